@@ -1,0 +1,1 @@
+"""The scheduler core: plain typed Python that knows neither Django nor Celery."""

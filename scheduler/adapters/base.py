@@ -1,0 +1,117 @@
+"""What every scheduler's adapter provides."""
+
+import posixpath
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import ClassVar
+
+from scheduler.commands import Command, Reply, Run
+from scheduler.records import Listing, NodeRecord, QueueRecord
+from scheduler.requests import LogPattern, ScriptReading, Submission
+
+
+class Feature(StrEnum):
+    """Something that a template may need."""
+
+    ARRAYS = "arrays"
+    MULTI_NODE = "multi-node"
+
+
+@dataclass(frozen=True)
+class Installation:
+    """Where one cluster keeps its scheduler."""
+
+    bin: str | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
+    state_directory: str = ""  # for a scheduler that Jobdeck itself runs
+
+
+class Adapter(ABC):
+    """Builds one scheduler's commands and reads its replies. `run` does all the I/O.
+
+    A method that runs a command raises `Unreachable` if the scheduler gave no usable answer.
+    """
+
+    title: ClassVar[str]
+    features: ClassVar[frozenset[Feature]]
+    # The JobOptions fields that have an effect. The others are left out of the submit command.
+    options: ClassVar[frozenset[str]]
+    # Programs that are on PATH where this scheduler is installed; empty if it is never detected.
+    programs: ClassVar[tuple[str, ...]] = ()
+    # Variables by which those programs find their cluster.
+    locating_variables: ClassVar[tuple[str, ...]] = ()
+    default_poll_seconds: ClassVar[float] = 10
+
+    def __init__(self, run: Run, installation: Installation) -> None:
+        self.run = run
+        self.installation = installation
+
+    def command(
+        self,
+        program: str,
+        *arguments: str,
+        env: Mapping[str, str] | None = None,
+        directory: str | None = None,
+        timeout_seconds: float = 30,
+    ) -> Command:
+        """A command for one of the scheduler's programs, wherever this cluster keeps them."""
+        return Command(
+            (posixpath.join(self.installation.bin or "", program), *arguments),
+            env={**self.installation.env, **(env or {})},
+            directory=directory,
+            extra_path=self.installation.bin,
+            timeout_seconds=timeout_seconds,
+        )
+
+    @abstractmethod
+    def list_jobs(self) -> Listing:
+        """Everyone's jobs, with the finished ones that the scheduler still remembers."""
+
+    @abstractmethod
+    def look_up(self, submission_ids: Sequence[str]) -> Listing:
+        """All that is known of these submissions, with each id once. Unknown ones are absent.
+
+        Absence is taken as proof that a job has left the queue.
+        """
+
+    @abstractmethod
+    def list_nodes(self) -> tuple[NodeRecord, ...]: ...
+
+    @abstractmethod
+    def list_queues(self) -> tuple[QueueRecord, ...]: ...
+
+    def list_accounts(self, user: str) -> tuple[str, ...]:
+        """The project accounts that `user` may charge; none where there is no accounting."""
+        return ()
+
+    @abstractmethod
+    def read_script(self, text: str) -> ScriptReading:
+        """The script's directives, and the lines that will not do what they seem to."""
+
+    @abstractmethod
+    def job_name(self, name: str) -> str:
+        """The name under which the scheduler will list a job that the user calls `name`."""
+
+    @abstractmethod
+    def submit_command(self, submission: Submission) -> Command: ...
+
+    @abstractmethod
+    def read_submit_reply(self, reply: Reply) -> str:
+        """The new job's id.
+
+        Raises `Refused` only if the job was certainly not accepted, else `Unreachable`.
+        """
+
+    @abstractmethod
+    def log_patterns(
+        self, submission: Submission, submission_id: str, user: str
+    ) -> tuple[LogPattern, ...]: ...
+
+    @abstractmethod
+    def stop(self, ids: Sequence[str]) -> None:
+        """Ask for these jobs, tasks or whole submissions to end. Those already over are fine.
+
+        Raises `Refused` with the scheduler's words if it will not.
+        """

@@ -1,0 +1,47 @@
+"""A command to run on a cluster, and its reply."""
+
+import shlex
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: tuple[str, ...]
+    env: Mapping[str, str] = field(default_factory=dict)
+    directory: str | None = None
+    # Added to the end of PATH, so that a job finds the scheduler's other programs.
+    extra_path: str | None = None
+    timeout_seconds: float = 30
+    # Start a new login shell, instead of reusing the variables of an earlier one. Slower, but
+    # the command also gets that shell's functions, umask and resource limits.
+    fresh_login: bool = False
+
+    def __str__(self) -> str:
+        """The command as one would type it."""
+        settings = [f"{name}={shlex.quote(value)}" for name, value in self.env.items()]
+        return " ".join([*settings, shlex.join(self.argv)])
+
+
+@dataclass(frozen=True)
+class Reply:
+    exit_code: int
+    stdout: bytes = b""
+    stderr: bytes = b""
+
+    @property
+    def text(self) -> str:
+        return self.stdout.decode(errors="replace")
+
+    @property
+    def error_text(self) -> str:
+        return self.stderr.decode(errors="replace")
+
+    @property
+    def complaint(self) -> str:
+        """The program's own words for a failure."""
+        words = self.error_text.strip() or self.text.strip()
+        return words[-4000:] or f"The command ended with exit code {self.exit_code}."
+
+
+Run = Callable[[Command], Reply]

@@ -1,0 +1,33 @@
+"""The few ways in which work on a cluster fails. Messages are written for the user."""
+
+
+class ClusterError(Exception):
+    """Anything that the interface can explain by showing its message."""
+
+
+class Unreachable(ClusterError):
+    """There was no usable answer, so whether the request took effect is unknown."""
+
+
+class Refused(ClusterError):
+    """The answer was a definite no, and nothing was changed."""
+
+
+class NotFound(Refused):
+    """The job or file does not exist."""
+
+
+class Conflict(Refused):
+    """The request clashes with the present state: a name is taken, a file has changed."""
+
+
+class TooLarge(Refused):
+    """The request is past a stated limit."""
+
+
+class DiskFull(Refused):
+    """The disk or the user's quota is full."""
+
+
+class Unsupported(Refused):
+    """This scheduler cannot do that."""

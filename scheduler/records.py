@@ -1,0 +1,77 @@
+"""What schedulers report, in one vocabulary. Unknown values are None or empty."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from scheduler.states import Cause, State
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class JobRecord:
+    """A job, one task of an array, or a range of tasks that the scheduler lists as one."""
+
+    id: str  # as the scheduler prints it: 123, 123_4, 123_[5-9%2], 123+1
+    submission_id: str  # what the submit command answered: 123 for all of the above
+    is_range: bool = False  # tasks that have not started; the id changes as they do
+    task_count: int = 1
+    name: str = ""
+    user: str = ""
+    group: str = ""
+    account: str = ""
+    queue: str = ""
+    qos: str = ""
+    state: State
+    native_state: str = ""
+    reason: str = ""  # the scheduler's own word for why it waits or how it ended
+    cause: Cause | None = None  # only for State.FAILED
+    exit_code: int | None = None  # only if the script itself exited
+    signal: int | None = None
+    restarts: int = 0  # how often it has been requeued
+    nodes: str = ""  # folded: node[01-03]
+    node_count: int | None = None
+    cpus: int | None = None  # cpus, memory and gpus are totals over all nodes
+    memory_bytes: int | None = None
+    gpus: int | None = None
+    time_limit_seconds: int | None = None
+    submitted_at: datetime | None = None
+    started_at: datetime | None = None  # never an estimate
+    ended_at: datetime | None = None  # never an estimate
+    directory: str = ""
+
+
+@dataclass(frozen=True)
+class Listing:
+    jobs: tuple[JobRecord, ...]
+    unreadable: tuple[str, ...] = ()  # entries that were skipped, as they were printed
+
+
+class NodeState(StrEnum):
+    IDLE = "idle"
+    MIXED = "mixed"
+    ALLOCATED = "allocated"
+    DRAINED = "drained"  # takes no new jobs
+    DOWN = "down"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class NodeRecord:
+    name: str
+    state: NodeState
+    reason: str = ""
+    queues: tuple[str, ...] = ()
+    cpus: int
+    cpus_allocated: int = 0
+    memory_bytes: int | None = None
+    memory_allocated_bytes: int | None = None
+    gpus: int = 0
+    gpus_allocated: int = 0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class QueueRecord:
+    name: str
+    is_default: bool = False
+    is_open: bool = True
+    time_limit_seconds: int | None = None

@@ -1,0 +1,67 @@
+"""What a user asks of a scheduler, and what a script asks by its directives."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobOptions:
+    """Unset options leave the choice to the script, and then to the scheduler."""
+
+    account: str = ""
+    queue: str = ""
+    time_limit_seconds: int | None = None
+    nodes: int | None = None
+    cores: int | None = None  # per task
+    memory_bytes: int | None = None  # per node
+    gpus: int | None = None  # per node
+    array: str = ""  # 1-100, 1,3,5, 0-20:2, 1-100%10
+    qos: str = ""
+    priority: int | None = None  # 0 is normal; lower lets other jobs go first
+    arguments: tuple[str, ...] = ()  # passed to the submit command as they are
+
+
+@dataclass(frozen=True, kw_only=True)
+class Submission:
+    name: str  # any text; the adapter sends a form that its scheduler takes
+    directory: str
+    script: str  # relative to the directory
+    script_text: str
+    options: JobOptions = field(default_factory=JobOptions)
+
+
+@dataclass(frozen=True)
+class Directive:
+    line: int  # from 1
+    text: str  # as written: --time=1:00:00
+    option: str | None = None  # the JobOptions field that overrides it, if any
+    value: str = ""
+
+
+@dataclass(frozen=True)
+class ScriptWarning:
+    line: int
+    message: str
+
+
+@dataclass(frozen=True)
+class ScriptReading:
+    directives: tuple[Directive, ...] = ()  # those that take effect, in order
+    warnings: tuple[ScriptWarning, ...] = ()
+
+
+class Stream(StrEnum):
+    OUTPUT = "output"  # includes the errors, unless they have a file of their own
+    ERRORS = "errors"
+
+
+@dataclass(frozen=True)
+class LogPattern:
+    """Where a submission writes: an absolute path as an `fnmatch` pattern.
+
+    Wildcards stand for what differs between tasks or is not known yet. Literal `*`, `?` and `[`
+    are escaped as by `glob.escape`.
+    """
+
+    stream: Stream
+    pattern: str

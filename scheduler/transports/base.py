@@ -1,0 +1,50 @@
+"""What every transport provides: commands in the user's login environment, and files."""
+
+import secrets
+import time
+from abc import ABC, abstractmethod
+
+from scheduler.commands import Command, Reply
+from scheduler.errors import Unreachable
+from scheduler.transports import shell
+from scheduler.transports.files import Files
+
+LOGIN_VARIABLES_MAX_AGE_SECONDS = 600
+
+
+class Transport(ABC):
+    """One account on one machine. Safe to share between threads."""
+
+    files: Files
+
+    def __init__(self) -> None:
+        self._login_variables = ""
+        self._login_variables_expire = 0.0
+
+    @abstractmethod
+    def run_script(self, script: str, timeout_seconds: float) -> Reply:
+        """Feed `script` to bash. Raises `Unreachable` if it does not end in time."""
+
+    def run(self, command: Command) -> Reply:
+        mark = secrets.token_hex(8)
+        script = shell.script_for(command, mark)
+        if command.fresh_login:
+            script = shell.in_login_shell(script)
+        else:
+            script = self._remembered_login_variables() + script
+        reply = self.run_script(script, command.timeout_seconds)
+
+        # Profiles print banners; the command's own output starts after the mark.
+        _, started, stdout = reply.stdout.partition(mark.encode())
+        if not started:
+            raise Unreachable(f"The login shell ended before running anything: {reply.complaint}")
+        return Reply(reply.exit_code, stdout, reply.stderr.rpartition(mark.encode())[2])
+
+    def _remembered_login_variables(self) -> str:
+        """Login shells on clusters can take seconds, which is too long for every poll."""
+        if time.monotonic() >= self._login_variables_expire:
+            reply = self.run(Command(("bash", "-c", "export -p"), fresh_login=True))
+            exports = reply.stdout.decode(errors="surrogateescape")
+            self._login_variables = f"{{ :\n{exports}\n}} 2>/dev/null\n"
+            self._login_variables_expire = time.monotonic() + LOGIN_VARIABLES_MAX_AGE_SECONDS
+        return self._login_variables

@@ -1,0 +1,115 @@
+"""The file operations that every transport provides.
+
+Paths are absolute. Bytes that are not UTF-8 appear in them as surrogates, as in `os`.
+"""
+
+import errno
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Iterable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from scheduler.errors import Conflict, DiskFull, NotFound, Refused
+
+CHUNK_BYTES = 256 * 1024
+
+
+class Kind(StrEnum):
+    FILE = "file"
+    DIRECTORY = "directory"
+    LINK = "link"
+    OTHER = "other"  # pipes, sockets and devices, which are never opened
+
+
+@dataclass(frozen=True, slots=True)
+class FileInfo:
+    name: str  # from `walk`, the path below the directory that was walked
+    kind: Kind
+    size: int
+    modified: float  # seconds since the epoch
+    mode: int  # permission bits
+    link_target: str = ""
+
+
+class Files(ABC):
+    """Failures are raised as by `file_error`, or as `Unreachable`."""
+
+    @abstractmethod
+    def home(self) -> str: ...
+
+    @abstractmethod
+    def resolve(self, path: str) -> str:
+        """The path with every link followed. It need not exist."""
+
+    @abstractmethod
+    def stat(self, path: str) -> FileInfo:
+        """A link is described, not followed."""
+
+    @abstractmethod
+    def list(self, directory: str) -> Sequence[FileInfo]:
+        """In no particular order."""
+
+    @abstractmethod
+    def walk(self, directory: str) -> Generator[FileInfo]:
+        """Everything below `directory`, parents first. Lazy, and follows no link."""
+
+    @abstractmethod
+    def read(self, path: str, offset: int = 0, length: int | None = None) -> Generator[bytes]:
+        """A regular file's bytes, in chunks."""
+
+    @abstractmethod
+    def write(self, path: str, chunks: Iterable[bytes], *, mode: int = 0o666) -> None:
+        """Create or replace a file, all or nothing, even if `chunks` raises.
+
+        A new file gets `mode` less the umask. An old one keeps its mode and group, and is
+        refused if it is read-only.
+        """
+
+    @abstractmethod
+    def make_directory(self, path: str, *, exist_ok: bool = False) -> None:
+        """Missing parents are made too."""
+
+    @abstractmethod
+    def make_link(self, path: str, target: str) -> None: ...
+
+    @abstractmethod
+    def rename(self, path: str, new_path: str) -> None:
+        """Never replaces anything."""
+
+    @abstractmethod
+    def remove(self, path: str) -> None:
+        """A file, a link (not its target), or a directory with all that is in it."""
+
+    def copy(self, source: str, entries: Sequence[FileInfo], target: str) -> None:
+        """Copy `entries`, from a walk of `source`, into the empty directory `target`."""
+        self.fetch(self, source, entries, target)
+
+    def fetch(self, origin: "Files", source: str, entries: Sequence[FileInfo], target: str) -> None:
+        """As `copy`, with `source` on the machine of `origin`."""
+        for entry in entries:
+            path = f"{target}/{entry.name}"
+            if entry.kind is Kind.DIRECTORY:
+                self.make_directory(path)
+            elif entry.kind is Kind.LINK:
+                self.make_link(path, entry.link_target)
+            elif entry.kind is Kind.FILE:
+                # Copies of a read-only template are there to be edited.
+                mode = entry.mode & 0o777 | 0o200
+                self.write(path, origin.read(f"{source}/{entry.name}"), mode=mode)
+
+
+def file_error(number: int | None, path: str) -> Refused:
+    """The error to raise for an `errno` met at `path`."""
+    shown = path.encode(errors="surrogateescape").decode(errors="replace")
+    match number:
+        case errno.ENOENT:
+            return NotFound(f"{shown} does not exist.")
+        case errno.EEXIST | errno.ENOTEMPTY:
+            return Conflict(f"{shown} already exists.")
+        case errno.ENOSPC | errno.EDQUOT:
+            return DiskFull(
+                f"The disk or your quota is full, so {shown} was not written. "
+                "Delete some files and try again."
+            )
+    return Refused(f"{shown}: {os.strerror(number or errno.EIO)}.")

@@ -1,0 +1,116 @@
+"""Files on the machine that Jobdeck runs on."""
+
+import errno
+import os
+import secrets
+import shutil
+import stat
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from scheduler.transports.files import CHUNK_BYTES, FileInfo, Files, Kind, file_error
+
+KINDS = {stat.S_IFREG: Kind.FILE, stat.S_IFDIR: Kind.DIRECTORY, stat.S_IFLNK: Kind.LINK}
+
+
+class LocalFiles(Files):
+    def home(self) -> str:
+        return os.path.expanduser("~")
+
+    def resolve(self, path: str) -> str:
+        return os.path.realpath(path)
+
+    def stat(self, path: str) -> FileInfo:
+        with _explained(path):
+            return _describe(path, os.path.basename(path))
+
+    def list(self, directory: str) -> Sequence[FileInfo]:
+        return tuple(_entries(directory, prefix=""))
+
+    def walk(self, directory: str) -> Generator[FileInfo]:
+        prefixes = [""]
+        while prefixes:
+            prefix = prefixes.pop()
+            for entry in _entries(os.path.join(directory, prefix), prefix):
+                yield entry
+                if entry.kind is Kind.DIRECTORY:
+                    prefixes.append(f"{entry.name}/")
+
+    def read(self, path: str, offset: int = 0, length: int | None = None) -> Generator[bytes]:
+        with _explained(path), open(path, "rb") as file:
+            file.seek(offset)
+            while chunk := file.read(CHUNK_BYTES if length is None else min(length, CHUNK_BYTES)):
+                yield chunk
+                if length is not None:
+                    length -= len(chunk)
+
+    def write(self, path: str, chunks: Iterable[bytes], *, mode: int = 0o666) -> None:
+        draft = os.path.join(os.path.dirname(path), f".jobdeck-{secrets.token_hex(6)}.part")
+        try:
+            with _explained(path):
+                descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+                with open(descriptor, "wb") as file:
+                    _take_over_permissions(path, descriptor)
+                    file.writelines(chunks)
+                    file.flush()
+                    os.fsync(descriptor)
+                os.replace(draft, path)
+        finally:
+            with suppress(OSError):
+                os.unlink(draft)
+
+    def make_directory(self, path: str, *, exist_ok: bool = False) -> None:
+        with _explained(path):
+            os.makedirs(path, exist_ok=exist_ok)
+
+    def make_link(self, path: str, target: str) -> None:
+        with _explained(path):
+            os.symlink(target, path)
+
+    def rename(self, path: str, new_path: str) -> None:
+        if os.path.lexists(new_path):
+            raise file_error(errno.EEXIST, new_path)
+        with _explained(path):
+            os.rename(path, new_path)
+
+    def remove(self, path: str) -> None:
+        with _explained(path):
+            if stat.S_ISDIR(os.lstat(path).st_mode):
+                shutil.rmtree(path)
+            else:
+                os.unlink(path)
+
+
+@contextmanager
+def _explained(path: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise file_error(error.errno, path) from error
+
+
+def _describe(path: str, name: str) -> FileInfo:
+    status = os.lstat(path)
+    kind = KINDS.get(stat.S_IFMT(status.st_mode), Kind.OTHER)
+    target = os.readlink(path) if kind is Kind.LINK else ""
+    mode = stat.S_IMODE(status.st_mode)
+    return FileInfo(name, kind, status.st_size, status.st_mtime, mode, target)
+
+
+def _entries(directory: str, prefix: str) -> Iterator[FileInfo]:
+    with _explained(directory), os.scandir(directory) as found:
+        for entry in found:
+            with suppress(FileNotFoundError):  # a running job removed it just now
+                yield _describe(entry.path, prefix + entry.name)
+
+
+def _take_over_permissions(path: str, descriptor: int) -> None:
+    try:
+        old = os.stat(path)
+    except FileNotFoundError:
+        return
+    if not os.access(path, os.W_OK):
+        raise file_error(errno.EACCES, path)
+    with suppress(PermissionError):  # the user has left that group
+        os.fchown(descriptor, -1, old.st_gid)
+    os.fchmod(descriptor, stat.S_IMODE(old.st_mode))

@@ -1,0 +1,40 @@
+"""Turns a command into a bash script. This is where arguments are quoted.
+
+The script is for bash, not sh, because dash drops exported functions such as `module`.
+"""
+
+from shlex import join, quote
+
+from scheduler.commands import Command
+
+NOT_STARTED = 127
+
+
+def script_for(command: Command, mark: str) -> str:
+    """A script that prints `mark` on both streams and then becomes the command."""
+    lines = [f"printf {mark}; printf {mark} >&2"]
+    lines += [f"export {quote(f'{name}={value}')}" for name, value in command.env.items()]
+    if command.extra_path:
+        lines.append(f'export PATH="$PATH":{quote(command.extra_path)}')
+    if command.directory:
+        missing = f"The directory {command.directory} is missing or cannot be entered."
+        lines.append(_or_fail(f"builtin cd -- {quote(command.directory)}", missing))
+    program = command.argv[0]
+    lines.append(_or_fail(f"type -P -- {quote(program)}", f"The program {program} was not found."))
+    lines.append(f"exec {join(command.argv)} </dev/null")
+    return "\n".join(lines) + "\n"
+
+
+def in_login_shell(script: str) -> str:
+    """A script that runs `script` at the end of the user's login, whatever their shell.
+
+    tcsh accepts -l only as its sole argument and quotes differently, so the login shell gets one
+    fixed line on its input, and the script travels in a variable.
+    """
+    carried = quote(f"unset JOBDECK_SCRIPT\n{script}")
+    handover = quote("""exec bash -c 'eval "$JOBDECK_SCRIPT"'""")
+    return f'export JOBDECK_SCRIPT={carried}\necho {handover} | "${{SHELL:-bash}}" -l\n'
+
+
+def _or_fail(test: str, message: str) -> str:
+    return f"{test} &>/dev/null || {{ printf %s {quote(message)} >&2; exit {NOT_STARTED}; }}"

@@ -1,0 +1,1 @@
+"""sbatch's notation, which Slurm and the built-in queue share. Standard library only."""

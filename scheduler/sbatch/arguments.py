@@ -1,0 +1,69 @@
+"""A job's options as sbatch arguments."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from scheduler.requests import JobOptions
+from scheduler.sbatch.header import lines_of, read_header
+from scheduler.sbatch.options import GPU_OPTIONS, RIVALS, Option, Word, read_options
+from scheduler.sbatch.script import is_gpu, readable_settings
+from scheduler.sbatch.values import format_memory, format_time
+
+
+@dataclass(frozen=True)
+class Clashes:
+    lines: tuple[int, ...]  # to be hidden from sbatch
+    arguments: tuple[str, ...]  # the other options on those lines, which still apply
+
+
+def arguments_for(options: JobOptions, script_text: str = "") -> list[str]:
+    """Given the script, a number of GPUs keeps the model and other resources that it names."""
+    seconds, memory = options.time_limit_seconds, options.memory_bytes
+    values = {
+        "account": options.account or None,
+        "partition": options.queue or None,
+        "time": None if seconds is None else format_time(seconds),
+        "nodes": options.nodes,
+        "cpus-per-task": options.cores,
+        "mem": None if memory is None else format_memory(memory),
+        **({} if options.gpus is None else _gpus(options.gpus, readable_settings(script_text))),
+        "array": options.array or None,
+        "qos": options.qos or None,
+        "nice": None if options.priority is None else -options.priority,
+    }
+    arguments = [f"--{name}={value}" for name, value in values.items() if value is not None]
+    return [*arguments, *options.arguments]
+
+
+def clashes(options: JobOptions, script_text: str) -> Clashes:
+    """The directives that no argument can override, such as --mem-per-cpu when --mem is set."""
+    words = map(Word, arguments_for(options, script_text))
+    given = {each.name for each in read_options(words) if isinstance(each, Option)}
+    rivals = {rival for name in given for rival in RIVALS.get(name, ())}
+    if options.gpus is not None:
+        rivals.update(GPU_OPTIONS)
+    if options.gpus == 0:
+        rivals.update(("cpus-per-gpu", "mem-per-gpu", "ntasks-per-gpu"))
+    rivals -= given
+
+    directives = read_header(lines_of(script_text)).components[0]
+    lines = {each.line for each in directives if each.name in rivals}
+    effective = {each.name: each for each in directives if each.name not in rivals | given}
+    kept = [each.argument for each in effective.values() if each.line in lines]
+    return Clashes(tuple(sorted(lines)), tuple(kept))
+
+
+def _gpus(count: int, script: Mapping[str, str]) -> dict[str, str]:
+    resources = [each for each in script.get("gres", "").split(",") if each not in ("", "none")]
+    others = [each for each in resources if not is_gpu(each)]
+    in_gres = [each.removeprefix("gpu").removeprefix(":") for each in resources if is_gpu(each)]
+    requests = in_gres or [script[name] for name in GPU_OPTIONS if name in script]
+    model = requests[0].partition(",")[0].partition(":")[0] if requests else ""
+    request = f"{model}:{count}" if model and not model.isdigit() else str(count)
+
+    if count == 0:  # a cluster without GPUs does not know the resource, even to give none of it
+        return {"gres": ",".join(others) or "none"}
+    if "gpus-per-node" in script and not in_gres:
+        return {"gpus-per-node": request}
+    # Unlike --gpus-per-node, this works with every node selection plugin.
+    return {"gres": ",".join([f"gpu:{request}", *others])}

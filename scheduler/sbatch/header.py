@@ -1,0 +1,98 @@
+"""The #SBATCH lines at the top of a script, split into words as sbatch splits them."""
+
+import re
+from dataclasses import dataclass
+
+from scheduler.sbatch.options import Mistake, Option, Word, read_options
+
+PREFIX = "#SBATCH"
+BLANKS = " \t\r\v\f"  # what C calls a space, which a no-break space is not
+COMPONENT_SEPARATORS = ("hetjob", "packjob")
+
+# Word processors and web pages put these in place of what was typed.
+LOOK_ALIKES = (
+    (re.compile("[\u2018-\u201f]"), 'a curly quote. Replace it with a straight one (")'),
+    (re.compile("[\u2010-\u2015\u2212]"), "a long dash. Replace it with plain hyphens (- or --)"),
+    (re.compile("[\u00a0\u2007\u202f]"), "a no-break space. Replace it with a plain space"),
+    (re.compile("[\u200b\u2060\ufeff]"), "an invisible character. Type the line again"),
+)
+
+
+@dataclass(frozen=True)
+class Header:
+    # One tuple of options, or several for a heterogeneous job.
+    components: tuple[tuple[Option, ...], ...]
+    mistakes: tuple[Mistake, ...]
+    look_alikes: dict[int, str]  # a message for each line that has one
+    length: int  # in lines, up to the first command
+
+
+def lines_of(text: str) -> list[str]:
+    """The lines as they will be once a script from Windows is mended."""
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").split("\n")
+
+
+def read_header(lines: list[str]) -> Header:
+    components: list[list[Word]] = [[]]
+    mistakes = []
+    look_alikes = {}
+    length = 0
+    for number, line in enumerate(lines, start=1):
+        if line.lstrip(BLANKS)[:1] not in ("", "#"):
+            break
+        length = number
+        if not line.startswith(PREFIX):
+            continue
+        words, unquoted, open_quote = _split(line.removeprefix(PREFIX))
+        if found := [advice for pattern, advice in LOOK_ALIKES if pattern.search(unquoted)]:
+            look_alikes[number] = " ".join(f"This directive has {advice}." for advice in found)
+        if open_quote:
+            mistakes.append(Mistake(number, f"The quote {open_quote} is never closed."))
+        elif words and words[0].lower() in COMPONENT_SEPARATORS:
+            components.append([])
+        else:
+            components[-1] += [Word(word, number) for word in words]
+
+    options = []
+    for component in components:
+        read = list(read_options(component))
+        options.append(tuple(each for each in read if isinstance(each, Option)))
+        mistakes += [each for each in read if isinstance(each, Mistake)]
+    return Header(tuple(options), tuple(mistakes), look_alikes, length)
+
+
+def _split(text: str) -> tuple[list[str], str, str]:
+    """The words, the characters outside quotes and comment, and the quote left open, if any.
+
+    Unlike in a shell, # starts a comment in the middle of a word, a backslash works inside single
+    quotes but cannot escape a space, and an empty word ends the line.
+    """
+    words: list[str] = []
+    word: list[str] = []
+    unquoted: list[str] = []
+    quote = ""
+    started = escaped = False
+    for character in f"{text} ":
+        if not quote and (character in BLANKS or (character == "#" and not escaped)):
+            if word:
+                words.append("".join(word))
+            if character == "#" or (started and not word):
+                break
+            word = []
+            started = escaped = False
+            continue
+        started = True
+        if escaped:
+            word.append(character)
+            escaped = False
+        elif character == "\\":
+            escaped = True
+        elif character == quote:
+            quote = ""
+        elif not quote and character in "\"'":
+            quote = character
+        else:
+            word.append(character)
+            if not quote:
+                unquoted.append(character)
+    return words, "".join(unquoted), quote

@@ -1,0 +1,133 @@
+"""What a batch script asks for, and which of its lines will not do what they seem to."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+
+from scheduler.requests import Directive, ScriptReading, ScriptWarning
+from scheduler.sbatch.header import PREFIX, Header, lines_of, read_header
+from scheduler.sbatch.options import GPU_OPTIONS, RIVALS, Mistake, Option, Word, read_options
+from scheduler.sbatch.values import parse_array, parse_memory, parse_time
+
+FIELDS = {
+    "account": "account",
+    "partition": "queue",
+    "time": "time_limit_seconds",
+    "nodes": "nodes",
+    "cpus-per-task": "cores",
+    "cpus-per-gpu": "cores",
+    "mem": "memory_bytes",
+    "mem-per-cpu": "memory_bytes",
+    "mem-per-gpu": "memory_bytes",
+    "array": "array",
+    "qos": "qos",
+    "nice": "priority",
+    **dict.fromkeys(GPU_OPTIONS, "gpus"),
+}
+PARSERS = {
+    "time": parse_time,
+    "mem": parse_memory,
+    "mem-per-cpu": parse_memory,
+    "mem-per-gpu": parse_memory,
+    "array": parse_array,
+}
+_HERE_DOCUMENT = re.compile(r"""(?<!<)<<-?\s*["'\\]?([A-Za-z_]\w*)""")
+
+
+def read_script(text: str) -> ScriptReading:
+    lines = lines_of(text)
+    header = read_header(lines)
+    options = [option for component in header.components for option in _last_of_each(component)]
+    warnings = [*_header_warnings(header, options), *_ignored_directives(lines, header.length)]
+    if not lines[0].startswith("#!"):
+        message = "The first line must name the script's interpreter, such as #!/bin/bash."
+        warnings.insert(0, ScriptWarning(1, message))
+    return ScriptReading(
+        tuple(Directive(each.line, each.text, _field(each), each.value) for each in options),
+        tuple(sorted(warnings, key=lambda warning: warning.line)),
+    )
+
+
+def settings(script_text: str, arguments: Sequence[str]) -> dict[str, str]:
+    """Each option's effective value by its long name, with "" for flags.
+
+    Raises `ValueError` for words that are not options that sbatch knows. Values are not checked.
+    """
+    header = read_header(lines_of(script_text))
+    if len(header.components) > 1:
+        raise ValueError("A heterogeneous job (#SBATCH hetjob) needs a Slurm cluster.")
+    for each in chain(header.mistakes, header.components[0], read_options(map(Word, arguments))):
+        if isinstance(each, Mistake):
+            message = each.message
+        elif not each.is_known:
+            message = f"sbatch has no option --{each.name}."
+        else:
+            continue
+        message = header.look_alikes.get(each.line, message)
+        raise ValueError(f"Line {each.line} of the script: {message}" if each.line else message)
+    return readable_settings(script_text, arguments)
+
+
+def readable_settings(script_text: str, arguments: Sequence[str] = ()) -> dict[str, str]:
+    """As `settings`, but passing over mistakes and all but a heterogeneous job's first part."""
+    directives = read_header(lines_of(script_text)).components[0]
+    found = {option.name: option.value for option in directives}
+    for each in read_options(map(Word, arguments)):
+        if isinstance(each, Option):
+            for rival in RIVALS.get(each.name, ()):
+                found.pop(rival, None)
+            found[each.name] = each.value
+    return found
+
+
+def is_gpu(resource: str) -> bool:
+    """Whether one entry of a --gres list asks for GPUs."""
+    return resource.partition(":")[0] == "gpu"
+
+
+def _field(option: Option) -> str | None:
+    if option.name == "gres" and any(map(is_gpu, option.value.split(","))):
+        return "gpus"
+    return FIELDS.get(option.name)
+
+
+def _last_of_each(options: Sequence[Option]) -> list[Option]:
+    last = {option.name: option for option in options}
+    return [option for option in options if last[option.name] is option]
+
+
+def _header_warnings(header: Header, options: Iterable[Option]) -> list[ScriptWarning]:
+    """One warning a line. A look-alike character explains whatever else is wrong there."""
+    messages = dict(header.look_alikes)
+    for mistake in header.mistakes:
+        messages.setdefault(mistake.line, mistake.message)
+    for option in options:
+        if parse := PARSERS.get(option.name):
+            try:
+                parse(option.value)
+            except ValueError as error:
+                messages.setdefault(option.line, str(error))
+    return [ScriptWarning(line, message) for line, message in messages.items()]
+
+
+def _ignored_directives(lines: list[str], header_length: int) -> Iterator[ScriptWarning]:
+    # A script that submits other jobs holds their directives in here-documents.
+    document_end = None
+    for number, line in enumerate(lines, start=1):
+        stripped = line.strip()
+        if document_end:
+            if stripped == document_end:
+                document_end = None
+        elif not stripped.startswith("#"):
+            if "<<" in line and (match := _HERE_DOCUMENT.search(line)):
+                document_end = match[1]
+        elif stripped.startswith(PREFIX) and number > header_length:
+            yield ScriptWarning(
+                number,
+                "This directive is ignored because it is below the first command, "
+                f"on line {header_length + 1}. Move it above that line.",
+            )
+        elif stripped.startswith(PREFIX) and not line.startswith(PREFIX):
+            yield ScriptWarning(
+                number, "This directive is ignored because it is indented. Remove the spaces."
+            )

@@ -44,6 +44,7 @@ def clashes(options: JobOptions, script_text: str) -> Clashes:
         rivals.update(GPU_OPTIONS)
     if options.gpus == 0:
         rivals.update(("cpus-per-gpu", "mem-per-gpu", "ntasks-per-gpu"))
+    rivals.add("wait")  # sbatch would not answer until the job is over
     rivals -= given
 
     directives = read_header(lines_of(script_text)).components[0]

@@ -1,0 +1,159 @@
+"""Which of Slurm's programs is asked what."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import fields, replace
+
+from scheduler.adapters.base import Adapter, Feature
+from scheduler.adapters.slurm import ids as job_ids
+from scheduler.adapters.slurm import replies, sacct, sinfo, squeue, variables
+from scheduler.adapters.slurm import submission as sbatch
+from scheduler.adapters.slurm.replies import Table
+from scheduler.commands import Command, Reply
+from scheduler.errors import Refused, Unreachable
+from scheduler.records import Listing, NodeRecord, QueueRecord
+from scheduler.requests import JobOptions, LogPattern, ScriptReading, Submission
+from scheduler.sbatch import filenames, script
+
+LISTING_TIMEOUT_SECONDS = 180
+# Longer than the minute or so after which Slurm's programs give up and say why at a busy site.
+REQUEST_TIMEOUT_SECONDS = 120
+ACCOUNTING_TIMEOUT_SECONDS = 60
+# Linux allows an argument 128 KiB. squeue fetches the whole queue for each batch.
+SQUEUE_BATCH_SIZE = 10_000
+BATCH_SIZE = 500
+
+ALREADY_OVER = re.compile(r"Invalid job id specified|already completing or completed|finished")
+NO_ACCOUNTING = "not running a supported accounting_storage plugin"
+CLUSTER_NAME = re.compile(r"^ClusterName\s*=\s*(\S+)", re.MULTILINE)
+
+
+class SlurmAdapter(Adapter):
+    title = "Slurm"
+    features = frozenset({Feature.ARRAYS, Feature.MULTI_NODE})
+    options = frozenset(field.name for field in fields(JobOptions))
+    programs = ("sbatch", "squeue", "scancel", "sinfo")
+    locating_variables = ("SLURM_CONF", "SLURM_CONF_SERVER")
+
+    def list_jobs(self) -> Listing:
+        table = Table(squeue.COLUMNS)
+        reply = self._ask("squeue", *squeue.arguments(table), timeout=LISTING_TIMEOUT_SECONDS)
+        return squeue.read_listing(reply, table)
+
+    def look_up(self, submission_ids: Sequence[str]) -> Listing:
+        wanted = list(dict.fromkeys(filter(str.isdecimal, submission_ids)))
+        in_queue = _joined([self._in_queue(each) for each in _batches(wanted, SQUEUE_BATCH_SIZE)])
+        # The controller forgets an array's tasks one by one, so being listed is not enough.
+        whole = {job.id for job in in_queue.jobs}
+        others = [each for each in wanted if each not in whole]
+        attempts = _joined([self._in_accounting(each) for each in _batches(others, BATCH_SIZE)])
+
+        # Slurm also answers with an array's task whose own, hidden id was asked for.
+        asked = set(wanted)
+        found = (*in_queue.jobs, *sacct.outcomes(attempts.jobs, in_queue.jobs))
+        jobs = {job.id: job for job in found if job.submission_id in asked}
+        if in_queue.unreadable and asked - {job.submission_id for job in jobs.values()}:
+            raise Unreachable(f"squeue's answer could not be read: {in_queue.unreadable[0]}")
+        return Listing(tuple(jobs.values()), in_queue.unreadable + attempts.unreadable)
+
+    def list_nodes(self) -> tuple[NodeRecord, ...]:
+        table = Table(sinfo.NODE_COLUMNS)
+        arguments = ("--all", "--Node", "--noheader", "--noconvert", table.format_argument)
+        reply = self._ask("sinfo", *arguments, timeout=LISTING_TIMEOUT_SECONDS)
+        return sinfo.read_nodes(reply, table)
+
+    def list_queues(self) -> tuple[QueueRecord, ...]:
+        table = Table(sinfo.PARTITION_COLUMNS)
+        return sinfo.read_partitions(self._ask("sinfo", "--noheader", table.format_argument), table)
+
+    def list_accounts(self, user: str) -> tuple[str, ...]:
+        query = ("show", "associations", f"user={user}", "format=cluster,account")
+        reply = self._ask(
+            "sacctmgr", "--noheader", "--parsable2", *query, timeout=ACCOUNTING_TIMEOUT_SECONDS
+        )
+        if NO_ACCOUNTING in reply.complaint or reply.exit_code in replies.PROGRAM_NOT_STARTED:
+            return ()
+        lines = replies.checked_text(reply).splitlines()
+        rows = [line.split("|") for line in lines if line.count("|") == 1]
+        if len({cluster for cluster, _ in rows}) > 1:  # one database can serve several
+            configuration = replies.checked_text(self._ask("scontrol", "show", "config"))
+            here = CLUSTER_NAME.findall(configuration)
+            rows = [row for row in rows if row[0] in here]
+        return tuple(sorted({account for _, account in rows}))
+
+    def read_script(self, text: str) -> ScriptReading:
+        return script.read_script(text)
+
+    def job_name(self, name: str) -> str:
+        return sbatch.job_name(name)
+
+    def submit_command(self, submission: Submission) -> Command:
+        command = self.command(
+            "sbatch", directory=submission.directory, timeout_seconds=REQUEST_TIMEOUT_SECONDS
+        )
+        # The job inherits this command's environment, umask and limits.
+        return replace(command, argv=sbatch.argv(command.argv[0], submission), fresh_login=True)
+
+    def read_submit_reply(self, reply: Reply) -> str:
+        return sbatch.read_reply(reply)
+
+    def log_patterns(
+        self, submission: Submission, submission_id: str, user: str
+    ) -> tuple[LogPattern, ...]:
+        name = self.job_name(submission.name)
+        return filenames.log_patterns(submission, submission_id, user, name)
+
+    def stop(self, ids: Sequence[str]) -> None:
+        targets = [target for each in ids for target in job_ids.for_scancel(each)]
+        refusals = []
+        for batch in _batches(targets, BATCH_SIZE):
+            reply = self._ask("scancel", *batch)
+            errors = replies.errors_in(reply)
+            words = reply.complaint
+            if replies.LOST_IN_TRANSIT.search(words) or replies.NOT_CONNECTED.search(words):
+                raise Unreachable(words)
+            if reply.exit_code != 0 and not errors:
+                # Either scancel was killed or never ran, or a site's wrapper said no.
+                raise Refused(words) if reply.exit_code == 1 else Unreachable(words)
+            refusals += [line for line in errors if not ALREADY_OVER.search(line)]
+        if refusals:
+            raise Refused("\n".join(refusals)[:4000])
+
+    def _in_queue(self, submission_ids: Sequence[str]) -> Listing:
+        table = Table(squeue.COLUMNS)
+        arguments = (*squeue.arguments(table), f"--jobs={','.join(submission_ids)}")
+        reply = self._ask("squeue", *arguments, timeout=LISTING_TIMEOUT_SECONDS)
+        if squeue.knows_no_such_job(reply):
+            return Listing(())
+        return squeue.read_listing(reply, table)
+
+    def _in_accounting(self, submission_ids: Sequence[str]) -> Listing:
+        table = Table(sacct.COLUMNS)
+        arguments = sacct.arguments(table, submission_ids)
+        if cluster := self.installation.env.get("SLURM_CLUSTERS"):  # which only sacct ignores
+            arguments.append(f"--clusters={cluster}")
+        try:
+            reply = self._ask("sacct", *arguments, timeout=ACCOUNTING_TIMEOUT_SECONDS)
+            return sacct.read_attempts(reply, table)
+        except Unreachable:  # accounting is off or down; the controller has answered
+            return Listing(())
+
+    def _ask(
+        self, program: str, *arguments: str, timeout: float = REQUEST_TIMEOUT_SECONDS
+    ) -> Reply:
+        command = self.command(program, *arguments, env=variables.FIXED, timeout_seconds=timeout)
+        # What the cluster's configuration sets is meant; what a profile sets is not.
+        unset = [f"-u{name}" for name in variables.preferences(program) if name not in command.env]
+        reply = self.run(replace(command, argv=("env", *unset, *command.argv)))
+        if reply.exit_code == 127 and reply.stderr.startswith(b"env:"):
+            return Reply(127, stderr=f"The program {command.argv[0]} was not found.".encode())
+        return reply
+
+
+def _batches(items: Sequence[str], size: int) -> Iterator[Sequence[str]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def _joined(listings: Sequence[Listing]) -> Listing:
+    jobs = [job for listing in listings for job in listing.jobs]
+    return Listing(tuple(jobs), tuple(entry for each in listings for entry in each.unreadable))

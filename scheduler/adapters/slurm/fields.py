@@ -1,0 +1,81 @@
+"""Values as Slurm prints them. One that cannot be read is unknown, and never loses the job.
+
+A large queue repeats a few values many times, hence the caches.
+"""
+
+import re
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import NamedTuple
+
+from scheduler.sbatch.values import MEBIBYTE, parse_time
+
+MISSING = frozenset({"(null)", "N/A", "n/a", "None", "None assigned", "Unknown"})
+CACHE_SIZE = 4096
+
+_SIZE = re.compile(r"([0-9]+(?:\.[0-9]+)?)([KMGTP]?)")
+_PLACEMENT = re.compile(r"\([^)]*\)")  # (S:0-1), (IDX:0,2)
+_GPU = re.compile(r"(?:gres[:/])?gpu(?:[:=](.*))?")
+
+
+class Resources(NamedTuple):
+    memory_bytes: int | None
+    gpus: int | None  # None unless the site accounts for GPUs and the job has some
+
+
+def optional(text: str) -> str:
+    return "" if text in MISSING else text
+
+
+@lru_cache(CACHE_SIZE)
+def number(text: str) -> int | None:
+    """A count; of a range such as the 2-4 nodes of a waiting job, the least."""
+    least = text.partition("-")[0]
+    return int(least) if least.isdecimal() and len(least) < 19 else None
+
+
+@lru_cache(CACHE_SIZE)
+def moment(text: str) -> datetime | None:
+    """A time printed under SLURM_TIME_FORMAT=%s."""
+    if not text.isdecimal() or len(text) > 11 or int(text) == 0:
+        return None
+    return datetime.fromtimestamp(int(text), UTC)
+
+
+@lru_cache(CACHE_SIZE)
+def time_limit(text: str) -> int | None:
+    try:
+        return parse_time(text)
+    except ValueError:  # NOT_SET, INVALID, Partition_Limit
+        return None
+
+
+def size_bytes(text: str) -> int | None:
+    """Megabytes, unless there is a unit. Unlike sbatch, the other programs use fractions."""
+    match = _SIZE.fullmatch(text)
+    if not match:
+        return None
+    unit = 1024 ** ("KMGTP".index(match[2]) + 1) if match[2] else MEBIBYTE
+    return round(float(match[1]) * unit)
+
+
+@lru_cache(CACHE_SIZE)
+def resources(tres: str) -> Resources:
+    """Read a list such as `cpu=4,mem=8G,gres/gpu=2,gres/gpu:a100=2`."""
+    amounts = dict(entry.partition("=")[::2] for entry in tres.split(","))
+    gpus = number(amounts.get("gres/gpu", ""))
+    if gpus is None:
+        by_model = (amount for name, amount in amounts.items() if name.startswith("gres/gpu:"))
+        gpus = sum(number(amount) or 0 for amount in by_model) or None
+    return Resources(size_bytes(amounts.get("mem", "")), gpus)
+
+
+@lru_cache(CACHE_SIZE)
+def gpu_count(gres: str) -> int:
+    """The GPUs in a list such as `gpu:a100:2(S:0-1),scratch:10`, `gres:gpu:2` or `gres/gpu`."""
+    total = 0
+    for entry in _PLACEMENT.sub("", gres).split(","):
+        if match := _GPU.fullmatch(entry):
+            count = number(re.split("[:=]", match[1] or "")[-1])
+            total += 1 if count is None else count
+    return total

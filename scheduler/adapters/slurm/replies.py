@@ -1,0 +1,81 @@
+"""What the replies of Slurm's programs have in common: tables, and ways to fail."""
+
+import re
+import secrets
+from collections.abc import Iterator, Sequence
+
+from scheduler.commands import Reply
+from scheduler.errors import Unreachable
+
+PROGRAM_NOT_STARTED = (126, 127)
+CUT_OFF = "Slurm's answer was cut off before its end."
+
+# A request that failed in one of these ways may have been carried out all the same.
+LOST_IN_TRANSIT = re.compile(
+    r"timed out|zero bytes were transmitted|(send|receive|shutdown) failure|connection reset"
+    r"|broken pipe|unexpected message|insane message length|protocol authentication error"
+    r"|transport endpoint",
+    re.IGNORECASE,
+)
+NOT_CONNECTED = re.compile(
+    r"unable to contact slurm controller|could not establish a configuration|connection refused",
+    re.IGNORECASE,
+)
+_ERROR = re.compile(r"\b(error|fatal):")
+# Every program of an upgraded site says this about slurm.conf, and then works.
+_OLD_SETTING = re.compile(r"obsolete|deprecated|defunct", re.IGNORECASE)
+_CLUSTER_HEADING = re.compile(r"^CLUSTER: \S+$", re.MULTILINE)
+
+
+def errors_in(reply: Reply) -> list[str]:
+    lines = reply.error_text.splitlines()
+    return [line for line in lines if _ERROR.search(line) and not _OLD_SETTING.search(line)]
+
+
+def checked_text(reply: Reply) -> str:
+    """The output of a query. Slurm's programs can fail with exit code 0."""
+    if reply.exit_code != 0 or errors_in(reply):
+        raise Unreachable(reply.complaint)
+    return reply.text
+
+
+class Table:
+    """The layout of one reply.
+
+    Slurm prints names unescaped, newlines included, so no fixed separator is safe.
+    """
+
+    def __init__(self, columns: Sequence[str]) -> None:
+        self.columns = columns
+        # squeue and sinfo would take a leading digit for a width.
+        self.separator = f"~{secrets.token_hex(4)}"
+        self.terminator = f"^{secrets.token_hex(4)}"
+
+    @property
+    def format_argument(self) -> str:
+        """For squeue and sinfo."""
+        *others, last = self.columns
+        fields = [f"{column}:{self.separator}" for column in others]
+        return "--Format=" + ",".join([*fields, f"{last}:{self.terminator}"])
+
+    def rows(self, text: str) -> Iterator[list[str]]:
+        """The rows of squeue or sinfo. An odd one may have the wrong number of fields."""
+        *entries, rest = text.split(self.terminator)
+        if _CLUSTER_HEADING.sub("", rest).strip():
+            raise Unreachable(CUT_OFF)
+        return (_without_heading(entry.split(self.separator)) for entry in entries)
+
+    def delimited_rows(self, text: str) -> Iterator[list[str]]:
+        """The rows of `sacct --parsable`, which has no terminator but ends every field."""
+        *fields, rest = text.split(self.separator)
+        width = len(self.columns)
+        if rest.strip() or len(fields) % width:
+            raise Unreachable(CUT_OFF)
+        starts = range(0, len(fields), width)
+        return (_without_heading(fields[start : start + width]) for start in starts)
+
+
+def _without_heading(row: list[str]) -> list[str]:
+    """Drop the newline before a row, and whatever a site's wrapper printed above it."""
+    row[0] = row[0].rpartition("\n")[2]
+    return row

@@ -1,0 +1,132 @@
+"""How jobs ended, from accounting, once the controller has forgotten them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from scheduler.adapters.slurm import fields
+from scheduler.adapters.slurm.ids import read_id
+from scheduler.adapters.slurm.replies import Table, checked_text
+from scheduler.adapters.slurm.squeue import listing_of
+from scheduler.adapters.slurm.states import read_status
+from scheduler.commands import Reply
+from scheduler.records import JobRecord, Listing
+
+COLUMNS = (
+    "JobID",
+    "State",
+    "ExitCode",
+    "User",
+    "Group",
+    "Account",
+    "Partition",
+    "QOS",
+    "NodeList",
+    "NNodes",
+    "NCPUS",
+    "AllocTRES",
+    "ReqTRES",
+    "Timelimit",
+    "Submit",
+    "Start",
+    "End",
+    "WorkDir",
+    "JobName",
+)
+# How an attempt can end that is followed by another.
+INTERRUPTIONS = ("REQUEUED", "PREEMPTED", "NODE_FAIL")
+
+
+def arguments(table: Table, submission_ids: Sequence[str]) -> list[str]:
+    return [
+        "--allocations",
+        "--duplicates",
+        "--noheader",
+        "--noconvert",
+        "--parsable",
+        f"--delimiter={table.separator}",
+        f"--format={','.join(table.columns)}",
+        f"--jobs={','.join(submission_ids)}",
+    ]
+
+
+def read_attempts(reply: Reply, table: Table) -> Listing:
+    """A record for each attempt of each job that has ever had one of the ids."""
+    return listing_of(table.delimited_rows(checked_text(reply)), _record)
+
+
+def outcomes(attempts: Iterable[JobRecord], in_queue: Sequence[JobRecord]) -> list[JobRecord]:
+    """The finished jobs that are not `in_queue`.
+
+    Accounting lags, and can show a job as running for ever, so only final states are believed.
+    """
+    newest: dict[str, JobRecord] = {}
+    latest_of_submission = {}
+    for job in sorted(attempts, key=_submit_order):
+        earlier = newest.get(job.id)
+        if earlier and earlier.native_state in INTERRUPTIONS:
+            job = replace(job, restarts=earlier.restarts + 1)
+        newest[job.id] = latest_of_submission[job.submission_id] = job
+    for job in in_queue:
+        newest.pop(job.id, None)
+        latest_of_submission[job.submission_id] = job
+    return [
+        job
+        for job in newest.values()
+        if job.state.is_final and _belong_together(job, latest_of_submission[job.submission_id])
+    ]
+
+
+def _submit_order(job: JobRecord) -> tuple[float, bool]:
+    """A requeue sets the submit time anew, possibly within the same second."""
+    submitted = job.submitted_at.timestamp() if job.submitted_at else 0
+    return submitted, job.native_state not in INTERRUPTIONS
+
+
+def _belong_together(job: JobRecord, other: JobRecord) -> bool:
+    """False for what is left of an earlier job whose id has been used again."""
+
+    def traits(record: JobRecord) -> tuple[str, str]:
+        return record.user, record.id.removeprefix(record.submission_id)[:1]
+
+    if traits(job) != traits(other):
+        return False
+    if other.restarts or not (job.ended_at and other.submitted_at):
+        return True
+    return job.ended_at >= other.submitted_at
+
+
+def _record(row: list[str]) -> JobRecord:
+    value = dict(zip(COLUMNS, row, strict=True))
+    identity = read_id(value["JobID"])
+    native_state = value["State"].partition(" ")[0]  # CANCELLED by 1001
+    nodes = fields.optional(value["NodeList"])
+    # sacct's Reason is why the job last waited, not how it ended.
+    status = read_status(native_state, "", value["ExitCode"], bool(nodes))
+    memory_bytes, gpus = fields.resources(value["AllocTRES"] or value["ReqTRES"])
+    return JobRecord(
+        id=value["JobID"],
+        submission_id=identity.submission_id,
+        is_range=identity.is_range,
+        task_count=identity.task_count,
+        name=value["JobName"],
+        user=value["User"],
+        group=value["Group"],
+        account=value["Account"],
+        queue=value["Partition"],
+        qos=value["QOS"],
+        state=status.state,
+        native_state=native_state,
+        cause=status.cause,
+        exit_code=status.exit_code,
+        signal=status.signal,
+        nodes=nodes,
+        node_count=fields.number(value["NNodes"]),
+        cpus=fields.number(value["NCPUS"]),
+        memory_bytes=memory_bytes,
+        gpus=gpus or 0,
+        time_limit_seconds=fields.time_limit(value["Timelimit"]),
+        submitted_at=fields.moment(value["Submit"]),
+        started_at=fields.moment(value["Start"]) if nodes else None,
+        ended_at=fields.moment(value["End"]),
+        directory=value["WorkDir"],
+    )

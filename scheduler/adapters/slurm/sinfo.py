@@ -1,0 +1,96 @@
+"""Nodes and partitions."""
+
+from dataclasses import replace
+
+from scheduler.adapters.slurm import fields
+from scheduler.adapters.slurm.replies import Table, checked_text
+from scheduler.commands import Reply
+from scheduler.records import NodeRecord, NodeState, QueueRecord
+
+NODE_COLUMNS = (
+    "NodeList",
+    "PartitionName",
+    "StateLong",
+    "CPUsState",
+    "Memory",
+    "AllocMem",
+    "Gres",
+    "GresUsed",
+    "Reason",
+)
+PARTITION_COLUMNS = ("Partition", "Available", "Time")
+
+STATE_FLAGS = "*~#!%$@^-+"
+NOT_RESPONDING = "*"
+IN_MAINTENANCE = "$"
+NODE_STATES = {
+    "idle": NodeState.IDLE,
+    "mixed": NodeState.MIXED,
+    "allocated": NodeState.ALLOCATED,
+    "drained": NodeState.DRAINED,
+    "draining": NodeState.DRAINED,
+    "failing": NodeState.DRAINED,
+    "inval": NodeState.DRAINED,
+    "maint": NodeState.DRAINED,
+    "reboot": NodeState.DRAINED,
+    "down": NodeState.DOWN,
+    "fail": NodeState.DOWN,
+    "future": NodeState.DOWN,
+}
+# The node works, and the word does not say how busy it is.
+IN_SERVICE = ("completing", "planned", "reserved", "blocked", "perfctrs")
+
+
+def read_nodes(reply: Reply, table: Table) -> tuple[NodeRecord, ...]:
+    nodes: dict[str, NodeRecord] = {}
+    for row in table.rows(checked_text(reply)):
+        if len(row) != len(NODE_COLUMNS):
+            continue
+        name, partition = row[:2]
+        node = nodes.get(name) or _node(row)  # sinfo repeats a node for each of its partitions
+        nodes[name] = replace(node, queues=(*node.queues, partition)) if partition else node
+    return tuple(nodes.values())
+
+
+def read_partitions(reply: Reply, table: Table) -> tuple[QueueRecord, ...]:
+    rows = (row for row in table.rows(checked_text(reply)) if len(row) == len(PARTITION_COLUMNS))
+    partitions = {
+        name: QueueRecord(
+            name=name.removesuffix("*"),
+            is_default=name.endswith("*"),
+            is_open=availability == "up",
+            time_limit_seconds=fields.time_limit(limit),
+        )
+        for name, availability, limit in rows
+    }
+    return tuple(partitions.values())
+
+
+def _node(row: list[str]) -> NodeRecord:
+    name, _, state, cpu_counts, memory, memory_allocated, gres, gres_used, reason = row
+    counts = cpu_counts.split("/")  # allocated/idle/other/total
+    allocated, cpus = fields.number(counts[0]) or 0, fields.number(counts[-1]) or 0
+    return NodeRecord(
+        name=name,
+        state=_state(state, allocated, cpus),
+        reason="" if reason == "none" else fields.optional(reason),
+        cpus=cpus,
+        cpus_allocated=allocated,
+        memory_bytes=fields.size_bytes(memory),
+        memory_allocated_bytes=fields.size_bytes(memory_allocated),
+        gpus=fields.gpu_count(gres),
+        gpus_allocated=fields.gpu_count(gres_used),
+    )
+
+
+def _state(text: str, cpus_allocated: int, cpus: int) -> NodeState:
+    word = text.rstrip(STATE_FLAGS)
+    if NOT_RESPONDING in text:
+        return NodeState.DOWN
+    if IN_MAINTENANCE in text and word != "down":
+        return NodeState.DRAINED
+    if word not in IN_SERVICE:
+        return NODE_STATES.get(word, NodeState.UNKNOWN)
+    if cpus_allocated == 0:
+        return NodeState.IDLE
+    return NodeState.MIXED if cpus_allocated < cpus else NodeState.ALLOCATED

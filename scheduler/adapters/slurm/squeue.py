@@ -1,0 +1,138 @@
+"""The jobs that the controller holds, finished ones included for a few minutes."""
+
+from collections.abc import Callable, Iterable
+
+from scheduler.adapters.slurm import fields
+from scheduler.adapters.slurm.ids import read_id
+from scheduler.adapters.slurm.replies import Table, checked_text, errors_in
+from scheduler.adapters.slurm.states import read_status
+from scheduler.commands import Reply
+from scheduler.records import JobRecord, Listing
+from scheduler.states import State
+
+COLUMNS = (
+    "JobArrayID",
+    "State",
+    "Reason",
+    "exit_code",
+    "RestartCnt",
+    "UserName",
+    "GroupName",
+    "Account",
+    "Partition",
+    "QOS",
+    "NodeList",
+    "NumNodes",
+    "NumCPUs",
+    "NumTasks",
+    "tres-alloc",
+    "tres-per-job",
+    "tres-per-node",
+    "tres-per-task",
+    "TimeLimit",
+    "SubmitTime",
+    "StartTime",
+    "EndTime",
+    "WorkDir",
+    "Name",
+)
+WAITING = (State.QUEUED, State.BLOCKED, State.HELD)
+
+
+def arguments(table: Table) -> list[str]:
+    return ["--all", "--states=all", "--noheader", "--noconvert", table.format_argument]
+
+
+def knows_no_such_job(reply: Reply) -> bool:
+    """Asked for one unknown id, squeue fails; asked for several, it prints nothing."""
+    errors = errors_in(reply)
+    return bool(errors) and all("Invalid job id specified" in line for line in errors)
+
+
+def read_listing(reply: Reply, table: Table) -> Listing:
+    return listing_of(table.rows(checked_text(reply)), _record)
+
+
+def listing_of(rows: Iterable[list[str]], read: Callable[[list[str]], JobRecord]) -> Listing:
+    jobs = []
+    unreadable = []
+    for row in rows:
+        try:
+            jobs.append(read(row))
+        except ValueError:
+            # Without the random separator, so that the same entry reads the same in every poll.
+            unreadable.append("|".join(row))
+    return Listing(tuple(jobs), tuple(unreadable))
+
+
+def _record(row: list[str]) -> JobRecord:
+    (
+        job_id,
+        native_state,
+        reason,
+        exit_status,
+        restart_count,
+        user,
+        group,
+        account,
+        partition,
+        qos,
+        node_list,
+        node_count,
+        cpus,
+        tasks,
+        tres,
+        per_job,
+        per_node,
+        per_task,
+        time_limit,
+        submitted,
+        started,
+        ended,
+        directory,
+        name,
+    ) = row
+    identity = read_id(job_id)
+    nodes = fields.optional(node_list)
+    restarts = fields.number(restart_count) or 0
+    status = read_status(native_state, reason, exit_status, bool(nodes), restarts > 0)
+    memory_bytes, gpus = fields.resources(tres)
+    if gpus is None:
+        gpus = (
+            fields.gpu_count(per_job)
+            or fields.gpu_count(per_node) * (fields.number(node_count) or 1)
+            or fields.gpu_count(per_task) * (fields.number(tasks) or 1)
+        )
+    # Until they have happened, both times are estimates. A job cancelled while it waited is
+    # given a start time too.
+    is_final = status.state.is_final
+    has_started = bool(nodes) if is_final else status.state not in WAITING
+    return JobRecord(
+        id=job_id,
+        submission_id=identity.submission_id,
+        is_range=identity.is_range,
+        task_count=identity.task_count,
+        name=name,
+        user=user,
+        group=group,
+        account=fields.optional(account),
+        queue=partition,
+        qos=fields.optional(qos),
+        state=status.state,
+        native_state=native_state,
+        reason=status.reason,
+        cause=status.cause,
+        exit_code=status.exit_code,
+        signal=status.signal,
+        restarts=restarts,
+        nodes=nodes if has_started else "",
+        node_count=fields.number(node_count),
+        cpus=fields.number(cpus),
+        memory_bytes=memory_bytes,
+        gpus=gpus,
+        time_limit_seconds=fields.time_limit(time_limit),
+        submitted_at=fields.moment(submitted),
+        started_at=fields.moment(started) if has_started else None,
+        ended_at=fields.moment(ended) if is_final else None,
+        directory=fields.optional(directory),
+    )

@@ -1,0 +1,61 @@
+"""What is said to sbatch, and what its answer means."""
+
+import posixpath
+import re
+
+from scheduler.adapters.slurm.replies import LOST_IN_TRANSIT, PROGRAM_NOT_STARTED
+from scheduler.commands import Reply
+from scheduler.errors import Refused, Unreachable
+from scheduler.requests import Submission
+from scheduler.sbatch.arguments import arguments_for, clashes
+
+# Leaves room for the rest of a file name that has the job's name in it, by %x.
+MAX_NAME_BYTES = 200
+# sbatch's own are 1 and 255. Those between are a signal's, or that of a `timeout` around it.
+KILLED = range(124, 255)
+
+# A site's wrapper may drop --parsable.
+_ANNOUNCED_ID = re.compile(r"^Submitted batch job ([0-9]+)\b", re.MULTILINE)
+_PARSABLE_ID = re.compile(r"^([0-9]+)(?:;\S+)?\s*$", re.MULTILINE)
+_DRY_RUN = re.compile(r"Job [0-9]+ to start at")
+
+
+def job_name(name: str) -> str:
+    """Slurm takes any name, but one with a slash makes a job with `--output=%x.out` fail."""
+    plain = "".join(each if each.isprintable() and each != "/" else "_" for each in name.strip())
+    return plain.encode()[:MAX_NAME_BYTES].decode(errors="ignore") or "job"
+
+
+def argv(sbatch: str, submission: Submission) -> tuple[str, ...]:
+    script = posixpath.join(".", submission.script)  # so that -rf.sh is not an option
+    clash = clashes(submission.options, submission.script_text)
+    command = (
+        sbatch,
+        *clash.arguments,
+        *arguments_for(submission.options, submission.script_text),
+        "--parsable",
+        f"--job-name={job_name(submission.name)}",
+    )
+    if not clash.lines:
+        return (*command, script)
+    # No argument undoes these directives, so sbatch is fed the script with them commented out.
+    edits = ";".join(f"{line}s/^/#/" for line in clash.lines)
+    return ("bash", "-c", f'sed "{edits}" "$0" | "$@"', script, *command)
+
+
+def read_reply(reply: Reply) -> str:
+    ids: list[str] = _ANNOUNCED_ID.findall(reply.text) or _PARSABLE_ID.findall(reply.text)
+    if reply.exit_code == 0:
+        if ids:
+            return ids[-1]
+        if _DRY_RUN.search(reply.error_text):
+            raise Refused(f"Nothing was submitted, because of --test-only. {reply.complaint}")
+        words = f"{reply.text}\n{reply.error_text}".strip()[-4000:]
+        raise Unreachable(f"sbatch did not give a job id. {words}".strip())
+    if reply.exit_code in PROGRAM_NOT_STARTED and not ids:
+        raise Refused(reply.complaint)
+    was_killed = reply.exit_code < 0 or reply.exit_code in KILLED
+    was_silent = not (reply.stdout.strip() or reply.stderr.strip())
+    if ids or was_killed or was_silent or LOST_IN_TRANSIT.search(reply.complaint):
+        raise Unreachable(reply.complaint)
+    raise Refused(reply.complaint)

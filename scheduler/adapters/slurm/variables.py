@@ -1,0 +1,26 @@
+"""The environment in which Slurm's programs answer predictably."""
+
+FIXED = {
+    # Seconds since the epoch mean the same in every time zone.
+    "SLURM_TIME_FORMAT": "%s",
+    # Otherwise the id of an array's waiting tasks is cut at 31 characters.
+    "SLURM_BITSTR_LEN": "0",
+}
+
+# Defaults from a user's profile, which would hide jobs or make scancel spare them. Most take
+# effect even when empty, so they are removed, not overridden.
+_PREFERENCES = {
+    "squeue": """
+        ACCOUNT ALL ARRAY ARRAY_UNIQUE FEDERATION FORMAT FORMAT2 LICENSES LOCAL NAMES PARTITION
+        PRIORITY QOS SIB SIBLING SORT STATES USERS
+    """,
+    "sacct": "FEDERATION FORMAT LOCAL",
+    "sinfo": "ALL FEDERATION FORMAT FUTURE LOCAL PARTITION SORT",
+    "scancel": """
+        ACCOUNT BATCH CRON CTLD FULL HURRY INTERACTIVE NAME PARTITION QOS STATE USER VERBOSE WCKEY
+    """,
+}
+
+
+def preferences(program: str) -> list[str]:
+    return [f"{program.upper()}_{name}" for name in _PREFERENCES.get(program, "").split()]

@@ -1,0 +1,77 @@
+"""The queue's commands. Each prints one line of JSON.
+
+`list` runs every second or two, so what only another command needs is imported there.
+"""
+
+import json
+import sqlite3
+import sys
+from contextlib import suppress
+
+from scheduler.errors import Refused
+from scheduler.runner import machine, program, report
+from scheduler.runner.dispatch import dispatch
+from scheduler.runner.store import Store
+
+USAGE = f"""\
+usage: python -m {program.MODULE} --state-dir DIR COMMAND
+
+  submit [SBATCH OPTIONS] SCRIPT   queue a job
+  list [JOB ...]                   live and just-ended jobs, or all that is known of these
+  stop ID ...                      end jobs, array tasks or ranges of tasks
+  node                             this machine's cores and memory"""
+
+
+def main(argv: list[str]) -> int:
+    try:
+        answer = _answer(argv)
+    except Refused as error:
+        print(error, file=sys.stderr)
+        return program.REFUSED
+    except (sqlite3.Error, OSError) as error:
+        print(f"The queue in {argv[1]} cannot be used: {error}", file=sys.stderr)
+        # A submit can only get here before its job is stored.
+        return program.REFUSED if argv[2] == "submit" else 1
+    print(json.dumps(answer))
+    return 0
+
+
+def _answer(argv: list[str]) -> object:
+    match argv:
+        case ["--state-dir", directory, "submit", *arguments, script]:
+            from scheduler.runner.submit import submit
+
+            store = _open(directory)
+            job_id = submit(store, arguments, script)
+            # The job is stored, so its id must be told. The next command dispatches again.
+            with suppress(sqlite3.Error, OSError):
+                dispatch(store)
+            return {"id": str(job_id)}
+        case ["--state-dir", directory, "list", *ids]:
+            store = _open(directory)
+            dispatch(store)
+            return {"jobs": report.jobs_by_id(store, ids) if ids else report.recent_jobs(store)}
+        case ["--state-dir", directory, "stop", *ids] if ids:
+            from scheduler.runner.stop import stop
+
+            store = _open(directory)
+            stop(store, ids)
+            dispatch(store)
+            return {}
+        case ["--state-dir", directory, "node"]:
+            return {"node": report.node(_open(directory))}
+    raise Refused(USAGE)
+
+
+def _open(directory: str) -> Store:
+    if not directory:
+        raise Refused("--state-dir must name the directory that holds the queue.")
+    store = Store(directory)
+    # Stored for the supervisors, which outlive the settings that they were started under.
+    with store.transaction():
+        store.set_cores(machine.cores())
+    return store
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,96 @@
+"""Moves the queue on: closes jobs that have lost their supervisor, and starts those that fit."""
+
+import os
+from collections import Counter
+
+from scheduler.runner import machine, program, workspace
+from scheduler.runner.indices import Indices
+from scheduler.runner.jobs import Entry, Status
+from scheduler.runner.store import Store
+from scheduler.runner.workspace import Workspace
+from scheduler.states import Cause, State
+
+LOST = Status(
+    State.ENDED,
+    reason="The machine restarted, or the process that watched over the job was killed.",
+)
+
+# What Python may need in order to start. A supervisor gets nothing else from whoever starts it.
+INTERPRETER_VARIABLES = (
+    "HOME",
+    "LANG",
+    "LC_ALL",
+    "LC_CTYPE",
+    "LD_LIBRARY_PATH",
+    "DYLD_LIBRARY_PATH",
+)
+
+
+def dispatch(store: Store) -> None:
+    with store.transaction():
+        _close_lost_jobs(store)
+        workspace.remove_all_but(store.directory, {entry.token for entry in store.running()})
+        while entry := _next_to_start(store):
+            _start(store, entry)
+
+
+def arrays_at_their_limit(running: list[Entry]) -> set[int]:
+    counts = Counter(entry.job for entry in running)
+    return {job.id for job, count in counts.items() if job.array_limit and count >= job.array_limit}
+
+
+def _close_lost_jobs(store: Store) -> None:
+    for entry in store.running():
+        space = Workspace.of(store.directory, entry)
+        if not space.is_supervised():
+            from scheduler.runner.processes import ProcessTree  # psutil is slow to import
+
+            ProcessTree.left_behind(space).end(grace_seconds=0)
+            store.finish(entry, LOST)
+
+
+def _next_to_start(store: Store) -> Entry | None:
+    """The oldest waiting job, if it fits. Only an array at its own limit is passed over."""
+    running = store.running()
+    passed_over = arrays_at_their_limit(running)
+    candidates = store.waiting(limit=len(passed_over) + 1)
+    first = next((entry for entry in candidates if entry.job.id not in passed_over), None)
+    # On an idle machine anything starts, so a job accepted when there were more cores cannot
+    # block the queue for ever.
+    if first is None or not running:
+        return first
+    together = [entry.job for entry in (*running, first)]
+    cores = sum(job.cores for job in together)
+    memory_bytes = sum(job.memory_bytes or 0 for job in together)
+    return first if cores <= store.cores() and memory_bytes <= machine.memory_bytes() else None
+
+
+def _start(store: Store, entry: Entry) -> None:
+    if entry.tasks:
+        task, rest = entry.tasks.split_first()
+        entry = store.split(entry, Indices.of([task]), rest)
+    space = Workspace(store.directory, os.urandom(8).hex())
+    store.start(entry, space.token)
+    try:
+        _start_supervisor(space)
+    except OSError as error:
+        reason = f"The queue could not start the job: {error.strerror}."
+        store.finish(entry, Status(State.FAILED, Cause.NOT_STARTED, reason))
+
+
+def _start_supervisor(space: Workspace) -> None:
+    """The supervisor is born holding the lock, so it never looks dead while it starts."""
+    import subprocess  # seldom needed by `list`, which must start fast
+
+    log_path = os.path.join(space.state_directory, "supervisors.log")
+    with open(space.create(), "rb") as lock, open(log_path, "ab") as log:
+        subprocess.Popen(
+            [*program.python_module(program.SUPERVISOR_MODULE), space.state_directory, space.token],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=log,
+            pass_fds=[lock.fileno()],
+            cwd="/",
+            env={name: os.environ[name] for name in INTERPRETER_VARIABLES if name in os.environ},
+            start_new_session=True,
+        )

@@ -1,0 +1,15 @@
+"""How the runner is called, and what its commands answer."""
+
+import sys
+
+MODULE = "scheduler.runner"
+SUPERVISOR_MODULE = "scheduler.runner.supervisor"
+SRUN_MODULE = "scheduler.runner.srun"
+
+# The exit code of a command that changed nothing, and says why on its error stream.
+REFUSED = 65
+
+
+def python_module(module: str) -> tuple[str, ...]:
+    # -E and -P keep the user's PYTHONPATH and the job's own files out of the runner's imports.
+    return (sys.executable, "-E", "-P", "-m", module)

@@ -1,0 +1,138 @@
+"""The detached process that runs one job, records how it ended, and starts the next."""
+
+import os
+import signal
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import replace
+
+from scheduler.runner import environment, machine, processes
+from scheduler.runner.dispatch import dispatch
+from scheduler.runner.jobs import Entry, Job, Launch, Status
+from scheduler.runner.launch import NotStarted, open_logs, start_script, write_note
+from scheduler.runner.processes import ProcessTree
+from scheduler.runner.store import Store
+from scheduler.runner.workspace import Workspace
+from scheduler.sbatch.values import format_time
+from scheduler.states import Cause, State
+
+GRACE_SECONDS = 3
+TICK_SECONDS = 0.05
+SHORTEST_SCAN_INTERVAL_SECONDS = 0.5
+# Scanning reads every process on the machine; on a crowded one it is done less often.
+SCAN_SHARE_OF_A_CORE = 0.01
+RETRY_SECONDS = 2
+
+
+def supervise(space: Workspace) -> None:
+    _restore_signals()
+    store = Store(space.state_directory)
+    with store.transaction():
+        entry = next((entry for entry in store.running() if entry.token == space.token), None)
+        if entry is None:  # the dispatcher died before it committed
+            return
+        launch = store.launch(entry.job)
+    status = _run(entry, launch, space)
+    _record(store, entry, status, space)
+    dispatch(store)
+
+
+def _restore_signals() -> None:
+    """Ignored and blocked signals are inherited, and would pass from a `nohup` to every job."""
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    # Python ignores these two itself, and `subprocess` restores them for the child.
+    for number in signal.valid_signals() - {signal.SIGPIPE, signal.SIGXFSZ}:
+        if signal.getsignal(number) is signal.SIG_IGN:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _run(entry: Entry, launch: Launch, space: Workspace) -> Status:
+    if space.is_stop_requested():
+        return Status(State.CANCELLED)
+    adopting = processes.adopt_orphans()
+    variables = environment.for_run(entry, launch, space)
+    try:
+        logs = open_logs(entry, launch, variables)
+        script = start_script(entry, launch, space, variables, logs)
+    except NotStarted as error:
+        return Status(State.FAILED, Cause.NOT_STARTED, str(error))
+
+    tree = ProcessTree.of_script(space, script.pid, adopting=adopting)
+    try:
+        interruption = _watch(entry.job, script, tree, space)
+    except BaseException:
+        tree.end(grace_seconds=0)
+        raise
+    # A job that is over its memory limit would go on growing through a grace period.
+    over_memory = interruption is not None and interruption.cause is Cause.MEMORY
+    tree.end(grace_seconds=0 if over_memory else GRACE_SECONDS)
+
+    if interruption is None:
+        return _status_of(script.returncode)
+    if interruption.reason:
+        write_note(logs, f"Job {entry.id} was ended. {interruption.reason}")
+    code = script.poll()
+    return replace(interruption, signal=-code if code and code < 0 else None)
+
+
+def _watch(
+    job: Job, script: subprocess.Popen[bytes], tree: ProcessTree, space: Workspace
+) -> Status | None:
+    """Wait until the script exits, or return why it has to be ended."""
+    started = time.monotonic()
+    next_scan = started + TICK_SECONDS
+    while not _has_exited(script):
+        now = time.monotonic()
+        if space.is_stop_requested():
+            return Status(State.CANCELLED)
+        if job.time_limit_seconds and now - started >= job.time_limit_seconds:
+            reason = f"It reached its time limit of {format_time(job.time_limit_seconds)}."
+            return Status(State.FAILED, Cause.TIME_LIMIT, reason)
+        if now >= next_scan:
+            cpu_before = time.process_time()
+            members = tree.members()
+            if job.memory_bytes and processes.use_more_memory_than(members, job.memory_bytes):
+                limit = machine.describe_memory(job.memory_bytes)
+                reason = f"It used more than its memory limit of {limit}."
+                return Status(State.FAILED, Cause.MEMORY, reason)
+            cost = time.process_time() - cpu_before
+            next_scan = now + max(SHORTEST_SCAN_INTERVAL_SECONDS, cost / SCAN_SHARE_OF_A_CORE)
+        time.sleep(TICK_SECONDS)
+    return None
+
+
+def _has_exited(script: subprocess.Popen[bytes]) -> bool:
+    """Also collects adopted orphans, which would otherwise pile up as zombies."""
+    while True:
+        pid, wait_status = os.waitpid(-1, os.WNOHANG)
+        if pid == script.pid:
+            script.returncode = os.waitstatus_to_exitcode(wait_status)
+        if pid in (0, script.pid):
+            return pid == script.pid
+
+
+def _status_of(code: int) -> Status:
+    if code == 0:
+        return Status(State.COMPLETED, exit_code=0)
+    if code < 0:
+        return Status(State.FAILED, Cause.SIGNAL, signal=-code)
+    return Status(State.FAILED, Cause.EXIT_CODE, exit_code=code)
+
+
+def _record(store: Store, entry: Entry, status: Status, space: Workspace) -> None:
+    """Only this process knows the outcome, so it waits out a full disk or a busy file."""
+    while True:
+        with suppress(sqlite3.OperationalError):
+            with store.transaction():
+                store.finish(entry, status)
+            return
+        if not os.path.exists(space.path()):
+            sys.exit(f"The queue's directory was removed while job {entry.id} ran.")
+        time.sleep(RETRY_SECONDS)
+
+
+if __name__ == "__main__":
+    supervise(Workspace(*sys.argv[1:]))

@@ -1,0 +1,89 @@
+import signal
+import sys
+
+import pytest
+
+from scheduler.errors import Refused
+from scheduler.states import State
+from tests.support.local_queue import HOLD, is_alive
+
+# Leaves the session, the process tree and the environment behind, and shrugs off SIGTERM.
+DAEMON = f"""\
+{sys.executable} - <<'END'
+import os, signal
+os.setsid()
+if os.fork() == 0:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    os.execve("/bin/sh", ["sh", "-c", "echo $$ > daemon; exec /bin/sleep 600"], {{}})
+END"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets a process adopt orphans")
+def test_stop_ends_a_daemon_that_ignores_sigterm(queue):
+    job_id = queue.submit(f"{DAEMON}\n{HOLD}")
+    daemon = queue.process("daemon")
+
+    queue.adapter.stop([job_id])
+
+    job = queue.outcome(job_id)
+    assert (job.state, job.signal) == (State.CANCELLED, signal.SIGTERM)
+    assert not is_alive(daemon)
+
+
+def test_a_stopped_script_may_clean_up(queue):
+    job_id = queue.submit(f"trap 'echo saved > state; exit' TERM\necho > ready\n{HOLD}")
+    queue.line("ready")
+
+    queue.adapter.stop([job_id])
+
+    assert queue.outcome(job_id).state is State.CANCELLED
+    assert queue.text("state") == "saved\n"
+
+
+def test_leftovers_end_with_the_script(queue):
+    job_id = queue.submit(f"(sleep 600 & echo $! > child)\n{HOLD}")
+    child = queue.process("child")
+
+    queue.release()
+
+    assert queue.outcome(job_id).state is State.COMPLETED
+    assert not is_alive(child)
+
+
+def test_stopping_a_waiting_job_lets_the_next_one_start(queue):
+    queue.submit(HOLD)
+    large = queue.submit("touch ran", cores=2)
+    small = queue.submit("true")
+
+    queue.adapter.stop([large])
+
+    assert queue.outcome(small).state is State.COMPLETED
+    job = queue.outcome(large)
+    assert (job.state, job.started_at) == (State.CANCELLED, None)
+    assert not (queue.directory / "ran").exists()
+
+
+def test_stopping_what_is_over_or_unknown_changes_nothing(queue):
+    job = queue.run("true")
+    queue.adapter.stop([job.id, "999", "999_1"])
+    assert queue.outcome(job.id) == job
+
+
+def test_a_malformed_id_stops_nothing(queue):
+    job_id = queue.submit(HOLD)
+    with pytest.raises(Refused, match="'-rf' is not a job id"):
+        queue.adapter.stop([job_id, "-rf"])
+    queue.release()
+    assert queue.outcome(job_id).state is State.COMPLETED
+
+
+def test_a_job_submitted_by_another_outlives_it(queue):
+    inner = queue.adapter.submit_command(
+        queue.submission(f'echo "[$SLURM_ARRAY_TASK_ID]" > inner\n{HOLD}')
+    )
+    outer = queue.submit(str(inner), array="7")
+    assert queue.outcomes(outer)[f"{outer}_7"].state is State.COMPLETED
+
+    assert queue.line("inner") == "[]"
+    queue.release()
+    assert queue.outcome(queue.adapter.list_jobs().jobs[-1].id).state is State.COMPLETED

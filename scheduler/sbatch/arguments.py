@@ -9,6 +9,9 @@ from scheduler.sbatch.options import GPU_OPTIONS, RIVALS, Option, Word, read_opt
 from scheduler.sbatch.script import is_gpu, readable_settings
 from scheduler.sbatch.values import format_memory, format_time
 
+# With these, sbatch prints no job id, or does not end until the job does.
+SILENCING = frozenset({"quiet", "wait"})
+
 
 @dataclass(frozen=True)
 class Clashes:
@@ -44,8 +47,7 @@ def clashes(options: JobOptions, script_text: str) -> Clashes:
         rivals.update(GPU_OPTIONS)
     if options.gpus == 0:
         rivals.update(("cpus-per-gpu", "mem-per-gpu", "ntasks-per-gpu"))
-    rivals.add("wait")  # sbatch would not answer until the job is over
-    rivals -= given
+    rivals = rivals - given | SILENCING
 
     directives = read_header(lines_of(script_text)).components[0]
     lines = {each.line for each in directives if each.name in rivals}

@@ -7,6 +7,7 @@ debug, the QOS short, and the accounts chem (ada and ben) and bio (cy).
 import os
 import pwd
 import random
+import secrets
 import shutil
 import signal
 import socket
@@ -58,6 +59,26 @@ class SlurmCluster:
         self.run("root", "scancel", "--quiet", "--partition=debug")
         wait_for(lambda: not self.run("root", "squeue", "--noheader", "--all"))
 
+    def client_env(self, **settings):
+        """As `env`, for programs that should see other slurm.conf settings than the daemons do."""
+        path = self.directory / f"client-{secrets.token_hex(4)}.conf"
+        path.write_text(self._configuration_with(settings))
+        path.chmod(0o644)
+        return {"SLURM_CONF": str(path)}
+
+    @contextmanager
+    def configured(self, **settings):
+        """Change slurm.conf for a while."""
+        path = Path(self.env["SLURM_CONF"])
+        original = path.read_text()
+        path.write_text(self._configuration_with(settings))
+        try:
+            self.run("root", "scontrol", "reconfigure")
+            yield
+        finally:
+            path.write_text(original)
+            self.run("root", "scontrol", "reconfigure")
+
     def controller_stopped(self):
         """Shut slurmctld down for a while. Clients give up after some seconds."""
         return self._stopped("slurmctld", ready=("squeue",))
@@ -88,6 +109,12 @@ class SlurmCluster:
             settings["env"]["MYSQL_UNIX_PORT"] = str(self.directory / "run/mysql.sock")
             subprocess.run([daemon], check=True, **settings)
             wait_for(lambda: subprocess.run(ready, **settings).returncode == 0)
+
+    def _configuration_with(self, settings):
+        lines = Path(self.env["SLURM_CONF"]).read_text().splitlines()
+        kept = [line for line in lines if line.partition("=")[0] not in settings]
+        added = [f"{name}={value}" for name, value in settings.items() if value is not None]
+        return "\n".join([*kept, *added, ""])
 
     def _daemon(self, name):
         return psutil.Process(int((self.directory / f"run/{name}.pid").read_text()))

@@ -44,7 +44,7 @@ class SlurmAdapter(Adapter):
         wanted = list(dict.fromkeys(filter(str.isdecimal, submission_ids)))
         in_queue = _joined([self._in_queue(each) for each in _batches(wanted, SQUEUE_BATCH_SIZE)])
         # The controller forgets an array's tasks one by one, so being listed is not enough.
-        whole = {job.id for job in in_queue.jobs}
+        whole = {job.id for job in in_queue.jobs if not squeue.may_stand_for_tasks(job)}
         others = [each for each in wanted if each not in whole]
         attempts = _joined([self._in_accounting(each) for each in _batches(others, BATCH_SIZE)])
 

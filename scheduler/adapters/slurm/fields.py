@@ -19,6 +19,7 @@ _GPU = re.compile(r"(?:gres[:/])?gpu(?:[:=](.*))?")
 
 
 class Resources(NamedTuple):
+    nodes: int | None
     memory_bytes: int | None
     gpus: int | None  # None unless the site accounts for GPUs and the job has some
 
@@ -67,7 +68,7 @@ def resources(tres: str) -> Resources:
     if gpus is None:
         by_model = (amount for name, amount in amounts.items() if name.startswith("gres/gpu:"))
         gpus = sum(number(amount) or 0 for amount in by_model) or None
-    return Resources(size_bytes(amounts.get("mem", "")), gpus)
+    return Resources(number(amounts.get("node", "")), size_bytes(amounts.get("mem", "")), gpus)
 
 
 @lru_cache(CACHE_SIZE)

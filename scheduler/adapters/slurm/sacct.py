@@ -6,7 +6,7 @@ from dataclasses import replace
 from scheduler.adapters.slurm import fields
 from scheduler.adapters.slurm.ids import read_id
 from scheduler.adapters.slurm.replies import Table, checked_text
-from scheduler.adapters.slurm.squeue import listing_of
+from scheduler.adapters.slurm.squeue import listing_of, may_stand_for_tasks
 from scheduler.adapters.slurm.states import read_status
 from scheduler.commands import Reply
 from scheduler.records import JobRecord, Listing
@@ -69,10 +69,14 @@ def outcomes(attempts: Iterable[JobRecord], in_queue: Sequence[JobRecord]) -> li
     for job in in_queue:
         newest.pop(job.id, None)
         latest_of_submission[job.submission_id] = job
+    # Such a record and accounting's range are the same tasks under two ids.
+    ranges_listed = {job.submission_id for job in in_queue if may_stand_for_tasks(job)}
     return [
         job
         for job in newest.values()
-        if job.state.is_final and _belong_together(job, latest_of_submission[job.submission_id])
+        if job.state.is_final
+        and not (job.is_range and job.submission_id in ranges_listed)
+        and _belong_together(job, latest_of_submission[job.submission_id])
     ]
 
 
@@ -85,10 +89,9 @@ def _submit_order(job: JobRecord) -> tuple[float, bool]:
 def _belong_together(job: JobRecord, other: JobRecord) -> bool:
     """False for what is left of an earlier job whose id has been used again."""
 
-    def traits(record: JobRecord) -> tuple[str, str]:
-        return record.user, record.id.removeprefix(record.submission_id)[:1]
-
-    if traits(job) != traits(other):
+    kind, other_kind = (each.id.removeprefix(each.submission_id)[:1] for each in (job, other))
+    is_same_kind = kind == other_kind or (kind == "_" and may_stand_for_tasks(other))
+    if job.user != other.user or not is_same_kind:
         return False
     if other.restarts or not (job.ended_at and other.submitted_at):
         return True
@@ -102,7 +105,7 @@ def _record(row: list[str]) -> JobRecord:
     nodes = fields.optional(value["NodeList"])
     # sacct's Reason is why the job last waited, not how it ended.
     status = read_status(native_state, "", value["ExitCode"], bool(nodes))
-    memory_bytes, gpus = fields.resources(value["AllocTRES"] or value["ReqTRES"])
+    _, memory_bytes, gpus = fields.resources(value["AllocTRES"] or value["ReqTRES"])
     return JobRecord(
         id=value["JobID"],
         submission_id=identity.submission_id,

@@ -47,8 +47,9 @@ def read_nodes(reply: Reply, table: Table) -> tuple[NodeRecord, ...]:
         if len(row) != len(NODE_COLUMNS):
             continue
         name, partition = row[:2]
-        node = nodes.get(name) or _node(row)  # sinfo repeats a node for each of its partitions
-        nodes[name] = replace(node, queues=(*node.queues, partition)) if partition else node
+        # sinfo repeats a node for each of its partitions, in no fixed order.
+        node = nodes.get(name) or _node(row)
+        nodes[name] = replace(node, queues=tuple(sorted({*node.queues, partition} - {""})))
     return tuple(nodes.values())
 
 

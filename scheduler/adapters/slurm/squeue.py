@@ -49,6 +49,11 @@ def knows_no_such_job(reply: Reply) -> bool:
     return bool(errors) and all("Invalid job id specified" in line for line in errors)
 
 
+def may_stand_for_tasks(job: JobRecord) -> bool:
+    """Once its last waiting tasks are cancelled by number, 7_[5-9] is listed as plain 7."""
+    return job.id == job.submission_id and job.state is State.CANCELLED and not job.started_at
+
+
 def read_listing(reply: Reply, table: Table) -> Listing:
     return listing_of(table.rows(checked_text(reply)), _record)
 
@@ -78,7 +83,7 @@ def _record(row: list[str]) -> JobRecord:
         partition,
         qos,
         node_list,
-        node_count,
+        estimated_nodes,
         cpus,
         tasks,
         tres,
@@ -96,11 +101,13 @@ def _record(row: list[str]) -> JobRecord:
     nodes = fields.optional(node_list)
     restarts = fields.number(restart_count) or 0
     status = read_status(native_state, reason, exit_status, bool(nodes), restarts > 0)
-    memory_bytes, gpus = fields.resources(tres)
+    node_count, memory_bytes, gpus = fields.resources(tres)
+    # For a waiting job NumNodes is a guess, and a poor one: 2 for one task with two cores.
+    node_count = node_count or fields.number(estimated_nodes)
     if gpus is None:
         gpus = (
             fields.gpu_count(per_job)
-            or fields.gpu_count(per_node) * (fields.number(node_count) or 1)
+            or fields.gpu_count(per_node) * (node_count or 1)
             or fields.gpu_count(per_task) * (fields.number(tasks) or 1)
         )
     # Until they have happened, both times are estimates. A job cancelled while it waited is
@@ -126,7 +133,7 @@ def _record(row: list[str]) -> JobRecord:
         signal=status.signal,
         restarts=restarts,
         nodes=nodes if has_started else "",
-        node_count=fields.number(node_count),
+        node_count=node_count,
         cpus=fields.number(cpus),
         memory_bytes=memory_bytes,
         gpus=gpus,

@@ -13,6 +13,7 @@ from scheduler.sbatch.arguments import arguments_for, clashes
 MAX_NAME_BYTES = 200
 # sbatch's own are 1 and 255. Those between are a signal's, or that of a `timeout` around it.
 KILLED = range(124, 255)
+SILENCING_ARGUMENTS = ("-Q", "--quiet", "-W", "--wait")
 
 # A site's wrapper may drop --parsable.
 _ANNOUNCED_ID = re.compile(r"^Submitted batch job ([0-9]+)\b", re.MULTILINE)
@@ -29,10 +30,11 @@ def job_name(name: str) -> str:
 def argv(sbatch: str, submission: Submission) -> tuple[str, ...]:
     script = posixpath.join(".", submission.script)  # so that -rf.sh is not an option
     clash = clashes(submission.options, submission.script_text)
+    arguments = arguments_for(submission.options, submission.script_text)
     command = (
         sbatch,
         *clash.arguments,
-        *arguments_for(submission.options, submission.script_text),
+        *(each for each in arguments if each not in SILENCING_ARGUMENTS),
         "--parsable",
         f"--job-name={job_name(submission.name)}",
     )

@@ -7,6 +7,7 @@ import errno
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -96,7 +97,18 @@ class Files(ABC):
             elif entry.kind is Kind.FILE:
                 # Copies of a read-only template are there to be edited.
                 mode = entry.mode & 0o777 | 0o200
-                self.write(path, origin.read(f"{source}/{entry.name}"), mode=mode)
+                self._fetch_file(origin, f"{source}/{entry.name}", path, mode)
+
+    def _fetch_file(self, origin: "Files", source: str, path: str, mode: int) -> None:
+        with closing(origin.read(source)) as chunks:
+            self.write(path, chunks, mode=mode)
+
+
+def check_path(path: str) -> str:
+    """bash drops a NUL without a word, which would turn a path into another."""
+    if "\0" in path:
+        raise Refused("A file name cannot contain a NUL character.")
+    return path
 
 
 def file_error(number: int | None, path: str) -> Refused:

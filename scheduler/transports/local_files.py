@@ -8,7 +8,7 @@ import stat
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from scheduler.transports.files import CHUNK_BYTES, FileInfo, Files, Kind, file_error
+from scheduler.transports.files import CHUNK_BYTES, FileInfo, Files, Kind, check_path, file_error
 
 KINDS = {stat.S_IFREG: Kind.FILE, stat.S_IFDIR: Kind.DIRECTORY, stat.S_IFLNK: Kind.LINK}
 
@@ -18,7 +18,7 @@ class LocalFiles(Files):
         return os.path.expanduser("~")
 
     def resolve(self, path: str) -> str:
-        return os.path.realpath(path)
+        return os.path.realpath(check_path(path))
 
     def stat(self, path: str) -> FileInfo:
         with _explained(path):
@@ -31,13 +31,16 @@ class LocalFiles(Files):
         prefixes = [""]
         while prefixes:
             prefix = prefixes.pop()
-            for entry in _entries(os.path.join(directory, prefix), prefix):
+            path = os.path.join(directory, prefix) if prefix else directory
+            for entry in _entries(path, prefix):
                 yield entry
                 if entry.kind is Kind.DIRECTORY:
                     prefixes.append(f"{entry.name}/")
 
     def read(self, path: str, offset: int = 0, length: int | None = None) -> Generator[bytes]:
-        with _explained(path), open(path, "rb") as file:
+        with _explained(path), open(path, "rb", opener=_open_without_waiting) as file:
+            if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+                raise file_error(errno.EINVAL, path)
             file.seek(offset)
             while chunk := file.read(CHUNK_BYTES if length is None else min(length, CHUNK_BYTES)):
                 yield chunk
@@ -45,7 +48,8 @@ class LocalFiles(Files):
                     length -= len(chunk)
 
     def write(self, path: str, chunks: Iterable[bytes], *, mode: int = 0o666) -> None:
-        draft = os.path.join(os.path.dirname(path), f".jobdeck-{secrets.token_hex(6)}.part")
+        directory = os.path.dirname(check_path(path))
+        draft = os.path.join(directory, f".jobdeck-{secrets.token_hex(6)}.part")
         try:
             with _explained(path):
                 descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
@@ -65,15 +69,16 @@ class LocalFiles(Files):
 
     def make_link(self, path: str, target: str) -> None:
         with _explained(path):
-            os.symlink(target, path)
+            os.symlink(check_path(target), path)
 
     def rename(self, path: str, new_path: str) -> None:
-        if os.path.lexists(new_path):
+        if os.path.lexists(check_path(new_path)):
             raise file_error(errno.EEXIST, new_path)
         with _explained(path):
             os.rename(path, new_path)
 
     def remove(self, path: str) -> None:
+        path = path.rstrip("/")  # with a slash at the end, a link would be followed
         with _explained(path):
             if stat.S_ISDIR(os.lstat(path).st_mode):
                 shutil.rmtree(path)
@@ -83,10 +88,16 @@ class LocalFiles(Files):
 
 @contextmanager
 def _explained(path: str) -> Iterator[None]:
+    check_path(path)
     try:
         yield
     except OSError as error:
         raise file_error(error.errno, path) from error
+
+
+def _open_without_waiting(path: str, flags: int) -> int:
+    """Opening a pipe would block until something writes to it."""
+    return os.open(path, flags | os.O_NONBLOCK)
 
 
 def _describe(path: str, name: str) -> FileInfo:

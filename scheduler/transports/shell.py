@@ -6,6 +6,7 @@ The script is for bash, not sh, because dash drops exported functions such as `m
 from shlex import join, quote
 
 from scheduler.commands import Command
+from scheduler.errors import Refused
 
 NOT_STARTED = 127
 
@@ -22,7 +23,10 @@ def script_for(command: Command, mark: str) -> str:
     program = command.argv[0]
     lines.append(_or_fail(f"type -P -- {quote(program)}", f"The program {program} was not found."))
     lines.append(f"exec {join(command.argv)} </dev/null")
-    return "\n".join(lines) + "\n"
+    script = "\n".join(lines) + "\n"
+    if "\0" in script:  # bash would drop it, and run something else than was asked for
+        raise Refused("A command cannot contain a NUL character.")
+    return script
 
 
 def in_login_shell(script: str) -> str:

@@ -1,0 +1,15 @@
+"""The step at which connecting failed. A plain `Unreachable` means the network or the server."""
+
+from scheduler.errors import Unreachable
+
+
+class HostKeyProblem(Unreachable):
+    """The server's key is unknown, changed or revoked, so no credential was sent."""
+
+
+class LoginRefused(Unreachable):
+    """The server is the right one, and did not accept the credentials."""
+
+
+class SignInNeeded(Unreachable):
+    """Connecting takes an answer that only a person can give."""

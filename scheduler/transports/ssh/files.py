@@ -1,0 +1,173 @@
+"""Files on another machine."""
+
+import posixpath
+import secrets
+import stat
+import tempfile
+import time
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+
+from scheduler.commands import Command, Run
+from scheduler.errors import Conflict, DiskFull, Unreachable
+from scheduler.transports.base import LOGIN_VARIABLES_MAX_AGE_SECONDS
+from scheduler.transports.files import CHUNK_BYTES, FileInfo, Files, Kind, file_error
+from scheduler.transports.ssh import file_scripts as scripts
+from scheduler.transports.ssh.pool import Pool
+from scheduler.transports.ssh.process import Process
+
+# cp shows no progress, so it is given the time that a very slow file system would need.
+SLOWEST_BYTES_PER_SECOND = 1_000_000
+SLOWEST_FILES_PER_SECOND = 20
+
+
+class SshFiles(Files):
+    def __init__(self, pool: Pool, host: str, run: Run, stall_seconds: float) -> None:
+        self._pool = pool
+        self._host = host
+        self._run_command = run
+        self._stall_seconds = stall_seconds
+        self._home = ""
+        self._umask = 0o077
+        self._umask_expires = 0.0
+
+    def home(self) -> str:
+        self._home = self._home or scripts.decode(self._run(scripts.HOME, "~"))
+        return self._home
+
+    def resolve(self, path: str) -> str:
+        return scripts.decode(self._run(scripts.resolve(path), path))
+
+    def stat(self, path: str) -> FileInfo:
+        (entry,) = scripts.entries([self._run(scripts.stat(path), path)])
+        return replace(entry, name=posixpath.basename(path))
+
+    def list(self, directory: str) -> Sequence[FileInfo]:
+        script = scripts.find(directory, recursive=False)
+        return tuple(scripts.entries(self._stream(script, directory, transfer=False)))
+
+    def walk(self, directory: str) -> Generator[FileInfo]:
+        script = scripts.find(directory, recursive=True)
+        with closing(self._stream(script, directory, transfer=True)) as chunks:
+            yield from scripts.entries(chunks)
+
+    def read(self, path: str, offset: int = 0, length: int | None = None) -> Generator[bytes]:
+        yield from self._stream(scripts.read(path, offset, length), path, transfer=True)
+
+    def write(self, path: str, chunks: Iterable[bytes], *, mode: int = 0o666) -> None:
+        seal = secrets.token_hex(16)
+        script = scripts.write(path, mode, self._login_umask(), seal)
+        with self._started(script, transfer=True) as process:
+            if all(map(process.send, _ending_on_error(chunks, process))):
+                process.send(seal.encode())
+            _finish(process, path)
+
+    def make_directory(self, path: str, *, exist_ok: bool = False) -> None:
+        self._run(scripts.make_directory(path, self._login_umask(), exist_ok=exist_ok), path)
+
+    def make_link(self, path: str, target: str) -> None:
+        self._run(scripts.make_link(path, target), path)
+
+    def rename(self, path: str, new_path: str) -> None:
+        with self._started(scripts.rename(path, new_path)) as process:
+            reply = process.finish()
+        if reply.exit_code:
+            error = scripts.failure(reply, path)
+            raise scripts.failure(reply, new_path) if isinstance(error, Conflict) else error
+
+    def remove(self, path: str) -> None:
+        for _ in self._stream(scripts.remove(path), path, transfer=False):
+            pass
+
+    def copy(self, source: str, entries: Sequence[FileInfo], target: str) -> None:
+        files = [entry for entry in entries if entry.kind is Kind.FILE]
+        seconds = (
+            self._stall_seconds
+            + len(entries) / SLOWEST_FILES_PER_SECOND
+            + sum(file.size for file in files) / SLOWEST_BYTES_PER_SECOND
+        )
+
+        def for_each(
+            directory: str, command: Sequence[str], words: Sequence[str], *, pairs: bool = False
+        ) -> None:
+            if not words:
+                return
+            script = scripts.for_each(directory, self._login_umask(), command, pairs=pairs)
+            with self._started(script, transfer=True, seconds=seconds) as process:
+                process.send(scripts.words(words))
+                reply = process.finish()
+            if reply.exit_code:
+                error = scripts.failure(reply, directory)
+                raise scripts.failure(reply, target) if isinstance(error, DiskFull) else error
+
+        directories = [entry.name for entry in entries if entry.kind is Kind.DIRECTORY]
+        links = [(entry.link_target, entry.name) for entry in entries if entry.kind is Kind.LINK]
+        read_only = [file.name for file in files if not file.mode & stat.S_IWUSR]
+        for_each(target, ["mkdir"], directories)
+        for_each(source, ["cp", "-P", "--parents", "-t", target], [file.name for file in files])
+        for_each(target, ["chmod", "u+w"], read_only)
+        for_each(target, ["ln", "-sT"], [word for link in links for word in link], pairs=True)
+
+    def fetch(self, origin: Files, source: str, entries: Sequence[FileInfo], target: str) -> None:
+        if origin is self:
+            self.copy(source, entries, target)
+        else:
+            super().fetch(origin, source, entries, target)
+
+    def _fetch_file(self, origin: Files, source: str, path: str, mode: int) -> None:
+        if not isinstance(origin, SshFiles):
+            super()._fetch_file(origin, source, path, mode)
+            return
+        # Holding a channel here while waiting for one there would deadlock with opposite copies.
+        with tempfile.TemporaryFile() as spool:
+            try:
+                spool.writelines(origin.read(source))
+                spool.seek(0)
+            except OSError as error:
+                raise file_error(error.errno, tempfile.gettempdir()) from error
+            self.write(path, iter(lambda: spool.read(CHUNK_BYTES), b""), mode=mode)
+
+    def _login_umask(self) -> int:
+        """Profiles set it, and sshd runs none for a command."""
+        if time.monotonic() >= self._umask_expires:
+            reply = self._run_command(Command(("sh", "-c", "umask"), fresh_login=True))
+            try:
+                self._umask = int(reply.text.split()[0], 8)
+            except (IndexError, ValueError):
+                raise Unreachable(f"The login's umask is unknown: {reply.complaint}") from None
+            self._umask_expires = time.monotonic() + LOGIN_VARIABLES_MAX_AGE_SECONDS
+        return self._umask
+
+    @contextmanager
+    def _started(
+        self, script: str, *, transfer: bool = False, seconds: float | None = None
+    ) -> Iterator[Process]:
+        with self._pool.channel(transfer=transfer) as channel:
+            process = Process(channel, self._host, seconds or self._stall_seconds, while_idle=True)
+            process.start(scripts.BASH, scripts.PRELUDE + script)
+            yield process
+
+    def _stream(self, script: str, path: str, *, transfer: bool) -> Generator[bytes]:
+        with self._started(script, transfer=transfer) as process:
+            yield from process.output()
+            _finish(process, path)
+
+    def _run(self, script: str, path: str) -> bytes:
+        return b"".join(self._stream(script, path, transfer=False))
+
+
+def _finish(process: Process, path: str) -> None:
+    reply = process.finish()
+    if reply.exit_code:
+        raise scripts.failure(reply, path)
+
+
+def _ending_on_error(chunks: Iterable[bytes], process: Process) -> Iterator[bytes]:
+    """If `chunks` raises, let the script remove its draft before anyone looks again."""
+    try:
+        yield from chunks
+    except Exception:
+        with suppress(Unreachable):
+            process.finish()
+        raise

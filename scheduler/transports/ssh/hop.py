@@ -1,0 +1,104 @@
+"""paramiko's connection to one server, with the changes that sharing it for hours calls for."""
+
+import logging
+import math
+import socket
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import cast
+
+import paramiko
+from paramiko.common import MSG_CHANNEL_CLOSE, MSG_CHANNEL_FAILURE, cMSG_CHANNEL_CLOSE
+
+NETWORK_ERRORS = (paramiko.SSHException, OSError, EOFError)
+CIPHERS = ("aes128-gcm@openssh.com", "aes256-gcm@openssh.com", "aes128-ctr", "aes256-ctr")
+
+# paramiko logs a traceback for each failure that it also raises.
+PARAMIKO_LOG = "paramiko.jobdeck"
+logging.getLogger(PARAMIKO_LOG).setLevel(logging.CRITICAL)
+
+
+class Wire:
+    """A socket that fails once the other end has been silent for too long.
+
+    Several of paramiko's calls wait without a limit. They all end when its socket does.
+    """
+
+    def __init__(self, stream: socket.socket | paramiko.Channel) -> None:
+        self._stream = stream
+        self._heard = 0.0
+        self._silence_seconds = math.inf
+        self._closed = False  # paramiko reads this
+
+    def limit_silence(self, seconds: float) -> None:
+        self._heard = time.monotonic()
+        self._silence_seconds = seconds
+
+    def recv(self, size: int) -> bytes:
+        try:
+            data = self._stream.recv(size)
+        except TimeoutError:
+            self._check_silence()
+            raise
+        self._heard = time.monotonic()
+        return data
+
+    def send(self, data: bytes) -> int:
+        try:
+            return self._stream.send(data)
+        except TimeoutError:
+            self._check_silence()
+            raise
+
+    def settimeout(self, seconds: float) -> None:
+        self._stream.settimeout(seconds)
+
+    def close(self) -> None:
+        self._closed = True
+        with suppress(*NETWORK_ERRORS):
+            self._stream.close()
+
+    def _check_silence(self) -> None:
+        if time.monotonic() - self._heard > self._silence_seconds:
+            raise EOFError
+
+
+class Hop(paramiko.Transport):
+    """The encrypted connection to one server."""
+
+    def __init__(self, wire: Wire, host_key_algorithms: Sequence[str]) -> None:
+        super().__init__(cast(socket.socket, wire))
+        self.wire = wire
+        self._host_key_algorithms = tuple(host_key_algorithms)
+        self.set_log_channel(PARAMIKO_LOG)
+        self.get_security_options().ciphers = CIPHERS
+        # paramiko renews keys every 512 MiB, and deadlocks if it must answer the server at that
+        # moment. This is OpenSSH's own interval for AES.
+        self.packetizer.REKEY_BYTES = 2**36
+        # paramiko's thread would confirm the end of a channel at once. That can overtake the
+        # owner's last packet, for which sshd then drops the whole connection.
+        self._channel_handler_table: dict[int, object] = {
+            **self._channel_handler_table,
+            MSG_CHANNEL_CLOSE: _mark_closed,
+            MSG_CHANNEL_FAILURE: _mark_closed,
+        }
+
+    @property
+    def preferred_keys(self) -> Sequence[str]:
+        # paramiko's own list always has certificates last, where they are never chosen.
+        return self._host_key_algorithms
+
+    def close_channel(self, channel: paramiko.Channel) -> None:
+        """The owner of a channel calls this exactly once, even if the server has ended it."""
+        _mark_closed(channel)
+        message = paramiko.Message()
+        message.add_byte(cMSG_CHANNEL_CLOSE)
+        message.add_int(channel.remote_chanid)
+        with suppress(*NETWORK_ERRORS):
+            self._send_user_message(message)  # type: ignore[attr-defined]
+
+
+def _mark_closed(channel: paramiko.Channel, message: paramiko.Message | None = None) -> None:
+    with channel.lock:
+        channel._set_closed()  # type: ignore[attr-defined]

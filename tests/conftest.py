@@ -1,1 +1,1 @@
-pytest_plugins = ["tests.support.slurm"]
+pytest_plugins = ["tests.support.slurm", "tests.support.sshd"]

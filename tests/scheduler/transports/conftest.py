@@ -1,0 +1,126 @@
+"""One account, reached through each transport in turn."""
+
+import os
+import pwd
+import shutil
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from scheduler.transports.base import Transport
+from scheduler.transports.local import LocalTransport
+from scheduler.transports.ssh import Authority, PersonalLogin
+from tests.support.needs import lacks, need_program
+from tests.support.sshd import Sshd, make_key
+
+SHELL_USERS = {"bash": "ada", "zsh": "zed", "tcsh": "tess"}
+BANNER = "echo Welcome to Oakley; sh -c 'echo Maintenance on Monday >&2'\n"
+PROFILE = BANNER + "umask 007\nexport SITE=oakley PATH=$HOME/bin:$PATH\n"
+PROFILES = {
+    ".bashrc": BANNER,
+    ".bash_profile": PROFILE + 'module() { echo "loaded $2"; }\nexport -f module\n',
+    ".zshenv": BANNER,
+    ".zprofile": PROFILE,
+    ".tcshrc": BANNER,
+    ".login": BANNER + "umask 007\nsetenv SITE oakley\nsetenv PATH ${HOME}/bin:${PATH}\n",
+}
+
+
+@dataclass
+class Account:
+    transport: Transport
+    home: Path
+    user: pwd.struct_passwd
+
+    def give(self, path):
+        """Make what the test has put at `path` the account's own."""
+        if self.user.pw_uid != os.getuid():
+            owner = f"{self.user.pw_uid}:{self.user.pw_gid}"
+            subprocess.run(["chown", "-hR", owner, path], check=True)
+        return path
+
+    @contextmanager
+    def unprivileged(self):
+        """Root may read and write anything, so the local transport must stop being root."""
+        if self.user.pw_uid != 0:
+            yield
+            return
+        nobody = pwd.getpwnam("nobody").pw_uid
+        subprocess.run(["chown", "-hR", str(nobody), self.home], check=True)
+        os.setresuid(nobody, nobody, 0)
+        try:
+            yield
+        finally:
+            os.setresuid(0, 0, 0)
+
+
+@pytest.fixture(scope="session")
+def shared_key(tmp_path_factory):
+    path = tmp_path_factory.mktemp("key") / "id_ed25519"
+    make_key(path)
+    return path
+
+
+@pytest.fixture(scope="module")
+def shared_sshd(shared_key):
+    with Sshd(authorized_keys=[Path(f"{shared_key}.pub").read_text()]) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def shared_logins(shared_sshd, shared_key, tmp_path_factory):
+    directory = tmp_path_factory.mktemp("ssh")
+    shutil.copy(shared_sshd.known_hosts, directory)
+    (directory / "config").write_text(f"IdentityFile {shared_key}\nIdentityAgent none\n")
+    return lambda user: PersonalLogin(f"{user}@{shared_sshd.host}", shared_sshd.port, directory)
+
+
+@pytest.fixture
+def shell():
+    return "bash"
+
+
+@pytest.fixture(params=["local", "ssh"])
+def account(request, shell, monkeypatch, ssh_transport):
+    """Its profiles print banners, set umask 007 and $SITE, and put ~/bin on the PATH."""
+    program = need_program(shell)
+    if request.param == "local":
+        home = Path(tempfile.mkdtemp(prefix="jobdeck-home-"))
+        monkeypatch.setenv("HOME", str(home))
+        monkeypatch.setenv("SHELL", program)
+        account = Account(LocalTransport(), home, pwd.getpwuid(os.getuid()))
+    else:
+        user = SHELL_USERS[shell]
+        home = request.getfixturevalue("shared_sshd").home(user)
+        home.mkdir(exist_ok=True)
+        login = request.getfixturevalue("shared_logins")(user)
+        account = Account(ssh_transport(login), home, pwd.getpwnam(user))
+    for name, text in PROFILES.items():
+        (home / name).write_text(text)
+    account.give(home)
+    # Local files are made under the portal's own umask, which came from the user's login.
+    umask = os.umask(0o007 if request.param == "local" else 0o022)
+    yield account
+    os.umask(umask)
+    shutil.rmtree(home)
+
+
+@pytest.fixture
+def small_disk(account):
+    """A directory with room for 1 MiB."""
+    path = account.home / "disk"
+    path.mkdir()
+    mount = subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs", path])
+    if mount.returncode:
+        lacks("leave to mount a tmpfs")
+    yield account.give(path)
+    subprocess.run(["umount", "--lazy", path], check=True)
+
+
+@pytest.fixture
+def authority(tmp_path):
+    return Authority.create(tmp_path / "authority")

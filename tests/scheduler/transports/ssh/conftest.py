@@ -1,0 +1,55 @@
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from scheduler.transports.ssh import PersonalLogin
+from tests.support.needs import need_program
+from tests.support.sshd import make_key
+from tests.support.waiting import wait_for
+
+
+class Laptop:
+    """A researcher's ~/.ssh, with one key that has no passphrase."""
+
+    def __init__(self, directory, start_sshd, ssh_transport):
+        directory.mkdir()
+        self.directory = directory
+        self.key = directory / "id_ed25519"
+        self.public_key = make_key(self.key)
+        self.known_hosts = directory / "known_hosts"
+        self.config = directory / "config"
+        self._start_sshd = start_sshd
+        self._ssh_transport = ssh_transport
+
+    def cluster(self, *, known=True, **options):
+        """A server that takes the key."""
+        server = self._start_sshd(**{"authorized_keys": [self.public_key]} | options)
+        if known:
+            with self.known_hosts.open("a") as file:
+                file.write(server.known_hosts.read_text())
+        return server
+
+    def to(self, server, **options):
+        login = PersonalLogin(f"ada@{server.host}", server.port, self.directory)
+        return self._ssh_transport(login, **options)
+
+    def to_alias(self, alias, **options):
+        return self._ssh_transport(PersonalLogin(alias, ssh_directory=self.directory), **options)
+
+
+@pytest.fixture
+def laptop(tmp_path, start_sshd, ssh_transport, monkeypatch):
+    monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
+    return Laptop(tmp_path / "dot ssh", start_sshd, ssh_transport)
+
+
+@pytest.fixture
+def add_to_agent(laptop, tmp_path, monkeypatch):
+    socket = tmp_path / "agent"
+    command = [need_program("ssh-agent"), "-D", "-a", socket]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as agent:
+        wait_for(Path(socket).exists)
+        monkeypatch.setenv("SSH_AUTH_SOCK", str(socket))
+        yield lambda key: subprocess.run(["ssh-add", "-q", key], check=True)
+        agent.terminate()

@@ -1,0 +1,22 @@
+"""Stand-ins for the person at the browser, and a way to see whom they became."""
+
+from scheduler.commands import Command
+
+TRUST = ()
+
+
+class Person:
+    """Gives `answers` in turn, and keeps the questions."""
+
+    def __init__(self, *answers):
+        self.answers = list(answers)
+        self.questions = []
+
+    def __call__(self, question):
+        self.questions.append(question)
+        answer = self.answers.pop(0)
+        return [answer] if isinstance(answer, str) else answer
+
+
+def whoami(transport):
+    return transport.run(Command(("id", "-un"))).text.strip()

@@ -1,0 +1,66 @@
+"""Submits a job at most once, however often it is tried and wherever it is interrupted.
+
+The submit command is wrapped in a script that first claims a marker in the job's directory and
+then leaves the scheduler's reply there. A later attempt finds the marker and reads that reply.
+"""
+
+from dataclasses import replace
+
+from scheduler.adapters.base import Adapter
+from scheduler.commands import Command, Reply
+from scheduler.errors import Refused, Unreachable
+from scheduler.requests import Submission
+from scheduler.workspace.folder import PRIVATE_NAME
+
+NOT_CLAIMED = 201
+NO_REPLY_YET = 202
+
+# The trap lets the reply be stored even if the connection is cut meanwhile.
+SUBMIT = f"""
+marker=$1; shift
+mkdir -p -- "${{marker%/*}}" || exit {NOT_CLAIMED}
+if mkdir -- "$marker"; then
+    echo >"$marker/stdout" || {{ rm -rf -- "$marker"; exit {NOT_CLAIMED}; }}
+    trap '' HUP PIPE
+    "$@" >"$marker/stdout" 2>"$marker/stderr"
+    echo $? >"$marker/exit-code"
+fi
+"""
+READ_REPLY = f"""
+[ -d "$marker" ] || exit {NOT_CLAIMED}
+[ -s "$marker/exit-code" ] || exit {NO_REPLY_YET}
+cat -- "$marker/stdout"
+cat -- "$marker/stderr" >&2
+exit "$(cat -- "$marker/exit-code")"
+"""
+
+
+def submit_once(adapter: Adapter, submission: Submission, token: str) -> str:
+    """The id of the one job that is submitted under `token`.
+
+    `Refused` means that there is no such job; `Unreachable`, that there may be.
+    """
+    command = adapter.submit_command(submission)
+    wrapped = ("bash", "-c", SUBMIT + READ_REPLY, "jobdeck", _marker(submission, token))
+    reply = adapter.run(replace(command, argv=(*wrapped, *command.argv), fresh_login=True))
+    if reply.exit_code == NOT_CLAIMED:
+        raise Refused(f"The job's directory cannot be written to. {reply.complaint}")
+    return _read(adapter, reply)
+
+
+def recall_submission(adapter: Adapter, submission: Submission, token: str) -> str | None:
+    """As `submit_once`, but it only reads what an earlier attempt left. None if there was none."""
+    script = f'marker=$1\n[ -d "$2" ] || exit {NO_REPLY_YET}\n{READ_REPLY}'
+    marker = _marker(submission, token)
+    reply = adapter.run(Command(("bash", "-c", script, "jobdeck", marker, submission.directory)))
+    return None if reply.exit_code == NOT_CLAIMED else _read(adapter, reply)
+
+
+def _marker(submission: Submission, token: str) -> str:
+    return f"{submission.directory}/{PRIVATE_NAME}/runs/{token}"
+
+
+def _read(adapter: Adapter, reply: Reply) -> str:
+    if reply.exit_code == NO_REPLY_YET:
+        raise Unreachable("The submit command was started, but its answer is missing.")
+    return adapter.read_submit_reply(reply)

@@ -1,0 +1,1 @@
+"""What Jobdeck does with a job's directory, on top of any transport's files."""

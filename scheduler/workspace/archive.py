@@ -1,0 +1,75 @@
+"""A zip of a directory, made as it is sent.
+
+`zipfile` is used directly because the streaming libraries store neither links nor modes for
+files that arrive as a stream.
+"""
+
+import io
+import stat
+import time
+import zipfile
+from collections.abc import Iterator, Sequence
+
+from scheduler.errors import Refused
+from scheduler.transports.files import FileInfo, Files, Kind
+
+TYPE_BITS = {Kind.FILE: stat.S_IFREG, Kind.DIRECTORY: stat.S_IFDIR, Kind.LINK: stat.S_IFLNK}
+ZIP_YEARS = (1980, 1, 1, 0, 0, 0), (2107, 12, 31, 0, 0, 0)
+
+
+class _Pipe(io.RawIOBase):
+    """Collects what `zipfile` writes. It cannot seek, so sizes follow the data."""
+
+    def __init__(self) -> None:
+        self._written = bytearray()
+
+    def write(self, data: bytes) -> int:  # type: ignore[override]
+        self._written += data
+        return len(data)
+
+    def drain(self) -> bytes:
+        data = bytes(self._written)
+        self._written.clear()
+        return data
+
+
+def stream_zip(files: Files, root: str, entries: Sequence[FileInfo], name: str) -> Iterator[bytes]:
+    """`entries`, from a walk of `root`, in a folder `name`. Unreadable files are reported in it."""
+    pipe = _Pipe()
+    problems = []
+    with zipfile.ZipFile(pipe, "w") as archive:
+        for entry in entries:
+            if entry.kind is Kind.FILE:
+                try:
+                    chunks = files.read(f"{root}/{entry.name}", 0, entry.size)
+                    first = next(chunks, b"")
+                except Refused as problem:
+                    problems.append(f"{problem}\n")
+                    continue
+                with archive.open(_member(entry, name), "w") as member:
+                    member.write(first)
+                    for chunk in chunks:
+                        member.write(chunk)
+                        yield pipe.drain()
+            elif entry.kind is not Kind.OTHER:
+                archive.writestr(
+                    _member(entry, name), entry.link_target.encode(errors="surrogateescape")
+                )
+            yield pipe.drain()
+        if problems:
+            archive.writestr("FILES-LEFT-OUT.txt", "".join(problems))
+    yield pipe.drain()
+
+
+def _member(entry: FileInfo, folder_name: str) -> zipfile.ZipInfo:
+    # Zip names are UTF-8. Other bytes are spelled out, so that different names stay different.
+    path = entry.name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+    slash = "/" if entry.kind is Kind.DIRECTORY else ""
+    earliest, latest = ZIP_YEARS
+    modified = min(max(time.localtime(entry.modified)[:6], earliest), latest)
+    member = zipfile.ZipInfo(f"{folder_name}/{path}{slash}".replace("\\x", "%"), modified)
+    member.external_attr = (TYPE_BITS[entry.kind] | entry.mode) << 16
+    if entry.kind is Kind.FILE:
+        member.file_size = entry.size
+        member.compress_type = zipfile.ZIP_DEFLATED
+    return member

@@ -1,0 +1,124 @@
+"""A directory that file operations cannot leave."""
+
+import posixpath
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import suppress
+
+from scheduler.errors import Conflict, NotFound, Refused
+from scheduler.transports.files import FileInfo, Files, Kind
+
+# Holds Jobdeck's markers. It is not listed, copied or downloaded, and cannot be changed.
+PRIVATE_NAME = ".jobdeck"
+
+
+class Folder:
+    """Paths are relative to the root, which is the empty path."""
+
+    def __init__(self, files: Files, root: str) -> None:
+        self.files = files
+        self.root = root
+
+    def locate(self, path: str) -> str:
+        """The real, absolute place of `path`, with a link at its end followed too."""
+        parts = _split(path)
+        root = self.files.resolve(self.root)
+        place = self.files.resolve(posixpath.join(root, *parts)) if parts else root
+        if not is_within(place, root):
+            raise Refused(f"{path} leads out of this directory through a link, to {place}.")
+        if PRIVATE_NAME in posixpath.relpath(place, root).split("/"):
+            raise Refused(f"{PRIVATE_NAME} is kept for Jobdeck's own use.")
+        return place
+
+    def stat(self, path: str) -> FileInfo:
+        return self.files.stat(self.locate(path))
+
+    def exists(self, path: str) -> bool:
+        try:
+            self.files.stat(self._locate_name(path) if path else self.locate(path))
+        except NotFound:
+            return False
+        return True
+
+    def list(self, path: str = "") -> Sequence[FileInfo]:
+        """Directories first, then by name."""
+        found = [each for each in self.files.list(self.locate(path)) if each.name != PRIVATE_NAME]
+        return sorted(found, key=lambda each: (each.kind is not Kind.DIRECTORY, each.name.lower()))
+
+    def walk(self, path: str = "") -> Generator[FileInfo]:
+        for entry in self.files.walk(self.locate(path)):
+            if PRIVATE_NAME not in entry.name.split("/"):
+                yield entry
+
+    def open(self, path: str) -> tuple[FileInfo, Generator[bytes]]:
+        """A regular file, and as many bytes as it has now."""
+        place = self.locate(path)
+        info = self.files.stat(place)
+        if info.kind is not Kind.FILE:
+            raise Refused(f"{path or place} is not a regular file.")
+        return info, self.files.read(place, 0, info.size)
+
+    def write(self, path: str, chunks: Iterable[bytes], *, mode: int = 0o666) -> None:
+        place = self.locate(path)
+        try:
+            if self.files.stat(place).kind is not Kind.FILE:
+                raise Conflict(f"{path or place} exists and is not a regular file.")
+        except NotFound:
+            self._make_parents(place)
+        self.files.write(place, chunks, mode=mode)
+
+    def create(self, path: str) -> None:
+        if self.exists(path):
+            raise Conflict(f"{path} already exists.")
+        self.write(path, [])
+
+    def make_directory(self, path: str, *, exist_ok: bool = False) -> None:
+        self.stat("")
+        self.files.make_directory(self.locate(path), exist_ok=exist_ok)
+
+    def rename(self, path: str, new_path: str) -> None:
+        place, new_place = self._locate_name(path), self._locate_name(new_path)
+        if new_place != place and is_within(new_place, place):
+            raise Refused(f"{path} cannot be moved into itself.")
+        self._make_parents(new_place)
+        self.files.rename(place, new_place)
+
+    def remove(self, path: str) -> None:
+        self.files.remove(self._locate_name(path))
+
+    def describe(self, path: str) -> FileInfo:
+        """As `stat`, but a link is described and not followed."""
+        return self.files.stat(self._locate_name(path))
+
+    def _locate_name(self, path: str) -> str:
+        """As `locate`, but a link at the end is itself meant."""
+        parts = _split(path)
+        if not parts:
+            raise Refused("Name a file or folder inside this directory.")
+        return posixpath.join(self.locate("/".join(parts[:-1])), parts[-1])
+
+    def _make_parents(self, place: str) -> None:
+        self.stat("")  # a directory that was removed by hand must not come back half empty
+        with suppress(Conflict):  # a file is in the way, which the next step will say
+            self.files.make_directory(posixpath.dirname(place), exist_ok=True)
+
+
+def is_within(path: str, directory: str) -> bool:
+    return path == directory or path.startswith(directory.rstrip("/") + "/")
+
+
+def expand_home(files: Files, path: str) -> str:
+    """A typed path made absolute, as a shell in the home directory would."""
+    if path == "~" or path.startswith("~/"):
+        path = path[1:].lstrip("/")
+    return files.resolve(posixpath.join(files.home(), path))
+
+
+def _split(path: str) -> list[str]:
+    parts = [part for part in path.split("/") if part not in ("", ".")]
+    if path.startswith("/") or ".." in parts:
+        raise Refused(f"{path} is outside this directory. Use a path without .. or a leading /.")
+    if "\0" in path:
+        raise Refused("A file name cannot contain a null character.")
+    if PRIVATE_NAME in parts:
+        raise Refused(f"{PRIVATE_NAME} is kept for Jobdeck's own use.")
+    return parts

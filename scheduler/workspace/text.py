@@ -1,0 +1,113 @@
+"""Text files, read for editing and saved with the line ends and byte-order mark they had."""
+
+import codecs
+import hashlib
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from scheduler.errors import Conflict, NotFound, Refused, TooLarge
+from scheduler.quantities import format_size
+from scheduler.workspace.folder import Folder
+
+LINE_END = re.compile(r"\r\n|\r|\n")
+BYTE_ORDER_MARK = "\ufeff"
+
+
+class NotText(Refused):
+    """The file cannot be shown as text without damaging it."""
+
+
+@dataclass(frozen=True)
+class TextFile:
+    text: str  # with \n line ends and no byte-order mark
+    version: str  # changes whenever the bytes do
+    line_end: str = "\n"  # the commonest in the file
+    has_mixed_line_ends: bool = False
+    has_byte_order_mark: bool = False
+
+    def encode(self, text: str) -> bytes:
+        mark = BYTE_ORDER_MARK if self.has_byte_order_mark else ""
+        return (mark + LINE_END.sub(self.line_end, text)).encode()
+
+
+def read_bytes(folder: Folder, path: str, limit: int) -> bytes:
+    info, chunks = folder.open(path)
+    if info.size > limit:
+        size, most = format_size(info.size), format_size(limit)
+        raise TooLarge(f"{path} is {size}, and the most that is opened as text is {most}.")
+    return b"".join(chunks)
+
+
+def read_text(folder: Folder, path: str, limit: int) -> TextFile:
+    data = read_bytes(folder, path, limit)
+    _refuse_utf16(path, data)
+    if b"\0" in data:
+        raise NotText(f"{path} is a binary file, not text.")
+    try:
+        text = data.decode()
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise NotText(
+            f"{path} is not UTF-8 text: line {line} has the byte 0x{data[error.start]:02X}. "
+            "Download it and save it as UTF-8 to edit it here."
+        ) from None
+    ends = Counter(LINE_END.findall(text))
+    return TextFile(
+        text=LINE_END.sub("\n", text.removeprefix(BYTE_ORDER_MARK)),
+        version=_version(data),
+        line_end=ends.most_common(1)[0][0] if ends else "\n",
+        has_mixed_line_ends=len(ends) > 1,
+        has_byte_order_mark=text.startswith(BYTE_ORDER_MARK),
+    )
+
+
+def save_text(folder: Folder, path: str, text: str, *, version: str | None, limit: int) -> str:
+    """Save, if the file is still at `version` or that is None. Returns the new version."""
+    try:
+        old = read_text(folder, path, limit)
+    except (NotFound, NotText, TooLarge):
+        old = TextFile(text="", version="gone")
+    if version not in (None, old.version):
+        raise Conflict(f"{path} was changed or removed elsewhere after you opened it.")
+    data = old.encode(text)
+    if len(data) > limit:
+        raise TooLarge(f"The editor saves at most {format_size(limit)}. Upload the file instead.")
+    folder.write(path, [data])
+    return _version(data)
+
+
+@dataclass(frozen=True)
+class Script:
+    """A job script as it must be for a Unix shell."""
+
+    data: bytes
+    mended: tuple[str, ...]  # what had to be taken out
+
+    @property
+    def text(self) -> str:
+        return self.data.decode(errors="replace")
+
+
+def read_job_script(folder: Folder, path: str, limit: int) -> Script:
+    data = read_bytes(folder, path, limit)
+    _refuse_utf16(path, data)
+    if b"\0" in data:
+        raise NotText(f"{path} is a binary file. Submit a script that starts it.")
+    mended = []
+    if data.startswith(codecs.BOM_UTF8):
+        data = data.removeprefix(codecs.BOM_UTF8)
+        mended.append("a byte-order mark")
+    if b"\r\n" in data:
+        data = re.sub(rb"\r+\n", b"\n", data)
+        mended.append("Windows line ends")
+    return Script(data, tuple(mended))
+
+
+def _refuse_utf16(path: str, data: bytes) -> None:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise NotText(f"{path} is saved as UTF-16, which Windows calls Unicode. Save it as UTF-8.")
+
+
+def _version(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()

@@ -1,0 +1,73 @@
+"""Acting on jobs in a queue: a request records the intent, and a worker carries it out."""
+
+from datetime import timedelta
+
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
+from django.db.models import Q
+from django.utils import timezone
+
+from jobs.active.models import Action, QueueEntry
+from jobs.active.viewer import Viewer
+from jobs.background import enqueue
+from jobs.clusters import connections, polling
+from scheduler.errors import ClusterError, Conflict, Refused
+
+LOST_AFTER = timedelta(seconds=5)
+ABANDONED_AFTER = timedelta(minutes=1)
+# After this long the user no longer expects it, and the id may even mean another job.
+TOO_LATE_AFTER = timedelta(minutes=15)
+
+
+def request_stop(entry: QueueEntry, viewer: Viewer, *, whole_submission: bool = False) -> Action:
+    if not viewer.owns(entry):
+        raise PermissionDenied("You can stop only your own jobs.")
+    if not entry.is_active:
+        raise Conflict(f"Job {entry.scheduler_id} has already ended.")
+    if whole_submission:
+        return record_stop(entry.cluster, entry.submission_id, None, by=viewer.user)
+    return record_stop(entry.cluster, entry.scheduler_id, entry, by=viewer.user)
+
+
+def record_stop(cluster_id: str, scheduler_id: str, entry: QueueEntry | None, by: User) -> Action:
+    action = Action.objects.create(
+        kind=Action.Kind.STOP,
+        cluster=cluster_id,
+        scheduler_id=scheduler_id,
+        entry=entry,
+        requested_by=by,
+    )
+    enqueue("jobs.active.tasks.perform_action", action.pk)
+    return action
+
+
+def perform(action_id: int) -> None:
+    now = timezone.now()
+    row = Action.objects.filter(pk=action_id, status=Action.Status.PENDING)
+    # Stopping twice does no harm, so a claim whose worker died can be taken over.
+    if not row.filter(_is_unclaimed()).update(claimed_at=now):
+        return
+    action = row.select_related("entry", "requested_by").get()
+    try:
+        if now - action.requested_at > TOO_LATE_AFTER:
+            raise Refused("Jobdeck was not running to pass this on in time. Try again.")
+        if action.entry is None or action.entry.is_active:
+            adapter = connections.connect(action.cluster, action.requested_by).adapter
+            adapter.stop([action.scheduler_id])
+    except ClusterError as problem:
+        row.update(status=Action.Status.FAILED, problem=str(problem))
+    else:
+        row.update(status=Action.Status.DONE)
+    polling.hurry(action.cluster)
+
+
+def resume_stalled() -> None:
+    stalled = Action.objects.filter(
+        _is_unclaimed(), status=Action.Status.PENDING, requested_at__lt=timezone.now() - LOST_AFTER
+    )
+    for action_id in stalled.values_list("pk", flat=True):
+        enqueue("jobs.active.tasks.perform_action", action_id)
+
+
+def _is_unclaimed() -> Q:
+    return Q(claimed_at=None) | Q(claimed_at__lt=timezone.now() - ABANDONED_AFTER)

@@ -1,0 +1,78 @@
+from datetime import datetime
+from typing import Any, Literal
+
+from ninja import Field, Query, Router, Schema, Status
+
+from jobs.active import actions
+from jobs.active.filters import Filters
+from jobs.active.models import QueueEntry
+from jobs.active.viewer import Viewer
+from jobs.clusters import health
+from jobs.pages.listing import Items, Window, items
+from jobs.pages.responses import UserRequest
+from scheduler.errors import Conflict
+from scheduler.states import State
+
+router = Router(tags=["queue"])
+
+
+class EntryOut(Schema):
+    key: int
+    id: str = Field(validation_alias="scheduler_id")
+    cluster: str
+    name: str
+    user: str
+    group: str
+    account: str
+    queue: str
+    state: State
+    reason: str
+    cause: str
+    exit_code: int | None
+    task_count: int
+    nodes: str
+    node_count: int | None
+    cpus: int | None
+    memory_bytes: int | None
+    gpus: int | None
+    time_limit_seconds: int | None
+    submitted_at: datetime | None
+    started_at: datetime | None
+    ended_at: datetime | None
+
+
+def _viewer(request: UserRequest) -> Viewer:
+    viewer = Viewer(request.user)
+    health.watch(viewer.clusters.values())
+    return viewer
+
+
+@router.get("queue", response=Items[EntryOut])
+def list_queue(request: UserRequest, filters: Query[Filters], window: Query[Window]) -> Any:
+    return items(filters.apply(_viewer(request), active=True), window)
+
+
+@router.get("history", response=Items[EntryOut])
+def list_history(request: UserRequest, filters: Query[Filters], window: Query[Window]) -> Any:
+    return items(filters.apply(_viewer(request), active=False), window)
+
+
+@router.get("queue/{cluster}/{id}", response=EntryOut)
+def get_entry(request: UserRequest, cluster: str, id: str) -> QueueEntry:
+    return _viewer(request).find(cluster, id)
+
+
+@router.post("queue/{cluster}/{id}/{action}", response={202: EntryOut})
+def act_on_entry(
+    request: UserRequest,
+    cluster: str,
+    id: str,
+    action: Literal["stop"],
+    key: int | None = Query(None, description="Act only if the id still means this entry"),
+) -> Any:
+    viewer = _viewer(request)
+    entry = viewer.find(cluster, id)
+    if key not in (None, entry.key):
+        raise Conflict(f"The id {id} now belongs to another job.")
+    actions.request_stop(entry, viewer, whole_submission=id != entry.scheduler_id)
+    return Status(202, entry)

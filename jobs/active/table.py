@@ -1,0 +1,82 @@
+"""The rows and column headings of the Active Jobs and History tables."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.utils import timezone
+
+from jobs.active.models import Action, QueueEntry
+from jobs.active.viewer import Viewer
+
+# A job that outlives a stop by this long, or is requeued, may be stopped again.
+STOPPING_FOR = timedelta(minutes=2)
+
+TITLES = {
+    "id": "Id",
+    "name": "Name",
+    "user": "User",
+    "account": "Account",
+    "queue": "Queue",
+    "state": "State",
+    "time": "Time used",
+    "ended": "Ended",
+    "nodes": "Nodes",
+    "cluster": "Cluster",
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    title: str
+    direction: str  # ascending, descending or empty
+    next_sort: str
+
+
+def columns(sort: str, *, active: bool) -> list[Column]:
+    return [
+        Column(
+            name,
+            title,
+            direction={name: "ascending", f"-{name}": "descending"}.get(sort, ""),
+            next_sort=f"-{name}" if sort == name else name,
+        )
+        for name, title in TITLES.items()
+        if name != ("ended" if active else "time")
+    ]
+
+
+@dataclass(frozen=True)
+class Row:
+    entry: QueueEntry
+    cluster_title: str
+    is_own: bool
+    stop: Action | None  # the user's recent attempt to stop it
+    is_open: bool
+    toggled: list[int]  # the keys that are open once this row's arrow is clicked
+
+    @property
+    def is_stopping(self) -> bool:
+        return self.stop is not None and self.stop.status != Action.Status.FAILED
+
+
+def rows(entries: Iterable[QueueEntry], viewer: Viewer, opened: Collection[int] = ()) -> list[Row]:
+    entries = list(entries)
+    recent = Action.objects.filter(
+        entry__in=[entry for entry in entries if entry.is_active],
+        requested_by=viewer.user,
+        requested_at__gt=timezone.now() - STOPPING_FOR,
+    )
+    stops = {action.entry_id: action for action in recent.order_by("pk")}
+    return [
+        Row(
+            entry,
+            cluster_title=viewer.clusters[entry.cluster].title,
+            is_own=viewer.owns(entry),
+            stop=stops.get(entry.key),
+            is_open=entry.key in opened,
+            toggled=sorted(set(opened) ^ {entry.key}),
+        )
+        for entry in entries
+    ]

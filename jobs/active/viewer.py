@@ -1,0 +1,83 @@
+"""Which entries a user may see, and which are theirs or their group's."""
+
+from dataclasses import dataclass
+from functools import reduce
+from operator import or_
+
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet
+
+from jobs.active.models import QueueEntry
+from jobs.clusters import registry
+from scheduler.errors import NotFound
+
+NOTHING = Q(pk__in=[])
+
+
+@dataclass(frozen=True, order=True)
+class Team:
+    """A Unix group or a project account."""
+
+    field: str  # of QueueEntry: group or account
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.field}:{self.name}"
+
+
+class Viewer:
+    def __init__(self, user: User) -> None:
+        self.user = user
+        self.clusters = {cluster.id: cluster for cluster in registry.usable_by(user)}
+        found = user.identities.filter(cluster__in=self.clusters)
+        self.identities = {identity.cluster: identity for identity in found}
+
+    def visible(self) -> QuerySet[QueueEntry]:
+        return QueueEntry.objects.filter(cluster__in=self.clusters)
+
+    def owns(self, entry: QueueEntry) -> bool:
+        identity = self.identities.get(entry.cluster)
+        return identity is not None and identity.name == entry.user
+
+    def own(self) -> Q:
+        return _any([Q(cluster=each.cluster, user=each.name) for each in self.identities.values()])
+
+    def teams(self) -> list[Team]:
+        return sorted({team for cluster in self.identities for team in self._teams_on(cluster)})
+
+    def in_team(self, chosen: str = "") -> Q:
+        """The entries of one of the user's teams, or of all of them."""
+        return _any(
+            [
+                Q(cluster=cluster, **{team.field: team.name})
+                for cluster in self.identities
+                for team in self._teams_on(cluster)
+                if chosen in ("", str(team), team.name)
+            ]
+        )
+
+    def find(self, cluster_id: str, scheduler_id: str, key: int | None = None) -> QueueEntry:
+        """The entry with that key, or else the newest with that id.
+
+        An array has no entry of its own, so its id stands for one of its tasks.
+        """
+        on_cluster = self.visible().filter(cluster=cluster_id)
+        if key and (entry := on_cluster.filter(key=key).first()):
+            return entry
+        for matching in (
+            Q(slot=scheduler_id),
+            Q(is_active=True, is_range=True, scheduler_id=scheduler_id),
+            Q(submission_id=scheduler_id),
+        ):
+            if entry := on_cluster.filter(matching).order_by("is_active", "key").last():
+                return entry
+        raise NotFound(f"Jobdeck has not seen a job {scheduler_id} on {cluster_id}.")
+
+    def _teams_on(self, cluster_id: str) -> list[Team]:
+        identity = self.identities[cluster_id]
+        groups = [Team("group", name) for name in identity.groups]
+        return groups + [Team("account", name) for name in identity.accounts]
+
+
+def _any(conditions: list[Q]) -> Q:
+    return reduce(or_, conditions, NOTHING)

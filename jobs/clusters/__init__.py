@@ -1,0 +1,1 @@
+"""The configured clusters, connections to them, and who a user is on each."""

@@ -1,0 +1,63 @@
+from django.contrib.auth.models import User
+from django.db import models
+
+
+class ClusterStatus(models.Model):
+    """How polling a cluster is going."""
+
+    cluster = models.CharField(primary_key=True, max_length=50)
+    polled_at = models.DateTimeField(null=True)  # when the last good poll began
+    attempted_at = models.DateTimeField(null=True)  # when the last poll ended, good or not
+    poll_duration = models.FloatField(default=0)
+    problem = models.TextField(default="")  # why the last poll failed
+    failures = models.BigIntegerField(default=0)  # ever
+    unreadable = models.IntegerField(default=0)  # entries that the last good poll skipped
+    turn_expires_at = models.DateTimeField(null=True)  # set while a poll runs
+    acted_at = models.DateTimeField(null=True)
+    watched_at = models.DateTimeField(null=True)
+    inventory_at = models.DateTimeField(null=True)
+    queues = models.JSONField(default=list)
+
+    def __str__(self) -> str:
+        return self.cluster
+
+    @property
+    def reachable(self) -> bool:
+        return self.polled_at is not None and not self.problem
+
+
+class Node(models.Model):
+    cluster = models.CharField(max_length=50)
+    name = models.TextField()
+    state = models.CharField(max_length=20)
+    reason = models.TextField()
+    queues = models.JSONField()
+    cpus = models.IntegerField()
+    cpus_allocated = models.IntegerField()
+    memory_bytes = models.BigIntegerField(null=True)
+    memory_allocated_bytes = models.BigIntegerField(null=True)
+    gpus = models.IntegerField()
+    gpus_allocated = models.IntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["cluster", "name"], name="one_node_a_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Identity(models.Model):
+    """Who a user is on a cluster, by that cluster's own word."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="identities")
+    cluster = models.CharField(max_length=50)
+    name = models.TextField()
+    groups = models.JSONField(default=list)
+    accounts = models.JSONField(default=list)
+    checked_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["user", "cluster"], name="one_identity")]
+
+    def __str__(self) -> str:
+        return f"{self.name} on {self.cluster}"

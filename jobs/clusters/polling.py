@@ -1,0 +1,142 @@
+"""When each cluster is polled, and that it is never polled twice at once."""
+
+import logging
+import threading
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db import DatabaseError, connection
+from django.db.models import F, Q, QuerySet
+from django.utils import timezone
+
+from jobs.background import enqueue
+from jobs.clusters import registry
+from jobs.clusters.config import Cluster
+from jobs.clusters.models import ClusterStatus
+from scheduler.errors import ClusterError
+
+logger = logging.getLogger(__name__)
+
+HURRY_FOR = timedelta(seconds=10)
+HURRIED_SECONDS = 0.5
+WATCHED_FOR = timedelta(seconds=60)
+IDLE_SECONDS = 120
+# A cluster rests this many times as long as its last poll took, up to IDLE_SECONDS.
+REST_FACTOR = 4
+TURN_LENGTH = timedelta(seconds=15)
+
+
+def statuses(clusters: Iterable[Cluster]) -> dict[str, ClusterStatus]:
+    ids = [cluster.id for cluster in clusters]
+    stored = ClusterStatus.objects.in_bulk(ids)
+    return {each: stored.get(each) or ClusterStatus(cluster=each) for each in ids}
+
+
+def due(with_own_jobs: Collection[str]) -> list[Cluster]:
+    now = timezone.now()
+    clusters = registry.everything()
+    status_of = statuses(clusters)
+    return [
+        cluster
+        for cluster in clusters
+        if _is_due(cluster, status_of[cluster.id], now, has_own_jobs=cluster.id in with_own_jobs)
+    ]
+
+
+def _is_due(cluster: Cluster, status: ClusterStatus, now: datetime, has_own_jobs: bool) -> bool:
+    if status.turn_expires_at and status.turn_expires_at > now:
+        return False
+    if status.attempted_at is None or status.attempted_at > now:  # or the clock was set back
+        return True
+    if status.acted_at and now - status.acted_at < HURRY_FOR:
+        seconds = HURRIED_SECONDS
+    elif has_own_jobs or (status.watched_at and now - status.watched_at < WATCHED_FOR):
+        seconds = cluster.poll_interval
+    else:
+        seconds = max(cluster.poll_interval, IDLE_SECONDS)
+    rest = 0 if status.problem else min(REST_FACTOR * status.poll_duration, IDLE_SECONDS)
+    return (now - status.attempted_at).total_seconds() >= max(seconds, rest)
+
+
+def hurry(cluster_id: str) -> None:
+    """Someone has acted, and is waiting to see the effect."""
+    status, _ = ClusterStatus.objects.get_or_create(cluster=cluster_id)
+    _row(cluster_id).update(acted_at=timezone.now())
+    if status.poll_duration < HURRIED_SECONDS:
+        enqueue("portal.tasks.poll", cluster_id)
+
+
+def watch(watched: Iterable[ClusterStatus]) -> None:
+    """Someone is looking. Most calls write nothing, so viewers cost no write locks."""
+    now = timezone.now()
+    for status in watched:
+        if status.watched_at is None or now - status.watched_at > WATCHED_FOR / 2:
+            _row(status.cluster).update(watched_at=now)
+
+
+@dataclass
+class Turn:
+    cluster: Cluster
+    began_at: datetime
+
+    def succeeded(self, *, unreadable: int) -> None:
+        _row(self.cluster.id).update(
+            polled_at=self.began_at,
+            poll_duration=(timezone.now() - self.began_at).total_seconds(),
+            problem="",
+            unreadable=unreadable,
+        )
+
+    def failed(self, problem: str) -> None:
+        row = _row(self.cluster.id)
+        if row.filter(problem="").exists():
+            logger.warning("%s cannot be polled: %s", self.cluster.title, problem)
+        row.update(problem=problem, failures=F("failures") + 1)
+
+
+@contextmanager
+def turn(cluster: Cluster) -> Iterator[Turn | None]:
+    """The sole right to poll, or None if another has it. A failure inside is recorded.
+
+    The right is renewed while the poll runs, so it lapses soon after a worker dies.
+    """
+    ClusterStatus.objects.get_or_create(cluster=cluster.id)
+    now = timezone.now()
+    free = _row(cluster.id).filter(Q(turn_expires_at=None) | Q(turn_expires_at__lt=now))
+    if not free.update(turn_expires_at=now + TURN_LENGTH):
+        yield None
+        return
+
+    taken = Turn(cluster, now)
+    finished = threading.Event()
+    renewal = threading.Thread(target=_renew, args=(cluster.id, finished), daemon=True)
+    renewal.start()
+    try:
+        yield taken
+    except ClusterError as problem:
+        taken.failed(str(problem))
+    except Exception:
+        taken.failed("Jobdeck met an error of its own. Its log has the details.")
+        raise
+    finally:
+        finished.set()
+        renewal.join()
+        _row(cluster.id).update(turn_expires_at=None, attempted_at=timezone.now())
+
+
+def forget_turns() -> None:
+    """For the start of the only process that polls: every cluster is due at once."""
+    ClusterStatus.objects.update(turn_expires_at=None, attempted_at=None, inventory_at=None)
+
+
+def _renew(cluster_id: str, finished: threading.Event) -> None:
+    while not finished.wait(TURN_LENGTH.total_seconds() / 3):
+        with suppress(DatabaseError):
+            _row(cluster_id).update(turn_expires_at=timezone.now() + TURN_LENGTH)
+        connection.close()
+
+
+def _row(cluster_id: str) -> QuerySet[ClusterStatus]:
+    return ClusterStatus.objects.filter(cluster=cluster_id)

@@ -1,0 +1,31 @@
+from django.db.models import Count, Q, Sum
+from django.http import HttpResponse
+
+from jobs.clusters import health, registry
+from jobs.clusters.models import Node
+from jobs.pages.responses import UserRequest, page_or_fragment
+from scheduler.records import NodeState
+
+RESOURCES = [
+    "cpus",
+    "cpus_allocated",
+    "memory_bytes",
+    "memory_allocated_bytes",
+    "gpus",
+    "gpus_allocated",
+]
+
+
+def clusters(request: UserRequest) -> HttpResponse:
+    healths = health.watch(registry.usable_by(request.user))
+    unavailable = Q(state__in=[NodeState.DOWN, NodeState.DRAINED])
+    totals = {
+        row["cluster"]: row
+        for row in Node.objects.values("cluster").annotate(
+            nodes=Count("pk"),
+            unavailable=Count("pk", filter=unavailable),
+            **{f"total_{name}": Sum(name) for name in RESOURCES},
+        )
+    }
+    cards = [(each, totals.get(each.cluster.id)) for each in healths]
+    return page_or_fragment(request, "clusters/list", {"cards": cards, "healths": healths})

@@ -1,0 +1,1 @@
+"""My Jobs: jobs, their runs, their files and their templates."""

@@ -1,0 +1,231 @@
+from dataclasses import asdict, replace
+from datetime import datetime
+from typing import Annotated, Any, Self
+
+from django.db.models import Prefetch
+from django.http import HttpResponseBase
+from ninja import Field, Query, Router, Schema, Status
+from pydantic import AfterValidator, ConfigDict, StringConstraints, model_validator
+
+from jobs.clusters import registry
+from jobs.composer import (
+    catalog,
+    creation,
+    deletion,
+    directories,
+    editing,
+    forms,
+    queries,
+    submission,
+    transfers,
+)
+from jobs.composer.models import Job, Run
+from jobs.pages import names
+from jobs.pages.listing import Items, Window, items
+from jobs.pages.responses import UserRequest
+from scheduler.states import State
+
+router = Router(tags=["jobs"])
+
+Text = Annotated[str, StringConstraints(max_length=4096, pattern=r"^[^\x00]*$")]
+Name = Annotated[Text, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+Word = Annotated[str, StringConstraints(max_length=200, pattern=forms.ONE_WORD)]
+RAW_BYTES = {
+    "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+}
+
+
+class Options(Schema):
+    model_config = ConfigDict(extra="forbid")
+
+    account: Word = ""
+    queue: Word = ""
+    time_limit_seconds: int | None = Field(None, gt=0, le=forms.LONGEST_SECONDS)
+    nodes: int | None = Field(None, gt=0, le=forms.MOST)
+    cores: int | None = Field(None, gt=0, le=forms.MOST)
+    memory_bytes: int | None = Field(None, gt=0, le=forms.LARGEST_BYTES)
+    gpus: int | None = Field(None, ge=0, le=forms.MOST)
+    array: Annotated[Text, AfterValidator(forms.clean_array)] = ""
+    qos: Word = ""
+    priority: int | None = Field(None, ge=-forms.MOST, le=forms.MOST)
+    arguments: tuple[Text, ...] = Field((), max_length=100)
+
+
+class NewJob(Schema):
+    model_config = ConfigDict(extra="forbid")
+
+    template: Text | None = None
+    copy_of: int | None = None
+    path: Text | None = None
+    in_place: bool = Field(False, description="With path: run it where it is, without a copy")
+    name: Name | None = None
+    cluster: Text = ""
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if [self.template, self.copy_of, self.path].count(None) != 2:
+            raise ValueError("give exactly one of template, copy_of and path")
+        return self
+
+
+class JobChanges(Schema):
+    model_config = ConfigDict(extra="forbid")
+
+    name: Name | None = None
+    cluster: Text | None = None
+    script: Text | None = None
+    options: Options | None = Field(None, description="Only the options that are named change")
+
+
+class RunOut(Schema):
+    number: int
+    cluster: str
+    directory: str
+    scheduler_id: str | None
+    state: State
+    cause: str
+    exit_code: int | None
+    created_at: datetime
+    started_at: datetime | None
+    ended_at: datetime | None
+
+    @staticmethod
+    def resolve_scheduler_id(run: Run) -> str | None:
+        return run.scheduler_id or None
+
+
+class JobOut(Schema):
+    id: int
+    name: str
+    cluster: str
+    directory: str
+    script: str
+    options: Options
+    state: State
+    scheduler_id: str | None
+    cause: str
+    exit_code: int | None
+    problem: str = Field(description="Why the last submit did not happen")
+    runs: list[RunOut]
+    created_at: datetime
+
+    @staticmethod
+    def resolve_options(job: Job) -> dict[str, Any]:
+        return asdict(job.options)
+
+    @staticmethod
+    def resolve_scheduler_id(job: Job) -> str | None:
+        return (job.current_run and job.current_run.scheduler_id) or None
+
+    @staticmethod
+    def resolve_cause(job: Job) -> str:
+        return job.current_run.cause if job.current_run else ""
+
+    @staticmethod
+    def resolve_exit_code(job: Job) -> int | None:
+        return job.current_run.exit_code if job.current_run else None
+
+
+class TemplateOut(Schema):
+    id: str
+    origin: catalog.Origin
+    name: str = Field(validation_alias="manifest.name")
+    notes: str = Field(validation_alias="manifest.notes")
+    script: str = Field(validation_alias="manifest.script")
+    problem: str
+
+
+@router.get("templates", response=Items[TemplateOut])
+def list_templates(request: UserRequest, window: Query[Window], cluster: str = "") -> Any:
+    templates = catalog.available_to(request.user).templates
+    if cluster:
+        chosen = registry.get(cluster, request.user)
+        templates = [template for template in templates if template.suits(chosen)]
+    return items(templates, window)
+
+
+@router.get("jobs", response=Items[JobOut])
+def list_jobs(
+    request: UserRequest, window: Query[Window], q: str = "", state: State | None = None
+) -> Any:
+    runs = Prefetch("runs", Run.objects.defer("script_text"))
+    return items(queries.search(request.user, q, state or "").prefetch_related(runs), window)
+
+
+@router.post("jobs", response={201: JobOut})
+def create_job(request: UserRequest, new: NewJob) -> Any:
+    user, name = request.user, new.name or ""
+    if new.template is not None:
+        template = catalog.get(new.template, user)
+        job = creation.from_template(user, template, name=name, cluster_id=new.cluster)
+    elif new.copy_of is not None:
+        job = creation.from_job(
+            queries.get_job(user, new.copy_of), name=name, cluster_id=new.cluster
+        )
+    else:
+        job = creation.from_directory(
+            user, new.path or "", copy=not new.in_place, name=name, cluster_id=new.cluster
+        )
+    return Status(201, job)
+
+
+@router.get("jobs/{int:id}", response=JobOut)
+def get_job(request: UserRequest, id: int) -> Job:
+    return queries.get_job(request.user, id)
+
+
+@router.patch("jobs/{int:id}", response=JobOut)
+def change_job(request: UserRequest, id: int, changes: JobChanges) -> Job:
+    job = queries.get_job(request.user, id)
+    options = changes.options.model_dump(exclude_unset=True) if changes.options else {}
+    return editing.update(
+        job,
+        name=changes.name or job.name,
+        script=job.script if changes.script is None else changes.script,
+        options=replace(job.options, **options),
+        cluster_id=changes.cluster or job.cluster,
+    )
+
+
+@router.delete("jobs/{int:id}", response={204: None})
+def delete_job(request: UserRequest, id: int, files: bool = False) -> Any:
+    deletion.delete(queries.get_job(request.user, id), files=files)
+    return Status(204, None)
+
+
+@router.post("jobs/{int:id}/submit", response={202: JobOut})
+def submit_job(request: UserRequest, id: int) -> Any:
+    submission.request_submit(queries.get_job(request.user, id))
+    return Status(202, queries.get_job(request.user, id))
+
+
+@router.post("jobs/{int:id}/stop", response={202: JobOut})
+def stop_job(request: UserRequest, id: int) -> Any:
+    submission.request_stop(queries.get_job(request.user, id))
+    return Status(202, queries.get_job(request.user, id))
+
+
+@router.get(
+    "jobs/{int:id}/files/{path:path}",
+    openapi_extra={"responses": {200: {"description": "The file", **RAW_BYTES}}},
+)
+def download_file(request: UserRequest, id: int, path: str) -> HttpResponseBase:
+    folder = directories.folder_of(queries.get_job(request.user, id))
+    return transfers.download(folder, names.native(path))
+
+
+@router.put(
+    "jobs/{int:id}/files/{path:path}",
+    response={204: None},
+    openapi_extra={"requestBody": RAW_BYTES},
+)
+def upload_file(request: UserRequest, id: int, path: str) -> Any:
+    folder = directories.folder_of(queries.get_job(request.user, id))
+    transfers.upload(request, folder, names.native(path))
+    return Status(204, None)
+
+
+@router.delete("jobs/{int:id}/files/{path:path}", response={204: None})
+def delete_file(request: UserRequest, id: int, path: str) -> Any:
+    directories.folder_of(queries.get_job(request.user, id)).remove(names.native(path))
+    return Status(204, None)

@@ -1,0 +1,7 @@
+name: CPU and memory workload
+script: job.sh
+notes: |
+  Keeps its cores busy for 30 seconds while holding 200 MiB of memory.
+
+  Set **Cores** in Job Options to load more of them, or lower **Memory** to see how a job
+  fails when it needs more than it asked for.

@@ -1,0 +1,168 @@
+"""Job templates: the built-in ones, the site's, and a user's own.
+
+A template's id is its directory's name, and a site's template hides a built-in one of that name.
+Users keep their own on a cluster, under `templates` in its jobs directory; those ids are
+CLUSTER:NAME.
+"""
+
+import secrets
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from pathlib import Path
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.utils.text import slugify
+
+from jobs.clusters import connections, registry
+from jobs.clusters.config import Cluster
+from jobs.clusters.connections import Connection
+from jobs.composer import directories, manifests
+from jobs.composer.forms import OptionFields
+from jobs.composer.manifests import Manifest
+from jobs.composer.models import Job
+from jobs.pages import names
+from scheduler.adapters.base import Feature
+from scheduler.errors import ClusterError, NotFound, Refused
+from scheduler.transports.files import Files, Kind
+from scheduler.transports.local_files import LocalFiles
+from scheduler.workspace.folder import Folder
+
+BUILT_IN_DIR = Path(__file__).parent / "builtin"
+SCRIPT_SUFFIXES = (".pbs", ".sbatch", ".slurm", ".sh")
+
+
+class Origin(StrEnum):
+    OWN = "own"
+    SITE = "site"
+    BUILT_IN = "built-in"
+
+
+@dataclass(frozen=True)
+class Template:
+    id: str
+    origin: Origin
+    folder: Folder
+    manifest: Manifest = field(default_factory=Manifest)  # with the name and script filled in
+    problem: str = ""
+
+    def suits(self, cluster: Cluster) -> bool:
+        """A `host` that names no cluster here, as in a folder from elsewhere, limits nothing."""
+        host = self.manifest.host
+        is_for_another = host != cluster.id and registry.find(host) is not None
+        return not is_for_another and self.manifest.requires <= cluster.adapter_class.features
+
+
+@dataclass(frozen=True)
+class Catalog:
+    templates: list[Template]
+    unread: list[Cluster]  # those on which the user's own could not be looked for
+
+
+def available_to(user: User) -> Catalog:
+    own: dict[tuple[Files, str], Template] = {}  # clusters can share a home directory
+    unread = []
+    for cluster in registry.usable_by(user):
+        connection = connections.connect(cluster.id, user)
+        try:
+            shelf = _own_shelf(connection)
+            for name in _names_on(shelf):
+                if (shelf.files, f"{shelf.root}/{name}") not in own:
+                    template = _read(shelf, name, Origin.OWN, prefix=f"{cluster.id}:")
+                    own[shelf.files, f"{shelf.root}/{name}"] = template
+        except ClusterError:
+            unread.append(cluster)
+    shared = {
+        name: _read(shelf, name, origin)
+        for origin, shelf in reversed(_shared_shelves())
+        for name in _names_on(shelf)
+    }
+    return Catalog(sorted([*own.values(), *shared.values()], key=_gallery_order), unread)
+
+
+def get(template_id: str, user: User) -> Template:
+    name = names.native(template_id)
+    for origin, shelf in _shared_shelves():
+        if name in _names_on(shelf):
+            return _read(shelf, name, origin)
+    cluster_id, _, name = name.partition(":")
+    if name:
+        shelf = _own_shelf(connections.connect(cluster_id, user))
+        if name in _names_on(shelf):
+            return _read(shelf, name, Origin.OWN, prefix=f"{cluster_id}:")
+    raise NotFound(f"There is no template “{template_id}”.")
+
+
+def get_own(template_id: str, user: User) -> Template:
+    template = get(template_id, user)
+    if template.origin is not Origin.OWN:
+        raise Refused("Only your own templates can be changed. Save a job as a template first.")
+    return template
+
+
+def save_job(job: Job, *, name: str, notes: str) -> str:
+    """Make a template of the job's files and options. Returns its id."""
+    source, entries = directories.plan_copy_without_logs(job)
+    entries = [entry for entry in entries if entry.name not in manifests.FILE_NAMES]
+    options = job.options
+    requires = {Feature.ARRAYS: bool(options.array), Feature.MULTI_NODE: (options.nodes or 0) > 1}
+    manifest = {
+        "name": name,
+        "notes": notes,
+        "script": job.script,
+        "requires": [feature.value for feature, needed in requires.items() if needed],
+        "options": OptionFields.as_typed(options),
+    }
+    shelf = _own_shelf(connections.connect(job.cluster, job.owner))
+    label = f"{slugify(name)[:40] or 'template'}-{secrets.token_hex(2)}"
+    target = Folder(shelf.files, f"{shelf.root}/{label}")
+    with directories.new_copy(target, source, entries):
+        manifests.rewrite(target, manifest)
+    return f"{job.cluster}:{label}"
+
+
+def script_candidates(file_names: Iterable[str]) -> list[str]:
+    ordered = sorted(file_names)
+    return [name for suffix in SCRIPT_SUFFIXES for name in ordered if name.endswith(suffix)]
+
+
+def _shared_shelves() -> list[tuple[Origin, Folder]]:
+    places = [(Origin.SITE, settings.SITE_TEMPLATES_DIR), (Origin.BUILT_IN, BUILT_IN_DIR)]
+    return [(origin, Folder(LocalFiles(), str(place))) for origin, place in places if place]
+
+
+def _own_shelf(connection: Connection) -> Folder:
+    return connection.folder(f"{connection.jobs_directory()}/templates")
+
+
+def _names_on(shelf: Folder) -> Iterator[str]:
+    if shelf.exists(""):
+        for entry in shelf.list():
+            if entry.kind in (Kind.DIRECTORY, Kind.LINK) and not entry.name.startswith("."):
+                yield entry.name
+
+
+def _read(shelf: Folder, name: str, origin: Origin, prefix: str = "") -> Template:
+    folder = Folder(shelf.files, f"{shelf.root}/{name}")
+    manifest, problem = Manifest(), ""
+    try:
+        files = [entry.name for entry in folder.list() if entry.kind is not Kind.DIRECTORY]
+        if found := [each for each in manifests.FILE_NAMES if each in files]:
+            manifest = manifests.read(folder, found[0])
+        script = names.native(manifest.script) or next(iter(script_candidates(files)), "")
+        manifest = replace(manifest, script=names.portable(script))
+        if script and script not in files and not folder.exists(script):
+            raise Refused(f"Its script, {script}, is missing.")
+    except Refused as broken:
+        problem = names.readable(str(broken))
+    manifest = replace(manifest, name=manifest.name or names.readable(name))
+    return Template(prefix + names.portable(name), origin, folder, manifest, problem)
+
+
+def _gallery_order(template: Template) -> tuple[int, bool, str]:
+    return (
+        list(Origin).index(template.origin),
+        template.id != "hello",
+        template.manifest.name.lower(),
+    )

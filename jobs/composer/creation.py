@@ -1,0 +1,134 @@
+"""New jobs: from a template, from an earlier job, or from a directory."""
+
+import posixpath
+from collections.abc import Sequence
+from contextlib import suppress
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from jobs.clusters import connections, polling, registry
+from jobs.clusters.config import Cluster
+from jobs.clusters.connections import Connection
+from jobs.composer import catalog, directories, manifests, queries
+from jobs.composer.catalog import Template
+from jobs.composer.models import Job, stored_options
+from jobs.pages import names
+from scheduler.errors import Refused, TooLarge
+from scheduler.transports.files import FileInfo, Kind
+from scheduler.workspace.folder import Folder, expand_home, is_within
+from scheduler.workspace.text import read_job_script
+
+
+def usual_cluster(user: User) -> Cluster:
+    """The one last used; else a real cluster that answers, so that no login node is worked on."""
+    clusters = {cluster.id: cluster for cluster in registry.usable_by(user)}
+    if not clusters:
+        raise Refused("You have no cluster to run jobs on.")
+    if latest := queries.jobs_of(user).filter(cluster__in=clusters).first():
+        return clusters[latest.cluster]
+    statuses = polling.statuses(clusters.values())
+    return max(
+        clusters.values(), key=lambda each: (statuses[each.id].reachable, each.scheduler != "local")
+    )
+
+
+def from_template(user: User, template: Template, *, name: str = "", cluster_id: str = "") -> Job:
+    manifest = template.manifest
+    if template.problem:
+        raise Refused(f"The template “{manifest.name}” is broken. {template.problem}")
+    if not cluster_id:
+        cluster_id = manifest.host if registry.find(manifest.host) else usual_cluster(user).id
+    connection = connections.connect(cluster_id, user)
+    if lacking := manifest.requires - connection.cluster.adapter_class.features:
+        raise Refused(
+            f"“{manifest.name}” needs a cluster that can run {', '.join(sorted(lacking))} jobs, "
+            f"which {connection.cluster.title} cannot."
+        )
+    entries = [
+        entry
+        for entry in directories.plan_copy(template.folder)
+        if entry.name not in manifests.FILE_NAMES and "__pycache__" not in entry.name.split("/")
+    ]
+    job = Job(
+        owner=user,
+        name=name or manifest.name[:200],
+        script=manifest.script,
+        option_values=stored_options(manifest.options),
+    )
+    return _in_new_directory(job, connection, template.folder, entries)
+
+
+def from_job(original: Job, *, name: str = "", cluster_id: str = "") -> Job:
+    connection = connections.connect(cluster_id or original.cluster, original.owner)
+    job = Job(
+        owner=original.owner,
+        name=name or copy_name(original),
+        script=original.script,
+        option_values=original.option_values,
+    )
+    return _in_new_directory(job, connection, *directories.plan_copy_without_logs(original))
+
+
+def copy_name(original: Job) -> str:
+    return f"{original.name[:190].removesuffix(' (copy)')} (copy)"
+
+
+def from_directory(
+    user: User, path: str, *, copy: bool, name: str = "", cluster_id: str = ""
+) -> Job:
+    """`path` may also be the script itself."""
+    connection = connections.connect(cluster_id or usual_cluster(user).id, user)
+    place = expand_home(connection.files, path)
+    if place != names.readable(place):
+        raise Refused(f"The name of {place} is not UTF-8. Rename it first.")
+    if connection.files.stat(place).kind is Kind.DIRECTORY:
+        source = connection.folder(place)
+        script = _likely_script(connection, source)
+    else:
+        source = connection.folder(posixpath.dirname(place))
+        script = posixpath.basename(place)
+    job = Job(
+        owner=user,
+        name=name or posixpath.basename(source.root)[:200] or "Job",
+        script=names.portable(script),
+    )
+    if not copy:
+        job.cluster, job.directory = connection.cluster.id, source.root
+        job.save()
+        return job
+
+    advice = "You can run it where it is instead."
+    if is_within(expand_home(connection.files, "~"), source.root):
+        raise TooLarge(
+            f"{source.root} holds your whole home directory, which is not copied. {advice}"
+        )
+    try:
+        entries = directories.plan_copy(source)
+    except TooLarge as problem:
+        raise TooLarge(f"{problem} {advice}") from None
+    return _in_new_directory(job, connection, source, entries)
+
+
+def _likely_script(connection: Connection, folder: Folder) -> str:
+    """The first script that has directives, or else the first script."""
+    files = (entry.name for entry in folder.list() if entry.kind is not Kind.DIRECTORY)
+    candidates = catalog.script_candidates(files)
+    for name in candidates[:10]:
+        with suppress(Refused):
+            text = read_job_script(folder, name, settings.EDITOR_LIMIT_BYTES).text
+            if connection.adapter.read_script(text).directives:
+                return name
+    return candidates[0] if candidates else ""
+
+
+def _in_new_directory(
+    job: Job, connection: Connection, source: Folder, entries: Sequence[FileInfo]
+) -> Job:
+    job.cluster = connection.cluster.id
+    job.directory = directories.make(connection, job.name, job.token, source, entries).root
+    with transaction.atomic():
+        job.save()
+        job.made_directories.create(cluster=job.cluster, path=job.directory)
+    return job

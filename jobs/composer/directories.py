@@ -1,0 +1,90 @@
+"""The directories that hold jobs."""
+
+import secrets
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from fnmatch import fnmatchcase
+
+from django.conf import settings
+from django.utils import timezone
+from django.utils.text import slugify
+
+from jobs.clusters import connections
+from jobs.clusters.connections import Connection
+from jobs.composer.models import Job
+from scheduler.errors import ClusterError, NotFound
+from scheduler.transports.files import FileInfo, Kind
+from scheduler.workspace import copying
+from scheduler.workspace.folder import PRIVATE_NAME, Folder
+
+MARKER = f"{PRIVATE_NAME}/job"
+
+
+def folder_of(job: Job) -> Folder:
+    return connections.connect(job.cluster, job.owner).folder(job.directory)
+
+
+def existing_folder_of(job: Job) -> Folder:
+    folder = folder_of(job)
+    if not folder.exists(""):
+        raise NotFound(
+            f"This job's directory, {job.directory}, no longer exists. "
+            "Put it back, or delete the job."
+        )
+    return folder
+
+
+def plan_copy_without_logs(job: Job) -> tuple[Folder, list[FileInfo]]:
+    folder = existing_folder_of(job)
+    runs = job.runs.filter(directory=job.directory).only("log_pattern_values", "job")
+    patterns = {each.pattern for run in runs for each in run.log_patterns}
+
+    def is_log(path: str) -> bool:
+        return any(fnmatchcase(f"{job.directory}/{path}", pattern) for pattern in patterns)
+
+    return folder, plan_copy(folder, leave=is_log)
+
+
+def plan_copy(source: Folder, leave: Callable[[str], bool] = lambda path: False) -> list[FileInfo]:
+    return copying.plan_copy(source, settings.COPY_LIMIT_BYTES, leave)
+
+
+def make(
+    connection: Connection, name: str, token: uuid.UUID, source: Folder, entries: Sequence[FileInfo]
+) -> Folder:
+    """A new directory for a job, marked as that job's and filled from `source`."""
+    label = f"{timezone.now():%Y-%m-%d}-{slugify(name)[:40] or 'job'}-{secrets.token_hex(3)}"
+    folder = connection.folder(f"{connection.jobs_directory()}/{label}")
+    with new_copy(folder, source, entries):
+        mark(folder, token)
+    return folder
+
+
+@contextmanager
+def new_copy(folder: Folder, source: Folder, entries: Sequence[FileInfo]) -> Iterator[None]:
+    """Make `folder` as a copy. Nothing is left of it if that fails, or what follows does."""
+    folder.files.make_directory(folder.root)
+    try:
+        copying.copy(source, entries, folder)
+        yield
+    except ClusterError:
+        with suppress(ClusterError):
+            folder.files.remove(folder.root)
+        raise
+
+
+def mark(folder: Folder, token: uuid.UUID) -> None:
+    folder.files.make_directory(f"{folder.root}/{PRIVATE_NAME}", exist_ok=True)
+    folder.files.write(f"{folder.root}/{MARKER}", [token.hex.encode()])
+
+
+def was_made_for(job: Job, folder: Folder) -> bool:
+    """Whether what is at that path now is still the directory that was made for the job."""
+    try:
+        if folder.files.stat(folder.root).kind is not Kind.DIRECTORY:
+            return False
+        marker = b"".join(folder.files.read(f"{folder.root}/{MARKER}", 0, 100))
+    except NotFound:
+        return False
+    return marker == job.token.hex.encode()

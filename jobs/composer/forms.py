@@ -1,0 +1,160 @@
+import re
+import shlex
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from django import forms
+from django.core.validators import RegexValidator
+
+from jobs.clusters.config import Cluster
+from scheduler import quantities
+from scheduler.requests import JobOptions
+from scheduler.sbatch.values import parse_array
+
+MOST = 1_000_000  # nodes, cores or GPUs
+LONGEST_SECONDS = 10 * 365 * 86400
+LARGEST_BYTES = 1024**5
+ONE_WORD = r"^[^\s\x00]*$"
+
+
+def _parsed(text: str, parse: Callable[[str], int], most: int) -> int | None:
+    if not text:
+        return None
+    try:
+        amount = parse(text)
+    except ValueError as problem:
+        raise forms.ValidationError(str(problem)) from None
+    if not 0 < amount <= most:
+        raise forms.ValidationError(f"{text} is too {'much' if amount else 'little'}.")
+    return amount
+
+
+def _word_field(label: str) -> forms.CharField:
+    one_word = RegexValidator(ONE_WORD, "Give one name, without spaces.")
+    return forms.CharField(label=label, required=False, max_length=200, validators=[one_word])
+
+
+def _count_field(label: str, least: int, help_text: str = "") -> forms.IntegerField:
+    return forms.IntegerField(
+        label=label, required=False, min_value=least, max_value=MOST, help_text=help_text
+    )
+
+
+def clean_array(text: str) -> str:
+    """Raises ValueError."""
+    array = re.sub(r"\s*([-,:%])\s*", r"\1", text.strip().replace("–", "-"))
+    if array:
+        parse_array(array)
+    return array
+
+
+class OptionFields(forms.Form):
+    """Job options as people type them, on the page or in a template's manifest."""
+
+    # The fields whose names differ from those in JobOptions, which carry their units.
+    OPTION_NAMES = {"time_limit": "time_limit_seconds", "memory": "memory_bytes"}
+
+    account = _word_field("Account")
+    queue = _word_field("Queue")
+    time_limit = forms.CharField(required=False, max_length=50, help_text="Such as 90m, 4h or 2d")
+    nodes = _count_field("Nodes", 1)
+    cores = _count_field("Cores", 1, "For each task")
+    memory = forms.CharField(required=False, max_length=50, help_text="For each node, such as 4G")
+    gpus = _count_field("GPUs", 0, "For each node")
+    array = forms.CharField(
+        label="Array range",
+        required=False,
+        max_length=1000,
+        help_text="Such as 1-100, or 1-100%10 for ten at a time",
+    )
+    qos = _word_field("QOS")
+    priority = _count_field("Priority", -MOST, "Below 0 lets other jobs go first")
+    arguments = forms.CharField(
+        label="Further scheduler arguments",
+        required=False,
+        max_length=4000,
+        help_text="As on the command line, such as --mail-type=END",
+    )
+
+    def clean_time_limit(self) -> int | None:
+        return _parsed(self.cleaned_data["time_limit"], quantities.parse_duration, LONGEST_SECONDS)
+
+    def clean_memory(self) -> int | None:
+        return _parsed(self.cleaned_data["memory"], quantities.parse_size, LARGEST_BYTES)
+
+    def clean_array(self) -> str:
+        try:
+            return clean_array(self.cleaned_data["array"])
+        except ValueError as problem:
+            raise forms.ValidationError(str(problem)) from None
+
+    def clean_arguments(self) -> tuple[str, ...]:
+        text = self.cleaned_data["arguments"]
+        if pasted := re.search(r"[“”‘’]|(?<!\S)[–—]", text):
+            raise forms.ValidationError(f'{pasted[0]} comes from a word processor. Type " or --.')
+        try:
+            return tuple(shlex.split(text))
+        except ValueError as problem:
+            raise forms.ValidationError(f"{problem}.") from None
+
+    def options(self) -> JobOptions:
+        values = {name: self.cleaned_data[name] for name in OptionFields.base_fields}
+        return JobOptions(**{self.OPTION_NAMES.get(name, name): values[name] for name in values})
+
+    @classmethod
+    def as_typed(cls, options: JobOptions) -> dict[str, Any]:
+        typed = {
+            name: getattr(options, cls.OPTION_NAMES.get(name, name))
+            for name in OptionFields.base_fields
+        }
+        typed["arguments"] = shlex.join(options.arguments)
+        if options.time_limit_seconds:
+            typed["time_limit"] = quantities.format_duration(options.time_limit_seconds)
+        if options.memory_bytes:
+            typed["memory"] = quantities.format_exact_size(options.memory_bytes)
+        return {name: value for name, value in typed.items() if value not in (None, "")}
+
+
+class PlacedForm(forms.Form):
+    """A job's name, and one of the user's clusters."""
+
+    name = forms.CharField(max_length=200)
+    cluster = forms.ChoiceField()
+
+    def __init__(self, data: Any, clusters: Iterable[Cluster], **keywords: Any) -> None:
+        super().__init__(data, **keywords)
+        choices = [(cluster.id, cluster.title) for cluster in clusters]
+        self.fields["cluster"] = forms.ChoiceField(choices=choices)
+
+
+class JobOptionsForm(PlacedForm, OptionFields):
+    script = forms.CharField(required=False, max_length=4096, strip=False)
+
+
+class DirectoryForm(PlacedForm):
+    path = forms.CharField(
+        label="Directory",
+        max_length=4096,
+        help_text="On the cluster, such as ~/projects/benzene. You can also name the script in it.",
+    )
+    name = forms.CharField(
+        max_length=200, required=False, help_text="The directory's, if left empty"
+    )
+    way = forms.ChoiceField(choices=[("copy", "copy"), ("in-place", "in-place")], initial="copy")
+
+
+class TemplateForm(forms.Form):
+    name = forms.CharField(max_length=200)
+    notes = forms.CharField(
+        required=False,
+        max_length=10_000,
+        widget=forms.Textarea(attrs={"rows": 5}),
+        help_text="Shown in the gallery. Markdown works.",
+    )
+
+    def clean_notes(self) -> str:
+        return str(self.cleaned_data["notes"]).replace("\r\n", "\n")
+
+
+class PathForm(forms.Form):
+    name = forms.CharField(max_length=4096)

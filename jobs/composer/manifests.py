@@ -1,0 +1,89 @@
+"""A template's manifest.yml: Open OnDemand's four keys, and `requires` and `options`."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import yaml
+
+from jobs.composer.forms import OptionFields
+from scheduler.adapters.base import Feature
+from scheduler.errors import Refused
+from scheduler.requests import JobOptions
+from scheduler.workspace.folder import Folder
+from scheduler.workspace.text import read_text
+
+FILE_NAMES = ("manifest.yml", "manifest.yaml")
+LIMIT_BYTES = 64 * 1024
+
+
+@dataclass(frozen=True)
+class Manifest:
+    name: str = ""
+    host: str = ""
+    notes: str = ""
+    script: str = ""
+    requires: frozenset[Feature] = frozenset()
+    options: JobOptions = field(default_factory=JobOptions)
+
+
+def read(folder: Folder, file_name: str) -> Manifest:
+    keys = _load(folder, file_name)
+    texts = {
+        key: _text(keys.get(key), f"{file_name}: {key}")
+        for key in ("name", "host", "notes", "script")
+    }
+    return Manifest(
+        **texts,
+        requires=_features(keys.get("requires") or [], f"{file_name}: requires"),
+        options=_options(keys.get("options") or {}, f"{file_name}: options"),
+    )
+
+
+def rewrite(folder: Folder, changes: dict[str, Any]) -> None:
+    """Change some keys, and keep the others."""
+    file_name = next(filter(folder.exists, FILE_NAMES), None)
+    keys = _load(folder, file_name) if file_name else {}
+    given = {key: value for key, value in (keys | changes).items() if value}
+    text = yaml.safe_dump(given, allow_unicode=True, sort_keys=False)
+    folder.write(file_name or FILE_NAMES[0], [text.encode()])
+
+
+def _load(folder: Folder, file_name: str) -> dict[str, Any]:
+    try:
+        # BaseLoader keeps every value as text: a template may be called “no” or “2024”.
+        keys = yaml.load(read_text(folder, file_name, LIMIT_BYTES).text, yaml.BaseLoader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise Refused(f"{file_name}{line} is not valid YAML: {error.problem}.") from None
+    except (yaml.YAMLError, RecursionError):
+        raise Refused(f"{file_name} is not valid YAML.") from None
+    if keys and not isinstance(keys, dict):
+        raise Refused(f"{file_name} must have lines such as “name: My template”.")
+    return keys or {}
+
+
+def _text(value: object, where: str) -> str:
+    if value in (None, "~", "null"):
+        return ""
+    if not isinstance(value, str):
+        raise Refused(f"{where} must be text. Put it in quotes.")
+    return value.replace("\0", "").strip()
+
+
+def _features(value: object, where: str) -> frozenset[Feature]:
+    names = [_text(each, where) for each in (value if isinstance(value, list) else [value])]
+    if unknown := [name for name in names if name not in list(Feature)]:
+        raise Refused(f"{where}: “{unknown[0]}” is not one of {', '.join(Feature)}.")
+    return frozenset(map(Feature, names))
+
+
+def _options(value: object, where: str) -> JobOptions:
+    if not isinstance(value, dict):
+        raise Refused(f"{where} must have indented lines such as “time_limit: 2h”.")
+    form = OptionFields({key: _text(each, f"{where}.{key}") for key, each in value.items()})
+    if unknown := [key for key in value if key not in form.fields]:
+        raise Refused(f"{where}: “{unknown[0]}” is not one of {', '.join(form.fields)}.")
+    if not form.is_valid():
+        key, messages = next(iter(form.errors.items()))
+        raise Refused(f"{where}.{key}: {messages[0]}")
+    return form.options()

@@ -1,0 +1,203 @@
+import uuid
+from dataclasses import asdict
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from jobs.active.models import Action
+from jobs.clusters import registry
+from jobs.pages import names, states
+from scheduler.requests import JobOptions, LogPattern, Stream, Submission
+from scheduler.states import FINAL_STATES, QUEUE_STATES, State
+
+ACTIVE_STATES = (State.SUBMITTING, *QUEUE_STATES)
+
+
+def stored_options(options: JobOptions) -> dict[str, Any]:
+    return {name: value for name, value in asdict(options).items() if value not in (None, "", ())}
+
+
+class Recipe(models.Model):
+    """What is submitted, and where. Each run keeps a copy of its job's."""
+
+    name = models.CharField(max_length=200)
+    cluster = models.CharField(max_length=50)
+    directory = models.TextField()
+    script = models.TextField()  # within the directory, as by jobs.pages.names.portable
+    option_values = models.JSONField(default=dict)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def options(self) -> JobOptions:
+        arguments = tuple(self.option_values.get("arguments", ()))
+        return JobOptions(**{**self.option_values, "arguments": arguments})
+
+    @property
+    def script_path(self) -> str:
+        return names.native(self.script)
+
+    @property
+    def cluster_title(self) -> str:
+        return registry.title_of(self.cluster)
+
+    def as_submission(self, script_text: str) -> Submission:
+        return Submission(
+            name=self.name,
+            directory=self.directory,
+            script=self.script_path,
+            script_text=script_text,
+            options=self.options,
+        )
+
+
+class Job(Recipe):
+    class Deletion(models.TextChoices):
+        RECORD = "record"
+        FILES = "files"
+
+    owner = models.ForeignKey(User, models.PROTECT, related_name="jobs")
+    token = models.UUIDField(default=uuid.uuid4)  # marks the directories made for this job
+    # Empty before the first submit, and after one that was refused.
+    current_run = models.OneToOneField("Run", models.SET_NULL, null=True, related_name="+")
+    problem = models.TextField(default="")  # why the last submit or delete did not happen
+    deletion = models.CharField(max_length=10, default="")  # what goes once it has stopped
+    created_at = models.DateTimeField(default=timezone.now)
+    used_at = models.DateTimeField(default=timezone.now)  # made or last submitted
+    updated_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [models.Index(fields=["owner", "-used_at"], name="job_recent")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("composer:job", args=[self.pk])
+
+    @property
+    def state(self) -> State:
+        return State(self.current_run.state) if self.current_run else State.DRAFT
+
+    @property
+    def is_active(self) -> bool:
+        return self.state in ACTIVE_STATES
+
+
+class MadeDirectory(models.Model):
+    """A directory that Jobdeck made for a job. No other is ever deleted."""
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="made_directories")
+    cluster = models.CharField(max_length=50)
+    path = models.TextField()
+
+    def __str__(self) -> str:
+        return self.path
+
+
+class Run(Recipe):
+    """One submission of a job."""
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="runs")
+    number = models.IntegerField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    # Submitting.
+    token = models.UUIDField(default=uuid.uuid4)
+    claimable_at = models.DateTimeField(default=timezone.now)
+    attempted_at = models.DateTimeField(null=True)  # from here on, the scheduler may have it
+    lost_at = models.DateTimeField(null=True)  # when the scheduler's answer failed to come
+    account_name = models.TextField(default="")
+    script_text = models.TextField(default="")
+    command = models.TextField(default="")
+    notice = models.TextField(default="")
+    scheduler_id = models.TextField(default="")
+    log_pattern_values = models.JSONField(default=list)
+
+    # What the polls have seen.
+    newest_entry_key = models.BigIntegerField(null=True)
+    state = models.CharField(max_length=20, default=State.SUBMITTING.value)
+    reason = models.TextField(default="")
+    cause = models.CharField(max_length=20, default="")
+    exit_code = models.IntegerField(null=True)
+    signal = models.IntegerField(null=True)
+    restarts = models.IntegerField(default=0)
+    nodes = models.TextField(default="")
+    time_limit_seconds = models.BigIntegerField(null=True)
+    started_at = models.DateTimeField(null=True)
+    ended_at = models.DateTimeField(null=True)
+    task_counts = models.JSONField(default=dict)  # of an array, by state
+
+    stop_requested_at = models.DateTimeField(null=True)
+    stop_action = models.ForeignKey(Action, models.SET_NULL, null=True, related_name="+")
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint(fields=["job", "number"], name="one_run_a_number")]
+        indexes = [
+            models.Index(fields=["state", "cluster"], name="run_state"),
+            models.Index(fields=["cluster", "scheduler_id"], name="run_id"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.name}, run {self.number}"
+
+    @property
+    def is_final(self) -> bool:
+        return self.state in FINAL_STATES
+
+    @property
+    def is_running(self) -> bool:
+        return self.state == State.RUNNING
+
+    @property
+    def deadline(self) -> datetime | None:
+        """When a running job will be out of time."""
+        if self.is_running and self.started_at and self.time_limit_seconds and not self.task_counts:
+            return self.started_at + timedelta(seconds=self.time_limit_seconds)
+        return None
+
+    @property
+    def stop_problem(self) -> str:
+        return self.stop_action.problem if self.stop_action and not self.is_final else ""
+
+    @property
+    def is_stopping(self) -> bool:
+        return bool(self.stop_requested_at) and not self.is_final and not self.stop_problem
+
+    @property
+    def state_label(self) -> str:
+        return states.describe(self.state, self.cause, self.exit_code, self.signal)
+
+    @property
+    def log_patterns(self) -> list[LogPattern]:
+        return [
+            LogPattern(Stream(stream), names.native(pattern))
+            for stream, pattern in self.log_pattern_values
+        ]
+
+    @property
+    def task_total(self) -> int:
+        return sum(self.task_counts.values())
+
+    @property
+    def tasks_done(self) -> int:
+        return sum(self.task_counts.get(state, 0) for state in FINAL_STATES)
+
+
+class RunEvent(models.Model):
+    run = models.ForeignKey(Run, models.CASCADE, related_name="events")
+    at = models.DateTimeField(default=timezone.now)
+    state = models.CharField(max_length=20, default="")  # if the event is a change of state
+    text = models.TextField()
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return self.text

@@ -1,0 +1,48 @@
+"""Reading a user's jobs. Nobody sees another's."""
+
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet
+
+from jobs.composer.models import ACTIVE_STATES, Job, Run
+from scheduler.errors import NotFound
+from scheduler.states import State
+
+
+def jobs_of(user: User) -> QuerySet[Job]:
+    jobs = user.jobs.select_related("current_run__stop_action").defer("current_run__script_text")
+    return jobs.order_by("-used_at", "-pk")
+
+
+def get_job(user: User, job_id: int) -> Job:
+    if job := jobs_of(user).filter(pk=job_id).first():
+        return job
+    raise NotFound("You have no such job. It may have been deleted.")
+
+
+def get_run(user: User, job_id: int, number: int) -> Run:
+    if run := get_job(user, job_id).runs.defer("script_text").filter(number=number).first():
+        return run
+    raise NotFound(f"This job has no run {number}.")
+
+
+def search(user: User, words: str, state: str) -> QuerySet[Job]:
+    """`state` may also be “active”, for all that the scheduler still has."""
+    jobs = jobs_of(user)
+    for word in words.replace("\0", " ").split()[:20]:
+        jobs = jobs.filter(
+            Q(name__icontains=word)
+            | Q(current_run__scheduler_id=word)
+            | Q(directory__icontains=word)
+        )
+    if state == State.DRAFT:
+        return jobs.filter(current_run=None)
+    if state == "active":
+        return jobs.filter(current_run__state__in=ACTIVE_STATES)
+    return jobs.filter(current_run__state=state) if state in list(State) else jobs
+
+
+def lock(job: Job) -> Job:
+    """The job as it is now, kept from changing until the transaction ends."""
+    if locked := Job.objects.select_for_update().filter(pk=job.pk).first():
+        return locked
+    raise NotFound("This job has been deleted.")

@@ -1,0 +1,210 @@
+"""Submitting and stopping a job: a request records the intent, and a worker carries it out."""
+
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Max, QuerySet
+from django.utils import timezone
+
+from jobs.active import actions
+from jobs.active.models import QueueEntry
+from jobs.background import enqueue
+from jobs.clusters import connections, identities, polling, registry
+from jobs.clusters.connections import Connection
+from jobs.clusters.models import ClusterStatus
+from jobs.composer import queries
+from jobs.composer.models import Job, Recipe, Run
+from jobs.pages import names
+from scheduler.adapters.base import Adapter
+from scheduler.errors import ClusterError, Conflict, NotFound, Refused, Unreachable
+from scheduler.states import State
+from scheduler.submit_once import recall_submission, submit_once
+from scheduler.workspace.text import read_job_script
+
+# Taking over a claim is safe at any time, because a run is submitted at most once.
+CLAIM_LENGTH = timedelta(seconds=45)
+LOST_AFTER = timedelta(seconds=3)
+# How long good polls must fail to show a job whose answer was lost before the search ends.
+SEARCH_FOR = timedelta(minutes=2)
+
+
+def why_not_submit(job: Job) -> str:
+    if job.deletion:
+        return "The job is being deleted."
+    if job.is_active:
+        return "The job has been submitted. Stop it or let it end to submit it again."
+    if not job.script:
+        return "Choose a script in Job Options first."
+    return ""
+
+
+def why_not_stop(job: Job) -> str:
+    return "" if job.is_active else "The job is not queued or running."
+
+
+@transaction.atomic
+def request_submit(job: Job) -> Run:
+    job = queries.lock(job)
+    registry.get(job.cluster, job.owner)
+    if reason := why_not_submit(job):
+        raise Conflict(reason)
+    recipe = {field.name: getattr(job, field.name) for field in Recipe._meta.fields}
+    number = (job.runs.aggregate(last=Max("number"))["last"] or 0) + 1
+    run = job.runs.create(number=number, **recipe)
+    run.events.create(state=State.SUBMITTING, text="Submitted")
+    job.current_run, job.problem = run, ""
+    job.used_at = job.updated_at = timezone.now()
+    job.save()
+    enqueue("jobs.composer.tasks.submit_run", run.pk)
+    return run
+
+
+def perform(run_id: int) -> None:
+    now = timezone.now()
+    if (
+        not _submitting(run_id)
+        .filter(claimable_at__lte=now)
+        .update(claimable_at=now + CLAIM_LENGTH)
+    ):
+        return
+    run = Run.objects.select_related("job__owner").get(pk=run_id)
+    try:
+        connection = connections.connect(run.cluster, run.job.owner)
+        if run.attempted_at is None and not _prepare(run, connection):
+            return
+    except ClusterError as problem:
+        (_refuse if run.attempted_at is None else _mark_lost)(run, problem)
+        return
+    try:
+        _hand_over(run, connection.adapter, is_retry=run.attempted_at is not None)
+    except Refused as refusal:
+        _refuse(run, refusal)
+    except Unreachable as problem:
+        _mark_lost(run, problem)
+    polling.hurry(run.cluster)
+
+
+def _prepare(run: Run, connection: Connection) -> bool:
+    """Settle what is submitted. False if the user stopped the run meanwhile."""
+    folder = connection.folder(run.directory)
+    if not folder.exists(""):
+        raise NotFound(f"The job's directory, {run.directory}, no longer exists.")
+    script = read_job_script(folder, run.script_path, settings.EDITOR_LIMIT_BYTES)
+    if script.mended:
+        folder.write(run.script_path, [script.data])
+        run.notice = names.readable(
+            f"{run.script} had {' and '.join(script.mended)}, which a Unix shell cannot read. "
+            "Jobdeck mended the file."
+        )
+        run.events.create(text=run.notice)
+    run.script_text = script.text
+    run.account_name = identities.of(run.job.owner, connection.cluster).name
+    command = connection.adapter.submit_command(run.as_submission(script.text))
+    return bool(
+        _submitting(run.pk).update(
+            attempted_at=timezone.now(),
+            account_name=run.account_name,
+            script_text=run.script_text,
+            command=names.readable(str(command)),
+            notice=run.notice,
+        )
+    )
+
+
+def _hand_over(run: Run, adapter: Adapter, *, is_retry: bool) -> None:
+    submission = run.as_submission(run.script_text)
+    scheduler_id = recall_submission(adapter, submission, run.token.hex) if is_retry else None
+    if scheduler_id is None and run.stop_requested_at:
+        _end_unsubmitted(run, State.CANCELLED, "Stopped before it reached the scheduler")
+    else:
+        accept(run, adapter, scheduler_id or submit_once(adapter, submission, run.token.hex))
+
+
+@transaction.atomic
+def accept(run: Run, adapter: Adapter, scheduler_id: str) -> None:
+    """The scheduler has the run under this id."""
+    patterns = adapter.log_patterns(
+        run.as_submission(run.script_text), scheduler_id, run.account_name
+    )
+    accepted = Run.objects.filter(pk=run.pk, scheduler_id="").update(
+        scheduler_id=scheduler_id,
+        state=State.QUEUED,
+        ended_at=None,
+        reason="",
+        log_pattern_values=[[each.stream, names.portable(each.pattern)] for each in patterns],
+    )
+    if accepted:
+        run.refresh_from_db()
+        run.events.create(
+            state=State.QUEUED, text=f"Accepted by {run.cluster_title} as job {scheduler_id}"
+        )
+        if run.stop_requested_at:
+            _pass_on_stop(run)
+
+
+@transaction.atomic
+def _refuse(run: Run, problem: ClusterError) -> None:
+    """Nothing was submitted, so there is no run, and the job can be mended and submitted again."""
+    if _submitting(run.pk).delete()[0]:
+        message = names.readable(f"The job was not submitted.\n{problem}")
+        Job.objects.filter(pk=run.job_id).update(problem=message, updated_at=timezone.now())
+
+
+@transaction.atomic
+def _mark_lost(run: Run, problem: ClusterError) -> None:
+    now = timezone.now()
+    if run.lost_at is None:
+        run.events.create(text=names.readable(f"The scheduler's answer was lost: {problem}"))
+    elif ClusterStatus.objects.filter(cluster=run.cluster, polled_at__gt=run.lost_at + SEARCH_FOR):
+        _end_unsubmitted(
+            run, State.ENDED, "Not found in the queue, and not submitted a second time"
+        )
+    _submitting(run.pk).update(lost_at=run.lost_at or now, claimable_at=now)
+
+
+def _end_unsubmitted(run: Run, state: State, text: str) -> None:
+    if _submitting(run.pk).update(state=state, ended_at=timezone.now()):
+        run.events.create(state=state, text=text)
+
+
+def resume_stalled() -> None:
+    stalled = Run.objects.filter(
+        state=State.SUBMITTING, claimable_at__lt=timezone.now() - LOST_AFTER
+    )
+    for run_id in stalled.values_list("pk", flat=True):
+        enqueue("jobs.composer.tasks.submit_run", run_id)
+
+
+@transaction.atomic
+def request_stop(job: Job) -> None:
+    job = queries.lock(job)
+    if reason := why_not_stop(job):
+        raise Conflict(reason)
+    stop_run(Run.objects.select_for_update().get(pk=job.current_run_id or 0))
+
+
+def stop_run(run: Run) -> None:
+    """`run` must be locked. One whose id is still to come is stopped when it does."""
+    if not run.is_stopping:
+        run.events.create(text="Stop requested")
+    run.stop_requested_at = timezone.now()
+    run.save(update_fields=["stop_requested_at"])
+    if run.attempted_at is None:
+        _end_unsubmitted(run, State.CANCELLED, "Stopped before it reached the scheduler")
+    elif run.scheduler_id:
+        _pass_on_stop(run)
+
+
+def _pass_on_stop(run: Run) -> None:
+    entry = (
+        None
+        if run.task_counts
+        else QueueEntry.objects.filter(key=run.newest_entry_key or 0).first()
+    )
+    run.stop_action = actions.record_stop(run.cluster, run.scheduler_id, entry, by=run.job.owner)
+    run.save(update_fields=["stop_action"])
+
+
+def _submitting(run_id: int) -> QuerySet[Run]:
+    return Run.objects.filter(pk=run_id, state=State.SUBMITTING)

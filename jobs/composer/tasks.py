@@ -1,0 +1,13 @@
+from celery import shared_task
+
+from jobs.composer import deletion, submission
+
+
+@shared_task
+def submit_run(run_id: int) -> None:
+    submission.perform(run_id)
+
+
+@shared_task
+def finish_deletion(job_id: int) -> None:
+    deletion.finish(job_id)

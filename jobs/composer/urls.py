@@ -1,0 +1,45 @@
+from django.urls import include, path
+
+from jobs.composer.views import files, jobs, new, options, output, own_templates
+
+file_routes = [
+    path("", files.browse, name="files"),
+    path("save/", files.save),
+    path("raw/", files.raw),
+    path("taken/", files.taken_names),
+    path("zip/", files.zipped),
+    path("new/", files.create),
+    path("rename/", files.rename),
+    path("delete/", files.delete),
+]
+
+job_routes = [
+    path("", jobs.overview, name="job"),
+    path("heading/", jobs.heading, name="heading"),
+    path("script/", jobs.script, name="script"),
+    path("submit/", jobs.submit, name="submit"),
+    path("stop/", jobs.stop, name="stop"),
+    path("delete/", jobs.delete, name="delete"),
+    path("copy/", new.from_job, name="copy"),
+    path("save-as-template/", own_templates.save_job, name="save-as-template"),
+    path("options/", options.options, name="options"),
+    path("files/", include(file_routes)),
+    path("output/", output.output, name="output"),
+    path("runs/", jobs.runs, name="runs"),
+    path("runs/<int:number>/", jobs.run, name="run"),
+    path("runs/<int:number>/panes/", output.panes, name="panes"),
+    path("runs/<int:number>/tail/", output.tail, name="tail"),
+    path("runs/<int:number>/download/", output.download, name="download-log"),
+]
+
+app_name = "composer"
+urlpatterns = [
+    path("", jobs.job_list, name="list"),
+    path("new/", new.from_template, name="new"),
+    path("new/from-job/", new.choose_job, name="choose-job"),
+    path("new/from-directory/", new.from_directory, name="from-directory"),
+    path("<int:job_id>/", include(job_routes)),
+    path("templates/<template_id>/files/", include(file_routes)),
+    path("templates/<template_id>/describe/", own_templates.describe, name="describe-template"),
+    path("templates/<template_id>/delete/", own_templates.delete, name="delete-template"),
+]

@@ -1,0 +1,177 @@
+"""Browsing, editing and changing the files of a workspace."""
+
+import json
+import posixpath
+from dataclasses import asdict
+from itertools import accumulate
+from typing import Any
+from urllib.parse import urlencode
+
+from django.conf import settings
+from django.core.paginator import Paginator
+from django.http import HttpResponse, HttpResponseBase, JsonResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_http_methods, require_POST
+
+from jobs.composer import transfers
+from jobs.composer.forms import PathForm
+from jobs.composer.views.workspaces import Workspace, in_workspace
+from jobs.pages import names
+from jobs.pages.responses import UserRequest, cleaned, done, go_to, is_from_script
+from scheduler.errors import ClusterError, Refused
+from scheduler.transports.files import Kind
+from scheduler.workspace.copying import measure
+from scheduler.workspace.text import read_text, save_text
+
+PAGE_SIZE = 100
+
+
+@in_workspace
+def browse(request: UserRequest, workspace: Workspace, path: str) -> HttpResponse:
+    """`path` is a directory to list, or a file to show beside its directory."""
+    if "path" not in request.GET:
+        path = workspace.script
+    context: dict[str, Any] = {"workspace": workspace, "upload_limit": settings.UPLOAD_LIMIT_BYTES}
+    try:
+        is_directory = workspace.folder.stat(path).kind is Kind.DIRECTORY
+    except ClusterError as problem:
+        is_directory, context["file_problem"] = not path, str(problem)
+    context["file"] = "" if is_directory else path
+    context |= _listing(request, workspace, path if is_directory else posixpath.dirname(path))
+    if is_from_script(request):
+        return render(request, "composer/files/listing.html", context)
+    if context["file"] and "file_problem" not in context:
+        context |= _contents(workspace, path)
+    return render(request, "composer/files/page.html", context | workspace.frame_context())
+
+
+def _listing(request: UserRequest, workspace: Workspace, directory: str) -> dict[str, Any]:
+    parts = [part for part in directory.split("/") if part]
+    context: dict[str, Any] = {
+        "directory": "/".join(parts),
+        "prefix": "".join(f"{part}/" for part in parts),
+        "crumbs": list(zip(parts, accumulate(parts, posixpath.join), strict=True)),
+        "q": request.GET.get("q", ""),
+    }
+    try:
+        entries = workspace.folder.list(directory)
+    except ClusterError as problem:
+        return context | {"listing_problem": str(problem)}
+    matching = [entry for entry in entries if context["q"].lower() in entry.name.lower()]
+    page = Paginator(matching, PAGE_SIZE).get_page(request.GET.get("page"))
+    return context | {"page": page, "is_long": len(entries) > 15}
+
+
+def _contents(workspace: Workspace, path: str) -> dict[str, Any]:
+    if transfers.is_image(path):
+        return {"is_image": True}
+    try:
+        content = read_text(workspace.folder, path, settings.EDITOR_LIMIT_BYTES)
+    except ClusterError as problem:
+        return {"file_problem": str(problem), "can_download": True}
+    # As JSON, because HTML would drop a first empty line and change some control characters.
+    opened = {
+        "text": content.text,
+        "version": content.version,
+        "warnings": _warnings(workspace, path, content.text),
+    }
+    return {"content": content, "opened": opened}
+
+
+def _warnings(workspace: Workspace, path: str, text: str) -> list[dict[str, Any]]:
+    return (
+        [asdict(each) for each in workspace.check_script(text)] if path == workspace.script else []
+    )
+
+
+@require_http_methods(["PUT"])
+@in_workspace
+def save(request: UserRequest, workspace: Workspace, path: str) -> HttpResponse:
+    """Without a `version`, the user has chosen to replace whatever is there."""
+    limit = settings.EDITOR_LIMIT_BYTES
+    text = b"".join(transfers.body_of(request, limit)).decode(errors="replace")
+    version = save_text(
+        workspace.folder, path, text, version=request.GET.get("version"), limit=limit
+    )
+    return JsonResponse({"version": version, "warnings": _warnings(workspace, path, text)})
+
+
+@require_http_methods(["GET", "PUT"])
+@in_workspace
+def raw(request: UserRequest, workspace: Workspace, path: str) -> HttpResponseBase:
+    if request.method == "GET":
+        return transfers.download(workspace.folder, path)
+    if path.endswith("/"):
+        workspace.folder.make_directory(path, exist_ok=True)
+    else:
+        transfers.upload(request, workspace.folder, path)
+    return HttpResponse(status=204)
+
+
+@require_POST
+@in_workspace
+def taken_names(request: UserRequest, workspace: Workspace, path: str) -> HttpResponse:
+    """Which of the names that are about to be uploaded into `path` are there already."""
+    try:
+        wanted = set(json.loads(request.body))
+    except (ValueError, TypeError):
+        raise Refused("Send a list of names.") from None
+    taken = [entry.name for entry in workspace.folder.list(path) if entry.name in wanted]
+    return JsonResponse({"taken": taken})
+
+
+@in_workspace
+def zipped(request: UserRequest, workspace: Workspace, path: str) -> HttpResponseBase:
+    return transfers.download_zip(workspace.folder, path)
+
+
+@require_http_methods(["GET", "POST"])
+@in_workspace
+def create(request: UserRequest, workspace: Workspace, path: str) -> HttpResponse:
+    is_folder = request.GET.get("kind") == "folder"
+    if request.method == "GET":
+        context = {"title": "New folder" if is_folder else "New file", "verb": "Create"}
+        return render(request, "composer/files/name.html", context | {"form": PathForm()})
+    new_path = _typed_path(request, path)
+    if is_folder:
+        workspace.folder.make_directory(new_path)
+        return done()
+    workspace.folder.create(new_path)
+    return _show(request, workspace, new_path)
+
+
+@require_http_methods(["GET", "POST"])
+@in_workspace
+def rename(request: UserRequest, workspace: Workspace, path: str) -> HttpResponse:
+    directory, name = posixpath.split(path)
+    if request.method == "GET":
+        form = PathForm(initial={"name": names.portable(name)})
+        context = {"title": f"Rename {name}", "verb": "Rename", "form": form}
+        return render(request, "composer/files/name.html", context)
+    new_path = _typed_path(request, directory)
+    if new_path != path:
+        workspace.folder.rename(path, new_path)
+        workspace.follow_rename(path, new_path)
+    return _show(request, workspace, new_path) if "is_open" in request.GET else done()
+
+
+@require_http_methods(["GET", "POST"])
+@in_workspace
+def delete(request: UserRequest, workspace: Workspace, path: str) -> HttpResponse:
+    if request.method == "GET":
+        info = workspace.folder.describe(path)
+        extent = measure(workspace.folder, path) if info.kind is Kind.DIRECTORY else None
+        context = {"info": info, "extent": extent, "is_script": path == workspace.script}
+        return render(request, "composer/files/delete.html", context)
+    workspace.folder.remove(path)
+    return (
+        _show(request, workspace, posixpath.dirname(path)) if "is_open" in request.GET else done()
+    )
+
+
+def _typed_path(request: UserRequest, directory: str) -> str:
+    return posixpath.join(directory, names.native(cleaned(PathForm(request.POST))["name"]))
+
+
+def _show(request: UserRequest, workspace: Workspace, path: str) -> HttpResponse:
+    return go_to(request, f"{workspace.address}?{urlencode({'path': names.portable(path)})}")

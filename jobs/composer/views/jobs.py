@@ -1,0 +1,127 @@
+"""The list of a user's jobs, one job's overview and runs, and its buttons."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils import timezone
+from django.views.decorators.http import require_http_methods, require_POST
+
+from jobs.clusters import health, polling, registry
+from jobs.composer import deletion, editing, queries, submission
+from jobs.composer.models import Job
+from jobs.pages.responses import UserRequest, done, go_to, page_or_fragment
+from jobs.pages.states import LOOKS
+from scheduler.errors import ClusterError
+from scheduler.states import State
+from scheduler.workspace.copying import measure
+
+PAGE_SIZE = 50
+
+
+def job_list(request: UserRequest) -> HttpResponse:
+    words, state = request.GET.get("q", ""), request.GET.get("state", "")
+    jobs = queries.search(request.user, words, state)
+    page = Paginator(jobs, PAGE_SIZE).get_page(request.GET.get("page"))
+    in_use = {job.cluster for job in page if job.is_active}
+    context = {
+        "page": page,
+        "q": words,
+        "state": state,
+        "states": [
+            ("active", "Queued or running"),
+            *((s, look.label) for s, look in LOOKS.items()),
+        ],
+        "healths": health.watch(
+            each for each in registry.usable_by(request.user) if each.id in in_use
+        ),
+    }
+    return page_or_fragment(request, "composer/list", context)
+
+
+def heading_context(job: Job) -> dict[str, Any]:
+    """What every tab of a job's page needs for the part above the tabs."""
+    cluster = registry.find(job.cluster)
+    is_starting = job.state in (State.SUBMITTING, State.QUEUED)
+    is_fresh = is_starting and timezone.now() - job.used_at < polling.HURRY_FOR
+    return {
+        "job": job,
+        "run": job.current_run,
+        "why_not_submit": submission.why_not_submit(job),
+        "why_not_stop": submission.why_not_stop(job),
+        "healths": health.watch([cluster] if cluster and job.is_active else []),
+        "refresh_seconds": 0.3 if is_fresh else 1 if job.is_active else 5,
+    }
+
+
+def heading(request: UserRequest, job_id: int) -> HttpResponse:
+    job = queries.get_job(request.user, job_id)
+    return render(request, "composer/job/heading.html", heading_context(job))
+
+
+def overview(request: UserRequest, job_id: int) -> HttpResponse:
+    job = queries.get_job(request.user, job_id)
+    return page_or_fragment(request, "composer/job/overview", heading_context(job))
+
+
+def script(request: UserRequest, job_id: int) -> HttpResponse:
+    """The part of the overview that has to be read from the cluster."""
+    job = queries.get_job(request.user, job_id)
+    return render(
+        request, "composer/job/script.html", {"job": job, "preview": editing.preview(job)}
+    )
+
+
+def runs(request: UserRequest, job_id: int) -> HttpResponse:
+    job = queries.get_job(request.user, job_id)
+    newest_first = job.runs.defer("script_text").order_by("-number")
+    page = Paginator(newest_first, PAGE_SIZE).get_page(request.GET.get("page"))
+    return page_or_fragment(request, "composer/job/runs", heading_context(job) | {"page": page})
+
+
+def run(request: UserRequest, job_id: int, number: int) -> HttpResponse:
+    shown = queries.get_run(request.user, job_id, number)
+    context = heading_context(shown.job) | {"shown": shown}
+    return page_or_fragment(request, "composer/job/run", context)
+
+
+@require_POST
+def submit(request: UserRequest, job_id: int) -> HttpResponse:
+    job = queries.get_job(request.user, job_id)
+    submission.request_submit(job)
+    return go_to(request, job.get_absolute_url())
+
+
+@require_http_methods(["GET", "POST"])
+def stop(request: UserRequest, job_id: int) -> HttpResponse:
+    job = queries.get_job(request.user, job_id)
+    if request.method == "GET":
+        return render(request, "composer/job/stop.html", {"job": job, "run": job.current_run})
+    submission.request_stop(job)
+    return done()
+
+
+@require_http_methods(["GET", "POST"])
+def delete(request: UserRequest, job_id: int) -> HttpResponse:
+    job = queries.get_job(request.user, job_id)
+    is_active = deletion.active_runs(job).exists()
+    if request.method == "GET":
+        context: dict[str, Any] = {"job": job, "is_active": is_active}
+        try:
+            folders = deletion.removable_folders(job)
+            context["folders"] = [(folder.root, measure(folder)) for folder in folders]
+        except ClusterError as problem:
+            context["problem"] = str(problem)
+        return render(request, "composer/job/delete.html", context)
+
+    files = "files" in request.POST
+    if "stop" in request.POST and is_active:
+        deletion.stop_then_delete(job, files=files)
+        messages.info(request, f"“{job.name}” will be deleted as soon as it has stopped.")
+    else:
+        deletion.delete(job, files=files)
+        messages.info(request, f"“{job.name}” was deleted{', with its files' if files else ''}.")
+    return go_to(request, reverse("composer:list"))

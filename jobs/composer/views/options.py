@@ -1,0 +1,93 @@
+"""The Job Options tab."""
+
+from contextlib import suppress
+from copy import copy
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.views.decorators.http import require_http_methods
+
+from jobs.clusters import polling, registry
+from jobs.composer import directories, editing, queries
+from jobs.composer.forms import JobOptionsForm, OptionFields
+from jobs.composer.models import Job, stored_options
+from jobs.composer.views.jobs import heading_context
+from jobs.pages import names
+from jobs.pages.responses import UserRequest, go_to, page_or_fragment
+from scheduler.errors import ClusterError
+from scheduler.transports.files import Kind
+
+MAIN_FIELDS = ["account", "queue", "time_limit", "nodes", "cores", "memory", "gpus"]
+FOLDED_FIELDS = ["array", "qos", "priority", "arguments"]
+
+
+@require_http_methods(["GET", "POST"])
+def options(request: UserRequest, job_id: int) -> HttpResponse:
+    """A POST without `?save` only shows what the values would do."""
+    job = queries.get_job(request.user, job_id)
+    initial = {"name": job.name, "cluster": job.cluster, "script": job.script}
+    form = JobOptionsForm(
+        request.POST or None,
+        registry.usable_by(request.user),
+        initial=initial | OptionFields.as_typed(job.options),
+    )
+    if "save" in request.GET and form.is_valid():
+        typed = form.cleaned_data
+        editing.update(
+            job,
+            name=typed["name"],
+            script=typed["script"],
+            options=form.options(),
+            cluster_id=typed["cluster"],
+        )
+        messages.info(request, "The options were saved.")
+        return go_to(request, request.path)
+    context = heading_context(job) | _form_context(job, form)
+    return page_or_fragment(request, "composer/job/options", context)
+
+
+def _form_context(job: Job, form: JobOptionsForm) -> dict[str, Any]:
+    draft = copy(job)
+    if form.is_valid():
+        draft.name, draft.script = form.cleaned_data["name"], form.cleaned_data["script"]
+        draft.option_values = stored_options(form.options())
+    usable = registry.usable_by(job.owner)
+    cluster = next((each for each in usable if each.id == form["cluster"].value()), None)
+    cluster = cluster or registry.get(job.cluster, job.owner)
+    preview = editing.preview(draft, cluster.id)
+    directives = {each.option: each for each in preview.reading.directives}
+
+    def describe(name: str) -> dict[str, Any]:
+        option = OptionFields.OPTION_NAMES.get(name, name)
+        return {
+            "field": form[name],
+            "directive": directives.get(option),
+            "is_supported": option in cluster.adapter_class.options,
+            "is_set": form[name].value() not in (None, ""),
+        }
+
+    identity = job.owner.identities.filter(cluster=cluster.id).first()
+    suggestions = {
+        "script": _file_names(job),
+        "account": identity.accounts if identity else [],
+        "queue": [queue["name"] for queue in polling.statuses([cluster])[cluster.id].queues],
+    }
+    for name in suggestions:
+        form.fields[name].widget.attrs["list"] = f"{name}-choices"
+    return {
+        "form": form,
+        "cluster": cluster,
+        "preview": preview,
+        "main_fields": [describe(name) for name in MAIN_FIELDS],
+        "folded_fields": [describe(name) for name in FOLDED_FIELDS],
+        "is_unfolded": any(form[name].value() not in (None, "") for name in FOLDED_FIELDS),
+        "suggestions": suggestions,
+    }
+
+
+def _file_names(job: Job) -> list[str]:
+    with suppress(ClusterError):
+        entries = directories.folder_of(job).list()
+        return [names.portable(each.name) for each in entries if each.kind is Kind.FILE][:200]
+    return []

@@ -1,0 +1,66 @@
+"""The file pages serve both a job's directory and a user's own template."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial, wraps
+from typing import Any
+
+from django.http import HttpResponseBase
+from django.urls import reverse
+
+from jobs.clusters import connections
+from jobs.composer import catalog, directories, editing, queries
+from jobs.composer.views.jobs import heading_context
+from jobs.pages import names
+from jobs.pages.responses import UserRequest
+from scheduler.requests import ScriptWarning
+from scheduler.workspace.folder import Folder
+
+
+@dataclass(frozen=True)
+class Workspace:
+    folder: Folder
+    address: str  # of its file page, below which the other file routes are
+    script: str
+    frame: str  # the page template that the file page extends
+    frame_context: Callable[[], dict[str, Any]]
+    check_script: Callable[[str], tuple[ScriptWarning, ...]] = lambda text: ()
+    follow_rename: Callable[[str, str], None] = lambda path, new_path: None
+
+
+def _of_job(request: UserRequest, job_id: int) -> Workspace:
+    job = queries.get_job(request.user, job_id)
+    adapter = connections.connect(job.cluster, request.user).adapter
+    return Workspace(
+        folder=directories.folder_of(job),
+        address=reverse("composer:files", args=[job.pk]),
+        script=job.script_path,
+        frame="composer/job/frame.html",
+        frame_context=partial(heading_context, job),
+        check_script=lambda text: adapter.read_script(text).warnings,
+        follow_rename=partial(editing.follow_rename, job),
+    )
+
+
+def _of_template(request: UserRequest, template_id: str) -> Workspace:
+    template = catalog.get_own(template_id, request.user)
+    return Workspace(
+        folder=template.folder,
+        address=reverse("composer:files", kwargs={"template_id": template.id}),
+        script=names.native(template.manifest.script),
+        frame="composer/template/frame.html",
+        frame_context=lambda: {"template": template},
+    )
+
+
+def in_workspace(
+    view: Callable[[UserRequest, Workspace, str], HttpResponseBase],
+) -> Callable[..., HttpResponseBase]:
+    """Gives `view` the workspace that the route names, and the query's `path` within it."""
+
+    @wraps(view)
+    def resolve(request: UserRequest, job_id: int = 0, template_id: str = "") -> HttpResponseBase:
+        workspace = _of_template(request, template_id) if template_id else _of_job(request, job_id)
+        return view(request, workspace, names.native(request.GET.get("path", "")))
+
+    return resolve

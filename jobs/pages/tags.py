@@ -1,0 +1,138 @@
+"""Template tags and filters that every page has. static/js/times.js keeps the times current."""
+
+from datetime import UTC, datetime
+from functools import cache
+
+import pygments
+from django import template
+from django.conf import settings
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString, mark_safe
+from heroicons.templatetags.heroicons import heroicon_mini
+from markdown_it import MarkdownIt
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import BashLexer
+
+from jobs.pages import names, states
+from scheduler import quantities
+from scheduler.states import State
+
+register = template.Library()
+register.filter("portable", names.portable)
+register.filter("readable", names.readable)
+
+MOST_HIGHLIGHTED = 20_000
+_markdown = MarkdownIt("js-default").disable("image")
+
+
+@register.simple_tag(name="icon")
+def icon_tag(name: str) -> SafeString:
+    return _icon(name)
+
+
+@cache
+def _icon(name: str) -> SafeString:
+    return mark_safe(heroicon_mini(name, size=16, **{"class": "icon"}))
+
+
+@register.simple_tag
+def state_badge(state: str, label: str = "") -> SafeString:
+    look = states.LOOKS[State(state)]
+    return format_html(
+        '<span class="state state-{}">{}<span>{}</span></span>',
+        state,
+        _icon(look.icon),
+        label or look.label,
+    )
+
+
+@register.filter
+def size(count: int | None) -> str:
+    return "–" if count is None else quantities.format_size(count)
+
+
+@register.filter
+def duration(seconds: int | None) -> str:
+    return "–" if seconds is None else quantities.format_duration(seconds)
+
+
+@register.filter
+def when(moment: datetime | float | None) -> str:
+    """A date and time, which the browser puts into the viewer's zone."""
+    return _time("when", moment)
+
+
+@register.filter
+def ago(moment: datetime | float | None) -> str:
+    return _time("ago", moment)
+
+
+@register.simple_tag
+def elapsed(start: datetime | None, end: datetime | None, ticking: bool) -> str:
+    if start is None or (end is None and not ticking):
+        return "–"
+    if end is None:
+        return _time("elapsed", start)
+    return quantities.format_duration(max(0, round((end - start).total_seconds())))
+
+
+@register.simple_tag
+def csrf_cookie_name() -> str:
+    return settings.CSRF_COOKIE_NAME
+
+
+@register.simple_tag
+def server_time() -> float:
+    return timezone.now().timestamp()
+
+
+@register.filter
+def markdown(text: str) -> SafeString:
+    """HTML in the text stays text, and nothing is loaded from elsewhere."""
+    return mark_safe(_markdown.render(text))
+
+
+@register.filter
+def first_paragraph(text: str) -> str:
+    """Of Markdown, as plain text."""
+    inline = next((token for token in _markdown.parse(text) if token.children), None)
+    parts = inline.children or [] if inline else []
+    return "".join(" " if part.type == "softbreak" else part.content for part in parts)
+
+
+@register.simple_tag
+def code_block(script: str) -> SafeString:
+    """A shell script, coloured. A very long one is left plain, which is quicker."""
+    if len(script) > MOST_HIGHLIGHTED:
+        return format_html('<pre class="code" tabindex="0">{}</pre>', script)
+    coloured = pygments.highlight(script, BashLexer(stripnl=False), HtmlFormatter(nowrap=True))
+    return format_html('<pre class="code" tabindex="0">{}</pre>', mark_safe(coloured))
+
+
+@register.simple_tag
+def live(seconds: float | str, address: str = "", at_once: bool = False) -> SafeString:
+    """The attributes of a region that static/js/live.js refreshes, by default from the page's URL.
+
+    With 0 seconds it is refreshed only when the user changes something.
+    """
+    return format_html(
+        'data-live="{}" hx-get="{}" hx-trigger="{}" hx-swap="morph" hx-sync="this:replace"',
+        seconds,
+        address,
+        "load, refresh" if at_once else "refresh",
+    )
+
+
+def _time(style: str, moment: datetime | float | None) -> str:
+    if moment is None:
+        return "–"
+    if not isinstance(moment, datetime):
+        moment = datetime.fromtimestamp(moment, UTC)
+    moment = moment.astimezone(UTC)
+    return format_html(
+        '<time datetime="{}" data-style="{}">{}</time>',
+        moment.isoformat(timespec="milliseconds"),
+        style,
+        f"{moment:%Y-%m-%d %H:%M} UTC",
+    )

@@ -1,0 +1,29 @@
+"""Signing in to a personal portal, by the secret link that is printed when it starts."""
+
+import getpass
+import secrets
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.urls import reverse
+from django.utils.crypto import constant_time_compare
+
+from portal.environment import write_private
+
+
+def renew(address: str) -> str:
+    secret = secrets.token_urlsafe(32)
+    write_private(settings.DATA_DIR / "sign-in-secret", secret)
+    return f"{address}{reverse('sign-in')}?token={secret}"
+
+
+def is_current(secret: str) -> bool:
+    file = settings.DATA_DIR / "sign-in-secret"
+    return bool(secret) and file.exists() and constant_time_compare(secret, file.read_text())
+
+
+@transaction.atomic
+def personal_user() -> User:
+    """The only user. Data that moves to an account with another name stays theirs."""
+    return User.objects.order_by("pk").first() or User.objects.create_user(getpass.getuser())

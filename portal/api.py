@@ -1,0 +1,46 @@
+"""The JSON API: the apps' routes behind bearer tokens."""
+
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied, RequestDataTooBig
+from django.http import HttpRequest, HttpResponse
+from ninja import NinjaAPI
+from ninja.security import HttpBearer
+
+from jobs.active.api import router as active_routes
+from jobs.clusters.api import router as cluster_routes
+from jobs.composer.api import router as composer_routes
+from jobs.pages import names
+from jobs.pages.responses import status_for
+from portal.accounts import tokens
+from scheduler.errors import ClusterError
+
+
+class Token(HttpBearer):
+    def authenticate(self, request: HttpRequest, token: str) -> User | None:
+        if user := tokens.owner_of(token):
+            request.user = user
+        return user
+
+
+api = NinjaAPI(title="Jobdeck", version="1", urls_namespace="api", auth=Token(), docs_url=None)
+for routes in (cluster_routes, composer_routes, active_routes):
+    api.add_router("", routes)
+
+
+@api.exception_handler(ClusterError)
+def explain(request: HttpRequest, problem: ClusterError) -> HttpResponse:
+    return _detail(request, names.readable(str(problem)), status_for(problem))
+
+
+@api.exception_handler(PermissionDenied)
+def forbid(request: HttpRequest, problem: PermissionDenied) -> HttpResponse:
+    return _detail(request, str(problem), 403)
+
+
+@api.exception_handler(RequestDataTooBig)
+def refuse_large_body(request: HttpRequest, problem: RequestDataTooBig) -> HttpResponse:
+    return _detail(request, "The request's body is too large.", 413)
+
+
+def _detail(request: HttpRequest, message: str, status: int) -> HttpResponse:
+    return api.create_response(request, {"detail": message}, status=status)

@@ -1,0 +1,57 @@
+"""Reads settings from the environment, and says what is wrong with a bad one."""
+
+import os
+import secrets
+from pathlib import Path
+
+import platformdirs
+from django.core.exceptions import ImproperlyConfigured
+from filelock import FileLock
+
+from scheduler.quantities import parse_size
+
+
+def path(name: str) -> Path | None:
+    value = os.environ.get(name)
+    return Path(value).expanduser().absolute() if value else None
+
+
+def size(name: str, default: str) -> int:
+    try:
+        return parse_size(os.environ.get(name) or default)
+    except ValueError as problem:
+        raise ImproperlyConfigured(f"{name}: {problem}") from None
+
+
+def config_file() -> Path | None:
+    usual = platformdirs.user_config_path("jobdeck") / "config.toml"
+    return path("JOBDECK_CONFIG") or (usual if usual.exists() else None)
+
+
+def data_directory() -> Path:
+    directory = path("JOBDECK_DATA_DIR") or platformdirs.user_data_path("jobdeck")
+    try:
+        directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # SQLite gives its journals the mode of the database, which holds sessions.
+        (directory / "jobdeck.sqlite3").touch(mode=0o600)
+    except OSError as problem:
+        raise ImproperlyConfigured(
+            f"Jobdeck cannot keep its data in {directory}: {problem.strerror}. "
+            "Choose another place with --data-dir or JOBDECK_DATA_DIR."
+        ) from None
+    return directory
+
+
+def secret_key(directory: Path) -> str:
+    """Made at the first start."""
+    file = directory / "secret-key"
+    with FileLock(directory / "secret-key.lock"):
+        if not file.exists() or not file.stat().st_size:
+            write_private(file, secrets.token_urlsafe(48))
+        return file.read_text().strip()
+
+
+def write_private(file: Path, text: str) -> None:
+    file.touch(mode=0o600)
+    file.chmod(0o600)
+    file.write_text(text, encoding="utf-8")

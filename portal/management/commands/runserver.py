@@ -1,0 +1,19 @@
+from typing import Any
+
+import click
+from django.contrib.staticfiles.management.commands import runserver
+from django.core.management import CommandError
+
+from portal import personal
+
+
+class Command(runserver.Command):
+    help = "Starts the development server, with Jobdeck's workers in it."
+
+    def on_bind(self, server_port: int) -> None:
+        try:
+            self.lock: Any = personal.claim_data_directory()
+        except click.ClickException as problem:
+            raise CommandError(problem.message) from None
+        personal.announce(personal.prepare(f"http://127.0.0.1:{server_port}"))
+        personal.start_background_work()

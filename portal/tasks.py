@@ -1,0 +1,39 @@
+"""The periodic work. It sits above the apps and calls down into them."""
+
+from celery import shared_task
+
+from jobs.active import actions, mirror
+from jobs.clusters import connections, identities, inventory, polling, registry
+from jobs.composer import deletion, following, submission
+
+
+@shared_task
+def tick() -> None:
+    for cluster in polling.due(with_own_jobs=following.clusters_with_active_runs()):
+        poll.apply_async((cluster.id,), expires=30)
+
+
+@shared_task
+def poll(cluster_id: str) -> None:
+    cluster = registry.find(cluster_id)
+    if cluster is None:
+        return
+    with polling.turn(cluster) as turn:
+        if turn is None:
+            return
+        adapter = connections.for_polling(cluster).adapter
+        identities.refresh_stale(cluster)
+        # Read before the listing, so that each of these ids was given out before it.
+        expected = following.unseen_jobs(cluster)
+        update = mirror.update(cluster, adapter, expected)
+        following.follow_runs(cluster, update.changed_ids)
+        turn.succeeded(unreadable=update.unreadable)
+        inventory.refresh_if_stale(cluster, adapter)
+        deletion.resume(cluster)
+
+
+@shared_task
+def sweep() -> None:
+    """Send again the intents whose message was lost, or whose worker died."""
+    submission.resume_stalled()
+    actions.resume_stalled()

@@ -1,0 +1,101 @@
+// The code editor in Edit Files.
+
+import { refreshAll } from "./live.js";
+import { ask, element, toast } from "./notices.js";
+import { explain, send } from "./requests.js";
+
+const holder = document.querySelector("#editor");
+const saveButton = document.querySelector("#save");
+const saveState = document.querySelector("#save-state");
+const warningList = document.querySelector("#script-warnings");
+const opened = JSON.parse(document.querySelector("#opened-file").textContent);
+
+let { text: savedText, version } = opened;
+let saving = Promise.resolve();
+
+function modeFor(name, text) {
+  const mode = ace.require("ace/ext/modelist").getModeForPath(name).mode;
+  const isShell = /\.(pbs|sbatch|slurm|job)$/.test(name) || /^#!.*sh\b/.test(text);
+  return mode === "ace/mode/text" && isShell ? "ace/mode/sh" : mode;
+}
+
+ace.config.set("useStrictCSP", true);
+const editor = ace.edit(holder, {
+  value: savedText,
+  mode: modeFor(holder.dataset.name, savedText),
+  newLineMode: "unix", // the server restores the file's own line ends
+  useWorker: false,
+  useSoftTabs: !savedText.includes("\t"),
+  showPrintMargin: false,
+  textInputAriaLabel: holder.dataset.name,
+});
+editor.setTheme({ cssClass: "ace-jobdeck" });
+editor.renderer.setScrollMargin(8, 8);
+editor.commands.addCommand({ name: "leave", bindKey: "Esc", exec: () => saveButton.focus() });
+
+function goToLine(line) {
+  editor.gotoLine(line);
+  editor.focus();
+}
+
+function showWarnings(warnings) {
+  editor.session.setAnnotations(
+    warnings.map(({ line, message }) => ({ row: line - 1, text: message, type: "warning" })),
+  );
+  const items = warnings.slice(0, 5).map(({ line, message }) => {
+    const link = element("a", { href: `#L${line}` }, `Line ${line}`);
+    link.onclick = (event) => {
+      event.preventDefault();
+      goToLine(line);
+    };
+    return element("li", {}, link, `: ${message}`);
+  });
+  warningList.replaceChildren(...items);
+  warningList.hidden = !items.length;
+}
+
+function showWhetherSaved() {
+  const isUnsaved = editor.getValue() !== savedText;
+  holder.toggleAttribute("data-unsaved", isUnsaved);
+  saveState.textContent = isUnsaved ? "Unsaved changes" : "Saved";
+}
+
+async function save() {
+  const text = editor.getValue();
+  saveState.textContent = "Saving…";
+  let xhr = await send("PUT", `${holder.dataset.save}&version=${version}`, text);
+  if (xhr.status === 409) {
+    const question = `${explain(xhr)} Saving now would replace those changes with your text.`;
+    if (!(await ask("Replace the other version?", question, "Replace it"))) {
+      return showWhetherSaved();
+    }
+    xhr = await send("PUT", holder.dataset.save, text);
+  }
+  if (xhr.status === 200) {
+    const answer = JSON.parse(xhr.responseText);
+    [savedText, version] = [text, answer.version];
+    showWarnings(answer.warnings);
+    refreshAll();
+  } else {
+    toast(`The file was not saved. ${explain(xhr)}`, { isProblem: true });
+  }
+  showWhetherSaved();
+}
+
+// One at a time, or a second Ctrl-S would take the first for someone else's change.
+function queueSave() {
+  saving = saving.then(save);
+}
+
+editor.on("change", () => holder.toggleAttribute("data-unsaved", true));
+editor.on("input", showWhetherSaved);
+saveButton.addEventListener("click", queueSave);
+document.addEventListener("keydown", (event) => {
+  if (event.key.toLowerCase() !== "s" || !(event.ctrlKey || event.metaKey)) return;
+  event.preventDefault();
+  if (!event.repeat) queueSave();
+});
+
+showWarnings(opened.warnings);
+const [, wantedLine] = location.hash.match(/^#L(\d+)$/) ?? [];
+if (wantedLine) goToLine(Number(wantedLine));

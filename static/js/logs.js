@@ -1,0 +1,21 @@
+// Keeps a growing log at its end, unless the user has scrolled up to read.
+
+const MOST_CHARACTERS = 2_000_000;
+const lastAnswer = new WeakMap();
+
+document.addEventListener("htmx:beforeSwap", ({ target, detail }) => {
+  const log = target.closest(".log");
+  if (!log || detail.isError) return;
+  if (lastAnswer.get(log) === detail.serverResponse) {
+    detail.shouldSwap = false;
+    return;
+  }
+  lastAnswer.set(log, detail.serverResponse);
+  if (log.scrollHeight - log.scrollTop - log.clientHeight > 30) return;
+  requestAnimationFrame(() => {
+    while (log.textContent.length > MOST_CHARACTERS && log.childElementCount > 2) {
+      log.firstChild.remove();
+    }
+    log.scrollTop = log.scrollHeight;
+  });
+});

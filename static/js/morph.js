@@ -1,0 +1,58 @@
+// An htmx swap that changes only what differs, so that focus, typed text, selections and scroll
+// positions outlive a refresh. Elements are matched by id, or else by tag and order. What is
+// inside an element with data-keep is left alone.
+
+import { showTimes } from "./times.js";
+
+htmx.defineExtension("morph", {
+  handleSwap(style, target, fragment) {
+    if (style !== "morph") return false;
+    showTimes(fragment);
+    morphChildren(target, fragment);
+    htmx.process(target);
+    return [];
+  },
+});
+
+// htmx reads a request's address only once, so an element with another address is another element.
+function identity(node) {
+  if (!(node instanceof Element)) return node.nodeName;
+  return [node.nodeName, node.id, node.getAttribute("hx-get"), node.getAttribute("hx-post")].join();
+}
+
+function morphChildren(parent, model) {
+  const spare = Map.groupBy(parent.childNodes, identity);
+  const children = [...model.childNodes].map((fresh) => {
+    const old = spare.get(identity(fresh))?.shift();
+    if (old) morph(old, fresh);
+    return old ?? fresh;
+  });
+  for (const unused of [...spare.values()].flat()) unused.remove();
+
+  let place = parent.firstChild;
+  for (const child of children) {
+    // Moving an element would cost it its focus, so text gives way.
+    if (child instanceof Element && child.parentNode === parent) {
+      while (!(place instanceof Element)) place = place.nextSibling;
+    }
+    if (child === place) place = place.nextSibling;
+    else if (child.parentNode === parent && parent.moveBefore) parent.moveBefore(child, place);
+    else parent.insertBefore(child, place);
+  }
+}
+
+function morph(old, fresh) {
+  if (!(old instanceof Element)) {
+    if (old.data !== fresh.data) old.data = fresh.data;
+    return;
+  }
+  if (old.hasAttribute("data-keep")) return;
+  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    const isUsersChoice = name === "open" && value === null;
+    if (isUsersChoice || value === old.getAttribute(name)) continue;
+    if (value === null) old.removeAttribute(name);
+    else old.setAttribute(name, value);
+  }
+  morphChildren(old, fresh);
+}

@@ -1,0 +1,56 @@
+// The three ways of telling the user something: a toast, the banner, and a question.
+
+export const dialog = document.querySelector("#dialog");
+const toasts = document.querySelector("#toasts");
+const banner = document.querySelector("#connection");
+
+export function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+function dismissLater(toast) {
+  const readingTime = 4000 + 60 * toast.textContent.length;
+  setTimeout(() => toast.remove(), readingTime);
+}
+[...toasts.children].forEach(dismissLater);
+
+export function toast(message, { isProblem = false } = {}) {
+  const made = element("p", { className: isProblem ? "toast bad" : "toast" }, message);
+  [...toasts.children].find((old) => old.textContent === message)?.remove();
+  toasts.append(made);
+  dismissLater(made);
+}
+
+// Several regions can fail for one reason, which is then said once.
+const bannerMessages = new Map();
+
+export function setBanner(source, message) {
+  bannerMessages.set(source, message);
+  for (const [each, text] of bannerMessages) {
+    if (!text || !each.isConnected) bannerMessages.delete(each);
+  }
+  const [shown = ""] = bannerMessages.values();
+  if (banner.textContent === shown) return;
+  banner.replaceChildren(shown && element("p", { className: "notice warning" }, shown));
+}
+
+// Resolves to whether the user chose `verb`.
+export function ask(title, text, verb) {
+  const buttons = element(
+    "div",
+    { className: "dialog-buttons" },
+    element("button", { className: "button", value: "no" }, "Cancel"),
+    element("button", { className: "button danger", value: "yes" }, verb),
+  );
+  const heading = element("h2", { id: "dialog-title" }, title);
+  dialog.replaceChildren(
+    element("form", { method: "dialog" }, heading, element("p", {}, text), buttons),
+  );
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), { once: true });
+  });
+}

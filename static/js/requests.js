@@ -1,0 +1,69 @@
+// What goes with every request, and where its failure is shown.
+
+import { refreshAll } from "./live.js";
+import { dialog, setBanner, toast } from "./notices.js";
+
+// The token is read each time: signing in again in another tab changes it, and this page may
+// still hold unsaved text.
+function headers() {
+  const name = document.querySelector("meta[name=csrf-cookie]").content;
+  const cookie = document.cookie.split("; ").find((each) => each.startsWith(`${name}=`));
+  return { "HX-Request": "true", "X-CSRFToken": cookie?.slice(name.length + 1) ?? "" };
+}
+
+export function explain(xhr) {
+  if (xhr.status === 401) return "Your sign-in has expired. Sign in again in another tab, or reload.";
+  if (xhr.getResponseHeader("Content-Type")?.startsWith("text/plain")) return xhr.responseText;
+  if ([0, 502, 503, 504].includes(xhr.status)) {
+    return "Jobdeck does not answer. Jobs that are queued or running go on.";
+  }
+  return `Jobdeck could not do that (error ${xhr.status}).`;
+}
+
+// For what htmx does not send: raw bodies, with progress. Resolves to the finished request.
+export function send(method, address, body, { onProgress, signal } = {}) {
+  const xhr = new XMLHttpRequest();
+  xhr.open(method, address);
+  for (const [name, value] of Object.entries(headers())) xhr.setRequestHeader(name, value);
+  xhr.setRequestHeader("Content-Type", "application/octet-stream");
+  xhr.upload.onprogress = onProgress ?? null;
+  const abort = () => xhr.abort();
+  signal?.addEventListener("abort", abort);
+  return new Promise((resolve) => {
+    xhr.onloadend = () => {
+      signal?.removeEventListener("abort", abort);
+      resolve(xhr);
+    };
+    xhr.send(body);
+  });
+}
+
+document.addEventListener("htmx:configRequest", ({ detail }) => {
+  Object.assign(detail.headers, headers());
+});
+
+function showFailure({ detail: { elt, target, xhr } }) {
+  const message = explain(xhr);
+  const slot = dialog.contains(elt) && dialog.querySelector("[data-problem]");
+  if (elt.matches("[data-live]")) {
+    setBanner(elt, message);
+  } else if (slot) {
+    Object.assign(slot, { textContent: message, hidden: false });
+  } else {
+    if (target === dialog) dialog.close();
+    toast(message, { isProblem: true });
+  }
+}
+document.addEventListener("htmx:responseError", showFailure);
+document.addEventListener("htmx:sendError", showFailure);
+
+document.addEventListener("htmx:beforeOnLoad", ({ detail: { elt, xhr } }) => {
+  if (xhr.status < 400) setBanner(elt, "");
+});
+
+// The server's word that a change was made and the page stays.
+document.addEventListener("done", ({ detail: { value } }) => {
+  dialog.close();
+  if (value) toast(value);
+  refreshAll();
+});

@@ -1,0 +1,42 @@
+// Shows <time data-style> in the viewer's zone, and keeps ages and running times current.
+
+// Ages are reckoned by the server's clock, as the viewer's may be wrong.
+const serverTime = document.querySelector("meta[name=server-time]").content * 1000;
+const [{ responseStart }] = performance.getEntriesByType("navigation");
+const clockError = performance.timeOrigin + responseStart - serverTime;
+
+const UNITS = [["d", 86400], ["h", 3600], ["m", 60], ["s", 1]];
+const withoutYear = new Intl.DateTimeFormat(undefined, {
+  month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit",
+});
+const inFull = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "long" });
+
+function duration(seconds, mostParts) {
+  const parts = [];
+  for (const [unit, length] of UNITS) {
+    const count = Math.floor(seconds / length);
+    seconds %= length;
+    if (count || parts.length) parts.push(count + unit);
+  }
+  return parts.slice(0, mostParts).join(" ") || "0s";
+}
+
+const STYLES = {
+  when: (moment) =>
+    (moment.getFullYear() === new Date().getFullYear() ? withoutYear : inFull).format(moment),
+  ago: (moment, age) => (age < 2 ? "just now" : `${duration(age, 1)} ago`),
+  elapsed: (moment, age) => duration(age, 2),
+};
+
+export function showTimes(root) {
+  for (const time of root.querySelectorAll("time[data-style]")) {
+    const moment = new Date(time.dateTime);
+    const age = Math.max(0, (Date.now() - clockError - moment) / 1000);
+    const text = STYLES[time.dataset.style](moment, age);
+    if (time.textContent !== text) time.textContent = text;
+    time.title ||= inFull.format(moment);
+  }
+}
+
+showTimes(document);
+setInterval(() => document.hidden || showTimes(document), 1000);

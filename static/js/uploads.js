@@ -1,0 +1,114 @@
+// Uploads files and folders, picked or dropped, into the folder that is shown.
+
+import { refreshAll } from "./live.js";
+import { ask, toast } from "./notices.js";
+import { explain, send } from "./requests.js";
+
+const workspace = document.querySelector("#workspace");
+const panel = document.querySelector("#upload");
+const bar = panel.querySelector("progress");
+const { address, prefix, uploadLimit, uploadLimitText } = workspace.dataset;
+
+const route = (name, path) => `${address}${name}/?${new URLSearchParams({ path: prefix + path })}`;
+const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
+
+// Each item is { path, file }. An empty folder has no file, and its path ends in a slash.
+async function mayUpload(items) {
+  const tooLarge = items.find(({ file }) => file?.size > Number(uploadLimit));
+  if (tooLarge) {
+    const limit = `${tooLarge.path} is larger than the limit of ${uploadLimitText}`;
+    toast(`Nothing was uploaded: ${limit}.`, { isProblem: true });
+    return false;
+  }
+  const names = new Set(items.map(({ path }) => path.split("/")[0]));
+  const xhr = await send("POST", route("taken", ""), JSON.stringify([...names]));
+  if (xhr.status !== 200) {
+    toast(explain(xhr), { isProblem: true });
+    return false;
+  }
+  const { taken } = JSON.parse(xhr.responseText);
+  if (!taken.length) return true;
+  const more = taken.length > 5 ? ` and ${taken.length - 5} more` : "";
+  const text = `Already here: ${taken.slice(0, 5).join(", ")}${more}.`;
+  return ask("Replace files?", `${text} Files of the same name will be replaced.`, "Replace");
+}
+
+async function upload(items) {
+  if (!items.length || !(await mayUpload(items))) return;
+  const cancelling = new AbortController();
+  panel.querySelector("[data-cancel]").onclick = () => cancelling.abort();
+  bar.max = items.reduce((sum, { file }) => sum + (file?.size ?? 0), 0) || 1;
+  panel.hidden = false;
+  panel.toggleAttribute("data-unsaved", true);
+
+  let sent = 0;
+  let finished = 0;
+  let problem = "";
+  for (const { path, file } of items) {
+    const onProgress = ({ loaded }) => {
+      bar.value = sent + loaded;
+      const percent = Math.floor((100 * bar.value) / bar.max);
+      const amount = `${percent}%, file ${finished + 1} of ${items.length}`;
+      panel.querySelector("[data-amount]").textContent = amount;
+    };
+    panel.querySelector("[data-name]").textContent = path;
+    onProgress({ loaded: 0 });
+    const xhr = await send("PUT", route("raw", path), file, { onProgress, signal: cancelling.signal });
+    if (xhr.status !== 204) {
+      problem = cancelling.signal.aborted ? "Cancelled." : `${path}: ${explain(xhr)}`;
+      break;
+    }
+    sent += file?.size ?? 0;
+    finished += 1;
+  }
+
+  panel.hidden = true;
+  panel.removeAttribute("data-unsaved");
+  if (problem) toast(`${problem}\n${finished} of ${items.length} were uploaded.`, { isProblem: true });
+  else toast(`Uploaded ${count(items.filter(({ file }) => file).length, "file")}.`);
+  refreshAll();
+}
+
+async function itemsIn(entry, parent = "") {
+  const path = parent + entry.name;
+  if (entry.isFile) return [{ path, file: await new Promise((...settle) => entry.file(...settle)) }];
+  const reader = entry.createReader();
+  const items = [];
+  // A reader gives about a hundred entries at a time.
+  for (let batch; (batch = await new Promise((...settle) => reader.readEntries(...settle))).length; ) {
+    for (const child of batch) items.push(...(await itemsIn(child, `${path}/`)));
+  }
+  return items.length ? items : [{ path: `${path}/` }];
+}
+
+let uploading = Promise.resolve();
+
+function queue(items) {
+  uploading = uploading
+    .then(async () => upload(await items))
+    .catch((error) => toast(`The files cannot be read: ${error.message}`, { isProblem: true }));
+}
+
+for (const button of workspace.querySelectorAll("[data-pick]")) {
+  const picker = document.getElementById(button.dataset.pick);
+  button.addEventListener("click", () => picker.click());
+  picker.addEventListener("change", () => {
+    queue([...picker.files].map((file) => ({ path: file.webkitRelativePath || file.name, file })));
+    picker.value = "";
+  });
+}
+
+// The whole page takes the drop: one that missed would make the browser open the file.
+for (const kind of ["dragover", "dragleave", "drop"]) {
+  const handle = (event) => {
+    if (!event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault();
+    event.stopPropagation();
+    workspace.classList.toggle("is-drop-target", kind === "dragover");
+    if (kind !== "drop") return;
+    const entries = [...event.dataTransfer.items].map((item) => item.webkitGetAsEntry());
+    const found = entries.filter(Boolean).map((entry) => itemsIn(entry));
+    queue(Promise.all(found).then((lists) => lists.flat()));
+  };
+  document.addEventListener(kind, handle, { capture: true });
+}

@@ -1,0 +1,20 @@
+"""The real settings, on throw-away data and with none of the developer's own configuration."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+for name in list(os.environ):
+    if name.startswith("JOBDECK_") and not name.startswith("JOBDECK_TEST_"):
+        del os.environ[name]
+os.environ["JOBDECK_DATA_DIR"] = tempfile.mkdtemp(prefix="jobdeck-tests-")
+atexit.register(shutil.rmtree, os.environ["JOBDECK_DATA_DIR"], ignore_errors=True)
+
+from portal.settings import *  # noqa: E402, F403
+from portal.settings import DATA_DIR, DATABASES  # noqa: E402
+
+CONFIG_FILE = None
+# On disk, because tests of simultaneous requests need SQLite's real locking.
+DATABASES["default"]["TEST"] = {"NAME": DATA_DIR / "test.sqlite3"}
+DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"

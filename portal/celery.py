@@ -10,11 +10,12 @@ from django.db import close_old_connections
 
 # Each queue has threads of its own, so that slow work in one never holds up another.
 THREADS = {"polls": 16, "actions": 16}
+TASKS = ["portal.tasks", "jobs.active.tasks", "jobs.composer.tasks"]
 
 
 def make_app() -> Celery:
     # Celery's Django fix-up is left out because it imports from the current directory.
-    made = Celery("jobdeck", set_as_current=False, fixups=[], include=["portal.tasks"])
+    made = Celery("jobdeck", set_as_current=False, fixups=[], include=TASKS)
     made.conf.update(
         broker_url=settings.BROKER_URL,
         broker_connection_retry_on_startup=True,
@@ -59,7 +60,7 @@ def start_workers() -> None:
 
 
 def start_beat() -> None:
-    service = beat.Service(app, scheduler_cls="celery.beat:Scheduler")
+    service = beat.Service(app, scheduler_cls=beat.Scheduler)
     threading.Thread(target=service.start, name="beat", daemon=True).start()
 
 

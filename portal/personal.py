@@ -44,7 +44,7 @@ def serve(port: int, *, open_browser: bool) -> None:
         timeout=0,  # or waking from a laptop's sleep would look like a hung worker
         graceful_timeout=3,
         post_worker_init=start,
-        worker_exit=_exit_at_once,
+        worker_exit=lambda arbiter, worker: _exit_at_once(),
         on_exit=on_exit,
     ).run()
 

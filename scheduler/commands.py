@@ -4,6 +4,8 @@ import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+NOT_STARTED = 127  # the exit code when the program or its directory is missing
+
 
 @dataclass(frozen=True)
 class Command:

@@ -68,8 +68,9 @@ def act_on_entry(
     cluster: str,
     id: str,
     action: Literal["stop"],
-    key: int | None = Query(None, description="Act only if the id still means this entry"),
+    key: int | None = None,
 ) -> Any:
+    """With `key`, it acts only if the id still means that entry."""
     viewer = _viewer(request)
     entry = viewer.find(cluster, id)
     if key not in (None, entry.key):

@@ -19,9 +19,9 @@ from scheduler.workspace.text import Script, read_job_script
 
 def update(job: Job, *, name: str, script: str, options: JobOptions, cluster_id: str) -> Job:
     """A run that is under way keeps what it was submitted with."""
-    if script and script != job.script:
-        if directories.folder_of(job).stat(names.native(script)).kind is not Kind.FILE:
-            raise Refused(f"{script} is not a file, so it cannot be the script.")
+    is_new = script not in ("", job.script)
+    if is_new and directories.folder_of(job).stat(names.native(script)).kind is not Kind.FILE:
+        raise Refused(f"{script} is not a file, so it cannot be the script.")
     if cluster_id != job.cluster:
         _move(job, cluster_id)
     Job.objects.filter(pk=job.pk).update(

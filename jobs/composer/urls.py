@@ -1,9 +1,8 @@
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 
 from jobs.composer.views import files, jobs, new, options, output, own_templates
 
 file_routes = [
-    path("", files.browse, name="files"),
     path("save/", files.save),
     path("raw/", files.raw),
     path("taken/", files.taken_names),
@@ -13,7 +12,7 @@ file_routes = [
     path("delete/", files.delete),
 ]
 
-job_routes = [
+job_routes: list[URLPattern | URLResolver] = [
     path("", jobs.overview, name="job"),
     path("heading/", jobs.heading, name="heading"),
     path("script/", jobs.script, name="script"),
@@ -23,6 +22,7 @@ job_routes = [
     path("copy/", new.from_job, name="copy"),
     path("save-as-template/", own_templates.save_job, name="save-as-template"),
     path("options/", options.options, name="options"),
+    path("files/", files.browse, name="files"),
     path("files/", include(file_routes)),
     path("output/", output.output, name="output"),
     path("runs/", jobs.runs, name="runs"),
@@ -39,6 +39,7 @@ urlpatterns = [
     path("new/from-job/", new.choose_job, name="choose-job"),
     path("new/from-directory/", new.from_directory, name="from-directory"),
     path("<int:job_id>/", include(job_routes)),
+    path("templates/<template_id>/files/", files.browse, name="template-files"),
     path("templates/<template_id>/files/", include(file_routes)),
     path("templates/<template_id>/describe/", own_templates.describe, name="describe-template"),
     path("templates/<template_id>/delete/", own_templates.delete, name="delete-template"),

@@ -90,7 +90,7 @@ def server_time() -> float:
 @register.filter
 def markdown(text: str) -> SafeString:
     """HTML in the text stays text, and nothing is loaded from elsewhere."""
-    return mark_safe(_markdown.render(text))
+    return SafeString(_markdown.render(text))
 
 
 @register.filter

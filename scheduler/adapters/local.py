@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from scheduler.adapters.base import Adapter, Feature
-from scheduler.commands import Command, Reply
+from scheduler.commands import NOT_STARTED, Command, Reply
 from scheduler.errors import Refused, Unreachable
 from scheduler.records import JobRecord, Listing, NodeRecord, NodeState, QueueRecord
 from scheduler.requests import (
@@ -23,7 +23,6 @@ from scheduler.sbatch import filenames, script
 from scheduler.sbatch.arguments import arguments_for
 from scheduler.sbatch.header import lines_of, read_header
 from scheduler.states import Cause, State
-from scheduler.transports.shell import NOT_STARTED
 
 IDS_PER_COMMAND = 5000
 LONGEST_NAME = 200

@@ -5,10 +5,8 @@ The script is for bash, not sh, because dash drops exported functions such as `m
 
 from shlex import join, quote
 
-from scheduler.commands import Command
+from scheduler.commands import NOT_STARTED, Command
 from scheduler.errors import Refused
-
-NOT_STARTED = 127
 
 
 def script_for(command: Command, mark: str) -> str:

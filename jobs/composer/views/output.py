@@ -54,7 +54,7 @@ def output(request: UserRequest, job_id: int) -> HttpResponse:
     job = queries.get_job(request.user, job_id)
     numbers = list(job.runs.values_list("number", flat=True))
     wanted = [number for number in numbers if str(number) == request.GET.get("run")]
-    context = {"number": (wanted or numbers or [None])[-1], "numbers": numbers}
+    context = {"number": max(wanted or numbers, default=None), "numbers": numbers}
     return render(request, "composer/job/output.html", heading_context(job) | context)
 
 

@@ -39,7 +39,7 @@ def describe(request: UserRequest, template_id: str) -> HttpResponse:
             request, "composer/template/describe.html", {"title": "Name and notes", "form": form}
         )
     manifests.rewrite(template.folder, cleaned(TemplateForm(request.POST)))
-    return go_to(request, reverse("composer:files", kwargs={"template_id": template.id}))
+    return go_to(request, reverse("composer:template-files", args=[template.id]))
 
 
 @require_http_methods(["GET", "POST"])

@@ -46,7 +46,7 @@ def _of_template(request: UserRequest, template_id: str) -> Workspace:
     template = catalog.get_own(template_id, request.user)
     return Workspace(
         folder=template.folder,
-        address=reverse("composer:files", kwargs={"template_id": template.id}),
+        address=reverse("composer:template-files", args=[template.id]),
         script=names.native(template.manifest.script),
         frame="composer/template/frame.html",
         frame_context=lambda: {"template": template},

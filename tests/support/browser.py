@@ -1,0 +1,60 @@
+"""Chromium, driven by Playwright. An uncaught error or a policy violation fails the test."""
+
+from contextlib import ExitStack
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.needs import need_program
+
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+]
+
+
+# Not for the whole session: Django refuses to use the database while Playwright's loop runs.
+@pytest.fixture(scope="module")
+def chromium():
+    program = need_program("chromium")
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=QUIET)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def open_page(chromium, request):
+    """Takes an address and Playwright's context options. Each page has cookies of its own.
+
+    A test that fails leaves its screenshots in test-results/.
+    """
+    failures = request.session.testsfailed
+    errors, pages = [], []
+
+    def note_violation(message):
+        if "Content Security Policy" in message.text:
+            errors.append(message.text)
+
+    with ExitStack() as contexts:
+
+        def open_at(address, **options):
+            defaults = {"viewport": {"width": 1280, "height": 860}, "locale": "en-GB"}
+            context = contexts.enter_context(chromium.new_context(**defaults | options))
+            context.set_default_timeout(60_000)
+            context.on("weberror", lambda problem: errors.append(problem.error.stack))
+            context.on("console", note_violation)
+            page = context.new_page()
+            page.goto(address)
+            pages.append(page)
+            return page
+
+        yield open_at
+        if request.session.testsfailed > failures:
+            for number, page in enumerate(page for page in pages if not page.is_closed()):
+                page.screenshot(path=f"test-results/{request.node.originalname}-{number}.png")
+    assert not errors

@@ -7,6 +7,7 @@ from ninja import NinjaAPI
 from ninja.security import HttpBearer
 
 from jobs.active.api import router as active_routes
+from jobs.clusters import access
 from jobs.clusters.api import router as cluster_routes
 from jobs.composer.api import router as composer_routes
 from jobs.pages import names
@@ -17,8 +18,10 @@ from scheduler.errors import ClusterError
 
 class Token(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> User | None:
-        if user := tokens.owner_of(token):
-            request.user = user
+        user = tokens.owner_of(token)
+        if user is None or not access.is_still_admitted(user):
+            return None
+        request.user = user
         return user
 
 

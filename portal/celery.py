@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections.abc import Callable
 from typing import Any
 
 from celery import Celery, beat, signals
@@ -10,7 +11,9 @@ from django.db import close_old_connections
 
 # Each queue has threads of its own, so that slow work in one never holds up another.
 THREADS = {"polls": 16, "actions": 16}
-TASKS = ["portal.tasks", "jobs.active.tasks", "jobs.composer.tasks"]
+TASKS = ["portal.tasks", "jobs.active.tasks", "jobs.clusters.tasks", "jobs.composer.tasks"]
+# A request must not wait for a broker that is down.
+REDIS_OPTIONS = {"max_retries": 0, "socket_connect_timeout": 2, "socket_timeout": 5}
 
 
 def make_app() -> Celery:
@@ -20,7 +23,7 @@ def make_app() -> Celery:
         broker_url=settings.BROKER_URL,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
-        broker_transport_options={"polling_interval": 0.05},
+        broker_transport_options=REDIS_OPTIONS if settings.SITE else {"polling_interval": 0.05},
         task_default_queue="actions",
         task_routes={"portal.tasks.*": {"queue": "polls"}},
         task_ignore_result=True,
@@ -30,6 +33,7 @@ def make_app() -> Celery:
         beat_schedule={
             "tick": {"task": "portal.tasks.tick", "schedule": 0.5, "options": {"expires": 5}},
             "sweep": {"task": "portal.tasks.sweep", "schedule": 5, "options": {"expires": 30}},
+            "tidy": {"task": "portal.tasks.tidy", "schedule": 3600, "options": {"expires": 600}},
         },
     )
     return made
@@ -42,9 +46,10 @@ for _name in ("CELERY_BROKER_URL", "CELERY_BROKER_READ_URL", "CELERY_BROKER_WRIT
 app = make_app()
 
 
-def start_workers() -> None:
+def start_workers() -> list[threading.Thread]:
     signals.task_prerun.connect(_drop_stale_connections)
     signals.task_postrun.connect(_drop_stale_connections)
+    started = []
     for queue, threads in THREADS.items():
         # A worker's choice of queues is kept on its application, so each needs its own.
         worker: Any = make_app().WorkController(
@@ -56,12 +61,18 @@ def start_workers() -> None:
             without_gossip=True,
             without_heartbeat=True,
         )
-        threading.Thread(target=worker.start, name=f"worker-{queue}", daemon=True).start()
+        started.append(_in_thread(worker.start, f"worker-{queue}"))
+    return started
 
 
-def start_beat() -> None:
-    service = beat.Service(app, scheduler_cls=beat.Scheduler)
-    threading.Thread(target=service.start, name="beat", daemon=True).start()
+def start_beat() -> threading.Thread:
+    return _in_thread(beat.Service(app, scheduler_cls=beat.Scheduler).start, "beat")
+
+
+def _in_thread(work: Callable[[], object], name: str) -> threading.Thread:
+    thread = threading.Thread(target=work, name=name, daemon=True)
+    thread.start()
+    return thread
 
 
 def _drop_stale_connections(**_: Any) -> None:

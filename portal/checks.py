@@ -20,4 +20,9 @@ def check_configuration(**_: Any) -> list[CheckMessage]:
             f"JOBDECK_TEMPLATES_DIR: {settings.SITE_TEMPLATES_DIR} is not a directory. "
             "Name the folder that holds one directory for each template."
         )
+    if settings.SITE and not settings.SITE.authority_key.exists():
+        problems.append(
+            f"The signing key {settings.SITE.authority_key} is missing. Make it with jobdeck "
+            "authority, or give this process the same JOBDECK_DATA_DIR as the others."
+        )
     return [Error(problem, id="jobdeck.E001") for problem in problems]

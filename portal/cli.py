@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from portal import startup
+from scheduler.errors import ClusterError
 
 
 def _as_setting(context: click.Context, option: click.Parameter, value: Path | None) -> None:
@@ -19,7 +20,7 @@ data_dir_option = click.option(
     type=click.Path(file_okay=False, path_type=Path),
     callback=_as_setting,
     expose_value=False,
-    help="Where Jobdeck keeps its database and keys.",
+    help="Where Jobdeck keeps its keys, and a personal portal its database.",
 )
 config_option = click.option(
     "--config",
@@ -27,6 +28,12 @@ config_option = click.option(
     callback=_as_setting,
     expose_value=False,
     help="The TOML file that describes the clusters.",
+)
+port_option = click.option("--port", type=click.IntRange(0, 65535), default=8642, show_default=True)
+heartbeat_option = click.option(
+    "--heartbeat",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="A file to touch for as long as tasks flow, for a health check.",
 )
 
 
@@ -38,23 +45,41 @@ def _start() -> None:
         raise click.ClickException("\n".join(problem.msg for problem in problems))
 
 
-@click.group()
+def _require_site() -> None:
+    if not os.environ.get("JOBDECK_URL"):
+        raise click.ClickException(
+            "This command is for a site, and JOBDECK_URL is not set. "
+            "For a portal of your own, use jobdeck serve."
+        )
+
+
+class _Commands(click.Group):
+    def invoke(self, context: click.Context) -> object:
+        try:
+            return super().invoke(context)
+        except ClusterError as problem:
+            raise click.ClickException(str(problem)) from None
+
+
+@click.group(cls=_Commands)
 @click.version_option(package_name="jobdeck")
 def main() -> None:
     """A web portal for batch clusters."""
 
 
 @main.command()
-@click.option("--port", type=click.IntRange(0, 65535), default=8642, show_default=True)
+@port_option
 @data_dir_option
 @config_option
+@click.option("--ssh", metavar="[USER@]HOST", help="A cluster's login node, as for ssh.")
 @click.option("--no-browser", is_flag=True, help="Only print the sign-in link.")
-def serve(port: int, no_browser: bool) -> None:
+def serve(port: int, ssh: str | None, no_browser: bool) -> None:
     """Run a portal for yourself on this machine."""
+    os.environ.pop("JOBDECK_URL", None)
     _start()
     from portal import personal
 
-    personal.serve(port, open_browser=not no_browser)
+    personal.serve(port, ssh, open_browser=not no_browser)
 
 
 @main.command()
@@ -65,33 +90,77 @@ def token(name: str | None) -> None:
     """Print a new API token."""
     _start()
     startup.migrate()
-    from portal.accounts import link, tokens
+    from portal.accounts import tokens
 
-    user = link.personal_user()
-    if name not in (None, user.username):
-        raise click.ClickException(f"This portal has one user, {user.username}.")
-    click.echo(tokens.create(user, name="Command line"))
+    click.echo(tokens.create_from_command_line(name))
 
 
 @main.command()
 @data_dir_option
 @config_option
-def check() -> None:
+@click.option("--user", "name", metavar="NAME", help="On a site: try this user's login too.")
+def check(name: str | None) -> None:
     """Try every cluster and say what is wrong."""
     _start()
-    startup.migrate()
-    from jobs.clusters import diagnosis, registry
+    from portal import checkup
 
     all_well = True
-    for cluster in registry.everything():
-        click.secho(f"{cluster.title} ({cluster.id})", bold=True)
-        for finding in diagnosis.examine(cluster):
+    for title, findings in checkup.sections(name):
+        click.secho(title, bold=True)
+        for finding in findings:
             mark = click.style("ok  ", "green") if finding.ok else click.style("FAIL", "red")
             click.echo(f"  {mark} {finding.step}: {finding.message}")
-            if not finding.ok:
+            if finding.advice:
                 click.echo(f"       {finding.advice}")
-                all_well = False
+            all_well &= finding.ok
     sys.exit(0 if all_well else 1)
+
+
+@main.command()
+@data_dir_option
+@click.option("--group", required=True, help="The Unix group of those who may use the portal.")
+def authority(group: str) -> None:
+    """Make a site's signing key, unless it exists, and print what the login nodes need."""
+    _require_site()
+    startup.set_up_django()
+    from portal.authority import instructions
+
+    click.echo(instructions(group), nl=False)
+
+
+@main.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@port_option
+@click.option("--processes", type=click.IntRange(1), default=2, show_default=True)
+def web(host: str, port: int, processes: int) -> None:
+    """Serve a site's pages and API."""
+    _require_site()
+    _start()
+    from portal import processes as site
+
+    site.web(host, port, processes)
+
+
+@main.command()
+@heartbeat_option
+def worker(heartbeat: Path | None) -> None:
+    """Poll a site's clusters, and carry out what its users ask for."""
+    _require_site()
+    _start()
+    from portal import processes as site
+
+    site.worker(heartbeat)
+
+
+@main.command()
+@heartbeat_option
+def beat(heartbeat: Path | None) -> None:
+    """Start a site's periodic work. Run one."""
+    _require_site()
+    _start()
+    from portal import processes as site
+
+    site.beat(heartbeat)
 
 
 @main.command(context_settings={"ignore_unknown_options": True}, add_help_option=False)

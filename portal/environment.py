@@ -32,8 +32,9 @@ def data_directory() -> Path:
     directory = path("JOBDECK_DATA_DIR") or platformdirs.user_data_path("jobdeck")
     try:
         directory.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # SQLite gives its journals the mode of the database, which holds sessions.
-        (directory / "jobdeck.sqlite3").touch(mode=0o600)
+        if not os.environ.get("JOBDECK_URL"):
+            # SQLite gives its journals the mode of the database, which holds sessions.
+            (directory / "jobdeck.sqlite3").touch(mode=0o600)
     except OSError as problem:
         raise ImproperlyConfigured(
             f"Jobdeck cannot keep its data in {directory}: {problem.strerror}. "

@@ -12,18 +12,21 @@ from django.conf import settings
 from django.template.loader import render_to_string
 from filelock import FileLock, Timeout
 
-from jobs.clusters import polling
+from jobs.clusters import connections, polling
 from portal import celery, server, startup
 from portal.accounts import link
 from portal.environment import write_private
+from portal.logins import saved
 
 
-def serve(port: int, *, open_browser: bool) -> None:
+def serve(port: int, destination: str | None, *, open_browser: bool) -> None:
     lock = claim_data_directory()
     listener = server.listen("127.0.0.1", port)
     address = f"http://127.0.0.1:{listener.getsockname()[1]}"
     startup.migrate()
     sign_in_link = prepare(address)
+    if destination:
+        _add_cluster(destination)
 
     def start(worker: Any) -> None:
         start_background_work()
@@ -47,6 +50,14 @@ def serve(port: int, *, open_browser: bool) -> None:
         worker_exit=lambda arbiter, worker: _exit_at_once(),
         on_exit=on_exit,
     ).run()
+
+
+def _add_cluster(destination: str) -> None:
+    click.echo(f"Connecting to {destination}…")
+    try:
+        click.echo(saved.add_at_start(destination))
+    finally:
+        connections.close_all()  # their threads would not cross the fork
 
 
 def claim_data_directory() -> FileLock:

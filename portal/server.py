@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 from django.core.handlers.wsgi import WSGIHandler
-from django.db import connections
+from django.db import connection
 from gunicorn.app.base import BaseApplication
 
 
@@ -28,6 +28,7 @@ class WebServer(BaseApplication):  # type: ignore[misc]
             "bind": f"fd://{listener.detach()}",
             "worker_class": "gthread",
             "threads": 32,
+            "forwarded_allow_ips": "",  # portal.proxy decides whose headers count
             "loglevel": "warning",
             "control_socket_disable": True,
             **options,
@@ -42,5 +43,8 @@ class WebServer(BaseApplication):  # type: ignore[misc]
         return WSGIHandler()
 
     def run(self) -> None:
-        connections.close_all()  # a connection must not cross the fork
+        # A connection must not cross the fork.
+        connection.close()
+        if hasattr(connection, "close_pool"):
+            connection.close_pool()
         super().run()

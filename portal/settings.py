@@ -6,9 +6,10 @@ from typing import Any
 
 from csp.constants import NONE, SELF, UNSAFE_INLINE
 
-from portal import environment
+from portal import environment, site
 
 DATA_DIR = environment.data_directory()
+SITE = site.from_environment(DATA_DIR)
 CONFIG_FILE = environment.config_file()
 SITE_TEMPLATES_DIR = environment.path("JOBDECK_TEMPLATES_DIR")
 EDITOR_LIMIT_BYTES = environment.size("JOBDECK_EDITOR_LIMIT", "12 MiB")
@@ -43,6 +44,7 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "portal.proxy.behind_proxy",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "portal.middleware.uncached",
@@ -54,6 +56,7 @@ MIDDLEWARE = [
     "django_htmx.middleware.HtmxMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "portal.accounts.middleware.SignInRequired",
+    "portal.accounts.audit.RecordActions",
     "django.contrib.messages.middleware.MessageMiddleware",
     "portal.middleware.ExplainProblems",
 ]
@@ -73,6 +76,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "portal.context.masthead",
             ],
         },
     }
@@ -125,5 +129,30 @@ LOGGING = {
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+    "loggers": {
+        "django": {"handlers": [], "level": "ERROR"},
+        "paramiko": {"level": "CRITICAL"},  # its failures reach users as messages
+    },
 }
+
+if SITE:
+    DATABASES["default"] = SITE.database | {"CONN_HEALTH_CHECKS": True}
+    # Enough for every thread of a process. Connections that idle are closed.
+    _pool = {"min_size": 1, "max_size": 48, "max_idle": 20, "timeout": 5}
+    DATABASES["default"]["OPTIONS"] = {**SITE.database.get("OPTIONS", {}), "pool": _pool}
+    BROKER_URL = SITE.redis_url
+
+    ALLOWED_HOSTS.append(SITE.url.hostname or "")
+    FORCE_SCRIPT_NAME = SITE.prefix
+    STATIC_URL = f"{SITE.prefix}/static/"
+    CSRF_TRUSTED_ORIGINS = [SITE.origin]
+    SESSION_COOKIE_AGE = 12 * 3600
+    SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = SITE.prefix or "/"
+
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = SITE.is_secure
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")  # portal.proxy guards it
+    SECURE_SSL_HOST = SITE.url.netloc
+    SECURE_REDIRECT_EXEMPT = ["^healthz$", "^metrics$"]
+    SECURE_HSTS_SECONDS = 180 * 86400
+    # HSTS for subdomains, and preloading, would bind other hosts of the centre than the portal.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]

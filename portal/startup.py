@@ -2,13 +2,17 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import django
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command, execute_from_command_line
+from django.db import connection
 from filelock import FileLock
+
+from scheduler.errors import Unreachable
 
 
 def set_up_django() -> None:
@@ -26,5 +30,28 @@ def manage(argv: Sequence[str]) -> None:
 
 
 def migrate() -> None:
-    with FileLock(settings.DATA_DIR / "migrate.lock"):
+    """Processes that start together take turns."""
+    with _database_lock() if settings.SITE else FileLock(settings.DATA_DIR / "migrate.lock"):
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+    connection.close()
+
+
+def reach_database() -> None:
+    """Without the pool, which would hide the reason."""
+    import psycopg  # slow to load, and only a site needs it
+
+    try:
+        psycopg.connect(**connection.get_connection_params(), connect_timeout=10).close()
+    except psycopg.Error as problem:
+        raise Unreachable(f"The database in DATABASE_URL cannot be used: {problem}") from None
+
+
+@contextmanager
+def _database_lock() -> Iterator[None]:
+    reach_database()
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(hashtext('jobdeck migrations'))")
+        try:
+            yield
+        finally:
+            cursor.execute("SELECT pg_advisory_unlock_all()")

@@ -1,10 +1,13 @@
 """The periodic work. It sits above the apps and calls down into them."""
 
 from celery import shared_task
+from django.conf import settings
+from django.core.management import call_command
 
 from jobs.active import actions, mirror
-from jobs.clusters import connections, identities, inventory, polling, registry
+from jobs.clusters import connections, identities, inventory, polling, registry, sight
 from jobs.composer import deletion, following, submission
+from portal.accounts import audit
 
 
 @shared_task
@@ -22,7 +25,10 @@ def poll(cluster_id: str) -> None:
         if turn is None:
             return
         adapter = connections.for_polling(cluster).adapter
-        identities.refresh_stale(cluster)
+        if settings.SITE:
+            sight.require(cluster, adapter)
+        else:
+            identities.refresh_stale(cluster)
         # Read before the listing, so that each of these ids was given out before it.
         expected = following.unseen_jobs(cluster)
         update = mirror.update(cluster, adapter, expected)
@@ -37,3 +43,9 @@ def sweep() -> None:
     """Send again the intents whose message was lost, or whose worker died."""
     submission.resume_stalled()
     actions.resume_stalled()
+
+
+@shared_task
+def tidy() -> None:
+    call_command("clearsessions")
+    audit.forget_old_events()

@@ -1,19 +1,7 @@
-from django.contrib.auth.decorators import login_not_required
-from django.db import DatabaseError
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from jobs.clusters.models import ClusterStatus
 from jobs.pages.responses import is_from_script
-
-
-@login_not_required
-def health(request: HttpRequest) -> HttpResponse:
-    try:
-        ClusterStatus.objects.exists()
-    except DatabaseError:
-        return JsonResponse({"status": "the database does not answer"}, status=503)
-    return JsonResponse({"status": "ok"})
 
 
 def form_expired(request: HttpRequest, reason: str = "") -> HttpResponse:

@@ -1,14 +1,14 @@
 """Which entries a user may see, and which are theirs or their group's."""
 
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from operator import or_
 
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
 from jobs.active.models import QueueEntry
-from jobs.clusters import registry
+from jobs.clusters import access, registry
 from scheduler.errors import NotFound
 
 NOTHING = Q(pk__in=[])
@@ -29,11 +29,21 @@ class Viewer:
     def __init__(self, user: User) -> None:
         self.user = user
         self.clusters = {cluster.id: cluster for cluster in registry.usable_by(user)}
-        found = user.identities.filter(cluster__in=self.clusters)
+        found = user.identities.filter(cluster__in=self.clusters).exclude(name="")
         self.identities = {identity.cluster: identity for identity in found}
 
     def visible(self) -> QuerySet[QueueEntry]:
-        return QueueEntry.objects.filter(cluster__in=self.clusters)
+        """Every list, count and look-up starts here."""
+        limits = {"all": Q(), "group": self.own() | self.in_team(), "own": self.own()}
+        allowed = [
+            Q(cluster=cluster.id) & limits["all" if self.is_admin else cluster.visibility]
+            for cluster in self.clusters.values()
+        ]
+        return QueueEntry.objects.filter(_any(allowed))
+
+    @cached_property
+    def is_admin(self) -> bool:
+        return access.is_admin(self.user)
 
     def owns(self, entry: QueueEntry) -> bool:
         identity = self.identities.get(entry.cluster)

@@ -3,8 +3,9 @@
 import difflib
 import re
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from django.core.exceptions import ImproperlyConfigured
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
@@ -12,17 +13,24 @@ from pydantic_core import ErrorDetails
 
 from scheduler.adapters import ADAPTERS
 from scheduler.adapters.base import Adapter
+from scheduler.transports.ssh import DESTINATION, UNIX_NAME
 
 CLUSTER_ID = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,49}"
 
 EXAMPLES = {
     "title": '"Oakley"',
     "scheduler": '"slurm"',
+    "host": '"login.example.edu"',
+    "port": "22",
     "bin": '"/opt/slurm/bin"',
     "env": '{ SLURM_CONF = "/etc/slurm/oakley.conf" }',
     "jobs_dir": '"~/jobdeck"',
     "poll_seconds": "10",
+    "poll_user": '"jobdeck-poll"',
+    "groups": '["chem", "bio"]',
+    "visibility": '"group"',
 }
+SITE_KEYS = ("poll_user", "groups", "visibility")
 
 
 class Cluster(BaseModel):
@@ -31,10 +39,31 @@ class Cluster(BaseModel):
     id: str
     title: Annotated[str, Field(min_length=1)]
     scheduler: str
+    host: str | None = None
+    port: Annotated[int, Field(ge=1, le=65535)] | None = None
     bin: str | None = None
     env: dict[str, str] = {}
     jobs_dir: Annotated[str, Field(min_length=1)] = "~/jobdeck"
     poll_seconds: Annotated[float, Field(ge=0.5, le=3600)] | None = None
+    poll_user: str | None = None
+    groups: Annotated[list[str], Field(min_length=1)] | None = None  # None lets everyone in
+    visibility: Literal["all", "group", "own"] = "all"
+
+    @field_validator("host")
+    @classmethod
+    def _is_destination(cls, host: str) -> str:
+        if re.fullmatch(r"[^:]*:[0-9]+", host):
+            raise ValueError("the port has a key of its own")
+        if not DESTINATION.fullmatch(host):
+            raise ValueError(f"“{host}” is not a host's name")
+        return host
+
+    @field_validator("poll_user")
+    @classmethod
+    def _is_unprivileged(cls, name: str) -> str:
+        if name == "root" or not UNIX_NAME.fullmatch(name):
+            raise ValueError("it must name an ordinary Unix account")
+        return name
 
     @field_validator("scheduler")
     @classmethod
@@ -67,7 +96,7 @@ class Cluster(BaseModel):
         return self.poll_seconds or self.adapter_class.default_poll_seconds
 
 
-def read_config(file: Path) -> tuple[Cluster, ...]:
+def read_config(file: Path, *, for_site: bool) -> tuple[Cluster, ...]:
     try:
         tables = tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except OSError as problem:
@@ -95,12 +124,39 @@ def read_config(file: Path) -> tuple[Cluster, ...]:
             problems.append(f"{where}.id: unknown key. The name in the heading is the id.")
         else:
             try:
-                clusters.append(Cluster(**{"id": cluster_id, "title": cluster_id, **keys}))
+                cluster = Cluster(**{"id": cluster_id, "title": cluster_id, **keys})
             except ValidationError as invalid:
                 problems += [f"{where}.{explain(error)}" for error in invalid.errors()]
+            else:
+                clusters.append(cluster)
+                problems += [f"{where}.{misfit}" for misfit in _misfits(cluster, for_site)]
     if problems:
         raise ImproperlyConfigured("\n".join(f"{file}: {problem}" for problem in problems))
     return tuple(clusters)
+
+
+def _misfits(cluster: Cluster, for_site: bool) -> Iterator[str]:
+    """Keys that are right by themselves, but not together or not for this kind of portal."""
+    if cluster.scheduler == "local" and (cluster.host or for_site):
+        yield "scheduler: the built-in queue runs only on a personal portal's own machine."
+    if not for_site:
+        if cluster.port and not cluster.host:
+            yield f"port: it needs a host. Add host = {EXAMPLES['host']}."
+        for key in SITE_KEYS:
+            if key in cluster.model_fields_set:
+                yield f"{key}: only a site has this key. Remove it, or set JOBDECK_URL."
+        return
+    if not cluster.host:
+        yield (
+            "host: a site needs it, or everyone's jobs would run as the portal's own account. "
+            f"Write it like host = {EXAMPLES['host']}."
+        )
+    elif "@" in cluster.host:
+        yield "host: leave out the user. A site logs in as whoever is signed in."
+    if not cluster.poll_user:
+        yield f"poll_user: a site needs it. Write it like poll_user = {EXAMPLES['poll_user']}."
+    if cluster.jobs_dir.startswith("/") and "$USER" not in cluster.jobs_dir:
+        yield 'jobs_dir: each user needs their own. Write it like jobs_dir = "/work/$USER/jobs".'
 
 
 def explain(error: ErrorDetails) -> str:

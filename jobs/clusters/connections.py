@@ -1,5 +1,7 @@
 """A cluster's scheduler and files, as one user."""
 
+import threading
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
 from django.conf import settings
@@ -8,12 +10,18 @@ from django.contrib.auth.models import User
 from jobs.clusters import registry
 from jobs.clusters.config import Cluster
 from scheduler.adapters.base import Adapter, Installation
+from scheduler.commands import Command
+from scheduler.errors import Unreachable
 from scheduler.transports.base import Transport
 from scheduler.transports.files import Files
 from scheduler.transports.local import LocalTransport
+from scheduler.transports.ssh import Authority, CertificateLogin, Login, PersonalLogin, SshTransport
 from scheduler.workspace.folder import Folder, expand_home
 
 this_machine = LocalTransport()
+# One for each account on each login node, whichever clusters it serves.
+_transports: dict[Hashable, SshTransport] = {}
+_transports_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -34,14 +42,72 @@ class Connection:
     def folder(self, path: str) -> Folder:
         return Folder(self.files, path)
 
+    def account_name(self) -> str:
+        reply = self.transport.run(Command(("id", "-un")))
+        if reply.exit_code:
+            raise Unreachable(reply.complaint)
+        return reply.text.strip()
+
     def jobs_directory(self) -> str:
-        return expand_home(self.files, self.cluster.jobs_dir)
+        path = self.cluster.jobs_dir
+        if "$USER" in path:
+            path = path.replace("$USER", self.account_name())
+        return expand_home(self.files, path)
 
 
 def connect(cluster_id: str, user: User) -> Connection:
     """Nothing is contacted until the connection is used."""
-    return Connection(registry.get(cluster_id, user), this_machine)
+    cluster = registry.get(cluster_id, user)
+    if not settings.SITE:
+        return _personal(cluster)
+    return as_account(cluster, user.identities.get(cluster=cluster.id).name, actor=user.username)
 
 
 def for_polling(cluster: Cluster) -> Connection:
-    return Connection(cluster, this_machine)
+    if not settings.SITE:
+        return _personal(cluster)
+    return as_account(cluster, cluster.poll_user or "", actor="polling")
+
+
+def as_account(cluster: Cluster, account: str, *, actor: str) -> Connection:
+    """On a site. Whoever calls this has made sure that `actor` may be that account."""
+    site, host, port = settings.SITE, cluster.host, cluster.port or 22
+    assert site, "only a site can log in as another"
+    assert host, "a site's clusters have hosts"
+
+    def login() -> Login:
+        authority = Authority(site.authority_key)
+        return CertificateLogin(
+            host, port, account, authority, site.known_hosts, site.addresses, actor
+        )
+
+    return Connection(cluster, _shared((host, port, account, actor), login))
+
+
+def personal_transport(host: str, port: int | None) -> SshTransport:
+    assert not settings.SITE, "a site never reads ~/.ssh"
+    return _shared((host, port), lambda: PersonalLogin(host, port))
+
+
+def close_personal_transport(host: str, port: int | None) -> None:
+    with _transports_lock:
+        if transport := _transports.pop((host, port), None):
+            transport.close()
+
+
+def close_all() -> None:
+    with _transports_lock:
+        while _transports:
+            _transports.popitem()[1].close()
+
+
+def _personal(cluster: Cluster) -> Connection:
+    transport = personal_transport(cluster.host, cluster.port) if cluster.host else this_machine
+    return Connection(cluster, transport)
+
+
+def _shared(key: Hashable, login: Callable[[], Login]) -> SshTransport:
+    with _transports_lock:
+        if key not in _transports:
+            _transports[key] = SshTransport(login())
+        return _transports[key]

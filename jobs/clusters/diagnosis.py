@@ -1,14 +1,21 @@
-"""The steps of `jobdeck check`."""
+"""Tries a cluster step by step, and says how to mend what fails."""
 
 import secrets
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
-from jobs.clusters import connections
+from django.conf import settings
+
+from jobs.clusters import connections, sight, unix_accounts
 from jobs.clusters.config import Cluster
 from jobs.clusters.connections import Connection
 from scheduler.commands import Command
-from scheduler.errors import ClusterError, NotFound, Refused
+from scheduler.errors import ClusterError, NotFound, Refused, Unreachable
+from scheduler.transports.ssh import HostKeyProblem, LoginRefused, SignInNeeded
+
+MOST_SKEW_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -19,26 +26,72 @@ class Finding:
     advice: str = ""
 
 
-def examine(cluster: Cluster) -> Iterator[Finding]:
-    connection = connections.for_polling(cluster)
-    for step, attempt, advice in STEPS:
+@dataclass(frozen=True)
+class Step:
+    name: str
+    probe: Callable[[], str]
+    advice: str = ""
+
+    def attempt(self) -> Finding:
         try:
-            yield Finding(step, True, attempt(connection))
+            return Finding(self.name, True, self.probe())
         except ClusterError as problem:
-            yield Finding(step, False, str(problem), advice)
+            return Finding(self.name, False, str(problem), self.advice)
+
+
+def examine(cluster: Cluster, account: str | None = None) -> Iterator[Finding]:
+    """On a site, `account` is a user whose login and jobs directory are tried."""
+    connection = connections.for_polling(cluster)
+    logging_in = _log_in(connection)
+    yield from logging_in
+    if not logging_in[-1].ok:
+        return
+    scheduler_steps = [
+        ("commands", _commands, "Set bin to the directory that holds the scheduler's commands."),
+        ("listing", _listing, "Make sure that the scheduler is up, and set env if it needs any."),
+        ("other users' jobs", _sight, ""),
+    ]
+    for name, probe, advice in scheduler_steps:
+        yield (finding := Step(name, partial(probe, connection), advice).attempt())
+        if not finding.ok:
+            break
+    yield Step("clock", partial(_clock, connection), "Run NTP on both machines.").attempt()
+    if settings.SITE and account:
+        yield (finding := Step("user", partial(_user, cluster, account)).attempt())
+        if not finding.ok:
             return
+        connection = connections.as_account(cluster, account, actor="check")
+    advice = "Set jobs_dir to a place that the nodes can write to."
+    if settings.SITE and not account:
+        advice += " To try a real user's instead of the polling account's, add --user."
+    yield Step("jobs directory", partial(_jobs_directory, connection), advice).attempt()
 
 
-def _login(connection: Connection) -> str:
-    reply = connection.transport.run(Command(("id", "-un"), fresh_login=True))
-    return f"as {reply.text.strip()}"
+def _log_in(connection: Connection) -> list[Finding]:
+    host = connection.cluster.host
+    known_key = [Finding("host key", True, f"{host} has the key on file")] if host else []
+    try:
+        return [*known_key, Finding("login", True, f"as {connection.account_name()}")]
+    except HostKeyProblem as problem:
+        return [Finding("host key", False, str(problem))]
+    except LoginRefused as problem:
+        return [Finding("login", False, str(problem))]
+    except SignInNeeded as problem:
+        advice = "That is asked in the browser: start jobdeck serve and press Test under Clusters."
+        return [Finding("login", False, str(problem), advice)]
+    except ClusterError as problem:
+        advice = "Check the host and port, and that a login shell starts without asking anything."
+        return [Finding("login", False, str(problem), advice)]
+
+
+def has_program(connection: Connection, path: str) -> bool:
+    return not connection.transport.run(Command(("bash", "-c", 'type -P "$0"', path))).exit_code
 
 
 def _commands(connection: Connection) -> str:
     adapter = connection.adapter
     for program in adapter.programs:
-        path = adapter.command(program).argv[0]
-        if connection.transport.run(Command(("bash", "-c", 'type -P "$0"', path))).exit_code:
+        if not has_program(connection, path := adapter.command(program).argv[0]):
             raise NotFound(f"{path} was not found.")
     return ", ".join(adapter.programs) or "built in"
 
@@ -47,7 +100,38 @@ def _listing(connection: Connection) -> str:
     listing = connection.adapter.list_jobs()
     if listing.unreadable:
         raise Refused(f"{len(listing.unreadable)} entries cannot be read: {listing.unreadable[0]}")
-    return f"{len(listing.jobs):,} jobs"
+    count = sum(not job.state.is_final for job in listing.jobs)
+    return f"{count:,} in the queue"
+
+
+def _sight(connection: Connection) -> str:
+    if settings.SITE:
+        sight.confirm(connection.cluster, connection.adapter)
+    elif connection.adapter.why_jobs_are_hidden(connection.account_name()):
+        return "the scheduler hides them, so you see only your own"
+    return "the scheduler does not hide them"
+
+
+def _clock(connection: Connection) -> str:
+    before = time.time()
+    reply = connection.transport.run(Command(("date", "+%s")))
+    if not reply.text.strip().isdecimal():
+        raise Unreachable(reply.complaint)
+    theirs = int(reply.text)
+    skew = max(before - theirs - 1, theirs - time.time(), 0)
+    if skew > MOST_SKEW_SECONDS:
+        raise Refused(f"The cluster's clock and this machine's differ by {skew:.0f} s.")
+    return f"within {skew + 1:.0f} s of this machine's"
+
+
+def _user(cluster: Cluster, name: str) -> str:
+    account = unix_accounts.of_person(cluster, name)
+    if account is None:
+        raise Refused(f"{name} has no account here, or it is a system account.")
+    if cluster.groups and not set(cluster.groups) & set(account.groups):
+        raise Refused(f"{name} is in none of the cluster's groups: {', '.join(cluster.groups)}.")
+    connection = connections.as_account(cluster, name, actor="check")
+    return f"logged in as {connection.account_name()}, in {', '.join(account.groups)}"
 
 
 def _jobs_directory(connection: Connection) -> str:
@@ -57,11 +141,3 @@ def _jobs_directory(connection: Connection) -> str:
     connection.files.write(probe, [b"\n"])
     connection.files.remove(probe)
     return f"{directory} can be written to"
-
-
-STEPS: list[tuple[str, Callable[[Connection], str], str]] = [
-    ("login", _login, "Make sure that a login shell starts without asking anything."),
-    ("commands", _commands, "Set bin to the directory that holds the scheduler's commands."),
-    ("listing", _listing, "Make sure that the scheduler is up, and set env if it needs any."),
-    ("jobs directory", _jobs_directory, "Set jobs_dir to a place that the nodes can write to."),
-]

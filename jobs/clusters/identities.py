@@ -1,46 +1,85 @@
-"""Asks a cluster who a user is there."""
+"""Keeps a copy of who each user is on each cluster."""
 
 from contextlib import suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.utils import timezone
 
-from jobs.clusters import connections
+from jobs.background import enqueue
+from jobs.clusters import connections, registry, unix_accounts
 from jobs.clusters.config import Cluster
 from jobs.clusters.models import Identity
-from scheduler.commands import Command
+from jobs.clusters.unix_accounts import Account
 from scheduler.errors import Unreachable
 
 MAX_AGE = timedelta(minutes=5)
-# Group names from a directory service can contain spaces, so each gets a line of its own.
-WHO_AM_I = """
-id -un || exit
-for gid in $(id -G); do
-    name=$(getent group "$gid" 2>/dev/null) || name=$gid
-    [ "$gid" = "$(id -g)" ] && name=$(id -gn)
-    echo "${name%%:*}"
-done
-"""
+ASK_AGAIN_AFTER = timedelta(minutes=1)
 
 
 def of(user: User, cluster: Cluster) -> Identity:
-    return user.identities.filter(cluster=cluster.id).first() or refresh(user, cluster)
+    known = user.identities.filter(cluster=cluster.id).exclude(name="").first()
+    return known or refresh(user, cluster)
 
 
 def refresh(user: User, cluster: Cluster) -> Identity:
-    connection = connections.connect(cluster.id, user)
-    reply = connection.transport.run(Command(("bash", "-c", WHO_AM_I)))
-    if reply.exit_code:
-        raise Unreachable(reply.complaint)
-    name, *groups = reply.text.splitlines()
-    facts = {"name": name, "groups": groups, "checked_at": timezone.now()}
-    with suppress(Unreachable):  # accounting is down, and the accounts last seen will do
-        facts["accounts"] = list(connection.adapter.list_accounts(name))
+    identity = _refresh_account(user, cluster)
+    if identity.name and _is_older(identity.accounts_at, MAX_AGE):
+        with suppress(Unreachable):  # accounting is down, and the accounts last seen will do
+            adapter = connections.for_polling(cluster).adapter
+            identity.accounts = list(adapter.list_accounts(identity.name))
+            identity.accounts_at = timezone.now()
+            identity.save(update_fields=["accounts", "accounts_at"])
+    return identity
+
+
+def remember(user: User, cluster: Cluster, account: Account | None) -> Identity:
+    now = timezone.now()
+    facts = {
+        "name": account.name if account else "",
+        "groups": account.groups if account else [],
+        "checked_at": now,
+        "attempted_at": now,
+    }
     return Identity.objects.update_or_create(user=user, cluster=cluster.id, defaults=facts)[0]
 
 
 def refresh_stale(cluster: Cluster) -> None:
+    """For a personal portal, whose polls do this."""
     fresh = Identity.objects.filter(cluster=cluster.id, checked_at__gt=timezone.now() - MAX_AGE)
     for user in User.objects.exclude(pk__in=fresh.values("user")):
         refresh(user, cluster)
+
+
+def keep_fresh(user: User) -> None:
+    """For a site, at each request. Only after a pause does the request wait for the answer."""
+    stored = {identity.cluster: identity for identity in user.identities.all()}
+    for cluster in registry.everything():
+        identity = stored.get(cluster.id) or Identity()
+        if _is_older(identity.attempted_at, ASK_AGAIN_AFTER):
+            if _is_older(identity.attempted_at, MAX_AGE):
+                with suppress(Unreachable):
+                    _refresh_account(user, cluster)
+            refresh_soon(user, cluster)
+
+
+def refresh_soon(user: User, cluster: Cluster) -> None:
+    enqueue("jobs.clusters.tasks.refresh_identity", user.pk, cluster.id)
+
+
+def _refresh_account(user: User, cluster: Cluster) -> Identity:
+    try:
+        if settings.SITE:
+            account = unix_accounts.of_person(cluster, user.username)
+        else:
+            account = unix_accounts.own(connections.connect(cluster.id, user).transport)
+    except Unreachable:
+        attempt = {"attempted_at": timezone.now()}
+        Identity.objects.update_or_create(user=user, cluster=cluster.id, defaults=attempt)
+        raise
+    return remember(user, cluster, account)
+
+
+def _is_older(moment: datetime | None, age: timedelta) -> bool:
+    return moment is None or timezone.now() - moment > age

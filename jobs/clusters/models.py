@@ -51,13 +51,32 @@ class Identity(models.Model):
 
     user = models.ForeignKey(User, models.CASCADE, related_name="identities")
     cluster = models.CharField(max_length=50)
-    name = models.TextField()
+    name = models.TextField(default="")  # empty if they have no account that may be used
     groups = models.JSONField(default=list)
     accounts = models.JSONField(default=list)
-    checked_at = models.DateTimeField()
+    checked_at = models.DateTimeField(null=True)  # when the name and groups were last learnt
+    attempted_at = models.DateTimeField(null=True)  # or last asked for
+    accounts_at = models.DateTimeField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["user", "cluster"], name="one_identity")]
 
     def __str__(self) -> str:
         return f"{self.name} on {self.cluster}"
+
+
+class SavedCluster(models.Model):
+    """A login node that the user of a personal portal has added, by --ssh or in the browser."""
+
+    id = models.CharField(primary_key=True, max_length=50)
+    title = models.CharField(max_length=100)
+    host = models.CharField(max_length=255)
+    port = models.IntegerField(null=True)
+    scheduler = models.CharField(max_length=20, default="")  # empty until it has been found
+    bin = models.TextField(default="")
+    jobs_dir = models.TextField(default="~/jobdeck")
+    # Its jobs name it by id, so the id is kept for when the same login is added again.
+    is_removed = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return self.title

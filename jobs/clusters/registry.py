@@ -6,8 +6,10 @@ from functools import cache
 
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.core.exceptions import ImproperlyConfigured
 
 from jobs.clusters.config import Cluster, read_config
+from jobs.clusters.models import SavedCluster
 from scheduler.adapters import ADAPTERS
 from scheduler.errors import NotFound
 
@@ -16,16 +18,46 @@ LOCAL = Cluster(id="local", title="This machine", scheduler="local")
 
 @cache
 def configured() -> tuple[Cluster, ...]:
-    clusters = read_config(settings.CONFIG_FILE) if settings.CONFIG_FILE else (LOCAL, *_detected())
-    return tuple(_located(cluster) for cluster in clusters)
+    if settings.CONFIG_FILE:
+        clusters = read_config(settings.CONFIG_FILE, for_site=bool(settings.SITE))
+    elif settings.SITE:
+        raise ImproperlyConfigured("A site needs clusters. Set JOBDECK_CONFIG to their TOML file.")
+    else:
+        clusters = (LOCAL, *_detected())
+    return tuple(cluster if cluster.host else _located(cluster) for cluster in clusters)
 
 
 def everything() -> tuple[Cluster, ...]:
-    return configured()
+    return (*configured(), *(as_cluster(each) for each in saved() if each.scheduler))
+
+
+def saved() -> list[SavedCluster]:
+    """A site takes no cluster from the browser."""
+    if settings.SITE:
+        return []
+    hidden = [cluster.id for cluster in configured()]
+    return list(SavedCluster.objects.filter(is_removed=False).exclude(id__in=hidden).order_by("id"))
+
+
+def as_cluster(row: SavedCluster) -> Cluster:
+    return Cluster.model_construct(
+        id=row.id,
+        title=row.title,
+        scheduler=row.scheduler,
+        host=row.host,
+        port=row.port,
+        bin=row.bin or None,
+        jobs_dir=row.jobs_dir,
+    )
 
 
 def find(cluster_id: str) -> Cluster | None:
-    return next((cluster for cluster in everything() if cluster.id == cluster_id), None)
+    # The configured ones are tried first, as they cost no query.
+    for clusters in (configured, everything):
+        for cluster in clusters():
+            if cluster.id == cluster_id:
+                return cluster
+    return None
 
 
 def title_of(cluster_id: str) -> str:
@@ -35,7 +67,15 @@ def title_of(cluster_id: str) -> str:
 
 
 def usable_by(user: User) -> tuple[Cluster, ...]:
-    return everything()
+    if not settings.SITE:
+        return everything()
+    groups_on = dict(user.identities.exclude(name="").values_list("cluster", "groups"))
+    return tuple(
+        cluster
+        for cluster in configured()
+        if cluster.id in groups_on
+        and (cluster.groups is None or set(cluster.groups) & set(groups_on[cluster.id]))
+    )
 
 
 def get(cluster_id: str, user: User) -> Cluster:

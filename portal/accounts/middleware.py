@@ -1,10 +1,16 @@
 from collections.abc import Callable
 from typing import Any
 
+from django.conf import settings
+from django.contrib import auth
 from django.contrib.auth.middleware import LoginRequiredMiddleware
+from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 
+from jobs.clusters import access
 from jobs.pages.responses import is_from_script
+from portal.accounts import admission, audit, header
+from portal.site import SignIn
 
 
 class SignInRequired(LoginRequiredMiddleware):
@@ -13,6 +19,9 @@ class SignInRequired(LoginRequiredMiddleware):
     def process_view(self, request: HttpRequest, *view: Any, **named: Any) -> Any:
         if request.resolver_match and request.resolver_match.namespace == "api":
             return None
+        if isinstance(request.user, User) and (reason := _why_sign_out(request, request.user)):
+            audit.record(request, request.user.username, "Sign out", reason)
+            auth.logout(request)
         return super().process_view(request, *view, **named)
 
     def handle_no_permission(self, request: HttpRequest, view_func: Callable[..., Any]) -> Any:
@@ -20,3 +29,10 @@ class SignInRequired(LoginRequiredMiddleware):
             # A redirect would be followed, and the sign-in page swapped into a table.
             return HttpResponse("Your sign-in has expired.", content_type="text/plain", status=401)
         return super().handle_no_permission(request, view_func)
+
+
+def _why_sign_out(request: HttpRequest, user: User) -> str:
+    is_by_header = settings.SITE and settings.SITE.sign_in is SignIn.HEADER
+    if is_by_header and header.proved_name(request) != request.session.get(admission.PROVED_NAME):
+        return "The proxy no longer names this user"
+    return "" if access.is_still_admitted(user) else "The account or its groups are gone"

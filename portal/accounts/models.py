@@ -1,5 +1,6 @@
 from django.contrib.auth.models import User
 from django.db import models
+from django.utils import timezone
 
 
 class ApiToken(models.Model):
@@ -12,3 +13,25 @@ class ApiToken(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at <= timezone.now()
+
+
+class AuditEvent(models.Model):
+    """A sign-in, or something that a user of a site asked for."""
+
+    class Outcome(models.TextChoices):
+        ACCEPTED = "accepted"
+        REFUSED = "refused"
+
+    at = models.DateTimeField(default=timezone.now, db_index=True)
+    user = models.CharField(max_length=200)  # a name, since a refused one may belong to no one
+    address = models.CharField(max_length=60)
+    action = models.CharField(max_length=50)
+    detail = models.TextField()
+    outcome = models.CharField(max_length=10)
+
+    def __str__(self) -> str:
+        return f"{self.user}: {self.action}"

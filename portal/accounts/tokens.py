@@ -4,12 +4,16 @@ import hashlib
 import secrets
 from datetime import timedelta
 
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.utils import timezone
 
+from portal.accounts import admission, audit, link
 from portal.accounts.models import ApiToken
+from scheduler.errors import Refused
 
 DEFAULT_DAYS = 90
+COMMAND_LINE = "Command line"
 
 
 def create(user: User, *, name: str, days: int = DEFAULT_DAYS) -> str:
@@ -17,6 +21,19 @@ def create(user: User, *, name: str, days: int = DEFAULT_DAYS) -> str:
     expires_at = timezone.now() + timedelta(days=days)
     ApiToken.objects.create(user=user, name=name, digest=_digest(secret), expires_at=expires_at)
     return secret
+
+
+def create_from_command_line(user_name: str | None) -> str:
+    if settings.SITE:
+        if not user_name:
+            raise Refused("Say whose token it is with --user.")
+        user = admission.user_for(user_name)
+        audit.record(None, user.username, "Make token", COMMAND_LINE)
+    else:
+        user = link.personal_user()
+        if user_name not in (None, user.username):
+            raise Refused(f"This portal has one user, {user.username}.")
+    return create(user, name=COMMAND_LINE)
 
 
 def owner_of(secret: str) -> User | None:

@@ -1,8 +1,13 @@
 from django.urls import path
 
-from portal.accounts import views
+from portal.accounts.views import api_tokens, audit_log, signing_in
 
 urlpatterns = [
-    path("sign-in/", views.sign_in, name="sign-in"),
-    path("sign-out/", views.sign_out, name="sign-out"),
+    path("sign-in/", signing_in.sign_in, name="sign-in"),
+    path("sign-in/oidc/", signing_in.oidc_return, name="oidc-return"),
+    path("sign-out/", signing_in.sign_out, name="sign-out"),
+    path("tokens/", api_tokens.token_list, name="tokens"),
+    path("tokens/new/", api_tokens.new_token, name="new-token"),
+    path("tokens/<int:token_id>/revoke/", api_tokens.revoke_token, name="revoke-token"),
+    path("audit/", audit_log.audit_log, name="audit"),
 ]

@@ -86,6 +86,10 @@ class Adapter(ABC):
         """The project accounts that `user` may charge; none where there is no accounting."""
         return ()
 
+    def why_jobs_are_hidden(self, user: str) -> str:
+        """The setting that keeps other users' jobs from `user`, who is asking; empty if none."""
+        return ""
+
     @abstractmethod
     def read_script(self, text: str) -> ScriptReading:
         """The script's directives, and the lines that will not do what they seem to."""

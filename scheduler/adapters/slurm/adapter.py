@@ -26,6 +26,7 @@ BATCH_SIZE = 500
 ALREADY_OVER = re.compile(r"Invalid job id specified|already completing or completed|finished")
 NO_ACCOUNTING = "not running a supported accounting_storage plugin"
 CLUSTER_NAME = re.compile(r"^ClusterName\s*=\s*(\S+)", re.MULTILINE)
+PRIVATE_JOBS = re.compile(r"^PrivateData\s*=.*\bjobs\b", re.MULTILINE)
 
 
 class SlurmAdapter(Adapter):
@@ -80,6 +81,19 @@ class SlurmAdapter(Adapter):
             here = CLUSTER_NAME.findall(configuration)
             rows = [row for row in rows if row[0] in here]
         return tuple(sorted({account for _, account in rows}))
+
+    def why_jobs_are_hidden(self, user: str) -> str:
+        if not PRIVATE_JOBS.search(replies.checked_text(self._ask("scontrol", "show", "config"))):
+            return ""
+        query = ("--noheader", "--parsable2", "show", "user", user, "format=adminlevel")
+        reply = self._ask("sacctmgr", *query, timeout=ACCOUNTING_TIMEOUT_SECONDS)
+        level = "" if NO_ACCOUNTING in reply.complaint else replies.checked_text(reply)
+        if re.search("Operator|Admin", level):
+            return ""
+        return (
+            f"slurm.conf has PrivateData=jobs, and {user} is not an operator "
+            f"(sacctmgr modify user {user} set adminlevel=operator)."
+        )
 
     def read_script(self, text: str) -> ScriptReading:
         return script.read_script(text)

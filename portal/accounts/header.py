@@ -1,0 +1,10 @@
+"""Signing in to a site by a header, which portal.proxy lets through only from a trusted proxy."""
+
+from django.http import HttpRequest
+
+from portal import proxy, site
+
+
+def proved_name(request: HttpRequest) -> str:
+    name = str(request.META.get(proxy.meta_key(site.current().header), "")).strip()
+    return "" if name == "(null)" else name  # Apache's word for no one

@@ -1,0 +1,50 @@
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods
+
+from jobs.pages.responses import UserRequest, cleaned, go_to, page_or_fragment
+from portal.accounts import audit, tokens
+from scheduler.errors import NotFound
+
+LIFETIMES = [(7, "A week"), (30, "30 days"), (90, "90 days"), (365, "A year")]
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(max_length=100, help_text="What it is for, such as “nightly sweep”")
+    days = forms.TypedChoiceField(
+        label="Expires after", choices=LIFETIMES, coerce=int, initial=tokens.DEFAULT_DAYS
+    )
+
+
+def token_list(request: UserRequest) -> HttpResponse:
+    context = {"tokens": request.user.api_tokens.order_by("-created_at")}
+    return page_or_fragment(request, "accounts/tokens", context)
+
+
+@require_http_methods(["GET", "POST"])
+def new_token(request: UserRequest) -> HttpResponse:
+    if request.method == "GET":
+        return render(request, "accounts/new_token.html", {"form": TokenForm()})
+    typed = cleaned(TokenForm(request.POST))
+    context = {
+        "secret": tokens.create(request.user, **typed),
+        "example_url": request.build_absolute_uri(reverse("api:list_jobs")),
+    }
+    audit.record(request, request.user.username, "Make token", typed["name"])
+    return render(request, "accounts/token_made.html", context)
+
+
+@require_http_methods(["GET", "POST"])
+def revoke_token(request: UserRequest, token_id: int) -> HttpResponse:
+    token = request.user.api_tokens.filter(pk=token_id).first()
+    if token is None:
+        raise NotFound("You have no such token.")
+    if request.method == "GET":
+        return render(request, "accounts/revoke_token.html", {"token": token})
+    token.delete()
+    audit.record(request, request.user.username, "Revoke token", token.name)
+    messages.info(request, f"The token “{token.name}” no longer works.")
+    return go_to(request, reverse("tokens"))

@@ -1,0 +1,24 @@
+"""What the frame of every page needs."""
+
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.http import HttpRequest
+
+from jobs.clusters import access
+from portal.logins import saved
+from portal.site import SignIn
+
+
+def masthead(request: HttpRequest) -> dict[str, Any]:
+    """Functions, so that a fragment which does not use them pays for no query."""
+    site, user = settings.SITE, getattr(request, "user", None)
+    return {
+        "is_personal": not site,
+        "is_admin": lambda: isinstance(user, User) and access.is_admin(user),
+        # The proxy would sign the user in again at once.
+        "can_sign_out": not (site and site.sign_in is SignIn.HEADER and not site.sign_out_url),
+        "has_logins": saved.logins,
+        "logins_waiting": saved.waiting_for_sign_in,
+    }

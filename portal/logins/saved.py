@@ -1,0 +1,108 @@
+"""The login nodes that the user has added, and finding the scheduler on each."""
+
+import posixpath
+import re
+from itertools import count
+
+from django.conf import settings
+from django.db import transaction
+
+from jobs.clusters import connections, diagnosis, registry
+from jobs.clusters.config import Cluster
+from jobs.clusters.models import SavedCluster
+from jobs.composer.models import ACTIVE_STATES, Run
+from scheduler.adapters import ADAPTERS
+from scheduler.errors import ClusterError, Conflict, NotFound, Refused
+from scheduler.transports.ssh import PersonalLogin, SignInNeeded
+
+
+def logins() -> list[Cluster]:
+    """All that are reached over SSH. One that has never been connected to has no scheduler yet."""
+    if settings.SITE:
+        return []
+    clusters = [*registry.configured(), *map(registry.as_cluster, registry.saved())]
+    return [cluster for cluster in clusters if cluster.host]
+
+
+def get(cluster_id: str) -> Cluster:
+    for cluster in logins():
+        if cluster.id == cluster_id:
+            return cluster
+    raise NotFound(f"There is no login node “{cluster_id}”.")
+
+
+def waiting_for_sign_in() -> list[Cluster]:
+    return [
+        cluster
+        for cluster in logins()
+        if not cluster.scheduler
+        or connections.personal_transport(cluster.host or "", cluster.port).needs_sign_in
+    ]
+
+
+@transaction.atomic
+def add(host: str, port: int | None = None, **details: str) -> Cluster:
+    """Adding the same login again changes its `details`, and brings back its jobs."""
+    if re.fullmatch(r"[^:]*:[0-9]+", host):
+        raise Refused(f"Leave the port out of {host}. It goes in ~/.ssh/config or its own field.")
+    name = PersonalLogin(host, port).host
+    row = SavedCluster.objects.filter(host=host, port=port).first()
+    row = row or SavedCluster(id=_free_id(name), title=name[:100], host=host, port=port)
+    for key, value in details.items():
+        setattr(row, key, value or getattr(row, key))
+    row.is_removed = False
+    row.save()
+    return registry.as_cluster(row)
+
+
+def add_at_start(destination: str) -> str:
+    """For --ssh. Says how it went; a new login that cannot work is refused and not kept."""
+    known = [each for each in logins() if each.host == destination and each.scheduler]
+    cluster = known[0] if known else add(destination)
+    try:
+        connections.for_polling(cluster).account_name()
+        cluster = with_scheduler(cluster)
+    except SignInNeeded as question:
+        return f"{question} The portal will ask."
+    except ClusterError as problem:
+        if cluster.scheduler:
+            return f"{problem} Jobdeck keeps trying."
+        remove(cluster)
+        raise
+    return f"Found {cluster.adapter_class.title} on {cluster.title}."
+
+
+def with_scheduler(cluster: Cluster) -> Cluster:
+    if cluster.scheduler:
+        return cluster
+    connection = connections.for_polling(cluster)
+    detectable = {name: each for name, each in ADAPTERS.items() if each.programs}
+    for name, adapter in detectable.items():
+        paths = [posixpath.join(cluster.bin or "", program) for program in adapter.programs]
+        if all(diagnosis.has_program(connection, path) for path in paths):
+            SavedCluster.objects.filter(id=cluster.id).update(scheduler=name)
+            return cluster.model_copy(update={"scheduler": name})
+    looked_for = ", ".join(adapter.programs[0] for adapter in detectable.values())
+    raise NotFound(
+        f"No scheduler was found on {cluster.host}: there is no {looked_for} in "
+        f"{cluster.bin or 'the PATH of a login shell'}. Load its module in your profile there, "
+        "or add the cluster in the browser and name the directory of its commands."
+    )
+
+
+def remove(cluster: Cluster) -> None:
+    """Nothing is deleted, here or there."""
+    if Run.objects.filter(cluster=cluster.id, state__in=ACTIVE_STATES).exists():
+        raise Conflict(f"You have jobs queued or running on {cluster.title}. Stop them first.")
+    if not SavedCluster.objects.filter(id=cluster.id).update(is_removed=True):
+        raise Refused(f"{cluster.title} comes from {settings.CONFIG_FILE}. Remove it there.")
+    if not any((each.host, each.port) == (cluster.host, cluster.port) for each in logins()):
+        connections.close_personal_transport(cluster.host or "", cluster.port)
+
+
+def _free_id(name: str) -> str:
+    stem = re.sub(r"[^A-Za-z0-9.-]+", "-", name).strip(".-")[:44] or "cluster"
+    taken = {*SavedCluster.objects.values_list("id", flat=True), *ADAPTERS}
+    taken |= {cluster.id for cluster in registry.configured()}
+    candidates = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+    return next(each for each in candidates if each not in taken)

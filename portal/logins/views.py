@@ -1,0 +1,124 @@
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.core.validators import RegexValidator
+from django.http import Http404, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_http_methods, require_POST
+
+from jobs.clusters import registry
+from jobs.pages.responses import UserRequest, cleaned, go_to
+from portal.logins import conversations, saved
+from portal.logins.conversations import Conversation
+from scheduler.errors import NotFound
+
+NEWS_SECONDS = 0.5
+
+
+class LoginForm(forms.Form):
+    host = forms.CharField(
+        label="Login node",
+        max_length=255,
+        help_text="As you type it after ssh: ada@login.example.edu, or an alias from ~/.ssh/config",
+        widget=forms.TextInput({"autocapitalize": "none", "spellcheck": "false"}),
+    )
+    title = forms.CharField(
+        label="Name", required=False, max_length=100, help_text="The login node's, if left empty"
+    )
+    port = forms.IntegerField(required=False, min_value=1, max_value=65535)
+    jobs_dir = forms.CharField(
+        label="Directory for new jobs",
+        required=False,
+        max_length=1000,
+        help_text="~/jobdeck, if left empty",
+    )
+    bin = forms.CharField(
+        label="Directory of the scheduler's commands",
+        required=False,
+        max_length=1000,
+        help_text="Only if a login shell does not find them",
+        validators=[RegexValidator("^/", "Give its full path, such as /opt/slurm/bin.")],
+    )
+
+    def clean_host(self) -> str:
+        return str(self.cleaned_data["host"]).removeprefix("ssh ").strip()
+
+
+def personal_only(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    @wraps(view)
+    def guarded(*arguments: Any, **named: Any) -> HttpResponse:
+        if settings.SITE:
+            raise Http404
+        return view(*arguments, **named)
+
+    return guarded
+
+
+@personal_only
+def login_list(request: UserRequest) -> HttpResponse:
+    context = {"logins": saved.logins(), "saved_ids": [each.id for each in registry.saved()]}
+    return render(request, "logins/list.html", context)
+
+
+@personal_only
+def waiting(request: UserRequest) -> HttpResponse:
+    return render(request, "logins/waiting.html")
+
+
+@personal_only
+@require_http_methods(["GET", "POST"])
+def add(request: UserRequest) -> HttpResponse:
+    if request.method == "GET":
+        return render(request, "logins/add.html", {"form": LoginForm()})
+    cluster = saved.add(**cleaned(LoginForm(request.POST)))
+    return _show(request, conversations.begin(cluster))
+
+
+@personal_only
+@require_POST
+def connect(request: UserRequest, cluster_id: str) -> HttpResponse:
+    return _show(request, conversations.begin(saved.get(cluster_id)))
+
+
+@personal_only
+@sensitive_post_parameters()
+@require_http_methods(["GET", "POST"])
+def converse(request: UserRequest, cluster_id: str) -> HttpResponse:
+    conversation = conversations.latest(saved.get(cluster_id))
+    if conversation is None:
+        raise NotFound("Jobdeck has been restarted meanwhile. Sign in again.")
+    if request.method == "POST":
+        answers = None if "cancel" in request.POST else request.POST.getlist("answer")
+        conversation.answer(request.POST.get("question", ""), answers)
+    return _show(request, conversation)
+
+
+@personal_only
+@require_http_methods(["GET", "POST"])
+def remove(request: UserRequest, cluster_id: str) -> HttpResponse:
+    cluster = saved.get(cluster_id)
+    if request.method == "GET":
+        context = {"cluster": cluster, "jobs": request.user.jobs.filter(cluster=cluster.id).count()}
+        return render(request, "logins/remove.html", context)
+    saved.remove(cluster)
+    messages.info(request, f"{cluster.title} was removed.")
+    return go_to(request, reverse("clusters:list"))
+
+
+def _show(request: UserRequest, conversation: Conversation) -> HttpResponse:
+    conversation.wait_for_news(NEWS_SECONDS)
+    label, question = conversation.asked or ("", None)
+    context = {
+        "conversation": conversation,
+        "is_over": conversation.is_over,
+        "cluster": conversation.cluster,
+        "label": label,
+        "question": question,
+    }
+    return render(request, "logins/conversation.html", context)

@@ -1,0 +1,50 @@
+"""A site's three kinds of process. There can be any number of the first two."""
+
+import os
+import signal
+import threading
+from pathlib import Path
+from typing import Any, NoReturn
+
+import click
+from celery import signals
+from celery.utils.dispatch import Signal
+
+from portal import celery, server, startup
+
+
+def web(host: str, port: int, processes: int) -> None:
+    listener = server.listen(host, port)
+    startup.migrate()
+    click.echo(f"Listening on {host}, port {listener.getsockname()[1]}.")
+    server.WebServer(listener, workers=processes).run()
+
+
+def worker(heartbeat: Path | None) -> NoReturn:
+    startup.migrate()
+    _touch_on(signals.task_success, heartbeat)
+    _watch_over(celery.start_workers(), "The worker")
+
+
+def beat(heartbeat: Path | None) -> NoReturn:
+    _touch_on(signals.after_task_publish, heartbeat)
+    _watch_over([celery.start_beat()], "Beat")
+
+
+def _touch_on(event: Signal, file: Path | None) -> None:
+    def touch(**_: Any) -> None:
+        if file:
+            file.touch()
+
+    event.connect(touch, weak=False)
+
+
+def _watch_over(threads: list[threading.Thread], name: str) -> NoReturn:
+    """Exits without waiting for tasks: their intents are stored, and are taken up again."""
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: os._exit(0))
+    click.echo(f"{name} is running.")
+    while all(thread.is_alive() for thread in threads):
+        threads[0].join(1)
+    click.echo(f"{name} has failed.", err=True)
+    os._exit(1)

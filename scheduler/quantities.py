@@ -9,6 +9,7 @@ SECONDS_IN = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 NUMBER = r"[0-9]{1,15}(?:\.[0-9]{1,6})?"
 SIZE = re.compile(rf"({NUMBER})\s*(?:([kmgtp])(?:i?b)?|b|bytes?)")
 CLOCK = re.compile(r"(?:([0-9]{1,5})-)?([0-9]{1,6}):([0-5]?[0-9]):([0-5]?[0-9])")
+DAYS_AND_HOURS = re.compile(r"([0-9]{1,5})-([0-9]{1,2})(?::([0-5]?[0-9]))?")  # as Slurm takes
 DURATION_PART = re.compile(
     rf"({NUMBER})\s*(days?|d|hours?|hrs?|h|minutes?|mins?|m|seconds?|secs?|s)\s*"
 )
@@ -40,8 +41,8 @@ def format_exact_size(size: int) -> str:
 def parse_duration(text: str) -> int:
     """Seconds. Schedulers disagree about `90` and `1:30`, so those are not guessed at."""
     typed = text.strip().lower()
-    if match := CLOCK.fullmatch(typed):
-        parts = zip(match.groups(default="0"), SECONDS_IN.values(), strict=True)
+    if match := CLOCK.fullmatch(typed) or DAYS_AND_HOURS.fullmatch(typed):
+        parts = zip(match.groups(default="0"), SECONDS_IN.values(), strict=False)
         return sum(int(number) * seconds for number, seconds in parts)
     if re.fullmatch(NUMBER, typed):
         raise ValueError(f"Add a unit: {typed}m for minutes, or {typed}h for hours.")

@@ -14,12 +14,16 @@ from scheduler.workspace.folder import PRIVATE_NAME
 
 NOT_CLAIMED = 201
 NO_REPLY_YET = 202
+WITHDRAWN = 203
 
+# Whoever may write to a shared directory may also leave a marker in it, hence the chmod.
 # The trap lets the reply be stored even if the connection is cut meanwhile.
 SUBMIT = f"""
 marker=$1; shift
-mkdir -p -- "${{marker%/*}}" || exit {NOT_CLAIMED}
-if mkdir -- "$marker"; then
+private=${{marker%/*}}
+{{ mkdir -- "$private" && chmod --reference="${{private%/*}}" -- "$private"; }} 2>/dev/null
+[ -d "$private" ] || mkdir -- "$private" || exit {NOT_CLAIMED}
+if [ ! -d "$marker" ] && mkdir -- "$marker"; then
     echo >"$marker/stdout" || {{ rm -rf -- "$marker"; exit {NOT_CLAIMED}; }}
     trap '' HUP PIPE
     "$@" >"$marker/stdout" 2>"$marker/stderr"
@@ -40,12 +44,21 @@ def submit_once(adapter: Adapter, submission: Submission, token: str) -> str:
 
     `Refused` means that there is no such job; `Unreachable`, that there may be.
     """
-    command = adapter.submit_command(submission)
-    wrapped = ("bash", "-c", SUBMIT + READ_REPLY, "jobdeck", _marker(submission, token))
-    reply = adapter.run(replace(command, argv=(*wrapped, *command.argv), fresh_login=True))
+    command = replace(adapter.submit_command(submission), fresh_login=True)
+    reply = adapter.run(_claiming(command, _marker(submission, token)))
     if reply.exit_code == NOT_CLAIMED:
         raise Refused(f"The job's directory cannot be written to. {reply.complaint}")
+    if reply.exit_code == WITHDRAWN:
+        raise Refused("The job was stopped before it reached the scheduler.")
     return _read(adapter, reply)
+
+
+def withdraw_submission(adapter: Adapter, submission: Submission, token: str) -> str | None:
+    """The id of the job under `token`. If there is none, no attempt will ever submit one."""
+    decline = Command(("bash", "-c", f"exit {WITHDRAWN}"))
+    if (scheduler_id := recall_submission(adapter, submission, token)) is not None:
+        return scheduler_id
+    return _read_if_any(adapter, adapter.run(_claiming(decline, _marker(submission, token))))
 
 
 def recall_submission(adapter: Adapter, submission: Submission, token: str) -> str | None:
@@ -53,11 +66,20 @@ def recall_submission(adapter: Adapter, submission: Submission, token: str) -> s
     script = f'marker=$1\n[ -d "$2" ] || exit {NO_REPLY_YET}\n{READ_REPLY}'
     marker = _marker(submission, token)
     reply = adapter.run(Command(("bash", "-c", script, "jobdeck", marker, submission.directory)))
-    return None if reply.exit_code == NOT_CLAIMED else _read(adapter, reply)
+    return _read_if_any(adapter, reply)
+
+
+def _claiming(command: Command, marker: str) -> Command:
+    wrapper = ("bash", "-c", SUBMIT + READ_REPLY, "jobdeck", marker)
+    return replace(command, argv=(*wrapper, *command.argv))
 
 
 def _marker(submission: Submission, token: str) -> str:
-    return f"{submission.directory}/{PRIVATE_NAME}/runs/{token}"
+    return f"{submission.directory}/{PRIVATE_NAME}/run-{token}"
+
+
+def _read_if_any(adapter: Adapter, reply: Reply) -> str | None:
+    return None if reply.exit_code in (NOT_CLAIMED, WITHDRAWN) else _read(adapter, reply)
 
 
 def _read(adapter: Adapter, reply: Reply) -> str:

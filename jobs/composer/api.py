@@ -1,9 +1,11 @@
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import datetime
 from typing import Annotated, Any, Self
 
 from django.db.models import Prefetch
 from django.http import HttpResponseBase
+from django.urls import register_converter
+from django.urls.converters import PathConverter
 from ninja import Field, Query, Router, Schema, Status
 from pydantic import AfterValidator, ConfigDict, StringConstraints, model_validator
 
@@ -23,6 +25,7 @@ from jobs.composer.models import Job, Run
 from jobs.pages import names
 from jobs.pages.listing import Items, Window, items
 from jobs.pages.responses import UserRequest
+from scheduler.requests import JobOptions
 from scheduler.states import State
 
 router = Router(tags=["jobs"])
@@ -33,6 +36,13 @@ Word = Annotated[str, StringConstraints(max_length=200, pattern=forms.ONE_WORD)]
 RAW_BYTES = {
     "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 }
+
+
+class FilePath(PathConverter):
+    regex = r"[\s\S]+"  # Django's own stops at a newline, which a file's name may have
+
+
+register_converter(FilePath, "file_path")
 
 
 class Options(Schema):
@@ -56,7 +66,7 @@ class NewJob(Schema):
 
     template: Text | None = None
     copy_of: int | None = None
-    path: Text | None = None
+    path: Annotated[Text, StringConstraints(min_length=1)] | None = None
     in_place: bool = Field(False, description="With path: run it where it is, without a copy")
     name: Name | None = None
     cluster: Text = ""
@@ -100,7 +110,7 @@ class JobOut(Schema):
     cluster: str
     directory: str
     script: str
-    options: Options
+    options: JobOptions
     state: State
     scheduler_id: str | None
     cause: str
@@ -108,10 +118,6 @@ class JobOut(Schema):
     problem: str = Field(description="Why the last submit did not happen")
     runs: list[RunOut]
     created_at: datetime
-
-    @staticmethod
-    def resolve_options(job: Job) -> dict[str, Any]:
-        return asdict(job.options)
 
     @staticmethod
     def resolve_scheduler_id(job: Job) -> str | None:
@@ -206,7 +212,7 @@ def stop_job(request: UserRequest, id: int) -> Any:
 
 
 @router.get(
-    "jobs/{int:id}/files/{path:path}",
+    "jobs/{int:id}/files/{file_path:path}",
     openapi_extra={"responses": {200: {"description": "The file", **RAW_BYTES}}},
 )
 def download_file(request: UserRequest, id: int, path: str) -> HttpResponseBase:
@@ -215,7 +221,7 @@ def download_file(request: UserRequest, id: int, path: str) -> HttpResponseBase:
 
 
 @router.put(
-    "jobs/{int:id}/files/{path:path}",
+    "jobs/{int:id}/files/{file_path:path}",
     response={204: None},
     openapi_extra={"requestBody": RAW_BYTES},
 )
@@ -225,7 +231,7 @@ def upload_file(request: UserRequest, id: int, path: str) -> Any:
     return Status(204, None)
 
 
-@router.delete("jobs/{int:id}/files/{path:path}", response={204: None})
+@router.delete("jobs/{int:id}/files/{file_path:path}", response={204: None})
 def delete_file(request: UserRequest, id: int, path: str) -> Any:
     directories.folder_of(queries.get_job(request.user, id)).remove(names.native(path))
     return Status(204, None)

@@ -18,7 +18,7 @@ from django.utils.text import slugify
 from jobs.clusters import connections, registry
 from jobs.clusters.config import Cluster
 from jobs.clusters.connections import Connection
-from jobs.composer import directories, manifests
+from jobs.composer import directories, editing, manifests
 from jobs.composer.forms import OptionFields
 from jobs.composer.manifests import Manifest
 from jobs.composer.models import Job
@@ -27,7 +27,7 @@ from scheduler.adapters.base import Feature
 from scheduler.errors import ClusterError, NotFound, Refused
 from scheduler.transports.files import Files, Kind
 from scheduler.transports.local_files import LocalFiles
-from scheduler.workspace.folder import Folder
+from scheduler.workspace.folder import Folder, normalize, renamed
 
 BUILT_IN_DIR = Path(__file__).parent / "builtin"
 SCRIPT_SUFFIXES = (".pbs", ".sbatch", ".slurm", ".sh")
@@ -64,9 +64,8 @@ def available_to(user: User) -> Catalog:
     own: dict[tuple[Files, str], Template] = {}  # clusters can share a home directory
     unread = []
     for cluster in registry.usable_by(user):
-        connection = connections.connect(cluster.id, user)
         try:
-            shelf = _own_shelf(connection)
+            shelf = _own_shelf(connections.connect(cluster.id, user))
             for name in _names_on(shelf):
                 if (shelf.files, f"{shelf.root}/{name}") not in own:
                     template = _read(shelf, name, Origin.OWN, prefix=f"{cluster.id}:")
@@ -87,7 +86,7 @@ def get(template_id: str, user: User) -> Template:
         if name in _names_on(shelf):
             return _read(shelf, name, origin)
     cluster_id, _, name = name.partition(":")
-    if name:
+    if name and registry.find(cluster_id):
         shelf = _own_shelf(connections.connect(cluster_id, user))
         if name in _names_on(shelf):
             return _read(shelf, name, Origin.OWN, prefix=f"{cluster_id}:")
@@ -105,14 +104,12 @@ def save_job(job: Job, *, name: str, notes: str) -> str:
     """Make a template of the job's files and options. Returns its id."""
     source, entries = directories.plan_copy_without_logs(job)
     entries = [entry for entry in entries if entry.name not in manifests.FILE_NAMES]
-    options = job.options
-    requires = {Feature.ARRAYS: bool(options.array), Feature.MULTI_NODE: (options.nodes or 0) > 1}
     manifest = {
         "name": name,
         "notes": notes,
         "script": job.script,
-        "requires": [feature.value for feature, needed in requires.items() if needed],
-        "options": OptionFields.as_typed(options),
+        "requires": [feature.value for feature in _features_used_by(job)],
+        "options": OptionFields.as_typed(job.options),
     }
     shelf = _own_shelf(connections.connect(job.cluster, job.owner))
     label = f"{slugify(name)[:40] or 'template'}-{secrets.token_hex(2)}"
@@ -122,8 +119,27 @@ def save_job(job: Job, *, name: str, notes: str) -> str:
     return f"{job.cluster}:{label}"
 
 
+def _features_used_by(job: Job) -> Iterator[Feature]:
+    asked = {each.option: each.value for each in editing.preview(job).reading.directives}
+    if job.options.array or "array" in asked:
+        yield Feature.ARRAYS
+    fewest_nodes = str(job.options.nodes or asked.get("nodes", 1)).partition("-")[0]
+    if fewest_nodes != "1":
+        yield Feature.MULTI_NODE
+
+
+def follow_rename(template: Template, path: str, new_path: str) -> None:
+    if script := renamed(names.native(template.manifest.script), path, new_path):
+        manifests.rewrite(template.folder, {"script": names.portable(script)})
+
+
+def delete(template: Template, user: User) -> None:
+    directories.refuse_if_in_use(names.readable(template.folder.root), user)
+    template.folder.files.remove(template.folder.root)
+
+
 def script_candidates(file_names: Iterable[str]) -> list[str]:
-    ordered = sorted(file_names)
+    ordered = sorted(name for name in file_names if not name.startswith("."))  # macOS's ._job.sh
     return [name for suffix in SCRIPT_SUFFIXES for name in ordered if name.endswith(suffix)]
 
 
@@ -150,7 +166,8 @@ def _read(shelf: Folder, name: str, origin: Origin, prefix: str = "") -> Templat
         files = [entry.name for entry in folder.list() if entry.kind is not Kind.DIRECTORY]
         if found := [each for each in manifests.FILE_NAMES if each in files]:
             manifest = manifests.read(folder, found[0])
-        script = names.native(manifest.script) or next(iter(script_candidates(files)), "")
+        named = normalize(names.native(manifest.script))
+        script = named or next(iter(script_candidates(files)), "")
         manifest = replace(manifest, script=names.portable(script))
         if script and script not in files and not folder.exists(script):
             raise Refused(f"Its script, {script}, is missing.")

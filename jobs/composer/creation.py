@@ -43,8 +43,8 @@ def from_template(user: User, template: Template, *, name: str = "", cluster_id:
     connection = connections.connect(cluster_id, user)
     if lacking := manifest.requires - connection.cluster.adapter_class.features:
         raise Refused(
-            f"“{manifest.name}” needs a cluster that can run {', '.join(sorted(lacking))} jobs, "
-            f"which {connection.cluster.title} cannot."
+            f"“{manifest.name}” requires {' and '.join(sorted(lacking))}, "
+            f"which {connection.cluster.title} does not offer. Choose another cluster."
         )
     entries = [
         entry
@@ -81,14 +81,18 @@ def from_directory(
     """`path` may also be the script itself."""
     connection = connections.connect(cluster_id or usual_cluster(user).id, user)
     place = expand_home(connection.files, path)
-    if place != names.readable(place):
-        raise Refused(f"The name of {place} is not UTF-8. Rename it first.")
-    if connection.files.stat(place).kind is Kind.DIRECTORY:
+    kind = connection.files.stat(place).kind
+    if kind is Kind.DIRECTORY:
         source = connection.folder(place)
         script = _likely_script(connection, source)
+    elif kind is Kind.FILE:
+        # A script that is a link runs beside the link, as it would from a shell.
+        parent, script = posixpath.split(path.rstrip("/"))
+        source = connection.folder(expand_home(connection.files, parent))
     else:
-        source = connection.folder(posixpath.dirname(place))
-        script = posixpath.basename(place)
+        raise Refused(f"{path} is neither a directory nor a script.")
+    if source.root != names.readable(source.root):
+        raise Refused(f"The name of {source.root} is not UTF-8. Rename it first.")
     job = Job(
         owner=user,
         name=name or posixpath.basename(source.root)[:200] or "Job",

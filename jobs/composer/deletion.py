@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from jobs.background import enqueue
 from jobs.clusters import connections
@@ -26,10 +26,7 @@ def removable_folders(job: Job) -> list[Folder]:
         folder = connections.connect(made.cluster, job.owner).folder(made.path)
         if not directories.was_made_for(job, folder):
             continue
-        inside = Q(directory=made.path) | Q(directory__startswith=f"{made.path}/")
-        if other := Job.objects.filter(inside).exclude(pk=job.pk).first():
-            whose = f"The job “{other.name}”" if other.owner == job.owner else "Another user's job"
-            raise Conflict(f"{whose} runs in {made.path}, so the files cannot be deleted.")
+        directories.refuse_if_in_use(made.path, job.owner, except_by=job)
         folders.append(folder)
     return folders
 

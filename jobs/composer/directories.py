@@ -4,19 +4,21 @@ import secrets
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from fnmatch import fnmatchcase
 
 from django.conf import settings
+from django.contrib.auth.models import User
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.text import slugify
 
 from jobs.clusters import connections
 from jobs.clusters.connections import Connection
 from jobs.composer.models import Job
-from scheduler.errors import ClusterError, NotFound
+from scheduler.errors import ClusterError, Conflict, NotFound
 from scheduler.transports.files import FileInfo, Kind
 from scheduler.workspace import copying
 from scheduler.workspace.folder import PRIVATE_NAME, Folder
+from scheduler.workspace.logs import is_log
 
 MARKER = f"{PRIVATE_NAME}/job"
 
@@ -38,12 +40,12 @@ def existing_folder_of(job: Job) -> Folder:
 def plan_copy_without_logs(job: Job) -> tuple[Folder, list[FileInfo]]:
     folder = existing_folder_of(job)
     runs = job.runs.filter(directory=job.directory).only("log_pattern_values", "job")
-    patterns = {each.pattern for run in runs for each in run.log_patterns}
+    patterns = {each for run in runs for each in run.log_patterns}
 
-    def is_log(path: str) -> bool:
-        return any(fnmatchcase(f"{job.directory}/{path}", pattern) for pattern in patterns)
+    def leave(path: str) -> bool:
+        return path != job.script_path and is_log(f"{job.directory}/{path}", patterns)
 
-    return folder, plan_copy(folder, leave=is_log)
+    return folder, plan_copy(folder, leave)
 
 
 def plan_copy(source: Folder, leave: Callable[[str], bool] = lambda path: False) -> list[FileInfo]:
@@ -77,6 +79,14 @@ def new_copy(folder: Folder, source: Folder, entries: Sequence[FileInfo]) -> Ite
 def mark(folder: Folder, token: uuid.UUID) -> None:
     folder.files.make_directory(f"{folder.root}/{PRIVATE_NAME}", exist_ok=True)
     folder.files.write(f"{folder.root}/{MARKER}", [token.hex.encode()])
+
+
+def refuse_if_in_use(path: str, user: User, except_by: Job | None = None) -> None:
+    """A job can be run where it is in any directory, so another may depend on this one."""
+    inside = Job.objects.filter(Q(directory=path) | Q(directory__startswith=f"{path}/"))
+    if other := (inside.exclude(pk=except_by.pk) if except_by else inside).first():
+        whose = f"The job “{other.name}”" if other.owner == user else "Another user's job"
+        raise Conflict(f"{whose} runs in {path}, so the files cannot be deleted.")
 
 
 def was_made_for(job: Job, folder: Folder) -> bool:

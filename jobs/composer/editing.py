@@ -13,12 +13,13 @@ from jobs.pages import names
 from scheduler.errors import ClusterError, Conflict, Refused
 from scheduler.requests import JobOptions, ScriptReading
 from scheduler.transports.files import Kind
-from scheduler.workspace.folder import is_within
+from scheduler.workspace.folder import is_within, normalize, renamed
 from scheduler.workspace.text import Script, read_job_script
 
 
 def update(job: Job, *, name: str, script: str, options: JobOptions, cluster_id: str) -> Job:
     """A run that is under way keeps what it was submitted with."""
+    script = normalize(script)
     is_new = script not in ("", job.script)
     if is_new and directories.folder_of(job).stat(names.native(script)).kind is not Kind.FILE:
         raise Refused(f"{script} is not a file, so it cannot be the script.")
@@ -60,8 +61,7 @@ def _refuse_move_if_active(job: Job) -> None:
 
 
 def follow_rename(job: Job, path: str, new_path: str) -> None:
-    if is_within(job.script_path, path):
-        script = new_path + job.script_path.removeprefix(path)
+    if script := renamed(job.script_path, path, new_path):
         Job.objects.filter(pk=job.pk).update(script=names.portable(script))
 
 

@@ -158,6 +158,9 @@ def _record(run: Run, seen: dict[str, Any]) -> None:
     if was_requeued:
         run.events.create(text="Put back in the queue")
         seen |= {"stop_requested_at": None, "stop_action": None}
+        # An earlier run that is back in the queue is the one to show, and to stop.
+        idle = Job.objects.filter(pk=run.job_id).exclude(current_run__state__in=ACTIVE_STATES)
+        idle.update(current_run=run, problem="")
     started = seen["started_at"] and (was_requeued or not run.started_at)
     if started:
         text = f"Started on {seen['nodes']}" if seen["nodes"] else "Started"

@@ -1,5 +1,6 @@
 """A template's manifest.yml: Open OnDemand's four keys, and `requires` and `options`."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +15,7 @@ from scheduler.workspace.text import read_text
 
 FILE_NAMES = ("manifest.yml", "manifest.yaml")
 LIMIT_BYTES = 64 * 1024
+NOTHING = (None, "", "~", "null", "Null", "NULL")  # as YAML spells it
 
 
 @dataclass(frozen=True)
@@ -32,10 +34,11 @@ def read(folder: Folder, file_name: str) -> Manifest:
         key: _text(keys.get(key), f"{file_name}: {key}")
         for key in ("name", "host", "notes", "script")
     }
+    texts["name"] = " ".join(texts["name"].split())[:200]
     return Manifest(
         **texts,
-        requires=_features(keys.get("requires") or [], f"{file_name}: requires"),
-        options=_options(keys.get("options") or {}, f"{file_name}: options"),
+        requires=_features(keys.get("requires", []), f"{file_name}: requires"),
+        options=_options(keys.get("options", {}), f"{file_name}: options"),
     )
 
 
@@ -55,19 +58,22 @@ def _load(folder: Folder, file_name: str) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise Refused(f"{file_name}{line} is not valid YAML: {error.problem}.") from None
-    except (yaml.YAMLError, RecursionError):
+    except (yaml.YAMLError, RecursionError, ValueError, OverflowError):  # the last two by \U…
         raise Refused(f"{file_name} is not valid YAML.") from None
-    if keys and not isinstance(keys, dict):
+    if keys in NOTHING:
+        return {}
+    if not isinstance(keys, dict):
         raise Refused(f"{file_name} must have lines such as “name: My template”.")
-    return keys or {}
+    # Ruby writes its keys as `:name`.
+    return {key.lstrip(":").lower(): value for key, value in keys.items() if value not in NOTHING}
 
 
 def _text(value: object, where: str) -> str:
-    if value in (None, "~", "null"):
+    if value in NOTHING:
         return ""
     if not isinstance(value, str):
         raise Refused(f"{where} must be text. Put it in quotes.")
-    return value.replace("\0", "").strip()
+    return re.sub("[\0\ud800-\udfff]", "\ufffd", value).strip()
 
 
 def _features(value: object, where: str) -> frozenset[Feature]:

@@ -1,5 +1,7 @@
 """Reading a user's jobs. Nobody sees another's."""
 
+import re
+
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
@@ -28,11 +30,12 @@ def get_run(user: User, job_id: int, number: int) -> Run:
 def search(user: User, words: str, state: str) -> QuerySet[Job]:
     """`state` may also be “active”, for all that the scheduler still has."""
     jobs = jobs_of(user)
-    for word in words.replace("\0", " ").split()[:20]:
+    for word in words[:500].replace("\0", " ").split()[:20]:
+        pattern = re.escape(word)  # SQLite's icontains ignores the case of ASCII letters only
         jobs = jobs.filter(
-            Q(name__icontains=word)
+            Q(name__iregex=pattern)
             | Q(current_run__scheduler_id=word)
-            | Q(directory__icontains=word)
+            | Q(directory__iregex=pattern)
         )
     if state == State.DRAFT:
         return jobs.filter(current_run=None)

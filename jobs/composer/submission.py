@@ -19,14 +19,16 @@ from jobs.pages import names
 from scheduler.adapters.base import Adapter
 from scheduler.errors import ClusterError, Conflict, NotFound, Refused, Unreachable
 from scheduler.states import State
-from scheduler.submit_once import recall_submission, submit_once
-from scheduler.workspace.text import read_job_script
+from scheduler.submit_once import recall_submission, submit_once, withdraw_submission
+from scheduler.workspace.folder import Folder
+from scheduler.workspace.text import Script, read_job_script
 
 # Taking over a claim is safe at any time, because a run is submitted at most once.
 CLAIM_LENGTH = timedelta(seconds=45)
 LOST_AFTER = timedelta(seconds=3)
 # How long good polls must fail to show a job whose answer was lost before the search ends.
 SEARCH_FOR = timedelta(minutes=2)
+STOPPED_EARLY = "Stopped before it reached the scheduler"
 
 
 def why_not_submit(job: Job) -> str:
@@ -62,13 +64,11 @@ def request_submit(job: Job) -> Run:
 
 def perform(run_id: int) -> None:
     now = timezone.now()
-    if (
-        not _submitting(run_id)
-        .filter(claimable_at__lte=now)
-        .update(claimable_at=now + CLAIM_LENGTH)
-    ):
+    unclaimed = _submitting(run_id).filter(claimable_at__lte=now)
+    if not unclaimed.update(claimable_at=now + CLAIM_LENGTH):
         return
-    run = Run.objects.select_related("job__owner").get(pk=run_id)
+    if (run := _submitting(run_id).select_related("job__owner").first()) is None:
+        return
     try:
         connection = connections.connect(run.cluster, run.job.owner)
         if run.attempted_at is None and not _prepare(run, connection):
@@ -92,33 +92,46 @@ def _prepare(run: Run, connection: Connection) -> bool:
         raise NotFound(f"The job's directory, {run.directory}, no longer exists.")
     script = read_job_script(folder, run.script_path, settings.EDITOR_LIMIT_BYTES)
     if script.mended:
-        folder.write(run.script_path, [script.data])
+        _mend(folder, run.script_path, script)
         run.notice = names.readable(
             f"{run.script} had {' and '.join(script.mended)}, which a Unix shell cannot read. "
             "Jobdeck mended the file."
         )
-        run.events.create(text=run.notice)
     run.script_text = script.text
     run.account_name = identities.of(run.job.owner, connection.cluster).name
     command = connection.adapter.submit_command(run.as_submission(script.text))
-    return bool(
-        _submitting(run.pk).update(
+    with transaction.atomic():
+        is_wanted = _submitting(run.pk).update(
             attempted_at=timezone.now(),
             account_name=run.account_name,
             script_text=run.script_text,
             command=names.readable(str(command)),
             notice=run.notice,
         )
-    )
+        if is_wanted and run.notice:
+            run.events.create(text=run.notice)
+    return bool(is_wanted)
+
+
+def _mend(folder: Folder, path: str, script: Script) -> None:
+    try:
+        folder.write(path, [script.data])
+    except Refused as problem:
+        faults = " and ".join(script.mended)
+        raise Refused(f"{path} has {faults}, and could not be mended. {problem}") from None
 
 
 def _hand_over(run: Run, adapter: Adapter, *, is_retry: bool) -> None:
-    submission = run.as_submission(run.script_text)
-    scheduler_id = recall_submission(adapter, submission, run.token.hex) if is_retry else None
-    if scheduler_id is None and run.stop_requested_at:
-        _end_unsubmitted(run, State.CANCELLED, "Stopped before it reached the scheduler")
+    submission, token = run.as_submission(run.script_text), run.token.hex
+    if run.stop_requested_at:
+        scheduler_id = withdraw_submission(adapter, submission, token)
     else:
-        accept(run, adapter, scheduler_id or submit_once(adapter, submission, run.token.hex))
+        earlier = recall_submission(adapter, submission, token) if is_retry else None
+        scheduler_id = earlier or submit_once(adapter, submission, token)
+    if scheduler_id:
+        accept(run, adapter, scheduler_id)
+    else:
+        _end_unsubmitted(run, State.CANCELLED, STOPPED_EARLY)
 
 
 @transaction.atomic
@@ -145,22 +158,30 @@ def accept(run: Run, adapter: Adapter, scheduler_id: str) -> None:
 
 @transaction.atomic
 def _refuse(run: Run, problem: ClusterError) -> None:
-    """Nothing was submitted, so there is no run, and the job can be mended and submitted again."""
+    """Nothing was submitted, so there is no run, and the job can be mended and submitted again.
+
+    The job is a draft even if it has run before: an earlier run's outcome would be taken for
+    this one's.
+    """
     if _submitting(run.pk).delete()[0]:
-        message = names.readable(f"The job was not submitted.\n{problem}")
+        heading = "The job was not submitted."
+        if run.number > 1:
+            heading = "The job was not submitted again. Its earlier runs are kept."
+        message = names.readable(f"{heading}\n{problem}\n{run.notice}".strip())
         Job.objects.filter(pk=run.job_id).update(problem=message, updated_at=timezone.now())
 
 
 @transaction.atomic
 def _mark_lost(run: Run, problem: ClusterError) -> None:
     now = timezone.now()
+    if not _submitting(run.pk).update(lost_at=run.lost_at or now, claimable_at=now):
+        return  # another attempt, or a poll, has settled it
     if run.lost_at is None:
         run.events.create(text=names.readable(f"The scheduler's answer was lost: {problem}"))
     elif ClusterStatus.objects.filter(cluster=run.cluster, polled_at__gt=run.lost_at + SEARCH_FOR):
         _end_unsubmitted(
             run, State.ENDED, "Not found in the queue, and not submitted a second time"
         )
-    _submitting(run.pk).update(lost_at=run.lost_at or now, claimable_at=now)
 
 
 def _end_unsubmitted(run: Run, state: State, text: str) -> None:
@@ -186,12 +207,17 @@ def request_stop(job: Job) -> None:
 
 def stop_run(run: Run) -> None:
     """`run` must be locked. One whose id is still to come is stopped when it does."""
+    if run.attempted_at and registry.find(run.cluster) is None:
+        raise Conflict(
+            f"The cluster “{run.cluster}” is no longer configured, so the job cannot be stopped. "
+            "Add it to the configuration again."
+        )
     if not run.is_stopping:
         run.events.create(text="Stop requested")
     run.stop_requested_at = timezone.now()
     run.save(update_fields=["stop_requested_at"])
     if run.attempted_at is None:
-        _end_unsubmitted(run, State.CANCELLED, "Stopped before it reached the scheduler")
+        _end_unsubmitted(run, State.CANCELLED, STOPPED_EARLY)
     elif run.scheduler_id:
         _pass_on_stop(run)
 

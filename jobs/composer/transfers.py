@@ -2,11 +2,13 @@
 
 import mimetypes
 import posixpath
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 
 from django.conf import settings
-from django.http import HttpRequest, StreamingHttpResponse
+from django.http import HttpRequest, StreamingHttpResponse, UnreadablePostError
 from django.utils.http import content_disposition_header
 
 from jobs.pages import names
@@ -48,22 +50,27 @@ def body_of(request: HttpRequest, limit: int) -> Iterator[bytes]:
     """Refuses before reading anything if it is too long, and at the end if it was cut short."""
     if request.headers.get("Transfer-Encoding"):
         raise Refused("Send the file with a Content-Length header, not in chunks.")
-    length = int(request.headers.get("Content-Length") or 0)
-    if length > limit:
-        raise TooLarge(f"The file is {format_size(length)}, and the limit is {format_size(limit)}.")
+    stated = str(request.META.get("CONTENT_LENGTH") or 0)
+    if not re.fullmatch("[0-9]{1,20}", stated):
+        raise Refused("The Content-Length header must be a number of bytes.")
+    if (length := int(stated)) > limit:
+        size, most = format_size(length), format_size(limit)
+        raise TooLarge(f"The file ({size}) is over the limit of {most}.")
     return _chunks(request, length)
 
 
 def _chunks(request: HttpRequest, missing: int) -> Iterator[bytes]:
-    while chunk := request.read(CHUNK_BYTES):
-        missing -= len(chunk)
-        yield chunk
+    with suppress(UnreadablePostError):
+        while chunk := request.read(CHUNK_BYTES):
+            missing -= len(chunk)
+            yield chunk
     if missing:
         raise Refused("The upload was cut off, so the file was left as it was.")
 
 
 def _attachment(chunks: Iterator[bytes], name: str, kind: str | None) -> StreamingHttpResponse:
     response = StreamingHttpResponse(chunks, content_type=kind or "application/octet-stream")
-    response["Content-Disposition"] = content_disposition_header(True, names.readable(name)) or ""
+    one_line = names.readable(name).replace("\n", "_")
+    response["Content-Disposition"] = content_disposition_header(True, one_line) or ""
     response["Content-Security-Policy"] = "sandbox; default-src 'none'; style-src 'unsafe-inline'"
     return response

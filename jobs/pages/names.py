@@ -28,5 +28,5 @@ def native(name: str) -> str:
 
 
 def readable(text: str) -> str:
-    """For showing only: each stray byte becomes the replacement character."""
-    return re.sub("[\ud800-\udfff\uef80-\uefff]", "\ufffd", text)
+    """For showing or storing: each stray byte, and NUL, becomes the replacement character."""
+    return re.sub("[\0\ud800-\udfff\uef80-\uefff]", "\ufffd", text)

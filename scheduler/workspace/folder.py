@@ -1,4 +1,4 @@
-"""A directory that file operations cannot leave."""
+"""A directory that changes cannot leave. A link may lead out of it to a file that is only read."""
 
 import posixpath
 from collections.abc import Generator, Iterable, Sequence
@@ -30,7 +30,7 @@ class Folder:
         return place
 
     def stat(self, path: str) -> FileInfo:
-        return self.files.stat(self.locate(path))
+        return self.files.stat(self._locate_to_read(path))
 
     def exists(self, path: str) -> bool:
         try:
@@ -51,7 +51,7 @@ class Folder:
 
     def open(self, path: str) -> tuple[FileInfo, Generator[bytes]]:
         """A regular file, and as many bytes as it has now."""
-        place = self.locate(path)
+        place = self._locate_to_read(path)
         info = self.files.stat(place)
         if info.kind is not Kind.FILE:
             raise Refused(f"{path or place} is not a regular file.")
@@ -79,6 +79,7 @@ class Folder:
         place, new_place = self._locate_name(path), self._locate_name(new_path)
         if new_place != place and is_within(new_place, place):
             raise Refused(f"{path} cannot be moved into itself.")
+        self.files.stat(place)
         self._make_parents(new_place)
         self.files.rename(place, new_place)
 
@@ -88,6 +89,10 @@ class Folder:
     def describe(self, path: str) -> FileInfo:
         """As `stat`, but a link is described and not followed."""
         return self.files.stat(self._locate_name(path))
+
+    def _locate_to_read(self, path: str) -> str:
+        """Scripts and inputs are often links to files that several jobs share."""
+        return self.files.resolve(posixpath.join(self.root, *_split(path)))
 
     def _locate_name(self, path: str) -> str:
         """As `locate`, but a link at the end is itself meant."""
@@ -106,11 +111,22 @@ def is_within(path: str, directory: str) -> bool:
     return path == directory or path.startswith(directory.rstrip("/") + "/")
 
 
+def renamed(path: str, old: str, new: str) -> str | None:
+    """Where `path` is once `old` has been renamed, or None if that does not move it."""
+    old = normalize(old)
+    return new + path.removeprefix(old) if is_within(path, old) else None
+
+
 def expand_home(files: Files, path: str) -> str:
     """A typed path made absolute, as a shell in the home directory would."""
     if path == "~" or path.startswith("~/"):
         path = path[1:].lstrip("/")
     return files.resolve(posixpath.join(files.home(), path))
+
+
+def normalize(path: str) -> str:
+    """The one way to write a path within a folder: job.sh for ./job.sh."""
+    return "/".join(_split(path))
 
 
 def _split(path: str) -> list[str]:

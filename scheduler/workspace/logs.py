@@ -34,6 +34,14 @@ def find_logs(files: Files, patterns: Iterable[LogPattern]) -> list[Log]:
     return list(found.values())
 
 
+def is_log(path: str, patterns: Iterable[LogPattern]) -> bool:
+    # fnmatch lets * match a slash too, and with it the files of other directories.
+    return any(
+        path.count("/") == each.pattern.count("/") and fnmatchcase(path, each.pattern)
+        for each in patterns
+    )
+
+
 def _matching(files: Files, pattern: str) -> list[str]:
     try:
         if not has_magic(pattern):
@@ -72,10 +80,12 @@ def read_tail(files: Files, path: str, offset: int = 0) -> Tail:
         start += first_break.end()
         data = data[first_break.end() :]
     whole = data.rfind(b"\n") + 1
+    # A progress bar can be one line of many megabytes, of which only the last drawing counts.
+    drawing = max(whole, data.rstrip(b"\r").rfind(b"\r") + 1)
     return Tail(
         lines=as_seen(data[:whole]),
         unfinished_line=as_seen(data[whole:]),
-        next_offset=start + whole,
+        next_offset=start + (drawing if as_seen(data[drawing:]) else whole),
         skipped_bytes=start - offset,
         started_over=started_over,
     )

@@ -35,7 +35,7 @@ def read_bytes(folder: Folder, path: str, limit: int) -> bytes:
     info, chunks = folder.open(path)
     if info.size > limit:
         size, most = format_size(info.size), format_size(limit)
-        raise TooLarge(f"{path} is {size}, and the most that is opened as text is {most}.")
+        raise TooLarge(f"{path} ({size}) is over {most}, the most that is opened as text.")
     return b"".join(chunks)
 
 
@@ -70,6 +70,8 @@ def save_text(folder: Folder, path: str, text: str, *, version: str | None, limi
         old = TextFile(text="", version="gone")
     if version not in (None, old.version):
         raise Conflict(f"{path} was changed or removed elsewhere after you opened it.")
+    if "\0" in text:
+        raise NotText("The text has a null character, which would make it a binary file.")
     data = old.encode(text)
     if len(data) > limit:
         raise TooLarge(f"The editor saves at most {format_size(limit)}. Upload the file instead.")
@@ -101,6 +103,9 @@ def read_job_script(folder: Folder, path: str, limit: int) -> Script:
     if b"\r\n" in data:
         data = re.sub(rb"\r+\n", b"\n", data)
         mended.append("Windows line ends")
+    elif b"\r" in data and b"\n" not in data:
+        data = data.replace(b"\r", b"\n")
+        mended.append("old Mac line ends")
     return Script(data, tuple(mended))
 
 

@@ -21,6 +21,7 @@ from jobs.pages.responses import UserRequest, cleaned, done, go_to, is_from_scri
 from scheduler.errors import ClusterError, Refused
 from scheduler.transports.files import Kind
 from scheduler.workspace.copying import measure
+from scheduler.workspace.folder import normalize
 from scheduler.workspace.text import read_text, save_text
 
 PAGE_SIZE = 100
@@ -89,7 +90,10 @@ def _warnings(workspace: Workspace, path: str, text: str) -> list[dict[str, Any]
 def save(request: UserRequest, workspace: Workspace, path: str) -> HttpResponse:
     """Without a `version`, the user has chosen to replace whatever is there."""
     limit = settings.EDITOR_LIMIT_BYTES
-    text = b"".join(transfers.body_of(request, limit)).decode(errors="replace")
+    try:
+        text = b"".join(transfers.body_of(request, limit)).decode()
+    except UnicodeDecodeError:
+        raise Refused("The text did not arrive as UTF-8, so it was not saved.") from None
     version = save_text(
         workspace.folder, path, text, version=request.GET.get("version"), limit=limit
     )
@@ -114,7 +118,7 @@ def taken_names(request: UserRequest, workspace: Workspace, path: str) -> HttpRe
     """Which of the names that are about to be uploaded into `path` are there already."""
     try:
         wanted = set(json.loads(request.body))
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, RecursionError):
         raise Refused("Send a list of names.") from None
     taken = [entry.name for entry in workspace.folder.list(path) if entry.name in wanted]
     return JsonResponse({"taken": taken})
@@ -170,7 +174,8 @@ def delete(request: UserRequest, workspace: Workspace, path: str) -> HttpRespons
 
 
 def _typed_path(request: UserRequest, directory: str) -> str:
-    return posixpath.join(directory, names.native(cleaned(PathForm(request.POST))["name"]))
+    name = names.native(cleaned(PathForm(request.POST))["name"])
+    return normalize(posixpath.join(directory, name))
 
 
 def _show(request: UserRequest, workspace: Workspace, path: str) -> HttpResponse:

@@ -4,7 +4,6 @@ import hashlib
 import posixpath
 from dataclasses import dataclass
 from datetime import timedelta
-from fnmatch import fnmatchcase
 
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import render
@@ -21,7 +20,7 @@ from scheduler.errors import ClusterError, NotFound
 from scheduler.requests import Stream
 from scheduler.transports.files import Files
 from scheduler.workspace.folder import Folder
-from scheduler.workspace.logs import find_logs, read_tail
+from scheduler.workspace.logs import find_logs, is_log, read_tail
 
 # A network file system can show a job's last lines well after the job has ended.
 LATE_WRITES = timedelta(seconds=90)
@@ -90,9 +89,8 @@ def tail(request: UserRequest, job_id: int, number: int) -> HttpResponse:
 
 def download(request: UserRequest, job_id: int, number: int) -> HttpResponseBase:
     run = queries.get_run(request.user, job_id, number)
-    files = _files(request, run)
-    directory, name = posixpath.split(files.resolve(_log_path(request, run)))
-    return transfers.download(Folder(files, directory), name)
+    directory, name = posixpath.split(_log_path(request, run))
+    return transfers.download(Folder(_files(request, run), directory), name)
 
 
 def _files(request: UserRequest, run: Run) -> Files:
@@ -101,11 +99,7 @@ def _files(request: UserRequest, run: Run) -> Files:
 
 def _log_path(request: UserRequest, run: Run) -> str:
     path = names.native(request.GET.get("path", ""))
-    # A pattern's * would also match a slash, and with it any other file.
-    if "\0" not in path and any(
-        fnmatchcase(path, each.pattern) and path.count("/") == each.pattern.count("/")
-        for each in run.log_patterns
-    ):
+    if is_log(path, run.log_patterns):
         return path
     raise NotFound("That is not one of this run's output files.")
 

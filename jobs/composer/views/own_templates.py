@@ -48,6 +48,6 @@ def delete(request: UserRequest, template_id: str) -> HttpResponse:
     if request.method == "GET":
         context = {"template": template, "extent": measure(template.folder)}
         return render(request, "composer/template/delete.html", context)
-    template.folder.files.remove(template.folder.root)
+    catalog.delete(template, request.user)
     messages.info(request, f"The template “{template.manifest.name}” was deleted.")
     return go_to(request, reverse("composer:new"))

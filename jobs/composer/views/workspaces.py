@@ -50,6 +50,7 @@ def _of_template(request: UserRequest, template_id: str) -> Workspace:
         script=names.native(template.manifest.script),
         frame="composer/template/frame.html",
         frame_context=lambda: {"template": template},
+        follow_rename=partial(catalog.follow_rename, template),
     )
 
 

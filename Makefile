@@ -1,0 +1,49 @@
+# Everything is installed into .venv. ARGS is passed on: make run ARGS="--port 9000".
+
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+RUNTIME := .venv/runtime-installed
+DEV := .venv/dev-installed
+
+.PHONY: run test lint benchmark
+
+run: $(RUNTIME)
+	@exec $(BIN)/jobdeck serve $(ARGS)
+
+test: $(DEV)
+	$(BIN)/pytest $(ARGS)
+
+lint: $(DEV)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python -m django makemigrations --check --dry-run --settings tests.settings
+
+# A process for each file, so that one benchmark's servers do not slow the next.
+benchmark: $(DEV)
+	@status=0; \
+	for file in tests/benchmarks/*.py; do $(BIN)/pytest -s $(ARGS) "$$file" || status=1; done; \
+	exit $$status
+
+$(RUNTIME): pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing Jobdeck into .venv ..."
+	@$(INSTALL) --editable .
+	@touch $@
+
+# The tests build a wheel with hatchling, and download nothing.
+$(DEV): pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing Jobdeck and its development tools into .venv ..."
+	@$(INSTALL) --editable '.[dev]' hatchling
+	@touch $@ $(RUNTIME)
+
+# pip comes last, so an attempt that failed halfway is made again.
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
+	    found=$$($(PYTHON) --version 2>&1) || found="not installed"; \
+	    echo "Jobdeck needs Python 3.11 or later, and $(PYTHON) is $$found." >&2; \
+	    echo "Name a newer one: make $(or $(MAKECMDGOALS),run) PYTHON=python3.12" >&2; \
+	    exit 1; \
+	}
+	@$(PYTHON) -m venv .venv

@@ -4,6 +4,10 @@ Tasks wait in the real in-memory broker until `work` carries them out, so a test
 delivered, lost or delivered twice. Jobs really run.
 """
 
+import html
+import re
+from urllib.parse import urlencode
+
 import pytest
 from django.test import Client
 
@@ -14,6 +18,17 @@ from portal.accounts import link, tokens
 from scheduler.transports.local import LocalTransport
 from tests.support.portal import LOCAL_CONFIG
 from tests.support.waiting import wait_for
+
+
+def words(response):
+    """What a page says, without its markup."""
+    without_tags = re.sub(r"<[^>]*>", "", response.content.decode())
+    return " ".join(html.unescape(without_tags).split())
+
+
+def page_of(job, route="", **query):
+    """The address of one of a job's pages."""
+    return f"/jobs/{job.pk}/{route}" + (f"?{urlencode(query)}" if query else "")
 
 
 class Deck:
@@ -50,6 +65,16 @@ class Deck:
         if script is not None:
             self.call("PUT", f"jobs/{job_id}/files/job.sh", f"#!/bin/bash\n{script}\n".encode())
         return Job.objects.get(pk=job_id)
+
+    def show(self, job):
+        """The job as the API has it now."""
+        return self.call("GET", f"jobs/{job.pk}")
+
+    def read(self, address):
+        """The words of a page that must load."""
+        response = self.browser.get(address)
+        assert response.status_code == 200, words(response)
+        return words(response)
 
     def take_messages(self):
         """Empty the broker. Calling one of the results carries that task out."""

@@ -1,13 +1,279 @@
+"""A submit happens at most once, whatever becomes of the request, the message or the worker."""
+
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 from pathlib import Path
+from threading import Barrier
+
+import pytest
+from django.db import connection
+from django.utils import timezone
+
+from jobs.active.models import Action, QueueEntry
+from jobs.composer import submission
+from jobs.composer.models import Job, Run
+from portal import tasks
+from scheduler.errors import Unreachable
+from tests.support.deck import page_of
+
+COUNTING = "echo ran >> count"
+
+
+class Killed(BaseException):
+    """Ends a task as the death of its worker would: nothing handles it."""
+
+
+@pytest.fixture
+def around_submit(monkeypatch):
+    """Replaces the next hand-over to the scheduler by a function that is given the real one."""
+    real = submission.submit_once
+
+    def intercept(replacement):
+        def once(*arguments):
+            monkeypatch.setattr(submission, "submit_once", real)
+            return replacement(lambda: real(*arguments))
+
+        monkeypatch.setattr(submission, "submit_once", once)
+
+    return intercept
+
+
+def fail_before(error):
+    def replacement(submit):
+        raise error
+
+    return replacement
+
+
+def fail_after(error):
+    def replacement(submit):
+        submit()
+        raise error
+
+    return replacement
+
+
+def sweep_later(deck):
+    long_ago = timezone.now() - timedelta(minutes=5)
+    Run.objects.update(claimable_at=long_ago)
+    Action.objects.update(requested_at=long_ago)
+    tasks.sweep()
+    deck.work()
+
+
+def assert_ran_once(deck, job):
+    assert deck.wait_for_state(job, "completed").runs.count() == 1
+    assert QueueEntry.objects.count() == 1
+    assert Path(job.directory, "count").read_text() == "ran\n"
+
+
+def test_simultaneous_clicks_submit_once(deck):
+    job = deck.new_job(COUNTING)
+    together = Barrier(4)
+
+    def click(_):
+        together.wait()
+        try:
+            return deck.request("POST", f"jobs/{job.pk}/submit").status_code
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert sorted(pool.map(click, range(4))) == [202, 409, 409, 409]
+    assert_ran_once(deck, job)
 
 
 def test_message_delivered_twice_submits_once(deck):
-    job = deck.new_job("echo ran >> count")
+    job = deck.new_job(COUNTING)
     deck.call("POST", f"jobs/{job.pk}/submit")
 
     [submit] = deck.take_messages()
     submit()
     submit()
 
-    assert deck.wait_for_state(job, "completed").runs.count() == 1
-    assert Path(job.directory, "count").read_text() == "ran\n"
+    assert_ran_once(deck, job)
+
+
+def test_lost_message_is_sent_again(deck):
+    job = deck.new_job(COUNTING)
+    deck.call("POST", f"jobs/{job.pk}/submit")
+    deck.take_messages()
+    deck.poll()
+    assert deck.show(job)["state"] == "submitting"
+
+    sweep_later(deck)
+
+    assert_ran_once(deck, job)
+
+
+@pytest.mark.parametrize("moment", [fail_before, fail_after])
+def test_killed_worker_is_replaced(deck, around_submit, moment):
+    job = deck.new_job(COUNTING)
+    around_submit(moment(Killed))
+    with pytest.raises(Killed):
+        deck.submit(job)
+
+    sweep_later(deck)
+
+    assert_ran_once(deck, job)
+
+
+@pytest.mark.parametrize("moment", [fail_before, fail_after])
+def test_cut_connection_submits_once(deck, around_submit, moment):
+    job = deck.new_job(COUNTING)
+    around_submit(moment(Unreachable("The connection was cut.")))
+    deck.submit(job)
+
+    sweep_later(deck)
+
+    assert_ran_once(deck, job)
+    assert "answer was lost: The connection was cut." in deck.read(page_of(job))
+
+
+def test_slow_worker_and_its_replacement_submit_once(deck, around_submit):
+    job = deck.new_job(COUNTING)
+    around_submit(lambda submit: sweep_later(deck) or submit())
+
+    deck.submit(job)
+
+    assert_ran_once(deck, job)
+
+
+def test_job_that_is_never_found_ends_and_is_not_resubmitted(deck, around_submit, monkeypatch):
+    job = deck.new_job(COUNTING)
+
+    def claim_and_vanish(submit):
+        Path(job.directory, f".jobdeck/run-{job.runs.get().token.hex}").mkdir()
+        raise Unreachable("The login node went down.")
+
+    around_submit(claim_and_vanish)
+    deck.submit(job)
+    sweep_later(deck)
+    assert "will not submit it twice" in deck.read(page_of(job))
+
+    monkeypatch.setattr(submission, "SEARCH_FOR", timedelta(0))
+    deck.poll()
+    sweep_later(deck)
+
+    assert deck.show(job)["state"] == "ended"
+    assert "Check its output before you submit it again" in deck.read(page_of(job))
+    assert not QueueEntry.objects.exists()
+
+
+def test_stop_before_the_worker_starts_submits_nothing(deck):
+    job = deck.new_job(COUNTING)
+    deck.call("POST", f"jobs/{job.pk}/submit")
+
+    assert deck.call("POST", f"jobs/{job.pk}/stop")["state"] == "cancelled"
+
+    deck.poll()
+    assert deck.show(job)["state"] == "cancelled"
+    assert not QueueEntry.objects.exists()
+
+
+def test_stop_during_the_submit_command_stops_the_job(deck, around_submit):
+    job = deck.new_job("sleep 600")
+    around_submit(lambda submit: deck.call("POST", f"jobs/{job.pk}/stop") and submit())
+
+    deck.submit(job)
+
+    assert deck.wait_for_state(job, "cancelled").current_run.scheduler_id
+    assert QueueEntry.objects.get().state == "cancelled"
+
+
+def test_stop_after_a_lost_answer_stops_the_job(deck, around_submit):
+    job = deck.new_job("sleep 600")
+    around_submit(fail_after(Killed))
+    with pytest.raises(Killed):
+        deck.submit(job)
+
+    deck.call("POST", f"jobs/{job.pk}/stop")
+    sweep_later(deck)
+
+    deck.wait_for_state(job, "cancelled")
+    assert QueueEntry.objects.get().state == "cancelled"
+
+
+def test_slow_worker_cannot_submit_a_job_that_was_stopped_and_deleted(deck, around_submit):
+    job = deck.new_job("sleep 600")
+
+    def after_deletion(submit):
+        deck.call("POST", f"jobs/{job.pk}/stop")
+        sweep_later(deck)
+        deck.call("DELETE", f"jobs/{job.pk}")
+        return submit()
+
+    around_submit(after_deletion)
+    deck.call("POST", f"jobs/{job.pk}/submit")
+    deck.poll()
+
+    assert not Job.objects.exists()
+    assert not QueueEntry.objects.exists()
+
+
+def test_lost_stop_is_sent_again(deck):
+    job = deck.wait_for_state(deck.submit(deck.new_job("sleep 600")), "running")
+    deck.call("POST", f"jobs/{job.pk}/stop")
+    deck.take_messages()
+    assert "stopping…" in deck.read(page_of(job))
+
+    sweep_later(deck)
+
+    assert deck.wait_for_state(job, "cancelled")
+
+
+def test_refusal_shows_the_schedulers_words_and_leaves_the_job_editable(deck):
+    job = deck.submit(deck.new_job(f"#SBATCH --cpus-per-task=99\n{COUNTING}"))
+
+    assert (job.state, job.runs.count()) == ("draft", 0)
+    assert "99" in job.problem
+    assert " ".join(job.problem.split()) in deck.read(page_of(job))
+
+    deck.call("PATCH", f"jobs/{job.pk}", {"options": {"cores": 1}})
+    deck.submit(job)
+    assert_ran_once(deck, job)
+
+
+def test_refused_resubmit_keeps_earlier_runs_and_is_not_taken_for_a_success(deck):
+    job = deck.run(deck.new_job("echo first"))
+    deck.call("PATCH", f"jobs/{job.pk}", {"options": {"cores": 99}})
+
+    deck.submit(job)
+
+    shown = deck.show(job)
+    assert (shown["state"], shown["exit_code"]) == ("draft", None)
+    assert [run["state"] for run in shown["runs"]] == ["completed"]
+    assert "not submitted again. Its earlier runs are kept." in deck.read(page_of(job))
+    assert "Run 1" in deck.read(page_of(job, "runs/"))
+    assert page_of(job, "runs/1/panes/") in deck.browser.get(page_of(job, "output/")).text
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        (None, "does not exist"),
+        (b"\x7fELF\0\0", "binary file"),
+        ("#!/bin/bash\n".encode("utf-16"), "UTF-16"),
+        (b"echo no interpreter\n", "#!"),
+    ],
+)
+def test_script_that_cannot_run_is_refused_with_the_cause(deck, script, message):
+    job = deck.new_job()
+    deck.call("PUT" if script else "DELETE", f"jobs/{job.pk}/files/job.sh", script)
+
+    job = deck.submit(job)
+
+    assert job.state == "draft"
+    assert message in job.problem
+
+
+def test_others_can_submit_from_a_directory_that_their_group_shares(deck):
+    shared = deck.home / "project"
+    shared.mkdir()
+    shared.chmod(0o2770)
+    (shared / "job.sh").write_text("#!/bin/bash\n")
+    job = Job.objects.get(pk=deck.call("POST", "jobs", {"path": "project", "in_place": True})["id"])
+
+    deck.submit(job)
+
+    assert (shared / ".jobdeck").stat().st_mode == shared.stat().st_mode

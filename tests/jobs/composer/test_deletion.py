@@ -1,0 +1,157 @@
+"""Delete never orphans a job, and removes only the directory that was made for it."""
+
+import shutil
+from pathlib import Path
+
+from jobs.active.models import QueueEntry
+from jobs.composer.models import Job
+from scheduler.adapters.local import LocalAdapter
+from scheduler.errors import Refused
+from scheduler.transports.local_files import LocalFiles
+from tests.support.deck import page_of, words
+from tests.support.portal import LOCAL_CONFIG
+
+
+def running_job(deck):
+    return deck.wait_for_state(deck.submit(deck.new_job("sleep 600")), "running")
+
+
+def in_place(deck, path):
+    made = deck.call("POST", "jobs", {"path": str(path), "in_place": True, "name": "Lodger"})
+    return Job.objects.get(pk=made["id"])
+
+
+def refuse(*arguments):
+    raise Refused("Access denied")
+
+
+def test_files_stay_unless_asked(deck):
+    job = deck.new_job()
+
+    dialog = words(deck.htmx.get(page_of(job, "delete/")))
+    deck.htmx.post(page_of(job, "delete/"))
+
+    assert f"Delete its files too, for good {job.directory}" in dialog
+    assert not Job.objects.exists()
+    assert Path(job.directory, "job.sh").exists()
+
+
+def test_files_go_when_asked_but_not_what_links_lead_to(deck):
+    job, neighbour = deck.new_job(), deck.new_job()
+    Path(job.directory, "link").symlink_to(neighbour.directory)
+
+    deck.htmx.post(page_of(job, "delete/"), {"files": "on"})
+
+    assert not Path(job.directory).exists()
+    assert Path(neighbour.directory, "job.sh").exists()
+
+
+def test_directory_that_was_run_in_place_is_never_deleted(deck):
+    (deck.home / "mine").mkdir()
+    job = in_place(deck, "~/mine")
+
+    assert "Jobdeck did not make" in words(deck.htmx.get(page_of(job, "delete/")))
+    deck.call("DELETE", f"jobs/{job.pk}?files=true")
+
+    assert (deck.home / "mine").is_dir()
+
+
+def test_directory_that_another_job_runs_in_is_kept(deck):
+    job = deck.new_job()
+    lodger = in_place(deck, job.directory)
+
+    refusal = deck.request("DELETE", f"jobs/{job.pk}?files=true")
+    deck.call("DELETE", f"jobs/{lodger.pk}?files=true")
+
+    assert refusal.status_code == 409
+    assert "“Lodger” runs in" in refusal.json()["detail"]
+    assert Path(job.directory, "job.sh").exists()
+    assert Job.objects.get().deletion == ""
+
+
+def test_job_whose_directory_was_removed_says_so_and_can_be_deleted(deck):
+    job = deck.new_job()
+    shutil.rmtree(job.directory)
+
+    assert "no longer exists" in deck.read(page_of(job, "script/"))
+    assert "does not exist" in deck.read(page_of(job, "files/"))
+    assert "no longer exists" in deck.submit(job).problem
+    assert deck.request("PUT", f"jobs/{job.pk}/files/a/b", b"x").status_code == 404
+    assert not Path(job.directory).exists()
+
+    deck.call("DELETE", f"jobs/{job.pk}?files=true")
+    assert not Job.objects.exists()
+
+
+def test_what_has_taken_a_directorys_place_is_not_deleted(deck):
+    replaced, linked, other = deck.new_job(), deck.new_job(), deck.new_job()
+    shutil.rmtree(replaced.directory)
+    shutil.copytree(other.directory, replaced.directory)
+    Path(linked.directory).rename(deck.home / "moved")
+    Path(linked.directory).symlink_to(deck.home / "moved")
+
+    for job in (replaced, linked):
+        deck.call("DELETE", f"jobs/{job.pk}?files=true")
+        assert Path(job.directory, "job.sh").exists()
+
+
+def test_directory_names_are_not_reused(deck):
+    first = deck.new_job(name="Same")
+    deck.call("DELETE", f"jobs/{first.pk}?files=true")
+
+    assert deck.new_job(name="Same").directory != first.directory
+
+
+def test_files_that_cannot_be_removed_keep_the_job_for_another_try(deck, monkeypatch):
+    job = deck.new_job()
+
+    def remove_some(files, path):
+        shutil.rmtree(f"{path}/.jobdeck")
+        refuse()
+
+    with monkeypatch.context() as patch:
+        patch.setattr(LocalFiles, "remove", remove_some)
+        assert deck.request("DELETE", f"jobs/{job.pk}?files=true").status_code == 422
+
+    deck.call("DELETE", f"jobs/{job.pk}?files=true")
+    assert not Path(job.directory).exists()
+
+
+def test_running_job_is_deleted_only_once_it_has_stopped(deck):
+    job = running_job(deck)
+    assert deck.request("DELETE", f"jobs/{job.pk}").status_code == 409
+    assert deck.htmx.post(page_of(job, "delete/")).status_code == 409
+    assert "Stop and delete" in words(deck.htmx.get(page_of(job, "delete/")))
+
+    deck.htmx.post(page_of(job, "delete/"), {"stop": "", "files": "on"})
+
+    assert "to be deleted" in deck.read("/jobs/")
+    assert Path(job.directory).exists()
+    deck.poll_until(lambda: not Job.objects.exists())
+    assert QueueEntry.objects.get().state == "cancelled"
+    assert not Path(job.directory).exists()
+
+
+def test_job_that_cannot_be_stopped_is_not_deleted(deck, monkeypatch):
+    job = running_job(deck)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(LocalAdapter, "stop", refuse)
+        deck.htmx.post(page_of(job, "delete/"), {"stop": "", "files": "on"})
+        deck.poll()
+
+    assert deck.show(job)["state"] == "running"
+    assert "The job was not deleted. Access denied" in deck.read(page_of(job))
+    assert Path(job.directory).exists()
+
+
+def test_running_job_on_a_cluster_that_is_no_longer_configured_is_kept(deck):
+    job = running_job(deck)
+    deck.configure('[clusters.other]\nscheduler = "local"')
+
+    refusal = deck.htmx.post(page_of(job, "delete/"), {"stop": ""})
+    page = deck.read(page_of(job))
+    deck.configure(LOCAL_CONFIG)
+
+    assert (refusal.status_code, "no longer configured" in refusal.text) == (409, True)
+    assert "to be deleted" not in page

@@ -1,0 +1,179 @@
+"""What becomes of a submitted job on the built-in queue, and what its pages say."""
+
+import html
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.support.deck import page_of, words
+
+
+def log_of(job):
+    return Path(job.directory, f"slurm-{job.current_run.scheduler_id}.out")
+
+
+def timeline(run):
+    return [event.state for event in run.events.all() if event.state]
+
+
+def next_tail(response):
+    return html.unescape(re.search(r'hx-get="([^"]*/tail/[^"]*)"', response.text)[1])
+
+
+@pytest.mark.parametrize(
+    ("script", "cause", "exit_code", "label"),
+    [
+        ("exit 3", "exit_code", 3, "Failed: exit code 3"),
+        ("kill -SEGV $$", "signal", None, "Failed: killed by SIGSEGV"),
+        ("sleep 600", "time_limit", None, "Failed: out of time"),
+        (
+            "#SBATCH --mem=30M\npython3 -c 'import signal; a = b\"x\" * 10**8; signal.pause()'",
+            "memory",
+            None,
+            "Failed: out of memory",
+        ),
+    ],
+)
+def test_failure_is_shown_with_its_cause(deck, script, cause, exit_code, label):
+    job = deck.new_job(script)
+    if cause == "time_limit":
+        deck.call("PATCH", f"jobs/{job.pk}", {"options": {"time_limit_seconds": 1}})
+
+    shown = deck.show(deck.run(job))
+
+    assert (shown["state"], shown["cause"], shown["exit_code"]) == ("failed", cause, exit_code)
+    assert label in deck.read(page_of(job))
+    assert label in deck.read("/jobs/")
+
+
+def test_buttons_apply_only_when_they_should(deck):
+    job = deck.new_job("sleep 600")
+    assert deck.htmx.post(page_of(job, "stop/")).status_code == 409
+
+    assert deck.htmx.post(page_of(job, "submit/")).headers["HX-Redirect"] == page_of(job)
+    deck.wait_for_state(job, "running")
+    heading = deck.htmx.get(page_of(job, "heading/"))
+    assert "Running" in words(heading)
+    assert 'aria-disabled="true" title="The job has been submitted' in heading.text
+    assert deck.htmx.post(page_of(job, "submit/")).status_code == 409
+
+    assert "Stop this job?" in words(deck.htmx.get(page_of(job, "stop/")))
+    assert deck.htmx.post(page_of(job, "stop/")).status_code == 204
+    deck.wait_for_state(job, "cancelled")
+    assert "Submit again" in words(deck.htmx.get(page_of(job, "heading/")))
+
+
+def test_each_run_keeps_its_script_timeline_and_output(deck):
+    job = deck.run(deck.new_job("echo first"))
+    deck.call("PUT", f"jobs/{job.pk}/files/job.sh", b"#!/bin/bash\necho second; exit 1\n")
+
+    job = deck.run(job)
+
+    first, second = job.runs.all()
+    assert timeline(first) == ["submitting", "queued", "running", "completed"]
+    assert timeline(second) == ["submitting", "queued", "running", "failed"]
+    assert first.scheduler_id != second.scheduler_id
+    for run, text in ((first, "first"), (second, "second")):
+        assert f"echo {text}" in deck.read(page_of(job, f"runs/{run.number}/"))
+        panes = deck.htmx.get(page_of(job, f"runs/{run.number}/panes/"))
+        assert words(deck.htmx.get(next_tail(panes))) == text
+
+
+def test_output_and_errors_are_followed_while_the_job_runs(deck):
+    script = """#SBATCH --output=out.log
+#SBATCH --error=err.log
+echo '<b>one</b>'; echo oops >&2
+until [ -e go ]; do sleep 0.05; done
+echo two"""
+    job = deck.submit(deck.new_job(script))
+    errors = Path(job.directory, "err.log")
+    deck.poll_until(lambda: errors.exists() and errors.read_text())
+
+    panes = deck.htmx.get(page_of(job, "runs/1/panes/"))
+    assert re.search("Output out.log.*Errors err.log", words(panes))
+    first = deck.htmx.get(next_tail(panes))
+    assert "&lt;b&gt;one" in first.text
+
+    Path(job.directory, "go").touch()
+    deck.wait_for_state(job, "completed")
+    assert words(deck.htmx.get(next_tail(first))) == "two"
+    download = deck.browser.get(page_of(job, "runs/1/download/", path=errors))
+    assert download.getvalue() == b"oops\n"
+
+
+def test_huge_log_shows_its_tail_as_a_terminal_would(deck):
+    job = deck.run(deck.new_job("true"))
+    with log_of(job).open("wb") as log:
+        log.seek(5 * 1024**3)
+        log.write(b"\n\x1b[32mgreen\x1b[0m\n 10%\r 50%\r100%\n")
+
+    tail = deck.htmx.get(page_of(job, "runs/1/tail/", path=log_of(job)))
+
+    assert words(tail) == "5 GiB not shown. Download the file to see it all.green 100%"
+
+
+def test_only_a_runs_own_logs_are_served_as_its_output(deck):
+    job = deck.run(deck.new_job("true"))
+
+    for route in ("tail", "download"):
+        address = page_of(job, f"runs/1/{route}/", path=f"{job.directory}/job.sh")
+        assert deck.htmx.get(address).status_code == 404
+
+
+def test_array_is_one_run_that_counts_its_tasks(deck):
+    job = deck.run(deck.new_job("#SBATCH --array=1-3\nexit $((SLURM_ARRAY_TASK_ID == 2))"))
+
+    assert job.state == "failed"
+    assert "3 of 3 ended, 1 failed" in deck.read(page_of(job))
+    assert deck.htmx.get(page_of(job, "runs/1/panes/")).text.count("<option") == 3
+
+
+def test_stop_ends_an_arrays_running_and_waiting_tasks(deck):
+    job = deck.new_job("#SBATCH --array=1-5%2\nsleep 600")
+    deck.wait_for_state(deck.submit(job), "running")
+
+    deck.call("POST", f"jobs/{job.pk}/stop")
+
+    assert deck.wait_for_state(job, "cancelled").current_run.task_counts == {"cancelled": 5}
+
+
+def test_job_gets_the_login_environment_and_nothing_of_the_portals(deck, monkeypatch):
+    monkeypatch.setenv("DATABASE_URL", "postgres://portal-secret")
+    profile = 'echo "Welcome, 42"\nmodule() { echo "loaded $2"; }\nexport -f module\n'
+    (deck.home / ".bash_profile").write_text(profile)
+
+    job = deck.run(deck.new_job("pwd; module load gcc; srun echo step; env"))
+
+    directory, module, step, *variables = log_of(job).read_text().splitlines()
+    assert (directory, module, step) == (job.directory, "loaded gcc", "step")
+    assert not [each for each in variables if re.match("JOBDECK|DJANGO|CELERY|DATABASE", each)]
+
+
+@pytest.mark.parametrize(
+    ("script", "told"),
+    [
+        (b"\xef\xbb\xbf#!/bin/bash\r\necho ok\r\n", "a byte-order mark and Windows line ends"),
+        (b"#!/bin/bash\recho ok\r", "old Mac line ends"),
+    ],
+)
+def test_script_from_another_system_runs_and_the_user_is_told(deck, script, told):
+    job = deck.new_job()
+    deck.call("PUT", f"jobs/{job.pk}/files/job.sh", script)
+    assert f"The script has {told}" in deck.read(page_of(job, "script/"))
+
+    job = deck.run(job)
+
+    assert log_of(job).read_bytes() == b"ok\n"
+    assert f"job.sh had {told}" in deck.read(page_of(job))
+
+
+@pytest.mark.parametrize("name", ["Müller's run 2", "-rf", "a|b\n$(touch x)/<script>", "温" * 200])
+def test_any_name_submits_and_stays_text(deck, name):
+    job = deck.run(deck.new_job("#SBATCH --output=%x.out\ntrue", name=name))
+
+    assert (job.state, job.name) == ("completed", name)
+    assert not Path(job.directory, "x").exists()
+    for address in ("/jobs/", page_of(job), page_of(job, "runs/1/"), page_of(job, "options/")):
+        assert html.escape(name) in deck.browser.get(address).text
+        assert "/<script>" not in deck.browser.get(address).text

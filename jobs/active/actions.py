@@ -7,6 +7,7 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Q
 from django.utils import timezone
 
+from jobs.active.entries import storable
 from jobs.active.models import Action, QueueEntry
 from jobs.active.viewer import Viewer
 from jobs.background import enqueue
@@ -19,11 +20,15 @@ ABANDONED_AFTER = timedelta(minutes=1)
 TOO_LATE_AFTER = timedelta(minutes=15)
 
 
-def request_stop(entry: QueueEntry, viewer: Viewer, *, whole_submission: bool = False) -> Action:
+def check_may_stop(entry: QueueEntry, viewer: Viewer) -> None:
     if not viewer.owns(entry):
         raise PermissionDenied("You can stop only your own jobs.")
     if not entry.is_active:
         raise Conflict(f"Job {entry.scheduler_id} has already ended.")
+
+
+def request_stop(entry: QueueEntry, viewer: Viewer, *, whole_submission: bool = False) -> Action:
+    check_may_stop(entry, viewer)
     if whole_submission:
         return record_stop(entry.cluster, entry.submission_id, None, by=viewer.user)
     return record_stop(entry.cluster, entry.scheduler_id, entry, by=viewer.user)
@@ -51,11 +56,11 @@ def perform(action_id: int) -> None:
     try:
         if now - action.requested_at > TOO_LATE_AFTER:
             raise Refused("Jobdeck was not running to pass this on in time. Try again.")
-        if action.entry is None or action.entry.is_active:
+        if _still_applies(action):
             adapter = connections.connect(action.cluster, action.requested_by).adapter
             adapter.stop([action.scheduler_id])
     except ClusterError as problem:
-        row.update(status=Action.Status.FAILED, problem=str(problem))
+        row.update(status=Action.Status.FAILED, problem=storable(str(problem)))
     else:
         row.update(status=Action.Status.DONE)
     polling.hurry(action.cluster)
@@ -67,6 +72,18 @@ def resume_stalled() -> None:
     )
     for action_id in stalled.values_list("pk", flat=True):
         enqueue("jobs.active.tasks.perform_action", action_id)
+
+
+def _still_applies(action: Action) -> bool:
+    """False once the job is over, since its id may have gone to another."""
+    if action.entry:
+        return action.entry.is_active
+    viewer = Viewer(action.requested_by)
+    live = viewer.visible().filter(
+        cluster=action.cluster, submission_id=action.scheduler_id, is_active=True
+    )
+    entry = live.first()
+    return entry is None or viewer.owns(entry)
 
 
 def _is_unclaimed() -> Q:

@@ -3,14 +3,13 @@ from typing import Any, Literal
 
 from ninja import Field, Query, Router, Schema, Status
 
-from jobs.active import actions
+from jobs.active import actions, lookup
 from jobs.active.filters import Filters
 from jobs.active.models import QueueEntry
 from jobs.active.viewer import Viewer
 from jobs.clusters import health
 from jobs.pages.listing import Items, Window, items
 from jobs.pages.responses import UserRequest
-from scheduler.errors import Conflict
 from scheduler.states import State
 
 router = Router(tags=["queue"])
@@ -59,7 +58,7 @@ def list_history(request: UserRequest, filters: Query[Filters], window: Query[Wi
 
 @router.get("queue/{cluster}/{id}", response=EntryOut)
 def get_entry(request: UserRequest, cluster: str, id: str) -> QueueEntry:
-    return _viewer(request).find(cluster, id)
+    return lookup.find(_viewer(request), cluster, id)
 
 
 @router.post("queue/{cluster}/{id}/{action}", response={202: EntryOut})
@@ -70,10 +69,9 @@ def act_on_entry(
     action: Literal["stop"],
     key: int | None = None,
 ) -> Any:
-    """With `key`, it acts only if the id still means that entry."""
+    """With `key`, it acts only on that entry. An array's id stands for all its tasks."""
     viewer = _viewer(request)
-    entry = viewer.find(cluster, id)
-    if key not in (None, entry.key):
-        raise Conflict(f"The id {id} now belongs to another job.")
-    actions.request_stop(entry, viewer, whole_submission=id != entry.scheduler_id)
+    entry = lookup.find_to_act_on(viewer, cluster, id, key)
+    is_whole = id == entry.submission_id and id != entry.scheduler_id
+    actions.request_stop(entry, viewer, whole_submission=is_whole)
     return Status(202, entry)

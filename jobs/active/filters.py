@@ -2,27 +2,31 @@
 
 from typing import Annotated, Literal
 
-from django.db.models import Count, F, OrderBy, Q, QuerySet
+from django.db.models import Count, F, Func, OrderBy, Q, QuerySet
+from django.db.models.functions import Lower
 from pydantic import BaseModel, Field
 
-from jobs.active.models import QueueEntry
+from jobs.active.models import ENDED_OR_NOTICED_AT, QueueEntry
 from jobs.active.viewer import Viewer
+from scheduler.errors import NotFound
 from scheduler.states import State
 
 Text = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
 
-SORT_FIELDS = {
-    "id": ["number", "task_number"],
-    "name": ["name"],
-    "user": ["user"],
-    "account": ["account"],
-    "queue": ["queue"],
-    "state": ["state"],
-    "time": ["-started_at"],  # the later it started, the less time it has used
-    "ended": ["ended_at"],
-    "nodes": ["node_count"],
-    "cluster": ["cluster"],
+SORT_KEYS: dict[str, list[F | Func]] = {
+    "id": [F("number"), F("task_number")],
+    "name": [Lower("name")],
+    "user": [F("user")],
+    "account": [F("account")],
+    "queue": [F("queue")],
+    "state": [F("state")],
+    "time": [F("started_at")],
+    "ended": [ENDED_OR_NOTICED_AT],
+    "nodes": [F("node_count")],
+    "cluster": [F("cluster")],
 }
+# Unknown values come last. To ask that of every sort would keep PostgreSQL from its indexes.
+MAY_BE_UNKNOWN = {"time", "nodes"}
 
 
 class Filters(BaseModel):
@@ -34,7 +38,7 @@ class Filters(BaseModel):
     user: Text = ""
     account: Text = ""
     q: Text = Field("", description="Words to find in the id, name, user, account or nodes")
-    sort: str = Field("", pattern=f"^(-?({'|'.join(SORT_FIELDS)}))?$")
+    sort: str = Field("", pattern=f"^(-?({'|'.join(SORT_KEYS)}))?$")
 
     def apply(self, viewer: Viewer, *, active: bool) -> QuerySet[QueueEntry]:
         entries = self._in_any_state(viewer, active)
@@ -47,15 +51,12 @@ class Filters(BaseModel):
 
     def sorted(self, entries: QuerySet[QueueEntry], active: bool) -> QuerySet[QueueEntry]:
         sort = self.sort_or_default(active)
-        order = [
-            OrderBy(
-                F(name.lstrip("-")),
-                descending=sort.startswith("-") != name.startswith("-"),
-                nulls_last=True,
-            )
-            for name in SORT_FIELDS[sort.lstrip("-")]
-        ]
-        return entries.order_by(*order, "-key")
+        name = sort.removeprefix("-")
+        # The later a job started, the less time it has used.
+        descending = sort.startswith("-") != (name == "time")
+        nulls_last = True if name in MAY_BE_UNKNOWN else None
+        order = [OrderBy(key, descending, nulls_last=nulls_last) for key in SORT_KEYS[name]]
+        return entries.order_by(*order, "-key" if descending else "key")
 
     def sort_or_default(self, active: bool) -> str:
         return self.sort or ("-id" if active else "-ended")
@@ -63,9 +64,25 @@ class Filters(BaseModel):
     def _in_any_state(self, viewer: Viewer, active: bool) -> QuerySet[QueueEntry]:
         scope = {"mine": viewer.own(), "group": viewer.in_team(self.group), "all": Q()}[self.scope]
         entries = viewer.visible().filter(scope, is_active=active)
-        for name in ("cluster", "queue", "user", "account"):
+        if self.cluster:
+            if self.cluster not in viewer.clusters:
+                raise NotFound(f"There is no cluster “{self.cluster}” that you can use.")
+            entries = entries.filter(cluster=self.cluster)
+        if queue := self.queue.strip():
+            entries = entries.filter(_in_queue(queue))
+        for name in ("user", "account"):
             if value := getattr(self, name).strip():
                 entries = entries.filter(**{name: value})
         for word in self.q.casefold().split():
             entries = entries.filter(search_text__contains=word)
         return entries
+
+
+def _in_queue(name: str) -> Q:
+    """A job may wait in several queues at once: batch,debug."""
+    return (
+        Q(queue=name)
+        | Q(queue__startswith=f"{name},")
+        | Q(queue__contains=f",{name},")
+        | Q(queue__endswith=f",{name}")
+    )

@@ -8,9 +8,9 @@ import logging
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
-from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -28,6 +28,9 @@ BATCH = 500  # rows in one transaction, so that the write lock is never held for
 FIRST_RECHECK = timedelta(seconds=20)
 RECHECK_FOR = timedelta(days=7)
 OVERWRITTEN = [field.name for field in QueueEntry._meta.fields if not field.primary_key]
+NUMBER = re.compile(r"[0-9]+")
+
+_logged: dict[str, set[str]] = {}  # by cluster, the entries that its last poll could not read
 
 
 class Known(NamedTuple):
@@ -37,6 +40,7 @@ class Known(NamedTuple):
     slot: str
     submission_id: str
     digest: str
+    state: str
     is_active: bool
     is_range: bool
     user: str
@@ -44,7 +48,7 @@ class Known(NamedTuple):
     submitted_at: datetime | None
 
     def is_same_job(self, record: JobRecord) -> bool:
-        if record.user != self.user:
+        if entries.storable(record.user) != self.user:
             return False
         if self.is_active or record.restarts > self.restarts:
             return True
@@ -59,6 +63,12 @@ class Known(NamedTuple):
         return record.submitted_at < self.submitted_at
 
 
+class Answer(NamedTuple):
+    records: dict[str, JobRecord]  # by slot
+    unreadable: set[str]
+    in_doubt: set[str]  # submissions that may be among the unreadable entries
+
+
 class Update(NamedTuple):
     changed_ids: set[str]  # of submissions
     unreadable: int
@@ -69,10 +79,9 @@ def update(cluster: Cluster, adapter: Adapter, expected: Collection[JobRecord] =
     stored = QueueEntry.objects.filter(cluster=cluster.id)
     listed = _known(stored.filter(is_listed=True))
     rechecks = stored.filter(recheck_at__lte=timezone.now())
-    recheck_ids = set(rechecks.values_list("submission_id", flat=True))
-    records, unreadable = _ask(adapter, listed, {each.id for each in expected}, recheck_ids)
-    for text in unreadable:
-        _log_once(cluster.title, text)
+    rechecked = _known(rechecks)
+    records, unreadable, in_doubt = _ask(adapter, listed, expected, rechecked.values())
+    _log_once(cluster, unreadable)
 
     known: dict[str, Known] = {}
     for slots in _batches([slot for slot in records if slot not in listed]):
@@ -83,95 +92,115 @@ def update(cluster: Cluster, adapter: Adapter, expected: Collection[JobRecord] =
         for slot, record in records.items()
         if not (slot in known and known[slot].is_newer_than(record))
     }
-    present = {record.submission_id for record in records.values()}
-    vanished = {
-        each.id: each
-        for each in expected
-        if each.id not in present and not _is_mentioned(each.id, unreadable)
-    }
-    records |= vanished
-    absent = [
-        each
-        for each in listed.values()
-        if each.slot not in records and not _is_mentioned(each.submission_id, unreadable)
-    ]
-    changed = {
+    accounted_for = in_doubt | {record.submission_id for record in records.values()}
+    vanished = {each.id: each for each in expected if each.id not in accounted_for}
+    changed = vanished | {
         slot: record
         for slot, record in records.items()
         if slot not in listed or listed[slot].digest != entries.digest(record)
     }
+    missing = [
+        each
+        for each in [*listed.values(), *rechecked.values()]
+        if not (each.slot in records or each.slot in vanished or each.submission_id in in_doubt)
+    ]
+    spent = _spent_ranges(missing, records.values())
 
     now = timezone.now()
-    _postpone(rechecks.filter(submission_id__in=recheck_ids), now)
-    replaced = _store(cluster, changed, known, now)
-    _retire(absent, replaced, present, now)
-    stored.filter(is_listed=True, slot__in=vanished).update(recheck_at=now + FIRST_RECHECK)
+    _store(cluster, changed, known, now)
+    for rows in _rows(spent):
+        rows.delete()
+    for rows in _rows(each.key for each in missing):
+        _retire(rows, now, recheck_at=now + FIRST_RECHECK)
+    _postpone(rechecks, now)
+    for slots in _batches(list(vanished)):
+        stored.filter(is_listed=True, slot__in=slots).update(recheck_at=now + FIRST_RECHECK)
     return Update({record.submission_id for record in changed.values()}, len(unreadable))
 
 
 def _ask(
-    adapter: Adapter, listed: dict[str, Known], expected_ids: set[str], recheck_ids: set[str]
-) -> tuple[dict[str, JobRecord], set[str]]:
+    adapter: Adapter,
+    listed: dict[str, Known],
+    expected: Iterable[JobRecord],
+    rechecked: Iterable[Known],
+) -> Answer:
     """Absence from a listing proves nothing, so what is missing from it is looked up by id."""
     listing = adapter.list_jobs()
     records = entries.by_slot(listing.jobs)
-    wanted = recheck_ids | (expected_ids - {record.submission_id for record in listing.jobs})
+    wanted = {each.id for each in expected} - {record.submission_id for record in listing.jobs}
+    wanted |= {each.submission_id for each in rechecked}
     wanted |= {
         each.submission_id
         for each in listed.values()
         if each.is_active and each.slot not in records
     }
     if not wanted:
-        return records, set(listing.unreadable)
-    answer = adapter.look_up(sorted(wanted))
-    answered = {record.submission_id for record in answer.jobs}
+        return Answer(records, set(listing.unreadable), set())
+    found = adapter.look_up(sorted(wanted))
+    answered = {record.submission_id for record in found.jobs}
     others = [record for record in listing.jobs if record.submission_id not in answered]
-    return entries.by_slot([*others, *answer.jobs]), {*listing.unreadable, *answer.unreadable}
+    return Answer(
+        entries.by_slot([*others, *found.jobs]),
+        {*listing.unreadable, *found.unreadable},
+        _mentioned(wanted, found.unreadable),
+    )
 
 
-def _is_mentioned(submission_id: str, unreadable: Iterable[str]) -> bool:
-    """Whether an entry that could not be read may be this job."""
-    return any(re.search(rf"(?<!\d){re.escape(submission_id)}(?!\d)", text) for text in unreadable)
+def _mentioned(submission_ids: set[str], unreadable: Sequence[str]) -> set[str]:
+    if not unreadable:
+        return set()
+    numbers = {number for text in unreadable for number in NUMBER.findall(text)}
+    return {each for each in submission_ids if numbers.issuperset(NUMBER.findall(each)[:1])}
+
+
+def _spent_ranges(missing: Iterable[Known], records: Iterable[JobRecord]) -> list[int]:
+    """A waiting range whose array is still known has become tasks with entries of their own."""
+    ranges = [each for each in missing if each.is_range]
+    ids = {each.submission_id for each in ranges}
+    tasks = [record for record in records if record.submission_id in ids]
+    owners = {(task.submission_id, task.user) for task in tasks}
+    submissions = {(task.submission_id, task.submitted_at) for task in tasks}
+    return [
+        each.key
+        for each in ranges
+        if (each.is_active and (each.submission_id, each.user) in owners)
+        # It was given up as ended, and accounting has since found its tasks.
+        or (each.state == State.ENDED and (each.submission_id, each.submitted_at) in submissions)
+    ]
 
 
 def _store(
     cluster: Cluster, changed: dict[str, JobRecord], known: dict[str, Known], now: datetime
-) -> list[Known]:
-    """Returns the entries whose id now means another job."""
-    replaced = []
+) -> None:
     for slots in _batches(list(changed)):
-        rows = []
+        rows, replaced = [], []
         for slot in slots:
             row = entries.as_entry(cluster.id, slot, changed[slot], now)
             if old := known.get(slot):
                 if old.is_same_job(changed[slot]):
                     row.key = old.key
                 else:
-                    replaced.append(old)
+                    replaced.append(old.key)
             rows.append(row)
-        QueueEntry.objects.bulk_create(
-            rows, update_conflicts=True, unique_fields=["key"], update_fields=OVERWRITTEN
-        )
-    return replaced
+        with transaction.atomic():
+            # Their ids now mean other jobs, so there is no use in asking about them again.
+            _retire(QueueEntry.objects.filter(key__in=replaced), now, recheck_at=None)
+            QueueEntry.objects.bulk_create(
+                rows, update_conflicts=True, unique_fields=["key"], update_fields=OVERWRITTEN
+            )
 
 
-def _retire(absent: list[Known], replaced: list[Known], present: set[str], now: datetime) -> None:
-    # A waiting range whose array is still known has become tasks with entries of their own.
-    spent = {e.key for e in absent if e.is_active and e.is_range and e.submission_id in present}
-    for rows in _rows(spent):
-        rows.delete()
-    for rows in _rows(each.key for each in absent if each.is_active and each.key not in spent):
-        rows.update(recheck_at=now + FIRST_RECHECK)
-    for rows in _rows(each.key for each in absent + replaced):
-        rows.filter(is_active=True).update(
-            state=State.ENDED,
-            is_active=False,
-            native_state="",
-            reason="",
-            digest="",
-            changed_at=now,
-        )
-        rows.update(is_listed=False)
+def _retire(rows: QuerySet[QueueEntry], now: datetime, *, recheck_at: datetime | None) -> None:
+    rows.filter(is_active=True).update(
+        state=State.ENDED,
+        is_active=False,
+        native_state="",
+        reason="",
+        digest="",
+        changed_at=now,
+        recheck_at=recheck_at,
+    )
+    rows.filter(is_listed=True).update(is_listed=False)
 
 
 def _postpone(rechecks: QuerySet[QueueEntry], now: datetime) -> None:
@@ -198,6 +227,7 @@ def _batches(items: Sequence[T]) -> Iterator[Sequence[T]]:
         yield items[start : start + BATCH]
 
 
-@lru_cache(maxsize=1000)
-def _log_once(cluster_title: str, text: str) -> None:
-    logger.warning("%s listed an entry that cannot be read: %r", cluster_title, text[:500])
+def _log_once(cluster: Cluster, unreadable: set[str]) -> None:
+    for text in sorted(unreadable - _logged.get(cluster.id, set())):
+        logger.warning("%s listed an entry that cannot be read: %r", cluster.title, text[:500])
+    _logged[cluster.id] = unreadable

@@ -1,10 +1,15 @@
 from django.contrib.auth.models import User
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
+from django.db.models.functions import Coalesce
 from django.urls import reverse
 
 from jobs.pages import states
 from scheduler.states import State
+
+LONGEST_ID_IN_ADDRESS = 200
+# Where the scheduler cannot say when a job ended, the time when Jobdeck noticed.
+ENDED_OR_NOTICED_AT = Coalesce("ended_at", "changed_at")
 
 
 class QueueEntry(models.Model):
@@ -56,12 +61,25 @@ class QueueEntry(models.Model):
     recheck_at = models.DateTimeField(null=True)  # when to ask again how it ended
 
     class Meta:
+        constraints = [
+            # Also keeps a worker that stalled and lost its turn from listing a job twice.
+            models.UniqueConstraint(
+                fields=["cluster", "slot"], condition=Q(is_listed=True), name="entry_listed"
+            ),
+        ]
+        # Django filters by `WHERE is_active`, for which SQLite uses only a partial index.
         indexes = [
             models.Index(fields=["cluster", "slot"], name="entry_slot"),
             models.Index(fields=["cluster", "submission_id"], name="entry_submission"),
-            models.Index(fields=["cluster"], condition=Q(is_listed=True), name="entry_listed"),
-            models.Index(fields=["is_active", "cluster", "user"], name="entry_owner"),
-            models.Index(fields=["is_active", "number", "task_number"], name="entry_number"),
+            models.Index(fields=["cluster", "user"], name="entry_owner"),
+            models.Index(
+                fields=["number", "task_number", "key"],
+                condition=Q(is_active=True),
+                name="entry_number",
+            ),
+            models.Index(
+                ENDED_OR_NOTICED_AT, F("key"), condition=Q(is_active=False), name="entry_ended"
+            ),
             models.Index(
                 fields=["recheck_at"], condition=Q(recheck_at__isnull=False), name="entry_recheck"
             ),
@@ -71,9 +89,11 @@ class QueueEntry(models.Model):
         return f"{self.cluster} {self.scheduler_id}"
 
     def get_absolute_url(self) -> str:
-        return reverse(
-            "active:entry", args=[self.cluster, self.scheduler_id], query={"key": self.key}
-        )
+        return self._address("active:entry")
+
+    @property
+    def stop_url(self) -> str:
+        return self._address("active:stop")
 
     @property
     def state_label(self) -> str:
@@ -82,6 +102,12 @@ class QueueEntry(models.Model):
     @property
     def is_running(self) -> bool:
         return self.state == State.RUNNING
+
+    def _address(self, route: str) -> str:
+        # A range that names thousands of tasks would pass a web server's limit. The key will do.
+        fits = len(self.scheduler_id) <= LONGEST_ID_IN_ADDRESS
+        shown_id = self.scheduler_id if fits else self.submission_id
+        return reverse(route, args=[self.cluster, shown_id], query={"key": self.key})
 
 
 class Action(models.Model):
@@ -108,3 +134,8 @@ class Action(models.Model):
 
     def __str__(self) -> str:
         return f"{self.kind} {self.cluster} {self.scheduler_id}"
+
+    def is_for(self, entry: QueueEntry) -> bool:
+        if self.entry_id is not None:
+            return self.entry_id == entry.key
+        return (self.cluster, self.scheduler_id) == (entry.cluster, entry.submission_id)

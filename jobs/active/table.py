@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 
+from django.db.models import Q
 from django.utils import timezone
 
 from jobs.active.models import Action, QueueEntry
@@ -11,6 +12,8 @@ from jobs.active.viewer import Viewer
 
 # A job that outlives a stop by this long, or is requeued, may be stopped again.
 STOPPING_FOR = timedelta(minutes=2)
+# A hung scheduler takes minutes to fail, and the user may look only later.
+FAILURE_SHOWN_FOR = timedelta(hours=1)
 
 TITLES = {
     "id": "Id",
@@ -63,12 +66,7 @@ class Row:
 
 def rows(entries: Iterable[QueueEntry], viewer: Viewer, opened: Collection[int] = ()) -> list[Row]:
     entries = list(entries)
-    recent = Action.objects.filter(
-        entry__in=[entry for entry in entries if entry.is_active],
-        requested_by=viewer.user,
-        requested_at__gt=timezone.now() - STOPPING_FOR,
-    )
-    stops = {action.entry_id: action for action in recent.order_by("pk")}
+    stops = _recent_stops([entry for entry in entries if entry.is_active], viewer)
     return [
         Row(
             entry,
@@ -80,3 +78,25 @@ def rows(entries: Iterable[QueueEntry], viewer: Viewer, opened: Collection[int] 
         )
         for entry in entries
     ]
+
+
+def _recent_stops(entries: list[QueueEntry], viewer: Viewer) -> dict[int, Action]:
+    """By key, the last attempt to stop the entry or its whole array."""
+    now = timezone.now()
+    attempts = Action.objects.filter(
+        Q(entry__in=entries)
+        | Q(entry=None, scheduler_id__in={entry.submission_id for entry in entries}),
+        requested_by=viewer.user,
+        requested_at__gt=now - FAILURE_SHOWN_FOR,
+    )
+    last = {
+        entry.key: action
+        for action in attempts.order_by("pk")
+        for entry in entries
+        if action.is_for(entry)
+    }
+    return {
+        key: action
+        for key, action in last.items()
+        if action.status != Action.Status.DONE or now - action.requested_at < STOPPING_FOR
+    }

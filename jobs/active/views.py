@@ -1,14 +1,14 @@
-import re
+from typing import Annotated, TypeVar
 
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.utils.text import Truncator
 from django.views.decorators.http import require_http_methods
-from pydantic import ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
-from jobs.active import actions, table
+from jobs.active import actions, lookup, table
 from jobs.active.filters import Filters
-from jobs.active.models import QueueEntry
 from jobs.active.viewer import Viewer
 from jobs.clusters import health
 from jobs.pages.responses import UserRequest, done, page_or_fragment
@@ -17,16 +17,27 @@ from scheduler.states import FINAL_STATES, QUEUE_STATES
 
 PAGE_SIZE = 50
 
+Parameters = TypeVar("Parameters", bound=BaseModel)
+Number = Annotated[int, Field(ge=1, lt=2**63)]
+
+
+class Place(BaseModel):
+    """What an address says besides its filters."""
+
+    page: Number = 1
+    open: list[Number] = []
+    key: Number | None = None
+
 
 def entries(request: UserRequest, active: bool) -> HttpResponse:
     viewer = Viewer(request.user)
-    filters = _filters(request)
+    filters, place = _read(request, Filters), _read(request, Place)
     counts = filters.counts(viewer, active=active)
     paginator = Paginator(filters.apply(viewer, active=active), PAGE_SIZE)
-    page = paginator.get_page(request.GET.get("page"))
+    page = paginator.get_page(place.page)
 
     shown = list(page)
-    opened = _keys(request, "open")
+    opened = set(place.open)
     if opened - {entry.key for entry in shown}:
         # An open row stays, even when its job has ended or has been pushed off the page.
         keys = opened | {entry.key for entry in shown}
@@ -35,6 +46,7 @@ def entries(request: UserRequest, active: bool) -> HttpResponse:
     clusters = list(viewer.clusters.values())
     healths = health.watch(each for each in clusters if filters.cluster in ("", each.id))
     polled = [each.status.polled_at for each in healths if each.status.reachable]
+    queues = {queue["name"] for each in healths for queue in each.status.queues}
     context = {
         "active": active,
         "filters": filters,
@@ -42,7 +54,7 @@ def entries(request: UserRequest, active: bool) -> HttpResponse:
             filters.model_dump(exclude_defaults=True, exclude={"scope", "sort", "group"})
         ),
         "clusters": clusters,
-        "queues": sorted({queue["name"] for each in healths for queue in each.status.queues}),
+        "queues": sorted((queues | {filters.queue}) - {""}),
         "teams": viewer.teams(),
         "healths": healths,
         "polled_at": min(filter(None, polled), default=None),
@@ -59,7 +71,8 @@ def entries(request: UserRequest, active: bool) -> HttpResponse:
 
 def entry(request: UserRequest, cluster_id: str, scheduler_id: str) -> HttpResponse:
     viewer = Viewer(request.user)
-    [row] = table.rows([_find(request, viewer, cluster_id, scheduler_id)], viewer)
+    found = lookup.find(viewer, cluster_id, scheduler_id, _read(request, Place).key)
+    [row] = table.rows([found], viewer)
     context = {
         "row": row,
         "entry": row.entry,
@@ -71,25 +84,19 @@ def entry(request: UserRequest, cluster_id: str, scheduler_id: str) -> HttpRespo
 @require_http_methods(["GET", "POST"])
 def stop(request: UserRequest, cluster_id: str, scheduler_id: str) -> HttpResponse:
     viewer = Viewer(request.user)
-    found = _find(request, viewer, cluster_id, scheduler_id)
+    found = lookup.find_to_act_on(viewer, cluster_id, scheduler_id, _read(request, Place).key)
     if request.method == "GET":
+        actions.check_may_stop(found, viewer)
         return render(request, "active/stop.html", {"entry": found})
     actions.request_stop(found, viewer)
-    return done(f"Stopping job {found.scheduler_id}.")
+    return done(f"Stopping job {Truncator(found.scheduler_id).chars(40)}.")
 
 
-def _find(request: UserRequest, viewer: Viewer, cluster_id: str, scheduler_id: str) -> QueueEntry:
-    return viewer.find(cluster_id, scheduler_id, key=min(_keys(request, "key"), default=None))
-
-
-def _keys(request: UserRequest, name: str) -> set[int]:
-    values = request.GET.getlist(name)[-PAGE_SIZE:]
-    return {int(value) for value in values if re.fullmatch(r"[0-9]{1,18}", value)}
-
-
-def _filters(request: UserRequest) -> Filters:
+def _read(request: UserRequest, kind: type[Parameters]) -> Parameters:
+    given = {name: value for name, value in request.GET.items() if value}
+    opened = list(filter(None, request.GET.getlist("open")))[-PAGE_SIZE:]
     try:
-        return Filters.model_validate({name: value for name, value in request.GET.items() if value})
+        return kind.model_validate({**given, "open": opened})
     except ValidationError as invalid:
         error = invalid.errors()[0]
-        raise Refused(f"The filter “{error['loc'][0]}” is not valid. {error['msg']}.") from None
+        raise Refused(f"“{error['loc'][0]}” in the address is not valid. {error['msg']}.") from None

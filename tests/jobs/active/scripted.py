@@ -1,0 +1,130 @@
+"""A scheduler that says what the test tells it to, for what a real one cannot be made to do."""
+
+import re
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+from django.utils import timezone
+
+from scheduler.adapters import ADAPTERS
+from scheduler.adapters.local import LocalAdapter
+from scheduler.records import JobRecord, Listing, QueueRecord
+from scheduler.states import State
+
+NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
+CONFIG = """
+[clusters.oakley]
+title = "Oakley"
+scheduler = "scripted"
+poll_seconds = 10
+
+[clusters.ruby]
+title = "Ruby"
+scheduler = "scripted"
+poll_seconds = 10
+"""
+
+
+def job(job_id, state="running", **facts):
+    """By default it is ada's."""
+    job_id = str(job_id)
+    usual = {"name": "job", "user": "ada", "group": "chem", "account": "chem", "queue": "batch"}
+    return JobRecord(
+        id=job_id,
+        submission_id=re.split(r"[_+\[]", job_id)[0],
+        is_range="_[" in job_id,
+        state=State(state),
+        **{**usual, "submitted_at": NOON, **facts},
+    )
+
+
+class Scheduler:
+    def __init__(self):
+        self.queue = []
+        self.accounting = []
+        self.unreadable = {}  # text by submission id
+        self.nodes = []
+        self.before = {}  # by request, a function to call first, which may raise or wait
+        self.requests = []
+
+    def hear(self, request, *arguments):
+        self.requests.append((request, *arguments))
+        self.before.get(request, lambda: None)()
+
+    def fail(self, request, problem):
+        def fail():
+            raise problem
+
+        self.before[request] = fail
+
+    def heard(self, request):
+        return [arguments for name, *arguments in self.requests if name == request]
+
+
+class ScriptedAdapter(LocalAdapter):
+    schedulers = {}
+
+    @property
+    def scheduler(self):
+        return self.schedulers[self.installation.state_directory.rpartition("/")[2]]
+
+    def list_jobs(self):
+        self.scheduler.hear("list")
+        return Listing(tuple(self.scheduler.queue), tuple(self.scheduler.unreadable.values()))
+
+    def look_up(self, submission_ids):
+        self.scheduler.hear("look up", *submission_ids)
+        wanted = set(submission_ids)
+        known = {each.id: each for each in [*self.scheduler.accounting, *self.scheduler.queue]}
+        return Listing(
+            tuple(each for each in known.values() if each.submission_id in wanted),
+            tuple(text for each, text in self.scheduler.unreadable.items() if each in wanted),
+        )
+
+    def list_nodes(self):
+        self.scheduler.hear("nodes")
+        return tuple(self.scheduler.nodes)
+
+    def list_queues(self):
+        return (QueueRecord(name="batch", is_default=True), QueueRecord(name="debug"))
+
+    def stop(self, ids):
+        self.scheduler.hear("stop", *ids)
+        self.scheduler.queue = [
+            replace(each, state=State.CANCELLED) if {each.id, each.submission_id} & {*ids} else each
+            for each in self.scheduler.queue
+        ]
+
+
+def install(deck, monkeypatch):
+    """Give `deck` the clusters oakley and ruby, on which its user is ada. Returns them by id."""
+    schedulers = {"oakley": Scheduler(), "ruby": Scheduler()}
+    monkeypatch.setattr(ScriptedAdapter, "schedulers", schedulers)
+    monkeypatch.setitem(ADAPTERS, "scripted", ScriptedAdapter)
+    deck.configure(CONFIG)
+    for cluster in schedulers:
+        deck.user.identities.create(
+            cluster=cluster,
+            name="ada",
+            groups=["chem", "safety"],
+            accounts=["chem", "grant"],
+            checked_at=timezone.now(),
+        )
+    return schedulers
+
+
+def states(deck, route="queue?scope=all"):
+    """By id."""
+    return {each["id"]: each["state"] for each in deck.call("GET", route)["items"]}
+
+
+def movable_clock(monkeypatch):
+    """Stops the portal's clock. The result moves it, and takes the keywords of `timedelta`."""
+    now = timezone.now()
+
+    def move(**span):
+        nonlocal now
+        now += timedelta(**span)
+
+    monkeypatch.setattr(timezone, "now", lambda: now)
+    return move

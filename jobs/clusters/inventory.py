@@ -1,6 +1,7 @@
 """Keeps a copy of each cluster's nodes and queues."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import asdict, fields
 from datetime import timedelta
 
@@ -23,22 +24,30 @@ def refresh_if_stale(cluster: Cluster, adapter: Adapter) -> None:
     now = timezone.now()
     status = ClusterStatus.objects.filter(cluster=cluster.id)
     max_age = timedelta(seconds=POLLS_BETWEEN * cluster.poll_interval)
-    if status.filter(inventory_at__gt=now - max_age).exists():
+    if status.filter(inventory_at__range=(now - max_age, now)).exists():
         return
     try:
-        nodes, queues = adapter.list_nodes(), adapter.list_queues()
+        status.update(queues=[asdict(queue) for queue in adapter.list_queues()])
+        nodes = adapter.list_nodes()
     except ClusterError as problem:
         # Some sites hide their nodes. The jobs were listed, so the poll stands.
         logger.info("The nodes of %s cannot be listed: %s", cluster.title, problem)
         return
+    _store(cluster, nodes)
+    status.update(inventory_at=now)
+
+
+def _store(cluster: Cluster, nodes: Sequence[NodeRecord]) -> None:
+    """Only what differs is written."""
+    stored = Node.objects.filter(cluster=cluster.id)
+    before = {row["name"]: row for row in stored.values("name", *NODE_FACTS)}
+    after = {node.name: asdict(node) | {"queues": list(node.queues)} for node in nodes}
+    changed = [row for name, row in after.items() if row != before.get(name)]
     with transaction.atomic():
-        stored = Node.objects.filter(cluster=cluster.id)
-        gone = set(stored.values_list("name", flat=True)) - {node.name for node in nodes}
-        stored.filter(name__in=gone).delete()
+        stored.filter(name__in=before.keys() - after.keys()).delete()
         Node.objects.bulk_create(
-            [Node(cluster=cluster.id, **asdict(node)) for node in nodes],
+            [Node(cluster=cluster.id, **row) for row in changed],
             update_conflicts=True,
             unique_fields=["cluster", "name"],
             update_fields=NODE_FACTS,
         )
-        status.update(inventory_at=now, queues=[asdict(queue) for queue in queues])

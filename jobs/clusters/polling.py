@@ -15,6 +15,7 @@ from jobs.background import enqueue
 from jobs.clusters import registry
 from jobs.clusters.config import Cluster
 from jobs.clusters.models import ClusterStatus
+from jobs.pages import names
 from scheduler.errors import ClusterError
 
 logger = logging.getLogger(__name__)
@@ -26,6 +27,9 @@ IDLE_SECONDS = 120
 # A cluster rests this many times as long as its last poll took, up to IDLE_SECONDS.
 REST_FACTOR = 4
 TURN_LENGTH = timedelta(seconds=15)
+
+# After a laptop's sleep a turn has lapsed in the database, yet its poll is still under way.
+_under_way: dict[str, threading.Lock] = {}
 
 
 def statuses(clusters: Iterable[Cluster]) -> dict[str, ClusterStatus]:
@@ -50,14 +54,19 @@ def _is_due(cluster: Cluster, status: ClusterStatus, now: datetime, has_own_jobs
         return False
     if status.attempted_at is None or status.attempted_at > now:  # or the clock was set back
         return True
-    if status.acted_at and now - status.acted_at < HURRY_FOR:
+    if _is_within(status.acted_at, HURRY_FOR, now):
         seconds = HURRIED_SECONDS
-    elif has_own_jobs or (status.watched_at and now - status.watched_at < WATCHED_FOR):
+    elif has_own_jobs or _is_within(status.watched_at, WATCHED_FOR, now):
         seconds = cluster.poll_interval
     else:
         seconds = max(cluster.poll_interval, IDLE_SECONDS)
     rest = 0 if status.problem else min(REST_FACTOR * status.poll_duration, IDLE_SECONDS)
     return (now - status.attempted_at).total_seconds() >= max(seconds, rest)
+
+
+def _is_within(moment: datetime | None, span: timedelta, now: datetime) -> bool:
+    """Servers' clocks differ a little, but one that was set back must not prolong the span."""
+    return moment is not None and abs(now - moment) < span
 
 
 def hurry(cluster_id: str) -> None:
@@ -72,7 +81,7 @@ def watch(watched: Iterable[ClusterStatus]) -> None:
     """Someone is looking. Most calls write nothing, so viewers cost no write locks."""
     now = timezone.now()
     for status in watched:
-        if status.watched_at is None or now - status.watched_at > WATCHED_FOR / 2:
+        if not _is_within(status.watched_at, WATCHED_FOR / 2, now):
             _row(status.cluster).update(watched_at=now)
 
 
@@ -80,6 +89,7 @@ def watch(watched: Iterable[ClusterStatus]) -> None:
 class Turn:
     cluster: Cluster
     began_at: datetime
+    expires_at: datetime
 
     def succeeded(self, *, unreadable: int) -> None:
         _row(self.cluster.id).update(
@@ -90,10 +100,24 @@ class Turn:
         )
 
     def failed(self, problem: str) -> None:
+        # An empty problem would read as success, and PostgreSQL refuses NUL.
+        problem = names.readable(problem).replace("\0", "") or "It gave no answer."
         row = _row(self.cluster.id)
         if row.filter(problem="").exists():
             logger.warning("%s cannot be polled: %s", self.cluster.title, problem)
         row.update(problem=problem, failures=F("failures") + 1)
+
+    def renew(self) -> None:
+        later = timezone.now() + TURN_LENGTH
+        if self._row_if_held().update(turn_expires_at=later):
+            self.expires_at = later
+
+    def release(self) -> None:
+        self._row_if_held().update(turn_expires_at=None, attempted_at=timezone.now())
+
+    def _row_if_held(self) -> QuerySet[ClusterStatus]:
+        """Empty if this worker stalled for so long that another has taken the turn."""
+        return _row(self.cluster.id).filter(turn_expires_at=self.expires_at)
 
 
 @contextmanager
@@ -102,6 +126,19 @@ def turn(cluster: Cluster) -> Iterator[Turn | None]:
 
     The right is renewed while the poll runs, so it lapses soon after a worker dies.
     """
+    lock = _under_way.setdefault(cluster.id, threading.Lock())
+    if not lock.acquire(blocking=False):
+        yield None
+        return
+    try:
+        with _turn_among_processes(cluster) as taken:
+            yield taken
+    finally:
+        lock.release()
+
+
+@contextmanager
+def _turn_among_processes(cluster: Cluster) -> Iterator[Turn | None]:
     ClusterStatus.objects.get_or_create(cluster=cluster.id)
     now = timezone.now()
     free = _row(cluster.id).filter(Q(turn_expires_at=None) | Q(turn_expires_at__lt=now))
@@ -109,9 +146,9 @@ def turn(cluster: Cluster) -> Iterator[Turn | None]:
         yield None
         return
 
-    taken = Turn(cluster, now)
+    taken = Turn(cluster, now, now + TURN_LENGTH)
     finished = threading.Event()
-    renewal = threading.Thread(target=_renew, args=(cluster.id, finished), daemon=True)
+    renewal = threading.Thread(target=_renew, args=(taken, finished), daemon=True)
     renewal.start()
     try:
         yield taken
@@ -123,7 +160,7 @@ def turn(cluster: Cluster) -> Iterator[Turn | None]:
     finally:
         finished.set()
         renewal.join()
-        _row(cluster.id).update(turn_expires_at=None, attempted_at=timezone.now())
+        taken.release()
 
 
 def forget_turns() -> None:
@@ -131,10 +168,10 @@ def forget_turns() -> None:
     ClusterStatus.objects.update(turn_expires_at=None, attempted_at=None, inventory_at=None)
 
 
-def _renew(cluster_id: str, finished: threading.Event) -> None:
+def _renew(taken: Turn, finished: threading.Event) -> None:
     while not finished.wait(TURN_LENGTH.total_seconds() / 3):
         with suppress(DatabaseError):
-            _row(cluster_id).update(turn_expires_at=timezone.now() + TURN_LENGTH)
+            taken.renew()
         connection.close()
 
 

@@ -1,0 +1,234 @@
+"""How often a cluster is polled, and that it is never polled twice at once."""
+
+import threading
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.utils import timezone
+
+from jobs.clusters import polling, registry
+from jobs.clusters.models import ClusterStatus
+from portal import tasks
+from scheduler.errors import Refused, Unreachable
+from scheduler.records import NodeRecord, NodeState
+from tests.jobs.active import scripted
+from tests.support.waiting import wait_for
+
+
+@pytest.fixture
+def schedulers(deck, monkeypatch):
+    return scripted.install(deck, monkeypatch)
+
+
+@pytest.fixture
+def oakley(schedulers):
+    return schedulers["oakley"]
+
+
+@pytest.fixture
+def later(monkeypatch):
+    return scripted.movable_clock(monkeypatch)
+
+
+def status():
+    return ClusterStatus.objects.get(cluster="oakley")
+
+
+def seconds_until_due(later, with_own_jobs=(), meanwhile=lambda: None):
+    for step in range(500):
+        meanwhile()
+        if "oakley" in [each.id for each in polling.due(with_own_jobs)]:
+            return step / 2
+        later(seconds=0.5)
+    return None
+
+
+@contextmanager
+def poll_under_way(oakley):
+    answer, heard = threading.Event(), len(oakley.heard("list"))
+    oakley.before["list"] = lambda: answer.wait(60)
+    thread = threading.Thread(target=lambda: (tasks.poll("oakley"), connection.close()))
+    thread.start()
+    try:
+        wait_for(lambda: len(oakley.heard("list")) > heard)
+        yield
+    finally:
+        answer.set()
+        thread.join()
+
+
+def test_tick_polls_what_is_due_and_nothing_else(deck, schedulers, later):
+    for _ in range(3):
+        tasks.tick()
+        deck.work()
+
+    assert [len(each.heard("list")) for each in schedulers.values()] == [1, 1]
+
+
+def test_cluster_that_nobody_needs_is_polled_slowly(deck, oakley, later):
+    deck.poll()
+
+    assert seconds_until_due(later) == polling.IDLE_SECONDS
+
+
+def test_own_job_keeps_the_configured_pace(deck, oakley, later):
+    deck.poll()
+
+    assert seconds_until_due(later, with_own_jobs={"oakley"}) == 10
+
+
+@pytest.mark.parametrize("address", ["/active/", "/history/", "/clusters/", "/api/v1/queue"])
+def test_looking_keeps_the_configured_pace_however_many_look(deck, oakley, later, address):
+    visitor = deck.api if "api" in address else deck.browser
+    deck.poll()
+
+    assert seconds_until_due(later, meanwhile=lambda: visitor.get(address)) == 10
+    assert (len(oakley.heard("list")), deck.take_messages()) == (1, [])
+
+    later(minutes=1)
+    deck.poll()
+    assert seconds_until_due(later) == polling.IDLE_SECONDS
+
+
+def test_acting_polls_at_once_and_quickly_for_a_while(deck, oakley, later):
+    polling.hurry("oakley")
+    deck.work()
+
+    assert len(oakley.heard("list")) == 1
+    assert seconds_until_due(later) == 0.5
+    later(seconds=10)
+    deck.poll()
+    assert seconds_until_due(later) == polling.IDLE_SECONDS
+
+
+def test_slow_scheduler_rests_even_when_someone_acts(deck, oakley, later):
+    oakley.before["list"] = lambda: later(seconds=5)
+    deck.poll()
+
+    polling.hurry("oakley")
+
+    assert deck.take_messages() == []
+    assert seconds_until_due(later, with_own_jobs={"oakley"}) == 20
+
+
+def test_clock_set_back_neither_stops_nor_speeds_the_polls(deck, oakley, later):
+    polling.hurry("oakley")
+    deck.work()
+
+    later(hours=-1)
+
+    assert seconds_until_due(later) == 0
+    deck.poll()
+    assert seconds_until_due(later) == polling.IDLE_SECONDS
+    assert len(oakley.heard("nodes")) == 2
+
+
+def test_never_two_polls_at_once_yet_other_clusters_go_on(deck, schedulers, oakley):
+    with poll_under_way(oakley):
+        polling.hurry("oakley")
+        tasks.tick()
+        deck.poll()
+
+        assert len(oakley.heard("list")) == 1
+        assert schedulers["ruby"].heard("list")
+
+    deck.poll()
+    assert len(oakley.heard("list")) == 2
+
+
+def test_waking_from_sleep_starts_no_second_poll(deck, oakley, later):
+    with poll_under_way(oakley):
+        later(hours=8)
+        oakley.before.clear()
+        deck.poll()
+
+        assert len(oakley.heard("list")) == 1
+
+
+def test_long_poll_keeps_its_turn(deck, oakley, monkeypatch):
+    monkeypatch.setattr(polling, "TURN_LENGTH", timedelta(seconds=0.3))
+    with poll_under_way(oakley):
+        first = status().turn_expires_at
+
+        assert wait_for(lambda: status().turn_expires_at > first + polling.TURN_LENGTH)
+
+    assert status().turn_expires_at is None
+
+
+def test_turn_of_another_process_is_respected_until_it_lapses(deck, oakley, later):
+    expires_at = timezone.now() + polling.TURN_LENGTH
+    ClusterStatus.objects.create(cluster="oakley", turn_expires_at=expires_at)
+    deck.poll()
+    assert oakley.heard("list") == []
+
+    later(seconds=16)
+    tasks.tick()
+    deck.work()
+
+    assert len(oakley.heard("list")) == 1
+
+
+def test_stalled_worker_leaves_its_successors_turn_alone(deck, oakley, later):
+    with polling.turn(registry.find("oakley")) as stalled:
+        later(minutes=1)
+        successors = timezone.now() + timedelta(seconds=14)
+        ClusterStatus.objects.update(turn_expires_at=successors)
+        stalled.renew()
+
+    assert status().turn_expires_at == successors
+
+
+@pytest.mark.parametrize("words", ["Socket timed out", "", "caf\udce9\0"])
+def test_failure_is_recorded_logged_once_and_retried(deck, oakley, later, caplog, words):
+    deck.poll()
+    polled_at = status().polled_at
+    oakley.fail("list", Unreachable(words))
+    for _ in range(3):
+        later(seconds=10)
+        deck.poll()
+
+    assert (status().reachable, status().polled_at) == (False, polled_at)
+    assert caplog.text.count("Oakley cannot be polled") == 1
+    assert seconds_until_due(later, with_own_jobs={"oakley"}) == 10
+
+
+def test_error_of_the_portals_own_is_shown_and_frees_the_turn(deck, oakley):
+    oakley.fail("list", KeyError("secret"))
+    with pytest.raises(KeyError):
+        deck.poll()
+    assert "error of its own" in status().problem
+
+    oakley.before.clear()
+    deck.poll()
+
+    assert status().reachable
+
+
+def test_nodes_are_listed_less_often_and_kept_up_to_date(deck, oakley, later):
+    first, second = (NodeRecord(name=name, state=NodeState.IDLE, cpus=8) for name in ("n1", "n2"))
+    oakley.nodes = [first, second]
+    deck.poll()
+    oakley.nodes = [replace(second, state=NodeState.DOWN), replace(first, name="n3")]
+    later(seconds=10)
+    deck.poll()
+    assert len(oakley.heard("nodes")) == 1
+
+    later(seconds=30)
+    deck.poll()
+
+    nodes = deck.call("GET", "clusters/oakley/nodes")["items"]
+    assert [(each["name"], each["state"]) for each in nodes] == [("n2", "down"), ("n3", "idle")]
+
+
+def test_site_that_hides_its_nodes_still_has_jobs_and_queues(deck, oakley):
+    oakley.queue = [scripted.job(1)]
+    oakley.fail("nodes", Refused("Access denied"))
+
+    deck.poll()
+
+    assert status().reachable
+    assert scripted.states(deck) == {"1": "running"}
+    assert deck.browser.get("/active/?cluster=oakley").context["queues"] == ["batch", "debug"]

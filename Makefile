@@ -13,6 +13,9 @@ run: $(RUNTIME)
 
 test: $(DEV)
 	$(BIN)/pytest $(ARGS)
+ifndef ARGS
+	JOBDECK_TEST_DATABASE=postgresql $(BIN)/pytest
+endif
 
 lint: $(DEV)
 	$(BIN)/ruff check

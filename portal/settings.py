@@ -152,7 +152,7 @@ if SITE:
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = SITE.is_secure
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")  # portal.proxy guards it
     SECURE_SSL_HOST = SITE.url.netloc
-    SECURE_REDIRECT_EXEMPT = ["^healthz$", "^metrics$"]
+    SECURE_REDIRECT_EXEMPT = ["^" + f"{SITE.prefix}/(healthz|metrics)$".lstrip("/")]
     SECURE_HSTS_SECONDS = 180 * 86400
     # HSTS for subdomains, and preloading, would bind other hosts of the centre than the portal.
     SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]

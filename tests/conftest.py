@@ -4,8 +4,12 @@ pytest.register_assert_rewrite("tests.support")
 
 pytest_plugins = [
     "tests.support.browser",
+    "tests.support.databases",
     "tests.support.deck",
     "tests.support.portal",
+    "tests.support.servers",
+    "tests.support.site",
+    "tests.support.site_deck",
     "tests.support.slurm",
     "tests.support.sshd",
 ]

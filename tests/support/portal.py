@@ -57,12 +57,12 @@ class Api(httpx.Client):
 class Portal:
     """`config` is the text of its TOML file. Without one, it finds its clusters itself."""
 
-    def __init__(self, root, *, config=None, arguments=(), env=None):
+    def __init__(self, root, *, config=None, arguments=(), env=None, wrapper=()):
         self.home = root / "home"
         self.data = root / "data"
         self.home.mkdir(parents=True, exist_ok=True)
         self._log = root / "serve.log"
-        self._arguments = arguments
+        self._arguments, self._wrapper = arguments, wrapper
         self._options = ["--data-dir", self.data]
         if config is not None:
             (root / "config.toml").write_text(config)
@@ -82,7 +82,7 @@ class Portal:
         serve = [JOBDECK, "serve", "--no-browser", "--port", str(self.port), *self._options]
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
-                [*serve, *self._arguments],
+                [*self._wrapper, *serve, *self._arguments],
                 env=self.env,
                 stdin=subprocess.DEVNULL,
                 stdout=log,

@@ -1,0 +1,221 @@
+"""From a name to a Unix account, and what ends an admission."""
+
+import secrets
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.db.models import F
+from django.test import Client
+from django.utils import timezone
+
+from jobs.clusters.models import Identity
+from portal.accounts import audit
+from portal.accounts.models import ApiToken, AuditEvent
+from tests.support.deck import words
+from tests.support.servers import PROXY_ADDRESS
+from tests.support.sshd import GROUP, PASSWORDS
+
+
+def by_header(name, address=PROXY_ADDRESS):
+    client = Client(REMOTE_ADDR=address, headers={"X-Remote-User": name})
+    return client.get("/jobs/", follow=True)
+
+
+def by_password(name, password, address="192.0.2.1", query=""):
+    client = Client(REMOTE_ADDR=address)
+    return client.post(f"/sign-in/{query}", {"name": name, "password": password})
+
+
+def time_passes(minutes):
+    earlier = timedelta(minutes=minutes)
+    Identity.objects.update(attempted_at=F("attempted_at") - earlier)
+    AuditEvent.objects.update(at=F("at") - earlier)
+
+
+@pytest.fixture
+def passer_by(site_deck):
+    """An account of the test's own, which it may change."""
+    name = f"first.last{secrets.token_hex(2)}"
+    subprocess.run(["useradd", "-M", "-p*", "-gguests", f"-G{GROUP}", name], check=True)
+    yield name
+    subprocess.run(["userdel", name], capture_output=True)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["root", "daemon", "nobody", "deckpoll", "nosuch", "0", "-u", "ada,root", "ada;id", "Ada"],
+)
+def test_root_system_and_unknown_accounts_are_refused(site_deck, name):
+    site_deck.set_environment(JOBDECK_SIGN_IN="header")
+    response = by_header(name)
+    assert response.status_code == 403
+    assert "not an account that may use this portal" in words(response)
+    assert site_deck.users() == []
+    assert AuditEvent.objects.get().outcome == "refused"
+
+
+def test_a_uid_is_no_name(site_deck):
+    site_deck.set_environment(JOBDECK_SIGN_IN="header")
+    assert by_header(site_deck.slurm.run("ada", "id", "-u").strip()).status_code == 403
+
+
+def test_rule_maps_the_whole_name(site_deck):
+    site_deck.set_environment(JOBDECK_SIGN_IN="header", JOBDECK_ACCOUNT_RULE=r"(.+)@example\.edu")
+    for name in ("ben", "ben@example.edu.example.org", "ben@elsewhere.edu"):
+        assert "belongs to no account" in words(by_header(name))
+    assert by_header("ada@example.edu").status_code == 200
+    assert site_deck.users() == ["ada"]
+
+
+def test_header_counts_only_from_the_trusted_proxy(site_deck):
+    site_deck.set_environment(JOBDECK_SIGN_IN="header")
+    assert by_header("ada", address="127.0.0.1").status_code == 403
+    site_deck.set_environment(JOBDECK_SIGN_IN="password")
+    assert "Password" in words(by_header("ada"))
+    assert site_deck.users() == []
+
+
+def test_account_is_locked_after_five_failures_and_opens_again(site_deck):
+    for number in range(5):
+        wrong = by_password(" ada" if number else "ada", "guess", address=f"192.0.2.{number}")
+        assert "is wrong" in words(wrong)
+    attempts = site_deck.sshd.connections_made
+    assert "Too many attempts" in words(by_password("ada", PASSWORDS["ada"]))
+    assert site_deck.sshd.connections_made == attempts
+    assert by_password("ben", PASSWORDS["ben"]).status_code == 302
+
+    time_passes(16)
+    assert by_password("ada", PASSWORDS["ada"]).status_code == 302
+    assert "guess" not in str(list(AuditEvent.objects.values()))
+
+
+def test_success_forgives_earlier_failures(site_deck):
+    for _ in range(2):
+        for _ in range(4):
+            by_password("ada", "typo")
+        assert by_password("ada", PASSWORDS["ada"]).status_code == 302
+
+
+def test_guesses_sent_at_once_all_count(site_deck):
+    def guess(number):
+        by_password("ada", f"guess{number}")
+        connection.close()
+
+    before = site_deck.sshd.log.count("Failed password for ada")
+    with ThreadPoolExecutor(12) as pool:
+        list(pool.map(guess, range(12)))
+    assert site_deck.sshd.log.count("Failed password for ada") - before <= 5
+    assert AuditEvent.objects.filter(detail="Locked out").count() >= 7
+
+
+def test_address_that_tries_many_names_is_locked_out(site_deck):
+    for number in range(30):
+        assert "is wrong" in words(by_password(f"nosuch{number}", "guess"))
+    assert "Too many attempts" in words(by_password("ada", PASSWORDS["ada"]))
+    assert by_password("ada", PASSWORDS["ada"], address="192.0.2.2").status_code == 302
+
+
+def test_roots_password_is_never_tried(site_deck):
+    assert "is wrong" in words(by_password("root", "guess"))
+    assert "for root" not in site_deck.sshd.log
+
+
+def test_login_node_that_is_down_locks_no_one_out(site_deck):
+    site_deck.sshd.stop()
+    try:
+        answers = [by_password("ada", PASSWORDS["ada"]) for _ in range(6)]
+    finally:
+        site_deck.sshd.start()
+    assert {answer.status_code for answer in answers} == {503}
+    site_deck.poll_until(lambda: by_password("ada", PASSWORDS["ada"]).status_code == 302)
+
+
+@pytest.mark.parametrize(
+    ("asked", "reached"),
+    [("/active/", "/active/"), ("//example.org/", "/jobs/"), ("https://example.org", "/jobs/")],
+)
+def test_sign_in_leads_only_to_the_portals_own_pages(site_deck, asked, reached):
+    assert by_password("ada", PASSWORDS["ada"], query=f"?next={asked}").url == reached
+
+
+@pytest.mark.parametrize(
+    "change", [("userdel",), ("usermod", "-G", ""), ("usermod", "-s/usr/sbin/nologin")]
+)
+def test_token_and_session_end_with_the_account_or_its_group(site_deck, passer_by, change):
+    site_deck.configure_cluster(f'groups = ["{GROUP}"]')
+    member = site_deck.member(passer_by)
+    assert member.request("GET", "jobs").status_code == 200
+
+    subprocess.run([*change, passer_by], check=True)
+    time_passes(6)
+    assert member.request("GET", "jobs").status_code == 401
+    assert member.browser.get("/jobs/").url.startswith("/sign-in/")
+
+
+def test_someone_at_work_is_checked_again_in_the_background(site_deck, passer_by):
+    member = site_deck.member(passer_by)
+    subprocess.run(["userdel", passer_by], check=True)
+    time_passes(2)
+    assert member.request("GET", "jobs").status_code == 200
+    site_deck.work()
+    assert member.request("GET", "jobs").status_code == 401
+
+
+def test_pages_stay_open_while_the_login_node_is_down(site_deck):
+    ada = site_deck.member("ada")
+    site_deck.sshd.stop()
+    try:
+        time_passes(6)
+        site_deck.poll()
+        assert "Oakley cannot be reached" in ada.read("/active/")
+    finally:
+        site_deck.sshd.start()
+
+
+def test_tokens_are_stored_hashed_and_expire(site_deck):
+    ada = site_deck.member("ada")
+    secret = ada.api.defaults["HTTP_AUTHORIZATION"].removeprefix("Bearer jobdeck_")
+    assert secret not in str(list(ApiToken.objects.values()))
+    ApiToken.objects.update(expires_at=timezone.now())
+    assert ada.request("GET", "jobs").status_code == 401
+    assert "Expired" in ada.read("/tokens/")
+
+
+@pytest.mark.parametrize("admins", ["ben", "@chem", "cy, ben"])
+def test_admins_are_named_by_user_or_group(site_deck, admins):
+    ben = site_deck.member("ben")
+    assert ben.browser.get("/audit/").status_code == 403
+    site_deck.set_environment(JOBDECK_ADMINS=admins)
+    assert "Audit log" in ben.read("/audit/")
+
+
+def test_audit_log_has_actions_from_pages_and_the_api(site_deck):
+    ada, ben = site_deck.member("ada"), site_deck.member("ben")
+    job = ada.new_job("true", name="<b>mine</b>")
+    typed = {"name": "<b>mine</b>", "cluster": "oakley", "script": "job.sh"}
+    ada.htmx.post(f"/jobs/{job.pk}/options/", typed)  # only a preview
+    ada.htmx.post(f"/jobs/{job.pk}/options/?save", typed)
+    ben.request("POST", f"jobs/{job.pk}/submit")
+    ada.htmx.post(f"/jobs/{job.pk}/files/delete/?path=no%00such")
+    ada.htmx.post(f"/jobs/{job.pk}/delete/")
+    ada.browser.post("/sign-out/")
+
+    assert list(AuditEvent.objects.order_by("pk").values_list("user", "action", "outcome")) == [
+        ("ada", "New job", "accepted"),
+        ("ada", "Write file", "accepted"),
+        ("ada", "Change options", "accepted"),
+        ("ben", "Submit", "refused"),
+        ("ada", "Delete file", "refused"),
+        ("ada", "Delete job", "accepted"),
+        ("ada", "Sign out", "accepted"),
+    ]
+    page = site_deck.member("cy").read("/audit/?q=refused+ben")
+    assert "(ada's “<b>mine</b>” on oakley)" in page
+    assert "Delete" not in page
+
+    time_passes(401 * 24 * 60)
+    audit.forget_old_events()
+    assert not AuditEvent.objects.exists()

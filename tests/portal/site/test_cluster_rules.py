@@ -1,0 +1,110 @@
+"""Who may use a cluster, and whose jobs they see there."""
+
+import re
+
+import pytest
+
+from jobs.active.models import QueueEntry
+from tests.support.deck import words
+from tests.support.site import site_cluster
+
+NAMES = ("ada", "ben", "cy")
+
+
+@pytest.fixture
+def ids(site_deck):
+    site_deck.set_environment(JOBDECK_ADMINS="")
+    sbatch = site_deck.slurm.sbatch
+    return {name: sbatch(name, f"-Jby-{name}", "--hold", "--wrap=true") for name in NAMES}
+
+
+def owners_in(text):
+    return sorted(set(re.findall(r"by-(\w+)", text)))
+
+
+@pytest.mark.parametrize(
+    ("visibility", "seen"), [("all", NAMES), ("group", ("ada", "ben")), ("own", ("ben",))]
+)
+def test_visibility_holds_in_pages_counts_and_the_api(site_deck, ids, visibility, seen):
+    site_deck.configure_cluster(f'visibility = "{visibility}"')
+    ben = site_deck.member("ben")
+    site_deck.poll()
+    opened = "&".join(f"open={key}" for key in QueueEntry.objects.values_list("key", flat=True))
+
+    for client in (ben.browser, ben.htmx):
+        page = words(client.get(f"/active/?scope=all&{opened}"))
+        assert owners_in(page) == list(seen)
+        assert f"Held {len(seen)}" in page
+    listed = ben.call("GET", "queue?scope=all")
+    assert (listed["count"], owners_in(str(listed))) == (len(seen), list(seen))
+    for name, job_id in ids.items():
+        status = 200 if name in seen else 404
+        assert ben.request("GET", f"queue/oakley/{job_id}").status_code == status
+        assert ben.browser.get(f"/active/oakley/{job_id}/").status_code == status
+    assert ben.request("POST", f"queue/oakley/{ids['ada']}/stop").status_code in (403, 404)
+
+    site_deck.slurm.cancel_all()
+    site_deck.poll()
+    assert owners_in(str(ben.call("GET", "history?scope=all"))) == list(seen)
+
+
+def test_admin_sees_the_whole_queue_but_no_directory(site_deck, ids):
+    site_deck.set_environment(JOBDECK_ADMINS="cy")
+    site_deck.configure_cluster('visibility = "own"')
+    cy = site_deck.member("cy")
+    site_deck.poll()
+    assert owners_in(cy.read("/active/?scope=all")) == list(NAMES)
+    assert "Directory" not in cy.read(f"/active/oakley/{ids['ada']}/")
+    assert "Directory" in cy.read(f"/active/oakley/{ids['cy']}/")
+    assert cy.request("POST", f"queue/oakley/{ids['ada']}/stop").status_code == 403
+
+
+def test_cluster_of_another_group_does_not_exist_for_the_user(site_deck, ids):
+    sshd, slurm = site_deck.sshd, site_deck.slurm
+    site_deck.configure(
+        site_cluster(sshd, slurm, "oakley", 'groups = ["chem"]')
+        + site_cluster(sshd, slurm, "ruby", 'groups = ["bio", "physics"]')
+    )
+    ben = site_deck.member("ben")
+    site_deck.poll()
+
+    assert [each["id"] for each in ben.call("GET", "clusters")["items"]] == ["oakley"]
+    assert {each["cluster"] for each in ben.call("GET", "queue?scope=all")["items"]} == {"oakley"}
+    for route in ("clusters/ruby/nodes", f"queue/ruby/{ids['ben']}"):
+        assert ben.request("GET", route).status_code == 404
+    assert ben.request("POST", "jobs", {"template": "hello", "cluster": "ruby"}).status_code == 404
+    assert ben.request("PATCH", f"jobs/{ben.new_job().pk}", {"cluster": "ruby"}).status_code == 404
+    for page in ("/clusters/", "/active/?scope=all", "/jobs/new/"):
+        assert "Ruby" not in ben.read(page)
+
+
+def test_groups_and_project_accounts_come_from_the_cluster(site_deck):
+    ada = site_deck.member("ada")
+    ada.user.identities.update(attempted_at=None)
+    ada.read("/jobs/")
+    site_deck.work()
+    page = ada.read("/active/?scope=group")
+    assert "chem (Unix group)" in page
+    assert "chem (project account)" in page
+
+
+def test_each_user_has_a_jobs_directory_of_their_own(site_deck):
+    site_deck.configure_cluster(f'jobs_dir = "{site_deck.sshd.directory}/home/$USER/work"')
+    for name in ("ada", "cy"):
+        assert f"/home/{name}/work/" in site_deck.member(name).new_job().directory
+
+
+def test_jobs_hidden_from_the_polling_account_are_not_taken_for_ended(site_deck, monkeypatch):
+    ada = site_deck.member("ada")
+    job = ada.wait_for_state(ada.submit(ada.new_job("sleep 1000")), "running")
+    with site_deck.slurm.configured(PrivateData="jobs"):
+        site_deck.poll()
+        assert ada.show(job)["state"] == "running"
+        assert "PrivateData=jobs, and deckpoll is not an operator" in ada.read("/active/")
+
+
+def test_site_takes_no_cluster_from_the_browser(site_deck):
+    admin = site_deck.member("cy")
+    assert admin.htmx.post("/logins/new/", {"host": "127.0.0.1"}).status_code == 404
+    assert admin.htmx.post("/logins/oakley/connect/").status_code == 404
+    assert "Add a cluster" not in admin.read("/clusters/")

@@ -1,0 +1,152 @@
+"""Walks every route that the portal has, so a new one is covered without being listed here."""
+
+import json
+import re
+from itertools import product
+from pathlib import Path
+from urllib.parse import quote
+
+import pytest
+from django.test import Client
+from django.urls import URLResolver, get_resolver
+
+from jobs.active.models import Action, QueueEntry
+from jobs.composer import catalog
+from jobs.composer.models import Job, Run
+from portal.accounts.models import ApiToken
+
+SECRET = "xyzzy"  # in every text of ada's, and in no request
+METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
+OPEN_TO_ALL = {"/healthz", "/sign-in/", "/api/v1/openapi.json"}
+
+
+def routes(patterns=None, prefix="/"):
+    for pattern in get_resolver().url_patterns if patterns is None else patterns:
+        if isinstance(pattern, URLResolver):
+            yield from routes(pattern.url_patterns, prefix + str(pattern.pattern))
+        else:
+            yield prefix + str(pattern.pattern)
+
+
+def addresses(values):
+    """A route with a parameter that is not in `values` fails here, until it is added."""
+    for route in dict.fromkeys(routes()):
+        parts = re.split(r"<(?:\w+:)?(\w+)>", route)
+        choices = [values[part] if index % 2 else [part] for index, part in enumerate(parts)]
+        for chosen in product(*choices):
+            yield quote("".join(map(str, chosen)))
+
+
+class AdasThings:
+    def __init__(self, site_deck):
+        site_deck.configure_cluster('visibility = "own"')
+        self.ada = ada = site_deck.member("ada")
+        job = ada.new_job(f"echo {SECRET}; sleep 1000", name=f"{SECRET} job")
+        self.template = catalog.save_job(job, name="mine", notes=SECRET)
+        self.job = ada.wait_for_state(ada.submit(job), "running")
+        self.log = Path(job.directory, f"slurm-{self.job.current_run.scheduler_id}.out")
+        ada.poll_until(lambda: self.log.exists() and SECRET in self.log.read_text())
+        ApiToken.objects.filter(user=ada.user).update(name=f"{SECRET} token")
+
+    def requests(self):
+        job, scheduler_id = self.job, self.job.current_run.scheduler_id
+        values = {
+            "job_id": [job.pk],
+            "id": [job.pk, scheduler_id, "oakley"],
+            "number": [1],
+            "template_id": [self.template],
+            "cluster": ["oakley"],
+            "cluster_id": ["oakley"],
+            "scheduler_id": [scheduler_id],
+            "action": ["stop"],
+            "path": ["job.sh"],
+            "token_id": [self.ada.user.api_tokens.get().pk],
+        }
+        key = QueueEntry.objects.get(scheduler_id=scheduler_id).key
+        wide = f"scope=all&key={key}&open={key}&template={self.template}&save"
+        form = {"name": "taken", "cluster": "oakley", "template": self.template, "days": 7}
+        form |= {"files": "on", "stop": "", "path": job.directory, "way": "copy"}
+        for address in addresses(values):
+            for path in ("job.sh", self.log):
+                yield "GET", f"{address}?{wide}&path={path}", None
+            for method in METHODS[1:]:
+                yield method, f"{address}?{wide}&path=job.sh", form
+        for source in ({"copy_of": job.pk}, {"template": self.template}, {"path": job.directory}):
+            yield "POST", "/api/v1/jobs", source
+
+    def snapshot(self):
+        files = {path: path.read_bytes() for path in self.ada.home.rglob("*") if path.is_file()}
+        return [
+            files,
+            list(Job.objects.filter(owner=self.ada.user).values()),
+            list(Run.objects.values()),
+            list(Action.objects.values()),
+            list(self.ada.user.api_tokens.values("name", "digest", "expires_at")),
+        ]
+
+
+def send(client, method, address, body):
+    if body is None or (method == "POST" and not address.startswith("/api/")):
+        response = getattr(client, method.lower())(address, body)
+    else:
+        response = client.generic(method, address, json.dumps(body), "application/json")
+    content = b"".join(response) if response.streaming else response.content
+    response.close()
+    return response.status_code, f"{response.headers} {content.decode(errors='replace')}"
+
+
+@pytest.fixture
+def things(site_deck):
+    things = AdasThings(site_deck)
+    things.ada.home.chmod(0o700)
+    yield things
+    things.ada.home.chmod(0o750)
+
+
+def test_ben_can_neither_read_nor_change_anything_of_adas(site_deck, things):
+    ben, before = site_deck.member("ben"), things.snapshot()
+    for method, address, body in things.requests():
+        if address.startswith("/sign-out/"):
+            continue
+        for client in [ben.api] if address.startswith("/api/") else [ben.browser, ben.htmx]:
+            status, text = send(client, method, address, body)
+            assert status < 500, (method, address)
+            assert status != 401, "ben must stay signed in, or the walk proves nothing"
+            assert SECRET not in text, (method, address)
+    site_deck.poll()
+    assert things.snapshot() == before
+    assert not ben.user.jobs.exists()
+
+
+def test_visitor_gets_nothing_but_the_sign_in(site_deck, things):
+    before = things.snapshot()
+    visitors = [Client(), Client(headers={"HX-Request": "true", "Authorization": "Bearer x"})]
+    for (method, address, body), client in product(things.requests(), visitors):
+        status, text = send(client, method, address, body)
+        assert SECRET not in text, (method, address)
+        if address.partition("?")[0] not in OPEN_TO_ALL:
+            is_sent_to_sign_in = status == 302 and "/sign-in/?next=" in text
+            assert is_sent_to_sign_in or status in (401, 404, 405), (method, address, status)
+    site_deck.poll()
+    assert things.snapshot() == before
+
+
+def test_the_walk_finds_adas_things_when_ada_takes_it(things):
+    ada, job = things.ada, things.job
+    found = {
+        address.partition("?")[0]
+        for method, address, _ in things.requests()
+        if method == "GET"
+        and SECRET in send(ada.api if "/api/" in address else ada.browser, "GET", address, None)[1]
+    }
+    assert found >= {
+        "/jobs/",
+        "/jobs/new/",
+        "/active/",
+        "/tokens/",
+        f"/jobs/{job.pk}/files/raw/",
+        f"/jobs/{job.pk}/runs/1/tail/",
+        f"/active/oakley/{job.current_run.scheduler_id}/",
+        f"/api/v1/jobs/{job.pk}/files/job.sh",
+        "/api/v1/queue",
+    }

@@ -1,0 +1,66 @@
+"""A site inside the test's process, in front of real sshd and Slurm. See `Deck`."""
+
+import pytest
+from django.contrib.auth.models import User
+from django.test import Client
+
+from jobs.clusters import connections, registry, sight
+from portal import celery, site
+from portal.accounts import admission, tokens
+from scheduler.transports.ssh import Authority
+from tests.support.deck import Deck
+from tests.support.site import site_cluster, site_environment
+from tests.support.sshd import Sshd
+
+
+class Member(Deck):
+    """One signed-in user of the site."""
+
+    def __init__(self, name, home):
+        self.user, self.home = admission.user_for(name), home
+        self.browser, self.htmx = Client(), Client(headers={"HX-Request": "true"})
+        self.browser.force_login(self.user)
+        self.htmx.force_login(self.user)
+        token = tokens.create(self.user, name=f"{name}'s token")
+        self.api = Client(headers={"Authorization": f"Bearer {token}"})
+
+
+class SiteDeck(Deck):
+    def __init__(self, root, settings, monkeypatch, sshd, slurm):
+        self.root, self._settings, self._monkeypatch = root, settings, monkeypatch
+        self.sshd, self.slurm = sshd, slurm
+        self.set_environment()
+        self.configure_cluster()
+
+    def set_environment(self, **changes):
+        for name, value in site_environment(self.root, self.sshd, **changes).items():
+            self._monkeypatch.setenv(name, value)
+        self._settings.SITE = site.from_environment(self.sshd.authority.key_path.parent)
+
+    def configure_cluster(self, extra=""):
+        self.configure(site_cluster(self.sshd, self.slurm, extra=extra))
+
+    def member(self, name):
+        return Member(name, self.sshd.home(name))
+
+    def users(self):
+        return sorted(User.objects.values_list("username", flat=True))
+
+
+@pytest.fixture(scope="module")
+def site_sshd(tmp_path_factory):
+    authority = Authority.create(tmp_path_factory.mktemp("keys") / "authority")
+    with Sshd(authority=authority, asks="password") as sshd:
+        yield sshd
+
+
+@pytest.fixture
+def site_deck(transactional_db, tmp_path, settings, monkeypatch, site_sshd, slurm):
+    monkeypatch.setattr(sight, "_confirmed_until", {})
+    celery.app.loader.import_default_modules()
+    deck = SiteDeck(tmp_path, settings, monkeypatch, site_sshd, slurm)
+    yield deck
+    slurm.cancel_all()
+    deck.take_messages()
+    connections.close_all()
+    registry.configured.cache_clear()

@@ -1,5 +1,6 @@
 """Template tags and filters that every page has. static/js/times.js keeps the times current."""
 
+import re
 from datetime import UTC, datetime
 from functools import cache
 
@@ -7,7 +8,7 @@ import pygments
 from django import template
 from django.conf import settings
 from django.utils import timezone
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 from heroicons.templatetags.heroicons import heroicon_mini
 from markdown_it import MarkdownIt
@@ -108,6 +109,15 @@ def code_block(script: str) -> SafeString:
         return format_html('<pre class="code" tabindex="0">{}</pre>', script)
     coloured = pygments.highlight(script, BashLexer(stripnl=False), HtmlFormatter(nowrap=True))
     return format_html('<pre class="code" tabindex="0">{}</pre>', mark_safe(coloured))
+
+
+@register.simple_tag
+def command_block(command: str) -> SafeString:
+    """A command line that wraps between its words, and not at a flag's hyphens."""
+    words = format_html_join(
+        "", '<span class="word">{}</span>{}', re.findall(r"(\S+)(\s*)", command)
+    )
+    return format_html('<pre class="code wrapped" tabindex="0">{}</pre>', words)
 
 
 @register.simple_tag

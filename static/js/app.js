@@ -1,5 +1,6 @@
 // What every page needs.
 
+import "./address.js";
 import "./controls.js";
 import "./live.js";
 import "./logs.js";

@@ -2,19 +2,22 @@
 
 import { dialog, toast } from "./notices.js";
 
-const hasUnsaved = () => document.querySelector("[data-unsaved]") !== null;
+// The attribute's value, if it has one, says what to wait for.
+const findUnsaved = () => document.querySelector("[data-unsaved]");
 
 function whyNot(button) {
-  if (button?.getAttribute("aria-disabled") === "true") return button.title;
-  if (button?.matches("[data-needs-saved]") && hasUnsaved()) return "Save your changes first.";
-  return "";
+  if (!button) return "";
+  if (button.getAttribute("aria-disabled") === "true") return button.title;
+  if (button.matches("[aria-busy] form button")) return "Your choice is still loading.";
+  const unsaved = button.matches("[data-needs-saved]") && findUnsaved();
+  return unsaved ? unsaved.dataset.unsaved || "Save your changes first." : "";
 }
 
 // Disabled buttons can still be focused and clicked, so that they can say why.
 document.addEventListener(
   "click",
   (event) => {
-    const reason = whyNot(event.target.closest("button"));
+    const reason = whyNot(event.target.closest("button, .button"));
     if (!reason) return;
     event.preventDefault();
     event.stopPropagation();
@@ -30,6 +33,11 @@ document.addEventListener("click", ({ target }) => {
   }
 });
 
+document.addEventListener("focusin", ({ target }) => {
+  const menu = document.querySelector(".menu[open]");
+  if (menu && !target.contains(menu) && !menu.contains(target)) menu.open = false;
+});
+
 document.addEventListener("keydown", ({ key }) => {
   const menu = document.querySelector(".menu[open]");
   if (key !== "Escape" || !menu) return;
@@ -38,17 +46,25 @@ document.addEventListener("keydown", ({ key }) => {
 });
 
 // The dialog opens at once, and fills when the server answers.
-document.addEventListener("htmx:beforeRequest", ({ detail: { target } }) => {
+document.addEventListener("htmx:beforeRequest", ({ detail: { elt, target } }) => {
   if (target !== dialog || dialog.open) return;
+  // Focus returns to where it was, and an item of a closed menu cannot take it.
+  elt.closest(".menu")?.querySelector("summary").focus();
   dialog.replaceChildren();
   dialog.showModal();
 });
 
 document.addEventListener("htmx:afterSwap", ({ target }) => {
   if (target !== dialog) return;
-  const first = dialog.querySelector("input:not([type=hidden]), button");
+  const first =
+    dialog.querySelector("[aria-invalid=true]") ??
+    dialog.querySelector("input:not([type=hidden]), button:not([hidden])");
   first?.focus();
   if (first?.type === "text") first.select();
+});
+
+document.addEventListener("htmx:afterOnLoad", ({ target }) => {
+  if (target.matches("form")) target.querySelector("[aria-invalid=true]")?.focus();
 });
 
 document.addEventListener("input", ({ target }) => {
@@ -56,9 +72,13 @@ document.addEventListener("input", ({ target }) => {
 });
 
 document.addEventListener("htmx:beforeOnLoad", ({ detail: { elt, xhr } }) => {
-  if (xhr.getResponseHeader("HX-Redirect")) elt.removeAttribute("data-unsaved");
+  if (!xhr.getResponseHeader("HX-Redirect")) return;
+  // What has just been deleted can no longer be saved.
+  const discards = elt.querySelector("[data-discards]");
+  const settled = discards ? document.querySelectorAll("[data-unsaved]") : [elt];
+  for (const each of settled) each.removeAttribute("data-unsaved");
 });
 
 addEventListener("beforeunload", (event) => {
-  if (hasUnsaved()) event.preventDefault();
+  if (findUnsaved()) event.preventDefault();
 });

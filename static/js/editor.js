@@ -1,14 +1,15 @@
 // The code editor in Edit Files.
 
 import { refreshAll } from "./live.js";
-import { ask, element, toast } from "./notices.js";
+import { ask, dialog, element, toast } from "./notices.js";
 import { explain, send } from "./requests.js";
 
 const holder = document.querySelector("#editor");
 const saveButton = document.querySelector("#save");
 const saveState = document.querySelector("#save-state");
 const warningList = document.querySelector("#script-warnings");
-const opened = JSON.parse(document.querySelector("#opened-file").textContent);
+const openedIn = (page) => JSON.parse(page.querySelector("#opened-file")?.textContent ?? "null");
+const opened = openedIn(document);
 
 let { text: savedText, version } = opened;
 let saving = Promise.resolve();
@@ -87,13 +88,28 @@ function queueSave() {
   saving = saving.then(save);
 }
 
+// Unsaved text stays, and saving it then asks first.
+async function showUploadedText() {
+  const answer = await fetch(location.href).catch(() => null);
+  if (!answer?.ok) return;
+  const fresh = openedIn(new DOMParser().parseFromString(await answer.text(), "text/html"));
+  if (!fresh || editor.getValue() !== savedText) return;
+  ({ text: savedText, version } = fresh);
+  editor.setValue(savedText, -1);
+  showWarnings(fresh.warnings);
+  showWhetherSaved();
+}
+
+document.addEventListener("uploaded", ({ detail: path }) => {
+  if (path === holder.dataset.path) saving = saving.then(showUploadedText);
+});
 editor.on("change", () => holder.toggleAttribute("data-unsaved", true));
 editor.on("input", showWhetherSaved);
 saveButton.addEventListener("click", queueSave);
 document.addEventListener("keydown", (event) => {
-  if (event.key.toLowerCase() !== "s" || !(event.ctrlKey || event.metaKey)) return;
+  if (event.key?.toLowerCase() !== "s" || !(event.ctrlKey || event.metaKey)) return;
   event.preventDefault();
-  if (!event.repeat) queueSave();
+  if (!event.repeat && !dialog.open) queueSave();
 });
 
 showWarnings(opened.warnings);

@@ -1,21 +1,30 @@
-// Refreshes regions marked data-live="SECONDS", and puts filters into the address.
+// Refreshes regions marked data-live="SECONDS".
 // A child <template data-refresh> overrides the interval; 0 means only on demand.
 
 import "./morph.js";
 
+const RETRY_SECONDS = 3;
+const GIVE_UP_SECONDS = 60;
+
 const askedAt = new WeakMap();
 const waiting = new WeakMap();
+const failed = new WeakSet();
 
 export function refreshAll() {
   for (const region of document.querySelectorAll("[data-live]")) htmx.trigger(region, "refresh");
+}
+
+function intervalOf(region) {
+  if (failed.has(region)) return RETRY_SECONDS;
+  const override = region.querySelector(":scope > [data-refresh]");
+  return Number(override?.dataset.refresh ?? region.dataset.live);
 }
 
 function refreshDue() {
   if (document.hidden) return;
   const now = performance.now();
   for (const region of document.querySelectorAll("[data-live]")) {
-    const override = region.querySelector(":scope > [data-refresh]");
-    const seconds = Number(override?.dataset.refresh ?? region.dataset.live);
+    const seconds = intervalOf(region);
     if (!askedAt.has(region)) askedAt.set(region, now);
     if (seconds && !waiting.has(region) && now - askedAt.get(region) >= seconds * 1000) {
       htmx.trigger(region, "refresh");
@@ -24,46 +33,21 @@ function refreshDue() {
 }
 setInterval(refreshDue, 100);
 
+document.addEventListener("htmx:configRequest", ({ detail }) => {
+  if (!detail.elt.matches("[data-live]")) return;
+  // A dead tunnel neither answers nor refuses, and the region would wait for ever.
+  detail.timeout = GIVE_UP_SECONDS * 1000;
+  if (!detail.elt.matches("[data-with-query]")) return;
+  for (const [name, value] of new URLSearchParams(location.search)) detail.parameters[name] = value;
+});
+
 document.addEventListener("htmx:beforeSend", ({ detail: { elt, xhr } }) => {
   waiting.set(elt, xhr);
   xhr.addEventListener("loadend", () => {
+    if (waiting.get(elt) !== xhr) return;
+    waiting.delete(elt);
     askedAt.set(elt, performance.now());
-    if (waiting.get(elt) === xhr) waiting.delete(elt);
+    if (xhr.status === 0 || xhr.status >= 400) failed.add(elt);
+    else failed.delete(elt);
   });
 });
-
-// Links and fields marked data-stay change the address and refresh their region, without a load.
-
-function stay(control, address, { replace }) {
-  history[replace ? "replaceState" : "pushState"](null, "", address);
-  const region = control.closest("[data-live]") ?? document.querySelector("[data-live][hx-get='']");
-  htmx.trigger(region, "refresh");
-}
-
-document.addEventListener("click", (event) => {
-  const link = event.target.closest("a[data-stay]");
-  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
-  event.preventDefault();
-  stay(link, link.href, { replace: link.dataset.stay === "replace" });
-});
-
-const typing = new WeakMap();
-let lastTyped = null;
-
-document.addEventListener("input", ({ target: field }) => {
-  if (!field.matches("[data-stay]")) return;
-  const isText = field instanceof HTMLInputElement;
-  const apply = () => {
-    const address = new URL(location.href);
-    for (const name of [field.name, "page", "open"]) address.searchParams.delete(name);
-    if (field.value) address.searchParams.set(field.name, field.value);
-    if (field.dataset.stay === "load") location.assign(address);
-    else stay(field, address, { replace: isText && field === lastTyped });
-    lastTyped = field;
-  };
-  clearTimeout(typing.get(field));
-  typing.set(field, setTimeout(apply, isText ? 200 : 0));
-});
-
-// Fields keep what was typed into them, so going back needs the page afresh.
-addEventListener("popstate", () => location.reload());

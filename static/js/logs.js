@@ -1,4 +1,4 @@
-// Keeps a growing log at its end, unless the user has scrolled up to read.
+// Keeps a growing log at its end, unless the user has scrolled up to read or is selecting text.
 
 const MOST_CHARACTERS = 2_000_000;
 const lastAnswer = new WeakMap();
@@ -12,6 +12,8 @@ document.addEventListener("htmx:beforeSwap", ({ target, detail }) => {
   }
   lastAnswer.set(log, detail.serverResponse);
   if (log.scrollHeight - log.scrollTop - log.clientHeight > 30) return;
+  const selection = getSelection();
+  if (!selection.isCollapsed && log.contains(selection.anchorNode)) return;
   requestAnimationFrame(() => {
     while (log.textContent.length > MOST_CHARACTERS && log.childElementCount > 2) {
       log.firstChild.remove();

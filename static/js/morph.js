@@ -20,6 +20,14 @@ function identity(node) {
   return [node.nodeName, node.id, node.getAttribute("hx-get"), node.getAttribute("hx-post")].join();
 }
 
+function isInUse(node) {
+  return node.contains(document.activeElement) || node.contains(getSelection().anchorNode);
+}
+
+function isAfter(node, other) {
+  return other && other.compareDocumentPosition(node) & Node.DOCUMENT_POSITION_FOLLOWING;
+}
+
 function morphChildren(parent, model) {
   const spare = Map.groupBy(parent.childNodes, identity);
   const children = [...model.childNodes].map((fresh) => {
@@ -31,9 +39,11 @@ function morphChildren(parent, model) {
 
   let place = parent.firstChild;
   for (const child of children) {
-    // Moving an element would cost it its focus, so text gives way.
-    if (child instanceof Element && child.parentNode === parent) {
-      while (!(place instanceof Element)) place = place.nextSibling;
+    // Moving an element would cost it its focus or selection, so the others give way.
+    if (child !== place && isInUse(child) && isAfter(child, place)) {
+      place = child;
+    } else if (child instanceof Element && child.parentNode === parent) {
+      while (place && !(place instanceof Element)) place = place.nextSibling;
     }
     if (child === place) place = place.nextSibling;
     else if (child.parentNode === parent && parent.moveBefore) parent.moveBefore(child, place);

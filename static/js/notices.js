@@ -12,7 +12,7 @@ export function element(tag, properties = {}, ...children) {
 
 function dismissLater(toast) {
   const readingTime = 4000 + 60 * toast.textContent.length;
-  setTimeout(() => toast.remove(), readingTime);
+  setTimeout(() => (toast.matches(":hover") ? dismissLater(toast) : toast.remove()), readingTime);
 }
 [...toasts.children].forEach(dismissLater);
 

@@ -12,7 +12,9 @@ function headers() {
 }
 
 export function explain(xhr) {
-  if (xhr.status === 401) return "Your sign-in has expired. Sign in again in another tab, or reload.";
+  if (xhr.status === 401) {
+    return "Your sign-in has expired. Sign in again in another tab, and this page will carry on.";
+  }
   if (xhr.getResponseHeader("Content-Type")?.startsWith("text/plain")) return xhr.responseText;
   if ([0, 502, 503, 504].includes(xhr.status)) {
     return "Jobdeck does not answer. Jobs that are queued or running go on.";
@@ -44,7 +46,7 @@ document.addEventListener("htmx:configRequest", ({ detail }) => {
 
 function showFailure({ detail: { elt, target, xhr } }) {
   const message = explain(xhr);
-  const slot = dialog.contains(elt) && dialog.querySelector("[data-problem]");
+  const slot = dialog.open && dialog.contains(elt) && dialog.querySelector("[data-problem]");
   if (elt.matches("[data-live]")) {
     setBanner(elt, message);
   } else if (slot) {
@@ -54,8 +56,9 @@ function showFailure({ detail: { elt, target, xhr } }) {
     toast(message, { isProblem: true });
   }
 }
-document.addEventListener("htmx:responseError", showFailure);
-document.addEventListener("htmx:sendError", showFailure);
+for (const failure of ["htmx:responseError", "htmx:sendError", "htmx:timeout"]) {
+  document.addEventListener(failure, showFailure);
+}
 
 document.addEventListener("htmx:beforeOnLoad", ({ detail: { elt, xhr } }) => {
   if (xhr.status < 400) setBanner(elt, "");

@@ -2,8 +2,8 @@
 
 // Ages are reckoned by the server's clock, as the viewer's may be wrong.
 const serverTime = document.querySelector("meta[name=server-time]").content * 1000;
-const [{ responseStart }] = performance.getEntriesByType("navigation");
-const clockError = performance.timeOrigin + responseStart - serverTime;
+const responseStart = performance.getEntriesByType("navigation")[0]?.responseStart ?? 0;
+const clockError = Date.now() - (performance.now() - responseStart) - serverTime;
 
 const UNITS = [["d", 86400], ["h", 3600], ["m", 60], ["s", 1]];
 const withoutYear = new Intl.DateTimeFormat(undefined, {

@@ -39,7 +39,7 @@ async function upload(items) {
   panel.querySelector("[data-cancel]").onclick = () => cancelling.abort();
   bar.max = items.reduce((sum, { file }) => sum + (file?.size ?? 0), 0) || 1;
   panel.hidden = false;
-  panel.toggleAttribute("data-unsaved", true);
+  panel.dataset.unsaved = "Wait for the upload to finish.";
 
   let sent = 0;
   let finished = 0;
@@ -60,6 +60,7 @@ async function upload(items) {
     }
     sent += file?.size ?? 0;
     finished += 1;
+    document.dispatchEvent(new CustomEvent("uploaded", { detail: prefix + path }));
   }
 
   panel.hidden = true;
@@ -79,6 +80,14 @@ async function itemsIn(entry, parent = "") {
     for (const child of batch) items.push(...(await itemsIn(child, `${path}/`)));
   }
   return items.length ? items : [{ path: `${path}/` }];
+}
+
+// What is dragged out of another program may be a file that is nowhere on the disk.
+function droppedItems(item) {
+  const entry = item.webkitGetAsEntry();
+  if (entry) return itemsIn(entry);
+  const file = item.getAsFile();
+  return file ? [{ path: file.name, file }] : [];
 }
 
 let uploading = Promise.resolve();
@@ -106,8 +115,7 @@ for (const kind of ["dragover", "dragleave", "drop"]) {
     event.stopPropagation();
     workspace.classList.toggle("is-drop-target", kind === "dragover");
     if (kind !== "drop") return;
-    const entries = [...event.dataTransfer.items].map((item) => item.webkitGetAsEntry());
-    const found = entries.filter(Boolean).map((entry) => itemsIn(entry));
+    const found = [...event.dataTransfer.items].map(droppedItems);
     queue(Promise.all(found).then((lists) => lists.flat()));
   };
   document.addEventListener(kind, handle, { capture: true });

@@ -1,0 +1,77 @@
+// Links and fields marked data-stay change the address and refresh their region, without a load.
+// data-stay="replace" adds no step to the history; data-stay="load" loads the page.
+
+const TYPING_MILLISECONDS = 200;
+
+const withoutHash = () => location.pathname + location.search;
+const typing = new Map();
+let shown = withoutHash();
+let lastUsed = null;
+
+function stay(control, address, { replace }) {
+  const isSame = address.search === location.search;
+  history[replace || isSame ? "replaceState" : "pushState"](null, "", address);
+  shown = withoutHash();
+  lastUsed = control;
+  const region = control.closest("[data-live]") ?? document.querySelector("[data-live][hx-get='']");
+  region.ariaBusy = "true";
+  htmx.trigger(region, "refresh");
+  return region;
+}
+
+// A request that a newer one has replaced ends with neither an answer nor an error.
+for (const ending of ["htmx:afterOnLoad", "htmx:sendError", "htmx:timeout"]) {
+  document.addEventListener(ending, ({ target }) => target.removeAttribute("aria-busy"));
+}
+
+function put(address, field) {
+  if (field.value) address.searchParams.set(field.name, field.value);
+  else address.searchParams.delete(field.name);
+}
+
+function isChanged(field) {
+  if (field instanceof HTMLInputElement) return field.value !== field.defaultValue;
+  return field.value !== (field.querySelector("[selected]") ?? field.options[0])?.value;
+}
+
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[data-stay]");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  const address = new URL(link.href);
+  // The link was made before the latest typing.
+  for (const field of document.querySelectorAll("[data-stay][name]")) {
+    clearTimeout(typing.get(field));
+    if (isChanged(field)) put(address, field);
+  }
+  const region = stay(link, address, { replace: link.dataset.stay === "replace" });
+  if (link.closest(".pager")) {
+    region.addEventListener("htmx:afterSwap", () => showTop(region), { once: true });
+  }
+});
+
+function showTop(region) {
+  region.querySelector(".files")?.scrollTo(0, 0);
+  if (region.getBoundingClientRect().top < 0) region.scrollIntoView();
+}
+
+document.addEventListener("input", ({ target: field }) => {
+  if (!field.matches("[data-stay]")) return;
+  const isText = field instanceof HTMLInputElement;
+  const apply = () => {
+    const address = new URL(location.href);
+    for (const name of ["page", "open"]) address.searchParams.delete(name);
+    put(address, field);
+    if (field.dataset.stay === "load") location.assign(address);
+    else stay(field, address, { replace: isText && field === lastUsed });
+  };
+  clearTimeout(typing.get(field));
+  if (isText) typing.set(field, setTimeout(apply, TYPING_MILLISECONDS));
+  else apply();
+});
+
+// Fields keep what was typed into them, so going back needs the page afresh.
+// Following a link to a place on the page is a popstate too.
+addEventListener("popstate", () => {
+  if (withoutHash() !== shown) location.reload();
+});

@@ -6,7 +6,7 @@ from decimal import Decimal
 SIZE_UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB")
 SECONDS_IN = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 
-NUMBER = r"[0-9]{1,15}(?:\.[0-9]{1,6})?"
+NUMBER = r"[0-9]{1,16}(?:\.[0-9]{1,6})?"
 SIZE = re.compile(rf"({NUMBER})\s*(?:([kmgtp])(?:i?b)?|b|bytes?)")
 CLOCK = re.compile(r"(?:([0-9]{1,5})-)?([0-9]{1,6}):([0-5]?[0-9]):([0-5]?[0-9])")
 DAYS_AND_HOURS = re.compile(r"([0-9]{1,5})-([0-9]{1,2})(?::([0-5]?[0-9]))?")  # as Slurm takes

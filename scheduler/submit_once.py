@@ -65,7 +65,11 @@ def recall_submission(adapter: Adapter, submission: Submission, token: str) -> s
     """As `submit_once`, but it only reads what an earlier attempt left. None if there was none."""
     script = f'marker=$1\n[ -d "$2" ] || exit {NO_REPLY_YET}\n{READ_REPLY}'
     marker = _marker(submission, token)
-    reply = adapter.run(Command(("bash", "-c", script, "jobdeck", marker, submission.directory)))
+    command = Command(("bash", "-c", script, "jobdeck", marker, submission.directory))
+    try:
+        reply = adapter.run(command)
+    except Refused as problem:  # which says nothing about the earlier attempt
+        raise Unreachable(str(problem)) from problem
     return _read_if_any(adapter, reply)
 
 

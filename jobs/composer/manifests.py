@@ -52,12 +52,17 @@ def rewrite(folder: Folder, changes: dict[str, Any]) -> None:
 
 
 def _load(folder: Folder, file_name: str) -> dict[str, Any]:
+    # Text pasted from a web page has no-break spaces, which YAML does not take for spaces.
+    text = read_text(folder, file_name, LIMIT_BYTES).text.replace("\xa0", " ")
     try:
         # BaseLoader keeps every value as text: a template may be called “no” or “2024”.
-        keys = yaml.load(read_text(folder, file_name, LIMIT_BYTES).text, yaml.BaseLoader)
+        keys = yaml.load(text, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise Refused(f"{file_name}{line} is not valid YAML: {error.problem}.") from None
+        raise Refused(
+            f"{file_name}{line} is not valid YAML: {error.problem}. "
+            "Indent with spaces, and put quotes around text that has a colon."
+        ) from None
     except (yaml.YAMLError, RecursionError, ValueError, OverflowError):  # the last two by \U…
         raise Refused(f"{file_name} is not valid YAML.") from None
     if keys in NOTHING:

@@ -50,7 +50,7 @@ def from_template(request: UserRequest) -> HttpResponse:
 
 
 def _contents(template: Template) -> dict[str, Any]:
-    contents: dict[str, Any] = {}
+    contents: dict[str, Any] = {"preview_problem": ""}
     try:
         files = [each for each in template.folder.list() if each.name not in manifests.FILE_NAMES]
         contents |= {"files": files[:PREVIEW_FILES], "more_files": len(files[PREVIEW_FILES:])}

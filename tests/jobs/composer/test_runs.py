@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from scheduler.adapters.local import LocalAdapter
+from scheduler.records import Listing
 from tests.support.deck import page_of, words
 
 
@@ -177,3 +179,15 @@ def test_any_name_submits_and_stays_text(deck, name):
     for address in ("/jobs/", page_of(job), page_of(job, "runs/1/"), page_of(job, "options/")):
         assert html.escape(name) in deck.browser.get(address).text
         assert "/<script>" not in deck.browser.get(address).text
+
+
+def test_job_that_left_no_trace_has_ended_until_the_scheduler_says_how(deck, monkeypatch):
+    job = deck.new_job("exit 3")
+    with monkeypatch.context() as patch:
+        for question in ("list_jobs", "look_up"):
+            patch.setattr(LocalAdapter, question, lambda *arguments: Listing(()))
+        job = deck.run(job)
+
+    assert (job.state, job.current_run.exit_code) == ("ended", None)
+    assert "the scheduler cannot say how it ended" in deck.read(page_of(job))
+    assert deck.wait_for_state(job, "failed").current_run.exit_code == 3

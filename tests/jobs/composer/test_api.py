@@ -1,0 +1,113 @@
+"""The API's routes for templates, jobs and files."""
+
+import pytest
+from django.contrib.auth.models import User
+from django.test import Client
+
+from jobs.composer.models import Job
+from tests.support.deck import page_of
+
+JOB_ROUTES = [
+    ("GET", "", None),
+    ("PATCH", "", {"name": "Changed"}),
+    ("DELETE", "", None),
+    ("POST", "/submit", None),
+    ("POST", "/stop", None),
+    ("GET", "/files/job.sh", None),
+    ("PUT", "/files/job.sh", b"changed"),
+    ("DELETE", "/files/job.sh", None),
+]
+
+
+def test_a_jobs_life_on_a_real_server(start_portal):
+    api = start_portal(config='[clusters.local]\nscheduler = "local"').api
+    created = api.post("jobs", json={"template": "hello", "name": "Mine", "cluster": "local"})
+    job = created.json()
+    route = f"jobs/{job['id']}"
+    assert created.status_code == 201
+    assert (job["state"], job["script"], job["scheduler_id"]) == ("draft", "job.sh", None)
+
+    every_byte = bytes(range(256)) * 20_000
+    form = {"Content-Type": "application/x-www-form-urlencoded"}  # as curl --data-binary says
+    assert api.put(f"{route}/files/in/a.bin", content=every_byte, headers=form).status_code == 204
+    assert api.put(f"{route}/files/in/a.bin", content=iter([b"chunks"])).status_code == 422
+    api.put(f"{route}/files/job.sh", content="#!/bin/bash\ncp in/a.bin out.bin; exit 3")
+    assert api.post(f"{route}/submit").status_code == 202
+
+    ended = api.wait_for_state(job, "failed")
+    assert (ended["scheduler_id"], ended["exit_code"], len(ended["runs"])) == ("1", 3, 1)
+    assert api.get(f"{route}/files/out.bin").content == every_byte
+    assert api.delete(f"{route}/files/out.bin").status_code == 204
+    assert api.get(f"{route}/files/out.bin").status_code == 404
+    assert api.delete(route).status_code == 204
+    assert api.get(route).status_code == 404
+
+
+def test_lists_are_paged_newest_first(deck):
+    for name in "abc":
+        deck.new_job(name=name)
+
+    page = deck.call("GET", "jobs?limit=2&offset=1")
+
+    assert ([job["name"] for job in page["items"]], page["count"]) == (["b", "a"], 3)
+    assert deck.call("GET", "templates?offset=5") == {"items": [], "count": 5}
+
+
+def test_patch_changes_only_what_it_names(deck):
+    route = f"jobs/{deck.new_job().pk}"
+    deck.call("PATCH", route, {"name": "Renamed", "options": {"cores": 2, "nodes": 1}})
+
+    job = deck.call("PATCH", route, {"options": {"nodes": None, "queue": "debug"}})
+
+    assert job["name"] == "Renamed"
+    assert [job["options"][name] for name in ("cores", "nodes", "queue")] == [2, None, "debug"]
+    assert deck.call("PATCH", route, {"options": job["options"]}) == job
+
+
+def test_whatever_the_page_saves_can_be_listed(deck):
+    job = deck.new_job()
+    form = {"name": "Many", "cluster": "local", "script": "job.sh", "arguments": "-v " * 200}
+
+    deck.htmx.post(page_of(job, "options/?save"), form)
+
+    assert len(deck.call("GET", "jobs")["items"][0]["options"]["arguments"]) == 200
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "message"),
+    [
+        ({}, 422, "exactly one of"),
+        ({"template": "hello", "path": "~"}, 422, "exactly one of"),
+        ({"template": "hello", "nmae": "x"}, 422, "nmae"),
+        ({"template": "hello", "name": " "}, 422, "name"),
+        ({"path": "", "in_place": True}, 422, "path"),
+        ({"template": "../builtin/hello"}, 404, "no template"),
+        ({"template": "hello", "cluster": "nowhere"}, 404, "no cluster"),
+        ({"copy_of": 99}, 404, "no such job"),
+    ],
+)
+def test_mistaken_request_makes_no_job(deck, body, status, message):
+    refusal = deck.request("POST", "jobs", body)
+
+    assert (refusal.status_code, message in str(refusal.json()["detail"])) == (status, True)
+    assert not Job.objects.exists()
+
+
+def test_anothers_job_does_not_exist_and_a_token_is_needed(deck):
+    job = deck.new_job()
+    Job.objects.update(owner=User.objects.create(username="someone-else"))
+
+    for method, route, body in JOB_ROUTES:
+        assert deck.request(method, f"jobs/{job.pk}{route}", body).status_code == 404
+        assert Client().generic(method, f"/api/v1/jobs/{job.pk}{route}").status_code == 401
+    for route in ("", "files/", "files/raw/?path=job.sh", "options/", "output/", "delete/"):
+        assert deck.browser.get(page_of(job, route)).status_code == 404
+    assert deck.request("POST", "jobs", {"copy_of": job.pk}).status_code == 404
+    assert deck.call("GET", "jobs")["count"] == 0
+
+
+def test_openapi_describes_the_routes(deck):
+    paths = deck.call("GET", "openapi.json")["paths"]
+
+    assert set(paths["/api/v1/jobs/{id}/files/{path}"]) == {"get", "put", "delete"}
+    assert set(paths["/api/v1/jobs/{id}"]) == {"get", "patch", "delete"}

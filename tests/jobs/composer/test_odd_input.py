@@ -1,0 +1,112 @@
+"""Whatever is sent, the answer is the page or a message, never a server error."""
+
+import json
+from urllib.parse import quote
+
+import pytest
+
+from jobs.composer.api import JobChanges, NewJob, Options
+from jobs.composer.forms import JobOptionsForm
+from jobs.composer.models import Job
+from tests.support.deck import page_of
+
+ODD_TEXTS = ["\0", "\n", "\uefff", "-", "../..", "²", "9" * 30, "é" * 3000, "'\"\\<%s{[*("]
+ODD_VALUES = [*ODD_TEXTS, "\ud800", None, True, -1, 10**30, 1e308, [], ["\0"], ["\ud800"], {"a": 1}]
+ODD_BODIES = [b"", b"{", b"\xff\xfe", b"name=x", b"[" * 100_000, b"9" * 5000]
+FILE_ROUTES = ["", "save/", "raw/", "taken/", "zip/", "new/", "rename/", "delete/"]
+QUERY_KEYS = ["q", "state", "page", "cluster", "template", "path", "run", "offset", "version"]
+
+
+def assert_answered(response):
+    assert response.status_code < 500
+    assert response.status_code < 400 or response.status_code == 405 or response.content
+
+
+@pytest.mark.parametrize("text", ODD_TEXTS, ids=range(len(ODD_TEXTS)))
+def test_odd_text_in_addresses_and_forms(deck, text):
+    job = deck.new_job()
+    job.runs.create(
+        number=1, cluster="local", state="completed", log_pattern_values=[["output", "*"]]
+    )
+    routes = ["copy/", "save-as-template/", "options/", "output/", "runs/", "runs/1/panes/"]
+    routes += ["runs/1/tail/", "runs/1/download/", *(f"files/{each}" for each in FILE_ROUTES)]
+    addresses = ["/jobs/", "/jobs/new/", "/jobs/new/from-job/", "/jobs/new/from-directory/"]
+    addresses += [page_of(job, route) for route in routes]
+    addresses += [f"/jobs/{quote(text)}/", page_of(job, f"runs/{quote(text)}/")]
+    addresses += [f"/jobs/templates/local:{quote(text)}/files/"]
+    form = {"name": text, "notes": text, "path": f"x{text}", "template": text, "way": "copy"}
+
+    for address in addresses:
+        with_query = address + "?" + "&".join(f"{key}={quote(text)}" for key in QUERY_KEYS)
+        assert_answered(deck.browser.get(with_query))
+        assert_answered(deck.htmx.put(with_query, text))
+        assert_answered(deck.htmx.post(address, form | {"cluster": "local"}))
+    for route in ("jobs?q=", "templates?cluster=", "jobs?limit=", "jobs/", f"jobs/{job.pk}/files/"):
+        for method in ("GET", "PUT", "DELETE"):
+            assert_answered(deck.request(method, route + quote(text)))
+
+
+@pytest.mark.parametrize("scheduler", ["local", "slurm"])
+def test_odd_text_in_each_option(deck, scheduler):
+    deck.configure(f'[clusters.here]\nscheduler = "{scheduler}"')
+    job = deck.new_job()
+    usual = {"name": "Job", "cluster": "here", "script": "job.sh"}
+
+    for field in JobOptionsForm.base_fields:
+        for text in ODD_TEXTS:
+            assert_answered(deck.htmx.post(page_of(job, "options/"), usual | {field: text}))
+
+
+def test_odd_values_in_json(deck):
+    job = deck.new_job()
+
+    def send(method, route, body):
+        assert_answered(deck.api.generic(method, route, json.dumps(body), "application/json"))
+
+    for value in ODD_VALUES:
+        send("POST", "/api/v1/jobs", value)
+        for field in NewJob.model_fields:
+            source = {} if field in ("copy_of", "path") else {"template": "hello"}
+            send("POST", "/api/v1/jobs", source | {field: value})
+        for field in JobChanges.model_fields:
+            send("PATCH", f"/api/v1/jobs/{job.pk}", {field: value})
+        for field in Options.model_fields:
+            send("PATCH", f"/api/v1/jobs/{job.pk}", {"options": {field: value}})
+    send("PATCH", f"/api/v1/jobs/{job.pk}", {"\ud800": 1, "options": {"\ud800": 1}})
+
+    assert deck.call("GET", "jobs")["count"] == Job.objects.count()
+    assert "Job Options" in deck.read(page_of(job, "options/"))
+
+
+@pytest.mark.parametrize("argument", ["--", "--array=²", "--output=%", "--time", "other.sh"])
+def test_odd_scheduler_argument_never_leaves_a_job_submitting(deck, argument):
+    job = deck.new_job("true")
+    deck.call("PATCH", f"jobs/{job.pk}", {"options": {"arguments": [argument]}})
+
+    job = deck.submit(job)
+
+    assert job.problem or job.current_run.scheduler_id
+
+
+@pytest.mark.parametrize("body", ODD_BODIES, ids=range(len(ODD_BODIES)))
+@pytest.mark.parametrize("kind", ["application/json", "text/plain", "multipart/form-data"])
+def test_body_of_the_wrong_kind(deck, body, kind):
+    job = deck.new_job()
+    pages = ["/jobs/new/", page_of(job, "copy/"), page_of(job, "files/taken/")]
+
+    for client, address in [(deck.api, "/api/v1/jobs"), *((deck.htmx, page) for page in pages)]:
+        refusal = client.generic("POST", address, body, kind)
+        assert (400 <= refusal.status_code < 500, bool(refusal.content)) == (True, True)
+
+
+@pytest.mark.parametrize("length", ["many", "-1", "1.5", "9" * 30])
+def test_content_length_that_is_no_number(deck, length):
+    job = deck.new_job()
+    routes = [page_of(job, f"files/{route}/?path=new") for route in ("raw", "save")]
+
+    for client, address in [
+        (deck.api, f"/api/v1/jobs/{job.pk}/files/new"),
+        *((deck.htmx, route) for route in routes),
+    ]:
+        refusal = client.put(address, b"x", CONTENT_LENGTH=length)
+        assert (refusal.status_code, "Content-Length" in refusal.text) == (422, True)

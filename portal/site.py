@@ -125,7 +125,9 @@ def from_environment(data_dir: Path) -> Site | None:
         sign_in=sign_in,
         provider=_provider(read) if sign_in is SignIn.OIDC else None,
         header=read.optional("JOBDECK_SIGN_IN_HEADER", "X-Remote-User", parse=_header),
-        sign_out_url=read.optional("JOBDECK_SIGN_OUT_URL"),
+        sign_out_url=read.optional(
+            "JOBDECK_SIGN_OUT_URL", "", "https://id.example.edu/logout", _optional_url
+        ),
         account_rule=read.optional("JOBDECK_ACCOUNT_RULE", "(.+)", r"(.+)@example\.edu", _rule),
         min_uid=read.optional("JOBDECK_MIN_UID", "1000", parse=_uid),
         admins=read.optional("JOBDECK_ADMINS", parse=_words),
@@ -140,9 +142,7 @@ def from_environment(data_dir: Path) -> Site | None:
 
 def _provider(read: _Variables) -> Provider:
     return Provider(
-        issuer=read.required(
-            "JOBDECK_OIDC_ISSUER", "https://id.example.edu", lambda url: _url(url).geturl()
-        ),
+        issuer=read.required("JOBDECK_OIDC_ISSUER", "https://id.example.edu", _optional_url),
         client_id=read.required("JOBDECK_OIDC_CLIENT_ID", "jobdeck"),
         client_secret=read.required("JOBDECK_OIDC_CLIENT_SECRET", "SECRET"),
         # No default, because at some providers people can edit their own preferred_username.
@@ -157,6 +157,10 @@ def _url(text: str) -> SplitResult:
     if not url.hostname or url.port == 0 or not (url.scheme == "https" or is_loopback):
         raise ValueError("it must be an https:// address")
     return url
+
+
+def _optional_url(text: str) -> str:
+    return text and _url(text).geturl()
 
 
 def _portal_url(text: str) -> SplitResult:
@@ -208,7 +212,10 @@ def _words(text: str) -> tuple[str, ...]:
 
 
 def _networks(text: str) -> tuple[Network, ...]:
-    return tuple(ipaddress.ip_network(word) for word in text.replace(",", " ").split())
+    networks = tuple(ipaddress.ip_network(word) for word in text.replace(",", " ").split())
+    if text and not networks:
+        raise ValueError("name at least one address")
+    return networks
 
 
 def _addresses(text: str) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from django.conf import settings
 from django.core.management import call_command
 
 from jobs.active import actions, mirror
-from jobs.clusters import connections, identities, inventory, polling, registry, sight
+from jobs.clusters import connections, identities, inventory, polling, registry
 from jobs.composer import deletion, following, submission
 from portal.accounts import audit
 
@@ -25,9 +25,7 @@ def poll(cluster_id: str) -> None:
         if turn is None:
             return
         adapter = connections.for_polling(cluster).adapter
-        if settings.SITE:
-            sight.require(cluster, adapter)
-        else:
+        if not settings.SITE:
             identities.refresh_stale(cluster)
         # Read before the listing, so that each of these ids was given out before it.
         expected = following.unseen_jobs(cluster)

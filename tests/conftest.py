@@ -6,6 +6,7 @@ pytest_plugins = [
     "tests.support.browser",
     "tests.support.databases",
     "tests.support.deck",
+    "tests.support.laptop",
     "tests.support.portal",
     "tests.support.servers",
     "tests.support.site",

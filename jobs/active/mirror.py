@@ -16,9 +16,10 @@ from django.utils import timezone
 
 from jobs.active import entries
 from jobs.active.models import QueueEntry
+from jobs.clusters import sight
 from jobs.clusters.config import Cluster
 from scheduler.adapters.base import Adapter
-from scheduler.records import JobRecord
+from scheduler.records import JobRecord, Listing
 from scheduler.states import State
 
 logger = logging.getLogger(__name__)
@@ -80,7 +81,8 @@ def update(cluster: Cluster, adapter: Adapter, expected: Collection[JobRecord] =
     listed = _known(stored.filter(is_listed=True))
     rechecks = stored.filter(recheck_at__lte=timezone.now())
     rechecked = _known(rechecks)
-    records, unreadable, in_doubt = _ask(adapter, listed, expected, rechecked.values())
+    listing = sight.full_listing(cluster, adapter)
+    records, unreadable, in_doubt = _ask(adapter, listing, listed, expected, rechecked.values())
     _log_once(cluster, unreadable)
 
     known: dict[str, Known] = {}
@@ -120,12 +122,12 @@ def update(cluster: Cluster, adapter: Adapter, expected: Collection[JobRecord] =
 
 def _ask(
     adapter: Adapter,
+    listing: Listing,
     listed: dict[str, Known],
     expected: Iterable[JobRecord],
     rechecked: Iterable[Known],
 ) -> Answer:
     """Absence from a listing proves nothing, so what is missing from it is looked up by id."""
-    listing = adapter.list_jobs()
     records = entries.by_slot(listing.jobs)
     wanted = {each.id for each in expected} - {record.submission_id for record in listing.jobs}
     wanted |= {each.submission_id for each in rechecked}

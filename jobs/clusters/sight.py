@@ -1,19 +1,19 @@
 """A site's polling account must see everyone's jobs, or running jobs would seem to have ended."""
 
-import time
+from django.conf import settings
 
 from jobs.clusters.config import Cluster
 from scheduler.adapters.base import Adapter
 from scheduler.errors import Refused
-
-TRUSTED_FOR_SECONDS = 60
-_confirmed_until: dict[str, float] = {}
+from scheduler.records import Listing
 
 
-def require(cluster: Cluster, adapter: Adapter) -> None:
-    if time.monotonic() >= _confirmed_until.get(cluster.id, 0):
+def full_listing(cluster: Cluster, adapter: Adapter) -> Listing:
+    """The scheduler's settings are asked for only when no one else's job is in the listing."""
+    listing = adapter.list_jobs()
+    if settings.SITE and all(job.user == cluster.poll_user for job in listing.jobs):
         confirm(cluster, adapter)
-        _confirmed_until[cluster.id] = time.monotonic() + TRUSTED_FOR_SECONDS
+    return listing
 
 
 def confirm(cluster: Cluster, adapter: Adapter) -> None:

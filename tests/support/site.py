@@ -20,6 +20,16 @@ from tests.support.servers import Nginx, Process
 from tests.support.sshd import GROUP, HOST, PASSWORDS, Sshd
 from tests.support.waiting import free_port, is_listening, wait_for
 
+# Valid, and typed as loosely as people do. Its stores are never connected to.
+UNCONNECTED_SITE = {
+    "JOBDECK_URL": "https://HPC.example.edu:443/jobdeck/",
+    "JOBDECK_SIGN_IN": "Password ",
+    "JOBDECK_TRUSTED_PROXIES": "10.0.0.0/8, ::1",
+    "JOBDECK_ADDRESSES": "192.0.2.7",
+    "DATABASE_URL": "postgres://jobdeck:p%40ss@127.0.0.1:1/jobdeck",
+    "REDIS_URL": "redis://127.0.0.1:1",
+}
+
 
 def site_cluster(sshd, slurm, name="oakley", extra=""):
     return f"""
@@ -36,7 +46,7 @@ env = {{ SLURM_CONF = "{slurm.env["SLURM_CONF"]}" }}
 
 
 def site_environment(root, sshd, **changes):
-    return {
+    return UNCONNECTED_SITE | {
         "JOBDECK_URL": "https://127.0.0.1",
         "JOBDECK_DATA_DIR": str(root / "data"),
         "JOBDECK_CONFIG": str(root / "clusters.toml"),
@@ -46,8 +56,6 @@ def site_environment(root, sshd, **changes):
         "JOBDECK_SIGN_IN": "password",
         "JOBDECK_ADMINS": "@bio",
         "JOBDECK_METRICS_TOKEN": "metrics-secret",
-        "DATABASE_URL": "postgres://unused",
-        "REDIS_URL": "redis://unused",
         **changes,
     }
 

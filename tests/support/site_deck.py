@@ -4,7 +4,7 @@ import pytest
 from django.contrib.auth.models import User
 from django.test import Client
 
-from jobs.clusters import connections, registry, sight
+from jobs.clusters import connections, registry
 from portal import celery, site
 from portal.accounts import admission, tokens
 from scheduler.transports.ssh import Authority
@@ -56,7 +56,6 @@ def site_sshd(tmp_path_factory):
 
 @pytest.fixture
 def site_deck(transactional_db, tmp_path, settings, monkeypatch, site_sshd, slurm):
-    monkeypatch.setattr(sight, "_confirmed_until", {})
     celery.app.loader.import_default_modules()
     deck = SiteDeck(tmp_path, settings, monkeypatch, site_sshd, slurm)
     yield deck

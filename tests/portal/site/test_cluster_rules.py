@@ -94,7 +94,7 @@ def test_each_user_has_a_jobs_directory_of_their_own(site_deck):
         assert f"/home/{name}/work/" in site_deck.member(name).new_job().directory
 
 
-def test_jobs_hidden_from_the_polling_account_are_not_taken_for_ended(site_deck, monkeypatch):
+def test_jobs_hidden_from_the_polling_account_are_not_taken_for_ended(site_deck):
     ada = site_deck.member("ada")
     job = ada.wait_for_state(ada.submit(ada.new_job("sleep 1000")), "running")
     with site_deck.slurm.configured(PrivateData="jobs"):

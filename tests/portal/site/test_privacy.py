@@ -41,7 +41,8 @@ class AdasThings:
     def __init__(self, site_deck):
         site_deck.configure_cluster('visibility = "own"')
         self.ada = ada = site_deck.member("ada")
-        job = ada.new_job(f"echo {SECRET}; sleep 1000", name=f"{SECRET} job")
+        job = ada.new_job(f"echo {SECRET}; sleep 1000")
+        ada.call("PATCH", f"jobs/{job.pk}", {"name": f"{SECRET} job"})
         self.template = catalog.save_job(job, name="mine", notes=SECRET)
         self.job = ada.wait_for_state(ada.submit(job), "running")
         self.log = Path(job.directory, f"slurm-{self.job.current_run.scheduler_id}.out")
@@ -106,7 +107,7 @@ def things(site_deck):
 def test_ben_can_neither_read_nor_change_anything_of_adas(site_deck, things):
     ben, before = site_deck.member("ben"), things.snapshot()
     for method, address, body in things.requests():
-        if address.startswith("/sign-out/"):
+        if address.startswith(("/sign-out/", "/metrics")):
             continue
         for client in [ben.api] if address.startswith("/api/") else [ben.browser, ben.htmx]:
             status, text = send(client, method, address, body)

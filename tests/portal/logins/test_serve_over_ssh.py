@@ -1,0 +1,122 @@
+"""`jobdeck serve --ssh`, where a key is enough."""
+
+import re
+
+import pytest
+
+from tests.support.portal import LOCAL_CONFIG
+from tests.support.sshd import make_key
+from tests.support.waiting import wait_for
+
+
+def clusters_of(portal):
+    return {each["id"]: each["scheduler"] for each in portal.api.call("GET", "clusters")["items"]}
+
+
+@pytest.mark.parametrize("user", ["ada", "zed", "tess"], ids=["bash", "zsh", "tcsh"])
+def test_one_command_through_a_jump_host_to_a_job(laptop, user):
+    gate = laptop.login_node("gate")
+    laptop.login_node("oakley", "nobody", more="ProxyJump gate")
+    with laptop.slurm.configured(AccountingStorageEnforce=None):
+        portal = laptop.serve("--ssh", f"{user}@oakley")
+        assert "Found Slurm on oakley." in portal.log
+        assert clusters_of(portal) == {"local": "local", "oakley": "slurm"}
+        job = portal.api.run(portal.api.new_job('id -un; echo "[$JOBDECK_CONFIG]"'))
+    assert (job["cluster"], job["state"]) == ("oakley", "completed")
+    assert portal.api.output(job) == f"{user}\n[]\n"
+    assert "Accepted publickey for ada" in gate.log
+
+
+def test_cluster_is_remembered_and_its_job_followed_after_a_restart(laptop):
+    sshd = laptop.login_node("oakley")
+    portal = laptop.portal("--ssh", "oakley").start()
+    job = portal.api.new_job("until [ -e released ]; do sleep 0.1; done; exit 3")
+    portal.api.call("POST", f"jobs/{job['id']}/submit")
+    portal.api.wait_for_state(job, "running")
+    portal.stop()
+    sshd.stop()
+
+    portal = laptop.serve()
+    assert portal.api.call("GET", f"jobs/{job['id']}")["state"] == "running"
+    wait_for(lambda: portal.api.call("GET", "clusters")["items"][1]["problem"])
+    sshd.start()
+    wait_for(lambda: portal.api.put(f"jobs/{job['id']}/files/released").is_success)
+    assert portal.api.wait_for_state(job, "failed")["exit_code"] == 3
+
+
+def test_directory_goes_with_a_job_to_other_clusters(laptop):
+    oakley, ruby = laptop.login_node("oakley"), laptop.login_node("ruby", "ben")
+    config = LOCAL_CONFIG + "".join(
+        f'[clusters.{name}]\nscheduler = "slurm"\nhost = "{name}"\n' for name in ("oakley", "ruby")
+    )
+    api = laptop.serve(config=config).api
+    job = api.new_job("cat data/input; id -un", cluster="local")
+    api.call("PUT", f"jobs/{job['id']}/files/data/input", content="温度\n")
+    first = api.run(job)
+
+    moved = api.call("PATCH", f"jobs/{job['id']}", json={"cluster": "oakley"})
+    assert moved["directory"].startswith(str(oakley.home("ada")))
+    second = api.run(moved)
+    assert api.output(second) == "温度\nada\n"
+    assert [(run["cluster"], run["directory"]) for run in second["runs"]] == [
+        ("local", first["directory"]),
+        ("oakley", moved["directory"]),
+    ]
+
+    copy = api.call("POST", "jobs", json={"copy_of": job["id"], "cluster": "ruby"})
+    [directory] = ruby.home("ben").glob("jobdeck/2*")
+    assert sorted(path.name for path in directory.iterdir()) == [".jobdeck", "data", "job.sh"]
+    assert api.output(api.run(copy)) == "温度\nben\n"
+
+    api.call("DELETE", f"jobs/{job['id']}", params={"files": True})
+    assert not [*oakley.home("ada").glob("jobdeck/2*"), *laptop.root.glob("home/jobdeck/2*")]
+
+
+def refusal_of(laptop, destination):
+    refused = laptop.portal().command("serve", "--port", "0", "--no-browser", "--ssh", destination)
+    assert refused.returncode == 1
+    assert "Traceback" not in refused.stderr
+    return refused.stderr
+
+
+def test_login_that_cannot_work_is_refused_and_not_kept(laptop):
+    laptop.login_node("keyless", takes_key=False)
+    changed = laptop.login_node("changed", known=False)
+    with (laptop.ssh / "known_hosts").open("a") as known_hosts:
+        known_hosts.write(f"[{changed.host}]:{changed.port} {make_key(laptop.root / 'other')}\n")
+    bare = laptop.login_node("bare")
+    (bare.home("ada") / "bin").mkdir()
+    for program in ("bash", "id"):
+        (bare.home("ada") / "bin" / program).symlink_to(f"/usr/bin/{program}")
+    (bare.home("ada") / ".bash_profile").write_text("PATH=~/bin\n")
+
+    assert "was refused" in refusal_of(laptop, "keyless")
+    assert "has changed" in refusal_of(laptop, "changed")
+    assert "Accepted" not in changed.log
+    assert "No scheduler was found on bare" in refusal_of(laptop, "bare")
+    assert "Leave the port out" in refusal_of(laptop, "keyless:22")
+    assert "not an SSH destination" in refusal_of(laptop, "ada@a;b")
+    assert clusters_of(laptop.serve()) == {"local": "local"}
+
+
+def test_check_walks_each_cluster_and_says_how_to_mend_it(laptop):
+    sshd = laptop.login_node("oakley")
+    cluster = '[clusters.oakley]\nscheduler = "slurm"\nhost = "oakley"\n'
+    well = laptop.portal(config=cluster).command("check")
+    assert well.returncode == 0, well.stdout
+    assert re.findall(r"ok   (.*?):", well.stdout) == [
+        *("host key", "login", "commands", "listing"),
+        *("other users' jobs", "clock", "jobs directory"),
+    ]
+
+    late = sshd.home("ada") / "date"
+    late.write_text("#!/bin/sh\necho $(($(/bin/date +%s) - 3600))\n")
+    late.chmod(0o755)
+    (sshd.home("ada") / ".bash_profile").write_text("PATH=~:$PATH\n")
+    ill = laptop.portal(config=cluster + 'bin = "/opt/none"\njobs_dir = "/etc"').command("check")
+    assert ill.returncode == 1
+    assert re.findall(r"FAIL (.*?):.*\n +(\w+ \w+)", ill.stdout) == [
+        ("commands", "Set bin"),
+        ("clock", "Run NTP"),
+        ("jobs directory", "Set jobs_dir"),
+    ]

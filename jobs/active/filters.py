@@ -63,7 +63,8 @@ class Filters(BaseModel):
 
     def _in_any_state(self, viewer: Viewer, active: bool) -> QuerySet[QueueEntry]:
         scope = {"mine": viewer.own(), "group": viewer.in_team(self.group), "all": Q()}[self.scope]
-        entries = viewer.visible().filter(scope, is_active=active)
+        # `is_active=True` would become a bare `WHERE is_active`, for which SQLite uses no index.
+        entries = viewer.visible().filter(scope, is_active__in=[active])
         if self.cluster:
             if self.cluster not in viewer.clusters:
                 raise NotFound(f"There is no cluster “{self.cluster}” that you can use.")

@@ -1,8 +1,8 @@
 """Which entry an id in an address means."""
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
-from jobs.active.entries import slot_of
+from jobs.active.entries import LONGEST_SLOT, slot_of
 from jobs.active.models import QueueEntry
 from jobs.active.viewer import Viewer
 from scheduler.errors import Conflict, NotFound
@@ -19,13 +19,7 @@ def find(viewer: Viewer, cluster_id: str, scheduler_id: str, key: int | None = N
         keyed = on_cluster.filter(key=key).first() if key else None
         if keyed and _answers_to(keyed, scheduler_id):
             return keyed
-        newest_last = on_cluster.order_by("is_active", "key")
-        matching = Q(slot=slot_of(scheduler_id)) | Q(submission_id=scheduler_id)
-        entry = newest_last.filter(matching).last()
-        if entry is None or not entry.is_active:
-            # A waiting range is not indexed by its id, so this slower search comes second.
-            entry = newest_last.filter(is_range=True, scheduler_id=scheduler_id).last() or entry
-        if entry:
+        if entry := _newest(on_cluster, scheduler_id):
             return entry
     raise NotFound(f"Jobdeck has not seen a job {scheduler_id} on {cluster_id}.")
 
@@ -38,6 +32,18 @@ def find_to_act_on(
     if key not in (None, entry.key):
         raise Conflict(f"The id {scheduler_id} now belongs to another job.")
     return entry
+
+
+def _newest(entries: QuerySet[QueueEntry], scheduler_id: str) -> QueueEntry | None:
+    beginnings = {scheduler_id[:length] for length in range(1, LONGEST_SLOT)}
+    # One unsorted query for each, or SQLite would go through the whole cluster.
+    ways = [
+        Q(slot=slot_of(scheduler_id)),
+        Q(submission_id=scheduler_id),
+        Q(submission_id__in=beginnings, scheduler_id=scheduler_id),  # a waiting range
+    ]
+    found = [row for way in ways for row in entries.filter(way).values_list("is_active", "key")]
+    return entries.filter(key=max(found)[1]).first() if found else None
 
 
 def _answers_to(entry: QueueEntry, scheduler_id: str) -> bool:

@@ -67,19 +67,12 @@ class QueueEntry(models.Model):
                 fields=["cluster", "slot"], condition=Q(is_listed=True), name="entry_listed"
             ),
         ]
-        # Django filters by `WHERE is_active`, for which SQLite uses only a partial index.
         indexes = [
             models.Index(fields=["cluster", "slot"], name="entry_slot"),
             models.Index(fields=["cluster", "submission_id"], name="entry_submission"),
-            models.Index(fields=["cluster", "user"], name="entry_owner"),
-            models.Index(
-                fields=["number", "task_number", "key"],
-                condition=Q(is_active=True),
-                name="entry_number",
-            ),
-            models.Index(
-                ENDED_OR_NOTICED_AT, F("key"), condition=Q(is_active=False), name="entry_ended"
-            ),
+            models.Index(fields=["cluster", "is_active", "user", "state"], name="entry_owner"),
+            models.Index(fields=["is_active", "number", "task_number", "key"], name="entry_number"),
+            models.Index(F("is_active"), ENDED_OR_NOTICED_AT, F("key"), name="entry_ended"),
             models.Index(
                 fields=["recheck_at"], condition=Q(recheck_at__isnull=False), name="entry_recheck"
             ),

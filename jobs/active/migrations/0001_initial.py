@@ -58,16 +58,16 @@ class Migration(migrations.Migration):
                 "indexes": [
                     models.Index(fields=["cluster", "slot"], name="entry_slot"),
                     models.Index(fields=["cluster", "submission_id"], name="entry_submission"),
-                    models.Index(fields=["cluster", "user"], name="entry_owner"),
                     models.Index(
-                        condition=models.Q(("is_active", True)),
-                        fields=["number", "task_number", "key"],
-                        name="entry_number",
+                        fields=["cluster", "is_active", "user", "state"], name="entry_owner"
                     ),
                     models.Index(
+                        fields=["is_active", "number", "task_number", "key"], name="entry_number"
+                    ),
+                    models.Index(
+                        models.F("is_active"),
                         django.db.models.functions.comparison.Coalesce("ended_at", "changed_at"),
                         models.F("key"),
-                        condition=models.Q(("is_active", False)),
                         name="entry_ended",
                     ),
                     models.Index(

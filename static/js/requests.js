@@ -48,7 +48,7 @@ function showFailure({ detail: { elt, target, xhr } }) {
   const message = explain(xhr);
   const slot = dialog.open && dialog.contains(elt) && dialog.querySelector("[data-problem]");
   if (elt.matches("[data-live]")) {
-    setBanner(elt, message);
+    setBanner(elt, xhr.status ? message : `${message} This page keeps trying.`);
   } else if (slot) {
     Object.assign(slot, { textContent: message, hidden: false });
   } else {

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.browser import type_script
 from tests.support.portal import LOCAL_CONFIG, slurm_config
 
 SCRIPT = """#!/bin/bash
@@ -31,10 +32,7 @@ def test_template_to_deleted_job(cluster, request, start_portal, open_page):
     directory = Path(page.locator("#job-facts code").inner_text())
 
     page.get_by_role("link", name="Edit Files").click()
-    page.locator("#editor").click()
-    page.keyboard.press("Control+a")
-    page.keyboard.insert_text(SCRIPT)
-    expect(page.locator("#save-state")).to_have_text("Unsaved changes")
+    type_script(page, SCRIPT)
     page.keyboard.press("Control+s")
     expect(page.locator("#save-state")).to_have_text("Saved")
     assert (directory / "job.sh").read_text() == SCRIPT
@@ -50,7 +48,7 @@ def test_template_to_deleted_job(cluster, request, start_portal, open_page):
     expect(state).to_contain_text("Running")
     expect(state).to_contain_text("/ 10m")
     expect(page.locator("#pane-output")).to_contain_text("first line at 温度")
-    expect(page.locator("#overview")).to_contain_text("a complaint")
+    expect(page.locator(".log", has_text="a complaint")).to_be_visible()
     expect(page.locator("#pane-output")).not_to_contain_text("last line")
     (directory / "released").touch()
     expect(page.locator("#pane-output")).to_contain_text("last line")

@@ -15,6 +15,18 @@ QUIET = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
 ]
 
+# Playwright is quicker than any user, and would press a button before its script has loaded.
+# It does wait for what is disabled.
+DISABLED_UNTIL_LOADED = """
+new MutationObserver((_, observer) => {
+    const html = document.documentElement;
+    if (!html) return;
+    observer.disconnect();
+    html.ariaDisabled = "true";
+    addEventListener("DOMContentLoaded", () => (html.ariaDisabled = null));
+}).observe(document, { childList: true });
+"""
+
 
 # Not for the whole session: Django refuses to use the database while Playwright's loop runs.
 @pytest.fixture(scope="module")
@@ -46,6 +58,7 @@ def open_page(chromium, request):
             defaults = {"viewport": {"width": 1280, "height": 860}, "locale": "en-GB"}
             context = contexts.enter_context(chromium.new_context(**defaults | options))
             context.set_default_timeout(60_000)
+            context.add_init_script(DISABLED_UNTIL_LOADED)
             context.on("weberror", lambda problem: errors.append(problem.error.stack))
             context.on("console", note_violation)
             page = context.new_page()
@@ -58,3 +71,38 @@ def open_page(chromium, request):
             for number, page in enumerate(page for page in pages if not page.is_closed()):
                 page.screenshot(path=f"test-results/{request.node.originalname}-{number}.png")
     assert not errors
+
+
+def type_script(page, text):
+    """Replace all that the editor holds."""
+    page.locator("#editor .ace_scroller").click()
+    page.keyboard.press("Control+a")
+    page.keyboard.insert_text(text)
+    expect(page.locator("#save-state")).to_have_text("Unsaved changes")
+
+
+def wait_for_refreshes(page, selector, count=1):
+    """Until the live region has had `count` more answers or failures, and has dealt with them."""
+    page.locator(selector).evaluate(
+        """(region, count) => new Promise((resolve, reject) => {
+            setTimeout(() => reject(new Error("The region is not refreshed.")), 60_000);
+            region.addEventListener("htmx:afterRequest", ({ target }) => {
+                if (target === region && --count === 0) setTimeout(resolve);
+            });
+        })""",
+        count,
+    )
+
+
+def select_text(locator):
+    """As by dragging over it, which unlike Playwright's way leaves the focus where it is."""
+    locator.evaluate("(element) => getSelection().selectAllChildren(element)")
+
+
+def selected_text(page):
+    return page.evaluate("getSelection().toString()")
+
+
+def sideways_overflow(page):
+    """In pixels."""
+    return page.locator("html").evaluate("(html) => html.scrollWidth - html.clientWidth")

@@ -35,10 +35,9 @@ $(RUNTIME): pyproject.toml constraints.txt | $(BIN)/pip
 	@$(INSTALL) --editable .
 	@touch $@
 
-# The tests build a wheel with hatchling, and download nothing.
 $(DEV): pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing Jobdeck and its development tools into .venv ..."
-	@$(INSTALL) --editable '.[dev]' hatchling
+	@$(INSTALL) --editable '.[dev]'
 	@touch $@ $(RUNTIME)
 
 # pip comes last, so an attempt that failed halfway is made again.

@@ -14,11 +14,13 @@ from portal.site import SignIn
 def masthead(request: HttpRequest) -> dict[str, Any]:
     """Functions, so that a fragment which does not use them pays for no query."""
     site, user = settings.SITE, getattr(request, "user", None)
+    is_on_clusters = getattr(request.resolver_match, "app_name", "") == "clusters"
     return {
         "is_personal": not site,
         "is_admin": lambda: isinstance(user, User) and access.is_admin(user),
         # The proxy would sign the user in again at once.
         "can_sign_out": not (site and site.sign_in is SignIn.HEADER and not site.sign_out_url),
-        "has_logins": saved.logins,
+        # The first one is added on the Clusters page, which must then already be watching.
+        "watches_logins": lambda: not site and (is_on_clusters or bool(saved.logins())),
         "logins_waiting": saved.waiting_for_sign_in,
     }

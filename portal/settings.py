@@ -131,6 +131,7 @@ LOGGING = {
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "ERROR"},
+        "django.security.DisallowedHost": {"level": "CRITICAL"},  # the 400 says enough
         "paramiko": {"level": "CRITICAL"},  # its failures reach users as messages
     },
 }

@@ -9,7 +9,6 @@ from django.db.models import Q, QuerySet
 
 from jobs.active.models import QueueEntry
 from jobs.clusters import access, registry
-from scheduler.errors import NotFound
 
 NOTHING = Q(pk__in=[])
 
@@ -65,23 +64,6 @@ class Viewer:
                 if chosen in ("", str(team), team.name)
             ]
         )
-
-    def find(self, cluster_id: str, scheduler_id: str, key: int | None = None) -> QueueEntry:
-        """The entry with that key, or else the newest with that id.
-
-        An array has no entry of its own, so its id stands for one of its tasks.
-        """
-        on_cluster = self.visible().filter(cluster=cluster_id)
-        if key and (entry := on_cluster.filter(key=key).first()):
-            return entry
-        for matching in (
-            Q(slot=scheduler_id),
-            Q(is_active=True, is_range=True, scheduler_id=scheduler_id),
-            Q(submission_id=scheduler_id),
-        ):
-            if entry := on_cluster.filter(matching).order_by("is_active", "key").last():
-                return entry
-        raise NotFound(f"Jobdeck has not seen a job {scheduler_id} on {cluster_id}.")
 
     def _teams_on(self, cluster_id: str) -> list[Team]:
         identity = self.identities[cluster_id]

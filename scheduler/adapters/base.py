@@ -73,7 +73,8 @@ class Adapter(ABC):
     def look_up(self, submission_ids: Sequence[str]) -> Listing:
         """All that is known of these submissions, with each id once. Unknown ones are absent.
 
-        Absence is taken as proof that a job has left the queue.
+        Absence is taken as proof that a job has left the queue, unless an unreadable entry has
+        its id.
         """
 
     @abstractmethod

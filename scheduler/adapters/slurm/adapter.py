@@ -26,6 +26,7 @@ BATCH_SIZE = 500
 ALREADY_OVER = re.compile(r"Invalid job id specified|already completing or completed|finished")
 NO_ACCOUNTING = "not running a supported accounting_storage plugin"
 CLUSTER_NAME = re.compile(r"^ClusterName\s*=\s*(\S+)", re.MULTILINE)
+NUMBER = re.compile(r"[0-9]+")
 PRIVATE_JOBS = re.compile(r"^PrivateData\s*=.*\bjobs\b", re.MULTILINE)
 
 
@@ -53,8 +54,9 @@ class SlurmAdapter(Adapter):
         asked = set(wanted)
         found = (*in_queue.jobs, *sacct.outcomes(attempts.jobs, in_queue.jobs))
         jobs = {job.id: job for job in found if job.submission_id in asked}
-        if in_queue.unreadable and asked - {job.submission_id for job in jobs.values()}:
-            raise Unreachable(f"squeue's answer could not be read: {in_queue.unreadable[0]}")
+        nameless = [row for row in in_queue.unreadable if asked.isdisjoint(NUMBER.findall(row))]
+        if nameless and asked - {job.submission_id for job in jobs.values()}:
+            raise Unreachable(f"squeue's answer could not be read: {nameless[0]}")
         return Listing(tuple(jobs.values()), in_queue.unreadable + attempts.unreadable)
 
     def list_nodes(self) -> tuple[NodeRecord, ...]:

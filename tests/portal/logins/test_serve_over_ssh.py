@@ -17,11 +17,12 @@ def clusters_of(portal):
 def test_one_command_through_a_jump_host_to_a_job(laptop, user):
     gate = laptop.login_node("gate")
     laptop.login_node("oakley", "nobody", more="ProxyJump gate")
-    with laptop.slurm.configured(AccountingStorageEnforce=None):
-        portal = laptop.serve("--ssh", f"{user}@oakley")
-        assert "Found Slurm on oakley." in portal.log
-        assert clusters_of(portal) == {"local": "local", "oakley": "slurm"}
-        job = portal.api.run(portal.api.new_job('id -un; echo "[$JOBDECK_CONFIG]"'))
+    if user != "ada":
+        laptop.slurm.run("root", "sacctmgr", "--immediate", "add", "user", user, "account=bio")
+    portal = laptop.serve("--ssh", f"{user}@oakley")
+    assert "Found Slurm on oakley." in portal.log
+    assert clusters_of(portal) == {"local": "local", "oakley": "slurm"}
+    job = portal.api.run(portal.api.new_job('id -un; echo "[$JOBDECK_CONFIG]"'))
     assert (job["cluster"], job["state"]) == ("oakley", "completed")
     assert portal.api.output(job) == f"{user}\n[]\n"
     assert "Accepted publickey for ada" in gate.log

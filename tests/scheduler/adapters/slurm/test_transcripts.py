@@ -215,10 +215,15 @@ def test_purged_job_is_absent_without_accounting(transcript, adapter, failure):
 
 
 def test_unreadable_entry_is_no_proof_that_a_job_has_left(transcript, adapter):
-    transcript.expect("squeue", table(RUNNING | {"JobArrayID": "7?"}))
+    transcript.expect("squeue", table(RUNNING | {"JobArrayID": "7654?"}))
+    transcript.expect("sacct")
+    [unreadable] = adapter.look_up(["7654"]).unreadable
+    assert "7654" in unreadable
+
+    transcript.expect("squeue", table(RUNNING | {"JobArrayID": "?"}))
     transcript.expect("sacct")
     with pytest.raises(Unreachable):
-        adapter.look_up(["7"])
+        adapter.look_up(["7654"])
 
 
 def test_newest_attempt_of_the_newest_job_with_an_id_counts(transcript, adapter):

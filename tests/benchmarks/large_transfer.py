@@ -1,0 +1,78 @@
+"""A 2 GiB upload and download over SSH in Chromium, and what they add to the server's memory.
+
+Run as root: pytest -s tests/benchmarks/large_transfer.py
+"""
+
+import filecmp
+import os
+import threading
+import time
+
+import psutil
+from playwright.sync_api import expect
+
+SIZE = 2 * 2**30
+
+
+class PeakMemory(threading.Thread):
+    def __init__(self, pid):
+        super().__init__(daemon=True)
+        self._processes = [psutil.Process(pid), *psutil.Process(pid).children()]
+        self._done = threading.Event()
+        self.before = self.peak = self._now()
+        self.start()
+
+    def _now(self):
+        return sum(each.memory_info().rss for each in self._processes if each.is_running())
+
+    def run(self):
+        while not self._done.wait(0.02):
+            self.peak = max(self.peak, self._now())
+
+    def added_megabytes(self):
+        self._done.set()
+        return (self.peak - self.before) / 1e6
+
+
+def test_two_gibibytes_add_under_100_megabytes(laptop, open_page, tmp_path):
+    laptop.login_node("oakley")
+    portal = laptop.serve("--ssh", "oakley")
+    job = portal.api.new_job(cluster="oakley")
+    original = tmp_path / "large.bin"
+    with original.open("wb") as file:
+        file.writelines(os.urandom(2**20) for _ in range(SIZE // 2**20))
+    page = open_page(portal.link)
+    page.goto(f"{portal.address}/jobs/{job['id']}/files/")
+    memory = PeakMemory(portal.process.pid)
+
+    started, shown = time.perf_counter(), set()
+    page.locator("#pick-files").set_input_files(original)
+    expect(page.locator("#upload")).to_be_visible()
+    while page.locator("#upload").is_visible():
+        shown.add(page.locator("#upload [data-amount]").text_content())
+        page.wait_for_timeout(200)
+    uploaded = time.perf_counter()
+
+    page.get_by_role("link", name="large.bin").click()
+    address = page.get_by_role("link", name="Download").evaluate("link => link.href")
+    length = page.evaluate(
+        "async url => { const answer = await fetch(url); await answer.body.cancel();"
+        " return answer.headers.get('Content-Length') }",
+        address,
+    )
+    asked = time.perf_counter()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download").click()
+    copy = download.value.path()
+    downloaded = time.perf_counter()
+
+    added = memory.added_megabytes()
+    print(
+        f"\nup {uploaded - started:.0f} s with {len(shown)} steps of progress, "
+        f"down {downloaded - asked:.0f} s, memory +{added:.0f} MB"
+    )
+    assert filecmp.cmp(original, copy, shallow=False)
+    assert len(shown) > 5
+    assert length == str(SIZE)  # from which the browser shows the download's progress
+    assert added < 100
+    original.unlink()

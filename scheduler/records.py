@@ -67,6 +67,9 @@ class NodeRecord:
     memory_allocated_bytes: int | None = None
     gpus: int = 0
     gpus_allocated: int = 0
+    # The scheduler's own figures, which may be minutes old.
+    load: float | None = None
+    memory_used_bytes: int | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -75,3 +78,20 @@ class QueueRecord:
     is_default: bool = False
     is_open: bool = True
     time_limit_seconds: int | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Sample:
+    """What a node, or one job on it, used. What was not measured, or made no sense, is None."""
+
+    at: float  # seconds since the epoch; the same for all that were taken together
+    seconds: float  # how long a time before `at` it stands for
+    node: str  # empty for all of a job's nodes together
+    job: str = ""  # as in JobRecord; empty for the whole node
+    cpu_cores: float | None = None  # kept busy, on average
+    memory_bytes: float | None = None  # without caches
+    load: float | None = None
+    network_in: float | None = None  # bytes a second
+    network_out: float | None = None
+    gpus_busy: float | None = None  # two GPUs at 75% make 1.5
+    gpu_memory_bytes: float | None = None

@@ -38,6 +38,8 @@ class Node(models.Model):
     memory_allocated_bytes = models.BigIntegerField(null=True)
     gpus = models.IntegerField()
     gpus_allocated = models.IntegerField()
+    load = models.FloatField(null=True)
+    memory_used_bytes = models.BigIntegerField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["cluster", "name"], name="one_node_a_name")]

@@ -1,0 +1,1 @@
+"""Measuring what nodes and jobs use."""

@@ -55,6 +55,8 @@ document.addEventListener("htmx:beforeRequest", ({ detail: { elt, target } }) =>
 });
 
 document.addEventListener("htmx:afterSwap", ({ target }) => {
+  // htmx would wait a moment, in which Enter sends the form as a plain page load.
+  if (dialog.contains(target)) htmx.process(dialog);
   if (target !== dialog) return;
   const first =
     dialog.querySelector("[aria-invalid=true]") ??

@@ -73,6 +73,18 @@ def test_new_rename_and_delete(page, directory):
     assert not (directory / "data #1").exists()
 
 
+def test_dialog_works_from_the_moment_it_is_filled(page):
+    page.evaluate(
+        """() => addEventListener("htmx:afterSwap", ({ target }) => {
+            if (target.id !== "dialog") return;
+            target.querySelector("input").value = "quick.txt";
+            target.querySelector("form").requestSubmit();
+        })"""
+    )
+    choose(page, "New", "File")
+    expect(page.get_by_role("heading", name="quick.txt")).to_be_visible()
+
+
 def test_taken_name_is_refused_in_the_dialog(page, directory):
     choose(page, "New", "File")
     give_name(page, "job.sh")

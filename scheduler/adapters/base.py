@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import ClassVar
 
+from scheduler.adapters.readings import Recording
 from scheduler.commands import Command, Reply, Run
+from scheduler.errors import Unsupported
 from scheduler.records import Listing, NodeRecord, QueueRecord
 from scheduler.requests import LogPattern, ScriptReading, Submission
 
@@ -43,6 +45,8 @@ class Adapter(ABC):
     # Variables by which those programs find their cluster.
     locating_variables: ClassVar[tuple[str, ...]] = ()
     default_poll_seconds: ClassVar[float] = 10
+    # It measures its jobs and its one node itself, and has `recorded_usage`.
+    records_usage: ClassVar[bool] = False
 
     def __init__(self, run: Run, installation: Installation) -> None:
         self.run = run
@@ -120,3 +124,7 @@ class Adapter(ABC):
 
         Raises `Refused` with the scheduler's words if it will not.
         """
+
+    def recorded_usage(self, cursor: Mapping[str, float]) -> Recording:
+        """Each curve after its time in `cursor`. What lies before that may then be forgotten."""
+        raise Unsupported(f"{self.title} does not record what jobs use.")

@@ -1,15 +1,16 @@
 """The built-in queue for the machine that Jobdeck runs on."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
 from scheduler.adapters.base import Adapter, Feature
+from scheduler.adapters.readings import Curve, NodeReading, Recording
 from scheduler.commands import NOT_STARTED, Command, Reply
 from scheduler.errors import Refused, Unreachable
-from scheduler.records import JobRecord, Listing, NodeRecord, NodeState, QueueRecord
+from scheduler.records import JobRecord, Listing, NodeRecord, NodeState, QueueRecord, Sample
 from scheduler.requests import (
     JobOptions,
     LogPattern,
@@ -17,7 +18,7 @@ from scheduler.requests import (
     ScriptWarning,
     Submission,
 )
-from scheduler.runner import program, unsupported
+from scheduler.runner import curves, program, unsupported
 from scheduler.runner.machine import QUEUE_NAME
 from scheduler.sbatch import filenames, script
 from scheduler.sbatch.arguments import arguments_for
@@ -33,6 +34,7 @@ class LocalAdapter(Adapter):
     features = frozenset({Feature.ARRAYS})
     options = frozenset({"time_limit_seconds", "cores", "memory_bytes", "array", "arguments"})
     default_poll_seconds = 2
+    records_usage = True
 
     def list_jobs(self) -> Listing:
         return _listing(self._ask("list", key="jobs"))
@@ -104,6 +106,15 @@ class LocalAdapter(Adapter):
             if reply.exit_code != 0:
                 raise Unreachable(reply.complaint)
 
+    def recorded_usage(self, cursor: Mapping[str, float]) -> Recording:
+        usage = self._ask("usage", *(f"{name}={at}" for name, at in cursor.items()), key="usage")
+        return Recording(
+            node=usage["node"],
+            step_seconds=curves.STEP_SECONDS,
+            reading=NodeReading(**usage["reading"]),
+            curves=[_curve(each, usage["node"]) for each in usage["curves"]],
+        )
+
     def _effective(self, options: JobOptions) -> JobOptions:
         return JobOptions(**{name: getattr(options, name) for name in self.options})
 
@@ -151,3 +162,18 @@ def _record(entry: dict[str, Any]) -> JobRecord:
     for name in ("submitted_at", "started_at", "ended_at"):
         fields[name] = entry[name] and datetime.fromtimestamp(entry[name], UTC)
     return JobRecord(**fields)
+
+
+def _curve(entry: dict[str, Any], node: str) -> Curve:
+    samples = [
+        Sample(
+            at=at,
+            seconds=seconds,
+            node=node,
+            job=entry["job"],
+            cpu_cores=cpu_cores if cpu_cores >= 0 else None,
+            memory_bytes=memory_bytes if memory_bytes >= 0 else None,
+        )
+        for at, seconds, cpu_cores, memory_bytes in entry["points"]
+    ]
+    return Curve(name=entry["name"], job=entry["job"], has_ended=entry["ended"], samples=samples)

@@ -19,7 +19,8 @@ usage: python -m {program.MODULE} --state-dir DIR COMMAND
   submit [SBATCH OPTIONS] SCRIPT   queue a job
   list [JOB ...]                   live and just-ended jobs, or all that is known of these
   stop ID ...                      end jobs, array tasks or ranges of tasks
-  node                             this machine's cores and memory"""
+  node                             this machine's cores and memory
+  usage [CURVE=TIME ...]           what jobs have used since these times, and the machine now"""
 
 
 def main(argv: list[str]) -> int:
@@ -60,6 +61,10 @@ def _answer(argv: list[str]) -> object:
             return {}
         case ["--state-dir", directory, "node"]:
             return {"node": report.node(_open(directory))}
+        case ["--state-dir", directory, "usage", *cursor]:
+            from scheduler.runner.usage import usage
+
+            return {"usage": usage(_open(directory), cursor)}
     raise Refused(USAGE)
 
 

@@ -64,7 +64,7 @@ class ProcessTree:
         tree._seen = {(pid, started) for pid, started in notes["seen"]}
         return tree
 
-    def members(self) -> list[psutil.Process]:
+    def members(self, *, with_zombies: bool = False) -> list[psutil.Process]:
         """The job's live processes, parents first."""
         children = _children_by_parent()
         if self._adopting:
@@ -75,7 +75,7 @@ class ProcessTree:
         pending = list(roots)
         while pending:
             process = pending.pop()
-            if process.pid not in found and self._is_work(process):
+            if process.pid not in found and self._is_work(process, with_zombies):
                 found[process.pid] = process
                 pending += children[process.pid]
         self._remember(found.values())
@@ -113,12 +113,12 @@ class ProcessTree:
         except (psutil.Error, OSError):
             return False
 
-    def _is_work(self, process: psutil.Process) -> bool:
+    def _is_work(self, process: psutil.Process, with_zombies: bool) -> bool:
         """False for the dead, and for the supervisor of another job that this one submitted."""
         try:
             # A process whose first thread has exited looks like a zombie while the others run.
             if process.status() == psutil.STATUS_ZOMBIE:
-                return process.num_threads() > 1
+                return with_zombies or process.num_threads() > 1
             return process.cmdline()[-3:-1] != [SUPERVISOR_MODULE, self._space.state_directory]
         except psutil.NoSuchProcess:
             return False
@@ -144,7 +144,7 @@ def use_more_memory_than(processes: list[psutil.Process], limit_bytes: int) -> b
     # sizes do not, but are slow to read, so they only confirm.
     return (
         sum(map(_resident_bytes, processes)) > limit_bytes
-        and sum(map(_proportional_bytes, processes)) > limit_bytes
+        and sum(map(proportional_bytes, processes)) > limit_bytes
     )
 
 
@@ -155,7 +155,7 @@ def _resident_bytes(process: psutil.Process) -> int:
         return 0
 
 
-def _proportional_bytes(process: psutil.Process) -> int:
+def proportional_bytes(process: psutil.Process) -> int:
     if sys.platform == "linux":
         with suppress(psutil.Error):
             return process.memory_full_info().pss

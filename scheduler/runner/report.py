@@ -1,5 +1,6 @@
 """Describes jobs and the machine as JSON objects, with the field names of `scheduler.records`."""
 
+import os
 import time
 from collections.abc import Sequence
 
@@ -33,6 +34,7 @@ def node(store: Store) -> dict[str, object]:
             "cpus_allocated": sum(job.cores for job in jobs),
             "memory_bytes": machine.memory_bytes(),
             "memory_allocated_bytes": sum(job.memory_bytes or 0 for job in jobs),
+            "load": os.getloadavg()[0],
         }
 
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 
 from scheduler.errors import Refused
-from scheduler.runner import environment
+from scheduler.runner import curves, environment
 from scheduler.runner.jobs import Job, Launch
 from scheduler.runner.request import read_request
 from scheduler.runner.store import Store
@@ -33,6 +33,7 @@ def submit(store: Store, arguments: Sequence[str], script_path: str) -> int:
     )
     with store.transaction():
         store.forget_jobs_ended_before(time.time() - REMEMBERED_SECONDS)
+        curves.remove_old(store.directory)
         job = Job(
             id=store.new_id(),
             name=readable(request.name),

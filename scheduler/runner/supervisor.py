@@ -10,9 +10,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 from scheduler.runner import environment, machine, processes
+from scheduler.runner.curves import CurveFile
 from scheduler.runner.dispatch import dispatch
 from scheduler.runner.jobs import Entry, Job, Launch, Status
 from scheduler.runner.launch import NotStarted, open_logs, start_script, write_note
+from scheduler.runner.meter import Meter
 from scheduler.runner.processes import ProcessTree
 from scheduler.runner.store import Store
 from scheduler.runner.workspace import Workspace
@@ -61,14 +63,16 @@ def _run(entry: Entry, launch: Launch, space: Workspace) -> Status:
         return Status(State.FAILED, Cause.NOT_STARTED, str(error))
 
     tree = ProcessTree.of_script(space, script.pid, adopting=adopting)
+    meter = Meter(tree, CurveFile(space.state_directory, entry.id, space.token))
     try:
-        interruption = _watch(entry.job, script, tree, space)
+        interruption = _watch(entry.job, script, tree, space, meter)
     except BaseException:
         tree.end(grace_seconds=0)
         raise
     # A job that is over its memory limit would go on growing through a grace period.
     over_memory = interruption is not None and interruption.cause is Cause.MEMORY
     tree.end(grace_seconds=0 if over_memory else GRACE_SECONDS)
+    meter.finish()
 
     if interruption is None:
         return _status_of(script.returncode)
@@ -79,7 +83,7 @@ def _run(entry: Entry, launch: Launch, space: Workspace) -> Status:
 
 
 def _watch(
-    job: Job, script: subprocess.Popen[bytes], tree: ProcessTree, space: Workspace
+    job: Job, script: subprocess.Popen[bytes], tree: ProcessTree, space: Workspace, meter: Meter
 ) -> Status | None:
     """Wait until the script exits, or return why it has to be ended."""
     started = time.monotonic()
@@ -100,6 +104,7 @@ def _watch(
                 return Status(State.FAILED, Cause.MEMORY, reason)
             cost = time.process_time() - cpu_before
             next_scan = now + max(SHORTEST_SCAN_INTERVAL_SECONDS, cost / SCAN_SHARE_OF_A_CORE)
+        meter.tick()
         time.sleep(TICK_SECONDS)
     return None
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from scheduler.adapters.base import Adapter
-from scheduler.usage.base import Source
+from scheduler.usage.base import Memory, Round, Scope, Source
+from scheduler.usage.recorded import RecordedSource
 
 SourceName = Literal["auto", "scheduler", "srun", "prometheus"]
 
@@ -22,4 +23,9 @@ class PrometheusSettings:
 def make_source(
     name: SourceName, adapter: type[Adapter], prometheus: PrometheusSettings | None
 ) -> Source:
-    raise NotImplementedError
+    return RecordedSource() if adapter.records_usage else _Nothing()
+
+
+class _Nothing(Source):
+    def sample(self, scope: Scope, memory: Memory) -> Round:
+        return Round()

@@ -1,5 +1,6 @@
 """Nodes and partitions."""
 
+import re
 from dataclasses import replace
 
 from scheduler.adapters.slurm import fields
@@ -16,6 +17,8 @@ NODE_COLUMNS = (
     "AllocMem",
     "Gres",
     "GresUsed",
+    "CPUsLoad",
+    "FreeMem",
     "Reason",
 )
 PARTITION_COLUMNS = ("Partition", "Available", "Time")
@@ -23,6 +26,8 @@ PARTITION_COLUMNS = ("Partition", "Available", "Time")
 STATE_FLAGS = "*~#!%$@^-+"
 NOT_RESPONDING = "*"
 IN_MAINTENANCE = "$"
+POWERED_OFF = "~#%"  # or on its way up or down
+LOAD = re.compile(r"[0-9]{1,6}(\.[0-9]+)?")
 NODE_STATES = {
     "idle": NodeState.IDLE,
     "mixed": NodeState.MIXED,
@@ -68,12 +73,15 @@ def read_partitions(reply: Reply, table: Table) -> tuple[QueueRecord, ...]:
 
 
 def _node(row: list[str]) -> NodeRecord:
-    name, _, state, cpu_counts, memory, memory_allocated, gres, gres_used, reason = row
+    name, _, state, cpu_counts, memory, memory_allocated, gres, gres_used, load, free, reason = row
     counts = cpu_counts.split("/")  # allocated/idle/other/total
     allocated, cpus = fields.number(counts[0]) or 0, fields.number(counts[-1]) or 0
+    node_state = _state(state, allocated, cpus)
+    # Slurm goes on showing the last figures of a node that no longer sends any.
+    reports = node_state is not NodeState.DOWN and set(state).isdisjoint(POWERED_OFF)
     return NodeRecord(
         name=name,
-        state=_state(state, allocated, cpus),
+        state=node_state,
         reason="" if reason == "none" else fields.optional(reason),
         cpus=cpus,
         cpus_allocated=allocated,
@@ -81,7 +89,19 @@ def _node(row: list[str]) -> NodeRecord:
         memory_allocated_bytes=fields.size_bytes(memory_allocated),
         gpus=fields.gpu_count(gres),
         gpus_allocated=fields.gpu_count(gres_used),
+        load=float(load) if reports and LOAD.fullmatch(load) else None,
+        memory_used_bytes=_memory_used(memory, free) if reports else None,
     )
+
+
+def _memory_used(configured: str, free: str) -> int | None:
+    """Only roughly: FreeMem is the kernel's MemFree, so the page cache counts as used, and the
+    total is what slurm.conf says, which may be less than the hardware has.
+    """
+    total_bytes, free_bytes = fields.size_bytes(configured), fields.size_bytes(free)
+    if not total_bytes or not free_bytes or free_bytes >= total_bytes:
+        return None
+    return total_bytes - free_bytes
 
 
 def _state(text: str, cpus_allocated: int, cpus: int) -> NodeState:

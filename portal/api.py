@@ -12,6 +12,7 @@ from jobs.clusters.api import router as cluster_routes
 from jobs.composer.api import router as composer_routes
 from jobs.pages import names
 from jobs.pages.responses import status_for
+from jobs.usage.api import router as usage_routes
 from portal.accounts import tokens
 from scheduler.errors import ClusterError
 
@@ -26,7 +27,8 @@ class Token(HttpBearer):
 
 
 api = NinjaAPI(title="Jobdeck", version="1", urls_namespace="api", auth=Token(), docs_url=None)
-for routes in (cluster_routes, composer_routes, active_routes):
+# A job's usage comes before its actions, whose route would match it too.
+for routes in (cluster_routes, composer_routes, usage_routes, active_routes):
     api.add_router("", routes)
 
 

@@ -10,7 +10,7 @@ from django.conf import settings
 from django.db import close_old_connections
 
 # Each queue has threads of its own, so that slow work in one never holds up another.
-THREADS = {"polls": 16, "actions": 16}
+THREADS = {"polls": 16, "actions": 16, "samples": 8}
 TASKS = ["portal.tasks", "jobs.active.tasks", "jobs.clusters.tasks", "jobs.composer.tasks"]
 # A request must not wait for a broker that is down.
 REDIS_OPTIONS = {"max_retries": 0, "socket_connect_timeout": 2, "socket_timeout": 5}
@@ -25,7 +25,10 @@ def make_app() -> Celery:
         broker_connection_max_retries=None,
         broker_transport_options=REDIS_OPTIONS if settings.SITE else {"polling_interval": 0.05},
         task_default_queue="actions",
-        task_routes={"portal.tasks.*": {"queue": "polls"}},
+        task_routes={
+            "portal.tasks.sample": {"queue": "samples"},
+            "portal.tasks.*": {"queue": "polls"},
+        },
         task_ignore_result=True,
         task_publish_retry=False,  # the sweep sends again what was lost
         worker_enable_remote_control=False,

@@ -23,6 +23,13 @@ def size(name: str, default: str) -> int:
         raise ImproperlyConfigured(f"{name}: {problem}") from None
 
 
+def days(name: str, default: int) -> int:
+    text = os.environ.get(name, "").strip() or str(default)
+    if not text.isdecimal() or not int(text):
+        raise ImproperlyConfigured(f"{name}: “{text}” is not a number of days, such as {default}.")
+    return int(text)
+
+
 def config_file() -> Path | None:
     usual = platformdirs.user_config_path("jobdeck") / "config.toml"
     return path("JOBDECK_CONFIG") or (usual if usual.exists() else None)

@@ -13,6 +13,7 @@ from django.template.loader import render_to_string
 from filelock import FileLock, Timeout
 
 from jobs.clusters import connections, polling
+from jobs.usage import sampling
 from portal import celery, server, startup
 from portal.accounts import link
 from portal.environment import write_private
@@ -84,6 +85,7 @@ def prepare(address: str) -> str:
 def start_background_work() -> None:
     link.personal_user()
     polling.forget_turns()
+    sampling.forget_turns()
     celery.start_workers()
     celery.start_beat()
 

@@ -15,6 +15,7 @@ SITE_TEMPLATES_DIR = environment.path("JOBDECK_TEMPLATES_DIR")
 EDITOR_LIMIT_BYTES = environment.size("JOBDECK_EDITOR_LIMIT", "12 MiB")
 COPY_LIMIT_BYTES = environment.size("JOBDECK_COPY_LIMIT", "1 GiB")
 UPLOAD_LIMIT_BYTES = environment.size("JOBDECK_UPLOAD_LIMIT", "10 GiB")
+USAGE_DAYS = environment.days("JOBDECK_USAGE_DAYS", 400)
 
 # A wheel has templates/ and static/ inside this package; a checkout has them beside it.
 _package = Path(__file__).parent
@@ -30,6 +31,7 @@ INSTALLED_APPS = [
     "portal",
     "portal.accounts",
     "jobs.composer",
+    "jobs.usage",
     "jobs.active",
     "jobs.clusters",
     "django.contrib.auth",

@@ -7,6 +7,7 @@ from django.core.management import call_command
 from jobs.active import actions, mirror
 from jobs.clusters import connections, identities, inventory, polling, registry
 from jobs.composer import deletion, following, submission
+from jobs.usage import sampling
 from portal.accounts import audit
 
 
@@ -14,6 +15,8 @@ from portal.accounts import audit
 def tick() -> None:
     for cluster in polling.due(with_own_jobs=following.clusters_with_active_runs()):
         poll.apply_async((cluster.id,), expires=30)
+    for cluster in sampling.due():
+        sample.apply_async((cluster.id,), expires=5)
 
 
 @shared_task
@@ -34,6 +37,12 @@ def poll(cluster_id: str) -> None:
         turn.succeeded(unreadable=update.unreadable)
         inventory.refresh_if_stale(cluster, adapter)
         deletion.resume(cluster)
+
+
+@shared_task
+def sample(cluster_id: str) -> None:
+    if cluster := registry.find(cluster_id):
+        sampling.take_round(cluster)
 
 
 @shared_task

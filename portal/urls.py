@@ -11,6 +11,7 @@ urlpatterns = [
     path("jobs/", include("jobs.composer.urls")),
     path("", include("jobs.active.urls")),
     path("clusters/", include("jobs.clusters.urls")),
+    path("", include("jobs.usage.urls")),
     path("logins/", include("portal.logins.urls")),
     path("", include("portal.accounts.urls")),
     path("api/v1/", api.urls),

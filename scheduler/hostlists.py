@@ -1,5 +1,6 @@
 """Folded lists of node names, such as node[01-03,07]."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet, NodeSetException
@@ -14,3 +15,10 @@ def expand(nodes: str) -> tuple[str, ...]:
         return tuple(NodeSet(nodes, resolver=RESOLVER_NOGROUP))
     except NodeSetException:
         return (nodes,)
+
+
+def fold(names: Sequence[str]) -> str:
+    try:
+        return str(NodeSet.fromlist(names, resolver=RESOLVER_NOGROUP))
+    except NodeSetException:
+        return ",".join(names)

@@ -9,6 +9,7 @@ from django.db.models import Q, QuerySet
 
 from jobs.active.models import QueueEntry
 from jobs.clusters import access, registry
+from jobs.clusters.config import Cluster
 
 NOTHING = Q(pk__in=[])
 
@@ -43,6 +44,9 @@ class Viewer:
     @cached_property
     def is_admin(self) -> bool:
         return access.is_admin(self.user)
+
+    def sees_everyone_on(self, cluster: Cluster) -> bool:
+        return cluster.visibility == "all" or self.is_admin
 
     def owns(self, entry: QueueEntry) -> bool:
         identity = self.identities.get(entry.cluster)

@@ -3,7 +3,7 @@ from typing import Any
 
 from ninja import Query, Router, Schema
 
-from jobs.clusters import health, registry
+from jobs.clusters import access, health, registry
 from jobs.clusters.models import Node
 from jobs.pages.listing import Items, Window, items
 from jobs.pages.responses import UserRequest
@@ -52,4 +52,10 @@ def list_clusters(request: UserRequest, window: Query[Window]) -> Any:
 def list_nodes(request: UserRequest, id: str, window: Query[Window]) -> Any:
     cluster = registry.get(id, request.user)
     health.watch([cluster])
-    return items(Node.objects.filter(cluster=cluster.id).order_by("name"), window)
+    sees_details = cluster.visibility == "all" or access.is_admin(request.user)
+
+    def describe(node: Node) -> Node:
+        node.reason = node.reason if sees_details else ""  # it may name a user or a job
+        return node
+
+    return items(Node.objects.filter(cluster=cluster.id).order_by("name"), window, describe)

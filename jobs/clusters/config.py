@@ -11,6 +11,8 @@ from django.core.exceptions import ImproperlyConfigured
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 from pydantic_core import ErrorDetails
 
+from jobs.clusters import usage_config
+from jobs.clusters.usage_config import Usage
 from scheduler.adapters import ADAPTERS
 from scheduler.adapters.base import Adapter
 from scheduler.transports.ssh import DESTINATION, UNIX_NAME
@@ -26,6 +28,7 @@ EXAMPLES = {
     "env": '{ SLURM_CONF = "/etc/slurm/oakley.conf" }',
     "jobs_dir": '"~/jobdeck"',
     "poll_seconds": "10",
+    "usage": '{ source = "scheduler" }',
     "poll_user": '"jobdeck-poll"',
     "groups": '["chem", "bio"]',
     "visibility": '"group"',
@@ -45,6 +48,7 @@ class Cluster(BaseModel):
     env: dict[str, str] = {}
     jobs_dir: Annotated[str, Field(min_length=1)] = "~/jobdeck"
     poll_seconds: Annotated[float, Field(ge=0.5, le=3600)] | None = None
+    usage: Usage = Usage()
     poll_user: str | None = None
     groups: Annotated[list[str], Field(min_length=1)] | None = None  # None lets everyone in
     visibility: Literal["all", "group", "own"] = "all"
@@ -161,12 +165,17 @@ def _misfits(cluster: Cluster, for_site: bool) -> Iterator[str]:
 
 def explain(error: ErrorDetails) -> str:
     """The key, what is wrong with it, and what to write."""
-    key = str(error["loc"][0])
+    place, table, examples = error["loc"], "", EXAMPLES
+    if place[0] == "usage" and len(place) > 1:
+        place, table, examples = place[1:], "usage.", usage_config.EXAMPLES
+    key = str(place[0])
     if error["type"] == "extra_forbidden":
-        if similar := difflib.get_close_matches(key.lower(), EXAMPLES, n=1):
-            return f"{key}: unknown key. Did you mean {similar[0]}?"
-        return f"{key}: unknown key. The keys are {', '.join(EXAMPLES)}."
+        if similar := difflib.get_close_matches(key.lower(), examples, n=1):
+            return f"{table}{key}: unknown key. Did you mean {similar[0]}?"
+        return f"{table}{key}: unknown key. The keys are {', '.join(examples)}."
     reason: Any = error.get("ctx", {}).get("error") or error["msg"].replace("Input", "it")
     if error["type"] == "missing":
         reason = "it is missing"
-    return f"{key}: {reason}. Write it like {key} = {EXAMPLES[key]}."
+    elif key == "usage" and error["type"] == "value_error":
+        return f"usage: {reason}"
+    return f"{table}{key}: {reason}. Write it like {key} = {examples[key]}."

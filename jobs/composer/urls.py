@@ -1,6 +1,6 @@
 from django.urls import URLPattern, URLResolver, include, path
 
-from jobs.composer.views import files, jobs, new, options, output, own_templates
+from jobs.composer.views import files, jobs, new, options, output, own_templates, usage
 
 file_routes = [
     path("save/", files.save),
@@ -25,8 +25,10 @@ job_routes: list[URLPattern | URLResolver] = [
     path("files/", files.browse, name="files"),
     path("files/", include(file_routes)),
     path("output/", output.output, name="output"),
+    path("usage/", usage.usage, name="usage"),
     path("runs/", jobs.runs, name="runs"),
     path("runs/<int:number>/", jobs.run, name="run"),
+    path("runs/<int:number>/fitted-copy/", usage.fitted_copy, name="fitted-copy"),
     path("runs/<int:number>/panes/", output.panes, name="panes"),
     path("runs/<int:number>/tail/", output.tail, name="tail"),
     path("runs/<int:number>/download/", output.download, name="download-log"),

@@ -1,6 +1,7 @@
 // What every page needs.
 
 import "./address.js";
+import "./charts.js";
 import "./controls.js";
 import "./live.js";
 import "./logs.js";

@@ -51,6 +51,7 @@ class AdasThings:
 
     def requests(self):
         job, scheduler_id = self.job, self.job.current_run.scheduler_id
+        key = QueueEntry.objects.get(scheduler_id=scheduler_id).key
         values = {
             "job_id": [job.pk],
             "id": [job.pk, scheduler_id, "oakley"],
@@ -61,15 +62,17 @@ class AdasThings:
             "scheduler_id": [scheduler_id],
             "action": ["stop"],
             "path": ["job.sh"],
+            "key": [key],
+            "node_name": [job.current_run.nodes],
             "token_id": [self.ada.user.api_tokens.get().pk],
         }
-        key = QueueEntry.objects.get(scheduler_id=scheduler_id).key
         wide = f"scope=all&key={key}&open={key}&template={self.template}&save"
         form = {"name": "taken", "cluster": "oakley", "template": self.template, "days": 7}
         form |= {"files": "on", "stop": "", "path": job.directory, "way": "copy"}
         for address in addresses(values):
             for path in ("job.sh", self.log):
                 yield "GET", f"{address}?{wide}&path={path}", None
+            yield "GET", f"{address}?chart=cpu_cores:{job.current_run.nodes}", None
             for method in METHODS[1:]:
                 yield method, f"{address}?{wide}&path=job.sh", form
         for source in ({"copy_of": job.pk}, {"template": self.template}, {"path": job.directory}):

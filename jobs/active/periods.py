@@ -1,0 +1,29 @@
+"""Choosing entries by when they ran."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import chain
+
+from django.db.models import QuerySet
+
+from jobs.active.models import ENDED_OR_NOTICED_AT, QueueEntry
+
+
+def ended_since(entries: QuerySet[QueueEntry], start: datetime) -> QuerySet[QueueEntry]:
+    """The latest first."""
+    ended = entries.alias(end=ENDED_OR_NOTICED_AT).filter(is_active__in=[False], end__gte=start)
+    return ended.order_by("-end")
+
+
+def started(entries: QuerySet[QueueEntry]) -> QuerySet[QueueEntry]:
+    """Those that hold nodes now."""
+    return entries.filter(is_active__in=[True], started_at__isnull=False).exclude(nodes="")
+
+
+def running_between(
+    entries: QuerySet[QueueEntry], start: datetime, end: datetime
+) -> Iterator[QueueEntry]:
+    """In two queries, each of which has an index."""
+    begun = entries.filter(started_at__lte=end).exclude(nodes="").defer("search_text")
+    found = chain(started(begun), ended_since(begun, start))
+    return iter({entry.key: entry for entry in found}.values())

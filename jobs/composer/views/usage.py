@@ -1,0 +1,74 @@
+"""The Usage tab, which embeds the graphs of a run, and the copy with fitted requests."""
+
+import math
+from dataclasses import replace
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from jobs.active.models import QueueEntry
+from jobs.composer import creation, editing, queries
+from jobs.composer.forms import LARGEST_BYTES, LONGEST_SECONDS
+from jobs.composer.models import Job, Run, stored_options
+from jobs.composer.views.jobs import heading_context
+from jobs.pages.responses import UserRequest, cleaned, go_to, page_or_fragment
+
+MOST_TASKS = 1000
+
+
+class FitForm(forms.Form):
+    core_share = forms.FloatField(required=False, min_value=0, max_value=1)
+    memory_bytes = forms.IntegerField(required=False, min_value=1, max_value=LARGEST_BYTES)
+    time_limit_seconds = forms.IntegerField(required=False, min_value=1, max_value=LONGEST_SECONDS)
+
+
+def usage(request: UserRequest, job_id: int) -> HttpResponse:
+    job = queries.get_job(request.user, job_id)
+    runs = list(job.runs.defer("script_text"))
+    wanted = [run for run in runs if str(run.number) == request.GET.get("run")]
+    shown = (wanted or runs)[-1] if runs else None
+    tasks = _entries_of(shown) if shown else []
+    chosen = [task for task in tasks if task.scheduler_id == request.GET.get("task")]
+    context = {
+        "runs": runs,
+        "shown": shown,
+        "tasks": tasks,
+        "entry": next(iter(chosen or tasks), None),
+    }
+    return page_or_fragment(request, "composer/job/usage", heading_context(job) | context)
+
+
+def _entries_of(run: Run) -> list[QueueEntry]:
+    """The run's own entry, or those of its tasks that have started."""
+    entries = QueueEntry.objects.filter(cluster=run.cluster, submission_id=run.scheduler_id)
+    if not run.task_counts:
+        return list(entries.filter(key=run.newest_entry_key or 0))
+    own = entries.filter(user=run.account_name, changed_at__gte=run.created_at)
+    started = own.filter(key__lte=run.newest_entry_key or 0, started_at__isnull=False)
+    return list(started.defer("search_text").order_by("task_number")[:MOST_TASKS])
+
+
+@require_POST
+def fitted_copy(request: UserRequest, job_id: int, number: int) -> HttpResponse:
+    run = queries.get_run(request.user, job_id, number)
+    fitted = {name: value for name, value in cleaned(FitForm(request.POST)).items() if value}
+    share = fitted.pop("core_share", None)
+    if share and (cores := _cores_per_task(run)):
+        fitted["cores"] = max(math.ceil(cores * share - 0.2), 1)
+    copy = creation.from_job(run.job)
+    options = stored_options(replace(copy.options, **fitted))
+    Job.objects.filter(pk=copy.pk).update(option_values=options)
+    messages.info(request, "This copy asks for what the run used, with room to spare.")
+    return go_to(request, reverse("composer:options", args=[copy.pk]))
+
+
+def _cores_per_task(run: Run) -> int | None:
+    """How many tasks a program wants is its own affair, so only this is fitted."""
+    if run.options.cores:
+        return run.options.cores
+    directives = editing.preview(run.job).reading.directives
+    asked = [each.value for each in directives if each.option == "cores" and each.value.isdecimal()]
+    return int(asked[-1]) if asked else None

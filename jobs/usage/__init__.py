@@ -1,0 +1,1 @@
+"""What jobs, nodes and clusters use: sampling, storage, graphs and reports."""

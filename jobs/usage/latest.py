@@ -1,0 +1,40 @@
+"""What each node uses now."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from jobs.usage.models import Kind, Round
+from jobs.usage.series import METRICS, Array
+
+ROUNDS_LOOKED_AT = 3
+CURRENT_FOR_SPANS = 3
+
+
+@dataclass(frozen=True)
+class Latest:
+    values: Array  # by node and metric
+    is_reported: bool  # some are the scheduler's slow figures
+
+    def of(self, metric: str) -> Array:
+        return self.values[:, METRICS.index(metric)]
+
+
+def read(cluster_id: str, nodes: Sequence[str], now: float) -> Latest:
+    measured, reported = (
+        _newest(cluster_id, kind, nodes, now) for kind in (Kind.NODE, Kind.REPORTED)
+    )
+    stands_in = np.isnan(measured) & ~np.isnan(reported)
+    return Latest(np.where(stands_in, reported, measured), bool(stands_in.any()))
+
+
+def _newest(cluster_id: str, kind: Kind, nodes: Sequence[str], now: float) -> Array:
+    values = np.full((len(nodes), len(METRICS)), math.nan)
+    rounds = Round.objects.filter(cluster=cluster_id, kind=kind).order_by("-end")
+    for stored in rounds[:ROUNDS_LOOKED_AT]:
+        series = stored.series.only(nodes)
+        if len(series) and now - series.times[-1] < max(CURRENT_FOR_SPANS * series.spans[-1], 90):
+            values = np.where(np.isnan(values), series.mean[-1], values)
+    return values

@@ -1,0 +1,127 @@
+"""Keeps storage bounded: rounds are folded, history is made coarser, and both expire.
+
+It runs within a cluster's sampling turn, so never twice at once.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import groupby, islice
+
+import numpy as np
+from django.conf import settings
+from django.db import transaction
+
+from jobs.active.models import QueueEntry
+from jobs.active.periods import running_between
+from jobs.usage import storage
+from jobs.usage.models import Curve, History, Kind, Round
+from jobs.usage.series import Series
+
+DAY = 86400
+# By then the polls know when each job began and ended, and the latest figures are still at hand.
+FRESH_SECONDS = 10 * 60
+FOLD_SECONDS = 15 * 60
+STEP_FROM_AGE = {6 * 3600: 35 * DAY, 15 * 60: DAY}
+DAYS_AT_ONCE = 200  # of one shard each
+BATCH = 200
+
+
+def run(cluster_id: str, now: float) -> None:
+    if fold(cluster_id, now):
+        roll_up(cluster_id, now)
+        expire(now)
+
+
+def fold(cluster_id: str, now: float) -> bool:
+    """Moves the oldest rounds into history and into the jobs' curves, if it is time."""
+    rounds = Round.objects.filter(cluster=cluster_id)
+    oldest = rounds.order_by("end").values_list("end", flat=True).first()
+    if oldest is None or now - oldest < FRESH_SECONDS + FOLD_SECONDS:
+        return False
+    taken = list(rounds.filter(end__lt=oldest + FOLD_SECONDS))
+    by_kind = {
+        kind: Series.joined(each.series for each in taken if each.kind == kind) for kind in Kind
+    }
+    start, end = min(each.start for each in taken), max(each.end for each in taken)
+    moments = (datetime.fromtimestamp(each, UTC) for each in (start, end))
+    entries = iter(list(running_between(QueueEntry.objects.filter(cluster=cluster_id), *moments)))
+    while batch := list(islice(entries, BATCH)):
+        _extend_curves(batch, by_kind)
+    history = list(_as_history(cluster_id, by_kind))
+    with transaction.atomic():
+        History.objects.bulk_create(history)
+        rounds.filter(end__lt=oldest + FOLD_SECONDS).delete()
+    return True
+
+
+def most_points(node_count: int) -> int:
+    return 240 if node_count <= 5 else 120
+
+
+def _extend_curves(entries: list[QueueEntry], by_kind: dict[Kind, Series]) -> None:
+    """Doing this twice, as after a crash, adds nothing twice."""
+    old = {(each.entry_id, each.kind): each for each in Curve.objects.filter(entry__in=entries)}
+    curves = []
+    for entry in entries:
+        parts = {
+            kind: storage.part_of(entry, kind, by_kind[kind]) for kind in (Kind.SHARE, Kind.NODE)
+        }
+        if not len(parts[Kind.NODE]):
+            parts[Kind.REPORTED] = storage.part_of(entry, Kind.REPORTED, by_kind[Kind.REPORTED])
+        for kind, part in parts.items():
+            earlier = old.get((entry.key, kind))
+            if len(part) and not (earlier and earlier.end >= part.times[-1]):
+                whole = Series.joined([earlier.series, part], part.keys) if earlier else part
+                curves.append(curve_of(entry, kind, whole.between(*storage.lifetime(entry))))
+    Curve.objects.bulk_create(
+        curves,
+        update_conflicts=True,
+        unique_fields=["entry", "kind"],
+        update_fields=["start", "end", "data", "cores"],
+    )
+
+
+def curve_of(entry: QueueEntry, kind: Kind, series: Series) -> Curve:
+    series = series.at_most(most_points(len(series.keys)))
+    cores = None
+    if kind is Kind.SHARE:
+        averages = series.averages("cpu_cores")
+        total = averages[-1] if np.isnan(averages[:-1]).any() else averages[:-1].sum()
+        cores = None if np.isnan(total) else float(total)
+    return Curve(entry=entry, cores=cores, **Curve.columns_for(kind, series))
+
+
+def _as_history(cluster_id: str, by_kind: dict[Kind, Series]) -> Iterator[History]:
+    for kind in (Kind.NODE, Kind.REPORTED, Kind.TOTALS):
+        shards = defaultdict(list)
+        for key in by_kind[kind].keys:
+            shards[storage.shard_of(kind, key)].append(key)
+        for shard, keys in shards.items():
+            if len(part := by_kind[kind].only(keys)):
+                yield History(cluster=cluster_id, shard=shard, **History.columns_for(kind, part))
+
+
+def roll_up(cluster_id: str, now: float) -> None:
+    for step, age in STEP_FROM_AGE.items():
+        whole_days = (now - age) // DAY * DAY
+        finer = History.objects.filter(cluster=cluster_id, step__lt=step, end__lt=whole_days)
+        rows = sorted(
+            (end // DAY, kind, shard, pk)
+            for end, kind, shard, pk in finer.values_list("end", "kind", "shard", "pk")
+        )
+        for (_, kind, shard), group in islice(groupby(rows, lambda row: row[:3]), DAYS_AT_ONCE):
+            pieces = History.objects.filter(pk__in=[row[3] for row in group])
+            day = Series.joined(piece.series for piece in pieces).coarsened(step)
+            columns = History.columns_for(kind, day)
+            with transaction.atomic():
+                pieces.delete()
+                History.objects.create(cluster=cluster_id, shard=shard, step=step, **columns)
+
+
+def expire(now: float) -> None:
+    """For every cluster, those that are no longer configured included."""
+    oldest = now - settings.USAGE_DAYS * DAY
+    History.objects.filter(step__in=[0, *STEP_FROM_AGE], end__lt=oldest).delete()
+    Curve.objects.filter(end__lt=oldest).delete()
+    Round.objects.filter(end__lt=oldest).delete()

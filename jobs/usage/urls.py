@@ -1,0 +1,12 @@
+from django.urls import path
+
+from jobs.usage.views import answers, cluster, job, node, report
+
+app_name = "usage"
+urlpatterns = [
+    path("usage/<int:key>/", job.graphs, name="job"),
+    path("usage/plotly.js", answers.chart_library, name="library"),
+    path("clusters/<cluster_id>/", cluster.overview, name="cluster"),
+    path("clusters/<cluster_id>/report/", report.report, name="report"),
+    path("clusters/<cluster_id>/nodes/<node_name>/", node.node, name="node"),
+]

@@ -1,0 +1,110 @@
+"""One cluster: its use now and over time, and a map of its nodes."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+
+from django.conf import settings
+from django.http import HttpResponse
+from django.urls import reverse
+
+from jobs.active.viewer import Viewer
+from jobs.clusters import health, registry
+from jobs.clusters.models import Node
+from jobs.pages.responses import UserRequest, page_or_fragment
+from jobs.usage import graphs, latest, node_map, storage
+from jobs.usage.models import Kind, SamplingStatus
+from jobs.usage.series import Series
+from jobs.usage.views.answers import POINTS, chosen_range, one_chart
+from scheduler import hostlists
+from scheduler.quantities import format_size
+
+CURRENT_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Gauge:
+    title: str
+    total: str
+    allocated: str
+    used: str
+    allocated_percent: int
+    used_percent: int
+
+
+def overview(request: UserRequest, cluster_id: str) -> HttpResponse:
+    viewer, cluster = Viewer(request.user), registry.get(cluster_id, request.user)
+    span, queue = chosen_range(request, "day"), request.GET.get("queue", "")
+    series = storage.read(cluster.id, Kind.TOTALS, queue, span.start, span.end)
+    subject = f"queue {queue}" if queue else "whole cluster"
+    charts = list(graphs.of_cluster(series.at_most(POINTS), span.start, span.end, subject))
+    if "chart" in request.GET:
+        return one_chart(request, charts, of=cluster.title)
+
+    everywhere = list(Node.objects.filter(cluster=cluster.id))
+    nodes = [node for node in everywhere if not queue or queue in node.queues]
+    nodes.sort(key=lambda node: (len(node.name), node.name))
+    used = latest.read(cluster.id, [node.name for node in nodes], span.end)
+    sees_details = viewer.sees_everyone_on(cluster)
+    colouring = request.GET.get("colour", "")
+    colouring = colouring if sees_details and colouring in node_map.COLOURINGS else "state"
+    address = reverse("usage:cluster", args=[cluster.id]) + "nodes/" if sees_details else None
+    is_current = len(series) and span.end - series.times[-1] < CURRENT_SECONDS
+    sees_report = viewer.is_admin or not settings.SITE
+    problem = SamplingStatus.objects.filter(cluster=cluster.id).values_list("problem", flat=True)
+    context = {
+        "cluster": cluster,
+        "healths": health.watch([cluster]),
+        "range": span,
+        "queue": queue,
+        "queues": sorted({name for node in everywhere for name in node.queues}),
+        "gauges": _gauges(series) if is_current else [],
+        "is_reported": used.is_reported,
+        "charts": charts,
+        "node_count": len(nodes),
+        "map": node_map.draw(nodes, used, colouring, address),
+        "colouring": colouring,
+        "colourings": node_map.COLOURINGS if sees_details else {},
+        "outages": _outages(nodes) if sees_details else [],
+        "sees_report": sees_report,
+        "problem": problem.first() if sees_report else "",
+    }
+    return page_or_fragment(request, "usage/cluster", context)
+
+
+def _gauges(series: Series) -> list[Gauge]:
+    gauges = []
+    for name, (title, _) in graphs.RESOURCE_KINDS.items():
+        parts = ("", "_allocated", "_used")
+        total, allocated, used = (float(series.means(name + part)[-1, 0]) for part in parts)
+        if total > 0:
+            gauges.append(
+                Gauge(
+                    title,
+                    total=_amount(name, total),
+                    allocated=_amount(name, allocated),
+                    used=_amount(name, used),
+                    allocated_percent=0
+                    if math.isnan(allocated)
+                    else round(100 * allocated / total),
+                    used_percent=0 if math.isnan(used) else round(100 * used / total),
+                )
+            )
+    return gauges
+
+
+def _amount(resource: str, value: float) -> str:
+    if math.isnan(value):
+        return ""
+    if resource == "memory":
+        return format_size(round(value))
+    return f"{value:,.0f}" if value >= 10 else f"{value:.1f}".removesuffix(".0")
+
+
+def _outages(nodes: list[Node]) -> list[tuple[str, str, str]]:
+    """The folded names, the state and the reason."""
+    groups = defaultdict(list)
+    for node in nodes:
+        if node.state in node_map.OUT_OF_SERVICE:
+            groups[node.state, node.reason].append(node.name)
+    return [(hostlists.fold(names), *why) for why, names in sorted(groups.items())]

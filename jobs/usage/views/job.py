@@ -1,0 +1,64 @@
+"""A job's graphs, as a fragment that Active Jobs and My Jobs embed."""
+
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+
+from jobs.active.viewer import Viewer
+from jobs.pages.responses import UserRequest
+from jobs.usage import graphs as charts
+from jobs.usage import job_usage, monitoring, sampling, verdicts
+from jobs.usage.models import SamplingStatus
+from jobs.usage.views.answers import one_chart
+from scheduler.errors import NotFound
+
+NODES_ON_PAGE = 8
+NODES_IN_BRIEF = 4
+LATE_SAMPLES_SECONDS = 180
+
+
+def graphs(request: UserRequest, key: int) -> HttpResponse:
+    """`?brief` is for a row of a table. `?fit` is for a form that copies the job."""
+    viewer = Viewer(request.user)
+    if (entry := viewer.visible().filter(key=key).first()) is None:
+        raise NotFound("Jobdeck has not seen that job.")
+    cluster = viewer.clusters[entry.cluster]
+    usage = job_usage.read(entry, cluster)
+    if "chart" in request.GET:
+        node = request.GET["chart"].partition(":")[2]
+        found = charts.of_jobs_node(usage, node) if node else charts.of_whole_job(usage)
+        return one_chart(request, found, of=f"job {entry.scheduler_id}, {node or 'all nodes'}")
+
+    is_brief = "brief" in request.GET
+    pages = Paginator(usage.oddest_first, NODES_IN_BRIEF if is_brief else NODES_ON_PAGE)
+    page = pages.get_page(request.GET.get("page"))
+    is_growing = (
+        entry.is_active
+        or (timezone.now() - entry.changed_at).total_seconds() < LATE_SAMPLES_SECONDS
+    )
+    problem = SamplingStatus.objects.filter(cluster=cluster.id).values_list("problem", flat=True)
+    is_hindered = entry.is_running and viewer.owns(entry) and not len(usage.share)
+    context = {
+        "entry": entry,
+        "usage": usage,
+        "is_brief": is_brief,
+        "problem": usage.problem or (problem.first() if is_hindered else ""),
+        "verdicts": verdicts.verdicts(usage),
+        "comparisons": verdicts.comparisons(usage),
+        "fit": verdicts.fit(usage) if "fit" in request.GET else None,
+        "summary": list(charts.of_whole_job(usage)),
+        "page": page,
+        "nodes": [
+            (
+                node,
+                charts.of_jobs_node(usage, node),
+                monitoring.links(cluster, node, usage.start, usage.end),
+            )
+            for node in page
+        ],
+        "more_nodes": len(usage.nodes) - len(page),
+        "sees_nodes": viewer.sees_everyone_on(cluster) or entry.is_running,
+        "refresh_seconds": min(max(sampling.interval(cluster), 2), 10) if is_growing else 0,
+    }
+    return render(request, "usage/job.html", context)

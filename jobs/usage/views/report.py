@@ -1,0 +1,35 @@
+from datetime import UTC, datetime
+
+from django.conf import settings
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+
+from jobs.clusters import access, registry
+from jobs.pages.responses import UserRequest, page_or_fragment
+from jobs.usage import reports
+from jobs.usage.views.answers import chosen_range
+
+FIELDS = ("user", "group", "account")
+
+
+def report(request: UserRequest, cluster_id: str) -> HttpResponse:
+    """A personal portal's user already sees all that it is made from."""
+    cluster = registry.get(cluster_id, request.user)
+    if settings.SITE and not access.is_admin(request.user):
+        raise PermissionDenied("Only the site's administrators can read this report.")
+    span = chosen_range(request, "week")
+    start, end = (datetime.fromtimestamp(each, UTC) for each in (span.start, span.end))
+    field = request.GET["by"] if request.GET.get("by") in FIELDS else "user"
+    shares = reports.use_by(cluster.id, field, start, end)
+    context = {
+        "cluster": cluster,
+        "range": span,
+        "field": field,
+        "fields": FIELDS,
+        "page": Paginator(shares, reports.MOST_ROWS).get_page(request.GET.get("page")),
+        "most_core_hours": shares[0].core_hours if shares else 0,
+        "wasteful": reports.wasteful_jobs(cluster.id, end),
+        "suspects": reports.suspect_nodes(cluster.id, start),
+    }
+    return page_or_fragment(request, "usage/report", context)

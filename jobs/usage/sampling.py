@@ -99,7 +99,7 @@ def _sample(cluster: Cluster, status: SamplingStatus, now: float) -> None:
             storage.store_samples(cluster.id, list(_as_reported(nodes, now)), Kind.REPORTED)
             status.reported_at = now
         since = now - status.began_at
-        span = since if 0 < since < 2 * max(seconds, USUAL_SECONDS) else seconds
+        span = since if 1 <= since < 2 * max(seconds, USUAL_SECONDS) else seconds
         storage.store(cluster.id, Kind.TOTALS, totals.measure(cluster, nodes, now, span))
     status.save(update_fields=["memory", "problem", "reported_at"])
 

@@ -159,7 +159,7 @@ class Series:
         bits = np.ascontiguousarray(values.transpose(0, 3, 1, 2), "<f4").view("<u4")
         rounded = (bits + 2 ** (dropped_bits - 1)) >> dropped_bits << dropped_bits
         planes = rounded.astype("<u4").reshape(-1, 1).view(np.uint8).T[1:]  # the first is zero
-        axis = (np.round(4 * np.concatenate([self.times, self.spans])) / 4).astype("<f8")
+        axis = (np.floor(4 * np.concatenate([self.times, self.spans])) / 4).astype("<f8")
         parts = [json.dumps(header).encode(), b"\n", axis.tobytes(), planes.tobytes()]
         return zlib.compress(b"".join(parts), 1)
 

@@ -1,0 +1,140 @@
+"""What a job's graphs show and say."""
+
+import csv
+import re
+
+import pytest
+
+from jobs.usage.models import Kind
+from tests.jobs.active import scripted
+
+GIB = 2**30
+BUSY = {"cpu_cores": 15.5, "memory_bytes": 4 * GIB}
+THREE = "node[01-03]"
+
+
+def verdicts(oakley, entry):
+    page = oakley.deck.browser.get(f"/usage/{entry.key}/").content.decode()
+    listed = re.search(r'<ul class="verdicts".*?</ul>', page, re.DOTALL)
+    return [each.strip() for each in re.findall(r"</svg>([^<]*)</li>", listed[0])] if listed else []
+
+
+@pytest.mark.parametrize(
+    ("facts", "figures", "said"),
+    [
+        ({}, BUSY, ["Kept its 16 cores 97% busy."]),
+        ({}, BUSY | {"cpu_cores": 1}, ["Used 1 of 16 cores."]),
+        ({}, BUSY | {"cpu_cores": 11}, []),
+        ({"cpus": 1}, BUSY | {"cpu_cores": 0.02}, ["Its core was idle most of the time."]),
+        ({"cpus": 2}, BUSY | {"cpu_cores": 8}, ["Used 8 cores, though it asked for 2."]),
+        ({}, {"memory_bytes": 7.75 * GIB}, ["Peaked at 97% of its memory."]),
+        ({}, {"memory_bytes": GIB / 2}, ["Peaked at 6% of the 8 GiB of memory that it asked for."]),
+        ({"gpus": 2}, {"gpus_busy": 0}, ["Its GPUs were idle most of the time."]),
+    ],
+)
+def test_verdict_from_the_jobs_own_share(oakley, facts, figures, said):
+    entry = oakley.job(7, end=0, **facts)
+    oakley.measure(60, 0, {"node01": figures}, job=7)
+    assert verdicts(oakley, entry) == said
+
+
+def test_whole_nodes_prove_only_that_little_was_used(oakley):
+    quiet, crowded = oakley.job(7, "node01"), oakley.job(8, "node02", cpus=2)
+    oakley.measure(60, 0, {"node01": {"cpu_cores": 1}, "node02": BUSY | {"memory_bytes": 60 * GIB}})
+    assert verdicts(oakley, quiet) == ["Used at most 1 of 16 cores."]
+    assert verdicts(oakley, crowded) == []
+    assert "CPU whole node" in oakley.says(crowded)
+
+
+def test_no_verdict_from_too_little(oakley):
+    briefly_seen, half_seen = oakley.job(7), oakley.job(8, "node[02-03]")
+    oakley.measure(10, 0, {"node01": {"cpu_cores": 1}}, job=7)
+    oakley.measure(60, 0, {"node02": {"cpu_cores": 1}}, job=8)
+    assert verdicts(oakley, briefly_seen) == verdicts(oakley, half_seen) == []
+    assert "node03 No figures yet" in oakley.says(half_seen)
+
+
+def test_idle_node_is_named_and_comes_first_among_500(oakley):
+    entry = oakley.job(7, "node[001-500]")
+    figures = {f"node{number:03}": BUSY for number in range(1, 501)}
+    figures |= {"node333": BUSY | {"cpu_cores": 0}, "node444": BUSY | {"memory_bytes": 6 * GIB}}
+    oakley.measure(60, 0, figures, job=7, every=5)
+    assert "node333 was idle while the others were busy." in verdicts(oakley, entry)
+    page = oakley.says(entry)
+    assert "All 500 nodes CPU a node this job" in page
+    shown = re.findall(r"(node\d+) CPU", page)
+    assert shown == ["node333", "node444", *(f"node00{number}" for number in range(1, 7))]
+    assert re.findall(r"(node\d+) CPU", oakley.says(entry, "?page=2"))[0] == "node007"
+    assert "496 more nodes" in oakley.says(entry, "?brief")
+
+    band = oakley.deck.browser.get(f"/usage/{entry.key}/?chart=cpu_cores:").json()
+    assert [set(line["values"]) for line in band["lines"]] == [{0}, {15.5}, {15.5}]
+    assert band["limit"] == 16
+
+
+def test_schedulers_slow_figures_are_dots_and_its_total_is_the_jobs_own(oakley):
+    entry = oakley.job(7, THREE)
+    oakley.measure(60, 0, {"node01": {"cpu_cores": 9, "load": 9}}, every=3, kind=Kind.REPORTED)
+    oakley.measure(60, 0, {"": {"cpu_cores": 3}}, job=7)
+    page = oakley.says(entry)
+    assert "Used 3 of 48 cores." in page
+    assert "All 3 nodes CPU this job" in page
+    assert "node01 CPU whole node, every few minutes" in page
+    chart = oakley.deck.browser.get(f"/usage/{entry.key}/?chart=cpu_cores:node01").json()
+    assert [(line["name"], line["style"]) for line in chart["lines"]] == [
+        ("judged by load", "points")
+    ]
+    found = oakley.deck.call("GET", "queue/oakley/7/usage")
+    assert (found["nodes"][0]["scope"], set(found["total"]["cpu_cores"])) == ("reported", {3})
+
+
+def test_csv_has_units_and_empty_cells_for_gaps(oakley):
+    entry = oakley.job(7, name="=1+1", start=6)
+    oakley.measure(6, 4, {"node01": {"memory_bytes": GIB}})
+    oakley.measure(1, 0, {"node01": {"memory_bytes": 2 * GIB}})
+    response = oakley.deck.browser.get(f"/usage/{entry.key}/?chart=memory_bytes:node01&csv")
+    assert response["Content-Disposition"] == 'attachment; filename="job-7-node01-memory.csv"'
+    heading, *rows = csv.reader(response.content.decode().splitlines())
+    assert heading == ["time (UTC)", "used (bytes)"]
+    assert [value and float(value) for _, value in rows] == [GIB, GIB, "", 2 * GIB]
+    assert rows[-1][0] == f"{oakley.moment(0):%Y-%m-%d %H:%M:%S}"
+
+
+@pytest.mark.parametrize("chart", ["", "cpu_cores:other", "nosuch:node01", "%00:%00"])
+def test_unknown_chart_is_not_found(oakley, chart):
+    entry = oakley.job(7)
+    oakley.measure(60, 0, {"node01": BUSY, "other": BUSY})
+    assert oakley.deck.browser.get(f"/usage/{entry.key}/?chart={chart}").status_code == 404
+
+
+def test_links_to_the_sites_monitoring_have_the_jobs_time(oakley):
+    link = "https://grafana.example.edu/d/x?host={node}&from={start_ms}&to={end}"
+    oakley.deck.configure(f'{scripted.CONFIG}[clusters.oakley.usage.links]\nGrafana = "{link}"')
+    entry = oakley.job(7, end=30)
+    page = oakley.deck.browser.get(f"/usage/{entry.key}/").content.decode()
+    start, end = oakley.now - 3601, oakley.now - 1799
+    assert f"https://grafana.example.edu/d/x?host=node01&amp;from={start}000&amp;to={end}" in page
+
+
+def fit_of(oakley, entry):
+    page = oakley.deck.browser.get(f"/usage/{entry.key}/?fit").content.decode()
+    return dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]+)"', page))
+
+
+def test_ended_job_compares_and_fits_by_its_busiest_moment(oakley):
+    entry = oakley.job(7, "node[01-02]", end=0)
+    burst = {"cpu_cores": 4, "memory_bytes": 3 * GIB}
+    usual = {"cpu_cores": 1, "memory_bytes": GIB}
+    figures = {"node01": usual, "node02": lambda minute: burst if minute == 30 else usual}
+    oakley.measure(60, 0, figures, job=7)
+    page = oakley.says(entry)
+    assert "Cores 2 on average, of 32 Memory a node 3 GiB at most, of 8 GiB Time 1h, of 1d" in page
+    fitted = {"core_share": "0.25", "memory_bytes": str(4 * GIB), "time_limit_seconds": "5400"}
+    assert fit_of(oakley, entry) == fitted
+
+
+@pytest.mark.parametrize("state", ["failed", "cancelled", "ended"])
+def test_job_that_was_cut_short_is_not_fitted(oakley, state):
+    entry = oakley.job(7, end=0, state=state)
+    oakley.measure(60, 0, {"node01": {"cpu_cores": 1, "memory_bytes": GIB}}, job=7)
+    assert fit_of(oakley, entry) == {}

@@ -5,6 +5,8 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 RUNTIME := .venv/runtime-installed
 DEV := .venv/dev-installed
+# Tests mostly wait for real servers, of which each process starts its own.
+AT_ONCE := --numprocesses 3 --dist loadfile
 
 .PHONY: run test lint benchmark
 
@@ -12,9 +14,11 @@ run: $(RUNTIME)
 	@exec $(BIN)/jobdeck serve $(ARGS)
 
 test: $(DEV)
+ifdef ARGS
 	$(BIN)/pytest $(ARGS)
-ifndef ARGS
-	JOBDECK_TEST_DATABASE=postgresql $(BIN)/pytest
+else
+	$(BIN)/pytest $(AT_ONCE)
+	JOBDECK_TEST_DATABASE=postgresql $(BIN)/pytest $(AT_ONCE)
 endif
 
 lint: $(DEV)

@@ -94,7 +94,7 @@ class Chart:
 
     @property
     def limit_label(self) -> str:
-        return f"{self.limit_name} {self._amount(self.limit)}" if self.limit else ""
+        return f"{self._amount(self.limit)} {self.limit_name}" if self.limit else ""
 
     @property
     def limit_y(self) -> str:

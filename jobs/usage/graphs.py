@@ -48,7 +48,8 @@ def of_node(
         ]
     else:
         is_estimate = metric == "cpu_cores" and figures.subject is Subject.REPORTED
-        lines = [Line("judged by load" if is_estimate else "used", style, means)]
+        name = "judged by load" if is_estimate else "load" if metric == "load" else "used"
+        lines = [Line(name, style, means)]
         if style is Style.MAIN and (peaks > 1.02 * means).any():
             lines.append(Line("peak", Style.PEAK, peaks))
     return Chart.of(
@@ -104,7 +105,7 @@ def _band(usage: JobUsage, figures: Figures, metric: str) -> Chart:
         series,
         lines,
         id=f"{metric}:",
-        title=f"{title} a node",
+        title=f"{title} per node",
         subject=figures.subject.value,
         unit=unit,
         start=usage.start,

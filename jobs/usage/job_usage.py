@@ -22,7 +22,7 @@ class Subject(Enum):
 
     JOB = "this job"
     NODE = "whole node"
-    REPORTED = "whole node, every few minutes"
+    REPORTED = "whole node, delayed"
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,7 @@ def fold(cluster_id: str, now: float) -> bool:
 
 
 def most_points(node_count: int) -> int:
-    return 240 if node_count <= 5 else 120
+    return 240 if node_count <= 4 else 120
 
 
 def _extend_curves(entries: list[QueueEntry], by_kind: dict[Kind, Series]) -> None:
@@ -83,7 +83,7 @@ def _extend_curves(entries: list[QueueEntry], by_kind: dict[Kind, Series]) -> No
 
 
 def curve_of(entry: QueueEntry, kind: Kind, series: Series) -> Curve:
-    series = series.at_most(most_points(len(series.keys)))
+    series = series.at_most(most_points(len(storage.keys_of(entry, Kind.NODE))))
     cores = None
     if kind is Kind.SHARE:
         averages = series.averages("cpu_cores")

@@ -133,7 +133,7 @@ def comparisons(usage: JobUsage) -> list[Comparison]:
         rows.append(Comparison("Cores", f"{entry.cpus:,}", used, use.average / entry.cpus))
     asked = usage.requested_per_node("memory_bytes")
     if asked and (use := use_of(usage, "memory_bytes")) and use.is_exact:
-        title = "Memory a node" if len(usage.nodes) > 1 else "Memory"
+        title = "Memory per node" if len(usage.nodes) > 1 else "Memory"
         used = f"{format_size(round(use.peak_share * asked))} at most"
         rows.append(Comparison(title, format_size(round(asked)), used, use.peak_share))
     if seconds := _seconds_used(usage):

@@ -29,7 +29,7 @@ ACTIONS = {
     r"POST /jobs/templates/.*/delete/$": "Delete template",
     r"POST /jobs/templates/|POST .*/save-as-template/$": "Save template",
     r"POST .*/delete/$|DELETE ": "Delete job",
-    r"POST .*/copy/$": "Copy job",
+    r"POST .*copy/$": "Copy job",
     r"POST /jobs/new/|POST /api/v1/jobs$": "New job",
 }
 

@@ -27,6 +27,10 @@ class Range:
     end: float
     choices = tuple(RANGES)
 
+    @property
+    def step(self) -> float:
+        return (self.end - self.start) / POINTS
+
 
 def chosen_range(request: HttpRequest, default: str) -> Range:
     name = request.GET.get("range", "")

@@ -15,7 +15,7 @@ from jobs.pages.responses import UserRequest, page_or_fragment
 from jobs.usage import graphs, latest, node_map, storage
 from jobs.usage.models import Kind, SamplingStatus
 from jobs.usage.series import Series
-from jobs.usage.views.answers import POINTS, chosen_range, one_chart
+from jobs.usage.views.answers import chosen_range, one_chart
 from scheduler import hostlists
 from scheduler.quantities import format_size
 
@@ -37,7 +37,7 @@ def overview(request: UserRequest, cluster_id: str) -> HttpResponse:
     span, queue = chosen_range(request, "day"), request.GET.get("queue", "")
     series = storage.read(cluster.id, Kind.TOTALS, queue, span.start, span.end)
     subject = f"queue {queue}" if queue else "whole cluster"
-    charts = list(graphs.of_cluster(series.at_most(POINTS), span.start, span.end, subject))
+    charts = list(graphs.of_cluster(series.coarsened(span.step), span.start, span.end, subject))
     if "chart" in request.GET:
         return one_chart(request, charts, of=cluster.title)
 

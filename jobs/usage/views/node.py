@@ -18,7 +18,7 @@ from jobs.pages.responses import UserRequest, page_or_fragment
 from jobs.usage import graphs, monitoring, node_map, storage
 from jobs.usage.job_usage import Figures, Subject
 from jobs.usage.models import Kind
-from jobs.usage.views.answers import POINTS, Range, chosen_range, one_chart
+from jobs.usage.views.answers import Range, chosen_range, one_chart
 from scheduler import hostlists
 from scheduler.errors import NotFound
 from scheduler.records import NodeState
@@ -80,9 +80,9 @@ def _figures(cluster: Cluster, name: str, span: Range) -> tuple[Figures, str]:
     past = monitoring.past_of(cluster, [name], span.start, span.end)
     if not isinstance(past, str) and past.spans.sum() >= 0.9 * measured.spans.sum():
         measured = past
-    figures = Figures(measured.at_most(POINTS), Subject.NODE)
+    figures = Figures(measured.coarsened(span.step), Subject.NODE)
     if reported.spans[1:].sum() > 2 * measured.spans.sum() or not len(measured):
-        figures = Figures(reported.at_most(POINTS), Subject.REPORTED)
+        figures = Figures(reported.coarsened(span.step), Subject.REPORTED)
     return figures, past if isinstance(past, str) else ""
 
 

@@ -99,7 +99,7 @@ def test_map_by_state_load_and_memory_with_the_reasons(mixed):
 def test_nodes_page_has_its_graphs_and_only_its_jobs(mixed):
     mixed.job(4, "node[010-011]", name="elsewhere")
     first, second = (mixed.deck.read(f"/clusters/oakley/nodes/node0{n}/") for n in (1, 2))
-    assert re.search("Load whole node, every few.*Jobs now.*runs-here.*No job has ended", first)
+    assert re.search("Load whole node, delayed.*Jobs now.*runs-here.*No job has ended", first)
     assert re.search("No job is running here.*Recent jobs.*ran-there", second)
     assert "elsewhere" not in first
 

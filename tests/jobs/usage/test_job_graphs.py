@@ -61,7 +61,7 @@ def test_idle_node_is_named_and_comes_first_among_500(oakley):
     oakley.measure(60, 0, figures, job=7, every=5)
     assert "node333 was idle while the others were busy." in verdicts(oakley, entry)
     page = oakley.says(entry)
-    assert "All 500 nodes CPU a node this job" in page
+    assert "All 500 nodes CPU per node this job" in page
     shown = re.findall(r"(node\d+) CPU", page)
     assert shown == ["node333", "node444", *(f"node00{number}" for number in range(1, 7))]
     assert re.findall(r"(node\d+) CPU", oakley.says(entry, "?page=2"))[0] == "node007"
@@ -79,7 +79,7 @@ def test_schedulers_slow_figures_are_dots_and_its_total_is_the_jobs_own(oakley):
     page = oakley.says(entry)
     assert "Used 3 of 48 cores." in page
     assert "All 3 nodes CPU this job" in page
-    assert "node01 CPU whole node, every few minutes" in page
+    assert "node01 CPU whole node, delayed" in page
     chart = oakley.deck.browser.get(f"/usage/{entry.key}/?chart=cpu_cores:node01").json()
     assert [(line["name"], line["style"]) for line in chart["lines"]] == [
         ("judged by load", "points")
@@ -128,7 +128,9 @@ def test_ended_job_compares_and_fits_by_its_busiest_moment(oakley):
     figures = {"node01": usual, "node02": lambda minute: burst if minute == 30 else usual}
     oakley.measure(60, 0, figures, job=7)
     page = oakley.says(entry)
-    assert "Cores 2 on average, of 32 Memory a node 3 GiB at most, of 8 GiB Time 1h, of 1d" in page
+    assert (
+        "Cores 2 on average, of 32 Memory per node 3 GiB at most, of 8 GiB Time 1h, of 1d" in page
+    )
     fitted = {"core_share": "0.25", "memory_bytes": str(4 * GIB), "time_limit_seconds": "5400"}
     assert fit_of(oakley, entry) == fitted
 

@@ -48,6 +48,30 @@ def test_visibility_holds_in_pages_counts_and_the_api(site_deck, ids, visibility
     assert owners_in(str(ben.call("GET", "history?scope=all"))) == list(seen)
 
 
+def test_nodes_and_the_report_follow_the_visibility(site_deck):
+    site_deck.configure_cluster('visibility = "own"')
+    site_deck.slurm.sbatch("ada", "-Jby-ada", "-wnode01", "--wrap=sleep 900")
+    site_deck.slurm.sbatch("ben", "-Jby-ben", "-wnode01", "--wrap=sleep 900")
+    site_deck.slurm.sbatch("ada", "-Jby-ada", "-wnode02", "--wrap=sleep 900")
+    drain = ("scontrol", "update", "nodename=node04")
+    site_deck.slurm.run("root", *drain, "state=drain", "reason=broken by-ada")
+    try:
+        ben, admin = site_deck.member("ben"), site_deck.member("cy")
+        site_deck.poll_until(lambda: QueueEntry.objects.filter(state="running").count() == 3)
+    finally:
+        site_deck.slurm.run("root", *drain, "state=resume")
+
+    summary = ben.read("/clusters/oakley/?colour=load")
+    assert "Drained 1" in summary
+    assert owners_in(summary + str(ben.call("GET", "clusters/oakley/nodes"))) == []
+    assert owners_in(ben.read("/clusters/oakley/nodes/node01/")) == ["ben"]
+    for page in ("nodes/node02/", "nodes/node02/?chart=load:node02", "report/"):
+        assert ben.browser.get(f"/clusters/oakley/{page}").status_code == 403
+    assert "broken by-ada" in admin.read("/clusters/oakley/")
+    assert owners_in(admin.read("/clusters/oakley/nodes/node01/")) == ["ada", "ben"]
+    assert "ada 2" in admin.read("/clusters/oakley/report/")
+
+
 def test_admin_sees_the_whole_queue_but_no_directory(site_deck, ids):
     site_deck.set_environment(JOBDECK_ADMINS="cy")
     site_deck.configure_cluster('visibility = "own"')

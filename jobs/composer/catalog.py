@@ -7,8 +7,10 @@ CLUSTER:NAME.
 
 import secrets
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 
 from django.conf import settings
@@ -31,6 +33,9 @@ from scheduler.workspace.folder import Folder, normalize, renamed
 
 BUILT_IN_DIR = Path(__file__).parent / "builtin"
 SCRIPT_SUFFIXES = (".pbs", ".sbatch", ".slurm", ".sh")
+# How long the gallery waits for a cluster before it goes on without that cluster's templates.
+PATIENCE_SECONDS = 4
+READERS = 4  # half of an SSH connection's channels
 
 
 class Origin(StrEnum):
@@ -61,23 +66,40 @@ class Catalog:
 
 
 def available_to(user: User) -> Catalog:
-    own: dict[tuple[Files, str], Template] = {}  # clusters can share a home directory
-    unread = []
-    for cluster in registry.usable_by(user):
-        try:
-            shelf = _own_shelf(connections.connect(cluster.id, user))
-            for name in _names_on(shelf):
-                if (shelf.files, f"{shelf.root}/{name}") not in own:
-                    template = _read(shelf, name, Origin.OWN, prefix=f"{cluster.id}:")
-                    own[shelf.files, f"{shelf.root}/{name}"] = template
-        except ClusterError:
-            unread.append(cluster)
+    own = _own_catalog(user)
     shared = {
         name: _read(shelf, name, origin)
         for origin, shelf in reversed(_shared_shelves())
         for name in _names_on(shelf)
     }
-    return Catalog(sorted([*own.values(), *shared.values()], key=_gallery_order), unread)
+    return Catalog(sorted([*own.templates, *shared.values()], key=_gallery_order), own.unread)
+
+
+def _own_catalog(user: User) -> Catalog:
+    """All clusters are asked at once, so that a silent one holds up no other."""
+    reached = [connections.connect(cluster.id, user) for cluster in registry.usable_by(user)]
+    lookers = ThreadPoolExecutor(len(reached) or 1)
+    looks = [lookers.submit(_look_at_own_shelf, connection) for connection in reached]
+    lookers.shutdown(wait=False)
+    wait(looks, PATIENCE_SECONDS)
+
+    shelves: dict[tuple[Files, str], list[Template]] = {}  # clusters can share a home directory
+    unread = []
+    for connection, look in zip(reached, looks, strict=True):
+        try:
+            shelf, found = look.result(timeout=0)
+            if (shelf.files, shelf.root) not in shelves:
+                read = partial(_read, shelf, origin=Origin.OWN, prefix=f"{connection.cluster.id}:")
+                with ThreadPoolExecutor(READERS) as readers:
+                    shelves[shelf.files, shelf.root] = list(readers.map(read, found))
+        except (ClusterError, TimeoutError):
+            unread.append(connection.cluster)
+    return Catalog([template for each in shelves.values() for template in each], unread)
+
+
+def _look_at_own_shelf(connection: Connection) -> tuple[Folder, list[str]]:
+    shelf = _own_shelf(connection)
+    return shelf, _names_on(shelf)
 
 
 def get(template_id: str, user: User) -> Template:
@@ -152,11 +174,13 @@ def _own_shelf(connection: Connection) -> Folder:
     return connection.folder(f"{connection.jobs_directory()}/templates")
 
 
-def _names_on(shelf: Folder) -> Iterator[str]:
-    if shelf.exists(""):
-        for entry in shelf.list():
-            if entry.kind in (Kind.DIRECTORY, Kind.LINK) and not entry.name.startswith("."):
-                yield entry.name
+def _names_on(shelf: Folder) -> list[str]:
+    try:
+        entries = shelf.list()
+    except NotFound:
+        return []
+    folders = (entry.name for entry in entries if entry.kind in (Kind.DIRECTORY, Kind.LINK))
+    return [name for name in folders if not name.startswith(".")]
 
 
 def _read(shelf: Folder, name: str, origin: Origin, prefix: str = "") -> Template:

@@ -29,9 +29,14 @@ def usual_cluster(user: User) -> Cluster:
     if latest := queries.jobs_of(user).filter(cluster__in=clusters).first():
         return clusters[latest.cluster]
     statuses = polling.statuses(clusters.values())
-    return max(
-        clusters.values(), key=lambda each: (statuses[each.id].reachable, each.scheduler != "local")
-    )
+
+    def merit(cluster: Cluster) -> tuple[bool, bool]:
+        status = statuses[cluster.id]
+        # A login node that has just been added is wanted even before its first poll has ended.
+        is_up = not status.problem if cluster.host else status.reachable
+        return is_up, cluster.scheduler != "local"
+
+    return max(clusters.values(), key=merit)
 
 
 def from_template(user: User, template: Template, *, name: str = "", cluster_id: str = "") -> Job:

@@ -86,7 +86,11 @@ def preview(job: Job, cluster_id: str = "") -> Preview:
 
 
 def read_script(job: Job) -> Script:
-    folder = directories.existing_folder_of(job)
-    if not job.script:
-        raise Refused("This job has no script yet. Choose one in Job Options.")
-    return read_job_script(folder, job.script_path, settings.EDITOR_LIMIT_BYTES)
+    folder = directories.folder_of(job)
+    try:
+        if not job.script:
+            raise Refused("This job has no script yet. Choose one in Job Options.")
+        return read_job_script(folder, job.script_path, settings.EDITOR_LIMIT_BYTES)
+    except Refused:
+        directories.existing_folder_of(job)  # a missing directory is the better explanation
+        raise

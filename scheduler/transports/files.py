@@ -82,6 +82,14 @@ class Files(ABC):
     def remove(self, path: str) -> None:
         """A file, a link (not its target), or a directory with all that is in it."""
 
+    def follow(self, path: str) -> tuple[str, FileInfo]:
+        """What `path` leads to, and a path to it that does not end in a link."""
+        info = self.stat(path)
+        if info.kind is not Kind.LINK:
+            return path, info
+        place = self.resolve(path)
+        return place, self.stat(place)
+
     def copy(self, source: str, entries: Sequence[FileInfo], target: str) -> None:
         """Copy `entries`, from a walk of `source`, into the empty directory `target`."""
         self.fetch(self, source, entries, target)

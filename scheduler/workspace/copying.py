@@ -50,6 +50,6 @@ def plan_copy(source: Folder, limit: int, leave: Callable[[str], bool]) -> list[
 
 def copy(source: Folder, entries: Sequence[FileInfo], target: Folder) -> None:
     if source.files is target.files:
-        target.files.copy(source.locate(""), entries, target.root)
+        target.files.copy(source.root, entries, target.root)
     else:
-        target.files.fetch(source.files, source.locate(""), entries, target.root)
+        target.files.fetch(source.files, source.root, entries, target.root)

@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import suppress
+from functools import cached_property
 
 from scheduler.errors import Conflict, NotFound, Refused
 from scheduler.transports.files import FileInfo, Files, Kind
@@ -12,7 +13,10 @@ PRIVATE_NAME = ".jobdeck"
 
 
 class Folder:
-    """Paths are relative to the root, which is the empty path."""
+    """Paths are relative to the root, which is the empty path.
+
+    It is made for one request or task. Over SSH, each use of `files` costs three round trips.
+    """
 
     def __init__(self, files: Files, root: str) -> None:
         self.files = files
@@ -20,8 +24,7 @@ class Folder:
 
     def locate(self, path: str) -> str:
         """The real, absolute place of `path`, with a link at its end followed too."""
-        parts = _split(path)
-        root = self.files.resolve(self.root)
+        parts, root = _split(path), self._real_root
         place = self.files.resolve(posixpath.join(root, *parts)) if parts else root
         if not is_within(place, root):
             raise Refused(f"{path} leads out of this directory through a link, to {place}.")
@@ -30,29 +33,29 @@ class Folder:
         return place
 
     def stat(self, path: str) -> FileInfo:
-        return self.files.stat(self._locate_to_read(path))
+        return self._follow(path)[1]
 
     def exists(self, path: str) -> bool:
         try:
-            self.files.stat(self._locate_name(path) if path else self.locate(path))
+            (self.describe if path else self.stat)(path)
         except NotFound:
             return False
         return True
 
     def list(self, path: str = "") -> Sequence[FileInfo]:
         """Directories first, then by name."""
-        found = [each for each in self.files.list(self.locate(path)) if each.name != PRIVATE_NAME]
+        entries = self.files.list(self.locate(path) if path else self.root)
+        found = [each for each in entries if each.name != PRIVATE_NAME]
         return sorted(found, key=lambda each: (each.kind is not Kind.DIRECTORY, each.name.lower()))
 
     def walk(self, path: str = "") -> Generator[FileInfo]:
-        for entry in self.files.walk(self.locate(path)):
+        for entry in self.files.walk(self.locate(path) if path else self.root):
             if PRIVATE_NAME not in entry.name.split("/"):
                 yield entry
 
     def open(self, path: str) -> tuple[FileInfo, Generator[bytes]]:
         """A regular file, and as many bytes as it has now."""
-        place = self._locate_to_read(path)
-        info = self.files.stat(place)
+        place, info = self._follow(path)
         if info.kind is not Kind.FILE:
             raise Refused(f"{path or place} is not a regular file.")
         return info, self.files.read(place, 0, info.size)
@@ -90,9 +93,13 @@ class Folder:
         """As `stat`, but a link is described and not followed."""
         return self.files.stat(self._locate_name(path))
 
-    def _locate_to_read(self, path: str) -> str:
+    @cached_property
+    def _real_root(self) -> str:
+        return self.files.resolve(self.root)
+
+    def _follow(self, path: str) -> tuple[str, FileInfo]:
         """Scripts and inputs are often links to files that several jobs share."""
-        return self.files.resolve(posixpath.join(self.root, *_split(path)))
+        return self.files.follow(posixpath.join(self.root, *_split(path)))
 
     def _locate_name(self, path: str) -> str:
         """As `locate`, but a link at the end is itself meant."""
@@ -103,6 +110,8 @@ class Folder:
 
     def _make_parents(self, place: str) -> None:
         self.stat("")  # a directory that was removed by hand must not come back half empty
+        if posixpath.dirname(place) == self._real_root:
+            return
         with suppress(Conflict):  # a file is in the way, which the next step will say
             self.files.make_directory(posixpath.dirname(place), exist_ok=True)
 

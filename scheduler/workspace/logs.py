@@ -68,8 +68,7 @@ class Tail:
 
 def read_tail(files: Files, path: str, offset: int = 0) -> Tail:
     """What has been written since `offset`, or the end of it if that is a lot."""
-    place = files.resolve(path)
-    info = files.stat(place)
+    place, info = files.follow(path)
     size = info.size if info.kind is Kind.FILE else 0
     started_over = size < offset
     if started_over:

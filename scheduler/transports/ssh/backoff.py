@@ -21,12 +21,24 @@ class Backoff:
     def waits_for_person(self) -> bool:
         return self._retry_at == math.inf
 
+    @property
+    def expects_silence(self) -> bool:
+        """The last attempt waited long for nothing, and so recently that the next may too."""
+        return self._was_silent and time.monotonic() < self._retry_at + NETWORK_MAX_SECONDS
+
+    @property
+    def failure(self) -> Unreachable:
+        kind, message = self._failure
+        return kind(message)
+
     def reset(self) -> None:
+        self._was_silent = False
         self._delay = 0.0
         self._retry_at = -math.inf
         self._failure = Unreachable, ""
 
-    def record(self, error: Unreachable) -> None:
+    def record(self, error: Unreachable, *, was_slow: bool) -> None:
+        self._was_silent = was_slow and type(error) is Unreachable
         # Not the exception itself, whose traceback holds on to passwords and keys.
         self._failure = type(error), str(error)
         if self._has_person and isinstance(error, SignInNeeded | LoginRefused):
@@ -41,5 +53,4 @@ class Backoff:
     def check(self) -> None:
         """Raise the last failure again if it is too soon for another attempt."""
         if time.monotonic() < self._retry_at:
-            kind, message = self._failure
-            raise kind(message)
+            raise self.failure

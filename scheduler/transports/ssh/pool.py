@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import paramiko
 
@@ -12,6 +12,8 @@ from scheduler.transports.ssh.backoff import Backoff
 from scheduler.transports.ssh.connection import Connection, connect
 from scheduler.transports.ssh.errors import SignInNeeded
 from scheduler.transports.ssh.login import Ask, Login
+
+SLOW_SECONDS = 10
 
 
 class Pool:
@@ -92,6 +94,9 @@ class Pool:
                         connection.channels += 1
                         connection.transfers += transfer
                         return connection
+                elif self._backoff.expects_silence:
+                    self._retry_in_background()
+                    raise self._backoff.failure
                 elif not self._connecting:
                     self._backoff.check()
                     if not may_connect:
@@ -109,14 +114,28 @@ class Pool:
             self._tidy(connection)
             self._changed.notify_all()
 
+    def _retry_in_background(self) -> None:
+        """Or each page that needs a silent host would wait out another attempt."""
+
+        def attempt() -> None:
+            with suppress(Unreachable):
+                self._connect(None)
+
+        if not self._connecting:
+            self._backoff.check()
+            self._connecting = True
+            name = f"ssh-connect {self._login.host}"
+            threading.Thread(target=attempt, name=name, daemon=True).start()
+
     def _connect(self, ask: Ask | None) -> None:
+        began = time.monotonic()
         try:
             connection = connect(self._login, ask, self._silence_seconds)
         except Unreachable as error:
             with self._changed:
                 if ask:
                     self._backoff.reset()
-                self._backoff.record(error)
+                self._backoff.record(error, was_slow=time.monotonic() - began >= SLOW_SECONDS)
             raise
         else:
             with self._changed:

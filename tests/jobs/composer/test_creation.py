@@ -5,10 +5,14 @@ import os
 from pathlib import Path
 
 import pytest
+from django.utils import timezone
 
+from jobs.clusters.models import ClusterStatus
+from jobs.composer import creation
 from jobs.composer.models import Job
 from scheduler.workspace import copying
 from tests.support.deck import page_of, words
+from tests.support.portal import LOCAL_CONFIG
 
 
 @pytest.fixture
@@ -168,3 +172,11 @@ def test_path_that_is_no_job_gets_a_message(deck, path, message):
 
     assert refusal.status_code in (404, 422)
     assert message in refusal.text
+
+
+def test_login_node_is_the_usual_cluster_unless_it_has_failed(deck):
+    deck.configure(LOCAL_CONFIG + '[clusters.oakley]\nscheduler = "slurm"\nhost = "127.0.0.1"\n')
+    ClusterStatus.objects.update_or_create(cluster="local", defaults={"polled_at": timezone.now()})
+    assert creation.usual_cluster(deck.user).id == "oakley"
+    ClusterStatus.objects.create(cluster="oakley", problem="Connection refused")
+    assert creation.usual_cluster(deck.user).id == "local"

@@ -121,3 +121,19 @@ def test_check_walks_each_cluster_and_says_how_to_mend_it(laptop):
         ("clock", "Run NTP"),
         ("jobs directory", "Set jobs_dir"),
     ]
+
+
+def test_gallery_goes_on_without_a_silent_cluster(laptop):
+    oakley, ruby = laptop.login_node("oakley"), laptop.login_node("ruby")
+    for name in ("first", "second"):
+        (template := oakley.home("ada") / "jobdeck/templates" / name).mkdir(parents=True)
+        (template / "job.sh").touch()
+    config = "".join(
+        f'[clusters.{name}]\nscheduler = "slurm"\nhost = "{name}"\n' for name in ("ruby", "oakley")
+    )
+    api = laptop.serve(config=config).api
+    wait_for(lambda: all(each["reachable"] for each in api.call("GET", "clusters")["items"]))
+    ruby.freeze_connections()
+    listed = {each["id"] for each in api.call("GET", "templates")["items"]}
+    assert {"oakley:first", "oakley:second", "hello"} <= listed
+    assert ruby.connections_made == 1  # the silence has not even been noticed yet

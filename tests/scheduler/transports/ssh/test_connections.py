@@ -3,6 +3,7 @@
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import repeat
 from types import SimpleNamespace
 
@@ -10,7 +11,10 @@ import pytest
 
 from scheduler.commands import Command
 from scheduler.errors import NotFound, Unreachable
-from scheduler.transports.ssh import LoginRefused, backoff
+from scheduler.transports.ssh import LoginRefused, backoff, pool
+from scheduler.workspace.folder import Folder
+from scheduler.workspace.logs import read_tail
+from scheduler.workspace.text import read_text
 from tests.scheduler.transports.ssh.dialogue import Person, whoami
 from tests.support.waiting import wait_for
 
@@ -91,6 +95,21 @@ def test_opposite_fetches_with_one_channel_each(laptop):
     with ThreadPoolExecutor(3) as threads:
         sizes = threads.map(fetch, range(3), [one, other, one], [other, one, one])
         assert list(sizes) == [8 * MIB] * 3
+
+
+def test_reading_a_folder_costs_few_commands(laptop):
+    server = laptop.cluster()
+    (server.home("ada") / "job.sh").write_text("true\n")
+    folder = Folder(laptop.to(server).files, str(server.home("ada")))
+
+    def cost(work, *arguments):
+        before = server.log.count("Starting session")
+        work(*arguments)
+        return server.log.count("Starting session") - before
+
+    assert cost(folder.list) == cost(folder.exists, "") == cost(folder.stat, "job.sh") == 1
+    assert cost(read_text, folder, "job.sh", 100) == 2
+    assert cost(read_tail, folder.files, f"{folder.root}/job.sh") == 2
 
 
 def test_copy_and_home_cost_few_commands(laptop):
@@ -220,6 +239,34 @@ def test_failed_connects_back_off_and_keep_their_message(laptop, clock, tmp_path
     laptop.config.unlink()
     transport.sign_in(Person())
     assert whoami(transport) == "ada"
+
+
+def test_no_one_waits_for_a_host_that_was_silent(laptop, clock, tmp_path, monkeypatch):
+    monkeypatch.setattr(pool, "SLOW_SECONDS", 0)
+    server = laptop.cluster()
+    laptop.config.write_text("ProxyCommand sh -c 'echo timed out >&2'\n")
+    transport = laptop.to(server)
+    with pytest.raises(Unreachable, match="timed out"):
+        whoami(transport)
+
+    attempts, released = tmp_path / "attempts", tmp_path / "released"
+    hang = f"echo >> {attempts}; until [ -e {released} ]; do sleep 0.1; done"
+    laptop.config.write_text(f"ProxyCommand sh -c '{hang}'\n")
+    clock.now += 1
+    for _ in range(3):
+        with pytest.raises(Unreachable, match="timed out"):
+            whoami(transport)
+        wait_for(attempts.exists)
+    assert attempts.read_text() == "\n"
+
+    def is_back():
+        clock.now += 1
+        with suppress(Unreachable):
+            return whoami(transport) == "ada"
+
+    laptop.config.unlink()
+    released.touch()
+    wait_for(is_back)
 
 
 def test_server_that_was_down_is_found_again(laptop, clock):

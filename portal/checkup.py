@@ -28,7 +28,11 @@ def sections(account: str | None) -> Iterator[tuple[str, Iterable[Finding]]]:
 def _steps_for(site: Site) -> Iterator[Step]:
     yield Step("database", _database, "Check DATABASE_URL, and that PostgreSQL is running.")
     yield Step("broker", lambda: _broker(site), "Check REDIS_URL, and that Redis is running.")
-    yield Step("authority", lambda: Authority(site.authority_key).public_key)
+    yield Step(
+        "authority",
+        lambda: Authority(site.authority_key).public_key,
+        "Make it with jobdeck authority, as the account that runs Jobdeck.",
+    )
     if site.provider:
         yield Step("sign-in", oidc.describe_provider, "Check JOBDECK_OIDC_ISSUER.")
 

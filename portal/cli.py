@@ -109,9 +109,8 @@ def check(name: str | None) -> None:
         click.secho(title, bold=True)
         for finding in findings:
             mark = click.style("ok  ", "green") if finding.ok else click.style("FAIL", "red")
-            click.echo(f"  {mark} {finding.step}: {finding.message}")
-            if finding.advice:
-                click.echo(f"       {finding.advice}")
+            lines = f"{finding.message}\n{finding.advice}".strip().splitlines()
+            click.echo(f"  {mark} {finding.step}: " + "\n       ".join(map(str.strip, lines)))
             all_well &= finding.ok
     sys.exit(0 if all_well else 1)
 

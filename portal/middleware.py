@@ -1,7 +1,8 @@
 from collections.abc import Callable
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
+from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 
 from jobs.pages import names
@@ -20,6 +21,16 @@ def uncached(get_response: View) -> View:
         return response
 
     return respond
+
+
+def database_is_down(request: HttpRequest) -> HttpResponse:
+    message = "The portal's database does not answer. Jobs that are queued or running go on."
+    if request.path_info.startswith("/api/"):
+        return JsonResponse({"detail": message}, status=503)
+    if is_from_script(request):
+        return HttpResponse(message, content_type="text/plain; charset=utf-8", status=503)
+    # Without the request, or the page's frame would look its user up.
+    return HttpResponse(render_to_string("problem.html", {"message": message}), status=503)
 
 
 class ExplainProblems(MiddlewareMixin):

@@ -1,5 +1,6 @@
 """A site's three kinds of process. There can be any number of the first two."""
 
+import logging
 import os
 import signal
 import threading
@@ -9,6 +10,7 @@ from typing import Any, NoReturn
 import click
 from celery import signals
 from celery.utils.dispatch import Signal
+from psycopg_pool import PoolTimeout
 
 from portal import celery, server, startup
 
@@ -22,13 +24,29 @@ def web(host: str, port: int, processes: int) -> None:
 
 def worker(heartbeat: Path | None) -> NoReturn:
     startup.migrate()
+    logging.getLogger("celery.app.trace").addFilter(_is_news)
     _touch_on(signals.task_success, heartbeat)
     _watch_over(celery.start_workers(), "The worker")
 
 
 def beat(heartbeat: Path | None) -> NoReturn:
+    logging.getLogger("celery.beat").addFilter(_without_stack)
     _touch_on(signals.after_task_publish, heartbeat)
     _watch_over([celery.start_beat()], "Beat")
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """While the database is down its pool says why, and two tracebacks a second would bury that."""
+    failure = record.exc_info[1] if record.exc_info else None
+    return not (failure and isinstance(failure.__cause__, PoolTimeout))
+
+
+def _without_stack(record: logging.LogRecord) -> bool:
+    """Beat would write a hundred lines for each message that it cannot send to Redis."""
+    if record.exc_info:
+        record.msg, record.args = record.getMessage().partition("\n")[0], ()
+        record.exc_info = None
+    return True
 
 
 def _touch_on(event: Signal, file: Path | None) -> None:

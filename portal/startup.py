@@ -22,6 +22,11 @@ def set_up_django() -> None:
         django.setup()
     except ImproperlyConfigured as problem:
         sys.exit(f"Error: {problem}")
+    except OSError as problem:
+        sys.exit(
+            f"Error: {problem.filename}: {problem.strerror}. The data directory and its files "
+            "must belong to the account that runs Jobdeck."
+        )
 
 
 def manage(argv: Sequence[str]) -> None:

@@ -69,7 +69,7 @@ def examine(cluster: Cluster, account: str | None = None) -> Iterator[Finding]:
 
 def _log_in(connection: Connection) -> list[Finding]:
     host = connection.cluster.host
-    known_key = [Finding("host key", True, f"{host} has the key on file")] if host else []
+    known_key = [Finding("host key", True, "matches the one in known_hosts")] if host else []
     try:
         return [*known_key, Finding("login", True, f"as {connection.account_name()}")]
     except HostKeyProblem as problem:
@@ -128,10 +128,19 @@ def _user(cluster: Cluster, name: str) -> str:
     account = unix_accounts.of_person(cluster, name)
     if account is None:
         raise Refused(f"{name} has no account here, or it is a system account.")
+    theirs = ", ".join(account.groups)
     if cluster.groups and not set(cluster.groups) & set(account.groups):
-        raise Refused(f"{name} is in none of the cluster's groups: {', '.join(cluster.groups)}.")
-    connection = connections.as_account(cluster, name, actor="check")
-    return f"logged in as {connection.account_name()}, in {', '.join(account.groups)}"
+        raise Refused(
+            f"{name} is in {theirs}, but the cluster's groups are {', '.join(cluster.groups)}."
+        )
+    try:
+        reached = connections.as_account(cluster, name, actor="check").account_name()
+    except LoginRefused:
+        raise Refused(
+            f"sshd lets the polling account in, but not {name}, who is in {theirs}. Add {name} to "
+            "the group in sshd's Match line. If that is not it, sshd's log gives the reason."
+        ) from None
+    return f"logged in as {reached}, in {theirs}"
 
 
 def _jobs_directory(connection: Connection) -> str:

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.core.cache import cache
 from django.utils import timezone
 
 from jobs.background import enqueue
@@ -61,7 +62,11 @@ def keep_fresh(user: User) -> None:
             if _is_older(identity.attempted_at, MAX_AGE):
                 with suppress(Unreachable):
                     _refresh_account(user, cluster)
-            refresh_soon(user, cluster)
+            # Once, not at every request until the answer comes: a silent login node would
+            # otherwise soon hold every thread that submits and stops jobs.
+            question = f"identity:{user.pk}:{cluster.id}:{identity.attempted_at}".replace(" ", "T")
+            if cache.add(question, True, ASK_AGAIN_AFTER.total_seconds()):
+                refresh_soon(user, cluster)
 
 
 def refresh_soon(user: User, cluster: Cluster) -> None:

@@ -5,11 +5,14 @@ from django.conf import settings
 from django.contrib import auth
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.models import User
+from django.db import OperationalError, connection
 from django.http import HttpRequest, HttpResponse
 
 from jobs.clusters import access
 from jobs.pages.responses import is_from_script
 from portal.accounts import admission, audit, header
+from portal.middleware import database_is_down
+from portal.proxy import MONITORING_PATHS
 from portal.site import SignIn
 
 
@@ -17,6 +20,12 @@ class SignInRequired(LoginRequiredMiddleware):
     """Every view needs a sign-in unless it says otherwise. The API checks its tokens itself."""
 
     def process_view(self, request: HttpRequest, *view: Any, **named: Any) -> Any:
+        if request.path_info in MONITORING_PATHS:
+            return None
+        try:
+            connection.ensure_connection()  # this is where a request first needs it
+        except OperationalError:
+            return database_is_down(request)
         if request.resolver_match and request.resolver_match.namespace == "api":
             return None
         if isinstance(request.user, User) and (reason := _why_sign_out(request, request.user)):

@@ -2,6 +2,7 @@
 
 import pytest
 from django.contrib.auth.models import User
+from django.core.cache import cache
 from django.test import Client
 
 from jobs.clusters import connections, registry
@@ -62,4 +63,5 @@ def site_deck(transactional_db, tmp_path, settings, monkeypatch, site_sshd, slur
     slurm.cancel_all()
     deck.take_messages()
     connections.close_all()
+    cache.clear()
     registry.configured.cache_clear()

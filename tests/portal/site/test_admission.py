@@ -6,11 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
-from django.db import connection
+from django.db import OperationalError, connection
 from django.db.models import F
 from django.test import Client
 from django.utils import timezone
 
+from jobs.clusters import diagnosis, registry
 from jobs.clusters.models import Identity
 from portal.accounts import audit
 from portal.accounts.models import ApiToken, AuditEvent
@@ -162,6 +163,40 @@ def test_someone_at_work_is_checked_again_in_the_background(site_deck, passer_by
     assert member.request("GET", "jobs").status_code == 200
     site_deck.work()
     assert member.request("GET", "jobs").status_code == 401
+
+
+def test_requests_ask_once_while_the_answer_is_awaited(site_deck):
+    ada = site_deck.member("ada")
+    time_passes(2)
+    for _ in range(5):
+        ada.call("GET", "jobs")
+    assert len(site_deck.take_messages()) == 1
+
+
+def test_check_names_the_group_that_a_user_lacks(site_deck, passer_by):
+    subprocess.run(["usermod", "-G", "", passer_by], check=True)
+
+    def verdict():
+        *_, last = diagnosis.examine(registry.find("oakley"), passer_by)
+        return last.message
+
+    assert f"is in guests. Add {passer_by} to the group in sshd's Match line" in verdict()
+    site_deck.configure_cluster('groups = ["chem"]')
+    assert "is in guests, but the cluster's groups are chem" in verdict()
+
+
+def test_database_that_is_down_is_named(site_deck, monkeypatch):
+    def refuse():
+        raise OperationalError
+
+    ada = site_deck.member("ada")
+    with monkeypatch.context() as outage:
+        outage.setattr(connection, "ensure_connection", refuse)
+        answers = [ada.browser.get("/jobs/"), ada.htmx.get("/jobs/"), ada.request("POST", "jobs")]
+        answers.append(ada.browser.get("/healthz"))
+    for answer in answers:
+        assert answer.status_code == 503
+        assert "database does not answer" in answer.text
 
 
 def test_pages_stay_open_while_the_login_node_is_down(site_deck):

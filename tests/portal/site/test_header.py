@@ -33,7 +33,7 @@ def test_header_that_goes_round_the_proxy_signs_no_one_in(site):
     address = f"http://127.0.0.1:{site.web_port}/jobdeck/sign-in/"
     for more in ({}, {"X-Forwarded-Proto": "https", "X-Forwarded-For": "127.0.0.2"}):
         response = httpx.get(address, headers={"X-Remote-User": "ada", **more}, trust_env=False)
-        assert response.status_code in (301, 400)
+        assert response.status_code == 400
         assert "Set-Cookie" not in response.headers
 
 

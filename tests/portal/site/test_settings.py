@@ -1,10 +1,13 @@
 """A site's variables: each mistake is named, with the way to write it."""
 
+import subprocess
+
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 from django.http import HttpResponse
 
 from portal import proxy, site
+from tests.support.portal import JOBDECK
 from tests.support.site import UNCONNECTED_SITE
 
 
@@ -76,3 +79,31 @@ def test_clients_address_is_the_last_that_no_trusted_proxy_has(
     request = rf.get("/jobdeck/jobs/", REMOTE_ADDR=peer, HTTP_X_FORWARDED_FOR=forwarded, **scheme)
     assert proxy.behind_proxy(lambda _: HttpResponse())(request).status_code == 200
     assert (request.META["REMOTE_ADDR"], request.path_info) == (client, "/jobs/")
+
+
+@pytest.mark.parametrize(
+    ("peer", "changes", "said"),
+    [
+        ("10.0.0.1", {"X-Forwarded-For": None}, "must send X-Forwarded-For, which"),
+        ("10.0.0.1", {"X-Forwarded-Proto": None}, "must send X-Forwarded-Proto, which"),
+        ("10.0.0.1", {"X-Forwarded-For": None, "X-Forwarded-Proto": None}, "For and X-Forwarded"),
+        ("10.0.0.1", {"Host": "alias.example.edu"}, "not the host in JOBDECK_URL"),
+        ("192.0.2.1", {}, "192.0.2.1, which is not in JOBDECK_TRUSTED_PROXIES"),
+        ("192.0.2.1", {"X-Forwarded-Proto": None}, "not in JOBDECK_TRUSTED_PROXIES"),
+    ],
+)
+def test_mistake_in_the_proxy_is_named(read, settings, rf, peer, changes, said):
+    settings.SITE, settings.SECURE_SSL_REDIRECT = read(), True
+    sent = {"X-Forwarded-For": "198.51.100.9", "X-Forwarded-Proto": "https"} | changes
+    headers = {name: value for name, value in sent.items() if value}
+    request = rf.get("/jobdeck/jobs/", REMOTE_ADDR=peer, headers=headers)
+    response = proxy.behind_proxy(lambda _: HttpResponse())(request)
+    assert response.status_code == 400
+    assert said in response.text
+
+
+def test_data_that_cannot_be_read_is_explained(tmp_path):
+    (tmp_path / "secret-key").mkdir()
+    env = UNCONNECTED_SITE | {"JOBDECK_DATA_DIR": str(tmp_path), "HOME": str(tmp_path)}
+    refused = subprocess.run([JOBDECK, "check"], env=env, capture_output=True, text=True)
+    assert refused.stderr.startswith(f"Error: {tmp_path}/secret-key: Is a directory.")

@@ -103,7 +103,8 @@ def test_cookies_and_headers_are_strict(site, sign_in):
 def test_plain_http_gives_only_health(site):
     with httpx.Client(base_url=f"http://127.0.0.1:{site.web_port}", trust_env=False) as direct:
         assert direct.get("/healthz").json() == {"status": "ok"}
-        assert direct.get("/jobs/").headers["Location"] == f"{site.address}/jobs/"
+        assert direct.get("/healthz", headers={"Host": "web-1.internal"}).status_code == 200
+        assert f"The portal is at {site.address}." in direct.get("/jobs/").text
         pretended = direct.get("/jobs/", headers={"X-Forwarded-Proto": "https"})
     assert pretended.status_code == 400
     assert "127.0.0.1, which is not in JOBDECK_TRUSTED_PROXIES" in pretended.text
@@ -160,9 +161,11 @@ def test_submit_while_redis_is_down_happens_once_when_it_is_back(site):
     job = ben.new_job("echo ran >>count")
     site.redis.stop(signal.SIGKILL)
     assert ben.call("POST", f"jobs/{job['id']}/submit")["state"] == "submitting"
+    wait_for(lambda: "Connection refused" in site.beat.log)
 
     site.redis.start()
     ben.wait_for_state(job, "completed")
+    assert "Traceback" not in site.beat.log
     assert ben.get(f"jobs/{job['id']}/files/count").text == "ran\n"
 
 

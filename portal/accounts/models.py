@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 from django.contrib.auth.models import User
 from django.db import models
 from django.utils import timezone
@@ -17,6 +19,10 @@ class ApiToken(models.Model):
     @property
     def has_expired(self) -> bool:
         return self.expires_at <= timezone.now()
+
+    @property
+    def days_left(self) -> int:
+        return round((self.expires_at - timezone.now()) / timedelta(days=1))
 
 
 class AuditEvent(models.Model):

@@ -27,9 +27,7 @@ class PasswordForm(forms.Form):
     name = forms.CharField(
         label="User name",
         max_length=200,
-        widget=forms.TextInput(
-            {"autocomplete": "username", "autocapitalize": "none", "autofocus": True}
-        ),
+        widget=forms.TextInput({"autocomplete": "username", "autocapitalize": "none"}),
     )
     password = forms.CharField(
         max_length=1000,

@@ -93,3 +93,11 @@ def begin(cluster: Cluster) -> Conversation:
 
 def latest(cluster: Cluster) -> Conversation | None:
     return _latest.get(cluster.id)
+
+
+def end(cluster: Cluster) -> None:
+    """Its id may go to another login node, which must not be asked this one's question."""
+    with _lock:
+        conversation = _latest.pop(cluster.id, None)
+    if conversation and (asked := conversation.asked):
+        conversation.answer(asked[0], None)

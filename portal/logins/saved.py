@@ -41,18 +41,37 @@ def waiting_for_sign_in() -> list[Cluster]:
 
 
 @transaction.atomic
-def add(host: str, port: int | None = None, **details: str) -> Cluster:
-    """Adding the same login again changes its `details`, and brings back its jobs."""
+def add(
+    host: str, port: int | None = None, *, instead_of: Cluster | None = None, **details: str
+) -> Cluster:
+    """Adding the same login again changes its `details`, and brings back its jobs.
+
+    An empty detail means its default. `instead_of` is dropped if it has never worked.
+    """
     if re.fullmatch(r"[^:]*:[0-9]+", host):
-        raise Refused(f"Leave the port out of {host}. It goes in ~/.ssh/config or its own field.")
+        raise Refused(f"Leave the port out of {host}. It goes in ~/.ssh/config.")
     name = PersonalLogin(host, port).host
-    row = SavedCluster.objects.filter(host=host, port=port).first()
-    row = row or SavedCluster(id=_free_id(name), title=name[:100], host=host, port=port)
+    if (
+        instead_of
+        and not instead_of.scheduler
+        and (instead_of.host, instead_of.port) != (host, port)
+    ):
+        remove(instead_of)
+    new = SavedCluster(id=_free_id(name), title=name[:100], host=host, port=port)
+    row = SavedCluster.objects.filter(host=host, port=port).first() or new
     for key, value in details.items():
-        setattr(row, key, value or getattr(row, key))
+        setattr(row, key, value or getattr(new, key))
     row.is_removed = False
     row.save()
     return registry.as_cluster(row)
+
+
+def as_typed(cluster: Cluster) -> dict[str, object]:
+    """A name that came from the host must follow it if the host is corrected."""
+    typed = cluster.model_dump(include={"host", "port", "title", "jobs_dir", "bin"})
+    if cluster.title == (cluster.host or "").rpartition("@")[2]:
+        del typed["title"]
+    return typed
 
 
 def add_at_start(destination: str) -> str:
@@ -91,11 +110,12 @@ def with_scheduler(cluster: Cluster) -> Cluster:
 
 
 def remove(cluster: Cluster) -> None:
-    """Nothing is deleted, here or there."""
+    """No job or file is deleted, here or there."""
     if Run.objects.filter(cluster=cluster.id, state__in=ACTIVE_STATES).exists():
         raise Conflict(f"You have jobs queued or running on {cluster.title}. Stop them first.")
     if not SavedCluster.objects.filter(id=cluster.id).update(is_removed=True):
         raise Refused(f"{cluster.title} comes from {settings.CONFIG_FILE}. Remove it there.")
+    SavedCluster.objects.filter(id=cluster.id, scheduler="").delete()  # no job can name it
     if not any((each.host, each.port) == (cluster.host, cluster.port) for each in logins()):
         connections.close_personal_transport(cluster.host or "", cluster.port)
 

@@ -1,3 +1,4 @@
+import re
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -19,6 +20,7 @@ from portal.logins.conversations import Conversation
 from scheduler.errors import NotFound
 
 NEWS_SECONDS = 0.5
+PORT_IN_HOST = re.compile(r"(?:^|\s)-p\s*([0-9]{1,5})\b|:([0-9]{1,5})$")
 
 
 class LoginForm(forms.Form):
@@ -29,25 +31,33 @@ class LoginForm(forms.Form):
         widget=forms.TextInput({"autocapitalize": "none", "spellcheck": "false"}),
     )
     title = forms.CharField(
-        label="Name", required=False, max_length=100, help_text="The login node's, if left empty"
+        label="Name",
+        required=False,
+        max_length=100,
+        widget=forms.TextInput({"placeholder": "Optional"}),
     )
     port = forms.IntegerField(required=False, min_value=1, max_value=65535)
     jobs_dir = forms.CharField(
         label="Directory for new jobs",
         required=False,
         max_length=1000,
-        help_text="~/jobdeck, if left empty",
+        widget=forms.TextInput({"placeholder": "~/jobdeck"}),
     )
     bin = forms.CharField(
         label="Directory of the scheduler's commands",
         required=False,
         max_length=1000,
-        help_text="Only if a login shell does not find them",
+        widget=forms.TextInput({"placeholder": "Where a login shell finds them"}),
         validators=[RegexValidator("^/", "Give its full path, such as /opt/slurm/bin.")],
     )
 
-    def clean_host(self) -> str:
-        return str(self.cleaned_data["host"]).removeprefix("ssh ").strip()
+    def clean(self) -> None:
+        """People paste the whole command from their cluster's guide."""
+        host = self.cleaned_data.get("host", "").removeprefix("ssh ")
+        if host.count(":") < 2 and (found := PORT_IN_HOST.search(host)):
+            self.cleaned_data["port"] = int(found[1] or found[2])
+            host = host.replace(found[0], "", 1)
+        self.cleaned_data["host"] = host.strip()
 
 
 def personal_only(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
@@ -74,9 +84,12 @@ def waiting(request: UserRequest) -> HttpResponse:
 @personal_only
 @require_http_methods(["GET", "POST"])
 def add(request: UserRequest) -> HttpResponse:
+    """With `?change=`, in place of one that did not work."""
+    old = saved.get(request.GET["change"]) if "change" in request.GET else None
     if request.method == "GET":
-        return render(request, "logins/add.html", {"form": LoginForm()})
-    cluster = saved.add(**cleaned(LoginForm(request.POST)))
+        form = LoginForm(initial=saved.as_typed(old) if old else None)
+        return render(request, "logins/add.html", {"form": form, "is_unfolded": bool(old)})
+    cluster = saved.add(**cleaned(LoginForm(request.POST)), instead_of=old)
     return _show(request, conversations.begin(cluster))
 
 
@@ -107,6 +120,7 @@ def remove(request: UserRequest, cluster_id: str) -> HttpResponse:
         context = {"cluster": cluster, "jobs": request.user.jobs.filter(cluster=cluster.id).count()}
         return render(request, "logins/remove.html", context)
     saved.remove(cluster)
+    conversations.end(cluster)
     messages.info(request, f"{cluster.title} was removed.")
     return go_to(request, reverse("clusters:list"))
 
@@ -118,6 +132,7 @@ def _show(request: UserRequest, conversation: Conversation) -> HttpResponse:
         "conversation": conversation,
         "is_over": conversation.is_over,
         "cluster": conversation.cluster,
+        "is_saved": any(row.id == conversation.cluster.id for row in registry.saved()),
         "label": label,
         "question": question,
     }

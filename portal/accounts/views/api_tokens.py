@@ -1,4 +1,5 @@
 from django import forms
+from django.conf import settings
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
@@ -29,9 +30,10 @@ def new_token(request: UserRequest) -> HttpResponse:
     if request.method == "GET":
         return render(request, "accounts/new_token.html", {"form": TokenForm()})
     typed = cleaned(TokenForm(request.POST))
+    origin = settings.SITE.origin if settings.SITE else f"http://{request.get_host()}"
     context = {
         "secret": tokens.create(request.user, **typed),
-        "example_url": request.build_absolute_uri(reverse("api:list_jobs")),
+        "example_url": origin + reverse("api:list_jobs"),
     }
     audit.record(request, request.user.username, "Make token", typed["name"])
     return render(request, "accounts/token_made.html", context)

@@ -77,9 +77,11 @@ def _by_password(request: HttpRequest) -> HttpResponse:
 
 
 def _page(request: HttpRequest, problem: ClusterError | None = None) -> HttpResponse:
+    form = password.PasswordForm(request.POST if "name" in request.POST else None)
+    form.fields["password" if form["name"].value() else "name"].widget.attrs["autofocus"] = True
     context = {
         "way": settings.SITE and settings.SITE.sign_in,
-        "form": password.PasswordForm(request.POST or None),
+        "form": form,
         "next": _next_address(request),
         "problem": problem,
     }

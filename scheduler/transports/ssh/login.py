@@ -20,6 +20,10 @@ class Prompt:
     label: str
     echo: bool = False
 
+    @property
+    def title(self) -> str:
+        return self.label.rstrip(": ")
+
 
 @dataclass(frozen=True)
 class Question:
@@ -29,6 +33,7 @@ class Question:
     host: str
     text: str
     prompts: tuple[Prompt, ...] = ()
+    fingerprint: str = ""  # of a host key
 
 
 # Blocks until it has one answer per prompt. None cancels; anything else trusts a host key.

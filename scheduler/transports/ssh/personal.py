@@ -51,10 +51,11 @@ def _reach(link: Link, config: HostConfig, ask: Ask | None) -> Hop:
     key = hop.get_remote_server_key()
     if not known.recognises(key):
         text = (
-            f"This is the first connection to {known.name}. Its key is {describe(key)}. "
-            "Trust it only if that is the fingerprint which the cluster publishes."
+            f"This is the first connection to {known.name}. "
+            "Trust its key only if the cluster publishes this very fingerprint:"
         )
-        answers_to(Question(QuestionKind.HOST_KEY, config.host, text), ask)
+        question = Question(QuestionKind.HOST_KEY, config.host, text, fingerprint=describe(key))
+        answers_to(question, ask)
         known.remember(key, hashed=config.hash_known_hosts)
     return hop
 

@@ -5,6 +5,7 @@ import subprocess
 from playwright.sync_api import expect
 
 from tests.support.sshd import PASSWORDS, make_key
+from tests.support.waiting import free_port
 
 
 def answer(page, label, text):
@@ -79,7 +80,7 @@ def test_add_with_a_passphrase_test_remove_and_add_again(laptop, open_page):
     add("ssh oakley ")
     expect(dialog.get_by_label("Passphrase")).to_be_focused()
     dialog.get_by_role("button", name="Cancel").click()
-    page.locator("#waiting").get_by_role("button", name="Sign in").click()
+    page.locator("#waiting").get_by_role("button", name="Connect").click()
     answer(page, "Passphrase", "open sesame")
     dialog.get_by_role("button", name="Done").click()
     page.get_by_role("button", name="Test Big <Iron>").click()
@@ -105,3 +106,32 @@ def test_add_with_a_passphrase_test_remove_and_add_again(laptop, open_page):
     expect(dialog).to_contain_text("is ready")
     assert "sleep 1000" in portal.api.get(f"jobs/{job['id']}/files/job.sh").text
     assert b"open sesame" not in stored_and_logged(portal)
+
+
+def test_mistakes_are_corrected_and_leave_nothing_behind(laptop, open_page):
+    sshd = laptop.login_node("oakley")
+    portal = laptop.serve()
+    page = open_page(portal.link)
+    page.get_by_role("link", name="Clusters").click()
+    dialog = page.get_by_role("dialog")
+
+    page.get_by_role("button", name="Add a cluster").click()
+    answer(page, "Login node", f"oakley:{free_port()}")
+    expect(dialog).to_contain_text("Connection refused")
+    expect(page.locator("#waiting")).to_contain_text("oakley is not set up yet")
+    dialog.get_by_role("button", name="Change").click()
+    answer(page, "Login node", f"ssh -p {sshd.port} ada@oakley")
+    expect(dialog).to_contain_text("oakley is ready")
+    expect(page.locator("#waiting .notice")).to_have_count(0)
+    dialog.get_by_role("button", name="Done").click()
+
+    page.get_by_role("button", name="Add a cluster").click()
+    dialog.get_by_label("Login node").fill(f"ada@oakley -p{sshd.port}")
+    dialog.get_by_text("More options").click()
+    answer(page, "scheduler's commands", "/opt/none")
+    expect(dialog).to_contain_text("Commands failed")
+    dialog.get_by_role("button", name="Change").click()
+    answer(page, "scheduler's commands", "")
+    expect(dialog).to_contain_text("oakley is ready")
+    listed = portal.api.call("GET", "clusters")["items"]
+    assert [each["id"] for each in listed] == ["local", "oakley"]

@@ -29,7 +29,7 @@ def test_new_host_is_shown_then_appended(laptop, hashed):
     transport.sign_in(person)
     (question,) = person.questions
     assert (question.kind, question.host) == ("host_key", server.host)
-    assert f"ssh-ed25519 {keygen('-lf', server.host_key).stdout.split()[1]}" in question.text
+    assert question.fingerprint == f"ssh-ed25519 {keygen('-lf', server.host_key).stdout.split()[1]}"
     assert laptop.known_hosts.read_text().startswith(before + "\n")
     assert (server.host in laptop.known_hosts.read_text()) == (hashed == "no")
     assert whoami(laptop.to(server)) == "ada"

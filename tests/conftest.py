@@ -4,10 +4,12 @@ pytest.register_assert_rewrite("tests.support")
 
 pytest_plugins = [
     "tests.support.browser",
+    "tests.support.compute_nodes",
     "tests.support.databases",
     "tests.support.deck",
     "tests.support.laptop",
     "tests.support.portal",
+    "tests.support.prometheus",
     "tests.support.servers",
     "tests.support.site",
     "tests.support.site_deck",

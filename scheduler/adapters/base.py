@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import ClassVar
 
-from scheduler.adapters.readings import Recording
+from scheduler.adapters.readings import JobMarks, Recording, StepReading
 from scheduler.commands import Command, Reply, Run
 from scheduler.errors import Unsupported
 from scheduler.records import Listing, NodeRecord, QueueRecord
@@ -47,6 +47,7 @@ class Adapter(ABC):
     default_poll_seconds: ClassVar[float] = 10
     # It measures its jobs and its one node itself, and has `recorded_usage`.
     records_usage: ClassVar[bool] = False
+    job_marks: ClassVar[JobMarks] = JobMarks()
 
     def __init__(self, run: Run, installation: Installation) -> None:
         self.run = run
@@ -128,3 +129,21 @@ class Adapter(ABC):
     def recorded_usage(self, cursor: Mapping[str, float]) -> Recording:
         """Each curve after its time in `cursor`. What lies before that may then be forgotten."""
         raise Unsupported(f"{self.title} does not record what jobs use.")
+
+    def ids_on_nodes(self, ids: Sequence[str]) -> dict[str, str]:
+        """The id by which nodes know each of these running jobs. Unknown ones are absent."""
+        return {each: each for each in ids}
+
+    def step_usage_seconds(self) -> float | None:
+        """How often the figures of `step_usage` are renewed; None if there are none."""
+        return None
+
+    def step_usage(self, ids_on_nodes: Sequence[str]) -> Sequence[StepReading]:
+        """The running steps of these jobs, which must be the asking user's."""
+        return ()
+
+    def command_beside(
+        self, job_id: str, id_on_nodes: str, nodes: Sequence[str], argv: Sequence[str]
+    ) -> Command:
+        """Runs `argv` once on each of these nodes of a running job, all with the same input."""
+        raise Unsupported(f"{self.title} cannot run a command inside a job.")

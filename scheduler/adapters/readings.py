@@ -37,3 +37,28 @@ class Recording:
     step_seconds: float  # the samples' times are multiples of this
     reading: NodeReading
     curves: Sequence[Curve]
+
+
+@dataclass(frozen=True, kw_only=True)
+class StepReading:
+    """A running part of a job, as the scheduler accounts for it."""
+
+    job: str  # its id on the nodes
+    name: str  # a number that grows with each step of the job, or a word
+    nodes: tuple[str, ...]
+    cpu_seconds: float | None  # since the step began
+    memory_bytes: float | None
+    is_placeholder: bool = False  # it spans the job's nodes even if nothing runs in it
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobMarks:
+    """How to recognise a scheduler's jobs on a node."""
+
+    # Shell patterns below a cgroup hierarchy, ending in the job's id. {node} is the node's name.
+    cgroups: tuple[str, ...] = ()
+    daemon: str = ""  # the process of which each node has one
+    shepherd: str = (
+        ""  # root's process above each part of a job; its title's first number is the id
+    )
+    node_variable: str = ""  # holds the node's name in a job's environment

@@ -45,7 +45,7 @@ class Meter:
             self._measure(max(_step_before(time.time()), self._at) + STEP_SECONDS)
 
     def _measure(self, at: float) -> None:
-        with suppress(OSError, psutil.Error, MemoryError):
+        with suppress(Exception):  # a full disk most likely; but any would end the job
             members, cpu_seconds = self._read_cpu()
             now = time.monotonic()
             seconds = now - self._measured

@@ -1,7 +1,7 @@
 """Turns totals into rates. Whatever makes no sense becomes None, which is drawn as a gap."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -29,6 +29,29 @@ def rate(before: float | None, after: float | None, seconds: float | None) -> fl
     if before is None or after is None or seconds is None or after < before:
         return None
     return (after - before) / seconds
+
+
+def cpu_of_parts(
+    before: Mapping[str, float | None], after: Mapping[str, float | None], new: Collection[str]
+) -> float | None:
+    """The CPU seconds that a job's parts used between two looks; `new` ones began in between.
+
+    What a part used just before it ended is not known, and so neither is the sum.
+    """
+    if not set(before) <= set(after):
+        return None
+    used = [rate(before.get(name, 0 if name in new else None), after[name], 1) for name in after]
+    return None if None in used else sum(filter(None, used))
+
+
+def next_baseline(
+    before: Mapping[str, float | None], after: Mapping[str, float | None]
+) -> dict[str, float | None]:
+    """A total that fell may have missed something for a moment, and would leap back."""
+    return {
+        name: None if total is not None and total < (before.get(name) or 0) else total
+        for name, total in after.items()
+    }
 
 
 def cores(measured: float | None, cpus: int | None) -> float | None:

@@ -1,31 +1,31 @@
 """The sources, by the name that the configuration gives them."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Literal
 
 from scheduler.adapters.base import Adapter
-from scheduler.usage.base import Memory, Round, Scope, Source
+from scheduler.usage.accounting import AccountingSource
+from scheduler.usage.base import Source
+from scheduler.usage.by_ssh import SshSource
+from scheduler.usage.by_step import StepSource
+from scheduler.usage.prometheus import PrometheusSource
+from scheduler.usage.promql import PrometheusSettings
 from scheduler.usage.recorded import RecordedSource
 
+__all__ = ["PrometheusSettings", "SourceName", "make_source"]
+
 SourceName = Literal["auto", "scheduler", "srun", "prometheus"]
-
-
-@dataclass(frozen=True, kw_only=True)
-class PrometheusSettings:
-    url: str
-    host_label: str = "instance"
-    # A regular expression for that label's whole value. Its first group is the node's name.
-    host_pattern: str = r"([^.:]+).*"
-    queries: Mapping[str, str] = field(default_factory=dict)  # by Sample's field; "" turns one off
 
 
 def make_source(
     name: SourceName, adapter: type[Adapter], prometheus: PrometheusSettings | None
 ) -> Source:
-    return RecordedSource() if adapter.records_usage else _Nothing()
-
-
-class _Nothing(Source):
-    def sample(self, scope: Scope, memory: Memory) -> Round:
-        return Round()
+    if name == "prometheus":
+        if prometheus is None:
+            raise ValueError('The source "prometheus" needs prometheus_url.')
+        jobs = RecordedSource(whole_node=False) if adapter.records_usage else AccountingSource()
+        return PrometheusSource(prometheus, jobs)
+    if adapter.records_usage:
+        return RecordedSource()
+    if name == "scheduler":
+        return AccountingSource()
+    return StepSource() if name == "srun" else SshSource()

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
 
 from scheduler.adapters.base import Adapter, Feature
+from scheduler.adapters.readings import StepReading
 from scheduler.adapters.slurm import ids as job_ids
-from scheduler.adapters.slurm import replies, sacct, sinfo, squeue, variables
+from scheduler.adapters.slurm import on_nodes, replies, sacct, sinfo, squeue, sstat, variables
 from scheduler.adapters.slurm import submission as sbatch
 from scheduler.adapters.slurm.replies import Table
 from scheduler.commands import Command, Reply
@@ -19,6 +20,7 @@ LISTING_TIMEOUT_SECONDS = 180
 # Longer than the minute or so after which Slurm's programs give up and say why at a busy site.
 REQUEST_TIMEOUT_SECONDS = 120
 ACCOUNTING_TIMEOUT_SECONDS = 60
+USAGE_TIMEOUT_SECONDS = 20
 # Linux allows an argument 128 KiB. squeue fetches the whole queue for each batch.
 SQUEUE_BATCH_SIZE = 10_000
 BATCH_SIZE = 500
@@ -36,6 +38,7 @@ class SlurmAdapter(Adapter):
     options = frozenset(field.name for field in fields(JobOptions))
     programs = ("sbatch", "squeue", "scancel", "sinfo")
     locating_variables = ("SLURM_CONF", "SLURM_CONF_SERVER")
+    job_marks = on_nodes.MARKS
 
     def list_jobs(self) -> Listing:
         table = Table(squeue.COLUMNS)
@@ -134,6 +137,35 @@ class SlurmAdapter(Adapter):
             refusals += [line for line in errors if not ALREADY_OVER.search(line)]
         if refusals:
             raise Refused("\n".join(refusals)[:4000])
+
+    def ids_on_nodes(self, ids: Sequence[str]) -> dict[str, str]:
+        """An array's task and a heterogeneous job's component each have a number of their own."""
+        found = {each: each for each in ids if each.isdecimal()}
+        others = set(ids) - set(found)
+        submissions = sorted({match[0] for each in others if (match := NUMBER.match(each))})
+        for batch in _batches(submissions, SQUEUE_BATCH_SIZE):
+            table = Table(on_nodes.ID_COLUMNS)
+            arguments = ("--all", "--noheader", table.format_argument, f"--jobs={','.join(batch)}")
+            reply = self._ask("squeue", *arguments, timeout=USAGE_TIMEOUT_SECONDS)
+            if not squeue.knows_no_such_job(reply):
+                rows = table.rows(replies.checked_text(reply))
+                found |= {row[0]: row[-1] for row in rows if row[0] in others}
+        return {listed: own for listed, own in found.items() if own.isdecimal()}
+
+    def step_usage_seconds(self) -> float | None:
+        reply = self._ask("scontrol", "show", "config", timeout=USAGE_TIMEOUT_SECONDS)
+        return sstat.gather_seconds(replies.checked_text(reply))
+
+    def step_usage(self, ids_on_nodes: Sequence[str]) -> Sequence[StepReading]:
+        jobs = f"--jobs={','.join(ids_on_nodes)}"
+        reply = self._ask("sstat", *sstat.ARGUMENTS, jobs, timeout=USAGE_TIMEOUT_SECONDS)
+        # The number of an array's last task also stands for the array, so steps can come twice.
+        return list({(step.job, step.name): step for step in sstat.read_steps(reply)}.values())
+
+    def command_beside(
+        self, job_id: str, id_on_nodes: str, nodes: Sequence[str], argv: Sequence[str]
+    ) -> Command:
+        return self.command("srun", *on_nodes.srun_arguments(job_id, id_on_nodes, nodes), *argv)
 
     def _in_queue(self, submission_ids: Sequence[str]) -> Listing:
         table = Table(squeue.COLUMNS)

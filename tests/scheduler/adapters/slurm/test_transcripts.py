@@ -277,6 +277,23 @@ def test_recorded_nodes(transcript, adapter):
     ]
 
 
+@pytest.mark.parametrize(
+    ("state", "load", "free", "expected"),
+    [
+        ("mixed", "3.25", "15000", (3.25, 1000 * 2**20)),
+        ("drained", "0.00", "22669", (0, None)),  # the hardware has more than is configured
+        ("idle", "N/A", "N/A", (None, None)),
+        ("idle*", "3.25", "15000", (None, None)),
+        ("idle~", "3.25", "15000", (None, None)),
+    ],
+)
+def test_what_a_node_uses(transcript, adapter, state, load, free, expected):
+    row = {"NodeList": "n1", "StateLong": state, "Memory": "16000"}
+    transcript.expect("sinfo", table(row | {"CPUsLoad": load, "FreeMem": free}))
+    (node,) = adapter.list_nodes()
+    assert (node.load, node.memory_used_bytes) == expected
+
+
 def test_gpus_of_a_node(transcript, adapter):
     gres = {"Gres": "gpu:h200_4g.71gb:2(S:0-1),shard:8", "GresUsed": "gpu:(null):2(IDX:0,2)"}
     transcript.expect("sinfo", table({"NodeList": "g1", "StateLong": "idle~", **gres}))

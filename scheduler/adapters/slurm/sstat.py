@@ -1,0 +1,67 @@
+"""What running steps have used.
+
+Only the totals are read. The smallest and largest memory of a step's tasks are peaks, not present
+values, so they cannot split a step among its nodes.
+"""
+
+import re
+
+from scheduler import hostlists
+from scheduler.adapters.readings import StepReading
+from scheduler.adapters.slurm import fields
+from scheduler.adapters.slurm.replies import errors_in
+from scheduler.commands import Reply
+from scheduler.errors import Unreachable
+
+ARGUMENTS = (
+    "--allsteps",
+    "--noheader",
+    "--parsable2",
+    "--noconvert",
+    "--format=JobID,Nodelist,TRESUsageInTot",
+)
+DEFAULT_GATHER_SECONDS = 30
+
+_ROW = re.compile(r"^([0-9_+]+)\.([\w+]+)\|([^|\n]+)\|([^|\n]*)$", re.MULTILINE)
+# Days are limited because a step with no figures yet shows 213503982334-14:25:51.
+_CPU_TIME = re.compile(r"(?:([0-9]{1,7})-)?(?:([0-9]+):)?([0-9]+):([0-9]+(?:\.[0-9]+)?)")
+_JOB_IS_OVER = re.compile(r"couldn't get steps|no steps running|not found running|Invalid job id")
+_NOT_GATHERED = re.compile(r"^JobAcctGatherType\s*=\s*(\S+/none|\(null\))", re.MULTILINE)
+_FREQUENCY = re.compile(r"^JobAcctGatherFrequency\s*=\s*(?:\S*task=)?([0-9]{1,6})\b", re.MULTILINE)
+
+
+def read_steps(reply: Reply) -> list[StepReading]:
+    steps = [_step(*row) for row in _ROW.findall(reply.text)]
+    errors = errors_in(reply)
+    has_failed = any(not _JOB_IS_OVER.search(line) for line in errors)
+    if not steps and (has_failed or (reply.exit_code != 0 and not errors)):
+        raise Unreachable(reply.complaint)
+    return steps
+
+
+def gather_seconds(configuration: str) -> float | None:
+    if _NOT_GATHERED.search(configuration):
+        return None
+    match = _FREQUENCY.search(configuration)
+    return int(match[1]) if match else DEFAULT_GATHER_SECONDS
+
+
+def _step(job: str, name: str, nodes: str, usage: str) -> StepReading:
+    amounts = dict(entry.partition("=")[::2] for entry in usage.split(","))
+    memory = amounts.get("mem", "")
+    return StepReading(
+        job=job,
+        name=name,
+        nodes=hostlists.expand(nodes),
+        cpu_seconds=_seconds(amounts.get("cpu", "")),
+        # Here a bare number is bytes.
+        memory_bytes=fields.number(memory) if memory.isdecimal() else fields.size_bytes(memory),
+        is_placeholder=name == "extern",
+    )
+
+
+def _seconds(text: str) -> float | None:
+    if not (match := _CPU_TIME.fullmatch(text)):
+        return None
+    days, hours, minutes, seconds = map(float, match.groups(default="0"))
+    return ((days * 24 + hours) * 60 + minutes) * 60 + seconds

@@ -1,0 +1,55 @@
+"""Calls a source as the portal does."""
+
+import json
+import time
+
+from scheduler import hostlists
+from scheduler.states import State
+from scheduler.usage.base import RunningJob, Scope
+from scheduler.usage.sources import make_source
+from tests.support.waiting import wait_for
+
+
+class Rounds:
+    """A new source for every round, and a memory that has been through JSON."""
+
+    def __init__(self, name, adapter, *, nodes=(), owners=None, jobs=None, prometheus=None):
+        self.name, self.adapter, self.prometheus = name, adapter, prometheus
+        self.nodes, self.owners, self.jobs = nodes, owners or {}, jobs
+        self.seconds = 2
+        self.memory = {}
+        self.samples = []
+        self.problem = ""
+
+    def next(self):
+        scope = Scope(
+            adapter=self.adapter,
+            nodes=self.nodes,
+            jobs=self._running() if self.jobs is None else self.jobs,
+            owners=self.owners,
+            seconds=self.seconds,
+        )
+        found = make_source(self.name, type(self.adapter), self.prometheus).sample(
+            scope, self.memory
+        )
+        self.memory = json.loads(json.dumps(self.memory, allow_nan=False))
+        self.samples += found.samples
+        self.problem = found.problem
+        return list(found.samples)
+
+    def until(self, condition, pause=1):
+        def attempt():
+            self.next()
+            return condition() or time.sleep(pause)
+
+        return wait_for(attempt, timeout=120)
+
+    def of(self, job="", node=None):
+        return [each for each in self.samples if each.job == job and node in (None, each.node)]
+
+    def _running(self):
+        return [
+            RunningJob(job.id, job.user, hostlists.expand(job.nodes))
+            for job in self.adapter.list_jobs().jobs
+            if job.state is State.RUNNING
+        ]

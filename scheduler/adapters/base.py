@@ -36,6 +36,7 @@ class Adapter(ABC):
     A method that runs a command raises `Unreachable` if the scheduler gave no usable answer.
     """
 
+    do_not_call_in_templates = True  # pages read these attributes from the class
     title: ClassVar[str]
     features: ClassVar[frozenset[Feature]]
     # The JobOptions fields that have an effect. The others are left out of the submit command.

@@ -95,9 +95,10 @@ class SlurmAdapter(Adapter):
         level = "" if NO_ACCOUNTING in reply.complaint else replies.checked_text(reply)
         if re.search("Operator|Admin", level):
             return ""
+        fix = f"modify user {user} set" if level.strip() else f"add user {user} account=ACCOUNT"
         return (
             f"slurm.conf has PrivateData=jobs, and {user} is not an operator "
-            f"(sacctmgr modify user {user} set adminlevel=operator)."
+            f"(sacctmgr {fix} adminlevel=operator)."
         )
 
     def read_script(self, text: str) -> ScriptReading:

@@ -124,11 +124,20 @@ def test_jobs_hidden_from_the_polling_account_are_not_taken_for_ended(site_deck)
     with site_deck.slurm.configured(PrivateData="jobs"):
         site_deck.poll()
         assert ada.show(job)["state"] == "running"
-        assert "PrivateData=jobs, and deckpoll is not an operator" in ada.read("/active/")
+        advice = re.search(r"not an operator \(sacctmgr (.*?)\)", ada.read("/active/"))[1]
+        sacctmgr = ("root", "sacctmgr", "--immediate")
+        site_deck.slurm.run(*sacctmgr, *advice.replace("ACCOUNT", "bio").split())
+        try:
+            site_deck.poll_until(lambda: ada.call("GET", "clusters")["items"][0]["reachable"])
+        finally:
+            site_deck.slurm.run(*sacctmgr, "delete", "user", "deckpoll")
+        assert ada.show(job)["state"] == "running"
 
 
 def test_site_takes_no_cluster_from_the_browser(site_deck):
     admin = site_deck.member("cy")
     assert admin.htmx.post("/logins/new/", {"host": "127.0.0.1"}).status_code == 404
     assert admin.htmx.post("/logins/oakley/connect/").status_code == 404
-    assert "Add a cluster" not in admin.read("/clusters/")
+    page = admin.read("/clusters/")
+    assert "Oakley Slurm" in page
+    assert "Add a cluster" not in page

@@ -28,6 +28,7 @@ BATCH_SIZE = 500
 ALREADY_OVER = re.compile(r"Invalid job id specified|already completing or completed|finished")
 NO_ACCOUNTING = "not running a supported accounting_storage plugin"
 CLUSTER_NAME = re.compile(r"^ClusterName\s*=\s*(\S+)", re.MULTILINE)
+LATER_PART = re.compile(r"\+[1-9]")  # of a heterogeneous job
 NUMBER = re.compile(r"[0-9]+")
 PRIVATE_JOBS = re.compile(r"^PrivateData\s*=.*\bjobs\b", re.MULTILINE)
 
@@ -126,7 +127,10 @@ class SlurmAdapter(Adapter):
     def stop(self, ids: Sequence[str]) -> None:
         targets = [target for each in ids for target in job_ids.for_scancel(each)]
         refusals = []
-        for batch in _batches(targets, BATCH_SIZE):
+        # scancel works in parallel, and refuses a waiting job's part until its leader has gone.
+        parts = list(filter(LATER_PART.search, targets))
+        others = [target for target in targets if not LATER_PART.search(target)]
+        for batch in (*_batches(others, BATCH_SIZE), *_batches(parts, BATCH_SIZE)):
             reply = self._ask("scancel", *batch)
             errors = replies.errors_in(reply)
             words = reply.complaint

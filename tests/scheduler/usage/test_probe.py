@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from scheduler.usage import counters, probe, shares
 from tests.scheduler.usage.fake_node import MIB, FakeNode
+from tests.support.needs import need_program
 
 TIMING = {"at": 0, "seconds": 10, "longest": 30}
 GPUS = """case $1 in
@@ -18,9 +19,7 @@ esac"""
 
 @pytest.fixture(params=["dash+mawk", "bash+gawk", "busybox"])
 def node(request, tmp_path):
-    programs = [shutil.which(name) for name in request.param.split("+")]
-    if not all(programs):
-        pytest.skip(f"needs {request.param}")
+    programs = [need_program(name) for name in request.param.split("+")]
     node = FakeNode(tmp_path / "a node", shell=[tmp_path / "a node/bin/sh"])
     links = {"sh": programs[0], "awk": programs[-1]}
     if request.param == "busybox":

@@ -69,11 +69,11 @@ def test_why_jobs_wait_and_that_their_records_keep_still(slurm, ada):
 def test_ids_are_kept_whole(slurm, ada):
     tasks = ",".join(str(number**2) for number in range(2, 60))
     array = slurm.sbatch("ada", f"--array={tasks}%2", *HELD)
-    mixed = slurm.sbatch("ada", "-n1", ":", "-n1", f"--wrap={FOR_EVER}")
+    mixed = slurm.sbatch("ada", "--hold", "-n1", ":", "-n1", f"--wrap={FOR_EVER}")
     assert listed(ada)[f"{array}_[{tasks}%2]"].task_count == 58
     assert set(ada.jobs(mixed)) == {f"{mixed}+0", f"{mixed}+1"}
 
-    ada.adapter.stop([f"{array}_4", f"{mixed}+0", f"{mixed}+1"])
+    ada.adapter.stop([f"{array}_4", f"{mixed}+1", f"{mixed}+0"])
     assert sum(job.task_count for job in ada.jobs(array).values() if job.is_range) == 57
     assert {job.state for job in ada.finished(mixed).values()} == {State.CANCELLED}
 

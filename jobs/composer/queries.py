@@ -5,6 +5,7 @@ import re
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
+from jobs.active.models import QueueEntry
 from jobs.composer.models import ACTIVE_STATES, Job, Run
 from scheduler.errors import NotFound
 from scheduler.states import State
@@ -25,6 +26,22 @@ def get_run(user: User, job_id: int, number: int) -> Run:
     if run := get_job(user, job_id).runs.defer("script_text").filter(number=number).first():
         return run
     raise NotFound(f"This job has no run {number}.")
+
+
+def run_behind(user: User, entry_key: int) -> Run | None:
+    """The user's run that a queue entry came from, if it was submitted in My Jobs."""
+    if (entry := QueueEntry.objects.filter(key=entry_key).first()) is None:
+        return None
+    runs = Run.objects.filter(
+        job__owner=user,
+        cluster=entry.cluster,
+        scheduler_id=entry.submission_id,
+        account_name=entry.user,
+        # Other entries with that id are of earlier or later jobs.
+        created_at__lte=entry.changed_at,
+        newest_entry_key__gte=entry.key,
+    )
+    return runs.defer("script_text").order_by("pk").first()
 
 
 def search(user: User, words: str, state: str) -> QuerySet[Job]:

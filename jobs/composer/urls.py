@@ -40,6 +40,7 @@ urlpatterns = [
     path("new/", new.from_template, name="new"),
     path("new/from-job/", new.choose_job, name="choose-job"),
     path("new/from-directory/", new.from_directory, name="from-directory"),
+    path("of-entry/<int:key>/", jobs.link_from_entry, name="of-entry"),
     path("<int:job_id>/", include(job_routes)),
     path("templates/<template_id>/files/", files.browse, name="template-files"),
     path("templates/<template_id>/files/", include(file_routes)),

@@ -75,6 +75,12 @@ def script(request: UserRequest, job_id: int) -> HttpResponse:
     )
 
 
+def link_from_entry(request: UserRequest, key: int) -> HttpResponse:
+    """For Active Jobs to embed."""
+    context = {"run": queries.run_behind(request.user, key)}
+    return render(request, "composer/job/link.html", context)
+
+
 def runs(request: UserRequest, job_id: int) -> HttpResponse:
     job = queries.get_job(request.user, job_id)
     newest_first = job.runs.defer("script_text").order_by("-number")

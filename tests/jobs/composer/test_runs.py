@@ -191,3 +191,13 @@ def test_job_that_left_no_trace_has_ended_until_the_scheduler_says_how(deck, mon
     assert (job.state, job.current_run.exit_code) == ("ended", None)
     assert "the scheduler cannot say how it ended" in deck.read(page_of(job))
     assert deck.wait_for_state(job, "failed").current_run.exit_code == 3
+
+
+def test_queue_entry_links_back_to_its_run(deck):
+    job = deck.run(deck.run(deck.new_job("true")))
+    for run in job.runs.all():
+        address = f"/jobs/of-entry/{run.newest_entry_key}/"
+        assert address in deck.browser.get(f"/active/local/{run.scheduler_id}/").text
+        assert f'href="/jobs/{job.pk}/output/?run={run.number}"' in deck.htmx.get(address).text
+    deck.call("DELETE", f"jobs/{job.pk}")
+    assert "href" not in deck.htmx.get(address).text

@@ -397,8 +397,8 @@ def test_stop_reports_errors_despite_exit_code_zero(transcript, adapter):
 
 def test_ranges_are_stopped_in_the_notation_of_scancel(transcript, adapter):
     transcript.expect("scancel")
-    adapter.stop(["7_[1-5:2,8-9%2]", "8+1"])
-    assert transcript.commands[0].argv[-3:] == ("7_[1,3,5]", "7_[8-9]", "8+1")
+    adapter.stop(["7_[1-5:2,8-9%2]", "8+0"])
+    assert transcript.commands[0].argv[-3:] == ("7_[1,3,5]", "7_[8-9]", "8+0")
 
 
 @pytest.mark.parametrize("text", ["--me", "", "7 8", "7_[1,..."])

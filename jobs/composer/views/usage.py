@@ -10,11 +10,14 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from jobs.active.models import QueueEntry
+from jobs.clusters import connections
 from jobs.composer import creation, editing, queries
 from jobs.composer.forms import LARGEST_BYTES, LONGEST_SECONDS
 from jobs.composer.models import Job, Run, stored_options
 from jobs.composer.views.jobs import heading_context
 from jobs.pages.responses import UserRequest, cleaned, go_to, page_or_fragment
+from scheduler import hostlists
+from scheduler.errors import Refused
 
 MOST_TASKS = 1000
 
@@ -54,21 +57,45 @@ def _entries_of(run: Run) -> list[QueueEntry]:
 @require_POST
 def fitted_copy(request: UserRequest, job_id: int, number: int) -> HttpResponse:
     run = queries.get_run(request.user, job_id, number)
+    if run.task_counts:
+        raise Refused("An array is not fitted, since one task does not show what the others need.")
     fitted = {name: value for name, value in cleaned(FitForm(request.POST)).items() if value}
-    share = fitted.pop("core_share", None)
-    if share and (cores := _cores_per_task(run)):
-        fitted["cores"] = max(math.ceil(cores * share - 0.2), 1)
+    notes = [f"This copy asks for what run {run.number} used, with room to spare."]
+    node_count = len(hostlists.expand(run.nodes))
+    if share := fitted.pop("core_share", None):
+        cores = _cores_per_task(run)
+        if (fewer := max(math.ceil(cores * share - 0.2), 1)) < cores:
+            fitted["cores"] = fewer
+            # Memory that was granted by the core would shrink with them.
+            entry = next(iter(_entries_of(run)), None)
+            if entry and entry.memory_bytes and node_count:
+                fitted.setdefault("memory_bytes", math.ceil(entry.memory_bytes / node_count))
+        else:
+            notes.append("Its cores are as before. To use fewer, ask for fewer tasks.")
+    if "memory_bytes" in fitted and node_count > 1:
+        fitted["nodes"] = node_count  # on fewer, each would need more
+    if _has_changed_since(run):
+        notes.append("The job has been changed since that run, so check that this still suits it.")
     copy = creation.from_job(run.job)
     options = stored_options(replace(copy.options, **fitted))
     Job.objects.filter(pk=copy.pk).update(option_values=options)
-    messages.info(request, "This copy asks for what the run used, with room to spare.")
+    messages.info(request, " ".join(notes))
     return go_to(request, reverse("composer:options", args=[copy.pk]))
 
 
-def _cores_per_task(run: Run) -> int | None:
+def _cores_per_task(run: Run) -> int:
     """How many tasks a program wants is its own affair, so only this is fitted."""
     if run.options.cores:
         return run.options.cores
-    directives = editing.preview(run.job).reading.directives
+    adapter = connections.connect(run.cluster, run.job.owner).adapter
+    directives = adapter.read_script(run.script_text).directives
     asked = [each.value for each in directives if each.option == "cores" and each.value.isdecimal()]
-    return int(asked[-1]) if asked else None
+    return int(asked[-1]) if asked else 1
+
+
+def _has_changed_since(run: Run) -> bool:
+    job = run.job
+    if (job.cluster, job.options) != (run.cluster, run.options):
+        return True
+    script = editing.preview(job).script
+    return script is None or script.text != run.script_text

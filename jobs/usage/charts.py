@@ -133,7 +133,7 @@ class Chart:
             "subject": self.subject,
             "unit": unit,
             "start": self.start,
-            "end": self.end,
+            "end": max(self.end, float(self.times[-1])),  # a last sample may be filed later
             "top": self.top,
             "time": as_list(self.times),
             "lines": [

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -71,11 +72,9 @@ def of_jobs_node(usage: JobUsage, node: str) -> list[Chart]:
     for metric in KINDS:
         if metric.startswith("gpu") and usage.entry.gpus == 0:
             continue
-        limit = usage.requested_per_node(metric)
-        for figures in (Figures(usage.share, Subject.JOB), usage.whole):
-            if chart := of_node(figures, node, metric, usage.start, usage.end, limit):
-                charts.append(chart)
-                break
+        limit, figures = usage.requested_per_node(metric), usage.by_node(metric, node)
+        if figures and (chart := of_node(figures, node, metric, usage.start, usage.end, limit)):
+            charts.append(chart)
     return charts
 
 
@@ -85,9 +84,11 @@ def of_whole_job(usage: JobUsage) -> Iterator[Chart]:
         total, asked = Figures(usage.total, Subject.JOB), usage.requested(metric)
         chart = of_node(total, "", metric, usage.start, usage.end, asked)
         figures = usage.by_node(metric)
-        if chart and not usage.share.has(metric):
-            yield chart
-        elif figures and len(usage.nodes) > 2 and (asked or metric != "gpus_busy"):
+        if chart:
+            yield replace(chart, id=f"total_{metric}:")
+            if not usage.share.seconds_measured(metric).all():
+                continue
+        if figures and len(usage.nodes) > 2 and (asked or metric != "gpus_busy"):
             yield _band(usage, figures, metric)
 
 
@@ -122,7 +123,8 @@ def of_cluster(series: Series, start: float, end: float, subject: str) -> Iterat
         return
     chart = partial(Chart.of, series, start=start, end=end, subject=subject, limit_name="in all")
     for name, (title, unit) in RESOURCE_KINDS.items():
-        if capacity := float(np.nan_to_num(series.peaks(name)[-1, 0])):
+        if series.highest(name)[0] > 0:
+            capacity = float(np.nan_to_num(series.peaks(name)[-1, 0]))  # 0 if all nodes are down
             allocated = line("allocated", f"{name}_allocated")
             lines = [allocated, line("used", f"{name}_used", Style.SECOND)]
             yield chart(lines, id=name, title=title, unit=unit, limit=capacity)

@@ -15,6 +15,7 @@ from jobs.usage.series import Series
 from scheduler import hostlists
 
 MOST_NODES_ASKED_FOR = 16  # for more, what the rounds stored is quicker than a query
+MISSED_SECONDS = 600  # that better figures may lack before worse ones are shown instead
 
 
 class Subject(Enum):
@@ -38,15 +39,22 @@ class JobUsage:
     start: float
     end: float
     share: Series  # by node
-    total: Series  # the job's own, where its nodes could not be told apart
+    total: Series  # the job's own, if ever its nodes could not be told apart
     whole: Figures
     problem: str
 
-    def by_node(self, metric: str) -> Figures | None:
-        for figures in (Figures(self.share, Subject.JOB), self.whole):
-            if figures.series.has(metric):
-                return figures
-        return None
+    def by_node(self, metric: str, node: str = "") -> Figures | None:
+        """The best figures for one node, or for all."""
+        own, whole = Figures(self.share, Subject.JOB), self.whole
+        place = self.share.columns.get(node) if node else slice(None)
+        if place is None or not self.nodes:
+            return None
+        own_seconds, whole_seconds = (
+            float(each.series.seconds_measured(metric)[place].mean()) for each in (own, whole)
+        )
+        if own_seconds and not _is_far_more(whole_seconds, own_seconds):
+            return own
+        return whole if whole_seconds else None
 
     def requested(self, metric: str) -> float | None:
         """In all. Schedulers do not list how that is spread over the nodes."""
@@ -81,6 +89,10 @@ class JobUsage:
         return [self.nodes[place] for place in order]
 
 
+def _is_far_more(seconds: float, than: float) -> bool:
+    return seconds > 2 * than + MISSED_SECONDS
+
+
 def read(entry: QueueEntry, cluster: Cluster) -> JobUsage:
     nodes = hostlists.expand(entry.nodes) if entry.started_at else ()
     start, end = storage.lifetime(entry)
@@ -93,15 +105,19 @@ def read(entry: QueueEntry, cluster: Cluster) -> JobUsage:
             problem = past
         elif past.spans.sum() >= 0.9 * whole.series.spans.sum():
             whole = Figures(past, Subject.NODE)
-    if not len(whole.series):
-        whole = Figures(storage.read_job(entry, Kind.REPORTED), Subject.REPORTED)
+    measured_seconds = whole.series.spans.sum()
+    if not measured_seconds or _is_far_more(end - start, measured_seconds):
+        reported = storage.read_job(entry, Kind.REPORTED)
+        if not measured_seconds or _is_far_more(reported.spans.sum(), measured_seconds):
+            whole = Figures(reported, Subject.REPORTED)
+    total = share.only([storage.ALL_NODES])
     return JobUsage(
         entry,
         nodes,
         start,
         end,
         share=share.only(nodes).at_most(points),
-        total=share.only([storage.ALL_NODES]).at_most(points),
+        total=(storage.total_of(share) if len(total) else total).at_most(points),
         whole=Figures(whole.series.at_most(points), whole.subject),
         problem=problem,
     )

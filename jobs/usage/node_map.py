@@ -40,7 +40,8 @@ def draw(nodes: Sequence[Node], used: Latest, colouring: str, address: str | Non
     meanings = {str(state): label for state, label in STATES.items()}
     meanings |= {f"level-{number}": label for number, label in enumerate(LEVELS.values())}
     meanings[NO_FIGURE] = "Not measured"
-    squares, counts = [], Counter[str]()
+    squares: list[str] = []
+    counts = Counter[str]()
     figures = zip(used.of("load").tolist(), used.of("memory_bytes").tolist(), strict=True)
     for node, (load, memory) in zip(nodes, figures, strict=True):
         look, words = node.state, STATES[NodeState(node.state)].lower()
@@ -52,6 +53,8 @@ def draw(nodes: Sequence[Node], used: Latest, colouring: str, address: str | Non
             words += "" if look == NO_FIGURE else f", {format_size(round(memory))} in use"
         counts[look] += 1
         link = f' href="{escape(address)}{quote(node.name, safe="")}/"' if address else ""
+        if address and squares:
+            link += ' tabindex="-1"'  # the map is one stop, within which the arrow keys move
         title = escape(f"{node.name}: {words}")
         squares.append(f'<a class="square {look}"{link} title="{title}"></a>')
     legend = [(look, meaning, counts[look]) for look, meaning in meanings.items() if counts[look]]

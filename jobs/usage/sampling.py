@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import timedelta
 
 from django.conf import settings
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -19,7 +20,7 @@ from jobs.usage import storage, totals, upkeep
 from jobs.usage.models import Kind, SamplingStatus
 from scheduler import hostlists
 from scheduler.adapters.base import Adapter
-from scheduler.errors import NotFound
+from scheduler.errors import ClusterError
 from scheduler.records import NodeState, Sample
 from scheduler.states import State
 from scheduler.usage.base import RunningJob, Scope, Source
@@ -75,8 +76,10 @@ def take_round(cluster: Cluster) -> None:
     if not (is_free and unchanged.update(began_at=now, free_at=now + LONGEST_TURN_SECONDS)):
         return
     try:
-        _sample(cluster, status, now)
-        upkeep.run(cluster.id, now)
+        try:
+            _sample(cluster, status, now)
+        finally:
+            upkeep.run(cluster.id, now)
     finally:
         # A slow source rests for as long as it took.
         ended = time.time()
@@ -91,17 +94,19 @@ def forget_turns() -> None:
 def _sample(cluster: Cluster, status: SamplingStatus, now: float) -> None:
     seconds, nodes = interval(cluster), list(Node.objects.filter(cluster=cluster.id))
     found = source_of(cluster).sample(_scope(cluster, nodes, seconds), status.memory)
-    storage.store_samples(cluster.id, found.samples)
     status.problem = entries.storable(found.problem)
+    with transaction.atomic():  # the memory says which samples have been fetched
+        storage.store_samples(cluster.id, found.samples)
+        status.save(update_fields=["memory", "problem"])
     listed_since = timezone.now() - timedelta(seconds=2 * REPORTED_SECONDS)
     if ClusterStatus.objects.filter(cluster=cluster.id, inventory_at__gt=listed_since).exists():
         if abs(now - status.reported_at) >= REPORTED_SECONDS:
             storage.store_samples(cluster.id, list(_as_reported(nodes, now)), Kind.REPORTED)
             status.reported_at = now
+            status.save(update_fields=["reported_at"])
         since = now - status.began_at
         span = since if 1 <= since < 2 * max(seconds, USUAL_SECONDS) else seconds
         storage.store(cluster.id, Kind.TOTALS, totals.measure(cluster, nodes, now, span))
-    status.save(update_fields=["memory", "problem", "reported_at"])
 
 
 def _scope(cluster: Cluster, nodes: list[Node], seconds: float) -> Scope:
@@ -124,7 +129,7 @@ def _owners(cluster: Cluster, running: QuerySet[QueueEntry]) -> Iterator[tuple[s
     if settings.SITE:
         known = known.filter(checked_at__gt=timezone.now() - PORTAL_USER_FOR, user__is_active=True)
     for identity in known.select_related("user"):
-        with suppress(NotFound):  # they may no longer use this cluster
+        with suppress(ClusterError):  # they may no longer use this cluster
             yield identity.name, connections.connect(cluster.id, identity.user).adapter
 
 
@@ -135,7 +140,7 @@ def _as_reported(nodes: list[Node], now: float) -> Iterator[Sample]:
                 at=now,
                 seconds=REPORTED_SECONDS,
                 node=node.name,
-                cpu_cores=None if node.load is None else min(node.load, node.cpus),
+                cpu_cores=None if node.load is None else min(node.load, node.cpus or node.load),
                 memory_bytes=node.memory_used_bytes,
                 load=node.load,
             )

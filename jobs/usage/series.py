@@ -21,6 +21,7 @@ METRICS = tuple(
 FORMAT = 1
 # How many of a value's 32 bits are dropped when it is stored: to one part in 250, or in 65,000.
 COARSE, FINE = 16, 8
+SHORTEST_SPAN = 0.25  # that can be stored
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,20 @@ class Series:
         inside = (middles >= start) & (middles <= end)
         return self if inside.all() else self._rows(inside)
 
+    def taken_between(self, start: float, end: float) -> "Series":
+        """The points that were taken in that time, each reaching back no further than the last."""
+        inside = self._rows((self.times > start) & (self.times <= end))
+        room = np.maximum(np.diff(inside.times, prepend=start), SHORTEST_SPAN)
+        return replace(inside, spans=np.minimum(inside.spans, room))
+
+    def missing_from(self, other: "Series") -> "Series":
+        """The points at times for which `other` has none."""
+        following = np.searchsorted(other.times, self.times)
+        beginnings = np.append(other.times - other.spans, math.inf)
+        # A span may reach a little past the point before, which it does not include.
+        is_missing = self.times - self.spans / 2 < beginnings[following]
+        return self._rows(is_missing & ~np.isin(self.times, other.times))
+
     def coarsened(self, step: float) -> "Series":
         """One point for each `step` seconds, with the mean and the peak of those it replaces."""
         bins = np.ceil(self.times / step)
@@ -133,6 +148,14 @@ class Series:
     def has(self, metric: str) -> bool:
         return not np.isnan(self.means(metric)).all()
 
+    def seconds_measured(self, metric: str) -> Array:
+        """By key."""
+        return self._seconds_measured[:, self.metrics.index(metric)]
+
+    @cached_property
+    def _seconds_measured(self) -> Array:
+        return np.asarray(np.tensordot(self.spans, ~np.isnan(self.mean), 1))
+
     def averages(self, metric: str) -> Array:
         """By key, over all the time that was measured."""
         values = self.means(metric)
@@ -146,7 +169,7 @@ class Series:
 
     def with_gaps(self, *columns: Array) -> list[Array]:
         """The times and then `columns`, with a NaN wherever time went unmeasured."""
-        after_gap = np.flatnonzero(np.diff(self.times) > 1.6 * self.spans[1:] + 1) + 1
+        after_gap = np.flatnonzero(np.diff(self.times) > 1.6 * self.spans[1:] + 2) + 1
         middles = (self.times[after_gap - 1] + self.times[after_gap]) / 2
         filled = [np.insert(column, after_gap, np.nan, axis=0) for column in columns]
         return [np.insert(self.times, after_gap, middles), *filled]

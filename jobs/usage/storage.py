@@ -6,14 +6,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from operator import attrgetter
 
+import numpy as np
+
 from jobs.active.models import QueueEntry
 from jobs.usage.models import History, Kind, Round
-from jobs.usage.series import Series
+from jobs.usage.series import Array, Series
 from scheduler import hostlists
 from scheduler.records import Sample
 
 SHARDS = 64  # stored data depends on it
 ALL_NODES = ""  # the key of a job's total, where its nodes cannot be told apart
+LAST_SAMPLE_SECONDS = 2  # the built-in queue files a job's last sample up to this long after it
 LONGEST_ROUND_SECONDS = 300  # a source may deliver hours at once, after a break
 
 
@@ -57,25 +60,24 @@ def read(cluster_id: str, kind: Kind, key: str, start: float, end: float) -> Ser
         cluster=cluster_id, kind=kind, shard=shard_of(kind, key), end__gte=start, start__lte=end
     )
     parts = [Series.unpack(data).only([key]) for data in older.values_list("data", flat=True)]
-    return _without_repeats(parts, fresh, [key]).between(start, end)
+    return merged(parts, fresh, [key]).between(start, end)
 
 
 def read_job(entry: QueueEntry, kind: Kind) -> Series:
     """By node, and for its own share also by `ALL_NODES`."""
     start, end = lifetime(entry)
-    fresh = [part_of(entry, kind, each) for each in rounds(entry.cluster, kind, start, end)]
+    keys = keys_of(entry, kind)
+    found = rounds(entry.cluster, kind, start, end + LAST_SAMPLE_SECONDS)
+    fresh = [part_of(entry, kind, each, keys) for each in found]
     folded = [curve.series for curve in entry.curves.filter(kind=kind)]
-    # Before its start lies an attempt that was requeued.
-    return _without_repeats(folded, fresh, keys_of(entry, kind)).between(start, end)
+    return within_life(entry, kind, merged(folded, fresh, keys))
 
 
-def _without_repeats(folded: list[Series], fresh: list[Series], keys: Sequence[str]) -> Series:
+def merged(folded: list[Series], fresh: list[Series], keys: Sequence[str]) -> Series:
     """Rounds are read first, so one that is folded meanwhile comes twice and is never missed."""
-    ends = {part.times[-1] for part in folded if len(part)}
-    repeated = max(
-        (part.times[-1] for part in fresh if len(part) and part.times[-1] in ends), default=0
-    )
-    return Series.joined([*folded, *(p for p in fresh if len(p) and p.times[-1] > repeated)], keys)
+    old = Series.joined(folded, keys)
+    new = Series.joined(fresh, keys).missing_from(old)
+    return Series.joined([part for part in (old, new) if len(part)], keys)
 
 
 def lifetime(entry: QueueEntry) -> tuple[float, float]:
@@ -91,10 +93,29 @@ def keys_of(entry: QueueEntry, kind: str) -> list[str]:
     return [*nodes, ALL_NODES] if kind == Kind.SHARE else nodes
 
 
-def part_of(entry: QueueEntry, kind: str, series: Series) -> Series:
+def part_of(entry: QueueEntry, kind: str, series: Series, keys: Sequence[str]) -> Series:
     """What rounds of a whole cluster say about one job."""
-    keys = keys_of(entry, kind)
     if kind == Kind.SHARE:
         series = series.only([share_key(entry.scheduler_id, node) for node in keys])
-        return replace(series, keys=keys).between(*lifetime(entry))
-    return series.only(keys).between(*lifetime(entry))
+        return within_life(entry, kind, replace(series, keys=keys))
+    return within_life(entry, kind, series.only(keys))
+
+
+def within_life(entry: QueueEntry, kind: str, series: Series) -> Series:
+    """Before its start lies an attempt that was requeued, or another job with its id."""
+    start, end = lifetime(entry)
+    if kind == Kind.SHARE:
+        # Its first and last samples are its own, however little of their time it ran for.
+        return series.taken_between(start, end + LAST_SAMPLE_SECONDS)
+    return series.between(start, end)
+
+
+def total_of(share: Series) -> Series:
+    """Of a job's nodes and then `ALL_NODES`. A source may give now the ones and now the other."""
+
+    def summed(values: Array) -> Array:
+        given = values[:, -1:]
+        return np.where(np.isnan(given), values[:, :-1].sum(axis=1, keepdims=True), given)
+
+    total = replace(share, keys=[ALL_NODES], mean=summed(share.mean), peak=summed(share.peak))
+    return total.only([ALL_NODES])

@@ -59,6 +59,7 @@ def measure(cluster: Cluster, nodes: list[Node], now: float, span: float) -> Ser
 
 def _sums(capacity: Array, allocated: Array, used: Array) -> list[float]:
     total = float(np.nansum(capacity))
+    used = np.where(capacity > 0, used, np.nan)  # a node of unknown size is not in the total
     is_measured = total and np.nansum(capacity[~np.isnan(used)]) >= LEAST_MEASURED * total
     return [
         total,

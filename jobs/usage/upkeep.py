@@ -6,7 +6,7 @@ It runs within a cluster's sampling turn, so never twice at once.
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from itertools import groupby, islice
+from itertools import compress, groupby, islice
 
 import numpy as np
 from django.conf import settings
@@ -44,14 +44,15 @@ def fold(cluster_id: str, now: float) -> bool:
         kind: Series.joined(each.series for each in taken if each.kind == kind) for kind in Kind
     }
     start, end = min(each.start for each in taken), max(each.end for each in taken)
-    moments = (datetime.fromtimestamp(each, UTC) for each in (start, end))
+    slack = storage.LAST_SAMPLE_SECONDS + 1
+    moments = (datetime.fromtimestamp(each, UTC) for each in (start - slack, end + slack))
     entries = iter(list(running_between(QueueEntry.objects.filter(cluster=cluster_id), *moments)))
     while batch := list(islice(entries, BATCH)):
         _extend_curves(batch, by_kind)
     history = list(_as_history(cluster_id, by_kind))
     with transaction.atomic():
         History.objects.bulk_create(history)
-        rounds.filter(end__lt=oldest + FOLD_SECONDS).delete()
+        rounds.filter(pk__in=[each.pk for each in taken]).delete()
     return True
 
 
@@ -62,18 +63,16 @@ def most_points(node_count: int) -> int:
 def _extend_curves(entries: list[QueueEntry], by_kind: dict[Kind, Series]) -> None:
     """Doing this twice, as after a crash, adds nothing twice."""
     old = {(each.entry_id, each.kind): each for each in Curve.objects.filter(entry__in=entries)}
-    curves = []
+    curves: list[Curve] = []
     for entry in entries:
-        parts = {
-            kind: storage.part_of(entry, kind, by_kind[kind]) for kind in (Kind.SHARE, Kind.NODE)
-        }
-        if not len(parts[Kind.NODE]):
-            parts[Kind.REPORTED] = storage.part_of(entry, Kind.REPORTED, by_kind[Kind.REPORTED])
-        for kind, part in parts.items():
-            earlier = old.get((entry.key, kind))
-            if len(part) and not (earlier and earlier.end >= part.times[-1]):
-                whole = Series.joined([earlier.series, part], part.keys) if earlier else part
-                curves.append(curve_of(entry, kind, whole.between(*storage.lifetime(entry))))
+        earlier = {kind: old.get((entry.key, kind)) for kind in Kind}
+        share, whole = (
+            _extended(entry, kind, earlier[kind], by_kind[kind]) for kind in (Kind.SHARE, Kind.NODE)
+        )
+        whole = whole or _extended(
+            entry, Kind.REPORTED, earlier[Kind.REPORTED], by_kind[Kind.REPORTED]
+        )
+        curves += filter(None, [share, whole])
     Curve.objects.bulk_create(
         curves,
         update_conflicts=True,
@@ -82,13 +81,29 @@ def _extend_curves(entries: list[QueueEntry], by_kind: dict[Kind, Series]) -> No
     )
 
 
+def _extended(entry: QueueEntry, kind: Kind, earlier: Curve | None, rounds: Series) -> Curve | None:
+    """None if the rounds have nothing on the job."""
+    if not len(rounds):
+        return None
+    keys, folded = storage.keys_of(entry, kind), []
+    if earlier:
+        folded = [storage.within_life(entry, kind, earlier.series)]
+        # Slurm lists ever fewer nodes while a job is finishing, and all of them again afterwards.
+        is_measured = np.asarray(~np.isnan(folded[0].mean).all(axis=(0, 2)))
+        keys = list(dict.fromkeys([*keys, *compress(folded[0].keys, is_measured)]))
+    part = storage.part_of(entry, kind, rounds, keys)
+    if not len(part):
+        return None
+    whole = storage.within_life(entry, kind, storage.merged(folded, [part], keys))
+    return curve_of(entry, kind, whole)
+
+
 def curve_of(entry: QueueEntry, kind: Kind, series: Series) -> Curve:
     series = series.at_most(most_points(len(storage.keys_of(entry, Kind.NODE))))
     cores = None
     if kind is Kind.SHARE:
-        averages = series.averages("cpu_cores")
-        total = averages[-1] if np.isnan(averages[:-1]).any() else averages[:-1].sum()
-        cores = None if np.isnan(total) else float(total)
+        total = storage.total_of(series.only(storage.keys_of(entry, kind)))
+        cores = float(total.averages("cpu_cores")[0]) if total.has("cpu_cores") else None
     return Curve(entry=entry, cores=cores, **Curve.columns_for(kind, series))
 
 

@@ -8,5 +8,5 @@ urlpatterns = [
     path("usage/plotly.js", answers.chart_library, name="library"),
     path("clusters/<cluster_id>/", cluster.overview, name="cluster"),
     path("clusters/<cluster_id>/report/", report.report, name="report"),
-    path("clusters/<cluster_id>/nodes/<node_name>/", node.node, name="node"),
+    path("clusters/<cluster_id>/nodes/<path:node_name>/", node.node, name="node"),
 ]

@@ -17,6 +17,8 @@ from scheduler.states import State
 LEAST_POINTS = 3
 LEAST_MEASURED = 0.5  # of the job's time
 WARM_UP_SECONDS = 60
+# The scheduler's first figures are from before the job began.
+REPORTED_WARM_UP_SECONDS = 1800
 MOST_NAMED = 3
 MEMORY_STEP = 2**27
 
@@ -30,7 +32,9 @@ class Verdict:
 @dataclass(frozen=True)
 class Use:
     average: float  # over all nodes
-    peak_share: float  # of the request, on the busiest node
+    peak_share: float  # of the request
+    is_per_node: bool  # that is the busiest node's share of an even part, else the whole job's
+    node_peak: float  # no node used more
     is_exact: bool  # else an upper bound
 
 
@@ -38,16 +42,29 @@ def use_of(usage: JobUsage, metric: str) -> Use | None:
     """None unless every node was measured for most of the time."""
     requested = usage.requested(metric)
     is_starting = usage.entry.is_active and usage.end - usage.start < WARM_UP_SECONDS
-    if not requested or is_starting:
+    if not requested or is_starting or usage.entry.state == State.SUSPENDED:
         return None
-    candidates = [(usage.share, True), (usage.total, True), (usage.whole.series, False)]
+    # Where there is a total, the figures by node lack that time, and perhaps the peak.
+    own = usage.total if usage.total.has(metric) else usage.share
+    candidates = [(own, True)]
+    # The scheduler's figure for memory can be too low, so it bounds nothing.
+    is_settled = metric == "cpu_cores" and usage.end - usage.start >= REPORTED_WARM_UP_SECONDS
+    if usage.whole.subject is Subject.NODE or is_settled:
+        candidates.append((usage.whole.series, False))
     for series, is_exact in candidates:
         if _covers(usage, series, metric):
             peaks = series.highest(metric)
-            share = peaks.max() * len(peaks) / requested
-            if share > 1.05:  # then the request is not spread evenly
-                share = peaks.sum() / requested
-            return Use(float(series.averages(metric).sum()), float(share), is_exact)
+            busiest = float(peaks.max())
+            share = busiest * len(peaks) / requested
+            # Above that, the request is not spread evenly.
+            is_per_node = len(peaks) == len(usage.nodes) and share <= 1.05
+            return Use(
+                average=float(series.averages(metric).sum()),
+                peak_share=share if is_per_node else float(peaks.sum()) / requested,
+                is_per_node=is_per_node,
+                node_peak=busiest,
+                is_exact=is_exact,
+            )
     return None
 
 
@@ -55,7 +72,8 @@ def _covers(usage: JobUsage, series: Series, metric: str) -> bool:
     known = ~np.isnan(series.means(metric))
     if not series.keys or known.sum(axis=0).min() < LEAST_POINTS:
         return False
-    return bool((series.spans @ known).min() >= LEAST_MEASURED * (usage.end - usage.start - 2))
+    least = LEAST_MEASURED * (usage.end - usage.start - 2)
+    return bool(series.seconds_measured(metric).min() >= least)
 
 
 def verdicts(usage: JobUsage) -> list[Verdict]:
@@ -103,7 +121,8 @@ def _on_memory(usage: JobUsage) -> Iterator[Verdict]:
     if use.is_exact and use.peak_share >= 0.9:
         yield Verdict(f"Peaked at {use.peak_share:.0%} of its memory.")
     elif use.peak_share < 0.25 and asked >= 2**31 and not usage.entry.is_active:
-        amount = f"{'' if use.is_exact else 'no more than '}{max(use.peak_share, 0.01):.0%}"
+        amount = f"{'' if use.is_exact else 'no more than '}{use.peak_share:.0%}"
+        amount = "under 1%" if use.peak_share < 0.01 else amount
         yield Verdict(
             f"Peaked at {amount} of the {format_size(asked)} of memory that it asked for."
         )
@@ -131,9 +150,9 @@ def comparisons(usage: JobUsage) -> list[Comparison]:
     if entry.cpus and (use := use_of(usage, "cpu_cores")) and use.is_exact:
         used = f"{_number(use.average)} on average"
         rows.append(Comparison("Cores", f"{entry.cpus:,}", used, use.average / entry.cpus))
-    asked = usage.requested_per_node("memory_bytes")
-    if asked and (use := use_of(usage, "memory_bytes")) and use.is_exact:
-        title = "Memory per node" if len(usage.nodes) > 1 else "Memory"
+    if entry.memory_bytes and (use := use_of(usage, "memory_bytes")) and use.is_exact:
+        parts = len(usage.nodes) if use.is_per_node else 1
+        title, asked = "Memory per node" if parts > 1 else "Memory", entry.memory_bytes / parts
         used = f"{format_size(round(use.peak_share * asked))} at most"
         rows.append(Comparison(title, format_size(round(asked)), used, use.peak_share))
     if seconds := _seconds_used(usage):
@@ -162,16 +181,16 @@ def fit(usage: JobUsage) -> Fit | None:
     if entry.state != State.COMPLETED or not usage.nodes:
         return None
     core_share = memory = limit = None
-    if (
-        (use := use_of(usage, "cpu_cores"))
-        and use.is_exact
-        and (entry.cpus or 0) > len(usage.nodes)
-    ):
-        core_share = max(use.peak_share, 0.001) if use.peak_share < 0.75 else None
+    cores = usage.requested_per_node("cpu_cores") or 0
+    if cores > 1 and (use := use_of(usage, "cpu_cores")) and use.is_exact:
+        core_share = max(use.node_peak / cores, 0.001) if use.node_peak < 0.75 * cores else None
     asked = usage.requested_per_node("memory_bytes")
     if asked and (use := use_of(usage, "memory_bytes")) and use.is_exact:
-        memory = max(math.ceil(1.3 * use.peak_share * asked / MEMORY_STEP), 2) * MEMORY_STEP
-        memory = memory if memory < 0.8 * asked or use.peak_share >= 0.9 else None
+        memory = max(math.ceil(1.3 * use.node_peak / MEMORY_STEP), 2) * MEMORY_STEP
+        was_tight = use.peak_share >= 0.9 and (use.is_per_node or len(usage.nodes) == 1)
+        memory = memory if memory < 0.8 * asked or was_tight else None
+        if not (memory or use.is_per_node or usage.total.has("memory_bytes")):
+            core_share = None  # its memory came by the core, and no one amount suits every node
     if seconds := _seconds_used(usage):
         limit = max(math.ceil(1.5 * seconds / 300), 1) * 300
         old = entry.time_limit_seconds or math.inf

@@ -1,4 +1,5 @@
 // Enlarges a chart in the dialog, with hover values, zoom and CSV. Plotly loads at the first use.
+// Also moves the focus within the map of nodes.
 
 import { dialog, element, toast } from "./notices.js";
 import { explain, send } from "./requests.js";
@@ -61,10 +62,16 @@ function traces(chart) {
 }
 
 // No text from users goes to Plotly, which reads HTML in its labels.
-function draw(plot, chart) {
+function draw(plot, chart, isZoomed) {
+  // Plotly itself keeps a zoom only while the whole range stays the same, and a live chart's grows.
+  const whole = { xaxis: [chart.start, chart.end].map(local), yaxis: [0, chart.top] };
+  const span = (name) => ({
+    range: isZoomed ? [...plot.layout[name].range] : whole[name],
+    uirevision: performance.now(),
+  });
   const axis = { gridcolor: colour("line"), zerolinecolor: colour("control-line"), automargin: true };
   const layout = {
-    uirevision: "kept", // a refresh leaves the zoom alone
+    uirevision: "kept", // a refresh leaves hidden lines hidden
     margin: { t: 30, r: 10, b: 30, l: 50 },
     paper_bgcolor: colour("surface"),
     plot_bgcolor: colour("surface"),
@@ -72,10 +79,10 @@ function draw(plot, chart) {
     hovermode: "x unified",
     showlegend: true,
     legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
-    xaxis: { ...axis, type: "date", range: [chart.start, chart.end].map(local) },
-    yaxis: { ...axis, range: [0, chart.top], title: { text: chart.unit } },
+    xaxis: { ...axis, ...span("xaxis"), type: "date" },
+    yaxis: { ...axis, ...span("yaxis"), title: { text: chart.unit } },
   };
-  const config = { responsive: true, displayModeBar: false, doubleClick: "reset", showTips: false };
+  const config = { responsive: true, displayModeBar: false, doubleClick: false, showTips: false };
   return Plotly.react(plot, traces(chart), layout, config);
 }
 
@@ -103,8 +110,18 @@ async function enlarge(address) {
     let [chart] = await Promise.all([fetchChart(address), loadLibrary()]);
     const subject = element("span", { className: "hint" }, chart.subject);
     title.replaceChildren(`${chart.title}: ${chart.of} `, subject);
-    for (let drawn = ""; isShown(); ) {
-      if (drawn !== JSON.stringify(chart)) await draw(plot, chart);
+    if (!isShown()) return;
+    let isZoomed = false;
+    await draw(plot, chart, isZoomed);
+    plot.on("plotly_relayout", (changes) => {
+      isZoomed ||= Object.keys(changes).some((name) => name.includes(".range"));
+    });
+    plot.on("plotly_doubleclick", () => {
+      isZoomed = false;
+      draw(plot, chart, isZoomed);
+    });
+    for (let drawn = JSON.stringify(chart); isShown(); ) {
+      if (drawn !== JSON.stringify(chart)) await draw(plot, chart, isZoomed);
       drawn = JSON.stringify(chart);
       await new Promise((resolve) => setTimeout(resolve, REFRESH_MILLISECONDS));
       // The page's own regions say if the server is lost.
@@ -120,4 +137,17 @@ async function enlarge(address) {
 document.addEventListener("click", ({ target }) => {
   const button = target.closest("[data-chart]");
   if (button) enlarge(button.dataset.chart);
+});
+
+document.addEventListener("keydown", (event) => {
+  const { target, key, altKey, ctrlKey, metaKey } = event;
+  if (!target.matches(".node-map a") || altKey || ctrlKey || metaKey) return;
+  const squares = [...target.parentElement.children];
+  const place = squares.indexOf(target);
+  const row = squares.filter((each) => each.offsetTop === squares[0].offsetTop).length;
+  const moves = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -row, ArrowDown: row };
+  const next = { Home: 0, End: squares.length - 1 }[key] ?? place + moves[key];
+  if (Number.isNaN(next)) return;
+  event.preventDefault();
+  squares[next]?.focus();
 });

@@ -6,7 +6,13 @@ import sys
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
+import numpy as np
 from playwright.sync_api import expect
+
+from jobs.clusters.models import Node
+from jobs.usage import node_map
+from jobs.usage.latest import Latest
+from jobs.usage.series import METRICS
 
 SCRIPT = f"""#SBATCH --cpus-per-task=4 --mem=4G --time=2:00:00
 {sys.executable} -c '
@@ -49,6 +55,13 @@ def test_open_the_row_enlarge_a_graph_and_copy_with_fitted_requests(portal, visi
     page.wait_for_function(
         "start => document.querySelector('.plot').layout.xaxis.range[0] !== start", arg=whole[0]
     )
+    zoomed, count = plot.evaluate("plot => [plot.layout.xaxis.range, plot.data[0].y.length]")
+    page.wait_for_function("n => document.querySelector('.plot').data[0].y.length > n", arg=count)
+    assert plot.evaluate("plot => plot.layout.xaxis.range") == zoomed
+    page.mouse.dblclick(x, y)
+    page.wait_for_function(
+        "start => document.querySelector('.plot').layout.xaxis.range[0] === start", arg=whole[0]
+    )
     with page.expect_download() as download:
         dialog.get_by_role("link", name="Download CSV").click()
     *_, last = csv.DictReader(download.value.path().read_text().splitlines())
@@ -79,3 +92,18 @@ def test_from_the_clusters_to_a_nodes_page(portal, visit):
     expect(page.locator("#recent-jobs")).to_contain_text("earlier")
     page.get_by_role("button", name="Enlarge Memory").click()
     expect(page.get_by_role("dialog")).to_contain_text("in all")
+
+
+def test_map_is_one_tab_stop_and_the_arrow_keys_move_in_it(visit):
+    page = visit("clusters/local/")
+    nodes = [Node(name=f"n{number}", state="idle") for number in range(2000)]
+    drawn = node_map.draw(nodes, Latest(np.zeros((2000, len(METRICS))), False), "state", "/")
+    page.locator(".node-map").evaluate(
+        "(map, squares) => { map.dataset.keep = ''; map.innerHTML = squares }", drawn.squares
+    )
+    page.get_by_role("link", name="Memory", exact=True).focus()
+    for key, name in (("Tab", "n0"), ("ArrowRight", "n1"), ("ArrowDown", ""), ("ArrowUp", "n1")):
+        page.keyboard.press(key)
+        expect(page.locator(".node-map :focus")).to_have_attribute("title", re.compile(f"{name}:"))
+    page.keyboard.press("Tab")
+    expect(page.locator(".node-map :focus")).to_have_count(0)

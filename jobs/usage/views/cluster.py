@@ -57,7 +57,7 @@ def overview(request: UserRequest, cluster_id: str) -> HttpResponse:
         "healths": health.watch([cluster]),
         "range": span,
         "queue": queue,
-        "queues": sorted({name for node in everywhere for name in node.queues}),
+        "queues": sorted({queue, *(name for node in everywhere for name in node.queues)} - {""}),
         "gauges": _gauges(series) if is_current else [],
         "is_reported": used.is_reported,
         "charts": charts,

@@ -6,6 +6,7 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from jobs.active.viewer import Viewer
+from jobs.clusters.config import Cluster
 from jobs.pages.responses import UserRequest
 from jobs.usage import graphs as charts
 from jobs.usage import job_usage, monitoring, sampling, verdicts
@@ -30,23 +31,26 @@ def graphs(request: UserRequest, key: int) -> HttpResponse:
         found = charts.of_jobs_node(usage, node) if node else charts.of_whole_job(usage)
         return one_chart(request, found, of=f"job {entry.scheduler_id}, {node or 'all nodes'}")
 
-    is_brief = "brief" in request.GET
+    is_brief, is_fitted = "brief" in request.GET, "fit" in request.GET
+    # The pager would carry it into the page's address, and from there to another run.
+    query = request.GET.copy()
+    query.pop("fit", None)
+    request.GET = query  # type: ignore[assignment]
     pages = Paginator(usage.oddest_first, NODES_IN_BRIEF if is_brief else NODES_ON_PAGE)
     page = pages.get_page(request.GET.get("page"))
     is_growing = (
         entry.is_active
         or (timezone.now() - entry.changed_at).total_seconds() < LATE_SAMPLES_SECONDS
     )
-    problem = SamplingStatus.objects.filter(cluster=cluster.id).values_list("problem", flat=True)
     is_hindered = entry.is_running and viewer.owns(entry) and not len(usage.share)
     context = {
         "entry": entry,
         "usage": usage,
         "is_brief": is_brief,
-        "problem": usage.problem or (problem.first() if is_hindered else ""),
+        "problem": usage.problem or (_hindrance(viewer, cluster) if is_hindered else ""),
         "verdicts": verdicts.verdicts(usage),
         "comparisons": verdicts.comparisons(usage),
-        "fit": verdicts.fit(usage) if "fit" in request.GET else None,
+        "fit": verdicts.fit(usage) if is_fitted else None,
         "summary": list(charts.of_whole_job(usage)),
         "page": page,
         "nodes": [
@@ -62,3 +66,12 @@ def graphs(request: UserRequest, key: int) -> HttpResponse:
         "refresh_seconds": min(max(sampling.interval(cluster), 2), 10) if is_growing else 0,
     }
     return render(request, "usage/job.html", context)
+
+
+def _hindrance(viewer: Viewer, cluster: Cluster) -> str:
+    """The source's own words may name other people and their jobs."""
+    found = SamplingStatus.objects.filter(cluster=cluster.id).values_list("problem", flat=True)
+    problem = found.first() or ""
+    if problem and not viewer.sees_everyone_on(cluster):
+        return "Some figures could not be taken. The site's administrators can see why."
+    return problem

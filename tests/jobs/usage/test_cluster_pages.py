@@ -6,11 +6,13 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from jobs.active.viewer import Viewer
 from jobs.clusters import registry
 from jobs.clusters.models import ClusterStatus
-from jobs.usage import sampling
+from jobs.usage import sampling, totals
 from jobs.usage.models import Kind, Round, SamplingStatus
 from scheduler.errors import Unreachable
+from scheduler.records import Sample
 from scheduler.states import Cause
 from scheduler.usage.base import Round as Found
 from scheduler.usage.base import Source
@@ -190,3 +192,50 @@ def test_stale_figures_are_not_stored_as_new(mixed):
     mixed.scheduler.fail("list", Unreachable("down"))
     mixed.deck.poll()
     assert "oakley" not in [cluster.id for cluster in sampling.due()]
+
+
+def test_round_that_fails_neither_fetches_twice_nor_stops_upkeep(oakley, source, monkeypatch):
+    def sample(scope, memory):
+        fetched = [] if memory else [Sample(at=oakley.now, seconds=60, node="node01", load=1)]
+        memory["is_fetched"] = True
+        return Found(fetched)
+
+    oakley.deck.poll()
+    oakley.measure(60, 59, {"node01": {"load": 1}})
+    source.sample = sample
+    monkeypatch.setattr(totals, "measure", lambda *arguments: 1 / 0)
+    for _ in range(2):
+        with pytest.raises(ZeroDivisionError):
+            take_round()
+    assert [each.end for each in Round.objects.filter(kind=Kind.NODE)] == [oakley.now]
+
+
+def test_sources_words_are_for_those_who_see_everyone(mixed, monkeypatch):
+    monkeypatch.setattr(Viewer, "sees_everyone_on", lambda viewer, cluster: False)
+    page = mixed.says(mixed.job(9))
+    assert "could not be taken" in page
+    assert "refuse logins" not in page
+
+
+def test_odd_nodes(oakley):
+    name, unsized = "rack/1:<a> é", {"cpus": 0, "cpus_allocated": 0, "memory_bytes": None}
+    oakley.scheduler.nodes = [
+        oakley.node("node01", load=1.0, memory_used_bytes=GIB),
+        oakley.node(name, load=3.0, memory_used_bytes=100 * GIB, **unsized),
+    ]
+    entry = oakley.job(7, name)
+    take_round()
+    assert name in oakley.says(entry)
+    assert re.search("allocated 1 really.*1 GiB really", oakley.deck.read("/clusters/oakley/"))
+    page = oakley.deck.browser.get("/clusters/oakley/?colour=load").content.decode()
+    address = re.search(r'unmeasured" href="([^"]+)"', page)[1]
+    assert oakley.deck.browser.get(f"{address}?chart=cpu_cores:{name}").json()["top"] > 3
+
+
+def test_past_is_still_shown_when_nodes_are_down_or_a_queue_is_gone(mixed):
+    mixed.scheduler.nodes = [mixed.node("node01", "down")]
+    ClusterStatus.objects.update(inventory_at=None)
+    mixed.deck.poll()
+    take_round()
+    assert mixed.deck.browser.get("/clusters/oakley/?chart=cores").status_code == 200
+    assert b"selected>debug" in mixed.deck.browser.get("/clusters/oakley/?queue=debug").content

@@ -29,6 +29,7 @@ def verdicts(oakley, entry):
         ({"cpus": 2}, BUSY | {"cpu_cores": 8}, ["Used 8 cores, though it asked for 2."]),
         ({}, {"memory_bytes": 7.75 * GIB}, ["Peaked at 97% of its memory."]),
         ({}, {"memory_bytes": GIB / 2}, ["Peaked at 6% of the 8 GiB of memory that it asked for."]),
+        ({}, {"memory_bytes": 9}, ["Peaked at under 1% of the 8 GiB of memory that it asked for."]),
         ({"gpus": 2}, {"gpus_busy": 0}, ["Its GPUs were idle most of the time."]),
     ],
 )
@@ -140,3 +141,55 @@ def test_job_that_was_cut_short_is_not_fitted(oakley, state):
     entry = oakley.job(7, end=0, state=state)
     oakley.measure(60, 0, {"node01": {"cpu_cores": 1, "memory_bytes": GIB}}, job=7)
     assert fit_of(oakley, entry) == {}
+
+
+def test_figures_by_node_and_then_a_total_make_one_curve(oakley):
+    entry = oakley.job(7, "node[01-02]", end=0)
+    little = {"cpu_cores": 1, "memory_bytes": GIB / 4}
+    oakley.measure(60, 20, {"node01": little, "node02": little}, job=7)
+    oakley.measure(20, 0, {"": {"cpu_cores": 32, "memory_bytes": 15 * GIB}}, job=7)
+    chart = oakley.deck.browser.get(f"/usage/{entry.key}/?chart=total_cpu_cores:").json()
+    assert chart["lines"][0]["values"] == [2] * 40 + [32] * 20
+    assert verdicts(oakley, entry) == ["Used 12 of 32 cores.", "Peaked at 94% of its memory."]
+    assert list(fit_of(oakley, entry)) == ["time_limit_seconds"]
+
+
+@pytest.mark.parametrize(
+    ("gibs", "fitted"), [({"": 3}, 4 * GIB), ({"": 9}, None), ({"node01": 9, "node02": 0.5}, None)]
+)
+def test_fitted_memory_is_never_less_than_a_node_may_have_used(oakley, gibs, fitted):
+    entry = oakley.job(7, "node[01-02]", end=0)
+    oakley.measure(60, 0, {node: {"memory_bytes": n * GIB} for node, n in gibs.items()}, job=7)
+    assert fit_of(oakley, entry).get("memory_bytes") == (fitted and str(fitted))
+    assert re.search(r"Memory [\d.]+ GiB at most, of 16 GiB", oakley.says(entry))
+
+
+def test_a_few_better_samples_do_not_hide_the_rest_of_the_jobs_life(oakley):
+    entry = oakley.job(7)
+    oakley.measure(60, 58, {"node01": BUSY}, job=7)
+    oakley.measure(60, 55, {"node01": BUSY})
+    assert "CPU this job" in oakley.says(entry)
+    oakley.measure(60, 0, {"node01": BUSY}, every=3, kind=Kind.REPORTED)
+    assert "CPU whole node, delayed" in oakley.says(entry)
+
+
+def test_schedulers_figures_judge_only_the_cores_of_a_long_job(oakley):
+    long, short = oakley.job(7, end=0), oakley.job(8, start=12, end=0)
+    idle = {"cpu_cores": 1, "memory_bytes": GIB / 8}
+    oakley.measure(60, 0, {"node01": idle}, every=3, kind=Kind.REPORTED)
+    assert (verdicts(oakley, long), verdicts(oakley, short)) == (
+        ["Used at most 1 of 16 cores."],
+        [],
+    )
+
+
+def test_suspended_job_is_not_called_idle(oakley):
+    entry = oakley.job(7, state="suspended")
+    oakley.measure(60, 0, {"node01": {"cpu_cores": 0}})
+    assert verdicts(oakley, entry) == []
+
+
+def test_pager_does_not_carry_the_wish_for_a_fit_to_other_runs(oakley):
+    entry = oakley.job(7, "node[01-20]")
+    page = oakley.deck.browser.get(f"/usage/{entry.key}/?fit&run=2").content.decode()
+    assert 'href="?run=2&amp;page=2"' in page

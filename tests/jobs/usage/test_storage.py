@@ -6,6 +6,7 @@ import pytest
 
 from jobs.usage import storage, upkeep
 from jobs.usage.models import Curve, History, Kind, Round
+from scheduler.records import Sample
 
 DAY = 1440
 
@@ -99,3 +100,53 @@ def test_job_that_has_not_started_has_no_nodes(oakley):
     entry = oakley.job(7, "", state="queued", started_at=None)
     assert oakley.deck.call("GET", "queue/oakley/7/usage") == {"nodes": [], "total": None}
     assert "once it starts" in oakley.says(entry)
+
+
+def test_job_shorter_than_a_round_keeps_its_first_and_last_samples(oakley):
+    entry = oakley.job(7, start=1, end=0)
+    first = Sample(at=oakley.now - 55, seconds=60, node="node01", job="7", memory_bytes=1)
+    last = replace(first, at=oakley.now + 2, seconds=0.5, memory_bytes=2)
+    for sample in (first, last):
+        storage.store_samples("oakley", [sample])
+        kept = oakley.usage(7)
+        oakley.age()
+        assert oakley.usage(7) == kept
+    assert list(filter(None, kept["node01"]["memory_bytes"])) == [1, 2]
+    chart = oakley.deck.browser.get(f"/usage/{entry.key}/?chart=memory_bytes:node01").json()
+    assert chart["end"] == last.at
+
+
+def test_another_jobs_long_samples_do_not_weigh_on_a_job(oakley):
+    entry = oakley.job(7, start=4)
+    quick = [
+        Sample(at=oakley.now - 60 * n, seconds=60, node="node01", job="7", cpu_cores=4 * (n == 0))
+        for n in range(4)
+    ]
+    storage.store_samples("oakley", [*quick, replace(quick[0], job="8", seconds=600)])
+    average = storage.read_job(entry, Kind.SHARE).averages("cpu_cores")[0]
+    assert average == pytest.approx(1, rel=0.02)
+
+
+@pytest.mark.parametrize("job", ["", "7"])
+def test_samples_that_arrive_late_fill_their_gap(oakley, job):
+    oakley.job(7)
+    ramp = {"node01": lambda minute: {"cpu_cores": minute}}
+    oakley.measure(60, 50, ramp, job=job)
+    oakley.measure(20, 0, ramp, job=job)
+    oakley.age()
+    oakley.measure(50, 20, ramp, job=job)
+    for _ in range(2):
+        assert oakley.usage(7)["node01"]["cpu_cores"] == list(range(59, -1, -1))
+        oakley.age()
+
+
+def test_nodes_that_a_finishing_job_stops_listing_keep_their_curves(oakley):
+    oakley.job(7, "node[01-02]")
+    [record], figures = oakley.scheduler.queue, {"cpu_cores": 3}
+    for start, nodes in ((60, record.nodes), (40, "node02"), (20, record.nodes)):
+        oakley.scheduler.queue = [replace(record, nodes=nodes)]
+        oakley.deck.poll()
+        oakley.measure(start, start - 20, {"node01": figures, "node02": figures}, job=7)
+        oakley.age()
+    assert oakley.usage(7)["node01"]["cpu_cores"] == [3] * 60
+    assert Curve.objects.get().cores == 6

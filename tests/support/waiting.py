@@ -4,10 +4,12 @@ import time
 
 def wait_for(condition, timeout=60):
     """Call `condition` until it returns something true, and return that."""
-    deadline = time.monotonic() + timeout
+    started = time.monotonic()
+    deadline = started + timeout
     while not (result := condition()):
         assert time.monotonic() < deadline, f"still {result!r} after {timeout} s"
-        time.sleep(0.05)
+        # Ever less often, as asking costs time that the servers under test need.
+        time.sleep(min(0.05 + (time.monotonic() - started) / 10, 0.5))
     return result
 
 

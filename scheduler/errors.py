@@ -9,6 +9,10 @@ class Unreachable(ClusterError):
     """There was no usable answer, so whether the request took effect is unknown."""
 
 
+class TimedOut(Unreachable):
+    """The command was still running at its time limit."""
+
+
 class Refused(ClusterError):
     """The answer was a definite no, and nothing was changed."""
 

@@ -6,6 +6,9 @@ from enum import StrEnum
 
 from scheduler.states import Cause, State
 
+# Labelled values that only some schedulers have, shown as they are: ("Master host", "node01").
+Facts = tuple[tuple[str, str], ...]
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class JobRecord:
@@ -15,6 +18,7 @@ class JobRecord:
     submission_id: str  # what the submit command answered: 123 for all of the above
     is_range: bool = False  # tasks that have not started; the id changes as they do
     task_count: int = 1
+    batch_size: int | None = None  # how many tasks the submission had, if the scheduler says
     name: str = ""
     user: str = ""
     group: str = ""
@@ -38,6 +42,8 @@ class JobRecord:
     started_at: datetime | None = None  # never an estimate
     ended_at: datetime | None = None  # never an estimate
     directory: str = ""
+    site: str = ""  # where it runs or ran, in a pool that spans several
+    facts: Facts = ()  # none that changes at every poll, and none that is private
 
 
 @dataclass(frozen=True)
@@ -61,6 +67,7 @@ class NodeRecord:
     state: NodeState
     reason: str = ""
     queues: tuple[str, ...] = ()
+    features: tuple[str, ...] = ()  # that a job can ask for
     cpus: int
     cpus_allocated: int = 0
     memory_bytes: int | None = None
@@ -77,7 +84,13 @@ class QueueRecord:
     name: str
     is_default: bool = False
     is_open: bool = True
+    # Limits on one job.
     time_limit_seconds: int | None = None
+    least_time_seconds: int | None = None
+    most_nodes: int | None = None
+    most_cpus: int | None = None
+    most_memory_bytes: int | None = None
+    most_running_per_user: int | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,5 +1,6 @@
 """What a user asks of a scheduler, and what a script asks by its directives."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -18,6 +19,10 @@ class JobOptions:
     array: str = ""  # 1-100, 1,3,5, 0-20:2, 1-100%10
     qos: str = ""
     priority: int | None = None  # 0 is normal; lower lets other jobs go first
+    features: str = ""  # that every node must have, between commas
+    parallel_environment: str = ""
+    disk_bytes: int | None = None
+    duration_category: str = ""
     arguments: tuple[str, ...] = ()  # passed to the submit command as they are
 
 
@@ -48,6 +53,16 @@ class ScriptWarning:
 class ScriptReading:
     directives: tuple[Directive, ...] = ()  # those that take effect, in order
     warnings: tuple[ScriptWarning, ...] = ()
+    asked: JobOptions = field(default_factory=JobOptions)  # the directives that are also options
+    program: str = ""  # what it runs, if it only describes a job and is no script itself
+
+
+@dataclass(frozen=True)
+class Starter:
+    """The files of a first job on some scheduler."""
+
+    files: Mapping[str, str]  # text by name; those that begin with #! are executable
+    script: str  # the one to submit
 
 
 class Stream(StrEnum):

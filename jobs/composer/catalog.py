@@ -25,7 +25,7 @@ from jobs.composer.forms import OptionFields
 from jobs.composer.manifests import Manifest
 from jobs.composer.models import Job
 from jobs.pages import names
-from scheduler.adapters.base import Feature
+from scheduler.adapters.declarations import Feature
 from scheduler.errors import ClusterError, NotFound, Refused
 from scheduler.transports.files import Files, Kind
 from scheduler.transports.local_files import LocalFiles

@@ -8,8 +8,8 @@ from django.core.validators import RegexValidator
 
 from jobs.clusters.config import Cluster
 from scheduler import quantities
+from scheduler.arrays import parse_array
 from scheduler.requests import JobOptions
-from scheduler.sbatch.values import parse_array
 
 MOST = 1_000_000  # nodes, cores or GPUs
 LONGEST_SECONDS = 10 * 365 * 86400

@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from jobs.composer.forms import OptionFields
-from scheduler.adapters.base import Feature
+from scheduler.adapters.declarations import Feature
 from scheduler.errors import Refused
 from scheduler.requests import JobOptions
 from scheduler.workspace.folder import Folder

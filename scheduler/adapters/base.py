@@ -4,28 +4,23 @@ import posixpath
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import StrEnum
+from datetime import datetime
 from typing import ClassVar
 
+from scheduler.adapters.declarations import Ability, Dialect, Evidence, Feature
 from scheduler.adapters.readings import JobMarks, Recording, StepReading
 from scheduler.commands import Command, Reply, Run
 from scheduler.errors import Unsupported
-from scheduler.records import Listing, NodeRecord, QueueRecord
-from scheduler.requests import LogPattern, ScriptReading, Submission
-
-
-class Feature(StrEnum):
-    """Something that a template may need."""
-
-    ARRAYS = "arrays"
-    MULTI_NODE = "multi-node"
+from scheduler.records import JobRecord, Listing, NodeRecord, QueueRecord
+from scheduler.reports import Details, Outlook
+from scheduler.requests import JobOptions, LogPattern, ScriptReading, Starter, Stream, Submission
 
 
 @dataclass(frozen=True)
 class Installation:
     """Where one cluster keeps its scheduler."""
 
-    bin: str | None = None
+    bin: str | None = None  # one directory, or several between colons
     env: Mapping[str, str] = field(default_factory=dict)
     state_directory: str = ""  # for a scheduler that Jobdeck itself runs
 
@@ -38,14 +33,25 @@ class Adapter(ABC):
 
     do_not_call_in_templates = True  # pages read these attributes from the class
     title: ClassVar[str]
+    evidence: ClassVar[Evidence]
+    dialect: ClassVar[Dialect]
     features: ClassVar[frozenset[Feature]]
+    abilities: ClassVar[frozenset[Ability]]
     # The JobOptions fields that have an effect. The others are left out of the submit command.
     options: ClassVar[frozenset[str]]
+    # Help for the options that mean something particular here, by the same names.
+    option_hints: ClassVar[Mapping[str, str]] = {}
     # Programs that are on PATH where this scheduler is installed; empty if it is never detected.
     programs: ClassVar[tuple[str, ...]] = ()
+    # The schedulers that have those programs too, and so are the ones meant if they are found.
+    yields_to: ClassVar[tuple[str, ...]] = ()
     # Variables by which those programs find their cluster.
     locating_variables: ClassVar[tuple[str, ...]] = ()
     default_poll_seconds: ClassVar[float] = 10
+    # How long after a job has left the queue `look_up` may still not know how it ended.
+    outcome_delay_seconds: ClassVar[float] = 0
+    # Its nodes belong to the site, so that a login to them may be tried.
+    has_own_nodes: ClassVar[bool] = True
     # It measures its jobs and its one node itself, and has `recorded_usage`.
     records_usage: ClassVar[bool] = False
     job_marks: ClassVar[JobMarks] = JobMarks()
@@ -63,8 +69,9 @@ class Adapter(ABC):
         timeout_seconds: float = 30,
     ) -> Command:
         """A command for one of the scheduler's programs, wherever this cluster keeps them."""
+        directories = self.installation.bin or ""
         return Command(
-            (posixpath.join(self.installation.bin or "", program), *arguments),
+            (program if ":" in directories else posixpath.join(directories, program), *arguments),
             env={**self.installation.env, **(env or {})},
             directory=directory,
             extra_path=self.installation.bin,
@@ -76,11 +83,11 @@ class Adapter(ABC):
         """Everyone's jobs, with the finished ones that the scheduler still remembers."""
 
     @abstractmethod
-    def look_up(self, submission_ids: Sequence[str]) -> Listing:
+    def look_up(self, submission_ids: Sequence[str], since: datetime | None = None) -> Listing:
         """All that is known of these submissions, with each id once. Unknown ones are absent.
 
         Absence is taken as proof that a job has left the queue, unless an unreadable entry has
-        its id.
+        its id. What ended before `since` is not needed, so history need not be read further back.
         """
 
     @abstractmethod
@@ -88,6 +95,28 @@ class Adapter(ABC):
 
     @abstractmethod
     def list_queues(self) -> tuple[QueueRecord, ...]: ...
+
+    def list_choices(self) -> Mapping[str, Sequence[str]]:
+        """Values to offer for options, other than queues, accounts and node features."""
+        return {}
+
+    def outlook(self) -> Outlook:
+        raise Unsupported(f"{self.title} does not tell its plans.")
+
+    def details(self, job: JobRecord) -> Details:
+        """For the job's owner. Raises `NotFound` if the scheduler no longer knows the job."""
+        raise Unsupported(f"{self.title} has no more to say about a job.")
+
+    def spooled_output(self, job: JobRecord, stream: Stream) -> bytes:
+        """For the job's owner: the last 64 KiB of what a running job still keeps on its node.
+
+        Empty if there is nothing, or the job writes straight to its file.
+        """
+        raise Unsupported(f"{self.title} does not fetch output from nodes.")
+
+    def exit_codes_left(self, directory: str, submission_id: str) -> Mapping[str, int]:
+        """For the job's owner: by id, the codes that jobs sent by `submit_command` wrote down."""
+        raise Unsupported(f"Jobs on {self.title} do not write down their exit codes.")
 
     def list_accounts(self, user: str) -> tuple[str, ...]:
         """The project accounts that `user` may charge; none where there is no accounting."""
@@ -97,9 +126,19 @@ class Adapter(ABC):
         """The setting that keeps other users' jobs from `user`, who is asking; empty if none."""
         return ""
 
+    @classmethod
     @abstractmethod
-    def read_script(self, text: str) -> ScriptReading:
+    def read_script(cls, text: str) -> ScriptReading:
         """The script's directives, and the lines that will not do what they seem to."""
+
+    @classmethod
+    @abstractmethod
+    def starter(cls, body: str, options: JobOptions) -> Starter:
+        """A bash script `job.sh` with that body, and directives as a user would write them.
+
+        They ask for the time limit, nodes, cores, memory and array in `options`. The job runs in
+        its directory, and leaves its output and errors there.
+        """
 
     @abstractmethod
     def job_name(self, name: str) -> str:

@@ -6,7 +6,9 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from scheduler.adapters.base import Adapter, Feature
+from scheduler.adapters import sbatch_dialect
+from scheduler.adapters.base import Adapter
+from scheduler.adapters.declarations import Ability, Evidence, Feature
 from scheduler.adapters.readings import Curve, NodeReading, Recording
 from scheduler.commands import NOT_STARTED, Command, Reply
 from scheduler.errors import Refused, Unreachable
@@ -16,13 +18,15 @@ from scheduler.requests import (
     LogPattern,
     ScriptReading,
     ScriptWarning,
+    Starter,
     Submission,
 )
 from scheduler.runner import curves, program, unsupported
 from scheduler.runner.machine import QUEUE_NAME
 from scheduler.sbatch import filenames, script
 from scheduler.sbatch.arguments import arguments_for
-from scheduler.sbatch.header import lines_of, read_header
+from scheduler.sbatch.header import read_header
+from scheduler.scripts import lines_of
 from scheduler.states import Cause, State
 
 IDS_PER_COMMAND = 5000
@@ -31,15 +35,21 @@ LONGEST_NAME = 200
 
 class LocalAdapter(Adapter):
     title = "This machine"
+    evidence = Evidence.LIVE
+    dialect = sbatch_dialect.DIALECT
     features = frozenset({Feature.ARRAYS})
+    abilities = frozenset(
+        {Ability.OUTCOMES, Ability.UNIX_GROUPS, Ability.QUEUES, Ability.JOB_USAGE}
+    )
     options = frozenset({"time_limit_seconds", "cores", "memory_bytes", "array", "arguments"})
+    option_hints = {"arguments": "As for sbatch, such as --output=run.log"}
     default_poll_seconds = 2
     records_usage = True
 
     def list_jobs(self) -> Listing:
         return _listing(self._ask("list", key="jobs"))
 
-    def look_up(self, submission_ids: Sequence[str]) -> Listing:
+    def look_up(self, submission_ids: Sequence[str], since: datetime | None = None) -> Listing:
         batches = _batches(submission_ids)
         return _listing([job for ids in batches for job in self._ask("list", *ids, key="jobs")])
 
@@ -54,7 +64,8 @@ class LocalAdapter(Adapter):
     def list_queues(self) -> tuple[QueueRecord, ...]:
         return (QueueRecord(name=QUEUE_NAME, is_default=True),)
 
-    def read_script(self, text: str) -> ScriptReading:
+    @classmethod
+    def read_script(cls, text: str) -> ScriptReading:
         reading = script.read_script(text)
         warnings = {warning.line: warning for warning in reading.warnings}
         effective = {each.name: each for each in read_header(lines_of(text)).components[0]}
@@ -63,11 +74,16 @@ class LocalAdapter(Adapter):
                 warnings.setdefault(option.line, ScriptWarning(option.line, message))
         return ScriptReading(
             tuple(
-                each if each.option in self.options else replace(each, option=None)
+                each if each.option in cls.options else replace(each, option=None)
                 for each in reading.directives
             ),
             tuple(warnings[line] for line in sorted(warnings)),
+            reading.asked,
         )
+
+    @classmethod
+    def starter(cls, body: str, options: JobOptions) -> Starter:
+        return sbatch_dialect.starter(body, options)
 
     def job_name(self, name: str) -> str:
         # The name may become part of a file's, through %x.

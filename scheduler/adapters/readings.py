@@ -48,6 +48,8 @@ class StepReading:
     nodes: tuple[str, ...]
     cpu_seconds: float | None  # since the step began
     memory_bytes: float | None
+    # When the figures were taken, in seconds on any one clock, if that can be long before now.
+    clock: float | None = None
     is_placeholder: bool = False  # it spans the job's nodes even if nothing runs in it
 
 

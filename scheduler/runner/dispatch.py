@@ -3,8 +3,8 @@
 import os
 from collections import Counter
 
+from scheduler.indices import Indices
 from scheduler.runner import machine, program, workspace
-from scheduler.runner.indices import Indices
 from scheduler.runner.jobs import Entry, Status
 from scheduler.runner.store import Store
 from scheduler.runner.workspace import Workspace

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from scheduler.runner.indices import Indices
+from scheduler.indices import Indices
 from scheduler.states import Cause, State
 
 

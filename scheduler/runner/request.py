@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
+from scheduler.arrays import parse_array
 from scheduler.errors import Refused
+from scheduler.indices import Indices
 from scheduler.runner import machine
-from scheduler.runner.indices import Indices
 from scheduler.runner.unsupported import refusal
 from scheduler.sbatch.filenames import DEFAULT_ARRAY_OUTPUT, DEFAULT_OUTPUT
 from scheduler.sbatch.script import settings
-from scheduler.sbatch.values import parse_array, parse_memory, parse_time
+from scheduler.sbatch.values import parse_memory, parse_time
 
 MOST_ARRAY_TASKS = 100_000
 HIGHEST_ARRAY_INDEX = 999_999_999

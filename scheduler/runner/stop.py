@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from scheduler.errors import Refused
-from scheduler.runner.indices import Indices
+from scheduler.indices import Indices
 from scheduler.runner.jobs import Entry, Status
 from scheduler.runner.store import Store
 from scheduler.runner.workspace import Workspace

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, fields
 
 from scheduler.errors import Refused
-from scheduler.runner.indices import Indices
+from scheduler.indices import Indices
 from scheduler.runner.jobs import Entry, Job, Launch, Status
 from scheduler.states import Cause, State
 

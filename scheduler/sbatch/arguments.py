@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from scheduler.requests import JobOptions
-from scheduler.sbatch.header import lines_of, read_header
+from scheduler.sbatch.header import read_header
 from scheduler.sbatch.options import GPU_OPTIONS, RIVALS, Option, Word, read_options
 from scheduler.sbatch.script import is_gpu, readable_settings
 from scheduler.sbatch.values import format_memory, format_time
+from scheduler.scripts import lines_of
 
 # With these, sbatch prints no job id, or does not end until the job does.
 SILENCING = frozenset({"quiet", "wait"})
@@ -32,6 +33,7 @@ def arguments_for(options: JobOptions, script_text: str = "") -> list[str]:
         **({} if options.gpus is None else _gpus(options.gpus, readable_settings(script_text))),
         "array": options.array or None,
         "qos": options.qos or None,
+        "constraint": options.features.replace(",", "&") or None,
         "nice": None if options.priority is None else -options.priority,
     }
     arguments = [f"--{name}={value}" for name, value in values.items() if value is not None]

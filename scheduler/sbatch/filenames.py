@@ -5,10 +5,10 @@ import posixpath
 import re
 from collections.abc import Callable, Mapping
 
+from scheduler.arrays import parse_array
 from scheduler.requests import LogPattern, Stream, Submission
 from scheduler.sbatch.arguments import arguments_for
 from scheduler.sbatch.script import readable_settings
-from scheduler.sbatch.values import parse_array
 
 DEFAULT_OUTPUT = "slurm-%j.out"
 DEFAULT_ARRAY_OUTPUT = "slurm-%A_%a.out"

@@ -1,21 +1,12 @@
 """The #SBATCH lines at the top of a script, split into words as sbatch splits them."""
 
-import re
 from dataclasses import dataclass
 
 from scheduler.sbatch.options import Mistake, Option, Word, read_options
+from scheduler.scripts import BLANKS, header_length, look_alike_warning
 
 PREFIX = "#SBATCH"
-BLANKS = " \t\r\v\f"  # what C calls a space, which a no-break space is not
 COMPONENT_SEPARATORS = ("hetjob", "packjob")
-
-# Word processors and web pages put these in place of what was typed.
-LOOK_ALIKES = (
-    (re.compile("[\u2018-\u201f]"), 'a curly quote. Replace it with a straight one (")'),
-    (re.compile("[\u2010-\u2015\u2212]"), "a long dash. Replace it with plain hyphens (- or --)"),
-    (re.compile("[\u00a0\u2007\u202f]"), "a no-break space. Replace it with a plain space"),
-    (re.compile("[\u200b\u2060\ufeff]"), "an invisible character. Type the line again"),
-)
 
 
 @dataclass(frozen=True)
@@ -24,28 +15,18 @@ class Header:
     components: tuple[tuple[Option, ...], ...]
     mistakes: tuple[Mistake, ...]
     look_alikes: dict[int, str]  # a message for each line that has one
-    length: int  # in lines, up to the first command
-
-
-def lines_of(text: str) -> list[str]:
-    """The lines as they will be once a script from Windows is mended."""
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").split("\n")
 
 
 def read_header(lines: list[str]) -> Header:
     components: list[list[Word]] = [[]]
     mistakes = []
     look_alikes = {}
-    length = 0
-    for number, line in enumerate(lines, start=1):
-        if line.lstrip(BLANKS)[:1] not in ("", "#"):
-            break
-        length = number
+    for number, line in enumerate(lines[: header_length(lines)], start=1):
         if not line.startswith(PREFIX):
             continue
         words, unquoted, open_quote = _split(line.removeprefix(PREFIX))
-        if found := [advice for pattern, advice in LOOK_ALIKES if pattern.search(unquoted)]:
-            look_alikes[number] = " ".join(f"This directive has {advice}." for advice in found)
+        if warning := look_alike_warning(unquoted):
+            look_alikes[number] = warning
         if open_quote:
             mistakes.append(Mistake(number, f"The quote {open_quote} is never closed."))
         elif words and words[0].lower() in COMPONENT_SEPARATORS:
@@ -58,7 +39,7 @@ def read_header(lines: list[str]) -> Header:
         read = list(read_options(component))
         options.append(tuple(each for each in read if isinstance(each, Option)))
         mistakes += [each for each in read if isinstance(each, Mistake)]
-    return Header(tuple(options), tuple(mistakes), look_alikes, length)
+    return Header(tuple(options), tuple(mistakes), look_alikes)
 
 
 def _split(text: str) -> tuple[list[str], str, str]:

@@ -1,13 +1,15 @@
 """What a batch script asks for, and which of its lines will not do what they seem to."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 
+from scheduler.arrays import parse_array
 from scheduler.requests import Directive, ScriptReading, ScriptWarning
-from scheduler.sbatch.header import PREFIX, Header, lines_of, read_header
+from scheduler.sbatch import asked
+from scheduler.sbatch.header import PREFIX, Header, read_header
 from scheduler.sbatch.options import GPU_OPTIONS, RIVALS, Mistake, Option, Word, read_options
-from scheduler.sbatch.values import parse_array, parse_memory, parse_time
+from scheduler.sbatch.values import parse_memory, parse_time
+from scheduler.scripts import ignored_directives, lines_of
 
 FIELDS = {
     "account": "account",
@@ -22,6 +24,7 @@ FIELDS = {
     "array": "array",
     "qos": "qos",
     "nice": "priority",
+    "constraint": "features",
     **dict.fromkeys(GPU_OPTIONS, "gpus"),
 }
 PARSERS = {
@@ -31,20 +34,20 @@ PARSERS = {
     "mem-per-gpu": parse_memory,
     "array": parse_array,
 }
-_HERE_DOCUMENT = re.compile(r"""(?<!<)<<-?\s*["'\\]?([A-Za-z_]\w*)""")
 
 
 def read_script(text: str) -> ScriptReading:
     lines = lines_of(text)
     header = read_header(lines)
     options = [option for component in header.components for option in _last_of_each(component)]
-    warnings = [*_header_warnings(header, options), *_ignored_directives(lines, header.length)]
+    warnings = [*_header_warnings(header, options), *ignored_directives(lines, PREFIX)]
     if not lines[0].startswith("#!"):
         message = "The first line must name the script's interpreter, such as #!/bin/bash."
         warnings.insert(0, ScriptWarning(1, message))
     return ScriptReading(
         tuple(Directive(each.line, each.text, _field(each), each.value) for each in options),
         tuple(sorted(warnings, key=lambda warning: warning.line)),
+        asked.options_in(readable_settings(text)),
     )
 
 
@@ -108,26 +111,3 @@ def _header_warnings(header: Header, options: Iterable[Option]) -> list[ScriptWa
             except ValueError as error:
                 messages.setdefault(option.line, str(error))
     return [ScriptWarning(line, message) for line, message in messages.items()]
-
-
-def _ignored_directives(lines: list[str], header_length: int) -> Iterator[ScriptWarning]:
-    # A script that submits other jobs holds their directives in here-documents.
-    document_end = None
-    for number, line in enumerate(lines, start=1):
-        stripped = line.strip()
-        if document_end:
-            if stripped == document_end:
-                document_end = None
-        elif not stripped.startswith("#"):
-            if "<<" in line and (match := _HERE_DOCUMENT.search(line)):
-                document_end = match[1]
-        elif stripped.startswith(PREFIX) and number > header_length:
-            yield ScriptWarning(
-                number,
-                "This directive is ignored because it is below the first command, "
-                f"on line {header_length + 1}. Move it above that line.",
-            )
-        elif stripped.startswith(PREFIX) and not line.startswith(PREFIX):
-            yield ScriptWarning(
-                number, "This directive is ignored because it is indented. Remove the spaces."
-            )

@@ -7,7 +7,7 @@ import subprocess
 from contextlib import suppress
 
 from scheduler.commands import Reply
-from scheduler.errors import Unreachable
+from scheduler.errors import TimedOut
 from scheduler.transports.base import Transport
 from scheduler.transports.local_files import LocalFiles
 
@@ -35,7 +35,7 @@ class LocalTransport(Transport):
             except subprocess.TimeoutExpired:
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
-                raise Unreachable(f"There was no answer within {timeout_seconds:g} s.") from None
+                raise TimedOut(f"There was no answer within {timeout_seconds:g} s.") from None
         return Reply(process.returncode, stdout, stderr)
 
     def _session_environment(self) -> dict[str, str]:

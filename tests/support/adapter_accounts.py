@@ -1,13 +1,17 @@
-"""An adapter at work for one user, on a real scheduler."""
+"""An adapter at work for one user."""
 
+import os
 import shutil
+import signal
 import subprocess
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
+from scheduler.adapters import ADAPTERS
 from scheduler.adapters.base import Installation
-from scheduler.adapters.slurm import SlurmAdapter
 from scheduler.commands import Reply
+from scheduler.errors import TimedOut
 from scheduler.requests import JobOptions, Submission
 from scheduler.transports.base import Transport
 from tests.support.waiting import wait_for
@@ -22,9 +26,9 @@ class Account:
         self.directory = directory
 
     def submission(self, body, *, name="test", script="job.sh", **options):
+        """A plain script that is not executable, as a user uploads it, and options beside it."""
         text = f"#!/bin/bash\n{body}\n"
-        (self.directory / script).write_text(text)
-        (self.directory / script).chmod(0o644)
+        self.write(script, text)
         return Submission(
             name=name,
             directory=str(self.directory),
@@ -32,6 +36,27 @@ class Account:
             script_text=text,
             options=JobOptions(**options),
         )
+
+    def from_starter(self, body, *, name="test", **options):
+        """What a built-in template makes: the options are directives."""
+        starter = self.adapter.starter(body, JobOptions(**options))
+        for file_name, text in starter.files.items():
+            self.write(file_name, text, 0o755 if text.startswith("#!") else 0o644)
+        return Submission(
+            name=name,
+            directory=str(self.directory),
+            script=starter.script,
+            script_text=starter.files[starter.script],
+        )
+
+    def with_options(self, submission, **options):
+        return replace(submission, options=JobOptions(**options))
+
+    def write(self, file_name, text, mode=0o644):
+        path = self.directory / file_name
+        path.write_text(text)
+        path.chmod(mode)
+        os.chown(path, self.directory.stat().st_uid, -1)
 
     def send(self, submission):
         reply = self.adapter.run(self.adapter.submit_command(submission))
@@ -44,10 +69,13 @@ class Account:
         return {job.id: job for job in self.adapter.look_up([submission_id]).jobs}
 
     def job(self, job_id):
-        return self.jobs(job_id)[job_id]
+        """Given a submission's id, its only job. None if there is none just now."""
+        jobs = self.jobs(job_id)
+        assert len(jobs) <= 1 or job_id in jobs, jobs
+        return jobs.get(job_id) or next(iter(jobs.values()), None)
 
     def when(self, job_id, condition):
-        return wait_for(lambda: condition(job := self.job(job_id)) and job)
+        return wait_for(lambda: (job := self.job(job_id)) and condition(job) and job)
 
     def finished(self, submission_id):
         """Every record of the submission, once all are final."""
@@ -59,7 +87,7 @@ class Account:
         return wait_for(all_final)
 
     def outcome(self, job_id):
-        return self.finished(job_id)[job_id]
+        return self.when(job_id, lambda job: job.state.is_final)
 
 
 class UserTransport(Transport):
@@ -68,24 +96,32 @@ class UserTransport(Transport):
         self.settings = settings
 
     def run_script(self, script, timeout_seconds):
-        done = subprocess.run(
+        with subprocess.Popen(
             ["bash", "--norc", "-s"],
-            input=script.encode(errors="surrogateescape"),
-            capture_output=True,
-            timeout=timeout_seconds,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
             **self.settings,
-        )
-        return Reply(done.returncode, done.stdout, done.stderr)
+        ) as process:
+            try:
+                streams = process.communicate(os.fsencode(script), timeout_seconds)
+            except subprocess.TimeoutExpired:
+                os.killpg(process.pid, signal.SIGKILL)
+                raise TimedOut(f"There was no answer within {timeout_seconds:g} s.") from None
+        return Reply(process.returncode, *streams)
 
 
-def slurm_account(slurm, user, *, profile="", env=None):
-    home = Path(tempfile.mkdtemp(prefix="home-", dir=slurm.directory))
+def live_account(cluster, user, *, profile="", env=None, run=None):
+    """`run` replaces a transport that starts the commands as `user` on this machine."""
+    home = Path(tempfile.mkdtemp(prefix="home-", dir=cluster.directory))
     (home / ".bash_profile").write_text(profile)
     directory = home / "my job [1]"
     directory.mkdir()
     for path in (home, home / ".bash_profile", directory):
         shutil.chown(path, user)
-    settings = slurm.process_settings(user)
+    settings = cluster.process_settings(user)
     settings["env"]["HOME"] = str(home)
-    adapter = SlurmAdapter(UserTransport(settings).run, Installation(env=env or slurm.env))
+    installation = Installation(cluster.bin, env or cluster.env)
+    adapter = ADAPTERS[cluster.scheduler](run or UserTransport(settings).run, installation)
     return Account(adapter, user, directory)

@@ -135,13 +135,7 @@ env = { JOBDECK_LOCAL_CORES = "4" }
 
 
 def slurm_config(slurm):
-    return f"""
-[clusters.oakley]
-title = "Oakley"
-scheduler = "slurm"
-poll_seconds = 1
-env = {{ SLURM_CONF = "{slurm.env["SLURM_CONF"]}" }}
-"""
+    return slurm.config("oakley", "Oakley")
 
 
 @pytest.fixture

@@ -5,49 +5,30 @@ debug, the QOS short, and the accounts chem (ada and ben) and bio (cy).
 """
 
 import os
-import pwd
-import random
 import secrets
-import shutil
 import signal
-import socket
 import subprocess
-import tempfile
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
 import pytest
 
+from tests.support.clusters import LiveCluster, free_ports, has_ended, started
 from tests.support.needs import need_program, need_test_users
 from tests.support.waiting import wait_for
 
 SCRIPT = Path(__file__).with_name("slurm.sh")
 PROGRAMS = ("sbatch", "slurmctld", "slurmd", "slurmdbd", "munged", "mariadbd")
 PORT_COUNT = 6
-PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 
 
-class SlurmCluster:
+class SlurmCluster(LiveCluster):
+    scheduler = "slurm"
+
     def __init__(self, directory):
-        self.directory = directory
+        super().__init__(directory)
         self.env = {"SLURM_CONF": str(directory / "slurm.conf")}
-
-    def process_settings(self, user):
-        """Keywords for `subprocess.run` that start a program as `user`, at home."""
-        account = pwd.getpwnam(user)
-        variables = {"HOME": account.pw_dir, "USER": user, "LOGNAME": user, "SHELL": "/bin/bash"}
-        return {
-            "user": account.pw_uid,
-            "group": account.pw_gid,
-            "extra_groups": os.getgrouplist(user, account.pw_gid),
-            "cwd": account.pw_dir,
-            "env": {"PATH": PATH, "LANG": "C.UTF-8", **variables, **self.env},
-        }
-
-    def run(self, user, *argv):
-        """The output of a command that must succeed."""
-        return _output(argv, **self.process_settings(user))
 
     def sbatch(self, user, *arguments):
         """The new job's id. The output of `--wrap` is dropped unless `--output` is given."""
@@ -86,21 +67,17 @@ class SlurmCluster:
     def accounting_stopped(self):
         return self._stopped("slurmdbd", ready=("sacctmgr", "show", "cluster"))
 
-    @contextmanager
-    def controller_frozen(self):
-        """slurmctld takes requests, but handles them only after the block."""
-        process = self._daemon("slurmctld")
-        process.suspend()
-        try:
-            yield
-        finally:
-            process.resume()
+    def controller(self):
+        return self._daemon("slurmctld")
+
+    def impatient_env(self):
+        return self.client_env(MessageTimeout=1)
 
     @contextmanager
     def _stopped(self, daemon, ready):
         process = self._daemon(daemon)
         process.send_signal(signal.SIGTERM)
-        wait_for(lambda: _has_ended(process))
+        wait_for(lambda: has_ended(process))
         try:
             yield
         finally:
@@ -125,48 +102,9 @@ def slurm():
     for program in PROGRAMS:
         need_program(program)
     need_test_users()
-    # pytest's own directories are private, and too long for the cluster's Unix sockets.
-    directory = Path(tempfile.mkdtemp(prefix="slurm-", dir="/tmp"))
-    directory.chmod(0o755)
-    env = {"PATH": f"{os.environ['PATH']}:{PATH}", "SLURM_BASE_PORT": str(_free_ports())}
-    try:
-        _output(["bash", SCRIPT, "up", directory], env=env)
+    with started(SCRIPT, SLURM_BASE_PORT=str(free_ports(PORT_COUNT))) as directory:
         yield SlurmCluster(directory)
-    finally:
-        _output(["bash", SCRIPT, "down", directory], env=env)
-        shutil.rmtree(directory)
-
-
-def _output(argv, **settings):
-    done = subprocess.run(
-        argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=300, **settings
-    )
-    assert done.returncode == 0, f"{argv}: {done.stderr.decode(errors='replace')}"
-    return done.stdout.decode(errors="replace")
 
 
 def _is_wrapped(arguments):
     return any(os.fsdecode(argument).startswith("--wrap") for argument in arguments)
-
-
-def _has_ended(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
-
-
-def _free_ports():
-    """The first of several in a row, below those that the kernel hands to clients."""
-
-    def attempt():
-        first = random.SystemRandom().randrange(20_000, 32_000)
-        with ExitStack() as probes:
-            try:
-                for port in range(first, first + PORT_COUNT):
-                    probes.enter_context(socket.socket()).bind(("127.0.0.1", port))
-            except OSError:
-                return None
-        return first
-
-    return wait_for(attempt)

@@ -1,11 +1,22 @@
 """Which of Slurm's programs is asked what."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import fields, replace
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
 
-from scheduler.adapters.base import Adapter, Feature
+from scheduler.adapters import sbatch_dialect
+from scheduler.adapters.base import Adapter
+from scheduler.adapters.declarations import Ability, Evidence, Feature
 from scheduler.adapters.readings import StepReading
+from scheduler.adapters.replies import (
+    LISTING_TIMEOUT_SECONDS,
+    PROGRAM_NOT_STARTED,
+    REQUEST_TIMEOUT_SECONDS,
+    USAGE_TIMEOUT_SECONDS,
+    in_batches,
+    joined,
+)
 from scheduler.adapters.slurm import ids as job_ids
 from scheduler.adapters.slurm import on_nodes, replies, sacct, sinfo, squeue, sstat, variables
 from scheduler.adapters.slurm import submission as sbatch
@@ -13,17 +24,12 @@ from scheduler.adapters.slurm.replies import Table
 from scheduler.commands import Command, Reply
 from scheduler.errors import Refused, Unreachable
 from scheduler.records import Listing, NodeRecord, QueueRecord
-from scheduler.requests import JobOptions, LogPattern, ScriptReading, Submission
+from scheduler.requests import JobOptions, LogPattern, ScriptReading, Starter, Submission
 from scheduler.sbatch import filenames, script
 
-LISTING_TIMEOUT_SECONDS = 180
-# Longer than the minute or so after which Slurm's programs give up and say why at a busy site.
-REQUEST_TIMEOUT_SECONDS = 120
 ACCOUNTING_TIMEOUT_SECONDS = 60
-USAGE_TIMEOUT_SECONDS = 20
 # Linux allows an argument 128 KiB. squeue fetches the whole queue for each batch.
 SQUEUE_BATCH_SIZE = 10_000
-BATCH_SIZE = 500
 
 ALREADY_OVER = re.compile(r"Invalid job id specified|already completing or completed|finished")
 NO_ACCOUNTING = "not running a supported accounting_storage plugin"
@@ -35,8 +41,17 @@ PRIVATE_JOBS = re.compile(r"^PrivateData\s*=.*\bjobs\b", re.MULTILINE)
 
 class SlurmAdapter(Adapter):
     title = "Slurm"
+    evidence = Evidence.LIVE
+    dialect = replace(sbatch_dialect.DIALECT, understands=("#PBS", "#BSUB"))
     features = frozenset({Feature.ARRAYS, Feature.MULTI_NODE})
-    options = frozenset(field.name for field in fields(JobOptions))
+    abilities = frozenset(
+        {Ability.OUTCOMES, Ability.UNIX_GROUPS, Ability.ACCOUNTS, Ability.QUEUES, Ability.JOB_USAGE}
+    )
+    options = frozenset(
+        {"account", "queue", "time_limit_seconds", "nodes", "cores", "memory_bytes", "gpus"}
+        | {"array", "qos", "priority", "features", "arguments"}
+    )
+    option_hints = {"arguments": "As on the command line, such as --mail-type=END"}
     programs = ("sbatch", "squeue", "scancel", "sinfo")
     locating_variables = ("SLURM_CONF", "SLURM_CONF_SERVER")
     job_marks = on_nodes.MARKS
@@ -46,13 +61,13 @@ class SlurmAdapter(Adapter):
         reply = self._ask("squeue", *squeue.arguments(table), timeout=LISTING_TIMEOUT_SECONDS)
         return squeue.read_listing(reply, table)
 
-    def look_up(self, submission_ids: Sequence[str]) -> Listing:
+    def look_up(self, submission_ids: Sequence[str], since: datetime | None = None) -> Listing:
         wanted = list(dict.fromkeys(filter(str.isdecimal, submission_ids)))
-        in_queue = _joined([self._in_queue(each) for each in _batches(wanted, SQUEUE_BATCH_SIZE)])
+        in_queue = joined([self._in_queue(each) for each in in_batches(wanted, SQUEUE_BATCH_SIZE)])
         # The controller forgets an array's tasks one by one, so being listed is not enough.
         whole = {job.id for job in in_queue.jobs if not squeue.may_stand_for_tasks(job)}
         others = [each for each in wanted if each not in whole]
-        attempts = _joined([self._in_accounting(each) for each in _batches(others, BATCH_SIZE)])
+        attempts = joined([self._in_accounting(each) for each in in_batches(others)])
 
         # Slurm also answers with an array's task whose own, hidden id was asked for.
         asked = set(wanted)
@@ -78,7 +93,7 @@ class SlurmAdapter(Adapter):
         reply = self._ask(
             "sacctmgr", "--noheader", "--parsable2", *query, timeout=ACCOUNTING_TIMEOUT_SECONDS
         )
-        if NO_ACCOUNTING in reply.complaint or reply.exit_code in replies.PROGRAM_NOT_STARTED:
+        if NO_ACCOUNTING in reply.complaint or reply.exit_code in PROGRAM_NOT_STARTED:
             return ()
         lines = replies.checked_text(reply).splitlines()
         rows = [line.split("|") for line in lines if line.count("|") == 1]
@@ -102,8 +117,13 @@ class SlurmAdapter(Adapter):
             f"(sacctmgr {fix} adminlevel=operator)."
         )
 
-    def read_script(self, text: str) -> ScriptReading:
+    @classmethod
+    def read_script(cls, text: str) -> ScriptReading:
         return script.read_script(text)
+
+    @classmethod
+    def starter(cls, body: str, options: JobOptions) -> Starter:
+        return sbatch_dialect.starter(body, options)
 
     def job_name(self, name: str) -> str:
         return sbatch.job_name(name)
@@ -130,7 +150,7 @@ class SlurmAdapter(Adapter):
         # scancel works in parallel, and refuses a waiting job's part until its leader has gone.
         parts = list(filter(LATER_PART.search, targets))
         others = [target for target in targets if not LATER_PART.search(target)]
-        for batch in (*_batches(others, BATCH_SIZE), *_batches(parts, BATCH_SIZE)):
+        for batch in (*in_batches(others), *in_batches(parts)):
             reply = self._ask("scancel", *batch)
             errors = replies.errors_in(reply)
             words = reply.complaint
@@ -148,7 +168,7 @@ class SlurmAdapter(Adapter):
         found = {each: each for each in ids if each.isdecimal()}
         others = set(ids) - set(found)
         submissions = sorted({match[0] for each in others if (match := NUMBER.match(each))})
-        for batch in _batches(submissions, SQUEUE_BATCH_SIZE):
+        for batch in in_batches(submissions, SQUEUE_BATCH_SIZE):
             table = Table(on_nodes.ID_COLUMNS)
             arguments = ("--all", "--noheader", table.format_argument, f"--jobs={','.join(batch)}")
             reply = self._ask("squeue", *arguments, timeout=USAGE_TIMEOUT_SECONDS)
@@ -201,12 +221,3 @@ class SlurmAdapter(Adapter):
         if reply.exit_code == 127 and reply.stderr.startswith(b"env:"):
             return Reply(127, stderr=f"The program {command.argv[0]} was not found.".encode())
         return reply
-
-
-def _batches(items: Sequence[str], size: int) -> Iterator[Sequence[str]]:
-    return (items[start : start + size] for start in range(0, len(items), size))
-
-
-def _joined(listings: Sequence[Listing]) -> Listing:
-    jobs = [job for listing in listings for job in listing.jobs]
-    return Listing(tuple(jobs), tuple(entry for each in listings for entry in each.unreadable))

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from scheduler.arrays import parse_array
 from scheduler.errors import Refused
-from scheduler.sbatch.values import parse_array
 
 TASKS_PER_ARGUMENT = 5000
 

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from scheduler.commands import Reply
 from scheduler.errors import Unreachable
 
-PROGRAM_NOT_STARTED = (126, 127)
 CUT_OFF = "Slurm's answer was cut off before its end."
 
 # A request that failed in one of these ways may have been carried out all the same.

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from scheduler.adapters.replies import listing_of
 from scheduler.adapters.slurm import fields
 from scheduler.adapters.slurm.ids import read_id
 from scheduler.adapters.slurm.replies import Table, checked_text
-from scheduler.adapters.slurm.squeue import listing_of, may_stand_for_tasks
+from scheduler.adapters.slurm.squeue import may_stand_for_tasks
 from scheduler.adapters.slurm.states import read_status
 from scheduler.commands import Reply
 from scheduler.records import JobRecord, Listing
@@ -51,7 +52,7 @@ def arguments(table: Table, submission_ids: Sequence[str]) -> list[str]:
 
 def read_attempts(reply: Reply, table: Table) -> Listing:
     """A record for each attempt of each job that has ever had one of the ids."""
-    return listing_of(table.delimited_rows(checked_text(reply)), _record)
+    return listing_of(table.delimited_rows(checked_text(reply)), _record, "|".join)
 
 
 def outcomes(attempts: Iterable[JobRecord], in_queue: Sequence[JobRecord]) -> list[JobRecord]:

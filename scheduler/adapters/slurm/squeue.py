@@ -1,7 +1,6 @@
 """The jobs that the controller holds, finished ones included for a few minutes."""
 
-from collections.abc import Callable, Iterable
-
+from scheduler.adapters.replies import listing_of
 from scheduler.adapters.slurm import fields
 from scheduler.adapters.slurm.ids import read_id
 from scheduler.adapters.slurm.replies import Table, checked_text, errors_in
@@ -55,19 +54,8 @@ def may_stand_for_tasks(job: JobRecord) -> bool:
 
 
 def read_listing(reply: Reply, table: Table) -> Listing:
-    return listing_of(table.rows(checked_text(reply)), _record)
-
-
-def listing_of(rows: Iterable[list[str]], read: Callable[[list[str]], JobRecord]) -> Listing:
-    jobs = []
-    unreadable = []
-    for row in rows:
-        try:
-            jobs.append(read(row))
-        except ValueError:
-            # Without the random separator, so that the same entry reads the same in every poll.
-            unreadable.append("|".join(row))
-    return Listing(tuple(jobs), tuple(unreadable))
+    # Without the random separator, an unreadable entry reads the same in every poll.
+    return listing_of(table.rows(checked_text(reply)), _record, "|".join)
 
 
 def _record(row: list[str]) -> JobRecord:

@@ -3,7 +3,8 @@
 import posixpath
 import re
 
-from scheduler.adapters.slurm.replies import LOST_IN_TRANSIT, PROGRAM_NOT_STARTED
+from scheduler.adapters.replies import new_id
+from scheduler.adapters.slurm.replies import LOST_IN_TRANSIT
 from scheduler.commands import Reply
 from scheduler.errors import Refused, Unreachable
 from scheduler.requests import Submission
@@ -11,8 +12,6 @@ from scheduler.sbatch.arguments import arguments_for, clashes
 
 # Leaves room for the rest of a file name that has the job's name in it, by %x.
 MAX_NAME_BYTES = 200
-# sbatch's own are 1 and 255. Those between are a signal's, or that of a `timeout` around it.
-KILLED = range(124, 255)
 SILENCING_ARGUMENTS = ("-Q", "--quiet", "-W", "--wait")
 
 # A site's wrapper may drop --parsable.
@@ -47,17 +46,9 @@ def argv(sbatch: str, submission: Submission) -> tuple[str, ...]:
 
 def read_reply(reply: Reply) -> str:
     ids: list[str] = _ANNOUNCED_ID.findall(reply.text) or _PARSABLE_ID.findall(reply.text)
-    if reply.exit_code == 0:
-        if ids:
-            return ids[-1]
-        if _DRY_RUN.search(reply.error_text):
-            raise Refused(f"Nothing was submitted, because of --test-only. {reply.complaint}")
-        words = f"{reply.text}\n{reply.error_text}".strip()[-4000:]
-        raise Unreachable(f"sbatch did not give a job id. {words}".strip())
-    if reply.exit_code in PROGRAM_NOT_STARTED and not ids:
-        raise Refused(reply.complaint)
-    was_killed = reply.exit_code < 0 or reply.exit_code in KILLED
-    was_silent = not (reply.stdout.strip() or reply.stderr.strip())
-    if ids or was_killed or was_silent or LOST_IN_TRANSIT.search(reply.complaint):
+    if reply.exit_code == 0 and not ids and _DRY_RUN.search(reply.error_text):
+        raise Refused(f"Nothing was submitted, because of --test-only. {reply.complaint}")
+    # sbatch's own codes are 1 and 255.
+    if reply.exit_code in range(128, 255):
         raise Unreachable(reply.complaint)
-    raise Refused(reply.complaint)
+    return new_id(reply, ids, LOST_IN_TRANSIT)

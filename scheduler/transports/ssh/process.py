@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import paramiko
 
 from scheduler.commands import Reply
-from scheduler.errors import Unreachable
+from scheduler.errors import TimedOut, Unreachable
 from scheduler.transports.files import CHUNK_BYTES
 from scheduler.transports.ssh.hop import NETWORK_ERRORS
 
@@ -130,7 +130,7 @@ class Process:
         return seconds
 
     def _timed_out(self) -> Unreachable:
-        return Unreachable(f"There was no answer within {self._seconds:g} s from {self._host}.")
+        return TimedOut(f"There was no answer within {self._seconds:g} s from {self._host}.")
 
     def _lost(self) -> Unreachable:
         return Unreachable(

@@ -72,7 +72,7 @@ class ScriptedAdapter(LocalAdapter):
         self.scheduler.hear("list")
         return Listing(tuple(self.scheduler.queue), tuple(self.scheduler.unreadable.values()))
 
-    def look_up(self, submission_ids):
+    def look_up(self, submission_ids, since=None):
         self.scheduler.hear("look up", *submission_ids)
         wanted = set(submission_ids)
         known = {each.id: each for each in [*self.scheduler.accounting, *self.scheduler.queue]}

@@ -1,134 +1,175 @@
-"""What every adapter promises, tried on the real schedulers."""
+"""What every adapter promises. Those that cannot run here answer from their transcripts."""
 
-import getpass
-from datetime import UTC, datetime
-from fnmatch import fnmatchcase
+from dataclasses import fields
 
 import pytest
 
-from scheduler.adapters.base import Installation
-from scheduler.adapters.local import LocalAdapter
-from scheduler.errors import Refused
-from scheduler.requests import Stream
+from scheduler.adapters import ADAPTERS
+from scheduler.adapters.declarations import Ability, Feature
+from scheduler.errors import Refused, TimedOut, Unreachable
+from scheduler.requests import JobOptions
 from scheduler.states import Cause, State
-from scheduler.transports.local import LocalTransport
-from tests.support.adapter_accounts import Account, slurm_account
 from tests.support.waiting import wait_for
 
 FOR_EVER = "sleep 600"
+UNKNOWN = "999998"
+MEBIBYTE = 1024**2
 
 
-@pytest.fixture(params=["slurm", "local"])
-def account(request, tmp_path, monkeypatch):
-    if request.param == "slurm":
-        slurm = request.getfixturevalue("slurm")
-        yield slurm_account(slurm, "ada")
-        slurm.cancel_all()
-        return
-    monkeypatch.setenv("HOME", str(tmp_path))
-    adapter = LocalAdapter(LocalTransport().run, Installation(state_directory=f"{tmp_path}/queue"))
-    directory = tmp_path / "my job [1]"
-    directory.mkdir()
-    yield Account(adapter, getpass.getuser(), directory)
-    adapter.stop([job.submission_id for job in adapter.list_jobs().jobs])
-    wait_for(lambda: all(job.state.is_final for job in adapter.list_jobs().jobs))
+def skip_unless(stage, declared):
+    if declared not in stage.adapter_class.abilities | stage.adapter_class.features:
+        pytest.skip(f"declares that it lacks: {declared}")
 
 
-def logs(account, submission, submission_id):
-    """The contents of the files that the adapter says the submission writes."""
-    files = sorted(path for path in account.directory.rglob("*") if path.is_file())
-    return {
-        log.stream: [path.read_text() for path in files if fnmatchcase(str(path), log.pattern)]
-        for log in account.adapter.log_patterns(submission, submission_id, account.user)
-    }
+def running(account, job_id):
+    return account.when(job_id, lambda job: job.state is State.RUNNING)
 
 
-def test_job_runs_in_its_directory_and_completes(account):
-    before = datetime.now(UTC).replace(microsecond=0)
-    submission = account.submission("pwd; echo oops >&2", name="Müller's run 2", script="-rf.sh")
-    job_id = account.send(submission)
+def exit_code_of(account, job_id):
+    """Where the scheduler forgets a job at once, the job has written its code down."""
+    if Ability.EXIT_CODE_FILES in account.adapter.abilities:
+        wait_for(lambda: all(job.state.is_final for job in account.jobs(job_id).values()))
+        (code,) = account.adapter.exit_codes_left(str(account.directory), job_id).values()
+        return code
     job = account.outcome(job_id)
-
-    assert (job.state, job.exit_code, job.cause) == (State.COMPLETED, 0, None)
-    assert job.name == account.adapter.job_name("Müller's run 2")
-    assert (job.user, job.directory) == (account.user, str(account.directory))
-    assert before <= job.submitted_at <= job.started_at <= job.ended_at <= datetime.now(UTC)
-    assert logs(account, submission, job_id) == {Stream.OUTPUT: [f"{account.directory}\noops\n"]}
-    assert job in account.adapter.list_jobs().jobs
+    assert job.submission_id == job_id
+    outcome = (State.FAILED, Cause.EXIT_CODE) if job.exit_code else (State.COMPLETED, None)
+    assert (job.state, job.cause) == outcome
+    assert job.submitted_at <= job.started_at <= job.ended_at
+    return job.exit_code
 
 
-def test_failures_have_a_cause(account):
-    ids = [account.submit("exit 3"), account.submit("kill -KILL $$")]
-    exited, killed = map(account.outcome, ids)
-    assert (exited.state, exited.cause, exited.exit_code) == (State.FAILED, Cause.EXIT_CODE, 3)
-    assert (killed.state, killed.cause, killed.signal) == (State.FAILED, Cause.SIGNAL, 9)
-    assert killed.exit_code is None
+def test_empty_queue_is_an_answer(stage):
+    listing = stage.scene("empty").adapter.list_jobs()
+    assert [job for job in listing.jobs if not job.state.is_final] == []
+    assert listing.unreadable == ()
 
 
-def test_options_override_directives_and_a_running_job_can_be_stopped(account):
-    job_id = account.submit(
-        f"#SBATCH -t 5 --mem-per-cpu=64M -c 2\n{FOR_EVER}",
-        time_limit_seconds=600,
-        memory_bytes=200 * 1024**2,
-        cores=1,
-    )
-    job = account.when(job_id, lambda job: job.state is State.RUNNING)
-    assert (job.time_limit_seconds, job.memory_bytes, job.cpus) == (600, 200 * 1024**2, 1)
-    assert job.started_at
-    assert job.ended_at is None
-    assert sum(node.cpus_allocated for node in account.adapter.list_nodes()) == 1
+def test_unknown_job_is_absent_and_stopping_it_is_no_error(stage):
+    adapter = stage.scene("unknown").adapter
+    assert adapter.look_up([]).jobs == ()
+    assert adapter.look_up([UNKNOWN]).jobs == ()
+    adapter.stop([UNKNOWN])
 
+
+def test_dead_scheduler_is_neither_empty_nor_hung(stage):
+    account, outage = stage.dead()
+    adapter = account.adapter
+    with outage:
+        for ask in (adapter.list_jobs, lambda: adapter.look_up([UNKNOWN]), adapter.list_nodes):
+            if ask == adapter.list_nodes and not adapter.has_own_nodes:
+                continue  # another service knows those
+            with pytest.raises(Unreachable, match=r"\w") as failure:
+                ask()
+            assert not isinstance(failure.value, TimedOut)
+        with pytest.raises(Unreachable):
+            adapter.stop([UNKNOWN])
+
+
+def test_hung_scheduler_times_out(stage):
+    account, outage = stage.hung()
+    with outage:
+        with pytest.raises(TimedOut):
+            account.adapter.list_jobs()
+        with pytest.raises(TimedOut):
+            account.adapter.look_up([UNKNOWN])
+
+
+def test_job_completes(stage):
+    account = stage.scene("completes")
+    assert exit_code_of(account, account.send(account.from_starter("true"))) == 0
+
+
+def test_job_fails_with_its_exit_code(stage):
+    account = stage.scene("fails")
+    assert exit_code_of(account, account.submit("exit 3")) == 3
+
+
+def test_running_job_is_listed_and_can_be_stopped(stage):
+    account = stage.scene("stopped")
+    job_id = account.submit(FOR_EVER, time_limit_seconds=600)
+    job = running(account, job_id)
+    assert all([job.user, job.nodes, job.started_at])
+    assert (job.ended_at, job.exit_code, job.is_range) == (None, None, False)
+    listed = {each.id: each for each in account.adapter.list_jobs().jobs}[job.id]
+    assert (listed.state, listed.submission_id) == (State.RUNNING, job_id)
+
+    account.adapter.stop([job.id])
+    if Ability.OUTCOMES in account.adapter.abilities:
+        assert account.outcome(job_id).state is State.CANCELLED
+    else:
+        wait_for(lambda: all(each.state.is_final for each in account.jobs(job_id).values()))
     account.adapter.stop([job_id])
-    assert account.outcome(job_id).state is State.CANCELLED
-    account.adapter.stop([job_id, "999999"])
-    assert account.job(job_id).state is State.CANCELLED
 
 
-def test_array_tasks_have_their_own_outcomes_and_logs(account):
-    body = (
-        "#SBATCH -o %x-%A-%3a.out -e %j.err\necho $SLURM_ARRAY_TASK_ID\nexit $SLURM_ARRAY_TASK_ID"
-    )
-    submission = account.submission(body, name="a/b *", array="0-1")
-    array_id = account.send(submission)
-    tasks = account.finished(array_id)
-
-    assert {name: task.exit_code for name, task in tasks.items()} == {
-        f"{array_id}_0": 0,
-        f"{array_id}_1": 1,
-    }
-    assert logs(account, submission, array_id) == {
-        Stream.OUTPUT: ["0\n", "1\n"],
-        Stream.ERRORS: ["", ""],
-    }
-
-
-def test_waiting_tasks_are_one_range_that_can_be_stopped_by_its_id(account):
-    array_id = account.submit(FOR_EVER, array="1-19:2%1")
-    first = f"{array_id}_1"
-    wait_for(lambda: (task := account.jobs(array_id).get(first)) and task.state is State.RUNNING)
-    (waiting,) = [job for job in account.jobs(array_id).values() if job.is_range]
-    assert (waiting.submission_id, waiting.task_count, waiting.started_at) == (array_id, 9, None)
-
-    account.adapter.stop([waiting.id])
-    wait_for(lambda: sum(not job.state.is_final for job in account.jobs(array_id).values()) == 1)
-    assert account.jobs(array_id)[first].state is State.RUNNING
-    account.adapter.stop([array_id])
-    assert {job.state for job in account.finished(array_id).values()} == {State.CANCELLED}
-
-
-def test_impossible_request_is_refused_and_queues_nothing(account):
+def test_refusal_has_the_schedulers_words(stage):
+    account = stage.scene("refused")
     with pytest.raises(Refused, match=r"\w"):
-        account.submit("true", name="impossible", arguments=("--no-such-option",))
-    assert "impossible" not in {job.name for job in account.adapter.list_jobs().jobs}
+        account.submit("true", arguments=("--no-such-option",))
 
 
-@pytest.mark.parametrize("ids", [[], ["999998"], ["999998", "999999"]])
-def test_unknown_ids_are_absent(account, ids):
-    assert account.adapter.look_up(ids).jobs == ()
+def test_array_is_one_submission_of_several_tasks(stage):
+    skip_unless(stage, Feature.ARRAYS)
+    account = stage.scene("array")
+    array_id = account.submit(FOR_EVER, array="1-6%2")
+
+    def under_way():
+        tasks = account.jobs(array_id).values()
+        return any(task.state is State.RUNNING for task in tasks) and list(tasks)
+
+    tasks = wait_for(under_way)
+    assert {task.submission_id for task in tasks} == {array_id}
+    assert sum(task.task_count for task in tasks) == 6
+    assert any(task.is_range and task.task_count > 1 and not task.started_at for task in tasks)
+    account.adapter.stop([array_id])
 
 
-def test_every_node_is_listed_once_and_one_queue_is_the_default(account):
-    nodes, queues = account.adapter.list_nodes(), account.adapter.list_queues()
+def test_every_node_and_queue_is_listed_once(stage):
+    adapter = stage.scene("inventory").adapter
+    nodes, queues = adapter.list_nodes(), adapter.list_queues()
     assert len({node.name for node in nodes}) == len(nodes) > 0
-    assert {name for node in nodes for name in node.queues} == {queue.name for queue in queues}
-    assert sum(queue.is_default for queue in queues) == 1
+    assert sum(node.cpus for node in nodes) > 0
+    assert len({queue.name for queue in queues}) == len(queues)
+    assert bool(queues) == (Ability.QUEUES in adapter.abilities)
+    assert sum(queue.is_default for queue in queues) <= 1
+    assert set(adapter.list_choices()) <= adapter.options
+
+
+def test_details_of_a_running_job(stage):
+    skip_unless(stage, Ability.ATTRIBUTES)
+    account = stage.scene("details")
+    job = running(account, account.submit(FOR_EVER))
+    details = account.adapter.details(job)
+    assert len(dict(details.attributes)) > 10
+    assert any(job.user in value for _, value in details.attributes)
+    assert details.estimated_start is None
+
+
+@pytest.mark.parametrize("adapter", ADAPTERS.values(), ids=ADAPTERS)
+def test_starters_directives_are_read_back(adapter):
+    options = JobOptions(
+        time_limit_seconds=5400,
+        cores=2,
+        memory_bytes=512 * MEBIBYTE,
+        array="1-6" if Feature.ARRAYS in adapter.features else "",
+    )
+    starter = adapter.starter("echo hello", options)
+    reading = adapter.read_script(starter.files[starter.script])
+
+    assert starter.files["job.sh"].startswith("#!/bin/bash\n")
+    assert starter.files["job.sh"].endswith("\necho hello\n")
+    assert reading.warnings == ()
+    for name in ("time_limit_seconds", "cores", "memory_bytes", "array"):
+        assert getattr(reading.asked, name) == getattr(options, name), name
+    assert {each.option for each in reading.directives} - {None} <= adapter.options
+
+
+@pytest.mark.parametrize("adapter", ADAPTERS.values(), ids=ADAPTERS)
+def test_declarations_agree(adapter):
+    assert (
+        set(adapter.option_hints) <= adapter.options <= {each.name for each in fields(JobOptions)}
+    )
+    has_arrays = Feature.ARRAYS in adapter.features
+    assert has_arrays == ("array" in adapter.options) == bool(adapter.dialect.task_id)
+    assert Feature.MULTI_NODE not in adapter.features or adapter.dialect.parallel_example
+    assert ("queue" in adapter.options) <= (Ability.QUEUES in adapter.abilities)

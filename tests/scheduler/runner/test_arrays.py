@@ -3,7 +3,7 @@ from fnmatch import filter as matching
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scheduler.runner.indices import Indices
+from scheduler.indices import Indices
 from scheduler.states import State
 from tests.support.local_queue import HOLD
 from tests.support.waiting import wait_for

@@ -5,7 +5,7 @@ import pytest
 from scheduler.states import State
 from scheduler.usage import by_step, probe
 from tests.scheduler.usage.rounds import Rounds
-from tests.support.adapter_accounts import slurm_account
+from tests.support.adapter_accounts import live_account
 from tests.support.measured_job import THREE_NODES, MeasuredJob
 from tests.support.waiting import wait_for
 
@@ -20,12 +20,12 @@ def empty_queue_afterwards(slurm_with_own_ids):
 
 @pytest.fixture
 def ada(slurm, compute_nodes):
-    return slurm_account(slurm, "ada", profile=compute_nodes.profile + "echo Welcome\n")
+    return live_account(slurm, "ada", profile=compute_nodes.profile + "echo Welcome\n")
 
 
 @pytest.fixture
 def poller(slurm, compute_nodes):
-    return slurm_account(slurm, "cy", profile=compute_nodes.profile).adapter
+    return live_account(slurm, "cy", profile=compute_nodes.profile).adapter
 
 
 def start(account, *sizes, **options):

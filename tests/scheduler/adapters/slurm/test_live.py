@@ -7,7 +7,7 @@ import pytest
 from scheduler.errors import Refused, Unreachable
 from scheduler.records import NodeState, QueueRecord
 from scheduler.states import Cause, State
-from tests.support.adapter_accounts import slurm_account
+from tests.support.adapter_accounts import live_account
 from tests.support.waiting import wait_for
 
 MIB = 1024**2
@@ -23,7 +23,7 @@ def empty_queue_afterwards(slurm):
 
 @pytest.fixture
 def ada(slurm):
-    return slurm_account(slurm, "ada")
+    return live_account(slurm, "ada")
 
 
 def listed(account):
@@ -145,7 +145,7 @@ def test_profile_changes_no_answer_but_reaches_the_job(slurm):
         export SCANCEL_STATE=PENDING SCANCEL_PARTITION=debug SCANCEL_INTERACTIVE=true
         module() { echo "loaded $2"; }; export -f module
     """
-    ada = slurm_account(slurm, "ada", profile=profile)
+    ada = live_account(slurm, "ada", profile=profile)
     before = datetime.now(UTC).replace(microsecond=0)
     body = f"module load gcc; srun echo step; sbatch -H --wrap=true; env; echo end; {FOR_EVER}"
     job_id = ada.submit(body, nodes=2)
@@ -208,7 +208,7 @@ def test_outcomes_before_and_after_the_controller_forgets_them(slurm, ada):
         AccountingStorageTRES=None,
         AccountingStoreFlags=None,
     )
-    unaccounted = slurm_account(slurm, "ada", env=no_accounting)
+    unaccounted = live_account(slurm, "ada", env=no_accounting)
 
     def outcomes(account):
         jobs = map(account.outcome, expected)
@@ -235,7 +235,7 @@ def test_accounting_that_is_down_is_no_error(slurm, ada):
 
 
 def test_dead_controller_is_unreachable_and_takes_no_job(slurm):
-    ada = slurm_account(slurm, "ada", env=slurm.client_env(MessageTimeout=1))
+    ada = live_account(slurm, "ada", env=slurm.client_env(MessageTimeout=1))
     job_id = slurm.sbatch("ada", *HELD)
     with slurm.controller_stopped():
         for request in (
@@ -252,12 +252,12 @@ def test_dead_controller_is_unreachable_and_takes_no_job(slurm):
 
 
 def test_submit_that_times_out_is_no_refusal_because_the_job_may_be_accepted(slurm):
-    ada = slurm_account(slurm, "ada", env=slurm.client_env(MessageTimeout=1))
+    ada = live_account(slurm, "ada", env=slurm.client_env(MessageTimeout=1))
     with slurm.controller_frozen():
         with pytest.raises(Unreachable, match="timed out"):
             ada.submit("#SBATCH --hold", name="accepted late")
         with pytest.raises(Unreachable, match="timed out"):
             ada.adapter.look_up(["999999"])
-    patient = slurm_account(slurm, "ada")
+    patient = live_account(slurm, "ada")
     (job,) = wait_for(lambda: [j for j in listed(patient).values() if j.name == "accepted late"])
     assert job.directory == str(ada.directory)

@@ -1,0 +1,28 @@
+"""How scripts for sbatch are written."""
+
+from scheduler.adapters.declarations import Dialect
+from scheduler.requests import JobOptions, Starter
+from scheduler.sbatch.arguments import arguments_for
+from scheduler.sbatch.header import PREFIX
+from scheduler.scripts import bash_script
+
+DIALECT = Dialect(
+    name=PREFIX,
+    variable_prefixes=("SLURM_", "SLURMD_"),
+    job_id="$SLURM_JOB_ID",
+    task_id="${SLURM_ARRAY_TASK_ID}",
+    cores="${SLURM_CPUS_PER_TASK:-1}",
+    parallel_example="""\
+echo "Job $SLURM_JOB_ID has the nodes $SLURM_JOB_NODELIST."
+
+# srun starts one copy for each task. An MPI program is started the same way.
+srun bash -c 'echo "Task $SLURM_PROCID of $SLURM_NTASKS runs on $SLURMD_NODENAME"'""",
+)
+
+
+def starter(body: str, options: JobOptions) -> Starter:
+    logs = ["--output=output-%j.log", "--error=errors-%j.log"]
+    if options.array:
+        logs = ["--output=output-%A_%a.log"]
+    directives = [f"{PREFIX} {each}" for each in (*arguments_for(options), *logs)]
+    return Starter({"job.sh": bash_script(directives, body)}, "job.sh")

@@ -1,0 +1,65 @@
+"""The indices of an array, as Job Options takes them."""
+
+import re
+from dataclasses import dataclass
+
+# Up to 18 digits fit a machine word, which `len(range)` needs.
+_NUMBER = r"([0-9]{1,18})"
+_RANGE = re.compile(rf"{_NUMBER}(?:-{_NUMBER}(?::{_NUMBER})?)?")
+
+
+@dataclass(frozen=True)
+class ArraySpec:
+    ranges: tuple[range, ...]  # as written, so they may overlap
+    limit: int | None = None  # how many tasks may run at once
+
+    @property
+    def count(self) -> int:
+        """The number of tasks. An index given twice is one task, as in Slurm.
+
+        Only an index shared by two ranges that both have a step is counted twice.
+        """
+        runs = _merged([each for each in self.ranges if each.step == 1 or len(each) == 1])
+        total = sum(map(len, runs))
+        for stepped in {each for each in self.ranges if each.step > 1 and len(each) > 1}:
+            total += len(stepped) - sum(_count_within(stepped, run) for run in runs)
+        return total
+
+
+def parse_array(text: str) -> ArraySpec:
+    """Read `1-100`, `1,3,5`, `0-20:2` or `1-100%10`, without expanding it."""
+    indexes, _, limit = text.strip().partition("%")
+    if limit and not re.fullmatch(_NUMBER, limit):
+        raise ValueError(f"In “{text}”, % must be followed by how many tasks may run at once.")
+    ranges = []
+    for part in indexes.removeprefix("[").removesuffix("]").removesuffix(",").split(","):
+        match = _RANGE.fullmatch(part.strip())
+        if not match:
+            raise ValueError(
+                f"“{text}” is not an array range. Write it like 1-100, 1,3,5, 0-20:2 or 1-100%10."
+            )
+        first, last, step = int(match[1]), int(match[2] or match[1]), int(match[3] or 1)
+        if last < first:
+            raise ValueError(f"The array range {part} ends before it starts.")
+        if step == 0:
+            raise ValueError(f"The array range {part} needs a step of 1 or more.")
+        ranges.append(range(first, last + 1, step))
+    return ArraySpec(tuple(ranges), int(limit or 0) or None)
+
+
+def _merged(runs: list[range]) -> list[range]:
+    merged: list[range] = []
+    for run in sorted(runs, key=lambda each: each.start):
+        start, stop = run.start, run[-1] + 1
+        if merged and start <= merged[-1].stop:
+            previous = merged.pop()
+            start, stop = previous.start, max(previous.stop, stop)
+        merged.append(range(start, stop))
+    return merged
+
+
+def _count_within(stepped: range, run: range) -> int:
+    def count_below(end: int) -> int:
+        return len(range(stepped.start, min(stepped.stop, end), stepped.step))
+
+    return count_below(run.stop) - count_below(run.start)

@@ -1,0 +1,52 @@
+"""A script's #SBATCH settings as Job Options, as far as they can be."""
+
+import re
+from collections.abc import Callable, Mapping
+
+from scheduler.arrays import parse_array
+from scheduler.requests import JobOptions
+from scheduler.sbatch.values import parse_memory, parse_time
+
+_GPUS = re.compile(r"(?:^|,)gpu(?::[^,]*?)??(?::([0-9]{1,6}))?(?=,|$)")
+_ALL_OF = re.compile(r"[\w.-]+(?:[&,][\w.-]+)*")
+
+
+def options_in(settings: Mapping[str, str]) -> JobOptions:
+    def read(name: str, parse: Callable[[str], int | None] = _count) -> int | None:
+        try:
+            return parse(settings[name])
+        except (KeyError, ValueError):
+            return None
+
+    nodes, cores, nice = read("nodes"), read("cpus-per-task"), read("nice", int)
+    memory = read("mem", parse_memory)
+    if per_core := read("mem-per-cpu", parse_memory):
+        tasks = read("ntasks-per-node") or -(-(read("ntasks") or 1) // (nodes or 1))
+        memory = per_core * (cores or 1) * tasks
+    constraint = settings.get("constraint", "")
+    return JobOptions(
+        account=settings.get("account", ""),
+        queue=settings.get("partition", ""),
+        time_limit_seconds=read("time", parse_time),
+        nodes=nodes,
+        cores=cores,
+        memory_bytes=memory or None,
+        gpus=read("gres", _in_gres) or read("gpus-per-node", _of_any_model),
+        array=settings["array"] if read("array", lambda text: parse_array(text).count) else "",
+        qos=settings.get("qos", ""),
+        priority=-nice if nice else None,
+        features=constraint.replace("&", ",") if _ALL_OF.fullmatch(constraint) else "",
+    )
+
+
+def _count(text: str) -> int:
+    """Of a range such as 2-4, the least."""
+    return int(text.partition("-")[0])
+
+
+def _of_any_model(text: str) -> int:
+    return int(text.rpartition(":")[2])
+
+
+def _in_gres(text: str) -> int | None:
+    return int(match[1] or 1) if (match := _GPUS.search(text)) else None

@@ -1,6 +1,6 @@
 """A pytest plugin whose `gridengine` fixture is a real cluster on this machine.
 
-It has the one host localhost (8 slots, 16 GiB, two GPUs and the feature fast), the queues all.q
+It has the one host localhost (8 slots, 32 GiB, two GPUs and the feature fast), the queues all.q
 and short.q (30 minutes), the parallel environments smp and mpi, and the projects chem and bio.
 """
 

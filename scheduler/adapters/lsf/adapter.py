@@ -1,0 +1,242 @@
+"""Which of LSF's programs is asked what."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from scheduler.adapters.base import Adapter
+from scheduler.adapters.declarations import Ability, Evidence, Feature
+from scheduler.adapters.lsf import bhist, bjobs, directives, fields, hosts, queues, replies
+from scheduler.adapters.lsf import details as job_details
+from scheduler.adapters.lsf import ids as job_ids
+from scheduler.adapters.lsf import submission as bsub
+from scheduler.adapters.lsf.replies import Entry
+from scheduler.adapters.readings import StepReading
+from scheduler.adapters.replies import (
+    LISTING_TIMEOUT_SECONDS,
+    REQUEST_TIMEOUT_SECONDS,
+    SPOOL_BYTES,
+    USAGE_TIMEOUT_SECONDS,
+    in_batches,
+    joined,
+)
+from scheduler.commands import Command, Reply
+from scheduler.errors import NotFound, Refused, TimedOut, Unreachable
+from scheduler.records import JobRecord, Listing, NodeRecord, QueueRecord
+from scheduler.reports import Details
+from scheduler.requests import JobOptions, LogPattern, ScriptReading, Starter, Stream, Submission
+
+HISTORY_TIMEOUT_SECONDS = 60
+DEFAULT_USAGE_SECONDS = 30
+QUERY_VARIABLES = {
+    "TZ": "UTC",
+    "LC_ALL": "C",
+    "LSB_DISPLAY_YEAR": "Y",
+    "LSB_NTRIES": "1",  # else they wait for a dead scheduler for ever
+}
+PEEK = f'set -o pipefail; "$@" | sed "$0" | tail -c {SPOOL_BYTES}'
+PEEKED_PART = {
+    Stream.OUTPUT: "0,/^<< output from stdout >>$/d; /^<< output from stderr >>$/,$d",
+    Stream.ERRORS: "0,/^<< output from stderr >>$/d",
+}
+
+
+class LsfAdapter(Adapter):
+    title = "LSF"
+    evidence = Evidence.PUBLISHED
+    dialect = bsub.DIALECT
+    features = frozenset({Feature.ARRAYS, Feature.MULTI_NODE})
+    abilities = frozenset(
+        {Ability.OUTCOMES, Ability.QUEUES, Ability.JOB_USAGE, Ability.SPOOLED_OUTPUT}
+        | {Ability.ATTRIBUTES, Ability.RESOURCE_USE, Ability.EXPLANATIONS, Ability.START_ESTIMATES}
+    )
+    options = frozenset(
+        {"account", "queue", "time_limit_seconds", "nodes", "cores", "memory_bytes", "gpus"}
+        | {"array", "qos", "features", "arguments"}
+    )
+    option_hints = {
+        "account": "The project, as for bsub -P",
+        "cores": "Slots on each node",
+        "array": "Counted from 1, such as 1-100, 1,3,5 or 1-100%10",
+        "qos": "The service class, as for bsub -sla",
+        "features": "Boolean resources, as lshosts lists them",
+        "arguments": 'As on the command line, such as -w "done(123)"',
+    }
+    programs = ("bsub", "bjobs", "bkill", "bhosts")
+    locating_variables = ("LSF_ENVDIR", "LSF_SERVERDIR", "LSF_LIBDIR", "LSF_BINDIR")
+    default_poll_seconds = 30  # every listing is a query of the one mbatchd
+
+    def list_jobs(self) -> Listing:
+        return self._listing(replies.entries(self._bjobs(bjobs.FIELDS)))
+
+    def look_up(self, submission_ids: Sequence[str], since: datetime | None = None) -> Listing:
+        wanted = list(dict.fromkeys(filter(job_ids.is_submission, submission_ids)))
+        in_queue = joined(self._in_queue(batch) for batch in in_batches(wanted))
+        # Of an array that is over, bjobs may have forgotten the earlier tasks.
+        whole = {
+            job.submission_id
+            for job in in_queue.jobs
+            if job.id == job.submission_id or not job.state.is_final
+        }
+        others = [each for each in wanted if each not in whole]
+        history = joined(self._in_history(batch) for batch in in_batches(others))
+        asked = set(wanted)
+        jobs = {
+            job.id: job for job in (*history.jobs, *in_queue.jobs) if job.submission_id in asked
+        }
+        return Listing(tuple(jobs.values()), in_queue.unreadable)
+
+    def list_nodes(self) -> tuple[NodeRecord, ...]:
+        nodes = hosts.read_nodes(
+            replies.checked_text(self._ask("bhosts", "-w", "-X")),
+            lshosts=self._if_allowed("lshosts", "-w"),
+            lsload=self._if_allowed("lsload", "-w"),
+            gpus=self._if_allowed("bhosts", "-gpu", "-w"),
+        )
+        members = queues.hosts_by_queue(
+            self._if_allowed("bqueues", "-l"),
+            self._if_allowed("bmgroup", "-r", "-w"),
+            [node.name for node in nodes],
+        )
+        return tuple(
+            replace(node, queues=tuple(name for name in members if node.name in members[name]))
+            for node in nodes
+        )
+
+    def list_queues(self) -> tuple[QueueRecord, ...]:
+        short = replies.checked_text(self._ask("bqueues", "-w"))
+        return queues.read_queues(short, replies.checked_text(self._ask("bqueues", "-l")))
+
+    def details(self, job: JobRecord) -> Details:
+        job_id = job_ids.first_task(job.id)
+        entries = replies.entries(self._bjobs(job_details.FIELDS, [job_id]))
+        if not entries or "ERROR" in entries[0]:
+            raise NotFound(f"LSF no longer knows job {job.id}.")
+        is_waiting = job_details.is_waiting(entries[0])
+        long_form = self._if_allowed("bjobs", "-l", "-p", job_id) if is_waiting else ""
+        return job_details.read(entries[0], long_form, datetime.now(UTC))
+
+    def spooled_output(self, job: JobRecord, stream: Stream) -> bytes:
+        command = self._query("bpeek", job_ids.first_task(job.id))
+        argv = ("bash", "-c", PEEK, PEEKED_PART[stream], *command.argv)
+        reply = self.run(replace(command, argv=argv))
+        if reply.exit_code != 0 and replies.NO_ANSWER.search(reply.error_text):
+            raise Unreachable(reply.complaint)
+        return reply.stdout
+
+    def why_jobs_are_hidden(self, user: str) -> str:
+        level = self._parameter("SECURE_JOB_INFO_LEVEL")
+        if not level or user == "root":
+            return ""
+        administrators = re.search(r"administrators:(.*)", self._if_allowed("lsclusters", "-l"))
+        if administrators and user in administrators[1].split():
+            return ""
+        return f"lsb.params has SECURE_JOB_INFO_LEVEL={level}, and {user} is no LSF administrator."
+
+    @classmethod
+    def read_script(cls, text: str) -> ScriptReading:
+        return directives.read_script(text)
+
+    @classmethod
+    def starter(cls, body: str, options: JobOptions) -> Starter:
+        return bsub.starter(body, options)
+
+    def job_name(self, name: str) -> str:
+        return bsub.job_name(name)
+
+    def submit_command(self, submission: Submission) -> Command:
+        command = self.command(
+            "bsub", directory=submission.directory, timeout_seconds=REQUEST_TIMEOUT_SECONDS
+        )
+        return replace(command, argv=bsub.argv(command.argv[0], submission), fresh_login=True)
+
+    def read_submit_reply(self, reply: Reply) -> str:
+        return bsub.read_reply(reply)
+
+    def log_patterns(
+        self, submission: Submission, submission_id: str, user: str
+    ) -> tuple[LogPattern, ...]:
+        return bsub.log_patterns(submission, submission_id, user)
+
+    def stop(self, ids: Sequence[str]) -> None:
+        targets = [target for each in ids for target in job_ids.for_bkill(each)]
+        refusals = []
+        for batch in in_batches(targets):
+            refusals += replies.check_kill(self._ask("bkill", *batch))
+        if refusals:
+            raise Refused("\n".join(refusals)[:4000])
+
+    def step_usage_seconds(self) -> float | None:
+        return self._parameter("SBD_SLEEP_TIME") or DEFAULT_USAGE_SECONDS
+
+    def step_usage(self, ids_on_nodes: Sequence[str]) -> Sequence[StepReading]:
+        wanted = list(filter(job_ids.is_valid, ids_on_nodes))
+        if not wanted:
+            return ()
+        reply = self._bjobs(bjobs.USAGE_FIELDS, wanted, USAGE_TIMEOUT_SECONDS)
+        return bjobs.read_usage(replies.entries(reply), self._unit)
+
+    @property
+    def _unit(self) -> str:
+        return self.installation.env.get("LSF_UNIT_FOR_LIMITS") or fields.DEFAULT_UNIT
+
+    def _listing(self, entries: Sequence[Entry]) -> Listing:
+        return bjobs.read_listing(entries, datetime.now(UTC), self._unit)
+
+    def _in_queue(self, submission_ids: Sequence[str]) -> Listing:
+        reply = self._bjobs(bjobs.FIELDS, submission_ids)
+        entries = replies.entries(reply)
+        errors = [entry.get("ERROR", "") for entry in entries]
+        said = [reply.error_text, *errors] if entries else [reply.error_text, reply.text]
+        unknown = set(replies.NOT_FOUND.findall("\n".join(said)))
+        known = [each for each in entries if not replies.NOT_FOUND.match(each.get("ERROR", ""))]
+        answered = {entry.get("JOBID", "").partition("[")[0] for entry in known}
+        if passed_over := set(submission_ids) - unknown - answered:
+            raise Unreachable(f"bjobs said nothing of job {min(passed_over)}. {reply.error_text}")
+        return self._listing(known)
+
+    def _in_history(self, submission_ids: Sequence[str]) -> Listing:
+        """A site may keep its event files from users. mbatchd has answered, so it is no error."""
+        arguments = (*bhist.ARGUMENTS, *submission_ids)
+        try:
+            reply = self._ask("bhist", *arguments, timeout=HISTORY_TIMEOUT_SECONDS)
+        except TimedOut:
+            return Listing(())
+        return self._listing(bhist.finished(reply.text))
+
+    def _bjobs(
+        self,
+        names: Sequence[str],
+        ids: Sequence[str] = (),
+        timeout: float = LISTING_TIMEOUT_SECONDS,
+    ) -> Reply:
+        def ask(columns: Sequence[str]) -> Reply:
+            # -X names hosts where a site has condensed them into groups.
+            arguments = ("-a", "-u", "all", "-X", "-o", " ".join(columns), "-json", *ids)
+            return self._ask("bjobs", *arguments, timeout=timeout)
+
+        reply = ask(names)
+        if reply.exit_code != 0 and bjobs.UNKNOWN_FIELD.search(reply.complaint):
+            return ask([name for name in names if name not in bjobs.LATER_FIELDS])
+        return reply
+
+    def _parameter(self, name: str) -> int | None:
+        text = replies.checked_text(self._ask("bparams", "-a", timeout=USAGE_TIMEOUT_SECONDS))
+        match = re.search(rf"^\s*{name} *= *([0-9]+)", text, re.MULTILINE)
+        return fields.count(match[1]) if match else None
+
+    def _if_allowed(self, program: str, *arguments: str) -> str:
+        """Output that only adds to an answer, and that some sites or versions do not give."""
+        reply = self._ask(program, *arguments)
+        return reply.text if reply.exit_code == 0 else ""
+
+    def _ask(
+        self, program: str, *arguments: str, timeout: float = REQUEST_TIMEOUT_SECONDS
+    ) -> Reply:
+        return self.run(self._query(program, *arguments, timeout=timeout))
+
+    def _query(
+        self, program: str, *arguments: str, timeout: float = REQUEST_TIMEOUT_SECONDS
+    ) -> Command:
+        return self.command(program, *arguments, env=QUERY_VARIABLES, timeout_seconds=timeout)

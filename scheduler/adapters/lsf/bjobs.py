@@ -1,0 +1,169 @@
+"""Jobs as `bjobs -o FIELDS -json` has them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import datetime
+from functools import lru_cache
+
+from scheduler import hostlists
+from scheduler.adapters.lsf import dates, fields, ids, resources, states
+from scheduler.adapters.lsf.replies import Entry
+from scheduler.adapters.lsf.states import Standing
+from scheduler.adapters.readings import StepReading
+from scheduler.adapters.replies import listing_of
+from scheduler.indices import Indices
+from scheduler.records import JobRecord, Listing
+from scheduler.states import State
+
+FIELDS = (
+    *("jobid", "jobindex", "stat", "user", "queue", "exit_code", "exit_reason", "pend_reason"),
+    *("exec_host", "min_req_proc", "submit_time", "start_time", "finish_time", "runtimelimit"),
+    *("memlimit", "from_host", "user_group", "service_class", "application", "gpu_num"),
+    *("combined_resreq", "proj_name", "sub_cwd", "exec_cwd", "job_name"),
+)
+USAGE_FIELDS = ("jobid", "jobindex", "stat", "exec_host", "cpu_used", "mem")
+# They came with fix packs of 10.1, and bjobs refuses a field that it does not know.
+LATER_FIELDS = ("gpu_num", "gpu_mode", "gpu_alloc", "suspend_reason", "estimated_start_time")
+UNKNOWN_FIELD = re.compile(r"not a valid field|invalid field", re.IGNORECASE)
+LONGEST_NAME = 100
+FACTS = {
+    "FROM_HOST": "Submitted from",
+    "USER_GROUP": "LSF user group",
+    "APPLICATION": "Application profile",
+}
+
+_INDEX = re.compile(r"\[([0-9]{1,10})\]$")
+
+
+def read_listing(entries: Iterable[Entry], now: datetime, unit: str) -> Listing:
+    listing = listing_of(entries, lambda entry: read_job(entry, now, unit), _as_text)
+    jobs = {job.id: job for job in listing.jobs}
+    return Listing(_with_ranges(jobs.values()), listing.unreadable)
+
+
+def read_job(entry: Entry, now: datetime, unit: str) -> JobRecord:
+    job_id = id_of(entry)
+    if "ERROR" in entry:
+        raise ValueError(entry["ERROR"])
+    standing = _standing(entry)
+    # A waiting job's start, and an unfinished one's end, are forecasts even without a letter.
+    has_begun = standing.state.is_final or standing.state in states.BEGUN.values()
+    ended_at = dates.past(entry.get("FINISH_TIME", ""), now) if standing.state.is_final else None
+    started_at = dates.past(entry.get("START_TIME", ""), ended_at or now) if has_begun else None
+    submitted_at = dates.past(entry.get("SUBMIT_TIME", ""), started_at or ended_at or now)
+
+    nodes, node_count, slots = _placement(entry.get("EXEC_HOST", "") if has_begun else "")
+    cpus = slots or fields.count(entry.get("MIN_REQ_PROC", ""))
+    requirement = entry.get("COMBINED_RESREQ", "")
+    hosts = node_count or (resources.host_count(requirement, cpus) if cpus else None)
+    memory = resources.reserved_bytes(requirement, cpus or 1, hosts or 1, unit)
+    directories = (entry.get("EXEC_CWD", ""), entry.get("SUB_CWD", ""))
+    return JobRecord(
+        id=job_id,
+        submission_id=job_id.partition("[")[0],
+        name=_name(entry.get("JOB_NAME", ""), is_task="[" in job_id),
+        user=entry.get("USER", ""),
+        account=entry.get("PROJ_NAME", ""),
+        queue=entry.get("QUEUE", ""),
+        qos=entry.get("SERVICE_CLASS", ""),
+        state=standing.state,
+        native_state=entry.get("STAT", ""),
+        reason=standing.reason,
+        cause=standing.cause,
+        exit_code=standing.exit_code,
+        signal=fields.count(entry.get("SIGNAL", "")),
+        nodes=nodes,
+        node_count=hosts,
+        cpus=cpus,
+        # The limit comes first because it is printed with its unit.
+        memory_bytes=fields.size(entry.get("MEMLIMIT", ""), unit) or memory,
+        gpus=fields.count(entry.get("GPU_NUM", "")),
+        time_limit_seconds=fields.limit_seconds(entry.get("RUNTIMELIMIT", "")),
+        # It tells a job from another with its id, and bhist has seconds where bjobs may not.
+        submitted_at=submitted_at and submitted_at.replace(second=0),
+        started_at=started_at,
+        ended_at=ended_at,
+        # SUB_CWD may begin with $HOME, unexpanded.
+        directory=next((each for each in directories if each.startswith("/")), ""),
+        facts=tuple((label, entry[key]) for key, label in FACTS.items() if key in entry),
+    )
+
+
+def read_usage(entries: Iterable[Entry], unit: str) -> list[StepReading]:
+    return [
+        StepReading(
+            job=id_of(entry),
+            name="job",
+            nodes=tuple(fields.slots_by_host(entry.get("EXEC_HOST", ""))),
+            cpu_seconds=fields.seconds(entry.get("CPU_USED", "")),
+            memory_bytes=fields.size(entry.get("MEM", ""), unit),
+        )
+        for entry in entries
+        if entry.get("STAT") == "RUN" and ids.is_valid(_as_text(entry))
+    ]
+
+
+def id_of(entry: Entry) -> str:
+    job_id = _as_text(entry)
+    if not ids.is_valid(job_id) or "-" in job_id or "," in job_id:
+        raise ValueError(job_id)
+    return job_id
+
+
+def _as_text(entry: Entry) -> str:
+    """The id, as far as there is one. JOBINDEX is 0 outside an array."""
+    job_id = entry.get("JOBID", "a job without an id")
+    index = entry.get("JOBINDEX")
+    if index is None and (match := _INDEX.search(entry.get("JOB_NAME", ""))):
+        index = match[1]
+    return job_id if index in (None, "0") or "[" in job_id else f"{job_id}[{index}]"
+
+
+def _standing(entry: Entry) -> Standing:
+    native = entry.get("STAT", "")
+    has_hosts = "EXEC_HOST" in entry
+    if native == "DONE":
+        return Standing(State.COMPLETED, exit_code=0)
+    if native == "EXIT":
+        return states.exited(
+            entry.get("EXIT_REASON", ""),
+            fields.count(entry.get("EXIT_CODE", "")),
+            has_started=has_hosts or "START_TIME" in entry,
+        )
+    if native in states.BEGUN or (has_hosts and native not in states.NOT_BEGUN):
+        return Standing(states.BEGUN.get(native, State.RUNNING))
+    return states.waiting(native, entry.get("PEND_REASON", ""))
+
+
+@lru_cache(maxsize=4096)
+def _placement(exec_host: str) -> tuple[str, int, int]:
+    slots = fields.slots_by_host(exec_host)
+    return hostlists.fold(list(slots)), len(slots), slots.total()
+
+
+def _name(text: str, *, is_task: bool) -> str:
+    """A job that was given no name has its whole script for one."""
+    name = " ".join((_INDEX.sub("", text) if is_task else text).split())
+    return name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 1]}…"
+
+
+def _with_ranges(jobs: Iterable[JobRecord]) -> tuple[JobRecord, ...]:
+    """bjobs lists every waiting task. Those that wait for the same reason become one record."""
+    others = []
+    groups = defaultdict(list)
+    for job in jobs:
+        is_waiting = job.state in (State.QUEUED, State.BLOCKED, State.HELD)
+        if is_waiting and job.id != job.submission_id and not states.REQUEUED.search(job.reason):
+            groups[job.submission_id, job.state, job.reason].append(job)
+        else:
+            others.append(job)
+    return (*others, *map(_as_range, groups.values()))
+
+
+def _as_range(tasks: Sequence[JobRecord]) -> JobRecord:
+    by_index = {int(task.id.partition("[")[2][:-1]): task for task in tasks}
+    first = by_index[min(by_index)]
+    range_id = ids.of_range(first.submission_id, Indices.of(by_index))
+    return replace(first, id=range_id, is_range=True, task_count=len(by_index))

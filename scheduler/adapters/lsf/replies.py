@@ -1,0 +1,97 @@
+"""What the replies of LSF's programs have in common: JSON, tables, and ways to fail."""
+
+import json
+import re
+from collections.abc import Mapping
+
+from scheduler.commands import Reply
+from scheduler.errors import Refused, Unreachable
+
+Entry = Mapping[str, str]  # by field name in capitals; a missing value is left out
+
+CUT_OFF = "LSF's answer was cut off before its end."
+NO_ANSWER = re.compile(
+    r"LSF is down|LIM is down|not responding|cannot connect|please wait|timed? ?out"
+    r"|failed in an LSF library call|internal library call|communication|connection re",
+    re.IGNORECASE,
+)
+NOT_FOUND = re.compile(r"^Job <([0-9]+)(?:\[[0-9]+\])?> is not found", re.MULTILINE)
+
+_NO_JOBS = re.compile(r"^No (?:unfinished |matching )?job found\s*$", re.MULTILINE)
+_DOCUMENT = re.compile(r'\{\s*"(?:COMMAND|JOBS|RECORDS)"')
+_DOCUMENT_END = re.compile(r"\]\s*\}\s*\Z")
+_RECORD = re.compile(r"^ {4}\{\n(.*?)^ {4}\},?$", re.MULTILINE | re.DOTALL)
+_MEMBER = re.compile(r'^ {6}"(\w+)": ?"(.*)",?$', re.MULTILINE)
+_JOB_COUNT = re.compile(r'"JOBS": ?([0-9]{1,9})')
+_KILL_ANSWER = re.compile(
+    r"^(?:Job <[^>]*>|No (?:matching |unfinished )?job found).*", re.MULTILINE
+)
+_KILL_ACCEPTED = re.compile(r"is being|already finished|job found|not found|in progress")
+
+
+def checked_text(reply: Reply) -> str:
+    if reply.exit_code != 0:
+        raise Unreachable(reply.complaint)
+    return reply.text
+
+
+def entries(reply: Reply) -> list[Entry]:
+    """The records of `bjobs -json`, whose exit code is not 0 if any job is unknown."""
+    text = reply.text
+    start = _DOCUMENT.search(text)
+    if not start:
+        words = f"{text}\n{reply.error_text}"
+        if (_NO_JOBS.search(words) or NOT_FOUND.search(words)) and not NO_ANSWER.search(words):
+            return []
+        raise Unreachable(reply.complaint)
+    try:
+        document, _ = json.JSONDecoder(strict=False).raw_decode(text, start.start())
+        records = document.get("RECORDS", [] if document.get("JOBS") == 0 else None)
+    except (ValueError, RecursionError):
+        records = _line_by_line(text[start.start() :])
+    if not isinstance(records, list):
+        raise Unreachable(CUT_OFF)
+    is_failure = reply.exit_code != 0 and not _NO_JOBS.search(reply.error_text)
+    if not records and (is_failure or NO_ANSWER.search(reply.error_text)):
+        raise Unreachable(reply.complaint)
+    return [_entry(record) for record in records]
+
+
+def table(text: str, first_heading: str) -> list[dict[str, str]]:
+    """Columns need not line up with their headings. The last takes the rest of the line."""
+    lines = text.splitlines()
+    for at, line in enumerate(lines):
+        headings = line.split()
+        if headings[:1] == [first_heading]:
+            rows = (each.strip().split(maxsplit=len(headings) - 1) for each in lines[at + 1 :])
+            return [dict(zip(headings, row, strict=False)) for row in rows if row]
+    return []
+
+
+def check_kill(reply: Reply) -> list[str]:
+    """bkill's refusals. It also fails for a job that is already over."""
+    answers = _KILL_ANSWER.findall(f"{reply.text}\n{reply.error_text}")
+    if reply.exit_code == 0 and not answers:
+        return []
+    if reply.exit_code not in (0, 1, 255) or (
+        reply.exit_code and NO_ANSWER.search(reply.complaint)
+    ):
+        raise Unreachable(reply.complaint)
+    if not answers:
+        raise Refused(reply.complaint)
+    return [line for line in answers if not _KILL_ACCEPTED.search(line)]
+
+
+def _line_by_line(text: str) -> list[dict[str, str]] | None:
+    """One quote or backslash left unescaped in a job's name must not hide the whole queue."""
+    # The first of two equal keys counts: users' own text is in the last fields.
+    records = [dict(reversed(_MEMBER.findall(each))) for each in _RECORD.findall(text)]
+    announced = _JOB_COUNT.search(text)
+    if not (announced and int(announced[1]) == len(records) and _DOCUMENT_END.search(text)):
+        return None
+    return [{key: value.replace("\\/", "/") for key, value in each.items()} for each in records]
+
+
+def _entry(record: object) -> Entry:
+    members = record.items() if isinstance(record, dict) else [("TEXT", record)]
+    return {key: str(value).strip() for key, value in members if value not in (None, "", "-")}

@@ -1,0 +1,196 @@
+"""What is said to bsub, what its answer means, and where the job then writes."""
+
+import glob
+import posixpath
+import re
+from collections.abc import Sequence
+
+from scheduler.adapters.declarations import Dialect
+from scheduler.adapters.lsf import directives, fields, resources
+from scheduler.adapters.lsf.bjobs import LONGEST_NAME
+from scheduler.adapters.lsf.directives import Flag, last
+from scheduler.adapters.lsf.replies import NO_ANSWER
+from scheduler.adapters.lsf.resources import Section
+from scheduler.adapters.names import plain_name
+from scheduler.adapters.replies import new_id
+from scheduler.arrays import parse_array
+from scheduler.commands import Reply
+from scheduler.errors import Refused
+from scheduler.indices import Indices
+from scheduler.requests import JobOptions, LogPattern, Starter, Stream, Submission
+from scheduler.scripts import bash_script
+
+DIALECT = Dialect(
+    name=directives.PREFIX,
+    variable_prefixes=("LSB_", "LSF_"),
+    job_id="$LSB_JOBID",
+    task_id="${LSB_JOBINDEX}",
+    # LSB_MCPU_HOSTS is “host slots host slots …”.
+    cores="$(set -- $LSB_MCPU_HOSTS; echo ${2:-1})",
+    parallel_example="""\
+echo "Job $LSB_JOBID has these hosts and slots: $LSB_MCPU_HOSTS"
+
+# blaunch starts one copy for each slot. An MPI program is started with mpirun.
+blaunch hostname""",
+)
+# bsub reads directives only from its standard input.
+FEED_SCRIPT = 'exec "$@" <"$0"'
+
+_SUBMITTED = re.compile(r"Job <([1-9][0-9]*)> is submitted")
+_ABORTED = "Request aborted by esub"
+
+
+def job_name(name: str) -> str:
+    """Brackets would make an array of it, and a leading digit an id in others' dependencies."""
+    return plain_name(name, LONGEST_NAME)
+
+
+def starter(body: str, options: JobOptions) -> Starter:
+    flags = _flags_for(options, [])
+    if options.array:
+        flags += [Flag("-J", _with_array("job", options.array)), Flag("-o", "output-%J_%I.log")]
+    else:
+        flags += [Flag("-o", "output-%J.log"), Flag("-e", "errors-%J.log")]
+    lines = [f"{directives.PREFIX} {flag}" for flag in flags]
+    return Starter({"job.sh": bash_script(lines, body)}, "job.sh")
+
+
+def argv(bsub: str, submission: Submission) -> tuple[str, ...]:
+    flags = _command_line(submission)
+    for flag in (*directives.script_flags(submission.script_text), *flags):
+        if flag.name in directives.BLOCKING:
+            raise Refused(f"With {flag.name}, bsub waits until the job has ended. Remove it.")
+    if stray := [flag.value for flag in flags if not flag.name]:
+        raise Refused(
+            f"bsub would run “{stray[0]}” in place of the script. Remove it, or quote it."
+        )
+    script = posixpath.join(".", submission.script)
+    words = (word for flag in flags for word in flag.words)
+    return ("bash", "-c", FEED_SCRIPT, script, bsub, *words)
+
+
+def read_reply(reply: Reply) -> str:
+    ids = _SUBMITTED.findall(f"{reply.error_text}\n{reply.text}")
+    # A site's filter may say anything, even of time-outs, and runs before the job is sent.
+    if not ids and _ABORTED in reply.error_text + reply.text:
+        raise Refused(f"{reply.text}\n{reply.error_text}".strip()[-4000:])
+    return new_id(reply, ids, NO_ANSWER)
+
+
+def log_patterns(submission: Submission, submission_id: str, user: str) -> tuple[LogPattern, ...]:
+    flags = [*directives.script_flags(submission.script_text), *_command_line(submission)]
+    is_array = bool(directives.array_in(last(flags, "-J")))
+    values = {"%J": submission_id, "%I": "[0-9]*" if is_array else "0", "%U": glob.escape(user)}
+
+    def filled(text: str) -> str:
+        return re.sub(r"%[JIU]", lambda match: values[match[0]], glob.escape(text))
+
+    directory = posixpath.join(glob.escape(submission.directory), filled(last(flags, "-cwd")))
+    in_directory = "%J.%I" if is_array else "%J"
+    streams: dict[str, Stream] = {}
+    for stream, name, ending in (
+        (Stream.OUTPUT, last(flags, "-o", "-oo"), "out"),
+        (Stream.ERRORS, last(flags, "-e", "-eo"), "err"),
+    ):
+        if name.endswith("/"):
+            name += f"{in_directory}.{ending}"
+        if name and name != "/dev/null":
+            streams.setdefault(posixpath.normpath(posixpath.join(directory, filled(name))), stream)
+    return tuple(LogPattern(stream, path) for path, stream in streams.items())
+
+
+def _command_line(submission: Submission) -> list[Flag]:
+    """Each option is given once, since the command line overrides the script."""
+    options = submission.options
+    further = directives.flags_in(options.arguments)
+    earlier = [*directives.script_flags(submission.script_text), *further]
+    # The name and the array are one option, so the script's array has to be repeated.
+    array = options.array or directives.array_in(last(earlier, "-J"))
+    flags = [Flag("-J", _with_array(job_name(submission.name), array))]
+    flags += _flags_for(options, earlier)
+    if not last(earlier, "-o", "-oo"):  # else the output is sent by mail
+        flags.append(Flag("-o", "output-%J_%I.log" if array else "output-%J.log"))
+    given = {flag.name for flag in flags}
+    return [*flags, *(flag for flag in further if flag.name not in given)]
+
+
+def _with_array(name: str, array: str) -> str:
+    if not array:
+        return name
+    if mistake := directives.array_mistake(array):
+        raise Refused(mistake)
+    spec = parse_array(array)
+    limit = f"%{spec.limit}" if spec.limit else ""
+    return f"{name}[{Indices(spec.ranges)}]{limit}"
+
+
+def _flags_for(options: JobOptions, earlier: Sequence[Flag]) -> list[Flag]:
+    asked = directives.asked(earlier)
+    nodes = options.nodes or asked.nodes or 1
+    cores = options.cores or asked.cores or 1
+    time_limit, memory = options.time_limit_seconds, options.memory_bytes
+    values = {
+        "-P": options.account,
+        "-q": options.queue,
+        "-sla": options.qos,
+        "-W": fields.format_limit(time_limit) if time_limit else "",
+        "-n": str(nodes * cores) if options.nodes or options.cores else "",
+        # Where LSF enforces the limit, it adds up the job's processes on all hosts.
+        "-M": fields.format_size(memory * nodes) if memory else "",
+        "-gpu": _gpu_request(options.gpus, last(earlier, "-gpu")),
+        "-R": _requirement(options, earlier, nodes, cores),
+    }
+    return [Flag(name, value) for name, value in values.items() if value]
+
+
+def _gpu_request(gpus: int | None, earlier: str) -> str:
+    if gpus is None or not (gpus or earlier):
+        return ""
+    if not gpus:
+        raise Refused("No argument of bsub undoes -gpu. Remove it from the script.")
+    kept = [part for part in earlier.split(":") if "=" in part and not part.startswith("num=")]
+    return ":".join([f"num={gpus}", *kept])
+
+
+def _requirement(options: JobOptions, earlier: Sequence[Flag], nodes: int, cores: int) -> str:
+    """One -R on the command line replaces all of the script's, so what stays is repeated."""
+    given = [flag.value for flag in earlier if flag.name == "-R"]
+    sections = [section for each in given for section in resources.sections(each)]
+    added = []
+    if options.features:
+        sections = [section.without_features() for section in sections]
+        added.append(Section("select", " && ".join(_features(options.features))))
+    if options.memory_bytes:
+        sections = [section.without_memory() for section in sections]
+        # Without /host, some sites reserve this much for each slot.
+        added.append(Section("rusage", f"mem={fields.format_size(options.memory_bytes)}/host"))
+    if options.nodes or options.cores:
+        sections = [section for section in sections if section.name != "span"]
+        added.append(Section("span", "hosts=1" if nodes == 1 else f"ptile={cores}"))
+    if not added:
+        return ""
+    if not all(map(resources.is_simple, given)):
+        raise Refused(
+            "The script's -R has several parts in braces, to which nodes, cores, memory and "
+            "features cannot be added. Change them in the script."
+        )
+    return _merged([*sections, *added])
+
+
+def _features(text: str) -> list[str]:
+    names = [name.strip() for name in text.split(",")]
+    for name in names:
+        if not resources.NAME.fullmatch(name):
+            raise Refused(f"“{name}” is not the name of an LSF resource, as lshosts lists them.")
+    return names
+
+
+def _merged(sections: Sequence[Section]) -> str:
+    """A string may have only one section of each name."""
+    texts: dict[str, list[str]] = {}
+    for section in sections:
+        if section.text:
+            texts.setdefault(section.name, []).append(section.text)
+    if len(selections := texts.get("select", [])) > 1:
+        texts["select"] = [" && ".join(f"({each})" for each in selections)]
+    return " ".join(str(Section(name, ":".join(parts))) for name, parts in texts.items())

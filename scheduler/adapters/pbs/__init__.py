@@ -1,0 +1,1 @@
+"""What Torque and PBS Pro have kept in common from their ancestor."""

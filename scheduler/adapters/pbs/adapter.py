@@ -1,0 +1,216 @@
+"""The part of an adapter that is the same for Torque and PBS Pro."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import ClassVar
+
+from scheduler.adapters.base import Adapter
+from scheduler.adapters.names import plain_name
+from scheduler.adapters.pbs import jobs, logs, qsub, queues, replies
+from scheduler.adapters.pbs.ids import JobId, is_id, read_id, read_target
+from scheduler.adapters.pbs.jobs import ID
+from scheduler.adapters.pbs.replies import Attributes
+from scheduler.adapters.pbs.scripts import Language, Values
+from scheduler.adapters.pbs.settings import Setting
+from scheduler.adapters.readings import StepReading
+from scheduler.adapters.replies import (
+    LISTING_TIMEOUT_SECONDS,
+    REQUEST_TIMEOUT_SECONDS,
+    USAGE_TIMEOUT_SECONDS,
+    in_batches,
+    listing_of,
+)
+from scheduler.commands import Command, Reply
+from scheduler.errors import ClusterError, NotFound, Refused, Unreachable
+from scheduler.records import JobRecord, Listing, QueueRecord
+from scheduler.reports import Details
+from scheduler.requests import JobOptions, LogPattern, ScriptReading, Starter, Stream, Submission
+
+LONGEST_NAME = 200  # PBS Pro takes 230, and the rest of a log's file name must fit too
+# qstat writes times in its own zone, without saying which.
+FIXED = {"TZ": "UTC", "LC_ALL": "C"}
+
+
+class PbsAdapter(Adapter):
+    language: ClassVar[Language]
+
+    def look_up(self, submission_ids: Sequence[str], since: datetime | None = None) -> Listing:
+        asked = {read_id(each).number: each for each in submission_ids if is_id(each)}
+        found, unknown = self._jobs_by_id(list(asked.values()), LISTING_TIMEOUT_SECONDS)
+        listing = self._listing(found)
+        # The server may spell its own name otherwise than it did at submission.
+        records = [
+            replace(job, submission_id=asked[read_id(job.submission_id).number])
+            for job in listing.jobs
+        ]
+        unanswered = self._unanswered(asked.values(), found, unknown)
+        notes = [f"{each} was neither listed nor called unknown" for each in unanswered]
+        return Listing(tuple(records), (*listing.unreadable, *notes))
+
+    def list_queues(self) -> tuple[QueueRecord, ...]:
+        server = self._server()
+        return tuple(queues.read_queue(*each, server) for each in self._queues().items())
+
+    def why_jobs_are_hidden(self, user: str) -> str:
+        return queues.why_jobs_are_hidden(self._server(), user)
+
+    def details(self, job: JobRecord) -> Details:
+        return self._details(self._one_job(job))
+
+    def spooled_output(self, job: JobRecord, stream: Stream) -> bytes:
+        try:
+            attributes = self._one_job(job)
+        except NotFound:
+            return b""
+        letter = logs.letters(attributes.get("Join_Path", "")).get(stream)
+        nodes = jobs.hosts(attributes)
+        if not letter or not nodes or self._read_job(attributes).state.is_final:
+            return b""
+        home = self.installation.env.get("PBS_HOME")
+        argv = logs.spool_argv(nodes[0], read_id(attributes[ID]), letter, home)
+        reply = self.run(Command(argv, timeout_seconds=USAGE_TIMEOUT_SECONDS))
+        return logs.read_spool(reply, nodes[0])
+
+    def step_usage(self, ids_on_nodes: Sequence[str]) -> Sequence[StepReading]:
+        asked = dict.fromkeys(filter(is_id, ids_on_nodes))
+        found, _ = self._jobs_by_id(list(asked), USAGE_TIMEOUT_SECONDS)
+        running = {job[ID]: job for job in found if job.get("job_state") == "R"}
+        return [
+            jobs.step_reading(job)
+            for job_id, job in running.items()
+            if job_id in asked and "resources_used.cput" in job
+        ]
+
+    @classmethod
+    def read_script(cls, text: str) -> ScriptReading:
+        return cls.language.read_script(text)
+
+    @classmethod
+    def starter(cls, body: str, options: JobOptions) -> Starter:
+        values = qsub.settings_for(cls.language, options, {})
+        return cls.language.starter(body, [Setting(k, v) for k, v in values.items() if v])
+
+    def job_name(self, name: str) -> str:
+        return plain_name(name, LONGEST_NAME)
+
+    def submit_command(self, submission: Submission) -> Command:
+        command = self.command(
+            "qsub", directory=submission.directory, timeout_seconds=REQUEST_TIMEOUT_SECONDS
+        )
+        argv = self._request(submission).argv(command.argv[0], submission.script)
+        return replace(command, argv=argv, fresh_login=True)
+
+    def read_submit_reply(self, reply: Reply) -> str:
+        return replies.read_new_id(reply)
+
+    def log_patterns(
+        self, submission: Submission, submission_id: str, user: str
+    ) -> tuple[LogPattern, ...]:
+        values, job = self._request(submission).values, read_id(submission_id)
+        try:
+            return tuple(
+                LogPattern(stream, pattern)
+                for stream, letter in logs.letters(values.get("-j", "")).items()
+                for pattern in self._log_files(letter, values, job, submission.directory)
+                if not pattern.startswith("/dev/null")
+            )
+        except ClusterError:  # the home directory is not known, but the job has been submitted
+            return ()
+
+    def stop(self, ids: Sequence[str]) -> None:
+        targets = [(each, *read_target(each)) for each in ids]
+        calls = list(in_batches([text for text, _, tasks in targets if not tasks]))
+        for _, array, tasks in targets:
+            calls += self._deletions(array, tasks)
+        refusals = [
+            line for each in calls for line in replies.check_deletion(self._ask("qdel", *each))
+        ]
+        if refusals:
+            raise Refused("\n".join(refusals)[:4000])
+
+    @abstractmethod
+    def _query(self, ids: Sequence[str], timeout: float) -> tuple[list[Attributes], set[str]]:
+        """These jobs with their tasks, perhaps among others, and the numbers called unknown."""
+
+    @abstractmethod
+    def _read_job(self, job: Attributes) -> JobRecord:
+        """Raises `ValueError` if it has no id."""
+
+    @abstractmethod
+    def _queues(self) -> dict[str, Attributes]: ...
+
+    @abstractmethod
+    def _log_files(self, letter: str, values: Values, job: JobId, directory: str) -> list[str]:
+        """Patterns for the file `o` or `e`."""
+
+    @abstractmethod
+    def _deletions(self, array: JobId, tasks: Sequence[range]) -> Iterator[Sequence[str]]:
+        """The arguments of each call of qdel."""
+
+    def _listing(self, found: Iterable[Attributes]) -> Listing:
+        listing = listing_of(found, self._read_job, lambda job: job.get(ID) or "A job without id")
+        return replace(listing, jobs=jobs.with_waiting_tasks_folded(listing.jobs))
+
+    def _details(self, job: Attributes) -> Details:
+        return Details(
+            attributes=jobs.shown_attributes(job),
+            resources=jobs.resource_use(job),
+            explanation=jobs.explanation(job, self._read_job(job)),
+        )
+
+    def _jobs_by_id(self, ids: Sequence[str], timeout: float) -> tuple[list[Attributes], set[str]]:
+        found: list[Attributes] = []
+        unknown: set[str] = set()
+        for batch in in_batches(ids):
+            numbers = {read_id(each).number for each in batch}
+            listed, absent = self._query(batch, timeout)
+            found += [job for job in listed if _number(job) in numbers]
+            unknown |= absent
+        return found, unknown
+
+    @staticmethod
+    def _unanswered(ids: Iterable[str], found: list[Attributes], unknown: set[str]) -> list[str]:
+        """An array or a job is answered for by any task; a task only by itself."""
+        listed = [read_id(job[ID]) for job in found if is_id(job.get(ID, ""))]
+        answered = {(job.number, index) for job in listed for index in (job.task_index, None)}
+        return [
+            each
+            for each in ids
+            if (job := read_id(each)).number not in unknown
+            and (job.number, job.task_index) not in answered
+        ]
+
+    def _one_job(self, record: JobRecord) -> Attributes:
+        """The first of a range's tasks stands for them all."""
+        job, tasks = read_target(record.id)
+        job_id = job.task(tasks[0][0]) if tasks else record.id
+        found, unknown = self._jobs_by_id([job_id], REQUEST_TIMEOUT_SECONDS)
+        for each in found:
+            if read_id(job_id).task_index in (None, read_id(each[ID]).task_index):
+                return each
+        if job.number in unknown:
+            raise NotFound(f"{self.title} no longer knows the job {record.id}.")
+        raise Unreachable(f"qstat said nothing of the job {job_id}.")
+
+    def _request(self, submission: Submission) -> qsub.Request:
+        return qsub.request(self.language, submission, self.job_name(submission.name))
+
+    def _server(self) -> Attributes:
+        return next(iter(replies.read_blocks(self._ask("qstat", "-B", "-f"), "Server").values()))
+
+    def _home(self) -> str:
+        lines = replies.checked_text(self.run(Command(("printenv", "HOME")))).splitlines()
+        if not lines or not lines[-1].startswith("/"):
+            raise Unreachable("The home directory is not known.")
+        return lines[-1]
+
+    def _ask(
+        self, program: str, *arguments: str, timeout: float = REQUEST_TIMEOUT_SECONDS
+    ) -> Reply:
+        return self.run(self.command(program, *arguments, env=FIXED, timeout_seconds=timeout))
+
+
+def _number(job: Attributes) -> str | None:
+    return read_id(job[ID]).number if is_id(job.get(ID, "")) else None

@@ -1,0 +1,153 @@
+"""Records, details and figures of use from the attributes that both schedulers give a job."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
+
+from scheduler import hostlists
+from scheduler.adapters.pbs.ids import range_id, read_id
+from scheduler.adapters.pbs.replies import Attributes
+from scheduler.adapters.pbs.values import read_duration, read_size
+from scheduler.adapters.readings import StepReading
+from scheduler.arrays import parse_array
+from scheduler.records import Facts, JobRecord
+from scheduler.reports import ResourceUse
+from scheduler.states import Cause, State
+
+ID = "Job_Id"
+ENVIRONMENT = "Variable_List"
+SIGNALLED = 256  # is added to the signal's number in an exit status
+WAITING = (State.QUEUED, State.BLOCKED, State.HELD)
+DEPENDENCY = "Dependency"
+HOLDS = {"u": "User hold", "o": "Operator hold", "s": "System hold", "p": "Bad password"}
+
+_ABOUT_THE_PAST = re.compile(r"Job (?:started on|run at|Array Began)")
+_AMOUNTS = re.compile(r" \(R: .*\)$")  # what is free just now, which would change at every poll
+_OBSTACLE = re.compile(r"Can Never Run|\blimit\b|Queue not started", re.IGNORECASE)
+
+
+class Standing(NamedTuple):
+    """A job's state, and all that explains it."""
+
+    state: State
+    reason: str = ""
+    cause: Cause | None = None
+    exit_code: int | None = None
+    signal: int | None = None
+
+
+def waiting(job: Attributes) -> Standing:
+    """For a job that has not started, which includes one in a state that is not known."""
+    comment = _AMOUNTS.sub("", job.get("comment", ""))
+    comment = "" if _ABOUT_THE_PAST.match(comment) else comment
+    letter, holds = job.get("job_state"), job.get("Hold_Types", "")
+    if letter == "W":
+        return Standing(State.BLOCKED, comment or "Waiting for its start time")
+    if letter != "H":
+        return Standing(State.BLOCKED if _OBSTACLE.search(comment) else State.QUEUED, comment)
+    if "u" not in holds and "o" not in holds:
+        if "s" in holds and "after" in job.get("depend", ""):
+            return Standing(State.BLOCKED, DEPENDENCY)
+        if "l" in holds:
+            return Standing(State.BLOCKED, "Array slot limit")
+    # A hold leaves in place the comment on why the job waited before.
+    own_words = "" if comment.startswith("Not Running") else comment
+    return Standing(State.HELD, own_words or ", ".join(HOLDS[h] for h in holds if h in HOLDS))
+
+
+def exited(status: int) -> Standing:
+    """For a status that is the script's own."""
+    if status > SIGNALLED:
+        return Standing(State.FAILED, cause=Cause.SIGNAL, signal=status % 128)
+    if status:
+        return Standing(State.FAILED, cause=Cause.EXIT_CODE, exit_code=status)
+    return Standing(State.COMPLETED, exit_code=0)
+
+
+def hosts(job: Attributes) -> tuple[str, ...]:
+    """Each once, beginning with the one that runs the script."""
+    names = (part.partition("/")[0] for part in job.get("exec_host", "").split("+"))
+    return tuple(dict.fromkeys(filter(None, names)))
+
+
+@lru_cache(maxsize=4096)
+def folded(names: tuple[str, ...]) -> str:
+    return hostlists.fold(names) if len(names) > 1 else "".join(names)
+
+
+def owner(job: Attributes) -> str:
+    return job.get("Job_Owner", "").partition("@")[0] or job.get("euser", "")
+
+
+def facts(job: Attributes, labels: dict[str, str]) -> Facts:
+    return tuple((label, job[name]) for name, label in labels.items() if job.get(name))
+
+
+def array_size(indices: str) -> int | None:
+    try:
+        return parse_array(indices).count
+    except ValueError:
+        return None
+
+
+def with_waiting_tasks_folded(records: Iterable[JobRecord]) -> tuple[JobRecord, ...]:
+    """Also leaves out an array's own record if its tasks are there.
+
+    Tasks that were deleted before they started stay apart. More may be deleted, and the server
+    forgets them one by one, so no group of them would keep its id.
+    """
+    by_id = {record.id: (read_id(record.id), record) for record in records}
+    with_tasks = {job.submission_id for job, _ in by_id.values() if job.task_index is not None}
+    kept = []
+    groups: dict[tuple[str, State, str], dict[int, JobRecord]] = defaultdict(dict)
+    for job, record in by_id.values():
+        waits = record.state in WAITING and not record.restarts
+        if job.task_index is not None and waits:
+            groups[record.submission_id, record.state, record.reason][job.task_index] = record
+        elif record.id not in with_tasks:
+            kept.append(replace(record, is_range=True) if job.is_array and waits else record)
+    for (array_id, _, _), tasks in groups.items():
+        whole = range_id(array_id, tasks)
+        kept.append(replace(tasks[min(tasks)], id=whole, is_range=True, task_count=len(tasks)))
+    return tuple(kept)
+
+
+def shown_attributes(job: Attributes) -> Facts:
+    """All but the environment, which after `qsub -V` may hold secrets."""
+    return tuple(each for each in job.items() if not each[0].startswith(ENVIRONMENT))
+
+
+def explanation(job: Attributes, record: JobRecord) -> str:
+    if record.state not in WAITING or not record.reason:
+        return ""
+    if record.reason == DEPENDENCY:
+        return f"It waits for other jobs: {job['depend']}"
+    comment = job.get("comment", "")  # with the amounts that a record leaves out
+    return comment if comment.startswith(record.reason) else record.reason
+
+
+def resource_use(job: Attributes) -> tuple[ResourceUse, ...]:
+    used = {
+        name.removeprefix("resources_used."): value
+        for name, value in job.items()
+        if name.startswith("resources_used.")
+    }
+    return tuple(
+        ResourceUse(name=name, used=used.get(name, ""), requested=requested)
+        for name in dict.fromkeys(("walltime", "cput", "ncpus", "ngpus", "mem", "vmem", *used))
+        if (requested := job.get(f"Resource_List.{name}", "")) or name in used
+    )
+
+
+def step_reading(job: Attributes) -> StepReading:
+    return StepReading(
+        job=job[ID],
+        name="job",
+        nodes=hosts(job),
+        cpu_seconds=read_duration(job.get("resources_used.cput", "")),
+        memory_bytes=read_size(job.get("resources_used.mem", "")),
+        clock=read_duration(job.get("resources_used.walltime", "")),
+    )

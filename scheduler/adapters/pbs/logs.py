@@ -1,0 +1,74 @@
+"""Where a job's output is: in the end, and on its first node while it runs."""
+
+import glob
+import posixpath
+import re
+import shlex
+from collections.abc import Sequence
+
+from scheduler.adapters.pbs.ids import JobId
+from scheduler.adapters.replies import SPOOL_BYTES
+from scheduler.commands import Reply
+from scheduler.errors import Unreachable
+from scheduler.requests import Stream
+
+SPOOL_SUFFIXES = {"o": "OU", "e": "ER"}
+HOMES = ("/var/spool/torque", "/var/spool/pbs", "/var/spool/PBS", "/opt/torque", "/usr/spool/PBS")
+# Host keys are checked as the site has arranged; BatchMode turns a question into a refusal.
+SSH = (
+    *("ssh", "-T", "-n", "-oBatchMode=yes", "-oConnectTimeout=5", "-oLogLevel=ERROR"),
+    *("-oForwardAgent=no", "-oForwardX11=no", "-oClearAllForwardings=yes", "--"),
+)
+MARKER = "jobdeck-spool"  # what comes before it was printed by a login profile
+# On one line, for a login shell that is csh. Anyone may write to the spool, hence -O.
+READ_SPOOL = (
+    f'echo {MARKER}; new=$1 old=$2 suffix=$3; shift 3; for place in "$@" '
+    '"$(sed -n s/^PBS_HOME=//p /etc/pbs.conf 2>/dev/null)/spool" ~/.pbs_spool ~; do '
+    'for file in "$place/$new".*"$suffix" "$place/$old".*"$suffix"; do '
+    f'[ -f "$file" ] && [ -O "$file" ] && exec tail -c {SPOOL_BYTES} -- "$file"; '
+    "done; done; true"
+)
+
+_HOST_PREFIX = re.compile(r"^[\w.-]*:")
+
+
+def letters(join: str) -> dict[Stream, str]:
+    """Which of the files `o` and `e` has each stream, after `-j`."""
+    if join in ("oe", "eo"):
+        return {Stream.OUTPUT: join[0]}
+    return {Stream.OUTPUT: "o", Stream.ERRORS: "e"}
+
+
+def without_host(path: str) -> tuple[str, bool]:
+    """Also whether it named a host, which makes a relative path start at the home directory."""
+    bare = _HOST_PREFIX.sub("", path)
+    return bare, bare != path
+
+
+def patterns_for(
+    path: str, base: str, names_in_directory: Sequence[str], ending: str = ""
+) -> list[str]:
+    """`path` is the value of `-o` or `-e`, and `base` a directory. The rest are patterns."""
+    whole = posixpath.normpath(posixpath.join(glob.escape(base), path))
+    in_directory = [posixpath.join(whole, name) for name in names_in_directory]
+    last = posixpath.basename(path)
+    if last in ("", ".", ".."):
+        return in_directory
+    # Only the cluster knows whether `logs` is a directory.
+    return [whole + ending] if "." in last else [whole + ending, *in_directory]
+
+
+def spool_argv(node: str, job: JobId, letter: str, home: str | None) -> tuple[str, ...]:
+    stems = [job.number] * 2
+    if job.task_index is not None:
+        stems = [f"{job.number}[{job.task_index}]", f"{job.number}-{job.task_index}"]
+    places = [posixpath.join(each, "spool") for each in ((home,) if home else HOMES)]
+    remote = ("bash", "-c", READ_SPOOL, "jobdeck", *stems, SPOOL_SUFFIXES[letter], *places)
+    return (*SSH, node, shlex.join(remote))
+
+
+def read_spool(reply: Reply, node: str) -> bytes:
+    _, marker, output = reply.stdout.partition(f"{MARKER}\n".encode())
+    if reply.exit_code != 0 or not marker:
+        raise Unreachable(f"The output could not be fetched from {node}. {reply.complaint}")
+    return output

@@ -1,0 +1,107 @@
+"""What is said to qsub."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from scheduler.adapters.pbs.scripts import Language, Values, unattended_objection
+from scheduler.adapters.pbs.settings import (
+    FLAGS_WITH_VALUE,
+    FLAGS_WITHOUT,
+    Setting,
+    read_header,
+    read_words,
+)
+from scheduler.adapters.pbs.values import write_duration
+from scheduler.errors import Refused
+from scheduler.requests import JobOptions, Submission
+from scheduler.scripts import lines_of
+
+# Not a pipe, since qsub would submit an empty job if sed failed.
+FEED = 'job=$(sed -e "$1" "$0") && "${@:2}" <<<"$job"'
+# Torque hands its arguments to a site's submit filter through a shell, without quotes.
+_PLAIN = re.compile(r"[\w@%+=:,./-]+", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Request:
+    """A submission in qsub's terms."""
+
+    arguments: tuple[str, ...]
+    edits: tuple[str, ...]  # sed commands for the copy of the script that is sent
+    values: Values  # all that takes effect, wherever it was said
+
+    def argv(self, qsub: str, script: str) -> tuple[str, ...]:
+        path = posixpath.join(".", script)  # so that -rf.sh is not an option
+        if self.edits or not _PLAIN.fullmatch(path):
+            return ("bash", "-c", FEED, path, ";".join(self.edits), qsub, *self.arguments)
+        return (qsub, *self.arguments, path)
+
+
+def settings_for(language: Language, options: JobOptions, values: Values) -> dict[str, str | None]:
+    """What to set for these options, given what is already set. None is for what has to go."""
+    limit = options.time_limit_seconds
+    wanted = {
+        "-A": plain_word(options.account, "an account"),
+        "-q": plain_word(options.queue, "a queue"),
+        "-p": "" if options.priority is None else str(options.priority),
+        "walltime": write_duration(limit) if limit else "",
+        "qos": plain_word(options.qos, "a QOS") if "qos" in language.options else "",
+        language.array_flag: language.array(options.array) if options.array else "",
+    }
+    return language.reshape(values, options) | {key: each for key, each in wanted.items() if each}
+
+
+def request(language: Language, submission: Submission, name: str) -> Request:
+    lines = lines_of(submission.script_text)
+    written = read_header(lines).settings
+    effective = language.effective(written)
+    typed = list(_typed(submission.options.arguments))
+    values = {each.key: each.value for each in (*effective, *typed)}
+    changes = settings_for(language, submission.options, values)
+    changes |= {**language.additions(values), "-N": name}
+
+    # No argument undoes a directive, so its line is left out, and the rest of it is said again.
+    unwanted = {key for key, value in changes.items() if value is None}
+    if clashes := [each.text for each in typed if each.key in unwanted]:
+        raise Refused(f"The argument {clashes[0]} clashes with the other options. Remove it.")
+    dropped = {
+        line
+        for each in written
+        if each.key in unwanted or language.reason_to_ignore(each)
+        for line in each.lines
+    }
+    overridden = {*changes, *(each.key for each in typed)} - {"-W", "-v"}
+    rescued = [
+        each for each in effective if each.lines[0] in dropped and each.key not in overridden
+    ]
+    sent = [Setting(key, value) for key, value in changes.items() if value is not None]
+    return Request(
+        (*_words(rescued), *submission.options.arguments, *_words(sent)),
+        (*(f"{line}s/^/#/" for line in sorted(dropped)), *language.edits(lines, values)),
+        values | {each.key: each.value for each in sent},
+    )
+
+
+def plain_word(text: str, what: str) -> str:
+    if text and (not _PLAIN.fullmatch(text) or "," in text):
+        raise Refused(f"“{text}” is not the name of {what}. Leave out spaces and punctuation.")
+    return text
+
+
+def _typed(arguments: Iterable[str]) -> Iterable[Setting]:
+    """Unknown options are left for qsub to refuse."""
+    for each in read_words(arguments):
+        if isinstance(each, Setting):
+            if objection := unattended_objection(each):
+                raise Refused(f"{objection} Remove it from the arguments.")
+            yield each
+        elif each in ("-", "--") or not each.startswith("-"):
+            raise Refused(f"“{each}” is not an option of qsub, which would take it for the script.")
+        elif each[-1] in FLAGS_WITH_VALUE and not each[1:-1].strip(FLAGS_WITHOUT):
+            raise Refused(f"The argument {each} needs a value.")
+
+
+def _words(settings: Iterable[Setting]) -> list[str]:
+    return [word for each in settings for word in each.words]

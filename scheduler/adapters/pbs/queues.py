@@ -1,0 +1,44 @@
+"""Queues, and what the server's settings mean for a user."""
+
+import re
+from fnmatch import fnmatchcase
+
+from scheduler.adapters.pbs.replies import Attributes
+from scheduler.adapters.pbs.values import read_count, read_duration, read_size
+from scheduler.records import QueueRecord
+
+_FOR_EACH_USER = re.compile(r"u:PBS_GENERIC=([0-9]+)")
+
+
+def read_queue(name: str, queue: Attributes, server: Attributes) -> QueueRecord:
+    def most(resource: str) -> str:
+        """The server's limit holds where the queue has none."""
+        attribute = f"resources_max.{resource}"
+        return queue.get(attribute) or server.get(attribute, "")
+
+    per_user = _FOR_EACH_USER.search(queue.get("max_run", ""))
+    is_enabled = queue.get("enabled") == queue.get("started") == "True"
+    return QueueRecord(
+        name=name,
+        is_default=name == server.get("default_queue"),
+        is_open=is_enabled and queue.get("from_route_only") != "True",
+        time_limit_seconds=read_duration(most("walltime")),
+        least_time_seconds=read_duration(queue.get("resources_min.walltime", "")),
+        most_nodes=read_count(most("nodect")),
+        most_cpus=read_count(most("procct") or most("ncpus")),
+        most_memory_bytes=read_size(most("mem")),
+        most_running_per_user=read_count(
+            per_user[1] if per_user else queue.get("max_user_run", "")
+        ),
+    )
+
+
+def why_jobs_are_hidden(server: Attributes, user: str) -> str:
+    privileged = f"{server.get('managers', '')},{server.get('operators', '')}".split(",")
+    is_privileged = any(fnmatchcase(user, each.strip().partition("@")[0]) for each in privileged)
+    if server.get("query_other_jobs") == "True" or is_privileged or user == "root":
+        return ""
+    return (
+        f"The server's query_other_jobs is off, and {user} is not an operator "
+        f"(qmgr -c 'set server operators += {user}@HOST')."
+    )

@@ -1,0 +1,147 @@
+"""What a #PBS script asks of one of the two schedulers."""
+
+import shlex
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import ClassVar
+
+from scheduler.adapters.pbs import node_request
+from scheduler.adapters.pbs.settings import PREFIX, Setting, read_header
+from scheduler.adapters.pbs.values import read_duration, read_integer, read_size
+from scheduler.arrays import parse_array
+from scheduler.requests import Directive, JobOptions, ScriptReading, ScriptWarning, Starter
+from scheduler.scripts import bash_script, ignored_directives, lines_of
+
+# The value of each setting that takes effect, by its key.
+Values = Mapping[str, str]
+
+ENTER_DIRECTORY = 'cd "$PBS_O_WORKDIR" || exit'
+OPTIONS = {
+    "-A": "account",
+    "-q": "queue",
+    "-p": "priority",
+    "walltime": "time_limit_seconds",
+    "mem": "memory_bytes",
+    "ncpus": "cores",
+}
+REPEATABLE = ("-W", "-v", "-L")
+
+
+def unattended_objection(setting: Setting) -> str:
+    """Why qsub would not answer with an id at once; empty if it would."""
+    if setting.key == "-z":
+        return "-z would keep the job's id from the portal."
+    if setting.key == "-I" or (setting.key == "-W" and "block=true" in setting.value.lower()):
+        return f"{setting.text} needs someone at a terminal."
+    return ""
+
+
+class Language(ABC):
+    """One scheduler's reading of qsub's options."""
+
+    array_flag: ClassVar[str]
+    options: ClassVar[Mapping[str, str]]  # the JobOptions field that overrides each key
+    first_resource_wins: ClassVar[bool] = False
+
+    @abstractmethod
+    def objection(self, setting: Setting) -> str:
+        """Why this scheduler does not honour the setting; empty if it does."""
+
+    @abstractmethod
+    def shape(self, values: Values) -> JobOptions:
+        """The nodes, cores, memory, GPUs and features that are asked for."""
+
+    @abstractmethod
+    def reshape(self, values: Values, options: JobOptions) -> dict[str, str | None]:
+        """The resources to send for the shape in `options`, and None for those in their way."""
+
+    @abstractmethod
+    def array(self, text: str) -> str:
+        """The array option in this scheduler's form. Raises `Refused` if it has none."""
+
+    def additions(self, values: Values) -> dict[str, str]:
+        """What every job is submitted with, unless it says otherwise."""
+        return {}
+
+    def edits(self, lines: Sequence[str], values: Values) -> list[str]:
+        """sed commands for the copy of the script that qsub is given."""
+        return []
+
+    def remarks(self, lines: Sequence[str], settings: Sequence[Setting]) -> Iterator[ScriptWarning]:
+        """Warnings other than for a whole setting."""
+        yield from ()
+
+    def directives(self, setting: Setting) -> Iterator[Directive]:
+        line = setting.lines[0]
+        if setting.key == "nodes":
+            yield from (Directive(line, *each) for each in node_request.pieces(setting.value))
+        else:
+            yield Directive(line, setting.text, self.options.get(setting.key), setting.value)
+
+    def reason_to_ignore(self, setting: Setting) -> str:
+        return unattended_objection(setting) or self.objection(setting)
+
+    def effective(self, settings: Iterable[Setting]) -> list[Setting]:
+        """Of a script's settings, those that are honoured and not overruled by another."""
+        honoured = [each for each in settings if not self.reason_to_ignore(each)]
+        winners: dict[str, Setting] = {}
+        for each in honoured:
+            keeps_first = self.first_resource_wins and not each.key.startswith("-")
+            if not (keeps_first and each.key in winners):
+                winners[each.key] = each
+        return [each for each in honoured if each.key in REPEATABLE or winners[each.key] is each]
+
+    def read_script(self, text: str) -> ScriptReading:
+        lines = lines_of(text)
+        header = read_header(lines)
+        settings = self.effective(header.settings)
+        warnings = [ScriptWarning(*each) for each in header.mistakes.items()]
+        for each in header.settings:
+            if each.lines[0] not in header.mistakes and (message := self._fault(each, settings)):
+                warnings.append(ScriptWarning(each.lines[0], message))
+        below_header = ["#"] * header.length + lines[header.length :]
+        warnings += [*ignored_directives(below_header, PREFIX), *self.remarks(lines, settings)]
+        return ScriptReading(
+            tuple(directive for each in settings for directive in self.directives(each)),
+            tuple(sorted(warnings, key=lambda warning: warning.line)),
+            self._asked({each.key: each.value for each in settings}),
+        )
+
+    def starter(self, body: str, settings: Iterable[Setting]) -> Starter:
+        directives = [f"{PREFIX} {shlex.join(each.words)}" for each in settings]
+        script = bash_script(directives, f"{ENTER_DIRECTORY}\n\n" + body.strip("\n"))
+        return Starter({"job.sh": script}, "job.sh")
+
+    def _fault(self, setting: Setting, effective: Sequence[Setting]) -> str:
+        if reason := self.reason_to_ignore(setting):
+            return f"{setting.text} is ignored. {reason}"
+        if self.first_resource_wins and setting not in effective and setting.key[0] != "-":
+            return f"{setting.text} is ignored, because the script's first {setting.key} counts."
+        if setting.key in ("walltime", "cput") and read_duration(setting.value) is None:
+            return f"“{setting.value}” is not a length of time. Write it like 01:30:00."
+        if setting.key in ("mem", "pmem", "vmem", "pvmem") and read_size(setting.value) is None:
+            return f"“{setting.value}” is not a size. Write a whole number, like 500mb or 4gb."
+        if setting.key == self.array_flag:
+            return self.array_fault(setting.value)
+        return ""
+
+    def array_fault(self, text: str) -> str:
+        """Why qsub will refuse this as the value of the array flag; empty if it will not."""
+        try:
+            parse_array(text)
+        except ValueError as error:
+            return str(error)
+        return ""
+
+    def _asked(self, values: Values) -> JobOptions:
+        array = values.get(self.array_flag, "")
+        return replace(
+            self.shape(values),
+            account=values.get("-A", ""),
+            queue=values.get("-q", ""),
+            priority=read_integer(values.get("-p", "")),
+            time_limit_seconds=read_duration(values.get("walltime", "")),
+            array="" if Language.array_fault(self, array) else array,
+            qos=values.get("qos", "") if "qos" in self.options else "",
+        )

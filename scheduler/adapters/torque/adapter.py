@@ -1,0 +1,107 @@
+"""Which of Torque's programs is asked what."""
+
+from collections.abc import Iterator, Sequence
+
+from scheduler.adapters.declarations import Ability, Dialect, Evidence, Feature
+from scheduler.adapters.pbs import replies
+from scheduler.adapters.pbs.adapter import PbsAdapter
+from scheduler.adapters.pbs.ids import JobId, without_steps
+from scheduler.adapters.pbs.replies import Attributes
+from scheduler.adapters.pbs.scripts import Values
+from scheduler.adapters.pbs.settings import PREFIX
+from scheduler.adapters.pbs.values import read_count
+from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS, in_batches
+from scheduler.adapters.torque import logs, markup, pbsnodes, qstat
+from scheduler.adapters.torque.language import TorqueLanguage
+from scheduler.commands import Reply
+from scheduler.records import JobRecord, Listing, NodeRecord
+
+USAGE_ERROR = 2
+USUAL_STAT_RATE_SECONDS = 45
+RANGES_PER_DELETION = 25  # qdel cuts its -t after a thousand characters, even inside a number
+
+
+class TorqueAdapter(PbsAdapter):
+    title = "Torque"
+    evidence = Evidence.RECORDED
+    language = TorqueLanguage()
+    dialect = Dialect(
+        name=PREFIX,
+        variable_prefixes=("PBS_",),
+        job_id="$PBS_JOBID",
+        task_id="${PBS_ARRAYID}",
+        cores="${PBS_NUM_PPN:-1}",
+        parallel_example="""\
+echo "Job $PBS_JOBID has the nodes $(sort -u "$PBS_NODEFILE" | xargs)."
+
+# pbsdsh -u starts one copy on each node. An MPI program is started with mpiexec.
+pbsdsh -u /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
+    )
+    features = frozenset({Feature.ARRAYS, Feature.MULTI_NODE})
+    abilities = frozenset(
+        {Ability.OUTCOMES, Ability.UNIX_GROUPS, Ability.QUEUES, Ability.ATTRIBUTES}
+        | {Ability.RESOURCE_USE, Ability.EXPLANATIONS, Ability.JOB_USAGE, Ability.SPOOLED_OUTPUT}
+    )
+    options = frozenset(
+        {"account", "queue", "time_limit_seconds", "nodes", "cores", "memory_bytes", "gpus"}
+        | {"array", "priority", "features", "arguments"}
+    )
+    option_hints = {
+        "cores": "On each node (ppn)",
+        "features": "Properties that every node must have, such as qdr",
+        "priority": "From -1024 to 1023. Below 0 lets other jobs go first",
+        "arguments": "As on qsub's command line, such as -m abe",
+    }
+    # PBS Pro and Slurm's wrappers have the first four too, and Grid Engine three of them.
+    programs = ("qsub", "qstat", "qdel", "pbsnodes", "qchkpt")
+    yields_to = ("moab",)
+    locating_variables = ("PBS_DEFAULT", "PBS_SERVER")
+    default_poll_seconds = 30
+
+    def list_jobs(self) -> Listing:
+        reply = self._qstat((), LISTING_TIMEOUT_SECONDS)
+        # Older versions print nothing for an empty queue, but so does a broken wrapper.
+        if not replies.checked_text(reply).strip() and self._server().get("total_jobs") == "0":
+            return Listing(())
+        return self._listing(markup.read_entries(reply, "Job"))
+
+    def list_nodes(self) -> tuple[NodeRecord, ...]:
+        reply = self._ask("pbsnodes", "-x", timeout=LISTING_TIMEOUT_SECONDS)
+        if replies.NO_NODES in reply.error_text:
+            return ()
+        replies.checked_text(reply)
+        nodes = {node.get("name"): node for node in markup.read_entries(reply, "Node")}
+        return tuple(pbsnodes.read_node(node) for name, node in nodes.items() if name)
+
+    def step_usage_seconds(self) -> float | None:
+        return read_count(self._server().get("job_stat_rate", "")) or USUAL_STAT_RATE_SECONDS
+
+    def _query(self, ids: Sequence[str], timeout: float) -> tuple[list[Attributes], set[str]]:
+        reply = self._qstat(ids, timeout)
+        unknown = replies.unknown_numbers(reply)
+        if unknown and b"<Data" not in reply.stdout:
+            return [], unknown
+        return markup.read_entries(reply, "Job"), unknown
+
+    def _qstat(self, ids: Sequence[str], timeout: float) -> Reply:
+        reply = self._ask("qstat", "-f", "-x", "-t", *ids, timeout=timeout)
+        if reply.exit_code == USAGE_ERROR and "option" in reply.error_text:
+            # A version without -t lists tasks anyway.
+            return self._ask("qstat", "-f", "-x", *ids, timeout=timeout)
+        return reply
+
+    def _read_job(self, job: Attributes) -> JobRecord:
+        return qstat.read_job(job)
+
+    def _queues(self) -> dict[str, Attributes]:
+        return replies.read_blocks(self._ask("qstat", "-Q", "-f"), "Queue")
+
+    def _log_files(self, letter: str, values: Values, job: JobId, directory: str) -> list[str]:
+        return logs.log_files(letter, values, job, directory, self._home)
+
+    def _deletions(self, array: JobId, tasks: Sequence[range]) -> Iterator[Sequence[str]]:
+        if not array.has_brackets:
+            yield from in_batches([array.task(index) for each in tasks for index in each])
+            return
+        for batch in in_batches(list(without_steps(tasks)), RANGES_PER_DELETION):
+            yield ("-t", ",".join(batch), array.submission_id)

@@ -1,0 +1,46 @@
+"""The names that Torque gives a job's output files."""
+
+import glob
+import posixpath
+import re
+from collections.abc import Callable
+
+from scheduler.adapters.pbs.ids import JobId
+from scheduler.adapters.pbs.logs import patterns_for, without_host
+from scheduler.adapters.pbs.scripts import Values
+
+_VARIABLE = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
+
+
+def log_files(
+    letter: str, values: Values, job: JobId, directory: str, home: Callable[[], str]
+) -> list[str]:
+    is_array = job.is_array or "-t" in values
+    ending = "-[0-9]*" if is_array else ""
+    usual = f"{values['-N']}.{letter}{job.number}{ending}"
+    if letter in values.get("-k", ""):  # there, a task's index is at the end of the job's name
+        return patterns_for("", home(), [f"{values['-N']}{ending}.{letter}{job.number}"])
+    path, names_host = without_host(values.get(f"-{letter}", ""))
+    work_directory = posixpath.join(directory, values.get("-w", ""))
+    if not path:
+        return patterns_for("", work_directory, [usual])
+
+    def expanded(variable: re.Match[str]) -> str:
+        """The node puts the job's environment into the path."""
+        match variable[1] or variable[2]:
+            case "PBS_JOBID":
+                return f"{job.number}[[-]*" if is_array else glob.escape(job.submission_id)
+            case "PBS_JOBNAME":
+                return values["-N"] + ending
+            case "PBS_O_WORKDIR":
+                return glob.escape(work_directory)
+            case "HOME":
+                return glob.escape(home())
+        return "*"
+
+    pattern = _VARIABLE.sub(expanded, glob.escape(path))
+    # qsub itself enters the directory of -d, which moves the relative paths that follow it.
+    entered = posixpath.normpath(posixpath.join(directory, values["-d"]))
+    bases = [entered] if names_host else [directory, entered]
+    found = [each for base in bases for each in patterns_for(pattern, base, [usual], ending)]
+    return list(dict.fromkeys(found))

@@ -1,0 +1,141 @@
+"""A Torque job's attributes as a record."""
+
+import posixpath
+from datetime import UTC, datetime
+
+from scheduler.adapters.pbs import jobs
+from scheduler.adapters.pbs.ids import read_id
+from scheduler.adapters.pbs.jobs import ENVIRONMENT, ID, Standing
+from scheduler.adapters.pbs.node_request import read_groups
+from scheduler.adapters.pbs.replies import Attributes
+from scheduler.adapters.pbs.values import read_count, read_duration, read_integer, read_size
+from scheduler.records import JobRecord
+from scheduler.states import Cause, State
+
+DELETED = jobs.SIGNALLED + 15
+# What a node gives in place of the script's status. Other negative ones are failed starts.
+NODE_STATUSES = {
+    -4: (Cause.NODE, "Aborted when its node restarted"),
+    -5: (Cause.NODE, "Aborted when its node restarted"),
+    -6: (Cause.NODE, "Aborted when its node restarted"),
+    -9: (Cause.NOT_STARTED, "Could not create its output files"),
+    -10: (Cause.MEMORY, "Exceeded its memory limit"),
+    -11: (Cause.TIME_LIMIT, "Exceeded its walltime limit"),
+    -12: (Cause.TIME_LIMIT, "Exceeded its CPU time limit"),
+}
+FACTS = {"Resource_List.nodes": "Nodes requested"}
+
+
+def read_job(job: Attributes) -> JobRecord:
+    job_id = read_id(job.get(ID, ""))
+    standing = _standing(job)
+    # A job that was requeued keeps the node and the start time of its last attempt.
+    waits = standing.state in jobs.WAITING
+    hosts = () if waits else jobs.hosts(job)
+    starts = read_count(job.get("start_count", "")) or 0
+    node_count, cpus, gpus = _requested(job)
+    cpus = (count_slots(job["exec_host"].split("+")) if hosts else None) or cpus
+    name = job.get("Job_Name", "")
+    size = jobs.array_size(job["job_array_request"]) if "job_array_request" in job else None
+    ended_at = _time(job, "comp_time") or _time(job, "mtime")
+    return JobRecord(
+        id=job[ID],
+        submission_id=job_id.submission_id,
+        task_count=(size if job_id.is_array else None) or 1,
+        batch_size=size,
+        name=name if job_id.task_index is None else name.removesuffix(f"-{job_id.task_index}"),
+        user=jobs.owner(job),
+        group=job.get("egroup", ""),
+        account=job.get("Account_Name", ""),
+        queue=job.get("queue", ""),
+        qos=job.get("Resource_List.qos", ""),
+        native_state=job.get("job_state", ""),
+        **standing._asdict(),
+        restarts=starts if waits else max(starts - 1, 0),
+        nodes=jobs.folded(hosts),
+        node_count=len(hosts) or node_count,
+        cpus=cpus,
+        memory_bytes=_memory(job, cpus),
+        gpus=gpus,
+        time_limit_seconds=read_duration(job.get("Resource_List.walltime", "")),
+        submitted_at=_time(job, "ctime") or _time(job, "qtime"),
+        started_at=None if waits else _time(job, "start_time"),
+        ended_at=ended_at if standing.state.is_final else None,
+        directory=_directory(job),
+        facts=jobs.facts(job, FACTS) + ((("First node", hosts[0]),) if len(hosts) > 1 else ()),
+    )
+
+
+def count_slots(places: list[str]) -> int:
+    """In `node02/0-2,5`, or in the older `node02/0` for each core."""
+    return sum(slots_in(part) for each in places for part in each.partition("/")[2].split(","))
+
+
+def slots_in(text: str) -> int:
+    first, _, last = text.strip().partition("-")
+    low, high = read_count(first), read_count(last or first)
+    return 0 if low is None or high is None else max(high - low + 1, 0)
+
+
+def _standing(job: Attributes) -> Standing:
+    letter = job.get("job_state")
+    if letter == "C":
+        return _outcome(job)
+    if letter == "S":
+        return Standing(State.SUSPENDED)
+    if letter in ("R", "E") or (letter not in ("Q", "H", "W", "T") and "exec_host" in job):
+        return Standing(State.RUNNING)
+    return jobs.waiting(job)
+
+
+def _outcome(job: Attributes) -> Standing:
+    status = read_integer(job.get("exit_status", ""))
+    comment = job.get("comment", "")
+    has_run = "exec_host" in job or "start_time" in job
+    if not has_run and "result of dependency" in comment:
+        return Standing(State.FAILED, comment, Cause.NOT_STARTED)
+    if status is None:
+        is_array = read_id(job[ID]).is_array
+        return Standing(State.ENDED if has_run or is_array else State.CANCELLED)
+    if status < 0:
+        cause, reason = NODE_STATUSES.get(status, (Cause.NOT_STARTED, f"Exit status {status}"))
+        return Standing(State.FAILED, reason, cause)
+    if status > jobs.SIGNALLED and _is_overdue(job):  # Moab and Maui delete such a job
+        return Standing(State.FAILED, NODE_STATUSES[-11][1], Cause.TIME_LIMIT)
+    return Standing(State.CANCELLED) if status == DELETED else jobs.exited(status)
+
+
+def _is_overdue(job: Attributes) -> bool:
+    limit = read_duration(job.get("Resource_List.walltime", ""))
+    used = read_duration(job.get("resources_used.walltime", ""))
+    return bool(limit and used and used >= limit)
+
+
+def _requested(job: Attributes) -> tuple[int | None, int | None, int | None]:
+    """Nodes, cores and GPUs in all."""
+    loose = read_count(job.get("Resource_List.procs", ""))
+    if not (request := job.get("Resource_List.nodes")):
+        cpus = loose or read_count(job.get("Resource_List.ncpus", ""))
+        return read_count(job.get("Resource_List.nodect", "")), cpus, None
+    groups = read_groups(request)
+    return (
+        sum(group.count for group in groups),
+        sum(group.count * (group.amount("ppn") or 1) for group in groups) + (loose or 0),
+        sum(group.count * (group.amount("gpus") or 0) for group in groups) or None,
+    )
+
+
+def _memory(job: Attributes, cpus: int | None) -> int | None:
+    for_each_core = read_size(job.get("Resource_List.pmem", ""))
+    in_all = read_size(job.get("Resource_List.mem", ""))
+    return in_all or (for_each_core * cpus if for_each_core and cpus else None)
+
+
+def _directory(job: Attributes) -> str:
+    names = (f"{ENVIRONMENT}.PBS_O_INITDIR", "init_work_dir", f"{ENVIRONMENT}.PBS_O_WORKDIR")
+    return next((posixpath.normpath(job[name]) for name in names if job.get(name)), "")
+
+
+def _time(job: Attributes, name: str) -> datetime | None:
+    seconds = read_count(job.get(name, ""))
+    return datetime.fromtimestamp(seconds, UTC) if seconds else None

@@ -1,0 +1,3 @@
+from scheduler.adapters.htcondor.adapter import HTCondorAdapter
+
+__all__ = ["HTCondorAdapter"]

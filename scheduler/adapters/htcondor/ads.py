@@ -1,0 +1,117 @@
+"""ClassAds, as HTCondor's programs print them with -json."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from scheduler.commands import Reply
+from scheduler.errors import Unreachable
+from scheduler.records import Facts
+
+LAST_MOMENT = 2**35  # seconds since the epoch, in about a thousand years
+FAILURE = re.compile(r"Failed to fetch|^(?:ERROR|Error)\b|SECMAN:|CEDAR:", re.MULTILINE)
+
+_LIST_START = re.compile(r"^\[\s*?(?:$|\])", re.MULTILINE)
+# Strings have their line ends escaped and nested ads are indented, so these are the ads' bounds.
+_BETWEEN_ADS = re.compile(r"\n,\n|(?<=\n\}),?\n(?=\{)")
+_EXPRESSION = re.compile(r"/Expr\((.*)\)/", re.DOTALL)
+_IDENTITY = re.compile(r'"(?:ClusterId|ProcId)": *[0-9]+')
+_DECODER = json.JSONDecoder(strict=False)
+
+
+class Ad:
+    """An attribute that is absent, of another type or an unevaluated expression has no value."""
+
+    __slots__ = ("_by_lower_name", "_values")
+
+    def __init__(self, values: Mapping[str, object]) -> None:
+        self._values = values
+        # Names ignore case, and come back as whoever first set them spelled them.
+        self._by_lower_name = {name.lower(): value for name, value in values.items()}
+
+    def text(self, *names: str) -> str:
+        """The first of them that has one."""
+        for name in names:
+            value = self._by_lower_name.get(name.lower())
+            if value and isinstance(value, str) and not value.startswith("/Expr("):
+                return _storable(value)
+        return ""
+
+    def number(self, *names: str) -> float | None:
+        for name in names:
+            value = self._by_lower_name.get(name.lower())
+            if isinstance(value, int | float) and abs(value) < 2**40:
+                return value
+        return None
+
+    def integer(self, *names: str) -> int | None:
+        value = self.number(*names)
+        return None if value is None else int(value)
+
+    def amount(self, *names: str, unit: int = 1) -> int | None:
+        value = self.number(*names)
+        return None if value is None or value < 0 else int(value * unit)
+
+    def time(self, *names: str) -> datetime | None:
+        for name in names:
+            if 0 < (seconds := self.integer(name) or 0) < LAST_MOMENT:
+                return datetime.fromtimestamp(seconds, UTC)
+        return None
+
+    def attributes(self) -> Facts:
+        names = sorted(self._values, key=str.lower)
+        return tuple((_storable(name), _storable(_shown(self._values[name]))) for name in names)
+
+
+@dataclass(frozen=True)
+class Ads:
+    readable: tuple[Ad, ...] = ()
+    unreadable: tuple[str, ...] = ()
+
+
+def read_ads(reply: Reply) -> Ads:
+    if reply.exit_code != 0 or FAILURE.search(reply.error_text):
+        raise Unreachable(complaint(reply))
+    text = reply.text.rstrip()
+    if not text:  # how condor_q and condor_status say that nothing matches
+        return Ads()
+    start = _LIST_START.search(text)
+    body = text[start.start() + 1 :] if start else ""
+    if body.strip() != "]" and not body.endswith("\n]"):
+        raise Unreachable(f"HTCondor's answer was cut off or is no list: {text[-200:]}")
+    readable, unreadable = [], []
+    for entry in filter(None, map(str.strip, _BETWEEN_ADS.split(body[:-1]))):
+        try:
+            values = _DECODER.decode(entry)
+        except (ValueError, RecursionError):
+            values = None
+        if isinstance(values, dict):
+            readable.append(Ad(values))
+        else:  # the rest of it may change from poll to poll
+            unreadable.append(", ".join(_IDENTITY.findall(entry)) or entry[:200])
+    return Ads(tuple(readable), tuple(unreadable))
+
+
+def has_only_other_text(reply: Reply) -> bool:
+    """Such as a site's banner before the nothing that stands for an empty list."""
+    return (
+        reply.exit_code == 0 and bool(reply.stdout.strip()) and not _LIST_START.search(reply.text)
+    )
+
+
+def complaint(reply: Reply) -> str:
+    """Where there is no schedd, the programs say only “(null)”, and some add a page of advice."""
+    words = reply.complaint.partition("Extra Info:")[0].strip() or reply.complaint
+    return words.replace("(null)", "The condor_schedd was not found. It may not be running.")
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, str):
+        return match[1] if (match := _EXPRESSION.fullmatch(value)) else value
+    return "undefined" if value is None else json.dumps(value, ensure_ascii=False)
+
+
+def _storable(text: str) -> str:
+    return text.encode(errors="replace").decode().replace("\0", "")

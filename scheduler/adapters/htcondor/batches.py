@@ -1,0 +1,121 @@
+"""Listings in which the tasks of a batch that have never started are folded into a few records.
+
+A factory is a cluster whose jobs the schedd makes (materialises) only as there is room for them.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from scheduler.adapters.htcondor.ads import Ad, Ads
+from scheduler.adapters.htcondor.jobs import Status, has_started, job_id, read_job
+from scheduler.records import JobRecord, Listing
+from scheduler.states import State
+
+# Values of JobFactoryPaused. One that runs has 0, one that is held 1, and one that failed -1.
+FACTORY_DONE, FACTORY_REMOVED = 2, 3
+
+
+def listing(factories: Ads, queue: Ads, history: Ads | None = None) -> Listing:
+    """The ads were fetched in this order, so that no job is missed while it moves along."""
+    replies = (factories, queue, history or Ads())
+    unreadable = [entry for each in replies for entry in each.unreadable]
+    clusters: dict[int | None, dict[str, Ad]] = defaultdict(dict)
+    # History has the newest first, and may have an id twice if the queue was ever reset.
+    for ad in (*queue.readable, *reversed(history.readable if history else ())):
+        if not (each_id := job_id(ad)):
+            unreadable.append(f"A job without a full id, in cluster {ad.amount('ClusterId')}")
+            continue
+        known = clusters[ad.amount("ClusterId")]
+        if each_id not in known or _submitted(ad) >= _submitted(known[each_id]):
+            known[each_id] = ad
+
+    factory_of = {ad.amount("ClusterId"): ad for ad in factories.readable}
+    records = [
+        record
+        for cluster in dict.fromkeys([*clusters, *factory_of])
+        if cluster is not None
+        for record in _records(
+            list(clusters[cluster].values()), factory_of.get(cluster), history is not None
+        )
+    ]
+    return Listing(tuple(records), tuple(unreadable))
+
+
+def wholly_in(queue: Ads) -> set[str]:
+    """The clusters of which no job has left the queue."""
+    counts: dict[tuple[int | None, int | None], int] = defaultdict(int)
+    for ad in queue.readable:
+        counts[ad.amount("ClusterId"), ad.amount("TotalSubmitProcs")] += 1
+    return {str(cluster) for (cluster, size), count in counts.items() if count == size}
+
+
+def has_ended(factory: Ad) -> bool:
+    """It makes no more jobs, though it is listed until the last of them has left."""
+    return factory.integer("JobFactoryPaused") in (FACTORY_DONE, FACTORY_REMOVED)
+
+
+def _records(tasks: Sequence[Ad], factory: Ad | None, has_history: bool) -> Iterator[JobRecord]:
+    groups: dict[str, list[Ad]] = defaultdict(list)
+    for ad in tasks:
+        if has_started(ad) or (ad.amount("TotalSubmitProcs") or 1) == 1:
+            yield read_job(ad)
+        elif ad.integer("JobStatus") == Status.IDLE:
+            groups["idle"].append(ad)
+        elif ad.integer("JobStatus") == Status.HELD:
+            groups[f"held-{ad.amount('HoldReasonCode') or 0}"].append(ad)
+        elif has_history:  # the queue alone has only some of them, and a final count must be right
+            groups[f"removed-{ad.amount('EnteredCurrentStatus') or 0}"].append(ad)
+
+    ranges = {name: _folded(name, min(ads, key=_process), len(ads)) for name, ads in groups.items()}
+    if unmade := _not_materialised(tasks, factory):
+        name = unmade.id.partition(".")[2]
+        others = ranges[name].task_count if name in ranges else 0
+        ranges[name] = replace(ranges.get(name, unmade), task_count=unmade.task_count + others)
+    yield from ranges.values()
+
+
+def _not_materialised(tasks: Sequence[Ad], factory: Ad | None) -> JobRecord | None:
+    # Once a factory is gone, its last job's ad in history still says how far it had come.
+    ad = factory or max(tasks, key=lambda each: each.amount("JobMaterializeNextProcId") or 0)
+    size, first = ad.amount("TotalSubmitProcs"), ad.amount("JobMaterializeNextProcId")
+    if size is None or first is None:
+        return None
+    first = max([first, *(_process(each) + 1 for each in tasks)])
+    if first >= size:
+        return None
+    # Jobs in the queue without a factory were submitted after the factories had been listed.
+    is_over = has_ended(ad) if factory else all(read_job(each).state.is_final for each in tasks)
+    name, state, word, reason = "idle", State.QUEUED, "Idle", ""
+    if is_over:
+        name, state, word = f"{first}-{size - 1}", State.CANCELLED, "Removed"
+    elif ad.integer("JobFactoryPaused"):
+        name, state, word = "paused", State.HELD, "Held"
+        reason = ad.text("JobMaterializePauseReason")
+    return replace(
+        _folded(name, ad, size - first),
+        state=state,
+        native_state=word,
+        reason=reason,
+        cause=None,
+        exit_code=None,
+        signal=None,
+        restarts=0,
+        nodes="",
+        site="",
+        started_at=None,
+        ended_at=None,
+    )
+
+
+def _folded(name: str, example: Ad, count: int) -> JobRecord:
+    job = read_job(example)
+    return replace(job, id=f"{job.submission_id}.{name}", is_range=True, task_count=count)
+
+
+def _process(ad: Ad) -> int:
+    return ad.amount("ProcId") or 0
+
+
+def _submitted(ad: Ad) -> int:
+    return ad.amount("QDate") or 0

@@ -1,0 +1,54 @@
+"""The ids of records, and the constraints that select their jobs.
+
+12                  a cluster, which is HTCondor's word for a submission
+12.3                one of its jobs
+12.idle             those that wait and have never started, with those not yet materialised
+12.held-15          those that have never started and are held with this code
+12.paused           those not yet materialised, while their factory is paused
+12.removed-SECONDS  those that were removed at this time, before they started
+12.4-9              those that were removed before they were materialised
+"""
+
+import re
+from collections.abc import Iterable
+
+from scheduler.errors import Refused
+
+CLUSTER = re.compile(r"[1-9][0-9]{0,8}")
+JOB = re.compile(rf"{CLUSTER.pattern}\.[0-9]{{1,9}}")
+
+_ID = re.compile(
+    r"(?P<cluster>0|[1-9][0-9]{0,17})(?:\.(?:(?P<process>0|[1-9][0-9]{0,8})|(?P<word>idle|paused)"
+    r"|held-(?P<code>[0-9]{1,13})|removed-(?P<time>[0-9]{1,13})|[0-9]+-[0-9]+))?"
+)
+# A constraint also meets the cluster's own ad. Removing that ends the factory, and no job.
+_FACTORY = "ProcId is undefined"
+_NEVER_STARTED = "ProcId isnt undefined && JobStartDate is undefined"
+
+
+def constraint(record_id: str) -> str:
+    """Raises `Refused` for any other text, which condor_rm would take for a user's name."""
+    if not (match := _ID.fullmatch(record_id)):
+        raise Refused(f"“{record_id}” is not the id of an HTCondor job.")
+    if record_id == match["cluster"]:
+        return f"ClusterId == {record_id}"
+    tasks = "false"
+    if match["process"]:
+        tasks = f"ProcId =?= {match['process']}"
+    elif match["word"] == "idle":
+        tasks = f"{_FACTORY} || {_NEVER_STARTED} && JobStatus == 1"
+    elif match["word"] == "paused":
+        tasks = _FACTORY
+    elif match["code"]:
+        tasks = f"{_NEVER_STARTED} && JobStatus == 5 && (HoldReasonCode ?: 0) == {match['code']}"
+    elif match["time"]:
+        tasks = f"{_NEVER_STARTED} && JobStatus == 3 && EnteredCurrentStatus == {match['time']}"
+    return f"ClusterId == {match['cluster']} && ({tasks})"
+
+
+def any_of(record_ids: Iterable[str]) -> str:
+    return " || ".join(f"({constraint(each)})" for each in record_ids)
+
+
+def in_clusters(clusters: Iterable[str]) -> str:
+    return f"member(ClusterId, {{{','.join(clusters)}}})"

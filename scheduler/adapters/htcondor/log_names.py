@@ -1,0 +1,80 @@
+"""The names of a submission's output and error files."""
+
+import glob
+import posixpath
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from scheduler.adapters.htcondor.submission import request_for
+from scheduler.adapters.htcondor.submit_file import (
+    Statement,
+    at_each_queue,
+    expand,
+    queue_count,
+    queue_variables,
+    statements,
+)
+from scheduler.requests import LogPattern, Stream, Submission
+
+COMMANDS = {Stream.OUTPUT: ("output", "stdout"), Stream.ERRORS: ("error", "stderr")}
+DIRECTORY_COMMANDS = ("initialdir", "initial_dir", "iwd")
+COUNTERS = ("process", "procid", "step", "row", "itemindex", "node")
+PREDEFINED = re.compile(r"submit_\w+|year|month|day|arch|opsys\w*|(?:full_)?hostname|username")
+# They stand for wildcards until the rest of a name has been escaped.
+ANY_TEXT, ANY_NUMBER = "\0", "\1"
+
+_APPEND = re.compile(r"--?a(?:p(?:p(?:e(?:nd?)?)?)?)?")
+
+
+def log_patterns(submission: Submission, cluster: str) -> tuple[LogPattern, ...]:
+    request = request_for(submission)
+    given, appended = _from_arguments(submission.options.arguments)
+    found = [*_commands(request.given), *given, *request.written]
+    if request.count is not None:
+        found = [each for each in found if not each.is_queue] + statements(f"queue {request.count}")
+    queues = list(at_each_queue(found, [*_commands(request.appended), *appended]))
+    streams: dict[str, Stream] = {}
+    for queue, values in queues:
+        is_alone = len(queues) == 1 and queue_count(queue, values) == 1
+        process = "0" if is_alone else ANY_NUMBER
+        live = {
+            **dict.fromkeys(COUNTERS, process),
+            **dict.fromkeys(("cluster", "clusterid"), cluster),
+            "jobid": f"{cluster}.{process}",
+            **dict.fromkeys(queue_variables(queue), ANY_TEXT),
+        }
+        for stream, path in _paths(submission.directory, values | live):
+            escaped = glob.escape(path).replace(ANY_TEXT, "*").replace(ANY_NUMBER, "[0-9]*")
+            streams.setdefault(escaped, stream)
+    return tuple(LogPattern(stream, pattern) for pattern, stream in streams.items())
+
+
+def _paths(directory: str, values: Mapping[str, str]) -> Iterator[tuple[Stream, str]]:
+    def value_of(names: Sequence[str]) -> str:
+        text = next(filter(None, map(values.get, names)), "")
+        return expand(
+            text, values, lambda name: ANY_TEXT if PREDEFINED.fullmatch(name) else None, ANY_TEXT
+        )
+
+    def within(base: str, path: str) -> str:
+        # What begins like $ENV(HOME)/ is likely to be absolute.
+        return posixpath.join("/" if path.startswith(f"{ANY_TEXT}/") else base, path)
+
+    directory = within(directory, value_of(DIRECTORY_COMMANDS))
+    for stream, names in COMMANDS.items():
+        if (name := value_of(names)) not in ("", "/dev/null"):
+            yield stream, posixpath.normpath(within(directory, name))
+
+
+def _commands(values: Mapping[str, str]) -> list[Statement]:
+    return statements("\n".join(f"{name} = {value}" for name, value in values.items()))
+
+
+def _from_arguments(arguments: Sequence[str]) -> tuple[list[Statement], list[Statement]]:
+    """The commands that come before the file's, and those that are appended."""
+    given: list[Statement] = []
+    appended: list[Statement] = []
+    for previous, argument in zip(("", *arguments), arguments, strict=False):
+        commands = [each for each in statements(argument) if each.name and not each.is_queue]
+        (appended if _APPEND.fullmatch(previous) else given).extend(commands)
+    return given, appended

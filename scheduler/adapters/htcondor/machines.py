@@ -1,0 +1,66 @@
+"""The slots that condor_status lists, added up for each machine."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from scheduler.adapters.htcondor.ads import Ad, Ads
+from scheduler.adapters.htcondor.jobs import MEBIBYTE
+from scheduler.errors import Unreachable
+from scheduler.records import NodeRecord, NodeState
+
+ATTRIBUTES = (
+    *("Name", "Machine", "SlotType", "State", "Cpus", "Memory", "GPUs", "TotalSlotCpus"),
+    *("TotalSlotMemory", "TotalSlotGPUs", "TotalLoadAvg", "Offline", "DrainReason"),
+)
+# A dynamic slot is part of a partitionable one, and a backfill slot offers the same cores again.
+CONSTRAINT = 'SlotType =!= "Dynamic" && BackfillSlot =!= true'
+TAKEN = ("Claimed", "Matched", "Preempting")
+CLOSED = {"Drained": "Draining", "Owner": "In use by its owner"}
+
+
+def read_machines(ads: Ads) -> tuple[NodeRecord, ...]:
+    slots = defaultdict(list)
+    for ad in ads.readable:
+        if name := ad.text("Machine") or ad.text("Name").rpartition("@")[2]:
+            slots[name].append(ad)
+    if not slots and (ads.readable or ads.unreadable):
+        raise Unreachable("condor_status's answer could not be read.")
+    return tuple(_machine(name, slots[name]) for name in sorted(slots))
+
+
+def _machine(name: str, slots: Sequence[Ad]) -> NodeRecord:
+    cpus, cpus_taken = _total_and_taken(slots, "Cpus")
+    memory, memory_taken = _total_and_taken(slots, "Memory")
+    gpus, gpus_taken = _total_and_taken(slots, "GPUs")
+    state, reason = NodeState.IDLE, ""
+    if all(slot.integer("Offline") for slot in slots):
+        state, reason = NodeState.DOWN, "Offline"
+    elif all(slot.text("State") in CLOSED for slot in slots):
+        state = NodeState.DRAINED
+        reason = slots[0].text("DrainReason") or CLOSED[slots[0].text("State")]
+    elif cpus_taken:
+        state = NodeState.MIXED if cpus_taken < cpus else NodeState.ALLOCATED
+    return NodeRecord(
+        name=name,
+        state=state,
+        reason=reason,
+        cpus=cpus,
+        cpus_allocated=cpus_taken,
+        memory_bytes=memory * MEBIBYTE or None,
+        memory_allocated_bytes=memory_taken * MEBIBYTE,
+        gpus=gpus,
+        gpus_allocated=gpus_taken,
+        load=slots[0].number("TotalLoadAvg"),
+    )
+
+
+def _total_and_taken(slots: Sequence[Ad], resource: str) -> tuple[int, int]:
+    total = taken = 0
+    for slot in slots:
+        own = slot.amount(resource) or 0
+        if slot.text("SlotType") == "Partitionable":  # which has only what is left
+            whole = max(slot.amount(f"TotalSlot{resource}") or 0, own)
+            total, taken = total + whole, taken + whole - own
+        else:
+            total, taken = total + own, taken + own * (slot.text("State") in TAKEN)
+    return total, taken

@@ -1,0 +1,127 @@
+"""What a submit file asks for, and its lines that will not do what they seem to."""
+
+import difflib
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from scheduler.adapters.htcondor import arrays
+from scheduler.adapters.htcondor.commands import MEANINGS
+from scheduler.adapters.htcondor.submit_file import (
+    QUEUE,
+    Statement,
+    at_each_queue,
+    expand,
+    is_submit_file,
+    queue_variables,
+    statements,
+)
+from scheduler.requests import Directive, JobOptions, ScriptReading, ScriptWarning
+from scheduler.scripts import look_alike_warning
+
+OPTION_OF = {name: meaning.option for meaning in MEANINGS for name in meaning.names}
+# The usual commands, and the rarer ones that are spelled nearly like them.
+KNOWN = """
+    accounting_group accounting_group_user allowed_execute_duration allowed_job_duration args
+    arguments batch_name container_image docker_image environment error executable getenv hold
+    initial_dir initialdir input log log_xml max_idle max_materialize max_retries notification
+    notify_user on_exit_hold on_exit_hold_reason on_exit_hold_subcode on_exit_remove output
+    output_destination output_directory periodic_hold periodic_hold_reason periodic_hold_subcode
+    periodic_release periodic_remove periodic_vacate preserve_relative_paths priority rank
+    request_cpus request_disk request_gpus request_memory require_gpus requirements
+    retry_request_disk retry_request_memory should_transfer_files stream_error stream_input
+    stream_output transfer_checkpoint_files transfer_error transfer_executable transfer_input
+    transfer_input_files transfer_input_remaps transfer_output transfer_output_files
+    transfer_output_remaps universe when_to_transfer_output +JobDurationCategory +ProjectName
+    +SingularityImage
+""".split()  # noqa: SIM905
+SPELLING_OF = {name.lower(): name for name in KNOWN}
+# Most commands may also be written as the attribute that they set: RequestCpus.
+ALIASES = {name.replace("_", "") for name in SPELLING_OF}
+MAX_SPELLING_CHECKS = 300
+
+_KEYWORD = re.compile(r"(?:if|elif|else|endif|include|use|error|warning)\b", re.IGNORECASE)
+
+
+def read_script(text: str) -> ScriptReading:
+    if not is_submit_file(text):
+        return ScriptReading()
+    found = statements(text)
+    queues = [each for each in found if each.is_queue]
+    effective = [each for each in found if not queues or each.line <= queues[-1].line]
+    # Without a `queue` it is read as it will be once it has one.
+    queue, values = next(at_each_queue([*effective, Statement(0, 0, QUEUE, QUEUE, "")]))
+    array_names = (QUEUE, arrays.INDEX_MACRO, "max_materialize")
+    is_replaceable = len(queues) == 1 and not queue_variables(queue)
+    option_of = OPTION_OF | dict.fromkeys(array_names if is_replaceable else (), "array")
+    array = arrays.array_of(queue, values) if is_replaceable else ""
+    return ScriptReading(
+        directives=tuple(
+            Directive(each.line, each.text, option_of.get(each.name), each.value)
+            for each in effective
+            if each.name
+        ),
+        warnings=tuple(sorted(_warnings(found, text), key=lambda warning: warning.line)),
+        asked=JobOptions(array=array, **_asked(values)),
+        program=program_of(values),
+    )
+
+
+def program_of(values: Mapping[str, str]) -> str:
+    """Empty if it differs from job to job."""
+    program = _fixed("executable", values)
+    return "" if "$(" in program else program
+
+
+def _fixed(name: str, values: Mapping[str, str]) -> str:
+    return expand(values.get(name, ""), values, lambda name: "$(?)")
+
+
+def _asked(values: Mapping[str, str]) -> dict[str, Any]:
+    asked = {}
+    for meaning in MEANINGS:
+        name = next((name for name in meaning.names if values.get(name)), "")
+        if name and (value := meaning.read(_fixed(name, values))) is not None:
+            asked[meaning.option] = value
+    return asked
+
+
+def _warnings(found: Sequence[Statement], text: str) -> Iterator[ScriptWarning]:
+    last_queue = max((each.line for each in found if each.is_queue), default=None)
+    includes = any(each.text.lower().startswith("include") for each in found)
+    if last_queue is None and not includes and found:
+        message = "No job is submitted without a queue statement. Add “queue” as the last line."
+        yield ScriptWarning(found[-1].line, message)
+    macros = set(re.findall(r"\(\s*([\w.]+)", text.lower()))
+    for count, each in enumerate(found):
+        if advice := look_alike_warning(each.text):
+            yield ScriptWarning(each.line, advice)
+        elif not each.name:
+            if not _KEYWORD.match(each.text):
+                yield ScriptWarning(each.line, "This is no submit command. Write name = value.")
+        elif last_queue and each.line > last_queue:
+            yield ScriptWarning(
+                each.line,
+                "This command is ignored because it is below the last queue statement, "
+                f"on line {last_queue}. Move it above that line.",
+            )
+        elif each.name in OPTION_OF and re.search(r"\s#", each.value):
+            message = "HTCondor takes this comment for part of the value. Give it its own line."
+            yield ScriptWarning(each.line, message)
+        elif each.name in ("+jobdurationcategory", "+projectname") and each.value[:1].isalpha():
+            if re.fullmatch(r"[\w.-]+", each.value):
+                message = f'Without quotes this has no value. Write "{each.value}".'
+                yield ScriptWarning(each.line, message)
+        elif each.name not in macros and count < MAX_SPELLING_CHECKS and (meant := _meant(each)):
+            written = each.text.partition("=")[0].strip()
+            message = f"HTCondor ignores “{written}”. Did you mean “{meant}”?"
+            yield ScriptWarning(each.line, message)
+
+
+def _meant(command: Statement) -> str:
+    """Any name defines a macro, so HTCondor accepts a misspelled command."""
+    name = command.name
+    if name in SPELLING_OF or name.lstrip("+") in ALIASES:
+        return ""
+    close = difflib.get_close_matches(name, SPELLING_OF, n=1, cutoff=0.85)
+    return SPELLING_OF[close[0]] if close else ""

@@ -1,0 +1,151 @@
+"""What is said to condor_submit, and what its answer means."""
+
+import posixpath
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from scheduler.adapters.htcondor import arrays, starter
+from scheduler.adapters.htcondor.commands import commands_for
+from scheduler.adapters.htcondor.reading import program_of
+from scheduler.adapters.htcondor.submit_file import (
+    Statement,
+    at_each_queue,
+    is_submit_file,
+    queue_variables,
+    statements,
+)
+from scheduler.adapters.replies import new_id
+from scheduler.commands import Reply
+from scheduler.errors import Refused
+from scheduler.requests import Submission
+from scheduler.scripts import lines_of
+
+MAX_NAME_LENGTH = 200
+LOST_IN_TRANSIT = re.compile(
+    r"Failed to commit job submission(?![^\n]*\s+ERROR)|timed out|Read failure|CEDAR:600[2-9]"
+)
+
+_TERSE_ID = re.compile(r"^([0-9]+)\.[0-9]+ - [0-9]+\.[0-9]+\s*$", re.MULTILINE)
+_ANNOUNCED_ID = re.compile(r"^[0-9]+ job\(s\) submitted to cluster ([0-9]+)\.", re.MULTILINE)
+_NO_JOB = re.compile(r"--?(?:dr|du|i(?!\w*=)|cap|h)")  # -dry-run, -dump, -interactive, …
+_MACRO_OR_CONTROL = re.compile(r"\$\w*[(\[]|[\x00-\x1f]")
+_MAKE_EXECUTABLE = '[ -x "$0" -o -L "$0" ] || chmod u+x "$0" 2>/dev/null; exec "$@"'
+
+
+@dataclass(frozen=True)
+class Request:
+    """The description that condor_submit puts together, in the order in which it does."""
+
+    given: Mapping[str, str]
+    written: Sequence[Statement]  # in the user's file; none for a plain script
+    appended: Mapping[str, str]  # again before each `queue`
+    count: int | None  # for -queue, which takes the place of the file's own statement
+
+
+def job_name(name: str) -> str:
+    """A quote would end the name, and $( would begin a macro."""
+    plain = "".join(each if each.isprintable() and each not in '"\\$' else "_" for each in name)
+    return plain[:MAX_NAME_LENGTH].strip() or "job"
+
+
+def request_for(submission: Submission) -> Request:
+    options = submission.options
+    is_described = is_submit_file(submission.script_text)
+    written = statements(submission.script_text) if is_described else []
+    given = {} if is_described else _description_of_script(submission)
+    names = {each.name for each in written}
+    appended = commands_for(options, names)
+    if "+jobbatchname" in names:
+        appended["+JobBatchName"] = f'"{job_name(submission.name)}"'
+    if not options.array:
+        return Request(given, written, appended, None if is_described else 1)
+
+    queues = list(at_each_queue(written))
+    if len(queues) > 1 or any(queue_variables(queue) for queue, _ in queues):
+        raise Refused(
+            "The submit file makes its own list of jobs, which an array cannot replace. "
+            "Clear the array in Job Options, or end the file with one plain “queue”."
+        )
+    batch = arrays.batch_for(options.array)
+    values = queues[0][1] if queues else {each.name: each.value for each in written} | given
+    appended[arrays.INDEX_MACRO] = batch.index
+    if arrays.TASK_VARIABLE not in (environment := values.get("environment", "")):
+        appended["environment"] = _with_task_variable(environment)
+    if batch.limit or "max_materialize" in names:
+        appended["max_materialize"] = str(batch.limit or batch.count)
+    return Request(given, written, appended, batch.count)
+
+
+def argv(condor_submit: str, submission: Submission) -> tuple[str, ...]:
+    for each in submission.options.arguments:
+        if _NO_JOB.match(each):
+            raise Refused(f"With {each}, condor_submit submits no batch job. Leave it out.")
+    request = request_for(submission)
+    command: tuple[str, ...] = (
+        condor_submit,
+        "-terse",
+        "-single-cluster",  # the jobs of a second one would go unseen
+        *(f"{name}={value}" for name, value in request.given.items()),
+        *(word for each in request.appended.items() for word in ("-append", "=".join(each))),
+        *submission.options.arguments,
+        *("-batch-name", job_name(submission.name)),
+    )
+    queue = () if request.count is None else ("-queue", str(request.count))
+    script = posixpath.join(".", submission.script)
+    own_queue = next((each for each in request.written if each.is_queue), None)
+    if request.given:
+        return (*command, *queue)
+    if queue and own_queue:
+        # -queue is refused beside a queue statement, so the file is fed up to that line.
+        feed = f'head -n {own_queue.line - 1} "$0" | "$@"'
+        command = ("bash", "-c", feed, script, *command, "-", *queue)
+    else:
+        command = (*command, "-file", script, *queue)
+    # An upload is not executable, and where files are not transferred that holds the job.
+    for program in _own_programs(request.written):
+        command = ("bash", "-c", _MAKE_EXECUTABLE, f"./{program}", *command)
+    return command
+
+
+def read_reply(reply: Reply) -> str:
+    ids: list[str] = _TERSE_ID.findall(reply.text) or _ANNOUNCED_ID.findall(reply.text)
+    return new_id(reply, ids, LOST_IN_TRANSIT)
+
+
+def _description_of_script(submission: Submission) -> dict[str, str]:
+    first_line = lines_of(submission.script_text)[0]
+    # As the kernel splits it. Naming the interpreter spares the script from being executable.
+    interpreter = first_line[2:].strip().split(maxsplit=1) if first_line.startswith("#!") else []
+    words = [*(interpreter or ["/bin/bash"]), posixpath.join(".", submission.script)]
+    if any(map(_MACRO_OR_CONTROL.search, words)):
+        raise Refused(
+            "HTCondor cannot take $( or a control character in a script's name or first line."
+        )
+    quoted = " ".join(map(_argument, ["-c", starter.WRAPPER, "job", *words]))
+    return {
+        "executable": "/bin/bash",
+        "transfer_executable": "false",
+        "arguments": f'"{quoted}"',
+        "environment": f'"{starter.JOB_VARIABLE}"',
+        **starter.LOGS,
+        **starter.TRANSFER,
+    }
+
+
+def _argument(word: str) -> str:
+    doubled = word.replace('"', '""').replace("'", "''")
+    return doubled if re.fullmatch(r"[\w./-]+", word) else f"'{doubled}'"
+
+
+def _with_task_variable(environment: str) -> str:
+    if environment.startswith('"') or not environment:
+        return f'"{environment[1:-1]} {arrays.TASK_VARIABLE}"'
+    return f"{environment.rstrip(';')};{arrays.TASK_VARIABLE}"  # the old syntax
+
+
+def _own_programs(written: Sequence[Statement]) -> list[str]:
+    """The executables that lie within the job's directory."""
+    programs = (program_of(values) for _, values in at_each_queue(written))
+    paths = {posixpath.normpath(each) for each in programs if each}
+    return sorted(each for each in paths if not each.startswith(("/", "../")))

@@ -1,0 +1,68 @@
+"""A step's status. Short listings give its letters, and long ones its words."""
+
+from typing import NamedTuple
+
+from scheduler.states import Cause, State
+
+
+class Status(NamedTuple):
+    state: State
+    reason: str = ""
+    cause: Cause | None = None
+    exit_code: int | None = None
+    signal: int | None = None
+
+
+_STATUSES = {
+    ("I", "Idle"): Status(State.QUEUED),
+    ("V", "Vacated"): Status(State.QUEUED, "Vacated"),
+    ("NQ", "Not Queued"): Status(State.BLOCKED, "Not queued"),
+    ("D", "Deferred"): Status(State.BLOCKED, "Deferred"),
+    ("H", "User Hold", "Hold"): Status(State.HELD, "User hold"),
+    ("S", "System Hold"): Status(State.HELD, "System hold"),
+    ("HS", "User and System Hold", "System User Hold"): Status(State.HELD, "User and system hold"),
+    ("P", "Pending", "ST", "Starting"): Status(State.RUNNING),
+    ("R", "Running", "CK", "Checkpointing", "CP", "Complete Pending"): Status(State.RUNNING),
+    ("E", "Preempted", "EP", "Preempt Pending"): Status(State.SUSPENDED, "Preempted"),
+    ("MP", "Resume Pending"): Status(State.SUSPENDED, "Preempted"),
+    ("C", "Completed"): Status(State.ENDED),  # however its program ended
+    ("CA", "Canceled", "Cancelled"): Status(State.CANCELLED),
+    ("RM", "Removed"): Status(State.CANCELLED, "Removed"),
+    # Skipping a step is how a job branches, so it is no failure.
+    ("NR", "Not Run"): Status(State.CANCELLED, "Dependency is false"),
+    ("X", "Rejected"): Status(State.FAILED, "Rejected", Cause.NOT_STARTED),
+    ("SX", "Submission Error"): Status(State.FAILED, "Submission error", Cause.NOT_STARTED),
+    ("TX", "Terminated"): Status(State.FAILED, "Terminated", Cause.NODE),
+}
+
+
+def _key(status: str) -> str:
+    return status.replace(" ", "").lower()  # releases differ: NotQueued, Not Queued
+
+
+_BY_KEY = {_key(name): status for names, status in _STATUSES.items() for name in names}
+
+
+def is_over(native: str) -> bool:
+    return _key(native) in _BY_KEY and _BY_KEY[_key(native)].state.is_final
+
+
+def read_status(
+    native: str, completion_code: int | None, *, is_placed: bool, used_all_its_time: bool
+) -> Status:
+    """`is_placed` decides for RP, VP and XP, which are on their way out, and for unknown states."""
+    status = _BY_KEY.get(_key(native), Status(State.RUNNING if is_placed else State.QUEUED))
+    if status.state is State.ENDED and completion_code is not None:
+        status = _completed(completion_code)
+    if used_all_its_time and (status.signal or _key(native) in ("rm", "removed")):
+        return Status(State.FAILED, "Wall clock limit", Cause.TIME_LIMIT, signal=status.signal)
+    return status
+
+
+def _completed(code: int) -> Status:
+    """The Completion Code is a status as wait(2) gives it."""
+    if signal := code & 0x7F:
+        return Status(State.FAILED, cause=Cause.SIGNAL, signal=signal)
+    if code:
+        return Status(State.FAILED, cause=Cause.EXIT_CODE, exit_code=code >> 8 or code)
+    return Status(State.COMPLETED, exit_code=0)

@@ -109,14 +109,15 @@ class PbsAdapter(Adapter):
         self, submission: Submission, submission_id: str, user: str
     ) -> tuple[LogPattern, ...]:
         values, job = self._request(submission).values, read_id(submission_id)
+        places = logs.Places(submission.directory, user, self.run)
         try:
             return tuple(
                 LogPattern(stream, pattern)
                 for stream, letter in logs.letters(values.get("-j", "")).items()
-                for pattern in self._log_files(letter, values, job, submission.directory)
+                for pattern in self._log_files(letter, values, job, places)
                 if not pattern.startswith("/dev/null")
             )
-        except ClusterError:  # the home directory is not known, but the job has been submitted
+        except ClusterError:  # which must not undo a submission that has succeeded
             return ()
 
     def stop(self, ids: Sequence[str]) -> None:
@@ -142,7 +143,7 @@ class PbsAdapter(Adapter):
     def _queues(self) -> dict[str, Attributes]: ...
 
     @abstractmethod
-    def _log_files(self, letter: str, values: Values, job: JobId, directory: str) -> list[str]:
+    def _log_files(self, letter: str, values: Values, job: JobId, places: logs.Places) -> list[str]:
         """Patterns for the file `o` or `e`."""
 
     @abstractmethod
@@ -199,12 +200,6 @@ class PbsAdapter(Adapter):
 
     def _server(self) -> Attributes:
         return next(iter(replies.read_blocks(self._ask("qstat", "-B", "-f"), "Server").values()))
-
-    def _home(self) -> str:
-        lines = replies.checked_text(self.run(Command(("printenv", "HOME")))).splitlines()
-        if not lines or not lines[-1].startswith("/"):
-            raise Unreachable("The home directory is not known.")
-        return lines[-1]
 
     def _ask(
         self, program: str, *arguments: str, timeout: float = REQUEST_TIMEOUT_SECONDS

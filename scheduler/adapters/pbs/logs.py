@@ -5,10 +5,12 @@ import posixpath
 import re
 import shlex
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from scheduler.adapters.pbs.ids import JobId
+from scheduler.adapters.pbs.replies import checked_text
 from scheduler.adapters.replies import SPOOL_BYTES
-from scheduler.commands import Reply
+from scheduler.commands import Command, Reply, Run
 from scheduler.errors import Unreachable
 from scheduler.requests import Stream
 
@@ -29,6 +31,7 @@ READ_SPOOL = (
     "done; done; true"
 )
 
+_HOME = re.compile(r"^(?:[^:\n]*:){5}(/[^:\n]*):", re.MULTILINE)
 _HOST_PREFIX = re.compile(r"^[\w.-]*:")
 
 
@@ -45,17 +48,30 @@ def without_host(path: str) -> tuple[str, bool]:
     return bare, bare != path
 
 
-def patterns_for(
-    path: str, base: str, names_in_directory: Sequence[str], ending: str = ""
-) -> list[str]:
-    """`path` is the value of `-o` or `-e`, and `base` a directory. The rest are patterns."""
-    whole = posixpath.normpath(posixpath.join(glob.escape(base), path))
-    in_directory = [posixpath.join(whole, name) for name in names_in_directory]
-    last = posixpath.basename(path)
-    if last in ("", ".", ".."):
-        return in_directory
-    # Only the cluster knows whether `logs` is a directory.
-    return [whole + ending] if "." in last else [whole + ending, *in_directory]
+@dataclass(frozen=True)
+class Places:
+    """What only the cluster knows of a job's paths. Few jobs need it to be asked."""
+
+    directory: str  # from which the job was submitted
+    user: str
+    run: Run
+
+    def home(self) -> str:
+        entry = checked_text(self.run(Command(("getent", "passwd", "--", self.user))))
+        if not (match := _HOME.search(entry)):
+            raise Unreachable(f"The home directory of {self.user} is not known.")
+        return match[1]
+
+    def patterns(self, base: str, path: str, names: Sequence[str], ending: str = "") -> list[str]:
+        """For a `path` from `-o` or `-e`, or the `names` in it. All but `base` are patterns."""
+        whole = posixpath.normpath(posixpath.join(glob.escape(base), path))
+        last = posixpath.basename(path)
+        if last in ("", ".", "..") or ("." not in last and self._is_directory(base, path)):
+            return [posixpath.join(whole, name) for name in names]
+        return [whole + ending]
+
+    def _is_directory(self, base: str, path: str) -> bool:
+        return self.run(Command(("test", "-d", posixpath.join(base, path)))).exit_code == 0
 
 
 def spool_argv(node: str, job: JobId, letter: str, home: str | None) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ from scheduler.adapters.declarations import Ability, Dialect, Evidence, Feature
 from scheduler.adapters.pbs import replies
 from scheduler.adapters.pbs.adapter import PbsAdapter
 from scheduler.adapters.pbs.ids import JobId, without_steps
+from scheduler.adapters.pbs.logs import Places
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.scripts import Values
 from scheduler.adapters.pbs.settings import PREFIX
@@ -96,8 +97,8 @@ pbsdsh -u /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
     def _queues(self) -> dict[str, Attributes]:
         return replies.read_blocks(self._ask("qstat", "-Q", "-f"), "Queue")
 
-    def _log_files(self, letter: str, values: Values, job: JobId, directory: str) -> list[str]:
-        return logs.log_files(letter, values, job, directory, self._home)
+    def _log_files(self, letter: str, values: Values, job: JobId, places: Places) -> list[str]:
+        return logs.log_files(letter, values, job, places)
 
     def _deletions(self, array: JobId, tasks: Sequence[range]) -> Iterator[Sequence[str]]:
         if not array.has_brackets:

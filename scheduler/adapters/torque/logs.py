@@ -3,27 +3,24 @@
 import glob
 import posixpath
 import re
-from collections.abc import Callable
 
 from scheduler.adapters.pbs.ids import JobId
-from scheduler.adapters.pbs.logs import patterns_for, without_host
+from scheduler.adapters.pbs.logs import Places, without_host
 from scheduler.adapters.pbs.scripts import Values
 
 _VARIABLE = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
 
 
-def log_files(
-    letter: str, values: Values, job: JobId, directory: str, home: Callable[[], str]
-) -> list[str]:
+def log_files(letter: str, values: Values, job: JobId, places: Places) -> list[str]:
     is_array = job.is_array or "-t" in values
     ending = "-[0-9]*" if is_array else ""
     usual = f"{values['-N']}.{letter}{job.number}{ending}"
     if letter in values.get("-k", ""):  # there, a task's index is at the end of the job's name
-        return patterns_for("", home(), [f"{values['-N']}{ending}.{letter}{job.number}"])
+        return places.patterns(places.home(), "", [f"{values['-N']}{ending}.{letter}{job.number}"])
     path, names_host = without_host(values.get(f"-{letter}", ""))
-    work_directory = posixpath.join(directory, values.get("-w", ""))
+    work_directory = posixpath.join(places.directory, values.get("-w", ""))
     if not path:
-        return patterns_for("", work_directory, [usual])
+        return places.patterns(work_directory, "", [usual])
 
     def expanded(variable: re.Match[str]) -> str:
         """The node puts the job's environment into the path."""
@@ -35,12 +32,12 @@ def log_files(
             case "PBS_O_WORKDIR":
                 return glob.escape(work_directory)
             case "HOME":
-                return glob.escape(home())
+                return glob.escape(places.home())
         return "*"
 
     pattern = _VARIABLE.sub(expanded, glob.escape(path))
     # qsub itself enters the directory of -d, which moves the relative paths that follow it.
-    entered = posixpath.normpath(posixpath.join(directory, values["-d"]))
-    bases = [entered] if names_host else [directory, entered]
-    found = [each for base in bases for each in patterns_for(pattern, base, [usual], ending)]
+    entered = posixpath.normpath(posixpath.join(places.directory, values["-d"]))
+    bases = [entered] if names_host else dict.fromkeys([places.directory, entered])
+    found = [each for base in bases for each in places.patterns(base, pattern, [usual], ending)]
     return list(dict.fromkeys(found))

@@ -1,0 +1,142 @@
+"""A PBS Pro job's attributes as a record."""
+
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from functools import lru_cache
+
+from scheduler.adapters.pbs import jobs
+from scheduler.adapters.pbs.ids import is_id, read_id
+from scheduler.adapters.pbs.jobs import ID, Standing
+from scheduler.adapters.pbs.replies import Attributes
+from scheduler.adapters.pbs.values import read_count, read_duration, read_integer, read_size
+from scheduler.adapters.pbspro.documents import DIRECTORY
+from scheduler.records import JobRecord
+from scheduler.states import Cause, State
+
+TERMINATED, FINISHED = "91", "92"  # substates
+# What a node gives in place of the script's status. Other negative ones are failed starts.
+NODE_STATUSES = {
+    **dict.fromkeys((-4, -5, -6, -14, -20), Cause.NODE),
+    **dict.fromkeys((-11, -12, -18, -19, -24, -25), Cause.SIGNAL),
+    **dict.fromkeys((-26, -27), Cause.MEMORY),
+    **dict.fromkeys((-28, -29), Cause.TIME_LIMIT),
+}
+MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+FACTS = {"Resource_List.select": "Chunks", "Resource_List.place": "Placement", "project": "Project"}
+NO_PROJECT = ("Project", "_pbs_project_default")
+SIZE_OF_ARRAY = "array_indices_submitted"
+ARRAY_SUBSTATE = "array_substate"
+
+_TIME = re.compile(r"\w{3} (\w{3}) +(\d\d?) (\d\d):(\d\d):(\d\d) (\d{4})", re.ASCII)
+_ENDING = re.compile(r"Job (?:run at|Array Began) .* and (.+)")
+
+
+def with_ids(entries: Mapping[str, Attributes]) -> list[Attributes]:
+    """Each task also gets what only its array says."""
+    for job_id, job in entries.items():
+        job[ID] = job_id
+        if "[" in job_id and is_id(job_id):
+            array = entries.get(read_id(job_id).submission_id, {})
+            if SIZE_OF_ARRAY in array:
+                job[SIZE_OF_ARRAY] = array[SIZE_OF_ARRAY]
+                job[ARRAY_SUBSTATE] = array.get("substate", "")
+    return list(entries.values())
+
+
+def read_job(job: Attributes) -> JobRecord:
+    job_id = read_id(job[ID])
+    # For a task that it has no job for, the server repeats the array's times, comment and status.
+    is_stand_in = job_id.task_index is not None and not job.keys() & {"array_index", "exec_host"}
+    standing = _standing(job, is_whole=not (is_stand_in or job_id.is_array))
+    waits = standing.state in jobs.WAITING
+    hosts = () if waits else jobs.hosts(job)
+    runs = 0 if is_stand_in else read_count(job.get("run_count", "")) or 0
+    size = jobs.array_size(job[SIZE_OF_ARRAY]) if SIZE_OF_ARRAY in job else None
+    ends = ("obittime", "history_timestamp", "mtime")
+    has_end = standing.state.is_final and not (is_stand_in and job.get("job_state") == "X")
+    facts = tuple(each for each in jobs.facts(job, FACTS) if each != NO_PROJECT)
+    return JobRecord(
+        id=job[ID],
+        submission_id=job_id.submission_id,
+        task_count=(size if job_id.is_array else None) or 1,
+        batch_size=size,
+        name=job.get("Job_Name", ""),
+        user=jobs.owner(job),
+        account=job.get("Account_Name", ""),
+        queue=job.get("queue", ""),
+        native_state=job.get("job_state", ""),
+        **standing._asdict(),
+        restarts=runs if waits else max(runs - 1, 0),
+        nodes=jobs.folded(hosts),
+        node_count=len(hosts) or read_count(job.get("Resource_List.nodect", "")),
+        cpus=read_count(job.get("Resource_List.ncpus", "")),
+        memory_bytes=read_size(job.get("Resource_List.mem", "")),
+        gpus=read_count(job.get("Resource_List.ngpus", "")),
+        time_limit_seconds=read_duration(job.get("Resource_List.walltime", "")),
+        submitted_at=read_time(job.get("ctime", "")),
+        started_at=None if waits or is_stand_in else read_time(job.get("stime", "")),
+        ended_at=next((read_time(job[n]) for n in ends if n in job), None) if has_end else None,
+        directory=job.get(DIRECTORY, ""),
+        facts=facts + ((("First node", hosts[0]),) if len(hosts) > 1 else ()),
+    )
+
+
+@lru_cache(maxsize=4096)
+def read_time(text: str) -> datetime | None:
+    """Seconds since the epoch, or `Fri Dec 25 17:13:39 2026` from a qstat that ran in UTC."""
+    if seconds := read_count(text):
+        return datetime.fromtimestamp(seconds, UTC)
+    if not (match := _TIME.fullmatch(text)):
+        return None
+    day, hour, minute, second, year = map(int, match.groups()[1:])
+    try:
+        return datetime(year, MONTHS.index(match[1]) + 1, day, hour, minute, second, tzinfo=UTC)
+    except ValueError:
+        return None
+
+
+def _standing(job: Attributes, is_whole: bool) -> Standing:
+    letter = job.get("job_state")
+    if letter in ("F", "X"):
+        return _outcome(job) if is_whole else _outcome_without_status(job)
+    if letter == "M":  # this server keeps a note of it, which the other one marks as finished
+        moved = f"Moved to {job.get('queue') or 'another server'}"
+        return Standing(State.ENDED if job.get("substate") == FINISHED else State.QUEUED, moved)
+    if letter in ("S", "U"):
+        return Standing(State.SUSPENDED)
+    if letter in ("R", "E", "B") or (letter not in ("Q", "H", "W", "T") and "exec_host" in job):
+        return Standing(State.RUNNING)
+    if letter == "Q" and not is_whole and job.get("Hold_Types", "n") != "n":
+        return jobs.waiting(job | {"job_state": "H"})  # a held array's tasks are still called Q
+    return jobs.waiting(job)
+
+
+def _outcome(job: Attributes) -> Standing:
+    status = read_integer(job.get("Exit_status", ""))
+    comment = job.get("comment", "")
+    ending = match[1] if (match := _ENDING.fullmatch(comment)) else ""
+    cause = NODE_STATUSES.get(status or 0)
+    if job.get("substate") == TERMINATED and cause not in (Cause.MEMORY, Cause.TIME_LIMIT):
+        return Standing(State.CANCELLED, ending)
+    if status is None:
+        if "exec_host" in job or "stime" in job:
+            return Standing(State.ENDED, ending)
+        waited = "after" in job.get("depend", "")  # no comment says so
+        return Standing(State.FAILED, "Dependency failed" if waited else comment, Cause.NOT_STARTED)
+    if status < 0:
+        words = ending if ending.startswith("exceeded") else f"Exit status {status}"
+        return Standing(State.FAILED, words, cause or Cause.NOT_STARTED)
+    return jobs.exited(status)
+
+
+def _outcome_without_status(job: Attributes) -> Standing:
+    """For an array or a stand-in, whose status only says whether all the tasks succeeded."""
+    comment = job.get("comment", "")
+    if comment == "Subjob failed":
+        return Standing(State.FAILED, comment, Cause.EXIT_CODE)
+    if comment == "Subjob terminated" or job.get(ARRAY_SUBSTATE) == TERMINATED:
+        return Standing(State.CANCELLED)
+    # Newer servers say “Subjob finished” of any task that they no longer have.
+    all_succeeded = job.get("job_state") == "F" and job.get("Exit_status") == "0"
+    return Standing(State.COMPLETED if all_succeeded else State.ENDED)

@@ -141,23 +141,7 @@ class HTCondorAdapter(Adapter):
         constraints = [job_ids.any_of(each) for each in in_batches(ids, CONSTRAINT_BATCH_SIZE)]
         for constraint in constraints:
             # Removing a completed job that is kept in the queue would delete its spooled files.
-            active = f"({constraint}) && JobStatus =!= 3 && JobStatus =!= 4"
-            reply = self._ask("condor_rm", "-constraint", active, timeout=REQUEST_TIMEOUT_SECONDS)
-            if reply.exit_code not in (0, 1) or NO_ANSWER.search(reply.error_text):
-                raise Unreachable(complaint(reply))
-            # It says the same of jobs that are gone and jobs that it may not remove.
-            factories = self._queue("-factory", "-constraint", active).readable
-            left = [
-                *self._queue("-constraint", active, "-limit", "1").readable,
-                *(ad for ad in factories if not batches.has_ended(ad)),
-            ]
-            if left:
-                job = jobs.read_job(left[0])
-                words = reply.error_text.strip()[-4000:]
-                raise Refused(
-                    f"HTCondor did not remove job {job.id or job.submission_id}, "
-                    f"which belongs to {job.user}. {words}".strip()
-                )
+            self._remove(f"({constraint}) && JobStatus =!= 3 && JobStatus =!= 4")
 
     def step_usage_seconds(self) -> float | None:
         reply = self._ask("condor_config_val", *UPDATE_INTERVALS, timeout=USAGE_TIMEOUT_SECONDS)
@@ -187,6 +171,28 @@ class HTCondorAdapter(Adapter):
         if nameless and asked - {job.submission_id for job in found}:
             raise Unreachable(f"HTCondor's answer could not be read: {nameless[0]}")
         return Listing(found, listing.unreadable)
+
+    def _remove(self, constraint: str) -> None:
+        which = ("-constraint", constraint)
+        reply = self._ask("condor_rm", *which, timeout=REQUEST_TIMEOUT_SECONDS)
+        if reply.exit_code not in (0, 1) or NO_ANSWER.search(reply.error_text):
+            raise Unreachable(complaint(reply))
+        factories = self._queue("-factory", *which).readable
+        # The schedd would forget at its next start that they were removed, and set them going.
+        ended = [str(ad.amount("ClusterId") or 0) for ad in factories if batches.has_ended(ad)]
+        if ended:
+            self._ask("condor_qedit", *ended, f"JobMaterializePaused={batches.FACTORY_REMOVED}")
+        # condor_rm says the same of jobs that are gone and of jobs that it may not remove.
+        left = [
+            *self._queue(*which, "-limit", "1").readable,
+            *(ad for ad in factories if not batches.has_ended(ad)),
+        ]
+        if left:
+            job = jobs.read_job(left[0])
+            raise Refused(
+                f"HTCondor did not remove job {job.id or job.submission_id}, "
+                f"which belongs to {job.user}. {reply.error_text.strip()[-4000:]}".strip()
+            )
 
     def _whole_ad(self, job: JobRecord) -> Ad:
         """For a range, that of one of its tasks, or of their factory."""

@@ -14,8 +14,8 @@ LAST_MOMENT = 2**35  # seconds since the epoch, in about a thousand years
 FAILURE = re.compile(r"Failed to fetch|^(?:ERROR|Error)\b|SECMAN:|CEDAR:", re.MULTILINE)
 
 _LIST_START = re.compile(r"^\[\s*?(?:$|\])", re.MULTILINE)
-# Strings have their line ends escaped and nested ads are indented, so these are the ads' bounds.
-_BETWEEN_ADS = re.compile(r"\n,\n|(?<=\n\}),?\n(?=\{)")
+# Strings have their line ends escaped, and no comma within an ad has a line to itself.
+_BETWEEN_ADS = re.compile(r"\n,\n")
 _EXPRESSION = re.compile(r"/Expr\((.*)\)/", re.DOTALL)
 _IDENTITY = re.compile(r'"(?:ClusterId|ProcId)": *[0-9]+')
 _DECODER = json.JSONDecoder(strict=False)
@@ -42,7 +42,7 @@ class Ad:
     def number(self, *names: str) -> float | None:
         for name in names:
             value = self._by_lower_name.get(name.lower())
-            if isinstance(value, int | float) and abs(value) < 2**40:
+            if value is not None and isinstance(value, (int, float)) and abs(value) < 2**40:
                 return value
         return None
 
@@ -81,14 +81,15 @@ def read_ads(reply: Reply) -> Ads:
     body = text[start.start() + 1 :] if start else ""
     if body.strip() != "]" and not body.endswith("\n]"):
         raise Unreachable(f"HTCondor's answer was cut off or is no list: {text[-200:]}")
-    readable, unreadable = [], []
+    readable: list[Ad] = []
+    unreadable = []
     for entry in filter(None, map(str.strip, _BETWEEN_ADS.split(body[:-1]))):
-        try:
-            values = _DECODER.decode(entry)
+        try:  # as a list, in case a version puts its commas elsewhere
+            found = _DECODER.decode(f"[{entry}]")
         except (ValueError, RecursionError):
-            values = None
-        if isinstance(values, dict):
-            readable.append(Ad(values))
+            found = None
+        if found and all(isinstance(values, dict) for values in found):
+            readable += map(Ad, found)
         else:  # the rest of it may change from poll to poll
             unreadable.append(", ".join(_IDENTITY.findall(entry)) or entry[:200])
     return Ads(tuple(readable), tuple(unreadable))
@@ -114,4 +115,4 @@ def _shown(value: object) -> str:
 
 
 def _storable(text: str) -> str:
-    return text.encode(errors="replace").decode().replace("\0", "")
+    return text if text.isprintable() else text.encode(errors="replace").decode().replace("\0", "")

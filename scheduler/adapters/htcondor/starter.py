@@ -23,6 +23,8 @@ TRANSFER = {
     "transfer_output_files": ".written/",
 }
 
+_ON_TIME_LIMITS = "# A job past its allowed seconds is held, and periodic_remove then ends it.\n"
+
 # These have no quotes, which would be doubled in `arguments`.
 _IS_IN_A_COPY = "[[ . -ef $_CONDOR_SCRATCH_DIR ]]"
 # The inputs are dated back, since what is written within a clock tick would not be newer.
@@ -71,7 +73,7 @@ def starter(body: str, options: JobOptions) -> Starter:
     sections = (
         ("", {"executable": "job.sh", **tasks, "environment": f'"{variables}"'}),
         ("", LOGS),
-        ("", commands_for(options)),
+        (_ON_TIME_LIMITS if options.time_limit_seconds else "", commands_for(options)),
         ("# Where no file system is shared. job.sh gathers its results in .written.\n", TRANSFER),
     )
     paragraphs = [

@@ -36,7 +36,7 @@ class GridEngineCluster(LiveCluster):
         def is_empty():
             if listed := self.run("root", "qstat", "-u", "*"):
                 # qdel fails if the last job has just gone.
-                self.run("root", "bash", "-c", "qdel -u '*' || true")
+                self.run("root", "bash", "-c", "qdel -f -u '*' || true")
             return not listed
 
         wait_for(is_empty)

@@ -1,0 +1,132 @@
+"""Hosts, queues and projects, from qhost and qconf."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence, Set
+
+from scheduler.adapters.gridengine import replies, values
+from scheduler.commands import Reply
+from scheduler.records import NodeRecord, NodeState, QueueRecord
+
+# qconf shows one project at a time.
+SHOW_PROJECTS = 'for name; do "$0" -sprj "$name" || exit; done'
+
+# The states of a queue instance that takes no jobs, but for a load alarm, which busy hosts have.
+CLOSED = {
+    "u": "unreachable",
+    "E": "error",
+    "d": "disabled",
+    "D": "disabled by calendar",
+    "s": "suspended",
+    "C": "suspended by calendar",
+    "c": "configuration ambiguous",
+    "o": "orphaned",
+}
+_FLAG = re.compile(r"^(\w\S*) +\S+ +BOOL +\S+ +(?:YES|FORCED)\b", re.MULTILINE)
+_FOR_SOME_HOSTS = re.compile(r"\[[^=\]]*=([^\]]*)\]")
+
+
+def read_flags(reply: Reply) -> set[str]:
+    """The yes-or-no resources that a job may ask for, from `qconf -sc`."""
+    return set(_FLAG.findall(replies.checked_text(reply)))
+
+
+def read_nodes(reply: Reply, flags: Set[str], gpus_in_use: Mapping[str, int]) -> list[NodeRecord]:
+    nodes = {}
+    for attributes, content in replies.elements(replies.document(reply, "qhost"), "host"):
+        name = values.host(replies.name_in(attributes))
+        if name and name != "global":
+            nodes[name] = _node(name, content, flags, gpus_in_use.get(name, 0))
+    return list(nodes.values())
+
+
+def read_queues(configurations: Reply, summary: Reply) -> Iterator[QueueRecord]:
+    text = replies.document(summary, "job_info")
+    closed = set()
+    for _, content in replies.elements(text, "cluster_queue_summary"):
+        fields = {tag: value for tag, _, value in replies.leaves(content)}
+        if (values.number(fields.get("manual_intervention", "")) or 0) >= (
+            values.number(fields.get("total", "")) or 0
+        ):
+            closed.add(fields.get("name"))
+    for queue in replies.settings(replies.checked_text(configurations), "qname"):
+        limits = [_longest(queue.get(name, "")) for name in ("h_rt", "s_rt")]
+        yield QueueRecord(
+            name=queue["qname"],
+            is_open=queue["qname"] not in closed,
+            time_limit_seconds=limits[0] or limits[1],
+        )
+
+
+def access_lists(project: Mapping[str, str], setting: str) -> set[str]:
+    return set(re.findall(r"[^\s,]+", project.get(setting, ""))) - {"NONE"}
+
+
+def open_projects(
+    projects: Sequence[Mapping[str, str]], lists: Sequence[Mapping[str, str]], names: Set[str]
+) -> Iterator[str]:
+    """`names` are the user's own and, each after an @, those of their groups."""
+    own = {each["name"] for each in lists if access_lists(each, "entries") & names}
+    for project in projects:
+        allowed = access_lists(project, "acl")
+        if (not allowed or allowed & own) and not access_lists(project, "xacl") & own:
+            yield project["name"]
+
+
+def _node(name: str, content: str, flags: Set[str], gpus_in_use: int) -> NodeRecord:
+    figures = {key: value for tag, key, value in replies.leaves(content) if tag == "hostvalue"}
+    # Of a consumable, qhost gives what is left. Those of the whole cluster are not this host's.
+    left = {
+        replies.name_in(attributes): value
+        for attributes, value in replies.elements(content, "resourcevalue")
+        if not re.search("dominance=.g", attributes)
+    }
+    queues = {
+        replies.name_in(attributes): {key: value for _, key, value in replies.leaves(inner)}
+        for attributes, inner in replies.elements(content, "queue")
+    }
+    used = sum(values.number(each.get("slots_used", "")) or 0 for each in queues.values())
+    offered = [values.number(each.get("slots", "")) or 0 for each in queues.values()]
+    # Queues overlap, so their slots cannot simply be added.
+    processors = values.number(figures.get("num_proc", "")) or 0
+    cpus = max(*offered, min(sum(offered), processors), used) if offered else processors
+    if (free := values.number(left.get("slots", ""))) is not None:
+        cpus = used + free
+    state, reason = _state([each.get("state_string", "") for each in queues.values()], used, cpus)
+    load = figures.get("load_avg", "")
+    return NodeRecord(
+        name=name,
+        state=state,
+        reason=reason,
+        queues=tuple(queues),
+        features=tuple(sorted(each for each in flags if _is_true(left.get(each, "")))),
+        cpus=cpus,
+        cpus_allocated=used,
+        memory_bytes=values.size(figures.get("mem_total", "")),
+        gpus=(values.gpus(left) or 0) + gpus_in_use,
+        gpus_allocated=gpus_in_use,
+        load=float(load) if values.number(load) is not None else None,
+        memory_used_bytes=values.size(figures.get("mem_used", "")),
+    )
+
+
+def _state(queue_states: Sequence[str], used: int, cpus: int) -> tuple[NodeState, str]:
+    if not queue_states:
+        return NodeState.DRAINED, "in no queue"
+    if all(CLOSED.keys() & set(letters) for letters in queue_states):
+        letters = "".join(queue_states)
+        reason = ", ".join(words for letter, words in CLOSED.items() if letter in letters)
+        return NodeState.DOWN if {"u", "E"} & set(letters) else NodeState.DRAINED, reason
+    if not used:
+        return NodeState.IDLE, ""
+    return NodeState.MIXED if used < cpus else NodeState.ALLOCATED, ""
+
+
+def _is_true(text: str) -> bool:
+    return text.lower() == "true" or bool(values.number(text))
+
+
+def _longest(setting: str) -> int | None:
+    """A limit can differ by host: `1:00:00,[@long=48:00:00]`."""
+    texts = [setting.partition(",")[0], *_FOR_SOME_HOSTS.findall(setting)]
+    limits = [values.duration(each.strip()) for each in texts]
+    return None if None in limits else max(filter(None, limits), default=None)

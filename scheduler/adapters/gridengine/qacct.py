@@ -1,0 +1,186 @@
+"""How jobs ended, from accounting."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+from scheduler.adapters.gridengine import values
+from scheduler.records import JobRecord
+from scheduler.states import Cause, State
+
+Attempt = Mapping[str, str]
+Submitted = Mapping[str, datetime | None]  # by number, for the jobs that are in the queue
+
+NO_FILE = 3
+# qacct reads years of records for every question, and takes one id. So the file is read once and
+# backwards, and qacct is given the wanted lines. A host that was cut off reports late, so one old
+# line is not yet the end. Field 6 is the job, 11 its end (Univa: in ms), 42 a parallel job's slave.
+SEARCH = f"""\
+file=${{SGE_ROOT:-/var/lib/gridengine}}/${{SGE_CELL:-default}}/common/accounting
+[ -r "$file" ] && [ "$(tail -n 1 "$file" | head -c 1)" != '{{' ] || exit {NO_FILE}
+tac "$file" | awk -F: -v ids="$1" -v since="$2" '
+    BEGIN {{ split(ids, list, ","); for (at in list) wanted[list[at]] }}
+    $11 > 0 {{ old = ($11 > 1e11 ? $11 / 1000 : $11) < since ? old + 1 : 0 }}
+    old > 5000 {{ exit }}
+    ($6 in wanted) && $42 == "NONE"
+' | tac | "$3" -f /dev/stdin -j"""
+
+# The values of `failed`, from sge_status(5).
+AFTER_THE_SCRIPT = (0, 12, 13, 14, 15, 16, 30)
+KILLED = (17, 100)
+LOST = (18, 19, 20, 21, 22)
+REQUEUED = (24, 25)
+OVER_A_LIMIT = 37
+LAST_KNOWN = 38  # the others up to here come before the script
+REQUEUE_DELAY = timedelta(minutes=10)
+SIGKILL = 9
+SIGXCPU = 24
+
+_FIELD = re.compile(r"^(\w+) +(.*)$", re.MULTILINE)
+_REQUESTS = re.compile(r"(?:^| )-l (\S+)")
+_LONG_AGO = datetime.min.replace(tzinfo=UTC)
+
+
+def read_attempts(text: str) -> list[Attempt]:
+    """Oldest first. A record that is cut off, or is a parallel job's slave, is left out."""
+    records = (
+        {name: value.strip() for name, value in _FIELD.findall(block)}
+        for block in re.split(r"(?m)^={20,}$", text[: text.rfind("\n") + 1])
+    )
+    return [
+        each
+        for each in records
+        if {"jobnumber", "failed", "exit_status"} <= each.keys()
+        and each.get("pe_taskid", "NONE") == "NONE"
+    ]
+
+
+def by_id(attempts: Sequence[Attempt], queued: Submitted) -> dict[str, list[Attempt]]:
+    """Numbers are used again, so only the job that has each now, or had it last, is kept."""
+    by_number = defaultdict(list)
+    for each in attempts:
+        by_number[each["jobnumber"]].append(each)
+    found = defaultdict(list)
+    for job, own in by_number.items():
+        times = _submission_times(own, queued.get(job))
+        for each in own:
+            if each.get("qsub_time", "") in times:
+                task = values.number(each.get("taskid", ""))
+                found[f"{job}.{task}" if task else job].append(each)
+    return found
+
+
+def outcomes(attempts: Sequence[Attempt], queued: Submitted) -> Iterable[JobRecord]:
+    """What each job or task has come to, if it is not in the queue for another attempt."""
+    for job_id, own in by_id(attempts, queued).items():
+        earlier_runs = sum(bool(values.moment(each.get("start_time", ""))) for each in own[:-1])
+        yield _ended(replace(_record(own[-1]), id=job_id, restarts=earlier_runs), own[-1])
+
+
+def requests(attempt: Attempt) -> dict[str, str]:
+    hard = attempt.get("category", "").partition("-soft")[0]
+    return values.resources(",".join(_REQUESTS.findall(hard)))
+
+
+def _submission_times(attempts: Sequence[Attempt], queued_at: datetime | None) -> set[str]:
+    """Those of the newest job. Whenever it or a task is requeued, it counts as submitted anew."""
+    texts = {each.get("qsub_time", "") for each in attempts}
+    times = {text: values.moment(text) or _LONG_AGO for text in texts}
+    first = queued_at or max(times.values())
+    for each in reversed(attempts):
+        if _failed(each) in REQUEUED:
+            ended_at = values.moment(each.get("end_time", ""))
+            if ended_at and ended_at >= first - REQUEUE_DELAY:
+                first = min(first, times[each.get("qsub_time", "")])
+    return {text for text, at in times.items() if at >= first}
+
+
+def _failed(attempt: Attempt) -> int | None:
+    return values.number(attempt["failed"].partition(":")[0].strip())
+
+
+def _record(attempt: Attempt) -> JobRecord:
+    given = {name: value for name, value in attempt.items() if value not in ("NONE", "UNKNOWN")}
+    asked = requests(attempt)
+    slots = values.number(given.get("slots", ""))
+    started_at = values.moment(given.get("start_time", ""))
+    host = values.host(given.get("hostname", ""))
+    environment = given.get("granted_pe", "")
+    facts = {
+        "Queue instance": f"{given.get('qname', '')}@{given['hostname']}" if host else "",
+        "Parallel environment": environment,
+        "Master host": host if environment else "",
+    }
+    return JobRecord(
+        id=attempt["jobnumber"],
+        submission_id=attempt["jobnumber"],
+        name=attempt.get("jobname", ""),
+        user=attempt.get("owner", ""),
+        account=given.get("project", ""),
+        queue=given.get("qname", ""),
+        state=State.ENDED,
+        nodes=host if started_at else "",
+        node_count=1 if started_at and not environment else None,
+        cpus=slots,
+        memory_bytes=values.memory(asked, slots),
+        gpus=values.gpus(asked),
+        time_limit_seconds=values.duration(asked.get("h_rt", "")),
+        submitted_at=values.moment(given.get("qsub_time", "")),
+        started_at=started_at,
+        ended_at=values.moment(given.get("end_time", "")),
+        directory=given.get("cwd", ""),
+        facts=tuple((label, value) for label, value in facts.items() if value),
+    )
+
+
+def _ended(job: JobRecord, attempt: Attempt) -> JobRecord:
+    failed, words = _failed(attempt), attempt["failed"].partition(":")[2]
+    status = values.number(attempt["exit_status"].partition(" ")[0])
+    if failed is None or status is None:
+        return job
+    signal = status - 128 if 128 < status <= 192 else None
+    job = replace(job, state=State.FAILED, reason=words.strip(), signal=signal)
+
+    if attempt.get("deleted_by", "NONE") != "NONE" and not _is_out_of_time(job):  # only Univa says
+        return replace(job, state=State.CANCELLED, reason="", signal=None)
+    if failed in REQUEUED:  # and deleted before it ran again
+        return replace(job, state=State.CANCELLED, signal=None)
+    if failed in LOST:
+        return replace(job, cause=Cause.NODE)
+    if failed == OVER_A_LIMIT or failed in KILLED or (failed == 0 and signal):
+        if cause := _limit_reached(job, attempt, is_certain=failed == OVER_A_LIMIT):
+            return replace(job, cause=cause)
+        if failed in KILLED and signal == SIGKILL:
+            # As by qdel. If only the script is killed, the launcher lives to report it.
+            return replace(job, state=State.CANCELLED, reason="", signal=None)
+        return replace(job, cause=Cause.SIGNAL if signal else Cause.NODE)
+    if failed in AFTER_THE_SCRIPT:
+        if status:
+            return replace(job, cause=Cause.EXIT_CODE, exit_code=status, signal=None)
+        return replace(job, state=State.COMPLETED, exit_code=0)
+    if failed > LAST_KNOWN and job.started_at:
+        return job
+    return replace(job, cause=Cause.NOT_STARTED)
+
+
+def _limit_reached(job: JobRecord, attempt: Attempt, *, is_certain: bool) -> Cause | None:
+    """Accounting does not say which limit it was, and older versions not that it was one."""
+    if _is_out_of_time(job):
+        return Cause.TIME_LIMIT
+    asked = requests(attempt)
+    limit = (values.size(asked.get("h_vmem", "")) or 0) * (job.cpus or 1)
+    if limit and (values.size(attempt.get("maxvmem", "")) or 0) >= limit:
+        return Cause.MEMORY
+    if not is_certain:
+        return Cause.TIME_LIMIT if job.signal == SIGXCPU else None
+    had_time_left = job.time_limit_seconds and "h_cpu" not in asked
+    return Cause.MEMORY if had_time_left else Cause.TIME_LIMIT
+
+
+def _is_out_of_time(job: JobRecord) -> bool:
+    if not (job.signal and job.started_at and job.ended_at and job.time_limit_seconds):
+        return False
+    # The limit counts from a moment before the script starts.
+    return (job.ended_at - job.started_at).total_seconds() >= job.time_limit_seconds - 1

@@ -1,0 +1,229 @@
+"""The list of jobs, from `qstat -xml`."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
+
+from scheduler import hostlists
+from scheduler.adapters.gridengine import ids, replies, values
+from scheduler.commands import Reply
+from scheduler.indices import Indices
+from scheduler.records import Facts, JobRecord, Listing
+from scheduler.states import State
+
+# -s overrides a default in sge_qstat. -g t gives a row for each slot, and so all of a job's hosts.
+ARGUMENTS = ("-xml", "-s", "prs", "-ext", "-pri", "-r", "-g", "t")
+HOLDS = {"hu": "user hold", "ho": "operator hold", "hs": "system hold"}
+SUSPENSIONS = {
+    "s": "suspended",
+    "S": "queue suspended",
+    "T": "queue over its suspend threshold",
+    "P": "preempted",
+    "N": "preempted",
+}
+MOST_TASKS_SPELLED_OUT = 1_000_000
+EXITED_WITH_100 = "exit_status of job"
+
+Key = tuple[str, str]  # a job's number and its tasks, as printed
+Errors = Mapping[str, Mapping[int, str]]  # by job and task
+
+
+@dataclass
+class Entry:
+    """A job, a task or a range of tasks, put together from its rows."""
+
+    section: str
+    fields: dict[str, str] = field(default_factory=dict)
+    requests: dict[str, str] = field(default_factory=dict)
+    environment: str = ""
+    asked_queues: list[str] = field(default_factory=list)
+    predecessors: list[str] = field(default_factory=list)
+    master: str = ""  # a queue instance
+    slaves: list[str] = field(default_factory=list)
+
+    @property
+    def job(self) -> str:
+        return self.fields.get("JB_job_number", "")
+
+    @property
+    def key(self) -> Key:
+        return self.job, self.fields.get("tasks", "")
+
+    @property
+    def letters(self) -> str:
+        return self.fields.get("state", "")
+
+    @property
+    def is_held(self) -> bool:
+        return "h" in self.letters and "q" in self.letters
+
+
+def read_entries(reply: Reply) -> list[Entry]:
+    entries: dict[Key, Entry] = {}
+    for attributes, content in replies.elements(replies.document(reply, "job_info"), "job_list"):
+        row = _read_row(attributes, content)
+        entry = entries.setdefault(row.key, row)
+        instance = row.fields.get("queue_name", "")
+        if row.fields.get("master") != "SLAVE":
+            entry.fields |= row.fields
+            entry.master = instance
+        elif instance:
+            entry.slaves.append(instance)
+    return list(entries.values())
+
+
+def listing(entries: Sequence[Entry], errors: Errors, holds: Mapping[str, Set[Key]]) -> Listing:
+    """`holds` has the entries under each kind of hold, by its name."""
+    jobs: dict[str, JobRecord] = {}
+    unreadable = []
+    waiting: dict[tuple[str, State, str], list[range]] = defaultdict(list)
+    models: dict[tuple[str, State, str], JobRecord] = {}
+    for entry in entries:
+        try:
+            record = _record(entry, [kind for kind, keys in holds.items() if entry.key in keys])
+            parts = list(_parts(entry, errors.get(entry.job, {}), record.reason))
+        except ValueError:
+            unreadable.append(" ".join([*entry.key, entry.fields.get("JB_name", "")]))
+            continue
+        for reason, ranges in parts:
+            has_started = record.started_at or record.restarts or EXITED_WITH_100 in reason
+            if not ranges:
+                jobs[record.id] = (
+                    record if reason == record.reason else replace(record, reason=reason)
+                )
+            elif has_started or record.state in (State.RUNNING, State.SUSPENDED):
+                for task in Indices(ranges):
+                    task_id = f"{entry.job}.{task}"
+                    jobs[task_id] = replace(record, id=task_id, reason=reason)
+            else:
+                waiting[entry.job, record.state, reason] += ranges
+                models[entry.job, record.state, reason] = record
+    for (job, state, reason), folded in waiting.items():
+        range_id = ids.of_range(job, folded)
+        count = sum(map(len, folded))
+        model = models[job, state, reason]
+        jobs[range_id] = replace(model, id=range_id, is_range=True, task_count=count, reason=reason)
+    return Listing(tuple(jobs.values()), tuple(unreadable))
+
+
+def _read_row(attributes: str, content: str) -> Entry:
+    row = Entry(attributes.partition("state=")[2][1:].partition('"')[0])
+    for tag, name, value in replies.leaves(content):
+        if tag == "hard_request":
+            row.requests[name] = value
+        elif tag == "def_hard_request":
+            row.requests.setdefault(name, value)
+        elif tag == "hard_req_queue":
+            row.asked_queues.append(value.partition("@")[0])
+        elif tag in ("predecessor_jobs", "ad_predecessor_jobs"):
+            row.predecessors.append(value)
+        else:
+            row.fields[tag] = value
+            if tag in ("requested_pe", "granted_pe"):
+                row.environment = name
+    return row
+
+
+def _parts(
+    entry: Entry, errors: Mapping[int, str], reason: str
+) -> Iterator[tuple[str, tuple[range, ...]]]:
+    """The entry's tasks by their reason. A job that is no array has none."""
+    in_error = "E" in entry.letters
+    if not (text := entry.key[1]):
+        yield errors.get(1, reason) if in_error else reason, ()
+        return
+    ranges = ids.tasks(text)
+    if entry.letters not in ("qw", "hqw") and sum(map(len, ranges)) > MOST_TASKS_SPELLED_OUT:
+        raise ValueError(text)
+    if not in_error:
+        yield reason, ranges
+        return
+    by_reason = defaultdict(list)
+    for task in Indices(ranges):
+        by_reason[errors.get(task, reason)].append(task)
+    for words, tasks in by_reason.items():
+        yield words, Indices.of(tasks).ranges
+
+
+def _record(entry: Entry, holds: Sequence[str]) -> JobRecord:
+    if not ids.is_job(entry.job):
+        raise ValueError(entry.job)
+    fields = entry.fields
+    state, reason = _state(entry, holds)
+    hosts = list(dict.fromkeys(host_of(each) for each in [entry.master, *entry.slaves] if each))
+    slots = values.number(fields.get("granted_pe") or fields.get("slots", ""))
+    project = fields.get("JB_project", "")
+    return JobRecord(
+        id=entry.job,
+        submission_id=entry.job,
+        name=fields.get("full_job_name") or fields.get("JB_name", ""),
+        user=fields.get("JB_owner", ""),
+        account="" if project == "NA" else project,
+        queue=entry.master.partition("@")[0] or ",".join(dict.fromkeys(entry.asked_queues)),
+        state=state,
+        native_state=entry.letters,
+        reason=reason,
+        restarts=int("R" in entry.letters),  # qstat does not count them
+        nodes=_folded(hosts),
+        node_count=len(hosts) or None,
+        cpus=slots,
+        memory_bytes=values.memory(entry.requests, slots),
+        gpus=values.gpus(entry.requests),
+        time_limit_seconds=values.duration(entry.requests.get("h_rt", "")),
+        submitted_at=values.moment(fields.get("JB_submission_time", "")),
+        started_at=None
+        if "q" in entry.letters
+        else values.moment(fields.get("JAT_start_time", "")),
+        facts=_facts(entry),
+    )
+
+
+def _state(entry: Entry, holds: Sequence[str]) -> tuple[State, str]:
+    letters = entry.letters
+    deletion = "being deleted" if "d" in letters else ""
+    if entry.section == "zombie":
+        return State.ENDED, ""
+    if "E" in letters:
+        return State.BLOCKED, "error"
+    if entry.is_held:
+        if entry.predecessors and not holds:
+            return State.BLOCKED, f"waits for job {', '.join(entry.predecessors[:10])}"
+        return State.HELD, ", ".join(holds)
+    for letter, words in SUSPENSIONS.items():
+        if letter in letters:
+            return State.SUSPENDED, deletion or words
+    if "q" not in letters and ("r" in letters or "t" in letters or entry.section == "running"):
+        return State.RUNNING, deletion
+    return State.QUEUED, deletion
+
+
+def _facts(entry: Entry) -> Facts:
+    slaves = _folded([host_of(each) for each in dict.fromkeys(entry.slaves)])
+    is_parallel = bool(entry.environment and entry.master)
+    facts = {
+        "Priority": _priority(entry.fields.get("JAT_prio", "")),
+        "Requested priority": entry.fields.get("JB_priority", "").removeprefix("0"),
+        "Queue instance": entry.master,
+        "Parallel environment": entry.environment,
+        "Master host": host_of(entry.master) if is_parallel else "",
+        "Slave hosts": slaves,
+        "Job class": entry.fields.get("jclass_name", ""),
+    }
+    return tuple((label, value) for label, value in facts.items() if value)
+
+
+def _priority(text: str) -> str:
+    """Its last digits drift at every scheduling run."""
+    try:
+        return f"{float(text):.2f}"
+    except ValueError:
+        return ""
+
+
+def host_of(instance: str) -> str:
+    """Very old sites have a queue for each host, such as compute-0-10.q, and no @."""
+    return values.host(instance.rpartition("@")[2])
+
+
+def _folded(hosts: Sequence[str]) -> str:
+    return hostlists.fold(hosts) if len(hosts) > 1 else "".join(hosts)

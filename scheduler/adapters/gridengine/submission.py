@@ -1,0 +1,172 @@
+"""What is said to qsub, and what its answer means."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator
+
+from scheduler.adapters.gridengine import script, values
+from scheduler.adapters.gridengine.replies import NO_MASTER
+from scheduler.adapters.gridengine.script import Request
+from scheduler.adapters.names import plain_name
+from scheduler.adapters.replies import new_id
+from scheduler.arrays import parse_array
+from scheduler.commands import Reply
+from scheduler.errors import Refused
+from scheduler.indices import Indices
+from scheduler.requests import JobOptions, Starter, Submission
+from scheduler.scripts import bash_script, lines_of
+
+LONGEST_NAME = 200  # leaves room for the rest of a log's name
+ONE_NODE_ENVIRONMENT = "smp"
+SEVERAL_NODES_ENVIRONMENT = "mpi"
+SHELL = "/bin/bash"
+
+# These two lines go before the script, for two reasons. A queue that is posix_compliant ignores
+# the #! line. And accounting has the same record for a job that was deleted as for one whose first
+# process was killed in any other way, so the script must not be that process.
+# The trap leaves warnings of a limit to the script.
+LAUNCHER = """\
+#!/bin/bash -l
+trap : USR1 USR2 XCPU; copy=$(mktemp) && tail -n +3 "$0" >"$copy" && {interpreter} "$copy"; exit"""
+FEED = 'text=$(sed "$1" "$0") && printf "%s\\n" "$2" "$text" | "${@:3}"'
+
+_ANNOUNCED_ID = re.compile(r"^Your job(?:-array)? ([0-9]+)\b", re.MULTILINE)
+_TERSE_ID = re.compile(r"^([0-9]+)(?:\.[0-9]+-[0-9]+:[0-9]+)?\s*$", re.MULTILINE)
+_DRY_RUN = re.compile(r"^verification: found|^job_number: +unassigned", re.MULTILINE)
+_FEATURE = re.compile(r"[A-Za-z][\w.-]*", re.ASCII)
+
+
+def job_name(name: str) -> str:
+    plain = plain_name(name, LONGEST_NAME)
+    return f"job_{plain}" if plain.upper() in ("NONE", "ALL", "TEMPLATE") else plain  # keywords
+
+
+def request_of(submission: Submission) -> Request:
+    """What the script and the further arguments ask for."""
+    in_script = script.switches_in_script(submission.script_text)
+    return Request([*in_script, *script.switches_in_arguments(submission.options.arguments)])
+
+
+def argv(qsub: str, submission: Submission) -> tuple[str, ...]:
+    request = request_of(submission)
+    arguments = [*submission.options.arguments]
+    if "-soft" in arguments:
+        arguments.append("-hard")
+    for switch in _switches(submission.options, request):
+        arguments += switch
+    if "-wd" not in request.given:
+        arguments.append("-cwd")
+    for name in ("-sync", "-b"):  # which would wait for the job, or not read the script
+        if name in request.given:
+            arguments += [name, "n"]
+    text = submission.script_text
+    return (
+        *("bash", "-c", FEED, posixpath.join(".", submission.script)),
+        ";".join(f"{line}s/^/#/" for line in script.mistaken_comments(text)),
+        LAUNCHER.format(interpreter=shlex.join(_interpreter(text, request))),
+        *(qsub, *arguments, "-terse", "-S", SHELL, "-N", job_name(submission.name)),
+    )
+
+
+def read_reply(reply: Reply) -> str:
+    if _DRY_RUN.search(reply.text):
+        raise Refused("Nothing was submitted, because of -verify, -w v or -w p.")
+    # A site's wrapper may drop -terse.
+    return new_id(
+        reply, _ANNOUNCED_ID.findall(reply.text) or _TERSE_ID.findall(reply.text), NO_MASTER
+    )
+
+
+def starter(body: str, options: JobOptions) -> Starter:
+    logs = ["-o output-$JOB_ID.log", "-e errors-$JOB_ID.log"]
+    if options.array:
+        logs = ["-o output-$JOB_ID.$TASK_ID.log", "-j y"]
+    sizes = JobOptions(
+        time_limit_seconds=options.time_limit_seconds,
+        nodes=options.nodes,
+        cores=options.cores,
+        memory_bytes=options.memory_bytes,
+        array=options.array,
+    )
+    asked = map(" ".join, _switches(sizes, Request([])))
+    directives = [f"{script.PREFIX} {each}" for each in (f"-S {SHELL}", "-cwd", *asked, *logs)]
+    return Starter({"job.sh": bash_script(directives, body)}, "job.sh")
+
+
+def _interpreter(text: str, request: Request) -> list[str]:
+    # -S may name a shell for each host: node1:/bin/ksh,/bin/sh
+    for shell in request.given.get("-S", "").split(","):
+        if shell and ":" not in shell:
+            return [shell]
+    first = lines_of(text)[0]
+    return (first[2:].strip().split(maxsplit=1) if first.startswith("#!") else []) or [SHELL]
+
+
+def _switches(options: JobOptions, request: Request) -> Iterator[tuple[str, ...]]:
+    if options.account:
+        yield "-P", options.account
+    if options.queue:
+        yield "-q", options.queue
+    if options.time_limit_seconds:
+        yield "-l", f"h_rt={values.format_duration(options.time_limit_seconds)}"
+    nodes = options.nodes or 1
+    cores = options.cores or -(-(request.slots or 1) // nodes)
+    yield from _slots(options, request, nodes, cores)
+    if options.memory_bytes:
+        per_slot = values.format_size(-(-options.memory_bytes // cores))
+        for name in _as_in_script(values.MEMORY_RESOURCES, request):
+            yield "-l", f"{name}={per_slot}"
+    if options.gpus or (options.gpus == 0 and values.gpus(request.resources)):
+        for name in _as_in_script(values.GPU_RESOURCES, request):
+            yield "-l", f"{name}={options.gpus}"
+    for feature in filter(None, map(str.strip, options.features.split(","))):
+        if not _FEATURE.fullmatch(feature):
+            raise Refused(f"“{feature}” is not a feature's name. Put other requests after -l.")
+        yield "-l", f"{feature}=true"
+    if options.array:
+        yield from _array(options.array, request)
+    if options.priority is not None:
+        yield "-p", str(min(max(options.priority, -1023), 1024))
+
+
+def _slots(
+    options: JobOptions, request: Request, nodes: int, cores: int
+) -> Iterator[tuple[str, ...]]:
+    if not (options.cores or options.nodes):
+        if options.parallel_environment:
+            yield "-pe", options.parallel_environment, request.slot_range or "1"
+        return
+    environment = request.environment
+    if nodes > 1 and environment in ("", ONE_NODE_ENVIRONMENT):
+        environment = SEVERAL_NODES_ENVIRONMENT
+    elif cores > 1:
+        environment = environment or ONE_NODE_ENVIRONMENT
+    if environment := options.parallel_environment or environment:
+        yield "-pe", environment, str(nodes * cores)
+
+
+def _as_in_script(names: tuple[str, ...], request: Request) -> list[str]:
+    """The script knows best what its site calls a resource."""
+    return [name for name in names if name in request.resources] or [names[0]]
+
+
+def _array(text: str, request: Request) -> Iterator[tuple[str, ...]]:
+    try:
+        spec = parse_array(text)
+    except ValueError as problem:
+        raise Refused(str(problem)) from problem
+    ranges = spec.ranges
+    if len(ranges) > 1 and sum(map(len, ranges)) <= 100_000:  # 1,3,5 is 1-5:2
+        indices = sorted({index for each in ranges for index in each})
+        step = indices[1] - indices[0] if len(indices) > 1 else 1
+        even = range(indices[0], indices[-1] + 1, step)
+        if len(even) == len(indices) and list(even) == indices:
+            ranges = (even,)
+    if len(ranges) > 1:
+        raise Refused("Grid Engine takes one evenly spaced range of tasks, such as 1-99:2.")
+    if ranges[0].start == 0:
+        raise Refused("Grid Engine counts tasks from 1. Start the array there.")
+    yield "-t", str(Indices(ranges))
+    if spec.limit or "-tc" in request.given:
+        yield "-tc", str(spec.limit or 0)

@@ -1,0 +1,56 @@
+"""Why a job waits and when it may start, from checkjob and showstart."""
+
+import re
+from collections.abc import Mapping
+from datetime import datetime
+
+from scheduler.adapters.moab.replies import time_at
+from scheduler.adapters.moab.showq import BLOCKED, Entry, number_of
+
+MOST_CHECKED = 10
+SELF_EXPLAINING = ("Hold", "UserHold", "SystemHold")
+
+# In order of preference. A message goes on until a blank line or the next label.
+_REASONS = (
+    re.compile(r"^Holds: +(.+)", re.MULTILINE),
+    re.compile(r"^BLOCK MSG: +(.+(?:\n[ )].*)*)", re.MULTILINE),
+    re.compile(r"^NOTE: +(job violates .+(?:\n[ )].*)*)", re.MULTILINE),
+)
+_PASSING = re.compile(r"\((?:Req|R): [^()]*\)|\(recorded at [^()]*\)|^\w+:(?=job )|\bjob [0-9]\S* ")
+_START = re.compile(r"^(?:Estimated .*?|Earliest )start in +(\S+)", re.MULTILINE)
+
+
+def to_check(queue: Mapping[str, Entry]) -> dict[str, Entry]:
+    """By job number, one entry of each of the oldest submissions that are blocked with no reason.
+
+    The choice depends only on Moab's whole queue. So every poll and look-up asks about the same
+    jobs, and none loses its reason to a newer one.
+    """
+    unexplained = sorted(
+        (int(number_of(short_id)), short_id)
+        for short_id, entry in queue.items()
+        if entry.section == BLOCKED
+        and not entry.get("BlockReason")
+        and entry.get("State") not in SELF_EXPLAINING
+    )
+    chosen: dict[str, Entry] = {}
+    for _, short_id in unexplained:
+        if len(chosen) == MOST_CHECKED:
+            break
+        chosen.setdefault(number_of(short_id), queue[short_id])
+    return chosen
+
+
+def read_reason(text: str) -> str:
+    found = (match[1] for pattern in _REASONS if (match := pattern.search(text)))
+    return steady(next(found, ""))
+
+
+def steady(reason: str) -> str:
+    """Without what is in use just now, and without the id, which differs in an array."""
+    return " ".join(_PASSING.sub("", reason).split()).replace(" )", ")")
+
+
+def read_start(text: str, now: datetime) -> datetime | None:
+    match = _START.search(text)
+    return time_at(match[1], now) if match else None

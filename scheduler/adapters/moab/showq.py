@@ -1,0 +1,68 @@
+"""Jobs as `showq --xml` has them.
+
+Each is read by itself, since a name is not always escaped and would spoil the whole document.
+"""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from xml.sax.saxutils import unescape
+
+from scheduler.adapters.moab.replies import no_answer
+from scheduler.adapters.pbs.ids import is_id, read_id
+from scheduler.commands import Reply
+
+ACTIVE, ELIGIBLE, BLOCKED, COMPLETED = "active", "eligible", "blocked", "completed"
+
+_ELEMENT = re.compile(r"<(queue|job)(?=\s)")
+_ATTRIBUTE = re.compile(r'\s(\w+)="([^"]*+|.*?)"(?=\s|/?>)')
+_QUOTES = {"&quot;": '"', "&apos;": "'"}
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    section: str
+    attributes: Mapping[str, str]
+
+    def get(self, name: str) -> str:
+        return self.attributes.get(name, "")
+
+    @property
+    def id(self) -> str:
+        """Torque's, if Moab gives it. A job from msub may have another in each."""
+        return self.get("DRMJID") if is_id(self.get("DRMJID")) else self.get("JobID")
+
+
+def read_entries(reply: Reply) -> dict[str, Entry]:
+    """By `short_id`. Those with no id of Torque's kind, such as Moab.12, are left out."""
+    body, closed, _ = reply.text.partition("<Data>")[2].rpartition("</Data>")
+    parts = _ELEMENT.split(body)
+    if reply.exit_code != 0 or not closed or "queue" not in parts[1::2]:
+        raise no_answer(reply)
+    entries = {}
+    section = ""
+    for tag, text in zip(parts[1::2], parts[2::2], strict=True):
+        attributes = {
+            name: unescape(value, _QUOTES) if "&" in value else value
+            for name, value in reversed(_ATTRIBUTE.findall(text))
+        }
+        if tag == "queue":
+            section = attributes.get("option", "")
+        elif is_id((entry := Entry(section, attributes)).id):
+            entries[short_id(entry.id)] = entry
+    return entries
+
+
+def short_id(job_id: str) -> str:
+    """Without the server, as Moab writes it: 12 or 12[3]."""
+    return job_id.partition(".")[0]
+
+
+def number_of(job_id: str) -> str:
+    """What an array and its tasks have in common."""
+    return read_id(job_id).number
+
+
+def server_in(ids: Iterable[str]) -> str:
+    """The ending of these ids, with its dot."""
+    return next(filter(None, (read_id(each).server for each in ids)), "")

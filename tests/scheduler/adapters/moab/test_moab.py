@@ -1,0 +1,308 @@
+"""Moab's view of Torque's jobs. Replies are written to the documented formats."""
+
+import re
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from xml.sax.saxutils import escape
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from scheduler.adapters.base import Installation
+from scheduler.adapters.moab import MoabAdapter, checkjob, jobs, outlook, replies
+from scheduler.commands import Reply
+from scheduler.errors import NotFound, Refused, Unreachable
+from scheduler.records import JobRecord
+from scheduler.requests import JobOptions, Submission
+from scheduler.states import Cause, State
+
+seeded = settings(derandomize=True, deadline=None, max_examples=40, database=None)
+
+NOW = datetime(2026, 12, 31, 23, 0, 10, tzinfo=UTC)
+DEAD = Reply(1, b"", b"ERROR:  cannot connect to 'head' port 42559\n")
+FORBIDDEN = Reply(1, b"", b"ERROR:  user ada is not authorized to run this command\n")
+OVER_LIMIT = "job {0} violates active HARD MAXPROC limit of 8 for user ada (Req: 4  InUse: {1})"
+LIMIT = "violates active HARD MAXPROC limit of 8 for user ada"
+SHOWBF = """\
+Partition  Tasks  Nodes  StartOffset  Duration  StartDate
+---------  -----  -----  -----------  --------  --------------
+ALL           16      2      2:00:00  INFINITY  20:00:10_12/31
+"""
+SHOWRES = "repair.3  User -  -1:00:00  INFINITY  INFINITY  2/16  Thu Dec 31 17:00:10\n"
+
+
+def job(job_id, state, **more):
+    attributes = {"JobID": job_id, "State": state, "User": "ada"} | more
+    pairs = (f'{name}="{escape(str(v), {chr(34): "&quot;"})}"' for name, v in attributes.items())
+    return f"<job {' '.join(pairs)}/>"
+
+
+def showq(**sections):
+    queues = (f'<queue option="{name}">{"".join(each)}</queue>' for name, each in sections.items())
+    return f'<Data><queue count="0" option="active"/>{"".join(queues)}</Data>'
+
+
+class Site:
+    """Torque with these jobs, by id and letter, and Moab with a reply for each command."""
+
+    def __init__(self, torque, queue="", **answers):
+        self.torque, self.commands = torque, []
+        self.answers = {"showq": queue or showq(), "completed": showq(), "qdel": ""} | answers
+        self.adapter = MoabAdapter(self.run, Installation("/torque/bin:/moab/bin"))
+
+    def run(self, command):
+        program, *arguments = command.argv
+        self.commands.append(" ".join(command.argv))
+        if program == "qstat":
+            return self.qstat([each for each in arguments if not each.startswith("-")])
+        answer = self.answers.get("completed" if "-c" in arguments else program, FORBIDDEN)
+        return answer if isinstance(answer, Reply) else Reply(0, answer.encode())
+
+    def qstat(self, ids):
+        known = {re.match("[0-9]+", each)[0] for each in self.torque}
+        unknown = [each for each in ids if re.match("[0-9]+", each)[0] not in known]
+        entries = "".join(
+            f"<Job><Job_Id>{job_id}.head</Job_Id><job_state>{text[0]}</job_state>"
+            f"<ctime>2000</ctime>{text[1:]}</Job>"
+            for job_id, text in self.torque.items()
+        )
+        words = "".join(f"qstat: Unknown Job Id Error {each}\n" for each in unknown)
+        return Reply(153 if unknown else 0, f"<Data>{entries}</Data>".encode(), words.encode())
+
+    def listed(self):
+        return {each.id: each for each in self.adapter.list_jobs().jobs}
+
+    def asked(self, program):
+        return [each for each in self.commands if each.startswith(program)]
+
+
+@pytest.mark.parametrize(
+    ("letter", "section", "word", "state", "native"),
+    [
+        ("Q", "eligible", "Idle", State.QUEUED, "Idle"),
+        ("Q", "blocked", "Idle", State.BLOCKED, "Idle"),
+        ("Q", "blocked", "Deferred", State.BLOCKED, "Deferred"),
+        ("Q", "blocked", "NotQueued", State.BLOCKED, "NotQueued"),
+        ("Q", "blocked", "BatchHold", State.HELD, "BatchHold"),
+        ("Q", "blocked", "SystemHold", State.HELD, "SystemHold"),
+        ("H", "blocked", "UserHold", State.HELD, "UserHold"),
+        ("Q", "active", "Starting", State.RUNNING, "Starting"),
+        ("R", "active", "Suspended", State.SUSPENDED, "Suspended"),
+        # Moab is a cycle behind.
+        ("R", "eligible", "Idle", State.RUNNING, "R"),
+        ("H", "eligible", "Idle", State.HELD, "H"),
+        ("C<exit_status>0</exit_status>", "active", "Running", State.COMPLETED, "C"),
+    ],
+)
+def test_states(letter, section, word, state, native):
+    site = Site({"7": letter}, showq(**{section: [job("7", word)]}))
+    listed = site.listed()["7.head"]
+    assert (listed.state, listed.native_state) == (state, native)
+    assert site.adapter.look_up(["7.head"]).jobs == (listed,)
+
+
+def test_dependency_is_no_hold():
+    waits = "H<Hold_Types>s</Hold_Types><depend>afterok:6.head</depend>"
+    listed = Site({"7": waits}, showq(blocked=[job("7", "Hold")])).listed()["7.head"]
+    assert (listed.state, listed.reason) == (State.BLOCKED, "Dependency")
+
+
+def test_job_that_only_one_of_them_has_is_listed():
+    listed = Site({"7": "Q"}, showq(eligible=[job("8", "Idle"), job("Moab.1", "Idle")])).listed()
+    assert {key: each.state for key, each in listed.items()} == dict.fromkeys(
+        ("7.head", "8.head"), State.QUEUED
+    )
+
+
+def test_job_from_msub_is_matched_by_torques_id_and_has_the_earlier_time():
+    entry = job("Moab.1", "Deferred", DRMJID="7.head", SubmissionTime=1000)
+    (listed,) = Site({"7": "Q"}, showq(blocked=[entry])).listed().values()
+    assert (listed.state, listed.submitted_at.timestamp()) == (State.BLOCKED, 1000)
+
+
+def test_tasks_are_folded_as_moab_has_them():
+    blocked = [job(f"7[{n}]", "Idle", BlockReason=OVER_LIMIT.format(f"7[{n}]", n)) for n in (3, 4)]
+    queue = showq(
+        eligible=[job(f"7[{n}]", "Idle") for n in (1, 2)], blocked=[job("7", "Idle"), *blocked]
+    )
+    site = Site({f"7[{n}]": "Q" for n in range(1, 5)}, queue)
+    for listing in (site.adapter.list_jobs(), site.adapter.look_up(["7[].head"])):
+        assert [(each.submission_id, each.task_count, each.reason) for each in listing.jobs] == [
+            ("7[].head", 2, ""),
+            ("7[].head", 2, LIMIT),
+        ]
+
+
+def test_reasons_are_bounded_and_steady():
+    def site(numbers, in_use):
+        report = f"BLOCK MSG: {OVER_LIMIT.format(1, in_use)}\n (recorded at last iteration)\n"
+        queue = showq(blocked=[job(str(n), "Idle") for n in numbers])
+        return Site({str(n): "Q" for n in numbers}, queue, checkjob=report)
+
+    first, later = site(range(5, 40), 8), site(range(60, 4, -1), 6)
+    before = first.listed()
+    assert len(first.asked("checkjob")) == checkjob.MOST_CHECKED
+    assert (before["5.head"].reason, before["39.head"].reason) == (LIMIT, "")
+    assert before.items() <= later.listed().items()
+    assert later.adapter.look_up(["5.head", "39.head"]).jobs == (
+        before["39.head"],
+        before["5.head"],
+    )
+
+
+def test_checkjob_that_is_cut_off_fails_the_poll_rather_than_drop_a_reason():
+    with pytest.raises(Unreachable):
+        Site({"7": "Q"}, showq(blocked=[job("7", "Idle")]), checkjob=DEAD).listed()
+
+
+@pytest.mark.parametrize("reply", [DEAD, Reply(0), Reply(0, showq().encode()[:-3]), Reply(127)])
+@pytest.mark.parametrize("torque", [{}, {"7": "Q"}])
+def test_dead_moab_over_a_live_torque(torque, reply):
+    adapter = Site(torque, reply).adapter
+    for ask in (adapter.list_jobs, lambda: adapter.look_up(["7.head"])):
+        with pytest.raises(Unreachable, match="Moab"):
+            ask()
+
+
+def test_torques_job_is_stopped_without_moab():
+    site = Site({"7": "R"}, DEAD)
+    site.adapter.stop(["7.head"])
+    assert site.asked("qdel") == ["qdel 7.head"]
+
+
+def test_job_that_waits_in_moab_alone_is_cancelled_there():
+    waiting = [job(each, "Idle") for each in ("7", "8", "9[1]", "9[2]", "9[3]")]
+    site = Site({}, showq(eligible=waiting), canceljob="")
+    site.adapter.stop(["7.head", "9[].head[2-3]"])
+    assert site.asked("canceljob") == ["canceljob 7 9[2] 9[3]"]
+    site.answers["canceljob"] = FORBIDDEN
+    with pytest.raises(Refused, match="not authorized"):
+        site.adapter.stop(["7.head"])
+
+
+@pytest.mark.parametrize(
+    ("word", "code", "used", "outcome"),
+    [
+        ("Completed", "0", 5, (State.COMPLETED, None, 0)),
+        ("Completed", "3", 5, (State.FAILED, Cause.EXIT_CODE, 3)),
+        ("Completed", "-10", 5, (State.FAILED, Cause.MEMORY, None)),
+        ("Completed", "CNCLD", 5, (State.CANCELLED, None, None)),
+        ("Removed", "CNCLD(271)", 5, (State.CANCELLED, None, None)),
+        ("Removed", "CNCLD(271)", 61, (State.FAILED, Cause.TIME_LIMIT, None)),
+        ("Vacated", "0", 5, (State.FAILED, Cause.NODE, None)),
+        ("Completed", "new", 5, (State.ENDED, None, None)),
+    ],
+)
+def test_outcome_once_torque_has_forgotten(word, code, used, outcome):
+    figures = {"AWDuration": used, "ReqAWDuration": 60, "StartTime": 2000}
+    completed = showq(completed=[job("7", word, CompletionCode=code, **figures), job("8", word)])
+    (found,) = Site({}, completed=completed).adapter.look_up(["7.head"]).jobs
+    assert (found.id, found.state, found.cause, found.exit_code) == ("7.head", *outcome)
+
+
+def test_forgotten_tasks_join_those_that_torque_has():
+    ended = [job(each, "Completed", CompletionCode="0") for each in ("7", "7[1]", "7[2]")]
+    found = Site({"7[2]": "R"}, completed=showq(completed=ended)).adapter.look_up(["7[].head"])
+    states = {each.id: each.state for each in found.jobs}
+    assert states == {"7[1].head": State.COMPLETED, "7[2].head": State.RUNNING}
+
+
+def test_forbidden_history_is_no_error():
+    assert Site({}, completed=FORBIDDEN).adapter.look_up(["7.head"]).jobs == ()
+
+
+def details_at(site, job_id="7.head"):
+    return site.adapter.details(JobRecord(id=job_id, submission_id=job_id, state=State.QUEUED))
+
+
+def test_details_of_waiting_tasks():
+    start = "Estimated Rsv based start in  1:02:00:00 on Sat Jan  2 01:00:10\n"
+    site = Site({"7[2]": "Q", "7[3]": "Q"}, checkjob="job 7[2]\nState: Idle\n", showstart=start)
+    details = details_at(site, "7[].head[2-3]")
+    assert site.asked("checkjob") == ["checkjob 7[2]"]
+    assert details.attributes
+    assert details.explanation == "job 7[2]\nState: Idle"
+    expected = datetime.now(UTC) + timedelta(hours=26)
+    assert abs(details.estimated_start - expected) < timedelta(minutes=2)
+
+
+def test_details_without_one_of_them():
+    assert "cannot connect" in details_at(Site({"7": "Q"}, checkjob=DEAD)).explanation
+    assert details_at(Site({"7": "Q"})).estimated_start is None
+    assert details_at(Site({}, checkjob="job 7")).explanation == "job 7"
+    with pytest.raises(NotFound):
+        details_at(Site({}))
+
+
+@pytest.mark.parametrize("forbidden", ["showbf", "showres", "showstats"])
+def test_forbidden_part_of_the_outlook_spoils_no_other(forbidden):
+    answers = {"showbf": SHOWBF, "showres": SHOWRES, "showstats": "Active Jobs:   5\n"}
+    found = Site({}, **answers | {forbidden: FORBIDDEN}).adapter.outlook()
+    parts = (found.openings, found.reservations, found.statistics)
+    assert list(map(len, parts)) == [int(each != forbidden) for each in answers]
+
+
+def test_dead_moab_has_no_empty_outlook():
+    with pytest.raises(Unreachable):
+        Site({}, showbf=DEAD).adapter.outlook()
+
+
+def test_times_come_from_offsets():
+    (opening,) = outlook.read_openings(SHOWBF, NOW)
+    (reservation,) = outlook.read_reservations(SHOWRES, NOW)
+    assert (opening.starts_at, opening.seconds) == (datetime(2027, 1, 1, 1, tzinfo=UTC), None)
+    assert (reservation.starts_at.hour, reservation.ends_at) == (22, None)
+    assert checkjob.read_start("Estimated Rsv based start in INFINITY on Sun", NOW) is None
+
+
+def test_qos_is_sent_to_qsub_in_either_directory():
+    options = JobOptions(qos="high")
+    command = Site({}).adapter.submit_command(
+        Submission(name="a", directory="/w", script="job.sh", script_text="", options=options)
+    )
+    assert (command.argv[0], command.extra_path) == ("qsub", "/torque/bin:/moab/bin")
+    assert "qos=high" in str(command)
+
+
+def test_reading_a_script():
+    reading = MoabAdapter.read_script("#!/bin/bash\n#MSUB -q long\n#PBS -l qos=high\ntrue\n")
+    assert (reading.asked.qos, reading.asked.queue) == ("high", "")
+    assert [each.line for each in reading.warnings] == [2]
+
+
+def test_unescaped_name_hides_no_job():
+    queue = showq(eligible=[job("7", "Idle", JobName="NAME"), job("8", "Idle")])
+    listed = Site({}, queue.replace("NAME", 'a"b<c&\x1b</Data>')).listed()
+    assert [each.name for each in listed.values()] == ['a"b<c&\x1b</Data>', ""]
+
+
+@seeded
+@given(
+    section=st.sampled_from(["active", "eligible", "blocked", "new"]),
+    word=st.text(max_size=10),
+    more=st.dictionaries(st.sampled_from([*jobs.TORQUE_NAMES, "BlockReason", "New"]), st.text()),
+    torque=st.sampled_from([{}, {"7": "Q"}]),
+)
+def test_other_fields_and_states_never_lose_the_job(section, word, more, torque):
+    (listed,) = Site(torque, showq(**{section: [job("7", word, **more)]})).listed().values()
+    assert (listed.id.partition(".")[0], listed.state.is_final) == ("7", False)
+
+
+@seeded
+@given(noise=st.binary(max_size=60), cut=st.integers(0, 110))
+def test_damaged_reply_is_never_an_empty_queue(noise, cut):
+    reply = Reply(0, showq(eligible=[job("7", "Idle")]).encode()[:cut] + noise)
+    with suppress(Unreachable):
+        assert Site({}, reply).listed()
+    text = SHOWBF + reply.text
+    assert outlook.read_openings(text, NOW)[0].cpus == 16
+
+
+@seeded
+@given(st.integers(-(10**7), 10**7))
+def test_durations(seconds):
+    days, rest = divmod(abs(seconds), 86400)
+    clock = f"{rest // 3600:02}:{rest // 60 % 60:02}:{rest % 60:02}"
+    text = "-" * (seconds < 0) + (f"{days}:{clock}" if days else clock)
+    assert replies.read_seconds(text) == seconds

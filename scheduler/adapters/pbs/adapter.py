@@ -114,8 +114,8 @@ class PbsAdapter(Adapter):
             return tuple(
                 LogPattern(stream, pattern)
                 for stream, letter in logs.letters(values.get("-j", "")).items()
+                if logs.without_host(values.get(f"-{letter}", ""))[0] != "/dev/null"
                 for pattern in self._log_files(letter, values, job, places)
-                if not pattern.startswith("/dev/null")
             )
         except ClusterError:  # which must not undo a submission that has succeeded
             return ()

@@ -59,6 +59,8 @@ def request(language: Language, submission: Submission, name: str) -> Request:
     effective = language.effective(written)
     typed = list(_typed(submission.options.arguments))
     values = {each.key: each.value for each in (*effective, *typed)}
+    if attributes := [each.value for each in (*effective, *typed) if each.key == "-W"]:
+        values["-W"] = ",".join(attributes)
     changes = settings_for(language, submission.options, values)
     changes |= {**language.additions(values), "-N": name}
 

@@ -1,6 +1,7 @@
 """Sizes, durations and counts as PBS writes them. What cannot be read is None."""
 
 import re
+from functools import lru_cache
 
 SIZE_PREFIXES = ("", "k", "m", "g", "t", "p")
 BYTES_IN_A_WORD = 8
@@ -10,6 +11,7 @@ _DURATION = re.compile(r"((?:[0-9]{1,9}:){0,3}[0-9]{1,10})(?:\.[0-9]*)?")
 _INTEGER = re.compile(r"-?[0-9]{1,10}")
 
 
+@lru_cache(maxsize=4096)
 def read_size(text: str) -> int | None:
     if not (match := _SIZE.fullmatch(text.lower())):
         return None
@@ -26,6 +28,7 @@ def write_size(size: int) -> str:
     return f"{number}{SIZE_PREFIXES[power]}b"
 
 
+@lru_cache(maxsize=4096)
 def read_duration(text: str) -> int | None:
     """`[[[DD:]HH:]MM:]SS`, so `90` is seconds and `1:30` is a minute and a half."""
     if not (match := _DURATION.fullmatch(text)):
@@ -42,5 +45,6 @@ def read_integer(text: str) -> int | None:
     return int(text) if _INTEGER.fullmatch(text) else None
 
 
+@lru_cache(maxsize=4096)
 def read_count(text: str) -> int | None:
     return None if text.startswith("-") else read_integer(text)

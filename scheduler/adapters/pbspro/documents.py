@@ -6,6 +6,7 @@ takes it. But every version writes one value a line, indented by its depth, and 
 
 import json
 import re
+from functools import lru_cache
 
 from scheduler.adapters.pbs.jobs import ENVIRONMENT
 from scheduler.adapters.pbs.replies import Attributes, unreadable
@@ -57,6 +58,7 @@ def _may_have_entries(text: str, section: str, lines_read: int) -> bool:
     return has_section or not lines_read or re.search(r'"(?:job_)?state":', text) is not None
 
 
+@lru_cache(maxsize=4096)
 def _text(value: str) -> str:
     value = value.rstrip().removesuffix(",")
     if not value.startswith('"'):

@@ -61,7 +61,8 @@ class PbsProLanguage(Language):
             groups = read_groups(each.value) if each.key == "nodes" else []
             for feature in dict.fromkeys(name for group in groups for name in group.features):
                 yield ScriptWarning(each.lines[0], f"{feature} is ignored. {NO_FEATURES}")
-        is_shell = _interpreter(lines).endswith("csh") or _is_bourne_shell(lines)
+        interpreter = _interpreter(lines, {each.key: each.value for each in settings})
+        is_shell = interpreter.endswith("csh") or _BOURNE_SHELL.fullmatch(interpreter)
         if not is_shell and not any("PBS_O_WORKDIR" in line for line in lines):
             yield ScriptWarning(
                 1,
@@ -135,10 +136,13 @@ class PbsProLanguage(Language):
         is_sandboxed = "sandbox=private" in values.get("-W", "").lower()
         if first == len(lines) or lines[first] == ENTER_DIRECTORY or is_sandboxed:
             return []
-        if _interpreter(lines).endswith("csh"):  # which wants an `if` at the start of its line
+        interpreter = _interpreter(lines, values)
+        if interpreter.endswith("csh"):  # which wants an `if` at the start of its line
             return [rf"{first + 1}s/^/{ENTER_DIRECTORY}\n/"]
+        if not _BOURNE_SHELL.fullmatch(interpreter):
+            return []
         # On the same line, so that the shell's messages have the user's line numbers.
-        return [f"{first + 1}s/^/{ENTER_DIRECTORY}; /"] if _is_bourne_shell(lines) else []
+        return [f"{first + 1}s/^/{ENTER_DIRECTORY}; /"]
 
 
 def _apply(options: JobOptions, chunk: Chunk) -> None:
@@ -155,10 +159,8 @@ def _apply(options: JobOptions, chunk: Chunk) -> None:
         chunk.resources.pop("ngpus", None)
 
 
-def _interpreter(lines: Sequence[str]) -> str:
-    """A script that names none is run by the login shell."""
-    return match[1] if (match := _INTERPRETER.match(lines[0])) else "sh"
-
-
-def _is_bourne_shell(lines: Sequence[str]) -> bool:
-    return _BOURNE_SHELL.fullmatch(_interpreter(lines)) is not None
+def _interpreter(lines: Sequence[str], values: Values) -> str:
+    """A script that names none is run by the program of `-S`, or else by the login shell."""
+    if match := _INTERPRETER.match(lines[0]):
+        return match[1]
+    return values.get("-S", "sh").partition("@")[0].rpartition("/")[2]

@@ -2,6 +2,7 @@
 
 import posixpath
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from scheduler.adapters.pbs import jobs
 from scheduler.adapters.pbs.ids import read_id
@@ -117,10 +118,15 @@ def _requested(job: Attributes) -> tuple[int | None, int | None, int | None]:
     if not (request := job.get("Resource_List.nodes")):
         cpus = loose or read_count(job.get("Resource_List.ncpus", ""))
         return read_count(job.get("Resource_List.nodect", "")), cpus, None
+    return _totals(request, loose or 0)
+
+
+@lru_cache(maxsize=4096)
+def _totals(request: str, loose_cores: int) -> tuple[int, int, int | None]:
     groups = read_groups(request)
     return (
         sum(group.count for group in groups),
-        sum(group.count * (group.amount("ppn") or 1) for group in groups) + (loose or 0),
+        sum(group.count * (group.amount("ppn") or 1) for group in groups) + loose_cores,
         sum(group.count * (group.amount("gpus") or 0) for group in groups) or None,
     )
 

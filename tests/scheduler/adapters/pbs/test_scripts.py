@@ -1,0 +1,227 @@
+"""Directives, and what a stand-in for qsub or ssh is really given."""
+
+import os
+import subprocess
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from scheduler.adapters import ADAPTERS
+from scheduler.adapters.base import Installation
+from scheduler.adapters.pbspro import PbsProAdapter
+from scheduler.adapters.torque import TorqueAdapter
+from scheduler.commands import Reply
+from scheduler.errors import Refused, Unreachable
+from scheduler.records import JobRecord
+from scheduler.requests import JobOptions, ScriptReading, Stream
+from scheduler.states import State
+from tests.scheduler.adapters.pbs.stand_ins import (
+    GIB,
+    answering,
+    reading,
+    seeded,
+    submission,
+    written,
+)
+
+both = pytest.mark.parametrize("pbs", [TorqueAdapter, PbsProAdapter], ids=["torque", "pbspro"])
+KEEPS_WHAT_IT_GETS = """
+printf '%s\\n' "$@" >arguments
+case ${!#} in ./*) cat "${!#}" ;; *) cat ;; esac >sent
+echo 7.head"""
+
+
+def install(folder, name, body):
+    (folder / name).write_text(f"#!/bin/bash\n{body}\n")
+    (folder / name).chmod(0o755)
+
+
+def really(command, **env):
+    done = subprocess.run(
+        command.argv, cwd=command.directory, env=os.environ | env, capture_output=True, input=b""
+    )
+    return Reply(done.returncode, done.stdout, done.stderr)
+
+
+def send(pbs, folder, job):
+    """The arguments and the script that reach qsub."""
+    install(folder, "qsub", KEEPS_WHAT_IT_GETS)
+    (folder / job.script).write_text(job.script_text)
+    adapter = pbs(really, Installation(str(folder)))
+    command = adapter.submit_command(replace(job, directory=str(folder)))
+    assert adapter.read_submit_reply(really(command)) == "7.head"
+    assert (folder / job.script).read_text() == job.script_text
+    return (folder / "arguments").read_text().splitlines(), (folder / "sent").read_text()
+
+
+def test_what_both_understand_has_the_same_text_and_the_rest_is_a_warning():
+    lines = ("-l nodes=2:qdr:ppn=8,walltime=90", "-Achem", "-t 1-3", "-d /x", "-J 1-3", "-P lab")
+    torque, pro = (reading(pbs, *lines) for pbs in (TorqueAdapter, PbsProAdapter))
+    in_torque, in_pro = ({each.text for each in one.directives} for one in (torque, pro))
+    assert in_torque & in_pro == {"-l nodes=2", "ppn=8", "-l walltime=90", "-A chem"}
+    assert in_torque - in_pro == {"qdr", "-t 1-3", "-d /x"}
+    assert [each.line for each in torque.warnings] == [6, 7]
+    assert [each.line for each in pro.warnings] == [2, 4, 5]
+
+
+@both
+def test_indented_and_continued_directives_count_and_late_ones_do_not(pbs):
+    found = pbs.read_script("  #PBS -q a \\\n -A 'b c' # -p 5\n#PBS -q z\ntrue\n#PBS -p 1\n")
+    assert found.asked == JobOptions(queue="z", account="b c")
+    assert [each.line for each in found.warnings] == [5]
+
+
+@both
+@pytest.mark.parametrize(
+    ("directive", "advice"),
+    [
+        ("–q batch", "long dash"),
+        ("-N 'a", "quote"),
+        ("-l mem=1.5gb", "not a size"),
+        ("-l walltime=2h", "length of time"),
+        ("-l mem=1gb, walltime=60", "no option"),
+        ("-y", "no option -y"),
+        ("-I", "terminal"),
+    ],
+)
+def test_mistakes_are_pointed_out(pbs, directive, advice):
+    (warning,) = reading(pbs, directive).warnings
+    assert (warning.line, advice in warning.message) == (2, True)
+
+
+@both
+def test_other_dialects_are_comments(pbs):
+    text = "#!/bin/bash\n#SBATCH -t 5\n#$ -cwd\n# PBS -q a\n#PBS script for runs\ntrue\n"
+    assert pbs.read_script(text) == ScriptReading()
+
+
+@both
+@seeded
+@given(
+    st.lists(
+        st.lists(
+            st.sampled_from(
+                [" -l ", " -t ", " -J ", "nodes=", "select=", "mem=", "ppn=", *"0:+,=\\'#-²", "2"]
+            )
+        ).map("".join),
+        max_size=3,
+    )
+)
+def test_any_script_is_read_and_can_be_sent(pbs, lines):
+    assert all(1 < each.line <= len(lines) + 1 for each in reading(pbs, *lines).directives)
+    assert "-N" in answering(pbs).submit_command(submission(*lines, cores=2)).argv
+
+
+@both
+def test_starter_for_several_nodes_is_read_back(pbs):
+    options = JobOptions(nodes=2, cores=4, memory_bytes=GIB, gpus=1)
+    assert pbs.read_script(pbs.starter("true", options).files["job.sh"]).asked == options
+
+
+@both
+@pytest.mark.parametrize("script", ["-rf.sh", "é $(x).sh"])
+def test_any_script_reaches_qsub_with_the_options(pbs, tmp_path, script):
+    job = submission("-q old", script=script, account="chem", queue="new", time_limit_seconds=90000)
+    arguments, sent = send(pbs, tmp_path, job)
+    assert "-A chem -q new -l walltime=25:00:00" in " ".join(arguments)
+    assert arguments[arguments.index("-N") + 1] == "Mullers_run"
+    assert sent.startswith("#!/bin/bash\n#PBS -q old\n")
+    assert not any("$" in each for each in arguments)
+
+
+@pytest.mark.parametrize(("pbs", "foreign"), [(TorqueAdapter, "-J"), (PbsProAdapter, "-t")])
+def test_directive_that_qsub_would_refuse_is_left_out(pbs, foreign, tmp_path):
+    arguments, sent = send(pbs, tmp_path, submission(f"-m abe {foreign} 1-3", "-j oe"))
+    assert [line for line in sent.split("\n") if line.startswith("#PBS")] == ["#PBS -j oe"]
+    assert (arguments[:2], foreign in arguments) == (["-m", "abe"], False)
+
+
+def test_missing_script_is_not_sent_as_an_empty_job(tmp_path):
+    install(tmp_path, "qsub", KEEPS_WHAT_IT_GETS)
+    adapter = PbsProAdapter(really, Installation(str(tmp_path)))
+    with pytest.raises(Refused, match=r"job\.sh"):
+        adapter.read_submit_reply(really(adapter.submit_command(submission(directory=tmp_path))))
+    assert not (tmp_path / "arguments").exists()
+
+
+def test_shell_script_starts_in_its_directory_on_pbs_pro(tmp_path):
+    job = replace(submission(), script_text='#!/bin/sh\n\n#PBS -q a\necho "$LINENO $PWD"\n')
+    _, sent = send(PbsProAdapter, tmp_path, job)
+    env = {"PBS_O_WORKDIR": str(tmp_path)}
+    printed = subprocess.check_output(["/bin/bash", "-c", sent], cwd="/", env=env, text=True)
+    assert printed == f"4 {tmp_path}\n"
+
+
+@pytest.mark.parametrize("first_line", ["#!/usr/bin/env python3", "#PBS -S /usr/bin/python3"])
+def test_python_script_is_sent_as_it_is_with_a_warning_on_pbs_pro(tmp_path, first_line):
+    job = replace(submission(), script_text=f"{first_line}\nprint(1)\n")
+    assert send(PbsProAdapter, tmp_path, job)[1] == job.script_text
+    assert "home directory" in PbsProAdapter.read_script(job.script_text).warnings[0].message
+
+
+@both
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"arguments": ("-z",)},
+        {"arguments": ("-W", "block=true")},
+        {"arguments": ("other.sh",)},
+        {"arguments": ("-m",)},
+        {"account": "a; b"},
+        {"array": "x"},
+    ],
+)
+def test_options_that_cannot_work_are_refused(pbs, options):
+    with pytest.raises(Refused):
+        answering(pbs).submit_command(submission(**options))
+
+
+@both
+@pytest.mark.parametrize("stem", ["9[3].head", "9-3.head"])
+def test_output_is_fetched_from_the_first_nodes_spool(pbs, tmp_path, stem):
+    install(tmp_path, "ssh", 'echo "Welcome"; [ "${*: -2:1}" = n2 ] && exec sh -c "${!#}"')
+    (tmp_path / "spool").mkdir()
+    (tmp_path / f"spool/{stem}.OU").write_bytes(b"x" * 70_000 + b"end")
+    (tmp_path / "spool/9[31].head.ER").write_bytes(b"another task")
+    task = written(pbs, {"9[3].head": {"job_state": "R", "exec_host": "n2/0+n1/0"}})
+
+    def run(command):
+        if command.argv[0] == "qstat":
+            return Reply(0, task)
+        return really(command, PATH=f"{tmp_path}:{os.environ['PATH']}", HOME=str(tmp_path))
+
+    adapter = pbs(run, Installation(env={"PBS_HOME": str(tmp_path)}))
+    job = JobRecord(id="9[3].head", submission_id="9[].head", state=State.RUNNING)
+    output = adapter.spooled_output(job, Stream.OUTPUT)
+    assert (len(output), output[-4:]) == (65536, b"xend")
+    assert adapter.spooled_output(job, Stream.ERRORS) == b""
+    with pytest.raises(Unreachable, match=r"n2.*denied"):
+        answering(pbs, task, Reply(255, b"", b"denied")).spooled_output(job, Stream.OUTPUT)
+
+
+def test_pbs_pro_client_is_really_asked_one_by_one(tmp_path):
+    for name in ("1.head", "3.head"):
+        (tmp_path / name).write_bytes(written(PbsProAdapter, {name: {"job_state": "Q"}}))
+    (tmp_path / "none").write_bytes(written(PbsProAdapter, {}))
+    unknown = 'cat none; echo "qstat: Unknown Job Id $6" >&2; exit 153'
+    install(tmp_path, "qstat", f'cd "${{0%/*}}"; cat "$6" 2>/dev/null || {{ {unknown}; }}')
+    adapter = PbsProAdapter(really, Installation(str(tmp_path)))
+    listing = adapter.look_up(["1.head", "2.head", "3.head"])
+    assert ([job.id for job in listing.jobs], listing.unreadable) == (["1.head", "3.head"], ())
+
+
+@pytest.mark.parametrize(
+    ("installed", "detected"),
+    [
+        ("pbsnodes qchkpt qselect pbsdsh", {"torque"}),
+        ("pbsnodes pbs_rstat qselect pbsdsh", {"pbspro"}),
+        ("qconf qhost qacct qselect", set()),
+        ("pbsnodes qalter qhold qrls sbatch squeue", set()),
+    ],
+)
+def test_programs_tell_them_from_others_with_a_qsub(installed, detected):
+    programs = {"qsub", "qstat", "qdel", *installed.split()}
+    found = {name for name in ("torque", "pbspro") if programs >= set(ADAPTERS[name].programs)}
+    assert found == detected

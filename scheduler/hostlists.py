@@ -1,24 +1,36 @@
 """Folded lists of node names, such as node[01-03,07]."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 
 from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet, NodeSetException
 
+# In other names, NodeSet would take ! & ^ for operators and * ? for wildcards.
+_FOLDABLE = re.compile(r"[\w.@-]+", re.ASCII)
+_PART = re.compile(r"(?:\[[^][]*]|[^,])+")  # between the commas that are outside brackets
+
 
 @lru_cache(maxsize=4096)
 def expand(nodes: str) -> tuple[str, ...]:
-    """Every name in the list. Text that is no host list is taken for one name."""
-    if "[" not in nodes:
-        return tuple(filter(None, nodes.split(",")))
-    try:
-        return tuple(NodeSet(nodes, resolver=RESOLVER_NOGROUP))
-    except NodeSetException:
-        return (nodes,)
+    """Every name in the list, once. A part that is no pattern is taken for one name."""
+    return tuple(dict.fromkeys(name for part in _PART.findall(nodes) for name in _names(part)))
 
 
 def fold(names: Sequence[str]) -> str:
+    plain = [name for name in names if _FOLDABLE.fullmatch(name)]
+    odd = dict.fromkeys(name for name in names if not _FOLDABLE.fullmatch(name))
     try:
-        return str(NodeSet.fromlist(names, resolver=RESOLVER_NOGROUP))
+        folded = str(NodeSet.fromlist(plain, resolver=RESOLVER_NOGROUP))
     except NodeSetException:
-        return ",".join(names)
+        folded = ",".join(plain)
+    return ",".join(filter(None, [folded, *odd]))
+
+
+def _names(part: str) -> Sequence[str]:
+    if "[" not in part:
+        return (part,)
+    try:
+        return tuple(NodeSet(part, resolver=RESOLVER_NOGROUP))
+    except NodeSetException:
+        return (part,)

@@ -28,13 +28,14 @@ def parse_size(text: str) -> int:
 
 def format_size(size: int) -> str:
     """Rounded, for reading."""
-    power = min(max(size.bit_length() - 1, 0) // 10, len(SIZE_UNITS) - 1)
+    largest = len(SIZE_UNITS) - 1
+    power = next((each for each in range(largest) if round(size / 1024**each, 1) < 1024), largest)
     return f"{size / 1024**power:.1f}".removesuffix(".0") + f" {SIZE_UNITS[power]}"
 
 
 def format_exact_size(size: int) -> str:
     """For a form: `parse_size` gives the same number back."""
-    power = max(power for power in range(len(SIZE_UNITS)) if size % 1024**power == 0)
+    power = max(power for power in range(len(SIZE_UNITS)) if (size or 1) % 1024**power == 0)
     return f"{size // 1024**power} {SIZE_UNITS[power]}"
 
 

@@ -8,6 +8,7 @@ from scheduler.requests import JobOptions
 from scheduler.sbatch.values import parse_memory, parse_time
 
 _GPUS = re.compile(r"(?:^|,)gpu(?::[^,]*?)??(?::([0-9]{1,6}))?(?=,|$)")
+_COUNT = re.compile(r"([0-9]{1,18})(?:-[0-9]+)?")
 _ALL_OF = re.compile(r"[\w.-]+(?:[&,][\w.-]+)*")
 
 
@@ -41,12 +42,14 @@ def options_in(settings: Mapping[str, str]) -> JobOptions:
 
 def _count(text: str) -> int:
     """Of a range such as 2-4, the least."""
-    return int(text.partition("-")[0])
+    if not (match := _COUNT.fullmatch(text)):
+        raise ValueError(f"“{text}” is not a count.")
+    return int(match[1])
 
 
 def _of_any_model(text: str) -> int:
-    return int(text.rpartition(":")[2])
+    return sum(_count(each.rpartition(":")[2]) for each in text.split(","))
 
 
-def _in_gres(text: str) -> int | None:
-    return int(match[1] or 1) if (match := _GPUS.search(text)) else None
+def _in_gres(text: str) -> int:
+    return sum(int(count or 1) for count in _GPUS.findall(text))

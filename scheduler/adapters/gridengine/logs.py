@@ -5,10 +5,8 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from scheduler.adapters.gridengine.submission import job_name, request_of
+from scheduler.adapters.gridengine.submission import PATH_VARIABLE, job_name, request_of
 from scheduler.requests import LogPattern, Stream, Submission
-
-_VARIABLE = re.compile(r"\$(HOME|USER|JOB_ID|JOB_NAME|HOSTNAME|TASK_ID)")
 
 
 def log_patterns(submission: Submission, job_id: str, user: str) -> Iterator[LogPattern]:
@@ -26,7 +24,7 @@ def log_patterns(submission: Submission, job_id: str, user: str) -> Iterator[Log
 
     def pattern(path: str) -> str:
         escaped = glob.escape(re.sub(r"^~(?=/|$)", "$HOME", path))
-        return _VARIABLE.sub(lambda match: variables[match[1]], escaped)
+        return PATH_VARIABLE.sub(lambda match: variables[match[1]], escaped)
 
     directory = posixpath.join(glob.escape(submission.directory), pattern(given.get("-wd", "")))
     streams = {Stream.OUTPUT: "o", Stream.ERRORS: "e"}

@@ -38,7 +38,7 @@ REQUEUE_DELAY = timedelta(minutes=10)
 SIGKILL = 9
 SIGXCPU = 24
 
-_FIELD = re.compile(r"^(\w+) +(.*)$", re.MULTILINE)
+_FIELD = re.compile(r"\n(\w+) +(.*)")
 _REQUESTS = re.compile(r"(?:^| )-l (\S+)")
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
@@ -47,7 +47,7 @@ def read_attempts(text: str) -> list[Attempt]:
     """Oldest first. A record that is cut off, or is a parallel job's slave, is left out."""
     records = (
         {name: value.strip() for name, value in _FIELD.findall(block)}
-        for block in re.split(r"(?m)^={20,}$", text[: text.rfind("\n") + 1])
+        for block in re.split(r"={20,}(?=\n)", text[: text.rfind("\n") + 1])
     )
     return [
         each

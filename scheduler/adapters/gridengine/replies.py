@@ -48,8 +48,9 @@ def elements(text: str, tag: str) -> Iterator[tuple[str, str]]:
 
 def leaves(text: str) -> Iterator[tuple[str, str, str]]:
     """The tag, the `name` attribute and the text of each element that holds no other."""
+    is_escaped = "&" in text or "%lt;" in text
     for tag, attributes, value in _LEAF.findall(text):
-        yield tag, name_in(attributes) if attributes else "", unescape(value)
+        yield tag, attributes and name_in(attributes), unescape(value) if is_escaped else value
 
 
 def name_in(attributes: str) -> str:

@@ -21,6 +21,7 @@ LONGEST_NAME = 200  # leaves room for the rest of a log's name
 ONE_NODE_ENVIRONMENT = "smp"
 SEVERAL_NODES_ENVIRONMENT = "mpi"
 SHELL = "/bin/bash"
+PATH_VARIABLE = re.compile(r"\$(HOME|USER|JOB_ID|JOB_NAME|HOSTNAME|TASK_ID)")
 
 # These two lines go before the script, for two reasons. A queue that is posix_compliant ignores
 # the #! line. And accounting has the same record for a job that was deleted as for one whose first
@@ -56,6 +57,8 @@ def argv(qsub: str, submission: Submission) -> tuple[str, ...]:
     for switch in _switches(submission.options, request):
         arguments += switch
     if "-wd" not in request.given:
+        if variable := PATH_VARIABLE.search(submission.directory):
+            raise Refused(f"Grid Engine would replace {variable[0]} in the directory's name.")
         arguments.append("-cwd")
     for name in ("-sync", "-b"):  # which would wait for the job, or not read the script
         if name in request.given:

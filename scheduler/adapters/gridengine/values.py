@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from decimal import Decimal
+from functools import lru_cache
 
 # Sites differ in which of these they count. All are amounts for each slot.
 MEMORY_RESOURCES = ("h_vmem", "m_mem_free", "mem_free", "mf", "virtual_free", "vf", "h_data")
@@ -15,10 +16,12 @@ _NUMBER = re.compile(r"([0-9]{1,15})(?:\.[0-9]*)?")
 _MILLISECONDS_FROM = 10**11  # as seconds, the year 5138
 
 
+@lru_cache(maxsize=4096)
 def number(text: str) -> int | None:
     return int(match[1]) if (match := _NUMBER.fullmatch(text)) else None
 
 
+@lru_cache(maxsize=4096)
 def size(text: str) -> int | None:
     """Small letters count in powers of 1,000, and capitals in powers of 1,024."""
     if not (match := _SIZE.fullmatch(text)):
@@ -46,6 +49,7 @@ def format_duration(seconds: int) -> str:
     return f"{seconds // 3600}:{seconds // 60 % 60:02}:{seconds % 60:02}"
 
 
+@lru_cache(maxsize=4096)
 def moment(text: str) -> datetime | None:
     """A time that a client printed under TZ=UTC, or one since the epoch.
 
@@ -75,7 +79,7 @@ def host(name: str) -> str:
 
 
 def memory(requests: Mapping[str, str], slots: int | None) -> int | None:
-    sizes = (size(requests.get(name, "")) for name in MEMORY_RESOURCES)
+    sizes = (size(requests[name]) for name in MEMORY_RESOURCES if name in requests)
     per_slot = next(filter(None, sizes), None)
     return per_slot * (slots or 1) if per_slot else None
 

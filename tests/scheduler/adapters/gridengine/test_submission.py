@@ -1,5 +1,7 @@
 """Scripts, qsub's arguments and its answers."""
 
+from dataclasses import replace
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -57,6 +59,11 @@ def test_options(text, options, arguments):
 def test_what_cannot_be_expressed_is_refused(options):
     with pytest.raises(Refused):
         sent("", **options)
+
+
+def test_directory_that_would_be_expanded_is_refused():
+    with pytest.raises(Refused, match="HOME"):
+        ADAPTER.submit_command(replace(submission(""), directory="/jobs/a$HOME"))
 
 
 def test_names():

@@ -8,7 +8,7 @@ DEV := .venv/dev-installed
 # Tests mostly wait for real servers, of which each process starts its own.
 AT_ONCE := --numprocesses 3 --dist loadfile
 
-.PHONY: run test lint benchmark
+.PHONY: run test lint docs benchmark
 
 run: $(RUNTIME)
 	@exec $(BIN)/jobdeck serve $(ARGS)
@@ -27,6 +27,9 @@ lint: $(DEV)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python -m django makemigrations --check --dry-run --settings tests.settings
+
+docs: $(RUNTIME)
+	$(BIN)/python -m scheduler.adapters.feature_table docs/schedulers.md
 
 # A process for each file, so that one benchmark's servers do not slow the next.
 benchmark: $(DEV)

@@ -10,7 +10,7 @@ from django.conf import settings
 from django.db import close_old_connections
 
 # Each queue has threads of its own, so that slow work in one never holds up another.
-THREADS = {"polls": 16, "actions": 16, "samples": 8}
+THREADS = {"polls": 16, "actions": 16, "samples": 8, "inquiries": 8}
 TASKS = ["portal.tasks", "jobs.active.tasks", "jobs.clusters.tasks", "jobs.composer.tasks"]
 # A request must not wait for a broker that is down.
 REDIS_OPTIONS = {"max_retries": 0, "socket_connect_timeout": 2, "socket_timeout": 5}
@@ -27,6 +27,8 @@ def make_app() -> Celery:
         task_default_queue="actions",
         task_routes={
             "portal.tasks.sample": {"queue": "samples"},
+            "jobs.active.tasks.answer_inquiry": {"queue": "inquiries"},
+            "jobs.composer.tasks.collect_exit_codes": {"queue": "inquiries"},
             "portal.tasks.*": {"queue": "polls"},
         },
         task_ignore_result=True,

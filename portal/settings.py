@@ -141,7 +141,7 @@ LOGGING = {
 if SITE:
     DATABASES["default"] = SITE.database | {"CONN_HEALTH_CHECKS": True}
     # Enough for every thread of a process. Connections that idle are closed.
-    _pool = {"min_size": 1, "max_size": 48, "max_idle": 20, "timeout": 5, "reconnect_timeout": 5}
+    _pool = {"min_size": 1, "max_size": 56, "max_idle": 20, "timeout": 5, "reconnect_timeout": 5}
     DATABASES["default"]["OPTIONS"] = {**SITE.database.get("OPTIONS", {}), "pool": _pool}
     BROKER_URL = SITE.redis_url
 

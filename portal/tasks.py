@@ -4,9 +4,9 @@ from celery import shared_task
 from django.conf import settings
 from django.core.management import call_command
 
-from jobs.active import actions, mirror
+from jobs.active import actions, inquiries, mirror
 from jobs.clusters import connections, identities, inventory, polling, registry
-from jobs.composer import deletion, following, submission
+from jobs.composer import deletion, exit_codes, following, submission
 from jobs.usage import sampling
 from portal.accounts import audit
 
@@ -34,6 +34,7 @@ def poll(cluster_id: str) -> None:
         expected = following.unseen_jobs(cluster)
         update = mirror.update(cluster, adapter, expected)
         following.follow_runs(cluster, update.changed_ids)
+        exit_codes.request(cluster)
         turn.succeeded(unreadable=update.unreadable)
         inventory.refresh_if_stale(cluster, adapter)
         deletion.resume(cluster)
@@ -56,3 +57,4 @@ def sweep() -> None:
 def tidy() -> None:
     call_command("clearsessions")
     audit.forget_old_events()
+    inquiries.forget_old()

@@ -5,6 +5,22 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 NOT_STARTED = 127  # the exit code when the program or its directory is missing
+# Host keys are checked as the site has arranged; BatchMode turns a question into a refusal.
+SSH_TO_NODE = (
+    "ssh",
+    "-T",
+    "-oBatchMode=yes",
+    "-oConnectTimeout=5",
+    "-oConnectionAttempts=1",
+    "-oForwardAgent=no",
+    "-oForwardX11=no",
+    "-oClearAllForwardings=yes",
+    "-oGSSAPIDelegateCredentials=no",
+    "-oPermitLocalCommand=no",
+    "-oControlMaster=no",
+    "-oLogLevel=ERROR",
+    "--",
+)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,8 @@ pytest_plugins = [
     "tests.support.compute_nodes",
     "tests.support.databases",
     "tests.support.deck",
+    "tests.support.gridengine",
+    "tests.support.htcondor",
     "tests.support.laptop",
     "tests.support.portal",
     "tests.support.prometheus",

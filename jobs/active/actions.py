@@ -1,5 +1,7 @@
 """Acting on jobs in a queue: a request records the intent, and a worker carries it out."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 
 from django.contrib.auth.models import User
@@ -7,6 +9,7 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Q
 from django.utils import timezone
 
+from jobs.active import known
 from jobs.active.entries import storable
 from jobs.active.models import Action, QueueEntry
 from jobs.active.viewer import Viewer
@@ -27,10 +30,8 @@ def check_may_stop(entry: QueueEntry, viewer: Viewer) -> None:
         raise Conflict(f"Job {entry.scheduler_id} has already ended.")
 
 
-def request_stop(entry: QueueEntry, viewer: Viewer, *, whole_submission: bool = False) -> Action:
+def request_stop(entry: QueueEntry, viewer: Viewer) -> Action:
     check_may_stop(entry, viewer)
-    if whole_submission:
-        return record_stop(entry.cluster, entry.submission_id, None, by=viewer.user)
     return record_stop(entry.cluster, entry.scheduler_id, entry, by=viewer.user)
 
 
@@ -58,7 +59,8 @@ def perform(action_id: int) -> None:
             raise Refused("Jobdeck was not running to pass this on in time. Try again.")
         if _still_applies(action):
             adapter = connections.connect(action.cluster, action.requested_by).adapter
-            adapter.stop([action.scheduler_id])
+            with _marked_as_stopped(action):
+                adapter.stop([action.scheduler_id])
     except ClusterError as problem:
         row.update(status=Action.Status.FAILED, problem=storable(str(problem)))
     else:
@@ -72,6 +74,26 @@ def resume_stalled() -> None:
     )
     for action_id in stalled.values_list("pk", flat=True):
         enqueue("jobs.active.tasks.perform_action", action_id)
+
+
+@contextmanager
+def _marked_as_stopped(action: Action) -> Iterator[None]:
+    """Some schedulers keep no trace of a stopped job, and a poll may miss it at any moment."""
+    rows = QueueEntry.with_batches.filter(cluster=action.cluster, is_active=True, was_stopped=False)
+    if entry := action.entry:
+        forgotten_with = entry.batch_id if entry.is_range else None
+        rows = rows.filter(Q(key__in=[entry.key, forgotten_with]) | Q(batch=entry))
+    else:
+        rows = rows.filter(submission_id=action.scheduler_id)
+    keys = list(rows.values_list("key", flat=True))
+    for some in known.rows(keys):
+        some.update(was_stopped=True)
+    try:
+        yield
+    except ClusterError:
+        for some in known.rows(keys):
+            some.update(was_stopped=False)
+        raise
 
 
 def _still_applies(action: Action) -> bool:

@@ -25,10 +25,13 @@ class EntryOut(Schema):
     account: str
     queue: str
     state: State
+    native_state: str
     reason: str
     cause: str
     exit_code: int | None
     task_count: int
+    task_counts: dict[State, int] = Field(description="Of an array or batch as a whole, by state")
+    batch: str | None = Field(description="Of a task: the id of its array or batch")
     nodes: str
     node_count: int | None
     cpus: int | None
@@ -38,6 +41,16 @@ class EntryOut(Schema):
     submitted_at: datetime | None
     started_at: datetime | None
     ended_at: datetime | None
+    site: str
+    facts: dict[str, str] = Field(description="For reading. The labels differ by scheduler")
+
+    @staticmethod
+    def resolve_batch(entry: QueueEntry) -> str | None:
+        return entry.submission_id if entry.batch_id else None
+
+    @staticmethod
+    def resolve_facts(entry: QueueEntry) -> dict[str, str]:
+        return dict(entry.facts)
 
 
 def _viewer(request: UserRequest) -> Viewer:
@@ -72,6 +85,5 @@ def act_on_entry(
     """With `key`, it acts only on that entry. An array's id stands for all its tasks."""
     viewer = _viewer(request)
     entry = lookup.find_to_act_on(viewer, cluster, id, key)
-    is_whole = id == entry.submission_id and id != entry.scheduler_id
-    actions.request_stop(entry, viewer, whole_submission=is_whole)
+    actions.request_stop(entry, viewer)
     return Status(202, entry)

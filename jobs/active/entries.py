@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import fields
 from datetime import datetime
 from operator import attrgetter
@@ -14,9 +14,13 @@ from django.db.models import BigIntegerField, IntegerField
 from jobs.active.models import QueueEntry
 from scheduler import hostlists
 from scheduler.records import JobRecord
+from scheduler.states import Cause, State
 
 RECORD_FIELDS = [field.name for field in fields(JobRecord)]
 LONGEST_SLOT = 200
+NUMBER = re.compile(r"(?<![A-Za-z0-9-])[0-9]+(?![A-Za-z0-9])")  # of an id, not of a host in it
+_KEPT = ("key", "was_stopped")
+_OVERWRITTEN = [field.name for field in QueueEntry._meta.fields if field.name not in _KEPT]
 _values_of = attrgetter(*RECORD_FIELDS)
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _NUMBER_LIMITS = {
@@ -61,21 +65,43 @@ def as_entry(cluster_id: str, slot: str, record: JobRecord, now: datetime) -> Qu
         if abs(values[name] or 0) >= limit:
             values[name] = limit - 1
     values["scheduler_id"] = values.pop("id")
+    values["facts"] = [[storable(label), storable(value)] for label, value in record.facts]
     values["cause"] = record.cause or ""
-    number, task_number, *_ = [*re.findall(r"[0-9]{1,18}", record.id), 0, 0]
-    words = [record.id, record.name, record.user, record.account, *hostlists.expand(record.nodes)]
+    number, task_number, *_ = [*(each[:18] for each in NUMBER.findall(record.id)), 0, 0]
     return QueueEntry(
         **values,
         cluster=cluster_id,
         is_active=not record.state.is_final,
         number=int(number),
         task_number=int(task_number),
-        search_text=storable(" ".join([*words, record.nodes])).casefold(),
+        search_text=search_text(
+            [record.id, record.name, record.user, record.account, record.site], [record.nodes]
+        ),
         slot=slot,
         digest=digest(record),
         is_listed=True,
         changed_at=now,
     )
+
+
+def save(rows: Sequence[QueueEntry]) -> None:
+    """Add the rows, or write over those with their keys."""
+    QueueEntry.with_batches.bulk_create(
+        rows, update_conflicts=True, unique_fields=["key"], update_fields=_OVERWRITTEN
+    )
+
+
+def as_record(entry: QueueEntry) -> JobRecord:
+    values = {name: getattr(entry, name) for name in RECORD_FIELDS if name != "id"}
+    values["state"] = State(entry.state)
+    values["cause"] = Cause(entry.cause) if entry.cause else None
+    values["facts"] = tuple(map(tuple, entry.facts))
+    return JobRecord(id=entry.scheduler_id, **values)
+
+
+def search_text(words: Iterable[str], node_lists: Collection[str]) -> str:
+    nodes = dict.fromkeys(node for each in node_lists for node in (*hostlists.expand(each), each))
+    return storable(" ".join([*words, *nodes])).casefold()
 
 
 def _hashed(text: str) -> str:

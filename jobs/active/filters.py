@@ -1,5 +1,6 @@
 """The filters and sort orders of Active Jobs and History, for pages and the API alike."""
 
+from collections import Counter
 from typing import Annotated, Literal
 
 from django.db.models import Count, F, Func, OrderBy, Q, QuerySet
@@ -37,17 +38,25 @@ class Filters(BaseModel):
     queue: Text = ""
     user: Text = ""
     account: Text = ""
-    q: Text = Field("", description="Words to find in the id, name, user, account or nodes")
+    q: Text = Field("", description="Words to find in the id, name, user, account, nodes or site")
     sort: str = Field("", pattern=f"^(-?({'|'.join(SORT_KEYS)}))?$")
+    fold: bool = Field(False, description="One item for each array or batch, in place of its tasks")
 
     def apply(self, viewer: Viewer, *, active: bool) -> QuerySet[QueueEntry]:
         entries = self._in_any_state(viewer, active)
-        return self.sorted(entries.filter(state=self.state) if self.state else entries, active)
+        if self.state:
+            entries = entries.filter(
+                Q(state=self.state) | Q(task_states__contains=f",{self.state},")
+            )
+        return self.sorted(entries, active)
 
     def counts(self, viewer: Viewer, *, active: bool) -> dict[str, int]:
-        """How many entries choosing each state would show."""
-        entries = self._in_any_state(viewer, active)
-        return dict(entries.values_list("state").annotate(Count("key")))
+        """How many entries choosing each state would show, and under "" choosing none."""
+        groups = self._in_any_state(viewer, active).values_list("state", "task_states")
+        counts: Counter[str] = Counter()
+        for state, task_states, count in groups.annotate(Count("key")):
+            counts.update(dict.fromkeys({state, *task_states.split(",")}, count))
+        return counts
 
     def sorted(self, entries: QuerySet[QueueEntry], active: bool) -> QuerySet[QueueEntry]:
         sort = self.sort_or_default(active)
@@ -64,7 +73,10 @@ class Filters(BaseModel):
     def _in_any_state(self, viewer: Viewer, active: bool) -> QuerySet[QueueEntry]:
         scope = {"mine": viewer.own(), "group": viewer.in_team(self.group), "all": Q()}[self.scope]
         # `is_active=True` would become a bare `WHERE is_active`, for which SQLite uses no index.
-        entries = viewer.visible().filter(scope, is_active__in=[active])
+        entries = viewer.visible(with_batches=self.fold).filter(scope, is_active__in=[active])
+        if self.fold:
+            task_by_id = Q(scheduler_id=self.q.strip()) if self.q.strip() else Q()
+            entries = entries.filter(Q(batch=None) | task_by_id)
         if self.cluster:
             if self.cluster not in viewer.clusters:
                 raise NotFound(f"There is no cluster “{self.cluster}” that you can use.")

@@ -9,13 +9,10 @@ from scheduler.errors import Conflict, NotFound
 
 
 def find(viewer: Viewer, cluster_id: str, scheduler_id: str, key: int | None = None) -> QueueEntry:
-    """The entry with that key, or else the newest with that id.
-
-    An array has no entry of its own, so its id stands for one of its tasks, a live one if it can.
-    """
+    """The entry with that key, or else the newest with that id."""
     # PostgreSQL refuses even to search for a NUL.
     if cluster_id in viewer.clusters and "\0" not in scheduler_id:
-        on_cluster = viewer.visible().filter(cluster=cluster_id)
+        on_cluster = viewer.visible(with_batches=True).filter(cluster=cluster_id)
         keyed = on_cluster.filter(key=key).first() if key else None
         if keyed and _answers_to(keyed, scheduler_id):
             return keyed
@@ -39,7 +36,7 @@ def _newest(entries: QuerySet[QueueEntry], scheduler_id: str) -> QueueEntry | No
     # One unsorted query for each, or SQLite would go through the whole cluster.
     ways = [
         Q(slot=slot_of(scheduler_id)),
-        Q(submission_id=scheduler_id),
+        Q(submission_id=scheduler_id, batch=None),
         Q(submission_id__in=beginnings, scheduler_id=scheduler_id),  # a waiting range
     ]
     found = [row for way in ways for row in entries.filter(way).values_list("is_active", "key")]

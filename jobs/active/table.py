@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from jobs.active.models import Action, QueueEntry
 from jobs.active.viewer import Viewer
+from jobs.clusters.config import Cluster
 
 # A job that outlives a stop by this long, or is requeued, may be stopped again.
 STOPPING_FOR = timedelta(minutes=2)
@@ -53,7 +54,7 @@ def columns(sort: str, *, active: bool) -> list[Column]:
 @dataclass(frozen=True)
 class Row:
     entry: QueueEntry
-    cluster_title: str
+    cluster: Cluster
     is_own: bool
     stop: Action | None  # the user's recent attempt to stop it
     is_open: bool
@@ -70,7 +71,7 @@ def rows(entries: Iterable[QueueEntry], viewer: Viewer, opened: Collection[int] 
     return [
         Row(
             entry,
-            cluster_title=viewer.clusters[entry.cluster].title,
+            cluster=viewer.clusters[entry.cluster],
             is_own=viewer.owns(entry),
             stop=stops.get(entry.key),
             is_open=entry.key in opened,
@@ -84,7 +85,7 @@ def _recent_stops(entries: list[QueueEntry], viewer: Viewer) -> dict[int, Action
     """By key, the last attempt to stop the entry or its whole array."""
     now = timezone.now()
     attempts = Action.objects.filter(
-        Q(entry__in=entries)
+        Q(entry__in={key for entry in entries for key in (entry.key, entry.batch_id)})
         | Q(entry=None, scheduler_id__in={entry.submission_id for entry in entries}),
         requested_by=viewer.user,
         requested_at__gt=now - FAILURE_SHOWN_FOR,

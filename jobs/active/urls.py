@@ -8,4 +8,5 @@ urlpatterns = [
     path("history/", views.entries, {"active": False}, name="history"),
     path("active/<cluster_id>/<scheduler_id>/", views.entry, name="entry"),
     path("active/<cluster_id>/<scheduler_id>/stop/", views.stop, name="stop"),
+    path("active/<cluster_id>/<scheduler_id>/details/", views.details, name="details"),
 ]

@@ -32,14 +32,15 @@ class Viewer:
         found = user.identities.filter(cluster__in=self.clusters).exclude(name="")
         self.identities = {identity.cluster: identity for identity in found}
 
-    def visible(self) -> QuerySet[QueueEntry]:
+    def visible(self, *, with_batches: bool = False) -> QuerySet[QueueEntry]:
         """Every list, count and look-up starts here."""
         limits = {"all": Q(), "group": self.own() | self.in_team(), "own": self.own()}
         allowed = [
             Q(cluster=cluster.id) & limits["all" if self.is_admin else cluster.visibility]
             for cluster in self.clusters.values()
         ]
-        return QueueEntry.objects.filter(_any(allowed))
+        entries = QueueEntry.with_batches if with_batches else QueueEntry.objects
+        return entries.filter(_any(allowed))
 
     @cached_property
     def is_admin(self) -> bool:

@@ -1,13 +1,14 @@
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from django.core.paginator import Paginator
+from django.db.models import Sum
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.text import Truncator
 from django.views.decorators.http import require_http_methods
 from pydantic import BaseModel, Field, ValidationError
 
-from jobs.active import actions, lookup, table
+from jobs.active import actions, inquiries, lookup, table
 from jobs.active.filters import Filters
 from jobs.active.viewer import Viewer
 from jobs.clusters import health
@@ -31,7 +32,8 @@ class Place(BaseModel):
 
 def entries(request: UserRequest, active: bool) -> HttpResponse:
     viewer = Viewer(request.user)
-    filters, place = _read(request, Filters), _read(request, Place)
+    filters = _read(request, Filters).model_copy(update={"fold": True})
+    place = _read(request, Place)
     counts = filters.counts(viewer, active=active)
     paginator = Paginator(filters.apply(viewer, active=active), PAGE_SIZE)
     page = paginator.get_page(place.page)
@@ -41,7 +43,8 @@ def entries(request: UserRequest, active: bool) -> HttpResponse:
     if opened - {entry.key for entry in shown}:
         # An open row stays, even when its job has ended or has been pushed off the page.
         keys = opened | {entry.key for entry in shown}
-        shown = list(filters.sorted(viewer.visible().filter(key__in=keys), active))
+        staying = viewer.visible(with_batches=True).filter(key__in=keys)
+        shown = list(filters.sorted(staying, active))
 
     clusters = list(viewer.clusters.values())
     healths = health.watch(each for each in clusters if filters.cluster in ("", each.id))
@@ -51,7 +54,7 @@ def entries(request: UserRequest, active: bool) -> HttpResponse:
         "active": active,
         "filters": filters,
         "is_narrowed": bool(
-            filters.model_dump(exclude_defaults=True, exclude={"scope", "sort", "group"})
+            filters.model_dump(exclude_defaults=True, exclude={"scope", "sort", "group", "fold"})
         ),
         "clusters": clusters,
         "queues": sorted((queues | {filters.queue}) - {""}),
@@ -61,7 +64,7 @@ def entries(request: UserRequest, active: bool) -> HttpResponse:
         "counts": [
             (state, counts.get(state, 0)) for state in (QUEUE_STATES if active else FINAL_STATES)
         ],
-        "total": sum(counts.values()),
+        "total": counts.get("", 0),
         "columns": table.columns(filters.sort_or_default(active), active=active),
         "rows": table.rows(shown, viewer, opened),
         "page": page,
@@ -71,14 +74,35 @@ def entries(request: UserRequest, active: bool) -> HttpResponse:
 
 def entry(request: UserRequest, cluster_id: str, scheduler_id: str) -> HttpResponse:
     viewer = Viewer(request.user)
-    found = lookup.find(viewer, cluster_id, scheduler_id, _read(request, Place).key)
+    place = _read(request, Place)
+    found = lookup.find(viewer, cluster_id, scheduler_id, place.key)
     [row] = table.rows([found], viewer)
-    context = {
+    context: dict[str, Any] = {
         "row": row,
+        "has_details": inquiries.has_details(found, viewer),
         "entry": row.entry,
         "healths": health.watch([viewer.clusters[cluster_id]]),
     }
+    if found.is_batch:
+        state = _read(request, Filters).state
+        tasks = found.tasks.filter(state=state) if state else found.tasks.all()
+        in_order = tasks.defer("search_text").order_by("task_number", "key")
+        context |= {
+            "state": state,
+            "page": Paginator(in_order, PAGE_SIZE).get_page(place.page),
+            "unlisted": found.task_count
+            - found.tasks.aggregate(n=Sum("task_count", default=0))["n"],
+        }
     return page_or_fragment(request, "active/entry", context)
+
+
+def details(request: UserRequest, cluster_id: str, scheduler_id: str) -> HttpResponse:
+    """What the scheduler tells a job's owner. `?again` asks it afresh."""
+    viewer = Viewer(request.user)
+    found = lookup.find(viewer, cluster_id, scheduler_id, _read(request, Place).key)
+    inquiry = inquiries.details(found, viewer, again="again" in request.GET)
+    context = {"entry": found, "inquiry": inquiry, "details": inquiries.as_details(inquiry)}
+    return render(request, "active/inquiry.html", context)
 
 
 @require_http_methods(["GET", "POST"])

@@ -26,6 +26,7 @@ class NodeOut(Schema):
     state: NodeState
     reason: str
     queues: list[str]
+    features: list[str]
     cpus: int
     cpus_allocated: int
     memory_bytes: int | None

@@ -79,8 +79,8 @@ class Cluster(BaseModel):
     @field_validator("bin")
     @classmethod
     def _is_absolute(cls, path: str) -> str:
-        if not path.startswith("/"):
-            raise ValueError("it must be a directory's full path")
+        if not all(each.startswith("/") for each in path.split(":")):
+            raise ValueError("it must be a directory's full path, or several between colons")
         return path
 
     @field_validator("env")

@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -84,15 +84,21 @@ def _log_in(connection: Connection) -> list[Finding]:
         return [Finding("login", False, str(problem), advice)]
 
 
-def has_program(connection: Connection, path: str) -> bool:
-    return not connection.transport.run(Command(("bash", "-c", 'type -P "$0"', path))).exit_code
+def find_programs(connection: Connection, programs: Sequence[str]) -> set[str]:
+    """Those that are in the cluster's `bin`, or without one on the PATH of a login."""
+    script = (
+        'PATH=${0:-$PATH}; for program; do type -P "$program" >/dev/null && echo "$program"; done'
+    )
+    command = Command(("bash", "-c", script, connection.cluster.bin or "", *programs))
+    return set(connection.transport.run(command).text.split())
 
 
 def _commands(connection: Connection) -> str:
     adapter = connection.adapter
+    found = find_programs(connection, adapter.programs)
     for program in adapter.programs:
-        if not has_program(connection, path := adapter.command(program).argv[0]):
-            raise NotFound(f"{path} was not found.")
+        if program not in found:
+            raise NotFound(f"{adapter.command(program).argv[0]} was not found.")
     return ", ".join(adapter.programs) or "built in"
 
 

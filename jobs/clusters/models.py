@@ -1,4 +1,5 @@
 from django.contrib.auth.models import User
+from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 
 
@@ -17,6 +18,9 @@ class ClusterStatus(models.Model):
     watched_at = models.DateTimeField(null=True)
     inventory_at = models.DateTimeField(null=True)
     queues = models.JSONField(default=list)
+    choices = models.JSONField(default=dict)  # values to offer, by option
+    outlook = models.JSONField(null=True, encoder=DjangoJSONEncoder)
+    outlook_at = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
         return self.cluster
@@ -32,6 +36,7 @@ class Node(models.Model):
     state = models.CharField(max_length=20)
     reason = models.TextField()
     queues = models.JSONField()
+    features = models.JSONField(default=list)
     cpus = models.IntegerField()
     cpus_allocated = models.IntegerField()
     memory_bytes = models.BigIntegerField(null=True)

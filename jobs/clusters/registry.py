@@ -10,7 +10,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from jobs.clusters.config import Cluster, read_config
 from jobs.clusters.models import SavedCluster
-from scheduler.adapters import ADAPTERS
+from scheduler.adapters import ADAPTERS, detection
 from scheduler.errors import NotFound
 
 LOCAL = Cluster(id="local", title="This machine", scheduler="local")
@@ -86,10 +86,10 @@ def get(cluster_id: str, user: User) -> Cluster:
 
 
 def _detected() -> list[Cluster]:
+    found = set(filter(shutil.which, detection.programs_to_look_for()))
     return [
-        Cluster(id=name, title=adapter.title, scheduler=name)
-        for name, adapter in ADAPTERS.items()
-        if adapter.programs and all(map(shutil.which, adapter.programs))
+        Cluster(id=name, title=ADAPTERS[name].title, scheduler=name)
+        for name in detection.detect(found)
     ]
 
 
@@ -97,6 +97,8 @@ def _located(cluster: Cluster) -> Cluster:
     """Use the scheduler that the shell which started Jobdeck would, as after `module load`."""
     adapter = cluster.adapter_class
     env = {name: os.environ[name] for name in adapter.locating_variables if name in os.environ}
-    program = shutil.which(adapter.programs[0]) if adapter.programs else None
-    found = os.path.dirname(os.path.abspath(program)) if program else None
+    paths = filter(None, map(shutil.which, adapter.programs))
+    found = (
+        ":".join(dict.fromkeys(os.path.dirname(os.path.abspath(path)) for path in paths)) or None
+    )
     return cluster.model_copy(update={"bin": cluster.bin or found, "env": env | cluster.env})

@@ -1,12 +1,15 @@
 """Asks a login node about Unix accounts."""
 
+import time
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from django.conf import settings
 
 from jobs.clusters import connections
 from jobs.clusters.config import Cluster
-from scheduler.commands import Command
+from scheduler.adapters.replies import in_batches
+from scheduler.commands import Command, Run
 from scheduler.errors import Unreachable
 from scheduler.transports.base import Transport
 from scheduler.transports.ssh import UNIX_NAME
@@ -21,6 +24,12 @@ for gid in $(id -G "$@"); do
     echo "${name%%:*}"
 done
 """
+PRIMARY_GROUPS = 'for name; do echo "$(id -gn -- "$name" 2>/dev/null)"; done'
+GROUPS_KEPT_SECONDS = 3600
+
+_primary_groups: dict[
+    tuple[str, str], tuple[str, float]
+] = {}  # and until when, by cluster and user
 
 
 @dataclass(frozen=True)
@@ -63,3 +72,21 @@ def of_person(cluster: Cluster, name: str) -> Account | None:
         and not shell.endswith(("/nologin", "/false"))
     )
     return Account(found, groups) if is_persons else None
+
+
+def primary_groups(cluster: Cluster, run: Run, names: Collection[str]) -> dict[str, str]:
+    """For a scheduler that does not say a job's group. One who has no account here has none."""
+    now = time.monotonic()
+    wanted = sorted(filter(UNIX_NAME.fullmatch, names))
+    stale = [name for name in wanted if _primary_groups.get((cluster.id, name), ("", 0))[1] <= now]
+    for some in in_batches(stale):
+        reply = run(Command(("bash", "-c", PRIMARY_GROUPS, "jobdeck", *some), timeout_seconds=120))
+        groups = reply.text.splitlines()
+        if reply.exit_code or len(groups) != len(some):
+            raise Unreachable(f"The users' groups could not be looked up. {reply.complaint}")
+        for name, group in zip(some, groups, strict=True):
+            # The directory service may only be down, so a failure is not kept for long.
+            earlier, _ = _primary_groups.get((cluster.id, name), ("", 0))
+            until = now + (GROUPS_KEPT_SECONDS if group else GROUPS_KEPT_SECONDS / 12)
+            _primary_groups[cluster.id, name] = (group or earlier, until)
+    return {name: _primary_groups[cluster.id, name][0] for name in wanted}

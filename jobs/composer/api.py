@@ -58,6 +58,10 @@ class Options(Schema):
     array: Annotated[Text, AfterValidator(forms.clean_array)] = ""
     qos: Word = ""
     priority: int | None = Field(None, ge=-forms.MOST, le=forms.MOST)
+    features: Annotated[str, StringConstraints(max_length=200, pattern=forms.FEATURES)] = ""
+    parallel_environment: Word = ""
+    disk_bytes: int | None = Field(None, gt=0, le=forms.LARGEST_BYTES)
+    duration_category: Word = ""
     arguments: tuple[Text, ...] = Field((), max_length=100)
 
 

@@ -20,19 +20,31 @@ from django.utils.text import slugify
 from jobs.clusters import connections, registry
 from jobs.clusters.config import Cluster
 from jobs.clusters.connections import Connection
-from jobs.composer import directories, editing, manifests
+from jobs.composer import directories, editing, manifests, starters
 from jobs.composer.forms import OptionFields
 from jobs.composer.manifests import Manifest
 from jobs.composer.models import Job
 from jobs.pages import names
 from scheduler.adapters.declarations import Feature
 from scheduler.errors import ClusterError, NotFound, Refused
+from scheduler.requests import Starter
 from scheduler.transports.files import Files, Kind
 from scheduler.transports.local_files import LocalFiles
 from scheduler.workspace.folder import Folder, normalize, renamed
 
 BUILT_IN_DIR = Path(__file__).parent / "builtin"
-SCRIPT_SUFFIXES = (".pbs", ".sbatch", ".slurm", ".sh")
+SCRIPT_SUFFIXES = (
+    ".pbs",
+    ".sbatch",
+    ".slurm",
+    ".sub",
+    ".submit",
+    ".sge",
+    ".lsf",
+    ".bsub",
+    ".ll",
+    ".sh",
+)
 # How long the gallery waits for a cluster before it goes on without that cluster's templates.
 PATIENCE_SECONDS = 4
 READERS = 4  # half of an SSH connection's channels
@@ -57,6 +69,12 @@ class Template:
         host = self.manifest.host
         is_for_another = host != cluster.id and registry.find(host) is not None
         return not is_for_another and self.manifest.requires <= cluster.adapter_class.features
+
+    def starter(self, cluster: Cluster) -> Starter:
+        """The files that are written for the cluster's scheduler instead of copied."""
+        if self.origin is Origin.BUILT_IN:
+            return starters.written_for(cluster.adapter_class, self.folder)
+        return Starter({}, self.manifest.script)
 
 
 @dataclass(frozen=True)
@@ -142,11 +160,10 @@ def save_job(job: Job, *, name: str, notes: str) -> str:
 
 
 def _features_used_by(job: Job) -> Iterator[Feature]:
-    asked = {each.option: each.value for each in editing.preview(job).reading.directives}
-    if job.options.array or "array" in asked:
+    asked = editing.preview(job).reading.asked
+    if job.options.array or asked.array:
         yield Feature.ARRAYS
-    fewest_nodes = str(job.options.nodes or asked.get("nodes", 1)).partition("-")[0]
-    if fewest_nodes != "1":
+    if (job.options.nodes or asked.nodes or 1) > 1:
         yield Feature.MULTI_NODE
 
 

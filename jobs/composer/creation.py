@@ -1,7 +1,7 @@
 """New jobs: from a template, from an earlier job, or from a directory."""
 
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from django.conf import settings
@@ -51,18 +51,20 @@ def from_template(user: User, template: Template, *, name: str = "", cluster_id:
             f"“{manifest.name}” requires {' and '.join(sorted(lacking))}, "
             f"which {connection.cluster.title} does not offer. Choose another cluster."
         )
+    starter = template.starter(connection.cluster)
     entries = [
         entry
         for entry in directories.plan_copy(template.folder)
-        if entry.name not in manifests.FILE_NAMES and "__pycache__" not in entry.name.split("/")
+        if entry.name not in (*manifests.FILE_NAMES, *starter.files)
+        and "__pycache__" not in entry.name.split("/")
     ]
     job = Job(
         owner=user,
         name=name or manifest.name[:200],
-        script=manifest.script,
+        script=starter.script,
         option_values=stored_options(manifest.options),
     )
-    return _in_new_directory(job, connection, template.folder, entries)
+    return _in_new_directory(job, connection, template.folder, entries, starter.files)
 
 
 def from_job(original: Job, *, name: str = "", cluster_id: str = "") -> Job:
@@ -133,10 +135,14 @@ def _likely_script(connection: Connection, folder: Folder) -> str:
 
 
 def _in_new_directory(
-    job: Job, connection: Connection, source: Folder, entries: Sequence[FileInfo]
+    job: Job,
+    connection: Connection,
+    source: Folder,
+    entries: Sequence[FileInfo],
+    written: Mapping[str, str] | None = None,
 ) -> Job:
     job.cluster = connection.cluster.id
-    job.directory = directories.make(connection, job.name, job.token, source, entries).root
+    job.directory = directories.make(connection, job.name, job.token, source, entries, written).root
     with transaction.atomic():
         job.save()
         job.made_directories.create(cluster=job.cluster, path=job.directory)

@@ -2,7 +2,7 @@
 
 import secrets
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
 from django.conf import settings
@@ -53,12 +53,20 @@ def plan_copy(source: Folder, leave: Callable[[str], bool] = lambda path: False)
 
 
 def make(
-    connection: Connection, name: str, token: uuid.UUID, source: Folder, entries: Sequence[FileInfo]
+    connection: Connection,
+    name: str,
+    token: uuid.UUID,
+    source: Folder,
+    entries: Sequence[FileInfo],
+    written: Mapping[str, str] | None = None,
 ) -> Folder:
-    """A new directory for a job, marked as that job's and filled from `source`."""
+    """A new directory for a job, marked as that job's and filled from `source` and `written`."""
     label = f"{timezone.now():%Y-%m-%d}-{slugify(name)[:40] or 'job'}-{secrets.token_hex(3)}"
     folder = connection.folder(f"{connection.jobs_directory()}/{label}")
     with new_copy(folder, source, entries):
+        for file_name, text in (written or {}).items():
+            mode = 0o777 if text.startswith("#!") else 0o666
+            folder.files.write(f"{folder.root}/{file_name}", [text.encode()], mode=mode)
         mark(folder, token)
     return folder
 

@@ -7,7 +7,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from jobs.clusters import connections
-from jobs.composer import directories, queries
+from jobs.composer import carrying, directories, queries
+from jobs.composer.carrying import Misfit
 from jobs.composer.models import Job, stored_options
 from jobs.pages import names
 from scheduler.errors import ClusterError, Conflict, Refused
@@ -73,16 +74,22 @@ class Preview:
     reading: ScriptReading
     command: str
     problem: str
+    foreign: Misfit | None = None
 
 
 def preview(job: Job, cluster_id: str = "") -> Preview:
-    adapter = connections.connect(cluster_id or job.cluster, job.owner).adapter
+    connection = connections.connect(cluster_id or job.cluster, job.owner)
     try:
         script = read_script(job)
-        command = adapter.submit_command(job.as_submission(script.text))
     except ClusterError as problem:
         return Preview(None, ScriptReading(), "", names.readable(str(problem)))
-    return Preview(script, adapter.read_script(script.text), names.readable(str(command)), "")
+    reading = connection.adapter.read_script(script.text)
+    foreign = carrying.misfit(job, script.text, reading, connection.cluster)
+    try:
+        command = connection.adapter.submit_command(job.as_submission(script.text))
+    except ClusterError as problem:
+        return Preview(script, reading, "", names.readable(str(problem)), foreign)
+    return Preview(script, reading, names.readable(str(command)), "", foreign)
 
 
 def read_script(job: Job) -> Script:

@@ -5,9 +5,10 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, Max, Min, QuerySet, Sum
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
+from jobs.active.mirror import Expected
 from jobs.active.models import QueueEntry
 from jobs.clusters import connections
 from jobs.clusters.config import Cluster
@@ -28,9 +29,8 @@ COPIED = [
     "time_limit_seconds",
     "started_at",
     "ended_at",
+    "task_counts",
 ]
-# An array is in the first of these states that one of its tasks is in.
-PRECEDENCE = [*QUEUE_STATES, State.FAILED, State.CANCELLED, State.ENDED, State.COMPLETED]
 LOOK_FOR_LOST_JOBS = timedelta(days=1)
 
 
@@ -39,34 +39,53 @@ def clusters_with_active_runs() -> set[str]:
     return set(active.values_list("cluster", flat=True).distinct())
 
 
-def unseen_jobs(cluster: Cluster) -> list[JobRecord]:
-    """Accepted runs that no poll has seen, as they are to be shown if they have left no trace."""
-    unseen = _runs(cluster).filter(state__in=QUEUE_STATES, newest_entry_key=None)
+def unseen_jobs(cluster: Cluster) -> list[Expected]:
+    unseen = _runs(cluster).filter(state__in=QUEUE_STATES, entry_key=None)
     return [
-        JobRecord(
-            id=run.scheduler_id,
-            submission_id=run.scheduler_id,
-            name=run.name,
-            user=run.account_name,
-            state=State.ENDED,
-            directory=run.directory,
+        Expected(
+            JobRecord(
+                id=run.scheduler_id,
+                submission_id=run.scheduler_id,
+                name=run.name,
+                user=run.account_name,
+                state=State.QUEUED,
+                directory=run.directory,
+            ),
+            sent_at=run.created_at,
+            was_stopped=run.is_stopping,
         )
-        for run in unseen
+        for run in unseen.select_related("stop_action")
     ]
 
 
 def follow_runs(cluster: Cluster, changed_ids: Set[str]) -> None:
     _find_lost_runs(cluster)
     runs = {run.pk: run for run in _runs(cluster).filter(state__in=QUEUE_STATES)}
+    lately = timezone.now() - timedelta(minutes=10)  # its exit code may have been found
+    ended = _runs(cluster).filter(state=State.ENDED, job__updated_at__gt=lately)
+    runs |= {run.pk: run for run in ended.exclude(entry_key=None)}
     # A finished run changes too, when it is requeued or accounting says how it ended.
     ids = sorted(changed_ids)
     for start in range(0, len(ids), 500):
         changed = _runs(cluster).filter(scheduler_id__in=ids[start : start + 500])
         runs |= {run.pk: run for run in changed}
     for run in runs.values():
-        seen = _as_seen(run)
+        follow(run)
+
+
+def follow(run: Run) -> None:
+    if entry := entry_of(run):
+        seen = {"entry_key": entry.key} | {name: getattr(entry, name) for name in COPIED}
         if any(getattr(run, name) != value for name, value in seen.items()):
             _record(run, seen)
+
+
+def entry_of(run: Run) -> QueueEntry | None:
+    """Once it is found it is known by its key, since later entries with its id are other jobs."""
+    found = QueueEntry.with_batches.filter(key=run.entry_key or 0).first()
+    if found:
+        return found.batch or found  # its other tasks may have come to light later
+    return _entries_since(run).filter(submission_id=run.scheduler_id).order_by("key").last()
 
 
 def _runs(cluster: Cluster) -> QuerySet[Run]:
@@ -83,70 +102,30 @@ def _find_lost_runs(cluster: Cluster) -> None:
         job__current_run=F("pk"),
     )
     for run in lost:
-        earlier = Run.objects.filter(cluster=cluster.id, directory=run.directory)
-        match = (
+        taken = Run.objects.filter(cluster=cluster.id, job__owner=run.job.owner_id)
+        not_before = run.created_at - timedelta(minutes=1)
+        alike = (
             _entries_since(run)
-            .filter(directory=run.directory, name=adapter.job_name(run.name))
+            .filter(name=adapter.job_name(run.name))
             # A job that was started from a shell before this run only looks the same.
-            .exclude(submitted_at__lt=run.created_at - timedelta(minutes=1))
-            .exclude(submission_id__in=earlier.values("scheduler_id"))
+            .exclude(submitted_at__lt=not_before)
+            .exclude(started_at__lt=not_before)
+            .exclude(submission_id__in=taken.values("scheduler_id"))
             .order_by("key")
-            .last()
         )
+        match = alike.filter(directory=run.directory).last()
+        # Some schedulers list no directory, and then the name must leave no doubt.
+        rivals = taken.filter(name=run.name, scheduler_id="").exclude(attempted_at=None)
+        if not match and alike.count() == 1 and rivals.count() == 1:
+            match = alike.filter(directory="").first()
         if match:
             submission.accept(run, adapter, match.submission_id)
 
 
 def _entries_since(run: Run) -> QuerySet[QueueEntry]:
-    return QueueEntry.objects.filter(
-        cluster=run.cluster, user=run.account_name, changed_at__gte=run.created_at
+    return QueueEntry.with_batches.filter(
+        cluster=run.cluster, batch=None, user=run.account_name, changed_at__gte=run.created_at
     )
-
-
-def _as_seen(run: Run) -> dict[str, Any]:
-    entries = _entries_since(run).filter(submission_id=run.scheduler_id).order_by("key")
-    if run.newest_entry_key and (run.is_final or not run.task_counts):
-        # Later entries with this id are other jobs.
-        entries = entries.filter(key__lte=run.newest_entry_key)
-    newest = entries.last()
-    if newest is None:
-        return {}
-    # Not the stand-in that `unseen_jobs` left, if accounting has since found the tasks.
-    tasks = entries.exclude(scheduler_id=run.scheduler_id, submitted_at=None)
-    if not tasks.exclude(scheduler_id=run.scheduler_id, is_range=False).exists():
-        return {"newest_entry_key": newest.key, "task_counts": {}} | _facts(newest)
-    return {"newest_entry_key": newest.key} | _array_as_seen(run, tasks)
-
-
-def _facts(entry: QueueEntry) -> dict[str, Any]:
-    return {name: getattr(entry, name) for name in COPIED}
-
-
-def _array_as_seen(run: Run, tasks: QuerySet[QueueEntry]) -> dict[str, Any]:
-    counts: dict[str, int] = {
-        state: int(count)
-        for state, count in tasks.order_by().values_list("state").annotate(Sum("task_count"))
-    }
-    is_over = not any(state in counts for state in QUEUE_STATES)
-    if (unaccounted := run.task_total - sum(counts.values())) > 0:
-        # Schedulers forget tasks that were cancelled while they waited.
-        gone = State.CANCELLED if run.stop_requested_at else State.ENDED
-        counts[gone] = counts.get(gone, 0) + unaccounted
-    state = next(state for state in PRECEDENCE if state in counts)
-    if is_over and run.stop_requested_at and State.CANCELLED in counts:
-        state = State.CANCELLED
-
-    example = tasks.filter(state=state).first() or tasks[0]
-    span = tasks.aggregate(started_at=Min("started_at"), ended_at=Max("ended_at"))
-    return _facts(example) | {
-        "state": state,
-        "task_counts": counts,
-        "exit_code": example.exit_code if example.state == state else None,
-        "restarts": 0,
-        "nodes": "",
-        "started_at": span["started_at"],
-        "ended_at": span["ended_at"] if is_over else None,
-    }
 
 
 @transaction.atomic
@@ -166,7 +145,7 @@ def _record(run: Run, seen: dict[str, Any]) -> None:
         text = f"Started on {seen['nodes']}" if seen["nodes"] else "Started"
         run.events.create(at=seen["started_at"], state=State.RUNNING, text=text)
     # An array goes back and forth between running and waiting as its tasks take turns.
-    is_routine = not state.is_final and bool(seen.get("task_counts")) and bool(seen["started_at"])
+    is_routine = not state.is_final and bool(seen["task_counts"]) and bool(seen["started_at"])
     if state != run.state and not is_routine and not (started and state is State.RUNNING):
         text = states.describe(state, seen["cause"], seen["exit_code"], seen["signal"])
         if seen["reason"] and not state.is_final:

@@ -14,6 +14,7 @@ from scheduler.requests import JobOptions
 MOST = 1_000_000  # nodes, cores or GPUs
 LONGEST_SECONDS = 10 * 365 * 86400
 LARGEST_BYTES = 1024**5
+FEATURES = r"^([A-Za-z0-9_][A-Za-z0-9_.-]*(,[A-Za-z0-9_][A-Za-z0-9_.-]*)*)?$"
 ONE_WORD = r"^[^\s\x00]*$"
 
 
@@ -52,7 +53,11 @@ class OptionFields(forms.Form):
     """Job options as people type them, on the page or in a template's manifest."""
 
     # The fields whose names differ from those in JobOptions, which carry their units.
-    OPTION_NAMES = {"time_limit": "time_limit_seconds", "memory": "memory_bytes"}
+    OPTION_NAMES = {
+        "time_limit": "time_limit_seconds",
+        "memory": "memory_bytes",
+        "disk": "disk_bytes",
+    }
 
     account = _word_field("Account")
     queue = _word_field("Queue")
@@ -61,6 +66,15 @@ class OptionFields(forms.Form):
     cores = _count_field("Cores", 1, "For each task")
     memory = forms.CharField(required=False, max_length=50, help_text="For each node, such as 4G")
     gpus = _count_field("GPUs", 0, "For each node")
+    disk = forms.CharField(required=False, max_length=50, help_text="Scratch space, such as 2G")
+    duration_category = _word_field("Duration category")
+    parallel_environment = _word_field("Parallel environment")
+    features = forms.CharField(
+        label="Node features",
+        required=False,
+        max_length=200,
+        help_text="That every node must have, between commas",
+    )
     array = forms.CharField(
         label="Array range",
         required=False,
@@ -73,7 +87,7 @@ class OptionFields(forms.Form):
         label="Further scheduler arguments",
         required=False,
         max_length=4000,
-        help_text="As on the command line, such as --mail-type=END",
+        help_text="As on the command line",
     )
 
     def clean_time_limit(self) -> int | None:
@@ -81,6 +95,15 @@ class OptionFields(forms.Form):
 
     def clean_memory(self) -> int | None:
         return _parsed(self.cleaned_data["memory"], quantities.parse_size, LARGEST_BYTES)
+
+    def clean_disk(self) -> int | None:
+        return _parsed(self.cleaned_data["disk"], quantities.parse_size, LARGEST_BYTES)
+
+    def clean_features(self) -> str:
+        features = ",".join(self.cleaned_data["features"].replace(",", " ").split())
+        if not re.fullmatch(FEATURES, features):
+            raise forms.ValidationError("Give plain names between commas, such as ib,bigmem.")
+        return features
 
     def clean_array(self) -> str:
         try:
@@ -110,8 +133,9 @@ class OptionFields(forms.Form):
         typed["arguments"] = shlex.join(options.arguments)
         if options.time_limit_seconds:
             typed["time_limit"] = quantities.format_duration(options.time_limit_seconds)
-        if options.memory_bytes:
-            typed["memory"] = quantities.format_exact_size(options.memory_bytes)
+        for name in ("memory", "disk"):
+            if typed[name]:
+                typed[name] = quantities.format_exact_size(typed[name])
         return {name: value for name, value in typed.items() if value not in (None, "")}
 
 

@@ -42,6 +42,11 @@ def read(folder: Folder, file_name: str) -> Manifest:
     )
 
 
+def directives(folder: Folder) -> JobOptions:
+    """Of a built-in template."""
+    return _options(_load(folder, FILE_NAMES[0])["directives"], "directives")
+
+
 def rewrite(folder: Folder, changes: dict[str, Any]) -> None:
     """Change some keys, and keep the others."""
     file_name = next(filter(folder.exists, FILE_NAMES), None)

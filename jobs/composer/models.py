@@ -11,6 +11,7 @@ from django.utils import timezone
 from jobs.active.models import Action
 from jobs.clusters import registry
 from jobs.pages import names, states
+from jobs.pages.states import Progress
 from scheduler.requests import JobOptions, LogPattern, Stream, Submission
 from scheduler.states import FINAL_STATES, QUEUE_STATES, State
 
@@ -120,7 +121,7 @@ class Run(Recipe):
     log_pattern_values = models.JSONField(default=list)
 
     # What the polls have seen.
-    newest_entry_key = models.BigIntegerField(null=True)
+    entry_key = models.BigIntegerField(null=True)  # of an array, that of its batch
     state = models.CharField(max_length=20, default=State.SUBMITTING.value)
     reason = models.TextField(default="")
     cause = models.CharField(max_length=20, default="")
@@ -182,12 +183,16 @@ class Run(Recipe):
         ]
 
     @property
-    def task_total(self) -> int:
-        return sum(self.task_counts.values())
+    def progress(self) -> Progress | None:
+        return Progress(self.task_counts) if self.task_counts else None
 
     @property
-    def tasks_done(self) -> int:
-        return sum(self.task_counts.get(state, 0) for state in FINAL_STATES)
+    def entry_url(self) -> str:
+        """Its page in Active Jobs, once a poll has seen it."""
+        if not self.entry_key:
+            return ""
+        place = [self.cluster, self.scheduler_id]
+        return reverse("active:entry", args=place, query={"key": self.entry_key})
 
 
 class RunEvent(models.Model):

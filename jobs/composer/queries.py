@@ -30,16 +30,13 @@ def get_run(user: User, job_id: int, number: int) -> Run:
 
 def run_behind(user: User, entry_key: int) -> Run | None:
     """The user's run that a queue entry came from, if it was submitted in My Jobs."""
-    if (entry := QueueEntry.objects.filter(key=entry_key).first()) is None:
+    if (entry := QueueEntry.with_batches.filter(key=entry_key).first()) is None:
         return None
     runs = Run.objects.filter(
         job__owner=user,
         cluster=entry.cluster,
         scheduler_id=entry.submission_id,
-        account_name=entry.user,
-        # Other entries with that id are of earlier or later jobs.
-        created_at__lte=entry.changed_at,
-        newest_entry_key__gte=entry.key,
+        entry_key=entry.batch_id or entry.key,
     )
     return runs.defer("script_text").order_by("pk").first()
 

@@ -134,26 +134,26 @@ def _hand_over(run: Run, adapter: Adapter, *, is_retry: bool) -> None:
         _end_unsubmitted(run, State.CANCELLED, STOPPED_EARLY)
 
 
-@transaction.atomic
 def accept(run: Run, adapter: Adapter, scheduler_id: str) -> None:
     """The scheduler has the run under this id."""
     patterns = adapter.log_patterns(
         run.as_submission(run.script_text), scheduler_id, run.account_name
     )
-    accepted = Run.objects.filter(pk=run.pk, scheduler_id="").update(
-        scheduler_id=scheduler_id,
-        state=State.QUEUED,
-        ended_at=None,
-        reason="",
-        log_pattern_values=[[each.stream, names.portable(each.pattern)] for each in patterns],
-    )
-    if accepted:
-        run.refresh_from_db()
-        run.events.create(
-            state=State.QUEUED, text=f"Accepted by {run.cluster_title} as job {scheduler_id}"
+    with transaction.atomic():
+        accepted = Run.objects.filter(pk=run.pk, scheduler_id="").update(
+            scheduler_id=scheduler_id,
+            state=State.QUEUED,
+            ended_at=None,
+            reason="",
+            log_pattern_values=[[each.stream, names.portable(each.pattern)] for each in patterns],
         )
-        if run.stop_requested_at:
-            _pass_on_stop(run)
+        if accepted:
+            run.refresh_from_db()
+            run.events.create(
+                state=State.QUEUED, text=f"Accepted by {run.cluster_title} as job {scheduler_id}"
+            )
+            if run.stop_requested_at:
+                _pass_on_stop(run)
 
 
 @transaction.atomic
@@ -223,11 +223,7 @@ def stop_run(run: Run) -> None:
 
 
 def _pass_on_stop(run: Run) -> None:
-    entry = (
-        None
-        if run.task_counts
-        else QueueEntry.objects.filter(key=run.newest_entry_key or 0).first()
-    )
+    entry = QueueEntry.with_batches.filter(key=run.entry_key or 0).first()
     run.stop_action = actions.record_stop(run.cluster, run.scheduler_id, entry, by=run.job.owner)
     run.save(update_fields=["stop_action"])
 

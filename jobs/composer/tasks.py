@@ -1,6 +1,6 @@
 from celery import shared_task
 
-from jobs.composer import deletion, submission
+from jobs.composer import deletion, exit_codes, submission
 
 
 @shared_task
@@ -11,3 +11,8 @@ def submit_run(run_id: int) -> None:
 @shared_task
 def finish_deletion(job_id: int) -> None:
     deletion.finish(job_id)
+
+
+@shared_task
+def collect_exit_codes(run_id: int) -> None:
+    exit_codes.collect(run_id)

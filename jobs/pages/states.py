@@ -1,10 +1,11 @@
 """How a state and its cause are put into words and icons, the same on every page."""
 
 import signal
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
-from scheduler.states import Cause, State
+from scheduler.states import FINAL_STATES, QUEUE_STATES, Cause, State
 
 
 @dataclass(frozen=True)
@@ -50,3 +51,35 @@ def describe(
             return f"{label}: killed by {signal.Signals(number).name}"
         return f"{label}: killed by signal {number}"
     return f"{label}: exit code {exit_code}" if exit_code else label
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far an array or a batch has come."""
+
+    counts: Mapping[str, int]  # of its tasks, by state
+
+    @property
+    def total(self) -> int:
+        return sum(self.counts.values())
+
+    @property
+    def done(self) -> int:
+        return sum(self.counts.get(state, 0) for state in FINAL_STATES)
+
+    @property
+    def left(self) -> int:
+        return self.total - self.done
+
+    @property
+    def by_state(self) -> list[tuple[State, int]]:
+        return [(state, self.counts[state]) for state in LOOKS if self.counts.get(state)]
+
+    @property
+    def summary(self) -> str:
+        """Such as “3 of 10 done, 1 failed, 2 running, 5 queued”."""
+        parts = [f"{self.done:,} of {self.total:,} done"]
+        for state in (State.FAILED, *QUEUE_STATES):
+            if count := self.counts.get(state):
+                parts.append(f"{count:,} {LOOKS[state].label.lower()}")
+        return ", ".join(parts)

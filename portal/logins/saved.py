@@ -1,6 +1,5 @@
 """The login nodes that the user has added, and finding the scheduler on each."""
 
-import posixpath
 import re
 from itertools import count
 
@@ -11,7 +10,7 @@ from jobs.clusters import connections, diagnosis, registry
 from jobs.clusters.config import Cluster
 from jobs.clusters.models import SavedCluster
 from jobs.composer.models import ACTIVE_STATES, Run
-from scheduler.adapters import ADAPTERS
+from scheduler.adapters import ADAPTERS, detection
 from scheduler.errors import ClusterError, Conflict, NotFound, Refused
 from scheduler.transports.ssh import PersonalLogin, SignInNeeded
 
@@ -94,19 +93,28 @@ def add_at_start(destination: str) -> str:
 def with_scheduler(cluster: Cluster) -> Cluster:
     if cluster.scheduler:
         return cluster
-    connection = connections.for_polling(cluster)
-    detectable = {name: each for name, each in ADAPTERS.items() if each.programs}
-    for name, adapter in detectable.items():
-        paths = [posixpath.join(cluster.bin or "", program) for program in adapter.programs]
-        if all(diagnosis.has_program(connection, path) for path in paths):
-            SavedCluster.objects.filter(id=cluster.id).update(scheduler=name)
-            return cluster.model_copy(update={"scheduler": name})
-    looked_for = ", ".join(adapter.programs[0] for adapter in detectable.values())
+    programs = detection.programs_to_look_for()
+    found = detection.detect(diagnosis.find_programs(connections.for_polling(cluster), programs))
+    if candidates := [cluster.model_copy(update={"scheduler": name}) for name in found]:
+        # A login node may have the programs of a scheduler that it does not use.
+        chosen = next(filter(_answers, candidates if found[1:] else ()), candidates[0])
+        SavedCluster.objects.filter(id=cluster.id).update(scheduler=chosen.scheduler)
+        return chosen
+    usual = dict.fromkeys(each.programs[0] for each in ADAPTERS.values() if each.programs)
+    looked_for = ", ".join(usual)
     raise NotFound(
         f"No scheduler was found on {cluster.host}: there is no {looked_for} in "
         f"{cluster.bin or 'the PATH of a login shell'}. Load its module in your profile there, "
         "or add the cluster in the browser and name the directory of its commands."
     )
+
+
+def _answers(cluster: Cluster) -> bool:
+    try:
+        connections.for_polling(cluster).adapter.list_jobs()
+    except ClusterError:
+        return False
+    return True
 
 
 def remove(cluster: Cluster) -> None:

@@ -1,5 +1,6 @@
 """The source that asks the scheduler what its running steps use. It logs in to no node."""
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Sequence
@@ -91,13 +92,18 @@ def _samples(
 ) -> list[Sample]:
     """Also brings `state` up to date."""
     now = time.time()
-    elapsed = now - state.get("read", 0)
+    # A scheduler may renew its figures only every few minutes, and then says when.
+    clock = steps[0].clock if steps[0].clock is not None else now
+    elapsed = clock - state.get("clock", -math.inf)
+    state.update(read=now, clock=clock)
+    if elapsed == 0:
+        return []
     before: dict[str, float | None] = state.get("cpu", {})
     after = {step.name: step.cpu_seconds for step in steps}
     last = state.get("last_step", -1)
     new = {name for name in after if name.isdecimal() and int(name) > last}
     newest = max(map(int, new), default=last)
-    state.update(read=now, cpu=counters.next_baseline(before, after), last_step=newest)
+    state.update(cpu=counters.next_baseline(before, after), last_step=newest)
 
     # A step that has ended, or that came and went unseen, took its CPU time with it.
     is_whole = set(before) <= set(after) and newest - last == len(new)

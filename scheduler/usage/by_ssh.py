@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from scheduler.adapters.base import Adapter
-from scheduler.commands import Command
+from scheduler.commands import SSH_TO_NODE, Command
 from scheduler.errors import ClusterError
 from scheduler.usage import backoff, probe
 from scheduler.usage.base import Memory, RunningJob, Scope
@@ -15,22 +15,6 @@ from scheduler.usage.owners import as_each_owner, deadline_for
 from scheduler.usage.probe import Report
 from scheduler.usage.probing import Findings, ProbingSource
 
-# Host keys are checked as the site has arranged; BatchMode turns a question into a refusal.
-SSH = (
-    "ssh",
-    "-T",
-    "-oBatchMode=yes",
-    "-oConnectTimeout=5",
-    "-oConnectionAttempts=1",
-    "-oForwardAgent=no",
-    "-oForwardX11=no",
-    "-oClearAllForwardings=yes",
-    "-oGSSAPIDelegateCredentials=no",
-    "-oPermitLocalCommand=no",
-    "-oControlMaster=no",
-    "-oLogLevel=ERROR",
-    "--",
-)
 SCOUTS = 2
 WAVE_GROWTH = 8
 NO_ANSWER = re.compile(r"timed out|No route to host|Network is unreachable|Host is down")
@@ -55,7 +39,10 @@ class SshSource(ProbingSource):
         worth_trying = allowed - poller.silent_nodes()
 
         def wanted(job: RunningJob) -> list[str]:
-            return [node for node in findings.lacking(job) if node in worth_trying]
+            lacking = [node for node in findings.lacking(job) if node in worth_trying]
+            # Without marks no login shows more of a job than its node as a whole.
+            is_marked = bool(scope.adapter.job_marks.shepherd)
+            return [node for node in lacking if is_marked or node not in findings.nodes]
 
         def as_owner(user: str, jobs: list[RunningJob], deadline: float) -> dict[str, Report]:
             visitor = Visitor(scope.owners[user], owners.setdefault(user, {}))
@@ -150,7 +137,9 @@ class Visitor:
     def _try(self, nodes: list[str], deadline: float, reports: dict[str, Report]) -> set[str]:
         """Adds to `reports`, and returns the nodes for which there was time."""
         env = self._adapter.installation.env
-        commands = {node: Command((*SSH, node, "sh", "-s", node), env=env) for node in nodes}
+        commands = {
+            node: Command((*SSH_TO_NODE, node, "sh", "-s", node), env=env) for node in nodes
+        }
         script = probe.script(self._adapter.job_marks)
         outputs = fan_out(self._adapter.run, commands, script, deadline - time.monotonic())
         self._state["account"] = outputs.account

@@ -26,6 +26,6 @@ def make_source(
         return PrometheusSource(prometheus, jobs)
     if adapter.records_usage:
         return RecordedSource()
-    if name == "scheduler":
+    if name == "scheduler" or not adapter.has_own_nodes:
         return AccountingSource()
     return StepSource() if name == "srun" else SshSource()

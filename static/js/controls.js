@@ -73,6 +73,10 @@ document.addEventListener("input", ({ target }) => {
   target.closest("[data-warn-unsaved]")?.toggleAttribute("data-unsaved", true);
 });
 
+document.addEventListener("click", ({ target }) => {
+  target.closest("[data-warn-unsaved] [data-edits]")?.form.toggleAttribute("data-unsaved", true);
+});
+
 document.addEventListener("htmx:beforeOnLoad", ({ detail: { elt, xhr } }) => {
   if (!xhr.getResponseHeader("HX-Redirect")) return;
   // What has just been deleted can no longer be saved.

@@ -16,7 +16,7 @@ let saving = Promise.resolve();
 
 function modeFor(name, text) {
   const mode = ace.require("ace/ext/modelist").getModeForPath(name).mode;
-  const isShell = /\.(pbs|sbatch|slurm|job)$/.test(name) || /^#!.*sh\b/.test(text);
+  const isShell = /\.(pbs|sbatch|slurm|sge|lsf|bsub|ll|job|sub|submit)$/.test(name) || /^#!.*sh\b/.test(text);
   return mode === "ace/mode/text" && isShell ? "ace/mode/sh" : mode;
 }
 

@@ -237,3 +237,4 @@ def test_any_text_can_be_read_as_a_script(adapter, data):
         asked = reading.asked
         amounts = (asked.time_limit_seconds, asked.nodes, asked.cores, asked.memory_bytes)
         assert all(each is None or each >= 0 for each in (*amounts, asked.gpus))
+        assert not asked.array or parse_array(asked.array).count

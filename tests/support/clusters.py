@@ -70,9 +70,9 @@ class LiveCluster(ABC):
         """The output of a command that must succeed."""
         return output_of(argv, **self.process_settings(user))
 
-    def config(self, cluster_id, title):
+    def config(self, cluster_id, title, env=None):
         """Its table in a portal's configuration."""
-        env = ", ".join(f'{name} = "{value}"' for name, value in self.env.items())
+        env = ", ".join(f'{name} = "{value}"' for name, value in (env or self.env).items())
         lines = [
             f"[clusters.{cluster_id}]",
             f'title = "{title}"',

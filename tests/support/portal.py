@@ -134,8 +134,8 @@ env = { JOBDECK_LOCAL_CORES = "4" }
 """
 
 
-def slurm_config(slurm):
-    return slurm.config("oakley", "Oakley")
+def slurm_config(slurm, env=None):
+    return slurm.config("oakley", "Oakley", env)
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
+import django.core.serializers.json
 import django.db.models.deletion
 import django.db.models.functions.comparison
+import django.db.models.manager
 from django.conf import settings
 from django.db import migrations, models
 
@@ -21,6 +23,7 @@ class Migration(migrations.Migration):
                 ("submission_id", models.TextField()),
                 ("is_range", models.BooleanField()),
                 ("task_count", models.BigIntegerField()),
+                ("batch_size", models.BigIntegerField(null=True)),
                 ("name", models.TextField()),
                 ("user", models.TextField()),
                 ("group", models.TextField()),
@@ -44,6 +47,11 @@ class Migration(migrations.Migration):
                 ("started_at", models.DateTimeField(null=True)),
                 ("ended_at", models.DateTimeField(null=True)),
                 ("directory", models.TextField()),
+                ("site", models.TextField()),
+                ("facts", models.JSONField(default=list)),
+                ("is_batch", models.BooleanField(default=False)),
+                ("task_counts", models.JSONField(default=dict)),
+                ("task_states", models.TextField(default="")),
                 ("is_active", models.BooleanField()),
                 ("number", models.BigIntegerField()),
                 ("task_number", models.BigIntegerField()),
@@ -53,37 +61,59 @@ class Migration(migrations.Migration):
                 ("is_listed", models.BooleanField()),
                 ("changed_at", models.DateTimeField()),
                 ("recheck_at", models.DateTimeField(null=True)),
+                ("missing_since", models.DateTimeField(null=True)),
+                ("was_stopped", models.BooleanField(default=False)),
+                (
+                    "batch",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="tasks",
+                        to="active.queueentry",
+                    ),
+                ),
             ],
-            options={
-                "indexes": [
-                    models.Index(fields=["cluster", "slot"], name="entry_slot"),
-                    models.Index(fields=["cluster", "submission_id"], name="entry_submission"),
-                    models.Index(
-                        fields=["cluster", "is_active", "user", "state"], name="entry_owner"
+            managers=[
+                ("with_batches", django.db.models.manager.Manager()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Inquiry",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
-                    models.Index(
-                        fields=["is_active", "number", "task_number", "key"], name="entry_number"
+                ),
+                ("topic", models.CharField(max_length=20)),
+                ("asked_at", models.DateTimeField()),
+                ("is_pending", models.BooleanField(default=False)),
+                ("answered_at", models.DateTimeField(null=True)),
+                (
+                    "answer",
+                    models.JSONField(
+                        encoder=django.core.serializers.json.DjangoJSONEncoder, null=True
                     ),
-                    models.Index(
-                        models.F("is_active"),
-                        django.db.models.functions.comparison.Coalesce("ended_at", "changed_at"),
-                        models.F("key"),
-                        name="entry_ended",
+                ),
+                ("problem", models.TextField(default="")),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
                     ),
-                    models.Index(
-                        condition=models.Q(("recheck_at__isnull", False)),
-                        fields=["recheck_at"],
-                        name="entry_recheck",
+                ),
+                (
+                    "entry",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="active.queueentry",
                     ),
-                ],
-                "constraints": [
-                    models.UniqueConstraint(
-                        condition=models.Q(("is_listed", True)),
-                        fields=("cluster", "slot"),
-                        name="entry_listed",
-                    )
-                ],
-            },
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Action",
@@ -119,5 +149,64 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.AddIndex(
+            model_name="queueentry",
+            index=models.Index(fields=["cluster", "slot"], name="entry_slot"),
+        ),
+        migrations.AddIndex(
+            model_name="queueentry",
+            index=models.Index(fields=["cluster", "submission_id"], name="entry_submission"),
+        ),
+        migrations.AddIndex(
+            model_name="queueentry",
+            index=models.Index(
+                fields=["cluster", "is_active", "user", "state"], name="entry_owner"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="queueentry",
+            index=models.Index(
+                fields=["is_active", "number", "task_number", "key"], name="entry_number"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="queueentry",
+            index=models.Index(
+                models.F("is_active"),
+                django.db.models.functions.comparison.Coalesce("ended_at", "changed_at"),
+                models.F("key"),
+                name="entry_ended",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="queueentry",
+            index=models.Index(
+                condition=models.Q(("recheck_at__isnull", False)),
+                fields=["recheck_at"],
+                name="entry_recheck",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="queueentry",
+            index=models.Index(
+                condition=models.Q(("digest", ""), ("is_batch", True)),
+                fields=["cluster"],
+                name="entry_stale_batch",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="queueentry",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("is_listed", True)),
+                fields=("cluster", "slot"),
+                name="entry_listed",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="inquiry",
+            constraint=models.UniqueConstraint(
+                fields=("user", "entry", "topic"), name="one_inquiry"
+            ),
         ),
     ]

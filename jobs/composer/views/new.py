@@ -8,12 +8,14 @@ from django.shortcuts import render
 from django.views.decorators.http import require_http_methods
 
 from jobs.clusters import health, registry
+from jobs.clusters.config import Cluster
 from jobs.composer import catalog, creation, manifests, queries
 from jobs.composer.catalog import Template
 from jobs.composer.forms import DirectoryForm, PlacedForm
 from jobs.pages import names
 from jobs.pages.responses import UserRequest, cleaned, go_to, page_or_fragment
 from scheduler.errors import ClusterError, TooLarge
+from scheduler.transports.files import Kind
 from scheduler.workspace.text import read_job_script
 
 PREVIEW_BYTES = 256 * 1024
@@ -44,18 +46,26 @@ def from_template(request: UserRequest) -> HttpResponse:
         "unsuited": len(found.templates) - len(templates),
         "unread": found.unread,
         "chosen": chosen,
-        **(_contents(chosen) if chosen else {}),
+        **(_contents(chosen, cluster) if chosen else {}),
     }
     return page_or_fragment(request, "composer/new/gallery", context)
 
 
-def _contents(template: Template) -> dict[str, Any]:
+def _contents(template: Template, cluster: Cluster) -> dict[str, Any]:
     contents: dict[str, Any] = {"preview_problem": ""}
     try:
-        files = [each for each in template.folder.list() if each.name not in manifests.FILE_NAMES]
+        starter = template.starter(cluster)
+        kinds = {each.name: each.kind for each in template.folder.list()}
+        kinds |= dict.fromkeys(starter.files, Kind.FILE)
+        files = [each for each in kinds.items() if each[0] not in manifests.FILE_NAMES]
         contents |= {"files": files[:PREVIEW_FILES], "more_files": len(files[PREVIEW_FILES:])}
-        if script := names.native(template.manifest.script):
-            contents["script_text"] = read_job_script(template.folder, script, PREVIEW_BYTES).text
+        if starter.files:
+            contents["scripts"] = sorted(
+                starter.files.items(), key=lambda f: f[0] != starter.script
+            )
+        elif script := names.native(starter.script):
+            text = read_job_script(template.folder, script, PREVIEW_BYTES).text
+            contents["scripts"] = [(script, text)]
     except ClusterError as problem:
         contents["preview_problem"] = str(problem)
     return contents

@@ -19,19 +19,21 @@ from scheduler.errors import ClusterError
 from scheduler.transports.files import Kind
 
 MAIN_FIELDS = ["account", "queue", "time_limit", "nodes", "cores", "memory", "gpus"]
-FOLDED_FIELDS = ["array", "qos", "priority", "arguments"]
+MAIN_FIELDS += ["disk", "duration_category", "parallel_environment"]
+FOLDED_FIELDS = ["array", "features", "qos", "priority", "arguments"]
 
 
 @require_http_methods(["GET", "POST"])
 def options(request: UserRequest, job_id: int) -> HttpResponse:
-    """A POST without `?save` only shows what the values would do."""
+    """A POST without `?save` only shows what the values would do. `?carry` fills some in."""
     job = queries.get_job(request.user, job_id)
     initial = {"name": job.name, "cluster": job.cluster, "script": job.script}
-    form = JobOptionsForm(
-        request.POST or None,
-        registry.usable_by(request.user),
-        initial=initial | OptionFields.as_typed(job.options),
-    )
+    initial |= OptionFields.as_typed(job.options)
+    clusters = registry.usable_by(request.user)
+    form = JobOptionsForm(request.POST or None, clusters, initial=initial)
+    if "carry" in request.GET and form.is_valid():
+        foreign = editing.preview(_draft(job, form), form.cleaned_data["cluster"]).foreign
+        form = JobOptionsForm(request.POST.dict() | (foreign.offer if foreign else {}), clusters)
     if "save" in request.GET and form.is_valid():
         typed = form.cleaned_data
         editing.update(
@@ -47,31 +49,38 @@ def options(request: UserRequest, job_id: int) -> HttpResponse:
     return page_or_fragment(request, "composer/job/options", context)
 
 
-def _form_context(job: Job, form: JobOptionsForm) -> dict[str, Any]:
+def _draft(job: Job, form: JobOptionsForm) -> Job:
     draft = copy(job)
     if form.is_valid():
         draft.name, draft.script = form.cleaned_data["name"], form.cleaned_data["script"]
         draft.option_values = stored_options(form.options())
+    return draft
+
+
+def _form_context(job: Job, form: JobOptionsForm) -> dict[str, Any]:
     usable = registry.usable_by(job.owner)
     cluster = next((each for each in usable if each.id == form["cluster"].value()), None)
     cluster = cluster or registry.get(job.cluster, job.owner)
-    preview = editing.preview(draft, cluster.id)
+    preview = editing.preview(_draft(job, form), cluster.id)
     directives = {each.option: each for each in preview.reading.directives}
 
     def describe(name: str) -> dict[str, Any]:
         option = OptionFields.OPTION_NAMES.get(name, name)
         return {
             "field": form[name],
+            "help": cluster.adapter_class.option_hints.get(option, form[name].help_text),
             "directive": directives.get(option),
             "is_supported": option in cluster.adapter_class.options,
             "is_set": form[name].value() not in (None, ""),
         }
 
     identity = job.owner.identities.filter(cluster=cluster.id).first()
+    status = polling.statuses([cluster])[cluster.id]
     suggestions = {
+        **{name: values for name, values in status.choices.items() if name in form.fields},
         "script": _file_names(job),
         "account": identity.accounts if identity else [],
-        "queue": [queue["name"] for queue in polling.statuses([cluster])[cluster.id].queues],
+        "queue": [queue["name"] for queue in status.queues],
     }
     for name in suggestions:
         form.fields[name].widget.attrs["list"] = f"{name}-choices"

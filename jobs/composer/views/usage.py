@@ -46,11 +46,9 @@ def usage(request: UserRequest, job_id: int) -> HttpResponse:
 
 def _entries_of(run: Run) -> list[QueueEntry]:
     """The run's own entry, or those of its tasks that have started."""
-    entries = QueueEntry.objects.filter(cluster=run.cluster, submission_id=run.scheduler_id)
     if not run.task_counts:
-        return list(entries.filter(key=run.newest_entry_key or 0))
-    own = entries.filter(user=run.account_name, changed_at__gte=run.created_at)
-    started = own.filter(key__lte=run.newest_entry_key or 0, started_at__isnull=False)
+        return list(QueueEntry.objects.filter(key=run.entry_key or 0))
+    started = QueueEntry.objects.filter(batch=run.entry_key or 0, started_at__isnull=False)
     return list(started.defer("search_text").order_by("task_number")[:MOST_TASKS])
 
 

@@ -2,14 +2,14 @@
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.conf import settings
 from django.http import HttpResponse
 from django.urls import reverse
 
 from jobs.active.viewer import Viewer
-from jobs.clusters import health, registry
+from jobs.clusters import health, inventory, registry
 from jobs.clusters.models import Node
 from jobs.pages.responses import UserRequest, page_or_fragment
 from jobs.usage import graphs, latest, node_map, storage
@@ -52,9 +52,14 @@ def overview(request: UserRequest, cluster_id: str) -> HttpResponse:
     is_current = len(series) and span.end - series.times[-1] < CURRENT_SECONDS
     sees_report = viewer.is_admin or not settings.SITE
     problem = SamplingStatus.objects.filter(cluster=cluster.id).values_list("problem", flat=True)
+    healths = health.watch([cluster])
+    outlook = inventory.outlook_of(healths[0].status)
+    if outlook and not sees_details:  # their names are often those of users and projects
+        outlook = replace(outlook, reservations=())
     context = {
         "cluster": cluster,
-        "healths": health.watch([cluster]),
+        "healths": healths,
+        "outlook": outlook,
         "range": span,
         "queue": queue,
         "queues": sorted({queue, *(name for node in everywhere for name in node.queues)} - {""}),

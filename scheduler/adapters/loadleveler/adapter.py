@@ -73,6 +73,7 @@ poe bash -c 'echo "Task $MP_CHILD runs on $(hostname)"'""",
     }
     programs = ("llsubmit", "llq", "llcancel", "llstatus", "llclass")
     locating_variables = ("LOADL_CONFIG",)
+    outcome_delay_seconds = 15  # in which the exit code is read
     default_poll_seconds = 30  # the long listing has 4 KB for each step
 
     def list_jobs(self) -> Listing:

@@ -32,9 +32,9 @@ class MoabAdapter(TorqueAdapter):
     abilities = TorqueAdapter.abilities | {Ability.START_ESTIMATES, Ability.OUTLOOK}
     options = TorqueAdapter.options | {"qos"}
     # Maui has a showq too, but one without XML.
-    programs = (*TorqueAdapter.programs, "showq", "checkjob", "msub")  # type: ignore[assignment]
-    yields_to = ()  # type: ignore[assignment]
-    locating_variables = (*TorqueAdapter.locating_variables, "MOABHOMEDIR")  # type: ignore[assignment]
+    programs = (*TorqueAdapter.programs, "showq", "checkjob", "msub")
+    yields_to = ()
+    locating_variables = (*TorqueAdapter.locating_variables, "MOABHOMEDIR")
     outcome_delay_seconds = 180  # Moab hears of a job's end in its next cycle
 
     def list_jobs(self) -> Listing:

@@ -10,17 +10,12 @@ from dataclasses import dataclass
 from scheduler.adapters.pbs.ids import JobId
 from scheduler.adapters.pbs.replies import checked_text
 from scheduler.adapters.replies import SPOOL_BYTES
-from scheduler.commands import Command, Reply, Run
+from scheduler.commands import SSH_TO_NODE, Command, Reply, Run
 from scheduler.errors import Unreachable
 from scheduler.requests import Stream
 
 SPOOL_SUFFIXES = {"o": "OU", "e": "ER"}
 HOMES = ("/var/spool/torque", "/var/spool/pbs", "/var/spool/PBS", "/opt/torque", "/usr/spool/PBS")
-# Host keys are checked as the site has arranged; BatchMode turns a question into a refusal.
-SSH = (
-    *("ssh", "-T", "-n", "-oBatchMode=yes", "-oConnectTimeout=5", "-oLogLevel=ERROR"),
-    *("-oForwardAgent=no", "-oForwardX11=no", "-oClearAllForwardings=yes", "--"),
-)
 MARKER = "jobdeck-spool"  # what comes before it was printed by a login profile
 # On one line, for a login shell that is csh. Anyone may write to the spool, hence -O.
 READ_SPOOL = (
@@ -80,7 +75,7 @@ def spool_argv(node: str, job: JobId, letter: str, home: str | None) -> tuple[st
         stems = [f"{job.number}[{job.task_index}]", f"{job.number}-{job.task_index}"]
     places = [posixpath.join(each, "spool") for each in ((home,) if home else HOMES)]
     remote = ("bash", "-c", READ_SPOOL, "jobdeck", *stems, SPOOL_SUFFIXES[letter], *places)
-    return (*SSH, node, shlex.join(remote))
+    return (*SSH_TO_NODE, node, shlex.join(remote))
 
 
 def read_spool(reply: Reply, node: str) -> bytes:

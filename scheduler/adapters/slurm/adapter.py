@@ -1,7 +1,7 @@
 """Which of Slurm's programs is asked what."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -17,13 +17,23 @@ from scheduler.adapters.replies import (
     in_batches,
     joined,
 )
+from scheduler.adapters.slurm import (
+    attributes,
+    on_nodes,
+    replies,
+    sacct,
+    sinfo,
+    squeue,
+    sstat,
+    variables,
+)
 from scheduler.adapters.slurm import ids as job_ids
-from scheduler.adapters.slurm import on_nodes, replies, sacct, sinfo, squeue, sstat, variables
 from scheduler.adapters.slurm import submission as sbatch
 from scheduler.adapters.slurm.replies import Table
 from scheduler.commands import Command, Reply
-from scheduler.errors import Refused, Unreachable
-from scheduler.records import Listing, NodeRecord, QueueRecord
+from scheduler.errors import NotFound, Refused, Unreachable
+from scheduler.records import JobRecord, Listing, NodeRecord, QueueRecord
+from scheduler.reports import Details
 from scheduler.requests import JobOptions, LogPattern, ScriptReading, Starter, Submission
 from scheduler.sbatch import filenames, script
 
@@ -46,6 +56,7 @@ class SlurmAdapter(Adapter):
     features = frozenset({Feature.ARRAYS, Feature.MULTI_NODE})
     abilities = frozenset(
         {Ability.OUTCOMES, Ability.UNIX_GROUPS, Ability.ACCOUNTS, Ability.QUEUES, Ability.JOB_USAGE}
+        | {Ability.ATTRIBUTES}
     )
     options = frozenset(
         {"account", "queue", "time_limit_seconds", "nodes", "cores", "memory_bytes", "gpus"}
@@ -87,6 +98,22 @@ class SlurmAdapter(Adapter):
     def list_queues(self) -> tuple[QueueRecord, ...]:
         table = Table(sinfo.PARTITION_COLUMNS)
         return sinfo.read_partitions(self._ask("sinfo", "--noheader", table.format_argument), table)
+
+    def details(self, job: JobRecord) -> Details:
+        shown = job.submission_id if job.is_range else job.id
+        reply = self._ask("scontrol", "show", "job", shown, env=variables.FOR_READING)
+        if not squeue.knows_no_such_job(reply):
+            return Details(attributes=attributes.of_controller(replies.checked_text(reply)))
+        table = Table(attributes.ACCOUNTING_COLUMNS)
+        reply = self._sacct(table, [job.submission_id], variables.FOR_READING)
+        text = (
+            ""
+            if "accounting storage is disabled" in reply.complaint
+            else replies.checked_text(reply)
+        )
+        if found := attributes.of_accounting(text, table, job.id):
+            return Details(attributes=found)
+        raise NotFound("Slurm no longer has a record of this job.")
 
     def list_accounts(self, user: str) -> tuple[str, ...]:
         query = ("show", "associations", f"user={user}", "format=cluster,account")
@@ -202,19 +229,28 @@ class SlurmAdapter(Adapter):
 
     def _in_accounting(self, submission_ids: Sequence[str]) -> Listing:
         table = Table(sacct.COLUMNS)
-        arguments = sacct.arguments(table, submission_ids)
-        if cluster := self.installation.env.get("SLURM_CLUSTERS"):  # which only sacct ignores
-            arguments.append(f"--clusters={cluster}")
         try:
-            reply = self._ask("sacct", *arguments, timeout=ACCOUNTING_TIMEOUT_SECONDS)
+            reply = self._sacct(table, submission_ids)
             return sacct.read_attempts(reply, table)
         except Unreachable:  # accounting is off or down; the controller has answered
             return Listing(())
 
-    def _ask(
-        self, program: str, *arguments: str, timeout: float = REQUEST_TIMEOUT_SECONDS
+    def _sacct(
+        self, table: Table, submission_ids: Sequence[str], env: Mapping[str, str] = variables.FIXED
     ) -> Reply:
-        command = self.command(program, *arguments, env=variables.FIXED, timeout_seconds=timeout)
+        arguments = sacct.arguments(table, submission_ids)
+        if cluster := self.installation.env.get("SLURM_CLUSTERS"):  # which only sacct ignores
+            arguments.append(f"--clusters={cluster}")
+        return self._ask("sacct", *arguments, timeout=ACCOUNTING_TIMEOUT_SECONDS, env=env)
+
+    def _ask(
+        self,
+        program: str,
+        *arguments: str,
+        timeout: float = REQUEST_TIMEOUT_SECONDS,
+        env: Mapping[str, str] = variables.FIXED,
+    ) -> Reply:
+        command = self.command(program, *arguments, env=env, timeout_seconds=timeout)
         # What the cluster's configuration sets is meant; what a profile sets is not.
         unset = [f"-u{name}" for name in variables.preferences(program) if name not in command.env]
         reply = self.run(replace(command, argv=("env", *unset, *command.argv)))

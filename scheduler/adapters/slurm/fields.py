@@ -13,7 +13,7 @@ from scheduler.sbatch.values import MEBIBYTE, parse_time
 MISSING = frozenset({"(null)", "N/A", "n/a", "None", "None assigned", "Unknown"})
 CACHE_SIZE = 4096
 
-_SIZE = re.compile(r"([0-9]+(?:\.[0-9]+)?)([KMGTP]?)")
+_SIZE = re.compile(r"([0-9]{1,30}(?:\.[0-9]+)?)([KMGTP]?)")
 _PLACEMENT = re.compile(r"\([^)]*\)")  # (S:0-1), (IDX:0,2)
 _GPU = re.compile(r"(?:gres[:/])?gpu(?:[:=](.*))?")
 

@@ -20,8 +20,9 @@ NODE_COLUMNS = (
     "CPUsLoad",
     "FreeMem",
     "Reason",
+    "features_act",
 )
-PARTITION_COLUMNS = ("Partition", "Available", "Time")
+PARTITION_COLUMNS = ("Partition", "Available", "Time", "Size")
 
 STATE_FLAGS = "*~#!%$@^-+"
 NOT_RESPONDING = "*"
@@ -66,14 +67,16 @@ def read_partitions(reply: Reply, table: Table) -> tuple[QueueRecord, ...]:
             is_default=name.endswith("*"),
             is_open=availability == "up",
             time_limit_seconds=fields.time_limit(limit),
+            most_nodes=fields.number(size.rpartition("-")[2]),  # 1-8, or 1-infinite
         )
-        for name, availability, limit in rows
+        for name, availability, limit, size in rows
     }
     return tuple(partitions.values())
 
 
 def _node(row: list[str]) -> NodeRecord:
-    name, _, state, cpu_counts, memory, memory_allocated, gres, gres_used, load, free, reason = row
+    name, _, state, cpu_counts, memory, memory_allocated, gres, gres_used, load, free, *rest = row
+    reason, features = rest
     counts = cpu_counts.split("/")  # allocated/idle/other/total
     allocated, cpus = fields.number(counts[0]) or 0, fields.number(counts[-1]) or 0
     node_state = _state(state, allocated, cpus)
@@ -83,6 +86,7 @@ def _node(row: list[str]) -> NodeRecord:
         name=name,
         state=node_state,
         reason="" if reason == "none" else fields.optional(reason),
+        features=tuple(filter(None, fields.optional(features).split(","))),
         cpus=cpus,
         cpus_allocated=allocated,
         memory_bytes=fields.size_bytes(memory),

@@ -6,6 +6,7 @@ FIXED = {
     # Otherwise the id of an array's waiting tasks is cut at 31 characters.
     "SLURM_BITSTR_LEN": "0",
 }
+FOR_READING = FIXED | {"SLURM_TIME_FORMAT": "%Y-%m-%d %H:%M:%S %Z"}
 
 # Defaults from a user's profile, which would hide jobs or make scancel spare them. Most take
 # effect even when empty, so they are removed, not overridden.

@@ -1,6 +1,7 @@
 """Which of Torque's programs is asked what."""
 
 from collections.abc import Iterator, Sequence
+from typing import ClassVar
 
 from scheduler.adapters.declarations import Ability, Dialect, Evidence, Feature
 from scheduler.adapters.pbs import replies
@@ -54,9 +55,9 @@ pbsdsh -u /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
         "arguments": "As on qsub's command line, such as -m abe",
     }
     # PBS Pro and Slurm's wrappers have the first four too, and Grid Engine three of them.
-    programs = ("qsub", "qstat", "qdel", "pbsnodes", "qchkpt")
-    yields_to = ("moab",)
-    locating_variables = ("PBS_DEFAULT", "PBS_SERVER")
+    programs: ClassVar[tuple[str, ...]] = ("qsub", "qstat", "qdel", "pbsnodes", "qchkpt")
+    yields_to: ClassVar[tuple[str, ...]] = ("moab",)
+    locating_variables: ClassVar[tuple[str, ...]] = ("PBS_DEFAULT", "PBS_SERVER")
     default_poll_seconds = 30
 
     def list_jobs(self) -> Listing:

@@ -7,8 +7,10 @@ from datetime import UTC, datetime, timedelta
 from django.utils import timezone
 
 from scheduler.adapters import ADAPTERS
+from scheduler.adapters.declarations import Ability
 from scheduler.adapters.local import LocalAdapter
 from scheduler.records import JobRecord, Listing, QueueRecord
+from scheduler.reports import Details
 from scheduler.states import State
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
@@ -31,7 +33,7 @@ def job(job_id, state="running", **facts):
     usual = {"name": "job", "user": "ada", "group": "chem", "account": "chem", "queue": "batch"}
     return JobRecord(
         id=job_id,
-        submission_id=re.split(r"[_+\[]", job_id)[0],
+        submission_id=re.split(r"[_+.\[]", job_id)[0],
         is_range="_[" in job_id,
         state=State(state),
         **{**usual, "submitted_at": NOON, **facts},
@@ -44,6 +46,8 @@ class Scheduler:
         self.accounting = []
         self.unreadable = {}  # text by submission id
         self.nodes = []
+        self.details = Details()
+        self.since = []  # of each look-up
         self.before = {}  # by request, a function to call first, which may raise or wait
         self.requests = []
 
@@ -63,6 +67,7 @@ class Scheduler:
 
 class ScriptedAdapter(LocalAdapter):
     schedulers = {}
+    abilities = LocalAdapter.abilities | {Ability.ATTRIBUTES}
 
     @property
     def scheduler(self):
@@ -74,12 +79,17 @@ class ScriptedAdapter(LocalAdapter):
 
     def look_up(self, submission_ids, since=None):
         self.scheduler.hear("look up", *submission_ids)
+        self.scheduler.since.append(since)
         wanted = set(submission_ids)
         known = {each.id: each for each in [*self.scheduler.accounting, *self.scheduler.queue]}
         return Listing(
             tuple(each for each in known.values() if each.submission_id in wanted),
             tuple(text for each, text in self.scheduler.unreadable.items() if each in wanted),
         )
+
+    def details(self, job):
+        self.scheduler.hear("details", job.id)
+        return self.scheduler.details
 
     def list_nodes(self):
         self.scheduler.hear("nodes")

@@ -17,7 +17,7 @@ from jobs.active.viewer import Viewer
 from portal import tasks
 from scheduler.errors import Unreachable
 from scheduler.quantities import format_duration
-from tests.jobs.active.scripted import NOON, job
+from tests.jobs.active.scripted import NOON, job, states
 from tests.support.waiting import wait_for
 
 HOUR = timedelta(hours=1)
@@ -42,7 +42,7 @@ def busy(deck, oakley, ruby):
 def listed(deck, query, page="/active/", route="queue"):
     """The ids, in order. The page and the API must agree."""
     rows = deck.browser.get(f"{page}?{query}").context["rows"]
-    ids = [each["id"] for each in deck.call("GET", f"{route}?{query}")["items"]]
+    ids = [each["id"] for each in deck.call("GET", f"{route}?fold=true&{query}")["items"]]
     assert [row.entry.scheduler_id for row in rows] == ids
     return " ".join(ids)
 
@@ -103,7 +103,8 @@ def test_tasks_sort_by_their_numbers(deck, oakley):
     oakley.queue = [job("7_10"), job("7_[11-20]", "queued"), job("7_9"), job("6+1"), job("6+0")]
     deck.poll()
 
-    assert listed(deck, "sort=id") == "6+0 6+1 7_9 7_10 7_[11-20]"
+    assert " ".join(states(deck, "queue?sort=id")) == "6+0 6+1 7_9 7_10 7_[11-20]"
+    assert listed(deck, "sort=id") == "6 7"
 
 
 def test_history_begins_with_what_ended_last_even_if_nobody_knows_when(deck, oakley):
@@ -184,7 +185,7 @@ def test_page_of_anothers_job_has_no_directory_and_no_stop(deck, oakley):
 def test_nothing_is_shown_that_the_viewer_may_not_see(deck, busy, monkeypatch):
     key = QueueEntry.objects.get(scheduler_id="11").key
     visible = Viewer.visible
-    monkeypatch.setattr(Viewer, "visible", lambda viewer: visible(viewer).exclude(user="cy"))
+    monkeypatch.setattr(Viewer, "visible", lambda *a, **k: visible(*a, **k).exclude(user="cy"))
 
     page = deck.browser.get(f"/active/?scope=all&cluster=oakley&open={key}")
 

@@ -6,7 +6,7 @@ import pytest
 from django.db import IntegrityError, connection
 from django.test.utils import CaptureQueriesContext
 
-from jobs.active import mirror
+from jobs.active import departures, mirror
 from jobs.active.models import QueueEntry
 from jobs.clusters import connections, registry
 from scheduler.errors import Unreachable
@@ -174,7 +174,7 @@ def test_same_id_on_two_clusters_is_two_jobs(deck, oakley, ruby):
 def test_waiting_range_shrinks_and_leaves_no_entry_behind(deck, oakley):
     oakley.queue = [job("7_[0-2]", "queued", task_count=3)]
     deck.poll()
-    key = entry(deck, 7)["key"]
+    key = entry(deck, "7_[0-2]")["key"]
     oakley.queue = [job("7_0"), job("7_[1-2]", "queued", task_count=2)]
     deck.poll()
     assert entry(deck, "7_[1-2]")["key"] == key
@@ -254,7 +254,7 @@ def test_poll_that_dies_while_writing_leaves_no_job_running_for_ever(deck, oakle
     deck.poll()
     oakley.queue = [job(1, user="cy")]
     with monkeypatch.context() as patch:
-        patch.setattr(mirror, "_rows", lambda keys: 1 / 0)
+        patch.setattr(departures, "note", lambda *arguments: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             deck.poll()
 

@@ -88,7 +88,8 @@ def test_arrays_id_stops_all_its_tasks(deck, oakley):
 
     deck.call("POST", "queue/oakley/7/stop")
 
-    assert stopping(deck) == {"7_0", "7_1"}
+    assert stopping(deck) == {"7"}
+    assert "stopping…" in deck.read("/active/oakley/7_1/")
     deck.work()
     assert oakley.heard("stop") == [["7"]]
 

@@ -2,7 +2,6 @@
 
 import re
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
@@ -66,7 +65,7 @@ def test_refusal_shows_slurms_words(deck):
 
 
 def test_job_whose_sbatch_timed_out_is_found_and_not_submitted_again(deck, slurm):
-    deck.configure(slurm_config(SimpleNamespace(env=slurm.client_env(MessageTimeout=1))))
+    deck.configure(slurm_config(slurm, slurm.client_env(MessageTimeout=1)))
     job = deck.new_job("echo ran >> count", name="answer lost")
     deck.poll()
 
@@ -123,7 +122,7 @@ def test_stop_ends_an_arrays_running_and_waiting_tasks(deck):
 
 def test_outcome_is_recorded_without_accounting(deck, slurm):
     env = slurm.client_env(AccountingStorageType=None, AccountingStorageEnforce=None)
-    deck.configure(slurm_config(SimpleNamespace(env=env)))
+    deck.configure(slurm_config(slurm, env))
 
     job = deck.run(deck.new_job("exit 3"))
 
@@ -147,6 +146,6 @@ def test_templates_for_clusters_run(deck):
     several, array = (deck.wait_for_state(job, "completed", "failed") for job in jobs)
 
     assert [job.state for job in Job.objects.all()] == ["completed", "completed"]
-    nodes = re.findall(r"Task \d of 4 runs on (\S+)", output_of(several))
-    assert (len(nodes), len(set(nodes))) == (4, 2)
+    nodes = re.findall(r"Task \d of 2 runs on (\S+)", output_of(several))
+    assert (len(nodes), len(set(nodes))) == (2, 2)
     assert array.current_run.task_counts == {"completed": 6}

@@ -127,7 +127,7 @@ def test_array_is_one_run_that_counts_its_tasks(deck):
     job = deck.run(deck.new_job("#SBATCH --array=1-3\nexit $((SLURM_ARRAY_TASK_ID == 2))"))
 
     assert job.state == "failed"
-    assert "3 of 3 ended, 1 failed" in deck.read(page_of(job))
+    assert "3 of 3 done, 1 failed" in deck.read(page_of(job))
     assert deck.htmx.get(page_of(job, "runs/1/panes/")).text.count("<option") == 3
 
 
@@ -185,7 +185,7 @@ def test_job_that_left_no_trace_has_ended_until_the_scheduler_says_how(deck, mon
     job = deck.new_job("exit 3")
     with monkeypatch.context() as patch:
         for question in ("list_jobs", "look_up"):
-            patch.setattr(LocalAdapter, question, lambda *arguments: Listing(()))
+            patch.setattr(LocalAdapter, question, lambda *arguments, **since: Listing(()))
         job = deck.run(job)
 
     assert (job.state, job.current_run.exit_code) == ("ended", None)
@@ -196,7 +196,7 @@ def test_job_that_left_no_trace_has_ended_until_the_scheduler_says_how(deck, mon
 def test_queue_entry_links_back_to_its_run(deck):
     job = deck.run(deck.run(deck.new_job("true")))
     for run in job.runs.all():
-        address = f"/jobs/of-entry/{run.newest_entry_key}/"
+        address = f"/jobs/of-entry/{run.entry_key}/"
         assert address in deck.browser.get(f"/active/local/{run.scheduler_id}/").text
         assert f'href="/jobs/{job.pk}/output/?run={run.number}"' in deck.htmx.get(address).text
     deck.call("DELETE", f"jobs/{job.pk}")

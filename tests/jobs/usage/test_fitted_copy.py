@@ -21,7 +21,7 @@ def ran(oakley):
             option_values=job.option_values,
             script_text=f"#!/bin/bash\n{script}\n",
             scheduler_id="7",
-            newest_entry_key=entry.key,
+            entry_key=entry.key,
             state="completed",
             nodes=entry.nodes,
         )

@@ -1,9 +1,4 @@
-#!/bin/bash
-#SBATCH --time=00:05:00
-#SBATCH --output=output-%j.log
-#SBATCH --error=errors-%j.log
-
-echo "Hello from $(hostname), job $SLURM_JOB_ID."
+echo "Hello from $(hostname), job @job_id."
 echo "The job's directory is $PWD"
 
 for step in 1 2 3 4 5; do

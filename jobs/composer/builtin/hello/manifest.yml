@@ -1,5 +1,7 @@
 name: Hello
 script: job.sh
+directives:
+  time_limit: 5m
 notes: |
   The smallest job: it says where it runs and counts to five.
 

@@ -1,7 +1,10 @@
 name: Several nodes
 script: job.sh
 requires: [multi-node]
+directives:
+  time_limit: 5m
+  nodes: 2
 notes: |
-  Starts two tasks on each of two nodes, and each says where it runs.
+  Asks for two nodes, and starts a command on each that says where it runs.
 
-  Put your MPI program after `srun`, and set **Nodes** in Job Options.
+  Put your MPI program in its place, and set **Nodes** in Job Options.

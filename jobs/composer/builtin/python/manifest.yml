@@ -1,5 +1,8 @@
 name: Python program
 script: job.sh
+directives:
+  time_limit: 10m
+  memory: 512M
 notes: |
   Runs `main.py`, which estimates π and writes a table and a picture.
 

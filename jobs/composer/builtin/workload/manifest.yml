@@ -1,5 +1,9 @@
 name: CPU and memory workload
 script: job.sh
+directives:
+  time_limit: 10m
+  cores: 1
+  memory: 512M
 notes: |
   Keeps its cores busy for 30 seconds while holding 200 MiB of memory.
 

@@ -1,0 +1,95 @@
+"""Entries that the scheduler no longer knows."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.db.models import Case, QuerySet, Value, When
+
+from jobs.active import batches, known
+from jobs.active.known import Known
+from jobs.active.models import QueueEntry
+from scheduler.records import JobRecord
+from scheduler.states import Cause, State
+
+FIRST_RECHECK = timedelta(seconds=20)
+RECHECK_FOR = timedelta(days=7)
+
+
+def note(
+    missing: Sequence[Known], records: Collection[JobRecord], delay: timedelta, now: datetime
+) -> None:
+    """While accounting may only be late, by up to `delay`, a job stays as it was last seen."""
+    spent = _spent_ranges(missing, records)
+    for rows in known.rows(spent):
+        with transaction.atomic():
+            batches.mark_stale(rows)
+            rows.delete()
+
+    def is_awaited(each: Known) -> bool:
+        leaves_no_record = each.was_stopped and not each.started_at
+        is_early = now - (each.missing_since or now) < delay
+        return each.is_active and is_early and not leaves_no_record
+
+    for rows in known.rows(each.key for each in missing if is_awaited(each)):
+        rows.filter(missing_since=None).update(missing_since=now)
+    for rows in known.rows(each.key for each in missing if not is_awaited(each)):
+        retire(rows, now, recheck_at=now + FIRST_RECHECK)
+
+
+@transaction.atomic
+def retire(rows: QuerySet[QueueEntry], now: datetime, *, recheck_at: datetime | None) -> None:
+    active = rows.filter(is_active=True)
+    batches.mark_stale(active)
+    active.update(
+        state=Case(When(was_stopped=True, then=Value(State.CANCELLED)), default=Value(State.ENDED)),
+        is_active=False,
+        native_state="",
+        reason="",
+        digest="",
+        changed_at=now,
+        recheck_at=recheck_at,
+        missing_since=None,
+    )
+    rows.filter(is_listed=True).update(is_listed=False)
+
+
+def postpone(rechecks: QuerySet[QueueEntry], now: datetime) -> None:
+    """Accounting can be late or down, so it is asked again, ever less often."""
+    for changed_at in set(rechecks.values_list("changed_at", flat=True)):
+        age = now - changed_at
+        later = now + max(age, FIRST_RECHECK) if age < RECHECK_FOR else None
+        rechecks.filter(changed_at=changed_at).update(recheck_at=later)
+
+
+@transaction.atomic
+def settle(entry: QueueEntry, exit_codes: Mapping[str, int], now: datetime) -> None:
+    """Give the departed jobs of `entry` the exit codes that they wrote down, by id."""
+    rows = entry.tasks.all() if entry.is_batch else QueueEntry.objects.filter(key=entry.key)
+    departed = rows.filter(state=State.ENDED) | rows.exclude(missing_since=None)
+    for job in departed.filter(was_stopped=False):
+        code = exit_codes.get(job.scheduler_id)
+        if job.scheduler_id == job.submission_id:  # no poll has seen its steps
+            code = max(exit_codes.values(), default=None)
+        if code is not None:
+            row = QueueEntry.objects.filter(key=job.key)
+            retire(row, now, recheck_at=None)
+            batches.mark_stale(row)
+            state, cause = (State.FAILED, Cause.EXIT_CODE) if code else (State.COMPLETED, "")
+            row.update(state=state, cause=cause, exit_code=code, recheck_at=None)
+
+
+def _spent_ranges(missing: Iterable[Known], records: Iterable[JobRecord]) -> list[int]:
+    """A waiting range whose array is still known has become tasks with entries of their own."""
+    ranges = [each for each in missing if each.is_range]
+    ids = {each.submission_id for each in ranges}
+    tasks = [record for record in records if record.submission_id in ids]
+    owners = {(task.submission_id, task.user) for task in tasks}
+    submissions = {(task.submission_id, task.submitted_at) for task in tasks}
+    return [
+        each.key
+        for each in ranges
+        if (each.is_active and (each.submission_id, each.user) in owners)
+        # It was given up as ended, and accounting has since found its tasks.
+        or (each.state == State.ENDED and (each.submission_id, each.submitted_at) in submissions)
+    ]

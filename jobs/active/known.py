@@ -1,0 +1,67 @@
+"""What the mirror already has."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db.models import QuerySet
+
+from jobs.active import entries
+from jobs.active.models import QueueEntry
+from scheduler.adapters.replies import in_batches
+from scheduler.records import JobRecord
+
+
+class Known(NamedTuple):
+    """As much of an entry as it takes to compare it with a record."""
+
+    key: int
+    slot: str
+    submission_id: str
+    digest: str
+    state: str
+    is_active: bool
+    is_range: bool
+    user: str
+    restarts: int
+    task_count: int
+    submitted_at: datetime | None
+    started_at: datetime | None
+    changed_at: datetime
+    missing_since: datetime | None
+    was_stopped: bool
+    is_batch: bool
+    batch_id: int | None
+
+    @property
+    def is_stand_in(self) -> bool:
+        """It was made for a job that the scheduler has accepted, but has never shown."""
+        has_times = self.submitted_at or self.started_at
+        return self.slot == self.submission_id and not (self.digest or has_times)
+
+    def is_same_job(self, record: JobRecord) -> bool:
+        if entries.storable(record.user) != self.user:
+            return False
+        if self.is_active or record.restarts > self.restarts:
+            return True
+        if self.submitted_at is None:
+            return record.state.is_final
+        return record.submitted_at == self.submitted_at
+
+    def is_newer_than(self, record: JobRecord) -> bool:
+        """Accounting may answer with an earlier job that had this id."""
+        if not (record.state.is_final and record.submitted_at and self.submitted_at):
+            return False
+        return (record.ended_at or record.submitted_at) < self.submitted_at
+
+
+def by_slot(rows: QuerySet[QueueEntry]) -> dict[str, Known]:
+    """The newest entry in each slot."""
+    found = map(Known._make, rows.order_by("key").values_list(*Known._fields))
+    return {each.slot: each for each in found}
+
+
+def rows(keys: Iterable[int]) -> Iterator[QuerySet[QueueEntry]]:
+    """A few hundred at a time, so that the write lock is never held for long."""
+    for some in in_batches(list(keys)):
+        yield QueueEntry.with_batches.filter(key__in=some)

@@ -1,0 +1,17 @@
+"""Which schedulers a machine has, by the programs on its PATH."""
+
+from collections.abc import Set
+
+from scheduler.adapters import ADAPTERS
+
+
+def programs_to_look_for() -> list[str]:
+    return sorted({program for adapter in ADAPTERS.values() for program in adapter.programs})
+
+
+def detect(found: Set[str]) -> list[str]:
+    """Several schedulers have a qsub, so one may stand back for another."""
+    present = [
+        name for name, each in ADAPTERS.items() if each.programs and found >= set(each.programs)
+    ]
+    return [name for name in present if set(ADAPTERS[name].yields_to).isdisjoint(present)]

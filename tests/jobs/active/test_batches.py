@@ -1,0 +1,161 @@
+"""An array, a batch or a job of several steps is one row, with counts that add up."""
+
+from datetime import timedelta
+
+import pytest
+
+from jobs.active.models import QueueEntry
+from tests.jobs.active.scripted import NOON, ScriptedAdapter, job, states
+
+ROWS = "queue?scope=all&fold=true"
+PAST_ROWS = "history?scope=all&fold=true"
+LATER = NOON + timedelta(hours=1)
+NEXT_DAY = NOON + timedelta(days=1)
+
+
+def waiting(job_id, count, state="queued", **facts):
+    return job(job_id, state, task_count=count, **facts)
+
+
+def done(job_id, state="completed", **facts):
+    return job(job_id, state, **{"started_at": NOON, "ended_at": LATER, **facts})
+
+
+def batch(deck, job_id=7):
+    return deck.call("GET", f"queue/oakley/{job_id}")
+
+
+def test_one_row_goes_from_waiting_to_done_under_one_key(deck, oakley):
+    oakley.queue = [waiting("7_[0-2]", 3), job("8.0", batch_size=1)]
+    deck.poll()
+    key = batch(deck)["key"]
+    assert states(deck, ROWS) == {"7": "queued", "8.0": "running"}
+
+    oakley.queue = [done("7_0"), job("7_1", started_at=NOON), waiting("7_[2]", 1, "held")]
+    deck.poll()
+    assert batch(deck)["task_counts"] == {"completed": 1, "running": 1, "held": 1}
+    assert "1 of 3 done, 1 running, 1 held" in deck.read("/active/")
+    assert "7" not in states(deck, PAST_ROWS)
+
+    oakley.queue = [done("7_0"), done("7_1", "failed", exit_code=3), done("7_2")]
+    deck.poll()
+    assert "3 of 3 done, 1 failed" in deck.read("/history/")
+    assert (batch(deck)["key"], batch(deck)["state"], batch(deck)["exit_code"]) == (
+        key,
+        "failed",
+        3,
+    )
+    assert batch(deck, "7_1")["batch"] == "7"
+
+
+def test_filters_find_a_batch_by_any_of_its_tasks(deck, oakley):
+    tasks = [job("7_0", nodes="n1"), job("7_1", nodes="n[2-3]", site="Nebraska", queue="long")]
+    oakley.queue = [*tasks, waiting("7_[2-9]", 8, "held"), job(8, "held")]
+    deck.poll()
+
+    def found(query):
+        return set(states(deck, f"{ROWS}&{query}"))
+
+    assert found("state=held") == {"7", "8"}
+    assert found("state=running") == found("q=n3") == found("q=nebraska") == {"7"}
+    assert found("queue=long") == {"7"}
+    assert found("state=queued") == set()
+    assert found("q=7_1") == {"7_1"}
+    assert "All 2 Running 1 Queued 0 Blocked 0 Held 2" in deck.read("/active/")
+
+
+def test_its_page_lists_the_tasks_by_state(deck, oakley):
+    oakley.queue = [job("7_10"), job("7_9"), waiting("7_[11-12]", 2, "held", reason="No <input>")]
+    deck.poll()
+
+    def listed(query=""):
+        page = deck.browser.get(f"/active/oakley/7/{query}").context["page"]
+        return [task.scheduler_id for task in page]
+
+    assert listed() == ["7_9", "7_10", "7_[11-12]"]
+    assert listed("?state=held") == ["7_[11-12]"]
+    assert "Held 2 tasks – – No <input>" in deck.read("/active/oakley/7/")
+
+
+def test_tasks_that_came_and_went_between_polls_are_looked_up_but_not_from_the_start(
+    deck, oakley, later
+):
+    oakley.queue = [waiting("7_[0-9]", 10)]
+    deck.poll()
+    oakley.queue, oakley.accounting = [waiting("7_[2-9]", 8)], [done("7_0"), done("7_1", "failed")]
+    deck.poll()
+    deck.poll()
+
+    assert batch(deck)["task_counts"] == {"completed": 1, "failed": 1, "queued": 8}
+    (since,) = oakley.since
+    assert since > NEXT_DAY
+
+
+def test_batch_first_seen_halfway_counts_its_earlier_tasks_as_ended(deck, oakley):
+    oakley.queue = [job("7.9", batch_size=10)]
+    deck.poll()
+    assert batch(deck)["task_counts"] == {"ended": 9, "running": 1}
+    assert "no record of 9 tasks" in deck.read("/active/oakley/7/")
+
+    oakley.queue, oakley.accounting = [], [done(f"7.{n}", batch_size=10) for n in range(10)]
+    deck.poll()
+    assert (batch(deck)["state"], batch(deck)["task_counts"]) == ("completed", {"completed": 10})
+
+
+def test_only_tasks_that_vanish_after_a_stop_count_as_cancelled(deck, oakley):
+    oakley.queue = [job("7_4", batch_size=10, started_at=NOON), waiting("7_[5-9]", 5)]
+    deck.poll()
+    deck.call("POST", "queue/oakley/7/stop")
+    deck.work()
+    oakley.queue, oakley.accounting = [], [done("7_4", "cancelled")]
+    deck.poll()
+
+    assert oakley.heard("stop") == [["7"]]
+    assert batch(deck)["task_counts"] == {"ended": 4, "cancelled": 6}
+    assert batch(deck)["state"] == "cancelled"
+
+
+def test_lone_task_joins_the_batch_that_comes_to_light(deck, oakley):
+    oakley.queue = [job("7_1")]
+    deck.poll()
+    assert states(deck, ROWS) == {"7_1": "running"}
+    oakley.queue = [job("7_1"), job("7_2")]
+    deck.poll()
+    assert states(deck, ROWS) == {"7": "running"}
+    assert batch(deck)["task_counts"] == {"running": 2}
+
+
+def test_reused_id_is_another_batch(deck, oakley):
+    oakley.queue = [done("7_0"), done("7_1")]
+    deck.poll()
+    oakley.queue = [job("7_0", submitted_at=NEXT_DAY), waiting("7_[1-4]", 4, submitted_at=NEXT_DAY)]
+    deck.poll()
+
+    batches = QueueEntry.with_batches.filter(is_batch=True).order_by("key")
+    assert [each.task_counts for each in batches] == [{"completed": 2}, {"running": 1, "queued": 4}]
+
+
+def test_unchanged_batch_is_not_written_again(deck, oakley):
+    oakley.queue = [done("7_0"), job("7_1"), waiting("7_[2-9]", 8)]
+    deck.poll()
+    before = list(QueueEntry.with_batches.order_by("key").values())
+    deck.poll()
+    assert list(QueueEntry.with_batches.order_by("key").values()) == before
+    assert oakley.heard("look up") == []
+
+
+@pytest.mark.parametrize(("accounting", "outcome"), [([done("7_1")], "completed"), ([], "ended")])
+def test_batch_waits_for_late_accounting(deck, oakley, later, monkeypatch, accounting, outcome):
+    monkeypatch.setattr(ScriptedAdapter, "outcome_delay_seconds", 20)
+    oakley.queue = [waiting("7_[0-1]", 2)]
+    deck.poll()
+    oakley.queue, oakley.accounting = [], [done("7_0")]
+    deck.poll()
+    later(seconds=10)
+    deck.poll()
+    assert batch(deck)["state"] == "queued"
+
+    oakley.accounting += accounting
+    later(seconds=11)
+    deck.poll()
+    assert (batch(deck)["state"], batch(deck)["task_count"]) == (outcome, 2)

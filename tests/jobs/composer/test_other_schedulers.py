@@ -1,0 +1,114 @@
+"""My Jobs on schedulers other than Slurm: their templates, options, and others' scripts."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from jobs.clusters.models import ClusterStatus
+from scheduler.adapters import ADAPTERS
+from tests.support.deck import page_of, words
+
+ALL = "".join(f'[clusters.{name}]\nscheduler = "{name}"\n' for name in ADAPTERS)
+SLURM_SCRIPT = """#SBATCH -t 1:30:00 -p batch -A chem
+#SBATCH --nodes=2 --ntasks-per-node=4 --mem-per-cpu=1G --array=1-9
+echo "$SLURM_ARRAY_TASK_ID in ${SLURM_SUBMIT_DIR}" # not $PBS_JOBID"""
+
+
+@pytest.fixture(autouse=True)
+def clusters(deck):
+    """None of them is ever asked anything."""
+    deck.configure(ALL)
+
+
+def moved(deck, job, cluster, query="", **fields):
+    form = {"name": job.name, "script": job.script, "cluster": cluster, **fields}
+    return deck.htmx.post(page_of(job, "options/") + query, form)
+
+
+def carried(deck, job, cluster, **fields):
+    form = moved(deck, job, cluster, "?carry", **fields).context["form"]
+    assert form.is_valid(), form.errors
+    return {name: value for name, value in form.data.items() if name not in ("name", "cluster")}
+
+
+@pytest.mark.parametrize("scheduler", ADAPTERS)
+def test_built_in_templates_are_in_the_schedulers_own_words(deck, scheduler):
+    offered = deck.browser.get(f"/jobs/new/?cluster={scheduler}").context["templates"]
+    assert len(offered) == 3 + len(ADAPTERS[scheduler].features)
+    for template in offered:
+        job = deck.new_job(template=template.id, cluster=scheduler)
+        preview = deck.htmx.get(page_of(job, "script/")).context["preview"]
+        assert (preview.problem, preview.reading.warnings, preview.foreign) == ("", (), None)
+        assert preview.reading.asked.time_limit_seconds in (300, 600)
+        assert "@" not in Path(job.directory, "job.sh").read_text().rpartition("\n\n")[2]
+        subprocess.run(["bash", "-n", f"{job.directory}/job.sh"], check=True)
+
+
+def test_options_that_a_scheduler_lacks_are_left_out(deck):
+    def shown(cluster):
+        context = deck.browser.get(page_of(deck.new_job(cluster=cluster), "options/")).context
+        fields = [*context["main_fields"], *context["folded_fields"]]
+        return {each["field"].name for each in fields if each["is_supported"]}
+
+    pool, rocks = shown("htcondor"), shown("gridengine")
+    assert {"disk", "duration_category"} <= pool - rocks
+    assert {"queue", "parallel_environment"} <= rocks - pool
+
+
+def test_move_names_what_will_be_ignored(deck):
+    job = deck.new_job(SLURM_SCRIPT, cluster="slurm")
+    assert "foreign" not in moved(deck, job, "slurm").text
+    assert "foreign" not in moved(deck, job, "local").text
+
+    page = words(moved(deck, job, "loadleveler", account="bio"))
+    for text in (
+        "loadleveler will ignore these #SBATCH directives.",
+        "Line 2: -t 1:30:00 can be carried over",
+        "Line 2: -A chem is set in Job Options",
+        "--array=1-9 cannot be carried over",
+        "does not set $SLURM_SUBMIT_DIR.",
+    ):
+        assert text in page
+    assert "does not set $SLURM_ARRAY_TASK_ID. Use ${PBS_ARRAYID}" in words(
+        moved(deck, job, "torque")
+    )
+
+
+def test_carrying_fills_only_empty_fields_with_what_the_cluster_has(deck):
+    job = deck.new_job(SLURM_SCRIPT, cluster="slurm")
+    usual = {"script": "job.sh", "nodes": 2, "memory": "4 GiB", "array": "1-9", "account": "chem"}
+    assert carried(deck, job, "torque", time_limit="2h") == usual | {"time_limit": "2h"}
+
+    ClusterStatus.objects.update_or_create(
+        cluster="torque", defaults={"queues": [{"name": "batch"}]}
+    )
+    assert carried(deck, job, "torque") == usual | {"time_limit": "1h 30m", "queue": "batch"}
+    assert deck.show(job)["options"]["nodes"] is None
+
+
+@pytest.mark.parametrize("source", [name for name in ADAPTERS if name != "local"])
+def test_every_schedulers_directives_can_be_carried_to_another(deck, source):
+    job = deck.new_job(template="workload", cluster=source)
+    target = "gridengine" if source == "lsf" else "lsf"
+    values = carried(deck, job, target)
+    assert (values["time_limit"], values["memory"], values["script"]) == (
+        "10m",
+        "512 MiB",
+        "job.sh",
+    )
+
+
+def test_between_the_two_kinds_of_pbs_only_what_differs_is_lost(deck):
+    header = "#PBS -l walltime=2:00:00\n#PBS -l select=2:ncpus=8\n#PBS -J 1-5\n"
+    job = deck.new_job(header + "echo $PBS_ARRAY_INDEX $PBS_JOBID $PBS_O_HOME")
+    foreign = moved(deck, job, "torque").context["preview"].foreign
+    assert {directive.line for directive, _ in foreign.directives} == {3, 4}
+    assert foreign.offer == {"nodes": 2, "cores": 8, "array": "1-5"}
+    assert foreign.variables == [("PBS_ARRAY_INDEX", "${PBS_ARRAYID}")]
+
+
+def test_slurm_is_not_said_to_ignore_what_sbatch_reads(deck):
+    job = deck.new_job("#PBS -l walltime=2:00:00\ntrue")
+    assert "reads some #PBS directives in its own way" in words(moved(deck, job, "slurm"))
+    assert "will ignore these #PBS directives" in words(moved(deck, job, "local"))

@@ -1,0 +1,66 @@
+"""What follows from the adapters' declarations: the manual's table, and detection."""
+
+from dataclasses import fields
+from pathlib import Path
+
+import pytest
+
+from scheduler.adapters import ADAPTERS, feature_table
+from scheduler.adapters.base import Adapter
+from scheduler.adapters.declarations import Ability
+from scheduler.adapters.detection import detect
+from scheduler.requests import JobOptions
+
+MANUAL = Path(__file__).parents[3] / "docs/schedulers.md"
+METHODS = {
+    Ability.EXIT_CODE_FILES: "exit_codes_left",
+    Ability.ACCOUNTS: "list_accounts",
+    Ability.ATTRIBUTES: "details",
+    Ability.SPOOLED_OUTPUT: "spooled_output",
+    Ability.OUTLOOK: "outlook",
+}
+# What each one's client package installs.
+SLURM = "sbatch squeue scancel sinfo scontrol sacct srun"
+SLURMS_WRAPPERS = "qsub qstat qdel qhold qrls qalter qrerun pbsnodes mpiexec"
+GRID_ENGINE = "qsub qstat qdel qhold qrls qalter qconf qhost qacct qmod qrsh qselect"
+PBS = "qsub qstat qdel qhold qrls qalter qrerun qmgr qsig qselect pbsnodes pbsdsh tracejob"
+TORQUE = f"{PBS} qchkpt pbs_track momctl"
+PBS_PRO = f"{PBS} pbs_rstat pbs_rsub pbs_rdel pbs_tmrsh"
+MOAB = "showq checkjob showstart showbf showres showstats mdiag mjobctl msub canceljob"
+HTCONDOR = "condor_submit condor_q condor_rm condor_status condor_history"
+LSF = "bsub bjobs bkill bhosts bqueues bhist bpeek lsload lshosts lsid"
+LOADLEVELER = "llsubmit llq llcancel llstatus llclass llhold"
+
+
+def test_manual_has_the_table_that_the_declarations_give():
+    page = MANUAL.read_text()
+    assert "| Tested | Live | Live | Live | Live | Recordings | Published samples only |" in page
+    assert feature_table.with_table(page) == page, "run make docs"
+    assert {*feature_table.OPTIONS, "array"} == {each.name for each in fields(JobOptions)}
+
+
+@pytest.mark.parametrize("adapter", ADAPTERS.values(), ids=ADAPTERS)
+def test_adapter_declares_just_what_it_does(adapter):
+    for ability, method in METHODS.items():
+        is_written = getattr(adapter, method) is not getattr(Adapter, method)
+        assert (ability in adapter.abilities) == is_written, ability
+
+
+@pytest.mark.parametrize(
+    ("programs", "found"),
+    [
+        ("", []),
+        (SLURM, ["slurm"]),
+        (f"{SLURM} {SLURMS_WRAPPERS}", ["slurm"]),
+        (GRID_ENGINE, ["gridengine"]),
+        (TORQUE, ["torque"]),
+        (f"{TORQUE} {MOAB}", ["moab"]),
+        (PBS_PRO, ["pbspro"]),
+        (HTCONDOR, ["htcondor"]),
+        (LSF, ["lsf"]),
+        (LOADLEVELER, ["loadleveler"]),
+        (f"{SLURM} {GRID_ENGINE} {HTCONDOR}", ["slurm", "gridengine", "htcondor"]),
+    ],
+)
+def test_schedulers_are_told_apart_by_their_programs(programs, found):
+    assert detect(set(programs.split())) == found

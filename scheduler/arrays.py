@@ -47,6 +47,13 @@ def parse_array(text: str) -> ArraySpec:
     return ArraySpec(tuple(ranges), int(limit or 0) or None)
 
 
+def is_array(text: str) -> bool:
+    try:
+        return bool(parse_array(text).ranges)
+    except ValueError:
+        return False
+
+
 def _merged(runs: list[range]) -> list[range]:
     merged: list[range] = []
     for run in sorted(runs, key=lambda each: each.start):

@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from jobs.active.mirror import Expected
@@ -102,7 +102,8 @@ def _find_lost_runs(cluster: Cluster) -> None:
         job__current_run=F("pk"),
     )
     for run in lost:
-        taken = Run.objects.filter(cluster=cluster.id, job__owner=run.job.owner_id)
+        near = Q(directory=run.directory) | Q(created_at__gt=run.created_at - LOOK_FOR_LOST_JOBS)
+        taken = Run.objects.filter(near, cluster=cluster.id, account_name=run.account_name)
         not_before = run.created_at - timedelta(minutes=1)
         alike = (
             _entries_since(run)

@@ -1,5 +1,6 @@
 """Submitting and stopping a job: a request records the intent, and a worker carries it out."""
 
+from contextlib import suppress
 from datetime import timedelta
 
 from django.conf import settings
@@ -20,7 +21,7 @@ from scheduler.adapters.base import Adapter
 from scheduler.errors import ClusterError, Conflict, NotFound, Refused, Unreachable
 from scheduler.states import State
 from scheduler.submit_once import recall_submission, submit_once, withdraw_submission
-from scheduler.workspace.folder import Folder
+from scheduler.workspace.folder import Folder, normalize
 from scheduler.workspace.text import Script, read_job_script
 
 # Taking over a claim is safe at any time, because a run is submitted at most once.
@@ -91,12 +92,15 @@ def _prepare(run: Run, connection: Connection) -> bool:
     if not folder.exists(""):
         raise NotFound(f"The job's directory, {run.directory}, no longer exists.")
     script = read_job_script(folder, run.script_path, settings.EDITOR_LIMIT_BYTES)
-    if script.mended:
-        _mend(folder, run.script_path, script)
-        run.notice = names.readable(
-            f"{run.script} had {' and '.join(script.mended)}, which a Unix shell cannot read. "
-            "Jobdeck mended the file."
-        )
+    scripts = {run.script_path: script}
+    # An HTCondor submit file only names the script, which may have come from Windows as well.
+    if program := connection.adapter.read_script(script.text).program:
+        with suppress(Refused):  # it is binary, or lies elsewhere
+            named = read_job_script(folder, normalize(program), settings.EDITOR_LIMIT_BYTES)
+            if named.text.startswith("#!"):
+                scripts[normalize(program)] = named
+    notices = [_mend(folder, path, each) for path, each in scripts.items() if each.mended]
+    run.notice = names.readable(" ".join(notices))
     run.script_text = script.text
     run.account_name = identities.of(run.job.owner, connection.cluster).name
     command = connection.adapter.submit_command(run.as_submission(script.text))
@@ -113,12 +117,13 @@ def _prepare(run: Run, connection: Connection) -> bool:
     return bool(is_wanted)
 
 
-def _mend(folder: Folder, path: str, script: Script) -> None:
+def _mend(folder: Folder, path: str, script: Script) -> str:
+    faults = " and ".join(script.mended)
     try:
         folder.write(path, [script.data])
     except Refused as problem:
-        faults = " and ".join(script.mended)
         raise Refused(f"{path} has {faults}, and could not be mended. {problem}") from None
+    return f"{path} had {faults}, which a Unix shell cannot read. Jobdeck mended the file."
 
 
 def _hand_over(run: Run, adapter: Adapter, *, is_retry: bool) -> None:

@@ -76,10 +76,7 @@ class Progress:
         return [(state, self.counts[state]) for state in LOOKS if self.counts.get(state)]
 
     @property
-    def summary(self) -> str:
-        """Such as “3 of 10 done, 1 failed, 2 running, 5 queued”."""
-        parts = [f"{self.done:,} of {self.total:,} done"]
-        for state in (State.FAILED, *QUEUE_STATES):
-            if count := self.counts.get(state):
-                parts.append(f"{count:,} {LOOKS[state].label.lower()}")
-        return ", ".join(parts)
+    def particulars(self) -> str:
+        """What follows “3 of 10 done”, such as “, 1 failed, 2 running, 5 queued”."""
+        told = [state for state in (State.FAILED, *QUEUE_STATES) if self.counts.get(state)]
+        return "".join(f", {self.counts[state]:,} {LOOKS[state].label.lower()}" for state in told)

@@ -102,7 +102,7 @@ def test_submit_file_is_one_batch_with_three_outputs(portal, visit):
     page = new_job(visit, "OSPool", "three")
     directory = Path(page.locator("#job-facts code").inner_text())
     job_id = page.url.split("/")[-2]
-    portal.api.call("PUT", f"jobs/{job_id}/files/hello.sh", content=PROGRAM)
+    portal.api.call("PUT", f"jobs/{job_id}/files/hello.sh", content=PROGRAM.replace("\n", "\r\n"))
     page.get_by_role("link", name="Edit Files").click()
     type_script(page, SUBMIT_FILE)
     page.keyboard.press("Control+s")
@@ -118,6 +118,7 @@ def test_submit_file_is_one_batch_with_three_outputs(portal, visit):
     expect(queue.locator("#entry-tasks tbody .state")).to_have_text(["Completed"] * 3)
 
     expect(page.locator("#job-state")).to_contain_text("3 of 3 done")
+    expect(page.locator("#run-notice")).to_contain_text("hello.sh had Windows line ends")
     page.get_by_role("link", name="Output").click()
     for process in range(3):
         page.get_by_label("Output file").select_option(index=process)

@@ -19,8 +19,8 @@ from scheduler.errors import ClusterError
 from scheduler.transports.files import Kind
 
 MAIN_FIELDS = ["account", "queue", "time_limit", "nodes", "cores", "memory", "gpus"]
-MAIN_FIELDS += ["disk", "duration_category", "parallel_environment"]
-FOLDED_FIELDS = ["array", "features", "qos", "priority", "arguments"]
+MAIN_FIELDS += ["disk", "duration_category"]
+FOLDED_FIELDS = ["array", "features", "parallel_environment", "qos", "priority", "arguments"]
 
 
 @require_http_methods(["GET", "POST"])

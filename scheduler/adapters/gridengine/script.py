@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from scheduler.adapters.gridengine import values
+from scheduler.arrays import is_array
 from scheduler.requests import Directive, JobOptions, ScriptReading, ScriptWarning
 from scheduler.scripts import comments, lines_of, look_alike_warning
 
@@ -126,7 +127,7 @@ def _asked(request: Request) -> JobOptions:
         cores=request.slots,
         memory_bytes=values.memory(request.resources, request.slots),
         gpus=values.gpus(request.resources),
-        array=array,
+        array=array if is_array(array) else "",
         priority=int(priority) if re.fullmatch(r"-?[0-9]{1,4}", priority) else None,
         parallel_environment=request.environment,
     )

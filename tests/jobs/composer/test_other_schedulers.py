@@ -17,7 +17,6 @@ echo "$SLURM_ARRAY_TASK_ID in ${SLURM_SUBMIT_DIR}" # not $PBS_JOBID"""
 
 @pytest.fixture(autouse=True)
 def clusters(deck):
-    """None of them is ever asked anything."""
     deck.configure(ALL)
 
 
@@ -112,3 +111,21 @@ def test_slurm_is_not_said_to_ignore_what_sbatch_reads(deck):
     job = deck.new_job("#PBS -l walltime=2:00:00\ntrue")
     assert "reads some #PBS directives in its own way" in words(moved(deck, job, "slurm"))
     assert "will ignore these #PBS directives" in words(moved(deck, job, "local"))
+
+
+@pytest.mark.parametrize(("code", "state"), [(0, "completed"), (3, "failed")])
+def test_loadleveler_job_that_no_poll_saw_has_its_own_exit_code(deck, tmp_path, code, state):
+    stand_ins = {
+        "llsubmit": 'LOADL_STEP_ID=head.7.0 bash "$1"\n'
+        + """echo 'llsubmit: The job "head.7" has been submitted.'""",
+        "llq": "echo 'llq: There is currently no job status to report.'",
+    }
+    for name, body in stand_ins.items():
+        (tmp_path / name).write_text(f"#!/bin/bash\n{body}\n")
+        (tmp_path / name).chmod(0o755)
+    deck.configure(f'[clusters.blue]\nscheduler = "loadleveler"\nbin = "{tmp_path}"\n')
+
+    run = deck.run(deck.new_job(f"exit {code}")).current_run
+
+    assert (run.scheduler_id, run.state, run.exit_code) == ("head.7", state, code)
+    assert not run.events.filter(state="ended").exists()

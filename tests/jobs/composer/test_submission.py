@@ -1,6 +1,7 @@
 """A submit happens at most once, whatever becomes of the request, the message or the worker."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from threading import Barrier
@@ -13,7 +14,9 @@ from jobs.active.models import Action, QueueEntry
 from jobs.composer import submission
 from jobs.composer.models import Job, Run
 from portal import tasks
+from scheduler.adapters.local import LocalAdapter
 from scheduler.errors import Unreachable
+from scheduler.records import Listing
 from tests.support.deck import page_of
 
 COUNTING = "echo ran >> count"
@@ -134,6 +137,27 @@ def test_slow_worker_and_its_replacement_submit_once(deck, around_submit):
     job = deck.new_job(COUNTING)
     around_submit(lambda submit: sweep_later(deck) or submit())
 
+    deck.submit(job)
+
+    assert_ran_once(deck, job)
+
+
+def test_lost_job_is_found_by_its_name_where_no_directory_is_listed(
+    deck, around_submit, monkeypatch
+):
+    job = deck.new_job(COUNTING, name="only one")
+    listing = LocalAdapter.list_jobs
+
+    def without_directories(adapter):
+        return Listing(tuple(replace(each, directory="") for each in listing(adapter).jobs))
+
+    def lose_the_answer(submit):
+        submit()
+        Path(job.directory, f".jobdeck/run-{job.runs.get().token.hex}/exit-code").unlink()
+        raise Unreachable("The connection was cut.")
+
+    monkeypatch.setattr(LocalAdapter, "list_jobs", without_directories)
+    around_submit(lose_the_answer)
     deck.submit(job)
 
     assert_ran_once(deck, job)

@@ -5,6 +5,7 @@ import time
 import pytest
 
 from scheduler.adapters.base import Installation
+from scheduler.adapters.readings import StepReading
 from scheduler.adapters.slurm import SlurmAdapter
 from scheduler.commands import Reply
 from scheduler.usage.base import RunningJob
@@ -51,6 +52,18 @@ def test_steps_on_one_node_each_are_put_down_to_those(cluster):
     assert first == {"n1": (None, MIB), "n2": (None, 2 * MIB)}
     second = cluster.after(30, extern, "batch n1 00:15.000 1M", "0 n2 1-00:00:30 4096")
     assert second == {"n1": (0.5, MIB), "n2": (2, 4096)}
+
+
+def test_figures_that_are_renewed_late_are_rated_by_the_schedulers_clock(cluster, monkeypatch):
+    def after_a_minute(clock, cpu_seconds):
+        facts = {"cpu_seconds": cpu_seconds, "memory_bytes": MIB, "clock": clock}
+        reading = StepReading(job="7", name="job", nodes=("n1",), **facts)
+        monkeypatch.setattr(SlurmAdapter, "step_usage", lambda *_: [reading])
+        return cluster.after(60)
+
+    assert after_a_minute(100, 200) == {"n1": (None, MIB)}
+    assert after_a_minute(100, 200) == {}
+    assert after_a_minute(190, 380) == {"n1": (2, MIB)}
 
 
 @pytest.mark.parametrize("name", ["0", "extern"])

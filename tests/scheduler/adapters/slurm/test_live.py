@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from scheduler.errors import Refused, Unreachable
+from scheduler.errors import NotFound, Refused, Unreachable
 from scheduler.records import NodeState, QueueRecord
 from scheduler.states import Cause, State
 from tests.support.adapter_accounts import live_account
@@ -168,6 +168,18 @@ def test_anothers_job_cannot_be_stopped(slurm, ada):
     assert ada.job(job_id).state is State.HELD
 
 
+def test_features_are_asked_for_and_attributes_keep_their_spaces(slurm, ada):
+    slurm.run("root", "scontrol", "update", "NodeName=node03", "AvailableFeatures=qdr,big")
+    slurm.run("root", "scontrol", "update", "NodeName=node03", "ActiveFeatures=qdr,big")
+    job = ada.when(ada.submit(FOR_EVER, name="a Nice=5 b", features="big,qdr"), is_running)
+
+    assert job.nodes == "node03"
+    assert [node.features for node in ada.adapter.list_nodes()] == [(), (), ("qdr", "big"), ()]
+    attributes = dict(ada.adapter.details(job).attributes)
+    assert (attributes["JobName"], attributes["Nice"]) == ("a Nice=5 b", "0")
+    assert attributes["WorkDir"] == str(ada.directory)
+
+
 def test_nodes_queues_and_accounts(slurm, ada):
     ada.when(ada.submit(FOR_EVER, gpus=1, cores=3, memory_bytes=100 * MIB), is_running)
     slurm.run("root", "scontrol", "update", "NodeName=node01", "State=DRAIN", "Reason=fan | disk")
@@ -226,6 +238,10 @@ def test_outcomes_before_and_after_the_controller_forgets_them(slurm, ada):
         f"{array}_2": State.RUNNING,
     }
     assert unaccounted.adapter.look_up(list(expected)).jobs == ()
+    forgotten = ada.job(late)
+    assert dict(ada.adapter.details(forgotten).attributes)["State"] == "TIMEOUT"
+    with pytest.raises(NotFound):
+        unaccounted.adapter.details(forgotten)
 
 
 def test_accounting_that_is_down_is_no_error(slurm, ada):

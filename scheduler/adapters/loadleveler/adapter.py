@@ -19,15 +19,18 @@ from scheduler.adapters.loadleveler import (
 from scheduler.adapters.loadleveler.command_file import CommandFile
 from scheduler.adapters.loadleveler.ids import read_id
 from scheduler.adapters.loadleveler.keywords import PREFIX, QUEUE
+from scheduler.adapters.readings import StepReading
 from scheduler.adapters.replies import (
     KILLED,
     LISTING_TIMEOUT_SECONDS,
     PROGRAM_NOT_STARTED,
     REQUEST_TIMEOUT_SECONDS,
+    USAGE_TIMEOUT_SECONDS,
     in_batches,
     joined,
     new_id,
 )
+from scheduler.adapters.standing import WAITING
 from scheduler.commands import Command, Reply
 from scheduler.errors import NotFound, Refused, Unreachable
 from scheduler.records import JobRecord, Listing, NodeRecord, QueueRecord
@@ -38,6 +41,7 @@ from scheduler.scripts import bash_script
 # The programs format times and messages themselves. Newer releases of llstatus list machines only
 # at that level.
 FIXED_VARIABLES = {"TZ": "UTC0", "LC_ALL": "C", "LOADL_STATUS_LEVEL": "machine"}
+USUAL_ACCOUNTING_SECONDS = 300  # JOB_ACCT_Q_POLICY
 
 SUBMITTED = re.compile(r'llsubmit: The job "([^"]+)"(?: with \S+ job steps?)? has been submitted')
 NOT_SUBMITTED = "has not been submitted"
@@ -59,7 +63,7 @@ poe bash -c 'echo "Task $MP_CHILD runs on $(hostname)"'""",
     )
     features = frozenset({Feature.MULTI_NODE})
     abilities = frozenset(
-        {Ability.EXIT_CODE_FILES, Ability.UNIX_GROUPS, Ability.QUEUES}
+        {Ability.EXIT_CODE_FILES, Ability.UNIX_GROUPS, Ability.QUEUES, Ability.JOB_USAGE}
         | {Ability.ATTRIBUTES, Ability.EXPLANATIONS, Ability.START_ESTIMATES}
     )
     options = frozenset(
@@ -104,7 +108,7 @@ poe bash -c 'echo "Task $MP_CHILD runs on $(hostname)"'""",
         for step in self._find([job.id]).steps:
             # With -x, the step's own schedd answers, and adds what the step has used.
             if attributes := llq.read_attributes(self._ask("llq", "-l", "-x", step.spelling)):
-                if job.state not in llq.WAITING:
+                if job.state not in WAITING:
                     return Details(attributes=attributes)
                 evaluation = llq.read_evaluation(self._ask("llq", "-s", step.spelling))
                 return replace(evaluation, attributes=attributes)
@@ -170,14 +174,23 @@ poe bash -c 'echo "Task $MP_CHILD runs on $(hostname)"'""",
             if not all(step.is_over for step in self._find(batch).steps):
                 raise Refused(words)
 
-    def _find(self, ids: Sequence[str]) -> llq.Roster:
+    def step_usage_seconds(self) -> float | None:
+        return USUAL_ACCOUNTING_SECONDS
+
+    def step_usage(self, ids_on_nodes: Sequence[str]) -> Sequence[StepReading]:
+        roster = self._find(ids_on_nodes, USAGE_TIMEOUT_SECONDS)
+        if not (steps := [step.spelling for step in roster.steps]):
+            return ()
+        return llq.read_usage(self._ask("llq", "-l", "-x", *steps, timeout=USAGE_TIMEOUT_SECONDS))
+
+    def _find(self, ids: Sequence[str], timeout: float = LISTING_TIMEOUT_SECONDS) -> llq.Roster:
         """The steps that these jobs or steps are.
 
         The ids are not given to llq: it would complete a bare number with this machine's name,
         and might say that it knows no such job when it only misses the host's domain.
         """
         wanted = {str(each) for each in map(read_id, ids) if each}
-        reply = self._ask("llq", *llq.ROSTER_ARGUMENTS, timeout=LISTING_TIMEOUT_SECONDS)
+        reply = self._ask("llq", *llq.ROSTER_ARGUMENTS, timeout=timeout)
         roster = llq.read_roster(reply)
         steps = [each for each in roster.steps if {str(each.id), each.id.submission_id} & wanted]
         return roster._replace(steps=steps)

@@ -12,15 +12,16 @@ from scheduler.adapters.loadleveler import replies, values
 from scheduler.adapters.loadleveler.ids import JobId, read_id, short_host
 from scheduler.adapters.loadleveler.replies import field
 from scheduler.adapters.loadleveler.states import is_over, read_status
+from scheduler.adapters.readings import StepReading
 from scheduler.adapters.replies import listing_of
+from scheduler.adapters.standing import WAITING
 from scheduler.commands import Reply
 from scheduler.errors import Unreachable
 from scheduler.records import Facts, JobRecord, Listing
 from scheduler.reports import Details
-from scheduler.states import Cause, State
+from scheduler.states import Cause
 
 ROSTER_ARGUMENTS = ("-r", "%id", "%st", "%c")
-WAITING = (State.QUEUED, State.BLOCKED, State.HELD)
 FACTS = {
     "Step Name": "Step",
     "Step Type": "Step type",
@@ -37,6 +38,8 @@ _HOST = re.compile(r"^[ +]*([\w.-]+)", re.MULTILINE)
 _LEAST_NODES = re.compile(r"Node minimum *: *([0-9]{1,9})")
 _TASKS = re.compile(r"\n +Task\s+-+\s+Num Task Inst: *([0-9]{1,9})")  # but not the Master Task
 _ATTRIBUTE = re.compile(r" *(\w[^:]*?) *:(.*)")
+# A value may have several lines. The step's input comes next.
+_ENVIRONMENT = re.compile(r"^ +Env:.*(?:(?:\n(?!=+ Job Step ).*)*?(?=\n +In:))?", re.MULTILINE)
 _EVALUATIONS = re.compile(r"^=+ EVALUATIONS FOR JOB STEP .*$", re.MULTILINE)
 
 
@@ -85,11 +88,8 @@ def read_listing(reply: Reply) -> Listing:
 
 def read_attributes(reply: Reply) -> Facts:
     """Of one step. Empty if it is no longer known."""
-    if _has_nothing(reply):
+    if not (steps := _extended_steps(reply)):
         return ()
-    steps = replies.sections(replies.checked_text(reply), "Job Step")
-    if not steps:
-        raise replies.unreadable("llq", reply)
     seen: Counter[str] = Counter()
     attributes = []
     for key, value in _attributes(steps[0][1]):
@@ -98,11 +98,43 @@ def read_attributes(reply: Reply) -> Facts:
     return tuple(attributes)
 
 
+def read_usage(reply: Reply) -> list[StepReading]:
+    """Without detailed accounting the times stay at 0, which is no measurement."""
+    readings = []
+    for heading, section in _extended_steps(reply):
+        value = partial(field, section)
+        times = (values.limit_seconds(value(f"Step {kind} Time")) for kind in ("User", "System"))
+        cpu_seconds = sum(filter(None, times))
+        if not (cpu_seconds and value("Status") == "Running" and (step := read_id(heading))):
+            continue
+        # The peak of the largest process, in KiB, says little of a step with many tasks.
+        peak = values.count(value("Step maxrss")) if value("Step Type") == "Serial" else None
+        reading = StepReading(
+            job=str(step),
+            name="job",
+            nodes=tuple(_hosts(section)),
+            cpu_seconds=cpu_seconds,
+            memory_bytes=peak * 1024 if peak else None,
+        )
+        readings.append(reading)
+    return readings
+
+
 def read_evaluation(reply: Reply) -> Details:
     """What `llq -s` says of a waiting step. Only those first in line have a start time."""
     _, *evaluations = _EVALUATIONS.split(reply.text)
     text = _TOTALS.split(evaluations[0])[0].strip() if evaluations else ""
     return Details(explanation=text, estimated_start=values.moment(field(text, "Will start by")))
+
+
+def _extended_steps(reply: Reply) -> list[tuple[str, str]]:
+    """From `llq -l -x`, without the environment, which after COPY_ALL may hold secrets."""
+    if _has_nothing(reply):
+        return []
+    steps = replies.sections(_ENVIRONMENT.sub("", replies.checked_text(reply)), "Job Step")
+    if not steps:
+        raise replies.unreadable("llq", reply)
+    return steps
 
 
 def _has_nothing(reply: Reply) -> bool:
@@ -157,12 +189,8 @@ def _record(heading: str, section: str) -> JobRecord:
         group=value("Unix Group"),
         account=value("Account"),
         queue=value("Class"),
-        state=status.state,
         native_state=native_state,
-        reason=status.reason,
-        cause=status.cause,
-        exit_code=status.exit_code,
-        signal=status.signal,
+        **status._asdict(),
         nodes=hostlists.fold(hosts) if len(hosts) > 1 else "".join(hosts),
         node_count=node_count,
         cpus=cpus,

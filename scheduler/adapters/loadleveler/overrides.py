@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from scheduler.adapters.loadleveler import values
 from scheduler.adapters.loadleveler.script import NORMAL_PRIORITY, RESOURCE_LISTS, features_in
+from scheduler.adapters.times import write_duration
 from scheduler.errors import Refused
 from scheduler.requests import JobOptions
 
@@ -25,7 +26,7 @@ def keywords_for(options: JobOptions, step: Mapping[str, str]) -> dict[str, str]
     if options.queue:
         keywords["class"] = _checked(options.queue, "a class")
     if options.time_limit_seconds is not None:
-        keywords["wall_clock_limit"] = values.format_limit(options.time_limit_seconds)
+        keywords["wall_clock_limit"] = write_duration(options.time_limit_seconds)
     if options.nodes is not None:
         keywords |= _nodes(options.nodes, step)
     keywords |= _resources(options, step)

@@ -4,15 +4,16 @@ A large queue repeats a few values many times, hence the caches.
 """
 
 import re
-from datetime import UTC, datetime
+from datetime import datetime
 from decimal import Decimal
 from functools import lru_cache
+
+from scheduler.adapters.times import utc_time
 
 CPUS = "ConsumableCpus"
 MEMORY = "ConsumableMemory"
 MEBIBYTE = 1024**2
 CACHE_SIZE = 4096
-MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 UNIVERSAL_ZONES = (None, "UTC", "GMT", "CUT")  # CUT is AIX's name
 
 _NUMBER = r"([0-9]{1,18})"
@@ -36,10 +37,6 @@ def limit_seconds(text: str) -> int | None:
         return None
     days, hours, minutes, seconds = map(int, match.groups("0"))
     return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
-
-
-def format_limit(seconds: int) -> str:
-    return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
 
 
 @lru_cache(CACHE_SIZE)
@@ -72,7 +69,4 @@ def moment(text: str) -> datetime | None:
     if not match or (match[6] or match[8]) not in UNIVERSAL_ZONES:
         return None
     day, hour, minute, second, year = map(int, match.group(2, 3, 4, 5, 7))
-    try:
-        return datetime(year, MONTHS.index(match[1]) + 1, day, hour, minute, second, tzinfo=UTC)
-    except ValueError:
-        return None
+    return utc_time(year, match[1], day, hour, minute, second)

@@ -53,13 +53,14 @@ class LsfAdapter(Adapter):
     )
     options = frozenset(
         {"account", "queue", "time_limit_seconds", "nodes", "cores", "memory_bytes", "gpus"}
-        | {"array", "qos", "features", "arguments"}
+        | {"array", "qos", "priority", "features", "arguments"}
     )
     option_hints = {
         "account": "The project, as for bsub -P",
         "cores": "Slots on each node",
         "array": "Counted from 1, such as 1-100, 1,3,5 or 1-100%10",
         "qos": "The service class, as for bsub -sla",
+        "priority": "Added to 50 for bsub -sp. Below 0 lets other jobs go first",
         "features": "Boolean resources, as lshosts lists them",
         "arguments": 'As on the command line, such as -w "done(123)"',
     }

@@ -10,9 +10,9 @@ from functools import lru_cache
 from scheduler import hostlists
 from scheduler.adapters.lsf import dates, fields, ids, resources, states
 from scheduler.adapters.lsf.replies import Entry
-from scheduler.adapters.lsf.states import Standing
 from scheduler.adapters.readings import StepReading
 from scheduler.adapters.replies import listing_of
+from scheduler.adapters.standing import WAITING, Standing
 from scheduler.indices import Indices
 from scheduler.records import JobRecord, Listing
 from scheduler.states import State
@@ -25,7 +25,10 @@ FIELDS = (
 )
 USAGE_FIELDS = ("jobid", "jobindex", "stat", "exec_host", "cpu_used", "mem")
 # They came with fix packs of 10.1, and bjobs refuses a field that it does not know.
-LATER_FIELDS = ("gpu_num", "gpu_mode", "gpu_alloc", "suspend_reason", "estimated_start_time")
+LATER_FIELDS = (
+    *("gpu_num", "gpu_mode", "gpu_alloc", "combined_resreq"),
+    *("suspend_reason", "estimated_start_time"),
+)
 UNKNOWN_FIELD = re.compile(r"not a valid field|invalid field", re.IGNORECASE)
 LONGEST_NAME = 100
 FACTS = {
@@ -154,8 +157,8 @@ def _with_ranges(jobs: Iterable[JobRecord]) -> tuple[JobRecord, ...]:
     others = []
     groups = defaultdict(list)
     for job in jobs:
-        is_waiting = job.state in (State.QUEUED, State.BLOCKED, State.HELD)
-        if is_waiting and job.id != job.submission_id and not states.REQUEUED.search(job.reason):
+        is_task = job.id != job.submission_id
+        if is_task and job.state in WAITING and not states.REQUEUED.search(job.reason):
             groups[job.submission_id, job.state, job.reason].append(job)
         else:
             others.append(job)

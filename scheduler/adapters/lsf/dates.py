@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import lru_cache
 
-MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+from scheduler.adapters.times import MONTHS, utc_time
+
 CLOCK_SKEW = timedelta(days=1)
 YEARS_TRIED = 9  # there can be eight between two 29ths of February
 ESTIMATE = "E"
@@ -39,12 +40,9 @@ def expected(text: str, now: datetime) -> datetime | None:
 
 
 def _candidates(match: re.Match[str], years: Iterable[int]) -> Iterable[datetime]:
-    month = MONTHS.index(match["month"]) + 1
     day, hour, minute, second = (
         int(match[part] or 0) for part in ("day", "hour", "minute", "second")
     )
     for year in [int(match["year"])] if match["year"] else years:
-        try:
-            yield datetime(year, month, day, hour, minute, second, tzinfo=UTC)
-        except ValueError:
-            continue
+        if date := utc_time(year, match["month"], day, hour, minute, second):
+            yield date

@@ -12,7 +12,9 @@ from scheduler.scripts import comments, lines_of, look_alike_warning
 PREFIX = "#BSUB"
 # With these, bsub does not return until the job has ended.
 BLOCKING = frozenset({"-K", "-I", "-Ip", "-Is", "-IS", "-ISp", "-ISs", "-IX"})
-WITHOUT_VALUE = BLOCKING | {"-B", "-H", "-N", "-Ne", "-r", "-rn", "-x", "-ul", "-ar", "-tty"}
+WITHOUT_VALUE = BLOCKING | {
+    *("-B", "-H", "-N", "-Ne", "-r", "-rn", "-x", "-ul", "-ar", "-tty", "-hl", "-Zs", "-XF")
+}
 OPTION_OF = {
     "-P": "account",
     "-q": "queue",
@@ -22,7 +24,9 @@ OPTION_OF = {
     "-M": "memory_bytes",
     "-gpu": "gpus",
     "-sla": "qos",
+    "-sp": "priority",
 }
+NORMAL_PRIORITY = 50  # half of MAX_USER_PRIORITY, where that is 100
 GPU_COUNT = re.compile(r"\bnum=([0-9]{1,9})(/task|/host)?")
 
 _DIRECTIVE = re.compile(r"[ \t]*#[ \t]*BSUB(.*)")
@@ -108,10 +112,12 @@ def asked(flags: Sequence[Flag]) -> JobOptions:
     memory = memory or fields.size(last(flags, "-M").removesuffix("!"))
     gpus = GPU_COUNT.search(last(flags, "-gpu"))
     array = array_in(last(flags, "-J"))
+    priority = fields.count(last(flags, "-sp"))
     return JobOptions(
         account=last(flags, "-P"),
         queue=last(flags, "-q"),
         qos=last(flags, "-sla"),
+        priority=None if priority is None else priority - NORMAL_PRIORITY,
         time_limit_seconds=fields.limit_seconds(last(flags, "-W")),
         nodes=nodes,
         cores=cores,

@@ -2,8 +2,8 @@
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
 
+from scheduler.adapters.standing import Standing
 from scheduler.states import Cause, State
 
 NOT_BEGUN = {
@@ -35,13 +35,6 @@ _CAUSES = (
 _BLOCKING = re.compile(r"dependency|limit|start time|begin time|inactiv|window", re.IGNORECASE)
 _HOST_COUNT = re.compile(r": *[0-9]+ hosts?$")
 _FIGURES = re.compile(r" *\([^()]*Limit (?:Name|Value)[^()]*\)")
-
-
-class Standing(NamedTuple):
-    state: State
-    reason: str = ""
-    cause: Cause | None = None
-    exit_code: int | None = None
 
 
 @lru_cache(maxsize=1024)

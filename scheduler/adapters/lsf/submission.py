@@ -129,18 +129,31 @@ def _flags_for(options: JobOptions, earlier: Sequence[Flag]) -> list[Flag]:
     nodes = options.nodes or asked.nodes or 1
     cores = options.cores or asked.cores or 1
     time_limit, memory = options.time_limit_seconds, options.memory_bytes
+    # A script that asks for whole nodes goes on doing so, since slots would not override that.
+    is_by_nodes = bool(last(earlier, "-nnodes"))
+    sets_slots = bool(options.cores or (options.nodes and not is_by_nodes))
+    span = "hosts=1" if nodes == 1 else f"ptile={cores}"
     values = {
         "-P": options.account,
         "-q": options.queue,
         "-sla": options.qos,
         "-W": fields.format_limit(time_limit) if time_limit else "",
-        "-n": str(nodes * cores) if options.nodes or options.cores else "",
+        "-sp": _priority(options.priority, last(earlier, "-sp")),
+        "-nnodes": str(nodes) if options.nodes and is_by_nodes else "",
+        "-n": str(nodes * cores) if sets_slots else "",
         # Where LSF enforces the limit, it adds up the job's processes on all hosts.
         "-M": fields.format_size(memory * nodes) if memory else "",
         "-gpu": _gpu_request(options.gpus, last(earlier, "-gpu")),
-        "-R": _requirement(options, earlier, nodes, cores),
+        "-R": _requirement(options, earlier, span if sets_slots else ""),
     }
     return [Flag(name, value) for name, value in values.items() if value]
+
+
+def _priority(priority: int | None, earlier: str) -> str:
+    """A site without MAX_USER_PRIORITY refuses any -sp, so none is sent that changes nothing."""
+    if priority is None or not (priority or earlier):
+        return ""
+    return str(max(directives.NORMAL_PRIORITY + priority, 1))
 
 
 def _gpu_request(gpus: int | None, earlier: str) -> str:
@@ -152,7 +165,7 @@ def _gpu_request(gpus: int | None, earlier: str) -> str:
     return ":".join([f"num={gpus}", *kept])
 
 
-def _requirement(options: JobOptions, earlier: Sequence[Flag], nodes: int, cores: int) -> str:
+def _requirement(options: JobOptions, earlier: Sequence[Flag], span: str) -> str:
     """One -R on the command line replaces all of the script's, so what stays is repeated."""
     given = [flag.value for flag in earlier if flag.name == "-R"]
     sections = [section for each in given for section in resources.sections(each)]
@@ -164,9 +177,9 @@ def _requirement(options: JobOptions, earlier: Sequence[Flag], nodes: int, cores
         sections = [section.without_memory() for section in sections]
         # Without /host, some sites reserve this much for each slot.
         added.append(Section("rusage", f"mem={fields.format_size(options.memory_bytes)}/host"))
-    if options.nodes or options.cores:
+    if span:
         sections = [section for section in sections if section.name != "span"]
-        added.append(Section("span", "hosts=1" if nodes == 1 else f"ptile={cores}"))
+        added.append(Section("span", span))
     if not added:
         return ""
     if not all(map(resources.is_simple, given)):
@@ -193,4 +206,7 @@ def _merged(sections: Sequence[Section]) -> str:
             texts.setdefault(section.name, []).append(section.text)
     if len(selections := texts.get("select", [])) > 1:
         texts["select"] = [" && ".join(f"({each})" for each in selections)]
+    # After a colon, a reservation would share the duration or the alternative before it.
+    if "rusage" in texts:
+        texts["rusage"] = [", ".join(texts["rusage"])]
     return " ".join(str(Section(name, ":".join(parts))) for name, parts in texts.items())

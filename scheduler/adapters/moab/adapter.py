@@ -8,8 +8,9 @@ from scheduler.adapters.declarations import Ability, Evidence
 from scheduler.adapters.moab import checkjob, jobs, outlook, replies, showq
 from scheduler.adapters.moab.showq import Entry, number_of, short_id
 from scheduler.adapters.pbs.ids import is_id, read_id, read_target
-from scheduler.adapters.pbs.jobs import WAITING, with_waiting_tasks_folded
+from scheduler.adapters.pbs.jobs import with_waiting_tasks_folded
 from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS, REQUEST_TIMEOUT_SECONDS, in_batches
+from scheduler.adapters.standing import WAITING
 from scheduler.adapters.torque import TorqueAdapter
 from scheduler.adapters.torque.language import TorqueLanguage
 from scheduler.errors import NotFound, Refused, TimedOut, Unreachable

@@ -8,8 +8,9 @@ from datetime import UTC, datetime
 from scheduler.adapters.moab import checkjob
 from scheduler.adapters.moab.showq import ACTIVE, BLOCKED, COMPLETED, ELIGIBLE, Entry, short_id
 from scheduler.adapters.pbs.ids import JobId, read_target
-from scheduler.adapters.pbs.jobs import ID, WAITING
+from scheduler.adapters.pbs.jobs import ID
 from scheduler.adapters.pbs.values import read_count
+from scheduler.adapters.standing import WAITING
 from scheduler.adapters.torque import qstat
 from scheduler.records import JobRecord
 from scheduler.states import Cause, State

@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple
 
 from scheduler import hostlists
 from scheduler.adapters.pbs.ids import range_id, read_id
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.values import read_duration, read_size
 from scheduler.adapters.readings import StepReading
+from scheduler.adapters.standing import WAITING, Standing
 from scheduler.arrays import parse_array
 from scheduler.records import Facts, JobRecord
 from scheduler.reports import ResourceUse
@@ -20,23 +20,12 @@ from scheduler.states import Cause, State
 ID = "Job_Id"
 ENVIRONMENT = "Variable_List"
 SIGNALLED = 256  # is added to the signal's number in an exit status
-WAITING = (State.QUEUED, State.BLOCKED, State.HELD)
 DEPENDENCY = "Dependency"
 HOLDS = {"u": "User hold", "o": "Operator hold", "s": "System hold", "p": "Bad password"}
 
 _ABOUT_THE_PAST = re.compile(r"Job (?:started on|run at|Array Began)")
 _AMOUNTS = re.compile(r" \(R: .*\)$")  # what is free just now, which would change at every poll
 _OBSTACLE = re.compile(r"Can Never Run|\blimit\b|Queue not started", re.IGNORECASE)
-
-
-class Standing(NamedTuple):
-    """A job's state, and all that explains it."""
-
-    state: State
-    reason: str = ""
-    cause: Cause | None = None
-    exit_code: int | None = None
-    signal: int | None = None
 
 
 def waiting(job: Attributes) -> Standing:

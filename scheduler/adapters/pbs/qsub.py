@@ -13,7 +13,8 @@ from scheduler.adapters.pbs.settings import (
     read_header,
     read_words,
 )
-from scheduler.adapters.pbs.values import write_duration
+from scheduler.adapters.times import write_duration
+from scheduler.arrays import ArraySpec, parse_array
 from scheduler.errors import Refused
 from scheduler.requests import JobOptions, Submission
 from scheduler.scripts import lines_of
@@ -48,7 +49,7 @@ def settings_for(language: Language, options: JobOptions, values: Values) -> dic
         "-p": "" if options.priority is None else str(options.priority),
         "walltime": write_duration(limit) if limit else "",
         "qos": plain_word(options.qos, "a QOS") if "qos" in language.options else "",
-        language.array_flag: language.array(options.array) if options.array else "",
+        language.array_flag: language.array(_parsed(options.array)) if options.array else "",
     }
     return language.reshape(values, options) | {key: each for key, each in wanted.items() if each}
 
@@ -90,6 +91,13 @@ def plain_word(text: str, what: str) -> str:
     if text and (not _PLAIN.fullmatch(text) or "," in text):
         raise Refused(f"“{text}” is not the name of {what}. Leave out spaces and punctuation.")
     return text
+
+
+def _parsed(array: str) -> ArraySpec:
+    try:
+        return parse_array(array)
+    except ValueError as error:
+        raise Refused(str(error)) from None
 
 
 def _typed(arguments: Iterable[str]) -> Iterable[Setting]:

@@ -17,7 +17,12 @@ LOST_IN_TRANSIT = re.compile(
 )
 NO_NODES = "Server has no node list"
 
-_UNKNOWN = re.compile(r"Unknown Job Id(?: Error)? ([0-9]+)|^qstat: ([0-9]+)\S* Job has fin", re.M)
+# Torque's qstat has the form with brackets for when the server's own words did not reach it.
+_UNKNOWN = re.compile(
+    r"Unknown Job Id(?: Error)?(?:\) getting status of job)? ([0-9]+)"
+    r"|^qstat: ([0-9]+)\S* Job has fin",
+    re.MULTILINE,
+)
 _ALREADY_OVER = re.compile(
     r"nonexistent job id|Unknown Job Id|Job has finished"
     r"|invalid for state of job (?!MSG)|invalid state for job - (?:COMPLETE|EXITING)"

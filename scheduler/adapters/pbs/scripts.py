@@ -9,7 +9,7 @@ from typing import ClassVar
 from scheduler.adapters.pbs import node_request
 from scheduler.adapters.pbs.settings import PREFIX, Setting, read_header
 from scheduler.adapters.pbs.values import read_duration, read_integer, read_size
-from scheduler.arrays import parse_array
+from scheduler.arrays import ArraySpec, parse_array
 from scheduler.requests import Directive, JobOptions, ScriptReading, ScriptWarning, Starter
 from scheduler.scripts import bash_script, ignored_directives, lines_of
 
@@ -57,7 +57,7 @@ class Language(ABC):
         """The resources to send for the shape in `options`, and None for those in their way."""
 
     @abstractmethod
-    def array(self, text: str) -> str:
+    def array(self, array: ArraySpec) -> str:
         """The array option in this scheduler's form. Raises `Refused` if it has none."""
 
     def additions(self, values: Values) -> dict[str, str]:

@@ -37,10 +37,6 @@ def read_duration(text: str) -> int | None:
     return sum(int(part) * unit for part, unit in zip(parts, (1, 60, 3600, 86400), strict=False))
 
 
-def write_duration(seconds: int) -> str:
-    return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
-
-
 def read_integer(text: str) -> int | None:
     return int(text) if _INTEGER.fullmatch(text) else None
 

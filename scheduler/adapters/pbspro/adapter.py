@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from scheduler.adapters.declarations import Ability, Dialect, Evidence, Feature
-from scheduler.adapters.pbs import jobs, replies
+from scheduler.adapters.pbs import replies
 from scheduler.adapters.pbs.adapter import FIXED, PbsAdapter
 from scheduler.adapters.pbs.ids import JobId, without_steps
 from scheduler.adapters.pbs.logs import Places
@@ -14,6 +14,7 @@ from scheduler.adapters.pbs.settings import PREFIX
 from scheduler.adapters.pbspro import documents, logs, pbsnodes, qstat
 from scheduler.adapters.pbspro.language import PbsProLanguage
 from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS, in_batches
+from scheduler.adapters.standing import WAITING
 from scheduler.commands import Reply
 from scheduler.records import JobRecord, Listing, NodeRecord
 from scheduler.reports import Details
@@ -101,7 +102,7 @@ pbsdsh -- /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
         return qstat.read_job(job)
 
     def _details(self, job: Attributes) -> Details:
-        waits = qstat.read_job(job).state in jobs.WAITING  # else the estimate is left from before
+        waits = qstat.read_job(job).state in WAITING  # else the estimate is left from before
         start = job.get("estimated.start_time") or job.get("Execution_Time", "")
         details = super()._details(job)
         return replace(

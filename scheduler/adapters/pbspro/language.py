@@ -8,7 +8,7 @@ from scheduler.adapters.pbs.scripts import ENTER_DIRECTORY, OPTIONS, Language, V
 from scheduler.adapters.pbs.settings import Setting, read_header
 from scheduler.adapters.pbs.values import read_duration, write_size
 from scheduler.adapters.pbspro.chunks import OLDER_RESOURCES, Chunk, chunks_in
-from scheduler.arrays import parse_array
+from scheduler.arrays import ArraySpec
 from scheduler.errors import Refused
 from scheduler.indices import Indices
 from scheduler.requests import Directive, JobOptions, ScriptWarning
@@ -102,11 +102,7 @@ class PbsProLanguage(Language):
                 changes["place"] = f"scatter:{place}".rstrip(":")
         return changes
 
-    def array(self, text: str) -> str:
-        try:
-            array = parse_array(text)
-        except ValueError as error:
-            raise Refused(str(error)) from None
+    def array(self, array: ArraySpec) -> str:
         ranges = array.ranges
         if len(ranges) > 1 and sum(map(len, ranges)) <= LONGEST_LIST:  # 1,3,5 is 1-5:2
             numbers = sorted({index for each in ranges for index in each})

@@ -7,10 +7,12 @@ from functools import lru_cache
 
 from scheduler.adapters.pbs import jobs
 from scheduler.adapters.pbs.ids import is_id, read_id
-from scheduler.adapters.pbs.jobs import ID, Standing
+from scheduler.adapters.pbs.jobs import ID
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.values import read_count, read_duration, read_integer, read_size
 from scheduler.adapters.pbspro.documents import DIRECTORY
+from scheduler.adapters.standing import WAITING, Standing
+from scheduler.adapters.times import utc_time
 from scheduler.records import JobRecord
 from scheduler.states import Cause, State
 
@@ -22,7 +24,6 @@ NODE_STATUSES = {
     **dict.fromkeys((-26, -27), Cause.MEMORY),
     **dict.fromkeys((-28, -29), Cause.TIME_LIMIT),
 }
-MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 FACTS = {"Resource_List.select": "Chunks", "Resource_List.place": "Placement", "project": "Project"}
 NO_PROJECT = ("Project", "_pbs_project_default")
 SIZE_OF_ARRAY = "array_indices_submitted"
@@ -49,7 +50,7 @@ def read_job(job: Attributes) -> JobRecord:
     # For a task that it has no job for, the server repeats the array's times, comment and status.
     is_stand_in = job_id.task_index is not None and not job.keys() & {"array_index", "exec_host"}
     standing = _standing(job, is_whole=not (is_stand_in or job_id.is_array))
-    waits = standing.state in jobs.WAITING
+    waits = standing.state in WAITING
     hosts = () if waits else jobs.hosts(job)
     runs = 0 if is_stand_in else read_count(job.get("run_count", "")) or 0
     size = jobs.array_size(job[SIZE_OF_ARRAY]) if SIZE_OF_ARRAY in job else None
@@ -90,10 +91,7 @@ def read_time(text: str) -> datetime | None:
     if not (match := _TIME.fullmatch(text)):
         return None
     day, hour, minute, second, year = map(int, match.groups()[1:])
-    try:
-        return datetime(year, MONTHS.index(match[1]) + 1, day, hour, minute, second, tzinfo=UTC)
-    except ValueError:
-        return None
+    return utc_time(year, match[1], day, hour, minute, second)
 
 
 def _standing(job: Attributes, is_whole: bool) -> Standing:

@@ -8,7 +8,7 @@ from scheduler.adapters.pbs.node_request import GPU_MODES, NodeGroup, is_feature
 from scheduler.adapters.pbs.scripts import OPTIONS, Language, Values
 from scheduler.adapters.pbs.settings import Setting
 from scheduler.adapters.pbs.values import read_count, read_size, write_size
-from scheduler.arrays import parse_array
+from scheduler.arrays import ArraySpec
 from scheduler.errors import Refused
 from scheduler.requests import JobOptions
 
@@ -69,11 +69,7 @@ class TorqueLanguage(Language):
             changes |= {key: None for key in ("pmem",) if key in values}
         return changes
 
-    def array(self, text: str) -> str:
-        try:
-            array = parse_array(text)
-        except ValueError as error:
-            raise Refused(str(error)) from None
+    def array(self, array: ArraySpec) -> str:
         if sum(len(each) for each in array.ranges if each.step > 1) > MOST_LISTED_TASKS:
             raise Refused(
                 f"Torque has no step for arrays, and over {MOST_LISTED_TASKS} tasks are too many "

@@ -6,10 +6,11 @@ from functools import lru_cache
 
 from scheduler.adapters.pbs import jobs
 from scheduler.adapters.pbs.ids import read_id
-from scheduler.adapters.pbs.jobs import ENVIRONMENT, ID, Standing
+from scheduler.adapters.pbs.jobs import ENVIRONMENT, ID
 from scheduler.adapters.pbs.node_request import read_groups
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.values import read_count, read_duration, read_integer, read_size
+from scheduler.adapters.standing import WAITING, Standing
 from scheduler.records import JobRecord
 from scheduler.states import Cause, State
 
@@ -31,7 +32,7 @@ def read_job(job: Attributes) -> JobRecord:
     job_id = read_id(job.get(ID, ""))
     standing = _standing(job)
     # A job that was requeued keeps the node and the start time of its last attempt.
-    waits = standing.state in jobs.WAITING
+    waits = standing.state in WAITING
     hosts = () if waits else jobs.hosts(job)
     starts = read_count(job.get("start_count", "")) or 0
     node_count, cpus, gpus = _requested(job)

@@ -77,11 +77,13 @@ def test_attributes_have_distinct_names_and_no_line_for_each_task(name):
     attributes = llq.read_attributes(Reply(0, sample(f"llq_l_{name}.txt").encode()))
     assert 50 < len(dict(attributes)) == len(attributes) < 150
     assert dict(attributes)["Shell"] == "/usr/bin/ksh"
+    assert dict(attributes)["In"] == "/dev/null"
 
 
 def test_raw_listing():
     roster = llq.read_roster(Reply(0, sample("llq_r_id_st_c.txt").encode()))
     assert [str(step.id) for step in roster.steps] == ["node1c1.267412.10", "node2c1.123456.0"]
+    assert not any(step.is_over for step in roster.steps)
 
 
 @pytest.mark.parametrize("name", ["llq_5_steps.txt", "llq_one_job.txt"])

@@ -12,6 +12,7 @@ from scheduler import hostlists
 from scheduler.adapters.base import Installation
 from scheduler.adapters.loadleveler import LoadLevelerAdapter, llq, values
 from scheduler.adapters.loadleveler.ids import read_id
+from scheduler.adapters.times import write_duration
 from scheduler.commands import Reply
 from scheduler.errors import NotFound, Refused, Unreachable
 from scheduler.records import JobRecord, NodeRecord, NodeState, QueueRecord
@@ -265,6 +266,36 @@ def test_details_of_a_waiting_step(transcript, adapter):
     assert ("Queue Date", FIELDS["Queue Date"]) in details.attributes
 
 
+@pytest.mark.parametrize("rest", ["\nnote: secret\n                 In: /dev/null", ""])
+def test_details_leave_out_the_environment(transcript, adapter, rest):
+    transcript.expect("llq", "head.7.0!R!a\n")
+    fields = {"Args": "-v", "Env": f"TOKEN=secret{rest}"} | FIELDS
+    transcript.expect("llq", section("head.7.0", fields) + TOTALS)
+    attributes = adapter.details(step()).attributes
+    assert "secret" not in str(attributes)
+    assert {("Args", "-v"), ("Class", "short")} <= set(attributes)
+
+
+def test_usage_is_given_only_for_steps_that_are_measured(transcript, adapter):
+    used = {"Step User Time": "1+00:00:05.250000", "Step System Time": "00:01:00.000000"}
+    used |= {"Step maxrss": "2048"}
+    changes = [used, used | {"Step Type": "General Parallel"}, used | {"Status": "Idle"}]
+    changes += [dict.fromkeys(used, "0"), {}]
+    ids = [f"head.example.org.7.{number}" for number in range(len(changes))]
+    transcript.expect("llq", "".join(f"{each}!R!a\n" for each in [*ids, "head.8.0"]))
+    sections = (section(each, FIELDS | fields) for each, fields in zip(ids, changes, strict=True))
+    transcript.expect("llq", "".join(sections) + TOTALS)
+    serial, parallel = adapter.step_usage([str(read_id(each)) for each in ids])
+    assert transcript.commands[-1].argv == ("llq", "-l", "-x", *ids)
+    assert (serial.job, serial.nodes, serial.cpu_seconds) == ("head.7.0", ("node01",), 86465)
+    assert (serial.memory_bytes, parallel.memory_bytes) == (2 << 20, None)
+
+
+def test_usage_of_a_step_that_has_left_asks_for_no_others(transcript, adapter):
+    transcript.expect("llq", "head.8.0!R!a\n")
+    assert adapter.step_usage(["head.7.0"]) == ()
+
+
 def test_details_of_a_step_that_has_just_left(transcript, adapter):
     transcript.expect("llq", "head.7.0!R!a\n")
     transcript.expect("llq", NOTHING)
@@ -353,5 +384,5 @@ def test_continued_host_list(hosts):
 @seeded
 @given(st.integers(1, 2**45))
 def test_limits_and_sizes_are_read_back(amount):
-    assert values.limit_seconds(values.format_limit(amount)) == amount
+    assert values.limit_seconds(write_duration(amount)) == amount
     assert amount <= values.size_bytes(values.format_size(amount)) < amount + 2**20

@@ -215,7 +215,8 @@ def test_older_bjobs_is_asked_again_without_later_fields(adapter, transcript):
     transcript.expect("bjobs", stderr="<gpu_num> is not a valid field name.", exit_code=255)
     transcript.expect("bjobs", document(RUNNING))
     assert len(adapter.list_jobs().jobs) == 1
-    assert ["gpu_num" in str(each) for each in transcript.commands] == [True, False]
+    for name in ("gpu_num", "combined_resreq"):
+        assert [name in str(each) for each in transcript.commands] == [True, False]
     assert transcript.commands[0].env["TZ"] == "UTC"
 
 

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 import pytest
 
 from scheduler.adapters.base import Installation
-from scheduler.adapters.lsf import LsfAdapter, bjobs, hosts, queues, replies
+from scheduler.adapters.lsf import LsfAdapter, bjobs, details, hosts, queues, replies
 from scheduler.commands import Reply
-from scheduler.errors import Refused
+from scheduler.errors import Refused, Unreachable
 from scheduler.records import NodeState
 from scheduler.states import State
 from tests.support.needs import published
@@ -39,8 +39,24 @@ def answers(command):
 def test_done():
     job = job_in("bjobs_done.json")
     assert (job.id, job.name, job.state, job.exit_code) == ("22005", "ls -l", State.COMPLETED, 0)
+    assert (job.user, job.queue, job.account) == ("otptest", "short-dmg", "default")
+    assert (job.nodes, job.directory) == ("exec-host", "/some/test")
     assert (job.node_count, job.cpus, job.time_limit_seconds) == (1, 2, 600)
     assert job.submitted_at == job.ended_at == datetime(2026, 12, 28, 19, 56, tzinfo=UTC)
+
+
+def test_details_of_a_finished_job():
+    (entry,) = replies.entries(Reply(0, sample("bjobs_done.json").encode()))
+    rows = {row.name: row for row in details.read(entry, "", NOW).resources}
+    assert (rows["Run time"].requested, rows["Memory"].used) == ("00:10:00", "5.2 Gbytes")
+    (reading,) = bjobs.read_usage([entry | {"STAT": "RUN", "MEM": entry["MAX_MEM"]}], "MB")
+    assert (reading.nodes, reading.cpu_seconds) == (("exec-host",), 1)
+    assert reading.memory_bytes == int(5.2 * 1024**3)
+
+
+def test_table_from_a_wrapper_that_drops_arguments_is_no_empty_queue():
+    with pytest.raises(Unreachable):
+        replies.entries(Reply(0, sample("bjobs_wide.txt").encode()))
 
 
 def test_held_and_killed():

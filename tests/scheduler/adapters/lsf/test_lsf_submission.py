@@ -76,8 +76,32 @@ def test_naming_the_job_keeps_the_scripts_array():
 
 def test_options_replace_only_their_part_of_a_directive():
     flags = sent(SCRIPT, memory_bytes=GIB, features="ib", gpus=4, nodes=3)
-    assert flags["-R"] == "select[(tmp>10) && (ib)] rusage[licence=1:mem=1024MB/host] span[ptile=8]"
+    reserved = "rusage[licence=1, mem=1024MB/host]"
+    assert flags["-R"] == f"select[(tmp>10) && (ib)] {reserved} span[ptile=8]"
     assert (flags["-n"], flags["-gpu"]) == ("24", "num=4:mode=shared")
+
+
+def test_memory_is_not_reserved_for_another_resources_duration():
+    flags = sent('#BSUB -R "rusage[licence=1:duration=2]"', memory_bytes=GIB)
+    assert flags["-R"] == "rusage[licence=1:duration=2, mem=1024MB/host]"
+
+
+def test_script_that_asks_for_whole_nodes_is_given_no_slots():
+    flags = sent("#BSUB -nnodes 2", nodes=4)
+    assert (flags["-nnodes"], flags.keys() & {"-n", "-R"}) == ("4", set())
+
+
+@pytest.mark.parametrize(
+    ("text", "priority", "value"),
+    [("", -10, "40"), ("", -500, "1"), ("", 0, None), ("#BSUB -sp 80", 0, "50")],
+)
+def test_priority(text, priority, value):
+    assert sent(text, priority=priority).get("-sp") == value
+
+
+def test_scripts_priority_is_counted_from_the_normal_one():
+    reading = LsfAdapter.read_script("#BSUB -sp 30")
+    assert (reading.asked.priority, reading.directives[0].option) == (-20, "priority")
 
 
 def test_further_arguments_are_merged():
@@ -92,6 +116,7 @@ def test_further_arguments_are_merged():
         ("", {"array": "0-3"}, "from 1"),
         ("", {"features": "a] span[b"}, "not the name"),
         ("", {"arguments": ("-x", "hostname")}, "in place of the script"),
+        ("", {"arguments": ("-hl", "hostname")}, "in place of the script"),
         ("#BSUB -K", {}, "waits"),
         ("#BSUB -gpu -", {"gpus": 0}, "Remove"),
         ('#BSUB -R "1*{mem>1} + 4*{mem>2}"', {"cores": 2}, "braces"),

@@ -49,6 +49,12 @@ def test_section_counts_for_more_than_the_state():
     assert [job.state for job in listed] == [State.RUNNING, State.RUNNING, State.QUEUED, State.HELD]
 
 
+@pytest.mark.parametrize("name", ["showq_all_sections.txt", "showq_running_only.txt"])
+def test_table_from_a_wrapper_that_drops_arguments_is_no_empty_queue(name):
+    with pytest.raises(Unreachable):
+        with_empty_torque(sample(name)).list_jobs()
+
+
 def test_completed():
     adapter = with_empty_torque(sample("showq.xml"), sample("showq_completed.xml"))
     (job,) = adapter.look_up(["5087810"]).jobs

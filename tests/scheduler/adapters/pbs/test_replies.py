@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scheduler import hostlists
 from scheduler.adapters.pbs import ids, values
 from scheduler.adapters.pbspro import PbsProAdapter
+from scheduler.adapters.times import write_duration
 from scheduler.adapters.torque import TorqueAdapter
 from scheduler.commands import Reply
 from scheduler.errors import NotFound, Refused, Unreachable
@@ -254,7 +255,7 @@ def test_range_ids(indices):
 @given(size=st.integers(1, 2**55), seconds=st.integers(0, 10**8))
 def test_sizes_and_durations(size, seconds):
     assert 0 <= values.read_size(values.write_size(size)) - size < 1024
-    assert values.read_duration(values.write_duration(seconds)) == seconds
+    assert values.read_duration(write_duration(seconds)) == seconds
 
 
 def test_other_forms_of_sizes_and_durations():

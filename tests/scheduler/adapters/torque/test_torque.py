@@ -5,7 +5,11 @@ from fnmatch import fnmatchcase
 
 import pytest
 
+from scheduler.adapters.base import Installation
+from scheduler.adapters.pbs.jobs import ID
+from scheduler.adapters.pbs.replies import read_blocks
 from scheduler.adapters.torque import TorqueAdapter as Torque
+from scheduler.adapters.torque.qstat import read_job
 from scheduler.commands import Reply
 from scheduler.errors import Refused, Unreachable
 from scheduler.records import NodeState
@@ -31,6 +35,25 @@ def test_published_queued_job():
     assert (job.state, job.user, job.queue, job.group) == (State.QUEUED, "otp-data", "otp", "")
     assert (job.cpus, job.memory_bytes, job.time_limit_seconds) == (4, 37 * GIB, 18000)
     assert job.submitted_at == datetime(2018, 3, 28, 16, 39, 22, tzinfo=UTC)
+
+
+def test_published_jobs_on_several_nodes():
+    """Only the text form of these was published, and it has the same attributes."""
+    text = published("schedulers/torque/published/site_multinode.txt").read_bytes()
+    blocks = read_blocks(Reply(0, text), "Job Id")
+    waiting, wide, long, deleted = (read_job(job | {ID: each}) for each, job in blocks.items())
+    assert (waiting.state, waiting.reason, waiting.cpus) == (State.BLOCKED, "Dependency", 96)
+    assert (wide.state, wide.user, wide.node_count, wide.cpus) == (State.RUNNING, "somebody", 4, 96)
+    assert (long.nodes, long.cpus, long.time_limit_seconds) == ("r3i1n2", 24, 144 * 3600)
+    assert (deleted.state, deleted.exit_code) == (State.CANCELLED, None)
+    with pytest.raises(Unreachable):
+        listed(Torque, text)
+
+
+def test_unknown_job_in_qstats_own_words():
+    words = b"qstat: Error (15001 - Unknown Job Id Error) getting status of job 7.head\n"
+    found = Torque(lambda command: Reply(153, b"", words), Installation()).look_up(["7.head"])
+    assert (found.jobs, found.unreadable) == ((), ())
 
 
 def test_no_environment_hides_a_job():

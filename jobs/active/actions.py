@@ -81,8 +81,7 @@ def _marked_as_stopped(action: Action) -> Iterator[None]:
     """Some schedulers keep no trace of a stopped job, and a poll may miss it at any moment."""
     rows = QueueEntry.with_batches.filter(cluster=action.cluster, is_active=True, was_stopped=False)
     if entry := action.entry:
-        forgotten_with = entry.batch_id if entry.is_range else None
-        rows = rows.filter(Q(key__in=[entry.key, forgotten_with]) | Q(batch=entry))
+        rows = rows.filter(Q(key__in=[entry.key, entry.batch_id]) | Q(batch=entry))
     else:
         rows = rows.filter(submission_id=action.scheduler_id)
     keys = list(rows.values_list("key", flat=True))

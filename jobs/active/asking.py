@@ -39,8 +39,12 @@ def complete(
 
     # A batch that is still listed needs only its latest tasks, which spares much history.
     whole = [(each, at) for each, at in unseen.items() if each not in in_listing]
-    whole += [(each.submission_id, each.submitted_at or each.changed_at) for each in rechecked]
     latest = []
+    for each in rechecked:
+        if each.is_active and each.submission_id in in_listing:
+            latest.append((each.submission_id, each.changed_at))
+        else:
+            whole.append((each.submission_id, each.submitted_at or each.changed_at))
     for each in [*missing, *_shrunken_ranges(active, listed, records)]:
         if each.submission_id in in_listing:
             latest.append((each.submission_id, each.started_at or each.changed_at))

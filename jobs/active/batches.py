@@ -7,11 +7,11 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Max, Min, QuerySet, Sum
+from django.db.models import Count, F, Max, Min, Q, QuerySet, Sum
 
 from jobs.active import entries
 from jobs.active.known import Known
-from jobs.active.models import QueueEntry
+from jobs.active.models import Action, QueueEntry
 from scheduler.adapters.replies import in_batches
 from scheduler.records import JobRecord
 from scheduler.states import QUEUE_STATES, State
@@ -22,6 +22,10 @@ PRECEDENCE = [*QUEUE_STATES, State.FAILED, State.CANCELLED, State.ENDED, State.C
 LIKE_A_TASK = ["name", "group", "account", "qos", "reason", "cause", "exit_code", "signal"]
 LIKE_A_TASK += ["cpus", "memory_bytes", "gpus", "time_limit_seconds", "directory"]
 MOST_SEARCHED = 500  # different lists of nodes, or sites
+# Slurm lists cancelled waiting tasks as one job with the array's id. Its accounting has them as a
+# range, which may still name tasks that had started.
+REMNANT = Q(state=State.CANCELLED, scheduler_id=F("submission_id"))
+CANCELLED_RANGE = Q(state=State.CANCELLED, is_range=True)
 
 
 def assign(
@@ -47,7 +51,9 @@ def assign(
         if batch and _continues(batch, tasks[0]):
             keys[submission_id] = batch.key
         elif len(tasks) > 1 or tasks[0].is_range or (tasks[0].batch_size or 0) > 1:
-            made.append(_new(cluster_id, tasks[0], stand_ins.get(submission_id), now))
+            # It can be seen before it is summed up, and must not look finished meanwhile.
+            leading = min(tasks, key=lambda task: PRECEDENCE.index(task.state))
+            made.append(_new(cluster_id, leading, stand_ins.get(submission_id), now))
     for some in in_batches(made):
         entries.save(some)
     keys |= {each.submission_id: each.key for each in made}
@@ -100,21 +106,41 @@ def _summary(batch: QueueEntry, delay: timedelta, now: datetime) -> dict[str, An
         submitted_at=Min("submitted_at"),
         started_at=Min("started_at"),
         ended_at=Max("ended_at"),
+        roughly_counted=Sum("task_count", filter=REMNANT | CANCELLED_RANGE, default=0),
+        remnants=Count("key", filter=REMNANT),
     )
-    total = max(span["size"] or 0, batch.task_count, sum(seen.values()))
-    counts = _with_the_unseen(batch, seen, total)
+    is_new = not batch.task_counts
+    total = max(span["size"] or 0, batch.task_count)
+    counted_twice = min(sum(seen.values()) - total, int(span["roughly_counted"]))
+    if counted_twice > 0 and not is_new:
+        seen[State.CANCELLED] -= counted_twice
+    total = max(total, sum(seen.values()))
+    counts = _with_the_unseen(batch, seen, total, batch.was_stopped or span["remnants"] > 0)
     is_over = not any(state in counts for state in QUEUE_STATES)
-    awaits_accounting = is_over and counts.get(State.ENDED, 0) > seen.get(State.ENDED, 0)
+    unexplained = counts.get(State.ENDED, 0) - seen.get(State.ENDED, 0)
+    awaits_accounting = is_over and unexplained > 0
     since = batch.missing_since or now
     if awaits_accounting and batch.is_active and now - since < delay:
         return {"missing_since": since, "recheck_at": now}
 
     state = next(state for state in PRECEDENCE if state in counts)
-    if is_over and batch.was_stopped and State.CANCELLED in counts:
+    is_stopped_whole = batch.was_stopped and _is_stopped_whole(batch)
+    if is_over and is_stopped_whole and State.CANCELLED in counts:
         state = State.CANCELLED
     example = tasks.filter(state=state).order_by("key").values(*LIKE_A_TASK).first()
-    recheck_at = now + delay if batch.is_active or not batch.task_counts else batch.recheck_at
-    return {
+
+    if is_over:
+        recheck_at = now + delay if batch.is_active or is_new else batch.recheck_at
+        recheck_at = recheck_at if total > sum(seen.values()) else None
+    else:
+        # Tasks have left unseen, or may have: ask once more, when accounting has caught up.
+        ended_before = batch.task_counts.get(State.ENDED, 0)
+        more_are_unseen = unexplained and counts[State.ENDED] > ended_before
+        size_is_a_guess = is_new and delay and span["started_at"] and not span["size"]
+        is_due = more_are_unseen or size_is_a_guess
+        recheck_at = batch.recheck_at or (now + delay if is_due else None)
+
+    summary = {
         **(example or {"reason": "", "cause": "", "exit_code": None, "signal": None}),
         "submitted_at": batch.submitted_at or span["submitted_at"],
         "started_at": span["started_at"],
@@ -132,18 +158,30 @@ def _summary(batch: QueueEntry, delay: timedelta, now: datetime) -> dict[str, An
         "digest": "current",
         "changed_at": now,
         "missing_since": None,
-        "recheck_at": recheck_at if awaits_accounting else None,
+        "recheck_at": recheck_at,
     }
+    is_partly_stopped = batch.was_stopped and not is_stopped_whole
+    if is_partly_stopped and not tasks.filter(is_active=True, was_stopped=True).exists():
+        summary["was_stopped"] = False  # that stop does not explain what vanishes from now on
+    return summary
 
 
-def _with_the_unseen(batch: QueueEntry, seen: Mapping[str, int], total: int) -> dict[str, int]:
+def _is_stopped_whole(batch: QueueEntry) -> bool:
+    stops = Action.objects.filter(kind=Action.Kind.STOP).exclude(status=Action.Status.FAILED)
+    return stops.filter(cluster=batch.cluster, scheduler_id=batch.submission_id).exists()
+
+
+def _with_the_unseen(
+    batch: QueueEntry, seen: Mapping[str, int], total: int, was_stopped: bool
+) -> dict[str, int]:
     """Schedulers forget tasks that were stopped while they waited, and some that ended long ago."""
-    unseen = ended = total - sum(seen.values())
-    if batch.was_stopped:
-        before_the_stop = batch.task_counts.get(State.ENDED, 0) - seen.get(State.ENDED, 0)
-        ended = min(unseen, max(before_the_stop, 0))
-    counts = dict(seen)
-    for state, count in ((State.ENDED, ended), (State.CANCELLED, unseen - ended)):
+    unseen = total - sum(seen.values())
+    before = batch.task_counts or {State.QUEUED: total}
+    sources = [State.CANCELLED, *QUEUE_STATES] if was_stopped else [State.CANCELLED]
+    vanished = sum(before.get(state, 0) - seen.get(state, 0) for state in sources)
+    cancelled = min(unseen, max(vanished, 0))
+    counts = {state: count for state, count in seen.items() if count}
+    for state, count in ((State.ENDED, unseen - cancelled), (State.CANCELLED, cancelled)):
         if count:
             counts[state] = counts.get(state, 0) + count
     return counts

@@ -56,10 +56,11 @@ def retire(rows: QuerySet[QueueEntry], now: datetime, *, recheck_at: datetime | 
 
 def postpone(rechecks: QuerySet[QueueEntry], now: datetime) -> None:
     """Accounting can be late or down, so it is asked again, ever less often."""
-    for changed_at in set(rechecks.values_list("changed_at", flat=True)):
+    for changed_at, is_active in set(rechecks.values_list("changed_at", "is_active")):
         age = now - changed_at
-        later = now + max(age, FIRST_RECHECK) if age < RECHECK_FOR else None
-        rechecks.filter(changed_at=changed_at).update(recheck_at=later)
+        is_enough = is_active or age >= RECHECK_FOR  # a batch is asked about again at its end
+        later = None if is_enough else now + max(age, FIRST_RECHECK)
+        rechecks.filter(changed_at=changed_at, is_active=is_active).update(recheck_at=later)
 
 
 @transaction.atomic

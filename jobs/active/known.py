@@ -10,6 +10,7 @@ from jobs.active import entries
 from jobs.active.models import QueueEntry
 from scheduler.adapters.replies import in_batches
 from scheduler.records import JobRecord
+from scheduler.states import State
 
 
 class Known(NamedTuple):
@@ -20,6 +21,7 @@ class Known(NamedTuple):
     submission_id: str
     digest: str
     state: str
+    reason: str
     is_active: bool
     is_range: bool
     user: str
@@ -47,6 +49,13 @@ class Known(NamedTuple):
         if self.submitted_at is None:
             return record.state.is_final
         return record.submitted_at == self.submitted_at
+
+    def is_other_range(self, record: JobRecord) -> bool:
+        """An array's held tasks take over the slot of its queued ones, but not a stop for those."""
+        if not (self.is_range and self.is_active and State.HELD in (self.state, record.state)):
+            return False
+        is_alike = (self.state, self.reason) == (record.state, entries.storable(record.reason))
+        return self.is_same_job(record) and not is_alike
 
     def is_newer_than(self, record: JobRecord) -> bool:
         """Accounting may answer with an earlier job that had this id."""

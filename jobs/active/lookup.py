@@ -17,7 +17,8 @@ def find(viewer: Viewer, cluster_id: str, scheduler_id: str, key: int | None = N
         if keyed and _answers_to(keyed, scheduler_id):
             return keyed
         if entry := _newest(on_cluster, scheduler_id):
-            return entry
+            # Slurm gives an array's own id to what is left when its waiting tasks are stopped.
+            return (entry.batch or entry) if scheduler_id == entry.submission_id else entry
     raise NotFound(f"Jobdeck has not seen a job {scheduler_id} on {cluster_id}.")
 
 

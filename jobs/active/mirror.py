@@ -120,7 +120,7 @@ def _store(
     now: datetime,
 ) -> None:
     for slots in in_batches(list(changed)):
-        rows, replaced = [], []
+        rows, replaced, other_ranges = [], [], []
         for slot in slots:
             record = changed[slot]
             row = entries.as_entry(cluster.id, slot, record, now)
@@ -129,7 +129,9 @@ def _store(
                 if row.batch_id is None:  # else the batch has taken its place
                     row.key = stand_in.key
             elif old := earlier.get(slot):
-                if old.is_same_job(record):
+                if old.is_other_range(record):
+                    other_ranges.append(old.key)
+                elif old.is_same_job(record):
                     row.key, row.batch_id = old.key, old.batch_id or row.batch_id
                     row.submitted_at = row.submitted_at or old.submitted_at
                     if old.was_stopped and record.cause is Cause.SIGNAL:  # the stop's own signal
@@ -140,6 +142,7 @@ def _store(
         with transaction.atomic():
             # Their ids now mean other jobs, so there is no use in asking about them again.
             departures.retire(QueueEntry.objects.filter(key__in=replaced), now, recheck_at=None)
+            QueueEntry.objects.filter(key__in=other_ranges).delete()
             entries.save(rows)
             batches.mark_stale(QueueEntry.objects.filter(key__in=[row.key for row in rows]))
 

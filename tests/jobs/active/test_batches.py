@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from jobs.active import batches
 from jobs.active.models import QueueEntry
 from tests.jobs.active.scripted import NOON, ScriptedAdapter, job, states
 
@@ -159,3 +160,90 @@ def test_batch_waits_for_late_accounting(deck, oakley, later, monkeypatch, accou
     later(seconds=11)
     deck.poll()
     assert (batch(deck)["state"], batch(deck)["task_count"]) == (outcome, 2)
+
+
+def test_new_batch_does_not_look_finished_before_it_is_summed_up(deck, oakley, monkeypatch):
+    monkeypatch.setattr(batches, "sum_up_stale", lambda *_: set())
+    oakley.queue = [done("7_0"), job("7_1")]
+    deck.poll()
+    assert batch(deck)["state"] == "running"
+
+
+def test_its_id_means_the_batch_though_a_remnant_has_the_same(deck, oakley):
+    oakley.queue = [job("7_0"), waiting("7_[1]", 1)]
+    deck.poll()
+    oakley.queue = [done("7_0"), job("7", "cancelled")]
+    deck.poll()
+    assert batch(deck)["task_counts"] == {"completed": 1, "cancelled": 1}
+
+
+def test_stop_of_a_range_explains_no_later_loss_and_hides_no_failure(deck, oakley):
+    oakley.queue = [waiting("7_[0-1]", 2, "held"), waiting("7_[2-4]", 3)]
+    deck.poll()
+    deck.call("POST", "queue/oakley/7_[0-1]/stop")
+    oakley.queue = [waiting("7_[2-4]", 3)]
+    deck.work()
+    deck.poll()
+    assert batch(deck)["task_counts"] == {"cancelled": 2, "queued": 3}
+
+    oakley.queue, oakley.accounting = [], [done("7_2", "failed")]
+    deck.poll()
+    assert batch(deck)["task_counts"] == {"cancelled": 2, "failed": 1, "ended": 2}
+    assert batch(deck)["state"] == "failed"
+
+
+def test_late_accounting_puts_a_stopped_batch_right(deck, oakley, later):
+    for queued in (waiting("7_[0-5]", 6), waiting("7_[2-5]", 4)):
+        oakley.queue = [queued]
+        deck.poll()
+    deck.call("POST", "queue/oakley/7/stop")
+    oakley.queue, oakley.accounting = [], [done("7_0"), done("7_1", "failed")]
+    deck.work()
+    deck.poll()
+    assert batch(deck)["task_counts"] == {"completed": 1, "failed": 1, "cancelled": 4}
+
+    oakley.accounting.append(done("7_2"))
+    later(minutes=1)
+    deck.poll()
+    assert batch(deck)["task_counts"] == {"completed": 2, "failed": 1, "cancelled": 3}
+    assert batch(deck)["state"] == "cancelled"
+
+
+def test_tasks_that_left_unseen_are_asked_for_once_more_while_the_rest_run(
+    deck, oakley, later, monkeypatch
+):
+    monkeypatch.setattr(ScriptedAdapter, "outcome_delay_seconds", 20)
+    for queue in ([waiting("7_[0-2]", 3)], [job("7_2")]):
+        oakley.queue = queue
+        deck.poll()
+    oakley.accounting = [done("7_0", "failed")]
+    for _ in range(3):
+        later(seconds=21)
+        deck.poll()
+
+    assert batch(deck)["task_counts"] == {"failed": 1, "ended": 1, "running": 1}
+    assert len(oakley.heard("look up")) == 2
+
+
+def test_stop_meant_for_queued_tasks_spares_the_held_ones(deck, oakley):
+    oakley.queue = [waiting("7_[0]", 1), waiting("7_[1-2]", 2, "held")]
+    deck.poll()
+    key = batch(deck, "7_[0]")["key"]
+    oakley.queue = [job("7_0"), waiting("7_[1-2]", 2, "held")]
+    deck.poll()
+
+    assert deck.request("POST", f"queue/oakley/7_[0]/stop?key={key}").status_code == 404
+    assert batch(deck)["task_counts"] == {"running": 1, "held": 2}
+
+
+def test_cancelled_tasks_count_once_each_however_they_are_reported(deck, oakley):
+    oakley.queue = [job("7_0"), waiting("7_[1-5]", 5)]
+    deck.poll()
+    oakley.queue = [job("7_0"), job("7_1"), job("7", "cancelled")]
+    deck.poll()
+    assert batch(deck)["task_counts"] == {"running": 2, "cancelled": 4}
+
+    oakley.queue = []
+    oakley.accounting = [done("7_0"), done("7_1"), waiting("7_[1-5]", 5, "cancelled")]
+    deck.poll()
+    assert batch(deck)["task_counts"] == {"completed": 2, "cancelled": 4}

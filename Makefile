@@ -17,7 +17,7 @@ test: $(DEV)
 ifdef ARGS
 	$(BIN)/pytest $(ARGS)
 else
-	$(BIN)/pytest $(AT_ONCE)
+	JOBDECK_TEST_DATABASE=sqlite $(BIN)/pytest $(AT_ONCE)
 	JOBDECK_TEST_DATABASE=postgresql $(BIN)/pytest $(AT_ONCE)
 endif
 

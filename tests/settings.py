@@ -15,6 +15,8 @@ from portal.settings import *  # noqa: E402, F403
 from portal.settings import DATA_DIR, DATABASES  # noqa: E402
 
 CONFIG_FILE = None
+# Or each test client would first index a thousand static files.
+WHITENOISE_AUTOREFRESH = True
 # On disk, because tests of simultaneous requests need SQLite's real locking.
 DATABASES["default"]["TEST"] = {"NAME": DATA_DIR / "test.sqlite3"}
 DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"

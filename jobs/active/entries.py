@@ -100,8 +100,9 @@ def as_record(entry: QueueEntry) -> JobRecord:
 
 
 def search_text(words: Iterable[str], node_lists: Collection[str]) -> str:
+    """Each node stands between spaces, so that a node's page can find its jobs."""
     nodes = dict.fromkeys(node for each in node_lists for node in (*hostlists.expand(each), each))
-    return storable(" ".join([*words, *nodes])).casefold()
+    return storable(" ".join([*words, *nodes, ""])).casefold()
 
 
 def _hashed(text: str) -> str:

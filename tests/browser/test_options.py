@@ -23,7 +23,7 @@ def test_preview_and_mistakes_follow_the_typing(page, portal, job):
     memory.fill("lots")
     expect(memory).to_have_attribute("aria-invalid", "true")
     expect(page.locator("#option-memory .field-error")).to_contain_text("lots")
-    expect(command).to_contain_text("Correct the marked field")
+    expect(command).to_contain_text("Correct what is marked")
     expect(memory).to_be_focused()
 
     memory.fill("2G")

@@ -164,6 +164,6 @@ def test_other_templates_run(portal, cluster):
 
     assert (python["state"], array["state"]) == ("completed", "completed")
     assert list(Path(python["directory"]).rglob("*.csv"))
-    assert len(list(Path(array["directory"], "results").iterdir())) == 6
+    assert len(list(Path(array["directory"]).glob("result-*.txt"))) == 6
     batch = portal.api.call("GET", f"queue/{cluster}/{array['scheduler_id']}")
     assert batch["task_counts"] == {"completed": 6}

@@ -204,7 +204,7 @@ def test_it_ends_without_a_trace_and_its_job_goes_on(start_portal, end, exit_cod
     finally:
         (directory / "go").touch()
 
-    assert not is_listening(portal.port)
+    wait_for(lambda: not is_listening(portal.port))
     assert "Traceback" not in portal.log
     assert ("Jobdeck has stopped" in portal.log) == (exit_code == 0)
     wait_for((directory / "finished").exists)
@@ -213,12 +213,16 @@ def test_it_ends_without_a_trace_and_its_job_goes_on(start_portal, end, exit_cod
     assert (ended["state"], ended["exit_code"], len(ended["runs"])) == ("failed", 3, 1)
 
 
-def test_slurm_on_the_path_is_used_with_no_configuration(start_portal, slurm):
-    portal = start_portal(env=slurm.env)
+def test_schedulers_on_the_path_are_used_with_no_configuration(
+    start_portal, slurm, gridengine, htcondor
+):
+    path = {"PATH": f"{htcondor.bin}:{os.environ['PATH']}"}
+    portal = start_portal(env=slurm.env | gridengine.env | htcondor.env | path)
     job_id = slurm.sbatch("ada", "--hold", "--wrap", "true")
     try:
         clusters = portal.api.call("GET", "clusters")["items"]
-        assert [each["id"] for each in clusters] == ["local", "slurm"]
+        assert [each["id"] for each in clusters] == ["local", "slurm", "gridengine", "htcondor"]
+        wait_for(lambda: all(c["reachable"] for c in portal.api.call("GET", "clusters")["items"]))
         wait_for(lambda: portal.api.get(f"queue/slurm/{job_id}").is_success)
         assert portal.api.call("GET", f"queue/slurm/{job_id}")["user"] == "ada"
     finally:

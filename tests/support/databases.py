@@ -1,25 +1,30 @@
-"""With JOBDECK_TEST_DATABASE=postgresql, only the tests that use the database run, and on that."""
+"""JOBDECK_TEST_DATABASE=sqlite or postgresql runs that database's share of the tests."""
 
 import os
 
 import pytest
 from django.conf import settings
 
-ON_POSTGRESQL = os.environ.get("JOBDECK_TEST_DATABASE") == "postgresql"
+DATABASE = os.environ.get("JOBDECK_TEST_DATABASE")
+
+
+def databases_of(item):
+    """Tests that use the database run on both, but those that need real servers only on one."""
+    fixtures = set(item.fixturenames)
+    if "site_deck" in fixtures:
+        return {"postgresql"}
+    uses_database = {"db", "transactional_db"} & fixtures or item.get_closest_marker("django_db")
+    return {"sqlite", "postgresql"} if uses_database and "slurm" not in fixtures else {"sqlite"}
 
 
 def pytest_collection_modifyitems(config, items):
-    def uses_database(item):
-        fixtures = {"db", "transactional_db"} & set(item.fixturenames)
-        return fixtures or item.get_closest_marker("django_db")
-
-    if ON_POSTGRESQL:
-        config.hook.pytest_deselected(items=[item for item in items if not uses_database(item)])
-        items[:] = filter(uses_database, items)
+    if DATABASE:
+        config.hook.pytest_deselected(items=[i for i in items if DATABASE not in databases_of(i)])
+        items[:] = [item for item in items if DATABASE in databases_of(item)]
 
 
 @pytest.fixture(scope="session")
 def django_db_modify_db_settings(request):
-    if ON_POSTGRESQL:
+    if DATABASE == "postgresql":
         server = request.getfixturevalue("postgres")
         settings.DATABASES["default"].update(PORT=server.port, PASSWORD=server.password)

@@ -56,7 +56,7 @@ class GridEngineCluster(LiveCluster):
         output_of(["bash", SCRIPT, action, self.directory], env={"PATH": PATH})
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def gridengine():
     for program in PROGRAMS:
         need_program(program)

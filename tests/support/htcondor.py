@@ -55,7 +55,7 @@ class HTCondorPool(LiveCluster):
         return done.returncode == 0
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def htcondor():
     if not (PREFIX / "tools").is_dir():
         lacks(f"HTCondor: bash tests/support/htcondor.sh install {PREFIX}")

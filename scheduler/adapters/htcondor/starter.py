@@ -1,9 +1,4 @@
-"""Jobs that behave alike with and without a shared file system.
-
-Without one, a job runs in a copy of its directory. HTCondor would send back either no
-subdirectory, or every file, and so put stale copies over the logs, `.jobdeck` and the results of
-other tasks. So the job gathers what it wrote in one directory, and only that is sent back.
-"""
+"""The submit file of a first job, which runs with and without a shared file system."""
 
 from scheduler.adapters.htcondor import arrays
 from scheduler.adapters.htcondor.commands import commands_for
@@ -20,46 +15,13 @@ TRANSFER = {
     "should_transfer_files": "IF_NEEDED",
     "when_to_transfer_output": "ON_EXIT",
     "transfer_input_files": "./",
-    "transfer_output_files": ".written/",
 }
 
 _ON_TIME_LIMITS = "# A job past its allowed seconds is held, and periodic_remove then ends it.\n"
-
-# These have no quotes, which would be doubled in `arguments`.
-_IS_IN_A_COPY = "[[ . -ef $_CONDOR_SCRATCH_DIR ]]"
-# The inputs are dated back, since what is written within a clock tick would not be newer.
-_MARK_INPUTS = (
-    "mkdir .written",
-    "touch -d yesterday .inputs",
-    "find ./* -type f -exec touch -r .inputs {} +",
-)
-_GATHER = (
-    r"find ./* -type f -newer .inputs ! -path ./_condor_\* ! -path ./tmp/\* ! -path ./var/tmp/\*",
-    "-exec cp -l --parents -t .written {} +",
-)
-# For `bash -c`, followed by a name and the command to run.
-WRAPPER = "; ".join(
-    [
-        "export PATH",
-        f'{_IS_IN_A_COPY} || exec "$@"',
-        *_MARK_INPUTS,
-        '"$@"',
-        "code=$?",
-        " ".join(_GATHER),
-        "exit $code",
-    ]
-)
-_PROLOGUE = (
-    "export PATH  # HTCondor starts a job without one",
-    "",
-    "# Where no file system is shared, as on the OSPool, the job runs in a copy of its directory.",
-    "# Keep these lines: they gather the files that it writes, which job.sub then brings back.",
-    f"if {_IS_IN_A_COPY}; then",
-    *(f"    {line}" for line in _MARK_INPUTS),
-    f'    trap \'cd "$_CONDOR_SCRATCH_DIR" &&\n        {_GATHER[0]} \\',
-    f"        {_GATHER[1]}' EXIT",
-    "fi",
-)
+_ON_TRANSFER = """\
+# Where no file system is shared, as on the OSPool, the job runs in a copy of this directory.
+# New and changed files come back. Subdirectories do only if transfer_output_files names them.
+"""
 
 
 def starter(body: str, options: JobOptions) -> Starter:
@@ -74,7 +36,7 @@ def starter(body: str, options: JobOptions) -> Starter:
         ("", {"executable": "job.sh", **tasks, "environment": f'"{variables}"'}),
         ("", LOGS),
         (_ON_TIME_LIMITS if options.time_limit_seconds else "", commands_for(options)),
-        ("# Where no file system is shared. job.sh gathers its results in .written.\n", TRANSFER),
+        (_ON_TRANSFER, TRANSFER),
     )
     paragraphs = [
         comment + "".join(f"{name} = {value}\n" for name, value in commands.items())
@@ -83,6 +45,6 @@ def starter(body: str, options: JobOptions) -> Starter:
     ]
     files = {
         "job.sub": "\n".join([*paragraphs, f"{queue}\n"]),
-        "job.sh": bash_script(_PROLOGUE, body),
+        "job.sh": bash_script(["export PATH  # HTCondor starts a job without one"], body),
     }
     return Starter(files, "job.sub")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from scheduler.adapters.htcondor import arrays, starter
+from scheduler.adapters.htcondor import arrays, gathering, starter
 from scheduler.adapters.htcondor.commands import commands_for
 from scheduler.adapters.htcondor.reading import program_of
 from scheduler.adapters.htcondor.submit_file import (
@@ -122,7 +122,7 @@ def _description_of_script(submission: Submission) -> dict[str, str]:
         raise Refused(
             "HTCondor cannot take $( or a control character in a script's name or first line."
         )
-    quoted = " ".join(map(_argument, ["-c", starter.WRAPPER, "job", *words]))
+    quoted = " ".join(map(_argument, ["-c", gathering.WRAPPER, "job", *words]))
     return {
         "executable": "/bin/bash",
         "transfer_executable": "false",
@@ -130,6 +130,7 @@ def _description_of_script(submission: Submission) -> dict[str, str]:
         "environment": f'"{starter.JOB_VARIABLE}"',
         **starter.LOGS,
         **starter.TRANSFER,
+        "transfer_output_files": gathering.GATHERED,
     }
 
 

@@ -5,6 +5,7 @@ from scheduler.adapters.slurm import fields
 from scheduler.adapters.slurm.ids import read_id
 from scheduler.adapters.slurm.replies import Table, checked_text, errors_in
 from scheduler.adapters.slurm.states import read_status
+from scheduler.adapters.standing import WAITING
 from scheduler.commands import Reply
 from scheduler.records import JobRecord, Listing
 from scheduler.states import State
@@ -35,7 +36,6 @@ COLUMNS = (
     "WorkDir",
     "Name",
 )
-WAITING = (State.QUEUED, State.BLOCKED, State.HELD)
 
 
 def arguments(table: Table) -> list[str]:

@@ -1,9 +1,9 @@
 """Slurm's states, reasons and exit codes in Jobdeck's vocabulary."""
 
 from functools import lru_cache
-from typing import NamedTuple
 
 from scheduler.adapters.slurm.fields import CACHE_SIZE, number, optional
+from scheduler.adapters.standing import Standing
 from scheduler.states import Cause, State
 
 STATES = {
@@ -49,35 +49,27 @@ OUTPUT_NOT_OPENED = 53
 OUT_OF_MEMORY = 125
 
 
-class Status(NamedTuple):
-    state: State
-    reason: str = ""
-    cause: Cause | None = None
-    exit_code: int | None = None
-    signal: int | None = None
-
-
 @lru_cache(CACHE_SIZE)
 def read_status(
     native_state: str, reason: str, exit_status: str, has_nodes: bool, is_requeued: bool = False
-) -> Status:
+) -> Standing:
     reason = optional(reason)
     if native_state == "PENDING":
-        return Status(_waiting_state(reason, is_requeued), reason)
+        return Standing(_waiting_state(reason, is_requeued), reason)
     if native_state == "COMPLETED":
-        return Status(State.COMPLETED, exit_code=0)
+        return Standing(State.COMPLETED, exit_code=0)
     if native_state in FAILURES:
-        return Status(State.FAILED, reason, FAILURES[native_state])
+        return Standing(State.FAILED, reason, FAILURES[native_state])
     if native_state in ("FAILED", "DEADLINE") and not has_nodes:
-        return Status(State.FAILED, reason, Cause.NOT_STARTED)
+        return Standing(State.FAILED, reason, Cause.NOT_STARTED)
     if native_state == "DEADLINE":
-        return Status(State.FAILED, reason, Cause.TIME_LIMIT)
+        return Standing(State.FAILED, reason, Cause.TIME_LIMIT)
     if native_state == "FAILED":
         return _failure(reason, exit_status)
     # A state that a later release adds keeps the job in the queue until it leaves.
     state = STATES.get(native_state, State.RUNNING if has_nodes else State.QUEUED)
     # A cancelled job keeps the reason for which it once waited.
-    return Status(state, "" if state.is_final else reason)
+    return Standing(state, "" if state.is_final else reason)
 
 
 def _waiting_state(reason: str, is_requeued: bool) -> State:
@@ -90,17 +82,17 @@ def _waiting_state(reason: str, is_requeued: bool) -> State:
     return State.BLOCKED
 
 
-def _failure(reason: str, exit_status: str) -> Status:
+def _failure(reason: str, exit_status: str) -> Standing:
     exit_code, signal = _decode(exit_status)
     if signal == OUT_OF_MEMORY:
-        return Status(State.FAILED, reason, Cause.MEMORY)
+        return Standing(State.FAILED, reason, Cause.MEMORY)
     if signal == OUTPUT_NOT_OPENED or (signal and exit_code):
-        return Status(State.FAILED, reason, Cause.NOT_STARTED)
+        return Standing(State.FAILED, reason, Cause.NOT_STARTED)
     if signal:  # the reason is left out because 22.05 calls every signal a JobLaunchFailure
-        return Status(State.FAILED, "", Cause.SIGNAL, signal=signal)
+        return Standing(State.FAILED, "", Cause.SIGNAL, signal=signal)
     if exit_code:
-        return Status(State.FAILED, reason, Cause.EXIT_CODE, exit_code=exit_code)
-    return Status(State.FAILED, reason)
+        return Standing(State.FAILED, reason, Cause.EXIT_CODE, exit_code=exit_code)
+    return Standing(State.FAILED, reason)
 
 
 def _decode(exit_status: str) -> tuple[int, int]:

@@ -90,8 +90,13 @@ def test_requeued_job_is_one_run_with_two_attempts(deck, slurm):
     slurm.run("root", "scontrol", "requeue", job_id)
     wait_for(lambda: "JobState=PENDING" in slurm_says(slurm, job))
     deck.wait_for_state(job, "queued", "blocked")
-    slurm.run("root", "scontrol", "update", f"JobId={job_id}", "StartTime=now")
 
+    def has_left_its_pause():
+        # Slurm sets the pause anew when the first attempt's node reports late.
+        slurm.run("root", "bash", "-c", f"scontrol update JobId={job_id} StartTime=now || true")
+        return "JobState=PENDING" not in slurm_says(slurm, job)
+
+    wait_for(has_left_its_pause)
     run = deck.wait_for_state(job, "completed").runs.get()
     events = [event.text for event in run.events.all()]
     assert (run.restarts, events.count("Put back in the queue")) == (1, 1)

@@ -50,7 +50,7 @@ def test_built_in_templates_run_on_this_machine(deck):
 
     assert result("hello", "output-*").endswith("Step 5 of 5\nDone.\n")
     assert "Holding 200 MiB and working on 2 core(s)." in result("workload", "output-*")
-    assert result("array", "results/6.txt") == "50000005000000\n"
+    assert result("array", "result-6.txt") == "50000005000000\n"
     assert "\n2000000,3.1" in result("python", "estimates.csv")
 
 

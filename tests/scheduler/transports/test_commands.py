@@ -66,13 +66,13 @@ def test_profile_runs_once_for_many_commands(account):
 
 
 def test_programs_are_found_on_the_logins_path_then_the_extra_path(account):
-    for name in ("bin/qsub", "extra/qsub", "extra/qstat"):
+    for name in ("bin/send-job", "extra/send-job", "extra/list-jobs"):
         program = account.home / name
         program.parent.mkdir(exist_ok=True)
         program.write_text(f"#!/bin/sh\necho {name}\n")
         program.chmod(0o755)
-    command = sh("qsub; qstat", extra_path=f"{account.home}/extra")
-    assert account.transport.run(command).text == "bin/qsub\nextra/qstat\n"
+    command = sh("send-job; list-jobs", extra_path=f"{account.home}/extra")
+    assert account.transport.run(command).text == "bin/send-job\nextra/list-jobs\n"
 
 
 def test_command_starts_in_its_directory(account):

@@ -8,6 +8,5 @@ if [ -z "$input" ]; then
 fi
 
 echo "Task $task on $(hostname) adds up the numbers from 1 to $input."
-mkdir -p results
 awk -v n="$input" 'BEGIN { for (i = 1; i <= n; i++) sum += i; printf "%.0f\n", sum }' |
-    tee "results/$task.txt"
+    tee "result-$task.txt"

@@ -161,7 +161,9 @@ echo done; cd /; exit 3"""
         for path in files
         if path.suffix not in (".log", ".sh", ".sub")
     }
-    written = {"results/deep/a b.txt": "in\n", "top.txt": "new\n", "kept.txt": "1\n2\n"}
+    written = {"top.txt": "new\n", "kept.txt": "1\n2\n"}
+    if kind == "script":
+        written["results/deep/a b.txt"] = "in\n"
     assert found == before | written | {"data/in.txt": "edited\n"}
     assert outputs(ada, submission, cluster) == ["done\n"]
 

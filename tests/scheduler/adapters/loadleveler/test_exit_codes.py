@@ -53,7 +53,8 @@ class Site:
 
     def start(self, *arguments, step=0, directory=""):
         return subprocess.Popen(
-            [self.root / "spooled", *arguments],
+            # A shell cannot trap a signal that was ignored at its start, as under nohup.
+            ["env", "--default-signal", self.root / "spooled", *arguments],
             cwd=self.directory / directory,
             env={"PATH": os.environ["PATH"], "LOADL_STEP_ID": f"head.example.org.7.{step}"},
             stdin=subprocess.PIPE,

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from django.db import transaction
 from django.db.models import Case, QuerySet, Value, When
 
-from jobs.active import batches, known
+from jobs.active import known, tallies
 from jobs.active.known import Known
 from jobs.active.models import QueueEntry
 from scheduler.records import JobRecord
@@ -23,7 +23,7 @@ def note(
     spent = _spent_ranges(missing, records)
     for rows in known.rows(spent):
         with transaction.atomic():
-            batches.mark_stale(rows)
+            tallies.mark_stale(rows)
             rows.delete()
 
     def is_awaited(each: Known) -> bool:
@@ -40,7 +40,7 @@ def note(
 @transaction.atomic
 def retire(rows: QuerySet[QueueEntry], now: datetime, *, recheck_at: datetime | None) -> None:
     active = rows.filter(is_active=True)
-    batches.mark_stale(active)
+    tallies.mark_stale(active)
     active.update(
         state=Case(When(was_stopped=True, then=Value(State.CANCELLED)), default=Value(State.ENDED)),
         is_active=False,
@@ -75,7 +75,7 @@ def settle(entry: QueueEntry, exit_codes: Mapping[str, int], now: datetime) -> N
         if code is not None:
             row = QueueEntry.objects.filter(key=job.key)
             retire(row, now, recheck_at=None)
-            batches.mark_stale(row)
+            tallies.mark_stale(row)
             state, cause = (State.FAILED, Cause.EXIT_CODE) if code else (State.COMPLETED, "")
             row.update(state=state, cause=cause, exit_code=code, recheck_at=None)
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from django.db import transaction
 from django.utils import timezone
 
-from jobs.active import asking, batches, departures, entries, known
+from jobs.active import asking, batches, departures, entries, known, tallies
 from jobs.active.known import Known
 from jobs.active.models import QueueEntry
 from jobs.clusters import sight, unix_accounts
@@ -81,7 +81,7 @@ def update(cluster: Cluster, adapter: Adapter, expected: Collection[Expected] = 
     departures.note(missing, records.values(), delay, now)
     departures.postpone(rechecks, now)
     return Update(
-        changed_ids | batches.sum_up_stale(cluster.id, delay, now), len(answer.unreadable)
+        changed_ids | tallies.sum_up_stale(cluster.id, delay, now), len(answer.unreadable)
     )
 
 
@@ -144,7 +144,7 @@ def _store(
             departures.retire(QueueEntry.objects.filter(key__in=replaced), now, recheck_at=None)
             QueueEntry.objects.filter(key__in=other_ranges).delete()
             entries.save(rows)
-            batches.mark_stale(QueueEntry.objects.filter(key__in=[row.key for row in rows]))
+            tallies.mark_stale(QueueEntry.objects.filter(key__in=[row.key for row in rows]))
 
 
 @transaction.atomic

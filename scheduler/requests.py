@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+# Holds Jobdeck's markers. It is not listed, copied or downloaded, and cannot be changed.
+PRIVATE_NAME = ".jobdeck"
+
 
 @dataclass(frozen=True, kw_only=True)
 class JobOptions:

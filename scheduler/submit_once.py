@@ -9,8 +9,7 @@ from dataclasses import replace
 from scheduler.adapters.base import Adapter
 from scheduler.commands import Command, Reply
 from scheduler.errors import Refused, Unreachable
-from scheduler.requests import Submission
-from scheduler.workspace.folder import PRIVATE_NAME
+from scheduler.requests import PRIVATE_NAME, Submission
 
 NOT_CLAIMED = 201
 NO_REPLY_YET = 202

@@ -15,9 +15,10 @@ from jobs.clusters import connections
 from jobs.clusters.connections import Connection
 from jobs.composer.models import Job
 from scheduler.errors import ClusterError, Conflict, NotFound
+from scheduler.requests import PRIVATE_NAME
 from scheduler.transports.files import FileInfo, Kind
 from scheduler.workspace import copying
-from scheduler.workspace.folder import PRIVATE_NAME, Folder
+from scheduler.workspace.folder import Folder
 from scheduler.workspace.logs import is_log
 
 MARKER = f"{PRIVATE_NAME}/job"

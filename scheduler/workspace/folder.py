@@ -6,10 +6,8 @@ from contextlib import suppress
 from functools import cached_property
 
 from scheduler.errors import Conflict, NotFound, Refused
+from scheduler.requests import PRIVATE_NAME
 from scheduler.transports.files import FileInfo, Files, Kind
-
-# Holds Jobdeck's markers. It is not listed, copied or downloaded, and cannot be changed.
-PRIVATE_NAME = ".jobdeck"
 
 
 class Folder:

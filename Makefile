@@ -6,9 +6,11 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 RUNTIME := .venv/runtime-installed
 DEV := .venv/dev-installed
 # Tests mostly wait for real servers, of which each process starts its own.
-AT_ONCE := --numprocesses 3 --dist loadfile
+AT_ONCE := --numprocesses 3
+MOSTLY_QUERIES := tests/portal/site $(addprefix tests/jobs/,active clusters usage) \
+    $(addprefix tests/jobs/composer/test_,deletion.py odd_input.py submission.py)
 
-.PHONY: run test lint docs benchmark
+.PHONY: run test test-long lint docs benchmark
 
 run: $(RUNTIME)
 	@exec $(BIN)/jobdeck serve $(ARGS)
@@ -17,9 +19,13 @@ test: $(DEV)
 ifdef ARGS
 	$(BIN)/pytest $(ARGS)
 else
-	JOBDECK_TEST_DATABASE=sqlite $(BIN)/pytest $(AT_ONCE)
-	JOBDECK_TEST_DATABASE=postgresql $(BIN)/pytest $(AT_ONCE)
+	JOBDECK_TEST_DATABASE=sqlite $(BIN)/pytest $(AT_ONCE) --dist loadfile -m "not long"
+	JOBDECK_TEST_DATABASE=postgresql $(BIN)/pytest $(AT_ONCE) -m "not long" $(MOSTLY_QUERIES)
 endif
+
+test-long: $(DEV)
+	JOBDECK_TEST_DATABASE=sqlite $(BIN)/pytest $(AT_ONCE) --dist loadfile -m long
+	JOBDECK_TEST_DATABASE=postgresql $(BIN)/pytest $(AT_ONCE)
 
 lint: $(DEV)
 	$(BIN)/ruff check

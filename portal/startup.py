@@ -1,5 +1,6 @@
 """What every way of starting Jobdeck does first."""
 
+import gc
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -18,6 +19,7 @@ from scheduler.errors import Unreachable
 def set_up_django() -> None:
     """Load the settings, or exit with what is wrong with them."""
     os.environ["DJANGO_SETTINGS_MODULE"] = "portal.settings"
+    gc.disable()  # what is imported stays, so looking through it for garbage only slows the start
     try:
         django.setup()
     except ImproperlyConfigured as problem:
@@ -27,6 +29,9 @@ def set_up_django() -> None:
             f"Error: {problem.filename}: {problem.strerror}. The data directory and its files "
             "must belong to the account that runs Jobdeck."
         )
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def manage(argv: Sequence[str]) -> None:

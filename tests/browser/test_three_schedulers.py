@@ -39,7 +39,8 @@ def clusters(slurm, gridengine, htcondor):
 @pytest.fixture(scope="module")
 def portal(clusters, tmp_path_factory):
     tables = [
-        f'{each.config(name, CLUSTERS[name])}host = "login"\n' for name, each in clusters.items()
+        f'{each.config(name, CLUSTERS[name], poll_seconds=3)}host = "login"\n'
+        for name, each in clusters.items()
     ]
     with Laptop(tmp_path_factory.mktemp("laptop"), clusters["slurm"]) as laptop:
         for cluster in clusters.values():

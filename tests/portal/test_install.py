@@ -63,7 +63,7 @@ def install(requirement, environment):
     run(*pip, "install", *OFFLINE, "--ignore-installed", requirement, cwd=environment)
 
 
-@pytest.mark.parametrize("package", [wheel, git_url])
+@pytest.mark.parametrize("package", [wheel, pytest.param(git_url, marks=pytest.mark.long)])
 def test_installed_copy_serves_pages_and_runs_hello(
     package, source, tmp_path, monkeypatch, start_portal
 ):

@@ -189,7 +189,12 @@ def kill_the_first_process(portal):
 
 @pytest.mark.parametrize(
     ("end", "exit_code"),
-    [(press_ctrl_c, 0), (terminate, 0), (kill_every_process, -9), (kill_the_first_process, -9)],
+    [
+        (press_ctrl_c, 0),
+        pytest.param(terminate, 0, marks=pytest.mark.long),
+        pytest.param(kill_every_process, -9, marks=pytest.mark.long),
+        (kill_the_first_process, -9),
+    ],
 )
 def test_it_ends_without_a_trace_and_its_job_goes_on(start_portal, end, exit_code):
     portal = start_portal(config=LOCAL_CONFIG)

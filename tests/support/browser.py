@@ -8,6 +8,8 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.needs import need_program
 
 QUIET = [
+    "--disable-gpu",  # which would be emulated
+    "--disable-software-rasterizer",
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",

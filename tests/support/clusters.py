@@ -70,14 +70,14 @@ class LiveCluster(ABC):
         """The output of a command that must succeed."""
         return output_of(argv, **self.process_settings(user))
 
-    def config(self, cluster_id, title, env=None):
+    def config(self, cluster_id, title, env=None, poll_seconds=1):
         """Its table in a portal's configuration."""
         env = ", ".join(f'{name} = "{value}"' for name, value in (env or self.env).items())
         lines = [
             f"[clusters.{cluster_id}]",
             f'title = "{title}"',
             f'scheduler = "{self.scheduler}"',
-            "poll_seconds = 1",
+            f"poll_seconds = {poll_seconds}",
             f"env = {{ {env} }}",
             f'bin = "{self.bin}"' if self.bin else "",
         ]

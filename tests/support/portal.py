@@ -108,8 +108,17 @@ class Portal:
 
     @property
     def api(self):
-        self._api = self._api or Api(self.address, self.command("token").stdout.strip())
+        self._api = self._api or Api(self.address, self._new_token())
         return self._api
+
+    def _new_token(self):
+        """From the page, which takes seconds less than starting `jobdeck token`."""
+        with httpx.Client(base_url=self.address, timeout=120, trust_env=False) as browser:
+            browser.get(self.link, follow_redirects=True)
+            (csrf,) = [value for name, value in browser.cookies.items() if "csrf" in name]
+            form = {"name": "test", "days": 7}
+            page = browser.post("/tokens/new/", data=form, headers={"X-CSRFToken": csrf})
+        return re.search(r'value="(jobdeck_[^"]+)"', page.text)[1]
 
     def close(self):
         """Stop its jobs too, since they would outlive it."""

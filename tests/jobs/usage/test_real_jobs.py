@@ -66,6 +66,7 @@ def test_on_the_built_in_queue_also_while_the_portal_is_stopped(start_portal):
 
 
 @pytest.mark.parametrize("source", ["srun", "scheduler"])
+@pytest.mark.long
 def test_on_three_nodes_without_logging_in_to_them(start_portal, slurm_with_own_ids, source):
     table = f'usage = {{ source = "{source}", seconds = 3 }}'
     portal = start_portal(config=slurm_config(slurm_with_own_ids) + table)

@@ -13,7 +13,15 @@ def clusters_of(portal):
     return {each["id"]: each["scheduler"] for each in portal.api.call("GET", "clusters")["items"]}
 
 
-@pytest.mark.parametrize("user", ["ada", "zed", "tess"], ids=["bash", "zsh", "tcsh"])
+@pytest.mark.parametrize(
+    "user",
+    [
+        pytest.param("ada", marks=pytest.mark.long),
+        pytest.param("zed", marks=pytest.mark.long),
+        "tess",
+    ],
+    ids=["bash", "zsh", "tcsh"],
+)
 def test_one_command_through_a_jump_host_to_a_job(laptop, user):
     gate = laptop.login_node("gate")
     laptop.login_node("oakley", "nobody", more="ProxyJump gate")

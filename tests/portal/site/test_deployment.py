@@ -73,6 +73,7 @@ class Containers(ExitStack):
         return self.enter_context(process)
 
 
+@pytest.mark.long
 def test_from_the_examples_to_a_job_and_a_new_key(tmp_path, compose, slurm, postgres):
     need_program("redis-server")
     port, web_port = free_port(), free_port()

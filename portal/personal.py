@@ -32,7 +32,7 @@ def serve(port: int, destination: str | None, *, open_browser: bool) -> None:
     def start(worker: Any) -> None:
         start_background_work()
         for stop in (signal.SIGINT, signal.SIGQUIT):
-            signal.signal(stop, _exit_at_once)
+            signal.signal(stop, exit_at_once)
         if worker.age == 1:  # not a replacement for one that crashed
             announce(sign_in_link)
             if open_browser:
@@ -48,7 +48,7 @@ def serve(port: int, destination: str | None, *, open_browser: bool) -> None:
         timeout=0,  # or waking from a laptop's sleep would look like a hung worker
         graceful_timeout=3,
         post_worker_init=start,
-        worker_exit=lambda arbiter, worker: _exit_at_once(),
+        worker_exit=lambda arbiter, worker: exit_at_once(),
         on_exit=on_exit,
     ).run()
 
@@ -102,7 +102,7 @@ def _open_browser() -> None:
         webbrowser.open((settings.DATA_DIR / "sign-in.html").as_uri())
 
 
-def _exit_at_once(*_: Any) -> None:
+def exit_at_once(*_: Any) -> None:
     """Python would wait for every thread, even one stuck on a hung cluster.
 
     Nothing is lost: intents are in the database, and are taken up at the next start.

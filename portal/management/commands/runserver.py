@@ -10,6 +10,18 @@ from portal import personal
 class Command(runserver.Command):
     help = "Starts the development server, with Jobdeck's workers in it."
 
+    def run(self, **options: Any) -> None:
+        """Python's own exit closes the workers' pools while tasks are still handed to them."""
+        try:
+            super().run(**options)
+        except SystemExit:
+            self._exit()
+        self._exit()
+
+    def _exit(self) -> None:
+        self.stdout.flush()
+        personal.exit_at_once()
+
     def on_bind(self, server_port: int) -> None:
         try:
             self.lock: Any = personal.claim_data_directory()

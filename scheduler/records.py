@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
+from scheduler.dependencies import Dependency
 from scheduler.states import Cause, State
 
 # Labelled values that only some schedulers have, shown as they are: ("Master host", "node01").
@@ -44,6 +45,10 @@ class JobRecord:
     directory: str = ""
     site: str = ""  # where it runs or ran, in a pool that spans several
     facts: Facts = ()  # none that changes at every poll, and none that is private
+    dependencies: tuple[Dependency, ...] = ()  # those that the scheduler still lists
+    # Only of a job that has ended, and only from accounting.
+    cpu_seconds: int | None = None  # over all its cores
+    peak_memory_bytes: int | None = None  # comparable with memory_bytes, or else None
 
 
 @dataclass(frozen=True)
@@ -87,7 +92,9 @@ class QueueRecord:
     # Limits on one job.
     time_limit_seconds: int | None = None
     least_time_seconds: int | None = None
+    least_nodes: int | None = None
     most_nodes: int | None = None
+    least_cpus: int | None = None
     most_cpus: int | None = None
     most_memory_bytes: int | None = None
     most_running_per_user: int | None = None

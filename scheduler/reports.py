@@ -1,9 +1,11 @@
 """What a scheduler tells only when it is asked about one job, or about its plans."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
+from scheduler.obstacles import Obstacle
 from scheduler.records import Facts
+from scheduler.requests import JobOptions, LogPattern
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +23,40 @@ class Details:
     attributes: Facts = ()  # all that the scheduler has, under its own names
     resources: tuple[ResourceUse, ...] = ()
     explanation: str = ""  # why it waits, is held or is in error
+    obstacle: Obstacle | None = None  # if the explanation tells more than the listing does
+    estimated_start: datetime | None = None
+    place: int | None = None  # 1 if it is the next of the waiting jobs that it competes with
+    place_among: str = ""  # which those are: “the 340 jobs that wait in batch”
+
+
+@dataclass(frozen=True, kw_only=True)
+class Origin:
+    """What a job was submitted with, as far as the scheduler can tell. Paths are absolute."""
+
+    directory: str = ""
+    script: str = ""  # the file that was submitted, which may since have changed or gone
+    script_text: str = ""  # as it was then, if the scheduler keeps it
+    logs: tuple[LogPattern, ...] = ()  # of this job or task alone
+    options: JobOptions = field(default_factory=JobOptions)  # with the script, the same job again
+
+
+@dataclass(frozen=True, kw_only=True)
+class Process:
+    pid: int
+    parent: int
+    state: str  # as ps has it
+    age_seconds: int
+    cpu_seconds: int
+    memory_bytes: int
+    command: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trial:
+    """The scheduler's answer to a submission that is not made."""
+
+    is_accepted: bool
+    words: str  # its own
     estimated_start: datetime | None = None
 
 
@@ -45,10 +81,22 @@ class Reservation:
     ends_at: datetime | None = None
     nodes: int | None = None
     cpus: int | None = None
+    is_maintenance: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Claim:
+    """A time during which nodes are promised, to a reservation or to a job that waits."""
+
+    nodes: str  # folded
+    starts_at: datetime
+    ends_at: datetime | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Outlook:
+    # If the scheduler does not work these out itself, the portal does, from nodes and claims.
     openings: tuple[Opening, ...] = ()
+    claims: tuple[Claim, ...] = ()
     reservations: tuple[Reservation, ...] = ()
     statistics: Facts = ()

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from scheduler.dependencies import Dependency
+
 # Holds Jobdeck's markers. It is not listed, copied or downloaded, and cannot be changed.
 PRIVATE_NAME = ".jobdeck"
 
@@ -36,6 +38,8 @@ class Submission:
     script: str  # relative to the directory
     script_text: str
     options: JobOptions = field(default_factory=JobOptions)
+    dependencies: tuple[Dependency, ...] = ()  # all must be met, as must the script's own
+    only_tasks: tuple[str, ...] = ()  # ids, in an earlier submission, of the tasks to run again
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,7 @@ class Directive:
 class ScriptWarning:
     line: int
     message: str
+    mended: str | None = None  # the whole line as it was certainly meant
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from django.db.models import BigIntegerField, IntegerField
 
 from jobs.active.models import QueueEntry
 from scheduler import hostlists
+from scheduler.dependencies import After, Dependency
 from scheduler.records import JobRecord
 from scheduler.states import Cause, State
 
@@ -66,6 +67,7 @@ def as_entry(cluster_id: str, slot: str, record: JobRecord, now: datetime) -> Qu
             values[name] = limit - 1
     values["scheduler_id"] = values.pop("id")
     values["facts"] = [[storable(label), storable(value)] for label, value in record.facts]
+    values["dependencies"] = [[each.after, storable(each.id)] for each in record.dependencies]
     values["cause"] = record.cause or ""
     number, task_number, *_ = [*(each[:18] for each in NUMBER.findall(record.id)), 0, 0]
     return QueueEntry(
@@ -96,6 +98,7 @@ def as_record(entry: QueueEntry) -> JobRecord:
     values["state"] = State(entry.state)
     values["cause"] = Cause(entry.cause) if entry.cause else None
     values["facts"] = tuple(map(tuple, entry.facts))
+    values["dependencies"] = tuple(Dependency(After(kind), on) for kind, on in entry.dependencies)
     return JobRecord(id=entry.scheduler_id, **values)
 
 

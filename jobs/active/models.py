@@ -59,6 +59,9 @@ class QueueEntry(models.Model):
     directory = models.TextField()
     site = models.TextField()
     facts = models.JSONField(default=list)
+    dependencies = models.JSONField(default=list)
+    cpu_seconds = models.BigIntegerField(null=True)
+    peak_memory_bytes = models.BigIntegerField(null=True)
 
     batch = models.ForeignKey("self", models.CASCADE, null=True, related_name="tasks")
     is_batch = models.BooleanField(default=False)

@@ -64,6 +64,8 @@ class Identity(models.Model):
     checked_at = models.DateTimeField(null=True)  # when the name and groups were last learnt
     attempted_at = models.DateTimeField(null=True)  # or last asked for
     accounts_at = models.DateTimeField(null=True)
+    default_account = models.TextField(default="")  # the user's choice, for jobs that name none
+    history_at = models.DateTimeField(null=True)  # up to when their earlier jobs are filled in
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["user", "cluster"], name="one_identity")]

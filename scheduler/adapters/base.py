@@ -10,9 +10,12 @@ from typing import ClassVar
 from scheduler.adapters.declarations import Ability, Dialect, Evidence, Feature
 from scheduler.adapters.readings import JobMarks, Recording, StepReading
 from scheduler.commands import Command, Reply, Run
-from scheduler.errors import Unsupported
-from scheduler.records import JobRecord, Listing, NodeRecord, QueueRecord
-from scheduler.reports import Details, Outlook
+from scheduler.controls import Control, Order, Refusal, Refusals
+from scheduler.dependencies import After
+from scheduler.errors import Refused, Unsupported
+from scheduler.obstacles import Obstacle
+from scheduler.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
+from scheduler.reports import Details, Origin, Outlook, Process, Trial
 from scheduler.requests import JobOptions, LogPattern, ScriptReading, Starter, Stream, Submission
 
 
@@ -37,6 +40,12 @@ class Adapter(ABC):
     dialect: ClassVar[Dialect]
     features: ClassVar[frozenset[Feature]]
     abilities: ClassVar[frozenset[Ability]]
+    controls: ClassVar[frozenset[Control]] = frozenset({Control.STOP})
+    # What to know before using one, such as that most sites reserve it for operators.
+    control_notes: ClassVar[Mapping[Control, str]] = {}
+    # The kinds that `submit_command` takes, and how their meaning is particular or why it has none.
+    dependency_kinds: ClassVar[frozenset[After]] = frozenset()
+    dependency_note: ClassVar[str] = ""
     # The JobOptions fields that have an effect. The others are left out of the submit command.
     options: ClassVar[frozenset[str]]
     # Help for the options that mean something particular here, by the same names.
@@ -107,6 +116,41 @@ class Adapter(ABC):
         """For the job's owner. Raises `NotFound` if the scheduler no longer knows the job."""
         raise Unsupported(f"{self.title} has no more to say about a job.")
 
+    @classmethod
+    def obstacle(cls, job: JobRecord) -> Obstacle:
+        """What its listing says keeps a job waiting, or kept one that never started."""
+        return Obstacle.UNKNOWN
+
+    def origin(self, job: JobRecord) -> Origin:
+        """For the job's owner, also after its end. Raises `NotFound` if nothing is known."""
+        raise Unsupported(f"{self.title} does not tell what a job was submitted with.")
+
+    def processes(self, job: JobRecord) -> tuple[Process, ...]:
+        """For the owner of a running job: those on its first node."""
+        raise Unsupported(f"{self.title} does not let a job's processes be listed.")
+
+    @classmethod
+    def shell_command(cls, job: JobRecord) -> str:
+        """What the owner of a running job types on the login node for a shell on its node."""
+        return ""
+
+    @classmethod
+    def interactive_command(cls, options: JobOptions) -> str:
+        """What a user types on the login node for an interactive job with these options."""
+        return ""
+
+    def past_jobs(self, user: str, since: datetime) -> Listing:
+        """For that user: their jobs and tasks that have ended since then, with what they used."""
+        raise Unsupported(f"{self.title} keeps no accounts of earlier jobs.")
+
+    def own_share(self, user: str) -> Facts:
+        """For that user: what they have used, and their fair share, labelled in plain words."""
+        raise Unsupported(f"{self.title} does not tell a user's share.")
+
+    def dry_run(self, submission: Submission) -> Trial:
+        """For its user. It queues nothing, and changes no file."""
+        raise Unsupported(f"{self.title} has no dry run.")
+
     def spooled_output(self, job: JobRecord, stream: Stream) -> bytes:
         """For the job's owner: the last 64 KiB of what a running job still keeps on its node.
 
@@ -159,12 +203,21 @@ class Adapter(ABC):
         self, submission: Submission, submission_id: str, user: str
     ) -> tuple[LogPattern, ...]: ...
 
-    @abstractmethod
-    def stop(self, ids: Sequence[str]) -> None:
-        """Ask for these jobs, tasks or whole submissions to end. Those already over are fine.
+    def control(self, order: Order, ids: Sequence[str]) -> Refusals:
+        """Carry it out on these jobs, tasks, waiting ranges or whole submissions, in few commands.
 
-        Raises `Refused` with the scheduler's words if it will not.
+        Returns those for which it was refused, and goes on with the others. To stop a job that is
+        over is no refusal. A whole submission stands for those of its tasks to which it applies.
         """
+        try:
+            self.stop(ids)
+        except Refused as problem:
+            return dict.fromkeys(ids, Refusal(str(problem)))
+        return {}
+
+    def stop(self, ids: Sequence[str]) -> None:
+        if refusals := self.control(Order(Control.STOP), ids):
+            raise Refused("\n".join(dict.fromkeys(each.words for each in refusals.values())))
 
     def recorded_usage(self, cursor: Mapping[str, float]) -> Recording:
         """Each curve after its time in `cursor`. What lies before that may then be forgotten."""

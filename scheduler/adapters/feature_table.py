@@ -7,6 +7,8 @@ from pathlib import Path
 
 from scheduler.adapters import ADAPTERS
 from scheduler.adapters.declarations import Ability, Feature
+from scheduler.controls import Control
+from scheduler.dependencies import After
 
 FEATURES = {Feature.ARRAYS: "Arrays", Feature.MULTI_NODE: "Jobs on several nodes"}
 OPTIONS = {
@@ -43,6 +45,12 @@ def _rows() -> Iterator[list[str]]:
         yield [label, *(_mark(feature in each.features) for each in adapters)]
     for ability in Ability:
         yield [ability, *(_mark(ability in each.abilities) for each in adapters)]
+    for control in Control:
+        label = f"Control: {control.replace('-', ' ')}"
+        yield [label, *(_mark(control in each.controls) for each in adapters)]
+    for after in (After.SUCCESS, After.END, After.FAILURE):
+        label = f"Start after another job's {after}"
+        yield [label, *(_mark(after in each.dependency_kinds) for each in adapters)]
     for option, label in OPTIONS.items():
         yield [f"Option: {label}", *(_mark(option in each.options) for each in adapters)]
 

@@ -18,6 +18,11 @@ METHODS = {
     Ability.ATTRIBUTES: "details",
     Ability.SPOOLED_OUTPUT: "spooled_output",
     Ability.OUTLOOK: "outlook",
+    Ability.DRY_RUN: "dry_run",
+    Ability.ORIGIN: "origin",
+    Ability.PROCESSES: "processes",
+    Ability.PAST_JOBS: "past_jobs",
+    Ability.FAIR_SHARE: "own_share",
 }
 # What each one's client package installs.
 SLURM = "sbatch squeue scancel sinfo scontrol sacct srun"

@@ -1,0 +1,55 @@
+"""A job's processes on one node. They are known by the variables that the scheduler gave them."""
+
+from collections.abc import Mapping
+
+from scheduler.commands import SSH_TO_NODE, Command, Reply
+from scheduler.errors import Unreachable
+from scheduler.reports import Process
+
+TIMEOUT_SECONDS = 30
+MOST = 500
+_HEADING = "jobdeck-processes"
+
+# Its own branch of the tree has the job's variables too, where it is started inside the job.
+_SCRIPT = f"""
+files=(/proc/[0-9]*/environ)
+for mark; do
+    mapfile -t files < <(grep -lszxF -e "$mark" -- "${{files[@]}}" /dev/null)
+done
+echo {_HEADING}
+files=("${{files[@]#/proc/}}")
+pids=$(IFS=,; echo "${{files[*]%/environ}}")
+[ -z "$pids" ] ||
+    LC_ALL=C.UTF-8 ps -ww -o pid=,ppid=,stat=,etimes=,times=,rss=,args= --sort=start_time -p "$pids"
+echo {_HEADING}
+"""
+
+
+def argv(marks: Mapping[str, str]) -> tuple[str, ...]:
+    """For the node. It lists the processes whose environment has all of `marks`."""
+    return ("bash", "-c", _SCRIPT, _HEADING, *(f"{name}={value}" for name, value in marks.items()))
+
+
+def over_ssh(node: str, marks: Mapping[str, str]) -> Command:
+    """For the login node."""
+    return Command((*SSH_TO_NODE, node, str(Command(argv(marks)))), timeout_seconds=TIMEOUT_SECONDS)
+
+
+def read(reply: Reply) -> tuple[Process, ...]:
+    lines = reply.text.splitlines()
+    if lines.count(_HEADING) != 2:
+        raise Unreachable(f"The node could not be asked. {reply.complaint}")
+    rows = (line.split(maxsplit=6) for line in lines[lines.index(_HEADING) :])
+    return tuple(
+        Process(
+            pid=int(pid),
+            parent=int(parent),
+            state=state,
+            age_seconds=int(age),
+            cpu_seconds=int(cpu),
+            memory_bytes=int(kibibytes) * 1024,
+            command=command[:1000],
+        )
+        for pid, parent, state, age, cpu, kibibytes, command in (r for r in rows if len(r) == 7)
+        if (pid + parent + age + cpu + kibibytes).isdecimal() and _HEADING not in command
+    )[:MOST]

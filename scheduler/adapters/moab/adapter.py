@@ -1,24 +1,41 @@
 """What Moab's programs are asked, beside Torque's."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 
 from scheduler.adapters.declarations import Ability, Evidence
-from scheduler.adapters.moab import checkjob, jobs, outlook, replies, showq
-from scheduler.adapters.moab.showq import Entry, number_of, short_id
-from scheduler.adapters.pbs.ids import is_id, read_id, read_target
+from scheduler.adapters.moab import (
+    checkjob,
+    jobs,
+    obstacles,
+    orders,
+    outlook,
+    replies,
+    share,
+    showq,
+)
+from scheduler.adapters.moab.showq import Entry, number_of
+from scheduler.adapters.pbs.ids import is_id, read_id, read_target, short_id
 from scheduler.adapters.pbs.jobs import with_waiting_tasks_folded
-from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS, REQUEST_TIMEOUT_SECONDS, in_batches
+from scheduler.adapters.pbs.obstacles import look_up
+from scheduler.adapters.pbs.orders import Queue, Target, calls_of, grouped
+from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS, REQUEST_TIMEOUT_SECONDS
 from scheduler.adapters.standing import WAITING
 from scheduler.adapters.torque import TorqueAdapter
 from scheduler.adapters.torque.language import TorqueLanguage
-from scheduler.errors import NotFound, Refused, TimedOut, Unreachable
-from scheduler.records import JobRecord, Listing
+from scheduler.controls import Control, Order, Refusal
+from scheduler.errors import NotFound, TimedOut, Unreachable
+from scheduler.obstacles import Obstacle
+from scheduler.records import Facts, JobRecord, Listing
 from scheduler.reports import Details, Outlook
 from scheduler.requests import ScriptReading, ScriptWarning
 from scheduler.scripts import comments, lines_of
 
+MOST_PAST_JOBS = 20_000
+NOT_DEFERRED = Refusal("Moab has not deferred this job, so there is no error to clear.")
 MSUB_WARNING = "This directive is ignored because the job is sent with qsub. Write #PBS for #MSUB."
 
 
@@ -30,7 +47,16 @@ class MoabAdapter(TorqueAdapter):
     title = "Moab with Torque"
     evidence = Evidence.PUBLISHED
     language = MoabLanguage()
-    abilities = TorqueAdapter.abilities | {Ability.START_ESTIMATES, Ability.OUTLOOK}
+    abilities = (
+        TorqueAdapter.abilities
+        | {Ability.START_ESTIMATES, Ability.OUTLOOK, Ability.PLACE}
+        | {Ability.PAST_JOBS, Ability.FAIR_SHARE}
+    )
+    controls = frozenset(Control)
+    control_notes = {
+        **TorqueAdapter.control_notes,
+        Control.CLEAR_ERROR: "Has Moab try a deferred job again now. Most sites reserve it.",
+    }
     options = TorqueAdapter.options | {"qos"}
     # Maui has a showq too, but one without XML.
     programs = (*TorqueAdapter.programs, "showq", "checkjob", "msub")
@@ -73,16 +99,41 @@ class MoabAdapter(TorqueAdapter):
             details = super().details(job)
         except NotFound:
             if report := self._if_allowed("checkjob", moab_id):
-                return self._with_estimate(Details(explanation=report), job, moab_id)
+                return self._with_prospects(Details(), report, job, moab_id)
             raise
         if job.state not in WAITING:
             return details
         try:
             report = self._if_allowed("checkjob", moab_id)
-            details = replace(details, explanation=_paragraphs(details.explanation, report))
-            return self._with_estimate(details, job, moab_id)
         except Unreachable as problem:  # which is itself why the job does not start
             return replace(details, explanation=_paragraphs(details.explanation, str(problem)))
+        return self._with_prospects(details, report, job, moab_id)
+
+    @classmethod
+    def obstacle(cls, job: JobRecord) -> Obstacle:
+        """Torque's words come first only where they are the reason, as for a dependency."""
+        is_moabs = job.native_state == obstacles.DEFERRED or "violates" in job.reason
+        in_torque = Obstacle.UNKNOWN if is_moabs else super().obstacle(job)
+        return obstacles.obstacle(job) if in_torque is Obstacle.UNKNOWN else in_torque
+
+    def past_jobs(self, user: str, since: datetime) -> Listing:
+        """As far back as Moab's JOBCPURGETIME."""
+        entries = [each for each in self._completed(user).values() if each.get("User") == user]
+        server = showq.server_in(each.id for each in entries)
+        # An array's bare number may be listed beside its tasks, whose form then counts.
+        records = sorted((jobs.read_job(e, server) for e in entries), key=lambda job: "[" in job.id)
+        recent = {
+            number_of(job.id): job.submission_id
+            for job in records
+            if (job.ended_at or since) >= since
+        }
+        listing = self.look_up([recent[each] for each in sorted(recent, key=int)[-MOST_PAST_JOBS:]])
+        ended = [j for j in listing.jobs if j.state.is_final and (j.ended_at or since) >= since]
+        ended.sort(key=lambda job: job.ended_at or since)
+        return replace(listing, jobs=tuple(ended[-MOST_PAST_JOBS:]))
+
+    def own_share(self, user: str) -> Facts:
+        return share.read_share(self._if_allowed("mdiag", "-f"), user)
 
     def outlook(self) -> Outlook:
         return Outlook(
@@ -98,37 +149,69 @@ class MoabAdapter(TorqueAdapter):
         warnings = [*reading.warnings, *(ScriptWarning(line, MSUB_WARNING) for line in lines)]
         return replace(reading, warnings=tuple(sorted(warnings, key=lambda each: each.line)))
 
-    def stop(self, ids: Sequence[str]) -> None:
-        super().stop(ids)
-        targets = [read_target(each) for each in ids]
-        submissions = list(dict.fromkeys(job.submission_id for job, _ in targets))
+    def _stop(self, targets: Mapping[str, Target]) -> dict[str, Refusal]:
+        refusals = super()._stop(targets)
+        rest = {given: target for given, target in targets.items() if given not in refusals}
+        submissions = list(dict.fromkeys(job.submission_id for job, _ in rest.values()))
         _, unknown = self._jobs_by_id(submissions, REQUEST_TIMEOUT_SECONDS)
         if not unknown:
-            return
+            return refusals
         # qdel calls a job that waits in Moab alone unknown, and leaves it there.
-        left = [
-            entry.id
-            for key, entry in self._showq().items()
-            if not entry.get("DRMJID")
-            and (listed := read_id(key)).number in unknown
-            and any(jobs.is_among(listed, *target) for target in targets)
-        ]
-        for batch in in_batches(left):
-            words = replies.objection(self._ask("canceljob", *batch))
-            if refusals := [e for e in words.splitlines() if not replies.UNKNOWN_JOB.search(e)]:
-                raise Refused("\n".join(refusals)[:4000])
+        left = grouped(
+            (entry.id, given)
+            for given, key, entry in orders.entries_meant(rest, self._showq())
+            if not entry.get("DRMJID") and number_of(key) in unknown
+        )
+        for call in calls_of(["canceljob"], left):
+            refusals |= orders.read_refusals(call, self._ask(call.program, *call.operands))
+        return refusals
+
+    def _steer(
+        self, order: Order, targets: Mapping[str, Target], queue: Queue
+    ) -> dict[str, Refusal]:
+        if order.control is Control.CLEAR_ERROR:
+            refusals = dict.fromkeys(targets, NOT_DEFERRED)
+        else:
+            refusals = super()._steer(order, targets, queue)
+        is_all_torques = all(target.job.number in queue for target in targets.values())
+        if not targets or (is_all_torques and order.control not in orders.ALWAYS_ASKED):
+            return refusals
+        letters = {
+            short_id(job.record.id): job.record.native_state
+            for listed in queue.values()
+            for job in listed
+        }
+        chosen = defaultdict(list)
+        for given, key, entry in orders.entries_meant(targets, self._showq()):
+            is_in_torque = number_of(key) in queue
+            if is_in_torque and key not in letters:  # an array's own row
+                continue
+            options = orders.options_for(order.control, entry, letters.get(key))
+            if options:
+                chosen[options].append((entry.get("JobID") or key, given))
+            is_free = order.control is Control.RELEASE and not is_in_torque
+            if is_free or (options and (not is_in_torque or refusals.get(given) is NOT_DEFERRED)):
+                refusals.pop(given, None)  # it is for Moab to say
+        for options, pairs in chosen.items():
+            for call in calls_of(["mjobctl", *options], grouped(pairs)):
+                reply = self._ask(call.program, *call.options, ",".join(call.operands))
+                refusals |= orders.read_refusals(call, reply)
+        return refusals
 
     def _showq(self) -> dict[str, Entry]:
         """Without Moab, blocked jobs would pass for eligible ones, so its failure is the poll's."""
         return showq.read_entries(self._ask("showq", "--xml", timeout=LISTING_TIMEOUT_SECONDS))
 
-    def _completed(self) -> dict[str, Entry]:
+    def _completed(self, user: str = "") -> dict[str, Entry]:
+        whose = ("-w", f"user={user}") if user else ()
         try:
-            return showq.read_entries(self._ask("showq", "-c", "--xml"))
+            return showq.read_entries(self._ask("showq", "-c", "--xml", *whose))
         except TimedOut:
             raise
-        except Unreachable:  # the site may forbid it; Moab has just answered for its queue
-            return {}
+        except Unreachable:
+            if user:
+                self._showq()  # which raises if Moab is down
+            return {}  # the site may forbid it, since Moab answers for its queue
 
     def _as_moab_has_them(
         self, records: Sequence[JobRecord], queue: Mapping[str, Entry]
@@ -151,11 +234,23 @@ class MoabAdapter(TorqueAdapter):
             if short_id(job.id) not in arrays
         )
 
-    def _with_estimate(self, details: Details, job: JobRecord, moab_id: str) -> Details:
+    def _with_prospects(
+        self, details: Details, report: str, job: JobRecord, moab_id: str
+    ) -> Details:
         if job.state not in WAITING:
             return details
-        text = self._if_allowed("showstart", moab_id)
-        return replace(details, estimated_start=checkjob.read_start(text, datetime.now(UTC)))
+        details = replace(details, explanation=_paragraphs(details.explanation, report))
+        finer = look_up(obstacles.REASONS, checkjob.read_reason(report))
+        if finer is not Obstacle.UNKNOWN and not details.obstacle:
+            details = replace(details, obstacle=finer)
+        with suppress(Unreachable):
+            start = checkjob.read_start(self._if_allowed("showstart", moab_id), datetime.now(UTC))
+            details = replace(details, estimated_start=start)
+        with suppress(Unreachable):
+            place, among = showq.place_of(moab_id, self._showq())
+            obstacle = details.obstacle or (Obstacle.RESOURCES if place == 1 else None)
+            details = replace(details, place=place, place_among=among, obstacle=obstacle)
+        return details
 
     def _if_allowed(self, program: str, *arguments: str) -> str:
         return replies.text_if_allowed(self._ask(program, *arguments))

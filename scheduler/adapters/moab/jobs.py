@@ -1,14 +1,14 @@
 """Torque's records with what Moab knows of them, and records of the jobs that only Moab has."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 
 from scheduler.adapters.moab import checkjob
-from scheduler.adapters.moab.showq import ACTIVE, BLOCKED, COMPLETED, ELIGIBLE, Entry, short_id
-from scheduler.adapters.pbs.ids import JobId, read_target
-from scheduler.adapters.pbs.jobs import ID
+from scheduler.adapters.moab.showq import ACTIVE, BLOCKED, COMPLETED, ELIGIBLE, Entry
+from scheduler.adapters.pbs.ids import read_target, short_id
+from scheduler.adapters.pbs.jobs import FIRST_NODE, ID
 from scheduler.adapters.pbs.values import read_count
 from scheduler.adapters.standing import WAITING
 from scheduler.adapters.torque import qstat
@@ -27,6 +27,7 @@ TORQUE_NAMES = {
     "ReqNodes": "Resource_List.nodect",
     "ReqAWDuration": "Resource_List.walltime",
     "AWDuration": "resources_used.walltime",
+    "StatPSUtl": "resources_used.cput",
     "SubmissionTime": "ctime",
     "StartTime": "start_time",
     "CompletionTime": "comp_time",
@@ -43,15 +44,6 @@ def unfolded(records: Iterable[JobRecord]) -> Iterator[JobRecord]:
             yield record
         for index in (index for each in ranges for index in each):
             yield replace(record, id=array.task(index), is_range=False, task_count=1)
-
-
-def is_among(job: JobId, target: JobId, tasks: Sequence[range]) -> bool:
-    """Whether stopping `target`, or those of its tasks, is meant to stop `job`."""
-    if job.number != target.number:
-        return False
-    if tasks:
-        return job.task_index is not None and any(job.task_index in each for each in tasks)
-    return target.task_index in (None, job.task_index)
 
 
 def merged(job: JobRecord, entry: Entry, checked_reason: str) -> JobRecord:
@@ -110,7 +102,7 @@ def read_job(entry: Entry, server: str) -> JobRecord:
     if host := entry.get("MasterHost"):
         if read_count(entry.get("ReqNodes") or entry.get("ReqProcs")) == 1:
             return replace(job, nodes=host, node_count=1)
-        return replace(job, facts=(("First node", host),))
+        return replace(job, facts=((FIRST_NODE, host),))
     return job
 
 

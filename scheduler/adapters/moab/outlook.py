@@ -17,6 +17,8 @@ STATISTICS = {
     "Avg WallClock Accuracy": "Share of the time limit that jobs use",
 }
 
+# Moab has no mark for it, but sites say so in the name.
+_MAINTENANCE = re.compile(r"maint|downtime|outage", re.IGNORECASE)
 _RESERVATION = re.compile(
     r"^(?P<name>\S+) +(?P<kind>\w+) +\S +(?P<start>\S+) +(?P<end>\S+) +\S+"
     r" +(?P<nodes>[0-9]+)/(?P<cpus>[0-9]+)",
@@ -56,6 +58,7 @@ def read_reservations(text: str, now: datetime) -> tuple[Reservation, ...]:
             ends_at=time_at(row["end"], now),
             nodes=read_count(row["nodes"]),
             cpus=read_count(row["cpus"]),
+            is_maintenance=_MAINTENANCE.search(row["name"]) is not None,
         )
         for row in _RESERVATION.finditer(text)
         if row["kind"] != "Job"

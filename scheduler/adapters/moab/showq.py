@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from xml.sax.saxutils import unescape
 
 from scheduler.adapters.moab.replies import no_answer
-from scheduler.adapters.pbs.ids import is_id, read_id
+from scheduler.adapters.pbs.ids import is_id, read_id, short_id
 from scheduler.commands import Reply
 
 ACTIVE, ELIGIBLE, BLOCKED, COMPLETED = "active", "eligible", "blocked", "completed"
@@ -53,11 +53,6 @@ def read_entries(reply: Reply) -> dict[str, Entry]:
     return entries
 
 
-def short_id(job_id: str) -> str:
-    """Without the server, as Moab writes it: 12 or 12[3]."""
-    return job_id.partition(".")[0]
-
-
 def number_of(job_id: str) -> str:
     """What an array and its tasks have in common."""
     return read_id(job_id).number
@@ -66,3 +61,12 @@ def number_of(job_id: str) -> str:
 def server_in(ids: Iterable[str]) -> str:
     """The ending of these ids, with its dot."""
     return next(filter(None, (read_id(each).server for each in ids)), "")
+
+
+def place_of(job_id: str, queue: Mapping[str, Entry]) -> tuple[int | None, str]:
+    """Moab lists the eligible jobs in the order in which it will consider them."""
+    eligible = [key for key, entry in queue.items() if entry.section == ELIGIBLE]
+    if job_id not in eligible:
+        return None, ""
+    among = f"the {len(eligible):,} jobs that are" if len(eligible) > 1 else "the one job that is"
+    return eligible.index(job_id) + 1, f"{among} eligible to start"

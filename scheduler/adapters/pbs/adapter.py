@@ -1,16 +1,31 @@
 """The part of an adapter that is the same for Torque and PBS Pro."""
 
+import shlex
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from typing import ClassVar
 
+from scheduler.adapters import processes
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.names import plain_name
-from scheduler.adapters.pbs import jobs, logs, qsub, queues, replies
+from scheduler.adapters.pbs import (
+    depend,
+    jobs,
+    logs,
+    obstacles,
+    orders,
+    origin,
+    qsub,
+    queues,
+    replies,
+)
 from scheduler.adapters.pbs.ids import JobId, is_id, read_id, read_target
 from scheduler.adapters.pbs.jobs import ID
+from scheduler.adapters.pbs.orders import Call, Listed, Target
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.scripts import Language, Values
 from scheduler.adapters.pbs.settings import Setting
@@ -23,9 +38,11 @@ from scheduler.adapters.replies import (
     listing_of,
 )
 from scheduler.commands import Command, Reply
-from scheduler.errors import ClusterError, NotFound, Refused, Unreachable
+from scheduler.controls import Control, Order, Refusal, Refusals
+from scheduler.errors import ClusterError, NotFound, Refused, Unreachable, Unsupported
+from scheduler.obstacles import Obstacle
 from scheduler.records import JobRecord, Listing, QueueRecord
-from scheduler.reports import Details
+from scheduler.reports import Details, Origin, Process
 from scheduler.requests import JobOptions, LogPattern, ScriptReading, Starter, Stream, Submission
 
 LONGEST_NAME = 200  # PBS Pro takes 230, and the rest of a log's file name must fit too
@@ -35,6 +52,15 @@ FIXED = {"TZ": "UTC", "LC_ALL": "C"}
 
 class PbsAdapter(Adapter):
     language: ClassVar[Language]
+    controls = frozenset(Control) - {Control.CLEAR_ERROR}
+    control_notes: ClassVar[Mapping[Control, str]] = {
+        Control.RELEASE: "A hold that an operator or the server has set needs an operator.",
+        Control.SUSPEND: "Only operators may suspend a job.",
+        Control.RESUME: "Only operators may resume a job.",
+        Control.LOWER_PRIORITY: "Sets it to -1024, which counts only where the site sorts by it.",
+        Control.REQUEUE: "Usually only operators may. The job starts again from the beginning.",
+    }
+    dependency_kinds = frozenset(depend.WORDS)
 
     def look_up(self, submission_ids: Sequence[str], since: datetime | None = None) -> Listing:
         asked = {read_id(each).number: each for each in submission_ids if is_id(each)}
@@ -58,6 +84,41 @@ class PbsAdapter(Adapter):
 
     def details(self, job: JobRecord) -> Details:
         return self._details(self._one_job(job))
+
+    @classmethod
+    def obstacle(cls, job: JobRecord) -> Obstacle:
+        return obstacles.obstacle(job)
+
+    def origin(self, job: JobRecord) -> Origin:
+        attributes = self._one_job(job)
+        found = origin.read(
+            self.language, self._as_submitted(attributes), self._read_job(attributes)
+        )
+        if job.is_range:
+            return found
+        places = logs.Places(found.directory, jobs.owner(attributes), self.run)
+        with suppress(ClusterError):
+            return replace(found, logs=tuple(origin.log_patterns(attributes, places.home)))
+        return found
+
+    def processes(self, job: JobRecord) -> tuple[Process, ...]:
+        attributes = self._one_job(job)
+        if not self._read_job(attributes).nodes or attributes.get("job_state") in ("C", "F", "X"):
+            return ()
+        command = processes.over_ssh(jobs.hosts(attributes)[0], {"PBS_JOBID": attributes[ID]})
+        return processes.read(self.run(command))
+
+    @classmethod
+    def shell_command(cls, job: JobRecord) -> str:
+        node = dict(job.facts).get(jobs.FIRST_NODE, job.nodes)
+        return shlex.join(("ssh", node)) if node else ""
+
+    @classmethod
+    def interactive_command(cls, options: JobOptions) -> str:
+        try:
+            return qsub.interactive(cls.language, options)
+        except Refused:
+            return ""
 
     def spooled_output(self, job: JobRecord, stream: Stream) -> bytes:
         try:
@@ -120,16 +181,17 @@ class PbsAdapter(Adapter):
         except ClusterError:  # which must not undo a submission that has succeeded
             return ()
 
-    def stop(self, ids: Sequence[str]) -> None:
-        targets = [(each, *read_target(each)) for each in ids]
-        calls = list(in_batches([text for text, _, tasks in targets if not tasks]))
-        for _, array, tasks in targets:
-            calls += self._deletions(array, tasks)
-        refusals = [
-            line for each in calls for line in replies.check_deletion(self._ask("qdel", *each))
-        ]
-        if refusals:
-            raise Refused("\n".join(refusals)[:4000])
+    def control(self, order: Order, ids: Sequence[str]) -> Refusals:
+        if order.control not in self.controls:
+            raise Unsupported(f"{self.title} cannot do that to a job.")
+        targets, refusals = orders.read_targets(ids)
+        if order.control is Control.STOP:
+            return refusals | self._stop(targets)
+        queue, hidden = self._queue_of(targets)
+        for given, target in list(targets.items()):
+            if target.job.number in hidden:
+                refusals[given] = hidden[targets.pop(given).job.number]
+        return refusals | self._steer(order, targets, queue)
 
     @abstractmethod
     def _query(self, ids: Sequence[str], timeout: float) -> tuple[list[Attributes], set[str]]:
@@ -147,8 +209,67 @@ class PbsAdapter(Adapter):
         """Patterns for the file `o` or `e`."""
 
     @abstractmethod
-    def _deletions(self, array: JobId, tasks: Sequence[range]) -> Iterator[Sequence[str]]:
-        """The arguments of each call of qdel."""
+    def _deletions(self, ranges: Mapping[str, Target]) -> list[Call]:
+        """For some tasks of arrays, by the ids that were given."""
+
+    @abstractmethod
+    def _calls(
+        self, command: Sequence[str], chosen: orders.Chosen, queue: orders.Queue
+    ) -> tuple[list[Call], dict[str, Refusal]]:
+        """To carry out a command on these jobs, and the ids for which it cannot be."""
+
+    def _as_submitted(self, job: Attributes) -> Attributes:
+        """The job, or its array if only that has qsub's arguments."""
+        return job
+
+    def _stop(self, targets: Mapping[str, Target]) -> dict[str, Refusal]:
+        whole = {given: [given] for given, target in targets.items() if not target.tasks}
+        ranges = {given: target for given, target in targets.items() if target.tasks}
+        return self._carry_out([*orders.calls_of(["qdel"], whole), *self._deletions(ranges)])
+
+    def _steer(
+        self, order: Order, targets: Mapping[str, Target], queue: orders.Queue
+    ) -> dict[str, Refusal]:
+        """Names just the tasks to which the order applies.
+
+        Given an array, Torque's qrls stops at the first task without a hold, and PBS Pro's qrerun
+        runs the finished tasks again too.
+        """
+        refusals = {}
+        chosen: dict[tuple[str, ...], dict[str, list[Listed]]] = defaultdict(dict)
+        for given, listed in orders.meant(targets, queue).items():
+            if refusal := orders.why_pointless(order.control, listed):
+                refusals[given] = refusal
+            for job in listed:
+                for command in orders.commands_for(order, job):
+                    chosen[command].setdefault(given, []).append(job)
+        for command, its_jobs in chosen.items():
+            calls, impossible = self._calls(command, its_jobs, queue)
+            refusals |= impossible | self._carry_out(calls)
+        return refusals
+
+    def _carry_out(self, calls: Iterable[Call]) -> dict[str, Refusal]:
+        refusals: dict[str, Refusal] = {}
+        for call in calls:
+            reply = self._ask(call.program, *call.options, *call.operands)
+            refusals |= orders.read_refusals(call, reply)
+        return refusals
+
+    def _queue_of(self, targets: Mapping[str, Target]) -> tuple[orders.Queue, dict[str, Refusal]]:
+        """Their submissions, and by number those that this user may not even see."""
+        ids = {job.number: job.submission_id for job, _ in targets.values()}
+        hidden: dict[str, Refusal] = {}
+        while True:
+            try:
+                visible = [each for number, each in ids.items() if number not in hidden]
+                found, _ = self._jobs_by_id(visible, LISTING_TIMEOUT_SECONDS)
+            except Unreachable as problem:
+                more = orders.forbidden(str(problem))
+                if more.keys() <= hidden.keys():
+                    raise
+                hidden |= more
+            else:
+                return orders.by_submission((self._read_job(job), job) for job in found), hidden
 
     def _listing(self, found: Iterable[Attributes]) -> Listing:
         listing = listing_of(found, self._read_job, lambda job: job.get(ID) or "A job without id")

@@ -52,12 +52,39 @@ def read_id(text: str) -> JobId:
     )
 
 
+def short_id(job_id: str) -> str:
+    """Without the server: 12 or 12[3]."""
+    return job_id.partition(".")[0]
+
+
+def task_indices(ids: Iterable[str]) -> list[int]:
+    """Of tasks and waiting ranges, in ascending order."""
+    indices: set[int] = set()
+    for each in ids:
+        job, ranges = read_target(each)
+        if job.task_index is not None:
+            indices.add(job.task_index)
+        elif not ranges:
+            raise Refused(f"{each} is not a task of an array. Submit the whole job again.")
+        indices.update(*ranges)
+    return sorted(indices)
+
+
+def runs(indices: Iterable[int]) -> tuple[range, ...]:
+    """The same indices as ranges without a step."""
+    found: list[range] = []
+    for index in sorted(set(indices)):
+        start = found.pop().start if found and found[-1].stop == index else index
+        found.append(range(start, index + 1))
+    return tuple(found)
+
+
 def range_id(submission_id: str, indices: Iterable[int]) -> str:
     return f"{submission_id}[{Indices.of(indices)}]"
 
 
 def read_target(text: str) -> tuple[JobId, tuple[range, ...]]:
-    """What is to be stopped: a job, or an array and some of its tasks. qdel also takes `all`."""
+    """What an order is for: a job, or an array and some of its tasks. qdel also takes `all`."""
     try:
         if is_id(text) or not (match := _TASKS.fullmatch(text)):
             return read_id(text), ()

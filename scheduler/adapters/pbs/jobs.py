@@ -21,10 +21,17 @@ ID = "Job_Id"
 ENVIRONMENT = "Variable_List"
 SIGNALLED = 256  # is added to the signal's number in an exit status
 DEPENDENCY = "Dependency"
+DEPENDENCY_FAILED = "Dependency failed"
+SLOT_LIMIT = "Array slot limit"
+START_TIME = "Waiting for its start time"
+FIRST_NODE = "First node"
+# The variable that names an array's real tasks, where it was submitted with more.
+ONLY_TASKS = "JOBDECK_TASKS"
 HOLDS = {"u": "User hold", "o": "Operator hold", "s": "System hold", "p": "Bad password"}
 
 _ABOUT_THE_PAST = re.compile(r"Job (?:started on|run at|Array Began)")
 _AMOUNTS = re.compile(r" \(R: .*\)$")  # what is free just now, which would change at every poll
+_WAITS_FOR_JOBS = re.compile(r"(?:^|,)(?:after|on:|syncwith|runone)")
 _OBSTACLE = re.compile(r"Can Never Run|\blimit\b|Queue not started", re.IGNORECASE)
 
 
@@ -32,19 +39,38 @@ def waiting(job: Attributes) -> Standing:
     """For a job that has not started, which includes one in a state that is not known."""
     comment = _AMOUNTS.sub("", job.get("comment", ""))
     comment = "" if _ABOUT_THE_PAST.match(comment) else comment
-    letter, holds = job.get("job_state"), job.get("Hold_Types", "")
+    letter = job.get("job_state")
+    # A hold or a start time leaves in place the comment on why the job waited before.
+    own_words = "" if comment.startswith(("Not Running", "Can Never Run")) else comment
     if letter == "W":
-        return Standing(State.BLOCKED, comment or "Waiting for its start time")
+        return Standing(State.BLOCKED, own_words or START_TIME)
     if letter != "H":
         return Standing(State.BLOCKED if _OBSTACLE.search(comment) else State.QUEUED, comment)
-    if "u" not in holds and "o" not in holds:
-        if "s" in holds and "after" in job.get("depend", ""):
-            return Standing(State.BLOCKED, DEPENDENCY)
-        if "l" in holds:
-            return Standing(State.BLOCKED, "Array slot limit")
-    # A hold leaves in place the comment on why the job waited before.
-    own_words = "" if comment.startswith("Not Running") else comment
-    return Standing(State.HELD, own_words or ", ".join(HOLDS[h] for h in holds if h in HOLDS))
+    kinds = ", ".join(HOLDS[each] for each in holds(job))
+    if not kinds and "s" in job.get("Hold_Types", ""):
+        return Standing(State.BLOCKED, DEPENDENCY)
+    if not kinds and "l" in job.get("Hold_Types", ""):
+        return Standing(State.BLOCKED, SLOT_LIMIT)
+    return Standing(State.HELD, ": ".join(filter(None, (kinds, own_words))))
+
+
+def holds(job: Attributes) -> str:
+    """Those that someone can release. A dependency shows as a system hold, which is not one."""
+    letters = job.get("Hold_Types", "")
+    if _WAITS_FOR_JOBS.search(job.get("depend", "")):
+        letters = letters.replace("s", "")
+    return "".join(each for each in HOLDS if each in letters)
+
+
+def final_use(job: Attributes, record: JobRecord) -> JobRecord:
+    """Both figures are sums over the job's nodes. A job too short to be measured has 0kb."""
+    if not record.state.is_final or not record.started_at:
+        return record
+    return replace(
+        record,
+        cpu_seconds=read_duration(job.get("resources_used.cput", "")),
+        peak_memory_bytes=read_size(job.get("resources_used.mem", "")) or None,
+    )
 
 
 def exited(status: int) -> Standing:

@@ -26,6 +26,9 @@ READ_SPOOL = (
     "done; done; true"
 )
 
+ANY_INDEX = "[0-9]*"
+VARIABLE = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
+
 _HOME = re.compile(r"^(?:[^:\n]*:){5}(/[^:\n]*):", re.MULTILINE)
 _HOST_PREFIX = re.compile(r"^[\w.-]*:")
 

@@ -2,9 +2,12 @@
 
 import posixpath
 import re
+import shlex
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from scheduler.adapters.pbs import depend
+from scheduler.adapters.pbs.ids import task_indices
 from scheduler.adapters.pbs.scripts import Language, Values, unattended_objection
 from scheduler.adapters.pbs.settings import (
     FLAGS_WITH_VALUE,
@@ -64,6 +67,12 @@ def request(language: Language, submission: Submission, name: str) -> Request:
         values["-W"] = ",".join(attributes)
     changes = settings_for(language, submission.options, values)
     changes |= {**language.additions(values), "-N": name}
+    if submission.only_tasks:
+        if not (array := submission.options.array or values.get(language.array_flag)):
+            raise Refused("The job is no longer an array. Give it its range of tasks again.")
+        changes |= language.rerun(task_indices(submission.only_tasks), _parsed(array).limit, values)
+    if submission.dependencies:
+        changes["-W"] = depend.merged(attributes, map(language.condition, submission.dependencies))
 
     # No argument undoes a directive, so its line is left out, and the rest of it is said again.
     unwanted = {key for key, value in changes.items() if value is None}
@@ -85,6 +94,14 @@ def request(language: Language, submission: Submission, name: str) -> Request:
         (*(f"{line}s/^/#/" for line in sorted(dropped)), *language.edits(lines, values)),
         values | {each.key: each.value for each in sent},
     )
+
+
+def interactive(language: Language, options: JobOptions) -> str:
+    typed = (each for each in read_words(options.arguments) if isinstance(each, Setting))
+    values = {each.key: each.value for each in typed}
+    settings = settings_for(language, replace(options, array=""), values)
+    words = _words(Setting(key, value) for key, value in settings.items() if value)
+    return shlex.join(["qsub", "-I", *options.arguments, *words])
 
 
 def plain_word(text: str, what: str) -> str:

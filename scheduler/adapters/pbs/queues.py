@@ -24,6 +24,10 @@ def read_queue(name: str, queue: Attributes, server: Attributes) -> QueueRecord:
         is_open=is_enabled and queue.get("from_route_only") != "True",
         time_limit_seconds=read_duration(most("walltime")),
         least_time_seconds=read_duration(queue.get("resources_min.walltime", "")),
+        least_nodes=read_count(queue.get("resources_min.nodect", "")),
+        least_cpus=read_count(
+            queue.get("resources_min.procct") or queue.get("resources_min.ncpus", "")
+        ),
         most_nodes=read_count(most("nodect")),
         most_cpus=read_count(most("procct") or most("ncpus")),
         most_memory_bytes=read_size(most("mem")),

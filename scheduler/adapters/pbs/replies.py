@@ -4,7 +4,7 @@ import re
 
 from scheduler.adapters.replies import new_id
 from scheduler.commands import Reply
-from scheduler.errors import Refused, Unreachable
+from scheduler.errors import Unreachable
 
 # A job, node, queue or server, with names as in the text form: Resource_List.walltime.
 Attributes = dict[str, str]
@@ -22,10 +22,6 @@ _UNKNOWN = re.compile(
     r"Unknown Job Id(?: Error)?(?:\) getting status of job)? ([0-9]+)"
     r"|^qstat: ([0-9]+)\S* Job has fin",
     re.MULTILINE,
-)
-_ALREADY_OVER = re.compile(
-    r"nonexistent job id|Unknown Job Id|Job has finished"
-    r"|invalid for state of job (?!MSG)|invalid state for job - (?:COMPLETE|EXITING)"
 )
 _NEW_ID = re.compile(r"^([0-9]+(?:\[\])?\.[A-Za-z][\w.-]*)[ \r]*$", re.MULTILINE | re.ASCII)
 _BARE_NEW_ID = re.compile(r"^([0-9]+(?:\[\])?(?:\.[\w.-]+)?)[ \r]*$", re.MULTILINE | re.ASCII)
@@ -72,16 +68,3 @@ def read_new_id(reply: Reply) -> str:
     # The reason for a usage error is one line, which twenty more would bury.
     words = _USAGE.sub("", reply.error_text) or reply.error_text
     return new_id(Reply(reply.exit_code, reply.stdout, words.encode()), ids, LOST_IN_TRANSIT)
-
-
-def check_deletion(reply: Reply) -> list[str]:
-    """qdel's refusals, other than for jobs that are already over."""
-    words = reply.complaint
-    errors = [line for line in reply.error_text.splitlines() if line.startswith("qdel:")]
-    if reply.exit_code == 0 and not errors:
-        return []
-    if NOT_CONNECTED.search(words) or LOST_IN_TRANSIT.search(words):
-        raise Unreachable(words)
-    if not errors:  # either qdel was killed or never ran, or a site's wrapper said no
-        raise Refused(words) if reply.exit_code == 1 else Unreachable(words)
-    return [line for line in errors if not _ALREADY_OVER.search(line)]

@@ -6,10 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import ClassVar
 
-from scheduler.adapters.pbs import node_request
-from scheduler.adapters.pbs.settings import PREFIX, Setting, read_header
+from scheduler.adapters.pbs import depend, node_request, spelling
+from scheduler.adapters.pbs.ids import runs
+from scheduler.adapters.pbs.settings import NO_SUCH_OPTION, PREFIX, Setting, read_header
 from scheduler.adapters.pbs.values import read_duration, read_integer, read_size
 from scheduler.arrays import ArraySpec, parse_array
+from scheduler.dependencies import Dependency
 from scheduler.requests import Directive, JobOptions, ScriptReading, ScriptWarning, Starter
 from scheduler.scripts import bash_script, ignored_directives, lines_of
 
@@ -37,6 +39,10 @@ def unattended_objection(setting: Setting) -> str:
     return ""
 
 
+def _is_vague(message: str) -> bool:
+    return message.startswith((NO_SUCH_OPTION, "-w "))  # -walltime=1 reads as Torque's -w
+
+
 class Language(ABC):
     """One scheduler's reading of qsub's options."""
 
@@ -59,6 +65,14 @@ class Language(ABC):
     @abstractmethod
     def array(self, array: ArraySpec) -> str:
         """The array option in this scheduler's form. Raises `Refused` if it has none."""
+
+    def rerun(self, indices: Sequence[int], limit: int | None, values: Values) -> dict[str, str]:
+        """The settings for an array of just these tasks."""
+        return {self.array_flag: self.array(ArraySpec(runs(indices), limit))}
+
+    def condition(self, dependency: Dependency) -> tuple[str, str]:
+        """Its word and its operand in `depend=`."""
+        return depend.word_for(dependency), dependency.id
 
     def additions(self, values: Values) -> dict[str, str]:
         """What every job is submitted with, unless it says otherwise."""
@@ -100,12 +114,17 @@ class Language(ABC):
         for each in header.settings:
             if each.lines[0] not in header.mistakes and (message := self._fault(each, settings)):
                 warnings.append(ScriptWarning(each.lines[0], message))
+        slips = list(spelling.warnings(lines[: header.length], header.settings))
+        explained = {each.line for each in slips}
+        warnings = [
+            each for each in warnings if each.line not in explained or not _is_vague(each.message)
+        ] + slips
         below_header = ["#"] * header.length + lines[header.length :]
         warnings += [*ignored_directives(below_header, PREFIX), *self.remarks(lines, settings)]
         return ScriptReading(
             tuple(directive for each in settings for directive in self.directives(each)),
             tuple(sorted(warnings, key=lambda warning: warning.line)),
-            self._asked({each.key: each.value for each in settings}),
+            self.asked({each.key: each.value for each in settings}),
         )
 
     def starter(self, body: str, settings: Iterable[Setting]) -> Starter:
@@ -134,7 +153,7 @@ class Language(ABC):
             return str(error)
         return ""
 
-    def _asked(self, values: Values) -> JobOptions:
+    def asked(self, values: Values) -> JobOptions:
         array = values.get(self.array_flag, "")
         return replace(
             self.shape(values),

@@ -11,6 +11,7 @@ PREFIX = "#PBS"
 # Those of both schedulers, so that each can tell what was meant for the other.
 FLAGS_WITH_VALUE = "aAbcCdDeFijJkKlLmMNopPqrRStTuvwW"
 FLAGS_WITHOUT = "EfhInVxXz"
+NO_SUCH_OPTION = "qsub has no option"
 
 # A comma that is inside no quotes, and begins another resource.
 _NEXT_RESOURCE = re.compile(r""",\s*(?=[A-Za-z][\w-]*(?:=|,|$))(?=(?:[^"']|"[^"]*"|'[^']*')*$)""")
@@ -94,7 +95,7 @@ def _read_directive(text: str, lines: range) -> tuple[list[Setting], str]:
     settings = [each for each in found if isinstance(each, Setting)]
     strays = [each for each in found if isinstance(each, str)]
     if unknown := [word for word in strays if word.startswith("-")]:
-        return settings, f"qsub has no option {unknown[0]}, or its value is missing."
+        return settings, f"{NO_SUCH_OPTION} {unknown[0]}, or its value is missing."
     if strays and settings:
         return settings, f"“{strays[0]}” belongs to no option. Remove the space before it."
     return settings, ""

@@ -1,26 +1,42 @@
 """Which of PBS Pro's programs is asked what."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from scheduler.adapters.declarations import Ability, Dialect, Evidence, Feature
-from scheduler.adapters.pbs import replies
+from scheduler.adapters.pbs import orders, origin, replies
 from scheduler.adapters.pbs.adapter import FIXED, PbsAdapter
-from scheduler.adapters.pbs.ids import JobId, without_steps
+from scheduler.adapters.pbs.ids import JobId, is_id, read_id, task_indices, without_steps
+from scheduler.adapters.pbs.jobs import ID
 from scheduler.adapters.pbs.logs import Places
+from scheduler.adapters.pbs.orders import Call, Target
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.scripts import Values
-from scheduler.adapters.pbs.settings import PREFIX
-from scheduler.adapters.pbspro import documents, logs, pbsnodes, qstat
+from scheduler.adapters.pbs.settings import PREFIX, Setting, read_header, read_words
+from scheduler.adapters.pbspro import documents, logs, outlook, pbsnodes, qstat, scattered
 from scheduler.adapters.pbspro.language import PbsProLanguage
-from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS, in_batches
+from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS
 from scheduler.adapters.standing import WAITING
-from scheduler.commands import Reply
+from scheduler.commands import Command, Reply
+from scheduler.controls import Control, Refusal
+from scheduler.errors import ClusterError
+from scheduler.obstacles import Obstacle
 from scheduler.records import JobRecord, Listing, NodeRecord
-from scheduler.reports import Details
+from scheduler.reports import Details, Outlook
+from scheduler.requests import Submission
+from scheduler.scripts import lines_of
+from scheduler.states import State
 
-IN_FULL = ("-f", "-F", "json", "-t")
+WITHOUT_TASKS = ("-f", "-F", "json")
+IN_FULL = (*WITHOUT_TASKS, "-t")
 NO_HISTORY = "not configured to maintain job history"
+MOST_PAST_JOBS = 20_000
+WHOLE_ARRAYS_ONLY = ("qhold", "qrls", "qalter")
+NOT_FOR_SOME_TASKS = Refusal(
+    "PBS Pro does that only to all of an array's waiting tasks together. Choose the whole array."
+)
 # A node measures a young job more often, but never less often than its $max_check_poll.
 USUAL_CHECK_POLL_SECONDS = 120
 # $1 is qstat's options. 153 and 35 are for a job that it does not have, which stderr tells.
@@ -48,6 +64,17 @@ pbsdsh -- /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
     abilities = frozenset(
         {Ability.OUTCOMES, Ability.QUEUES, Ability.ATTRIBUTES, Ability.RESOURCE_USE}
         | {Ability.EXPLANATIONS, Ability.START_ESTIMATES, Ability.JOB_USAGE, Ability.SPOOLED_OUTPUT}
+        | {Ability.RERUN, Ability.ORIGIN, Ability.PROCESSES, Ability.PAST_JOBS, Ability.OUTLOOK}
+    )
+    control_notes = {
+        **PbsAdapter.control_notes,
+        Control.HOLD: "An array's waiting tasks can only be held all together.",
+        Control.RESUME: "Only operators may. The job goes on once its cores are free.",
+        Control.REQUEUE: "Only operators may. The job starts again from the beginning.",
+    }
+    dependency_note = (
+        "PBS Pro removes the job if what it waits for can no longer happen, or if it no longer "
+        "knows the other job. Some versions judge an array by the task that ends last."
     )
     options = frozenset(
         {"account", "queue", "time_limit_seconds", "nodes", "cores", "memory_bytes", "gpus"}
@@ -77,6 +104,44 @@ pbsdsh -- /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
             return ()
         replies.checked_text(reply)
         return pbsnodes.read_hosts(documents.read_entries(reply, "nodes"))
+
+    @classmethod
+    def obstacle(cls, job: JobRecord) -> Obstacle:
+        # The scheduler comments on each job that it passes over, but not on an array's tasks.
+        if job.state is State.QUEUED and not job.reason and "[" not in job.id:
+            return Obstacle.NOT_YET_CONSIDERED
+        return super().obstacle(job)
+
+    def outlook(self) -> Outlook:
+        plans = outlook.read_reservations(self._ask("pbs_rstat", "-f"))
+        reply = self._ask("qstat", *WITHOUT_TASKS, timeout=LISTING_TIMEOUT_SECONDS)
+        replies.checked_text(reply)
+        return replace(plans, claims=(*plans.claims, *outlook.claims_of(_jobs_in(reply))))
+
+    def past_jobs(self, user: str, since: datetime) -> Listing:
+        changed = f"-tm.ge.{since.astimezone(UTC):%Y%m%d%H%M.%S}"
+        reply = self._ask("qselect", "-x", "-u", user, changed, timeout=LISTING_TIMEOUT_SECONDS)
+        if NO_HISTORY in reply.error_text:
+            return Listing(())
+        ids = [each for each in replies.checked_text(reply).splitlines() if is_id(each)]
+        listing = self.look_up([read_id(each).submission_id for each in ids[-MOST_PAST_JOBS:]])
+        ended = [
+            job
+            for job in listing.jobs
+            if job.state.is_final and job.user == user and (job.ended_at or since) >= since
+        ]
+        ended.sort(key=lambda job: job.ended_at or since)
+        return replace(listing, jobs=tuple(ended[-MOST_PAST_JOBS:]))
+
+    def submit_command(self, submission: Submission) -> Command:
+        command = super().submit_command(submission)
+        indices = task_indices(submission.only_tasks)
+        if not indices or not (gaps := " ".join(scattered.gaps(indices))):
+            return command
+        (qdel,), (qrls,) = self.command("qdel").argv, self.command("qrls").argv
+        release = "true" if self._asks_for_a_hold(submission) else qrls
+        argv = ("bash", "-c", scattered.THIN_OUT, qdel, release, gaps, *command.argv)
+        return replace(command, argv=argv)
 
     def step_usage_seconds(self) -> float | None:
         return USUAL_CHECK_POLL_SECONDS
@@ -121,8 +186,49 @@ pbsdsh -- /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
     def _log_files(self, letter: str, values: Values, job: JobId, places: Places) -> list[str]:
         return logs.log_files(letter, values, job, places)
 
-    def _deletions(self, array: JobId, tasks: Sequence[range]) -> Iterator[Sequence[str]]:
-        return in_batches([array.task(each) for each in without_steps(tasks)])
+    def _asks_for_a_hold(self, submission: Submission) -> bool:
+        written = read_header(lines_of(submission.script_text)).settings
+        settings = (*written, *read_words(submission.options.arguments))
+        return any(isinstance(each, Setting) and each.key == "-h" for each in settings)
+
+    def _as_submitted(self, job: Attributes) -> Attributes:
+        task = read_id(job[ID])
+        if task.task_index is not None and not origin.arguments(job):
+            history = ("-x",) if "history_timestamp" in job or job.get("job_state") == "F" else ()
+            with suppress(ClusterError):
+                reply = self._ask("qstat", *history, *WITHOUT_TASKS, task.submission_id)
+                return next(iter(_jobs_in(reply)), job)
+        return job
+
+    def _deletions(self, ranges: Mapping[str, Target]) -> list[Call]:
+        pairs = (
+            (array.task(each), given)
+            for given, (array, tasks) in ranges.items()
+            for each in without_steps(tasks)
+        )
+        return orders.calls_of(["qdel"], orders.grouped(pairs))
+
+    def _calls(
+        self, command: Sequence[str], chosen: orders.Chosen, queue: orders.Queue
+    ) -> tuple[list[Call], dict[str, Refusal]]:
+        if command[0] not in WHOLE_ARRAYS_ONLY:
+            return orders.one_by_one(command, chosen), {}
+        named = {job.id for listed in chosen.values() for job in listed}
+        # A task that is held already loses nothing by a hold, nor one that is not by a release.
+        unaffected = {"qhold": {State.HELD}, "qrls": {State.QUEUED, State.BLOCKED}}
+        affected = set(WAITING) - unaffected.get(command[0], set())
+        partial = {
+            number
+            for number, listed in queue.items()
+            if any(job.record.state in affected and job.id not in named for job in listed)
+        }
+        pairs, refusals = [], {}
+        for given, (first, *_) in chosen.items():
+            if first.id.number in partial:
+                refusals[given] = NOT_FOR_SOME_TASKS
+            else:
+                pairs.append((first.id.submission_id, given))
+        return orders.calls_of(command, orders.grouped(pairs)), refusals
 
 
 def _jobs_in(reply: Reply) -> list[Attributes]:

@@ -8,11 +8,13 @@ import json
 import re
 from functools import lru_cache
 
+from scheduler.adapters.pbs import jobs
 from scheduler.adapters.pbs.jobs import ENVIRONMENT
 from scheduler.adapters.pbs.replies import Attributes, unreadable
 from scheduler.commands import Reply
 
 DIRECTORY = f"{ENVIRONMENT}.PBS_O_WORKDIR"
+ONLY_TASKS = f"{ENVIRONMENT}.{jobs.ONLY_TASKS}"
 SECTION, ENTRY, ATTRIBUTE, PART = 1, 2, 3, 4
 DEPTHS = {unit * depth: depth for unit in ("\t", "    ") for depth in range(1, 5)}
 
@@ -37,6 +39,8 @@ def read_entries(reply: Reply, section: str) -> dict[str, Attributes]:
         if depth == PART and group == ENVIRONMENT:
             if name == "PBS_O_WORKDIR" or value.startswith(_SWALLOWED_DIRECTORY, 1):
                 entry.setdefault(DIRECTORY, _text(value).removeprefix(_SWALLOWED_DIRECTORY))
+            elif name == jobs.ONLY_TASKS:
+                entry[ONLY_TASKS] = _text(value)
         elif depth == PART:
             entry[f"{group}.{name}"] = _text(value)
         elif depth == ATTRIBUTE and value.startswith(("{", "[")):

@@ -3,10 +3,8 @@
 import glob
 
 from scheduler.adapters.pbs.ids import JobId
-from scheduler.adapters.pbs.logs import SPOOL_SUFFIXES, Places, without_host
+from scheduler.adapters.pbs.logs import ANY_INDEX, SPOOL_SUFFIXES, Places, without_host
 from scheduler.adapters.pbs.scripts import Values
-
-ANY_INDEX = "[0-9]*"
 
 
 def log_files(letter: str, values: Values, job: JobId, places: Places) -> list[str]:

@@ -5,14 +5,16 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import lru_cache
 
-from scheduler.adapters.pbs import jobs
+from scheduler.adapters.pbs import depend, jobs
 from scheduler.adapters.pbs.ids import is_id, read_id
 from scheduler.adapters.pbs.jobs import ID
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.values import read_count, read_duration, read_integer, read_size
-from scheduler.adapters.pbspro.documents import DIRECTORY
+from scheduler.adapters.pbspro import scattered
+from scheduler.adapters.pbspro.documents import DIRECTORY, ONLY_TASKS
 from scheduler.adapters.standing import WAITING, Standing
 from scheduler.adapters.times import utc_time
+from scheduler.indices import Indices
 from scheduler.records import JobRecord
 from scheduler.states import Cause, State
 
@@ -29,20 +31,46 @@ NO_PROJECT = ("Project", "_pbs_project_default")
 SIZE_OF_ARRAY = "array_indices_submitted"
 ARRAY_SUBSTATE = "array_substate"
 
+_array_size = lru_cache(maxsize=256)(jobs.array_size)  # every task asks
 _TIME = re.compile(r"\w{3} (\w{3}) +(\d\d?) (\d\d):(\d\d):(\d\d) (\d{4})", re.ASCII)
+_RUNNING = re.compile(r"Running:([0-9]{1,9})")
 _ENDING = re.compile(r"Job (?:run at|Array Began) .* and (.+)")
 
 
 def with_ids(entries: Mapping[str, Attributes]) -> list[Attributes]:
-    """Each task also gets what only its array says."""
+    """Each task also gets what only its array says. Mere fillers of a range are left out."""
+    wanted = {
+        job_id: tasks
+        for job_id, job in entries.items()
+        if SIZE_OF_ARRAY in job and (tasks := scattered.read_mark(job.get(ONLY_TASKS, "")))
+    }
+    for job_id, tasks in wanted.items():
+        entries[job_id][SIZE_OF_ARRAY] = str(Indices.of(tasks))
+    kept = []
     for job_id, job in entries.items():
         job[ID] = job_id
         if "[" in job_id and is_id(job_id):
-            array = entries.get(read_id(job_id).submission_id, {})
+            task = read_id(job_id)
+            array = entries.get(task.submission_id, {})
             if SIZE_OF_ARRAY in array:
                 job[SIZE_OF_ARRAY] = array[SIZE_OF_ARRAY]
                 job[ARRAY_SUBSTATE] = array.get("substate", "")
-    return list(entries.values())
+            if job.get("job_state") == "Q" and _is_at_its_limit(array):
+                job["comment"] = jobs.SLOT_LIMIT
+            is_filler = task.submission_id in wanted and (
+                task.task_index not in wanted[task.submission_id] and not task.is_array
+            )
+            if is_filler and job.get("job_state") in ("X", "F") and "exec_host" not in job:
+                continue
+        kept.append(job)
+    return kept
+
+
+def _is_at_its_limit(array: Attributes) -> bool:
+    """The scheduler leaves no comment on an array that has begun."""
+    limit = read_count(array.get("max_run_subjobs", ""))
+    running = _RUNNING.search(array.get("array_state_count", ""))
+    return bool(limit and running and int(running[1]) >= limit)
 
 
 def read_job(job: Attributes) -> JobRecord:
@@ -53,11 +81,11 @@ def read_job(job: Attributes) -> JobRecord:
     waits = standing.state in WAITING
     hosts = () if waits else jobs.hosts(job)
     runs = 0 if is_stand_in else read_count(job.get("run_count", "")) or 0
-    size = jobs.array_size(job[SIZE_OF_ARRAY]) if SIZE_OF_ARRAY in job else None
+    size = _array_size(job[SIZE_OF_ARRAY]) if SIZE_OF_ARRAY in job else None
     ends = ("obittime", "history_timestamp", "mtime")
     has_end = standing.state.is_final and not (is_stand_in and job.get("job_state") == "X")
     facts = tuple(each for each in jobs.facts(job, FACTS) if each != NO_PROJECT)
-    return JobRecord(
+    record = JobRecord(
         id=job[ID],
         submission_id=job_id.submission_id,
         task_count=(size if job_id.is_array else None) or 1,
@@ -79,8 +107,10 @@ def read_job(job: Attributes) -> JobRecord:
         started_at=None if waits or is_stand_in else read_time(job.get("stime", "")),
         ended_at=next((read_time(job[n]) for n in ends if n in job), None) if has_end else None,
         directory=job.get(DIRECTORY, ""),
-        facts=facts + ((("First node", hosts[0]),) if len(hosts) > 1 else ()),
+        facts=facts + (((jobs.FIRST_NODE, hosts[0]),) if len(hosts) > 1 else ()),
+        dependencies=depend.read(job.get("depend", ""), job_id.server),
     )
+    return jobs.final_use(job, record)
 
 
 @lru_cache(maxsize=4096)
@@ -121,7 +151,9 @@ def _outcome(job: Attributes) -> Standing:
         if "exec_host" in job or "stime" in job:
             return Standing(State.ENDED, ending)
         waited = "after" in job.get("depend", "")  # no comment says so
-        return Standing(State.FAILED, "Dependency failed" if waited else comment, Cause.NOT_STARTED)
+        return Standing(
+            State.FAILED, jobs.DEPENDENCY_FAILED if waited else comment, Cause.NOT_STARTED
+        )
     if status < 0:
         words = ending if ending.startswith("exceeded") else f"Exit status {status}"
         return Standing(State.FAILED, words, cause or Cause.NOT_STARTED)

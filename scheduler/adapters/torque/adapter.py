@@ -1,13 +1,16 @@
 """Which of Torque's programs is asked what."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import ClassVar
 
 from scheduler.adapters.declarations import Ability, Dialect, Evidence, Feature
-from scheduler.adapters.pbs import replies
+from scheduler.adapters.pbs import orders, replies
 from scheduler.adapters.pbs.adapter import PbsAdapter
-from scheduler.adapters.pbs.ids import JobId, without_steps
+from scheduler.adapters.pbs.ids import JobId, runs, without_steps
 from scheduler.adapters.pbs.logs import Places
+from scheduler.adapters.pbs.orders import Call, Target
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.scripts import Values
 from scheduler.adapters.pbs.settings import PREFIX
@@ -15,12 +18,21 @@ from scheduler.adapters.pbs.values import read_count
 from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS, in_batches
 from scheduler.adapters.torque import logs, markup, pbsnodes, qstat
 from scheduler.adapters.torque.language import TorqueLanguage
-from scheduler.commands import Reply
+from scheduler.commands import Command, Reply
+from scheduler.controls import Refusal
+from scheduler.dependencies import After
+from scheduler.errors import ClusterError, Refused
+from scheduler.obstacles import Obstacle
 from scheduler.records import JobRecord, Listing, NodeRecord
+from scheduler.reports import Details
+from scheduler.requests import Submission
+from scheduler.states import State
 
 USAGE_ERROR = 2
 USUAL_STAT_RATE_SECONDS = 45
-RANGES_PER_DELETION = 25  # qdel cuts its -t after a thousand characters, even inside a number
+RANGES_PER_CALL = 25  # -t is cut after a thousand characters, even inside a number
+TAKE_RANGES = ("qhold", "qrls", "qalter")
+MOST_NAMED_TASKS = 100  # each costs a connection to the server, but -t a command for each array
 
 
 class TorqueAdapter(PbsAdapter):
@@ -43,6 +55,12 @@ pbsdsh -u /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
     abilities = frozenset(
         {Ability.OUTCOMES, Ability.UNIX_GROUPS, Ability.QUEUES, Ability.ATTRIBUTES}
         | {Ability.RESOURCE_USE, Ability.EXPLANATIONS, Ability.JOB_USAGE, Ability.SPOOLED_OUTPUT}
+        | {Ability.RERUN, Ability.ORIGIN, Ability.PROCESSES}
+    )
+    dependency_note = (
+        "Choose jobs that have not ended: Torque refuses to wait for one that has succeeded, and "
+        "waits for ever for the success of one that has failed. Waiting for an array to fail ends "
+        "with its first failed task."
     )
     options = frozenset(
         {"account", "queue", "time_limit_seconds", "nodes", "cores", "memory_bytes", "gpus"}
@@ -75,6 +93,14 @@ pbsdsh -u /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
         nodes = {node.get("name"): node for node in markup.read_entries(reply, "Node")}
         return tuple(pbsnodes.read_node(node) for name, node in nodes.items() if name)
 
+    def submit_command(self, submission: Submission) -> Command:
+        # When another condition is met, the server overlooks one that counts an array's tasks.
+        if len(submission.dependencies) > 1 and any(
+            each.after is After.FAILURE and "[]" in each.id for each in submission.dependencies
+        ):
+            raise Refused("Torque can wait for an array to fail only if it waits for nothing else.")
+        return super().submit_command(submission)
+
     def step_usage_seconds(self) -> float | None:
         return read_count(self._server().get("job_stat_rate", "")) or USUAL_STAT_RATE_SECONDS
 
@@ -95,15 +121,54 @@ pbsdsh -u /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
     def _read_job(self, job: Attributes) -> JobRecord:
         return qstat.read_job(job)
 
+    def _details(self, job: Attributes) -> Details:
+        details, record = super()._details(job), qstat.read_job(job)
+        if self.obstacle(record) is Obstacle.DEPENDENCY:
+            with suppress(ClusterError):
+                if self._waits_in_vain(record):
+                    return replace(details, obstacle=Obstacle.DEPENDENCY_NEVER)
+        return details
+
+    def _waits_in_vain(self, job: JobRecord) -> bool:
+        """Torque leaves a job held that waits for an array, or for what had already gone wrong."""
+        others = PbsAdapter.look_up(self, [each.id for each in job.dependencies]).jobs
+        for dependency in job.dependencies:
+            states = {
+                each.state for each in others if dependency.id in (each.id, each.submission_id)
+            }
+            if dependency.after is After.SUCCESS and states & {State.FAILED, State.CANCELLED}:
+                return True
+            if dependency.after is After.FAILURE and states == {State.COMPLETED}:
+                return True
+        return False
+
     def _queues(self) -> dict[str, Attributes]:
         return replies.read_blocks(self._ask("qstat", "-Q", "-f"), "Queue")
 
     def _log_files(self, letter: str, values: Values, job: JobId, places: Places) -> list[str]:
         return logs.log_files(letter, values, job, places)
 
-    def _deletions(self, array: JobId, tasks: Sequence[range]) -> Iterator[Sequence[str]]:
-        if not array.has_brackets:
-            yield from in_batches([array.task(index) for each in tasks for index in each])
-            return
-        for batch in in_batches(list(without_steps(tasks)), RANGES_PER_DELETION):
-            yield ("-t", ",".join(batch), array.submission_id)
+    def _deletions(self, ranges: Mapping[str, Target]) -> list[Call]:
+        return [call for given, each in ranges.items() for call in _on_tasks(["qdel"], each, given)]
+
+    def _calls(
+        self, command: Sequence[str], chosen: orders.Chosen, queue: orders.Queue
+    ) -> tuple[list[Call], dict[str, Refusal]]:
+        calls, few = [], {}
+        for given, listed in chosen.items():
+            if command[0] in TAKE_RANGES and len(listed) > MOST_NAMED_TASKS:
+                tasks = runs(job.id.task_index or 0 for job in listed)
+                calls += _on_tasks(command, Target(listed[0].id, tasks), given)
+            else:
+                few[given] = listed
+        return orders.one_by_one(command, few) + calls, {}
+
+
+def _on_tasks(command: Sequence[str], target: Target, given: str) -> list[Call]:
+    array, tasks = target
+    if not array.has_brackets:
+        return orders.calls_of(command, {array.task(at): [given] for each in tasks for at in each})
+    return [
+        Call(command[0], (*command[1:], "-t", ",".join(batch)), {array.submission_id: [given]})
+        for batch in in_batches(list(without_steps(tasks)), RANGES_PER_CALL)
+    ]

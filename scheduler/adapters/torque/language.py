@@ -3,12 +3,13 @@
 import re
 from dataclasses import replace
 
-from scheduler.adapters.pbs.ids import without_steps
+from scheduler.adapters.pbs.ids import read_id, without_steps
 from scheduler.adapters.pbs.node_request import GPU_MODES, NodeGroup, is_feature, read_groups
 from scheduler.adapters.pbs.scripts import OPTIONS, Language, Values
 from scheduler.adapters.pbs.settings import Setting
 from scheduler.adapters.pbs.values import read_count, read_size, write_size
 from scheduler.arrays import ArraySpec
+from scheduler.dependencies import After, Dependency
 from scheduler.errors import Refused
 from scheduler.requests import JobOptions
 
@@ -80,6 +81,14 @@ class TorqueLanguage(Language):
     def array_fault(self, text: str) -> str:
         no_step = "Torque has no step for arrays. List the tasks, or give the range in Job Options."
         return super().array_fault(text) or (no_step if ":" in text else "")
+
+    def condition(self, dependency: Dependency) -> tuple[str, str]:
+        word, job_id = super().condition(dependency)
+        if not read_id(job_id).is_array:
+            return word, job_id
+        # Without a count, every task would have to fail.
+        count = "[1]" if dependency.after is After.FAILURE else ""
+        return f"{word}array", job_id.replace("[]", f"[]{count}")
 
     def additions(self, values: Values) -> dict[str, str]:
         # Else the job starts in the home directory. qsub makes the path whole.

@@ -5,10 +5,8 @@ import posixpath
 import re
 
 from scheduler.adapters.pbs.ids import JobId
-from scheduler.adapters.pbs.logs import Places, without_host
+from scheduler.adapters.pbs.logs import VARIABLE, Places, without_host
 from scheduler.adapters.pbs.scripts import Values
-
-_VARIABLE = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
 
 
 def log_files(letter: str, values: Values, job: JobId, places: Places) -> list[str]:
@@ -35,7 +33,7 @@ def log_files(letter: str, values: Values, job: JobId, places: Places) -> list[s
                 return glob.escape(places.home())
         return "*"
 
-    pattern = _VARIABLE.sub(expanded, glob.escape(path))
+    pattern = VARIABLE.sub(expanded, glob.escape(path))
     # qsub itself enters the directory of -d, which moves the relative paths that follow it.
     entered = posixpath.normpath(posixpath.join(places.directory, values["-d"]))
     bases = [entered] if names_host else dict.fromkeys([places.directory, entered])

@@ -4,7 +4,7 @@ import posixpath
 from datetime import UTC, datetime
 from functools import lru_cache
 
-from scheduler.adapters.pbs import jobs
+from scheduler.adapters.pbs import depend, jobs
 from scheduler.adapters.pbs.ids import read_id
 from scheduler.adapters.pbs.jobs import ENVIRONMENT, ID
 from scheduler.adapters.pbs.node_request import read_groups
@@ -40,7 +40,7 @@ def read_job(job: Attributes) -> JobRecord:
     name = job.get("Job_Name", "")
     size = jobs.array_size(job["job_array_request"]) if "job_array_request" in job else None
     ended_at = _time(job, "comp_time") or _time(job, "mtime")
-    return JobRecord(
+    record = JobRecord(
         id=job[ID],
         submission_id=job_id.submission_id,
         task_count=(size if job_id.is_array else None) or 1,
@@ -64,8 +64,10 @@ def read_job(job: Attributes) -> JobRecord:
         started_at=None if waits else _time(job, "start_time"),
         ended_at=ended_at if standing.state.is_final else None,
         directory=_directory(job),
-        facts=jobs.facts(job, FACTS) + ((("First node", hosts[0]),) if len(hosts) > 1 else ()),
+        facts=jobs.facts(job, FACTS) + (((jobs.FIRST_NODE, hosts[0]),) if len(hosts) > 1 else ()),
+        dependencies=depend.read(job.get("depend", ""), job_id.server),
     )
+    return jobs.final_use(job, record)
 
 
 def count_slots(places: list[str]) -> int:

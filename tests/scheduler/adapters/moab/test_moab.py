@@ -12,7 +12,9 @@ from hypothesis import strategies as st
 from scheduler.adapters.base import Installation
 from scheduler.adapters.moab import MoabAdapter, checkjob, jobs, outlook, replies
 from scheduler.commands import Reply
+from scheduler.controls import Control, Order
 from scheduler.errors import NotFound, Refused, Unreachable
+from scheduler.obstacles import Obstacle
 from scheduler.records import JobRecord
 from scheduler.requests import JobOptions, Submission
 from scheduler.states import Cause, State
@@ -306,3 +308,97 @@ def test_durations(seconds):
     clock = f"{rest // 3600:02}:{rest // 60 % 60:02}:{rest % 60:02}"
     text = "-" * (seconds < 0) + (f"{days}:{clock}" if days else clock)
     assert replies.read_seconds(text) == seconds
+
+
+def test_torque_carries_out_what_it_can_without_moab():
+    site = Site({"7": "Q"}, DEAD, qhold="")
+    assert site.adapter.control(Order(Control.HOLD), ["7.head"]) == {}
+    assert site.asked("qhold") == ["qhold -h u 7.head"]
+
+
+@pytest.mark.parametrize(
+    ("control", "torque", "word", "options"),
+    [
+        (Control.RELEASE, "Q", "UserHold", "-u user"),
+        (Control.RELEASE, "Q", "BatchHold", "-u batch"),
+        (Control.CLEAR_ERROR, "Q", "Deferred", "-u defer"),
+        (Control.RESUME, "R", "Suspended", "-r"),
+        (Control.HOLD, "", "Idle", "-h user"),
+        (Control.LOWER_PRIORITY, "", "Idle", "-m userprio=-1024"),
+    ],
+)
+def test_orders_that_only_moab_can_carry_out(control, torque, word, options):
+    queue = showq(blocked=[job("7", word), job("8", word)])
+    words = b"ERROR:  user ada is not authorized to modify job 8\n"
+    site = Site(dict.fromkeys("78", torque) if torque else {}, queue, mjobctl=Reply(1, b"", words))
+    refusals = site.adapter.control(Order(control), ["7.head", "8.head"])
+    assert [(key, each.lacks_rights) for key, each in refusals.items()] == [("8.head", True)]
+    assert site.asked("mjobctl") == [f"mjobctl {options} 7,8"]
+
+
+def test_torques_hold_is_released_there_and_a_blocked_job_has_no_error():
+    site = Site({"7": "H<Hold_Types>u</Hold_Types>"}, showq(blocked=[job("7", "Hold")]), qrls="")
+    assert site.adapter.control(Order(Control.RELEASE), ["7.head"]) == {}
+    assert list(site.adapter.control(Order(Control.CLEAR_ERROR), ["7.head"])) == ["7.head"]
+    assert (site.asked("qrls"), site.asked("mjobctl")) == (["qrls -h u 7.head"], [])
+
+
+@pytest.mark.parametrize(
+    ("section", "word", "reason", "obstacle"),
+    [
+        ("eligible", "Idle", "", Obstacle.PRIORITY),
+        ("blocked", "Idle", OVER_LIMIT.format(7, 8), Obstacle.USER_LIMIT),
+        ("blocked", "Idle", LIMIT.replace("user", "class"), Obstacle.GROUP_LIMIT),
+        ("blocked", "Idle", "", Obstacle.UNKNOWN),
+        ("blocked", "Deferred", "RMFailure", Obstacle.ERROR),
+        ("blocked", "Deferred", "NoResources", Obstacle.NO_NODE_FITS),
+        ("blocked", "UserHold", "", Obstacle.HELD_BY_USER),
+        ("blocked", "SystemHold", "", Obstacle.HELD_BY_OPERATOR),
+        ("blocked", "BatchHold", "", Obstacle.HELD_FOR_FAULT),
+    ],
+)
+def test_obstacles(section, word, reason, obstacle):
+    site = Site({"7": "Q"}, showq(**{section: [job("7", word, BlockReason=reason)]}))
+    assert MoabAdapter.obstacle(site.listed()["7.head"]) is obstacle
+
+
+def test_place_and_finer_obstacle():
+    queue = showq(eligible=[job("9", "Idle"), job("7", "Idle")], blocked=[job("8", "Idle")])
+    site = Site(dict.fromkeys("789", "Q"), queue, showstart=DEAD)
+    second, first = details_at(site), details_at(site, "9.head")
+    assert (second.place, second.place_among) == (2, "the 2 jobs that are eligible to start")
+    assert (second.obstacle, first.obstacle) == (None, Obstacle.RESOURCES)
+    site.answers["checkjob"] = f"BLOCK MSG: {OVER_LIMIT.format(8, 8)}\n"
+    blocked = details_at(site, "8.head")
+    assert (blocked.place, blocked.obstacle) == (None, Obstacle.USER_LIMIT)
+
+
+def test_past_jobs_are_those_of_a_look_up():
+    def ended(job_id, at, **more):
+        times = {"StartTime": 2000, "CompletionTime": at, "StatPSUtl": "90.5"}
+        return job(job_id, "Completed", CompletionCode=0, DRMJID=f"{job_id}.head", **times | more)
+
+    entries = [ended("6", 2500), ended("7[1]", 4000), ended("8", 4000, User="ben")]
+    site, since = Site({}, completed=showq(completed=entries)), datetime.fromtimestamp(3000, UTC)
+    (found,) = site.adapter.past_jobs("ada", since).jobs
+    assert (found.id, found.cpu_seconds) == ("7[1].head", 90)
+    assert site.adapter.look_up(["7[].head"]).jobs == (found,)
+    assert Site({}, completed=FORBIDDEN).adapter.past_jobs("ada", since).jobs == ()
+    with pytest.raises(Unreachable):
+        Site({}, DEAD, completed=DEAD).adapter.past_jobs("ada", since)
+
+
+def test_own_share_is_the_users_and_not_their_groups():
+    table = (
+        "Depth: 7 intervals   Interval Length: 2:00:00:00   Decay Rate: 0.75\n\n"
+        "GROUP\n-------------\nada    50.00 -------  50.00\n\n"
+        "USER\n-------------\nadam    1.00 -------   1.00\nada*   13.97   8.69+ 13.11\n"
+    )
+    share = Site({}, mdiag=table).adapter.own_share("ada")
+    assert [value for _, value in share] == ["13.97%", "at least 8.69%", "7 periods of 2:00:00:00"]
+    assert Site({}).adapter.own_share("ada") == ()
+
+
+def test_maintenance_is_known_by_its_name():
+    found = outlook.read_reservations(SHOWRES + SHOWRES.replace("repair", "Maintenance"), NOW)
+    assert [each.is_maintenance for each in found] == [False, True]

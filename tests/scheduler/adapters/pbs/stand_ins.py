@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import pytest
 from hypothesis import settings
 
 from scheduler.adapters.base import Installation
@@ -13,11 +14,16 @@ from scheduler.requests import JobOptions, Submission
 
 GIB = 1024**3
 FOLDERS = {TorqueAdapter: "torque", PbsProAdapter: "pbspro"}
+both = pytest.mark.parametrize("pbs", FOLDERS, ids=FOLDERS.values())
 seeded = settings(derandomize=True, deadline=None, max_examples=40, database=None)
 
 
 def recorded(adapter_class, name):
     return (Path(__file__).parent.parent / FOLDERS[adapter_class] / "recorded" / name).read_bytes()
+
+
+def sample(pbs, stem):
+    return recorded(pbs, f"qstat_{stem}.{'xml' if pbs is TorqueAdapter else 'json'}")
 
 
 def exchanges(adapter_class):

@@ -9,24 +9,25 @@ from hypothesis import strategies as st
 
 from scheduler import hostlists
 from scheduler.adapters.pbs import ids, values
-from scheduler.adapters.pbspro import PbsProAdapter
 from scheduler.adapters.times import write_duration
 from scheduler.adapters.torque import TorqueAdapter
 from scheduler.commands import Reply
+from scheduler.controls import Control, Order
 from scheduler.errors import NotFound, Refused, Unreachable
 from scheduler.records import JobRecord
 from scheduler.states import Cause, State
 from tests.scheduler.adapters.pbs.stand_ins import (
     answering,
+    both,
     exchanges,
     listed,
     only_job,
     recorded,
+    sample,
     seeded,
     written,
 )
 
-both = pytest.mark.parametrize("pbs", [TorqueAdapter, PbsProAdapter], ids=["torque", "pbspro"])
 RUNNING = {
     "Job_Name": "a",
     "Job_Owner": "ada@head",
@@ -35,10 +36,6 @@ RUNNING = {
     "ctime": "1798218879",
     "Resource_List": {"walltime": "01:00:00", "nodes": "1", "ncpus": "1"},
 }
-
-
-def sample(pbs, stem):
-    return recorded(pbs, f"qstat_{stem}.{'xml' if pbs is TorqueAdapter else 'json'}")
 
 
 def record(job_id):
@@ -115,7 +112,8 @@ def test_details_of_a_range_are_those_of_its_first_task(pbs):
 
 @both
 def test_details_explain_a_wait_and_tell_of_a_forgotten_job(pbs):
-    details = answering(pbs, sample(pbs, "dependency")).details(record("8.head"))
+    replies = sample(pbs, "dependency"), sample(pbs, "running_2nodes")
+    details = answering(pbs, *replies).details(record("8.head"))
     assert "afterok:4.head" in details.explanation
     with pytest.raises(NotFound):
         answering(pbs, exchanges(pbs)["unknown job"][1]).details(record("99999.head"))
@@ -186,8 +184,9 @@ def test_every_recorded_deletion(pbs):
 @both
 @pytest.mark.parametrize("text", ["all", "-p", "", "4.head all", "4@other", "9[].head[3-1]", "٤"])
 def test_only_ids_are_stopped(pbs, text):
-    with pytest.raises(Refused):
-        answering(pbs).stop(["4.head", text])
+    adapter = answering(pbs, b"")
+    assert list(adapter.control(Order(Control.STOP), ["4.head", text])) == [text]
+    assert adapter.commands[0].argv == ("qdel", "4.head")
 
 
 @both

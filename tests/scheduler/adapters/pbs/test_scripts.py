@@ -13,6 +13,7 @@ from scheduler.adapters.base import Installation
 from scheduler.adapters.pbspro import PbsProAdapter
 from scheduler.adapters.torque import TorqueAdapter
 from scheduler.commands import Reply
+from scheduler.dependencies import After, Dependency
 from scheduler.errors import Refused, Unreachable
 from scheduler.records import JobRecord
 from scheduler.requests import JobOptions, ScriptReading, Stream
@@ -20,13 +21,14 @@ from scheduler.states import State
 from tests.scheduler.adapters.pbs.stand_ins import (
     GIB,
     answering,
+    both,
+    listed,
     reading,
     seeded,
     submission,
     written,
 )
 
-both = pytest.mark.parametrize("pbs", [TorqueAdapter, PbsProAdapter], ids=["torque", "pbspro"])
 KEEPS_WHAT_IT_GETS = """
 printf '%s\\n' "$@" >arguments
 case ${!#} in ./*) cat "${!#}" ;; *) cat ;; esac >sent
@@ -225,3 +227,128 @@ def test_programs_tell_them_from_others_with_a_qsub(installed, detected):
     programs = {"qsub", "qstat", "qdel", *installed.split()}
     found = {name for name in ("torque", "pbspro") if programs >= set(ADAPTERS[name].programs)}
     assert found == detected
+
+
+@both
+@pytest.mark.parametrize(
+    ("directive", "meant", "mended"),
+    [
+        ("-l mem=1gb,waltime=60", "walltime", "-l mem=1gb,walltime=60"),
+        ("-lWalltime=60", "walltime", "-lwalltime=60"),
+        ("-W depends=afterok:1", "depend", "-W depend=afterok:1"),
+        ("-l nodes=1:pnn=8", "ppn", None),
+        ("-l ngpus2=1", "ngpus", None),
+        ("walltime=60", "-l", "-l walltime=60"),
+        ("--walltime=60", "-l", "-l walltime=60"),
+        ("--acount=chem", "-A", None),
+    ],
+)
+def test_misspelt_name_is_pointed_out(pbs, directive, meant, mended):
+    (warning,) = reading(pbs, directive).warnings
+    assert (warning.line, meant in warning.message) == (2, True)
+    assert warning.mended == (mended and f"#PBS {mended}")
+
+
+def test_sites_own_resource_is_no_misspelling():
+    directives = ("-l select=1:ncpus=2:model=rom", "-l filesystems=home", "-l storage=scratch")
+    assert reading(PbsProAdapter, *directives).warnings == ()
+
+
+def last_value(pbs, job, flag):
+    argv = answering(pbs).submit_command(job).argv
+    return [word for at, word in enumerate(argv) if argv[at - 1] == flag][-1]
+
+
+@both
+def test_dependencies_join_those_of_the_script_and_the_arguments(pbs):
+    job = submission(
+        "-W depend=afterok:1.head,afterany:2.head,umask=022",
+        arguments=("-W", "depend=afterok:3.head"),
+    )
+    added = (Dependency(After.SUCCESS, "1.head"), Dependency(After.FAILURE, "4.head"))
+    merged = "depend=afterok:1.head:3.head,afterany:2.head,afternotok:4.head"
+    assert last_value(pbs, replace(job, dependencies=added), "-W") == merged
+    with pytest.raises(Refused):
+        last_value(pbs, replace(job, dependencies=(Dependency(After.END, "1,block=true"),)), "-W")
+
+
+@pytest.mark.parametrize(
+    ("pbs", "after", "value"),
+    [
+        (TorqueAdapter, After.SUCCESS, "afterokarray:9[].head"),
+        (TorqueAdapter, After.FAILURE, "afternotokarray:9[][1].head"),
+        (PbsProAdapter, After.END, "afterany:9[].head"),
+    ],
+)
+def test_dependency_on_an_array(pbs, after, value):
+    job = replace(submission(), dependencies=(Dependency(after, "9[].head"),))
+    assert last_value(pbs, job, "-W") == f"depend={value}"
+
+
+def test_torque_waits_for_an_arrays_failure_only_by_itself():
+    two = (Dependency(After.FAILURE, "9[].head"), Dependency(After.END, "4.head"))
+    with pytest.raises(Refused, match="nothing else"):
+        last_value(TorqueAdapter, replace(submission(), dependencies=two), "-W")
+
+
+def test_torque_runs_any_number_of_scattered_tasks_again():
+    odd = range(11, 6000, 2)
+    job = submission("-t 1-6000%10")
+    again = replace(job, only_tasks=("9[].head[2-4]", *(f"9[{at}].head" for at in odd)))
+    assert last_value(TorqueAdapter, again, "-t") == f"2-4,{','.join(map(str, odd))}%10"
+
+
+@both
+@pytest.mark.parametrize(("array", "task"), [("", "9[1].head"), ("1-3", "9.head")])
+def test_rerun_needs_an_array_and_its_tasks(pbs, array, task):
+    with pytest.raises(Refused, match="again"):
+        answering(pbs).submit_command(replace(submission(array=array), only_tasks=(task,)))
+
+
+def test_pbs_pro_runs_evenly_spaced_tasks_again_as_a_range():
+    again = replace(submission("-J 1-9%2"), only_tasks=("9[3].head", "9[8].head"))
+    assert last_value(PbsProAdapter, again, "-J") == "3-8:5%2"
+    assert "-h" not in answering(PbsProAdapter).submit_command(again).argv
+
+
+def rerun_on_pbs_pro(folder, *directives, failing="nothing"):
+    """The reply, and what each program was given."""
+    for name in ("qsub", "qdel", "qrls"):
+        answer = "cat >/dev/null; echo '12[].head'" if name == "qsub" else ""
+        fails = f"case '{name}' in {failing}) echo '{name}: No' >&2; exit 9; esac"
+        install(folder, name, f'echo {name} "$@" >>calls\n{fails}\n{answer}')
+    job = submission("-J 1-9%2", *directives, directory=str(folder))
+    (folder / job.script).write_text(job.script_text)
+    again = replace(job, only_tasks=("9[2].head", "9[3].head", "9[7].head", "9[9].head"))
+    reply = really(PbsProAdapter(really, Installation(str(folder))).submit_command(again))
+    return reply, (folder / "calls").read_text().splitlines()
+
+
+def test_pbs_pro_thins_out_a_held_range_for_scattered_tasks(tmp_path):
+    reply, (qsub, *others) = rerun_on_pbs_pro(tmp_path, "-v A=1")
+    assert answering(PbsProAdapter).read_submit_reply(reply) == "12[].head"
+    assert qsub.endswith("-J 2-9%2 -h -v A=1,JOBDECK_TASKS=2-3+7+9")
+    assert others == ["qdel -Wsuppress_email=-1 12[4-6].head 12[8].head", "qrls 12[].head"]
+
+    mark = {"Variable_List": {"JOBDECK_TASKS": "2-3+7+9"}, "array_indices_submitted": "2-9"}
+    tasks = {
+        f"12[{at}].head": {"job_state": "Q" if at in (2, 3, 7, 9) else "X"} for at in range(2, 10)
+    }
+    (job,) = listed(PbsProAdapter, written(PbsProAdapter, {"12[].head": mark} | tasks)).values()
+    assert (job.id, job.task_count, job.batch_size) == ("12[].head[2-3,7,9]", 4, 4)
+
+
+def test_pbs_pro_rerun_keeps_the_scripts_own_hold(tmp_path):
+    _, calls = rerun_on_pbs_pro(tmp_path, "-h")
+    assert [each[:4] for each in calls] == ["qsub", "qdel"]
+
+
+@pytest.mark.parametrize(
+    ("failing", "error", "last"),
+    [("qsub", Refused, "qsub"), ("qrls", Refused, "qdel 12[]"), ("qdel", Unreachable, "qdel 12[]")],
+)
+def test_pbs_pro_rerun_that_fails_halfway_is_withdrawn(tmp_path, failing, error, last):
+    reply, calls = rerun_on_pbs_pro(tmp_path, failing=failing)
+    assert calls[-1].startswith(last)
+    with pytest.raises(error, match=f"{failing}: No"):
+        answering(PbsProAdapter).read_submit_reply(reply)

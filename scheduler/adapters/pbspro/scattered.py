@@ -1,0 +1,57 @@
+"""Some tasks of an array again, where they are not the one range that `-J` takes.
+
+A range that covers them is submitted with a hold, thinned out with qdel, and released.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from scheduler.adapters.pbs.ids import without_steps
+from scheduler.arrays import parse_array
+from scheduler.indices import Indices
+
+# Unless told not to, the server sends a mail for each deletion.
+# $0 is qdel, $1 qrls, $2 the tasks to delete. An id beside a failure means that the array is left.
+THIN_OUT = r"""
+said=$("${@:3}")
+status=$?
+array=$(grep -Eo '^[0-9]+\[\][[:alnum:]._-]*' <<<"$said" | tail -n 1)
+if [ "$status" = 0 ] && [ -n "$array" ]; then
+    others=()
+    for gap in $2; do others+=("${array/\[\]/[$gap]}"); done
+    if ! { "$0" -Wsuppress_email=-1 "${others[@]}" && "$1" "$array"; } >&2; then
+        "$0" "$array" >&2 && said=
+        status=1
+    fi
+fi
+[ -z "$said" ] || printf '%s\n' "$said"
+exit "$status"
+"""
+
+
+def cover(indices: Sequence[int]) -> range:
+    """The shortest range that has all of these, which are in ascending order."""
+    step = math.gcd(*(later - earlier for earlier, later in pairwise(indices))) or 1
+    return range(indices[0], indices[-1] + 1, step)
+
+
+def gaps(indices: Sequence[int]) -> Iterator[str]:
+    step = cover(indices).step
+    return without_steps(range(low + step, high, step) for low, high in pairwise(indices))
+
+
+def write_mark(indices: Sequence[int]) -> str:
+    """As the value of a variable, which a comma would end."""
+    return str(Indices.of(indices)).replace(",", "+")
+
+
+def read_mark(text: str) -> set[int] | None:
+    """None for a value that Jobdeck has not written, which may be of any size."""
+    try:
+        tasks = parse_array(text.replace("+", ","))
+    except ValueError:
+        return None
+    if sum(map(len, tasks.ranges)) > 1_000_000:
+        return None
+    return {index for each in tasks.ranges for index in each}

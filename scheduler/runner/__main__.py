@@ -13,13 +13,20 @@ from scheduler.runner import machine, program, report
 from scheduler.runner.dispatch import dispatch
 from scheduler.runner.store import Store
 
+ORDERS = ("stop", "hold", "release", "suspend", "resume", "lower-priority", "requeue")
+QUESTIONS = ("details", "origin", "processes")
 USAGE = f"""\
 usage: python -m {program.MODULE} --state-dir DIR COMMAND
 
   submit [SBATCH OPTIONS] SCRIPT   queue a job
+  try [SBATCH OPTIONS] SCRIPT      tell whether and when it would start
   list [JOB ...]                   live and just-ended jobs, or all that is known of these
-  stop ID ...                      end jobs, array tasks or ranges of tasks
+  past TIME                        jobs that have ended since then
+  stop|hold|release|suspend|resume|lower-priority|requeue ID ...
+  signal NAME ID ...               for jobs, array tasks or ranges of tasks; tells the refusals
+  details|origin|processes ID      more about one of them
   node                             this machine's cores and memory
+  outlook                          since when a job has waited for its turn
   usage [CURVE=TIME ...]           what jobs have used since these times, and the machine now"""
 
 
@@ -52,20 +59,40 @@ def _answer(argv: list[str]) -> object:
             store = _open(directory)
             dispatch(store)
             return {"jobs": report.jobs_by_id(store, ids) if ids else report.recent_jobs(store)}
-        case ["--state-dir", directory, "stop", *ids] if ids:
-            from scheduler.runner.stop import stop
+        case ["--state-dir", directory, "try", *arguments, script]:
+            from scheduler.runner.submit import try_out
 
-            store = _open(directory)
-            stop(store, ids)
-            dispatch(store)
-            return {}
+            return {"trial": try_out(_open(directory), arguments, script)}
+        case ["--state-dir", directory, "past", since] if since.isdecimal():
+            return {"jobs": report.past_jobs(_open(directory), float(since))}
+        case ["--state-dir", directory, "signal", name, *ids] if ids:
+            return _control(_open(directory), "signal", name, ids)
+        case ["--state-dir", directory, order, *ids] if order in ORDERS and ids:
+            return _control(_open(directory), order, "", ids)
+        case ["--state-dir", directory, question, job_id] if question in QUESTIONS:
+            from scheduler.runner.questions import answer
+
+            return {question: answer(_open(directory), question, job_id)}
         case ["--state-dir", directory, "node"]:
             return {"node": report.node(_open(directory))}
+        case ["--state-dir", directory, "outlook"]:
+            return {"outlook": report.outlook(_open(directory))}
         case ["--state-dir", directory, "usage", *cursor]:
             from scheduler.runner.usage import usage
 
             return {"usage": usage(_open(directory), cursor)}
     raise Refused(USAGE)
+
+
+def _control(store: Store, control: str, signal: str, ids: list[str]) -> object:
+    from scheduler.controls import Control, Order
+    from scheduler.runner.control import carry_out
+
+    refusals = carry_out(store, Order(Control(control), signal), ids)
+    # The order is stored, so its result must be told. The next command dispatches again.
+    with suppress(sqlite3.Error, OSError):
+        dispatch(store)
+    return {"refusals": refusals}
 
 
 def _open(directory: str) -> Store:

@@ -1,10 +1,10 @@
 """Moves the queue on: closes jobs that have lost their supervisor, and starts those that fit."""
 
 import os
-from collections import Counter
 
 from scheduler.indices import Indices
-from scheduler.runner import machine, program, workspace
+from scheduler.runner import program, turns, workspace
+from scheduler.runner.conditions import settle
 from scheduler.runner.jobs import Entry, Status
 from scheduler.runner.store import Store
 from scheduler.runner.workspace import Workspace
@@ -28,41 +28,29 @@ INTERPRETER_VARIABLES = (
 
 def dispatch(store: Store) -> None:
     with store.transaction():
-        _close_lost_jobs(store)
+        close_lost_jobs(store)
         workspace.remove_all_but(store.directory, {entry.token for entry in store.running()})
+        settle(store)
         while entry := _next_to_start(store):
             _start(store, entry)
+            settle(store)
 
 
-def arrays_at_their_limit(running: list[Entry]) -> set[int]:
-    counts = Counter(entry.job for entry in running)
-    return {job.id for job, count in counts.items() if job.array_limit and count >= job.array_limit}
-
-
-def _close_lost_jobs(store: Store) -> None:
+def close_lost_jobs(store: Store) -> None:
     for entry in store.running():
         space = Workspace.of(store.directory, entry)
         if not space.is_supervised():
             from scheduler.runner.processes import ProcessTree  # psutil is slow to import
 
-            ProcessTree.left_behind(space).end(grace_seconds=0)
+            ProcessTree.from_notes(space).end(grace_seconds=0)
             store.finish(entry, LOST)
 
 
 def _next_to_start(store: Store) -> Entry | None:
-    """The oldest waiting job, if it fits. Only an array at its own limit is passed over."""
-    running = store.running()
-    passed_over = arrays_at_their_limit(running)
-    candidates = store.waiting(limit=len(passed_over) + 1)
-    first = next((entry for entry in candidates if entry.job.id not in passed_over), None)
-    # On an idle machine anything starts, so a job accepted when there were more cores cannot
-    # block the queue for ever.
-    if first is None or not running:
-        return first
-    together = [entry.job for entry in (*running, first)]
-    cores = sum(job.cores for job in together)
-    memory_bytes = sum(job.memory_bytes or 0 for job in together)
-    return first if cores <= store.cores() and memory_bytes <= machine.memory_bytes() else None
+    """The job whose turn it is, if it fits. Only an array at its own limit is passed over."""
+    running = [entry.job for entry in store.running()]
+    first = store.first_queued(passed_over=turns.arrays_at_their_limit(running))
+    return first if first and turns.fits(first.job, running, store.cores()) else None
 
 
 def _start(store: Store, entry: Entry) -> None:

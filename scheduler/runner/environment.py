@@ -72,6 +72,8 @@ def for_run(entry: Entry, launch: Launch, space: Workspace) -> dict[str, str]:
     if entry.task is not None:
         variables["SLURM_ARRAY_JOB_ID"] = str(entry.job.id)
         variables["SLURM_ARRAY_TASK_ID"] = str(entry.task)
+    if entry.restarts:
+        variables["SLURM_RESTART_COUNT"] = str(entry.restarts)
     # First, so that a real srun on this machine does not take the job for one of Slurm's.
     variables["PATH"] = f"{space.path('bin')}:{variables.get('PATH', os.defpath)}"
     return variables
@@ -90,7 +92,7 @@ def _without_enclosing_job(variables: dict[str, str], state_directory: str) -> d
     kept = {
         name: value
         for name, value in variables.items()
-        if not name.startswith(("SLURM_ARRAY_", "SLURM_MEM_", "SLURM_STEP"))
+        if not name.startswith(("SLURM_ARRAY_", "SLURM_MEM_", "SLURM_RESTART_", "SLURM_STEP"))
     }
     if "PATH" in kept:
         workspaces = workspace.root(state_directory) + "/"

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from scheduler.dependencies import After
 from scheduler.indices import Indices
 from scheduler.states import Cause, State
 
@@ -18,6 +19,9 @@ class Job:
     time_limit_seconds: int | None
     array_limit: int | None
     submitted_at: float
+    array_size: int | None = None
+    may_requeue: bool = True
+    ends_if_doomed: bool = False  # when a dependency can never be met; else it waits on
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,12 +39,28 @@ class Launch:
 
 
 @dataclass(frozen=True)
+class Condition:
+    """What another job, or one task of it, must do first. It is forgotten once it is met."""
+
+    after: After
+    job_id: int
+    task: int | None = None
+    is_doomed: bool = False  # it can never be met
+
+    @property
+    def id(self) -> str:
+        return str(self.job_id) if self.task is None else f"{self.job_id}_{self.task}"
+
+
+@dataclass(frozen=True)
 class Status:
     state: State
     cause: Cause | None = None
     reason: str = ""
     exit_code: int | None = None
     signal: int | None = None
+    cpu_seconds: float | None = None
+    peak_memory_bytes: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +76,23 @@ class Entry:
     status: Status
     started_at: float | None
     ended_at: float | None
+    is_lowered: bool = False
+    restarts: int = 0
+    suspended_at: float | None = None  # its state stays RUNNING, as it keeps its cores
+    suspended_seconds: float = 0  # before `suspended_at`
+
+    @property
+    def task_count(self) -> int:
+        return len(self.tasks) if self.tasks else 1
+
+    @property
+    def state(self) -> State:
+        return State.SUSPENDED if self.suspended_at else self.status.state
+
+    def seconds_run(self, now: float) -> float:
+        """What counts against its time limit."""
+        until = self.suspended_at or self.ended_at or now
+        return max(until - (self.started_at or until) - self.suspended_seconds, 0)
 
     @property
     def id(self) -> str:

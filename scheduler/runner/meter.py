@@ -2,6 +2,7 @@
 
 import os
 import resource
+import sys
 import time
 from contextlib import suppress
 
@@ -17,6 +18,7 @@ SHARE_OF_A_CORE = 0.03
 LONGEST_PAUSE_SECONDS = 30
 ROUNDING_CORES = 0.1
 ATTEMPTS = 3
+MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
 
 
 class Meter:
@@ -28,6 +30,7 @@ class Meter:
         self._measured = time.monotonic()
         self._cpu_seconds = 0.0
         self._at = 0.0
+        self._peak_bytes = 0
         self._due = _step_before(time.time() + SHORTEST_SECONDS) + STEP_SECONDS
 
     def tick(self) -> None:
@@ -44,6 +47,20 @@ class Meter:
         if time.monotonic() - self._measured >= SHORTEST_SECONDS:
             self._measure(max(_step_before(time.time()), self._at) + STEP_SECONDS)
 
+    def note_memory(self, members: list[psutil.Process]) -> int:
+        memory_bytes = sum(map(proportional_bytes, members))
+        self._peak_bytes = max(self._peak_bytes, memory_bytes)
+        return memory_bytes
+
+    def totals(self) -> tuple[float, int | None]:
+        """CPU seconds and peak memory, once the job's processes are reaped."""
+        reaped = resource.getrusage(resource.RUSAGE_CHILDREN)
+        # The kernel knows the peak of the largest process, however short it was. But the script
+        # was born a copy of this one, so a figure of about that size says nothing about the job.
+        own = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        largest = reaped.ru_maxrss * MAXRSS_BYTES if reaped.ru_maxrss > own * 1.1 else 0
+        return reaped.ru_utime + reaped.ru_stime, max(self._peak_bytes, largest) or None
+
     def _measure(self, at: float) -> None:
         with suppress(Exception):  # a full disk most likely; but any would end the job
             members, cpu_seconds = self._read_cpu()
@@ -53,7 +70,7 @@ class Meter:
             self._measured, self._cpu_seconds, self._at = now, cpu_seconds, at
             # The total falls when a parent has told the kernel to discard its children's times.
             is_possible = -ROUNDING_CORES <= cores <= (os.cpu_count() or 1) * 1.25
-            memory_bytes = sum(map(proportional_bytes, members)) or UNKNOWN
+            memory_bytes = self.note_memory(members) or UNKNOWN
             self._curve.add(
                 Point(at, seconds, max(cores, 0) if is_possible else UNKNOWN, memory_bytes)
             )
@@ -63,13 +80,13 @@ class Meter:
         reaped = resource.getrusage(resource.RUSAGE_CHILDREN)
         for _ in range(ATTEMPTS):
             members = self._tree.members(with_zombies=True)
-            times = [_cpu_seconds(process) for process in members]
+            times = [cpu_seconds_of(process) for process in members]
             if None not in times:  # else its parent may have been read too early
                 break
         return members, reaped.ru_utime + reaped.ru_stime + sum(filter(None, times))
 
 
-def _cpu_seconds(process: psutil.Process) -> float | None:
+def cpu_seconds_of(process: psutil.Process) -> float | None:
     try:
         times = process.cpu_times()
     except psutil.Error:

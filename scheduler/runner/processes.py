@@ -18,13 +18,14 @@ from contextlib import suppress
 
 import psutil
 
-from scheduler.runner.program import SUPERVISOR_MODULE
+from scheduler.runner.program import SRUN_MODULE, SUPERVISOR_MODULE, python_module
 from scheduler.runner.workspace import Workspace
 
 PR_SET_CHILD_SUBREAPER = 36
 PAUSE_SECONDS = 0.02
 # A process stuck in the kernel, on a dead mount for instance, outlasts even SIGKILL.
 KILL_PATIENCE_SECONDS = 5
+SUSPEND_ROUNDS = 20
 
 
 def adopt_orphans() -> bool:
@@ -40,21 +41,21 @@ class ProcessTree:
         self._space = space
         self._session = session
         self._adopting = adopting
-        self._session_is_certain = False
+        self._is_supervisors = False  # then the session is certain, and notes are kept
         # Ids are reused, so a process is known by its id and start time together.
         self._seen: set[tuple[int, float]] = set()
 
     @classmethod
     def of_script(cls, space: Workspace, pid: int, *, adopting: bool) -> "ProcessTree":
         tree = cls(space, session=pid, adopting=adopting)
-        tree._session_is_certain = True
+        tree._is_supervisors = True
         with suppress(psutil.Error):
             tree._remember([psutil.Process(pid)])
         return tree
 
     @classmethod
-    def left_behind(cls, space: Workspace) -> "ProcessTree":
-        """The tree as far as its dead supervisor wrote it down."""
+    def from_notes(cls, space: Workspace) -> "ProcessTree":
+        """The tree as far as its supervisor, who may be dead, wrote it down."""
         try:
             with open(space.path("processes")) as file:
                 notes = json.load(file)
@@ -81,6 +82,25 @@ class ProcessTree:
         self._remember(found.values())
         return list(found.values())
 
+    def suspend(self) -> None:
+        stopped: set[psutil.Process] = set()
+        # A child may be born before its parent is stopped. One that cannot be, under sudo for
+        # instance, may go on having them.
+        for _ in range(SUSPEND_ROUNDS):
+            if not (others := [each for each in self.members() if each not in stopped]):
+                return
+            _send(others, signal.SIGSTOP)
+            stopped.update(others)
+            time.sleep(PAUSE_SECONDS)
+
+    def resume(self) -> None:
+        # Children first: a shell with job control gives up waiting for one that it sees stopped.
+        _send(self.members()[::-1], signal.SIGCONT)
+
+    def send(self, number: signal.Signals) -> None:
+        # srun passes signals on, so its tasks would get them twice.
+        _send([each for each in self.members() if not _is_srun(each)], number)
+
     def end(self, grace_seconds: float) -> None:
         members = self.members()
         if grace_seconds:
@@ -101,7 +121,7 @@ class ProcessTree:
         known = [process for process in everyone if self._is_known(process)]
         session = [process for process in everyone if _is_in_session(process, self._session)]
         # While nobody watched, the session may have emptied and its id gone to a stranger.
-        if self._session_is_certain or any(process in known for process in session):
+        if self._is_supervisors or any(process in known for process in session):
             return known + session
         return known
 
@@ -130,7 +150,7 @@ class ProcessTree:
         for process in processes:
             with suppress(psutil.Error):
                 seen.add((process.pid, process.create_time()))
-        if seen - self._seen:
+        if self._is_supervisors and seen - self._seen:
             # A full disk is no reason to give up on the job.
             with suppress(OSError):
                 with open(self._space.path("processes.new"), "w") as file:
@@ -171,6 +191,13 @@ def _children_by_parent() -> defaultdict[int, list[psutil.Process]]:
             if pid != os.getpid():
                 children[process.ppid()].append(process)
     return children
+
+
+def _is_srun(process: psutil.Process) -> bool:
+    try:
+        return process.cmdline()[1:5] == list(python_module(SRUN_MODULE)[1:])
+    except psutil.Error:
+        return False
 
 
 def _is_in_session(process: psutil.Process, session: int | None) -> bool:

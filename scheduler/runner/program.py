@@ -9,6 +9,10 @@ SRUN_MODULE = "scheduler.runner.srun"
 # The exit code of a command that changed nothing, and says why on its error stream.
 REFUSED = 65
 
+# Options of `submit` and `try` that sbatch lacks. They come first, and may be repeated.
+ALSO_AFTER = "--also-after="  # as --dependency, but it adds to the script's
+ONLY_TASKS = "--only-tasks="  # of the array; they see the variables that the whole would have
+
 
 def python_module(module: str) -> tuple[str, ...]:
     # -E and -P keep the user's PYTHONPATH and the job's own files out of the runner's imports.

@@ -2,27 +2,42 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from scheduler.runner import machine
-from scheduler.runner.dispatch import arrays_at_their_limit
-from scheduler.runner.jobs import Entry, Status
+from scheduler.runner import machine, turns
+from scheduler.runner.conditions import NEVER
+from scheduler.runner.jobs import Condition, Entry, Status
 from scheduler.runner.store import Store
 from scheduler.states import State
 
 LISTED_AFTER_END_SECONDS = 5 * 60
+MOST_PAST_JOBS = 20_000
 
 
 def recent_jobs(store: Store) -> list[dict[str, object]]:
     with store.transaction():
         ended = store.ended_since(time.time() - LISTED_AFTER_END_SECONDS)
-        return _describe(store, [*store.running(), *store.waiting(), *ended])
+        waiting = store.waiting()
+        return _describe(store, [*store.running(), *waiting, *ended], waiting)
 
 
 def jobs_by_id(store: Store, ids: Sequence[str]) -> list[dict[str, object]]:
     numbers = {int(text) for text in ids if text.isdecimal() and len(text) <= 18}
     with store.transaction():
-        return _describe(store, [entry for id in numbers for entry in store.entries_of(id)])
+        entries = [entry for id in numbers for entry in store.entries_of(id)]
+        return _describe(store, entries, store.waiting())
+
+
+def past_jobs(store: Store, since: float) -> list[dict[str, object]]:
+    with store.transaction():
+        return _describe(store, store.ended_since(since, MOST_PAST_JOBS), waiting=[])
+
+
+def outlook(store: Store) -> dict[str, object]:
+    with store.transaction():
+        at_limit = turns.arrays_at_their_limit([entry.job for entry in store.running()])
+        first = store.first_queued(passed_over=at_limit)
+    return {"node": machine.name(), "claimed_since": first and first.job.submitted_at}
 
 
 def node(store: Store) -> dict[str, object]:
@@ -38,20 +53,20 @@ def node(store: Store) -> dict[str, object]:
         }
 
 
-def _describe(store: Store, entries: list[Entry]) -> list[dict[str, object]]:
-    waiting = _why_jobs_wait(store)
-    shared = {"user": machine.user(), "group": machine.group(), "queue": machine.QUEUE_NAME}
-    entries.sort(key=lambda entry: (entry.job.id, bool(entry.tasks), entry.task or 0))
-    return [_record(entry, waiting.get(entry.key, entry.status)) | shared for entry in entries]
-
-
-def _why_jobs_wait(store: Store) -> dict[int, Status]:
+def why_jobs_wait(
+    running: list[Entry], waiting: list[Entry], conditions: Mapping[int, list[Condition]]
+) -> dict[int, Status]:
     """By entry, in Slurm's words."""
-    at_limit = arrays_at_their_limit(store.running())
+    at_limit = turns.arrays_at_their_limit([entry.job for entry in running])
     statuses = {}
     reason = "Resources"
-    for entry in store.waiting():
-        if entry.job.id in at_limit:
+    for entry in waiting:
+        if entry.state is State.HELD:
+            statuses[entry.key] = Status(State.HELD, reason="JobHeldUser")
+        elif entry.state is State.BLOCKED:
+            is_doomed = any(each.is_doomed for each in conditions[entry.job.id])
+            statuses[entry.key] = Status(State.BLOCKED, reason=NEVER if is_doomed else "Dependency")
+        elif entry.job.id in at_limit:
             statuses[entry.key] = Status(State.BLOCKED, reason="JobArrayTaskLimit")
         else:
             statuses[entry.key] = Status(State.QUEUED, reason=reason)
@@ -59,19 +74,33 @@ def _why_jobs_wait(store: Store) -> dict[int, Status]:
     return statuses
 
 
-def _record(entry: Entry, status: Status) -> dict[str, object]:
+def _describe(store: Store, entries: list[Entry], waiting: list[Entry]) -> list[dict[str, object]]:
+    conditions = store.conditions()
+    statuses = why_jobs_wait(store.running(), waiting, conditions)
+    shared = {"user": machine.user(), "group": machine.group(), "queue": machine.QUEUE_NAME}
+    entries.sort(key=lambda entry: (entry.job.id, bool(entry.tasks), entry.task or 0))
+    return [
+        _record(entry, statuses.get(entry.key, entry.status), conditions.get(entry.job.id, []))
+        | shared
+        for entry in entries
+    ]
+
+
+def _record(entry: Entry, status: Status, conditions: list[Condition]) -> dict[str, object]:
     job = entry.job
     return {
         "id": entry.id,
         "submission_id": str(job.id),
         "is_range": bool(entry.tasks),
-        "task_count": len(entry.tasks) if entry.tasks else 1,
+        "task_count": entry.task_count,
+        "batch_size": job.array_size,
         "name": job.name,
-        "state": status.state,
+        "state": State.SUSPENDED if entry.suspended_at else status.state,
         "reason": status.reason,
         "cause": status.cause,
         "exit_code": status.exit_code,
         "signal": status.signal,
+        "restarts": entry.restarts,
         "nodes": machine.name() if entry.started_at else "",
         "node_count": 1,
         "cpus": job.cores,
@@ -82,4 +111,8 @@ def _record(entry: Entry, status: Status) -> dict[str, object]:
         # For a lost job, the stored time is only when the loss was noticed.
         "ended_at": None if status.state is State.ENDED else entry.ended_at,
         "directory": job.directory,
+        "facts": [("Priority", "Lowered")] if entry.is_lowered else [],
+        "dependencies": [(each.after, each.id) for each in conditions],
+        "cpu_seconds": None if status.cpu_seconds is None else round(status.cpu_seconds),
+        "peak_memory_bytes": status.peak_memory_bytes,
     }

@@ -9,6 +9,8 @@ from scheduler.arrays import parse_array
 from scheduler.errors import Refused
 from scheduler.indices import Indices
 from scheduler.runner import machine
+from scheduler.runner.ids import parse_dependencies
+from scheduler.runner.jobs import Condition
 from scheduler.runner.unsupported import refusal
 from scheduler.sbatch.filenames import DEFAULT_ARRAY_OUTPUT, DEFAULT_OUTPUT
 from scheduler.sbatch.script import settings
@@ -34,6 +36,10 @@ class Request:
     output: str
     error: str | None
     append: bool
+    is_held: bool
+    conditions: tuple[Condition, ...]
+    ends_if_doomed: bool
+    may_requeue: bool
 
     @property
     def cores(self) -> int:
@@ -68,6 +74,10 @@ def _request(found: Settings, default_name: str) -> Request:
         output=_log(found, "output") or (DEFAULT_ARRAY_OUTPUT if array else DEFAULT_OUTPUT),
         error=_log(found, "error"),
         append=found.get("open-mode") == "append",
+        is_held="hold" in found,
+        conditions=parse_dependencies(found.get("dependency", "")),
+        ends_if_doomed=found.get("kill-on-invalid-dep", "").lower() == "yes",
+        may_requeue="no-requeue" not in found,
     )
 
 

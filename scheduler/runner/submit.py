@@ -4,23 +4,41 @@ import os
 import resource
 import time
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import takewhile
 
 from scheduler.errors import Refused
-from scheduler.runner import curves, environment
+from scheduler.indices import Indices
+from scheduler.runner import conditions, curves, environment, estimates, ids
 from scheduler.runner.jobs import Job, Launch
-from scheduler.runner.request import read_request
+from scheduler.runner.program import ALSO_AFTER, ONLY_TASKS
+from scheduler.runner.request import Request, read_request
 from scheduler.runner.store import Store
 from scheduler.runner.text import readable
+from scheduler.sbatch.script import readable_settings
+from scheduler.states import State
 
 REMEMBERED_SECONDS = 90 * 24 * 3600
 LONGEST_SCRIPT_BYTES = 16 * 2**20
 PASSED_LIMITS = ("AS", "CORE", "CPU", "DATA", "FSIZE", "MEMLOCK", "NOFILE", "NPROC", "STACK")
+REPEATED_OPTIONS = (
+    "array",
+    "cpus-per-task",
+    "error",
+    "mem",
+    "mem-per-cpu",
+    "ntasks",
+    "ntasks-per-node",
+    "open-mode",
+    "output",
+    "time",
+)
 
 
 def submit(store: Store, arguments: Sequence[str], script_path: str) -> int:
     """Returns the new job's id."""
     script = _read_script(script_path)
-    request = read_request(script, arguments, default_name=os.path.basename(script_path))
+    request, tasks, arguments = _read(script, arguments, script_path)
     launch = Launch(
         script=script,
         directory=request.directory,
@@ -31,21 +49,110 @@ def submit(store: Store, arguments: Sequence[str], script_path: str) -> int:
         error=request.error,
         append=request.append,
     )
+    origin = _origin(request, script, arguments, script_path)
+    state = State.HELD if request.is_held else State.BLOCKED if request.conditions else State.QUEUED
     with store.transaction():
         store.forget_jobs_ended_before(time.time() - REMEMBERED_SECONDS)
         curves.remove_old(store.directory)
-        job = Job(
-            id=store.new_id(),
-            name=readable(request.name),
-            directory=readable(request.directory),
-            cores=request.cores,
-            memory_bytes=request.memory_bytes,
-            time_limit_seconds=request.time_limit_seconds,
-            array_limit=request.array_limit,
-            submitted_at=time.time(),
-        )
-        store.add(job, launch, request.array)
+        _check_known(store, request)
+        job = _job(store.new_id(), request, tasks)
+        store.add(job, launch, tasks, state)
+        store.set_origin(job, origin)
+        for condition in request.conditions:
+            store.add_condition(job.id, condition)
     return job.id
+
+
+def try_out(store: Store, arguments: Sequence[str], script_path: str) -> dict[str, object]:
+    """Refuses what `submit` would, and else tells when the job would start."""
+    request, tasks, _ = _read(_read_script(script_path), arguments, script_path)
+    with store.transaction():
+        _check_known(store, request)
+        verdicts = [conditions.verdict(store, each) for each in request.conditions]
+        running, waiting, cores = store.running(), store.waiting(), store.cores()
+    now, start = time.time(), None
+    if False in verdicts:
+        words = "The job would be accepted, but never start: a dependency can no longer be met."
+    elif request.is_held:
+        words = "The job would be held until you release it."
+    elif None in verdicts:
+        words = "The job would wait for the jobs that it depends on."
+    else:
+        ahead = [each for each in waiting if each.state is State.QUEUED and not each.is_lowered]
+        start = estimates.start_of(_job(0, request, tasks), ahead, running, cores, now)
+        words = f"The job would {'start at once' if start == now else 'wait for its turn'}."
+    return {"words": words, "estimated_start": start}
+
+
+def _read(
+    script: str, arguments: Sequence[str], script_path: str
+) -> tuple[Request, Indices | None, Sequence[str]]:
+    """The request, the tasks of it that are to run, and the arguments that are sbatch's."""
+    own = list(takewhile(lambda each: each.startswith((ALSO_AFTER, ONLY_TASKS)), arguments))
+    arguments = arguments[len(own) :]
+    request = read_request(script, arguments, default_name=os.path.basename(script_path))
+    try:
+        added = ids.parse_dependencies(",".join(_values(own, ALSO_AFTER)))
+        chosen = [each for text in _values(own, ONLY_TASKS) for each in Indices.parse(text).ranges]
+    except ValueError as error:
+        raise Refused(str(error)) from error
+    request = replace(request, conditions=tuple(dict.fromkeys((*request.conditions, *added))))
+    if not chosen:
+        return request, request.array, arguments
+    tasks = request.array and request.array.within(chosen)
+    if not tasks or len(tasks) < sum(map(len, chosen)):
+        raise Refused(
+            "The job's array no longer has all the tasks that were to run again. "
+            "Restore its range, or submit the whole job."
+        )
+    return request, tasks, arguments
+
+
+def _values(arguments: Sequence[str], prefix: str) -> list[str]:
+    return [each.removeprefix(prefix) for each in arguments if each.startswith(prefix)]
+
+
+def _check_known(store: Store, request: Request) -> None:
+    for condition in request.conditions:
+        if not store.states_of(condition.job_id, condition.task):
+            raise Refused(
+                f"The job is to wait for job {condition.id}, which this queue does not know. "
+                "Correct or remove that dependency."
+            )
+
+
+def _job(job_id: int, request: Request, tasks: Indices | None) -> Job:
+    return Job(
+        id=job_id,
+        name=readable(request.name),
+        directory=readable(request.directory),
+        cores=request.cores,
+        memory_bytes=request.memory_bytes,
+        time_limit_seconds=request.time_limit_seconds,
+        array_limit=request.array_limit,
+        submitted_at=time.time(),
+        array_size=len(tasks) if tasks else None,
+        may_requeue=request.may_requeue,
+        ends_if_doomed=request.ends_if_doomed,
+    )
+
+
+def _origin(
+    request: Request, script: str, arguments: Sequence[str], script_path: str
+) -> dict[str, object]:
+    """It outlasts the job, so it has nothing that may be secret."""
+    given = readable_settings("", arguments)
+    kept = {name: value for name, value in given.items() if name in REPEATED_OPTIONS}
+    if "chdir" in readable_settings(script):  # the job is repeated from where it ran
+        kept["chdir"] = "."
+    return {
+        "directory": request.directory,
+        "script": os.path.abspath(script_path),
+        "name": request.name,
+        "output": request.output,
+        "error": request.error,
+        "settings": kept,
+    }
 
 
 def _read_script(path: str) -> str:

@@ -17,7 +17,7 @@ from scheduler.runner.launch import NotStarted, open_logs, start_script, write_n
 from scheduler.runner.meter import Meter
 from scheduler.runner.processes import ProcessTree
 from scheduler.runner.store import Store
-from scheduler.runner.workspace import Workspace
+from scheduler.runner.workspace import Wish, Workspace
 from scheduler.sbatch.values import format_time
 from scheduler.states import Cause, State
 
@@ -27,6 +27,7 @@ SHORTEST_SCAN_INTERVAL_SECONDS = 0.5
 # Scanning reads every process on the machine; on a crowded one it is done less often.
 SCAN_SHARE_OF_A_CORE = 0.01
 RETRY_SECONDS = 2
+ENDINGS = (Wish.STOP, Wish.REQUEUE)
 
 
 def supervise(space: Workspace) -> None:
@@ -52,7 +53,7 @@ def _restore_signals() -> None:
 
 
 def _run(entry: Entry, launch: Launch, space: Workspace) -> Status:
-    if space.is_stop_requested():
+    if any(map(space.is_asked, ENDINGS)):
         return Status(State.CANCELLED)
     adopting = processes.adopt_orphans()
     variables = environment.for_run(entry, launch, space)
@@ -73,13 +74,17 @@ def _run(entry: Entry, launch: Launch, space: Workspace) -> Status:
     over_memory = interruption is not None and interruption.cause is Cause.MEMORY
     tree.end(grace_seconds=0 if over_memory else GRACE_SECONDS)
     meter.finish()
+    _reap(script)
+    cpu_seconds, peak_bytes = meter.totals()
 
+    code = script.returncode
     if interruption is None:
-        return _status_of(script.returncode)
-    if interruption.reason:
-        write_note(logs, f"Job {entry.id} was ended. {interruption.reason}")
-    code = script.poll()
-    return replace(interruption, signal=-code if code and code < 0 else None)
+        status = _status_of(code)
+    else:
+        status = replace(interruption, signal=-code if code and code < 0 else None)
+        if status.reason:
+            write_note(logs, f"Job {entry.id} was ended. {status.reason}")
+    return replace(status, cpu_seconds=cpu_seconds, peak_memory_bytes=peak_bytes)
 
 
 def _watch(
@@ -89,9 +94,13 @@ def _watch(
     started = time.monotonic()
     next_scan = started + TICK_SECONDS
     while not _has_exited(script):
-        now = time.monotonic()
-        if space.is_stop_requested():
+        if space.is_asked(Wish.SUSPEND):
+            started += _sit_out_suspension(tree, space, meter)
+        if any(map(space.is_asked, ENDINGS)):
             return Status(State.CANCELLED)
+        for name in space.take_signals():
+            tree.send(signal.Signals[f"SIG{name}"])
+        now = time.monotonic()
         if job.time_limit_seconds and now - started >= job.time_limit_seconds:
             reason = f"It reached its time limit of {format_time(job.time_limit_seconds)}."
             return Status(State.FAILED, Cause.TIME_LIMIT, reason)
@@ -99,6 +108,7 @@ def _watch(
             cpu_before = time.process_time()
             members = tree.members()
             if job.memory_bytes and processes.use_more_memory_than(members, job.memory_bytes):
+                meter.note_memory(members)
                 limit = machine.describe_memory(job.memory_bytes)
                 reason = f"It used more than its memory limit of {limit}."
                 return Status(State.FAILED, Cause.MEMORY, reason)
@@ -107,6 +117,24 @@ def _watch(
         meter.tick()
         time.sleep(TICK_SECONDS)
     return None
+
+
+def _sit_out_suspension(tree: ProcessTree, space: Workspace, meter: Meter) -> float:
+    """Returns how many seconds it lasted."""
+    began = time.monotonic()
+    tree.suspend()
+    while space.is_asked(Wish.SUSPEND):
+        meter.tick()
+        time.sleep(TICK_SECONDS)
+    tree.resume()
+    return time.monotonic() - began
+
+
+def _reap(script: subprocess.Popen[bytes]) -> None:
+    """A process's time is counted only once it has been waited for."""
+    with suppress(ChildProcessError):
+        while _has_exited(script):
+            pass
 
 
 def _has_exited(script: subprocess.Popen[bytes]) -> bool:
@@ -132,7 +160,11 @@ def _record(store: Store, entry: Entry, status: Status, space: Workspace) -> Non
     while True:
         with suppress(sqlite3.OperationalError):
             with store.transaction():
-                store.finish(entry, status)
+                # Orders are given inside a transaction too, so none can come in between.
+                if space.is_asked(Wish.REQUEUE):
+                    store.requeue(entry)
+                else:
+                    store.finish(entry, status)
             return
         if not os.path.exists(space.path()):
             sys.exit(f"The queue's directory was removed while job {entry.id} ran.")

@@ -6,11 +6,11 @@ something at a site, and is passed over in silence.
 
 import re
 
+from scheduler.runner.ids import parse_dependencies
+
 # Running the job regardless would do what its author meant to prevent.
 REFUSED = {
-    "begin": "Remove it, and submit the job when it should start.",
-    "dependency": "Remove it, and submit the job when the other has ended.",
-    "hold": "Remove it, and submit the job when it should start.",
+    "begin": "Use --hold, and release the job when it should start.",
     "help": "Remove it.",
     "test-only": "Remove it to run the job.",
     "usage": "Remove it.",
@@ -41,6 +41,13 @@ def refusal(name: str, value: str) -> str | None:
         return f"The queue on this machine does not support --{name}. {REFUSED[name]}"
     if name == "nodes" and not re.fullmatch(r"0*1(-\d+)?", value):
         return f"This machine is a single node, so --nodes={value} cannot be met. Use --nodes=1."
+    if name == "kill-on-invalid-dep" and value.lower() not in ("yes", "no"):
+        return "--kill-on-invalid-dep must be yes or no."
+    if name == "dependency":
+        try:
+            parse_dependencies(value)
+        except ValueError as error:
+            return str(error)
     return None
 
 

@@ -2,12 +2,14 @@
 
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from itertools import count
 
 import psutil
 
 from scheduler.adapters.base import Installation
 from scheduler.adapters.local import LocalAdapter
+from scheduler.controls import Order
 from scheduler.requests import JobOptions, Submission
 from scheduler.runner.program import SUPERVISOR_MODULE
 from scheduler.transports.local import LocalTransport
@@ -43,8 +45,18 @@ class LocalQueue:
     def send(self, command):
         return self.adapter.read_submit_reply(self.transport.run(command))
 
-    def submit(self, body, **details):
-        return self.send(self.adapter.submit_command(self.submission(body, **details)))
+    def submit(self, body, *, dependencies=(), only_tasks=(), **details):
+        submission = self.submission(body, **details)
+        submission = replace(submission, dependencies=dependencies, only_tasks=only_tasks)
+        return self.send(self.adapter.submit_command(submission))
+
+    def order(self, control, *ids, signal=""):
+        """The words of each refusal."""
+        refusals = self.adapter.control(Order(control, signal), ids)
+        return {id: refusal.words for id, refusal in refusals.items()}
+
+    def job(self, job_id):
+        return self.records(job_id.partition("_")[0])[job_id]
 
     def run(self, body, **details):
         return self.outcome(self.submit(body, **details))

@@ -1,0 +1,3 @@
+from scheduler.adapters.local.adapter import LocalAdapter
+
+__all__ = ["LocalAdapter"]

@@ -1,0 +1,278 @@
+"""The built-in queue for the machine that Jobdeck runs on."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+from itertools import chain
+from typing import Any
+
+from scheduler.adapters import sbatch_dialect
+from scheduler.adapters.base import Adapter
+from scheduler.adapters.declarations import Ability, Evidence, Feature
+from scheduler.adapters.local import replies
+from scheduler.adapters.local.origin import read_origin
+from scheduler.adapters.readings import NodeReading, Recording
+from scheduler.adapters.replies import in_batches
+from scheduler.commands import NOT_STARTED, Command, Reply
+from scheduler.controls import Control, Order, Refusal, Refusals
+from scheduler.dependencies import After, Dependency
+from scheduler.errors import NotFound, Refused, Unsupported
+from scheduler.indices import Indices
+from scheduler.obstacles import Obstacle
+from scheduler.records import JobRecord, Listing, NodeRecord, NodeState, QueueRecord
+from scheduler.reports import Claim, Details, Origin, Outlook, Process, Trial
+from scheduler.requests import (
+    JobOptions,
+    LogPattern,
+    ScriptReading,
+    ScriptWarning,
+    Starter,
+    Submission,
+)
+from scheduler.runner import curves, program, unsupported
+from scheduler.runner.ids import format_dependency, parse_awaited, parse_id
+from scheduler.runner.machine import QUEUE_NAME
+from scheduler.runner.request import MOST_ARRAY_TASKS
+from scheduler.sbatch import filenames, script
+from scheduler.sbatch.arguments import arguments_for
+from scheduler.sbatch.header import read_header
+from scheduler.scripts import lines_of
+
+IDS_PER_COMMAND = 5000
+LONGEST_NAME = 200
+LONGEST_TASK_LIST = 100_000  # characters; a login shell takes a command of at most 128 KiB
+OBSTACLES = {
+    "Resources": Obstacle.RESOURCES,
+    "Priority": Obstacle.PRIORITY,
+    "JobArrayTaskLimit": Obstacle.ARRAY_LIMIT,
+    "JobHeldUser": Obstacle.HELD_BY_USER,
+    "Dependency": Obstacle.DEPENDENCY,
+    "DependencyNeverSatisfied": Obstacle.DEPENDENCY_NEVER,
+}
+
+
+class LocalAdapter(Adapter):
+    title = "This machine"
+    evidence = Evidence.LIVE
+    dialect = sbatch_dialect.DIALECT
+    features = frozenset({Feature.ARRAYS})
+    abilities = frozenset(
+        {
+            Ability.OUTCOMES,
+            Ability.UNIX_GROUPS,
+            Ability.QUEUES,
+            Ability.JOB_USAGE,
+            Ability.ATTRIBUTES,
+            Ability.RESOURCE_USE,
+            Ability.EXPLANATIONS,
+            Ability.START_ESTIMATES,
+            Ability.PLACE,
+            Ability.RERUN,
+            Ability.DRY_RUN,
+            Ability.ORIGIN,
+            Ability.PROCESSES,
+            Ability.PAST_JOBS,
+            Ability.OUTLOOK,
+        }
+    )
+    controls = frozenset(Control) - {Control.CLEAR_ERROR}
+    control_notes = {
+        Control.SUSPEND: "The job keeps its cores and memory, and its time limit stops counting.",
+        Control.SIGNAL: "Every process of the job gets it, and ends unless it handles that signal.",
+        Control.LOWER_PRIORITY: "The job then waits behind all others, and cannot be raised again.",
+        Control.REQUEUE: "The job starts again from the beginning, and overwrites its output.",
+    }
+    dependency_kinds = frozenset({After.SUCCESS, After.END, After.FAILURE})
+    options = frozenset({"time_limit_seconds", "cores", "memory_bytes", "array", "arguments"})
+    option_hints = {"arguments": "As for sbatch, such as --output=run.log"}
+    default_poll_seconds = 2
+    records_usage = True
+
+    def list_jobs(self) -> Listing:
+        return replies.listing(self._ask("list", key="jobs"))
+
+    def look_up(self, submission_ids: Sequence[str], since: datetime | None = None) -> Listing:
+        batches = _batches(submission_ids)
+        return replies.listing(
+            [job for ids in batches for job in self._ask("list", *ids, key="jobs")]
+        )
+
+    def list_nodes(self) -> tuple[NodeRecord, ...]:
+        node = self._ask("node", key="node")
+        if node["cpus_allocated"] >= node["cpus"]:
+            state = NodeState.ALLOCATED
+        else:
+            state = NodeState.MIXED if node["cpus_allocated"] else NodeState.IDLE
+        return (NodeRecord(**node, state=state, queues=(QUEUE_NAME,)),)
+
+    def list_queues(self) -> tuple[QueueRecord, ...]:
+        (node,) = self.list_nodes()
+        queue = QueueRecord(
+            name=QUEUE_NAME,
+            is_default=True,
+            most_nodes=1,
+            most_cpus=node.cpus,
+            most_memory_bytes=node.memory_bytes,
+        )
+        return (queue,)
+
+    def outlook(self) -> Outlook:
+        """No job overtakes another, so while one waits the idle cores are spoken for."""
+        outlook = self._ask("outlook", key="outlook")
+        since = replies.moment(outlook["claimed_since"])
+        return Outlook(claims=(Claim(nodes=outlook["node"], starts_at=since),) if since else ())
+
+    def details(self, job: JobRecord) -> Details:
+        return replies.details(self._ask_about(job, "details"))
+
+    @classmethod
+    def obstacle(cls, job: JobRecord) -> Obstacle:
+        return OBSTACLES.get(job.reason, Obstacle.UNKNOWN)
+
+    def origin(self, job: JobRecord) -> Origin:
+        return read_origin(job, self._ask_about(job, "origin"))
+
+    def processes(self, job: JobRecord) -> tuple[Process, ...]:
+        return tuple(Process(**each) for each in self._ask_about(job, "processes"))
+
+    def past_jobs(self, user: str, since: datetime) -> Listing:
+        jobs = self._ask("past", str(max(int(since.timestamp()), 0)), key="jobs")
+        return replies.listing([job for job in jobs if job["user"] == user])
+
+    def dry_run(self, submission: Submission) -> Trial:
+        try:
+            reply = self.run(self._submit_command("try", submission))
+        except Refused as refusal:
+            return Trial(is_accepted=False, words=str(refusal))
+        if reply.exit_code in (program.REFUSED, NOT_STARTED):
+            return Trial(is_accepted=False, words=reply.complaint)
+        trial = replies.answer(reply, "trial")
+        start = replies.moment(trial["estimated_start"])
+        return Trial(is_accepted=True, words=trial["words"], estimated_start=start)
+
+    @classmethod
+    def read_script(cls, text: str) -> ScriptReading:
+        reading = script.read_script(text)
+        warnings = {warning.line: warning for warning in reading.warnings}
+        effective = {each.name: each for each in read_header(lines_of(text)).components[0]}
+        for option in effective.values():
+            if message := unsupported.warning(option.name, option.value):
+                warnings.setdefault(option.line, ScriptWarning(option.line, message))
+        return ScriptReading(
+            tuple(
+                each if each.option in cls.options else replace(each, option=None)
+                for each in reading.directives
+            ),
+            tuple(warnings[line] for line in sorted(warnings)),
+            reading.asked,
+        )
+
+    @classmethod
+    def starter(cls, body: str, options: JobOptions) -> Starter:
+        return sbatch_dialect.starter(body, options)
+
+    def job_name(self, name: str) -> str:
+        # The name may become part of a file's, through %x.
+        safe = "".join(each if each.isprintable() and each != "/" else "_" for each in name)
+        return safe.encode()[:LONGEST_NAME].decode(errors="ignore").strip() or "job"
+
+    def submit_command(self, submission: Submission) -> Command:
+        return replace(self._submit_command("submit", submission), fresh_login=True)
+
+    def read_submit_reply(self, reply: Reply) -> str:
+        if reply.exit_code in (program.REFUSED, NOT_STARTED):
+            raise Refused(reply.complaint)
+        return str(replies.answer(reply, "id"))
+
+    def log_patterns(
+        self, submission: Submission, submission_id: str, user: str
+    ) -> tuple[LogPattern, ...]:
+        arguments = submission.options.arguments
+        name = script.readable_settings("", arguments).get("job-name")
+        return filenames.log_patterns(
+            submission, submission_id, user, name or self.job_name(submission.name)
+        )
+
+    def control(self, order: Order, ids: Sequence[str]) -> Refusals:
+        if order.control not in self.controls:
+            raise Unsupported("Jobs on this machine have no error state to clear.")
+        refused = {}
+        for each in ids:
+            try:
+                parse_id(each)
+            except ValueError as error:
+                refused[each] = str(error)
+        verb = (
+            (order.control, order.signal) if order.control is Control.SIGNAL else (order.control,)
+        )
+        for batch in _batches([each for each in ids if each not in refused]):
+            reply = self.run(self._command(*map(str, verb), *batch))
+            if reply.exit_code == program.REFUSED:
+                refused |= dict.fromkeys(batch, reply.complaint)
+            else:
+                refused |= replies.answer(reply, "refusals")
+        return {id: Refusal(words) for id, words in refused.items()}
+
+    def recorded_usage(self, cursor: Mapping[str, float]) -> Recording:
+        usage = self._ask("usage", *(f"{name}={at}" for name, at in cursor.items()), key="usage")
+        return Recording(
+            node=usage["node"],
+            step_seconds=curves.STEP_SECONDS,
+            reading=NodeReading(**usage["reading"]),
+            curves=[replies.curve(each, usage["node"]) for each in usage["curves"]],
+        )
+
+    def _submit_command(self, verb: str, submission: Submission) -> Command:
+        path = submission.script
+        command = self._command(
+            verb,
+            *_dependency_arguments(submission.dependencies),
+            *_task_arguments(submission.only_tasks),
+            f"--job-name={self.job_name(submission.name)}",
+            *arguments_for(self._effective(submission.options)),
+            f"./{path}" if path.startswith("-") else path,
+        )
+        return replace(command, directory=submission.directory)
+
+    def _effective(self, options: JobOptions) -> JobOptions:
+        return JobOptions(**{name: getattr(options, name) for name in self.options})
+
+    def _command(self, *arguments: str) -> Command:
+        runner = program.python_module(program.MODULE)
+        return self.command(*runner, "--state-dir", self.installation.state_directory, *arguments)
+
+    def _ask(self, *arguments: str, key: str) -> Any:
+        return replies.answer(self.run(self._command(*arguments)), key)
+
+    def _ask_about(self, job: JobRecord, question: str) -> Any:
+        if (answer := self._ask(question, job.id, key=question)) is None:
+            raise NotFound(f"The queue on this machine no longer knows job {job.id}.")
+        return answer
+
+
+def _batches(ids: Sequence[str]) -> Iterator[Sequence[str]]:
+    return in_batches(list(dict.fromkeys(ids)), IDS_PER_COMMAND)
+
+
+def _dependency_arguments(dependencies: Sequence[Dependency]) -> list[str]:
+    try:
+        conditions = [parse_awaited(each.after, each.id) for each in dependencies]
+    except ValueError as error:
+        raise Refused(str(error)) from error
+    return [program.ALSO_AFTER + format_dependency(each) for each in conditions]
+
+
+def _task_arguments(task_ids: Sequence[str]) -> list[str]:
+    if not task_ids:
+        return []
+    try:
+        chosen = [parse_id(each).ranges for each in task_ids]
+    except ValueError as error:
+        raise Refused(str(error)) from error
+    ranges = [numbers for each in chosen for numbers in each or ()]
+    if not all(chosen) or not all(ranges) or sum(map(len, ranges)) > MOST_ARRAY_TASKS:
+        raise Refused("Only tasks of an array can be run again. Submit the whole job instead.")
+    tasks = str(Indices.of(chain.from_iterable(ranges)))
+    if len(tasks) > LONGEST_TASK_LIST:
+        raise Refused("Too many scattered tasks are to run again. Submit the whole job instead.")
+    return [program.ONLY_TASKS + tasks]

@@ -1,0 +1,52 @@
+"""What a job was submitted with, from what the runner kept of it."""
+
+import glob
+import posixpath
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from scheduler.records import JobRecord
+from scheduler.reports import Origin
+from scheduler.requests import JobOptions, LogPattern, Stream, Submission
+from scheduler.sbatch import filenames
+from scheduler.sbatch.asked import options_in
+
+AS_OPTIONS = ("array", "cpus-per-task", "mem", "time")
+
+
+def read_origin(job: JobRecord, kept: Mapping[str, Any]) -> Origin:
+    """Of a job from an earlier release, only the directory is sure to be there."""
+    settings = kept.get("settings", {})
+    options = options_in({name: settings[name] for name in AS_OPTIONS if name in settings})
+    others = [f"--{name}={value}" for name, value in settings.items() if name not in AS_OPTIONS]
+    return Origin(
+        directory=kept["directory"],
+        script=kept.get("script", ""),
+        script_text=kept.get("script_text", ""),
+        logs=_logs(job, kept) if "output" in kept else (),
+        options=replace(options, arguments=tuple(others)),
+    )
+
+
+def _logs(job: JobRecord, kept: Mapping[str, Any]) -> tuple[LogPattern, ...]:
+    if not kept["number"]:  # it has not started, so a task's own id is still open
+        arguments = (f"--output={kept['output']}", f"--error={kept['error'] or 'none'}")
+        submission = Submission(
+            name=kept["name"],
+            directory=kept["directory"],
+            script="",
+            script_text="",
+            options=JobOptions(array=kept["tasks"], arguments=arguments),
+        )
+        return filenames.log_patterns(submission, job.submission_id, job.user, kept["name"])
+
+    values = {"j": str(kept["number"]), "N": kept["node"], "u": job.user, "x": kept["name"]}
+    if kept["tasks"]:
+        values |= {"A": job.submission_id, "a": kept["tasks"]}
+    streams: dict[str, Stream] = {}
+    for stream, name in ((Stream.OUTPUT, kept["output"]), (Stream.ERRORS, kept["error"])):
+        if name and name != "/dev/null":
+            path = posixpath.join(kept["directory"], filenames.expand(name, values))
+            streams.setdefault(posixpath.normpath(path), stream)
+    return tuple(LogPattern(stream, glob.escape(path)) for path, stream in streams.items())

@@ -19,7 +19,10 @@ from scheduler.adapters.replies import (
 )
 from scheduler.adapters.slurm import (
     attributes,
+    dependencies,
+    obstacles,
     on_nodes,
+    orders,
     replies,
     sacct,
     sinfo,
@@ -27,24 +30,21 @@ from scheduler.adapters.slurm import (
     sstat,
     variables,
 )
-from scheduler.adapters.slurm import ids as job_ids
 from scheduler.adapters.slurm import submission as sbatch
 from scheduler.adapters.slurm.replies import Table
 from scheduler.commands import Command, Reply
-from scheduler.errors import NotFound, Refused, Unreachable
+from scheduler.controls import Order, Refusals
+from scheduler.errors import NotFound, Unreachable
+from scheduler.obstacles import Obstacle
 from scheduler.records import JobRecord, Listing, NodeRecord, QueueRecord
 from scheduler.reports import Details
 from scheduler.requests import JobOptions, LogPattern, ScriptReading, Starter, Submission
 from scheduler.sbatch import filenames, script
 
 ACCOUNTING_TIMEOUT_SECONDS = 60
-# Linux allows an argument 128 KiB. squeue fetches the whole queue for each batch.
-SQUEUE_BATCH_SIZE = 10_000
 
-ALREADY_OVER = re.compile(r"Invalid job id specified|already completing or completed|finished")
 NO_ACCOUNTING = "not running a supported accounting_storage plugin"
 CLUSTER_NAME = re.compile(r"^ClusterName\s*=\s*(\S+)", re.MULTILINE)
-LATER_PART = re.compile(r"\+[1-9]")  # of a heterogeneous job
 NUMBER = re.compile(r"[0-9]+")
 PRIVATE_JOBS = re.compile(r"^PrivateData\s*=.*\bjobs\b", re.MULTILINE)
 
@@ -56,8 +56,12 @@ class SlurmAdapter(Adapter):
     features = frozenset({Feature.ARRAYS, Feature.MULTI_NODE})
     abilities = frozenset(
         {Ability.OUTCOMES, Ability.UNIX_GROUPS, Ability.ACCOUNTS, Ability.QUEUES, Ability.JOB_USAGE}
-        | {Ability.ATTRIBUTES}
+        | {Ability.ATTRIBUTES, Ability.RERUN}
     )
+    controls = orders.CONTROLS
+    control_notes = orders.NOTES
+    dependency_kinds = frozenset(dependencies.WORDS)
+    dependency_note = dependencies.NOTE
     options = frozenset(
         {"account", "queue", "time_limit_seconds", "nodes", "cores", "memory_bytes", "gpus"}
         | {"array", "qos", "priority", "features", "arguments"}
@@ -74,7 +78,7 @@ class SlurmAdapter(Adapter):
 
     def look_up(self, submission_ids: Sequence[str], since: datetime | None = None) -> Listing:
         wanted = list(dict.fromkeys(filter(str.isdecimal, submission_ids)))
-        in_queue = joined([self._in_queue(each) for each in in_batches(wanted, SQUEUE_BATCH_SIZE)])
+        in_queue = joined([self._in_queue(each) for each in in_batches(wanted, squeue.BATCH_SIZE)])
         # The controller forgets an array's tasks one by one, so being listed is not enough.
         whole = {job.id for job in in_queue.jobs if not squeue.may_stand_for_tasks(job)}
         others = [each for each in wanted if each not in whole]
@@ -114,6 +118,10 @@ class SlurmAdapter(Adapter):
         if found := attributes.of_accounting(text, table, job.id):
             return Details(attributes=found)
         raise NotFound("Slurm no longer has a record of this job.")
+
+    @classmethod
+    def obstacle(cls, job: JobRecord) -> Obstacle:
+        return obstacles.of(job.state, job.reason)
 
     def list_accounts(self, user: str) -> tuple[str, ...]:
         query = ("show", "associations", f"user={user}", "format=cluster,account")
@@ -159,8 +167,9 @@ class SlurmAdapter(Adapter):
         command = self.command(
             "sbatch", directory=submission.directory, timeout_seconds=REQUEST_TIMEOUT_SECONDS
         )
+        argv = sbatch.argv(command.argv[0], sbatch.as_arguments(submission))
         # The job inherits this command's environment, umask and limits.
-        return replace(command, argv=sbatch.argv(command.argv[0], submission), fresh_login=True)
+        return replace(command, argv=argv, fresh_login=True)
 
     def read_submit_reply(self, reply: Reply) -> str:
         return sbatch.read_reply(reply)
@@ -169,33 +178,17 @@ class SlurmAdapter(Adapter):
         self, submission: Submission, submission_id: str, user: str
     ) -> tuple[LogPattern, ...]:
         name = self.job_name(submission.name)
-        return filenames.log_patterns(submission, submission_id, user, name)
+        return filenames.log_patterns(sbatch.as_arguments(submission), submission_id, user, name)
 
-    def stop(self, ids: Sequence[str]) -> None:
-        targets = [target for each in ids for target in job_ids.for_scancel(each)]
-        refusals = []
-        # scancel works in parallel, and refuses a waiting job's part until its leader has gone.
-        parts = list(filter(LATER_PART.search, targets))
-        others = [target for target in targets if not LATER_PART.search(target)]
-        for batch in (*in_batches(others), *in_batches(parts)):
-            reply = self._ask("scancel", *batch)
-            errors = replies.errors_in(reply)
-            words = reply.complaint
-            if replies.LOST_IN_TRANSIT.search(words) or replies.NOT_CONNECTED.search(words):
-                raise Unreachable(words)
-            if reply.exit_code != 0 and not errors:
-                # Either scancel was killed or never ran, or a site's wrapper said no.
-                raise Refused(words) if reply.exit_code == 1 else Unreachable(words)
-            refusals += [line for line in errors if not ALREADY_OVER.search(line)]
-        if refusals:
-            raise Refused("\n".join(refusals)[:4000])
+    def control(self, order: Order, ids: Sequence[str]) -> Refusals:
+        return orders.carry_out(self._ask, order, ids)
 
     def ids_on_nodes(self, ids: Sequence[str]) -> dict[str, str]:
         """An array's task and a heterogeneous job's component each have a number of their own."""
         found = {each: each for each in ids if each.isdecimal()}
         others = set(ids) - set(found)
         submissions = sorted({match[0] for each in others if (match := NUMBER.match(each))})
-        for batch in in_batches(submissions, SQUEUE_BATCH_SIZE):
+        for batch in in_batches(submissions, squeue.BATCH_SIZE):
             table = Table(on_nodes.ID_COLUMNS)
             arguments = ("--all", "--noheader", table.format_argument, f"--jobs={','.join(batch)}")
             reply = self._ask("squeue", *arguments, timeout=USAGE_TIMEOUT_SECONDS)

@@ -6,8 +6,11 @@ from typing import NamedTuple
 
 from scheduler.arrays import parse_array
 from scheduler.errors import Refused
+from scheduler.indices import Indices
 
 TASKS_PER_ARGUMENT = 5000
+HIGHEST_INDEX = 4_000_000
+HIGHEST_NUMBER = 2**31 - 1  # at a greater one, or 0, scancel and squeue give up on all ids
 
 _ID = re.compile(r"([0-9]+)(?:_\[(\S*)|[_+][0-9]+)?")
 
@@ -38,6 +41,9 @@ def for_scancel(text: str) -> Iterator[str]:
         ranges = parse_array(text.partition("[")[2].removesuffix("]")).ranges if is_range else ()
     except ValueError:
         raise Refused(f"“{text}” is not a Slurm job id.") from None
+    fits = all(tasks[-1] <= HIGHEST_INDEX for tasks in tasks_of(text))
+    if not fits or not 0 < int(submission_id[:20]) <= HIGHEST_NUMBER:
+        raise Refused(f"“{text}” is not a Slurm job id.")
     if not is_range:
         yield text
     for tasks in ranges:
@@ -45,3 +51,37 @@ def for_scancel(text: str) -> Iterator[str]:
             part = tasks[start : start + TASKS_PER_ARGUMENT]
             listed = f"{part[0]}-{part[-1]}" if part.step == 1 else ",".join(map(str, part))
             yield f"{submission_id}_[{listed}]"
+
+
+def for_scontrol(text: str) -> str:
+    """Likewise, but a range stays in one piece."""
+    if "[" not in text:
+        return text
+    pieces = (each.partition("[")[2].removesuffix("]") for each in for_scancel(text))
+    return f"{submission_of(text)}_[{','.join(pieces)}]"
+
+
+def submission_of(text: str) -> str:
+    return re.split(r"[_+]", text, maxsplit=1)[0]
+
+
+def tasks_of(text: str) -> tuple[range, ...]:
+    """The indices in 7_4, 7_[5-9%2] or scontrol's 7_5-9. Other ids have none."""
+    try:
+        return parse_array(text.partition("_")[2].strip("[]")).ranges
+    except ValueError:
+        return ()
+
+
+def cut(text: str, other: str) -> str:
+    """An id for what both ids stand for; empty if they have nothing in common."""
+    leader = submission_of(text)
+    if leader != submission_of(other):
+        return ""
+    if other in (leader, text):
+        return text
+    fewer, more = sorted((tasks_of(text), tasks_of(other)), key=lambda each: sum(map(len, each)))
+    shared = Indices.of(n for tasks in fewer for n in tasks if any(n in each for each in more))
+    if len(shared) > 1:
+        return f"{leader}_[{shared}]"
+    return f"{leader}_{shared}" if shared else ""

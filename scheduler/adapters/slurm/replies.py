@@ -2,7 +2,8 @@
 
 import re
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Protocol
 
 from scheduler.commands import Reply
 from scheduler.errors import Unreachable
@@ -24,6 +25,14 @@ _ERROR = re.compile(r"\b(error|fatal):")
 # Every program of an upgraded site says this about slurm.conf, and then works.
 _OLD_SETTING = re.compile(r"obsolete|deprecated|defunct", re.IGNORECASE)
 _CLUSTER_HEADING = re.compile(r"^CLUSTER: \S+$", re.MULTILINE)
+
+
+class Ask(Protocol):
+    """Runs one of Slurm's programs."""
+
+    def __call__(
+        self, program: str, *arguments: str, timeout: float = ..., env: Mapping[str, str] = ...
+    ) -> Reply: ...
 
 
 def errors_in(reply: Reply) -> list[str]:

@@ -1,7 +1,7 @@
 """The jobs that the controller holds, finished ones included for a few minutes."""
 
 from scheduler.adapters.replies import listing_of
-from scheduler.adapters.slurm import fields
+from scheduler.adapters.slurm import dependencies, fields
 from scheduler.adapters.slurm.ids import read_id
 from scheduler.adapters.slurm.replies import Table, checked_text, errors_in
 from scheduler.adapters.slurm.states import read_status
@@ -10,6 +10,8 @@ from scheduler.commands import Reply
 from scheduler.records import JobRecord, Listing
 from scheduler.states import State
 
+# Linux allows an argument 128 KiB. squeue fetches the whole queue for each batch.
+BATCH_SIZE = 10_000
 COLUMNS = (
     "JobArrayID",
     "State",
@@ -33,6 +35,7 @@ COLUMNS = (
     "SubmitTime",
     "StartTime",
     "EndTime",
+    "Dependency",
     "WorkDir",
     "Name",
 )
@@ -82,12 +85,15 @@ def _record(row: list[str]) -> JobRecord:
         submitted,
         started,
         ended,
+        dependency,
         directory,
         name,
     ) = row
     identity = read_id(job_id)
     nodes = fields.optional(node_list)
     restarts = fields.number(restart_count) or 0
+    if native_state == "PENDING" and reason == "None" and "(unfulfilled)" in dependency:
+        reason = "Dependency"  # which Slurm says only after its next round
     status = read_status(native_state, reason, exit_status, bool(nodes), restarts > 0)
     node_count, memory_bytes, gpus = fields.resources(tres)
     # For a waiting job NumNodes is a guess, and a poor one: 2 for one task with two cores.
@@ -130,4 +136,5 @@ def _record(row: list[str]) -> JobRecord:
         started_at=fields.moment(started) if has_started else None,
         ended_at=fields.moment(ended) if is_final else None,
         directory=fields.optional(directory),
+        dependencies=dependencies.read(dependency),
     )

@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 from scheduler.adapters.slurm.fields import CACHE_SIZE, number, optional
+from scheduler.adapters.slurm.obstacles import NEVER
 from scheduler.adapters.standing import Standing
 from scheduler.states import Cause, State
 
@@ -68,8 +69,8 @@ def read_status(
         return _failure(reason, exit_status)
     # A state that a later release adds keeps the job in the queue until it leaves.
     state = STATES.get(native_state, State.RUNNING if has_nodes else State.QUEUED)
-    # A cancelled job keeps the reason for which it once waited.
-    return Standing(state, "" if state.is_final else reason)
+    # A cancelled job keeps the reason for which it once waited, seldom that for its end.
+    return Standing(state, "" if state.is_final and reason != NEVER else reason)
 
 
 def _waiting_state(reason: str, is_requeued: bool) -> State:

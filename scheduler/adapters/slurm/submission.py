@@ -2,16 +2,22 @@
 
 import posixpath
 import re
+from dataclasses import replace
 
 from scheduler.adapters.replies import new_id
+from scheduler.adapters.slurm import dependencies
+from scheduler.adapters.slurm.ids import tasks_of
 from scheduler.adapters.slurm.replies import LOST_IN_TRANSIT
 from scheduler.commands import Reply
 from scheduler.errors import Refused, Unreachable
+from scheduler.indices import Indices
 from scheduler.requests import Submission
 from scheduler.sbatch.arguments import arguments_for, clashes
+from scheduler.sbatch.script import readable_settings
 
 # Leaves room for the rest of a file name that has the job's name in it, by %x.
 MAX_NAME_BYTES = 200
+MAX_ARRAY_CHARACTERS = 4096  # the controller refuses a longer --array
 SILENCING_ARGUMENTS = ("-Q", "--quiet", "-W", "--wait")
 
 # A site's wrapper may drop --parsable.
@@ -24,6 +30,36 @@ def job_name(name: str) -> str:
     """Slurm takes any name, but one with a slash makes a job with `--output=%x.out` fail."""
     plain = "".join(each if each.isprintable() and each != "/" else "_" for each in name.strip())
     return plain.encode()[:MAX_NAME_BYTES].decode(errors="ignore") or "job"
+
+
+def as_arguments(submission: Submission) -> Submission:
+    """With its dependencies and chosen tasks as the last arguments, which override any others."""
+    options, script = submission.options, submission.script_text
+    own = readable_settings(script, arguments_for(options, script))
+    added = []
+    if submission.dependencies:
+        added.append(dependencies.argument(submission.dependencies, own.get("dependency", "")))
+    if submission.only_tasks:
+        added.append(f"--array={_only(submission.only_tasks, own.get('array', ''))}")
+    options = replace(options, arguments=(*options.arguments, *added))
+    return replace(submission, options=options, dependencies=(), only_tasks=())
+
+
+def _only(ids: tuple[str, ...], array: str) -> str:
+    if unclear := [each for each in ids if not tasks_of(each)]:
+        raise Refused(
+            f"Slurm does not say which tasks {unclear[0]} stands for. "
+            "Enter their numbers as the array in Job Options, and submit the job again."
+        )
+    tasks = Indices.of(index for each in ids for part in tasks_of(each) for index in part)
+    _, percent, limit = array.partition("%")
+    text = f"{tasks}{percent}{limit}"
+    if len(text) > MAX_ARRAY_CHARACTERS:
+        raise Refused(
+            f"These {len(tasks):,} tasks are too scattered for Slurm, whose list of them can have "
+            f"{MAX_ARRAY_CHARACTERS:,} characters. Run them again in parts of about 600."
+        )
+    return text
 
 
 def argv(sbatch: str, submission: Submission) -> tuple[str, ...]:

@@ -5,6 +5,8 @@ FIXED = {
     "SLURM_TIME_FORMAT": "%s",
     # Otherwise the id of an array's waiting tasks is cut at 31 characters.
     "SLURM_BITSTR_LEN": "0",
+    # Otherwise older releases list an array's held and other waiting tasks as one.
+    "SQUEUE_ARRAY_UNIQUE": "1",
 }
 FOR_READING = FIXED | {"SLURM_TIME_FORMAT": "%Y-%m-%d %H:%M:%S %Z"}
 
@@ -20,6 +22,8 @@ _PREFERENCES = {
     "scancel": """
         ACCOUNT BATCH CRON CTLD FULL HURRY INTERACTIVE NAME PARTITION QOS STATE USER VERBOSE WCKEY
     """,
+    "scontrol": "ALL FEDERATION FUTURE LOCAL SIB SIBLING",
+    "sprio": "FEDERATION FORMAT LOCAL SIBLING",
 }
 
 

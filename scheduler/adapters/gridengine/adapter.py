@@ -1,51 +1,44 @@
 """Which of Grid Engine's programs is asked what."""
 
-import re
+import shlex
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from collections.abc import Mapping, Sequence
+from datetime import datetime
 
 from scheduler import hostlists
+from scheduler.adapters import processes
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.declarations import Ability, Dialect, Evidence, Feature
 from scheduler.adapters.gridengine import (
+    control,
     details,
+    dry_run,
     inventory,
-    job_info,
     logs,
+    origin,
     qacct,
     qstat,
     replies,
+    reservations,
     script,
+    share,
     values,
+    waiting,
 )
 from scheduler.adapters.gridengine import ids as job_ids
 from scheduler.adapters.gridengine import submission as qsub
-from scheduler.adapters.gridengine.job_info import JobInfo
+from scheduler.adapters.gridengine.client import Client, owners
 from scheduler.adapters.readings import StepReading
-from scheduler.adapters.replies import (
-    LISTING_TIMEOUT_SECONDS,
-    REQUEST_TIMEOUT_SECONDS,
-    USAGE_TIMEOUT_SECONDS,
-    in_batches,
-)
+from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS, USAGE_TIMEOUT_SECONDS
 from scheduler.commands import Command, Reply
-from scheduler.errors import NotFound, Refused, Unreachable
-from scheduler.records import JobRecord, Listing, NodeRecord, QueueRecord
-from scheduler.reports import Details
+from scheduler.controls import Order, Refusals
+from scheduler.dependencies import After
+from scheduler.errors import NotFound, Refused
+from scheduler.obstacles import Obstacle
+from scheduler.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
+from scheduler.reports import Details, Origin, Outlook, Process, Trial
 from scheduler.requests import JobOptions, LogPattern, ScriptReading, Starter, Submission
 from scheduler.states import State
-
-# The clients print times in their own zone, and cut long queue names even in XML.
-FIXED = {"TZ": "UTC", "LC_ALL": "C", "SGE_LONG_QNAMES": "-1"}
-BATCH_SIZE = 10_000  # Linux allows an argument 128 KiB
-# qacct selects by when a job started, which is unknown for one that has ended.
-LONGEST_RUN = timedelta(days=14)
-STOPPED_OR_GONE = re.compile(
-    r"has (deleted|registered)|does not exist|comprises no tasks|already in deletion"
-)
-REFUSAL = re.compile(r"privileges|denied|error|invalid|not allowed", re.IGNORECASE)
 
 DIALECT = Dialect(
     name=script.PREFIX,
@@ -76,7 +69,16 @@ class GridEngineAdapter(Adapter):
     features = frozenset({Feature.ARRAYS, Feature.MULTI_NODE})
     abilities = frozenset(
         {Ability.OUTCOMES, Ability.ACCOUNTS, Ability.QUEUES, Ability.JOB_USAGE}
-        | {Ability.ATTRIBUTES, Ability.RESOURCE_USE, Ability.EXPLANATIONS}
+        | {Ability.ATTRIBUTES, Ability.RESOURCE_USE, Ability.EXPLANATIONS, Ability.PLACE}
+        | {Ability.RERUN, Ability.DRY_RUN, Ability.ORIGIN, Ability.PROCESSES}
+        | {Ability.PAST_JOBS, Ability.FAIR_SHARE, Ability.OUTLOOK}
+    )
+    controls = frozenset(control.COMMANDS)
+    control_notes = control.NOTES
+    dependency_kinds = frozenset({After.END})
+    dependency_note = (
+        "Grid Engine starts a job once the others have ended, even if they failed or were stopped. "
+        "A script that exits with 100 stays in an error state, and keeps later jobs waiting."
     )
     options = frozenset(
         {"account", "queue", "time_limit_seconds", "nodes", "cores", "memory_bytes", "gpus"}
@@ -97,16 +99,20 @@ class GridEngineAdapter(Adapter):
     locating_variables = ("SGE_ROOT", "SGE_CELL", "SGE_QMASTER_PORT", "SGE_EXECD_PORT")
     outcome_delay_seconds = 30  # the master writes its accounting every 15 s, unless told otherwise
 
+    @property
+    def _client(self) -> Client:
+        return Client(self.run, self.command)
+
     def list_jobs(self) -> Listing:
-        entries = self._entries("*", *qstat.ARGUMENTS)
+        entries = self._client.entries("*", *qstat.ARGUMENTS)
         in_error = {each.job for each in entries if "E" in each.letters}
-        return self._listing(entries, self._job_info(in_error), "*")
+        return self._client.listing(entries, self._client.job_info(in_error), "*")
 
     def look_up(self, submission_ids: Sequence[str], since: datetime | None = None) -> Listing:
         wanted = set(filter(job_ids.is_job, submission_ids))
-        known = self._job_info(wanted)
-        entries = self._entries_of(known)
-        in_queue = self._listing(entries, known, _owners(known))
+        known = self._client.job_info(wanted)
+        entries = self._client.entries_of(known)
+        in_queue = self._client.listing(entries, known, owners(known))
 
         # The master forgets an array's tasks one by one, so being listed is not enough.
         others = wanted - {job.id for job in in_queue.jobs}
@@ -115,39 +121,38 @@ class GridEngineAdapter(Adapter):
         if not since and times and all(times):
             since = min(filter(None, times))
         is_queued = job_ids.covered_by(job.id for job in in_queue.jobs)
-        outcomes = qacct.outcomes(self._attempts(others, since), submitted)
+        outcomes = qacct.outcomes(self._client.attempts(others, since), submitted)
         ended = [job for job in outcomes if not is_queued(job.id)]
-        jobs = (*in_queue.jobs, *ended)
+        jobs = (*waiting.with_reasons(in_queue.jobs, known), *ended)
         # For a moment after its end, a job is known but is in no list.
         leaving = known.keys() - {job.submission_id for job in jobs}
         return Listing(jobs, (*in_queue.unreadable, *(f"{each} is ending" for each in leaving)))
 
     def list_nodes(self) -> tuple[NodeRecord, ...]:
-        hosts = self._ask("qhost", "-xml", "-q", "-F", timeout=LISTING_TIMEOUT_SECONDS)
+        hosts = self._client.ask("qhost", "-xml", "-q", "-F", timeout=LISTING_TIMEOUT_SECONDS)
         gpus: Counter[str] = Counter()
         if any(f"name='{name}'" in hosts.text for name in values.GPU_RESOURCES):
             # qhost tells only how many are free.
-            for entry in self._entries("*", "-xml", "-s", "rs", "-r"):
+            for entry in self._client.entries("*", "-xml", "-s", "rs", "-r"):
                 gpus[qstat.host_of(entry.master)] += values.gpus(entry.requests) or 0
-        flags = inventory.read_flags(self._ask("qconf", "-sc"))
+        flags = inventory.read_flags(self._client.ask("qconf", "-sc"))
         return tuple(inventory.read_nodes(hosts, flags, gpus))
 
     def list_queues(self) -> tuple[QueueRecord, ...]:
-        if not (names := replies.names(self._ask("qconf", "-sql"))):
+        if not (names := replies.names(self._client.ask("qconf", "-sql"))):
             return ()
-        configurations = self._ask("qconf", "-sq", ",".join(names))
-        return tuple(inventory.read_queues(configurations, self._ask("qstat", "-xml", "-g", "c")))
+        configurations = self._client.ask("qconf", "-sq", ",".join(names))
+        summary = self._client.ask("qstat", "-xml", "-g", "c")
+        scheduler = self._client.ask("qconf", "-ssconf")
+        return tuple(inventory.read_queues(configurations, summary, scheduler))
 
     def list_choices(self) -> Mapping[str, Sequence[str]]:
-        return {"parallel_environment": replies.names(self._ask("qconf", "-spl"))}
+        return {"parallel_environment": replies.names(self._client.ask("qconf", "-spl"))}
 
     def list_accounts(self, user: str) -> tuple[str, ...]:
-        if not (names := replies.names(self._ask("qconf", "-sprjl"))):
+        if not (names := replies.names(self._client.ask("qconf", "-sprjl"))):
             return ()
-        qconf = self._command("qconf")
-        shown = self.run(
-            replace(qconf, argv=("bash", "-c", inventory.SHOW_PROJECTS, *qconf.argv, *names))
-        )
+        shown = self._client.ask_through(inventory.SHOW_PROJECTS, "qconf", *names)
         projects = replies.settings(replies.checked_text(shown), "name")
         named = {
             name
@@ -157,27 +162,67 @@ class GridEngineAdapter(Adapter):
         }
         if not named:
             return names
-        lists = replies.checked_text(self._ask("qconf", "-su", ",".join(sorted(named))))
+        lists = replies.checked_text(self._client.ask("qconf", "-su", ",".join(sorted(named))))
         groups = self.run(Command(("id", "-Gn", "--", user))).text.split()
         own = {user, *(f"@{group}" for group in groups)}
         return tuple(inventory.open_projects(projects, replies.settings(lists, "name"), own))
 
+    def outlook(self) -> Outlook:
+        return reservations.outlook(self._client)
+
     def details(self, job: JobRecord) -> Details:
-        number = job.submission_id
-        if job_ids.is_job(number) and not job.state.is_final:
-            reply = self._ask("qstat", "-j", number)
-            if details.UNKNOWN not in reply.complaint:
-                found = details.of_queued(replies.checked_text(reply), job)
-                if found.explanation or job.state is not State.QUEUED:
-                    return found
-                # Most sites do not collect the scheduler's messages. This changes nothing.
-                return replace(
-                    found, explanation=self._ask("qalter", "-w", "p", number).text.strip()
-                )
-        attempts = self._attempts(set(filter(job_ids.is_job, [number])), job.submitted_at)
-        if own := qacct.by_id(attempts, {}).get(job.id):
-            return details.of_ended(own[-1])
-        raise NotFound(f"Grid Engine no longer knows job {job.id}.")
+        if not (attributes := self._attributes(job)):
+            return details.of_ended(self._last_attempt(job))
+        found = details.of_queued(attributes, job)
+        return waiting.analysed(self._client, job, found) if job.state is State.QUEUED else found
+
+    @classmethod
+    def obstacle(cls, job: JobRecord) -> Obstacle:
+        return waiting.obstacle(job)
+
+    def origin(self, job: JobRecord) -> Origin:
+        # An array that is still in the queue also tells about its tasks that have ended.
+        attributes = self._attributes(job, even_if_final=job.id != job.submission_id)
+        if attributes and attributes.get("owner") == job.user:
+            return origin.of_queued(attributes, job)
+        return origin.of_ended(self._last_attempt(job))
+
+    def processes(self, job: JobRecord) -> tuple[Process, ...]:
+        if not (host := _master_host(job)):
+            raise NotFound(f"Job {job.id} is not running.")
+        task = job.id.partition(".")[2] or "undefined"
+        marks = {"JOB_ID": job.submission_id, "SGE_TASK_ID": task}
+        return processes.read(self.run(processes.over_ssh(host, marks)))
+
+    @classmethod
+    def shell_command(cls, job: JobRecord) -> str:
+        return shlex.join(["ssh", host]) if (host := _master_host(job)) else ""
+
+    @classmethod
+    def interactive_command(cls, options: JobOptions) -> str:
+        try:
+            return qsub.interactive_command(options)
+        except Refused:
+            return ""
+
+    def past_jobs(self, user: str, since: datetime) -> Listing:
+        attempts = self._client.attempts_of_user(user, since)
+        # A job that was requeued, or is in an error state, has a record and has not ended.
+        in_queue = qstat.listing(self._client.entries(user, "-xml", "-s", "prs"), {}, {})
+        is_queued = job_ids.covered_by(job.id for job in in_queue.jobs)
+        ended = [
+            job
+            for job in qacct.outcomes(attempts, {})
+            if (job.ended_at or job.submitted_at or since) >= since and not is_queued(job.id)
+        ]
+        ended.sort(key=lambda job: job.ended_at or job.submitted_at or since)
+        return Listing(tuple(ended[-qacct.MOST_PAST_JOBS :]))
+
+    def own_share(self, user: str) -> Facts:
+        return share.facts(self._client, user)
+
+    def dry_run(self, submission: Submission) -> Trial:
+        return dry_run.trial(self._client, submission)
 
     @classmethod
     def read_script(cls, text: str) -> ScriptReading:
@@ -191,10 +236,9 @@ class GridEngineAdapter(Adapter):
         return qsub.job_name(name)
 
     def submit_command(self, submission: Submission) -> Command:
-        command = self.command(
-            "qsub", directory=submission.directory, timeout_seconds=REQUEST_TIMEOUT_SECONDS
-        )
-        return replace(command, argv=qsub.argv(command.argv[0], submission), fresh_login=True)
+        if submission.only_tasks:
+            return qsub.rerun_command(self.command, submission)
+        return qsub.command(self.command, submission)
 
     def read_submit_reply(self, reply: Reply) -> str:
         return qsub.read_reply(reply)
@@ -204,33 +248,25 @@ class GridEngineAdapter(Adapter):
     ) -> tuple[LogPattern, ...]:
         return tuple(logs.log_patterns(submission, submission_id, user))
 
-    def stop(self, ids: Sequence[str]) -> None:
-        refusals = []
-        for batch in in_batches([target for each in ids for target in job_ids.for_qdel(each)]):
-            reply = self._ask("qdel", *batch)
-            words = f"{reply.text}\n{reply.error_text}".strip()
-            if replies.NO_MASTER.search(words) or reply.exit_code not in (0, 1):
-                raise Unreachable(words or reply.complaint)
-            if reply.exit_code == 1:  # also if a job had already gone
-                lines = words.splitlines()
-                others = [line for line in lines if not STOPPED_OR_GONE.search(line)]
-                if len(others) == len(lines):
-                    refusals.append(words or reply.complaint)
-                else:
-                    refusals += filter(REFUSAL.search, others)
-        if refusals:
-            raise Refused("\n".join(refusals)[:4000])
+    def control(self, order: Order, ids: Sequence[str]) -> Refusals:
+        return control.carry_out(self._client, order.control, ids)
 
     def step_usage_seconds(self) -> float | None:
-        text = replies.checked_text(self._ask("qconf", "-sconf", timeout=USAGE_TIMEOUT_SECONDS))
+        text = replies.checked_text(
+            self._client.ask("qconf", "-sconf", timeout=USAGE_TIMEOUT_SECONDS)
+        )
         found = replies.settings(text, "load_report_time")
         return values.duration(found[0]["load_report_time"]) if found else None
 
     def step_usage(self, ids_on_nodes: Sequence[str]) -> Sequence[StepReading]:
         wanted = set(ids_on_nodes)
-        known = self._job_info({each.partition(".")[0] for each in wanted}, USAGE_TIMEOUT_SECONDS)
+        known = self._client.job_info(
+            {each.partition(".")[0] for each in wanted}, USAGE_TIMEOUT_SECONDS
+        )
         readings = []
-        for job in qstat.listing(self._entries_of(known, USAGE_TIMEOUT_SECONDS), {}, {}).jobs:
+        for job in qstat.listing(
+            self._client.entries_of(known, USAGE_TIMEOUT_SECONDS), {}, {}
+        ).jobs:
             if job.id not in wanted or not job.nodes:
                 continue
             if usage := known[job.submission_id].usage.get(int(job.id.partition(".")[2] or 1)):
@@ -245,69 +281,22 @@ class GridEngineAdapter(Adapter):
                 readings.append(reading)
         return readings
 
-    def _listing(
-        self, entries: Sequence[qstat.Entry], known: Mapping[str, JobInfo], users: str
-    ) -> Listing:
-        holds = {}
-        # A hold and a dependency have the same letters, and a job can have both.
-        if any(each.is_held for each in entries):
-            for letters, kind in qstat.HOLDS.items():
-                holds[kind] = {each.key for each in self._entries(users, "-xml", "-s", letters)}
-        return qstat.listing(entries, {job: each.errors for job, each in known.items()}, holds)
+    def _attributes(self, job: JobRecord, *, even_if_final: bool = False) -> dict[str, str]:
+        """Empty if the master no longer has the job."""
+        if not job_ids.is_job(job.submission_id) or (job.state.is_final and not even_if_final):
+            return {}
+        reply = self._client.ask("qstat", "-j", job.submission_id)
+        if details.UNKNOWN in reply.complaint:
+            return {}
+        return details.read_attributes(replies.checked_text(reply), job)
 
-    def _entries(
-        self, users: str, *arguments: str, timeout: float = LISTING_TIMEOUT_SECONDS
-    ) -> list[qstat.Entry]:
-        return qstat.read_entries(self._ask("qstat", "-u", users, *arguments, timeout=timeout))
-
-    def _entries_of(
-        self, known: Mapping[str, JobInfo], timeout: float = LISTING_TIMEOUT_SECONDS
-    ) -> list[qstat.Entry]:
-        """Only the list has states, and it cannot be asked by id."""
-        entries = self._entries(_owners(known), *qstat.ARGUMENTS, timeout=timeout) if known else []
-        return [each for each in entries if each.job in known]
-
-    def _job_info(
-        self, numbers: Iterable[str], timeout: float = LISTING_TIMEOUT_SECONDS
-    ) -> dict[str, JobInfo]:
-        found: dict[str, JobInfo] = {}
-        for batch in in_batches(sorted(filter(job_ids.is_job, numbers)), BATCH_SIZE):
-            reply = self._ask("qstat", "-xml", "-j", ",".join(batch), timeout=timeout)
-            found |= job_info.read_jobs(reply)
-        return found
-
-    def _attempts(self, numbers: set[str], since: datetime | None) -> list[qacct.Attempt]:
-        attempts = []
-        for batch in in_batches(sorted(numbers), BATCH_SIZE):
-            try:
-                attempts += qacct.read_attempts(self._accounting(batch, since).text)
-            except Unreachable:  # it is too slow just now; the master has answered
-                break
-        return [each for each in attempts if each["jobnumber"] in numbers]
-
-    def _accounting(self, numbers: Sequence[str], since: datetime | None) -> Reply:
-        command = self._command("qacct")
-        bounds = (",".join(numbers), str(int(since.timestamp())) if since else "0")
-        search = ("bash", "-c", qacct.SEARCH, "jobdeck", *bounds, *command.argv)
-        reply = self.run(replace(command, argv=search))
-        if reply.exit_code != qacct.NO_FILE:
-            return reply
-        if len(numbers) == 1:
-            return self._ask("qacct", "-j", *numbers)
-        begin = (since or datetime.now(UTC)).astimezone(UTC) - LONGEST_RUN
-        return self._ask("qacct", "-b", f"{begin:%Y%m%d%H%M}", "-j")
-
-    def _command(
-        self, program: str, *arguments: str, timeout: float = REQUEST_TIMEOUT_SECONDS
-    ) -> Command:
-        return self.command(program, *arguments, env=FIXED, timeout_seconds=timeout)
-
-    def _ask(
-        self, program: str, *arguments: str, timeout: float = REQUEST_TIMEOUT_SECONDS
-    ) -> Reply:
-        return self.run(self._command(program, *arguments, timeout=timeout))
+    def _last_attempt(self, job: JobRecord) -> qacct.Attempt:
+        numbers = set(filter(job_ids.is_job, [job.submission_id]))
+        if own := qacct.by_id(self._client.attempts(numbers, job.submitted_at), {}).get(job.id):
+            return own[-1]
+        raise NotFound(f"Grid Engine no longer knows job {job.id}.")
 
 
-def _owners(known: Mapping[str, JobInfo]) -> str:
-    owners = {each.owner for each in known.values()}
-    return ",".join(sorted(owners)) if all(owners) else "*"
+def _master_host(job: JobRecord) -> str:
+    """With its domain, which the login node may need."""
+    return dict(job.facts).get("Queue instance", "").partition("@")[2]

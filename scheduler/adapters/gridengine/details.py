@@ -18,7 +18,7 @@ _USED_AGAINST = {"h_rt": "wallclock", "h_cpu": "cpu"} | dict.fromkeys(
 )
 
 
-def of_queued(text: str, job: JobRecord) -> Details:
+def read_attributes(text: str, job: JobRecord) -> dict[str, str]:
     """Read `qstat -j`, leaving out what is about an array's other tasks."""
     own_tasks = ids.tasks(job.id.partition(".")[2] or "1")
     attributes: dict[str, str] = {}
@@ -28,14 +28,21 @@ def of_queued(text: str, job: JobRecord) -> Details:
                 continue
             name = match[1]
         attributes.setdefault(name, "\n".join(line.strip() for line in value.splitlines()))
+    return attributes
+
+
+def hard_requests(attributes: Mapping[str, str]) -> str:
+    return attributes.get("hard resource_list") or attributes.get("hard_resource_list", "")
+
+
+def of_queued(attributes: Mapping[str, str], job: JobRecord) -> Details:
     waiting = attributes.get("scheduling info", "")
     if job.started_at or NOT_COLLECTED in waiting:
         waiting = ""
-    requests = attributes.get("hard resource_list") or attributes.get("hard_resource_list", "")
     used = values.resources(attributes.get("usage", ""))
     return Details(
         attributes=tuple(attributes.items()),
-        resources=_resources(values.resources(requests), used),
+        resources=_resources(values.resources(hard_requests(attributes)), used),
         explanation=attributes.get("error reason") or waiting,
     )
 

@@ -1,7 +1,7 @@
 """Hosts, queues and projects, from qhost and qconf."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 
 from scheduler.adapters.gridengine import replies, values
 from scheduler.commands import Reply
@@ -39,21 +39,28 @@ def read_nodes(reply: Reply, flags: Set[str], gpus_in_use: Mapping[str, int]) ->
     return list(nodes.values())
 
 
-def read_queues(configurations: Reply, summary: Reply) -> Iterator[QueueRecord]:
+def read_queues(configurations: Reply, summary: Reply, scheduler: Reply) -> Iterator[QueueRecord]:
     text = replies.document(summary, "job_info")
     closed = set()
+    slots = {}
+    policies = replies.settings(scheduler.text, "maxujobs")
+    most_running = values.number(policies[0]["maxujobs"]) if policies else None
     for _, content in replies.elements(text, "cluster_queue_summary"):
         fields = {tag: value for tag, _, value in replies.leaves(content)}
-        if (values.number(fields.get("manual_intervention", "")) or 0) >= (
-            values.number(fields.get("total", "")) or 0
-        ):
+        total = slots[fields.get("name")] = values.number(fields.get("total", "")) or 0
+        if (values.number(fields.get("manual_intervention", "")) or 0) >= total:
             closed.add(fields.get("name"))
     for queue in replies.settings(replies.checked_text(configurations), "qname"):
-        limits = [_longest(queue.get(name, "")) for name in ("h_rt", "s_rt")]
+        limits = [_greatest(queue.get(name, ""), values.duration) for name in ("h_rt", "s_rt")]
+        most_cpus = 1 if queue.get("pe_list") == "NONE" else slots.get(queue["qname"]) or None
+        per_slot = _greatest(queue.get("h_vmem", ""), values.size)
         yield QueueRecord(
             name=queue["qname"],
             is_open=queue["qname"] not in closed,
             time_limit_seconds=limits[0] or limits[1],
+            most_cpus=most_cpus,
+            most_memory_bytes=per_slot * most_cpus if per_slot and most_cpus else None,
+            most_running_per_user=most_running or None,
         )
 
 
@@ -125,8 +132,8 @@ def _is_true(text: str) -> bool:
     return text.lower() == "true" or bool(values.number(text))
 
 
-def _longest(setting: str) -> int | None:
+def _greatest(setting: str, read: Callable[[str], int | None]) -> int | None:
     """A limit can differ by host: `1:00:00,[@long=48:00:00]`."""
     texts = [setting.partition(",")[0], *_FOR_SOME_HOSTS.findall(setting)]
-    limits = [values.duration(each.strip()) for each in texts]
+    limits = [read(each.strip()) for each in texts]
     return None if None in limits else max(filter(None, limits), default=None)

@@ -1,4 +1,4 @@
-"""What `qstat -xml -j` adds to the list: submission times, errors and usage."""
+"""What `qstat -xml -j` adds to the list: submission times, errors, usage and limits."""
 
 import re
 from collections import defaultdict
@@ -21,6 +21,9 @@ class JobInfo:
     submitted_at: datetime | None
     errors: dict[int, str]  # by task; a job that is no array is task 1
     usage: dict[int, dict[str, float]]
+    not_before: datetime | None  # -a
+    task_limit: int | None  # -tc
+    leaves_reruns_to_queue: bool  # it has no -r
 
 
 def read_jobs(reply: Reply) -> dict[str, JobInfo]:
@@ -42,8 +45,15 @@ def _read_job(text: str) -> tuple[str, JobInfo]:
             if message := _first(task, "QIM_message"):
                 errors[index] = _STAMP.sub("", message.splitlines()[0])
             usage[index] = _usage(task)
-    submitted_at = values.moment(_first(text, "JB_submission_time"))
-    return text.partition("<")[0], JobInfo(_first(text, "JB_owner"), submitted_at, errors, usage)
+    return text.partition("<")[0], JobInfo(
+        owner=_first(text, "JB_owner"),
+        submitted_at=values.moment(_first(text, "JB_submission_time")),
+        errors=errors,
+        usage=usage,
+        not_before=values.moment(_first(text, "JB_execution_time")),
+        task_limit=values.number(_first(text, "JB_ja_task_concurrency")),
+        leaves_reruns_to_queue=_first(text, "JB_restart") == "0",
+    )
 
 
 def _usage(task: str) -> dict[str, float]:

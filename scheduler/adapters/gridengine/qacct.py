@@ -14,18 +14,23 @@ Attempt = Mapping[str, str]
 Submitted = Mapping[str, datetime | None]  # by number, for the jobs that are in the queue
 
 NO_FILE = 3
+NO_RECORDS = re.compile(r"no jobs running since startup|No such file|not found$", re.MULTILINE)
+OWNER_FIELD, JOB_FIELD = "4", "6"
+MOST_PAST_JOBS = 20_000
+SLAVES_CPU = "cpu of slave tasks"
 # qacct reads years of records for every question, and takes one id. So the file is read once and
 # backwards, and qacct is given the wanted lines. A host that was cut off reports late, so one old
-# line is not yet the end. Field 6 is the job, 11 its end (Univa: in ms), 42 a parallel job's slave.
+# line is not yet the end. Field 11 is a job's end (Univa: in ms), 42 a parallel job's slave.
+# Arguments: a field, the values wanted in it, a time, and the most records or 0.
 SEARCH = f"""\
 file=${{SGE_ROOT:-/var/lib/gridengine}}/${{SGE_CELL:-default}}/common/accounting
 [ -r "$file" ] && [ "$(tail -n 1 "$file" | head -c 1)" != '{{' ] || exit {NO_FILE}
-tac "$file" | awk -F: -v ids="$1" -v since="$2" '
-    BEGIN {{ split(ids, list, ","); for (at in list) wanted[list[at]] }}
+tac "$file" | awk -F: -v field="$1" -v values="$2" -v since="$3" -v most="$4" '
+    BEGIN {{ split(values, list, ","); for (at in list) wanted[list[at]] }}
     $11 > 0 {{ old = ($11 > 1e11 ? $11 / 1000 : $11) < since ? old + 1 : 0 }}
     old > 5000 {{ exit }}
-    ($6 in wanted) && $42 == "NONE"
-' | tac | "$3" -f /dev/stdin -j"""
+    $field in wanted {{ if ($42 == "NONE" && most && ++count > most) exit; print }}
+' | tac | "$0" -f /dev/stdin -j"""
 
 # The values of `failed`, from sge_status(5).
 AFTER_THE_SCRIPT = (0, 12, 13, 14, 15, 16, 30)
@@ -44,17 +49,27 @@ _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
 
 def read_attempts(text: str) -> list[Attempt]:
-    """Oldest first. A record that is cut off, or is a parallel job's slave, is left out."""
+    """Oldest first. A record that is cut off, or is a parallel job's slave, is left out.
+
+    A slave's CPU time goes to the record of its master, which ends later.
+    """
     records = (
         {name: value.strip() for name, value in _FIELD.findall(block)}
         for block in re.split(r"={20,}(?=\n)", text[: text.rfind("\n") + 1])
     )
-    return [
-        each
-        for each in records
-        if {"jobnumber", "failed", "exit_status"} <= each.keys()
-        and each.get("pe_taskid", "NONE") == "NONE"
-    ]
+    attempts: list[Attempt] = []
+    of_slaves: dict[tuple[str, str], float] = defaultdict(float)
+    for each in records:
+        if not {"jobnumber", "failed", "exit_status"} <= each.keys():
+            continue
+        key = each["jobnumber"], each.get("taskid", "")
+        if each.get("pe_taskid", "NONE") != "NONE":
+            of_slaves[key] += values.seconds(each.get("cpu", "")) or 0
+            continue
+        if key in of_slaves:
+            each[SLAVES_CPU] = f"{of_slaves.pop(key):.3f}s"
+        attempts.append(each)
+    return attempts
 
 
 def by_id(attempts: Sequence[Attempt], queued: Submitted) -> dict[str, list[Attempt]]:
@@ -130,9 +145,24 @@ def _record(attempt: Attempt) -> JobRecord:
         submitted_at=values.moment(given.get("qsub_time", "")),
         started_at=started_at,
         ended_at=values.moment(given.get("end_time", "")),
+        cpu_seconds=_cpu_seconds(attempt) if started_at else None,
+        peak_memory_bytes=_peak_memory(attempt, asked),
         directory=given.get("cwd", ""),
         facts=tuple((label, value) for label, value in facts.items() if value),
     )
+
+
+def _cpu_seconds(attempt: Attempt) -> int | None:
+    if (own := values.seconds(attempt.get("cpu", ""))) is None:
+        return None
+    return round(own + (values.seconds(attempt.get(SLAVES_CPU, "")) or 0))
+
+
+def _peak_memory(attempt: Attempt, asked: Mapping[str, str]) -> int | None:
+    """h_vmem limits virtual memory. The other requests mean real memory, which only Univa sums."""
+    if SLAVES_CPU in attempt:
+        return None
+    return values.size(attempt.get("maxvmem" if "h_vmem" in asked else "maxrss", "")) or None
 
 
 def _ended(job: JobRecord, attempt: Attempt) -> JobRecord:

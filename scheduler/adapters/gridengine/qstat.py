@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 
 from scheduler import hostlists
-from scheduler.adapters.gridengine import ids, replies, values
+from scheduler.adapters.gridengine import ids, replies, rerun, values
 from scheduler.commands import Reply
+from scheduler.dependencies import After, Dependency
 from scheduler.indices import Indices
 from scheduler.records import Facts, JobRecord, Listing
 from scheduler.states import State
@@ -23,6 +24,8 @@ SUSPENSIONS = {
 }
 MOST_TASKS_SPELLED_OUT = 1_000_000
 EXITED_WITH_100 = "exit_status of job"
+# With -hold_jid_ad, each task waits only for its counterpart.
+PREDECESSORS = {"predecessor_jobs": After.END, "ad_predecessor_jobs": After.OTHER}
 
 Key = tuple[str, str]  # a job's number and its tasks, as printed
 Errors = Mapping[str, Mapping[int, str]]  # by job and task
@@ -37,7 +40,8 @@ class Entry:
     requests: dict[str, str] = field(default_factory=dict)
     environment: str = ""
     asked_queues: list[str] = field(default_factory=list)
-    predecessors: list[str] = field(default_factory=list)
+    predecessors: list[Dependency] = field(default_factory=list)
+    awaited_names: list[str] = field(default_factory=list)  # as given to -hold_jid
     master: str = ""  # a queue instance
     slaves: list[str] = field(default_factory=list)
 
@@ -100,8 +104,9 @@ def listing(entries: Sequence[Entry], errors: Errors, holds: Mapping[str, Set[Ke
                 models[entry.job, record.state, reason] = record
     for (job, state, reason), folded in waiting.items():
         range_id = ids.of_range(job, folded)
-        count = sum(map(len, folded))
         model = models[job, state, reason]
+        count = sum(map(len, folded))
+        count = min(count, model.batch_size or count)  # a rerun's other tasks are being deleted
         jobs[range_id] = replace(model, id=range_id, is_range=True, task_count=count, reason=reason)
     return Listing(tuple(jobs.values()), tuple(unreadable))
 
@@ -115,8 +120,10 @@ def _read_row(attributes: str, content: str) -> Entry:
             row.requests.setdefault(name, value)
         elif tag == "hard_req_queue":
             row.asked_queues.append(value.partition("@")[0])
-        elif tag in ("predecessor_jobs", "ad_predecessor_jobs"):
-            row.predecessors.append(value)
+        elif tag in PREDECESSORS:
+            row.predecessors.append(Dependency(PREDECESSORS[tag], value))
+        elif tag == "predecessor_jobs_req":
+            row.awaited_names.append(value)
         else:
             row.fields[tag] = value
             if tag in ("requested_pe", "granted_pe"):
@@ -156,6 +163,7 @@ def _record(entry: Entry, holds: Sequence[str]) -> JobRecord:
     return JobRecord(
         id=entry.job,
         submission_id=entry.job,
+        batch_size=rerun.marked_size(entry.awaited_names),
         name=fields.get("full_job_name") or fields.get("JB_name", ""),
         user=fields.get("JB_owner", ""),
         account="" if project == "NA" else project,
@@ -175,6 +183,7 @@ def _record(entry: Entry, holds: Sequence[str]) -> JobRecord:
         if "q" in entry.letters
         else values.moment(fields.get("JAT_start_time", "")),
         facts=_facts(entry),
+        dependencies=tuple(entry.predecessors),
     )
 
 
@@ -187,7 +196,8 @@ def _state(entry: Entry, holds: Sequence[str]) -> tuple[State, str]:
         return State.BLOCKED, "error"
     if entry.is_held:
         if entry.predecessors and not holds:
-            return State.BLOCKED, f"waits for job {', '.join(entry.predecessors[:10])}"
+            awaited = ", ".join(each.id for each in entry.predecessors[:10])
+            return State.BLOCKED, f"waits for job {awaited}"
         return State.HELD, ", ".join(holds)
     for letter, words in SUSPENSIONS.items():
         if letter in letters:

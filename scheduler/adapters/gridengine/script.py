@@ -4,8 +4,9 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
-from scheduler.adapters.gridengine import values
+from scheduler.adapters.gridengine import spelling, values
 from scheduler.arrays import is_array
 from scheduler.requests import Directive, JobOptions, ScriptReading, ScriptWarning
 from scheduler.scripts import comments, lines_of, look_alike_warning
@@ -71,7 +72,7 @@ def read_script(text: str) -> ScriptReading:
     return ScriptReading(
         directives=tuple(map(_directive, switches)),
         warnings=tuple(sorted(_warnings(lines_of(text), switches), key=lambda each: each.line)),
-        asked=_asked(Request(switches)),
+        asked=asked(Request(switches)),
     )
 
 
@@ -114,7 +115,7 @@ def _directive(switch: Switch) -> Directive:
     return Directive(switch.line, text, None if switch.is_soft else option, value)
 
 
-def _asked(request: Request) -> JobOptions:
+def asked(request: Request) -> JobOptions:
     given = request.given
     array = given.get("-t", "")
     if array and (limit := values.number(given.get("-tc", ""))):
@@ -133,12 +134,23 @@ def _asked(request: Request) -> JobOptions:
     )
 
 
+def _unknown_options(words: Sequence[str]) -> list[str]:
+    """What follows Univa's -xd is for Docker."""
+    return [
+        word
+        for before, word in pairwise(["", *words])
+        if spelling.OPTION_LIKE.fullmatch(word) and word not in spelling.OPTIONS and before != "-xd"
+    ]
+
+
 def _warnings(lines: Sequence[str], switches: Sequence[Switch]) -> Iterator[ScriptWarning]:
     own = dict(comments(lines))
     for number, line in _directive_lines(lines):
         words = _words(line)
         if message := look_alike_warning(line):
             yield ScriptWarning(number, message)
+        elif unknown := _unknown_options(words):
+            yield from (spelling.warning(number, line, word) for word in unknown)
         elif words and not _SWITCH.fullmatch(words[0]):
             yield ScriptWarning(
                 number, f"qsub reads this line as a directive, and {words[0]} is not an option."

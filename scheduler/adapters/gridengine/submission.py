@@ -3,15 +3,18 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from urllib.parse import quote
 
-from scheduler.adapters.gridengine import script, values
+from scheduler.adapters.gridengine import ids, rerun, script, values
 from scheduler.adapters.gridengine.replies import NO_MASTER
-from scheduler.adapters.gridengine.script import Request
+from scheduler.adapters.gridengine.script import Request, Switch
 from scheduler.adapters.names import plain_name
-from scheduler.adapters.replies import new_id
+from scheduler.adapters.replies import REQUEST_TIMEOUT_SECONDS, new_id
 from scheduler.arrays import parse_array
-from scheduler.commands import Reply
+from scheduler.commands import Command, Reply
+from scheduler.dependencies import After
 from scheduler.errors import Refused
 from scheduler.indices import Indices
 from scheduler.requests import JobOptions, Starter, Submission
@@ -21,6 +24,8 @@ LONGEST_NAME = 200  # leaves room for the rest of a log's name
 ONE_NODE_ENVIRONMENT = "smp"
 SEVERAL_NODES_ENVIRONMENT = "mpi"
 SHELL = "/bin/bash"
+SCRIPT_VARIABLE = "jobdeck_script"  # in the job's context, as qstat calls the script STDIN
+NEEDS_NO_RELEASE = "true"
 PATH_VARIABLE = re.compile(r"\$(HOME|USER|JOB_ID|JOB_NAME|HOSTNAME|TASK_ID)")
 
 # These two lines go before the script, for two reasons. A queue that is posix_compliant ignores
@@ -44,18 +49,59 @@ def job_name(name: str) -> str:
 
 
 def request_of(submission: Submission) -> Request:
+    return Request(_own_switches(submission))
+
+
+def _own_switches(submission: Submission) -> list[Switch]:
     """What the script and the further arguments ask for."""
     in_script = script.switches_in_script(submission.script_text)
-    return Request([*in_script, *script.switches_in_arguments(submission.options.arguments)])
+    return [*in_script, *script.switches_in_arguments(submission.options.arguments)]
 
 
-def argv(qsub: str, submission: Submission) -> tuple[str, ...]:
+def command(locate: Callable[..., Command], submission: Submission, *last: str) -> Command:
+    """`locate` is the adapter's `command`. `last` are switches that override all others."""
+    qsub = locate("qsub", directory=submission.directory, timeout_seconds=REQUEST_TIMEOUT_SECONDS)
+    return replace(qsub, argv=(*_argv(qsub.argv[0], submission), *last), fresh_login=True)
+
+
+def rerun_command(locate: Callable[..., Command], submission: Submission) -> Command:
+    request = request_of(submission)
+    array = request.given.get("-t", "")
+    if submission.options.array:
+        array = dict(_array(submission.options.array, request))["-t"]
+    whole, indices = rerun.chosen(submission.only_tasks, array)
+    if not (others := rerun.gaps(whole, indices)):
+        return command(locate, submission)
+    # A second -h undoes the first, and every task would start.
+    holds = sum(each.name == "-h" for each in _own_switches(submission))
+    if holds > 1:
+        raise Refused("The job has -h more than once. Remove it, and run the tasks again.")
+    marked = ("-hold_jid", rerun.size_mark(len(indices)))
+    held = command(locate, submission, *marked, *(() if holds else ("-h",)))
+    release = NEEDS_NO_RELEASE if holds else locate("qrls").argv[0]
+    trim = ("bash", "-c", rerun.TRIM, "jobdeck", *locate("qdel").argv, release)
+    return replace(
+        held,
+        argv=(*trim, str(len(others)), *others, *held.argv),
+        timeout_seconds=held.timeout_seconds + len(others) * rerun.SECONDS_FOR_A_GAP,
+    )
+
+
+def interactive_command(options: JobOptions) -> str:
+    """Without -now n, qrsh gives up unless the job can start at once."""
+    switches = _switches(replace(options, array=""), Request([]))
+    return shlex.join(["qrsh", "-now", "n", *(word for each in switches for word in each)])
+
+
+def _argv(qsub: str, submission: Submission) -> tuple[str, ...]:
     request = request_of(submission)
     arguments = [*submission.options.arguments]
     if "-soft" in arguments:
         arguments.append("-hard")
     for switch in _switches(submission.options, request):
         arguments += switch
+    if submission.dependencies:  # qsub adds these to any others
+        arguments += ["-hold_jid", ",".join(_awaited(submission))]
     if "-wd" not in request.given:
         if variable := PATH_VARIABLE.search(submission.directory):
             raise Refused(f"Grid Engine would replace {variable[0]} in the directory's name.")
@@ -69,7 +115,17 @@ def argv(qsub: str, submission: Submission) -> tuple[str, ...]:
         ";".join(f"{line}s/^/#/" for line in script.mistaken_comments(text)),
         LAUNCHER.format(interpreter=shlex.join(_interpreter(text, request))),
         *(qsub, *arguments, "-terse", "-S", SHELL, "-N", job_name(submission.name)),
+        *("-ac", f"{SCRIPT_VARIABLE}={quote(submission.script, errors='surrogateescape')}"),
     )
+
+
+def _awaited(submission: Submission) -> Iterator[str]:
+    for each in submission.dependencies:
+        if each.after is not After.END:
+            raise Refused("Grid Engine can only wait for a job's end, whether or not it fails.")
+        if not ids.is_job(each.id):
+            raise Refused(f"“{each.id}” is not the id of a Grid Engine job or of a whole array.")
+        yield each.id
 
 
 def read_reply(reply: Reply) -> str:
@@ -154,7 +210,7 @@ def _as_in_script(names: tuple[str, ...], request: Request) -> list[str]:
     return [name for name in names if name in request.resources] or [names[0]]
 
 
-def _array(text: str, request: Request) -> Iterator[tuple[str, ...]]:
+def _array(text: str, request: Request) -> Iterator[tuple[str, str]]:
     try:
         spec = parse_array(text)
     except ValueError as problem:

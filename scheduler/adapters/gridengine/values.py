@@ -45,6 +45,12 @@ def duration(text: str) -> int | None:
     return number(text)
 
 
+def seconds(text: str) -> float | None:
+    """As accounting has them: 0.039s, or without the unit."""
+    digits = text.removesuffix("s")
+    return float(digits) if _NUMBER.fullmatch(digits) else None
+
+
 def format_duration(seconds: int) -> str:
     return f"{seconds // 3600}:{seconds // 60 % 60:02}:{seconds % 60:02}"
 
@@ -58,8 +64,8 @@ def moment(text: str) -> datetime | None:
     if not text:
         return None
     if (count := number(text)) is not None:
-        seconds = count // 1000 if count >= _MILLISECONDS_FROM else count
-        return datetime.fromtimestamp(seconds, UTC) if 0 < seconds < _MILLISECONDS_FROM else None
+        whole = count // 1000 if count >= _MILLISECONDS_FROM else count
+        return datetime.fromtimestamp(whole, UTC) if 0 < whole < _MILLISECONDS_FROM else None
     try:
         read = datetime.fromisoformat(text) if text[4:5] == "-" else _written_out(text)
     except ValueError:

@@ -19,9 +19,12 @@ from scheduler.adapters.gridengine import (
     values,
 )
 from scheduler.commands import Reply
+from scheduler.controls import Control, Order
+from scheduler.dependencies import After, Dependency
 from scheduler.errors import Refused, TimedOut, Unreachable
 from scheduler.hostlists import expand
 from scheduler.indices import Indices
+from scheduler.obstacles import Obstacle
 from scheduler.records import NodeState
 from scheduler.states import Cause, State
 from tests.support.needs import published
@@ -270,7 +273,7 @@ def test_job_that_the_master_knows_but_does_not_list_is_not_absent():
 def test_only_ids_reach_qdel_and_qstat(job_id):
     adapter, commands = answering({})
     with pytest.raises(Refused):
-        adapter.stop(["1", job_id])
+        adapter.stop([job_id])
     assert (adapter.look_up([job_id]).jobs, commands) == ((), [])
 
 
@@ -287,7 +290,7 @@ def test_queue_limit_is_the_longest_of_any_host():
     text = (
         "qname a\nh_rt 1:00:00,[@long=48:00:00], \\\n  [n1=2:00:00]\nqname b\nh_rt 60,[n=INFINITY]"
     )
-    queues = inventory.read_queues(said(text), said(queue()))
+    queues = inventory.read_queues(said(text), said(queue()), said(""))
     assert [each.time_limit_seconds for each in queues] == [48 * 3600, None]
 
 
@@ -295,7 +298,7 @@ def test_queue_limit_is_the_longest_of_any_host():
 @given(st.sets(st.integers(1, 60), min_size=1))
 def test_range_ids_name_exactly_their_tasks(tasks):
     range_id = ids.of_range("12", Indices.of(tasks).ranges)
-    targets = [each.removeprefix("12.") for each in ids.for_qdel(range_id)]
+    targets = [each.removeprefix("12.") for each in ids.as_arguments([ids.target(range_id)])]
     assert {task for each in targets for task in Indices.parse(each)} == tasks
     assert set(filter(ids.covered_by([range_id]), (f"12.{n}" for n in range(62)))) == {
         f"12.{task}" for task in tasks
@@ -313,3 +316,97 @@ def test_units():
     assert [values.size(each) for each in ("1k", "1.5K", "2g", "-")] == [1000, 1536, 2e9, None]
     assert [values.duration(each) for each in ("1::", "90", "INFINITY")] == [3600, 90, None]
     assert values.moment("06/23/2020 16:06:49.331") == datetime.fromtimestamp(1592928409, UTC)
+
+
+def test_thousand_jobs_are_one_command_and_each_has_its_own_answer():
+    lines = [f"ada has deleted job {number}" for number in range(3, 1001)]
+    theirs = 'ada - you do not have the necessary privileges to delete the job "2"'
+    words = "\n".join(["Welcome", 'denied: job "1" does not exist', theirs, *lines])
+    adapter, commands = answering({"": said(words, 1)})
+    refusals = adapter.control(Order(Control.STOP), ["all", *map(str, range(1, 1001))])
+    assert (list(refusals), len(commands)) == (["all", "2"], 1)
+    assert (refusals["2"].words, refusals["2"].lacks_rights) == (theirs, True)
+
+
+def test_no_task_is_named_twice_and_silence_is_not_success():
+    adapter, commands = answering({"": "ada - suspended job 2"})
+    refusals = adapter.control(Order(Control.SUSPEND), ["1.3", "1.1", "1.2", "2.4", "2"])
+    assert (list(refusals), commands) == (["1.3", "1.1", "1.2"], ["qmod -sj 1.1-3 2"])
+
+
+@pytest.mark.parametrize("control", sorted(GridEngineAdapter.controls))
+@pytest.mark.parametrize(
+    "reply", [Reply(137, b"ada has deleted job 1"), Reply(1), said("error: commlib error", 1)]
+)
+def test_order_without_a_usable_answer_is_no_refusal(control, reply):
+    with pytest.raises(Unreachable):
+        answering({"": reply})[0].control(Order(control), ["1"])
+
+
+def test_dependencies_of_both_kinds_are_listed():
+    more = "<predecessor_jobs>4</predecessor_jobs><ad_predecessor_jobs>5</ad_predecessor_jobs>"
+    (job,) = listing(queue(row(state="hqw", more=more))).jobs
+    assert job.dependencies == (Dependency(After.END, "4"), Dependency(After.OTHER, "5"))
+
+
+@pytest.mark.parametrize(
+    ("message", "obstacle"),
+    [
+        ('cannot run because it exceeds limit "/chem////" in rule "a/1"', Obstacle.GROUP_LIMIT),
+        ("job dropped because of user limitations", Obstacle.USER_LIMIT),
+        ('queue instance "a@n" dropped because it is full', Obstacle.RESOURCES),
+        (
+            'queue instance "a@n" dropped because it is full\n'
+            ' queue instance "b@n" dropped because it is temporarily not available\n'
+            ' cannot run in queue "a" because it is not contained in its hard queue list (-q)',
+            Obstacle.NODES_UNAVAILABLE,
+        ),
+        ("something new", None),
+    ],
+)
+def test_obstacle_from_messages_though_the_place_cannot_be_asked(message, obstacle):
+    (job,) = listing(queue(row(state="qw"))).jobs
+    adapter, _ = answering(
+        {
+            "^qstat -j": f"job_number: 1\nscheduling info: {message}\n",
+            "^qalter": "verification: found suitable queue(s)",
+            "": TimedOut(),
+        }
+    )
+    found = adapter.details(job)
+    assert (found.obstacle, found.place, found.attributes[0]) == (
+        obstacle,
+        None,
+        ("job_number", "1"),
+    )
+
+
+def test_use_includes_slave_tasks_and_memory_is_only_what_compares():
+    used = {"cpu": "10.400s", "maxvmem": "1.000GB", "category": "-l h_vmem=2G"}
+    records = {
+        "alone": attempt(**used),
+        "parallel": attempt(cpu="20.3", pe_taskid="1.node2") + attempt(**used),
+        "real memory": attempt(**used | {"category": "-l mem_free=2G"}),
+    }
+    found = [outcomes(text)[0] for text in records.values()]
+    assert [(job.cpu_seconds, job.peak_memory_bytes) for job in found] == [
+        (10, 1024**3),
+        (31, None),
+        (10, None),
+    ]
+
+
+def test_past_jobs_without_accounting_are_none_but_a_failure_is_one():
+    since = datetime(2026, 12, 25, tzinfo=UTC)
+    usual = {"^qstat": queue(), "^bash": Reply(qacct.NO_FILE)}
+    off = Reply(1, stderr=b"no jobs running since startup\n")
+    adapter, commands = answering(usual | {"^qacct": off})
+    assert adapter.past_jobs("ada", since).jobs == ()
+    assert "qacct -o ada -b 202612110000 -j" in commands
+    with pytest.raises(Unreachable):
+        answering(usual | {"^qacct": Reply(137, attempt().encode())})[0].past_jobs("ada", since)
+
+
+def test_priority_that_the_cluster_ignores_is_not_lowered():
+    adapter, _ = answering({"^qconf -ssconf": "weight_priority                   0.000000\n"})
+    assert "ignores" in adapter.control(Order(Control.LOWER_PRIORITY), ["1"])["1"].words

@@ -7,9 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scheduler.adapters.base import Installation
-from scheduler.adapters.gridengine import GridEngineAdapter
+from scheduler.adapters.gridengine import GridEngineAdapter, rerun
 from scheduler.commands import Reply
+from scheduler.dependencies import After, Dependency
 from scheduler.errors import Refused, Unreachable
+from scheduler.indices import Indices
 from scheduler.requests import JobOptions, Submission
 
 ADAPTER = GridEngineAdapter(None, Installation())
@@ -172,3 +174,50 @@ def test_any_script_can_be_read_and_sent(text):
 )
 def test_log_patterns(text, patterns):
     assert [each.pattern for each in ADAPTER.log_patterns(submission(text), "7", "ada")] == patterns
+
+
+@pytest.mark.parametrize(
+    ("line", "likely", "mended"),
+    [
+        ("#$ --cwd -j y", "-cwd", "#$ -cwd -j y"),
+        ("#$ -V -hold-jid 4 # note", "-hold_jid", "#$ -V -hold_jid 4 # note"),
+        ("#$-PE smp 2", "-pe", "#$-pe smp 2"),
+        ("#$ -cdw", "-cwd", None),
+        ("#$ -n run", "-N", "#$ -N run"),
+        ("#$ -walltime 1", "no option -walltime.", None),
+    ],
+)
+def test_misspelt_option(line, likely, mended):
+    (warning,) = ADAPTER.read_script(line).warnings
+    assert (likely in warning.message, warning.mended) == (True, mended)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"dependencies": (Dependency(After.SUCCESS, "4"),)},
+        {"dependencies": (Dependency(After.END, "*"),)},
+        {"only_tasks": ("4.2",)},
+        {"only_tasks": ("4.[1-3]",)},
+        {"only_tasks": ("4",)},
+        {"only_tasks": ("4.1",), "script_text": "#$ -t 1-9 -h -h"},
+        {"only_tasks": ("4.1",), "script_text": ""},
+    ],
+)
+def test_dependency_or_rerun_that_cannot_be_had_is_refused(changes):
+    with pytest.raises(Refused):
+        ADAPTER.submit_command(replace(submission("#$ -t 1-9:2"), **changes))
+
+
+@settings(derandomize=True, deadline=None, max_examples=60, database=None)
+@given(st.integers(1, 4), st.sets(st.integers(0, 19), min_size=1))
+def test_rerun_deletes_exactly_the_other_tasks(step, positions):
+    whole = range(3, 100, step)[:20]
+    kept = [whole[at] for at in sorted(positions)]
+    deleted = [task for each in rerun.gaps(whole, kept) for task in Indices.parse(each)]
+    assert sorted(deleted + kept) == list(whole)
+
+
+def test_interactive_command():
+    options = JobOptions(queue="*@big", cores=2, array="1-5")
+    assert ADAPTER.interactive_command(options) == "qrsh -now n -q '*@big' -pe smp 2"

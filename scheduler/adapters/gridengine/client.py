@@ -1,0 +1,111 @@
+"""The questions to Grid Engine's programs that several answers are made from."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+
+from scheduler.adapters.gridengine import ids, job_info, qacct, qstat
+from scheduler.adapters.gridengine.job_info import JobInfo
+from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS, REQUEST_TIMEOUT_SECONDS, in_batches
+from scheduler.commands import Command, Reply, Run
+from scheduler.errors import Unreachable
+from scheduler.records import Listing
+
+# The clients print times in their own zone, and cut long queue names even in XML.
+FIXED = {"TZ": "UTC", "LC_ALL": "C", "SGE_LONG_QNAMES": "-1"}
+BATCH_SIZE = 10_000  # Linux allows an argument 128 KiB
+# qacct selects by when a job started, which is unknown for one that has ended.
+LONGEST_RUN = timedelta(days=14)
+
+
+@dataclass(frozen=True)
+class Client:
+    run: Run
+    locate: Callable[..., Command]  # the adapter's `command`
+
+    def command(
+        self, program: str, *arguments: str, timeout: float = REQUEST_TIMEOUT_SECONDS
+    ) -> Command:
+        return self.locate(program, *arguments, env=FIXED, timeout_seconds=timeout)
+
+    def ask(self, program: str, *arguments: str, timeout: float = REQUEST_TIMEOUT_SECONDS) -> Reply:
+        return self.run(self.command(program, *arguments, timeout=timeout))
+
+    def ask_through(
+        self, script: str, program: str, *arguments: str, timeout: float = REQUEST_TIMEOUT_SECONDS
+    ) -> Reply:
+        """Runs a bash script that has the program as $0."""
+        command = self.command(program, *arguments, timeout=timeout)
+        return self.run(replace(command, argv=("bash", "-c", script, *command.argv)))
+
+    def entries(
+        self, users: str, *arguments: str, timeout: float = LISTING_TIMEOUT_SECONDS
+    ) -> list[qstat.Entry]:
+        return qstat.read_entries(self.ask("qstat", "-u", users, *arguments, timeout=timeout))
+
+    def entries_of(
+        self, known: Mapping[str, JobInfo], timeout: float = LISTING_TIMEOUT_SECONDS
+    ) -> list[qstat.Entry]:
+        """Only the list has states, and it cannot be asked by id."""
+        entries = self.entries(owners(known), *qstat.ARGUMENTS, timeout=timeout) if known else []
+        return [each for each in entries if each.job in known]
+
+    def listing(
+        self, entries: Sequence[qstat.Entry], known: Mapping[str, JobInfo], users: str
+    ) -> Listing:
+        holds = {}
+        # A hold and a dependency have the same letters, and a job can have both.
+        if any(each.is_held for each in entries):
+            for letters, kind in qstat.HOLDS.items():
+                holds[kind] = {each.key for each in self.entries(users, "-xml", "-s", letters)}
+        return qstat.listing(entries, {job: each.errors for job, each in known.items()}, holds)
+
+    def job_info(
+        self, numbers: Iterable[str], timeout: float = LISTING_TIMEOUT_SECONDS
+    ) -> dict[str, JobInfo]:
+        found: dict[str, JobInfo] = {}
+        for batch in in_batches(sorted(filter(ids.is_job, numbers)), BATCH_SIZE):
+            reply = self.ask("qstat", "-xml", "-j", ",".join(batch), timeout=timeout)
+            found |= job_info.read_jobs(reply)
+        return found
+
+    def attempts(self, numbers: set[str], since: datetime | None) -> list[qacct.Attempt]:
+        attempts = []
+        for batch in in_batches(sorted(numbers), BATCH_SIZE):
+            try:
+                attempts += qacct.read_attempts(self._accounting(batch, since).text)
+            except Unreachable:  # it is too slow just now; the master has answered
+                break
+        return [each for each in attempts if each["jobnumber"] in numbers]
+
+    def attempts_of_user(self, user: str, since: datetime) -> list[qacct.Attempt]:
+        bounds = (qacct.OWNER_FIELD, user, _epoch(since), str(qacct.MOST_PAST_JOBS))
+        reply = self.ask_through(qacct.SEARCH, "qacct", *bounds, timeout=LISTING_TIMEOUT_SECONDS)
+        if reply.exit_code == qacct.NO_FILE:
+            selection = ("-o", user, "-b", _earliest_start(since), "-j")
+            reply = self.ask("qacct", *selection, timeout=LISTING_TIMEOUT_SECONDS)
+        if reply.exit_code and not qacct.NO_RECORDS.search(reply.complaint):
+            raise Unreachable(reply.complaint)
+        return qacct.read_attempts(reply.text)
+
+    def _accounting(self, numbers: Sequence[str], since: datetime | None) -> Reply:
+        bounds = (qacct.JOB_FIELD, ",".join(numbers), _epoch(since), "0")
+        reply = self.ask_through(qacct.SEARCH, "qacct", *bounds)
+        if reply.exit_code != qacct.NO_FILE:
+            return reply
+        if len(numbers) == 1:
+            return self.ask("qacct", "-j", *numbers)
+        return self.ask("qacct", "-b", _earliest_start(since or datetime.now(UTC)), "-j")
+
+
+def owners(known: Mapping[str, JobInfo]) -> str:
+    names = {each.owner for each in known.values()}
+    return ",".join(sorted(names)) if all(names) else "*"
+
+
+def _epoch(moment: datetime | None) -> str:
+    return str(int(moment.timestamp())) if moment else "0"
+
+
+def _earliest_start(ended_since: datetime) -> str:
+    return f"{ended_since.astimezone(UTC) - LONGEST_RUN:%Y%m%d%H%M}"

@@ -1,0 +1,90 @@
+"""What a job was submitted with. The master keeps its script, but no program returns it."""
+
+import glob
+import posixpath
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from urllib.parse import unquote
+
+from scheduler.adapters.gridengine import details, logs, qacct, script, values
+from scheduler.adapters.gridengine.script import Request
+from scheduler.adapters.gridengine.submission import SCRIPT_VARIABLE
+from scheduler.records import JobRecord
+from scheduler.reports import Origin
+from scheduler.requests import JobOptions
+
+_SWITCHES = {
+    "project": "-P",
+    "hard_queue_list": "-q",
+    "priority": "-p",
+    "job-array tasks": "-t",
+    "maximum concurrency": "-tc",
+    "merge": "-j",
+    "stdout_path_list": "-o",
+    "stderr_path_list": "-e",
+}
+_ENVIRONMENT = re.compile(r"(\S+) range: (\S+)")
+
+
+def of_queued(attributes: Mapping[str, str], job: JobRecord) -> Origin:
+    given = {switch: attributes[name] for name, switch in _SWITCHES.items() if name in attributes}
+    words = [word for pair in given.items() for word in pair]
+    if match := _ENVIRONMENT.match(attributes.get("parallel environment", "")):
+        words += ["-pe", *match.groups()]
+    home = attributes.get("sge_o_home", "")
+    directory = attributes.get("cwd") or home
+    task = job.id.partition(".")[2]
+    patterns = logs.patterns(
+        given,
+        directory=glob.escape(directory),
+        is_array=bool(task),
+        variables=logs.variables(job.submission_id, attributes.get("job_name", ""), job.user)
+        | ({"HOME": glob.escape(home)} if home else {})
+        | ({"TASK_ID": task} if task.isdecimal() else {}),
+    )
+    return Origin(
+        directory=directory,
+        script=_script(attributes),
+        logs=tuple(patterns) if directory else (),
+        options=_options([*words, "-l", details.hard_requests(attributes)]),
+    )
+
+
+def of_ended(attempt: qacct.Attempt) -> Origin:
+    """Accounting has the requests. Only Univa's has the directory."""
+    directory = attempt.get("cwd", "")
+    return Origin(
+        directory=directory if directory.startswith("/") else "",
+        options=_options(attempt.get("category", "").split()),
+    )
+
+
+def _script(attributes: Mapping[str, str]) -> str:
+    path = attributes.get("script_file", "STDIN")
+    if path == "STDIN":
+        path = unquote(values.resources(attributes.get("context", "")).get(SCRIPT_VARIABLE, ""))
+    if not path or "binary" in attributes.get("job_type", ""):
+        return ""
+    path = posixpath.normpath(posixpath.join(attributes.get("sge_o_workdir", ""), path))
+    return path if path.startswith("/") else ""
+
+
+def _options(words: list[str]) -> JobOptions:
+    """What no option stands for exactly is kept as a further argument."""
+    request = Request(script.switches_in_arguments(words))
+    others = {
+        name: value
+        for name, value in request.resources.items()
+        if name not in ("h_rt", values.MEMORY_RESOURCES[0], values.GPU_RESOURCES[0])
+    }
+    features = [name for name, value in others.items() if value.lower() == "true"]
+    rest = ",".join(f"{name}={value}" for name, value in others.items() if name not in features)
+    usual = {name: value for name, value in request.resources.items() if name not in others}
+    return replace(
+        script.asked(request),
+        memory_bytes=values.memory(usual, request.slots),
+        gpus=values.gpus(usual),
+        features=",".join(features),
+        arguments=("-l", rest) if rest else (),
+    )

@@ -1,0 +1,75 @@
+"""Running some tasks of an array again.
+
+`-t` takes one range. So the whole array is submitted with a hold, the other tasks are deleted, and
+the rest are released. That also keeps $SGE_TASK_STEPSIZE and $SGE_TASK_LAST, by which scripts
+divide their work. Tasks that are deleted while they wait leave no record.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+from scheduler.adapters.gridengine import ids
+from scheduler.errors import Refused
+from scheduler.indices import Indices
+
+SECONDS_FOR_A_GAP = 0.1  # the master saves the job once for each
+_SIZE_MARK = re.compile(r"jobdeck_rerun_of_([0-9]{1,9})_tasks")
+
+# Arguments: qdel, the program that releases, a count, that many ranges, and the submit command.
+# It prints what that command does. qdel may exit with 1 though it has deleted everything.
+TRIM = r"""
+qdel=$1 release=$2 others=("${@:4:$3}")
+said=$("${@:4+$3}") || { status=$?; printf '%s' "$said"; exit $status; }
+job=$(sed -nE 's/^(Your job-array )?([0-9]+)\.[0-9]+-[0-9]+:[0-9]+.*/\2/p' <<<"$said" | tail -n 1)
+[ -n "$job" ] || { echo "$said"; exit; }
+words=$("$qdel" "${others[@]/#/$job.}" 2>&1)
+status=$?
+complaints=$(grep -v 'has deleted' <<<"$words" | tail -n 5)
+if ((status > 1)) || [[ $status == 1 && ( $complaints || ! $words ) ]]; then
+    echo "The tasks that need not run again could not be removed. $complaints" >&2
+    "$qdel" "$job" >/dev/null || echo "$said"
+    exit 1
+fi
+"$release" "$job" >/dev/null
+echo "$said"
+"""
+
+
+def chosen(task_ids: Sequence[str], array: str) -> tuple[range, list[int]]:
+    """All indices of the array, and those to run again."""
+    try:
+        (whole,) = ids.tasks(array)
+    except ValueError:
+        raise Refused(
+            "The job no longer asks for an array. Set its range as it was, or submit it whole."
+        ) from None
+    indices: set[int] = set()
+    for task_id in task_ids:
+        tasks = ids.target(task_id).tasks
+        ends = [index for each in tasks for index in (*each[:2], each[-1])]
+        if not ends or not all(index in whole for index in ends):
+            raise Refused(
+                f"{task_id} is not a task of the array {array}. "
+                "Set its range as it was, or submit it whole."
+            )
+        indices.update(*tasks)
+    return whole, sorted(indices)
+
+
+def gaps(whole: range, indices: Sequence[int]) -> list[str]:
+    bounds = [whole.start - whole.step, *indices, whole[-1] + whole.step]
+    between = (range(low + whole.step, high, whole.step) for low, high in pairwise(bounds))
+    return [str(Indices((each,))) for each in between if each]
+
+
+def size_mark(count: int) -> str:
+    """A name for -hold_jid, which no job has. Unlike a job's context, it appears in the list.
+
+    Else a poll that comes before the other tasks are deleted would count them.
+    """
+    return f"jobdeck_rerun_of_{count}_tasks"
+
+
+def marked_size(awaited_names: Iterable[str]) -> int | None:
+    return next((int(it[1]) for it in map(_SIZE_MARK.fullmatch, awaited_names) if it), None)

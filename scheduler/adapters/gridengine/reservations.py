@@ -1,0 +1,39 @@
+"""Advance reservations, from qrstat."""
+
+import re
+
+from scheduler import hostlists
+from scheduler.adapters.gridengine import qstat, replies, values
+from scheduler.adapters.gridengine.client import Client
+from scheduler.reports import Claim, Outlook, Reservation
+
+# Grid Engine has no flag for it, so the name must tell.
+_MAINTENANCE = re.compile(r"maint|downtime|outage", re.IGNORECASE)
+_GRANTED = re.compile(r'<granted_slots\s+queue_instance="([^"]*)" slots="([0-9]{1,9})"')
+
+
+def outlook(client: Client) -> Outlook:
+    summary = replies.document(client.ask("qrstat", "-u", "*", "-xml"), "qrstat")
+    if not (numbers := re.findall(r"<id>([0-9]+)</id>", summary)):
+        return Outlook()
+    text = replies.document(client.ask("qrstat", "-xml", "-ar", ",".join(numbers)), "qrstat")
+    reservations = []
+    claims = []
+    for _, content in replies.elements(text, "ar_summary"):
+        fields = {tag: value for tag, _, value in replies.leaves(content)}
+        granted = _GRANTED.findall(content)
+        hosts = sorted({qstat.host_of(instance) for instance, _ in granted})
+        reservation = Reservation(
+            name=fields.get("name") or fields.get("id", ""),
+            kind="advance reservation",
+            starts_at=values.moment(fields.get("start_time", "")),
+            ends_at=values.moment(fields.get("end_time", "")),
+            nodes=len(hosts) or None,
+            cpus=sum(int(slots) for _, slots in granted) or None,
+            is_maintenance=bool(_MAINTENANCE.search(fields.get("name", ""))),
+        )
+        reservations.append(reservation)
+        if hosts and (start := reservation.starts_at):
+            nodes = hostlists.fold(hosts)
+            claims.append(Claim(nodes=nodes, starts_at=start, ends_at=reservation.ends_at))
+    return Outlook(claims=tuple(claims), reservations=tuple(reservations))

@@ -2,22 +2,37 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.declarations import Ability, Dialect, Evidence, Feature
-from scheduler.adapters.htcondor import batches, jobs, log_names, machines, reading, resources
+from scheduler.adapters.htcondor import (
+    batches,
+    inside,
+    jobs,
+    log_names,
+    machines,
+    origins,
+    reading,
+    reruns,
+    resources,
+    share,
+    waiting,
+)
 from scheduler.adapters.htcondor import ids as job_ids
 from scheduler.adapters.htcondor import starter as first_job
 from scheduler.adapters.htcondor import submission as condor_submit
-from scheduler.adapters.htcondor.ads import Ad, Ads, complaint, has_only_other_text, read_ads
+from scheduler.adapters.htcondor.ads import Ad, complaint, read_ads
 from scheduler.adapters.htcondor.commands import DURATION_CATEGORIES
+from scheduler.adapters.htcondor.control import ACTIONS, LOW_PRIORITY, carry_out
 from scheduler.adapters.htcondor.jobs import Status
+from scheduler.adapters.htcondor.pool import Pool, as_json
 from scheduler.adapters.readings import StepReading
 from scheduler.adapters.replies import (
     KILLED,
-    LISTING_TIMEOUT_SECONDS,
+    PROGRAM_NOT_STARTED,
     REQUEST_TIMEOUT_SECONDS,
     SPOOL_BYTES,
     USAGE_TIMEOUT_SECONDS,
@@ -25,21 +40,19 @@ from scheduler.adapters.replies import (
     joined,
 )
 from scheduler.commands import Command, Reply
-from scheduler.errors import NotFound, Refused, Unreachable
-from scheduler.records import JobRecord, Listing, NodeRecord, QueueRecord
-from scheduler.reports import Details, ResourceUse
+from scheduler.controls import Control, Order, Refusals
+from scheduler.errors import NotFound, Unreachable, Unsupported
+from scheduler.obstacles import Obstacle
+from scheduler.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
+from scheduler.reports import Details, Origin, Process, ResourceUse, Trial
 from scheduler.requests import JobOptions, LogPattern, ScriptReading, Starter, Stream, Submission
 
-# History is a file of whole ads, often gigabytes, that is read from its end.
-HISTORY_SCAN_LIMIT = 250_000
-HISTORY_SLACK_SECONDS = 3600  # jobs are not written quite in the order in which they ended
-CONSTRAINT_BATCH_SIZE = 200
+MOST_PAST_JOBS = 20_000
 UPDATE_INTERVALS = ("SHADOW_QUEUE_UPDATE_INTERVAL", "STARTER_UPDATE_INTERVAL")
 DEFAULT_UPDATE_SECONDS = 900
 
-EMPTY_XML = re.compile(r"<classads>\s*</classads>")
-NO_ANSWER = re.compile(r"\(null\)|SECMAN|CEDAR|connect|timed out", re.IGNORECASE)
 NUMBER = re.compile(r"[0-9]+")
+RUNS_A_COMMAND = re.compile(r"include\b(?:[^:]*\bcommand\b|.*\|$)|queue\b.*\|$", re.IGNORECASE)
 
 
 class HTCondorAdapter(Adapter):
@@ -56,6 +69,19 @@ class HTCondorAdapter(Adapter):
     abilities = frozenset(
         {Ability.OUTCOMES, Ability.SITES, Ability.ATTRIBUTES, Ability.RESOURCE_USE}
         | {Ability.EXPLANATIONS, Ability.JOB_USAGE, Ability.SPOOLED_OUTPUT}
+        | {Ability.PLACE, Ability.RERUN, Ability.DRY_RUN, Ability.ORIGIN, Ability.PROCESSES}
+        | {Ability.PAST_JOBS, Ability.FAIR_SHARE}
+    )
+    controls = frozenset(ACTIONS)
+    control_notes = {
+        Control.RELEASE: "A job that had run starts from the beginning, with the same requests.",
+        Control.SUSPEND: "The job keeps its place on the node, and its time limit keeps running.",
+        Control.LOWER_PRIORITY: f"It goes to {LOW_PRIORITY}, which orders only your own jobs.",
+        Control.REQUEUE: "The job starts from the beginning, or from its own last checkpoint.",
+    }
+    dependency_note = (
+        "HTCondor has no dependencies outside DAGMan. To run jobs in order, "
+        "list them in a DAG file and submit it with condor_submit_dag."
     )
     options = frozenset(
         {"account", "time_limit_seconds", "cores", "memory_bytes", "gpus", "array", "priority"}
@@ -73,16 +99,20 @@ class HTCondorAdapter(Adapter):
     locating_variables = ("CONDOR_CONFIG",)
     has_own_nodes = False
 
+    @property
+    def _pool(self) -> Pool:
+        return Pool(self)
+
     def list_jobs(self) -> Listing:
-        return batches.listing(self._queue("-factory"), self._queue())
+        return batches.listing(self._pool.queue("-factory"), self._pool.queue())
 
     def look_up(self, submission_ids: Sequence[str], since: datetime | None = None) -> Listing:
         wanted = list(dict.fromkeys(filter(job_ids.CLUSTER.fullmatch, submission_ids)))
         return joined(self._look_up(each, since) for each in in_batches(wanted))
 
     def list_nodes(self) -> tuple[NodeRecord, ...]:
-        arguments = ("-constraint", machines.CONSTRAINT, *_as_json(machines.ATTRIBUTES))
-        return machines.read_machines(read_ads(self._ask("condor_status", *arguments)))
+        arguments = ("-constraint", machines.CONSTRAINT, *as_json(machines.ATTRIBUTES))
+        return machines.read_machines(read_ads(self._pool.ask("condor_status", *arguments)))
 
     def list_queues(self) -> tuple[QueueRecord, ...]:
         return ()
@@ -92,21 +122,77 @@ class HTCondorAdapter(Adapter):
 
     def details(self, job: JobRecord) -> Details:
         ad = self._whole_ad(job)
-        return Details(
-            attributes=ad.attributes(),
-            resources=self._resources(ad),
-            explanation=self._explanation(ad),
-        )
+        details = Details(attributes=ad.attributes())
+        with suppress(Unreachable):
+            details = replace(details, resources=self._resources(ad))
+        if not jobs.job_id(ad):
+            later = "HTCondor adds these jobs to the queue as earlier ones of the batch leave it."
+            return replace(details, explanation=ad.text("JobMaterializePauseReason") or later)
+        if ad.integer("JobStatus") == Status.HELD:
+            return replace(details, explanation=ad.text("HoldReason"))
+        if ad.integer("JobStatus") == Status.IDLE:
+            return self._with_place(self._with_analysis(details, ad), job)
+        return details
+
+    @classmethod
+    def obstacle(cls, job: JobRecord) -> Obstacle:
+        return waiting.obstacle(job)
+
+    def origin(self, job: JobRecord) -> Origin:
+        return origins.origin(self._whole_ad(job), job.is_range, self.run)
+
+    def processes(self, job: JobRecord) -> tuple[Process, ...]:
+        return inside.processes(self._pool, job.id)
+
+    @classmethod
+    def shell_command(cls, job: JobRecord) -> str:
+        return f"condor_ssh_to_job {job.id}" if job_ids.JOB.fullmatch(job.id) else ""
+
+    @classmethod
+    def interactive_command(cls, options: JobOptions) -> str:
+        return condor_submit.interactive_command(options)
+
+    def past_jobs(self, user: str, since: datetime) -> Listing:
+        own = ("-constraint", job_ids.owned_by(user))
+        # Without the queue, the rest of a batch that is under way would pass for removed.
+        factories, queue = self._pool.queue("-factory", *own), self._pool.queue(*own)
+        history = self._pool.history((*own, "-limit", str(MOST_PAST_JOBS)), since)
+        listing = batches.listing(factories, queue, history)
+        since = since.replace(microsecond=0)
+        recent = {
+            job.submission_id for job in listing.jobs if job.ended_at and job.ended_at >= since
+        }
+        # Tasks that were removed before they were made have no time of their own.
+        ended = (job for job in listing.jobs if job.state.is_final and job.submission_id in recent)
+        found = tuple(job for job in ended if (job.ended_at or since) >= since)
+        return Listing(found, listing.unreadable)
+
+    def own_share(self, user: str) -> Facts:
+        reply = self._pool.ask("condor_userprio", "-allusers", "-long", "-legacy")
+        return share.read_share(reply, user)
+
+    def dry_run(self, submission: Submission) -> Trial:
+        for each in condor_submit.request_for(submission).written:
+            if RUNS_A_COMMAND.match(each.text):
+                raise Unsupported(f"Even a dry run would run the command on line {each.line}.")
+        reply = self.run(self._condor_submit(submission, is_dry=True))
+        if reply.exit_code < 0 or reply.exit_code in (*KILLED, *PROGRAM_NOT_STARTED):
+            raise Unreachable(complaint(reply))
+        if reply.exit_code != 0:
+            return Trial(is_accepted=False, words=complaint(reply))
+        summary = re.findall(r"(?m)^[0-9]+ job\(s\) dry-run", reply.text)
+        words = "\n".join([*(f"{each}." for each in summary), reply.error_text.strip()[-4000:]])
+        return Trial(is_accepted=True, words=words.strip())
 
     def spooled_output(self, job: JobRecord, stream: Stream) -> bytes:
         if not job_ids.JOB.fullmatch(job.id):
             return b""
-        found = self._queue(job.id, attributes=()).readable
+        found = self._pool.queue(job.id, attributes=()).readable
         if not found or not _keeps_on_its_node(found[0], stream):
             return b""  # and condor_tail would never answer
         which = ("-no-stdout", "-stderr") if stream is Stream.ERRORS else ()
         arguments = ("-maxbytes", str(SPOOL_BYTES), *which, job.id)
-        reply = self._ask("condor_tail", *arguments, timeout=USAGE_TIMEOUT_SECONDS)
+        reply = self._pool.ask("condor_tail", *arguments, timeout=USAGE_TIMEOUT_SECONDS)
         if reply.exit_code != 0 and not reply.stdout:
             raise Unreachable(complaint(reply))
         return reply.stdout[-SPOOL_BYTES:]
@@ -123,11 +209,8 @@ class HTCondorAdapter(Adapter):
         return condor_submit.job_name(name)
 
     def submit_command(self, submission: Submission) -> Command:
-        command = self.command(
-            "condor_submit", directory=submission.directory, timeout_seconds=REQUEST_TIMEOUT_SECONDS
-        )
-        argv = condor_submit.argv(command.argv[0], submission)
-        return replace(command, argv=argv, fresh_login=True)
+        """For a rerun, it asks HTCondor which tasks those were."""
+        return self._condor_submit(submission)
 
     def read_submit_reply(self, reply: Reply) -> str:
         return condor_submit.read_reply(reply)
@@ -137,14 +220,15 @@ class HTCondorAdapter(Adapter):
     ) -> tuple[LogPattern, ...]:
         return log_names.log_patterns(submission, submission_id)
 
-    def stop(self, ids: Sequence[str]) -> None:
-        constraints = [job_ids.any_of(each) for each in in_batches(ids, CONSTRAINT_BATCH_SIZE)]
-        for constraint in constraints:
-            # Removing a completed job that is kept in the queue would delete its spooled files.
-            self._remove(f"({constraint}) && JobStatus =!= 3 && JobStatus =!= 4")
+    def control(self, order: Order, ids: Sequence[str]) -> Refusals:
+        if order.control not in ACTIONS:
+            raise Unsupported(f"HTCondor has no command for “{order.control}”.")
+        return carry_out(self._pool, order.control, ids)
 
     def step_usage_seconds(self) -> float | None:
-        reply = self._ask("condor_config_val", *UPDATE_INTERVALS, timeout=USAGE_TIMEOUT_SECONDS)
+        reply = self._pool.ask(
+            "condor_config_val", *UPDATE_INTERVALS, timeout=USAGE_TIMEOUT_SECONDS
+        )
         seconds = [int(word) for word in re.findall(r"(?m)^[0-9]{1,9}$", reply.text)]
         return max(seconds) if len(seconds) == len(UPDATE_INTERVALS) else DEFAULT_UPDATE_SECONDS
 
@@ -153,7 +237,7 @@ class HTCondorAdapter(Adapter):
         readings = []
         for batch in in_batches(sorted({each.partition(".")[0] for each in wanted})):
             running = ("-constraint", f"JobStatus == 2 && {job_ids.in_clusters(batch)}")
-            ads = self._queue(
+            ads = self._pool.queue(
                 *running, attributes=jobs.USAGE_ATTRIBUTES, timeout=USAGE_TIMEOUT_SECONDS
             )
             readings += [jobs.read_usage(ad) for ad in ads.readable]
@@ -161,10 +245,10 @@ class HTCondorAdapter(Adapter):
 
     def _look_up(self, clusters: Sequence[str], since: datetime | None) -> Listing:
         constraint = ("-constraint", job_ids.in_clusters(clusters))
-        factories, queue = self._queue("-factory", *constraint), self._queue(*constraint)
+        factories, queue = self._pool.queue("-factory", *constraint), self._pool.queue(*constraint)
         whole = batches.wholly_in(queue)
         others = [each for each in clusters if each not in whole]
-        listing = batches.listing(factories, queue, self._history(others, since))
+        listing = batches.listing(factories, queue, self._pool.history(others, since))
         asked = set(clusters)
         found = tuple(job for job in listing.jobs if job.submission_id in asked)
         nameless = [each for each in listing.unreadable if asked.isdisjoint(NUMBER.findall(each))]
@@ -172,37 +256,30 @@ class HTCondorAdapter(Adapter):
             raise Unreachable(f"HTCondor's answer could not be read: {nameless[0]}")
         return Listing(found, listing.unreadable)
 
-    def _remove(self, constraint: str) -> None:
-        which = ("-constraint", constraint)
-        reply = self._ask("condor_rm", *which, timeout=REQUEST_TIMEOUT_SECONDS)
-        if reply.exit_code not in (0, 1) or NO_ANSWER.search(reply.error_text):
-            raise Unreachable(complaint(reply))
-        factories = self._queue("-factory", *which).readable
-        # The schedd would forget at its next start that they were removed, and set them going.
-        ended = [str(ad.amount("ClusterId") or 0) for ad in factories if batches.has_ended(ad)]
-        if ended:
-            self._ask("condor_qedit", *ended, f"JobMaterializePaused={batches.FACTORY_REMOVED}")
-        # condor_rm says the same of jobs that are gone and of jobs that it may not remove.
-        left = [
-            *self._queue(*which, "-limit", "1").readable,
-            *(ad for ad in factories if not batches.has_ended(ad)),
-        ]
-        if left:
-            job = jobs.read_job(left[0])
-            raise Refused(
-                f"HTCondor did not remove job {job.id or job.submission_id}, "
-                f"which belongs to {job.user}. {reply.error_text.strip()[-4000:]}".strip()
-            )
+    def _condor_submit(self, submission: Submission, is_dry: bool = False) -> Command:
+        if submission.dependencies:
+            raise Unsupported(self.dependency_note)
+        command = self.command(
+            "condor_submit", directory=submission.directory, timeout_seconds=REQUEST_TIMEOUT_SECONDS
+        )
+        rerun = None
+        if submission.only_tasks:
+            request = condor_submit.request_for(submission)
+            rerun = reruns.plan(self._pool, submission, request.written, request.count)
+        argv = condor_submit.argv(command.argv[0], submission, rerun, is_dry)
+        return replace(command, argv=argv, fresh_login=True)
 
     def _whole_ad(self, job: JobRecord) -> Ad:
         """For a range, that of one of its tasks, or of their factory."""
         one = ("-constraint", job_ids.constraint(job.id), "-limit", "1")
-        found = self._queue(*one, attributes=()).readable
+        found = self._pool.queue(*one, attributes=()).readable
         if not found and job.is_range:
-            found = self._queue("-factory", *one, attributes=()).readable
+            found = self._pool.queue("-factory", *one, attributes=()).readable
         if not found:
             which = (job.id, "-limit", "1") if job_ids.JOB.fullmatch(job.id) else one
-            found = self._history(which, job.ended_at or job.submitted_at, attributes=()).readable
+            found = self._pool.history(
+                which, job.ended_at or job.submitted_at, attributes=()
+            ).readable
         if not found:
             raise NotFound(f"HTCondor no longer knows job {job.id}.")
         return found[0]
@@ -215,60 +292,29 @@ class HTCondorAdapter(Adapter):
         table = resources.read_table(self.run(command).text) if command else ()
         return table or resources.from_ad(ad)
 
-    def _explanation(self, ad: Ad) -> str:
-        if not (job_id := jobs.job_id(ad)):
-            waiting = "HTCondor adds these jobs to the queue as earlier ones of the batch leave it."
-            return ad.text("JobMaterializePauseReason") or waiting
-        if ad.integer("JobStatus") == Status.HELD:
-            return ad.text("HoldReason")
-        if ad.integer("JobStatus") != Status.IDLE:
-            return ""
-        reply = self._ask("condor_q", "-allusers", "-better-analyze", job_id)
-        if reply.exit_code != 0:
-            return f"The job could not be analysed. {complaint(reply)}"
-        return re.sub(r"(?m)^-- Schedd:.*", "", reply.text).strip()[:SPOOL_BYTES]
+    def _with_analysis(self, details: Details, ad: Ad) -> Details:
+        try:
+            reply = self._pool.ask("condor_q", "-allusers", "-better-analyze", jobs.job_id(ad))
+            if reply.exit_code != 0:
+                raise Unreachable(complaint(reply))
+        except Unreachable as problem:
+            return replace(details, explanation=f"The job could not be analysed. {problem}")
+        analysis = re.sub(r"(?m)^-- Schedd:.*", "", reply.text).strip()
+        details = replace(details, explanation=analysis[:SPOOL_BYTES])
+        with suppress(Unreachable):
+            obstacle = waiting.analysed_obstacle(ad, analysis, self.list_nodes)
+            details = replace(details, obstacle=obstacle)
+        return details
 
-    def _queue(
-        self,
-        *arguments: str,
-        attributes: Sequence[str] = jobs.ATTRIBUTES,
-        timeout: float = LISTING_TIMEOUT_SECONDS,
-    ) -> Ads:
-        query = ("condor_q", "-allusers", *arguments)
-        reply = self._ask(*query, *_as_json(attributes), timeout=timeout)
-        if has_only_other_text(reply):
-            # Unlike JSON, XML spells out an empty list.
-            check = self._ask(*query, "-xml", "-attributes", "ClusterId", timeout=timeout)
-            if EMPTY_XML.search(check.text):
-                reply = replace(check, stdout=b"")
-        return read_ads(reply)
-
-    def _history(
-        self,
-        which: Sequence[str],
-        since: datetime | None,
-        attributes: Sequence[str] = jobs.ATTRIBUTES,
-    ) -> Ads:
-        if not which:
-            return Ads()
-        bounds = ["-scanlimit", str(HISTORY_SCAN_LIMIT)]
-        if since:
-            # A job that was left in the queue is written long after it ended.
-            moment = int(since.timestamp()) - HISTORY_SLACK_SECONDS
-            bounds += ["-since", f"EnteredCurrentStatus < {moment} && LeaveJobInQueue =?= false"]
-        reply = self._ask("condor_history", *which, *bounds, *_as_json(attributes))
-        if reply.exit_code > 0 and reply.exit_code not in KILLED:
-            return Ads()  # none is kept, or it is private; the schedd has answered
-        return read_ads(reply)
-
-    def _ask(
-        self, program: str, *arguments: str, timeout: float = LISTING_TIMEOUT_SECONDS
-    ) -> Reply:
-        return self.run(self.command(program, *arguments, timeout_seconds=timeout))
-
-
-def _as_json(attributes: Sequence[str]) -> tuple[str, ...]:
-    return ("-json", "-attributes", ",".join(attributes)) if attributes else ("-json",)
+    def _with_place(self, details: Details, job: JobRecord) -> Details:
+        """HTCondor has no order between users' jobs: it serves the users by their priority."""
+        own = ("-constraint", f"JobStatus == 1 && {job_ids.owned_by(job.user)}")
+        with suppress(Unreachable):
+            idle = self._pool.queue(*own, attributes=waiting.ORDER_ATTRIBUTES).readable
+            if place := waiting.place(job, idle):
+                among = f"your {len(idle):,} idle job{'s' * (len(idle) > 1)}"
+                details = replace(details, place=place, place_among=among)
+        return details
 
 
 def _keeps_on_its_node(ad: Ad, stream: Stream) -> bool:

@@ -31,6 +31,10 @@ class Ad:
         # Names ignore case, and come back as whoever first set them spelled them.
         self._by_lower_name = {name.lower(): value for name, value in values.items()}
 
+    def has(self, name: str) -> bool:
+        """With any value, or as an expression."""
+        return self._by_lower_name.get(name.lower()) is not None
+
     def text(self, *names: str) -> str:
         """The first of them that has one."""
         for name in names:

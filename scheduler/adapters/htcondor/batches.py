@@ -8,12 +8,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from scheduler.adapters.htcondor.ads import Ad, Ads
-from scheduler.adapters.htcondor.jobs import Status, has_started, job_id, read_job
+from scheduler.adapters.htcondor.jobs import Status, has_started, held_word, job_id, read_job
 from scheduler.records import JobRecord, Listing
 from scheduler.states import State
 
-# Values of JobFactoryPaused. One that runs has 0, one that is held 1, and one that failed -1.
-FACTORY_DONE, FACTORY_REMOVED = 2, 3
+# Values of JobFactoryPaused. One that runs has 0, and one that failed -1.
+FACTORY_HELD, FACTORY_DONE, FACTORY_REMOVED = 1, 2, 3
+AT_ITS_LIMIT = "Earlier jobs of the batch have to start or end first"
 
 
 def listing(factories: Ads, queue: Ads, history: Ads | None = None) -> Listing:
@@ -55,17 +56,25 @@ def has_ended(factory: Ad) -> bool:
     return factory.integer("JobFactoryPaused") in (FACTORY_DONE, FACTORY_REMOVED)
 
 
+def range_name(ad: Ad) -> str:
+    """What follows the dot in the id of the range that has this task. Empty if it has its own."""
+    if has_started(ad) or (ad.amount("TotalSubmitProcs") or 1) == 1:
+        return ""
+    if ad.integer("JobStatus") == Status.IDLE:
+        return "idle"
+    if ad.integer("JobStatus") == Status.HELD:
+        return f"held-{ad.amount('HoldReasonCode') or 0}"
+    return f"removed-{ad.amount('EnteredCurrentStatus') or 0}"
+
+
 def _records(tasks: Sequence[Ad], factory: Ad | None, has_history: bool) -> Iterator[JobRecord]:
     groups: dict[str, list[Ad]] = defaultdict(list)
     for ad in tasks:
-        if has_started(ad) or (ad.amount("TotalSubmitProcs") or 1) == 1:
+        if not (name := range_name(ad)):
             yield read_job(ad)
-        elif ad.integer("JobStatus") == Status.IDLE:
-            groups["idle"].append(ad)
-        elif ad.integer("JobStatus") == Status.HELD:
-            groups[f"held-{ad.amount('HoldReasonCode') or 0}"].append(ad)
-        elif has_history:  # the queue alone has only some of them, and a final count must be right
-            groups[f"removed-{ad.amount('EnteredCurrentStatus') or 0}"].append(ad)
+        # The queue alone has only some of those removed, and a final count must be right.
+        elif has_history or ad.integer("JobStatus") != Status.REMOVED:
+            groups[name].append(ad)
 
     ranges = {name: _folded(name, min(ads, key=_process), len(ads)) for name, ads in groups.items()}
     if unmade := _not_materialised(tasks, factory):
@@ -89,9 +98,12 @@ def _not_materialised(tasks: Sequence[Ad], factory: Ad | None) -> JobRecord | No
     name, state, word, reason = "idle", State.QUEUED, "Idle", ""
     if is_over:
         name, state, word = f"{first}-{size - 1}", State.CANCELLED, "Removed"
-    elif ad.integer("JobFactoryPaused"):
-        name, state, word = "paused", State.HELD, "Held"
+    elif paused := ad.integer("JobFactoryPaused"):
+        # Its 1 is also the hold code for condor_hold, and 0 is the one for an unnamed fault.
+        name, state, word = "paused", State.HELD, held_word(int(paused == FACTORY_HELD))
         reason = ad.text("JobMaterializePauseReason")
+    elif first:
+        state, reason = State.BLOCKED, AT_ITS_LIMIT
     return replace(
         _folded(name, ad, size - first),
         state=state,
@@ -105,6 +117,8 @@ def _not_materialised(tasks: Sequence[Ad], factory: Ad | None) -> JobRecord | No
         site="",
         started_at=None,
         ended_at=None,
+        cpu_seconds=None,
+        peak_memory_bytes=None,
     )
 
 

@@ -9,8 +9,9 @@
 12.4-9              those that were removed before they were materialised
 """
 
+import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from scheduler.errors import Refused
 
@@ -22,7 +23,7 @@ _ID = re.compile(
     r"|held-(?P<code>[0-9]{1,13})|removed-(?P<time>[0-9]{1,13})|[0-9]+-[0-9]+))?"
 )
 # A constraint also meets the cluster's own ad. Removing that ends the factory, and no job.
-_FACTORY = "ProcId is undefined"
+FACTORY = "ProcId is undefined"
 _NEVER_STARTED = "ProcId isnt undefined && JobStartDate is undefined"
 
 
@@ -36,9 +37,9 @@ def constraint(record_id: str) -> str:
     if match["process"]:
         tasks = f"ProcId =?= {match['process']}"
     elif match["word"] == "idle":
-        tasks = f"{_FACTORY} || {_NEVER_STARTED} && JobStatus == 1"
+        tasks = f"{FACTORY} || {_NEVER_STARTED} && JobStatus == 1"
     elif match["word"] == "paused":
-        tasks = _FACTORY
+        tasks = FACTORY
     elif match["code"]:
         tasks = f"{_NEVER_STARTED} && JobStatus == 5 && (HoldReasonCode ?: 0) == {match['code']}"
     elif match["time"]:
@@ -46,8 +47,29 @@ def constraint(record_id: str) -> str:
     return f"ClusterId == {match['cluster']} && ({tasks})"
 
 
-def any_of(record_ids: Iterable[str]) -> str:
-    return " || ".join(f"({constraint(each)})" for each in record_ids)
+def is_range(record_id: str) -> bool:
+    return "." in record_id and not JOB.fullmatch(record_id)
+
+
+def any_of(record_ids: Sequence[str]) -> str:
+    """Clusters and jobs are put in lists, which keeps the constraint short and shallow."""
+    clusters = [each for each in record_ids if CLUSTER.fullmatch(each)]
+    jobs = [each.split(".") for each in record_ids if JOB.fullmatch(each)]
+    terms = [
+        f"({constraint(each)})"
+        for each in record_ids
+        if not (CLUSTER.fullmatch(each) or JOB.fullmatch(each))
+    ]
+    if clusters:
+        terms.append(in_clusters(clusters))
+    if jobs:
+        keys = ",".join(f"{cluster}{process:0>9}" for cluster, process in jobs)
+        terms.append(f"member(ClusterId * {10**9} + (ProcId ?: {-(10**18)}), {{{keys}}})")
+    return " || ".join(terms)
+
+
+def owned_by(user: str) -> str:
+    return f"Owner =?= {json.dumps(user, ensure_ascii=False)}"
 
 
 def in_clusters(clusters: Iterable[str]) -> str:

@@ -32,6 +32,7 @@ IN_QUEUE: dict[int | None, State] = {
 }
 WORDS: dict[int | None, str] = {each: each.name.replace("_", " ").capitalize() for each in Status}
 JOB_DURATION_EXCEEDED, EXECUTE_DURATION_EXCEEDED = 46, 47  # hold codes
+DEFERRED = "Its deferral_time has not come"
 
 SITES = (
     "MATCH_EXP_JOBGLIDEIN_ResourceName",
@@ -47,7 +48,10 @@ ATTRIBUTES = (
     *("AllowedJobDuration", "AllowedExecuteDuration", "JobStartDate", "JobCurrentStartDate"),
     *("CompletionDate", "EnteredCurrentStatus", "JobDurationCategory", "DAGManJobId"),
     *("JobMaterializeNextProcId", "JobFactoryPaused", "JobMaterializePauseReason", *SITES),
+    *("HoldReasonSubCode", "LastRejMatchReason", "LastRejMatchTime", "LastMatchTime"),
+    "DeferralTime",
 )
+HISTORY_ATTRIBUTES = (*ATTRIBUTES, "RemoteUserCpu", "RemoteSysCpu", "ResidentSetSize_RAW")
 USAGE_ATTRIBUTES = (
     *("ClusterId", "ProcId", "JobStatus", "RemoteHost", "RemoteUserCpu", "RemoteSysCpu"),
     *("ResidentSetSize", "ResidentSetSize_RAW", "LastJobLeaseRenewal"),
@@ -60,6 +64,17 @@ def job_id(ad: Ad) -> str:
     """Empty if the ad has none."""
     cluster, process = ad.amount("ClusterId"), ad.amount("ProcId")
     return "" if cluster is None or process is None else f"{cluster}.{process}"
+
+
+def owner(ad: Ad) -> str:
+    return ad.text("Owner") or ad.text("User").partition("@")[0]
+
+
+def held_word(code: int | None, subcode: int | None = None) -> str:
+    """The native state of a held job, from which its obstacle is read."""
+    if code is None:
+        return "Held"
+    return f"Held (code {code}, subcode {subcode})" if subcode else f"Held (code {code})"
 
 
 def has_started(ad: Ad) -> bool:
@@ -75,8 +90,12 @@ def read_job(ad: Ad) -> JobRecord:
         status = Status.COMPLETED
     state, cause, reason = IN_QUEUE.get(status, State.QUEUED), None, ""
     exit_code = signal = None
+    word = WORDS.get(status) or str(status or "")
     if status == Status.HELD:
         reason = ad.text("HoldReason")
+        word = held_word(ad.integer("HoldReasonCode"), ad.integer("HoldReasonSubCode"))
+    elif status == Status.IDLE:
+        reason = _why_idle(ad)
     elif status == Status.REMOVED:
         state, cause, reason = _removal(ad)
     elif status == Status.COMPLETED and ad.integer("ExitBySignal"):
@@ -91,15 +110,17 @@ def read_job(ad: Ad) -> JobRecord:
     node = "" if waits else _machine(ad.text("RemoteHost", "LastRemoteHost"))
     site = "" if waits else ad.text(*SITES)
     limits = (ad.amount("AllowedJobDuration"), ad.amount("AllowedExecuteDuration"))
+    has_run = state.is_final and has_started(ad)
+    peak = ad.amount("ResidentSetSize_RAW", unit=KIBIBYTE)  # 0 if it ended before it was measured
     return JobRecord(
         id=job_id(ad),
         submission_id=str(ad.amount("ClusterId")),
         batch_size=size if (size := ad.amount("TotalSubmitProcs") or 1) > 1 else None,
         name=ad.text("JobBatchName") or posixpath.basename(ad.text("Cmd")),
-        user=ad.text("Owner") or ad.text("User").partition("@")[0],
+        user=owner(ad),
         account=ad.text("ProjectName", "AcctGroup"),
         state=state,
-        native_state=WORDS.get(status) or str(status or ""),
+        native_state=word,
         reason=reason,
         cause=cause,
         exit_code=exit_code,
@@ -117,6 +138,8 @@ def read_job(ad: Ad) -> JobRecord:
         directory=ad.text("Iwd"),
         site="" if site == "Unknown" else site,
         facts=_facts(ad),
+        cpu_seconds=_cpu_seconds(ad) if has_run else None,
+        peak_memory_bytes=peak if has_run and peak else None,
     )
 
 
@@ -134,6 +157,22 @@ def read_usage(ad: Ad) -> StepReading | None:
         memory_bytes=memory,
         clock=ad.number("LastJobLeaseRenewal"),  # renewed by each report from the node
     )
+
+
+def _why_idle(ad: Ad) -> str:
+    """The negotiator's last refusal, unless the job has been matched since."""
+    refused_at = ad.integer("LastRejMatchTime") or 0
+    if refused_at <= (ad.integer("LastMatchTime") or 0):
+        return ""
+    if (ad.integer("DeferralTime") or 0) > refused_at:
+        return DEFERRED
+    return ad.text("LastRejMatchReason").strip()
+
+
+def _cpu_seconds(ad: Ad) -> int | None:
+    """Of its last run, to which its start and end also belong."""
+    user = ad.amount("RemoteUserCpu")
+    return None if user is None else user + (ad.amount("RemoteSysCpu") or 0)
 
 
 def _removal(ad: Ad) -> tuple[State, Cause | None, str]:

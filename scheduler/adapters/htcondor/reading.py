@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from scheduler.adapters.htcondor import arrays
@@ -17,7 +17,7 @@ from scheduler.adapters.htcondor.submit_file import (
     statements,
 )
 from scheduler.requests import Directive, JobOptions, ScriptReading, ScriptWarning
-from scheduler.scripts import look_alike_warning
+from scheduler.scripts import lines_of, look_alike_warning
 
 OPTION_OF = {name: meaning.option for meaning in MEANINGS for name in meaning.names}
 # The usual commands, and the rarer ones that are spelled nearly like them.
@@ -38,6 +38,14 @@ KNOWN = """
 SPELLING_OF = {name.lower(): name for name in KNOWN}
 # Most commands may also be written as the attribute that they set: RequestCpus.
 ALIASES = {name.replace("_", "") for name in SPELLING_OF}
+# What other schedulers call them, which no likeness of spelling would find.
+SYNONYMS = {
+    **dict.fromkeys(("cpus", "cores", "request_cores"), "request_cpus"),
+    **dict.fromkeys(("mem", "memory", "request_mem", "request_ram"), "request_memory"),
+    **dict.fromkeys(("walltime", "time_limit", "request_walltime"), "allowed_job_duration"),
+    "gpus": "request_gpus",
+    "disk": "request_disk",
+}
 MAX_SPELLING_CHECKS = 300
 
 _KEYWORD = re.compile(r"(?:if|elif|else|endif|include|use|error|warning)\b", re.IGNORECASE)
@@ -93,6 +101,8 @@ def _warnings(found: Sequence[Statement], text: str) -> Iterator[ScriptWarning]:
         message = "No job is submitted without a queue statement. Add “queue” as the last line."
         yield ScriptWarning(found[-1].line, message)
     macros = set(re.findall(r"\(\s*([\w.]+)", text.lower()))
+    names = {each.name for each in found}
+    lines = lines_of(text)
     for count, each in enumerate(found):
         if advice := look_alike_warning(each.text):
             yield ScriptWarning(each.line, advice)
@@ -111,11 +121,15 @@ def _warnings(found: Sequence[Statement], text: str) -> Iterator[ScriptWarning]:
         elif each.name in ("+jobdurationcategory", "+projectname") and each.value[:1].isalpha():
             if re.fullmatch(r"[\w.-]+", each.value):
                 message = f'Without quotes this has no value. Write "{each.value}".'
-                yield ScriptWarning(each.line, message)
+                before, _, after = lines[each.line - 1].rpartition(each.value)
+                mended = f'{before}"{each.value}"{after}' if each.line == each.last_line else None
+                yield ScriptWarning(each.line, message, mended)
         elif each.name not in macros and count < MAX_SPELLING_CHECKS and (meant := _meant(each)):
             written = each.text.partition("=")[0].strip()
             message = f"HTCondor ignores “{written}”. Did you mean “{meant}”?"
-            yield ScriptWarning(each.line, message)
+            is_certain = each.line == each.last_line and _is_certain(each.name, meant, names)
+            mended = lines[each.line - 1].replace(written, meant, 1) if is_certain else None
+            yield ScriptWarning(each.line, message, mended)
 
 
 def _meant(command: Statement) -> str:
@@ -124,4 +138,15 @@ def _meant(command: Statement) -> str:
     if name in SPELLING_OF or name.lstrip("+") in ALIASES:
         return ""
     close = difflib.get_close_matches(name, SPELLING_OF, n=1, cutoff=0.85)
-    return SPELLING_OF[close[0]] if close else ""
+    return SYNONYMS.get(name) or (SPELLING_OF[close[0]] if close else "")
+
+
+def _is_certain(name: str, meant: str, written: Collection[str]) -> bool:
+    """A site may read any +attribute, and a command that is also spelled right is overridden."""
+    if name.startswith("+") or meant.lower() in written:
+        return False
+    first, second = (
+        difflib.SequenceMatcher(None, each, name).ratio()
+        for each in difflib.get_close_matches(name, SPELLING_OF, n=2, cutoff=0)
+    )
+    return name not in SYNONYMS and first >= 0.9 and first - second > 0.05

@@ -2,12 +2,14 @@
 
 import posixpath
 import re
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from scheduler.adapters.htcondor import arrays, gathering, starter
 from scheduler.adapters.htcondor.commands import commands_for
 from scheduler.adapters.htcondor.reading import program_of
+from scheduler.adapters.htcondor.reruns import Rerun
 from scheduler.adapters.htcondor.submit_file import (
     Statement,
     at_each_queue,
@@ -18,7 +20,7 @@ from scheduler.adapters.htcondor.submit_file import (
 from scheduler.adapters.replies import new_id
 from scheduler.commands import Reply
 from scheduler.errors import Refused
-from scheduler.requests import Submission
+from scheduler.requests import JobOptions, Submission
 from scheduler.scripts import lines_of
 
 MAX_NAME_LENGTH = 200
@@ -31,6 +33,8 @@ _ANNOUNCED_ID = re.compile(r"^[0-9]+ job\(s\) submitted to cluster ([0-9]+)\.", 
 _NO_JOB = re.compile(r"--?(?:dr|du|i(?!\w*=)|cap|h)")  # -dry-run, -dump, -interactive, …
 _MACRO_OR_CONTROL = re.compile(r"\$\w*[(\[]|[\x00-\x1f]")
 _MAKE_EXECUTABLE = '[ -x "$0" -o -L "$0" ] || chmod u+x "$0" 2>/dev/null; exec "$@"'
+# The first argument says how many of the others are lines, and the rest are the command.
+_FEED_LINES = 'printf "%s\\n" "${@:1:$0}" | "${@:$0+1}"'
 
 
 @dataclass(frozen=True)
@@ -77,35 +81,53 @@ def request_for(submission: Submission) -> Request:
     return Request(given, written, appended, batch.count)
 
 
-def argv(condor_submit: str, submission: Submission) -> tuple[str, ...]:
+def argv(
+    condor_submit: str, submission: Submission, rerun: Rerun | None, is_dry: bool = False
+) -> tuple[str, ...]:
     for each in submission.options.arguments:
         if _NO_JOB.match(each):
             raise Refused(f"With {each}, condor_submit submits no batch job. Leave it out.")
     request = request_for(submission)
+    script = posixpath.join(".", submission.script)
+    own_queue = next((each for each in request.written if each.is_queue), None)
+    is_fed = rerun or (own_queue and request.count is not None)
+    appended = dict(request.appended)
+    if (is_fed or request.given) and not re.search(r'["\\$]|[\x00-\x1f]', script):
+        appended["+JobSubmitFile"] = f'"{script}"'  # condor_submit notes only a file that it opens
+    settings = (
+        *(f"{name}={value}" for name, value in request.given.items()),
+        *(word for each in appended.items() for word in ("-append", "=".join(each))),
+        *submission.options.arguments,
+    )
     command: tuple[str, ...] = (
         condor_submit,
-        "-terse",
+        *(("-dry-run", "/dev/null") if is_dry else ("-terse",)),
         "-single-cluster",  # the jobs of a second one would go unseen
-        *(f"{name}={value}" for name, value in request.given.items()),
-        *(word for each in request.appended.items() for word in ("-append", "=".join(each))),
-        *submission.options.arguments,
+        *(map(rerun.renamed, settings) if rerun else settings),
         *("-batch-name", job_name(submission.name)),
     )
     queue = () if request.count is None else ("-queue", str(request.count))
-    script = posixpath.join(".", submission.script)
-    own_queue = next((each for each in request.written if each.is_queue), None)
-    if request.given:
-        return (*command, *queue)
-    if queue and own_queue:
+    if rerun:
+        command = ("bash", "-c", _FEED_LINES, str(len(rerun.lines)), *rerun.lines, *command, "-")
+    elif request.given:
+        # Without a file, the argument of -dry-run is taken for a misplaced one.
+        command = (*command, *(("-file", "/dev/null") if is_dry else ()), *queue)
+    elif queue and own_queue:
         # -queue is refused beside a queue statement, so the file is fed up to that line.
         feed = f'head -n {own_queue.line - 1} "$0" | "$@"'
         command = ("bash", "-c", feed, script, *command, "-", *queue)
     else:
         command = (*command, "-file", script, *queue)
     # An upload is not executable, and where files are not transferred that holds the job.
-    for program in _own_programs(request.written):
+    for program in () if is_dry else _own_programs(request.written):
         command = ("bash", "-c", _MAKE_EXECUTABLE, f"./{program}", *command)
     return command
+
+
+def interactive_command(options: JobOptions) -> str:
+    commands = commands_for(options).items()
+    appended = (word for each in commands for word in ("-append", "=".join(each)))
+    return shlex.join(["condor_submit", "-interactive", *appended])
 
 
 def read_reply(reply: Reply) -> str:

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 import pytest
 
 from scheduler.adapters.htcondor import HTCondorAdapter
+from scheduler.controls import Control, Order
 from scheduler.errors import NotFound, Refused
 from scheduler.requests import JobOptions, Stream, Submission
 from scheduler.states import Cause, State
@@ -191,14 +192,16 @@ def test_script_has_its_own_interpreter_and_any_name(ada):
 def test_tasks_that_are_not_materialised_are_counted_to_the_end(ada, htcondor):
     cluster = ada.submit("sleep 600", array="1-50000%1")
     running = (State.RUNNING, 1)
-    wait_for(lambda: counts(ada, cluster) == {"0": running, "idle": (State.QUEUED, 49_999)})
+    wait_for(lambda: counts(ada, cluster) == {"0": running, "idle": (State.BLOCKED, 49_999)})
     waiting = ada.jobs(cluster)[f"{cluster}.idle"]
     assert waiting in ada.adapter.list_jobs().jobs
     assert "earlier ones" in ada.adapter.details(waiting).explanation
-    with pytest.raises(Refused, match="belongs to ada"):
+    with pytest.raises(Refused, match="Permission denied"):
         live_account(htcondor, "ben").adapter.stop([waiting.id])
 
     ada.adapter.stop([waiting.id])
+    for control in (Control.HOLD, Control.RELEASE):  # which must not bring them back either
+        ada.adapter.control(Order(control), [cluster])
     cancelled = {"1-49999": (State.CANCELLED, 49_999)}
     assert counts(ada, cluster) == {"0": running} | cancelled
     with htcondor.controller_stopped():
@@ -227,7 +230,7 @@ def test_waiting_and_held_jobs_are_explained(ada, htcondor):
     assert ada.adapter.details(held).explanation == held.reason
     assert "TARGET.Memory >= RequestMemory" in ada.adapter.details(ada.job(too_big)).explanation
     assert ada.adapter.spooled_output(ada.job(too_big), Stream.OUTPUT) == b""
-    with pytest.raises(Refused, match="belongs to ada"):
+    with pytest.raises(Refused, match="Permission denied"):
         live_account(htcondor, "ben").adapter.stop([too_big])
 
 

@@ -166,7 +166,7 @@ def test_history_that_is_off_is_no_error_but_one_that_hangs_or_is_cut_off_is():
 def test_what_is_no_id_is_never_sent(text):
     adapter, _ = answering()
     with pytest.raises(Refused):
-        adapter.stop(["12", text])
+        adapter.stop([text])
     assert adapter.look_up([text]).jobs == ()
 
 

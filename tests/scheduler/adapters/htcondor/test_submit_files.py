@@ -69,6 +69,22 @@ def test_warnings(text, line, words):
     assert (warning.line, words in warning.message) == (line, True)
 
 
+@pytest.mark.parametrize(
+    ("line", "mended"),
+    [
+        ("  Requst_Memory= 1GB", "  request_memory= 1GB"),
+        ("+JobDurationCategory = Long", '+JobDurationCategory = "Long"'),
+        ("request_pus = 2", None),  # CPUs or GPUs
+        ("walltime = 2:00:00", None),
+        ('+ProjectNames = "a"', None),
+        ("request_dsk = 1GB\nrequest_disk = 2GB", None),
+    ],
+)
+def test_line_is_mended_only_when_that_is_certain(line, mended):
+    (warning,) = read(f"executable = a\n{line}\nqueue\n").warnings
+    assert (warning.line, warning.mended) == (2, mended)
+
+
 def test_unusual_but_right_file_has_no_warnings():
     reading = read(
         "executable = $(tool)\noutputs = a\narguments = $(outputs)\nRequestCpus = 2\n"

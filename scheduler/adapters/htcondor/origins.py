@@ -1,0 +1,57 @@
+"""What a job was submitted with. HTCondor keeps the submit file's name, and not its text."""
+
+import glob
+import posixpath
+
+from scheduler.adapters.htcondor.ads import Ad
+from scheduler.adapters.htcondor.jobs import KIBIBYTE, MEBIBYTE, job_id
+from scheduler.commands import Command, Run
+from scheduler.reports import Origin
+from scheduler.requests import JobOptions, LogPattern, Stream
+
+_HEADING = "jobdeck-found"
+_FIRST_FILE = f'for file; do [ -f "$file" ] && printf "{_HEADING} %s" "$file" && break; done'
+
+
+def origin(ad: Ad, is_range: bool, run: Run) -> Origin:
+    return Origin(
+        directory=ad.text("SUBMIT_Iwd", "Iwd"),
+        script=_submit_file(ad, run),
+        # A range's ad is that of one task, and none of them has written anything.
+        logs=_logs(ad) if job_id(ad) and not is_range else (),
+        options=JobOptions(
+            account=ad.text("ProjectName"),
+            time_limit_seconds=ad.amount("AllowedJobDuration"),
+            cores=ad.amount("RequestCpus"),
+            memory_bytes=ad.amount("RequestMemory", unit=MEBIBYTE),
+            gpus=ad.amount("RequestGPUs") or None,
+            disk_bytes=ad.amount("RequestDisk", unit=KIBIBYTE),
+            duration_category=ad.text("JobDurationCategory"),
+        ),
+    )
+
+
+def _submit_file(ad: Ad, run: Run) -> str:
+    name, directory = ad.text("JobSubmitFile"), ad.text("SUBMIT_Iwd", "Iwd")
+    if name in ("", "null", "-"):  # it was described on the command line, or piped in
+        return ""
+    if posixpath.isabs(name):
+        return posixpath.normpath(name)
+    # It is relative to where condor_submit ran, which `initialdir` makes differ from Iwd.
+    parent = posixpath.dirname(directory)
+    places = (directory, posixpath.dirname(ad.text("Cmd")), parent, posixpath.dirname(parent))
+    paths = [posixpath.normpath(posixpath.join(each, name)) for each in places if each]
+    found = run(Command(("bash", "-c", _FIRST_FILE, "jobdeck", *paths))).text
+    return found.partition(f"{_HEADING} ")[2] or next(iter(paths), "")
+
+
+def _logs(ad: Ad) -> tuple[LogPattern, ...]:
+    # Where files are transferred, a name with a directory is kept only as a remapping.
+    pairs = (each.partition("=") for each in ad.text("TransferOutputRemaps").split(";"))
+    remapped = {name.strip(): path.strip() for name, _, path in pairs}
+    streams: dict[str, Stream] = {}
+    for stream, attribute in ((Stream.OUTPUT, "Out"), (Stream.ERRORS, "Err")):
+        if (name := ad.text(attribute)) not in ("", "/dev/null"):
+            path = posixpath.join(ad.text("Iwd"), remapped.get(name, name))
+            streams.setdefault(glob.escape(posixpath.normpath(path)), stream)
+    return tuple(LogPattern(stream, pattern) for pattern, stream in streams.items())

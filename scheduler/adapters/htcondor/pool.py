@@ -1,0 +1,65 @@
+"""Running HTCondor's programs, and reading its queue and history."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from scheduler.adapters.base import Adapter
+from scheduler.adapters.htcondor import jobs
+from scheduler.adapters.htcondor.ads import Ads, has_only_other_text, read_ads
+from scheduler.adapters.replies import KILLED, LISTING_TIMEOUT_SECONDS
+from scheduler.commands import Reply
+
+# History is a file of whole ads, often gigabytes, that is read from its end.
+HISTORY_SCAN_LIMIT = 250_000
+HISTORY_SLACK_SECONDS = 3600  # jobs are not written quite in the order in which they ended
+
+_EMPTY_XML = re.compile(r"<classads>\s*</classads>")
+
+
+@dataclass(frozen=True)
+class Pool:
+    """No `attributes` stands for all of them."""
+
+    adapter: Adapter
+
+    def ask(self, program: str, *arguments: str, timeout: float = LISTING_TIMEOUT_SECONDS) -> Reply:
+        return self.adapter.run(self.adapter.command(program, *arguments, timeout_seconds=timeout))
+
+    def queue(
+        self,
+        *arguments: str,
+        attributes: Sequence[str] = jobs.ATTRIBUTES,
+        timeout: float = LISTING_TIMEOUT_SECONDS,
+    ) -> Ads:
+        query = ("condor_q", "-allusers", *arguments)
+        reply = self.ask(*query, *as_json(attributes), timeout=timeout)
+        if has_only_other_text(reply):
+            # Unlike JSON, XML spells out an empty list.
+            check = self.ask(*query, "-xml", "-attributes", "ClusterId", timeout=timeout)
+            if _EMPTY_XML.search(check.text):
+                reply = replace(check, stdout=b"")
+        return read_ads(reply)
+
+    def history(
+        self,
+        which: Sequence[str],
+        since: datetime | None,
+        attributes: Sequence[str] = jobs.HISTORY_ATTRIBUTES,
+    ) -> Ads:
+        if not which:
+            return Ads()
+        bounds = ["-scanlimit", str(HISTORY_SCAN_LIMIT)]
+        if since:
+            # A job that was left in the queue is written long after it ended.
+            moment = int(since.timestamp()) - HISTORY_SLACK_SECONDS
+            bounds += ["-since", f"EnteredCurrentStatus < {moment} && LeaveJobInQueue =?= false"]
+        reply = self.ask("condor_history", *which, *bounds, *as_json(attributes))
+        if reply.exit_code > 0 and reply.exit_code not in KILLED:
+            return Ads()  # none is kept, or it is private; the schedd has answered
+        return read_ads(reply)
+
+
+def as_json(attributes: Sequence[str]) -> tuple[str, ...]:
+    return ("-json", "-attributes", ",".join(attributes)) if attributes else ("-json",)

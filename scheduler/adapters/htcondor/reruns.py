@@ -1,0 +1,194 @@
+"""Some tasks of a batch again, each with the counters and the item that it had.
+
+HTCondor numbers the new jobs from 0, and $(Process) cannot be set. So the counters in the
+description are renamed to variables of a new `queue` statement, which has a row for each task.
+Each new job keeps its first number in an attribute, by which it can be run yet again.
+"""
+
+import posixpath
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from scheduler.adapters.htcondor import batches, jobs
+from scheduler.adapters.htcondor import ids as job_ids
+from scheduler.adapters.htcondor.ads import Ad
+from scheduler.adapters.htcondor.pool import Pool
+from scheduler.adapters.htcondor.starter import JOB_VARIABLE
+from scheduler.adapters.htcondor.submit_file import (
+    Statement,
+    at_each_queue,
+    expand,
+    queue_variables,
+)
+from scheduler.commands import Command
+from scheduler.errors import Refused, Unreachable
+from scheduler.requests import Submission
+from scheduler.scripts import lines_of
+
+FIRST_NUMBER = "JobdeckTask"
+MAX_BYTES = 1024**2  # of the rows, which go on a command line
+MAX_LIST_BYTES = 32 * 1024**2
+RENAMED = {
+    **dict.fromkeys(("process", "procid"), "rerun_process"),
+    "step": "rerun_step",
+    **dict.fromkeys(("row", "itemindex"), "rerun_row"),
+}
+
+_ATTRIBUTES = (*jobs.ATTRIBUTES, FIRST_NUMBER)
+_COUNTER = re.compile(
+    rf"{re.escape(JOB_VARIABLE)}|(?<!\$)(\$\w*\(\s*)({'|'.join(RENAMED)})(?![\w.])", re.IGNORECASE
+)
+_QUEUE = re.compile(
+    r"(?P<count>[0-9]{1,9})?\s*(?:(?:[a-z_][\w.,\s]*?\s+)??(?P<how>in|from)(?![^\s(])\s*(?P<rest>.*))?",
+    re.IGNORECASE,
+)
+_HEADING = "jobdeck-items"
+_READ_LIST = f'''[ -f "$1" ] || exit 3; changed=$(stat -L -c %Y -- "$1") &&
+    echo "{_HEADING} $changed" && head -c "$2" -- "$1"'''
+
+
+@dataclass(frozen=True)
+class Rerun:
+    """What takes the place of the submit file."""
+
+    lines: tuple[str, ...]
+    own_names: Collection[str]  # the description's macros, which may be called like a counter
+
+    def renamed(self, text: str) -> str:
+        return _renamed(text, self.own_names)
+
+
+@dataclass(frozen=True)
+class _Earlier:
+    numbers: Sequence[int]  # that the tasks had in their first batch
+    size: int | None  # of that batch; unknown if the earlier one was itself a rerun
+    submitted: int
+
+
+def plan(
+    pool: Pool, submission: Submission, written: Sequence[Statement], count: int | None
+) -> Rerun:
+    """`count` is that of a `queue` which replaces the file's own."""
+    queues = list(at_each_queue(written))
+    if any(re.match(r"include\b", each.text, re.IGNORECASE) for each in written if not each.name):
+        raise _cannot("its submit file includes another")
+    if count is None and len(queues) != 1:
+        raise _cannot("its submit file does not have just one queue statement")
+    queue, values = queues[0] if queues else (None, {})
+    variables = queue_variables(queue) if queue else []
+    own_names = {*variables, *(each.name for each in written)} - {"process", "procid"}
+    head = lines_of(submission.script_text)[: queue.line - 1 if queue else None] if written else []
+    for text in (*(each.value for each in written), *submission.options.arguments):
+        if re.search(r"\bProcId\b", _renamed(text, own_names), re.IGNORECASE):
+            raise _cannot("it reads the attribute ProcId, which HTCondor counts from 0 again")
+
+    earlier = _earlier(pool, submission.only_tasks)
+    items = [""]
+    if count is None and queue:
+        if not (parts := _QUEUE.fullmatch(expand(queue.value, values).strip())):
+            raise _cannot("its queue statement is not a number, a list, or a file of items")
+        count = int(parts["count"] or 1)
+        if parts["how"]:
+            items = _items(pool, submission, queue, parts, earlier.submitted)
+    steps = count or 1
+    size = steps * len(items)
+    if earlier.size not in (None, size) or earlier.numbers[-1] >= size:
+        raise _cannot(f"it now makes another number of jobs ({size:,}) than it did")
+
+    rows = []
+    for number in earlier.numbers:
+        row, step = divmod(number, steps)
+        item = items[row].strip()
+        if variables and (not item or re.search(r"[\x00-\x08\n-\x1f\ufffd]|\\$", item)):
+            raise _cannot(f"item {row + 1} of its list is empty, or is not plain text")
+        rows.append(f"{number},{step},{row},{item}".removesuffix("" if variables else ","))
+    if sum(map(len, rows)) > MAX_BYTES:
+        raise _cannot("they are too many for one command")
+    names = ",".join([*dict.fromkeys(RENAMED.values()), *variables])
+    lines = [_renamed(line, own_names) for line in head]
+    lines += ["", f"+{FIRST_NUMBER} = $(rerun_process)", f"queue {names} from (", *rows, ")"]
+    return Rerun(tuple(lines), own_names)
+
+
+def _renamed(text: str, own_names: Collection[str]) -> str:
+    def rename(match: re.Match[str]) -> str:
+        # The job's id is to be its new one.
+        if not match[2] or match[2].lower() in own_names:
+            return match[0]
+        return match[1] + RENAMED[match[2].lower()]
+
+    return _COUNTER.sub(rename, text)
+
+
+def _earlier(pool: Pool, ids: Sequence[str]) -> _Earlier:
+    for each in ids:
+        job_ids.constraint(each)
+    cluster, *others = {each.partition(".")[0] for each in ids}
+    if others or cluster in ids:
+        raise Refused("Choose tasks of one batch to run again.")
+    queued = pool.queue(cluster, attributes=_ATTRIBUTES).readable
+    ended = pool.history([cluster], None, _ATTRIBUTES).readable
+    # History may have an id twice if the queue was ever reset, and has the newest first.
+    tasks = {jobs.job_id(ad): ad for ad in (*reversed(ended), *queued)}
+    members: dict[str, list[Ad]] = {each: [ad] for each, ad in tasks.items()}
+    for ad in tasks.values():
+        if name := batches.range_name(ad):
+            members.setdefault(f"{cluster}.{name}", []).append(ad)
+    is_rerun = any(ad.has(FIRST_NUMBER) for ad in tasks.values())
+    size = max((ad.amount("TotalSubmitProcs") or 1 for ad in tasks.values()), default=0)
+
+    numbers: set[int] = set()
+    for each in ids:
+        unmade = re.fullmatch(r"[0-9]+\.([0-9]{1,9})-([0-9]{1,9})", each)
+        if each in members:
+            numbers.update(ad.amount(FIRST_NUMBER, "ProcId") or 0 for ad in members[each])
+        elif unmade and not is_rerun and int(unmade[1]) <= int(unmade[2]) < size:
+            numbers.update(range(int(unmade[1]), int(unmade[2]) + 1))
+        else:
+            raise _cannot(f"HTCondor no longer knows which task {each} was")
+    submitted = min(ad.amount("QDate") or 0 for ad in tasks.values())
+    return _Earlier(sorted(numbers), None if is_rerun else size, submitted)
+
+
+def _items(
+    pool: Pool, submission: Submission, queue: Statement, parts: re.Match[str], submitted: int
+) -> list[str]:
+    rest, is_table = parts["rest"], parts["how"].lower() == "from"
+    is_odd = re.match(r"\[|-$|table\b(?![./])", rest, re.IGNORECASE) or rest.endswith("|")
+    if is_odd or (not is_table and len(queue_variables(queue)) > 1):
+        raise _cannot("its items come from a slice, a table or a command")
+    if is_table and not rest.startswith("("):
+        return _listed_in(pool, posixpath.join(submission.directory, rest), submitted)
+    # The items themselves are taken as written: their macros are expanded for each job.
+    own_line = re.split(r"(?i)(?<![^\s,])(?:in|from)(?![^\s(])\s*", queue.value, maxsplit=1)[-1]
+    if rest.startswith("(") and rest.endswith(")"):
+        lines = [own_line[1:-1]]
+    else:
+        block = lines_of(submission.script_text)[queue.line : queue.last_line - 1]
+        lines = [*filter(None, [own_line.removeprefix("(")]), *block]
+    lines = [line for line in lines if not line.lstrip().startswith("#")]
+    return lines if is_table else re.findall(r"[^\s,]+", " ".join(lines))
+
+
+def _listed_in(pool: Pool, path: str, submitted: int) -> list[str]:
+    """In a file, even a blank line or a comment is an item."""
+    reply = pool.adapter.run(
+        Command(("bash", "-c", _READ_LIST, "jobdeck", path, str(MAX_LIST_BYTES)))
+    )
+    name = posixpath.basename(path)
+    if reply.exit_code in (1, 3):
+        raise _cannot(f"its list of items, {name}, cannot be read")
+    found = re.search(rf"(?ms)^{_HEADING} ([0-9]+)\n(.*)", reply.text)
+    if reply.exit_code != 0 or not found:
+        raise Unreachable(reply.complaint)
+    if int(found[1]) > submitted:
+        raise _cannot(f"its list of items, {name}, has changed since")
+    return found[2].removesuffix("\n").split("\n")
+
+
+def _cannot(why: str) -> Refused:
+    return Refused(
+        f"Single tasks of this batch cannot be run again, because {why}. "
+        "Copy the job, and let the copy queue only the tasks that you want."
+    )

@@ -1,29 +1,37 @@
 """Which of LoadLeveler's programs is asked what."""
 
 import re
+import shlex
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 
+from scheduler import hostlists
+from scheduler.adapters import processes
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.declarations import Ability, Dialect, Evidence, Feature
 from scheduler.adapters.loadleveler import (
     command_file,
+    control,
     exit_codes,
     inventory,
     llq,
+    llqres,
+    llsummary,
+    origin,
     overrides,
     replies,
     script,
+    waiting,
 )
+from scheduler.adapters.loadleveler.client import Client
 from scheduler.adapters.loadleveler.command_file import CommandFile
 from scheduler.adapters.loadleveler.ids import read_id
 from scheduler.adapters.loadleveler.keywords import PREFIX, QUEUE
 from scheduler.adapters.readings import StepReading
 from scheduler.adapters.replies import (
-    KILLED,
     LISTING_TIMEOUT_SECONDS,
-    PROGRAM_NOT_STARTED,
     REQUEST_TIMEOUT_SECONDS,
     USAGE_TIMEOUT_SECONDS,
     in_batches,
@@ -32,15 +40,17 @@ from scheduler.adapters.replies import (
 )
 from scheduler.adapters.standing import WAITING
 from scheduler.commands import Command, Reply
+from scheduler.controls import Order, Refusals
 from scheduler.errors import NotFound, Refused, Unreachable
-from scheduler.records import JobRecord, Listing, NodeRecord, QueueRecord
-from scheduler.reports import Details
+from scheduler.obstacles import Obstacle
+from scheduler.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
+from scheduler.reports import Details, Origin, Outlook, Process
 from scheduler.requests import JobOptions, LogPattern, ScriptReading, Starter, Submission
 from scheduler.scripts import bash_script
+from scheduler.states import State
 
-# The programs format times and messages themselves. Newer releases of llstatus list machines only
-# at that level.
-FIXED_VARIABLES = {"TZ": "UTC0", "LC_ALL": "C", "LOADL_STATUS_LEVEL": "machine"}
+PAST_JOBS_TIMEOUT_SECONDS = 600
+MOST_PAST_JOBS = 20_000
 USUAL_ACCOUNTING_SECONDS = 300  # JOB_ACCT_Q_POLICY
 
 SUBMITTED = re.compile(r'llsubmit: The job "([^"]+)"(?: with \S+ job steps?)? has been submitted')
@@ -64,7 +74,15 @@ poe bash -c 'echo "Task $MP_CHILD runs on $(hostname)"'""",
     features = frozenset({Feature.MULTI_NODE})
     abilities = frozenset(
         {Ability.EXIT_CODE_FILES, Ability.UNIX_GROUPS, Ability.QUEUES, Ability.JOB_USAGE}
-        | {Ability.ATTRIBUTES, Ability.EXPLANATIONS, Ability.START_ESTIMATES}
+        | {Ability.ATTRIBUTES, Ability.EXPLANATIONS, Ability.START_ESTIMATES, Ability.PLACE}
+        | {Ability.ORIGIN, Ability.PROCESSES, Ability.PAST_JOBS, Ability.FAIR_SHARE}
+        | {Ability.OUTLOOK}
+    )
+    controls = frozenset(control.RULES)
+    control_notes = control.NOTES
+    dependency_note = (
+        "LoadLeveler has dependencies only between the steps of one job. Put the steps in one "
+        "script, name each with # @ step_name, and write # @ dependency = (first == 0)."
     )
     options = frozenset(
         {"account", "queue", "time_limit_seconds", "nodes", "cores", "memory_bytes"}
@@ -81,38 +99,75 @@ poe bash -c 'echo "Task $MP_CHILD runs on $(hostname)"'""",
     default_poll_seconds = 30  # the long listing has 4 KB for each step
 
     def list_jobs(self) -> Listing:
-        return llq.read_listing(self._ask("llq", "-l", timeout=LISTING_TIMEOUT_SECONDS))
+        reply = self._ll.ask("llq", "-l", timeout=LISTING_TIMEOUT_SECONDS)
+        return waiting.with_dependencies(llq.read_listing(reply))
 
     def look_up(self, submission_ids: Sequence[str], since: datetime | None = None) -> Listing:
         if not submission_ids:
             return Listing(())
-        roster = self._find(submission_ids)
+        roster = self._ll.find(submission_ids)
         answers = (
-            self._ask("llq", "-l", *batch, timeout=LISTING_TIMEOUT_SECONDS)
+            self._ll.ask("llq", "-l", *batch, timeout=LISTING_TIMEOUT_SECONDS)
             for batch in in_batches([step.spelling for step in roster.steps])
         )
-        found = joined(map(llq.read_listing, answers))
+        found = waiting.with_dependencies(joined(map(llq.read_listing, answers)))
         jobs = {job.id: job for job in found.jobs}
         return Listing(tuple(jobs.values()), roster.unreadable + found.unreadable)
 
     def list_nodes(self) -> tuple[NodeRecord, ...]:
-        table = self._ask("llstatus", timeout=LISTING_TIMEOUT_SECONDS)
+        table = self._ll.ask("llstatus", timeout=LISTING_TIMEOUT_SECONDS)
         replies.checked_text(table)  # so as not to wait twice for a manager that is down
-        long_listing = self._ask("llstatus", "-l", timeout=LISTING_TIMEOUT_SECONDS)
+        long_listing = self._ll.ask("llstatus", "-l", timeout=LISTING_TIMEOUT_SECONDS)
         return inventory.read_nodes(table, long_listing)
 
     def list_queues(self) -> tuple[QueueRecord, ...]:
-        return inventory.read_classes(self._ask("llclass", "-l"))
+        return inventory.read_classes(self._ll.ask("llclass", "-l"))
 
     def details(self, job: JobRecord) -> Details:
-        for step in self._find([job.id]).steps:
+        for step in self._ll.find([job.id]).steps:
             # With -x, the step's own schedd answers, and adds what the step has used.
-            if attributes := llq.read_attributes(self._ask("llq", "-l", "-x", step.spelling)):
+            if attributes := llq.read_attributes(self._ll.ask("llq", "-l", "-x", step.spelling)):
                 if job.state not in WAITING:
                     return Details(attributes=attributes)
-                evaluation = llq.read_evaluation(self._ask("llq", "-s", step.spelling))
-                return replace(evaluation, attributes=attributes)
+                return replace(self._why_it_waits(job, step.spelling), attributes=attributes)
         raise NotFound(f"LoadLeveler no longer knows {job.id}.")
+
+    @classmethod
+    def obstacle(cls, job: JobRecord) -> Obstacle:
+        return waiting.OBSTACLES.get(job.reason, Obstacle.UNKNOWN)
+
+    def origin(self, job: JobRecord) -> Origin:
+        if section := self._in_queue(job):
+            return origin.read(section)
+        # To ask for the one job would take its host's domain, which is no longer known.
+        history = llsummary.sections_of(self._history(job.user, job.submitted_at))
+        for step_id, section in reversed(history):
+            if str(read_id(step_id)) == job.id:
+                return origin.read(section)
+        raise NotFound(f"LoadLeveler no longer knows {job.id}.")
+
+    def processes(self, job: JobRecord) -> tuple[Process, ...]:
+        section = self._in_queue(job)
+        if not (hosts := llq.hosts_of(section)):  # in their own order, which job.nodes has lost
+            raise NotFound(f"Step {job.id} is not running.")
+        marks = {"LOADL_STEP_ID": replies.field(section, "Job Step Id")}
+        return processes.read(self.run(processes.over_ssh(hosts[0], marks)))
+
+    @classmethod
+    def shell_command(cls, job: JobRecord) -> str:
+        return shlex.join(["ssh", hostlists.expand(job.nodes)[0]]) if job.nodes else ""
+
+    def past_jobs(self, user: str, since: datetime) -> Listing:
+        listing = waiting.with_dependencies(llsummary.read_listing(self._history(user, since)))
+        jobs = [job for job in listing.jobs if job.ended_at and job.ended_at >= since]
+        jobs.sort(key=lambda job: job.ended_at or since)
+        return replace(listing, jobs=tuple(jobs[-MOST_PAST_JOBS:]))
+
+    def own_share(self, user: str) -> Facts:
+        return llsummary.read_totals(self._ll.ask("llsummary", "-u", user))
+
+    def outlook(self) -> Outlook:
+        return llqres.read(self._ll.ask("llqres", "-l"))
 
     def exit_codes_left(self, directory: str, submission_id: str) -> Mapping[str, int]:
         if not (job := read_id(submission_id)):
@@ -135,6 +190,10 @@ poe bash -c 'echo "Task $MP_CHILD runs on $(hostname)"'""",
         return command_file.job_name(name)
 
     def submit_command(self, submission: Submission) -> Command:
+        if submission.dependencies:
+            raise Refused(self.dependency_note)
+        if submission.only_tasks:
+            raise Refused("LoadLeveler cannot run only some steps again. Submit the whole job.")
         command = self.command(
             "llsubmit", directory=submission.directory, timeout_seconds=REQUEST_TIMEOUT_SECONDS
         )
@@ -156,47 +215,44 @@ poe bash -c 'echo "Task $MP_CHILD runs on $(hostname)"'""",
         job = read_id(submission_id)
         return CommandFile(submission).log_patterns(job, user) if job else ()
 
-    def stop(self, ids: Sequence[str]) -> None:
-        for each in ids:
-            if not (read_id(each) or each.isdecimal()):
-                raise Refused(f"“{each}” is not a LoadLeveler job id.")
-        steps = [step.spelling for step in self._find(ids).steps if not step.is_over]
-        for batch in in_batches(steps):
-            reply = self._ask("llcancel", *batch)
-            if reply.exit_code == 0 and not replies.has_errors(reply):
-                continue
-            words = reply.complaint
-            was_cut_short = reply.exit_code < 0 or reply.exit_code in KILLED + PROGRAM_NOT_STARTED
-            is_down = replies.NOT_CONNECTED.search(words) or replies.LOST_IN_TRANSIT.search(words)
-            if was_cut_short or is_down:
-                raise Unreachable(words)
-            # The steps may have ended by themselves meanwhile.
-            if not all(step.is_over for step in self._find(batch).steps):
-                raise Refused(words)
+    def control(self, order: Order, ids: Sequence[str]) -> Refusals:
+        return control.carry_out(self._ll, order, ids)
 
     def step_usage_seconds(self) -> float | None:
         return USUAL_ACCOUNTING_SECONDS
 
     def step_usage(self, ids_on_nodes: Sequence[str]) -> Sequence[StepReading]:
-        roster = self._find(ids_on_nodes, USAGE_TIMEOUT_SECONDS)
+        roster = self._ll.find(ids_on_nodes, USAGE_TIMEOUT_SECONDS)
         if not (steps := [step.spelling for step in roster.steps]):
             return ()
-        return llq.read_usage(self._ask("llq", "-l", "-x", *steps, timeout=USAGE_TIMEOUT_SECONDS))
+        return llq.read_usage(
+            self._ll.ask("llq", "-l", "-x", *steps, timeout=USAGE_TIMEOUT_SECONDS)
+        )
 
-    def _find(self, ids: Sequence[str], timeout: float = LISTING_TIMEOUT_SECONDS) -> llq.Roster:
-        """The steps that these jobs or steps are.
+    @property
+    def _ll(self) -> Client:
+        return Client(self)
 
-        The ids are not given to llq: it would complete a bare number with this machine's name,
-        and might say that it knows no such job when it only misses the host's domain.
-        """
-        wanted = {str(each) for each in map(read_id, ids) if each}
-        reply = self._ask("llq", *llq.ROSTER_ARGUMENTS, timeout=timeout)
-        roster = llq.read_roster(reply)
-        steps = [each for each in roster.steps if {str(each.id), each.id.submission_id} & wanted]
-        return roster._replace(steps=steps)
+    def _in_queue(self, job: JobRecord) -> str:
+        """The step's long listing; empty if it has left."""
+        for step in self._ll.find([job.id]).steps:
+            for _, section in llq.sections_of(self._ll.ask("llq", "-l", step.spelling)):
+                return section
+        return ""
 
-    def _ask(
-        self, program: str, *arguments: str, timeout: float = REQUEST_TIMEOUT_SECONDS
-    ) -> Reply:
-        command = self.command(program, *arguments, env=FIXED_VARIABLES, timeout_seconds=timeout)
-        return self.run(command)
+    def _history(self, user: str, since: datetime | None) -> Reply:
+        first, last = (int(each.timestamp()) if each else 0 for each in (since, datetime.now(UTC)))
+        arguments = ("-l", "-u", user, "-e", str(first), "to", str(max(first, last)))
+        return self._ll.ask("llsummary", *arguments, timeout=PAST_JOBS_TIMEOUT_SECONDS)
+
+    def _why_it_waits(self, job: JobRecord, spelling: str) -> Details:
+        details = Details()
+        with suppress(Unreachable):
+            details = llq.read_evaluation(self._ll.ask("llq", "-s", spelling))
+        if self.obstacle(job) is Obstacle.UNKNOWN:
+            details = replace(details, obstacle=waiting.obstacle_in(details.explanation))
+        if job.state is State.QUEUED and job.queue:
+            with suppress(Unreachable):
+                place, among = waiting.place(job, self._ll.ask("llq", "-l", "-c", job.queue))
+                details = replace(details, place=place, place_among=among)
+        return details

@@ -8,10 +8,9 @@ from functools import partial
 from typing import NamedTuple
 
 from scheduler import hostlists
-from scheduler.adapters.loadleveler import replies, values
+from scheduler.adapters.loadleveler import replies, states, values
 from scheduler.adapters.loadleveler.ids import JobId, read_id, short_host
 from scheduler.adapters.loadleveler.replies import field
-from scheduler.adapters.loadleveler.states import is_over, read_status
 from scheduler.adapters.readings import StepReading
 from scheduler.adapters.replies import listing_of
 from scheduler.adapters.standing import WAITING
@@ -19,9 +18,9 @@ from scheduler.commands import Reply
 from scheduler.errors import Unreachable
 from scheduler.records import Facts, JobRecord, Listing
 from scheduler.reports import Details
-from scheduler.states import Cause
+from scheduler.states import Cause, State
 
-ROSTER_ARGUMENTS = ("-r", "%id", "%st", "%c")
+ROSTER_ARGUMENTS = ("-r", "%id", "%st", "%c", "%p", "%o")
 FACTS = {
     "Step Name": "Step",
     "Step Type": "Step type",
@@ -46,7 +45,13 @@ _EVALUATIONS = re.compile(r"^=+ EVALUATIONS FOR JOB STEP .*$", re.MULTILINE)
 class RosterEntry(NamedTuple):
     id: JobId
     spelling: str  # LoadLeveler's own, which its programs are sure to know
-    is_over: bool
+    status: str  # its letters
+    priority: int | None
+    owner: str
+
+    @property
+    def state(self) -> State:
+        return states.state_of(self.status)
 
 
 class Roster(NamedTuple):
@@ -63,7 +68,8 @@ def read_roster(reply: Reply) -> Roster:
     for line in text.split("\n"):
         spelling, *others = (each.strip() for each in line.split("!"))
         if others and (step := read_id(spelling)) and step.step is not None:
-            steps.append(RosterEntry(step, spelling, is_over(others[0])))
+            status, _, priority, owner, *_ = (*others, "", "", "")
+            steps.append(RosterEntry(step, spelling, status, values.count(priority), owner))
         elif len(others) >= 2:
             unreadable.append(spelling)
     if not steps:
@@ -83,12 +89,12 @@ def read_listing(reply: Reply) -> Listing:
         raise replies.unreadable("llq", reply)
     if not totals:
         raise Unreachable(replies.CUT_OFF)
-    return listing_of(steps, lambda step: _record(*step), lambda step: step[0])
+    return listing_of(steps, lambda step: read_step(*step), lambda step: step[0])
 
 
 def read_attributes(reply: Reply) -> Facts:
     """Of one step. Empty if it is no longer known."""
-    if not (steps := _extended_steps(reply)):
+    if not (steps := sections_of(reply)):
         return ()
     seen: Counter[str] = Counter()
     attributes = []
@@ -99,24 +105,18 @@ def read_attributes(reply: Reply) -> Facts:
 
 
 def read_usage(reply: Reply) -> list[StepReading]:
-    """Without detailed accounting the times stay at 0, which is no measurement."""
     readings = []
-    for heading, section in _extended_steps(reply):
-        value = partial(field, section)
-        times = (values.limit_seconds(value(f"Step {kind} Time")) for kind in ("User", "System"))
-        cpu_seconds = sum(filter(None, times))
-        if not (cpu_seconds and value("Status") == "Running" and (step := read_id(heading))):
-            continue
-        # The peak of the largest process, in KiB, says little of a step with many tasks.
-        peak = values.count(value("Step maxrss")) if value("Step Type") == "Serial" else None
-        reading = StepReading(
-            job=str(step),
-            name="job",
-            nodes=tuple(_hosts(section)),
-            cpu_seconds=cpu_seconds,
-            memory_bytes=peak * 1024 if peak else None,
-        )
-        readings.append(reading)
+    for heading, section in sections_of(reply):
+        cpu_seconds, peak = used(section)
+        if cpu_seconds and field(section, "Status") == "Running" and (step := read_id(heading)):
+            reading = StepReading(
+                job=str(step),
+                name="job",
+                nodes=tuple(hosts_of(section)),
+                cpu_seconds=cpu_seconds,
+                memory_bytes=peak,
+            )
+            readings.append(reading)
     return readings
 
 
@@ -127,14 +127,28 @@ def read_evaluation(reply: Reply) -> Details:
     return Details(explanation=text, estimated_start=values.moment(field(text, "Will start by")))
 
 
-def _extended_steps(reply: Reply) -> list[tuple[str, str]]:
-    """From `llq -l -x`, without the environment, which after COPY_ALL may hold secrets."""
+def sections_of(reply: Reply) -> list[tuple[str, str]]:
+    """Each step's heading and lines, without its environment."""
     if _has_nothing(reply):
         return []
-    steps = replies.sections(_ENVIRONMENT.sub("", replies.checked_text(reply)), "Job Step")
+    steps = replies.sections(without_environment(replies.checked_text(reply)), "Job Step")
     if not steps:
         raise replies.unreadable("llq", reply)
     return steps
+
+
+def without_environment(text: str) -> str:
+    """After COPY_ALL it may hold secrets."""
+    return _ENVIRONMENT.sub("", text)
+
+
+def used(section: str) -> tuple[int, int | None]:
+    """CPU seconds, which stay at 0 without detailed accounting, and the peak of memory."""
+    value = partial(field, section)
+    times = (values.limit_seconds(value(f"Step {kind} Time")) for kind in ("User", "System"))
+    # The peak of the largest process, in KiB, says little of a step with many tasks.
+    peak = values.count(value("Step maxrss")) if value("Step Type") == "Serial" else None
+    return sum(filter(None, times)), peak * 1024 if peak else None
 
 
 def _has_nothing(reply: Reply) -> bool:
@@ -159,16 +173,16 @@ def _attributes(section: str) -> Iterator[tuple[str, str]]:
             yield match[1], match[2].strip()
 
 
-def _record(heading: str, section: str) -> JobRecord:
+def read_step(heading: str, section: str) -> JobRecord:
     value = partial(field, section)
     step = read_id(value("Job Step Id")) or read_id(heading)
     if not step or step.step is None:
         raise ValueError(f"“{heading}” is not the id of a step.")
-    hosts = _hosts(section)
+    hosts = hosts_of(section)
     limit = values.limit_seconds(value("Wall Clk Hard Limit"))
     started, ended = values.moment(value("Dispatch Time")), values.moment(value("Completion Date"))
     native_state = value("Status")
-    status = read_status(
+    status = states.read_status(
         native_state,
         values.count(value("Completion Code")),
         is_placed=bool(hosts and started),
@@ -176,6 +190,10 @@ def _record(heading: str, section: str) -> JobRecord:
             limit and started and ended and (ended - started).total_seconds() >= limit
         ),
     )
+    if native_state == "Deferred" and value("Hold Job Until"):
+        status = status._replace(reason=states.FOR_ITS_START_DATE)
+    elif native_state == "Idle" and value("Reservation ID"):
+        status = status._replace(reason=states.FOR_ITS_RESERVATION)
     # A step that was vacated or rejected keeps the time and hosts of that attempt.
     has_started = status.state not in WAITING and status.cause is not Cause.NOT_STARTED
     hosts = hosts if has_started else []
@@ -210,7 +228,7 @@ def _facts(section: str, step: JobId) -> Facts:
     return tuple((FACTS[key], text) for key, text in found if text not in ("", defaults.get(key)))
 
 
-def _hosts(section: str) -> list[str]:
+def hosts_of(section: str) -> list[str]:
     lists = [field(section, "Allocated Host"), *_ALLOCATED_HOSTS.findall(section)]
     return list(dict.fromkeys(map(short_host, _HOST.findall("\n".join(lists)))))
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from scheduler.adapters.loadleveler import values
+from scheduler.adapters.loadleveler import spelling, values
 from scheduler.adapters.loadleveler.keywords import (
     Statement,
     ends_step,
@@ -39,9 +39,12 @@ def read_script(text: str) -> ScriptReading:
         if each.value is not None and each.value == step.settings[each.keyword]
         for directive in _directives(each, each.value)
     ]
+    warnings = {
+        each.line: each for each in (*spelling.warnings(lines), *_warnings(statements, lines))
+    }
     return ScriptReading(
         tuple(directives),
-        tuple(_warnings(statements, lines)),
+        tuple(warnings[line] for line in sorted(warnings)),
         _asked(steps[0].settings),
         steps[0].settings.get("executable", ""),
     )

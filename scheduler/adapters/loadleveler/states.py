@@ -3,16 +3,21 @@
 from scheduler.adapters.standing import Standing
 from scheduler.states import Cause, State
 
+USER_HOLD = "User hold"
+SYSTEM_HOLD = "System hold"
+BOTH_HOLDS = "User and system hold"
+DEPENDENCY_IS_FALSE = "Dependency is false"
+FOR_ITS_START_DATE = "Waits for its start date"
+FOR_ITS_RESERVATION = "Bound to a reservation"
+
 _STATUSES = {
     ("I", "Idle"): Standing(State.QUEUED),
     ("V", "Vacated"): Standing(State.QUEUED, "Vacated"),
     ("NQ", "Not Queued"): Standing(State.BLOCKED, "Not queued"),
     ("D", "Deferred"): Standing(State.BLOCKED, "Deferred"),
-    ("H", "User Hold", "Hold"): Standing(State.HELD, "User hold"),
-    ("S", "System Hold"): Standing(State.HELD, "System hold"),
-    ("HS", "User and System Hold", "System User Hold"): Standing(
-        State.HELD, "User and system hold"
-    ),
+    ("H", "User Hold", "Hold"): Standing(State.HELD, USER_HOLD),
+    ("S", "System Hold"): Standing(State.HELD, SYSTEM_HOLD),
+    ("HS", "User and System Hold", "System User Hold"): Standing(State.HELD, BOTH_HOLDS),
     ("P", "Pending", "ST", "Starting"): Standing(State.RUNNING),
     ("R", "Running", "CK", "Checkpointing", "CP", "Complete Pending"): Standing(State.RUNNING),
     ("E", "Preempted", "EP", "Preempt Pending"): Standing(State.SUSPENDED, "Preempted"),
@@ -21,7 +26,7 @@ _STATUSES = {
     ("CA", "Canceled", "Cancelled"): Standing(State.CANCELLED),
     ("RM", "Removed"): Standing(State.CANCELLED, "Removed"),
     # Skipping a step is how a job branches, so it is no failure.
-    ("NR", "Not Run"): Standing(State.CANCELLED, "Dependency is false"),
+    ("NR", "Not Run"): Standing(State.CANCELLED, DEPENDENCY_IS_FALSE),
     ("X", "Rejected"): Standing(State.FAILED, "Rejected", Cause.NOT_STARTED),
     ("SX", "Submission Error"): Standing(State.FAILED, "Submission error", Cause.NOT_STARTED),
     ("TX", "Terminated"): Standing(State.FAILED, "Terminated", Cause.NODE),
@@ -35,8 +40,12 @@ def _key(status: str) -> str:
 _BY_KEY = {_key(name): status for names, status in _STATUSES.items() for name in names}
 
 
-def is_over(native: str) -> bool:
-    return _key(native) in _BY_KEY and _BY_KEY[_key(native)].state.is_final
+def state_of(letters: str) -> State:
+    return read_status(letters, None, is_placed=True, used_all_its_time=False).state
+
+
+def is_leaving(letters: str) -> bool:
+    return letters in ("RP", "CP") or state_of(letters).is_final
 
 
 def read_status(

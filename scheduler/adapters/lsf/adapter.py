@@ -1,20 +1,37 @@
 """Which of LSF's programs is asked what."""
 
 import re
+import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from scheduler.adapters import processes
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.declarations import Ability, Evidence, Feature
-from scheduler.adapters.lsf import bhist, bjobs, directives, fields, hosts, queues, replies
+from scheduler.adapters.lsf import (
+    bhist,
+    bjobs,
+    control,
+    dependencies,
+    directives,
+    fields,
+    hosts,
+    obstacles,
+    origin,
+    queues,
+    replies,
+    reservations,
+    shares,
+)
 from scheduler.adapters.lsf import details as job_details
 from scheduler.adapters.lsf import ids as job_ids
 from scheduler.adapters.lsf import submission as bsub
+from scheduler.adapters.lsf.client import Client
 from scheduler.adapters.lsf.replies import Entry
 from scheduler.adapters.readings import StepReading
 from scheduler.adapters.replies import (
-    LISTING_TIMEOUT_SECONDS,
     REQUEST_TIMEOUT_SECONDS,
     SPOOL_BYTES,
     USAGE_TIMEOUT_SECONDS,
@@ -22,19 +39,18 @@ from scheduler.adapters.replies import (
     joined,
 )
 from scheduler.commands import Command, Reply
-from scheduler.errors import NotFound, Refused, TimedOut, Unreachable
-from scheduler.records import JobRecord, Listing, NodeRecord, QueueRecord
-from scheduler.reports import Details
+from scheduler.controls import Control, Order, Refusals
+from scheduler.dependencies import After
+from scheduler.errors import NotFound, TimedOut, Unreachable
+from scheduler.obstacles import Obstacle
+from scheduler.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
+from scheduler.reports import Details, Origin, Outlook, Process
 from scheduler.requests import JobOptions, LogPattern, ScriptReading, Starter, Stream, Submission
+from scheduler.states import State
 
-HISTORY_TIMEOUT_SECONDS = 60
+PAST_JOBS_TIMEOUT_SECONDS = 600
+MOST_PAST_JOBS = 20_000
 DEFAULT_USAGE_SECONDS = 30
-QUERY_VARIABLES = {
-    "TZ": "UTC",
-    "LC_ALL": "C",
-    "LSB_DISPLAY_YEAR": "Y",
-    "LSB_NTRIES": "1",  # else they wait for a dead scheduler for ever
-}
 PEEK = f'set -o pipefail; "$@" | sed "$0" | tail -c {SPOOL_BYTES}'
 PEEKED_PART = {
     Stream.OUTPUT: "0,/^<< output from stdout >>$/d; /^<< output from stderr >>$/,$d",
@@ -50,7 +66,13 @@ class LsfAdapter(Adapter):
     abilities = frozenset(
         {Ability.OUTCOMES, Ability.QUEUES, Ability.JOB_USAGE, Ability.SPOOLED_OUTPUT}
         | {Ability.ATTRIBUTES, Ability.RESOURCE_USE, Ability.EXPLANATIONS, Ability.START_ESTIMATES}
+        | {Ability.PLACE, Ability.RERUN, Ability.ORIGIN, Ability.PROCESSES}
+        | {Ability.PAST_JOBS, Ability.FAIR_SHARE, Ability.OUTLOOK}
     )
+    controls = frozenset({Control.STOP, *control.RULES})
+    control_notes = control.NOTES
+    dependency_kinds = frozenset(dependencies.CONDITIONS)
+    dependency_note = dependencies.NOTE
     options = frozenset(
         {"account", "queue", "time_limit_seconds", "nodes", "cores", "memory_bytes", "gpus"}
         | {"array", "qos", "priority", "features", "arguments"}
@@ -69,7 +91,7 @@ class LsfAdapter(Adapter):
     default_poll_seconds = 30  # every listing is a query of the one mbatchd
 
     def list_jobs(self) -> Listing:
-        return self._listing(replies.entries(self._bjobs(bjobs.FIELDS)))
+        return self._listing(replies.entries(self._lsf.bjobs(bjobs.FIELDS)))
 
     def look_up(self, submission_ids: Sequence[str], since: datetime | None = None) -> Listing:
         wanted = list(dict.fromkeys(filter(job_ids.is_submission, submission_ids)))
@@ -90,14 +112,14 @@ class LsfAdapter(Adapter):
 
     def list_nodes(self) -> tuple[NodeRecord, ...]:
         nodes = hosts.read_nodes(
-            replies.checked_text(self._ask("bhosts", "-w", "-X")),
-            lshosts=self._if_allowed("lshosts", "-w"),
-            lsload=self._if_allowed("lsload", "-w"),
-            gpus=self._if_allowed("bhosts", "-gpu", "-w"),
+            replies.checked_text(self._lsf.ask("bhosts", "-w", "-X")),
+            lshosts=self._lsf.if_allowed("lshosts", "-w"),
+            lsload=self._lsf.if_allowed("lsload", "-w"),
+            gpus=self._lsf.if_allowed("bhosts", "-gpu", "-w"),
         )
         members = queues.hosts_by_queue(
-            self._if_allowed("bqueues", "-l"),
-            self._if_allowed("bmgroup", "-r", "-w"),
+            self._lsf.if_allowed("bqueues", "-l"),
+            self._lsf.if_allowed("bmgroup", "-r", "-w"),
             [node.name for node in nodes],
         )
         return tuple(
@@ -106,20 +128,75 @@ class LsfAdapter(Adapter):
         )
 
     def list_queues(self) -> tuple[QueueRecord, ...]:
-        short = replies.checked_text(self._ask("bqueues", "-w"))
-        return queues.read_queues(short, replies.checked_text(self._ask("bqueues", "-l")))
+        short = replies.checked_text(self._lsf.ask("bqueues", "-w"))
+        return queues.read_queues(short, replies.checked_text(self._lsf.ask("bqueues", "-l")))
 
     def details(self, job: JobRecord) -> Details:
         job_id = job_ids.first_task(job.id)
-        entries = replies.entries(self._bjobs(job_details.FIELDS, [job_id]))
+        entries = replies.entries(self._lsf.bjobs(job_details.FIELDS, [job_id]))
         if not entries or "ERROR" in entries[0]:
             raise NotFound(f"LSF no longer knows job {job.id}.")
-        is_waiting = job_details.is_waiting(entries[0])
-        long_form = self._if_allowed("bjobs", "-l", "-p", job_id) if is_waiting else ""
-        return job_details.read(entries[0], long_form, datetime.now(UTC))
+        now = datetime.now(UTC)
+        details = job_details.read(entries[0], "", now)
+        if not job_details.is_waiting(entries[0]):
+            return details
+        with suppress(Unreachable):
+            long_form = self._lsf.if_allowed("bjobs", "-l", "-p", job_id)
+            details = job_details.read(entries[0], long_form, now)
+        with suppress(Unreachable):
+            details = replace(details, obstacle=self._finer_obstacle(job, details.explanation))
+        if job.state is State.QUEUED and job.queue:
+            with suppress(Unreachable):
+                queue = replies.entries(
+                    self._lsf.bjobs(job_details.PLACE_FIELDS, ("-q", job.queue))
+                )
+                place, among = job_details.place(job, queue)
+                details = replace(details, place=place, place_among=among)
+        return details
+
+    @classmethod
+    def obstacle(cls, job: JobRecord) -> Obstacle:
+        return obstacles.of_job(job)
+
+    def origin(self, job: JobRecord) -> Origin:
+        return origin.find(self._lsf, job)
+
+    def processes(self, job: JobRecord) -> tuple[Process, ...]:
+        entries = replies.entries(self._lsf.bjobs(bjobs.USAGE_FIELDS, [job_ids.first_task(job.id)]))
+        nodes = fields.slots_by_host(entries[0].get("EXEC_HOST", "")) if entries else ()
+        if not nodes:
+            raise NotFound(f"Job {job.id} is not running.")
+        marks = {"LSB_JOBID": job.submission_id}
+        if index := job_ids.first_index(job.id):
+            marks["LSB_JOBINDEX"] = str(index)
+        return processes.read(self.run(processes.over_ssh(next(iter(nodes)), marks)))
+
+    @classmethod
+    def shell_command(cls, job: JobRecord) -> str:
+        return shlex.join(["battach", "-L", "/bin/bash", job.id])
+
+    @classmethod
+    def interactive_command(cls, options: JobOptions) -> str:
+        return bsub.interactive_command(options)
+
+    def past_jobs(self, user: str, since: datetime) -> Listing:
+        arguments = bhist.arguments_for(user, since)
+        reply = self._lsf.ask("bhist", *arguments, timeout=PAST_JOBS_TIMEOUT_SECONDS)
+        listing = self._listing(bhist.read_past(reply))
+        jobs = [job for job in listing.jobs if job.ended_at and job.ended_at >= since]
+        jobs.sort(key=lambda job: job.ended_at or since)
+        return replace(listing, jobs=tuple(jobs[-MOST_PAST_JOBS:]))
+
+    def own_share(self, user: str) -> Facts:
+        slots = replies.checked_text(self._lsf.ask("busers", user))
+        trees = (self._lsf.if_allowed(program, "-r") for program in ("bqueues", "bhpart"))
+        return shares.read(user, slots, "\n".join(trees))
+
+    def outlook(self) -> Outlook:
+        return reservations.read(self._lsf.ask("brsvs", "-l"), datetime.now(UTC))
 
     def spooled_output(self, job: JobRecord, stream: Stream) -> bytes:
-        command = self._query("bpeek", job_ids.first_task(job.id))
+        command = self._lsf.command("bpeek", job_ids.first_task(job.id))
         argv = ("bash", "-c", PEEK, PEEKED_PART[stream], *command.argv)
         reply = self.run(replace(command, argv=argv))
         if reply.exit_code != 0 and replies.NO_ANSWER.search(reply.error_text):
@@ -130,7 +207,7 @@ class LsfAdapter(Adapter):
         level = self._parameter("SECURE_JOB_INFO_LEVEL")
         if not level or user == "root":
             return ""
-        administrators = re.search(r"administrators:(.*)", self._if_allowed("lsclusters", "-l"))
+        administrators = re.search(r"administrators:(.*)", self._lsf.if_allowed("lsclusters", "-l"))
         if administrators and user in administrators[1].split():
             return ""
         return f"lsb.params has SECURE_JOB_INFO_LEVEL={level}, and {user} is no LSF administrator."
@@ -160,13 +237,8 @@ class LsfAdapter(Adapter):
     ) -> tuple[LogPattern, ...]:
         return bsub.log_patterns(submission, submission_id, user)
 
-    def stop(self, ids: Sequence[str]) -> None:
-        targets = [target for each in ids for target in job_ids.for_bkill(each)]
-        refusals = []
-        for batch in in_batches(targets):
-            refusals += replies.check_kill(self._ask("bkill", *batch))
-        if refusals:
-            raise Refused("\n".join(refusals)[:4000])
+    def control(self, order: Order, ids: Sequence[str]) -> Refusals:
+        return control.carry_out(self._lsf, order, ids)
 
     def step_usage_seconds(self) -> float | None:
         return self._parameter("SBD_SLEEP_TIME") or DEFAULT_USAGE_SECONDS
@@ -175,8 +247,12 @@ class LsfAdapter(Adapter):
         wanted = list(filter(job_ids.is_valid, ids_on_nodes))
         if not wanted:
             return ()
-        reply = self._bjobs(bjobs.USAGE_FIELDS, wanted, USAGE_TIMEOUT_SECONDS)
+        reply = self._lsf.bjobs(bjobs.USAGE_FIELDS, wanted, USAGE_TIMEOUT_SECONDS)
         return bjobs.read_usage(replies.entries(reply), self._unit)
+
+    @property
+    def _lsf(self) -> Client:
+        return Client(self)
 
     @property
     def _unit(self) -> str:
@@ -185,8 +261,22 @@ class LsfAdapter(Adapter):
     def _listing(self, entries: Sequence[Entry]) -> Listing:
         return bjobs.read_listing(entries, datetime.now(UTC), self._unit)
 
+    def _finer_obstacle(self, job: JobRecord, explanation: str) -> Obstacle | None:
+        listed = self.obstacle(job)
+        if listed is Obstacle.UNKNOWN:
+            found = obstacles.of_reasons(explanation)
+            return None if found is listed else found
+        # LSF does not see that a job which waits for the failure of another waits in vain.
+        to_fail = [each.id for each in job.dependencies if each.after is After.FAILURE]
+        if listed is Obstacle.DEPENDENCY and to_fail:
+            others = self.look_up(to_fail).jobs
+            may_fail = {each.submission_id for each in others if each.state is not State.COMPLETED}
+            if any(each.submission_id not in may_fail for each in others):
+                return Obstacle.DEPENDENCY_NEVER
+        return None
+
     def _in_queue(self, submission_ids: Sequence[str]) -> Listing:
-        reply = self._bjobs(bjobs.FIELDS, submission_ids)
+        reply = self._lsf.bjobs(bjobs.LOOK_UP_FIELDS, submission_ids)
         entries = replies.entries(reply)
         errors = [entry.get("ERROR", "") for entry in entries]
         said = [reply.error_text, *errors] if entries else [reply.error_text, reply.text]
@@ -201,43 +291,12 @@ class LsfAdapter(Adapter):
         """A site may keep its event files from users. mbatchd has answered, so it is no error."""
         arguments = (*bhist.ARGUMENTS, *submission_ids)
         try:
-            reply = self._ask("bhist", *arguments, timeout=HISTORY_TIMEOUT_SECONDS)
+            reply = self._lsf.ask("bhist", *arguments, timeout=bhist.TIMEOUT_SECONDS)
         except TimedOut:
             return Listing(())
         return self._listing(bhist.finished(reply.text))
 
-    def _bjobs(
-        self,
-        names: Sequence[str],
-        ids: Sequence[str] = (),
-        timeout: float = LISTING_TIMEOUT_SECONDS,
-    ) -> Reply:
-        def ask(columns: Sequence[str]) -> Reply:
-            # -X names hosts where a site has condensed them into groups.
-            arguments = ("-a", "-u", "all", "-X", "-o", " ".join(columns), "-json", *ids)
-            return self._ask("bjobs", *arguments, timeout=timeout)
-
-        reply = ask(names)
-        if reply.exit_code != 0 and bjobs.UNKNOWN_FIELD.search(reply.complaint):
-            return ask([name for name in names if name not in bjobs.LATER_FIELDS])
-        return reply
-
     def _parameter(self, name: str) -> int | None:
-        text = replies.checked_text(self._ask("bparams", "-a", timeout=USAGE_TIMEOUT_SECONDS))
+        text = replies.checked_text(self._lsf.ask("bparams", "-a", timeout=USAGE_TIMEOUT_SECONDS))
         match = re.search(rf"^\s*{name} *= *([0-9]+)", text, re.MULTILINE)
         return fields.count(match[1]) if match else None
-
-    def _if_allowed(self, program: str, *arguments: str) -> str:
-        """Output that only adds to an answer, and that some sites or versions do not give."""
-        reply = self._ask(program, *arguments)
-        return reply.text if reply.exit_code == 0 else ""
-
-    def _ask(
-        self, program: str, *arguments: str, timeout: float = REQUEST_TIMEOUT_SECONDS
-    ) -> Reply:
-        return self.run(self._query(program, *arguments, timeout=timeout))
-
-    def _query(
-        self, program: str, *arguments: str, timeout: float = REQUEST_TIMEOUT_SECONDS
-    ) -> Command:
-        return self.command(program, *arguments, env=QUERY_VARIABLES, timeout_seconds=timeout)

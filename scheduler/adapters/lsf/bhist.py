@@ -1,12 +1,16 @@
 """Finished jobs as `bhist -l` tells them, put in the fields that bjobs would have had."""
 
 import re
+from datetime import UTC, datetime
 
-from scheduler.adapters.lsf.replies import Entry
+from scheduler.adapters.lsf.replies import NO_ANSWER, Entry
 from scheduler.adapters.lsf.states import REQUEUED
+from scheduler.commands import Reply
+from scheduler.errors import Unreachable
 
 # All event files (-n 0) take minutes to read at a busy site.
 ARGUMENTS = ("-a", "-l", "-u", "all", "-n", "5")
+TIMEOUT_SECONDS = 60
 
 _WRAP = re.compile(r"\n {21}")  # at any character, even inside a word
 _JOB = re.compile(r"^(?=Job <[0-9])", re.MULTILINE)
@@ -17,23 +21,50 @@ _DISPATCH = re.compile(r"dispatched|started", re.IGNORECASE)
 _HOSTS = re.compile(r"(?:<[^<>]+> ?)+")
 _END = re.compile(r"Done successfully|Exited|Completed <")
 _RUN_LIMIT = re.compile(r"^ *RUNLIMIT *\n *([0-9.]+) min", re.MULTILINE)
+_MOST_MEMORY = re.compile(r"^ *MAX MEM: *([^;\n]+)", re.MULTILINE)
+_NONE_TO_READ = re.compile(
+    r"No (matching )?job found|permission denied|no such file", re.IGNORECASE
+)
 _HEADING_FIELDS = {
     "JOBID": re.compile(r"^Job <([^>]*)>"),
     "JOB_NAME": re.compile(r"(?:Job Name|Command) <(.*?)>(?:, [A-Z]|$)"),
     "USER": re.compile(r", User <([^>]*)>"),
     "PROJ_NAME": re.compile(r", Project <([^>]*)>"),
+    "COMMAND": re.compile(r", Command <(.*?)>(?:, [A-Z]|$)"),
 }
 _EVENT_FIELDS = {
     "FROM_HOST": re.compile(r"^Submitted from host <([^>]*)>"),
     "QUEUE": re.compile(r"^(?:Submitted|Switched).*? to (?:Queue )?<([^>]*)>"),
     "SUB_CWD": re.compile(r"^Submitted.*?, CWD <([^>]*)>"),
+    "OUTPUT_FILE": re.compile(r"^Submitted.*?, Output File (?:\(overwrite\) )?<([^>]*)>"),
+    "ERROR_FILE": re.compile(r"^Submitted.*?, Error File (?:\(overwrite\) )?<([^>]*)>"),
+    "DEPENDENCY": re.compile(r"^Submitted.*?, Dependency Condition <(.*?)>(?:, [A-Z]|;|$)"),
+    "CPU_USED": re.compile(r"The CPU time used is ([0-9.]+) seconds"),
     "EXEC_CWD": re.compile(r"^Running.*?Execution CWD <([^>]*)>"),
     "COMBINED_RESREQ": re.compile(r"Effective RES_REQ <(.*)>"),
     "EXIT_CODE": re.compile(r"^Exited with exit code ([0-9]+)"),
     "SIGNAL": re.compile(r"^Exited by signal ([0-9]+)"),
     "EXIT_REASON": re.compile(r"^(?:Completed <exit>|Exited).*?(TERM_\w+(?::[^;.]*)?)"),
 }
-_OF_ONE_ATTEMPT = ("STAT", "EXIT_CODE", "SIGNAL", "EXIT_REASON", "START_TIME", "EXEC_HOST")
+_OF_ONE_ATTEMPT = (
+    *("STAT", "EXIT_CODE", "SIGNAL", "EXIT_REASON"),
+    *("START_TIME", "EXEC_HOST", "CPU_USED"),
+)
+
+
+def arguments_for(user: str, since: datetime) -> tuple[str, ...]:
+    """bacct would be quicker, but has no exit codes."""
+    return ("-a", "-l", "-u", user, "-n", "0", "-C", f"{since.astimezone(UTC):%Y/%m/%d/%H:%M},")
+
+
+def read_past(reply: Reply) -> list[Entry]:
+    """A site may keep its event files from users."""
+    if reply.exit_code == 0 and _JOB.search(reply.text):
+        return finished(reply.text)
+    has_failed = reply.exit_code not in (0, 1, 255) or NO_ANSWER.search(reply.error_text)
+    if has_failed or not _NONE_TO_READ.search(reply.complaint):
+        raise Unreachable(reply.complaint)
+    return []
 
 
 def finished(text: str) -> list[Entry]:
@@ -46,6 +77,8 @@ def _entry(text: str) -> Entry:
     entry = {"JOBINDEX": "0"} | _found(_HEADING_FIELDS, heading)
     if limit := _RUN_LIMIT.search(text):
         entry["RUNTIMELIMIT"] = limit[1]
+    if memory := _MOST_MEMORY.search(text):
+        entry["MAX_MEM"] = memory[1].strip()
     for date, event in _EVENT.findall(text):
         if event.startswith("Submitted"):
             entry["SUBMIT_TIME"] = date

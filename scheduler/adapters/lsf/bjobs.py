@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import lru_cache
 
 from scheduler import hostlists
-from scheduler.adapters.lsf import dates, fields, ids, resources, states
+from scheduler.adapters.lsf import dates, dependencies, fields, ids, resources, states
 from scheduler.adapters.lsf.replies import Entry
 from scheduler.adapters.readings import StepReading
 from scheduler.adapters.replies import listing_of
@@ -21,8 +21,9 @@ FIELDS = (
     *("jobid", "jobindex", "stat", "user", "queue", "exit_code", "exit_reason", "pend_reason"),
     *("exec_host", "min_req_proc", "submit_time", "start_time", "finish_time", "runtimelimit"),
     *("memlimit", "from_host", "user_group", "service_class", "application", "gpu_num"),
-    *("combined_resreq", "proj_name", "sub_cwd", "exec_cwd", "job_name"),
+    *("combined_resreq", "proj_name", "dependency", "sub_cwd", "exec_cwd", "job_name"),
 )
+LOOK_UP_FIELDS = ("cpu_used", "max_mem", *FIELDS)
 USAGE_FIELDS = ("jobid", "jobindex", "stat", "exec_host", "cpu_used", "mem")
 # They came with fix packs of 10.1, and bjobs refuses a field that it does not know.
 LATER_FIELDS = (
@@ -41,7 +42,7 @@ _INDEX = re.compile(r"\[([0-9]{1,10})\]$")
 
 
 def read_listing(entries: Iterable[Entry], now: datetime, unit: str) -> Listing:
-    listing = listing_of(entries, lambda entry: read_job(entry, now, unit), _as_text)
+    listing = listing_of(entries, lambda entry: read_job(entry, now, unit), id_text)
     jobs = {job.id: job for job in listing.jobs}
     return Listing(_with_ranges(jobs.values()), listing.unreadable)
 
@@ -63,9 +64,11 @@ def read_job(entry: Entry, now: datetime, unit: str) -> JobRecord:
     hosts = node_count or (resources.host_count(requirement, cpus) if cpus else None)
     memory = resources.reserved_bytes(requirement, cpus or 1, hosts or 1, unit)
     directories = (entry.get("EXEC_CWD", ""), entry.get("SUB_CWD", ""))
+    used = entry if standing.state.is_final else {}
+    cpu_seconds = fields.seconds(used.get("CPU_USED", ""))
     return JobRecord(
         id=job_id,
-        submission_id=job_id.partition("[")[0],
+        submission_id=ids.submission_of(job_id),
         name=_name(entry.get("JOB_NAME", ""), is_task="[" in job_id),
         user=entry.get("USER", ""),
         account=entry.get("PROJ_NAME", ""),
@@ -91,6 +94,9 @@ def read_job(entry: Entry, now: datetime, unit: str) -> JobRecord:
         # SUB_CWD may begin with $HOME, unexpanded.
         directory=next((each for each in directories if each.startswith("/")), ""),
         facts=tuple((label, entry[key]) for key, label in FACTS.items() if key in entry),
+        dependencies=dependencies.read(entry.get("DEPENDENCY", "")),
+        cpu_seconds=None if cpu_seconds is None else round(cpu_seconds),
+        peak_memory_bytes=fields.size(used.get("MAX_MEM", ""), unit),
     )
 
 
@@ -104,18 +110,18 @@ def read_usage(entries: Iterable[Entry], unit: str) -> list[StepReading]:
             memory_bytes=fields.size(entry.get("MEM", ""), unit),
         )
         for entry in entries
-        if entry.get("STAT") == "RUN" and ids.is_valid(_as_text(entry))
+        if entry.get("STAT") == "RUN" and ids.is_valid(id_text(entry))
     ]
 
 
 def id_of(entry: Entry) -> str:
-    job_id = _as_text(entry)
+    job_id = id_text(entry)
     if not ids.is_valid(job_id) or "-" in job_id or "," in job_id:
         raise ValueError(job_id)
     return job_id
 
 
-def _as_text(entry: Entry) -> str:
+def id_text(entry: Entry) -> str:
     """The id, as far as there is one. JOBINDEX is 0 outside an array."""
     job_id = entry.get("JOBID", "a job without an id")
     index = entry.get("JOBINDEX")
@@ -166,7 +172,7 @@ def _with_ranges(jobs: Iterable[JobRecord]) -> tuple[JobRecord, ...]:
 
 
 def _as_range(tasks: Sequence[JobRecord]) -> JobRecord:
-    by_index = {int(task.id.partition("[")[2][:-1]): task for task in tasks}
+    by_index = {ids.first_index(task.id): task for task in tasks}
     first = by_index[min(by_index)]
     range_id = ids.of_range(first.submission_id, Indices.of(by_index))
     return replace(first, id=range_id, is_range=True, task_count=len(by_index))

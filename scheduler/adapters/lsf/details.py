@@ -1,26 +1,29 @@
 """All that bjobs has on one job."""
 
 import re
+from collections.abc import Iterable
 from datetime import datetime
 
-from scheduler.adapters.lsf import bjobs, dates
+from scheduler.adapters.lsf import bjobs, dates, ids, states
 from scheduler.adapters.lsf.replies import Entry
-from scheduler.adapters.lsf.states import NOT_BEGUN
+from scheduler.records import JobRecord
 from scheduler.reports import Details, ResourceUse
+from scheduler.states import State
 
 FIELDS = (
-    *bjobs.FIELDS,
-    *("job_group", "job_priority", "dependency", "suspend_reason", "estimated_start_time"),
-    *("run_time", "cpu_used", "slots", "mem", "max_mem", "avg_mem", "swap", "nthreads", "pids"),
+    *bjobs.LOOK_UP_FIELDS,
+    *("job_group", "job_priority", "suspend_reason", "estimated_start_time"),
+    *("run_time", "slots", "mem", "avg_mem", "swap", "nthreads", "pids"),
     *("gpu_mode", "gpu_alloc", "effective_resreq", "exec_home", "input_file", "output_file"),
     *("error_file", "job_description", "command"),
 )
+PLACE_FIELDS = ("jobid", "jobindex", "stat", "pend_reason")
 
 _REASONS = re.compile(r"^ *PENDING REASONS:\n(.*?)(?:\n *\n|\Z)", re.MULTILINE | re.DOTALL)
 
 
 def is_waiting(entry: Entry) -> bool:
-    return entry.get("STAT") in NOT_BEGUN
+    return entry.get("STAT") in states.NOT_BEGUN
 
 
 def read(entry: Entry, long_form: str, now: datetime) -> Details:
@@ -34,6 +37,20 @@ def read(entry: Entry, long_form: str, now: datetime) -> Details:
         explanation=explanation or entry.get("PEND_REASON") or entry.get("SUSPEND_REASON", ""),
         estimated_start=dates.expected(estimate, now) if is_waiting(entry) else None,
     )
+
+
+def place(job: JobRecord, entries: Iterable[Entry]) -> tuple[int | None, str]:
+    """bjobs lists a queue's waiting jobs in the order in which they are considered."""
+    waiting = [
+        bjobs.id_text(entry)
+        for entry in entries
+        if is_waiting(entry)
+        and states.waiting(entry["STAT"], entry.get("PEND_REASON", "")).state is State.QUEUED
+    ]
+    if (job_id := ids.first_task(job.id)) not in waiting:
+        return None, ""
+    jobs = "the 1 job that waits" if len(waiting) == 1 else f"the {len(waiting):,} jobs that wait"
+    return waiting.index(job_id) + 1, f"{jobs} in {job.queue}, before any fair share is applied"
 
 
 def _resources(entry: Entry) -> tuple[ResourceUse, ...]:

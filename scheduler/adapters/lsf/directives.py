@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from scheduler.adapters.lsf import fields, resources
+from scheduler.adapters.lsf import fields, resources, spelling
 from scheduler.arrays import parse_array
 from scheduler.requests import Directive, JobOptions, ScriptReading, ScriptWarning
 from scheduler.scripts import comments, lines_of, look_alike_warning
@@ -13,7 +13,7 @@ PREFIX = "#BSUB"
 # With these, bsub does not return until the job has ended.
 BLOCKING = frozenset({"-K", "-I", "-Ip", "-Is", "-IS", "-ISp", "-ISs", "-IX"})
 WITHOUT_VALUE = BLOCKING | {
-    *("-B", "-H", "-N", "-Ne", "-r", "-rn", "-x", "-ul", "-ar", "-tty", "-hl", "-Zs", "-XF")
+    *("-B", "-H", "-N", "-Ne", "-r", "-rn", "-x", "-ul", "-ar", "-tty", "-hl", "-Zs", "-XF", "-ti")
 }
 OPTION_OF = {
     "-P": "account",
@@ -86,8 +86,8 @@ def array_in(job_name: str) -> str:
 
 
 def read_script(text: str) -> ScriptReading:
-    flags = script_flags(text)
-    warnings = [*_line_warnings(lines_of(text)), *_flag_warnings(flags)]
+    flags, lines = script_flags(text), lines_of(text)
+    warnings = [*_line_warnings(lines), *_flag_warnings(flags, lines)]
     return ScriptReading(
         directives=tuple(each for flag in flags if flag.name for each in _directives(flag)),
         # A pasted character also spoils the words around it; one message for a line is enough.
@@ -189,9 +189,11 @@ def _line_warnings(lines: Sequence[str]) -> Iterator[ScriptWarning]:
             yield ScriptWarning(number, "A quote in this directive is never closed.")
 
 
-def _flag_warnings(flags: Sequence[Flag]) -> Iterator[ScriptWarning]:
+def _flag_warnings(flags: Sequence[Flag], lines: Sequence[str]) -> Iterator[ScriptWarning]:
     for flag in flags:
-        if message := _mistake(flag):
+        if flag.name not in WITHOUT_VALUE and spelling.is_unknown(flag.name, flag.value):
+            yield spelling.warning(flag.name, flag.line, lines[flag.line - 1], WITHOUT_VALUE)
+        elif message := _mistake(flag):
             yield ScriptWarning(flag.line, message)
 
 

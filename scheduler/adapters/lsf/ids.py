@@ -26,6 +26,25 @@ def is_submission(job_id: str) -> bool:
     return is_valid(job_id) and "[" not in job_id
 
 
+def complaint(job_id: str) -> str:
+    return f"“{job_id}” is not the id of an LSF job."
+
+
+def submission_of(job_id: str) -> str:
+    return job_id.partition("[")[0]
+
+
+def indices_of(job_id: str) -> Indices | None:
+    """None for a job outside an array, and for a whole array."""
+    indices = _checked(job_id).removesuffix("]").partition("[")[2]
+    return Indices.parse(indices) if indices else None
+
+
+def first_index(job_id: str) -> int:
+    """0 outside an array, as in LSB_JOBINDEX."""
+    return int(match[1]) if (match := re.search(r"\[([0-9]+)", job_id)) else 0
+
+
 def of_range(submission_id: str, indices: Indices) -> str:
     """Even a range of one task differs from that task's own id."""
     text = f"{indices}-{indices}" if len(indices) == 1 else str(indices)
@@ -48,5 +67,5 @@ def for_bkill(job_id: str) -> list[str]:
 
 def _checked(job_id: str) -> str:
     if not is_valid(job_id):
-        raise Refused(f"“{job_id}” is not the id of an LSF job.")
+        raise Refused(complaint(job_id))
     return job_id

@@ -1,7 +1,7 @@
 """Queues from `bqueues -w`, and their limits and hosts from `bqueues -l`."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from scheduler.adapters.lsf import fields
 from scheduler.adapters.lsf.replies import table
@@ -13,6 +13,8 @@ _DEFAULT = re.compile(r"This\s+is\s+(the|one\s+of\s+the)\s+default\s+queue")
 _DEFAULT_LIMITS = re.compile(r"DEFAULT LIMITS:.*?(?=MAXIMUM LIMITS:|SCHEDULING|\Z)", re.DOTALL)
 _LIMITS = re.compile(r"^((?: *[A-Z]+LIMIT\w*)+) *\n(.+)", re.MULTILINE)
 _VALUE = re.compile(r"[0-9.]+(?: min(?: of \S+)?| [KMGTPE]\b)?")
+# Of two or three figures, the first is the least.
+_LEAST_TASKS = re.compile(r"^ *(?:TASK|PROC)LIMIT *\n *([0-9]+) +[0-9]", re.MULTILINE)
 _HOSTS = re.compile(r"^HOSTS: *(.*)", re.MULTILINE)
 _EVERY_HOST = ("all", "others")
 
@@ -24,7 +26,7 @@ def read_queues(short: str, long: str) -> tuple[QueueRecord, ...]:
     descriptions = _descriptions(long)
     default = next((name for name, text in descriptions.items() if _DEFAULT.search(text)), None)
     return tuple(
-        _queue(name, row["STATUS"], _limits(descriptions.get(name, "")), name == default)
+        _queue(name, row["STATUS"], descriptions.get(name, ""), name == default)
         for name, row in rows.items()
     )
 
@@ -63,13 +65,16 @@ def _limits(description: str) -> dict[str, str]:
     return limits
 
 
-def _queue(name: str, status: str, limits: Mapping[str, str], is_default: bool) -> QueueRecord:
+def _queue(name: str, status: str, description: str, is_default: bool) -> QueueRecord:
+    limits = _limits(description)
+    least = _LEAST_TASKS.search(description)
     return QueueRecord(
         name=name,
         is_default=is_default,
         is_open=not status.startswith("Closed"),  # an inactive queue still takes jobs
         time_limit_seconds=fields.limit_seconds(limits.get("RUNLIMIT", "")),
         most_nodes=fields.count(limits.get("HOSTLIMIT_PER_JOB", "")),
+        least_cpus=fields.count(least[1]) if least else None,
         most_cpus=fields.count(limits.get("TASKLIMIT") or limits.get("PROCLIMIT", "")),
         most_memory_bytes=fields.size(limits.get("MEMLIMIT", "")),
     )

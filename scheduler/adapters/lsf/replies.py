@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 
 from scheduler.commands import Reply
-from scheduler.errors import Refused, Unreachable
+from scheduler.errors import Unreachable
 
 Entry = Mapping[str, str]  # by field name in capitals; a missing value is left out
 
@@ -23,10 +23,6 @@ _DOCUMENT_END = re.compile(r"\]\s*\}\s*\Z")
 _RECORD = re.compile(r"^ {4}\{\n(.*?)^ {4}\},?$", re.MULTILINE | re.DOTALL)
 _MEMBER = re.compile(r'^ {6}"(\w+)": ?"(.*)",?$', re.MULTILINE)
 _JOB_COUNT = re.compile(r'"JOBS": ?([0-9]{1,9})')
-_KILL_ANSWER = re.compile(
-    r"^(?:Job <[^>]*>|No (?:matching |unfinished )?job found).*", re.MULTILINE
-)
-_KILL_ACCEPTED = re.compile(r"is being|already finished|job found|not found|in progress")
 
 
 def checked_text(reply: Reply) -> str:
@@ -66,20 +62,6 @@ def table(text: str, first_heading: str) -> list[dict[str, str]]:
             rows = (each.strip().split(maxsplit=len(headings) - 1) for each in lines[at + 1 :])
             return [dict(zip(headings, row, strict=False)) for row in rows if row]
     return []
-
-
-def check_kill(reply: Reply) -> list[str]:
-    """bkill's refusals. It also fails for a job that is already over."""
-    answers = _KILL_ANSWER.findall(f"{reply.text}\n{reply.error_text}")
-    if reply.exit_code == 0 and not answers:
-        return []
-    if reply.exit_code not in (0, 1, 255) or (
-        reply.exit_code and NO_ANSWER.search(reply.complaint)
-    ):
-        raise Unreachable(reply.complaint)
-    if not answers:
-        raise Refused(reply.complaint)
-    return [line for line in answers if not _KILL_ACCEPTED.search(line)]
 
 
 def _line_by_line(text: str) -> list[dict[str, str]] | None:

@@ -3,10 +3,11 @@
 import glob
 import posixpath
 import re
+import shlex
 from collections.abc import Sequence
 
 from scheduler.adapters.declarations import Dialect
-from scheduler.adapters.lsf import directives, fields, resources
+from scheduler.adapters.lsf import dependencies, directives, fields, ids, logs, resources
 from scheduler.adapters.lsf.bjobs import LONGEST_NAME
 from scheduler.adapters.lsf.directives import Flag, last
 from scheduler.adapters.lsf.replies import NO_ANSWER
@@ -17,7 +18,7 @@ from scheduler.arrays import parse_array
 from scheduler.commands import Reply
 from scheduler.errors import Refused
 from scheduler.indices import Indices
-from scheduler.requests import JobOptions, LogPattern, Starter, Stream, Submission
+from scheduler.requests import JobOptions, LogPattern, Starter, Submission
 from scheduler.scripts import bash_script
 
 DIALECT = Dialect(
@@ -35,6 +36,7 @@ blaunch hostname""",
 )
 # bsub reads directives only from its standard input.
 FEED_SCRIPT = 'exec "$@" <"$0"'
+LONGEST_NAME_WITH_INDICES = 4094
 
 _SUBMITTED = re.compile(r"Job <([1-9][0-9]*)> is submitted")
 _ABORTED = "Request aborted by esub"
@@ -69,34 +71,31 @@ def argv(bsub: str, submission: Submission) -> tuple[str, ...]:
     return ("bash", "-c", FEED_SCRIPT, script, bsub, *words)
 
 
+def interactive_command(options: JobOptions) -> str:
+    """Empty for options that bsub cannot take."""
+    try:
+        flags = _flags_for(options, [])
+    except Refused:
+        return ""
+    words = (word for flag in flags for word in flag.words)
+    return shlex.join(["bsub", "-Is", *words, *options.arguments, "bash"])
+
+
 def read_reply(reply: Reply) -> str:
-    ids = _SUBMITTED.findall(f"{reply.error_text}\n{reply.text}")
+    found = _SUBMITTED.findall(f"{reply.error_text}\n{reply.text}")
     # A site's filter may say anything, even of time-outs, and runs before the job is sent.
-    if not ids and _ABORTED in reply.error_text + reply.text:
+    if not found and _ABORTED in reply.error_text + reply.text:
         raise Refused(f"{reply.text}\n{reply.error_text}".strip()[-4000:])
-    return new_id(reply, ids, NO_ANSWER)
+    return new_id(reply, found, NO_ANSWER)
 
 
 def log_patterns(submission: Submission, submission_id: str, user: str) -> tuple[LogPattern, ...]:
     flags = [*directives.script_flags(submission.script_text), *_command_line(submission)]
     is_array = bool(directives.array_in(last(flags, "-J")))
-    values = {"%J": submission_id, "%I": "[0-9]*" if is_array else "0", "%U": glob.escape(user)}
-
-    def filled(text: str) -> str:
-        return re.sub(r"%[JIU]", lambda match: values[match[0]], glob.escape(text))
-
-    directory = posixpath.join(glob.escape(submission.directory), filled(last(flags, "-cwd")))
-    in_directory = "%J.%I" if is_array else "%J"
-    streams: dict[str, Stream] = {}
-    for stream, name, ending in (
-        (Stream.OUTPUT, last(flags, "-o", "-oo"), "out"),
-        (Stream.ERRORS, last(flags, "-e", "-eo"), "err"),
-    ):
-        if name.endswith("/"):
-            name += f"{in_directory}.{ending}"
-        if name and name != "/dev/null":
-            streams.setdefault(posixpath.normpath(posixpath.join(directory, filled(name))), stream)
-    return tuple(LogPattern(stream, path) for path, stream in streams.items())
+    index = logs.ANY_INDEX if is_array else "0"
+    names = logs.Names(submission_id, index, user)
+    directory = posixpath.join(glob.escape(submission.directory), names.fill(last(flags, "-cwd")))
+    return names.patterns(directory, last(flags, "-o", "-oo"), last(flags, "-e", "-eo"))
 
 
 def _command_line(submission: Submission) -> list[Flag]:
@@ -106,10 +105,17 @@ def _command_line(submission: Submission) -> list[Flag]:
     earlier = [*directives.script_flags(submission.script_text), *further]
     # The name and the array are one option, so the script's array has to be repeated.
     array = options.array or directives.array_in(last(earlier, "-J"))
-    flags = [Flag("-J", _with_array(job_name(submission.name), array))]
+    name = job_name(submission.name)
+    if submission.only_tasks:
+        flags = [Flag("-J", _with_tasks(name, array, submission.only_tasks))]
+    else:
+        flags = [Flag("-J", _with_array(name, array))]
     flags += _flags_for(options, earlier)
     if not last(earlier, "-o", "-oo"):  # else the output is sent by mail
         flags.append(Flag("-o", "output-%J_%I.log" if array else "output-%J.log"))
+    if submission.dependencies:
+        written = [flag.value for flag in earlier if flag.name == "-w"]
+        flags.append(Flag("-w", dependencies.expression(submission.dependencies, written)))
     given = {flag.name for flag in flags}
     return [*flags, *(flag for flag in further if flag.name not in given)]
 
@@ -122,6 +128,20 @@ def _with_array(name: str, array: str) -> str:
     spec = parse_array(array)
     limit = f"%{spec.limit}" if spec.limit else ""
     return f"{name}[{Indices(spec.ranges)}]{limit}"
+
+
+def _with_tasks(name: str, array: str, task_ids: Sequence[str]) -> str:
+    tasks = [ids.indices_of(each) for each in task_ids]
+    if not array or not all(tasks):
+        raise Refused("Only the tasks of an array can be run again. Submit the whole job.")
+    indices = Indices.of(index for each in tasks for index in each or ())
+    text = _with_array(name, "".join([str(indices), *array.partition("%")[1:]]))
+    if len(text) > LONGEST_NAME_WITH_INDICES:
+        raise Refused(
+            f"These {len(indices):,} tasks are too scattered for LSF to take in one list. "
+            "Submit the job several times, with up to 500 of their numbers as its Array."
+        )
+    return text
 
 
 def _flags_for(options: JobOptions, earlier: Sequence[Flag]) -> list[Flag]:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from scheduler import hostlists
-from scheduler.adapters.loadleveler import llq
+from scheduler.adapters.loadleveler import llq, origin
 from scheduler.commands import Reply
 from scheduler.errors import Refused, Unreachable
 from scheduler.records import NodeState, QueueRecord
@@ -83,7 +83,7 @@ def test_attributes_have_distinct_names_and_no_line_for_each_task(name):
 def test_raw_listing():
     roster = llq.read_roster(Reply(0, sample("llq_r_id_st_c.txt").encode()))
     assert [str(step.id) for step in roster.steps] == ["node1c1.267412.10", "node2c1.123456.0"]
-    assert not any(step.is_over for step in roster.steps)
+    assert not any(step.state.is_final for step in roster.steps)
 
 
 @pytest.mark.parametrize("name", ["llq_5_steps.txt", "llq_one_job.txt"])
@@ -131,6 +131,28 @@ def test_reply_of_llq_for_an_empty_queue(transcript, adapter, stream):
 
 
 def test_reply_of_llcancel(transcript, adapter):
-    transcript.expect("llq", "head.1.0!R!short\n")
-    transcript.expect("llcancel", replies_of("llcancel")[0])
-    adapter.stop(["head.1"])
+    (text,) = replies_of("llcancel")
+    transcript.expect("llq", "head.7.0!R!a\n")
+    transcript.expect("llcancel", text)
+    transcript.expect("llq", "head.7.0!RP!a\n")
+    adapter.stop(["head.7"])
+
+
+@pytest.mark.parametrize(
+    ("name", "script", "output"),
+    [
+        ("llq_l_parallel_idle.txt", "/RUN_CUACE.cmd", "/cma/u/haze_xp/out/haze.2876749.out"),
+        ("llq_l_serial_running.txt", "/postp_240.job1", "/12/post/postp_240.1"),
+    ],
+)
+def test_origin(name, script, output):
+    ((_, section),) = llq.sections_of(Reply(0, sample(name).encode()))
+    found = origin.read(section)
+    assert found.script.endswith(script)
+    assert found.logs[0].pattern.endswith(output)
+
+
+def test_own_usage(transcript, adapter):
+    text = sample("llsummary.txt")
+    transcript.expect("llsummary", text)
+    assert [value for _, value in adapter.own_share("user001")] == ["118", "128", "7.9"]

@@ -214,8 +214,9 @@ def test_step_that_leaves_during_a_look_up_hides_no_other(transcript, adapter):
 def test_only_unfinished_steps_are_stopped(transcript, adapter, asked, steps):
     transcript.expect("llq", "head.x.7.0!C!a\nhead.x.7.1!R!a\nhead.x.7.2!H!a\nhead.x.77.0!R!a\n")
     transcript.expect("llcancel")
+    transcript.expect("llq", NOTHING)
     adapter.stop([asked])
-    assert transcript.commands[-1].argv == ("llcancel", *(f"head.x.7.{each}" for each in steps))
+    assert transcript.commands[1].argv == ("llcancel", *(f"head.x.7.{each}" for each in steps))
 
 
 @pytest.mark.parametrize("text", ["", "all", "-u", "-h.1", "head.1 head.2", "head.1\n"])
@@ -260,6 +261,7 @@ def test_details_of_a_waiting_step(transcript, adapter):
     transcript.expect("llq", "head.7.0!I!a\n")
     transcript.expect("llq", section("head.7.0") + TOTALS)
     transcript.expect("llq", f"{section('head.7.0')}\n{heading}\n\n{evaluation}\n{TOTALS}")
+    transcript.expect("llq", stderr=DOWN, exit_code=1)
     details = adapter.details(step(Status="Idle"))
     assert details.explanation == evaluation
     assert details.estimated_start == datetime(2026, 3, 3, 1, tzinfo=UTC)

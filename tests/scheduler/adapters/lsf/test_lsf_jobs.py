@@ -270,7 +270,7 @@ def test_history_adds_the_tasks_that_bjobs_has_forgotten(adapter, transcript):
 )
 def test_nothing_that_could_mean_every_job_is_sent(adapter, transcript, job_id):
     with pytest.raises(Refused):
-        adapter.stop(["7", job_id])
+        adapter.stop([job_id])
     adapter.stop([])
     assert adapter.look_up([job_id]).jobs == ()
     assert adapter.step_usage([job_id]) == ()
@@ -347,6 +347,7 @@ def test_nodes_and_queues():
             name="normal",
             is_default=True,
             time_limit_seconds=86400,
+            least_cpus=1,
             most_cpus=32,
             most_memory_bytes=60 * GIB,
         ),

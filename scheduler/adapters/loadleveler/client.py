@@ -1,0 +1,34 @@
+"""How LoadLeveler's programs are run."""
+
+from collections.abc import Sequence
+
+from scheduler.adapters.base import Adapter
+from scheduler.adapters.loadleveler import llq
+from scheduler.adapters.loadleveler.ids import read_id
+from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS, REQUEST_TIMEOUT_SECONDS
+from scheduler.commands import Reply
+
+# The programs format times and messages themselves. Newer releases of llstatus list machines only
+# at that level.
+FIXED_VARIABLES = {"TZ": "UTC0", "LC_ALL": "C", "LOADL_STATUS_LEVEL": "machine"}
+
+
+class Client:
+    def __init__(self, adapter: Adapter) -> None:
+        self.run = adapter.run
+        self._command = adapter.command
+
+    def ask(self, program: str, *arguments: str, timeout: float = REQUEST_TIMEOUT_SECONDS) -> Reply:
+        command = self._command(program, *arguments, env=FIXED_VARIABLES, timeout_seconds=timeout)
+        return self.run(command)
+
+    def find(self, ids: Sequence[str], timeout: float = LISTING_TIMEOUT_SECONDS) -> llq.Roster:
+        """The steps that these jobs or steps are.
+
+        The ids are not given to llq: it would complete a bare number with this machine's name,
+        and might say that it knows no such job when it only misses the host's domain.
+        """
+        wanted = {str(each) for each in map(read_id, ids) if each}
+        roster = llq.read_roster(self.ask("llq", *llq.ROSTER_ARGUMENTS, timeout=timeout))
+        steps = [each for each in roster.steps if {str(each.id), each.id.submission_id} & wanted]
+        return roster._replace(steps=steps)

@@ -1,0 +1,59 @@
+"""Finished steps, from the history file. Unless a site opens it to them, users cannot read it."""
+
+import re
+from dataclasses import replace
+
+from scheduler.adapters.loadleveler import llq, replies, values
+from scheduler.adapters.loadleveler.replies import field
+from scheduler.adapters.replies import KILLED, listing_of
+from scheduler.commands import Reply
+from scheduler.errors import Unreachable
+from scheduler.records import Facts, JobRecord, Listing
+
+_JOB = re.compile(r"^=+ Job .* =+ *$", re.MULTILINE)
+_STEP = re.compile(r"^(?= *Job Step Id:)", re.MULTILINE)
+_TOTAL = re.compile(r"^ *TOTAL +([0-9]+) +([0-9]+) +(\S+)", re.MULTILINE)
+_NONE_TO_READ = re.compile(
+    r"history|permission denied|cannot open|no such file|no .*(data|records?|jobs?)\b|not found",
+    re.IGNORECASE,
+)
+
+
+def sections_of(reply: Reply) -> list[tuple[str, str]]:
+    """From `llsummary -l`: each step's id, and its lines followed by those of its job."""
+    found = []
+    for job in _JOB.split(llq.without_environment(_text(reply)))[1:]:
+        heading, *steps = _STEP.split(job)
+        found += [(field(step, "Job Step Id"), f"{step}\n{heading}") for step in steps]
+    return found
+
+
+def read_listing(reply: Reply) -> Listing:
+    return listing_of(sections_of(reply), lambda step: _record(*step), lambda step: step[0])
+
+
+def read_totals(reply: Reply) -> Facts:
+    if not (match := _TOTAL.search(_text(reply))):
+        return ()
+    facts = [("Jobs on record", match[1]), ("Steps on record", match[2])]
+    if (seconds := values.limit_seconds(match[3])) is not None:
+        facts.append(("CPU hours on record", f"{seconds / 3600:,.1f}"))
+    return tuple(facts)
+
+
+def _text(reply: Reply) -> str:
+    if reply.exit_code == 0 and not replies.has_errors(reply):
+        return reply.text
+    if (
+        reply.exit_code < 0
+        or reply.exit_code in KILLED
+        or not _NONE_TO_READ.search(reply.complaint)
+    ):
+        raise Unreachable(reply.complaint)
+    return ""
+
+
+def _record(step_id: str, section: str) -> JobRecord:
+    cpu_seconds, peak = llq.used(section)
+    record = llq.read_step(step_id, section)
+    return replace(record, cpu_seconds=cpu_seconds or None, peak_memory_bytes=peak)

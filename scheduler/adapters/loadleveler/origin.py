@@ -1,0 +1,32 @@
+"""What a step was submitted with. All its options are in its script."""
+
+import glob
+import posixpath
+import re
+
+from scheduler.adapters.loadleveler.replies import field
+from scheduler.reports import Origin
+from scheduler.requests import PRIVATE_NAME, LogPattern, Stream
+
+_EXECUTABLE = re.compile(r"^ *Executable *: *(\S.*)", re.MULTILINE)  # of a parallel step
+_AMENDED_COPY = re.compile(rf"(/{re.escape(PRIVATE_NAME)}/llsubmit-\w+/)job\.cmd$")
+
+
+def read(section: str) -> Origin:
+    directory = field(section, "Initial Working Dir")
+
+    def absolute(name: str) -> str:
+        path = posixpath.normpath(posixpath.join(directory, name))
+        return path if name and path.startswith("/") and path != "/dev/null" else ""
+
+    executable = _EXECUTABLE.search(section)
+    script = field(section, "Cmd") or (executable[1].strip() if executable else "")
+    streams: dict[str, Stream] = {}
+    for stream, key in (Stream.OUTPUT, "Out"), (Stream.ERRORS, "Err"):
+        if path := absolute(field(section, key)):
+            streams.setdefault(glob.escape(path), stream)
+    return Origin(
+        directory=absolute("."),
+        script=_AMENDED_COPY.sub(r"\1script", absolute(script)),
+        logs=tuple(LogPattern(stream, pattern) for pattern, stream in streams.items()),
+    )

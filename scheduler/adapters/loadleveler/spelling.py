@@ -1,0 +1,47 @@
+"""Keywords that LoadLeveler does not have, and the ones that were probably meant."""
+
+import re
+from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
+
+from scheduler.adapters.loadleveler.keywords import COMMON, QUEUE
+from scheduler.requests import ScriptWarning
+from scheduler.scripts import comments
+
+KEYWORDS = COMMON | (
+    {"adjust_wall_clock_limit", "arguments", "blocking", "bulkxfer", "checkpoint", "comment"}
+    | {"coschedule", "cpus_per_core", "dependency", "energy_policy_tag", "energy_saving_req"}
+    | {"env_copy", "error", "first_node_tasks", "group", "hold", "host_file", "image_size", "input"}
+    | {"island_count", "large_page", "ll_res_id", "max_perf_decrease_allowed", "max_processors"}
+    | {"mcm_affinity_options", "metacluster_job", "min_processors", "minimize_time_to_solution"}
+    | {"node_topology", "node_usage", "notification", "notify_user", "output", "parallel_path"}
+    | {"parallel_threads", "preferences", QUEUE, "recurring", "requirements", "restart", "rset"}
+    | {"restart_from_ckpt", "restart_on_same_nodes", "shell", "smt", "startdate", "step_name"}
+    | {"step_resources", "task_affinity", "task_geometry", "trace", "user_priority"}
+    | {f"{name}_limit" for name in ("as", "core", "cpu", "data", "file", "job_cpu", "locks")}
+    | {f"{name}_limit" for name in ("memlock", "nofile", "nproc", "rss", "stack")}
+)
+FAMILIES = ("bg_", "ckpt_", "cluster_", "dstg_", "network.")
+
+_KEYWORD = re.compile(r"\s*#\s*@\s*([A-Za-z][\w.-]*)\s*(=|$)")
+
+
+def warnings(lines: Sequence[str]) -> Iterator[ScriptWarning]:
+    for number, line in comments(lines):
+        match = _KEYWORD.match(line)
+        if not match or (number > 1 and lines[number - 2].rstrip().endswith("\\")):
+            continue
+        word = match[1].lower()
+        if word in KEYWORDS or word.startswith(FAMILIES):
+            continue
+        # Without =, any word but one like queue begins a comment.
+        candidates = sorted(KEYWORDS) if match[2] else [QUEUE]
+        close = get_close_matches(word, candidates, n=1, cutoff=0.6 if match[2] else 0.8)
+        message = f"LoadLeveler has no keyword {match[1]}."
+        if close:
+            is_certain = len(get_close_matches(word, candidates, cutoff=0.88)) == 1
+            mended = line[: match.start(1)] + close[0] + line[match.end(1) :]
+            message += f" Did you mean {close[0]}?"
+            yield ScriptWarning(number, message, mended if is_certain else None)
+        elif match[2]:
+            yield ScriptWarning(number, message)

@@ -1,0 +1,52 @@
+"""How LSF's programs are run."""
+
+from collections.abc import Sequence
+
+from scheduler.adapters.base import Adapter
+from scheduler.adapters.lsf import bjobs
+from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS, REQUEST_TIMEOUT_SECONDS
+from scheduler.commands import Command, Reply
+
+QUERY_VARIABLES = {
+    "TZ": "UTC",
+    "LC_ALL": "C",
+    "LSB_DISPLAY_YEAR": "Y",
+    "LSB_NTRIES": "1",  # else they wait for a dead scheduler for ever
+}
+
+
+class Client:
+    def __init__(self, adapter: Adapter) -> None:
+        self.run = adapter.run
+        self._adapter = adapter
+
+    def command(
+        self, program: str, *arguments: str, timeout: float = REQUEST_TIMEOUT_SECONDS
+    ) -> Command:
+        return self._adapter.command(
+            program, *arguments, env=QUERY_VARIABLES, timeout_seconds=timeout
+        )
+
+    def ask(self, program: str, *arguments: str, timeout: float = REQUEST_TIMEOUT_SECONDS) -> Reply:
+        return self.run(self.command(program, *arguments, timeout=timeout))
+
+    def if_allowed(self, program: str, *arguments: str) -> str:
+        """Output that only adds to an answer, and that some sites or versions do not give."""
+        reply = self.ask(program, *arguments)
+        return reply.text if reply.exit_code == 0 else ""
+
+    def bjobs(
+        self,
+        names: Sequence[str],
+        selection: Sequence[str] = (),
+        timeout: float = LISTING_TIMEOUT_SECONDS,
+    ) -> Reply:
+        def ask(columns: Sequence[str]) -> Reply:
+            # -X names hosts where a site has condensed them into groups.
+            arguments = ("-a", "-u", "all", "-X", "-o", " ".join(columns), "-json", *selection)
+            return self.ask("bjobs", *arguments, timeout=timeout)
+
+        reply = ask(names)
+        if reply.exit_code != 0 and bjobs.UNKNOWN_FIELD.search(reply.complaint):
+            return ask([name for name in names if name not in bjobs.LATER_FIELDS])
+        return reply

@@ -33,8 +33,8 @@ def header_length(lines: Sequence[str]) -> int:
     return next(commands, len(lines))
 
 
-def comments(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
-    """The lines that begin with #, with their numbers.
+def outside_documents(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
+    """The lines with their numbers.
 
     A script that submits other jobs holds their directives in here-documents, so those are skipped.
     """
@@ -44,10 +44,15 @@ def comments(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
         if document_end:
             if stripped == document_end:
                 document_end = None
-        elif stripped.startswith("#"):
-            yield number, line
-        elif "<<" in line and (match := _HERE_DOCUMENT.search(line)):
+            continue
+        yield number, line
+        if "<<" in line and stripped[0] != "#" and (match := _HERE_DOCUMENT.search(line)):
             document_end = match[1]
+
+
+def comments(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
+    """The lines outside here-documents that begin with #, with their numbers."""
+    return (each for each in outside_documents(lines) if each[1].lstrip().startswith("#"))
 
 
 def ignored_directives(lines: Sequence[str], prefix: str) -> Iterator[ScriptWarning]:

@@ -1,6 +1,7 @@
 """A script on another scheduler than it was written for, and what Job Options can save of it."""
 
 import posixpath
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ from jobs.clusters.config import Cluster
 from jobs.composer.forms import OptionFields
 from jobs.composer.models import Job
 from scheduler.adapters.foreign import foreign_directives, foreign_variables
+from scheduler.checks.findings import Finding
 from scheduler.requests import Directive, JobOptions, ScriptReading
 
 
@@ -55,6 +57,23 @@ def misfit(job: Job, text: str, own: ScriptReading, cluster: Cluster) -> Misfit 
         script=script,
         offer=offer,
     )
+
+
+def findings(foreign: Misfit, text: str) -> list[Finding]:
+    """One for each line."""
+    verb = "may misread or ignore" if foreign.is_partly_understood else "will ignore"
+    found = {
+        each.line: f"{foreign.scheduler} {verb} this {foreign.dialect} directive. Its value {fate}."
+        for each, fate in foreign.directives[:50]
+    }
+    if foreign.script:
+        found = {1: f"This {foreign.dialect} is no script, so {foreign.scheduler} cannot run it."}
+    for name, instead in foreign.variables:
+        if use := re.search(rf"^(?![ \t]*#).*\$\{{?{name}\b", text, re.MULTILINE):
+            advice = f" Use {instead}." if instead else ""
+            line = text.count("\n", 0, use.start()) + 1
+            found.setdefault(line, f"{foreign.scheduler} does not set ${name}.{advice}")
+    return [Finding(message, line) for line, message in found.items()]
 
 
 def _usable(asked: JobOptions, cluster: Cluster) -> dict[str, Any]:

@@ -1,7 +1,8 @@
 // The code editor in Edit Files.
 
+import { keepChecking } from "./checks.js";
 import { refreshAll } from "./live.js";
-import { ask, dialog, element, toast } from "./notices.js";
+import { ask, dialog, toast } from "./notices.js";
 import { explain, send } from "./requests.js";
 
 const holder = document.querySelector("#editor");
@@ -39,22 +40,6 @@ function goToLine(line) {
   editor.focus();
 }
 
-function showWarnings(warnings) {
-  editor.session.setAnnotations(
-    warnings.map(({ line, message }) => ({ row: line - 1, text: message, type: "warning" })),
-  );
-  const items = warnings.slice(0, 5).map(({ line, message }) => {
-    const link = element("a", { href: `#L${line}` }, `Line ${line}`);
-    link.onclick = (event) => {
-      event.preventDefault();
-      goToLine(line);
-    };
-    return element("li", {}, link, `: ${message}`);
-  });
-  warningList.replaceChildren(...items);
-  warningList.hidden = !items.length;
-}
-
 function showWhetherSaved() {
   const isUnsaved = editor.getValue() !== savedText;
   holder.toggleAttribute("data-unsaved", isUnsaved);
@@ -75,7 +60,6 @@ async function save() {
   if (xhr.status === 200) {
     const answer = JSON.parse(xhr.responseText);
     [savedText, version] = [text, answer.version];
-    showWarnings(answer.warnings);
     refreshAll();
   } else {
     toast(`The file was not saved. ${explain(xhr)}`, { isProblem: true });
@@ -88,15 +72,23 @@ function queueSave() {
   saving = saving.then(save);
 }
 
+async function readAgain() {
+  const answer = await fetch(location.href).catch(() => null);
+  return answer?.ok && openedIn(new DOMParser().parseFromString(await answer.text(), "text/html"));
+}
+
+// New line ends give the file a new version, though its text is the same.
+async function acceptSameText() {
+  const fresh = await readAgain();
+  if (fresh?.text === savedText) version = fresh.version;
+}
+
 // Unsaved text stays, and saving it then asks first.
 async function showUploadedText() {
-  const answer = await fetch(location.href).catch(() => null);
-  if (!answer?.ok) return;
-  const fresh = openedIn(new DOMParser().parseFromString(await answer.text(), "text/html"));
+  const fresh = await readAgain();
   if (!fresh || editor.getValue() !== savedText) return;
   ({ text: savedText, version } = fresh);
   editor.setValue(savedText, -1);
-  showWarnings(fresh.warnings);
   showWhetherSaved();
 }
 
@@ -112,6 +104,9 @@ document.addEventListener("keydown", (event) => {
   if (!event.repeat && !dialog.open) queueSave();
 });
 
-showWarnings(opened.warnings);
+if (warningList) {
+  const afterFix = () => (saving = saving.then(acceptSameText));
+  keepChecking(editor, warningList, { goToLine, afterFix });
+}
 const [, wantedLine] = location.hash.match(/^#L(\d+)$/) ?? [];
 if (wantedLine) goToLine(Number(wantedLine));

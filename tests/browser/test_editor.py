@@ -78,20 +78,35 @@ def test_failed_save_says_so_and_keeps_the_text(edit, directory):
     assert (directory / "job.sh").read_text() == "echo precious\n"
 
 
-def test_mistaken_directives_are_pointed_out_on_their_lines(edit):
+def test_mistakes_are_pointed_out_while_typing_and_fixed_in_a_click(edit, directory):
+    (directory / "job.sh").write_bytes(b"#!/bin/bash\r\necho hi\r\n")
+    (directory / "solve").write_text("#!/bin/sh\n")
     page = edit()
-    type_script(page, "#!/bin/bash\n#SBATCH –-time=5\necho hi\n#SBATCH --mem=1G\n")
+    links = page.locator("#script-warnings a")
+    type_script(page, "#!/bin/bash\n#SBATCH –-time=5\n./solve\n#SBATCH --mem=1G\n")
+    expect(links).to_have_text(["Line 1", "Line 2", "Line 3", "Line 4"])
+    expect(page.locator(".ace_gutter-cell.ace_warning")).to_have_text(["1", "2", "3", "4"])
+
+    page.get_by_role("button", name="Mend it now").click()
+    expect(links).to_have_text(["Line 2", "Line 3", "Line 4"])
+    page.get_by_role("button", name="Make it executable").click()
+    expect(links).to_have_text(["Line 2", "Line 4"])
+    page.get_by_role("button", name="Move it up").click()
+    expect(links).to_have_text(["Line 2"])
+    page.keyboard.press("Control+z")
+    expect(links).to_have_text(["Line 2", "Line 4"])
     save(page)
-    expect(page.locator("#script-warnings a")).to_have_text(["Line 2", "Line 4"])
-    expect(page.locator(".ace_gutter-cell.ace_warning")).to_have_text(["2", "4"])
 
     page.get_by_role("link", name="Overview").click()
+    page.get_by_role("button", name="Use plain characters").click()
+    expect(page.locator("#checks li a")).to_have_text(["Line 4"])
     page.get_by_role("link", name="Line 4").click()
     expect(page.locator(".ace_gutter-active-line")).to_have_text("4")
-    page.keyboard.press("Control+d")  # removes the line
-    expect(page.locator("#save-state")).to_have_text("Unsaved changes")
+    page.get_by_role("button", name="Move it up").click()
+    expect(page.locator("#script-warnings")).to_contain_text("No problems found")
     save(page)
-    expect(page.locator("#script-warnings a")).to_have_text(["Line 2"])
+    mended = b"#!/bin/bash\n#SBATCH --time=5\n#SBATCH --mem=1G\n./solve\n"
+    assert (directory / "job.sh").read_bytes() == mended
 
 
 def test_upload_over_the_open_file_is_shown_and_can_be_edited(edit, directory):

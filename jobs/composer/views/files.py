@@ -2,7 +2,6 @@
 
 import json
 import posixpath
-from dataclasses import asdict
 from itertools import accumulate
 from typing import Any
 from urllib.parse import urlencode
@@ -71,18 +70,7 @@ def _contents(workspace: Workspace, path: str) -> dict[str, Any]:
     except ClusterError as problem:
         return {"file_problem": str(problem), "can_download": True}
     # As JSON, because HTML would drop a first empty line and change some control characters.
-    opened = {
-        "text": content.text,
-        "version": content.version,
-        "warnings": _warnings(workspace, path, content.text),
-    }
-    return {"content": content, "opened": opened}
-
-
-def _warnings(workspace: Workspace, path: str, text: str) -> list[dict[str, Any]]:
-    return (
-        [asdict(each) for each in workspace.check_script(text)] if path == workspace.script else []
-    )
+    return {"content": content, "opened": {"text": content.text, "version": content.version}}
 
 
 @require_http_methods(["PUT"])
@@ -97,7 +85,7 @@ def save(request: UserRequest, workspace: Workspace, path: str) -> HttpResponse:
     version = save_text(
         workspace.folder, path, text, version=request.GET.get("version"), limit=limit
     )
-    return JsonResponse({"version": version, "warnings": _warnings(workspace, path, text)})
+    return JsonResponse({"version": version})
 
 
 @require_http_methods(["GET", "PUT"])

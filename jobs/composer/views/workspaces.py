@@ -8,12 +8,10 @@ from typing import Any
 from django.http import HttpResponseBase
 from django.urls import reverse
 
-from jobs.clusters import connections
 from jobs.composer import catalog, directories, editing, queries
 from jobs.composer.views.jobs import heading_context
 from jobs.pages import names
 from jobs.pages.responses import UserRequest
-from scheduler.requests import ScriptWarning
 from scheduler.workspace.folder import Folder
 
 
@@ -24,20 +22,19 @@ class Workspace:
     script: str
     frame: str  # the page template that the file page extends
     frame_context: Callable[[], dict[str, Any]]
-    check_script: Callable[[str], tuple[ScriptWarning, ...]] = lambda text: ()
+    checks_address: str = ""  # where the editor has the script checked
     follow_rename: Callable[[str, str], None] = lambda path, new_path: None
 
 
 def _of_job(request: UserRequest, job_id: int) -> Workspace:
     job = queries.get_job(request.user, job_id)
-    adapter = connections.connect(job.cluster, request.user).adapter
     return Workspace(
         folder=directories.folder_of(job),
         address=reverse("composer:files", args=[job.pk]),
         script=job.script_path,
         frame="composer/job/frame.html",
         frame_context=partial(heading_context, job),
-        check_script=lambda text: adapter.read_script(text).warnings,
+        checks_address=reverse("composer:checks", args=[job.pk]),
         follow_rename=partial(editing.follow_rename, job),
     )
 

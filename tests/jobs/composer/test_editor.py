@@ -80,13 +80,6 @@ def test_change_from_a_shell_is_noticed(deck, job, file, change):
     assert (refusal.status_code, "elsewhere" in refusal.text) == (409, True)
 
 
-def test_saving_the_script_points_out_its_mistakes(deck, job):
-    reply = save(deck, job, "#!/bin/bash\n#SBATCH —time=5\n", path="job.sh").json()
-
-    assert [warning["line"] for warning in reply["warnings"]] == [2]
-    assert open_in_editor(deck, job, "job.sh")["warnings"] == reply["warnings"]
-
-
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

@@ -1,0 +1,61 @@
+"""The API's routes for a job's checks, and for the defaults that they take into account."""
+
+from typing import Any
+
+from ninja import Field, Query, Router, Schema
+from pydantic import ConfigDict
+
+from jobs.clusters import registry
+from jobs.composer import defaults, editing, queries
+from jobs.composer.api import Text, Word
+from jobs.pages.listing import Items, Window, items
+from jobs.pages.responses import UserRequest
+
+router = Router(tags=["checks"])
+
+
+class FixOut(Schema):
+    id: str
+    label: str
+
+
+class FindingOut(Schema):
+    line: int | None = Field(description="In the script, from 1")
+    option: str | None = Field(description="The job option that it concerns")
+    message: str
+    fix: FixOut | None
+
+
+class ChosenFix(Schema):
+    model_config = ConfigDict(extra="forbid")
+
+    id: Text
+
+
+class Defaults(Schema):
+    model_config = ConfigDict(extra="forbid")
+
+    account: Word = Field(description="For jobs that name none. Empty for the scheduler's choice")
+
+
+@router.get("jobs/{int:id}/checks", response=Items[FindingOut])
+def list_findings(request: UserRequest, id: int, window: Query[Window]) -> Any:
+    return items(editing.check(queries.get_job(request.user, id)).findings, window)
+
+
+@router.post("jobs/{int:id}/checks/fix", response=Items[FindingOut])
+def apply_fix(request: UserRequest, id: int, fix: ChosenFix, window: Query[Window]) -> Any:
+    """Answers with the findings that remain."""
+    editing.apply_fix(editing.check(queries.get_job(request.user, id)), fix.id)
+    return list_findings(request, id, window)
+
+
+@router.get("clusters/{id}/defaults", response=Defaults)
+def get_defaults(request: UserRequest, id: str) -> Any:
+    return {"account": defaults.default_account(request.user, registry.get(id, request.user))}
+
+
+@router.put("clusters/{id}/defaults", response=Defaults)
+def set_defaults(request: UserRequest, id: str, chosen: Defaults) -> Any:
+    defaults.set_default_account(request.user, registry.get(id, request.user), chosen.account)
+    return chosen

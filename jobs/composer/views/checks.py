@@ -1,0 +1,50 @@
+"""Checking a job's script while it is edited, and making the fixes that are offered."""
+
+from dataclasses import asdict
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpResponse, JsonResponse
+from django.views.decorators.http import require_POST
+
+from jobs.clusters import registry
+from jobs.composer import editing, queries, transfers
+from jobs.composer.forms import JobOptionsForm
+from jobs.composer.views.options import draft_of
+from jobs.pages.responses import UserRequest, done
+from scheduler.checks.findings import Finding
+
+
+@require_POST
+def unsaved(request: UserRequest, job_id: int) -> HttpResponse:
+    """The findings for the editor's text, which is the body."""
+    job = queries.get_job(request.user, job_id)
+    checks = editing.check(job, unsaved_text=_text_in(request))
+    return JsonResponse({"findings": [_for_editor(each) for each in checks.findings]})
+
+
+@require_POST
+def fix(request: UserRequest, job_id: int) -> HttpResponse:
+    """The editor sends its text along, and Job Options its form, since the fix came from those."""
+    job = queries.get_job(request.user, job_id)
+    if "unsaved" in request.GET:
+        checks = editing.check(job, unsaved_text=_text_in(request))
+    else:
+        form = JobOptionsForm(request.POST, registry.usable_by(request.user))
+        cluster_id = form.cleaned_data["cluster"] if form.is_valid() else ""
+        checks = editing.check(draft_of(job, form), cluster_id)
+    editing.apply_fix(checks, request.GET.get("id", ""))
+    return done("Fixed.")
+
+
+def _text_in(request: UserRequest) -> str:
+    body = b"".join(transfers.body_of(request, settings.EDITOR_LIMIT_BYTES))
+    return body.decode(errors="replace")
+
+
+def _for_editor(finding: Finding) -> dict[str, Any]:
+    fix = None
+    if finding.fix:
+        edits = [asdict(edit) for edit in finding.fix.edits]
+        fix = {"id": finding.fix.id, "label": finding.fix.label, "edits": edits}
+    return {"line": finding.line, "message": finding.message, "fix": fix}

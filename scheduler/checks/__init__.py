@@ -1,0 +1,1 @@
+"""Will it run? What can be told of a job before it is submitted."""

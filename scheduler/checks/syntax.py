@@ -1,0 +1,52 @@
+"""Parsing a shell script. None of it is ever run."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+# What follows is data as a rule, and on some text the parser's time grows with the square.
+MOST_CHARACTERS = 30_000
+SHELLS = ("bash", "sh", "dash", "ksh", "zsh")
+
+
+def interpreter_of(text: str) -> str:
+    """The program that the #! line names, also through env. Empty without such a line."""
+    match = re.match(r"#![ \t]*(?:\S*/env[ \t]+(?:-S[ \t]*)?)?(\S+)", text)
+    return match[1] if match else ""
+
+
+def parse(text: str) -> "Node | None":
+    """None if the script is in another language."""
+    if posixpath.basename(interpreter_of(text) or "sh") not in SHELLS:
+        return None
+    # Imported here, so that processes that check nothing do not load them.
+    import tree_sitter_bash
+    from tree_sitter import Language, Parser
+
+    if len(text) > MOST_CHARACTERS:
+        text = text[: text.rfind("\n", 0, MOST_CHARACTERS) + 1]
+    parser = Parser(Language(tree_sitter_bash.language()))
+    return parser.parse(f"{text}\n".encode(errors="replace")).root_node
+
+
+def text_of(node: "Node") -> str:
+    return (node.text or b"").decode(errors="replace")
+
+
+def line_of(node: "Node") -> int:
+    return node.start_point[0] + 1
+
+
+def outermost(root: "Node", *types: str) -> Iterator["Node"]:
+    """The nodes of these types that are inside no other of them, in order."""
+    waiting = [root]
+    while waiting:
+        node = waiting.pop()
+        if node.type in types:
+            yield node
+        else:
+            waiting += reversed(node.children)

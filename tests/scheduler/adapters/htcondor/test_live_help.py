@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
+from itertools import count
 
 import psutil
 import pytest
@@ -134,9 +135,11 @@ def test_a_thousand_ids_are_one_command(ada):
 
 
 def test_obstacles(ada):
+    scripts = (f"job-{number}.sh" for number in count())
+
     def submit(*commands, body="sleep 600", **options):
         appended = tuple(word for each in commands for word in ("-append", each))
-        return ada.submit(body, arguments=appended, **options)
+        return ada.submit(body, script=next(scripts), arguments=appended, **options)
 
     hungry = "exec perl -e '$a = q(x) x shift; sleep 600' 200000000"
     transfer = ("should_transfer_files=YES", "transfer_input_files=nosuch.txt")

@@ -63,6 +63,9 @@ def test_running_job_is_looked_into_suspended_resumed_and_requeued(ada, htcondor
             return [(each.pid, each.command) for each in ada.adapter.processes(job)]
 
     process = wait_for(sleeper)
+    # In the first seconds of a job, condor_ssh_to_job may take 20 s to fail.
+    (first,) = wait_for(lambda: ada.adapter.step_usage([job.id]))
+    wait_for(lambda: ada.adapter.step_usage([job.id])[0].clock > first.clock)
     assert wait_for(listed) == [(process.pid, "sleep 617")]
     shell = shlex.split(ada.adapter.shell_command(job))
     assert htcondor.run("ada", *shell, "echo $CONDOR_JOB_ID").split()[-1] == job.id

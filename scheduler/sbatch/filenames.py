@@ -30,27 +30,34 @@ def log_patterns(
 ) -> tuple[LogPattern, ...]:
     script = submission.script_text
     found = readable_settings(script, arguments_for(submission.options, script))
-    array = found.get("array")
-    values = {"A": submission_id, "j": submission_id, "u": user, "x": name}
+    array = found.get("array", "")
+    values = {"A": submission_id, "u": user, "x": name} | ({} if array else {"j": submission_id})
+    directory = posixpath.join(submission.directory, found.get("chdir", ""))
+    return patterns_for(directory, found.get("output", ""), found.get("error", ""), array, values)
+
+
+def patterns_for(
+    directory: str, output: str, error: str, array: str, values: Mapping[str, str]
+) -> tuple[LogPattern, ...]:
+    """For the values of --output, --error and --array, each of which may be empty."""
 
     def wildcard(letter: str, width: int) -> str | None:
         if letter in ("N", "b"):  # %b, a task's last digit, is left as it is by older releases
             return "*"
         if array and letter == "a":
             return _task_wildcard(array, width)
-        if array and letter in ("j", "J"):  # each task gets a job id of its own when it starts
+        if "j" not in values and letter in ("j", "J"):  # a task gets its own job id when it starts
             return "[0-9]*"
         value = _value(values, letter, width)
         return None if value is None else glob.escape(value)
 
-    directory = glob.escape(posixpath.join(submission.directory, found.get("chdir", "")))
     names = {
-        Stream.OUTPUT: found.get("output") or (DEFAULT_ARRAY_OUTPUT if array else DEFAULT_OUTPUT),
-        Stream.ERRORS: found.get("error") or "none",
+        Stream.OUTPUT: output or (DEFAULT_ARRAY_OUTPUT if array else DEFAULT_OUTPUT),
+        Stream.ERRORS: error or "none",
     }
     streams: dict[str, Stream] = {}
     for stream, pattern in names.items():
-        path = posixpath.join(directory, _substitute(pattern, wildcard, glob.escape))
+        path = posixpath.join(glob.escape(directory), _substitute(pattern, wildcard, glob.escape))
         if pattern.lower() != "none" and not path.startswith("/dev/null"):
             streams.setdefault(posixpath.normpath(path), stream)
     return tuple(LogPattern(stream, path) for path, stream in streams.items())

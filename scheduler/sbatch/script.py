@@ -5,7 +5,7 @@ from itertools import chain
 
 from scheduler.arrays import parse_array
 from scheduler.requests import Directive, ScriptReading, ScriptWarning
-from scheduler.sbatch import asked
+from scheduler.sbatch import asked, spelling
 from scheduler.sbatch.header import PREFIX, Header, read_header
 from scheduler.sbatch.options import GPU_OPTIONS, RIVALS, Mistake, Option, Word, read_options
 from scheduler.sbatch.values import parse_memory, parse_time
@@ -40,7 +40,7 @@ def read_script(text: str) -> ScriptReading:
     lines = lines_of(text)
     header = read_header(lines)
     options = [option for component in header.components for option in _last_of_each(component)]
-    warnings = [*_header_warnings(header, options), *ignored_directives(lines, PREFIX)]
+    warnings = [*_header_warnings(header, options, lines), *ignored_directives(lines, PREFIX)]
     if not lines[0].startswith("#!"):
         message = "The first line must name the script's interpreter, such as #!/bin/bash."
         warnings.insert(0, ScriptWarning(1, message))
@@ -99,15 +99,20 @@ def _last_of_each(options: Sequence[Option]) -> list[Option]:
     return [option for option in options if last[option.name] is option]
 
 
-def _header_warnings(header: Header, options: Iterable[Option]) -> list[ScriptWarning]:
+def _header_warnings(
+    header: Header, options: Iterable[Option], lines: Sequence[str]
+) -> list[ScriptWarning]:
     """One warning a line. A look-alike character explains whatever else is wrong there."""
-    messages = dict(header.look_alikes)
+    warnings = {line: ScriptWarning(line, message) for line, message in header.look_alikes.items()}
+    for option in chain(*header.components):
+        if warning := spelling.warning_for(option, lines[option.line - 1]):
+            warnings.setdefault(option.line, warning)
     for mistake in header.mistakes:
-        messages.setdefault(mistake.line, mistake.message)
+        warnings.setdefault(mistake.line, ScriptWarning(mistake.line, mistake.message))
     for option in options:
         if parse := PARSERS.get(option.name):
             try:
                 parse(option.value)
             except ValueError as error:
-                messages.setdefault(option.line, str(error))
-    return [ScriptWarning(line, message) for line, message in messages.items()]
+                warnings.setdefault(option.line, ScriptWarning(option.line, str(error)))
+    return list(warnings.values())

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
-from scheduler.adapters import sbatch_dialect
+from scheduler import hostlists
+from scheduler.adapters import processes, sbatch_dialect
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.declarations import Ability, Evidence, Feature
 from scheduler.adapters.readings import StepReading
@@ -20,30 +22,38 @@ from scheduler.adapters.replies import (
 from scheduler.adapters.slurm import (
     attributes,
     dependencies,
+    history,
+    limits,
     obstacles,
     on_nodes,
     orders,
+    origin,
+    outlook,
     replies,
     sacct,
+    shells,
     sinfo,
     squeue,
+    sshare,
     sstat,
     variables,
+    waiting,
 )
+from scheduler.adapters.slurm import ids as job_ids
 from scheduler.adapters.slurm import submission as sbatch
 from scheduler.adapters.slurm.replies import Table
+from scheduler.adapters.standing import WAITING
 from scheduler.commands import Command, Reply
 from scheduler.controls import Order, Refusals
-from scheduler.errors import NotFound, Unreachable
+from scheduler.errors import NotFound, Refused, Unreachable
 from scheduler.obstacles import Obstacle
-from scheduler.records import JobRecord, Listing, NodeRecord, QueueRecord
-from scheduler.reports import Details
+from scheduler.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
+from scheduler.reports import Details, Origin, Outlook, Process, Trial
 from scheduler.requests import JobOptions, LogPattern, ScriptReading, Starter, Submission
 from scheduler.sbatch import filenames, script
 
 ACCOUNTING_TIMEOUT_SECONDS = 60
 
-NO_ACCOUNTING = "not running a supported accounting_storage plugin"
 CLUSTER_NAME = re.compile(r"^ClusterName\s*=\s*(\S+)", re.MULTILINE)
 NUMBER = re.compile(r"[0-9]+")
 PRIVATE_JOBS = re.compile(r"^PrivateData\s*=.*\bjobs\b", re.MULTILINE)
@@ -56,7 +66,9 @@ class SlurmAdapter(Adapter):
     features = frozenset({Feature.ARRAYS, Feature.MULTI_NODE})
     abilities = frozenset(
         {Ability.OUTCOMES, Ability.UNIX_GROUPS, Ability.ACCOUNTS, Ability.QUEUES, Ability.JOB_USAGE}
-        | {Ability.ATTRIBUTES, Ability.RERUN}
+        | {Ability.ATTRIBUTES, Ability.EXPLANATIONS, Ability.START_ESTIMATES, Ability.PLACE}
+        | {Ability.RERUN, Ability.DRY_RUN, Ability.ORIGIN, Ability.PROCESSES, Ability.PAST_JOBS}
+        | {Ability.FAIR_SHARE, Ability.OUTLOOK}
     )
     controls = orders.CONTROLS
     control_notes = orders.NOTES
@@ -101,20 +113,26 @@ class SlurmAdapter(Adapter):
 
     def list_queues(self) -> tuple[QueueRecord, ...]:
         table = Table(sinfo.PARTITION_COLUMNS)
-        return sinfo.read_partitions(self._ask("sinfo", "--noheader", table.format_argument), table)
+        reply = self._ask("sinfo", "--noheader", table.format_argument)
+        queues = sinfo.read_partitions(reply, table)
+        with suppress(Unreachable):  # accounting is down
+            return limits.of_queues(self._ask, queues)
+        return queues
+
+    def outlook(self) -> Outlook:
+        return outlook.read(self._ask)
 
     def details(self, job: JobRecord) -> Details:
-        shown = job.submission_id if job.is_range else job.id
+        # The record of a range is found by any of its tasks.
+        tasks = job_ids.tasks_of(job.id)
+        shown = f"{job.submission_id}_{tasks[-1][-1]}" if tasks else job.id.partition("_")[0]
         reply = self._ask("scontrol", "show", "job", shown, env=variables.FOR_READING)
         if not squeue.knows_no_such_job(reply):
-            return Details(attributes=attributes.of_controller(replies.checked_text(reply)))
+            details = Details(attributes=attributes.of_controller(replies.checked_text(reply)))
+            return waiting.analysed(self._ask, job, details) if job.state in WAITING else details
         table = Table(attributes.ACCOUNTING_COLUMNS)
-        reply = self._sacct(table, [job.submission_id], variables.FOR_READING)
-        text = (
-            ""
-            if "accounting storage is disabled" in reply.complaint
-            else replies.checked_text(reply)
-        )
+        reply = self._sacct(*sacct.arguments(table, [job.submission_id]), env=variables.FOR_READING)
+        text = "" if replies.has_no_accounting(reply) else replies.checked_text(reply)
         if found := attributes.of_accounting(text, table, job.id):
             return Details(attributes=found)
         raise NotFound("Slurm no longer has a record of this job.")
@@ -123,12 +141,58 @@ class SlurmAdapter(Adapter):
     def obstacle(cls, job: JobRecord) -> Obstacle:
         return obstacles.of(job.state, job.reason)
 
+    def origin(self, job: JobRecord) -> Origin:
+        return origin.find(self._ask, self._sacct, job)
+
+    def processes(self, job: JobRecord) -> tuple[Process, ...]:
+        number, nodes = self.ids_on_nodes([job.id]).get(job.id), hostlists.expand(job.nodes)
+        if not number or not nodes:
+            raise NotFound("The job is not running.")
+        argv = processes.argv({"SLURM_JOB_ID": number})
+        return processes.read(self.run(self.command_beside(job.id, number, nodes[:1], argv)))
+
+    @classmethod
+    def shell_command(cls, job: JobRecord) -> str:
+        return shells.in_job(job)
+
+    @classmethod
+    def interactive_command(cls, options: JobOptions) -> str:
+        return shells.in_new_job(options)
+
+    def past_jobs(self, user: str, since: datetime) -> Listing:
+        table = Table(history.COLUMNS)
+        arguments = history.arguments(table, user, since)
+        reply = self._sacct(*arguments, env=variables.IN_UTC, timeout=LISTING_TIMEOUT_SECONDS)
+        attempts = history.read_attempts(reply, table)
+        if not attempts.jobs:
+            return attempts
+        table = Table(squeue.COLUMNS)
+        arguments = (*squeue.arguments(table), f"--user={user}")
+        reply = self._ask("squeue", *arguments, timeout=LISTING_TIMEOUT_SECONDS)
+        in_queue = squeue.read_listing(reply, table).jobs
+        return Listing(history.ended(attempts.jobs, in_queue), attempts.unreadable)
+
+    def own_share(self, user: str) -> Facts:
+        reply = self._ask("sshare", *sshare.arguments(user), timeout=ACCOUNTING_TIMEOUT_SECONDS)
+        return sshare.read(reply, user)
+
+    def dry_run(self, submission: Submission) -> Trial:
+        # First, where no further argument can take it for its value.
+        arguments = ("--test-only", *submission.options.arguments)
+        options = replace(submission.options, arguments=arguments)
+        try:
+            command = self.submit_command(replace(submission, options=options))
+        except Refused as problem:
+            return Trial(is_accepted=False, words=str(problem))
+        env = {**command.env, **variables.FOR_TRIALS}
+        return sbatch.read_trial(self.run(replace(command, env=env)))
+
     def list_accounts(self, user: str) -> tuple[str, ...]:
         query = ("show", "associations", f"user={user}", "format=cluster,account")
         reply = self._ask(
             "sacctmgr", "--noheader", "--parsable2", *query, timeout=ACCOUNTING_TIMEOUT_SECONDS
         )
-        if NO_ACCOUNTING in reply.complaint or reply.exit_code in PROGRAM_NOT_STARTED:
+        if replies.has_no_accounting(reply) or reply.exit_code in PROGRAM_NOT_STARTED:
             return ()
         lines = replies.checked_text(reply).splitlines()
         rows = [line.split("|") for line in lines if line.count("|") == 1]
@@ -143,7 +207,7 @@ class SlurmAdapter(Adapter):
             return ""
         query = ("--noheader", "--parsable2", "show", "user", user, "format=adminlevel")
         reply = self._ask("sacctmgr", *query, timeout=ACCOUNTING_TIMEOUT_SECONDS)
-        level = "" if NO_ACCOUNTING in reply.complaint else replies.checked_text(reply)
+        level = "" if replies.has_no_accounting(reply) else replies.checked_text(reply)
         if re.search("Operator|Admin", level):
             return ""
         fix = f"modify user {user} set" if level.strip() else f"add user {user} account=ACCOUNT"
@@ -223,18 +287,20 @@ class SlurmAdapter(Adapter):
     def _in_accounting(self, submission_ids: Sequence[str]) -> Listing:
         table = Table(sacct.COLUMNS)
         try:
-            reply = self._sacct(table, submission_ids)
+            reply = self._sacct(*sacct.arguments(table, submission_ids))
             return sacct.read_attempts(reply, table)
         except Unreachable:  # accounting is off or down; the controller has answered
             return Listing(())
 
     def _sacct(
-        self, table: Table, submission_ids: Sequence[str], env: Mapping[str, str] = variables.FIXED
+        self,
+        *arguments: str,
+        timeout: float = ACCOUNTING_TIMEOUT_SECONDS,
+        env: Mapping[str, str] = variables.FIXED,
     ) -> Reply:
-        arguments = sacct.arguments(table, submission_ids)
         if cluster := self.installation.env.get("SLURM_CLUSTERS"):  # which only sacct ignores
-            arguments.append(f"--clusters={cluster}")
-        return self._ask("sacct", *arguments, timeout=ACCOUNTING_TIMEOUT_SECONDS, env=env)
+            arguments += (f"--clusters={cluster}",)
+        return self._ask("sacct", *arguments, timeout=timeout, env=env)
 
     def _ask(
         self,

@@ -18,8 +18,13 @@ _FREE_TEXT = ("JobName", "Command", "WorkDir", "StdErr", "StdIn", "StdOut", "Com
 
 def of_controller(text: str) -> Facts:
     """From `scontrol show job`, which goes on to the other parts of a heterogeneous job."""
+    return pairs(text[text.find("JobId=") :])
+
+
+def pairs(text: str) -> Facts:
+    """The first value of each key in what `scontrol show` prints."""
     found: dict[str, str] = {}
-    for line in text[text.find("JobId=") :].splitlines():
+    for line in text.splitlines():
         keys = list(_KEY.finditer(line))
         for key, following in zip(keys, [*keys[1:], None], strict=False):
             end = None if following is None or key[1] in _FREE_TEXT else following.start()

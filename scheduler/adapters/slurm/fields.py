@@ -15,6 +15,8 @@ CACHE_SIZE = 4096
 
 _SIZE = re.compile(r"([0-9]{1,30}(?:\.[0-9]+)?)([KMGTP]?)")
 _PLACEMENT = re.compile(r"\([^)]*\)")  # (S:0-1), (IDX:0,2)
+# Days are limited because a step with no figures yet shows 213503982334-14:25:51.
+_CPU_TIME = re.compile(r"(?:([0-9]{1,7})-)?(?:([0-9]+):)?([0-9]+):([0-9]+(?:\.[0-9]+)?)")
 _GPU = re.compile(r"(?:gres[:/])?gpu(?:[:=](.*))?")
 
 
@@ -60,15 +62,19 @@ def size_bytes(text: str) -> int | None:
     return round(float(match[1]) * unit)
 
 
+def amounts(tres: str) -> dict[str, str]:
+    """Read a list such as `cpu=4,mem=8G,gres/gpu=2,gres/gpu:a100=2`."""
+    return dict(entry.partition("=")[::2] for entry in tres.split(","))
+
+
 @lru_cache(CACHE_SIZE)
 def resources(tres: str) -> Resources:
-    """Read a list such as `cpu=4,mem=8G,gres/gpu=2,gres/gpu:a100=2`."""
-    amounts = dict(entry.partition("=")[::2] for entry in tres.split(","))
-    gpus = number(amounts.get("gres/gpu", ""))
+    found = amounts(tres)
+    gpus = number(found.get("gres/gpu", ""))
     if gpus is None:
-        by_model = (amount for name, amount in amounts.items() if name.startswith("gres/gpu:"))
+        by_model = (amount for name, amount in found.items() if name.startswith("gres/gpu:"))
         gpus = sum(number(amount) or 0 for amount in by_model) or None
-    return Resources(number(amounts.get("node", "")), size_bytes(amounts.get("mem", "")), gpus)
+    return Resources(number(found.get("node", "")), size_bytes(found.get("mem", "")), gpus)
 
 
 @lru_cache(CACHE_SIZE)
@@ -80,3 +86,16 @@ def gpu_count(gres: str) -> int:
             count = number(re.split("[:=]", match[1] or "")[-1])
             total += 1 if count is None else count
     return total
+
+
+def cpu_seconds(text: str) -> float | None:
+    if not (match := _CPU_TIME.fullmatch(text)):
+        return None
+    days, hours, minutes, seconds = map(float, match.groups(default="0"))
+    return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+
+
+def memory_used(usage: str) -> int | None:
+    """From a step's TRESUsageInTot, where a bare number is bytes."""
+    memory = amounts(usage).get("mem", "")
+    return number(memory) if memory.isdecimal() else size_bytes(memory)

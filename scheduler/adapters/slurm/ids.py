@@ -34,6 +34,10 @@ def read_id(text: str) -> JobId:
         return JobId(match[1], True)
 
 
+def is_id(text: str) -> bool:
+    return bool(_ID.fullmatch(text))
+
+
 def for_scancel(text: str) -> Iterator[str]:
     """scancel refuses the steps and limits that squeue prints in a range, as in 7_[1-9:2%2]."""
     try:

@@ -19,7 +19,10 @@ LOW_NICE = 1_000_000_000  # more than sites' priority weights add up to
 NOTES = {
     Control.SUSPEND: "Slurm reserves this for operators and the coordinators of an account.",
     Control.RESUME: "Slurm reserves this for operators and the coordinators of an account.",
-    Control.SIGNAL: "It goes to the script and to all that the script has started.",
+    Control.SIGNAL: (
+        "It goes to the script and all that it has started, but in an array that still has "
+        "waiting tasks only to the script."
+    ),
     Control.LOWER_PRIORITY: "The job goes behind all others, with a nice value of 1,000,000,000.",
     Control.REQUEUE: "The job starts from the beginning, after a pause of about two minutes.",
 }
@@ -28,7 +31,8 @@ CONTROLS = frozenset(Control) - {Control.CLEAR_ERROR}
 # Linux allows an argument 128 KiB.
 ARGUMENT_BYTES = 100_000
 
-_COLUMNS = ("JobArrayID", "JobID", "State", "Reason", "Nice")
+_BATCH_STEP = ".4294967291"  # scancel does not take its name
+_COLUMNS = ("JobArrayID", "State", "Reason", "Nice")
 _VERBS = {
     Control.HOLD: "uhold",  # after a plain `hold` by an operator, the owner cannot release it
     Control.RELEASE: "release",
@@ -48,7 +52,7 @@ _THROUGH_THE_LEADER = (Control.SUSPEND, Control.RESUME, Control.REQUEUE, Control
 
 _ID = r"(?P<id>[0-9][0-9_+,:%\[\]-]*)"
 _COMPLAINTS = (
-    re.compile(rf"Kill job error on job id {_ID}: (?P<words>.+)"),
+    re.compile(rf"Kill job error on job (?:step )?id {_ID}(?:\.\w+)?: (?P<words>.+)"),
     re.compile(rf"^{_ID}: (?P<words>.+)"),
     re.compile(rf"^(?P<words>.+) for job {_ID}$"),
 )
@@ -63,7 +67,6 @@ Targets = Mapping[str, Sequence[str]]
 
 @dataclass(frozen=True)
 class _Entry:
-    number: str  # a task has one of its own
     native_state: str
     state: State
     is_lowered: bool
@@ -112,6 +115,11 @@ def _choose(ask: Ask, control: Control, ids: Sequence[str]) -> tuple[Targets, di
     priority that is lower still, and try for 95 s to signal a job that waits.
     """
     listed = _entries(ask, {job_ids.submission_of(each) for each in ids})
+    with_waiting = {
+        leader
+        for leader, entries in listed.items()
+        if any(entry.native_state == "PENDING" for entry in entries.values())
+    }
     targets = defaultdict(list)
     refusals = {}
     for given in ids:
@@ -122,9 +130,11 @@ def _choose(ask: Ask, control: Control, ids: Sequence[str]) -> tuple[Targets, di
             meant = {
                 part: entry for name, entry in entries.items() if (part := job_ids.cut(name, given))
             }
-        due = {name: entry for name, entry in meant.items() if _applies(control, entry)}
-        for name, entry in due.items():
-            targets[_target(control, name, entry)].append(given)
+        due = [name for name, entry in meant.items() if _applies(control, entry)]
+        for name in due:
+            targets[_target(control, name, job_ids.submission_of(name) in with_waiting)].append(
+                given
+            )
         states = {entry.state for entry in meant.values()}
         if not meant:
             refusals[given] = Refusal("Slurm does not list this job.")
@@ -144,10 +154,10 @@ def _entries(ask: Ask, submission_ids: Iterable[str]) -> dict[str, dict[str, _En
         for row in table.rows(replies.checked_text(reply)):
             if len(row) != len(_COLUMNS):
                 raise Unreachable(f"squeue's answer could not be read: {'|'.join(row)}")
-            name, number, native_state, reason, nice = row
+            name, native_state, reason, nice = row
             state = read_status(native_state, reason, "", True).state
             is_lowered = nice.isdecimal() and int(nice) >= LOW_NICE
-            entry = _Entry(number, native_state, state, is_lowered)
+            entry = _Entry(native_state, state, is_lowered)
             listed[job_ids.submission_of(name)][name] = entry
     return listed
 
@@ -160,13 +170,13 @@ def _applies(control: Control, entry: _Entry) -> bool:
     return entry.state in APPLIES_TO[control] and entry.native_state != "COMPLETING"
 
 
-def _target(control: Control, name: str, entry: _Entry) -> str:
+def _target(control: Control, name: str, others_wait: bool) -> str:
     leader = job_ids.submission_of(name)
     if "+" in name and control in _THROUGH_THE_LEADER:
         return leader
-    # As 7_1, a task is signalled ten times over, with an error, if others of its array wait.
-    if control is Control.SIGNAL and entry.number != leader:
-        return entry.number
+    # While others of its array wait, a task as a whole is signalled ten times, with an error.
+    if control is Control.SIGNAL and others_wait:
+        return name + _BATCH_STEP
     # A range that is sent in pieces falls apart into one record for each task.
     spelt_out = job_ids.for_scontrol(name)
     return spelt_out if len(spelt_out) < ARGUMENT_BYTES else leader
@@ -230,7 +240,7 @@ def _concerned(named: str, targets: Targets) -> list[str]:
     return [
         given
         for target, ids in targets.items()
-        if (target.startswith(leader) and job_ids.cut(named, target))
+        if (target.startswith(leader) and job_ids.cut(named, target.removesuffix(_BATCH_STEP)))
         or ("+" in target and str(sum(map(int, target.split("+")))) == named)
         for given in ids
     ]

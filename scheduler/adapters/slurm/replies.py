@@ -21,6 +21,7 @@ NOT_CONNECTED = re.compile(
     r"unable to contact slurm controller|could not establish a configuration|connection refused",
     re.IGNORECASE,
 )
+_NO_ACCOUNTING = re.compile(r"accounting storage is disabled|not running a supported \w+ plugin")
 _ERROR = re.compile(r"\b(error|fatal):")
 # Every program of an upgraded site says this about slurm.conf, and then works.
 _OLD_SETTING = re.compile(r"obsolete|deprecated|defunct", re.IGNORECASE)
@@ -38,6 +39,10 @@ class Ask(Protocol):
 def errors_in(reply: Reply) -> list[str]:
     lines = reply.error_text.splitlines()
     return [line for line in lines if _ERROR.search(line) and not _OLD_SETTING.search(line)]
+
+
+def has_no_accounting(reply: Reply) -> bool:
+    return bool(_NO_ACCOUNTING.search(reply.error_text))
 
 
 def checked_text(reply: Reply) -> str:
@@ -65,6 +70,11 @@ class Table:
         *others, last = self.columns
         fields = [f"{column}:{self.separator}" for column in others]
         return "--Format=" + ",".join([*fields, f"{last}:{self.terminator}"])
+
+    @property
+    def sacct_arguments(self) -> tuple[str, ...]:
+        layout = (f"--delimiter={self.separator}", f"--format={','.join(self.columns)}")
+        return ("--noheader", "--noconvert", "--parsable", *layout)
 
     def rows(self, text: str) -> Iterator[list[str]]:
         """The rows of squeue or sinfo. An odd one may have the wrong number of fields."""

@@ -38,21 +38,13 @@ INTERRUPTIONS = ("REQUEUED", "PREEMPTED", "NODE_FAIL")
 
 
 def arguments(table: Table, submission_ids: Sequence[str]) -> list[str]:
-    return [
-        "--allocations",
-        "--duplicates",
-        "--noheader",
-        "--noconvert",
-        "--parsable",
-        f"--delimiter={table.separator}",
-        f"--format={','.join(table.columns)}",
-        f"--jobs={','.join(submission_ids)}",
-    ]
+    jobs = f"--jobs={','.join(submission_ids)}"
+    return ["--allocations", "--duplicates", *table.sacct_arguments, jobs]
 
 
 def read_attempts(reply: Reply, table: Table) -> Listing:
     """A record for each attempt of each job that has ever had one of the ids."""
-    return listing_of(table.delimited_rows(checked_text(reply)), _record, "|".join)
+    return listing_of(table.delimited_rows(checked_text(reply)), record, "|".join)
 
 
 def outcomes(attempts: Iterable[JobRecord], in_queue: Sequence[JobRecord]) -> list[JobRecord]:
@@ -99,7 +91,7 @@ def _belong_together(job: JobRecord, other: JobRecord) -> bool:
     return job.ended_at >= other.submitted_at
 
 
-def _record(row: list[str]) -> JobRecord:
+def record(row: list[str]) -> JobRecord:
     value = dict(zip(COLUMNS, row, strict=True))
     identity = read_id(value["JobID"])
     native_state = value["State"].partition(" ")[0]  # CANCELLED by 1001

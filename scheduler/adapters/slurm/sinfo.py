@@ -67,6 +67,7 @@ def read_partitions(reply: Reply, table: Table) -> tuple[QueueRecord, ...]:
             is_default=name.endswith("*"),
             is_open=availability == "up",
             time_limit_seconds=fields.time_limit(limit),
+            least_nodes=least if (least := fields.number(size) or 0) > 1 else None,
             most_nodes=fields.number(size.rpartition("-")[2]),  # 1-8, or 1-infinite
         )
         for name, availability, limit, size in rows

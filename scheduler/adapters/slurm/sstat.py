@@ -23,8 +23,6 @@ ARGUMENTS = (
 DEFAULT_GATHER_SECONDS = 30
 
 _ROW = re.compile(r"^([0-9_+]+)\.([\w+]+)\|([^|\n]+)\|([^|\n]*)$", re.MULTILINE)
-# Days are limited because a step with no figures yet shows 213503982334-14:25:51.
-_CPU_TIME = re.compile(r"(?:([0-9]{1,7})-)?(?:([0-9]+):)?([0-9]+):([0-9]+(?:\.[0-9]+)?)")
 _JOB_IS_OVER = re.compile(r"couldn't get steps|no steps running|not found running|Invalid job id")
 _NOT_GATHERED = re.compile(r"^JobAcctGatherType\s*=\s*(\S+/none|\(null\))", re.MULTILINE)
 _FREQUENCY = re.compile(r"^JobAcctGatherFrequency\s*=\s*(?:\S*task=)?([0-9]{1,6})\b", re.MULTILINE)
@@ -47,21 +45,11 @@ def gather_seconds(configuration: str) -> float | None:
 
 
 def _step(job: str, name: str, nodes: str, usage: str) -> StepReading:
-    amounts = dict(entry.partition("=")[::2] for entry in usage.split(","))
-    memory = amounts.get("mem", "")
     return StepReading(
         job=job,
         name=name,
         nodes=hostlists.expand(nodes),
-        cpu_seconds=_seconds(amounts.get("cpu", "")),
-        # Here a bare number is bytes.
-        memory_bytes=fields.number(memory) if memory.isdecimal() else fields.size_bytes(memory),
+        cpu_seconds=fields.cpu_seconds(fields.amounts(usage).get("cpu", "")),
+        memory_bytes=fields.memory_used(usage),
         is_placeholder=name == "extern",
     )
-
-
-def _seconds(text: str) -> float | None:
-    if not (match := _CPU_TIME.fullmatch(text)):
-        return None
-    days, hours, minutes, seconds = map(float, match.groups(default="0"))
-    return ((days * 24 + hours) * 60 + minutes) * 60 + seconds

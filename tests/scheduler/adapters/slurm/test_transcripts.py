@@ -9,6 +9,7 @@ import pytest
 from scheduler.adapters.base import Installation
 from scheduler.adapters.slurm import SlurmAdapter
 from scheduler.commands import Reply
+from scheduler.controls import Control, Order, Refusal
 from scheduler.errors import Refused, Unreachable
 from scheduler.records import NodeState
 from scheduler.requests import JobOptions, Submission
@@ -391,8 +392,8 @@ def test_stop_reports_errors_despite_exit_code_zero(transcript, adapter):
         "scancel: error: Kill job error on job id 7: Access/permission denied\n"
     )
     transcript.expect("scancel", stderr=stderr)
-    with pytest.raises(Refused, match=r"^[^\n]*7: Access/permission denied$"):
-        adapter.stop(["6", "7"])
+    refusals = adapter.control(Order(Control.STOP), ["6", "7"])
+    assert refusals == {"7": Refusal("Access/permission denied", lacks_rights=True)}
 
 
 def test_ranges_are_stopped_in_the_notation_of_scancel(transcript, adapter):

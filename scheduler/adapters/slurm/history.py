@@ -1,0 +1,67 @@
+"""A user's earlier jobs, with what they used."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from scheduler.adapters.replies import listing_of
+from scheduler.adapters.slurm import fields, sacct
+from scheduler.adapters.slurm.replies import Table, checked_text, has_no_accounting
+from scheduler.commands import Reply
+from scheduler.records import JobRecord, Listing
+
+MOST = 20_000
+COLUMNS = (*sacct.COLUMNS, "TotalCPU", "TRESUsageInTot")
+# Without states, sacct leaves out the jobs that were cancelled before they could have started.
+_ENDINGS = "BF,CA,CD,DL,F,NF,OOM,PR,RQ,TO"
+
+
+def arguments(table: Table, user: str, since: datetime) -> tuple[str, ...]:
+    """For TZ=UTC0. Steps are asked for, as only they have figures of use."""
+    window = (f"--starttime={since.astimezone(UTC):%Y-%m-%dT%H:%M:%S}", "--endtime=now")
+    return (
+        "--duplicates",
+        *table.sacct_arguments,
+        f"--user={user}",
+        f"--state={_ENDINGS}",
+        *window,
+    )
+
+
+def read_attempts(reply: Reply, table: Table) -> Listing:
+    if has_no_accounting(reply) or "is after end time" in reply.error_text:
+        return Listing(())
+    attempts: list[list[list[str]]] = []
+    for row in table.delimited_rows(checked_text(reply)):
+        if "." not in row[0]:
+            attempts.append([row])
+        elif attempts:  # a step follows its job
+            attempts[-1].append(row)
+    return listing_of(attempts, _record, lambda rows: "|".join(rows[0]))
+
+
+def ended(attempts: Sequence[JobRecord], in_queue: Sequence[JobRecord]) -> tuple[JobRecord, ...]:
+    """The controller knows best, also of a job that has been requeued since its last ending."""
+    accounted = {job.id: job for job in sacct.outcomes(attempts, ())}
+    jobs = sacct.outcomes(attempts, in_queue)
+    jobs += [
+        replace(job, cpu_seconds=used.cpu_seconds, peak_memory_bytes=used.peak_memory_bytes)
+        for job in in_queue
+        if job.state.is_final and (used := accounted.get(job.id))
+    ]
+    jobs.sort(key=lambda job: job.ended_at.timestamp() if job.ended_at else 0)
+    return tuple(jobs[-MOST:])
+
+
+def _record(rows: list[list[str]]) -> JobRecord:
+    (*job, cpu_time, _), *steps = rows
+    record = sacct.record(job)
+    if not record.started_at:
+        return record
+    seconds = fields.cpu_seconds(cpu_time)
+    peak = max((fields.memory_used(step[-1]) or 0 for step in steps), default=0)
+    return replace(
+        record,
+        cpu_seconds=None if seconds is None else round(seconds),
+        peak_memory_bytes=peak or None,
+    )

@@ -1,0 +1,134 @@
+"""The limits of partitions, QOSs and associations: the one that holds a job, and a queue's."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from scheduler.adapters.slurm import fields
+from scheduler.adapters.slurm.replies import Ask, checked_text
+from scheduler.records import JobRecord, QueueRecord
+
+_OF_PARTITION = {
+    "PartitionTimeLimit": ("MaxTime",),
+    "PartitionNodeLimit": ("MinNodes", "MaxNodes", "TotalNodes"),
+    "PartitionConfig": ("TotalNodes", "TotalCPUs", "MaxCPUsPerNode"),
+    "MaxMemPerLimit": ("MaxMemPerCPU", "MaxMemPerNode"),
+    "AccountNotAllowed": ("AllowAccounts", "DenyAccounts"),
+    "QOSNotAllowed": ("AllowQos", "DenyQos"),
+}
+_LIMIT_REASON = re.compile(
+    r"(?P<holder>QOS|Assoc|)(?P<kind>Grp|Max|Min)(?P<what>\w+?)"
+    r"(?P<time>RunMinutes|RunMins|Minutes|)(?:Per(?P<per>Job|Node|User|Account))?"
+    r"(?:Limit|NotSatisfied)?"
+)
+_COUNTS = {"Jobs": "Jobs", "SubmitJob": "SubmitJobs", "SubmitJobs": "SubmitJobs"}
+_COUNTS |= {"Wall": "Wall", "WallDuration": "Wall"}
+_TIMES = {"": "", "Minutes": "Mins", "RunMinutes": "RunMins", "RunMins": "RunMins"}
+_RESOURCES = {"memory": "mem", "unknown": ""}
+_SETTING = re.compile(r"(?<!\S)(\w+)=(\S*)")
+# 4, 4(3) of which 3 are in use, or cpu=4(3). N stands for no limit.
+_AMOUNT = re.compile(r"(?:(?P<resource>.+)=)?(?P<most>[0-9]+)(?:\((?P<used>[0-9.]+)\))?")
+_RECORD = re.compile(r"^(?=ClusterName=|QOS=)", re.MULTILINE)
+_HEADING = re.compile(r"^ +([^=\n]+)$", re.MULTILINE)
+
+
+def behind(ask: Ask, reason: str, job: JobRecord, attributes: Mapping[str, str]) -> list[str]:
+    """A line for each setting that may be the one that `reason` names."""
+    if reason == "JobArrayTaskLimit" and (most := attributes.get("ArrayTaskThrottle")):
+        return [f"Limit of the array: {most} running at once"]
+    limit = _LIMIT_REASON.fullmatch(reason)
+    if limit and limit["holder"] == "Assoc":
+        chosen = ("flags=assoc", f"users={job.user}", f"accounts={job.account}")
+    elif limit or reason in _OF_PARTITION:
+        partitions = _partitions(ask)
+        own = {name: partitions.get(name, {}) for name in job.queue.split(",")}
+        if not limit:
+            return [
+                f"Limit of partition {name}: {key}={settings[key]}"
+                for name, settings in own.items()
+                for key in _OF_PARTITION[reason]
+                if key in settings
+            ]
+        names = {job.qos, *(fields.optional(each.get("QoS", "")) for each in own.values())}
+        chosen = ("flags=qos", f"users={job.user}", f"qos={','.join(sorted(names - {''}))}")
+    else:
+        return []
+    text = checked_text(ask("scontrol", "show", "assoc_mgr", *chosen))
+    uid = attributes.get("UserId", "").partition("(")[2].removesuffix(")")
+    key, resource = _setting_for(limit)
+    return [
+        f"Limit of {holder}: {key} {amount}"
+        for holder, settings in _holders(text, job, uid)
+        for amount in _amounts(settings.get(key, ""), resource)
+    ]
+
+
+def of_queues(ask: Ask, queues: Sequence[QueueRecord]) -> tuple[QueueRecord, ...]:
+    """With the limits of each partition's own QOS, which is where most sites set them."""
+    qos = {name: fields.optional(each.get("QoS", "")) for name, each in _partitions(ask).items()}
+    if not any(qos.values()):
+        return tuple(queues)
+    columns = "format=Name,MaxWall,MaxTRES,MinTRES,MaxJobsPU"
+    text = checked_text(ask("sacctmgr", "--noheader", "--parsable2", "show", "qos", columns))
+    rows = {row[0]: row for line in text.splitlines() if len(row := line.split("|")) == 5}
+    return tuple(
+        _limited(queue, *own[1:]) if (own := rows.get(qos.get(queue.name, ""))) else queue
+        for queue in queues
+    )
+
+
+def _limited(queue: QueueRecord, wall: str, most: str, least: str, running: str) -> QueueRecord:
+    def lower(*values: int | None) -> int | None:
+        return min(filter(None, values), default=None)
+
+    upper, bottom = fields.amounts(most), fields.amounts(least)
+    return replace(
+        queue,
+        time_limit_seconds=lower(queue.time_limit_seconds, fields.time_limit(wall)),
+        most_nodes=lower(queue.most_nodes, fields.number(upper.get("node", ""))),
+        least_nodes=max(queue.least_nodes or 0, fields.number(bottom.get("node", "")) or 0) or None,
+        most_cpus=fields.number(upper.get("cpu", "")),
+        least_cpus=fields.number(bottom.get("cpu", "")),
+        most_memory_bytes=fields.size_bytes(upper.get("mem", "")),
+        most_running_per_user=fields.number(running),
+    )
+
+
+def _partitions(ask: Ask) -> dict[str, dict[str, str]]:
+    text = checked_text(ask("scontrol", "--all", "--oneliner", "show", "partition"))
+    found = (dict(_SETTING.findall(line)) for line in text.splitlines())
+    return {each["PartitionName"]: each for each in found if "PartitionName" in each}
+
+
+def _setting_for(limit: re.Match[str]) -> tuple[str, str]:
+    """Its name in `scontrol show assoc_mgr`, and the start of the resource's."""
+    kind, what = limit["kind"], limit["what"]
+    per = "PJ" if kind == "Min" else f"P{limit['per'][0]}" if limit["per"] else ""
+    if what in _COUNTS:
+        return f"{kind}{_COUNTS[what]}{per}", ""
+    return f"{kind}TRES{_TIMES[limit['time']]}{per}", _RESOURCES.get(what.lower(), what.lower())
+
+
+def _holders(text: str, job: JobRecord, uid: str) -> Iterator[tuple[str, dict[str, str]]]:
+    """A QOS has a section for each user and account that has used it."""
+    own = (job.account, uid, f"{job.user}({uid})")
+    for record in _RECORD.split(text)[1:]:
+        general, *sections = _HEADING.split(record)
+        mine = (
+            body for name, body in zip(sections[::2], sections[1::2], strict=True) if name in own
+        )
+        settings = dict(_SETTING.findall(" ".join([general, *mine])))
+        user = settings.get("UserName", "").partition("(")[0]
+        if record.startswith("QOS="):
+            yield f"QOS {settings['QOS'].partition('(')[0]}", settings
+        elif user in ("", job.user):
+            account = f"account {settings.get('Account')}"
+            yield f"{user} in {account}" if user else account, settings
+
+
+def _amounts(value: str, resource: str) -> Iterator[str]:
+    for amount in filter(None, map(_AMOUNT.fullmatch, value.split(","))):
+        name = amount["resource"] or ""
+        if name.startswith(resource):
+            used = f", of which {amount['used']} used" if amount["used"] else ""
+            yield f"{name}={amount['most']}".removeprefix("=") + used

@@ -1,0 +1,60 @@
+"""Options that sbatch does not know, and what was probably meant."""
+
+import re
+from difflib import get_close_matches
+
+from scheduler.requests import ScriptWarning
+from scheduler.sbatch.options import NAMES, Option
+
+# Added by plugins that many sites have.
+_OF_PLUGINS = re.compile(r"(no-)?container-|singularity-|apptainer-|x11$|gpu_cmode$|module$")
+_FROM_HABIT = {
+    "cores": "cpus-per-task",
+    "jobname": "job-name",
+    "memory": "mem",
+    "name": "job-name",
+    "project": "account",
+    "queue": "partition",
+    "walltime": "time",
+}
+
+
+def warning_for(option: Option, line: str) -> ScriptWarning | None:
+    """A site's plugins add options, so only a slip of the fingers is ever mended."""
+    written = re.split("[= ]", option.text)[0]
+    if option.is_known:
+        if written[1:] not in NAMES:
+            return None
+        message = f"{written} is read as {written[:2]} with a value. Write -{written}."
+        return ScriptWarning(option.line, message, _mended(line, written, written[1:]))
+    if _OF_PLUGINS.match(option.name) or not option.name.isascii():
+        return None
+
+    plain = option.name.lower().replace("_", "-").strip("-")
+    slips = [plain] if plain in NAMES else [name for name in NAMES if _is_slip(plain, name)]
+    likely = [_FROM_HABIT[plain]] if plain in _FROM_HABIT else sorted(slips)
+    likely = likely or get_close_matches(plain, NAMES, n=1, cutoff=0.75)
+    message = f"sbatch has no option {written}, unless this site has added it."
+    if likely:
+        message += f" Did you mean --{likely[0]}?"
+    is_certain = len(slips) == 1 and slips == likely
+    return ScriptWarning(
+        option.line, message, _mended(line, written, slips[0]) if is_certain else None
+    )
+
+
+def _is_slip(written: str, name: str) -> bool:
+    """Two neighbours swapped or, in a long name, one letter too many, too few or wrong."""
+    same = next(
+        (at for at, pair in enumerate(zip(written, name, strict=False)) if pair[0] != pair[1]),
+        min(len(written), len(name)),
+    )
+    typed, meant = written[same:], name[same:]
+    if typed[:2] == meant[:2][::-1] and typed[2:] == meant[2:]:
+        return True
+    return len(name) >= 5 and (typed[1:] in (meant, meant[1:]) or typed == meant[1:])
+
+
+def _mended(line: str, written: str, name: str) -> str | None:
+    mended, count = re.subn(rf"(?<!\S){re.escape(written)}(?![^=\s])", f"--{name}", line)
+    return mended if count == 1 else None

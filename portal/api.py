@@ -7,9 +7,13 @@ from ninja import NinjaAPI
 from ninja.security import HttpBearer
 
 from jobs.active.api import router as active_routes
+from jobs.active.api_answers import router as queue_answer_routes
+from jobs.active.api_control import router as control_routes
 from jobs.clusters import access
 from jobs.clusters.api import router as cluster_routes
 from jobs.composer.api import router as composer_routes
+from jobs.composer.api_answers import router as job_answer_routes
+from jobs.composer.api_checks import router as check_routes
 from jobs.pages import names
 from jobs.pages.responses import status_for
 from jobs.usage.api import router as usage_routes
@@ -27,8 +31,11 @@ class Token(HttpBearer):
 
 
 api = NinjaAPI(title="Jobdeck", version="1", urls_namespace="api", auth=Token(), docs_url=None)
-# A job's usage comes before its actions, whose route would match it too.
-for routes in (cluster_routes, composer_routes, usage_routes, active_routes):
+for routes in (
+    *(cluster_routes, composer_routes, check_routes, usage_routes, active_routes),
+    *(queue_answer_routes, job_answer_routes),
+    control_routes,  # last, since the route of an entry's actions matches its other routes too
+):
     api.add_router("", routes)
 
 

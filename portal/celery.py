@@ -28,6 +28,8 @@ def make_app() -> Celery:
         task_routes={
             "portal.tasks.sample": {"queue": "samples"},
             "jobs.active.tasks.answer_inquiry": {"queue": "inquiries"},
+            "jobs.composer.tasks.answer_dry_run": {"queue": "inquiries"},
+            "jobs.composer.tasks.send_mails": {"queue": "inquiries"},
             "jobs.composer.tasks.collect_exit_codes": {"queue": "inquiries"},
             "portal.tasks.*": {"queue": "polls"},
         },

@@ -7,6 +7,7 @@ from django.contrib.auth.models import User
 from django.http import HttpRequest
 
 from jobs.clusters import access
+from jobs.composer import endings
 from portal.logins import saved
 from portal.site import SignIn
 
@@ -22,5 +23,6 @@ def masthead(request: HttpRequest) -> dict[str, Any]:
         "can_sign_out": not (site and site.sign_in is SignIn.HEADER and not site.sign_out_url),
         # The first one is added on the Clusters page, which must then already be watching.
         "watches_logins": lambda: not site and (is_on_clusters or bool(saved.logins())),
+        "awaits_endings": lambda: isinstance(user, User) and endings.unshown(user).exists(),
         "logins_waiting": saved.waiting_for_sign_in,
     }

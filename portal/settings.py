@@ -16,6 +16,8 @@ EDITOR_LIMIT_BYTES = environment.size("JOBDECK_EDITOR_LIMIT", "12 MiB")
 COPY_LIMIT_BYTES = environment.size("JOBDECK_COPY_LIMIT", "1 GiB")
 UPLOAD_LIMIT_BYTES = environment.size("JOBDECK_UPLOAD_LIMIT", "10 GiB")
 USAGE_DAYS = environment.days("JOBDECK_USAGE_DAYS", 400)
+HISTORY_DAYS = environment.days("JOBDECK_HISTORY_DAYS", 400)
+MAIL_DOMAIN = SITE.mail.domain if SITE and SITE.mail else ""
 
 # A wheel has templates/ and static/ inside this package; a checkout has them beside it.
 _package = Path(__file__).parent
@@ -159,3 +161,11 @@ if SITE:
     SECURE_HSTS_SECONDS = 180 * 86400
     # HSTS for subdomains, and preloading, would bind other hosts of the centre than the portal.
     SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+
+if SITE and SITE.mail:
+    EMAIL_HOST, EMAIL_PORT = SITE.mail.host, SITE.mail.port
+    EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = SITE.mail.user, SITE.mail.password
+    EMAIL_USE_TLS = SITE.mail.scheme == "smtp+tls"
+    EMAIL_USE_SSL = SITE.mail.scheme == "smtp+ssl"
+    EMAIL_TIMEOUT = 20
+    DEFAULT_FROM_EMAIL = SITE.mail.sender

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 import environ
 from django.conf import settings
@@ -16,6 +16,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
+SMTP_PORTS = {"smtp": 25, "smtp+tls": 587, "smtp+ssl": 465}
 
 
 class SignIn(StrEnum):
@@ -36,12 +37,24 @@ class Provider:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Mail:
+    scheme: str
+    host: str
+    port: int
+    user: str
+    password: str = field(repr=False)
+    domain: str  # a user's address is their account's name there
+    sender: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Site:
     url: SplitResult
     database: dict[str, Any] = field(repr=False)
     redis_url: str = field(repr=False)
     trusted_proxies: tuple[Network, ...]
     metrics_token: str = field(repr=False)
+    mail: Mail | None
 
     sign_in: SignIn
     provider: Provider | None
@@ -122,6 +135,7 @@ def from_environment(data_dir: Path) -> Site | None:
             else read.optional(proxies, "", "127.0.0.1", _networks)
         ),
         metrics_token=read.optional("JOBDECK_METRICS_TOKEN"),
+        mail=_mail(read),
         sign_in=sign_in,
         provider=_provider(read) if sign_in is SignIn.OIDC else None,
         header=read.optional("JOBDECK_SIGN_IN_HEADER", "X-Remote-User", parse=_header),
@@ -220,3 +234,33 @@ def _networks(text: str) -> tuple[Network, ...]:
 
 def _addresses(text: str) -> tuple[str, ...]:
     return tuple(map(str, _networks(text)))
+
+
+def _mail(read: _Variables) -> Mail | None:
+    if not os.environ.get("JOBDECK_SMTP_URL", "").strip():
+        return None
+    url = read.required("JOBDECK_SMTP_URL", "smtp+tls://USER:SECRET@mail.example.edu", _smtp_url)
+    domain = read.required("JOBDECK_MAIL_DOMAIN", "example.edu", _domain)
+    sender = read.optional("JOBDECK_MAIL_FROM", f"jobdeck@{domain}")
+    return url and Mail(
+        scheme=url.scheme,
+        host=url.hostname,
+        port=url.port or SMTP_PORTS[url.scheme],
+        user=unquote(url.username or ""),
+        password=unquote(url.password or ""),
+        domain=domain,
+        sender=sender,
+    )
+
+
+def _smtp_url(text: str) -> SplitResult:
+    url = urlsplit(text)
+    if url.scheme not in SMTP_PORTS or not url.hostname or url.port == 0:
+        raise ValueError(f"it must name a host, after one of {', '.join(SMTP_PORTS)}")
+    return url
+
+
+def _domain(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9]([A-Za-z0-9.-]*[A-Za-z0-9])?", text):
+        raise ValueError("it must be what follows the @ in an address")
+    return text

@@ -4,9 +4,10 @@ from celery import shared_task
 from django.conf import settings
 from django.core.management import call_command
 
-from jobs.active import actions, inquiries, mirror
+from jobs.active import actions, history, inquiries, mirror
+from jobs.background import enqueue
 from jobs.clusters import connections, identities, inventory, polling, registry
-from jobs.composer import deletion, exit_codes, following, submission
+from jobs.composer import deletion, endings, exit_codes, following, submission
 from jobs.usage import sampling
 from portal.accounts import audit
 
@@ -51,6 +52,8 @@ def sweep() -> None:
     """Send again the intents whose message was lost, or whose worker died."""
     submission.resume_stalled()
     actions.resume_stalled()
+    if endings.unmailed().exists():
+        enqueue("jobs.composer.tasks.send_mails")
 
 
 @shared_task
@@ -58,3 +61,6 @@ def tidy() -> None:
     call_command("clearsessions")
     audit.forget_old_events()
     inquiries.forget_old()
+    endings.forget_old()
+    history.forget_old()
+    following.forget_dropped_entries()

@@ -1,111 +1,190 @@
 """Acting on jobs in a queue: a request records the intent, and a worker carries it out."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import uuid
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
-from django.db.models import Q
+from django.db import transaction
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from jobs.active import known
+from jobs.active import known, selection
 from jobs.active.entries import storable
-from jobs.active.models import Action, QueueEntry
+from jobs.active.models import Action, Operation, QueueEntry
+from jobs.active.selection import Target
 from jobs.active.viewer import Viewer
 from jobs.background import enqueue
 from jobs.clusters import connections, polling
-from scheduler.errors import ClusterError, Conflict, Refused
+from scheduler.controls import SIGNALS, Control, Order, Refusals
+from scheduler.errors import Conflict, Refused, Unreachable, Unsupported
 
+JOBS_AT_ONCE = 2000
 LOST_AFTER = timedelta(seconds=5)
 ABANDONED_AFTER = timedelta(minutes=1)
 # After this long the user no longer expects it, and the id may even mean another job.
 TOO_LATE_AFTER = timedelta(minutes=15)
 
 
-def check_may_stop(entry: QueueEntry, viewer: Viewer) -> None:
-    if not viewer.owns(entry):
-        raise PermissionDenied("You can stop only your own jobs.")
-    if not entry.is_active:
-        raise Conflict(f"Job {entry.scheduler_id} has already ended.")
+def check(control: Control, entry: QueueEntry, viewer: Viewer) -> None:
+    if not viewer.may_control(entry):
+        raise PermissionDenied("You can act only on your own jobs.")
+    if reason := selection.why_not(control, entry, viewer):
+        is_offered = control in viewer.clusters[entry.cluster].adapter_class.controls
+        raise (Conflict if is_offered else Unsupported)(f"Job {entry.scheduler_id[:80]}: {reason}")
 
 
-def request_stop(entry: QueueEntry, viewer: Viewer) -> Action:
-    check_may_stop(entry, viewer)
-    return record_stop(entry.cluster, entry.scheduler_id, entry, by=viewer.user)
+def request(order: Order, entry: QueueEntry, viewer: Viewer) -> Operation:
+    check(order.control, entry, viewer)
+    return record(order, [Target.of(entry)], by=viewer.user)
 
 
-def record_stop(cluster_id: str, scheduler_id: str, entry: QueueEntry | None, by: User) -> Action:
-    action = Action.objects.create(
-        kind=Action.Kind.STOP,
-        cluster=cluster_id,
-        scheduler_id=scheduler_id,
-        entry=entry,
-        requested_by=by,
+@transaction.atomic
+def record(order: Order, targets: Sequence[Target], by: User) -> Operation:
+    """Those with a reason why not are only noted, for the report."""
+    if (order.control is Control.SIGNAL) != (order.signal in SIGNALS):
+        raise Refused(f"A signal goes with “signal” only, and is one of {', '.join(SIGNALS)}.")
+    operation = Operation.objects.create(
+        control=order.control, signal=order.signal, requested_by=by
     )
-    enqueue("jobs.active.tasks.perform_action", action.pk)
-    return action
+    Action.objects.bulk_create(
+        Action(
+            operation=operation,
+            cluster=each.cluster,
+            scheduler_id=each.scheduler_id,
+            entry=each.entry,
+            status=Action.Status.SKIPPED if each.why_not else Action.Status.PENDING,
+            problem=each.why_not,
+        )
+        for each in targets
+    )
+    for cluster_id in {each.cluster for each in targets if not each.why_not}:
+        enqueue("jobs.active.tasks.perform_operation", operation.pk, cluster_id)
+    return operation
 
 
-def perform(action_id: int) -> None:
-    now = timezone.now()
-    row = Action.objects.filter(pk=action_id, status=Action.Status.PENDING)
-    # Stopping twice does no harm, so a claim whose worker died can be taken over.
-    if not row.filter(_is_unclaimed()).update(claimed_at=now):
-        return
-    action = row.select_related("entry", "requested_by").get()
-    try:
-        if now - action.requested_at > TOO_LATE_AFTER:
-            raise Refused("Jobdeck was not running to pass this on in time. Try again.")
-        if _still_applies(action):
-            adapter = connections.connect(action.cluster, action.requested_by).adapter
-            with _marked_as_stopped(action):
-                adapter.stop([action.scheduler_id])
-    except ClusterError as problem:
-        row.update(status=Action.Status.FAILED, problem=storable(str(problem)))
-    else:
-        row.update(status=Action.Status.DONE)
-    polling.hurry(action.cluster)
+def summary(operation: Operation, targets: Sequence[Target]) -> str:
+    ids = [f"{each.cluster}:{each.scheduler_id}" for each in targets if not each.why_not]
+    return f"{operation.control} {operation.signal} ({len(ids):,}) {' '.join(ids[:100])}"
+
+
+def perform(operation_id: int, cluster_id: str) -> None:
+    operation = Operation.objects.select_related("requested_by").filter(pk=operation_id).first()
+    while operation and (claimed := _claim(operation, cluster_id)) is not None:
+        try:
+            if timezone.now() - operation.requested_at > TOO_LATE_AFTER:
+                raise Refused("Jobdeck was not running to pass this on in time. Try again.")
+            _carry_out(operation, cluster_id, claimed)
+        except Refused as problem:
+            claimed.update(status=Action.Status.FAILED, problem=storable(str(problem)))
+        except Unreachable as problem:
+            claimed.update(status=Action.Status.UNKNOWN, problem=storable(str(problem)))
+            unsent = _pending(operation, cluster_id).filter(claimed_at=None)
+            unsent.update(status=Action.Status.FAILED, problem=storable(str(problem)))
+        polling.hurry(cluster_id)
 
 
 def resume_stalled() -> None:
-    stalled = Action.objects.filter(
-        _is_unclaimed(), status=Action.Status.PENDING, requested_at__lt=timezone.now() - LOST_AFTER
+    now = timezone.now()
+    pending = Action.objects.filter(status=Action.Status.PENDING)
+    pending.filter(claimed_at__lt=now - TOO_LATE_AFTER).update(
+        status=Action.Status.UNKNOWN, problem="Jobdeck was interrupted while it passed this on."
     )
-    for action_id in stalled.values_list("pk", flat=True):
-        enqueue("jobs.active.tasks.perform_action", action_id)
+    parts = ("operation", "cluster")
+    under_way = set(pending.filter(claimed_at__gt=now - ABANDONED_AFTER).values_list(*parts))
+    due = pending.filter(operation__requested_at__lt=now - LOST_AFTER).values_list(*parts)
+    for operation_id, cluster_id in set(due.distinct()) - under_way:
+        enqueue("jobs.active.tasks.perform_operation", operation_id, cluster_id)
 
 
-@contextmanager
-def _marked_as_stopped(action: Action) -> Iterator[None]:
-    """Some schedulers keep no trace of a stopped job, and a poll may miss it at any moment."""
-    rows = QueueEntry.with_batches.filter(cluster=action.cluster, is_active=True, was_stopped=False)
-    if entry := action.entry:
-        rows = rows.filter(Q(key__in=[entry.key, entry.batch_id]) | Q(batch=entry))
-    else:
-        rows = rows.filter(submission_id=action.scheduler_id)
-    keys = list(rows.values_list("key", flat=True))
-    for some in known.rows(keys):
-        some.update(was_stopped=True)
+def _pending(operation: Operation, cluster_id: str) -> QuerySet[Action]:
+    return operation.actions.filter(cluster=cluster_id, status=Action.Status.PENDING)
+
+
+def _claim(operation: Operation, cluster_id: str) -> QuerySet[Action] | None:
+    now, claim = timezone.now(), uuid.uuid4()
+    is_free = Q(claimed_at=None)
+    if operation.order.control.can_be_repeated:  # so the claim of a worker that died is taken over
+        is_free |= Q(claimed_at__lt=now - ABANDONED_AFTER)
+    free = _pending(operation, cluster_id).filter(is_free)
+    first = free.order_by("pk").values("pk")[:JOBS_AT_ONCE]
+    if free.filter(pk__in=first).update(claimed_at=now, claim=claim):
+        return _pending(operation, cluster_id).filter(claim=claim)
+    return None
+
+
+def _carry_out(operation: Operation, cluster_id: str, claimed: QuerySet[Action]) -> None:
+    # Once a job is over, its id may have gone to another.
+    claimed.filter(entry__is_active=False).update(
+        status=Action.Status.SKIPPED, problem="It had already ended."
+    )
+    viewer = Viewer(operation.requested_by)
+    for unseen in claimed.filter(entry=None):
+        live = _live(cluster_id).filter(submission_id=unseen.scheduler_id).first()
+        if live and not viewer.owns(live):
+            claimed.filter(pk=unseen.pk).update(
+                status=Action.Status.SKIPPED, problem=selection.NOT_YOURS
+            )
+    if not (ids := list(claimed.values_list("scheduler_id", flat=True))):
+        return
+    adapter = connections.connect(cluster_id, operation.requested_by).adapter
+    # Some schedulers keep no trace of a stopped job, and a poll may miss it at any moment.
+    marked = _stopped_by(cluster_id, claimed) if operation.control == Control.STOP else {}
+    _mark(marked.values(), was_stopped=True)
     try:
-        yield
-    except ClusterError:
-        for some in known.rows(keys):
-            some.update(was_stopped=False)
+        refusals = adapter.control(operation.order, ids)
+    except (Refused, Unreachable):
+        _mark(marked.values(), was_stopped=False)
         raise
+    _mark((marked.get(each, []) for each in refusals), was_stopped=False)
+    _mark((keys for each, keys in marked.items() if refusals and each not in refusals), True)
+    _store(claimed, refusals)
 
 
-def _still_applies(action: Action) -> bool:
-    """False once the job is over, since its id may have gone to another."""
-    if action.entry:
-        return action.entry.is_active
-    viewer = Viewer(action.requested_by)
-    live = viewer.visible().filter(
-        cluster=action.cluster, submission_id=action.scheduler_id, is_active=True
-    )
-    entry = live.first()
-    return entry is None or viewer.owns(entry)
+def _live(cluster_id: str) -> QuerySet[QueueEntry]:
+    return QueueEntry.with_batches.filter(cluster=cluster_id, is_active=True)
 
 
-def _is_unclaimed() -> Q:
-    return Q(claimed_at=None) | Q(claimed_at__lt=timezone.now() - ABANDONED_AFTER)
+def _stopped_by(cluster_id: str, claimed: QuerySet[Action]) -> dict[str, list[int]]:
+    """By id, the keys of its entry, its array and its tasks that are not marked yet."""
+    unmarked = _live(cluster_id).filter(was_stopped=False)
+    keys: dict[str, list[int]] = {}
+    columns = ("entry", "entry__batch", "entry__is_batch", "entry__scheduler_id")
+    for job_id, key, batch_key, is_batch, listed_id in claimed.values_list(
+        "scheduler_id", *columns
+    ):
+        if key is None:
+            keys[job_id] = list(unmarked.filter(submission_id=job_id).values_list("key", flat=True))
+        elif is_batch and job_id == listed_id:
+            keys[job_id] = [key, *unmarked.filter(batch=key).values_list("key", flat=True)]
+        else:
+            keys[job_id] = list(filter(None, [key, batch_key]))
+    everything = {key for each in keys.values() for key in each}
+    before = {
+        key
+        for rows in known.rows(everything)
+        for key in rows.filter(was_stopped=True).values_list("key", flat=True)
+    }
+    return {job_id: [key for key in each if key not in before] for job_id, each in keys.items()}
+
+
+def _mark(keys: Iterable[list[int]], was_stopped: bool) -> None:
+    for rows in known.rows({key for each in keys for key in each}):
+        rows.update(was_stopped=was_stopped)
+
+
+@transaction.atomic
+def _store(claimed: QuerySet[Action], refusals: Refusals) -> None:
+    alike = defaultdict(list)
+    for pk, job_id in claimed.values_list("pk", "scheduler_id") if refusals else ():
+        if refusal := refusals.get(job_id):
+            alike[refusal].append(pk)
+    for refusal, pks in alike.items():
+        Action.objects.filter(pk__in=pks).update(
+            status=Action.Status.FAILED,
+            problem=storable(refusal.words[:4000]) or "The scheduler refused.",
+            lacks_rights=refusal.lacks_rights,
+        )
+    claimed.update(status=Action.Status.DONE)

@@ -1,10 +1,11 @@
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any
 
-from ninja import Field, Query, Router, Schema, Status
+from ninja import Field, Query, Router, Schema
 
-from jobs.active import actions, lookup
+from jobs.active import grouping, history, lookup
 from jobs.active.filters import Filters
+from jobs.active.grouping import By, Group
 from jobs.active.models import QueueEntry
 from jobs.active.viewer import Viewer
 from jobs.clusters import health
@@ -28,7 +29,9 @@ class EntryOut(Schema):
     native_state: str
     reason: str
     cause: str
+    obstacle: str = Field(description="What keeps it waiting, the same for every scheduler")
     exit_code: int | None
+    signal: int | None
     task_count: int
     task_counts: dict[State, int] = Field(description="Of an array or batch as a whole, by state")
     batch: str | None = Field(description="Of a task: the id of its array or batch")
@@ -41,6 +44,11 @@ class EntryOut(Schema):
     submitted_at: datetime | None
     started_at: datetime | None
     ended_at: datetime | None
+    wait_seconds: int | None
+    run_seconds: int | None
+    cpu_seconds: int | None
+    peak_memory_bytes: int | None
+    efficiency: float | None = Field(description="The share of its cores' time that it used")
     site: str
     facts: dict[str, str] = Field(description="For reading. The labels differ by scheduler")
 
@@ -53,37 +61,42 @@ class EntryOut(Schema):
         return dict(entry.facts)
 
 
-def _viewer(request: UserRequest) -> Viewer:
+def watching(request: UserRequest) -> Viewer:
     viewer = Viewer(request.user)
     health.watch(viewer.clusters.values())
     return viewer
 
 
+def _caught_up(request: UserRequest) -> Viewer:
+    viewer = Viewer(request.user)
+    history.catch_up(viewer, health.watch(viewer.clusters.values()))
+    return viewer
+
+
 @router.get("queue", response=Items[EntryOut])
 def list_queue(request: UserRequest, filters: Query[Filters], window: Query[Window]) -> Any:
-    return items(filters.apply(_viewer(request), active=True), window)
+    return items(filters.apply(watching(request), active=True), window)
 
 
 @router.get("history", response=Items[EntryOut])
 def list_history(request: UserRequest, filters: Query[Filters], window: Query[Window]) -> Any:
-    return items(filters.apply(_viewer(request), active=False), window)
+    return items(filters.apply(_caught_up(request), active=False), window)
+
+
+@router.get("queue/counts", response=Items[Group])
+def count_queue(
+    request: UserRequest, by: By, filters: Query[Filters], window: Query[Window]
+) -> Any:
+    return items(grouping.count_by(by, filters, watching(request), active=True), window)
+
+
+@router.get("history/counts", response=Items[Group])
+def count_history(
+    request: UserRequest, by: By, filters: Query[Filters], window: Query[Window]
+) -> Any:
+    return items(grouping.count_by(by, filters, _caught_up(request), active=False), window)
 
 
 @router.get("queue/{cluster}/{id}", response=EntryOut)
 def get_entry(request: UserRequest, cluster: str, id: str) -> QueueEntry:
-    return lookup.find(_viewer(request), cluster, id)
-
-
-@router.post("queue/{cluster}/{id}/{action}", response={202: EntryOut})
-def act_on_entry(
-    request: UserRequest,
-    cluster: str,
-    id: str,
-    action: Literal["stop"],
-    key: int | None = None,
-) -> Any:
-    """With `key`, it acts only on that entry. An array's id stands for all its tasks."""
-    viewer = _viewer(request)
-    entry = lookup.find_to_act_on(viewer, cluster, id, key)
-    actions.request_stop(entry, viewer)
-    return Status(202, entry)
+    return lookup.find(watching(request), cluster, id)

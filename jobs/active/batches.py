@@ -61,7 +61,8 @@ def _continues(batch: QueueEntry, task: JobRecord) -> bool:
 
 def _new(cluster_id: str, task: JobRecord, stand_in: Known | None, now: datetime) -> QueueEntry:
     whole = replace(task, id=task.submission_id, is_range=False, native_state="", restarts=0)
-    whole = replace(whole, nodes="", node_count=None, site="", facts=())
+    whole = replace(whole, nodes="", node_count=None, site="", facts=(), dependencies=())
+    whole = replace(whole, cpu_seconds=None, peak_memory_bytes=None)
     batch = entries.as_entry(cluster_id, _slot(task.submission_id), whole, now)
     batch.is_batch, batch.is_listed, batch.digest = True, False, ""
     if stand_in:

@@ -9,6 +9,7 @@ from django.db.models import Case, QuerySet, Value, When
 from jobs.active import known, tallies
 from jobs.active.known import Known
 from jobs.active.models import QueueEntry
+from scheduler.obstacles import Obstacle
 from scheduler.records import JobRecord
 from scheduler.states import Cause, State
 
@@ -46,6 +47,7 @@ def retire(rows: QuerySet[QueueEntry], now: datetime, *, recheck_at: datetime | 
         is_active=False,
         native_state="",
         reason="",
+        obstacle=Case(When(obstacle=Obstacle.DEPENDENCY_NEVER, then="obstacle"), default=Value("")),
         digest="",
         changed_at=now,
         recheck_at=recheck_at,

@@ -13,12 +13,16 @@ from django.db.models import BigIntegerField, IntegerField
 
 from jobs.active.models import QueueEntry
 from scheduler import hostlists
+from scheduler.adapters.base import Adapter
+from scheduler.adapters.standing import WAITING
 from scheduler.dependencies import After, Dependency
+from scheduler.obstacles import Obstacle
 from scheduler.records import JobRecord
 from scheduler.states import Cause, State
 
 RECORD_FIELDS = [field.name for field in fields(JobRecord)]
 LONGEST_SLOT = 200
+LEAST_JUDGED_SECONDS = 5  # schedulers count in whole seconds
 NUMBER = re.compile(r"(?<![A-Za-z0-9-])[0-9]+(?![A-Za-z0-9])")  # of an id, not of a host in it
 _KEPT = ("key", "was_stopped")
 _OVERWRITTEN = [field.name for field in QueueEntry._meta.fields if field.name not in _KEPT]
@@ -79,11 +83,27 @@ def as_entry(cluster_id: str, slot: str, record: JobRecord, now: datetime) -> Qu
         search_text=search_text(
             [record.id, record.name, record.user, record.account, record.site], [record.nodes]
         ),
+        efficiency=efficiency(record),
         slot=slot,
         digest=digest(record),
         is_listed=True,
         changed_at=now,
     )
+
+
+def efficiency(job: JobRecord) -> float | None:
+    if job.cpu_seconds is None or not (job.cpus and job.started_at and job.ended_at):
+        return None
+    seconds = (job.ended_at - job.started_at).total_seconds()
+    return job.cpu_seconds / (seconds * job.cpus) if seconds >= LEAST_JUDGED_SECONDS else None
+
+
+def obstacle(record: JobRecord, adapter: type[Adapter]) -> str:
+    if record.state in WAITING:
+        return adapter.obstacle(record)
+    never_ran = record.state.is_final and not record.started_at
+    is_doomed = never_ran and adapter.obstacle(record) is Obstacle.DEPENDENCY_NEVER
+    return Obstacle.DEPENDENCY_NEVER if is_doomed else ""
 
 
 def save(rows: Sequence[QueueEntry]) -> None:

@@ -3,18 +3,19 @@
 from collections import Counter
 from typing import Annotated, Literal
 
-from django.db.models import Count, F, Func, OrderBy, Q, QuerySet
+from django.db.models import Case, Count, Expression, F, OrderBy, Q, QuerySet, TextField, When
 from django.db.models.functions import Lower
 from pydantic import BaseModel, Field
 
 from jobs.active.models import ENDED_OR_NOTICED_AT, QueueEntry
 from jobs.active.viewer import Viewer
 from scheduler.errors import NotFound
+from scheduler.obstacles import Obstacle
 from scheduler.states import State
 
 Text = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
 
-SORT_KEYS: dict[str, list[F | Func]] = {
+SORT_KEYS: dict[str, list[F | Expression]] = {
     "id": [F("number"), F("task_number")],
     "name": [Lower("name")],
     "user": [F("user")],
@@ -23,24 +24,36 @@ SORT_KEYS: dict[str, list[F | Func]] = {
     "state": [F("state")],
     "time": [F("started_at")],
     "ended": [ENDED_OR_NOTICED_AT],
+    "wait": [F("started_at") - F("submitted_at")],
+    "run-time": [F("ended_at") - F("started_at")],
+    "efficiency": [F("efficiency")],
     "nodes": [F("node_count")],
     "cluster": [F("cluster")],
 }
 # Unknown values come last. To ask that of every sort would keep PostgreSQL from its indexes.
-MAY_BE_UNKNOWN = {"time", "nodes"}
+MAY_BE_UNKNOWN = {"time", "nodes", "wait", "run-time", "efficiency"}
+# Schedulers give no reason for most failures, but the cause is known.
+REASON = Case(When(cause="", then="reason"), default="cause", output_field=TextField())
 
 
 class Filters(BaseModel):
     scope: Literal["mine", "group", "all"] = "mine"
-    group: Text = Field("", description="With scope=group: group:NAME or account:NAME")
+    group: Text = Field(default="", description="With scope=group: group:NAME or account:NAME")
     cluster: Text = ""
     state: State | Literal[""] = ""
     queue: Text = ""
     user: Text = ""
     account: Text = ""
-    q: Text = Field("", description="Words to find in the id, name, user, account, nodes or site")
-    sort: str = Field("", pattern=f"^(-?({'|'.join(SORT_KEYS)}))?$")
-    fold: bool = Field(False, description="One item for each array or batch, in place of its tasks")
+    site: Text = ""
+    reason: Annotated[str, Field(max_length=2000, pattern=r"^[^\x00]*$")] = ""
+    obstacle: Obstacle | Literal[""] = ""
+    q: Text = Field(
+        default="", description="Words to find in the id, name, user, account, nodes or site"
+    )
+    sort: str = Field(default="", pattern=f"^(-?({'|'.join(SORT_KEYS)}))?$")
+    fold: bool = Field(
+        default=False, description="One item for each array or batch, in place of its tasks"
+    )
 
     def apply(self, viewer: Viewer, *, active: bool) -> QuerySet[QueueEntry]:
         entries = self._in_any_state(viewer, active)
@@ -49,6 +62,15 @@ class Filters(BaseModel):
                 Q(state=self.state) | Q(task_states__contains=f",{self.state},")
             )
         return self.sorted(entries, active)
+
+    def to_act_on(self, viewer: Viewer) -> QuerySet[QueueEntry]:
+        """To stop the queued jobs must not stop the running tasks of an array that has both."""
+        return self.model_copy(update={"fold": not self.state}).apply(viewer, active=True)
+
+    @property
+    def is_narrowed(self) -> bool:
+        wide = {"scope", "sort", "group", "fold"}
+        return bool(self.model_dump(exclude_defaults=True, exclude=wide))
 
     def counts(self, viewer: Viewer, *, active: bool) -> dict[str, int]:
         """How many entries choosing each state would show, and under "" choosing none."""
@@ -74,7 +96,9 @@ class Filters(BaseModel):
         scope = {"mine": viewer.own(), "group": viewer.in_team(self.group), "all": Q()}[self.scope]
         # `is_active=True` would become a bare `WHERE is_active`, for which SQLite uses no index.
         entries = viewer.visible(with_batches=self.fold).filter(scope, is_active__in=[active])
-        if self.fold:
+        if self.fold and (self.site or self.reason or self.obstacle):  # a batch has not just one
+            entries = entries.filter(is_batch=False)
+        elif self.fold:
             task_by_id = Q(scheduler_id=self.q.strip()) if self.q.strip() else Q()
             entries = entries.filter(Q(batch=None) | task_by_id)
         if self.cluster:
@@ -83,9 +107,11 @@ class Filters(BaseModel):
             entries = entries.filter(cluster=self.cluster)
         if queue := self.queue.strip():
             entries = entries.filter(_in_queue(queue))
-        for name in ("user", "account"):
+        for name in ("user", "account", "site", "obstacle"):
             if value := getattr(self, name).strip():
                 entries = entries.filter(**{name: value})
+        if self.reason:
+            entries = entries.alias(why=REASON).filter(why=self.reason)
         for word in self.q.casefold().split():
             entries = entries.filter(search_text__contains=word)
         return entries

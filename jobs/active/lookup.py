@@ -32,6 +32,12 @@ def find_to_act_on(
     return entry
 
 
+def own(viewer: Viewer, key: int) -> QueueEntry:
+    if entry := viewer.visible(with_batches=True).filter(viewer.own(), key=key).first():
+        return entry
+    raise NotFound("You have no such job in the queue or in History.")
+
+
 def _newest(entries: QuerySet[QueueEntry], scheduler_id: str) -> QueueEntry | None:
     beginnings = {scheduler_id[:length] for length in range(1, LONGEST_SLOT)}
     # One unsorted query for each, or SQLite would go through the whole cluster.

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from django.db import transaction
 from django.utils import timezone
 
-from jobs.active import asking, batches, departures, entries, known, tallies
+from jobs.active import asking, batches, departures, entries, known, links, tallies
 from jobs.active.known import Known
 from jobs.active.models import QueueEntry
 from jobs.clusters import sight, unix_accounts
@@ -125,6 +125,7 @@ def _store(
             record = changed[slot]
             row = entries.as_entry(cluster.id, slot, record, now)
             row.batch_id = batch_keys.get(record.submission_id)
+            row.obstacle = entries.obstacle(record, cluster.adapter_class)
             if stand_in := stand_ins.get(record.submission_id):
                 if row.batch_id is None:  # else the batch has taken its place
                     row.key = stand_in.key
@@ -144,6 +145,7 @@ def _store(
             departures.retire(QueueEntry.objects.filter(key__in=replaced), now, recheck_at=None)
             QueueEntry.objects.filter(key__in=other_ranges).delete()
             entries.save(rows)
+            links.remember(rows)
             tallies.mark_stale(QueueEntry.objects.filter(key__in=[row.key for row in rows]))
 
 

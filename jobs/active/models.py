@@ -1,3 +1,5 @@
+from datetime import datetime
+
 from django.contrib.auth.models import User
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
@@ -6,7 +8,9 @@ from django.db.models.functions import Coalesce
 from django.urls import reverse
 
 from jobs.pages import states
+from jobs.pages.controls import CONTROL_WORDS, ControlWords
 from jobs.pages.states import Progress
+from scheduler.controls import Control, Order
 from scheduler.states import State
 
 LONGEST_ID_IN_ADDRESS = 200
@@ -73,6 +77,8 @@ class QueueEntry(models.Model):
     number = models.BigIntegerField()
     task_number = models.BigIntegerField()
     search_text = models.TextField()
+    obstacle = models.CharField(max_length=20, default="")  # of one that waits, or never started
+    efficiency = models.FloatField(null=True)  # the share of its cores' time that it kept them busy
 
     # The mirror's bookkeeping.
     slot = models.TextField()  # what it is recognised by from one listing to the next
@@ -113,13 +119,33 @@ class QueueEntry(models.Model):
     def get_absolute_url(self) -> str:
         return self._address("active:entry")
 
-    @property
-    def stop_url(self) -> str:
-        return self._address("active:stop")
+    def control_url(self, control: str) -> str:
+        return self._address("active:control", control)
 
     @property
     def details_url(self) -> str:
         return self._address("active:details")
+
+    @property
+    def why_url(self) -> str:
+        return self._address("active:why")
+
+    @property
+    def processes_url(self) -> str:
+        return self._address("active:processes")
+
+    @property
+    def states(self) -> set[str]:
+        """Its own, or those of its tasks."""
+        return set(self.task_counts) or {self.state}
+
+    @property
+    def wait_seconds(self) -> int | None:
+        return _seconds_between(self.submitted_at, self.started_at)
+
+    @property
+    def run_seconds(self) -> int | None:
+        return _seconds_between(self.started_at, self.ended_at)
 
     @property
     def progress(self) -> Progress | None:
@@ -133,50 +159,99 @@ class QueueEntry(models.Model):
     def is_running(self) -> bool:
         return self.state == State.RUNNING
 
-    def _address(self, route: str) -> str:
+    def _address(self, route: str, *more: str) -> str:
         # A range that names thousands of tasks would pass a web server's limit. The key will do.
         fits = len(self.scheduler_id) <= LONGEST_ID_IN_ADDRESS
         shown_id = self.scheduler_id if fits else self.submission_id
-        return reverse(route, args=[self.cluster, shown_id], query={"key": self.key})
+        return reverse(route, args=[self.cluster, shown_id, *more], query={"key": self.key})
+
+
+def _seconds_between(start: datetime | None, end: datetime | None) -> int | None:
+    return max(round((end - start).total_seconds()), 0) if start and end else None
+
+
+class Link(models.Model):
+    """A dependency that a job has been seen to have. Schedulers stop listing one that is met."""
+
+    entry = models.ForeignKey(QueueEntry, models.CASCADE, related_name="links", db_index=False)
+    after = models.CharField(max_length=10)
+    on_id = models.TextField(db_index=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["entry", "after", "on_id"], name="one_link")]
+
+    def __str__(self) -> str:
+        return f"{self.entry} after {self.on_id}"
+
+
+class Operation(models.Model):
+    """One request to do the same thing to any number of jobs."""
+
+    control = models.CharField(max_length=20)
+    signal = models.CharField(max_length=10, default="")
+    requested_by = models.ForeignKey(User, models.CASCADE, related_name="+")
+    requested_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["requested_by", "requested_at"], name="operation_recent")]
+
+    def __str__(self) -> str:
+        return self.control
+
+    def get_absolute_url(self) -> str:
+        return reverse("active:operation", args=[self.pk])
+
+    @property
+    def order(self) -> Order:
+        return Order(Control(self.control), self.signal)
+
+    @property
+    def words(self) -> ControlWords:
+        return CONTROL_WORDS[Control(self.control)]
 
 
 class Action(models.Model):
-    """Something that a user wants done to a job in a queue. A worker carries it out."""
-
-    class Kind(models.TextChoices):
-        STOP = "stop"
+    """An operation's part for one job. A worker carries it out."""
 
     class Status(models.TextChoices):
         PENDING = "pending"
         DONE = "done"
         FAILED = "failed"
+        UNKNOWN = "unknown"  # the scheduler's answer did not come
+        SKIPPED = "skipped"  # it was never sent
 
-    kind = models.CharField(max_length=20)
+    operation = models.ForeignKey(Operation, models.CASCADE, related_name="actions")
     cluster = models.CharField(max_length=50)
     scheduler_id = models.TextField()
     # Empty when the action is for a job that no poll has seen yet.
     entry = models.ForeignKey(QueueEntry, models.SET_NULL, null=True, related_name="actions")
-    requested_by = models.ForeignKey(User, models.CASCADE, related_name="+")
-    requested_at = models.DateTimeField(auto_now_add=True)
     claimed_at = models.DateTimeField(null=True)
+    claim = models.UUIDField(null=True)
     status = models.CharField(max_length=20, default=Status.PENDING.value, db_index=True)
     problem = models.TextField(default="")
+    lacks_rights = models.BooleanField(default=False)
 
     def __str__(self) -> str:
-        return f"{self.kind} {self.cluster} {self.scheduler_id}"
+        return f"{self.cluster} {self.scheduler_id}"
+
+    @property
+    def went_wrong(self) -> bool:
+        return self.status in (self.Status.FAILED, self.Status.UNKNOWN)
 
     def is_for(self, entry: QueueEntry) -> bool:
-        if self.entry_id is not None:
-            return self.entry_id in (entry.key, entry.batch_id)
-        return (self.cluster, self.scheduler_id) == (entry.cluster, entry.submission_id)
+        if self.entry_id is not None and self.entry_id == entry.key:
+            return not entry.is_batch or self.scheduler_id == entry.scheduler_id
+        is_of_whole = (self.cluster, self.scheduler_id) == (entry.cluster, entry.submission_id)
+        return is_of_whole and self.entry_id in (None, entry.batch_id)
 
 
 class Inquiry(models.Model):
-    """A question that a user has put to the scheduler about their job. It is kept briefly."""
+    """A question that a user has put to a cluster. It is kept briefly."""
 
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
-    entry = models.ForeignKey(QueueEntry, models.CASCADE, related_name="+")
+    cluster = models.CharField(max_length=50, default="")
     topic = models.CharField(max_length=20)
+    subject = models.BigIntegerField(default=0)  # the key of what it is about, if anything
     asked_at = models.DateTimeField()
     is_pending = models.BooleanField(default=False)
     # The last answer, which stands while the question is asked again.
@@ -186,8 +261,10 @@ class Inquiry(models.Model):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["user", "entry", "topic"], name="one_inquiry")
+            models.UniqueConstraint(
+                fields=["user", "cluster", "topic", "subject"], name="one_inquiry"
+            )
         ]
 
     def __str__(self) -> str:
-        return f"{self.topic} of {self.entry}"
+        return f"{self.topic} on {self.cluster}"

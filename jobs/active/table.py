@@ -7,9 +7,13 @@ from datetime import timedelta
 from django.db.models import Q
 from django.utils import timezone
 
-from jobs.active.models import Action, QueueEntry
+from jobs.active import explanations, selection
+from jobs.active.explanations import Explanation
+from jobs.active.models import Action, Operation, QueueEntry
 from jobs.active.viewer import Viewer
 from jobs.clusters.config import Cluster
+from jobs.pages.controls import CONTROL_WORDS, ControlWords
+from scheduler.controls import Control
 
 # A job that outlives a stop by this long, or is requeued, may be stopped again.
 STOPPING_FOR = timedelta(minutes=2)
@@ -25,9 +29,14 @@ TITLES = {
     "state": "State",
     "time": "Time used",
     "ended": "Ended",
+    "wait": "Waited",
+    "run-time": "Ran",
+    "efficiency": "CPU",
     "nodes": "Nodes",
     "cluster": "Cluster",
 }
+ONLY_IN_HISTORY = {"ended", "wait", "run-time", "efficiency"}
+ONLY_WHILE_ACTIVE = {"time", "nodes"}
 
 
 @dataclass(frozen=True)
@@ -47,7 +56,7 @@ def columns(sort: str, *, active: bool) -> list[Column]:
             next_sort=f"-{name}" if sort == name else name,
         )
         for name, title in TITLES.items()
-        if name != ("ended" if active else "time")
+        if name not in (ONLY_IN_HISTORY if active else ONLY_WHILE_ACTIVE)
     ]
 
 
@@ -56,24 +65,40 @@ class Row:
     entry: QueueEntry
     cluster: Cluster
     is_own: bool
-    stop: Action | None  # the user's recent attempt to stop it
+    may_control: bool
+    action: Action | None  # the user's last, while it is under way or if it went wrong
     is_open: bool
     toggled: list[int]  # the keys that are open once this row's arrow is clicked
 
     @property
-    def is_stopping(self) -> bool:
-        return self.stop is not None and self.stop.status != Action.Status.FAILED
+    def is_under_way(self) -> bool:
+        return self.action is not None and not self.action.went_wrong
+
+    @property
+    def controls(self) -> list[ControlWords]:
+        """Those that apply now. Stop has a button of its own."""
+        offered = self.cluster.adapter_class.controls - {Control.STOP}
+        return [
+            words
+            for control, words in CONTROL_WORDS.items()
+            if control in offered and selection.applies(control, self.entry)
+        ]
+
+    @property
+    def explanation(self) -> Explanation | None:
+        return explanations.explain(self.entry)
 
 
 def rows(entries: Iterable[QueueEntry], viewer: Viewer, opened: Collection[int] = ()) -> list[Row]:
     entries = list(entries)
-    stops = _recent_stops([entry for entry in entries if entry.is_active], viewer)
+    actions = _recent_actions([entry for entry in entries if entry.is_active], viewer)
     return [
         Row(
             entry,
             cluster=viewer.clusters[entry.cluster],
             is_own=viewer.owns(entry),
-            stop=stops.get(entry.key),
+            may_control=viewer.may_control(entry),
+            action=actions.get(entry.key),
             is_open=entry.key in opened,
             toggled=sorted(set(opened) ^ {entry.key}),
         )
@@ -81,23 +106,27 @@ def rows(entries: Iterable[QueueEntry], viewer: Viewer, opened: Collection[int] 
     ]
 
 
-def _recent_stops(entries: list[QueueEntry], viewer: Viewer) -> dict[int, Action]:
-    """By key, the last attempt to stop the entry or its whole array."""
+def _recent_actions(entries: list[QueueEntry], viewer: Viewer) -> dict[int, Action]:
+    """By key, the last on the entry or its whole array."""
     now = timezone.now()
     attempts = Action.objects.filter(
         Q(entry__in={key for entry in entries for key in (entry.key, entry.batch_id)})
         | Q(entry=None, scheduler_id__in={entry.submission_id for entry in entries}),
-        requested_by=viewer.user,
-        requested_at__gt=now - FAILURE_SHOWN_FOR,
-    )
+        operation__requested_by=viewer.user,
+        operation__requested_at__gt=now - FAILURE_SHOWN_FOR,
+    ).exclude(status=Action.Status.SKIPPED)
     last = {
         entry.key: action
-        for action in attempts.order_by("pk")
+        for action in attempts.select_related("operation").order_by("pk")
         for entry in entries
         if action.is_for(entry)
     }
+
+    def is_stopping(operation: Operation) -> bool:
+        return operation.control == Control.STOP and now - operation.requested_at < STOPPING_FOR
+
     return {
         key: action
         for key, action in last.items()
-        if action.status != Action.Status.DONE or now - action.requested_at < STOPPING_FOR
+        if action.status != Action.Status.DONE or is_stopping(action.operation)
     }

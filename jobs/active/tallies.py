@@ -5,17 +5,18 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from django.db import transaction
-from django.db.models import Count, F, Max, Min, Q, QuerySet, Sum
+from django.db.models import Avg, Count, F, Max, Min, Q, QuerySet, Sum
 
 from jobs.active import entries
 from jobs.active.models import Action, QueueEntry
+from scheduler.controls import Control
 from scheduler.states import QUEUE_STATES, State
 
 # A batch is in the first of these states that one of its tasks is in.
 PRECEDENCE = [*QUEUE_STATES, State.FAILED, State.CANCELLED, State.ENDED, State.COMPLETED]
 # Taken from a task that is in the batch's state.
 LIKE_A_TASK = ["name", "group", "account", "qos", "reason", "cause", "exit_code", "signal"]
-LIKE_A_TASK += ["cpus", "memory_bytes", "gpus", "time_limit_seconds", "directory"]
+LIKE_A_TASK += ["cpus", "memory_bytes", "gpus", "time_limit_seconds", "directory", "obstacle"]
 MOST_SEARCHED = 500  # different lists of nodes, or sites
 # Slurm lists cancelled waiting tasks as one job with the array's id. Its accounting has them as a
 # range, which may still name tasks that had started.
@@ -64,16 +65,23 @@ def _summary(batch: QueueEntry, delay: timedelta, now: datetime) -> dict[str, An
         state = State.CANCELLED
     example = tasks.filter(state=state).order_by("key").values(*LIKE_A_TASK).first()
     span = tasks.aggregate(
-        submitted_at=Min("submitted_at"), started_at=Min("started_at"), ended_at=Max("ended_at")
+        submitted_at=Min("submitted_at"),
+        started_at=Min("started_at"),
+        ended_at=Max("ended_at"),
+        efficiency=Avg("efficiency"),
     )
     size_is_a_guess = bool(delay and span["started_at"]) and not tally.is_size_told
     summary = {
-        **(example or {"reason": "", "cause": "", "exit_code": None, "signal": None}),
+        **(
+            example
+            or {"reason": "", "obstacle": "", "cause": "", "exit_code": None, "signal": None}
+        ),
         "state": state,
         "is_active": not tally.is_over,
         "submitted_at": batch.submitted_at or span["submitted_at"],
         "started_at": span["started_at"],
         "ended_at": span["ended_at"] if tally.is_over else None,
+        "efficiency": span["efficiency"],
         "task_count": sum(tally.counts.values()),
         "task_counts": tally.counts,
         "task_states": f",{','.join(sorted(tally.counts))},",
@@ -125,7 +133,9 @@ def _recheck_at(
 
 
 def _is_stopped_whole(batch: QueueEntry) -> bool:
-    stops = Action.objects.filter(kind=Action.Kind.STOP).exclude(status=Action.Status.FAILED)
+    stops = Action.objects.filter(
+        operation__control=Control.STOP, status__in=[Action.Status.PENDING, Action.Status.DONE]
+    )
     of_batch = Q(entry=batch) | Q(entry__batch=batch) | Q(entry=None)
     return stops.filter(of_batch, cluster=batch.cluster, scheduler_id=batch.submission_id).exists()
 

@@ -1,12 +1,32 @@
-from django.urls import path
+from django.urls import URLPattern, URLResolver, include, path, register_converter
+from django.urls.converters import StringConverter
 
-from jobs.active import views
+from jobs.active.views import control, entry, lists
+from scheduler.controls import Control
+
+
+class ControlName(StringConverter):
+    regex = "|".join(Control)
+
+
+register_converter(ControlName, "control")
+
+entry_routes: list[URLPattern | URLResolver] = [
+    path("", entry.entry, name="entry"),
+    path("why/", entry.why, name="why"),
+    path("details/", entry.details, name="details"),
+    path("processes/", entry.processes, name="processes"),
+    path("<control:action>/", control.one_job, name="control"),
+]
 
 app_name = "active"
 urlpatterns = [
-    path("active/", views.entries, {"active": True}, name="list"),
-    path("history/", views.entries, {"active": False}, name="history"),
-    path("active/<cluster_id>/<scheduler_id>/", views.entry, name="entry"),
-    path("active/<cluster_id>/<scheduler_id>/stop/", views.stop, name="stop"),
-    path("active/<cluster_id>/<scheduler_id>/details/", views.details, name="details"),
+    path("active/", lists.entries, {"active": True}, name="list"),
+    path("active/export/", lists.as_csv, {"active": True}, name="export"),
+    path("history/", lists.entries, {"active": False}, name="history"),
+    path("history/export/", lists.as_csv, {"active": False}, name="export-history"),
+    path("active/<cluster_id>/<scheduler_id>/", include(entry_routes)),
+    path("actions/new/", control.from_list, name="control-many"),
+    path("actions/<int:operation_id>/", control.operation, name="operation"),
+    path("clusters/<cluster_id>/you/", entry.own_standing, name="standing"),
 ]

@@ -53,6 +53,10 @@ class Viewer:
         identity = self.identities.get(entry.cluster)
         return identity is not None and identity.name == entry.user
 
+    def may_control(self, entry: QueueEntry) -> bool:
+        """Whether to pass an order on. For an admin's, the scheduler then decides."""
+        return self.owns(entry) or (self.is_admin and entry.cluster in self.identities)
+
     def own(self) -> Q:
         return _any([Q(cluster=each.cluster, user=each.name) for each in self.identities.values()])
 

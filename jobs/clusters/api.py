@@ -1,13 +1,15 @@
 from datetime import datetime
 from typing import Any
 
-from ninja import Query, Router, Schema
+from ninja import Field, Query, Router, Schema
 
-from jobs.clusters import access, health, registry
+from jobs.clusters import access, health, inventory, registry
 from jobs.clusters.models import Node
+from jobs.clusters.room import Room, free_now
 from jobs.pages.listing import Items, Window, items
 from jobs.pages.responses import UserRequest
-from scheduler.records import NodeState
+from scheduler.records import NodeState, QueueRecord
+from scheduler.reports import Opening, Reservation
 
 router = Router(tags=["clusters"])
 
@@ -60,3 +62,24 @@ def list_nodes(request: UserRequest, id: str, window: Query[Window]) -> Any:
         return node
 
     return items(Node.objects.filter(cluster=cluster.id).order_by("name"), window, describe)
+
+
+@router.get("clusters/{id}/queues", response=Items[QueueRecord])
+def list_queues(request: UserRequest, id: str, window: Query[Window]) -> Any:
+    [watched] = health.watch([registry.get(id, request.user)])
+    return items(watched.status.queues, window)
+
+
+class OutlookOut(Schema):
+    free: list[Room] = Field(description="Free cores now, by queue and node features")
+    openings: list[Opening] = Field(description="Where the scheduler works them out itself")
+    reservations: list[Reservation]
+
+
+@router.get("clusters/{id}/outlook", response=OutlookOut)
+def get_outlook(request: UserRequest, id: str) -> Any:
+    [watched] = health.watch([registry.get(id, request.user)])
+    sees_details = watched.cluster.visibility == "all" or access.is_admin(request.user)
+    outlook = inventory.outlook_of(watched.status, with_names=sees_details)
+    free = free_now(Node.objects.filter(cluster=id), watched.status.queues, outlook.claims)
+    return {"free": free, "openings": outlook.openings, "reservations": outlook.reservations}

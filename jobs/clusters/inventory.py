@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from datetime import timedelta
 
 from django.db import transaction
@@ -24,6 +24,8 @@ logger = logging.getLogger(__name__)
 POLLS_BETWEEN = 3
 OUTLOOK_KEPT = timedelta(minutes=2)
 NODE_FACTS = [field.name for field in fields(NodeRecord) if field.name != "name"]
+
+_outlook = TypeAdapter(Outlook)
 
 
 def refresh_if_stale(cluster: Cluster, adapter: Adapter) -> None:
@@ -47,8 +49,13 @@ def refresh_if_stale(cluster: Cluster, adapter: Adapter) -> None:
     status.update(inventory_at=now)
 
 
-def outlook_of(status: ClusterStatus) -> Outlook | None:
-    return TypeAdapter(Outlook).validate_python(status.outlook) if status.outlook else None
+def outlook_of(status: ClusterStatus, *, with_names: bool) -> Outlook:
+    """Reservations are often named after users and projects. Maintenance concerns everyone."""
+    outlook = _outlook.validate_python(status.outlook or {})
+    if with_names:
+        return outlook
+    public = [replace(each, name="") for each in outlook.reservations if each.is_maintenance]
+    return replace(outlook, reservations=tuple(public))
 
 
 def _refresh_outlook(status: QuerySet[ClusterStatus], adapter: Adapter) -> None:

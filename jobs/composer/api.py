@@ -1,6 +1,6 @@
 from dataclasses import replace
 from datetime import datetime
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from django.db.models import Prefetch
 from django.http import HttpResponseBase
@@ -9,15 +9,22 @@ from django.urls.converters import PathConverter
 from ninja import Field, Query, Router, Schema, Status
 from pydantic import AfterValidator, ConfigDict, StringConstraints, model_validator
 
+from jobs.active import lookup
+from jobs.active.viewer import Viewer
 from jobs.clusters import registry
 from jobs.composer import (
     catalog,
+    chains,
     creation,
     deletion,
     directories,
     editing,
+    endings,
+    following,
     forms,
+    origins,
     queries,
+    retrying,
     submission,
     transfers,
 )
@@ -25,6 +32,8 @@ from jobs.composer.models import Job, Run
 from jobs.pages import names
 from jobs.pages.listing import Items, Window, items
 from jobs.pages.responses import UserRequest
+from scheduler.dependencies import After
+from scheduler.errors import Refused
 from scheduler.requests import JobOptions
 from scheduler.states import State
 
@@ -33,6 +42,7 @@ router = Router(tags=["jobs"])
 Text = Annotated[str, StringConstraints(max_length=4096, pattern=r"^[^\x00]*$")]
 Name = Annotated[Text, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 Word = Annotated[str, StringConstraints(max_length=200, pattern=forms.ONE_WORD)]
+Key = Annotated[int, Field(ge=1, lt=2**63)]
 RAW_BYTES = {
     "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 }
@@ -71,14 +81,29 @@ class NewJob(Schema):
     template: Text | None = None
     copy_of: int | None = None
     path: Annotated[Text, StringConstraints(min_length=1)] | None = None
+    entry: Key | None = Field(None, description="The key of a job of yours from a shell")
     in_place: bool = Field(False, description="With path: run it where it is, without a copy")
     name: Name | None = None
     cluster: Text = ""
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
-        if [self.template, self.copy_of, self.path].count(None) != 2:
-            raise ValueError("give exactly one of template, copy_of and path")
+        if [self.template, self.copy_of, self.path, self.entry].count(None) != 3:
+            raise ValueError("give exactly one of template, copy_of, path and entry")
+        return self
+
+
+class Prerequisite(Schema):
+    model_config = ConfigDict(extra="forbid")
+
+    after: Literal[After.SUCCESS, After.END, After.FAILURE] = After.SUCCESS
+    job: Key | None = None
+    entry: Key | None = Field(None, description="The key of a job of yours from a shell")
+
+    @model_validator(mode="after")
+    def _names_one_job(self) -> Self:
+        if (self.job is None) == (self.entry is None):
+            raise ValueError("give exactly one of job and entry")
         return self
 
 
@@ -89,6 +114,8 @@ class JobChanges(Schema):
     cluster: Text | None = None
     script: Text | None = None
     options: Options | None = Field(None, description="Only the options that are named change")
+    starts_after: list[Prerequisite] | None = Field(None, max_length=chains.MOST_PREREQUISITES)
+    notifies: bool | None = Field(None, description="Tell me when a run ends")
 
 
 class RunOut(Schema):
@@ -121,7 +148,16 @@ class JobOut(Schema):
     exit_code: int | None
     problem: str = Field(description="Why the last submit did not happen")
     runs: list[RunOut]
+    starts_after: list[Prerequisite]
+    notifies: bool
     created_at: datetime
+
+    @staticmethod
+    def resolve_starts_after(job: Job) -> list[dict[str, object]]:
+        return [
+            {"after": After(each.after), "job": each.earlier_job_id, "entry": each.earlier_entry_id}
+            for each in job.prerequisites.all()
+        ]
 
     @staticmethod
     def resolve_scheduler_id(job: Job) -> str | None:
@@ -159,7 +195,8 @@ def list_jobs(
     request: UserRequest, window: Query[Window], q: str = "", state: State | None = None
 ) -> Any:
     runs = Prefetch("runs", Run.objects.defer("script_text"))
-    return items(queries.search(request.user, q, state or "").prefetch_related(runs), window)
+    found = queries.search(request.user, q, state or "")
+    return items(found.prefetch_related(runs, "prerequisites"), window)
 
 
 @router.post("jobs", response={201: JobOut})
@@ -172,6 +209,9 @@ def create_job(request: UserRequest, new: NewJob) -> Any:
         job = creation.from_job(
             queries.get_job(user, new.copy_of), name=name, cluster_id=new.cluster
         )
+    elif new.entry is not None:
+        viewer = Viewer(user)
+        job = origins.adopt(lookup.own(viewer, new.entry), viewer, name)
     else:
         job = creation.from_directory(
             user, new.path or "", copy=not new.in_place, name=name, cluster_id=new.cluster
@@ -188,13 +228,26 @@ def get_job(request: UserRequest, id: int) -> Job:
 def change_job(request: UserRequest, id: int, changes: JobChanges) -> Job:
     job = queries.get_job(request.user, id)
     options = changes.options.model_dump(exclude_unset=True) if changes.options else {}
-    return editing.update(
+    job = editing.update(
         job,
         name=changes.name or job.name,
         script=job.script if changes.script is None else changes.script,
         options=replace(job.options, **options),
         cluster_id=changes.cluster or job.cluster,
     )
+    if changes.starts_after is not None:
+        wanted = [(After(each.after), _earlier(each, request)) for each in changes.starts_after]
+        chains.set_prerequisites(job, wanted)
+    if changes.notifies is not None:
+        endings.watch_job(job, changes.notifies)
+    return queries.get_job(request.user, id)
+
+
+def _earlier(named: Prerequisite, request: UserRequest) -> chains.Earlier:
+    if named.job:
+        return queries.get_job(request.user, named.job)
+    entry = lookup.own(Viewer(request.user), named.entry or 0)
+    return entry.batch or entry
 
 
 @router.delete("jobs/{int:id}", response={204: None})
@@ -204,8 +257,22 @@ def delete_job(request: UserRequest, id: int, files: bool = False) -> Any:
 
 
 @router.post("jobs/{int:id}/submit", response={202: JobOut})
-def submit_job(request: UserRequest, id: int) -> Any:
-    submission.request_submit(queries.get_job(request.user, id))
+def submit_job(
+    request: UserRequest, id: int, chain: bool = False, only_failed: bool = False
+) -> Any:
+    """`chain` submits all that is left to run of its chain; `only_failed`, its failed tasks."""
+    job = queries.get_job(request.user, id)
+    if chain and only_failed:
+        raise Refused("Give chain or only_failed, not both.")
+    if chain:
+        submission.request_submit_chain(chains.still_to_run(chains.chain_of(job)))
+    elif only_failed:
+        last = job.runs.filter(cluster=job.cluster).last()
+        cluster = registry.get(job.cluster, request.user)
+        tasks = retrying.failed_tasks(following.entry_of(last) if last else None, cluster)
+        submission.request_submit(job, tasks)
+    else:
+        submission.request_submit(job)
     return Status(202, queries.get_job(request.user, id))
 
 

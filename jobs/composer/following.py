@@ -5,9 +5,10 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from jobs.active import history
 from jobs.active.mirror import Expected
 from jobs.active.models import QueueEntry
 from jobs.clusters import connections
@@ -16,7 +17,7 @@ from jobs.composer import submission
 from jobs.composer.models import ACTIVE_STATES, Job, Run
 from jobs.pages import states
 from scheduler.records import JobRecord
-from scheduler.states import QUEUE_STATES, State
+from scheduler.states import FINAL_STATES, QUEUE_STATES, State
 
 COPIED = [
     "state",
@@ -85,7 +86,15 @@ def entry_of(run: Run) -> QueueEntry | None:
     found = QueueEntry.with_batches.filter(key=run.entry_key or 0).first()
     if found:
         return found.batch or found  # its other tasks may have come to light later
+    if run.is_final and (run.ended_at or run.created_at) < history.kept_since():
+        return None  # it has been dropped from History
     return _entries_since(run).filter(submission_id=run.scheduler_id).order_by("key").last()
+
+
+def forget_dropped_entries() -> None:
+    kept = QueueEntry.with_batches.filter(key=OuterRef("entry_key"))
+    ended = Run.objects.filter(state__in=FINAL_STATES, entry_key__isnull=False)
+    ended.filter(~Exists(kept), created_at__lt=history.kept_since()).update(entry_key=None)
 
 
 def _runs(cluster: Cluster) -> QuerySet[Run]:

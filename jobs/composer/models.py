@@ -1,5 +1,5 @@
 import uuid
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -8,10 +8,11 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from jobs.active.models import Action
+from jobs.active.models import Action, QueueEntry
 from jobs.clusters import registry
 from jobs.pages import names, states
 from jobs.pages.states import Progress
+from scheduler.dependencies import After, Dependency
 from scheduler.requests import JobOptions, LogPattern, Stream, Submission
 from scheduler.states import FINAL_STATES, QUEUE_STATES, State
 
@@ -68,6 +69,7 @@ class Job(Recipe):
     current_run = models.OneToOneField("Run", models.SET_NULL, null=True, related_name="+")
     problem = models.TextField(default="")  # why the last submit or delete did not happen
     deletion = models.CharField(max_length=10, default="")  # what goes once it has stopped
+    notifies = models.BooleanField(default=False)  # its owner is told when a run ends
     created_at = models.DateTimeField(default=timezone.now)
     used_at = models.DateTimeField(default=timezone.now)  # made or last submitted
     updated_at = models.DateTimeField(default=timezone.now)
@@ -101,6 +103,24 @@ class MadeDirectory(models.Model):
         return self.path
 
 
+class Prerequisite(models.Model):
+    """Another job of the same owner, or one of theirs from a shell, that a job starts after."""
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="prerequisites")
+    after = models.CharField(max_length=10)
+    earlier_job = models.ForeignKey(Job, models.CASCADE, null=True, related_name="+")
+    earlier_entry = models.ForeignKey(QueueEntry, models.CASCADE, null=True, related_name="+")
+
+    def __str__(self) -> str:
+        return f"{self.job} after {self.earlier}"
+
+    @property
+    def earlier(self) -> Job | QueueEntry:
+        found = self.earlier_job or self.earlier_entry
+        assert found
+        return found
+
+
 class Run(Recipe):
     """One submission of a job."""
 
@@ -113,6 +133,9 @@ class Run(Recipe):
     claimable_at = models.DateTimeField(default=timezone.now)
     attempted_at = models.DateTimeField(null=True)  # from here on, the scheduler may have it
     lost_at = models.DateTimeField(null=True)  # when the scheduler's answer failed to come
+    awaited = models.JSONField(default=list)  # as from chains.awaited_by
+    dependency_values = models.JSONField(default=list)  # those that the scheduler was told of
+    only_tasks = models.JSONField(default=list)
     account_name = models.TextField(default="")
     script_text = models.TextField(default="")
     command = models.TextField(default="")
@@ -148,6 +171,13 @@ class Run(Recipe):
     def __str__(self) -> str:
         return f"{self.name}, run {self.number}"
 
+    def as_submission(self, script_text: str) -> Submission:
+        return replace(
+            super().as_submission(script_text),
+            dependencies=tuple(Dependency(After(kind), on) for kind, on in self.dependency_values),
+            only_tasks=tuple(self.only_tasks),
+        )
+
     @property
     def is_final(self) -> bool:
         return self.state in FINAL_STATES
@@ -165,7 +195,8 @@ class Run(Recipe):
 
     @property
     def stop_problem(self) -> str:
-        return self.stop_action.problem if self.stop_action and not self.is_final else ""
+        action = self.stop_action
+        return action.problem if action and action.went_wrong and not self.is_final else ""
 
     @property
     def is_stopping(self) -> bool:
@@ -189,10 +220,16 @@ class Run(Recipe):
     @property
     def entry_url(self) -> str:
         """Its page in Active Jobs, once a poll has seen it."""
+        return self._in_active_jobs("active:entry")
+
+    @property
+    def why_url(self) -> str:
+        return self._in_active_jobs("active:why")
+
+    def _in_active_jobs(self, route: str) -> str:
         if not self.entry_key:
             return ""
-        place = [self.cluster, self.scheduler_id]
-        return reverse("active:entry", args=place, query={"key": self.entry_key})
+        return reverse(route, args=[self.cluster, self.scheduler_id], query={"key": self.entry_key})
 
 
 class RunEvent(models.Model):
@@ -206,3 +243,20 @@ class RunEvent(models.Model):
 
     def __str__(self) -> str:
         return self.text
+
+
+class Watch(models.Model):
+    """A user's wish to be told when a run ends, or a job of theirs from a shell."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    run = models.OneToOneField(Run, models.CASCADE, null=True, related_name="+")
+    entry = models.ForeignKey(QueueEntry, models.CASCADE, null=True, related_name="+")
+    shown_at = models.DateTimeField(null=True)
+    is_mailed = models.BooleanField(default=False)
+    mail_after = models.DateTimeField(null=True)  # the mail server failed
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["user", "entry"], name="one_watch")]
+
+    def __str__(self) -> str:
+        return str(self.run or self.entry)

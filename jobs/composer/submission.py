@@ -1,5 +1,6 @@
 """Submitting and stopping a job: a request records the intent, and a worker carries it out."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
 
@@ -10,14 +11,17 @@ from django.utils import timezone
 
 from jobs.active import actions
 from jobs.active.models import QueueEntry
+from jobs.active.selection import Target
 from jobs.background import enqueue
 from jobs.clusters import connections, identities, polling, registry
 from jobs.clusters.connections import Connection
 from jobs.clusters.models import ClusterStatus
-from jobs.composer import queries
-from jobs.composer.models import Job, Recipe, Run
+from jobs.composer import chains, queries
+from jobs.composer.defaults import with_defaults
+from jobs.composer.models import Job, Recipe, Run, Watch, stored_options
 from jobs.pages import names
 from scheduler.adapters.base import Adapter
+from scheduler.controls import Control, Order
 from scheduler.errors import ClusterError, Conflict, NotFound, Refused, Unreachable
 from scheduler.states import State
 from scheduler.submit_once import recall_submission, submit_once, withdraw_submission
@@ -47,15 +51,19 @@ def why_not_stop(job: Job) -> str:
 
 
 @transaction.atomic
-def request_submit(job: Job) -> Run:
+def request_submit(job: Job, only_tasks: Sequence[str] = ()) -> Run:
     job = queries.lock(job)
     registry.get(job.cluster, job.owner)
     if reason := why_not_submit(job):
         raise Conflict(reason)
     recipe = {field.name: getattr(job, field.name) for field in Recipe._meta.fields}
     number = (job.runs.aggregate(last=Max("number"))["last"] or 0) + 1
-    run = job.runs.create(number=number, **recipe)
-    run.events.create(state=State.SUBMITTING, text="Submitted")
+    awaited = chains.awaited_by(job)
+    run = job.runs.create(number=number, awaited=awaited, only_tasks=list(only_tasks), **recipe)
+    which = f", only the failed tasks ({len(only_tasks):,})" if only_tasks else ""
+    run.events.create(state=State.SUBMITTING, text=f"Submitted{which}")
+    if job.notifies:
+        Watch.objects.create(user=job.owner, run=run)
     job.current_run, job.problem = run, ""
     job.used_at = job.updated_at = timezone.now()
     job.save()
@@ -63,7 +71,29 @@ def request_submit(job: Job) -> Run:
     return run
 
 
+@transaction.atomic
+def request_submit_chain(in_order: Sequence[Job]) -> None:
+    """All or none. Each is handed over once those that it waits for have their ids."""
+    if not in_order:
+        raise Conflict("No job of the chain is left to submit.")
+    for job in in_order:
+        request_submit(job)
+
+
 def perform(run_id: int) -> None:
+    waiting = _submitting(run_id).only("job", "awaited").first()
+    if waiting is None or chains.is_too_early(waiting):
+        return
+    _attempt(run_id)
+    if not _submitting(run_id).exists():
+        next_in_chain = Run.objects.filter(
+            state=State.SUBMITTING, job__prerequisites__earlier_job=waiting.job_id
+        )
+        for each in next_in_chain.values_list("pk", flat=True):
+            enqueue("jobs.composer.tasks.submit_run", each)
+
+
+def _attempt(run_id: int) -> None:
     now = timezone.now()
     unclaimed = _submitting(run_id).filter(claimable_at__lte=now)
     if not unclaimed.update(claimable_at=now + CLAIM_LENGTH):
@@ -94,7 +124,8 @@ def _prepare(run: Run, connection: Connection) -> bool:
     script = read_job_script(folder, run.script_path, settings.EDITOR_LIMIT_BYTES)
     scripts = {run.script_path: script}
     # An HTCondor submit file only names the script, which may have come from Windows as well.
-    if program := connection.adapter.read_script(script.text).program:
+    reading = connection.adapter.read_script(script.text)
+    if program := reading.program:
         with suppress(Refused):  # it is binary, or lies elsewhere
             named = read_job_script(folder, normalize(program), settings.EDITOR_LIMIT_BYTES)
             if named.text.startswith("#!"):
@@ -103,12 +134,17 @@ def _prepare(run: Run, connection: Connection) -> bool:
     run.notice = names.readable(" ".join(notices))
     run.script_text = script.text
     run.account_name = identities.of(run.job.owner, connection.cluster).name
+    options = with_defaults(run.options, reading, run.job.owner, connection.cluster)
+    run.option_values = stored_options(options)
+    run.dependency_values = [[each.after, each.id] for each in chains.dependencies_of(run)]
     command = connection.adapter.submit_command(run.as_submission(script.text))
     with transaction.atomic():
         is_wanted = _submitting(run.pk).update(
             attempted_at=timezone.now(),
             account_name=run.account_name,
             script_text=run.script_text,
+            option_values=run.option_values,
+            dependency_values=run.dependency_values,
             command=names.readable(str(command)),
             notice=run.notice,
         )
@@ -229,7 +265,8 @@ def stop_run(run: Run) -> None:
 
 def _pass_on_stop(run: Run) -> None:
     entry = QueueEntry.with_batches.filter(key=run.entry_key or 0).first()
-    run.stop_action = actions.record_stop(run.cluster, run.scheduler_id, entry, by=run.job.owner)
+    target = Target(run.cluster, entry.scheduler_id if entry else run.scheduler_id, entry)
+    run.stop_action = actions.record(Order(Control.STOP), [target], by=run.job.owner).actions.get()
     run.save(update_fields=["stop_action"])
 
 

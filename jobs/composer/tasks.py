@@ -1,6 +1,6 @@
 from celery import shared_task
 
-from jobs.composer import deletion, exit_codes, submission
+from jobs.composer import deletion, endings, exit_codes, submission, trials
 
 
 @shared_task
@@ -16,3 +16,13 @@ def finish_deletion(job_id: int) -> None:
 @shared_task
 def collect_exit_codes(run_id: int) -> None:
     exit_codes.collect(run_id)
+
+
+@shared_task
+def answer_dry_run(inquiry_id: int, topic: str) -> None:
+    trials.DRY_RUN.answer(inquiry_id)
+
+
+@shared_task
+def send_mails() -> None:
+    endings.send_mails()

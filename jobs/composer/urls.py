@@ -1,6 +1,19 @@
 from django.urls import URLPattern, URLResolver, include, path
 
-from jobs.composer.views import files, jobs, new, options, output, own_templates, usage
+from jobs.composer.views import (
+    chains,
+    checks,
+    control,
+    endings,
+    entries,
+    files,
+    jobs,
+    new,
+    options,
+    output,
+    own_templates,
+    usage,
+)
 
 file_routes = [
     path("save/", files.save),
@@ -12,16 +25,36 @@ file_routes = [
     path("delete/", files.delete),
 ]
 
+log_routes = [path("tail/", output.tail), path("download/", output.download)]
+
+entry_routes: list[URLPattern | URLResolver] = [
+    path("", entries.buttons, name="of-entry"),
+    path("script/", entries.script, name="entry-script"),
+    path("adopt/", entries.adopt, name="adopt"),
+    path("next-step/", entries.next_step, name="next-step"),
+    path("again/", entries.again, name="again"),
+    path("tell/", endings.tell_of_entry, name="tell-of-entry"),
+    path("panes/", output.panes, name="entry-panes"),
+    path("", include(log_routes)),
+]
+
 job_routes: list[URLPattern | URLResolver] = [
     path("", jobs.overview, name="job"),
     path("heading/", jobs.heading, name="heading"),
     path("script/", jobs.script, name="script"),
     path("submit/", jobs.submit, name="submit"),
+    path("submit-chain/", chains.submit_chain, name="submit-chain"),
+    path("starts-after/", chains.prerequisites, name="prerequisites"),
+    path("dry-run/", jobs.dry_run, name="dry-run"),
+    path("tell/", endings.tell_of_job, name="tell"),
     path("stop/", jobs.stop, name="stop"),
     path("delete/", jobs.delete, name="delete"),
     path("copy/", new.from_job, name="copy"),
     path("save-as-template/", own_templates.save_job, name="save-as-template"),
     path("options/", options.options, name="options"),
+    path("default-account/", options.default_account, name="default-account"),
+    path("checks/", checks.unsaved, name="checks"),
+    path("checks/fix/", checks.fix, name="fix"),
     path("files/", files.browse, name="files"),
     path("files/", include(file_routes)),
     path("output/", output.output, name="output"),
@@ -30,8 +63,7 @@ job_routes: list[URLPattern | URLResolver] = [
     path("runs/<int:number>/", jobs.run, name="run"),
     path("runs/<int:number>/fitted-copy/", usage.fitted_copy, name="fitted-copy"),
     path("runs/<int:number>/panes/", output.panes, name="panes"),
-    path("runs/<int:number>/tail/", output.tail, name="tail"),
-    path("runs/<int:number>/download/", output.download, name="download-log"),
+    path("runs/<int:number>/", include(log_routes)),
 ]
 
 app_name = "composer"
@@ -40,7 +72,9 @@ urlpatterns = [
     path("new/", new.from_template, name="new"),
     path("new/from-job/", new.choose_job, name="choose-job"),
     path("new/from-directory/", new.from_directory, name="from-directory"),
-    path("of-entry/<int:key>/", jobs.link_from_entry, name="of-entry"),
+    path("control/", control.from_list, name="control"),
+    path("endings/", endings.take, name="endings"),
+    path("of-entry/<int:key>/", include(entry_routes)),
     path("<int:job_id>/", include(job_routes)),
     path("templates/<template_id>/files/", files.browse, name="template-files"),
     path("templates/<template_id>/files/", include(file_routes)),

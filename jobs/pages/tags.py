@@ -3,10 +3,12 @@
 import re
 from datetime import UTC, datetime
 from functools import cache
+from typing import Any
 
 import pygments
 from django import template
 from django.conf import settings
+from django.template.defaulttags import querystring
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
@@ -76,6 +78,23 @@ def elapsed(start: datetime | None, end: datetime | None, ticking: bool) -> str:
     if end is None:
         return _time("elapsed", start)
     return quantities.format_duration(max(0, round((end - start).total_seconds())))
+
+
+@register.filter
+def percent(share: float | None) -> str:
+    return "–" if share is None else f"{share:.0%}"
+
+
+@register.filter
+def control_url(entry: Any, control: str) -> str:
+    return str(entry.control_url(control))
+
+
+@register.simple_tag(takes_context=True)
+def narrowed_by(context: template.Context, name: str, value: str) -> str:
+    """The query of the same list, with one more filter and as a table."""
+    changes = {"by": None, "page": None, "open": None, name: value}
+    return str(querystring(context, None, **changes))
 
 
 @register.simple_tag

@@ -12,6 +12,7 @@ import numpy as np
 from django.conf import settings
 from django.db import transaction
 
+from jobs.active import tallies
 from jobs.active.models import QueueEntry
 from jobs.active.periods import running_between
 from jobs.usage import storage
@@ -79,6 +80,23 @@ def _extend_curves(entries: list[QueueEntry], by_kind: dict[Kind, Series]) -> No
         unique_fields=["entry", "kind"],
         update_fields=["start", "end", "data", "cores"],
     )
+    _note_efficiency(curves)
+
+
+@transaction.atomic
+def _note_efficiency(curves: list[Curve]) -> None:
+    """For History, of the jobs that have ended and were measured for most of their time."""
+    for curve in curves:
+        job = curve.entry
+        is_judged = job.cpus and job.run_seconds and job.cpu_seconds is None
+        if (
+            is_judged
+            and curve.cores is not None
+            and curve.end - curve.start > 0.8 * (job.run_seconds or 0)
+        ):
+            row = QueueEntry.objects.filter(key=job.key, cpu_seconds=None)
+            row.update(efficiency=curve.cores / (job.cpus or 1))
+            tallies.mark_stale(row)
 
 
 def _extended(entry: QueueEntry, kind: Kind, earlier: Curve | None, rounds: Series) -> Curve | None:

@@ -12,6 +12,7 @@ from django.utils.deprecation import MiddlewareMixin
 
 from jobs.composer.models import Job
 from jobs.pages import names
+from jobs.pages.controls import CONTROL_WORDS
 from portal.accounts.models import AuditEvent
 
 KEPT_FOR = timedelta(days=400)
@@ -21,16 +22,22 @@ ACTIONS = {
     r"DELETE .*/files/|POST .*/files/delete/$": "Delete file",
     r"POST .*/files/new/$": "Make file",
     r"POST .*/files/rename/$": "Rename file",
-    r"POST .*/files/taken/$|POST .*/options/$": "",  # these only look
+    r"POST .*/files/taken/$|POST .*/(options|checks)/$": "",  # these only look
     r"POST /sign-(in|out)/|POST /tokens/": "",  # these write their own
     r"POST .*/options/\?save$|PATCH ": "Change options",
-    r"POST .*/submit/?$": "Submit",
-    r"POST .*/stop/?$": "Stop",
+    r"POST .*/checks/fix/?$": "Fix job",
+    r"POST .*/default-account/$|PUT .*/defaults$": "Set default account",
+    r"POST .*/(submit|submit-chain|again)/?$": "Submit",
+    r"POST /jobs/endings/$|\w+ .*/(tell/|notify)$": "",  # these concern only the user
+    r"POST .*/starts-after/$": "Change options",
+    r"POST /actions/new/$|POST /jobs/control/$": "",  # only counted, until it is confirmed
+    r"POST .*\?confirm$|POST /api/v1/actions$": "Act on jobs",
+    **{rf"POST .*/{control}/?$": words.label for control, words in CONTROL_WORDS.items()},
     r"POST /jobs/templates/.*/delete/$": "Delete template",
     r"POST /jobs/templates/|POST .*/save-as-template/$": "Save template",
     r"POST .*/delete/$|DELETE ": "Delete job",
     r"POST .*copy/$": "Copy job",
-    r"POST /jobs/new/|POST /api/v1/jobs$": "New job",
+    r"POST /jobs/new/|POST .*/adopt/$|POST /api/v1/jobs$": "New job",
 }
 
 
@@ -74,6 +81,7 @@ class RecordActions(MiddlewareMixin):
     def process_response(self, request: Any, response: HttpResponseBase) -> HttpResponseBase:
         action, target = getattr(request, "audited", ("", ""))
         if action and request.user.is_authenticated and response.status_code != 401:
+            target = f"{target} {getattr(request, 'acted_on', '')}".strip()
             record(request, request.user.username, action, target, ok=response.status_code < 400)
         return response
 
@@ -82,6 +90,8 @@ def _action_of(request: HttpRequest) -> str:
     line = f"{request.method} {request.path_info}"
     if line.endswith("/options/") and "save" in request.GET:
         line += "?save"
+    if line.endswith(("/actions/new/", "/jobs/control/")) and "confirm" in request.POST:
+        line += "?confirm"
     found = (name for pattern, name in ACTIONS.items() if re.match(pattern, line, re.DOTALL))
     return next(found, str(request.method)[:50])
 

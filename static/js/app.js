@@ -3,6 +3,8 @@
 import "./address.js";
 import "./charts.js";
 import "./controls.js";
+import "./endings.js";
 import "./live.js";
 import "./logs.js";
 import "./requests.js";
+import "./ticks.js";

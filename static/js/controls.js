@@ -28,6 +28,13 @@ document.addEventListener(
 
 document.addEventListener("click", ({ target }) => {
   if (target.closest("[data-close]")) dialog.close();
+  const text = target.closest("[data-copy]")?.dataset.copy;
+  if (text) {
+    navigator.clipboard.writeText(text).then(
+      () => toast("Copied."),
+      () => toast("The browser did not allow that. Select the text and copy it."),
+    );
+  }
   for (const menu of document.querySelectorAll(".menu[open]")) {
     if (!menu.querySelector("summary").contains(target)) menu.open = false;
   }
@@ -45,6 +52,9 @@ document.addEventListener("keydown", ({ key }) => {
   menu.querySelector("summary").focus();
 });
 
+// What is live in a closed dialog would go on asking.
+dialog.addEventListener("close", () => dialog.querySelector("[data-live]")?.remove());
+
 // The dialog opens at once, and fills when the server answers.
 document.addEventListener("htmx:beforeRequest", ({ detail: { elt, target } }) => {
   if (target !== dialog || dialog.open) return;
@@ -57,7 +67,7 @@ document.addEventListener("htmx:beforeRequest", ({ detail: { elt, target } }) =>
 document.addEventListener("htmx:afterSwap", ({ target }) => {
   // htmx would wait a moment, in which Enter sends the form as a plain page load.
   if (dialog.contains(target)) htmx.process(dialog);
-  if (target !== dialog) return;
+  if (target !== dialog || dialog.contains(document.activeElement?.closest("form"))) return;
   const first =
     dialog.querySelector("[aria-invalid=true]") ??
     dialog.querySelector("input:not([type=hidden]), button:not([hidden])");

@@ -10,8 +10,11 @@ from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_http_methods, require_POST
 
+from jobs.active import table
+from jobs.active.viewer import Viewer
+from jobs.active.views import control
 from jobs.clusters import health, polling, registry
-from jobs.composer import deletion, editing, queries, submission
+from jobs.composer import chains, deletion, editing, queries, submission, trials
 from jobs.composer.models import Job
 from jobs.pages.responses import UserRequest, done, go_to, page_or_fragment
 from jobs.pages.states import LOOKS
@@ -35,6 +38,7 @@ def job_list(request: UserRequest) -> HttpResponse:
             ("active", "Queued or running"),
             *((s, look.label) for s, look in LOOKS.items()),
         ],
+        "controls": lambda: control.offered(Viewer(request.user)),
         "healths": health.watch(
             each for each in registry.usable_by(request.user) if each.id in in_use
         ),
@@ -51,10 +55,22 @@ def heading_context(job: Job) -> dict[str, Any]:
         "job": job,
         "run": job.current_run,
         "why_not_submit": submission.why_not_submit(job),
+        "row": _row_in_queue(job),
+        "awaits_a_draft": lambda: job.prerequisites.filter(
+            earlier_job__isnull=False, earlier_job__current_run=None
+        ).exists(),
         "why_not_stop": submission.why_not_stop(job),
         "healths": health.watch([cluster] if cluster and job.is_active else []),
         "refresh_seconds": 0.3 if is_fresh else 1 if job.is_active else 5,
     }
+
+
+def _row_in_queue(job: Job) -> table.Row | None:
+    if not (job.is_active and job.current_run and job.current_run.entry_key):
+        return None
+    viewer = Viewer(job.owner)
+    entries = viewer.visible(with_batches=True).filter(key=job.current_run.entry_key)
+    return next(iter(table.rows(entries, viewer)), None)
 
 
 def heading(request: UserRequest, job_id: int) -> HttpResponse:
@@ -64,7 +80,8 @@ def heading(request: UserRequest, job_id: int) -> HttpResponse:
 
 def overview(request: UserRequest, job_id: int) -> HttpResponse:
     job = queries.get_job(request.user, job_id)
-    return page_or_fragment(request, "composer/job/overview", heading_context(job))
+    context = {"tree": chains.tree_of(job), "has_dry_run": trials.is_offered(job)}
+    return page_or_fragment(request, "composer/job/overview", heading_context(job) | context)
 
 
 def script(request: UserRequest, job_id: int) -> HttpResponse:
@@ -75,10 +92,9 @@ def script(request: UserRequest, job_id: int) -> HttpResponse:
     )
 
 
-def link_from_entry(request: UserRequest, key: int) -> HttpResponse:
-    """For Active Jobs to embed."""
-    context = {"run": queries.run_behind(request.user, key)}
-    return render(request, "composer/job/link.html", context)
+def dry_run(request: UserRequest, job_id: int) -> HttpResponse:
+    job = queries.get_job(request.user, job_id)
+    return render(request, "composer/job/trial.html", {"job": job, "answer": trials.dry_run(job)})
 
 
 def runs(request: UserRequest, job_id: int) -> HttpResponse:

@@ -1,28 +1,30 @@
-"""A run's output, followed as it is written."""
+"""The output of a run, or of any job of the user's, followed as it is written."""
 
 import hashlib
 import posixpath
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
+from functools import wraps
 
 from django.db.models import Q
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.template.loader import render_to_string
+from django.urls import reverse
 from django.utils import timezone
 
-from jobs.active import inquiries
+from jobs.active import lookup, questions
 from jobs.active.models import QueueEntry
 from jobs.active.viewer import Viewer
 from jobs.clusters import connections, registry
-from jobs.composer import queries, transfers
-from jobs.composer.models import Run
+from jobs.composer import origins, queries, transfers
 from jobs.composer.views.jobs import heading_context
 from jobs.pages import names
 from jobs.pages.responses import UserRequest
 from scheduler.adapters.declarations import Ability
 from scheduler.errors import ClusterError, NotFound
-from scheduler.requests import Stream
+from scheduler.requests import LogPattern, Stream
 from scheduler.states import State
 from scheduler.transports.files import Files
 from scheduler.workspace.folder import Folder
@@ -33,14 +35,31 @@ LATE_WRITES = timedelta(seconds=90)
 MOST_CHOICES = 1000
 
 
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    address: str  # below which panes/, tail/ and download/ are
+    cluster: str
+    patterns: Sequence[LogPattern]
+    entry_key: int | None
+    state: State
+    is_array: bool
+    changed_at: datetime
+    is_pending: bool = False  # the scheduler is being asked where the files are
+    problem: str = ""
+
+    @property
+    def is_growing(self) -> bool:
+        return not self.state.is_final or timezone.now() - self.changed_at < LATE_WRITES
+
+
 @dataclass(frozen=True)
 class Pane:
-    """One stream of a run, or of one of its tasks."""
+    """One stream of a job, or of one of its tasks."""
 
     stream: Stream
     path: str
     paths: list[str]
-    number: int  # of the run
+    source: Source
 
     @property
     def name(self) -> str:
@@ -52,7 +71,8 @@ class Pane:
 
     @property
     def id(self) -> str:
-        return "log-" + hashlib.sha256(f"{self.number} {self.path}".encode()).hexdigest()[:12]
+        place = f"{self.source.address} {self.path}"
+        return "log-" + hashlib.sha256(place.encode()).hexdigest()[:12]
 
 
 @dataclass(frozen=True)
@@ -65,6 +85,46 @@ class Spool:
     problem: str
 
 
+def _of_run(request: UserRequest, job_id: int, number: int) -> Source:
+    run = queries.get_run(request.user, job_id, number)
+    return Source(
+        address=reverse("composer:run", args=[job_id, number]),
+        cluster=run.cluster,
+        patterns=run.log_patterns,
+        entry_key=run.entry_key,
+        state=State(run.state),
+        is_array=bool(run.task_counts),
+        changed_at=run.job.updated_at,
+    )
+
+
+def _of_entry(request: UserRequest, key: int) -> Source:
+    viewer = Viewer(request.user)
+    entry = lookup.own(viewer, key)
+    origin = origins.origin_of(entry, viewer)
+    return Source(
+        address=reverse("composer:of-entry", args=[key]),
+        cluster=entry.cluster,
+        patterns=origin.value.logs if origin.value else (),
+        entry_key=key,
+        state=State(entry.state),
+        is_array=entry.is_batch,
+        changed_at=entry.changed_at,
+        is_pending=origin.is_pending and not origin.value,
+        problem="" if origin.value else origin.problem,
+    )
+
+
+def _with_source(
+    view: Callable[[UserRequest, Source], HttpResponseBase],
+) -> Callable[..., HttpResponseBase]:
+    @wraps(view)
+    def resolve(request: UserRequest, **route: int) -> HttpResponseBase:
+        return view(request, (_of_entry if "key" in route else _of_run)(request, **route))
+
+    return resolve
+
+
 def output(request: UserRequest, job_id: int) -> HttpResponse:
     job = queries.get_job(request.user, job_id)
     numbers = list(job.runs.values_list("number", flat=True))
@@ -73,78 +133,64 @@ def output(request: UserRequest, job_id: int) -> HttpResponse:
     return render(request, "composer/job/output.html", heading_context(job) | context)
 
 
-def panes(request: UserRequest, job_id: int, number: int) -> HttpResponse:
-    run = queries.get_run(request.user, job_id, number)
-    found, problem = [], ""
+@_with_source
+def panes(request: UserRequest, source: Source) -> HttpResponse:
+    found, problem = [], source.problem
     try:
-        logs = find_logs(_files(request, run), run.log_patterns)
+        logs = find_logs(_files(request, source), source.patterns)
     except ClusterError as error:
         logs, problem = [], str(error)
     for stream in Stream:
         if paths := [names.portable(log.path) for log in logs if log.stream is stream]:
             chosen = request.GET.get(stream, "")
-            found.append(Pane(stream, chosen if chosen in paths else paths[0], paths, number))
-    spool = _spool(request, run)
-    if spool and not run.task_counts:  # its files stay empty until it ends
+            found.append(Pane(stream, chosen if chosen in paths else paths[0], paths, source))
+    spool = _spool(request, source)
+    if spool and not source.is_array:  # its files stay empty until it ends
         found = [pane for pane in found if pane.stream not in spool.texts]
-    context = {
-        "run": run,
-        "panes": found,
-        "spool": spool,
-        "problem": problem,
-        "is_growing": _is_growing(run),
-    }
+    context = {"source": source, "panes": found, "spool": spool, "problem": problem}
     return render(request, "composer/job/panes.html", context)
 
 
-def tail(request: UserRequest, job_id: int, number: int) -> HttpResponse:
-    run = queries.get_run(request.user, job_id, number)
-    path = _log_path(request, run)
-    offset = request.GET.get("offset", "")
+@_with_source
+def tail(request: UserRequest, source: Source) -> HttpResponse:
+    path, offset = _log_path(request, source), request.GET.get("offset", "")
+    start = int(offset[:18]) if offset.isdecimal() else 0
     context = {
-        "run": run,
+        "source": source,
         "path": names.portable(path),
-        "tail": read_tail(
-            _files(request, run), path, int(offset[:18]) if offset.isdecimal() else 0
-        ),
-        "is_growing": _is_growing(run),
+        "tail": read_tail(_files(request, source), path, start),
     }
     return HttpResponse(render_to_string("composer/job/tail.html", context).strip())
 
 
-def download(request: UserRequest, job_id: int, number: int) -> HttpResponseBase:
-    run = queries.get_run(request.user, job_id, number)
-    directory, name = posixpath.split(_log_path(request, run))
-    return transfers.download(Folder(_files(request, run), directory), name)
+@_with_source
+def download(request: UserRequest, source: Source) -> HttpResponseBase:
+    directory, name = posixpath.split(_log_path(request, source))
+    return transfers.download(Folder(_files(request, source), directory), name)
 
 
-def _spool(request: UserRequest, run: Run) -> Spool | None:
-    cluster = registry.find(run.cluster)
-    if not (
-        run.is_running and cluster and Ability.SPOOLED_OUTPUT in cluster.adapter_class.abilities
-    ):
+def _spool(request: UserRequest, source: Source) -> Spool | None:
+    cluster = registry.find(source.cluster)
+    has_spool = cluster and Ability.SPOOLED_OUTPUT in cluster.adapter_class.abilities
+    if not (has_spool and source.entry_key and source.state is State.RUNNING):
         return None
-    of_run = Q(key=run.entry_key or 0) | Q(batch=run.entry_key or 0)
-    running = QueueEntry.objects.filter(of_run, state=State.RUNNING).order_by("task_number")
+    of_source = Q(key=source.entry_key) | Q(batch=source.entry_key)
+    running = QueueEntry.objects.filter(of_source, state=State.RUNNING).order_by("task_number")
     if not (tasks := list(running.defer("search_text")[:MOST_CHOICES])):
         return None
     task = next((each for each in tasks if each.scheduler_id == request.GET.get("task")), tasks[0])
     viewer = Viewer(request.user)
-    asked = {stream: inquiries.spooled_output(task, viewer, stream) for stream in Stream}
-    texts = {stream: each.answer for stream, each in asked.items() if each.answer}
+    asked = {each: questions.about(task, questions.SPOOLED[each], viewer) for each in Stream}
+    texts = {stream: each.value for stream, each in asked.items() if each.value}
     return Spool(task, tasks, texts, asked[Stream.OUTPUT].problem)
 
 
-def _files(request: UserRequest, run: Run) -> Files:
-    return connections.connect(run.cluster, request.user).files
+def _files(request: UserRequest, source: Source) -> Files:
+    return connections.connect(source.cluster, request.user).files
 
 
-def _log_path(request: UserRequest, run: Run) -> str:
+def _log_path(request: UserRequest, source: Source) -> str:
     path = names.native(request.GET.get("path", ""))
-    if is_log(path, run.log_patterns):
+    if is_log(path, source.patterns):
         return path
-    raise NotFound("That is not one of this run's output files.")
-
-
-def _is_growing(run: Run) -> bool:
-    return not run.is_final or timezone.now() - run.job.updated_at < LATE_WRITES
+    raise NotFound("That is not one of this job's output files.")

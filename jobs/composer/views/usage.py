@@ -93,7 +93,11 @@ def _cores_per_task(run: Run) -> int:
 
 def _has_changed_since(run: Run) -> bool:
     job = run.job
-    if (job.cluster, job.options) != (run.cluster, run.options):
+    # A run also has the account that was only the user's default.
+    if (job.cluster, replace(job.options, account="")) != (
+        run.cluster,
+        replace(run.options, account=""),
+    ):
         return True
     script = editing.preview(job).script
     return script is None or script.text != run.script_text

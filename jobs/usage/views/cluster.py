@@ -2,14 +2,14 @@
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from django.conf import settings
 from django.http import HttpResponse
 from django.urls import reverse
 
 from jobs.active.viewer import Viewer
-from jobs.clusters import health, inventory, registry
+from jobs.clusters import health, inventory, registry, room
 from jobs.clusters.models import Node
 from jobs.pages.responses import UserRequest, page_or_fragment
 from jobs.usage import graphs, latest, node_map, storage
@@ -53,13 +53,13 @@ def overview(request: UserRequest, cluster_id: str) -> HttpResponse:
     sees_report = viewer.is_admin or not settings.SITE
     problem = SamplingStatus.objects.filter(cluster=cluster.id).values_list("problem", flat=True)
     healths = health.watch([cluster])
-    outlook = inventory.outlook_of(healths[0].status)
-    if outlook and not sees_details:  # their names are often those of users and projects
-        outlook = replace(outlook, reservations=())
+    outlook = inventory.outlook_of(healths[0].status, with_names=sees_details)
+    rooms = room.free_now(nodes, healths[0].status.queues, outlook.claims)
     context = {
         "cluster": cluster,
         "healths": healths,
         "outlook": outlook,
+        "rooms": [each for each in rooms if queue in ("", each.queue)],
         "range": span,
         "queue": queue,
         "queues": sorted({queue, *(name for node in everywhere for name in node.queues)} - {""}),

@@ -9,6 +9,8 @@ from django.utils import timezone
 from scheduler.adapters import ADAPTERS
 from scheduler.adapters.declarations import Ability
 from scheduler.adapters.local import LocalAdapter
+from scheduler.controls import Control
+from scheduler.obstacles import Obstacle
 from scheduler.records import JobRecord, Listing, QueueRecord
 from scheduler.reports import Details
 from scheduler.states import State
@@ -44,6 +46,8 @@ class Scheduler:
     def __init__(self):
         self.queue = []
         self.accounting = []
+        self.past = []
+        self.refusals = {}  # by id
         self.unreadable = {}  # text by submission id
         self.nodes = []
         self.details = Details()
@@ -67,7 +71,8 @@ class Scheduler:
 
 class ScriptedAdapter(LocalAdapter):
     schedulers = {}
-    abilities = LocalAdapter.abilities | {Ability.ATTRIBUTES}
+    abilities = LocalAdapter.abilities | {Ability.ATTRIBUTES, Ability.PAST_JOBS}
+    controls = frozenset(Control) - {Control.REQUEUE}
 
     @property
     def scheduler(self):
@@ -98,12 +103,24 @@ class ScriptedAdapter(LocalAdapter):
     def list_queues(self):
         return (QueueRecord(name="batch", is_default=True), QueueRecord(name="debug"))
 
-    def stop(self, ids):
-        self.scheduler.hear("stop", *ids)
+    @classmethod
+    def obstacle(cls, job):
+        return Obstacle(job.reason) if job.reason in list(Obstacle) else Obstacle.UNKNOWN
+
+    def past_jobs(self, user, since):
+        self.scheduler.hear("past jobs", user, since)
+        return Listing(tuple(self.scheduler.past))
+
+    def control(self, order, ids):
+        self.scheduler.hear(order.control, *filter(None, [order.signal]), *ids)
+        stopped = {*ids} - {*self.scheduler.refusals} if order.control is Control.STOP else set()
         self.scheduler.queue = [
-            replace(each, state=State.CANCELLED) if {each.id, each.submission_id} & {*ids} else each
+            replace(each, state=State.CANCELLED)
+            if {each.id, each.submission_id} & stopped
+            else each
             for each in self.scheduler.queue
         ]
+        return {each: why for each, why in self.scheduler.refusals.items() if each in ids}
 
 
 def install(deck, monkeypatch):

@@ -4,7 +4,7 @@ from jobs.active import inquiries
 from jobs.active.models import Inquiry
 from scheduler.errors import Unreachable
 from scheduler.reports import Details, ResourceUse
-from tests.jobs.active.scripted import NOON, job
+from tests.jobs.active.scripted import job
 
 ADDRESS = "/active/oakley/1/details/"
 
@@ -20,16 +20,16 @@ def test_page_does_not_wait_and_the_answer_fills_in(deck, oakley):
     oakley.details = Details(
         attributes=(("Cmd", "<script>caf\udce9\0"),),
         resources=(ResourceUse(name="Memory (MB)", used="12", requested="512"),),
-        explanation="0 machines match",
-        estimated_start=NOON,
     )
     deck.poll()
 
     assert "asking…" in deck.read(ADDRESS)
     assert oakley.heard("details") == []
     page = answered(deck)
-    for text in ("<script>caf", "Memory (MB) 12 512 –", "0 machines match", "2026-03-01 12:00"):
-        assert text in page
+    assert "<script>caf" in page
+    assert "Memory (MB) 12 512 –" in page
+    assert "<script>caf" in deck.read(f"{ADDRESS}?find=CMD+caf")
+    assert "No attribute has that" in deck.read(f"{ADDRESS}?find=tea")
 
 
 def test_answer_is_kept_until_it_is_old_or_asked_for_again(deck, oakley, later):
@@ -49,12 +49,12 @@ def test_answer_is_kept_until_it_is_old_or_asked_for_again(deck, oakley, later):
 
 
 def test_failure_is_said_beside_the_earlier_answer(deck, oakley, later):
-    oakley.queue, oakley.details = [job(1)], Details(explanation="It waits for cores")
+    oakley.queue, oakley.details = [job(1)], Details(attributes=(("Cores", "4"),))
     deck.poll()
     answered(deck)
     oakley.fail("details", Unreachable("No answer."))
     later(minutes=2)
-    assert "No answer. What follows is its earlier answer. It waits for cores" in answered(deck)
+    assert "No answer. What follows is its earlier answer. All 1 attribute" in answered(deck)
 
 
 def test_one_user_has_only_a_few_questions_open_and_lost_ones_are_put_again(deck, oakley, later):

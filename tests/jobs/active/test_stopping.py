@@ -21,12 +21,12 @@ def running(deck, oakley):
 
 
 def stop_url(job_id):
-    return QueueEntry.objects.filter(scheduler_id=job_id).latest("key").stop_url
+    return QueueEntry.objects.filter(scheduler_id=job_id).latest("key").control_url("stop")
 
 
 def stopping(deck):
     rows = deck.htmx.get("/active/").context["rows"]
-    return {row.entry.scheduler_id for row in rows if row.is_stopping}
+    return {row.entry.scheduler_id for row in rows if row.is_under_way}
 
 
 def test_request_only_records_the_stop_and_the_scheduler_gives_the_state(deck, oakley):

@@ -136,7 +136,7 @@ def test_job_that_cannot_be_stopped_is_not_deleted(deck, monkeypatch):
     job = running_job(deck)
 
     with monkeypatch.context() as patch:
-        patch.setattr(LocalAdapter, "stop", refuse)
+        patch.setattr(LocalAdapter, "control", refuse)
         deck.htmx.post(page_of(job, "delete/"), {"stop": "", "files": "on"})
         deck.poll()
 

@@ -47,6 +47,7 @@ class AdasThings:
         self.job = ada.wait_for_state(ada.submit(job), "running")
         self.log = Path(job.directory, f"slurm-{self.job.current_run.scheduler_id}.out")
         ada.poll_until(lambda: self.log.exists() and SECRET in self.log.read_text())
+        self.operation = ada.call("POST", "actions", {"action": "hold", "ids": SECRET})["id"]
         ApiToken.objects.filter(user=ada.user).update(name=f"{SECRET} token")
 
     def requests(self):
@@ -60,15 +61,18 @@ class AdasThings:
             "cluster": ["oakley"],
             "cluster_id": ["oakley"],
             "scheduler_id": [scheduler_id],
-            "action": ["stop"],
+            "action": ["stop", "suspend"],
+            "operation_id": [self.operation],
             "path": ["job.sh"],
             "key": [key],
             "node_name": [job.current_run.nodes],
             "token_id": [self.ada.user.api_tokens.get().pk],
         }
         wide = f"scope=all&key={key}&open={key}&template={self.template}&save"
+        wide += f"&ticked={key}&ticked={job.pk}&control=stop"
         form = {"name": "taken", "cluster": "oakley", "template": self.template, "days": 7}
         form |= {"files": "on", "stop": "", "path": job.directory, "way": "copy"}
+        form |= {"confirm": "yes", "keys": key}
         for address in addresses(values):
             for path in ("job.sh", self.log):
                 yield "GET", f"{address}?{wide}&path={path}", None
@@ -77,6 +81,13 @@ class AdasThings:
                 yield method, f"{address}?{wide}&path=job.sh", form
         for source in ({"copy_of": job.pk}, {"template": self.template}, {"path": job.directory}):
             yield "POST", "/api/v1/jobs", source
+        yield "POST", "/api/v1/jobs", {"entry": key}
+        for chosen in (
+            {"keys": [key]},
+            {"ids": f"{scheduler_id} 1-9999"},
+            {"filter": {"scope": "all"}},
+        ):
+            yield "POST", "/api/v1/actions", {"action": "stop", **chosen}
 
     def snapshot(self):
         files = {path: path.read_bytes() for path in self.ada.home.rglob("*") if path.is_file()}
@@ -84,7 +95,7 @@ class AdasThings:
             files,
             list(Job.objects.filter(owner=self.ada.user).values()),
             list(Run.objects.values()),
-            list(Action.objects.values()),
+            list(Action.objects.exclude(status="skipped").values()),
             list(self.ada.user.api_tokens.values("name", "digest", "expires_at")),
         ]
 

@@ -1,0 +1,125 @@
+"""Jobs that have ended: filled in from the scheduler's accounting, and forgotten with age."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+from pydantic import TypeAdapter
+
+from jobs.active import batches, entries, known, tallies
+from jobs.active.asking import CLOCK_MARGIN
+from jobs.active.inquiries import Answer, Question
+from jobs.active.models import ENDED_OR_NOTICED_AT, Inquiry, Operation, QueueEntry
+from jobs.active.viewer import Viewer
+from jobs.clusters import identities, polling
+from jobs.clusters.config import Cluster
+from jobs.clusters.connections import Connection
+from jobs.clusters.health import Health
+from scheduler.adapters.declarations import Ability
+from scheduler.adapters.replies import in_batches
+from scheduler.records import JobRecord
+
+FIRST_LOOK_BACK = timedelta(days=90)
+SUBMISSIONS_AT_ONCE = 200
+DELETED_AT_ONCE = 500
+
+
+def kept_since() -> datetime:
+    return timezone.now() - timedelta(days=settings.HISTORY_DAYS)
+
+
+def catch_up(viewer: Viewer, healths: Sequence[Health]) -> list[tuple[Cluster, Answer[int]]]:
+    """Returns the clusters whose accounting has not been read even once."""
+    answers = [
+        (each.cluster, PAST_JOBS.ask(viewer.user, each.cluster.id))
+        for each in healths
+        if Ability.PAST_JOBS in each.cluster.adapter_class.abilities
+        and each.status.reachable
+        and each.cluster.id in viewer.identities
+    ]
+    return [each for each in answers if not viewer.identities[each[0].id].history_at]
+
+
+def forget_old() -> None:
+    cutoff = kept_since()
+    old = QueueEntry.with_batches.alias(end=ENDED_OR_NOTICED_AT).filter(
+        is_active__in=[False], end__lt=cutoff, is_listed=False
+    )
+    # A task goes with its array, which may end much later.
+    for part in (old.filter(batch__in=old.values("key")), old.filter(batch=None)):
+        while keys := list(part.values_list("key", flat=True)[:DELETED_AT_ONCE]):
+            QueueEntry.with_batches.filter(key__in=keys).only("key").delete()
+    for operation in Operation.objects.filter(requested_at__lt=cutoff):
+        operation.delete()
+
+
+def _fill_in(connection: Connection, inquiry: Inquiry) -> int:
+    cluster = connection.cluster
+    identity = identities.of(inquiry.user, cluster)
+    # What ended later may be on its way into the mirror by a poll, and would be there twice.
+    until = polling.statuses([cluster])[cluster.id].polled_at
+    if until is None:
+        return 0
+    since = max(identity.history_at or until - FIRST_LOOK_BACK, kept_since()) - CLOCK_MARGIN
+    by_submission = defaultdict(list)
+    for job in connection.adapter.past_jobs(identity.name, since).jobs:
+        if job.state.is_final and job.user == identity.name:
+            by_submission[job.submission_id].append(job)
+    added = sum(
+        _store(cluster, [by_submission[each] for each in ids], until)
+        for ids in in_batches(list(by_submission), SUBMISSIONS_AT_ONCE)
+    )
+    identity.history_at = until
+    identity.save(update_fields=["history_at"])
+    if added:
+        polling.hurry(cluster.id)  # a poll sums up the arrays among them
+    return added
+
+
+def _store(cluster: Cluster, submissions: Sequence[list[JobRecord]], until: datetime) -> int:
+    ids = [tasks[0].submission_id for tasks in submissions]
+    stored = QueueEntry.objects.filter(cluster=cluster.id, submission_id__in=ids)
+    seen = set(stored.values_list("submission_id", flat=True))
+    unmeasured = known.by_slot(stored.filter(is_active=False, cpu_seconds=None))
+    new = []
+    for tasks in submissions:
+        if tasks[0].submission_id in seen:
+            _add_use(tasks, unmeasured)
+        elif all((job.ended_at or until) <= until for job in tasks):
+            new += tasks
+    _add(cluster, new)
+    return len(new)
+
+
+def _add_use(jobs: Sequence[JobRecord], unmeasured: dict[str, known.Known]) -> None:
+    for job in jobs:
+        old = unmeasured.get(entries.slot_of(job.id))
+        if old and job.cpu_seconds is not None and old.is_same_job(job):
+            row = QueueEntry.objects.filter(key=old.key)
+            row.update(
+                cpu_seconds=job.cpu_seconds,
+                peak_memory_bytes=job.peak_memory_bytes,
+                efficiency=entries.efficiency(job),
+            )
+            if old.batch_id:
+                tallies.mark_stale(row)
+
+
+@transaction.atomic
+def _add(cluster: Cluster, jobs: Sequence[JobRecord]) -> None:
+    now = timezone.now()
+    batch_keys, _ = batches.assign(cluster.id, jobs, {job.submission_id for job in jobs}, {}, now)
+    rows = []
+    for slot, job in entries.by_slot(jobs).items():
+        row = entries.as_entry(cluster.id, slot, job, job.ended_at or job.submitted_at or now)
+        row.batch_id, row.is_listed = batch_keys.get(job.submission_id), False
+        row.obstacle = entries.obstacle(job, cluster.adapter_class)
+        rows.append(row)
+    for some in in_batches(rows):
+        entries.save(some)
+
+
+PAST_JOBS = Question("past jobs", TypeAdapter(int), _fill_in, kept=timedelta(minutes=1))

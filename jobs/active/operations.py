@@ -1,0 +1,47 @@
+"""How an operation went, job by job."""
+
+from dataclasses import dataclass
+
+from django.contrib.auth.models import User
+from django.db.models import Case, Count, Q, QuerySet, When
+
+from jobs.active.models import Action, Operation
+from scheduler.errors import NotFound
+
+Status = Action.Status
+WORST_FIRST = [Status.FAILED, Status.UNKNOWN, Status.SKIPPED, Status.PENDING, Status.DONE]
+
+
+@dataclass(frozen=True)
+class Report:
+    operation: Operation
+    counts: dict[str, int]  # by status
+    lacking_rights: int
+
+    @property
+    def total(self) -> int:
+        return sum(self.counts.values())
+
+    @property
+    def settled(self) -> int:
+        return self.total - self.counts[Status.PENDING]
+
+
+def get(user: User, operation_id: int) -> Operation:
+    if found := Operation.objects.filter(requested_by=user, pk=operation_id).first():
+        return found
+    raise NotFound("You have asked for no such thing, or it was too long ago.")
+
+
+def report(operation: Operation) -> Report:
+    counts = operation.actions.aggregate(
+        rights=Count("pk", filter=Q(lacks_rights=True)),
+        **{each.value: Count("pk", filter=Q(status=each)) for each in WORST_FIRST},
+    )
+    lacking_rights = counts.pop("rights")
+    return Report(operation, counts, lacking_rights)
+
+
+def results(operation: Operation) -> QuerySet[Action]:
+    rank = Case(*(When(status=each, then=place) for place, each in enumerate(WORST_FIRST)))
+    return operation.actions.select_related("entry").order_by(rank, "pk")

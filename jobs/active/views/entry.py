@@ -1,0 +1,111 @@
+"""One job's page, and the parts of it that fill in when the cluster has answered."""
+
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.db.models import Count, Sum
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from jobs.active import diagnosis, links, lookup, questions, standing, table
+from jobs.active.entries import as_record
+from jobs.active.filters import Filters
+from jobs.active.models import QueueEntry
+from jobs.active.viewer import Viewer
+from jobs.active.views.addresses import PAGE_SIZE, Place, read
+from jobs.clusters import health, registry
+from jobs.pages import states
+from jobs.pages.controls import CONTROL_WORDS
+from jobs.pages.responses import UserRequest, page_or_fragment
+from scheduler.adapters.declarations import Ability
+from scheduler.errors import Conflict
+from scheduler.states import State
+
+MOST_CAUSES = 5
+
+
+def _find(request: UserRequest, cluster_id: str, scheduler_id: str) -> tuple[Viewer, QueueEntry]:
+    viewer = Viewer(request.user)
+    return viewer, lookup.find(viewer, cluster_id, scheduler_id, read(request, Place).key)
+
+
+def entry(request: UserRequest, cluster_id: str, scheduler_id: str) -> HttpResponse:
+    viewer, found = _find(request, cluster_id, scheduler_id)
+    place = read(request, Place)
+    [row] = table.rows([found], viewer)
+    abilities = row.cluster.adapter_class.abilities
+    is_single = row.is_own and not found.is_batch
+    context: dict[str, Any] = {
+        "row": row,
+        "entry": found,
+        "tab": place.tab if row.is_own else "",
+        "has_details": is_single and Ability.ATTRIBUTES in abilities,
+        "has_processes": is_single and found.is_running,
+        "tree": links.tree_of(found, viewer),
+        "healths": health.watch([row.cluster]),
+    }
+    if found.is_batch:
+        state = read(request, Filters).state
+        tasks = found.tasks.filter(state=state) if state else found.tasks.all()
+        in_order = tasks.defer("search_text").order_by("task_number", "key")
+        listed = found.tasks.aggregate(n=Sum("task_count", default=0))["n"]
+        offered = row.cluster.adapter_class.controls
+        context |= {
+            "state": state,
+            "page": Paginator(in_order, PAGE_SIZE).get_page(place.page),
+            "unlisted": found.task_count - listed,
+            "controls": [words for each, words in CONTROL_WORDS.items() if each in offered],
+        }
+    return page_or_fragment(request, "active/entry", context)
+
+
+def why(request: UserRequest, cluster_id: str, scheduler_id: str) -> HttpResponse:
+    """Here and below, `?again` asks the scheduler afresh."""
+    viewer, found = _find(request, cluster_id, scheduler_id)
+    diagnoses = diagnosis.diagnose(found, viewer, again="again" in request.GET)
+    failures = found.tasks.filter(state=State.FAILED).values_list("cause", "exit_code", "signal")
+    causes = failures.annotate(n=Count("key")).order_by("-n")[:MOST_CAUSES]
+    context = {
+        "entry": found,
+        "diagnoses": diagnoses,
+        "is_own": viewer.owns(found),
+        "is_pending": any(each.analysis and each.analysis.is_pending for each in diagnoses),
+        "causes": [
+            (states.describe(State.FAILED, cause, exit_code, signal), count)
+            for cause, exit_code, signal, count in (causes if found.is_batch else ())
+        ],
+    }
+    return render(request, "active/why.html", context)
+
+
+def details(request: UserRequest, cluster_id: str, scheduler_id: str) -> HttpResponse:
+    viewer, found = _find(request, cluster_id, scheduler_id)
+    answer = questions.about(found, questions.DETAILS, viewer, again="again" in request.GET)
+    find = read(request, Place).find
+    words = find.casefold().split()
+    attributes = [
+        (name, value)
+        for name, value in (answer.value.attributes if answer.value else ())
+        if all(word in f"{name} {value}".casefold() for word in words)
+    ]
+    context = {"entry": found, "answer": answer, "attributes": attributes, "find": find}
+    return render(request, "active/inquiry.html", context)
+
+
+def processes(request: UserRequest, cluster_id: str, scheduler_id: str) -> HttpResponse:
+    viewer, found = _find(request, cluster_id, scheduler_id)
+    if not viewer.owns(found):
+        raise Conflict("Only a job's owner can see its processes.")
+    adapter = viewer.clusters[cluster_id].adapter_class
+    context: dict[str, Any] = {"entry": found}
+    if found.is_running and not found.is_batch:
+        again = "again" in request.GET
+        context["answer"] = questions.about(found, questions.PROCESSES, viewer, again=again)
+        context["shell_command"] = adapter.shell_command(as_record(found))
+    return render(request, "active/processes.html", context)
+
+
+def own_standing(request: UserRequest, cluster_id: str) -> HttpResponse:
+    cluster = registry.get(cluster_id, request.user)
+    context = {"standing": standing.of(Viewer(request.user), cluster), "cluster": cluster}
+    return render(request, "active/standing.html", context)

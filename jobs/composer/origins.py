@@ -1,0 +1,116 @@
+"""The script and output of any job of the user's, and a Jobdeck job made from them."""
+
+import posixpath
+from contextlib import suppress
+from dataclasses import replace
+
+from django.conf import settings
+
+from jobs.active import questions
+from jobs.active.inquiries import Answer
+from jobs.active.models import QueueEntry
+from jobs.active.viewer import Viewer
+from jobs.clusters import connections
+from jobs.composer import queries
+from jobs.composer.models import Job, stored_options
+from jobs.pages import names
+from scheduler.adapters.names import plain_name
+from scheduler.errors import Conflict, NotFound, Refused
+from scheduler.reports import Origin
+from scheduler.requests import Stream
+from scheduler.transports.files import Files
+from scheduler.workspace.folder import Folder, is_within
+from scheduler.workspace.logs import find_logs, read_tail
+from scheduler.workspace.text import read_job_script
+
+LAST_LINES = 20
+
+
+def origin_of(entry: QueueEntry, viewer: Viewer) -> Answer[Origin]:
+    """A run knows its own. Only the scheduler knows which of an array's logs are one task's."""
+    run = queries.run_behind(viewer.user, entry.key)
+    if run and not entry.batch_id:
+        return Answer(
+            Origin(
+                directory=run.directory,
+                script=posixpath.join(run.directory, run.script_path),
+                script_text=run.script_text,
+                logs=tuple(run.log_patterns),
+                options=run.options,
+            )
+        )
+    if not entry.is_batch:
+        return questions.about(entry, questions.ORIGIN, viewer)
+    if (task := entry.tasks.order_by("-is_active", "task_number").first()) is None:
+        return Answer(None, problem="None of its tasks has been listed.")
+    answer = questions.about(task, questions.ORIGIN, viewer)
+    return replace(answer, value=answer.value and replace(answer.value, logs=()))
+
+
+def script_of(origin: Origin, files: Files) -> str:
+    """As submitted if that was kept, and else as the file is now."""
+    if origin.script_text:
+        return origin.script_text
+    if not origin.script:
+        raise NotFound("The scheduler has kept neither the script nor its name.")
+    return _read(files, origin.script)
+
+
+def end_of_log(origin: Origin, files: Files, stream: Stream, lines: int | None = None) -> str:
+    """Errors that have no file of their own are in the output."""
+    logs = find_logs(files, origin.logs)
+    for log in [each for kind in (stream, Stream.OUTPUT) for each in logs if each.stream is kind][
+        :2
+    ]:
+        tail = read_tail(files, log.path)
+        text = tail.lines + tail.unfinished_line
+        if lines is None:
+            return text
+        if text.strip():
+            return "\n".join(each[:1000] for each in text.rstrip().split("\n")[-lines:])
+    return ""
+
+
+def adopt(entry: QueueEntry, viewer: Viewer, name: str = "") -> Job:
+    """A draft that runs where that job did, since its script counts on the files there."""
+    answer = origin_of(entry, viewer)
+    if (origin := answer.value) is None:
+        raise Conflict(
+            "The scheduler is being asked about the job. Try again in a second."
+            if answer.is_pending
+            else answer.problem
+        )
+    connection = connections.connect(entry.cluster, viewer.user)
+    if not (directory := origin.directory or entry.directory):
+        raise NotFound("The scheduler does not say in which directory the job ran.")
+    folder = connection.folder(directory)
+    folder.stat("")
+    script = _script_in(folder, origin, plain_name(f"{entry.name}-{entry.number}", 100))
+    return Job.objects.create(
+        owner=viewer.user,
+        name=name or entry.name.strip()[:200] or f"Job {entry.submission_id}",
+        cluster=entry.cluster,
+        directory=directory,
+        script=names.portable(script),
+        option_values=stored_options(origin.options),
+    )
+
+
+def _script_in(folder: Folder, origin: Origin, stem: str) -> str:
+    """The submitted file if it is there. Else a new one, which replaces nothing."""
+    if origin.script and is_within(origin.script, folder.root):
+        with suppress(Refused):
+            _read(folder.files, origin.script)
+            return posixpath.relpath(origin.script, folder.root)
+    text = script_of(origin, folder.files)
+    name = stem + (posixpath.splitext(origin.script)[1] or ".sh")
+    if not folder.exists(name):
+        folder.write(name, [text.encode()], mode=0o777)
+    elif _read(folder.files, f"{folder.root}/{name}") != text:
+        raise Conflict(f"The script would be saved as {name}, but there is another such file.")
+    return name
+
+
+def _read(files: Files, path: str) -> str:
+    directory, name = posixpath.split(path)
+    return read_job_script(Folder(files, directory), name, settings.EDITOR_LIMIT_BYTES).text

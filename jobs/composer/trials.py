@@ -1,0 +1,49 @@
+"""The scheduler's own dry run of a job."""
+
+from dataclasses import replace
+
+from pydantic import TypeAdapter
+
+from jobs.active.inquiries import LEAST_BETWEEN, Answer, Question
+from jobs.active.models import Inquiry
+from jobs.clusters import registry
+from jobs.clusters.connections import Connection
+from jobs.composer import editing, queries
+from jobs.composer.defaults import with_defaults
+from jobs.composer.models import Job
+from scheduler.adapters.declarations import Ability
+from scheduler.errors import Unsupported
+from scheduler.reports import Trial
+
+
+def is_offered(job: Job) -> bool:
+    cluster = registry.find(job.cluster)
+    return cluster is not None and Ability.DRY_RUN in cluster.adapter_class.abilities
+
+
+def dry_run(job: Job) -> Answer[Trial]:
+    """An earlier answer is not shown meanwhile, as the job may have been changed."""
+    if not is_offered(job):
+        raise Unsupported(f"{job.cluster_title} has no dry run.")
+    answer = DRY_RUN.ask(job.owner, job.cluster, job.pk, changed_at=job.updated_at)
+    if answer.is_pending:
+        return Answer(None, is_pending=True)
+    return replace(answer, value=None) if answer.problem else answer
+
+
+def _put(connection: Connection, inquiry: Inquiry) -> Trial:
+    job, adapter = queries.get_job(inquiry.user, inquiry.subject), connection.adapter
+    script = editing.read_script(job)
+    options = with_defaults(
+        job.options, adapter.read_script(script.text), job.owner, connection.cluster
+    )
+    trial = adapter.dry_run(replace(job.as_submission(script.text), options=options))
+    if script.mended and not trial.is_accepted:
+        note = f"The script has {' and '.join(script.mended)}, which Submit would mend first."
+        return replace(trial, words=f"{trial.words}\n{note}")
+    return trial
+
+
+DRY_RUN = Question(
+    "dry run", TypeAdapter(Trial), _put, LEAST_BETWEEN, task="jobs.composer.tasks.answer_dry_run"
+)

@@ -1,0 +1,84 @@
+"""Jobs that start after others."""
+
+from pathlib import Path
+
+import pytest
+
+from jobs.composer.models import Job
+from scheduler.adapters.local import LocalAdapter
+from scheduler.dependencies import After
+from tests.support.deck import page_of, words
+from tests.support.portal import slurm_config
+
+UNTIL_TOLD = "until [ -e go ]; do sleep 0.1; done"
+
+
+def starts_after(deck, job, *earlier, after="success"):
+    wanted = [{"job": each.pk, "after": after} for each in earlier]
+    return deck.request("PATCH", f"jobs/{job.pk}", {"starts_after": wanted})
+
+
+@pytest.mark.parametrize("scheduler", ["local", "slurm"])
+def test_chain_of_drafts_is_submitted_in_one_go_and_runs_in_order(deck, scheduler, request):
+    if scheduler == "slurm":
+        deck.configure(slurm_config(request.getfixturevalue("slurm")))
+    rescue, second = deck.new_job("true", name="rescue"), deck.new_job("exit 1", name="second")
+    first = deck.new_job(UNTIL_TOLD, name="first")
+    doomed = deck.new_job("true", name="doomed")
+    deck.htmx.post(page_of(second, "starts-after/"), {f"job-{first.pk}": "success"})
+    starts_after(deck, rescue, second, after="failure")
+    starts_after(deck, doomed, first, second)
+    assert deck.request("POST", f"jobs/{rescue.pk}/submit").status_code == 409
+
+    deck.call("POST", f"jobs/{rescue.pk}/submit?chain=true")
+    for message in reversed(deck.take_messages()):  # the last of the chain comes first
+        message()
+    deck.wait_for_state(first, "running")
+    waiting = deck.wait_for_state(rescue, "blocked").current_run
+    assert "It waits for another job" in deck.read(waiting.why_url)
+    for address in (page_of(rescue), waiting.entry_url):
+        deck.poll_until(lambda address=address: "fails Blocked first" in deck.read(address))
+
+    Path(first.directory, "go").touch()
+    deck.wait_for_state(rescue, "completed")
+    why = Job.objects.get(pk=doomed.pk).current_run.why_url
+    deck.poll_until(lambda: "It can never start" in deck.read(why))
+    left = deck.htmx.get(page_of(first, "submit-chain/")).context["chosen"]
+    assert [each.name for each in left] == ["second", "rescue"]
+
+
+def test_job_that_has_ended_is_judged_without_the_scheduler(deck):
+    first, second = deck.run(deck.new_job("exit 2", name="first")), deck.new_job("true")
+    starts_after(deck, second, first)
+    assert "“first” succeeds, and that job's outcome is “Failed" in deck.submit(second).problem
+    starts_after(deck, second, first, after="end")
+    assert "--dependency" not in deck.submit(second).current_run.command
+
+
+def test_refusal_of_one_job_keeps_back_those_after_it(deck):
+    first, second = deck.new_job("#SBATCH --no-such\ntrue", name="first"), deck.new_job("true")
+    starts_after(deck, second, first, after="end")
+    deck.htmx.post(page_of(first, "submit-chain/"), {"job": [first.pk, second.pk]})
+    deck.work()
+    assert deck.show(second)["state"] == "draft"
+    assert "“first”, which did not reach the scheduler" in deck.show(second)["problem"]
+
+
+def test_circle_is_refused_and_changes_nothing(deck):
+    first, second, third = (deck.new_job() for _ in range(3))
+    starts_after(deck, second, first)
+    starts_after(deck, third, second)
+    assert starts_after(deck, second, third).status_code == 409
+    assert starts_after(deck, first, first).status_code == 409
+    assert deck.show(second)["starts_after"] == [
+        {"after": "success", "job": first.pk, "entry": None}
+    ]
+
+
+def test_what_a_scheduler_lacks_is_said(deck, monkeypatch):
+    monkeypatch.setattr(LocalAdapter, "dependency_kinds", frozenset({After.END}))
+    monkeypatch.setattr(LocalAdapter, "dependency_note", "It also starts after a failure.")
+    first, second = deck.new_job(name="first"), deck.new_job()
+    assert "It also starts after a failure." in starts_after(deck, second, first).json()["detail"]
+    dialog = words(deck.htmx.get(page_of(second, "starts-after/")))
+    assert "It also starts after a failure. first Not submitted – ends Working" in dialog

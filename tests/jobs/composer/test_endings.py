@@ -1,0 +1,82 @@
+"""Being told that a job has ended: in the browser, and through a real mail server."""
+
+from email import message_from_bytes, policy
+
+import pytest
+from aiosmtpd.controller import Controller
+
+from portal import tasks
+from tests.jobs.active import scripted
+from tests.jobs.active.scripted import job
+from tests.support.deck import page_of
+from tests.support.servers import free_port
+
+
+class Mailbox(list):
+    is_full = False
+
+    async def handle_DATA(self, server, session, envelope):
+        if self.is_full:
+            return "451 Try later"
+        self.append(message_from_bytes(envelope.content, policy=policy.default))
+        return "250 OK"
+
+
+@pytest.fixture
+def mailbox(settings):
+    mailbox = Mailbox()
+    server = Controller(mailbox, "127.0.0.1", free_port(), server_hostname="test", ready_timeout=60)
+    server.start()
+    settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+    settings.EMAIL_HOST, settings.EMAIL_PORT = server.hostname, server.port
+    settings.MAIL_DOMAIN = "example.edu"
+    yield mailbox
+    server.stop()
+
+
+def told(deck):
+    tasks.sweep()
+    deck.work()
+    answer = deck.htmx.post("/jobs/endings/").json()
+    return [each["title"] for each in answer["ended"]], answer["awaited"]
+
+
+def test_array_gives_one_message_once_even_if_the_mail_server_fails(deck, mailbox, monkeypatch):
+    oakley, name = scripted.install(deck, monkeypatch)["oakley"], "sweep\nBcc: x@example.org"
+    later = scripted.movable_clock(monkeypatch)
+    oakley.queue = [job("7_1", name=name), job("7_2", name=name), job(8), job(9)]
+    deck.poll()
+    for each in ("7_1", "7_2", "7", "9"):
+        deck.call("PUT", f"queue/oakley/{each}/notify")
+    deck.call("DELETE", "queue/oakley/9/notify")
+    oakley.queue = [job("7_1", "completed", name=name), job("7_2", name=name)]
+    deck.poll()
+    assert told(deck) == ([], True)
+
+    mailbox.is_full = True
+    oakley.queue[1] = job("7_2", "failed", name=name, cause="exit_code", exit_code=3)
+    deck.poll()
+    title = "sweep Bcc: x@example.org: Failed, exit code 3"
+    assert told(deck) == ([title], False)
+    mailbox.is_full = False
+    for _ in range(2):
+        later(minutes=6)
+        assert told(deck) == ([], False)
+
+    [message] = mailbox
+    assert (message["Subject"], message["Bcc"]) == (title, None)
+    assert message["To"] == f"{deck.user.username}@example.edu"
+    assert "Of its 2 tasks, 1 completed, 1 failed." in message.get_content()
+
+
+def test_wish_made_for_a_draft_holds_for_every_run(deck, mailbox):
+    draft = deck.new_job("exit 127", name="mine")
+    deck.htmx.post(page_of(draft, "tell/"))
+    assert "data-awaited" not in deck.browser.get("/jobs/").text
+    for _ in range(2):
+        deck.run(draft)
+        assert "data-awaited" in deck.browser.get("/jobs/").text
+        assert told(deck) == (["mine: Failed, exit code 127"], False)
+    assert len(mailbox) == 2
+    assert "a command was not found" in mailbox[0].get_content()
+    assert page_of(draft) in mailbox[0].get_content()

@@ -25,6 +25,10 @@ from scheduler.requests import ScriptReading, Submission
 from scheduler.scripts import lines_of
 from scheduler.workspace.text import Script
 
+# Beyond these a script holds data, and reading it at every pause in the typing takes too long.
+MOST_CHARACTERS = 100_000
+LONGEST_LINE = 4000
+
 
 @dataclass(frozen=True)
 class Report:
@@ -41,8 +45,14 @@ class Checks:
     script: Script
 
     @cached_property
+    def text(self) -> str:
+        """As much of the script as is checked."""
+        text = "\n".join(line[:LONGEST_LINE] for line in self.script.text.split("\n"))
+        return text if len(text) <= MOST_CHARACTERS else text[:MOST_CHARACTERS].rpartition("\n")[0]
+
+    @cached_property
     def reading(self) -> ScriptReading:
-        return self.connection.cluster.adapter_class.read_script(self.script.text)
+        return self.connection.cluster.adapter_class.read_script(self.text)
 
     @cached_property
     def submission(self) -> Submission:
@@ -52,16 +62,16 @@ class Checks:
 
     @cached_property
     def foreign(self) -> Misfit | None:
-        return carrying.misfit(self.job, self.script.text, self.reading, self.connection.cluster)
+        return carrying.misfit(self.job, self.text, self.reading, self.connection.cluster)
 
     @cached_property
     def report(self) -> Report:
         """All but another scheduler's directives, which pages show with more to say."""
-        cluster, text, reading = self.connection.cluster, self.script.text, self.reading
+        cluster, text, reading = self.connection.cluster, self.text, self.reading
         adapter, lines = cluster.adapter_class, lines_of(text)
-        is_description = reading.program or (self.foreign and self.foreign.script)
-        is_description = is_description or (reading.directives and adapter.dialect.name[0] != "#")
-        root = None if is_description else syntax.parse(text)
+        is_submit_file = reading.directives and not adapter.dialect.name.startswith("#")
+        is_no_script = is_submit_file or (self.foreign and self.foreign.script)
+        root = None if is_no_script else syntax.parse(text)
 
         in_text = check_directives(text, reading, adapter)
         taken = {each.line for each in in_text}
@@ -84,6 +94,8 @@ class Checks:
         # A mistake in how a line is written explains whatever else is wrong with it.
         taken = {each.line for each in in_text}
         found = in_text + [each for each in further if each.line not in taken]
+        cut = {number for number, line in enumerate(lines, start=1) if len(line) == LONGEST_LINE}
+        found = [each for each in found if each.line not in cut]
         if self.script.mended:
             faults = " and ".join(self.script.mended)
             message = f"The script has {faults}. Jobdeck mends that when you submit."
@@ -92,7 +104,7 @@ class Checks:
 
     @property
     def findings(self) -> list[Finding]:
-        foreign = carrying.findings(self.foreign, self.script.text) if self.foreign else []
+        foreign = carrying.findings(self.foreign, self.text) if self.foreign else []
         return _in_order(self.report.findings + foreign)
 
     def fix_with(self, fix_id: str) -> Fix:
@@ -105,8 +117,8 @@ class Checks:
         message, fix = names.readable(finding.message), finding.fix
         if finding.option == "account" and not finding.line and not self.job.options.account:
             message, fix = f"{message} It is your default account.", None
-        if fix and any("\ufffd" in edit.old for edit in fix.edits):
-            fix = None  # the line is not UTF-8, and would be damaged
+        if fix and any("\ufffd" in each.old or len(each.old) == LONGEST_LINE for each in fix.edits):
+            fix = None  # the line is not UTF-8, or was cut, and would be damaged
         return replace(finding, message=message, fix=fix)
 
 

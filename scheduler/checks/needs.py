@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 DEEPEST = 60
 LONGEST_WORD = 1000
+MOST_VARIABLES = 100  # they are copied at every command
 # Stands in an option's value for what is not known, as in --ntasks=$N.
 UNKNOWN = "\0"
 _SOURCE_CODE = re.compile(r"(?:\./)?[^/]+\.(?:py|R|jl|pl|rb)")
@@ -145,7 +146,7 @@ class _Walk:
         name, value = text_of(node.named_children[0]), node.child_by_field_name("value")
         known = self._value(value) if value and node.children[1].type == "=" else None
         self.variables.pop(name.partition("[")[0], None)
-        if known and UNKNOWN not in known:
+        if known and UNKNOWN not in known and len(self.variables) < MOST_VARIABLES:
             self.variables[name] = known
         self.knows_path &= name != "PATH"
 

@@ -19,10 +19,7 @@ LOW_NICE = 1_000_000_000  # more than sites' priority weights add up to
 NOTES = {
     Control.SUSPEND: "Slurm reserves this for operators and the coordinators of an account.",
     Control.RESUME: "Slurm reserves this for operators and the coordinators of an account.",
-    Control.SIGNAL: (
-        "It goes to the script and all that it has started, but in an array that still has "
-        "waiting tasks only to the script."
-    ),
+    Control.SIGNAL: "It goes to the script and all that it has started.",
     Control.LOWER_PRIORITY: "The job goes behind all others, with a nice value of 1,000,000,000.",
     Control.REQUEUE: "The job starts from the beginning, after a pause of about two minutes.",
 }
@@ -31,7 +28,11 @@ CONTROLS = frozenset(Control) - {Control.CLEAR_ERROR}
 # Linux allows an argument 128 KiB.
 ARGUMENT_BYTES = 100_000
 
-_BATCH_STEP = ".4294967291"  # scancel does not take its name
+# Slurm delivers it but answers “try again later”, which scancel does, ten times in 95 s.
+_WOULD_REPEAT = Refusal(
+    "Slurm would send the signal ten times while other tasks of this array wait. "
+    "Send it once they have started, or stop them first."
+)
 _COLUMNS = ("JobArrayID", "State", "Reason", "Nice")
 _VERBS = {
     Control.HOLD: "uhold",  # after a plain `hold` by an operator, the owner cannot release it
@@ -52,7 +53,7 @@ _THROUGH_THE_LEADER = (Control.SUSPEND, Control.RESUME, Control.REQUEUE, Control
 
 _ID = r"(?P<id>[0-9][0-9_+,:%\[\]-]*)"
 _COMPLAINTS = (
-    re.compile(rf"Kill job error on job (?:step )?id {_ID}(?:\.\w+)?: (?P<words>.+)"),
+    re.compile(rf"Kill job error on job id {_ID}: (?P<words>.+)"),
     re.compile(rf"^{_ID}: (?P<words>.+)"),
     re.compile(rf"^(?P<words>.+) for job {_ID}$"),
 )
@@ -131,10 +132,11 @@ def _choose(ask: Ask, control: Control, ids: Sequence[str]) -> tuple[Targets, di
                 part: entry for name, entry in entries.items() if (part := job_ids.cut(name, given))
             }
         due = [name for name, entry in meant.items() if _applies(control, entry)]
+        if due and control is Control.SIGNAL and job_ids.submission_of(given) in with_waiting:
+            refusals[given] = _WOULD_REPEAT
+            continue
         for name in due:
-            targets[_target(control, name, job_ids.submission_of(name) in with_waiting)].append(
-                given
-            )
+            targets[_target(control, name)].append(given)
         states = {entry.state for entry in meant.values()}
         if not meant:
             refusals[given] = Refusal("Slurm does not list this job.")
@@ -170,13 +172,10 @@ def _applies(control: Control, entry: _Entry) -> bool:
     return entry.state in APPLIES_TO[control] and entry.native_state != "COMPLETING"
 
 
-def _target(control: Control, name: str, others_wait: bool) -> str:
+def _target(control: Control, name: str) -> str:
     leader = job_ids.submission_of(name)
     if "+" in name and control in _THROUGH_THE_LEADER:
         return leader
-    # While others of its array wait, a task as a whole is signalled ten times, with an error.
-    if control is Control.SIGNAL and others_wait:
-        return name + _BATCH_STEP
     # A range that is sent in pieces falls apart into one record for each task.
     spelt_out = job_ids.for_scontrol(name)
     return spelt_out if len(spelt_out) < ARGUMENT_BYTES else leader
@@ -240,7 +239,7 @@ def _concerned(named: str, targets: Targets) -> list[str]:
     return [
         given
         for target, ids in targets.items()
-        if (target.startswith(leader) and job_ids.cut(named, target.removesuffix(_BATCH_STEP)))
+        if (target.startswith(leader) and job_ids.cut(named, target))
         or ("+" in target and str(sum(map(int, target.split("+")))) == named)
         for given in ids
     ]

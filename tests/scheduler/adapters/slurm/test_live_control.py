@@ -78,8 +78,8 @@ def test_running_job_is_looked_into_suspended_and_requeued(slurm, ada):
 
 
 def test_order_for_an_array_touches_only_the_tasks_that_are_due(slurm, ada):
-    body = f"""[ $SLURM_ARRAY_TASK_ID = 1 ] && exit
-        trap 'echo got' USR1; echo "ready"; {FOR_EVER} & while :; do wait; done"""
+    body = """[ $SLURM_ARRAY_TASK_ID = 1 ] && exit
+        trap 'echo got' USR1; echo ready; while :; do sleep 0.1; done"""
     array = ada.submit(body, array="1-40001:2%1")
     log = ada.directory / f"slurm-{array}_3.out"
     wait_for(lambda: log.exists() and log.read_text())
@@ -88,13 +88,19 @@ def test_order_for_an_array_touches_only_the_tasks_that_are_due(slurm, ada):
     shell = ada.adapter.shell_command(task).replace("--pty bash -l", "printenv SLURM_JOB_NAME")
     assert slurm.run("ada", "bash", "-c", shell).strip()
 
-    assert ada.adapter.control(Order(Control.SIGNAL, "USR1"), [array]) == {}
-    wait_for(lambda: log.read_text() == "ready\ngot\n")
+    signal = Order(Control.SIGNAL, "USR1")
+    assert "ten times" in ada.adapter.control(signal, [array])[array].words
     assert order(ada, Control.HOLD, array) == {}
     assert order(ada, Control.REQUEUE, array) == {}
     wait_for(lambda: ada.jobs(array)[task.id].restarts == 1)
     jobs = ada.jobs(array)
     assert (len(jobs), jobs[f"{array}_1"].state) == (3, State.COMPLETED)
+
+    pair = ada.submit(body, array="1-2")
+    log = ada.directory / f"slurm-{pair}_2.out"
+    wait_for(lambda: log.exists() and log.read_text())
+    assert ada.adapter.control(signal, [pair]) == {}
+    wait_for(lambda: "got" in log.read_text())
 
 
 def test_holds_priority_and_rights(slurm, ada):

@@ -224,7 +224,13 @@ def _read(
 
     refusals: dict[str, Refusal] = {}
     for complaint in complaints:
-        if harmless.search(complaint["words"]):
+        # A range too long to spell out is sent as its whole array, with the tasks that are over.
+        is_incidental = (
+            complaint["id"] not in targets and job_ids.submission_of(complaint["id"]) in targets
+        )
+        if harmless.search(complaint["words"]) or (
+            is_incidental and "finished" in complaint["words"]
+        ):
             continue
         concerned = targets.get(complaint["id"]) or _concerned(complaint["id"], targets)
         if not concerned and not refusals:

@@ -1,5 +1,6 @@
 """Chromium, driven by Playwright. An uncaught error or a policy violation fails the test."""
 
+import shutil
 from contextlib import ExitStack
 
 import pytest
@@ -33,7 +34,8 @@ new MutationObserver((_, observer) => {
 # Not for the whole session: Django refuses to use the database while Playwright's loop runs.
 @pytest.fixture(scope="module")
 def chromium():
-    program = need_program("chromium")
+    # The shell has no browser window to build for each context, which halves a test's cost.
+    program = shutil.which("chromium-headless-shell") or need_program("chromium")
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=QUIET)

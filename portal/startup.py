@@ -31,6 +31,7 @@ def set_up_django() -> None:
         )
     finally:
         gc.freeze()
+        gc.set_threshold(10_000)  # at the usual 700, it would look several times in each request
         gc.enable()
 
 

@@ -6,7 +6,6 @@ from functools import cache
 from typing import Any
 
 from authlib.common.errors import AuthlibBaseError
-from authlib.integrations.django_client import OAuth
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from requests import RequestException
@@ -53,6 +52,9 @@ def _provider() -> Provider:
 
 @cache
 def _client(provider: Provider) -> Any:
+    # Slow to load, and only a site that signs in this way needs it.
+    from authlib.integrations.django_client import OAuth
+
     return OAuth().register(
         "provider",
         client_id=provider.client_id,

@@ -1,9 +1,13 @@
 """The real settings, on throw-away data and with none of the developer's own configuration."""
 
 import atexit
+import gc
 import os
 import shutil
 import tempfile
+
+# At the usual 700, a sixth of the time for importing and collecting goes to looking for garbage.
+gc.set_threshold(50_000)
 
 for name in list(os.environ):
     if name.startswith("JOBDECK_") and not name.startswith("JOBDECK_TEST_"):
@@ -28,4 +32,5 @@ if os.environ.get("JOBDECK_TEST_DATABASE") == "postgresql":
         "HOST": "127.0.0.1",
         "NAME": "jobdeck",
         "USER": "jobdeck",
+        "CONN_MAX_AGE": None,  # or each response that a test closes would cost a new login
     }

@@ -4,6 +4,8 @@ import os
 
 import pytest
 from django.conf import settings
+from django.contrib.contenttypes.management import create_contenttypes
+from django.db.models.signals import post_migrate
 
 DATABASE = os.environ.get("JOBDECK_TEST_DATABASE")
 
@@ -25,6 +27,9 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.fixture(scope="session")
 def django_db_modify_db_settings(request):
+    # These fill in permissions and content types after each test's flush. Jobdeck uses neither.
+    post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
+    post_migrate.disconnect(create_contenttypes)
     if DATABASE == "postgresql":
         server = request.getfixturevalue("postgres")
         settings.DATABASES["default"].update(PORT=server.port, PASSWORD=server.password)

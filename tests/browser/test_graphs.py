@@ -16,10 +16,11 @@ from jobs.usage.series import METRICS
 
 SCRIPT = f"""#SBATCH --cpus-per-task=4 --mem=4G --time=2:00:00
 {sys.executable} -c '
-import os
+import os, time
 held = bytearray(b"x") * (300 * 2**20)
 while not os.path.exists("released"):
     sum(range(10**5))
+    time.sleep(0.05)
 '"""
 
 

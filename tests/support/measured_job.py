@@ -37,7 +37,7 @@ class Size(NamedTuple):
     mebibytes: int
 
 
-ONE_CORE = {"here": Size(1, 200)}
+ONE_CORE = {"here": Size(0.4, 200)}
 THREE_NODES = {"node01": Size(0.3, 300), "node02": Size(1, 200), "node03": Size(0, 400)}
 
 

@@ -22,7 +22,7 @@ def portal(portal_options, tmp_path_factory):
 @pytest.fixture(scope="module")
 def signed_in(portal, chromium):
     with chromium.new_context() as context:
-        context.new_page().goto(portal.link)
+        context.request.get(portal.link, max_redirects=0, timeout=120_000)
         return context.storage_state()
 
 

@@ -75,7 +75,7 @@ def test_installed_copy_serves_pages_and_runs_hello(
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("tests.support.portal.JOBDECK", str(environment / "bin/jobdeck"))
 
-    portal = start_portal(config=LOCAL_CONFIG)
+    portal = start_portal(config=LOCAL_CONFIG, from_nothing=True)
 
     job = portal.api.run(portal.api.new_job())
     assert job["state"] == "completed"

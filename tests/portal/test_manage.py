@@ -4,17 +4,13 @@ import os
 import re
 import signal
 import subprocess
-import sys
 from contextlib import suppress
-from pathlib import Path
 
 import httpx
 import pytest
 
-from tests.support.portal import LOCAL_CONFIG, Api, Portal
+from tests.support.portal import LOCAL_CONFIG, LOOPBACK, MANAGE, Api, Portal
 from tests.support.waiting import free_port, is_listening, wait_for
-
-MANAGE = [sys.executable, Path(__file__).parents[2] / "manage.py"]
 
 
 @pytest.fixture
@@ -68,7 +64,7 @@ def test_migrate_and_runserver_run_a_job(portal, tmp_path):
         wait_for(lambda: "Ctrl-C" in log.read_text() or server.poll() is not None)
         link = re.search(rf"{address}/sign-in/\S+", log.read_text())
         assert link, log.read_text()
-        with httpx.Client(follow_redirects=True, trust_env=False, timeout=60) as visitor:
+        with httpx.Client(follow_redirects=True, **LOOPBACK) as visitor:
             assert visitor.get(link[0]).url.path == "/jobs/"
             assert visitor.get(f"{address}/static/js/app.js").status_code == 200
         with Api(address, portal.command("token").stdout.strip()) as api:

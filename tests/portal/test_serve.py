@@ -12,7 +12,8 @@ import httpx
 import psutil
 import pytest
 
-from tests.support.portal import JOBDECK, LOCAL_CONFIG, Portal
+from tests.support.needs import need_program
+from tests.support.portal import JOBDECK, LOCAL_CONFIG, LOOPBACK, Portal
 from tests.support.waiting import is_listening, wait_for
 
 PAGES = ["/jobs/", "/active/", "/history/", "/clusters/"]
@@ -21,13 +22,18 @@ PAGES = ["/jobs/", "/active/", "/history/", "/clusters/"]
 @pytest.fixture(scope="module")
 def portal(tmp_path_factory):
     """With no configuration. For the tests that leave it running."""
-    portal = Portal(tmp_path_factory.mktemp("portal")).start()
+    # It would poll any scheduler on the PATH, and Slurm's commands would look for theirs in DNS.
+    programs = tmp_path_factory.mktemp("bin")
+    for name in ("bash", "sh", "env", "id"):
+        (programs / name).symlink_to(need_program(name))
+    root = tmp_path_factory.mktemp("portal")
+    portal = Portal(root, env={"PATH": str(programs)}, from_nothing=True).start()
     yield portal
     portal.close()
 
 
 def browser(portal):
-    return httpx.Client(base_url=portal.address, follow_redirects=True, trust_env=False, timeout=60)
+    return httpx.Client(base_url=portal.address, follow_redirects=True, **LOOPBACK)
 
 
 def pages_reached(visitor):

@@ -3,9 +3,12 @@
 import os
 import re
 import signal
+import ssl
 import subprocess
 import sys
+import tempfile
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 import httpx
@@ -14,6 +17,9 @@ import pytest
 from tests.support.waiting import wait_for
 
 JOBDECK = str(Path(sys.executable).with_name("jobdeck"))
+MANAGE = [sys.executable, Path(__file__).parents[2] / "manage.py"]
+# Options for httpx, whose every client would otherwise first read all public certificates.
+LOOPBACK = {"verify": ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), "trust_env": False, "timeout": 120}
 
 
 class Api(httpx.Client):
@@ -21,9 +27,7 @@ class Api(httpx.Client):
 
     def __init__(self, address, token, **options):
         headers = {"Authorization": f"Bearer {token}"}
-        super().__init__(
-            base_url=f"{address}/api/v1/", headers=headers, timeout=120, trust_env=False, **options
-        )
+        super().__init__(base_url=f"{address}/api/v1/", headers=headers, **LOOPBACK | options)
 
     def call(self, method, route, **options):
         response = self.request(method, route, **options)
@@ -54,15 +58,30 @@ class Api(httpx.Client):
         return self.get(f"jobs/{job['id']}/files/slurm-{job['scheduler_id']}.out").text
 
 
-class Portal:
-    """`config` is the text of its TOML file. Without one, it finds its clusters itself."""
+@cache
+def migrated_database():
+    """The bytes of one that holds nothing else."""
+    with tempfile.TemporaryDirectory() as directory:
+        env = {"HOME": directory, "JOBDECK_DATA_DIR": directory}
+        subprocess.run([*MANAGE, "migrate", "--skip-checks", "--verbosity=0"], env=env, check=True)
+        return Path(directory, "jobdeck.sqlite3").read_bytes()
 
-    def __init__(self, root, *, config=None, arguments=(), env=None, wrapper=()):
+
+class Portal:
+    """`config` is the text of its TOML file. Without one, it finds its clusters itself.
+
+    To start sooner it is given a migrated database, unless it is to start `from_nothing`.
+    """
+
+    def __init__(
+        self, root, *, config=None, arguments=(), env=None, wrapper=(), from_nothing=False
+    ):
         self.home = root / "home"
         self.data = root / "data"
         self.home.mkdir(parents=True, exist_ok=True)
         self._log = root / "serve.log"
         self._arguments, self._wrapper = arguments, wrapper
+        self._from_nothing = from_nothing
         self._options = ["--data-dir", self.data]
         if config is not None:
             (root / "config.toml").write_text(config)
@@ -79,6 +98,9 @@ class Portal:
 
     def start(self):
         """Started again, it has the same port."""
+        if not (self._from_nothing or self.data.exists()):
+            self.data.mkdir(mode=0o700)
+            (self.data / "jobdeck.sqlite3").write_bytes(migrated_database())
         serve = [JOBDECK, "serve", "--no-browser", "--port", str(self.port), *self._options]
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
@@ -113,7 +135,7 @@ class Portal:
 
     def _new_token(self):
         """From the page, which takes seconds less than starting `jobdeck token`."""
-        with httpx.Client(base_url=self.address, timeout=120, trust_env=False) as browser:
+        with httpx.Client(base_url=self.address, **LOOPBACK) as browser:
             browser.get(self.link, follow_redirects=True)
             (csrf,) = [value for name, value in browser.cookies.items() if "csrf" in name]
             form = {"name": "test", "days": 7}

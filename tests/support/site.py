@@ -15,7 +15,7 @@ import pytest
 from scheduler.transports.ssh import Authority
 from tests.support import servers
 from tests.support.needs import need_program
-from tests.support.portal import JOBDECK, Api
+from tests.support.portal import JOBDECK, LOOPBACK, Api
 from tests.support.servers import Nginx, Process
 from tests.support.sshd import GROUP, HOST, PASSWORDS, Sshd
 from tests.support.waiting import free_port, is_listening, wait_for
@@ -116,7 +116,7 @@ class Site(ExitStack):
         return subprocess.run([JOBDECK, *arguments], **options)
 
     def client(self, **options):
-        options = {"verify": self.nginx.trust, "trust_env": False, "timeout": 120, **options}
+        options = LOOPBACK | {"verify": self.nginx.trust} | options
         return self.enter_context(httpx.Client(base_url=self.address, **options))
 
     def api(self, name):
@@ -131,7 +131,7 @@ class Site(ExitStack):
         """Asked of the web process itself. None if it has no value yet."""
         token = {"Authorization": f"Bearer {self.env['JOBDECK_METRICS_TOKEN']}"}
         address = f"http://127.0.0.1:{self.web_port}/metrics"
-        text = httpx.get(address, headers=token, trust_env=False, timeout=120).text
+        text = httpx.get(address, headers=token, **LOOPBACK).text
         found = re.search(rf'^{name}{{cluster="oakley"}} (\S+)', text, re.MULTILINE)
         return float(found[1]) if found else None
 

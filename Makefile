@@ -7,6 +7,7 @@ RUNTIME := .venv/runtime-installed
 DEV := .venv/dev-installed
 # Tests mostly wait for real servers, of which each process starts its own.
 AT_ONCE := --numprocesses 3
+BY_FILE := --dist loadfile --no-loadscope-reorder
 MOSTLY_QUERIES := tests/portal/site $(addprefix tests/jobs/,active clusters usage) \
     $(addprefix tests/jobs/composer/test_,deletion.py odd_input.py submission.py)
 
@@ -19,12 +20,12 @@ test: $(DEV)
 ifdef ARGS
 	$(BIN)/pytest $(ARGS)
 else
-	JOBDECK_TEST_DATABASE=sqlite $(BIN)/pytest $(AT_ONCE) --dist loadfile -m "not long"
+	JOBDECK_TEST_DATABASE=sqlite $(BIN)/pytest $(AT_ONCE) $(BY_FILE) -m "not long"
 	JOBDECK_TEST_DATABASE=postgresql $(BIN)/pytest $(AT_ONCE) -m "not long" $(MOSTLY_QUERIES)
 endif
 
 test-long: $(DEV)
-	JOBDECK_TEST_DATABASE=sqlite $(BIN)/pytest $(AT_ONCE) --dist loadfile -m long
+	JOBDECK_TEST_DATABASE=sqlite $(BIN)/pytest $(AT_ONCE) $(BY_FILE) -m long
 	JOBDECK_TEST_DATABASE=postgresql $(BIN)/pytest $(AT_ONCE)
 
 lint: $(DEV)

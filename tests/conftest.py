@@ -10,6 +10,7 @@ pytest_plugins = [
     "tests.support.gridengine",
     "tests.support.htcondor",
     "tests.support.laptop",
+    "tests.support.order",
     "tests.support.portal",
     "tests.support.prometheus",
     "tests.support.servers",

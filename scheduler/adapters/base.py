@@ -10,9 +10,9 @@ from typing import ClassVar
 from scheduler.adapters.declarations import Ability, Dialect, Evidence, Feature
 from scheduler.adapters.readings import JobMarks, Recording, StepReading
 from scheduler.commands import Command, Reply, Run
-from scheduler.controls import Control, Order, Refusal, Refusals
+from scheduler.controls import Control, Order, Refusals
 from scheduler.dependencies import After
-from scheduler.errors import Refused, Unsupported
+from scheduler.errors import Unsupported
 from scheduler.obstacles import Obstacle
 from scheduler.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
 from scheduler.reports import Details, Origin, Outlook, Process, Trial
@@ -40,7 +40,7 @@ class Adapter(ABC):
     dialect: ClassVar[Dialect]
     features: ClassVar[frozenset[Feature]]
     abilities: ClassVar[frozenset[Ability]]
-    controls: ClassVar[frozenset[Control]] = frozenset({Control.STOP})
+    controls: ClassVar[frozenset[Control]]
     # What to know before using one, such as that most sites reserve it for operators.
     control_notes: ClassVar[Mapping[Control, str]] = {}
     # The kinds that `submit_command` takes, and how their meaning is particular or why it has none.
@@ -117,9 +117,9 @@ class Adapter(ABC):
         raise Unsupported(f"{self.title} has no more to say about a job.")
 
     @classmethod
+    @abstractmethod
     def obstacle(cls, job: JobRecord) -> Obstacle:
         """What its listing says keeps a job waiting, or kept one that never started."""
-        return Obstacle.UNKNOWN
 
     def origin(self, job: JobRecord) -> Origin:
         """For the job's owner, also after its end. Raises `NotFound` if nothing is known."""
@@ -203,21 +203,13 @@ class Adapter(ABC):
         self, submission: Submission, submission_id: str, user: str
     ) -> tuple[LogPattern, ...]: ...
 
+    @abstractmethod
     def control(self, order: Order, ids: Sequence[str]) -> Refusals:
         """Carry it out on these jobs, tasks, waiting ranges or whole submissions, in few commands.
 
         Returns those for which it was refused, and goes on with the others. To stop a job that is
         over is no refusal. A whole submission stands for those of its tasks to which it applies.
         """
-        try:
-            self.stop(ids)
-        except Refused as problem:
-            return dict.fromkeys(ids, Refusal(str(problem)))
-        return {}
-
-    def stop(self, ids: Sequence[str]) -> None:
-        if refusals := self.control(Order(Control.STOP), ids):
-            raise Refused("\n".join(dict.fromkeys(each.words for each in refusals.values())))
 
     def recorded_usage(self, cursor: Mapping[str, float]) -> Recording:
         """Each curve after its time in `cursor`. What lies before that may then be forgotten."""

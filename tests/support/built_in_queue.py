@@ -8,6 +8,7 @@ from scheduler.adapters.base import Installation
 from scheduler.runner.store import FILE_NAME
 from tests.support.adapter_accounts import live_account
 from tests.support.clusters import LiveCluster
+from tests.support.stopping import stop
 from tests.support.waiting import wait_for
 
 
@@ -27,7 +28,7 @@ class BuiltInQueue(LiveCluster):
         self._adapter.list_jobs()
 
     def cancel_all(self):
-        self._adapter.stop([job.submission_id for job in self._adapter.list_jobs().jobs])
+        stop(self._adapter, [job.submission_id for job in self._adapter.list_jobs().jobs])
         wait_for(lambda: all(job.state.is_final for job in self._adapter.list_jobs().jobs))
 
     @contextmanager

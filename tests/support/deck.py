@@ -17,6 +17,7 @@ from portal import celery, tasks
 from portal.accounts import link, tokens
 from scheduler.transports.local import LocalTransport
 from tests.support.portal import LOCAL_CONFIG
+from tests.support.stopping import stop
 from tests.support.waiting import wait_for
 
 
@@ -121,7 +122,7 @@ class Deck:
     def stop_jobs(self):
         for run in Run.objects.filter(state__in=ACTIVE_STATES).exclude(scheduler_id=""):
             if registry.find(run.cluster):
-                connections.connect(run.cluster, self.user).adapter.stop([run.scheduler_id])
+                stop(connections.connect(run.cluster, self.user).adapter, [run.scheduler_id])
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ from scheduler.controls import Order
 from scheduler.requests import JobOptions, Submission
 from scheduler.runner.program import SUPERVISOR_MODULE
 from scheduler.transports.local import LocalTransport
+from tests.support.stopping import stop
 from tests.support.waiting import wait_for
 
 # Keeps a job running until the test calls `release`.
@@ -106,7 +107,7 @@ class LocalQueue:
 
     def drain(self):
         if self.supervisors():
-            self.adapter.stop([job.submission_id for job in self.adapter.list_jobs().jobs])
+            stop(self.adapter, [job.submission_id for job in self.adapter.list_jobs().jobs])
         wait_for(lambda: not self.supervisors())
 
 

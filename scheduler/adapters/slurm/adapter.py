@@ -73,7 +73,6 @@ class SlurmAdapter(Adapter):
     controls = orders.CONTROLS
     control_notes = orders.NOTES
     dependency_kinds = frozenset(dependencies.WORDS)
-    dependency_note = dependencies.NOTE
     options = frozenset(
         {"account", "queue", "time_limit_seconds", "nodes", "cores", "memory_bytes", "gpus"}
         | {"array", "qos", "priority", "features", "arguments"}

@@ -9,10 +9,6 @@ from scheduler.dependencies import After, Dependency
 from scheduler.errors import Refused
 
 WORDS = {After.SUCCESS: "afterok", After.END: "afterany", After.FAILURE: "afternotok"}
-NOTE = (
-    "Slurm forgets a job some minutes after its end. A dependency on it that is asked for later "
-    "is taken as met, or refused."
-)
 
 _KINDS = {word: after for after, word in WORDS.items()} | {"after": After.START}
 # afterok:7_*(unfulfilled), after:8+5 with a delay in minutes, or in old releases afterok:7:8

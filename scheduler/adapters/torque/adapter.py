@@ -57,11 +57,7 @@ pbsdsh -u /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
         | {Ability.RESOURCE_USE, Ability.EXPLANATIONS, Ability.JOB_USAGE, Ability.SPOOLED_OUTPUT}
         | {Ability.RERUN, Ability.ORIGIN, Ability.PROCESSES}
     )
-    dependency_note = (
-        "Choose jobs that have not ended: Torque refuses to wait for one that has succeeded, and "
-        "waits for ever for the success of one that has failed. Waiting for an array to fail ends "
-        "with its first failed task."
-    )
+    dependency_note = "On Torque, waiting for an array to fail ends with its first failed task."
     options = frozenset(
         {"account", "queue", "time_limit_seconds", "nodes", "cores", "memory_bytes", "gpus"}
         | {"array", "priority", "features", "arguments"}

@@ -61,7 +61,12 @@ def test_owner_gets_the_sentence_at_once_and_then_the_schedulers_analysis(deck, 
     assert "that it asks for are in use" in deck.read("/active/oakley/1/why/")
     deck.work()
     page = deck.read("/active/oakley/1/why/")
-    for text in ("No node has all", "3 of the 9 jobs", "12:00 UTC An estimate", "0 machines match"):
+    for text in (
+        "No node has all",
+        "3rd of the 9 jobs",
+        "12:00 UTC An estimate",
+        "0 machines match",
+    ):
         assert text in page
     [found] = findings(deck, 1)
     assert (found["obstacle"], found["place"]) == ("no_node_fits", 3)
@@ -121,4 +126,4 @@ def test_tree_keeps_dependencies_that_are_met_and_shows_live_states(deck, oakley
     tree = deck.call("GET", "queue/oakley/3/dependencies")
     assert outline(tree["earlier"]) == {"2 running": {"1 completed": {}, "99 ": {}}}
     assert outline(tree["later"]) == {"4 blocked": {}}
-    assert "It starts after job 2 succeeds Running" in deck.read("/active/oakley/3/")
+    assert "It starts after job (job 2) succeeds Running" in deck.read("/active/oakley/3/")

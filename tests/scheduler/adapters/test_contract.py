@@ -9,6 +9,7 @@ from scheduler.adapters.declarations import Ability, Feature
 from scheduler.errors import Refused, TimedOut, Unreachable
 from scheduler.requests import JobOptions
 from scheduler.states import Cause, State
+from tests.support.stopping import stop
 from tests.support.waiting import wait_for
 
 FOR_EVER = "sleep 600"
@@ -49,7 +50,7 @@ def test_unknown_job_is_absent_and_stopping_it_is_no_error(stage):
     adapter = stage.scene("unknown").adapter
     assert adapter.look_up([]).jobs == ()
     assert adapter.look_up([UNKNOWN]).jobs == ()
-    adapter.stop([UNKNOWN])
+    stop(adapter, [UNKNOWN])
 
 
 def test_dead_scheduler_is_neither_empty_nor_hung(stage):
@@ -63,7 +64,7 @@ def test_dead_scheduler_is_neither_empty_nor_hung(stage):
                 ask()
             assert not isinstance(failure.value, TimedOut)
         with pytest.raises(Unreachable):
-            adapter.stop([UNKNOWN])
+            stop(adapter, [UNKNOWN])
 
 
 def test_hung_scheduler_times_out(stage):
@@ -94,12 +95,12 @@ def test_running_job_is_listed_and_can_be_stopped(stage):
     listed = {each.id: each for each in account.adapter.list_jobs().jobs}[job.id]
     assert (listed.state, listed.submission_id) == (State.RUNNING, job_id)
 
-    account.adapter.stop([job.id])
+    stop(account.adapter, [job.id])
     if Ability.OUTCOMES in account.adapter.abilities:
         assert account.outcome(job_id).state is State.CANCELLED
     else:
         wait_for(lambda: all(each.state.is_final for each in account.jobs(job_id).values()))
-    account.adapter.stop([job_id])
+    stop(account.adapter, [job_id])
 
 
 def test_refusal_has_the_schedulers_words(stage):
@@ -121,7 +122,7 @@ def test_array_is_one_submission_of_several_tasks(stage):
     assert {task.submission_id for task in tasks} == {array_id}
     assert sum(task.task_count for task in tasks) == 6
     assert any(task.is_range and task.task_count > 1 and not task.started_at for task in tasks)
-    account.adapter.stop([array_id])
+    stop(account.adapter, [array_id])
 
 
 def test_every_node_and_queue_is_listed_once(stage):

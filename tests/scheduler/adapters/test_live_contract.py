@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 
 from scheduler.requests import Stream
 from scheduler.states import Cause, State
+from tests.support.stopping import stop
 from tests.support.waiting import wait_for
 
 FOR_EVER = "sleep 600"
@@ -70,7 +71,7 @@ def test_waiting_tasks_are_one_range_that_can_be_stopped_by_its_id(account):
     (waiting,) = [job for job in active() if job.is_range]
     assert (waiting.submission_id, waiting.task_count, waiting.started_at) == (array_id, 9, None)
 
-    account.adapter.stop([waiting.id])
+    stop(account.adapter, [waiting.id])
     wait_for(lambda: [job.state for job in active()] == [State.RUNNING])
-    account.adapter.stop([array_id])
+    stop(account.adapter, [array_id])
     assert {job.state for job in account.finished(array_id).values()} == {State.CANCELLED}

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from scheduler.indices import Indices
 from scheduler.states import State
 from tests.support.local_queue import HOLD
+from tests.support.stopping import stop
 from tests.support.waiting import wait_for
 
 
@@ -44,8 +45,8 @@ def test_an_array_at_its_limit_lets_later_jobs_pass(queue):
 def test_stop_takes_a_task_a_range_or_the_whole(queue):
     id = queue.submit(HOLD, array="1-9", cores=2)
 
-    queue.adapter.stop([f"{id}_4"])
-    queue.adapter.stop([f"{id}_[7-999999999%2]"])
+    stop(queue.adapter, [f"{id}_4"])
+    stop(queue.adapter, [f"{id}_[7-999999999%2]"])
     assert queue.states(id) == {
         f"{id}_1": State.RUNNING,
         f"{id}_[2-3,5-6]": State.QUEUED,
@@ -53,10 +54,10 @@ def test_stop_takes_a_task_a_range_or_the_whole(queue):
         f"{id}_[7-9]": State.CANCELLED,
     }
 
-    queue.adapter.stop([f"{id}_1"])
+    stop(queue.adapter, [f"{id}_1"])
     wait_for(lambda: queue.states(id).get(f"{id}_2") is State.RUNNING)
 
-    queue.adapter.stop([id])
+    stop(queue.adapter, [id])
     tasks = queue.outcomes(id).values()
     assert {task.state for task in tasks} == {State.CANCELLED}
     assert sum(task.task_count for task in tasks) == 9

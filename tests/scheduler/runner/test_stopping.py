@@ -6,6 +6,7 @@ import pytest
 from scheduler.errors import Refused
 from scheduler.states import State
 from tests.support.local_queue import HOLD, is_alive
+from tests.support.stopping import stop
 
 # Leaves the session, the process tree and the environment behind, and shrugs off SIGTERM.
 DAEMON = f"""\
@@ -23,7 +24,7 @@ def test_stop_ends_a_daemon_that_ignores_sigterm(queue):
     job_id = queue.submit(f"{DAEMON}\n{HOLD}")
     daemon = queue.process("daemon")
 
-    queue.adapter.stop([job_id])
+    stop(queue.adapter, [job_id])
 
     job = queue.outcome(job_id)
     assert (job.state, job.signal) == (State.CANCELLED, signal.SIGTERM)
@@ -34,7 +35,7 @@ def test_a_stopped_script_may_clean_up(queue):
     job_id = queue.submit(f"trap 'echo saved > state; exit' TERM\necho > ready\n{HOLD}")
     queue.line("ready")
 
-    queue.adapter.stop([job_id])
+    stop(queue.adapter, [job_id])
 
     assert queue.outcome(job_id).state is State.CANCELLED
     assert queue.text("state") == "saved\n"
@@ -55,7 +56,7 @@ def test_stopping_a_waiting_job_lets_the_next_one_start(queue):
     large = queue.submit("touch ran", cores=2)
     small = queue.submit("true")
 
-    queue.adapter.stop([large])
+    stop(queue.adapter, [large])
 
     assert queue.outcome(small).state is State.COMPLETED
     job = queue.outcome(large)
@@ -65,14 +66,14 @@ def test_stopping_a_waiting_job_lets_the_next_one_start(queue):
 
 def test_stopping_what_is_over_or_unknown_changes_nothing(queue):
     job = queue.run("true")
-    queue.adapter.stop([job.id, "999", "999_1"])
+    stop(queue.adapter, [job.id, "999", "999_1"])
     assert queue.outcome(job.id) == job
 
 
 def test_a_malformed_id_spares_the_others(queue):
     job_id = queue.submit(HOLD)
     with pytest.raises(Refused, match="'-rf' is not a job id"):
-        queue.adapter.stop([job_id, "-rf"])
+        stop(queue.adapter, [job_id, "-rf"])
     assert queue.outcome(job_id).state is State.CANCELLED
 
 

@@ -9,6 +9,7 @@ from scheduler.errors import NotFound, Refused
 from scheduler.records import NodeState
 from scheduler.states import Cause, State
 from tests.support.adapter_accounts import live_account
+from tests.support.stopping import stop
 from tests.support.waiting import wait_for
 
 FOR_EVER = "sleep 600"
@@ -105,8 +106,8 @@ def test_holds_are_told_from_dependencies(ada, gridengine):
         f"{dependent}.[1,2,6-8,10-50000]": (State.BLOCKED, f"waits for job {held}", 49996),
     }
     with pytest.raises(Refused, match="privileges"):
-        live_account(gridengine, "cy").adapter.stop(["999998", held])
-    ada.adapter.stop([f"{dependent}.[3-5,9]", held])
+        stop(live_account(gridengine, "cy").adapter, ["999998", held])
+    stop(ada.adapter, [f"{dependent}.[3-5,9]", held])
     assert {job.task_count for job in listed(ada).values() if job.state is State.HELD} == set()
 
 
@@ -120,7 +121,7 @@ def test_error_state_has_its_reason_and_ends_as_not_started(ada):
     assert list(ada.jobs(job_id)) == [job.id]
     assert job.reason in ada.adapter.details(job).explanation
 
-    ada.adapter.stop([job.id])
+    stop(ada.adapter, [job.id])
     assert {task.cause for task in ada.finished(job_id).values()} == {Cause.NOT_STARTED}
 
 
@@ -128,7 +129,7 @@ def test_waiting_job_is_explained_and_leaves_no_record(ada):
     job = ada.job(ada.submit("true", cores=64))
     wait_for(lambda: 'cannot run in PE "smp"' in ada.adapter.details(job).explanation)
 
-    ada.adapter.stop([job.id])
+    stop(ada.adapter, [job.id])
     assert ada.jobs(job.id) == {}
     with pytest.raises(NotFound):
         ada.adapter.details(job)

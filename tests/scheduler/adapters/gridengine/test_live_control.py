@@ -17,6 +17,7 @@ from scheduler.obstacles import Obstacle
 from scheduler.requests import JobOptions, Stream
 from scheduler.states import State
 from tests.support.adapter_accounts import live_account
+from tests.support.stopping import stop
 from tests.support.waiting import wait_for
 
 FOR_EVER = "sleep 600"
@@ -194,7 +195,7 @@ def test_rerun_keeps_its_range_limit_and_dependencies_and_counts_only_its_tasks(
     assert {each.id for each in job.dependencies} == {first, second}
     assert ada.adapter.origin(job).options.array == "1-9001:3%2"
 
-    ada.adapter.stop([first, second])
+    stop(ada.adapter, [first, second])
     tasks = wait_for(lambda: len(found := ada.finished(array)) == 4 and found)
     assert {each.state for each in tasks.values()} == {State.COMPLETED}
     logs = {path.read_text() for path in ada.directory.glob(f"test.o{array}.*")}
@@ -205,7 +206,7 @@ def test_rerun_that_cannot_be_trimmed_is_never_counted_whole_and_is_withdrawn(ad
     again = replace(ada.submission("#$ -h", array="1-9"), only_tasks=("7.2", "7.5"))
     held = ada.job(ada.send(again))
     assert (held.id.partition(".")[2], held.state) == ("[2,5]", State.HELD)
-    ada.adapter.stop([held.id])
+    stop(ada.adapter, [held.id])
 
     stand_in = """#!/bin/bash
         [[ $1 == *.* ]] || exec qdel "$@"

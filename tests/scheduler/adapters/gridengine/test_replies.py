@@ -28,6 +28,7 @@ from scheduler.obstacles import Obstacle
 from scheduler.records import NodeState
 from scheduler.states import Cause, State
 from tests.support.needs import published
+from tests.support.stopping import stop
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
 
@@ -273,7 +274,7 @@ def test_job_that_the_master_knows_but_does_not_list_is_not_absent():
 def test_only_ids_reach_qdel_and_qstat(job_id):
     adapter, commands = answering({})
     with pytest.raises(Refused):
-        adapter.stop([job_id])
+        stop(adapter, [job_id])
     assert (adapter.look_up([job_id]).jobs, commands) == ((), [])
 
 

@@ -11,6 +11,7 @@ from scheduler.errors import NotFound, Refused
 from scheduler.requests import JobOptions, Stream, Submission
 from scheduler.states import Cause, State
 from tests.support.adapter_accounts import live_account
+from tests.support.stopping import stop
 from tests.support.waiting import wait_for
 
 MEBIBYTE = 1024**2
@@ -121,7 +122,7 @@ queue 2
         assert "AllowedExecuteDuration" not in found
     assert (ada.directory / "-a=b.sub").read_text() == text
 
-    ada.adapter.stop([held.id])
+    stop(ada.adapter, [held.id])
     (removed,) = ada.finished(cluster).values()
     assert (removed.state, removed.task_count, removed.started_at) == (State.CANCELLED, 3, None)
     assert attributes(ada, removed)["JobStatus"] == "3"
@@ -197,9 +198,9 @@ def test_tasks_that_are_not_materialised_are_counted_to_the_end(ada, htcondor):
     assert waiting in ada.adapter.list_jobs().jobs
     assert "earlier ones" in ada.adapter.details(waiting).explanation
     with pytest.raises(Refused, match="Permission denied"):
-        live_account(htcondor, "ben").adapter.stop([waiting.id])
+        stop(live_account(htcondor, "ben").adapter, [waiting.id])
 
-    ada.adapter.stop([waiting.id])
+    stop(ada.adapter, [waiting.id])
     for control in (Control.HOLD, Control.RELEASE):  # which must not bring them back either
         ada.adapter.control(Order(control), [cluster])
     cancelled = {"1-49999": (State.CANCELLED, 49_999)}
@@ -207,7 +208,7 @@ def test_tasks_that_are_not_materialised_are_counted_to_the_end(ada, htcondor):
     with htcondor.controller_stopped():
         pass  # a restart must not bring them back
     assert counts(ada, cluster) == {"0": running} | cancelled
-    ada.adapter.stop([cluster, f"{cluster}.1-49999"])
+    stop(ada.adapter, [cluster, f"{cluster}.1-49999"])
     wait_for(lambda: not ada.adapter.list_jobs().jobs)
     assert counts(ada, cluster) == {"0": (State.CANCELLED, 1)} | cancelled
 
@@ -217,7 +218,7 @@ def test_held_factory_is_a_held_range(ada, htcondor):
     wait_for(lambda: htcondor.run("ada", "condor_q", cluster, "-af", "ProcId"))
     htcondor.run("ada", "condor_hold", cluster)
     assert counts(ada, cluster) == {"held-1": (State.HELD, 1), "paused": (State.HELD, 4)}
-    ada.adapter.stop([f"{cluster}.paused"])
+    stop(ada.adapter, [f"{cluster}.paused"])
     assert counts(ada, cluster) == {"held-1": (State.HELD, 1), "1-4": (State.CANCELLED, 4)}
 
 
@@ -231,7 +232,7 @@ def test_waiting_and_held_jobs_are_explained(ada, htcondor):
     assert "TARGET.Memory >= RequestMemory" in ada.adapter.details(ada.job(too_big)).explanation
     assert ada.adapter.spooled_output(ada.job(too_big), Stream.OUTPUT) == b""
     with pytest.raises(Refused, match="Permission denied"):
-        live_account(htcondor, "ben").adapter.stop([too_big])
+        stop(live_account(htcondor, "ben").adapter, [too_big])
 
 
 def test_running_jobs_give_their_output_and_usage(ada):

@@ -17,6 +17,7 @@ from scheduler.obstacles import Obstacle
 from scheduler.requests import JobOptions, Stream, Submission
 from scheduler.states import State
 from tests.support.adapter_accounts import live_account
+from tests.support.stopping import stop
 from tests.support.waiting import wait_for
 
 NEVER = ("requirements=false",)
@@ -115,7 +116,7 @@ def test_priority_place_and_holds_of_waiting_jobs(ada, htcondor):
         2,
         3,
     ]
-    ada.adapter.stop([f"{batch}.0"])
+    stop(ada.adapter, [f"{batch}.0"])
     wait_for(lambda: htcondor.run("ada", "condor_q", f"{batch}.1", "-af", "JobPrio") == "-20\n")
 
     htcondor.run("root", "condor_hold", second)

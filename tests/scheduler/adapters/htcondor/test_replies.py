@@ -18,6 +18,7 @@ from scheduler.errors import Refused, TimedOut, Unreachable
 from scheduler.records import NodeState
 from scheduler.reports import ResourceUse
 from scheduler.states import Cause, State
+from tests.support.stopping import stop
 from tests.support.transcript import Transcript
 
 RECORDED = Path(__file__).with_name("recorded")
@@ -166,7 +167,7 @@ def test_history_that_is_off_is_no_error_but_one_that_hangs_or_is_cut_off_is():
 def test_what_is_no_id_is_never_sent(text):
     adapter, _ = answering()
     with pytest.raises(Refused):
-        adapter.stop([text])
+        stop(adapter, [text])
     assert adapter.look_up([text]).jobs == ()
 
 

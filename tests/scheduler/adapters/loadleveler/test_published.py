@@ -12,6 +12,7 @@ from scheduler.errors import Refused, Unreachable
 from scheduler.records import NodeState, QueueRecord
 from scheduler.states import State
 from tests.support.needs import published
+from tests.support.stopping import stop
 
 # Two samples were published without their last line.
 TOTALS = "\n\n1 job step(s) in queue, 1 waiting, 0 pending, 0 running, 0 held, 0 preempted\n"
@@ -135,7 +136,7 @@ def test_reply_of_llcancel(transcript, adapter):
     transcript.expect("llq", "head.7.0!R!a\n")
     transcript.expect("llcancel", text)
     transcript.expect("llq", "head.7.0!RP!a\n")
-    adapter.stop(["head.7"])
+    stop(adapter, ["head.7"])
 
 
 @pytest.mark.parametrize(

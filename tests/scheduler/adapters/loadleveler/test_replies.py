@@ -18,6 +18,7 @@ from scheduler.errors import NotFound, Refused, Unreachable
 from scheduler.records import JobRecord, NodeRecord, NodeState, QueueRecord
 from scheduler.states import Cause, State
 from tests.support.replay import Replay
+from tests.support.stopping import stop
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40)
 
@@ -215,14 +216,14 @@ def test_only_unfinished_steps_are_stopped(transcript, adapter, asked, steps):
     transcript.expect("llq", "head.x.7.0!C!a\nhead.x.7.1!R!a\nhead.x.7.2!H!a\nhead.x.77.0!R!a\n")
     transcript.expect("llcancel")
     transcript.expect("llq", NOTHING)
-    adapter.stop([asked])
+    stop(adapter, [asked])
     assert transcript.commands[1].argv == ("llcancel", *(f"head.x.7.{each}" for each in steps))
 
 
 @pytest.mark.parametrize("text", ["", "all", "-u", "-h.1", "head.1 head.2", "head.1\n"])
 def test_what_is_no_id_never_reaches_llcancel(adapter, text):
     with pytest.raises(Refused, match="not a LoadLeveler job id"):
-        adapter.stop([text])
+        stop(adapter, [text])
 
 
 def test_failure_to_stop(transcript, adapter):
@@ -231,7 +232,7 @@ def test_failure_to_stop(transcript, adapter):
         transcript.expect("llcancel", stderr=complaint, exit_code=1)
         if afterwards:
             transcript.expect("llq", afterwards)
-        adapter.stop(["head.7"])
+        stop(adapter, ["head.7"])
 
     stop("No such step.", afterwards=NOTHING)
     with pytest.raises(Refused, match="Not yours"):

@@ -19,6 +19,7 @@ from scheduler.records import JobRecord, NodeState, QueueRecord
 from scheduler.requests import Stream
 from scheduler.states import Cause, State
 from tests.support.replay import Replay
+from tests.support.stopping import stop
 from tests.support.transcript import Transcript
 
 MIB, GIB = 1024**2, 1024**3
@@ -270,8 +271,8 @@ def test_history_adds_the_tasks_that_bjobs_has_forgotten(adapter, transcript):
 )
 def test_nothing_that_could_mean_every_job_is_sent(adapter, transcript, job_id):
     with pytest.raises(Refused):
-        adapter.stop([job_id])
-    adapter.stop([])
+        stop(adapter, [job_id])
+    stop(adapter, [])
     assert adapter.look_up([job_id]).jobs == ()
     assert adapter.step_usage([job_id]) == ()
     assert transcript.commands == []
@@ -280,7 +281,7 @@ def test_nothing_that_could_mean_every_job_is_sent(adapter, transcript, job_id):
 def test_refusal_to_stop_names_only_the_refused_job():
     words = "Job <7>: Job has already finished\nJob <8>: User permission denied\n"
     with pytest.raises(Refused, match=r"^Job <8>: User permission denied$"):
-        answering("", words, 255).stop(["7", "8"])
+        stop(answering("", words, 255), ["7", "8"])
 
 
 def test_details_of_waiting_tasks(adapter, transcript):

@@ -12,6 +12,7 @@ from scheduler.errors import Refused, Unreachable
 from scheduler.records import NodeState
 from scheduler.states import State
 from tests.support.needs import published
+from tests.support.stopping import stop
 
 NOW = datetime(2027, 1, 2, tzinfo=UTC)
 
@@ -88,7 +89,7 @@ def test_short_replies():
         with pytest.raises(Refused, match="-o option"):
             adapter.read_submit_reply(reply)
     for _, adapter in answers("bkill"):
-        adapter.stop(["764254593"])
+        stop(adapter, ["764254593"])
     for _, adapter in answers("no jobs"):
         assert adapter.list_jobs().jobs == ()
     for job_id in ("864220165", "123"):

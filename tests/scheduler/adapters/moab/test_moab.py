@@ -18,6 +18,7 @@ from scheduler.obstacles import Obstacle
 from scheduler.records import JobRecord
 from scheduler.requests import JobOptions, Submission
 from scheduler.states import Cause, State
+from tests.support.stopping import stop
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40, database=None)
 
@@ -169,18 +170,18 @@ def test_dead_moab_over_a_live_torque(torque, reply):
 
 def test_torques_job_is_stopped_without_moab():
     site = Site({"7": "R"}, DEAD)
-    site.adapter.stop(["7.head"])
+    stop(site.adapter, ["7.head"])
     assert site.asked("qdel") == ["qdel 7.head"]
 
 
 def test_job_that_waits_in_moab_alone_is_cancelled_there():
     waiting = [job(each, "Idle") for each in ("7", "8", "9[1]", "9[2]", "9[3]")]
     site = Site({}, showq(eligible=waiting), canceljob="")
-    site.adapter.stop(["7.head", "9[].head[2-3]"])
+    stop(site.adapter, ["7.head", "9[].head[2-3]"])
     assert site.asked("canceljob") == ["canceljob 7 9[2] 9[3]"]
     site.answers["canceljob"] = FORBIDDEN
     with pytest.raises(Refused, match="not authorized"):
-        site.adapter.stop(["7.head"])
+        stop(site.adapter, ["7.head"])
 
 
 @pytest.mark.parametrize(

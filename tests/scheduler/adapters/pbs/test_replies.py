@@ -27,6 +27,7 @@ from tests.scheduler.adapters.pbs.stand_ins import (
     seeded,
     written,
 )
+from tests.support.stopping import stop
 
 RUNNING = {
     "Job_Name": "a",
@@ -176,9 +177,9 @@ def test_every_recorded_deletion(pbs):
         expected = {"delete another user's job": Refused, "server down: delete": Unreachable}
         if case in expected:
             with pytest.raises(expected[case]):
-                answering(pbs, reply).stop(["11.head"])
+                stop(answering(pbs, reply), ["11.head"])
         else:
-            answering(pbs, reply).stop(["11.head"])
+            stop(answering(pbs, reply), ["11.head"])
 
 
 @both

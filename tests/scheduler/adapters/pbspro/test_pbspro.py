@@ -24,6 +24,7 @@ from tests.scheduler.adapters.pbs.stand_ins import (
     written,
 )
 from tests.support.needs import published
+from tests.support.stopping import stop
 
 
 def test_published_finished_jobs():
@@ -234,5 +235,5 @@ def test_logs(directive, job_id, name):
 
 def test_range_is_stopped_without_the_tasks_that_run():
     adapter = answering(Pro, b"")
-    adapter.stop(["9[].head[1-3:2,7-900]"])
+    stop(adapter, ["9[].head[1-3:2,7-900]"])
     assert adapter.commands[0].argv == ("qdel", "9[1].head", "9[3].head", "9[7-900].head")

@@ -8,6 +8,7 @@ from scheduler.errors import NotFound, Refused, Unreachable
 from scheduler.records import NodeState, QueueRecord
 from scheduler.states import Cause, State
 from tests.support.adapter_accounts import live_account
+from tests.support.stopping import stop
 from tests.support.waiting import wait_for
 
 MIB = 1024**2
@@ -73,7 +74,7 @@ def test_ids_are_kept_whole(slurm, ada):
     assert listed(ada)[f"{array}_[{tasks}%2]"].task_count == 58
     assert set(ada.jobs(mixed)) == {f"{mixed}+0", f"{mixed}+1"}
 
-    ada.adapter.stop([f"{array}_4", f"{mixed}+1", f"{mixed}+0"])
+    stop(ada.adapter, [f"{array}_4", f"{mixed}+1", f"{mixed}+0"])
     assert sum(job.task_count for job in ada.jobs(array).values() if job.is_range) == 57
     assert {job.state for job in ada.finished(mixed).values()} == {State.CANCELLED}
 
@@ -157,14 +158,14 @@ def test_profile_changes_no_answer_but_reaches_the_job(slurm):
     assert "JOBDECK" not in output
     assert before <= listed(ada)[job_id].started_at <= datetime.now(UTC)
     assert (len(ada.adapter.list_nodes()), len(ada.adapter.list_queues())) == (4, 2)
-    ada.adapter.stop([job_id])
+    stop(ada.adapter, [job_id])
     assert ada.outcome(job_id).state is State.CANCELLED
 
 
 def test_anothers_job_cannot_be_stopped(slurm, ada):
     job_id = slurm.sbatch("cy", *HELD)
     with pytest.raises(Refused, match="permission denied"):
-        ada.adapter.stop([job_id])
+        stop(ada.adapter, [job_id])
     assert ada.job(job_id).state is State.HELD
 
 
@@ -258,7 +259,7 @@ def test_dead_controller_is_unreachable_and_takes_no_job(slurm):
             ada.adapter.list_jobs,
             ada.adapter.list_nodes,
             lambda: ada.adapter.look_up([job_id]),
-            lambda: ada.adapter.stop([job_id]),
+            lambda: stop(ada.adapter, [job_id]),
         ):
             with pytest.raises(Unreachable, match="Unable to contact"):
                 request()

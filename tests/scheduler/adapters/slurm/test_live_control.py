@@ -13,6 +13,7 @@ from scheduler.obstacles import Obstacle
 from scheduler.requests import JobOptions, Stream
 from scheduler.states import State
 from tests.support.adapter_accounts import live_account
+from tests.support.stopping import stop
 from tests.support.waiting import wait_for
 
 FOR_EVER = "sleep 600"
@@ -187,7 +188,7 @@ def test_limits_are_given_with_their_values(slurm, ada):
     submission = ada.submission(f"#SBATCH -d afterany:{first} --kill-on-invalid-dep=yes")
     doomed = ada.send(replace(submission, dependencies=(Dependency(After.SUCCESS, first),)))
     assert {each.after for each in ada.job(doomed).dependencies} == {After.END, After.SUCCESS}
-    ada.adapter.stop([first])
+    stop(ada.adapter, [first])
     assert ada.adapter.obstacle(ada.outcome(doomed)) is Obstacle.DEPENDENCY_NEVER
 
 

@@ -16,6 +16,7 @@ from scheduler.requests import JobOptions, Submission
 from scheduler.states import Cause, State
 from scheduler.transports.local import LocalTransport
 from tests.support.needs import published
+from tests.support.stopping import stop
 from tests.support.transcript import Transcript
 
 TIMED_OUT = "slurm_load_jobs error: Socket timed out on send/recv operation\n"
@@ -398,11 +399,11 @@ def test_stop_reports_errors_despite_exit_code_zero(transcript, adapter):
 
 def test_ranges_are_stopped_in_the_notation_of_scancel(transcript, adapter):
     transcript.expect("scancel")
-    adapter.stop(["7_[1-5:2,8-9%2]", "8+0"])
+    stop(adapter, ["7_[1-5:2,8-9%2]", "8+0"])
     assert transcript.commands[0].argv[-3:] == ("7_[1,3,5]", "7_[8-9]", "8+0")
 
 
 @pytest.mark.parametrize("text", ["--me", "", "7 8", "7_[1,..."])
 def test_what_is_no_id_never_reaches_scancel(adapter, text):
     with pytest.raises(Refused, match="not a Slurm job id"):
-        adapter.stop([text])
+        stop(adapter, [text])

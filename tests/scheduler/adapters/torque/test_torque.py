@@ -27,6 +27,7 @@ from tests.scheduler.adapters.pbs.stand_ins import (
     written,
 )
 from tests.support.needs import published
+from tests.support.stopping import stop
 
 
 def test_published_queued_job():
@@ -88,7 +89,7 @@ def test_old_version_without_brackets_or_ranges_of_cores():
     adapter = answering(Torque, Reply(2, b"", b"qstat: invalid option -- t"), reply, b"")
     first, rest = adapter.look_up(["7.head"]).jobs
     assert (first.submission_id, first.nodes, first.cpus) == ("7.head", "n[1-2]", 3)
-    adapter.stop([rest.id])
+    stop(adapter, [rest.id])
     assert adapter.commands[-1].argv == ("qdel", "7-2.head", "7-3.head")
 
 
@@ -199,7 +200,7 @@ def test_logs(directive, job_id, files):
 
 def test_range_is_stopped_without_the_tasks_that_run():
     adapter = answering(Torque, b"", b"")
-    adapter.stop(["9[].head[1-5:2,7-900]", "4.head"])
+    stop(adapter, ["9[].head[1-5:2,7-900]", "4.head"])
     assert [" ".join(each.argv) for each in adapter.commands] == [
         "qdel 4.head",
         "qdel -t 1,3,5,7-900 9[].head",

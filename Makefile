@@ -11,7 +11,7 @@ BY_FILE := --dist loadfile --no-loadscope-reorder
 MOSTLY_QUERIES := tests/portal/site $(addprefix tests/jobs/,active clusters usage) \
     $(addprefix tests/jobs/composer/test_,deletion.py odd_input.py submission.py)
 
-.PHONY: run test test-long lint docs benchmark
+.PHONY: run test test-long faults lint docs bench benchmark
 
 run: $(RUNTIME)
 	@exec $(BIN)/jobdeck serve $(ARGS)
@@ -37,6 +37,13 @@ lint: $(DEV)
 
 docs: $(RUNTIME)
 	$(BIN)/python -m scheduler.adapters.feature_table docs/schedulers.md
+
+faults: $(DEV)
+	$(BIN)/pytest -s -m long $(ARGS) tests/faults
+
+JOBS ?= 10000
+bench: $(DEV)
+	JOBDECK_TEST_JOBS=$(JOBS) $(BIN)/pytest -s $(ARGS) tests/benchmarks/queue/speed.py
 
 # A process for each file, so that one benchmark's servers do not slow the next.
 benchmark: $(DEV)

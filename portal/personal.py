@@ -83,6 +83,9 @@ def prepare(address: str) -> str:
 
 
 def start_background_work() -> None:
+    # A request gives up the interpreter at each query and each write, and at the usual 5 ms
+    # would wait that long every time for a poll that is reading a long queue.
+    sys.setswitchinterval(0.0002)
     link.personal_user()
     polling.forget_turns()
     sampling.forget_turns()

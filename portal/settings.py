@@ -50,6 +50,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "portal.proxy.behind_proxy",
     "django.middleware.security.SecurityMiddleware",
+    "portal.compression.CompressText",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "portal.middleware.uncached",
     "csp.middleware.CSPMiddleware",

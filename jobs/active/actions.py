@@ -60,7 +60,8 @@ def record(order: Order, targets: Sequence[Target], by: User) -> Operation:
         )
         for each in targets
     )
-    for cluster_id in {each.cluster for each in targets if not each.why_not}:
+    for cluster_id in sorted({each.cluster for each in targets if not each.why_not}):
+        polling.note_change(cluster_id)
         enqueue("jobs.active.tasks.perform_operation", operation.pk, cluster_id)
     return operation
 
@@ -83,6 +84,7 @@ def perform(operation_id: int, cluster_id: str) -> None:
             claimed.update(status=Action.Status.UNKNOWN, problem=storable(str(problem)))
             unsent = _pending(operation, cluster_id).filter(claimed_at=None)
             unsent.update(status=Action.Status.FAILED, problem=storable(str(problem)))
+        polling.note_change(cluster_id)
         polling.hurry(cluster_id)
 
 

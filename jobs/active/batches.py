@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
 
-from jobs.active import entries
+from jobs.active import entries, saving
 from jobs.active.known import Known
 from jobs.active.models import QueueEntry
 from jobs.active.tallies import PRECEDENCE
@@ -39,8 +39,7 @@ def assign(
             # It can be seen before it is summed up, and must not look finished meanwhile.
             leading = min(tasks, key=lambda task: PRECEDENCE.index(task.state))
             made.append(_new(cluster_id, leading, stand_ins.get(submission_id), now))
-    for some in in_batches(made):
-        entries.save(some)
+    saving.save(made)
     keys |= {each.submission_id: each.key for each in made}
     return keys, {each.submission_id for each in made}
 
@@ -62,7 +61,7 @@ def _continues(batch: QueueEntry, task: JobRecord) -> bool:
 def _new(cluster_id: str, task: JobRecord, stand_in: Known | None, now: datetime) -> QueueEntry:
     whole = replace(task, id=task.submission_id, is_range=False, native_state="", restarts=0)
     whole = replace(whole, nodes="", node_count=None, site="", facts=(), dependencies=())
-    whole = replace(whole, cpu_seconds=None, peak_memory_bytes=None)
+    whole = replace(whole, batch_size=None, cpu_seconds=None, peak_memory_bytes=None)
     batch = entries.as_entry(cluster_id, _slot(task.submission_id), whole, now)
     batch.is_batch, batch.is_listed, batch.digest = True, False, ""
     if stand_in:

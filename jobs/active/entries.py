@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import fields
 from datetime import datetime
 from operator import attrgetter
@@ -24,9 +24,12 @@ RECORD_FIELDS = [field.name for field in fields(JobRecord)]
 LONGEST_SLOT = 200
 LEAST_JUDGED_SECONDS = 5  # schedulers count in whole seconds
 NUMBER = re.compile(r"(?<![A-Za-z0-9-])[0-9]+(?![A-Za-z0-9])")  # of an id, not of a host in it
-_KEPT = ("key", "was_stopped")
-_OVERWRITTEN = [field.name for field in QueueEntry._meta.fields if field.name not in _KEPT]
 _values_of = attrgetter(*RECORD_FIELDS)
+_DEFAULTS = {field.attname: field.get_default() for field in QueueEntry._meta.fields}
+_TIMES = ("submitted_at", "started_at", "ended_at")
+_times_of = attrgetter(*_TIMES)
+_others_of = attrgetter(*(name for name in RECORD_FIELDS if name not in _TIMES))
+_DIGESTED = "%s\0" * len(RECORD_FIELDS)
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _NUMBER_LIMITS = {
     field.name: 2**63 if isinstance(field, BigIntegerField) else 2**31
@@ -55,11 +58,13 @@ def slot_of(scheduler_id: str) -> str:
 
 def storable(text: str) -> str:
     """PostgreSQL refuses NUL, and no database takes the stray bytes of a name."""
-    return _UNSTORABLE.sub("\ufffd", text)
+    return text if text.isprintable() else _UNSTORABLE.sub("\ufffd", text)
 
 
 def digest(record: JobRecord) -> str:
-    return _hashed("\0".join(map(str, _values_of(record))))
+    """It is taken of every job at every poll, and to format a datetime is slow."""
+    times = [each and each.timestamp() for each in _times_of(record)]
+    return _hashed(_DIGESTED % (*_others_of(record), *times))
 
 
 def as_entry(cluster_id: str, slot: str, record: JobRecord, now: datetime) -> QueueEntry:
@@ -74,8 +79,7 @@ def as_entry(cluster_id: str, slot: str, record: JobRecord, now: datetime) -> Qu
     values["dependencies"] = [[each.after, storable(each.id)] for each in record.dependencies]
     values["cause"] = record.cause or ""
     number, task_number, *_ = [*(each[:18] for each in NUMBER.findall(record.id)), 0, 0]
-    return QueueEntry(
-        **values,
+    values.update(
         cluster=cluster_id,
         is_active=not record.state.is_final,
         number=int(number),
@@ -89,6 +93,7 @@ def as_entry(cluster_id: str, slot: str, record: JobRecord, now: datetime) -> Qu
         is_listed=True,
         changed_at=now,
     )
+    return QueueEntry(*(_DEFAULTS | values).values())  # thrice as quick as by keywords
 
 
 def efficiency(job: JobRecord) -> float | None:
@@ -104,13 +109,6 @@ def obstacle(record: JobRecord, adapter: type[Adapter]) -> str:
     never_ran = record.state.is_final and not record.started_at
     is_doomed = never_ran and adapter.obstacle(record) is Obstacle.DEPENDENCY_NEVER
     return Obstacle.DEPENDENCY_NEVER if is_doomed else ""
-
-
-def save(rows: Sequence[QueueEntry]) -> None:
-    """Add the rows, or write over those with their keys."""
-    QueueEntry.with_batches.bulk_create(
-        rows, update_conflicts=True, unique_fields=["key"], update_fields=_OVERWRITTEN
-    )
 
 
 def as_record(entry: QueueEntry) -> JobRecord:

@@ -26,7 +26,7 @@ MORE_MEMORY = "Submit it again with more memory."
 OBSTACLES = {
     Obstacle.UNKNOWN: Explanation(
         "The scheduler has not started it, and its listing gives no plain cause.",
-        "Most jobs start by themselves. The scheduler's own analysis may say more.",
+        "The scheduler's own analysis may say more.",
     ),
     Obstacle.NOT_YET_CONSIDERED: Explanation(
         "The scheduler has not looked at it yet.", "That usually takes less than a minute."

@@ -1,13 +1,12 @@
 """The filters and sort orders of Active Jobs and History, for pages and the API alike."""
 
-from collections import Counter
 from typing import Annotated, Literal
 
-from django.db.models import Case, Count, Expression, F, OrderBy, Q, QuerySet, TextField, When
+from django.db.models import Case, Expression, F, OrderBy, Q, QuerySet, TextField, When
 from django.db.models.functions import Lower
 from pydantic import BaseModel, Field
 
-from jobs.active.models import ENDED_OR_NOTICED_AT, QueueEntry
+from jobs.active.models import ENDED_OR_NOTICED_AT, Census, QueueEntry
 from jobs.active.viewer import Viewer
 from scheduler.errors import NotFound
 from scheduler.obstacles import Obstacle
@@ -56,7 +55,7 @@ class Filters(BaseModel):
     )
 
     def apply(self, viewer: Viewer, *, active: bool) -> QuerySet[QueueEntry]:
-        entries = self._in_any_state(viewer, active)
+        entries = self.in_any_state(viewer, active)
         if self.state:
             entries = entries.filter(
                 Q(state=self.state) | Q(task_states__contains=f",{self.state},")
@@ -65,20 +64,20 @@ class Filters(BaseModel):
 
     def to_act_on(self, viewer: Viewer) -> QuerySet[QueueEntry]:
         """To stop the queued jobs must not stop the running tasks of an array that has both."""
-        return self.model_copy(update={"fold": not self.state}).apply(viewer, active=True)
+        is_whole = not self.state and (self.fold or not self.is_narrowed)
+        return self.model_copy(update={"fold": is_whole}).apply(viewer, active=True)
 
     @property
     def is_narrowed(self) -> bool:
         wide = {"scope", "sort", "group", "fold"}
         return bool(self.model_dump(exclude_defaults=True, exclude=wide))
 
-    def counts(self, viewer: Viewer, *, active: bool) -> dict[str, int]:
-        """How many entries choosing each state would show, and under "" choosing none."""
-        groups = self._in_any_state(viewer, active).values_list("state", "task_states")
-        counts: Counter[str] = Counter()
-        for state, task_states, count in groups.annotate(Count("key")):
-            counts.update(dict.fromkeys({state, *task_states.split(",")}, count))
-        return counts
+    def census(self, viewer: Viewer, *, active: bool) -> QuerySet[Census] | None:
+        """Of the matches in any state. None if a filter asks for more than it records."""
+        if self.q.strip() or self.site or self.reason:
+            return None
+        kind = Q(is_task=False) if self._folds else Q(is_batch=False)
+        return Census.objects.filter(kind, self._of_kind(viewer, active))
 
     def sorted(self, entries: QuerySet[QueueEntry], active: bool) -> QuerySet[QueueEntry]:
         sort = self.sort_or_default(active)
@@ -92,29 +91,42 @@ class Filters(BaseModel):
     def sort_or_default(self, active: bool) -> str:
         return self.sort or ("-id" if active else "-ended")
 
-    def _in_any_state(self, viewer: Viewer, active: bool) -> QuerySet[QueueEntry]:
-        scope = {"mine": viewer.own(), "group": viewer.in_team(self.group), "all": Q()}[self.scope]
-        # `is_active=True` would become a bare `WHERE is_active`, for which SQLite uses no index.
-        entries = viewer.visible(with_batches=self.fold).filter(scope, is_active__in=[active])
-        if self.fold and (self.site or self.reason or self.obstacle):  # a batch has not just one
-            entries = entries.filter(is_batch=False)
-        elif self.fold:
+    def in_any_state(self, viewer: Viewer, active: bool) -> QuerySet[QueueEntry]:
+        entries = QueueEntry.with_batches.filter(self._of_kind(viewer, active))
+        if self._folds:
             task_by_id = Q(scheduler_id=self.q.strip()) if self.q.strip() else Q()
             entries = entries.filter(Q(batch=None) | task_by_id)
-        if self.cluster:
-            if self.cluster not in viewer.clusters:
-                raise NotFound(f"There is no cluster “{self.cluster}” that you can use.")
-            entries = entries.filter(cluster=self.cluster)
-        if queue := self.queue.strip():
-            entries = entries.filter(_in_queue(queue))
-        for name in ("user", "account", "site", "obstacle"):
-            if value := getattr(self, name).strip():
-                entries = entries.filter(**{name: value})
+        else:
+            entries = entries.filter(is_batch=False)
+        if site := self.site.strip():
+            entries = entries.filter(site=site)
         if self.reason:
             entries = entries.alias(why=REASON).filter(why=self.reason)
         for word in self.q.casefold().split():
             entries = entries.filter(search_text__contains=word)
         return entries
+
+    @property
+    def _folds(self) -> bool:
+        """An array as a whole has not just one site, reason or obstacle."""
+        return self.fold and not (self.site or self.reason or self.obstacle)
+
+    def _of_kind(self, viewer: Viewer, active: bool) -> Q:
+        """What holds for entries and their census alike."""
+        # SQLite needs the first form to use a partial index, and the second for any other.
+        kind = viewer.may_see() & Q(is_active=active) & Q(is_active__in=[active])
+        if self.scope != "all":
+            kind &= viewer.own() if self.scope == "mine" else viewer.in_team(self.group)
+        if self.cluster:
+            if self.cluster not in viewer.clusters:
+                raise NotFound(f"There is no cluster “{self.cluster}” that you can use.")
+            kind &= Q(cluster=self.cluster)
+        if queue := self.queue.strip():
+            kind &= _in_queue(queue)
+        for name in ("user", "account", "obstacle"):
+            if value := getattr(self, name).strip():
+                kind &= Q(**{name: value})
+        return kind
 
 
 def _in_queue(name: str) -> Q:

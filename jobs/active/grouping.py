@@ -10,8 +10,9 @@ from jobs.active import explanations
 from jobs.active.explanations import Explanation
 from jobs.active.filters import REASON, Filters
 from jobs.active.viewer import Viewer
+from jobs.pages.states import CAUSES
 from scheduler.obstacles import Obstacle
-from scheduler.states import State
+from scheduler.states import Cause, State
 
 By = Literal["user", "account", "queue", "state", "site", "reason"]
 WAYS: tuple[By, ...] = get_args(By)
@@ -23,6 +24,12 @@ class Group:
     value: str
     jobs: int
     tasks: int
+
+
+def label_of(by: By, value: str) -> str:
+    """A failed job's reason is its cause."""
+    is_cause = by == "reason" and value in list(Cause)
+    return f"Failed: {CAUSES.get(value, value.replace('_', ' '))}" if is_cause else value
 
 
 @dataclass(frozen=True)
@@ -47,9 +54,14 @@ def count_by(by: By, filters: Filters, viewer: Viewer, *, active: bool) -> list[
 def own_holds(filters: Filters, viewer: Viewer) -> list[Hold]:
     """By what holds them, since a scheduler's words for it may differ from job to job."""
     held = filters.model_copy(update={"fold": False, "scope": "mine", "state": State.HELD})
-    groups = held.apply(viewer, active=True).order_by().values_list("obstacle")
+    if (census := held.census(viewer, active=True)) is None:
+        found = held.apply(viewer, active=True).order_by().values_list("obstacle")
+        groups = found.annotate(Min("reason"), Sum("task_count"))
+    else:
+        counted = census.filter(state=State.HELD).values_list("obstacle")
+        groups = counted.annotate(Min("example"), Sum("tasks"))
     holds = []
-    for obstacle, example, tasks in groups.annotate(Min("reason"), Sum("task_count")):
+    for obstacle, example, tasks in groups:
         is_known = obstacle not in ("", Obstacle.UNKNOWN)
         explanation = explanations.OBSTACLES[obstacle] if is_known else explanations.HELD
         can_be_released = obstacle != Obstacle.HELD_BY_OPERATOR or viewer.is_admin

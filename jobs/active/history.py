@@ -1,18 +1,20 @@
 """Jobs that have ended: filled in from the scheduler's accounting, and forgotten with age."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
+from itertools import compress
 
 from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 from pydantic import TypeAdapter
 
-from jobs.active import batches, entries, known, tallies
+from jobs.active import batches, census, entries, known, saving, tallies
 from jobs.active.asking import CLOCK_MARGIN
 from jobs.active.inquiries import Answer, Question
-from jobs.active.models import ENDED_OR_NOTICED_AT, Inquiry, Operation, QueueEntry
+from jobs.active.models import ENDED_OR_NOTICED_AT, Inquiry, Operation, QueueEntry, Recount
 from jobs.active.viewer import Viewer
 from jobs.clusters import identities, polling
 from jobs.clusters.config import Cluster
@@ -49,9 +51,13 @@ def forget_old() -> None:
         is_active__in=[False], end__lt=cutoff, is_listed=False
     )
     # A task goes with its array, which may end much later.
-    for part in (old.filter(batch__in=old.values("key")), old.filter(batch=None)):
+    tasks = QueueEntry.objects.filter(batch__in=old.values("key"))
+    for part in (tasks, old.filter(batch=None)):
         while keys := list(part.values_list("key", flat=True)[:DELETED_AT_ONCE]):
-            QueueEntry.with_batches.filter(key__in=keys).only("key").delete()
+            rows = QueueEntry.with_batches.filter(key__in=keys)
+            with transaction.atomic():
+                census.mark(rows)
+                rows.only("key").delete()
     for operation in Operation.objects.filter(requested_at__lt=cutoff):
         operation.delete()
 
@@ -74,24 +80,42 @@ def _fill_in(connection: Connection, inquiry: Inquiry) -> int:
     )
     identity.history_at = until
     identity.save(update_fields=["history_at"])
-    if added:
-        polling.hurry(cluster.id)  # a poll sums up the arrays among them
+    if Recount.objects.filter(cluster=cluster.id).exists():
+        polling.hurry(cluster.id)  # a poll counts them, and sums up the arrays
     return added
 
 
 def _store(cluster: Cluster, submissions: Sequence[list[JobRecord]], until: datetime) -> int:
     ids = [tasks[0].submission_id for tasks in submissions]
     stored = QueueEntry.objects.filter(cluster=cluster.id, submission_id__in=ids)
-    seen = set(stored.values_list("submission_id", flat=True))
+    seen = defaultdict(dict[str, known.Known])
+    for slot, each in known.by_slot(stored).items():
+        seen[each.submission_id][slot] = each
     unmeasured = known.by_slot(stored.filter(is_active=False, cpu_seconds=None))
-    new = []
+    new, joining = [], []
     for tasks in submissions:
-        if tasks[0].submission_id in seen:
+        is_settled = [(job.ended_at or until) <= until for job in tasks]
+        if others := seen.get(tasks[0].submission_id):
             _add_use(tasks, unmeasured)
-        elif all((job.ended_at or until) <= until for job in tasks):
+            joining += _unseen_tasks(compress(tasks, is_settled), others)
+        elif all(is_settled):
             new += tasks
-    _add(cluster, new)
-    return len(new)
+    _add(cluster, new, joining)
+    return len(new) + len(joining)
+
+
+def _unseen_tasks(tasks: Iterable[JobRecord], seen: dict[str, known.Known]) -> list[JobRecord]:
+    """Those of an array that had ended before any poll saw its other tasks."""
+    other = next(iter(seen.values()))
+    if other.submission_id in seen and other.batch_id is None:  # a plain job has the id
+        return []
+    return [
+        job
+        for job in tasks
+        if not (job.is_range or job.id == job.submission_id or entries.slot_of(job.id) in seen)
+        and job.user == other.user
+        and (other.restarts or not other.submitted_at or job.submitted_at == other.submitted_at)
+    ]
 
 
 def _add_use(jobs: Sequence[JobRecord], unmeasured: dict[str, known.Known]) -> None:
@@ -104,14 +128,23 @@ def _add_use(jobs: Sequence[JobRecord], unmeasured: dict[str, known.Known]) -> N
                 peak_memory_bytes=job.peak_memory_bytes,
                 efficiency=entries.efficiency(job),
             )
-            if old.batch_id:
-                tallies.mark_stale(row)
+            tallies.mark_stale(row)
 
 
 @transaction.atomic
-def _add(cluster: Cluster, jobs: Sequence[JobRecord]) -> None:
-    now = timezone.now()
-    batch_keys, _ = batches.assign(cluster.id, jobs, {job.submission_id for job in jobs}, {}, now)
+def _add(cluster: Cluster, new: Sequence[JobRecord], joining: Sequence[JobRecord]) -> None:
+    now, jobs = timezone.now(), [*new, *joining]
+    # One task that joins another makes an array.
+    sized = [*new, *(replace(job, batch_size=job.batch_size or 2) for job in joining)]
+    batch_keys, made = batches.assign(
+        cluster.id, sized, {job.submission_id for job in jobs}, {}, now
+    )
+    for submission_id in made & {job.submission_id for job in joining}:
+        lone = QueueEntry.objects.filter(
+            cluster=cluster.id, submission_id=submission_id, batch=None
+        )
+        census.mark(lone)
+        lone.update(batch=batch_keys[submission_id])
     rows = []
     for slot, job in entries.by_slot(jobs).items():
         row = entries.as_entry(cluster.id, slot, job, job.ended_at or job.submitted_at or now)
@@ -119,7 +152,8 @@ def _add(cluster: Cluster, jobs: Sequence[JobRecord]) -> None:
         row.obstacle = entries.obstacle(job, cluster.adapter_class)
         rows.append(row)
     for some in in_batches(rows):
-        entries.save(some)
+        saving.save(some)
+        tallies.mark_stale(QueueEntry.objects.filter(key__in=[row.key for row in some]))
 
 
 PAST_JOBS = Question("past jobs", TypeAdapter(int), _fill_in, kept=timedelta(minutes=1))

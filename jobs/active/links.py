@@ -32,6 +32,8 @@ def tree_of(entry: QueueEntry, viewer: Viewer) -> Tree:
             found: QueueEntry | str = link.on_id
             with suppress(NotFound):
                 found = lookup.find(viewer, later.cluster, link.on_id)
+                if later.ended_at and found.submitted_at and found.submitted_at > later.ended_at:
+                    found = link.on_id  # the id has gone to another job
             yield link.after, found
 
     def later(earlier: QueueEntry | str) -> Iterator[tuple[str, QueueEntry | str]]:

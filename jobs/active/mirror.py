@@ -13,7 +13,18 @@ from typing import NamedTuple
 from django.db import transaction
 from django.utils import timezone
 
-from jobs.active import asking, batches, departures, entries, known, links, tallies
+from jobs.active import (
+    asking,
+    batches,
+    census,
+    departures,
+    entries,
+    known,
+    links,
+    saving,
+    stirred,
+    tallies,
+)
 from jobs.active.known import Known
 from jobs.active.models import QueueEntry
 from jobs.clusters import sight, unix_accounts
@@ -21,7 +32,7 @@ from jobs.clusters.config import Cluster
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.declarations import Ability
 from scheduler.adapters.replies import in_batches
-from scheduler.records import JobRecord
+from scheduler.records import JobRecord, Listing
 from scheduler.states import Cause, State
 
 logger = logging.getLogger(__name__)
@@ -44,24 +55,26 @@ class Update(NamedTuple):
 
 def update(cluster: Cluster, adapter: Adapter, expected: Collection[Expected] = ()) -> Update:
     stored = QueueEntry.with_batches.filter(cluster=cluster.id)
-    listed = known.by_slot(stored.filter(is_listed=True))
     rechecks = stored.filter(recheck_at__lte=timezone.now())
     rechecked = known.by_slot(rechecks)
-    listing = sight.full_listing(cluster, adapter)
     unseen = {each.stand_in.id: each.sent_at for each in expected}
+    given_up = known.by_slot(stored.filter(recheck_at__isnull=False, submitted_at=None))
+    in_question = [*unseen, *(each.submission_id for each in rechecked.values())]
+    listing, listed = stirred.narrow(_listing(cluster, adapter), stored, in_question)
     answer = asking.complete(adapter, listing, listed, rechecked.values(), unseen)
     _log_once(cluster, answer.unreadable)
 
     earlier = _earlier(cluster, answer.records, listed) | listed
     records = {
         slot: record
-        for slot, record in _with_groups(cluster, adapter, answer.records).items()
+        for slot, record in zip(
+            answer.records, _with_groups(cluster, adapter, answer.records.values()), strict=True
+        )
         if not (slot in earlier and earlier[slot].is_newer_than(record))
     }
     changed = {slot: each for slot, each in records.items() if _differs(earlier.get(slot), each)}
     accounted_for = answer.in_doubt | {record.submission_id for record in records.values()}
     watched = rechecked | listed
-    given_up = known.by_slot(stored.filter(recheck_at__isnull=False, submitted_at=None))
     stand_ins = {slot: each for slot, each in (given_up | listed).items() if each.is_stand_in}
     missing = [
         each
@@ -80,9 +93,14 @@ def update(cluster: Cluster, adapter: Adapter, expected: Collection[Expected] = 
     ]
     departures.note(missing, records.values(), delay, now)
     departures.postpone(rechecks, now)
-    return Update(
-        changed_ids | tallies.sum_up_stale(cluster.id, delay, now), len(answer.unreadable)
-    )
+    changed_ids |= tallies.sum_up_stale(cluster.id, delay, now)
+    census.take(cluster.id)
+    return Update(changed_ids, len(answer.unreadable))
+
+
+def _listing(cluster: Cluster, adapter: Adapter) -> Listing:
+    listing = sight.full_listing(cluster, adapter)
+    return replace(listing, jobs=tuple(_with_groups(cluster, adapter, listing.jobs)))
 
 
 def _earlier(
@@ -95,16 +113,16 @@ def _earlier(
 
 
 def _with_groups(
-    cluster: Cluster, adapter: Adapter, records: dict[str, JobRecord]
-) -> dict[str, JobRecord]:
+    cluster: Cluster, adapter: Adapter, records: Collection[JobRecord]
+) -> Collection[JobRecord]:
     if Ability.UNIX_GROUPS in adapter.abilities:
         return records
-    users = {record.user for record in records.values() if not record.group}
+    users = {record.user for record in records if not record.group}
     groups = unix_accounts.primary_groups(cluster, adapter.run, users)
-    return {
-        slot: record if record.group else replace(record, group=groups.get(record.user, ""))
-        for slot, record in records.items()
-    }
+    return [
+        record if record.group else replace(record, group=groups.get(record.user, ""))
+        for record in records
+    ]
 
 
 def _differs(old: Known | None, record: JobRecord) -> bool:
@@ -143,8 +161,9 @@ def _store(
         with transaction.atomic():
             # Their ids now mean other jobs, so there is no use in asking about them again.
             departures.retire(QueueEntry.objects.filter(key__in=replaced), now, recheck_at=None)
+            census.mark(QueueEntry.objects.filter(key__in=other_ranges))
             QueueEntry.objects.filter(key__in=other_ranges).delete()
-            entries.save(rows)
+            saving.save(rows)
             links.remember(rows)
             tallies.mark_stale(QueueEntry.objects.filter(key__in=[row.key for row in rows]))
 
@@ -158,6 +177,7 @@ def _stand_in(cluster: Cluster, expected: Expected, now: datetime) -> Known:
     row = entries.as_entry(cluster.id, slot, expected.stand_in, now)
     row.digest, row.was_stopped = "", expected.was_stopped
     row.save()
+    census.mark_keys([(cluster.id, row.key)])
     return known.by_slot(same_id)[slot]
 
 

@@ -102,9 +102,24 @@ class QueueEntry(models.Model):
         indexes = [
             models.Index(fields=["cluster", "slot"], name="entry_slot"),
             models.Index(fields=["cluster", "submission_id"], name="entry_submission"),
-            models.Index(fields=["cluster", "is_active", "user", "state"], name="entry_owner"),
             models.Index(fields=["is_active", "number", "task_number", "key"], name="entry_number"),
             models.Index(F("is_active"), ENDED_OR_NOTICED_AT, F("key"), name="entry_ended"),
+            *(
+                index
+                for field in ("user", "state")
+                for index in (
+                    models.Index(
+                        fields=["is_active", field, "number", "task_number", "key"],
+                        condition=Q(is_active=True),
+                        name=f"entry_{field}_number",
+                    ),
+                    models.Index(
+                        *(F("is_active"), F(field), ENDED_OR_NOTICED_AT, F("key")),
+                        condition=Q(is_active=False),
+                        name=f"entry_{field}_ended",
+                    ),
+                )
+            ),
             models.Index(
                 fields=["recheck_at"], condition=Q(recheck_at__isnull=False), name="entry_recheck"
             ),
@@ -168,6 +183,46 @@ class QueueEntry(models.Model):
 
 def _seconds_between(start: datetime | None, end: datetime | None) -> int | None:
     return max(round((end - start).total_seconds()), 0) if start and end else None
+
+
+class Census(models.Model):
+    """How many entries of one block are alike in all that a list is usually filtered by."""
+
+    cluster = models.CharField(max_length=50)
+    block = models.IntegerField()
+    is_active = models.BooleanField()
+    is_batch = models.BooleanField()
+    is_task = models.BooleanField()
+    user = models.TextField()
+    group = models.TextField()
+    account = models.TextField()
+    queue = models.TextField()
+    state = models.CharField(max_length=20)
+    task_states = models.TextField()
+    obstacle = models.CharField(max_length=20)
+
+    entries = models.IntegerField()
+    tasks = models.BigIntegerField()
+    example = models.TextField()  # the reason of one of them
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["block"], name="census_block"),
+            models.Index(fields=["is_active", "user"], name="census_user"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.entries} {self.state} of {self.user}"
+
+
+class Recount(models.Model):
+    """A block whose census is out of date."""
+
+    cluster = models.CharField(max_length=50)
+    block = models.IntegerField()
+
+    def __str__(self) -> str:
+        return f"{self.cluster} {self.block}"
 
 
 class Link(models.Model):

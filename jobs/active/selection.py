@@ -126,6 +126,8 @@ def typed(text: str, cluster_id: str, viewer: Viewer) -> Iterator[Target]:
     for word in words:
         if bounds := _RANGE.fullmatch(word):
             found = among(own.filter(number__range=_checked(word, *bounds.groups())))
+            if len({each.cluster for each in found}) > 1:
+                raise Refused(f"You have jobs {word} on more than one cluster. Choose the cluster.")
             why_none = "None of your jobs in the queue has an id in that range."
         else:
             found = _named(word, clusters, own, viewer)

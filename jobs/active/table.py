@@ -1,11 +1,18 @@
 """The rows and column headings of the Active Jobs and History tables."""
 
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import lru_cache
+from operator import attrgetter
+from typing import Any
 
 from django.db.models import Q
+from django.template.loader import render_to_string
+from django.urls import get_script_prefix
 from django.utils import timezone
+from django.utils.safestring import SafeString, mark_safe
 
 from jobs.active import explanations, selection
 from jobs.active.explanations import Explanation
@@ -35,6 +42,13 @@ TITLES = {
     "nodes": "Nodes",
     "cluster": "Cluster",
 }
+ROWS_REMEMBERED = 5000
+SHOWN = [
+    *("key", "cluster", "scheduler_id", "submission_id", "name", "user", "account", "queue"),
+    *("state", "reason", "cause", "exit_code", "signal", "is_range", "is_batch", "task_count"),
+    *("submitted_at", "started_at", "ended_at", "time_limit_seconds", "node_count", "efficiency"),
+]
+_shown_of = attrgetter(*SHOWN)
 ONLY_IN_HISTORY = {"ended", "wait", "run-time", "efficiency"}
 ONLY_WHILE_ACTIVE = {"time", "nodes"}
 
@@ -67,8 +81,9 @@ class Row:
     is_own: bool
     may_control: bool
     action: Action | None  # the user's last, while it is under way or if it went wrong
+    is_in_active_jobs: bool  # where it stays for a while if it ends while open
     is_open: bool
-    toggled: list[int]  # the keys that are open once this row's arrow is clicked
+    toggling: str  # the query once this row's arrow is clicked
 
     @property
     def is_under_way(self) -> bool:
@@ -85,11 +100,50 @@ class Row:
         ]
 
     @property
+    def cells(self) -> SafeString:
+        note = None
+        if action := self.action:
+            words = action.operation.words
+            doubt = "perhaps " if action.status == Action.Status.UNKNOWN else ""
+            note = f"{words.doing}…" if self.is_under_way else f"{doubt}not {words.done}"
+        counts = tuple(self.entry.task_counts.items())
+        place = (self.cluster.title, self.is_in_active_jobs, get_script_prefix())
+        return _cells(_shown_of(self.entry), counts, note, self.is_under_way, *place)
+
+    @property
     def explanation(self) -> Explanation | None:
         return explanations.explain(self.entry)
 
 
-def rows(entries: Iterable[QueueEntry], viewer: Viewer, opened: Collection[int] = ()) -> list[Row]:
+@lru_cache(ROWS_REMEMBERED)
+def _cells(
+    shown: tuple[Any, ...],
+    task_counts: tuple[tuple[str, int], ...],
+    note: str | None,
+    is_under_way: bool,
+    cluster_title: str,
+    active: bool,
+    address_prefix: str,
+) -> SafeString:
+    """Most of a page's time would go into these. They depend on nothing but the arguments."""
+    entry = QueueEntry(**dict(zip(SHOWN, shown, strict=True)), task_counts=dict(task_counts))
+    context = {
+        "entry": entry,
+        "note": note,
+        "is_under_way": is_under_way,
+        "cluster_title": cluster_title,
+        "active": active,
+    }
+    return mark_safe(re.sub(r"\n *", " ", render_to_string("active/cells.html", context)))
+
+
+def rows(
+    entries: Iterable[QueueEntry],
+    viewer: Viewer,
+    opened: Collection[int] = (),
+    active: bool = True,
+    query: str = "",
+) -> list[Row]:
     entries = list(entries)
     actions = _recent_actions([entry for entry in entries if entry.is_active], viewer)
     return [
@@ -99,21 +153,30 @@ def rows(entries: Iterable[QueueEntry], viewer: Viewer, opened: Collection[int] 
             is_own=viewer.owns(entry),
             may_control=viewer.may_control(entry),
             action=actions.get(entry.key),
+            is_in_active_jobs=active,
             is_open=entry.key in opened,
-            toggled=sorted(set(opened) ^ {entry.key}),
+            toggling=_with_open(query, set(opened) ^ {entry.key}),
         )
         for entry in entries
     ]
 
 
+def _with_open(query: str, keys: set[int]) -> str:
+    return "?" + "&".join(filter(None, [query, *(f"open={key}" for key in sorted(keys))]))
+
+
 def _recent_actions(entries: list[QueueEntry], viewer: Viewer) -> dict[int, Action]:
     """By key, the last on the entry or its whole array."""
     now = timezone.now()
+    lately = Operation.objects.filter(
+        requested_by=viewer.user, requested_at__gt=now - FAILURE_SHOWN_FOR
+    )
+    if not (entries and lately.exists()):
+        return {}
     attempts = Action.objects.filter(
         Q(entry__in={key for entry in entries for key in (entry.key, entry.batch_id)})
         | Q(entry=None, scheduler_id__in={entry.submission_id for entry in entries}),
-        operation__requested_by=viewer.user,
-        operation__requested_at__gt=now - FAILURE_SHOWN_FOR,
+        operation__in=lately,
     ).exclude(status=Action.Status.SKIPPED)
     last = {
         entry.key: action

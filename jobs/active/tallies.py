@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.db.models import Avg, Count, F, Max, Min, Q, QuerySet, Sum
 
-from jobs.active import entries
+from jobs.active import census, entries
 from jobs.active.models import Action, QueueEntry
 from scheduler.controls import Control
 from scheduler.states import QUEUE_STATES, State
@@ -38,9 +38,13 @@ class Tally(NamedTuple):
         return self.counts.get(State.ENDED, 0) - self.seen.get(State.ENDED, 0)
 
 
-def mark_stale(tasks: QuerySet[QueueEntry]) -> None:
-    keys = set(tasks.exclude(batch=None).values_list("batch", flat=True))
-    QueueEntry.with_batches.filter(key__in=keys).update(digest="")
+def mark_stale(rows: QuerySet[QueueEntry]) -> None:
+    """For whoever changes or deletes entries, in the same transaction."""
+    found = list(rows.values_list("cluster", "key", "batch"))
+    census.mark_keys((cluster_id, key) for cluster_id, key, _ in found)
+    QueueEntry.with_batches.filter(key__in={batch for *_, batch in found if batch}).update(
+        digest=""
+    )
 
 
 def sum_up_stale(cluster_id: str, delay: timedelta, now: datetime) -> set[str]:
@@ -49,6 +53,7 @@ def sum_up_stale(cluster_id: str, delay: timedelta, now: datetime) -> set[str]:
     for batch in stale:
         with transaction.atomic():
             QueueEntry.with_batches.filter(key=batch.key).update(**_summary(batch, delay, now))
+            census.mark_keys([(cluster_id, batch.key)])
     return {batch.submission_id for batch in stale}
 
 

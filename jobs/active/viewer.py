@@ -1,5 +1,6 @@
 """Which entries a user may see, and which are theirs or their group's."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import or_
@@ -33,14 +34,19 @@ class Viewer:
         self.identities = {identity.cluster: identity for identity in found}
 
     def visible(self, *, with_batches: bool = False) -> QuerySet[QueueEntry]:
+        entries = QueueEntry.with_batches if with_batches else QueueEntry.objects
+        return entries.filter(self.may_see())
+
+    def may_see(self) -> Q:
         """Every list, count and look-up starts here."""
+        if all(map(self.sees_everyone_on, self.clusters.values())):
+            return Q(cluster__in=list(self.clusters))
         limits = {"all": Q(), "group": self.own() | self.in_team(), "own": self.own()}
         allowed = [
             Q(cluster=cluster.id) & limits["all" if self.is_admin else cluster.visibility]
             for cluster in self.clusters.values()
         ]
-        entries = QueueEntry.with_batches if with_batches else QueueEntry.objects
-        return entries.filter(_any(allowed))
+        return _any(allowed)
 
     @cached_property
     def is_admin(self) -> bool:
@@ -58,7 +64,10 @@ class Viewer:
         return self.owns(entry) or (self.is_admin and entry.cluster in self.identities)
 
     def own(self) -> Q:
-        return _any([Q(cluster=each.cluster, user=each.name) for each in self.identities.values()])
+        by_name = defaultdict(list)  # mostly there is one, which an index can then be used for
+        for each in self.identities.values():
+            by_name[each.name].append(each.cluster)
+        return _any([Q(cluster__in=clusters, user=name) for name, clusters in by_name.items()])
 
     def teams(self) -> list[Team]:
         return sorted({team for cluster in self.identities for team in self._teams_on(cluster)})
@@ -81,4 +90,4 @@ class Viewer:
 
 
 def _any(conditions: list[Q]) -> Q:
-    return reduce(or_, conditions, NOTHING)
+    return reduce(or_, conditions) if conditions else NOTHING

@@ -13,6 +13,7 @@ class ClusterStatus(models.Model):
     problem = models.TextField(default="")  # why the last poll failed
     failures = models.BigIntegerField(default=0)  # ever
     unreadable = models.IntegerField(default=0)  # entries that the last good poll skipped
+    revision = models.BigIntegerField(default=0)  # grows when what its lists show has changed
     turn_expires_at = models.DateTimeField(null=True)  # set while a poll runs
     acted_at = models.DateTimeField(null=True)
     watched_at = models.DateTimeField(null=True)

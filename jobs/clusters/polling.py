@@ -24,8 +24,9 @@ HURRY_FOR = timedelta(seconds=10)
 HURRIED_SECONDS = 0.5
 WATCHED_FOR = timedelta(seconds=60)
 IDLE_SECONDS = 120
-# A cluster rests this many times as long as its last poll took, up to IDLE_SECONDS.
+# A cluster rests this many times as long as its last poll took, so polls take a fifth at most.
 REST_FACTOR = 4
+LONGEST_REST_SECONDS = 900  # longer polls are those that a laptop has slept through
 TURN_LENGTH = timedelta(seconds=15)
 
 # After a laptop's sleep a turn has lapsed in the database, yet its poll is still under way.
@@ -60,7 +61,7 @@ def _is_due(cluster: Cluster, status: ClusterStatus, now: datetime, has_own_jobs
         seconds = cluster.poll_interval
     else:
         seconds = max(cluster.poll_interval, IDLE_SECONDS)
-    rest = 0 if status.problem else min(REST_FACTOR * status.poll_duration, IDLE_SECONDS)
+    rest = 0 if status.problem else min(REST_FACTOR * status.poll_duration, LONGEST_REST_SECONDS)
     return (now - status.attempted_at).total_seconds() >= max(seconds, rest)
 
 
@@ -75,6 +76,10 @@ def hurry(cluster_id: str) -> None:
     _row(cluster_id).update(acted_at=timezone.now())
     if status.poll_duration < HURRIED_SECONDS:
         enqueue("portal.tasks.poll", cluster_id)
+
+
+def note_change(cluster_id: str) -> None:
+    _row(cluster_id).update(revision=F("revision") + 1)
 
 
 def watch(watched: Iterable[ClusterStatus]) -> None:

@@ -269,7 +269,7 @@ def submit_job(
     elif only_failed:
         last = job.runs.filter(cluster=job.cluster).last()
         cluster = registry.get(job.cluster, request.user)
-        tasks = retrying.failed_tasks(following.entry_of(last) if last else None, cluster)
+        tasks = retrying.failed_tasks(following.entry_of(last) if last else None, last, cluster)
         submission.request_submit(job, tasks)
     else:
         submission.request_submit(job)

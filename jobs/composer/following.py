@@ -158,7 +158,7 @@ def _record(run: Run, seen: dict[str, Any]) -> None:
     is_routine = not state.is_final and bool(seen["task_counts"]) and bool(seen["started_at"])
     if state != run.state and not is_routine and not (started and state is State.RUNNING):
         text = states.describe(state, seen["cause"], seen["exit_code"], seen["signal"])
-        if seen["reason"] and not state.is_final:
+        if seen["reason"].lower() not in ("", state) and not state.is_final:
             text = f"{text}: {seen['reason']}"
         run.events.create(at=seen["ended_at"] or timezone.now(), state=state, text=text)
     Run.objects.filter(pk=run.pk).update(**seen)

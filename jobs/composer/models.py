@@ -69,6 +69,7 @@ class Job(Recipe):
     current_run = models.OneToOneField("Run", models.SET_NULL, null=True, related_name="+")
     problem = models.TextField(default="")  # why the last submit or delete did not happen
     deletion = models.CharField(max_length=10, default="")  # what goes once it has stopped
+    adopted_key = models.BigIntegerField(null=True)  # of the queue entry that it was made from
     notifies = models.BooleanField(default=False)  # its owner is told when a run ends
     created_at = models.DateTimeField(default=timezone.now)
     used_at = models.DateTimeField(default=timezone.now)  # made or last submitted

@@ -92,6 +92,7 @@ def adopt(entry: QueueEntry, viewer: Viewer, name: str = "") -> Job:
         cluster=entry.cluster,
         directory=directory,
         script=names.portable(script),
+        adopted_key=entry.key,
         option_values=stored_options(origin.options),
     )
 

@@ -48,11 +48,17 @@ def more_for(failed: QueueEntry, cluster: Cluster) -> More | None:
     return more if more.value > had and more.option in cluster.adapter_class.options else None
 
 
-def failed_tasks(batch: QueueEntry | None, cluster: Cluster) -> tuple[str, ...]:
+def failed_tasks(entry: QueueEntry | None, run: Run | None, cluster: Cluster) -> tuple[str, ...]:
+    """A run of only one task has no array around it."""
     if Ability.RERUN not in cluster.adapter_class.abilities:
         raise Unsupported(f"{cluster.title} cannot run only some of a job's tasks again.")
-    failed = batch.tasks.filter(state=State.FAILED).order_by("task_number") if batch else None
-    if not (ids := tuple(failed.values_list("scheduler_id", flat=True)) if failed else ()):
+    ids: tuple[str, ...] = ()
+    if entry and entry.is_batch:
+        failed = entry.tasks.filter(state=State.FAILED).order_by("task_number")
+        ids = tuple(failed.values_list("scheduler_id", flat=True))
+    elif entry and entry.state == State.FAILED and run and run.only_tasks:
+        ids = (entry.scheduler_id,)
+    if not ids:
         raise Conflict("The last run has no failed tasks that are still in History.")
     return ids
 

@@ -76,6 +76,7 @@ def request_submit_chain(in_order: Sequence[Job]) -> None:
     """All or none. Each is handed over once those that it waits for have their ids."""
     if not in_order:
         raise Conflict("No job of the chain is left to submit.")
+    chains.refuse_if_stranded(in_order)
     for job in in_order:
         request_submit(job)
 

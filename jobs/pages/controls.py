@@ -40,7 +40,7 @@ CONTROL_WORDS = {
         ControlWords(
             Control.SUSPEND,
             *("Suspend", "Suspend", "suspending", "suspended", "pause"),
-            "A suspended job is paused where it is, and keeps its memory.",
+            "A suspended job is paused where it is.",
         ),
         ControlWords(
             Control.RESUME,
@@ -56,18 +56,18 @@ CONTROL_WORDS = {
         ControlWords(
             Control.LOWER_PRIORITY,
             *("Lower the priority", "Lower the priority of", "lowering", "lowered", "arrow-down"),
-            "Other jobs then go first. On most clusters only an operator can raise it again.",
+            "Other jobs then go first.",
         ),
         ControlWords(
             Control.REQUEUE,
             *("Requeue", "Requeue", "requeuing", "requeued", "arrow-uturn-left"),
-            "A requeued job is ended and waits again. Its script then starts from the beginning.",
+            "A requeued job is ended, and waits in the queue again.",
             is_destructive=True,
         ),
         ControlWords(
             Control.CLEAR_ERROR,
-            *("Clear the error", "Clear the error of", "clearing", "cleared", "wrench"),
-            "The scheduler then tries to start the job again. Mend the cause first.",
+            *("Clear the error", "Clear", "clearing", "cleared", "wrench"),
+            "The scheduler then tries to start the job again.",
         ),
     )
 }

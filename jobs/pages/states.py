@@ -28,6 +28,8 @@ LOOKS = {
     State.ENDED: Look("Ended", "question-mark-circle"),
 }
 
+UNSUCCESSFUL = (State.FAILED, State.CANCELLED, State.ENDED)
+
 CAUSES: dict[str, str] = {
     Cause.TIME_LIMIT: "out of time",
     Cause.MEMORY: "out of memory",
@@ -78,5 +80,5 @@ class Progress:
     @property
     def particulars(self) -> str:
         """What follows “3 of 10 done”, such as “, 1 failed, 2 running, 5 queued”."""
-        told = [state for state in (State.FAILED, *QUEUE_STATES) if self.counts.get(state)]
+        told = [state for state in (*UNSUCCESSFUL, *QUEUE_STATES) if self.counts.get(state)]
         return "".join(f", {self.counts[state]:,} {LOOKS[state].label.lower()}" for state in told)

@@ -50,6 +50,17 @@ def state_badge(state: str, label: str = "") -> SafeString:
     )
 
 
+@register.simple_tag
+def tick(value: int, name: str) -> SafeString:
+    """The box that chooses a row."""
+    return format_html(
+        '<input type="checkbox" name="ticked" value="{}" aria-label="Choose {}" '
+        'autocomplete="off">',
+        value,
+        name[:80],
+    )
+
+
 @register.filter
 def size(count: int | None) -> str:
     return "–" if count is None else quantities.format_size(count)

@@ -9,6 +9,7 @@ const GIVE_UP_SECONDS = 60;
 const askedAt = new WeakMap();
 const waiting = new WeakMap();
 const failed = new WeakSet();
+const versions = new WeakMap();
 
 export function refreshAll() {
   for (const region of document.querySelectorAll("[data-live]")) htmx.trigger(region, "refresh");
@@ -37,6 +38,7 @@ document.addEventListener("htmx:configRequest", ({ detail }) => {
   if (!detail.elt.matches("[data-live]")) return;
   // A dead tunnel neither answers nor refuses, and the region would wait for ever.
   detail.timeout = GIVE_UP_SECONDS * 1000;
+  if (versions.has(detail.elt)) detail.headers["If-None-Match"] = versions.get(detail.elt);
   if (!detail.elt.matches("[data-with-query]")) return;
   for (const [name, value] of new URLSearchParams(location.search)) detail.parameters[name] = value;
 });
@@ -50,4 +52,18 @@ document.addEventListener("htmx:beforeSend", ({ detail: { elt, xhr } }) => {
     if (xhr.status === 0 || xhr.status >= 400) failed.add(elt);
     else failed.delete(elt);
   });
+});
+
+// The server says with 304 that nothing has changed but the time of the last poll.
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  const { target: region, xhr } = detail;
+  if (xhr.status === 304) {
+    detail.shouldSwap = false;
+    const [time, polledAt] = [region.querySelector("[data-polled] time"), xhr.getResponseHeader("Polled-At")];
+    if (time && polledAt) Object.assign(time, { dateTime: polledAt, title: "" });
+  } else if (xhr.status === 200 && xhr.getResponseHeader("ETag")) {
+    versions.set(region, xhr.getResponseHeader("ETag"));
+  } else {
+    versions.delete(region);
+  }
 });

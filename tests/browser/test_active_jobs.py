@@ -148,7 +148,7 @@ def test_own_job_is_stopped_from_its_row_and_moves_to_history(visit, slurm):
     expect(page.locator("td.column-state")).to_have_text("Running")
     page.get_by_label(f"Details of job {job_id}").click()
     page.get_by_role("button", name="Stop").click()
-    expect(page.get_by_role("dialog")).to_contain_text("doomed will be ended")
+    expect(page.get_by_role("dialog")).to_contain_text(re.compile("doomed.*is ended", re.DOTALL))
     page.get_by_role("button", name="Stop job").click()
 
     expect(page.locator("td.column-state")).to_have_text("Cancelled")

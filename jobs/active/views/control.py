@@ -19,6 +19,7 @@ from jobs.active.models import Operation
 from jobs.active.selection import Selection, Target
 from jobs.active.viewer import Viewer
 from jobs.active.views.addresses import PAGE_SIZE, Place, read
+from jobs.clusters import registry
 from jobs.pages.controls import CONTROL_WORDS, ControlWords
 from jobs.pages.responses import UserRequest, done, page_or_fragment
 from scheduler.controls import SIGNALS, Control, Order
@@ -26,6 +27,7 @@ from scheduler.errors import Conflict, Refused
 from scheduler.indices import Indices
 
 SHOWN_IN_DIALOG = 8
+EXAMPLE = "868834-868850, 868901"
 TYPED = "typed"
 
 
@@ -41,8 +43,7 @@ class Way:
     label: str
     targets: Callable[[], Sequence[Target]]
     is_by_hand: bool = False  # so each job that is left alone deserves a line in the report
-    # Jobs that are on their way to the queue, and what stops them.
-    unlisted: Callable[[], Sequence[Callable[[], None]]] = tuple
+    unlisted: Callable[[], Sequence[int]] = tuple  # runs that are on their way to the queue
 
 
 def offered(viewer: Viewer) -> list[ControlWords]:
@@ -73,16 +74,25 @@ def from_list(request: UserRequest) -> HttpResponse:
         )
     else:
         if filters.is_narrowed or filters.scope != "mine":
-            matching = filters.to_act_on(viewer)
+            matching = filters.model_copy(update={"fold": True}).to_act_on(viewer)
             ways["matching"] = Way("All that match the filters", lambda: selection.among(matching))
         ways["mine"] = all_mine(viewer)
-    return dialog(request, viewer, ways)
+    last = tasks.order_by("task_number").last() if place.key else None
+    return dialog(request, viewer, ways, example=last.scheduler_id[:40] if last else EXAMPLE)
 
 
-def dialog(request: UserRequest, viewer: Viewer, ways: Mapping[str, Way]) -> HttpResponse:
+def dialog(
+    request: UserRequest,
+    viewer: Viewer,
+    ways: Mapping[str, Way],
+    stop_runs: Callable[[set[int]], int] = lambda runs: 0,
+    example: str = EXAMPLE,
+) -> HttpResponse:
     """A POST without `confirm` only counts again."""
     wish, posted = read(request, Wish), request.POST
     ids, cluster_id = posted.get("ids", ""), posted.get("cluster", request.GET.get("cluster", ""))
+    if cluster_id:
+        registry.get(cluster_id, request.user)
     by_id = Way("These ids", lambda: list(selection.typed(ids, cluster_id, viewer)), True)
     ways = {**ways, TYPED: by_id}
     name = posted.get("way", wish.way or "")
@@ -91,19 +101,19 @@ def dialog(request: UserRequest, viewer: Viewer, ways: Mapping[str, Way]) -> Htt
         chosen, problem = selection.sort_out(wish.control, ways[name].targets(), viewer), ""
     except Refused as refusal:
         chosen, problem = Selection(wish.control), str(refusal)
-    unlisted = ways[name].unlisted() if wish.control is Control.STOP else ()
+    is_stop = wish.control is Control.STOP
 
     if "confirm" in posted and not problem:
-        targets = _as_confirmed(chosen, posted.get("keys", ""), ways[name], viewer)
+        targets = _as_confirmed(chosen, _numbers(posted.get("keys", "")), ways[name], viewer)
+        runs = _numbers(posted.get("runs", "")) if is_stop and name != TYPED else set()
         operation = actions.record(_order(request, wish.control), targets, by=viewer.user)
         request.acted_on = actions.summary(operation, targets)
-        for stop in unlisted:
-            stop()
-        context = {"report": operations.report(operation), "unlisted": len(unlisted)}
+        context = {"report": operations.report(operation), "unlisted": stop_runs(runs)}
         return trigger_client_event(
             render(request, "active/operation_dialog.html", context), "acted"
         )
 
+    unlisted = ways[name].unlisted() if is_stop else ()
     entries = [each.entry for each in chosen.chosen if each.entry]
     clusters = [viewer.clusters[each] for each in sorted({entry.cluster for entry in entries})]
     notes = (each.adapter_class.control_notes.get(wish.control) for each in clusters)
@@ -112,6 +122,7 @@ def dialog(request: UserRequest, viewer: Viewer, ways: Mapping[str, Way]) -> Htt
         "ways": ways,
         "way": name,
         "ids": ids,
+        "example": example,
         "cluster_id": cluster_id,
         "clusters": list(viewer.clusters.values()),
         "signals": SIGNALS if wish.control is Control.SIGNAL else (),
@@ -124,19 +135,23 @@ def dialog(request: UserRequest, viewer: Viewer, ways: Mapping[str, Way]) -> Htt
         "skipped": _by_reason(chosen.skipped),
         "notes": list(dict.fromkeys(filter(None, notes))),
         "keys": Indices.of(entry.key for entry in entries),
+        "runs": Indices.of(unlisted),
     }
     return render(request, "active/control.html", form)
 
 
-def _as_confirmed(chosen: Selection, keys: str, way: Way, viewer: Viewer) -> list[Target]:
-    """Only the jobs that the user was shown the count of, and that are still meant."""
+def _numbers(folded: str) -> set[int]:
     try:
-        confirmed = Indices.parse(keys) if keys else Indices(())
-        if len(confirmed) > selection.MOST_JOBS or max(confirmed, default=0) >= 2**63:
+        numbers = Indices.parse(folded) if folded else Indices(())
+        if len(numbers) > selection.MOST_JOBS or max(numbers, default=0) >= 2**63:
             raise ValueError
     except (ValueError, OverflowError):
         raise Conflict("The form is damaged. Close it and try again.") from None
-    wanted = set(confirmed)
+    return set(numbers)
+
+
+def _as_confirmed(chosen: Selection, wanted: set[int], way: Way, viewer: Viewer) -> list[Target]:
+    """Only the jobs that the user was shown the count of, and that are still meant."""
     targets = [each for each in chosen.chosen if each.entry and each.entry.key in wanted]
     targets += [
         each

@@ -2,38 +2,59 @@
 
 from dataclasses import astuple
 from typing import Any
+from urllib.parse import urlencode
 
 from django.core.paginator import Paginator
-from django.http import HttpResponse, HttpResponseBase
+from django.http import HttpResponse, HttpResponseBase, HttpResponseNotModified
 
-from jobs.active import export, grouping, history, table
+from jobs.active import export, freshness, grouping, history, table
 from jobs.active.filters import Filters
+from jobs.active.paging import Matches
 from jobs.active.viewer import Viewer
 from jobs.active.views import control
 from jobs.active.views.addresses import PAGE_SIZE, Place, read
 from jobs.clusters import health
-from jobs.pages.responses import UserRequest, page_or_fragment
+from jobs.clusters.health import Health
+from jobs.pages.responses import UserRequest, is_from_script, page_or_fragment
 from scheduler.states import FINAL_STATES, QUEUE_STATES, State
 
 
 def entries(request: UserRequest, active: bool) -> HttpResponse:
     viewer = Viewer(request.user)
+    shown = request.GET.get("cluster", "")
+    healths = health.watch(each for each in viewer.clusters.values() if shown in ("", each.id))
+    polled = [each.status.polled_at for each in healths if each.status.reachable]
+    polled_at = min(filter(None, polled), default=None)
+    version = freshness.version_of(request.get_full_path(), viewer, healths)
+    # A proxy or the compression may have marked it as weak.
+    is_same = request.headers.get("If-None-Match", "").removeprefix("W/") == version
+    if is_same and is_from_script(request):
+        return HttpResponseNotModified(
+            headers={"Polled-At": polled_at.isoformat() if polled_at else ""}
+        )
+    context = _context(request, viewer, healths, active) | {"polled_at": polled_at}
+    response = page_or_fragment(request, "active/list", context)
+    if is_from_script(request) and not context["unread"]:
+        response["ETag"] = version
+    return response
+
+
+def _context(
+    request: UserRequest, viewer: Viewer, healths: list[Health], active: bool
+) -> dict[str, Any]:
     filters = read(request, Filters).model_copy(update={"fold": True})
     place = read(request, Place)
-    counts = filters.counts(viewer, active=active)
-    clusters = list(viewer.clusters.values())
-    healths = health.watch(each for each in clusters if filters.cluster in ("", each.id))
-    polled = [each.status.polled_at for each in healths if each.status.reachable]
+    matches = Matches(filters, viewer, active=active)
+    counts = matches.by_state
     queues = {queue["name"] for each in healths for queue in each.status.queues}
     shows_holds = active and counts.get(State.HELD) and filters.state in ("", State.HELD)
-    context = {
+    context: dict[str, Any] = {
         "active": active,
         "filters": filters,
-        "clusters": clusters,
+        "clusters": list(viewer.clusters.values()),
         "queues": sorted((queues | {filters.queue}) - {""}),
         "teams": viewer.teams(),
         "healths": healths,
-        "polled_at": min(filter(None, polled), default=None),
         "counts": [
             (state, counts.get(state, 0)) for state in (QUEUE_STATES if active else FINAL_STATES)
         ],
@@ -46,15 +67,19 @@ def entries(request: UserRequest, active: bool) -> HttpResponse:
     }
     if place.by:
         groups = grouping.count_by(place.by, filters, viewer, active=active)
-        context["page"] = Paginator(groups, PAGE_SIZE).get_page(place.page)
+        context["page"] = page = Paginator(groups, PAGE_SIZE).get_page(place.page)
+        context["groups"] = [(each, grouping.label_of(place.by, each.value)) for each in page]
         context["most_tasks"] = groups[0].tasks if groups else 0
     else:
-        context |= _table(viewer, filters, place, active)
-    return page_or_fragment(request, "active/list", context)
+        query = urlencode({name: value for name, value in request.GET.items() if name != "open"})
+        context |= _table(viewer, filters, matches, place, active, query)
+    return context
 
 
-def _table(viewer: Viewer, filters: Filters, place: Place, active: bool) -> dict[str, Any]:
-    page = Paginator(filters.apply(viewer, active=active), PAGE_SIZE).get_page(place.page)
+def _table(
+    viewer: Viewer, filters: Filters, matches: Matches, place: Place, active: bool, query: str
+) -> dict[str, Any]:
+    page = Paginator(matches, PAGE_SIZE).get_page(place.page)
     shown = list(page)
     opened = set(place.open)
     if opened - {entry.key for entry in shown}:
@@ -64,7 +89,7 @@ def _table(viewer: Viewer, filters: Filters, place: Place, active: bool) -> dict
         shown = list(filters.sorted(staying, active))
     return {
         "columns": table.columns(filters.sort_or_default(active), active=active),
-        "rows": table.rows(shown, viewer, opened),
+        "rows": table.rows(shown, viewer, opened, active, query),
         "page": page,
     }
 

@@ -1,6 +1,5 @@
 """Acting on many of My Jobs at once."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -33,9 +32,9 @@ def from_list(request: UserRequest) -> HttpResponse:
         ways["matching"] = _way("All that match the search", matching, viewer)
     everything = control.all_mine(viewer).targets
     ways["mine"] = Way(
-        "All your jobs, also from a shell", everything, unlisted=partial(_stops, jobs)
+        "All your jobs, also from a shell", everything, unlisted=partial(_unlisted, jobs)
     )
-    return control.dialog(request, viewer, ways)
+    return control.dialog(request, viewer, ways, partial(_stop_runs, jobs))
 
 
 def _way(label: str, jobs: QuerySet[Job], viewer: Viewer, is_by_hand: bool = False) -> Way:
@@ -45,14 +44,20 @@ def _way(label: str, jobs: QuerySet[Job], viewer: Viewer, is_by_hand: bool = Fal
             filter(None, runs.values_list("current_run__entry_key", flat=True)), viewer
         )
 
-    return Way(label, targets, is_by_hand, partial(_stops, jobs))
+    return Way(label, targets, is_by_hand, partial(_unlisted, jobs))
 
 
-def _stops(jobs: QuerySet[Job]) -> list[Callable[[], None]]:
+def _unlisted(jobs: QuerySet[Job]) -> list[int]:
     unlisted = jobs.filter(current_run__state__in=ACTIVE_STATES, current_run__entry_key=None)
-    return [partial(_stop, job) for job in unlisted]
+    return list(unlisted.values_list("current_run", flat=True))
 
 
-def _stop(job: Job) -> None:
-    with suppress(Refused):  # it has ended meanwhile
-        submission.request_stop(job)
+def _stop_runs(jobs: QuerySet[Job], runs: set[int]) -> int:
+    """Whether or not the queue shows them by now."""
+    stopped = 0
+    for job in jobs.filter(current_run__state__in=ACTIVE_STATES):
+        if job.current_run_id in runs:
+            with suppress(Refused):  # it has ended meanwhile
+                submission.request_stop(job)
+                stopped += 1
+    return stopped

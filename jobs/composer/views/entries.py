@@ -74,14 +74,21 @@ def next_step(request: UserRequest, key: int) -> HttpResponse:
             if answer.value:
                 files = connections.connect(cluster.id, request.user).files
                 errors = origins.end_of_log(answer.value, files, Stream.ERRORS, origins.LAST_LINES)
-                context |= {"errors": errors, "problem": ""}
+                unknown = "" if answer.value.logs else "The scheduler no longer says where it is."
+                context |= {"errors": errors, "problem": unknown}
         except ClusterError as problem:
             context["problem"] = str(problem)
         context["more"] = retrying.more_for(failed, cluster)
     if entry.is_batch and Ability.RERUN in cluster.adapter_class.abilities:
         context["failed_tasks"] = entry.task_counts.get(State.FAILED, 0)
-    context["why_not"] = _why_not_again(entry, run.job if run else None)
+    elif failed and run and run.only_tasks:
+        context["failed_tasks"] = 1
+    context["why_not"] = _why_not_again(entry, run.job if run else _adopted(request, entry))
     return render(request, "composer/entry/next_step.html", context)
+
+
+def _adopted(request: UserRequest, entry: QueueEntry) -> Job | None:
+    return queries.jobs_of(request.user).filter(adopted_key=entry.key).first()
 
 
 def _why_not_again(entry: QueueEntry, job: Job | None) -> str:
@@ -99,11 +106,13 @@ def again(request: UserRequest, key: int) -> HttpResponse:
     entry = lookup.own(viewer, key)
     entry = entry.batch or entry
     cluster, run = viewer.clusters[entry.cluster], queries.run_behind(request.user, entry.key)
-    if reason := _why_not_again(entry, run.job if run else None):
+    job = run.job if run else _adopted(request, entry)
+    if reason := _why_not_again(entry, job):
         raise Conflict(reason)
     failed = diagnosis.failed_task(entry)
     more = retrying.more_for(failed, cluster) if failed and "more" in request.GET else None
-    tasks = retrying.failed_tasks(entry, cluster) if "only_failed" in request.GET else ()
-    job = run.job if run else origins.adopt(entry, viewer)
+    is_partial = "only_failed" in request.GET or (run and run.only_tasks)
+    tasks = retrying.failed_tasks(entry, run, cluster) if is_partial else ()
+    job = job or origins.adopt(entry, viewer)
     retrying.submit_again(job, more, tasks)
     return go_to(request, job.get_absolute_url())

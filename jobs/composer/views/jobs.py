@@ -8,7 +8,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 from django.utils import timezone
-from django.views.decorators.http import require_http_methods, require_POST
+from django.views.decorators.http import conditional_page, require_http_methods, require_POST
 
 from jobs.active import table
 from jobs.active.viewer import Viewer
@@ -25,6 +25,7 @@ from scheduler.workspace.copying import measure
 PAGE_SIZE = 50
 
 
+@conditional_page
 def job_list(request: UserRequest) -> HttpResponse:
     words, state = request.GET.get("q", ""), request.GET.get("state", "")
     jobs = queries.search(request.user, words, state)
@@ -94,7 +95,8 @@ def script(request: UserRequest, job_id: int) -> HttpResponse:
 
 def dry_run(request: UserRequest, job_id: int) -> HttpResponse:
     job = queries.get_job(request.user, job_id)
-    return render(request, "composer/job/trial.html", {"job": job, "answer": trials.dry_run(job)})
+    answer = None if "unasked" in request.GET else trials.dry_run(job)
+    return render(request, "composer/job/trial.html", {"job": job, "answer": answer})
 
 
 def runs(request: UserRequest, job_id: int) -> HttpResponse:

@@ -126,7 +126,7 @@ def _warnings(found: Sequence[Statement], text: str) -> Iterator[ScriptWarning]:
                 yield ScriptWarning(each.line, message, mended)
         elif each.name not in macros and count < MAX_SPELLING_CHECKS and (meant := _meant(each)):
             written = each.text.partition("=")[0].strip()
-            message = f"HTCondor ignores “{written}”. Did you mean “{meant}”?"
+            message = f"HTCondor has no command “{written}”. Did you mean “{meant}”?"
             is_certain = each.line == each.last_line and _is_certain(each.name, meant, names)
             mended = lines[each.line - 1].replace(written, meant, 1) if is_certain else None
             yield ScriptWarning(each.line, message, mended)

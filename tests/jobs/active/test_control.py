@@ -63,6 +63,12 @@ def test_filter_by_state_spares_the_other_tasks_of_an_array(deck, oakley):
     assert sent(oakley, "stop") == [["11", "15_[2-9]"]]
 
 
+def test_filter_acts_on_what_it_lists(deck, oakley):
+    for fold in (False, True):
+        act(deck, "suspend", filter={"q": "15", "fold": fold})
+    assert oakley.heard("suspend") == [["15_1"], ["15"]]
+
+
 @pytest.mark.parametrize("typed", ["11-14", "11 – 14", "11,13;14", " 14\n11-13, 11 "])
 def test_range_touches_only_own_jobs(deck, oakley, typed):
     assert act(deck, "stop", ids=typed) == dict.fromkeys(["11", "13", "14"], "done")
@@ -85,8 +91,9 @@ def test_each_typed_id_gets_its_own_result(deck, oakley):
 def test_id_on_two_clusters_needs_the_cluster(deck, oakley, ruby):
     ruby.queue = [job(10), job(11, user="cy")]
     deck.poll()
-    refused = deck.request("POST", "actions", {"action": "stop", "ids": "10"})
-    assert "Choose the cluster" in refused.json()["detail"]
+    for ids in ("10", "9-11"):
+        refused = deck.request("POST", "actions", {"action": "stop", "ids": ids})
+        assert "Choose the cluster" in refused.json()["detail"]
     act(deck, "stop", ids="11")
     act(deck, "stop", ids="10", cluster="ruby")
     assert (oakley.heard("stop"), ruby.heard("stop")) == ([["11"]], [["10"]])

@@ -10,7 +10,7 @@ from django.utils import timezone
 from jobs.active.models import Operation, QueueEntry
 from portal import tasks
 from scheduler.errors import Unreachable
-from tests.jobs.active.scripted import job, states
+from tests.jobs.active.scripted import NOON, job, states
 
 
 def ended(job_id, state="completed", *, days_ago=1, **facts):
@@ -59,6 +59,17 @@ def test_earlier_jobs_are_filled_in_once_with_wait_run_time_and_efficiency(deck,
     assert QueueEntry.with_batches.count() == 6
     (_, first), (_, second) = oakley.heard("past jobs")
     assert second - first > timedelta(days=89)
+
+
+@pytest.mark.parametrize("listed", [["5_3"], ["5_3", "5_4"]])
+def test_earlier_tasks_join_the_array_that_is_still_running(deck, oakley, listed):
+    oakley.past = [ended("5_1", "failed", submitted_at=NOON), ended("5_2", submitted_at=NOON)]
+    oakley.queue = [job(each) for each in listed]
+    deck.poll()
+    assert caught_up(deck) == {}
+    counts = deck.call("GET", "queue/oakley/5")["task_counts"]
+    assert counts == {"failed": 1, "completed": 1, "running": len(listed)}
+    assert deck.htmx.get("/active/").context["total"] == 1
 
 
 def test_accounting_that_is_down_is_said_and_asked_again(deck, oakley, later):

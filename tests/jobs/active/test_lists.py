@@ -8,11 +8,12 @@ from zoneinfo import ZoneInfo
 
 import pytest
 from django.db import connection
+from django.db.models import Q
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from jobs.active.filters import SORT_KEYS, Filters
-from jobs.active.models import QueueEntry
+from jobs.active.models import Action, QueueEntry
 from jobs.active.viewer import Viewer
 from portal import tasks
 from scheduler.errors import Unreachable
@@ -184,8 +185,7 @@ def test_page_of_anothers_job_has_no_directory_and_no_stop(deck, oakley):
 
 def test_nothing_is_shown_that_the_viewer_may_not_see(deck, busy, monkeypatch):
     key = QueueEntry.objects.get(scheduler_id="11").key
-    visible = Viewer.visible
-    monkeypatch.setattr(Viewer, "visible", lambda *a, **k: visible(*a, **k).exclude(user="cy"))
+    monkeypatch.setattr(Viewer, "may_see", lambda _: ~Q(user="cy"))
 
     page = deck.browser.get(f"/active/?scope=all&cluster=oakley&open={key}")
 
@@ -272,7 +272,7 @@ def test_odd_input_is_refused(deck, busy):
 
     accepted = [address[:80] for send, address in asked if send(address).status_code // 100 != 4]
     assert accepted == []
-    assert deck.take_messages() == []
+    assert not Action.objects.exists()
 
 
 def test_nothing_is_shown_without_a_sign_in(deck, busy):

@@ -86,7 +86,8 @@ def test_looking_keeps_the_configured_pace_however_many_look(deck, oakley, later
     deck.poll()
 
     assert seconds_until_due(later, meanwhile=lambda: visitor.get(address)) == 10
-    assert (len(oakley.heard("list")), deck.take_messages()) == (1, [])
+    deck.work()
+    assert len(oakley.heard("list")) == 1
 
     later(minutes=1)
     deck.poll()

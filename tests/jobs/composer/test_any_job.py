@@ -1,7 +1,5 @@
 """What the portal tells of, and does with, jobs that were submitted to real Slurm from a shell."""
 
-from pathlib import Path
-
 import pytest
 
 from jobs.active.models import QueueEntry
@@ -71,7 +69,7 @@ def test_running_job_shows_its_script_output_and_processes_and_is_adopted(deck, 
 
 
 def test_only_the_failed_tasks_run_again(deck, from_shell):
-    body = "i=$SLURM_ARRAY_TASK_ID; echo $i >>ran; [ -e mended ] || [ $i = 2 ] || nonesuch$i"
+    body = "i=$SLURM_ARRAY_TASK_ID; echo $i >>ran; [ -e mended$i ] || [ $i = 2 ] || nonesuch$i"
     batch = entry_when(deck, job_id := from_shell(body, "--array=1-3"), "failed")
     deck.poll_until(
         lambda: deck.call("GET", f"queue/oakley/{job_id}")["task_counts"].get("failed") == 2
@@ -83,11 +81,17 @@ def test_only_the_failed_tasks_run_again(deck, from_shell):
         f"/jobs/of-entry/{batch.key}/next-step/"
     )
 
-    (deck.home / "mended").touch()
-    deck.htmx.post(f"/jobs/of-entry/{batch.key}/again/?only_failed")
-    job = deck.wait_for_state(Job.objects.get(), "completed")
-    assert job.current_run.task_counts == {"completed": 2}
-    assert sorted((deck.home / "ran").read_text().split()) == ["1", "1", "2", "3", "3"]
+    (deck.home / "mended1").touch()
+    again = f"/jobs/of-entry/{batch.key}/again/?only_failed"
+    assert [deck.htmx.post(again).status_code for _ in range(2)] == [200, 409]
+    job = deck.wait_for_state(Job.objects.get(), "failed")
+    assert job.current_run.task_counts == {"completed": 1, "failed": 1}
+    deck.call("POST", f"jobs/{job.pk}/submit?only_failed=true")
+    lone = deck.wait_for_state(job, "failed").current_run
+    (deck.home / "mended3").touch()
+    deck.htmx.post(f"/jobs/of-entry/{lone.entry_key}/again/?more")
+    deck.wait_for_state(job, "completed")
+    assert "".join(sorted((deck.home / "ran").read_text().split())) == "1123333"
     assert deck.request("POST", f"jobs/{job.pk}/submit?only_failed=true").status_code == 409
 
 
@@ -126,7 +130,7 @@ def test_dry_run_default_account_and_standing(deck):
     assert {each["queue"]: each["seconds"] for each in free} == {"batch": 172800, "debug": 1800}
 
 
-def test_my_jobs_stops_the_ticked_also_before_the_queue_shows_them(deck):
+def test_my_jobs_stops_the_ticked_also_if_the_queue_did_not_show_them_yet(deck):
     seen, unseen, spared = (deck.new_job("sleep 600") for _ in range(3))
     for each in (seen, spared):
         deck.wait_for_state(deck.submit(each), "running")
@@ -135,8 +139,9 @@ def test_my_jobs_stops_the_ticked_also_before_the_queue_shows_them(deck):
     asked = deck.htmx.get(address)
     assert "Stop 2 jobs" in words(asked)
 
-    deck.htmx.post(address, {"confirm": "yes", "way": "ticked", "keys": str(asked.context["keys"])})
+    deck.wait_for_state(unseen, "running")
+    counted = {name: str(asked.context[name]) for name in ("keys", "runs")}
+    deck.htmx.post(address, {"confirm": "yes", "way": "ticked", **counted})
     for each in (seen, unseen):
         deck.wait_for_state(each, "cancelled")
     assert "Control Suspend Send a signal Requeue" in deck.read(page_of(spared))
-    assert not list(Path(unseen.directory).glob("*.out"))

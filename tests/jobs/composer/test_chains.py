@@ -45,6 +45,10 @@ def test_chain_of_drafts_is_submitted_in_one_go_and_runs_in_order(deck, schedule
     deck.poll_until(lambda: "It can never start" in deck.read(why))
     left = deck.htmx.get(page_of(first, "submit-chain/")).context["chosen"]
     assert [each.name for each in left] == ["second", "rescue"]
+    refused = deck.request("POST", f"jobs/{first.pk}/submit?chain=true")
+    assert "“doomed” is still in the queue" in refused.json()["detail"]
+    deck.call("POST", f"jobs/{second.pk}/submit")
+    assert "succeeds Failed: exit code 1" in deck.read(page_of(doomed))
 
 
 def test_job_that_has_ended_is_judged_without_the_scheduler(deck):

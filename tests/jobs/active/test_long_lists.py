@@ -1,0 +1,151 @@
+"""What keeps long lists quick must not change what they say."""
+
+import gzip
+import random
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from jobs.active import census, table
+from jobs.active.filters import SORT_KEYS, Filters
+from jobs.active.paging import Matches
+from jobs.active.viewer import Viewer
+from jobs.clusters import polling
+from jobs.clusters.models import ClusterStatus
+from jobs.composer.models import Job
+from portal import tasks
+from scheduler.errors import Unreachable
+from tests.jobs.active.scripted import NOON, job
+
+STATES = ["queued", "held", "running", "completed", "failed"]
+
+
+def test_counts_and_pages_agree_with_a_plain_query_through_any_change(
+    deck, oakley, ruby, monkeypatch, later, settings
+):
+    monkeypatch.setattr(census, "BLOCK", 7)
+    settings.HISTORY_DAYS = 1
+    chance, viewer = random.Random(7), Viewer(deck.user)
+    ids = [
+        *map(str, range(1, 15)),
+        *(f"{array}_{task}" for array in (20, 21) for task in (1, 2, 3)),
+    ]
+
+    def some_jobs():
+        return [
+            job(
+                each,
+                chance.choice(STATES),
+                user="ben" if each[:2] in ("3", "11", "21") else "ada",
+                queue=chance.choice(["batch", "debug"]),
+                started_at=chance.choice([None, NOON + timedelta(seconds=chance.randrange(99))]),
+            )
+            for each in chance.sample(ids, 14)
+        ]
+
+    for round_number in range(6):
+        oakley.queue, ruby.queue = some_jobs(), some_jobs()
+        if round_number == 4:
+            later(days=2)
+            tasks.tidy()
+        deck.poll()
+        for _ in range(12):
+            active = chance.random() < 0.5
+            filters = Filters(
+                scope=chance.choice(["mine", "group", "all"]),
+                state=chance.choice(["", *STATES]),
+                queue=chance.choice(["", "", "debug"]),
+                cluster=chance.choice(["", "ruby"]),
+                sort=chance.choice(["", "-"]) + chance.choice(list(SORT_KEYS)),
+                fold=True,
+            )
+            plain, matches = (
+                list(filters.apply(viewer, active=active)),
+                Matches(filters, viewer, active=active),
+            )
+            paged = [
+                each
+                for at in range(0, len(matches), 3)
+                for each in matches[at : min(at + 3, len(matches))]
+            ]
+            assert (len(matches), paged) == (len(plain), plain), filters
+
+
+def test_refresh_is_empty_until_something_changes(deck, oakley, later):
+    oakley.queue = [job(1)]
+    deck.poll()
+    version = ""
+
+    def has_changed(address="/active/"):
+        nonlocal version
+        response = deck.htmx.get(address, headers={"If-None-Match": version})
+        version = response.get("ETag", version)
+        return bool(response.content)
+
+    assert [has_changed(), has_changed()] == [True, False]
+    deck.poll()
+    same = deck.htmx.get("/active/", headers={"If-None-Match": f"W/{version}"})
+    assert (same.status_code, same["Polled-At"][:4].isdecimal()) == (304, True)
+    for change in (
+        lambda: oakley.queue.append(job(2)) or deck.poll(),
+        lambda: deck.call("POST", "queue/oakley/1/suspend"),
+        deck.work,
+        lambda: oakley.fail("list", Unreachable("Down")) or deck.poll(),
+        lambda: later(minutes=1),
+    ):
+        change()
+        assert [has_changed(), has_changed()] == [True, False]
+    assert has_changed("/active/?scope=all")
+
+
+@pytest.mark.parametrize(
+    ("address", "most"),
+    [
+        ("/active/", 13),
+        ("/active/?scope=all&q=job&sort=name", 12),
+        ("/history/", 13),
+        ("/jobs/", 9),
+        ("/api/v1/queue", 6),
+        ("/api/v1/jobs", 5),
+    ],
+)
+def test_queries_of_a_list_do_not_grow_with_it(deck, oakley, later, address, most):
+    client, counts = deck.api if "api" in address else deck.browser, []
+    for size in (2, 60):
+        oakley.queue = [job(number, STATES[number % 2 * 3 or 1]) for number in range(1, size + 1)]
+        oakley.queue += [job(f"{size}0_{task}") for task in (1, 2)]
+        Job.objects.bulk_create(Job(owner=deck.user, cluster="oakley") for _ in range(size))
+        deck.poll()
+        client.get(address)
+        deck.work()
+        table._cells.cache_clear()
+        with CaptureQueriesContext(connection) as queries:
+            assert client.get(address).status_code == 200
+        counts.append(len(queries))
+    assert counts == [most, most]
+
+
+def test_slow_scheduler_is_polled_for_a_fifth_of_the_time_at_most(deck, oakley, ruby, later):
+    oakley.before["list"] = lambda: later(seconds=90)
+    tasks.poll("oakley")
+    assert ClusterStatus.objects.get(cluster="oakley").poll_duration == 90
+
+    def is_due():
+        return "oakley" in [each.id for each in polling.due(with_own_jobs={"oakley"})]
+
+    later(seconds=359)
+    assert not is_due()
+    later(seconds=1)
+    assert is_due()
+
+
+def test_pages_are_compressed_but_users_files_are_not(deck):
+    takes = {"Accept-Encoding": "gzip"}
+    for address in ("/active/", "/static/js/live.js"):
+        assert gzip.decompress(b"".join(deck.browser.get(address, headers=takes)))
+    mine = deck.new_job()
+    deck.call("PUT", f"jobs/{mine.pk}/files/page.html", b"x" * 1000)
+    download = deck.api.get(f"/api/v1/jobs/{mine.pk}/files/page.html", headers=takes)
+    assert b"".join(download) == b"x" * 1000

@@ -7,7 +7,7 @@ from django.db.models import Q
 from jobs.active import explanations, questions, selection
 from jobs.active.explanations import Explanation
 from jobs.active.inquiries import Answer
-from jobs.active.models import QueueEntry
+from jobs.active.models import QueueEntry, in_queue
 from jobs.active.viewer import Viewer
 from jobs.pages.controls import CONTROL_WORDS, ControlWords
 from scheduler.adapters.declarations import Ability
@@ -91,7 +91,7 @@ def _waiting_before(entry: QueueEntry, viewer: Viewer) -> int | None:
     if entry.state != State.QUEUED or not viewer.sees_everyone_on(viewer.clusters[entry.cluster]):
         return None
     return QueueEntry.objects.filter(
-        is_active__in=[True],
+        in_queue(),
         number__lt=entry.number,
         cluster=entry.cluster,
         queue=entry.queue,

@@ -6,7 +6,7 @@ from django.db.models import Case, Expression, F, OrderBy, Q, QuerySet, TextFiel
 from django.db.models.functions import Lower
 from pydantic import BaseModel, Field
 
-from jobs.active.models import ENDED_OR_NOTICED_AT, Census, QueueEntry
+from jobs.active.models import ENDED_OR_NOTICED_AT, Census, QueueEntry, in_queue
 from jobs.active.viewer import Viewer
 from scheduler.errors import NotFound
 from scheduler.obstacles import Obstacle
@@ -113,8 +113,7 @@ class Filters(BaseModel):
 
     def _of_kind(self, viewer: Viewer, active: bool) -> Q:
         """What holds for entries and their census alike."""
-        # SQLite needs the first form to use a partial index, and the second for any other.
-        kind = viewer.may_see() & Q(is_active=active) & Q(is_active__in=[active])
+        kind = viewer.may_see() & in_queue(active)
         if self.scope != "all":
             kind &= viewer.own() if self.scope == "mine" else viewer.in_team(self.group)
         if self.cluster:
@@ -122,14 +121,14 @@ class Filters(BaseModel):
                 raise NotFound(f"There is no cluster “{self.cluster}” that you can use.")
             kind &= Q(cluster=self.cluster)
         if queue := self.queue.strip():
-            kind &= _in_queue(queue)
+            kind &= _waits_in(queue)
         for name in ("user", "account", "obstacle"):
             if value := getattr(self, name).strip():
                 kind &= Q(**{name: value})
         return kind
 
 
-def _in_queue(name: str) -> Q:
+def _waits_in(name: str) -> Q:
     """A job may wait in several queues at once: batch,debug."""
     return (
         Q(queue=name)

@@ -18,6 +18,11 @@ LONGEST_ID_IN_ADDRESS = 200
 ENDED_OR_NOTICED_AT = Coalesce("ended_at", "changed_at")
 
 
+def in_queue(active: bool = True) -> Q:
+    """SQLite needs the first form to use a partial index, and the second for any other."""
+    return Q(is_active=active) & Q(is_active__in=[active])
+
+
 class JobsAndTasks(models.Manager["QueueEntry"]):
     def get_queryset(self) -> models.QuerySet["QueueEntry"]:
         return super().get_queryset().filter(is_batch=False)
@@ -121,7 +126,9 @@ class QueueEntry(models.Model):
                 )
             ),
             models.Index(
-                fields=["recheck_at"], condition=Q(recheck_at__isnull=False), name="entry_recheck"
+                fields=["cluster", "recheck_at"],
+                condition=Q(recheck_at__isnull=False),
+                name="entry_recheck",
             ),
             models.Index(
                 fields=["cluster"], condition=Q(is_batch=True, digest=""), name="entry_stale_batch"

@@ -6,18 +6,20 @@ from itertools import chain
 
 from django.db.models import QuerySet
 
-from jobs.active.models import ENDED_OR_NOTICED_AT, QueueEntry
+from jobs.active.models import ENDED_OR_NOTICED_AT, QueueEntry, in_queue
+from scheduler.states import State
 
 
 def ended_since(entries: QuerySet[QueueEntry], start: datetime) -> QuerySet[QueueEntry]:
     """The latest first."""
-    ended = entries.alias(end=ENDED_OR_NOTICED_AT).filter(is_active__in=[False], end__gte=start)
+    ended = entries.alias(end=ENDED_OR_NOTICED_AT).filter(in_queue(False), end__gte=start)
     return ended.order_by("-end")
 
 
 def started(entries: QuerySet[QueueEntry]) -> QuerySet[QueueEntry]:
     """Those that hold nodes now."""
-    return entries.filter(is_active__in=[True], started_at__isnull=False).exclude(nodes="")
+    on_nodes = entries.filter(in_queue(), state__in=[State.RUNNING, State.SUSPENDED])
+    return on_nodes.filter(started_at__isnull=False).exclude(nodes="")
 
 
 def running_between(

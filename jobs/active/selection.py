@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from django.db.models import QuerySet
 
 from jobs.active import entries, lookup
-from jobs.active.models import QueueEntry
+from jobs.active.models import QueueEntry, in_queue
 from jobs.active.viewer import Viewer
 from jobs.pages.controls import CONTROL_WORDS
 from jobs.pages.states import LOOKS
@@ -121,7 +121,7 @@ def typed(text: str, cluster_id: str, viewer: Viewer) -> Iterator[Target]:
         raise TooLarge(f"Give at most {MOST_TYPED:,} ids and ranges.")
     clusters = [each for each in viewer.clusters if cluster_id in ("", each)]
     own = viewer.visible(with_batches=True).filter(
-        viewer.own(), cluster__in=clusters, is_active__in=[True], batch=None
+        viewer.own(), in_queue(), cluster__in=clusters, batch=None
     )
     for word in words:
         if bounds := _RANGE.fullmatch(word):

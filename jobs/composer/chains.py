@@ -8,7 +8,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
-from jobs.active.models import QueueEntry
+from jobs.active.models import QueueEntry, in_queue
 from jobs.active.viewer import Viewer
 from jobs.clusters import registry
 from jobs.composer import queries
@@ -41,7 +41,7 @@ def candidates(job: Job) -> tuple[QuerySet[Job], QuerySet[QueueEntry]]:
     viewer = Viewer(job.owner)
     from_here = Run.objects.filter(job__owner=job.owner, entry_key__isnull=False)
     listed = viewer.visible(with_batches=True).filter(
-        viewer.own(), cluster=job.cluster, is_active=True, batch=None
+        viewer.own(), in_queue(), cluster=job.cluster, batch=None
     )
     return (
         queries.jobs_of(job.owner).filter(cluster=job.cluster).exclude(pk=job.pk),

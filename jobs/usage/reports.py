@@ -10,7 +10,7 @@ import numpy as np
 from django.db.models import FilteredRelation, Q
 
 from jobs.active import periods
-from jobs.active.models import QueueEntry
+from jobs.active.models import QueueEntry, in_queue
 from jobs.usage import storage, upkeep
 from jobs.usage.models import Kind
 from jobs.usage.series import Series
@@ -78,7 +78,7 @@ def wasteful_jobs(cluster_id: str, now: datetime) -> list[Waste]:
         kind: _busy_cores(cluster_id, kind, since)
         for kind in (Kind.SHARE, Kind.NODE, Kind.REPORTED)
     }
-    running = QueueEntry.objects.filter(cluster=cluster_id, is_active=True, state=State.RUNNING)
+    running = QueueEntry.objects.filter(in_queue(), cluster=cluster_id, state=State.RUNNING)
     found = []
     for entry in running.filter(cpus__gt=0).exclude(nodes="").defer("search_text"):
         if not entry.started_at or entry.started_at.timestamp() > since:

@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from jobs.active import entries, periods
-from jobs.active.models import QueueEntry
+from jobs.active.models import QueueEntry, in_queue
 from jobs.clusters import connections, polling, registry
 from jobs.clusters.config import Cluster
 from jobs.clusters.health import Health
@@ -49,9 +49,9 @@ def due() -> list[Cluster]:
             return False
         last = rounds.get(cluster.id) or SamplingStatus()
         is_clock_set_back = last.began_at > now + USUAL_SECONDS
-        return is_clock_set_back or (
-            now >= last.free_at and now - last.began_at >= interval(cluster)
-        )
+        age = now - last.began_at
+        is_possible = now >= last.free_at and age >= _shortest_interval(cluster)
+        return is_clock_set_back or (is_possible and age >= interval(cluster))
 
     return list(filter(is_due, clusters))
 
@@ -59,12 +59,18 @@ def due() -> list[Cluster]:
 def interval(cluster: Cluster) -> float:
     """A personal portal looks more closely while its user has a job."""
     if cluster.usage.seconds or settings.SITE:
-        return cluster.usage.seconds or USUAL_SECONDS
+        return _shortest_interval(cluster)
     names = Identity.objects.filter(cluster=cluster.id).values("name")
     own = QueueEntry.objects.filter(cluster=cluster.id, user__in=names)
     lately = periods.ended_since(own, timezone.now() - timedelta(seconds=20))
     is_busy = periods.started(own).exists() or lately.exists()
-    return min(1.5 * cluster.poll_interval, USUAL_SECONDS) if is_busy else USUAL_SECONDS
+    return _shortest_interval(cluster) if is_busy else USUAL_SECONDS
+
+
+def _shortest_interval(cluster: Cluster) -> float:
+    if cluster.usage.seconds or settings.SITE:
+        return cluster.usage.seconds or USUAL_SECONDS
+    return min(1.5 * cluster.poll_interval, USUAL_SECONDS)
 
 
 def take_round(cluster: Cluster) -> None:
@@ -110,7 +116,7 @@ def _sample(cluster: Cluster, status: SamplingStatus, now: float) -> None:
 
 
 def _scope(cluster: Cluster, nodes: list[Node], seconds: float) -> Scope:
-    running = QueueEntry.objects.filter(cluster=cluster.id, is_active=True, state=State.RUNNING)
+    running = QueueEntry.objects.filter(in_queue(), cluster=cluster.id, state=State.RUNNING)
     jobs = [
         RunningJob(job_id, user, hostlists.expand(folded))
         for job_id, user, folded in running.values_list("scheduler_id", "user", "nodes")

@@ -11,7 +11,7 @@ from django.db.models import Sum
 from django.utils import timezone
 
 from jobs.active import periods
-from jobs.active.models import QueueEntry
+from jobs.active.models import Census, QueueEntry, in_queue
 from jobs.clusters.config import Cluster
 from jobs.clusters.models import Node
 from jobs.usage import latest
@@ -70,9 +70,9 @@ def _sums(capacity: Array, allocated: Array, used: Array) -> list[float]:
 
 def _counts(cluster: Cluster) -> Counter[tuple[str, str]]:
     """A job that waits in several queues counts in each."""
-    active = QueueEntry.objects.filter(cluster=cluster.id, is_active=True)
+    active = Census.objects.filter(in_queue(), cluster=cluster.id, is_batch=False)
     counts: Counter[tuple[str, str]] = Counter()
-    for queues, state, tasks in active.values_list("queue", "state").annotate(Sum("task_count")):
+    for queues, state, tasks in active.values_list("queue", "state").annotate(Sum("tasks")):
         for queue in {WHOLE_CLUSTER, *queues.split(",")}:
             counts[queue, state] += int(tasks)
     return counts

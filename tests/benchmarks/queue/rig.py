@@ -261,11 +261,12 @@ def crowd(rig, paths, seconds, every=5):
 class Figures:
     """Prints each figure beside its target, and fails at the end if any has missed."""
 
-    def __init__(self, title):
-        self.missed = []
+    def __init__(self, title, *, is_judged):
+        self.missed, self._is_judged = [], is_judged
         print(f"\n\n{title}")
 
     def add(self, name, value, unit, target=None):
+        target = target if self._is_judged else None
         scale = {"ms": 1000, "MB": 1e-6, "kB": 1e-3}.get(unit, 1)
         verdict = "" if target is None else f"target {target * scale:,.4g}"
         if target is not None and value > target:

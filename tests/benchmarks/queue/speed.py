@@ -20,6 +20,7 @@ from scheduler.adapters.slurm.squeue import COLUMNS
 from tests.benchmarks.queue.rig import Browser, Figures, PersonalRig, SiteRig, crowd
 
 JOBS = int(os.environ.get("JOBDECK_TEST_JOBS", "10000"))
+JUDGED_FROM = 50_000  # the targets are shares of S, which shrinks with the queue
 ACCOUNTS = {"root": "chem", "ada": "chem", "ben": "chem", "cy": "bio"}
 FIFTEEN = "JobID,Name,UserName,GroupName,Account,Partition,State,Reason,NodeList,NumNodes,NumCPUs"
 FIFTEEN += ",TimeLimit,SubmitTime,StartTime,WorkDir"
@@ -167,7 +168,7 @@ def measure_long_lists(figures, rig, s):
 
 
 def test_real_queue(rig, slurm, ids, open_page):
-    figures = Figures(f"{JOBS:,} jobs on {rig.title}")
+    figures = Figures(f"{JOBS:,} jobs on {rig.title}", is_judged=JOBS >= JUDGED_FROM)
     s = time_listing(slurm)
     figures.add("S", s, "s")
     measure_polls(figures, rig, slurm, ids, s)
@@ -178,11 +179,16 @@ def test_real_queue(rig, slurm, ids, open_page):
     assert not re.search(r"plotly|/ace\b", addresses)
     measure_crowd(figures, rig, slurm, ids)
     measure_long_lists(figures, rig, s)
+    seconds, *_ = rig.poll_after(lambda: change_two_percent(slurm, ids))
+    figures.add("A poll with 2% changed, beside that History", seconds, "s", 3 * s)
     assert not figures.missed
 
 
 def test_replayed_queue_ten_times_as_long(rig, slurm):
-    figures = Figures(f"A replayed listing of {JOBS:,} and {10 * JOBS:,} jobs on {rig.title}")
+    figures = Figures(
+        f"A replayed listing of {JOBS:,} and {10 * JOBS:,} jobs on {rig.title}",
+        is_judged=JOBS >= JUDGED_FROM,
+    )
     layout = "--Format=" + ",".join(f"{name}:\t" for name in COLUMNS)
     real = slurm.run("root", "env", "SLURM_TIME_FORMAT=%s", "squeue", "-h", "--noconvert", layout)
     rows = [line.removesuffix("\t").partition("\t")[2] for line in real.splitlines()]

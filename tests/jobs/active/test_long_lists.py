@@ -2,6 +2,7 @@
 
 import gzip
 import random
+import re
 from datetime import timedelta
 
 import pytest
@@ -149,3 +150,31 @@ def test_pages_are_compressed_but_users_files_are_not(deck):
     deck.call("PUT", f"jobs/{mine.pk}/files/page.html", b"x" * 1000)
     download = deck.api.get(f"/api/v1/jobs/{mine.pk}/files/page.html", headers=takes)
     assert b"".join(download) == b"x" * 1000
+
+
+def test_nothing_routine_reads_all_of_a_clusters_history(deck, oakley, later):
+    if connection.vendor != "sqlite":
+        pytest.skip("PostgreSQL's plans depend on the data")
+    oakley.queue = [job(1), job(2), job(3, "queued"), job("4_1"), job("4_[2-9]", "held")]
+    deck.poll()
+    oakley.queue[:2] = [job(1, "failed"), job(5)]
+    oakley.past = [job(6, "completed", ended_at=NOON)]
+    with CaptureQueriesContext(connection) as queries:
+        for address in ("/active/", "/history/", "/active/oakley/3/why/", "/active/oakley/4/"):
+            deck.read(address)
+        deck.call("POST", "actions", {"action": "stop", "ids": "3-4 4_1"})
+        for _ in range(2):
+            deck.poll()
+            later(minutes=1)
+            tasks.tick()
+    whole = re.compile(r"SCAN active_queueentry'|entry_(slot|submission) \(cluster=\?\)")
+    with connection.cursor() as cursor:
+        plans = {
+            sql: str(cursor.connection.execute(f"EXPLAIN QUERY PLAN {sql}").fetchall())
+            for sql in {each["sql"] for each in queries}
+            if sql.startswith(("SELECT", "UPDATE", "DELETE")) and "active_queueentry" in sql
+        }
+    assert len(plans) > 30
+    assert {
+        sql.partition(" WHERE ")[2]: plan for sql, plan in plans.items() if whole.search(plan)
+    } == {}

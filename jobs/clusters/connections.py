@@ -11,11 +11,12 @@ from jobs.clusters import registry
 from jobs.clusters.config import Cluster
 from scheduler.adapters.base import Adapter, Installation
 from scheduler.commands import Command
-from scheduler.errors import Unreachable
+from scheduler.errors import ClusterError, TimedOut, Unreachable
 from scheduler.transports.base import Transport
 from scheduler.transports.files import Files
 from scheduler.transports.local import LocalTransport
 from scheduler.transports.ssh import Authority, CertificateLogin, Login, PersonalLogin, SshTransport
+from scheduler.transports.ssh.errors import HostKeyProblem, LoginRefused, SignInNeeded
 from scheduler.workspace.folder import Folder, expand_home
 
 this_machine = LocalTransport()
@@ -82,6 +83,12 @@ def as_account(cluster: Cluster, account: str, *, actor: str) -> Connection:
         )
 
     return Connection(cluster, _shared((host, port, account, actor), login))
+
+
+def may_pass(problem: ClusterError) -> bool:
+    """Whether it is a break in the connection, which needs nobody's help and is cheap to retry."""
+    lasting = TimedOut | HostKeyProblem | LoginRefused | SignInNeeded
+    return isinstance(problem, Unreachable) and not isinstance(problem, lasting)
 
 
 def personal_transport(host: str, port: int | None) -> SshTransport:

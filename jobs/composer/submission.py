@@ -1,5 +1,6 @@
 """Submitting and stopping a job: a request records the intent, and a worker carries it out."""
 
+import uuid
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
@@ -24,7 +25,13 @@ from scheduler.adapters.base import Adapter
 from scheduler.controls import Control, Order
 from scheduler.errors import ClusterError, Conflict, NotFound, Refused, Unreachable
 from scheduler.states import State
-from scheduler.submit_once import recall_submission, submit_once, withdraw_submission
+from scheduler.submit_once import (
+    Inconclusive,
+    recall_submission,
+    reserve_submission,
+    submit_once,
+    withdraw_submission,
+)
 from scheduler.workspace.folder import Folder, normalize
 from scheduler.workspace.text import Script, read_job_script
 
@@ -33,6 +40,11 @@ CLAIM_LENGTH = timedelta(seconds=45)
 LOST_AFTER = timedelta(seconds=3)
 # How long good polls must fail to show a job whose answer was lost before the search ends.
 SEARCH_FOR = timedelta(minutes=2)
+# The same while the marker, which may well hold the answer, is out of reach.
+SEARCH_BLINDLY_FOR = timedelta(hours=1)
+# Longer than a login node's reboot, and the pause in connecting that follows it.
+WAIT_FOR_CLUSTER = timedelta(minutes=10)
+WAITING = "Waiting for the cluster to answer"
 STOPPED_EARLY = "Stopped before it reached the scheduler"
 
 
@@ -106,19 +118,22 @@ def _attempt(run_id: int) -> None:
         if run.attempted_at is None and not _prepare(run, connection):
             return
     except ClusterError as problem:
-        (_refuse if run.attempted_at is None else _mark_lost)(run, problem)
+        if run.attempted_at:
+            _mark_lost(run, problem)
+        elif not (connections.may_pass(problem) and _try_later(run, problem)):
+            _refuse(run, problem, is_prepared=False)
         return
     try:
         _hand_over(run, connection.adapter, is_retry=run.attempted_at is not None)
     except Refused as refusal:
-        _refuse(run, refusal)
+        _refuse(run, refusal, is_prepared=True)
     except Unreachable as problem:
         _mark_lost(run, problem)
     polling.hurry(run.cluster)
 
 
 def _prepare(run: Run, connection: Connection) -> bool:
-    """Settle what is submitted. False if the user stopped the run meanwhile."""
+    """Settle what is submitted. False if the user stopped the run, or another worker was first."""
     folder = connection.folder(run.directory)
     if not folder.exists(""):
         raise NotFound(f"The job's directory, {run.directory}, no longer exists.")
@@ -139,9 +154,13 @@ def _prepare(run: Run, connection: Connection) -> bool:
     run.option_values = stored_options(options)
     run.dependency_values = [[each.after, each.id] for each in chains.dependencies_of(run)]
     command = connection.adapter.submit_command(run.as_submission(script.text))
+    # A token of its own, so that a worker that is overtaken here leaves no usable ticket.
+    run.token = uuid.uuid4()
+    reserve_submission(connection.adapter, run.as_submission(script.text), run.token.hex)
     with transaction.atomic():
-        is_wanted = _submitting(run.pk).update(
+        is_wanted = _unprepared(run.pk).update(
             attempted_at=timezone.now(),
+            token=run.token,
             account_name=run.account_name,
             script_text=run.script_text,
             option_values=run.option_values,
@@ -199,13 +218,30 @@ def accept(run: Run, adapter: Adapter, scheduler_id: str) -> None:
 
 
 @transaction.atomic
-def _refuse(run: Run, problem: ClusterError) -> None:
+def _try_later(run: Run, problem: ClusterError) -> bool:
+    """Leave it to the sweep. False once the cluster has been waited for long enough."""
+    now = timezone.now()
+    began = run.events.filter(text__startswith=WAITING).first()
+    if began and now - began.at > WAIT_FOR_CLUSTER:
+        return False
+    if _unprepared(run.pk).update(claimable_at=now) and not began:
+        run.events.create(text=names.readable(f"{WAITING}: {problem}"))
+    return True
+
+
+@transaction.atomic
+def _refuse(run: Run, problem: ClusterError, *, is_prepared: bool) -> None:
     """Nothing was submitted, so there is no run, and the job can be mended and submitted again.
 
     The job is a draft even if it has run before: an earlier run's outcome would be taken for
     this one's.
     """
-    if _submitting(run.pk).delete()[0]:
+    # The job is locked before its run, as everywhere.
+    Job.objects.select_for_update().filter(pk=run.job_id).first()
+    # What fails in preparing says nothing of a run that another worker has handed over since.
+    unsubmitted = _submitting(run.pk) if is_prepared else _unprepared(run.pk)
+    if refused := unsubmitted.select_for_update().first():
+        refused.delete()
         heading = "The job was not submitted."
         if run.number > 1:
             heading = "The job was not submitted again. Its earlier runs are kept."
@@ -218,14 +254,16 @@ def _mark_lost(run: Run, problem: ClusterError) -> None:
     now = timezone.now()
     if not _submitting(run.pk).update(lost_at=run.lost_at or now, claimable_at=now):
         return  # another attempt, or a poll, has settled it
+    patience = SEARCH_FOR if isinstance(problem, Inconclusive) else SEARCH_BLINDLY_FOR
     if run.lost_at is None:
         run.events.create(text=names.readable(f"The scheduler's answer was lost: {problem}"))
-    elif ClusterStatus.objects.filter(cluster=run.cluster, polled_at__gt=run.lost_at + SEARCH_FOR):
+    elif ClusterStatus.objects.filter(cluster=run.cluster, polled_at__gt=run.lost_at + patience):
         _end_unsubmitted(
             run, State.ENDED, "Not found in the queue, and not submitted a second time"
         )
 
 
+@transaction.atomic
 def _end_unsubmitted(run: Run, state: State, text: str) -> None:
     if _submitting(run.pk).update(state=state, ended_at=timezone.now()):
         run.events.create(state=state, text=text)
@@ -237,6 +275,11 @@ def resume_stalled() -> None:
     )
     for run_id in stalled.values_list("pk", flat=True):
         enqueue("jobs.composer.tasks.submit_run", run_id)
+
+
+def forget_claims() -> None:
+    """For the start of the only process that submits: no claim is anyone's."""
+    Run.objects.filter(state=State.SUBMITTING).update(claimable_at=timezone.now() - LOST_AFTER)
 
 
 @transaction.atomic
@@ -273,3 +316,7 @@ def _pass_on_stop(run: Run) -> None:
 
 def _submitting(run_id: int) -> QuerySet[Run]:
     return Run.objects.filter(pk=run_id, state=State.SUBMITTING)
+
+
+def _unprepared(run_id: int) -> QuerySet[Run]:
+    return _submitting(run_id).filter(attempted_at=None)

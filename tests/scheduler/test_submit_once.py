@@ -1,13 +1,19 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
 from scheduler.commands import Command
 from scheduler.errors import Refused, Unreachable
 from scheduler.requests import Submission
-from scheduler.submit_once import recall_submission, submit_once, withdraw_submission
+from scheduler.submit_once import (
+    recall_submission,
+    reserve_submission,
+    submit_once,
+    withdraw_submission,
+)
 from scheduler.transports.local import LocalTransport
 
 
@@ -34,10 +40,13 @@ def adapter(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def job(tmp_path):
+def job(tmp_path, adapter):
     directory = tmp_path / "Müller's $run"
     directory.mkdir()
-    return Submission(name="job", directory=str(directory), script="job.sh", script_text="")
+    job = Submission(name="job", directory=str(directory), script="job.sh", script_text="")
+    for token in "ab":
+        reserve_submission(adapter, job, token)
+    return job
 
 
 def test_each_token_submits_once(adapter, job):
@@ -102,7 +111,17 @@ def test_refused_connection_does_not_prove_that_nothing_was_submitted(adapter, j
 
 
 def test_nothing_is_submitted_without_a_marker(adapter, job):
+    shutil.rmtree(f"{job.directory}/.jobdeck")
     open(f"{job.directory}/.jobdeck", "w").close()
 
     with pytest.raises(Refused, match="cannot be written to"):
-        submit_once(adapter, job, "a")
+        reserve_submission(adapter, job, "c")
+
+
+def test_job_that_deletes_the_marker_is_neither_refused_nor_submitted_again(adapter, job):
+    adapter.script += "; rm -r .jobdeck"
+
+    for attempt in (submit_once, recall_submission, withdraw_submission, submit_once):
+        with pytest.raises(Unreachable):
+            attempt(adapter, job, "a")
+    assert Path(job.directory, "submits").read_text() == "\n"

@@ -1,5 +1,6 @@
 """A submit happens at most once, whatever becomes of the request, the message or the worker."""
 
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import timedelta
@@ -10,13 +11,15 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from jobs.active.models import Action, QueueEntry
+from jobs.active.models import Operation, QueueEntry
 from jobs.composer import submission
-from jobs.composer.models import Job, Run
+from jobs.composer.models import Job, Run, RunEvent
 from portal import tasks
 from scheduler.adapters.local import LocalAdapter
-from scheduler.errors import Unreachable
+from scheduler.errors import Refused, Unreachable
 from scheduler.records import Listing
+from scheduler.transports.local_files import LocalFiles
+from scheduler.transports.ssh.errors import SignInNeeded
 from tests.support.deck import page_of
 
 COUNTING = "echo ran >> count"
@@ -42,7 +45,7 @@ def around_submit(monkeypatch):
 
 
 def fail_before(error):
-    def replacement(submit):
+    def replacement(*_):
         raise error
 
     return replacement
@@ -59,7 +62,7 @@ def fail_after(error):
 def sweep_later(deck):
     long_ago = timezone.now() - timedelta(minutes=5)
     Run.objects.update(claimable_at=long_ago)
-    Action.objects.update(requested_at=long_ago)
+    Operation.objects.update(requested_at=long_ago)
     tasks.sweep()
     deck.work()
 
@@ -167,7 +170,7 @@ def test_job_that_is_never_found_ends_and_is_not_resubmitted(deck, around_submit
     job = deck.new_job(COUNTING)
 
     def claim_and_vanish(submit):
-        Path(job.directory, f".jobdeck/run-{job.runs.get().token.hex}").mkdir()
+        Path(job.directory, f".jobdeck/run-{job.runs.get().token.hex}/ticket").rmdir()
         raise Unreachable("The login node went down.")
 
     around_submit(claim_and_vanish)
@@ -182,6 +185,78 @@ def test_job_that_is_never_found_ends_and_is_not_resubmitted(deck, around_submit
     assert deck.show(job)["state"] == "ended"
     assert "Check its output before you submit it again" in deck.read(page_of(job))
     assert not QueueEntry.objects.exists()
+
+
+def test_job_that_wipes_its_directory_as_its_worker_dies_runs_once(deck, around_submit):
+    job = deck.new_job(COUNTING)
+    around_submit(fail_after(Killed))
+    with pytest.raises(Killed):
+        deck.submit(job)
+    shutil.rmtree(Path(job.directory, ".jobdeck"))
+
+    sweep_later(deck)
+
+    assert_ran_once(deck, job)
+
+
+def test_search_goes_on_while_the_marker_is_out_of_reach(deck, around_submit, monkeypatch):
+    job = deck.new_job(COUNTING)
+    around_submit(fail_before(Unreachable("The connection was cut.")))
+    deck.submit(job)
+    monkeypatch.setattr(submission, "SEARCH_FOR", timedelta(0))
+    deck.poll()
+
+    with monkeypatch.context() as patch:
+        patch.setattr(submission, "recall_submission", fail_before(Unreachable("Still down.")))
+        sweep_later(deck)
+    sweep_later(deck)
+
+    assert_ran_once(deck, job)
+
+
+def test_submit_waits_for_a_login_node_that_is_down(deck, monkeypatch):
+    job = deck.new_job(COUNTING)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(LocalFiles, "stat", fail_before(Unreachable("Connection refused.")))
+        deck.submit(job)
+        sweep_later(deck)
+    assert deck.read(page_of(job)).count("cluster to answer: Connection refused.") == 1
+    sweep_later(deck)
+
+    assert_ran_once(deck, job)
+
+
+@pytest.mark.parametrize(
+    ("problem", "at_first"), [(Unreachable("Down."), "submitting"), (SignInNeeded("Who?"), "draft")]
+)
+def test_submit_does_not_wait_for_ever_or_for_a_person(deck, monkeypatch, problem, at_first):
+    job = deck.new_job(COUNTING)
+    monkeypatch.setattr(LocalFiles, "stat", fail_before(problem))
+
+    assert deck.submit(job).state == at_first
+    RunEvent.objects.update(at=timezone.now() - submission.WAIT_FOR_CLUSTER)
+    sweep_later(deck)
+
+    assert deck.show(job)["state"] == "draft"
+    assert str(problem) in deck.show(job)["problem"]
+
+
+def test_slow_workers_failure_leaves_the_run_to_its_replacement(deck, around_submit, monkeypatch):
+    job = deck.new_job(COUNTING)
+    real = submission.reserve_submission
+
+    def be_overtaken(*_):
+        monkeypatch.setattr(submission, "reserve_submission", real)
+        around_submit(fail_after(Unreachable("The connection was cut.")))
+        sweep_later(deck)
+        raise Refused("The disk is full.")
+
+    monkeypatch.setattr(submission, "reserve_submission", be_overtaken)
+    deck.submit(job)
+    sweep_later(deck)
+
+    assert_ran_once(deck, job)
 
 
 def test_stop_before_the_worker_starts_submits_nothing(deck):

@@ -13,7 +13,7 @@ from scheduler.adapters.loadleveler import LoadLevelerAdapter
 from scheduler.commands import Reply
 from scheduler.errors import Refused
 from scheduler.requests import Submission
-from scheduler.submit_once import submit_once
+from scheduler.submit_once import reserve_submission, submit_once
 from tests.support.needs import need_program
 
 # Like the real one, it spools the file. It gives every job the same id.
@@ -48,6 +48,7 @@ class Site:
         submission = Submission(
             name="test", directory=str(self.directory), script=script, script_text=text
         )
+        reserve_submission(self.adapter, submission, str(self.submissions))
         assert submit_once(self.adapter, submission, str(self.submissions)) == "head.7"
         assert (self.directory / script).read_text() == text
 

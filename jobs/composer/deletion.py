@@ -21,28 +21,26 @@ def active_runs(job: Job) -> QuerySet[Run]:
 
 def removable_folders(job: Job) -> list[Folder]:
     """What deleting the job's files would remove."""
-    folders = []
-    for made in job.made_directories.all():
-        folder = connections.connect(made.cluster, job.owner).folder(made.path)
-        if not directories.was_made_for(job, folder):
-            continue
-        directories.refuse_if_in_use(made.path, job.owner, except_by=job)
-        folders.append(folder)
-    return folders
+    return _removable(job, _made_folders(job))
 
 
 def delete(job: Job, *, files: bool) -> None:
     with transaction.atomic():
-        if active_runs(queries.lock(job)).exists():
-            raise Conflict("The job is still queued or running. Stop it first.")
+        has_begun = bool(_lock_idle(job).deletion)
         _mark(job, files)
+        made = _made_folders(job) if files else []
     try:
-        for folder in removable_folders(job) if files else []:
+        folders = _removable(job, made)
+        has_begun = True
+        for folder in folders:
             _remove(job, folder)
-    except ClusterError:
-        Job.objects.filter(pk=job.pk).update(deletion="")
+    except ClusterError as problem:
+        if not (has_begun and connections.may_pass(problem)):
+            Job.objects.filter(pk=job.pk).update(deletion="")
         raise
-    Job.objects.filter(pk=job.pk).delete()
+    # A second request for the same deletion may have finished it, or failed and unmarked the job.
+    with suppress(NotFound), transaction.atomic():
+        _lock_idle(job).delete()
 
 
 @transaction.atomic
@@ -71,6 +69,8 @@ def finish(job_id: int) -> None:
         if not runs:
             delete(job, files=job.deletion == Job.Deletion.FILES)
     except ClusterError as problem:
+        if connections.may_pass(problem):
+            return  # the next good poll resumes it
         message = names.readable(f"The job was not deleted.\n{problem}")
         Job.objects.filter(pk=job_id).update(deletion="", problem=message)
 
@@ -81,11 +81,54 @@ def _mark(job: Job, files: bool) -> None:
     Job.objects.filter(pk=job.pk).update(deletion=deletion, problem="")
 
 
+def _lock_idle(job: Job) -> Job:
+    job = queries.lock(job)
+    if active_runs(job).exists():
+        raise Conflict("The job is still queued or running. Stop it first.")
+    return job
+
+
+def _made_folders(job: Job) -> list[Folder]:
+    made = job.made_directories.all()
+    return [connections.connect(each.cluster, job.owner).folder(each.path) for each in made]
+
+
+def _removable(job: Job, made: list[Folder]) -> list[Folder]:
+    folders = [
+        folder
+        for folder in made
+        if directories.was_made_for(job, folder) or _set_aside(job, folder).exists("")
+    ]
+    for folder in folders:
+        directories.refuse_if_in_use(folder.root, job.owner, except_by=job)
+    return folders
+
+
+def _set_aside(job: Job, folder: Folder) -> Folder:
+    """Where a directory is while it is removed. This name outlasts the marker inside it."""
+    return Folder(folder.files, f"{folder.root}.deleting-{job.token.hex}")
+
+
 def _remove(job: Job, folder: Folder) -> None:
+    aside = _set_aside(job, folder)
+    if not aside.exists("") and directories.was_made_for(job, folder):
+        try:
+            folder.files.rename(folder.root, aside.root)
+        except Refused:  # a full disk may have no room for the new name
+            _remove_or_mark(job, folder)
     try:
-        folder.files.remove(folder.root)
-    except NotFound:
-        pass  # a second request for the same deletion got there first
+        _remove_or_mark(job, aside)
+    except Refused:
+        with suppress(ClusterError):
+            folder.files.rename(aside.root, folder.root)
+        raise
+
+
+def _remove_or_mark(job: Job, folder: Folder) -> None:
+    try:
+        while folder.exists(""):
+            with suppress(NotFound):  # a second request for the same deletion took a file first
+                folder.files.remove(folder.root)
     except Refused:
         with suppress(ClusterError):  # so that what is left can be deleted at the next try
             if folder.exists(""):

@@ -3,10 +3,13 @@
 import shutil
 from pathlib import Path
 
+import pytest
+
 from jobs.active.models import QueueEntry
+from jobs.composer import deletion
 from jobs.composer.models import Job
 from scheduler.adapters.local import LocalAdapter
-from scheduler.errors import Refused
+from scheduler.errors import DiskFull, Refused, Unreachable
 from scheduler.transports.local_files import LocalFiles
 from tests.support.deck import page_of, words
 from tests.support.portal import LOCAL_CONFIG
@@ -112,9 +115,40 @@ def test_files_that_cannot_be_removed_keep_the_job_for_another_try(deck, monkeyp
     with monkeypatch.context() as patch:
         patch.setattr(LocalFiles, "remove", remove_some)
         assert deck.request("DELETE", f"jobs/{job.pk}?files=true").status_code == 422
+    assert Path(job.directory, "job.sh").exists()
 
     deck.call("DELETE", f"jobs/{job.pk}?files=true")
     assert not Path(job.directory).exists()
+
+
+@pytest.mark.parametrize("fault", [SystemExit, Unreachable("The connection was cut.")])
+def test_deletion_that_is_interrupted_is_finished(deck, monkeypatch, fault):
+    job = deck.new_job()
+
+    def remove_some(files, path):
+        shutil.rmtree(f"{path}/.jobdeck")
+        raise fault
+
+    with monkeypatch.context() as patch:
+        patch.setattr(LocalFiles, "remove", remove_some)
+        with pytest.raises((SystemExit, Unreachable)):
+            deletion.delete(job, files=True)
+    deck.poll()
+
+    assert not Job.objects.exists()
+    assert not list(Path(job.directory).parent.iterdir())
+
+
+def test_files_are_deleted_where_there_is_no_room_to_rename_them(deck, monkeypatch):
+    job = deck.new_job()
+
+    def no_room(*_):
+        raise DiskFull("The disk is full.")
+
+    monkeypatch.setattr(LocalFiles, "rename", no_room)
+    deck.call("DELETE", f"jobs/{job.pk}?files=true")
+
+    assert not list(Path(job.directory).parent.iterdir())
 
 
 def test_running_job_is_deleted_only_once_it_has_stopped(deck):

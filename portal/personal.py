@@ -12,7 +12,9 @@ from django.conf import settings
 from django.template.loader import render_to_string
 from filelock import FileLock, Timeout
 
+from jobs.background import enqueue
 from jobs.clusters import connections, polling
+from jobs.composer import submission
 from jobs.usage import sampling
 from portal import celery, server, startup
 from portal.accounts import link
@@ -47,6 +49,7 @@ def serve(port: int, destination: str | None, *, open_browser: bool) -> None:
         workers=1,
         timeout=0,  # or waking from a laptop's sleep would look like a hung worker
         graceful_timeout=3,
+        keepalive=75,  # longer than clients keep theirs, or a request could cross the close
         post_worker_init=start,
         worker_exit=lambda arbiter, worker: exit_at_once(),
         on_exit=on_exit,
@@ -89,8 +92,10 @@ def start_background_work() -> None:
     link.personal_user()
     polling.forget_turns()
     sampling.forget_turns()
+    submission.forget_claims()
     celery.start_workers()
     celery.start_beat()
+    enqueue("portal.tasks.tidy")  # beat waits an hour, and a portal may never run for so long
 
 
 def announce(sign_in_link: str) -> None:

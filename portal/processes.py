@@ -4,29 +4,34 @@ import logging
 import os
 import signal
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
 import click
 from celery import signals
 from celery.utils.dispatch import Signal
+from kombu.exceptions import OperationalError
 from psycopg_pool import PoolTimeout
 
 from portal import celery, server, startup
 
 
 def web(host: str, port: int, processes: int) -> None:
+    startup.migrate_when_database_is_up()  # first, or requests would hang meanwhile
     listener = server.listen(host, port)
-    startup.migrate()
     click.echo(f"Listening on {host}, port {listener.getsockname()[1]}.")
     server.WebServer(listener, workers=processes).run()
 
 
 def worker(heartbeat: Path | None) -> NoReturn:
-    startup.migrate()
+    startup.migrate_when_database_is_up()
     logging.getLogger("celery.app.trace").addFilter(_is_news)
     _touch_on(signals.task_success, heartbeat)
-    _watch_over(celery.start_workers(), "The worker")
+    threads = celery.start_workers()
+    with suppress(OperationalError):  # Redis is down
+        celery.app.signature("portal.tasks.tidy").delay()  # beat waits an hour first
+    _watch_over(threads, "The worker")
 
 
 def beat(heartbeat: Path | None) -> NoReturn:

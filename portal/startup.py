@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -10,7 +11,7 @@ import django
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command, execute_from_command_line
-from django.db import connection
+from django.db import InterfaceError, OperationalError, connection
 from filelock import FileLock
 
 from scheduler.errors import Unreachable
@@ -45,6 +46,20 @@ def migrate() -> None:
     with _database_lock() if settings.SITE else FileLock(settings.DATA_DIR / "migrate.lock"):
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
     connection.close()
+
+
+def migrate_when_database_is_up() -> None:
+    """For a site's processes, which may be started before their database, or during its restart."""
+    said = ""
+    while True:
+        try:
+            return migrate()
+        except (Unreachable, OperationalError, InterfaceError) as problem:
+            connection.close()
+            if str(problem) != said:
+                said = str(problem)
+                print(f"{said}\nWaiting for the database.", file=sys.stderr, flush=True)
+            time.sleep(1)
 
 
 def reach_database() -> None:

@@ -10,9 +10,11 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import psycopg
 import pytest
 
+from tests.support.clusters import has_ended
 from tests.support.needs import lacks, need_program
 from tests.support.waiting import free_port, is_listening, wait_for
 
@@ -28,6 +30,7 @@ class Process:
         self._argv, self._log_file, self._is_ready = list(map(str, argv)), log_file, is_ready
         self._options = options
         self._process = None
+        self._log_start = 0
 
     def __enter__(self):
         return self.start()
@@ -43,8 +46,13 @@ class Process:
     def log(self):
         return self._log_file.read_text(errors="replace")
 
+    @property
+    def log_since_launch(self):
+        return self._log_file.read_bytes()[self._log_start :].decode(errors="replace")
+
     def launch(self):
         with self._log_file.open("a") as log:
+            self._log_start = log.tell()
             streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
             self._process = subprocess.Popen(
                 self._argv, start_new_session=True, **streams, **self._options
@@ -66,10 +74,23 @@ class Process:
                 os.killpg(self.pid, how)
         return self._process.wait(60)
 
+    def crash(self):
+        """Also ends the children that have left its process group, as PostgreSQL's do."""
+        assert self._process.poll() is None, self.log
+        parent = psutil.Process(self.pid)
+        parent.suspend()
+        children = parent.children(recursive=True)
+        for process in children:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        self.stop(signal.SIGKILL)
+        wait_for(lambda: all(map(has_ended, children)))
+
 
 class Postgres:
     def __init__(self, port, password):
         self.port, self.password = port, password
+        self.process = None
 
     def url(self, database="postgres"):
         return f"postgres://jobdeck:{self.password}@127.0.0.1:{self.port}/{database}"
@@ -101,6 +122,7 @@ def postgres():
     subprocess.run([*prepare, "--locale=C.UTF-8"], check=True, capture_output=True, **options)
     serve = [initdb.with_name("postgres"), "-Ddata", "-F", "-h127.0.0.1", "-k", "", "-N300"]
     with Process([*serve, "-p", server.port], directory / "log", server.answers, **options) as run:
+        server.process = run
         yield server
         run.stop(signal.SIGINT)
     shutil.rmtree(directory)

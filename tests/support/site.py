@@ -67,8 +67,26 @@ def without_sight_of(directory):
 
 
 class Site(ExitStack):
-    def __init__(self, root, slurm, postgres, *, sign_in="password", prefix="", asks="", env=None):
+    """`clusters` is given the `Sshd` and returns the configuration, which must have oakley."""
+
+    def __init__(
+        self,
+        root,
+        slurm,
+        postgres,
+        *,
+        sign_in="password",
+        prefix="",
+        asks="",
+        env=None,
+        clusters=None,
+        workers=2,
+    ):
         super().__init__()
+        self._clusters = clusters or (
+            lambda sshd: site_cluster(sshd, slurm, extra=f'groups = ["{GROUP}"]')
+        )
+        self._worker_count = workers
         self.root, self.slurm, self.postgres = root, slurm, postgres
         self._sign_in, self._prefix, self._asks, self._changes = sign_in, prefix, asks, env or {}
         self._apis = {}
@@ -81,9 +99,7 @@ class Site(ExitStack):
         self.sshd = self.enter_context(Sshd(authority=authority, asks=self._asks))
         self.callback(self.slurm.cancel_all)
         self.redis = self.enter_context(servers.redis_server(root, redis_port))
-        (root / "clusters.toml").write_text(
-            site_cluster(self.sshd, self.slurm, extra=f'groups = ["{GROUP}"]')
-        )
+        (root / "clusters.toml").write_text(self._clusters(self.sshd))
         self.env = {"PATH": os.environ["PATH"], "HOME": str(root), "LANG": "C.UTF-8"}
         self.env |= site_environment(
             root,
@@ -100,7 +116,9 @@ class Site(ExitStack):
 
         # All at once on an empty database, as a first `docker compose up` starts them.
         self.web = self._launch("web", "web", "--port", self.web_port)
-        self.workers = [self._launch(f"worker{number}", "worker") for number in (1, 2)]
+        self.workers = [
+            self._launch(f"worker{number}", "worker") for number in range(1, self._worker_count + 1)
+        ]
         self.beat = self._launch("beat", "beat")
         for process in self.processes:
             process.wait_until_ready()
@@ -140,7 +158,7 @@ class Site(ExitStack):
         process = Process(
             argv,
             self.root / f"{name}.log",
-            lambda process: re.search("Listening|is running", process.log),
+            lambda process: re.search("Listening|is running", process.log_since_launch),
             env=self.env,
             cwd=self.root,
         )

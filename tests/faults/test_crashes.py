@@ -1,0 +1,147 @@
+"""Jobs are submitted while the portal's parts are killed, and connections are cut at sbatch."""
+
+import random
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+import pytest
+
+from tests.support.rigs import FINAL, MODES, rig_for, write_as_ada
+from tests.support.waiting import wait_for
+
+SEED = 1
+CUTS = ("at-login", "before", "after")
+# If the directory asks for it, ends the sshd that this shell descends from, and says so there.
+CUT = """
+cut_connection() {
+    [ -e "$1/cut-$2" ] && mv "$1/cut-$2" "$1/was-cut" || return
+    local pid=$$ name
+    while read -r _ name _ parent _ <"/proc/$pid/stat" && [ "$pid" -gt 1 ]; do
+        case $name in "(sshd"*) kill -KILL "$pid"; break ;; esac
+        pid=$parent
+    done
+    return 0
+}
+"""
+SBATCH = f"""{CUT}
+cut_connection . before
+"$real" "$@"
+code=$?
+cut_connection . after
+exit $code
+"""
+# The login shell is the last thing to run before the submit command takes its ticket.
+PROFILE = f"""{CUT}
+if [[ $JOBDECK_SCRIPT =~ ($HOME/jobdeck/[a-z0-9-]+).*sbatch ]]; then
+    cut_connection "${{BASH_REMATCH[1]}}" at-login && exit
+fi
+"""
+
+
+class Storm:
+    """Each job notes its runs. Some fail, some have their connection cut, some wipe .jobdeck."""
+
+    def __init__(self, rig, count, cut_every):
+        self.rig, self.random = rig, random.Random(SEED)
+        self.kills, self.repeated_requests = Counter(), 0
+        self.codes, self.cut = {}, []
+        with ThreadPoolExecutor(3) as pool:
+            self.jobs = list(pool.map(lambda _: rig.new_job(""), range(count)))
+        for number, job in enumerate(self.jobs):
+            code = self.codes[job["id"]] = self.random.choice([0, 0, 3])
+            wipe = "rm -rf .jobdeck" if number % 4 == 0 else ""
+            script = f"#!/bin/bash\n{wipe}\necho $SLURM_JOB_ID >>ran\nexit {code}\n"
+            Path(job["directory"], "job.sh").write_text(script)
+            if number % cut_every == 0:
+                write_as_ada(Path(job["directory"], f"cut-{CUTS[len(self.cut) % len(CUTS)]}"))
+                self.cut.append(job)
+        write_as_ada(rig.home / ".bash_profile", PROFILE)
+
+    def submit(self, job):
+        """As a careful user would: after an error, look before pressing again."""
+
+        def is_accepted():
+            with suppress(httpx.TransportError):
+                shown = self.rig.api.get(f"jobs/{job['id']}")
+                if shown.is_success and shown.json()["runs"]:
+                    return True
+                if shown.is_success and self.rig.api.post(f"jobs/{job['id']}/submit").is_success:
+                    return True
+            self.repeated_requests += 1
+            return False
+
+        wait_for(is_accepted, timeout=300)
+
+    def strike(self, parts, jobs, *, spread=0.0):
+        """Kill `parts` at a random point while `jobs` are submitted, and start them again."""
+        first = self.random.randrange(len(jobs)) + 1
+        for job in jobs[:first]:
+            self.submit(job)
+        time.sleep(self.random.uniform(0, 0.3))  # so that the last is caught at any of its steps
+        with ThreadPoolExecutor(1) as user:
+            with self.rig.down(*parts):
+                self.kills.update(parts)
+                rest = user.map(self.submit, jobs[first:])
+                time.sleep(self.random.uniform(0, spread))
+            list(rest)
+
+    def check(self, meanwhile=lambda: None):
+        def have_ended():
+            meanwhile()
+            shown = self.rig.jobs()
+            now = [shown[job["id"]] for job in self.jobs]
+            assert not [job["problem"] for job in now if job["problem"]]
+            left = Counter(job["state"] for job in now if job["state"] not in FINAL)
+            time.sleep(len(now) / 100)  # asking is costly
+            return not left and now
+
+        ended = wait_for(have_ended, timeout=180 + len(self.jobs))
+        for job in ended:
+            code = self.codes[job["id"]]
+            assert (job["state"], job["exit_code"]) == ("failed" if code else "completed", code)
+            assert len(job["runs"]) == 1
+            assert Path(job["directory"], "ran").read_text() == f"{job['scheduler_id']}\n"
+        shown = {
+            job["id"]: [(job["scheduler_id"], job["state"], job["exit_code"])] for job in ended
+        }
+        wait_for(lambda: self.rig.accounted(self.jobs) == shown)
+        assert all(Path(job["directory"], "was-cut").exists() for job in self.cut)
+
+
+def expire_claims(rig):
+    """Spares the wait for a dead worker's claims, which may be taken over at any time."""
+    rig.sql("UPDATE composer_run SET claimable_at = created_at WHERE state = 'submitting'")
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_each_job_runs_once_though_every_part_is_killed(mode, request):
+    with rig_for(mode, request) as rig, rig.wrapped("sbatch", SBATCH):
+        storm = Storm(rig, count=9, cut_every=2)
+        storm.strike(["sshd"], storm.jobs[:4])
+        storm.strike([part for part in rig.parts if part != "sshd"], storm.jobs[4:])
+        storm.check(meanwhile=lambda: expire_claims(rig))
+        assert ("Waiting for the database" in rig.log) == (mode == "site")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("mode", MODES)
+def test_each_of_500_jobs_runs_once_through_random_kills(mode, request):
+    with rig_for(mode, request, workers=2) as rig, rig.wrapped("sbatch", SBATCH):
+        storm, began = Storm(rig, count=500, cut_every=11), time.monotonic()
+        victims = []
+        for first in range(0, 500, 25):
+            victims = victims or storm.random.sample(rig.parts, len(rig.parts))
+            parts = {victims.pop(), storm.random.choice(rig.parts)}
+            storm.strike(sorted(parts), storm.jobs[first : first + 25], spread=3)
+        calm = time.monotonic()
+        storm.check()
+
+        [(lost,)] = rig.sql("SELECT count(*) FROM composer_run WHERE lost_at IS NOT NULL")
+        print(f"\n{mode}: 500 jobs ran once each, and agree with sacct")
+        print(f"  killed: {dict(storm.kills)}; connections cut at sbatch: {len(storm.cut)}")
+        print(f"  answers lost: {lost}; requests repeated: {storm.repeated_requests}")
+        print(f"  {calm - began:.0f} s of faults; settled {time.monotonic() - calm:.0f} s later")

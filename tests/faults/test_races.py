@@ -1,0 +1,113 @@
+"""Twenty Submit, Stop and Delete requests reach one job at the same moment."""
+
+import random
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from threading import Barrier
+
+import pytest
+
+from tests.support.rigs import FINAL, MODES, rig_for
+from tests.support.waiting import wait_for
+
+SEED = 1
+REQUESTS = {
+    "submit": ("POST", "/submit"),
+    "stop": ("POST", "/stop"),
+    "delete": ("DELETE", "?files=true"),
+}
+
+
+@pytest.fixture(scope="module", params=MODES)
+def rig(request):
+    with rig_for(request.param, request) as running:
+        yield running
+        assert "Traceback" not in running.log, running.log
+
+
+def at_once(rig, job, kinds):
+    """How many of each kind were accepted."""
+    together = Barrier(len(kinds))
+
+    def send(kind):
+        method, route = REQUESTS[kind]
+        together.wait()
+        answer = rig.api.request(method, f"jobs/{job['id']}{route}")
+        assert answer.status_code in (202, 204, 404, 409), f"{kind}: {answer.text}"
+        return answer.is_success
+
+    with ThreadPoolExecutor(len(kinds)) as pool:
+        return Counter(kind for kind, ok in zip(kinds, pool.map(send, kinds), strict=True) if ok)
+
+
+def in_queue(rig, job):
+    listed = rig.slurm.run("ada", "squeue", "--noheader", "--format=%i %Z").splitlines()
+    return [line.split()[0] for line in listed if line.endswith(f" {job['directory']}")]
+
+
+def race(rig, kinds, *, is_running):
+    """Returns the state in which the job, its files and Slurm have come to agree."""
+    job = rig.new_job("sleep 3000")
+    directory = Path(job["directory"])
+    if is_running:
+        rig.submit(job)
+        rig.api.wait_for_state(job, "running")
+
+    accepted = at_once(rig, job, kinds)
+
+    def settled():
+        answer = rig.api.get(f"jobs/{job['id']}")
+        if answer.status_code == 404:
+            return not in_queue(rig, job) and {"state": "deleted"}
+        now = answer.json()
+        assert not now["problem"]
+        if now["state"] == "running":
+            [(is_stopping,)] = rig.sql(
+                "SELECT count(*) FROM composer_run WHERE stop_requested_at IS NOT NULL "
+                f"AND job_id = {job['id']} AND number = {len(now['runs'])}"
+            )
+            return not is_stopping and in_queue(rig, job) == [now["scheduler_id"]] and now
+        return now["state"] in FINAL and not in_queue(rig, job) and now
+
+    now = wait_for(settled, timeout=120)
+    if now["state"] == "deleted":
+        assert not list(directory.parent.glob(f"{directory.name}*"))
+        assert accepted["delete"]
+    else:
+        assert not accepted["delete"]
+        assert (directory / "job.sh").exists()
+        assert len(now["runs"]) == accepted["submit"] + is_running
+        assert all(run["state"] == "cancelled" for run in now["runs"][:-1])
+        ids = sorted(run["scheduler_id"] for run in now["runs"] if run["scheduler_id"])
+        wait_for(lambda: sorted(each[0] for each in rig.accounted([job])[job["id"]]) == ids)
+    if now["state"] == "running":
+        rig.api.call("POST", f"jobs/{job['id']}/stop")
+    return now["state"]
+
+
+def mixtures(count):
+    chance = random.Random(SEED)
+    for number in range(count):
+        kinds = ["submit", "stop", "delete"] * 7
+        chance.shuffle(kinds)
+        yield kinds[:20], number % 3 == 2
+
+
+def test_mixed_requests_end_in_one_state(rig):
+    for kinds, is_running in mixtures(3):
+        race(rig, kinds, is_running=is_running)
+
+
+def test_submits_and_stops_leave_no_job_behind(rig):
+    assert race(rig, ["submit", "stop"] * 10, is_running=False) in ("running", "cancelled")
+
+
+def test_deletes_leave_no_file_behind(rig):
+    assert race(rig, ["delete"] * 20, is_running=False) == "deleted"
+
+
+@pytest.mark.long
+def test_thirty_races(rig):
+    ends = Counter(race(rig, kinds, is_running=is_running) for kinds, is_running in mixtures(30))
+    print(f"\n{type(rig).__name__}: {dict(ends)}")

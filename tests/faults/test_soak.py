@@ -1,0 +1,128 @@
+"""A portal that runs for long does not grow, and one that starts prunes what is old."""
+
+import sqlite3
+import statistics
+import time
+from collections import deque
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import closing
+from pathlib import Path
+from threading import Event
+
+import pytest
+
+from tests.support.portal import LOCAL_CONFIG, Portal, migrated_database
+from tests.support.rigs import FINAL, MODES, rig_for
+from tests.support.waiting import wait_for
+
+SECONDS = 20 * 60
+SECONDS_PER_JOB = 5
+KEPT_JOBS = 6
+PAGES = ["/jobs/", "/active/", "/history/", "/clusters/"]
+# Threads start as they are first needed, so the first half is for warming up.
+# From the third quarter's median to the last one's, as a share and as a number:
+MAY_GROW = {"MB": (0.03, 0), "threads": (0, 4), "descriptors": (0, 8), "SSH connections": (0, 1)}
+LONG_AGO = "'2001-01-01 00:00:00'"
+
+
+def measure(rig):
+    processes = rig.processes()
+    connections = [each for process in processes for each in process.net_connections("tcp")]
+    return {
+        "MB": sum(process.memory_info().rss for process in processes) / 1e6,
+        "threads": sum(process.num_threads() for process in processes),
+        "descriptors": sum(process.num_fds() for process in processes),
+        "SSH connections": sum(each.raddr[1:] == (rig.sshd.port,) for each in connections),
+    }
+
+
+def soak(rig, is_over):
+    """Jobs are made, run, looked at, now and then stopped, and deleted. Returns the measures."""
+    began, jobs, measures = time.monotonic(), deque(), []
+    while not is_over.is_set():
+        number = len(measures)
+        is_stopped = number % 5 == 0
+        job = rig.new_job("sleep 600" if is_stopped else f"sleep 8; exit {number % 2}")
+        rig.submit(job)
+        jobs.append(job)
+        for page in [PAGES[number % len(PAGES)], f"/jobs/{jobs[0]['id']}/"]:
+            assert rig.browser.get(page).status_code == 200
+        if number % 5 == 2:
+            rig.api.call("POST", f"jobs/{jobs[-3]['id']}/stop")
+        if len(jobs) > KEPT_JOBS:
+            old = jobs.popleft()
+            rig.api.wait_for_state(old, *FINAL)
+            rig.api.call("DELETE", f"jobs/{old['id']}", params={"files": True})
+            assert not Path(old["directory"]).exists()
+        time.sleep(max(0, began + (number + 1) * SECONDS_PER_JOB - time.monotonic()))
+        measures.append(measure(rig))
+    return measures
+
+
+def by_quarter(values):
+    size = len(values) // 4
+    return [statistics.median(values[n * size : (n + 1) * size]) for n in range(4)]
+
+
+def prune(rig):
+    """Make old all that the scheduler has forgotten, and restart. Returns how many rows went."""
+    aging = {
+        "active_queueentry": ("ended_at", "NOT is_listed"),
+        "active_operation": ("requested_at", "TRUE"),
+        "accounts_auditevent": ("at", "TRUE"),
+    }
+
+    def old_rows():
+        return sum(
+            rig.sql(f"SELECT count(*) FROM {table} WHERE {column} <= {LONG_AGO}")[0][0]
+            for table, (column, _) in aging.items()
+        )
+
+    with rig.down(*rig.own_parts):
+        for table, (column, which) in aging.items():
+            rig.sql(f"UPDATE {table} SET {column} = {LONG_AGO} WHERE {which}")
+        before = old_rows()
+    wait_for(lambda: old_rows() == 0)
+    return before
+
+
+def test_portal_that_never_runs_for_an_hour_prunes_too(tmp_path):
+    portal = Portal(tmp_path, config=LOCAL_CONFIG)
+    portal.data.mkdir(mode=0o700)
+    file = portal.data / "jobdeck.sqlite3"
+    file.write_bytes(migrated_database())
+    with closing(sqlite3.connect(file, timeout=60, isolation_level=None)) as database:
+        database.execute("PRAGMA journal_mode=WAL")
+        database.execute(f"INSERT INTO django_session VALUES ('old', '', {LONG_AGO})")
+        portal.start()
+        try:
+            wait_for(lambda: not database.execute("SELECT * FROM django_session").fetchall())
+        finally:
+            portal.stop()
+
+
+@pytest.mark.long
+def test_twenty_minutes_of_jobs_leave_both_modes_as_large_as_they_were(request):
+    with rig_for("personal", request) as personal, rig_for("site", request) as site:
+        rigs, grown = dict(zip(MODES, (personal, site), strict=True)), []
+        is_over = Event()
+        with ThreadPoolExecutor() as pool:
+            soaks = {mode: pool.submit(soak, rig, is_over) for mode, rig in rigs.items()}
+            try:
+                wait(soaks.values(), SECONDS, FIRST_EXCEPTION)
+            finally:
+                is_over.set()
+        results = {mode: each.result() for mode, each in soaks.items()}
+        for mode, measures in results.items():
+            print(f"\n{mode}: {len(measures)} jobs, {rigs[mode].sshd.connections_made} SSH logins")
+            for name, (share, number) in MAY_GROW.items():
+                quarters = by_quarter([each[name] for each in measures])
+                print(f"  {name} by quarter:", ", ".join(f"{each:.0f}" for each in quarters))
+                if quarters[3] > quarters[2] * (1 + share) + number:
+                    grown.append((mode, name))
+        for mode, rig in rigs.items():
+            assert "Traceback" not in rig.log, rig.log
+            pruned = prune(rig)
+            print(f"{mode}: {pruned} old rows pruned")
+            assert pruned > len(results[mode]) / 2
+        assert not grown

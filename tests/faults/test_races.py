@@ -24,6 +24,8 @@ def rig(request):
     with rig_for(request.param, request) as running:
         yield running
         assert "Traceback" not in running.log, running.log
+        if request.param == "site":
+            assert "deadlock" not in running.servers["PostgreSQL"].log
 
 
 def at_once(rig, job, kinds):
@@ -32,8 +34,14 @@ def at_once(rig, job, kinds):
 
     def send(kind):
         method, route = REQUESTS[kind]
+
+        def answered():
+            """A stalled machine may not open twenty database connections in time."""
+            answer = rig.api.request(method, f"jobs/{job['id']}{route}")
+            return answer.status_code != 503 and answer
+
         together.wait()
-        answer = rig.api.request(method, f"jobs/{job['id']}{route}")
+        answer = wait_for(answered, timeout=120)
         assert answer.status_code in (202, 204, 404, 409), f"{kind}: {answer.text}"
         return answer.is_success
 

@@ -22,7 +22,7 @@ from scheduler.errors import ClusterError
 
 LEAST_BETWEEN = timedelta(seconds=5)  # from an answer to the same question again
 LOST_AFTER = timedelta(minutes=4)  # longer than any command may take
-MOST_PENDING = 4  # for one user
+MOST_PENDING = 4  # for one user on one cluster
 FORGOTTEN_AFTER = timedelta(minutes=30)
 
 T = TypeVar("T")
@@ -83,7 +83,10 @@ class Question(Generic[T]):
 
     def _send(self, inquiry: Inquiry, now: datetime) -> None:
         pending = Inquiry.objects.filter(
-            user=inquiry.user_id, is_pending=True, asked_at__gt=now - LOST_AFTER
+            user=inquiry.user_id,
+            cluster=inquiry.cluster,
+            is_pending=True,
+            asked_at__gt=now - LOST_AFTER,
         )
         if pending.count() < MOST_PENDING:
             unchanged = Inquiry.objects.filter(pk=inquiry.pk, asked_at=inquiry.asked_at)

@@ -87,7 +87,8 @@ def watch(watched: Iterable[ClusterStatus]) -> None:
     now = timezone.now()
     for status in watched:
         if not _is_within(status.watched_at, WATCHED_FOR / 2, now):
-            _row(status.cluster).update(watched_at=now)
+            with suppress(DatabaseError):  # a full disk must not keep anyone from reading
+                _row(status.cluster).update(watched_at=now)
 
 
 @dataclass

@@ -1,7 +1,70 @@
-"""Hands work to Celery."""
+"""Hands work to Celery, and keeps one user's work from taking all its threads."""
 
-from celery import current_app
-from django.db import transaction
+import logging
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable
+
+from celery import current_app, current_task
+from django.db import close_old_connections, transaction
+
+logger = logging.getLogger(__name__)
+
+Call = tuple[str, tuple[int | str, ...]]  # a task's name and arguments
+Work = Callable[[], None]
+
+
+class Lanes:
+    """Only a few calls of a lane run at once. The others wait in order, and hold no thread.
+
+    They wait in this process only. If it dies, the sweep finds their intents in the database.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._running: Counter[Hashable] = Counter()
+        self._waiting: dict[Hashable, dict[Call, Work]] = defaultdict(dict)
+
+    def is_waiting(self, call: Call) -> bool:
+        with self._lock:
+            return any(call in waiting for waiting in self._waiting.values())
+
+    def run(self, lane: Hashable, width: int, call: Call, work: Work) -> None:
+        with self._lock:
+            if self._running[lane] >= width:
+                self._waiting[lane][call] = work
+                return
+            self._running[lane] += 1
+        try:
+            work()
+        finally:
+            while following := self._next_or_leave(lane):
+                try:
+                    close_old_connections()
+                    following()
+                except Exception:
+                    logger.exception("A task that had waited for its turn failed")
+
+    def _next_or_leave(self, lane: Hashable) -> Work | None:
+        with self._lock:
+            if waiting := self._waiting.get(lane):
+                return waiting.pop(next(iter(waiting)))
+            self._waiting.pop(lane, None)
+            self._running -= Counter([lane])
+            return None
+
+
+_lanes = Lanes()
+
+
+def in_turn(whose: Hashable | None, work: Work, *, at_once: int) -> None:
+    """Do the present task's work, with at most `at_once` of its kind for one user and cluster.
+
+    `whose` is that pair, or None if the task's row has gone.
+    """
+    if whose is not None:
+        name, arguments = current_task.name, tuple(current_task.request.args or ())
+        _lanes.run((name, whose), at_once, (name, arguments), work)
 
 
 def enqueue(task_name: str, *arguments: int | str) -> None:
@@ -12,6 +75,7 @@ def enqueue(task_name: str, *arguments: int | str) -> None:
     """
 
     def send() -> None:
-        current_app.signature(task_name, args=arguments).delay()
+        if not _lanes.is_waiting((task_name, arguments)):
+            current_app.signature(task_name, args=arguments).delay()
 
     transaction.on_commit(send, robust=True)

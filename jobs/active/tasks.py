@@ -1,11 +1,14 @@
 from celery import shared_task
 
 from jobs.active import actions, questions
+from jobs.active.models import Operation
+from jobs.background import in_turn
 
 
 @shared_task
 def perform_operation(operation_id: int, cluster_id: str) -> None:
-    actions.perform(operation_id, cluster_id)
+    user = Operation.objects.filter(pk=operation_id).values_list("requested_by").first()
+    in_turn((user, cluster_id), lambda: actions.perform(operation_id, cluster_id), at_once=2)
 
 
 @shared_task

@@ -1,21 +1,24 @@
 from celery import shared_task
 
+from jobs.background import in_turn
 from jobs.composer import deletion, endings, exit_codes, submission, trials
+from jobs.composer.models import Job, Run
 
 
 @shared_task
 def submit_run(run_id: int) -> None:
-    submission.perform(run_id)
+    in_turn(_whose_run(run_id), lambda: submission.perform(run_id), at_once=3)
 
 
 @shared_task
 def finish_deletion(job_id: int) -> None:
-    deletion.finish(job_id)
+    whose = Job.objects.filter(pk=job_id).values_list("owner", "cluster").first()
+    in_turn(whose, lambda: deletion.finish(job_id), at_once=1)
 
 
 @shared_task
 def collect_exit_codes(run_id: int) -> None:
-    exit_codes.collect(run_id)
+    in_turn(_whose_run(run_id), lambda: exit_codes.collect(run_id), at_once=1)
 
 
 @shared_task
@@ -26,3 +29,7 @@ def answer_dry_run(inquiry_id: int, topic: str) -> None:
 @shared_task
 def send_mails() -> None:
     endings.send_mails()
+
+
+def _whose_run(run_id: int) -> tuple[int, str] | None:
+    return Run.objects.filter(pk=run_id).values_list("job__owner", "cluster").first()

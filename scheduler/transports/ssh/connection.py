@@ -1,7 +1,9 @@
 """A link that is logged in, and the count of who is using it. The pool's lock guards the counts."""
 
 import time
+from collections import Counter
 from dataclasses import dataclass, field
+from enum import IntEnum
 from threading import Event
 
 import paramiko
@@ -14,21 +16,35 @@ from scheduler.transports.ssh.login import Ask, Login
 MAX_CHANNELS = 8
 
 
+class Use(IntEnum):
+    """What a channel is for. Each kind leaves a channel to those before it."""
+
+    COMMAND = 0
+    FILES = 1  # may hang with a file system, and must not keep polls and stops waiting
+    TRANSFER = 2  # may also stay open for long when all is well
+
+
 @dataclass(eq=False)
 class Connection:
     link: Link
     capacity: int
-    channels: int = 0
-    transfers: int = 0  # those of the channels that may stay open for long
+    uses: Counter[Use] = field(default_factory=Counter)
     opened: float = field(default_factory=time.monotonic)
     last_used: float = field(default_factory=time.monotonic)
     closed: Event = field(default_factory=Event)
 
-    def has_room(self, *, transfer: bool) -> bool:
-        kept_for_commands = min(self.capacity // 2, 2)
-        if transfer and self.transfers >= self.capacity - kept_for_commands:
-            return False
-        return self.channels < self.capacity
+    @property
+    def channels(self) -> int:
+        return self.uses.total()
+
+    def has_room(self, use: Use) -> bool:
+        for kind in filter(lambda kind: kind <= use, Use):
+            taken = sum(count for each, count in self.uses.items() if each >= kind)
+            # With very few channels, a transfer would otherwise leave none to look at files with.
+            kept = min(kind, self.capacity // 2) if self.capacity > 2 or kind is Use.TRANSFER else 0
+            if taken >= self.capacity - kept:
+                return False
+        return True
 
     def is_spent(self, login: Login) -> bool:
         now = time.monotonic()

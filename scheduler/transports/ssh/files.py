@@ -14,6 +14,7 @@ from scheduler.errors import Conflict, DiskFull, Unreachable
 from scheduler.transports.base import LOGIN_VARIABLES_MAX_AGE_SECONDS
 from scheduler.transports.files import CHUNK_BYTES, FileInfo, Files, Kind, file_error
 from scheduler.transports.ssh import file_scripts as scripts
+from scheduler.transports.ssh.connection import Use
 from scheduler.transports.ssh.pool import Pool
 from scheduler.transports.ssh.process import Process
 
@@ -143,7 +144,7 @@ class SshFiles(Files):
     def _started(
         self, script: str, *, transfer: bool = False, seconds: float | None = None
     ) -> Iterator[Process]:
-        with self._pool.channel(transfer=transfer) as channel:
+        with self._pool.channel(Use.TRANSFER if transfer else Use.FILES) as channel:
             process = Process(channel, self._host, seconds or self._stall_seconds, while_idle=True)
             process.start(scripts.BASH, scripts.PRELUDE + script)
             yield process

@@ -9,7 +9,7 @@ import paramiko
 
 from scheduler.errors import Unreachable
 from scheduler.transports.ssh.backoff import Backoff
-from scheduler.transports.ssh.connection import Connection, connect
+from scheduler.transports.ssh.connection import Connection, Use, connect
 from scheduler.transports.ssh.errors import SignInNeeded
 from scheduler.transports.ssh.login import Ask, Login
 
@@ -35,14 +35,14 @@ class Pool:
         return self._backoff.waits_for_person
 
     @contextmanager
-    def channel(self, *, transfer: bool = False) -> Iterator[paramiko.Channel]:
-        """A channel on which nothing has run. A `transfer` is one that may be held for long."""
-        connection, channel = self._open_channel(transfer)
+    def channel(self, use: Use = Use.COMMAND) -> Iterator[paramiko.Channel]:
+        """A channel on which nothing has run."""
+        connection, channel = self._open_channel(use)
         try:
             yield channel
         finally:
             connection.link.close_channel(channel)
-            self._give_back(connection, transfer)
+            self._give_back(connection, use)
 
     def sign_in(self, ask: Ask) -> None:
         with self._changed:
@@ -61,13 +61,13 @@ class Pool:
                 self._discard(connection)
             self._changed.notify_all()
 
-    def _open_channel(self, transfer: bool) -> tuple[Connection, paramiko.Channel]:
+    def _open_channel(self, use: Use) -> tuple[Connection, paramiko.Channel]:
         """Trying again is safe here, and only here, because no command has been sent."""
         deadline = time.monotonic() + self._wait_seconds
         may_connect = True
         pause = 0.005
         while True:
-            connection = self._borrow(transfer, deadline, may_connect)
+            connection = self._borrow(use, deadline, may_connect)
             if connection is None:
                 self._connect(None)
                 may_connect = False
@@ -75,7 +75,7 @@ class Pool:
                 continue
             if channel := connection.link.open_channel(self._silence_seconds + self._wait_seconds):
                 return connection, channel
-            self._give_back(connection, transfer)
+            self._give_back(connection, use)
             if connection.link.alive:
                 # sshd counts a closed channel until its process has ended.
                 if time.monotonic() >= deadline:
@@ -84,15 +84,14 @@ class Pool:
                 time.sleep(pause)
                 pause = min(2 * pause, 1)
 
-    def _borrow(self, transfer: bool, deadline: float, may_connect: bool) -> Connection | None:
+    def _borrow(self, use: Use, deadline: float, may_connect: bool) -> Connection | None:
         """None means that it is this thread's turn to connect."""
         with self._changed:
             while True:
                 self._check_available()
                 if connection := self._usable():
-                    if connection.has_room(transfer=transfer):
-                        connection.channels += 1
-                        connection.transfers += transfer
+                    if connection.has_room(use):
+                        connection.uses[use] += 1
                         return connection
                 elif self._backoff.expects_silence:
                     self._retry_in_background()
@@ -106,10 +105,9 @@ class Pool:
                 if not self._changed.wait(deadline - time.monotonic()):
                     raise self._busy()
 
-    def _give_back(self, connection: Connection, transfer: bool) -> None:
+    def _give_back(self, connection: Connection, use: Use) -> None:
         with self._changed:
-            connection.channels -= 1
-            connection.transfers -= transfer
+            connection.uses[use] -= 1
             connection.last_used = time.monotonic()
             self._tidy(connection)
             self._changed.notify_all()

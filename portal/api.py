@@ -1,9 +1,10 @@
 """The JSON API: the apps' routes behind bearer tokens."""
 
 from django.contrib.auth.models import User
-from django.core.exceptions import PermissionDenied, RequestDataTooBig
+from django.core.exceptions import PermissionDenied, RequestDataTooBig, TooManyFieldsSent
 from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI
+from ninja.errors import ValidationError
 from ninja.security import HttpBearer
 
 from jobs.active.api import router as active_routes
@@ -19,6 +20,8 @@ from jobs.pages.responses import status_for
 from jobs.usage.api import router as usage_routes
 from portal.accounts import tokens
 from scheduler.errors import ClusterError
+
+MOST_MISTAKES = 20
 
 
 class Token(HttpBearer):
@@ -52,6 +55,16 @@ def forbid(request: HttpRequest, problem: PermissionDenied) -> HttpResponse:
 @api.exception_handler(RequestDataTooBig)
 def refuse_large_body(request: HttpRequest, problem: RequestDataTooBig) -> HttpResponse:
     return _detail(request, "The request's body is too large.", 413)
+
+
+@api.exception_handler(TooManyFieldsSent)
+def refuse_long_query(request: HttpRequest, problem: TooManyFieldsSent) -> HttpResponse:
+    return _detail(request, "The request has too many parameters.", 413)
+
+
+@api.exception_handler(ValidationError)
+def list_mistakes(request: HttpRequest, problem: ValidationError) -> HttpResponse:
+    return api.create_response(request, {"detail": problem.errors[:MOST_MISTAKES]}, status=422)
 
 
 def _detail(request: HttpRequest, message: str, status: int) -> HttpResponse:

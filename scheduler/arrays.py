@@ -6,6 +6,7 @@ from dataclasses import dataclass
 # Up to 18 digits fit a machine word, which `len(range)` needs.
 _NUMBER = r"([0-9]{1,18})"
 _RANGE = re.compile(rf"{_NUMBER}(?:-{_NUMBER}(?::{_NUMBER})?)?")
+_MOST_COMPARISONS = 100_000
 
 
 @dataclass(frozen=True)
@@ -17,11 +18,15 @@ class ArraySpec:
     def count(self) -> int:
         """The number of tasks. An index given twice is one task, as in Slurm.
 
-        Only an index shared by two ranges that both have a step is counted twice.
+        Only an index shared by two ranges that both have a step is counted twice, unless there
+        are too many ranges to compare each with each.
         """
         runs = _merged([each for each in self.ranges if each.step == 1 or len(each) == 1])
         total = sum(map(len, runs))
-        for stepped in {each for each in self.ranges if each.step > 1 and len(each) > 1}:
+        with_steps = {each for each in self.ranges if each.step > 1 and len(each) > 1}
+        if len(with_steps) * len(runs) > _MOST_COMPARISONS:
+            return total + sum(map(len, with_steps))
+        for stepped in with_steps:
             total += len(stepped) - sum(_count_within(stepped, run) for run in runs)
         return total
 

@@ -15,6 +15,8 @@ from scheduler.workspace.text import read_text
 
 FILE_NAMES = ("manifest.yml", "manifest.yaml")
 LIMIT_BYTES = 64 * 1024
+MOST_ALIASES = 20
+MOST_LEVELS = 20
 NOTHING = (None, "", "~", "null", "Null", "NULL")  # as YAML spells it
 
 
@@ -60,6 +62,7 @@ def _load(folder: Folder, file_name: str) -> dict[str, Any]:
     # Text pasted from a web page has no-break spaces, which YAML does not take for spaces.
     text = read_text(folder, file_name, LIMIT_BYTES).text.replace("\xa0", " ")
     try:
+        _refuse_if_inflated(text, file_name)
         # BaseLoader keeps every value as text: a template may be called “no” or “2024”.
         keys = yaml.load(text, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
@@ -78,6 +81,19 @@ def _load(folder: Folder, file_name: str) -> dict[str, Any]:
     return {key.lstrip(":").lower(): value for key, value in keys.items() if value not in NOTHING}
 
 
+def _refuse_if_inflated(text: str, file_name: str) -> None:
+    """Aliases and nesting make a small file take any amount of time and memory."""
+    aliases = levels = 0
+    for event in yaml.parse(text, yaml.BaseLoader):
+        aliases += isinstance(event, yaml.AliasEvent)
+        levels += isinstance(event, yaml.CollectionStartEvent)
+        levels -= isinstance(event, yaml.CollectionEndEvent)
+        if aliases > MOST_ALIASES:
+            raise Refused(f"{file_name} has more than {MOST_ALIASES} aliases (*name).")
+        if levels > MOST_LEVELS:
+            raise Refused(f"{file_name} is nested more than {MOST_LEVELS} levels deep.")
+
+
 def _text(value: object, where: str) -> str:
     if value in NOTHING:
         return ""
@@ -89,7 +105,7 @@ def _text(value: object, where: str) -> str:
 def _features(value: object, where: str) -> frozenset[Feature]:
     names = [_text(each, where) for each in (value if isinstance(value, list) else [value])]
     if unknown := [name for name in names if name not in list(Feature)]:
-        raise Refused(f"{where}: “{unknown[0]}” is not one of {', '.join(Feature)}.")
+        raise Refused(f"{where}: “{unknown[0][:80]}” is not one of {', '.join(Feature)}.")
     return frozenset(map(Feature, names))
 
 
@@ -98,7 +114,7 @@ def _options(value: object, where: str) -> JobOptions:
         raise Refused(f"{where} must have indented lines such as “time_limit: 2h”.")
     form = OptionFields({key: _text(each, f"{where}.{key}") for key, each in value.items()})
     if unknown := [key for key in value if key not in form.fields]:
-        raise Refused(f"{where}: “{unknown[0]}” is not one of {', '.join(form.fields)}.")
+        raise Refused(f"{where}: “{unknown[0][:80]}” is not one of {', '.join(form.fields)}.")
     if not form.is_valid():
         key, messages = next(iter(form.errors.items()))
         raise Refused(f"{where}.{key}: {messages[0]}")

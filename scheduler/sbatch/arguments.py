@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from scheduler.errors import TooLarge
 from scheduler.requests import JobOptions
-from scheduler.sbatch.header import read_header
+from scheduler.sbatch.header import TOO_LONG, read_header
 from scheduler.sbatch.options import GPU_OPTIONS, RIVALS, Option, Word, read_options
 from scheduler.sbatch.script import is_gpu, readable_settings
 from scheduler.sbatch.values import format_memory, format_time
@@ -51,7 +52,10 @@ def clashes(options: JobOptions, script_text: str) -> Clashes:
         rivals.update(("cpus-per-gpu", "mem-per-gpu", "ntasks-per-gpu"))
     rivals = rivals - given | SILENCING
 
-    directives = read_header(lines_of(script_text)).components[0]
+    header = read_header(lines_of(script_text))
+    if header.is_cut:
+        raise TooLarge(TOO_LONG)
+    directives = header.components[0]
     lines = {each.line for each in directives if each.name in rivals}
     effective = {each.name: each for each in directives if each.name not in rivals | given}
     kept = [each.argument for each in effective.values() if each.line in lines]

@@ -1,12 +1,23 @@
 """The #SBATCH lines at the top of a script, split into words as sbatch splits them."""
 
+import re
 from dataclasses import dataclass
 
-from scheduler.sbatch.options import Mistake, Option, Word, read_options
+from scheduler.sbatch.options import FLAGS, LETTERS, Mistake, Option, Word, read_options
 from scheduler.scripts import BLANKS, header_length, look_alike_warning
 
 PREFIX = "#SBATCH"
 COMPONENT_SEPARATORS = ("hetjob", "packjob")
+# Of all directives together. No job needs nearly as many, and reading them takes time.
+MOST_CHARACTERS = 100_000
+MOST_WORDS = 2000
+TOO_LONG = (
+    f"The script's {PREFIX} lines are too long: Jobdeck reads {MOST_WORDS:,} words "
+    f"and {MOST_CHARACTERS:,} characters of them."
+)
+_MANY_FLAGS = re.compile(
+    f"-[{''.join(key for key, name in LETTERS.items() if name in FLAGS)}]{{9}}"
+)
 
 
 @dataclass(frozen=True)
@@ -15,16 +26,25 @@ class Header:
     components: tuple[tuple[Option, ...], ...]
     mistakes: tuple[Mistake, ...]
     look_alikes: dict[int, str]  # a message for each line that has one
+    is_cut: bool  # the rest is past the limits, and was not read
 
 
 def read_header(lines: list[str]) -> Header:
     components: list[list[Word]] = [[]]
     mistakes = []
     look_alikes = {}
+    characters = word_count = 0
+    is_cut = False
     for number, line in enumerate(lines[: header_length(lines)], start=1):
         if not line.startswith(PREFIX):
             continue
-        words, unquoted, open_quote = _split(line.removeprefix(PREFIX))
+        words, unquoted, open_quote = _split(line[len(PREFIX) : MOST_CHARACTERS])
+        characters += len(line)
+        # Each letter of -vvv is an option of its own.
+        word_count += sum(len(word) if _MANY_FLAGS.match(word) else 1 for word in words)
+        if is_cut := characters > MOST_CHARACTERS or word_count > MOST_WORDS:
+            mistakes.append(Mistake(number, TOO_LONG))
+            break
         if warning := look_alike_warning(unquoted):
             look_alikes[number] = warning
         if open_quote:
@@ -39,7 +59,7 @@ def read_header(lines: list[str]) -> Header:
         read = list(read_options(component))
         options.append(tuple(each for each in read if isinstance(each, Option)))
         mistakes += [each for each in read if isinstance(each, Mistake)]
-    return Header(tuple(options), tuple(mistakes), look_alikes)
+    return Header(tuple(options), tuple(mistakes), look_alikes, is_cut)
 
 
 def _split(text: str) -> tuple[list[str], str, str]:

@@ -105,8 +105,10 @@ def _header_warnings(
     """One warning a line. A look-alike character explains whatever else is wrong there."""
     warnings = {line: ScriptWarning(line, message) for line, message in header.look_alikes.items()}
     for option in chain(*header.components):
+        if option.line in warnings:
+            continue
         if warning := spelling.warning_for(option, lines[option.line - 1]):
-            warnings.setdefault(option.line, warning)
+            warnings[option.line] = warning
     for mistake in header.mistakes:
         warnings.setdefault(mistake.line, ScriptWarning(mistake.line, mistake.message))
     for option in options:

@@ -13,6 +13,9 @@ from scheduler.workspace.folder import Folder
 LINE_END = re.compile(r"\r\n|\r|\n")
 BYTE_ORDER_MARK = "\ufeff"
 
+LONGEST_DIRECTIVE_BYTES = 20_000
+ALL_DIRECTIVES_BYTES = 500_000
+
 
 class NotText(Refused):
     """The file cannot be shown as text without damaging it."""
@@ -106,7 +109,23 @@ def read_job_script(folder: Folder, path: str, limit: int) -> Script:
     elif b"\r" in data and b"\n" not in data:
         data = data.replace(b"\r", b"\n")
         mended.append("old Mac line ends")
+    _refuse_long_directives(path, data)
     return Script(data, tuple(mended))
+
+
+def _refuse_long_directives(path: str, data: bytes) -> None:
+    """Adapters read them a character at a time. The other lines may hold any amount of data."""
+    total = 0
+    for line in re.finditer(rb"^#.*", data, re.MULTILINE):
+        length = line.end() - line.start()
+        total += length
+        if length > LONGEST_DIRECTIVE_BYTES or total > ALL_DIRECTIVES_BYTES:
+            number = data.count(b"\n", 0, line.start()) + 1
+            raise TooLarge(
+                f"The directives and comments of {path} are too long, at line {number:,}. "
+                f"One may have {LONGEST_DIRECTIVE_BYTES:,} bytes, "
+                f"and all together {ALL_DIRECTIVES_BYTES:,}."
+            )
 
 
 def _refuse_utf16(path: str, data: bytes) -> None:

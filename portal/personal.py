@@ -16,7 +16,7 @@ from jobs.background import enqueue
 from jobs.clusters import connections, polling
 from jobs.composer import submission
 from jobs.usage import sampling
-from portal import celery, server, startup
+from portal import celery, full_disk, server, startup
 from portal.accounts import link
 from portal.environment import write_private
 from portal.logins import saved
@@ -26,6 +26,12 @@ def serve(port: int, destination: str | None, *, open_browser: bool) -> None:
     lock = claim_data_directory()
     listener = server.listen("127.0.0.1", port)
     address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    full_disk.make_room()
+    if not full_disk.has_room(full_disk.STEP_BYTES // 2):
+        raise click.ClickException(
+            f"The disk or your quota is full at {settings.DATA_DIR}. Delete some files first."
+        )
+    full_disk.keep_reserve()
     startup.migrate()
     sign_in_link = prepare(address)
     if destination:

@@ -27,7 +27,7 @@ class WebServer(BaseApplication):  # type: ignore[misc]
         self.options = {
             "bind": f"fd://{listener.detach()}",
             "worker_class": "gthread",
-            "threads": 32,
+            "threads": 48,  # see jobs.clusters.crowding for how many one user can hold
             "forwarded_allow_ips": "",  # portal.proxy decides whose headers count
             "loglevel": "warning",
             "control_socket_disable": True,

@@ -53,6 +53,8 @@ MIDDLEWARE = [
     "portal.compression.CompressText",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "portal.middleware.uncached",
+    "portal.middleware.counted",
+    "portal.middleware.with_room_to_delete",
     "csp.middleware.CSPMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -132,7 +134,14 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "filters": {"full_disk": {"()": "portal.full_disk.SaidBriefly"}},
+    "handlers": {
+        "console": {
+            "class": "logging.StreamHandler",
+            "formatter": "plain",
+            "filters": ["full_disk"],
+        }
+    },
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "ERROR"},

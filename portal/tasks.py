@@ -9,6 +9,7 @@ from jobs.background import enqueue
 from jobs.clusters import connections, identities, inventory, polling, registry
 from jobs.composer import deletion, endings, exit_codes, following, submission
 from jobs.usage import sampling
+from portal import full_disk
 from portal.accounts import audit
 
 
@@ -50,6 +51,7 @@ def sample(cluster_id: str) -> None:
 @shared_task
 def sweep() -> None:
     """Send again the intents whose message was lost, or whose worker died."""
+    full_disk.keep_reserve()
     submission.resume_stalled()
     actions.resume_stalled()
     if endings.unmailed().exists():

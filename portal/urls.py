@@ -4,6 +4,9 @@ from django.views.generic import RedirectView
 from portal import monitoring
 from portal.api import api
 
+handler400 = "portal.middleware.bad_request"
+handler500 = "portal.middleware.server_error"
+
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="composer:list"), name="home"),
     path("healthz", monitoring.health, name="health"),

@@ -10,12 +10,13 @@ from dataclasses import replace
 
 from scheduler.adapters.base import Adapter
 from scheduler.commands import Command, Reply
-from scheduler.errors import Refused, Unreachable
+from scheduler.errors import DiskFull, Refused, Unreachable
 from scheduler.requests import PRIVATE_NAME, Submission
 
 NOT_CLAIMED = 201
 NO_REPLY_YET = 202
 WITHDRAWN = 203
+NO_ROOM = ("No space left on device", "Disk quota exceeded")
 
 # Whoever may write to a shared directory may also leave a marker in it, hence the chmod.
 # The echo finds out whether there is room for the reply.
@@ -53,7 +54,7 @@ def reserve_submission(adapter: Adapter, submission: Submission, token: str) -> 
     """Allow one submit under `token`, which must never have been reserved before."""
     reply = adapter.run(Command(_script(RESERVE, submission, token)))
     if reply.exit_code:
-        raise _unwritable(reply)
+        raise _unwritable(reply, submission)
 
 
 def submit_once(adapter: Adapter, submission: Submission, token: str) -> str:
@@ -64,7 +65,7 @@ def submit_once(adapter: Adapter, submission: Submission, token: str) -> str:
     command = replace(adapter.submit_command(submission), fresh_login=True)
     reply = adapter.run(_claiming(command, submission, token))
     if reply.exit_code == NOT_CLAIMED:
-        raise _unwritable(reply)
+        raise _unwritable(reply, submission)
     if reply.exit_code == WITHDRAWN:
         raise Refused("The job was stopped before it reached the scheduler.")
     return _read(adapter, reply)
@@ -107,5 +108,10 @@ def _read(adapter: Adapter, reply: Reply) -> str:
         raise Inconclusive(str(problem)) from problem
 
 
-def _unwritable(reply: Reply) -> Refused:
+def _unwritable(reply: Reply, submission: Submission) -> Refused:
+    if any(words in reply.error_text for words in NO_ROOM):
+        return DiskFull(
+            f"The disk or your quota is full at {submission.directory}. "
+            "Delete some files and try again."
+        )
     return Refused(f"The job's directory cannot be written to. {reply.complaint}")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from django.conf import settings
 from django.contrib.auth.models import User
 
-from jobs.clusters import registry
+from jobs.clusters import crowding, registry
 from jobs.clusters.config import Cluster
 from scheduler.adapters.base import Adapter, Installation
 from scheduler.commands import Command
@@ -59,6 +59,7 @@ class Connection:
 def connect(cluster_id: str, user: User) -> Connection:
     """Nothing is contacted until the connection is used."""
     cluster = registry.get(cluster_id, user)
+    crowding.admit(user.pk, cluster)
     if not settings.SITE:
         return _personal(cluster)
     return as_account(cluster, user.identities.get(cluster=cluster.id).name, actor=user.username)

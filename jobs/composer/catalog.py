@@ -20,6 +20,7 @@ from django.utils.text import slugify
 from jobs.clusters import connections, registry
 from jobs.clusters.config import Cluster
 from jobs.clusters.connections import Connection
+from jobs.clusters.crowding import Crowded
 from jobs.composer import directories, editing, manifests, starters
 from jobs.composer.forms import OptionFields
 from jobs.composer.manifests import Manifest
@@ -95,14 +96,18 @@ def available_to(user: User) -> Catalog:
 
 def _own_catalog(user: User) -> Catalog:
     """All clusters are asked at once, so that a silent one holds up no other."""
-    reached = [connections.connect(cluster.id, user) for cluster in registry.usable_by(user)]
+    reached, unread = [], []
+    for cluster in registry.usable_by(user):
+        try:
+            reached.append(connections.connect(cluster.id, user))
+        except Crowded:
+            unread.append(cluster)
     lookers = ThreadPoolExecutor(len(reached) or 1)
     looks = [lookers.submit(_look_at_own_shelf, connection) for connection in reached]
     lookers.shutdown(wait=False)
     wait(looks, PATIENCE_SECONDS)
 
     shelves: dict[tuple[Files, str], list[Template]] = {}  # clusters can share a home directory
-    unread = []
     for connection, look in zip(reached, looks, strict=True):
         try:
             shelf, found = look.result(timeout=0)

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from django.conf import settings
 from django.contrib.auth.models import User
-from django.db import transaction
+from django.db import DatabaseError, transaction
 
 from jobs.clusters import connections, polling, registry
 from jobs.clusters.config import Cluster
@@ -15,7 +15,7 @@ from jobs.composer import catalog, directories, manifests, queries
 from jobs.composer.catalog import Template
 from jobs.composer.models import Job, stored_options
 from jobs.pages import names
-from scheduler.errors import Refused, TooLarge
+from scheduler.errors import ClusterError, Refused, TooLarge
 from scheduler.transports.files import FileInfo, Kind
 from scheduler.workspace.folder import Folder, expand_home, is_within
 from scheduler.workspace.text import read_job_script
@@ -142,8 +142,16 @@ def _in_new_directory(
     written: Mapping[str, str] | None = None,
 ) -> Job:
     job.cluster = connection.cluster.id
-    job.directory = directories.make(connection, job.name, job.token, source, entries, written).root
-    with transaction.atomic():
-        job.save()
-        job.made_directories.create(cluster=job.cluster, path=job.directory)
+    folder = directories.make(connection, job.name, job.token, source, entries, written)
+    job.directory = folder.root
+    try:
+        with transaction.atomic():
+            job.save()
+            job.made_directories.create(cluster=job.cluster, path=job.directory)
+    except DatabaseError:
+        # A commit whose answer was lost may have happened, so only a definite no counts.
+        with suppress(ClusterError, DatabaseError):
+            if not Job.objects.filter(token=job.token).exists():
+                folder.files.remove(folder.root)
+        raise
     return job

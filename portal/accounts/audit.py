@@ -1,10 +1,12 @@
 """A site's audit log. Every request that can change something is in it, whatever its route."""
 
+import logging
 import re
 from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
+from django.db import OperationalError
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponseBase
 from django.utils import timezone
@@ -14,6 +16,8 @@ from jobs.composer.models import Job
 from jobs.pages import names
 from jobs.pages.controls import CONTROL_WORDS
 from portal.accounts.models import AuditEvent
+
+logger = logging.getLogger(__name__)
 
 KEPT_FOR = timedelta(days=400)
 # By method and path; the first match counts. Those without a name are not recorded here.
@@ -82,7 +86,11 @@ class RecordActions(MiddlewareMixin):
         action, target = getattr(request, "audited", ("", ""))
         if action and request.user.is_authenticated and response.status_code != 401:
             target = f"{target} {getattr(request, 'acted_on', '')}".strip()
-            record(request, request.user.username, action, target, ok=response.status_code < 400)
+            user, status = request.user.username, response.status_code
+            try:
+                record(request, user, action, target, ok=status < 400)
+            except OperationalError:  # it has been done, so the answer must not say otherwise
+                logger.error("Not in the audit log: %r", (user, action, target[:1000], status))
         return response
 
 

@@ -2,10 +2,12 @@
 
 import hashlib
 import secrets
+from contextlib import suppress
 from datetime import timedelta
 
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.db import OperationalError
 from django.utils import timezone
 
 from portal.accounts import admission, audit, link
@@ -43,7 +45,8 @@ def owner_of(secret: str) -> User | None:
     if token is None:
         return None
     if token.used_at is None or now - token.used_at > timedelta(minutes=1):
-        valid.filter(pk=token.pk).update(used_at=now)
+        with suppress(OperationalError):  # a full disk must not keep anyone from reading
+            valid.filter(pk=token.pk).update(used_at=now)
     return token.user
 
 

@@ -1,0 +1,98 @@
+"""A full disk under the portal's own data.
+
+Deleting a job takes a little room in the database first, and a personal portal's database is often
+on the very disk that the job has filled. So some room is kept in a file, and given up bit by bit.
+"""
+
+import errno
+import logging
+import os
+import sqlite3
+import tempfile
+import time
+from contextlib import suppress
+
+from django.conf import settings
+
+RESERVE_NAME = "reserve"
+RESERVE_BYTES = 8 * 1024**2
+STEP_BYTES = 512 * 1024
+POSTGRESQL_DISK_FULL = "53100"
+LOGGED_EVERY_SECONDS = 60
+
+
+def message() -> str:
+    if settings.SITE:
+        return (
+            "The disk of the portal's database is full, so nothing can be recorded. "
+            "Tell those who run the portal. Jobs that are queued or running go on."
+        )
+    return (
+        f"The disk or your quota is full at {settings.DATA_DIR}, so Jobdeck cannot record "
+        "anything. Delete some jobs or files. Jobs that are queued or running go on."
+    )
+
+
+def is_cause_of(failure: BaseException | None) -> bool:
+    """Whether the database failed for lack of room."""
+    while failure:
+        if getattr(failure, "sqlstate", None) == POSTGRESQL_DISK_FULL:
+            return True
+        code = getattr(failure, "sqlite_errorcode", 0) & 0xFF
+        if code == sqlite3.SQLITE_FULL:
+            return True
+        # SQLite reports a quota, or no room for its index, as any other failure of the disk.
+        if code in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN):
+            return not has_room(STEP_BYTES)
+        failure = failure.__cause__ or failure.__context__
+    return False
+
+
+def has_room(size: int) -> bool:
+    """By trying, since a quota does not show in the free space."""
+    try:
+        with tempfile.TemporaryFile(dir=settings.DATA_DIR) as probe:
+            probe.write(os.urandom(size))  # zeros may be compressed away
+    except OSError as problem:
+        return problem.errno not in (errno.ENOSPC, errno.EDQUOT)
+    return True
+
+
+def keep_reserve() -> None:
+    """Make it whole again, but never out of the last room there is."""
+    missing = RESERVE_BYTES - _reserved_bytes()
+    if not settings.SITE and missing > 0 and has_room(missing + 4 * STEP_BYTES):
+        file = settings.DATA_DIR / RESERVE_NAME
+        with suppress(OSError):
+            file.touch(mode=0o600)
+            with file.open("ab") as reserve:
+                reserve.write(os.urandom(missing))
+
+
+def make_room() -> None:
+    """Enough for one deletion, or for starting."""
+    if (size := _reserved_bytes()) and not has_room(STEP_BYTES):
+        with suppress(OSError):
+            os.truncate(settings.DATA_DIR / RESERVE_NAME, max(size - STEP_BYTES, 0))
+
+
+def _reserved_bytes() -> int:
+    try:
+        return (settings.DATA_DIR / RESERVE_NAME).stat().st_size
+    except OSError:
+        return 0
+
+
+class SaidBriefly(logging.Filter):
+    """One line a minute, in place of several tracebacks a second."""
+
+    _quiet_until = 0.0
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if not (record.exc_info and is_cause_of(record.exc_info[1])):
+            return True
+        if time.monotonic() < self._quiet_until:
+            return False
+        self._quiet_until = time.monotonic() + LOGGED_EVERY_SECONDS
+        record.msg, record.args, record.exc_info = message(), (), None
+        return True

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from itertools import compress
 
 from django.conf import settings
-from django.db import transaction
+from django.db import OperationalError, transaction
 from django.utils import timezone
 from pydantic import TypeAdapter
 
@@ -35,13 +35,16 @@ def kept_since() -> datetime:
 
 def catch_up(viewer: Viewer, healths: Sequence[Health]) -> list[tuple[Cluster, Answer[int]]]:
     """Returns the clusters whose accounting has not been read even once."""
-    answers = [
-        (each.cluster, PAST_JOBS.ask(viewer.user, each.cluster.id))
-        for each in healths
-        if Ability.PAST_JOBS in each.cluster.adapter_class.abilities
-        and each.status.reachable
-        and each.cluster.id in viewer.identities
-    ]
+    try:
+        answers = [
+            (each.cluster, PAST_JOBS.ask(viewer.user, each.cluster.id))
+            for each in healths
+            if Ability.PAST_JOBS in each.cluster.adapter_class.abilities
+            and each.status.reachable
+            and each.cluster.id in viewer.identities
+        ]
+    except OperationalError:  # a full disk must not keep anyone from reading
+        return []
     return [each for each in answers if not viewer.identities[each[0].id].history_at]
 
 

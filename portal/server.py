@@ -28,6 +28,8 @@ class WebServer(BaseApplication):  # type: ignore[misc]
             "bind": f"fd://{listener.detach()}",
             "worker_class": "gthread",
             "threads": 48,  # see jobs.clusters.crowding for how many one user can hold
+            # Longer than clients keep an idle connection, or it may close as they use it again.
+            "keepalive": 30,
             "forwarded_allow_ips": "",  # portal.proxy decides whose headers count
             "loglevel": "warning",
             "control_socket_disable": True,

@@ -34,7 +34,7 @@ class NewAction(Schema):
     action: Control
     signal: Text = Field("", description=SIGNAL_HELP)
     keys: list[Annotated[int, Field(ge=1, lt=2**63)]] | None = Field(
-        None, max_length=selection.MOST_JOBS
+        None, max_length=selection.MOST_JOBS, fail_fast=True
     )
     ids: str | None = Field(None, max_length=100_000, description="Such as 17, 868834-868850")
     cluster: Text = Field("", description="With ids")

@@ -1,10 +1,14 @@
 """The JSON API: the apps' routes behind bearer tokens."""
 
+import json
+from typing import Any
+
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied, RequestDataTooBig, TooManyFieldsSent
 from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI
-from ninja.errors import ValidationError
+from ninja.errors import HttpError, ValidationError
+from ninja.parser import Parser
 from ninja.security import HttpBearer
 
 from jobs.active.api import router as active_routes
@@ -19,9 +23,23 @@ from jobs.pages import names
 from jobs.pages.responses import status_for
 from jobs.usage.api import router as usage_routes
 from portal.accounts import tokens
-from scheduler.errors import ClusterError
+from scheduler.errors import ClusterError, TooLarge
 
 MOST_MISTAKES = 20
+MOST_FIELDS = 100
+
+
+class BoundedParser(Parser):
+    """Each unknown field would become a mistake, and finding 100,000 takes seconds."""
+
+    def parse_body(self, request: HttpRequest) -> Any:
+        return json.loads(request.body, object_hook=_with_few_fields)
+
+
+def _with_few_fields(fields: dict[str, Any]) -> dict[str, Any]:
+    if len(fields) > MOST_FIELDS:
+        raise TooLarge(f"A JSON object may have {MOST_FIELDS} fields.")
+    return fields
 
 
 class Token(HttpBearer):
@@ -33,7 +51,14 @@ class Token(HttpBearer):
         return user
 
 
-api = NinjaAPI(title="Jobdeck", version="1", urls_namespace="api", auth=Token(), docs_url=None)
+api = NinjaAPI(
+    title="Jobdeck",
+    version="1",
+    urls_namespace="api",
+    auth=Token(),
+    docs_url=None,
+    parser=BoundedParser(),
+)
 for routes in (
     *(cluster_routes, composer_routes, check_routes, usage_routes, active_routes),
     *(queue_answer_routes, job_answer_routes),
@@ -60,6 +85,13 @@ def refuse_large_body(request: HttpRequest, problem: RequestDataTooBig) -> HttpR
 @api.exception_handler(TooManyFieldsSent)
 def refuse_long_query(request: HttpRequest, problem: TooManyFieldsSent) -> HttpResponse:
     return _detail(request, "The request has too many parameters.", 413)
+
+
+@api.exception_handler(HttpError)
+def pass_on(request: HttpRequest, problem: HttpError) -> HttpResponse:
+    if isinstance(problem.__cause__, TooLarge):  # whatever the parser raises becomes a 400
+        return explain(request, problem.__cause__)
+    return _detail(request, str(problem), problem.status_code)
 
 
 @api.exception_handler(ValidationError)

@@ -34,10 +34,10 @@ SavedCluster.objects.create(id="oakley", title="Oakley", host="oakley", schedule
 PASSING = {"polled_at", "reachable", "problem", "wait_seconds"}
 
 
-def portal_in(root, **options):
+def portal_in(root):
     """The saved cluster leads nowhere, and nothing is forgotten for its age."""
     env = {"JOBDECK_HISTORY_DAYS": "36500", "JOBDECK_USAGE_DAYS": "36500", "PATH": "/usr/bin:/bin"}
-    portal = Portal(root, config=CONFIG, env=env, **options)
+    portal = Portal(root, config=CONFIG, env=env, wrapper=WITH_HOST_NAME)
     (portal.home / ".ssh").mkdir()
     (portal.home / ".ssh/config").write_text("Host *\n ProxyCommand false\n")
     return portal
@@ -104,7 +104,7 @@ def dump(file):
 
 
 def record(root):
-    portal = portal_in(root, wrapper=WITH_HOST_NAME).start()
+    portal = portal_in(root).start()
     try:
         usage = use(portal.api)
         env = portal.env | {"JOBDECK_DATA_DIR": str(portal.data)}

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.faults.make_stored_data import DATABASES, RECORDINGS, ROOT, TOKEN, portal_in
+from tests.support.needs import need_test_users
 from tests.support.portal import Api
 from tests.support.visitors import visitor_of
 from tests.support.waiting import wait_for
@@ -27,6 +28,7 @@ def test_data_of_an_earlier_version_opens_whole(tmp_path, request, version):
     def recorded(name):
         return (RECORDINGS / version / name).read_text().replace(ROOT, str(tmp_path))
 
+    need_test_users()  # it was recorded as root, under a host name that only root can set
     portal = portal_in(tmp_path)
     for name, file in DATABASES.items():
         (portal.data / file).parent.mkdir(parents=True, exist_ok=True)

@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from django.utils.html import strip_tags
 
 from tests.faults.make_stored_data import DATABASES, RECORDINGS, ROOT, TOKEN, portal_in
 from tests.support.needs import need_test_users
@@ -61,7 +62,7 @@ def test_data_of_an_earlier_version_opens_whole(tmp_path, request, version):
                 read(f"/jobs/{job['id']}/{page}")
         for entry in answers["history?fold=true"]["items"]:
             assert entry["name"] in read(f"/active/local/{entry['id']}/")
-        assert "echo first" in read(f"/jobs/{jobs['Run twice']['id']}/runs/1/")
+        assert "echo first" in strip_tags(read(f"/jobs/{jobs['Run twice']['id']}/runs/1/"))
         assert "Held" in read("/active/")
         assert "Oakley" in read("/logins/")
         for page in ("/history/", "/clusters/local/", "/actions/1/", "/tokens/"):

@@ -55,7 +55,6 @@ def serve(port: int, destination: str | None, *, open_browser: bool) -> None:
         workers=1,
         timeout=0,  # or waking from a laptop's sleep would look like a hung worker
         graceful_timeout=3,
-        keepalive=75,  # longer than clients keep theirs, or a request could cross the close
         post_worker_init=start,
         worker_exit=lambda arbiter, worker: exit_at_once(),
         on_exit=on_exit,

@@ -29,7 +29,7 @@ class WebServer(BaseApplication):  # type: ignore[misc]
             "worker_class": "gthread",
             "threads": 48,  # see jobs.clusters.crowding for how many one user can hold
             # Longer than clients keep an idle connection, or it may close as they use it again.
-            "keepalive": 30,
+            "keepalive": 75,
             "forwarded_allow_ips": "",  # portal.proxy decides whose headers count
             "loglevel": "warning",
             "control_socket_disable": True,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.rigs import MODES, rig_for
+from tests.support.rigs import SITE_ONLY_IF_LONG, rig_for
 from tests.support.waiting import wait_for
 
 PAGES = ["/jobs/", "/active/", "/history/", "/clusters/"]
@@ -22,7 +22,7 @@ echo >>"$(dirname "$0")/halved"
 FORGETFUL = 'exec "$real" "${@/#--states=all/--states=pending,running,completing}"'
 
 
-@pytest.fixture(scope="module", params=MODES)
+@pytest.fixture(scope="module", params=SITE_ONLY_IF_LONG)
 def rig(request, slurm, gridengine):
     with rig_for(
         request.param, request, env=slurm.impatient_env(), others={"ruby": gridengine}

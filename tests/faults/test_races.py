@@ -8,7 +8,7 @@ from threading import Barrier
 
 import pytest
 
-from tests.support.rigs import FINAL, MODES, rig_for
+from tests.support.rigs import FINAL, rig_for
 from tests.support.waiting import wait_for
 
 SEED = 1
@@ -19,7 +19,7 @@ REQUESTS = {
 }
 
 
-@pytest.fixture(scope="module", params=MODES)
+@pytest.fixture(scope="module", params=SITE_ONLY_IF_LONG)
 def rig(request):
     with rig_for(request.param, request) as running:
         yield running

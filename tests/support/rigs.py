@@ -15,6 +15,7 @@ from pathlib import Path
 import httpx
 import psutil
 import psycopg
+import pytest
 
 from tests.support.clusters import has_ended
 from tests.support.laptop import Laptop
@@ -25,6 +26,7 @@ from tests.support.sshd import HOST, PASSWORDS
 from tests.support.waiting import wait_for
 
 MODES = ["personal", "site"]
+SITE_ONLY_IF_LONG = ["personal", pytest.param("site", marks=pytest.mark.long)]
 FINAL = ("completed", "failed", "cancelled", "ended")
 SLURM_PROGRAMS = "sacct sacctmgr sbatch scancel scontrol sinfo sprio squeue srun sshare sstat"
 

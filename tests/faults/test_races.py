@@ -8,7 +8,7 @@ from threading import Barrier
 
 import pytest
 
-from tests.support.rigs import FINAL, rig_for
+from tests.support.rigs import FINAL, SITE_ONLY_IF_LONG, rig_for
 from tests.support.waiting import wait_for
 
 SEED = 1

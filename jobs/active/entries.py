@@ -93,7 +93,8 @@ def as_entry(cluster_id: str, slot: str, record: JobRecord, now: datetime) -> Qu
         is_listed=True,
         changed_at=now,
     )
-    return QueueEntry(*(_DEFAULTS | values).values())  # thrice as quick as by keywords
+    in_order: Any = (_DEFAULTS | values).values()
+    return QueueEntry(*in_order)  # far quicker than by keywords
 
 
 def efficiency(job: JobRecord) -> float | None:

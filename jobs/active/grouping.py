@@ -1,7 +1,8 @@
 """The jobs of a list, counted by one of their properties."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from django.db.models import Count, F, Min, Sum
 from django.db.models.functions import Coalesce
@@ -54,6 +55,7 @@ def count_by(by: By, filters: Filters, viewer: Viewer, *, active: bool) -> list[
 def own_holds(filters: Filters, viewer: Viewer) -> list[Hold]:
     """By what holds them, since a scheduler's words for it may differ from job to job."""
     held = filters.model_copy(update={"fold": False, "scope": "mine", "state": State.HELD})
+    groups: Iterable[Any]
     if (census := held.census(viewer, active=True)) is None:
         found = held.apply(viewer, active=True).order_by().values_list("obstacle")
         groups = found.annotate(Min("reason"), Sum("task_count"))

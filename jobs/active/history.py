@@ -91,7 +91,7 @@ def _fill_in(connection: Connection, inquiry: Inquiry) -> int:
 def _store(cluster: Cluster, submissions: Sequence[list[JobRecord]], until: datetime) -> int:
     ids = [tasks[0].submission_id for tasks in submissions]
     stored = QueueEntry.objects.filter(cluster=cluster.id, submission_id__in=ids)
-    seen = defaultdict(dict[str, known.Known])
+    seen: dict[str, dict[str, known.Known]] = defaultdict(dict)
     for slot, each in known.by_slot(stored).items():
         seen[each.submission_id][slot] = each
     unmeasured = known.by_slot(stored.filter(is_active=False, cpu_seconds=None))

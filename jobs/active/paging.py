@@ -1,6 +1,8 @@
 """Any page of a long list, without sorting or counting more than it takes."""
 
 from collections import Counter
+from collections.abc import Iterable
+from typing import Any
 
 from django.db.models import Count, QuerySet, Sum
 
@@ -19,6 +21,7 @@ class Matches:
         self._filters, self._viewer, self._active = filters, viewer, active
         self._census = filters.census(viewer, active=active)
         kinds = ("state", "task_states")
+        found: Iterable[Any]
         if self._census is None:
             found = filters.in_any_state(viewer, active).values_list(*kinds).annotate(Count("key"))
         else:

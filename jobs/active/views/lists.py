@@ -1,7 +1,8 @@
 """Active Jobs and History: as a table, counted, and as a file."""
 
+from collections.abc import Sequence
 from dataclasses import astuple
-from typing import Any
+from typing import Any, cast
 from urllib.parse import urlencode
 
 from django.core.paginator import Paginator
@@ -9,6 +10,7 @@ from django.http import HttpResponse, HttpResponseBase, HttpResponseNotModified
 
 from jobs.active import export, freshness, grouping, history, table
 from jobs.active.filters import Filters
+from jobs.active.models import QueueEntry
 from jobs.active.paging import Matches
 from jobs.active.viewer import Viewer
 from jobs.active.views import control
@@ -79,7 +81,7 @@ def _context(
 def _table(
     viewer: Viewer, filters: Filters, matches: Matches, place: Place, active: bool, query: str
 ) -> dict[str, Any]:
-    page = Paginator(matches, PAGE_SIZE).get_page(place.page)
+    page = Paginator(cast(Sequence[QueueEntry], matches), PAGE_SIZE).get_page(place.page)
     shown = list(page)
     opened = set(place.open)
     if opened - {entry.key for entry in shown}:

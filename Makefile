@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 RUNTIME := .venv/runtime-installed
 DEV := .venv/dev-installed
 # Tests mostly wait for real servers, of which each process starts its own.
-AT_ONCE := --numprocesses 4
+AT_ONCE := --numprocesses 3
 BY_FILE := --dist loadfile --no-loadscope-reorder
 MOSTLY_QUERIES := tests/portal/site $(addprefix tests/jobs/,active clusters usage) \
     $(addprefix tests/jobs/composer/test_,chains.py deletion.py endings.py odd_input.py submission.py)

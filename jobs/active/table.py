@@ -1,6 +1,5 @@
 """The rows and column headings of the Active Jobs and History tables."""
 
-import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import timedelta
@@ -12,7 +11,7 @@ from django.db.models import Q
 from django.template.loader import render_to_string
 from django.urls import get_script_prefix
 from django.utils import timezone
-from django.utils.safestring import SafeString, mark_safe
+from django.utils.safestring import SafeString
 
 from jobs.active import explanations, selection
 from jobs.active.explanations import Explanation
@@ -134,7 +133,7 @@ def _cells(
         "cluster_title": cluster_title,
         "active": active,
     }
-    return mark_safe(re.sub(r"\n *", " ", render_to_string("active/cells.html", context)))
+    return render_to_string("active/cells.html", context)
 
 
 def rows(

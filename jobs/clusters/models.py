@@ -10,6 +10,7 @@ class ClusterStatus(models.Model):
     polled_at = models.DateTimeField(null=True)  # when the last good poll began
     attempted_at = models.DateTimeField(null=True)  # when the last poll ended, good or not
     poll_duration = models.FloatField(default=0)
+    rest_seconds = models.FloatField(default=0)  # that a slow scheduler is left alone after a poll
     problem = models.TextField(default="")  # why the last poll failed
     failures = models.BigIntegerField(default=0)  # ever
     unreadable = models.IntegerField(default=0)  # entries that the last good poll skipped

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.db import DatabaseError, connection
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, Q, QuerySet, Value
+from django.db.models.functions import Least
 from django.utils import timezone
 
 from jobs.background import enqueue
@@ -24,9 +25,9 @@ HURRY_FOR = timedelta(seconds=10)
 HURRIED_SECONDS = 0.5
 WATCHED_FOR = timedelta(seconds=60)
 IDLE_SECONDS = 120
-# A cluster rests this many times as long as its last poll took, so polls take a fifth at most.
+# A cluster rests this many times as long as its polls take, which leaves them a fifth of the time.
 REST_FACTOR = 4
-LONGEST_REST_SECONDS = 900  # longer polls are those that a laptop has slept through
+LONGEST_REST_SECONDS = 900.0
 TURN_LENGTH = timedelta(seconds=15)
 
 # After a laptop's sleep a turn has lapsed in the database, yet its poll is still under way.
@@ -61,7 +62,7 @@ def _is_due(cluster: Cluster, status: ClusterStatus, now: datetime, has_own_jobs
         seconds = cluster.poll_interval
     else:
         seconds = max(cluster.poll_interval, IDLE_SECONDS)
-    rest = 0 if status.problem else min(REST_FACTOR * status.poll_duration, LONGEST_REST_SECONDS)
+    rest = 0 if status.problem else status.rest_seconds
     return (now - status.attempted_at).total_seconds() >= max(seconds, rest)
 
 
@@ -98,9 +99,13 @@ class Turn:
     expires_at: datetime
 
     def succeeded(self, *, unreadable: int) -> None:
+        seconds = (timezone.now() - self.began_at).total_seconds()
+        # One slow poll may be this machine's own stall, and must not leave its users waiting.
+        usual = Least(F("poll_duration"), Value(seconds))
         _row(self.cluster.id).update(
             polled_at=self.began_at,
-            poll_duration=(timezone.now() - self.began_at).total_seconds(),
+            rest_seconds=Least(REST_FACTOR * usual, Value(LONGEST_REST_SECONDS)),
+            poll_duration=seconds,
             problem="",
             unreadable=unreadable,
         )

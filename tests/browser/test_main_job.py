@@ -18,7 +18,7 @@ echo "last line"
 """
 
 
-@pytest.mark.parametrize("cluster", ["local", "slurm"])
+@pytest.mark.parametrize("cluster", [pytest.param("local", marks=pytest.mark.long), "slurm"])
 def test_template_to_deleted_job(cluster, request, start_portal, open_page):
     config = LOCAL_CONFIG if cluster == "local" else slurm_config(request.getfixturevalue("slurm"))
     portal = start_portal(config=config)

@@ -157,6 +157,7 @@ def test_moved_job_carries_its_directives(portal, visit):
 
 
 @pytest.mark.parametrize("cluster", ["gridengine", "htcondor"])
+@pytest.mark.long
 def test_other_templates_run(portal, cluster):
     jobs = [portal.api.new_job(template=name, cluster=cluster) for name in ("python", "array")]
     for job in jobs:

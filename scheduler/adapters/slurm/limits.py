@@ -11,7 +11,7 @@ from scheduler.records import JobRecord, QueueRecord
 _OF_PARTITION = {
     "PartitionTimeLimit": ("MaxTime",),
     "PartitionNodeLimit": ("MinNodes", "MaxNodes", "TotalNodes"),
-    "PartitionConfig": ("TotalNodes", "TotalCPUs", "MaxCPUsPerNode"),
+    "PartitionConfig": ("MaxTime", "TotalNodes", "TotalCPUs", "MaxCPUsPerNode"),
     "MaxMemPerLimit": ("MaxMemPerCPU", "MaxMemPerNode"),
     "AccountNotAllowed": ("AllowAccounts", "DenyAccounts"),
     "QOSNotAllowed": ("AllowQos", "DenyQos"),

@@ -13,8 +13,6 @@ from jobs.active import census, table
 from jobs.active.filters import SORT_KEYS, Filters
 from jobs.active.paging import Matches
 from jobs.active.viewer import Viewer
-from jobs.clusters import polling
-from jobs.clusters.models import ClusterStatus
 from jobs.composer.models import Job
 from portal import tasks
 from scheduler.errors import Unreachable
@@ -126,20 +124,6 @@ def test_queries_of_a_list_do_not_grow_with_it(deck, oakley, later, address, mos
             assert client.get(address).status_code == 200
         counts.append(len(queries))
     assert counts == [most, most]
-
-
-def test_slow_scheduler_is_polled_for_a_fifth_of_the_time_at_most(deck, oakley, ruby, later):
-    oakley.before["list"] = lambda: later(seconds=90)
-    tasks.poll("oakley")
-    assert ClusterStatus.objects.get(cluster="oakley").poll_duration == 90
-
-    def is_due():
-        return "oakley" in [each.id for each in polling.due(with_own_jobs={"oakley"})]
-
-    later(seconds=359)
-    assert not is_due()
-    later(seconds=1)
-    assert is_due()
 
 
 def test_pages_are_compressed_but_users_files_are_not(deck):

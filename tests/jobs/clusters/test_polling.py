@@ -105,14 +105,16 @@ def test_acting_polls_at_once_and_quickly_for_a_while(deck, oakley, later):
     assert seconds_until_due(later) == polling.IDLE_SECONDS
 
 
-def test_slow_scheduler_rests_even_when_someone_acts(deck, oakley, later):
-    oakley.before["list"] = lambda: later(seconds=5)
+def test_scheduler_that_stays_slow_rests_even_when_someone_acts(deck, oakley, later):
+    oakley.before["list"] = lambda: later(seconds=35)
+    deck.poll()
+    assert seconds_until_due(later, with_own_jobs={"oakley"}) == 10
     deck.poll()
 
     polling.hurry("oakley")
 
     assert deck.take_messages() == []
-    assert seconds_until_due(later, with_own_jobs={"oakley"}) == 20
+    assert seconds_until_due(later, with_own_jobs={"oakley"}) == 140
 
 
 def test_clock_set_back_neither_stops_nor_speeds_the_polls(deck, oakley, later):

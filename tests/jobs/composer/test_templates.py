@@ -142,7 +142,7 @@ def test_name_is_always_text(deck, site_template, typed, name):
         (b"script: run.sh\nname: Step 1: relax", "line 2 is not valid YAML"),
         (b"options:\n\tcores: 2", "Indent with spaces"),
         (b'name: "\\UFFFFFFFF"', "not valid YAML"),
-        (b"name: " + b"[" * 5000, "not valid YAML"),
+        (b"name: " + b"[" * 5000, "nested more than 20 levels"),
         (b"just words", "must have lines such as"),
         (b"name: [a, b]", "name must be text"),
         (b"script: gone.sh", "gone.sh, is missing"),

@@ -49,6 +49,7 @@ def submit_measured(api, **sizes):
     return job, api.wait_for_state(made, "running")
 
 
+@pytest.mark.long
 def test_on_the_built_in_queue_also_while_the_portal_is_stopped(start_portal):
     portal = start_portal(config=LOCAL_CONFIG)
     job, made = submit_measured(portal.api)

@@ -2,6 +2,7 @@
 
 import subprocess
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.sshd import PASSWORDS, make_key
@@ -63,6 +64,7 @@ def test_new_host_password_and_code_then_a_new_code_after_a_break(laptop, open_p
         assert secret.encode() not in stored_and_logged(portal)
 
 
+@pytest.mark.long
 def test_add_with_a_passphrase_test_remove_and_add_again(laptop, open_page):
     laptop.public_key = make_key(laptop.ssh / "locked", "ed25519", "open sesame")
     laptop.login_node("oakley", more="IdentityFile ~/.ssh/locked")
@@ -108,6 +110,7 @@ def test_add_with_a_passphrase_test_remove_and_add_again(laptop, open_page):
     assert b"open sesame" not in stored_and_logged(portal)
 
 
+@pytest.mark.long
 def test_mistakes_are_corrected_and_leave_nothing_behind(laptop, open_page):
     sshd = laptop.login_node("oakley")
     portal = laptop.serve()

@@ -36,6 +36,7 @@ def test_one_command_through_a_jump_host_to_a_job(laptop, user):
     assert "Accepted publickey for ada" in gate.log
 
 
+@pytest.mark.long
 def test_cluster_is_remembered_and_its_job_followed_after_a_restart(laptop):
     sshd = laptop.login_node("oakley")
     portal = laptop.portal("--ssh", "oakley").start()
@@ -53,6 +54,7 @@ def test_cluster_is_remembered_and_its_job_followed_after_a_restart(laptop):
     assert portal.api.wait_for_state(job, "failed")["exit_code"] == 3
 
 
+@pytest.mark.long
 def test_directory_goes_with_a_job_to_other_clusters(laptop):
     oakley, ruby = laptop.login_node("oakley"), laptop.login_node("ruby", "ben")
     config = LOCAL_CONFIG + "".join(
@@ -88,6 +90,7 @@ def refusal_of(laptop, destination):
     return refused.stderr
 
 
+@pytest.mark.long
 def test_login_that_cannot_work_is_refused_and_not_kept(laptop):
     laptop.login_node("keyless", takes_key=False)
     changed = laptop.login_node("changed", known=False)

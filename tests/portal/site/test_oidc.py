@@ -57,6 +57,7 @@ def test_cancelling_at_the_provider_comes_back_signed_out(at_provider):
     expect(at_provider.locator("main [role=alert]")).to_contain_text("access_denied")
 
 
+@pytest.mark.long
 def test_check_tries_the_provider(site):
     assert "ok   sign-in: OpenID Connect at http://127.0.0.1" in site.command("check").stdout
     wrong = site.command("check", JOBDECK_OIDC_ISSUER=f"{site.env['JOBDECK_OIDC_ISSUER']}/nosuch")

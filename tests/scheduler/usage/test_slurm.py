@@ -145,6 +145,7 @@ def test_components_of_a_heterogeneous_job_keep_their_listed_ids(slurm, ada, sou
     assert rounds.problem == ""
 
 
+@pytest.mark.long
 def test_sstat_where_nodes_admit_nobody(ada, poller, compute_nodes):
     compute_nodes.admit()
     job, job_id = start(ada, THREE_NODES)

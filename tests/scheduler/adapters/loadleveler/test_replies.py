@@ -227,18 +227,18 @@ def test_what_is_no_id_never_reaches_llcancel(adapter, text):
 
 
 def test_failure_to_stop(transcript, adapter):
-    def stop(complaint, afterwards=None):
+    def try_to_stop(complaint, afterwards=None):
         transcript.expect("llq", "head.7.0!R!a\n")
         transcript.expect("llcancel", stderr=complaint, exit_code=1)
         if afterwards:
             transcript.expect("llq", afterwards)
         stop(adapter, ["head.7"])
 
-    stop("No such step.", afterwards=NOTHING)
+    try_to_stop("No such step.", afterwards=NOTHING)
     with pytest.raises(Refused, match="Not yours"):
-        stop("Not yours.", afterwards="head.7.0!R!a\n")
+        try_to_stop("Not yours.", afterwards="head.7.0!R!a\n")
     with pytest.raises(Unreachable):
-        stop(DOWN)
+        try_to_stop(DOWN)
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ DEV := .venv/dev-installed
 # Tests mostly wait for real servers, of which each process starts its own.
 AT_ONCE := --numprocesses 3
 BY_FILE := --dist loadfile --no-loadscope-reorder
+LEFT_TO_POSTGRESQL := tests/jobs/composer/test_odd_input.py::test_odd_text_in_addresses_and_forms
 MOSTLY_QUERIES := tests/portal/site $(addprefix tests/jobs/,active clusters usage) \
     $(addprefix tests/jobs/composer/test_,chains.py deletion.py endings.py odd_input.py submission.py)
 
@@ -20,7 +21,8 @@ test: $(DEV)
 ifdef ARGS
 	$(BIN)/pytest $(ARGS)
 else
-	JOBDECK_TEST_DATABASE=sqlite $(BIN)/pytest $(AT_ONCE) $(BY_FILE) -m "not long"
+	JOBDECK_TEST_DATABASE=sqlite $(BIN)/pytest $(AT_ONCE) $(BY_FILE) -m "not long" \
+	    --deselect $(LEFT_TO_POSTGRESQL)
 	JOBDECK_TEST_DATABASE=postgresql $(BIN)/pytest $(AT_ONCE) -m "not long" $(MOSTLY_QUERIES)
 endif
 

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 from jobs.clusters.models import Node
@@ -81,6 +82,7 @@ def test_open_the_row_enlarge_a_graph_and_copy_with_fitted_requests(portal, visi
     expect(page.get_by_label("Time limit")).to_have_value("5m")
 
 
+@pytest.mark.long
 def test_from_the_clusters_to_a_nodes_page(portal, visit):
     portal.api.run(portal.api.new_job("sleep 5", name="earlier"))
     page = visit("clusters/")

@@ -117,7 +117,8 @@ def run_schemathesis(api, examples, verify=True):
     assert 422 in statuses
 
 
-@pytest.mark.parametrize("examples", [3, pytest.param(100, marks=pytest.mark.long)])
+@pytest.mark.long
+@pytest.mark.parametrize("examples", [3, 100])
 def test_schemathesis(portal, examples):
     run_schemathesis(portal.api, examples)
 

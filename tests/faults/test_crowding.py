@@ -21,6 +21,8 @@ from tests.support.portal import LOCAL_CONFIG, Api, Portal
 from tests.support.visitors import signed_in, visitor_of
 from tests.support.waiting import wait_for
 
+pytestmark = pytest.mark.long
+
 MORE_THAN_THE_WORKERS_THREADS = 18
 MORE_THAN_THE_WEB_THREADS = 50
 MEBIBYTE = 1024**2
@@ -127,11 +129,7 @@ def scene(request, slurm, start_site):
 
 
 def in_scenes(*names):
-    """A site takes long to start."""
-    scenes = [
-        pytest.param(name, marks=pytest.mark.long) if name == "site" else name for name in names
-    ]
-    return pytest.mark.parametrize("scene", scenes, indirect=True)
+    return pytest.mark.parametrize("scene", names, indirect=True)
 
 
 def another_client(api):
@@ -143,9 +141,7 @@ def another_client(api):
 
 
 @in_scenes("personal", "site")
-@pytest.mark.parametrize(
-    "count", [MORE_THAN_THE_WORKERS_THREADS, pytest.param(1000, marks=pytest.mark.long)]
-)
+@pytest.mark.parametrize("count", [MORE_THAN_THE_WORKERS_THREADS, 1000])
 def test_flood_of_submits(scene, slurm, count):
     troubled, gate = scene.troubled, scene.troubled.home / "gate"
     jobs = troubled.jobs_in_place(count, "#SBATCH --hold")
@@ -185,7 +181,7 @@ def test_flood_of_submits(scene, slurm, count):
 
 
 @in_scenes("personal", "site")
-@pytest.mark.parametrize("mebibytes", [4, pytest.param(512, marks=pytest.mark.long)])
+@pytest.mark.parametrize("mebibytes", [4, 512])
 def test_huge_uploads(scene, mebibytes):
     api, (job,) = scene.troubled.api, scene.troubled.jobs_in_place(1)
     directory, may_end = Path(job["directory"]), threading.Event()

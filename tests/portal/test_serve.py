@@ -141,6 +141,7 @@ def test_token_prints_a_token_and_nothing_else(portal):
         assert visitor.get("/api/v1/jobs", headers=bearer).status_code == 200
 
 
+@pytest.mark.long
 def test_token_made_before_the_first_start_works(tmp_path):
     portal = Portal(tmp_path, config=LOCAL_CONFIG)
     printed = portal.command("token").stdout
@@ -224,6 +225,7 @@ def test_it_ends_without_a_trace_and_its_job_goes_on(start_portal, end, exit_cod
     assert (ended["state"], ended["exit_code"], len(ended["runs"])) == ("failed", 3, 1)
 
 
+@pytest.mark.long
 def test_schedulers_on_the_path_are_used_with_no_configuration(
     start_portal, slurm, gridengine, htcondor
 ):

@@ -77,6 +77,7 @@ def test_failed_rename_leaves_nothing_behind(deck, job, directory):
     assert not (directory / "a").exists()
 
 
+@pytest.mark.long
 def test_65000_files_are_paged_and_found(deck, job, directory):
     for number in range(65_000):
         os.close(os.open(f"{directory}/frame{number:05}", os.O_CREAT))

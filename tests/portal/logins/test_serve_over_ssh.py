@@ -111,6 +111,7 @@ def test_login_that_cannot_work_is_refused_and_not_kept(laptop):
     assert clusters_of(laptop.serve()) == {"local": "local"}
 
 
+@pytest.mark.long
 def test_check_walks_each_cluster_and_says_how_to_mend_it(laptop):
     sshd = laptop.login_node("oakley")
     cluster = '[clusters.oakley]\nscheduler = "slurm"\nhost = "oakley"\n'
@@ -134,6 +135,7 @@ def test_check_walks_each_cluster_and_says_how_to_mend_it(laptop):
     ]
 
 
+@pytest.mark.long
 def test_gallery_goes_on_without_a_silent_cluster(laptop):
     oakley, ruby = laptop.login_node("oakley"), laptop.login_node("ruby")
     for name in ("first", "second"):

@@ -110,6 +110,7 @@ def test_plain_http_gives_only_health(site):
     assert "127.0.0.1, which is not in JOBDECK_TRUSTED_PROXIES" in pretended.text
 
 
+@pytest.mark.long
 def test_djangos_deployment_check_is_clean(site):
     checked = site.command("manage", "check", "--deploy", "--fail-level", "WARNING")
     assert checked.returncode == 0, checked.stderr

@@ -118,6 +118,7 @@ def test_resolve_shows_where_a_path_really_leads(account, files, job):
     assert files.resolve(f"{job}/missing/../../x") == f"{account.home}/x"
 
 
+@pytest.mark.long
 def test_65000_files(files, job):
     for number in range(65_000):
         os.mknod(f"{job}/{number}")

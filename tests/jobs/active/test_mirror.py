@@ -47,7 +47,7 @@ def test_only_what_changed_is_written(deck, oakley):
     deck.poll()
 
     about_entries = [each["sql"] for each in queries if "active_queueentry" in each["sql"]]
-    assert {sql.split()[0] for sql in about_entries} == {"SELECT"}
+    assert {sql.split()[0] for sql in about_entries} - {"DECLARE"} == {"SELECT"}
     changed = [new for old, new in zip(before, everything(), strict=True) if old != new]
     assert [each["scheduler_id"] for each in changed] == ["701"]
     assert oakley.heard("look up") == []

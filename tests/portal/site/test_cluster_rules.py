@@ -80,7 +80,7 @@ def test_admin_sees_the_whole_queue_but_no_directory(site_deck, ids):
     assert owners_in(cy.read("/active/?scope=all")) == list(NAMES)
     assert "Directory" not in cy.read(f"/active/oakley/{ids['ada']}/")
     assert "Directory" in cy.read(f"/active/oakley/{ids['cy']}/")
-    assert cy.request("POST", f"queue/oakley/{ids['ada']}/stop").status_code == 403
+    assert cy.request("GET", f"queue/oakley/{ids['ada']}/script").status_code == 403
 
 
 def test_cluster_of_another_group_does_not_exist_for_the_user(site_deck, ids):

@@ -6,6 +6,8 @@ from typing import Any
 
 import yaml
 
+from jobs.clusters import yaml_files
+from jobs.clusters.yaml_files import NOTHING
 from jobs.composer.forms import OptionFields
 from scheduler.adapters.declarations import Feature
 from scheduler.errors import Refused
@@ -15,9 +17,6 @@ from scheduler.workspace.text import read_text
 
 FILE_NAMES = ("manifest.yml", "manifest.yaml")
 LIMIT_BYTES = 64 * 1024
-MOST_ALIASES = 20
-MOST_LEVELS = 20
-NOTHING = (None, "", "~", "null", "Null", "NULL")  # as YAML spells it
 
 
 @dataclass(frozen=True)
@@ -59,39 +58,13 @@ def rewrite(folder: Folder, changes: dict[str, Any]) -> None:
 
 
 def _load(folder: Folder, file_name: str) -> dict[str, Any]:
-    # Text pasted from a web page has no-break spaces, which YAML does not take for spaces.
-    text = read_text(folder, file_name, LIMIT_BYTES).text.replace("\xa0", " ")
-    try:
-        _refuse_if_inflated(text, file_name)
-        # BaseLoader keeps every value as text: a template may be called “no” or “2024”.
-        keys = yaml.load(text, yaml.BaseLoader)
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise Refused(
-            f"{file_name}{line} is not valid YAML: {error.problem}. "
-            "Indent with spaces, and put quotes around text that has a colon."
-        ) from None
-    except (yaml.YAMLError, RecursionError, ValueError, OverflowError):  # the last two by \U…
-        raise Refused(f"{file_name} is not valid YAML.") from None
+    keys = yaml_files.load(read_text(folder, file_name, LIMIT_BYTES).text, file_name)
     if keys in NOTHING:
         return {}
     if not isinstance(keys, dict):
         raise Refused(f"{file_name} must have lines such as “name: My template”.")
     # Ruby writes its keys as `:name`.
     return {key.lstrip(":").lower(): value for key, value in keys.items() if value not in NOTHING}
-
-
-def _refuse_if_inflated(text: str, file_name: str) -> None:
-    """Aliases and nesting make a small file take any amount of time and memory."""
-    aliases = levels = 0
-    for event in yaml.parse(text, yaml.BaseLoader):
-        aliases += isinstance(event, yaml.AliasEvent)
-        levels += isinstance(event, yaml.CollectionStartEvent)
-        levels -= isinstance(event, yaml.CollectionEndEvent)
-        if aliases > MOST_ALIASES:
-            raise Refused(f"{file_name} has more than {MOST_ALIASES} aliases (*name).")
-        if levels > MOST_LEVELS:
-            raise Refused(f"{file_name} is nested more than {MOST_LEVELS} levels deep.")
 
 
 def _text(value: object, where: str) -> str:

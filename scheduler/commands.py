@@ -56,6 +56,11 @@ class Reply:
         return self.stderr.decode(errors="replace")
 
     @property
+    def all_text(self) -> str:
+        """Both streams, for programs that say things on either."""
+        return f"{self.text}\n{self.error_text}".strip()
+
+    @property
     def complaint(self) -> str:
         """The program's own words for a failure."""
         words = self.error_text.strip() or self.text.strip()

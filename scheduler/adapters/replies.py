@@ -45,6 +45,14 @@ def joined(listings: Iterable[Listing]) -> Listing:
     return Listing(tuple(jobs), tuple(entry for each in parts for entry in each.unreadable))
 
 
+def was_killed(reply: Reply) -> bool:
+    return reply.exit_code < 0 or reply.exit_code in KILLED
+
+
+def did_not_finish(reply: Reply) -> bool:
+    return was_killed(reply) or reply.exit_code in PROGRAM_NOT_STARTED
+
+
 def new_id(reply: Reply, ids: Sequence[str], lost_in_transit: re.Pattern[str]) -> str:
     """What a submit command's reply means, given the ids that were found in it.
 
@@ -53,12 +61,11 @@ def new_id(reply: Reply, ids: Sequence[str], lost_in_transit: re.Pattern[str]) -
     if reply.exit_code == 0:
         if ids:
             return ids[-1]
-        words = f"{reply.text}\n{reply.error_text}".strip()[-4000:]
+        words = reply.all_text[-4000:]
         raise Unreachable(f"The scheduler did not give a job id. {words}".strip())
     if reply.exit_code in PROGRAM_NOT_STARTED and not ids:
         raise Refused(reply.complaint)
-    was_killed = reply.exit_code < 0 or reply.exit_code in KILLED
     was_silent = not (reply.stdout.strip() or reply.stderr.strip())
-    if ids or was_killed or was_silent or lost_in_transit.search(reply.complaint):
+    if ids or was_killed(reply) or was_silent or lost_in_transit.search(reply.complaint):
         raise Unreachable(reply.complaint)
     raise Refused(reply.complaint)

@@ -12,7 +12,7 @@ from itertools import chain
 from scheduler.adapters.gridengine import ids, qstat, replies
 from scheduler.adapters.gridengine.client import Client
 from scheduler.adapters.gridengine.ids import Target
-from scheduler.adapters.replies import KILLED, PROGRAM_NOT_STARTED, in_batches
+from scheduler.adapters.replies import did_not_finish, in_batches
 from scheduler.controls import Control, Refusal
 from scheduler.errors import Refused, Unreachable, Unsupported
 
@@ -135,10 +135,13 @@ def _answer(client: Client, command: Sequence[str], arguments: Sequence[str]) ->
     answer = Answer()
     for batch in in_batches(arguments, BATCH_SIZE):
         reply = client.ask(*command, *batch)
-        words = f"{reply.text}\n{reply.error_text}".strip()
+        words = reply.all_text
         # qhold's and qrls's exit code is the number of their last complaint.
-        is_cut_off = reply.exit_code < 0 or reply.exit_code in (*KILLED, *PROGRAM_NOT_STARTED)
-        if is_cut_off or replies.NO_MASTER.search(words) or (reply.exit_code and not words):
+        if (
+            did_not_finish(reply)
+            or replies.NO_MASTER.search(words)
+            or (reply.exit_code and not words)
+        ):
             raise Unreachable(reply.complaint)
         answer.has_failed |= reply.exit_code != 0
         for line in filter(None, map(str.strip, words.splitlines())):

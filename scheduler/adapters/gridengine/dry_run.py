@@ -3,7 +3,7 @@
 from scheduler.adapters.gridengine import replies, waiting
 from scheduler.adapters.gridengine import submission as qsub
 from scheduler.adapters.gridengine.client import Client
-from scheduler.adapters.replies import KILLED
+from scheduler.adapters.replies import was_killed
 from scheduler.errors import Refused, Unreachable
 from scheduler.reports import Trial
 from scheduler.requests import Submission
@@ -25,8 +25,8 @@ def trial(client: Client, submission: Submission) -> Trial:
 
 def _verified(client: Client, submission: Submission, level: str) -> Trial:
     reply = client.run(qsub.command(client.locate, submission, "-w", level))
-    words = f"{reply.text}\n{reply.error_text}".strip()
-    if not words or reply.exit_code < 0 or reply.exit_code in KILLED:
+    words = reply.all_text
+    if not words or was_killed(reply):
         raise Unreachable(reply.complaint)
     if replies.NO_MASTER.search(words):
         raise Unreachable(words)

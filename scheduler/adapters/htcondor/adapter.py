@@ -31,11 +31,10 @@ from scheduler.adapters.htcondor.jobs import Status
 from scheduler.adapters.htcondor.pool import Pool, as_json
 from scheduler.adapters.readings import StepReading
 from scheduler.adapters.replies import (
-    KILLED,
-    PROGRAM_NOT_STARTED,
     REQUEST_TIMEOUT_SECONDS,
     SPOOL_BYTES,
     USAGE_TIMEOUT_SECONDS,
+    did_not_finish,
     in_batches,
     joined,
 )
@@ -176,7 +175,7 @@ class HTCondorAdapter(Adapter):
             if RUNS_A_COMMAND.match(each.text):
                 raise Unsupported(f"Even a dry run would run the command on line {each.line}.")
         reply = self.run(self._condor_submit(submission, is_dry=True))
-        if reply.exit_code < 0 or reply.exit_code in (*KILLED, *PROGRAM_NOT_STARTED):
+        if did_not_finish(reply):
             raise Unreachable(complaint(reply))
         if reply.exit_code != 0:
             return Trial(is_accepted=False, words=complaint(reply))

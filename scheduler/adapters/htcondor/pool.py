@@ -8,7 +8,7 @@ from datetime import datetime
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.htcondor import jobs
 from scheduler.adapters.htcondor.ads import Ads, has_only_other_text, read_ads
-from scheduler.adapters.replies import KILLED, LISTING_TIMEOUT_SECONDS
+from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS, was_killed
 from scheduler.commands import Reply
 
 # History is a file of whole ads, often gigabytes, that is read from its end.
@@ -56,7 +56,7 @@ class Pool:
             moment = int(since.timestamp()) - HISTORY_SLACK_SECONDS
             bounds += ["-since", f"EnteredCurrentStatus < {moment} && LeaveJobInQueue =?= false"]
         reply = self.ask("condor_history", *which, *bounds, *as_json(attributes))
-        if reply.exit_code > 0 and reply.exit_code not in KILLED:
+        if reply.exit_code and not was_killed(reply):
             return Ads()  # none is kept, or it is private; the schedd has answered
         return read_ads(reply)
 

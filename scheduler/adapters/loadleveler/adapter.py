@@ -203,7 +203,7 @@ poe bash -c 'echo "Task $MP_CHILD runs on $(hostname)"'""",
         return replace(command, argv=argv, fresh_login=True)
 
     def read_submit_reply(self, reply: Reply) -> str:
-        words = f"{reply.text}\n{reply.error_text}".strip()
+        words = reply.all_text
         ids = [job.submission_id for job in map(read_id, SUBMITTED.findall(words)) if job]
         if NOT_SUBMITTED in words and not ids and not replies.LOST_IN_TRANSIT.search(words):
             raise Refused(words[-4000:])

@@ -9,7 +9,7 @@ from scheduler.adapters.loadleveler import replies, states
 from scheduler.adapters.loadleveler.client import Client
 from scheduler.adapters.loadleveler.ids import read_id
 from scheduler.adapters.loadleveler.llq import RosterEntry
-from scheduler.adapters.replies import KILLED, PROGRAM_NOT_STARTED, in_batches
+from scheduler.adapters.replies import did_not_finish, in_batches
 from scheduler.commands import Command
 from scheduler.controls import APPLIES_TO, Control, Order, Refusal, Refusals
 from scheduler.errors import Unreachable, Unsupported
@@ -97,10 +97,9 @@ def _send(client: Client, rule: Rule, steps: Sequence[RosterEntry]) -> dict[str,
         reply = client.ask(*rule.words, *batch)
         if reply.exit_code == 0 and not replies.has_errors(reply):
             continue
-        words = f"{reply.text}\n{reply.error_text}".strip() or reply.complaint
-        was_cut_short = reply.exit_code < 0 or reply.exit_code in KILLED + PROGRAM_NOT_STARTED
+        words = reply.all_text or reply.complaint
         is_down = replies.NOT_CONNECTED.search(words) or replies.LOST_IN_TRANSIT.search(words)
-        if was_cut_short or is_down:
+        if is_down or did_not_finish(reply):
             raise Unreachable(reply.complaint)
         lines = {
             name: line for line in words.splitlines() for name in re.findall(r"[\w.-]*[0-9]", line)

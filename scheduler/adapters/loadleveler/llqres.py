@@ -18,7 +18,7 @@ _NODES = re.compile(r"^ *Nodes: *[0-9]+ *\n((?:[ \w.-]+(?:\n|\Z))*)", re.MULTILI
 def read(reply: Reply) -> Outlook:
     """Only the backfill scheduler has reservations. None is marked as being for maintenance."""
     if not replies.sections(reply.text, "Reservation"):
-        words = f"{reply.text}\n{reply.error_text}"
+        words = reply.all_text
         if _NONE.search(words) and not replies.NOT_CONNECTED.search(words):
             return Outlook()
         raise replies.unreadable("llqres", reply)

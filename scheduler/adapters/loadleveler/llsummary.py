@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from scheduler.adapters.loadleveler import llq, replies, values
 from scheduler.adapters.loadleveler.replies import field
-from scheduler.adapters.replies import KILLED, listing_of
+from scheduler.adapters.replies import listing_of, was_killed
 from scheduler.commands import Reply
 from scheduler.errors import Unreachable
 from scheduler.records import Facts, JobRecord, Listing
@@ -44,11 +44,7 @@ def read_totals(reply: Reply) -> Facts:
 def _text(reply: Reply) -> str:
     if reply.exit_code == 0 and not replies.has_errors(reply):
         return reply.text
-    if (
-        reply.exit_code < 0
-        or reply.exit_code in KILLED
-        or not _NONE_TO_READ.search(reply.complaint)
-    ):
+    if was_killed(reply) or not _NONE_TO_READ.search(reply.complaint):
         raise Unreachable(reply.complaint)
     return ""
 

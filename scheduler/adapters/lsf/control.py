@@ -169,7 +169,7 @@ def _out_of_reach(job_id: str, states: ByJob) -> Refusal:
 
 def _read_complaints(reply: Reply, sent: Sequence[str]) -> list[tuple[str, str]]:
     """Ids, each with what was said against it. The exit code is not 0 if there is any."""
-    text = f"{reply.text}\n{reply.error_text}"
+    text = reply.all_text
     answers = [(match[1], match[0].strip()) for match in _ANSWER.finditer(text)]
     complaints = [(job_id, line) for job_id, line in answers if not _ACCEPTED.search(line)]
     others = _ANSWER.sub("", text).strip()[-1000:] if reply.exit_code else ""

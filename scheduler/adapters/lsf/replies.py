@@ -36,7 +36,7 @@ def entries(reply: Reply) -> list[Entry]:
     text = reply.text
     start = _DOCUMENT.search(text)
     if not start:
-        words = f"{text}\n{reply.error_text}"
+        words = reply.all_text
         if (_NO_JOBS.search(words) or NOT_FOUND.search(words)) and not NO_ANSWER.search(words):
             return []
         raise Unreachable(reply.complaint)

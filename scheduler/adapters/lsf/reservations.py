@@ -21,7 +21,7 @@ _NEXT_PERIOD = re.compile(r"Next Active Period:\s*(.+?) - (.+)")
 
 def read(reply: Reply, now: datetime) -> Outlook:
     if reply.exit_code != 0 or "RSVID" not in reply.text:
-        words = f"{reply.text}\n{reply.error_text}"
+        words = reply.all_text
         if re.search(r"No reservation", words, re.IGNORECASE) and not NO_ANSWER.search(words):
             return Outlook()
         raise Unreachable(reply.complaint)

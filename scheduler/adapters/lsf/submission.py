@@ -85,7 +85,7 @@ def read_reply(reply: Reply) -> str:
     found = _SUBMITTED.findall(f"{reply.error_text}\n{reply.text}")
     # A site's filter may say anything, even of time-outs, and runs before the job is sent.
     if not found and _ABORTED in reply.error_text + reply.text:
-        raise Refused(f"{reply.text}\n{reply.error_text}".strip()[-4000:])
+        raise Refused(reply.all_text[-4000:])
     return new_id(reply, found, NO_ANSWER)
 
 

@@ -4,7 +4,7 @@ import re
 from datetime import datetime, timedelta
 
 from scheduler.adapters.pbs.values import read_duration
-from scheduler.adapters.replies import KILLED
+from scheduler.adapters.replies import was_killed
 from scheduler.commands import Reply
 from scheduler.errors import Unreachable
 
@@ -27,10 +27,10 @@ def no_answer(reply: Reply) -> Unreachable:
 
 def objection(reply: Reply) -> str:
     """Why Moab would not answer; empty if it did. Raises `Unreachable` if it was not reached."""
-    errors = "\n".join(_ERROR.findall(f"{reply.text}\n{reply.error_text}"))
+    errors = "\n".join(_ERROR.findall(reply.all_text))
     if reply.exit_code == 0 and not errors:
         return ""
-    if reply.exit_code < 0 or reply.exit_code in KILLED or _NO_ANSWER.search(reply.complaint):
+    if was_killed(reply) or _NO_ANSWER.search(reply.complaint):
         raise no_answer(reply)
     return errors or reply.complaint
 

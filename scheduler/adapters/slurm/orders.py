@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from scheduler.adapters.replies import KILLED, in_batches
+from scheduler.adapters.replies import in_batches, was_killed
 from scheduler.adapters.slurm import ids as job_ids
 from scheduler.adapters.slurm import replies, squeue
 from scheduler.adapters.slurm.replies import Ask, Table
@@ -214,7 +214,7 @@ def _read(
         for line in text.splitlines()
         if (match := next(filter(None, (each.search(line) for each in _COMPLAINTS)), None))
     ]
-    if reply.exit_code in KILLED or reply.exit_code < 0:
+    if was_killed(reply):
         raise Unreachable(reply.complaint)
     if not complaints and (reply.exit_code != 0 or replies.errors_in(reply)):
         if reply.exit_code not in (0, 1) or not (text.strip() or reply.text.strip()):

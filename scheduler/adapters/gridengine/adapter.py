@@ -28,6 +28,7 @@ from scheduler.adapters.gridengine import (
 from scheduler.adapters.gridengine import ids as job_ids
 from scheduler.adapters.gridengine import submission as qsub
 from scheduler.adapters.gridengine.client import Client, owners
+from scheduler.adapters.past import MOST_PAST_JOBS
 from scheduler.adapters.readings import StepReading
 from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS, USAGE_TIMEOUT_SECONDS
 from scheduler.commands import Command, Reply
@@ -216,7 +217,7 @@ class GridEngineAdapter(Adapter):
             if (job.ended_at or job.submitted_at or since) >= since and not is_queued(job.id)
         ]
         ended.sort(key=lambda job: job.ended_at or job.submitted_at or since)
-        return Listing(tuple(ended[-qacct.MOST_PAST_JOBS :]))
+        return Listing(tuple(ended[-MOST_PAST_JOBS:]))
 
     def own_share(self, user: str) -> Facts:
         return share.facts(self._client, user)

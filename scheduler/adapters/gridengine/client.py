@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from scheduler.adapters.gridengine import ids, job_info, qacct, qstat
 from scheduler.adapters.gridengine.job_info import JobInfo
+from scheduler.adapters.past import MOST_PAST_JOBS
 from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS, REQUEST_TIMEOUT_SECONDS, in_batches
 from scheduler.commands import Command, Reply, Run
 from scheduler.errors import Unreachable
@@ -79,7 +80,7 @@ class Client:
         return [each for each in attempts if each["jobnumber"] in numbers]
 
     def attempts_of_user(self, user: str, since: datetime) -> list[qacct.Attempt]:
-        bounds = (qacct.OWNER_FIELD, user, _epoch(since), str(qacct.MOST_PAST_JOBS))
+        bounds = (qacct.OWNER_FIELD, user, _epoch(since), str(MOST_PAST_JOBS))
         reply = self.ask_through(qacct.SEARCH, "qacct", *bounds, timeout=LISTING_TIMEOUT_SECONDS)
         if reply.exit_code == qacct.NO_FILE:
             selection = ("-o", user, "-b", _earliest_start(since), "-j")

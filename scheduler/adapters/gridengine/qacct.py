@@ -16,7 +16,6 @@ Submitted = Mapping[str, datetime | None]  # by number, for the jobs that are in
 NO_FILE = 3
 NO_RECORDS = re.compile(r"no jobs running since startup|No such file|not found$", re.MULTILINE)
 OWNER_FIELD, JOB_FIELD = "4", "6"
-MOST_PAST_JOBS = 20_000
 SLAVES_CPU = "cpu of slave tasks"
 # qacct reads years of records for every question, and takes one id. So the file is read once and
 # backwards, and qacct is given the wanted lines. A host that was cut off reports late, so one old

@@ -29,6 +29,7 @@ from scheduler.adapters.htcondor.commands import DURATION_CATEGORIES
 from scheduler.adapters.htcondor.control import ACTIONS, LOW_PRIORITY, carry_out
 from scheduler.adapters.htcondor.jobs import Status
 from scheduler.adapters.htcondor.pool import Pool, as_json
+from scheduler.adapters.past import MOST_PAST_JOBS
 from scheduler.adapters.readings import StepReading
 from scheduler.adapters.replies import (
     REQUEST_TIMEOUT_SECONDS,
@@ -46,7 +47,6 @@ from scheduler.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
 from scheduler.reports import Details, Origin, Process, ResourceUse, Trial
 from scheduler.requests import JobOptions, LogPattern, ScriptReading, Starter, Stream, Submission
 
-MOST_PAST_JOBS = 20_000
 UPDATE_INTERVALS = ("SHADOW_QUEUE_UPDATE_INTERVAL", "STARTER_UPDATE_INTERVAL")
 DEFAULT_UPDATE_SECONDS = 900
 

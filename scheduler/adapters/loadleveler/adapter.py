@@ -29,6 +29,7 @@ from scheduler.adapters.loadleveler.client import Client
 from scheduler.adapters.loadleveler.command_file import CommandFile
 from scheduler.adapters.loadleveler.ids import read_id
 from scheduler.adapters.loadleveler.keywords import PREFIX, QUEUE
+from scheduler.adapters.past import PAST_JOBS_TIMEOUT_SECONDS, ended_since
 from scheduler.adapters.readings import StepReading
 from scheduler.adapters.replies import (
     LISTING_TIMEOUT_SECONDS,
@@ -49,8 +50,6 @@ from scheduler.requests import JobOptions, LogPattern, ScriptReading, Starter, S
 from scheduler.scripts import bash_script
 from scheduler.states import State
 
-PAST_JOBS_TIMEOUT_SECONDS = 600
-MOST_PAST_JOBS = 20_000
 USUAL_ACCOUNTING_SECONDS = 300  # JOB_ACCT_Q_POLICY
 
 SUBMITTED = re.compile(r'llsubmit: The job "([^"]+)"(?: with \S+ job steps?)? has been submitted')
@@ -159,9 +158,8 @@ poe bash -c 'echo "Task $MP_CHILD runs on $(hostname)"'""",
 
     def past_jobs(self, user: str, since: datetime) -> Listing:
         listing = waiting.with_dependencies(llsummary.read_listing(self._history(user, since)))
-        jobs = [job for job in listing.jobs if job.ended_at and job.ended_at >= since]
-        jobs.sort(key=lambda job: job.ended_at or since)
-        return replace(listing, jobs=tuple(jobs[-MOST_PAST_JOBS:]))
+        dated = [job for job in listing.jobs if job.ended_at]
+        return replace(listing, jobs=ended_since(dated, since))
 
     def own_share(self, user: str) -> Facts:
         return llsummary.read_totals(self._ll.ask("llsummary", "-u", user))

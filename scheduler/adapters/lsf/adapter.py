@@ -30,6 +30,7 @@ from scheduler.adapters.lsf import ids as job_ids
 from scheduler.adapters.lsf import submission as bsub
 from scheduler.adapters.lsf.client import Client
 from scheduler.adapters.lsf.replies import Entry
+from scheduler.adapters.past import PAST_JOBS_TIMEOUT_SECONDS, ended_since
 from scheduler.adapters.readings import StepReading
 from scheduler.adapters.replies import (
     REQUEST_TIMEOUT_SECONDS,
@@ -48,8 +49,6 @@ from scheduler.reports import Details, Origin, Outlook, Process
 from scheduler.requests import JobOptions, LogPattern, ScriptReading, Starter, Stream, Submission
 from scheduler.states import State
 
-PAST_JOBS_TIMEOUT_SECONDS = 600
-MOST_PAST_JOBS = 20_000
 DEFAULT_USAGE_SECONDS = 30
 PEEK = f'set -o pipefail; "$@" | sed "$0" | tail -c {SPOOL_BYTES}'
 PEEKED_PART = {
@@ -183,9 +182,8 @@ class LsfAdapter(Adapter):
         arguments = bhist.arguments_for(user, since)
         reply = self._lsf.ask("bhist", *arguments, timeout=PAST_JOBS_TIMEOUT_SECONDS)
         listing = self._listing(bhist.read_past(reply))
-        jobs = [job for job in listing.jobs if job.ended_at and job.ended_at >= since]
-        jobs.sort(key=lambda job: job.ended_at or since)
-        return replace(listing, jobs=tuple(jobs[-MOST_PAST_JOBS:]))
+        dated = [job for job in listing.jobs if job.ended_at]
+        return replace(listing, jobs=ended_since(dated, since))
 
     def own_share(self, user: str) -> Facts:
         slots = replies.checked_text(self._lsf.ask("busers", user))

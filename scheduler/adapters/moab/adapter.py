@@ -18,6 +18,7 @@ from scheduler.adapters.moab import (
     showq,
 )
 from scheduler.adapters.moab.showq import Entry, number_of
+from scheduler.adapters.past import MOST_PAST_JOBS, ended_since
 from scheduler.adapters.pbs.ids import is_id, read_id, read_target, short_id
 from scheduler.adapters.pbs.jobs import with_waiting_tasks_folded
 from scheduler.adapters.pbs.obstacles import look_up
@@ -34,7 +35,6 @@ from scheduler.reports import Details, Outlook
 from scheduler.requests import ScriptReading, ScriptWarning
 from scheduler.scripts import comments, lines_of
 
-MOST_PAST_JOBS = 20_000
 NOT_DEFERRED = Refusal("Moab has not deferred this job, so there is no error to clear.")
 MSUB_WARNING = "This directive is ignored because the job is sent with qsub. Write #PBS for #MSUB."
 
@@ -128,9 +128,7 @@ class MoabAdapter(TorqueAdapter):
             if (job.ended_at or since) >= since
         }
         listing = self.look_up([recent[each] for each in sorted(recent, key=int)[-MOST_PAST_JOBS:]])
-        ended = [j for j in listing.jobs if j.state.is_final and (j.ended_at or since) >= since]
-        ended.sort(key=lambda job: job.ended_at or since)
-        return replace(listing, jobs=tuple(ended[-MOST_PAST_JOBS:]))
+        return replace(listing, jobs=ended_since(listing.jobs, since))
 
     def own_share(self, user: str) -> Facts:
         return share.read_share(self._if_allowed("mdiag", "-f"), user)

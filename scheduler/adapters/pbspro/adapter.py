@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from scheduler.adapters.declarations import Ability, Dialect, Evidence, Feature
+from scheduler.adapters.past import MOST_PAST_JOBS, ended_since
 from scheduler.adapters.pbs import orders, origin, replies
 from scheduler.adapters.pbs.adapter import FIXED, PbsAdapter
 from scheduler.adapters.pbs.ids import JobId, is_id, read_id, task_indices, without_steps
@@ -32,7 +33,6 @@ from scheduler.states import State
 WITHOUT_TASKS = ("-f", "-F", "json")
 IN_FULL = (*WITHOUT_TASKS, "-t")
 NO_HISTORY = "not configured to maintain job history"
-MOST_PAST_JOBS = 20_000
 WHOLE_ARRAYS_ONLY = ("qhold", "qrls", "qalter")
 NOT_FOR_SOME_TASKS = Refusal(
     "PBS Pro does that only to all of an array's waiting tasks together. Choose the whole array."
@@ -125,13 +125,8 @@ pbsdsh -- /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
             return Listing(())
         ids = [each for each in replies.checked_text(reply).splitlines() if is_id(each)]
         listing = self.look_up([read_id(each).submission_id for each in ids[-MOST_PAST_JOBS:]])
-        ended = [
-            job
-            for job in listing.jobs
-            if job.state.is_final and job.user == user and (job.ended_at or since) >= since
-        ]
-        ended.sort(key=lambda job: job.ended_at or since)
-        return replace(listing, jobs=tuple(ended[-MOST_PAST_JOBS:]))
+        own = [job for job in listing.jobs if job.user == user]
+        return replace(listing, jobs=ended_since(own, since))
 
     def submit_command(self, submission: Submission) -> Command:
         command = super().submit_command(submission)

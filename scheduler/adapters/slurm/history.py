@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from scheduler.adapters.past import MOST_PAST_JOBS
 from scheduler.adapters.replies import listing_of
 from scheduler.adapters.slurm import fields, sacct
 from scheduler.adapters.slurm.replies import Table, checked_text, has_no_accounting
 from scheduler.commands import Reply
 from scheduler.records import JobRecord, Listing
 
-MOST = 20_000
 COLUMNS = (*sacct.COLUMNS, "TotalCPU", "TRESUsageInTot")
 # Without states, sacct leaves out the jobs that were cancelled before they could have started.
 _ENDINGS = "BF,CA,CD,DL,F,NF,OOM,PR,RQ,TO"
@@ -50,7 +50,7 @@ def ended(attempts: Sequence[JobRecord], in_queue: Sequence[JobRecord]) -> tuple
         if job.state.is_final and (used := accounted.get(job.id))
     ]
     jobs.sort(key=lambda job: job.ended_at.timestamp() if job.ended_at else 0)
-    return tuple(jobs[-MOST:])
+    return tuple(jobs[-MOST_PAST_JOBS:])
 
 
 def _record(rows: list[list[str]]) -> JobRecord:

@@ -1,0 +1,16 @@
+"""The bounds of every adapter's `past_jobs`."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from scheduler.records import JobRecord
+
+MOST_PAST_JOBS = 20_000
+PAST_JOBS_TIMEOUT_SECONDS = 600
+
+
+def ended_since(jobs: Iterable[JobRecord], since: datetime) -> tuple[JobRecord, ...]:
+    """The latest of them, oldest first. One whose end has no time is kept."""
+    ended = [job for job in jobs if job.state.is_final and (job.ended_at or since) >= since]
+    ended.sort(key=lambda job: job.ended_at or since)
+    return tuple(ended[-MOST_PAST_JOBS:])

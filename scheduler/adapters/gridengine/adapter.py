@@ -102,7 +102,7 @@ class GridEngineAdapter(Adapter):
 
     @property
     def _client(self) -> Client:
-        return Client(self.run, self.command)
+        return Client(self)
 
     def list_jobs(self) -> Listing:
         entries = self._client.entries("*", *qstat.ARGUMENTS)

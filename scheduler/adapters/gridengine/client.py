@@ -1,43 +1,25 @@
 """The questions to Grid Engine's programs that several answers are made from."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
 from scheduler.adapters.gridengine import ids, job_info, qacct, qstat
 from scheduler.adapters.gridengine.job_info import JobInfo
 from scheduler.adapters.past import MOST_PAST_JOBS
-from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS, REQUEST_TIMEOUT_SECONDS, in_batches
-from scheduler.commands import Command, Reply, Run
+from scheduler.adapters.programs import Programs
+from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS, in_batches
+from scheduler.commands import Reply
 from scheduler.errors import Unreachable
 from scheduler.records import Listing
 
-# The clients print times in their own zone, and cut long queue names even in XML.
-FIXED = {"TZ": "UTC", "LC_ALL": "C", "SGE_LONG_QNAMES": "-1"}
 BATCH_SIZE = 10_000  # Linux allows an argument 128 KiB
 # qacct selects by when a job started, which is unknown for one that has ended.
 LONGEST_RUN = timedelta(days=14)
 
 
-@dataclass(frozen=True)
-class Client:
-    run: Run
-    locate: Callable[..., Command]  # the adapter's `command`
-
-    def command(
-        self, program: str, *arguments: str, timeout: float = REQUEST_TIMEOUT_SECONDS
-    ) -> Command:
-        return self.locate(program, *arguments, env=FIXED, timeout_seconds=timeout)
-
-    def ask(self, program: str, *arguments: str, timeout: float = REQUEST_TIMEOUT_SECONDS) -> Reply:
-        return self.run(self.command(program, *arguments, timeout=timeout))
-
-    def ask_through(
-        self, script: str, program: str, *arguments: str, timeout: float = REQUEST_TIMEOUT_SECONDS
-    ) -> Reply:
-        """Runs a bash script that has the program as $0."""
-        command = self.command(program, *arguments, timeout=timeout)
-        return self.run(replace(command, argv=("bash", "-c", script, *command.argv)))
+class Client(Programs):
+    # The clients print times in their own zone, and cut long queue names even in XML.
+    variables = {"TZ": "UTC", "LC_ALL": "C", "SGE_LONG_QNAMES": "-1"}
 
     def entries(
         self, users: str, *arguments: str, timeout: float = LISTING_TIMEOUT_SECONDS

@@ -2,25 +2,16 @@
 
 from collections.abc import Sequence
 
-from scheduler.adapters.base import Adapter
 from scheduler.adapters.loadleveler import llq
 from scheduler.adapters.loadleveler.ids import read_id
-from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS, REQUEST_TIMEOUT_SECONDS
-from scheduler.commands import Reply
-
-# The programs format times and messages themselves. Newer releases of llstatus list machines only
-# at that level.
-FIXED_VARIABLES = {"TZ": "UTC0", "LC_ALL": "C", "LOADL_STATUS_LEVEL": "machine"}
+from scheduler.adapters.programs import Programs
+from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS
 
 
-class Client:
-    def __init__(self, adapter: Adapter) -> None:
-        self.run = adapter.run
-        self._command = adapter.command
-
-    def ask(self, program: str, *arguments: str, timeout: float = REQUEST_TIMEOUT_SECONDS) -> Reply:
-        command = self._command(program, *arguments, env=FIXED_VARIABLES, timeout_seconds=timeout)
-        return self.run(command)
+class Client(Programs):
+    # The programs format times and messages themselves. Newer releases of llstatus list machines
+    # only at that level.
+    variables = {"TZ": "UTC0", "LC_ALL": "C", "LOADL_STATUS_LEVEL": "machine"}
 
     def find(self, ids: Sequence[str], timeout: float = LISTING_TIMEOUT_SECONDS) -> llq.Roster:
         """The steps that these jobs or steps are.

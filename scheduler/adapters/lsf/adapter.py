@@ -50,7 +50,7 @@ from scheduler.requests import JobOptions, LogPattern, ScriptReading, Starter, S
 from scheduler.states import State
 
 DEFAULT_USAGE_SECONDS = 30
-PEEK = f'set -o pipefail; "$@" | sed "$0" | tail -c {SPOOL_BYTES}'
+PEEK = f'set -o pipefail; "$0" "$1" | sed "$2" | tail -c {SPOOL_BYTES}'
 PEEKED_PART = {
     Stream.OUTPUT: "0,/^<< output from stdout >>$/d; /^<< output from stderr >>$/,$d",
     Stream.ERRORS: "0,/^<< output from stderr >>$/d",
@@ -194,9 +194,9 @@ class LsfAdapter(Adapter):
         return reservations.read(self._lsf.ask("brsvs", "-l"), datetime.now(UTC))
 
     def spooled_output(self, job: JobRecord, stream: Stream) -> bytes:
-        command = self._lsf.command("bpeek", job_ids.first_task(job.id))
-        argv = ("bash", "-c", PEEK, PEEKED_PART[stream], *command.argv)
-        reply = self.run(replace(command, argv=argv))
+        reply = self._lsf.ask_through(
+            PEEK, "bpeek", job_ids.first_task(job.id), PEEKED_PART[stream]
+        )
         if reply.exit_code != 0 and replies.NO_ANSWER.search(reply.error_text):
             raise Unreachable(reply.complaint)
         return reply.stdout

@@ -2,33 +2,19 @@
 
 from collections.abc import Sequence
 
-from scheduler.adapters.base import Adapter
 from scheduler.adapters.lsf import bjobs
-from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS, REQUEST_TIMEOUT_SECONDS
-from scheduler.commands import Command, Reply
-
-QUERY_VARIABLES = {
-    "TZ": "UTC",
-    "LC_ALL": "C",
-    "LSB_DISPLAY_YEAR": "Y",
-    "LSB_NTRIES": "1",  # else they wait for a dead scheduler for ever
-}
+from scheduler.adapters.programs import Programs
+from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS
+from scheduler.commands import Reply
 
 
-class Client:
-    def __init__(self, adapter: Adapter) -> None:
-        self.run = adapter.run
-        self._adapter = adapter
-
-    def command(
-        self, program: str, *arguments: str, timeout: float = REQUEST_TIMEOUT_SECONDS
-    ) -> Command:
-        return self._adapter.command(
-            program, *arguments, env=QUERY_VARIABLES, timeout_seconds=timeout
-        )
-
-    def ask(self, program: str, *arguments: str, timeout: float = REQUEST_TIMEOUT_SECONDS) -> Reply:
-        return self.run(self.command(program, *arguments, timeout=timeout))
+class Client(Programs):
+    variables = {
+        "TZ": "UTC",
+        "LC_ALL": "C",
+        "LSB_DISPLAY_YEAR": "Y",
+        "LSB_NTRIES": "1",  # else they wait for a dead scheduler for ever
+    }
 
     def if_allowed(self, program: str, *arguments: str) -> str:
         """Output that only adds to an answer, and that some sites or versions do not give."""

@@ -7,7 +7,6 @@ LSF's programs act by a job's state. bstop holds a waiting job but suspends a ru
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from scheduler.adapters.lsf import bjobs, ids, replies
@@ -134,10 +133,11 @@ def _send(client: Client, words: Sequence[str], sent: Sequence[str]) -> list[tup
     complaints = []
     # An argument may have 50 ranges, and 500 such would be too long for one line.
     for batch in in_batches(sent, 500 if sum(map(len, sent)) < 100_000 else 100):
-        command = client.command(*words, *batch)
         if words[0] == "bmod":
-            command = replace(command, argv=("bash", "-c", EACH_IN_TURN, *command.argv))
-        complaints += _read_complaints(client.run(command), batch)
+            reply = client.ask_through(EACH_IN_TURN, *words, *batch)
+        else:
+            reply = client.ask(*words, *batch)
+        complaints += _read_complaints(reply, batch)
     return complaints
 
 

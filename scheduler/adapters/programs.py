@@ -1,0 +1,30 @@
+"""Running a scheduler's programs, for the parts of an adapter that ask several questions."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import ClassVar
+
+from scheduler.adapters.base import Adapter
+from scheduler.adapters.replies import REQUEST_TIMEOUT_SECONDS
+from scheduler.commands import Command, Reply
+
+
+class Programs:
+    variables: ClassVar[Mapping[str, str]]  # under which they answer predictably
+
+    def __init__(self, adapter: Adapter) -> None:
+        self.run = adapter.run
+        self.locate = adapter.command
+
+    def ask(self, program: str, *arguments: str, timeout: float = REQUEST_TIMEOUT_SECONDS) -> Reply:
+        return self.run(self._command(program, arguments, timeout))
+
+    def ask_through(
+        self, script: str, program: str, *arguments: str, timeout: float = REQUEST_TIMEOUT_SECONDS
+    ) -> Reply:
+        """Runs a bash script that has the program as $0."""
+        command = self._command(program, arguments, timeout)
+        return self.run(replace(command, argv=("bash", "-c", script, *command.argv)))
+
+    def _command(self, program: str, arguments: tuple[str, ...], timeout: float) -> Command:
+        return self.locate(program, *arguments, env=self.variables, timeout_seconds=timeout)

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from scheduler.errors import Refused
+
 # Up to 18 digits fit a machine word, which `len(range)` needs.
 _NUMBER = r"([0-9]{1,18})"
 _RANGE = re.compile(rf"{_NUMBER}(?:-{_NUMBER}(?::{_NUMBER})?)?")
@@ -50,6 +52,14 @@ def parse_array(text: str) -> ArraySpec:
             raise ValueError(f"The array range {part} needs a step of 1 or more.")
         ranges.append(range(first, last + 1, step))
     return ArraySpec(tuple(ranges), int(limit or 0) or None)
+
+
+def array_to_submit(text: str) -> ArraySpec:
+    """As `parse_array`, but a mistake is a refusal."""
+    try:
+        return parse_array(text)
+    except ValueError as problem:
+        raise Refused(str(problem)) from None
 
 
 def is_array(text: str) -> bool:

@@ -18,6 +18,8 @@ def expand(nodes: str) -> tuple[str, ...]:
 
 
 def fold(names: Sequence[str]) -> str:
+    if len(names) < 2:  # as for most jobs, and NodeSet is slow
+        return "".join(names)
     plain = [name for name in names if _FOLDABLE.fullmatch(name)]
     odd = dict.fromkeys(name for name in names if not _FOLDABLE.fullmatch(name))
     try:

@@ -65,6 +65,12 @@ class NodeState(StrEnum):
     DOWN = "down"
     UNKNOWN = "unknown"
 
+    @classmethod
+    def in_service(cls, cpus_allocated: int, cpus: int) -> "NodeState":
+        if not cpus_allocated:
+            return cls.IDLE
+        return cls.MIXED if cpus_allocated < cpus else cls.ALLOCATED
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class NodeRecord:

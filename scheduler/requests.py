@@ -1,6 +1,6 @@
 """What a user asks of a scheduler, and what a script asks by its directives."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -88,3 +88,11 @@ class LogPattern:
 
     stream: Stream
     pattern: str
+
+
+def distinct_logs(patterns: Iterable[tuple[Stream, str]]) -> tuple[LogPattern, ...]:
+    """A file that has both streams counts for the first."""
+    streams: dict[str, Stream] = {}
+    for stream, pattern in patterns:
+        streams.setdefault(pattern, stream)
+    return tuple(LogPattern(stream, pattern) for pattern, stream in streams.items())

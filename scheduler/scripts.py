@@ -21,6 +21,11 @@ def lines_of(text: str) -> list[str]:
     return text.removeprefix("\ufeff").replace("\r\n", "\n").split("\n")
 
 
+def interpreter_words(first_line: str) -> list[str]:
+    """As the kernel splits a #! line: all that follows the program is one argument."""
+    return first_line[2:].strip().split(maxsplit=1) if first_line.startswith("#!") else []
+
+
 def look_alike_warning(text: str) -> str:
     """Empty if the directive has no such character."""
     found = [advice for pattern, advice in LOOK_ALIKES if pattern.search(text)]

@@ -60,7 +60,6 @@ class JobMarks:
     # Shell patterns below a cgroup hierarchy, ending in the job's id. {node} is the node's name.
     cgroups: tuple[str, ...] = ()
     daemon: str = ""  # the process of which each node has one
-    shepherd: str = (
-        ""  # root's process above each part of a job; its title's first number is the id
-    )
+    # root's process above each part of a job. The first number in its title is the job's id.
+    shepherd: str = ""
     node_variable: str = ""  # holds the node's name in a job's environment

@@ -6,6 +6,7 @@ from scheduler.sbatch.arguments import arguments_for
 from scheduler.sbatch.header import PREFIX
 from scheduler.scripts import bash_script
 
+LONGEST_NAME_BYTES = 200  # leaves room for the rest of a file's name that has it
 DIALECT = Dialect(
     name=PREFIX,
     variable_prefixes=("SLURM_", "SLURMD_"),
@@ -18,6 +19,12 @@ echo "Job $SLURM_JOB_ID has the nodes $SLURM_JOB_NODELIST."
 # srun starts one copy for each task. An MPI program is started the same way.
 srun bash -c 'echo "Task $SLURM_PROCID of $SLURM_NTASKS runs on $SLURMD_NODENAME"'""",
 )
+
+
+def job_name(name: str) -> str:
+    """Any name is taken, but one with a slash makes a job with `--output=%x.out` fail."""
+    plain = "".join(each if each.isprintable() and each != "/" else "_" for each in name.strip())
+    return plain.encode()[:LONGEST_NAME_BYTES].decode(errors="ignore").strip() or "job"
 
 
 def starter(body: str, options: JobOptions) -> Starter:

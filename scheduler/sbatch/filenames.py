@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 
 from scheduler.arrays import parse_array
-from scheduler.requests import LogPattern, Stream, Submission
+from scheduler.requests import LogPattern, Stream, Submission, distinct_logs
 from scheduler.sbatch.arguments import arguments_for
 from scheduler.sbatch.script import readable_settings
 
@@ -55,12 +55,12 @@ def patterns_for(
         Stream.OUTPUT: output or (DEFAULT_ARRAY_OUTPUT if array else DEFAULT_OUTPUT),
         Stream.ERRORS: error or "none",
     }
-    streams: dict[str, Stream] = {}
+    logs = []
     for stream, pattern in names.items():
         path = posixpath.join(glob.escape(directory), _substitute(pattern, wildcard, glob.escape))
         if pattern.lower() != "none" and not path.startswith("/dev/null"):
-            streams.setdefault(posixpath.normpath(path), stream)
-    return tuple(LogPattern(stream, path) for path, stream in streams.items())
+            logs.append((stream, posixpath.normpath(path)))
+    return distinct_logs(logs)
 
 
 def _value(values: Mapping[str, str], letter: str, width: int) -> str | None:

@@ -123,9 +123,7 @@ def _state(queue_states: Sequence[str], used: int, cpus: int) -> tuple[NodeState
         letters = "".join(queue_states)
         reason = ", ".join(words for letter, words in CLOSED.items() if letter in letters)
         return NodeState.DOWN if {"u", "E"} & set(letters) else NodeState.DRAINED, reason
-    if not used:
-        return NodeState.IDLE, ""
-    return NodeState.MIXED if used < cpus else NodeState.ALLOCATED, ""
+    return NodeState.in_service(used, cpus), ""
 
 
 def _is_true(text: str) -> bool:

@@ -172,7 +172,7 @@ def _record(entry: Entry, holds: Sequence[str]) -> JobRecord:
         native_state=entry.letters,
         reason=reason,
         restarts=int("R" in entry.letters),  # qstat does not count them
-        nodes=_folded(hosts),
+        nodes=hostlists.fold(hosts),
         node_count=len(hosts) or None,
         cpus=slots,
         memory_bytes=values.memory(entry.requests, slots),
@@ -208,7 +208,7 @@ def _state(entry: Entry, holds: Sequence[str]) -> tuple[State, str]:
 
 
 def _facts(entry: Entry) -> Facts:
-    slaves = _folded([host_of(each) for each in dict.fromkeys(entry.slaves)])
+    slaves = hostlists.fold([host_of(each) for each in dict.fromkeys(entry.slaves)])
     is_parallel = bool(entry.environment and entry.master)
     facts = {
         "Priority": _priority(entry.fields.get("JAT_prio", "")),
@@ -233,7 +233,3 @@ def _priority(text: str) -> str:
 def host_of(instance: str) -> str:
     """Very old sites have a queue for each host, such as compute-0-10.q, and no @."""
     return values.host(instance.rpartition("@")[2])
-
-
-def _folded(hosts: Sequence[str]) -> str:
-    return hostlists.fold(hosts) if len(hosts) > 1 else "".join(hosts)

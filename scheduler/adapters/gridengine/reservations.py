@@ -5,10 +5,9 @@ import re
 from scheduler import hostlists
 from scheduler.adapters.gridengine import qstat, replies, values
 from scheduler.adapters.gridengine.client import Client
+from scheduler.adapters.names import sounds_like_maintenance
 from scheduler.reports import Claim, Outlook, Reservation
 
-# Grid Engine has no flag for it, so the name must tell.
-_MAINTENANCE = re.compile(r"maint|downtime|outage", re.IGNORECASE)
 _GRANTED = re.compile(r'<granted_slots\s+queue_instance="([^"]*)" slots="([0-9]{1,9})"')
 
 
@@ -30,7 +29,7 @@ def outlook(client: Client) -> Outlook:
             ends_at=values.moment(fields.get("end_time", "")),
             nodes=len(hosts) or None,
             cpus=sum(int(slots) for _, slots in granted) or None,
-            is_maintenance=bool(_MAINTENANCE.search(fields.get("name", ""))),
+            is_maintenance=sounds_like_maintenance(fields.get("name", "")),
         )
         reservations.append(reservation)
         if hosts and (start := reservation.starts_at):

@@ -12,13 +12,13 @@ from scheduler.adapters.gridengine.replies import NO_MASTER
 from scheduler.adapters.gridengine.script import Request, Switch
 from scheduler.adapters.names import plain_name
 from scheduler.adapters.replies import REQUEST_TIMEOUT_SECONDS, new_id
-from scheduler.arrays import parse_array
+from scheduler.arrays import array_to_submit
 from scheduler.commands import Command, Reply
 from scheduler.dependencies import After
 from scheduler.errors import Refused
 from scheduler.indices import Indices
 from scheduler.requests import JobOptions, Starter, Submission
-from scheduler.scripts import bash_script, lines_of
+from scheduler.scripts import bash_script, interpreter_words, lines_of
 
 LONGEST_NAME = 200  # leaves room for the rest of a log's name
 ONE_NODE_ENVIRONMENT = "smp"
@@ -158,8 +158,7 @@ def _interpreter(text: str, request: Request) -> list[str]:
     for shell in request.given.get("-S", "").split(","):
         if shell and ":" not in shell:
             return [shell]
-    first = lines_of(text)[0]
-    return (first[2:].strip().split(maxsplit=1) if first.startswith("#!") else []) or [SHELL]
+    return interpreter_words(lines_of(text)[0]) or [SHELL]
 
 
 def _switches(options: JobOptions, request: Request) -> Iterator[tuple[str, ...]]:
@@ -211,10 +210,7 @@ def _as_in_script(names: tuple[str, ...], request: Request) -> list[str]:
 
 
 def _array(text: str, request: Request) -> Iterator[tuple[str, str]]:
-    try:
-        spec = parse_array(text)
-    except ValueError as problem:
-        raise Refused(str(problem)) from problem
+    spec = array_to_submit(text)
     ranges = spec.ranges
     if len(ranges) > 1 and sum(map(len, ranges)) <= 100_000:  # 1,3,5 is 1-5:2
         indices = sorted({index for each in ranges for index in each})

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from scheduler.adapters.htcondor.submit_file import Statement, expand, queue_count
-from scheduler.arrays import parse_array
+from scheduler.arrays import array_to_submit
 from scheduler.errors import Refused
 from scheduler.indices import Indices
 
@@ -26,10 +26,7 @@ class Batch:
 
 
 def batch_for(array: str) -> Batch:
-    try:
-        spec = parse_array(array)
-    except ValueError as problem:
-        raise Refused(str(problem)) from None
+    spec = array_to_submit(array)
     if max(each[-1] for each in spec.ranges) > LARGEST_INDEX:
         raise Refused(f"On HTCondor, an array's indices go up to {LARGEST_INDEX:,}.")
     if len(spec.ranges) == 1:

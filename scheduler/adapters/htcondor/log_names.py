@@ -14,7 +14,7 @@ from scheduler.adapters.htcondor.submit_file import (
     queue_variables,
     statements,
 )
-from scheduler.requests import LogPattern, Stream, Submission
+from scheduler.requests import LogPattern, Stream, Submission, distinct_logs
 
 COMMANDS = {Stream.OUTPUT: ("output", "stdout"), Stream.ERRORS: ("error", "stderr")}
 DIRECTORY_COMMANDS = ("initialdir", "initial_dir", "iwd")
@@ -33,7 +33,7 @@ def log_patterns(submission: Submission, cluster: str) -> tuple[LogPattern, ...]
     if request.count is not None:
         found = [each for each in found if not each.is_queue] + statements(f"queue {request.count}")
     queues = list(at_each_queue(found, [*_commands(request.appended), *appended]))
-    streams: dict[str, Stream] = {}
+    logs = []
     for queue, values in queues:
         is_alone = len(queues) == 1 and queue_count(queue, values) == 1
         process = "0" if is_alone else ANY_NUMBER
@@ -45,8 +45,8 @@ def log_patterns(submission: Submission, cluster: str) -> tuple[LogPattern, ...]
         }
         for stream, path in _paths(submission.directory, values | live):
             escaped = glob.escape(path).replace(ANY_TEXT, "*").replace(ANY_NUMBER, "[0-9]*")
-            streams.setdefault(escaped, stream)
-    return tuple(LogPattern(stream, pattern) for pattern, stream in streams.items())
+            logs.append((stream, escaped))
+    return distinct_logs(logs)
 
 
 def _paths(directory: str, values: Mapping[str, str]) -> Iterator[tuple[Stream, str]]:

@@ -32,14 +32,12 @@ def _machine(name: str, slots: Sequence[Ad]) -> NodeRecord:
     cpus, cpus_taken = _total_and_taken(slots, "Cpus")
     memory, memory_taken = _total_and_taken(slots, "Memory")
     gpus, gpus_taken = _total_and_taken(slots, "GPUs")
-    state, reason = NodeState.IDLE, ""
+    state, reason = NodeState.in_service(cpus_taken, cpus), ""
     if all(slot.integer("Offline") for slot in slots):
         state, reason = NodeState.DOWN, "Offline"
     elif all(slot.text("State") in CLOSED for slot in slots):
         state = NodeState.DRAINED
         reason = slots[0].text("DrainReason") or CLOSED[slots[0].text("State")]
-    elif cpus_taken:
-        state = NodeState.MIXED if cpus_taken < cpus else NodeState.ALLOCATED
     return NodeRecord(
         name=name,
         state=state,

@@ -7,7 +7,7 @@ from scheduler.adapters.htcondor.ads import Ad
 from scheduler.adapters.htcondor.jobs import KIBIBYTE, MEBIBYTE, job_id
 from scheduler.commands import Command, Run
 from scheduler.reports import Origin
-from scheduler.requests import JobOptions, LogPattern, Stream
+from scheduler.requests import JobOptions, LogPattern, Stream, distinct_logs
 
 _HEADING = "jobdeck-found"
 _FIRST_FILE = f'for file; do [ -f "$file" ] && printf "{_HEADING} %s" "$file" && break; done'
@@ -49,9 +49,9 @@ def _logs(ad: Ad) -> tuple[LogPattern, ...]:
     # Where files are transferred, a name with a directory is kept only as a remapping.
     pairs = (each.partition("=") for each in ad.text("TransferOutputRemaps").split(";"))
     remapped = {name.strip(): path.strip() for name, _, path in pairs}
-    streams: dict[str, Stream] = {}
+    logs = []
     for stream, attribute in ((Stream.OUTPUT, "Out"), (Stream.ERRORS, "Err")):
         if (name := ad.text(attribute)) not in ("", "/dev/null"):
             path = posixpath.join(ad.text("Iwd"), remapped.get(name, name))
-            streams.setdefault(glob.escape(posixpath.normpath(path)), stream)
-    return tuple(LogPattern(stream, pattern) for pattern, stream in streams.items())
+            logs.append((stream, glob.escape(posixpath.normpath(path))))
+    return distinct_logs(logs)

@@ -21,7 +21,7 @@ from scheduler.adapters.replies import new_id
 from scheduler.commands import Reply
 from scheduler.errors import Refused
 from scheduler.requests import JobOptions, Submission
-from scheduler.scripts import lines_of
+from scheduler.scripts import interpreter_words, lines_of
 
 MAX_NAME_LENGTH = 200
 LOST_IN_TRANSIT = re.compile(
@@ -136,9 +136,8 @@ def read_reply(reply: Reply) -> str:
 
 
 def _description_of_script(submission: Submission) -> dict[str, str]:
-    first_line = lines_of(submission.script_text)[0]
-    # As the kernel splits it. Naming the interpreter spares the script from being executable.
-    interpreter = first_line[2:].strip().split(maxsplit=1) if first_line.startswith("#!") else []
+    # Naming the interpreter spares the script from being executable.
+    interpreter = interpreter_words(lines_of(submission.script_text)[0])
     words = [*(interpreter or ["/bin/bash"]), posixpath.join(".", submission.script)]
     if any(map(_MACRO_OR_CONTROL.search, words)):
         raise Refused(

@@ -21,7 +21,7 @@ from scheduler.adapters.loadleveler.keywords import (
     steps_of,
 )
 from scheduler.adapters.names import plain_name
-from scheduler.requests import LogPattern, Stream, Submission
+from scheduler.requests import LogPattern, Stream, Submission, distinct_logs
 from scheduler.scripts import lines_of
 
 MAX_NAME_LENGTH = 64
@@ -60,7 +60,7 @@ class CommandFile:
         return "\n".join([f"case {STEP_NUMBER} in", *cases, "esac", SUPERVISE])
 
     def log_patterns(self, job: JobId, user: str) -> tuple[LogPattern, ...]:
-        streams: dict[str, Stream] = {}
+        logs = []
         for number, step in enumerate(self._steps):
             settings = {**step.settings, **self._changes(step.settings)}
             known = {
@@ -77,8 +77,8 @@ class CommandFile:
                 if settings[keyword] and not path.lower().startswith(("/dev/", "~", "$(home)")):
                     directory = glob.escape(self._submission.directory)
                     pattern = posixpath.join(directory, _as_pattern(path, known))
-                    streams.setdefault(posixpath.normpath(pattern), stream)
-        return tuple(LogPattern(stream, pattern) for pattern, stream in streams.items())
+                    logs.append((stream, posixpath.normpath(pattern)))
+        return distinct_logs(logs)
 
     def _statements(self) -> Iterator[str]:
         inherited: dict[str, str] = {}  # the last step's settings, as they were sent

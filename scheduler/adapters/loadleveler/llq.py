@@ -209,7 +209,7 @@ def read_step(heading: str, section: str) -> JobRecord:
         queue=value("Class"),
         native_state=native_state,
         **status._asdict(),
-        nodes=hostlists.fold(hosts) if len(hosts) > 1 else "".join(hosts),
+        nodes=hostlists.fold(hosts),
         node_count=node_count,
         cpus=cpus,
         memory_bytes=memory_bytes,

@@ -6,7 +6,7 @@ import re
 
 from scheduler.adapters.loadleveler.replies import field
 from scheduler.reports import Origin
-from scheduler.requests import PRIVATE_NAME, LogPattern, Stream
+from scheduler.requests import PRIVATE_NAME, Stream, distinct_logs
 
 _EXECUTABLE = re.compile(r"^ *Executable *: *(\S.*)", re.MULTILINE)  # of a parallel step
 _AMENDED_COPY = re.compile(rf"(/{re.escape(PRIVATE_NAME)}/llsubmit-\w+/)job\.cmd$")
@@ -21,12 +21,12 @@ def read(section: str) -> Origin:
 
     executable = _EXECUTABLE.search(section)
     script = field(section, "Cmd") or (executable[1].strip() if executable else "")
-    streams: dict[str, Stream] = {}
+    logs = []
     for stream, key in (Stream.OUTPUT, "Out"), (Stream.ERRORS, "Err"):
         if path := absolute(field(section, key)):
-            streams.setdefault(glob.escape(path), stream)
+            logs.append((stream, glob.escape(path)))
     return Origin(
         directory=absolute("."),
         script=_AMENDED_COPY.sub(r"\1script", absolute(script)),
-        logs=tuple(LogPattern(stream, pattern) for pattern, stream in streams.items()),
+        logs=distinct_logs(logs),
     )

@@ -39,7 +39,6 @@ from scheduler.sbatch.header import read_header
 from scheduler.scripts import lines_of
 
 IDS_PER_COMMAND = 5000
-LONGEST_NAME = 200
 LONGEST_TASK_LIST = 100_000  # characters; a login shell takes a command of at most 128 KiB
 OBSTACLES = {
     "Resources": Obstacle.RESOURCES,
@@ -99,10 +98,7 @@ class LocalAdapter(Adapter):
 
     def list_nodes(self) -> tuple[NodeRecord, ...]:
         node = self._ask("node", key="node")
-        if node["cpus_allocated"] >= node["cpus"]:
-            state = NodeState.ALLOCATED
-        else:
-            state = NodeState.MIXED if node["cpus_allocated"] else NodeState.IDLE
+        state = NodeState.in_service(node["cpus_allocated"], node["cpus"])
         return (NodeRecord(**node, state=state, queues=(QUEUE_NAME,)),)
 
     def list_queues(self) -> tuple[QueueRecord, ...]:
@@ -172,9 +168,7 @@ class LocalAdapter(Adapter):
         return sbatch_dialect.starter(body, options)
 
     def job_name(self, name: str) -> str:
-        # The name may become part of a file's, through %x.
-        safe = "".join(each if each.isprintable() and each != "/" else "_" for each in name)
-        return safe.encode()[:LONGEST_NAME].decode(errors="ignore").strip() or "job"
+        return sbatch_dialect.job_name(name)
 
     def submit_command(self, submission: Submission) -> Command:
         return replace(self._submit_command("submit", submission), fresh_login=True)

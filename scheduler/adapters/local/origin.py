@@ -8,7 +8,7 @@ from typing import Any
 
 from scheduler.records import JobRecord
 from scheduler.reports import Origin
-from scheduler.requests import JobOptions, LogPattern, Stream, Submission
+from scheduler.requests import JobOptions, LogPattern, Stream, Submission, distinct_logs
 from scheduler.sbatch import filenames
 from scheduler.sbatch.asked import options_in
 
@@ -44,9 +44,9 @@ def _logs(job: JobRecord, kept: Mapping[str, Any]) -> tuple[LogPattern, ...]:
     values = {"j": str(kept["number"]), "N": kept["node"], "u": job.user, "x": kept["name"]}
     if kept["tasks"]:
         values |= {"A": job.submission_id, "a": kept["tasks"]}
-    streams: dict[str, Stream] = {}
+    logs = []
     for stream, name in ((Stream.OUTPUT, kept["output"]), (Stream.ERRORS, kept["error"])):
         if name and name != "/dev/null":
             path = posixpath.join(kept["directory"], filenames.expand(name, values))
-            streams.setdefault(posixpath.normpath(path), stream)
-    return tuple(LogPattern(stream, glob.escape(path)) for path, stream in streams.items())
+            logs.append((stream, glob.escape(posixpath.normpath(path))))
+    return distinct_logs(logs)

@@ -88,12 +88,11 @@ def array_in(job_name: str) -> str:
 def read_script(text: str) -> ScriptReading:
     flags, lines = script_flags(text), lines_of(text)
     warnings = [*_line_warnings(lines), *_flag_warnings(flags, lines)]
+    # A pasted character also spoils the words around it; one message for a line is enough.
+    first = {each.line: each for each in reversed(warnings)}
     return ScriptReading(
         directives=tuple(each for flag in flags if flag.name for each in _directives(flag)),
-        # A pasted character also spoils the words around it; one message for a line is enough.
-        warnings=tuple(
-            sorted({each.line: each for each in reversed(warnings)}.values(), key=_line)
-        ),
+        warnings=tuple(first[line] for line in sorted(first)),
         asked=asked(flags),
     )
 
@@ -216,7 +215,3 @@ def array_mistake(array: str) -> str:
     except ValueError as error:
         return str(error)
     return ""
-
-
-def _line(warning: ScriptWarning) -> int:
-    return warning.line

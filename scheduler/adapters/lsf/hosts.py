@@ -59,10 +59,8 @@ def _state(status: str, cpus: int, allocated: int) -> NodeState:
         return NodeState.DOWN
     if status in TAKEN_WHOLE:
         return NodeState.ALLOCATED
-    if status in IN_SERVICE and allocated:
-        return NodeState.ALLOCATED if allocated >= cpus else NodeState.MIXED
-    if status == "ok":
-        return NodeState.IDLE
+    if status == "ok" or (status in IN_SERVICE and allocated):
+        return NodeState.in_service(allocated, cpus)
     return NodeState.DRAINED if status.startswith("closed") else NodeState.UNKNOWN
 
 

@@ -5,7 +5,7 @@ import posixpath
 import re
 from dataclasses import dataclass
 
-from scheduler.requests import LogPattern, Stream
+from scheduler.requests import LogPattern, Stream, distinct_logs
 
 ANY_INDEX = "[0-9]*"
 
@@ -25,11 +25,11 @@ class Names:
     def patterns(self, directory: str, output: str, errors: str) -> tuple[LogPattern, ...]:
         """`directory` is a pattern already."""
         in_directory = "%J" if self.index == "0" else "%J.%I"
-        streams: dict[str, Stream] = {}
+        logs = []
         for stream, name, ending in (Stream.OUTPUT, output, "out"), (Stream.ERRORS, errors, "err"):
             if name.endswith("/"):
                 name += f"{in_directory}.{ending}"
             if name and name != "/dev/null":
                 path = posixpath.join(directory, self.fill(name))
-                streams.setdefault(posixpath.normpath(path), stream)
-        return tuple(LogPattern(stream, path) for path, stream in streams.items())
+                logs.append((stream, posixpath.normpath(path)))
+        return distinct_logs(logs)

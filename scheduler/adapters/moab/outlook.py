@@ -4,6 +4,7 @@ import re
 from datetime import datetime
 
 from scheduler.adapters.moab.replies import read_seconds, time_at
+from scheduler.adapters.names import sounds_like_maintenance
 from scheduler.adapters.pbs.values import read_count
 from scheduler.records import Facts
 from scheduler.reports import Opening, Reservation
@@ -17,8 +18,6 @@ STATISTICS = {
     "Avg WallClock Accuracy": "Share of the time limit that jobs use",
 }
 
-# Moab has no mark for it, but sites say so in the name.
-_MAINTENANCE = re.compile(r"maint|downtime|outage", re.IGNORECASE)
 _RESERVATION = re.compile(
     r"^(?P<name>\S+) +(?P<kind>\w+) +\S +(?P<start>\S+) +(?P<end>\S+) +\S+"
     r" +(?P<nodes>[0-9]+)/(?P<cpus>[0-9]+)",
@@ -58,7 +57,7 @@ def read_reservations(text: str, now: datetime) -> tuple[Reservation, ...]:
             ends_at=time_at(row["end"], now),
             nodes=read_count(row["nodes"]),
             cpus=read_count(row["cpus"]),
-            is_maintenance=_MAINTENANCE.search(row["name"]) is not None,
+            is_maintenance=sounds_like_maintenance(row["name"]),
         )
         for row in _RESERVATION.finditer(text)
         if row["kind"] != "Job"

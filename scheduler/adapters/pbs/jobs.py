@@ -90,7 +90,7 @@ def hosts(job: Attributes) -> tuple[str, ...]:
 
 @lru_cache(maxsize=4096)
 def folded(names: tuple[str, ...]) -> str:
-    return hostlists.fold(names) if len(names) > 1 else "".join(names)
+    return hostlists.fold(names)
 
 
 def owner(job: Attributes) -> str:

@@ -17,7 +17,7 @@ from scheduler.adapters.pbs.settings import (
     read_words,
 )
 from scheduler.adapters.times import write_duration
-from scheduler.arrays import ArraySpec, parse_array
+from scheduler.arrays import array_to_submit
 from scheduler.errors import Refused
 from scheduler.requests import JobOptions, Submission
 from scheduler.scripts import lines_of
@@ -52,7 +52,9 @@ def settings_for(language: Language, options: JobOptions, values: Values) -> dic
         "-p": "" if options.priority is None else str(options.priority),
         "walltime": write_duration(limit) if limit else "",
         "qos": plain_word(options.qos, "a QOS") if "qos" in language.options else "",
-        language.array_flag: language.array(_parsed(options.array)) if options.array else "",
+        language.array_flag: language.array(array_to_submit(options.array))
+        if options.array
+        else "",
     }
     return language.reshape(values, options) | {key: each for key, each in wanted.items() if each}
 
@@ -70,7 +72,9 @@ def request(language: Language, submission: Submission, name: str) -> Request:
     if submission.only_tasks:
         if not (array := submission.options.array or values.get(language.array_flag)):
             raise Refused("The job is no longer an array. Give it its range of tasks again.")
-        changes |= language.rerun(task_indices(submission.only_tasks), _parsed(array).limit, values)
+        changes |= language.rerun(
+            task_indices(submission.only_tasks), array_to_submit(array).limit, values
+        )
     if submission.dependencies:
         changes["-W"] = depend.merged(attributes, map(language.condition, submission.dependencies))
 
@@ -108,13 +112,6 @@ def plain_word(text: str, what: str) -> str:
     if text and (not _PLAIN.fullmatch(text) or "," in text):
         raise Refused(f"“{text}” is not the name of {what}. Leave out spaces and punctuation.")
     return text
-
-
-def _parsed(array: str) -> ArraySpec:
-    try:
-        return parse_array(array)
-    except ValueError as error:
-        raise Refused(str(error)) from None
 
 
 def _typed(arguments: Iterable[str]) -> Iterable[Setting]:

@@ -224,7 +224,7 @@ class SlurmAdapter(Adapter):
         return sbatch_dialect.starter(body, options)
 
     def job_name(self, name: str) -> str:
-        return sbatch.job_name(name)
+        return sbatch_dialect.job_name(name)
 
     def submit_command(self, submission: Submission) -> Command:
         command = self.command(

@@ -117,6 +117,4 @@ def _state(text: str, cpus_allocated: int, cpus: int) -> NodeState:
         return NodeState.DRAINED
     if word not in IN_SERVICE:
         return NODE_STATES.get(word, NodeState.UNKNOWN)
-    if cpus_allocated == 0:
-        return NodeState.IDLE
-    return NodeState.MIXED if cpus_allocated < cpus else NodeState.ALLOCATED
+    return NodeState.in_service(cpus_allocated, cpus)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from scheduler.adapters.replies import new_id
+from scheduler.adapters.sbatch_dialect import job_name
 from scheduler.adapters.slurm import dependencies
 from scheduler.adapters.slurm.ids import tasks_of
 from scheduler.adapters.slurm.replies import LOST_IN_TRANSIT, NOT_CONNECTED
@@ -17,8 +18,6 @@ from scheduler.requests import Submission
 from scheduler.sbatch.arguments import arguments_for, clashes
 from scheduler.sbatch.script import readable_settings
 
-# Leaves room for the rest of a file name that has the job's name in it, by %x.
-MAX_NAME_BYTES = 200
 MAX_ARRAY_CHARACTERS = 4096  # the controller refuses a longer --array
 SILENCING_ARGUMENTS = ("-Q", "--quiet", "-W", "--wait")
 
@@ -27,12 +26,6 @@ _ANNOUNCED_ID = re.compile(r"^Submitted batch job ([0-9]+)\b", re.MULTILINE)
 _PARSABLE_ID = re.compile(r"^([0-9]+)(?:;\S+)?\s*$", re.MULTILINE)
 _DRY_RUN = re.compile(r"Job [0-9]+ to start at")
 _TRIAL_START = re.compile(r"to start at ([0-9-]{10}T[0-9:]{8}[+-][0-9]{4})")
-
-
-def job_name(name: str) -> str:
-    """Slurm takes any name, but one with a slash makes a job with `--output=%x.out` fail."""
-    plain = "".join(each if each.isprintable() and each != "/" else "_" for each in name.strip())
-    return plain.encode()[:MAX_NAME_BYTES].decode(errors="ignore") or "job"
 
 
 def as_arguments(submission: Submission) -> Submission:

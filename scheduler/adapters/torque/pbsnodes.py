@@ -49,6 +49,4 @@ def _state(words: set[str], allocated: int, cpus: int) -> NodeState:
         return NodeState.ALLOCATED
     if not words & {"free", "time-shared"}:
         return NodeState.UNKNOWN
-    if not allocated:  # a node is called free for as long as one core is
-        return NodeState.IDLE
-    return NodeState.MIXED if allocated < cpus else NodeState.ALLOCATED
+    return NodeState.in_service(allocated, cpus)  # it is called free for as long as one core is

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from scheduler import typos
 from scheduler.adapters.base import Adapter
-from scheduler.checks import typos
 from scheduler.checks.findings import Edit, Finding, Fix, edited, rewrite
 from scheduler.requests import ScriptReading, ScriptWarning
 from scheduler.scripts import header_length, lines_of, outside_documents

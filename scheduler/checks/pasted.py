@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from scheduler.checks import syntax, typos
+from scheduler import typos
+from scheduler.checks import syntax
 from scheduler.checks.findings import Finding, rewrite
-from scheduler.checks.typos import DASHES
+from scheduler.typos import DASHES
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from scheduler import typos
 from scheduler.adapters.base import Adapter
-from scheduler.checks import typos
 from scheduler.checks.demand import Demand, demand_of
 from scheduler.checks.findings import Finding, Fix, edited, rewrite
 from scheduler.quantities import format_duration, format_size

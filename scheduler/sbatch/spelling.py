@@ -5,6 +5,7 @@ from difflib import get_close_matches
 
 from scheduler.requests import ScriptWarning
 from scheduler.sbatch.options import NAMES, Option
+from scheduler.typos import is_typo
 
 # Added by plugins that many sites have.
 _OF_PLUGINS = re.compile(r"(no-)?container-|singularity-|apptainer-|x11$|gpu_cmode$|module$")
@@ -45,14 +46,7 @@ def warning_for(option: Option, line: str) -> ScriptWarning | None:
 
 def _is_slip(written: str, name: str) -> bool:
     """Two neighbours swapped or, in a long name, one letter too many, too few or wrong."""
-    same = next(
-        (at for at, pair in enumerate(zip(written, name, strict=False)) if pair[0] != pair[1]),
-        min(len(written), len(name)),
-    )
-    typed, meant = written[same:], name[same:]
-    if typed[:2] == meant[:2][::-1] and typed[2:] == meant[2:]:
-        return True
-    return len(name) >= 5 and (typed[1:] in (meant, meant[1:]) or typed == meant[1:])
+    return is_typo(written, name) and (len(name) >= 5 or sorted(written) == sorted(name))
 
 
 def _mended(line: str, written: str, name: str) -> str | None:

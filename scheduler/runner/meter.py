@@ -9,7 +9,7 @@ from contextlib import suppress
 import psutil
 
 from scheduler.runner.curves import STEP_SECONDS, UNKNOWN, CurveFile, Point
-from scheduler.runner.processes import ProcessTree, proportional_bytes
+from scheduler.runner.processes import ProcessTree
 
 # The kernel counts in hundredths of a second, which is too coarse for anything shorter.
 SHORTEST_SECONDS = 0.4
@@ -92,6 +92,29 @@ def cpu_seconds_of(process: psutil.Process) -> float | None:
     except psutil.Error:
         return None
     return times.user + times.system + times.children_user + times.children_system
+
+
+def use_more_memory_than(processes: list[psutil.Process], limit_bytes: int) -> bool:
+    # Resident sizes count the pages that forked workers share once per worker. Proportional
+    # sizes do not, but are slow to read, so they only confirm.
+    return (
+        sum(map(_resident_bytes, processes)) > limit_bytes
+        and sum(map(proportional_bytes, processes)) > limit_bytes
+    )
+
+
+def _resident_bytes(process: psutil.Process) -> int:
+    try:
+        return process.memory_info().rss
+    except psutil.Error:
+        return 0
+
+
+def proportional_bytes(process: psutil.Process) -> int:
+    if sys.platform == "linux":
+        with suppress(psutil.Error):
+            return process.memory_full_info().pss
+    return _resident_bytes(process)
 
 
 def _step_before(moment: float) -> float:

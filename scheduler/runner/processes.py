@@ -1,4 +1,4 @@
-"""Finds, measures and ends all the processes of one job.
+"""Finds, signals and ends all the processes of one job.
 
 On Linux the supervisor adopts the job's orphans, so its descendants are exactly the job. Without
 that (on macOS, or once the supervisor is dead) a process belongs to the job if it was seen in it
@@ -157,29 +157,6 @@ class ProcessTree:
                     json.dump({"session": self._session, "seen": list(seen)}, file)
                 os.replace(file.name, self._space.path("processes"))
         self._seen = seen
-
-
-def use_more_memory_than(processes: list[psutil.Process], limit_bytes: int) -> bool:
-    # Resident sizes count the pages that forked workers share once per worker. Proportional
-    # sizes do not, but are slow to read, so they only confirm.
-    return (
-        sum(map(_resident_bytes, processes)) > limit_bytes
-        and sum(map(proportional_bytes, processes)) > limit_bytes
-    )
-
-
-def _resident_bytes(process: psutil.Process) -> int:
-    try:
-        return process.memory_info().rss
-    except psutil.Error:
-        return 0
-
-
-def proportional_bytes(process: psutil.Process) -> int:
-    if sys.platform == "linux":
-        with suppress(psutil.Error):
-            return process.memory_full_info().pss
-    return _resident_bytes(process)
 
 
 def _children_by_parent() -> defaultdict[int, list[psutil.Process]]:

@@ -12,8 +12,8 @@ from scheduler.runner import machine, report
 from scheduler.runner.explanation import Prospects
 from scheduler.runner.ids import format_dependency, parse_id, tasks_of
 from scheduler.runner.jobs import Entry
-from scheduler.runner.meter import cpu_seconds_of
-from scheduler.runner.processes import ProcessTree, proportional_bytes
+from scheduler.runner.meter import cpu_seconds_of, proportional_bytes
+from scheduler.runner.processes import ProcessTree
 from scheduler.runner.store import Store
 from scheduler.runner.text import readable
 from scheduler.runner.workspace import Workspace

@@ -12,70 +12,12 @@ from scheduler.dependencies import After
 from scheduler.errors import Refused
 from scheduler.indices import Indices
 from scheduler.runner.jobs import Condition, Entry, Job, Launch, Status
+from scheduler.runner.schema import MIGRATIONS
 from scheduler.states import Cause, State
 
 FILE_NAME = "queue.sqlite3"
 BUSY_TIMEOUT_SECONDS = 20
 
-# Step N takes a file from user_version N to N + 1. Released steps never change; add new ones.
-MIGRATIONS = (
-    """
-    CREATE TABLE queue (last_id INTEGER NOT NULL, cores INTEGER NOT NULL);
-    INSERT INTO queue VALUES (0, 1);
-    CREATE TABLE jobs (
-        id INTEGER PRIMARY KEY,
-        name TEXT NOT NULL,
-        directory TEXT NOT NULL,
-        cores INTEGER NOT NULL,
-        memory_bytes INTEGER,
-        time_limit_seconds INTEGER,
-        array_limit INTEGER,
-        submitted_at REAL NOT NULL
-    );
-    CREATE INDEX jobs_by_age ON jobs (submitted_at);
-    CREATE TABLE launches (job_id INTEGER PRIMARY KEY, json BLOB NOT NULL);
-    CREATE TABLE entries (
-        key INTEGER PRIMARY KEY,
-        job_id INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
-        task INTEGER,
-        tasks TEXT,
-        number INTEGER,
-        token TEXT,
-        state TEXT NOT NULL DEFAULT 'queued',
-        cause TEXT,
-        reason TEXT NOT NULL DEFAULT '',
-        exit_code INTEGER,
-        signal INTEGER,
-        started_at REAL,
-        ended_at REAL
-    );
-    CREATE INDEX entries_by_job ON entries (job_id, ended_at);
-    CREATE INDEX entries_by_end ON entries (ended_at, state, job_id)
-    """,
-    """
-    ALTER TABLE jobs ADD COLUMN array_size INTEGER;
-    ALTER TABLE jobs ADD COLUMN may_requeue INTEGER NOT NULL DEFAULT 1;
-    ALTER TABLE jobs ADD COLUMN ends_if_doomed INTEGER NOT NULL DEFAULT 0;
-    ALTER TABLE entries ADD COLUMN is_lowered INTEGER NOT NULL DEFAULT 0;
-    ALTER TABLE entries ADD COLUMN restarts INTEGER NOT NULL DEFAULT 0;
-    ALTER TABLE entries ADD COLUMN suspended_at REAL;
-    ALTER TABLE entries ADD COLUMN suspended_seconds REAL NOT NULL DEFAULT 0;
-    ALTER TABLE entries ADD COLUMN cpu_seconds REAL;
-    ALTER TABLE entries ADD COLUMN peak_memory_bytes INTEGER;
-    CREATE TABLE origins (
-        job_id INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE,
-        json BLOB NOT NULL
-    );
-    CREATE TABLE conditions (
-        job_id INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
-        kind TEXT NOT NULL,
-        on_job INTEGER NOT NULL,
-        on_task INTEGER,
-        is_doomed INTEGER NOT NULL DEFAULT 0
-    );
-    CREATE INDEX conditions_by_job ON conditions (job_id)
-    """,
-)
 
 JOB_COLUMNS = [field.name for field in fields(Job)]
 # A range's text begins with its first index.

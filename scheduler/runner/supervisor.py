@@ -14,7 +14,7 @@ from scheduler.runner.curves import CurveFile
 from scheduler.runner.dispatch import dispatch
 from scheduler.runner.jobs import Entry, Job, Launch, Status
 from scheduler.runner.launch import NotStarted, open_logs, start_script, write_note
-from scheduler.runner.meter import Meter
+from scheduler.runner.meter import Meter, use_more_memory_than
 from scheduler.runner.processes import ProcessTree
 from scheduler.runner.store import Store
 from scheduler.runner.workspace import Wish, Workspace
@@ -107,7 +107,7 @@ def _watch(
         if now >= next_scan:
             cpu_before = time.process_time()
             members = tree.members()
-            if job.memory_bytes and processes.use_more_memory_than(members, job.memory_bytes):
+            if job.memory_bytes and use_more_memory_than(members, job.memory_bytes):
                 meter.note_memory(members)
                 limit = machine.describe_memory(job.memory_bytes)
                 reason = f"It used more than its memory limit of {limit}."

@@ -9,7 +9,7 @@ import pytest
 
 from scheduler.errors import Refused, Unreachable
 from scheduler.runner import program
-from scheduler.runner.store import MIGRATIONS
+from scheduler.runner.schema import MIGRATIONS
 from scheduler.states import Cause, State
 
 

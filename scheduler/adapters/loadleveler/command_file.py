@@ -22,7 +22,7 @@ from scheduler.adapters.loadleveler.keywords import (
 )
 from scheduler.adapters.names import plain_name
 from scheduler.requests import LogPattern, Stream, Submission, distinct_logs
-from scheduler.scripts import lines_of
+from scheduler.scripts import interpreter_words, lines_of
 
 MAX_NAME_LENGTH = 64
 LOG_KEYWORDS = {Stream.OUTPUT: "output", Stream.ERRORS: "error"}
@@ -122,10 +122,8 @@ class CommandFile:
             place = posixpath.join(directory, settings.get("initialdir", ""), executable)
             if posixpath.normpath(place) != posixpath.normpath(posixpath.join(directory, script)):
                 return shlex.quote(posixpath.join(".", executable))
-        first_line = self._lines[0]
-        if first_line.startswith("#!") and first_line[2:].strip():
-            # As the kernel does, take all that follows the interpreter for one argument.
-            return f"{shlex.join(first_line[2:].strip().split(maxsplit=1))} {SCRIPT_COPY}"
+        if interpreter := interpreter_words(self._lines[0]):
+            return f"{shlex.join(interpreter)} {SCRIPT_COPY}"
         shell = settings.get("shell")
         return f"{shlex.quote(shell)} {SCRIPT_COPY}" if shell else f'"$SHELL" {SCRIPT_COPY}'
 

@@ -110,12 +110,6 @@ class SshFiles(Files):
         for_each(target, ["chmod", "u+w"], read_only)
         for_each(target, ["ln", "-sT"], [word for link in links for word in link], pairs=True)
 
-    def fetch(self, origin: Files, source: str, entries: Sequence[FileInfo], target: str) -> None:
-        if origin is self:
-            self.copy(source, entries, target)
-        else:
-            super().fetch(origin, source, entries, target)
-
     def _fetch_file(self, origin: Files, source: str, path: str, mode: int) -> None:
         if not isinstance(origin, SshFiles):
             super()._fetch_file(origin, source, path, mode)

@@ -1,19 +1,12 @@
-import sys
+"""What is done around every request."""
+
 from collections.abc import Callable
 
-from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent
 from django.core.signals import request_finished
-from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import render
-from django.template.loader import render_to_string
-from django.utils.deprecation import MiddlewareMixin
-from django.views import defaults
+from django.http import HttpRequest, HttpResponse
 
 from jobs.clusters import crowding
-from jobs.pages import names
-from jobs.pages.responses import is_from_script, status_for
 from portal import full_disk
-from scheduler.errors import ClusterError
 
 View = Callable[[HttpRequest], HttpResponse]
 
@@ -51,43 +44,3 @@ def with_room_to_delete(get_response: View) -> View:
         return get_response(request)
 
     return respond
-
-
-def server_error(request: HttpRequest) -> HttpResponse:
-    if full_disk.is_cause_of(sys.exception()):
-        return _without_database(request, full_disk.message(), 507)
-    return defaults.server_error(request)
-
-
-def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
-    if full_disk.is_cause_of(exception):  # Django takes a session that was not saved for deleted
-        return _without_database(request, full_disk.message(), 507)
-    if isinstance(exception, RequestDataTooBig | TooManyFieldsSent | TooManyFilesSent):
-        return _without_database(request, "The request is too large.", 413)
-    return defaults.bad_request(request, exception)
-
-
-def database_is_down(request: HttpRequest) -> HttpResponse:
-    message = "The portal's database does not answer. Jobs that are queued or running go on."
-    return _without_database(request, message, 503)
-
-
-def _without_database(request: HttpRequest, message: str, status: int) -> HttpResponse:
-    if request.path_info.startswith("/api/"):
-        return JsonResponse({"detail": message}, status=status)
-    if is_from_script(request):
-        return HttpResponse(message, content_type="text/plain; charset=utf-8", status=status)
-    # Without the request, or the page's frame would look its user up.
-    return HttpResponse(render_to_string("problem.html", {"message": message}), status=status)
-
-
-class ExplainProblems(MiddlewareMixin):
-    """Shows a `ClusterError` as its message: plain for the page's scripts, else as a page."""
-
-    def process_exception(self, request: HttpRequest, problem: Exception) -> HttpResponse | None:
-        if not isinstance(problem, ClusterError):
-            return None
-        message, status = names.readable(str(problem)), status_for(problem)
-        if is_from_script(request):
-            return HttpResponse(message, content_type="text/plain; charset=utf-8", status=status)
-        return render(request, "problem.html", {"message": message}, status=status)

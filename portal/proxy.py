@@ -5,6 +5,7 @@ from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponse
 
 from portal.middleware import View
+from portal.problems import plain
 from portal.site import Site
 
 MONITORING_PATHS = ("/healthz", "/metrics")
@@ -18,7 +19,7 @@ def behind_proxy(get_response: View) -> View:
                 # Load balancers and Prometheus know the process by an address of their own.
                 request.META["HTTP_HOST"] = site.url.netloc
             elif problem := _mistake_in_set_up(request, site):
-                return HttpResponse(problem, content_type="text/plain; charset=utf-8", status=400)
+                return plain(problem, 400)
             _read_forwarding(request, site)
         return get_response(request)
 

@@ -60,12 +60,11 @@ MIDDLEWARE = [
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
-    "django_htmx.middleware.HtmxMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "portal.accounts.middleware.SignInRequired",
     "portal.accounts.audit.RecordActions",
     "django.contrib.messages.middleware.MessageMiddleware",
-    "portal.middleware.ExplainProblems",
+    "portal.problems.ExplainProblems",
 ]
 
 TEMPLATES = [
@@ -106,7 +105,7 @@ BROKER_URL = "memory://localhost/"
 
 LOGIN_URL = "sign-in"
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
-CSRF_FAILURE_VIEW = "portal.views.form_expired"
+CSRF_FAILURE_VIEW = "portal.problems.form_expired"
 # Browsers share cookies between the ports of a host, so each portal names its own.
 _instance = hashlib.sha256(SECRET_KEY.encode()).hexdigest()[:8]
 SESSION_COOKIE_NAME = f"jobdeck-session-{_instance}"

@@ -4,8 +4,8 @@ from django.views.generic import RedirectView
 from portal import monitoring
 from portal.api import api
 
-handler400 = "portal.middleware.bad_request"
-handler500 = "portal.middleware.server_error"
+handler400 = "portal.problems.bad_request"
+handler500 = "portal.problems.server_error"
 
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="composer:list"), name="home"),

@@ -114,4 +114,4 @@ def _target_of(request: HttpRequest, arguments: dict[str, Any]) -> str:
 
 
 def _storable(text: str, length: int) -> str:
-    return names.readable(text[:length]).replace("\0", "\ufffd")
+    return names.readable(text[:length])

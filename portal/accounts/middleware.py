@@ -6,12 +6,12 @@ from django.contrib import auth
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.models import User
 from django.db import OperationalError, connection
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest
 
 from jobs.clusters import access
 from jobs.pages.responses import is_from_script
 from portal.accounts import admission, audit, header
-from portal.middleware import database_is_down
+from portal.problems import database_is_down, plain
 from portal.proxy import MONITORING_PATHS
 from portal.site import SignIn
 
@@ -36,7 +36,7 @@ class SignInRequired(LoginRequiredMiddleware):
     def handle_no_permission(self, request: HttpRequest, view_func: Callable[..., Any]) -> Any:
         if is_from_script(request):
             # A redirect would be followed, and the sign-in page swapped into a table.
-            return HttpResponse("Your sign-in has expired.", content_type="text/plain", status=401)
+            return plain("Your sign-in has expired.", 401)
         return super().handle_no_permission(request, view_func)
 
 

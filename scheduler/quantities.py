@@ -39,6 +39,11 @@ def format_exact_size(size: int) -> str:
     return f"{size // 1024**power} {SIZE_UNITS[power]}"
 
 
+def format_count(count: float) -> str:
+    """Of cores or GPUs that are busy on average: 0.4, 3 or 1,200."""
+    return f"{count:,.0f}" if count >= 10 else f"{count:.1f}".removesuffix(".0")
+
+
 def parse_duration(text: str) -> int:
     """Seconds. Schedulers disagree about `90` and `1:30`, so those are not guessed at."""
     typed = text.strip().lower()

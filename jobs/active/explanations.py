@@ -4,6 +4,7 @@ import signal
 from dataclasses import dataclass
 
 from jobs.active.models import QueueEntry
+from jobs.pages.states import signal_name
 from scheduler.adapters.standing import WAITING
 from scheduler.controls import Control
 from scheduler.obstacles import Obstacle
@@ -207,7 +208,7 @@ def _exited(code: int | None) -> Explanation:
 
 
 def _killed(beginning: str, number: int) -> Explanation:
-    name = signal.Signals(number).name if number in set(signal.Signals) else f"signal {number}"
+    name = signal_name(number)
     if number not in SIGNALS:
         return Explanation(f"{beginning} {name}.", READ_THE_ERRORS)
     meaning, advice = SIGNALS[number]

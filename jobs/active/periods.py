@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import chain
+from typing import Any
 
 from django.db.models import QuerySet
 
@@ -29,3 +30,16 @@ def running_between(
     begun = entries.filter(started_at__lte=end).exclude(nodes="").defer("search_text")
     found = chain(started(begun), ended_since(begun, start))
     return iter({entry.key: entry for entry in found}.values())
+
+
+def hours_held(
+    entries: QuerySet[QueueEntry], start: datetime, end: datetime, *columns: str
+) -> Iterator[tuple[Any, ...]]:
+    """For each job: for how many hours of that time it held its nodes, and then its `columns`."""
+    begun = entries.filter(started_at__lt=end)
+    times = ("is_active", "started_at", "ended_at", "changed_at")
+    for part in (started(begun), ended_since(begun, start).order_by()):
+        rows = part.values_list(*times, *columns).iterator()
+        for is_active, started_at, ended_at, noticed_at, *values in rows:
+            until = end if is_active else ended_at or noticed_at
+            yield max((until - max(started_at, start)).total_seconds(), 0) / 3600, *values

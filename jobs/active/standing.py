@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
-from itertools import chain
 
 from django.utils import timezone
 
@@ -48,15 +47,9 @@ def of(viewer: Viewer, cluster: Cluster) -> Standing:
 
 def _hours(viewer: Viewer, cluster: Cluster) -> tuple[float, float]:
     now = timezone.now()
-    own = viewer.visible().filter(viewer.own(), cluster=cluster.id, started_at__isnull=False)
-    parts = (periods.started(own), periods.ended_since(own, now - LAST).order_by())
-    columns = ("is_active", "started_at", "ended_at", "changed_at", "cpus", "gpus")
+    own = viewer.visible().filter(viewer.own(), cluster=cluster.id)
     cores = gpus = 0.0
-    for is_active, started, ended, noticed, cpu_count, gpu_count in chain.from_iterable(
-        part.values_list(*columns).iterator() for part in parts
-    ):
-        until = now if is_active else ended or noticed
-        hours = max(until - max(started, now - LAST), timedelta()) / timedelta(hours=1)
+    for hours, cpu_count, gpu_count in periods.hours_held(own, now - LAST, now, "cpus", "gpus"):
         cores += hours * (cpu_count or 0)
         gpus += hours * (gpu_count or 0)
     return cores, gpus

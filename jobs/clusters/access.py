@@ -4,6 +4,7 @@ from django.conf import settings
 from django.contrib.auth.models import User
 
 from jobs.clusters import identities, registry
+from jobs.clusters.config import Cluster
 
 
 def is_still_admitted(user: User) -> bool:
@@ -25,3 +26,7 @@ def is_admin(user: User) -> bool:
         if {name, *(f"@{group}" for group in groups)} & set(settings.SITE.admins):
             return True
     return False
+
+
+def sees_everyone_on(cluster: Cluster, user: User) -> bool:
+    return cluster.visibility == "all" or is_admin(user)

@@ -55,7 +55,7 @@ def list_clusters(request: UserRequest, window: Query[Window]) -> Any:
 def list_nodes(request: UserRequest, id: str, window: Query[Window]) -> Any:
     cluster = registry.get(id, request.user)
     health.watch([cluster])
-    sees_details = cluster.visibility == "all" or access.is_admin(request.user)
+    sees_details = access.sees_everyone_on(cluster, request.user)
 
     def describe(node: Node) -> Node:
         node.reason = node.reason if sees_details else ""  # it may name a user or a job
@@ -79,7 +79,7 @@ class OutlookOut(Schema):
 @router.get("clusters/{id}/outlook", response=OutlookOut)
 def get_outlook(request: UserRequest, id: str) -> Any:
     [watched] = health.watch([registry.get(id, request.user)])
-    sees_details = watched.cluster.visibility == "all" or access.is_admin(request.user)
+    sees_details = access.sees_everyone_on(watched.cluster, request.user)
     outlook = inventory.outlook_of(watched.status, with_names=sees_details)
     free = free_now(Node.objects.filter(cluster=id), watched.status.queues, outlook.claims)
     return {"free": free, "openings": outlook.openings, "reservations": outlook.reservations}

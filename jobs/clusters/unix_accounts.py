@@ -27,9 +27,8 @@ done
 PRIMARY_GROUPS = 'for name; do echo "$(id -gn -- "$name" 2>/dev/null)"; done'
 GROUPS_KEPT_SECONDS = 3600
 
-_primary_groups: dict[
-    tuple[str, str], tuple[str, float]
-] = {}  # and until when, by cluster and user
+# By cluster and user: the group, and until when it is believed.
+_primary_groups: dict[tuple[str, str], tuple[str, float]] = {}
 
 
 @dataclass(frozen=True)

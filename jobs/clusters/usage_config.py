@@ -1,11 +1,11 @@
 """A cluster's `usage` table: where its graphs come from."""
 
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from scheduler.usage.sources import PrometheusSettings
+from scheduler.usage.sources import PrometheusSettings, SourceName
 
 EXAMPLES = {
     "source": '"prometheus"',
@@ -23,7 +23,7 @@ PROMETHEUS_KEYS = ("host_label", "host_pattern", "queries")
 class Usage(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True)
 
-    source: Literal["auto", "scheduler", "srun", "prometheus"] = "auto"
+    source: SourceName = "auto"
     seconds: Annotated[float, Field(ge=1, le=180)] | None = None
     prometheus_url: str | None = Field(default=None, repr=False)
     host_label: str | None = None

@@ -16,6 +16,7 @@ from jobs.clusters.config import Cluster
 from jobs.composer import submission
 from jobs.composer.models import ACTIVE_STATES, Job, Run
 from jobs.pages import states
+from scheduler.adapters.replies import in_batches
 from scheduler.records import JobRecord
 from scheduler.states import FINAL_STATES, QUEUE_STATES, State
 
@@ -66,10 +67,8 @@ def follow_runs(cluster: Cluster, changed_ids: Set[str]) -> None:
     ended = _runs(cluster).filter(state=State.ENDED, job__updated_at__gt=lately)
     runs |= {run.pk: run for run in ended.exclude(entry_key=None)}
     # A finished run changes too, when it is requeued or accounting says how it ended.
-    ids = sorted(changed_ids)
-    for start in range(0, len(ids), 500):
-        changed = _runs(cluster).filter(scheduler_id__in=ids[start : start + 500])
-        runs |= {run.pk: run for run in changed}
+    for ids in in_batches(sorted(changed_ids)):
+        runs |= {run.pk: run for run in _runs(cluster).filter(scheduler_id__in=ids)}
     for run in runs.values():
         follow(run)
 

@@ -59,9 +59,8 @@ def script_of(origin: Origin, files: Files) -> str:
 def end_of_log(origin: Origin, files: Files, stream: Stream, lines: int | None = None) -> str:
     """Errors that have no file of their own are in the output."""
     logs = find_logs(files, origin.logs)
-    for log in [each for kind in (stream, Stream.OUTPUT) for each in logs if each.stream is kind][
-        :2
-    ]:
+    own_first = [each for kind in (stream, Stream.OUTPUT) for each in logs if each.stream is kind]
+    for log in own_first[:2]:
         tail = read_tail(files, log.path)
         text = tail.lines + tail.unfinished_line
         if lines is None:

@@ -32,9 +32,8 @@ def more_for(failed: QueueEntry, cluster: Cluster) -> More | None:
     is_memory = failed.cause == Cause.MEMORY or (was_killed and failed.cause != Cause.TIME_LIMIT)
     if is_memory and failed.memory_bytes:
         had = failed.memory_bytes // (failed.node_count or 1)
-        largest = Node.objects.filter(cluster=cluster.id).aggregate(most=Max("memory_bytes"))[
-            "most"
-        ]
+        nodes = Node.objects.filter(cluster=cluster.id)
+        largest = nodes.aggregate(most=Max("memory_bytes"))["most"]
         value = min(2 * had, (largest or 2 * had) // 2**20 * 2**20)
         more = More("memory_bytes", value, f"{format_size(value)} of memory")
     elif failed.cause == Cause.TIME_LIMIT and failed.time_limit_seconds:

@@ -2,7 +2,6 @@
 
 import signal
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 
 from scheduler.states import FINAL_STATES, QUEUE_STATES, Cause, State
@@ -49,10 +48,15 @@ def describe(
     if cause in CAUSES:
         return f"{label}: {CAUSES[cause]}"
     if cause == Cause.SIGNAL and number:
-        with suppress(ValueError):
-            return f"{label}: killed by {signal.Signals(number).name}"
-        return f"{label}: killed by signal {number}"
+        return f"{label}: killed by {signal_name(number)}"
     return f"{label}: exit code {exit_code}" if exit_code else label
+
+
+def signal_name(number: int) -> str:
+    try:
+        return signal.Signals(number).name
+    except ValueError:
+        return f"signal {number}"
 
 
 @dataclass(frozen=True)

@@ -70,10 +70,6 @@ class JobUsage:
         total = self.requested(metric)
         return total / len(self.nodes) if total and self.nodes else None
 
-    @property
-    def is_empty(self) -> bool:
-        return not (len(self.share) or len(self.total) or len(self.whole.series))
-
     @cached_property
     def oddest_first(self) -> list[str]:
         """Nodes that differ clearly from the job's usual one lead. The rest keep their order."""

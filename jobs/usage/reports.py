@@ -4,7 +4,6 @@ import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import chain
 
 import numpy as np
 from django.db.models import FilteredRelation, Q
@@ -40,16 +39,12 @@ class Share:
 
 def use_by(cluster_id: str, field: str, start: datetime, end: datetime) -> list[Share]:
     """`field` is user, group or account. Only the part of each job within the time counts."""
-    entries = QueueEntry.objects.filter(cluster=cluster_id, started_at__lt=end).alias(
+    entries = QueueEntry.objects.filter(cluster=cluster_id).alias(
         share=FilteredRelation("curves", condition=Q(curves__kind=Kind.SHARE))
     )
-    columns = (field, "started_at", "ended_at", "changed_at", "is_active", "cpus", "gpus")
-    parts = (periods.started(entries), periods.ended_since(entries, start).order_by())
-    rows = chain(*(part.values_list(*columns, "share__cores").iterator() for part in parts))
+    rows = periods.hours_held(entries, start, end, field, "cpus", "gpus", "share__cores")
     shares: dict[str, Share] = {}
-    for name, started, ended, noticed, is_active, cpus, gpus, busy in rows:
-        until = end if is_active else ended or noticed
-        hours = max((until - max(started, start)).total_seconds(), 0) / 3600
+    for hours, name, cpus, gpus, busy in rows:
         share = shares.get(name) or shares.setdefault(name, Share(name))
         share.jobs += 1
         share.core_hours += hours * (cpus or 0)

@@ -16,6 +16,7 @@ from jobs.clusters.config import Cluster
 from jobs.clusters.models import Node
 from jobs.usage import latest
 from jobs.usage.series import Array, Series
+from scheduler.adapters.standing import WAITING
 from scheduler.records import NodeState
 from scheduler.states import State
 
@@ -30,7 +31,6 @@ TOTALS = (
     *(f"{name}{part}" for name in RESOURCES for part in ("", "_allocated", "_used")),
     *("running", "waiting", "wait_seconds"),
 )
-WAITING = (State.QUEUED, State.BLOCKED, State.HELD)
 WAITS_OF_LAST = timedelta(hours=1)
 LEAST_MEASURED = 0.9  # of a resource, for its use to be stated at all
 

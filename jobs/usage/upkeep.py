@@ -88,14 +88,11 @@ def _note_efficiency(curves: list[Curve]) -> None:
     """For History, of the jobs that have ended and were measured for most of their time."""
     for curve in curves:
         job = curve.entry
-        is_judged = job.cpus and job.run_seconds and job.cpu_seconds is None
-        if (
-            is_judged
-            and curve.cores is not None
-            and curve.end - curve.start > 0.8 * (job.run_seconds or 0)
-        ):
+        if not (job.cpus and job.run_seconds) or job.cpu_seconds is not None:
+            continue
+        if curve.cores is not None and curve.end - curve.start > 0.8 * job.run_seconds:
             row = QueueEntry.objects.filter(key=job.key, cpu_seconds=None)
-            row.update(efficiency=curve.cores / (job.cpus or 1))
+            row.update(efficiency=curve.cores / job.cpus)
             tallies.mark_stale(row)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from jobs.usage.job_usage import JobUsage, Subject
 from jobs.usage.series import Series
-from scheduler.quantities import format_duration, format_size
+from scheduler.quantities import format_count, format_duration, format_size
 from scheduler.states import State
 
 LEAST_POINTS = 3
@@ -84,7 +84,7 @@ def _on_cores(usage: JobUsage) -> Iterator[Verdict]:
     cores, use = usage.entry.cpus, use_of(usage, "cpu_cores")
     if not (cores and use):
         return
-    amount = f"{'' if use.is_exact else 'at most '}{_number(use.average)}"
+    amount = f"{'' if use.is_exact else 'at most '}{format_count(use.average)}"
     if cores == 1 and use.average < 0.2:
         yield Verdict("Its core was idle most of the time.")
     elif use.average <= 0.6 * cores and cores - use.average >= 0.9:
@@ -148,7 +148,7 @@ def comparisons(usage: JobUsage) -> list[Comparison]:
     if entry.is_active or not usage.nodes:
         return []
     if entry.cpus and (use := use_of(usage, "cpu_cores")) and use.is_exact:
-        used = f"{_number(use.average)} on average"
+        used = f"{format_count(use.average)} on average"
         rows.append(Comparison("Cores", f"{entry.cpus:,}", used, use.average / entry.cpus))
     if entry.memory_bytes and (use := use_of(usage, "memory_bytes")) and use.is_exact:
         parts = len(usage.nodes) if use.is_per_node else 1
@@ -201,7 +201,3 @@ def fit(usage: JobUsage) -> Fit | None:
 def _seconds_used(usage: JobUsage) -> int | None:
     started, ended = usage.entry.started_at, usage.entry.ended_at
     return max(round((ended - started).total_seconds()), 1) if started and ended else None
-
-
-def _number(cores: float) -> str:
-    return f"{cores:,.0f}" if cores >= 10 else f"{cores:.1f}".removesuffix(".0")

@@ -94,10 +94,8 @@ def _cores_per_task(run: Run) -> int:
 def _has_changed_since(run: Run) -> bool:
     job = run.job
     # A run also has the account that was only the user's default.
-    if (job.cluster, replace(job.options, account="")) != (
-        run.cluster,
-        replace(run.options, account=""),
-    ):
+    options_now, options_then = (replace(each.options, account="") for each in (job, run))
+    if job.cluster != run.cluster or options_now != options_then:
         return True
     script = editing.preview(job).script
     return script is None or script.text != run.script_text

@@ -17,7 +17,7 @@ from jobs.usage.models import Kind, SamplingStatus
 from jobs.usage.series import Series
 from jobs.usage.views.answers import chosen_range, one_chart
 from scheduler import hostlists
-from scheduler.quantities import format_size
+from scheduler.quantities import format_count, format_size
 
 CURRENT_SECONDS = 600
 
@@ -89,21 +89,21 @@ def _gauges(series: Series) -> list[Gauge]:
                     total=_amount(name, total),
                     allocated=_amount(name, allocated),
                     used=_amount(name, used),
-                    allocated_percent=0
-                    if math.isnan(allocated)
-                    else round(100 * allocated / total),
-                    used_percent=0 if math.isnan(used) else round(100 * used / total),
+                    allocated_percent=_percent(allocated / total),
+                    used_percent=_percent(used / total),
                 )
             )
     return gauges
 
 
+def _percent(share: float) -> int:
+    return 0 if math.isnan(share) else round(100 * share)
+
+
 def _amount(resource: str, value: float) -> str:
     if math.isnan(value):
         return ""
-    if resource == "memory":
-        return format_size(round(value))
-    return f"{value:,.0f}" if value >= 10 else f"{value:.1f}".removesuffix(".0")
+    return format_size(round(value)) if resource == "memory" else format_count(value)
 
 
 def _outages(nodes: list[Node]) -> list[tuple[str, str, str]]:

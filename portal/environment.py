@@ -10,6 +10,8 @@ from filelock import FileLock
 
 from scheduler.quantities import parse_size
 
+MOST_DAYS = 36_500  # for “never”, people write numbers that would reach back before the year 1
+
 
 def path(name: str) -> Path | None:
     value = os.environ.get(name)
@@ -27,7 +29,7 @@ def days(name: str, default: int) -> int:
     text = os.environ.get(name, "").strip() or str(default)
     if not text.isdecimal() or not int(text):
         raise ImproperlyConfigured(f"{name}: “{text}” is not a number of days, such as {default}.")
-    return int(text)
+    return min(int(text), MOST_DAYS)
 
 
 def config_file() -> Path | None:

@@ -7,8 +7,9 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from jobs.active import history
 from jobs.active.models import Operation, QueueEntry
-from portal import tasks
+from portal import environment, tasks
 from scheduler.errors import Unreachable
 from tests.jobs.active.scripted import NOON, job, states
 
@@ -147,3 +148,14 @@ def test_csv_has_every_match_and_no_formula(deck, oakley):
         "ada",
     }
     assert [row["id"] for row in table(deck, "/active/export/")] == ["200"]
+
+
+def test_history_can_be_kept_for_ever(deck, oakley, settings, monkeypatch):
+    monkeypatch.setenv("JOBDECK_HISTORY_DAYS", "999999")
+    settings.HISTORY_DAYS = environment.days("JOBDECK_HISTORY_DAYS", 400)
+    oakley.queue = [job(1, "completed", ended_at=NOON - timedelta(days=9000))]
+    deck.poll()
+    oakley.queue = []
+    deck.poll()
+    history.forget_old()
+    assert deck.call("GET", "history")["count"] == 1

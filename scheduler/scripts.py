@@ -13,7 +13,7 @@ LOOK_ALIKES = (
     (re.compile("[\u00a0\u2007\u202f]"), "a no-break space. Replace it with a plain space"),
     (re.compile("[\u200b\u2060\ufeff]"), "an invisible character. Type the line again"),
 )
-_HERE_DOCUMENT = re.compile(r"""(?<!<)<<-?\s*["'\\]?([A-Za-z_]\w*)""")
+_HERE_DOCUMENT = re.compile(r"""(?<!<)<<-?\s*["'\\]?([A-Za-z_][\w.-]*)""")
 
 
 def lines_of(text: str) -> list[str]:
@@ -43,6 +43,7 @@ def outside_documents(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
 
     A script that submits other jobs holds their directives in here-documents, so those are skipped.
     """
+    last_seen = {line.strip(): number for number, line in enumerate(lines, start=1)}
     document_end = None
     for number, line in enumerate(lines, start=1):
         stripped = line.strip()
@@ -52,7 +53,8 @@ def outside_documents(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
             continue
         yield number, line
         if "<<" in line and stripped[0] != "#" and (match := _HERE_DOCUMENT.search(line)):
-            document_end = match[1]
+            # If no line ends it, it is a shift, as in $((1 << bits)).
+            document_end = match[1] if last_seen.get(match[1], 0) > number else None
 
 
 def comments(lines: Sequence[str]) -> Iterator[tuple[int, str]]:

@@ -152,3 +152,11 @@ def test_missing_interpreter_line_is_pointed_out(text):
 )
 def test_sound_script_has_no_warning(body):
     assert warnings(script(body)) == {}
+
+
+@pytest.mark.parametrize(
+    "above", ["size=$((1 << bits))", "sbatch <<END-OF-JOB\n#SBATCH -t 5\nEND-OF-JOB"]
+)
+def test_only_a_here_document_hides_a_misplaced_directive(above):
+    text = script(f"{above}\n#SBATCH -n 2")
+    assert list(warnings(text)) == [text.splitlines().index("#SBATCH -n 2") + 1]

@@ -10,6 +10,7 @@ from jobs.active.inquiries import Answer
 from jobs.active.viewer import Viewer
 from jobs.clusters.config import Cluster
 from scheduler.adapters.declarations import Ability
+from scheduler.errors import Refused
 from scheduler.records import Facts
 from scheduler.requests import JobOptions
 from scheduler.workspace.quota import Quota
@@ -32,17 +33,24 @@ class Standing:
 
 
 def of(viewer: Viewer, cluster: Cluster) -> Standing:
-    adapter, identity = cluster.adapter_class, viewer.identities.get(cluster.id)
-    has_share = Ability.FAIR_SHARE in adapter.abilities
-    options = JobOptions(
-        account=identity.default_account if identity else "", time_limit_seconds=INTERACTIVE_SECONDS
-    )
+    has_share = Ability.FAIR_SHARE in cluster.adapter_class.abilities
     return Standing(
         *_hours(viewer, cluster),
         share=questions.SHARE.ask(viewer.user, cluster.id) if has_share else Answer(None),
         quotas=questions.QUOTAS.ask(viewer.user, cluster.id),
-        interactive_command=adapter.interactive_command(options),
+        interactive_command=_interactive_command(viewer, cluster),
     )
+
+
+def _interactive_command(viewer: Viewer, cluster: Cluster) -> str:
+    identity = viewer.identities.get(cluster.id)
+    options = JobOptions(
+        account=identity.default_account if identity else "", time_limit_seconds=INTERACTIVE_SECONDS
+    )
+    try:
+        return cluster.adapter_class.interactive_command(options)
+    except Refused:  # the scheduler cannot take an account of that name
+        return ""
 
 
 def _hours(viewer: Viewer, cluster: Cluster) -> tuple[float, float]:

@@ -136,7 +136,7 @@ class Adapter(ABC):
 
     @classmethod
     def interactive_command(cls, options: JobOptions) -> str:
-        """What a user types on the login node for an interactive job with these options."""
+        """What a user types on the login node for such an interactive job. May raise `Refused`."""
         return ""
 
     def past_jobs(self, user: str, since: datetime) -> Listing:

@@ -34,7 +34,7 @@ from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS, USAGE_TIMEOUT_SE
 from scheduler.commands import Command, Reply
 from scheduler.controls import Order, Refusals
 from scheduler.dependencies import After
-from scheduler.errors import NotFound, Refused
+from scheduler.errors import NotFound
 from scheduler.obstacles import Obstacle
 from scheduler.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
 from scheduler.reports import Details, Origin, Outlook, Process, Trial
@@ -201,10 +201,7 @@ class GridEngineAdapter(Adapter):
 
     @classmethod
     def interactive_command(cls, options: JobOptions) -> str:
-        try:
-            return qsub.interactive_command(options)
-        except Refused:
-            return ""
+        return qsub.interactive_command(options)
 
     def past_jobs(self, user: str, since: datetime) -> Listing:
         attempts = self._client.attempts_of_user(user, since)

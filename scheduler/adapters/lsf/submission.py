@@ -72,12 +72,7 @@ def argv(bsub: str, submission: Submission) -> tuple[str, ...]:
 
 
 def interactive_command(options: JobOptions) -> str:
-    """Empty for options that bsub cannot take."""
-    try:
-        flags = _flags_for(options, [])
-    except Refused:
-        return ""
-    words = (word for flag in flags for word in flag.words)
+    words = (word for flag in _flags_for(options, []) for word in flag.words)
     return shlex.join(["bsub", "-Is", *words, *options.arguments, "bash"])
 
 

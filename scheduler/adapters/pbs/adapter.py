@@ -39,7 +39,7 @@ from scheduler.adapters.replies import (
 )
 from scheduler.commands import Command, Reply
 from scheduler.controls import Control, Order, Refusal, Refusals
-from scheduler.errors import ClusterError, NotFound, Refused, Unreachable, Unsupported
+from scheduler.errors import ClusterError, NotFound, Unreachable, Unsupported
 from scheduler.obstacles import Obstacle
 from scheduler.records import JobRecord, Listing, QueueRecord
 from scheduler.reports import Details, Origin, Process
@@ -115,10 +115,7 @@ class PbsAdapter(Adapter):
 
     @classmethod
     def interactive_command(cls, options: JobOptions) -> str:
-        try:
-            return qsub.interactive(cls.language, options)
-        except Refused:
-            return ""
+        return qsub.interactive(cls.language, options)
 
     def spooled_output(self, job: JobRecord, stream: Stream) -> bytes:
         try:

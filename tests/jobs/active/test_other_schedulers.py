@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import pytest
 
+from jobs.clusters.models import Identity
+from scheduler.adapters import ADAPTERS
 from scheduler.adapters.declarations import Ability
 from scheduler.errors import Refused
 from scheduler.states import Cause
@@ -127,3 +129,18 @@ def test_submit_time_is_kept_where_only_waiting_jobs_have_one(deck, oakley):
         oakley.queue = [listed]
         deck.poll()
     assert deck.call("GET", "queue/oakley/1")["submitted_at"] == "2026-03-01T12:00:00Z"
+
+
+@pytest.mark.parametrize("scheduler", ["htcondor", "torque"])
+def test_default_account_that_the_scheduler_cannot_take_costs_only_the_interactive_command(
+    deck, oakley, monkeypatch, scheduler
+):
+    def command_with(account):
+        Identity.objects.update(default_account=account)
+        return deck.call("GET", "clusters/oakley/you")["interactive_command"]
+
+    command = ADAPTERS[scheduler].interactive_command
+    monkeypatch.setattr(ScriptedAdapter, "interactive_command", command)
+    deck.poll()
+    assert "chem" in command_with("chem")
+    assert command_with("chimie-générale") == ""

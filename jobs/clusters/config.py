@@ -3,7 +3,7 @@
 import difflib
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -31,9 +31,10 @@ EXAMPLES = {
     "usage": '{ source = "scheduler" }',
     "poll_user": '"jobdeck-poll"',
     "groups": '["chem", "bio"]',
+    "denied_groups": '["guests"]',
     "visibility": '"group"',
 }
-SITE_KEYS = ("poll_user", "groups", "visibility")
+SITE_KEYS = ("poll_user", "groups", "denied_groups", "visibility")  # a personal portal ignores them
 
 
 class Cluster(BaseModel):
@@ -51,6 +52,7 @@ class Cluster(BaseModel):
     usage: Usage = Usage()
     poll_user: str | None = None
     groups: Annotated[list[str], Field(min_length=1)] | None = None  # None lets everyone in
+    denied_groups: list[str] = []
     visibility: Literal["all", "group", "own"] = "all"
 
     @field_validator("host")
@@ -99,6 +101,17 @@ class Cluster(BaseModel):
     def poll_interval(self) -> float:
         return self.poll_seconds or self.adapter_class.default_poll_seconds
 
+    def why_kept_out(self, groups: Collection[str]) -> str:
+        """For a member of these Unix groups. Empty if they may use the cluster."""
+        if self.groups and set(self.groups).isdisjoint(groups):
+            return f"the cluster's groups are {', '.join(self.groups)}"
+        if denied := [group for group in groups if group in self.denied_groups]:
+            return f"the cluster's denied_groups has {denied[0]}"
+        # A group is known only by its number while the directory service is down.
+        if self.denied_groups and (nameless := list(filter(str.isdecimal, groups))):
+            return f"the group {nameless[0]} has no name, and may be one of denied_groups"
+        return ""
+
 
 def read_config(file: Path, *, for_site: bool) -> tuple[Cluster, ...]:
     try:
@@ -127,6 +140,7 @@ def read_config(file: Path, *, for_site: bool) -> tuple[Cluster, ...]:
         elif "id" in keys:
             problems.append(f"{where}.id: unknown key. The name in the heading is the id.")
         else:
+            keys = {key: keys[key] for key in keys if for_site or key not in SITE_KEYS}
             try:
                 cluster = Cluster(**{"id": cluster_id, "title": cluster_id, **keys})
             except ValidationError as invalid:
@@ -146,9 +160,6 @@ def _misfits(cluster: Cluster, for_site: bool) -> Iterator[str]:
     if not for_site:
         if cluster.port and not cluster.host:
             yield f"port: it needs a host. Add host = {EXAMPLES['host']}."
-        for key in SITE_KEYS:
-            if key in cluster.model_fields_set:
-                yield f"{key}: only a site has this key. Remove it, or set JOBDECK_URL."
         return
     if not cluster.host:
         yield (

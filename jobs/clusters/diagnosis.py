@@ -135,10 +135,8 @@ def _user(cluster: Cluster, name: str) -> str:
     if account is None:
         raise Refused(f"{name} has no account here, or it is a system account.")
     theirs = ", ".join(account.groups)
-    if cluster.groups and not set(cluster.groups) & set(account.groups):
-        raise Refused(
-            f"{name} is in {theirs}, but the cluster's groups are {', '.join(cluster.groups)}."
-        )
+    if reason := cluster.why_kept_out(account.groups):
+        raise Refused(f"{name} is in {theirs}, but {reason}.")
     try:
         reached = connections.as_account(cluster, name, actor="check").account_name()
     except LoginRefused:

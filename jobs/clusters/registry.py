@@ -73,8 +73,7 @@ def usable_by(user: User) -> tuple[Cluster, ...]:
     return tuple(
         cluster
         for cluster in configured()
-        if cluster.id in groups_on
-        and (cluster.groups is None or set(cluster.groups) & set(groups_on[cluster.id]))
+        if cluster.id in groups_on and not cluster.why_kept_out(groups_on[cluster.id])
     )
 
 

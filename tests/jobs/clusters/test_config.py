@@ -54,7 +54,6 @@ def test_file_as_people_save_it(read, text):
         (OAKLEY + 'usage.links.G = "javascript:x"', "usage.links: each must begin with https"),
         (OAKLEY + 'usage.links.G = "https://g/{host}"', "usage.links: {host} is not one of node"),
         (OAKLEY + "port = 2222", "port: it needs a host"),
-        (OAKLEY + 'visibility = "own"', "visibility: only a site has this key"),
         (OAKLEY.replace("slurm", "local") + 'host = "login"', "scheduler: the built-in queue"),
     ],
 )
@@ -78,6 +77,28 @@ def test_mistake(read, text, message):
 def test_mistake_on_a_site(read, text, message):
     with pytest.raises(ImproperlyConfigured, match=f"clusters.toml.*{message}"):
         read(text, for_site=True)
+
+
+def test_personal_portal_ignores_a_sites_keys(read):
+    rules = 'groups = ["chem"]\ndenied_groups = ["guests"]\nvisibility = "own"'
+    assert read(ON_SITE + rules) == read(OAKLEY + 'host = "login.example.edu"')
+
+
+@pytest.mark.parametrize(
+    ("rules", "groups", "reason"),
+    [
+        ("", ["4711"], ""),
+        ('groups = ["chem"]', ["chem", "4711"], ""),
+        ('denied_groups = ["guests"]', ["chem"], ""),
+        ('denied_groups = ["guests"]\ngroups = ["chem"]', ["chem", "guests"], "has guests"),
+        ('denied_groups = ["guests"]', ["chem", "4711"], "4711 has no name"),
+    ],
+)
+def test_who_is_kept_out(read, rules, groups, reason):
+    [cluster] = read(ON_SITE + rules, for_site=True)
+    said = cluster.why_kept_out(groups)
+    assert reason in said
+    assert bool(said) == bool(reason)
 
 
 @pytest.mark.parametrize("command", ["web", "worker", "beat"])

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from jobs.active.models import Action, QueueEntry
 from jobs.clusters import registry
+from jobs.composer.ondemand import models as ondemand_models  # noqa: F401
 from jobs.pages import names, states
 from jobs.pages.states import Progress
 from scheduler.dependencies import After, Dependency

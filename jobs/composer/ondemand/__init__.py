@@ -1,0 +1,1 @@
+"""Brings a user's jobs and templates over from Open OnDemand's Job Composer."""

@@ -41,7 +41,7 @@ docs: $(RUNTIME)
 	$(BIN)/python -m scheduler.adapters.feature_table docs/schedulers.md
 
 faults: $(DEV)
-	$(BIN)/pytest -s -m long $(ARGS) tests/faults
+	$(BIN)/pytest -s $(ARGS) tests/faults
 
 JOBS ?= 10000
 bench: $(DEV)

@@ -20,6 +20,7 @@ PROGRAMS = ("qconf", "sge_qmaster", "sge_execd", "csh")
 
 class GridEngineCluster(LiveCluster):
     scheduler = "gridengine"
+    bin = "/usr/lib/gridengine"  # Debian's wrappers on PATH cost more than the programs themselves
 
     def __init__(self, directory, ports):
         super().__init__(directory)

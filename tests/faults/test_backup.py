@@ -20,7 +20,6 @@ def run_documented(heading, env, directory):
     subprocess.run(["sh", "-ec", commands], env=env, cwd=directory, check=True)
 
 
-@pytest.mark.long
 def test_personal_portal(tmp_path, request):
     need_program("sqlite3")
     portal = Portal(tmp_path, config=LOCAL_CONFIG).start()

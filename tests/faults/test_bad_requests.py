@@ -117,8 +117,7 @@ def run_schemathesis(api, examples, verify=True):
     assert 422 in statuses
 
 
-@pytest.mark.long
-@pytest.mark.parametrize("examples", [3, 100])
+@pytest.mark.parametrize("examples", [3, pytest.param(100, marks=pytest.mark.long)])
 def test_schemathesis(portal, examples):
     run_schemathesis(portal.api, examples)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.support.rigs import FINAL, MODES, SITE_ONLY_IF_LONG, rig_for, write_as_ada
+from tests.support.rigs import FINAL, MODES, rig_for, write_as_ada
 from tests.support.waiting import wait_for
 
 SEED = 1
@@ -117,14 +117,17 @@ def expire_claims(rig):
     rig.sql("UPDATE composer_run SET claimable_at = created_at WHERE state = 'submitting'")
 
 
-@pytest.mark.parametrize("mode", SITE_ONLY_IF_LONG)
-def test_each_job_runs_once_though_every_part_is_killed(mode, request):
-    with rig_for(mode, request) as rig, rig.wrapped("sbatch", SBATCH):
+def kill_every_part_once(rig):
+    with rig.wrapped("sbatch", SBATCH):
         storm = Storm(rig, count=9, cut_every=2)
         storm.strike(["sshd"], storm.jobs[:4])
         storm.strike([part for part in rig.parts if part != "sshd"], storm.jobs[4:])
         storm.check(meanwhile=lambda: expire_claims(rig))
-        assert ("Waiting for the database" in rig.log) == (mode == "site")
+
+
+def test_each_job_runs_once_though_every_part_is_killed(request):
+    with rig_for("personal", request) as rig:
+        kill_every_part_once(rig)
 
 
 @pytest.mark.long

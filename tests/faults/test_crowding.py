@@ -21,8 +21,6 @@ from tests.support.portal import LOCAL_CONFIG, Api, Portal
 from tests.support.visitors import signed_in, visitor_of
 from tests.support.waiting import wait_for
 
-pytestmark = pytest.mark.long
-
 MORE_THAN_THE_WORKERS_THREADS = 18
 MORE_THAN_THE_WEB_THREADS = 50
 MEBIBYTE = 1024**2
@@ -128,6 +126,10 @@ def scene(request, slurm, start_site):
     return request.getfixturevalue(request.param)
 
 
+def long(value):
+    return pytest.param(value, marks=pytest.mark.long)
+
+
 def in_scenes(*names):
     return pytest.mark.parametrize("scene", names, indirect=True)
 
@@ -140,8 +142,8 @@ def another_client(api):
     return Api(address, token, verify=trust, limits=httpx.Limits(max_connections=None), timeout=600)
 
 
-@in_scenes("personal", "site")
-@pytest.mark.parametrize("count", [MORE_THAN_THE_WORKERS_THREADS, 1000])
+@in_scenes("personal", long("site"))
+@pytest.mark.parametrize("count", [MORE_THAN_THE_WORKERS_THREADS, long(1000)])
 def test_flood_of_submits(scene, slurm, count):
     troubled, gate = scene.troubled, scene.troubled.home / "gate"
     jobs = troubled.jobs_in_place(count, "#SBATCH --hold")
@@ -180,8 +182,8 @@ def test_flood_of_submits(scene, slurm, count):
     slurm.cancel_all()
 
 
-@in_scenes("personal", "site")
-@pytest.mark.parametrize("mebibytes", [4, 512])
+@in_scenes("personal", long("site"))
+@pytest.mark.parametrize("mebibytes", [4, long(512)])
 def test_huge_uploads(scene, mebibytes):
     api, (job,) = scene.troubled.api, scene.troubled.jobs_in_place(1)
     directory, may_end = Path(job["directory"]), threading.Event()
@@ -211,7 +213,7 @@ def test_huge_uploads(scene, mebibytes):
     print(f"\nAnother job took {seconds:.1f} s beside four uploads of {mebibytes} MiB.")
 
 
-@in_scenes("personal", "this_machine", "site")
+@in_scenes("personal", long("this_machine"), long("site"))
 def test_hung_directory(scene, slurm):
     troubled = scene.troubled
     jobs = troubled.jobs_in_place(MORE_THAN_THE_WORKERS_THREADS, "#SBATCH --hold")

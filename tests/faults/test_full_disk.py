@@ -128,7 +128,6 @@ def test_job_directories_of_a_site(site):
     check_full_job_directories(site.api("ada"), signed_in(site, "ada"), jobs_directory)
 
 
-@pytest.mark.long
 def test_data_of_a_personal_portal(portal):
     api, filler = portal.api, portal.data / "filler"
     job, doomed, doomed_too = api.new_job(), api.new_job(), api.new_job()
@@ -169,7 +168,6 @@ def test_data_of_a_personal_portal(portal):
     assert "Traceback" not in portal.log, portal.log
 
 
-@pytest.mark.long
 def test_personal_portal_starts_on_a_full_disk(portal):
     job = portal.api.new_job()
     portal.stop()

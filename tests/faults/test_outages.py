@@ -6,10 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.rigs import MODES, rig_for
+from tests.support.rigs import SITE_ONLY_IF_LONG, rig_for
 from tests.support.waiting import wait_for
-
-pytestmark = pytest.mark.long
 
 PAGES = ["/jobs/", "/active/", "/history/", "/clusters/"]
 # Stand-ins for squeue, which all claim success.
@@ -24,7 +22,7 @@ echo >>"$(dirname "$0")/halved"
 FORGETFUL = 'exec "$real" "${@/#--states=all/--states=pending,running,completing}"'
 
 
-@pytest.fixture(scope="module", params=MODES)
+@pytest.fixture(scope="module", params=SITE_ONLY_IF_LONG)
 def rig(request, slurm, gridengine):
     with rig_for(
         request.param, request, env=slurm.impatient_env(), others={"ruby": gridengine}
@@ -151,6 +149,7 @@ def test_jobs_that_ended_while_the_portal_was_off_get_their_outcomes_from_accoun
         assert_true_outcomes(rig, jobs)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("outage", [stopped, frozen, cut_off])
 def test_pages_and_another_cluster_stay_quick(rig, bystanders, outage):
     seconds = []

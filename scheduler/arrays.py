@@ -8,6 +8,8 @@ from scheduler.errors import Refused
 # Up to 18 digits fit a machine word, which `len(range)` needs.
 _NUMBER = r"([0-9]{1,18})"
 _RANGE = re.compile(rf"{_NUMBER}(?:-{_NUMBER}(?::{_NUMBER})?)?")
+# 12_[5-9%2], 12.[5-9:2], 9[3].head and 9[].head[5-6]; or 12_4, 12.3, 12.4-9 and 9-3.head.
+_TASKS_IN_ID = re.compile(r".*\[([0-9][^\]]*)\][^\[]*|[0-9]+[_.-]([0-9]+(?:-[0-9]+)?)(?:\..*)?")
 _MOST_COMPARISONS = 100_000
 
 
@@ -67,6 +69,13 @@ def is_array(text: str) -> bool:
         return bool(parse_array(text).ranges)
     except ValueError:
         return False
+
+
+def tasks_in_id(record_id: str) -> tuple[range, ...]:
+    """The numbers in the id of a task or a range, on any scheduler. Some ranges have none."""
+    match = _TASKS_IN_ID.fullmatch(record_id)
+    spec = match[1] or match[2] if match else ""
+    return parse_array(spec).ranges if is_array(spec) else ()
 
 
 def _merged(runs: list[range]) -> list[range]:

@@ -1,5 +1,7 @@
 """YAML as people write it: templates' manifests, and Open OnDemand's descriptions of clusters."""
 
+import re
+
 import yaml
 
 from scheduler.errors import Refused
@@ -24,6 +26,14 @@ def load(text: str, file_name: str) -> object:
         ) from None
     except (yaml.YAMLError, RecursionError, ValueError, OverflowError):  # the last two by \U…
         raise Refused(f"{file_name} is not valid YAML.") from None
+
+
+def text_of(value: object, where: str) -> str:
+    if value in NOTHING:
+        return ""
+    if not isinstance(value, str):
+        raise Refused(f"{where} must be text. Put it in quotes.")
+    return re.sub("[\0\ud800-\udfff]", "\ufffd", value).strip()
 
 
 def _refuse_if_inflated(text: str, file_name: str) -> None:

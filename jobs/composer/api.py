@@ -7,7 +7,15 @@ from django.http import HttpResponseBase
 from django.urls import register_converter
 from django.urls.converters import PathConverter
 from ninja import Field, Query, Router, Schema, Status
-from pydantic import AfterValidator, ConfigDict, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    StrictBool,
+    StrictFloat,
+    StrictInt,
+    StringConstraints,
+    model_validator,
+)
 
 from jobs.active import lookup
 from jobs.active.viewer import Viewer
@@ -29,6 +37,8 @@ from jobs.composer import (
     transfers,
 )
 from jobs.composer.models import Job, Run
+from jobs.composer.values.answers import Typed
+from jobs.composer.values.numbers import MOST_VALUES
 from jobs.pages import names
 from jobs.pages.listing import Items, Window, items
 from jobs.pages.responses import UserRequest
@@ -43,6 +53,8 @@ Text = Annotated[str, StringConstraints(max_length=4096, pattern=r"^[^\x00]*$")]
 Name = Annotated[Text, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 Word = Annotated[str, StringConstraints(max_length=200, pattern=forms.ONE_WORD)]
 Key = Annotated[int, Field(ge=1, lt=2**63)]
+Line = Annotated[str, StringConstraints(max_length=4096, pattern=r"^[^\x00\r\n]*$")]
+Value = StrictBool | StrictInt | StrictFloat | Line
 RAW_BYTES = {
     "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 }
@@ -85,11 +97,21 @@ class NewJob(Schema):
     in_place: bool = Field(False, description="With path: run it where it is, without a copy")
     name: Name | None = None
     cluster: Text = ""
+    values: dict[Word, Value | Annotated[list[Value], Field(max_length=MOST_VALUES)]] = Field(
+        {}, description="With template: by parameter. A list, or a range of numbers, makes a sweep"
+    )
+
+    @property
+    def typed(self) -> Typed:
+        lists = {name: x if isinstance(x, list) else [x] for name, x in self.values.items()}
+        return {name: "\n".join(map(str, each)) for name, each in lists.items()}
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
         if [self.template, self.copy_of, self.path, self.entry].count(None) != 3:
             raise ValueError("give exactly one of template, copy_of, path and entry")
+        if self.values and self.template is None:
+            raise ValueError("values go with template")
         return self
 
 
@@ -172,24 +194,6 @@ class JobOut(Schema):
         return job.current_run.exit_code if job.current_run else None
 
 
-class TemplateOut(Schema):
-    id: str
-    origin: catalog.Origin
-    name: str = Field(validation_alias="manifest.name")
-    notes: str = Field(validation_alias="manifest.notes")
-    script: str = Field(validation_alias="manifest.script")
-    problem: str
-
-
-@router.get("templates", response=Items[TemplateOut])
-def list_templates(request: UserRequest, window: Query[Window], cluster: str = "") -> Any:
-    templates = catalog.available_to(request.user).templates
-    if cluster:
-        chosen = registry.get(cluster, request.user)
-        templates = [template for template in templates if template.suits(chosen)]
-    return items(templates, window)
-
-
 @router.get("jobs", response=Items[JobOut])
 def list_jobs(
     request: UserRequest, window: Query[Window], q: str = "", state: State | None = None
@@ -204,7 +208,9 @@ def create_job(request: UserRequest, new: NewJob) -> Any:
     user, name = request.user, new.name or ""
     if new.template is not None:
         template = catalog.get(new.template, user)
-        job = creation.from_template(user, template, name=name, cluster_id=new.cluster)
+        job = creation.from_template(
+            user, template, name=name, cluster_id=new.cluster, typed=new.typed
+        )
     elif new.copy_of is not None:
         job = creation.from_job(
             queries.get_job(user, new.copy_of), name=name, cluster_id=new.cluster

@@ -1,39 +1,26 @@
-"""Job templates: the built-in ones, the site's, and a user's own.
+"""The job templates that a user can choose from. A site's hides a built-in one of its name."""
 
-A template's id is its directory's name, and a site's template hides a built-in one of that name.
-Users keep their own on a cluster, under `templates` in its jobs directory; those ids are
-CLUSTER:NAME.
-"""
-
-import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
 from functools import partial
-from pathlib import Path
 
-from django.conf import settings
 from django.contrib.auth.models import User
-from django.utils.text import slugify
 
 from jobs.clusters import connections, registry
 from jobs.clusters.config import Cluster
 from jobs.clusters.connections import Connection
 from jobs.clusters.crowding import Crowded
-from jobs.composer import directories, editing, manifests, starters
-from jobs.composer.forms import OptionFields
+from jobs.composer import manifests, shelves, starters
 from jobs.composer.manifests import Manifest
-from jobs.composer.models import Job
+from jobs.composer.models import SharedFolder
+from jobs.composer.shelves import Origin, Shelf
 from jobs.pages import names
-from scheduler.adapters.declarations import Feature
 from scheduler.errors import ClusterError, NotFound, Refused
 from scheduler.requests import Starter
 from scheduler.transports.files import Files, Kind
-from scheduler.transports.local_files import LocalFiles
-from scheduler.workspace.folder import Folder, normalize, renamed
+from scheduler.workspace.folder import Folder, normalize
 
-BUILT_IN_DIR = Path(__file__).parent / "builtin"
 SCRIPT_SUFFIXES = (
     ".pbs",
     ".sbatch",
@@ -51,19 +38,29 @@ PATIENCE_SECONDS = 4
 READERS = 4  # half of an SSH connection's channels
 
 
-class Origin(StrEnum):
-    OWN = "own"
-    SITE = "site"
-    BUILT_IN = "built-in"
-
-
 @dataclass(frozen=True)
 class Template:
     id: str
-    origin: Origin
+    shelf: Shelf
     folder: Folder
     manifest: Manifest = field(default_factory=Manifest)  # with the name and script filled in
     problem: str = ""
+
+    @property
+    def origin(self) -> Origin:
+        return self.shelf.origin
+
+    @property
+    def is_editable(self) -> bool:
+        """In a shared folder, its permissions then decide."""
+        return self.origin in (Origin.OWN, Origin.GROUP)
+
+    def matches(self, words: str, category: str) -> bool:
+        manifest = self.manifest
+        parts = (self.id.rpartition(":")[2], manifest.name, manifest.notes, *manifest.categories)
+        text = " ".join(parts).casefold()
+        is_in_category = category.casefold() in ("", *map(str.casefold, manifest.categories))
+        return is_in_category and all(word in text for word in words.casefold().split())
 
     def suits(self, cluster: Cluster) -> bool:
         """A `host` that names no cluster here, as in a folder from elsewhere, limits nothing."""
@@ -81,105 +78,68 @@ class Template:
 @dataclass(frozen=True)
 class Catalog:
     templates: list[Template]
-    unread: list[Cluster]  # those on which the user's own could not be looked for
+    unread: list[str]  # says which shelves could not be read
 
 
 def available_to(user: User) -> Catalog:
-    own = _own_catalog(user)
-    shared = {
-        name: _read(shelf, name, origin)
-        for origin, shelf in reversed(_shared_shelves())
-        for name in _names_on(shelf)
+    kept = _kept_on_clusters(user)
+    offered = {
+        name: _read(shelf, name)
+        for shelf in reversed(shelves.on_this_machine())
+        for name in shelf.names()
     }
-    return Catalog(sorted([*own.templates, *shared.values()], key=_gallery_order), own.unread)
+    return Catalog(sorted([*kept.templates, *offered.values()], key=_gallery_order), kept.unread)
 
 
-def _own_catalog(user: User) -> Catalog:
-    """All clusters are asked at once, so that a silent one holds up no other."""
-    reached, unread = [], []
+def _kept_on_clusters(user: User) -> Catalog:
+    """All shelves are looked at together, so that a silent one holds up no other."""
+    places: list[tuple[Connection, SharedFolder | None]] = []
+    unread, shared_folders = [], shelves.shared_folders(user)
     for cluster in registry.usable_by(user):
+        own_and_shared = [None, *(each for each in shared_folders if each.cluster == cluster.id)]
         try:
-            reached.append(connections.connect(cluster.id, user))
-        except Crowded:
-            unread.append(cluster)
-    lookers = ThreadPoolExecutor(len(reached) or 1)
-    looks = [lookers.submit(_look_at_own_shelf, connection) for connection in reached]
+            connection = connections.connect(cluster.id, user)
+            places += [(connection, each) for each in own_and_shared]
+        except Crowded as problem:
+            unread += [_why_unread(cluster, each, problem) for each in own_and_shared]
+    lookers = ThreadPoolExecutor(len(places) or 1)
+    looks = [lookers.submit(_look_at, *place) for place in places]
     lookers.shutdown(wait=False)
     wait(looks, PATIENCE_SECONDS)
 
-    shelves: dict[tuple[Files, str], list[Template]] = {}  # clusters can share a home directory
-    for connection, look in zip(reached, looks, strict=True):
+    read: dict[tuple[Files, str], list[Template]] = {}  # clusters can share a home directory
+    for (connection, shared), look in zip(places, looks, strict=True):
         try:
             shelf, found = look.result(timeout=0)
-            if (shelf.files, shelf.root) not in shelves:
-                read = partial(_read, shelf, origin=Origin.OWN, prefix=f"{connection.cluster.id}:")
+            if (place := (shelf.folder.files, shelf.folder.root)) not in read:
                 with ThreadPoolExecutor(READERS) as readers:
-                    shelves[shelf.files, shelf.root] = list(readers.map(read, found))
-        except (ClusterError, TimeoutError):
-            unread.append(connection.cluster)
-    return Catalog([template for each in shelves.values() for template in each], unread)
+                    read[place] = list(readers.map(partial(_read, shelf), found))
+        except (ClusterError, TimeoutError) as problem:
+            unread.append(_why_unread(connection.cluster, shared, problem))
+    return Catalog([template for each in read.values() for template in each], unread)
 
 
-def _look_at_own_shelf(connection: Connection) -> tuple[Folder, list[str]]:
-    shelf = _own_shelf(connection)
-    return shelf, _names_on(shelf)
+def _look_at(connection: Connection, shared: SharedFolder | None) -> tuple[Shelf, list[str]]:
+    shelf = shelves.on_cluster(connection, shared)
+    return shelf, shelf.names()
+
+
+def _why_unread(cluster: Cluster, shared: SharedFolder | None, problem: Exception) -> str:
+    if shared is None:
+        return f"Your templates on {cluster.title} cannot be read just now."
+    reason = names.readable(str(problem)) or "It does not answer."
+    return f"The shared folder {shared.path} on {cluster.title} cannot be read. {reason}"
 
 
 def get(template_id: str, user: User) -> Template:
     name = names.native(template_id)
-    for origin, shelf in _shared_shelves():
-        if name in _names_on(shelf):
-            return _read(shelf, name, origin)
-    cluster_id, _, name = name.partition(":")
-    if name and registry.find(cluster_id):
-        shelf = _own_shelf(connections.connect(cluster_id, user))
-        if name in _names_on(shelf):
-            return _read(shelf, name, Origin.OWN, prefix=f"{cluster_id}:")
+    for each in shelves.on_this_machine():
+        if name in each.names():
+            return _read(each, name)
+    shelf_id, _, name = name.partition(":")
+    if name and (shelf := shelves.find(shelf_id, user)) and name in shelf.names():
+        return _read(shelf, name)
     raise NotFound(f"There is no template “{template_id}”.")
-
-
-def get_own(template_id: str, user: User) -> Template:
-    template = get(template_id, user)
-    if template.origin is not Origin.OWN:
-        raise Refused("Only your own templates can be changed. Save a job as a template first.")
-    return template
-
-
-def save_job(job: Job, *, name: str, notes: str) -> str:
-    """Make a template of the job's files and options. Returns its id."""
-    source, entries = directories.plan_copy_without_logs(job)
-    entries = [entry for entry in entries if entry.name not in manifests.FILE_NAMES]
-    manifest = {
-        "name": name,
-        "notes": notes,
-        "script": job.script,
-        "requires": [feature.value for feature in _features_used_by(job)],
-        "options": OptionFields.as_typed(job.options),
-    }
-    shelf = _own_shelf(connections.connect(job.cluster, job.owner))
-    label = f"{slugify(name)[:40] or 'template'}-{secrets.token_hex(2)}"
-    target = Folder(shelf.files, f"{shelf.root}/{label}")
-    with directories.new_copy(target, source, entries):
-        manifests.rewrite(target, manifest)
-    return f"{job.cluster}:{label}"
-
-
-def _features_used_by(job: Job) -> Iterator[Feature]:
-    asked = editing.preview(job).reading.asked
-    if job.options.array or asked.array:
-        yield Feature.ARRAYS
-    if (job.options.nodes or asked.nodes or 1) > 1:
-        yield Feature.MULTI_NODE
-
-
-def follow_rename(template: Template, path: str, new_path: str) -> None:
-    if script := renamed(names.native(template.manifest.script), path, new_path):
-        manifests.rewrite(template.folder, {"script": names.portable(script)})
-
-
-def delete(template: Template, user: User) -> None:
-    directories.refuse_if_in_use(names.readable(template.folder.root), user)
-    template.folder.files.remove(template.folder.root)
 
 
 def script_candidates(file_names: Iterable[str]) -> list[str]:
@@ -187,26 +147,8 @@ def script_candidates(file_names: Iterable[str]) -> list[str]:
     return [name for suffix in SCRIPT_SUFFIXES for name in ordered if name.endswith(suffix)]
 
 
-def _shared_shelves() -> list[tuple[Origin, Folder]]:
-    places = [(Origin.SITE, settings.SITE_TEMPLATES_DIR), (Origin.BUILT_IN, BUILT_IN_DIR)]
-    return [(origin, Folder(LocalFiles(), str(place))) for origin, place in places if place]
-
-
-def _own_shelf(connection: Connection) -> Folder:
-    return connection.folder(f"{connection.jobs_directory()}/templates")
-
-
-def _names_on(shelf: Folder) -> list[str]:
-    try:
-        entries = shelf.list()
-    except NotFound:
-        return []
-    folders = (entry.name for entry in entries if entry.kind in (Kind.DIRECTORY, Kind.LINK))
-    return [name for name in folders if not name.startswith(".")]
-
-
-def _read(shelf: Folder, name: str, origin: Origin, prefix: str = "") -> Template:
-    folder = Folder(shelf.files, f"{shelf.root}/{name}")
+def _read(shelf: Shelf, name: str) -> Template:
+    folder = Folder(shelf.folder.files, f"{shelf.folder.root}/{name}")
     manifest, problem = Manifest(), ""
     try:
         files = [entry.name for entry in folder.list() if entry.kind is not Kind.DIRECTORY]
@@ -220,12 +162,13 @@ def _read(shelf: Folder, name: str, origin: Origin, prefix: str = "") -> Templat
     except Refused as broken:
         problem = names.readable(str(broken))
     manifest = replace(manifest, name=manifest.name or names.readable(name))
-    return Template(prefix + names.portable(name), origin, folder, manifest, problem)
+    return Template(shelf.prefix + names.portable(name), shelf, folder, manifest, problem)
 
 
-def _gallery_order(template: Template) -> tuple[int, bool, str]:
+def _gallery_order(template: Template) -> tuple[int, str, bool, str]:
     return (
         list(Origin).index(template.origin),
+        template.shelf.folder.root if template.origin is Origin.GROUP else "",
         template.id != "hello",
         template.manifest.name.lower(),
     )

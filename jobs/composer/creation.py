@@ -13,9 +13,12 @@ from jobs.clusters.config import Cluster
 from jobs.clusters.connections import Connection
 from jobs.composer import catalog, directories, manifests, queries
 from jobs.composer.catalog import Template
-from jobs.composer.models import Job, stored_options
+from jobs.composer.models import Job, JobForm, stored_options
+from jobs.composer.values.answers import Typed
+from jobs.composer.values.filling import Draft
 from jobs.pages import names
 from scheduler.errors import ClusterError, Refused, TooLarge
+from scheduler.requests import JobOptions
 from scheduler.transports.files import FileInfo, Kind
 from scheduler.workspace.folder import Folder, expand_home, is_within
 from scheduler.workspace.text import read_job_script
@@ -39,7 +42,15 @@ def usual_cluster(user: User) -> Cluster:
     return max(clusters.values(), key=merit)
 
 
-def from_template(user: User, template: Template, *, name: str = "", cluster_id: str = "") -> Job:
+def from_template(
+    user: User,
+    template: Template,
+    *,
+    name: str = "",
+    cluster_id: str = "",
+    typed: Typed | None = None,
+    options: JobOptions | None = None,
+) -> Job:
     manifest = template.manifest
     if template.problem:
         raise Refused(f"The template “{manifest.name}” is broken. {template.problem}")
@@ -51,20 +62,22 @@ def from_template(user: User, template: Template, *, name: str = "", cluster_id:
             f"“{manifest.name}” requires {' and '.join(sorted(lacking))}, "
             f"which {connection.cluster.title} does not offer. Choose another cluster."
         )
-    starter = template.starter(connection.cluster)
+    draft = Draft(template, connection.cluster, typed or {})
+    if draft.answers.problem:
+        raise Refused(draft.answers.problem)
     entries = [
         entry
         for entry in directories.plan_copy(template.folder)
-        if entry.name not in (*manifests.FILE_NAMES, *starter.files)
+        if entry.name not in (*manifests.FILE_NAMES, *draft.files)
         and "__pycache__" not in entry.name.split("/")
     ]
     job = Job(
         owner=user,
         name=name or manifest.name[:200],
-        script=starter.script,
-        option_values=stored_options(manifest.options),
+        script=draft.script,
+        option_values=stored_options(draft.options(options or manifest.options)),
     )
-    return _in_new_directory(job, connection, template.folder, entries, starter.files)
+    return _in_new_directory(job, connection, template.folder, entries, draft.files, draft.form())
 
 
 def from_job(original: Job, *, name: str = "", cluster_id: str = "") -> Job:
@@ -75,7 +88,10 @@ def from_job(original: Job, *, name: str = "", cluster_id: str = "") -> Job:
         script=original.script,
         option_values=original.option_values,
     )
-    return _in_new_directory(job, connection, *directories.plan_copy_without_logs(original))
+    if form := JobForm.objects.filter(job=original).first():
+        form.pk = None
+    source, entries = directories.plan_copy_without_logs(original)
+    return _in_new_directory(job, connection, source, entries, form=form)
 
 
 def copy_name(original: Job) -> str:
@@ -140,6 +156,7 @@ def _in_new_directory(
     source: Folder,
     entries: Sequence[FileInfo],
     written: Mapping[str, str] | None = None,
+    form: JobForm | None = None,
 ) -> Job:
     job.cluster = connection.cluster.id
     folder = directories.make(connection, job.name, job.token, source, entries, written)
@@ -148,6 +165,9 @@ def _in_new_directory(
         with transaction.atomic():
             job.save()
             job.made_directories.create(cluster=job.cluster, path=job.directory)
+            if form:
+                form.job = job
+                form.save()
     except DatabaseError:
         # A commit whose answer was lost may have happened, so only a definite no counts.
         with suppress(ClusterError, DatabaseError):

@@ -67,7 +67,7 @@ def make(
     with new_copy(folder, source, entries):
         for file_name, text in (written or {}).items():
             mode = 0o777 if text.startswith("#!") else 0o666
-            folder.files.write(f"{folder.root}/{file_name}", [text.encode()], mode=mode)
+            folder.write(file_name, [text.encode(errors="surrogateescape")], mode=mode)
         mark(folder, token)
     return folder
 

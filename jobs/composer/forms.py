@@ -7,6 +7,7 @@ from django import forms
 from django.core.validators import RegexValidator
 
 from jobs.clusters.config import Cluster
+from jobs.composer.models import SharedFolder
 from scheduler import quantities
 from scheduler.arrays import parse_array
 from scheduler.requests import JobOptions
@@ -139,16 +140,19 @@ class OptionFields(forms.Form):
         return {name: value for name, value in typed.items() if value not in (None, "")}
 
 
-class PlacedForm(forms.Form):
-    """A job's name, and one of the user's clusters."""
-
-    name = forms.CharField(max_length=200)
+class ClusterForm(forms.Form):
     cluster = forms.ChoiceField()
 
     def __init__(self, data: Any, clusters: Iterable[Cluster], **keywords: Any) -> None:
         super().__init__(data, **keywords)
         choices = [(cluster.id, cluster.title) for cluster in clusters]
         self.fields["cluster"] = forms.ChoiceField(choices=choices)
+
+
+class PlacedForm(ClusterForm):
+    """A job's name, and one of the user's clusters."""
+
+    name = forms.CharField(max_length=200)
 
 
 class JobOptionsForm(PlacedForm, OptionFields):
@@ -174,6 +178,9 @@ class DirectoryForm(PlacedForm):
 
 class TemplateForm(forms.Form):
     name = forms.CharField(max_length=200)
+    category = forms.CharField(
+        required=False, max_length=200, help_text="Such as Chemistry. Put commas between several."
+    )
     notes = forms.CharField(
         required=False,
         max_length=10_000,
@@ -183,6 +190,21 @@ class TemplateForm(forms.Form):
 
     def clean_notes(self) -> str:
         return str(self.cleaned_data["notes"]).replace("\r\n", "\n")
+
+
+class NewTemplateForm(TemplateForm):
+    def __init__(self, data: Any, shared: Iterable[SharedFolder], **keywords: Any) -> None:
+        super().__init__(data, **keywords)
+        choices = [("", "Your templates"), *((each.shelf_id, str(each)) for each in shared)]
+        self.fields["shelf_id"] = forms.ChoiceField(
+            label="Keep it in", choices=choices, required=False
+        )
+
+
+class SharedFolderForm(ClusterForm):
+    path = forms.CharField(
+        label="Add a folder", max_length=1000, help_text="Such as /projects/chem/templates"
+    )
 
 
 class PathForm(forms.Form):

@@ -1,14 +1,15 @@
-"""A template's manifest.yml: Open OnDemand's four keys, and `requires` and `options`."""
+"""A template's manifest.yml: Open OnDemand's four keys, and Jobdeck's own."""
 
-import re
 from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
 
 from jobs.clusters import yaml_files
-from jobs.clusters.yaml_files import NOTHING
+from jobs.clusters.yaml_files import NOTHING, text_of
 from jobs.composer.forms import OptionFields
+from jobs.composer.values import parameters
+from jobs.composer.values.parameters import Parameter
 from scheduler.adapters.declarations import Feature
 from scheduler.errors import Refused
 from scheduler.requests import JobOptions
@@ -27,12 +28,14 @@ class Manifest:
     script: str = ""
     requires: frozenset[Feature] = frozenset()
     options: JobOptions = field(default_factory=JobOptions)
+    categories: tuple[str, ...] = ()
+    parameters: tuple[Parameter, ...] = ()
 
 
 def read(folder: Folder, file_name: str) -> Manifest:
     keys = _load(folder, file_name)
     texts = {
-        key: _text(keys.get(key), f"{file_name}: {key}")
+        key: text_of(keys.get(key), f"{file_name}: {key}")
         for key in ("name", "host", "notes", "script")
     }
     texts["name"] = " ".join(texts["name"].split())[:200]
@@ -40,12 +43,14 @@ def read(folder: Folder, file_name: str) -> Manifest:
         **texts,
         requires=_features(keys.get("requires", []), f"{file_name}: requires"),
         options=_options(keys.get("options", {}), f"{file_name}: options"),
+        categories=_categories(keys.get("category", []), f"{file_name}: category"),
+        parameters=parameters.read(keys.get("parameters", {}), f"{file_name}: parameters"),
     )
 
 
 def directives(folder: Folder) -> JobOptions:
     """Of a built-in template."""
-    return _options(_load(folder, FILE_NAMES[0])["directives"], "directives")
+    return _options(_load(folder, FILE_NAMES[0]).get("directives", {}), "directives")
 
 
 def rewrite(folder: Folder, changes: dict[str, Any]) -> None:
@@ -67,16 +72,17 @@ def _load(folder: Folder, file_name: str) -> dict[str, Any]:
     return {key.lstrip(":").lower(): value for key, value in keys.items() if value not in NOTHING}
 
 
-def _text(value: object, where: str) -> str:
-    if value in NOTHING:
-        return ""
-    if not isinstance(value, str):
-        raise Refused(f"{where} must be text. Put it in quotes.")
-    return re.sub("[\0\ud800-\udfff]", "\ufffd", value).strip()
+def _texts(value: object, where: str) -> list[str]:
+    return [text_of(each, where) for each in (value if isinstance(value, list) else [value])]
+
+
+def _categories(value: object, where: str) -> tuple[str, ...]:
+    names = (" ".join(each.split())[:60] for each in ",".join(_texts(value, where)).split(","))
+    return tuple(filter(None, names))[:10]
 
 
 def _features(value: object, where: str) -> frozenset[Feature]:
-    names = [_text(each, where) for each in (value if isinstance(value, list) else [value])]
+    names = _texts(value, where)
     if unknown := [name for name in names if name not in list(Feature)]:
         raise Refused(f"{where}: “{unknown[0][:80]}” is not one of {', '.join(Feature)}.")
     return frozenset(map(Feature, names))
@@ -85,7 +91,7 @@ def _features(value: object, where: str) -> frozenset[Feature]:
 def _options(value: object, where: str) -> JobOptions:
     if not isinstance(value, dict):
         raise Refused(f"{where} must have indented lines such as “time_limit: 2h”.")
-    form = OptionFields({key: _text(each, f"{where}.{key}") for key, each in value.items()})
+    form = OptionFields({key: text_of(each, f"{where}.{key}") for key, each in value.items()})
     if unknown := [key for key in value if key not in form.fields]:
         raise Refused(f"{where}: “{unknown[0][:80]}” is not one of {', '.join(form.fields)}.")
     if not form.is_valid():

@@ -11,6 +11,8 @@ from django.utils import timezone
 from jobs.active.models import Action, QueueEntry
 from jobs.clusters import registry
 from jobs.composer.ondemand import models as ondemand_models  # noqa: F401
+from jobs.composer.values import parameters
+from jobs.composer.values.parameters import Parameter
 from jobs.pages import names, states
 from jobs.pages.states import Progress
 from scheduler.dependencies import After, Dependency
@@ -103,6 +105,23 @@ class MadeDirectory(models.Model):
 
     def __str__(self) -> str:
         return self.path
+
+
+class JobForm(models.Model):
+    """The form of the template that a job was made from, which may since have changed or gone."""
+
+    job = models.OneToOneField(Job, models.CASCADE, related_name="form")
+    declared = models.JSONField()  # as pairs, since PostgreSQL would sort an object's keys
+    typed = models.JSONField()
+    is_array = models.BooleanField()  # the template was one of its own, and so makes no sweep
+    saved_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return str(self.job)
+
+    @property
+    def parameters(self) -> tuple[Parameter, ...]:
+        return parameters.read(dict(self.declared), "parameters")
 
 
 class Prerequisite(models.Model):
@@ -234,6 +253,16 @@ class Run(Recipe):
         return reverse(route, args=[self.cluster, self.scheduler_id], query={"key": self.entry_key})
 
 
+class Sweep(models.Model):
+    """The values that a run's tasks were submitted with."""
+
+    run = models.OneToOneField(Run, models.CASCADE, related_name="+")
+    tasks = models.JSONField()  # pairs of a task's number and its pairs of name and value
+
+    def __str__(self) -> str:
+        return str(self.run)
+
+
 class RunEvent(models.Model):
     run = models.ForeignKey(Run, models.CASCADE, related_name="events")
     at = models.DateTimeField(default=timezone.now)
@@ -245,6 +274,27 @@ class RunEvent(models.Model):
 
     def __str__(self) -> str:
         return self.text
+
+
+class SharedFolder(models.Model):
+    """A group's directory of templates, which one user has added to their gallery."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    cluster = models.CharField(max_length=50)
+    path = models.TextField()
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [
+            models.UniqueConstraint(fields=["user", "cluster", "path"], name="one_shared_folder")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.path} on {registry.title_of(self.cluster)}"
+
+    @property
+    def shelf_id(self) -> str:
+        return f"{self.cluster}~{self.pk}"
 
 
 class Watch(models.Model):

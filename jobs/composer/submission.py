@@ -19,7 +19,8 @@ from jobs.clusters.connections import Connection
 from jobs.clusters.models import ClusterStatus
 from jobs.composer import chains, queries
 from jobs.composer.defaults import with_defaults
-from jobs.composer.models import Job, Recipe, Run, Watch, stored_options
+from jobs.composer.models import Job, Recipe, Run, Sweep, Watch, stored_options
+from jobs.composer.values import block, filling
 from jobs.pages import names
 from scheduler.adapters.base import Adapter
 from scheduler.controls import Control, Order
@@ -146,6 +147,10 @@ def _prepare(run: Run, connection: Connection) -> bool:
             named = read_job_script(folder, normalize(program), settings.EDITOR_LIMIT_BYTES)
             if named.text.startswith("#!"):
                 scripts[normalize(program)] = named
+    program_text = [*scripts.values()][-1].text
+    if missing := filling.missing_files(run.job, folder, program_text):
+        more = f" and {len(missing) - 1:,} more" if len(missing) > 1 else ""
+        raise NotFound(f"The job lacks its input {missing[0]}{more}. Choose it again in Values.")
     notices = [_mend(folder, path, each) for path, each in scripts.items() if each.mended]
     run.notice = names.readable(" ".join(notices))
     run.script_text = script.text
@@ -168,6 +173,8 @@ def _prepare(run: Run, connection: Connection) -> bool:
             command=names.readable(str(command)),
             notice=run.notice,
         )
+        if is_wanted and (tasks := block.tasks_in(program_text)):
+            Sweep.objects.create(run=run, tasks=[[n, [*each.items()]] for n, each in tasks.items()])
         if is_wanted and run.notice:
             run.events.create(text=run.notice)
     return bool(is_wanted)

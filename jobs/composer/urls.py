@@ -7,12 +7,14 @@ from jobs.composer.views import (
     endings,
     entries,
     files,
+    gallery,
     jobs,
     new,
     options,
     output,
     own_templates,
     usage,
+    values,
 )
 
 file_routes = [
@@ -52,6 +54,9 @@ job_routes: list[URLPattern | URLResolver] = [
     path("copy/", new.from_job, name="copy"),
     path("save-as-template/", own_templates.save_job, name="save-as-template"),
     path("options/", options.options, name="options"),
+    path("values/", values.values, name="values"),
+    path("tasks/", values.tasks, name="tasks"),
+    path("tasks.csv", values.tasks_file, name="tasks-file"),
     path("default-account/", options.default_account, name="default-account"),
     path("checks/", checks.unsaved, name="checks"),
     path("checks/fix/", checks.fix, name="fix"),
@@ -69,7 +74,14 @@ job_routes: list[URLPattern | URLResolver] = [
 app_name = "composer"
 urlpatterns = [
     path("", jobs.job_list, name="list"),
-    path("new/", new.from_template, name="new"),
+    path("new/", gallery.gallery, name="new"),
+    path("new/preview/", gallery.preview, name="preview"),
+    path("new/shared/", own_templates.shared_folders, name="shared-folders"),
+    path(
+        "new/shared/<int:folder_id>/forget/",
+        own_templates.forget_shared_folder,
+        name="forget-folder",
+    ),
     path("new/from-job/", new.choose_job, name="choose-job"),
     path("new/from-directory/", new.from_directory, name="from-directory"),
     path("control/", control.from_list, name="control"),

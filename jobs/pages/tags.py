@@ -114,6 +114,11 @@ def csrf_cookie_name() -> str:
 
 
 @register.simple_tag
+def upload_limit() -> int:
+    return settings.UPLOAD_LIMIT_BYTES
+
+
+@register.simple_tag
 def server_time() -> float:
     return timezone.now().timestamp()
 

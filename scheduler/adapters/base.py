@@ -61,6 +61,8 @@ class Adapter(ABC):
     outcome_delay_seconds: ClassVar[float] = 0
     # Its nodes belong to the site, so that a login to them may be tried.
     has_own_nodes: ClassVar[bool] = True
+    # A task's id has its place among those that were submitted together, and not its index.
+    ids_count_tasks_from_zero: ClassVar[bool] = False
     # It measures its jobs and its one node itself, and has `recorded_usage`.
     records_usage: ClassVar[bool] = False
     job_marks: ClassVar[JobMarks] = JobMarks()

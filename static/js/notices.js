@@ -1,4 +1,4 @@
-// The three ways of telling the user something: a toast, the banner, and a question.
+// The three ways of telling the user something: a toast, the banner, and a dialog.
 
 export const dialog = document.querySelector("#dialog");
 const toasts = document.querySelector("#toasts");
@@ -37,13 +37,19 @@ export function setBanner(source, message) {
 }
 
 // Resolves to whether the user chose `verb`.
-export function ask(title, text, verb) {
-  const buttons = element(
-    "div",
-    { className: "dialog-buttons" },
-    element("button", { className: "button", value: "no" }, "Cancel"),
-    element("button", { className: "button danger", value: "yes" }, verb),
-  );
+export async function ask(title, text, verb) {
+  const no = element("button", { className: "button", value: "no" }, "Cancel");
+  const yes = element("button", { className: "button danger", value: "yes" }, verb);
+  return (await showDialog(title, text, no, yes)) === "yes";
+}
+
+// Resolves once the user has read it.
+export function tell(title, text, verb) {
+  return showDialog(title, text, element("button", { className: "button strong" }, verb));
+}
+
+function showDialog(title, text, ...choices) {
+  const buttons = element("div", { className: "dialog-buttons" }, ...choices);
   const heading = element("h2", { id: "dialog-title" }, title);
   dialog.replaceChildren(
     element("form", { method: "dialog" }, heading, element("p", {}, text), buttons),
@@ -51,6 +57,6 @@ export function ask(title, text, verb) {
   dialog.returnValue = "";
   dialog.showModal();
   return new Promise((resolve) => {
-    dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), { once: true });
+    dialog.addEventListener("close", () => resolve(dialog.returnValue), { once: true });
   });
 }

@@ -2,22 +2,20 @@
 
 import { refreshAll } from "./live.js";
 import { ask, toast } from "./notices.js";
+import { sendAll, whyTooLarge } from "./progress.js";
 import { explain, send } from "./requests.js";
 
 const workspace = document.querySelector("#workspace");
-const panel = document.querySelector("#upload");
-const bar = panel.querySelector("progress");
-const { address, prefix, uploadLimit, uploadLimitText } = workspace.dataset;
+const { address, prefix } = workspace.dataset;
 
 const route = (name, path) => `${address}${name}/?${new URLSearchParams({ path: prefix + path })}`;
 const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
 
 // Each item is { path, file }. An empty folder has no file, and its path ends in a slash.
 async function mayUpload(items) {
-  const tooLarge = items.find(({ file }) => file?.size > Number(uploadLimit));
+  const tooLarge = whyTooLarge(items);
   if (tooLarge) {
-    const limit = `${tooLarge.path} is larger than the limit of ${uploadLimitText}`;
-    toast(`Nothing was uploaded: ${limit}.`, { isProblem: true });
+    toast(`Nothing was uploaded: ${tooLarge}`, { isProblem: true });
     return false;
   }
   const names = new Set(items.map(({ path }) => path.split("/")[0]));
@@ -35,37 +33,11 @@ async function mayUpload(items) {
 
 async function upload(items) {
   if (!items.length || !(await mayUpload(items))) return;
-  const cancelling = new AbortController();
-  panel.querySelector("[data-cancel]").onclick = () => cancelling.abort();
-  bar.max = items.reduce((sum, { file }) => sum + (file?.size ?? 0), 0) || 1;
-  panel.hidden = false;
-  panel.dataset.unsaved = "Wait for the upload to finish.";
-
-  let sent = 0;
-  let finished = 0;
-  let problem = "";
-  for (const { path, file } of items) {
-    const onProgress = ({ loaded }) => {
-      bar.value = sent + loaded;
-      const percent = Math.floor((100 * bar.value) / bar.max);
-      const amount = `${percent}%, file ${finished + 1} of ${items.length}`;
-      panel.querySelector("[data-amount]").textContent = amount;
-    };
-    panel.querySelector("[data-name]").textContent = path;
-    onProgress({ loaded: 0 });
-    const xhr = await send("PUT", route("raw", path), file, { onProgress, signal: cancelling.signal });
-    if (xhr.status !== 204) {
-      problem = cancelling.signal.aborted ? "Cancelled." : `${path}: ${explain(xhr)}`;
-      break;
-    }
-    sent += file?.size ?? 0;
-    finished += 1;
+  const announce = (path) => {
     document.dispatchEvent(new CustomEvent("uploaded", { detail: prefix + path }));
-  }
-
-  panel.hidden = true;
-  panel.removeAttribute("data-unsaved");
-  if (problem) toast(`${problem}\n${finished} of ${items.length} were uploaded.`, { isProblem: true });
+  };
+  const problem = await sendAll(items, (path) => route("raw", path), announce);
+  if (problem) toast(problem, { isProblem: true });
   else toast(`Uploaded ${count(items.filter(({ file }) => file).length, "file")}.`);
   refreshAll();
 }

@@ -29,6 +29,10 @@ PROGRAM = """#!/bin/bash
 echo "Hello from process $1"
 until [ "$1" = 0 -o -e released ]; do sleep 0.1; done
 """
+DOUBLER = """import os, sys
+assert sys.argv[1] != "2" or os.path.exists("ok")
+print(sys.argv[1] * 2)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -72,6 +76,29 @@ def test_template_completes_on_each(visit):
         page.locator("#attributes summary").click()
         expect(page.locator("#attributes")).to_contain_text("ada")
     expect(page.locator("#resources")).to_contain_text("Memory")
+
+
+def test_sweep_runs_on_each_and_its_failed_tasks_run_again(portal):
+    api = portal.api
+    values = {"script": "a.py", "arguments": ["1", "2", "3"]}
+    jobs = [api.new_job(template="your-python", cluster=name, values=values) for name in CLUSTERS]
+
+    def run_all(query, expected):
+        for job in jobs:
+            api.call("POST", f"jobs/{job['id']}/submit{query}")
+        for job in jobs:
+            api.wait_for_state(job, "completed", "failed")
+            tasks = api.call("GET", f"jobs/{job['id']}/tasks")["items"]
+            assert [(x["state"], x["run"], x["last_line"]) for x in tasks] == expected, job
+
+    for job in jobs:
+        api.call("PUT", f"jobs/{job['id']}/files/a.py", content=DOUBLER)
+        api.call("PATCH", f"jobs/{job['id']}", json={"options": {"memory_bytes": 2**27}})
+    first, last = ("completed", 1, "11"), ("completed", 1, "33")
+    run_all("", [first, ("failed", 1, "AssertionError"), last])
+    for job in jobs:
+        api.call("PUT", f"jobs/{job['id']}/files/results/2/ok", content="yes")
+    run_all("?only_failed=true", [first, ("completed", 2, "22"), last])
 
 
 def test_jobs_are_listed_together_and_each_can_be_stopped(portal, clusters, visit):

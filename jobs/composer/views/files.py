@@ -31,7 +31,7 @@ def browse(request: UserRequest, workspace: Workspace, path: str) -> HttpRespons
     """`path` is a directory to list, or a file to show beside its directory."""
     if "path" not in request.GET:
         path = workspace.script
-    context: dict[str, Any] = {"workspace": workspace, "upload_limit": settings.UPLOAD_LIMIT_BYTES}
+    context: dict[str, Any] = {"workspace": workspace}
     try:
         is_directory = workspace.folder.stat(path).kind is Kind.DIRECTORY
     except ClusterError as problem:

@@ -16,6 +16,7 @@ from jobs.active.views import control
 from jobs.clusters import health, polling, registry
 from jobs.composer import chains, deletion, editing, queries, submission, trials
 from jobs.composer.models import Job
+from jobs.composer.values import sweeps
 from jobs.pages.responses import UserRequest, done, go_to, page_or_fragment
 from jobs.pages.states import LOOKS
 from scheduler.errors import ClusterError
@@ -81,7 +82,11 @@ def heading(request: UserRequest, job_id: int) -> HttpResponse:
 
 def overview(request: UserRequest, job_id: int) -> HttpResponse:
     job = queries.get_job(request.user, job_id)
-    context = {"tree": chains.tree_of(job), "has_dry_run": trials.is_offered(job)}
+    context = {
+        "tree": chains.tree_of(job),
+        "has_dry_run": trials.is_offered(job),
+        "is_sweep": sweeps.is_sweep(job),
+    }
     return page_or_fragment(request, "composer/job/overview", heading_context(job) | context)
 
 

@@ -49,7 +49,11 @@ class Source:
 
     @property
     def is_growing(self) -> bool:
-        return not self.state.is_final or timezone.now() - self.changed_at < LATE_WRITES
+        return is_growing(self.state, self.changed_at)
+
+
+def is_growing(state: State, changed_at: datetime) -> bool:
+    return not state.is_final or timezone.now() - changed_at < LATE_WRITES
 
 
 @dataclass(frozen=True)

@@ -1,28 +1,28 @@
-"""Saving a job as a template, and changing or deleting one's own templates."""
+"""Saving a job as a template, changing one's own templates, and sharing folders of them."""
 
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
-from django.views.decorators.http import require_http_methods
+from django.views.decorators.http import require_http_methods, require_POST
 
-from jobs.composer import catalog, manifests, queries
-from jobs.composer.forms import TemplateForm
-from jobs.pages.responses import UserRequest, cleaned, go_to
+from jobs.clusters import registry
+from jobs.composer import creation, manifests, own_templates, queries, shelves
+from jobs.composer.forms import NewTemplateForm, SharedFolderForm, TemplateForm
+from jobs.composer.models import SharedFolder
+from jobs.pages.responses import UserRequest, cleaned, done, go_to
 from scheduler.workspace.copying import measure
 
 
 @require_http_methods(["GET", "POST"])
 def save_job(request: UserRequest, job_id: int) -> HttpResponse:
     job = queries.get_job(request.user, job_id)
+    shared = shelves.shared_folders(request.user)
+    form = NewTemplateForm(request.POST or None, shared, initial={"name": job.name})
     if request.method == "GET":
-        context = {
-            "title": "Save as a template",
-            "form": TemplateForm(initial={"name": job.name}),
-            "job": job,
-        }
+        context = {"title": "Save as a template", "form": form, "job": job, "shared": shared}
         return render(request, "composer/template/describe.html", context)
-    template_id = catalog.save_job(job, **cleaned(TemplateForm(request.POST)))
+    template_id = own_templates.save_job(job, **cleaned(form))
     messages.info(request, "The template was saved.")
     query = {"cluster": job.cluster, "template": template_id}
     return go_to(request, reverse("composer:new", query=query))
@@ -30,11 +30,11 @@ def save_job(request: UserRequest, job_id: int) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def describe(request: UserRequest, template_id: str) -> HttpResponse:
-    template = catalog.get_own(template_id, request.user)
+    template = own_templates.get(template_id, request.user)
     if request.method == "GET":
-        form = TemplateForm(
-            initial={"name": template.manifest.name, "notes": template.manifest.notes}
-        )
+        manifest = template.manifest
+        initial = {"name": manifest.name, "notes": manifest.notes}
+        form = TemplateForm(initial=initial | {"category": ", ".join(manifest.categories)})
         return render(
             request, "composer/template/describe.html", {"title": "Name and notes", "form": form}
         )
@@ -44,10 +44,29 @@ def describe(request: UserRequest, template_id: str) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def delete(request: UserRequest, template_id: str) -> HttpResponse:
-    template = catalog.get_own(template_id, request.user)
+    template = own_templates.get(template_id, request.user)
     if request.method == "GET":
         context = {"template": template, "extent": measure(template.folder)}
         return render(request, "composer/template/delete.html", context)
-    catalog.delete(template, request.user)
+    own_templates.delete(template, request.user)
     messages.info(request, f"The template “{template.manifest.name}” was deleted.")
     return go_to(request, reverse("composer:new"))
+
+
+@require_http_methods(["GET", "POST"])
+def shared_folders(request: UserRequest) -> HttpResponse:
+    user = request.user
+    initial = {"cluster": creation.usual_cluster(user).id}
+    form = SharedFolderForm(request.POST or None, registry.usable_by(user), initial=initial)
+    if request.method == "GET":
+        context = {"form": form, "folders": shelves.shared_folders(user)}
+        return render(request, "composer/template/shared.html", context)
+    typed = cleaned(form)
+    added = shelves.add_shared_folder(user, typed["cluster"], typed["path"])
+    return done(f"The gallery now shows the templates in {added.path}.")
+
+
+@require_POST
+def forget_shared_folder(request: UserRequest, folder_id: int) -> HttpResponse:
+    SharedFolder.objects.filter(user=request.user, pk=folder_id).delete()
+    return done("The folder was taken out of your gallery. Its files stay where they are.")

@@ -8,7 +8,7 @@ from typing import Any
 from django.http import HttpResponseBase
 from django.urls import reverse
 
-from jobs.composer import catalog, directories, editing, queries
+from jobs.composer import directories, editing, own_templates, queries
 from jobs.composer.views.jobs import heading_context
 from jobs.pages import names
 from jobs.pages.responses import UserRequest
@@ -40,14 +40,14 @@ def _of_job(request: UserRequest, job_id: int) -> Workspace:
 
 
 def _of_template(request: UserRequest, template_id: str) -> Workspace:
-    template = catalog.get_own(template_id, request.user)
+    template = own_templates.get(template_id, request.user)
     return Workspace(
         folder=template.folder,
         address=reverse("composer:template-files", args=[template.id]),
         script=names.native(template.manifest.script),
         frame="composer/template/frame.html",
         frame_context=lambda: {"template": template},
-        follow_rename=partial(catalog.follow_rename, template),
+        follow_rename=partial(own_templates.follow_rename, template),
     )
 
 

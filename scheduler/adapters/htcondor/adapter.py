@@ -96,6 +96,7 @@ class HTCondorAdapter(Adapter):
     }
     programs = ("condor_submit", "condor_q", "condor_rm", "condor_status")
     locating_variables = ("CONDOR_CONFIG",)
+    ids_count_tasks_from_zero = True
     has_own_nodes = False
 
     @property

@@ -25,6 +25,8 @@ _ON_TRANSFER = """\
 
 
 def starter(body: str, options: JobOptions) -> Starter:
+    if options == JobOptions():  # a plain script also gets its subdirectories back
+        return Starter({"job.sh": bash_script([], body)}, "job.sh")
     variables, queue, tasks = JOB_VARIABLE, "queue", {}
     if options.array:
         batch = arrays.batch_for(options.array)

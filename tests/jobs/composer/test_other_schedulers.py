@@ -33,13 +33,15 @@ def carried(deck, job, cluster, **fields):
 
 @pytest.mark.parametrize("scheduler", ADAPTERS)
 def test_built_in_templates_are_in_the_schedulers_own_words(deck, scheduler):
-    offered = deck.browser.get(f"/jobs/new/?cluster={scheduler}").context["templates"]
-    assert len(offered) == 3 + len(ADAPTERS[scheduler].features)
-    for template in offered:
-        job = deck.new_job(template=template.id, cluster=scheduler)
+    offered = deck.call("GET", f"templates?cluster={scheduler}")["items"]
+    assert len(offered) == 5 + len(ADAPTERS[scheduler].features)
+    values = {"rates": {"temperature": 300}, "your-python": {"script": "a.py"}}
+    for template in (each["id"] for each in offered):
+        job = deck.new_job(template=template, cluster=scheduler, values=values.get(template, {}))
         preview = deck.htmx.get(page_of(job, "script/")).context["preview"]
         assert (preview.problem, preview.reading.warnings, preview.foreign) == ("", (), None)
-        assert preview.reading.asked.time_limit_seconds in (300, 600)
+        limit = job.options.time_limit_seconds or preview.reading.asked.time_limit_seconds
+        assert limit in (300, 600, 3600)
         assert "@" not in Path(job.directory, "job.sh").read_text().rpartition("\n\n")[2]
         subprocess.run(["bash", "-n", f"{job.directory}/job.sh"], check=True)
 

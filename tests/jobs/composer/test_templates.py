@@ -34,8 +34,10 @@ def save_as_template(deck, job, name="Mine", notes=""):
 
 def test_built_in_templates_run_on_this_machine(deck):
     offered = listed(deck, "?cluster=local")
-    assert list(offered) == ["hello", "workload", "array", "python"]
-    jobs = {name: deck.new_job(template=name) for name in offered}
+    with_forms = [name for name in offered if offered[name]["parameters"]]
+    assert list(offered) == ["hello", "workload", "array", "python", *with_forms]
+    assert with_forms == ["rates", "your-python"]  # the browser's tests run these
+    jobs = {name: deck.new_job(template=name) for name in offered if name not in with_forms}
     script = Path(jobs["workload"].directory, "job.sh")
     script.write_text(script.read_text().replace("--seconds 30", "--seconds 1"))
     deck.call("PATCH", f"jobs/{jobs['workload'].pk}", {"options": {"cores": 2}})
@@ -83,6 +85,8 @@ def test_template_needs_no_manifest(deck, site_template):
         "name": "Basic Job",
         "notes": "",
         "script": "z.pbs",
+        "categories": [],
+        "parameters": [],
         "problem": "",
     }
 

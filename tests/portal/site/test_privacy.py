@@ -11,8 +11,8 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver
 
 from jobs.active.models import Action, QueueEntry
-from jobs.composer import catalog
-from jobs.composer.models import Job, Run
+from jobs.composer import own_templates, shelves
+from jobs.composer.models import Job, Run, SharedFolder
 from portal.accounts.models import ApiToken
 
 SECRET = "xyzzy"  # in every text of ada's, and in no request
@@ -43,7 +43,9 @@ class AdasThings:
         self.ada = ada = site_deck.member("ada")
         job = ada.new_job(f"echo {SECRET}; sleep 1000")
         ada.call("PATCH", f"jobs/{job.pk}", {"name": f"{SECRET} job"})
-        self.template = catalog.save_job(job, name="mine", notes=SECRET)
+        self.template = own_templates.save_job(job, name="mine", notes=SECRET)
+        (ada.home / SECRET).mkdir(exist_ok=True)
+        self.shared = shelves.add_shared_folder(ada.user, "oakley", f"~/{SECRET}")
         self.job = ada.wait_for_state(ada.submit(job), "running")
         self.log = Path(job.directory, f"slurm-{self.job.current_run.scheduler_id}.out")
         ada.poll_until(lambda: self.log.exists() and SECRET in self.log.read_text())
@@ -58,6 +60,7 @@ class AdasThings:
             "id": [job.pk, scheduler_id, "oakley"],
             "number": [1],
             "template_id": [self.template],
+            "folder_id": [self.shared.pk],
             "cluster": ["oakley"],
             "cluster_id": ["oakley"],
             "scheduler_id": [scheduler_id],
@@ -95,6 +98,7 @@ class AdasThings:
             files,
             list(Job.objects.filter(owner=self.ada.user).values()),
             list(Run.objects.values()),
+            list(SharedFolder.objects.filter(user=self.ada.user).values()),
             list(Action.objects.exclude(status="skipped").values()),
             list(self.ada.user.api_tokens.values("name", "digest", "expires_at")),
         ]

@@ -1,4 +1,5 @@
 name: Job array
+category: Parallel
 script: job.sh
 requires: [arrays]
 directives:

@@ -1,4 +1,5 @@
 name: Hello
+category: Basics
 script: job.sh
 directives:
   time_limit: 5m

@@ -1,4 +1,5 @@
 name: Several nodes
+category: Parallel
 script: job.sh
 requires: [multi-node]
 directives:

@@ -1,4 +1,5 @@
 name: Python program
+category: Python
 script: job.sh
 directives:
   time_limit: 10m

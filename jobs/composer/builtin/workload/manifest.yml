@@ -1,4 +1,5 @@
 name: CPU and memory workload
+category: Basics
 script: job.sh
 directives:
   time_limit: 10m

@@ -1,0 +1,74 @@
+"""Making and changing the templates that users keep on a cluster, alone or as a group."""
+
+import secrets
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.utils.text import slugify
+
+from jobs.composer import catalog, directories, editing, manifests, shelves
+from jobs.composer.catalog import Template
+from jobs.composer.forms import OptionFields
+from jobs.composer.models import Job, JobForm
+from jobs.composer.values import parameters
+from jobs.pages import names
+from scheduler.adapters.declarations import Feature
+from scheduler.errors import NotFound, Refused
+from scheduler.workspace.folder import Folder, renamed
+
+
+def get(template_id: str, user: User) -> Template:
+    template = catalog.get(template_id, user)
+    if not template.is_editable:
+        raise Refused("Only your own templates can be changed. Save a job as a template first.")
+    return template
+
+
+def save_job(job: Job, *, name: str, notes: str, category: str = "", shelf_id: str = "") -> str:
+    """Make a template of the job's files, options and form. Returns its id."""
+    if (shelf := shelves.find(shelf_id or job.cluster, job.owner)) is None:
+        raise NotFound("That folder is no longer among your shared folders.")
+    source, entries = directories.plan_copy_without_logs(job)
+    entries = [entry for entry in entries if entry.name not in manifests.FILE_NAMES]
+    manifest = {"name": name, "notes": notes, "category": category, **_recipe_of(job)}
+    label = f"{slugify(name)[:40] or 'template'}-{secrets.token_hex(2)}"
+    target = Folder(shelf.folder.files, f"{shelf.folder.root}/{label}")
+    with directories.new_copy(target, source, entries):
+        manifests.rewrite(target, manifest)
+    return shelf.prefix + label
+
+
+def _recipe_of(job: Job) -> dict[str, Any]:
+    """The job's values become the defaults, from which a sweep gets its array again."""
+    form = JobForm.objects.filter(job=job).first()
+    is_sweep = form and not form.is_array
+    options = replace(job.options, array="") if is_sweep else job.options
+    declared = (
+        [replace(each, default=form.typed[each.name]) for each in form.parameters] if form else []
+    )
+    return {
+        "script": job.script,
+        "requires": [each.value for each in _features_used_by(job, options.array)],
+        "options": OptionFields.as_typed(options),
+        "parameters": parameters.declared(declared),
+    }
+
+
+def _features_used_by(job: Job, array: str) -> Iterator[Feature]:
+    asked = editing.preview(job).reading.asked
+    if array or asked.array:
+        yield Feature.ARRAYS
+    if (job.options.nodes or asked.nodes or 1) > 1:
+        yield Feature.MULTI_NODE
+
+
+def follow_rename(template: Template, path: str, new_path: str) -> None:
+    if script := renamed(names.native(template.manifest.script), path, new_path):
+        manifests.rewrite(template.folder, {"script": names.portable(script)})
+
+
+def delete(template: Template, user: User) -> None:
+    directories.refuse_if_in_use(names.readable(template.folder.root), user)
+    template.folder.files.remove(template.folder.root)

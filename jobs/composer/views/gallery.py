@@ -1,0 +1,149 @@
+"""New Job: the gallery of templates, and the chosen one's form and preview."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import render
+from django.views.decorators.http import require_http_methods, require_POST
+
+from jobs.clusters import health, registry
+from jobs.clusters.config import Cluster
+from jobs.composer import catalog, creation, manifests
+from jobs.composer.catalog import Template
+from jobs.composer.forms import OptionFields, PlacedForm
+from jobs.composer.shelves import Origin
+from jobs.composer.values import answers
+from jobs.composer.values.filling import Draft
+from jobs.composer.views.values import go_to_job_after_uploads
+from jobs.pages import names
+from jobs.pages.responses import UserRequest, cleaned, is_from_script, page_or_fragment
+from scheduler.errors import ClusterError
+from scheduler.transports.files import Kind
+from scheduler.workspace.text import read_job_script
+
+PREVIEW_BYTES = 256 * 1024
+PREVIEW_FILES = 30
+NOT_IN_THE_FORM = ("array", "arguments")  # they belong with the script
+SHELF_TITLES = {
+    Origin.OWN: "Your templates",
+    Origin.SITE: "This site's",
+    Origin.BUILT_IN: "Built in",
+}
+
+
+@require_http_methods(["GET", "POST"])
+def gallery(request: UserRequest) -> HttpResponse:
+    if request.method == "POST":
+        return _create(request)
+    user, words = request.user, request.GET.get("q", "")[:500]
+    cluster = registry.get(request.GET.get("cluster") or creation.usual_cluster(user).id, user)
+    category = request.GET.get("category", "")
+    found = catalog.available_to(user)
+    suited = [template for template in found.templates if template.suits(cluster)]
+    templates = [template for template in suited if template.matches(words, category)]
+    # A search leaves the chosen one open, and with it what has been typed into its form.
+    wanted = [each for each in suited if each.id == request.GET.get("template")]
+    chosen = next(iter(wanted or templates), None)
+    context = {
+        "clusters": registry.usable_by(user),
+        "cluster": cluster,
+        "healths": health.watch([cluster]),
+        "shelves": _by_shelf(templates),
+        "q": words,
+        "category": category.casefold(),
+        "categories": _categories(suited),
+        "unsuited": len(found.templates) - len(suited),
+        "unread": found.unread,
+        **(_filled_in(chosen, cluster, QueryDict()) if chosen else {}),
+    }
+    return page_or_fragment(request, "composer/new/gallery", context)
+
+
+def _by_shelf(templates: Iterable[Template]) -> list[tuple[str, list[Template]]]:
+    shelves: dict[str, list[Template]] = {}
+    for each in templates:
+        title = SHELF_TITLES.get(each.origin, f"Shared in {each.shelf.folder.root}")
+        shelves.setdefault(title, []).append(each)
+    return list(shelves.items())
+
+
+def _categories(templates: Iterable[Template]) -> list[tuple[str, str]]:
+    """Each once, however its capitals are written, with its commonest spelling."""
+    counts = Counter(name for each in templates for name in each.manifest.categories)
+    return sorted({name.casefold(): name for name, _ in reversed(counts.most_common())}.items())
+
+
+@require_POST
+def preview(request: UserRequest) -> HttpResponse:
+    template = catalog.get(request.POST.get("template", ""), request.user)
+    cluster = registry.get(request.POST.get("cluster", ""), request.user)
+    context = _filled_in(template, cluster, request.POST)
+    return render(request, "composer/values/filling.html", context)
+
+
+def _create(request: UserRequest) -> HttpResponse:
+    template = catalog.get(request.POST.get("template", ""), request.user)
+    placed = cleaned(PlacedForm(request.POST, registry.usable_by(request.user)))
+    typed = answers.posted(template.manifest.parameters, request.POST)
+    options = _option_fields(template, request.POST)
+    if is_from_script(request) and "filled" in request.POST:
+        context = _filled_in(template, registry.get(placed["cluster"], request.user), request.POST)
+        if options.errors or ("answers" in context and context["answers"].problem):
+            response = render(request, "composer/values/filling.html", context | {"insists": True})
+            response["HX-Retarget"], response["HX-Reswap"] = "find .filling", "morph"
+            return response
+    cleaned(options)
+    job = creation.from_template(
+        request.user,
+        template,
+        name=placed["name"],
+        cluster_id=placed["cluster"],
+        typed=typed,
+        options=options.options(),
+    )
+    return go_to_job_after_uploads(request, job)
+
+
+def _option_fields(template: Template, data: QueryDict) -> OptionFields:
+    """The template's options, with those that its form shows as they were typed."""
+    defaults = OptionFields.as_typed(template.manifest.options)
+    typed = {name: data[name] for name in defaults if name in data and name not in NOT_IN_THE_FORM}
+    return OptionFields(defaults | typed)
+
+
+def _filled_in(template: Template, cluster: Cluster, data: QueryDict) -> dict[str, Any]:
+    context: dict[str, Any] = {"chosen": template}
+    if template.problem:
+        return context
+    options = _option_fields(template, data)
+    try:
+        draft = Draft(template, cluster, answers.posted(template.manifest.parameters, data))
+        context["answers"] = draft.answers
+        context["options"] = [
+            options[name]
+            for name in options.data
+            if name not in NOT_IN_THE_FORM
+            and OptionFields.OPTION_NAMES.get(name, name) in cluster.adapter_class.options
+        ]
+        context |= _files(draft)
+        context["scripts"] = _scripts(draft)
+    except ClusterError as problem:
+        context["preview_problem"] = str(problem)
+    return context
+
+
+def _files(draft: Draft) -> dict[str, Any]:
+    kinds = {each.name: each.kind for each in draft.template.folder.list()}
+    kinds |= {name: Kind.FILE for name in draft.files if "/" not in name}
+    files = [each for each in kinds.items() if each[0] not in manifests.FILE_NAMES]
+    return {"files": files[:PREVIEW_FILES], "more_files": len(files[PREVIEW_FILES:])}
+
+
+def _scripts(draft: Draft) -> list[tuple[str, str]]:
+    scripts, first = dict(draft.files), names.native(draft.script)
+    if first and first not in scripts:
+        scripts[first] = read_job_script(draft.template.folder, first, PREVIEW_BYTES).text
+    in_order = sorted(scripts, key=lambda name: name != first)
+    return [(name, names.readable(scripts[name][:PREVIEW_BYTES])) for name in in_order]

@@ -1,0 +1,71 @@
+"""Finding templates, and the folders in which a group shares them."""
+
+from pathlib import Path
+
+import pytest
+
+from jobs.composer.models import SharedFolder
+from tests.support.deck import page_of, words
+
+
+@pytest.fixture
+def shared(deck):
+    folder = deck.root / "chem group"
+    for name, manifest in {"opt": "name: Géométrie\ncategory: chemistry", "bad": "a: ["}.items():
+        (folder / name).mkdir(parents=True)
+        (folder / name / "manifest.yml").write_text(manifest)
+        (folder / name / "job.sh").write_text("#!/bin/bash\necho shared\n")
+    return folder
+
+
+def add(deck, path):
+    return deck.htmx.post("/jobs/new/shared/", {"cluster": "local", "path": str(path)})
+
+
+def found(deck, query):
+    return {each["name"]: each for each in deck.call("GET", f"templates?{query}")["items"]}
+
+
+def test_search_and_categories(deck, shared):
+    add(deck, shared)
+
+    assert list(found(deck, "category=CHEMISTRY")) == ["Géométrie", "Reaction rates"]
+    assert list(found(deck, "q=constant+ARRHENIUS")) == ["Reaction rates"]
+    assert list(found(deck, "q=GÉOM&category=chemistry")) == ["Géométrie"]
+    assert deck.browser.get("/jobs/new/").text.count('id="category-chemistry"') == 1
+    assert "No template matches" in deck.read("/jobs/new/?q=nothing+like+it")
+
+
+def test_shared_folder_is_used_added_to_and_forgotten(deck, shared):
+    add(deck, shared)
+    offered = found(deck, "")
+    assert "manifest.yml" in offered["bad"]["problem"]
+    job = deck.new_job(template=offered["Géométrie"]["id"])
+    assert Path(job.directory, "job.sh").read_text().endswith("echo shared\n")
+
+    folder = SharedFolder.objects.get()
+    deck.htmx.post(page_of(job, "save-as-template/"), {"name": "Ours", "shelf_id": folder.shelf_id})
+    assert found(deck, "q=ours")["Ours"]["origin"] == "group"
+
+    deck.htmx.post(f"/jobs/new/shared/{folder.pk}/forget/")
+    assert "Géométrie" not in found(deck, "")
+    assert len(list(shared.iterdir())) == 3
+
+
+def test_shared_folder_that_has_gone_hides_no_other_template(deck, shared):
+    add(deck, shared)
+    shared.rename(deck.root / "moved")
+
+    page = deck.read("/jobs/new/")
+
+    assert f"The shared folder {shared} on" in page
+    assert "Reaction rates" in page
+
+
+@pytest.mark.parametrize(
+    ("below", "message"),
+    [("opt", "is one template"), ("opt/job.sh", "is not a directory"), ("none", "does not exist")],
+)
+def test_wrong_folder_is_refused(deck, shared, below, message):
+    assert message in words(add(deck, shared / below))
+    assert not SharedFolder.objects.exists()

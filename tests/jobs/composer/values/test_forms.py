@@ -1,0 +1,160 @@
+"""Making a job from a template's form, changing its values, and following its sweep."""
+
+import csv
+from pathlib import Path
+
+import pytest
+
+from jobs.composer.models import Job
+from tests.support.deck import page_of, words
+
+MANIFEST = """name: Größen
+options: {time_limit: 2m}
+parameters:
+  size: {type: integer, label: Größe, min: -5, max: 2000, default: 1}
+  word: {default: plain}
+  method: {choices: [fast, exact]}
+  verbose: {type: yes/no, default: yes}
+  data: {type: file, optional: yes}
+"""
+SCRIPT = """#!/bin/bash
+[ -e "fail-$size" ] && { echo "bad size" >&2; exit 3; }
+echo "$word/$method/$verbose/$size"
+"""
+
+
+@pytest.fixture(autouse=True)
+def template(deck, settings):
+    settings.SITE_TEMPLATES_DIR = deck.root / "site"
+    directory = settings.SITE_TEMPLATES_DIR / "sizes"
+    directory.mkdir(parents=True)
+    (directory / "manifest.yml").write_text(MANIFEST)
+    (directory / "job.sh").write_text(SCRIPT)
+    return directory
+
+
+def made(deck, **values):
+    return deck.new_job(template="sizes", values=values)
+
+
+def form(**values):
+    given = {"size": "1", "word": "w", "method": "fast"} | values
+    fields = {f"value-{name}": value for name, value in given.items()}
+    return {"template": "sizes", "cluster": "local", "name": "Sizes", "filled": "yes", **fields}
+
+
+def tasks(deck, job, *keys):
+    found = deck.call("GET", f"jobs/{job.pk}/tasks")["items"]
+    return [tuple(each[key] for key in keys) for each in found]
+
+
+def output_of(job):
+    return next(Path(job.directory).glob("*.out")).read_text()
+
+
+def test_form_makes_a_job_with_its_values_and_options(deck, template):
+    (template / "manifest.yml").unlink()
+    for name, text in {"manifest.yaml": MANIFEST, "job.sh": SCRIPT}.items():
+        (template / name).write_text(text, encoding="utf-8-sig", newline="\r\n")
+    assert "Größe From -5 to 2000." in deck.read("/jobs/new/?template=sizes")
+    typed = form(word="<b>$(id)", size="007") | {"time_limit": "3m"}
+
+    preview = deck.htmx.post("/jobs/new/preview/", typed)
+    assert "export word='<b>$(id)'" in words(preview)
+    assert not Job.objects.exists()
+
+    deck.htmx.post("/jobs/new/", typed)
+    job = deck.run(Job.objects.get())
+    assert output_of(job) == "<b>$(id)/fast/no/7\n"
+    assert (job.options.time_limit_seconds, job.options.array) == (180, "")
+    assert tasks(deck, job) == []
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ({"size": "2001"}, "2001 is too much"),
+        ({"size": ""}, "Give a value."),
+        ({"size": "1-600", "method": ["fast", "exact"]}, "600 × 2 is 1,200"),
+        ({"data": "../../.bashrc"}, "outside the job"),
+    ],
+)
+def test_wrong_values_make_no_job(deck, values, message):
+    assert message in words(deck.htmx.post("/jobs/new/", form(**values)))
+    refusal = deck.request("POST", "jobs", {"template": "sizes", "values": values})
+    assert message in refusal.json()["detail"]
+    assert not Job.objects.exists()
+
+
+def test_template_that_is_an_array_makes_no_sweep(deck, template):
+    (template / "manifest.yml").write_text(MANIFEST.replace("time_limit: 2m", "array: 1-3"))
+    assert "is an array already" in words(deck.htmx.post("/jobs/new/", form(size="1-2")))
+    assert made(deck, size=2).options.array == "1-3"
+
+
+def test_sweep_has_a_task_for_each_combination(deck):
+    job = made(deck, size="-1 to 0", word=["=a", "b c"], verbose=False)
+    assert job.options.array == "1-4"
+    assert tasks(deck, job, "state") == [("draft",)] * 4
+    Path(job.directory, "fail-0").touch()
+
+    deck.run(job)
+
+    assert tasks(deck, job, "values", "state", "exit_code", "last_line") == [
+        ({"size": "-1", "word": "=a"}, "completed", 0, "=a/fast/no/-1"),
+        ({"size": "-1", "word": "b c"}, "completed", 0, "b c/fast/no/-1"),
+        ({"size": "0", "word": "=a"}, "failed", 3, "bad size"),
+        ({"size": "0", "word": "b c"}, "failed", 3, "bad size"),
+    ]
+    failed = deck.read(page_of(job, "tasks/", state="failed"))
+    assert ("bad size" in failed, "/fast/" in failed) == (True, False)
+    table = deck.browser.get(page_of(job, "tasks.csv")).getvalue().decode("utf-8-sig")
+    assert list(csv.reader(table.splitlines()))[:2] == [
+        ["task", "size", "word", "state", "exit_code", "last_line"],
+        ["1", "-1", "'=a", "completed", "0", "'=a/fast/no/-1"],
+    ]
+
+
+def test_changed_values_keep_the_users_edits_and_the_table_of_the_run(deck):
+    job = deck.run(made(deck, size=[1, 2]))
+    script = Path(job.directory, "job.sh")
+    script.write_text(script.read_text() + "echo mine\n")
+
+    deck.htmx.post(page_of(job, "values/") + "?save", form(size="9"))
+
+    assert tasks(deck, job, "values") == [({"size": "1"},), ({"size": "2"},)]
+    assert "have been changed since" in deck.read(page_of(job, "tasks/"))
+    log = deck.run(job).current_run.log_patterns[0].pattern
+    assert Path(log).read_text() == "w/fast/no/9\nmine\n"
+
+
+def test_values_stay_while_the_job_is_in_the_queue(deck, template):
+    (template / "job.sh").write_text("#!/bin/bash\nsleep 600\n")
+    job = deck.submit(made(deck))
+
+    refusal = deck.htmx.post(page_of(job, "values/") + "?save", form(size="9"))
+
+    assert "while the job is in the queue" in words(refusal)
+    assert "export size=1\n" in Path(job.directory, "job.sh").read_text()
+
+
+def test_job_is_not_submitted_without_its_input(deck):
+    job = made(deck, data="inputs/a.csv")
+    assert "lacks its input inputs/a.csv" in deck.submit(job).problem
+    assert "The job lacks inputs/a.csv" in deck.read(page_of(job, "values/"))
+
+    deck.call("PUT", f"jobs/{job.pk}/files/inputs/a.csv", b"1,2\n")
+    assert deck.run(job).state == "completed"
+
+
+def test_copy_and_saved_template_keep_the_form(deck):
+    job = made(deck, size="1-3")
+    copy = Job.objects.get(pk=deck.call("POST", "jobs", {"copy_of": job.pk})["id"])
+    deck.htmx.post(page_of(copy, "values/") + "?save", form(size="4, 5"))
+    assert [len(tasks(deck, each)) for each in (job, copy)] == [3, 2]
+
+    deck.htmx.post(page_of(copy, "save-as-template/"), {"name": "Mine"})
+    [saved] = deck.call("GET", "templates?q=mine")["items"]
+    assert [each["name"] for each in saved["parameters"]][:2] == ["size", "word"]
+    assert deck.new_job(template=saved["id"]).options.array == "1-2"
+    assert deck.new_job(template=saved["id"], values={"size": 4}).options.array == ""

@@ -1,0 +1,1 @@
+"""Turns Open OnDemand's clusters.d into a configuration."""

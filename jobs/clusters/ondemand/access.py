@@ -1,0 +1,108 @@
+"""Who may use a cluster. Nobody is let in whom OnDemand kept out."""
+
+import grp
+import os
+import stat
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from jobs.clusters.ondemand.descriptions import ERB, FALSE, Description
+from jobs.clusters.yaml_files import NOTHING
+
+NOBODY = "closed: name the groups that may use it"  # no Unix group has a colon in its name
+CLOSED = "On a site nobody can use the cluster until you set its groups."
+ALLOWS = {"allowlist": True, "whitelist": True, "blocklist": False, "blacklist": False}
+V1_TYPES = dict.fromkeys(("true", "yes", "on"), "allowlist") | dict.fromkeys(FALSE, "blocklist")
+
+
+def keys_for(cluster: Description) -> dict[str, list[str]]:
+    """`groups` and `denied_groups`. It comes last, as what could not be read closes the cluster."""
+    allowed: list[list[str]] = []
+    denied: list[str] = []
+    is_closed = _is_hidden(cluster)
+    for key in ("acls", "job.acls"):
+        rules = cluster.take(key) or []
+        for rule in rules if isinstance(rules, list) else [None]:
+            match _read(rule if cluster.version == "v2" else _from_v1(rule)):
+                case (True, groups):
+                    allowed.append(groups)
+                case (False, groups):
+                    denied += groups
+                case _:
+                    why = "has ERB" if ERB in str(rules) else "is not a list of groups"
+                    cluster.note(key, f"a rule {why}. {CLOSED}")
+                    is_closed = True
+    if (readers := _readers(cluster.file)) is not None:
+        said = f"only the group {readers[0]} can" if readers else "not everyone can"
+        cluster.notes.append(
+            f"{cluster.file_name}: {said} read the file, and OnDemand hides its cluster from "
+            f"the others. {'So does groups.' if readers else CLOSED}"
+        )
+        allowed += [readers] if readers else []
+        is_closed |= not readers
+
+    # OnDemand asks for a group from each list. One that is in all of them is surely enough.
+    common = [name for each in allowed[:1] for name in each if all(name in a for a in allowed)]
+    if allowed and not common:
+        cluster.note("acls", f"no group is in every allow list. {CLOSED}")
+        is_closed = True
+    elif allowed and not any(set(each) == set(common) for each in allowed):
+        cluster.note(
+            "acls",
+            "Jobdeck has one allow list, so only the groups that are in every list are let in: "
+            f"{', '.join(common)}.",
+        )
+    if lost := [key for key in cluster.unreadable if key.startswith(("job.", "login."))]:
+        cluster.note(lost[0], f"without it, this may be another cluster. {CLOSED}")
+        is_closed = True
+    if is_closed and common:
+        cluster.note("acls", f"the groups allowed were {', '.join(common)}.")
+    keys = {"groups": [NOBODY] if is_closed else common, "denied_groups": denied}
+    return {key: list(dict.fromkeys(groups)) for key, groups in keys.items() if groups}
+
+
+def _readers(file: Path) -> list[str] | None:
+    """The file's group if only that can read it. None for everyone, and empty for other rules."""
+    info = file.stat()
+    with suppress(AttributeError, OSError):  # the system or the file system has no such lists
+        if "system.posix_acl_access" in os.listxattr(file):
+            return []
+    match bool(info.st_mode & stat.S_IRGRP), bool(info.st_mode & stat.S_IROTH):
+        case True, True:
+            return None
+        case True, False:
+            with suppress(KeyError):
+                return [grp.getgrgid(info.st_gid).gr_name]
+    return []
+
+
+def _is_hidden(cluster: Description) -> bool:
+    if cluster.version == "v1":
+        key = "cluster.data.hpc_cluster"
+        is_hidden = str(cluster.take(key)).lower() in FALSE
+    else:
+        key = "metadata.hidden"
+        is_hidden = str(cluster.take(key) or "false").lower() not in FALSE
+    if is_hidden:
+        cluster.note(key, f"it was hidden from users. {CLOSED}")
+    return is_hidden
+
+
+def _from_v1(rule: Any) -> dict[str, Any] | None:
+    if not (isinstance(rule, dict) and isinstance(data := rule.get("data"), dict)):
+        return None
+    kind = V1_TYPES.get(str(data.get("allow", "false")).lower())
+    return {"adapter": "group", "groups": data.get("groups"), "type": kind}
+
+
+def _read(rule: Any) -> tuple[bool, list[str]] | None:
+    """Whether it allows, and whom. None if it is not understood."""
+    if not isinstance(rule, dict) or rule.get("adapter") != "group" or ERB in str(rule):
+        return None
+    allows, groups = ALLOWS.get(str(rule.get("type", "allowlist"))), rule.get("groups")
+    if allows is None or not isinstance(groups, list):
+        return None
+    if not all(isinstance(name, str) and name.isprintable() for name in groups):
+        return None
+    return allows, [name for name in groups if name not in NOTHING]

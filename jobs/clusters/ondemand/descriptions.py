@@ -1,0 +1,168 @@
+"""Reads the files of clusters.d, in either of their two layouts."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from django.utils.text import slugify
+
+from jobs.clusters import yaml_files
+from jobs.clusters.config import CLUSTER_ID
+from jobs.clusters.yaml_files import NOTHING
+from scheduler.errors import Refused
+from scheduler.transports.local_files import LocalFiles
+from scheduler.workspace.folder import Folder
+from scheduler.workspace.text import read_bytes
+
+SUFFIXES = (".yml", ".yaml")
+LIMIT_BYTES = 1024**2
+ERB = "<%"
+FALSE = ("false", "no", "off")
+SECTIONS = {"metadata", "login", "job", "acls", "custom", "batch_connect", "cluster", "title"}
+# Where the older layout has what the newer one calls by the first name.
+SERVERS = "cluster.data.servers"
+IN_V1 = {
+    "metadata.title": "title",
+    "login": f"{SERVERS}.login.data",
+    "job": f"{SERVERS}.resource_mgr.data",
+    "custom.moab.homedir": f"{SERVERS}.scheduler.data.moabhomedir",
+    "custom.moab": f"{SERVERS}.scheduler.data",
+    "custom.ganglia": f"{SERVERS}.ganglia.data",
+    "acls": "validators.cluster",
+}
+
+
+@dataclass
+class Description:
+    """One cluster. Keys are asked for as in v2, with dots; it remembers which have been."""
+
+    name: str
+    file_name: str
+    version: str
+    keys: dict[str, Any]
+    file: Path
+    notes: list[str] = field(default_factory=list)
+    unreadable: list[str] = field(default_factory=list)
+    _taken: set[str] = field(default_factory=set)
+
+    def peek(self, key: str) -> Any:
+        value: Any = self.keys
+        for part in self._as_written(key).split("."):
+            value = value.get(part) if isinstance(value, dict) else None
+        return None if value in NOTHING else value
+
+    def take(self, key: str) -> Any:
+        self._taken.add(self._as_written(key))
+        return self.peek(key)
+
+    def text(self, key: str) -> str:
+        value = self.take(key) or ""
+        if ERB in str(value):
+            self.note(key, "it is ERB, which is not run. Fill in its value.")
+        elif not (isinstance(value, str) and " ".join(value.split()).isprintable()):
+            self.note(key, "it is not plain text, and is left out.")
+        else:
+            return " ".join(value.split())
+        self.unreadable.append(key)
+        return ""
+
+    def note(self, key: str, text: str) -> None:
+        self._taken.add(self._as_written(key))
+        self.notes.append(f"{self.file_name}: {self.version}.{self._as_written(key)}: {text}")
+
+    def untaken(self) -> list[str]:
+        return list(self._untaken(self.keys, ""))
+
+    def _untaken(self, keys: dict[str, Any], prefix: str) -> Iterator[str]:
+        for name, value in keys.items():
+            key = prefix + name
+            is_class = self.version == "v1" and name == "type"
+            if key in self._taken or value in NOTHING or is_class:
+                continue
+            if isinstance(value, dict) and any(each.startswith(f"{key}.") for each in self._taken):
+                yield from self._untaken(value, f"{key}.")
+            else:
+                yield key
+
+    def _as_written(self, key: str) -> str:
+        if self.version == "v1":
+            for new, old in IN_V1.items():
+                if f"{key}.".startswith(f"{new}."):
+                    return old + key.removeprefix(new)
+        return key
+
+
+def id_for(name: str) -> str:
+    """Jobdeck's id for the cluster that OnDemand calls `name`."""
+    if re.fullmatch(CLUSTER_ID, name):
+        return name
+    return slugify(name)[:50] or "cluster"
+
+
+def files_in(directory: Path) -> list[Path]:
+    """In OnDemand's order, in which the first with a name counts."""
+    try:
+        found = [each for each in directory.iterdir() if not each.name.startswith(".")]
+    except OSError as problem:
+        raise Refused(f"{directory} cannot be read: {problem.strerror}.") from None
+    return sorted(found, key=lambda each: (each.stem, each.suffix != SUFFIXES[0]))
+
+
+def read(file: Path) -> list[Description]:
+    keys = _plain(_load(file))
+    for version in ("v2", "v1"):
+        if isinstance(keys, dict) and isinstance(described := keys.get(version), dict):
+            break
+    else:
+        raise Refused(f"{file.name} has neither v2: nor v1: with keys below it.")
+    # OnDemand can also be given one file that has each cluster under its name.
+    has_several = SECTIONS.isdisjoint(described) and all(
+        isinstance(each, dict) for each in described.values()
+    )
+    if described and has_several:
+        return [
+            Description(name, f"{file.name} ({name})", version, each, file)
+            for name, each in described.items()
+        ]
+    return [Description(file.stem, file.name, version, described, file)]
+
+
+def _load(file: Path) -> object:
+    data = read_bytes(Folder(LocalFiles(), str(file.absolute().parent)), file.name, LIMIT_BYTES)
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise Refused(f"{file.name} is not UTF-8 text. Save it as UTF-8.") from None
+    # Either could hide a rule of access.
+    if re.search(r"^[^#\n]*!binary\b", text, re.MULTILINE):
+        raise Refused(f"{file.name} has a !binary value. Write it as text.")
+    has_erb = Refused(f"{file.name} has ERB, which is not run. Import the YAML that it makes.")
+    if re.search(rf"^[ \t]*{ERB}", text, re.MULTILINE):
+        raise has_erb
+    try:
+        return yaml_files.load(text, file.name)
+    except Refused:
+        if ERB in text:
+            raise has_erb from None
+        raise
+
+
+def _plain(value: object) -> Any:
+    """With Ruby's :symbols as text, and `<<: *anchor` merged in the order that Ruby does it."""
+    if isinstance(value, str):
+        return value.removeprefix(":")
+    if isinstance(value, list):
+        return [_plain(each) for each in value]
+    assert isinstance(value, dict | None)
+    keys: dict[str, Any] = {}
+    for key, each in (value or {}).items():
+        inner = _plain(each)
+        merged = inner if isinstance(inner, list) else [inner]
+        if key == "<<" and all(isinstance(part, dict) for part in merged):
+            for part in reversed(merged):
+                keys |= part
+        else:
+            keys[_plain(key)] = inner
+    return keys

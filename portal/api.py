@@ -20,6 +20,7 @@ from jobs.composer.api import router as composer_routes
 from jobs.composer.api_answers import router as job_answer_routes
 from jobs.composer.api_checks import router as check_routes
 from jobs.composer.api_templates import router as template_routes
+from jobs.composer.ondemand.api import router as import_routes
 from jobs.pages import names
 from jobs.pages.responses import status_for
 from jobs.usage.api import router as usage_routes
@@ -62,7 +63,7 @@ api = NinjaAPI(
 )
 for routes in (
     *(cluster_routes, composer_routes, template_routes, check_routes, usage_routes, active_routes),
-    *(queue_answer_routes, job_answer_routes),
+    *(queue_answer_routes, job_answer_routes, import_routes),
     control_routes,  # last, since the route of an entry's actions matches its other routes too
 ):
     api.add_router("", routes)

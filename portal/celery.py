@@ -31,6 +31,7 @@ def make_app() -> Celery:
             "jobs.composer.tasks.answer_dry_run": {"queue": "inquiries"},
             "jobs.composer.tasks.send_mails": {"queue": "inquiries"},
             "jobs.composer.tasks.collect_exit_codes": {"queue": "inquiries"},
+            "jobs.composer.tasks.import_from_ondemand": {"queue": "inquiries"},
             "portal.tasks.*": {"queue": "polls"},
         },
         task_ignore_result=True,

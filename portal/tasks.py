@@ -8,6 +8,7 @@ from jobs.active import actions, history, inquiries, mirror
 from jobs.background import enqueue
 from jobs.clusters import connections, identities, inventory, polling, registry
 from jobs.composer import deletion, endings, exit_codes, following, submission
+from jobs.composer.ondemand import importing
 from jobs.usage import sampling
 from portal import full_disk
 from portal.accounts import audit
@@ -54,6 +55,7 @@ def sweep() -> None:
     full_disk.keep_reserve()
     submission.resume_stalled()
     actions.resume_stalled()
+    importing.resume_stalled()
     if endings.unmailed().exists():
         enqueue("jobs.composer.tasks.send_mails")
 

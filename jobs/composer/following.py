@@ -85,6 +85,8 @@ def entry_of(run: Run) -> QueueEntry | None:
     found = QueueEntry.with_batches.filter(key=run.entry_key or 0).first()
     if found:
         return found.batch or found  # its other tasks may have come to light later
+    if run.is_final and run.entry_key is None:
+        return None  # it never had one, or was imported, and its id may since have been reused
     if run.is_final and (run.ended_at or run.created_at) < history.kept_since():
         return None  # it has been dropped from History
     return _entries_since(run).filter(submission_id=run.scheduler_id).order_by("key").last()

@@ -3,6 +3,7 @@ from celery import shared_task
 from jobs.background import in_turn
 from jobs.composer import deletion, endings, exit_codes, submission, trials
 from jobs.composer.models import Job, Run
+from jobs.composer.ondemand import importing
 
 
 @shared_task
@@ -24,6 +25,11 @@ def collect_exit_codes(run_id: int) -> None:
 @shared_task
 def answer_dry_run(inquiry_id: int, topic: str) -> None:
     trials.DRY_RUN.answer(inquiry_id)
+
+
+@shared_task
+def import_from_ondemand(home_id: int) -> None:
+    in_turn(home_id, lambda: importing.perform(home_id), at_once=1)
 
 
 @shared_task

@@ -84,6 +84,7 @@ urlpatterns = [
     ),
     path("new/from-job/", new.choose_job, name="choose-job"),
     path("new/from-directory/", new.from_directory, name="from-directory"),
+    path("ondemand/", include("jobs.composer.ondemand.urls")),
     path("control/", control.from_list, name="control"),
     path("endings/", endings.take, name="endings"),
     path("of-entry/<int:key>/", include(entry_routes)),

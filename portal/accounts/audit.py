@@ -33,6 +33,8 @@ ACTIONS = {
     r"POST .*/default-account/$|PUT .*/defaults$": "Set default account",
     r"POST .*/(submit|submit-chain|again)/?$": "Submit",
     r"POST /jobs/endings/$|\w+ .*/(tell/|notify)$": "",  # these concern only the user
+    r"POST /jobs/ondemand/offer/$": "",
+    r"POST .*/ondemand(/|-import)$": "Import from OnDemand",
     r"POST .*/starts-after/$": "Change options",
     r"POST /actions/new/$|POST /jobs/control/$": "",  # only counted, until it is confirmed
     r"POST .*\?confirm$|POST /api/v1/actions$": "Act on jobs",

@@ -26,7 +26,7 @@ class OnDemandHome(models.Model):
         return f"{self.directory} on {self.cluster}"
 
     def get_absolute_url(self) -> str:
-        return reverse("composer:ondemand:report", args=[self.cluster])
+        return reverse("composer:ondemand-report", args=[self.cluster])
 
     @property
     def is_pending(self) -> bool:

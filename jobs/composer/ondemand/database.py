@@ -1,0 +1,206 @@
+"""Reads Job Composer's SQLite database.
+
+SQLite only ever opens a copy, so nothing is locked or written beside the user's file. The copy is
+opened on the portal's machine and may hold anything, so the time and memory it gets are bounded.
+"""
+
+import hashlib
+import json
+import sqlite3
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
+
+from django.utils import timezone
+
+from scheduler.errors import NotFound, Refused, TooLarge
+from scheduler.quantities import format_size
+from scheduler.workspace.folder import Folder
+
+FILE_NAME = "production.sqlite3"
+LIMIT_BYTES = 64 * 1024**2
+LONGEST_VALUE_BYTES = 1024**2
+MOST_ROWS = 20_000
+MOST_STEPS = 5_000_000  # of SQLite's machine; the most rows take a fifth of that
+MOST_COPIES = 4
+EARLIEST = datetime(2000, 1, 1, tzinfo=UTC)
+COLUMNS = {
+    "workflows": "id name batch_host staged_dir script_name job_attrs created_at updated_at",
+    "jobs": "workflow_id status job_cache created_at updated_at",
+}
+
+
+@dataclass(frozen=True)
+class Submitted:
+    """A row of `jobs`."""
+
+    scheduler_id: str
+    host: str
+    status: str
+    at: datetime
+    updated_at: datetime
+
+    @property
+    def has_left_the_queue(self) -> bool:
+        return self.status in ("C", "F")
+
+
+@dataclass(frozen=True)
+class Workflow:
+    """What Job Composer shows as a job."""
+
+    fingerprint: str  # the same on every cluster that shares the home directory
+    name: str
+    host: str
+    directory: str
+    script: str
+    account: str
+    array: str
+    created_at: datetime
+    updated_at: datetime
+    submissions: tuple[Submitted, ...]
+
+
+def read(folder: Folder) -> list[Workflow]:
+    """Newest first."""
+    try:
+        with tempfile.TemporaryDirectory() as place:
+            _copy_at_rest(folder, Path(place))
+            with closing(sqlite3.connect(Path(place, FILE_NAME))) as copy:
+                _confine(copy)
+                return _workflows(copy)
+    except sqlite3.Error as problem:
+        raise Refused(
+            f"{FILE_NAME} is damaged, or is not Job Composer's database: {str(problem)[:200]}."
+        ) from None
+    except UnicodeDecodeError:  # in SQLite's own message, which quotes the schema
+        raise Refused(f"{FILE_NAME} is damaged: its tables cannot be read.") from None
+    except OSError as problem:
+        raise Refused(
+            f"The portal cannot hold a copy of {FILE_NAME}: {problem.strerror}."
+        ) from None
+
+
+def _copy_at_rest(folder: Folder, place: Path) -> None:
+    """Without a lock, a copy is known to be whole only if the next one is the same."""
+    earlier = None
+    for _ in range(MOST_COPIES):
+        digests = [_copy(folder, FILE_NAME, place), b""]
+        log = f"{FILE_NAME}-wal"  # has the latest changes
+        (place / log).unlink(missing_ok=True)
+        with suppress(NotFound):
+            digests[1] = _copy(folder, log, place)
+        if digests == earlier and not _is_half_written(folder):
+            return
+        earlier = digests
+    raise Refused(
+        f"OnDemand is writing to {FILE_NAME}, or was cut off while it did. "
+        "Open Job Composer once, close it, and import again."
+    )
+
+
+def _copy(folder: Folder, name: str, place: Path) -> bytes:
+    info, chunks = folder.open(name)
+    if info.size > LIMIT_BYTES:
+        size, most = format_size(info.size), format_size(LIMIT_BYTES)
+        raise TooLarge(f"{name} ({size}) is over {most}, the most that is imported.")
+    digest = hashlib.sha256()
+    with closing(chunks), (place / name).open("wb") as file:
+        for chunk in chunks:
+            file.write(chunk)
+            digest.update(chunk)
+    return digest.digest()
+
+
+def _is_half_written(folder: Folder) -> bool:
+    """The journal is not copied and played back: it can name a file for SQLite to delete."""
+    with suppress(NotFound), closing(folder.open(f"{FILE_NAME}-journal")[1]) as chunks:
+        return any(next(chunks, b"")[:8])
+    return False
+
+
+def _confine(copy: sqlite3.Connection) -> None:
+    thousands = count()
+    copy.set_progress_handler(lambda: next(thousands) * 1000 > MOST_STEPS, 1000)
+    copy.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, LONGEST_VALUE_BYTES)
+    copy.text_factory = lambda data: data.decode(errors="surrogateescape")
+    copy.executescript("PRAGMA trusted_schema = OFF; PRAGMA cell_size_check = ON")
+    # A view would run the file's own SQL.
+    copy.set_authorizer(lambda *asked: sqlite3.SQLITE_DENY if asked[4] else sqlite3.SQLITE_OK)
+
+
+def _rows(copy: sqlite3.Connection, table: str) -> Iterator[dict[str, str]]:
+    columns = COLUMNS[table].split()
+    # This leaves out computed columns, which would run the file's own SQL too.
+    stored = {each[1] for each in copy.execute(f"PRAGMA table_info({table})")}
+    if lacking := [each for each in columns if each not in stored]:
+        raise sqlite3.DatabaseError(f"it has no {table}.{lacking[0]}")
+    values = ", ".join(f"CAST({each} AS TEXT)" for each in columns)
+    size = 0
+    for number, row in enumerate(copy.execute(f"SELECT {values} FROM {table} ORDER BY rowid"), 1):
+        texts = [each or "" for each in row]
+        size += sum(map(len, texts))
+        if number > MOST_ROWS or size > LIMIT_BYTES:
+            raise TooLarge(
+                f"{FILE_NAME} has more than {MOST_ROWS:,} jobs or {format_size(LIMIT_BYTES)} "
+                "of text, the most that is imported."
+            )
+        yield dict(zip(columns, texts, strict=True))
+
+
+def _workflows(copy: sqlite3.Connection) -> list[Workflow]:
+    submissions = defaultdict(list)
+    for row in _rows(copy, "jobs"):
+        cache = _texts_in(row["job_cache"])
+        submissions[row["workflow_id"]].append(
+            Submitted(
+                scheduler_id=cache.get("pbsid", ""),
+                host=cache.get("host", ""),
+                status=row["status"],
+                at=_moment(row["created_at"]),
+                updated_at=_moment(row["updated_at"]),
+            )
+        )
+    found = [_workflow(row, submissions.pop(row["id"], [])) for row in _rows(copy, "workflows")]
+    return found[::-1]
+
+
+def _workflow(row: dict[str, str], submissions: list[Submitted]) -> Workflow:
+    attributes = _texts_in(row["job_attrs"])
+    # Ids start again in a new database, and a deleted job's directory goes to the next job.
+    identity = json.dumps([row["id"], row["created_at"], row["staged_dir"]])
+    return Workflow(
+        fingerprint=hashlib.sha256(identity.encode()).hexdigest(),
+        name=row["name"],
+        host=row["batch_host"],
+        directory=row["staged_dir"],
+        script=row["script_name"],
+        account=attributes.get("account", ""),
+        array=attributes.get("job_array_request", ""),
+        created_at=_moment(row["created_at"]),
+        updated_at=_moment(row["updated_at"]),
+        submissions=tuple(submissions),
+    )
+
+
+def _texts_in(text: str) -> dict[str, str]:
+    with suppress(ValueError, RecursionError):
+        if isinstance(found := json.loads(text), dict):
+            return {
+                key: str(each).strip() for key, each in found.items() if type(each) in (str, int)
+            }
+    return {}
+
+
+def _moment(text: str) -> datetime:
+    """Rails writes UTC, without saying so."""
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        return EARLIEST
+    return min(max(moment.replace(tzinfo=moment.tzinfo or UTC), EARLIEST), timezone.now())

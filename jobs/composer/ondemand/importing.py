@@ -1,0 +1,113 @@
+"""An import: a request records the intent, and a worker carries it out. It is safe to repeat."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from jobs.background import enqueue
+from jobs.clusters import connections, registry
+from jobs.clusters.connections import Connection
+from jobs.composer.ondemand import database, own_templates, workflows
+from jobs.composer.ondemand.models import OnDemandHome
+from jobs.composer.ondemand.report import Report
+from jobs.pages import names
+from scheduler.errors import ClusterError, Conflict, NotFound, Refused
+from scheduler.workspace.folder import Folder, expand_home
+
+USUAL_DIRECTORY = "~/ondemand/data/sys/myjobs"
+CLAIM_LENGTH = timedelta(minutes=3)  # from its last progress
+LOST_AFTER = timedelta(seconds=3)
+TASK = "jobs.composer.tasks.import_from_ondemand"
+
+
+@transaction.atomic
+def request(user: User, cluster_id: str, directory: str) -> OnDemandHome:
+    cluster = registry.get(cluster_id, user)
+    home, _ = OnDemandHome.objects.select_for_update().get_or_create(user=user, cluster=cluster.id)
+    if home.is_pending and home.directory != directory:
+        raise Conflict(f"{home.directory} is being imported. Try again when that has ended.")
+    if not home.is_pending:
+        home.directory, home.claimable_at = directory, timezone.now()
+        home.finished_at, home.report, home.problem = None, {}, ""
+        home.save()
+        enqueue(TASK, home.pk)
+    return home
+
+
+def latest(user: User, cluster_id: str) -> OnDemandHome:
+    cluster = registry.get(cluster_id, user)
+    if home := requested_by(user).filter(cluster=cluster.id).first():
+        return home
+    raise NotFound(f"You have imported nothing on {cluster.title}.")
+
+
+def requested_by(user: User) -> QuerySet[OnDemandHome]:
+    return OnDemandHome.objects.filter(user=user).exclude(directory="")
+
+
+def resume_stalled() -> None:
+    stalled = OnDemandHome.objects.filter(claimable_at__lt=timezone.now() - LOST_AFTER)
+    for home_id in stalled.values_list("pk", flat=True):
+        enqueue(TASK, home_id)
+
+
+def perform(home_id: int) -> None:
+    pending = OnDemandHome.objects.filter(pk=home_id, claimable_at__isnull=False)
+    now = timezone.now()
+    if not pending.filter(claimable_at__lte=now).update(claimable_at=now + CLAIM_LENGTH):
+        return
+    home, report = OnDemandHome.objects.select_related("user").get(pk=home_id), Report()
+    # A fault must end the import too, or the sweep would repeat it for ever.
+    problem = "The import broke off. The portal's log has the details."
+    try:
+        for _ in _steps(home, report):
+            pending.update(report=report.model_dump(), claimable_at=timezone.now() + CLAIM_LENGTH)
+        problem = ""
+    except ClusterError as error:
+        problem = names.readable(str(error))
+    finally:
+        is_whole = not (problem or report.jobs.left_out or report.templates.left_out)
+        pending.update(
+            report=report.model_dump(),
+            problem=problem,
+            claimable_at=None,
+            finished_at=timezone.now(),
+            is_settled=home.is_settled or is_whole or report.jobs.added > 0,
+        )
+
+
+def data_folder(connection: Connection, directory: str) -> Folder:
+    """`directory` may also be the database itself."""
+    path = directory.removesuffix(f"/{database.FILE_NAME}")
+    folder = connection.folder(expand_home(connection.files, path))
+    if not (folder.exists(database.FILE_NAME) or own_templates.names_in(folder)):
+        raise NotFound(
+            f"Job Composer has no data in {folder.root} on {connection.cluster.title}: "
+            f"there is neither {database.FILE_NAME} nor a template."
+        )
+    return folder
+
+
+def _steps(home: OnDemandHome, report: Report) -> Iterator[None]:
+    connection = connections.connect(home.cluster, home.user)
+    data = data_folder(connection, home.directory)
+    problems = []
+    # What is wrong with one part does not keep the other from coming.
+    for part in (_jobs, own_templates.bring):
+        try:
+            yield from part(home.user, connection, data, report)
+        except Refused as problem:
+            problems.append(str(problem))
+    if problems:
+        raise Refused("\n".join(problems))
+
+
+def _jobs(user: User, connection: Connection, data: Folder, report: Report) -> Iterator[None]:
+    found = database.read(data) if data.exists(database.FILE_NAME) else []
+    report.jobs_found = len(found)
+    yield
+    yield from workflows.bring(user, connection, found, report)

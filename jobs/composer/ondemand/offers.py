@@ -1,0 +1,61 @@
+"""Whether to offer a user the import. A cluster is looked at once a day at most."""
+
+from contextlib import suppress
+from datetime import timedelta
+
+from django.contrib.auth.models import User
+from django.db import OperationalError
+from django.utils import timezone
+
+from jobs.clusters import connections, polling, registry
+from jobs.clusters.config import Cluster
+from jobs.composer.ondemand import importing
+from jobs.composer.ondemand.models import OnDemandHome
+from scheduler.errors import Refused, Unreachable
+
+LOOK_EVERY = timedelta(days=1)
+AFTER_SILENCE = timedelta(minutes=10)
+
+
+def cluster_to_offer(user: User) -> Cluster | None:
+    """One at most: OnDemand keeps the jobs of all its clusters in one home directory."""
+    homes = {home.cluster: home for home in OnDemandHome.objects.filter(user=user)}
+    if any(home.is_settled or home.is_pending for home in homes.values()):
+        return None
+    with suppress(OperationalError):  # a full disk must not put an error on My Jobs
+        for cluster in clusters_of(user):
+            if _has_data(homes.get(cluster.id) or OnDemandHome(user=user), cluster):
+                return cluster
+    return None
+
+
+def clusters_of(user: User) -> list[Cluster]:
+    """The built-in queue comes last, since it shares the home of a cluster that has a scheduler."""
+    return sorted(registry.usable_by(user), key=lambda cluster: cluster.scheduler == "local")
+
+
+def dismiss(user: User) -> None:
+    OnDemandHome.objects.filter(user=user).update(is_settled=True)
+
+
+def _has_data(home: OnDemandHome, cluster: Cluster) -> bool:
+    now = timezone.now()
+    if home.look_after and now < home.look_after:
+        return home.is_found
+    if cluster.host and not polling.statuses([cluster])[cluster.id].reachable:
+        return home.is_found
+
+    def remember(**facts: object) -> None:
+        OnDemandHome.objects.update_or_create(user=home.user, cluster=cluster.id, defaults=facts)
+
+    remember(look_after=now + AFTER_SILENCE)  # a home that hangs then holds one thread, not many
+    try:
+        importing.data_folder(connections.connect(cluster.id, home.user), importing.USUAL_DIRECTORY)
+    except Unreachable:
+        return home.is_found
+    except Refused:
+        is_found = False
+    else:
+        is_found = True
+    remember(look_after=now + LOOK_EVERY, is_found=is_found)
+    return is_found

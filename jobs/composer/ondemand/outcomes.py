@@ -1,0 +1,75 @@
+"""Asks the scheduler what became of the jobs that Job Composer submitted."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from jobs.active.asking import CLOCK_MARGIN
+from jobs.active.models import QueueEntry
+from jobs.composer.ondemand.database import Submitted
+from scheduler.adapters.base import Adapter
+from scheduler.errors import ClusterError, Refused
+from scheduler.records import JobRecord
+from scheduler.states import FINAL_STATES
+
+SCHEDULER_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.\[\]-]{0,199}")
+
+
+@dataclass
+class Outcomes:
+    """What one scheduler has under some ids, which may by now be those of other jobs."""
+
+    account_name: str
+    tasks: dict[str, list[JobRecord]] = field(default_factory=lambda: defaultdict(list))
+    problems: dict[str, str] = field(default_factory=dict)  # by id, why it could not say
+
+    def of(self, submitted: Submitted, directory: str) -> list[JobRecord]:
+        """The job or its tasks. Raises `Refused` if it may be in the queue unseen."""
+        tasks = self.tasks.get(submitted.scheduler_id, [])
+        if any(self.is_same_job(each, submitted, directory) for each in tasks):
+            return [each for each in tasks if each.user == self.account_name]
+        if not submitted.has_left_the_queue and submitted.scheduler_id in self.problems:
+            raise Refused(
+                f"Job {submitted.scheduler_id} may still be in the queue, and the scheduler did "
+                f"not say. {self.problems[submitted.scheduler_id]}"
+            )
+        return []
+
+    def is_same_job(
+        self, job: JobRecord | QueueEntry, submitted: Submitted, directory: str
+    ) -> bool:
+        if job.user != self.account_name:
+            return False
+        if job.submitted_at and abs(job.submitted_at - submitted.at) <= CLOCK_MARGIN:
+            return True
+        if job.submitted_at and (job.submitted_at < submitted.at or not job.restarts):
+            return False
+        # A requeue has set the submit time anew, or the scheduler does not tell it.
+        if job.directory:
+            return posixpath.normpath(job.directory) == directory
+        return not submitted.has_left_the_queue and job.state not in FINAL_STATES
+
+
+def ask(adapter: Adapter, account_name: str, submissions: Sequence[Submitted]) -> Outcomes:
+    """Raises `Unreachable` if the scheduler is down, as what it knows would be lost for good."""
+    outcomes = Outcomes(account_name)
+    valid = [each for each in submissions if SCHEDULER_ID.fullmatch(each.scheduler_id)]
+    # Apart, since accounting may be too slow for old jobs while the queue answers.
+    for has_left in (False, True):
+        if not (asked := [each for each in valid if each.has_left_the_queue == has_left]):
+            continue
+        ids = sorted({each.scheduler_id for each in asked} - outcomes.tasks.keys())
+        try:
+            listing = adapter.look_up(ids, since=min(each.at for each in asked) - CLOCK_MARGIN)
+        except ClusterError as problem:
+            adapter.list_queues()  # fails too if it is down
+            outcomes.problems |= dict.fromkeys(ids, str(problem))
+            continue
+        for job in listing.jobs:
+            outcomes.tasks[job.submission_id].append(job)
+        for each in ids:
+            if any(each.partition(".")[0] in text for text in listing.unreadable):
+                outcomes.problems[each] = "The scheduler's answer could not be read."
+    return outcomes

@@ -1,0 +1,111 @@
+"""Makes a run of what Job Composer submitted."""
+
+import posixpath
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from django.utils import timezone
+
+from jobs.active import entries
+from jobs.active.models import QueueEntry
+from jobs.active.tallies import PRECEDENCE
+from jobs.composer.following import COPIED
+from jobs.composer.models import Job, Recipe, Run
+from jobs.composer.ondemand.database import Submitted
+from jobs.composer.ondemand.outcomes import Outcomes
+from jobs.pages import names
+from scheduler.adapters.base import Adapter
+from scheduler.errors import Refused
+from scheduler.records import JobRecord
+from scheduler.states import State
+
+ANY_NAME = "anyjobname"
+LAST_WORDS = {
+    "C": "Left the queue. OnDemand calls that completed, however a job ends",
+    "F": "Left the queue. OnDemand calls it failed, as it does a job that was stopped",
+}
+
+
+def working_directory(job: Job) -> str:
+    """OnDemand starts a script beside itself."""
+    return posixpath.dirname(f"{job.directory}/{job.script_path}")
+
+
+def create(
+    job: Job, number: int, submitted: Submitted, outcomes: Outcomes, adapter: Adapter, script: str
+) -> Run:
+    tasks = outcomes.of(submitted, working_directory(job))
+    run = Run(
+        job=job,
+        number=number,
+        created_at=submitted.at,
+        attempted_at=submitted.at,
+        account_name=outcomes.account_name,
+        scheduler_id=submitted.scheduler_id,
+        **{field.name: getattr(job, field.name) for field in Recipe._meta.fields},
+        **(_seen(job.cluster, tasks) if tasks else {"state": State.ENDED}),
+    )
+    run.entry_key = _entry_key(run, submitted, outcomes)
+    run.log_pattern_values = _log_patterns(run, adapter, script, tasks[0].name if tasks else "")
+    run.save()
+
+    text = f"Submitted from Open OnDemand as job {run.scheduler_id}"
+    run.events.create(at=submitted.at, state=State.QUEUED, text=text)
+    if run.started_at:
+        text = f"Started on {run.nodes}" if run.nodes else "Started"
+        run.events.create(at=run.started_at, state=State.RUNNING, text=text)
+    if run.is_final:
+        unknown = LAST_WORDS.get(submitted.status, "Left the queue after OnDemand last saw it")
+        at = run.ended_at or submitted.updated_at
+        run.events.create(at=at, state=run.state, text=run.state_label if tasks else unknown)
+    return run
+
+
+def _seen(cluster_id: str, tasks: Sequence[JobRecord]) -> dict[str, Any]:
+    """As the mirror would have it."""
+    leading = min(tasks, key=lambda task: PRECEDENCE.index(task.state))
+    entry = entries.as_entry(cluster_id, leading.id, leading, timezone.now())
+    seen = {name: getattr(entry, name) for name in COPIED}
+    if len(tasks) == 1 and not leading.is_range:
+        return seen
+    counts: Counter[str] = Counter()
+    for task in tasks:
+        counts[task.state] += task.task_count
+    ends = [task.ended_at for task in tasks if task.ended_at and leading.state.is_final]
+    return seen | {
+        "task_counts": dict(counts),
+        "nodes": "",
+        "restarts": 0,
+        "started_at": min((task.started_at for task in tasks if task.started_at), default=None),
+        "ended_at": max(ends, default=None),
+    }
+
+
+def _entry_key(run: Run, submitted: Submitted, outcomes: Outcomes) -> int | None:
+    """One that is in the queue and has no entry yet gets it at the next poll, like any run."""
+    same_id = QueueEntry.with_batches.filter(
+        cluster=run.cluster, submission_id=run.scheduler_id, batch=None
+    )
+    for entry in same_id.order_by("-key"):
+        if outcomes.is_same_job(entry, submitted, working_directory(run.job)):
+            return entry.key
+    return None
+
+
+def _log_patterns(run: Run, adapter: Adapter, script: str, name: str) -> list[list[str]]:
+    """Where the scheduler has forgotten the job's name, any name will do beside the job's id."""
+    submission = replace(
+        run.as_submission(script), name=name or ANY_NAME, directory=working_directory(run.job)
+    )
+    try:
+        patterns = adapter.log_patterns(submission, run.scheduler_id, run.account_name)
+    except (Refused, ValueError):  # the id or the options are another scheduler's
+        return []
+    number = next(iter(entries.NUMBER.findall(run.scheduler_id)), run.scheduler_id)
+    return [
+        [each.stream, names.portable(each.pattern.replace(ANY_NAME, "*"))]
+        for each in patterns
+        if ANY_NAME not in each.pattern or number in posixpath.basename(each.pattern)
+    ]

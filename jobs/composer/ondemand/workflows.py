@@ -1,0 +1,172 @@
+"""Makes jobs of Job Composer's workflows. They run where they are, so Delete leaves their files."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from jobs.clusters import connections, identities, polling, registry
+from jobs.clusters.connections import Connection
+from jobs.clusters.ondemand.descriptions import id_for
+from jobs.composer.forms import OptionFields
+from jobs.composer.models import Job
+from jobs.composer.ondemand import outcomes, runs
+from jobs.composer.ondemand.database import Workflow
+from jobs.composer.ondemand.models import ImportedWorkflow
+from jobs.composer.ondemand.outcomes import SCHEDULER_ID, Outcomes
+from jobs.composer.ondemand.report import Report
+from jobs.pages import names
+from scheduler.adapters.replies import in_batches
+from scheduler.errors import ClusterError, Refused
+from scheduler.workspace.folder import normalize
+from scheduler.workspace.text import read_job_script
+
+AT_ONCE = 100
+LONGEST_PATH = 4096
+MOST_RUNS = 100  # Job Composer makes one
+
+
+def bring(
+    user: User, source: Connection, workflows: Sequence[Workflow], report: Report
+) -> Iterator[None]:
+    """Yields whenever the report has grown."""
+    known = set(ImportedWorkflow.objects.filter(user=user).values_list("fingerprint", flat=True))
+    usable = {cluster.id for cluster in registry.usable_by(user)}
+    by_host = defaultdict(list)
+    for workflow in workflows:
+        if workflow.fingerprint in known:
+            report.jobs.already_there += 1
+        else:
+            by_host[workflow.host].append(workflow)
+
+    for host, of_host in by_host.items():
+        is_usable = id_for(host) in usable
+        connection = connections.connect(id_for(host), user) if is_usable else source
+        title = connection.cluster.title
+        if host and not is_usable:
+            report.lacks_cluster(host)
+        problem = ""  # a cluster that is silent once is not waited for again
+        for some in in_batches(of_host, AT_ONCE):
+            waiting = list(some)
+            try:
+                if not problem:
+                    _bring_some(user, connection, waiting, report)
+            except ClusterError as silence:
+                problem = f"{title} did not answer, so import again later. {silence}"
+            for workflow in waiting:
+                report.leave_out("job", _name_of(workflow), problem)
+            yield
+
+
+def _bring_some(
+    user: User, connection: Connection, waiting: list[Workflow], report: Report
+) -> None:
+    """Takes each out of `waiting` once it is in the report."""
+    account_name = identities.of(user, connection.cluster).name
+    submissions = [each for workflow in waiting for each in workflow.submissions[-MOST_RUNS:]]
+    found = outcomes.ask(connection.adapter, account_name, submissions)
+    while waiting:
+        try:
+            _bring_one(user, connection, waiting[0], found, report)
+        except Refused as problem:
+            report.leave_out("job", _name_of(waiting[0]), str(problem))
+        del waiting[0]
+
+
+def _bring_one(
+    user: User, connection: Connection, workflow: Workflow, found: Outcomes, report: Report
+) -> None:
+    remarks: list[str] = []
+    times = [workflow.created_at, *(each.at for each in workflow.submissions)]
+    job = Job(
+        owner=user,
+        name=_name_of(workflow),
+        cluster=connection.cluster.id,
+        directory=_directory_of(workflow, connection),
+        script=_script_of(workflow, remarks),
+        option_values=_options_of(workflow, remarks),
+        created_at=workflow.created_at,
+        used_at=max(times),
+        updated_at=max([workflow.updated_at, *(each.updated_at for each in workflow.submissions)]),
+    )
+    script_text = _read_script(job, connection, remarks)
+    submissions = [
+        each
+        for each in workflow.submissions[-MOST_RUNS:]
+        if SCHEDULER_ID.fullmatch(each.scheduler_id)
+    ]
+    if lost := len(workflow.submissions) - len(submissions):
+        remarks.append(f"{lost} of its submissions had no readable job id, or were too many.")
+
+    with transaction.atomic():
+        _, is_new = ImportedWorkflow.objects.get_or_create(
+            user=user, fingerprint=workflow.fingerprint
+        )
+        if not is_new:
+            report.jobs.already_there += 1
+            return
+        job.save()
+        for number, each in enumerate(submissions, 1):
+            run = runs.create(job, number, each, found, connection.adapter, script_text)
+            if not (run.is_final and job.is_active):
+                job.current_run = run
+        job.save(update_fields=["current_run"])
+    if job.is_active:
+        polling.hurry(job.cluster)
+    report.add("job", job.name, " ".join(remarks), job.pk)
+
+
+def _name_of(workflow: Workflow) -> str:
+    name = " ".join(workflow.name.split()) or f"Job {posixpath.basename(workflow.directory)}"
+    return names.readable(name[:200]).strip()
+
+
+def _directory_of(workflow: Workflow, connection: Connection) -> str:
+    path = workflow.directory
+    if not path.startswith("/") or len(path) > LONGEST_PATH or "\0" in path:
+        raise Refused("OnDemand has no directory for it.")
+    directory = connection.files.resolve(path)
+    if directory != names.readable(directory):
+        raise Refused(f"The name of {directory} is not UTF-8.")
+    return directory
+
+
+def _script_of(workflow: Workflow, remarks: list[str]) -> str:
+    script = ""
+    with suppress(Refused):
+        script = normalize(workflow.script[:LONGEST_PATH].removeprefix(f"{workflow.directory}/"))
+    if not script:
+        remarks.append("It names no script in its directory. Choose one in Job Options.")
+    elif "/" in script:
+        remarks.append(
+            f"Jobdeck starts {script} in the job's directory, and OnDemand did so in "
+            f"{posixpath.dirname(script)}."
+        )
+    return names.portable(script)
+
+
+def _options_of(workflow: Workflow, remarks: list[str]) -> dict[str, str]:
+    given = {"account": workflow.account, "array": workflow.array}
+    form = OptionFields({name: names.readable(value) for name, value in given.items()})
+    for name, messages in form.errors.items():
+        remarks.append(f"Its {name} was not kept. {messages[0]}")
+    return {name: form.cleaned_data[name] for name in given if form.cleaned_data.get(name)}
+
+
+def _read_script(job: Job, connection: Connection, remarks: list[str]) -> str:
+    """Its directives say where the output is."""
+    folder = connection.folder(job.directory)
+    try:
+        if job.script:
+            return read_job_script(folder, job.script_path, settings.EDITOR_LIMIT_BYTES).text
+        folder.stat("")
+    except Refused as problem:
+        if not folder.exists(""):  # which is refused too if the directory is not the user's to see
+            remarks[:] = [f"Its directory, {job.directory}, no longer exists."]
+        else:
+            remarks.append(f"Its script cannot be read. {problem}")
+    return ""

@@ -1,5 +1,6 @@
 """YAML as people write it: templates' manifests, and Open OnDemand's descriptions of clusters."""
 
+import base64
 import re
 
 import yaml
@@ -11,13 +12,24 @@ MOST_LEVELS = 20
 NOTHING = (None, "", "~", "null", "Null", "NULL")  # as YAML spells it
 
 
+class _Loader(yaml.BaseLoader):
+    """Ruby writes text with accents as `!binary` if it does not know its encoding."""
+
+    def decode(self, node: yaml.ScalarNode) -> str:
+        return base64.b64decode(self.construct_scalar(node)).decode(errors="replace")
+
+
+_Loader.add_constructor("!binary", _Loader.decode)
+_Loader.add_constructor("tag:yaml.org,2002:binary", _Loader.decode)
+
+
 def load(text: str, file_name: str) -> object:
     """Dictionaries, lists and text. No value is converted: a template may be called “no”."""
     # Text pasted from a web page has no-break spaces, which YAML does not take for spaces.
     text = text.replace("\xa0", " ")
     try:
         _refuse_if_inflated(text, file_name)
-        return yaml.load(text, yaml.BaseLoader)
+        return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise Refused(

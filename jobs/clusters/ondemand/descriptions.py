@@ -135,11 +135,8 @@ def _load(file: Path) -> object:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise Refused(f"{file.name} is not UTF-8 text. Save it as UTF-8.") from None
-    # Either could hide a rule of access.
-    if re.search(r"^[^#\n]*!binary\b", text, re.MULTILINE):
-        raise Refused(f"{file.name} has a !binary value. Write it as text.")
     has_erb = Refused(f"{file.name} has ERB, which is not run. Import the YAML that it makes.")
-    if re.search(rf"^[ \t]*{ERB}", text, re.MULTILINE):
+    if re.search(rf"^[ \t]*{ERB}", text, re.MULTILINE):  # it could add a rule of access
         raise has_erb
     try:
         return yaml_files.load(text, file.name)

@@ -164,13 +164,12 @@ def test_graphs_become_links_and_the_rest_is_listed(convert):
         ("", "neither v2: nor v1:"),
         (PLAIN.encode("latin-1"), "not UTF-8"),
         ("<% system('touch ran') %>\n" + PLAIN, "ERB, which is not run"),
-        (PLAIN + "  !binary YWNscw==: []", "!binary"),
         (PLAIN.replace("slurm\n", "kubernetes\n"), "“kubernetes” is not one of"),
         ("v2: {login: {host: a}}", "only for logins"),
         ("v2: &a {job: *a}", "not valid YAML"),
         ("#" * 2**20 + "\n" + PLAIN, "is over 1 MiB"),
     ],
-    ids=range(9),
+    ids=range(8),
 )
 def test_broken_file_hides_no_other(convert, text, reason):
     clusters, notes = convert({"bad.yml": text, "bad.yaml": PLAIN, "good.yml": PLAIN})
@@ -197,6 +196,7 @@ def test_nothing_to_import_is_a_failure(convert):
             {"chem"},
             "one allow list",
         ),
+        (f"  !binary YWNscw==: [{acl('allowlist', 'bio')}]", {"bio"}, ""),
         (f"  x: &x {{acls: [{acl('allowlist', 'bio')}]}}\n  <<: *x", {"bio"}, ""),
         (f"  acls: [{acl('allowlist', 'chem')}, {acl('allowlist', 'bio')}]", set(), "every allow"),
         (f"  acls: [{acl('allowlist')}]", set(), "nobody can use"),
@@ -207,7 +207,7 @@ def test_nothing_to_import_is_a_failure(convert):
         ("  metadata: {hidden: true}", set(), "hidden from users"),
         ("    cluster: <%= name %>", set(), "may be another cluster"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_nobody_is_let_in_whom_ondemand_kept_out(convert, rules, admitted, note):
     clusters, notes = convert({"a.yml": PLAIN + rules})

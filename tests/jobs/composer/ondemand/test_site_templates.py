@@ -1,0 +1,50 @@
+"""An Open OnDemand site's folder of templates, used as it is."""
+
+from pathlib import Path
+
+FOLDER = {
+    "default/manifest.yml": "---\nname: (default) Plain job\nhost: oakley\n"
+    "notes: |\n  A <b>basic</b> job\nscript: main_job.sh\n",
+    "default/main_job.sh": "",
+    "default/manifest.yml~": "name: [",
+    "Ruby's own/manifest.yml": "--- !ruby/hash:ActiveSupport::HashWithIndifferentAccess\n"
+    "name: !binary |-\n  QmVuesOobmU=\nhost: retired\nnotes: ''\nscript: \n",
+    "Ruby's own/a.sh": "",
+    "Ruby's own/z.pbs": "",
+    "numbers/manifest.yml": "name: 2024\nscript: run/job.sh\n",
+    "numbers/run/job.sh": "",
+    "capitals/manifest.yml": "---\n",
+    "capitals/JOB.PBS": "",
+    "other_keys/manifest.yml": "name: Other keys\nicon: fa://cog\ncategory: Chemistry\n",
+    "other_keys/a.slurm": "",
+    "other_keys/job.sh": "#!/bin/bash\n#SBATCH -n 1\n",
+    "not_ondemands/job.slurm": "",
+    "not_ondemands/clean.sh": "",
+    "bare/job.sh": "",
+    "README.md": "",
+}
+
+
+def test_each_template_makes_the_job_that_ondemand_would(deck, settings):
+    settings.SITE_TEMPLATES_DIR = deck.root / "templates"
+    for name, text in FOLDER.items():
+        (settings.SITE_TEMPLATES_DIR / name).parent.mkdir(parents=True, exist_ok=True)
+        (settings.SITE_TEMPLATES_DIR / name).write_text(text or "#!/bin/bash\n")
+    deck.configure('[clusters.ruby]\nscheduler = "slurm"\n[clusters.oakley]\nscheduler = "slurm"')
+
+    folders = {name.partition("/")[0] for name in FOLDER if "/" in name}
+    jobs = {name: deck.new_job(template=name) for name in folders}
+
+    assert {name: (job.name, job.script) for name, job in jobs.items()} == {
+        "default": ("(default) Plain job", "main_job.sh"),
+        "Ruby's own": ("Benzène", "z.pbs"),
+        "numbers": ("2024", "run/job.sh"),
+        "capitals": ("capitals", "JOB.PBS"),
+        "other_keys": ("Other keys", "job.sh"),
+        "not_ondemands": ("not_ondemands", "job.slurm"),
+        "bare": ("bare", "job.sh"),
+    }
+    assert jobs["default"].cluster == "oakley"
+    for job in jobs.values():
+        assert Path(job.directory, job.script).exists()
+        assert not Path(job.directory, "manifest.yml").exists()

@@ -69,6 +69,8 @@ def test_installed_copy_serves_pages_and_runs_hello(
 ):
     environment = tmp_path / "environment"
     install(package(source), environment)
+    [licence] = environment.glob("lib/*/site-packages/jobdeck-*.dist-info/licenses/LICENSE")
+    assert licence.read_text().startswith("MIT License")
     shutil.rmtree(source)
     search_path = run(environment / "bin/python", "-c", "import sys; print(sys.path)", cwd=tmp_path)
     assert repr(str(CHECKOUT)) not in search_path

@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import Any
 
-import pygments
 from django import template
 from django.conf import settings
 from django.template.defaulttags import querystring
@@ -14,10 +13,8 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 from heroicons.templatetags.heroicons import heroicon_mini
 from markdown_it import MarkdownIt
-from pygments.formatters import HtmlFormatter
-from pygments.lexers import BashLexer
 
-from jobs.pages import names, states
+from jobs.pages import highlighting, names, states
 from scheduler import quantities
 from scheduler.states import State
 
@@ -25,7 +22,6 @@ register = template.Library()
 register.filter("portable", names.portable)
 register.filter("readable", names.readable)
 
-MOST_HIGHLIGHTED = 20_000
 _markdown = MarkdownIt("js-default").disable("image")
 
 
@@ -139,11 +135,12 @@ def first_paragraph(text: str) -> str:
 
 @register.simple_tag
 def code_block(script: str) -> SafeString:
-    """A shell script, coloured. A very long one is left plain, which is quicker."""
-    if len(script) > MOST_HIGHLIGHTED:
-        return format_html('<pre class="code" tabindex="0">{}</pre>', script)
-    coloured = pygments.highlight(script, BashLexer(stripnl=False), HtmlFormatter(nowrap=True))
-    return format_html('<pre class="code" tabindex="0">{}</pre>', mark_safe(coloured))
+    return format_html('<pre class="code" tabindex="0">{}</pre>', highlighting.coloured(script))
+
+
+@register.simple_tag
+def directive_pattern() -> str:
+    return highlighting.DIRECTIVE
 
 
 @register.simple_tag

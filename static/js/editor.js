@@ -5,6 +5,8 @@ import { refreshAll } from "./live.js";
 import { ask, dialog, toast } from "./notices.js";
 import { explain, send } from "./requests.js";
 
+const SHELL = "ace/mode/sh";
+
 const holder = document.querySelector("#editor");
 const saveButton = document.querySelector("#save");
 const saveState = document.querySelector("#save-state");
@@ -18,19 +20,32 @@ let saving = Promise.resolve();
 function modeFor(name, text) {
   const mode = ace.require("ace/ext/modelist").getModeForPath(name).mode;
   const isShell = /\.(pbs|sbatch|slurm|sge|lsf|bsub|ll|job|sub|submit)$/.test(name) || /^#!.*sh\b/.test(text);
-  return mode === "ace/mode/text" && isShell ? "ace/mode/sh" : mode;
+  return mode === "ace/mode/text" && isShell ? SHELL : mode;
+}
+
+function withDirectives({ Mode }) {
+  const mode = new Mode();
+  const ShellRules = mode.HighlightRules;
+  mode.HighlightRules = function () {
+    const rules = new ShellRules();
+    rules.getRules().start.unshift({ token: "directive", regex: holder.dataset.directive });
+    return rules;
+  };
+  return mode;
 }
 
 ace.config.set("useStrictCSP", true);
 const editor = ace.edit(holder, {
   value: savedText,
-  mode: modeFor(holder.dataset.name, savedText),
   newLineMode: "unix", // the server restores the file's own line ends
   useWorker: false,
   useSoftTabs: !savedText.includes("\t"),
   showPrintMargin: false,
   textInputAriaLabel: holder.dataset.name,
 });
+const mode = modeFor(holder.dataset.name, savedText);
+if (mode === SHELL) ace.config.loadModule(SHELL, (shell) => editor.session.setMode(withDirectives(shell)));
+else editor.session.setMode(mode);
 editor.setTheme({ cssClass: "ace-jobdeck" });
 editor.renderer.setScrollMargin(8, 8);
 editor.commands.addCommand({ name: "leave", bindKey: "Esc", exec: () => saveButton.focus() });

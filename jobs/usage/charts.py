@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from jobs.usage.series import Array, Series, as_list
-from scheduler.quantities import SIZE_UNITS
+from scheduler.quantities import SIZE_UNITS, format_size
 
 WIDTH, HEIGHT = 1000, 100  # of the drawing, which is stretched to fit
 
@@ -86,7 +86,8 @@ class Chart:
         needed = max(1.05 * self._highest / self.scale[0], 1)
         magnitude = 10 ** math.floor(math.log10(needed))
         steps = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)
-        return float(next(step * magnitude for step in steps if step * magnitude >= needed))
+        top = next(step * magnitude for step in steps if step * magnitude >= needed)
+        return float(math.ceil(top) if self.unit in (Unit.GPUS, Unit.JOBS) else top)
 
     @property
     def top_label(self) -> str:
@@ -123,7 +124,10 @@ class Chart:
             shapes.append(("area", _area(x, drawn[Style.MAIN], np.full(len(x), float(HEIGHT)))))
         for style in (Style.PEAK, Style.SECOND, Style.MAIN, Style.POINTS):
             if style in drawn:
-                shapes.append((style, _stroke(x, drawn[style], joined=style is not Style.POINTS)))
+                # A single sample is no line, and would hardly be seen as one.
+                is_alone = np.count_nonzero(~np.isnan(drawn[style])) == 1
+                look = f"{style} alone" if is_alone else style
+                shapes.append((look, _stroke(x, drawn[style], joined=style is not Style.POINTS)))
         return shapes
 
     def as_json(self) -> dict[str, Any]:
@@ -157,6 +161,8 @@ class Chart:
         return HEIGHT * (1 - values / (self.top * self.scale[0]))
 
     def _amount(self, value: float) -> str:
+        if self.unit is Unit.BYTES:
+            return format_size(round(value))
         divisor, unit = self.scale
         number = f"{value / divisor:,.1f}".removesuffix(".0")
         is_singular = number == "1" and self.unit in (Unit.CORES, Unit.GPUS, Unit.JOBS)

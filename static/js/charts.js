@@ -5,6 +5,7 @@ import { dialog, element, toast } from "./notices.js";
 import { explain, send } from "./requests.js";
 
 const REFRESH_MILLISECONDS = 5000;
+const theme = matchMedia("(prefers-color-scheme: dark)");
 let library;
 
 function loadLibrary() {
@@ -120,6 +121,7 @@ async function enlarge(address) {
       isZoomed = false;
       draw(plot, chart, isZoomed);
     });
+    theme.onchange = () => isShown() && draw(plot, chart, isZoomed);
     for (let drawn = JSON.stringify(chart); isShown(); ) {
       if (drawn !== JSON.stringify(chart)) await draw(plot, chart, isZoomed);
       drawn = JSON.stringify(chart);

@@ -6,9 +6,9 @@ const responseStart = performance.getEntriesByType("navigation")[0]?.responseSta
 const clockError = Date.now() - (performance.now() - responseStart) - serverTime;
 
 const UNITS = [["d", 86400], ["h", 3600], ["m", 60], ["s", 1]];
-const withoutYear = new Intl.DateTimeFormat(undefined, {
-  month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit",
-});
+const CLOCK = { hour: "2-digit", minute: "2-digit", second: "2-digit" };
+const withoutDate = new Intl.DateTimeFormat(undefined, CLOCK);
+const withoutYear = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", ...CLOCK });
 const inFull = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "long" });
 
 function duration(seconds, mostParts) {
@@ -21,9 +21,14 @@ function duration(seconds, mostParts) {
   return parts.slice(0, mostParts).join(" ") || "0s";
 }
 
+function when(moment) {
+  const now = new Date();
+  if (moment.toDateString() === now.toDateString()) return withoutDate.format(moment);
+  return (moment.getFullYear() === now.getFullYear() ? withoutYear : inFull).format(moment);
+}
+
 const STYLES = {
-  when: (moment) =>
-    (moment.getFullYear() === new Date().getFullYear() ? withoutYear : inFull).format(moment),
+  when,
   ago: (moment, age) => (age < 2 ? "just now" : `${duration(age, 1)} ago`),
   elapsed: (moment, age) => duration(age, 2),
 };

@@ -8,6 +8,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.inspection import Inspector
 from tests.support.sshd import PASSWORDS
 from tests.support.waiting import wait_for
 
@@ -66,6 +67,12 @@ def test_three_people_at_once_each_run_a_job_as_themselves(site, sign_in):
     expect(admin.locator("#events tbody tr")).to_have_count(1)
     expect(admin.locator("#events tbody")).to_contain_text("“ben's own” on oakley")
     expect(admin.locator("#events tbody")).to_contain_text("127.0.0.1")  # not the proxy's
+
+    inspector = Inspector(admin)
+    inspector.inspect("#events table")
+    admin.context.clear_cookies()
+    inspector.visit(f"{site.address}/", ".sign-in")
+    assert not inspector.faults, "\n".join(inspector.faults)
 
 
 def test_token_is_made_used_and_revoked_on_its_page(site, sign_in):

@@ -1,0 +1,127 @@
+"""Every page of a personal portal is inspected, empty and then with real jobs on Slurm."""
+
+import pytest
+
+from tests.support.inspection import Inspector
+from tests.support.portal import slurm_config
+
+DIALOG = "dialog h2"
+
+
+@pytest.fixture(scope="module")
+def portal_options(slurm):
+    slurm.cancel_all()
+    yield {"config": slurm_config(slurm) + '[clusters.oakley.usage]\nsource = "srun"\nseconds = 1'}
+    slurm.cancel_all()
+
+
+class Tour(Inspector):
+    def __init__(self, page, portal):
+        super().__init__(page)
+        self.portal = portal
+
+    def go(self, path, *last_to_appear):
+        self.visit(f"{self.portal.address}/{path}", *last_to_appear)
+
+    def press(self, button, *last_to_appear):
+        self.page.get_by_role("button", name=button, exact=True).first.click()
+        self.inspect(*last_to_appear)
+
+    def open_dialog(self, button, *last_to_appear, menu=None):
+        if menu:
+            self.page.locator("summary", has_text=menu).first.click()
+        self.press(button, DIALOG, *last_to_appear)
+        self.page.keyboard.press("Escape")
+
+
+def submitted(api, name, script):
+    job = api.new_job(script, name=name)
+    api.call("POST", f"jobs/{job['id']}/submit")
+    return job
+
+
+def empty_pages(tour):
+    tour.go("jobs/", ".empty")
+    tour.page.goto(tour.portal.link)
+    tour.inspect(".empty")
+    tour.go("active/", "#no-entries")
+    tour.go("tokens/", ".empty")
+    tour.go("nowhere/", ".empty")
+
+
+def my_jobs(tour, jobs):
+    running, failed, draft = (
+        f"jobs/{jobs[name]['id']}/" for name in ("running", "failed", "draft")
+    )
+    tour.go("jobs/", ".jobs")
+    tour.open_dialog("From an earlier job", menu="New Job")
+    tour.open_dialog("From a directory", menu="New Job")
+    tour.go("jobs/new/", "#template-script")
+    tour.go(draft, "#checks")
+    tour.open_dialog("Start after…")
+    tour.go(f"{draft}options/", "#command")
+    tour.go(f"{draft}files/", "#script-warnings .icon", ".ace_directive")
+    tour.open_dialog("Delete")
+    tour.go(failed, "#last-errors")
+    tour.go(f"{failed}runs/", "#run-1")
+    tour.go(f"{failed}runs/1/", "#timeline")
+    tour.go(running, ".log:has-text('step 1')")
+    tour.go(f"{running}output/", ".log:has-text('step 1')")
+    tour.go(f"{running}usage/", ".chart")
+    tour.page.locator(".chart").first.click()
+    tour.inspect(".plot .main-svg")
+    tour.page.keyboard.press("Escape")
+    tour.press("Save as Template", DIALOG)
+    tour.page.keyboard.press("Enter")
+    tour.page.locator("a[href*='/jobs/templates/']").first.click()
+    tour.inspect("#files")
+
+
+def queues(tour, jobs):
+    running = f"active/oakley/{jobs['running']['scheduler_id']}/"
+    tour.go("active/?scope=all&by=user", ".groups")
+    tour.page.goto(f"{tour.portal.address}/active/?scope=all")
+    tour.page.get_by_label(f"Details of job {jobs['running']['scheduler_id']}", exact=True).click()
+    tour.inspect(".chart")
+    tour.page.get_by_label(f"Choose {jobs['array']['scheduler_id']}", exact=True).check()
+    tour.page.locator("#control-menu summary").click()
+    tour.press("Release…", "#confirm")
+    tour.go(running, ".chart", "#entry-inquiry h2")
+    tour.go(f"{running}?tab=script", "#script")
+    tour.go(f"{running}?tab=processes", ".processes")
+    tour.go(f"active/oakley/{jobs['array']['scheduler_id']}/", "#why-waiting")
+    order = {"action": "hold", "ids": jobs["array"]["scheduler_id"]}
+    operation = tour.portal.api.call("POST", "actions", json=order)
+    tour.go(f"actions/{operation['id']}/", ".results")
+    tour.go("history/", ".entries")
+
+
+def clusters_and_tokens(tour):
+    tour.go("clusters/", ".gauges")
+    tour.open_dialog("Add a cluster")
+    tour.go("clusters/oakley/", "#standing h2", ".chart")
+    tour.go("clusters/oakley/nodes/node01/", "#jobs-now table")
+    tour.go("clusters/oakley/report/", "#use table")
+    tour.go("tokens/", "table")
+    tour.open_dialog("New token")
+
+
+def test_every_page(portal, slurm, open_page):
+    tour = Tour(open_page("about:blank"), portal)
+    empty_pages(tour)
+
+    api = portal.api
+    slurm.sbatch("ben", "--job-name=water", "--hold", "--wrap=true")
+    jobs = {
+        "running": submitted(api, "benzene", "#SBATCH -w node01\necho step 1\nsleep 900"),
+        "failed": submitted(api, "mesh", "# A comment\nnonesuch"),
+        "array": submitted(api, "scan", "#SBATCH --array=1-4 --hold\ntrue"),
+        "draft": api.new_job('#SBATCH --time=9-0\n# A comment\necho "$HOME" 1', name="first try"),
+    }
+    for name, state in {"running": "running", "failed": "failed", "array": "held"}.items():
+        jobs[name] = api.wait_for_state(jobs[name], state)
+    my_jobs(tour, jobs)
+    queues(tour, jobs)
+    clusters_and_tokens(tour)
+
+    assert not tour.faults, "\n".join(tour.faults)

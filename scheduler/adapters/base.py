@@ -183,7 +183,8 @@ class Adapter(ABC):
         """A bash script `job.sh` with that body, and directives as a user would write them.
 
         They ask for the time limit, nodes, cores, memory and array in `options`. The job runs in
-        its directory, and leaves its output and errors there.
+        its directory, and leaves its output and errors there. Without any options the script may
+        yet become an array, so its tasks must not share an output file.
         """
 
     @abstractmethod

@@ -28,8 +28,10 @@ def job_name(name: str) -> str:
 
 
 def starter(body: str, options: JobOptions) -> Starter:
-    logs = ["--output=output-%j.log", "--error=errors-%j.log"]
+    logs = []
     if options.array:
         logs = ["--output=output-%A_%a.log"]
+    elif options != JobOptions():
+        logs = ["--output=output-%j.log", "--error=errors-%j.log"]
     directives = [f"{PREFIX} {each}" for each in (*arguments_for(options), *logs)]
     return Starter({"job.sh": bash_script(directives, body)}, "job.sh")

@@ -21,7 +21,7 @@ from jobs.pages import names
 from scheduler.adapters.replies import in_batches
 from scheduler.commands import Command
 from scheduler.errors import Refused
-from scheduler.requests import Stream
+from scheduler.requests import LogPattern, Stream
 from scheduler.states import State
 from scheduler.workspace.logs import as_seen, find_logs
 
@@ -43,7 +43,8 @@ def of_tasks(job: Job, tasks: Sequence[Task]) -> dict[int, Output]:
     outputs = {task.number: Output() for task in tasks}
     for run in runs.values():
         connection = connections.connect(run.cluster, job.owner)
-        own = [task for task in tasks if task.run == run]
+        # Until a task starts, a file with its number can only be an earlier run's.
+        own = [task for task in tasks if task.run == run and not task.has_only_waited]
         logs = _logs_by_task(connection, run)
         paths = {task.number: logs.get(task.number, ("", "")) for task in own}
         telling = {
@@ -62,6 +63,16 @@ def of_tasks(job: Job, tasks: Sequence[Task]) -> dict[int, Output]:
     return outputs
 
 
+def is_shared(run: Run) -> bool:
+    """Whether several tasks write to one file, whose last line could then be anyone's."""
+    return bool(run.log_patterns) and not _own_files(run)
+
+
+def _own_files(run: Run) -> list[LogPattern]:
+    is_alone = sum(run.task_counts.values()) <= 1
+    return [each for each in run.log_patterns if is_alone or has_magic(each.pattern)]
+
+
 def _result_folders(job: Job) -> set[str]:
     with suppress(Refused):
         return {each.name for each in directories.folder_of(job).list("results")}
@@ -70,8 +81,7 @@ def _result_folders(job: Job) -> set[str]:
 
 def _logs_by_task(connection: Connection, run: Run) -> dict[int, tuple[str, str]]:
     """Output and errors, which belong together if their names have the same numbers."""
-    # In a file that all tasks share, the last line could be anyone's.
-    logs = find_logs(connection.files, [x for x in run.log_patterns if has_magic(x.pattern)])
+    logs = find_logs(connection.files, _own_files(run))
     errors = {_numbers_in(log.path): log.path for log in logs if log.stream is Stream.ERRORS}
     paths = [log.path for log in logs if log.stream is Stream.OUTPUT]
     found = {}

@@ -23,6 +23,12 @@ class Task:
     entry: QueueEntry | None = None  # its own, or that of the range that it waits in
 
     @property
+    def has_only_waited(self) -> bool:
+        if self.state is State.CANCELLED:
+            return bool(self.entry and not self.entry.started_at)
+        return self.state in (State.SUBMITTING, State.QUEUED, State.BLOCKED, State.HELD)
+
+    @property
     def label(self) -> str:
         if self.entry:
             entry = self.entry

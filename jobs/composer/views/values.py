@@ -98,6 +98,7 @@ def tasks(request: UserRequest, job_id: int) -> HttpResponse:
             for task in page
         ],
         "has_results": any(each.results for each in written.values()),
+        "shares_output": run and outputs.is_shared(run),
         "is_outdated": run
         and JobForm.objects.filter(job=job, saved_at__gt=run.created_at).exists(),
         "is_changing": bool(problem) or (run and is_growing(job.state, job.updated_at)),

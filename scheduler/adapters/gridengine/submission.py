@@ -138,9 +138,11 @@ def read_reply(reply: Reply) -> str:
 
 
 def starter(body: str, options: JobOptions) -> Starter:
-    logs = ["-o output-$JOB_ID.log", "-e errors-$JOB_ID.log"]
+    logs = []
     if options.array:
         logs = ["-o output-$JOB_ID.$TASK_ID.log", "-j y"]
+    elif options != JobOptions():
+        logs = ["-o output-$JOB_ID.log", "-e errors-$JOB_ID.log"]
     sizes = JobOptions(
         time_limit_seconds=options.time_limit_seconds,
         nodes=options.nodes,

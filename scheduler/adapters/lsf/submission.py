@@ -51,7 +51,7 @@ def starter(body: str, options: JobOptions) -> Starter:
     flags = _flags_for(options, [])
     if options.array:
         flags += [Flag("-J", _with_array("job", options.array)), Flag("-o", "output-%J_%I.log")]
-    else:
+    elif options != JobOptions():
         flags += [Flag("-o", "output-%J.log"), Flag("-e", "errors-%J.log")]
     lines = [f"{directives.PREFIX} {flag}" for flag in flags]
     return Starter({"job.sh": bash_script(lines, body)}, "job.sh")

@@ -49,7 +49,7 @@ def tasks(deck, job, *keys):
 
 
 def output_of(job):
-    return next(Path(job.directory).glob("*.out")).read_text()
+    return Path(job.current_run.log_patterns[0].pattern).read_text()
 
 
 def test_form_makes_a_job_with_its_values_and_options(deck, template):
@@ -124,8 +124,7 @@ def test_changed_values_keep_the_users_edits_and_the_table_of_the_run(deck):
 
     assert tasks(deck, job, "values") == [({"size": "1"},), ({"size": "2"},)]
     assert "have been changed since" in deck.read(page_of(job, "tasks/"))
-    log = deck.run(job).current_run.log_patterns[0].pattern
-    assert Path(log).read_text() == "w/fast/no/9\nmine\n"
+    assert output_of(deck.run(job)) == "w/fast/no/9\nmine\n"
 
 
 def test_values_stay_while_the_job_is_in_the_queue(deck, template):
@@ -158,3 +157,24 @@ def test_copy_and_saved_template_keep_the_form(deck):
     assert [each["name"] for each in saved["parameters"]][:2] == ["size", "word"]
     assert deck.new_job(template=saved["id"]).options.array == "1-2"
     assert deck.new_job(template=saved["id"], values={"size": 4}).options.array == ""
+
+
+def test_tasks_that_share_an_output_file_are_given_no_line_of_it(deck, template):
+    (template / "job.sh").write_text("#!/bin/bash\n#SBATCH -o all.log\necho $size\n")
+    job = deck.run(made(deck, size=[1, 2]))
+
+    assert tasks(deck, job, "last_line") == [("",), ("",)]
+    assert "all tasks' output to one file" in deck.read(page_of(job, "tasks/"))
+
+
+def test_waiting_task_is_not_given_an_earlier_runs_output(deck, template):
+    body = "echo $size\nwhile [ -e wait ]; do sleep 0.1; done"
+    (template / "job.sh").write_text(f"#!/bin/bash\n#SBATCH -o %a.log\n{body}\n")
+    job = deck.run(made(deck, size=[1, 2]))
+    Path(job.directory, "wait").touch()
+    deck.call("PATCH", f"jobs/{job.pk}", {"options": {"array": "1-2%1"}})
+
+    deck.submit(job)
+
+    deck.poll_until(lambda: tasks(deck, job, "state", "last_line")[0] == ("running", "1"))
+    assert tasks(deck, job, "last_line")[1] == ("",)

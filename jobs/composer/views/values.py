@@ -91,7 +91,7 @@ def tasks(request: UserRequest, job_id: int) -> HttpResponse:
         "page": page,
         "count": len(found),
         "state": state,
-        "states": [(s, look, counts[s]) for s, look in LOOKS.items() if counts[s] or s == state],
+        "states": [(each, counts[each]) for each in LOOKS if counts[each] or each == state],
         "columns": columns.values(),
         "rows": [
             (task, [task.values.get(name, "") for name in columns], written.get(task.number))

@@ -2,10 +2,12 @@
 
 import pytest
 
+from tests.jobs.composer.ondemand.job_composer import JobComposer
 from tests.support.inspection import Inspector
 from tests.support.portal import slurm_config
 
 DIALOG = "dialog h2"
+FAILS_IF_WARM = 'import os\nassert os.environ["temperature"] == "300", "It boils."'
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +45,7 @@ def submitted(api, name, script):
 def empty_pages(tour):
     tour.go("jobs/", ".empty")
     tour.page.goto(tour.portal.link)
-    tour.inspect(".empty")
+    tour.inspect(".empty", "#ondemand-offer")
     tour.go("active/", "#no-entries")
     tour.go("tokens/", ".empty")
     tour.go("nowhere/", ".empty")
@@ -56,7 +58,6 @@ def my_jobs(tour, jobs):
     tour.go("jobs/", ".jobs")
     tour.open_dialog("From an earlier job", menu="New Job")
     tour.open_dialog("From a directory", menu="New Job")
-    tour.go("jobs/new/", "#template-script")
     tour.go(draft, "#checks")
     tour.open_dialog("Start after…")
     tour.go(f"{draft}options/", "#command")
@@ -75,6 +76,17 @@ def my_jobs(tour, jobs):
     tour.page.keyboard.press("Enter")
     tour.page.locator("a[href*='/jobs/templates/']").first.click()
     tour.inspect("#files")
+
+
+def templates_and_import(tour, jobs):
+    tour.page.goto(f"{tour.portal.address}/jobs/")
+    tour.press("Import them", "#notes", "text=See your jobs")
+    tour.go("jobs/new/?template=your-python", "#outcome", ".template .field-error")
+    tour.open_dialog("Shared folders")
+    tour.go("jobs/new/?q=nonesuch", "#no-template")
+    sweep = f"jobs/{jobs['sweep']['id']}/"
+    tour.go(sweep, "#why-failed", "#task-states")
+    tour.go(f"{sweep}values/", "#outcome")
 
 
 def queues(tour, jobs):
@@ -107,6 +119,12 @@ def clusters_and_tokens(tour):
 
 
 def test_every_page(portal, slurm, open_page):
+    composer = JobComposer(portal.home)
+    composer.add("never staged", staged_dir=None)
+    composer.template("gaussian", "name: Gaussian")
+    broken = portal.home / "jobdeck/templates/broken"
+    broken.mkdir(parents=True)
+    (broken / "manifest.yml").write_text("name: [")
     tour = Tour(open_page("about:blank"), portal)
     empty_pages(tour)
 
@@ -118,9 +136,13 @@ def test_every_page(portal, slurm, open_page):
         "array": submitted(api, "scan", "#SBATCH --array=1-4 --hold\ntrue"),
         "draft": api.new_job('#SBATCH --time=9-0\n# A comment\necho "$HOME" 1', name="first try"),
     }
+    sweep = api.new_job(template="rates", values={"temperature": [300, 310]})
+    api.call("PUT", f"jobs/{sweep['id']}/files/rates.py", content=FAILS_IF_WARM)
+    jobs["sweep"] = api.run(sweep)
     for name, state in {"running": "running", "failed": "failed", "array": "held"}.items():
         jobs[name] = api.wait_for_state(jobs[name], state)
     my_jobs(tour, jobs)
+    templates_and_import(tour, jobs)
     queues(tour, jobs)
     clusters_and_tokens(tour)
 

@@ -50,15 +50,14 @@ class Inspector:
         if not page.evaluate("'axe' in window"):
             page.evaluate(self._axe + ";0")
         self._look("dark", PHONE)
-        self._look("light", PHONE, with_axe=False)
         self._look("light", DESK)
         page.evaluate(SHOW)
 
-    def _look(self, theme, size, with_axe=True):
+    def _look(self, theme, size):
         page = self.page
         page.emulate_media(color_scheme=theme)
         page.set_viewport_size(size)
-        found = page.evaluate(VIOLATIONS) if with_axe else []
+        found = page.evaluate(VIOLATIONS)
         if pixels := sideways_overflow(page):
             found.append(f"scrolls sideways by {pixels} px")
         self.faults += [f"{page.url}, {theme} at {size['width']} px: {each}" for each in found]

@@ -50,7 +50,8 @@ def test_lists_are_paged_newest_first(deck):
     page = deck.call("GET", "jobs?limit=2&offset=1")
 
     assert ([job["name"] for job in page["items"]], page["count"]) == (["b", "a"], 3)
-    assert deck.call("GET", "templates?offset=5") == {"items": [], "count": 5}
+    count = len(deck.call("GET", "templates")["items"])
+    assert deck.call("GET", f"templates?offset={count}") == {"items": [], "count": count}
 
 
 def test_patch_changes_only_what_it_names(deck):

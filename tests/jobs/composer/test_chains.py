@@ -85,4 +85,4 @@ def test_what_a_scheduler_lacks_is_said(deck, monkeypatch):
     first, second = deck.new_job(name="first"), deck.new_job()
     assert "It also starts after a failure." in starts_after(deck, second, first).json()["detail"]
     dialog = words(deck.htmx.get(page_of(second, "starts-after/")))
-    assert "It also starts after a failure. first Not submitted – ends Working" in dialog
+    assert "It also starts after a failure. first Not submitted Ignore ends Working" in dialog

@@ -132,7 +132,10 @@ def measure_crowd(figures, rig, slurm, ids):
                 change_two_percent(slurm, ids)
 
         paths = list(islice(cycle(DEFAULT_PAGES.values()), number))
-        rig.poll_after(lambda: None)  # so that both begin at the same point between polls
+        # Both begin at the same point between polls, and between the rarer looks at the nodes.
+        forget = "UPDATE clusters_clusterstatus SET inventory_at = NULL, outlook_at = NULL"
+        rig.poll_after(lambda: rig.query(forget))
+        rig.wait_until_idle()
         changing = threading.Thread(target=keep_changing)
         changing.start()
         commands, revision = rig.commands(), rig.status("revision")

@@ -12,7 +12,7 @@ LEFT_TO_POSTGRESQL := tests/jobs/composer/test_odd_input.py::test_odd_text_in_ad
 MOSTLY_QUERIES := tests/portal/site $(addprefix tests/jobs/,active clusters usage) \
     $(addprefix tests/jobs/composer/test_,chains.py deletion.py endings.py odd_input.py submission.py)
 
-.PHONY: run test test-long faults lint docs bench benchmark
+.PHONY: run test test-long faults lint docs screenshots bench benchmark
 
 run: $(RUNTIME)
 	@exec $(BIN)/jobdeck serve $(ARGS)
@@ -39,6 +39,9 @@ lint: $(DEV)
 
 docs: $(RUNTIME)
 	$(BIN)/python -m scheduler.adapters.feature_table docs/schedulers.md
+
+screenshots: $(DEV)
+	$(BIN)/pytest tests/screenshots/day.py
 
 faults: $(DEV)
 	$(BIN)/pytest -s $(ARGS) tests/faults

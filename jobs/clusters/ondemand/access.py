@@ -12,6 +12,7 @@ from jobs.clusters.yaml_files import NOTHING
 
 NOBODY = "closed: name the groups that may use it"  # no Unix group has a colon in its name
 CLOSED = "On a site nobody can use the cluster until you set its groups."
+PLAIN_RULE = "adapter: group, a list of groups, and allowlist or blocklist as its type"
 ALLOWS = {"allowlist": True, "whitelist": True, "blocklist": False, "blacklist": False}
 V1_TYPES = dict.fromkeys(("true", "yes", "on"), "allowlist") | dict.fromkeys(FALSE, "blocklist")
 
@@ -30,7 +31,7 @@ def keys_for(cluster: Description) -> dict[str, list[str]]:
                 case (False, groups):
                     denied += groups
                 case _:
-                    why = "has ERB" if ERB in str(rules) else "is not a list of groups"
+                    why = "has ERB" if ERB in str(rules) else f"does not have {PLAIN_RULE}"
                     cluster.note(key, f"a rule {why}. {CLOSED}")
                     is_closed = True
     if (readers := _readers(cluster.file)) is not None:

@@ -19,6 +19,7 @@ from scheduler.workspace.text import read_bytes
 SUFFIXES = (".yml", ".yaml")
 LIMIT_BYTES = 1024**2
 ERB = "<%"
+NOT_TEXT = re.compile(r"[\0-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 FALSE = ("false", "no", "off")
 SECTIONS = {"metadata", "login", "job", "acls", "custom", "batch_connect", "cluster", "title"}
 # Where the older layout has what the newer one calls by the first name.
@@ -61,7 +62,7 @@ class Description:
         value = self.take(key) or ""
         if ERB in str(value):
             self.note(key, "it is ERB, which is not run. Fill in its value.")
-        elif not (isinstance(value, str) and " ".join(value.split()).isprintable()):
+        elif not isinstance(value, str) or NOT_TEXT.search(value):
             self.note(key, "it is not plain text, and is left out.")
         else:
             return " ".join(value.split())

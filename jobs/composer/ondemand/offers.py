@@ -29,6 +29,12 @@ def cluster_to_offer(user: User) -> Cluster | None:
     return None
 
 
+def awaits_first_poll(user: User) -> bool:
+    """A portal opens its first page before it has heard from any login node."""
+    remote = (cluster for cluster in registry.usable_by(user) if cluster.host)
+    return any(not (each.polled_at or each.problem) for each in polling.statuses(remote).values())
+
+
 def clusters_of(user: User) -> list[Cluster]:
     """The built-in queue comes last, since it shares the home of a cluster that has a scheduler."""
     return sorted(registry.usable_by(user), key=lambda cluster: cluster.scheduler == "local")

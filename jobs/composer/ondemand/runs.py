@@ -51,7 +51,7 @@ def create(
     run.log_pattern_values = _log_patterns(run, adapter, script, tasks[0].name if tasks else "")
     run.save()
 
-    text = f"Submitted from Open OnDemand as job {run.scheduler_id}"
+    text = f"Submitted in OnDemand as job {run.scheduler_id}"
     run.events.create(at=submitted.at, state=State.QUEUED, text=text)
     if run.started_at:
         text = f"Started on {run.nodes}" if run.nodes else "Started"

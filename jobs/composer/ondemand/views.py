@@ -35,10 +35,13 @@ class SourceForm(forms.Form):
 def offer(request: UserRequest) -> HttpResponse:
     if request.method == "POST":
         offers.dismiss(request.user)
-    elif cluster := offers.cluster_to_offer(request.user):
-        context = {"cluster": cluster, "directory": USUAL_DIRECTORY}
-        return render(request, "composer/ondemand/offer.html", context)
-    return HttpResponse()
+        return HttpResponse()
+    context = {
+        "is_early": offers.awaits_first_poll(request.user),  # first, as a poll may end meanwhile
+        "cluster": offers.cluster_to_offer(request.user),
+        "directory": USUAL_DIRECTORY,
+    }
+    return render(request, "composer/ondemand/offer.html", context)
 
 
 @require_http_methods(["GET", "POST"])

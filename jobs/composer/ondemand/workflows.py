@@ -54,7 +54,7 @@ def bring(
             waiting = list(some)
             try:
                 if not problem:
-                    _bring_some(user, connection, waiting, report)
+                    yield from _bring_some(user, connection, waiting, report)
             except ClusterError as silence:
                 problem = f"{title} did not answer, so import again later. {silence}"
             for workflow in waiting:
@@ -64,7 +64,7 @@ def bring(
 
 def _bring_some(
     user: User, connection: Connection, waiting: list[Workflow], report: Report
-) -> None:
+) -> Iterator[None]:
     """Takes each out of `waiting` once it is in the report."""
     account_name = identities.of(user, connection.cluster).name
     submissions = [each for workflow in waiting for each in workflow.submissions[-MOST_RUNS:]]
@@ -75,6 +75,7 @@ def _bring_some(
         except Refused as problem:
             report.leave_out("job", _name_of(waiting[0]), str(problem))
         del waiting[0]
+        yield
 
 
 def _bring_one(

@@ -117,6 +117,13 @@ def test_files_as_people_save_them(convert):
     assert "its id becomes “zurich-2”" in notes
 
 
+def test_title_may_have_a_joiner_but_no_control_character(convert):
+    titles = {"a.yml": r'"👩\u200d🔬"', "b.yml": r'"\e[2J"'}
+    clusters, notes = convert({name: PLAIN.replace('Zürich "A"', titles[name]) for name in titles})
+    assert [each.title for each in clusters.values()] == ["👩\u200d🔬", "B"]
+    assert "b.yml: v2.metadata.title: it is not plain text" in notes
+
+
 def test_older_layout_with_rubys_symbols_and_tags(convert):
     old = convert({"old.yml": OLD})[0]["old"]
     assert (old.title, old.scheduler, old.host) == ("Old", "moab", "old.example.edu")

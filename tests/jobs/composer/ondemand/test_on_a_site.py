@@ -1,8 +1,11 @@
-"""The import as a site's user: over SSH, and with real Slurm and its accounting."""
+"""A site and then a user move in: over SSH, and with real Slurm and its accounting."""
 
 import shutil
 from datetime import UTC, datetime, timedelta
 
+import yaml
+
+from jobs.clusters.ondemand.conversion import POLL_USER, convert
 from jobs.composer.models import Job
 from portal.accounts.models import AuditEvent
 from tests.jobs.composer.ondemand.job_composer import (
@@ -13,8 +16,19 @@ from tests.jobs.composer.ondemand.job_composer import (
 )
 from tests.support.waiting import wait_for
 
+OFFER = "/jobs/ondemand/offer/"
+
+
+def configure_from_ondemand(site_deck):
+    sshd, file = site_deck.sshd, site_deck.root / "oakley.yml"
+    job = {"adapter": "slurm", "conf": site_deck.slurm.env["SLURM_CONF"]}
+    file.write_text(yaml.dump({"v2": {"login": {"host": f"{sshd.host}:{sshd.port}"}, "job": job}}))
+    file.chmod(0o644)
+    site_deck.configure(convert(file)[0].replace(POLL_USER, "deckpoll"))
+
 
 def test_import_with_slurms_accounting(site_deck, slurm, request):
+    configure_from_ondemand(site_deck)
     ada, ben = site_deck.member("ada"), site_deck.member("ben")
     composer = JobComposer(ada.home)
     request.addfinalizer(lambda: shutil.rmtree(ada.home / "ondemand"))
@@ -34,9 +48,10 @@ def test_import_with_slurms_accounting(site_deck, slurm, request):
     composer.add("in ben's home", staged_dir=str(ben.home / "private/job"))
     composer.template("mine", "name: Mine")
     wait_for(lambda: "FAILED" in slurm.run("ada", "sacct", "-Xnj", failed, "-o", "state"))
+    assert b"load delay" in ada.htmx.get(OFFER).content  # it is asked for again
     site_deck.poll()
-    assert "Job Composer on Oakley" in ada.read("/jobs/ondemand/offer/")
-    assert not ben.read("/jobs/ondemand/offer/")
+    assert "Job Composer on Oakley" in ada.read(OFFER)
+    assert not ben.htmx.get(OFFER).content.strip()
     before = composer.snapshot()
 
     report = run_import(ada)
@@ -49,7 +64,7 @@ def test_import_with_slurms_accounting(site_deck, slurm, request):
         "forgotten": ("ended", None),
     }
     assert composer.snapshot() == before
-    assert not ada.read("/jobs/ondemand/offer/")
+    assert not ada.read(OFFER)
     assert ben.request("GET", "clusters/oakley/ondemand-import").status_code == 404
     assert AuditEvent.objects.filter(user="ada", action="Import from OnDemand").count() == 1
     assert "it went wrong" in ada.call("GET", f"queue/oakley/{failed}/output")["text"]

@@ -7,7 +7,7 @@ from tests.support.inspection import Inspector
 from tests.support.portal import slurm_config
 
 DIALOG = "dialog h2"
-FAILS_IF_WARM = 'import os\nassert os.environ["temperature"] == "300", "It boils."'
+FAIL_IF_WARM = 'assert os.environ["temperature"] == "300", "It boils."'
 
 
 @pytest.fixture(scope="module")
@@ -137,7 +137,8 @@ def test_every_page(portal, slurm, open_page):
         "draft": api.new_job('#SBATCH --time=9-0\n# A comment\necho "$HOME" 1', name="first try"),
     }
     sweep = api.new_job(template="rates", values={"temperature": [300, 310]})
-    api.call("PUT", f"jobs/{sweep['id']}/files/rates.py", content=FAILS_IF_WARM)
+    program = f"jobs/{sweep['id']}/files/rates.py"
+    api.call("PUT", program, content=api.get(program).text + FAIL_IF_WARM)
     jobs["sweep"] = api.run(sweep)
     for name, state in {"running": "running", "failed": "failed", "array": "held"}.items():
         jobs[name] = api.wait_for_state(jobs[name], state)

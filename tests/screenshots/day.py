@@ -128,6 +128,7 @@ def test_a_chemists_day(site, slurm, camera):
 
     camera.go("active/?scope=all")
     page.get_by_label(f"Details of job {production['scheduler_id']}").click()
-    camera.take("active-jobs", ".verdicts", down_to="#entries")
+    after_a_minute = ".is-open .column-time:has-text('1m')"
+    camera.take("active-jobs", after_a_minute, ".chart", down_to="#entries")
     camera.go(f"jobs/{production['id']}/")
     camera.take("job", ".log:has-text('kJ/mol')", "#next-script .code", down_to="#overview")

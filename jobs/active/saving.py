@@ -2,51 +2,75 @@
 
 import json
 from collections.abc import Sequence
+from datetime import datetime
 from operator import attrgetter
 from typing import Any
 
 from django.db import connection
-from django.db.models import DateTimeField, JSONField
+from django.db.models import DateTimeField, Field, JSONField
 
 from jobs.active.models import QueueEntry
 from scheduler.adapters.replies import in_batches
 
-_FIELDS = [field for field in QueueEntry._meta.fields if not field.primary_key]
-_COLUMNS = [f'"{field.column}"' for field in _FIELDS]
-_OVERWRITE = ", ".join(f"{each} = excluded.{each}" for each in _COLUMNS if each != '"was_stopped"')
-_TIMES = [at for at, field in enumerate(_FIELDS) if isinstance(field, DateTimeField)]
-_JSON = [at for at, field in enumerate(_FIELDS) if isinstance(field, JSONField)]
-_values_of = attrgetter(*(field.attname for field in _FIELDS))
+Fields = Sequence["Field[Any, Any]"]
+
+MANY = 5000
+_TABLE = QueueEntry._meta.db_table
+_WITH_KEY = QueueEntry._meta.fields
+_WITHOUT_KEY = [field for field in _WITH_KEY if not field.primary_key]
+_OVERWRITE = ", ".join(
+    f'"{field.column}" = excluded."{field.column}"'
+    for field in _WITHOUT_KEY
+    if field.name != "was_stopped"
+)
 
 
 def save(rows: Sequence[QueueEntry]) -> None:
     """Add the rows and give them keys, or write over those with their keys."""
     old, new = [row for row in rows if row.pk], [row for row in rows if not row.pk]
     for some in in_batches(old):
-        values = [[row.key, *_prepared(row)] for row in some]
-        _insert(['"key"', *_COLUMNS], values, f'ON CONFLICT ("key") DO UPDATE SET {_OVERWRITE}')
+        _insert(_WITH_KEY, some, f'ON CONFLICT ("key") DO UPDATE SET {_OVERWRITE}')
     for some in in_batches(new):
         # Keys are given out in the rows' order, but may be returned in any.
-        keys = sorted(_insert(_COLUMNS, [_prepared(row) for row in some]))
-        for row, key in zip(some, keys, strict=True):
+        for row, key in zip(some, sorted(_insert(_WITHOUT_KEY, some)), strict=True):
             row.key = key
 
 
-def _prepared(row: QueueEntry) -> list[Any]:
-    values = list(_values_of(row))
-    for at in _TIMES:
-        values[at] = values[at] and connection.ops.adapt_datetimefield_value(values[at])
-    for at in _JSON:
-        values[at] = json.dumps(values[at])
-    return values
+def note_written(count: int) -> None:
+    """Until PostgreSQL learns that a queue has grown, it sorts all of it for every page."""
+    if count >= MANY and connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute(f"ANALYZE (SKIP_LOCKED) {_TABLE}")
 
 
-def _insert(columns: Sequence[str], rows: Sequence[Sequence[Any]], clause: str = "") -> list[int]:
-    places = ", ".join([f"({', '.join(['%s'] * len(columns))})"] * len(rows))
-    table = QueueEntry._meta.db_table
+def _insert(fields: Fields, rows: Sequence[QueueEntry], clause: str = "") -> list[int]:
+    columns = ", ".join(f'"{field.column}"' for field in fields)
+    values = list(map(attrgetter(*(field.attname for field in fields)), rows))
+    if connection.vendor == "postgresql":
+        source = f"SELECT {columns} FROM json_populate_recordset(NULL::{_TABLE}, %s)"
+        parameters = [_as_json(fields, values)]
+    else:
+        source = "VALUES " + ", ".join([f"({', '.join(['%s'] * len(fields))})"] * len(rows))
+        parameters = _one_by_one(fields, values)
     with connection.cursor() as cursor:
-        cursor.execute(
-            f'INSERT INTO {table} ({", ".join(columns)}) VALUES {places} {clause} RETURNING "key"',
-            [value for row in rows for value in row],
-        )
+        statement = f'INSERT INTO {_TABLE} ({columns}) {source} {clause} RETURNING "key"'
+        cursor.execute(statement, parameters)
         return [key for (key,) in cursor.fetchall()]
+
+
+def _as_json(fields: Fields, rows: Sequence[Sequence[Any]]) -> str:
+    """psycopg takes longer to find thousands of placeholders than PostgreSQL to store the rows."""
+    names = [field.column for field in fields]
+    named = [dict(zip(names, row, strict=True)) for row in rows]
+    return json.dumps(named, default=datetime.isoformat)
+
+
+def _one_by_one(fields: Fields, rows: Sequence[Sequence[Any]]) -> list[Any]:
+    values = [value for row in rows for value in row]
+    for at, field in enumerate(fields):
+        column = slice(at, None, len(fields))
+        if isinstance(field, DateTimeField):
+            values[column] = map(connection.ops.adapt_datetimefield_value, values[column])
+        elif isinstance(field, JSONField):
+            values[column] = map(json.dumps, values[column])
+    return values

@@ -5,6 +5,7 @@ from dataclasses import astuple
 from typing import Any, cast
 from urllib.parse import urlencode
 
+from django.core.cache.backends.locmem import LocMemCache
 from django.core.paginator import Paginator
 from django.http import HttpResponse, HttpResponseBase, HttpResponseNotModified
 
@@ -20,6 +21,9 @@ from jobs.clusters.health import Health
 from jobs.pages.responses import UserRequest, is_from_script, page_or_fragment
 from scheduler.states import FINAL_STATES, QUEUE_STATES, State
 
+# After a poll, a user's windows on one view all ask for the same. A version is one user's.
+_lately_drawn = LocMemCache("lists", {"OPTIONS": {"MAX_ENTRIES": 30}})
+
 
 def entries(request: UserRequest, active: bool) -> HttpResponse:
     viewer = Viewer(request.user)
@@ -29,15 +33,18 @@ def entries(request: UserRequest, active: bool) -> HttpResponse:
     polled_at = min(filter(None, polled), default=None)
     version = freshness.version_of(request.get_full_path(), viewer, healths)
     # A proxy or the compression may have marked it as weak.
-    is_same = request.headers.get("If-None-Match", "").removeprefix("W/") == version
-    if is_same and is_from_script(request):
-        return HttpResponseNotModified(
-            headers={"Polled-At": polled_at.isoformat() if polled_at else ""}
-        )
+    shown_version = request.headers.get("If-None-Match", "").removeprefix("W/")
+    is_refresh = bool(shown_version) and is_from_script(request)
+    stamp = polled_at.isoformat() if polled_at else ""
+    if is_refresh and shown_version == version:
+        return HttpResponseNotModified(headers={"Polled-At": stamp})
+    if is_refresh and (drawn := _lately_drawn.get(version + stamp)):
+        return HttpResponse(drawn, headers={"ETag": version})
     context = _context(request, viewer, healths, active) | {"polled_at": polled_at}
     response = page_or_fragment(request, "active/list", context)
     if is_from_script(request) and not context["unread"]:
         response["ETag"] = version
+        _lately_drawn.set(version + stamp, response.content)
     return response
 
 

@@ -132,6 +132,8 @@ def measure_crowd(figures, rig, slurm, ids):
                 change_two_percent(slurm, ids)
 
         paths = list(islice(cycle(DEFAULT_PAGES.values()), number))
+        if isinstance(rig, SiteRig):  # its viewers are different users, who share no drawn page
+            paths = [f"{path}{'&' if '?' in path else '?'}as={n}" for n, path in enumerate(paths)]
         # Both begin at the same point between polls, and between the rarer looks at the nodes.
         forget = "UPDATE clusters_clusterstatus SET inventory_at = NULL, outlook_at = NULL"
         rig.poll_after(lambda: rig.query(forget))

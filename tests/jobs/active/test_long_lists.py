@@ -99,6 +99,20 @@ def test_refresh_is_empty_until_something_changes(deck, oakley, later):
     assert has_changed("/active/?scope=all")
 
 
+def test_second_window_is_given_what_the_first_was_drawn(deck, oakley):
+    def refresh():
+        return deck.htmx.get("/active/?scope=all", headers={"If-None-Match": '"old"'})
+
+    oakley.queue = [job(1)]
+    deck.poll()
+    first, second = refresh(), refresh()
+    assert (second.content, second["ETag"], second.templates) == (first.content, first["ETag"], [])
+
+    oakley.queue.append(job(2, name="newcomer"))
+    deck.poll()
+    assert "newcomer" in refresh().text
+
+
 @pytest.mark.parametrize(
     ("address", "most"),
     [

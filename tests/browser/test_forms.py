@@ -45,11 +45,11 @@ def test_sweep_of_ten(visit):
 
     create_and_submit(page)
 
-    expect(page.locator("#sweep .task-state")).to_have_text(["Completed"] * 10)
+    expect(page.locator("#sweep td.task-state")).to_have_text(["Completed"] * 10)
     temperatures = range(400, 851, 50)
     rates = [1e13 * math.exp(-20 * 4184 / 8.314462618 / each) for each in temperatures]
-    expect(page.locator("#sweep .value")).to_have_text([str(each) for each in temperatures])
-    expect(page.locator("#sweep .last-line")).to_have_text([f"k = {k:.4g} /s" for k in rates])
+    expect(page.locator("#sweep td.value")).to_have_text([str(each) for each in temperatures])
+    expect(page.locator("#sweep td.last-line")).to_have_text([f"k = {k:.4g} /s" for k in rates])
     page.get_by_role("link", name="Output of task 10").click()
     expect(page.locator("#pane-output")).to_contain_text("Task 10 of 10: temperature=850")
 
@@ -74,7 +74,7 @@ def test_own_script_over_uploaded_files_fails_and_is_mended(visit):
     expect(page.locator("#sweep")).to_be_visible()
     page.get_by_role("button", name="Submit").click()
 
-    expect(page.locator("#sweep .last-line")).to_have_text(["total 3", "total 30"])
+    expect(page.locator("#sweep td.last-line")).to_have_text(["total 3", "total 30"])
     with page.expect_download() as download:
         page.get_by_role("link", name="All results").click()
     with zipfile.ZipFile(download.value.path()) as results:

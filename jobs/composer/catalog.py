@@ -1,9 +1,7 @@
 """The job templates that a user can choose from. A site's hides a built-in one of its name."""
 
-import re
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -35,7 +33,6 @@ SCRIPT_SUFFIXES = (
     ".ll",
     ".sh",
 )
-DIRECTIVE = re.compile(rb"^#(\$|[A-Z]+) +-", re.MULTILINE)
 # How long the gallery waits for a cluster before it goes on without that cluster's templates.
 PATIENCE_SECONDS = 4
 READERS = 4  # half of an SSH connection's channels
@@ -147,18 +144,9 @@ def get(template_id: str, user: User) -> Template:
 
 def script_candidates(file_names: Iterable[str]) -> list[str]:
     ordered = sorted(name for name in file_names if not name.startswith("."))  # macOS's ._job.sh
-    return [name for end in SCRIPT_SUFFIXES for name in ordered if name.lower().endswith(end)]
-
-
-def _default_script(folder: Folder, file_names: Iterable[str]) -> str:
-    """Open OnDemand knows only .pbs and .sh, so its choice stands if that is a batch script."""
-    first, *others = script_candidates(file_names) or [""]
-    shell_scripts = [name for name in others if name.lower().endswith(".sh")]
-    if shell_scripts and not first.lower().endswith((".pbs", ".sh")):
-        with suppress(Refused), closing(folder.open(shell_scripts[0])[1]) as chunks:
-            if DIRECTIVE.search(next(chunks, b"")):
-                return shell_scripts[0]
-    return first
+    exact = [name for end in SCRIPT_SUFFIXES for name in ordered if name.endswith(end)]
+    any_case = (name for end in SCRIPT_SUFFIXES for name in ordered if name.lower().endswith(end))
+    return exact or list(any_case)
 
 
 def _read(shelf: Shelf, name: str) -> Template:
@@ -169,7 +157,7 @@ def _read(shelf: Shelf, name: str) -> Template:
         if found := [each for each in manifests.FILE_NAMES if each in files]:
             manifest = manifests.read(folder, found[0])
         named = normalize(names.native(manifest.script))
-        script = named or _default_script(folder, files)
+        script = named or next(iter(script_candidates(files)), "")
         manifest = replace(manifest, script=names.portable(script))
         if script and script not in files and not folder.exists(script):
             raise Refused(f"Its script, {script}, is missing.")

@@ -16,16 +16,16 @@ FOLDER = {
     "capitals/manifest.yml": "---\n",
     "capitals/JOB.PBS": "",
     "other_keys/manifest.yml": "name: Other keys\nicon: fa://cog\ncategory: Chemistry\n",
-    "other_keys/a.slurm": "",
-    "other_keys/job.sh": "#!/bin/bash\n#SBATCH -n 1\n",
+    "other_keys/job.sh": "",
+    "other_keys/OLD.PBS": "",
     "not_ondemands/job.slurm": "",
-    "not_ondemands/clean.sh": "",
+    "not_ondemands/clean.sh": "#!/bin/bash\n#SBATCH -n 1\n",
     "bare/job.sh": "",
     "README.md": "",
 }
 
 
-def test_each_template_makes_the_job_that_ondemand_would(deck, settings):
+def test_each_template_makes_a_job_with_its_name_and_script(deck, settings):
     settings.SITE_TEMPLATES_DIR = deck.root / "templates"
     for name, text in FOLDER.items():
         (settings.SITE_TEMPLATES_DIR / name).parent.mkdir(parents=True, exist_ok=True)

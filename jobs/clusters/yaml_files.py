@@ -9,13 +9,18 @@ from scheduler.errors import Refused
 
 MOST_ALIASES = 20
 MOST_LEVELS = 20
-NOTHING = (None, "", "~", "null", "Null", "NULL")  # as YAML spells it
+NOTHING = (None, "")
+YES, NO = ("yes", "true", "on"), ("no", "false", "off")
 
 
 class _Loader(yaml.BaseLoader):
-    """Ruby writes text with accents as `!binary` if it does not know its encoding."""
+    def construct_scalar(self, node: yaml.ScalarNode) -> str:
+        """YAML's words for nothing become empty, unless they are in quotes."""
+        text = super().construct_scalar(node)
+        return "" if node.style is None and text in ("~", "null", "Null", "NULL") else text
 
     def decode(self, node: yaml.ScalarNode) -> str:
+        """Ruby writes text with accents as `!binary` if it does not know its encoding."""
         return base64.b64decode(self.construct_scalar(node)).decode(errors="replace")
 
 

@@ -7,14 +7,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from jobs.clusters.ondemand.descriptions import ERB, FALSE, Description
-from jobs.clusters.yaml_files import NOTHING
+from jobs.clusters.ondemand.descriptions import ERB, Description
+from jobs.clusters.yaml_files import NO, YES
 
 NOBODY = "closed: name the groups that may use it"  # no Unix group has a colon in its name
 CLOSED = "On a site nobody can use the cluster until you set its groups."
 PLAIN_RULE = "adapter: group, a list of groups, and allowlist or blocklist as its type"
 ALLOWS = {"allowlist": True, "whitelist": True, "blocklist": False, "blacklist": False}
-V1_TYPES = dict.fromkeys(("true", "yes", "on"), "allowlist") | dict.fromkeys(FALSE, "blocklist")
+V1_TYPES = dict.fromkeys(YES, "allowlist") | dict.fromkeys(NO, "blocklist")
 
 
 def keys_for(cluster: Description) -> dict[str, list[str]]:
@@ -81,10 +81,10 @@ def _readers(file: Path) -> list[str] | None:
 def _is_hidden(cluster: Description) -> bool:
     if cluster.version == "v1":
         key = "cluster.data.hpc_cluster"
-        is_hidden = str(cluster.take(key)).lower() in FALSE
+        is_hidden = str(cluster.take(key)).lower() in NO
     else:
         key = "metadata.hidden"
-        is_hidden = str(cluster.take(key) or "false").lower() not in FALSE
+        is_hidden = str(cluster.take(key) or "false").lower() not in NO
     if is_hidden:
         cluster.note(key, f"it was hidden from users. {CLOSED}")
     return is_hidden
@@ -106,4 +106,4 @@ def _read(rule: Any) -> tuple[bool, list[str]] | None:
         return None
     if not all(isinstance(name, str) and name.isprintable() for name in groups):
         return None
-    return allows, [name for name in groups if name not in NOTHING]
+    return allows, list(filter(None, groups))

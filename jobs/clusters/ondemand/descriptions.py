@@ -20,7 +20,6 @@ SUFFIXES = (".yml", ".yaml")
 LIMIT_BYTES = 1024**2
 ERB = "<%"
 NOT_TEXT = re.compile(r"[\0-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
-FALSE = ("false", "no", "off")
 SECTIONS = {"metadata", "login", "job", "acls", "custom", "batch_connect", "cluster", "title"}
 # Where the older layout has what the newer one calls by the first name.
 SERVERS = "cluster.data.servers"

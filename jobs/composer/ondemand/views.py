@@ -1,34 +1,25 @@
 """The offer on My Jobs, the dialog in its menu, and the report."""
 
-from collections.abc import Iterable
-from typing import Any
-
 from django import forms
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_http_methods
 
 from jobs.clusters import registry
-from jobs.clusters.config import Cluster
+from jobs.composer.forms import ClusterForm
 from jobs.composer.ondemand import importing, offers
 from jobs.composer.ondemand.importing import USUAL_DIRECTORY
 from jobs.composer.ondemand.report import Report
 from jobs.pages.responses import UserRequest, cleaned, go_to, page_or_fragment
 
 
-class SourceForm(forms.Form):
-    cluster = forms.ChoiceField()
+class SourceForm(ClusterForm):
     directory = forms.CharField(
         label="Job Composer's directory",
         max_length=4096,
         initial=USUAL_DIRECTORY,
         help_text="Some sites have their portal's name in place of “ondemand”.",
     )
-
-    def __init__(self, data: Any, clusters: Iterable[Cluster]) -> None:
-        super().__init__(data)
-        choices = [(cluster.id, cluster.title) for cluster in clusters]
-        self.fields["cluster"] = forms.ChoiceField(choices=choices)
 
 
 @require_http_methods(["GET", "POST"])

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import prod
 
 from django.http import QueryDict
@@ -25,7 +26,7 @@ class Answer:
     def field(self) -> str:
         return field_name(self.parameter)
 
-    @property
+    @cached_property
     def lines(self) -> list[str]:
         return lines_in(self.typed)
 

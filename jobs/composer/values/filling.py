@@ -16,6 +16,7 @@ from jobs.composer.catalog import Template
 from jobs.composer.models import Job, JobForm, stored_options
 from jobs.composer.values import block, parameters
 from jobs.composer.values.answers import Answers, Typed
+from jobs.composer.values.parameters import Kind
 from jobs.pages import names
 from scheduler.adapters.declarations import Feature
 from scheduler.errors import Conflict, NotFound, Refused
@@ -145,7 +146,7 @@ def change(job: Job, answers: Answers) -> None:
 def missing_files(job: Job, folder: Folder, script: str) -> Sequence[str]:
     """The script's values for files that are not there, as after an upload that was cut off."""
     form = JobForm.objects.filter(job=job).first()
-    asked = [each.name for each in (form.parameters if form else ()) if each.kind == "file"]
+    asked = [each.name for each in (form.parameters if form else ()) if each.kind is Kind.FILE]
     paths = {
         values[name]
         for values in (block.constants_in(script), *block.tasks_in(script).values())

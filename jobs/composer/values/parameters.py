@@ -8,21 +8,22 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import Any
 
-from jobs.clusters.yaml_files import NOTHING, text_of
+from jobs.clusters.yaml_files import NO, NOTHING, YES, text_of
 from jobs.composer.values import numbers
 from scheduler.errors import Refused
 from scheduler.workspace.folder import normalize
 
 MOST_PARAMETERS = 30
+MOST_CHOICES = 500
 LONGEST_VALUE = 500
 LONGEST_TYPED = 100_000
 # Capitals are left to the shell and the scheduler, so no parameter is PATH or LD_PRELOAD.
 NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
 RESERVED = ("task", "results")
 KEYS = ("type", "label", "help", "default", "min", "max", "choices", "optional", "sweep")
-YES, NO = ("yes", "true", "on"), ("no", "false", "off")
 
-_LEADS_OUTSIDE = re.compile(r"(?<!\S)(?:/|~(?!\S)|~[^\s/]*/)|(?<![^\s/])\.\.(?![^\s/])")
+# A word also begins after =, as in --out=/etc.
+_LEADS_OUTSIDE = re.compile(r"(?<![^\s=])(?:/|~(?!\S)|~[^\s/]*/)|(?<![^\s/=])\.\.(?![^\s/])")
 
 
 class Kind(StrEnum):
@@ -147,6 +148,8 @@ def _read_one(name: str, keys: object, where: str) -> Parameter:
         raise Refused(f"{where}: min and max need “type: number” or “type: integer”.")
     if (kind == Kind.CHOICE) != (isinstance(keys.get("choices"), list) and bool(lines("choices"))):
         raise Refused(f"{where}: “type: choice” goes with a list such as “choices: [a, b]”.")
+    if kind == Kind.CHOICE and "" in keys["choices"]:
+        raise Refused(f"{where}: a choice is empty. If it is the word null, put it in quotes.")
     try:
         choices = tuple(dict.fromkeys(lines("choices"))) if kind == Kind.CHOICE else ()
         is_optional = _is_yes(text("optional"))
@@ -180,6 +183,8 @@ def _refuse_if_unusable(parameter: Parameter) -> None:
     least, most = parameter.least, parameter.most
     if least is not None and most is not None and least > most:
         raise ValueError("min is more than max.")
+    if len(parameter.choices) > MOST_CHOICES:
+        raise ValueError(f"it has more than {MOST_CHOICES} choices.")
     for choice in parameter.choices:
         _refuse_unless_plain(choice)
     try:

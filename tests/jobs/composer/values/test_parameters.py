@@ -57,6 +57,8 @@ def test_numbers_are_read_as_people_type_them(typed, values):
         ("type: integer", "2.5", "not a whole number"),
         ("type: number, min: 0", "1, -1", "-1 is too little. The least is 0."),
         ("type: number, max: 1e3", "1001", "The most is 1000."),
+        ("", "--out=/etc/x", "outside the job"),
+        ("", "--out=../x", "outside the job"),
         ("choices: [a, b]", "c", "not one of a, b"),
         ("type: yes/no", "perhaps", "neither yes nor no"),
         ("type: text", "a\0b", "control character"),
@@ -114,3 +116,14 @@ def test_declaration_survives_being_stored():
         "d:\n"
     )
     assert parameters.read(parameters.declared(declared), "") == declared
+
+
+def test_the_word_null_is_a_choice_in_quotes_and_is_not_lost_without_them():
+    assert one("choices: [other, 'null'], default: 'null', help: null").values("null") == ["null"]
+    with pytest.raises(Refused, match="put it in quotes"):
+        one("choices: [other, null]")
+
+
+def test_choices_are_limited():
+    with pytest.raises(Refused, match="more than 500 choices"):
+        one(f"choices: {list(range(501))}")

@@ -11,7 +11,8 @@ from jobs.composer.forms import OptionFields
 from jobs.composer.values import parameters
 from jobs.composer.values.parameters import Parameter
 from scheduler.adapters.declarations import Feature
-from scheduler.errors import Refused
+from scheduler.errors import Refused, TooLarge
+from scheduler.quantities import format_size
 from scheduler.requests import JobOptions
 from scheduler.workspace.folder import Folder
 from scheduler.workspace.text import read_text
@@ -53,13 +54,32 @@ def directives(folder: Folder) -> JobOptions:
     return _options(_load(folder, FILE_NAMES[0]).get("directives", {}), "directives")
 
 
+def description(folder: Folder) -> dict[str, str]:
+    """What “Name and notes” changes, also where another key is wrong."""
+    file_name, keys = _present(folder)
+    return {
+        "name": text_of(keys.get("name"), f"{file_name}: name"),
+        "notes": text_of(keys.get("notes"), f"{file_name}: notes"),
+        "category": ", ".join(_categories(keys.get("category", []), f"{file_name}: category")),
+    }
+
+
 def rewrite(folder: Folder, changes: dict[str, Any]) -> None:
     """Change some keys, and keep the others."""
-    file_name = next(filter(folder.exists, FILE_NAMES), None)
-    keys = _load(folder, file_name) if file_name else {}
+    file_name, keys = _present(folder)
     given = {key: value for key, value in (keys | changes).items() if value}
-    text = yaml.safe_dump(given, allow_unicode=True, sort_keys=False)
-    folder.write(file_name or FILE_NAMES[0], [text.encode()])
+    data = yaml.safe_dump(given, allow_unicode=True, sort_keys=False).encode()
+    if len(data) > LIMIT_BYTES:
+        raise TooLarge(
+            f"{file_name} would be over {format_size(LIMIT_BYTES)}, the most that is read. "
+            "Shorten the notes, or the lists of values."
+        )
+    folder.write(file_name, [data])
+
+
+def _present(folder: Folder) -> tuple[str, dict[str, Any]]:
+    file_name = next(filter(folder.exists, FILE_NAMES), None)
+    return (file_name, _load(folder, file_name)) if file_name else (FILE_NAMES[0], {})
 
 
 def _load(folder: Folder, file_name: str) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from jobs.active.models import Action, QueueEntry
 from jobs.clusters import registry
 from jobs.composer.ondemand import models as ondemand_models  # noqa: F401
 from jobs.composer.values import parameters
+from jobs.composer.values.answers import Answers
 from jobs.composer.values.parameters import Parameter
 from jobs.pages import names, states
 from jobs.pages.states import Progress
@@ -122,6 +123,10 @@ class JobForm(models.Model):
     @property
     def parameters(self) -> tuple[Parameter, ...]:
         return parameters.read(dict(self.declared), "parameters")
+
+    @property
+    def is_swept(self) -> bool:
+        return bool(Answers(self.parameters, self.typed, why_no_sweep="").swept)
 
 
 class Prerequisite(models.Model):

@@ -43,7 +43,7 @@ def save_job(job: Job, *, name: str, notes: str, category: str = "", shelf_id: s
 def _recipe_of(job: Job) -> dict[str, Any]:
     """The job's values become the defaults, from which a sweep gets its array again."""
     form = JobForm.objects.filter(job=job).first()
-    is_sweep = form and not form.is_array
+    is_sweep = form and form.is_swept
     options = replace(job.options, array="") if is_sweep else job.options
     declared = (
         [replace(each, default=form.typed[each.name]) for each in form.parameters] if form else []

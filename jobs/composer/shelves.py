@@ -14,6 +14,7 @@ from django.contrib.auth.models import User
 
 from jobs.clusters import connections, registry
 from jobs.clusters.connections import Connection
+from jobs.composer import manifests
 from jobs.composer.models import SharedFolder
 from jobs.pages import names
 from scheduler.errors import Conflict, NotFound, Refused, TooLarge
@@ -91,7 +92,7 @@ def add_shared_folder(user: User, cluster_id: str, path: str) -> SharedFolder:
         raise Refused(f"The name of {place} is not UTF-8. Rename it first.")
     if connection.files.stat(place).kind is not Kind.DIRECTORY:
         raise Refused(f"{place} is not a directory.")
-    if connection.folder(place).exists("manifest.yml"):
+    if any(map(connection.folder(place).exists, manifests.FILE_NAMES)):
         raise Refused(f"{place} is one template. Name the folder that holds it.")
     if place == on_cluster(connection).folder.root:
         raise Conflict(f"{place} holds your own templates, which the gallery shows already.")

@@ -40,8 +40,8 @@ def is_sweep(job: Job) -> bool:
     """Without asking the cluster."""
     if job.current_run and job.state != State.SUBMITTING:
         return Sweep.objects.filter(run=job.current_run).exists()
-    form = JobForm.objects.filter(job=job, is_array=False).exists()
-    return form and bool(job.options.array)
+    form = JobForm.objects.filter(job=job, is_array=False).first()
+    return bool(form and job.options.array and form.is_swept)
 
 
 def tasks_of(job: Job) -> list[Task]:

@@ -32,9 +32,8 @@ def save_job(request: UserRequest, job_id: int) -> HttpResponse:
 def describe(request: UserRequest, template_id: str) -> HttpResponse:
     template = own_templates.get(template_id, request.user)
     if request.method == "GET":
-        manifest = template.manifest
-        initial = {"name": manifest.name, "notes": manifest.notes}
-        form = TemplateForm(initial=initial | {"category": ", ".join(manifest.categories)})
+        written = manifests.description(template.folder)
+        form = TemplateForm(initial=written | {"name": written["name"] or template.manifest.name})
         return render(
             request, "composer/template/describe.html", {"title": "Name and notes", "form": form}
         )

@@ -67,5 +67,6 @@ def test_shared_folder_that_has_gone_hides_no_other_template(deck, shared):
     [("opt", "is one template"), ("opt/job.sh", "is not a directory"), ("none", "does not exist")],
 )
 def test_wrong_folder_is_refused(deck, shared, below, message):
+    (shared / "opt/manifest.yml").rename(shared / "opt/manifest.yaml")
     assert message in words(add(deck, shared / below))
     assert not SharedFolder.objects.exists()

@@ -4,6 +4,7 @@ import csv
 from pathlib import Path
 
 import pytest
+from django.urls import reverse
 
 from jobs.composer.models import Job
 from tests.support.deck import page_of, words
@@ -157,6 +158,37 @@ def test_copy_and_saved_template_keep_the_form(deck):
     assert [each["name"] for each in saved["parameters"]][:2] == ["size", "word"]
     assert deck.new_job(template=saved["id"]).options.array == "1-2"
     assert deck.new_job(template=saved["id"], values={"size": 4}).options.array == ""
+
+
+def test_saved_template_keeps_an_array_that_is_no_sweep(deck):
+    job = made(deck, word="null")
+    deck.call("PATCH", f"jobs/{job.pk}", {"options": {"array": "1-5"}})
+    assert "/tasks/" not in deck.browser.get(page_of(job)).text
+
+    deck.htmx.post(page_of(job, "save-as-template/"), {"name": "Mine"})
+
+    [saved] = deck.call("GET", "templates?q=mine")["items"]
+    again = deck.new_job(template=saved["id"])
+    assert (again.options.array, again.form.typed["word"]) == ("1-5", "null")
+
+
+def test_template_that_could_not_be_read_again_is_not_saved(deck):
+    job = made(deck, word=[f"{number:0100}" for number in range(700)])
+
+    refusal = deck.htmx.post(page_of(job, "save-as-template/"), {"name": "Mine"})
+
+    assert "manifest.yml would be over 64" in words(refusal)
+    assert not list((deck.home / "jobdeck/templates").iterdir())
+
+
+def test_wrong_parameter_does_not_blank_a_templates_name_and_notes(deck):
+    directory = deck.home / "jobdeck/templates/mine"
+    directory.mkdir(parents=True)
+    (directory / "manifest.yml").write_text("name: Opt\nnotes: Read me\nparameters: {x: 1}\n")
+
+    dialog = deck.htmx.get(reverse("composer:describe-template", args=["local:mine"]))
+
+    assert ('value="Opt"' in dialog.text, "Read me" in dialog.text) == (True, True)
 
 
 def test_tasks_that_share_an_output_file_are_given_no_line_of_it(deck, template):

@@ -78,10 +78,16 @@ class Table:
 
     def rows(self, text: str) -> Iterator[list[str]]:
         """The rows of squeue or sinfo. An odd one may have the wrong number of fields."""
-        *entries, rest = text.split(self.terminator)
-        if _CLUSTER_HEADING.sub("", rest).strip():
+        if _CLUSTER_HEADING.sub("", text.rpartition(self.terminator)[2]).strip():
             raise Unreachable(CUT_OFF)
-        return (_without_heading(entry.split(self.separator)) for entry in entries)
+        return (_without_heading(entry.split(self.separator)) for entry in self._entries(text))
+
+    def _entries(self, text: str) -> Iterator[str]:
+        """One at a time, as `split` would hold a second copy of a long queue."""
+        start = 0
+        while (end := text.find(self.terminator, start)) >= 0:
+            yield text[start:end]
+            start = end + len(self.terminator)
 
     def delimited_rows(self, text: str) -> Iterator[list[str]]:
         """The rows of `sacct --parsable`, which has no terminator but ends every field."""

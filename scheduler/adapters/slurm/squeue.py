@@ -1,5 +1,7 @@
 """The jobs that the controller holds, finished ones included for a few minutes."""
 
+from sys import intern
+
 from scheduler.adapters.replies import listing_of
 from scheduler.adapters.slurm import dependencies, fields
 from scheduler.adapters.slurm.ids import read_id
@@ -114,13 +116,14 @@ def _record(row: list[str]) -> JobRecord:
         is_range=identity.is_range,
         task_count=identity.task_count,
         name=name,
-        user=user,
-        group=group,
-        account=fields.optional(account),
-        queue=partition,
-        qos=fields.optional(qos),
+        # A long queue repeats few of these many times.
+        user=intern(user),
+        group=intern(group),
+        account=intern(fields.optional(account)),
+        queue=intern(partition),
+        qos=intern(fields.optional(qos)),
         state=status.state,
-        native_state=native_state,
+        native_state=intern(native_state),
         reason=status.reason,
         cause=status.cause,
         exit_code=status.exit_code,

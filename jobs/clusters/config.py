@@ -115,15 +115,17 @@ class Cluster(BaseModel):
 
 def read_config(file: Path, *, for_site: bool) -> tuple[Cluster, ...]:
     try:
-        tables = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        text = file.read_text(encoding="utf-8-sig")
+        tables = tomllib.loads(text)
     except OSError as problem:
         raise ImproperlyConfigured(f"{file} cannot be read: {problem.strerror}.") from None
     except UnicodeDecodeError:
         raise ImproperlyConfigured(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as problem:
-        raise ImproperlyConfigured(
-            f'{file} is not valid TOML: {problem}. Text goes in straight quotes: title = "Oakley".'
-        ) from None
+        advice = 'Text goes in straight quotes: title = "Oakley".'
+        if "\N{NO-BREAK SPACE}" in text:
+            advice += " The file has no-break spaces, as from a web page. Type plain ones."
+        raise ImproperlyConfigured(f"{file} is not valid TOML: {problem}. {advice}") from None
 
     clusters, problems = [], []
     described = tables.pop("clusters", None)

@@ -36,6 +36,7 @@ def test_file_as_people_save_it(read, text):
         ("", "clusters: none found"),
         (OAKLEY.encode("utf-16"), "Save it as UTF-8"),
         (OAKLEY.replace('"slurm"', "“slurm”"), "straight quotes"),
+        (OAKLEY.replace("= ", "=\N{NO-BREAK SPACE}"), "no-break spaces"),
         (OAKLEY.replace("clusters.", "cluster."), "cluster: unknown key"),
         ("[[clusters]]\nscheduler = 'slurm'", r"Add \[clusters.NAME\]"),
         ("[clusters.'a b']\nscheduler = 'slurm'", "letters, digits"),

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 MOST_VALUES = 1000  # the highest index that Slurm takes by default
 
-_NUMBER = r"[-+]?(?:[0-9]{1,20}(?:\.[0-9]{1,20})?|\.[0-9]{1,20})(?:e[-+]?[0-9]{1,3})?"
+_NUMBER = r"[-+]?(?:[0-9]{1,20}(?:\.[0-9]{1,40})?|\.[0-9]{1,40})(?:e[-+]?[0-9]{1,3})?"
 # “1 -5” is two numbers, so a hyphen has spaces on both sides or on neither.
 _TO = r"(?: ?(?:\.\.\.?|…|to) ?|[-–]| [-–] )"
 _ITEM = re.compile(

@@ -176,6 +176,8 @@ def _bound(text: str) -> Decimal | None:
     found = numbers.parse(text)
     if len(found) > 1:
         raise ValueError("min and max are one number each.")
+    if found and abs(found[0].adjusted()) > 300:  # the API gives them as floats
+        raise ValueError("min and max have exponents from -300 to 300.")
     return found[0] if found else None
 
 

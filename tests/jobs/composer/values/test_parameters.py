@@ -127,3 +127,10 @@ def test_the_word_null_is_a_choice_in_quotes_and_is_not_lost_without_them():
 def test_choices_are_limited():
     with pytest.raises(Refused, match="more than 500 choices"):
         one(f"choices: {list(range(501))}")
+
+
+def test_bounds_can_be_read_again_and_given_as_json():
+    precise = one("type: number, min: 1.2345678901234567e-6")
+    assert parameters.read(parameters.declared([precise]), "parameters") == (precise,)
+    with pytest.raises(Refused, match="exponents from -300 to 300"):
+        one("type: number, max: 1e999")

@@ -60,6 +60,8 @@ def search(user: User, words: str, state: str) -> QuerySet[Job]:
 
 def lock(job: Job) -> Job:
     """The job as it is now, kept from changing until the transaction ends."""
-    if locked := Job.objects.select_for_update().filter(pk=job.pk).first():
+    # A full lock would also stop PostgreSQL from checking the foreign key of a run at its commit,
+    # and so deadlock with a worker that holds the run.
+    if locked := Job.objects.select_for_update(no_key=True).filter(pk=job.pk).first():
         return locked
     raise NotFound("This job has been deleted.")

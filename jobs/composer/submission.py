@@ -244,7 +244,7 @@ def _refuse(run: Run, problem: ClusterError, *, is_prepared: bool) -> None:
     this one's.
     """
     # The job is locked before its run, as everywhere.
-    Job.objects.select_for_update().filter(pk=run.job_id).first()
+    Job.objects.select_for_update(no_key=True).filter(pk=run.job_id).first()
     # What fails in preparing says nothing of a run that another worker has handed over since.
     unsubmitted = _submitting(run.pk) if is_prepared else _unprepared(run.pk)
     if refused := unsubmitted.select_for_update().first():

@@ -2,17 +2,19 @@
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from threading import Barrier
 
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 from django.utils import timezone
 
 from jobs.active.models import Operation, QueueEntry
-from jobs.composer import submission
+from jobs.clusters import connections
+from jobs.composer import queries, submission
 from jobs.composer.models import Job, Run, RunEvent
 from portal import tasks
 from scheduler.adapters.local import LocalAdapter
@@ -278,6 +280,26 @@ def test_stop_during_the_submit_command_stops_the_job(deck, around_submit):
 
     assert deck.wait_for_state(job, "cancelled").current_run.scheduler_id
     assert QueueEntry.objects.get().state == "cancelled"
+
+
+def test_worker_that_holds_a_run_does_not_wait_for_its_job(deck):
+    """A second Stop holds the job and waits for the run, so that would be a deadlock."""
+    if connection.vendor == "sqlite":
+        pytest.skip("SQLite has one writer at a time")
+    job = deck.new_job()
+    run = submission.request_submit(job)
+    Run.objects.update(attempted_at=timezone.now(), stop_requested_at=timezone.now())
+    adapter = connections.connect(job.cluster, deck.user).adapter
+
+    def accept():
+        with closing(connection):
+            submission.accept(run, adapter, "999")
+
+    with ThreadPoolExecutor() as worker, transaction.atomic():
+        queries.lock(job)
+        worker.submit(accept).result(timeout=30)
+
+    assert Run.objects.get().stop_action
 
 
 def test_stop_after_a_lost_answer_stops_the_job(deck, around_submit):

@@ -137,6 +137,8 @@ def refusal(api, method, route, **options):
     print(f"{time.monotonic() - began:5.2f} s  {answer.status_code}  {method} {route[:60]}")
     assert 400 <= answer.status_code < 500, answer.text[:500]
     assert len(answer.content) < 20_000
+    if "%00" in route and "<center>nginx" in answer.text:  # which passes no such path on
+        return answer.text
     return json.dumps(answer.json()["detail"])
 
 

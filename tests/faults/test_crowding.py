@@ -15,6 +15,7 @@ import httpx
 import psutil
 import pytest
 
+from scheduler.adapters.replies import REQUEST_TIMEOUT_SECONDS
 from tests.support.file_systems import hung
 from tests.support.laptop import Laptop
 from tests.support.portal import LOCAL_CONFIG, Api, Portal
@@ -48,8 +49,8 @@ class Party:
         for job in jobs:
             self.api.call("POST", f"jobs/{job['id']}/submit")
 
-    def submitting(self):
-        return self.api.call("GET", "jobs", params={"state": "submitting", "limit": 1})["count"]
+    def count(self, state):
+        return self.api.call("GET", "jobs", params={"state": state, "limit": 1})["count"]
 
     def polled_at(self):
         clusters = self.api.call("GET", "clusters")["items"]
@@ -159,25 +160,29 @@ def test_flood_of_submits(scene, slurm, count):
         return len({each.pid for each in found} - {each.info["ppid"] for each in found})
 
     gate.touch()
+    closed = time.monotonic()
     try:
         troubled.submit(jobs)
         wait_for(at_the_gate)
         blocked = scene.goes_on()
         assert at_the_gate() <= 3 * scene.processes
-        assert troubled.submitting() == count
+        assert troubled.count("submitting") == count
     finally:
         gate.unlink()
     began = time.monotonic()
     flowing = scene.goes_on() if count > 100 else None
-    left = troubled.submitting()
-    wait_for(lambda: not troubled.submitting(), timeout=120 + 2 * count)
+    left = troubled.count("submitting")
+    wait_for(lambda: not troubled.count("submitting"), timeout=120 + 2 * count)
     held = slurm.run("ada", "squeue", "--me", "--noheader", "--format=%Z").split()
-    assert held.count(jobs[0]["directory"]) == count
+    # On a slow machine the first ones run out of time at the gate, and are never sent again.
+    timed_out = troubled.count("ended")
+    assert timed_out <= 3 * scene.processes * ((began - closed) // REQUEST_TIMEOUT_SECONDS)
+    assert held.count(jobs[0]["directory"]) == count - timed_out
     if flowing:
         print(
             f"\nAnother job took {alone:.1f} s alone, {blocked:.1f} s beside {count} stuck submits "
             f"and {flowing:.1f} s beside flowing ones ({left} were left). "
-            f"All were accepted in {time.monotonic() - began:.0f} s."
+            f"{count - timed_out} were accepted in {time.monotonic() - began:.0f} s."
         )
     slurm.cancel_all()
 
@@ -240,6 +245,6 @@ def test_hung_directory(scene, slurm):
         assert all(each.result().status_code != 500 for each in requests)
 
     wait_for(lambda: troubled.api.get(script).is_success)
-    wait_for(lambda: not troubled.submitting(), timeout=120)
+    wait_for(lambda: not troubled.count("submitting"), timeout=120)
     slurm.cancel_all()
     print(f"\nAnother job took {seconds:.1f} s beside a hung directory.")

@@ -1,6 +1,7 @@
 """A template's manifest.yml: Open OnDemand's four keys, and Jobdeck's own."""
 
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from typing import Any
 
 import yaml
@@ -35,6 +36,7 @@ class Manifest:
 
 def read(folder: Folder, file_name: str) -> Manifest:
     keys = _load(folder, file_name)
+    _refuse_if_misspelt(keys, file_name)
     texts = {
         key: text_of(keys.get(key), f"{file_name}: {key}")
         for key in ("name", "host", "notes", "script")
@@ -90,6 +92,14 @@ def _load(folder: Folder, file_name: str) -> dict[str, Any]:
         raise Refused(f"{file_name} must have lines such as “name: My template”.")
     # Ruby writes its keys as `:name`.
     return {key.lstrip(":").lower(): value for key, value in keys.items() if value not in NOTHING}
+
+
+def _refuse_if_misspelt(keys: dict[str, Any], file_name: str) -> None:
+    """Other keys are ignored, which for these would silently drop a form or a request."""
+    sections = [key for key, value in keys.items() if isinstance(value, dict)]
+    for meant in ("options", "parameters"):
+        if meant not in keys and (typed := get_close_matches(meant, sections, cutoff=0.75)):
+            raise Refused(f"{file_name}: “{typed[0]}” is not a key. Write “{meant}”.")
 
 
 def _texts(value: object, where: str) -> list[str]:

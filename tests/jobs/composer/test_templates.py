@@ -151,6 +151,7 @@ def test_name_is_always_text(deck, site_template, typed, name):
         (b"name: [a, b]", "name must be text"),
         (b"script: gone.sh", "gone.sh, is missing"),
         (b"script: ../other/run.sh", "outside this directory"),
+        (b"params:\n  size:", "“params” is not a key. Write “parameters”"),
         (b"requires: gpus", "“gpus” is not one of arrays"),
         (b"options:\n  memory: 4", "options.memory: Add a unit"),
         (b"options:\n  walltime: 4h", "“walltime” is not one of"),

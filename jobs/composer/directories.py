@@ -13,7 +13,7 @@ from django.utils.text import slugify
 
 from jobs.clusters import connections
 from jobs.clusters.connections import Connection
-from jobs.composer.models import Job
+from jobs.composer.models import Job, JobForm
 from scheduler.errors import ClusterError, Conflict, NotFound
 from scheduler.requests import PRIVATE_NAME
 from scheduler.transports.files import FileInfo, Kind
@@ -42,11 +42,18 @@ def plan_copy_without_logs(job: Job) -> tuple[Folder, list[FileInfo]]:
     folder = existing_folder_of(job)
     runs = job.runs.filter(directory=job.directory).only("log_pattern_values", "job")
     patterns = {each for run in runs for each in run.log_patterns}
+    has_form = JobForm.objects.filter(job=job).exists()
+    has_results = has_form and not job.script_path.startswith("results/")
+
+    def is_result(path: str) -> bool:
+        """It would pass for the copy's own."""
+        return has_results and path.partition("/")[0] == "results"
 
     def leave(path: str) -> bool:
-        return path != job.script_path and is_log(f"{job.directory}/{path}", patterns)
+        is_output = is_result(path) or is_log(f"{job.directory}/{path}", patterns)
+        return is_output and path != job.script_path
 
-    return folder, plan_copy(folder, leave)
+    return folder, [each for each in plan_copy(folder, leave) if not is_result(each.name)]
 
 
 def plan_copy(source: Folder, leave: Callable[[str], bool] = lambda path: False) -> list[FileInfo]:

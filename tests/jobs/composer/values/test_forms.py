@@ -160,6 +160,20 @@ def test_copy_and_saved_template_keep_the_form(deck):
     assert deck.new_job(template=saved["id"], values={"size": 4}).options.array == ""
 
 
+def test_copy_and_saved_template_leave_the_results_behind(deck):
+    job = made(deck, size="1-3")
+    for path in ("results/1/energy", "inputs/results/energy"):
+        deck.call("PUT", f"jobs/{job.pk}/files/{path}", b"1")
+
+    copy = Job.objects.get(pk=deck.call("POST", "jobs", {"copy_of": job.pk})["id"])
+    deck.htmx.post(page_of(job, "save-as-template/"), {"name": "Mine"})
+
+    [saved] = deck.call("GET", "templates?q=mine")["items"]
+    for new in (copy, deck.new_job(template=saved["id"])):
+        assert not Path(new.directory, "results").exists()
+        assert Path(new.directory, "inputs/results/energy").exists()
+
+
 def test_saved_template_keeps_an_array_that_is_no_sweep(deck):
     job = made(deck, word="null")
     deck.call("PATCH", f"jobs/{job.pk}", {"options": {"array": "1-5"}})

@@ -12,6 +12,7 @@ from jobs.clusters.config import Cluster
 from jobs.clusters.models import Node
 from jobs.composer import queries, submission
 from jobs.composer.models import Job, Run
+from jobs.composer.values import sweeps
 from scheduler.adapters.declarations import Ability
 from scheduler.errors import Conflict, Unsupported
 from scheduler.quantities import format_duration, format_size
@@ -59,6 +60,8 @@ def failed_tasks(entry: QueueEntry | None, run: Run | None, cluster: Cluster) ->
         ids = (entry.scheduler_id,)
     if not ids:
         raise Conflict("The last run has no failed tasks that are still in History.")
+    if run:
+        sweeps.refuse_if_renumbered(run.job)
     return ids
 
 

@@ -68,11 +68,21 @@ def test_own_script_over_uploaded_files_fails_and_is_mended(visit):
     expect(page.locator("#task-2")).to_contain_text("ValueError: invalid literal")
     expect(page.locator("#job-state")).to_contain_text("Failed")
 
+    expect(page.get_by_role("link", name="Edit count.py")).to_be_visible()
+    page.get_by_role("link", name="inputs/data/b's.txt").click()
+    expect(page.locator("#editor")).to_contain_text("three")
+
+    # The list shrinks to the mended file, so there is no task 2 to run again.
+    page.get_by_role("link", name="Values").click()
+    data.set_input_files(upload("b's.txt", "30\n"))
+    page.get_by_role("button", name="Save values").click()
+    page.get_by_role("button", name="Run only the 1 failed task").click()
+    expect(page.get_by_text("task 1 is no longer what it was")).to_be_visible()
+
     page.get_by_role("link", name="Values").click()
     data.set_input_files([upload("día 1.txt", "1\n2\n"), upload("b's.txt", "30\n")])
     page.get_by_role("button", name="Save values").click()
-    expect(page.locator("#sweep")).to_be_visible()
-    page.get_by_role("button", name="Submit").click()
+    page.get_by_role("button", name="Run only the 1 failed task").click()
 
     expect(page.locator("#sweep td.last-line")).to_have_text(["total 3", "total 30"])
     with page.expect_download() as download:

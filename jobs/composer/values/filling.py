@@ -143,10 +143,20 @@ def change(job: Job, answers: Answers) -> None:
         JobForm.objects.filter(job=job).update(typed=answers.typed, saved_at=now)
 
 
+def file_parameters(job: Job) -> list[str]:
+    form = JobForm.objects.filter(job=job).first()
+    return [each.name for each in (form.parameters if form else ()) if each.kind is Kind.FILE]
+
+
+def common_files(job: Job) -> list[str]:
+    """The uploads that all tasks have, such as the user's own program."""
+    chosen = (parameters.lines_in(job.form.typed.get(name, "")) for name in file_parameters(job))
+    return [paths[0] for paths in chosen if len(paths) == 1]
+
+
 def missing_files(job: Job, folder: Folder, script: str) -> Sequence[str]:
     """The script's values for files that are not there, as after an upload that was cut off."""
-    form = JobForm.objects.filter(job=job).first()
-    asked = [each.name for each in (form.parameters if form else ()) if each.kind is Kind.FILE]
+    asked = file_parameters(job)
     paths = {
         values[name]
         for values in (block.constants_in(script), *block.tasks_in(script).values())

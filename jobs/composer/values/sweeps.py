@@ -11,6 +11,7 @@ from jobs.composer.values import block, filling
 from jobs.pages import states
 from scheduler.adapters.base import Adapter
 from scheduler.arrays import parse_array, tasks_in_id
+from scheduler.errors import Conflict
 from scheduler.states import State
 
 
@@ -72,6 +73,20 @@ def tasks_of(job: Job) -> list[Task]:
             if entry:
                 numbers_by_id.setdefault(entry.scheduler_id, []).append(number)
     return [tasks[number] for number in sorted(tasks)]
+
+
+def refuse_if_renumbered(job: Job) -> None:
+    """Tasks are run again by number. A failed task's values may be mended, but no other's."""
+    if not Sweep.objects.filter(run__in=_runs_that_count(job)).exists():
+        return
+    planned = block.tasks_in(filling.program_of(job).text)
+    for task in tasks_of(job):
+        may_differ = task.state in (State.FAILED, State.DRAFT, None)
+        if task.number not in planned or not (may_differ or planned[task.number] == task.values):
+            raise Conflict(
+                f"The sweep's values have changed, and task {task.number} is no longer what it "
+                "was. Give the whole list again in Values, in the same order, or submit all tasks."
+            )
 
 
 def _runs_that_count(job: Job) -> list[Run]:

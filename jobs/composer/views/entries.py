@@ -1,5 +1,6 @@
 """What Active Jobs embeds for a job of the user's, however it was submitted."""
 
+import posixpath
 from typing import Any
 
 from django.contrib import messages
@@ -14,6 +15,7 @@ from jobs.active.viewer import Viewer
 from jobs.clusters import connections
 from jobs.composer import endings, origins, queries, retrying, submission
 from jobs.composer.models import Job
+from jobs.composer.values import filling
 from jobs.pages.responses import UserRequest, go_to
 from scheduler.adapters.declarations import Ability
 from scheduler.errors import ClusterError, Conflict
@@ -67,6 +69,8 @@ def next_step(request: UserRequest, key: int) -> HttpResponse:
     entry = lookup.own(viewer, key)
     cluster, run = viewer.clusters[entry.cluster], queries.run_behind(request.user, key)
     context: dict[str, Any] = {"entry": entry, "run": run}
+    if run:
+        context["uploads"] = {x: posixpath.basename(x) for x in filling.common_files(run.job)}
     if failed := diagnosis.failed_task(entry):
         answer = origins.origin_of(failed, viewer)
         context |= {"is_pending": answer.is_pending, "problem": answer.problem}

@@ -94,9 +94,14 @@ def tasks(request: UserRequest, job_id: int) -> HttpResponse:
         "states": [(each, counts[each]) for each in LOOKS if counts[each] or each == state],
         "columns": columns.values(),
         "rows": [
-            (task, [task.values.get(name, "") for name in columns], written.get(task.number))
+            (
+                task,
+                [(name, task.values.get(name, "")) for name in columns],
+                written.get(task.number),
+            )
             for task in page
         ],
+        "file_parameters": filling.file_parameters(job),
         "has_results": any(each.results for each in written.values()),
         "shares_output": run and outputs.is_shared(run),
         "is_outdated": run

@@ -17,7 +17,7 @@ _DECIMAL_OR_THOUSANDS_MARK = re.compile(
     r"|(?<![0-9.,])[0-9]{1,3},[0-9]{3}\.[0-9]+"
     r"|(?<![0-9])[0-9]+[, ]0[0-9]{2}(?![0-9])"
 )
-EXAMPLES = "Write a number, a list such as 1, 2, 5, or a range such as 10 to 50 step 5."
+EXAMPLES = "Write a number with no unit, a list such as 1, 2, 5, or a range such as 1 to 9 step 2."
 
 
 def parse(typed: str) -> list[Decimal]:

@@ -12,6 +12,7 @@ from jobs.composer import catalog, directories, editing, manifests, shelves
 from jobs.composer.catalog import Template
 from jobs.composer.forms import OptionFields
 from jobs.composer.models import Job, JobForm
+from jobs.composer.shelves import Origin
 from jobs.composer.values import parameters
 from jobs.pages import names
 from scheduler.adapters.declarations import Feature
@@ -67,6 +68,19 @@ def _features_used_by(job: Job, array: str) -> Iterator[Feature]:
 def follow_rename(template: Template, path: str, new_path: str) -> None:
     if script := renamed(names.native(template.manifest.script), path, new_path):
         manifests.rewrite(template.folder, {"script": names.portable(script)})
+
+
+def get_to_delete(template_id: str, user: User) -> Template:
+    """Any folder can be added as a shared one, and what is in it may be someone's work."""
+    template = get(template_id, user)
+    if template.origin is Origin.GROUP and not any(
+        map(template.folder.exists, manifests.FILE_NAMES)
+    ):
+        raise Refused(
+            f"{template.folder.root} has no manifest.yml, so it may be more than a template. "
+            "Delete it from a shell."
+        )
+    return template
 
 
 def delete(template: Template, user: User) -> None:

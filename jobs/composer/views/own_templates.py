@@ -43,7 +43,7 @@ def describe(request: UserRequest, template_id: str) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def delete(request: UserRequest, template_id: str) -> HttpResponse:
-    template = own_templates.get(template_id, request.user)
+    template = own_templates.get_to_delete(template_id, request.user)
     if request.method == "GET":
         context = {"template": template, "extent": measure(template.folder)}
         return render(request, "composer/template/delete.html", context)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from django.urls import reverse
 
 from jobs.composer.models import SharedFolder
 from tests.support.deck import page_of, words
@@ -70,3 +71,16 @@ def test_wrong_folder_is_refused(deck, shared, below, message):
     (shared / "opt/manifest.yml").rename(shared / "opt/manifest.yaml")
     assert message in words(add(deck, shared / below))
     assert not SharedFolder.objects.exists()
+
+
+def test_only_a_directory_with_a_manifest_is_deleted_from_a_shared_folder(deck, shared):
+    (shared / "thesis").mkdir()
+    add(deck, shared)
+    offered = found(deck, "")
+
+    def delete(name):
+        return deck.htmx.post(reverse("composer:delete-template", args=[offered[name]["id"]]))
+
+    assert "may be more than a template" in words(delete("thesis"))
+    delete("Géométrie")
+    assert sorted(each.name for each in shared.iterdir()) == ["bad", "thesis"]

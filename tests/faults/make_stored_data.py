@@ -26,9 +26,16 @@ ROOT = "@ROOT@"  # stands for the directory that has the home and the data
 TOKEN = "jobdeck_of-the-recording"
 CONFIG = f"{LOCAL_CONFIG}poll_seconds = 1\n"
 WITH_HOST_NAME = ["unshare", "--uts", "sh", "-c", 'hostname laptop && exec "$@"', "sh"]
-SAVE_CLUSTER = """
+WHAT_ONLY_PAGES_SAVE = """
+from pathlib import Path
 from jobs.clusters.models import SavedCluster
+from jobs.composer import shelves
+from portal.accounts.link import personal_user
 SavedCluster.objects.create(id="oakley", title="Oakley", host="oakley", scheduler="slurm")
+template = Path.home() / "jobdeck/group/ours"
+template.mkdir(parents=True)
+(template / "job.sh").write_text("#!/bin/bash")
+shelves.add_shared_folder(personal_user(), "local", str(template.parent))
 """
 # What changes by itself is left out.
 PASSING = {"polled_at", "reachable", "problem", "wait_seconds"}
@@ -63,6 +70,8 @@ def use(api):
     change(array, options={"array": "1-3"})
     submit(array, "failed")
 
+    submit(api.new_job(template="rates", values={"temperature": "300, 350"}), "completed")
+
     first, second = api.new_job("true", name="First"), api.new_job("true", name="Second")
     change(second, starts_after=[{"job": first["id"]}], notifies=True)
     submit(second, "completed", chain=True)
@@ -79,7 +88,8 @@ def use(api):
 
 def answers_of(api):
     routes = ["jobs", "queue", "history", "history?fold=true", "clusters"]
-    routes += ["actions/1", "actions/1/results"]
+    routes += ["actions/1", "actions/1/results", "templates?q=ours"]
+    routes += [f"jobs/{each['id']}/tasks" for each in api.call("GET", "jobs")["items"]]
     entries = api.call("GET", "history?fold=true")["items"]
     routes += [f"queue/local/{each['id']}/dependencies" for each in entries]
 
@@ -108,7 +118,7 @@ def record(root):
     try:
         usage = use(portal.api)
         env = portal.env | {"JOBDECK_DATA_DIR": str(portal.data)}
-        subprocess.run([*MANAGE, "shell", "-v0", "-c", SAVE_CLUSTER], env=env, check=True)
+        subprocess.run([*MANAGE, "shell", "-v0", "-c", WHAT_ONLY_PAGES_SAVE], env=env, check=True)
         answers, curves = answers_of(portal.api), {usage: portal.api.call("GET", usage)}
     finally:
         portal.stop()

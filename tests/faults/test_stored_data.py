@@ -63,6 +63,8 @@ def test_data_of_an_earlier_version_opens_whole(tmp_path, request, version):
         for entry in answers["history?fold=true"]["items"]:
             assert entry["name"] in read(f"/active/local/{entry['id']}/")
         assert "echo first" in strip_tags(read(f"/jobs/{jobs['Run twice']['id']}/runs/1/"))
+        if sweep := jobs.get("Reaction rates"):
+            assert 'value="300, 350"' in read(f"/jobs/{sweep['id']}/values/")
         assert "Held" in read("/active/")
         assert "Oakley" in read("/logins/")
         for page in ("/history/", "/clusters/local/", "/actions/1/", "/tokens/"):

@@ -1,5 +1,6 @@
 """What every way of starting Jobdeck does first."""
 
+import ctypes
 import gc
 import os
 import sys
@@ -16,10 +17,15 @@ from filelock import FileLock
 
 from scheduler.errors import Unreachable
 
+M_ARENA_MAX = -8  # from glibc's malloc.h
+
 
 def set_up_django() -> None:
     """Load the settings, or exit with what is wrong with them."""
     os.environ["DJANGO_SETTINGS_MODULE"] = "portal.settings"
+    # Or each thread that has once polled a long queue keeps that memory to itself.
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(M_ARENA_MAX, 1)
     gc.disable()  # what is imported stays, so looking through it for garbage only slows the start
     try:
         django.setup()

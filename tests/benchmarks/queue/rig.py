@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections import Counter
 from contextlib import closing, contextmanager
 from copy import copy
 from pathlib import Path
@@ -92,7 +93,7 @@ class Rig:
         (self.bin / "calls").chmod(0o666)
 
     def commands(self):
-        return len((self.bin / "calls").read_text().split())
+        return Counter((self.bin / "calls").read_text().split())
 
     def status(self, column):
         rows = self.query(f"SELECT {column} FROM clusters_clusterstatus WHERE cluster = 'oakley'")

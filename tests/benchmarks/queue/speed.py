@@ -152,7 +152,8 @@ def measure_crowd(figures, rig, slurm, ids):
     figures.add("200 viewers: median", statistics.median(times), "ms")
     figures.add("  95th percentile", statistics.quantiles(times, n=20)[-1], "ms", 0.25)
     figures.add(f"  errors in {len(times):,} requests", len(failures), "", 0)
-    figures.add("  scheduler commands, against one viewer's", together, "", alone)
+    figures.add("  scheduler commands, against one viewer's", together.total(), "", alone.total())
+    print(f"      one viewer: {dict(alone)}; 200: {dict(together)}")
 
 
 def measure_long_lists(figures, rig, s):

@@ -229,12 +229,12 @@ class SiteRig(Rig):
 
 def crowd(rig, paths, seconds, every=5):
     """A viewer for each path refreshes it, as the page does. Returns times and failures."""
+    end = time.monotonic() + seconds  # arriving counts, so that any crowd stays equally long
     times, failures = [], []
     browsers = [Browser(rig) for _ in paths]
     versions = [
         each.refresh(path).headers["ETag"] for each, path in zip(browsers, paths, strict=True)
     ]
-    end = time.monotonic() + seconds
 
     def view(number):
         due = time.monotonic() + every * number / len(paths)
@@ -256,6 +256,7 @@ def crowd(rig, paths, seconds, every=5):
         thread.start()
     for thread in threads:
         thread.join()
+    time.sleep(max(end - time.monotonic(), 0))
     return times, failures
 
 

@@ -11,6 +11,7 @@ from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
+from jobs.active import streaming
 from jobs.active.models import QueueEntry
 
 FIELDS = """
@@ -24,7 +25,7 @@ _FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[=+\-@＝＋－＠])""")
 
 
 def of_entries(name: str, entries: QuerySet[QueueEntry]) -> StreamingHttpResponse:
-    found = entries.defer("search_text", "facts").iterator(ROWS_AT_ONCE)
+    found = streaming.all_of(entries.defer("search_text", "facts"), ROWS_AT_ONCE)
     rows = ([getattr(entry, field) for field in FIELDS] for entry in found)
     return as_file(name, [field.removeprefix("scheduler_") for field in FIELDS], rows)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from jobs.active import streaming
 from jobs.active.models import ENDED_OR_NOTICED_AT, QueueEntry, in_queue
 from scheduler.states import State
 
@@ -39,7 +40,7 @@ def hours_held(
     begun = entries.filter(started_at__lt=end)
     times = ("is_active", "started_at", "ended_at", "changed_at")
     for part in (started(begun), ended_since(begun, start).order_by()):
-        rows = part.values_list(*times, *columns).iterator()
+        rows = streaming.all_of(part.values_list(*times, *columns))
         for is_active, started_at, ended_at, noticed_at, *values in rows:
             until = end if is_active else ended_at or noticed_at
             yield max((until - max(started_at, start)).total_seconds(), 0) / 3600, *values

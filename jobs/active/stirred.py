@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from django.db.models import Case, QuerySet, Value, When
 
-from jobs.active import entries, known
+from jobs.active import entries, known, streaming
 from jobs.active.known import Known
 from jobs.active.models import QueueEntry
 from scheduler.adapters.replies import in_batches
@@ -22,7 +22,7 @@ def narrow(
     rows = listed.values_list("slot", comparable, "key", "submission_id")
     records = entries.by_slot(listing.jobs)
     stirred, keys = set(also), []
-    for slot, digest, key, submission_id in rows.iterator(5000):
+    for slot, digest, key, submission_id in streaming.all_of(rows, 5000):
         record = records.pop(slot, None)
         keys.append((submission_id, key))
         if record is None or entries.digest(record) != digest:

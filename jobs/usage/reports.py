@@ -8,7 +8,7 @@ from datetime import datetime
 import numpy as np
 from django.db.models import FilteredRelation, Q
 
-from jobs.active import periods
+from jobs.active import periods, streaming
 from jobs.active.models import QueueEntry, in_queue
 from jobs.usage import storage, upkeep
 from jobs.usage.models import Kind
@@ -118,7 +118,7 @@ def suspect_nodes(cluster_id: str, start: datetime) -> list[Suspect]:
     judged = ended.filter(state__in=[State.COMPLETED, State.FAILED]).exclude(cause__in=OWN_FAULTS)
     jobs, failed, users = Counter[str](), Counter[str](), defaultdict(set)
     all_jobs = all_failed = 0
-    for folded, state, user in judged.values_list("nodes", "state", "user").iterator():
+    for folded, state, user in streaming.all_of(judged.values_list("nodes", "state", "user")):
         nodes = hostlists.expand(folded)
         jobs.update(nodes)
         all_jobs += len(nodes)

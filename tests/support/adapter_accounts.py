@@ -39,7 +39,8 @@ class Account:
 
     def from_starter(self, body, *, name="test", **options):
         """What a built-in template makes: the options are directives."""
-        starter = self.adapter.starter(body, JobOptions(**options))
+        # Without any options, an adapter may write no directives or submit file at all.
+        starter = self.adapter.starter(body, JobOptions(**options or {"cores": 1}))
         for file_name, text in starter.files.items():
             self.write(file_name, text, 0o755 if text.startswith("#!") else 0o644)
         return Submission(

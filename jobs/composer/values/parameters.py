@@ -23,6 +23,7 @@ RESERVED = ("task", "results")
 KEYS = ("type", "label", "help", "default", "min", "max", "choices", "optional", "sweep")
 
 # A word also begins after =, as in --out=/etc.
+_SHORT_FLAG = re.compile(r"(?<!\S)-[A-Za-z]+")  # its value may follow with no space, as in -o/tmp
 _LEADS_OUTSIDE = re.compile(r"(?<![^\s=])(?:/|~(?!\S)|~[^\s/]*/)|(?<![^\s/=])\.\.(?![^\s/])")
 
 
@@ -74,7 +75,7 @@ class Parameter:
             if text not in self.choices:
                 raise ValueError(f"“{text[:80]}” is not one of {', '.join(self.choices)}.")
             return text
-        if _LEADS_OUTSIDE.search(text):
+        if _LEADS_OUTSIDE.search(_SHORT_FLAG.sub("", text)):
             raise ValueError(
                 f"“{text[:80]}” could be a path outside the job. "
                 "No word may begin with / or ~/, or have .. as a part."

@@ -66,6 +66,7 @@ def test_numbers_are_read_as_people_type_them(typed, values):
         ("type: text", "a" * 501, "at most 500"),
         *(("type: file", path, "outside the job") for path in ("/etc/x", "~/x", "a/../../x", "..")),
         ("type: text", "--out ../x", "outside the job"),
+        *(("type: text", flag, "outside the job") for flag in ("-o/tmp", "-v -I../x", "-xf~/x")),
     ],
 )
 def test_mistake_is_named(keys, typed, message):

@@ -135,9 +135,10 @@ def test_holds_priority_and_rights(slurm, ada):
 def test_place_estimate_and_outlook_on_a_full_cluster(slurm, ada):
     whole = {"nodes": 4, "arguments": ("--exclusive",)}
     running = in_state(ada, ada.submit(FOR_EVER, **whole), State.RUNNING)
-    last = ada.submit("true", priority=-5000, **whole)
+    # Slurm ties all priorities below 1, and after other tests ada's fair share can be small.
+    last = ada.submit("true", priority=-50, **whole)
     first = ada.submit("true", **whole)
-    ada.submit("true", array="1-3", priority=-2000, **whole)
+    ada.submit("true", array="1-3", priority=-20, **whole)
     slurm.sbatch("ada", *HELD)
     job = kept_by(ada, first, Obstacle.RESOURCES)
     details = wait_for(lambda: (found := ada.adapter.details(job)).estimated_start and found)
@@ -145,7 +146,7 @@ def test_place_estimate_and_outlook_on_a_full_cluster(slurm, ada):
     assert details.estimated_start >= running.started_at + timedelta(hours=1)
     details = ada.adapter.details(kept_by(ada, last, Obstacle.PRIORITY))
     assert details.place == 5
-    assert "less nice 5000" in details.explanation
+    assert "less nice 50)" in details.explanation
     trial = ada.adapter.dry_run(ada.submission("true"))
     assert trial.estimated_start >= running.started_at + timedelta(minutes=59)
 

@@ -1,9 +1,8 @@
 """The job templates that a user can choose from. A site's hides a built-in one of its name."""
 
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 from django.contrib.auth.models import User
 
@@ -33,9 +32,10 @@ SCRIPT_SUFFIXES = (
     ".ll",
     ".sh",
 )
-# How long the gallery waits for a cluster before it goes on without that cluster's templates.
+# How long the gallery waits for a shelf, or for the next of its templates, before it goes on.
 PATIENCE_SECONDS = 4
 READERS = 4  # half of an SSH connection's channels
+SILENT = "Its files cannot be read just now. The file system that holds them may be hanging."
 
 
 @dataclass(frozen=True)
@@ -112,8 +112,7 @@ def _kept_on_clusters(user: User) -> Catalog:
         try:
             shelf, found = look.result(timeout=0)
             if (place := (shelf.folder.files, shelf.folder.root)) not in read:
-                with ThreadPoolExecutor(READERS) as readers:
-                    read[place] = list(readers.map(partial(_read, shelf), found))
+                read[place] = _read_all(shelf, found)
         except (ClusterError, TimeoutError) as problem:
             unread.append(_why_unread(connection.cluster, shared, problem))
     return Catalog([template for each in read.values() for template in each], unread)
@@ -122,6 +121,20 @@ def _kept_on_clusters(user: User) -> Catalog:
 def _look_at(connection: Connection, shared: SharedFolder | None) -> tuple[Shelf, list[str]]:
     shelf = shelves.on_cluster(connection, shared)
     return shelf, shelf.names()
+
+
+def _read_all(shelf: Shelf, found: list[str]) -> list[Template]:
+    """A template may be a link into a file system that hangs."""
+    readers = ThreadPoolExecutor(READERS)
+    readings = [readers.submit(_read, shelf, name) for name in found]
+    waiting = set(readings)
+    while waiting and (done := wait(waiting, PATIENCE_SECONDS, FIRST_COMPLETED).done):
+        waiting -= done
+    readers.shutdown(wait=False, cancel_futures=True)
+    return [
+        replace(_unread(shelf, name), problem=SILENT) if reading in waiting else reading.result()
+        for name, reading in zip(found, readings, strict=True)
+    ]
 
 
 def _why_unread(cluster: Cluster, shared: SharedFolder | None, problem: Exception) -> str:
@@ -149,9 +162,15 @@ def script_candidates(file_names: Iterable[str]) -> list[str]:
     return exact or list(any_case)
 
 
-def _read(shelf: Shelf, name: str) -> Template:
+def _unread(shelf: Shelf, name: str) -> Template:
     folder = Folder(shelf.folder.files, f"{shelf.folder.root}/{name}")
-    manifest, problem = Manifest(), ""
+    manifest = Manifest(name=names.readable(name))
+    return Template(shelf.prefix + names.portable(name), shelf, folder, manifest)
+
+
+def _read(shelf: Shelf, name: str) -> Template:
+    bare = _unread(shelf, name)
+    folder, manifest, problem = bare.folder, bare.manifest, ""
     try:
         files = [entry.name for entry in folder.list() if entry.kind is not Kind.DIRECTORY]
         if found := [each for each in manifests.FILE_NAMES if each in files]:
@@ -163,8 +182,8 @@ def _read(shelf: Shelf, name: str) -> Template:
             raise Refused(f"Its script, {script}, is missing.")
     except Refused as broken:
         problem = names.readable(str(broken))
-    manifest = replace(manifest, name=manifest.name or names.readable(name))
-    return Template(shelf.prefix + names.portable(name), shelf, folder, manifest, problem)
+    manifest = replace(manifest, name=manifest.name or bare.manifest.name)
+    return replace(bare, manifest=manifest, problem=problem)
 
 
 def _gallery_order(template: Template) -> tuple[int, str, bool, str]:

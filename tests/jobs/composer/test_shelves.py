@@ -1,10 +1,12 @@
 """Finding templates, and the folders in which a group shares them."""
 
+import threading
 from pathlib import Path
 
 import pytest
 from django.urls import reverse
 
+from jobs.composer import catalog, manifests
 from jobs.composer.models import SharedFolder
 from tests.support.deck import page_of, words
 
@@ -61,6 +63,23 @@ def test_shared_folder_that_has_gone_hides_no_other_template(deck, shared):
 
     assert f"The shared folder {shared} on" in page
     assert "Reaction rates" in page
+
+
+def test_template_that_hangs_hides_no_other(deck, shared, monkeypatch):
+    add(deck, shared)
+    read, let_go = manifests.read, threading.Event()
+
+    def hang_on_bad(folder, file_name):
+        if folder.root.endswith("/bad"):
+            let_go.wait(60)
+        return read(folder, file_name)
+
+    monkeypatch.setattr(manifests, "read", hang_on_bad)
+    offered = found(deck, "")
+    let_go.set()
+
+    assert offered["bad"]["problem"] == catalog.SILENT
+    assert not offered["Géométrie"]["problem"]
 
 
 @pytest.mark.parametrize(

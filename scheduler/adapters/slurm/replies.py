@@ -9,6 +9,10 @@ from scheduler.commands import Reply
 from scheduler.errors import Unreachable
 
 CUT_OFF = "Slurm's answer was cut off before its end."
+UNCONFIGURED = (
+    "Slurm's programs are installed, but find no slurm.conf. Set SLURM_CONF in the cluster's "
+    "env, or name a login node as its host."
+)
 
 # A request that failed in one of these ways may have been carried out all the same.
 LOST_IN_TRANSIT = re.compile(
@@ -48,7 +52,9 @@ def has_no_accounting(reply: Reply) -> bool:
 def checked_text(reply: Reply) -> str:
     """The output of a query. Slurm's programs can fail with exit code 0."""
     if reply.exit_code != 0 or errors_in(reply):
-        raise Unreachable(reply.complaint)
+        words = reply.complaint
+        is_unconfigured = "Could not establish a configuration source" in words
+        raise Unreachable(f"{UNCONFIGURED}\n{words}" if is_unconfigured else words)
     return reply.text
 
 

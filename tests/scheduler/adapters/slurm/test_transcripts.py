@@ -176,6 +176,16 @@ def test_failed_listing_is_not_an_empty_queue(transcript, adapter, reply):
         adapter.look_up(["7"])
 
 
+def test_missing_configuration_is_named_before_slurms_own_words(transcript, adapter):
+    words = (
+        "squeue: error: fetch_config: DNS SRV lookup failed\n"
+        "squeue: fatal: Could not establish a configuration source\n"
+    )
+    transcript.expect("squeue", stderr=words, exit_code=1)
+    with pytest.raises(Unreachable, match=r"find no slurm\.conf.*\n.*DNS SRV"):
+        adapter.list_jobs()
+
+
 def test_complaint_about_an_old_setting_is_no_failure(transcript, adapter):
     transcript.expect("squeue", table(RUNNING), "squeue: error: Ignoring obsolete FastSchedule=1")
     assert len(adapter.list_jobs().jobs) == 1

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.inspection import Inspector
 from tests.support.sshd import PASSWORDS, make_key
 from tests.support.waiting import free_port
 
@@ -27,13 +28,19 @@ def test_new_host_password_and_code_then_a_new_code_after_a_break(laptop, open_p
 
     listing = subprocess.run(["ssh-keygen", "-lf", sshd.host_key], capture_output=True, text=True)
     expect(dialog).to_contain_text(listing.stdout.split()[1])
+    inspector = Inspector(page)
+    inspector.inspect()
     dialog.get_by_role("button", name="Trust this key").click()
     answer(page, "Password", "a wrong guess")
     expect(dialog).to_contain_text("was not accepted")
+    inspector.inspect()
     dialog.get_by_role("button", name="Try again").click()
+    inspector.inspect("dialog [type=password]")
     answer(page, "Password", PASSWORDS["ada"])
     answer(page, "One-time password", sshd.next_code("ada"))
     expect(dialog).to_contain_text("oakley is ready")
+    inspector.inspect()
+    assert not inspector.faults, "\n".join(inspector.faults)
     dialog.get_by_role("button", name="Done").click()
     expect(page.locator("#cluster-oakley")).to_contain_text("4 nodes")
     assert str(sshd.port) in (laptop.ssh / "known_hosts").read_text()

@@ -68,6 +68,9 @@ def test_three_people_at_once_each_run_a_job_as_themselves(site, sign_in):
     expect(admin.locator("#events tbody")).to_contain_text("“ben's own” on oakley")
     expect(admin.locator("#events tbody")).to_contain_text("127.0.0.1")  # not the proxy's
 
+    refused = Inspector(pages["ben"])
+    refused.visit(f"{site.address}/audit/", "text=Not allowed")
+    assert not refused.faults, "\n".join(refused.faults)
     inspector = Inspector(admin)
     inspector.inspect("#events table")
     admin.context.clear_cookies()

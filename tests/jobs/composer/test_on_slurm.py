@@ -1,6 +1,7 @@
 """My Jobs against a real Slurm cluster."""
 
 import re
+import time
 from pathlib import Path
 
 import pytest
@@ -89,7 +90,10 @@ def test_requeued_job_is_one_run_with_two_attempts(deck, slurm):
 
     slurm.run("root", "scontrol", "requeue", job_id)
     wait_for(lambda: "JobState=PENDING" in slurm_says(slurm, job))
+    # A node refuses to launch a job in the whole second in which it has killed that job.
+    launchable_at = int(time.time()) + 2
     deck.wait_for_state(job, "queued", "blocked")
+    wait_for(lambda: time.time() >= launchable_at)
 
     def has_left_its_pause():
         # Slurm sets the pause anew when the first attempt's node reports late.

@@ -11,6 +11,7 @@ from django.db.models import Q
 from django.template.loader import render_to_string
 from django.urls import get_script_prefix
 from django.utils import timezone
+from django.utils.html import escape
 from django.utils.safestring import SafeString
 
 from jobs.active import explanations, selection
@@ -99,7 +100,7 @@ class Row:
         ]
 
     @property
-    def cells(self) -> SafeString:
+    def drawn(self) -> SafeString:
         note = None
         if action := self.action:
             words = action.operation.words
@@ -107,7 +108,10 @@ class Row:
             note = f"{words.doing}…" if self.is_under_way else f"{doubt}not {words.done}"
         counts = tuple(self.entry.task_counts.items())
         place = (self.cluster.title, self.is_in_active_jobs, get_script_prefix())
-        return _cells(_shown_of(self.entry), counts, note, self.is_under_way, *place)
+        for_viewer = (note, self.is_under_way, self.may_control, self.is_open)
+        row = _drawn(_shown_of(self.entry), counts, *for_viewer, *place)
+        # The arrow's address differs from view to view, which would keep them from sharing rows.
+        return SafeString(row.replace('href="?"', f'href="{escape(self.toggling)}"', 1))
 
     @property
     def explanation(self) -> Explanation | None:
@@ -115,25 +119,29 @@ class Row:
 
 
 @lru_cache(ROWS_REMEMBERED)
-def _cells(
+def _drawn(
     shown: tuple[Any, ...],
     task_counts: tuple[tuple[str, int], ...],
     note: str | None,
     is_under_way: bool,
+    may_control: bool,
+    is_open: bool,
     cluster_title: str,
     active: bool,
     address_prefix: str,
 ) -> SafeString:
-    """Most of a page's time would go into these. They depend on nothing but the arguments."""
+    """Most of a page's time would go into its rows. One depends on nothing but the arguments."""
     entry = QueueEntry(**dict(zip(SHOWN, shown, strict=True)), task_counts=dict(task_counts))
     context = {
         "entry": entry,
         "note": note,
         "is_under_way": is_under_way,
+        "may_control": may_control,
+        "is_open": is_open,
         "cluster_title": cluster_title,
         "active": active,
     }
-    return render_to_string("active/cells.html", context)
+    return render_to_string("active/row.html", context)
 
 
 def rows(

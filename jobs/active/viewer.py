@@ -30,8 +30,8 @@ class Viewer:
     def __init__(self, user: User) -> None:
         self.user = user
         self.clusters = {cluster.id: cluster for cluster in registry.usable_by(user)}
-        found = user.identities.filter(cluster__in=self.clusters).exclude(name="")
-        self.identities = {identity.cluster: identity for identity in found}
+        known = (each for each in user.identities.all() if each.name)
+        self.identities = {each.cluster: each for each in known if each.cluster in self.clusters}
 
     def visible(self, *, with_batches: bool = False) -> QuerySet[QueueEntry]:
         entries = QueueEntry.with_batches if with_batches else QueueEntry.objects

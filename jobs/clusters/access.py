@@ -21,11 +21,12 @@ def is_admitted(user: User) -> bool:
 def is_admin(user: User) -> bool:
     if not settings.SITE:
         return False
-    on_clusters = user.identities.filter(cluster__in=[each.id for each in registry.configured()])
-    for name, groups in on_clusters.exclude(name="").values_list("name", "groups"):
-        if {name, *(f"@{group}" for group in groups)} & set(settings.SITE.admins):
-            return True
-    return False
+    clusters = {each.id for each in registry.configured()}
+    return any(
+        {each.name, *(f"@{group}" for group in each.groups)} & set(settings.SITE.admins)
+        for each in user.identities.all()
+        if each.name and each.cluster in clusters
+    )
 
 
 def sees_everyone_on(cluster: Cluster, user: User) -> bool:

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.cache import cache
+from django.db.models import prefetch_related_objects
 from django.utils import timezone
 
 from jobs.background import enqueue
@@ -55,6 +56,7 @@ def refresh_stale(cluster: Cluster) -> None:
 
 def keep_fresh(user: User) -> None:
     """For a site, at each request. Only after a pause does the request wait for the answer."""
+    prefetch_related_objects([user], "identities")  # for all that the request asks about them
     stored = {identity.cluster: identity for identity in user.identities.all()}
     for cluster in registry.everything():
         identity = stored.get(cluster.id) or Identity()
@@ -62,6 +64,7 @@ def keep_fresh(user: User) -> None:
             if _is_older(identity.attempted_at, MAX_AGE):
                 with suppress(Unreachable):
                     _refresh_account(user, cluster)
+                user.refresh_from_db(fields=["identities"])
             # Once, not at every request until the answer comes: a silent login node would
             # otherwise soon hold every thread that submits and stops jobs.
             question = f"identity:{user.pk}:{cluster.id}:{identity.attempted_at}".replace(" ", "T")

@@ -69,7 +69,7 @@ def title_of(cluster_id: str) -> str:
 def usable_by(user: User) -> tuple[Cluster, ...]:
     if not settings.SITE:
         return everything()
-    groups_on = dict(user.identities.exclude(name="").values_list("cluster", "groups"))
+    groups_on = {each.cluster: each.groups for each in user.identities.all() if each.name}
     return tuple(
         cluster
         for cluster in configured()

@@ -3,6 +3,8 @@
 import re
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from jobs.active.models import QueueEntry
 from tests.support.deck import words
@@ -141,3 +143,13 @@ def test_site_takes_no_cluster_from_the_browser(site_deck):
     page = admin.read("/clusters/")
     assert "Oakley Slurm" in page
     assert "Add a cluster" not in page
+
+
+def test_request_reads_who_the_user_is_once(site_deck, ids):
+    ben = site_deck.member("ben")
+    site_deck.poll()
+    ben.read("/active/")
+    site_deck.work()
+    with CaptureQueriesContext(connection) as queries:
+        assert owners_in(ben.read("/active/?scope=all")) == list(NAMES)
+    assert sum("clusters_identity" in each["sql"] for each in queries) == 1

@@ -88,7 +88,7 @@ def update(cluster: Cluster, adapter: Adapter, expected: Collection[Expected] = 
     batch_keys, new = batches.assign(cluster.id, records.values(), changed_ids, stand_ins, now)
     changed |= {slot: record for slot, record in records.items() if record.submission_id in new}
     _store(cluster, changed, earlier, stand_ins, batch_keys, now)
-    saving.note_written(len(changed))
+    saving.note_added(sum(slot not in earlier for slot in changed))
     missing += [
         _stand_in(cluster, each, now) for each in expected if each.stand_in.id not in accounted_for
     ]

@@ -36,7 +36,7 @@ def save(rows: Sequence[QueueEntry]) -> None:
             row.key = key
 
 
-def note_written(count: int) -> None:
+def note_added(count: int) -> None:
     """Until PostgreSQL learns that a queue has grown, it sorts all of it for every page."""
     if count >= MANY and connection.vendor == "postgresql":
         with connection.cursor() as cursor:

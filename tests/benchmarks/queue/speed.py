@@ -207,8 +207,11 @@ def test_replayed_queue_ten_times_as_long(rig, slurm):
 
     def measure(length, limits):
         rig.poll_after(lambda: replay(length))
-        seconds, memory, _ = rig.poll_after(lambda: replay(length))
-        found = {"poll": (seconds, "s", 10), "worker's memory": (memory, "MB", 10)}
+        polls = [rig.poll_after(lambda: replay(length)) for _ in range(3)]
+        times, memory, _ = zip(*polls, strict=True)
+        print(f"      polls: {', '.join(f'{each:.2f}' for each in times)} s")
+        seconds = statistics.median(times)
+        found = {"poll": (seconds, "s", 10), "worker's memory": (max(memory), "MB", 10)}
         with rig.no_polls():
             browser = Browser(rig)
             assert f"All {length:,}" in browser.text(DEFAULT_PAGES["all"])

@@ -185,7 +185,8 @@ def test_real_queue(rig, slurm, ids, open_page):
     assert not re.search(r"plotly|/ace\b", addresses)
     measure_crowd(figures, rig, slurm, ids)
     measure_long_lists(figures, rig, s)
-    seconds, *_ = rig.poll_after(lambda: change_two_percent(slurm, ids))
+    polls = [rig.poll_after(lambda: change_two_percent(slurm, ids)) for _ in range(3)]
+    seconds = statistics.median(each[0] for each in polls)
     figures.add("A poll with 2% changed, beside that History", seconds, "s", 3 * s)
     assert not figures.missed
 

@@ -96,20 +96,36 @@ class MeasuredJob:
             if each.cpu_cores is not None and first <= each.at - each.seconds and each.at <= last
         ]
 
+    def is_measured(self, samples, node, seconds):
+        """For `seconds`, and up to 40 s more while its CPU figure is off.
+
+        On a busy machine the clock and the counters are read up to a second apart. That error
+        shrinks as the time grows, and a wrong figure does not.
+        """
+        steady = self.steady(samples, node)
+        covered = sum(each.seconds for each in steady)
+        if covered < seconds:
+            return False
+        found, own = self._mean_cores(steady, node)
+        return found == _about(own) or covered >= seconds + 40
+
     def assert_matches(self, samples, node=""):
         """`samples` have `at`, `seconds`, `cpu_cores` and `memory_bytes`, and are of one node."""
         steady = self.steady(samples, node)
         assert steady, samples
-        seconds = sum(each.seconds for each in steady)
-        found = sum(each.cpu_cores * each.seconds for each in steady) / seconds
-        own = (
-            sum(self.cpu_cores(node, s.at - s.seconds, s.at) * s.seconds for s in steady) / seconds
-        )
+        found, own = self._mean_cores(steady, node)
         memory = steady[-1].memory_bytes
         print(f"{node or 'job'}: {found:.3f} cores for {own:.3f};", end=" ")
         print(f"{memory / 2**20:.0f} MiB for {self.memory_bytes(node) / 2**20:.0f}")
-        assert found == pytest.approx(own, rel=TOLERANCE, abs=0.02)
+        assert found == _about(own)
         assert memory == pytest.approx(self.memory_bytes(node), rel=TOLERANCE)
+
+    def _mean_cores(self, steady, node):
+        """By the samples, and by its own clock."""
+        seconds = sum(each.seconds for each in steady)
+        found = sum(each.cpu_cores * each.seconds for each in steady)
+        own = sum(self.cpu_cores(node, s.at - s.seconds, s.at) * s.seconds for s in steady)
+        return found / seconds, own / seconds
 
     def _nodes(self, node):
         return [node] if node in self.sizes else list(self.sizes)
@@ -118,3 +134,7 @@ class MeasuredJob:
         path = self.directory / f"measured-{node}.log"
         lines = path.read_text().split("\n")[:-1] if path.exists() else []
         return [tuple(map(float, line.split())) for line in lines]
+
+
+def _about(cores):
+    return pytest.approx(cores, rel=TOLERANCE, abs=0.02)

@@ -32,9 +32,9 @@ def samples_in(node):
 
 def assert_matches_within_15_percent(job, read_nodes, count, seconds=12):
     def measured():
-        nodes = {node["name"]: samples_in(node) for node in read_nodes()}
-        covered = [sum(each.seconds for each in job.steady(nodes[name], name)) for name in nodes]
-        return len(nodes) == count and min(covered) >= seconds and nodes
+        nodes = {each["name"]: job.steady(samples_in(each), each["name"]) for each in read_nodes()}
+        is_enough = all(job.is_measured(nodes[name], name, seconds) for name in nodes)
+        return len(nodes) == count and is_enough and nodes
 
     job.wait_until_steady()
     for name, samples in wait_for(measured, timeout=180).items():

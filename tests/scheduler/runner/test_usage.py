@@ -36,8 +36,12 @@ def test_a_job_of_known_size(queue):
     job_id = queue.submit(job.body)
     job.wait_until_steady()
     rounds = Rounds("auto", queue.adapter)
-    rounds.until(lambda: len(job.steady(rounds.of(job_id))) >= 2)
-    job.assert_matches(rounds.of(job_id))
+
+    def measured():
+        steady = job.steady(rounds.of(job_id))
+        return job.is_measured(steady, "", seconds=4) and steady
+
+    job.assert_matches(rounds.until(measured))
 
     times = [each.at for each in rounds.of(job_id)]
     assert times == sorted(set(times))

@@ -46,7 +46,7 @@ def test_a_round_has_every_node_that_prometheus_knows(prometheus):
     prometheus.publish(GPUS)
     rounds = rounds_for(prometheus.url)
     real, memory = latest(rounds, "node01", "cpu_cores"), psutil.virtual_memory()
-    assert 0 <= real.cpu_cores <= psutil.cpu_count() * 1.5
+    assert 0 <= real.cpu_cores <= psutil.cpu_count() * 3  # a late scrape overstates it
     assert real.memory_bytes == pytest.approx(memory.total - memory.available, abs=2**31)
     assert (real.load is not None, real.gpus_busy) == (True, None)
     gpus = latest(rounds, "gpu01", "gpus_busy")
@@ -72,15 +72,18 @@ def test_rates_are_true_from_the_first_scrapes_and_a_reset_is_a_gap(prometheus):
     start = time.time()
     scrapes = itertools.count()
 
-    def metrics():
-        total = time.time() - start + (1e6 if next(scrapes) < 4 else 0)
+    def metrics(timed=True):
+        now = time.time()
+        total = now - start + (1e6 if next(scrapes) < 4 else 0)
         rates = {"eth0": 1000, "ib0": 500, "bond0": 1000, "lo": 1000, "eth0.5": 1000}
         lines = [
             f'node_network_receive_bytes_total{{device="{device}"}} {total * rate}'
             for device, rate in rates.items()
         ]
         lines += [f'node_cpu_seconds_total{{mode="{mode}"}} {total}' for mode in ("user", "idle")]
-        return "\n".join([*lines, "node_load1 1\n"])
+        # With their own time, since a busy machine answers a scrape late.
+        at = f" {now * 1000:.0f}" if timed else ""
+        return "".join(f"{line}{at}\n" for line in lines) + f"node_load1 {1 if timed else 2}\n"
 
     def runs(step):
         found = history(prometheus.url, ["gpu01"], start, step)
@@ -93,7 +96,10 @@ def test_rates_are_true_from_the_first_scrapes_and_a_reset_is_a_gap(prometheus):
             assert each.cpu_cores is None or each.cpu_cores == pytest.approx(1, rel=0.5)
             assert each.network_in is None or each.network_in == pytest.approx(1500, rel=0.5)
 
+    # Prometheus notices that a series has ended only if its last sample had no time.
     rounds = rounds_for(prometheus.url)
+    prometheus.publish(lambda: metrics(timed=False))
+    rounds.until(lambda: any(each.load == 2 for each in rounds.of("", "gpu01")))
     prometheus.publish("")
     wait_for(lambda: "gpu01" not in {each.node for each in rounds.next()})
 

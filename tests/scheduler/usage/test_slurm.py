@@ -36,12 +36,13 @@ def start(account, *sizes, **options):
 
 
 def measure(rounds, job, job_id, nodes, seconds=6):
-    def covered(node):
-        return sum(each.seconds for each in job.steady(rounds.of(job_id, node), node))
+    def measured():
+        # Which samples are steady depends on the job's log, which goes on growing.
+        steady = {node: job.steady(rounds.of(job_id, node), node) for node in nodes}
+        return all(job.is_measured(steady[node], node, seconds) for node in nodes) and steady
 
-    rounds.until(lambda: all(covered(node) >= seconds for node in nodes))
-    for node in nodes:
-        job.assert_matches(rounds.of(job_id, node), node)
+    for node, samples in rounds.until(measured).items():
+        job.assert_matches(samples, node)
 
 
 def derived_exit_code(slurm, job_id):

@@ -62,6 +62,7 @@ def test_nodes_and_the_report_follow_the_visibility(site_deck):
         site_deck.poll_until(lambda: QueueEntry.objects.filter(state="running").count() == 3)
     finally:
         site_deck.slurm.run("root", *drain, "state=resume")
+    QueueEntry.objects.exclude(state="running").delete()  # Slurm still lists earlier tests' jobs
 
     summary = ben.read("/clusters/oakley/?colour=load")
     assert "Drained 1" in summary
@@ -71,7 +72,7 @@ def test_nodes_and_the_report_follow_the_visibility(site_deck):
         assert ben.browser.get(f"/clusters/oakley/{page}").status_code == 403
     assert "broken by-ada" in admin.read("/clusters/oakley/")
     assert owners_in(admin.read("/clusters/oakley/nodes/node01/")) == ["ada", "ben"]
-    assert "ada 2" in admin.read("/clusters/oakley/report/")
+    assert "ada 2 " in admin.read("/clusters/oakley/report/")
 
 
 def test_admin_sees_the_whole_queue_but_no_directory(site_deck, ids):

@@ -1,6 +1,7 @@
 """Brings runs up to date with the mirror of their cluster's queue."""
 
-from collections.abc import Set
+from collections import defaultdict
+from collections.abc import Iterator, Sequence, Set
 from datetime import timedelta
 from typing import Any
 
@@ -14,7 +15,7 @@ from jobs.active.models import QueueEntry
 from jobs.clusters import connections
 from jobs.clusters.config import Cluster
 from jobs.composer import submission
-from jobs.composer.models import ACTIVE_STATES, Job, Run
+from jobs.composer.models import ACTIVE_STATES, Job, Run, RunEvent
 from jobs.pages import states
 from scheduler.adapters.replies import in_batches
 from scheduler.records import JobRecord
@@ -34,6 +35,9 @@ COPIED = [
     "task_counts",
 ]
 LOOK_FOR_LOST_JOBS = timedelta(days=1)
+RECORDED_AT_ONCE = 100  # their jobs are locked meanwhile
+
+Seen = dict[str, Any]  # what a run takes from its entry, by field
 
 
 def clusters_with_active_runs() -> set[str]:
@@ -61,35 +65,31 @@ def unseen_jobs(cluster: Cluster) -> list[Expected]:
 
 
 def follow_runs(cluster: Cluster, changed_ids: Set[str]) -> None:
+    """Everyone waits for the poll, and a user may have thousands of runs: all is done in bulk."""
     _find_lost_runs(cluster)
-    runs = {run.pk: run for run in _runs(cluster).filter(state__in=QUEUE_STATES)}
+    own = ["job", "cluster", "account_name", "created_at", "scheduler_id", "entry_key"]
+    stored = _runs(cluster).only(*own, *COPIED)
+    runs = {run.pk: run for run in stored.filter(state__in=QUEUE_STATES)}
     lately = timezone.now() - timedelta(minutes=10)  # its exit code may have been found
-    ended = _runs(cluster).filter(state=State.ENDED, job__updated_at__gt=lately)
+    ended = stored.filter(state=State.ENDED, job__updated_at__gt=lately)
     runs |= {run.pk: run for run in ended.exclude(entry_key=None)}
     # A finished run changes too, when it is requeued or accounting says how it ended.
     for ids in in_batches(sorted(changed_ids)):
-        runs |= {run.pk: run for run in _runs(cluster).filter(scheduler_id__in=ids)}
-    for run in runs.values():
-        follow(run)
+        runs |= {run.pk: run for run in stored.filter(scheduler_id__in=ids)}
 
-
-def follow(run: Run) -> None:
-    if entry := entry_of(run):
-        seen = {"entry_key": entry.key} | {name: getattr(entry, name) for name in COPIED}
-        if any(getattr(run, name) != value for name, value in seen.items()):
-            _record(run, seen)
+    entries = QueueEntry.with_batches.only("batch", "submission_id", "user", "changed_at", *COPIED)
+    changed = [
+        (run, seen)
+        for some in in_batches(list(runs.values()))
+        for run, entry in _with_entries(cluster.id, some, entries)
+        if (seen := _news(run, entry))
+    ]
+    for some_changed in in_batches(changed, RECORDED_AT_ONCE):
+        _record(some_changed)
 
 
 def entry_of(run: Run) -> QueueEntry | None:
-    """Once it is found it is known by its key, since later entries with its id are other jobs."""
-    found = QueueEntry.with_batches.filter(key=run.entry_key or 0).first()
-    if found:
-        return found.batch or found  # its other tasks may have come to light later
-    if run.is_final and run.entry_key is None:
-        return None  # it never had one, or was imported, and its id may since have been reused
-    if run.is_final and (run.ended_at or run.created_at) < history.kept_since():
-        return None  # it has been dropped from History
-    return _entries_since(run).filter(submission_id=run.scheduler_id).order_by("key").last()
+    return dict(_with_entries(run.cluster, [run], QueueEntry.with_batches.all())).get(run)
 
 
 def forget_dropped_entries() -> None:
@@ -139,27 +139,74 @@ def _entries_since(run: Run) -> QuerySet[QueueEntry]:
     )
 
 
+def _with_entries(
+    cluster_id: str, runs: Sequence[Run], entries: QuerySet[QueueEntry]
+) -> Iterator[tuple[Run, QueueEntry]]:
+    """Once one is found it is known by its key, since later entries with its id are other jobs."""
+    by_key = entries.in_bulk([run.entry_key for run in runs if run.entry_key])
+    sought = []
+    for run in runs:
+        if found := by_key.get(run.entry_key):
+            yield run, found.batch or found  # its other tasks may have come to light later
+        elif _may_have_entry(run):
+            sought.append(run)
+
+    by_id = defaultdict(list)
+    ids = [run.scheduler_id for run in sought]
+    for entry in entries.filter(cluster=cluster_id, batch=None, submission_id__in=ids):
+        by_id[entry.submission_id, entry.user].append(entry)
+    for run in sought:
+        alike = by_id[run.scheduler_id, run.account_name]
+        if since := [entry for entry in alike if entry.changed_at >= run.created_at]:
+            yield run, max(since, key=lambda entry: entry.key)
+
+
+def _may_have_entry(run: Run) -> bool:
+    if not run.is_final:
+        return True
+    if run.entry_key is None:
+        return False  # it never had one, or was imported, and its id may since have been reused
+    return (run.ended_at or run.created_at) >= history.kept_since()  # or History has dropped it
+
+
+def _news(run: Run, entry: QueueEntry) -> Seen | None:
+    seen = {"entry_key": entry.key} | {name: getattr(entry, name) for name in COPIED}
+    return seen if any(getattr(run, name) != value for name, value in seen.items()) else None
+
+
 @transaction.atomic
-def _record(run: Run, seen: dict[str, Any]) -> None:
-    if not Job.objects.filter(pk=run.job_id).update(updated_at=timezone.now()):
-        return  # deleted meanwhile
+def _record(changed: Sequence[tuple[Run, Seen]]) -> None:
+    jobs = Job.objects.filter(pk__in=[run.job_id for run, _ in changed])
+    locked = set(jobs.select_for_update(no_key=True).order_by("pk").values_list("pk", flat=True))
+    jobs.update(updated_at=timezone.now())
+    events: list[RunEvent] = []
+    for run, seen in changed:
+        if run.job_id not in locked:
+            continue  # deleted meanwhile
+        state = State(seen["state"])
+        was_requeued = seen["restarts"] > run.restarts or (run.is_final and not state.is_final)
+        events += _events(run, seen, was_requeued)
+        if was_requeued:
+            seen |= {"stop_requested_at": None, "stop_action": None}
+            # An earlier run that is back in the queue is the one to show, and to stop.
+            idle = Job.objects.filter(pk=run.job_id).exclude(current_run__state__in=ACTIVE_STATES)
+            idle.update(current_run=run, problem="")
+        Run.objects.filter(pk=run.pk).update(**seen)
+    RunEvent.objects.bulk_create(events)
+
+
+def _events(run: Run, seen: Seen, was_requeued: bool) -> Iterator[RunEvent]:
     state = State(seen["state"])
-    was_requeued = seen["restarts"] > run.restarts or (run.is_final and not state.is_final)
     if was_requeued:
-        run.events.create(text="Put back in the queue")
-        seen |= {"stop_requested_at": None, "stop_action": None}
-        # An earlier run that is back in the queue is the one to show, and to stop.
-        idle = Job.objects.filter(pk=run.job_id).exclude(current_run__state__in=ACTIVE_STATES)
-        idle.update(current_run=run, problem="")
+        yield RunEvent(run=run, text="Put back in the queue")
     started = seen["started_at"] and (was_requeued or not run.started_at)
     if started:
         text = f"Started on {seen['nodes']}" if seen["nodes"] else "Started"
-        run.events.create(at=seen["started_at"], state=State.RUNNING, text=text)
+        yield RunEvent(run=run, at=seen["started_at"], state=State.RUNNING, text=text)
     # An array goes back and forth between running and waiting as its tasks take turns.
     is_routine = not state.is_final and bool(seen["task_counts"]) and bool(seen["started_at"])
     if state != run.state and not is_routine and not (started and state is State.RUNNING):
         text = states.describe(state, seen["cause"], seen["exit_code"], seen["signal"])
         if seen["reason"].lower() not in ("", state) and not state.is_final:
             text = f"{text}: {seen['reason']}"
-        run.events.create(at=seen["ended_at"] or timezone.now(), state=state, text=text)
-    Run.objects.filter(pk=run.pk).update(**seen)
+        yield RunEvent(run=run, at=seen["ended_at"] or timezone.now(), state=state, text=text)

@@ -178,13 +178,15 @@ def test_flood_of_submits(scene, slurm, count):
     timed_out = troubled.count("ended")
     assert timed_out <= 3 * scene.processes * ((began - closed) // REQUEST_TIMEOUT_SECONDS)
     assert held.count(jobs[0]["directory"]) == count - timed_out
+    accepted_in = time.monotonic() - began
+    slurm.cancel_all()
     if flowing:
         print(
-            f"\nAnother job took {alone:.1f} s alone, {blocked:.1f} s beside {count} stuck submits "
-            f"and {flowing:.1f} s beside flowing ones ({left} were left). "
-            f"{count - timed_out} were accepted in {time.monotonic() - began:.0f} s."
+            f"\nAnother job took {alone:.1f} s alone, {blocked:.1f} s beside {count} stuck "
+            f"submits, {flowing:.1f} s beside flowing ones ({left} were left) "
+            f"and {scene.goes_on():.1f} s as they all ended. "
+            f"{count - timed_out} were accepted in {accepted_in:.0f} s."
         )
-    slurm.cancel_all()
 
 
 @in_scenes("personal", long("site"))

@@ -1,0 +1,55 @@
+"""A poll's rest follows its duration, so one user's many runs must not lengthen every poll."""
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from jobs.composer.models import Job, Run
+from tests.jobs.active import scripted
+
+
+@pytest.fixture
+def oakley(deck, monkeypatch):
+    return scripted.install(deck, monkeypatch)["oakley"]
+
+
+def accepted_runs(deck, ids):
+    """As Submit leaves them, before a poll has seen them."""
+    recipe = {"name": "job", "cluster": "oakley", "script": "job.sh", "directory": "/home/ada"}
+    jobs = Job.objects.bulk_create(Job(owner=deck.user, **recipe) for _ in ids)
+    Run.objects.bulk_create(
+        Run(job=job, number=1, state="queued", scheduler_id=each, account_name="ada", **recipe)
+        for job, each in zip(jobs, ids, strict=True)
+    )
+
+
+def queries_of_a_poll(deck):
+    with CaptureQueriesContext(connection) as queries:
+        deck.poll()
+    return len(queries)
+
+
+def test_runs_that_have_not_changed_cost_no_query_each(deck, oakley):
+    def costs_with(ids):
+        accepted_runs(deck, ids)
+        oakley.queue += [scripted.job(each, "held") for each in ids]
+        deck.poll()
+        quiet = queries_of_a_poll(deck)
+        oakley.queue[-1] = scripted.job(ids[-1], "running")
+        return quiet, queries_of_a_poll(deck)
+
+    assert costs_with(range(1, 3)) == costs_with(range(3, 41))
+    assert {run.scheduler_id for run in Run.objects.filter(state="running")} == {"2", "40"}
+    assert Run.objects.filter(state="held").count() == 38
+
+
+def test_run_follows_the_batch_that_its_entry_has_joined(deck, oakley):
+    accepted_runs(deck, ["7"])
+    oakley.queue = [scripted.job(7)]
+    deck.poll()
+    assert Run.objects.get().task_counts == {}
+
+    oakley.queue += [scripted.job("7.1", "held")]
+    deck.poll()
+
+    assert Run.objects.get().task_counts == {"running": 1, "held": 1}

@@ -3,9 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
 from datetime import timedelta
-from typing import Any
 
-from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
@@ -15,29 +13,13 @@ from jobs.active.models import QueueEntry
 from jobs.clusters import connections
 from jobs.clusters.config import Cluster
 from jobs.composer import submission
-from jobs.composer.models import ACTIVE_STATES, Job, Run, RunEvent
-from jobs.pages import states
+from jobs.composer.models import ACTIVE_STATES, Run
+from jobs.composer.recording import COPIED, record_changes
 from scheduler.adapters.replies import in_batches
 from scheduler.records import JobRecord
 from scheduler.states import FINAL_STATES, QUEUE_STATES, State
 
-COPIED = [
-    "state",
-    "reason",
-    "cause",
-    "exit_code",
-    "signal",
-    "restarts",
-    "nodes",
-    "time_limit_seconds",
-    "started_at",
-    "ended_at",
-    "task_counts",
-]
 LOOK_FOR_LOST_JOBS = timedelta(days=1)
-RECORDED_AT_ONCE = 100  # their jobs are locked meanwhile
-
-Seen = dict[str, Any]  # what a run takes from its entry, by field
 
 
 def clusters_with_active_runs() -> set[str]:
@@ -78,14 +60,8 @@ def follow_runs(cluster: Cluster, changed_ids: Set[str]) -> None:
         runs |= {run.pk: run for run in stored.filter(scheduler_id__in=ids)}
 
     entries = QueueEntry.with_batches.only("batch", "submission_id", "user", "changed_at", *COPIED)
-    changed = [
-        (run, seen)
-        for some in in_batches(list(runs.values()))
-        for run, entry in _with_entries(cluster.id, some, entries)
-        if (seen := _news(run, entry))
-    ]
-    for some_changed in in_batches(changed, RECORDED_AT_ONCE):
-        _record(some_changed)
+    for some in in_batches(list(runs.values())):
+        record_changes(_with_entries(cluster.id, some, entries))
 
 
 def entry_of(run: Run) -> QueueEntry | None:
@@ -116,8 +92,8 @@ def _find_lost_runs(cluster: Cluster) -> None:
         taken = Run.objects.filter(near, cluster=cluster.id, account_name=run.account_name)
         not_before = run.created_at - timedelta(minutes=1)
         alike = (
-            _entries_since(run)
-            .filter(name=adapter.job_name(run.name))
+            QueueEntry.with_batches.filter(cluster=cluster.id, batch=None, user=run.account_name)
+            .filter(name=adapter.job_name(run.name), changed_at__gte=run.created_at)
             # A job that was started from a shell before this run only looks the same.
             .exclude(submitted_at__lt=not_before)
             .exclude(started_at__lt=not_before)
@@ -131,12 +107,6 @@ def _find_lost_runs(cluster: Cluster) -> None:
             match = alike.filter(directory="").first()
         if match:
             submission.accept(run, adapter, match.submission_id)
-
-
-def _entries_since(run: Run) -> QuerySet[QueueEntry]:
-    return QueueEntry.with_batches.filter(
-        cluster=run.cluster, batch=None, user=run.account_name, changed_at__gte=run.created_at
-    )
 
 
 def _with_entries(
@@ -167,46 +137,3 @@ def _may_have_entry(run: Run) -> bool:
     if run.entry_key is None:
         return False  # it never had one, or was imported, and its id may since have been reused
     return (run.ended_at or run.created_at) >= history.kept_since()  # or History has dropped it
-
-
-def _news(run: Run, entry: QueueEntry) -> Seen | None:
-    seen = {"entry_key": entry.key} | {name: getattr(entry, name) for name in COPIED}
-    return seen if any(getattr(run, name) != value for name, value in seen.items()) else None
-
-
-@transaction.atomic
-def _record(changed: Sequence[tuple[Run, Seen]]) -> None:
-    jobs = Job.objects.filter(pk__in=[run.job_id for run, _ in changed])
-    locked = set(jobs.select_for_update(no_key=True).order_by("pk").values_list("pk", flat=True))
-    jobs.update(updated_at=timezone.now())
-    events: list[RunEvent] = []
-    for run, seen in changed:
-        if run.job_id not in locked:
-            continue  # deleted meanwhile
-        state = State(seen["state"])
-        was_requeued = seen["restarts"] > run.restarts or (run.is_final and not state.is_final)
-        events += _events(run, seen, was_requeued)
-        if was_requeued:
-            seen |= {"stop_requested_at": None, "stop_action": None}
-            # An earlier run that is back in the queue is the one to show, and to stop.
-            idle = Job.objects.filter(pk=run.job_id).exclude(current_run__state__in=ACTIVE_STATES)
-            idle.update(current_run=run, problem="")
-        Run.objects.filter(pk=run.pk).update(**seen)
-    RunEvent.objects.bulk_create(events)
-
-
-def _events(run: Run, seen: Seen, was_requeued: bool) -> Iterator[RunEvent]:
-    state = State(seen["state"])
-    if was_requeued:
-        yield RunEvent(run=run, text="Put back in the queue")
-    started = seen["started_at"] and (was_requeued or not run.started_at)
-    if started:
-        text = f"Started on {seen['nodes']}" if seen["nodes"] else "Started"
-        yield RunEvent(run=run, at=seen["started_at"], state=State.RUNNING, text=text)
-    # An array goes back and forth between running and waiting as its tasks take turns.
-    is_routine = not state.is_final and bool(seen["task_counts"]) and bool(seen["started_at"])
-    if state != run.state and not is_routine and not (started and state is State.RUNNING):
-        text = states.describe(state, seen["cause"], seen["exit_code"], seen["signal"])
-        if seen["reason"].lower() not in ("", state) and not state.is_final:
-            text = f"{text}: {seen['reason']}"
-        yield RunEvent(run=run, at=seen["ended_at"] or timezone.now(), state=state, text=text)

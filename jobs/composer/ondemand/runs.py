@@ -11,10 +11,10 @@ from django.utils import timezone
 from jobs.active import entries
 from jobs.active.models import QueueEntry
 from jobs.active.tallies import PRECEDENCE
-from jobs.composer.following import COPIED
 from jobs.composer.models import Job, Recipe, Run
 from jobs.composer.ondemand.database import Submitted
 from jobs.composer.ondemand.outcomes import Outcomes
+from jobs.composer.recording import COPIED
 from jobs.pages import names
 from scheduler.adapters.base import Adapter
 from scheduler.errors import Refused

@@ -18,6 +18,7 @@ from tests.support.waiting import wait_for
 SECONDS = 20 * 60
 SECONDS_PER_JOB = 5
 KEPT_JOBS = 6
+QUICK_JOBS = 40
 PAGES = ["/jobs/", "/active/", "/history/", "/clusters/"]
 # Threads start as they are first needed, so the first half is for warming up.
 # From the third quarter's median to the last one's, as a share and as a number:
@@ -36,13 +37,16 @@ def measure(rig):
     }
 
 
-def soak(rig, is_over):
-    """Jobs are made, run, looked at, now and then stopped, and deleted. Returns the measures."""
+def soak(rig, is_over, *, seconds_per_job=SECONDS_PER_JOB, job_seconds=8):
+    """Jobs are made, run, looked at, now and then stopped, and deleted. Returns the measures.
+
+    `is_over` is given the number of jobs so far.
+    """
     began, jobs, measures = time.monotonic(), deque(), []
-    while not is_over.is_set():
+    while not is_over(len(measures)):
         number = len(measures)
         is_stopped = number % 5 == 0
-        job = rig.new_job("sleep 600" if is_stopped else f"sleep 8; exit {number % 2}")
+        job = rig.new_job("sleep 600" if is_stopped else f"sleep {job_seconds}; exit {number % 2}")
         rig.submit(job)
         jobs.append(job)
         for page in [PAGES[number % len(PAGES)], f"/jobs/{jobs[0]['id']}/"]:
@@ -54,7 +58,7 @@ def soak(rig, is_over):
             rig.api.wait_for_state(old, *FINAL)
             rig.api.call("DELETE", f"jobs/{old['id']}", params={"files": True})
             assert not Path(old["directory"]).exists()
-        time.sleep(max(0, began + (number + 1) * SECONDS_PER_JOB - time.monotonic()))
+        time.sleep(max(0, began + (number + 1) * seconds_per_job - time.monotonic()))
         measures.append(measure(rig))
     return measures
 
@@ -101,13 +105,26 @@ def test_portal_that_never_runs_for_an_hour_prunes_too(tmp_path):
             portal.stop()
 
 
+def test_no_job_leaves_a_thread_a_descriptor_or_a_connection_behind(request):
+    """Pools are still filling, so this finds only a leak with every job, and none of memory."""
+    with rig_for("personal", request) as rig:
+        measures = soak(rig, lambda jobs: jobs == QUICK_JOBS, seconds_per_job=0, job_seconds=0)
+        assert "Traceback" not in rig.log, rig.log
+    for name in ("threads", "descriptors", "SSH connections"):
+        _, second, _, last = by_quarter([each[name] for each in measures])
+        assert (last - second) / (QUICK_JOBS / 2) < 0.75, (name, measures)
+
+
 @pytest.mark.long
 def test_twenty_minutes_of_jobs_leave_both_modes_as_large_as_they_were(request):
     with rig_for("personal", request) as personal, rig_for("site", request) as site:
         rigs, grown = dict(zip(MODES, (personal, site), strict=True)), []
         is_over = Event()
         with ThreadPoolExecutor() as pool:
-            soaks = {mode: pool.submit(soak, rig, is_over) for mode, rig in rigs.items()}
+            soaks = {
+                mode: pool.submit(soak, rig, lambda _: is_over.is_set())
+                for mode, rig in rigs.items()
+            }
             try:
                 wait(soaks.values(), SECONDS, FIRST_EXCEPTION)
             finally:

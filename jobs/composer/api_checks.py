@@ -6,7 +6,7 @@ from ninja import Field, Query, Router, Schema
 from pydantic import ConfigDict
 
 from jobs.clusters import registry
-from jobs.composer import defaults, editing, queries
+from jobs.composer import defaults, previews, queries
 from jobs.composer.api import Text, Word
 from jobs.pages.listing import Items, Window, items
 from jobs.pages.responses import UserRequest
@@ -40,13 +40,13 @@ class Defaults(Schema):
 
 @router.get("jobs/{int:id}/checks", response=Items[FindingOut])
 def list_findings(request: UserRequest, id: int, window: Query[Window]) -> Any:
-    return items(editing.check(queries.get_job(request.user, id)).findings, window)
+    return items(previews.check(queries.get_job(request.user, id)).findings, window)
 
 
 @router.post("jobs/{int:id}/checks/fix", response=Items[FindingOut])
 def apply_fix(request: UserRequest, id: int, fix: ChosenFix, window: Query[Window]) -> Any:
     """Answers with the findings that remain."""
-    editing.apply_fix(editing.check(queries.get_job(request.user, id)), fix.id)
+    previews.apply_fix(previews.check(queries.get_job(request.user, id)), fix.id)
     return list_findings(request, id, window)
 
 

@@ -1,7 +1,4 @@
-"""Changing a job's name, script, options and cluster, and seeing what that would do."""
-
-from contextlib import suppress
-from dataclasses import dataclass
+"""Changing a job's name, script, options and cluster, and reading its script."""
 
 from django.conf import settings
 from django.db import transaction
@@ -9,14 +6,10 @@ from django.utils import timezone
 
 from jobs.clusters import connections
 from jobs.composer import directories, queries
-from jobs.composer.carrying import Misfit
-from jobs.composer.checking import Checks
 from jobs.composer.models import Job, stored_options
 from jobs.pages import names
-from scheduler.checks.findings import edited
-from scheduler.commands import Command
-from scheduler.errors import ClusterError, Conflict, Refused
-from scheduler.requests import JobOptions, ScriptReading
+from scheduler.errors import Conflict, Refused
+from scheduler.requests import JobOptions
 from scheduler.transports.files import Kind
 from scheduler.workspace.folder import is_within, normalize, renamed
 from scheduler.workspace.text import Script, read_job_script
@@ -68,66 +61,6 @@ def _refuse_move_if_active(job: Job) -> None:
 def follow_rename(job: Job, path: str, new_path: str) -> None:
     if script := renamed(job.script_path, path, new_path):
         Job.objects.filter(pk=job.pk).update(script=names.portable(script))
-
-
-@dataclass(frozen=True)
-class Preview:
-    """What submitting the job now would do."""
-
-    script: Script | None
-    reading: ScriptReading
-    command: str
-    problem: str
-    checks: Checks | None = None
-
-    @property
-    def foreign(self) -> Misfit | None:
-        return self.checks.foreign if self.checks else None
-
-
-def preview(job: Job, cluster_id: str = "") -> Preview:
-    connection = connections.connect(cluster_id or job.cluster, job.owner)
-    try:
-        script = read_script(job)
-    except ClusterError as problem:
-        return Preview(None, ScriptReading(), "", names.readable(str(problem)))
-    checks = Checks(job, connection, script)
-    try:
-        command = connection.adapter.submit_command(checks.submission)
-    except ClusterError as problem:
-        return Preview(script, checks.reading, "", names.readable(str(problem)), checks)
-    return Preview(script, checks.reading, names.readable(str(command)), "", checks)
-
-
-def check(job: Job, cluster_id: str = "", unsaved_text: str | None = None) -> Checks:
-    connection = connections.connect(cluster_id or job.cluster, job.owner)
-    if unsaved_text is None:
-        return Checks(job, connection, read_script(job))
-    mended: tuple[str, ...] = ()
-    with suppress(Refused):  # saving will give the text the file's line ends
-        mended = read_script(job).mended
-    return Checks(job, connection, Script(unsaved_text.encode(), mended))
-
-
-def apply_fix(checks: Checks, fix_id: str) -> None:
-    """Raises `Conflict` if the checks no longer offer it."""
-    job, fix = checks.job, checks.fix_with(fix_id)
-    folder = directories.folder_of(job)
-    if fix.set_option:
-        with transaction.atomic():
-            values = queries.lock(job).option_values | dict([fix.set_option])
-            Job.objects.filter(pk=job.pk).update(option_values=values, updated_at=timezone.now())
-    elif fix.make_executable:
-        command = Command(("chmod", "+x", "--", folder.locate(fix.make_executable)))
-        reply = connections.connect(job.cluster, job.owner).transport.run(command)
-        if reply.exit_code:
-            raise Refused(reply.complaint)
-    else:
-        script = read_script(job)  # again, because the checks may have taken seconds
-        if fix.edits and script.data != checks.script.data:
-            raise Conflict(f"{job.script} was changed elsewhere, so the fix was not made.")
-        lines = script.data.decode(errors="surrogateescape").split("\n")
-        folder.write(job.script_path, [edited(lines, fix.edits).encode(errors="surrogateescape")])
 
 
 def read_script(job: Job) -> Script:

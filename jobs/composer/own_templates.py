@@ -8,7 +8,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.utils.text import slugify
 
-from jobs.composer import catalog, directories, editing, manifests, shelves
+from jobs.composer import catalog, directories, manifests, previews, shelves
 from jobs.composer.catalog import Template
 from jobs.composer.forms import OptionFields
 from jobs.composer.models import Job, JobForm
@@ -58,7 +58,7 @@ def _recipe_of(job: Job) -> dict[str, Any]:
 
 
 def _features_used_by(job: Job, array: str) -> Iterator[Feature]:
-    asked = editing.preview(job).reading.asked
+    asked = previews.preview(job).reading.asked
     if array or asked.array:
         yield Feature.ARRAYS
     if (job.options.nodes or asked.nodes or 1) > 1:

@@ -8,7 +8,7 @@ from django.http import HttpResponse, JsonResponse
 from django.views.decorators.http import require_POST
 
 from jobs.clusters import registry
-from jobs.composer import editing, queries, transfers
+from jobs.composer import previews, queries, transfers
 from jobs.composer.forms import JobOptionsForm
 from jobs.composer.views.options import draft_of
 from jobs.pages.responses import UserRequest, done
@@ -19,7 +19,7 @@ from scheduler.checks.findings import Finding
 def unsaved(request: UserRequest, job_id: int) -> HttpResponse:
     """The findings for the editor's text, which is the body."""
     job = queries.get_job(request.user, job_id)
-    checks = editing.check(job, unsaved_text=_text_in(request))
+    checks = previews.check(job, unsaved_text=_text_in(request))
     return JsonResponse({"findings": [_for_editor(each) for each in checks.findings]})
 
 
@@ -28,12 +28,12 @@ def fix(request: UserRequest, job_id: int) -> HttpResponse:
     """The editor sends its text along, and Job Options its form, since the fix came from those."""
     job = queries.get_job(request.user, job_id)
     if "unsaved" in request.GET:
-        checks = editing.check(job, unsaved_text=_text_in(request))
+        checks = previews.check(job, unsaved_text=_text_in(request))
     else:
         form = JobOptionsForm(request.POST, registry.usable_by(request.user))
         cluster_id = form.cleaned_data["cluster"] if form.is_valid() else ""
-        checks = editing.check(draft_of(job, form), cluster_id)
-    editing.apply_fix(checks, request.GET.get("id", ""))
+        checks = previews.check(draft_of(job, form), cluster_id)
+    previews.apply_fix(checks, request.GET.get("id", ""))
     return done("Fixed.")
 
 

@@ -14,7 +14,7 @@ from jobs.active import table
 from jobs.active.viewer import Viewer
 from jobs.active.views import control
 from jobs.clusters import health, polling, registry
-from jobs.composer import chains, deletion, editing, queries, submission, trials
+from jobs.composer import chains, deletion, previews, queries, submission, trials
 from jobs.composer.models import Job
 from jobs.composer.values import sweeps
 from jobs.pages.responses import UserRequest, done, go_to, page_or_fragment
@@ -94,7 +94,7 @@ def script(request: UserRequest, job_id: int) -> HttpResponse:
     """The part of the overview that has to be read from the cluster."""
     job = queries.get_job(request.user, job_id)
     return render(
-        request, "composer/job/script.html", {"job": job, "preview": editing.preview(job)}
+        request, "composer/job/script.html", {"job": job, "preview": previews.preview(job)}
     )
 
 

@@ -11,7 +11,7 @@ from django.http import HttpResponse
 from django.views.decorators.http import require_http_methods, require_POST
 
 from jobs.clusters import polling, registry
-from jobs.composer import defaults, directories, editing, queries
+from jobs.composer import defaults, directories, editing, previews, queries
 from jobs.composer.forms import DefaultsForm, JobOptionsForm, OptionFields
 from jobs.composer.models import Job, stored_options
 from jobs.composer.views.jobs import heading_context
@@ -34,7 +34,7 @@ def options(request: UserRequest, job_id: int) -> HttpResponse:
     clusters = registry.usable_by(request.user)
     form = JobOptionsForm(request.POST or None, clusters, initial=initial)
     if "carry" in request.GET and form.is_valid():
-        foreign = editing.preview(draft_of(job, form), form.cleaned_data["cluster"]).foreign
+        foreign = previews.preview(draft_of(job, form), form.cleaned_data["cluster"]).foreign
         form = JobOptionsForm(request.POST.dict() | (foreign.offer if foreign else {}), clusters)
     if "save" in request.GET and form.is_valid():
         typed = form.cleaned_data
@@ -74,7 +74,7 @@ def _form_context(job: Job, form: JobOptionsForm) -> dict[str, Any]:
     usable = registry.usable_by(job.owner)
     cluster = next((each for each in usable if each.id == form["cluster"].value()), None)
     cluster = cluster or registry.get(job.cluster, job.owner)
-    preview = editing.preview(draft_of(job, form), cluster.id)
+    preview = previews.preview(draft_of(job, form), cluster.id)
     directives = {each.option: each for each in preview.reading.directives}
 
     def describe(name: str) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST
 
 from jobs.active.models import QueueEntry
 from jobs.clusters import connections
-from jobs.composer import creation, editing, queries
+from jobs.composer import creation, previews, queries
 from jobs.composer.forms import LARGEST_BYTES, LONGEST_SECONDS
 from jobs.composer.models import Job, Run, stored_options
 from jobs.composer.views.jobs import heading_context
@@ -97,5 +97,5 @@ def _has_changed_since(run: Run) -> bool:
     options_now, options_then = (replace(each.options, account="") for each in (job, run))
     if job.cluster != run.cluster or options_now != options_then:
         return True
-    script = editing.preview(job).script
+    script = previews.preview(job).script
     return script is None or script.text != run.script_text

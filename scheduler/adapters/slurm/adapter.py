@@ -22,6 +22,7 @@ from scheduler.adapters.replies import (
 from scheduler.adapters.slurm import (
     attributes,
     dependencies,
+    dry_run,
     history,
     limits,
     obstacles,
@@ -45,7 +46,7 @@ from scheduler.adapters.slurm.replies import Table
 from scheduler.adapters.standing import WAITING
 from scheduler.commands import Command, Reply
 from scheduler.controls import Order, Refusals
-from scheduler.errors import NotFound, Refused, Unreachable
+from scheduler.errors import NotFound, Unreachable
 from scheduler.obstacles import Obstacle
 from scheduler.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
 from scheduler.reports import Details, Origin, Outlook, Process, Trial
@@ -176,15 +177,7 @@ class SlurmAdapter(Adapter):
         return sshare.read(reply, user)
 
     def dry_run(self, submission: Submission) -> Trial:
-        # First, where no further argument can take it for its value.
-        arguments = ("--test-only", *submission.options.arguments)
-        options = replace(submission.options, arguments=arguments)
-        try:
-            command = self.submit_command(replace(submission, options=options))
-        except Refused as problem:
-            return Trial(is_accepted=False, words=str(problem))
-        env = {**command.env, **variables.FOR_TRIALS}
-        return sbatch.read_trial(self.run(replace(command, env=env)))
+        return dry_run.trial(self, submission)
 
     def list_accounts(self, user: str) -> tuple[str, ...]:
         query = ("show", "associations", f"user={user}", "format=cluster,account")

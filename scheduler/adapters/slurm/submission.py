@@ -3,17 +3,15 @@
 import posixpath
 import re
 from dataclasses import replace
-from datetime import UTC, datetime
 
 from scheduler.adapters.replies import new_id
 from scheduler.adapters.sbatch_dialect import job_name
 from scheduler.adapters.slurm import dependencies
 from scheduler.adapters.slurm.ids import tasks_of
-from scheduler.adapters.slurm.replies import LOST_IN_TRANSIT, NOT_CONNECTED
+from scheduler.adapters.slurm.replies import LOST_IN_TRANSIT
 from scheduler.commands import Reply
 from scheduler.errors import Refused, Unreachable
 from scheduler.indices import Indices
-from scheduler.reports import Trial
 from scheduler.requests import Submission
 from scheduler.sbatch.arguments import arguments_for, clashes
 from scheduler.sbatch.script import readable_settings
@@ -24,8 +22,7 @@ SILENCING_ARGUMENTS = ("-Q", "--quiet", "-W", "--wait")
 # A site's wrapper may drop --parsable.
 _ANNOUNCED_ID = re.compile(r"^Submitted batch job ([0-9]+)\b", re.MULTILINE)
 _PARSABLE_ID = re.compile(r"^([0-9]+)(?:;\S+)?\s*$", re.MULTILINE)
-_DRY_RUN = re.compile(r"Job [0-9]+ to start at")
-_TRIAL_START = re.compile(r"to start at ([0-9-]{10}T[0-9:]{8}[+-][0-9]{4})")
+TEST_ONLY_ANSWER = re.compile(r"Job [0-9]+ to start at")
 
 
 def as_arguments(submission: Submission) -> Submission:
@@ -78,21 +75,9 @@ def argv(sbatch: str, submission: Submission) -> tuple[str, ...]:
 
 def read_reply(reply: Reply) -> str:
     ids: list[str] = _ANNOUNCED_ID.findall(reply.text) or _PARSABLE_ID.findall(reply.text)
-    if reply.exit_code == 0 and not ids and _DRY_RUN.search(reply.error_text):
+    if reply.exit_code == 0 and not ids and TEST_ONLY_ANSWER.search(reply.error_text):
         raise Refused(f"Nothing was submitted, because of --test-only. {reply.complaint}")
     # sbatch's own codes are 1 and 255.
     if reply.exit_code in range(128, 255):
         raise Unreachable(reply.complaint)
     return new_id(reply, ids, LOST_IN_TRANSIT)
-
-
-def read_trial(reply: Reply) -> Trial:
-    words = reply.complaint
-    if reply.exit_code == 0 and _DRY_RUN.search(reply.error_text):
-        start = _TRIAL_START.search(reply.error_text)
-        moment = datetime.fromisoformat(start[1]).astimezone(UTC) if start else None
-        return Trial(is_accepted=True, words=words, estimated_start=moment)
-    is_lost = LOST_IN_TRANSIT.search(words) or NOT_CONNECTED.search(words)
-    if is_lost or reply.exit_code not in (1, 255):
-        raise Unreachable(words)
-    return Trial(is_accepted=False, words=words)

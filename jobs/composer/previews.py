@@ -1,0 +1,79 @@
+"""What submitting a job would do, its checks, and making the fixes that they offer."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.utils import timezone
+
+from jobs.clusters import connections
+from jobs.composer import directories, editing, queries
+from jobs.composer.carrying import Misfit
+from jobs.composer.checking import Checks
+from jobs.composer.models import Job
+from jobs.pages import names
+from scheduler.checks.findings import edited
+from scheduler.commands import Command
+from scheduler.errors import ClusterError, Conflict, Refused
+from scheduler.requests import ScriptReading
+from scheduler.workspace.text import Script
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What submitting the job now would do."""
+
+    script: Script | None
+    reading: ScriptReading
+    command: str
+    problem: str
+    checks: Checks | None = None
+
+    @property
+    def foreign(self) -> Misfit | None:
+        return self.checks.foreign if self.checks else None
+
+
+def preview(job: Job, cluster_id: str = "") -> Preview:
+    connection = connections.connect(cluster_id or job.cluster, job.owner)
+    try:
+        script = editing.read_script(job)
+    except ClusterError as problem:
+        return Preview(None, ScriptReading(), "", names.readable(str(problem)))
+    checks = Checks(job, connection, script)
+    try:
+        command = connection.adapter.submit_command(checks.submission)
+    except ClusterError as problem:
+        return Preview(script, checks.reading, "", names.readable(str(problem)), checks)
+    return Preview(script, checks.reading, names.readable(str(command)), "", checks)
+
+
+def check(job: Job, cluster_id: str = "", unsaved_text: str | None = None) -> Checks:
+    connection = connections.connect(cluster_id or job.cluster, job.owner)
+    if unsaved_text is None:
+        return Checks(job, connection, editing.read_script(job))
+    mended: tuple[str, ...] = ()
+    with suppress(Refused):  # saving will give the text the file's line ends
+        mended = editing.read_script(job).mended
+    return Checks(job, connection, Script(unsaved_text.encode(), mended))
+
+
+def apply_fix(checks: Checks, fix_id: str) -> None:
+    """Raises `Conflict` if the checks no longer offer it."""
+    job, fix = checks.job, checks.fix_with(fix_id)
+    folder = directories.folder_of(job)
+    if fix.set_option:
+        with transaction.atomic():
+            values = queries.lock(job).option_values | dict([fix.set_option])
+            Job.objects.filter(pk=job.pk).update(option_values=values, updated_at=timezone.now())
+    elif fix.make_executable:
+        command = Command(("chmod", "+x", "--", folder.locate(fix.make_executable)))
+        reply = connections.connect(job.cluster, job.owner).transport.run(command)
+        if reply.exit_code:
+            raise Refused(reply.complaint)
+    else:
+        script = editing.read_script(job)  # again, because the checks may have taken seconds
+        if fix.edits and script.data != checks.script.data:
+            raise Conflict(f"{job.script} was changed elsewhere, so the fix was not made.")
+        lines = script.data.decode(errors="surrogateescape").split("\n")
+        folder.write(job.script_path, [edited(lines, fix.edits).encode(errors="surrogateescape")])

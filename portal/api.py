@@ -19,6 +19,7 @@ from jobs.clusters.api import router as cluster_routes
 from jobs.composer.api import router as composer_routes
 from jobs.composer.api_answers import router as job_answer_routes
 from jobs.composer.api_checks import router as check_routes
+from jobs.composer.api_runs import router as run_routes
 from jobs.composer.api_templates import router as template_routes
 from jobs.composer.ondemand.api import router as import_routes
 from jobs.pages import names
@@ -63,7 +64,7 @@ api = NinjaAPI(
 )
 for routes in (
     *(cluster_routes, composer_routes, template_routes, check_routes, usage_routes, active_routes),
-    *(queue_answer_routes, job_answer_routes, import_routes),
+    *(queue_answer_routes, job_answer_routes, run_routes, import_routes),
     control_routes,  # last, since the route of an entry's actions matches its other routes too
 ):
     api.add_router("", routes)

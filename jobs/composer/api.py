@@ -19,21 +19,17 @@ from pydantic import (
 
 from jobs.active import lookup
 from jobs.active.viewer import Viewer
-from jobs.clusters import registry
 from jobs.composer import (
     catalog,
-    chains,
     creation,
     deletion,
     directories,
     editing,
     endings,
-    following,
     forms,
     origins,
+    prerequisites,
     queries,
-    retrying,
-    submission,
     transfers,
 )
 from jobs.composer.models import Job, Run
@@ -43,7 +39,6 @@ from jobs.pages import names
 from jobs.pages.listing import Items, Window, items
 from jobs.pages.responses import UserRequest
 from scheduler.dependencies import After
-from scheduler.errors import Refused
 from scheduler.requests import JobOptions
 from scheduler.states import State
 
@@ -136,7 +131,9 @@ class JobChanges(Schema):
     cluster: Text | None = None
     script: Text | None = None
     options: Options | None = Field(None, description="Only the options that are named change")
-    starts_after: list[Prerequisite] | None = Field(None, max_length=chains.MOST_PREREQUISITES)
+    starts_after: list[Prerequisite] | None = Field(
+        None, max_length=prerequisites.MOST_PREREQUISITES
+    )
     notifies: bool | None = Field(None, description="Tell me when a run ends")
 
 
@@ -243,13 +240,13 @@ def change_job(request: UserRequest, id: int, changes: JobChanges) -> Job:
     )
     if changes.starts_after is not None:
         wanted = [(After(each.after), _earlier(each, request)) for each in changes.starts_after]
-        chains.set_prerequisites(job, wanted)
+        prerequisites.set_prerequisites(job, wanted)
     if changes.notifies is not None:
         endings.watch_job(job, changes.notifies)
     return queries.get_job(request.user, id)
 
 
-def _earlier(named: Prerequisite, request: UserRequest) -> chains.Earlier:
+def _earlier(named: Prerequisite, request: UserRequest) -> prerequisites.Earlier:
     if named.job:
         return queries.get_job(request.user, named.job)
     entry = lookup.own(Viewer(request.user), named.entry or 0)
@@ -260,32 +257,6 @@ def _earlier(named: Prerequisite, request: UserRequest) -> chains.Earlier:
 def delete_job(request: UserRequest, id: int, files: bool = False) -> Any:
     deletion.delete(queries.get_job(request.user, id), files=files)
     return Status(204, None)
-
-
-@router.post("jobs/{int:id}/submit", response={202: JobOut})
-def submit_job(
-    request: UserRequest, id: int, chain: bool = False, only_failed: bool = False
-) -> Any:
-    """`chain` submits all that is left to run of its chain; `only_failed`, its failed tasks."""
-    job = queries.get_job(request.user, id)
-    if chain and only_failed:
-        raise Refused("Give chain or only_failed, not both.")
-    if chain:
-        submission.request_submit_chain(chains.still_to_run(chains.chain_of(job)))
-    elif only_failed:
-        last = job.runs.filter(cluster=job.cluster).last()
-        cluster = registry.get(job.cluster, request.user)
-        tasks = retrying.failed_tasks(following.entry_of(last) if last else None, last, cluster)
-        submission.request_submit(job, tasks)
-    else:
-        submission.request_submit(job)
-    return Status(202, queries.get_job(request.user, id))
-
-
-@router.post("jobs/{int:id}/stop", response={202: JobOut})
-def stop_job(request: UserRequest, id: int) -> Any:
-    submission.request_stop(queries.get_job(request.user, id))
-    return Status(202, queries.get_job(request.user, id))
 
 
 @router.get(

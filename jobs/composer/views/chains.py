@@ -6,9 +6,9 @@ from django.shortcuts import render
 from django.views.decorators.http import require_http_methods
 
 from jobs.clusters import registry
-from jobs.composer import chains, queries, submission
-from jobs.composer.chains import Earlier
+from jobs.composer import chains, prerequisites, queries, submission
 from jobs.composer.models import Job
+from jobs.composer.prerequisites import Earlier
 from jobs.pages.responses import UserRequest, done, go_to
 from jobs.pages.trees import CONDITIONS
 from scheduler.errors import Refused
@@ -19,23 +19,27 @@ def _field(earlier: Earlier) -> str:
 
 
 @require_http_methods(["GET", "POST"])
-def prerequisites(request: UserRequest, job_id: int) -> HttpResponse:
+def starts_after(request: UserRequest, job_id: int) -> HttpResponse:
     job = queries.get_job(request.user, job_id)
-    present = {earlier: after for after, earlier in chains.prerequisites_of(job)}
-    others = [each for found in chains.candidates(job) for each in found[: chains.MOST_OFFERED]]
+    present = {earlier: after for after, earlier in prerequisites.prerequisites_of(job)}
+    others = [
+        each
+        for found in prerequisites.candidates(job)
+        for each in found[: prerequisites.MOST_OFFERED]
+    ]
     offered = list(dict.fromkeys([*present, *others]))
     if request.method == "POST":
-        kinds = {each.value: each for each in chains.MET_BY}
+        kinds = {each.value: each for each in prerequisites.MET_BY}
         chosen = {each: request.POST.get(_field(each), "") for each in offered}
         named = {name for name, value in request.POST.items() if value in kinds}
         if named - set(map(_field, offered)):
             raise Refused("One of those jobs has left the queue or been deleted. Choose again.")
         wanted = [(kinds[kind], each) for each, kind in chosen.items() if kind in kinds]
-        chains.set_prerequisites(job, wanted)
+        prerequisites.set_prerequisites(job, wanted)
         return done("That counts from the next submit." if job.is_active else "")
     context = {
         "job": job,
-        "kinds": [(each, CONDITIONS[each]) for each in chains.kinds_for(job)],
+        "kinds": [(each, CONDITIONS[each]) for each in prerequisites.kinds_for(job)],
         "note": registry.get(job.cluster, request.user).adapter_class.dependency_note,
         "offered": [(each, _field(each), present.get(each, "")) for each in offered],
         "has_any": bool(present),
@@ -46,7 +50,7 @@ def prerequisites(request: UserRequest, job_id: int) -> HttpResponse:
 @require_http_methods(["GET", "POST"])
 def submit_chain(request: UserRequest, job_id: int) -> HttpResponse:
     job = queries.get_job(request.user, job_id)
-    chain = chains.chain_of(job)
+    chain = prerequisites.chain_of(job)
     if request.method == "GET":
         context = {"chain": chain, "chosen": chains.still_to_run(chain)}
         return render(request, "composer/job/chain.html", context)

@@ -87,7 +87,7 @@ class Checks:
         saw_files = True
         try:
             run = self.connection.transport.run
-            further += files.check_files(needs, lines, self.job.directory, run, cluster.bin)
+            further += files.check_files(needs, lines, self.job.working_directory, run, cluster.bin)
         except ClusterError:
             saw_files = False
 

@@ -86,6 +86,7 @@ def from_job(original: Job, *, name: str = "", cluster_id: str = "") -> Job:
         owner=original.owner,
         name=name or copy_name(original),
         script=original.script,
+        starts_beside_script=original.starts_beside_script,
         option_values=original.option_values,
     )
     if form := JobForm.objects.filter(job=original).first():

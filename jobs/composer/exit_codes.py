@@ -42,5 +42,5 @@ def collect(run_id: int) -> None:
     if run and (entry := following.entry_of(run)):
         with suppress(ClusterError):  # the next poll asks again
             adapter = connections.connect(run.cluster, run.job.owner).adapter
-            codes = adapter.exit_codes_left(run.directory, run.scheduler_id)
+            codes = adapter.exit_codes_left(run.working_directory, run.scheduler_id)
             departures.settle(entry, codes, timezone.now())

@@ -15,6 +15,7 @@ from jobs.clusters.config import Cluster
 from jobs.composer import submission
 from jobs.composer.models import ACTIVE_STATES, Run
 from jobs.composer.recording import COPIED, record_changes
+from jobs.pages import names
 from scheduler.adapters.replies import in_batches
 from scheduler.records import JobRecord
 from scheduler.states import FINAL_STATES, QUEUE_STATES, State
@@ -37,7 +38,7 @@ def unseen_jobs(cluster: Cluster) -> list[Expected]:
                 name=run.name,
                 user=run.account_name,
                 state=State.QUEUED,
-                directory=run.directory,
+                directory=names.readable(run.working_directory),
             ),
             sent_at=run.created_at,
             was_stopped=run.is_stopping,
@@ -100,7 +101,7 @@ def _find_lost_runs(cluster: Cluster) -> None:
             .exclude(submission_id__in=taken.values("scheduler_id"))
             .order_by("key")
         )
-        match = alike.filter(directory=run.directory).last()
+        match = alike.filter(directory=names.readable(run.working_directory)).last()
         # Some schedulers list no directory, and then the name must leave no doubt.
         rivals = taken.filter(name=run.name, scheduler_id="").exclude(attempted_at=None)
         if not match and alike.count() == 1 and rivals.count() == 1:

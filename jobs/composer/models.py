@@ -1,3 +1,4 @@
+import posixpath
 import uuid
 from dataclasses import asdict, replace
 from datetime import datetime, timedelta
@@ -34,6 +35,7 @@ class Recipe(models.Model):
     cluster = models.CharField(max_length=50)
     directory = models.TextField()
     script = models.TextField()  # within the directory, as by jobs.pages.names.portable
+    starts_beside_script = models.BooleanField(default=False)  # as in Open OnDemand
     option_values = models.JSONField(default=dict)
 
     class Meta:
@@ -49,14 +51,22 @@ class Recipe(models.Model):
         return names.native(self.script)
 
     @property
+    def working_directory(self) -> str:
+        """The job is submitted from this directory, so its relative paths begin there."""
+        if self.starts_beside_script:
+            return posixpath.dirname(posixpath.join(self.directory, self.script_path))
+        return self.directory
+
+    @property
     def cluster_title(self) -> str:
         return registry.title_of(self.cluster)
 
     def as_submission(self, script_text: str) -> Submission:
+        script = self.script_path
         return Submission(
             name=self.name,
-            directory=self.directory,
-            script=self.script_path,
+            directory=self.working_directory,
+            script=posixpath.basename(script) if self.starts_beside_script else script,
             script_text=script_text,
             options=self.options,
         )

@@ -32,7 +32,7 @@ def origin_of(entry: QueueEntry, viewer: Viewer) -> Answer[Origin]:
     if run and not entry.batch_id:
         return Answer(
             Origin(
-                directory=run.directory,
+                directory=run.working_directory,
                 script=posixpath.join(run.directory, run.script_path),
                 script_text=run.script_text,
                 logs=tuple(run.log_patterns),

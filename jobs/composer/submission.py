@@ -1,5 +1,6 @@
 """Submitting and stopping a job: a request records the intent, and a worker carries it out."""
 
+import posixpath
 import uuid
 from collections.abc import Sequence
 from contextlib import suppress
@@ -143,6 +144,8 @@ def _prepare(run: Run, connection: Connection) -> bool:
     # An HTCondor submit file only names the script, which may have come from Windows as well.
     reading = connection.adapter.read_script(script.text)
     if program := reading.program:
+        if run.starts_beside_script:
+            program = posixpath.join(posixpath.dirname(run.script_path), program)
         with suppress(Refused):  # it is binary, or lies elsewhere
             named = read_job_script(folder, normalize(program), settings.EDITOR_LIMIT_BYTES)
             if named.text.startswith("#!"):

@@ -1,15 +1,25 @@
-"""The indices of an array, as Job Options takes them."""
+"""The indices of an array, as Job Options takes them and as the ids of tasks name them."""
 
 import re
 from dataclasses import dataclass
 
 from scheduler.errors import Refused
+from scheduler.indices import Indices
 
 # Up to 18 digits fit a machine word, which `len(range)` needs.
 _NUMBER = r"([0-9]{1,18})"
 _RANGE = re.compile(rf"{_NUMBER}(?:-{_NUMBER}(?::{_NUMBER})?)?")
 # 12_[5-9%2], 12.[5-9:2], 9[3].head and 9[].head[5-6]; or 12_4, 12.3, 12.4-9 and 9-3.head.
 _TASKS_IN_ID = re.compile(r".*\[([0-9][^\]]*)\][^\[]*|[0-9]+[_.-]([0-9]+(?:-[0-9]+)?)(?:\..*)?")
+_JOB = r"(?P<job>[0-9]{1,18})"
+_HOST = r"(?P<host>\.[A-Za-z0-9_][A-Za-z0-9_.-]*)?"
+_TASKS = r"(?P<tasks>[0-9][0-9,:%-]*)"
+_TASK_NAMES = (
+    re.compile(rf"{_JOB}(?P<mark>[_.]){_TASKS}"),  # 12_4, 12_5,6 and 12.5-9:2
+    re.compile(rf"{_JOB}(?P<mark>[_.])\[{_TASKS}\]"),  # 12_[5-9%2] and 12.[5-9]
+    re.compile(rf"{_JOB}\[{_TASKS}\]{_HOST}"),  # 12[5-9] and 12[4].head
+    re.compile(rf"{_JOB}(?:\[\])?{_HOST}\[{_TASKS}\]"),  # 12[].head[5-9]
+)
 _MOST_COMPARISONS = 100_000
 
 
@@ -25,7 +35,8 @@ class ArraySpec:
         Only an index shared by two ranges that both have a step is counted twice, unless there
         are too many ranges to compare each with each.
         """
-        runs = _merged([each for each in self.ranges if each.step == 1 or len(each) == 1])
+        solid = (each for each in self.ranges if each.step == 1 or len(each) == 1)
+        runs = Indices.union(solid).ranges
         total = sum(map(len, runs))
         with_steps = {each for each in self.ranges if each.step > 1 and len(each) > 1}
         if len(with_steps) * len(runs) > _MOST_COMPARISONS:
@@ -33,6 +44,16 @@ class ArraySpec:
         for stepped in with_steps:
             total += len(stepped) - sum(_count_within(stepped, run) for run in runs)
         return total
+
+
+@dataclass(frozen=True)
+class TaskName:
+    """Some tasks of one array, as a user has written them."""
+
+    job_number: int
+    separator: str  # as in `Adapter.task_separator`
+    host: str  # with its dot, where the scheduler's ids have one and the user wrote it
+    tasks: ArraySpec
 
 
 def parse_array(text: str) -> ArraySpec:
@@ -78,15 +99,14 @@ def tasks_in_id(record_id: str) -> tuple[range, ...]:
     return parse_array(spec).ranges if is_array(spec) else ()
 
 
-def _merged(runs: list[range]) -> list[range]:
-    merged: list[range] = []
-    for run in sorted(runs, key=lambda each: each.start):
-        start, stop = run.start, run[-1] + 1
-        if merged and start <= merged[-1].stop:
-            previous = merged.pop()
-            start, stop = previous.start, max(previous.stop, stop)
-        merged.append(range(start, stop))
-    return merged
+def read_task_name(text: str) -> TaskName | None:
+    """Read a word that names tasks in any scheduler's way. Any other word gives None."""
+    for notation in _TASK_NAMES:
+        if (match := notation.fullmatch(text)) and is_array(match["tasks"]):
+            parts = match.groupdict("")
+            tasks = parse_array(parts["tasks"])
+            return TaskName(int(parts["job"]), parts.get("mark", ""), parts.get("host", ""), tasks)
+    return None
 
 
 def _count_within(stepped: range, run: range) -> int:

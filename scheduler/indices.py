@@ -1,7 +1,9 @@
 """Sets of array indices, kept folded so that a large array costs no more than a small one."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,20 @@ class Indices:
             else:
                 ranges.append(range(number, number + 1))
         return cls(tuple(ranges))
+
+    @classmethod
+    def union(cls, ranges: Iterable[range]) -> "Indices":
+        """Join ranges that may overlap. The result has no steps, so a range with one is walked."""
+        bounds: list[tuple[int, int]] = []
+        for each in filter(None, ranges):
+            bounds += [(each.start, each.stop)] if each.step == 1 else [(n, n + 1) for n in each]
+        merged: list[range] = []
+        for start, stop in sorted(bounds):
+            if merged and start <= merged[-1].stop:
+                previous = merged.pop()
+                start, stop = previous.start, max(previous.stop, stop)
+            merged.append(range(start, stop))
+        return cls(tuple(merged))
 
     @classmethod
     def parse(cls, text: str) -> "Indices":
@@ -41,6 +57,23 @@ class Indices:
     def __len__(self) -> int:
         return sum(map(len, self.ranges))
 
+    def __bool__(self) -> bool:
+        return bool(self.ranges)
+
+    def __and__(self, other: "Indices") -> "Indices":
+        fewer, more = sorted((self, other), key=lambda each: len(each._runs))
+        return Indices(tuple(part for run in fewer._runs for part in more._parts_in(run)))
+
+    def __sub__(self, other: "Indices") -> "Indices":
+        gaps = []
+        for run in self._runs:
+            start = run.start
+            for part in other._parts_in(run):
+                gaps.append(range(start, part.start))
+                start = part.stop
+            gaps.append(range(start, run.stop))
+        return Indices(tuple(filter(None, gaps)))
+
     def within(self, ranges: Iterable[range]) -> "Indices":
         own = set(self)
         found: set[int] = set()
@@ -55,6 +88,17 @@ class Indices:
     def split_first(self) -> tuple[int, "Indices"]:
         head, *others = self.ranges
         return head[0], Indices((head[1:], *others) if len(head) > 1 else tuple(others))
+
+    @cached_property
+    def _runs(self) -> tuple[range, ...]:
+        """The same indices as ranges without a step."""
+        return Indices.union(self.ranges).ranges
+
+    def _parts_in(self, run: range) -> Iterator[range]:
+        at = bisect_right(self._runs, run.start, key=lambda each: each.stop)
+        while at < len(self._runs) and self._runs[at].start < run.stop:
+            yield range(max(self._runs[at].start, run.start), min(self._runs[at].stop, run.stop))
+            at += 1
 
 
 def _extends_two_single_numbers(ranges: list[range], number: int) -> bool:

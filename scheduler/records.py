@@ -19,6 +19,7 @@ class JobRecord:
     submission_id: str  # what the submit command answered: 123 for all of the above
     is_range: bool = False  # tasks that have not started; the id changes as they do
     task_count: int = 1
+    indices: str = ""  # of a range whose id does not name its tasks: theirs, as in 4-9,12
     batch_size: int | None = None  # how many tasks the submission had, if the scheduler says
     name: str = ""
     user: str = ""

@@ -55,6 +55,7 @@ def record(order: Order, targets: Sequence[Target], by: User) -> Operation:
             cluster=each.cluster,
             scheduler_id=each.scheduler_id,
             entry=each.entry,
+            task_count=each.task_count,
             status=Action.Status.SKIPPED if each.why_not else Action.Status.PENDING,
             problem=each.why_not,
         )

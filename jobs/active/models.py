@@ -42,6 +42,7 @@ class QueueEntry(models.Model):
     submission_id = models.TextField()
     is_range = models.BooleanField()
     task_count = models.BigIntegerField()
+    indices = models.TextField(default="")
     batch_size = models.BigIntegerField(null=True)
     name = models.TextField()
     user = models.TextField()
@@ -285,6 +286,7 @@ class Action(models.Model):
     operation = models.ForeignKey(Operation, models.CASCADE, related_name="actions")
     cluster = models.CharField(max_length=50)
     scheduler_id = models.TextField()
+    task_count = models.BigIntegerField(default=1)  # how many tasks the id stands for
     # Empty when the action is for a job that no poll has seen yet.
     entry = models.ForeignKey(QueueEntry, models.SET_NULL, null=True, related_name="actions")
     claimed_at = models.DateTimeField(null=True)

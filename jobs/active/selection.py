@@ -35,6 +35,7 @@ class Target:
     scheduler_id: str
     entry: QueueEntry | None = None
     why_not: str = ""
+    task_count: int = 1
 
     @classmethod
     def of(cls, entry: QueueEntry) -> "Target":

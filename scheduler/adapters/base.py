@@ -13,6 +13,7 @@ from scheduler.commands import Command, Reply, Run
 from scheduler.controls import Control, Order, Refusals
 from scheduler.dependencies import After
 from scheduler.errors import Unsupported
+from scheduler.indices import Indices
 from scheduler.obstacles import Obstacle
 from scheduler.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
 from scheduler.reports import Details, Origin, Outlook, Process, Trial
@@ -63,6 +64,10 @@ class Adapter(ABC):
     has_own_nodes: ClassVar[bool] = True
     # A task's id has its place among those that were submitted together, and not its index.
     ids_count_tasks_from_zero: ClassVar[bool] = False
+    # What stands between an array's id and a task's index; empty where the index is in brackets.
+    task_separator: ClassVar[str] = ""
+    # The controls that reach all of an array's tasks, whichever of them are named.
+    whole_array_controls: ClassVar[frozenset[Control]] = frozenset()
     # It measures its jobs and its one node itself, and has `recorded_usage`.
     records_usage: ClassVar[bool] = False
     job_marks: ClassVar[JobMarks] = JobMarks()
@@ -213,6 +218,11 @@ class Adapter(ABC):
         Returns those for which it was refused, and goes on with the others. To stop a job that is
         over is no refusal. A whole submission stands for those of its tasks to which it applies.
         """
+
+    @classmethod
+    def id_of_tasks(cls, submission_id: str, indices: Indices) -> str:
+        """Spell the id by which `control` reaches these tasks of an array, and no others."""
+        return f"{submission_id}{cls.task_separator}[{indices}]"
 
     def recorded_usage(self, cursor: Mapping[str, float]) -> Recording:
         """Each curve after its time in `cursor`. What lies before that may then be forgotten."""

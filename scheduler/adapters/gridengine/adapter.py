@@ -76,6 +76,8 @@ class GridEngineAdapter(Adapter):
     )
     controls = frozenset(control.COMMANDS)
     control_notes = control.NOTES
+    task_separator = "."
+    whole_array_controls = control.FOR_WHOLE_ARRAYS
     dependency_kinds = frozenset({After.END})
     dependency_note = (
         "Grid Engine starts a job once the others have ended, even if they failed or were stopped. "

@@ -39,6 +39,7 @@ NOTES = {
     ),
     Control.CLEAR_ERROR: "Mend the cause first, or the job returns to its error state.",
 }
+FOR_WHOLE_ARRAYS = frozenset({Control.LOWER_PRIORITY})  # a task has no priority of its own
 BATCH_SIZE = 2000  # the master saves a job once for each argument
 MOST_LINES = 5
 
@@ -88,11 +89,10 @@ def carry_out(client: Client, control: Control, given: Sequence[str]) -> dict[st
             targets[each] = ids.target(each)
         except Refused as problem:
             refusals[each] = Refusal(str(problem))
-    if control is Control.LOWER_PRIORITY:
-        if _IGNORES_PRIORITY.search(client.ask("qconf", "-ssconf").text):
-            ignored = Refusal("This cluster ignores a job's priority: its weight_priority is 0.")
-            return refusals | dict.fromkeys(targets, ignored)
-        # Tasks have none of their own.
+    if control is Control.LOWER_PRIORITY and _ignores_priority(client):
+        ignored = Refusal("This cluster ignores a job's priority: its weight_priority is 0.")
+        return refusals | dict.fromkeys(targets, ignored)
+    if control in FOR_WHOLE_ARRAYS:
         targets = {each: Target(target.job) for each, target in targets.items()}
     if control is Control.REQUEUE:
         _make_rerunnable(client, targets.values())
@@ -100,6 +100,10 @@ def carry_out(client: Client, control: Control, given: Sequence[str]) -> dict[st
     if accepted := {each: target for each, target in targets.items() if each not in refusals}:
         refusals |= _still_kept(client, control, accepted)
     return refusals
+
+
+def _ignores_priority(client: Client) -> bool:
+    return bool(_IGNORES_PRIORITY.search(client.ask("qconf", "-ssconf").text))
 
 
 def _make_rerunnable(client: Client, targets: Iterable[Target]) -> None:

@@ -97,6 +97,7 @@ class HTCondorAdapter(Adapter):
     programs = ("condor_submit", "condor_q", "condor_rm", "condor_status")
     locating_variables = ("CONDOR_CONFIG",)
     ids_count_tasks_from_zero = True
+    task_separator = "."
     has_own_nodes = False
 
     @property

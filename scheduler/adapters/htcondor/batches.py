@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from scheduler.adapters.htcondor.ads import Ad, Ads
 from scheduler.adapters.htcondor.jobs import Status, has_started, held_word, job_id, read_job
+from scheduler.indices import Indices
 from scheduler.records import JobRecord, Listing
 from scheduler.states import State
 
@@ -76,11 +77,14 @@ def _records(tasks: Sequence[Ad], factory: Ad | None, has_history: bool) -> Iter
         elif has_history or ad.integer("JobStatus") != Status.REMOVED:
             groups[name].append(ad)
 
-    ranges = {name: _folded(name, min(ads, key=_process), len(ads)) for name, ads in groups.items()}
+    ranges = {
+        name: _folded(name, min(ads, key=_process), _numbers(ads)) for name, ads in groups.items()
+    }
     if unmade := _not_materialised(tasks, factory):
         name = unmade.id.partition(".")[2]
-        others = ranges[name].task_count if name in ranges else 0
-        ranges[name] = replace(ranges.get(name, unmade), task_count=unmade.task_count + others)
+        made = _numbers(groups.get(name, ()))
+        both = Indices.union([*made.ranges, *Indices.parse(unmade.indices).ranges])
+        ranges[name] = replace(ranges.get(name, unmade), task_count=len(both), indices=str(both))
     yield from ranges.values()
 
 
@@ -105,7 +109,7 @@ def _not_materialised(tasks: Sequence[Ad], factory: Ad | None) -> JobRecord | No
     elif first:
         state, reason = State.BLOCKED, AT_ITS_LIMIT
     return replace(
-        _folded(name, ad, size - first),
+        _folded(name, ad, Indices((range(first, size),))),
         state=state,
         native_state=word,
         reason=reason,
@@ -122,9 +126,14 @@ def _not_materialised(tasks: Sequence[Ad], factory: Ad | None) -> JobRecord | No
     )
 
 
-def _folded(name: str, example: Ad, count: int) -> JobRecord:
+def _folded(name: str, example: Ad, tasks: Indices) -> JobRecord:
     job = read_job(example)
-    return replace(job, id=f"{job.submission_id}.{name}", is_range=True, task_count=count)
+    range_id = f"{job.submission_id}.{name}"
+    return replace(job, id=range_id, is_range=True, task_count=len(tasks), indices=str(tasks))
+
+
+def _numbers(ads: Sequence[Ad]) -> Indices:
+    return Indices.union(range(number, number + 1) for number in map(_process, ads))
 
 
 def _process(ad: Ad) -> int:

@@ -18,6 +18,7 @@ from scheduler.errors import Refused, Unreachable
 LOW_PRIORITY = -20
 # A constraint is one argument, and a range takes ten times the room of another id.
 IDS_AT_ONCE, RANGES_AT_ONCE = 2000, 200
+LISTS_AT_ONCE = 10  # ids such as 12.[4-6,9], each of which may have hundreds of parts
 # What -long says of each job.
 ERROR, SUCCESS, NOT_FOUND, BAD_STATUS, ALREADY_DONE, PERMISSION_DENIED = range(6)
 
@@ -72,16 +73,45 @@ def carry_out(pool: Pool, control: Control, ids: Sequence[str]) -> dict[str, Ref
     refusals = {}
     plain: list[str] = []
     ranges: list[str] = []
+    lists: list[str] = []
     for each in dict.fromkeys(ids):
         try:
             job_ids.constraint(each)
         except Refused as problem:
             refusals[each] = Refusal(str(problem))
         else:
-            (ranges if job_ids.is_range(each) else plain).append(each)
-    for batch in (*in_batches(plain, IDS_AT_ONCE), *in_batches(ranges, RANGES_AT_ONCE)):
-        refusals |= _carry_out(pool, control, batch)
+            kind = (
+                lists if job_ids.numbers_in(each) else ranges if job_ids.is_range(each) else plain
+            )
+            kind.append(each)
+    refusals |= _not_yet_made(pool, lists)
+    lists = [each for each in lists if each not in refusals]
+    for ids, at_once in ((plain, IDS_AT_ONCE), (ranges, RANGES_AT_ONCE), (lists, LISTS_AT_ONCE)):
+        for batch in in_batches(ids, at_once):
+            refusals |= _carry_out(pool, control, batch)
     return refusals
+
+
+def _not_yet_made(pool: Pool, ids: Sequence[str]) -> dict[str, Refusal]:
+    """Refuse the lists that name jobs which a factory has yet to make: no order reaches those."""
+    if not ids:
+        return {}
+    clusters = _selection(list(dict.fromkeys(map(_scope, ids))), "true")
+    attributes = (*_ATTRIBUTES, "JobMaterializeNextProcId")
+    first_unmade = {
+        str(ad.amount("ClusterId")): ad.amount("JobMaterializeNextProcId") or 0
+        for ad in pool.queue("-factory", *clusters, attributes=attributes).readable
+        if not batches.has_ended(ad)
+    }
+    return {
+        each: Refusal(
+            f"HTCondor has not yet made the jobs of this batch from number {first} on, and cannot "
+            "act on only some of those. Choose all that wait, or only jobs with lower numbers."
+        )
+        for each in ids
+        if (first := first_unmade.get(_scope(each))) is not None
+        and job_ids.numbers_in(each).ranges[-1].stop > first
+    }
 
 
 def _carry_out(pool: Pool, control: Control, ids: Sequence[str]) -> dict[str, Refusal]:

@@ -7,6 +7,7 @@
 12.paused           those not yet materialised, while their factory is paused
 12.removed-SECONDS  those that were removed at this time, before they started
 12.4-9              those that were removed before they were materialised
+12.[4-6,9]          the jobs with these numbers, in an order for some of a range
 """
 
 import json
@@ -14,13 +15,16 @@ import re
 from collections.abc import Iterable, Sequence
 
 from scheduler.errors import Refused
+from scheduler.indices import Indices
 
 CLUSTER = re.compile(r"[1-9][0-9]{0,8}")
 JOB = re.compile(rf"{CLUSTER.pattern}\.[0-9]{{1,9}}")
 
+_RUN = r"[0-9]{1,9}(?:-[0-9]{1,9})?"
 _ID = re.compile(
     r"(?P<cluster>0|[1-9][0-9]{0,17})(?:\.(?:(?P<process>0|[1-9][0-9]{0,8})|(?P<word>idle|paused)"
-    r"|held-(?P<code>[0-9]{1,13})|removed-(?P<time>[0-9]{1,13})|[0-9]+-[0-9]+))?"
+    r"|held-(?P<code>[0-9]{1,13})|removed-(?P<time>[0-9]{1,13})|[0-9]+-[0-9]+"
+    rf"|\[(?P<numbers>{_RUN}(?:,{_RUN})*)\]))?"
 )
 # A constraint also meets the cluster's own ad. Removing that ends the factory, and no job.
 FACTORY = "ProcId is undefined"
@@ -36,6 +40,9 @@ def constraint(record_id: str) -> str:
     tasks = "false"
     if match["process"]:
         tasks = f"ProcId =?= {match['process']}"
+    elif runs := numbers_in(record_id).ranges:
+        within = " || ".join(f"ProcId >= {each.start} && ProcId < {each.stop}" for each in runs)
+        tasks = f"ProcId isnt undefined && ({within})"
     elif match["word"] == "idle":
         tasks = f"{FACTORY} || {_NEVER_STARTED} && JobStatus == 1"
     elif match["word"] == "paused":
@@ -45,6 +52,14 @@ def constraint(record_id: str) -> str:
     elif match["time"]:
         tasks = f"{_NEVER_STARTED} && JobStatus == 3 && EnteredCurrentStatus == {match['time']}"
     return f"ClusterId == {match['cluster']} && ({tasks})"
+
+
+def numbers_in(record_id: str) -> Indices:
+    """Return the numbers of the jobs in an id such as 12.[4-6,9]. Other ids have none."""
+    match = _ID.fullmatch(record_id)
+    return Indices.union(
+        Indices.parse(match["numbers"]).ranges if match and match["numbers"] else ()
+    )
 
 
 def is_range(record_id: str) -> bool:

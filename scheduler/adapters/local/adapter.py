@@ -75,6 +75,7 @@ class LocalAdapter(Adapter):
         }
     )
     controls = frozenset(Control) - {Control.CLEAR_ERROR}
+    task_separator = "_"
     control_notes = {
         Control.SUSPEND: "The job keeps its cores and memory, and its time limit stops counting.",
         Control.SIGNAL: "Every process of the job gets it, and ends unless it handles that signal.",

@@ -73,6 +73,7 @@ class SlurmAdapter(Adapter):
     )
     controls = orders.CONTROLS
     control_notes = orders.NOTES
+    task_separator = "_"
     dependency_kinds = frozenset(dependencies.WORDS)
     options = frozenset(
         {"account", "queue", "time_limit_seconds", "nodes", "cores", "memory_bytes", "gpus"}

@@ -136,7 +136,8 @@ def _choose(ask: Ask, control: Control, ids: Sequence[str]) -> tuple[Targets, di
             refusals[given] = _WOULD_REPEAT
             continue
         for name in due:
-            targets[_target(control, name)].append(given)
+            for argument in _arguments(control, name, given):
+                targets[argument].append(given)
         states = {entry.state for entry in meant.values()}
         if not meant:
             refusals[given] = Refusal("Slurm does not list this job.")
@@ -172,13 +173,14 @@ def _applies(control: Control, entry: _Entry) -> bool:
     return entry.state in APPLIES_TO[control] and entry.native_state != "COMPLETING"
 
 
-def _target(control: Control, name: str) -> str:
+def _arguments(control: Control, name: str, given: str) -> Iterable[str]:
     leader = job_ids.submission_of(name)
     if "+" in name and control in _THROUGH_THE_LEADER:
-        return leader
+        return [leader]
     # A range that is sent in pieces falls apart into one record for each task.
-    spelt_out = job_ids.for_scontrol(name)
-    return spelt_out if len(spelt_out) < ARGUMENT_BYTES else leader
+    if len(spelt_out := job_ids.for_scontrol(name)) < ARGUMENT_BYTES:
+        return [spelt_out]
+    return [leader] if given == leader else job_ids.for_scancel(name)
 
 
 def _in_arguments(targets: Iterable[str]) -> Iterator[list[str]]:

@@ -1,6 +1,9 @@
 """The JSON API: the apps' routes behind bearer tokens."""
 
 import json
+from collections import Counter
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -26,23 +29,54 @@ from jobs.pages import names
 from jobs.pages.responses import status_for
 from jobs.usage.api import router as usage_routes
 from portal.accounts import tokens
-from scheduler.errors import ClusterError, TooLarge
+from scheduler.errors import ClusterError, Refused, TooLarge
 
 MOST_MISTAKES = 20
 MOST_FIELDS = 100
 
 
-class BoundedParser(Parser):
-    """Each unknown field would become a mistake, and finding 100,000 takes seconds."""
-
+class StrictParser(Parser):
     def parse_body(self, request: HttpRequest) -> Any:
-        return json.loads(request.body, object_hook=_with_few_fields)
+        return json.loads(request.body, object_pairs_hook=_as_object)
 
 
-def _with_few_fields(fields: dict[str, Any]) -> dict[str, Any]:
-    if len(fields) > MOST_FIELDS:
+def _as_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    # Each unknown field would become a mistake, and finding 100,000 takes seconds.
+    if len(pairs) > MOST_FIELDS:
         raise TooLarge(f"A JSON object may have {MOST_FIELDS} fields.")
-    return fields
+    for name, count in Counter(name for name, _ in pairs).most_common(1):
+        if count > 1:
+            raise Refused(f"The field “{name[:80]}” is given twice. Give it once.")
+    return dict(pairs)
+
+
+def refusing_unread_input(view: Any) -> Callable[..., Any]:
+    """Have a route that changes something refuse a query or a body that it would not read."""
+    operation = view._ninja_operation
+    models = {each.__ninja_param_source__: each for each in operation.models}
+    parameters = list(models["query"].__ninja_flatten_map__) if "query" in models else []
+    takes_body = "body" in models or "requestBody" in (operation.openapi_extra or {})
+    advice = f"Its query takes {', '.join(parameters) or 'no parameter'}."
+
+    @wraps(view)
+    def checked(request: HttpRequest, **arguments: Any) -> Any:
+        for name, values in request.GET.lists():
+            if name not in parameters:
+                raise Refused(f"This route has no parameter “{name[:80]}”. {advice}")
+            if len(values) > 1:
+                raise Refused(f"The parameter “{name}” is given twice. Give it once.")
+        if not takes_body and _has_body(request):
+            raise Refused(f"This route takes no body. {advice}")
+        return view(request, **arguments)
+
+    return view if operation.methods == ["GET"] else checked
+
+
+def _has_body(request: HttpRequest) -> bool:
+    """Some clients cannot help sending an empty form or an empty JSON value."""
+    if request.method == "POST" and request.content_type == "multipart/form-data":
+        return bool(request.POST or request.FILES)
+    return b"".join(request.body.split()) not in (b"", b"{}", b"null")
 
 
 class Token(HttpBearer):
@@ -60,8 +94,9 @@ api = NinjaAPI(
     urls_namespace="api",
     auth=Token(),
     docs_url=None,
-    parser=BoundedParser(),
+    parser=StrictParser(),
 )
+api.add_decorator(refusing_unread_input)
 for routes in (
     *(cluster_routes, composer_routes, template_routes, check_routes, usage_routes, active_routes),
     *(queue_answer_routes, job_answer_routes, run_routes, import_routes),
@@ -92,7 +127,7 @@ def refuse_long_query(request: HttpRequest, problem: TooManyFieldsSent) -> HttpR
 
 @api.exception_handler(HttpError)
 def pass_on(request: HttpRequest, problem: HttpError) -> HttpResponse:
-    if isinstance(problem.__cause__, TooLarge):  # whatever the parser raises becomes a 400
+    if isinstance(problem.__cause__, ClusterError):  # whatever the parser raises becomes a 400
         return explain(request, problem.__cause__)
     return _detail(request, str(problem), problem.status_code)
 

@@ -10,7 +10,7 @@ AT_ONCE := --numprocesses 3
 BY_FILE := --dist loadfile --no-loadscope-reorder
 LEFT_TO_POSTGRESQL := tests/jobs/composer/test_odd_input.py::test_odd_text_in_addresses_and_forms
 MOSTLY_QUERIES := tests/portal/site $(addprefix tests/jobs/,active clusters usage) \
-    $(addprefix tests/jobs/composer/test_,chains.py deletion.py endings.py odd_input.py submission.py)
+    $(addprefix tests/jobs/composer/test_,chains.py concurrent_changes.py deletion.py endings.py odd_input.py submission.py)
 
 .PHONY: run test test-long faults lint docs screenshots bench benchmark
 

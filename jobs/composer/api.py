@@ -1,4 +1,3 @@
-from dataclasses import replace
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
@@ -19,18 +18,19 @@ from pydantic import (
 
 from jobs.active import lookup
 from jobs.active.viewer import Viewer
+from jobs.clusters import registry
 from jobs.composer import (
     catalog,
     creation,
     deletion,
     directories,
     editing,
-    endings,
     forms,
     origins,
     prerequisites,
     queries,
     transfers,
+    unsupported_options,
 )
 from jobs.composer.models import Job, Run
 from jobs.composer.values.answers import Typed
@@ -39,6 +39,7 @@ from jobs.pages import names
 from jobs.pages.listing import Items, Window, items
 from jobs.pages.responses import UserRequest
 from scheduler.dependencies import After
+from scheduler.errors import Refused
 from scheduler.requests import JobOptions
 from scheduler.states import State
 
@@ -107,6 +108,8 @@ class NewJob(Schema):
             raise ValueError("give exactly one of template, copy_of, path and entry")
         if self.values and self.template is None:
             raise ValueError("values go with template")
+        if self.in_place and self.path is None:
+            raise ValueError("in_place goes with path")
         return self
 
 
@@ -128,13 +131,25 @@ class JobChanges(Schema):
     model_config = ConfigDict(extra="forbid")
 
     name: Name | None = None
-    cluster: Text | None = None
+    cluster: Annotated[Text, StringConstraints(min_length=1)] | None = None
     script: Text | None = None
     options: Options | None = Field(None, description="Only the options that are named change")
     starts_after: list[Prerequisite] | None = Field(
         None, max_length=prerequisites.MOST_PREREQUISITES
     )
     notifies: bool | None = Field(None, description="Tell me when a run ends")
+
+    @model_validator(mode="after")
+    def _has_no_null(self) -> Self:
+        for name in sorted(self.model_fields_set):
+            if getattr(self, name) is None:
+                raise ValueError(f"{name} cannot be null; leave it out to keep it as it is")
+        return self
+
+
+class NamedCondition(Schema):
+    after: After
+    name: str = Field(description="Of the earlier job")
 
 
 class RunOut(Schema):
@@ -161,6 +176,9 @@ class JobOut(Schema):
     directory: str
     script: str
     options: JobOptions
+    unsupported_options: list[str] = Field(
+        description="The options that are set, but that the cluster's scheduler lacks"
+    )
     state: State
     scheduler_id: str | None
     cause: str
@@ -168,6 +186,9 @@ class JobOut(Schema):
     problem: str = Field(description="Why the last submit did not happen")
     runs: list[RunOut]
     starts_after: list[Prerequisite]
+    starts_after_gone: list[NamedCondition] = Field(
+        description="Conditions on jobs that are gone. Set starts_after before you submit"
+    )
     notifies: bool
     created_at: datetime
 
@@ -176,7 +197,16 @@ class JobOut(Schema):
         return [
             {"after": After(each.after), "job": each.earlier_job_id, "entry": each.earlier_entry_id}
             for each in job.prerequisites.all()
+            if not each.is_gone
         ]
+
+    @staticmethod
+    def resolve_starts_after_gone(job: Job) -> list[Any]:
+        return [each for each in job.prerequisites.all() if each.is_gone]
+
+    @staticmethod
+    def resolve_unsupported_options(job: Job) -> list[str]:
+        return [each.name for each in unsupported_options.of_job(job)]
 
     @staticmethod
     def resolve_scheduler_id(job: Job) -> str | None:
@@ -191,6 +221,12 @@ class JobOut(Schema):
         return job.current_run.exit_code if job.current_run else None
 
 
+class NewJobOut(JobOut):
+    starts_after_dropped: list[NamedCondition] = Field(
+        [], description="Of a copy: the conditions that it cannot keep on another cluster"
+    )
+
+
 @router.get("jobs", response=Items[JobOut])
 def list_jobs(
     request: UserRequest, window: Query[Window], q: str = "", state: State | None = None
@@ -200,7 +236,7 @@ def list_jobs(
     return items(found.prefetch_related(runs, "prerequisites"), window)
 
 
-@router.post("jobs", response={201: JobOut})
+@router.post("jobs", response={201: NewJobOut})
 def create_job(request: UserRequest, new: NewJob) -> Any:
     user, name = request.user, new.name or ""
     if new.template is not None:
@@ -209,12 +245,19 @@ def create_job(request: UserRequest, new: NewJob) -> Any:
             user, template, name=name, cluster_id=new.cluster, typed=new.typed
         )
     elif new.copy_of is not None:
-        job = creation.from_job(
-            queries.get_job(user, new.copy_of), name=name, cluster_id=new.cluster
-        )
+        original = queries.get_job(user, new.copy_of)
+        job = creation.from_job(original, name=name, cluster_id=new.cluster)
+        _, dropped = prerequisites.for_copy(original, job.cluster)
+        job.starts_after_dropped = dropped  # type: ignore[attr-defined]
     elif new.entry is not None:
         viewer = Viewer(user)
-        job = origins.adopt(lookup.own(viewer, new.entry), viewer, name)
+        entry = lookup.own(viewer, new.entry)
+        if new.cluster not in ("", entry.cluster):
+            raise Refused(
+                f"A job made from an entry is on that entry's cluster, {entry.cluster}. "
+                "Leave cluster out, and move the job afterwards."
+            )
+        job = origins.adopt(entry, viewer, name)
     else:
         job = creation.from_directory(
             user, new.path or "", copy=not new.in_place, name=name, cluster_id=new.cluster
@@ -231,18 +274,21 @@ def get_job(request: UserRequest, id: int) -> Job:
 def change_job(request: UserRequest, id: int, changes: JobChanges) -> Job:
     job = queries.get_job(request.user, id)
     options = changes.options.model_dump(exclude_unset=True) if changes.options else {}
-    job = editing.update(
-        job,
-        name=changes.name or job.name,
-        script=job.script if changes.script is None else changes.script,
-        options=replace(job.options, **options),
-        cluster_id=changes.cluster or job.cluster,
-    )
+    if options:
+        cluster = registry.get(changes.cluster or job.cluster, request.user)
+        unsupported_options.refuse_new(job, options, cluster)
+    wanted = None
     if changes.starts_after is not None:
         wanted = [(After(each.after), _earlier(each, request)) for each in changes.starts_after]
-        prerequisites.set_prerequisites(job, wanted)
-    if changes.notifies is not None:
-        endings.watch_job(job, changes.notifies)
+    change = editing.Change(
+        name=changes.name,
+        script=changes.script,
+        cluster=changes.cluster,
+        options=options,
+        starts_after=wanted,
+        notifies=changes.notifies,
+    )
+    editing.update(job, change)
     return queries.get_job(request.user, id)
 
 
@@ -250,7 +296,12 @@ def _earlier(named: Prerequisite, request: UserRequest) -> prerequisites.Earlier
     if named.job:
         return queries.get_job(request.user, named.job)
     entry = lookup.own(Viewer(request.user), named.entry or 0)
-    return entry.batch or entry
+    if entry.batch_id:
+        raise Refused(
+            f"{entry.scheduler_id} is a task, and a job can wait only for a whole array or batch. "
+            f"Give its key, {entry.batch_id}."
+        )
+    return entry
 
 
 @router.delete("jobs/{int:id}", response={204: None})

@@ -51,6 +51,7 @@ def awaited_by(job: Job) -> list[dict[str, Any]]:
             )
         else:
             awaited.append({"after": after, "name": earlier.name, "run": earlier.current_run_id})
+    prerequisites.refuse_if_gone(job)  # last, so that a job deleted meanwhile is not missed
     return awaited
 
 

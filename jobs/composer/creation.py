@@ -11,7 +11,7 @@ from django.db import DatabaseError, transaction
 from jobs.clusters import connections, polling, registry
 from jobs.clusters.config import Cluster
 from jobs.clusters.connections import Connection
-from jobs.composer import catalog, directories, manifests, queries
+from jobs.composer import catalog, directories, manifests, prerequisites, queries
 from jobs.composer.catalog import Template
 from jobs.composer.models import Job, JobForm, stored_options
 from jobs.composer.values.answers import Typed
@@ -92,7 +92,7 @@ def from_job(original: Job, *, name: str = "", cluster_id: str = "") -> Job:
     if form := JobForm.objects.filter(job=original).first():
         form.pk = None
     source, entries = directories.plan_copy_without_logs(original)
-    return _in_new_directory(job, connection, source, entries, form=form)
+    return _in_new_directory(job, connection, source, entries, form=form, original=original)
 
 
 def copy_name(original: Job) -> str:
@@ -158,6 +158,7 @@ def _in_new_directory(
     entries: Sequence[FileInfo],
     written: Mapping[str, str] | None = None,
     form: JobForm | None = None,
+    original: Job | None = None,
 ) -> Job:
     job.cluster = connection.cluster.id
     folder = directories.make(connection, job.name, job.token, source, entries, written)
@@ -169,6 +170,8 @@ def _in_new_directory(
             if form:
                 form.job = job
                 form.save()
+            if original:
+                prerequisites.copy(original, job)
     except DatabaseError:
         # A commit whose answer was lost may have happened, so only a definite no counts.
         with suppress(ClusterError, DatabaseError):

@@ -8,9 +8,11 @@ from django.db.models import QuerySet
 from jobs.background import enqueue
 from jobs.clusters import connections
 from jobs.clusters.config import Cluster
-from jobs.composer import directories, queries, submission
-from jobs.composer.models import ACTIVE_STATES, Job, Run
+from jobs.composer import directories, prerequisites, queries, submission
+from jobs.composer.models import ACTIVE_STATES, Job, Prerequisite, Run
 from jobs.pages import names
+from scheduler.adapters.standing import WAITING
+from scheduler.dependencies import After
 from scheduler.errors import ClusterError, Conflict, NotFound, Refused
 from scheduler.workspace.folder import Folder
 
@@ -24,9 +26,27 @@ def removable_folders(job: Job) -> list[Folder]:
     return _removable(job, _made_folders(job))
 
 
+def waiting_jobs(job: Job) -> list[tuple[Job, str]]:
+    """Return the jobs that start after this one, each with what deleting it means for that job."""
+    active = set(active_runs(job).values_list("pk", flat=True))
+
+    def consequence(condition: Prerequisite) -> str:
+        later, asks = condition.job, "asks before it is submitted without that condition."
+        if not (later.is_active and later.current_run):
+            return asks
+        for each in later.current_run.awaited if later.state in WAITING else ():
+            if each.get("run") in active and each["after"] == After.SUCCESS:
+                return "is in the queue, and can never start once this job is stopped."
+            if each.get("run") in active:
+                return "is in the queue, and may start as soon as this job is stopped."
+        return f"keeps its present run. After that, it {asks}"
+
+    return [(each.job, consequence(each)) for each in prerequisites.waiting_for(job)]
+
+
 def delete(job: Job, *, files: bool) -> None:
     with transaction.atomic():
-        has_begun = bool(_lock_idle(job).deletion)
+        has_begun = bool(_refuse_unless_idle(queries.lock(job)).deletion)
         _mark(job, files)
         made = _made_folders(job) if files else []
     try:
@@ -40,7 +60,9 @@ def delete(job: Job, *, files: bool) -> None:
         raise
     # A second request for the same deletion may have finished it, or failed and unmarked the job.
     with suppress(NotFound), transaction.atomic():
-        _lock_idle(job).delete()
+        job = _refuse_unless_idle(prerequisites.lock(job))
+        prerequisites.waiting_for(job).update(earlier_name=job.name)
+        job.delete()
 
 
 @transaction.atomic
@@ -81,8 +103,7 @@ def _mark(job: Job, files: bool) -> None:
     Job.objects.filter(pk=job.pk).update(deletion=deletion, problem="")
 
 
-def _lock_idle(job: Job) -> Job:
-    job = queries.lock(job)
+def _refuse_unless_idle(job: Job) -> Job:
     if active_runs(job).exists():
         raise Conflict("The job is still queued or running. Stop it first.")
     return job

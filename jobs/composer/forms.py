@@ -155,10 +155,6 @@ class PlacedForm(ClusterForm):
     name = forms.CharField(max_length=200)
 
 
-class JobOptionsForm(PlacedForm, OptionFields):
-    script = forms.CharField(required=False, max_length=4096, strip=False)
-
-
 class DefaultsForm(forms.Form):
     cluster = forms.CharField(max_length=50)
     account = _word_field("Account")

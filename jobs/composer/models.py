@@ -17,6 +17,7 @@ from jobs.composer.values.answers import Answers
 from jobs.composer.values.parameters import Parameter
 from jobs.pages import names, states
 from jobs.pages.states import Progress
+from jobs.pages.trees import CONDITIONS
 from scheduler.dependencies import After, Dependency
 from scheduler.requests import JobOptions, LogPattern, Stream, Submission
 from scheduler.states import FINAL_STATES, QUEUE_STATES, State
@@ -144,17 +145,25 @@ class Prerequisite(models.Model):
 
     job = models.ForeignKey(Job, models.CASCADE, related_name="prerequisites")
     after = models.CharField(max_length=10)
-    earlier_job = models.ForeignKey(Job, models.CASCADE, null=True, related_name="+")
-    earlier_entry = models.ForeignKey(QueueEntry, models.CASCADE, null=True, related_name="+")
+    # Both are empty once the earlier job is gone. The condition stays until its owner removes it.
+    earlier_job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    earlier_entry = models.ForeignKey(QueueEntry, models.SET_NULL, null=True, related_name="+")
+    earlier_name = models.TextField(default="")  # to show when it is gone
 
     def __str__(self) -> str:
-        return f"{self.job} after {self.earlier}"
+        return f"“{self.name}” {CONDITIONS[self.after]}"
 
     @property
-    def earlier(self) -> Job | QueueEntry:
-        found = self.earlier_job or self.earlier_entry
-        assert found
-        return found
+    def earlier(self) -> Job | QueueEntry | None:
+        return self.earlier_job or self.earlier_entry
+
+    @property
+    def is_gone(self) -> bool:
+        return not (self.earlier_job_id or self.earlier_entry_id)
+
+    @property
+    def name(self) -> str:
+        return self.earlier.name if self.earlier else self.earlier_name
 
 
 class Run(Recipe):

@@ -1,9 +1,11 @@
 """Choosing the jobs that a job starts after."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
 
-from django.db import transaction
+from django.contrib.auth.models import User
+from django.core.exceptions import ObjectDoesNotExist
 from django.db.models import QuerySet
 
 from jobs.active.models import QueueEntry, in_queue
@@ -13,7 +15,7 @@ from jobs.composer import queries
 from jobs.composer.models import Job, Prerequisite, Run
 from jobs.pages.trees import CONDITIONS
 from scheduler.dependencies import After
-from scheduler.errors import Conflict, TooLarge, Unsupported
+from scheduler.errors import Conflict, Refused, TooLarge, Unsupported
 from scheduler.states import FINAL_STATES, State
 
 MOST_PREREQUISITES = 100  # of one job
@@ -45,23 +47,89 @@ def candidates(job: Job) -> tuple[QuerySet[Job], QuerySet[QueueEntry]]:
     )
 
 
-@transaction.atomic
-def set_prerequisites(job: Job, wanted: list[tuple[After, Earlier]]) -> None:
-    """A run that is under way keeps those that it was submitted with."""
-    if len(wanted) > MOST_PREREQUISITES:
+def lock(job: Job) -> Job:
+    """Lock the job, and keep all its owner's conditions as they are until the transaction ends.
+
+    A lock on the job alone would let two jobs be made to wait for each other at the same moment.
+    """
+    User.objects.select_for_update(no_key=True).get(pk=job.owner_id)
+    return queries.lock(job)
+
+
+def set_prerequisites(job: Job, wanted: Sequence[tuple[After, Earlier]]) -> None:
+    """Replace all the conditions of a job from `lock`. A run that is under way keeps its own."""
+    kinds: dict[Earlier, After] = {}
+    for after, earlier in wanted:
+        if kinds.setdefault(earlier, after) != after:
+            raise Refused(f"“{earlier.name}” is named with two conditions. Choose one of them.")
+    job.prerequisites.all().delete()
+    add(job, [(after, earlier) for earlier, after in kinds.items()])
+
+
+def add(job: Job, wanted: Sequence[tuple[After, Earlier]]) -> None:
+    """Give further conditions to a job from `lock`."""
+    if job.prerequisites.count() + len(wanted) > MOST_PREREQUISITES:
         raise TooLarge(f"A job can wait for at most {MOST_PREREQUISITES} others.")
     for after, earlier in wanted:
+        try:
+            earlier.refresh_from_db(fields=["cluster"])
+        except ObjectDoesNotExist:
+            raise Conflict(f"“{earlier.name}” is gone, so no job can start after it.") from None
         check(job, after, earlier)
-    queries.lock(job).prerequisites.all().delete()
-    for earlier, after in {earlier: after for after, earlier in wanted}.items():
         field = "earlier_job" if isinstance(earlier, Job) else "earlier_entry"
-        job.prerequisites.create(after=after, **{field: earlier})
+        job.prerequisites.create(after=after, earlier_name=earlier.name, **{field: earlier})
     chain_of(job)
 
 
-def prerequisites_of(job: Job) -> list[tuple[After, Earlier]]:
+def conditions_of(job: Job) -> list[Prerequisite]:
+    """Return all the job's conditions, also those on jobs that are gone."""
     found = job.prerequisites.select_related("earlier_job__current_run", "earlier_entry")
-    return [(After(each.after), each.earlier) for each in found.order_by("pk")]
+    return list(found.order_by("pk"))
+
+
+def prerequisites_of(job: Job) -> list[tuple[After, Earlier]]:
+    return [(After(each.after), each.earlier) for each in conditions_of(job) if each.earlier]
+
+
+def gone(job: Job) -> QuerySet[Prerequisite]:
+    """Return the job's conditions on jobs that have been deleted or have left History."""
+    return job.prerequisites.filter(earlier_job=None, earlier_entry=None).order_by("pk")
+
+
+def refuse_if_gone(job: Job) -> None:
+    if condition := gone(job).first():
+        raise Conflict(
+            f"“{job.name}” starts after “{condition.name}”, which is gone. "
+            "Remove that condition under “Start after…”, then submit."
+        )
+
+
+def waiting_for(job: Job) -> QuerySet[Prerequisite]:
+    """Return other jobs' conditions on this one."""
+    found = Prerequisite.objects.filter(earlier_job=job)
+    return found.select_related("job__current_run").order_by("pk")
+
+
+def for_copy(original: Job, cluster_id: str) -> tuple[list[Prerequisite], list[Prerequisite]]:
+    """Return the conditions that a copy on that cluster keeps, and those that it cannot keep."""
+    conditions = conditions_of(original)
+    if cluster_id == original.cluster:
+        return conditions, []
+    kinds = registry.get(cluster_id, original.owner).adapter_class.dependency_kinds
+    kept = [
+        each
+        for each in conditions
+        if each.earlier and each.earlier.cluster == cluster_id and each.after in kinds
+    ]
+    return kept, [each for each in conditions if each not in kept]
+
+
+def copy(original: Job, new: Job) -> None:
+    """Give a copy its conditions, in the transaction that saves it."""
+    lock(new)
+    for condition in for_copy(original, new.cluster)[0]:
+        condition.pk, condition.job = None, new
+        condition.save()
 
 
 def chain_of(job: Job) -> list[Job]:

@@ -13,6 +13,7 @@ from jobs.composer.views import (
     options,
     output,
     own_templates,
+    starts_after,
     usage,
     values,
 )
@@ -46,7 +47,8 @@ job_routes: list[URLPattern | URLResolver] = [
     path("script/", jobs.script, name="script"),
     path("submit/", jobs.submit, name="submit"),
     path("submit-chain/", chains.submit_chain, name="submit-chain"),
-    path("starts-after/", chains.starts_after, name="prerequisites"),
+    path("starts-after/", starts_after.dialog, name="prerequisites"),
+    path("starts-after/submit/", chains.submit_without_gone, name="submit-without-gone"),
     path("dry-run/", jobs.dry_run, name="dry-run"),
     path("tell/", endings.tell_of_job, name="tell"),
     path("stop/", jobs.stop, name="stop"),

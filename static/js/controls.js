@@ -69,14 +69,14 @@ document.addEventListener("htmx:afterSwap", ({ target }) => {
   if (dialog.contains(target)) htmx.process(dialog);
   if (target !== dialog || dialog.contains(document.activeElement?.closest("form"))) return;
   const first =
-    dialog.querySelector("[aria-invalid=true]") ??
+    dialog.querySelector("[aria-invalid=true], [data-question]") ??
     dialog.querySelector("input:not([type=hidden]), button:not([hidden])");
   first?.focus();
   if (first?.type === "text") first.select();
 });
 
 document.addEventListener("htmx:afterOnLoad", ({ target }) => {
-  if (target.matches("form")) target.querySelector("[aria-invalid=true]")?.focus();
+  if (target.matches("form")) target.querySelector("[aria-invalid=true], [data-question]")?.focus();
 });
 
 document.addEventListener("input", ({ target }) => {

@@ -127,20 +127,33 @@ def why_not_change(job: Job) -> str:
     return "Values cannot be changed while the job is in the queue." if job.is_active else ""
 
 
-def change(job: Job, answers: Answers) -> None:
+def change(job: Job, form: JobForm, answers: Answers) -> None:
+    """Save values that were worked out from `form`, unless that has been saved again since."""
     if reason := why_not_change(job):
         raise Conflict(reason)
     if answers.problem:
         raise Refused(answers.problem)
-    program = program_of(job)
-    text = program.with_values(answers, registry.get(job.cluster, job.owner))
-    directories.folder_of(job).write(program.path, [text.encode(errors="surrogateescape")])
+    program = _write_values(job, answers)
     with transaction.atomic():
         options, now = queries.lock(job).options, timezone.now()
         if answers.swept or block.tasks_in(program.text):
             options = _with_array(options, answers)
-        Job.objects.filter(pk=job.pk).update(option_values=stored_options(options), updated_at=now)
-        JobForm.objects.filter(job=job).update(typed=answers.typed, saved_at=now)
+        unchanged = JobForm.objects.filter(job=job, saved_at=form.saved_at)
+        if unchanged.update(typed=answers.typed, saved_at=now):
+            Job.objects.filter(pk=job.pk).update(
+                option_values=stored_options(options), updated_at=now
+            )
+            return
+    _write_values(job, answers_of(job, form_of(job)))  # those of the save that came first
+    raise Conflict("The values were just saved elsewhere too. Save again to see how.")
+
+
+def _write_values(job: Job, answers: Answers) -> Program:
+    """Put the values into the job's script, and return the script as it was before."""
+    program = program_of(job)
+    text = program.with_values(answers, registry.get(job.cluster, job.owner))
+    directories.folder_of(job).write(program.path, [text.encode(errors="surrogateescape")])
+    return program
 
 
 def file_parameters(job: Job) -> list[str]:

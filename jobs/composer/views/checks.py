@@ -7,10 +7,8 @@ from django.conf import settings
 from django.http import HttpResponse, JsonResponse
 from django.views.decorators.http import require_POST
 
-from jobs.clusters import registry
 from jobs.composer import previews, queries, transfers
-from jobs.composer.forms import JobOptionsForm
-from jobs.composer.views.options import draft_of
+from jobs.composer.options_form import JobOptionsForm
 from jobs.pages.responses import UserRequest, done
 from scheduler.checks.findings import Finding
 
@@ -30,9 +28,8 @@ def fix(request: UserRequest, job_id: int) -> HttpResponse:
     if "unsaved" in request.GET:
         checks = previews.check(job, unsaved_text=_text_in(request))
     else:
-        form = JobOptionsForm(request.POST, registry.usable_by(request.user))
-        cluster_id = form.cleaned_data["cluster"] if form.is_valid() else ""
-        checks = previews.check(draft_of(job, form), cluster_id)
+        change = JobOptionsForm(job, request.POST).change()
+        checks = previews.check(change.applied_to(job), change.cluster or "")
     previews.apply_fix(checks, request.GET.get("id", ""))
     return done("Fixed.")
 

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from jobs.clusters import health, registry
 from jobs.clusters.config import Cluster
-from jobs.composer import catalog, creation, manifests
+from jobs.composer import catalog, creation, manifests, unsupported_options
 from jobs.composer.catalog import Template
 from jobs.composer.forms import OptionFields, PlacedForm
 from jobs.composer.shelves import Origin
@@ -118,6 +118,8 @@ def _filled_in(template: Template, cluster: Cluster, data: QueryDict) -> dict[st
     if template.problem:
         return context
     options = _option_fields(template, data)
+    chosen = options.options() if options.is_valid() else template.manifest.options
+    context |= {"cluster": cluster, "unsupported": unsupported_options.among(chosen, cluster)}
     try:
         draft = Draft(template, cluster, answers.posted(template.manifest.parameters, data))
         context["answers"] = draft.answers

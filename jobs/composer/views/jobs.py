@@ -14,7 +14,16 @@ from jobs.active import table
 from jobs.active.viewer import Viewer
 from jobs.active.views import control
 from jobs.clusters import health, polling, registry
-from jobs.composer import chains, deletion, previews, queries, submission, trials
+from jobs.composer import (
+    chains,
+    deletion,
+    prerequisites,
+    previews,
+    queries,
+    submission,
+    trials,
+    unsupported_options,
+)
 from jobs.composer.models import Job
 from jobs.composer.values import sweeps
 from jobs.pages.responses import UserRequest, done, go_to, page_or_fragment
@@ -61,6 +70,7 @@ def heading_context(job: Job) -> dict[str, Any]:
         "awaits_a_draft": lambda: job.prerequisites.filter(
             earlier_job__isnull=False, earlier_job__current_run=None
         ).exists(),
+        "gone": prerequisites.gone(job),
         "why_not_stop": submission.why_not_stop(job),
         "healths": health.watch([cluster] if cluster and job.is_active else []),
         "refresh_seconds": 0.3 if is_fresh else 1 if job.is_active else 5,
@@ -84,6 +94,7 @@ def overview(request: UserRequest, job_id: int) -> HttpResponse:
     job = queries.get_job(request.user, job_id)
     context = {
         "tree": chains.tree_of(job),
+        "unsupported": unsupported_options.of_job(job),
         "has_dry_run": trials.is_offered(job),
         "is_sweep": sweeps.is_sweep(job),
     }
@@ -139,6 +150,7 @@ def delete(request: UserRequest, job_id: int) -> HttpResponse:
     is_active = deletion.active_runs(job).exists()
     if request.method == "GET":
         context: dict[str, Any] = {"job": job, "is_active": is_active}
+        context["waiting"] = deletion.waiting_jobs(job)
         try:
             folders = deletion.removable_folders(job)
             context["folders"] = [(folder.root, measure(folder)) for folder in folders]

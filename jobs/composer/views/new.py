@@ -3,12 +3,13 @@
 from typing import Any
 
 from django.conf import settings
+from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_http_methods
 
 from jobs.clusters import registry
-from jobs.composer import creation, queries
+from jobs.composer import creation, prerequisites, queries, unsupported_options
 from jobs.composer.forms import DirectoryForm, PlacedForm
 from jobs.pages.responses import UserRequest, cleaned, go_to
 from scheduler.errors import TooLarge
@@ -16,13 +17,30 @@ from scheduler.errors import TooLarge
 
 @require_http_methods(["GET", "POST"])
 def from_job(request: UserRequest, job_id: int) -> HttpResponse:
+    """The dialog asks again with `?cluster`, to say what the copy would keep there."""
     original = queries.get_job(request.user, job_id)
-    initial = {"name": creation.copy_name(original), "cluster": original.cluster}
-    form = PlacedForm(request.POST or None, registry.usable_by(request.user), initial=initial)
+    clusters = {each.id: each for each in registry.usable_by(request.user)}
+    cluster_id = request.GET.get("cluster", original.cluster)
+    form = PlacedForm(
+        request.POST or None,
+        clusters.values(),
+        initial={"name": creation.copy_name(original), "cluster": cluster_id},
+        auto_id="copy-%s",  # the page under the dialog may have fields of these names
+    )
     if request.method == "GET":
-        return render(request, "composer/new/copy.html", {"job": original, "form": form})
+        context: dict[str, Any] = {"job": original, "form": form}
+        if cluster := clusters.get(cluster_id):
+            context["kept"], context["dropped"] = prerequisites.for_copy(original, cluster.id)
+            context["unsupported"] = unsupported_options.among(original.options, cluster)
+            context["title"] = cluster.title
+        return render(request, "composer/new/copy.html", context)
     typed = cleaned(form)
     job = creation.from_job(original, name=typed["name"], cluster_id=typed["cluster"])
+    if dropped := prerequisites.for_copy(original, job.cluster)[1]:
+        conditions = " and ".join(map(str, dropped))
+        messages.info(
+            request, f"On {job.cluster_title}, the copy does not wait until {conditions}."
+        )
     return go_to(request, job.get_absolute_url())
 
 

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable
 from contextlib import suppress
-from copy import copy
 from typing import Any
 
 from django.contrib import messages
@@ -11,9 +10,18 @@ from django.http import HttpResponse
 from django.views.decorators.http import require_http_methods, require_POST
 
 from jobs.clusters import polling, registry
-from jobs.composer import defaults, directories, editing, previews, queries
-from jobs.composer.forms import DefaultsForm, JobOptionsForm, OptionFields
-from jobs.composer.models import Job, stored_options
+from jobs.composer import (
+    defaults,
+    directories,
+    editing,
+    prerequisites,
+    previews,
+    queries,
+    unsupported_options,
+)
+from jobs.composer.forms import DefaultsForm, OptionFields
+from jobs.composer.models import Job
+from jobs.composer.options_form import JobOptionsForm
 from jobs.composer.views.jobs import heading_context
 from jobs.pages import names
 from jobs.pages.responses import UserRequest, cleaned, done, go_to, page_or_fragment
@@ -29,21 +37,15 @@ FOLDED_FIELDS = ["array", "features", "parallel_environment", "qos", "priority",
 def options(request: UserRequest, job_id: int) -> HttpResponse:
     """A POST without `?save` only shows what the values would do. `?carry` fills some in."""
     job = queries.get_job(request.user, job_id)
-    initial = {"name": job.name, "cluster": job.cluster, "script": job.script}
-    initial |= OptionFields.as_typed(job.options)
-    clusters = registry.usable_by(request.user)
-    form = JobOptionsForm(request.POST or None, clusters, initial=initial)
+    form = JobOptionsForm(job, request.POST)
     if "carry" in request.GET and form.is_valid():
-        foreign = previews.preview(draft_of(job, form), form.cleaned_data["cluster"]).foreign
-        form = JobOptionsForm(request.POST.dict() | (foreign.offer if foreign else {}), clusters)
-    if "save" in request.GET and form.is_valid():
-        typed = form.cleaned_data
+        change, filled = form.change(), request.POST.copy()
+        if foreign := previews.preview(change.applied_to(job), change.cluster or "").foreign:
+            filled.update(foreign.offer)
+        form = JobOptionsForm(job, filled)
+    if "save" in request.GET and form.is_valid() and not form.edit.conflicts:
         editing.update(
-            job,
-            name=typed["name"],
-            script=typed["script"],
-            options=form.options(),
-            cluster_id=typed["cluster"],
+            job, form.change(), lambda now: form.edit.refuse_if_overtaken(form.texts_of(now))
         )
         messages.info(request, "The options were saved.")
         return go_to(request, request.path)
@@ -62,19 +64,12 @@ def default_account(request: UserRequest, job_id: int) -> HttpResponse:
     return done(f"You no longer have a default account on {cluster.title}.")
 
 
-def draft_of(job: Job, form: JobOptionsForm) -> Job:
-    draft = copy(job)
-    if form.is_valid():
-        draft.name, draft.script = form.cleaned_data["name"], form.cleaned_data["script"]
-        draft.option_values = stored_options(form.options())
-    return draft
-
-
 def _form_context(job: Job, form: JobOptionsForm) -> dict[str, Any]:
     usable = registry.usable_by(job.owner)
-    cluster = next((each for each in usable if each.id == form["cluster"].value()), None)
+    cluster = next((each for each in usable if each.id == form.edit.merged["cluster"]), None)
     cluster = cluster or registry.get(job.cluster, job.owner)
-    preview = previews.preview(draft_of(job, form), cluster.id)
+    draft = form.change().applied_to(job)
+    preview = previews.preview(draft, cluster.id)
     directives = {each.option: each for each in preview.reading.directives}
 
     def describe(name: str) -> dict[str, Any]:
@@ -99,7 +94,15 @@ def _form_context(job: Job, form: JobOptionsForm) -> dict[str, Any]:
         form.fields[name].widget.attrs["list"] = f"{name}-choices"
     return {
         "form": form,
+        "edit": form.edit,
+        "differences": form.edit.differences({each.name: str(each.label) for each in form}),
         "cluster": cluster,
+        "unsupported": unsupported_options.among(draft.options, cluster),
+        "left_behind": [
+            earlier
+            for _, earlier in prerequisites.prerequisites_of(job)
+            if earlier.cluster != cluster.id
+        ],
         "preview": preview,
         "main_fields": [describe(name) for name in MAIN_FIELDS],
         "folded_fields": [describe(name) for name in FOLDED_FIELDS],

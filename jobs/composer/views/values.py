@@ -17,7 +17,7 @@ from jobs.active import export
 from jobs.clusters import registry
 from jobs.composer import directories, queries
 from jobs.composer.models import Job, JobForm
-from jobs.composer.values import answers, filling, outputs, sweeps
+from jobs.composer.values import edits, filling, outputs, sweeps
 from jobs.composer.values.answers import Answers
 from jobs.composer.values.outputs import Output
 from jobs.composer.values.sweeps import Task
@@ -36,13 +36,21 @@ def values(request: UserRequest, job_id: int) -> HttpResponse:
     """A POST without `?save` only shows what the values would do."""
     job = queries.get_job(request.user, job_id)
     form = filling.form_of(job)
-    given = filling.answers_of(job, form, answers.posted(form.parameters, request.POST))
+    edit = edits.posted(form, request.POST)
+    given = filling.answers_of(job, form, edit.merged)
     insists = request.method == "POST" and "save" in request.GET
-    if insists and not given.problem:
-        filling.change(job, given)
+    if insists and not given.problem and not edit.conflicts:
+        filling.change(job, form, given)
         messages.info(request, "The values were saved.")
         return go_to_job_after_uploads(request, job)
-    context = {"answers": given, "insists": insists} | _preview(job, form, given)
+    context = _preview(job, form, given) | {
+        "answers": given,
+        # The fields keep what the user sees in them, also where something else would be saved.
+        "fields": filling.answers_of(job, form, edit.typed).all if edit.changed_elsewhere else [],
+        "insists": insists,
+        "edit": edit,
+        "differences": edit.differences({each.name: each.label for each in form.parameters}),
+    }
     if is_from_script(request):
         return render(request, "composer/values/filling.html", context)
     context |= heading_context(job) | {"why_not": filling.why_not_change(job)}

@@ -78,7 +78,7 @@ def test_move_names_what_will_be_ignored(deck):
 
 def test_carrying_fills_only_empty_fields_with_what_the_cluster_has(deck):
     job = deck.new_job(SLURM_SCRIPT, cluster="slurm")
-    usual = {"script": "job.sh", "nodes": 2, "memory": "4 GiB", "array": "1-9", "account": "chem"}
+    usual = {"script": "job.sh", "nodes": "2", "memory": "4 GiB", "array": "1-9", "account": "chem"}
     assert carried(deck, job, "torque", time_limit="2h") == usual | {"time_limit": "2h"}
 
     ClusterStatus.objects.update_or_create(

@@ -1,0 +1,88 @@
+"""The dialog that chooses what a job starts after."""
+
+from django.db import transaction
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import render
+from django.views.decorators.http import require_http_methods
+
+from jobs.clusters import registry
+from jobs.composer import prerequisites, queries
+from jobs.composer.models import Job, Prerequisite
+from jobs.composer.prerequisites import Earlier
+from jobs.pages.edits import Edit, Texts
+from jobs.pages.responses import UserRequest, done
+from jobs.pages.trees import CONDITIONS
+from scheduler.dependencies import After
+from scheduler.errors import Refused
+
+FIELD_PREFIXES = ("job-", "entry-", "gone-")
+Offered = dict[str, Earlier | Prerequisite]  # by field; a condition stands for a job that is gone
+
+
+@require_http_methods(["GET", "POST"])
+def dialog(request: UserRequest, job_id: int) -> HttpResponse:
+    job = queries.get_job(request.user, job_id)
+    if request.method == "GET":
+        edit, offered = _read(job, QueryDict())
+    else:
+        with transaction.atomic():
+            job = prerequisites.lock(job)
+            edit, offered = _read(job, request.POST)
+            if not edit.conflicts:
+                _save(job, edit.changes, offered)
+                return done("That counts from the next submit." if job.is_active else "")
+    kinds, shown = prerequisites.kinds_for(job), {**edit.opened, **edit.typed}
+    labels = {field: f"The condition on “{each.name}”" for field, each in offered.items()}
+    context = {
+        "job": job,
+        "kinds": kinds,
+        "note": registry.get(job.cluster, request.user).adapter_class.dependency_note,
+        "rows": [
+            _row(field, each, shown.get(field, ""), kinds)
+            for field, each in offered.items()
+            if kinds or shown.get(field)
+        ],
+        "edit": edit,
+        "differences": edit.differences(labels, {**CONDITIONS, "": "Ignore"}),
+    }
+    return render(request, "composer/job/prerequisites.html", context)
+
+
+def _field(chosen: Earlier | Prerequisite) -> str:
+    if isinstance(chosen, Prerequisite):
+        return _field(chosen.earlier) if chosen.earlier else f"gone-{chosen.pk}"
+    return f"{'job' if isinstance(chosen, Job) else 'entry'}-{chosen.pk}"
+
+
+def _read(job: Job, data: QueryDict) -> tuple[Edit, Offered]:
+    conditions = prerequisites.conditions_of(job)
+    offered: Offered = {_field(each): each.earlier or each for each in conditions}
+    for found in prerequisites.candidates(job):
+        offered |= {_field(each): each for each in found[: prerequisites.MOST_OFFERED]}
+    typed = {name: str(data[name]) for name in data if name.startswith(FIELD_PREFIXES)}
+    return Edit.posted(data, typed, {_field(each): each.after for each in conditions}), offered
+
+
+def _save(job: Job, changes: Texts, offered: Offered) -> None:
+    wanted = []
+    for field, kind in changes.items():
+        if kind in prerequisites.MET_BY:
+            earlier = offered.get(field)
+            if not isinstance(earlier, Earlier):
+                raise Refused("One of those jobs has left the queue or been deleted. Choose again.")
+            wanted.append((After(kind), earlier))
+    for condition in prerequisites.conditions_of(job):
+        if _field(condition) in changes:
+            condition.delete()
+    prerequisites.add(job, wanted)
+
+
+def _row(field: str, other: Earlier | Prerequisite, after: str, kinds: list[After]) -> object:
+    """A condition that is no longer possible is offered too, or saving would remove it."""
+    is_gone = isinstance(other, Prerequisite)
+    choices = [
+        (each, CONDITIONS[each], each in kinds)
+        for each in prerequisites.MET_BY
+        if each == after or (each in kinds and not is_gone)
+    ]
+    return {"field": field, "other": other, "is_gone": is_gone, "after": after, "choices": choices}

@@ -1,0 +1,133 @@
+"""Saving a form whose subject may have been changed elsewhere since the form was opened.
+
+The form carries the values that it was opened with. Only the fields that the user has changed are
+saved, and the user is asked about those that were also changed elsewhere.
+"""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+from django.http import QueryDict
+
+from scheduler.errors import Conflict, Refused
+
+Texts = Mapping[str, str]  # by field; one that is left out is empty
+
+
+def on_one_line(field: str, text: str) -> object:
+    """Return the text as a browser sends it back from a field of one line."""
+    return re.sub("[\r\n]", "", text)
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A field that was changed elsewhere, as templates/parts/edit.html shows it."""
+
+    label: str
+    stored: str
+    typed: str
+    is_conflict: bool
+
+
+@dataclass(frozen=True)
+class Edit:
+    opened: Texts
+    typed: Texts  # only the fields that were sent
+    stored: Texts
+    meaning: Callable[[str, str], object] = on_one_line  # equal for two spellings of one value
+
+    @classmethod
+    def posted(
+        cls,
+        data: QueryDict,
+        typed: Texts,
+        stored: Texts,
+        meaning: Callable[[str, str], object] = on_one_line,
+    ) -> Self:
+        """Read what the form was opened with, or the user's answer to a conflict in its place."""
+        carried = data.get("resolved") or data.get("opened")
+        return cls(_read(carried) if carried else stored, typed, stored, meaning)
+
+    @cached_property
+    def changes(self) -> dict[str, str]:
+        return {
+            field: text
+            for field, text in self.typed.items()
+            if self._differs(field, self.typed, self.opened)
+        }
+
+    @property
+    def merged(self) -> dict[str, str]:
+        """What would be stored after saving."""
+        return {**self.stored, **self.changes}
+
+    @cached_property
+    def changed_elsewhere(self) -> list[str]:
+        """The fields whose stored values are neither those opened nor those typed."""
+        shown = {**self.opened, **self.typed}
+        return [
+            field
+            for field in {**self.stored, **self.typed}
+            if self._differs(field, self.stored, self.opened)
+            and self._differs(field, self.stored, shown)
+        ]
+
+    @property
+    def conflicts(self) -> list[str]:
+        return [field for field in self.changed_elsewhere if field in self.changes]
+
+    def refuse_if_overtaken(self, stored: Texts) -> None:
+        """Look for conflicts again, with what is stored once the row has been locked."""
+        if replace(self, stored=stored).conflicts:
+            raise Conflict("That was just changed elsewhere too. Save again to see how.")
+
+    def differences(self, labels: Texts, words: Texts | None = None) -> list[Difference]:
+        """`words` has what to show in place of the values that mean nothing to the user."""
+
+        def shown(text: str) -> str:
+            return (words or {}).get(text, ", ".join(text.splitlines()))
+
+        return [
+            Difference(
+                label=labels[field],
+                stored=shown(self.stored.get(field, "")),
+                typed=shown(self.typed.get(field, "")),
+                is_conflict=field in self.changes,
+            )
+            for field in self.changed_elsewhere
+            if field in labels
+        ]
+
+    @property
+    def as_opened(self) -> str:
+        return json.dumps(self.opened)
+
+    @property
+    def with_mine(self) -> str:
+        """The answer that replaces the values shown, and none that is stored after them."""
+        return self._opened_with(self.stored)
+
+    @property
+    def with_theirs(self) -> str:
+        """The answer by which the fields in conflict count as unchanged."""
+        return self._opened_with(self.typed)
+
+    def _opened_with(self, texts: Texts) -> str:
+        return json.dumps({**self.opened, **{each: texts.get(each, "") for each in self.conflicts}})
+
+    def _differs(self, field: str, one: Texts, other: Texts) -> bool:
+        return self.meaning(field, one.get(field, "")) != self.meaning(field, other.get(field, ""))
+
+
+def _read(carried: str) -> Texts:
+    try:
+        opened = json.loads(carried)
+    except (ValueError, RecursionError):
+        opened = None
+    if not isinstance(opened, dict) or not all(isinstance(each, str) for each in opened.values()):
+        raise Refused("The form arrived damaged. Reload the page and try again.")
+    return opened

@@ -1,0 +1,102 @@
+"""A change names only what it changes, and is made whole or not at all."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from threading import Barrier, get_ident
+
+from django.db import connection
+from django.test import Client
+
+from jobs.composer import directories, queries
+from jobs.composer.models import Job, Prerequisite
+from tests.support.portal import LOCAL_CONFIG
+
+SCRATCH = '[clusters.scratch]\nscheduler = "local"\njobs_dir = "~/scratch"'
+
+
+def patch_at_once(deck, monkeypatch, *changes):
+    """Every request has read its job before any goes on. Returns their statuses."""
+    together, get_job, has_read = Barrier(len(changes), timeout=60), queries.get_job, set()
+
+    def get_job_and_wait(user, job_id):
+        job = get_job(user, job_id)
+        if (thread := get_ident()) not in has_read:
+            has_read.add(thread)
+            together.wait()
+        return job
+
+    def send(change):
+        job, body = change
+        client = Client(**deck.api.defaults)
+        try:
+            return client.patch(f"/api/v1/jobs/{job.pk}", body, "application/json").status_code
+        finally:
+            connection.close()
+
+    with monkeypatch.context() as patched, ThreadPoolExecutor(len(changes)) as pool:
+        patched.setattr(queries, "get_job", get_job_and_wait)
+        return list(pool.map(send, changes))
+
+
+def test_changes_of_different_fields_at_once_are_all_kept(deck, monkeypatch):
+    job = deck.new_job()
+    bodies = [{"name": "New"}, {"options": {"cores": 2}}, {"options": {"array": "1-3"}}]
+
+    statuses = patch_at_once(deck, monkeypatch, *((job, body) for body in bodies))
+
+    job.refresh_from_db()
+    assert statuses == [200, 200, 200]
+    assert (job.name, job.options.cores, job.options.array) == ("New", 2, "1-3")
+
+
+def test_conditions_set_at_once_make_no_cycle(deck, monkeypatch):
+    first, second = deck.new_job(), deck.new_job()
+    for _ in range(10):
+        statuses = patch_at_once(
+            deck,
+            monkeypatch,
+            (first, {"starts_after": [{"job": second.pk}]}),
+            (second, {"starts_after": [{"job": first.pk}]}),
+        )
+
+        assert sorted(statuses) == [200, 409]
+        assert Prerequisite.objects.all().delete()[0] == 1
+
+
+def test_refused_condition_leaves_all_else_unchanged(deck):
+    deck.configure(LOCAL_CONFIG + SCRATCH)
+    job, earlier = deck.new_job(cluster="local"), deck.new_job(cluster="local")
+    before = deck.show(job)
+    rest = {"name": "New", "options": {"cores": 2}, "notifies": True}
+
+    for refused in (
+        {"starts_after": [{"job": job.pk}]},
+        {"starts_after": [{"job": earlier.pk}], "cluster": "scratch"},
+    ):
+        assert deck.request("PATCH", f"jobs/{job.pk}", rest | refused).status_code == 409
+        assert deck.show(job) == before
+    assert list((deck.home / "scratch").glob("[!.]*")) == []
+
+
+def test_change_during_the_copy_of_a_move_is_kept(deck, monkeypatch):
+    deck.configure(LOCAL_CONFIG + SCRATCH)
+    job, plan = deck.new_job(cluster="local"), directories.plan_copy_without_logs
+
+    def rename_and_plan(moved):
+        deck.call("PATCH", f"jobs/{job.pk}", {"name": "New"})
+        return plan(moved)
+
+    monkeypatch.setattr(directories, "plan_copy_without_logs", rename_and_plan)
+    moved = deck.call("PATCH", f"jobs/{job.pk}", {"cluster": "scratch"})
+
+    assert (moved["name"], moved["cluster"]) == ("New", "scratch")
+
+
+def test_two_moves_at_once_leave_one_copy(deck, monkeypatch):
+    deck.configure(LOCAL_CONFIG + SCRATCH)
+    job = deck.new_job(cluster="local")
+
+    statuses = patch_at_once(deck, monkeypatch, *[(job, {"cluster": "scratch"})] * 2)
+
+    assert sorted(statuses) == [200, 409]
+    assert list((deck.home / "scratch").glob("[!.]*")) == [Path(Job.objects.get().directory)]

@@ -1,0 +1,137 @@
+"""What becomes of “Start after” when a job is copied or moved, or its earlier job goes."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+
+from jobs.active import history
+from jobs.active.models import QueueEntry
+from jobs.composer.models import Job
+from scheduler.adapters.local import LocalAdapter
+from scheduler.dependencies import After
+from tests.support.deck import page_of, words
+from tests.support.forms import OpenForm
+from tests.support.portal import LOCAL_CONFIG
+
+SCRATCH = '[clusters.scratch]\nscheduler = "local"\njobs_dir = "~/scratch"'
+
+
+def job_after(deck, name="second", **condition):
+    job = deck.new_job("true", name=name, cluster="local")
+    deck.call("PATCH", f"jobs/{job.pk}", {"starts_after": [condition]})
+    return job
+
+
+def test_copy_keeps_its_conditions_and_the_dialog_says_so(deck):
+    job = job_after(deck, job=deck.new_job(name="first").pk, after="end")
+
+    copy = deck.call("POST", "jobs", {"copy_of": job.pk})
+
+    assert copy["starts_after"] == deck.show(job)["starts_after"] != []
+    assert copy["starts_after_dropped"] == []
+    assert "the copy starts after: “first” ends" in deck.read(page_of(job, "copy/"))
+
+
+def test_copy_on_another_cluster_says_which_conditions_it_cannot_keep(deck):
+    deck.configure(LOCAL_CONFIG + SCRATCH)
+    job = job_after(deck, job=deck.new_job(name="first", cluster="local").pk)
+
+    dialog = deck.read(page_of(job, "copy/", cluster="scratch"))
+    made = deck.browser.post(
+        page_of(job, "copy/"), {"name": "x", "cluster": "scratch"}, follow=True
+    )
+    copy = deck.call("POST", "jobs", {"copy_of": job.pk, "cluster": "scratch"})
+
+    assert "cannot keep this condition: Start after “first” succeeds" in dialog
+    assert "the copy does not wait until “first” succeeds" in words(made)
+    assert copy["starts_after"] == []
+    assert copy["starts_after_dropped"] == [{"after": "success", "name": "first"}]
+
+
+def test_move_says_which_earlier_jobs_stay_behind(deck):
+    deck.configure(LOCAL_CONFIG + SCRATCH)
+    job = job_after(deck, job=deck.new_job(name="first", cluster="local").pk)
+    tab = OpenForm(deck.browser.get(page_of(job, "options/")))
+
+    preview = deck.htmx.post(page_of(job, "options/"), tab.sent(cluster="scratch"))
+
+    assert "this job cannot start after “first”" in words(preview)
+
+
+def test_delete_dialog_names_the_jobs_that_wait_and_what_becomes_of_them(deck):
+    first = deck.submit(deck.new_job("sleep 600"))
+    job_after(deck, "draft", job=first.pk)
+    deck.submit(job_after(deck, "hopeful", job=first.pk))
+    deck.submit(job_after(deck, "tidier", job=first.pk, after="end"))
+
+    dialog = deck.read(page_of(first, "delete/"))
+
+    assert "3 jobs start after this one" in dialog
+    assert "draft asks before it is submitted without that condition" in dialog
+    assert "hopeful is in the queue, and can never start" in dialog
+    assert "tidier is in the queue, and may start as soon as" in dialog
+
+
+def test_job_whose_earlier_job_was_deleted_is_not_submitted_until_the_condition_goes(deck):
+    first = deck.new_job()
+    job = job_after(deck, job=first.pk)
+    deck.call("PATCH", f"jobs/{first.pk}", {"name": "first"})
+
+    deck.call("DELETE", f"jobs/{first.pk}")
+
+    for query in ("", "?chain=true"):
+        refusal = deck.request("POST", f"jobs/{job.pk}/submit{query}")
+        assert refusal.status_code == 409
+        assert "“first”, which is gone" in refusal.json()["detail"]
+    assert deck.htmx.post(page_of(job, "submit/")).status_code == 409
+    assert "a job that is gone. Start after “first” succeeds" in deck.read(page_of(job))
+    for shown in (deck.show(job), deck.call("POST", "jobs", {"copy_of": job.pk})):
+        assert shown["starts_after"] == []
+        assert shown["starts_after_gone"] == [{"after": "success", "name": "first"}]
+    deck.call("PATCH", f"jobs/{job.pk}", {"starts_after": []})
+    assert deck.submit(job).is_active
+
+
+def test_shell_job_that_leaves_history_is_missed(deck):
+    ended = deck.run(deck.new_job("true", name="shell"))
+    key = ended.current_run.entry_key
+    Job.objects.filter(pk=ended.pk).delete()
+    job = job_after(deck, entry=key)
+    long_ago = timezone.now() - timedelta(days=5000)
+    QueueEntry.objects.update(ended_at=long_ago, changed_at=long_ago, is_listed=False)
+
+    history.forget_old()
+
+    assert not QueueEntry.objects.exists()
+    assert deck.request("POST", f"jobs/{job.pk}/submit").status_code == 409
+    assert deck.show(job)["starts_after_gone"] == [{"after": "success", "name": "shell"}]
+
+
+def test_submitting_knowingly_removes_only_the_conditions_that_were_shown(deck):
+    first, other, job = deck.new_job(), deck.new_job(), deck.new_job("true")
+    wanted = [{"job": first.pk}, {"job": other.pk}]
+    deck.call("PATCH", f"jobs/{job.pk}", {"starts_after": wanted})
+    deck.call("DELETE", f"jobs/{first.pk}")
+    address = page_of(job, "starts-after/submit/")
+    dialog = OpenForm(deck.htmx.get(address))
+    deck.call("DELETE", f"jobs/{other.pk}")
+
+    assert deck.htmx.post(address, dialog.sent()).status_code == 409
+    assert len(deck.show(job)["starts_after_gone"]) == 2
+    deck.htmx.post(address, OpenForm(deck.htmx.get(address)).sent())
+    assert (deck.show(job)["state"], deck.show(job)["starts_after_gone"]) == ("submitting", [])
+
+
+def test_dialog_removes_a_condition_that_cannot_be_met_only_when_told_to(deck, monkeypatch):
+    first, other, job = deck.new_job(), deck.new_job(), deck.new_job()
+    wanted = [{"job": first.pk}, {"job": other.pk}]
+    deck.call("PATCH", f"jobs/{job.pk}", {"starts_after": wanted})
+    deck.call("DELETE", f"jobs/{first.pk}")
+    monkeypatch.setattr(LocalAdapter, "dependency_kinds", frozenset({After.END}))
+    address = page_of(job, "starts-after/")
+    dialog = OpenForm(deck.htmx.get(address))
+
+    assert deck.htmx.post(address, dialog.sent()).status_code == 204
+    assert job.prerequisites.count() == 2
+    deck.htmx.post(address, dialog.sent(**{x: "" for x in dialog.fields if x != "opened"}))
+    assert job.prerequisites.count() == 0

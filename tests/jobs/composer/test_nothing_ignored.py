@@ -1,0 +1,151 @@
+"""What a request asks for is done or refused, and an option without effect is pointed out."""
+
+import re
+
+import pytest
+
+from jobs.composer.models import Job
+from tests.support.deck import page_of, words
+from tests.support.forms import OpenForm
+from tests.support.portal import LOCAL_CONFIG
+
+OAKLEY = '[clusters.oakley]\nscheduler = "slurm"'
+NOTICE = "has no such options, so the job runs there without: Queue debug GPUs 2"
+
+
+@pytest.fixture
+def slurm_job(deck):
+    deck.configure(LOCAL_CONFIG + OAKLEY)
+    job = deck.new_job("true", cluster="oakley")
+    deck.call("PATCH", f"jobs/{job.pk}", {"options": {"queue": "debug", "gpus": 2, "cores": 1}})
+    return job
+
+
+def refusal_of(response):
+    assert response.status_code == 422, response.text
+    return str(response.json()["detail"])
+
+
+def test_option_that_the_scheduler_lacks_is_refused(deck):
+    job = deck.new_job()
+    before = deck.show(job)
+
+    answer = deck.request("PATCH", f"jobs/{job.pk}", {"name": "New", "options": {"gpus": 1}})
+
+    assert "has no option gpus" in refusal_of(answer)
+    assert deck.show(job) == before
+
+
+def test_options_are_judged_by_the_cluster_that_the_job_moves_to(deck, slurm_job):
+    route, options = f"jobs/{slurm_job.pk}", {"queue": "debug"}
+
+    answer = deck.request("PATCH", route, {"cluster": "local", "options": options})
+
+    assert "has no option queue" in refusal_of(answer)
+    deck.call("PATCH", route, {"cluster": "local", "options": {"queue": ""}})
+    assert (
+        deck.call("PATCH", route, {"cluster": "oakley", "options": options})["cluster"] == "oakley"
+    )
+
+
+def test_moved_job_says_what_has_no_effect_and_can_be_edited_and_submitted(deck, slurm_job):
+    route, address = f"jobs/{slurm_job.pk}", page_of(slurm_job, "options/")
+    tab = OpenForm(deck.browser.get(address))
+    assert NOTICE in words(deck.htmx.post(address, tab.sent(cluster="local")))
+
+    moved = deck.call("PATCH", route, {"cluster": "local"})
+
+    assert moved["unsupported_options"] == ["queue", "gpus"]
+    assert NOTICE in deck.read(page_of(slurm_job))
+    assert deck.call("PATCH", route, {"options": moved["options"]}) == moved
+    deck.htmx.post(f"{address}?save", OpenForm(deck.browser.get(address)).sent(name="New"))
+    ended = deck.run(slurm_job)
+    assert (ended.name, ended.state, ended.options.gpus) == ("New", "completed", 2)
+    assert deck.call("PATCH", route, {"options": {"gpus": None}})["unsupported_options"] == [
+        "queue"
+    ]
+
+
+def test_copy_says_what_has_no_effect(deck, slurm_job):
+    assert "no such option" not in deck.read(page_of(slurm_job, "copy/"))
+    assert NOTICE in deck.read(page_of(slurm_job, "copy/", cluster="local"))
+    copy = deck.call("POST", "jobs", {"copy_of": slurm_job.pk, "cluster": "local"})
+    assert copy["unsupported_options"] == ["queue", "gpus"]
+
+
+def test_template_says_what_has_no_effect(deck):
+    folder = deck.home / "jobdeck/templates/big"
+    folder.mkdir(parents=True)
+    (folder / "manifest.yml").write_text("name: Big\noptions: {queue: debug, gpus: 2}\n")
+    (folder / "job.sh").write_text("#!/bin/bash\ntrue\n")
+
+    assert NOTICE in deck.read("/jobs/new/?template=local:big")
+    job = deck.new_job(template="local:big")
+    assert deck.show(job)["unsupported_options"] == ["queue", "gpus"]
+
+
+def test_fields_that_do_not_go_together_are_refused(deck):
+    deck.configure(LOCAL_CONFIG + '[clusters.scratch]\nscheduler = "local"')
+    job = deck.run(deck.new_job("true", cluster="local"))
+    key = job.current_run.entry_key
+
+    for source in ({"template": "hello"}, {"copy_of": job.pk}, {"entry": key}):
+        answer = deck.request("POST", "jobs", source | {"in_place": True})
+        assert "in_place goes with path" in refusal_of(answer)
+    answer = deck.request("POST", "jobs", {"entry": key, "cluster": "scratch"})
+    assert "on that entry's cluster, local" in refusal_of(answer)
+    assert Job.objects.count() == 1
+    deck.call("POST", "jobs", {"entry": key, "cluster": "local", "in_place": False})
+
+
+def test_change_that_would_change_nothing_or_something_else_is_refused(deck):
+    array = deck.submit(deck.new_job("#SBATCH --array=1-2\ntrue"))
+    job, twice = deck.new_job(), [{"job": array.pk}, {"job": array.pk, "after": "end"}]
+    task = deck.poll_until(lambda: deck.call("GET", "history")["items"])[0]
+
+    for body, message in [
+        ({"starts_after": None}, "cannot be null"),
+        ({"script": None}, "cannot be null"),
+        ({"cluster": ""}, "at least 1 character"),
+        ({"starts_after": twice}, "two conditions"),
+        ({"starts_after": [{"entry": task["key"]}]}, "only for a whole array"),
+        (b'{"name": "a", "name": "b"}', "given twice"),
+    ]:
+        assert message in refusal_of(deck.request("PATCH", f"jobs/{job.pk}", body))
+
+
+def test_submit_and_delete_refuse_what_they_would_not_read(deck):
+    job = deck.new_job()
+
+    for method, route, body, message in [
+        ("POST", "/submit?onlyfailed=true", None, "takes chain, only_failed"),
+        ("POST", "/submit", {"only_failed": True}, "takes no body"),
+        ("DELETE", "?file=true", None, "no parameter “file”"),
+        ("DELETE", "?files=false&files=true", None, "given twice"),
+        ("DELETE", "", {"files": True}, "takes no body"),
+    ]:
+        assert message in refusal_of(deck.request(method, f"jobs/{job.pk}{route}", body))
+    assert deck.show(job)["state"] == "draft"
+    deck.call("POST", f"jobs/{job.pk}/submit?chain=false", {})
+
+
+def test_every_route_that_changes_something_refuses_an_unknown_parameter(deck):
+    bodies = {
+        "/jobs": {"template": "hello"},
+        "/actions": {"action": "stop", "keys": []},
+        "/fix": {"id": "x"},
+        "/defaults": {"account": ""},
+    }
+    routes = [
+        (method, path)
+        for path, methods in deck.call("GET", "openapi.json")["paths"].items()
+        for method in methods.keys() - {"get"}
+    ]
+
+    for method, path in routes:
+        route = re.sub(r"\{\w+\}", "1", path.replace("{action}", "stop")).removeprefix("/api/v1/")
+        body = bodies.get(path[path.rindex("/") :], {})
+        assert "no parameter “typo”" in refusal_of(deck.request(method, f"{route}?typo", body)), (
+            path
+        )
+    assert len(routes) >= 14

@@ -1,1 +1,1 @@
-"""A personal portal's login nodes: adding, signing in to, testing and removing them."""
+"""A personal portal's login nodes: adding, editing, signing in to, testing and removing them."""

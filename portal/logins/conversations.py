@@ -28,6 +28,7 @@ class Conversation:
         self.cluster = cluster
         self.findings: list[Finding] = []
         self.problem = ""
+        self.note = ""  # on the change that is being tested
         self.is_over = False
         # With a label of its own, so that a password from an old page never goes to another host.
         self.asked: tuple[str, Question] | None = None
@@ -82,12 +83,13 @@ _latest: dict[str, Conversation] = {}
 _lock = threading.Lock()
 
 
-def begin(cluster: Cluster) -> Conversation:
+def begin(cluster: Cluster, note: str = "") -> Conversation:
     """One that is under way goes on, so a second click or tab makes no second attempt."""
     with _lock:
         if cluster.id not in _latest or _latest[cluster.id].is_over:
             _latest[cluster.id] = Conversation(cluster)
             threading.Thread(target=_latest[cluster.id].hold, name="sign-in", daemon=True).start()
+        _latest[cluster.id].note = note or _latest[cluster.id].note
         return _latest[cluster.id]
 
 

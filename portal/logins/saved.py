@@ -1,6 +1,7 @@
 """The login nodes that the user has added, and finding the scheduler on each."""
 
 import re
+from collections.abc import Mapping
 from itertools import count
 
 from django.conf import settings
@@ -43,31 +44,53 @@ def waiting_for_sign_in() -> list[Cluster]:
 def add(
     host: str, port: int | None = None, *, instead_of: Cluster | None = None, **details: str
 ) -> Cluster:
-    """Adding the same login again changes its `details`, and brings back its jobs.
+    """Adding the same login again brings back its jobs, and keeps every detail that is not given.
 
-    An empty detail means its default. `instead_of` is dropped if it has never worked.
+    `instead_of` is dropped, with its details, if it has never worked.
     """
     if re.fullmatch(r"[^:]*:[0-9]+", host):
         raise Refused(f"Leave the port out of {host}. It goes in ~/.ssh/config.")
     name = PersonalLogin(host, port).host
-    if (
-        instead_of
-        and not instead_of.scheduler
-        and (instead_of.host, instead_of.port) != (host, port)
-    ):
+    if instead_of and not instead_of.scheduler:
+        if (instead_of.host, instead_of.port) == (host, port):
+            return change(instead_of, details)
         remove(instead_of)
-    new = SavedCluster(id=_free_id(name), title=name[:100], host=host, port=port)
-    row = SavedCluster.objects.filter(host=host, port=port).first() or new
-    for key, value in details.items():
-        setattr(row, key, value or getattr(new, key))
-    row.is_removed = False
-    row.save()
-    return registry.as_cluster(row)
+    cluster = find(host, port) or registry.as_cluster(
+        SavedCluster.objects.create(id=_free_id(name), title=name[:100], host=host, port=port)
+    )
+    SavedCluster.objects.filter(id=cluster.id).update(is_removed=False)
+    return change(cluster, {key: text for key, text in details.items() if text})
+
+
+def find(host: str, port: int | None = None) -> Cluster | None:
+    """Return a saved login, even a removed one. The only login on a host needs no port."""
+    rows = list(SavedCluster.objects.filter(host=host))
+    found = [row for row in rows if row.port == port]
+    if not found and port is None:
+        found = [row for row in rows if not row.is_removed] or rows
+    return registry.as_cluster(found[0]) if len(found) == 1 else None
+
+
+def change(cluster: Cluster, details: Mapping[str, str]) -> Cluster:
+    """Change the details that are named. An empty one gets its default."""
+    default = SavedCluster(title=PersonalLogin(cluster.host or "", cluster.port).host[:100])
+    rows = SavedCluster.objects.filter(id=cluster.id, is_removed=False)
+    rows.update(**{key: text or getattr(default, key) for key, text in details.items()})
+    if row := rows.first():
+        return registry.as_cluster(row)
+    raise NotFound(f"{cluster.title} has been removed.")
+
+
+def refuse_if_configured(cluster: Cluster) -> None:
+    if all(row.id != cluster.id for row in registry.saved()):
+        raise Refused(f"{cluster.title} comes from {settings.CONFIG_FILE}. Change it there.")
 
 
 def as_typed(cluster: Cluster) -> dict[str, object]:
-    """A name that came from the host must follow it if the host is corrected."""
-    typed = cluster.model_dump(include={"host", "port", "title", "jobs_dir", "bin"})
+    """Leave out the defaults, which must not replace the details of the host that was meant."""
+    typed = cluster.model_dump(
+        include={"host", "port", "title", "jobs_dir", "bin"}, exclude_defaults=True
+    )
     if cluster.title == (cluster.host or "").rpartition("@")[2]:
         del typed["title"]
     return typed
@@ -76,6 +99,7 @@ def as_typed(cluster: Cluster) -> dict[str, object]:
 def add_at_start(destination: str) -> str:
     """For --ssh. Says how it went; a new login that cannot work is refused and not kept."""
     known = [each for each in logins() if each.host == destination and each.scheduler]
+    is_new = find(destination) is None
     cluster = known[0] if known else add(destination)
     try:
         connections.for_polling(cluster).account_name()
@@ -85,7 +109,8 @@ def add_at_start(destination: str) -> str:
     except ClusterError as problem:
         if cluster.scheduler:
             return f"{problem} Jobdeck keeps trying."
-        remove(cluster)
+        if is_new:
+            remove(cluster)
         raise
     return f"Found {cluster.adapter_class.title} on {cluster.title}."
 

@@ -9,5 +9,6 @@ urlpatterns = [
     path("new/", views.add, name="add"),
     path("<cluster_id>/connect/", views.connect, name="connect"),
     path("<cluster_id>/conversation/", views.converse, name="conversation"),
+    path("<cluster_id>/edit/", views.edit, name="edit"),
     path("<cluster_id>/remove/", views.remove, name="remove"),
 ]

@@ -14,8 +14,9 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST
 
 from jobs.clusters import registry
-from jobs.pages.responses import UserRequest, cleaned, go_to
-from portal.logins import conversations, saved
+from jobs.pages.edits import Edit
+from jobs.pages.responses import UserRequest, cleaned, done, go_to
+from portal.logins import conversations, own_templates, saved
 from portal.logins.conversations import Conversation
 from scheduler.errors import NotFound
 
@@ -23,20 +24,15 @@ NEWS_SECONDS = 0.5
 PORT_IN_HOST = re.compile(r"(?:^|\s)-p\s*([0-9]{1,5})\b|:([0-9]{1,5})$")
 
 
-class LoginForm(forms.Form):
-    host = forms.CharField(
-        label="Login node",
-        max_length=255,
-        help_text="As you type it after ssh: ada@login.example.edu, or an alias from ~/.ssh/config",
-        widget=forms.TextInput({"autocapitalize": "none", "spellcheck": "false"}),
-    )
+class DetailsForm(forms.Form):
+    """What can change without a login node becoming another machine or account."""
+
     title = forms.CharField(
         label="Name",
         required=False,
         max_length=100,
         widget=forms.TextInput({"placeholder": "Optional"}),
     )
-    port = forms.IntegerField(required=False, min_value=1, max_value=65535)
     jobs_dir = forms.CharField(
         label="Directory for new jobs",
         required=False,
@@ -50,6 +46,16 @@ class LoginForm(forms.Form):
         widget=forms.TextInput({"placeholder": "Where a login shell finds them"}),
         validators=[RegexValidator("^/", "Give its full path, such as /opt/slurm/bin.")],
     )
+
+
+class LoginForm(DetailsForm):
+    host = forms.CharField(
+        label="Login node",
+        max_length=255,
+        help_text="As you type it after ssh: ada@login.example.edu, or an alias from ~/.ssh/config",
+        widget=forms.TextInput({"autocapitalize": "none", "spellcheck": "false"}),
+    )
+    port = forms.IntegerField(required=False, min_value=1, max_value=65535)
 
     def clean(self) -> None:
         """People paste the whole command from their cluster's guide."""
@@ -84,13 +90,37 @@ def waiting(request: UserRequest) -> HttpResponse:
 @personal_only
 @require_http_methods(["GET", "POST"])
 def add(request: UserRequest) -> HttpResponse:
-    """With `?change=`, in place of one that did not work."""
+    """With `?change=`, in place of one that has never worked."""
     old = saved.get(request.GET["change"]) if "change" in request.GET else None
     if request.method == "GET":
         form = LoginForm(initial=saved.as_typed(old) if old else None)
         return render(request, "logins/add.html", {"form": form, "is_unfolded": bool(old)})
-    cluster = saved.add(**cleaned(LoginForm(request.POST)), instead_of=old)
-    return _show(request, conversations.begin(cluster))
+    typed = cleaned(LoginForm(request.POST))
+    before = saved.find(typed["host"], typed["port"])
+    cluster = saved.add(**typed, instead_of=old)
+    note = own_templates.keep_in_gallery(request.user, before or cluster, cluster)
+    return _show(request, conversations.begin(cluster, note))
+
+
+@personal_only
+@require_http_methods(["GET", "POST"])
+def edit(request: UserRequest, cluster_id: str) -> HttpResponse:
+    before = saved.get(cluster_id)
+    saved.refuse_if_configured(before)
+    stored = {name: getattr(before, name) or "" for name in DetailsForm.base_fields}
+    form = DetailsForm(request.POST or None, initial=stored)
+    typed = cleaned(form) if request.method == "POST" else {}
+    edited = Edit.posted(request.POST, {x: typed[x] for x in typed if x in request.POST}, stored)
+    if request.method == "GET" or edited.conflicts:
+        differences = edited.differences({each.name: str(each.label) for each in form})
+        context = {"cluster": before, "form": form, "edit": edited, "differences": differences}
+        return render(request, "logins/edit.html", context)
+    cluster = saved.change(before, edited.changes)
+    note = own_templates.keep_in_gallery(request.user, before, cluster)
+    if edited.changes.keys() - {"title"}:  # a directory, which may not work
+        conversations.end(cluster)
+        return _show(request, conversations.begin(cluster, note))
+    return done(f"{cluster.title} was saved.")
 
 
 @personal_only

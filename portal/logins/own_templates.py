@@ -1,0 +1,31 @@
+"""Keeping a user's templates in the gallery when a login node gets another jobs directory."""
+
+from django.contrib.auth.models import User
+
+from jobs.clusters import connections
+from jobs.clusters.config import Cluster
+from jobs.composer import shelves
+from jobs.composer.models import SharedFolder
+from jobs.pages import names
+from scheduler.errors import ClusterError
+
+
+def keep_in_gallery(user: User, before: Cluster, after: Cluster) -> str:
+    """Add the folder of templates that is left behind to the gallery, and say what happened."""
+    if before.jobs_dir == after.jobs_dir or not before.scheduler:
+        return ""
+    try:
+        old, new = (shelves.on_cluster(connections.for_polling(each)) for each in (before, after))
+        if old.folder.root == new.folder.root:
+            return ""
+        # After a change back, the folder that was left behind is the user's own again.
+        SharedFolder.objects.filter(user=user, cluster=after.id, path=new.folder.root).delete()
+        if not old.names():
+            return ""
+        kept = shelves.add_shared_folder(user, after.id, old.folder.root)
+    except ClusterError as problem:
+        return names.readable(
+            f"Any templates of yours stay in {before.jobs_dir}/templates. To see them in New Job, "
+            f"add that as a shared folder, which Jobdeck could not do: {problem}"
+        )
+    return f"Your templates stay in {kept.path}, which New Job now shows as a shared folder."

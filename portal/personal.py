@@ -13,7 +13,7 @@ from django.template.loader import render_to_string
 from filelock import FileLock, Timeout
 
 from jobs.background import enqueue
-from jobs.clusters import connections, polling
+from jobs.clusters import connections, polling, unfinished_writes
 from jobs.composer import submission
 from jobs.usage import sampling
 from portal import celery, full_disk, server, startup
@@ -98,6 +98,7 @@ def start_background_work() -> None:
     polling.forget_turns()
     sampling.forget_turns()
     submission.forget_claims()
+    unfinished_writes.abandon_all()
     celery.start_workers()
     celery.start_beat()
     enqueue("portal.tasks.tidy")  # beat waits an hour, and a portal may never run for so long

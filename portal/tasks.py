@@ -7,7 +7,7 @@ from django.core.management import call_command
 from jobs.active import actions, history, inquiries, mirror
 from jobs.background import enqueue
 from jobs.clusters import connections, identities, inventory, polling, registry
-from jobs.composer import deletion, endings, exit_codes, following, submission
+from jobs.composer import deletion, endings, exit_codes, following, leftovers, submission
 from jobs.composer.ondemand import importing
 from jobs.usage import sampling
 from portal import full_disk
@@ -56,6 +56,7 @@ def sweep() -> None:
     submission.resume_stalled()
     actions.resume_stalled()
     importing.resume_stalled()
+    leftovers.sweep()
     if endings.unmailed().exists():
         enqueue("jobs.composer.tasks.send_mails")
 

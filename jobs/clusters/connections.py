@@ -2,12 +2,14 @@
 
 import threading
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
 
 from django.conf import settings
 from django.contrib.auth.models import User
 
-from jobs.clusters import crowding, registry
+from jobs.clusters import crowding, registry, unfinished_writes
 from jobs.clusters.config import Cluster
 from scheduler.adapters.base import Adapter, Installation
 from scheduler.commands import Command
@@ -17,7 +19,7 @@ from scheduler.transports.files import Files
 from scheduler.transports.local import LocalTransport
 from scheduler.transports.ssh import Authority, CertificateLogin, Login, PersonalLogin, SshTransport
 from scheduler.transports.ssh.errors import HostKeyProblem, LoginRefused, SignInNeeded
-from scheduler.workspace.folder import Folder, expand_home
+from scheduler.workspace.folder import Folder, RecordDraft, expand_home
 
 this_machine = LocalTransport()
 # One for each account on each login node, whichever clusters it serves.
@@ -29,6 +31,7 @@ _transports_lock = threading.Lock()
 class Connection:
     cluster: Cluster
     transport: Transport
+    record_draft: RecordDraft = nullcontext
 
     @property
     def adapter(self) -> Adapter:
@@ -41,7 +44,7 @@ class Connection:
         return self.transport.files
 
     def folder(self, path: str) -> Folder:
-        return Folder(self.files, path)
+        return Folder(self.files, path, self.record_draft)
 
     def account_name(self) -> str:
         reply = self.transport.run(Command(("id", "-un")))
@@ -60,9 +63,12 @@ def connect(cluster_id: str, user: User) -> Connection:
     """Nothing is contacted until the connection is used."""
     cluster = registry.get(cluster_id, user)
     crowding.admit(user.pk, cluster)
-    if not settings.SITE:
-        return _personal(cluster)
-    return as_account(cluster, user.identities.get(cluster=cluster.id).name, actor=user.username)
+    if settings.SITE:
+        account = user.identities.get(cluster=cluster.id).name
+        made = as_account(cluster, account, actor=user.username)
+    else:
+        made = _personal(cluster)
+    return replace(made, record_draft=partial(unfinished_writes.recorded, user.pk, cluster.id))
 
 
 def for_polling(cluster: Cluster) -> Connection:

@@ -91,3 +91,17 @@ class SavedCluster(models.Model):
 
     def __str__(self) -> str:
         return self.title
+
+
+class UnfinishedWrite(models.Model):
+    """A file or directory that Jobdeck is making, and removes if the process that makes it dies."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    cluster = models.CharField(max_length=50)
+    path = models.TextField()  # as by jobs.pages.names.portable
+    job_token = models.UUIDField(null=True)  # set if the path is a job's directory, not a draft
+    sweeps_left = models.IntegerField()  # until the path is removed, unless its writer renews this
+    removals = models.IntegerField(default=0)  # that have been tried
+
+    def __str__(self) -> str:
+        return self.path

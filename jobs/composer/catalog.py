@@ -163,7 +163,7 @@ def script_candidates(file_names: Iterable[str]) -> list[str]:
 
 
 def _unread(shelf: Shelf, name: str) -> Template:
-    folder = Folder(shelf.folder.files, f"{shelf.folder.root}/{name}")
+    folder = shelf.folder.subfolder(name)
     manifest = Manifest(name=names.readable(name))
     return Template(shelf.prefix + names.portable(name), shelf, folder, manifest)
 

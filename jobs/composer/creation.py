@@ -6,7 +6,6 @@ from contextlib import suppress
 
 from django.conf import settings
 from django.contrib.auth.models import User
-from django.db import DatabaseError, transaction
 
 from jobs.clusters import connections, polling, registry
 from jobs.clusters.config import Cluster
@@ -17,7 +16,7 @@ from jobs.composer.models import Job, JobForm, stored_options
 from jobs.composer.values.answers import Typed
 from jobs.composer.values.filling import Draft
 from jobs.pages import names
-from scheduler.errors import ClusterError, Refused, TooLarge
+from scheduler.errors import Refused, TooLarge
 from scheduler.requests import JobOptions
 from scheduler.transports.files import FileInfo, Kind
 from scheduler.workspace.folder import Folder, expand_home, is_within
@@ -161,21 +160,13 @@ def _in_new_directory(
     original: Job | None = None,
 ) -> Job:
     job.cluster = connection.cluster.id
-    folder = directories.make(connection, job.name, job.token, source, entries, written)
-    job.directory = folder.root
-    try:
-        with transaction.atomic():
-            job.save()
-            job.made_directories.create(cluster=job.cluster, path=job.directory)
-            if form:
-                form.job = job
-                form.save()
-            if original:
-                prerequisites.copy(original, job)
-    except DatabaseError:
-        # A commit whose answer was lost may have happened, so only a definite no counts.
-        with suppress(ClusterError, DatabaseError):
-            if not Job.objects.filter(token=job.token).exists():
-                folder.files.remove(folder.root)
-        raise
+    with directories.make(connection, job, source, entries, written) as folder:
+        job.directory = folder.root
+        job.save()
+        job.made_directories.create(cluster=job.cluster, path=job.directory)
+        if form:
+            form.job = job
+            form.save()
+        if original:
+            prerequisites.copy(original, job)
     return job

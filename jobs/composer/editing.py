@@ -1,7 +1,7 @@
 """Changing a job's name, script, options, cluster and conditions, and reading its script."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext
 from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -16,7 +16,7 @@ from jobs.composer.models import Job, stored_options
 from jobs.composer.prerequisites import Earlier
 from jobs.pages import names
 from scheduler.dependencies import After
-from scheduler.errors import ClusterError, Conflict, Refused
+from scheduler.errors import Conflict, Refused
 from scheduler.transports.files import Kind
 from scheduler.workspace.folder import Folder, is_within, normalize, renamed
 from scheduler.workspace.text import Script, read_job_script
@@ -53,27 +53,21 @@ def update(job: Job, change: Change, check: Callable[[Job], None] = lambda job: 
     if change.script is not None:
         change = replace(change, script=_checked_script(job, change.script))
     moves_to = "" if change.cluster in (None, job.cluster) else change.cluster
-    new_folder = _copy_for_move(change.applied_to(job), moves_to) if moves_to else None
-    try:
-        with transaction.atomic():
-            present = prerequisites.lock(job)
-            check(present)
-            if change.cluster and _place_of(present) != _place_of(job):
-                raise Conflict("The job has just been moved by another request. Try again.")
-            changed = change.applied_to(present)
-            if moves_to:
-                _move(changed, moves_to, new_folder)
-            changed.updated_at = timezone.now()
-            changed.save()
-            if change.starts_after is not None:
-                prerequisites.set_prerequisites(changed, change.starts_after)
-            if change.notifies is not None:
-                endings.watch_job(changed, change.notifies)
-    except ClusterError:
-        if new_folder:
-            with suppress(ClusterError):
-                new_folder.files.remove(new_folder.root)
-        raise
+    copying = _copy_for_move(change.applied_to(job), moves_to) if moves_to else nullcontext()
+    with copying as new_folder, transaction.atomic():
+        present = prerequisites.lock(job)
+        check(present)
+        if change.cluster and _place_of(present) != _place_of(job):
+            raise Conflict("The job has just been moved by another request. Try again.")
+        changed = change.applied_to(present)
+        if moves_to:
+            _move(changed, moves_to, new_folder)
+        changed.updated_at = timezone.now()
+        changed.save()
+        if change.starts_after is not None:
+            prerequisites.set_prerequisites(changed, change.starts_after)
+        if change.notifies is not None:
+            endings.watch_job(changed, change.notifies)
 
 
 def _checked_script(job: Job, typed: str) -> str:
@@ -88,7 +82,7 @@ def _place_of(job: Job) -> tuple[str, str]:
     return job.cluster, job.directory
 
 
-def _copy_for_move(job: Job, cluster_id: str) -> Folder | None:
+def _copy_for_move(job: Job, cluster_id: str) -> AbstractContextManager[Folder | None]:
     """Copy the job's files to the cluster, unless that shares the job's directory."""
     target = connections.connect(cluster_id, job.owner)
     _refuse_move_if_busy(job)
@@ -99,9 +93,9 @@ def _copy_for_move(job: Job, cluster_id: str) -> Folder | None:
     else:
         stays = directories.folder_of(job).files is target.files
     if stays:
-        return None
+        return nullcontext()
     source, entries = directories.plan_copy_without_logs(job)
-    return directories.make(target, job.name, job.token, source, entries)
+    return directories.make(target, job, source, entries)
 
 
 def _move(job: Job, cluster_id: str, new_folder: Folder | None) -> None:

@@ -17,7 +17,7 @@ from jobs.composer.values import parameters
 from jobs.pages import names
 from scheduler.adapters.declarations import Feature
 from scheduler.errors import NotFound, Refused
-from scheduler.workspace.folder import Folder, renamed
+from scheduler.workspace.folder import renamed
 
 
 def get(template_id: str, user: User) -> Template:
@@ -35,9 +35,9 @@ def save_job(job: Job, *, name: str, notes: str, category: str = "", shelf_id: s
     entries = [entry for entry in entries if entry.name not in manifests.FILE_NAMES]
     manifest = {"name": name, "notes": notes, "category": category, **_recipe_of(job)}
     label = f"{slugify(name)[:40] or 'template'}-{secrets.token_hex(2)}"
-    target = Folder(shelf.folder.files, f"{shelf.folder.root}/{label}")
-    with directories.new_copy(target, source, entries):
-        manifests.rewrite(target, manifest)
+    target = shelf.folder.subfolder(label)
+    with directories.new_copy(target, source, entries, [job.script_path]) as draft:
+        manifests.rewrite(draft, manifest)
     return shelf.prefix + label
 
 

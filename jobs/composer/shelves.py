@@ -16,10 +16,10 @@ from jobs.clusters import connections, registry
 from jobs.clusters.connections import Connection
 from jobs.composer import manifests
 from jobs.composer.models import SharedFolder
+from jobs.composer.site_templates import SiteTemplates
 from jobs.pages import names
 from scheduler.errors import Conflict, NotFound, Refused, TooLarge
 from scheduler.transports.files import Kind
-from scheduler.transports.local_files import LocalFiles
 from scheduler.workspace.folder import Folder, expand_home
 
 BUILT_IN_DIR = Path(__file__).parent / "builtin"
@@ -59,8 +59,13 @@ class Shelf:
 
 
 def on_this_machine() -> list[Shelf]:
-    places = [(Origin.SITE, settings.SITE_TEMPLATES_DIR), (Origin.BUILT_IN, BUILT_IN_DIR)]
-    return [Shelf(origin, Folder(LocalFiles(), str(place))) for origin, place in places if place]
+    files = connections.this_machine.files
+    built_in = Shelf(Origin.BUILT_IN, Folder(files, str(BUILT_IN_DIR)))
+    if not (place := settings.SITE_TEMPLATES_DIR):
+        return [built_in]
+    # A personal portal can read nothing that its user could not.
+    folder = SiteTemplates(files, str(place)) if settings.SITE else Folder(files, str(place))
+    return [Shelf(Origin.SITE, folder), built_in]
 
 
 def on_cluster(connection: Connection, shared: SharedFolder | None = None) -> Shelf:

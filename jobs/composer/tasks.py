@@ -1,7 +1,8 @@
 from celery import shared_task
 
 from jobs.background import in_turn
-from jobs.composer import deletion, endings, exit_codes, submission, trials
+from jobs.clusters.models import UnfinishedWrite
+from jobs.composer import deletion, endings, exit_codes, leftovers, submission, trials
 from jobs.composer.models import Job, Run
 from jobs.composer.ondemand import importing
 
@@ -15,6 +16,12 @@ def submit_run(run_id: int) -> None:
 def finish_deletion(job_id: int) -> None:
     whose = Job.objects.filter(pk=job_id).values_list("owner", "cluster").first()
     in_turn(whose, lambda: deletion.finish(job_id), at_once=1)
+
+
+@shared_task
+def remove_leftover(write_id: int) -> None:
+    whose = UnfinishedWrite.objects.filter(pk=write_id).values_list("user", "cluster").first()
+    in_turn(whose, lambda: leftovers.remove(write_id), at_once=1)
 
 
 @shared_task

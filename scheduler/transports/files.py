@@ -5,15 +5,20 @@ Paths are absolute. Bytes that are not UTF-8 appear in them as surrogates, as in
 
 import errno
 import os
+import posixpath
+import re
+import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import chain
 
 from scheduler.errors import Conflict, DiskFull, NotFound, Refused
 
 CHUNK_BYTES = 256 * 1024
+_DRAFT_NAME = re.compile(r"\.jobdeck-[0-9a-f]{16}\.part")
 
 
 class Kind(StrEnum):
@@ -53,23 +58,28 @@ class Files(ABC):
 
     @abstractmethod
     def walk(self, directory: str) -> Generator[FileInfo]:
-        """Everything below `directory`, parents first. Lazy, and follows no link."""
+        """Everything below `directory`, parents first. Lazy, and follows no link.
+
+        What vanishes meanwhile is left out.
+        """
 
     @abstractmethod
     def read(self, path: str, offset: int = 0, length: int | None = None) -> Generator[bytes]:
         """A regular file's bytes, in chunks."""
 
     @abstractmethod
-    def write(self, path: str, chunks: Iterable[bytes], *, mode: int = 0o666) -> None:
+    def write(
+        self, path: str, chunks: Iterable[bytes], *, mode: int = 0o666, draft: str = ""
+    ) -> None:
         """Create or replace a file, all or nothing, even if `chunks` raises.
 
         A new file gets `mode` less the umask. An old one keeps its mode and group, and is
-        refused if it is read-only.
+        refused if it is read-only. The bytes first go to `draft`, from `draft_beside(path)`.
         """
 
     @abstractmethod
-    def make_directory(self, path: str, *, exist_ok: bool = False) -> None:
-        """Missing parents are made too."""
+    def make_directory(self, path: str, *, exist_ok: bool = False, within: str = "/") -> None:
+        """Missing parents are made too, but only below the directory `within`."""
 
     @abstractmethod
     def make_link(self, path: str, target: str) -> None: ...
@@ -91,25 +101,58 @@ class Files(ABC):
         return place, self.stat(place)
 
     def copy(self, source: str, entries: Sequence[FileInfo], target: str) -> None:
-        """Copy `entries`, from a walk of `source`, into the empty directory `target`."""
+        """Copy `entries`, from a walk of `source`, into the empty directory `target`.
+
+        Files and directories that have vanished since the walk are left out. An entry may also
+        describe what a link in `source` leads to, which is then copied in the link's place.
+        """
         self.fetch(self, source, entries, target)
 
     def fetch(self, origin: "Files", source: str, entries: Sequence[FileInfo], target: str) -> None:
         """As `copy`, with `source` on the machine of `origin`."""
+        vanished = set()
         for entry in entries:
-            path = f"{target}/{entry.name}"
-            if entry.kind is Kind.DIRECTORY:
-                self.make_directory(path)
+            old, new = f"{source}/{entry.name}", f"{target}/{entry.name}"
+            if posixpath.dirname(entry.name) in vanished:
+                vanished.add(entry.name)
+            elif entry.kind is Kind.DIRECTORY:
+                try:
+                    origin.stat(old)
+                except NotFound:
+                    vanished.add(entry.name)
+                else:
+                    self.make_directory(new, within=str(target))
             elif entry.kind is Kind.LINK:
-                self.make_link(path, entry.link_target)
+                self.make_link(new, entry.link_target)
             elif entry.kind is Kind.FILE:
-                # Copies of a read-only template are there to be edited.
-                mode = entry.mode & 0o777 | 0o200
-                self._fetch_file(origin, f"{source}/{entry.name}", path, mode)
+                with closing(self._read_from(origin, old)) as chunks:
+                    try:
+                        first = next(chunks, b"")
+                    except NotFound:
+                        continue
+                    # Copies of a read-only template are there to be edited.
+                    self.write(new, chain([first], chunks), mode=entry.mode & 0o777 | 0o200)
 
-    def _fetch_file(self, origin: "Files", source: str, path: str, mode: int) -> None:
-        with closing(origin.read(source)) as chunks:
-            self.write(path, chunks, mode=mode)
+    def _read_from(self, origin: "Files", path: str) -> Generator[bytes]:
+        return origin.read(path)
+
+
+def draft_beside(path: str) -> str:
+    """A new place where a file or directory can be made, to be renamed to `path` once whole."""
+    return posixpath.join(posixpath.dirname(path), f".jobdeck-{secrets.token_hex(8)}.part")
+
+
+def is_draft(name: str) -> bool:
+    return bool(_DRAFT_NAME.fullmatch(name))
+
+
+def parents_within(directory: str, path: str) -> list[str]:
+    """The directories on the way to `path` that are below `directory`, outermost first."""
+    parents: list[str] = []
+    path, prefix = path.rstrip("/"), directory.rstrip("/") + "/"
+    while (path := path.rpartition("/")[0]).startswith(prefix):
+        parents.insert(0, path)
+    return parents
 
 
 def check_path(path: str) -> str:

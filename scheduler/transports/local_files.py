@@ -2,13 +2,22 @@
 
 import errno
 import os
-import secrets
 import shutil
 import stat
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from scheduler.transports.files import CHUNK_BYTES, FileInfo, Files, Kind, check_path, file_error
+from scheduler.errors import NotFound
+from scheduler.transports.files import (
+    CHUNK_BYTES,
+    FileInfo,
+    Files,
+    Kind,
+    check_path,
+    draft_beside,
+    file_error,
+    parents_within,
+)
 
 KINDS = {stat.S_IFREG: Kind.FILE, stat.S_IFDIR: Kind.DIRECTORY, stat.S_IFLNK: Kind.LINK}
 
@@ -31,11 +40,15 @@ class LocalFiles(Files):
         prefixes = [""]
         while prefixes:
             prefix = prefixes.pop()
-            path = os.path.join(directory, prefix) if prefix else directory
-            for entry in _entries(path, prefix):
-                yield entry
-                if entry.kind is Kind.DIRECTORY:
-                    prefixes.append(f"{entry.name}/")
+            path = os.path.join(directory, prefix.rstrip("/")) if prefix else directory
+            try:
+                for entry in _entries(path, prefix):
+                    yield entry
+                    if entry.kind is Kind.DIRECTORY:
+                        prefixes.append(f"{entry.name}/")
+            except NotFound:
+                if not prefix:
+                    raise
 
     def read(self, path: str, offset: int = 0, length: int | None = None) -> Generator[bytes]:
         with _explained(path), open(path, "rb", opener=_open_without_waiting) as file:
@@ -47,25 +60,35 @@ class LocalFiles(Files):
                 if length is not None:
                     length -= len(chunk)
 
-    def write(self, path: str, chunks: Iterable[bytes], *, mode: int = 0o666) -> None:
-        directory = os.path.dirname(check_path(path))
-        draft = os.path.join(directory, f".jobdeck-{secrets.token_hex(6)}.part")
-        try:
-            with _explained(path):
-                descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+    def write(
+        self, path: str, chunks: Iterable[bytes], *, mode: int = 0o666, draft: str = ""
+    ) -> None:
+        directory, name = os.path.split(draft or draft_beside(path))
+        # By its directory's descriptor the draft is found even if the directory is renamed.
+        with _explained(path), _opened(directory) as parent:
+            descriptor = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode, dir_fd=parent)
+            try:
                 with open(descriptor, "wb") as file:
                     _take_over_permissions(path, descriptor)
                     file.writelines(chunks)
                     file.flush()
                     os.fsync(descriptor)
-                os.replace(draft, path)
-        finally:
-            with suppress(OSError):
-                os.unlink(draft)
+                os.replace(name, path, src_dir_fd=parent)
+            finally:
+                with suppress(OSError):
+                    os.unlink(name, dir_fd=parent)
 
-    def make_directory(self, path: str, *, exist_ok: bool = False) -> None:
+    def make_directory(self, path: str, *, exist_ok: bool = False, within: str = "/") -> None:
         with _explained(path):
-            os.makedirs(path, exist_ok=exist_ok)
+            for parent in parents_within(within, path):
+                if not os.path.exists(parent):
+                    with suppress(FileExistsError):  # another upload has just made it
+                        os.mkdir(parent)
+            try:
+                os.mkdir(path)
+            except OSError:
+                if not (exist_ok and os.path.isdir(path)):
+                    raise
 
     def make_link(self, path: str, target: str) -> None:
         with _explained(path):
@@ -95,6 +118,16 @@ def _explained(path: str) -> Iterator[None]:
         raise file_error(error.errno, path) from error
 
 
+@contextmanager
+def _opened(directory: str) -> Iterator[int]:
+    # O_PATH, which macOS lacks, needs no permission to list the directory.
+    descriptor = os.open(directory, getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
 def _open_without_waiting(path: str, flags: int) -> int:
     """Opening a pipe would block until something writes to it."""
     return os.open(path, flags | os.O_NONBLOCK)
@@ -111,7 +144,7 @@ def _describe(path: str, name: str) -> FileInfo:
 def _entries(directory: str, prefix: str) -> Iterator[FileInfo]:
     with _explained(directory), os.scandir(directory) as found:
         for entry in found:
-            with suppress(FileNotFoundError):  # a running job removed it just now
+            with suppress(NotFound), _explained(entry.path):  # a running job may remove it
                 yield _describe(entry.path, prefix + entry.name)
 
 

@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
 
-from scheduler.errors import TooLarge
+from scheduler.errors import NotFound, TooLarge
 from scheduler.quantities import format_size
 from scheduler.transports.files import FileInfo, Kind
 from scheduler.workspace.folder import Folder
@@ -27,29 +27,46 @@ def measure(folder: Folder, path: str = "") -> Extent:
     return Extent(len(files), sum(file.size for file in files), len(entries) == MOST_FILES)
 
 
+class Allowance:
+    """Counts the entries of a copy, and refuses the one that takes it past a limit."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._count = self._size = 0
+
+    def take(self, entry: FileInfo, holder: str) -> FileInfo:
+        """Return `entry`. `holder` names what is being copied, as the subject of a refusal."""
+        self._count += 1
+        self._size += entry.size if entry.kind is Kind.FILE else 0
+        if self._size > self._limit:
+            most = format_size(self._limit)
+            raise TooLarge(f"{holder} holds more than {most}, the most that is copied.")
+        if self._count > MOST_FILES:
+            raise TooLarge(
+                f"{holder} holds more than {MOST_FILES:,} files, the most that are copied."
+            )
+        return entry
+
+
 def plan_copy(source: Folder, limit: int, leave: Callable[[str], bool]) -> list[FileInfo]:
     """What a copy would take along: all but the files whose paths `leave` picks."""
-    entries: list[FileInfo] = []
-    size = 0
+    entries, allowance = [], Allowance(limit)
     with closing(source.walk()) as walk:
         for entry in walk:
             if entry.kind is Kind.OTHER or (entry.kind is Kind.FILE and leave(entry.name)):
                 continue
-            entries.append(entry)
-            size += entry.size if entry.kind is Kind.FILE else 0
-            if size > limit:
-                raise TooLarge(
-                    f"{source.root} holds more than {format_size(limit)}, the most that is copied."
-                )
-            if len(entries) > MOST_FILES:
-                raise TooLarge(
-                    f"{source.root} holds more than {MOST_FILES:,} files, the most that are copied."
-                )
+            entries.append(allowance.take(entry, source.root))
     return entries
 
 
 def copy(source: Folder, entries: Sequence[FileInfo], target: Folder) -> None:
-    if source.files is target.files:
-        target.files.copy(source.root, entries, target.root)
-    else:
-        target.files.fetch(source.files, source.root, entries, target.root)
+    try:
+        if source.files is target.files:
+            target.files.copy(source.root, entries, target.root)
+        else:
+            target.files.fetch(source.files, source.root, entries, target.root)
+    except NotFound:
+        source.stat("")  # which may be the better explanation
+        raise
+    # Files that vanish are left out, so a source that was deleted would give a partial copy.
+    source.stat("")

@@ -1,41 +1,52 @@
 """A directory that changes cannot leave. A link may lead out of it to a file that is only read."""
 
 import posixpath
-from collections.abc import Generator, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property
 
 from scheduler.errors import Conflict, NotFound, Refused
 from scheduler.requests import PRIVATE_NAME
-from scheduler.transports.files import FileInfo, Files, Kind
+from scheduler.transports.files import FileInfo, Files, Kind, draft_beside, is_draft
+
+# Given a draft's path, it is entered for as long as the draft is being written.
+RecordDraft = Callable[[str], AbstractContextManager[object]]
 
 
 class Folder:
     """Paths are relative to the root, which is the empty path.
 
     It is made for one request or task. Over SSH, each use of `files` costs three round trips.
+    With `record_draft`, its maker can remove the drafts that a killed process has left.
     """
 
-    def __init__(self, files: Files, root: str) -> None:
+    def __init__(self, files: Files, root: str, record_draft: RecordDraft = nullcontext) -> None:
         self.files = files
         self.root = root
+        self.record_draft = record_draft
+
+    def subfolder(self, name: str) -> "Folder":
+        return Folder(self.files, f"{self.root}/{name}", self.record_draft)
 
     def locate(self, path: str) -> str:
         """The real, absolute place of `path`, with a link at its end followed too."""
-        parts, root = _split(path), self._real_root
+        parts, root = _split(path), self.real_root
         place = self.files.resolve(posixpath.join(root, *parts)) if parts else root
         if not is_within(place, root):
             raise Refused(f"{path} leads out of this directory through a link, to {place}.")
-        if PRIVATE_NAME in posixpath.relpath(place, root).split("/"):
-            raise Refused(f"{PRIVATE_NAME} is kept for Jobdeck's own use.")
+        _refuse_private(posixpath.relpath(place, root).split("/"))
         return place
 
     def stat(self, path: str) -> FileInfo:
-        return self._follow(path)[1]
+        return self.follow(path)[1]
 
     def exists(self, path: str) -> bool:
+        """A link to nothing exists too, unless it is the root."""
         try:
-            (self.describe if path else self.stat)(path)
+            if parts := _split(path):
+                self.files.stat(posixpath.join(self.root, *parts))
+            else:
+                self.stat("")
         except NotFound:
             return False
         return True
@@ -43,17 +54,17 @@ class Folder:
     def list(self, path: str = "") -> Sequence[FileInfo]:
         """Directories first, then by name."""
         entries = self.files.list(self.locate(path) if path else self.root)
-        found = [each for each in entries if each.name != PRIVATE_NAME]
+        found = [each for each in entries if not _is_private(each.name)]
         return sorted(found, key=lambda each: (each.kind is not Kind.DIRECTORY, each.name.lower()))
 
     def walk(self, path: str = "") -> Generator[FileInfo]:
         for entry in self.files.walk(self.locate(path) if path else self.root):
-            if PRIVATE_NAME not in entry.name.split("/"):
+            if not any(map(_is_private, entry.name.split("/"))):
                 yield entry
 
     def open(self, path: str) -> tuple[FileInfo, Generator[bytes]]:
         """A regular file, and as many bytes as it has now."""
-        place, info = self._follow(path)
+        place, info = self.follow(path)
         if info.kind is not Kind.FILE:
             raise Refused(f"{path or place} is not a regular file.")
         return info, self.files.read(place, 0, info.size)
@@ -63,18 +74,36 @@ class Folder:
         try:
             if self.files.stat(place).kind is not Kind.FILE:
                 raise Conflict(f"{path or place} exists and is not a regular file.")
+            is_new = False
         except NotFound:
-            self._make_parents(place)
-        self.files.write(place, chunks, mode=mode)
+            if place == self.real_root:
+                raise
+            is_new = True
+        draft = draft_beside(place)
+        try:
+            if is_new:
+                self._make_parents(place)
+            with self.record_draft(draft):
+                self.files.write(place, chunks, mode=mode, draft=draft)
+        except NotFound:
+            raise NotFound(
+                f"{path} was not saved, because {posixpath.dirname(place)} "
+                "has been deleted or moved."
+            ) from None
 
     def create(self, path: str) -> None:
-        if self.exists(path):
+        try:
+            self.describe(path)
+        except NotFound:
+            self.write(path, [])
+        else:
             raise Conflict(f"{path} already exists.")
-        self.write(path, [])
 
     def make_directory(self, path: str, *, exist_ok: bool = False) -> None:
-        self.stat("")
-        self.files.make_directory(self.locate(path), exist_ok=exist_ok)
+        if (place := self.locate(path)) != self.real_root:
+            self.files.make_directory(place, exist_ok=exist_ok, within=self.real_root)
+        elif self.stat("") and not exist_ok:
+            raise Conflict(f"{place} already exists.")
 
     def rename(self, path: str, new_path: str) -> None:
         place, new_place = self._locate_name(path), self._locate_name(new_path)
@@ -92,10 +121,10 @@ class Folder:
         return self.files.stat(self._locate_name(path))
 
     @cached_property
-    def _real_root(self) -> str:
+    def real_root(self) -> str:
         return self.files.resolve(self.root)
 
-    def _follow(self, path: str) -> tuple[str, FileInfo]:
+    def follow(self, path: str) -> tuple[str, FileInfo]:
         """Scripts and inputs are often links to files that several jobs share."""
         return self.files.follow(posixpath.join(self.root, *_split(path)))
 
@@ -107,11 +136,10 @@ class Folder:
         return posixpath.join(self.locate("/".join(parts[:-1])), parts[-1])
 
     def _make_parents(self, place: str) -> None:
-        self.stat("")  # a directory that was removed by hand must not come back half empty
-        if posixpath.dirname(place) == self._real_root:
-            return
-        with suppress(Conflict):  # a file is in the way, which the next step will say
-            self.files.make_directory(posixpath.dirname(place), exist_ok=True)
+        """Never the root: a directory that has been deleted must not come back half empty."""
+        if (parent := posixpath.dirname(place)) != self.real_root:
+            with suppress(Conflict):  # a file is in the way, which the next step will say
+                self.files.make_directory(parent, exist_ok=True, within=self.real_root)
 
 
 def is_within(path: str, directory: str) -> bool:
@@ -142,6 +170,14 @@ def _split(path: str) -> list[str]:
         raise Refused(f"{path} is outside this directory. Use a path without .. or a leading /.")
     if "\0" in path:
         raise Refused("A file name cannot contain a null character.")
-    if PRIVATE_NAME in parts:
-        raise Refused(f"{PRIVATE_NAME} is kept for Jobdeck's own use.")
+    _refuse_private(parts)
     return parts
+
+
+def _is_private(name: str) -> bool:
+    return name == PRIVATE_NAME or is_draft(name)
+
+
+def _refuse_private(parts: Iterable[str]) -> None:
+    if name := next(filter(_is_private, parts), None):
+        raise Refused(f"{name} is kept for Jobdeck's own use.")

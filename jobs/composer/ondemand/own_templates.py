@@ -1,6 +1,5 @@
 """Copies the templates that a user made in Job Composer to their own."""
 
-import secrets
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -49,10 +48,9 @@ def _copy(source: Folder, shelf: Folder, name: str) -> bool:
     if shelf.exists(name):
         return False
     entries = directories.plan_copy(source)
-    hidden = Folder(shelf.files, f"{shelf.root}/.importing-{secrets.token_hex(4)}")
     try:
-        with directories.new_copy(hidden, source, entries):
-            shelf.files.rename(hidden.root, f"{shelf.root}/{name}")
+        with directories.new_copy(shelf.subfolder(name), source, entries):
+            pass
     except Conflict:
         if not shelf.exists(name):
             raise

@@ -6,13 +6,21 @@ nor a full disk.
 
 import errno
 import posixpath
-import secrets
+import re
 import shlex
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from scheduler.commands import Reply
 from scheduler.errors import Refused
-from scheduler.transports.files import CHUNK_BYTES, FileInfo, Kind, check_path, file_error
+from scheduler.transports.files import (
+    CHUNK_BYTES,
+    FileInfo,
+    Kind,
+    check_path,
+    file_error,
+    parents_within,
+)
 
 # -p ignores BASH_ENV and exported functions, which may redefine rm or cp.
 BASH = "bash --norc -p -s"
@@ -38,6 +46,9 @@ ERROR_NUMBERS = {
 }
 KINDS = {b"f": Kind.FILE, b"d": Kind.DIRECTORY, b"l": Kind.LINK}
 DESCRIBE = r"-printf '%y %s %T@ %m %P\0%l\0'"
+
+# In the C locale, find puts a name between single quotes and escapes it as C does.
+FIND_COMPLAINT = re.compile(rb"find: '\./(.+)': ([^:]+)")
 
 HOME = 'printf %s "$HOME"'
 
@@ -66,13 +77,17 @@ def read(path: str, offset: int, length: int | None) -> str:
     """
 
 
-def write(path: str, mode: int, umask: int, seal: str) -> str:
-    """A lost connection looks like the end of the input, so whole input ends with `seal`."""
-    draft = posixpath.join(posixpath.dirname(path), f".jobdeck-{secrets.token_hex(6)}.part")
+def write(path: str, draft: str, mode: int, umask: int, seal: str) -> str:
+    """A lost connection looks like the end of the input, so whole input ends with `seal`.
+
+    From within its directory the draft is found even if the directory is renamed.
+    """
+    directory, name = posixpath.split(draft)
     # An ordinary file keeps the mode it was made with, which a default ACL may have decided.
     set_mode = ":" if mode == 0o666 else f'chmod {mode & ~umask:o} -- "$draft"'
     return f"""
-        path={_quote(path)} draft={_quote(draft)}
+        path={_quote(path)} draft={_quote(name)}
+        cd -P -- {_quote(directory)} || exit
         [[ -d $path && ! -L $path ]] && fail 'Is a directory'
         [[ -e $path && ! -w $path ]] && fail 'Permission denied'
         if [[ -e $path ]]; then old=1; umask 077; else old=; umask {(umask | ~mode) & 0o177:o}; fi
@@ -90,12 +105,15 @@ def write(path: str, mode: int, umask: int, seal: str) -> str:
     """
 
 
-def make_directory(path: str, umask: int, *, exist_ok: bool) -> str:
+def make_directory(path: str, umask: int, *, exist_ok: bool, within: str) -> str:
+    # `mkdir -p` would make `within` again if that had just been deleted.
     return f"""
         umask {umask:o}
-        parent={_quote(posixpath.dirname(path.rstrip("/")) or "/")}
-        [[ -e $parent ]] || mkdir -p -- "$parent" || exit
-        mkdir {"-p" if exist_ok else ""} -- {_quote(path)}
+        path={_quote(path)}
+        for parent in {" ".join(map(_quote, parents_within(within, path)))}; do
+            [[ -e $parent ]] || mkdir -- "$parent" || [[ -e $parent ]] || exit
+        done
+        mkdir -- "$path" {"|| [[ -d $path ]]" if exist_ok else ""}
     """
 
 
@@ -119,13 +137,46 @@ def remove(path: str) -> str:
     return f"stat -- {quoted} >/dev/null && rm -rfv -- {quoted}"
 
 
+def copy_directories(source: str, target: str, umask: int) -> str:
+    """Make in `target` those of the directories in the input that `source` still has."""
+    still_there = r"""for name; do [ ! -d "$name" ] || printf '%s\0' "$name"; done"""
+    return f"""
+        cd -P -- {_quote(source)} || exit
+        xargs -0 sh -c {_quote(still_there)} sh | {{ {for_each(target, umask, ["mkdir", "-p"])} }}
+    """
+
+
+def copy_files(source: str, target: str, umask: int) -> str:
+    """Copy the files in the input. cp's words for a missing `target` are a vanished file's too."""
+    return f"""
+        {{ {for_each(source, umask, ["cp", "-fL", "--parents", "-t", target])} }} || exit
+        target={_quote(target)}
+        [[ -d $target ]] || {{ printf %s "$target"; fail 'No such file or directory'; }}
+    """
+
+
 def for_each(directory: str, umask: int, command: Iterable[str], *, pairs: bool = False) -> str:
-    """Run `command` in `directory` on the words of the input. Exit code 255 stops xargs."""
+    """Run `command` in `directory` on the words of the input, passing over files that have gone.
+
+    After any other failure the words are tried one at a time, and the one at fault is printed.
+    Exit code 255 stops xargs.
+    """
+    step = 2 if pairs else 1
+    batch = f"""
+        run() {{
+            said=$({" ".join(map(_quote, command))} -- "$@" 2>&1) ||
+                ! printf '%s\\n' "$said" | grep -qv ': No such file or directory$'
+        }}
+        run "$@" && exit
+        while (($#)); do
+            run "${{@:1:{step}}}" || {{ printf %s "${step}"; echo "$said" >&2; exit 255; }}
+            shift {step}
+        done
+    """
     return f"""
         umask {umask:o}
         cd -P -- {_quote(directory)} || exit
-        xargs -0 {"-n 2" if pairs else ""} sh -c '"$@" || exit 255' sh \\
-            {" ".join(map(_quote, command))} --
+        xargs -0r {"-n 2" if pairs else ""} bash --norc -p -c {_quote(batch)} bash
     """
 
 
@@ -138,6 +189,8 @@ def entries(chunks: Iterable[bytes]) -> Iterator[FileInfo]:
     fields = _fields(chunks)
     for description, target in zip(fields, fields, strict=False):
         kind, size, modified, mode, name = description.split(b" ", 4)
+        if kind == b"l" and not target:  # the link vanished before its target was read
+            continue
         yield FileInfo(
             name=decode(name),
             kind=KINDS.get(kind, Kind.OTHER),
@@ -157,6 +210,22 @@ def failure(reply: Reply, path: str) -> Refused:
         if number := ERROR_NUMBERS.get(line.rpartition(": ")[2]):
             return file_error(number, path)
     return Refused(reply.complaint)
+
+
+def check_find(reply: Reply, directory: str) -> None:
+    """Raise what went wrong in a `find` script, unless that is only that something vanished.
+
+    In spite of -ignore_readdir_race, find complains of a directory that goes before it is opened.
+    """
+    if not reply.exit_code:
+        return
+    for line in reply.stderr.splitlines() or [b""]:
+        complaint = FIND_COMPLAINT.fullmatch(line)
+        if not complaint or not (number := ERROR_NUMBERS.get(decode(complaint[2]))):
+            raise failure(replace(reply, stderr=line), directory)
+        if number != errno.ENOENT:
+            name = decode(complaint[1].decode("unicode_escape").encode("latin-1"))
+            raise file_error(number, f"{directory}/{name}")
 
 
 def _fields(chunks: Iterable[bytes]) -> Iterator[bytes]:

@@ -6,13 +6,13 @@ import stat
 import tempfile
 import time
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from scheduler.commands import Command, Run
 from scheduler.errors import Conflict, DiskFull, Unreachable
 from scheduler.transports.base import LOGIN_VARIABLES_MAX_AGE_SECONDS
-from scheduler.transports.files import CHUNK_BYTES, FileInfo, Files, Kind, file_error
+from scheduler.transports.files import CHUNK_BYTES, FileInfo, Files, Kind, draft_beside, file_error
 from scheduler.transports.ssh import file_scripts as scripts
 from scheduler.transports.ssh.connection import Use
 from scheduler.transports.ssh.pool import Pool
@@ -45,27 +45,27 @@ class SshFiles(Files):
         return replace(entry, name=posixpath.basename(path))
 
     def list(self, directory: str) -> Sequence[FileInfo]:
-        script = scripts.find(directory, recursive=False)
-        return tuple(scripts.entries(self._stream(script, directory, transfer=False)))
+        return tuple(self._find(directory, recursive=False))
 
     def walk(self, directory: str) -> Generator[FileInfo]:
-        script = scripts.find(directory, recursive=True)
-        with closing(self._stream(script, directory, transfer=True)) as chunks:
-            yield from scripts.entries(chunks)
+        return self._find(directory, recursive=True)
 
     def read(self, path: str, offset: int = 0, length: int | None = None) -> Generator[bytes]:
         yield from self._stream(scripts.read(path, offset, length), path, transfer=True)
 
-    def write(self, path: str, chunks: Iterable[bytes], *, mode: int = 0o666) -> None:
+    def write(
+        self, path: str, chunks: Iterable[bytes], *, mode: int = 0o666, draft: str = ""
+    ) -> None:
         seal = secrets.token_hex(16)
-        script = scripts.write(path, mode, self._login_umask(), seal)
+        script = scripts.write(path, draft or draft_beside(path), mode, self._login_umask(), seal)
         with self._started(script, transfer=True) as process:
             if all(map(process.send, _ending_on_error(chunks, process))):
                 process.send(seal.encode())
             _finish(process, path)
 
-    def make_directory(self, path: str, *, exist_ok: bool = False) -> None:
-        self._run(scripts.make_directory(path, self._login_umask(), exist_ok=exist_ok), path)
+    def make_directory(self, path: str, *, exist_ok: bool = False, within: str = "/") -> None:
+        umask = self._login_umask()
+        self._run(scripts.make_directory(path, umask, exist_ok=exist_ok, within=within), path)
 
     def make_link(self, path: str, target: str) -> None:
         self._run(scripts.make_link(path, target), path)
@@ -89,39 +89,48 @@ class SshFiles(Files):
             + sum(file.size for file in files) / SLOWEST_BYTES_PER_SECOND
         )
 
-        def for_each(
-            directory: str, command: Sequence[str], words: Sequence[str], *, pairs: bool = False
-        ) -> None:
+        umask = self._login_umask()
+
+        def run(script: str, words: Sequence[str], directory: str) -> None:
             if not words:
                 return
-            script = scripts.for_each(directory, self._login_umask(), command, pairs=pairs)
             with self._started(script, transfer=True, seconds=seconds) as process:
                 process.send(scripts.words(words))
                 reply = process.finish()
             if reply.exit_code:
-                error = scripts.failure(reply, directory)
-                raise scripts.failure(reply, target) if isinstance(error, DiskFull) else error
+                name = scripts.decode(reply.stdout)
+                error = scripts.failure(reply, posixpath.join(directory, name).rstrip("/"))
+                if isinstance(error, DiskFull):
+                    error = scripts.failure(reply, f"{target}/{name}")
+                raise error
 
         directories = [entry.name for entry in entries if entry.kind is Kind.DIRECTORY]
         links = [(entry.link_target, entry.name) for entry in entries if entry.kind is Kind.LINK]
         read_only = [file.name for file in files if not file.mode & stat.S_IWUSR]
-        for_each(target, ["mkdir"], directories)
-        for_each(source, ["cp", "-P", "--parents", "-t", target], [file.name for file in files])
-        for_each(target, ["chmod", "u+w"], read_only)
-        for_each(target, ["ln", "-sT"], [word for link in links for word in link], pairs=True)
+        run(scripts.copy_directories(source, target, umask), directories, target)
+        run(scripts.copy_files(source, target, umask), [file.name for file in files], source)
+        run(scripts.for_each(target, umask, ["chmod", "u+w"]), read_only, target)
+        ln = scripts.for_each(target, umask, ["ln", "-sT"], pairs=True)
+        run(ln, [word for link in links for word in link], target)
 
-    def _fetch_file(self, origin: Files, source: str, path: str, mode: int) -> None:
+    def _read_from(self, origin: Files, path: str) -> Generator[bytes]:
         if not isinstance(origin, SshFiles):
-            super()._fetch_file(origin, source, path, mode)
+            yield from origin.read(path)
             return
         # Holding a channel here while waiting for one there would deadlock with opposite copies.
         with tempfile.TemporaryFile() as spool:
             try:
-                spool.writelines(origin.read(source))
+                spool.writelines(origin.read(path))
                 spool.seek(0)
             except OSError as error:
                 raise file_error(error.errno, tempfile.gettempdir()) from error
-            self.write(path, iter(lambda: spool.read(CHUNK_BYTES), b""), mode=mode)
+            yield from iter(lambda: spool.read(CHUNK_BYTES), b"")
+
+    def _find(self, directory: str, *, recursive: bool) -> Generator[FileInfo]:
+        script = scripts.find(directory, recursive=recursive)
+        with self._started(script, transfer=recursive) as process:
+            yield from scripts.entries(process.output())
+            scripts.check_find(process.finish(), directory)
 
     def _login_umask(self) -> int:
         """Profiles set it, and sshd runs none for a command."""

@@ -306,10 +306,3 @@ def test_this_machine_can_fetch_from_the_account(files, template, tmp_path):
     LocalFiles().fetch(files, f"{template}/data", list(files.walk(f"{template}/data")), tmp_path)
     assert (tmp_path / "fixed").read_text() == "data/fixed"
     assert (tmp_path / "empty").is_dir()
-
-
-def test_copy_of_a_file_that_has_gone_is_not_found(files, job, template):
-    entries = list(files.walk(str(template)))
-    (template / "run.sh").unlink()
-    with pytest.raises(NotFound):
-        files.copy(str(template), entries, str(job))

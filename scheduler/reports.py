@@ -51,6 +51,22 @@ class Process:
     command: str
 
 
+@dataclass(frozen=True)
+class Place:
+    """Where a job asks for something: on a line of its script, or else in an option."""
+
+    line: int | None = None
+    option: str | None = None  # the JobOptions field, which may also be given beside a line
+
+
+@dataclass(frozen=True)
+class Objection:
+    """Why a job that would be accepted would not start."""
+
+    message: str
+    place: Place = Place()
+
+
 @dataclass(frozen=True, kw_only=True)
 class Trial:
     """The scheduler's answer to a submission that is not made."""
@@ -58,6 +74,13 @@ class Trial:
     is_accepted: bool
     words: str  # its own
     estimated_start: datetime | None = None
+    place: Place = Place()  # of what is refused, as far as the words tell
+    # The refusal is that no nodes suit the job, which a real submit may leave waiting instead.
+    finds_no_nodes: bool = False
+    objections: tuple[Objection, ...] = ()
+    caveat: str = ""  # what the answer leaves open
+    judges_resources: bool = True  # false if it accepts without regard to nodes or limits
+    makes_log_directories: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

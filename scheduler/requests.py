@@ -55,6 +55,8 @@ class ScriptWarning:
     line: int
     message: str
     mended: str | None = None  # the whole line as it was certainly meant
+    # It only foretells a refusal, and so is void if the scheduler's dry run accepts the job.
+    foretells_refusal: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,7 @@ class ScriptReading:
     warnings: tuple[ScriptWarning, ...] = ()
     asked: JobOptions = field(default_factory=JobOptions)  # the directives that are also options
     program: str = ""  # what it runs, if it only describes a job and is no script itself
+    parts: tuple["ScriptReading", ...] = ()  # of a heterogeneous job, each with its own request
 
 
 @dataclass(frozen=True)

@@ -56,6 +56,8 @@ class OutputOut(AnswerOut):
 class TrialOut(AnswerOut):
     accepted: bool | None
     words: str
+    objections: list[str] = Field(description="Why it would be accepted, but not start")
+    caveat: str = Field(description="What the answer leaves open")
     estimated_start: datetime | None
 
 
@@ -154,5 +156,7 @@ def get_dry_run(request: UserRequest, id: int) -> Any:
     return progress_of(answer) | {
         "accepted": trial and trial.is_accepted,
         "words": trial.words if trial else "",
+        "objections": [each.message for each in trial.objections] if trial else [],
+        "caveat": trial.caveat if trial else "",
         "estimated_start": trial and trial.estimated_start,
     }

@@ -6,7 +6,7 @@ from ninja import Field, Query, Router, Schema
 from pydantic import ConfigDict
 
 from jobs.clusters import registry
-from jobs.composer import defaults, previews, queries
+from jobs.composer import defaults, previews, queries, verdicts
 from jobs.composer.api import Text, Word
 from jobs.pages.listing import Items, Window, items
 from jobs.pages.responses import UserRequest
@@ -26,6 +26,10 @@ class FindingOut(Schema):
     fix: FixOut | None
 
 
+class Findings(Items[FindingOut]):
+    note: str = Field(description="What could not be checked, such as when the scheduler is silent")
+
+
 class ChosenFix(Schema):
     model_config = ConfigDict(extra="forbid")
 
@@ -38,15 +42,16 @@ class Defaults(Schema):
     account: Word = Field(description="For jobs that name none. Empty for the scheduler's choice")
 
 
-@router.get("jobs/{int:id}/checks", response=Items[FindingOut])
+@router.get("jobs/{int:id}/checks", response=Findings)
 def list_findings(request: UserRequest, id: int, window: Query[Window]) -> Any:
-    return items(previews.check(queries.get_job(request.user, id)).findings, window)
+    checks = previews.check(queries.get_job(request.user, id), verdicts.API)
+    return items(checks.findings, window) | {"note": checks.report.note}
 
 
-@router.post("jobs/{int:id}/checks/fix", response=Items[FindingOut])
+@router.post("jobs/{int:id}/checks/fix", response=Findings)
 def apply_fix(request: UserRequest, id: int, fix: ChosenFix, window: Query[Window]) -> Any:
     """Answers with the findings that remain."""
-    previews.apply_fix(previews.check(queries.get_job(request.user, id)), fix.id)
+    previews.apply_fix(previews.check(queries.get_job(request.user, id), verdicts.API), fix.id)
     return list_findings(request, id, window)
 
 

@@ -1,8 +1,10 @@
 """Will it run? The checks of one job, with what the portal knows of its cluster."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from django.contrib.auth.models import User
 
@@ -10,20 +12,26 @@ from jobs.clusters import polling
 from jobs.clusters.config import Cluster
 from jobs.clusters.connections import Connection
 from jobs.clusters.models import Node
-from jobs.composer import carrying, defaults
+from jobs.composer import carrying, defaults, verdicts
 from jobs.composer.carrying import Misfit
 from jobs.composer.models import Job
+from jobs.composer.verdicts import Occasion, Verdict
 from jobs.pages import names
-from scheduler.checks import files, syntax
+from scheduler.checks import files, logs, syntax
 from scheduler.checks.directives import check_directives
 from scheduler.checks.findings import Finding, Fix
+from scheduler.checks.needs import Need
 from scheduler.checks.pasted import check_pasted
 from scheduler.checks.resources import NodeKind, Offer, check_resources
+from scheduler.checks.verdict import with_verdict
 from scheduler.errors import ClusterError, Conflict
 from scheduler.records import QueueRecord
 from scheduler.requests import ScriptReading, Submission
 from scheduler.scripts import lines_of
 from scheduler.workspace.text import Script
+
+if TYPE_CHECKING:
+    from tree_sitter import Node as SyntaxNode
 
 # Beyond these a script holds data, and reading it at every pause in the typing takes too long.
 MOST_CHARACTERS = 100_000
@@ -33,16 +41,18 @@ LONGEST_LINE = 4000
 @dataclass(frozen=True)
 class Report:
     findings: list[Finding]
-    saw_files: bool  # false if the cluster did not tell which programs and files are there
+    note: str  # what could not be checked, and why
+    is_postponed: bool  # checking again shortly will get the scheduler's verdict
 
 
 @dataclass(frozen=True)
 class Checks:
-    """Each part is worked out when it is first used. Only `report` asks the cluster."""
+    """Each part is worked out when first used. Only `report` and `verdict` ask the cluster."""
 
     job: Job
     connection: Connection
     script: Script
+    occasion: Occasion = verdicts.PAGE
 
     @cached_property
     def text(self) -> str:
@@ -65,42 +75,38 @@ class Checks:
         return carrying.misfit(self.job, self.text, self.reading, self.connection.cluster)
 
     @cached_property
+    def verdict(self) -> Verdict:
+        directives = {0, *(each.line for each in self.reading.directives)}
+        named_files = [
+            each.message for each in self._on_files or () if (each.line or 0) in directives
+        ]
+        return verdicts.ask(
+            self.connection, self.job.owner, self.submission, self.occasion, named_files
+        )
+
+    @cached_property
     def report(self) -> Report:
         """All but another scheduler's directives, which pages show with more to say."""
-        cluster, text, reading = self.connection.cluster, self.text, self.reading
-        adapter, lines = cluster.adapter_class, lines_of(text)
-        is_submit_file = reading.directives and not adapter.dialect.name.startswith("#")
-        is_no_script = is_submit_file or (self.foreign and self.foreign.script)
-        root = None if is_no_script else syntax.parse(text)
+        cluster, reading, trial = self.connection.cluster, self.reading, self.verdict.trial
+        adapter, lines = cluster.adapter_class, lines_of(self.text)
 
-        in_text = check_directives(text, reading, adapter)
-        taken = {each.line for each in in_text}
-        in_text += [
-            each for each in (check_pasted(root, lines) if root else ()) if each.line not in taken
-        ]
+        in_text = check_directives(self.text, reading, adapter)
+        in_text = _and_on_other_lines(
+            in_text, check_pasted(self._root, lines) if self._root else []
+        )
         offer = offer_of(cluster, self.job.owner)
         further = check_resources(self.submission.options, lines, reading, adapter, offer)
-        identity = self.job.owner.identities.filter(cluster=cluster.id).first()
-        needs = files.needs_of_script(
-            self.submission, reading, root, identity.name if identity else ""
-        )
-        saw_files = True
-        try:
-            run = self.connection.transport.run
-            further += files.check_files(needs, lines, self.job.working_directory, run, cluster.bin)
-        except ClusterError:
-            saw_files = False
-
-        # A mistake in how a line is written explains whatever else is wrong with it.
-        taken = {each.line for each in in_text}
-        found = in_text + [each for each in further if each.line not in taken]
+        found = _and_on_other_lines(in_text, further + (self._on_files or []))
         cut = {number for number, line in enumerate(lines, start=1) if len(line) == LONGEST_LINE}
         found = [each for each in found if each.line not in cut]
+        if trial:
+            found = with_verdict(found, trial, adapter.title)
         if self.script.mended:
             faults = " and ".join(self.script.mended)
             message = f"The script has {faults}. Jobdeck mends that when you submit."
             found.insert(0, Finding(message, 1, fix=Fix("Mend it now", mends_line_ends=True)))
-        return Report(_in_order([self._as_shown(each) for each in found]), saw_files)
+        shown = _in_order([self._as_shown(each) for each in found])
+        return Report(shown, names.readable(self._note()), self.verdict.is_postponed)
 
     @property
     def findings(self) -> list[Finding]:
@@ -113,9 +119,48 @@ class Checks:
                 return finding.fix
         raise Conflict("The job has changed since it was checked, so that fix was not made.")
 
+    @cached_property
+    def _root(self) -> "SyntaxNode | None":
+        """The parsed script, if it is one for a shell."""
+        dialect = self.connection.cluster.adapter_class.dialect
+        is_submit_file = self.reading.directives and not dialect.name.startswith("#")
+        is_no_script = is_submit_file or (self.foreign and self.foreign.script)
+        return None if is_no_script else syntax.parse(self.text)
+
+    @cached_property
+    def _on_files(self) -> list[Finding] | None:
+        """None if the cluster did not tell which programs and files are there."""
+        connection, submission, reading = self.connection, self.submission, self.reading
+        identity = self.job.owner.identities.filter(cluster=connection.cluster.id).first()
+        user = identity.name if identity else ""
+        needs: list[Need] = []
+        with suppress(ClusterError):  # the job cannot be submitted at all, which is said elsewhere
+            user = user or connection.account_name()
+            needs = logs.needs_of_logs(
+                replace(submission, script_text=self.text), reading, connection.adapter, user
+            )
+        needs += files.needs_of_script(submission, reading, self._root, user)
+        run, extra_path = connection.transport.run, connection.cluster.bin
+        try:
+            return files.check_files(
+                needs, lines_of(self.text), submission.directory, run, extra_path
+            )
+        except ClusterError:
+            return None
+
+    def _note(self) -> str:
+        trial, problem = self.verdict.trial, self.verdict.problem
+        notes = [
+            problem and f"The scheduler was not asked, so Jobdeck's own rules apply. {problem}",
+            trial.caveat if trial and trial.is_accepted else "",
+            "The programs and input files could not be checked." if self._on_files is None else "",
+        ]
+        return " ".join(filter(None, notes))
+
     def _as_shown(self, finding: Finding) -> Finding:
         message, fix = names.readable(finding.message), finding.fix
-        if finding.option == "account" and not finding.line and not self.job.options.account:
+        is_default = self.submission.options.account != self.job.options.account
+        if finding.option == "account" and is_default:
             message, fix = f"{message} It is your default account.", None
         if fix and any("\ufffd" in each.old or len(each.old) == LONGEST_LINE for each in fix.edits):
             fix = None  # the line is not UTF-8, or was cut, and would be damaged
@@ -137,6 +182,12 @@ def offer_of(cluster: Cluster, user: User) -> Offer:
         nodes=[NodeKind(count, *kind) for kind, count in kinds.items()],
         accounts=identity.accounts if identity else (),
     )
+
+
+def _and_on_other_lines(first: list[Finding], further: list[Finding]) -> list[Finding]:
+    """A mistake in how a line is written explains whatever else is wrong with it."""
+    taken = {each.line for each in first}
+    return first + [each for each in further if each.line not in taken]
 
 
 def _in_order(findings: list[Finding]) -> list[Finding]:

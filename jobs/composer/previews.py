@@ -1,5 +1,6 @@
 """What submitting a job would do, its checks, and making the fixes that they offer."""
 
+import posixpath
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -7,15 +8,17 @@ from django.db import transaction
 from django.utils import timezone
 
 from jobs.clusters import connections
-from jobs.composer import directories, editing, queries
+from jobs.composer import directories, editing, queries, verdicts
 from jobs.composer.carrying import Misfit
 from jobs.composer.checking import Checks
 from jobs.composer.models import Job
+from jobs.composer.verdicts import Occasion
 from jobs.pages import names
 from scheduler.checks.findings import edited
 from scheduler.commands import Command
 from scheduler.errors import ClusterError, Conflict, Refused
 from scheduler.requests import ScriptReading
+from scheduler.workspace.folder import expand_home
 from scheduler.workspace.text import Script
 
 
@@ -35,12 +38,13 @@ class Preview:
 
 
 def preview(job: Job, cluster_id: str = "") -> Preview:
+    """Job Options passes the cluster that its form shows, and a job with the form's values."""
     connection = connections.connect(cluster_id or job.cluster, job.owner)
     try:
         script = editing.read_script(job)
     except ClusterError as problem:
         return Preview(None, ScriptReading(), "", names.readable(str(problem)))
-    checks = Checks(job, connection, script)
+    checks = Checks(job, connection, script, verdicts.TYPING if cluster_id else verdicts.PAGE)
     try:
         command = connection.adapter.submit_command(checks.submission)
     except ClusterError as problem:
@@ -48,14 +52,16 @@ def preview(job: Job, cluster_id: str = "") -> Preview:
     return Preview(script, checks.reading, names.readable(str(command)), "", checks)
 
 
-def check(job: Job, cluster_id: str = "", unsaved_text: str | None = None) -> Checks:
+def check(
+    job: Job, occasion: Occasion, cluster_id: str = "", unsaved_text: str | None = None
+) -> Checks:
     connection = connections.connect(cluster_id or job.cluster, job.owner)
     if unsaved_text is None:
-        return Checks(job, connection, editing.read_script(job))
+        return Checks(job, connection, editing.read_script(job), occasion)
     mended: tuple[str, ...] = ()
     with suppress(Refused):  # saving will give the text the file's line ends
         mended = editing.read_script(job).mended
-    return Checks(job, connection, Script(unsaved_text.encode(), mended))
+    return Checks(job, connection, Script(unsaved_text.encode(), mended), occasion)
 
 
 def apply_fix(checks: Checks, fix_id: str) -> None:
@@ -67,13 +73,22 @@ def apply_fix(checks: Checks, fix_id: str) -> None:
             values = queries.lock(job).option_values | dict([fix.set_option])
             Job.objects.filter(pk=job.pk).update(option_values=values, updated_at=timezone.now())
     elif fix.make_executable:
-        command = Command(("chmod", "+x", "--", folder.locate(fix.make_executable)))
-        reply = connections.connect(job.cluster, job.owner).transport.run(command)
-        if reply.exit_code:
-            raise Refused(reply.complaint)
+        program = posixpath.join(job.working_directory, fix.make_executable)
+        _run(job, "chmod", "+x", "--", folder.locate(posixpath.relpath(program, job.directory)))
+    elif path := fix.make_directory:
+        path = expand_home(folder.files, path) if path.startswith("~/") else path
+        _run(job, "mkdir", "-p", "--", path)
     else:
         script = editing.read_script(job)  # again, because the checks may have taken seconds
         if fix.edits and script.data != checks.script.data:
             raise Conflict(f"{job.script} was changed elsewhere, so the fix was not made.")
         lines = script.data.decode(errors="surrogateescape").split("\n")
         folder.write(job.script_path, [edited(lines, fix.edits).encode(errors="surrogateescape")])
+
+
+def _run(job: Job, *argv: str) -> None:
+    """Run a fix's command where the job starts, so that a directory which is gone is not made again."""
+    transport = connections.connect(job.cluster, job.owner).transport
+    reply = transport.run(Command(argv, directory=job.working_directory))
+    if reply.exit_code:
+        raise Refused(reply.complaint)

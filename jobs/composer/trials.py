@@ -1,4 +1,4 @@
-"""The scheduler's own dry run of a job."""
+"""The Dry run button: a worker asks the scheduler afresh, and waits for as long as it takes."""
 
 from dataclasses import replace
 
@@ -8,11 +8,11 @@ from jobs.active.inquiries import LEAST_BETWEEN, Answer, Question
 from jobs.active.models import Inquiry
 from jobs.clusters import registry
 from jobs.clusters.connections import Connection
-from jobs.composer import editing, queries
-from jobs.composer.defaults import with_defaults
+from jobs.composer import editing, queries, verdicts
+from jobs.composer.checking import Checks
 from jobs.composer.models import Job
 from scheduler.adapters.declarations import Ability
-from scheduler.errors import Unsupported
+from scheduler.errors import Unreachable, Unsupported
 from scheduler.reports import Trial
 
 
@@ -32,16 +32,11 @@ def dry_run(job: Job) -> Answer[Trial]:
 
 
 def _put(connection: Connection, inquiry: Inquiry) -> Trial:
-    job, adapter = queries.get_job(inquiry.user, inquiry.subject), connection.adapter
-    script = editing.read_script(job)
-    options = with_defaults(
-        job.options, adapter.read_script(script.text), job.owner, connection.cluster
-    )
-    trial = adapter.dry_run(replace(job.as_submission(script.text), options=options))
-    if script.mended and not trial.is_accepted:
-        note = f"The script has {' and '.join(script.mended)}, which Submit would mend first."
-        return replace(trial, words=f"{trial.words}\n{note}")
-    return trial
+    job = queries.get_job(inquiry.user, inquiry.subject)
+    verdict = Checks(job, connection, editing.read_script(job), verdicts.BUTTON).verdict
+    if verdict.trial is None:
+        raise Unreachable(verdict.problem)
+    return verdict.trial
 
 
 DRY_RUN = Question(

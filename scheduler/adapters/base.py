@@ -71,6 +71,8 @@ class Adapter(ABC):
     # It measures its jobs and its one node itself, and has `recorded_usage`.
     records_usage: ClassVar[bool] = False
     job_marks: ClassVar[JobMarks] = JobMarks()
+    # Stands for a submission's id in `log_patterns` before there is one.
+    example_id: ClassVar[str] = "987654321"
 
     def __init__(self, run: Run, installation: Installation) -> None:
         self.run = run
@@ -155,7 +157,7 @@ class Adapter(ABC):
         raise Unsupported(f"{self.title} does not tell a user's share.")
 
     def dry_run(self, submission: Submission) -> Trial:
-        """For its user. It queues nothing, and changes no file."""
+        """For its user. It judges `script_text`, not the file, and queues and writes nothing."""
         raise Unsupported(f"{self.title} has no dry run.")
 
     def spooled_output(self, job: JobRecord, stream: Stream) -> bytes:

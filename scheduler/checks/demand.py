@@ -18,6 +18,8 @@ class Demand:
     options: JobOptions  # only what is certain, with cores and memory for one node
     total_cores: int | None
     lines: dict[str, int]  # where the script asks for each option that is not overridden
+    tasks_line: int | None = None  # where it asks for tasks, if they outnumber the cores of each
+    tasks_per_node_line: int | None = None  # likewise, for those on one node
 
 
 def demand_of(options: JobOptions, reading: ScriptReading, adapter: type[Adapter]) -> Demand:
@@ -40,9 +42,6 @@ def demand_of(options: JobOptions, reading: ScriptReading, adapter: type[Adapter
     on_each = next(
         (each for each in reversed(directives) if _TASKS_PER_NODE.match(each.text)), None
     )
-    for directive in (in_all, on_each):
-        if directive and directive.line and "cores" not in chosen:
-            lines.setdefault("cores", directive.line)
     # Where Grid Engine's slots or LSF's tasks are the cores, they are not counted twice.
     tasks = _count(in_all) if in_all and not in_all.option else 0
     cores = (merged.cores or 1) * (_count(on_each) or 1)
@@ -55,8 +54,8 @@ def demand_of(options: JobOptions, reading: ScriptReading, adapter: type[Adapter
     may_spread = bool(in_all) and (not merged.nodes or is_range)
     if (has_slots and cores > 1) or (may_spread and in_all and in_all.option):
         cores = 0
-    elif merged.nodes and not may_spread:
-        cores = max(cores, -(-total // merged.nodes))
+    elif merged.nodes and not may_spread and (shared := -(-total // merged.nodes)) > cores:
+        cores, on_each = shared, in_all
     memory = sources.get("memory_bytes")
     is_worked_out = memory and not re.match(r"--mem[= ]", memory.text)
     is_reshaped = bool(chosen.keys() & {"nodes", "cores"})
@@ -65,7 +64,19 @@ def demand_of(options: JobOptions, reading: ScriptReading, adapter: type[Adapter
     # Several of PBS Pro's chunks fit on one node.
     if has_slots or ("nodes" in sources and "select" in sources["nodes"].text):
         merged = replace(merged, nodes=None)
-    return Demand(replace(merged, cores=cores or None), total if is_counted else None, lines)
+    return Demand(
+        replace(merged, cores=cores or None),
+        total if is_counted else None,
+        lines,
+        tasks_line=_line_if_more(in_all or on_each, merged.cores),
+        tasks_per_node_line=_line_if_more(on_each, merged.cores),
+    )
+
+
+def _line_if_more(tasks: Directive | None, cores: int | None) -> int | None:
+    """Of the two factors of a number of cores, the larger is the one to correct."""
+    is_factor = tasks and not tasks.option and _count(tasks) > (cores or 0)
+    return tasks.line or None if tasks and is_factor else None
 
 
 def _given(options: JobOptions) -> dict[str, Any]:

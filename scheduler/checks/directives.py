@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from scheduler import typos
 from scheduler.adapters.base import Adapter
-from scheduler.checks.findings import Edit, Finding, Fix, edited, rewrite
+from scheduler.checks.findings import Edit, Finding, Fix, Kind, edited, rewrite
 from scheduler.requests import ScriptReading, ScriptWarning
 from scheduler.scripts import header_length, lines_of, outside_documents
 
@@ -34,7 +34,8 @@ def check_directives(text: str, reading: ScriptReading, adapter: type[Adapter]) 
         is_affordable = count * len(text) < CHARACTERS_TO_REREAD and warning.line <= len(lines)
         fixes = _possible_fixes(warning, lines, adapter.dialect.name) if is_affordable else ()
         certain = (fix for fix in fixes if _is_cure(fix, warning, lines, reading, adapter))
-        found.append(Finding(warning.message, warning.line, fix=next(certain, None)))
+        kind = Kind.REFUSAL if warning.foretells_refusal else Kind.OTHER
+        found.append(Finding(warning.message, warning.line, fix=next(certain, None), kind=kind))
     return found
 
 

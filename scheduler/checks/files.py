@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
-from scheduler.checks import syntax
+from scheduler.checks import logs, syntax
 from scheduler.checks.findings import Finding, Fix, rewrite
 from scheduler.checks.needs import Need, Use, needs_of
 from scheduler.commands import Command, Run
@@ -22,15 +22,18 @@ SUBMIT_DIRECTORY_VARIABLES = ("SLURM_SUBMIT_DIR", "PBS_O_WORKDIR", "SGE_O_WORKDI
 # Options by which a job starts in another directory, or in a container with files of its own.
 _STARTS_ELSEWHERE = re.compile(r"--chdir|--workdir|-D|-wd|-[dw] +/|-cwd +\S|initial_?dir", re.I)
 _IN_CONTAINER = re.compile(r"--container|--image|--uenv|container_image|docker_image|\+Singularity")
-# Prints one word for each argument: a path, or the name of a command.
+_STANDARD_INPUT = re.compile(r"(?:--input[= ]|-i ?)([\w./+-]+)")
+# Prints the home directory, and then one word for each argument: a path, or a command's name.
 PROBE = r"""
+echo "$HOME"
 for each; do
     case $each in
         '~' | '~/'*) each=$HOME${each#'~'} ;;
         /*) ;;
         *) if type -t -- "$each" >/dev/null; then echo runs; else echo missing; fi; continue ;;
     esac
-    if [ -d "$each" ]; then echo directory
+    if [ -d "$each" ] && [ -w "$each" ]; then echo directory
+    elif [ -d "$each" ]; then echo read-only
     elif [ ! -e "$each" ]; then echo missing
     elif [ ! -f "$each" ]; then echo runs
     elif [ -x "$each" ]; then
@@ -48,11 +51,15 @@ done
 class Found(StrEnum):
     MISSING = "missing"
     DIRECTORY = "directory"
+    READ_ONLY = "read-only"  # a directory
     RUNS = "runs"
     WINDOWS = "windows"  # an executable script with Windows line ends
     UNREADABLE = "unreadable"
     OWN = "own"  # not executable, which the user can change
     PLAIN = "plain"
+
+
+DIRECTORIES = (Found.DIRECTORY, Found.READ_ONLY)
 
 
 def needs_of_script(
@@ -71,6 +78,10 @@ def needs_of_script(
         needs.append(Need(1, Use.PROGRAM, interpreter, interpreter))
     elif re.fullmatch(r"\w[\w.]*", interpreter):
         needs.append(Need(1, Use.PROGRAM, interpreter, "", on_path=True, only_on_path=True))
+    for each in reading.directives if directory else ():
+        if (match := _STANDARD_INPUT.fullmatch(each.text)) and match[1] != "none":
+            path = posixpath.join(submission.directory, match[1])
+            needs.append(Need(each.line, Use.INPUT, match[1], path))
     variables = dict.fromkeys(SUBMIT_DIRECTORY_VARIABLES, submission.directory)
     variables |= {"HOME": "~", "USER": user}
     return needs + (needs_of(root, directory, variables) if root else [])
@@ -107,8 +118,9 @@ def check_files(
     reply = run(
         Command(argv, directory=directory, extra_path=extra_path, timeout_seconds=TIMEOUT_SECONDS)
     )
+    home, _, states = reply.text.partition("\n")
     try:
-        found = dict(zip(asked, map(Found, reply.text.split()), strict=True))
+        found = dict(zip(asked, map(Found, states.split()), strict=True))
     except ValueError:
         raise Unreachable(reply.complaint) from None
 
@@ -117,11 +129,27 @@ def check_files(
     for need in needs:
         if need.written in findings or (need.path.startswith(absent) and not need.only_on_path):
             continue
-        if finding := _judge(need, found, lines, directory):
+        if need.use in (Use.LOG_DIRECTORY, Use.DIRECTORY_PER_JOB):
+            finding = _judge_log_directory(need, found[need.path], lines, home)
+        else:
+            finding = _judge(need, found, lines, directory)
+        if finding:
             findings[need.written] = finding
-        if need.use is Use.DIRECTORY and found[need.path] is not Found.DIRECTORY:
+        if need.use is Use.DIRECTORY and found[need.path] not in DIRECTORIES:
             absent += (need.path.rstrip("/") + "/",)
     return list(findings.values())
+
+
+def _judge_log_directory(
+    need: Need, state: Found, lines: Sequence[str], home: str
+) -> Finding | None:
+    if state is Found.DIRECTORY:
+        return None
+    if state is Found.MISSING:
+        return logs.judge_missing(need, lines, home)
+    fault = "a directory that you may not write to" if state in DIRECTORIES else "not a directory"
+    message = f"{need.written} is {fault}, so the job's output cannot go there."
+    return Finding(message, need.line or None, None if need.line else "arguments")
 
 
 def _judge(
@@ -144,10 +172,10 @@ def _judge(
         fix = Fix("Make it executable", make_executable=inside) if can_fix else None
         return Finding(f"{name} is not executable.", need.line, fix=fix)
     if need.use is Use.DIRECTORY:
-        fault = "" if state is Found.DIRECTORY else "is not a directory"
+        fault = "" if state in DIRECTORIES else "is not a directory"
     elif state is Found.UNREADABLE:
         fault = "is a file that you may not read"
-    elif need.use is Use.PROGRAM and state is Found.DIRECTORY:
+    elif need.use is Use.PROGRAM and state in DIRECTORIES:
         fault = "is a directory, not a program"
     elif need.use is Use.PROGRAM and state is Found.WINDOWS:
         fault = "has Windows line ends, so it cannot start. Run dos2unix on it"

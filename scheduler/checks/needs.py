@@ -33,11 +33,13 @@ class Use(Enum):
     PROGRAM = auto()
     INPUT = auto()
     DIRECTORY = auto()
+    LOG_DIRECTORY = auto()
+    DIRECTORY_PER_JOB = auto()  # for logs, with the job's id in its name
 
 
 @dataclass(frozen=True)
 class Need:
-    line: int
+    line: int  # 0 if it comes from Job Options
     use: Use
     written: str
     path: str  # begins with / or ~; empty if it is only looked for on PATH

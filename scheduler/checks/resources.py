@@ -7,15 +7,16 @@ from dataclasses import dataclass
 from scheduler import typos
 from scheduler.adapters.base import Adapter
 from scheduler.checks.demand import Demand, demand_of
-from scheduler.checks.findings import Finding, Fix, edited, rewrite
+from scheduler.checks.findings import Finding, Fix, Kind, edited, rewrite
 from scheduler.quantities import format_duration, format_size
 from scheduler.records import QueueRecord
 from scheduler.requests import JobOptions, ScriptReading
 
 NAMES_SHOWN = 8
 _PLAIN_NAME = re.compile(r"[\w.+-]+")  # not all.q@node01, *.q or $QUEUE
-# The option at fault, and what is wrong with it.
+# What is at fault, which is an option or ALL_CORES, and what is wrong with it.
 Fault = tuple[str, str]
+ALL_CORES = "all cores"  # whereas "cores" are those on one node
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,21 @@ def check_resources(
     adapter: type[Adapter],
     offer: Offer,
 ) -> list[Finding]:
+    """The parts of a heterogeneous job get nodes of their own, and options go to the first."""
+    first, *others = reading.parts or (reading,)
+    found = _check_part(options, lines, first, adapter, offer)
+    for part in others:
+        found += _check_part(JobOptions(), lines, part, adapter, offer)
+    return found
+
+
+def _check_part(
+    options: JobOptions,
+    lines: Sequence[str],
+    reading: ScriptReading,
+    adapter: type[Adapter],
+    offer: Offer,
+) -> list[Finding]:
     demand = demand_of(options, reading, adapter)
 
     def unknown(option: str, name: str, known: Sequence[str], message: str) -> Finding:
@@ -55,11 +71,12 @@ def check_resources(
             if line:
                 fix = rewrite(f"Use {meant}", lines, line, _replaced(lines[line - 1], name, meant))
                 after = adapter.read_script(edited(lines, fix.edits))
-                fix = fix if getattr(after.asked, option) == whole else None
+                values = [getattr(each.asked, option) for each in (after, *after.parts)]
+                fix = fix if whole in values else None
             elif getattr(options, option) == getattr(demand.options, option):
                 fix = Fix(f"Use {meant}", set_option=(option, whole))
         hint = f"Did you mean {meant}?" if meant else f"Choose from {_listed(known)}."
-        return Finding(f"{message} {hint}", line, option, fix)
+        return Finding(f"{message} {hint}", line, option, fix, Kind.LIMIT)
 
     found = []
     account = demand.options.account
@@ -80,20 +97,31 @@ def check_resources(
 
     # With a choice of queues, one that fits is enough.
     faults = [_faults(demand, queue, offer.nodes, is_named=bool(names)) for queue in queues]
-    first = min(faults, key=len) if faults else dict(_beyond_nodes(demand, offer.nodes, None))
-    return found + [Finding(text, demand.lines.get(name), name) for name, text in first.items()]
+    return found + (min(faults, key=len) if faults else _faults(demand, None, offer.nodes))
 
 
 def _faults(
-    demand: Demand, queue: QueueRecord, nodes: Sequence[NodeKind], *, is_named: bool
-) -> dict[str, str]:
+    demand: Demand, queue: QueueRecord | None, nodes: Sequence[NodeKind], *, is_named: bool = False
+) -> list[Finding]:
     """At most one for each option."""
-    title = f"The queue {queue.name}" if is_named else f"The default queue, {queue.name},"
-    faults = dict(_beyond_nodes(demand, nodes, queue.name))
-    faults |= _beyond_limits(demand, queue, title)
-    if not queue.is_open:
-        faults["queue"] = f"{title} is closed at present."
-    return faults
+    of_nodes = _beyond_nodes(demand, nodes, queue.name if queue else None)
+    found = [_finding(demand, fault, Kind.NODES) for fault in of_nodes]
+    if queue:
+        title = f"The queue {queue.name}" if is_named else f"The default queue, {queue.name},"
+        for fault in _beyond_limits(demand, queue, title):
+            # A scheduler finds no nodes for a job that is of the wrong size for its queue.
+            kind = Kind.NODES if fault[0] == "nodes" else Kind.LIMIT
+            found.append(_finding(demand, fault, kind))
+    return list({(each.line, each.option): each for each in found}.values())
+
+
+def _finding(demand: Demand, fault: Fault, kind: Kind) -> Finding:
+    subject, message = fault
+    tasks = {ALL_CORES: demand.tasks_line, "cores": demand.tasks_per_node_line}
+    if line := tasks.get(subject):
+        return Finding(message, line, kind=kind)
+    option = "cores" if subject == ALL_CORES else subject
+    return Finding(message, demand.lines.get(option), option, kind=kind)
 
 
 def _beyond_limits(demand: Demand, queue: QueueRecord, title: str) -> Iterator[Fault]:
@@ -107,7 +135,7 @@ def _beyond_limits(demand: Demand, queue: QueueRecord, title: str) -> Iterator[F
             format_duration,
         ),
         ("nodes", asked.nodes, queue.least_nodes, queue.most_nodes, _nodes),
-        ("cores", demand.total_cores, queue.least_cpus, queue.most_cpus, _cores),
+        (ALL_CORES, demand.total_cores, queue.least_cpus, queue.most_cpus, _cores),
         ("memory_bytes", asked.memory_bytes, None, queue.most_memory_bytes, format_size),
     ]
     proviso = f" Only the QOS {asked.qos} could lift that limit." if asked.qos else ""
@@ -119,6 +147,8 @@ def _beyond_limits(demand: Demand, queue: QueueRecord, title: str) -> Iterator[F
         else:
             continue
         yield option, f"{title} {rule}, and this job asks for {show(amount)}.{proviso}"
+    if not queue.is_open:
+        yield "queue", f"{title} is closed at present."
 
 
 def _beyond_nodes(demand: Demand, nodes: Sequence[NodeKind], queue: str | None) -> Iterator[Fault]:
@@ -168,7 +198,7 @@ def _beyond_nodes(demand: Demand, nodes: Sequence[NodeKind], queue: str | None) 
         )
     elif demand.total_cores and demand.total_cores > cpus:
         wish = f"This job asks for {_cores(demand.total_cores)}"
-        yield "cores", f"{wish}, but the nodes{where} that can run it have {cpus:,} in all."
+        yield ALL_CORES, f"{wish}, but the nodes{where} that can run it have {cpus:,} in all."
 
 
 def _replaced(text: str, name: str, meant: str) -> str:

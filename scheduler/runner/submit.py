@@ -81,7 +81,7 @@ def try_out(store: Store, arguments: Sequence[str], script_path: str) -> dict[st
         ahead = [each for each in waiting if each.state is State.QUEUED and not each.is_lowered]
         start = estimates.start_of(_job(0, request, tasks), ahead, running, cores, now)
         words = f"The job would {'start at once' if start == now else 'wait for its turn'}."
-    return {"words": words, "estimated_start": start}
+    return {"words": words, "estimated_start": start, "never_starts": False in verdicts}
 
 
 def _read(

@@ -39,15 +39,17 @@ PARSERS = {
 def read_script(text: str) -> ScriptReading:
     lines = lines_of(text)
     header = read_header(lines)
-    options = [option for component in header.components for option in _last_of_each(component)]
-    warnings = [*_header_warnings(header, options, lines), *ignored_directives(lines, PREFIX)]
+    parts = [_last_of_each(component) for component in header.components]
+    options = list(chain(*parts))
+    warnings = [*_header_warnings(header, lines), *ignored_directives(lines, PREFIX)]
     if not lines[0].startswith("#!"):
         message = "The first line must name the script's interpreter, such as #!/bin/bash."
-        warnings.insert(0, ScriptWarning(1, message))
+        warnings.insert(0, _refusal(1, message))
     return ScriptReading(
-        tuple(Directive(each.line, each.text, _field(each), each.value) for each in options),
+        _directives(options),
         tuple(sorted(warnings, key=lambda warning: warning.line)),
         asked.options_in(readable_settings(text)),
+        parts=tuple(map(_reading_of_part, parts)) if len(parts) > 1 else (),
     )
 
 
@@ -88,10 +90,24 @@ def is_gpu(resource: str) -> bool:
     return resource.partition(":")[0] == "gpu"
 
 
-def _field(option: Option) -> str | None:
+def field_of(option: Option) -> str | None:
+    """Return the JobOptions field that overrides the option, if one does."""
     if option.name == "gres" and any(map(is_gpu, option.value.split(","))):
         return "gpus"
     return FIELDS.get(option.name)
+
+
+def _directives(options: Iterable[Option]) -> tuple[Directive, ...]:
+    return tuple(Directive(each.line, each.text, field_of(each), each.value) for each in options)
+
+
+def _reading_of_part(options: Sequence[Option]) -> ScriptReading:
+    values = {each.name: each.value for each in options}
+    return ScriptReading(_directives(options), asked=asked.options_in(values))
+
+
+def _refusal(line: int, message: str) -> ScriptWarning:
+    return ScriptWarning(line, message, foretells_refusal=True)
 
 
 def _last_of_each(options: Sequence[Option]) -> list[Option]:
@@ -99,9 +115,7 @@ def _last_of_each(options: Sequence[Option]) -> list[Option]:
     return [option for option in options if last[option.name] is option]
 
 
-def _header_warnings(
-    header: Header, options: Iterable[Option], lines: Sequence[str]
-) -> list[ScriptWarning]:
+def _header_warnings(header: Header, lines: Sequence[str]) -> list[ScriptWarning]:
     """One warning a line. A look-alike character explains whatever else is wrong there."""
     warnings = {line: ScriptWarning(line, message) for line, message in header.look_alikes.items()}
     for option in chain(*header.components):
@@ -110,11 +124,11 @@ def _header_warnings(
         if warning := spelling.warning_for(option, lines[option.line - 1]):
             warnings[option.line] = warning
     for mistake in header.mistakes:
-        warnings.setdefault(mistake.line, ScriptWarning(mistake.line, mistake.message))
-    for option in options:
+        warnings.setdefault(mistake.line, _refusal(mistake.line, mistake.message))
+    for option in chain(*header.components):  # sbatch also reads a value that is overridden
         if parse := PARSERS.get(option.name):
             try:
                 parse(option.value)
             except ValueError as error:
-                warnings.setdefault(option.line, ScriptWarning(option.line, str(error)))
+                warnings.setdefault(option.line, _refusal(option.line, str(error)))
     return list(warnings.values())

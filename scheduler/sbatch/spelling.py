@@ -23,6 +23,11 @@ _FROM_HABIT = {
 def warning_for(option: Option, line: str) -> ScriptWarning | None:
     """A site's plugins add options, so only a slip of the fingers is ever mended."""
     written = re.split("[= ]", option.text)[0]
+    if option.is_known and len(written) == 2 and option.text[2:3] == "=":
+        meant = f"{written} {option.text[3:]}"
+        message = f"After {written}, the = is read as part of the value. Write {meant}."
+        mended, count = re.subn(rf"(?<!\S){written}=", f"{written} ", line)
+        return ScriptWarning(option.line, message, mended if count == 1 else None)
     if option.is_known:
         if written[1:] not in NAMES:
             return None
@@ -39,9 +44,8 @@ def warning_for(option: Option, line: str) -> ScriptWarning | None:
     if likely:
         message += f" Did you mean --{likely[0]}?"
     is_certain = len(slips) == 1 and slips == likely
-    return ScriptWarning(
-        option.line, message, _mended(line, written, slips[0]) if is_certain else None
-    )
+    fixed = _mended(line, written, slips[0]) if is_certain else None
+    return ScriptWarning(option.line, message, fixed, foretells_refusal=True)
 
 
 def _is_slip(written: str, name: str) -> bool:

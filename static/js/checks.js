@@ -5,6 +5,7 @@ import { element, toast } from "./notices.js";
 import { explain, send } from "./requests.js";
 
 const PAUSE_MILLISECONDS = 500;
+const POSTPONED_MILLISECONDS = 5000;
 
 export function keepChecking(editor, list, { goToLine, afterFix }) {
   const address = list.dataset.address;
@@ -33,7 +34,8 @@ export function keepChecking(editor, list, { goToLine, afterFix }) {
       const message = `The script could not be checked. ${explain(xhr)}`;
       return list.replaceChildren(element("li", { className: "hint" }, message));
     }
-    const { findings } = JSON.parse(xhr.responseText);
+    const { findings, note, postponed } = JSON.parse(xhr.responseText);
+    if (postponed) timer = setTimeout(check, POSTPONED_MILLISECONDS);
     editor.session.setAnnotations(
       findings
         .filter(({ line }) => line)
@@ -42,6 +44,7 @@ export function keepChecking(editor, list, { goToLine, afterFix }) {
     if (xhr.responseText === shown) return; // which keeps the focus, and a screen reader quiet
     shown = xhr.responseText;
     list.replaceChildren(...(findings.length ? findings.map(itemFor) : [allClear()]));
+    if (note) list.append(element("li", { className: "hint" }, note));
   }
 
   function allClear() {
@@ -49,7 +52,7 @@ export function keepChecking(editor, list, { goToLine, afterFix }) {
     return element("li", { className: "all-clear" }, clearIcon.cloneNode(true), words);
   }
 
-  function itemFor({ line, message, fix }) {
+  function itemFor({ line, option, message, fix }) {
     const link = element("a", { href: "../options/" }, "Job Options");
     if (line) {
       Object.assign(link, { href: `#L${line}`, textContent: `Line ${line}` });
@@ -58,7 +61,7 @@ export function keepChecking(editor, list, { goToLine, afterFix }) {
         goToLine(line);
       };
     }
-    const words = element("span", {}, link, `: ${message}`);
+    const words = element("span", {}, ...(line || option ? [link, ": "] : []), message);
     const item = element("li", {}, warningIcon.cloneNode(true), words);
     if (fix) {
       const button = element("button", { className: "button small" }, fix.label);

@@ -9,6 +9,7 @@ import re
 from urllib.parse import urlencode
 
 import pytest
+from django.core.cache import cache
 from django.test import Client
 
 from jobs.clusters import connections, registry
@@ -133,6 +134,7 @@ def deck(transactional_db, tmp_path, settings, monkeypatch):
     monkeypatch.setattr(connections, "this_machine", LocalTransport())
     settings.DATA_DIR = tmp_path / "data"
     celery.app.loader.import_default_modules()
+    cache.clear()
     deck = Deck(tmp_path, settings)
     yield deck
     deck.stop_jobs()

@@ -9,6 +9,7 @@ from django.views.decorators.http import require_POST
 
 from jobs.composer import previews, queries, transfers
 from jobs.composer.options_form import JobOptionsForm
+from jobs.composer.verdicts import TYPING
 from jobs.pages.responses import UserRequest, done
 from scheduler.checks.findings import Finding
 
@@ -17,8 +18,14 @@ from scheduler.checks.findings import Finding
 def unsaved(request: UserRequest, job_id: int) -> HttpResponse:
     """The findings for the editor's text, which is the body."""
     job = queries.get_job(request.user, job_id)
-    checks = previews.check(job, unsaved_text=_text_in(request))
-    return JsonResponse({"findings": [_for_editor(each) for each in checks.findings]})
+    checks = previews.check(job, TYPING, unsaved_text=_text_in(request))
+    return JsonResponse(
+        {
+            "findings": [_for_editor(each) for each in checks.findings],
+            "note": checks.report.note,
+            "postponed": checks.report.is_postponed,
+        }
+    )
 
 
 @require_POST
@@ -26,10 +33,10 @@ def fix(request: UserRequest, job_id: int) -> HttpResponse:
     """The editor sends its text along, and Job Options its form, since the fix came from those."""
     job = queries.get_job(request.user, job_id)
     if "unsaved" in request.GET:
-        checks = previews.check(job, unsaved_text=_text_in(request))
+        checks = previews.check(job, TYPING, unsaved_text=_text_in(request))
     else:
         change = JobOptionsForm(job, request.POST).change()
-        checks = previews.check(change.applied_to(job), change.cluster or "")
+        checks = previews.check(change.applied_to(job), TYPING, change.cluster or "")
     previews.apply_fix(checks, request.GET.get("id", ""))
     return done("Fixed.")
 
@@ -44,4 +51,4 @@ def _for_editor(finding: Finding) -> dict[str, Any]:
     if finding.fix:
         edits = [asdict(edit) for edit in finding.fix.edits]
         fix = {"id": finding.fix.id, "label": finding.fix.label, "edits": edits}
-    return {"line": finding.line, "message": finding.message, "fix": fix}
+    return {"line": finding.line, "option": finding.option, "message": finding.message, "fix": fix}

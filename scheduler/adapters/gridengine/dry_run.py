@@ -1,32 +1,50 @@
 """What qsub says of a submission that it only verifies. Each verification uses up a job number."""
 
-from scheduler.adapters.gridengine import replies, waiting
+import re
+from dataclasses import replace
+
+from scheduler.adapters import dry_runs
+from scheduler.adapters.gridengine import replies, script, waiting
 from scheduler.adapters.gridengine import submission as qsub
 from scheduler.adapters.gridengine.client import Client
-from scheduler.adapters.replies import was_killed
+from scheduler.adapters.replies import did_not_finish
 from scheduler.errors import Refused, Unreachable
 from scheduler.reports import Trial
 from scheduler.requests import Submission
 
+# What stands between quotes, and the resource of which a queue offers too little.
+_NAMED = re.compile(r"""(?<=["'])[\w.+/@-]+(?=["'])|(?<=offers only [a-z]{2}:)\w+""")
+
 
 def trial(client: Client, submission: Submission) -> Trial:
     """`-w p` asks whether it could start now, and `-w v` whether it could in an empty cluster."""
+    given = qsub.request_of(submission).given
+    if "-verify" in given or given.get("-w") in ("p", "v"):
+        switch = "-verify" if "-verify" in given else "-w"
+        return _refusal("With -verify, -w v or -w p, no job is made.", submission, [switch])
     try:
         now = _verified(client, submission, "p")
     except Refused as problem:
-        return Trial(is_accepted=False, words=str(problem))
+        return _refusal(str(problem), submission)
     if waiting.NO_QUEUE not in now.words:
-        return now
+        return now if now.is_accepted else _refusal(now.words, submission)
     when_empty = _verified(client, submission, "v")
     if waiting.can_never_start(when_empty.words):
-        return when_empty
+        return replace(_refusal(when_empty.words, submission), finds_no_nodes=True)
     return Trial(is_accepted=True, words=f"It would have to wait.\n{now.words}")
 
 
+def _refusal(words: str, submission: Submission, named: list[str] | None = None) -> Trial:
+    reading = script.read_script(submission.script_text)
+    place = dry_runs.place_of_word(named or _NAMED.findall(words), submission, reading)
+    return Trial(is_accepted=False, words=words, place=place)
+
+
 def _verified(client: Client, submission: Submission, level: str) -> Trial:
-    reply = client.run(qsub.command(client.locate, submission, "-w", level))
+    command = qsub.command(client.locate, dry_runs.from_standard_input(submission), "-w", level)
+    reply = client.run(dry_runs.fed(command, submission.script_text))
     words = reply.all_text
-    if not words or was_killed(reply):
+    if not words or did_not_finish(reply):
         raise Unreachable(reply.complaint)
     if replies.NO_MASTER.search(words):
         raise Unreachable(words)

@@ -5,11 +5,13 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.declarations import Ability, Dialect, Evidence, Feature
 from scheduler.adapters.htcondor import (
     batches,
+    dry_run,
     inside,
     jobs,
     log_names,
@@ -35,7 +37,6 @@ from scheduler.adapters.replies import (
     REQUEST_TIMEOUT_SECONDS,
     SPOOL_BYTES,
     USAGE_TIMEOUT_SECONDS,
-    did_not_finish,
     in_batches,
     joined,
 )
@@ -51,7 +52,6 @@ UPDATE_INTERVALS = ("SHADOW_QUEUE_UPDATE_INTERVAL", "STARTER_UPDATE_INTERVAL")
 DEFAULT_UPDATE_SECONDS = 900
 
 NUMBER = re.compile(r"[0-9]+")
-RUNS_A_COMMAND = re.compile(r"include\b(?:[^:]*\bcommand\b|.*\|$)|queue\b.*\|$", re.IGNORECASE)
 
 
 class HTCondorAdapter(Adapter):
@@ -173,17 +173,7 @@ class HTCondorAdapter(Adapter):
         return share.read_share(reply, user)
 
     def dry_run(self, submission: Submission) -> Trial:
-        for each in condor_submit.request_for(submission).written:
-            if RUNS_A_COMMAND.match(each.text):
-                raise Unsupported(f"Even a dry run would run the command on line {each.line}.")
-        reply = self.run(self._condor_submit(submission, is_dry=True))
-        if did_not_finish(reply):
-            raise Unreachable(complaint(reply))
-        if reply.exit_code != 0:
-            return Trial(is_accepted=False, words=complaint(reply))
-        summary = re.findall(r"(?m)^[0-9]+ job\(s\) dry-run", reply.text)
-        words = "\n".join([*(f"{each}." for each in summary), reply.error_text.strip()[-4000:]])
-        return Trial(is_accepted=True, words=words.strip())
+        return dry_run.trial(self.run, partial(self._condor_submit, is_dry=True), submission)
 
     def spooled_output(self, job: JobRecord, stream: Stream) -> bytes:
         if not job_ids.JOB.fullmatch(job.id):

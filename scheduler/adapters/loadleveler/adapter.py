@@ -92,6 +92,7 @@ poe bash -c 'echo "Task $MP_CHILD runs on $(hostname)"'""",
         "time_limit_seconds": "For each step of the job",
         "priority": "From -50 to 50. It orders only your own jobs",
     }
+    example_id = "host.987654321"
     programs = ("llsubmit", "llq", "llcancel", "llstatus", "llclass")
     locating_variables = ("LOADL_CONFIG",)
     outcome_delay_seconds = 15  # in which the exit code is read

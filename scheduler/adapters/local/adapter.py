@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from itertools import chain
 from typing import Any
 
 from scheduler.adapters import sbatch_dialect
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.declarations import Ability, Evidence, Feature
-from scheduler.adapters.local import replies
+from scheduler.adapters.local import dry_run, replies
 from scheduler.adapters.local.origin import read_origin
 from scheduler.adapters.readings import NodeReading, Recording
 from scheduler.adapters.replies import in_batches
@@ -137,15 +138,7 @@ class LocalAdapter(Adapter):
         return replies.listing([job for job in jobs if job["user"] == user])
 
     def dry_run(self, submission: Submission) -> Trial:
-        try:
-            reply = self.run(self._submit_command("try", submission))
-        except Refused as refusal:
-            return Trial(is_accepted=False, words=str(refusal))
-        if reply.exit_code in (program.REFUSED, NOT_STARTED):
-            return Trial(is_accepted=False, words=reply.complaint)
-        trial = replies.answer(reply, "trial")
-        start = replies.moment(trial["estimated_start"])
-        return Trial(is_accepted=True, words=trial["words"], estimated_start=start)
+        return dry_run.trial(self.run, partial(self._submit_command, "try"), submission)
 
     @classmethod
     def read_script(cls, text: str) -> ScriptReading:

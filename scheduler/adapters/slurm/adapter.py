@@ -178,7 +178,7 @@ class SlurmAdapter(Adapter):
         return sshare.read(reply, user)
 
     def dry_run(self, submission: Submission) -> Trial:
-        return dry_run.trial(self, submission)
+        return dry_run.trial(self, self._ask, submission)
 
     def list_accounts(self, user: str) -> tuple[str, ...]:
         query = ("show", "associations", f"user={user}", "format=cluster,account")

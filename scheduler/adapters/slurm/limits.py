@@ -40,8 +40,8 @@ def behind(ask: Ask, reason: str, job: JobRecord, attributes: Mapping[str, str])
     if limit and limit["holder"] == "Assoc":
         chosen = ("flags=assoc", f"users={job.user}", f"accounts={job.account}")
     elif limit or reason in _OF_PARTITION:
-        partitions = _partitions(ask)
-        own = {name: partitions.get(name, {}) for name in job.queue.split(",")}
+        known = partitions(ask)
+        own = {name: known.get(name, {}) for name in job.queue.split(",")}
         if not limit:
             return [
                 f"Limit of partition {name}: {key}={settings[key]}"
@@ -65,7 +65,7 @@ def behind(ask: Ask, reason: str, job: JobRecord, attributes: Mapping[str, str])
 
 def of_queues(ask: Ask, queues: Sequence[QueueRecord]) -> tuple[QueueRecord, ...]:
     """With the limits of each partition's own QOS, which is where most sites set them."""
-    qos = {name: fields.optional(each.get("QoS", "")) for name, each in _partitions(ask).items()}
+    qos = {name: fields.optional(each.get("QoS", "")) for name, each in partitions(ask).items()}
     if not any(qos.values()):
         return tuple(queues)
     columns = "format=Name,MaxWall,MaxTRES,MinTRES,MaxJobsPU"
@@ -94,7 +94,7 @@ def _limited(queue: QueueRecord, wall: str, most: str, least: str, running: str)
     )
 
 
-def _partitions(ask: Ask) -> dict[str, dict[str, str]]:
+def partitions(ask: Ask) -> dict[str, dict[str, str]]:
     text = checked_text(ask("scontrol", "--all", "--oneliner", "show", "partition"))
     found = (dict(_SETTING.findall(line)) for line in text.splitlines())
     return {each["PartitionName"]: each for each in found if "PartitionName" in each}

@@ -22,7 +22,7 @@ SILENCING_ARGUMENTS = ("-Q", "--quiet", "-W", "--wait")
 # A site's wrapper may drop --parsable.
 _ANNOUNCED_ID = re.compile(r"^Submitted batch job ([0-9]+)\b", re.MULTILINE)
 _PARSABLE_ID = re.compile(r"^([0-9]+)(?:;\S+)?\s*$", re.MULTILINE)
-TEST_ONLY_ANSWER = re.compile(r"Job [0-9]+ to start at")
+_DRY_RUN = re.compile(r"Job [0-9]+ to start at")
 
 
 def as_arguments(submission: Submission) -> Submission:
@@ -75,7 +75,7 @@ def argv(sbatch: str, submission: Submission) -> tuple[str, ...]:
 
 def read_reply(reply: Reply) -> str:
     ids: list[str] = _ANNOUNCED_ID.findall(reply.text) or _PARSABLE_ID.findall(reply.text)
-    if reply.exit_code == 0 and not ids and TEST_ONLY_ANSWER.search(reply.error_text):
+    if reply.exit_code == 0 and not ids and _DRY_RUN.search(reply.error_text):
         raise Refused(f"Nothing was submitted, because of --test-only. {reply.complaint}")
     # sbatch's own codes are 1 and 255.
     if reply.exit_code in range(128, 255):

@@ -73,13 +73,13 @@ def test_silent_cluster_is_admitted_and_raises_no_alarm(deck, monkeypatch):
 
 @pytest.mark.parametrize("scheduler", ["slurm", "gridengine", "htcondor", "pbspro", "lsf"])
 def test_built_in_templates_raise_no_alarm(deck, scheduler):
-    deck.configure(f'[clusters.oakley]\nscheduler = "{scheduler}"')
+    deck.configure(f'[clusters.oakley]\nscheduler = "{scheduler}"\nbin = "{deck.root}"')
     for template in ("hello", "array"):
         assert findings(deck, deck.new_job(template=template)) == []
 
 
 def test_submit_file_names_a_program_and_inputs(deck):
-    deck.configure('[clusters.pool]\nscheduler = "htcondor"')
+    deck.configure(f'[clusters.pool]\nscheduler = "htcondor"\nbin = "{deck.root}"')
     job = deck.new_job()
     text = "executable = gone.sh\ntransfer_input_files = job.sh, a.dat, osdf:///b\nqueue\n"
     Path(job.directory, job.script).write_text(text)
@@ -104,7 +104,11 @@ def test_queues_limits_and_accounts_of_real_slurm(deck, slurm):
     assert deck.show(job)["options"]["account"] == account
     assert [(each["line"], each["message"]) for each in remaining] == [
         (3, "The queue debug allows at most 30m, and this job asks for 45m."),
-        (4, "No node in the queue debug has 1 GPU."),
+        (
+            4,
+            "No node in the queue debug has 1 GPU. Slurm finds no nodes for this job: "
+            "“allocation failure: Requested node configuration is not available”",
+        ),
     ]
     queues = deck.call("GET", f"{route}/queues")["items"]
     assert {each["name"]: each["time_limit_seconds"] for each in queues}["debug"] == 1800

@@ -49,7 +49,7 @@ def test_odd_text_in_addresses_and_forms(deck, text):
 @pytest.mark.parametrize("scheduler", ["local", "slurm"])
 @pytest.mark.long
 def test_odd_text_in_each_option(deck, scheduler):
-    deck.configure(f'[clusters.here]\nscheduler = "{scheduler}"')
+    deck.configure(f'[clusters.here]\nscheduler = "{scheduler}"\nbin = "/nowhere"')
     job = deck.new_job()
     usual = {"name": "Job", "cluster": "here", "script": "job.sh"}
 

@@ -10,7 +10,7 @@ from scheduler.requests import JobOptions
 from tests.support.deck import page_of, words
 from tests.support.portal import LOCAL_CONFIG
 
-OAKLEY = '[clusters.oakley]\nscheduler = "slurm"'
+OAKLEY = '[clusters.oakley]\nscheduler = "slurm"\nbin = "/nowhere"'
 SCRATCH = '[clusters.scratch]\nscheduler = "local"\njobs_dir = "~/scratch"'
 
 

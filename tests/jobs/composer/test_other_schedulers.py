@@ -9,7 +9,8 @@ from jobs.clusters.models import ClusterStatus
 from scheduler.adapters import ADAPTERS
 from tests.support.deck import page_of, words
 
-ALL = "".join(f'[clusters.{name}]\nscheduler = "{name}"\n' for name in ADAPTERS)
+# Without their programs, so that no dry run looks for a scheduler.
+ALL = "".join(f'[clusters.{name}]\nscheduler = "{name}"\nbin = "/nowhere"\n' for name in ADAPTERS)
 SLURM_SCRIPT = """#SBATCH -t 1:30:00 -p batch -A chem
 #SBATCH --nodes=2 --ntasks-per-node=4 --mem-per-cpu=1G --array=1-9
 echo "$SLURM_ARRAY_TASK_ID in ${SLURM_SUBMIT_DIR}" # not $PBS_JOBID"""

@@ -98,3 +98,21 @@ def test_typo_is_fixed_only_if_one_name_is_near():
     assert in_script.fix.edits[0].new == ("#SBATCH -pbatch",)
     assert in_options.fix.set_option == ("account", "chem")
     assert ambiguous.fix is None
+
+
+@pytest.mark.parametrize(
+    ("scheduler", "directives", "lines"),
+    [
+        ("slurm", ["-n 128", "-c 1"], [2]),
+        ("slurm", ["-c 1", "-n 128"], [3]),
+        ("slurm", ["-N 1", "-n 128", "-c 1"], [3]),
+        ("slurm", ["-n 2", "-c 99"], [3]),
+        ("slurm", ["-c 8", "hetjob", "-n 30"], []),
+        ("slurm", ["-c 2", "hetjob", "-c 9"], [4]),
+        ("pbspro", ["-l select=1:ncpus=8+2:ncpus=6"], []),
+    ],
+)
+def test_line_at_fault_among_several(scheduler, directives, lines):
+    asked = f"\n{ADAPTERS[scheduler].dialect.name} ".join(directives)
+
+    assert [each.line for each in check(scheduler, asked)] == lines

@@ -1,0 +1,52 @@
+"""What condor_submit says of a description. It does not ask the pool, or match any machine."""
+
+import re
+from collections.abc import Callable
+
+from scheduler.adapters import dry_runs
+from scheduler.adapters.htcondor.ads import complaint
+from scheduler.adapters.htcondor.reading import read_script
+from scheduler.adapters.htcondor.submit_file import is_submit_file, statements
+from scheduler.adapters.replies import did_not_finish
+from scheduler.commands import Command, Run
+from scheduler.errors import Refused, Unreachable, Unsupported
+from scheduler.reports import Trial
+from scheduler.requests import Submission
+
+_RUNS_A_COMMAND = re.compile(r"include\b(?:[^:]*\bcommand\b|.*\|$)|queue\b.*\|$", re.IGNORECASE)
+_SUMMARY = re.compile(r"^[0-9]+ job\(s\) dry-run", re.MULTILINE)
+# The names of commands and files, and what stands between quotes or brackets.
+_NAMED = re.compile(
+    r"""\w+_\w+|\w+(?= = )|(?<=/)[\w.+-]+(?![\w/.+-])|(?<=['"(])[\w./+-]+(?=['")])"""
+)
+
+
+def trial(run: Run, command_for: Callable[[Submission], Command], submission: Submission) -> Trial:
+    text = submission.script_text
+    is_described = is_submit_file(text)
+    for each in statements(text) if is_described else ():
+        if _RUNS_A_COMMAND.match(each.text):
+            raise Unsupported(f"Even a dry run would run the command on line {each.line}.")
+    try:
+        command = command_for(
+            dry_runs.from_standard_input(submission) if is_described else submission
+        )
+    except Unsupported:
+        raise
+    except Refused as problem:
+        return _refusal(str(problem), submission)
+    reply = run(dry_runs.fed(command, text))
+    if did_not_finish(reply):
+        raise Unreachable(complaint(reply))
+    if reply.exit_code != 0:
+        return _refusal(complaint(reply), submission)
+    summary = [f"{each}." for each in _SUMMARY.findall(reply.text)]
+    words = "\n".join([*summary, reply.error_text.strip()[-4000:]]).strip()
+    return Trial(is_accepted=True, words=words, judges_resources=False)
+
+
+def _refusal(words: str, submission: Submission) -> Trial:
+    words = words.replace(dry_runs.STANDARD_INPUT, submission.script)
+    reading = read_script(submission.script_text)
+    place = dry_runs.place_of_word(_NAMED.findall(words), submission, reading)
+    return Trial(is_accepted=False, words=words, place=place)

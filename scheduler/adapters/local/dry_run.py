@@ -1,0 +1,36 @@
+"""What the built-in queue says of a submission that it only tries."""
+
+from collections.abc import Callable
+
+from scheduler.adapters import dry_runs
+from scheduler.adapters.local import replies
+from scheduler.commands import Command, Run
+from scheduler.errors import Refused
+from scheduler.reports import Objection, Place, Trial
+from scheduler.requests import Submission
+from scheduler.runner import program
+from scheduler.sbatch import places
+
+
+def trial(run: Run, command_for: Callable[[Submission], Command], submission: Submission) -> Trial:
+    try:
+        command = command_for(dry_runs.from_standard_input(submission))
+        reply = run(dry_runs.fed(command, submission.script_text))
+    except Refused as problem:
+        return _refusal(str(problem), submission)
+    if reply.exit_code == program.REFUSED:
+        return _refusal(reply.complaint, submission)
+    answer = replies.answer(reply, "trial")
+    place = places.place_of(places.settings_by_part(submission)[0], "dependency") or Place()
+    return Trial(
+        is_accepted=True,
+        words=answer["words"],
+        estimated_start=replies.moment(answer["estimated_start"]),
+        objections=(Objection(answer["words"], place),) if answer["never_starts"] else (),
+    )
+
+
+def _refusal(words: str, submission: Submission) -> Trial:
+    words = words.replace(dry_runs.STANDARD_INPUT, submission.script)
+    place = dry_runs.numbered_line(words) or places.place_of_refusal(words, submission)
+    return Trial(is_accepted=False, words=words, place=place)

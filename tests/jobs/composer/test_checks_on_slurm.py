@@ -1,0 +1,250 @@
+"""Will it run? The checks against what real Slurm does with the same scripts."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from django.core.cache import cache
+
+from jobs.clusters import connections
+from jobs.composer import verdicts
+from tests.support.deck import page_of, words
+from tests.support.portal import slurm_config
+from tests.support.waiting import wait_for
+
+CORPUS = Path(__file__).with_name("slurm_scripts.txt")
+QOS = {
+    "brief": "MaxWall=10",
+    "strict": "MaxWall=10 Flags=DenyOnLimit",
+    "small": "MaxTRESPerJob=cpu=4,mem=2G,node=2,gres/gpu=1",
+    "shared": "GrpTRES=cpu=4",
+    "lifted": "MaxTRESPerJob=cpu=8 Flags=PartitionTimeLimit",
+    "gpus": "MinTRESPerJob=gres/gpu=1",
+}
+PARTITIONS = {
+    "stopped": "State=DOWN",
+    "draining": "State=DRAIN",
+    "members": "AllowAccounts=capped MaxMemPerNode=4000",
+    "ruled": "QOS=gpus",
+}
+FOR_EVER = re.compile(r"Partition|QOS|Assoc|MaxMemPerLimit|not permitted")
+
+
+@pytest.fixture
+def deck(deck, slurm, monkeypatch):
+    deck.configure(slurm_config(slurm))
+    for name in ("PAGE", "TYPING"):  # a busy test machine is not a silent scheduler
+        monkeypatch.setitem(vars(getattr(verdicts, name)), "wait_seconds", 25)
+    return deck
+
+
+@pytest.fixture
+def site_limits(slurm):
+    def manage(*commands):
+        slurm.run("root", "bash", "-c", 'sacctmgr -i <<<"$0"', "\n".join(commands))
+
+    manage(
+        *(f"add qos {name} {limits}" for name, limits in QOS.items()),
+        "add account capped MaxWall=20 MaxTRESPerJob=cpu=4",
+        "add user root account=capped",
+        f"modify user root set qos+={','.join(QOS)}",
+    )
+    for name, settings in PARTITIONS.items():
+        create = ("scontrol", "create", f"PartitionName={name}", "Nodes=ALL")
+        slurm.run("root", *create, *settings.split())
+    yield
+    slurm.run("root", "scancel", "--quiet", "--user=root")
+    slurm.cancel_all()
+    for name in PARTITIONS:
+        slurm.run("root", "scontrol", "delete", f"PartitionName={name}")
+    manage(
+        "delete user root account=capped", "delete account capped", f"delete qos {','.join(QOS)}"
+    )
+
+
+@pytest.fixture
+def dry_runs(deck, monkeypatch):
+    """The commands by which Slurm was asked."""
+    asked, run = [], connections.this_machine.run
+
+    def noting(command):
+        if "--test-only" in command.argv:
+            asked.append(command)
+        return run(command)
+
+    monkeypatch.setattr(connections.this_machine, "run", noting)
+    return asked
+
+
+def corpus():
+    """For each case: its line in the file, its outcome, its script, and the lines at fault."""
+    for case in CORPUS.read_text().splitlines():
+        if case and not case.startswith("#"):
+            outcome, rest = case.split(maxsplit=1)
+            parts = rest.split("; ")
+            at_fault = [number for number, each in enumerate(parts, start=2) if each[0] == ">"]
+            lines = [re.sub("^(?=-|hetjob)", "#SBATCH ", each.lstrip(">")) for each in parts]
+            yield case, outcome, "\n".join(["#!/bin/bash", *lines, ""]), at_fault
+
+
+def outcomes_on(slurm):
+    rows = slurm.run("root", "squeue", "--all", "--states=all", "-h", "-o", "%i|%T|%r")
+    parts = {}
+    for job_id, state, reason in (row.split("|", 2) for row in rows.splitlines()):
+        outcome = {"COMPLETED": "runs", "FAILED": "fails"}.get(state, f"{state} {reason}")
+        if state == "PENDING" and reason in ("JobHeldUser", "BeginTime"):
+            outcome = "held"
+        elif state == "PENDING" and FOR_EVER.search(reason):
+            outcome = "waits"
+        parts.setdefault(re.match("[0-9]+", job_id)[0], set()).add(outcome)
+    return {job: "waits" if "waits" in each else " ".join(each) for job, each in parts.items()}
+
+
+def findings(deck, job):
+    return deck.call("GET", f"jobs/{job.pk}/checks")["items"]
+
+
+def typed(deck, job, body):
+    return deck.htmx.post(page_of(job, "checks/"), f"#!/bin/bash\n{body}\n", "text/plain").json()
+
+
+def poll_nodes(deck, job):
+    deck.poll_until(lambda: deck.call("GET", f"clusters/{job.cluster}/nodes")["count"])
+
+
+def test_checks_agree_with_sbatch(deck, slurm, site_limits):
+    job = deck.new_job()
+    Path(job.directory, "there").mkdir()
+    poll_nodes(deck, job)
+    settings = slurm.process_settings("root") | {"cwd": job.directory}
+    expected, ids, disagreements = {}, {}, {}
+
+    for case, outcome, script, at_fault in corpus():
+        Path(job.directory, "job.sh").write_text(script)
+        found = findings(deck, job)
+        if [each["line"] for each in found] != at_fault:
+            disagreements[case] = found
+        real = subprocess.run(["sbatch", "--parsable", "job.sh"], capture_output=True, **settings)
+        expected[case], ids[case] = outcome, real.stdout.decode().strip()
+
+    assert disagreements == {}
+
+    def slurm_differs():
+        now = outcomes_on(slurm) | {"": "refused"}
+        return {case: now[ids[case]] for case in ids if now[ids[case]] != expected[case]}
+
+    try:
+        wait_for(lambda: not slurm_differs())
+    finally:
+        assert slurm_differs() == {}
+
+
+def test_refusal_has_slurms_words_wherever_the_job_is_checked(deck):
+    job = deck.new_job("#SBATCH --time=5\n#SBATCH --gres=gpu:a100:1\ntrue")
+    said = "Requested node configuration is not available"
+
+    [finding] = findings(deck, job)
+    assert (finding["line"], finding["option"], said in finding["message"]) == (3, "gpus", True)
+    assert said in deck.read(page_of(job, "script/"))
+
+    form = {"name": job.name, "cluster": job.cluster, "script": job.script}
+    assert "No problems" in words(deck.htmx.post(page_of(job, "options/"), form | {"gpus": 0}))
+    page = deck.htmx.post(page_of(job, "options/"), form | {"gpus": 0, "qos": "nonesuch"})
+    assert "Invalid qos specification" in words(page)
+
+    before = sorted((each, each.stat().st_mtime_ns) for each in Path(job.directory).rglob("*"))
+    assert typed(deck, job, "#SBATCH -o out.txt\ntrue")["findings"] == []
+    [finding] = typed(deck, job, "\n#SBATCH -L matlab")["findings"]
+    assert (finding["line"], "Invalid license" in finding["message"]) == (3, True)
+    assert before == sorted(
+        (each, each.stat().st_mtime_ns) for each in Path(job.directory).rglob("*")
+    )
+
+
+def test_only_new_directives_reach_slurm_and_only_so_often(deck, dry_runs, monkeypatch):
+    monkeypatch.setattr(verdicts, "KEPT_SECONDS", 600)
+    job = deck.new_job("#SBATCH -t 1\ntrue")
+    for body in ("true", "# a note\necho one", "echo one\necho two"):
+        assert typed(deck, job, f"#SBATCH -t 1\n{body}")["note"] == ""
+    deck.read(page_of(job, "script/"))
+    assert len(dry_runs) == 1
+
+    answers = [typed(deck, job, f"#SBATCH -t {minutes}") for minutes in range(2, 14)]
+
+    assert len(dry_runs) == verdicts.MOST_WHILE_TYPING
+    assert (answers[-1]["postponed"], "was not asked" in answers[-1]["note"]) == (True, True)
+    Path(job.directory, "job.sh").write_text("#!/bin/bash\n#SBATCH -L matlab\n")
+    assert "Invalid license" in findings(deck, job)[0]["message"]
+
+
+def test_own_rules_stand_in_for_a_silent_scheduler(deck, slurm, dry_runs, monkeypatch):
+    job = deck.new_job("#SBATCH -c 9\ntrue")
+    poll_nodes(deck, job)
+    monkeypatch.setitem(vars(verdicts.PAGE), "wait_seconds", 0.5)
+
+    with slurm.controller_frozen():
+        pages = [deck.read(page_of(job, "script/")) for _ in range(2)]
+
+    for page in pages:
+        assert "No node has 9 cores" in page
+        assert "The scheduler was not asked" in page
+    assert len(dry_runs) == 1
+    assert "Requested node configuration" in findings(deck, job)[0]["message"]
+
+
+def test_job_that_only_has_to_wait_is_not_called_refused(deck, slurm):
+    job = deck.new_job("#SBATCH --gres=gpu:1\ntrue")
+    reservation = ("reservation=later", "start=now+1hour", "duration=60", "users=root")
+    slurm.run("root", "scontrol", "create", *reservation, "nodes=node01")
+    slurm.run("root", "scontrol", "update", "NodeName=node04", "State=DRAIN", "Reason=test")
+    try:
+        [drained] = findings(deck, job)
+        [unrelated] = typed(deck, job, "#SBATCH -p debug\n#SBATCH --tmp=9T")["findings"]
+        reserved = typed(deck, job, "#SBATCH --reservation=later")["findings"]
+    finally:
+        slurm.run("root", "scontrol", "update", "NodeName=node04", "State=RESUME")
+        slurm.run("root", "scontrol", "delete", "reservation=later")
+
+    assert "(node04). If they can run the job, it will be accepted and wait" in drained["message"]
+    assert "refused" not in drained["message"]
+    assert "drained" not in unrelated["message"]
+    assert reserved == []
+    wait_for(lambda: cache.clear() or findings(deck, job) == [])
+
+
+def test_dry_run_button_tells_of_a_job_that_would_never_start(deck):
+    job = deck.new_job("#SBATCH -p debug -t 45\ntrue")
+
+    deck.call("GET", f"jobs/{job.pk}/dry-run")
+    deck.work()
+
+    trial = deck.call("GET", f"jobs/{job.pk}/dry-run")
+    assert (trial["accepted"], trial["estimated_start"]) == (True, None)
+    assert "The partition debug allows at most 30m" in trial["objections"][0]
+    assert "It would be accepted, but not start" in deck.read(page_of(job, "dry-run/"))
+
+
+def test_variables_of_the_profile_and_a_partitions_default_time_count(deck, slurm):
+    (deck.home / ".bash_profile").write_text("export SBATCH_TIMELIMIT=3-0\n")
+    job = deck.new_job("#SBATCH -t 5\ntrue")
+
+    [finding] = findings(deck, job)
+    assert (finding["line"], "asks for 3d" in finding["message"]) == (None, True)
+
+    deck.call("PATCH", f"jobs/{job.pk}", {"options": {"time_limit_seconds": 60}})
+    assert findings(deck, job) == []
+
+
+def test_job_runs_after_the_fixes_for_its_logs(deck):
+    job = deck.new_job("#SBATCH -o logs/a/%j.out\n#SBATCH -e ~/e.%j\n#SBATCH -p=debug\necho ran")
+
+    for label in ("Make the directory", f"Write {deck.home}", "Correct it"):
+        fix = findings(deck, job)[0]["fix"]
+        assert fix["label"] == label
+        remaining = deck.call("POST", f"jobs/{job.pk}/checks/fix", {"id": fix["id"]})
+
+    assert remaining == {"items": [], "count": 0, "note": ""}
+    number = deck.run(job).current_run.scheduler_id
+    assert Path(job.directory, f"logs/a/{number}.out").read_text() == "ran\n"
+    assert (deck.home / f"e.{number}").exists()

@@ -1,0 +1,137 @@
+"""Will it run? The dry runs of the other schedulers, and of one that is reached over SSH."""
+
+from pathlib import Path
+
+import pytest
+
+from jobs.clusters import connections
+from scheduler.adapters import ADAPTERS
+from tests.support.deck import page_of
+from tests.support.laptop import Laptop
+
+
+def findings(deck, job):
+    answer = deck.call("GET", f"jobs/{job.pk}/checks")
+    assert answer["note"] == ""
+    return answer["items"]
+
+
+def only_finding(deck, job, text):
+    """The line and the message of the one finding for that script."""
+    deck.call("PUT", f"jobs/{job.pk}/files/{job.script}", text.encode())
+    [finding] = findings(deck, job)
+    return finding["line"], finding["message"]
+
+
+def listing(job):
+    return {each: each.stat().st_mtime_ns for each in Path(job.directory).rglob("*")}
+
+
+def test_built_in_queue_judges_unsaved_text_and_options(deck):
+    job = deck.new_job("true")
+    text = "#!/bin/bash\n#SBATCH -n 9999\n#SBATCH -c 1\n"
+    [finding] = deck.htmx.post(page_of(job, "checks/"), text, "text/plain").json()["findings"]
+    assert (finding["line"], "asks for 9999 cores" in finding["message"]) == (2, True)
+
+    line, message = only_finding(deck, job, "#!/bin/bash\n\n#SBATCH -d afterok:77\n")
+    assert (line, "job 77, which this queue does not know" in message) == (3, True)
+
+    Path(job.directory, job.script).write_text("#!/bin/bash\n#SBATCH -c 1\n")
+    deck.call("PATCH", f"jobs/{job.pk}", {"options": {"cores": 9999}})
+    assert [(each["line"], each["option"]) for each in findings(deck, job)] == [(None, "cores")]
+
+
+def test_refusal_is_not_remembered_once_the_directory_is_made(deck):
+    job = deck.new_job("#SBATCH --chdir=work\ntrue")
+    [finding] = findings(deck, job)
+    assert "would be refused" in finding["message"]
+
+    remaining = deck.call("POST", f"jobs/{job.pk}/checks/fix", {"id": finding["fix"]["id"]})
+
+    assert remaining["items"] == []
+
+
+def test_grid_engine(deck, gridengine):
+    admit_root = (
+        'cd "$0" && qconf -sconf | sed -E "s/^(min_.id).*/\\1 0/" >global && qconf -Mconf global'
+    )
+    gridengine.run("root", "bash", "-c", admit_root, str(deck.root))
+    deck.configure(gridengine.config("ruby", "Ruby"))
+    job = deck.new_job("#$ -pe smp 8\n#$ -l h_rt=1:00:00\ntrue")
+    assert findings(deck, job) == []
+
+    for directive, said in {
+        "-q nowhere.q": 'unknown queue "nowhere.q"',
+        "-l colour=red": 'unknown resource "colour"',
+        "-pe absent 2": "does not exist",
+        "-P physics": "physics",
+        "-l gpu=3": "no suitable queues",
+        "-pe smp 9": "no suitable queues",
+        "-verify": "no job is made",
+    }.items():
+        line, message = only_finding(deck, job, f"#!/bin/bash\n#$ -cwd\n#$ {directive}\ntrue\n")
+        assert (line, said in message) == (3, True), message
+    assert gridengine.run("root", "qstat", "-u", "*") == ""
+
+
+def test_htcondor_reads_the_description_and_own_rules_know_the_machines(deck, htcondor):
+    deck.configure(htcondor.config("pool", "Pool"))
+    job = deck.new_job()
+    deck.poll_until(lambda: deck.call("GET", "clusters/pool/nodes")["count"])
+    Path(job.directory, "kept.out").write_text("an earlier run's")
+    text = "executable = job.sh\noutput = kept.out\nerror = new.err\nlog = new.log\n{}\nqueue\n"
+    deck.call("PUT", f"jobs/{job.pk}/files/{job.script}", text.format("").encode())
+    before = listing(job)
+    assert findings(deck, job) == []
+    assert listing(job) == before
+
+    for command, said in {
+        "request_cpus = 999": "No node has 999 cores",
+        "universe = wonderland": "wonderland",
+        "requirements = (Memory >": "Parse error",
+        "should_transfer_files = perhaps": "invalid value",
+    }.items():
+        line, message = only_finding(deck, job, text.format(command))
+        assert (line, said in message) == (5, True), message
+
+
+def test_slurm_over_ssh(deck, slurm):
+    with Laptop(deck.root, slurm) as laptop:
+        laptop.callback(connections.close_all)
+        laptop.login_node("oakley")
+        deck.configure('[clusters.oakley]\nscheduler = "slurm"\nhost = "oakley"\n')
+        job = deck.new_job("#SBATCH -A bio\n#SBATCH -o logs/%j.out\ntrue")
+
+        account, logs = findings(deck, job)
+        assert (account["line"], "Invalid account" in account["message"]) == (2, True)
+        deck.call("POST", f"jobs/{job.pk}/checks/fix", {"id": logs["fix"]["id"]})
+        assert Path(job.directory, "logs").owner() == "ada"
+
+        Path(job.directory, job.script).write_text("#!/bin/bash\n#SBATCH -q short\ntrue\n")
+        [finding] = findings(deck, job)
+        assert (finding["line"], finding["option"]) == (None, "time_limit_seconds")
+        assert "QOS short allows at most 10m, and a job that names no time" in finding["message"]
+
+
+LOGS = {
+    "#SBATCH": "#!/bin/bash\n#SBATCH -o logs/%j.out\n",
+    "#$": "#!/bin/bash\n#$ -o logs/$JOB_ID.out\n",
+    "#PBS": "#!/bin/bash\n#PBS -e logs/job.err\n",
+    "#MSUB": "#!/bin/bash\n#MSUB -o logs/job.out\n",
+    "#BSUB": "#!/bin/bash\n#BSUB -o logs/%J.out\n",
+    "# @": "#!/bin/bash\n# @ output = logs/$(jobid).out\n# @ queue\n",
+    "submit file": "executable = job.sh\noutput = logs/$(Cluster).out\nqueue\n",
+}
+
+
+@pytest.mark.parametrize("scheduler", ADAPTERS)
+def test_missing_log_directory_is_made_on_every_scheduler(deck, scheduler):
+    deck.configure(f'[clusters.oakley]\nscheduler = "{scheduler}"\nbin = "{deck.root}"')
+    job = deck.new_job()
+    Path(job.directory, job.script).write_text(LOGS[ADAPTERS[scheduler].dialect.name])
+
+    [finding] = deck.call("GET", f"jobs/{job.pk}/checks")["items"]
+    remaining = deck.call("POST", f"jobs/{job.pk}/checks/fix", {"id": finding["fix"]["id"]})
+
+    assert (finding["line"], remaining["items"]) == (2, [])
+    assert Path(job.directory, "logs").is_dir()

@@ -39,6 +39,7 @@ class TemplateOut(Schema):
     categories: list[str] = Field(validation_alias="manifest.categories")
     parameters: list[ParameterOut] = Field(validation_alias="manifest.parameters")
     problem: str
+    remarks: list[str] = Field(description="What Jobdeck has ignored or assumed in it")
 
 
 class TaskOut(Schema):

@@ -1,37 +1,31 @@
 """The job templates that a user can choose from. A site's hides a built-in one of its name."""
 
-from collections.abc import Iterable
+import posixpath
+import re
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from django.contrib.auth.models import User
+from django.utils.text import slugify
 
 from jobs.clusters import connections, registry
 from jobs.clusters.config import Cluster
 from jobs.clusters.connections import Connection
 from jobs.clusters.crowding import Crowded
-from jobs.composer import manifests, shelves, starters
-from jobs.composer.manifests import Manifest
+from jobs.composer import manifests, script_names, shelves, starters
+from jobs.composer.manifests import Manifest, StartIn
 from jobs.composer.models import SharedFolder
 from jobs.composer.shelves import Origin, Shelf
 from jobs.pages import names
 from scheduler.errors import ClusterError, NotFound, Refused
-from scheduler.requests import Starter
+from scheduler.requests import JobOptions, Starter
 from scheduler.transports.files import Files, Kind
 from scheduler.workspace.folder import Folder, normalize
+from scheduler.workspace.text import read_job_script
 
-SCRIPT_SUFFIXES = (
-    ".pbs",
-    ".sbatch",
-    ".slurm",
-    ".sub",
-    ".submit",
-    ".sge",
-    ".lsf",
-    ".bsub",
-    ".ll",
-    ".sh",
-)
+IMPORTED_SUFFIX = "-ondemand"  # of the directory of a template that was imported from OnDemand
+SCRIPT_LIMIT_BYTES = 256 * 1024
 # How long the gallery waits for a shelf, or for the next of its templates, before it goes on.
 PATIENCE_SECONDS = 4
 READERS = 4  # half of an SSH connection's channels
@@ -45,6 +39,7 @@ class Template:
     folder: Folder
     manifest: Manifest = field(default_factory=Manifest)  # with the name and script filled in
     problem: str = ""
+    other_scripts: tuple[str, ...] = ()  # that were passed over, if the manifest names no script
 
     @property
     def origin(self) -> Origin:
@@ -54,6 +49,51 @@ class Template:
     def is_editable(self) -> bool:
         """In a shared folder, its permissions then decide."""
         return self.origin in (Origin.OWN, Origin.GROUP)
+
+    @property
+    def is_imported(self) -> bool:
+        return self.folder.root.endswith(IMPORTED_SUFFIX)
+
+    @property
+    def starts_beside_script(self) -> bool:
+        """OnDemand starts a script in its own directory, and Jobdeck in the job's."""
+        manifest = self.manifest
+        if "/" not in manifest.script or manifest.parameters:
+            return False
+        if manifest.start_in:
+            return manifest.start_in is StartIn.SCRIPT
+        return self.is_imported or self._looks_written_for_ondemand
+
+    @property
+    def _looks_written_for_ondemand(self) -> bool:
+        manifest = self.manifest
+        if manifest.requires or manifest.options != JobOptions():
+            return False
+        if manifest.host:  # OnDemand always writes one, and Save as Template never does
+            return True
+        saved_as = rf"{slugify(manifest.name)[:40] or 'template'}-[0-9a-f]{{4}}"
+        was_saved_here = re.fullmatch(saved_as, posixpath.basename(self.folder.root))
+        return self.origin is Origin.SITE and not was_saved_here
+
+    @property
+    def remarks(self) -> list[str]:
+        """These sentences say what Jobdeck has ignored or assumed in a template that works."""
+        if self.problem:
+            return []
+        script, unused = self.manifest.script, self.manifest.unused
+        said = [
+            f"The key “{each.name}” is ignored. If it is meant for Jobdeck, mend {each.problem}"
+            for each in unused
+        ]
+        if self.other_scripts:
+            others = ", ".join(self.other_scripts[:5])
+            said.append(f"No script is named, so {script} is submitted rather than {others}.")
+        if "/" in script:
+            beside = posixpath.dirname(script) if self.starts_beside_script else ""
+            said.append(
+                f"{script} starts in " + (f"{beside}/." if beside else "the job's directory.")
+            )
+        return list(map(names.readable, said))
 
     def matches(self, words: str, category: str) -> bool:
         manifest = self.manifest
@@ -155,13 +195,6 @@ def get(template_id: str, user: User) -> Template:
     raise NotFound(f"There is no template “{template_id}”.")
 
 
-def script_candidates(file_names: Iterable[str]) -> list[str]:
-    ordered = sorted(name for name in file_names if not name.startswith("."))  # macOS's ._job.sh
-    exact = [name for end in SCRIPT_SUFFIXES for name in ordered if name.endswith(end)]
-    any_case = (name for end in SCRIPT_SUFFIXES for name in ordered if name.lower().endswith(end))
-    return exact or list(any_case)
-
-
 def _unread(shelf: Shelf, name: str) -> Template:
     folder = shelf.folder.subfolder(name)
     manifest = Manifest(name=names.readable(name))
@@ -171,19 +204,33 @@ def _unread(shelf: Shelf, name: str) -> Template:
 def _read(shelf: Shelf, name: str) -> Template:
     bare = _unread(shelf, name)
     folder, manifest, problem = bare.folder, bare.manifest, ""
+    others: list[str] = []
     try:
         files = [entry.name for entry in folder.list() if entry.kind is not Kind.DIRECTORY]
         if found := [each for each in manifests.FILE_NAMES if each in files]:
             manifest = manifests.read(folder, found[0])
-        named = normalize(names.native(manifest.script))
-        script = named or next(iter(script_candidates(files)), "")
+        if not (script := normalize(names.native(manifest.script))):
+            script, *others = script_names.in_template(sorted(files)) or [""]
         manifest = replace(manifest, script=names.portable(script))
         if script and script not in files and not folder.exists(script):
             raise Refused(f"Its script, {script}, is missing.")
+        _refuse_mistakes(replace(bare, manifest=manifest))
     except Refused as broken:
         problem = names.readable(str(broken))
     manifest = replace(manifest, name=manifest.name or bare.manifest.name)
-    return replace(bare, manifest=manifest, problem=problem)
+    return replace(bare, manifest=manifest, problem=problem, other_scripts=tuple(others))
+
+
+def _refuse_mistakes(template: Template) -> None:
+    """An imported template worked without its unused keys, whatever they look like."""
+    unused, script = template.manifest.unused, ""
+    if template.manifest.script and any(each.variables for each in unused):
+        with suppress(Refused):
+            path = names.native(template.manifest.script)
+            script = read_job_script(template.folder, path, SCRIPT_LIMIT_BYTES).text
+    for each in unused:
+        if (each.looks_like_a_mistake and not template.is_imported) or each.is_needed_by(script):
+            raise Refused(each.problem)
 
 
 def _gallery_order(template: Template) -> tuple[int, str, bool, str]:

@@ -10,7 +10,7 @@ from django.contrib.auth.models import User
 from jobs.clusters import connections, polling, registry
 from jobs.clusters.config import Cluster
 from jobs.clusters.connections import Connection
-from jobs.composer import catalog, directories, manifests, prerequisites, queries
+from jobs.composer import directories, manifests, prerequisites, queries, script_names
 from jobs.composer.catalog import Template
 from jobs.composer.models import Job, JobForm, stored_options
 from jobs.composer.values.answers import Typed
@@ -74,6 +74,7 @@ def from_template(
         owner=user,
         name=name or manifest.name[:200],
         script=draft.script,
+        starts_beside_script=template.starts_beside_script,
         option_values=stored_options(draft.options(options or manifest.options)),
     )
     return _in_new_directory(job, connection, template.folder, entries, draft.files, draft.form())
@@ -141,7 +142,7 @@ def from_directory(
 def _likely_script(connection: Connection, folder: Folder) -> str:
     """The first script that has directives, or else the first script."""
     files = (entry.name for entry in folder.list() if entry.kind is not Kind.DIRECTORY)
-    candidates = catalog.script_candidates(files)
+    candidates = script_names.in_directory(files)
     for name in candidates[:10]:
         with suppress(Refused):
             text = read_job_script(folder, name, settings.EDITOR_LIMIT_BYTES).text

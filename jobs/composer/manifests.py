@@ -1,14 +1,17 @@
 """A template's manifest.yml: Open OnDemand's four keys, and Jobdeck's own."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from difflib import get_close_matches
+from enum import StrEnum
 from typing import Any
 
 import yaml
 
 from jobs.clusters import yaml_files
 from jobs.clusters.yaml_files import NOTHING, text_of
+from jobs.composer import unused_keys
 from jobs.composer.forms import OptionFields
+from jobs.composer.unused_keys import UnusedKey
 from jobs.composer.values import parameters
 from jobs.composer.values.parameters import Parameter
 from scheduler.adapters.declarations import Feature
@@ -22,6 +25,13 @@ FILE_NAMES = ("manifest.yml", "manifest.yaml")
 LIMIT_BYTES = 64 * 1024
 
 
+class StartIn(StrEnum):
+    """The directory in which a script that lies in a subdirectory starts."""
+
+    JOB = "job"
+    SCRIPT = "script"
+
+
 @dataclass(frozen=True)
 class Manifest:
     name: str = ""
@@ -32,22 +42,26 @@ class Manifest:
     options: JobOptions = field(default_factory=JobOptions)
     categories: tuple[str, ...] = ()
     parameters: tuple[Parameter, ...] = ()
+    start_in: StartIn | None = None
+    unused: tuple[UnusedKey, ...] = ()
 
 
 def read(folder: Folder, file_name: str) -> Manifest:
     keys = _load(folder, file_name)
-    _refuse_if_misspelt(keys, file_name)
     texts = {
-        key: text_of(keys.get(key), f"{file_name}: {key}")
-        for key in ("name", "host", "notes", "script")
+        key: text_of(keys.get(key), f"{file_name}: {key}") for key in ("name", "host", "script")
     }
     texts["name"] = " ".join(texts["name"].split())[:200]
+    used, unused = _optional_keys(keys, file_name)
     return Manifest(
         **texts,
-        requires=_features(keys.get("requires", []), f"{file_name}: requires"),
-        options=_options(keys.get("options", {}), f"{file_name}: options"),
-        categories=_categories(keys.get("category", []), f"{file_name}: category"),
-        parameters=parameters.read(keys.get("parameters", {}), f"{file_name}: parameters"),
+        notes=used.get("notes", ""),
+        requires=used.get("requires", frozenset()),
+        options=used.get("options", JobOptions()),
+        categories=used.get("category", ()),
+        parameters=used.get("parameters", ()),
+        start_in=_start_in(keys.get("start_in"), f"{file_name}: start_in", "parameters" in used),
+        unused=tuple(unused),
     )
 
 
@@ -59,16 +73,20 @@ def directives(folder: Folder) -> JobOptions:
 def description(folder: Folder) -> dict[str, str]:
     """What “Name and notes” changes, also where another key is wrong."""
     file_name, keys = _present(folder)
+    used, _ = _optional_keys(keys, file_name)
     return {
         "name": text_of(keys.get("name"), f"{file_name}: name"),
-        "notes": text_of(keys.get("notes"), f"{file_name}: notes"),
-        "category": ", ".join(_categories(keys.get("category", []), f"{file_name}: category")),
+        "notes": used.get("notes", ""),
+        "category": ", ".join(used.get("category", ())),
     }
 
 
 def rewrite(folder: Folder, changes: dict[str, Any]) -> None:
     """Change some keys, and keep the others."""
     file_name, keys = _present(folder)
+    # A key with another purpose is shown as an empty field, which must not erase it.
+    unused = {each.name for each in _optional_keys(keys, file_name)[1]}
+    changes = {key: value for key, value in changes.items() if value or key not in unused}
     given = {key: value for key, value in (keys | changes).items() if value}
     data = yaml.safe_dump(given, allow_unicode=True, sort_keys=False).encode()
     if len(data) > LIMIT_BYTES:
@@ -94,12 +112,37 @@ def _load(folder: Folder, file_name: str) -> dict[str, Any]:
     return {key.lstrip(":").lower(): value for key, value in keys.items() if value not in NOTHING}
 
 
-def _refuse_if_misspelt(keys: dict[str, Any], file_name: str) -> None:
-    """Other keys are ignored, which for these would silently drop a form or a request."""
-    sections = [key for key, value in keys.items() if isinstance(value, dict)]
-    for meant in ("options", "parameters"):
-        if meant not in keys and (typed := get_close_matches(meant, sections, cutoff=0.75)):
-            raise Refused(f"{file_name}: “{typed[0]}” is not a key. Write “{meant}”.")
+def _optional_keys(keys: dict[str, Any], file_name: str) -> tuple[dict[str, Any], list[UnusedKey]]:
+    """Read the keys that a template can do without. Returns their values, and those unread."""
+    readers: dict[str, Callable[[object, str], object]] = {
+        "notes": text_of,
+        "category": _categories,
+        "requires": _features,
+        "options": _options,
+        "parameters": parameters.read,
+    }
+    used, unused = {}, []
+    for key, value in keys.items():
+        if key in readers:
+            try:
+                used[key] = readers[key](value, f"{file_name}: {key}")
+            except Refused as problem:
+                unused.append(unused_keys.describe(key, key, value, str(problem)))
+        for meant in ("options", "parameters", "requires"):
+            if meant not in keys and unused_keys.is_like(key, [meant]):
+                advice = f"{file_name}: “{key}” is not a key. Write “{meant}”."
+                unused.append(unused_keys.describe(key, meant, value, advice))
+    return used, unused
+
+
+def _start_in(value: object, where: str, has_form: bool) -> StartIn | None:
+    if not (text := text_of(value, where).lower()):
+        return None
+    if text not in list(StartIn):
+        raise Refused(f"{where}: “{text[:80]}” is not one of {', '.join(StartIn)}.")
+    if text == StartIn.SCRIPT and has_form:
+        raise Refused(f"{where} must be “job”, since a form's inputs and results are there.")
+    return StartIn(text)
 
 
 def _texts(value: object, where: str) -> list[str]:

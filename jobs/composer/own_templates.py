@@ -11,6 +11,7 @@ from django.utils.text import slugify
 from jobs.composer import catalog, directories, manifests, previews, shelves
 from jobs.composer.catalog import Template
 from jobs.composer.forms import OptionFields
+from jobs.composer.manifests import StartIn
 from jobs.composer.models import Job, JobForm
 from jobs.composer.shelves import Origin
 from jobs.composer.values import parameters
@@ -49,8 +50,10 @@ def _recipe_of(job: Job) -> dict[str, Any]:
     declared = (
         [replace(each, default=form.typed[each.name]) for each in form.parameters] if form else []
     )
+    start_in = StartIn.SCRIPT if job.starts_beside_script else StartIn.JOB
     return {
         "script": job.script,
+        "start_in": start_in.value if "/" in job.script else "",
         "requires": [each.value for each in _features_used_by(job, options.array)],
         "options": OptionFields.as_typed(options),
         "parameters": parameters.declared(declared),

@@ -1,53 +1,79 @@
 """Copies the templates that a user made in Job Composer to their own."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from django.contrib.auth.models import User
 
 from jobs.clusters.connections import Connection
-from jobs.composer import catalog, directories, manifests, shelves
-from jobs.composer.catalog import Template
+from jobs.composer import catalog, directories, manifests, script_names, shelves
+from jobs.composer.catalog import IMPORTED_SUFFIX, Template
 from jobs.composer.ondemand.report import Report
+from jobs.composer.ondemand.template_records import Records, digest_of
 from jobs.composer.shelves import Origin, Shelf
 from jobs.pages import names
 from scheduler.errors import Conflict, Refused, TooLarge
+from scheduler.transports.files import FileInfo, Kind
 from scheduler.workspace.folder import Folder
 
 MOST_TEMPLATES = 500
-SUFFIX = "-ondemand"  # so that none is taken for a template that was made in Jobdeck
 
 
 def names_in(data: Folder) -> list[str]:
-    return Shelf(Origin.OWN, Folder(data.files, f"{data.root}/templates")).names()
+    return Shelf(Origin.OWN, data.subfolder("templates")).names()
 
 
 def bring(user: User, connection: Connection, data: Folder, report: Report) -> Iterator[None]:
     """Yields whenever the report has grown."""
-    found = names_in(data)
+    if not (found := names_in(data)):
+        return
     if len(found) > MOST_TEMPLATES:
         raise TooLarge(f"There are more than {MOST_TEMPLATES} templates, the most that are copied.")
-    shelf = shelves.on_cluster(connection)
+    shelf, folder = shelves.on_cluster(connection), data.subfolder("templates")
+    records = Records(user, connection, folder)
     for name in found:
-        source = connection.folder(f"{data.root}/templates/{name}")
+        source = connection.folder(f"{folder.root}/{name}")
         try:
-            is_new = _copy(source, shelf.folder, name + SUFFIX)
+            is_new = _copy_once(source, shelf.folder, name, records)
         except Refused as problem:
             report.leave_out("template", name, str(problem))
         else:
             if is_new:
-                template = catalog.get(shelf.prefix + names.portable(name) + SUFFIX, user)
-                report.add("template", _keep_name(template, name), template.problem)
+                template_id = shelf.prefix + names.portable(name) + IMPORTED_SUFFIX
+                _keep_defaults(catalog.get(template_id, user), source, name)
+                template = catalog.get(template_id, user)
+                remark = template.problem or " ".join(template.remarks)
+                report.add("template", name if template.problem else template.manifest.name, remark)
             else:
                 report.templates.already_there += 1
         yield
 
 
-def _copy(source: Folder, shelf: Folder, name: str) -> bool:
-    """It gets its name only when it is whole. False if that is taken."""
+def _copy_once(source: Folder, shelf: Folder, name: str, records: Records) -> bool:
+    """Return False if the template came before, even if its copy is gone."""
+    copy_name = name + IMPORTED_SUFFIX
+    try:
+        entries = directories.plan_copy(source)
+    except Refused:
+        if records.has(name, digest="") or shelf.exists(copy_name):
+            return False
+        raise
+    digest = digest_of(entries)
+    is_known = records.has(name, digest)
+    is_new = not is_known and _copy(source, entries, shelf, copy_name)
+    if not (is_known or is_new) and records.has_namesake(name, digest):
+        raise Conflict(
+            f"Another template was imported as {shelf.root}/{copy_name}. "
+            "Rename that directory, and import again."
+        )
+    records.add(name, digest)
+    return is_new
+
+
+def _copy(source: Folder, entries: Sequence[FileInfo], shelf: Folder, name: str) -> bool:
+    """The copy gets its name only when it is whole. False if that is taken."""
     if shelf.exists(name):
         return False
-    entries = directories.plan_copy(source)
     try:
         with directories.new_copy(shelf.subfolder(name), source, entries):
             pass
@@ -58,11 +84,16 @@ def _copy(source: Folder, shelf: Folder, name: str) -> bool:
     return True
 
 
-def _keep_name(template: Template, directory_name: str) -> str:
-    """One that its manifest does not name is called as its directory was. Returns the name."""
-    name = names.readable(directory_name)
-    if template.manifest.name != name + SUFFIX:
-        return template.manifest.name
+def _keep_defaults(copy: Template, source: Folder, name: str) -> None:
+    """Write into the manifest what OnDemand took from the original directory."""
+    changes = {}
+    if copy.manifest.name == names.readable(name) + IMPORTED_SUFFIX:
+        changes["name"] = names.readable(name)
     with suppress(Refused):  # the manifest is broken, which the report says
-        manifests.rewrite(template.folder, {"name": name})
-    return name
+        if copy.other_scripts:
+            # OnDemand takes the first that the file system lists, and a copy has another order.
+            listed = source.files.list(source.root)
+            files = (each.name for each in listed if each.kind is not Kind.DIRECTORY)
+            changes["script"] = names.portable(next(iter(script_names.in_template(files)), ""))
+        if changes:
+            manifests.rewrite(copy.folder, changes)

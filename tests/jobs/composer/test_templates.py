@@ -88,6 +88,7 @@ def test_template_needs_no_manifest(deck, site_template):
         "categories": [],
         "parameters": [],
         "problem": "",
+        "remarks": ["No script is named, so z.pbs is submitted rather than a.sh, run.sh."],
     }
 
 
@@ -152,7 +153,7 @@ def test_name_is_always_text(deck, site_template, typed, name):
         (b"script: gone.sh", "gone.sh, is missing"),
         (b"script: ../other/run.sh", "outside this directory"),
         (b"params:\n  size:", "“params” is not a key. Write “parameters”"),
-        (b"requires: gpus", "“gpus” is not one of arrays"),
+        (b"requires: [arrays, gpus]", "“gpus” is not one of arrays"),
         (b"options:\n  memory: 4", "options.memory: Add a unit"),
         (b"options:\n  walltime: 4h", "“walltime” is not one of"),
         (MANIFEST.encode("cp1252"), "not UTF-8 text: line 1"),

@@ -19,7 +19,10 @@ FOLDER = {
     "other_keys/job.sh": "",
     "other_keys/OLD.PBS": "",
     "not_ondemands/job.slurm": "",
-    "not_ondemands/clean.sh": "#!/bin/bash\n#SBATCH -n 1\n",
+    "not_ondemands/notes.txt": "",
+    "with_helper/manifest.yml": "name: With a helper\n",
+    "with_helper/helper.slurm": "",
+    "with_helper/run.sh": "",
     "bare/job.sh": "",
     "README.md": "",
 }
@@ -40,10 +43,13 @@ def test_each_template_makes_a_job_with_its_name_and_script(deck, settings):
         "Ruby's own": ("Benzène", "z.pbs"),
         "numbers": ("2024", "run/job.sh"),
         "capitals": ("capitals", "JOB.PBS"),
-        "other_keys": ("Other keys", "job.sh"),
+        "other_keys": ("Other keys", "OLD.PBS"),
         "not_ondemands": ("not_ondemands", "job.slurm"),
+        "with_helper": ("With a helper", "run.sh"),
         "bare": ("bare", "job.sh"),
     }
+    gallery = deck.read("/jobs/new/?template=with_helper")
+    assert "run.sh is submitted rather than helper.slurm" in gallery
     assert jobs["default"].cluster == "oakley"
     for job in jobs.values():
         assert Path(job.directory, job.script).exists()

@@ -1,0 +1,84 @@
+"""Remembers which of Job Composer's templates a user has had, whatever became of the copies."""
+
+import hashlib
+import json
+import posixpath
+from collections.abc import Sequence
+
+from django.contrib.auth.models import User
+
+from jobs.clusters.connections import Connection
+from jobs.composer.ondemand import database
+from jobs.composer.ondemand.models import ImportedTemplate, OnDemandHome
+from jobs.pages import names
+from scheduler.transports.files import FileInfo, Kind
+from scheduler.workspace.folder import Folder, expand_home
+
+
+def digest_of(entries: Sequence[FileInfo]) -> str:
+    files = (each for each in entries if each.kind is not Kind.DIRECTORY)
+    facts = sorted((each.name, each.size, int(each.modified)) for each in files)
+    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+
+
+class Records:
+    """The user's records, as they bear on the templates in one folder."""
+
+    def __init__(self, user: User, connection: Connection, folder: Folder) -> None:
+        self._user, self._connection, self._folder = user, connection, folder
+        self._listing = {each.name: each for each in folder.list()}
+        self._add_unrecorded()
+        self._earlier = list(ImportedTemplate.objects.filter(user=user))
+
+    def has(self, name: str, digest: str) -> bool:
+        """Return whether the template came before. `digest` is empty if it cannot be read."""
+        path = self._path_of(name)
+        for each in self._earlier:
+            parent, earlier_name = posixpath.split(names.native(each.path))
+            is_unchanged = bool(digest) and each.digest == digest
+            # Another cluster may share this home, or have another template at the same path.
+            if each.path == path and (each.cluster == self._connection.cluster.id or is_unchanged):
+                return True
+            was_renamed = parent == self._folder.root and earlier_name not in self._listing
+            if was_renamed and is_unchanged:
+                return True
+        return False
+
+    def has_namesake(self, name: str, digest: str) -> bool:
+        """Return whether another template of that name came from another folder of the cluster."""
+        return any(
+            each.cluster == self._connection.cluster.id
+            and posixpath.basename(each.path) == names.portable(name)
+            and each.digest not in ("", digest)
+            for each in self._earlier
+        )
+
+    def add(self, name: str, digest: str) -> None:
+        facts = {"cluster": self._connection.cluster.id, "path": self._path_of(name)}
+        if not ImportedTemplate.objects.filter(user=self._user, digest=digest, **facts).exists():
+            ImportedTemplate.objects.create(user=self._user, digest=digest, **facts)
+
+    def _path_of(self, name: str) -> str:
+        return names.portable(f"{self._folder.root}/{name}")
+
+    def _add_unrecorded(self) -> None:
+        """Version 0.2.0 copied the templates that were there, and only counted them."""
+        for home in OnDemandHome.objects.filter(user=self._user).exclude(unrecorded_templates={}):
+            report, is_here = home.unrecorded_templates, home.cluster == self._connection.cluster.id
+            directory = report["directory"].removesuffix(f"/{database.FILE_NAME}")
+            if f"{expand_home(self._connection.files, directory)}/templates" != self._folder.root:
+                continue
+            older = [
+                name
+                for name, each in self._listing.items()
+                if each.kind in (Kind.DIRECTORY, Kind.LINK)
+                and not name.startswith(".")
+                and each.modified <= report["finished_at"]
+                and names.readable(name) not in report["left_out"]
+            ]
+            # If there are more than it counted, it is not known which of them it copied.
+            if len(older) == report["count"] or (is_here and len(older) < report["count"]):
+                for name in older:
+                    self.add(name, digest="")
+            if is_here:
+                OnDemandHome.objects.filter(pk=home.pk).update(unrecorded_templates={})

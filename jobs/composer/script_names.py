@@ -1,0 +1,25 @@
+"""Which of a directory's files may be its job script, judged by their names."""
+
+from collections.abc import Iterable
+
+SCHEDULERS_SUFFIXES = (".sbatch", ".slurm", ".sub", ".submit", ".sge", ".lsf", ".bsub", ".ll")
+
+
+def in_directory(file_names: Iterable[str]) -> list[str]:
+    """Return the scripts of any directory, with those that are named for a scheduler first."""
+    ordered, suffixes = sorted(_visible(file_names)), (".pbs", *SCHEDULERS_SUFFIXES, ".sh")
+    exact = [name for end in suffixes for name in ordered if name.endswith(end)]
+    return exact or [name for end in suffixes for name in ordered if name.lower().endswith(end)]
+
+
+def in_template(file_names: Iterable[str]) -> list[str]:
+    """Return a template's scripts, led by the one that Open OnDemand would choose.
+
+    OnDemand knows only .pbs and .sh. Names with the same suffix stay in the order given.
+    """
+    visible, suffixes = _visible(file_names), (".pbs", ".sh", *SCHEDULERS_SUFFIXES)
+    return [name for end in suffixes for name in visible if name.lower().endswith(end)]
+
+
+def _visible(file_names: Iterable[str]) -> list[str]:
+    return [name for name in file_names if not name.startswith(".")]  # macOS leaves ._job.sh

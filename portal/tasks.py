@@ -8,7 +8,7 @@ from jobs.active import actions, history, inquiries, mirror
 from jobs.background import enqueue
 from jobs.clusters import connections, identities, inventory, polling, registry
 from jobs.composer import deletion, endings, exit_codes, following, leftovers, submission
-from jobs.composer.ondemand import importing
+from jobs.composer.ondemand import importing, unconfirmed
 from jobs.usage import sampling
 from portal import full_disk
 from portal.accounts import audit
@@ -33,6 +33,7 @@ def poll(cluster_id: str) -> None:
         adapter = connections.for_polling(cluster).adapter
         if not settings.SITE:
             identities.refresh_stale(cluster)
+        unconfirmed.confirm(cluster, adapter)
         # Read before the listing, so that each of these ids was given out before it.
         expected = following.unseen_jobs(cluster)
         update = mirror.update(cluster, adapter, expected)

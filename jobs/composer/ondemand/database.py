@@ -18,13 +18,16 @@ from pathlib import Path
 
 from django.utils import timezone
 
+from jobs.clusters.ondemand.descriptions import id_for
+from jobs.pages import names
 from scheduler.errors import NotFound, Refused, TooLarge
 from scheduler.quantities import format_size
-from scheduler.workspace.folder import Folder
+from scheduler.workspace.folder import Folder, normalize
 
 FILE_NAME = "production.sqlite3"
 LIMIT_BYTES = 64 * 1024**2
 LONGEST_VALUE_BYTES = 1024**2
+LONGEST_PATH = 4096
 MOST_ROWS = 20_000
 MOST_STEPS = 5_000_000  # of SQLite's machine; the most rows take a fifth of that
 MOST_COPIES = 4
@@ -61,9 +64,29 @@ class Workflow:
     script: str
     account: str
     array: str
+    copies_environment: bool
     created_at: datetime
     updated_at: datetime
     submissions: tuple[Submitted, ...]
+
+    @property
+    def unfinished(self) -> Submitted | None:
+        """The latest submission that OnDemand has not seen leave the queue."""
+        return next((each for each in self.submissions[::-1] if not each.has_left_the_queue), None)
+
+    @property
+    def cluster_id(self) -> str:
+        """A submission is in the queue that took it, even if the workflow now names another."""
+        host = (self.unfinished and self.unfinished.host) or self.host
+        return id_for(host) if host else ""
+
+    @property
+    def script_in_directory(self) -> str:
+        """The script as a job stores it, or nothing if it lies outside the directory."""
+        with suppress(Refused):
+            path = self.script[:LONGEST_PATH].removeprefix(f"{self.directory}/")
+            return names.portable(normalize(path))
+        return ""
 
 
 def read(folder: Folder) -> list[Workflow]:
@@ -182,6 +205,7 @@ def _workflow(row: dict[str, str], submissions: list[Submitted]) -> Workflow:
         script=row["script_name"],
         account=attributes.get("account", ""),
         array=attributes.get("job_array_request", ""),
+        copies_environment=attributes.get("copy_environment") == "1",
         created_at=_moment(row["created_at"]),
         updated_at=_moment(row["updated_at"]),
         submissions=tuple(submissions),

@@ -22,6 +22,7 @@ class Outcomes:
     """What one scheduler has under some ids, which may by now be those of other jobs."""
 
     account_name: str
+    may_be_another_cluster: bool = False  # than the one that OnDemand submitted to
     tasks: dict[str, list[JobRecord]] = field(default_factory=lambda: defaultdict(list))
     problems: dict[str, str] = field(default_factory=dict)  # by id, why it could not say
 
@@ -49,7 +50,8 @@ class Outcomes:
         # A requeue has set the submit time anew, or the scheduler does not tell it.
         if job.directory:
             return posixpath.normpath(job.directory) == directory
-        return not submitted.has_left_the_queue and job.state not in FINAL_STATES
+        is_active = not submitted.has_left_the_queue and job.state not in FINAL_STATES
+        return is_active and not self.may_be_another_cluster
 
 
 def ask(adapter: Adapter, account_name: str, submissions: Sequence[Submitted]) -> Outcomes:

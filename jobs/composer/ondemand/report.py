@@ -34,6 +34,7 @@ class Report(BaseModel):
     jobs: Counts = Counts()
     templates: Counts = Counts()
     jobs_found: int = 0
+    jobs_repaired: int = 0  # of those that were already there
     unknown_clusters: list[str] = []  # whose jobs went to the cluster that was imported from
     notes: list[Note] = []  # first on what was left out
     more_notes: int = 0
@@ -45,6 +46,11 @@ class Report(BaseModel):
         self.counts(kind).added += 1
         if remark:
             self._note(kind, name, remark, True, job_id)
+
+    def repair(self, name: str, remark: str, job_id: int) -> None:
+        self.jobs_repaired += 1
+        if remark:
+            self._note("job", name, remark, True, job_id)
 
     def leave_out(self, kind: Kind, name: str, reason: str) -> None:
         self.counts(kind).left_out += 1

@@ -22,21 +22,17 @@ from scheduler.records import JobRecord
 from scheduler.states import State
 
 ANY_NAME = "anyjobname"
+LEFT_UNSEEN = "Left the queue after OnDemand last saw it"
 LAST_WORDS = {
     "C": "Left the queue. OnDemand calls that completed, however a job ends",
     "F": "Left the queue. OnDemand calls it failed, as it does a job that was stopped",
 }
 
 
-def working_directory(job: Job) -> str:
-    """OnDemand starts a script beside itself."""
-    return posixpath.dirname(f"{job.directory}/{job.script_path}")
-
-
 def create(
     job: Job, number: int, submitted: Submitted, outcomes: Outcomes, adapter: Adapter, script: str
 ) -> Run:
-    tasks = outcomes.of(submitted, working_directory(job))
+    tasks = outcomes.of(submitted, job.working_directory)
     run = Run(
         job=job,
         number=number,
@@ -48,7 +44,7 @@ def create(
         **(_seen(job.cluster, tasks) if tasks else {"state": State.ENDED}),
     )
     run.entry_key = _entry_key(run, submitted, outcomes)
-    run.log_pattern_values = _log_patterns(run, adapter, script, tasks[0].name if tasks else "")
+    run.log_pattern_values = log_patterns(run, adapter, script, tasks)
     run.save()
 
     text = f"Submitted in OnDemand as job {run.scheduler_id}"
@@ -57,7 +53,7 @@ def create(
         text = f"Started on {run.nodes}" if run.nodes else "Started"
         run.events.create(at=run.started_at, state=State.RUNNING, text=text)
     if run.is_final:
-        unknown = LAST_WORDS.get(submitted.status, "Left the queue after OnDemand last saw it")
+        unknown = LAST_WORDS.get(submitted.status, LEFT_UNSEEN)
         at = run.ended_at or submitted.updated_at
         run.events.create(at=at, state=run.state, text=run.state_label if tasks else unknown)
     return run
@@ -89,16 +85,17 @@ def _entry_key(run: Run, submitted: Submitted, outcomes: Outcomes) -> int | None
         cluster=run.cluster, submission_id=run.scheduler_id, batch=None
     )
     for entry in same_id.order_by("-key"):
-        if outcomes.is_same_job(entry, submitted, working_directory(run.job)):
+        if outcomes.is_same_job(entry, submitted, run.working_directory):
             return entry.key
     return None
 
 
-def _log_patterns(run: Run, adapter: Adapter, script: str, name: str) -> list[list[str]]:
+def log_patterns(
+    run: Run, adapter: Adapter, script: str, tasks: Sequence[JobRecord]
+) -> list[list[str]]:
     """Where the scheduler has forgotten the job's name, any name will do beside the job's id."""
-    submission = replace(
-        run.as_submission(script), name=name or ANY_NAME, directory=working_directory(run.job)
-    )
+    name = tasks[0].name if tasks else ""
+    submission = replace(run.as_submission(script), name=name or ANY_NAME)
     try:
         patterns = adapter.log_patterns(submission, run.scheduler_id, run.account_name)
     except (Refused, ValueError):  # the id or the options are another scheduler's

@@ -3,7 +3,6 @@
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -11,22 +10,21 @@ from django.db import transaction
 
 from jobs.clusters import connections, identities, polling, registry
 from jobs.clusters.connections import Connection
-from jobs.clusters.ondemand.descriptions import id_for
 from jobs.composer.forms import OptionFields
-from jobs.composer.models import Job
-from jobs.composer.ondemand import outcomes, runs
-from jobs.composer.ondemand.database import Workflow
+from jobs.composer.models import Job, stored_options
+from jobs.composer.ondemand import environment, outcomes, repairs, runs, unconfirmed
+from jobs.composer.ondemand.database import LONGEST_PATH, Workflow
 from jobs.composer.ondemand.models import ImportedWorkflow
 from jobs.composer.ondemand.outcomes import SCHEDULER_ID, Outcomes
 from jobs.composer.ondemand.report import Report
 from jobs.pages import names
 from scheduler.adapters.replies import in_batches
 from scheduler.errors import ClusterError, Refused
-from scheduler.workspace.folder import normalize
+from scheduler.requests import JobOptions
+from scheduler.states import State
 from scheduler.workspace.text import read_job_script
 
 AT_ONCE = 100
-LONGEST_PATH = 4096
 MOST_RUNS = 100  # Job Composer makes one
 
 
@@ -36,21 +34,22 @@ def bring(
     """Yields whenever the report has grown."""
     known = set(ImportedWorkflow.objects.filter(user=user).values_list("fingerprint", flat=True))
     usable = {cluster.id for cluster in registry.usable_by(user)}
-    by_host = defaultdict(list)
+    earlier, by_cluster = [], defaultdict(list)
     for workflow in workflows:
         if workflow.fingerprint in known:
-            report.jobs.already_there += 1
+            earlier.append(workflow)
         else:
-            by_host[workflow.host].append(workflow)
+            by_cluster[workflow.cluster_id].append(workflow)
+    report.jobs.already_there += len(earlier)
+    yield from repairs.repair(user, source, earlier, report)
 
-    for host, of_host in by_host.items():
-        is_usable = id_for(host) in usable
-        connection = connections.connect(id_for(host), user) if is_usable else source
+    for cluster_id, of_cluster in by_cluster.items():
+        connection = connections.connect(cluster_id, user) if cluster_id in usable else source
         title = connection.cluster.title
-        if host and not is_usable:
-            report.lacks_cluster(host)
+        if cluster_id and cluster_id not in usable:
+            report.lacks_cluster(cluster_id)
         problem = ""  # a cluster that is silent once is not waited for again
-        for some in in_batches(of_host, AT_ONCE):
+        for some in in_batches(of_cluster, AT_ONCE):
             waiting = list(some)
             try:
                 if not problem:
@@ -69,6 +68,8 @@ def _bring_some(
     account_name = identities.of(user, connection.cluster).name
     submissions = [each for workflow in waiting for each in workflow.submissions[-MOST_RUNS:]]
     found = outcomes.ask(connection.adapter, account_name, submissions)
+    # The cluster that is imported from is asked even so, as it may be the same under another id.
+    found.may_be_another_cluster = waiting[0].cluster_id not in ("", connection.cluster.id)
     while waiting:
         try:
             _bring_one(user, connection, waiting[0], found, report)
@@ -81,15 +82,17 @@ def _bring_some(
 def _bring_one(
     user: User, connection: Connection, workflow: Workflow, found: Outcomes, report: Report
 ) -> None:
-    remarks: list[str] = []
+    script = workflow.script_in_directory
+    remarks = [] if script else ["It names no script in its directory. Choose one in Job Options."]
     times = [workflow.created_at, *(each.at for each in workflow.submissions)]
     job = Job(
         owner=user,
         name=_name_of(workflow),
         cluster=connection.cluster.id,
         directory=_directory_of(workflow, connection),
-        script=_script_of(workflow, remarks),
-        option_values=_options_of(workflow, remarks),
+        script=script,
+        starts_beside_script="/" in script,
+        option_values=stored_options(_options_of(workflow, connection, remarks)),
         created_at=workflow.created_at,
         used_at=max(times),
         updated_at=max([workflow.updated_at, *(each.updated_at for each in workflow.submissions)]),
@@ -113,10 +116,15 @@ def _bring_one(
         job.save()
         for number, each in enumerate(submissions, 1):
             run = runs.create(job, number, each, found, connection.adapter, script_text)
-            if not (run.is_final and job.is_active):
+            is_unknown = run.state == State.ENDED and not each.has_left_the_queue
+            if is_unknown and found.may_be_another_cluster:
+                remarks.append(
+                    unconfirmed.keep_active(job, run, each, workflow.cluster_id, script_text)
+                )
+            elif not (run.is_final and job.is_active):
                 job.current_run = run
         job.save(update_fields=["current_run"])
-    if job.is_active:
+    if job.is_active and registry.find(job.cluster):
         polling.hurry(job.cluster)
     report.add("job", job.name, " ".join(remarks), job.pk)
 
@@ -136,26 +144,17 @@ def _directory_of(workflow: Workflow, connection: Connection) -> str:
     return directory
 
 
-def _script_of(workflow: Workflow, remarks: list[str]) -> str:
-    script = ""
-    with suppress(Refused):
-        script = normalize(workflow.script[:LONGEST_PATH].removeprefix(f"{workflow.directory}/"))
-    if not script:
-        remarks.append("It names no script in its directory. Choose one in Job Options.")
-    elif "/" in script:
-        remarks.append(
-            f"Jobdeck starts {script} in the job's directory, and OnDemand did so in "
-            f"{posixpath.dirname(script)}."
-        )
-    return names.portable(script)
-
-
-def _options_of(workflow: Workflow, remarks: list[str]) -> dict[str, str]:
+def _options_of(workflow: Workflow, connection: Connection, remarks: list[str]) -> JobOptions:
     given = {"account": workflow.account, "array": workflow.array}
     form = OptionFields({name: names.readable(value) for name, value in given.items()})
     for name, messages in form.errors.items():
         remarks.append(f"Its {name} was not kept. {messages[0]}")
-    return {name: form.cleaned_data[name] for name in given if form.cleaned_data.get(name)}
+    return JobOptions(
+        **{name: form.cleaned_data.get(name, "") for name in given},
+        arguments=environment.arguments_for(
+            connection.cluster.scheduler, is_copied=workflow.copies_environment
+        ),
+    )
 
 
 def _read_script(job: Job, connection: Connection, remarks: list[str]) -> str:

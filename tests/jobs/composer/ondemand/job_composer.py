@@ -62,6 +62,10 @@ class JobComposer:
             (made / "manifest.yml").write_text(manifest)
         return made
 
+    def execute(self, statement):
+        with closing(self.connect()) as database:
+            database.execute(statement)
+
     def snapshot(self):
         """Times of directories show even a file that came and went."""
         return {

@@ -1,0 +1,84 @@
+"""Imported runs that may still be in the queue of a cluster which the import could not ask.
+
+Such a run keeps the state that OnDemand last saw, on its own cluster's id, so its job cannot be
+submitted again. The first poll of that cluster finds out whether the id is still that job's.
+"""
+
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
+
+from django.db import transaction
+from django.utils import timezone
+
+from jobs.clusters.config import Cluster
+from jobs.composer.models import Job, Run, stored_options
+from jobs.composer.ondemand import environment, outcomes, runs
+from jobs.composer.ondemand.database import Submitted
+from jobs.composer.ondemand.models import UnconfirmedRun
+from jobs.composer.ondemand.outcomes import Outcomes
+from scheduler.adapters.base import Adapter
+from scheduler.adapters.replies import in_batches
+from scheduler.errors import Refused
+from scheduler.states import QUEUE_STATES, State
+
+LAST_STATES = {"R": State.RUNNING, "H": State.HELD, "S": State.SUSPENDED}
+
+
+def keep_active(job: Job, run: Run, submitted: Submitted, cluster_id: str, script: str) -> str:
+    """Give an ended run its last known state on `cluster_id`. Returns a remark for the report."""
+    run.cluster, run.state = cluster_id, LAST_STATES.get(submitted.status, State.QUEUED)
+    run.save(update_fields=["cluster", "state"])
+    run.events.filter(state=State.ENDED).delete()
+    text = f"Last seen by OnDemand on {cluster_id}, which the import could not ask"
+    run.events.create(at=submitted.updated_at, state=run.state, text=text)
+    UnconfirmedRun.objects.update_or_create(run=run, defaults={"script_text": script})
+    job.cluster, job.current_run = cluster_id, run
+    job.save(update_fields=["cluster", "current_run"])
+    return (
+        f"It may still be in the queue of {cluster_id}, so it stays on that cluster and cannot be "
+        f"submitted again. Jobdeck follows it once there is a cluster with the id {cluster_id}."
+    )
+
+
+def confirm(cluster: Cluster, adapter: Adapter) -> None:
+    """Check the cluster's unconfirmed runs, before a poll follows them by their ids alone."""
+    by_account = defaultdict(list)
+    waiting = UnconfirmedRun.objects.filter(run__cluster=cluster.id)
+    for each in waiting.select_related("run__job__owner"):
+        identity = each.run.job.owner.identities.filter(cluster=cluster.id).exclude(name="").first()
+        by_account[identity.name if identity else each.run.account_name].append(each)
+    for account_name, of_account in by_account.items():
+        for some in in_batches(of_account):
+            found = outcomes.ask(adapter, account_name, [_submitted(each.run) for each in some])
+            for each in some:
+                with suppress(Refused):  # the scheduler did not say, so the next poll asks again
+                    _settle(each, found, cluster, adapter)
+
+
+def _submitted(run: Run) -> Submitted:
+    return Submitted(run.scheduler_id, run.cluster, "", run.created_at, run.created_at)
+
+
+def _settle(waiting: UnconfirmedRun, found: Outcomes, cluster: Cluster, adapter: Adapter) -> None:
+    run = waiting.run
+    tasks = found.of(_submitted(run), run.working_directory)
+    run.account_name = found.account_name
+    patterns = runs.log_patterns(run, adapter, waiting.script_text, tasks)
+    with transaction.atomic():
+        if (
+            job := Job.objects.select_for_update(no_key=True).filter(pk=run.job_id).first()
+        ) is None:
+            return
+        stored = Run.objects.filter(pk=run.pk)
+        stored.update(account_name=run.account_name, log_pattern_values=patterns)
+        if not tasks and stored.filter(state__in=QUEUE_STATES).update(
+            state=State.ENDED, entry_key=None
+        ):
+            run.events.create(state=State.ENDED, text=runs.LEFT_UNSEEN)
+        if job.cluster == cluster.id:  # its arguments were for the cluster that was imported from
+            arguments = environment.translated(job.options.arguments, cluster.scheduler)
+            job.option_values = stored_options(replace(job.options, arguments=arguments))
+        job.updated_at = timezone.now()
+        job.save(update_fields=["option_values", "updated_at"])
+        waiting.delete()

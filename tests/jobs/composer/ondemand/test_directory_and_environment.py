@@ -1,0 +1,136 @@
+"""A job from OnDemand starts where it did there, and with the environment that it had."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from jobs.composer.models import Job
+from tests.jobs.composer.ondemand.job_composer import JobComposer, jobs_by_name, run_import
+from tests.support.deck import page_of
+from tests.support.portal import slurm_config
+from tests.support.site import HOST
+
+IN_BIN = "script: bin/go.sh\n"
+
+
+def put_script(directory, commands="pwd"):
+    (directory / "bin").mkdir(parents=True)
+    (directory / "bin/go.sh").write_text(f"#!/bin/bash\n{commands}\n")
+    return directory
+
+
+def box(value):
+    return json.dumps({"copy_environment": value})
+
+
+def output_of(job):
+    return next(Path(job.directory, "bin").glob("*out*")).read_text().split()
+
+
+def start_of(job):
+    """Where the job would be submitted from, within its directory."""
+    return str(Path(job.as_submission("").directory).relative_to(job.directory))
+
+
+def test_imported_jobs_on_slurm(deck, slurm):
+    deck.configure(slurm_config(slurm))
+    composer = JobComposer(deck.home)
+    commands = '#SBATCH --export=PATH\npwd; echo "$SLURM_SUBMIT_DIR ${SLURM_EXPORT_ENV:-ALL}"'
+    for name, value in {"ALL": "1", "NONE": "0"}.items():
+        directory = put_script(composer.directory(), commands)
+        composer.add(name, directory=directory, script_name="bin/go.sh", job_attrs=box(value))
+    run_import(deck)
+
+    for job in [deck.submit(each) for each in Job.objects.all()]:
+        job, beside = deck.wait_for_state(job, "completed"), f"{job.directory}/bin"
+        assert output_of(job) == [beside, beside, job.name]
+        assert f"slurm-{job.current_run.scheduler_id}.out" in deck.read(
+            page_of(job, "runs/1/panes/")
+        )
+        assert f"Starts in{beside}" in deck.read(page_of(job))
+        copy = Job.objects.get(pk=deck.call("POST", "jobs", {"copy_of": job.pk})["id"])
+        assert start_of(copy) == "bin"
+        assert [each.name for each in Path(copy.directory, "bin").iterdir()] == ["go.sh"]
+
+
+def test_imported_jobs_on_grid_engine(site_deck, gridengine, request):
+    login = f'host = "{HOST}"\nport = {site_deck.sshd.port}\npoll_user = "deckpoll"'
+    site_deck.configure(gridengine.config("oakley", "Oakley") + login)
+    ada = site_deck.member("ada")
+    composer = JobComposer(ada.home)
+    request.addfinalizer(lambda: shutil.rmtree(ada.home / "ondemand"))
+    commands = "#$ -S /bin/sh -o out -j y\npwd; printenv SSH_CONNECTION >/dev/null; echo $?"
+    for name, value in {"copied": "1", "clean": "0"}.items():
+        directory = put_script(composer.directory(), commands)
+        shutil.chown(directory / "bin", "ada")
+        composer.add(name, directory=directory, script_name="bin/go.sh", job_attrs=box(value))
+    run_import(ada)
+
+    for job in [ada.submit(each) for each in Job.objects.all()]:
+        ada.wait_for_state(job, "completed")
+        assert output_of(job) == [f"{job.directory}/bin", "0" if job.name == "copied" else "1"]
+
+
+@pytest.mark.parametrize(
+    ("scheduler", "ticked", "unticked"),
+    [
+        ("torque", ["-V"], []),
+        ("moab", ["-V"], []),
+        ("pbspro", ["-V"], []),
+        ("lsf", ["-env", "all"], ["-env", "none"]),
+        ("htcondor", ["-append", "getenv=true"], []),
+        ("local", [], []),
+    ],
+)
+def test_copy_environment_on_other_schedulers(deck, scheduler, ticked, unticked):
+    deck.configure(f'[clusters.oakley]\nscheduler = "{scheduler}"')
+    deck.user.identities.create(cluster="oakley", name="ada", checked_at="2026-01-01T00:00Z")
+    composer = JobComposer(deck.home)
+    composer.add("ticked", job_attrs=box("1"))
+    composer.add("unticked", job_attrs=box("0"))
+    composer.add("never saved")
+
+    run_import(deck)
+
+    arguments = {name: each["options"]["arguments"] for name, each in jobs_by_name(deck).items()}
+    assert arguments == {"ticked": ticked, "unticked": unticked, "never saved": unticked}
+
+
+def test_templates_start_where_their_authors_expect(deck, settings):
+    site, own = deck.root / "site", deck.home / "jobdeck/templates"
+    settings.SITE_TEMPLATES_DIR = site
+    expected = {
+        site / "ondemands": ("category: Chemistry\noptions: [--fast]", "bin"),
+        site / "with-options": ("options: {time_limit: 1h}", "."),
+        site / "with-form": ("host: local\nparameters: {size: {default: 1}}", "."),
+        site / "told": ("start_in: job", "."),
+        site / "saved-here-0a1b": ("name: Saved here", "."),
+        own / "renamed-0a1b": ("name: Saved here", "."),
+        own / "by-hand": ("host: oakley", "bin"),
+        own / "told": ("start_in: script", "bin"),
+        own / "imported-ondemand": ("", "bin"),
+    }
+    for directory, (manifest, _) in expected.items():
+        (put_script(directory) / "manifest.yml").write_text(IN_BIN + manifest)
+
+    for directory, (_, place) in expected.items():
+        prefix = "local:" if directory.parent == own else ""
+        assert start_of(deck.new_job(template=prefix + directory.name)) == place, directory
+    assert "bin/go.sh starts in bin/." in deck.read("/jobs/new/?template=ondemands")
+    assert "starts in the job's directory." in deck.read("/jobs/new/?template=told")
+
+
+def test_save_as_template_keeps_where_the_job_starts(deck):
+    put_script(JobComposer(deck.home).template("mine", IN_BIN), "pwd; cat ./input")
+    run_import(deck, "local")
+    job = deck.new_job(template="local:mine-ondemand")
+    Path(job.directory, "bin/input").write_text("beside")
+    assert not deck.call("GET", f"jobs/{job.pk}/checks")["items"]
+    assert output_of(deck.run(job)) == [f"{job.directory}/bin", "beside"]
+
+    deck.htmx.post(page_of(job, "save-as-template/"), {"name": "Saved"})
+
+    (saved,) = deck.call("GET", "templates?q=saved")["items"]
+    assert start_of(deck.new_job(template=saved["id"])) == "bin"

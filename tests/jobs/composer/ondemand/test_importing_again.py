@@ -1,0 +1,134 @@
+"""A second import brings nothing back or twice, and repairs what version 0.2.0 imported."""
+
+import json
+import os
+import shutil
+from importlib import import_module
+
+import pytest
+from django.apps import apps
+
+from jobs.composer.models import Job, Run
+from jobs.composer.ondemand import environment
+from tests.jobs.active import scripted
+from tests.jobs.active.scripted import NOON
+from tests.jobs.composer.ondemand.job_composer import JobComposer, notes_in, run_import
+
+
+@pytest.fixture
+def composer(deck, monkeypatch):
+    scripted.install(deck, monkeypatch)
+    return JobComposer(deck.home)
+
+
+@pytest.fixture
+def shelf(deck):
+    return deck.home / "jobdeck/templates"
+
+
+def upgrade():
+    """Forget what version 0.2.0 did not record, and do what the migration does."""
+    apps.get_model("composer", "ImportedTemplate").objects.all().delete()
+    apps.get_model("composer", "UnconfirmedRun").objects.all().delete()
+    migration = import_module("jobs.composer.migrations.0004_ondemand_records")
+    migration.note_earlier_imports(apps, None)
+
+
+@pytest.mark.parametrize("cluster", ["oakley", "ruby"])
+def test_template_that_was_deleted_or_renamed_does_not_come_back(deck, composer, shelf, cluster):
+    for name in ("deleted", "renamed here", "renamed there"):
+        composer.template(name, f"name: {name}")
+    run_import(deck)
+    deck.htmx.post("/jobs/templates/oakley:deleted-ondemand/delete/")
+    (shelf / "renamed here-ondemand").rename(shelf / "better")
+    (composer.root / "templates/renamed there").rename(composer.root / "templates/other")
+    shutil.copytree(composer.root / "templates/deleted", composer.root / "templates/new")
+
+    report = run_import(deck, cluster)
+
+    assert report["templates"] == {"added": 1, "already_there": 3, "left_out": 0}
+    assert sorted(os.listdir(shelf)) == ["better", "new-ondemand", "renamed there-ondemand"]
+
+
+def test_deleted_template_stays_away_when_its_original_changes(deck, composer, shelf):
+    original = composer.template("one")
+    run_import(deck)
+    shutil.rmtree(shelf / "one-ondemand")
+    (original / "main_job.sh").write_text("changed")
+
+    run_import(deck)
+
+    assert not os.listdir(shelf)
+
+
+def test_other_portals_template_of_the_same_name_is_not_taken_for_it(deck, composer, shelf):
+    composer.template("one")
+    JobComposer(deck.home, "awesim").template("one", "name: Another")
+    run_import(deck)
+
+    report = run_import(deck, directory="~/awesim/data/sys/myjobs")
+    assert "Rename that directory" in notes_in(report)["one"]
+
+    (shelf / "one-ondemand").rename(shelf / "first")
+    assert run_import(deck, directory="~/awesim/data/sys/myjobs")["templates"]["added"] == 1
+
+
+def test_copy_keeps_the_script_that_the_originals_directory_lists_first(deck, composer):
+    original = composer.template("many", "name: Many")
+    for letter in "zyxabcdefghi":
+        (original / f"{letter}.sh").touch()
+
+    run_import(deck)
+
+    first = next(name for name in os.listdir(original) if name.endswith(".sh"))
+    assert deck.new_job(template="oakley:many-ondemand").script == first
+
+
+@pytest.mark.parametrize("cluster", ["oakley", "ruby"])
+def test_templates_from_before_the_upgrade_do_not_come_twice(deck, composer, shelf, cluster):
+    for name in ("kept", "deleted", "renamed"):
+        composer.template(name)
+    (composer.root / "templates/left out").symlink_to(deck.home / "later")
+    run_import(deck)
+    upgrade()
+    shutil.rmtree(shelf / "deleted-ondemand")
+    (shelf / "renamed-ondemand").rename(shelf / "better")
+    shutil.copytree(shelf / "better", deck.home / "later")
+    composer.template("new")
+
+    for _ in range(2):
+        run_import(deck, cluster)
+
+    expected = ["better", "kept-ondemand", "left out-ondemand", "new-ondemand"]
+    assert sorted(os.listdir(shelf)) == expected
+
+
+def test_jobs_from_before_the_upgrade_are_repaired_once(deck, composer, monkeypatch):
+    monkeypatch.setitem(environment.BY_SCHEDULER, "scripted", environment.Arguments(("-V",)))
+    ticked = json.dumps({"copy_environment": "1"})
+    for name in ("untouched", "completed here", "own arguments", "deleted"):
+        composer.add(name, script_name="bin/go.sh", job_attrs=ticked)
+    composer.add("running", "7", "R", at=NOON, batch_host="glenn")
+    run_import(deck)
+    Job.objects.update(cluster="oakley", option_values={}, starts_beside_script=False)
+    Run.objects.update(cluster="oakley", state="ended")
+    upgrade()
+    Job.objects.get(name="completed here").runs.create(number=1, command="qsub", state="completed")
+    Job.objects.filter(name="own arguments").update(option_values={"arguments": ["-h"]})
+    Job.objects.filter(name="deleted").delete()
+
+    report = run_import(deck)
+
+    assert (report["jobs"]["added"], report["jobs_repaired"]) == (0, 3)
+    assert {
+        job.name: (job.cluster, job.state, job.starts_beside_script, job.options.arguments)
+        for job in Job.objects.all()
+    } == {
+        "untouched": ("oakley", "draft", True, ("-V",)),
+        "completed here": ("oakley", "draft", False, ()),
+        "own arguments": ("oakley", "draft", True, ("-h",)),
+        "running": ("glenn", "running", False, ()),
+    }
+    assert "3 jobs from an earlier import were" in deck.read("/jobs/ondemand/report/oakley/")
+    Job.objects.update(option_values={})
+    assert run_import(deck)["jobs_repaired"] == 0

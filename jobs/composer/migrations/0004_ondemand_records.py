@@ -8,9 +8,10 @@ from django.db import migrations, models
 
 def note_earlier_imports(apps: Apps, schema_editor: object) -> None:
     apps.get_model("composer", "ImportedWorkflow").objects.update(needs_repair=True)
-    for home in apps.get_model("composer", "OnDemandHome").objects.exclude(finished_at=None):
+    for home in apps.get_model("composer", "OnDemandHome").objects.all():
         counts = home.report.get("templates", {})
-        if copied := counts.get("added", 0) + counts.get("already_there", 0):
+        copied = counts.get("added", 0) + counts.get("already_there", 0)
+        if copied and home.finished_at:
             home.unrecorded_templates = {
                 "directory": home.directory,
                 "finished_at": home.finished_at.timestamp(),

@@ -8,7 +8,7 @@ from math import prod
 from django.http import QueryDict
 
 from jobs.composer.values.numbers import MOST_VALUES
-from jobs.composer.values.parameters import Kind, Parameter, lines_in
+from jobs.composer.values.parameters import Kind, Parameter
 from scheduler.errors import Refused
 
 Typed = Mapping[str, str]  # by the parameter's name
@@ -28,7 +28,7 @@ class Answer:
 
     @cached_property
     def lines(self) -> list[str]:
-        return lines_in(self.typed)
+        return self.parameter.lines(self.typed)
 
     @property
     def is_missing(self) -> bool:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 
+from jobs.composer.values.number_marks import refuse_if_ambiguous
+
 MOST_VALUES = 1000  # the highest index that Slurm takes by default
 
 _NUMBER = r"[-+]?(?:[0-9]{1,20}(?:\.[0-9]{1,40})?|\.[0-9]{1,40})(?:e[-+]?[0-9]{1,3})?"
@@ -12,21 +14,13 @@ _TO = r"(?: ?(?:\.\.\.?|…|to) ?|[-–]| [-–] )"
 _ITEM = re.compile(
     rf"({_NUMBER})(?:{_TO}({_NUMBER})(?: ?(?:step|by|:) ?({_NUMBER}))?)?(?:[ ,;]+|$)"
 )
-_DECIMAL_OR_THOUSANDS_MARK = re.compile(
-    r"(?<![0-9.,])[0-9]+,[0-9]+(?![0-9]|[.,][0-9])"
-    r"|(?<![0-9.,])[0-9]{1,3},[0-9]{3}\.[0-9]+"
-    r"|(?<![0-9])[0-9]+[, ]0[0-9]{2}(?![0-9])"
-)
 EXAMPLES = "Write a number with no unit, a list such as 1, 2, 5, or a range such as 1 to 9 step 2."
 
 
 def parse(typed: str) -> list[Decimal]:
-    text = " ".join(typed.lower().replace("\N{MINUS SIGN}", "-").split())
-    if doubtful := _DECIMAL_OR_THOUSANDS_MARK.search(text):
-        raise ValueError(
-            f"“{doubtful[0][:40]}” could be one number or two. Write decimals with a point and "
-            "thousands with no mark, and put a space after each comma in a list."
-        )
+    typed = typed.replace("\N{MINUS SIGN}", "-")
+    refuse_if_ambiguous(typed)
+    text = " ".join(typed.lower().split())
     found: list[Decimal] = []
     position = 0
     while position < len(text):

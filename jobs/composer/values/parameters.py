@@ -1,7 +1,6 @@
 """A template's parameters: how a manifest declares them, and which values each takes."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
@@ -9,7 +8,7 @@ from enum import StrEnum
 from typing import Any
 
 from jobs.clusters.yaml_files import NO, NOTHING, YES, text_of
-from jobs.composer.values import numbers
+from jobs.composer.values import number_marks, numbers
 from scheduler.errors import Refused
 from scheduler.workspace.folder import normalize
 
@@ -22,9 +21,8 @@ NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
 RESERVED = ("task", "results")
 KEYS = ("type", "label", "help", "default", "min", "max", "choices", "optional", "sweep")
 
-# A word also begins after =, as in --out=/etc.
-_SHORT_FLAG = re.compile(r"(?<!\S)-[A-Za-z]+")  # its value may follow with no space, as in -o/tmp
-_LEADS_OUTSIDE = re.compile(r"(?<![^\s=])(?:/|~(?!\S)|~[^\s/]*/)|(?<![^\s/=])\.\.(?![^\s/])")
+# No variable can hold a NUL, and some programs take the others for the end of a line.
+_NOT_IN_A_LINE = re.compile("[\0\v\f\x1c-\x1e\x85\u2028\u2029\ud800-\udfff]")
 
 
 class Kind(StrEnum):
@@ -57,7 +55,14 @@ class Parameter:
             return ["yes" if _is_yes(typed) else "no"]
         if self.kind in (Kind.NUMBER, Kind.INTEGER):
             return [self._number(each) for each in numbers.parse(typed)]
-        return [self._line(each) for each in lines_in(typed)]
+        return [self._line(each) for each in self.lines(typed)]
+
+    def lines(self, typed: str) -> list[str]:
+        """Text keeps its spaces, and may be only a tab. Among other lines a blank one is none."""
+        if self.kind is not Kind.TEXT:
+            return lines_in(typed)
+        lines = list(filter(None, re.split("[\r\n]", typed)))
+        return [line for line in lines if line.strip() or len(lines) == 1]
 
     def _number(self, number: Decimal) -> str:
         text = numbers.spelled(number)
@@ -71,19 +76,9 @@ class Parameter:
 
     def _line(self, text: str) -> str:
         _refuse_unless_plain(text)
-        if self.kind is Kind.CHOICE:  # these are the template's own, and may be paths
-            if text not in self.choices:
-                raise ValueError(f"“{text[:80]}” is not one of {', '.join(self.choices)}.")
-            return text
-        if _LEADS_OUTSIDE.search(_SHORT_FLAG.sub("", text)):
-            raise ValueError(
-                f"“{text[:80]}” could be a path outside the job. "
-                "No word may begin with / or ~/, or have .. as a part."
-            )
-        try:
-            return normalize(text) if self.kind is Kind.FILE else text
-        except Refused as problem:
-            raise ValueError(str(problem)) from None
+        if self.kind is Kind.CHOICE and text not in self.choices:
+            raise ValueError(f"“{text[:80]}” is not one of {', '.join(self.choices)}.")
+        return _path_in_job(text) if self.kind is Kind.FILE else text
 
     @property
     def bounds(self) -> str:
@@ -100,11 +95,20 @@ def lines_in(typed: str) -> list[str]:
 def _refuse_unless_plain(text: str) -> None:
     if len(text) > LONGEST_VALUE:
         raise ValueError(f"A value has at most {LONGEST_VALUE} characters.")
-    for character in text:
-        if unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp"):
-            raise ValueError(
-                f"A value cannot have a tab or a control character (U+{ord(character):04X})."
-            )
+    if found := _NOT_IN_A_LINE.search(text):
+        raise ValueError(f"A value cannot have the control character U+{ord(found[0]):04X}.")
+
+
+def _path_in_job(path: str) -> str:
+    parts = path.split("/")
+    if parts[0] in ("", "~") or ".." in parts:
+        raise ValueError(
+            f"“{path[:80]}” is outside the job. Upload the file, or give its path within the job."
+        )
+    try:
+        return normalize(path)
+    except Refused as problem:
+        raise ValueError(str(problem)) from None
 
 
 def _is_yes(text: str) -> bool:
@@ -160,7 +164,9 @@ def _read_one(name: str, keys: object, where: str) -> Parameter:
             kind=Kind(kind),
             label=text("label")[:200] or name.replace("_", " ").capitalize(),
             help=text("help"),
-            default=(", " if is_number else "\n").join(default),
+            default=number_marks.spaced_out(", ".join(default))
+            if is_number
+            else "\n".join(default),
             least=_bound(text("min")),
             most=_bound(text("max")),
             choices=choices,

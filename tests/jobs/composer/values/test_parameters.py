@@ -57,16 +57,12 @@ def test_numbers_are_read_as_people_type_them(typed, values):
         ("type: integer", "2.5", "not a whole number"),
         ("type: number, min: 0", "1, -1", "-1 is too little. The least is 0."),
         ("type: number, max: 1e3", "1001", "The most is 1000."),
-        ("", "--out=/etc/x", "outside the job"),
-        ("", "--out=../x", "outside the job"),
         ("choices: [a, b]", "c", "not one of a, b"),
         ("type: yes/no", "perhaps", "neither yes nor no"),
         ("type: text", "a\0b", "control character"),
         ("type: text", "a\u2028#SBATCH", "control character"),
         ("type: text", "a" * 501, "at most 500"),
         *(("type: file", path, "outside the job") for path in ("/etc/x", "~/x", "a/../../x", "..")),
-        ("type: text", "--out ../x", "outside the job"),
-        *(("type: text", flag, "outside the job") for flag in ("-o/tmp", "-v -I../x", "-xf~/x")),
     ],
 )
 def test_mistake_is_named(keys, typed, message):

@@ -1,0 +1,61 @@
+"""Digits with commas, spaces or points between them, which could be one number or several."""
+
+import re
+
+_GROUP = "[1-9][0-9]{0,2}"
+_MARKS = ", '\N{RIGHT SINGLE QUOTATION MARK}_"
+# Each form takes a whole run of groups, so 5,10,100,200 is a list though it ends like a number.
+_FORMS = [
+    *(
+        rf"(?<![0-9]{mark}){_GROUP}(?:{mark}[0-9]{{3}})+(?:\.[0-9]+)?(?![.{mark}]?[0-9])"
+        for mark in _MARKS
+    ),
+    rf"(?<![0-9],){_GROUP}\.[0-9]{{3}}(?:(?:\.[0-9]{{3}})*,[0-9]+|(?:\.[0-9]{{3}})+)(?![.,]?[0-9])",
+]
+_SIGN = "(?:(?<![^ ,;])-)?"  # a hyphen after a digit makes a range
+_NOT_IN_A_NUMBER = r"(?:(?<![0-9.])|(?<=\.\.))(?<![0-9]e)(?<![0-9]e[-+])"
+_THOUSANDS = re.compile(f"{_NOT_IN_A_NUMBER}{_SIGN}(?:{'|'.join(_FORMS)})")
+_PAIR = re.compile(
+    rf"(?<![0-9.,]){_SIGN}[0-9]+,[0-9]+(?![0-9]|[.,][0-9])"
+    r"|(?<![0-9.,])[0-9]{1,3},[0-9]{3}\.[0-9]+"
+    r"|(?<![0-9])[0-9]+[, ]0[0-9]{2}(?![0-9])"
+)
+
+
+def refuse_if_ambiguous(typed: str) -> None:
+    """Raise a ValueError that says how to write either meaning."""
+    text = _with_plain_spaces(typed)
+    if not (found := _THOUSANDS.search(text) or _PAIR.search(text)):
+        return
+    written = found[0]
+    parts = re.split("[, ]" if re.search("[, ]", written) else f"[.{_MARKS}]", written)
+    raise ValueError(
+        f"“{written[:40]}” could be one number or {'two' if len(parts) == 2 else 'several'}. "
+        f"For one number, write {_as_one_number(written)[:60]}. "
+        f"For a list, write {', '.join(parts)[:60]}."
+    )
+
+
+def spaced_out(default: str) -> str:
+    """Return a template's default such as 100,200,300 as the list that it stands for.
+
+    A template cannot be asked what it means, and Save as Template has written such lists.
+    """
+    text = _with_plain_spaces(default)
+    if _THOUSANDS.search(text) and not _PAIR.search(text):
+        return re.sub(r"(?<=[0-9])(?:,|\s+)(?=[0-9])", ", ", default)
+    return default
+
+
+def _with_plain_spaces(typed: str) -> str:
+    """No number has a line end or a tab in it, so those are left to part a list."""
+    return " ".join(re.sub("[\r\n\t]", ";", typed.lower()).split())
+
+
+def _as_one_number(written: str) -> str:
+    if re.fullmatch("-?[0-9]+,[0-9]+", written):
+        decimal, whole = written.replace(",", "."), written.replace(",", "")
+        return f"{whole} or {decimal}" if _THOUSANDS.fullmatch(written) else decimal
+    if re.match(r"-?[0-9]+\.", written):
+        return written.replace(".", "").replace(",", ".")
+    return re.sub(f"[{_MARKS}]", "", written)

@@ -1,0 +1,101 @@
+"""The sweep removes what a dead process was making, and nothing else."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from jobs.clusters import unfinished_writes
+from jobs.clusters.models import UnfinishedWrite
+from jobs.composer import creation, directories
+from jobs.composer.models import Job
+from portal import tasks
+from scheduler.errors import Unreachable
+from scheduler.transports.local_files import LocalFiles
+from tests.support.waiting import wait_for
+
+A_MINUTE = unfinished_writes.SWEEPS_UNTIL_ABANDONED
+
+
+def sweep(deck, times):
+    for _ in range(times):
+        tasks.sweep()
+        deck.work()
+
+
+@pytest.fixture
+def orphan(deck, monkeypatch):
+    """The whole directory of a job that was about to be stored when its process ended."""
+    original = deck.new_job()
+
+    def end(*_, **__):
+        raise SystemExit
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Job, "save", end)
+        with pytest.raises(SystemExit):
+            creation.from_job(original)
+    (made,) = (deck.home / "jobdeck").glob("*-copy-*")
+    return made
+
+
+def test_finished_work_leaves_no_record(deck):
+    deck.new_job("true")
+
+    assert not UnfinishedWrite.objects.exists()
+
+
+def test_directory_whose_job_was_never_stored_goes_after_a_minute(deck, orphan):
+    sweep(deck, A_MINUTE - 1)
+    assert orphan.exists()
+
+    sweep(deck, 1)
+
+    assert list(orphan.parent.iterdir()) == [Path(Job.objects.get().directory)]
+    assert not UnfinishedWrite.objects.exists()
+
+
+@pytest.mark.parametrize("use", ["has results", "is run in place", "is another's"])
+def test_directory_that_has_been_used_since_is_kept(deck, orphan, use):
+    if use == "has results":
+        (orphan / "energy").touch()
+        later = (orphan / directories.MARKER).stat().st_mtime + 1
+        os.utime(orphan / "energy", (later, later))
+    elif use == "is run in place":
+        deck.call("POST", "jobs", {"path": str(orphan), "in_place": True})
+    else:
+        (orphan / directories.MARKER).write_text("0" * 32)
+
+    sweep(deck, A_MINUTE)
+
+    assert (orphan / "job.sh").exists()
+    assert not UnfinishedWrite.objects.exists()
+
+
+def test_removal_is_tried_again_once_the_cluster_is_back(deck, orphan, monkeypatch):
+    def fail(*_):
+        raise Unreachable("The connection was cut.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(LocalFiles, "remove", fail)
+        sweep(deck, A_MINUTE)
+    assert orphan.exists()
+
+    sweep(deck, 2)
+
+    assert not orphan.exists()
+
+
+def test_slow_upload_outlasts_any_number_of_sweeps(deck, monkeypatch):
+    monkeypatch.setattr(unfinished_writes, "RENEW_SECONDS", 0.02)
+    job = deck.new_job()
+
+    def upload():
+        for _ in range(3):
+            yield b"part "
+            sweep(deck, A_MINUTE // 2)
+            wait_for(UnfinishedWrite.objects.filter(sweeps_left=A_MINUTE).exists)
+
+    directories.folder_of(job).write("slow", upload())
+
+    assert Path(job.directory, "slow").read_text() == "part part part "

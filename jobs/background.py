@@ -3,10 +3,12 @@
 import logging
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
 
 from celery import current_app, current_task
-from django.db import close_old_connections, transaction
+from django.db import DatabaseError, close_old_connections, connection, transaction
 
 logger = logging.getLogger(__name__)
 
@@ -65,6 +67,26 @@ def in_turn(whose: Hashable | None, work: Work, *, at_once: int) -> None:
     if whose is not None:
         name, arguments = current_task.name, tuple(current_task.request.args or ())
         _lanes.run((name, whose), at_once, (name, arguments), work)
+
+
+@contextmanager
+def renewing(renew: Work, length: timedelta) -> Iterator[None]:
+    """Keep a claim of that length from lapsing while the block runs, however long that is."""
+    finished = threading.Event()
+
+    def keep_renewing() -> None:
+        while not finished.wait(length.total_seconds() / 3):
+            with suppress(DatabaseError):
+                renew()
+            connection.close()
+
+    thread = threading.Thread(target=keep_renewing, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        thread.join()
 
 
 def enqueue(task_name: str, *arguments: int | str) -> None:

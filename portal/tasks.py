@@ -7,7 +7,8 @@ from django.core.management import call_command
 from jobs.active import actions, history, inquiries, mirror
 from jobs.background import enqueue
 from jobs.clusters import connections, identities, inventory, polling, registry
-from jobs.composer import deletion, endings, exit_codes, following, leftovers, submission
+from jobs.composer import chains, deletion, endings, exit_codes, following, leftovers, submission
+from jobs.composer.arrays import attempts
 from jobs.composer.ondemand import importing, unconfirmed
 from jobs.usage import sampling
 from portal import full_disk
@@ -38,6 +39,7 @@ def poll(cluster_id: str) -> None:
         expected = following.unseen_jobs(cluster)
         update = mirror.update(cluster, adapter, expected)
         following.follow_runs(cluster, update.changed_ids)
+        chains.request_follow_reruns(cluster)
         exit_codes.request(cluster)
         turn.succeeded(unreadable=update.unreadable)
         inventory.refresh_if_stale(cluster, adapter)
@@ -68,5 +70,6 @@ def tidy() -> None:
     audit.forget_old_events()
     inquiries.forget_old()
     endings.forget_old()
+    attempts.keep_outcomes()
     history.forget_old()
     following.forget_dropped_entries()

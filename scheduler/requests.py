@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from enum import StrEnum
 
 from scheduler.dependencies import Dependency
+from scheduler.indices import Indices
 
 # Holds Jobdeck's markers. It is not listed, copied or downloaded, and cannot be changed.
 PRIVATE_NAME = ".jobdeck"
@@ -29,6 +31,20 @@ class JobOptions:
     disk_bytes: int | None = None
     duration_category: str = ""
     arguments: tuple[str, ...] = ()  # passed to the submit command as they are
+    script_arguments: tuple[str, ...] = ()  # the script's $1, $2 and so on
+
+
+@dataclass(frozen=True)
+class ChosenTasks:
+    """The tasks of an array that are to run again.
+
+    A task's number is its index. In a batch that has no indices it is its place, counted from 0,
+    which means the same task only while the batch is made as it was. The other fields tell that.
+    """
+
+    numbers: Indices
+    earlier_count: int | None = None  # how many tasks the whole batch had
+    earlier_at: datetime | None = None  # when it was submitted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +55,7 @@ class Submission:
     script_text: str
     options: JobOptions = field(default_factory=JobOptions)
     dependencies: tuple[Dependency, ...] = ()  # all must be met, as must the script's own
-    only_tasks: tuple[str, ...] = ()  # ids, in an earlier submission, of the tasks to run again
+    only_tasks: ChosenTasks | None = None
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,9 @@ class Connection:
     @property
     def adapter(self) -> Adapter:
         state_directory = str(settings.DATA_DIR / "queues" / self.cluster.id)
-        installation = Installation(self.cluster.bin, self.cluster.env, state_directory)
+        installation = Installation(
+            self.cluster.bin, self.cluster.env, state_directory, is_shared=bool(settings.SITE)
+        )
         return self.cluster.adapter_class(self.transport.run, installation)
 
     @property

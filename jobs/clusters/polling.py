@@ -7,12 +7,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db import DatabaseError, connection
+from django.db import DatabaseError
 from django.db.models import F, Q, QuerySet, Value
 from django.db.models.functions import Least
 from django.utils import timezone
 
-from jobs.background import enqueue
+from jobs.background import enqueue, renewing
 from jobs.clusters import registry
 from jobs.clusters.config import Cluster
 from jobs.clusters.models import ClusterStatus
@@ -158,32 +158,21 @@ def _turn_among_processes(cluster: Cluster) -> Iterator[Turn | None]:
         return
 
     taken = Turn(cluster, now, now + TURN_LENGTH)
-    finished = threading.Event()
-    renewal = threading.Thread(target=_renew, args=(taken, finished), daemon=True)
-    renewal.start()
     try:
-        yield taken
+        with renewing(taken.renew, TURN_LENGTH):
+            yield taken
     except ClusterError as problem:
         taken.failed(str(problem))
     except Exception:
         taken.failed("Jobdeck met an error of its own. Its log has the details.")
         raise
     finally:
-        finished.set()
-        renewal.join()
         taken.release()
 
 
 def forget_turns() -> None:
     """For the start of the only process that polls: every cluster is due at once."""
     ClusterStatus.objects.update(turn_expires_at=None, attempted_at=None, inventory_at=None)
-
-
-def _renew(taken: Turn, finished: threading.Event) -> None:
-    while not finished.wait(TURN_LENGTH.total_seconds() / 3):
-        with suppress(DatabaseError):
-            taken.renew()
-        connection.close()
 
 
 def _row(cluster_id: str) -> QuerySet[ClusterStatus]:

@@ -81,6 +81,7 @@ class Options(Schema):
     disk_bytes: int | None = Field(None, gt=0, le=forms.LARGEST_BYTES)
     duration_category: Word = ""
     arguments: tuple[Text, ...] = Field((), max_length=100)
+    script_arguments: tuple[Text, ...] = Field((), max_length=100)
 
 
 class NewJob(Schema):
@@ -214,11 +215,11 @@ class JobOut(Schema):
 
     @staticmethod
     def resolve_cause(job: Job) -> str:
-        return job.current_run.cause if job.current_run else ""
+        return job.deciding_run.cause if job.deciding_run else ""
 
     @staticmethod
     def resolve_exit_code(job: Job) -> int | None:
-        return job.current_run.exit_code if job.current_run else None
+        return job.deciding_run.exit_code if job.deciding_run else None
 
 
 class NewJobOut(JobOut):

@@ -1,5 +1,6 @@
 """The API's routes on how a job fares, and on what it was submitted with."""
 
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -15,6 +16,7 @@ from jobs.active.models import QueueEntry
 from jobs.active.viewer import Viewer
 from jobs.clusters import connections
 from jobs.composer import endings, origins, queries, retrying, trials
+from jobs.composer.output.own_logs import LAST_LINES
 from jobs.pages.responses import UserRequest
 from scheduler.adapters.declarations import Ability
 from scheduler.errors import ClusterError
@@ -92,9 +94,12 @@ def _finding(found: Diagnosis, viewer: Viewer) -> tuple[dict[str, Any], Answer[A
     origin = origins.origin_of(entry, viewer)
     try:
         if origin.value:
-            files = connections.connect(entry.cluster, viewer.user).files
-            lines = origins.LAST_LINES
-            finding["errors"] = origins.end_of_log(origin.value, files, Stream.ERRORS, lines)
+            logs = origins.logs_of(entry, origin.value, viewer)
+            errors = logs.end_of(Stream.ERRORS, LAST_LINES)
+            finding["errors"], origin = (
+                errors.text,
+                replace(origin, problem=errors.caveat or origin.problem),
+            )
     except ClusterError as problem:
         return finding, Answer(None, problem=str(problem))
     return finding, origin
@@ -130,10 +135,10 @@ def get_output(request: UserRequest, cluster: str, id: str, stream: Stream = Str
     if has_spool and entry.is_running and not entry.is_batch:
         spooled = questions.about(entry, questions.SPOOLED[stream], viewer)
     answer = origins.origin_of(entry, viewer)
-    files = connections.connect(cluster, request.user).files
-    text = spooled.value or (
-        origins.end_of_log(answer.value, files, stream) if answer.value else ""
-    )
+    text = spooled.value or ""
+    if answer.value and not text:
+        excerpt = origins.logs_of(entry, answer.value, viewer).end_of(stream)
+        text, answer = excerpt.text, replace(answer, problem=excerpt.caveat or answer.problem)
     return progress_of(answer, spooled) | {"text": text}
 
 

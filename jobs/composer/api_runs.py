@@ -4,9 +4,10 @@ from typing import Any
 
 from ninja import Router, Status
 
-from jobs.clusters import registry
-from jobs.composer import chains, following, prerequisites, queries, retrying, submission
+from jobs.composer import chains, prerequisites, queries, submission
 from jobs.composer.api import JobOut
+from jobs.composer.arrays import reruns
+from jobs.composer.arrays.reruns import Which
 from jobs.pages.responses import UserRequest
 from scheduler.errors import Refused
 
@@ -15,19 +16,21 @@ router = Router(tags=["jobs"])
 
 @router.post("jobs/{int:id}/submit", response={202: JobOut})
 def submit_job(
-    request: UserRequest, id: int, chain: bool = False, only_failed: bool = False
+    request: UserRequest,
+    id: int,
+    chain: bool = False,
+    only_failed: bool = False,
+    only_unfinished: bool = False,
 ) -> Any:
-    """`chain` submits all that is left to run of its chain; `only_failed`, its failed tasks."""
+    """`chain` submits all that is left to run of its chain. The others submit only some tasks."""
     job = queries.get_job(request.user, id)
-    if chain and only_failed:
-        raise Refused("Give chain or only_failed, not both.")
+    if chain + only_failed + only_unfinished > 1:
+        raise Refused("Give only one of chain, only_failed and only_unfinished.")
     if chain:
         submission.request_submit_chain(chains.still_to_run(prerequisites.chain_of(job)))
-    elif only_failed:
-        last = job.runs.filter(cluster=job.cluster).last()
-        cluster = registry.get(job.cluster, request.user)
-        tasks = retrying.failed_tasks(following.entry_of(last) if last else None, last, cluster)
-        submission.request_submit(job, tasks)
+    elif only_failed or only_unfinished:
+        which = Which.FAILED if only_failed else Which.UNFINISHED
+        reruns.request(job, reruns.numbers_of(job, which))
     else:
         submission.request_submit(job)
     return Status(202, queries.get_job(request.user, id))

@@ -6,10 +6,11 @@ from ninja import Field, Query, Router, Schema
 
 from jobs.clusters import registry
 from jobs.composer import catalog, queries
+from jobs.composer.arrays.job_tasks import Task
 from jobs.composer.shelves import Origin
 from jobs.composer.values import outputs, sweeps
 from jobs.composer.values.parameters import Kind
-from jobs.composer.values.sweeps import Task
+from jobs.pages import names
 from jobs.pages.listing import Items, Window, items
 from jobs.pages.responses import UserRequest
 from scheduler.states import State
@@ -67,17 +68,19 @@ def list_templates(
 def list_tasks(request: UserRequest, id: int, window: Query[Window]) -> Any:
     """Empty unless the job is a sweep."""
     job = queries.get_job(request.user, id)
-    page = items(sweeps.tasks_of(job) if sweeps.is_sweep(job) else [], window)
+    sweep = sweeps.of(job) if sweeps.is_sweep(job) else sweeps.Sweep([], {})
+    page, columns = items(list(sweep.tasks), window), sweep.columns
     written = outputs.of_tasks(job, page["items"])
 
     def describe(task: Task) -> dict[str, Any]:
+        log = written[task.number].log
         return {
             "number": task.number,
-            "values": task.values,
+            "values": {name: task.values[name] for name in columns if name in task.values},
             "state": task.state,
-            "exit_code": task.entry.exit_code if task.entry else None,
+            "exit_code": task.latest.outcome.exit_code if task.latest else None,
             "run": task.run.number if task.run else None,
-            "output": written[task.number].path,
+            "output": names.portable(log.place) if log else "",
             "last_line": written[task.number].last_line,
         }
 

@@ -80,7 +80,10 @@ def _usable(asked: JobOptions, cluster: Cluster) -> dict[str, Any]:
     """Names of queues and the like are a site's own, so only those that this one has are kept."""
     status = polling.statuses([cluster])[cluster.id]
     known = {"queue": [queue["name"] for queue in status.queues], "features": [], **status.choices}
-    values = {name: getattr(asked, name) for name in cluster.adapter_class.options - {"arguments"}}
+    values = {
+        name: getattr(asked, name)
+        for name in cluster.adapter_class.options - {"arguments", "script_arguments"}
+    }
     return {
         name: value
         for name, value in values.items()

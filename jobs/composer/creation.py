@@ -73,6 +73,7 @@ def from_template(
     job = Job(
         owner=user,
         name=name or manifest.name[:200],
+        is_named=name not in ("", manifest.name[:200]),
         script=draft.script,
         starts_beside_script=template.starts_beside_script,
         option_values=stored_options(draft.options(options or manifest.options)),
@@ -85,6 +86,7 @@ def from_job(original: Job, *, name: str = "", cluster_id: str = "") -> Job:
     job = Job(
         owner=original.owner,
         name=name or copy_name(original),
+        is_named=original.is_named or name not in ("", copy_name(original)),
         script=original.script,
         starts_beside_script=original.starts_beside_script,
         option_values=original.option_values,
@@ -120,6 +122,7 @@ def from_directory(
     job = Job(
         owner=user,
         name=name or posixpath.basename(source.root)[:200] or "Job",
+        is_named=bool(name),
         script=names.portable(script),
     )
     if not copy:

@@ -1,24 +1,19 @@
-"""Deleting a job. One that the scheduler still has is stopped first, and never orphaned."""
+"""Deleting a job. One that the scheduler still has is stopped first, if it can be reached."""
 
 from contextlib import suppress
 
 from django.db import transaction
-from django.db.models import QuerySet
 
 from jobs.background import enqueue
 from jobs.clusters import connections
 from jobs.clusters.config import Cluster
 from jobs.composer import directories, prerequisites, queries, submission
-from jobs.composer.models import ACTIVE_STATES, Job, Prerequisite, Run
+from jobs.composer.models import Job, Prerequisite
 from jobs.pages import names
 from scheduler.adapters.standing import WAITING
 from scheduler.dependencies import After
 from scheduler.errors import ClusterError, Conflict, NotFound, Refused
 from scheduler.workspace.folder import Folder
-
-
-def active_runs(job: Job) -> QuerySet[Run]:
-    return job.runs.filter(state__in=ACTIVE_STATES)
 
 
 def removable_folders(job: Job) -> list[Folder]:
@@ -28,7 +23,7 @@ def removable_folders(job: Job) -> list[Folder]:
 
 def waiting_jobs(job: Job) -> list[tuple[Job, str]]:
     """Return the jobs that start after this one, each with what deleting it means for that job."""
-    active = set(active_runs(job).values_list("pk", flat=True))
+    active = set(job.active_runs.values_list("pk", flat=True))
 
     def consequence(condition: Prerequisite) -> str:
         later, asks = condition.job, "asks before it is submitted without that condition."
@@ -46,6 +41,8 @@ def waiting_jobs(job: Job) -> list[tuple[Job, str]]:
 
 def delete(job: Job, *, files: bool) -> None:
     with transaction.atomic():
+        if submission.out_of_reach(job):  # it can be neither stopped nor waited for
+            submission.stop_following(job)
         has_begun = bool(_refuse_unless_idle(queries.lock(job)).deletion)
         _mark(job, files)
         made = _made_folders(job) if files else []
@@ -67,7 +64,7 @@ def delete(job: Job, *, files: bool) -> None:
 
 @transaction.atomic
 def stop_then_delete(job: Job, *, files: bool) -> None:
-    for run in active_runs(queries.lock(job)).select_for_update():
+    for run in queries.lock(job).active_runs.select_for_update():
         submission.stop_run(run)
     _mark(job, files)
     enqueue("jobs.composer.tasks.finish_deletion", job.pk)
@@ -85,7 +82,7 @@ def finish(job_id: int) -> None:
     if (job := marked.first()) is None:
         return
     try:
-        runs = list(active_runs(job))
+        runs = list(job.active_runs)
         if refusals := [run.stop_problem for run in runs if run.stop_problem]:
             raise Conflict(refusals[0])
         if not runs:
@@ -104,7 +101,7 @@ def _mark(job: Job, files: bool) -> None:
 
 
 def _refuse_unless_idle(job: Job) -> Job:
-    if active_runs(job).exists():
+    if job.active_runs.exists():
         raise Conflict("The job is still queued or running. Stop it first.")
     return job
 

@@ -15,6 +15,7 @@ from django.utils.text import slugify
 from jobs.clusters import connections, unfinished_writes
 from jobs.clusters.connections import Connection
 from jobs.composer.models import Job, JobForm, MadeDirectory
+from jobs.composer.output.kept_names import RESULTS, original_of
 from scheduler.errors import ClusterError, Conflict, NotFound
 from scheduler.requests import PRIVATE_NAME
 from scheduler.transports.files import FileInfo, Kind, draft_beside
@@ -45,14 +46,14 @@ def plan_copy_without_logs(job: Job) -> tuple[Folder, list[FileInfo]]:
     runs = job.runs.filter(directory=job.directory).only("log_pattern_values", "job")
     patterns = {each for run in runs for each in run.log_patterns}
     has_form = JobForm.objects.filter(job=job).exists()
-    has_results = has_form and not job.script_path.startswith("results/")
+    has_results = has_form and not job.script_path.startswith(f"{RESULTS}/")
 
     def is_result(path: str) -> bool:
         """It would pass for the copy's own."""
-        return has_results and path.partition("/")[0] == "results"
+        return has_results and original_of(path.partition("/")[0]) == RESULTS
 
     def leave(path: str) -> bool:
-        is_output = is_result(path) or is_log(f"{job.directory}/{path}", patterns)
+        is_output = is_result(path) or is_log(f"{job.directory}/{original_of(path)}", patterns)
         return is_output and path != job.script_path
 
     return folder, [each for each in plan_copy(folder, leave) if not is_result(each.name)]

@@ -36,8 +36,8 @@ class Change:
     def applied_to(self, job: Job) -> Job:
         """Return an unsaved copy of the job with the new name, script and options."""
         changed = copy(job)
-        if self.name is not None:
-            changed.name = self.name
+        if self.name is not None and self.name != job.name:
+            changed.name, changed.is_named = self.name, True
         if self.script is not None:
             changed.script = self.script
         changed.option_values = stored_options(replace(job.options, **self.options))

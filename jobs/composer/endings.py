@@ -7,7 +7,9 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
 from django.core.mail import send_mail
+from django.core.validators import validate_email
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
@@ -22,7 +24,8 @@ from scheduler.states import FINAL_STATES, State
 
 logger = logging.getLogger(__name__)
 
-HAS_ENDED = Q(run__state__in=FINAL_STATES) | Q(entry__is_active=False)
+_RUN_HAS_ENDED = Q(run__state__in=FINAL_STATES, run__job__tasks_state__in=["", *FINAL_STATES])
+HAS_ENDED = _RUN_HAS_ENDED | Q(entry__is_active=False)
 RETRY_MAIL_AFTER = timedelta(minutes=5)
 KEPT_FOR = timedelta(days=7)  # from the job's end
 
@@ -76,7 +79,14 @@ def take_for_browser(user: User) -> Iterator[Ending]:
 
 
 def address_of(user: User) -> str:
-    return f"{user.username}@{settings.MAIL_DOMAIN}" if settings.MAIL_DOMAIN else ""
+    """An account from a directory service may be named by an address already."""
+    name = user.username
+    address = name if "@" in name else f"{name}@{settings.MAIL_DOMAIN}"
+    try:
+        validate_email(address)
+    except ValidationError:
+        return ""
+    return address if settings.MAIL_DOMAIN else ""
 
 
 def unmailed() -> QuerySet[Watch]:
@@ -90,6 +100,9 @@ def send_mails() -> None:
         # Claimed before it is sent: a worker that dies loses one message, and repeats none.
         row = Watch.objects.filter(pk=watch.pk)
         if not row.filter(is_mailed=False, mail_after=watch.mail_after).update(is_mailed=True):
+            continue
+        if not address_of(watch.user):
+            logger.warning("No e-mail address can be made of the name %r", watch.user.username)
             continue
         ending = _ending(watch)
         origin = settings.SITE.origin if settings.SITE else ""
@@ -116,15 +129,16 @@ def _ending(watch: Watch) -> Ending:
         entry = QueueEntry.with_batches.filter(key=watch.run.entry_key or 0).first()
     place = registry.title_of(job.cluster)
     sentences = [f"Job {job.scheduler_id} on {place}." if job.scheduler_id else f"On {place}."]
-    if progress := job.progress:
-        counts = (f"{count:,} {state}" for state, count in progress.by_state)
-        sentences.append(f"Of its {progress.total:,} tasks, {', '.join(counts)}.")
+    # A rerun has only some of the job's tasks, and its owner is told of them all.
+    whole = job.job if isinstance(job, Run) and job.job.current_run_id == job.pk else job
+    if progress := whole.progress:
+        sentences.append(f"Of its {progress.total:,} tasks, {progress.summary}.")
     elif entry and (explanation := explanations.explain(entry)):
         sentences += [explanation.sentence, explanation.advice]
     name = "".join(each if each.isprintable() else " " for each in job.name[:80])
     return Ending(
-        title=f"{name}: {job.state_label.replace(':', ',')}",
+        title=f"{name}: {whole.state_label.replace(':', ',')}",
         text=" ".join(sentences),
         address=(job.job if isinstance(job, Run) else job).get_absolute_url(),
-        mark={State.COMPLETED: "✓", State.FAILED: "✕"}.get(State(job.state), "■"),
+        mark={State.COMPLETED: "✓", State.FAILED: "✕"}.get(State(whole.state), "■"),
     )

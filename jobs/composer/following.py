@@ -82,11 +82,14 @@ def _runs(cluster: Cluster) -> QuerySet[Run]:
 def _find_lost_runs(cluster: Cluster) -> None:
     """Link a run whose answer was lost to the job that has its user, name and directory."""
     adapter = connections.for_polling(cluster).adapter
-    lost = _runs(cluster).filter(
-        state__in=[State.SUBMITTING, State.ENDED],
-        scheduler_id="",
-        lost_at__gt=timezone.now() - LOOK_FOR_LOST_JOBS,
-        job__current_run=F("pk"),
+    lost = (
+        _runs(cluster)
+        .filter(
+            state__in=[State.SUBMITTING, State.ENDED],
+            scheduler_id="",
+            lost_at__gt=timezone.now() - LOOK_FOR_LOST_JOBS,
+        )
+        .filter(Q(job__current_run=F("pk")) | Q(state=State.SUBMITTING))
     )
     for run in lost:
         near = Q(directory=run.directory) | Q(created_at__gt=run.created_at - LOOK_FOR_LOST_JOBS)
@@ -94,7 +97,8 @@ def _find_lost_runs(cluster: Cluster) -> None:
         not_before = run.created_at - timedelta(minutes=1)
         alike = (
             QueueEntry.with_batches.filter(cluster=cluster.id, batch=None, user=run.account_name)
-            .filter(name=adapter.job_name(run.name), changed_at__gte=run.created_at)
+            .filter(name=adapter.job_name(run.as_submission(run.script_text).name))
+            .filter(changed_at__gte=run.created_at)
             # A job that was started from a shell before this run only looks the same.
             .exclude(submitted_at__lt=not_before)
             .exclude(started_at__lt=not_before)

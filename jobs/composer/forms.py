@@ -31,6 +31,15 @@ def _parsed(text: str, parse: Callable[[str], int], most: int) -> int | None:
     return amount
 
 
+def _words(text: str) -> tuple[str, ...]:
+    if pasted := re.search(r"[“”‘’]|(?<!\S)[–—]", text):
+        raise forms.ValidationError(f'{pasted[0]} comes from a word processor. Type " or --.')
+    try:
+        return tuple(shlex.split(text))
+    except ValueError as problem:
+        raise forms.ValidationError(f"{problem}.") from None
+
+
 def _word_field(label: str) -> forms.CharField:
     one_word = RegexValidator(ONE_WORD, "Give one name, without spaces.")
     return forms.CharField(label=label, required=False, max_length=200, validators=[one_word])
@@ -90,6 +99,12 @@ class OptionFields(forms.Form):
         max_length=4000,
         help_text="As on the command line",
     )
+    script_arguments = forms.CharField(
+        label="Arguments for the script",
+        required=False,
+        max_length=4000,
+        help_text="Its $1, $2 and so on. Put quotes around one that has spaces",
+    )
 
     def clean_time_limit(self) -> int | None:
         return _parsed(self.cleaned_data["time_limit"], quantities.parse_duration, LONGEST_SECONDS)
@@ -113,13 +128,10 @@ class OptionFields(forms.Form):
             raise forms.ValidationError(str(problem)) from None
 
     def clean_arguments(self) -> tuple[str, ...]:
-        text = self.cleaned_data["arguments"]
-        if pasted := re.search(r"[“”‘’]|(?<!\S)[–—]", text):
-            raise forms.ValidationError(f'{pasted[0]} comes from a word processor. Type " or --.')
-        try:
-            return tuple(shlex.split(text))
-        except ValueError as problem:
-            raise forms.ValidationError(f"{problem}.") from None
+        return _words(self.cleaned_data["arguments"])
+
+    def clean_script_arguments(self) -> tuple[str, ...]:
+        return _words(self.cleaned_data["script_arguments"])
 
     def options(self) -> JobOptions:
         values = {name: self.cleaned_data[name] for name in OptionFields.base_fields}
@@ -132,6 +144,7 @@ class OptionFields(forms.Form):
             for name in OptionFields.base_fields
         }
         typed["arguments"] = shlex.join(options.arguments)
+        typed["script_arguments"] = shlex.join(options.script_arguments)
         if options.time_limit_seconds:
             typed["time_limit"] = quantities.format_duration(options.time_limit_seconds)
         for name in ("memory", "disk"):

@@ -44,6 +44,7 @@ class Manifest:
     parameters: tuple[Parameter, ...] = ()
     start_in: StartIn | None = None
     unused: tuple[UnusedKey, ...] = ()
+    tasks_at_once: int | None = None  # of a sweep
 
 
 def read(folder: Folder, file_name: str) -> Manifest:
@@ -62,6 +63,7 @@ def read(folder: Folder, file_name: str) -> Manifest:
         parameters=used.get("parameters", ()),
         start_in=_start_in(keys.get("start_in"), f"{file_name}: start_in", "parameters" in used),
         unused=tuple(unused),
+        tasks_at_once=_count(keys.get("tasks_at_once"), f"{file_name}: tasks_at_once"),
     )
 
 
@@ -152,6 +154,13 @@ def _texts(value: object, where: str) -> list[str]:
 def _categories(value: object, where: str) -> tuple[str, ...]:
     names = (" ".join(each.split())[:60] for each in ",".join(_texts(value, where)).split(","))
     return tuple(filter(None, names))[:10]
+
+
+def _count(value: object, where: str) -> int | None:
+    text = text_of(value, where)
+    if text and not (text.isascii() and text.isdecimal() and len(text) < 10):
+        raise Refused(f"{where} must be a whole number, such as 10.")
+    return int(text or 0) or None
 
 
 def _features(value: object, where: str) -> frozenset[Feature]:

@@ -19,7 +19,8 @@ from jobs.pages import names, states
 from jobs.pages.states import Progress
 from jobs.pages.trees import CONDITIONS
 from scheduler.dependencies import After, Dependency
-from scheduler.requests import JobOptions, LogPattern, Stream, Submission
+from scheduler.indices import Indices
+from scheduler.requests import ChosenTasks, JobOptions, LogPattern, Stream, Submission
 from scheduler.states import FINAL_STATES, QUEUE_STATES, State
 
 ACTIVE_STATES = (State.SUBMITTING, *QUEUE_STATES)
@@ -29,10 +30,16 @@ def stored_options(options: JobOptions) -> dict[str, Any]:
     return {name: value for name, value in asdict(options).items() if value not in (None, "", ())}
 
 
+def stored_tasks(chosen: ChosenTasks) -> list[Any]:
+    at = chosen.earlier_at
+    return [str(chosen.numbers), chosen.earlier_count, at and at.isoformat()]
+
+
 class Recipe(models.Model):
     """What is submitted, and where. Each run keeps a copy of its job's."""
 
     name = models.CharField(max_length=200)
+    is_named = models.BooleanField(default=False)  # by its user, which overrides the script's name
     cluster = models.CharField(max_length=50)
     directory = models.TextField()
     script = models.TextField()  # within the directory, as by jobs.pages.names.portable
@@ -44,8 +51,11 @@ class Recipe(models.Model):
 
     @property
     def options(self) -> JobOptions:
-        arguments = tuple(self.option_values.get("arguments", ()))
-        return JobOptions(**{**self.option_values, "arguments": arguments})
+        stored = self.option_values.items()
+        values: dict[str, Any] = {
+            name: tuple(x) if isinstance(x, list) else x for name, x in stored
+        }
+        return JobOptions(**values)
 
     @property
     def script_path(self) -> str:
@@ -64,13 +74,16 @@ class Recipe(models.Model):
 
     def as_submission(self, script_text: str) -> Submission:
         script = self.script_path
-        return Submission(
+        submission = Submission(
             name=self.name,
             directory=self.working_directory,
             script=posixpath.basename(script) if self.starts_beside_script else script,
             script_text=script_text,
             options=self.options,
         )
+        if self.is_named or not (cluster := registry.find(self.cluster)):
+            return submission
+        return replace(submission, name=cluster.adapter_class.own_name(submission) or self.name)
 
 
 class Job(Recipe):
@@ -80,8 +93,11 @@ class Job(Recipe):
 
     owner = models.ForeignKey(User, models.PROTECT, related_name="jobs")
     token = models.UUIDField(default=uuid.uuid4)  # marks the directories made for this job
-    # Empty before the first submit, and after one that was refused.
+    # Empty before the first submit, and after a submit of the whole job that was refused.
     current_run = models.OneToOneField("Run", models.SET_NULL, null=True, related_name="+")
+    # Empty unless the current run has only some of an array's tasks. Then they are over them all.
+    tasks_state = models.CharField(max_length=20, default="")
+    task_counts = models.JSONField(default=dict)
     problem = models.TextField(default="")  # why the last submit or delete did not happen
     deletion = models.CharField(max_length=10, default="")  # what goes once it has stopped
     adopted_key = models.BigIntegerField(null=True)  # of the queue entry that it was made from
@@ -101,7 +117,30 @@ class Job(Recipe):
 
     @property
     def state(self) -> State:
-        return State(self.current_run.state) if self.current_run else State.DRAFT
+        return (
+            State(self.tasks_state or self.current_run.state) if self.current_run else State.DRAFT
+        )
+
+    @property
+    def deciding_run(self) -> "Run | None":
+        """The current run, unless tasks of other runs give the job another state."""
+        run = self.current_run
+        return run if run and run.state == self.state else None
+
+    @property
+    def state_label(self) -> str:
+        return self.deciding_run.state_label if self.deciding_run else states.describe(self.state)
+
+    @property
+    def progress(self) -> Progress | None:
+        if self.current_run is None:
+            return None
+        return Progress(self.task_counts) if self.tasks_state else self.current_run.progress
+
+    @property
+    def active_runs(self) -> "models.QuerySet[Run]":
+        """There are several while a rerun is under way in parts."""
+        return self.runs.filter(state__in=ACTIVE_STATES)
 
     @property
     def is_active(self) -> bool:
@@ -180,7 +219,10 @@ class Run(Recipe):
     lost_at = models.DateTimeField(null=True)  # when the scheduler's answer failed to come
     awaited = models.JSONField(default=list)  # as from chains.awaited_by
     dependency_values = models.JSONField(default=list)  # those that the scheduler was told of
-    only_tasks = models.JSONField(default=list)
+    dependencies_checked_at = models.DateTimeField(default=timezone.now)
+    rerun_values = models.JSONField(null=True)  # `only_tasks`, as by `stored_tasks`
+    # Of a rerun whose tasks are too scattered for one submission.
+    previous_part = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
     account_name = models.TextField(default="")
     script_text = models.TextField(default="")
     command = models.TextField(default="")
@@ -201,6 +243,7 @@ class Run(Recipe):
     started_at = models.DateTimeField(null=True)
     ended_at = models.DateTimeField(null=True)
     task_counts = models.JSONField(default=dict)  # of an array, by state
+    task_outcomes = models.JSONField(null=True)  # kept for when History has dropped its tasks
 
     stop_requested_at = models.DateTimeField(null=True)
     stop_action = models.ForeignKey(Action, models.SET_NULL, null=True, related_name="+")
@@ -220,8 +263,15 @@ class Run(Recipe):
         return replace(
             super().as_submission(script_text),
             dependencies=tuple(Dependency(After(kind), on) for kind, on in self.dependency_values),
-            only_tasks=tuple(self.only_tasks),
+            only_tasks=self.only_tasks,
         )
+
+    @property
+    def only_tasks(self) -> ChosenTasks | None:
+        if self.rerun_values is None:
+            return None
+        numbers, count, at = self.rerun_values
+        return ChosenTasks(Indices.parse(numbers), count, at and datetime.fromisoformat(at))
 
     @property
     def is_final(self) -> bool:
@@ -277,11 +327,31 @@ class Run(Recipe):
         return reverse(route, args=[self.cluster, self.scheduler_id], query={"key": self.entry_key})
 
 
-class Sweep(models.Model):
-    """The values that a run's tasks were submitted with."""
+class RunValues(models.Model):
+    """The values from a form that the script had when a run was submitted.
+
+    Values are pairs of a name and a text, since PostgreSQL would sort an object's keys.
+    """
 
     run = models.OneToOneField(Run, models.CASCADE, related_name="+")
-    tasks = models.JSONField()  # pairs of a task's number and its pairs of name and value
+    tasks = models.JSONField()  # of a sweep, each task's number and the values that it alone has
+    shared = models.JSONField(default=list)  # the values that all tasks have
+
+    def __str__(self) -> str:
+        return str(self.run)
+
+    @property
+    def by_task(self) -> dict[int, dict[str, str]]:
+        return {number: dict(pairs) for number, pairs in self.tasks}
+
+
+class LogRecord(models.Model):
+    """What a run's log files were like before it was submitted, and when it had ended."""
+
+    run = models.OneToOneField(Run, models.CASCADE, related_name="+")
+    appends = models.BooleanField(default=False)  # the run adds to what a file already holds
+    before = models.JSONField(null=True)  # size and time of change, by path
+    after = models.JSONField(null=True)  # likewise, with a checksum
 
     def __str__(self) -> str:
         return str(self.run)

@@ -13,17 +13,14 @@ from jobs.active.viewer import Viewer
 from jobs.clusters import connections
 from jobs.composer import queries
 from jobs.composer.models import Job, stored_options
+from jobs.composer.output.own_logs import JobLogs
 from jobs.pages import names
 from scheduler.adapters.names import plain_name
 from scheduler.errors import Conflict, NotFound, Refused
 from scheduler.reports import Origin
-from scheduler.requests import Stream
 from scheduler.transports.files import Files
 from scheduler.workspace.folder import Folder, is_within
-from scheduler.workspace.logs import find_logs, read_tail
 from scheduler.workspace.text import read_job_script
-
-LAST_LINES = 20
 
 
 def origin_of(entry: QueueEntry, viewer: Viewer) -> Answer[Origin]:
@@ -56,18 +53,10 @@ def script_of(origin: Origin, files: Files) -> str:
     return _read(files, origin.script)
 
 
-def end_of_log(origin: Origin, files: Files, stream: Stream, lines: int | None = None) -> str:
-    """Errors that have no file of their own are in the output."""
-    logs = find_logs(files, origin.logs)
-    own_first = [each for kind in (stream, Stream.OUTPUT) for each in logs if each.stream is kind]
-    for log in own_first[:2]:
-        tail = read_tail(files, log.path)
-        text = tail.lines + tail.unfinished_line
-        if lines is None:
-            return text
-        if text.strip():
-            return "\n".join(each[:1000] for each in text.rstrip().split("\n")[-lines:])
-    return ""
+def logs_of(entry: QueueEntry, origin: Origin, viewer: Viewer) -> JobLogs:
+    files = connections.connect(entry.cluster, viewer.user).files
+    run = queries.run_behind(viewer.user, entry.key)
+    return JobLogs(files, origin.logs, entry if entry.batch_id else run or entry, run)
 
 
 def adopt(entry: QueueEntry, viewer: Viewer, name: str = "") -> Job:
@@ -88,6 +77,7 @@ def adopt(entry: QueueEntry, viewer: Viewer, name: str = "") -> Job:
     return Job.objects.create(
         owner=viewer.user,
         name=name or entry.name.strip()[:200] or f"Job {entry.submission_id}",
+        is_named=True,
         cluster=entry.cluster,
         directory=directory,
         script=names.portable(script),

@@ -57,6 +57,7 @@ def _recipe_of(job: Job) -> dict[str, Any]:
         "requires": [each.value for each in _features_used_by(job, options.array)],
         "options": OptionFields.as_typed(options),
         "parameters": parameters.declared(declared),
+        "tasks_at_once": job.options.array.partition("%")[2] if is_sweep else "",
     }
 
 

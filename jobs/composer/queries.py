@@ -3,7 +3,8 @@
 import re
 
 from django.contrib.auth.models import User
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, Value
+from django.db.models.functions import Coalesce, NullIf
 
 from jobs.active.models import QueueEntry
 from jobs.composer.models import ACTIVE_STATES, Job, Run
@@ -53,9 +54,10 @@ def search(user: User, words: str, state: str) -> QuerySet[Job]:
         )
     if state == State.DRAFT:
         return jobs.filter(current_run=None)
+    jobs = jobs.alias(now=Coalesce(NullIf("tasks_state", Value("")), "current_run__state"))
     if state == "active":
-        return jobs.filter(current_run__state__in=ACTIVE_STATES)
-    return jobs.filter(current_run__state=state) if state in list(State) else jobs
+        return jobs.filter(now__in=ACTIVE_STATES)
+    return jobs.filter(now=state) if state in list(State) else jobs
 
 
 def lock(job: Job) -> Job:

@@ -7,7 +7,9 @@ from django.db import transaction
 from django.utils import timezone
 
 from jobs.active.models import QueueEntry
-from jobs.composer.models import ACTIVE_STATES, Job, Run, RunEvent
+from jobs.background import enqueue
+from jobs.composer.arrays import job_tasks
+from jobs.composer.models import ACTIVE_STATES, Job, LogRecord, Run, RunEvent
 from jobs.pages import states
 from scheduler.adapters.replies import in_batches
 from scheduler.states import State
@@ -58,8 +60,13 @@ def _record(changed: Sequence[tuple[Run, Seen]]) -> None:
             # An earlier run that is back in the queue is the one to show, and to stop.
             idle = Job.objects.filter(pk=run.job_id).exclude(current_run__state__in=ACTIVE_STATES)
             idle.update(current_run=run, problem="")
-        Run.objects.filter(pk=run.pk).update(**seen)
+            LogRecord.objects.filter(run=run).update(after=None)
+        Run.objects.filter(pk=run.pk).update(**seen, task_outcomes=None)
+        if state.is_final and not run.is_final:
+            enqueue("jobs.composer.tasks.record_logs", run.pk)
     RunEvent.objects.bulk_create(events)
+    for job_id in jobs.exclude(tasks_state="").values_list("pk", flat=True):
+        job_tasks.sum_up(job_id)
 
 
 def _events(run: Run, seen: Seen, was_requeued: bool) -> Iterator[RunEvent]:

@@ -1,4 +1,4 @@
-"""Submitting again what has failed: with more memory or time, or only the failed tasks."""
+"""Submitting again what has failed: with more memory or time."""
 
 from dataclasses import dataclass
 from signal import SIGKILL
@@ -10,13 +10,10 @@ from jobs.active.models import QueueEntry
 from jobs.clusters import polling
 from jobs.clusters.config import Cluster
 from jobs.clusters.models import Node
-from jobs.composer import queries, submission
-from jobs.composer.models import Job, Run
-from jobs.composer.values import sweeps
-from scheduler.adapters.declarations import Ability
-from scheduler.errors import Conflict, Unsupported
+from jobs.composer import submission
+from jobs.composer.models import Job
 from scheduler.quantities import format_duration, format_size
-from scheduler.states import Cause, State
+from scheduler.states import Cause
 
 
 @dataclass(frozen=True)
@@ -48,26 +45,6 @@ def more_for(failed: QueueEntry, cluster: Cluster) -> More | None:
     return more if more.value > had and more.option in cluster.adapter_class.options else None
 
 
-def failed_tasks(entry: QueueEntry | None, run: Run | None, cluster: Cluster) -> tuple[str, ...]:
-    """A run of only one task has no array around it."""
-    if Ability.RERUN not in cluster.adapter_class.abilities:
-        raise Unsupported(f"{cluster.title} cannot run only some of a job's tasks again.")
-    ids: tuple[str, ...] = ()
-    if entry and entry.is_batch:
-        failed = entry.tasks.filter(state=State.FAILED).order_by("task_number")
-        ids = tuple(failed.values_list("scheduler_id", flat=True))
-    elif entry and entry.state == State.FAILED and run and run.only_tasks:
-        ids = (entry.scheduler_id,)
-    if not ids:
-        raise Conflict("The last run has no failed tasks that are still in History.")
-    if run:
-        sweeps.refuse_if_renumbered(run.job)
-    return ids
-
-
 @transaction.atomic
-def submit_again(job: Job, more: More | None = None, only_tasks: tuple[str, ...] = ()) -> Run:
-    if more:
-        values = queries.lock(job).option_values | {more.option: more.value}
-        Job.objects.filter(pk=job.pk).update(option_values=values)
-    return submission.request_submit(job, only_tasks)
+def submit_again(job: Job, **changed_options: int) -> None:
+    submission.request_submit(submission.change_options(job, **changed_options))

@@ -2,30 +2,35 @@
 
 import posixpath
 import uuid
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import timedelta
+from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Max, QuerySet
+from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
 
 from jobs.active import actions
 from jobs.active.models import QueueEntry
 from jobs.active.selection import Target
-from jobs.background import enqueue
+from jobs.background import enqueue, renewing
 from jobs.clusters import connections, identities, polling, registry
 from jobs.clusters.connections import Connection
 from jobs.clusters.models import ClusterStatus
 from jobs.composer import chains, queries
+from jobs.composer.arrays import job_tasks
 from jobs.composer.defaults import with_defaults
-from jobs.composer.models import Job, Recipe, Run, Sweep, Watch, stored_options
+from jobs.composer.models import Job, Recipe, Run, RunValues, Watch, stored_options, stored_tasks
+from jobs.composer.output import keeping
+from jobs.composer.output.keeping import Kept
 from jobs.composer.values import block, filling
 from jobs.pages import names
 from scheduler.adapters.base import Adapter
 from scheduler.controls import Control, Order
 from scheduler.errors import ClusterError, Conflict, NotFound, Refused, Unreachable
+from scheduler.requests import ChosenTasks, JobOptions
 from scheduler.states import State
 from scheduler.submit_once import (
     Inconclusive,
@@ -37,7 +42,8 @@ from scheduler.submit_once import (
 from scheduler.workspace.folder import Folder, normalize
 from scheduler.workspace.text import Script, read_job_script
 
-# Taking over a claim is safe at any time, because a run is submitted at most once.
+# A worker renews its claim while it works. Taking one over is safe at any time, because a run is
+# submitted at most once.
 CLAIM_LENGTH = timedelta(seconds=45)
 LOST_AFTER = timedelta(seconds=3)
 # How long good polls must fail to show a job whose answer was lost before the search ends.
@@ -47,6 +53,7 @@ SEARCH_BLINDLY_FOR = timedelta(hours=1)
 # Longer than a login node's reboot, and the pause in connecting that follows it.
 WAIT_FOR_CLUSTER = timedelta(minutes=10)
 WAITING = "Waiting for the cluster to answer"
+NO_LONGER_FOLLOWED = "Cleared by its owner, as its cluster is no longer configured"
 STOPPED_EARLY = "Stopped before it reached the scheduler"
 
 
@@ -65,24 +72,64 @@ def why_not_stop(job: Job) -> str:
 
 
 @transaction.atomic
-def request_submit(job: Job, only_tasks: Sequence[str] = ()) -> Run:
+def request_submit(job: Job) -> Run:
     job = queries.lock(job)
+    _refuse_unless_submittable(job)
+    run = _new_run(job, "Submitted")
+    _make_current(job, run)
+    return run
+
+
+def request_rerun(job: Job, parts: Sequence[ChosenTasks], options: JobOptions) -> None:
+    """A run for each part of the chosen tasks. `job` must be locked."""
+    _refuse_unless_submittable(job)
+    run = None
+    for place, part in enumerate(parts, start=1):
+        count = len(part.numbers)
+        which = f", part {place} of {len(parts)}" if len(parts) > 1 else ""
+        run = _new_run(
+            job,
+            f"Submitted {count:,} of its tasks{which}",
+            rerun_values=stored_tasks(part),
+            option_values=stored_options(options),
+            previous_part=run,
+        )
+    assert run
+    _make_current(job, run)
+
+
+def change_options(job: Job, **values: int) -> Job:
+    """Returns the job, locked until the transaction ends."""
+    job = queries.lock(job)
+    job.option_values |= values
+    job.save(update_fields=["option_values"])
+    return job
+
+
+def _refuse_unless_submittable(job: Job) -> None:
     registry.get(job.cluster, job.owner)
     if reason := why_not_submit(job):
         raise Conflict(reason)
+
+
+def _new_run(job: Job, event: str, **details: Any) -> Run:
     recipe = {field.name: getattr(job, field.name) for field in Recipe._meta.fields}
     number = (job.runs.aggregate(last=Max("number"))["last"] or 0) + 1
-    awaited = chains.awaited_by(job)
-    run = job.runs.create(number=number, awaited=awaited, only_tasks=list(only_tasks), **recipe)
-    which = f", only the failed tasks ({len(only_tasks):,})" if only_tasks else ""
-    run.events.create(state=State.SUBMITTING, text=f"Submitted{which}")
+    run = job.runs.create(number=number, awaited=chains.awaited_by(job), **(recipe | details))
+    run.events.create(state=State.SUBMITTING, text=event)
+    enqueue("jobs.composer.tasks.submit_run", run.pk)
+    return run
+
+
+def _make_current(job: Job, run: Run) -> None:
     if job.notifies:
         Watch.objects.create(user=job.owner, run=run)
     job.current_run, job.problem = run, ""
+    job.tasks_state, job.task_counts = "", {}
     job.used_at = job.updated_at = timezone.now()
     job.save()
-    enqueue("jobs.composer.tasks.submit_run", run.pk)
-    return run
+    if run.only_tasks:
+        job_tasks.sum_up(job.pk)
 
 
 @transaction.atomic
@@ -96,28 +143,44 @@ def request_submit_chain(in_order: Sequence[Job]) -> None:
 
 
 def perform(run_id: int) -> None:
-    waiting = _submitting(run_id).only("job", "awaited").first()
+    waiting = _submitting(run_id).only("job", "awaited", "previous_part").first()
     if waiting is None or chains.is_too_early(waiting):
         return
-    _attempt(run_id)
+    with _claim(run_id) as run:
+        if run:
+            _attempt(run)
     if not _submitting(run_id).exists():
-        next_in_chain = Run.objects.filter(
-            state=State.SUBMITTING, job__prerequisites__earlier_job=waiting.job_id
-        )
-        for each in next_in_chain.values_list("pk", flat=True):
+        is_next = Q(job=waiting.job_id) | Q(job__prerequisites__earlier_job=waiting.job_id)
+        for each in set(
+            Run.objects.filter(is_next, state=State.SUBMITTING).values_list("pk", flat=True)
+        ):
             enqueue("jobs.composer.tasks.submit_run", each)
 
 
-def _attempt(run_id: int) -> None:
+@contextmanager
+def _claim(run_id: int) -> Iterator[Run | None]:
+    """The run, unless another worker is submitting it."""
     now = timezone.now()
-    unclaimed = _submitting(run_id).filter(claimable_at__lte=now)
-    if not unclaimed.update(claimable_at=now + CLAIM_LENGTH):
+    until = now + CLAIM_LENGTH
+
+    def renew() -> None:
+        nonlocal until
+        later = timezone.now() + CLAIM_LENGTH
+        if _submitting(run_id).filter(claimable_at=until).update(claimable_at=later):
+            until = later
+
+    if not _submitting(run_id).filter(claimable_at__lte=now).update(claimable_at=until):
+        yield None
         return
-    if (run := _submitting(run_id).select_related("job__owner").first()) is None:
-        return
+    with renewing(renew, CLAIM_LENGTH):
+        yield _submitting(run_id).select_related("job__owner").first()
+
+
+def _attempt(run: Run) -> None:
+    kept = None
     try:
         connection = connections.connect(run.cluster, run.job.owner)
-        if run.attempted_at is None and not _prepare(run, connection):
+        if run.attempted_at is None and not (kept := _prepare(run, connection)):
             return
     except ClusterError as problem:
         if run.attempted_at:
@@ -125,17 +188,20 @@ def _attempt(run_id: int) -> None:
         elif not (connections.may_pass(problem) and _try_later(run, problem)):
             _refuse(run, problem, is_prepared=False)
         return
+
     try:
         _hand_over(run, connection.adapter, is_retry=run.attempted_at is not None)
     except Refused as refusal:
+        if kept:
+            keeping.put_back(kept, connection)
         _refuse(run, refusal, is_prepared=True)
     except Unreachable as problem:
         _mark_lost(run, problem)
     polling.hurry(run.cluster)
 
 
-def _prepare(run: Run, connection: Connection) -> bool:
-    """Settle what is submitted. False if the user stopped the run, or another worker was first."""
+def _prepare(run: Run, connection: Connection) -> Kept | None:
+    """Settle what is submitted. None if the user stopped the run, or another worker was first."""
     folder = connection.folder(run.directory)
     if not folder.exists(""):
         raise NotFound(f"The job's directory, {run.directory}, no longer exists.")
@@ -165,7 +231,10 @@ def _prepare(run: Run, connection: Connection) -> bool:
     # A token of its own, so that a worker that is overtaken here leaves no usable ticket.
     run.token = uuid.uuid4()
     reserve_submission(connection.adapter, run.as_submission(script.text), run.token.hex)
+    values = _values_in(program_text, run)
+    kept = keeping.make_room(run, values, connection)
     with transaction.atomic():
+        _lock_job_of(run)
         is_wanted = _unprepared(run.pk).update(
             attempted_at=timezone.now(),
             token=run.token,
@@ -176,11 +245,22 @@ def _prepare(run: Run, connection: Connection) -> bool:
             command=names.readable(str(command)),
             notice=run.notice,
         )
-        if is_wanted and (tasks := block.tasks_in(program_text)):
-            Sweep.objects.create(run=run, tasks=[[n, [*each.items()]] for n, each in tasks.items()])
-        if is_wanted and run.notice:
-            run.events.create(text=run.notice)
-    return bool(is_wanted)
+        if not is_wanted:
+            return None
+        kept.record.save()
+        for text in filter(None, [run.notice, kept.notice]):
+            run.events.create(text=text)
+        if values:
+            values.save()
+            job_tasks.sum_up(run.job_id)
+    return kept
+
+
+def _values_in(script: str, run: Run) -> RunValues | None:
+    if not block.found_in(script):
+        return None
+    tasks = [[number, [*each.items()]] for number, each in block.tasks_in(script).items()]
+    return RunValues(run=run, tasks=tasks, shared=[*block.shared_in(script).items()])
 
 
 def _mend(folder: Folder, path: str, script: Script) -> str:
@@ -210,7 +290,7 @@ def accept(run: Run, adapter: Adapter, scheduler_id: str) -> None:
     patterns = adapter.log_patterns(
         run.as_submission(run.script_text), scheduler_id, run.account_name
     )
-    with transaction.atomic():
+    with _changing(run):
         accepted = Run.objects.filter(pk=run.pk, scheduler_id="").update(
             scheduler_id=scheduler_id,
             state=State.QUEUED,
@@ -239,21 +319,24 @@ def _try_later(run: Run, problem: ClusterError) -> bool:
     return True
 
 
-@transaction.atomic
 def _refuse(run: Run, problem: ClusterError, *, is_prepared: bool) -> None:
     """Nothing was submitted, so there is no run, and the job can be mended and submitted again.
 
     The job is a draft even if it has run before: an earlier run's outcome would be taken for
-    this one's.
+    this one's. A rerun was only for tasks that had not completed, and they stay as they were.
     """
-    # The job is locked before its run, as everywhere.
-    Job.objects.select_for_update(no_key=True).filter(pk=run.job_id).first()
     # What fails in preparing says nothing of a run that another worker has handed over since.
     unsubmitted = _submitting(run.pk) if is_prepared else _unprepared(run.pk)
-    if refused := unsubmitted.select_for_update().first():
+    with _changing(run):
+        if not (refused := unsubmitted.select_for_update().first()):
+            return
         refused.delete()
+        if run.only_tasks:
+            Job.objects.filter(pk=run.job_id).update(current_run=run.job.runs.last())
         heading = "The job was not submitted."
-        if run.number > 1:
+        if chosen := run.only_tasks:
+            heading = f"{len(chosen.numbers):,} of the job's tasks were not submitted again."
+        elif run.number > 1:
             heading = "The job was not submitted again. Its earlier runs are kept."
         message = names.readable(f"{heading}\n{problem}\n{run.notice}".strip())
         Job.objects.filter(pk=run.job_id).update(problem=message, updated_at=timezone.now())
@@ -261,6 +344,7 @@ def _refuse(run: Run, problem: ClusterError, *, is_prepared: bool) -> None:
 
 @transaction.atomic
 def _mark_lost(run: Run, problem: ClusterError) -> None:
+    _lock_job_of(run)
     now = timezone.now()
     if not _submitting(run.pk).update(lost_at=run.lost_at or now, claimable_at=now):
         return  # another attempt, or a poll, has settled it
@@ -273,10 +357,25 @@ def _mark_lost(run: Run, problem: ClusterError) -> None:
         )
 
 
-@transaction.atomic
 def _end_unsubmitted(run: Run, state: State, text: str) -> None:
-    if _submitting(run.pk).update(state=state, ended_at=timezone.now()):
-        run.events.create(state=state, text=text)
+    with _changing(run):
+        if _submitting(run.pk).update(state=state, ended_at=timezone.now()):
+            run.events.create(state=state, text=text)
+
+
+@contextmanager
+def _changing(run: Run) -> Iterator[None]:
+    """A transaction in which a run's state changes, and with it that of its job."""
+    with transaction.atomic():
+        job = _lock_job_of(run)
+        yield
+        if job and job.tasks_state:
+            job_tasks.sum_up(job.pk)
+
+
+def _lock_job_of(run: Run) -> Job | None:
+    """The job is locked before its run, as everywhere."""
+    return Job.objects.select_for_update(no_key=True).filter(pk=run.job_id).first()
 
 
 def resume_stalled() -> None:
@@ -297,7 +396,25 @@ def request_stop(job: Job) -> None:
     job = queries.lock(job)
     if reason := why_not_stop(job):
         raise Conflict(reason)
-    stop_run(Run.objects.select_for_update().get(pk=job.current_run_id or 0))
+    for run in job.active_runs.select_for_update():
+        stop_run(run)
+
+
+@transaction.atomic
+def stop_following(job: Job) -> None:
+    """End the runs that are on a cluster which is no longer configured. They are not stopped."""
+    if not (runs := out_of_reach(queries.lock(job))):
+        raise Conflict("The job has no run on a cluster that is out of Jobdeck's reach.")
+    for run in runs:
+        with _changing(run):
+            Run.objects.filter(pk=run.pk).update(state=State.ENDED, reason="", task_counts={})
+            run.events.create(state=State.ENDED, text=NO_LONGER_FOLLOWED)
+    Job.objects.filter(pk=job.pk).update(updated_at=timezone.now())
+
+
+def out_of_reach(job: Job) -> list[Run]:
+    runs = job.active_runs.defer("script_text") if job.is_active else ()
+    return [run for run in runs if registry.find(run.cluster) is None]
 
 
 def stop_run(run: Run) -> None:
@@ -305,7 +422,7 @@ def stop_run(run: Run) -> None:
     if run.attempted_at and registry.find(run.cluster) is None:
         raise Conflict(
             f"The cluster “{run.cluster}” is no longer configured, so the job cannot be stopped. "
-            "Add it to the configuration again."
+            "Stop it from a shell there. You can then clear it on its page, or delete it."
         )
     if not run.is_stopping:
         run.events.create(text="Stop requested")

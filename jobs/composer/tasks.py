@@ -2,9 +2,10 @@ from celery import shared_task
 
 from jobs.background import in_turn
 from jobs.clusters.models import UnfinishedWrite
-from jobs.composer import deletion, endings, exit_codes, leftovers, submission, trials
+from jobs.composer import chains, deletion, endings, exit_codes, leftovers, submission, trials
 from jobs.composer.models import Job, Run
 from jobs.composer.ondemand import importing
+from jobs.composer.output import log_records
 
 
 @shared_task
@@ -22,6 +23,16 @@ def finish_deletion(job_id: int) -> None:
 def remove_leftover(write_id: int) -> None:
     whose = UnfinishedWrite.objects.filter(pk=write_id).values_list("user", "cluster").first()
     in_turn(whose, lambda: leftovers.remove(write_id), at_once=1)
+
+
+@shared_task
+def record_logs(run_id: int) -> None:
+    in_turn(_whose_run(run_id), lambda: log_records.record_end_of(run_id), at_once=1)
+
+
+@shared_task
+def follow_reruns(run_id: int) -> None:
+    in_turn(_whose_run(run_id), lambda: chains.follow_reruns(run_id), at_once=1)
 
 
 @shared_task

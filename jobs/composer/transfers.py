@@ -3,7 +3,7 @@
 import mimetypes
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 
@@ -14,9 +14,10 @@ from django.utils.http import content_disposition_header
 from jobs.pages import names
 from scheduler.errors import Refused, TooLarge
 from scheduler.quantities import format_size
-from scheduler.transports.files import CHUNK_BYTES
-from scheduler.workspace.archive import stream_zip
+from scheduler.transports.files import CHUNK_BYTES, Files
+from scheduler.workspace.archive import Member, members_of, stream_zip
 from scheduler.workspace.folder import Folder
+from scheduler.workspace.logs import Log, read_part
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg", ".bmp")
 
@@ -38,8 +39,18 @@ def download(folder: Folder, path: str) -> StreamingHttpResponse:
 def download_zip(folder: Folder, path: str) -> StreamingHttpResponse:
     root = folder.locate(path)
     name = names.readable(posixpath.basename(root)) or "files"
-    chunks = stream_zip(folder.files, root, list(folder.walk(path)), name)
-    return _attachment(filter(None, chunks), f"{name}.zip", "application/zip")
+    return zip_of(members_of(folder.files, root, list(folder.walk(path))), name)
+
+
+def zip_of(members: Iterable[Member], name: str) -> StreamingHttpResponse:
+    return _attachment(filter(None, stream_zip(members, name)), f"{name}.zip", "application/zip")
+
+
+def download_log(files: Files, log: Log) -> StreamingHttpResponse:
+    chunks = read_part(files, log)
+    response = _attachment(chain([next(chunks, b"")], chunks), posixpath.basename(log.place), None)
+    response["Content-Length"] = log.length
+    return response
 
 
 def upload(request: HttpRequest, folder: Folder, path: str) -> None:

@@ -82,7 +82,16 @@ class Progress:
         return [(state, self.counts[state]) for state in LOOKS if self.counts.get(state)]
 
     @property
+    def summary(self) -> str:
+        """Such as “3 completed, 1 failed”."""
+        return ", ".join(
+            f"{count:,} {LOOKS[state].label.lower()}" for state, count in self.by_state
+        )
+
+    @property
     def particulars(self) -> str:
         """What follows “3 of 10 done”, such as “, 1 failed, 2 running, 5 queued”."""
-        told = [state for state in (*UNSUCCESSFUL, *QUEUE_STATES) if self.counts.get(state)]
+        told = [
+            state for state in (*UNSUCCESSFUL, *QUEUE_STATES, State.DRAFT) if self.counts.get(state)
+        ]
         return "".join(f", {self.counts[state]:,} {LOOKS[state].label.lower()}" for state in told)

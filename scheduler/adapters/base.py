@@ -11,7 +11,7 @@ from scheduler.adapters.declarations import Ability, Dialect, Evidence, Feature
 from scheduler.adapters.readings import JobMarks, Recording, StepReading
 from scheduler.commands import Command, Reply, Run
 from scheduler.controls import Control, Order, Refusals
-from scheduler.dependencies import After
+from scheduler.dependencies import After, Dependency
 from scheduler.errors import Unsupported
 from scheduler.indices import Indices
 from scheduler.obstacles import Obstacle
@@ -27,6 +27,8 @@ class Installation:
     bin: str | None = None  # one directory, or several between colons
     env: Mapping[str, str] = field(default_factory=dict)
     state_directory: str = ""  # for a scheduler that Jobdeck itself runs
+    # Several accounts must all reach the same cluster, whichever one their profiles prefer.
+    is_shared: bool = False
 
 
 class Adapter(ABC):
@@ -68,6 +70,8 @@ class Adapter(ABC):
     task_separator: ClassVar[str] = ""
     # The controls that reach all of an array's tasks, whichever of them are named.
     whole_array_controls: ClassVar[frozenset[Control]] = frozenset()
+    # How many characters the list of `Submission.only_tasks` may have. More are sent in parts.
+    longest_task_list: ClassVar[int | None] = None
     # It measures its jobs and its one node itself, and has `recorded_usage`.
     records_usage: ClassVar[bool] = False
     job_marks: ClassVar[JobMarks] = JobMarks()
@@ -198,6 +202,11 @@ class Adapter(ABC):
     def job_name(self, name: str) -> str:
         """The name under which the scheduler will list a job that the user calls `name`."""
 
+    @classmethod
+    @abstractmethod
+    def own_name(cls, submission: Submission) -> str:
+        """The name that the script or the further arguments give the job; empty if none."""
+
     @abstractmethod
     def submit_command(self, submission: Submission) -> Command: ...
 
@@ -212,6 +221,16 @@ class Adapter(ABC):
     def log_patterns(
         self, submission: Submission, submission_id: str, user: str
     ) -> tuple[LogPattern, ...]: ...
+
+    def appends_to_logs(self, submission: Submission) -> bool:
+        """Whether the job adds to a log file that exists, instead of replacing its text."""
+        return False
+
+    def change_dependencies(
+        self, submission_id: str, submission: Submission, old: Sequence[Dependency]
+    ) -> None:
+        """Have a job that still waits depend on `submission.dependencies` instead of on `old`."""
+        raise Unsupported(f"{self.title} cannot change what a job waits for.")
 
     @abstractmethod
     def control(self, order: Order, ids: Sequence[str]) -> Refusals:

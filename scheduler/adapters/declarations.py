@@ -26,6 +26,7 @@ class Ability(StrEnum):
     START_ESTIMATES = "Estimated start"
     PLACE = "Place in the queue"
     RERUN = "Failed tasks run again"  # `Submission.only_tasks`
+    NEW_DEPENDENCIES = "A waiting job follows a rerun of the one before"  # `change_dependencies`
     DRY_RUN = "Dry run"  # `dry_run`
     ORIGIN = "Script and output of a job from a shell"  # `origin`
     PROCESSES = "A job's processes"  # `processes`

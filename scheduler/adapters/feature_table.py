@@ -26,6 +26,7 @@ OPTIONS = {
     "disk_bytes": "Disk",
     "duration_category": "Duration category",
     "arguments": "Further arguments",
+    "script_arguments": "Arguments for the script",
 }
 _TABLE = re.compile(r"(?<=<!-- make docs -->\n\n)(?:\|.*\n)*")
 

@@ -1,9 +1,10 @@
 """How scripts for sbatch are written."""
 
 from scheduler.adapters.declarations import Dialect
-from scheduler.requests import JobOptions, Starter
+from scheduler.requests import JobOptions, Starter, Submission
 from scheduler.sbatch.arguments import arguments_for
 from scheduler.sbatch.header import PREFIX
+from scheduler.sbatch.script import readable_settings
 from scheduler.scripts import bash_script
 
 LONGEST_NAME_BYTES = 200  # leaves room for the rest of a file's name that has it
@@ -25,6 +26,11 @@ def job_name(name: str) -> str:
     """Any name is taken, but one with a slash makes a job with `--output=%x.out` fail."""
     plain = "".join(each if each.isprintable() and each != "/" else "_" for each in name.strip())
     return plain.encode()[:LONGEST_NAME_BYTES].decode(errors="ignore").strip() or "job"
+
+
+def setting(submission: Submission, name: str) -> str:
+    """The value that the further arguments, or else the script, give one of sbatch's options."""
+    return readable_settings(submission.script_text, submission.options.arguments).get(name, "")
 
 
 def starter(body: str, options: JobOptions) -> Starter:

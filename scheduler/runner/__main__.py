@@ -23,6 +23,7 @@ usage: python -m {program.MODULE} --state-dir DIR COMMAND
   list [JOB ...]                   live and just-ended jobs, or all that is known of these
   past TIME                        jobs that have ended since then
   stop|hold|release|suspend|resume|lower-priority|requeue ID ...
+  depend JOB OLD NEW               have a job wait for other jobs, given as for --dependency
   signal NAME ID ...               for jobs, array tasks or ranges of tasks; tells the refusals
   details|origin|processes ID      more about one of them
   node                             this machine's cores and memory
@@ -63,6 +64,14 @@ def _answer(argv: list[str]) -> object:
             from scheduler.runner.submit import try_out
 
             return {"trial": try_out(_open(directory), arguments, script)}
+        case ["--state-dir", directory, "depend", waiting, old, new] if waiting.isdecimal():
+            from scheduler.runner.conditions import change
+            from scheduler.runner.ids import parse_dependencies
+
+            store = _open(directory)
+            change(store, int(waiting), parse_dependencies(old), parse_dependencies(new))
+            dispatch(store)
+            return {"id": waiting}
         case ["--state-dir", directory, "past", since] if since.isdecimal():
             return {"jobs": report.past_jobs(_open(directory), float(since))}
         case ["--state-dir", directory, "signal", name, *ids] if ids:

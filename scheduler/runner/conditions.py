@@ -1,5 +1,7 @@
 """Decides dependencies as Slurm does."""
 
+from collections.abc import Sequence
+
 from scheduler.dependencies import After
 from scheduler.runner.jobs import Condition, Status
 from scheduler.runner.store import Store
@@ -15,6 +17,19 @@ def settle(store: Store) -> None:
             for entry in store.live_entries_of(job_id):
                 if entry.job.ends_if_doomed:
                     store.finish(entry, Status(State.CANCELLED, reason=NEVER))
+
+
+def change(store: Store, job_id: int, old: Sequence[Condition], new: Sequence[Condition]) -> None:
+    """Have a job wait for `new` instead of for `old`, unless it has nothing left to wait for."""
+    with store.transaction():
+        if job_id not in store.conditions() or not store.live_entries_of(job_id):
+            return
+        for condition in new:
+            if condition not in old:
+                store.add_condition(job_id, condition)
+        for condition in old:
+            if condition not in new:
+                store.meet(job_id, condition)
 
 
 def verdict(store: Store, condition: Condition) -> bool | None:

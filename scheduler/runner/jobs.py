@@ -1,5 +1,6 @@
 """What the queue knows about a job. Times are seconds since the epoch."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from scheduler.dependencies import After
@@ -36,6 +37,7 @@ class Launch:
     output: str  # file name patterns, as in sbatch
     error: str | None
     append: bool
+    arguments: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

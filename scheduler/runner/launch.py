@@ -41,7 +41,7 @@ def start_script(
         _write_program(space.path("bin", "srun"), _srun_script(variables["PATH"]))
         _write_program(space.path("script"), launch.script)
         return subprocess.Popen(
-            [space.path("script")],
+            [space.path("script"), *launch.arguments],
             stdin=subprocess.DEVNULL,
             stdout=logs.output,
             stderr=logs.errors,

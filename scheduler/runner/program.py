@@ -12,6 +12,7 @@ REFUSED = 65
 # Options of `submit` and `try` that sbatch lacks. They come first, and may be repeated.
 ALSO_AFTER = "--also-after="  # as --dependency, but it adds to the script's
 ONLY_TASKS = "--only-tasks="  # of the array; they see the variables that the whole would have
+SCRIPT_ARGUMENT = "--script-argument="
 
 
 def python_module(module: str) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from scheduler.errors import Refused
 from scheduler.indices import Indices
 from scheduler.runner import conditions, curves, environment, estimates, ids
 from scheduler.runner.jobs import Job, Launch
-from scheduler.runner.program import ALSO_AFTER, ONLY_TASKS
+from scheduler.runner.program import ALSO_AFTER, ONLY_TASKS, SCRIPT_ARGUMENT
 from scheduler.runner.request import Request, read_request
 from scheduler.runner.store import Store
 from scheduler.runner.text import readable
@@ -38,7 +38,8 @@ REPEATED_OPTIONS = (
 def submit(store: Store, arguments: Sequence[str], script_path: str) -> int:
     """Returns the new job's id."""
     script = _read_script(script_path)
-    request, tasks, arguments = _read(script, arguments, script_path)
+    own, arguments = _split(arguments)
+    request, tasks = _read(script, own, arguments, script_path)
     launch = Launch(
         script=script,
         directory=request.directory,
@@ -48,8 +49,9 @@ def submit(store: Store, arguments: Sequence[str], script_path: str) -> int:
         output=request.output,
         error=request.error,
         append=request.append,
+        arguments=_values(own, SCRIPT_ARGUMENT),
     )
-    origin = _origin(request, script, arguments, script_path)
+    origin = _origin(request, script, arguments, script_path) | {"arguments": launch.arguments}
     state = State.HELD if request.is_held else State.BLOCKED if request.conditions else State.QUEUED
     with store.transaction():
         store.forget_jobs_ended_before(time.time() - REMEMBERED_SECONDS)
@@ -65,7 +67,7 @@ def submit(store: Store, arguments: Sequence[str], script_path: str) -> int:
 
 def try_out(store: Store, arguments: Sequence[str], script_path: str) -> dict[str, object]:
     """Refuses what `submit` would, and else tells when the job would start."""
-    request, tasks, _ = _read(_read_script(script_path), arguments, script_path)
+    request, tasks = _read(_read_script(script_path), *_split(arguments), script_path)
     with store.transaction():
         _check_known(store, request)
         verdicts = [conditions.verdict(store, each) for each in request.conditions]
@@ -84,12 +86,17 @@ def try_out(store: Store, arguments: Sequence[str], script_path: str) -> dict[st
     return {"words": words, "estimated_start": start, "never_starts": False in verdicts}
 
 
+def _split(arguments: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:
+    """The runner's own options, which come first, and sbatch's."""
+    prefixes = (ALSO_AFTER, ONLY_TASKS, SCRIPT_ARGUMENT)
+    own = list(takewhile(lambda each: each.startswith(prefixes), arguments))
+    return own, arguments[len(own) :]
+
+
 def _read(
-    script: str, arguments: Sequence[str], script_path: str
-) -> tuple[Request, Indices | None, Sequence[str]]:
-    """The request, the tasks of it that are to run, and the arguments that are sbatch's."""
-    own = list(takewhile(lambda each: each.startswith((ALSO_AFTER, ONLY_TASKS)), arguments))
-    arguments = arguments[len(own) :]
+    script: str, own: Sequence[str], arguments: Sequence[str], script_path: str
+) -> tuple[Request, Indices | None]:
+    """The request, and the tasks of it that are to run."""
     request = read_request(script, arguments, default_name=os.path.basename(script_path))
     try:
         added = ids.parse_dependencies(",".join(_values(own, ALSO_AFTER)))
@@ -98,14 +105,14 @@ def _read(
         raise Refused(str(error)) from error
     request = replace(request, conditions=tuple(dict.fromkeys((*request.conditions, *added))))
     if not chosen:
-        return request, request.array, arguments
+        return request, request.array
     tasks = request.array and request.array.within(chosen)
     if not tasks or len(tasks) < sum(map(len, chosen)):
         raise Refused(
             "The job's array no longer has all the tasks that were to run again. "
             "Restore its range, or submit the whole job."
         )
-    return request, tasks, arguments
+    return request, tasks
 
 
 def _values(arguments: Sequence[str], prefix: str) -> list[str]:
@@ -140,7 +147,7 @@ def _job(job_id: int, request: Request, tasks: Indices | None) -> Job:
 def _origin(
     request: Request, script: str, arguments: Sequence[str], script_path: str
 ) -> dict[str, object]:
-    """It outlasts the job, so it has nothing that may be secret."""
+    """It outlasts the job, so it has neither the script nor the environment."""
     given = readable_settings("", arguments)
     kept = {name: value for name, value in given.items() if name in REPEATED_OPTIONS}
     if "chdir" in readable_settings(script):  # the job is repeated from where it ran

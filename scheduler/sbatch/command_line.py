@@ -12,7 +12,7 @@ from scheduler.sbatch.options import Option, Word, read_options
 # They were for that one submission.
 _NOT_AGAIN = frozenset(
     {"begin", "chdir", "deadline", "dependency", "hold", "job-name", "parsable", "quiet", "wait"}
-    | {"wrap"}
+    | {"clusters", "wrap"}
 )
 _FREE_TEXT = ("job-name", "comment", "chdir", "output", "error", "export")
 _LIKE_A_FILE = re.compile(r"^\.{0,2}/|\.(sh|bash|slurm|sbatch|job|sl|py)$")
@@ -22,6 +22,7 @@ _LIKE_A_FILE = re.compile(r"^\.{0,2}/|\.(sh|bash|slurm|sbatch|job|sl|py)$")
 class CommandLine:
     given: tuple[Option, ...]
     script: str  # as typed; empty if it came by --wrap or on standard input
+    script_arguments: tuple[str, ...] = ()
 
     @property
     def arguments(self) -> list[str]:
@@ -54,7 +55,7 @@ def read_command_line(text: str) -> CommandLine | None:
         elif not word.startswith("-"):
             is_script = each.line == len(words) - 1 or _LIKE_A_FILE.search(word)
             if is_script or not given or given[-1].name not in _FREE_TEXT:
-                return CommandLine(tuple(given), word)
+                return CommandLine(tuple(given), word, tuple(words[each.line + 1 :]))
             given[-1] = replace(given[-1], value=f"{given[-1].value} {word}")
     return CommandLine(tuple(given), "")
 

@@ -8,7 +8,9 @@ import io
 import stat
 import time
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
 
 from scheduler.errors import Refused
 from scheduler.transports.files import FileInfo, Files, Kind
@@ -33,15 +35,28 @@ class _Pipe(io.RawIOBase):
         return data
 
 
-def stream_zip(files: Files, root: str, entries: Sequence[FileInfo], name: str) -> Iterator[bytes]:
-    """`entries`, from a walk of `root`, in a folder `name`. Unreadable files are reported in it."""
+@dataclass(frozen=True)
+class Member:
+    info: FileInfo  # with its path in the zip for a name
+    read: Callable[[], Iterator[bytes]]
+
+
+def members_of(files: Files, root: str, entries: Iterable[FileInfo]) -> Iterator[Member]:
+    """`entries` come from a walk of `root`."""
+    for entry in entries:
+        yield Member(entry, partial(files.read, f"{root}/{entry.name}", 0, entry.size))
+
+
+def stream_zip(members: Iterable[Member], name: str) -> Iterator[bytes]:
+    """The members in a folder `name`. Files that cannot be read are reported in the zip."""
     pipe = _Pipe()
     problems = []
     with zipfile.ZipFile(pipe, "w") as archive:
-        for entry in entries:
+        for each in members:
+            entry = each.info
             if entry.kind is Kind.FILE:
                 try:
-                    chunks = files.read(f"{root}/{entry.name}", 0, entry.size)
+                    chunks = each.read()
                     first = next(chunks, b"")
                 except Refused as problem:
                     problems.append(f"{problem}\n")

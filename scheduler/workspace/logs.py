@@ -2,16 +2,19 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from glob import has_magic
 
 from scheduler.errors import NotFound
 from scheduler.requests import LogPattern, Stream
-from scheduler.transports.files import Files, Kind
+from scheduler.transports.files import FileInfo, Files, Kind
 
 TAIL_BYTES = 128 * 1024
+COMPARED_BYTES = 1024
 # Colours, cursor movements, window titles, and control characters other than tab, \n and \r.
 TERMINAL_CODES = re.compile(
     r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]"
@@ -22,15 +25,32 @@ TERMINAL_CODES = re.compile(
 @dataclass(frozen=True)
 class Log:
     stream: Stream
-    path: str
+    path: str  # as the job named it
+    place: str  # where it is now
+    size: int
+    modified: float  # seconds since the epoch
+    is_link: bool = False
+    # A job's part of a file that others have written to before or after it.
+    start: int = 0
+    end: int | None = None
+
+    @property
+    def length(self) -> int:
+        return (self.size if self.end is None else self.end) - self.start
 
 
 def find_logs(files: Files, patterns: Iterable[LogPattern]) -> list[Log]:
     """The files that exist by now, with task 2 before task 10."""
     found: dict[str, Log] = {}
     for each in patterns:
-        for path in sorted(_matching(files, each.pattern), key=lambda path: (len(path), path)):
-            found.setdefault(path, Log(each.stream, path))
+        matches = _matching(files, each.pattern)
+        for path in sorted(matches, key=lambda path: (len(path), path)):
+            info, is_link = matches[path], matches[path].kind is Kind.LINK
+            with suppress(NotFound):
+                info = files.follow(path)[1] if is_link else info
+            if info.kind is Kind.FILE:
+                log = Log(each.stream, path, path, info.size, info.modified, is_link)
+                found.setdefault(path, log)
     return list(found.values())
 
 
@@ -42,19 +62,27 @@ def is_log(path: str, patterns: Iterable[LogPattern]) -> bool:
     )
 
 
-def _matching(files: Files, pattern: str) -> list[str]:
+def _matching(files: Files, pattern: str) -> dict[str, FileInfo]:
     try:
         if not has_magic(pattern):
-            return [pattern] if files.stat(pattern).kind is not Kind.OTHER else []
+            return {pattern: files.stat(pattern)}
         parent, name = posixpath.split(pattern)
-        return [
-            posixpath.join(directory, entry.name)
-            for directory in _matching(files, parent)
+        return {
+            posixpath.join(directory, entry.name): entry
+            for directory, info in _matching(files, parent).items()
+            if info.kind in (Kind.DIRECTORY, Kind.LINK)
             for entry in files.list(directory)
-            if fnmatchcase(entry.name, name) and entry.kind is not Kind.OTHER
-        ]
+            if fnmatchcase(entry.name, name)
+        }
     except NotFound:
-        return []
+        return {}
+
+
+def checksum(files: Files, log: Log, size: int) -> int:
+    """Tells whether a file still has what it had at that size, by the two ends of that part."""
+    path, length = _unlinked(files, log), min(size, COMPARED_BYTES)
+    ends = (b"".join(files.read(path, at, length)) for at in sorted({0, size - length}))
+    return zlib.crc32(b"".join(ends)) if size else 0
 
 
 @dataclass(frozen=True)
@@ -62,32 +90,51 @@ class Tail:
     lines: str  # whole lines
     unfinished_line: str  # read again next time, as a progress bar may still redraw it
     next_offset: int
+    next_check: int  # a checksum of what comes before that offset
     skipped_bytes: int  # between the offset that was asked for and `lines`
-    started_over: bool  # the file has become shorter than that offset
+    started_over: bool  # the file no longer has what was read up to that offset
 
 
-def read_tail(files: Files, path: str, offset: int = 0) -> Tail:
+def read_tail(files: Files, log: Log, offset: int = 0, check: int | None = None) -> Tail:
     """What has been written since `offset`, or the end of it if that is a lot."""
-    place, info = files.follow(path)
-    size = info.size if info.kind is Kind.FILE else 0
-    started_over = size < offset
-    if started_over:
-        offset = 0
+    place, size = _unlinked(files, log), log.start + log.length
+    offset = max(offset, log.start)
+    read_from = max(max(offset, size - TAIL_BYTES) - COMPARED_BYTES, log.start)
+    read = b"".join(files.read(place, read_from, size - read_from)) if size > read_from else b""
+
+    def check_at(end: int) -> int:
+        begin = max(end - COMPARED_BYTES, log.start)
+        if begin >= read_from:
+            return zlib.crc32(read[begin - read_from : end - read_from])
+        return zlib.crc32(b"".join(files.read(place, begin, end - begin)))
+
+    if offset > log.start and (size < offset or check not in (None, check_at(offset))):
+        return replace(read_tail(files, log), started_over=True)
     start = max(offset, size - TAIL_BYTES)
-    data = b"".join(files.read(place, start, size - start)) if size > start else b""
+    data = read[start - read_from :]
     if start > offset and (first_break := re.search(rb"[\r\n](?=.)", data, re.DOTALL)):
         start += first_break.end()
         data = data[first_break.end() :]
     whole = data.rfind(b"\n") + 1
     # A progress bar can be one line of many megabytes, of which only the last drawing counts.
     drawing = max(whole, data.rstrip(b"\r").rfind(b"\r") + 1)
+    next_offset = start + (drawing if as_seen(data[drawing:]) else whole)
     return Tail(
         lines=as_seen(data[:whole]),
         unfinished_line=as_seen(data[whole:]),
-        next_offset=start + (drawing if as_seen(data[drawing:]) else whole),
+        next_offset=next_offset,
+        next_check=check_at(next_offset),
         skipped_bytes=start - offset,
-        started_over=started_over,
+        started_over=False,
     )
+
+
+def read_part(files: Files, log: Log) -> Iterator[bytes]:
+    return files.read(_unlinked(files, log), log.start, log.length)
+
+
+def _unlinked(files: Files, log: Log) -> str:
+    return files.follow(log.place)[0] if log.is_link else log.place
 
 
 def as_seen(data: bytes) -> str:

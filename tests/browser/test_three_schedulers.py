@@ -29,10 +29,8 @@ PROGRAM = """#!/bin/bash
 echo "Hello from process $1"
 until [ "$1" = 0 -o -e released ]; do sleep 0.1; done
 """
-DOUBLER = """import os, sys
-assert sys.argv[1] != "2" or os.path.exists("ok")
-print(sys.argv[1] * 2)
-"""
+DOUBLER = "import sys\nprint(sys.argv[1] * 2)\n"
+FAILS_ON_TWO = f"{DOUBLER}assert sys.argv[1] != '2'\n"
 
 
 @pytest.fixture(scope="module")
@@ -92,13 +90,15 @@ def test_sweep_runs_on_each_and_its_failed_tasks_run_again(portal):
             assert [(x["state"], x["run"], x["last_line"]) for x in tasks] == expected, job
 
     for job in jobs:
-        api.call("PUT", f"jobs/{job['id']}/files/a.py", content=DOUBLER)
-        api.call("PATCH", f"jobs/{job['id']}", json={"options": {"memory_bytes": 2**27}})
-    first, last = ("completed", 1, "11"), ("completed", 1, "33")
-    run_all("", [first, ("failed", 1, "AssertionError"), last])
+        api.call("PUT", f"jobs/{job['id']}/files/a.py", content=FAILS_ON_TWO)
+        options = {"memory_bytes": 2**27, "array": "2-3"}
+        api.call("PATCH", f"jobs/{job['id']}", json={"options": options})
+    draft, last = ("draft", None, ""), ("completed", 1, "33")
+    run_all("", [draft, ("failed", 1, "AssertionError"), last])
     for job in jobs:
-        api.call("PUT", f"jobs/{job['id']}/files/results/2/ok", content="yes")
-    run_all("?only_failed=true", [first, ("completed", 2, "22"), last])
+        api.call("PUT", f"jobs/{job['id']}/files/a.py", content=DOUBLER)
+    run_all("?only_failed=true", [draft, ("completed", 2, "22"), last])
+    run_all("?only_unfinished=true", [("completed", 3, "11"), ("completed", 2, "22"), last])
 
 
 def test_jobs_are_listed_together_and_each_can_be_stopped(portal, clusters, visit):
@@ -159,6 +159,17 @@ def test_output_that_is_still_on_the_node_is_shown(portal, visit):
     portal.api.call("PATCH", f"jobs/{job['id']}", json={"options": options})
     portal.api.call("POST", f"jobs/{job['id']}/submit")
     expect(visit(f"jobs/{job['id']}/output/").locator("#spool-output")).to_contain_text("early")
+
+
+def test_grid_engines_runs_append_to_one_log_and_each_shows_its_part(portal):
+    api = portal.api
+    job = api.new_job('#$ -o out.txt -j y\nprintf "<%s>" "$@"', cluster="gridengine")
+    ids = []
+    for arguments in (["first", "two words"], ["$(id)"]):
+        api.call("PATCH", f"jobs/{job['id']}", json={"options": {"script_arguments": arguments}})
+        ids.append(api.run(job)["scheduler_id"])
+    texts = [api.call("GET", f"queue/gridengine/{each}/output")["text"] for each in ids]
+    assert texts == ["<first><two words>", "<$(id)>"]
 
 
 def test_moved_job_carries_its_directives(portal, visit):

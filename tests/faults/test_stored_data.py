@@ -24,10 +24,11 @@ def as_far_as(known, now):
     return now
 
 
-@pytest.mark.parametrize("version", sorted(each.name for each in RECORDINGS.iterdir()))
-def test_data_of_an_earlier_version_opens_whole(tmp_path, request, version):
+def start_on(recording, tmp_path, request):
+    """A portal with that recording for its data, and a function that reads the recording."""
+
     def recorded(name):
-        return (RECORDINGS / version / name).read_text().replace(ROOT, str(tmp_path))
+        return (recording / name).read_text().replace(ROOT, str(tmp_path))
 
     need_test_users()  # it was recorded as root, under a host name that only root can set
     portal = portal_in(tmp_path)
@@ -39,6 +40,12 @@ def test_data_of_an_earlier_version_opens_whole(tmp_path, request, version):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     request.addfinalizer(portal.start().close)
+    return portal, recorded
+
+
+@pytest.mark.parametrize("version", sorted(each.name for each in RECORDINGS.iterdir()))
+def test_data_of_an_earlier_version_opens_whole(tmp_path, request, version):
+    portal, recorded = start_on(RECORDINGS / version, tmp_path, request)
 
     with Api(portal.address, TOKEN) as api, visitor_of(portal) as pages:
         answers = json.loads(recorded("answers.json"))
@@ -76,3 +83,59 @@ def test_data_of_an_earlier_version_opens_whole(tmp_path, request, version):
         wait_for(lambda: api.output(released) == "released\n")
         api.call("DELETE", f"jobs/{jobs['Array']['id']}", params={"files": True})
         assert not Path(jobs["Array"]["directory"]).exists()
+
+
+def test_sweeps_and_reruns_of_0_2_0_open_with_every_task(tmp_path, request):
+    """That version recorded four jobs, each of which it had run twice.
+
+    “Rerun” had a shared value changed before its failed task ran again, “In parts” ran 1-2 and then
+    3-4, “Held rerun” is still in the queue, and both runs of “One log” wrote to out.txt.
+    """
+    portal, _ = start_on(RECORDINGS.with_name("stored_sweeps") / "0.2.0", tmp_path, request)
+    with Api(portal.address, TOKEN) as api, visitor_of(portal) as pages:
+        jobs = {job["name"]: job for job in api.call("GET", "jobs")["items"]}
+
+        def tasks(name, *keys):
+            found = api.call("GET", f"jobs/{jobs[name]['id']}/tasks")["items"]
+            return [tuple(each[key] for key in keys) for each in found]
+
+        assert {name: job["state"] for name, job in jobs.items()} == {
+            "Rerun": "completed",
+            "In parts": "failed",
+            "Held rerun": "held",
+            "One log": "completed",
+        }
+        assert tasks("Rerun", "run", "values", "last_line") == [
+            (1, {"size": "1", "method": "fast"}, "fast 1"),
+            (2, {"size": "2", "method": "exact"}, "exact 2"),
+            (1, {"size": "3", "method": "fast"}, "fast 3"),
+        ]
+        assert tasks("In parts", "run", "last_line") == [
+            (1, "fast 1"),
+            (1, "bad 2"),
+            (2, "fast 3"),
+            (2, "fast 4"),
+        ]
+        first, second = (
+            api.call("GET", f"queue/local/{run['scheduler_id']}/output")
+            for run in jobs["One log"]["runs"]
+        )
+        assert (first["text"], "overwritten" in first["problem"], second["text"]) == (
+            "",
+            True,
+            "second\n",
+        )
+        assert "1 of its 4 tasks" in " ".join(
+            pages.get(f"/jobs/{jobs['In parts']['id']}/unfinished/").text.split()
+        )
+
+        api.call("POST", f"jobs/{jobs['In parts']['id']}/submit", params={"only_failed": True})
+        api.call("POST", f"queue/local/{jobs['Held rerun']['scheduler_id']}/release")
+        for name in ("In parts", "Held rerun"):
+            api.wait_for_state(jobs[name], "completed")
+        assert tasks("In parts", "run") == [(1,), (3,), (2,), (2,)]
+        assert tasks("Held rerun", "run", "last_line") == [
+            (1, "fast 1"),
+            (1, "fast 2"),
+            (2, "fast 3"),
+        ]

@@ -17,7 +17,7 @@ from jobs.composer.models import ACTIVE_STATES, Job, Run
 from portal import celery, tasks
 from portal.accounts import link, tokens
 from scheduler.transports.local import LocalTransport
-from tests.support.portal import LOCAL_CONFIG
+from tests.support.portal import LOCAL_CONFIG, slurm_config
 from tests.support.stopping import stop
 from tests.support.waiting import wait_for
 
@@ -140,3 +140,9 @@ def deck(transactional_db, tmp_path, settings, monkeypatch):
     deck.stop_jobs()
     deck.take_messages()
     registry.configured.cache_clear()
+
+
+@pytest.fixture
+def on_slurm(deck, slurm):
+    """Gives `deck` the real Slurm cluster, as oakley, in place of the built-in queue."""
+    deck.configure(slurm_config(slurm))

@@ -46,7 +46,7 @@ class LocalQueue:
     def send(self, command):
         return self.adapter.read_submit_reply(self.transport.run(command))
 
-    def submit(self, body, *, dependencies=(), only_tasks=(), **details):
+    def submit(self, body, *, dependencies=(), only_tasks=None, **details):
         submission = self.submission(body, **details)
         submission = replace(submission, dependencies=dependencies, only_tasks=only_tasks)
         return self.send(self.adapter.submit_command(submission))

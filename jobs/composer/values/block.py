@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import product
 
+from jobs.composer.values.parameters import RESERVED
 from scheduler.errors import Refused, TooLarge
 from scheduler.scripts import header_length
 
@@ -95,6 +96,11 @@ def tasks_in(script: str) -> dict[int, Values]:
 def constants_in(script: str) -> Values:
     lines = (line for line in found_in(script) if line.startswith("export "))
     return {name: value for line in lines for name, value in _assignments(line).items()}
+
+
+def shared_in(script: str) -> Values:
+    """The form's values that all tasks have."""
+    return {name: each for name, each in constants_in(script).items() if name not in RESERVED}
 
 
 def _assignments(text: str) -> Values:

@@ -90,7 +90,10 @@ class Draft:
         return {**self._starter.files, self._program.path: filled}
 
     def options(self, chosen: JobOptions) -> JobOptions:
-        return _with_array(chosen, self.answers) if self.answers.swept else chosen
+        if not self.answers.swept:
+            return chosen
+        limit = self.template.manifest.tasks_at_once
+        return replace(chosen, array=f"1-{self.answers.task_count}{f'%{limit}' if limit else ''}")
 
     def form(self) -> JobForm | None:
         """For the new job to keep."""

@@ -6,7 +6,7 @@ with which it begins.
 
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from glob import has_magic
@@ -14,16 +14,17 @@ from glob import has_magic
 from jobs.clusters import connections
 from jobs.clusters.connections import Connection
 from jobs.composer import directories
+from jobs.composer.arrays.job_tasks import Task
 from jobs.composer.models import Job, Run
+from jobs.composer.output.kept_names import RESULTS, suffix_of
+from jobs.composer.output.own_logs import JobLogs
 from jobs.composer.values.block import ANNOUNCEMENT
-from jobs.composer.values.sweeps import Task
-from jobs.pages import names
 from scheduler.adapters.replies import in_batches
 from scheduler.commands import Command
 from scheduler.errors import Refused
 from scheduler.requests import LogPattern, Stream
 from scheduler.states import State
-from scheduler.workspace.logs import as_seen, find_logs
+from scheduler.workspace.logs import Log, as_seen, read_tail
 
 LONGEST_LINE = 300
 _ENDS = r"""for file; do printf '\0'; tail -c 2000 -- "$file" | tr -d '\0'; done; printf '\0'"""
@@ -31,34 +32,37 @@ _ENDS = r"""for file; do printf '\0'; tail -c 2000 -- "$file" | tr -d '\0'; done
 
 @dataclass(frozen=True)
 class Output:
-    path: str = ""  # as by names.portable, as is the next
-    errors_path: str = ""
+    """What a task's latest attempt has written."""
+
+    log: Log | None = None
+    errors: Log | None = None
     last_line: str = ""  # of a task that failed, that of its errors if it has any
     results: str = ""  # its folder within the job's directory, once it exists
 
 
 def of_tasks(job: Job, tasks: Sequence[Task]) -> dict[int, Output]:
-    runs = {task.run.pk: task.run for task in tasks if task.run}
-    folders = _result_folders(job) if runs else set()
     outputs = {task.number: Output() for task in tasks}
-    for run in runs.values():
+    started = [task for task in tasks if task.has_started]
+    runs = {task.run for task in started if task.run}
+    folders = _result_folders(job, runs)
+    for run in runs:
         connection = connections.connect(run.cluster, job.owner)
-        # Until a task starts, a file with its number can only be an earlier run's.
-        own = [task for task in tasks if task.run == run and not task.has_only_waited]
         logs = _logs_by_task(connection, run)
-        paths = {task.number: logs.get(task.number, ("", "")) for task in own}
+        own = {task.number: task for task in started if task.run == run}
         telling = {
-            task.number: paths[task.number][: 2 if task.state is State.FAILED else 1]
-            for task in own
+            number: logs.get(number, ())[: 2 if task.state is State.FAILED else 1]
+            for number, task in own.items()
         }
-        lines = _last_lines(connection, run, {path for each in telling.values() for path in each})
-        for number, (path, errors_path) in paths.items():
-            said = [lines[each] for each in telling[number] if lines.get(each)]
+        lines = _last_lines(connection, run, [log for each in telling.values() for log in each])
+        for number in own:
+            said = [lines[log.place] for log in telling[number] if log and lines.get(log.place)]
+            places = (f"{RESULTS}{suffix_of(run)}/{number}", f"{RESULTS}/{number}")
+            log, errors = logs.get(number, (None, None))
             outputs[number] = Output(
-                path=names.portable(path),
-                errors_path=names.portable(errors_path),
+                log=log,
+                errors=errors,
                 last_line=said[-1] if said else "",
-                results=f"results/{number}" if str(number) in folders else "",
+                results=next((each for each in places if each in folders), ""),
             )
     return outputs
 
@@ -73,24 +77,29 @@ def _own_files(run: Run) -> list[LogPattern]:
     return [each for each in run.log_patterns if is_alone or has_magic(each.pattern)]
 
 
-def _result_folders(job: Job) -> set[str]:
+def _result_folders(job: Job, runs: Collection[Run]) -> set[str]:
+    """A submit that was interrupted may have left a latest attempt's under their kept name."""
+    found: set[str] = set()
     with suppress(Refused):
-        return {each.name for each in directories.folder_of(job).list("results")}
-    return set()
+        folder = directories.folder_of(job)
+        wanted = {RESULTS, *(RESULTS + suffix_of(run) for run in runs)}
+        for parent in wanted & {each.name for each in folder.list()} if runs else ():
+            found |= {f"{parent}/{each.name}" for each in folder.list(parent)}
+    return found
 
 
-def _logs_by_task(connection: Connection, run: Run) -> dict[int, tuple[str, str]]:
+def _logs_by_task(connection: Connection, run: Run) -> dict[int, tuple[Log, Log | None]]:
     """Output and errors, which belong together if their names have the same numbers."""
-    logs = find_logs(connection.files, _own_files(run))
-    errors = {_numbers_in(log.path): log.path for log in logs if log.stream is Stream.ERRORS}
-    paths = [log.path for log in logs if log.stream is Stream.OUTPUT]
+    logs = JobLogs(connection.files, _own_files(run), run, run).find().own
+    errors = {_numbers_in(log.path): log for log in logs if log.stream is Stream.ERRORS}
+    by_place = {log.place: log for log in logs if log.stream is Stream.OUTPUT}
     found = {}
-    for some in in_batches(paths):
+    for some in in_batches(list(by_place)):
         search = ("grep", "-a", "-m1", "-HZo", "-E", f"^{ANNOUNCEMENT}", "--")
         said = _run_on(connection, run, search, some).decode(errors="surrogateescape")
         for name, number in re.findall(f"(?m)^(.*)\0{ANNOUNCEMENT}", said):
-            path = posixpath.normpath(posixpath.join(run.directory, name))
-            found[int(number)] = (path, errors.get(_numbers_in(path), ""))
+            if log := by_place.get(posixpath.normpath(posixpath.join(run.directory, name))):
+                found[int(number)] = (log, errors.get(_numbers_in(log.path)))
     return found
 
 
@@ -98,14 +107,25 @@ def _numbers_in(path: str) -> tuple[str, ...]:
     return tuple(re.findall("[0-9]+", posixpath.basename(path)))
 
 
-def _last_lines(connection: Connection, run: Run, paths: Iterable[str]) -> dict[str, str]:
-    lines = {}
-    for some in in_batches(sorted(filter(None, paths))):
+def _last_lines(connection: Connection, run: Run, logs: Iterable[Log | None]) -> dict[str, str]:
+    """By place. The files that only this run has written to are read in one command."""
+    lines, whole = {}, []
+    for log in filter(None, logs):
+        if log.start or log.end is not None:
+            tail = read_tail(connection.files, log)
+            lines[log.place] = _last_line(tail.lines + tail.unfinished_line)
+        else:
+            whole.append(log.place)
+    for some in in_batches(whole):
         ends = _run_on(connection, run, ("bash", "-c", _ENDS, "jobdeck"), some).split(b"\0")[1:-1]
         for path, end in zip(some, ends, strict=False):
-            line = as_seen(end).strip().rpartition("\n")[2].strip()
-            lines[path] = "" if re.match(ANNOUNCEMENT, line) else line[:LONGEST_LINE]
+            lines[path] = _last_line(as_seen(end))
     return lines
+
+
+def _last_line(text: str) -> str:
+    line = text.strip().rpartition("\n")[2].strip()
+    return "" if re.match(ANNOUNCEMENT, line) else line[:LONGEST_LINE]
 
 
 def _run_on(connection: Connection, run: Run, argv: Sequence[str], paths: Iterable[str]) -> bytes:

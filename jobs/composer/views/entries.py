@@ -1,6 +1,7 @@
 """What Active Jobs embeds for a job of the user's, however it was submitted."""
 
 import posixpath
+import shlex
 from typing import Any
 
 from django.contrib import messages
@@ -14,13 +15,14 @@ from jobs.active.models import QueueEntry
 from jobs.active.viewer import Viewer
 from jobs.clusters import connections
 from jobs.composer import endings, origins, queries, retrying, submission
-from jobs.composer.models import Job
+from jobs.composer.arrays import reruns
+from jobs.composer.arrays.reruns import Which
+from jobs.composer.models import Job, Run
+from jobs.composer.output.own_logs import LAST_LINES
 from jobs.composer.values import filling
 from jobs.pages.responses import UserRequest, go_to
-from scheduler.adapters.declarations import Ability
 from scheduler.errors import ClusterError, Conflict
 from scheduler.requests import Stream
-from scheduler.states import State
 
 
 def buttons(request: UserRequest, key: int) -> HttpResponse:
@@ -44,6 +46,7 @@ def _with_script(request: UserRequest, key: int) -> dict[str, Any]:
     answer = origins.origin_of(entry, viewer)
     context = {"entry": entry, "answer": answer, "origin": answer.value, "problem": answer.problem}
     if answer.value:
+        context["script_arguments"] = shlex.join(answer.value.options.script_arguments)
         try:
             files = connections.connect(entry.cluster, request.user).files
             context |= {"text": origins.script_of(answer.value, files), "problem": ""}
@@ -76,19 +79,28 @@ def next_step(request: UserRequest, key: int) -> HttpResponse:
         context |= {"is_pending": answer.is_pending, "problem": answer.problem}
         try:
             if answer.value:
-                files = connections.connect(cluster.id, request.user).files
-                errors = origins.end_of_log(answer.value, files, Stream.ERRORS, origins.LAST_LINES)
+                logs = origins.logs_of(failed, answer.value, viewer)
+                errors = logs.end_of(Stream.ERRORS, LAST_LINES)
                 unknown = "" if answer.value.logs else "The scheduler no longer says where it is."
-                context |= {"errors": errors, "problem": unknown}
+                context |= {"errors": errors.text, "caveat": errors.caveat, "problem": unknown}
         except ClusterError as problem:
             context["problem"] = str(problem)
         context["more"] = retrying.more_for(failed, cluster)
-    if entry.is_batch and Ability.RERUN in cluster.adapter_class.abilities:
-        context["failed_tasks"] = entry.task_counts.get(State.FAILED, 0)
-    elif failed and run and run.only_tasks:
-        context["failed_tasks"] = 1
-    context["why_not"] = _why_not_again(entry, run.job if run else _adopted(request, entry))
+    job = run.job if run else _adopted(request, entry)
+    if reruns.is_offered(cluster.id) and not entry.batch_id:
+        failed_tasks, left = (len(reruns.numbers_from(entry, run, job, each)) for each in Which)
+        context |= {"failed_tasks": failed_tasks, "is_array": _is_array(entry, run)}
+        context["unfinished_tasks"] = left if left > failed_tasks and not run else 0
+    if not (run or job or entry.batch_id):
+        origin = origins.origin_of(entry, viewer).value
+        context["script_arguments"] = shlex.join(origin.options.script_arguments) if origin else ""
+    context["why_not"] = _why_not_again(entry, job)
     return render(request, "composer/entry/next_step.html", context)
+
+
+def _is_array(entry: QueueEntry, run: Run | None) -> bool:
+    """A run of only one task has no array around it."""
+    return entry.is_batch or bool(run and (run.only_tasks or run.options.array))
 
 
 def _adopted(request: UserRequest, entry: QueueEntry) -> Job | None:
@@ -105,7 +117,7 @@ def _why_not_again(entry: QueueEntry, job: Job | None) -> str:
 
 @require_POST
 def again(request: UserRequest, key: int) -> HttpResponse:
-    """With `more`, of what ran out. With `only_failed`, only an array's failed tasks."""
+    """With `more`, of what ran out. Of an array, the failed tasks or all that are `unfinished`."""
     viewer = Viewer(request.user)
     entry = lookup.own(viewer, key)
     entry = entry.batch or entry
@@ -115,8 +127,14 @@ def again(request: UserRequest, key: int) -> HttpResponse:
         raise Conflict(reason)
     failed = diagnosis.failed_task(entry)
     more = retrying.more_for(failed, cluster) if failed and "more" in request.GET else None
-    is_partial = "only_failed" in request.GET or (run and run.only_tasks)
-    tasks = retrying.failed_tasks(entry, run, cluster) if is_partial else ()
-    job = job or origins.adopt(entry, viewer)
-    retrying.submit_again(job, more, tasks)
+    changed = {more.option: more.value} if more else {}
+    if _is_array(entry, run) and reruns.is_offered(cluster.id):
+        which = Which.UNFINISHED if "unfinished" in request.GET else Which.FAILED
+        if not (numbers := reruns.numbers_from(entry, run, job, which)):
+            raise Conflict("Those tasks have since completed, or been given other values.")
+        job = job or origins.adopt(entry, viewer)
+        reruns.request(job, numbers, **changed)
+    else:
+        job = job or origins.adopt(entry, viewer)
+        retrying.submit_again(job, **changed)
     return go_to(request, job.get_absolute_url())

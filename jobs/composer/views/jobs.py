@@ -28,7 +28,7 @@ from jobs.composer.models import Job
 from jobs.composer.values import sweeps
 from jobs.pages.responses import UserRequest, done, go_to, page_or_fragment
 from jobs.pages.states import LOOKS
-from scheduler.errors import ClusterError
+from scheduler.errors import ClusterError, Conflict
 from scheduler.states import State
 from scheduler.workspace.copying import measure
 
@@ -71,6 +71,7 @@ def heading_context(job: Job) -> dict[str, Any]:
             earlier_job__isnull=False, earlier_job__current_run=None
         ).exists(),
         "gone": prerequisites.gone(job),
+        "is_out_of_reach": bool(submission.out_of_reach(job)),
         "why_not_stop": submission.why_not_stop(job),
         "healths": health.watch([cluster] if cluster and job.is_active else []),
         "refresh_seconds": 0.3 if is_fresh else 1 if job.is_active else 5,
@@ -97,6 +98,7 @@ def overview(request: UserRequest, job_id: int) -> HttpResponse:
         "unsupported": unsupported_options.of_job(job),
         "has_dry_run": trials.is_offered(job),
         "is_sweep": sweeps.is_sweep(job),
+        "may_have_unfinished": job.state.is_final and (job.progress or job.options.array),
     }
     return page_or_fragment(request, "composer/job/overview", heading_context(job) | context)
 
@@ -140,16 +142,37 @@ def stop(request: UserRequest, job_id: int) -> HttpResponse:
     job = queries.get_job(request.user, job_id)
     if request.method == "GET":
         return render(request, "composer/job/stop.html", {"job": job, "run": job.current_run})
+    if (
+        request.POST.get("run", str(job.current_run_id)) != str(job.current_run_id)
+        and job.is_active
+    ):
+        raise Conflict(
+            "That run has ended, and the job has been submitted again. It was not stopped."
+        )
     submission.request_stop(job)
+    return done()
+
+
+@require_http_methods(["GET", "POST"])
+def clear(request: UserRequest, job_id: int) -> HttpResponse:
+    job = queries.get_job(request.user, job_id)
+    if request.method == "GET":
+        context = {"job": job, "runs": submission.out_of_reach(job)}
+        return render(request, "composer/job/clear.html", context)
+    submission.stop_following(job)
     return done()
 
 
 @require_http_methods(["GET", "POST"])
 def delete(request: UserRequest, job_id: int) -> HttpResponse:
     job = queries.get_job(request.user, job_id)
-    is_active = deletion.active_runs(job).exists()
+    is_active = job.active_runs.exists() and not submission.out_of_reach(job)
     if request.method == "GET":
-        context: dict[str, Any] = {"job": job, "is_active": is_active}
+        context: dict[str, Any] = {
+            "job": job,
+            "is_active": is_active,
+            "out_of_reach": submission.out_of_reach(job),
+        }
         context["waiting"] = deletion.waiting_jobs(job)
         try:
             folders = deletion.removable_folders(job)

@@ -31,6 +31,7 @@ from scheduler.transports.files import Kind
 MAIN_FIELDS = ["account", "queue", "time_limit", "nodes", "cores", "memory", "gpus"]
 MAIN_FIELDS += ["disk", "duration_category"]
 FOLDED_FIELDS = ["array", "features", "parallel_environment", "qos", "priority", "arguments"]
+FOLDED_FIELDS += ["script_arguments"]
 
 
 @require_http_methods(["GET", "POST"])

@@ -2,10 +2,11 @@
 
 import hashlib
 import posixpath
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import wraps
+from typing import Any
 
 from django.db.models import Q
 from django.http import HttpResponse, HttpResponseBase
@@ -19,27 +20,28 @@ from jobs.active.models import QueueEntry
 from jobs.active.viewer import Viewer
 from jobs.clusters import connections, registry
 from jobs.composer import origins, queries, transfers
+from jobs.composer.output import own_logs
+from jobs.composer.output.own_logs import LATE_WRITES, Found, JobLogs
 from jobs.composer.views.jobs import heading_context
 from jobs.pages import names
 from jobs.pages.responses import UserRequest
 from scheduler.adapters.declarations import Ability
-from scheduler.errors import ClusterError, NotFound
-from scheduler.requests import LogPattern, Stream
+from scheduler.errors import ClusterError, Conflict, NotFound
+from scheduler.reports import Origin
+from scheduler.requests import Stream
 from scheduler.states import State
-from scheduler.transports.files import Files
-from scheduler.workspace.folder import Folder
-from scheduler.workspace.logs import find_logs, is_log, read_tail
+from scheduler.workspace.logs import Log, find_logs, read_tail
 
-# A network file system can show a job's last lines well after the job has ended.
-LATE_WRITES = timedelta(seconds=90)
 MOST_CHOICES = 1000
+MOST_NOTICES = 2
 
 
 @dataclass(frozen=True, kw_only=True)
 class Source:
     address: str  # below which panes/, tail/ and download/ are
     cluster: str
-    patterns: Sequence[LogPattern]
+    logs: Callable[[], JobLogs]
+    has_patterns: bool
     entry_key: int | None
     state: State
     is_array: bool
@@ -53,6 +55,7 @@ class Source:
 
 
 def is_growing(state: State, changed_at: datetime) -> bool:
+    """A network file system can show a job's last lines well after the job has ended."""
     return not state.is_final or timezone.now() - changed_at < LATE_WRITES
 
 
@@ -63,6 +66,8 @@ class Pane:
     stream: Stream
     path: str
     paths: list[str]
+    log: Log
+    caveat: str
     source: Source
 
     @property
@@ -94,7 +99,8 @@ def _of_run(request: UserRequest, job_id: int, number: int) -> Source:
     return Source(
         address=reverse("composer:run", args=[job_id, number]),
         cluster=run.cluster,
-        patterns=run.log_patterns,
+        logs=lambda: JobLogs.of_run(connections.connect(run.cluster, request.user).files, run),
+        has_patterns=bool(run.log_patterns),
         entry_key=run.entry_key,
         state=State(run.state),
         is_array=bool(run.task_counts),
@@ -109,7 +115,8 @@ def _of_entry(request: UserRequest, key: int) -> Source:
     return Source(
         address=reverse("composer:of-entry", args=[key]),
         cluster=entry.cluster,
-        patterns=origin.value.logs if origin.value else (),
+        logs=lambda: origins.logs_of(entry, origin.value or Origin(), viewer),
+        has_patterns=bool(origin.value and origin.value.logs),
         entry_key=key,
         state=State(entry.state),
         is_array=entry.is_batch,
@@ -139,38 +146,61 @@ def output(request: UserRequest, job_id: int) -> HttpResponse:
 
 @_with_source
 def panes(request: UserRequest, source: Source) -> HttpResponse:
-    found, problem = [], source.problem
+    found, problem, logs, has_started = [], source.problem, Found(), True
     try:
-        logs = find_logs(_files(request, source), source.patterns)
+        job_logs = source.logs()
+        logs, has_started = job_logs.find(), own_logs.has_started(job_logs.job)
     except ClusterError as error:
-        logs, problem = [], str(error)
+        problem = str(error)
     for stream in Stream:
-        if paths := [names.portable(log.path) for log in logs if log.stream is stream]:
+        if by_path := {names.portable(log.path): log for log in logs.own if log.stream is stream}:
             chosen = request.GET.get(stream, "")
-            found.append(Pane(stream, chosen if chosen in paths else paths[0], paths, source))
+            chosen = chosen if chosen in by_path else next(iter(by_path))
+            log = by_path[chosen]
+            found.append(Pane(stream, chosen, list(by_path), log, logs.caveat(log), source))
     spool = _spool(request, source)
     if spool and not source.is_array:  # its files stay empty until it ends
         found = [pane for pane in found if pane.stream not in spool.texts]
-    context = {"source": source, "panes": found, "spool": spool, "problem": problem}
+    context = {
+        "source": source,
+        "panes": found,
+        "spool": spool,
+        "problem": problem,
+        "has_started": has_started,
+        "overwritten": [
+            (names.portable(log.path), logs.caveat(log)) for log in logs.overwritten[:MOST_NOTICES]
+        ],
+        "more_overwritten": len(logs.overwritten[MOST_NOTICES:]),
+    }
     return render(request, "composer/job/panes.html", context)
 
 
 @_with_source
 def tail(request: UserRequest, source: Source) -> HttpResponse:
-    path, offset = _log_path(request, source), request.GET.get("offset", "")
-    start = int(offset[:18]) if offset.isdecimal() else 0
-    context = {
-        "source": source,
-        "path": names.portable(path),
-        "tail": read_tail(_files(request, source), path, start),
-    }
+    logs = _logs_named(request, source)
+    found = logs.find()
+    context: dict[str, Any] = {"source": source, "path": request.GET.get("path", "")}
+    if found.own:
+        offset, check = (_number(request, name) for name in ("offset", "check"))
+        context["tail"] = read_tail(logs.files, found.own[0], offset or 0, check)
+    elif found.overwritten:
+        context["note"] = found.caveat(found.overwritten[0])
+    else:
+        raise NotFound("That output file does not exist.")
     return HttpResponse(render_to_string("composer/job/tail.html", context).strip())
 
 
 @_with_source
 def download(request: UserRequest, source: Source) -> HttpResponseBase:
-    directory, name = posixpath.split(_log_path(request, source))
-    return transfers.download(Folder(_files(request, source), directory), name)
+    """With `whole`, the file as it is now, whoever has written to it."""
+    logs = _logs_named(request, source)
+    if "whole" in request.GET:
+        found = Found(find_logs(logs.files, logs.patterns))
+    elif (found := logs.find()).overwritten:
+        raise Conflict(found.caveat(found.overwritten[0]))
+    if not found.own:
+        raise NotFound("That output file does not exist.")
+    return transfers.download_log(logs.files, found.own[0])
 
 
 def _spool(request: UserRequest, source: Source) -> Spool | None:
@@ -189,12 +219,13 @@ def _spool(request: UserRequest, source: Source) -> Spool | None:
     return Spool(task, tasks, texts, asked[Stream.OUTPUT].problem)
 
 
-def _files(request: UserRequest, source: Source) -> Files:
-    return connections.connect(source.cluster, request.user).files
+def _logs_named(request: UserRequest, source: Source) -> JobLogs:
+    logs = source.logs().only(names.native(request.GET.get("path", "")))
+    if not logs.patterns:
+        raise NotFound("That is not one of this job's output files.")
+    return logs
 
 
-def _log_path(request: UserRequest, source: Source) -> str:
-    path = names.native(request.GET.get("path", ""))
-    if is_log(path, source.patterns):
-        return path
-    raise NotFound("That is not one of this job's output files.")
+def _number(request: UserRequest, name: str) -> int | None:
+    text = request.GET.get(name, "")
+    return int(text[:18]) if text.isdecimal() else None

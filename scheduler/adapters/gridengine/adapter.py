@@ -86,6 +86,7 @@ class GridEngineAdapter(Adapter):
     options = frozenset(
         {"account", "queue", "time_limit_seconds", "nodes", "cores", "memory_bytes", "gpus"}
         | {"array", "priority", "features", "parallel_environment", "arguments"}
+        | {"script_arguments"}
     )
     option_hints = {
         "account": "A Grid Engine project",
@@ -235,9 +236,13 @@ class GridEngineAdapter(Adapter):
     def job_name(self, name: str) -> str:
         return qsub.job_name(name)
 
+    @classmethod
+    def own_name(cls, submission: Submission) -> str:
+        return qsub.request_of(submission).given.get("-N", "")
+
     def submit_command(self, submission: Submission) -> Command:
         if submission.only_tasks:
-            return qsub.rerun_command(self.command, submission)
+            return qsub.rerun_command(self.command, submission, submission.only_tasks.numbers)
         return qsub.command(self.command, submission)
 
     def read_submit_reply(self, reply: Reply) -> str:
@@ -247,6 +252,9 @@ class GridEngineAdapter(Adapter):
         self, submission: Submission, submission_id: str, user: str
     ) -> tuple[LogPattern, ...]:
         return tuple(logs.log_patterns(submission, submission_id, user))
+
+    def appends_to_logs(self, submission: Submission) -> bool:
+        return True
 
     def control(self, order: Order, ids: Sequence[str]) -> Refusals:
         return control.carry_out(self._client, order.control, ids)

@@ -47,7 +47,10 @@ def of_queued(attributes: Mapping[str, str], job: JobRecord) -> Origin:
         directory=directory,
         script=_script(attributes),
         logs=tuple(patterns) if directory else (),
-        options=_options([*words, "-l", details.hard_requests(attributes)]),
+        options=replace(
+            _options([*words, "-l", details.hard_requests(attributes)]),
+            script_arguments=tuple(filter(None, attributes.get("job_args", "").split(","))),
+        ),
     )
 
 

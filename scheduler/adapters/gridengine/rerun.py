@@ -36,25 +36,19 @@ echo "$said"
 """
 
 
-def chosen(task_ids: Sequence[str], array: str) -> tuple[range, list[int]]:
-    """All indices of the array, and those to run again."""
+def whole_range(chosen: Indices, array: str) -> range:
+    """All indices of the array, which must have the chosen ones."""
     try:
         (whole,) = ids.tasks(array)
     except ValueError:
         raise Refused(
             "The job no longer asks for an array. Set its range as it was, or submit it whole."
         ) from None
-    indices: set[int] = set()
-    for task_id in task_ids:
-        tasks = ids.target(task_id).tasks
-        ends = [index for each in tasks for index in (*each[:2], each[-1])]
-        if not ends or not all(index in whole for index in ends):
-            raise Refused(
-                f"{task_id} is not a task of the array {array}. "
-                "Set its range as it was, or submit it whole."
-            )
-        indices.update(*tasks)
-    return whole, sorted(indices)
+    if (stray := next((index for index in chosen if index not in whole), None)) is not None:
+        raise Refused(
+            f"The array {array} has no task {stray}. Set its range as it was, or submit it whole."
+        )
+    return whole
 
 
 def gaps(whole: range, indices: Sequence[int]) -> list[str]:

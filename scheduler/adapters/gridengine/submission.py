@@ -34,7 +34,7 @@ PATH_VARIABLE = re.compile(r"\$(HOME|USER|JOB_ID|JOB_NAME|HOSTNAME|TASK_ID)")
 # The trap leaves warnings of a limit to the script.
 LAUNCHER = """\
 #!/bin/bash -l
-trap : USR1 USR2 XCPU; copy=$(mktemp) && tail -n +3 "$0" >"$copy" && {interpreter} "$copy"; exit"""
+trap : USR1 USR2 XCPU; copy=$(mktemp) && tail -n +3 "$0" >"$copy" && {command}; exit"""
 FEED = 'text=$(sed "$1" "$0") && printf "%s\\n" "$2" "$text" | "${@:3}"'
 
 _ANNOUNCED_ID = re.compile(r"^Your job(?:-array)? ([0-9]+)\b", re.MULTILINE)
@@ -64,12 +64,14 @@ def command(locate: Callable[..., Command], submission: Submission, *last: str) 
     return replace(qsub, argv=(*_argv(qsub.argv[0], submission), *last), fresh_login=True)
 
 
-def rerun_command(locate: Callable[..., Command], submission: Submission) -> Command:
+def rerun_command(
+    locate: Callable[..., Command], submission: Submission, chosen: Indices
+) -> Command:
     request = request_of(submission)
     array = request.given.get("-t", "")
     if submission.options.array:
         array = dict(_array(submission.options.array, request))["-t"]
-    whole, indices = rerun.chosen(submission.only_tasks, array)
+    whole, indices = rerun.whole_range(chosen, array), list(chosen)
     if not (others := rerun.gaps(whole, indices)):
         return command(locate, submission)
     # A second -h undoes the first, and every task would start.
@@ -113,7 +115,7 @@ def _argv(qsub: str, submission: Submission) -> tuple[str, ...]:
     return (
         *("bash", "-c", FEED, posixpath.join(".", submission.script)),
         ";".join(f"{line}s/^/#/" for line in script.mistaken_comments(text)),
-        LAUNCHER.format(interpreter=shlex.join(_interpreter(text, request))),
+        LAUNCHER.format(command=_script_command(submission, request)),
         *(qsub, *arguments, "-terse", "-S", SHELL, "-N", job_name(submission.name)),
         *("-ac", f"{SCRIPT_VARIABLE}={quote(submission.script, errors='surrogateescape')}"),
     )
@@ -153,6 +155,15 @@ def starter(body: str, options: JobOptions) -> Starter:
     asked = map(" ".join, _switches(sizes, Request([])))
     directives = [f"{script.PREFIX} {each}" for each in (f"-S {SHELL}", "-cwd", *asked, *logs)]
     return Starter({"job.sh": bash_script(directives, body)}, "job.sh")
+
+
+def _script_command(submission: Submission, request: Request) -> str:
+    """qsub takes no arguments for a script on its input, so the launcher's one line has them."""
+    arguments = submission.options.script_arguments
+    if any("\n" in each for each in arguments):
+        raise Refused("On Grid Engine, a script's argument cannot have a line break.")
+    interpreter = _interpreter(submission.script_text, request)
+    return " ".join([shlex.join(interpreter), '"$copy"', *map(shlex.quote, arguments)])
 
 
 def _interpreter(text: str, request: Request) -> list[str]:

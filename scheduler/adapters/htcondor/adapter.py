@@ -199,8 +199,12 @@ class HTCondorAdapter(Adapter):
     def job_name(self, name: str) -> str:
         return condor_submit.job_name(name)
 
+    @classmethod
+    def own_name(cls, submission: Submission) -> str:
+        return condor_submit.own_name(submission)
+
     def submit_command(self, submission: Submission) -> Command:
-        """For a rerun, it asks HTCondor which tasks those were."""
+        """For a rerun, it may read the file that lists the batch's items."""
         return self._condor_submit(submission)
 
     def read_submit_reply(self, reply: Reply) -> str:
@@ -256,7 +260,9 @@ class HTCondorAdapter(Adapter):
         rerun = None
         if submission.only_tasks:
             request = condor_submit.request_for(submission)
-            rerun = reruns.plan(self._pool, submission, request.written, request.count)
+            rerun = reruns.plan(
+                self.run, submission, submission.only_tasks, request.written, request.count
+            )
         argv = condor_submit.argv(command.argv[0], submission, rerun, is_dry)
         return replace(command, argv=argv, fresh_login=True)
 

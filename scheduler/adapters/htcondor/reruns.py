@@ -2,18 +2,15 @@
 
 HTCondor numbers the new jobs from 0, and $(Process) cannot be set. So the counters in the
 description are renamed to variables of a new `queue` statement, which has a row for each task.
-Each new job keeps its first number in an attribute, by which it can be run yet again.
 """
 
 import posixpath
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from itertools import chain
 
-from scheduler.adapters.htcondor import batches, jobs
-from scheduler.adapters.htcondor import ids as job_ids
-from scheduler.adapters.htcondor.ads import Ad
-from scheduler.adapters.htcondor.pool import Pool
 from scheduler.adapters.htcondor.starter import JOB_VARIABLE
 from scheduler.adapters.htcondor.submit_file import (
     Statement,
@@ -21,12 +18,13 @@ from scheduler.adapters.htcondor.submit_file import (
     expand,
     queue_variables,
 )
-from scheduler.commands import Command
+from scheduler.arrays import array_to_submit
+from scheduler.commands import Command, Run
 from scheduler.errors import Refused, Unreachable
-from scheduler.requests import Submission
+from scheduler.indices import Indices
+from scheduler.requests import ChosenTasks, Submission
 from scheduler.scripts import lines_of
 
-FIRST_NUMBER = "JobdeckTask"
 MAX_BYTES = 1024**2  # of the rows, which go on a command line
 MAX_LIST_BYTES = 32 * 1024**2
 RENAMED = {
@@ -35,7 +33,6 @@ RENAMED = {
     **dict.fromkeys(("row", "itemindex"), "rerun_row"),
 }
 
-_ATTRIBUTES = (*jobs.ATTRIBUTES, FIRST_NUMBER)
 _COUNTER = re.compile(
     rf"{re.escape(JOB_VARIABLE)}|(?<!\$)(\$\w*\(\s*)({'|'.join(RENAMED)})(?![\w.])", re.IGNORECASE
 )
@@ -59,15 +56,12 @@ class Rerun:
         return _renamed(text, self.own_names)
 
 
-@dataclass(frozen=True)
-class _Earlier:
-    numbers: Sequence[int]  # that the tasks had in their first batch
-    size: int | None  # of that batch; unknown if the earlier one was itself a rerun
-    submitted: int
-
-
 def plan(
-    pool: Pool, submission: Submission, written: Sequence[Statement], count: int | None
+    run: Run,
+    submission: Submission,
+    chosen: ChosenTasks,
+    written: Sequence[Statement],
+    count: int | None,
 ) -> Rerun:
     """`count` is that of a `queue` which replaces the file's own."""
     queues = list(at_each_queue(written))
@@ -83,21 +77,17 @@ def plan(
         if re.search(r"\bProcId\b", _renamed(text, own_names), re.IGNORECASE):
             raise _cannot("it reads the attribute ProcId, which HTCondor counts from 0 again")
 
-    earlier = _earlier(pool, submission.only_tasks)
     items = [""]
     if count is None and queue:
         if not (parts := _QUEUE.fullmatch(expand(queue.value, values).strip())):
             raise _cannot("its queue statement is not a number, a list, or a file of items")
         count = int(parts["count"] or 1)
         if parts["how"]:
-            items = _items(pool, submission, queue, parts, earlier.submitted)
+            items = _items(run, submission, queue, parts, chosen.earlier_at)
     steps = count or 1
     size = steps * len(items)
-    if earlier.size not in (None, size) or earlier.numbers[-1] >= size:
-        raise _cannot(f"it now makes another number of jobs ({size:,}) than it did")
-
     rows = []
-    for number in earlier.numbers:
+    for number in _places(chosen, submission.options.array, size):
         row, step = divmod(number, steps)
         item = items[row].strip()
         if variables and (not item or re.search(r"[\x00-\x08\n-\x1f\ufffd]|\\$", item)):
@@ -107,7 +97,7 @@ def plan(
         raise _cannot("they are too many for one command")
     names = ",".join([*dict.fromkeys(RENAMED.values()), *variables])
     lines = [_renamed(line, own_names) for line in head]
-    lines += ["", f"+{FIRST_NUMBER} = $(rerun_process)", f"queue {names} from (", *rows, ")"]
+    lines += ["", f"queue {names} from (", *rows, ")"]
     return Rerun(tuple(lines), own_names)
 
 
@@ -121,45 +111,32 @@ def _renamed(text: str, own_names: Collection[str]) -> str:
     return _COUNTER.sub(rename, text)
 
 
-def _earlier(pool: Pool, ids: Sequence[str]) -> _Earlier:
-    for each in ids:
-        job_ids.constraint(each)
-    cluster, *others = {each.partition(".")[0] for each in ids}
-    if others or cluster in ids:
-        raise Refused("Choose tasks of one batch to run again.")
-    queued = pool.queue(cluster, attributes=_ATTRIBUTES).readable
-    ended = pool.history([cluster], None, _ATTRIBUTES).readable
-    # History may have an id twice if the queue was ever reset, and has the newest first.
-    tasks = {jobs.job_id(ad): ad for ad in (*reversed(ended), *queued)}
-    members: dict[str, list[Ad]] = {each: [ad] for each, ad in tasks.items()}
-    for ad in tasks.values():
-        if name := batches.range_name(ad):
-            members.setdefault(f"{cluster}.{name}", []).append(ad)
-    is_rerun = any(ad.has(FIRST_NUMBER) for ad in tasks.values())
-    size = max((ad.amount("TotalSubmitProcs") or 1 for ad in tasks.values()), default=0)
-
-    numbers: set[int] = set()
-    for each in ids:
-        unmade = re.fullmatch(r"[0-9]+\.([0-9]{1,9})-([0-9]{1,9})", each)
-        if each in members:
-            numbers.update(ad.amount(FIRST_NUMBER, "ProcId") or 0 for ad in members[each])
-        elif unmade and not is_rerun and int(unmade[1]) <= int(unmade[2]) < size:
-            numbers.update(range(int(unmade[1]), int(unmade[2]) + 1))
-        else:
-            raise _cannot(f"HTCondor no longer knows which task {each} was")
-    submitted = min(ad.amount("QDate") or 0 for ad in tasks.values())
-    return _Earlier(sorted(numbers), None if is_rerun else size, submitted)
+def _places(chosen: ChosenTasks, array: str, size: int) -> list[int]:
+    """The values that $(Process) has for the chosen tasks in the whole batch."""
+    if not array:
+        if chosen.earlier_count not in (None, size) or max(chosen.numbers) >= size:
+            raise _cannot(f"it now makes another number of jobs ({size:,}) than it did")
+        return list(chosen.numbers)
+    indices = Indices.of(chain.from_iterable(array_to_submit(array).ranges))
+    places = {index: place for place, index in enumerate(indices)}
+    if not places.keys() >= set(chosen.numbers):
+        raise _cannot(f"its array, {array}, no longer has all of them")
+    return [places[index] for index in chosen.numbers]
 
 
 def _items(
-    pool: Pool, submission: Submission, queue: Statement, parts: re.Match[str], submitted: int
+    run: Run,
+    submission: Submission,
+    queue: Statement,
+    parts: re.Match[str],
+    submitted: datetime | None,
 ) -> list[str]:
     rest, is_table = parts["rest"], parts["how"].lower() == "from"
     is_odd = re.match(r"\[|-$|table\b(?![./])", rest, re.IGNORECASE) or rest.endswith("|")
     if is_odd or (not is_table and len(queue_variables(queue)) > 1):
         raise _cannot("its items come from a slice, a table or a command")
     if is_table and not rest.startswith("("):
-        return _listed_in(pool, posixpath.join(submission.directory, rest), submitted)
+        return _listed_in(run, posixpath.join(submission.directory, rest), submitted)
     # The items themselves are taken as written: their macros are expanded for each job.
     own_line = re.split(r"(?i)(?<![^\s,])(?:in|from)(?![^\s(])\s*", queue.value, maxsplit=1)[-1]
     if rest.startswith("(") and rest.endswith(")"):
@@ -171,18 +148,16 @@ def _items(
     return lines if is_table else re.findall(r"[^\s,]+", " ".join(lines))
 
 
-def _listed_in(pool: Pool, path: str, submitted: int) -> list[str]:
+def _listed_in(run: Run, path: str, submitted: datetime | None) -> list[str]:
     """In a file, even a blank line or a comment is an item."""
-    reply = pool.adapter.run(
-        Command(("bash", "-c", _READ_LIST, "jobdeck", path, str(MAX_LIST_BYTES)))
-    )
+    reply = run(Command(("bash", "-c", _READ_LIST, "jobdeck", path, str(MAX_LIST_BYTES))))
     name = posixpath.basename(path)
     if reply.exit_code in (1, 3):
         raise _cannot(f"its list of items, {name}, cannot be read")
     found = re.search(rf"(?ms)^{_HEADING} ([0-9]+)\n(.*)", reply.text)
     if reply.exit_code != 0 or not found:
         raise Unreachable(reply.complaint)
-    if int(found[1]) > submitted:
+    if submitted and int(found[1]) > submitted.timestamp():
         raise _cannot(f"its list of items, {name}, has changed since")
     return found[2].removesuffix("\n").split("\n")
 

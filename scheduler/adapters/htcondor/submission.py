@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from scheduler.adapters.htcondor import arrays, gathering, starter
 from scheduler.adapters.htcondor.commands import commands_for
@@ -51,6 +52,15 @@ def job_name(name: str) -> str:
     """A quote would end the name, and $( would begin a macro."""
     plain = "".join(each if each.isprintable() and each not in '"\\$' else "_" for each in name)
     return plain[:MAX_NAME_LENGTH].strip() or "job"
+
+
+def own_name(submission: Submission) -> str:
+    """One with a macro is left out, as only condor_submit knows what that gives."""
+    text = submission.script_text
+    written = {each.name: each.value for each in statements(text)} if is_submit_file(text) else {}
+    given = dict(pairwise(submission.options.arguments)).get("-batch-name")
+    name = given or written.get("+jobbatchname") or written.get("batch_name", "")
+    return "" if "$" in name else name.strip('"')
 
 
 def request_for(submission: Submission) -> Request:

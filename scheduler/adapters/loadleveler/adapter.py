@@ -188,6 +188,10 @@ poe bash -c 'echo "Task $MP_CHILD runs on $(hostname)"'""",
     def job_name(self, name: str) -> str:
         return command_file.job_name(name)
 
+    @classmethod
+    def own_name(cls, submission: Submission) -> str:
+        return command_file.own_name(submission.script_text)
+
     def submit_command(self, submission: Submission) -> Command:
         if submission.dependencies:
             raise Refused(self.dependency_note)

@@ -35,6 +35,13 @@ def job_name(name: str) -> str:
     return plain_name(name, MAX_NAME_LENGTH)
 
 
+def own_name(script_text: str) -> str:
+    """One with a variable is left out, as only LoadLeveler knows what that gives."""
+    steps = steps_of(list(read_statements(lines_of(script_text))))
+    names = (step.settings.get("job_name", "") for step in steps)
+    return next((name for name in names if name and "$" not in name), "")
+
+
 class CommandFile:
     def __init__(self, submission: Submission) -> None:
         self._submission = submission

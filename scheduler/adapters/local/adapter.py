@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from itertools import chain
 from typing import Any
 
 from scheduler.adapters import sbatch_dialect
@@ -18,7 +17,6 @@ from scheduler.commands import NOT_STARTED, Command, Reply
 from scheduler.controls import Control, Order, Refusal, Refusals
 from scheduler.dependencies import After, Dependency
 from scheduler.errors import NotFound, Refused, Unsupported
-from scheduler.indices import Indices
 from scheduler.obstacles import Obstacle
 from scheduler.records import JobRecord, Listing, NodeRecord, NodeState, QueueRecord
 from scheduler.reports import Claim, Details, Origin, Outlook, Process, Trial
@@ -33,14 +31,12 @@ from scheduler.requests import (
 from scheduler.runner import curves, program, unsupported
 from scheduler.runner.ids import format_dependency, parse_awaited, parse_id
 from scheduler.runner.machine import QUEUE_NAME
-from scheduler.runner.request import MOST_ARRAY_TASKS
 from scheduler.sbatch import filenames, script
 from scheduler.sbatch.arguments import arguments_for
 from scheduler.sbatch.header import read_header
 from scheduler.scripts import lines_of
 
 IDS_PER_COMMAND = 5000
-LONGEST_TASK_LIST = 100_000  # characters; a login shell takes a command of at most 128 KiB
 OBSTACLES = {
     "Resources": Obstacle.RESOURCES,
     "Priority": Obstacle.PRIORITY,
@@ -68,6 +64,7 @@ class LocalAdapter(Adapter):
             Ability.START_ESTIMATES,
             Ability.PLACE,
             Ability.RERUN,
+            Ability.NEW_DEPENDENCIES,
             Ability.DRY_RUN,
             Ability.ORIGIN,
             Ability.PROCESSES,
@@ -84,9 +81,12 @@ class LocalAdapter(Adapter):
         Control.REQUEUE: "The job starts again from the beginning, and overwrites its output.",
     }
     dependency_kinds = frozenset({After.SUCCESS, After.END, After.FAILURE})
-    options = frozenset({"time_limit_seconds", "cores", "memory_bytes", "array", "arguments"})
+    options = frozenset(
+        {"time_limit_seconds", "cores", "memory_bytes", "array", "arguments", "script_arguments"}
+    )
     option_hints = {"arguments": "As for sbatch, such as --output=run.log"}
     default_poll_seconds = 2
+    longest_task_list = 100_000  # a login shell takes a command of at most 128 KiB
     records_usage = True
 
     def list_jobs(self) -> Listing:
@@ -164,6 +164,10 @@ class LocalAdapter(Adapter):
     def job_name(self, name: str) -> str:
         return sbatch_dialect.job_name(name)
 
+    @classmethod
+    def own_name(cls, submission: Submission) -> str:
+        return sbatch_dialect.setting(submission, "job-name")
+
     def submit_command(self, submission: Submission) -> Command:
         return replace(self._submit_command("submit", submission), fresh_login=True)
 
@@ -180,6 +184,15 @@ class LocalAdapter(Adapter):
         return filenames.log_patterns(
             submission, submission_id, user, name or self.job_name(submission.name)
         )
+
+    def appends_to_logs(self, submission: Submission) -> bool:
+        return sbatch_dialect.setting(submission, "open-mode") == "append"
+
+    def change_dependencies(
+        self, submission_id: str, submission: Submission, old: Sequence[Dependency]
+    ) -> None:
+        lists = (",".join(_conditions(each)) for each in (old, submission.dependencies))
+        self._ask("depend", submission_id, *lists, key="id")
 
     def control(self, order: Order, ids: Sequence[str]) -> Refusals:
         if order.control not in self.controls:
@@ -211,11 +224,12 @@ class LocalAdapter(Adapter):
         )
 
     def _submit_command(self, verb: str, submission: Submission) -> Command:
-        path = submission.script
+        path, chosen = submission.script, submission.only_tasks
         command = self._command(
             verb,
-            *_dependency_arguments(submission.dependencies),
-            *_task_arguments(submission.only_tasks),
+            *(program.ALSO_AFTER + each for each in _conditions(submission.dependencies)),
+            *([f"{program.ONLY_TASKS}{chosen.numbers}"] if chosen else []),
+            *(program.SCRIPT_ARGUMENT + each for each in submission.options.script_arguments),
             f"--job-name={self.job_name(submission.name)}",
             *arguments_for(self._effective(submission.options)),
             f"./{path}" if path.startswith("-") else path,
@@ -242,25 +256,9 @@ def _batches(ids: Sequence[str]) -> Iterator[Sequence[str]]:
     return in_batches(list(dict.fromkeys(ids)), IDS_PER_COMMAND)
 
 
-def _dependency_arguments(dependencies: Sequence[Dependency]) -> list[str]:
+def _conditions(dependencies: Sequence[Dependency]) -> list[str]:
     try:
         conditions = [parse_awaited(each.after, each.id) for each in dependencies]
     except ValueError as error:
         raise Refused(str(error)) from error
-    return [program.ALSO_AFTER + format_dependency(each) for each in conditions]
-
-
-def _task_arguments(task_ids: Sequence[str]) -> list[str]:
-    if not task_ids:
-        return []
-    try:
-        chosen = [parse_id(each).ranges for each in task_ids]
-    except ValueError as error:
-        raise Refused(str(error)) from error
-    ranges = [numbers for each in chosen for numbers in each or ()]
-    if not all(chosen) or not all(ranges) or sum(map(len, ranges)) > MOST_ARRAY_TASKS:
-        raise Refused("Only tasks of an array can be run again. Submit the whole job instead.")
-    tasks = str(Indices.of(chain.from_iterable(ranges)))
-    if len(tasks) > LONGEST_TASK_LIST:
-        raise Refused("Too many scattered tasks are to run again. Submit the whole job instead.")
-    return [program.ONLY_TASKS + tasks]
+    return list(map(format_dependency, conditions))

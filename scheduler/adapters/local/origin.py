@@ -25,7 +25,9 @@ def read_origin(job: JobRecord, kept: Mapping[str, Any]) -> Origin:
         script=kept.get("script", ""),
         script_text=kept.get("script_text", ""),
         logs=_logs(job, kept) if "output" in kept else (),
-        options=replace(options, arguments=tuple(others)),
+        options=replace(
+            options, arguments=tuple(others), script_arguments=tuple(kept.get("arguments", ()))
+        ),
     )
 
 

@@ -41,7 +41,7 @@ from scheduler.adapters.replies import (
 )
 from scheduler.commands import Command, Reply
 from scheduler.controls import Control, Order, Refusals
-from scheduler.dependencies import After
+from scheduler.dependencies import After, Dependency
 from scheduler.errors import NotFound, TimedOut, Unreachable
 from scheduler.obstacles import Obstacle
 from scheduler.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
@@ -66,10 +66,12 @@ class LsfAdapter(Adapter):
         {Ability.OUTCOMES, Ability.QUEUES, Ability.JOB_USAGE, Ability.SPOOLED_OUTPUT}
         | {Ability.ATTRIBUTES, Ability.RESOURCE_USE, Ability.EXPLANATIONS, Ability.START_ESTIMATES}
         | {Ability.PLACE, Ability.RERUN, Ability.ORIGIN, Ability.PROCESSES}
+        | {Ability.NEW_DEPENDENCIES}
         | {Ability.PAST_JOBS, Ability.FAIR_SHARE, Ability.OUTLOOK}
     )
     controls = frozenset({Control.STOP, *control.RULES})
     control_notes = control.NOTES
+    longest_task_list = bsub.LONGEST_TASK_LIST
     dependency_kinds = frozenset(dependencies.CONDITIONS)
     dependency_note = dependencies.NOTE
     options = frozenset(
@@ -221,6 +223,10 @@ class LsfAdapter(Adapter):
     def job_name(self, name: str) -> str:
         return bsub.job_name(name)
 
+    @classmethod
+    def own_name(cls, submission: Submission) -> str:
+        return bsub.own_name(submission)
+
     def submit_command(self, submission: Submission) -> Command:
         command = self.command(
             "bsub", directory=submission.directory, timeout_seconds=REQUEST_TIMEOUT_SECONDS
@@ -234,6 +240,18 @@ class LsfAdapter(Adapter):
         self, submission: Submission, submission_id: str, user: str
     ) -> tuple[LogPattern, ...]:
         return bsub.log_patterns(submission, submission_id, user)
+
+    def appends_to_logs(self, submission: Submission) -> bool:
+        return not any(flag.name in ("-oo", "-eo") for flag in bsub.own_flags(submission))
+
+    def change_dependencies(
+        self, submission_id: str, submission: Submission, old: Sequence[Dependency]
+    ) -> None:
+        written = [flag.value for flag in bsub.own_flags(submission) if flag.name == "-w"]
+        wanted = dependencies.expression(submission.dependencies, written)
+        reply = self._lsf.ask("bmod", *(("-w", wanted) if wanted else ("-wn",)), submission_id)
+        if reply.exit_code:
+            raise Unreachable(reply.complaint)
 
     def control(self, order: Order, ids: Sequence[str]) -> Refusals:
         return control.carry_out(self._lsf, order, ids)

@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Sequence
 
 from scheduler.adapters.declarations import Dialect
-from scheduler.adapters.lsf import dependencies, directives, fields, ids, logs, resources
+from scheduler.adapters.lsf import dependencies, directives, fields, logs, resources
 from scheduler.adapters.lsf.bjobs import LONGEST_NAME
 from scheduler.adapters.lsf.directives import Flag, last
 from scheduler.adapters.lsf.replies import NO_ANSWER
@@ -36,7 +36,7 @@ blaunch hostname""",
 )
 # bsub reads directives only from its standard input.
 FEED_SCRIPT = 'exec "$@" <"$0"'
-LONGEST_NAME_WITH_INDICES = 4094
+LONGEST_TASK_LIST = 4094 - LONGEST_NAME - 20  # -J takes 4,094 characters, with the name and limit
 
 _SUBMITTED = re.compile(r"Job <([1-9][0-9]*)> is submitted")
 _ABORTED = "Request aborted by esub"
@@ -45,6 +45,16 @@ _ABORTED = "Request aborted by esub"
 def job_name(name: str) -> str:
     """Brackets would make an array of it, and a leading digit an id in others' dependencies."""
     return plain_name(name, LONGEST_NAME)
+
+
+def own_flags(submission: Submission) -> list[Flag]:
+    """What the script and the further arguments ask for."""
+    further = directives.flags_in(submission.options.arguments)
+    return [*directives.script_flags(submission.script_text), *further]
+
+
+def own_name(submission: Submission) -> str:
+    return last(own_flags(submission), "-J").partition("[")[0]
 
 
 def starter(body: str, options: JobOptions) -> Starter:
@@ -97,12 +107,12 @@ def _command_line(submission: Submission) -> list[Flag]:
     """Each option is given once, since the command line overrides the script."""
     options = submission.options
     further = directives.flags_in(options.arguments)
-    earlier = [*directives.script_flags(submission.script_text), *further]
+    earlier = own_flags(submission)
     # The name and the array are one option, so the script's array has to be repeated.
     array = options.array or directives.array_in(last(earlier, "-J"))
     name = job_name(submission.name)
     if submission.only_tasks:
-        flags = [Flag("-J", _with_tasks(name, array, submission.only_tasks))]
+        flags = [Flag("-J", _with_tasks(name, array, submission.only_tasks.numbers))]
     else:
         flags = [Flag("-J", _with_array(name, array))]
     flags += _flags_for(options, earlier)
@@ -125,18 +135,10 @@ def _with_array(name: str, array: str) -> str:
     return f"{name}[{Indices(spec.ranges)}]{limit}"
 
 
-def _with_tasks(name: str, array: str, task_ids: Sequence[str]) -> str:
-    tasks = [ids.indices_of(each) for each in task_ids]
-    if not array or not all(tasks):
+def _with_tasks(name: str, array: str, chosen: Indices) -> str:
+    if not array:
         raise Refused("Only the tasks of an array can be run again. Submit the whole job.")
-    indices = Indices.of(index for each in tasks for index in each or ())
-    text = _with_array(name, "".join([str(indices), *array.partition("%")[1:]]))
-    if len(text) > LONGEST_NAME_WITH_INDICES:
-        raise Refused(
-            f"These {len(indices):,} tasks are too scattered for LSF to take in one list. "
-            "Submit the job several times, with up to 500 of their numbers as its Array."
-        )
-    return text
+    return _with_array(name, "".join([str(chosen), *array.partition("%")[1:]]))
 
 
 def _flags_for(options: JobOptions, earlier: Sequence[Flag]) -> list[Flag]:

@@ -153,6 +153,10 @@ class PbsAdapter(Adapter):
     def job_name(self, name: str) -> str:
         return plain_name(name, LONGEST_NAME)
 
+    @classmethod
+    def own_name(cls, submission: Submission) -> str:
+        return qsub.own_name(cls.language, submission)
+
     def submit_command(self, submission: Submission) -> Command:
         command = self.command(
             "qsub", directory=submission.directory, timeout_seconds=REQUEST_TIMEOUT_SECONDS

@@ -57,19 +57,6 @@ def short_id(job_id: str) -> str:
     return job_id.partition(".")[0]
 
 
-def task_indices(ids: Iterable[str]) -> list[int]:
-    """Of tasks and waiting ranges, in ascending order."""
-    indices: set[int] = set()
-    for each in ids:
-        job, ranges = read_target(each)
-        if job.task_index is not None:
-            indices.add(job.task_index)
-        elif not ranges:
-            raise Refused(f"{each} is not a task of an array. Submit the whole job again.")
-        indices.update(*ranges)
-    return sorted(indices)
-
-
 def runs(indices: Iterable[int]) -> tuple[range, ...]:
     """The same indices as ranges without a step."""
     found: list[range] = []

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from scheduler.adapters.pbs import depend
-from scheduler.adapters.pbs.ids import task_indices
 from scheduler.adapters.pbs.scripts import Language, Values, unattended_objection
 from scheduler.adapters.pbs.settings import (
     FLAGS_WITH_VALUE,
@@ -73,7 +72,7 @@ def request(language: Language, submission: Submission, name: str) -> Request:
         if not (array := submission.options.array or values.get(language.array_flag)):
             raise Refused("The job is no longer an array. Give it its range of tasks again.")
         changes |= language.rerun(
-            task_indices(submission.only_tasks), array_to_submit(array).limit, values
+            list(submission.only_tasks.numbers), array_to_submit(array).limit, values
         )
     if submission.dependencies:
         changes["-W"] = depend.merged(attributes, map(language.condition, submission.dependencies))
@@ -98,6 +97,12 @@ def request(language: Language, submission: Submission, name: str) -> Request:
         (*(f"{line}s/^/#/" for line in sorted(dropped)), *language.edits(lines, values)),
         values | {each.key: each.value for each in sent},
     )
+
+
+def own_name(language: Language, submission: Submission) -> str:
+    written = language.effective(read_header(lines_of(submission.script_text)).settings)
+    settings = (*written, *read_words(submission.options.arguments))
+    return {each.key: each.value for each in settings if isinstance(each, Setting)}.get("-N", "")
 
 
 def interactive(language: Language, options: JobOptions) -> str:

@@ -9,7 +9,7 @@ from scheduler.adapters.declarations import Ability, Dialect, Evidence, Feature
 from scheduler.adapters.past import MOST_PAST_JOBS, ended_since
 from scheduler.adapters.pbs import orders, origin, replies
 from scheduler.adapters.pbs.adapter import FIXED, PbsAdapter
-from scheduler.adapters.pbs.ids import JobId, is_id, read_id, task_indices, without_steps
+from scheduler.adapters.pbs.ids import JobId, is_id, read_id, without_steps
 from scheduler.adapters.pbs.jobs import ID
 from scheduler.adapters.pbs.logs import Places
 from scheduler.adapters.pbs.orders import Call, Target
@@ -130,7 +130,7 @@ pbsdsh -- /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
 
     def submit_command(self, submission: Submission) -> Command:
         command = super().submit_command(submission)
-        indices = task_indices(submission.only_tasks)
+        indices = list(submission.only_tasks.numbers) if submission.only_tasks else []
         if not indices or not (gaps := " ".join(scattered.gaps(indices))):
             return command
         (qdel,), (qrls,) = self.command("qdel").argv, self.command("qrls").argv

@@ -46,7 +46,8 @@ from scheduler.adapters.slurm.replies import Table
 from scheduler.adapters.standing import WAITING
 from scheduler.commands import Command, Reply
 from scheduler.controls import Order, Refusals
-from scheduler.errors import NotFound, Unreachable
+from scheduler.dependencies import Dependency
+from scheduler.errors import NotFound, Refused, Unreachable
 from scheduler.obstacles import Obstacle
 from scheduler.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
 from scheduler.reports import Details, Origin, Outlook, Process, Trial
@@ -69,7 +70,7 @@ class SlurmAdapter(Adapter):
         {Ability.OUTCOMES, Ability.UNIX_GROUPS, Ability.ACCOUNTS, Ability.QUEUES, Ability.JOB_USAGE}
         | {Ability.ATTRIBUTES, Ability.EXPLANATIONS, Ability.START_ESTIMATES, Ability.PLACE}
         | {Ability.RERUN, Ability.DRY_RUN, Ability.ORIGIN, Ability.PROCESSES, Ability.PAST_JOBS}
-        | {Ability.FAIR_SHARE, Ability.OUTLOOK}
+        | {Ability.FAIR_SHARE, Ability.OUTLOOK, Ability.NEW_DEPENDENCIES}
     )
     controls = orders.CONTROLS
     control_notes = orders.NOTES
@@ -77,11 +78,12 @@ class SlurmAdapter(Adapter):
     dependency_kinds = frozenset(dependencies.WORDS)
     options = frozenset(
         {"account", "queue", "time_limit_seconds", "nodes", "cores", "memory_bytes", "gpus"}
-        | {"array", "qos", "priority", "features", "arguments"}
+        | {"array", "qos", "priority", "features", "arguments", "script_arguments"}
     )
     option_hints = {"arguments": "As on the command line, such as --mail-type=END"}
     programs = ("sbatch", "squeue", "scancel", "sinfo")
     locating_variables = ("SLURM_CONF", "SLURM_CONF_SERVER")
+    longest_task_list = sbatch.LONGEST_TASK_LIST
     job_marks = on_nodes.MARKS
 
     def list_jobs(self) -> Listing:
@@ -190,9 +192,8 @@ class SlurmAdapter(Adapter):
         lines = replies.checked_text(reply).splitlines()
         rows = [line.split("|") for line in lines if line.count("|") == 1]
         if len({cluster for cluster, _ in rows}) > 1:  # one database can serve several
-            configuration = replies.checked_text(self._ask("scontrol", "show", "config"))
-            here = CLUSTER_NAME.findall(configuration)
-            rows = [row for row in rows if row[0] in here]
+            here = self._cluster_name()
+            rows = [row for row in rows if row[0] == here]
         return tuple(sorted({account for _, account in rows}))
 
     def why_jobs_are_hidden(self, user: str) -> str:
@@ -220,22 +221,56 @@ class SlurmAdapter(Adapter):
     def job_name(self, name: str) -> str:
         return sbatch_dialect.job_name(name)
 
+    @classmethod
+    def own_name(cls, submission: Submission) -> str:
+        return sbatch_dialect.setting(submission, "job-name")
+
     def submit_command(self, submission: Submission) -> Command:
+        asked = sbatch_dialect.setting(submission, "clusters")
+        if asked and asked != (here := self._cluster_name()):
+            raise Refused(
+                f"--clusters={asked} (-M) would send the job away from {here}, and Jobdeck could "
+                "neither follow nor stop it. Remove that, and choose the cluster in Job Options."
+            )
         command = self.command(
             "sbatch", directory=submission.directory, timeout_seconds=REQUEST_TIMEOUT_SECONDS
         )
-        argv = sbatch.argv(command.argv[0], sbatch.as_arguments(submission))
+        unset = ["SBATCH_CLUSTERS", *self._unwanted_variables("sbatch")]
+        argv = sbatch.argv(command.argv[0], sbatch.as_arguments(submission), unset)
         # The job inherits this command's environment, umask and limits.
         return replace(command, argv=argv, fresh_login=True)
 
     def read_submit_reply(self, reply: Reply) -> str:
-        return sbatch.read_reply(reply)
+        job_id, cluster = sbatch.read_reply(reply), sbatch.cluster_in_reply(reply)
+        if not cluster or cluster == self._cluster_name():
+            return job_id
+        # A site's wrapper or filter has sent it on. Here, its id means another job or none.
+        cancelled = self._ask("scancel", f"--clusters={cluster}", job_id)
+        outcome = "so it was cancelled. Choose that cluster in Job Options."
+        if cancelled.exit_code or replies.errors_in(cancelled):
+            outcome = f"and it may be running there. To stop it: scancel -M {cluster} {job_id}"
+        raise Refused(
+            f"Slurm put the job on the cluster {cluster}, as job {job_id}. "
+            f"Jobdeck cannot follow it from here, {outcome}"
+        )
 
     def log_patterns(
         self, submission: Submission, submission_id: str, user: str
     ) -> tuple[LogPattern, ...]:
         name = self.job_name(submission.name)
         return filenames.log_patterns(sbatch.as_arguments(submission), submission_id, user, name)
+
+    def appends_to_logs(self, submission: Submission) -> bool:
+        return sbatch_dialect.setting(submission, "open-mode") == "append"
+
+    def change_dependencies(
+        self, submission_id: str, submission: Submission, old: Sequence[Dependency]
+    ) -> None:
+        own = sbatch_dialect.setting(submission, "dependency")
+        wanted = dependencies.expression(submission.dependencies, own)
+        replies.checked_text(
+            self._ask("scontrol", "update", f"JobId={submission_id}", f"Dependency={wanted}")
+        )
 
     def control(self, order: Order, ids: Sequence[str]) -> Refusals:
         return orders.carry_out(self._ask, order, ids)
@@ -268,6 +303,15 @@ class SlurmAdapter(Adapter):
         self, job_id: str, id_on_nodes: str, nodes: Sequence[str], argv: Sequence[str]
     ) -> Command:
         return self.command("srun", *on_nodes.srun_arguments(job_id, id_on_nodes, nodes), *argv)
+
+    def _cluster_name(self) -> str:
+        configuration = replies.checked_text(self._ask("scontrol", "show", "config"))
+        return "".join(CLUSTER_NAME.findall(configuration)[:1])
+
+    def _unwanted_variables(self, program: str) -> list[str]:
+        """What the cluster's configuration sets is meant; what a profile sets is not."""
+        names = variables.preferences(program) + ["SLURM_CLUSTERS"] * self.installation.is_shared
+        return [name for name in names if name not in self.installation.env]
 
     def _in_queue(self, submission_ids: Sequence[str]) -> Listing:
         table = Table(squeue.COLUMNS)
@@ -303,8 +347,7 @@ class SlurmAdapter(Adapter):
         env: Mapping[str, str] = variables.FIXED,
     ) -> Reply:
         command = self.command(program, *arguments, env=env, timeout_seconds=timeout)
-        # What the cluster's configuration sets is meant; what a profile sets is not.
-        unset = [f"-u{name}" for name in variables.preferences(program) if name not in command.env]
+        unset = [f"-u{name}" for name in self._unwanted_variables(program) if name not in env]
         reply = self.run(replace(command, argv=("env", *unset, *command.argv)))
         if reply.exit_code == 127 and reply.stderr.startswith(b"env:"):
             return Reply(127, stderr=f"The program {command.argv[0]} was not found.".encode())

@@ -16,8 +16,8 @@ _CLAUSE = re.compile(r"([a-z]+)((?::[0-9]+(?:_[0-9]+|_\*)?(?:\+[0-9]+)?)+)")
 _ID = re.compile(r"[0-9]+(?:_[0-9]+)?")
 
 
-def argument(dependencies: Sequence[Dependency], own: str) -> str:
-    """`own` is the script's or the further arguments' value, which this argument replaces."""
+def expression(dependencies: Sequence[Dependency], own: str) -> str:
+    """`own` is the script's or the further arguments' value, which this one replaces."""
     if "?" in own:
         raise Refused(
             f"The job already waits for any one of several jobs (--dependency={own}), and Slurm "
@@ -27,7 +27,7 @@ def argument(dependencies: Sequence[Dependency], own: str) -> str:
         if each.after not in WORDS or not _ID.fullmatch(each.id):
             raise Refused(f"Slurm cannot wait for the {each.after} of “{each.id}”.")
     clauses = [own, *(f"{WORDS[each.after]}:{each.id}" for each in dependencies)]
-    return f"--dependency={','.join(filter(None, clauses))}"
+    return ",".join(filter(None, clauses))
 
 
 @lru_cache(CACHE_SIZE)

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from scheduler.adapters.slurm import fields, replies, squeue
 from scheduler.adapters.slurm import ids as job_ids
@@ -49,12 +50,14 @@ def find(ask: Ask, sacct: AskAccounting, job: JobRecord) -> Origin:
         text = _script_text(ask, name) if listed else _stored_script(sacct, name)
     settings = readable_settings(text, line.arguments if line else ())
     if listed:
-        script = _without_arguments(fields.optional(listed["Command"]), directory)
+        script, words = _script_and_arguments(fields.optional(listed["Command"]), directory)
         number, files = listed["JobID"], (listed["STDOUT"], listed["STDERR"])
     else:
-        script = line.script if line else ""
+        script, words = "", ()
         number = accounted["JobIDRaw"]
         files = (accounted.get("StdOut", ""), accounted.get("StdErr", ""))
+    if line and line.script:  # which has the arguments in every release
+        script, words = script or line.script, line.script_arguments or words
     if script and "chdir" not in settings:  # with it, nothing says where sbatch was typed
         script = posixpath.join(directory, script)
     return Origin(
@@ -62,7 +65,7 @@ def find(ask: Ask, sacct: AskAccounting, job: JobRecord) -> Origin:
         script=posixpath.normpath(script) if script.startswith("/") else "",
         script_text=text,
         logs=_logs(job, directory, number, files, settings),
-        options=line.options if line else _as_listed(job, text),
+        options=replace(line.options if line else _as_listed(job, text), script_arguments=words),
     )
 
 
@@ -114,9 +117,10 @@ def _from_first_line(text: str) -> str:
     return text[start.start() :] if start else ""
 
 
-def _without_arguments(command: str, directory: str) -> str:
+def _script_and_arguments(command: str, directory: str) -> tuple[str, tuple[str, ...]]:
     start = directory if command.startswith(f"{directory}/") else ""  # which may have spaces
-    return start + command.removeprefix(start).partition(" ")[0]
+    rest, _, arguments = command.removeprefix(start).partition(" ")
+    return start + rest, tuple(arguments.split())
 
 
 def _logs(

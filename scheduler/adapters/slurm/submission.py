@@ -2,25 +2,27 @@
 
 import posixpath
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from scheduler.adapters.replies import new_id
 from scheduler.adapters.sbatch_dialect import job_name
 from scheduler.adapters.slurm import dependencies
-from scheduler.adapters.slurm.ids import tasks_of
 from scheduler.adapters.slurm.replies import LOST_IN_TRANSIT
 from scheduler.commands import Reply
 from scheduler.errors import Refused, Unreachable
-from scheduler.indices import Indices
 from scheduler.requests import Submission
 from scheduler.sbatch.arguments import arguments_for, clashes
 from scheduler.sbatch.script import readable_settings
 
-MAX_ARRAY_CHARACTERS = 4096  # the controller refuses a longer --array
+LONGEST_TASK_LIST = 4080  # the controller takes an --array of 4,096 characters, with its limit
 SILENCING_ARGUMENTS = ("-Q", "--quiet", "-W", "--wait")
 
 # A site's wrapper may drop --parsable.
 _ANNOUNCED_ID = re.compile(r"^Submitted batch job ([0-9]+)\b", re.MULTILINE)
+_NAMED_CLUSTER = re.compile(
+    r"^(?:[0-9]+;|Submitted batch job [0-9]+ on cluster )(\S+)", re.MULTILINE
+)
 _PARSABLE_ID = re.compile(r"^([0-9]+)(?:;\S+)?\s*$", re.MULTILINE)
 _DRY_RUN = re.compile(r"Job [0-9]+ to start at")
 
@@ -31,35 +33,24 @@ def as_arguments(submission: Submission) -> Submission:
     own = readable_settings(script, arguments_for(options, script))
     added = []
     if submission.dependencies:
-        added.append(dependencies.argument(submission.dependencies, own.get("dependency", "")))
+        awaited = dependencies.expression(submission.dependencies, own.get("dependency", ""))
+        added.append(f"--dependency={awaited}")
     if submission.only_tasks:
-        added.append(f"--array={_only(submission.only_tasks, own.get('array', ''))}")
+        _, percent, limit = own.get("array", "").partition("%")
+        added.append(f"--array={submission.only_tasks.numbers}{percent}{limit}")
     options = replace(options, arguments=(*options.arguments, *added))
-    return replace(submission, options=options, dependencies=(), only_tasks=())
+    return replace(submission, options=options, dependencies=(), only_tasks=None)
 
 
-def _only(ids: tuple[str, ...], array: str) -> str:
-    if unclear := [each for each in ids if not tasks_of(each)]:
-        raise Refused(
-            f"Slurm does not say which tasks {unclear[0]} stands for. "
-            "Enter their numbers as the array in Job Options, and submit the job again."
-        )
-    tasks = Indices.of(index for each in ids for part in tasks_of(each) for index in part)
-    _, percent, limit = array.partition("%")
-    text = f"{tasks}{percent}{limit}"
-    if len(text) > MAX_ARRAY_CHARACTERS:
-        raise Refused(
-            f"These {len(tasks):,} tasks are too scattered for Slurm, whose list of them can have "
-            f"{MAX_ARRAY_CHARACTERS:,} characters. Run them again in parts of about 600."
-        )
-    return text
-
-
-def argv(sbatch: str, submission: Submission) -> tuple[str, ...]:
+def argv(sbatch: str, submission: Submission, unset: Sequence[str]) -> tuple[str, ...]:
+    """`unset` names the variables of the user's profile that sbatch must not see."""
     script = posixpath.join(".", submission.script)  # so that -rf.sh is not an option
     clash = clashes(submission.options, submission.script_text)
     arguments = arguments_for(submission.options, submission.script_text)
+    script_arguments = submission.options.script_arguments
     command = (
+        # The job is for the cluster that was chosen in Jobdeck, and is looked for on no other.
+        *("env", *(f"-u{name}" for name in unset)),
         sbatch,
         *clash.arguments,
         *(each for each in arguments if each not in SILENCING_ARGUMENTS),
@@ -67,9 +58,11 @@ def argv(sbatch: str, submission: Submission) -> tuple[str, ...]:
         f"--job-name={job_name(submission.name)}",
     )
     if not clash.lines:
-        return (*command, script)
+        return (*command, script, *script_arguments)
     # No argument undoes these directives, so sbatch is fed the script with them commented out.
     edits = ";".join(f"{line}s/^/#/" for line in clash.lines)
+    if script_arguments:
+        command = (*command, "/dev/stdin", *script_arguments)
     return ("bash", "-c", f'sed "{edits}" "$0" | "$@"', script, *command)
 
 
@@ -81,3 +74,8 @@ def read_reply(reply: Reply) -> str:
     if reply.exit_code in range(128, 255):
         raise Unreachable(reply.complaint)
     return new_id(reply, ids, LOST_IN_TRANSIT)
+
+
+def cluster_in_reply(reply: Reply) -> str:
+    """The cluster that has the job, which sbatch names only if it was told to use one."""
+    return "".join(_NAMED_CLUSTER.findall(reply.text)[-1:])

@@ -4,7 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from jobs.clusters import registry
 from jobs.composer.models import Job
+from scheduler.adapters.declarations import Ability
 from scheduler.adapters.local import LocalAdapter
 from scheduler.dependencies import After
 from tests.support.deck import page_of, words
@@ -45,10 +47,15 @@ def test_chain_of_drafts_is_submitted_in_one_go_and_runs_in_order(deck, schedule
     deck.poll_until(lambda: "It can never start" in deck.read(why))
     left = deck.htmx.get(page_of(first, "submit-chain/")).context["chosen"]
     assert [each.name for each in left] == ["second", "rescue"]
-    refused = deck.request("POST", f"jobs/{first.pk}/submit?chain=true")
+    with pytest.MonkeyPatch.context() as patch:  # as on a scheduler that cannot follow a rerun
+        adapter = registry.find(first.cluster).adapter_class
+        patch.setattr(adapter, "abilities", adapter.abilities - {Ability.NEW_DEPENDENCIES})
+        refused = deck.request("POST", f"jobs/{first.pk}/submit?chain=true")
     assert "“doomed” is still in the queue" in refused.json()["detail"]
+    deck.call("PUT", f"jobs/{second.pk}/files/job.sh", b"#!/bin/bash\ntrue\n")
     deck.call("POST", f"jobs/{second.pk}/submit")
     assert "succeeds Failed: exit code 1" in deck.read(page_of(doomed))
+    deck.wait_for_state(doomed, "completed")
 
 
 def test_job_that_has_ended_is_judged_without_the_scheduler(deck):

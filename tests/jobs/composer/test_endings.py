@@ -69,6 +69,22 @@ def test_array_gives_one_message_once_even_if_the_mail_server_fails(deck, mailbo
     assert "Of its 2 tasks, 1 completed, 1 failed." in message.get_content()
 
 
+@pytest.mark.parametrize(
+    ("name", "addresses"), [("ada@ad.example", ["ada@ad.example"]), ("AD\\ada", [])]
+)
+def test_account_from_a_directory_service_is_mailed_or_promised_nothing(
+    deck, mailbox, name, addresses
+):
+    draft = deck.new_job("true")
+    deck.user.username = name
+    deck.user.save()
+    promise = deck.htmx.post(page_of(draft, "tell/"))
+    assert ("by e-mail" in str(promise.headers)) == bool(addresses)
+    deck.run(draft)
+    told(deck)
+    assert [each["To"] for each in mailbox] == addresses
+
+
 def test_wish_made_for_a_draft_holds_for_every_run(deck, mailbox):
     draft = deck.new_job("exit 127", name="mine")
     deck.htmx.post(page_of(draft, "tell/"))

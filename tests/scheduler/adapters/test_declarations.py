@@ -18,6 +18,7 @@ METHODS = {
     Ability.ATTRIBUTES: "details",
     Ability.SPOOLED_OUTPUT: "spooled_output",
     Ability.OUTLOOK: "outlook",
+    Ability.NEW_DEPENDENCIES: "change_dependencies",
     Ability.DRY_RUN: "dry_run",
     Ability.ORIGIN: "origin",
     Ability.PROCESSES: "processes",

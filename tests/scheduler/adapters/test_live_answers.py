@@ -13,6 +13,7 @@ from scheduler.dependencies import After, Dependency
 from scheduler.obstacles import Obstacle
 from scheduler.requests import Stream
 from scheduler.states import State
+from tests.support.tasks import chosen
 from tests.support.waiting import wait_for
 
 FOR_EVER = "sleep 600"
@@ -112,9 +113,9 @@ def test_only_the_chosen_tasks_run_again(account):
     submission = account.from_starter(body, array="2-7")
     array_id = account.send(submission)
     tasks = wait_for(lambda: len(found := account.finished(array_id)) == 6 and found)
-    failed = tuple(each.id for each in tasks.values() if each.state is State.FAILED)
+    assert sum(each.state is State.FAILED for each in tasks.values()) == 3
 
-    again = replace(submission, only_tasks=failed)
+    again = replace(submission, only_tasks=chosen(3, 4, 7))
     again_id = account.send(again)
 
     def ran():

@@ -11,6 +11,7 @@ from scheduler.obstacles import Obstacle
 from scheduler.requests import JobOptions, Stream
 from scheduler.runner import machine
 from tests.support.local_queue import HOLD
+from tests.support.tasks import chosen
 
 HOUR = 3600
 
@@ -131,7 +132,7 @@ def test_past_jobs_have_their_cpu_time_and_peak_memory(queue):
 
 def test_tasks_that_run_again_keep_the_limit_and_see_the_whole_arrays_size(queue):
     body = "#SBATCH --array=1-9%1\necho $SLURM_ARRAY_TASK_ID of $SLURM_ARRAY_TASK_COUNT >> ran"
-    id = queue.submit(f"#SBATCH --hold\n{body}", only_tasks=("5_7", "5_[2-3%1]"))
+    id = queue.submit(f"#SBATCH --hold\n{body}", only_tasks=chosen(7, 2, 3))
     assert queue.job(f"{id}_[2-3,7%1]").batch_size == 3
 
     queue.order(Control.RELEASE, id)
@@ -140,18 +141,16 @@ def test_tasks_that_run_again_keep_the_limit_and_see_the_whole_arrays_size(queue
 
 
 def test_thousands_of_scattered_tasks_are_one_row(queue):
-    chosen = tuple(f"5_{task}" for task in range(100_000) if task % 7 in (0, 1, 3))
-    with pytest.raises(Refused, match="Too many scattered"):
-        queue.submit("true", array="0-99999", only_tasks=chosen)
-    id = queue.submit("#SBATCH --hold\ntrue", array="0-99999", only_tasks=chosen[:10_000])
+    scattered = [task for task in range(100_000) if task % 7 in (0, 1, 3)][:10_000]
+    id = queue.submit("#SBATCH --hold\ntrue", array="0-99999", only_tasks=chosen(*scattered))
     (waiting,) = queue.records(id).values()
     assert waiting.task_count == 10_000
 
 
 @pytest.mark.parametrize(
     ("array", "task", "advice"),
-    [("1-3", "5_4", "Restore its range"), ("", "5_1", "Restore"), ("1-3", "5", "the whole job")],
+    [("1-3", 4, "Restore its range"), ("", 1, "Restore")],
 )
 def test_tasks_that_the_array_does_not_have_are_refused(queue, array, task, advice):
     with pytest.raises(Refused, match=advice):
-        queue.submit("true", array=array, only_tasks=("5_2", task))
+        queue.submit("true", array=array, only_tasks=chosen(2, task))

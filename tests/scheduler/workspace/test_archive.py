@@ -4,13 +4,15 @@ import stat
 import zipfile
 
 from scheduler.transports.local_files import LocalFiles
-from scheduler.workspace.archive import stream_zip
+from scheduler.workspace.archive import members_of, stream_zip
 
 files = LocalFiles()
 
 
 def zipped(directory, entries=None):
-    chunks = stream_zip(files, str(directory), entries or list(files.walk(str(directory))), "job")
+    chunks = stream_zip(
+        members_of(files, str(directory), entries or files.walk(str(directory))), "job"
+    )
     return zipfile.ZipFile(io.BytesIO(b"".join(chunks)))
 
 
@@ -46,6 +48,6 @@ def test_files_that_change_meanwhile_do_not_break_it(tmp_path):
 def test_large_file_is_sent_in_pieces(tmp_path):
     (tmp_path / "noise").write_bytes(os.urandom(4 * 1024**2))
 
-    chunks = stream_zip(files, str(tmp_path), list(files.walk(str(tmp_path))), "job")
+    chunks = stream_zip(members_of(files, str(tmp_path), files.walk(str(tmp_path))), "job")
 
     assert max(map(len, chunks)) < 1024**2

@@ -9,6 +9,11 @@ from scheduler.workspace.logs import TAIL_BYTES, as_seen, find_logs, is_log, rea
 files = LocalFiles()
 
 
+def tail_of(path, *since):
+    [log] = find_logs(files, [LogPattern(Stream.OUTPUT, str(path))])
+    return read_tail(files, log, *since)
+
+
 @pytest.mark.parametrize(
     ("written", "seen"),
     [
@@ -25,12 +30,12 @@ def test_text_is_shown_as_a_terminal_leaves_it(written, seen):
 def test_following_byte_by_byte_loses_and_repeats_nothing(tmp_path):
     log = tmp_path / "log"
     written = "温度\r\n\x1b[32mok\x1b[0m\n1%\r2%\r\x1b[K\nend".encode()
-    shown, offset = "", 0
+    shown, since = "", ()
 
     for length in range(len(written) + 1):
         log.write_bytes(written[:length])
-        tail = read_tail(files, str(log), offset)
-        shown, offset = shown + tail.lines, tail.next_offset
+        tail = tail_of(log, *since)
+        shown, since = shown + tail.lines, (tail.next_offset, tail.next_check)
 
     assert shown + tail.unfinished_line == "温度\nok\n2%\nend"
 
@@ -39,20 +44,23 @@ def test_long_progress_bar_is_not_skipped_again_at_every_look(tmp_path):
     log = tmp_path / "log"
     bar = b"\r 50% ##########" * (TAIL_BYTES // 8)
     log.write_bytes(bar)
-    first = read_tail(files, str(log))
+    first = tail_of(log)
     log.write_bytes(bar + b"\r 51% ##########" * 10)
 
-    second = read_tail(files, str(log), first.next_offset)
+    second = tail_of(log, first.next_offset, first.next_check)
 
     assert (second.skipped_bytes, second.unfinished_line) == (0, " 51% ##########")
 
 
-def test_file_that_was_written_anew_is_read_from_its_start(tmp_path):
-    (tmp_path / "log").write_text("new\n")
+@pytest.mark.parametrize("text", ["new\n", "the new text\n", "a text that is longer by now\n"])
+def test_file_that_was_written_anew_is_read_from_its_start(tmp_path, text):
+    (tmp_path / "log").write_text("the old text\n")
+    old = tail_of(tmp_path / "log")
+    (tmp_path / "log").write_text(text)
 
-    tail = read_tail(files, str(tmp_path / "log"), offset=100)
+    tail = tail_of(tmp_path / "log", old.next_offset, old.next_check)
 
-    assert (tail.started_over, tail.lines) == (True, "new\n")
+    assert (tail.started_over, tail.lines) == (True, text)
 
 
 def test_logs_are_found_in_task_order(tmp_path):

@@ -18,6 +18,7 @@ from scheduler.requests import JobOptions, Stream
 from scheduler.states import State
 from tests.support.adapter_accounts import live_account
 from tests.support.stopping import stop
+from tests.support.tasks import chosen
 from tests.support.waiting import wait_for
 
 FOR_EVER = "sleep 600"
@@ -186,7 +187,7 @@ def test_rerun_keeps_its_range_limit_and_dependencies_and_counts_only_its_tasks(
     body = f"#$ -t 1-9001:3 -tc 2 -hold_jid {first}\necho $SGE_TASK_ID $SGE_TASK_STEPSIZE"
     again = replace(
         ada.submission(body),
-        only_tasks=("7.4", "7.[7,22]", "7.8998"),
+        only_tasks=chosen(4, 7, 22, 8998),
         dependencies=(Dependency(After.END, second),),
     )
     array = ada.send(again)
@@ -203,7 +204,7 @@ def test_rerun_keeps_its_range_limit_and_dependencies_and_counts_only_its_tasks(
 
 
 def test_rerun_that_cannot_be_trimmed_is_never_counted_whole_and_is_withdrawn(ada):
-    again = replace(ada.submission("#$ -h", array="1-9"), only_tasks=("7.2", "7.5"))
+    again = replace(ada.submission("#$ -h", array="1-9"), only_tasks=chosen(2, 5))
     held = ada.job(ada.send(again))
     assert (held.id.partition(".")[2], held.state) == ("[2,5]", State.HELD)
     stop(ada.adapter, [held.id])

@@ -13,6 +13,7 @@ from scheduler.dependencies import After, Dependency
 from scheduler.errors import Refused, Unreachable
 from scheduler.indices import Indices
 from scheduler.requests import JobOptions, Submission
+from tests.support.tasks import chosen
 
 ADAPTER = GridEngineAdapter(None, Installation())
 GIBIBYTE = 1024**3
@@ -197,11 +198,10 @@ def test_misspelt_option(line, likely, mended):
     [
         {"dependencies": (Dependency(After.SUCCESS, "4"),)},
         {"dependencies": (Dependency(After.END, "*"),)},
-        {"only_tasks": ("4.2",)},
-        {"only_tasks": ("4.[1-3]",)},
-        {"only_tasks": ("4",)},
-        {"only_tasks": ("4.1",), "script_text": "#$ -t 1-9 -h -h"},
-        {"only_tasks": ("4.1",), "script_text": ""},
+        {"only_tasks": chosen(2)},
+        {"only_tasks": chosen(1, 2, 3)},
+        {"only_tasks": chosen(1), "script_text": "#$ -t 1-9 -h -h"},
+        {"only_tasks": chosen(1), "script_text": ""},
     ],
 )
 def test_dependency_or_rerun_that_cannot_be_had_is_refused(changes):

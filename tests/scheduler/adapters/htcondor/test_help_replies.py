@@ -15,6 +15,7 @@ from scheduler.dependencies import After, Dependency
 from scheduler.errors import Refused, TimedOut, Unreachable
 from scheduler.obstacles import Obstacle
 from scheduler.requests import JobOptions, Submission
+from tests.support.tasks import chosen
 
 JOB = {"ClusterId": 12, "ProcId": 0, "Owner": "ada", "JobStatus": 1}
 TASKS = [
@@ -117,8 +118,8 @@ def test_rest_of_a_batch_under_way_is_no_past_job():
     ],
 )
 def test_rerun_has_the_tasks_row(queue, variables, row):
-    again = submission(f"step = 7\narguments = $(step) $(Process)\n{queue}", only_tasks=("12.2",))
-    argv = answering(condor_history=TASKS).submit_command(again).argv
+    again = submission(f"step = 7\narguments = $(step) $(Process)\n{queue}", only_tasks=chosen(2))
+    argv = answering().submit_command(again).argv
     start = argv.index(f"queue rerun_process,rerun_step,rerun_row{variables} from (")
     assert argv[start + 1 : start + 3] == (row, ")")
     assert "arguments = $(step) $(rerun_process)" in argv
@@ -127,19 +128,19 @@ def test_rerun_has_the_tasks_row(queue, variables, row):
 @pytest.mark.parametrize(
     ("text", "task", "words"),
     [
-        ("queue 2\nqueue", "12.0", "just one queue"),
-        ("queue matching *.in", "12.0", "not a number"),
-        ("queue x from ls |", "12.0", "command"),
-        ("queue x in [:3] (a b c d)", "12.0", "slice"),
-        ("include : more.sub\nqueue 3", "12.0", "includes"),
-        ("arguments = $$([ProcId + 1])\nqueue 3", "12.0", "ProcId"),
-        ("queue 4", "12.0", "another number"),
-        ("queue 3", "12.7", "no longer knows"),
+        ("queue 2\nqueue", 0, "just one queue"),
+        ("queue matching *.in", 0, "not a number"),
+        ("queue x from ls |", 0, "command"),
+        ("queue x in [:3] (a b c d)", 0, "slice"),
+        ("include : more.sub\nqueue 3", 0, "includes"),
+        ("arguments = $$([ProcId + 1])\nqueue 3", 0, "ProcId"),
+        ("queue 4", 0, "another number"),
+        ("queue 3", 7, "another number"),
     ],
 )
 def test_rerun_that_would_not_be_the_same_is_refused(text, task, words):
     with pytest.raises(Refused, match=f"{words}.*Copy the job"):
-        answering(condor_history=TASKS).submit_command(submission(text, only_tasks=(task,)))
+        answering().submit_command(submission(text, only_tasks=chosen(task, earlier_count=3)))
 
 
 def test_dependencies_and_a_dry_run_with_effects_are_refused():

@@ -18,6 +18,7 @@ from scheduler.requests import JobOptions, Stream, Submission
 from scheduler.states import State
 from tests.support.adapter_accounts import live_account
 from tests.support.stopping import stop
+from tests.support.tasks import chosen
 from tests.support.waiting import wait_for
 
 NEVER = ("requirements=false",)
@@ -188,9 +189,11 @@ queue 2 name, rest from items.txt
     for number in (1, 3, 4):
         ada.write(f"fail-{number}", "")
     submission = described(ada, text)
-    first = failed(ada, ada.send(submission), 6)
+    assert len(failed(ada, ada.send(submission), 6)) == 3
+    earlier = {"earlier_count": 6, "earlier_at": datetime.now(UTC)}
     (ada.directory / "fail-1").unlink()
-    second = failed(ada, ada.send(replace(submission, only_tasks=first)), 3)
+    first, second = chosen(1, 3, 4, **earlier), chosen(3, 4, **earlier)
+    assert len(failed(ada, ada.send(replace(submission, only_tasks=first)), 3)) == 2
     third = ada.send(replace(submission, only_tasks=second))
 
     assert len(failed(ada, third, 2)) == 2
@@ -212,8 +215,7 @@ queue 2 name, rest from items.txt
 
 def test_rerun_of_a_plain_scripts_array(ada):
     submission = ada.submission('echo "$CONDOR_TASK_ID"; exit 1', array="5,9,70%2")
-    tasks = failed(ada, ada.send(submission), 3)
-    cluster = ada.send(replace(submission, only_tasks=tasks[2:]))
+    cluster = ada.send(replace(submission, only_tasks=chosen(70)))
     ada.outcome(cluster)
     assert [path.read_text() for path in ada.directory.glob(f"output-{cluster}.*")] == ["70\n"]
 

@@ -12,6 +12,7 @@ from scheduler.records import JobRecord
 from scheduler.reports import Claim, Outlook
 from scheduler.requests import LogPattern, Stream, Submission
 from scheduler.states import State
+from tests.support.tasks import chosen
 
 NOTHING = "llq: There is currently no job status to report.\n"
 TOTALS = "\n1 job step(s) in queue, 1 waiting, 0 pending, 0 running, 0 held, 0 preempted\n"
@@ -104,7 +105,7 @@ def test_dependency_on_another_job_and_a_rerun_are_refused(adapter):
     with pytest.raises(Refused, match="only between the steps of one job"):
         adapter.submit_command(replace(submission, dependencies=(Dependency(After.END, "h.1"),)))
     with pytest.raises(Refused, match="whole job"):
-        adapter.submit_command(replace(submission, only_tasks=("h.1.0",)))
+        adapter.submit_command(replace(submission, only_tasks=chosen(0)))
 
 
 def test_place_is_by_system_priority_and_then_age(transcript, adapter):

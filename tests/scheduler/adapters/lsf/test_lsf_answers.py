@@ -16,6 +16,7 @@ from scheduler.records import JobRecord
 from scheduler.reports import Claim, Outlook
 from scheduler.requests import JobOptions, LogPattern, Stream, Submission
 from scheduler.states import State
+from tests.support.tasks import chosen
 from tests.support.transcript import Transcript
 
 DOWN = "Failed in an LSF library call: LIM is down; try later\n"
@@ -159,16 +160,13 @@ def test_dependency_that_cannot_be_sent(each):
 
 
 def test_chosen_tasks_keep_their_indices_and_the_limit():
-    sent = submitted("#BSUB -J a[1-99]%4\n", only_tasks=("7[40]", "7[3]", "7[8-10]"))
+    sent = submitted("#BSUB -J a[1-99]%4\n", only_tasks=chosen(40, 3, 8, 9, 10))
     assert (sent["-J"], sent["-o"]) == ("run[3,8-10,40]%4", "output-%J_%I.log")
 
 
 def test_tasks_that_cannot_be_run_again():
     with pytest.raises(Refused, match="whole job"):
-        submitted(only_tasks=("7[3]",))
-    scattered = tuple(f"7[{number**2}]" for number in range(1, 1000))
-    with pytest.raises(Refused, match="several times"):
-        submitted(options=JobOptions(array="1-1000000"), only_tasks=scattered)
+        submitted(only_tasks=chosen(3))
 
 
 def test_origin_of_a_waiting_range(adapter, transcript):

@@ -28,6 +28,7 @@ from tests.scheduler.adapters.pbs.stand_ins import (
     submission,
     written,
 )
+from tests.support.tasks import chosen
 
 KEEPS_WHAT_IT_GETS = """
 printf '%s\\n' "$@" >arguments
@@ -294,19 +295,18 @@ def test_torque_waits_for_an_arrays_failure_only_by_itself():
 def test_torque_runs_any_number_of_scattered_tasks_again():
     odd = range(11, 6000, 2)
     job = submission("-t 1-6000%10")
-    again = replace(job, only_tasks=("9[].head[2-4]", *(f"9[{at}].head" for at in odd)))
+    again = replace(job, only_tasks=chosen(2, 3, 4, *odd))
     assert last_value(TorqueAdapter, again, "-t") == f"2-4,{','.join(map(str, odd))}%10"
 
 
 @both
-@pytest.mark.parametrize(("array", "task"), [("", "9[1].head"), ("1-3", "9.head")])
-def test_rerun_needs_an_array_and_its_tasks(pbs, array, task):
+def test_rerun_needs_an_array(pbs):
     with pytest.raises(Refused, match="again"):
-        answering(pbs).submit_command(replace(submission(array=array), only_tasks=(task,)))
+        answering(pbs).submit_command(replace(submission(), only_tasks=chosen(1)))
 
 
 def test_pbs_pro_runs_evenly_spaced_tasks_again_as_a_range():
-    again = replace(submission("-J 1-9%2"), only_tasks=("9[3].head", "9[8].head"))
+    again = replace(submission("-J 1-9%2"), only_tasks=chosen(3, 8))
     assert last_value(PbsProAdapter, again, "-J") == "3-8:5%2"
     assert "-h" not in answering(PbsProAdapter).submit_command(again).argv
 
@@ -319,7 +319,7 @@ def rerun_on_pbs_pro(folder, *directives, failing="nothing"):
         install(folder, name, f'echo {name} "$@" >>calls\n{fails}\n{answer}')
     job = submission("-J 1-9%2", *directives, directory=str(folder))
     (folder / job.script).write_text(job.script_text)
-    again = replace(job, only_tasks=("9[2].head", "9[3].head", "9[7].head", "9[9].head"))
+    again = replace(job, only_tasks=chosen(2, 3, 7, 9))
     reply = really(PbsProAdapter(really, Installation(str(folder))).submit_command(again))
     return reply, (folder / "calls").read_text().splitlines()
 

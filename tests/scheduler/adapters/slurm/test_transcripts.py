@@ -356,7 +356,8 @@ def test_submit_command():
         options=JobOptions(cores=2),
     )
     command = adapter.submit_command(submission)
-    expected = "/opt/slurm/bin/sbatch --cpus-per-task=2 --parsable --job-name=a_b_c ./-rf.sh"
+    sbatch = "env -uSBATCH_CLUSTERS /opt/slurm/bin/sbatch"
+    expected = f"{sbatch} --cpus-per-task=2 --parsable --job-name=a_b_c ./-rf.sh"
     assert (str(command), command.directory, command.fresh_login) == (expected, "/jobs/1", True)
 
 
@@ -369,7 +370,9 @@ def test_submit_command():
         b"Submitted batch job 123 on cluster oakley\n42\n",
     ],
 )
-def test_id_among_banners_and_warnings(adapter, stdout):
+def test_id_among_banners_and_warnings(transcript, adapter, stdout):
+    if b"oakley" in stdout:
+        transcript.expect("scontrol", "ClusterName = oakley\n")
     stderr = b"sbatch: error: no account given, using 4711\n"
     assert adapter.read_submit_reply(Reply(0, stdout, stderr)) == "123"
 

@@ -22,6 +22,7 @@ from tests.scheduler.adapters.slurm.test_transcripts import (
     table,
 )
 from tests.support.needs import published
+from tests.support.tasks import chosen
 from tests.support.transcript import Transcript
 
 WAITING = {"JobArrayID": "7", "State": "PENDING", "Reason": "Priority"}
@@ -109,7 +110,7 @@ def test_listed_dependencies(transcript, adapter, text, expected):
 
 
 def test_rerun_keeps_the_limit(adapter):
-    again = replace(SUBMISSION, options=JobOptions(array="1-99%4"), only_tasks=("7_3", "7_[8-9%4]"))
+    again = replace(SUBMISSION, options=JobOptions(array="1-99%4"), only_tasks=chosen(3, 8, 9))
     arrays = [each for each in adapter.submit_command(again).argv if each.startswith("--array")]
     assert arrays[-1] == "--array=3,8-9%4"
 
@@ -117,8 +118,6 @@ def test_rerun_keeps_the_limit(adapter):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"only_tasks": ("7",)}, "which tasks"),
-        ({"only_tasks": tuple(f"7_{n * n}" for n in range(900))}, "too scattered"),
         ({"dependencies": (Dependency(After.END, "1,afterok:2"),)}, "cannot wait"),
         (
             {

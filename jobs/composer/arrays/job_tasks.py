@@ -1,0 +1,164 @@
+"""A job's tasks, each with its attempts in all the runs that count, and the job's state.
+
+A sweep's tasks are those of its newest run's script. An earlier run counts for a task for as long
+as that task has kept its values. Of any other array, the last whole run counts, and its reruns.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from django.db import transaction
+from django.db.models import Q
+
+from jobs.active.models import QueueEntry
+from jobs.active.tallies import PRECEDENCE
+from jobs.composer.arrays import attempts
+from jobs.composer.arrays.attempts import Attempt
+from jobs.composer.models import Job, Run, RunValues
+from jobs.composer.values.block import Values
+from scheduler.states import QUEUE_STATES, State
+
+# A run that was stopped before its script was read says nothing of the tasks.
+_COUNTS = Q(attempted_at__isnull=False) | Q(rerun_values__isnull=False) | ~Q(scheduler_id="")
+
+
+@dataclass
+class Task:
+    number: int
+    swept: Values = field(default_factory=dict)  # the values that make it this task
+    shared: Values = field(default_factory=dict)  # the others, as its latest attempt had them
+    attempts: list[Attempt] = field(default_factory=list)  # the latest first
+
+    @property
+    def latest(self) -> Attempt | None:
+        return self.attempts[0] if self.attempts else None
+
+    @property
+    def run(self) -> Run | None:
+        return self.latest.run if self.latest else None
+
+    @property
+    def state(self) -> State | None:
+        """None where the scheduler does not say."""
+        word = self.latest.outcome.state if self.latest else State.DRAFT
+        return State(word) if word else None
+
+    @property
+    def has_started(self) -> bool:
+        return bool(self.latest and self.latest.outcome.has_started)
+
+    @property
+    def values(self) -> Values:
+        return self.shared | self.swept
+
+
+def runs_that_count(job: Job, before: Run | None = None) -> list[Run]:
+    """The newest first. A job that has moved has left its earlier runs' files behind."""
+    runs = job.runs.filter(_COUNTS, cluster=job.cluster, directory=job.directory)
+    if before:
+        runs = runs.filter(number__lt=before.number)
+    return list(runs.defer("script_text").order_by("-number"))
+
+
+def tasks_of(job: Job, before: Run | None = None) -> list[Task]:
+    """By their numbers. Empty for a job that is no array, or has not been submitted."""
+    runs = runs_that_count(job, before)
+    newest = newest_values(runs)
+    tasks = _of_sweep(runs, newest) if newest and newest.tasks else _of_array(job, runs)
+    return [tasks[number] for number in sorted(tasks)]
+
+
+def newest_values(runs: Sequence[Run]) -> RunValues | None:
+    """Of the newest run whose script has been read."""
+    prepared = next((run for run in runs if run.attempted_at or run.scheduler_id), None)
+    return values_of(prepared) if prepared else None
+
+
+def values_of(run: Run) -> RunValues | None:
+    return RunValues.objects.filter(run=run).first()
+
+
+def _of_sweep(runs: Sequence[Run], newest: RunValues) -> dict[int, Task]:
+    shared = dict(newest.shared)
+    tasks = {number: Task(number, swept, shared) for number, swept in newest.by_task.items()}
+    unsettled = set(tasks)
+    for run in runs:
+        values = values_of(run) if run.attempted_at else newest
+        if values is None:
+            break
+        swept_then, shared_then = values.by_task, dict(values.shared)
+        unsettled = {
+            number
+            for number in unsettled & swept_then.keys()
+            if is_same_task(tasks[number], swept_then[number], shared_then)
+        }
+        for number, attempt in attempts.in_run(run).items():
+            if number in unsettled:
+                if not tasks[number].attempts:
+                    tasks[number].shared = shared_then
+                tasks[number].attempts.append(attempt)
+                if attempt.outcome.state != State.CANCELLED or not run.only_tasks:
+                    unsettled.remove(number)
+        if not unsettled:
+            break
+    return tasks
+
+
+def is_same_task(task: Task, swept: Mapping[str, str], shared: Mapping[str, str]) -> bool:
+    """Whether a task with these values is that one. Only values that are swept tell tasks apart."""
+    values, own = {**shared, **swept}, task.values
+    return all(values.get(name) == own.get(name) for name in {*swept, *task.swept})
+
+
+def _of_array(job: Job, runs: Sequence[Run]) -> dict[int, Task]:
+    tasks: dict[int, Task] = {}
+    for submission in _since_the_whole(job, runs):
+        for number, attempt in submission.items():
+            tasks.setdefault(number, Task(number)).attempts.append(attempt)
+    return tasks
+
+
+def _since_the_whole(job: Job, runs: Sequence[Run]) -> Iterator[dict[int, Attempt]]:
+    for run in runs:
+        yield attempts.in_run(run)
+        if not run.only_tasks:
+            return
+    if runs and (adopted := adopted_entry(job)):
+        yield attempts.in_entry(adopted)
+
+
+def adopted_entry(job: Job) -> QueueEntry | None:
+    return QueueEntry.with_batches.filter(key=job.adopted_key or 0, cluster=job.cluster).first()
+
+
+@transaction.atomic
+def sum_up(job_id: int) -> None:
+    """Store the state of a job whose current run has only some of its tasks."""
+    row = Job.objects.filter(pk=job_id)
+    if (job := row.select_for_update(no_key=True).first()) is None:
+        return
+    run = job.current_run
+    tasks = tasks_of(job) if run and _may_be_partial(run) else []
+    in_the_run = sum(task.run == run for task in tasks)
+    if run is None or in_the_run in (0, len(tasks)):
+        row.update(tasks_state="", task_counts={})
+        return
+
+    def state_of(task: Task) -> State:
+        is_under_way = task.run and not task.run.is_final
+        return task.state or State(task.run.state if task.run and is_under_way else State.ENDED)
+
+    counts = Counter(map(state_of, tasks))
+    active = set(job.active_runs.values_list("state", flat=True))
+    if active:
+        state = next(each for each in (*QUEUE_STATES, State.SUBMITTING) if each in active)
+    elif run.state == State.CANCELLED:
+        state = State.CANCELLED
+    else:
+        state = next((each for each in PRECEDENCE if each.is_final and counts[each]), State.ENDED)
+    row.update(tasks_state=state, task_counts=dict(counts))
+
+
+def _may_be_partial(run: Run) -> bool:
+    return bool(run.only_tasks or ((values := values_of(run)) and values.tasks))

@@ -1,0 +1,7 @@
+from django.db import migrations
+
+
+class Migration(migrations.Migration):
+    dependencies = [("composer", "0007_fill_in_tasks")]
+
+    operations = [migrations.RemoveField("run", "only_tasks")]

@@ -1,0 +1,49 @@
+"""Noting what a run's log files are like, so that a later change to them can be told."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from jobs.clusters import connections
+from jobs.composer.models import LogRecord, Run
+from jobs.composer.output.own_logs import JobLogs
+from jobs.pages import names
+from scheduler.errors import ClusterError
+from scheduler.transports.files import Files
+from scheduler.workspace.logs import Log, checksum
+
+MOST_CHECKSUMS = 8  # each takes two reads, so an array's many files are known by size and time
+# So soon after a run's end, only a file server's clock can make its file seem much later.
+PROMPT = timedelta(minutes=1)
+
+
+def before_submit(run: Run, logs: Iterable[Log], *, appends: bool) -> LogRecord:
+    before = {names.portable(log.path): [log.size, log.modified] for log in logs}
+    return LogRecord(run=run, appends=appends, before=before)
+
+
+def record_end_of(run_id: int) -> None:
+    runs = Run.objects.select_related("job__owner").defer("script_text")
+    if run := runs.filter(pk=run_id).first():
+        with suppress(ClusterError):  # then the files' times have to do
+            record_end(connections.connect(run.cluster, run.job.owner).files, run)
+
+
+def record_end(files: Files, run: Run) -> None:
+    """Note what a run's logs are like now that it has ended, unless that has been done."""
+    if not run.is_final or LogRecord.objects.filter(run=run, after__isnull=False).exists():
+        return
+    found = JobLogs.of_run(files, run).find()
+    is_prompt = run.ended_at and timezone.now() - run.ended_at < PROMPT
+    unsure = found.overwritten + ([] if is_prompt else found.doubtful)
+    # One that may be another's is listed, with nothing to compare it with.
+    after: dict[str, object] = {names.portable(log.path): None for log in unsure}
+    for log in found.own:
+        known = checksum(files, log, log.size) if len(found.own) <= MOST_CHECKSUMS else None
+        after.setdefault(names.portable(log.path), [log.size, log.modified, known])
+    with transaction.atomic():
+        if Run.objects.select_for_update().filter(pk=run.pk, state=run.state).first():
+            LogRecord.objects.update_or_create(run=run, defaults={"after": after})

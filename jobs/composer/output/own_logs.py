@@ -1,0 +1,228 @@
+"""Which of the files with a job's log names hold that job's output.
+
+Names such as out.txt are used again, by later runs and from a shell. A run has a record of what its
+files were like before and after it. Of any other job, only the times of change can be compared.
+"""
+
+import glob
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+
+from jobs.active import periods
+from jobs.active.entries import NUMBER
+from jobs.active.models import QueueEntry
+from jobs.composer.models import LogRecord, Run
+from jobs.composer.output import kept_names
+from jobs.pages import names
+from scheduler.adapters.standing import WAITING
+from scheduler.requests import LogPattern, Stream
+from scheduler.states import State
+from scheduler.transports.files import Files
+from scheduler.workspace.logs import Log, checksum, find_logs, is_log, read_tail
+
+# A job that is killed goes on writing after its end, and a file server's clock may be off.
+LATE_WRITES = timedelta(seconds=90)
+ROUNDING = timedelta(seconds=2)  # schedulers give times in whole seconds
+LAST_LINES = 20
+
+
+@dataclass(frozen=True)
+class Found:
+    own: list[Log] = field(default_factory=list)
+    doubtful: list[Log] = field(default_factory=list)  # those of `own` that were changed later
+    overwritten: list[Log] = field(default_factory=list)
+
+    def caveat(self, log: Log) -> str:
+        """Why that file may not hold the job's output; empty if it does."""
+        name = names.readable(posixpath.basename(log.path))
+        if log in self.overwritten:
+            return (
+                f"{name} has been overwritten since this job ended, from a shell or by another "
+                "job. It no longer holds this job's output."
+            )
+        if log in self.doubtful:
+            return f"{name} was changed after this job had ended, and may hold another's output."
+        return ""
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    text: str = ""
+    caveat: str = ""
+
+
+@dataclass(frozen=True)
+class JobLogs:
+    """The logs of a run, of one of its tasks, or of a job from a shell."""
+
+    files: Files
+    patterns: Sequence[LogPattern]
+    job: Run | QueueEntry  # whose times count
+    run: Run | None = None
+
+    @classmethod
+    def of_run(cls, files: Files, run: Run) -> "JobLogs":
+        return cls(files, run.log_patterns, run, run)
+
+    def find(self) -> Found:
+        if not has_started(self.job):
+            return Found()
+        found = Found(self._kept())
+        kept = {log.path for log in found.own}
+        for log in find_logs(self.files, self.patterns):
+            if log.path not in kept and not self._is_from_before(log):
+                self._sort_into(found, self._from_own_start(log))
+        found.own.sort(key=lambda log: (len(log.path), log.path))
+        return found
+
+    def only(self, path: str) -> "JobLogs":
+        """Just the file of that name, if it is one of the job's."""
+        stream = next((each.stream for each in self.patterns if is_log(path, [each])), None)
+        return replace(self, patterns=[LogPattern(stream, glob.escape(path))] if stream else [])
+
+    def end_of(self, stream: Stream, lines: int | None = None) -> Excerpt:
+        """The last text of a stream. Errors that have no file of their own are in the output."""
+        found = self.find()
+        logs = [*found.own, *found.overwritten]
+        for log in [
+            each for kind in (stream, Stream.OUTPUT) for each in logs if each.stream is kind
+        ][:2]:
+            if log in found.overwritten:
+                return Excerpt("", found.caveat(log))
+            tail = read_tail(self.files, log)
+            text = tail.lines + tail.unfinished_line
+            if lines is None:
+                return Excerpt(text, found.caveat(log))
+            if text.strip():
+                last = text.rstrip().split("\n")[-lines:]
+                return Excerpt("\n".join(each[:1000] for each in last), found.caveat(log))
+        return Excerpt()
+
+    @cached_property
+    def _record(self) -> LogRecord:
+        return (self.run and LogRecord.objects.filter(run=self.run).first()) or LogRecord()
+
+    def _kept(self) -> list[Log]:
+        if not (self.run and self.run.is_final):
+            return []
+        suffix = kept_names.suffix_of(self.run)
+        patterns = [replace(each, pattern=each.pattern + suffix) for each in self.patterns]
+        logs = find_logs(self.files, patterns)
+        return [
+            self._from_own_start(replace(log, path=log.path.removesuffix(suffix))) for log in logs
+        ]
+
+    def _is_from_before(self, log: Log) -> bool:
+        """Whether it is an earlier job's file, which this one has not written to."""
+        if kept_names.original_of(log.path) != log.path:
+            return True
+        if (before := self._record.before) is not None:
+            return bool(before.get(names.portable(log.path)) == [log.size, log.modified])
+        started_at = self.job.started_at
+        is_old = started_at and _changed_at(log) < started_at - LATE_WRITES
+        return bool(is_old and not self.job.restarts and not self._has_own_id(log))
+
+    def _from_own_start(self, log: Log) -> Log:
+        size, _ = (self._record.before or {}).get(names.portable(log.path), (0, 0))
+        return replace(log, start=size) if self._record.appends and size <= log.size else log
+
+    def _sort_into(self, found: Found, log: Log) -> None:
+        after = self._record.after or {}
+        if not State(self.job.state).is_final:
+            found.own.append(log)
+        elif at_end := after.get(names.portable(log.path)):
+            part = self._part_as_recorded(log, *at_end)
+            (found.own if part else found.overwritten).append(part or log)
+        elif self._has_own_id(log):
+            found.own.append(log)
+        elif after and names.portable(log.path) not in after:
+            # A network file system can show a file late. Any other is a later job's.
+            found.own.extend([] if self._is_changed_after(log, ROUNDING) else [log])
+        elif self._is_written_by_a_later_job(log):
+            found.overwritten.append(log)
+        else:
+            found.own.append(log)
+            found.doubtful.extend([log] if self._is_changed_after(log, LATE_WRITES) else [])
+
+    def _part_as_recorded(
+        self, log: Log, size: int, modified: float, known: int | None
+    ) -> Log | None:
+        """None if the file no longer begins with what it held when the run had ended."""
+        if (log.size, log.modified) == (size, modified):
+            return log
+        if log.size < size:
+            return None
+        is_late = self._record.appends or self._is_changed_after(log, ROUNDING)
+        if known is not None:
+            is_intact = checksum(self.files, log, size) == known
+        else:
+            is_intact = self._record.appends or self._has_own_id(log) or not is_late
+        if not is_intact:
+            return None
+        return replace(log, end=size) if is_late and log.size > size else log
+
+    def _has_own_id(self, log: Log) -> bool:
+        """Such a name is not used again, so a later time means that it was copied or touched."""
+        number = NUMBER.search(self.job.scheduler_id)
+        name = log.path.removeprefix(self.job.directory)
+        return bool(number and re.search(rf"(?<![0-9])0*{number[0]}(?![0-9])", name))
+
+    def _is_changed_after(self, log: Log, margin: timedelta) -> bool:
+        return bool(self.job.ended_at and _changed_at(log) > self.job.ended_at + margin)
+
+    def _is_written_by_a_later_job(self, log: Log) -> bool:
+        at = _changed_at(log)
+        for run in self._later_runs:
+            # Under a wildcard, it may be the file of a task that the later run left alone.
+            has_the_name = any(each.pattern == glob.escape(log.path) for each in run.log_patterns)
+            is_since = (
+                run.started_at and at >= run.started_at and self._is_changed_after(log, ROUNDING)
+            )
+            if has_the_name or (is_since and is_log(log.path, run.log_patterns)):
+                return True
+        if not self._is_changed_after(log, ROUNDING):
+            return False
+        is_long_after = self._is_changed_after(log, LATE_WRITES)
+        return any(
+            (is_long_after or name == self.job.name) and start <= at <= (end or at) + LATE_WRITES
+            for name, start, end in self._later_entries
+        )
+
+    @cached_property
+    def _later_runs(self) -> list[Run]:
+        """Those that did not first rename or note the files in their way."""
+        if self.run is None:
+            return []
+        runs = Run.objects.filter(
+            job=self.run.job_id, number__gt=self.run.number, started_at__isnull=False
+        )
+        careful = LogRecord.objects.filter(run__in=runs, before__isnull=False)
+        return list(runs.exclude(pk__in=careful.values("run")).defer("script_text"))
+
+    @cached_property
+    def _later_entries(self) -> list[tuple[str, datetime, datetime | None]]:
+        """The same user's jobs that started in the same directory after this one had ended."""
+        job = self.job
+        user = job.account_name if isinstance(job, Run) else job.user
+        later = QueueEntry.objects.filter(
+            cluster=job.cluster, user=user, directory=job.directory, started_at__gte=job.ended_at
+        ).exclude(scheduler_id=job.scheduler_id)
+        assert job.ended_at
+        parts = (periods.started(later), periods.ended_since(later, job.ended_at))
+        rows = (row for part in parts for row in part.values_list("name", "started_at", "ended_at"))
+        return [(name, start, end) for name, start, end in rows if start]
+
+
+def has_started(job: Run | QueueEntry) -> bool:
+    may_never_have = job.state in (State.SUBMITTING, State.CANCELLED, *WAITING)
+    if job.started_at or job.restarts or not may_never_have:
+        return True
+    return isinstance(job, Run) and job.events.filter(state=State.RUNNING).exists()
+
+
+def _changed_at(log: Log) -> datetime:
+    return datetime.fromtimestamp(log.modified, UTC)

@@ -1,0 +1,118 @@
+"""A job's tasks: a sweep's table with its downloads, and running the unfinished ones."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from django.core.paginator import Paginator
+from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_http_methods
+
+from jobs.active import export
+from jobs.composer import directories, queries, submission, transfers
+from jobs.composer.arrays import job_tasks, reruns
+from jobs.composer.arrays.reruns import Which
+from jobs.composer.models import JobForm
+from jobs.composer.values import filling, outputs, results, sweeps
+from jobs.composer.values.outputs import Output
+from jobs.composer.values.sweeps import Sweep
+from jobs.composer.views.output import is_growing
+from jobs.pages.responses import UserRequest, go_to
+from jobs.pages.states import LOOKS
+from scheduler.errors import ClusterError
+from scheduler.states import State
+
+PAGE_SIZE = 50
+
+
+def table(request: UserRequest, job_id: int) -> HttpResponse:
+    job, state = queries.get_job(request.user, job_id), request.GET.get("state", "")
+    sweep, problem = Sweep([], {}), ""
+    written: dict[int, Output] = {}
+    try:
+        sweep = sweeps.of(job)
+    except ClusterError as error:
+        problem = str(error)
+    counts = Counter(task.state for task in sweep.tasks)
+    shown = [task for task in sweep.tasks if state in ("", task.state)]
+    page = Paginator(shown, PAGE_SIZE).get_page(request.GET.get("page"))
+    try:
+        written = outputs.of_tasks(job, list(page))
+    except ClusterError as error:
+        problem = f"The tasks' output cannot be read. {error}"
+
+    form = JobForm.objects.filter(job=job).first()
+    labels = {each.name: each.label for each in form.parameters} if form else {}
+    columns, runs = sweep.columns, {task.run for task in sweep.tasks if task.run}
+    last_submitted = max((run.created_at for run in runs), default=None)
+    context = {
+        "job": job,
+        "page": page,
+        "count": len(sweep.tasks),
+        "state": state,
+        "states": [(each, counts[each]) for each in LOOKS if counts[each] or each == state],
+        "columns": [labels.get(name, name) for name in columns],
+        "rows": [
+            (
+                task,
+                [
+                    (name, task.values.get(name, ""), name in sweep.outdated_values(task))
+                    for name in columns
+                ],
+                written.get(task.number),
+            )
+            for task in page
+        ],
+        "has_several_runs": len(runs) > 1,
+        "with_earlier_values": sum(bool(sweep.outdated_values(task)) for task in sweep.tasks),
+        "file_parameters": filling.file_parameters(job),
+        "has_results": any(task.has_started for task in sweep.tasks),
+        "shares_output": any(map(outputs.is_shared, runs)),
+        "is_outdated": form and last_submitted and form.saved_at > last_submitted,
+        "is_changing": bool(problem) or (job.current_run and is_growing(job.state, job.updated_at)),
+        "problem": problem,
+    }
+    return render(request, "composer/values/tasks.html", context)
+
+
+def as_csv(request: UserRequest, job_id: int) -> HttpResponseBase:
+    job = queries.get_job(request.user, job_id)
+    sweep = sweeps.of(job)
+    return _csv(sweep, outputs.of_tasks(job, sweep.tasks))
+
+
+def as_zip(request: UserRequest, job_id: int) -> HttpResponseBase:
+    job = queries.get_job(request.user, job_id)
+    folder, sweep = directories.existing_folder_of(job), sweeps.of(job)
+    written = outputs.of_tasks(job, sweep.tasks)
+    members = results.members(folder, written, _csv(sweep, written).getvalue())
+    return transfers.zip_of(members, "results")
+
+
+def _csv(sweep: Sweep, written: Mapping[int, Output]) -> StreamingHttpResponse:
+    return export.as_file("tasks", results.headings(sweep), results.rows(sweep, written))
+
+
+@require_http_methods(["GET", "POST"])
+def unfinished(request: UserRequest, job_id: int) -> HttpResponse:
+    """A POST runs them, or with `only_failed` those of them that have failed."""
+    job = queries.get_job(request.user, job_id)
+    if request.method == "POST":
+        which = Which.FAILED if "only_failed" in request.GET else Which.UNFINISHED
+        reruns.request(job, reruns.numbers_of(job, which))
+        return go_to(request, job.get_absolute_url())
+
+    tasks = job_tasks.tasks_of(job) if reruns.is_offered(job.cluster) else []
+    failed, left = (sum(map(which.picks, tasks)) for which in (Which.FAILED, Which.UNFINISHED))
+    run = job.current_run
+    # “Why it failed” has the button for the failed tasks, if the current run has any.
+    is_offered_above = run and run.entry_key and State.FAILED in (run.state, *run.task_counts)
+    context = {
+        "job": job,
+        "count": len(tasks),
+        "left": left,
+        "failed": 0 if is_offered_above else failed,
+        "has_others": left > failed,
+        "why_not": submission.why_not_submit(job),
+    }
+    return render(request, "composer/job/unfinished.html", context)

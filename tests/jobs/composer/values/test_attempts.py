@@ -1,0 +1,250 @@
+"""A sweep is its tasks, each with its latest attempt, whichever run that was in."""
+
+import csv
+import io
+import zipfile
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+from django.utils import timezone
+
+from jobs.active import history
+from jobs.active.models import QueueEntry
+from jobs.composer.arrays import reruns
+from jobs.composer.models import Job
+from portal import tasks as periodic
+from tests.support.deck import page_of, words
+
+MANIFEST = "parameters:\n  size: {type: integer, default: 1}\n  method: {default: fast}\n"
+SCRIPT = """#!/bin/bash
+while [ -e "wait-$size" ]; do sleep 0.1; done
+[ -e "fail-$size" ] && { echo "bad $size"; exit 3; }
+[ -e only-print ] || { mkdir -p "$results"; echo "$method $size" > "$results/answer"; }
+echo "$method $size"
+"""
+FINAL = ("completed", "failed", "cancelled", "ended")
+
+
+@pytest.fixture(autouse=True)
+def template(deck, settings):
+    settings.SITE_TEMPLATES_DIR = deck.root / "site"
+    directory = settings.SITE_TEMPLATES_DIR / "sizes"
+    directory.mkdir(parents=True)
+    (directory / "manifest.yml").write_text(MANIFEST)
+    (directory / "job.sh").write_text(SCRIPT)
+
+
+def sweep(deck, sizes, *marks, array=None):
+    job = deck.new_job(template="sizes", values={"size": sizes})
+    for name in marks:
+        Path(job.directory, name).touch()
+    if array:
+        set_options(deck, job, array=array)
+    return job
+
+
+def set_options(deck, job, **options):
+    deck.call("PATCH", f"jobs/{job.pk}", {"options": options})
+
+
+def set_values(deck, job, size, method="fast"):
+    form = {"filled": "yes", "value-size": size, "value-method": method}
+    assert "HX-Redirect" in deck.htmx.post(page_of(job, "values/", save=1), form).headers
+
+
+def unmark(job, *names):
+    for name in names:
+        Path(job.directory, name).unlink()
+
+
+def rerun(deck, job, which="only_failed"):
+    deck.call("POST", f"jobs/{job.pk}/submit?{which}=true")
+    return deck.wait_for_state(job, *FINAL)
+
+
+def table(deck, job, *keys):
+    found = deck.call("GET", f"jobs/{job.pk}/tasks?limit=1000")["items"]
+    return [tuple(each[key] for key in keys) if keys[1:] else each[keys[0]] for each in found]
+
+
+def all_results(deck, job):
+    """The files behind the page's link, with the logs under one name."""
+    link = deck.htmx.get(page_of(job, "tasks/")).text.partition('" download')[0].rpartition('"')[2]
+    with zipfile.ZipFile(io.BytesIO(deck.browser.get(link).getvalue())) as archive:
+        files = {
+            name: archive.read(name).decode() for name in archive.namelist() if name[-1] != "/"
+        }
+    return {
+        name.removeprefix("results/").partition("slurm-")[0]: text for name, text in files.items()
+    }
+
+
+def test_new_values_neither_overwrite_nor_inherit_the_old_results(deck, on_slurm):
+    job = deck.run(sweep(deck, "1-10", "fail-30"))
+    first = job.current_run.scheduler_id
+    set_values(deck, job, "20, 30, 40")
+    job = deck.run(job)
+
+    assert table(deck, job, "last_line") == ["fast 20", "bad 30", "fast 40"]
+    assert "Files of task 2" not in deck.htmx.get(page_of(job, "tasks/")).text
+    results = all_results(deck, job)
+    assert sorted(results) == ["1/", "1/answer", "2/", "3/", "3/answer", "tasks.csv"]
+    assert (results["1/answer"], results["2/"].splitlines()[-1]) == ("fast 20\n", "bad 30")
+    kept = Path(job.directory, f"results.run1-{first}")
+    assert [(kept / f"{n}/answer").read_text() for n in range(1, 11)] == [
+        f"fast {n}\n" for n in range(1, 11)
+    ]
+
+
+def test_shared_value_that_differs_between_attempts_gets_a_column(deck):
+    job = deck.run(sweep(deck, "1-3", "fail-2"))
+    unmark(job, "fail-2")
+    set_values(deck, job, "1-3", method="exact")
+    job = rerun(deck, job)
+
+    methods = ["fast", "exact", "fast"]
+    assert [each["method"] for each in table(deck, job, "values")] == methods
+    text = deck.browser.get(page_of(job, "tasks.csv")).getvalue().decode("utf-8-sig")
+    assert [row["method"] for row in csv.DictReader(io.StringIO(text))] == methods
+    page = words(deck.htmx.get(page_of(job, "tasks/")))
+    assert (page.count("fast (earlier)"), "2 tasks ran with the values marked" in page) == (2, True)
+
+
+@pytest.mark.parametrize("scheduler", ["local", "slurm"])
+def test_stopped_sweep_is_completed_only_once_all_its_tasks_are(deck, scheduler, request):
+    if scheduler == "slurm":
+        request.getfixturevalue("on_slurm")
+    job = sweep(deck, "1-10", "fail-4", "wait-5", array="1-10%1")
+    waiting, late = deck.new_job("true"), deck.new_job("true")
+    for each in (waiting, late):
+        deck.call("PATCH", f"jobs/{each.pk}", {"starts_after": [{"job": job.pk}]})
+    deck.submit(job)
+    deck.submit(waiting)
+    deck.poll_until(lambda: table(deck, job, "state")[4] == "running")
+    deck.call("POST", f"jobs/{job.pk}/stop")
+    deck.wait_for_state(job, "cancelled")
+
+    unmark(job, "fail-4", "wait-5")
+    job = rerun(deck, job)
+    assert table(deck, job, "state") == ["completed"] * 4 + ["cancelled"] * 6
+    assert (deck.show(job)["state"], deck.show(job)["exit_code"]) == ("cancelled", None)
+    assert [each["id"] for each in deck.call("GET", "jobs?state=cancelled")["items"]] == [job.pk]
+    assert "4 completed, 6 cancelled" in deck.submit(late).problem
+    assert deck.show(waiting)["state"] == "blocked"
+
+    assert "Run the 6 unfinished tasks" in words(deck.htmx.get(page_of(job, "unfinished/")))
+    set_options(deck, job, array="1-10")
+    deck.htmx.post(page_of(job, "unfinished/"))
+    deck.wait_for_state(job, "completed")
+    assert table(deck, job, "run") == [1, 1, 1, 2] + [3] * 6
+    assert deck.wait_for_state(waiting, "completed").runs.count() == 1
+
+
+def test_rerun_that_is_refused_or_stopped_changes_no_other_task(deck, on_slurm):
+    job = deck.run(sweep(deck, "1-3", "fail-2"))
+    before = table(deck, job, "state", "last_line", "output")
+    unmark(job, "fail-2")
+
+    set_options(deck, job, queue="nowhere")
+    deck.call("POST", f"jobs/{job.pk}/submit?only_failed=true")
+    deck.work()
+    assert "partition" in deck.show(job)["problem"]
+    assert (deck.show(job)["state"], table(deck, job, "state", "last_line", "output")) == (
+        "failed",
+        before,
+    )
+
+    set_options(deck, job, queue="", arguments=["--hold"])
+    deck.call("POST", f"jobs/{job.pk}/submit?only_failed=true")
+    deck.wait_for_state(job, "held")
+    deck.call("POST", f"jobs/{job.pk}/stop")
+    deck.wait_for_state(job, "cancelled")
+    assert table(deck, job, "state", "last_line")[1] == ("cancelled", "")
+
+    set_options(deck, job, arguments=[])
+    assert rerun(deck, job).state == "completed"
+    assert table(deck, job, "run") == [1, 3, 1]
+
+
+def test_parts_of_a_sweep_add_up_and_an_older_runs_page_can_rerun(deck):
+    job = deck.run(sweep(deck, "1-6", "fail-2", "only-print", array="1-3"))
+    first = job.current_run
+    assert "3 of 6 done, 1 failed, 3 not submitted" in deck.read(page_of(job))
+    set_options(deck, job, array="4-6")
+    job = deck.run(job)
+    assert (job.state, table(deck, job, "run")) == ("failed", [1, 1, 1, 2, 2, 2])
+
+    unmark(job, "fail-2")
+    again = f"/jobs/of-entry/{first.entry_key}/again/"
+    deck.htmx.post(again)
+    deck.wait_for_state(job, "completed")
+    assert deck.htmx.post(again).status_code == 409
+    expected = [(run, "completed", f"fast {n}") for n, run in enumerate([1, 3, 1, 2, 2, 2], 1)]
+    assert table(deck, job, "run", "state", "last_line") == expected
+    results = all_results(deck, job)
+    assert [results[f"{n}/"].splitlines()[-1] for n in range(1, 7)] == [
+        each[2] for each in expected
+    ]
+
+
+def test_only_a_task_that_ran_out_of_time_finds_what_it_had_written(deck):
+    job = sweep(deck, "1-2")
+    script = Path(job.directory, "job.sh")
+    values = script.read_text().partition("while [")[0]
+    script.write_text(f'{values}mkdir -p "$results"; echo half >"$results/part"; exit 1\n')
+    job = deck.run(job)
+    QueueEntry.objects.filter(task_number=2).update(cause="time_limit", exit_code=None)
+
+    script.write_text(f'{values}cat "$results/part" || echo afresh\n')
+    rerun(deck, job)
+
+    assert table(deck, job, "last_line") == ["afresh", "half"]
+    assert Path(job.directory, "results.run1-1/1/part").read_text() == "half\n"
+
+
+def test_tasks_keep_their_states_when_history_drops_them(deck, monkeypatch):
+    job = deck.run(sweep(deck, "1-3", "fail-2"))
+    QueueEntry.with_batches.update(is_listed=False)
+    monkeypatch.setattr(history, "kept_since", lambda: timezone.now() + timedelta(days=1))
+    periodic.tidy()
+    assert not QueueEntry.with_batches.exists()
+
+    assert table(deck, job, "state", "exit_code") == [
+        ("completed", 0),
+        ("failed", 3),
+        ("completed", 0),
+    ]
+    unmark(job, "fail-2")
+    assert rerun(deck, job).state == "completed"
+
+
+def test_rerun_of_more_scattered_tasks_than_slurm_takes_goes_in_parts(deck, on_slurm, slurm):
+    job = deck.new_job("#SBATCH --hold\ntrue")
+    set_options(deck, job, array="10000-13000%5")
+    job = deck.wait_for_state(deck.submit(job), "held")
+    deck.call("POST", f"jobs/{job.pk}/stop")
+    job = deck.wait_for_state(job, "cancelled")
+    scattered = [n for n in range(10_000, 13_001) if n % 7 in (0, 1, 3)]
+
+    reruns.request(job, scattered)
+    deck.work()
+    job = deck.wait_for_state(job, "held")
+
+    first, second = job.active_runs
+    ids = f"--jobs={first.scheduler_id},{second.scheduler_id}"
+    assert (
+        sorted(map(int, slurm.run("root", "squeue", "-h", "-r", "-o%K", ids).split())) == scattered
+    )
+    assert f"--dependency=afterany:{first.scheduler_id}" in second.command
+    assert job.progress.counts == {"held": len(scattered), "cancelled": 3001 - len(scattered)}
+    deck.call("POST", f"jobs/{job.pk}/stop")
+    assert not deck.wait_for_state(job, "cancelled").active_runs
+
+
+def test_sweep_saved_as_a_template_keeps_its_limit(deck):
+    job = sweep(deck, "1-10", array="1-10%2")
+    deck.htmx.post(page_of(job, "save-as-template/"), {"name": "Limited"})
+    [saved] = deck.call("GET", "templates?q=Limited")["items"]
+    made = deck.call("POST", "jobs", {"template": saved["id"], "values": {"size": "1-12"}})
+    assert Job.objects.get(pk=made["id"]).options.array == "1-12%2"

@@ -36,11 +36,6 @@ def check(control: Control, entry: QueueEntry, viewer: Viewer) -> None:
         raise (Conflict if is_offered else Unsupported)(f"Job {entry.scheduler_id[:80]}: {reason}")
 
 
-def request(order: Order, entry: QueueEntry, viewer: Viewer) -> Operation:
-    check(order.control, entry, viewer)
-    return record(order, [Target.of(entry)], by=viewer.user)
-
-
 @transaction.atomic
 def record(order: Order, targets: Sequence[Target], by: User) -> Operation:
     """Those with a reason why not are only noted, for the report."""

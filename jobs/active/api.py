@@ -6,7 +6,9 @@ from ninja import Field, Query, Router, Schema
 from jobs.active import grouping, history, lookup
 from jobs.active.filters import Filters
 from jobs.active.grouping import By, Group
+from jobs.active.matching import Matching
 from jobs.active.models import QueueEntry
+from jobs.active.paging import Rows
 from jobs.active.viewer import Viewer
 from jobs.clusters import health
 from jobs.pages.listing import Items, Window, items
@@ -34,6 +36,9 @@ class EntryOut(Schema):
     signal: int | None
     task_count: int
     task_counts: dict[State, int] = Field(description="Of an array or batch as a whole, by state")
+    matching_tasks: int | None = Field(
+        None, description="Of an array in a folded list: how many tasks match, if only some do"
+    )
     batch: str | None = Field(description="Of a task: the id of its array or batch")
     nodes: str
     node_count: int | None
@@ -73,14 +78,24 @@ def _caught_up(request: UserRequest) -> Viewer:
     return viewer
 
 
+def _listed(matching: Matching, window: Window) -> dict[str, Any]:
+    listed = items(matching.rows(), window, matching.as_listed)
+    arrays = [entry for entry in listed["items"] if entry.is_batch]
+    if arrays and matching.filters.is_narrowed:
+        rows = Rows(matching)
+        for entry in arrays:
+            entry.matching_tasks = rows.matching_tasks(entry)
+    return listed
+
+
 @router.get("queue", response=Items[EntryOut])
 def list_queue(request: UserRequest, filters: Query[Filters], window: Query[Window]) -> Any:
-    return items(filters.apply(watching(request), active=True), window)
+    return _listed(Matching(filters, watching(request), active=True), window)
 
 
 @router.get("history", response=Items[EntryOut])
 def list_history(request: UserRequest, filters: Query[Filters], window: Query[Window]) -> Any:
-    return items(filters.apply(_caught_up(request), active=False), window)
+    return _listed(Matching(filters, _caught_up(request), active=False), window)
 
 
 @router.get("queue/counts", response=Items[Group])

@@ -1,5 +1,6 @@
 """The API's routes that act on jobs."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, Self
 
 from django.http import HttpResponse
@@ -7,11 +8,13 @@ from django.urls import reverse
 from ninja import Field, Query, Router, Schema, Status
 from pydantic import ConfigDict, model_validator
 
-from jobs.active import actions, lookup, operations, selection
+from jobs.active import actions, lookup, operations, preview, previewed, selection, typed_ids
 from jobs.active.api import EntryOut, watching
 from jobs.active.filters import Filters, Text
+from jobs.active.matching import Matching
 from jobs.active.models import Action, Operation
-from jobs.active.selection import Target
+from jobs.active.preview import Preview, Reached
+from jobs.active.selection import Selection, Target
 from jobs.active.viewer import Viewer
 from jobs.clusters import registry
 from jobs.pages.listing import Items, Window, items
@@ -40,11 +43,16 @@ class NewAction(Schema):
     cluster: Text = Field("", description="With ids")
     filter: StrictFilters | None = Field(None, description="As for the queue; {} is all your jobs")
     dry_run: bool = Field(False, description="Only say what would be done")
+    preview: str | None = Field(
+        None, max_length=2_000_000, description="From a dry run of the same request"
+    )
 
     @model_validator(mode="after")
     def _has_one_choice(self) -> Self:
-        if [self.keys, self.ids, self.filter].count(None) != 2:
-            raise ValueError("give exactly one of keys, ids and filter")
+        if (self.ids is None) == (self.keys is None and self.filter is None):
+            raise ValueError(
+                "give ids, or keys, or a filter, or keys and the filter that listed them"
+            )
         if self.cluster and self.ids is None:
             raise ValueError("cluster goes with ids; a filter has its own")
         return self
@@ -53,46 +61,98 @@ class NewAction(Schema):
 class ActionOut(Schema):
     id: int | None = Field(description="null for a dry run")
     action: Control
-    counts: dict[Action.Status, int]
+    counts: dict[Action.Status, int] = Field(description="Of the ids in the results")
+    task_counts: dict[Action.Status, int] = Field(description="With each task counted")
 
 
 class ResultOut(Schema):
     cluster: str
     id: str = Field(validation_alias="scheduler_id")
     key: int | None = Field(validation_alias="entry_id")
+    task_count: int
     status: Action.Status
     problem: str
     lacks_rights: bool
 
 
+class ReachedOut(Schema):
+    cluster: str = Field(validation_alias="job.cluster")
+    id: str = Field(validation_alias="job.scheduler_id")
+    key: int = Field(validation_alias="job.key")
+    name: str = Field(validation_alias="job.name")
+    task_count: int
+    tasks: str = Field(description="Of an array: the indices of those that are reached")
+
+    @staticmethod
+    def resolve_tasks(reached: Reached) -> str:
+        return str(reached.indices) if reached.job.is_batch else ""
+
+
+class SkippedOut(Schema):
+    cluster: str
+    id: str = Field(validation_alias="scheduler_id")
+    problem: str = Field(validation_alias="why_not")
+
+
+class DryRunOut(ActionOut):
+    jobs: list[ReachedOut]
+    skipped: list[SkippedOut]
+    preview: str = Field(description="Send it back to act on these jobs and tasks, and no others")
+
+
 def _described(operation: Operation) -> dict[str, Any]:
-    counts = operations.report(operation).counts
-    return {"id": operation.pk, "action": operation.control, "counts": counts}
+    return {
+        "id": operation.pk,
+        "action": operation.control,
+        "counts": operations.report(operation).counts,
+        "task_counts": operations.report(operation, by_tasks=True).counts,
+    }
 
 
-def _targets(new: NewAction, viewer: Viewer) -> list[Target]:
-    if new.filter is not None:
-        return selection.among(new.filter.to_act_on(viewer))
+def _choose(new: NewAction, viewer: Viewer) -> Selection:
     if new.ids is not None:
         if new.cluster:
             registry.get(new.cluster, viewer.user)
-        return list(selection.typed(new.ids, new.cluster, viewer))
-    found = selection.by_keys(new.keys or (), viewer)
-    unknown = set(new.keys or ()) - {each.entry.key for each in found if each.entry}
-    return found + [Target("", f"key {key}", why_not=selection.NO_SUCH_JOB) for key in unknown]
+        return typed_ids.jobs(new.ids, new.cluster, viewer)
+    matching = Matching(new.filter or Filters(), viewer, active=True)
+    if new.keys is not None:
+        return selection.rows(new.keys, matching, viewer)
+    return selection.all_that_match(matching, viewer)
 
 
-@router.post("actions", response={200: ActionOut, 202: ActionOut})
+def _dry_run(control: Control, shown: Preview) -> dict[str, Any]:
+    def counts(weight: Callable[[Target], int]) -> dict[Action.Status, int]:
+        return dict.fromkeys(Action.Status, 0) | {
+            Action.Status.PENDING: sum(map(weight, shown.targets)),
+            Action.Status.SKIPPED: sum(map(weight, shown.skipped)),
+        }
+
+    return {
+        "id": None,
+        "action": control,
+        "counts": counts(lambda each: 1),
+        "task_counts": counts(lambda each: each.task_count),
+        "jobs": shown.reached,
+        "skipped": shown.skipped,
+        "preview": previewed.as_text(shown),
+    }
+
+
+@router.post("actions", response={200: DryRunOut, 202: ActionOut})
 def act_on_many(request: UserRequest, new: NewAction) -> Any:
     viewer = watching(request)
-    chosen = selection.sort_out(new.action, _targets(new, viewer), viewer)
-    skipped = chosen.skipped if new.filter is None else []
+    if new.preview is not None:
+        still = _choose(new, viewer) if new.filter and new.filter.state else None
+        final = previewed.confirmed(new.action, previewed.read(new.preview), viewer, still)
+    else:
+        final = preview.of(new.action, _choose(new, viewer), viewer)
+        if new.keys is None and new.ids is None:  # nobody has named those that are left alone
+            final.skipped.clear()
     if new.dry_run:
-        counts = dict.fromkeys(Action.Status, 0)
-        counts |= {Action.Status.PENDING: len(chosen.chosen), Action.Status.SKIPPED: len(skipped)}
-        return Status(200, {"id": None, "action": new.action, "counts": counts})
-    operation = actions.record(Order(new.action, new.signal), chosen.chosen + skipped, viewer.user)
-    request.acted_on = actions.summary(operation, chosen.chosen)
+        return Status(200, _dry_run(new.action, final))
+    order = Order(new.action, new.signal)
+    operation = actions.record(order, [*final.targets, *final.skipped], viewer.user)
+    request.acted_on = actions.summary(operation, final.targets)
     return Status(202, _described(operation))
 
 
@@ -120,6 +180,9 @@ def act_on_entry(
     """With `key`, it acts only on that entry. An array's id stands for all its tasks."""
     viewer = watching(request)
     entry = lookup.find_to_act_on(viewer, cluster, id, key)
-    operation = actions.request(Order(action, signal), entry, viewer)
+    actions.check(action, entry, viewer)
+    chosen = selection.addressed(entry, id, Matching(Filters(), viewer, active=True), viewer)
+    final = preview.of(action, chosen, viewer)
+    operation = actions.record(Order(action, signal), [*final.targets, *final.skipped], viewer.user)
     response["Location"] = reverse("api:get_action", args=[operation.pk])
     return Status(202, entry)

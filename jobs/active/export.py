@@ -7,12 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import islice
 
-from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
 from jobs.active import streaming
-from jobs.active.models import QueueEntry
+from jobs.active.matching import Matching
 
 FIELDS = """
     cluster scheduler_id name user group account queue state reason cause exit_code signal
@@ -24,8 +23,9 @@ ROWS_AT_ONCE = 2000
 _FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[=+\-@＝＋－＠])""")
 
 
-def of_entries(name: str, entries: QuerySet[QueueEntry]) -> StreamingHttpResponse:
-    found = streaming.all_of(entries.defer("search_text", "facts"), ROWS_AT_ONCE)
+def of_tasks(name: str, matching: Matching) -> StreamingHttpResponse:
+    tasks = matching.filters.sorted(matching.tasks(), matching.active).defer("search_text", "facts")
+    found = map(matching.as_listed, streaming.all_of(tasks, ROWS_AT_ONCE))
     rows = ([getattr(entry, field) for field in FIELDS] for entry in found)
     return as_file(name, [field.removeprefix("scheduler_") for field in FIELDS], rows)
 

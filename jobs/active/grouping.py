@@ -4,12 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
-from django.db.models import Count, F, Min, Sum
+from django.db.models import Case, Count, F, Min, Sum, TextField, When
 from django.db.models.functions import Coalesce
 
 from jobs.active import explanations
 from jobs.active.explanations import Explanation
-from jobs.active.filters import REASON, Filters
+from jobs.active.filters import Filters
+from jobs.active.matching import Matching
+from jobs.active.paging import Rows
 from jobs.active.viewer import Viewer
 from jobs.pages.states import CAUSES
 from scheduler.obstacles import Obstacle
@@ -18,6 +20,8 @@ from scheduler.states import Cause, State
 By = Literal["user", "account", "queue", "state", "site", "reason"]
 WAYS: tuple[By, ...] = get_args(By)
 MOST_GROUPS = 10_000
+# Schedulers give no reason for most failures, but the cause is known.
+REASON = Case(When(cause="", then="reason"), default="cause", output_field=TextField())
 
 
 @dataclass(frozen=True)
@@ -43,24 +47,43 @@ class Hold:
 
 
 def count_by(by: By, filters: Filters, viewer: Viewer, *, active: bool) -> list[Group]:
-    found = filters.model_copy(update={"fold": False}).apply(viewer, active=active).order_by()
+    matching = Matching(filters, viewer, active=active)
     # An array counts as one job in each group that one of its tasks is in.
-    groups = found.values(value=REASON if by == "reason" else F(by)).annotate(
-        jobs=Count(Coalesce("batch", "key"), distinct=True), total=Sum("task_count")
+    groups = (
+        matching.tasks()
+        .values(value=REASON if by == "reason" else F(by))
+        .annotate(
+            jobs=Count(Coalesce("batch", "key"), distinct=True), total=Sum(matching.task_count)
+        )
     )
     largest = groups.order_by("-total", "value").values_list("value", "jobs", "total")
-    return [Group(value, jobs, int(tasks)) for value, jobs, tasks in largest[:MOST_GROUPS]]
+    found = [Group(value, jobs, int(tasks)) for value, jobs, tasks in largest[:MOST_GROUPS]]
+    if by == "state" and not active and (filters.fold or not filters.state):
+        return _with_each_job_once(found, filters, viewer)
+    return found
+
+
+def _with_each_job_once(groups: list[Group], filters: Filters, viewer: Viewer) -> list[Group]:
+    """Count a finished array as a job only under its own state, where History lists it."""
+    folded = Matching(filters.model_copy(update={"fold": True}), viewer, active=False)
+    jobs = {state: n for state, n in Rows(folded).by_state.items() if state}
+    if filters.state:
+        jobs = {filters.state: jobs.get(filters.state, 0)}
+    tasks = {each.value: each.tasks for each in groups}
+    counted = (Group(state, jobs.get(state, 0), tasks.get(state, 0)) for state in tasks | jobs)
+    return [each for each in counted if each.jobs or each.tasks]
 
 
 def own_holds(filters: Filters, viewer: Viewer) -> list[Hold]:
     """By what holds them, since a scheduler's words for it may differ from job to job."""
-    held = filters.model_copy(update={"fold": False, "scope": "mine", "state": State.HELD})
+    own = filters.model_copy(update={"scope": "mine", "state": State.HELD})
+    held = Matching(own, viewer, active=True)
     groups: Iterable[Any]
-    if (census := held.census(viewer, active=True)) is None:
-        found = held.apply(viewer, active=True).order_by().values_list("obstacle")
-        groups = found.annotate(Min("reason"), Sum("task_count"))
+    if (census := held.census()) is None:
+        found = held.tasks().values_list("obstacle")
+        groups = found.annotate(Min("reason"), tasks_held=Sum(held.task_count))
     else:
-        counted = census.filter(state=State.HELD).values_list("obstacle")
+        counted = census.filter(state=State.HELD, is_batch=False).values_list("obstacle")
         groups = counted.annotate(Min("example"), Sum("tasks"))
     holds = []
     for obstacle, example, tasks in groups:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from django.contrib.auth.models import User
-from django.db.models import Case, Count, Q, QuerySet, When
+from django.db.models import Case, Count, Q, QuerySet, Sum, When
 
 from jobs.active.models import Action, Operation
 from scheduler.errors import NotFound
@@ -33,11 +33,17 @@ def get(user: User, operation_id: int) -> Operation:
     raise NotFound("You have asked for no such thing, or it was too long ago.")
 
 
-def report(operation: Operation) -> Report:
-    counts = operation.actions.aggregate(
-        rights=Count("pk", filter=Q(lacks_rights=True)),
-        **{each.value: Count("pk", filter=Q(status=each)) for each in WORST_FIRST},
+def report(operation: Operation, *, by_tasks: bool = False) -> Report:
+    """Count the ids that the order was for, or with `by_tasks` the jobs and tasks behind them."""
+
+    def count(which: Q) -> Count | Sum:
+        return Sum("task_count", filter=which, default=0) if by_tasks else Count("pk", filter=which)
+
+    totals = operation.actions.aggregate(
+        rights=count(Q(lacks_rights=True)),
+        **{each.value: count(Q(status=each)) for each in WORST_FIRST},
     )
+    counts = {name: int(total) for name, total in totals.items()}
     lacking_rights = counts.pop("rights")
     return Report(operation, counts, lacking_rights)
 

@@ -1,6 +1,6 @@
 """The rows and column headings of the Active Jobs and History tables."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import lru_cache
@@ -16,11 +16,12 @@ from django.utils.safestring import SafeString
 
 from jobs.active import explanations, selection
 from jobs.active.explanations import Explanation
+from jobs.active.filters import Filters
 from jobs.active.models import Action, Operation, QueueEntry
 from jobs.active.viewer import Viewer
 from jobs.clusters.config import Cluster
 from jobs.pages.controls import CONTROL_WORDS, ControlWords
-from scheduler.controls import Control
+from scheduler.controls import APPLIES_TO, Control
 
 # A job that outlives a stop by this long, or is requeued, may be stopped again.
 STOPPING_FOR = timedelta(minutes=2)
@@ -84,6 +85,15 @@ class Row:
     is_in_active_jobs: bool  # where it stays for a while if it ends while open
     is_open: bool
     toggling: str  # the query once this row's arrow is clicked
+    filters: Filters  # of the list that it is in
+    matching_tasks: int | None  # of an array, if only some of its tasks match them
+
+    @property
+    def filter_query(self) -> str:
+        """What an address needs added, to be for only those tasks of an array that match."""
+        return (
+            f"&{self.filters.as_query}" if self.entry.is_batch and self.filters.is_narrowed else ""
+        )
 
     @property
     def is_under_way(self) -> bool:
@@ -93,6 +103,8 @@ class Row:
     def controls(self) -> list[ControlWords]:
         """Those that apply now. Stop has a button of its own."""
         offered = self.cluster.adapter_class.controls - {Control.STOP}
+        if self.entry.is_batch and (state := self.filters.state):
+            offered = frozenset(each for each in offered if state in APPLIES_TO[each])
         return [
             words
             for control, words in CONTROL_WORDS.items()
@@ -109,7 +121,8 @@ class Row:
         counts = tuple(self.entry.task_counts.items())
         place = (self.cluster.title, self.is_in_active_jobs, get_script_prefix())
         for_viewer = (note, self.is_under_way, self.may_control, self.is_open)
-        row = _drawn(_shown_of(self.entry), counts, *for_viewer, *place)
+        part = (self.matching_tasks, "" if self.matching_tasks is None else self.filter_query)
+        row = _drawn(_shown_of(self.entry), counts, *part, *for_viewer, *place)
         # The arrow's address differs from view to view, which would keep them from sharing rows.
         return SafeString(row.replace('href="?"', f'href="{escape(self.toggling)}"', 1))
 
@@ -122,6 +135,8 @@ class Row:
 def _drawn(
     shown: tuple[Any, ...],
     task_counts: tuple[tuple[str, int], ...],
+    matching_tasks: int | None,
+    filter_query: str,
     note: str | None,
     is_under_way: bool,
     may_control: bool,
@@ -134,6 +149,8 @@ def _drawn(
     entry = QueueEntry(**dict(zip(SHOWN, shown, strict=True)), task_counts=dict(task_counts))
     context = {
         "entry": entry,
+        "matching_tasks": matching_tasks,
+        "filter_query": filter_query,
         "note": note,
         "is_under_way": is_under_way,
         "may_control": may_control,
@@ -150,6 +167,8 @@ def rows(
     opened: Collection[int] = (),
     active: bool = True,
     query: str = "",
+    filters: Filters | None = None,
+    matching_tasks: Callable[[QueueEntry], int | None] = lambda entry: None,
 ) -> list[Row]:
     entries = list(entries)
     actions = _recent_actions([entry for entry in entries if entry.is_active], viewer)
@@ -163,6 +182,8 @@ def rows(
             is_in_active_jobs=active,
             is_open=entry.key in opened,
             toggling=_with_open(query, set(opened) ^ {entry.key}),
+            filters=filters or Filters(),
+            matching_tasks=matching_tasks(entry),
         )
         for entry in entries
     ]

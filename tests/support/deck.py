@@ -28,6 +28,16 @@ def words(response):
     return " ".join(html.unescape(without_tags).split())
 
 
+def confirming(dialog):
+    """What a browser posts when the user confirms a dialog that previews an action."""
+    form = {"confirm": "yes"}
+    for tag in re.findall(r"<input[^>]*>", dialog.text):
+        field = dict(re.findall(r'(\w+)="([^"]*)"', tag))
+        if field["type"] in ("hidden", "text") or (field["type"] == "radio" and "checked" in tag):
+            form[field["name"]] = html.unescape(field["value"])
+    return form
+
+
 def page_of(job, route="", **query):
     """The address of one of a job's pages."""
     return f"/jobs/{job.pk}/{route}" + (f"?{urlencode(query)}" if query else "")

@@ -1,9 +1,10 @@
 """The dialog that acts on one job or on thousands, and its report."""
 
-from collections import Counter
+import hashlib
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import dataclass
+from typing import Any, Literal
 
 from django.core.paginator import Paginator
 from django.http import HttpResponse
@@ -13,9 +14,11 @@ from django.views.decorators.http import require_http_methods
 from django_htmx.http import trigger_client_event
 from pydantic import BaseModel
 
-from jobs.active import actions, lookup, operations, selection
+from jobs.active import actions, lookup, operations, preview, previewed, selection, typed_ids
 from jobs.active.filters import Filters
-from jobs.active.models import Operation
+from jobs.active.matching import Matching
+from jobs.active.models import Operation, QueueEntry
+from jobs.active.preview import Preview
 from jobs.active.selection import Selection, Target
 from jobs.active.viewer import Viewer
 from jobs.active.views.addresses import PAGE_SIZE, Place, read
@@ -23,11 +26,11 @@ from jobs.clusters import registry
 from jobs.pages.controls import CONTROL_WORDS, ControlWords
 from jobs.pages.responses import UserRequest, done, page_or_fragment
 from scheduler.controls import SIGNALS, Control, Order
-from scheduler.errors import Conflict, Refused
+from scheduler.errors import NotFound, Refused
 from scheduler.indices import Indices
 
 SHOWN_IN_DIALOG = 8
-EXAMPLE = "868834-868850, 868901"
+NAMED_AT_FIRST = 1000
 TYPED = "typed"
 
 
@@ -41,9 +44,11 @@ class Way:
     """One way to choose jobs."""
 
     label: str
-    targets: Callable[[], Sequence[Target]]
+    choose: Callable[[], Selection]
     is_by_hand: bool = False  # so each job that is left alone deserves a line in the report
-    unlisted: Callable[[], Sequence[int]] = tuple  # runs that are on their way to the queue
+    state: str = ""  # if the jobs are chosen by it, one that leaves it before the order is spared
+    # By key, the names of the runs that are on their way to the queue.
+    unlisted: Callable[[], Mapping[int, str]] = dict
 
 
 def offered(viewer: Viewer) -> list[ControlWords]:
@@ -51,34 +56,41 @@ def offered(viewer: Viewer) -> list[ControlWords]:
     return [words for control, words in CONTROL_WORDS.items() if control in controls]
 
 
-def all_mine(viewer: Viewer) -> Way:
-    return Way("All your jobs", lambda: selection.among(Filters().to_act_on(viewer)))
+def all_mine(viewer: Viewer) -> Selection:
+    return selection.all_that_match(Matching(Filters(), viewer, active=True), viewer)
 
 
 @require_http_methods(["GET", "POST"])
 def from_list(request: UserRequest) -> HttpResponse:
     """With `key`, the list is that of an array's tasks."""
     viewer, place, filters = Viewer(request.user), read(request, Place), read(request, Filters)
+    matching, state = Matching(filters, viewer, active=True), filters.state
+    array = _array(place.key, viewer) if place.key else None
     ways = {}
     if place.ticked:
+        label = f"The {len(place.ticked)} ticked"
         ways["ticked"] = Way(
-            f"The {len(place.ticked)} ticked",
-            lambda: selection.by_keys(place.ticked, viewer),
-            is_by_hand=True,
+            label, lambda: selection.rows(place.ticked, matching, viewer), True, state
         )
-    if place.key:
-        tasks = viewer.visible().filter(batch=place.key, is_active=True)
+    if array:
+        label = f"All its {state or 'unfinished'} tasks{' that match' * matching.looks_at_tasks}"
         ways["matching"] = Way(
-            f"All its {filters.state or 'unfinished'} tasks",
-            lambda: selection.among(tasks.filter(state=filters.state) if filters.state else tasks),
+            label, lambda: selection.rows([array.key], matching, viewer), state=state
         )
     else:
         if filters.is_narrowed or filters.scope != "mine":
-            matching = filters.model_copy(update={"fold": True}).to_act_on(viewer)
-            ways["matching"] = Way("All that match the filters", lambda: selection.among(matching))
-        ways["mine"] = all_mine(viewer)
-    last = tasks.order_by("task_number").last() if place.key else None
-    return dialog(request, viewer, ways, example=last.scheduler_id[:40] if last else EXAMPLE)
+            label = "All that match the filters"
+            ways["matching"] = Way(
+                label, lambda: selection.all_that_match(matching, viewer), state=state
+            )
+        ways["mine"] = Way("All your jobs", lambda: all_mine(viewer))
+    return dialog(request, viewer, ways, array=array)
+
+
+def _array(key: int, viewer: Viewer) -> QueueEntry:
+    if array := viewer.visible(with_batches=True).filter(key=key, is_batch=True).first():
+        return array
+    raise NotFound("Jobdeck has no such array. Reload the page.")
 
 
 def dialog(
@@ -86,112 +98,147 @@ def dialog(
     viewer: Viewer,
     ways: Mapping[str, Way],
     stop_runs: Callable[[set[int]], int] = lambda runs: 0,
-    example: str = EXAMPLE,
+    array: QueueEntry | None = None,
 ) -> HttpResponse:
-    """A POST without `confirm` only counts again."""
+    """A POST without `confirm` only previews again. With `array`, typed text means its tasks."""
     wish, posted = read(request, Wish), request.POST
+    control = wish.control
     ids, cluster_id = posted.get("ids", ""), posted.get("cluster", request.GET.get("cluster", ""))
     if cluster_id:
         registry.get(cluster_id, request.user)
-    by_id = Way("These ids", lambda: list(selection.typed(ids, cluster_id, viewer)), True)
+    if array:
+        by_id = Way("These tasks", lambda: typed_ids.tasks(ids, array, viewer), True)
+    else:
+        by_id = Way("These ids", lambda: typed_ids.jobs(ids, cluster_id, viewer), True)
     ways = {**ways, TYPED: by_id}
     name = posted.get("way", wish.way or "")
     name = name if name in ways else next(iter(ways))
+    way = ways[name]
     try:
-        chosen, problem = selection.sort_out(wish.control, ways[name].targets(), viewer), ""
+        chosen = way.choose()
+        shown, problem = preview.of(control, chosen, viewer), ""
     except Refused as refusal:
-        chosen, problem = Selection(wish.control), str(refusal)
-    is_stop = wish.control is Control.STOP
+        chosen, shown, problem = Selection(), Preview(), str(refusal)
 
-    if "confirm" in posted and not problem:
-        targets = _as_confirmed(chosen, _numbers(posted.get("keys", "")), ways[name], viewer)
-        runs = _numbers(posted.get("runs", "")) if is_stop and name != TYPED else set()
-        operation = actions.record(_order(request, wish.control), targets, by=viewer.user)
-        request.acted_on = actions.summary(operation, targets)
-        context = {"report": operations.report(operation), "unlisted": stop_runs(runs)}
-        return trigger_client_event(
-            render(request, "active/operation_dialog.html", context), "acted"
-        )
+    # Enter may be pressed before the preview has caught up with what was typed or picked.
+    choice = _digest(name, ids, cluster_id) if name == TYPED else name
+    is_confirmed = "confirm" in posted and not problem
+    if is_confirmed and posted.get("choice") == choice:
+        final = _confirmed(request, control, viewer, chosen if way.state else None)
+        reported = {(each.cluster, each.scheduler_id) for each in (*final.targets, *final.skipped)}
+        if way.is_by_hand:
+            final.skipped += [
+                e for e in shown.skipped if (e.cluster, e.scheduler_id) not in reported
+            ]
+        runs = previewed.read_keys(posted.get("runs", "")) if control is Control.STOP else set()
+        operation = _record(request, control, final)
+        return _report(request, operation, unlisted=stop_runs(runs))
 
-    unlisted = ways[name].unlisted() if is_stop else ()
-    entries = [each.entry for each in chosen.chosen if each.entry]
-    clusters = [viewer.clusters[each] for each in sorted({entry.cluster for entry in entries})]
-    notes = (each.adapter_class.control_notes.get(wish.control) for each in clusters)
+    unlisted = way.unlisted() if control is Control.STOP else {}
     form = {
-        "words": CONTROL_WORDS[wish.control],
         "ways": ways,
         "way": name,
+        "choice": choice,
+        "was_outdated": is_confirmed,
         "ids": ids,
-        "example": example,
+        "array": array,
         "cluster_id": cluster_id,
         "clusters": list(viewer.clusters.values()),
-        "signals": SIGNALS if wish.control is Control.SIGNAL else (),
         "problem": problem,
-        "count": len({entry.batch_id or entry.key for entry in entries}) + len(unlisted),
-        "task_count": chosen.task_count if any(e.is_batch or e.batch_id for e in entries) else 0,
-        "examples": chosen.chosen[:SHOWN_IN_DIALOG],
-        "more": len(chosen.chosen[SHOWN_IN_DIALOG:]),
-        "of_others": sum(not viewer.owns(entry) for entry in entries),
-        "skipped": _by_reason(chosen.skipped),
-        "notes": list(dict.fromkeys(filter(None, notes))),
-        "keys": Indices.of(entry.key for entry in entries),
+        "unlisted": unlisted.values(),
+        "count": len(shown.reached) + len(unlisted),
+        "task_count": shown.task_count + len(unlisted) if shown.has_arrays else 0,
         "runs": Indices.of(unlisted),
     }
-    return render(request, "active/control.html", form)
+    return render(
+        request, "active/control.html", _shown(request, control, shown, way.state, viewer) | form
+    )
 
 
-def _numbers(folded: str) -> set[int]:
-    try:
-        numbers = Indices.parse(folded) if folded else Indices(())
-        if len(numbers) > selection.MOST_JOBS or max(numbers, default=0) >= 2**63:
-            raise ValueError
-    except (ValueError, OverflowError):
-        raise Conflict("The form is damaged. Close it and try again.") from None
-    return set(numbers)
+def _shown(
+    request: UserRequest, control: Control, shown: Preview, state: str, viewer: Viewer
+) -> dict[str, Any]:
+    """Return what both dialogs say of the order and of the jobs that it will reach."""
+    names_all = "name_all" in request.POST
+    named = shown.reached if names_all else shown.reached[:NAMED_AT_FIRST]
+    clusters = [viewer.clusters[each] for each in sorted({e.job.cluster for e in shown.reached})]
+    notes = (each.adapter_class.control_notes.get(control) for each in clusters)
+    titles = {key: each.title for key, each in viewer.clusters.items() if len(viewer.clusters) > 1}
+    return {
+        "words": CONTROL_WORDS[control],
+        "signals": SIGNALS if control is Control.SIGNAL else (),
+        "notes": list(dict.fromkeys(filter(None, notes))),
+        "named": [(each, viewer.owns(each.job), titles.get(each.job.cluster)) for each in named],
+        "unnamed": len(shown.reached) - len(named),
+        "names_all": names_all,
+        "state": state,
+        "of_others": sum(not viewer.owns(each.job) for each in shown.reached),
+        "skipped": _by_reason(shown.skipped),
+        "keys": previewed.as_text(shown),
+    }
 
 
-def _as_confirmed(chosen: Selection, wanted: set[int], way: Way, viewer: Viewer) -> list[Target]:
-    """Only the jobs that the user was shown the count of, and that are still meant."""
-    targets = [each for each in chosen.chosen if each.entry and each.entry.key in wanted]
-    targets += [
-        each
-        for each in chosen.skipped
-        if way.is_by_hand or (each.entry and each.entry.key in wanted)
-    ]
-    gone = wanted - {each.entry.key for each in targets if each.entry}
-    why_not = "It had changed, and was no longer among those chosen."
-    return targets + [replace(each, why_not=why_not) for each in selection.by_keys(gone, viewer)]
+def _digest(*texts: str) -> str:
+    return hashlib.blake2b(repr(texts).encode(), digest_size=8).hexdigest()
 
 
-def _by_reason(skipped: Sequence[Target]) -> list[tuple[str, int, str]]:
-    """Each reason with how many it is for, and the id of one."""
-    example = {each.why_not: each.scheduler_id for each in skipped}
-    counts = Counter(each.why_not for each in skipped)
-    return [(reason, count, example[reason]) for reason, count in counts.most_common()]
+def _by_reason(skipped: Sequence[Target]) -> list[tuple[str, list[str], int]]:
+    """Return each reason with the first ids that it is for, and how many more there are."""
+    ids = defaultdict(list)
+    for each in skipped:
+        ids[each.why_not].append(each.scheduler_id)
+    return [(why, its[:SHOWN_IN_DIALOG], len(its[SHOWN_IN_DIALOG:])) for why, its in ids.items()]
 
 
-def _order(request: UserRequest, control: Control) -> Order:
-    return Order(control, request.POST.get("signal", "") if control is Control.SIGNAL else "")
+def _confirmed(
+    request: UserRequest, control: Control, viewer: Viewer, still: Selection | None
+) -> Preview:
+    shown = previewed.read(request.POST.get("keys", ""))
+    return previewed.confirmed(control, shown, viewer, still)
+
+
+def _record(request: UserRequest, control: Control, final: Preview) -> Operation:
+    order = Order(control, request.POST.get("signal", "") if control is Control.SIGNAL else "")
+    operation = actions.record(order, [*final.targets, *final.skipped], by=request.user)
+    request.acted_on = actions.summary(operation, final.targets)
+    return operation
+
+
+def _report(request: UserRequest, operation: Operation, unlisted: int = 0) -> HttpResponse:
+    context = {"report": operations.report(operation), "unlisted": unlisted}
+    return trigger_client_event(render(request, "active/operation_dialog.html", context), "acted")
 
 
 @require_http_methods(["GET", "POST"])
 def one_job(request: UserRequest, cluster_id: str, scheduler_id: str, action: str) -> HttpResponse:
-    viewer, control = Viewer(request.user), Control(action)
-    found = lookup.find_to_act_on(viewer, cluster_id, scheduler_id, read(request, Place).key)
-    words = CONTROL_WORDS[control]
-    if request.method == "POST":
-        actions.request(_order(request, control), found, viewer)
-        return done(f"{words.doing.capitalize()} job {Truncator(found.scheduler_id).chars(40)}.")
-    actions.check(control, found, viewer)
-    context = {
-        "entry": found,
-        "words": words,
-        "task_count": Selection(control, [Target.of(found)]).task_count,
-        "is_own": viewer.owns(found),
-        "signals": SIGNALS if control is Control.SIGNAL else (),
-        "note": viewer.clusters[cluster_id].adapter_class.control_notes.get(control),
-    }
-    return render(request, "active/control_one.html", context)
+    """With a list's filters in the address, it is for those tasks of an array that match them."""
+    viewer, control, filters = Viewer(request.user), Control(action), read(request, Filters)
+
+    def choose() -> tuple[QueueEntry, Selection]:
+        found = lookup.find_to_act_on(viewer, cluster_id, scheduler_id, read(request, Place).key)
+        matching = Matching(filters, viewer, active=True)
+        return found, selection.addressed(found, scheduler_id, matching, viewer)
+
+    if "keys" in request.POST:  # for tasks, whose range may have no entry any more
+        final = _confirmed(request, control, viewer, choose()[1] if filters.state else None)
+    else:
+        found, chosen = choose()
+        actions.check(control, found, viewer)
+        final = preview.of(control, chosen, viewer)
+        if request.method == "GET":
+            is_for_tasks = found.is_batch or found.is_range
+            context = _shown(request, control, final, filters.state, viewer) | {
+                "entry": found,
+                "is_for_tasks": is_for_tasks,
+                "is_for_some": is_for_tasks and not all(each.is_whole for each in final.reached),
+                "task_count": final.task_count,
+            }
+            return render(request, "active/control_one.html", context)
+    operation = _record(request, control, final)
+    # The job's own row shows how an order for its id went. Any other needs a report.
+    if final.skipped or [each.scheduler_id for each in final.targets] != [scheduler_id]:
+        return _report(request, operation)
+    return done(f"{operation.words.doing.capitalize()} job {Truncator(scheduler_id).chars(40)}.")
 
 
 def operation(request: UserRequest, operation_id: int) -> HttpResponse:
@@ -200,7 +247,7 @@ def operation(request: UserRequest, operation_id: int) -> HttpResponse:
     is_brief = "brief" in request.GET
     results = Paginator(operations.results(found), SHOWN_IN_DIALOG if is_brief else PAGE_SIZE)
     context = {
-        "report": operations.report(found),
+        "report": operations.report(found, by_tasks=True),
         "page": results.get_page(read(request, Place).page),
         "is_brief": is_brief,
     }

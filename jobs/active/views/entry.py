@@ -10,6 +10,7 @@ from django.shortcuts import render
 from jobs.active import diagnosis, links, lookup, questions, standing, table
 from jobs.active.entries import as_record
 from jobs.active.filters import Filters
+from jobs.active.matching import Matching
 from jobs.active.models import QueueEntry
 from jobs.active.viewer import Viewer
 from jobs.active.views.addresses import PAGE_SIZE, Place, read
@@ -45,14 +46,18 @@ def entry(request: UserRequest, cluster_id: str, scheduler_id: str) -> HttpRespo
         "healths": health.watch([row.cluster]),
     }
     if found.is_batch:
-        state = read(request, Filters).state
-        tasks = found.tasks.filter(state=state) if state else found.tasks.all()
-        in_order = tasks.defer("search_text").order_by("task_number", "key")
+        matching = Matching(read(request, Filters), viewer, active=found.is_active)
+        in_order = (
+            matching.tasks_of([found.key]).defer("search_text").order_by("task_number", "key")
+        )
+        page = Paginator(in_order, PAGE_SIZE).get_page(place.page)
         listed = found.tasks.aggregate(n=Sum("task_count", default=0))["n"]
         offered = row.cluster.adapter_class.controls
         context |= {
-            "state": state,
-            "page": Paginator(in_order, PAGE_SIZE).get_page(place.page),
+            "state": matching.filters.state,
+            "is_filtered": matching.looks_at_tasks,
+            "page": page,
+            "tasks": list(map(matching.as_listed, page)),
             "unlisted": found.task_count - listed,
             "controls": [words for each, words in CONTROL_WORDS.items() if each in offered],
         }

@@ -11,8 +11,9 @@ from django.http import HttpResponse, HttpResponseBase, HttpResponseNotModified
 
 from jobs.active import export, freshness, grouping, history, table
 from jobs.active.filters import Filters
+from jobs.active.matching import Matching
 from jobs.active.models import QueueEntry
-from jobs.active.paging import Matches
+from jobs.active.paging import Rows
 from jobs.active.viewer import Viewer
 from jobs.active.views import control
 from jobs.active.views.addresses import PAGE_SIZE, Place, read
@@ -48,13 +49,17 @@ def entries(request: UserRequest, active: bool) -> HttpResponse:
     return response
 
 
+def _filters(request: UserRequest) -> Filters:
+    return read(request, Filters).model_copy(update={"fold": True})
+
+
 def _context(
     request: UserRequest, viewer: Viewer, healths: list[Health], active: bool
 ) -> dict[str, Any]:
-    filters = read(request, Filters).model_copy(update={"fold": True})
-    place = read(request, Place)
-    matches = Matches(filters, viewer, active=active)
-    counts = matches.by_state
+    filters, place = _filters(request), read(request, Place)
+    matching = Matching(filters, viewer, active=active)
+    rows = Rows(matching)
+    counts = rows.by_state
     queues = {queue["name"] for each in healths for queue in each.status.queues}
     shows_holds = active and counts.get(State.HELD) and filters.state in ("", State.HELD)
     context: dict[str, Any] = {
@@ -81,14 +86,15 @@ def _context(
         context["most_tasks"] = groups[0].tasks if groups else 0
     else:
         query = urlencode({name: value for name, value in request.GET.items() if name != "open"})
-        context |= _table(viewer, filters, matches, place, active, query)
+        context |= _table(viewer, matching, rows, place, query)
     return context
 
 
 def _table(
-    viewer: Viewer, filters: Filters, matches: Matches, place: Place, active: bool, query: str
+    viewer: Viewer, matching: Matching, rows: Rows, place: Place, query: str
 ) -> dict[str, Any]:
-    page = Paginator(cast(Sequence[QueueEntry], matches), PAGE_SIZE).get_page(place.page)
+    filters, active = matching.filters, matching.active
+    page = Paginator(cast(Sequence[QueueEntry], rows), PAGE_SIZE).get_page(place.page)
     shown = list(page)
     opened = set(place.open)
     if opened - {entry.key for entry in shown}:
@@ -96,9 +102,10 @@ def _table(
         keys = opened | {entry.key for entry in shown}
         staying = viewer.visible(with_batches=True).filter(key__in=keys)
         shown = list(filters.sorted(staying, active))
+    listed = map(matching.as_listed, shown)
     return {
         "columns": table.columns(filters.sort_or_default(active), active=active),
-        "rows": table.rows(shown, viewer, opened, active, query),
+        "rows": table.rows(listed, viewer, opened, active, query, filters, rows.matching_tasks),
         "page": page,
     }
 
@@ -106,8 +113,8 @@ def _table(
 def as_csv(request: UserRequest, active: bool) -> HttpResponseBase:
     """Each task that has started is a row of its own."""
     viewer, name = Viewer(request.user), "active-jobs" if active else "history"
-    filters = read(request, Filters).model_copy(update={"fold": False})
+    filters = _filters(request)
     if by := read(request, Place).by:
         groups = grouping.count_by(by, filters, viewer, active=active)
         return export.as_file(f"{name}-by-{by}", [by, "jobs", "tasks"], map(astuple, groups))
-    return export.of_entries(name, filters.apply(viewer, active=active))
+    return export.of_tasks(name, Matching(filters, viewer, active=active))

@@ -3,18 +3,20 @@
 from contextlib import suppress
 from functools import partial
 
+from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.views.decorators.http import require_http_methods
 
 from jobs.active import selection
-from jobs.active.selection import Target
+from jobs.active.array_tasks import Part
+from jobs.active.selection import Selection
 from jobs.active.viewer import Viewer
 from jobs.active.views import control
 from jobs.active.views.addresses import Place, read
 from jobs.active.views.control import Way
 from jobs.composer import queries, submission
-from jobs.composer.models import ACTIVE_STATES, Job
+from jobs.composer.models import ACTIVE_STATES, Job, Run
 from jobs.pages.responses import UserRequest
 from scheduler.errors import Refused
 
@@ -26,38 +28,47 @@ def from_list(request: UserRequest) -> HttpResponse:
     jobs = queries.jobs_of(request.user)
     ways = {}
     if ticked:
-        ways["ticked"] = _way(f"The {len(ticked)} ticked", jobs.filter(pk__in=ticked), viewer, True)
+        some = jobs.filter(pk__in=ticked)
+        ways["ticked"] = _way(f"The {len(ticked)} ticked", some, viewer, is_by_hand=True)
     if words or state:
         matching = queries.search(request.user, words, state)
-        ways["matching"] = _way("All that match the search", matching, viewer)
-    everything = control.all_mine(viewer).targets
+        ways["matching"] = _way("All that match the search", matching, viewer, state=state)
     ways["mine"] = Way(
-        "All your jobs, also from a shell", everything, unlisted=partial(_unlisted, jobs)
+        "All your jobs, also from a shell",
+        partial(control.all_mine, viewer),
+        unlisted=partial(_unlisted, jobs),
     )
     return control.dialog(request, viewer, ways, partial(_stop_runs, jobs))
 
 
-def _way(label: str, jobs: QuerySet[Job], viewer: Viewer, is_by_hand: bool = False) -> Way:
-    def targets() -> list[Target]:
-        runs = jobs.filter(current_run__state__in=ACTIVE_STATES)
-        return selection.by_keys(
-            filter(None, runs.values_list("current_run__entry_key", flat=True)), viewer
-        )
+def _way(
+    label: str, jobs: QuerySet[Job], viewer: Viewer, is_by_hand: bool = False, state: str = ""
+) -> Way:
+    def choose() -> Selection:
+        keys = filter(None, _active_runs(jobs).values_list("entry_key", flat=True))
+        return Selection(list(map(Part, selection.by_keys(keys, viewer).values())))
 
-    return Way(label, targets, is_by_hand, partial(_unlisted, jobs))
+    return Way(label, choose, is_by_hand, state, partial(_unlisted, jobs))
 
 
-def _unlisted(jobs: QuerySet[Job]) -> list[int]:
-    unlisted = jobs.filter(current_run__state__in=ACTIVE_STATES, current_run__entry_key=None)
-    return list(unlisted.values_list("current_run", flat=True))
+def _active_runs(jobs: QuerySet[Job]) -> QuerySet[Run]:
+    return Run.objects.filter(job__in=jobs.values("pk"), state__in=ACTIVE_STATES)
+
+
+def _unlisted(jobs: QuerySet[Job]) -> dict[int, str]:
+    unlisted = _active_runs(jobs).filter(entry_key=None).order_by("pk")
+    return dict(unlisted.values_list("pk", "job__name"))
 
 
 def _stop_runs(jobs: QuerySet[Job], runs: set[int]) -> int:
-    """Whether or not the queue shows them by now."""
+    """Stop those of the runs that are still active, whether or not the queue shows them by now."""
     stopped = 0
-    for job in jobs.filter(current_run__state__in=ACTIVE_STATES):
-        if job.current_run_id in runs:
-            with suppress(Refused):  # it has ended meanwhile
-                submission.request_stop(job)
-                stopped += 1
+    for key, job_key in _active_runs(jobs).values_list("pk", "job"):
+        if key in runs:
+            with suppress(Refused), transaction.atomic():  # the job may be gone, or its cluster
+                queries.lock(Job(pk=job_key))
+                active = Run.objects.select_for_update().filter(state__in=ACTIVE_STATES)
+                if run := active.filter(pk=key).first():
+                    submission.stop_run(run)
+                    stopped += 1
     return stopped

@@ -61,7 +61,7 @@ def test_filters_find_a_batch_by_any_of_its_tasks(deck, oakley):
     assert found("state=running") == found("q=n3") == found("q=nebraska") == {"7"}
     assert found("queue=long") == {"7"}
     assert found("state=queued") == set()
-    assert found("q=7_1") == {"7_1"}
+    assert found("q=7_1") == {"7"}
     assert "All 2 Running 1 Queued 0 Blocked 0 Held 2" in deck.read("/active/")
 
 

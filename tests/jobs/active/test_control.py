@@ -8,7 +8,7 @@ from portal import tasks
 from scheduler.controls import Refusal
 from scheduler.errors import Unreachable
 from tests.jobs.active.scripted import job, states
-from tests.support.deck import words
+from tests.support.deck import confirming, words
 
 
 @pytest.fixture(autouse=True)
@@ -63,10 +63,10 @@ def test_filter_by_state_spares_the_other_tasks_of_an_array(deck, oakley):
     assert sent(oakley, "stop") == [["11", "15_[2-9]"]]
 
 
-def test_filter_acts_on_what_it_lists(deck, oakley):
+def test_filter_acts_on_the_same_whether_or_not_it_is_folded(deck, oakley):
     for fold in (False, True):
-        act(deck, "suspend", filter={"q": "15", "fold": fold})
-    assert oakley.heard("suspend") == [["15_1"], ["15"]]
+        act(deck, "suspend", filter={"q": "15_1", "fold": fold})
+    assert oakley.heard("suspend") == [["15_1"], ["15_1"]]
 
 
 @pytest.mark.parametrize("typed", ["11-14", "11 – 14", "11,13;14", " 14\n11-13, 11 "])
@@ -179,13 +179,11 @@ def test_only_the_jobs_that_were_counted_are_acted_on(deck, oakley):
     oakley.queue.append(job(17, "queued"))
     deck.poll()
 
-    deck.htmx.post(
-        address, {"confirm": "yes", "way": "matching", "keys": str(asked.context["keys"])}
-    )
+    deck.htmx.post(address, confirming(asked))
     deck.work()
     assert oakley.heard("stop") == [["15_[2-9]"]]
     assert "It had changed" in Action.objects.get(scheduler_id="11").problem
-    damaged = deck.htmx.post(address, {"confirm": "yes", "keys": "1-999999999999"})
+    damaged = deck.htmx.post(address, confirming(asked) | {"keys": "1-999999999999"})
     assert damaged.status_code == 409
 
 

@@ -11,7 +11,8 @@ from django.test.utils import CaptureQueriesContext
 
 from jobs.active import census, table
 from jobs.active.filters import SORT_KEYS, Filters
-from jobs.active.paging import Matches
+from jobs.active.matching import Matching
+from jobs.active.paging import Rows
 from jobs.active.viewer import Viewer
 from jobs.composer.models import Job
 from portal import tasks
@@ -60,10 +61,8 @@ def test_counts_and_pages_agree_with_a_plain_query_through_any_change(
                 sort=chance.choice(["", "-"]) + chance.choice(list(SORT_KEYS)),
                 fold=True,
             )
-            plain, matches = (
-                list(filters.apply(viewer, active=active)),
-                Matches(filters, viewer, active=active),
-            )
+            matching = Matching(filters, viewer, active=active)
+            plain, matches = list(matching.rows()), Rows(matching)
             paged = [
                 each
                 for at in range(0, len(matches), 3)
@@ -160,6 +159,8 @@ def test_nothing_routine_reads_all_of_a_clusters_history(deck, oakley, later):
     with CaptureQueriesContext(connection) as queries:
         for address in ("/active/", "/history/", "/active/oakley/3/why/", "/active/oakley/4/"):
             deck.read(address)
+        for search in ("q=4_1", "q=4_1&scope=all&cluster=oakley", "queue=batch"):
+            deck.read(f"/active/?{search}")
         deck.call("POST", "actions", {"action": "stop", "ids": "3-4 4_1"})
         for _ in range(2):
             deck.poll()

@@ -94,7 +94,7 @@ def test_arrays_id_stops_all_its_tasks(deck, oakley):
     assert oakley.heard("stop") == [["7"]]
 
 
-def test_range_that_shrank_while_the_dialog_was_open_is_stopped_as_it_is_now(deck, oakley):
+def test_address_of_a_range_means_its_tasks_though_some_have_started(deck, oakley):
     oakley.queue = [job("7_[0-9]", "queued")]
     deck.poll()
     address = stop_url("7_[0-9]")
@@ -104,7 +104,7 @@ def test_range_that_shrank_while_the_dialog_was_open_is_stopped_as_it_is_now(dec
     deck.htmx.post(address)
     deck.work()
 
-    assert oakley.heard("stop") == [["7_[1-9]"]]
+    assert oakley.heard("stop") == [["7_0", "7_[1-9]"]]
 
 
 def test_stale_page_stops_no_other_job(deck, oakley):

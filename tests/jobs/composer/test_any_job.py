@@ -4,7 +4,7 @@ import pytest
 
 from jobs.active.models import QueueEntry
 from jobs.composer.models import Job
-from tests.support.deck import page_of, words
+from tests.support.deck import confirming, page_of, words
 from tests.support.portal import slurm_config
 
 
@@ -140,8 +140,7 @@ def test_my_jobs_stops_the_ticked_also_if_the_queue_did_not_show_them_yet(deck):
     assert "Stop 2 jobs" in words(asked)
 
     deck.wait_for_state(unseen, "running")
-    counted = {name: str(asked.context[name]) for name in ("keys", "runs")}
-    deck.htmx.post(address, {"confirm": "yes", "way": "ticked", **counted})
+    deck.htmx.post(address, confirming(asked))
     for each in (seen, unseen):
         deck.wait_for_state(each, "cancelled")
     assert "Control Suspend Send a signal Requeue" in deck.read(page_of(spared))

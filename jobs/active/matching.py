@@ -1,0 +1,218 @@
+"""The jobs and tasks that match a set of filters.
+
+Lists, their counts, CSV files, previews and actions all take their jobs from `Matching.tasks`, so
+that an action reaches exactly what the list showed.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from django.db.models import (
+    BigIntegerField,
+    Case,
+    Exists,
+    F,
+    OuterRef,
+    Q,
+    QuerySet,
+    TextField,
+    When,
+)
+from django.db.models.expressions import RawSQL
+from django.db.models.functions import Length, Substr
+from django.db.models.lookups import Contains
+
+from jobs.active import array_tasks
+from jobs.active.array_tasks import Part
+from jobs.active.entries import NUMBER
+from jobs.active.filters import Filters
+from jobs.active.models import Census, QueueEntry, in_queue
+from jobs.active.viewer import Viewer
+from scheduler.arrays import read_task_name
+from scheduler.errors import NotFound
+
+# An entry's search text begins with its own id, which for a task has the task's index.
+_WITHOUT_ID = Substr("search_text", Length("scheduler_id") + 1, output_field=TextField())
+
+
+class Matching:
+    """What matches in the queue if `active`, and otherwise in History."""
+
+    def __init__(self, filters: Filters, viewer: Viewer, *, active: bool) -> None:
+        self.filters, self.active, self._viewer = filters, active, viewer
+        self._of_job = _same_for_all_tasks(filters, viewer)
+        self._of_kind = _recorded_in_census(filters)
+        named, words = _read_search(filters.q, self._of_job, viewer)
+        self._only = {key: part.only for key, part in named.items() if part.only}
+        self._names_tasks = bool(named)
+        self._in_detail = _not_in_census(filters, words, named)
+
+    def tasks(self) -> QuerySet[QueueEntry]:
+        """Return the plain jobs, tasks and waiting ranges that match. See `part` for a range."""
+        tasks, state = self.tasks_in_any_state(), self.filters.state
+        if not state:
+            return tasks
+        if not self._is_folded_history:
+            return tasks.filter(state=state)
+        # A finished array has one state. Of its tasks, those are meant that gave it that state.
+        with_such = tasks.filter(state=state, batch__isnull=False).values("batch")
+        in_array = Q(batch__state=state) & (Q(state=state) | ~Q(batch__in=with_such))
+        return tasks.filter(self._has_own_row & Q(state=state) | in_array)
+
+    def tasks_in_any_state(self) -> QuerySet[QueueEntry]:
+        tasks = QueueEntry.objects.filter(self._of_job, in_queue(self.active), self._of_task)
+        if self._is_folded_history:
+            return tasks.filter(self._has_own_row | Q(batch__is_active=False))
+        return tasks
+
+    def tasks_of(self, arrays: Iterable[int]) -> QuerySet[QueueEntry]:
+        """Return the tasks of these arrays that match, whether or not they have ended."""
+        return QueueEntry.objects.filter(self._of_task, self._in_state, batch__in=arrays)
+
+    def rows(self) -> QuerySet[QueueEntry]:
+        """Return the list in its order: the tasks, or if it is folded, their arrays for them."""
+        rows = self._folded() if self.filters.fold else self.tasks()
+        return self.filters.sorted(rows, self.active)
+
+    def part(self, entry: QueueEntry) -> Part:
+        """Return as much of a matching entry as matches: a search may name some of a range."""
+        return Part(entry, self._only.get(entry.key))
+
+    def as_listed(self, entry: QueueEntry) -> QueueEntry:
+        """Give an entry that is about to be shown the id and the size of its matching part."""
+        if only := self._only.get(entry.key):
+            adapter = self._viewer.clusters[entry.cluster].adapter_class
+            entry.scheduler_id = adapter.id_of_tasks(entry.submission_id, only)
+            entry.task_count = len(only)
+        return entry
+
+    @property
+    def task_count(self) -> Case:
+        """For a query: how many of an entry's tasks match."""
+        cut = [When(key=key, then=len(only)) for key, only in self._only.items()]
+        return Case(*cut, default=F("task_count"), output_field=BigIntegerField())
+
+    @property
+    def looks_at_tasks(self) -> bool:
+        """Whether a filter asks for more than an array's own entry says of all its tasks."""
+        return bool(self._of_task)
+
+    def census(self) -> QuerySet[Census] | None:
+        """Return the census of the matches in any state, unless a filter asks for more."""
+        if self._in_detail:
+            return None
+        return Census.objects.filter(self._of_job, in_queue(self.active), self._of_kind)
+
+    def _folded(self) -> QuerySet[QueueEntry]:
+        rows = QueueEntry.with_batches.filter(self._of_job, in_queue(self.active))
+        # In the queue the state is asked of each task, and in History of the row.
+        of_task = self._of_task & self._in_state if self.active else self._of_task
+        if not self.active:
+            rows = rows.filter(self._in_state)
+        if self.looks_at_tasks:
+            tasks = QueueEntry.objects.filter(of_task, is_active=self.active, batch=OuterRef("key"))
+            is_single = Q(is_batch=False) & self._has_own_row
+            return rows.filter(is_single & of_task | Q(is_batch=True) & Exists(tasks))
+        if self.active and (state := self.filters.state):
+            if state.is_final:
+                return rows.none()
+            rows = rows.filter(Q(state=state) | Q(task_states__contains=f",{state},"))
+        return rows.filter(batch=None)
+
+    @property
+    def _of_task(self) -> Q:
+        return self._of_kind & self._in_detail
+
+    @property
+    def _in_state(self) -> Q:
+        return Q(state=self.filters.state) if self.filters.state else Q()
+
+    @property
+    def _is_folded_history(self) -> bool:
+        return self.filters.fold and not self.active
+
+    @property
+    def _has_own_row(self) -> Q:
+        """An array enters History with its last task, but a search by id finds those before."""
+        if self._names_tasks and not self.active:
+            return Q(batch=None) | Q(batch__is_active=True)
+        return Q(batch=None)
+
+
+def _same_for_all_tasks(filters: Filters, viewer: Viewer) -> Q:
+    condition = viewer.may_see()
+    if filters.scope != "all":
+        condition &= viewer.own() if filters.scope == "mine" else viewer.in_team(filters.group)
+    if filters.cluster:
+        if filters.cluster not in viewer.clusters:
+            raise NotFound(f"There is no cluster “{filters.cluster}” that you can use.")
+        condition &= Q(cluster=filters.cluster)
+    if user := filters.user.strip():
+        condition &= Q(user=user)
+    return condition
+
+
+def _recorded_in_census(filters: Filters) -> Q:
+    condition = Q()
+    if queue := filters.queue.strip():
+        # A job may wait in several queues at once: batch,debug.
+        condition &= (
+            Q(queue=queue)
+            | Q(queue__startswith=f"{queue},")
+            | Q(queue__contains=f",{queue},")
+            | Q(queue__endswith=f",{queue}")
+        )
+    if account := filters.account.strip():
+        condition &= Q(account=account)
+    if filters.obstacle:
+        condition &= Q(obstacle=filters.obstacle)
+    return condition
+
+
+def _not_in_census(filters: Filters, words: Iterable[str], named: Iterable[int]) -> Q:
+    condition = Q()
+    if keys := ",".join(map(str, named)):
+        # There may be more of them than a statement may have parameters.
+        condition &= Q(key__in=RawSQL(keys, ()))
+    if site := filters.site.strip():
+        condition &= Q(site=site)
+    if filters.reason:
+        condition &= Q(cause=filters.reason) | Q(cause="", reason=filters.reason)
+    for word in words:
+        condition &= _has_word(word)
+    return condition
+
+
+def _has_word(word: str) -> Q:
+    """A word is looked for in the id of a task's array, and never in the task's index."""
+    has_it = Q(submission_id__icontains=word) | Q(Contains(_WITHOUT_ID, word))
+    # The plain test is quicker, but the task 9[3].head does not contain its array's id 9[].head.
+    return has_it if {*"[]."} & {*word} else Q(search_text__contains=word) & has_it
+
+
+def _read_search(text: str, of_job: Q, viewer: Viewer) -> tuple[dict[int, Part], list[str]]:
+    """Split a search into the tasks that it names, by key, and its other words."""
+    found, words = defaultdict(list), []
+    for word in dict.fromkeys(text.casefold().split()):
+        parts = _tasks_named(word, of_job, viewer)
+        for part in parts:
+            found[part.entry.key].append(part)
+        if not parts:  # 2024_01 may well be in a job's name
+            words.append(word)
+    return {key: array_tasks.joined(parts) for key, parts in found.items()}, words
+
+
+def _tasks_named(word: str, of_job: Q, viewer: Viewer) -> list[Part]:
+    if word.isdecimal() or not (number := NUMBER.search(word)):
+        return []
+    tasks = array_tasks.numbered(int(number[0][:18]), of_job)
+    tasks = tasks.exclude(scheduler_id=F("submission_id")).only(*array_tasks.READ)
+    if not (name := read_task_name(word)):  # 123+1, 12.idle and head.123.0 are ids too
+        return [Part(each) for each in tasks.filter(scheduler_id__iexact=word)]
+    wanted = array_tasks.written(name.tasks.ranges)
+    span = (wanted.ranges[0].start, wanted.ranges[-1].stop)
+    arrays = defaultdict(list)
+    for task in tasks.filter(Q(is_range=True) | Q(task_number__range=span)):
+        if array_tasks.is_named_by(name, task, viewer.clusters[task.cluster].adapter_class):
+            arrays[task.batch_id or task.key].append(task)
+    return [part for own in arrays.values() for part in array_tasks.pick(own, wanted)[0]]

@@ -4,7 +4,7 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-    dependencies = [("composer", "0005_conditions_outlast_jobs")]
+    dependencies = [("composer", "0006_typed_values")]
 
     operations = [
         migrations.RenameModel("Sweep", "RunValues"),

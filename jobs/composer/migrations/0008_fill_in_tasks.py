@@ -113,6 +113,6 @@ def _expand(array: str) -> list[int]:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("composer", "0006_tasks_and_logs"), ("active", "0001_initial")]
+    dependencies = [("composer", "0007_tasks_and_logs"), ("active", "0001_initial")]
 
     operations = [migrations.RunPython(fill_in)]

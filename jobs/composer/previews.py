@@ -87,7 +87,7 @@ def apply_fix(checks: Checks, fix_id: str) -> None:
 
 
 def _run(job: Job, *argv: str) -> None:
-    """Run a fix's command where the job starts, so that a directory which is gone is not made again."""
+    """Run a fix's command where the job starts. It fails if that directory is gone."""
     transport = connections.connect(job.cluster, job.owner).transport
     reply = transport.run(Command(argv, directory=job.working_directory))
     if reply.exit_code:

@@ -62,7 +62,9 @@ def judge_missing(need: Need, lines: Sequence[str], home: str) -> Finding:
     if line and re.fullmatch(r"[\w/.@+-]+", home):
         mended = _HOME.sub(home.rstrip("/"), lines[line - 1])
         if mended != lines[line - 1]:
-            return Finding(message, line, fix=rewrite(f"Write {home}", lines, line, mended))
+            return Finding(
+                message, line, fix=rewrite("Write the path in full", lines, line, mended)
+            )
     return Finding(f"{message} Write the path in full.", line, option)
 
 

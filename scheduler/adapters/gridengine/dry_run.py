@@ -8,12 +8,13 @@ from scheduler.adapters.gridengine import replies, script, waiting
 from scheduler.adapters.gridengine import submission as qsub
 from scheduler.adapters.gridengine.client import Client
 from scheduler.adapters.replies import did_not_finish
-from scheduler.errors import Refused, Unreachable
+from scheduler.errors import Refused, Unreachable, Unsupported
 from scheduler.reports import Trial
 from scheduler.requests import Submission
 
 # What stands between quotes, and the resource of which a queue offers too little.
 _NAMED = re.compile(r"""(?<=["'])[\w.+/@-]+(?=["'])|(?<=offers only [a-z]{2}:)\w+""")
+_UNDOING = ("-w", "-clear", "-@")  # each can take back an earlier -w
 
 
 def trial(client: Client, submission: Submission) -> Trial:
@@ -22,6 +23,8 @@ def trial(client: Client, submission: Submission) -> Trial:
     if "-verify" in given or given.get("-w") in ("p", "v"):
         switch = "-verify" if "-verify" in given else "-w"
         return _refusal("With -verify, -w v or -w p, no job is made.", submission, [switch])
+    if undoing := [each for each in submission.options.arguments if each in _UNDOING]:
+        raise Unsupported(f"With {undoing[0]} among the arguments, qsub might submit the job.")
     try:
         now = _verified(client, submission, "p")
     except Refused as problem:
@@ -41,7 +44,10 @@ def _refusal(words: str, submission: Submission, named: list[str] | None = None)
 
 
 def _verified(client: Client, submission: Submission, level: str) -> Trial:
-    command = qsub.command(client.locate, dry_runs.from_standard_input(submission), "-w", level)
+    # First, because qsub takes all that follows a word without a hyphen for a script's arguments.
+    options = replace(submission.options, arguments=("-w", level, *submission.options.arguments))
+    verified = dry_runs.from_standard_input(replace(submission, options=options))
+    command = qsub.command(client.locate, verified)
     reply = client.run(dry_runs.fed(command, submission.script_text))
     words = reply.all_text
     if not words or did_not_finish(reply):

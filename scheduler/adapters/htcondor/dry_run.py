@@ -14,6 +14,7 @@ from scheduler.reports import Trial
 from scheduler.requests import Submission
 
 _RUNS_A_COMMAND = re.compile(r"include\b(?:[^:]*\bcommand\b|.*\|$)|queue\b.*\|$", re.IGNORECASE)
+_ARGUMENT_RUNS_A_COMMAND = re.compile(r"(?<!\|)\|\s*$|^\s*include\b", re.IGNORECASE)
 _SUMMARY = re.compile(r"^[0-9]+ job\(s\) dry-run", re.MULTILINE)
 # The names of commands and files, and what stands between quotes or brackets.
 _NAMED = re.compile(
@@ -27,6 +28,8 @@ def trial(run: Run, command_for: Callable[[Submission], Command], submission: Su
     for each in statements(text) if is_described else ():
         if _RUNS_A_COMMAND.match(each.text):
             raise Unsupported(f"Even a dry run would run the command on line {each.line}.")
+    if any(map(_ARGUMENT_RUNS_A_COMMAND.search, submission.options.arguments)):
+        raise Unsupported("Even a dry run would run the command in the further arguments.")
     try:
         command = command_for(
             dry_runs.from_standard_input(submission) if is_described else submission

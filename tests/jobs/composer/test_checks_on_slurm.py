@@ -162,6 +162,16 @@ def test_refusal_has_slurms_words_wherever_the_job_is_checked(deck):
     )
 
 
+@pytest.mark.parametrize("arguments", ["-c 1 : -c 1", ": job.sh", "job.sh", "--wrap true", "-J"])
+def test_no_argument_turns_the_dry_run_into_a_submit(deck, slurm, arguments):
+    job = deck.new_job("#SBATCH --hold\ntrue")
+    deck.call("PATCH", f"jobs/{job.pk}", {"options": {"arguments": arguments.split()}})
+
+    findings(deck, job)
+
+    assert job.directory not in slurm.run("root", "squeue", "--states=all", "-o", "%Z")
+
+
 def test_only_new_directives_reach_slurm_and_only_so_often(deck, dry_runs, monkeypatch):
     monkeypatch.setattr(verdicts, "KEPT_SECONDS", 600)
     job = deck.new_job("#SBATCH -t 1\ntrue")
@@ -239,7 +249,7 @@ def test_variables_of_the_profile_and_a_partitions_default_time_count(deck, slur
 def test_job_runs_after_the_fixes_for_its_logs(deck):
     job = deck.new_job("#SBATCH -o logs/a/%j.out\n#SBATCH -e ~/e.%j\n#SBATCH -p=debug\necho ran")
 
-    for label in ("Make the directory", f"Write {deck.home}", "Correct it"):
+    for label in ("Make the directory", "Write the path in full", "Correct it"):
         fix = findings(deck, job)[0]["fix"]
         assert fix["label"] == label
         remaining = deck.call("POST", f"jobs/{job.pk}/checks/fix", {"id": fix["id"]})

@@ -71,6 +71,12 @@ def test_grid_engine(deck, gridengine):
     }.items():
         line, message = only_finding(deck, job, f"#!/bin/bash\n#$ -cwd\n#$ {directive}\ntrue\n")
         assert (line, said in message) == (3, True), message
+
+    # qsub takes all that follows a word without a hyphen for the arguments of a script.
+    Path(job.directory, job.script).write_text("#!/bin/bash\n#$ -h\n#$ -w e\n")
+    for arguments in (["job.sh"], ["-w", "n", "job.sh"], ["-clear", "-h", "job.sh"]):
+        deck.call("PATCH", f"jobs/{job.pk}", {"options": {"arguments": arguments}})
+        deck.call("GET", f"jobs/{job.pk}/checks")
     assert gridengine.run("root", "qstat", "-u", "*") == ""
 
 
@@ -93,6 +99,12 @@ def test_htcondor_reads_the_description_and_own_rules_know_the_machines(deck, ht
     }.items():
         line, message = only_finding(deck, job, text.format(command))
         assert (line, said in message) == (5, True), message
+
+    Path(job.directory, job.script).write_text("executable = job.sh\n")
+    arguments = ["-queue", "name from touch ran |"]
+    deck.call("PATCH", f"jobs/{job.pk}", {"options": {"arguments": arguments}})
+    assert "would run the command" in deck.call("GET", f"jobs/{job.pk}/checks")["note"]
+    assert not Path(job.directory, "ran").exists()
 
 
 def test_slurm_over_ssh(deck, slurm):

@@ -1,4 +1,4 @@
-"""Options that sbatch does not know, and what was probably meant."""
+"""Options that sbatch does not know or will misread, and what was probably meant."""
 
 import re
 from difflib import get_close_matches
@@ -28,6 +28,13 @@ def warning_for(option: Option, line: str) -> ScriptWarning | None:
         message = f"After {written}, the = is read as part of the value. Write {meant}."
         mended, count = re.subn(rf"(?<!\S){written}=", f"{written} ", line)
         return ScriptWarning(option.line, message, mended if count == 1 else None)
+    if option.name in ("output", "error") and option.value.endswith("/"):
+        name = f"{option.value}%j.{option.name[:3]}"
+        message = f"--{option.name} needs the name of a file, not of a directory. Write {name}."
+        is_plain = line.count(option.value) == 1
+        return ScriptWarning(
+            option.line, message, line.replace(option.value, name) if is_plain else None
+        )
     if option.is_known:
         if written[1:] not in NAMES:
             return None

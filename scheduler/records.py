@@ -62,7 +62,8 @@ class NodeState(StrEnum):
     IDLE = "idle"
     MIXED = "mixed"
     ALLOCATED = "allocated"
-    DRAINED = "drained"  # takes no new jobs
+    DRAINING = "draining"  # takes no new jobs, and still has some
+    DRAINED = "drained"  # takes no new jobs, and has none
     DOWN = "down"
     UNKNOWN = "unknown"
 
@@ -89,6 +90,11 @@ class NodeRecord:
     # The scheduler's own figures, which may be minutes old.
     load: float | None = None
     memory_used_bytes: int | None = None
+
+    def __post_init__(self) -> None:
+        # Most schedulers have one word for a closed node, whether or not jobs are left on it.
+        if self.state is NodeState.DRAINED and self.cpus_allocated:
+            object.__setattr__(self, "state", NodeState.DRAINING)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

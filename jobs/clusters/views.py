@@ -18,7 +18,7 @@ RESOURCES = [
 
 def clusters(request: UserRequest) -> HttpResponse:
     healths = health.watch(registry.usable_by(request.user))
-    unavailable = Q(state__in=[NodeState.DOWN, NodeState.DRAINED])
+    unavailable = Q(state__in=[NodeState.DOWN, NodeState.DRAINING, NodeState.DRAINED])
     totals = {
         row["cluster"]: row
         for row in Node.objects.values("cluster").annotate(

@@ -19,13 +19,14 @@ STATES = {
     NodeState.IDLE: "Idle",
     NodeState.MIXED: "Partly allocated",
     NodeState.ALLOCATED: "Allocated",
+    NodeState.DRAINING: "Draining",
     NodeState.DRAINED: "Drained",
     NodeState.DOWN: "Down",
     NodeState.UNKNOWN: "Unknown",
 }
 # By the share of the node that they reach up to.
 LEVELS = {0.05: "Under 5%", 0.35: "To 35%", 0.7: "To 70%", 1.1: "To full", math.inf: "Overloaded"}
-OUT_OF_SERVICE = (NodeState.DOWN, NodeState.DRAINED)
+OUT_OF_SERVICE = (NodeState.DOWN, NodeState.DRAINING, NodeState.DRAINED)
 NO_FIGURE = "unmeasured"
 
 

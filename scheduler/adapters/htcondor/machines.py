@@ -11,11 +11,11 @@ from scheduler.records import NodeRecord, NodeState
 ATTRIBUTES = (
     *("Name", "Machine", "SlotType", "State", "Cpus", "Memory", "GPUs", "TotalSlotCpus"),
     *("TotalSlotMemory", "TotalSlotGPUs", "TotalLoadAvg", "Offline", "DrainReason"),
+    "Draining",
 )
 # A dynamic slot is part of a partitionable one, and a backfill slot offers the same cores again.
 CONSTRAINT = 'SlotType =!= "Dynamic" && BackfillSlot =!= true'
 TAKEN = ("Claimed", "Matched", "Preempting")
-CLOSED = {"Drained": "Draining", "Owner": "In use by its owner"}
 
 
 def read_machines(ads: Ads) -> tuple[NodeRecord, ...]:
@@ -35,9 +35,8 @@ def _machine(name: str, slots: Sequence[Ad]) -> NodeRecord:
     state, reason = NodeState.in_service(cpus_taken, cpus), ""
     if all(slot.integer("Offline") for slot in slots):
         state, reason = NodeState.DOWN, "Offline"
-    elif all(slot.text("State") in CLOSED for slot in slots):
-        state = NodeState.DRAINED
-        reason = slots[0].text("DrainReason") or CLOSED[slots[0].text("State")]
+    elif all(map(_why_closed, slots)):
+        state, reason = NodeState.DRAINED, _why_closed(slots[0])
     return NodeRecord(
         name=name,
         state=state,
@@ -50,6 +49,13 @@ def _machine(name: str, slots: Sequence[Ad]) -> NodeRecord:
         gpus_allocated=gpus_taken,
         load=slots[0].number("TotalLoadAvg"),
     )
+
+
+def _why_closed(slot: Ad) -> str:
+    """A static slot that is being drained stays Claimed until its job has ended."""
+    if slot.text("State") == "Drained" or slot.integer("Draining"):
+        return slot.text("DrainReason") or "Closed with condor_drain"
+    return "In use by its owner" if slot.text("State") == "Owner" else ""
 
 
 def _total_and_taken(slots: Sequence[Ad], resource: str) -> tuple[int, int]:

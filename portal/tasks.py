@@ -38,6 +38,7 @@ def poll(cluster_id: str) -> None:
         # Read before the listing, so that each of these ids was given out before it.
         expected = following.unseen_jobs(cluster)
         update = mirror.update(cluster, adapter, expected)
+        following.end_replaced_runs(update.replaced)
         following.follow_runs(cluster, update.changed_ids)
         chains.request_follow_reruns(cluster)
         exit_codes.request(cluster)

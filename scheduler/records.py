@@ -1,5 +1,6 @@
 """What schedulers report, in one vocabulary. Unknown values are None or empty."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -9,6 +10,17 @@ from scheduler.states import Cause, State
 
 # Labelled values that only some schedulers have, shown as they are: ("Master host", "node01").
 Facts = tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class AttemptRecord:
+    """A time for which a job ran before it was put back in the queue."""
+
+    started_at: datetime
+    ended_at: datetime
+    suspended_seconds: int = 0
+    cpus: int | None = None
+    gpus: int | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -43,6 +55,9 @@ class JobRecord:
     submitted_at: datetime | None = None
     started_at: datetime | None = None  # never an estimate
     ended_at: datetime | None = None  # never an estimate
+    # Its run time is from its start until `suspended_at` or its end, less `suspended_seconds`.
+    suspended_at: datetime | None = None  # only while it is suspended
+    suspended_seconds: int | None = None
     directory: str = ""
     site: str = ""  # where it runs or ran, in a pool that spans several
     facts: Facts = ()  # none that changes at every poll, and none that is private
@@ -50,12 +65,30 @@ class JobRecord:
     # Only of a job that has ended, and only from accounting.
     cpu_seconds: int | None = None  # over all its cores
     peak_memory_bytes: int | None = None  # comparable with memory_bytes, or else None
+    earlier_attempts: tuple[AttemptRecord, ...] = ()  # only from accounting, and never in a list
 
 
 @dataclass(frozen=True)
 class Listing:
     jobs: tuple[JobRecord, ...]
     unreadable: tuple[str, ...] = ()  # entries that were skipped, as they were printed
+    # Of a look-up: accounting has answered and is not late, so a task that is absent never started.
+    has_all_started_tasks: bool = False
+
+
+def as_attempts(jobs: Iterable[JobRecord]) -> tuple[AttemptRecord, ...]:
+    """Return the attempts that these rows of accounting describe, without those that never ran."""
+    return tuple(
+        AttemptRecord(
+            started_at=job.started_at,
+            ended_at=job.ended_at,
+            suspended_seconds=job.suspended_seconds or 0,
+            cpus=job.cpus,
+            gpus=job.gpus,
+        )
+        for job in jobs
+        if job.started_at and job.ended_at
+    )
 
 
 class NodeState(StrEnum):

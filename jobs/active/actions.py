@@ -11,13 +11,17 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from jobs.active import known, selection
+from jobs.active import confirmation, known, selection
+from jobs.active.confirmation import Doubt
 from jobs.active.entries import storable
 from jobs.active.models import Action, Operation, QueueEntry
+from jobs.active.reused_ids import Acceptance
 from jobs.active.selection import Target
 from jobs.active.viewer import Viewer
 from jobs.background import enqueue
-from jobs.clusters import connections, polling
+from jobs.clusters import connections, identities, polling
+from scheduler.adapters.base import Adapter
+from scheduler.adapters.replies import in_batches
 from scheduler.controls import SIGNALS, Control, Order, Refusals
 from scheduler.errors import Conflict, Refused, Unreachable, Unsupported
 
@@ -26,6 +30,9 @@ LOST_AFTER = timedelta(seconds=5)
 ABANDONED_AFTER = timedelta(minutes=1)
 # After this long the user no longer expects it, and the id may even mean another job.
 TOO_LATE_AFTER = timedelta(minutes=15)
+ALREADY_ENDED = "It had already ended."
+REPLACED = "The scheduler has lost it and given its id to another job, which was left alone."
+UNREADABLE = "Jobdeck could not read which job has this id now, and so sent nothing. Try again."
 
 
 def check(control: Control, entry: QueueEntry, viewer: Viewer) -> None:
@@ -59,6 +66,14 @@ def record(order: Order, targets: Sequence[Target], by: User) -> Operation:
     for cluster_id in sorted({each.cluster for each in targets if not each.why_not}):
         polling.note_change(cluster_id)
         enqueue("jobs.active.tasks.perform_operation", operation.pk, cluster_id)
+    return operation
+
+
+@transaction.atomic
+def stop_unseen(cluster_id: str, scheduler_id: str, accepted: Acceptance, by: User) -> Operation:
+    """Record a stop for a job that the scheduler has accepted, and that no poll has seen."""
+    operation = record(Order(Control.STOP), [Target(cluster_id, scheduler_id)], by)
+    operation.actions.update(directory=accepted.directory, accepted_at=accepted.accepted_at)
     return operation
 
 
@@ -116,21 +131,20 @@ def _claim(operation: Operation, cluster_id: str) -> QuerySet[Action] | None:
 def _carry_out(operation: Operation, cluster_id: str, claimed: QuerySet[Action]) -> None:
     # Once a job is over, its id may have gone to another.
     claimed.filter(entry__is_active=False).update(
-        status=Action.Status.SKIPPED, problem="It had already ended."
+        status=Action.Status.SKIPPED, problem=ALREADY_ENDED
     )
-    viewer = Viewer(operation.requested_by)
-    for unseen in claimed.filter(entry=None):
-        live = _live(cluster_id).filter(submission_id=unseen.scheduler_id).first()
-        if live and not viewer.owns(live):
-            claimed.filter(pk=unseen.pk).update(
-                status=Action.Status.SKIPPED, problem=selection.NOT_YOURS
-            )
-    if not (ids := list(claimed.values_list("scheduler_id", flat=True))):
+    if not claimed.exists():
         return
-    adapter = connections.connect(cluster_id, operation.requested_by).adapter
+    connection = connections.connect(cluster_id, operation.requested_by)
+    adapter = connection.adapter
+    user = identities.of(operation.requested_by, connection.cluster).name
+    gone = _confirm(operation, claimed, adapter, user)
     # Some schedulers keep no trace of a stopped job, and a poll may miss it at any moment.
     marked = _stopped_by(cluster_id, claimed) if operation.control == Control.STOP else {}
     _mark(marked.values(), was_stopped=True)
+    _settle(gone, Action.Status.DONE)  # as the adapters have it, such a stop is no refusal
+    if not (ids := list(claimed.values_list("scheduler_id", flat=True))):
+        return
     try:
         refusals = adapter.control(operation.order, ids)
     except (Refused, Unreachable):
@@ -139,6 +153,31 @@ def _carry_out(operation: Operation, cluster_id: str, claimed: QuerySet[Action])
     _mark((marked.get(each, []) for each in refusals), was_stopped=False)
     _mark((keys for each, keys in marked.items() if refusals and each not in refusals), True)
     _store(claimed, refusals)
+
+
+def _confirm(
+    operation: Operation, claimed: QuerySet[Action], adapter: Adapter, user: str
+) -> list[int]:
+    """Settle the actions whose id is not the chosen job. Return the stops of departed jobs."""
+    doubted = defaultdict(list)
+    try:
+        for pk, doubt in confirmation.doubts(claimed, adapter, user):
+            doubted[doubt].append(pk)
+    except Unreachable as problem:
+        claimed.update(status=Action.Status.FAILED, problem=storable(str(problem)))
+        raise
+    _settle(doubted[Doubt.REPLACED], Action.Status.SKIPPED, REPLACED)
+    _settle(doubted[Doubt.NOT_OWN], Action.Status.SKIPPED, selection.NOT_YOURS)
+    _settle(doubted[Doubt.UNREADABLE], Action.Status.FAILED, UNREADABLE)
+    if operation.control == Control.STOP:
+        return doubted[Doubt.GONE]
+    _settle(doubted[Doubt.GONE], Action.Status.SKIPPED, ALREADY_ENDED)
+    return []
+
+
+def _settle(pks: Sequence[int], status: Action.Status, problem: str = "") -> None:
+    for some in in_batches(pks):
+        Action.objects.filter(pk__in=some).update(status=status, problem=problem)
 
 
 def _live(cluster_id: str) -> QuerySet[QueueEntry]:

@@ -22,6 +22,8 @@ class Answer(NamedTuple):
     records: dict[str, JobRecord]  # by slot
     unreadable: set[str]
     in_doubt: set[str]  # submissions that may be among the unreadable entries
+    looked_up: set[str]
+    has_all_started_tasks: bool  # of those that were looked up
 
 
 def complete(
@@ -53,15 +55,18 @@ def complete(
     asked_whole = {submission_id for submission_id, _ in whole}
     latest = [each for each in latest if each[0] not in asked_whole]
     if not (whole or latest):
-        return Answer(records, set(listing.unreadable), set())
+        return Answer(records, set(listing.unreadable), set(), set(), False)
 
     found = joined(_look_up(adapter, wanted) for wanted in (whole, latest) if wanted)
     answered = {record.submission_id for record in found.jobs}
     others = [record for record in listing.jobs if record.submission_id not in answered]
+    asked = asked_whole | {submission_id for submission_id, _ in latest}
     return Answer(
         entries.by_slot([*others, *found.jobs]),
         {*listing.unreadable, *found.unreadable},
-        _mentioned(asked_whole | {submission_id for submission_id, _ in latest}, found.unreadable),
+        mentioned(asked, found.unreadable),
+        asked,
+        found.has_all_started_tasks,
     )
 
 
@@ -85,7 +90,8 @@ def _shrunken_ranges(
     return [ranges[submission_id] for submission_id in +lacking]
 
 
-def _mentioned(submission_ids: set[str], unreadable: Sequence[str]) -> set[str]:
+def mentioned(submission_ids: set[str], unreadable: Sequence[str]) -> set[str]:
+    """Return the ids whose number occurs in an entry that could not be read."""
     if not unreadable:
         return set()
     numbers = {number for text in unreadable for number in re.findall("[0-9]+", text)}

@@ -1,7 +1,7 @@
 """Which tasks belong together, as an array, a batch or a job of several steps."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
 
@@ -19,6 +19,7 @@ def assign(
     changed_ids: set[str],
     stand_ins: Mapping[str, Known],
     now: datetime,
+    reused_ids: Container[str] = (),
 ) -> tuple[dict[str, int], set[str]]:
     """The key of each changed submission's batch, if it has one, and which of them are new."""
     tasks_of = defaultdict(list)
@@ -32,7 +33,8 @@ def assign(
 
     keys, made = {}, []
     for submission_id, tasks in tasks_of.items():
-        batch = None if submission_id in stand_ins else newest.get(submission_id)
+        is_new = submission_id in stand_ins or submission_id in reused_ids
+        batch = None if is_new else newest.get(submission_id)
         if batch and _continues(batch, tasks[0]):
             keys[submission_id] = batch.key
         elif len(tasks) > 1 or tasks[0].is_range or (tasks[0].batch_size or 0) > 1:
@@ -62,6 +64,7 @@ def _new(cluster_id: str, task: JobRecord, stand_in: Known | None, now: datetime
     whole = replace(task, id=task.submission_id, is_range=False, native_state="", restarts=0)
     whole = replace(whole, nodes="", node_count=None, site="", facts=(), dependencies=())
     whole = replace(whole, batch_size=None, cpu_seconds=None, peak_memory_bytes=None)
+    whole = replace(whole, suspended_at=None, suspended_seconds=None)
     batch = entries.as_entry(cluster_id, _slot(task.submission_id), whole, now)
     batch.is_batch, batch.is_listed, batch.digest = True, False, ""
     if stand_in:

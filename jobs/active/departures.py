@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Case, QuerySet, Value, When
+from django.db.models import Case, Q, QuerySet, Value, When
 
-from jobs.active import known, tallies
+from jobs.active import departed_tasks, known, tallies
 from jobs.active.known import Known
 from jobs.active.models import QueueEntry
 from scheduler.obstacles import Obstacle
@@ -15,6 +15,7 @@ from scheduler.states import Cause, State
 
 FIRST_RECHECK = timedelta(seconds=20)
 RECHECK_FOR = timedelta(days=7)
+RECHECK_ATTEMPTS_FOR = timedelta(minutes=5)
 
 
 def note(
@@ -58,11 +59,18 @@ def retire(rows: QuerySet[QueueEntry], now: datetime, *, recheck_at: datetime | 
 
 def postpone(rechecks: QuerySet[QueueEntry], now: datetime) -> None:
     """Accounting can be late or down, so it is asked again, ever less often."""
-    for changed_at, is_active in set(rechecks.values_list("changed_at", "is_active")):
-        age = now - changed_at
-        is_enough = is_active or age >= RECHECK_FOR  # a batch is asked about again at its end
-        later = None if is_enough else now + max(age, FIRST_RECHECK)
-        rechecks.filter(changed_at=changed_at, is_active=is_active).update(recheck_at=later)
+    lacks_attempts = Q(is_batch=False) & ~Q(digest="")
+    patience = (
+        (Q(is_batch=True, is_active=True), timedelta(0)),  # it is asked about again at its end
+        (lacks_attempts, RECHECK_ATTEMPTS_FOR),
+        (Q(), RECHECK_FOR),
+    )
+    for kind, longest in patience:
+        rows = rechecks.filter(kind)
+        for changed_at in set(rows.values_list("changed_at", flat=True)):
+            age = now - changed_at
+            later = None if age >= longest else now + max(age, FIRST_RECHECK)
+            rows.filter(changed_at=changed_at).update(recheck_at=later)
 
 
 @transaction.atomic
@@ -93,6 +101,10 @@ def _spent_ranges(missing: Iterable[Known], records: Iterable[JobRecord]) -> lis
         each.key
         for each in ranges
         if (each.is_active and (each.submission_id, each.user) in owners)
-        # It was given up as ended, and accounting has since found its tasks.
-        or (each.state == State.ENDED and (each.submission_id, each.submitted_at) in submissions)
+        # It was given up as ended, and cannot be cut to the tasks that accounting still lacks.
+        or (
+            each.state == State.ENDED
+            and (each.submission_id, each.submitted_at) in submissions
+            and not departed_tasks.indices_of(each.scheduler_id, each.indices)
+        )
     ]

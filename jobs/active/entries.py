@@ -20,13 +20,13 @@ from scheduler.obstacles import Obstacle
 from scheduler.records import JobRecord
 from scheduler.states import Cause, State
 
-RECORD_FIELDS = [field.name for field in fields(JobRecord)]
+RECORD_FIELDS = [field.name for field in fields(JobRecord) if field.name != "earlier_attempts"]
 LONGEST_SLOT = 200
 LEAST_JUDGED_SECONDS = 5  # schedulers count in whole seconds
 NUMBER = re.compile(r"(?<![A-Za-z0-9-])[0-9]+(?![A-Za-z0-9])")  # of an id, not of a host in it
 _values_of = attrgetter(*RECORD_FIELDS)
 _DEFAULTS = {field.attname: field.get_default() for field in QueueEntry._meta.fields}
-_TIMES = ("submitted_at", "started_at", "ended_at")
+_TIMES = ("submitted_at", "started_at", "ended_at", "suspended_at")
 _times_of = attrgetter(*_TIMES)
 _others_of = attrgetter(*(name for name in RECORD_FIELDS if name not in _TIMES))
 _DIGESTED = "%s\0" * len(RECORD_FIELDS)
@@ -78,6 +78,7 @@ def as_entry(cluster_id: str, slot: str, record: JobRecord, now: datetime) -> Qu
     values["facts"] = [[storable(label), storable(value)] for label, value in record.facts]
     values["dependencies"] = [[each.after, storable(each.id)] for each in record.dependencies]
     values["cause"] = record.cause or ""
+    values["suspended_seconds"] = values["suspended_seconds"] or 0
     number, task_number, *_ = [*(each[:18] for each in NUMBER.findall(record.id)), 0, 0]
     values.update(
         cluster=cluster_id,
@@ -100,7 +101,7 @@ def as_entry(cluster_id: str, slot: str, record: JobRecord, now: datetime) -> Qu
 def efficiency(job: JobRecord) -> float | None:
     if job.cpu_seconds is None or not (job.cpus and job.started_at and job.ended_at):
         return None
-    seconds = (job.ended_at - job.started_at).total_seconds()
+    seconds = (job.ended_at - job.started_at).total_seconds() - (job.suspended_seconds or 0)
     return job.cpu_seconds / (seconds * job.cpus) if seconds >= LEAST_JUDGED_SECONDS else None
 
 

@@ -1,9 +1,18 @@
 """The filters and sort orders of Active Jobs and History, for pages and the API alike."""
 
+from datetime import timedelta
 from typing import Annotated, Literal
 from urllib.parse import urlencode
 
-from django.db.models import Expression, F, OrderBy, QuerySet
+from django.db.models import (
+    DurationField,
+    Expression,
+    ExpressionWrapper,
+    F,
+    IntegerField,
+    OrderBy,
+    QuerySet,
+)
 from django.db.models.functions import Lower
 from pydantic import BaseModel, Field
 
@@ -13,6 +22,9 @@ from scheduler.states import State
 
 Text = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
 
+# SQLite multiplies a duration only by a plain integer.
+_SECONDS = ExpressionWrapper(F("suspended_seconds"), IntegerField())
+SUSPENDED = ExpressionWrapper(_SECONDS * timedelta(seconds=1), DurationField())
 SORT_KEYS: dict[str, list[F | Expression]] = {
     "id": [F("number"), F("task_number")],
     "name": [Lower("name")],
@@ -20,10 +32,10 @@ SORT_KEYS: dict[str, list[F | Expression]] = {
     "account": [F("account")],
     "queue": [F("queue")],
     "state": [F("state")],
-    "time": [F("started_at")],
+    "time": [F("started_at") + SUSPENDED],
     "ended": [ENDED_OR_NOTICED_AT],
     "wait": [F("started_at") - F("submitted_at")],
-    "run-time": [F("ended_at") - F("started_at")],
+    "run-time": [F("ended_at") - (F("started_at") + SUSPENDED)],
     "efficiency": [F("efficiency")],
     "nodes": [F("node_count")],
     "cluster": [F("cluster")],

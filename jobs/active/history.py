@@ -11,7 +11,7 @@ from django.db import OperationalError, transaction
 from django.utils import timezone
 from pydantic import TypeAdapter
 
-from jobs.active import batches, census, entries, known, saving, tallies
+from jobs.active import attempts, batches, census, entries, known, saving, tallies
 from jobs.active.asking import CLOCK_MARGIN
 from jobs.active.inquiries import Answer, Question
 from jobs.active.models import ENDED_OR_NOTICED_AT, Inquiry, Operation, QueueEntry, Recount
@@ -100,6 +100,7 @@ def _store(cluster: Cluster, submissions: Sequence[list[JobRecord]], until: date
         is_settled = [(job.ended_at or until) <= until for job in tasks]
         if others := seen.get(tasks[0].submission_id):
             _add_use(tasks, unmeasured)
+            _add_attempts(tasks, others)
             joining += _unseen_tasks(compress(tasks, is_settled), others)
         elif all(is_settled):
             new += tasks
@@ -115,7 +116,7 @@ def _unseen_tasks(tasks: Iterable[JobRecord], seen: dict[str, known.Known]) -> l
     return [
         job
         for job in tasks
-        if not (job.is_range or job.id == job.submission_id or entries.slot_of(job.id) in seen)
+        if not (job.id == job.submission_id or entries.slot_of(job.id) in seen)
         and job.user == other.user
         and (other.restarts or not other.submitted_at or job.submitted_at == other.submitted_at)
     ]
@@ -125,13 +126,23 @@ def _add_use(jobs: Sequence[JobRecord], unmeasured: dict[str, known.Known]) -> N
     for job in jobs:
         old = unmeasured.get(entries.slot_of(job.id))
         if old and job.cpu_seconds is not None and old.is_same_job(job):
+            if job.suspended_seconds is None:
+                job = replace(job, suspended_seconds=old.suspended_seconds)
             row = QueueEntry.objects.filter(key=old.key)
             row.update(
+                suspended_seconds=job.suspended_seconds,
                 cpu_seconds=job.cpu_seconds,
                 peak_memory_bytes=job.peak_memory_bytes,
                 efficiency=entries.efficiency(job),
             )
             tallies.mark_stale(row)
+
+
+def _add_attempts(jobs: Sequence[JobRecord], seen: dict[str, known.Known]) -> None:
+    pairs = ((seen.get(entries.slot_of(job.id)), job) for job in jobs if job.earlier_attempts)
+    attempts.store_accounted(
+        {old.key: job for old, job in pairs if old and not old.is_active and old.is_same_job(job)}
+    )
 
 
 @transaction.atomic
@@ -148,14 +159,15 @@ def _add(cluster: Cluster, new: Sequence[JobRecord], joining: Sequence[JobRecord
         )
         census.mark(lone)
         lone.update(batch=batch_keys[submission_id])
-    rows = []
-    for slot, job in entries.by_slot(jobs).items():
+    rows, records = [], entries.by_slot(jobs)
+    for slot, job in records.items():
         row = entries.as_entry(cluster.id, slot, job, job.ended_at or job.submitted_at or now)
         row.batch_id, row.is_listed = batch_keys.get(job.submission_id), False
         row.obstacle = entries.obstacle(job, cluster.adapter_class)
         rows.append(row)
     for some in in_batches(rows):
         saving.save(some)
+        attempts.store_accounted({row.key: records[row.slot] for row in some})
         tallies.mark_stale(QueueEntry.objects.filter(key__in=[row.key for row in some]))
 
 

@@ -24,12 +24,22 @@ class Known(NamedTuple):
     reason: str
     is_active: bool
     is_range: bool
+    scheduler_id: str
+    indices: str
+    name: str
+    directory: str
     user: str
+    cpus: int | None
+    gpus: int | None
     restarts: int
     task_count: int
     submitted_at: datetime | None
     started_at: datetime | None
+    ended_at: datetime | None
+    suspended_at: datetime | None
+    suspended_seconds: int
     changed_at: datetime
+    recheck_at: datetime | None
     missing_since: datetime | None
     was_stopped: bool
     is_batch: bool
@@ -42,6 +52,7 @@ class Known(NamedTuple):
         return self.slot == self.submission_id and not (self.digest or has_times)
 
     def is_same_job(self, record: JobRecord) -> bool:
+        """An active entry whose id has gone to a later job is retired before this is asked."""
         if entries.storable(record.user) != self.user:
             return False
         if self.is_active or record.restarts > self.restarts:
@@ -68,6 +79,10 @@ def by_slot(rows: QuerySet[QueueEntry]) -> dict[str, Known]:
     """The newest entry in each slot."""
     found = map(Known._make, rows.order_by("key").values_list(*Known._fields))
     return {each.slot: each for each in found}
+
+
+def by_key(rows: QuerySet[QueueEntry]) -> dict[int, Known]:
+    return {each.key: each for each in map(Known._make, rows.values_list(*Known._fields))}
 
 
 def rows(keys: Iterable[int]) -> Iterator[QuerySet[QueueEntry]]:

@@ -15,18 +15,22 @@ from django.utils import timezone
 
 from jobs.active import (
     asking,
+    attempts,
     batches,
     census,
+    departed_tasks,
     departures,
     entries,
     known,
     links,
+    reused_ids,
     saving,
     stirred,
     tallies,
 )
 from jobs.active.known import Known
-from jobs.active.models import QueueEntry
+from jobs.active.models import EarlierAttempt, QueueEntry
+from jobs.active.reused_ids import Acceptance
 from jobs.clusters import sight, unix_accounts
 from jobs.clusters.config import Cluster
 from scheduler.adapters.base import Adapter
@@ -46,18 +50,21 @@ class Expected(NamedTuple):
     stand_in: JobRecord  # for if it is not found
     sent_at: datetime
     was_stopped: bool = False
+    accepted_at: datetime | None = None
+    reference: int = 0  # by which the caller knows it
 
 
 class Update(NamedTuple):
     changed_ids: set[str]  # of submissions
     unreadable: int
+    replaced: dict[int, int]  # by reference, the entries of expected jobs whose id another has
 
 
 def update(cluster: Cluster, adapter: Adapter, expected: Collection[Expected] = ()) -> Update:
     stored = QueueEntry.with_batches.filter(cluster=cluster.id)
     rechecks = stored.filter(recheck_at__lte=timezone.now())
     rechecked = known.by_slot(rechecks)
-    unseen = {each.stand_in.id: each.sent_at for each in expected}
+    unseen = {e.stand_in.id: e.sent_at for e in sorted(expected, key=lambda each: each.sent_at)}
     given_up = known.by_slot(stored.filter(recheck_at__isnull=False, submitted_at=None))
     in_question = [*unseen, *(each.submission_id for each in rechecked.values())]
     listing, listed = stirred.narrow(_listing(cluster, adapter), stored, in_question)
@@ -72,31 +79,93 @@ def update(cluster: Cluster, adapter: Adapter, expected: Collection[Expected] = 
         )
         if not (slot in earlier and earlier[slot].is_newer_than(record))
     }
+    submissions = reused_ids.by_submission(records.values())
+    now, delay = timezone.now(), timedelta(seconds=adapter.outcome_delay_seconds)
+
+    reused = reused_ids.among((given_up | listed).values(), submissions, unseen, type(adapter))
+    if reused:
+        _retire_submissions(cluster, reused, now)
+        earlier, listed, rechecked, given_up = (
+            {slot: each for slot, each in found.items() if each.submission_id not in reused}
+            for found in (earlier, listed, rechecked, given_up)
+        )
+    replaced = {
+        each.reference: _ended_stand_in(cluster, each, now)
+        for each in expected
+        if _is_replaced(each, unseen, submissions.get(each.stand_in.id, ()))
+    }
+
     changed = {slot: each for slot, each in records.items() if _differs(earlier.get(slot), each)}
-    accounted_for = answer.in_doubt | {record.submission_id for record in records.values()}
-    watched = rechecked | listed
+    unchanged = {earlier[slot].key: each for slot, each in records.items() if slot not in changed}
+    accounted_for = answer.in_doubt | submissions.keys()
     stand_ins = {slot: each for slot, each in (given_up | listed).items() if each.is_stand_in}
     missing = [
         each
-        for slot, each in watched.items()
+        for slot, each in (rechecked | listed).items()
         if not (slot in records or each.is_batch or each.submission_id in answer.in_doubt)
         and not (each.is_stand_in and each.submission_id in accounted_for)
     ]
 
-    now, delay = timezone.now(), timedelta(seconds=adapter.outcome_delay_seconds)
     changed_ids = {record.submission_id for record in changed.values()}
-    batch_keys, new = batches.assign(cluster.id, records.values(), changed_ids, stand_ins, now)
+    batch_keys, new = batches.assign(
+        cluster.id, records.values(), changed_ids, stand_ins, now, reused
+    )
     changed |= {slot: record for slot, record in records.items() if record.submission_id in new}
+    certain = (answer.looked_up - answer.in_doubt) & submissions.keys()
+    for slot in departed_tasks.add(
+        cluster,
+        listed,
+        {each: submissions[each] for each in certain},
+        never_started=answer.has_all_started_tasks,
+        now=now,
+    ):
+        changed.pop(slot, None)
     _store(cluster, changed, earlier, stand_ins, batch_keys, now)
+    attempts.store_accounted(unchanged)
     saving.note_added(sum(slot not in earlier for slot in changed))
     missing += [
-        _stand_in(cluster, each, now) for each in expected if each.stand_in.id not in accounted_for
+        _stand_in(cluster, each, now)
+        for each in expected
+        if each.stand_in.id not in accounted_for and each.reference not in replaced
     ]
     departures.note(missing, records.values(), delay, now)
-    departures.postpone(rechecks, now)
-    changed_ids |= tallies.sum_up_stale(cluster.id, delay, now)
+    if rechecked:
+        departures.postpone(rechecks, now)
+    changed_ids |= reused | tallies.sum_up_stale(cluster, delay, now)
     census.take(cluster.id)
-    return Update(changed_ids, len(answer.unreadable))
+    return Update(changed_ids, len(answer.unreadable), replaced)
+
+
+@transaction.atomic
+def _retire_submissions(cluster: Cluster, submission_ids: set[str], now: datetime) -> None:
+    """End the jobs whose ids now mean others, so that nothing joins them or asks about them."""
+    for ids in in_batches(sorted(submission_ids)):
+        rows = QueueEntry.with_batches.filter(cluster=cluster.id, submission_id__in=ids)
+        rows.filter(is_active=True).update(was_stopped=False)  # that stop may be the later job's
+        departures.retire(rows.filter(is_batch=False), now, recheck_at=None)
+        tallies.sum_up(cluster, rows.filter(is_batch=True, is_active=True), timedelta(0), now)
+        rows.exclude(recheck_at=None).update(recheck_at=None)
+
+
+def _is_replaced(
+    expected: Expected, last_sent_at: Mapping[str, datetime], records: Collection[JobRecord]
+) -> bool:
+    if expected.sent_at < last_sent_at[expected.stand_in.id]:  # another was given its id later
+        return True
+    if any(each.user != expected.stand_in.user and not each.state.is_final for each in records):
+        return True
+    accepted = Acceptance(expected.stand_in.directory, expected.accepted_at)
+    return reused_ids.replaces_unseen(accepted, records)
+
+
+@transaction.atomic
+def _ended_stand_in(cluster: Cluster, expected: Expected, now: datetime) -> int:
+    record = replace(expected.stand_in, state=State.ENDED)
+    row = entries.as_entry(cluster.id, f"{record.id} replaced", record, now)
+    row.digest, row.is_listed = "", False
+    row.save()
+    census.mark_keys([(cluster.id, row.key)])
+    return row.key
 
 
 def _listing(cluster: Cluster, adapter: Adapter) -> Listing:
@@ -139,9 +208,9 @@ def _store(
     now: datetime,
 ) -> None:
     for slots in in_batches(list(changed)):
-        rows, replaced, other_ranges = [], [], []
+        rows, replaced, other_ranges, interrupted = [], [], [], []
         for slot in slots:
-            record = changed[slot]
+            record, same = changed[slot], None
             row = entries.as_entry(cluster.id, slot, record, now)
             row.batch_id = batch_keys.get(record.submission_id)
             row.obstacle = entries.obstacle(record, cluster.adapter_class)
@@ -152,12 +221,17 @@ def _store(
                 if old.is_other_range(record):
                     other_ranges.append(old.key)
                 elif old.is_same_job(record):
+                    same = old
                     row.key, row.batch_id = old.key, old.batch_id or row.batch_id
                     row.submitted_at = row.submitted_at or old.submitted_at
                     if old.was_stopped and record.cause is Cause.SIGNAL:  # the stop's own signal
                         row.state, row.cause = State.CANCELLED, ""
                 else:
                     replaced.append(old.key)
+            if attempt := attempts.carry_over(row, record, same, now):
+                interrupted.append(attempt)
+            if cluster.adapter_class.tells_earlier_attempts:
+                row.recheck_at = attempts.ask_at(record, same, now)
             rows.append(row)
         with transaction.atomic():
             # Their ids now mean other jobs, so there is no use in asking about them again.
@@ -165,6 +239,8 @@ def _store(
             census.mark(QueueEntry.objects.filter(key__in=other_ranges))
             QueueEntry.objects.filter(key__in=other_ranges).delete()
             saving.save(rows)
+            EarlierAttempt.objects.bulk_create(interrupted)
+            attempts.store_accounted({row.key: changed[row.slot] for row in rows})
             links.remember(rows)
             tallies.mark_stale(QueueEntry.objects.filter(key__in=[row.key for row in rows]))
 

@@ -66,6 +66,8 @@ class QueueEntry(models.Model):
     submitted_at = models.DateTimeField(null=True)
     started_at = models.DateTimeField(null=True)
     ended_at = models.DateTimeField(null=True)
+    suspended_at = models.DateTimeField(null=True)
+    suspended_seconds = models.BigIntegerField(default=0)
     directory = models.TextField()
     site = models.TextField()
     facts = models.JSONField(default=list)
@@ -168,7 +170,9 @@ class QueueEntry(models.Model):
 
     @property
     def run_seconds(self) -> int | None:
-        return _seconds_between(self.started_at, self.ended_at)
+        """How long its last attempt ran, without the time for which it was suspended."""
+        seconds = _seconds_between(self.started_at, self.ended_at)
+        return None if seconds is None else max(seconds - self.suspended_seconds, 0)
 
     @property
     def progress(self) -> Progress | None:
@@ -191,6 +195,20 @@ class QueueEntry(models.Model):
 
 def _seconds_between(start: datetime | None, end: datetime | None) -> int | None:
     return max(round((end - start).total_seconds()), 0) if start and end else None
+
+
+class EarlierAttempt(models.Model):
+    """A time for which a job ran before it was put back in the queue."""
+
+    entry = models.ForeignKey(QueueEntry, models.CASCADE, related_name="earlier_attempts")
+    started_at = models.DateTimeField()
+    ended_at = models.DateTimeField(db_index=True)
+    suspended_seconds = models.BigIntegerField()
+    cpus = models.BigIntegerField(null=True)
+    gpus = models.BigIntegerField(null=True)
+
+    def __str__(self) -> str:
+        return f"{self.entry} from {self.started_at}"
 
 
 class Census(models.Model):
@@ -289,6 +307,9 @@ class Action(models.Model):
     task_count = models.BigIntegerField(default=1)  # how many tasks the id stands for
     # Empty when the action is for a job that no poll has seen yet.
     entry = models.ForeignKey(QueueEntry, models.SET_NULL, null=True, related_name="actions")
+    # Of such a job: where and when it was submitted, to tell it from a later one with its id.
+    directory = models.TextField(default="")
+    accepted_at = models.DateTimeField(null=True)
     claimed_at = models.DateTimeField(null=True)
     claim = models.UUIDField(null=True)
     status = models.CharField(max_length=20, default=Status.PENDING.value, db_index=True)

@@ -57,7 +57,8 @@ def _hours(viewer: Viewer, cluster: Cluster) -> tuple[float, float]:
     now = timezone.now()
     own = viewer.visible().filter(viewer.own(), cluster=cluster.id)
     cores = gpus = 0.0
-    for hours, cpu_count, gpu_count in periods.hours_held(own, now - LAST, now, "cpus", "gpus"):
-        cores += hours * (cpu_count or 0)
-        gpus += hours * (gpu_count or 0)
+    for attempts in (periods.hours_held, periods.earlier_hours_held):
+        for use, _ in attempts(own, now - LAST, now):
+            cores += use.hours * use.cpus
+            gpus += use.hours * use.gpus
     return cores, gpus

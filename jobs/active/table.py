@@ -48,6 +48,7 @@ SHOWN = [
     *("key", "cluster", "scheduler_id", "submission_id", "name", "user", "account", "queue"),
     *("state", "reason", "cause", "exit_code", "signal", "is_range", "is_batch", "task_count"),
     *("submitted_at", "started_at", "ended_at", "time_limit_seconds", "node_count", "efficiency"),
+    *("suspended_at", "suspended_seconds"),
 ]
 _shown_of = attrgetter(*SHOWN)
 ONLY_IN_HISTORY = {"ended", "wait", "run-time", "efficiency"}

@@ -1,14 +1,16 @@
 """Sums up the tasks of a batch in its own entry."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from django.db import transaction
-from django.db.models import Avg, Count, F, Max, Min, Q, QuerySet, Sum
+from django.db.models import Avg, Exists, Max, Min, OuterRef, Q, QuerySet, Sum
 
-from jobs.active import census, entries
+from jobs.active import census, departed_tasks, entries
 from jobs.active.models import Action, QueueEntry
+from jobs.clusters.config import Cluster
 from scheduler.controls import Control
 from scheduler.states import QUEUE_STATES, State
 
@@ -18,15 +20,11 @@ PRECEDENCE = [*QUEUE_STATES, State.FAILED, State.CANCELLED, State.ENDED, State.C
 LIKE_A_TASK = ["name", "group", "account", "qos", "reason", "cause", "exit_code", "signal"]
 LIKE_A_TASK += ["cpus", "memory_bytes", "gpus", "time_limit_seconds", "directory", "obstacle"]
 MOST_SEARCHED = 500  # different lists of nodes, or sites
-# Slurm lists cancelled waiting tasks as one job with the array's id. Its accounting has them as a
-# range, which may still name tasks that had started.
-REMNANT = Q(state=State.CANCELLED, scheduler_id=F("submission_id"))
-CANCELLED_RANGE = Q(state=State.CANCELLED, is_range=True)
 
 
 class Tally(NamedTuple):
-    seen: dict[str, int]  # by state, the tasks that have entries
-    counts: dict[str, int]  # with those that have none
+    seen: dict[str, int]  # by state, the tasks that the scheduler has reported
+    counts: dict[str, int]  # with all others
     is_size_told: bool
 
     @property
@@ -47,13 +45,23 @@ def mark_stale(rows: QuerySet[QueueEntry]) -> None:
     )
 
 
-def sum_up_stale(cluster_id: str, delay: timedelta, now: datetime) -> set[str]:
+def sum_up_stale(cluster: Cluster, delay: timedelta, now: datetime) -> set[str]:
     """Returns the submissions' ids. Accounting may be late by up to `delay`."""
-    stale = list(QueueEntry.with_batches.filter(cluster=cluster_id, is_batch=True, digest=""))
+    stale = QueueEntry.with_batches.filter(cluster=cluster.id, is_batch=True, digest="")
+    return sum_up(cluster, stale, delay, now)
+
+
+def sum_up(
+    cluster: Cluster, batches: QuerySet[QueueEntry], delay: timedelta, now: datetime
+) -> set[str]:
+    ended_ranges = QueueEntry.objects.filter(batch=OuterRef("key"), is_range=True, is_active=False)
+    stale = list(batches.annotate(has_ended_ranges=Exists(ended_ranges)))
     for batch in stale:
         with transaction.atomic():
+            if batch.has_ended_ranges:
+                departed_tasks.remove_duplicates(cluster, batch)
             QueueEntry.with_batches.filter(key=batch.key).update(**_summary(batch, delay, now))
-            census.mark_keys([(cluster_id, batch.key)])
+            census.mark_keys([(cluster.id, batch.key)])
     return {batch.submission_id for batch in stale}
 
 
@@ -107,19 +115,21 @@ def _summary(batch: QueueEntry, delay: timedelta, now: datetime) -> dict[str, An
 
 
 def _tally(batch: QueueEntry, tasks: QuerySet[QueueEntry]) -> Tally:
-    seen = {state: int(n) for state, n in tasks.values_list("state").annotate(Sum("task_count"))}
-    found = tasks.aggregate(
-        size=Max("batch_size"),
-        roughly_counted=Sum("task_count", filter=REMNANT | CANCELLED_RANGE, default=0),
-        remnants=Count("key", filter=REMNANT),
-    )
-    total = max(found["size"] or 0, batch.task_count)
-    counted_twice = min(sum(seen.values()) - total, int(found["roughly_counted"]))
-    if counted_twice > 0 and batch.task_counts:
-        seen[State.CANCELLED] -= counted_twice
-    total = max(total, sum(seen.values()))
-    counts = _with_the_unseen(batch, seen, total, batch.was_stopped or found["remnants"] > 0)
-    return Tally(seen, counts, is_size_told=bool(found["size"]))
+    counts: Counter[str] = Counter()
+    seen: Counter[str] = Counter()
+    size = 0
+    kinds = tasks.annotate(is_inferred=departed_tasks.INFERRED).values_list("state", "is_inferred")
+    for state, is_inferred, count, told in kinds.annotate(Sum("task_count"), Max("batch_size")):
+        counts[state] += int(count)
+        seen[state] += 0 if is_inferred else int(count)
+        size = max(size, told or 0)
+    # Tasks can lack an entry if they left before the first poll, or their range had no indices.
+    if (unseen := max(size, batch.task_count) - counts.total()) > 0:
+        before = Counter(batch.task_counts) - counts
+        cancelled = unseen - before[State.ENDED] if batch.was_stopped else before[State.CANCELLED]
+        cancelled = min(max(cancelled, 0), unseen)
+        counts.update({State.CANCELLED: cancelled, State.ENDED: unseen - cancelled})
+    return Tally(dict(seen), dict(+counts), is_size_told=bool(size))
 
 
 def _recheck_at(
@@ -143,22 +153,6 @@ def _is_stopped_whole(batch: QueueEntry) -> bool:
     )
     of_batch = Q(entry=batch) | Q(entry__batch=batch) | Q(entry=None)
     return stops.filter(of_batch, cluster=batch.cluster, scheduler_id=batch.submission_id).exists()
-
-
-def _with_the_unseen(
-    batch: QueueEntry, seen: Mapping[str, int], total: int, was_stopped: bool
-) -> dict[str, int]:
-    """Schedulers forget tasks that were stopped while they waited, and some that ended long ago."""
-    unseen = total - sum(seen.values())
-    before = batch.task_counts or {State.QUEUED: total}
-    sources = [State.CANCELLED, *QUEUE_STATES] if was_stopped else [State.CANCELLED]
-    vanished = sum(before.get(state, 0) - seen.get(state, 0) for state in sources)
-    cancelled = min(unseen, max(vanished, 0))
-    counts = {state: count for state, count in seen.items() if count}
-    for state, count in ((State.ENDED, unseen - cancelled), (State.CANCELLED, cancelled)):
-        if count:
-            counts[state] = counts.get(state, 0) + count
-    return counts
 
 
 def _distinct(tasks: QuerySet[QueueEntry], field: str) -> Sequence[str]:

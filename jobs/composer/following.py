@@ -1,7 +1,7 @@
 """Brings runs up to date with the mirror of their cluster's queue."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from datetime import timedelta
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
@@ -42,9 +42,17 @@ def unseen_jobs(cluster: Cluster) -> list[Expected]:
             ),
             sent_at=run.created_at,
             was_stopped=run.is_stopping,
+            accepted_at=run.accepted_at,
+            reference=run.pk,
         )
-        for run in unseen.select_related("stop_action")
+        for run in unseen.select_related("stop_action").prefetch_related("events")
     ]
+
+
+def end_replaced_runs(entry_keys: Mapping[int, int]) -> None:
+    """Give the runs whose id went to another job before any poll their own entries, by run."""
+    for run_id, key in entry_keys.items():
+        Run.objects.filter(pk=run_id, entry_key=None).update(entry_key=key)
 
 
 def follow_runs(cluster: Cluster, changed_ids: Set[str]) -> None:

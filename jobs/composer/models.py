@@ -242,6 +242,8 @@ class Run(Recipe):
     time_limit_seconds = models.BigIntegerField(null=True)
     started_at = models.DateTimeField(null=True)
     ended_at = models.DateTimeField(null=True)
+    suspended_at = models.DateTimeField(null=True)
+    suspended_seconds = models.BigIntegerField(default=0)
     task_counts = models.JSONField(default=dict)  # of an array, by state
     task_outcomes = models.JSONField(null=True)  # kept for when History has dropped its tasks
 
@@ -282,10 +284,19 @@ class Run(Recipe):
         return self.state == State.RUNNING
 
     @property
+    def accepted_at(self) -> datetime | None:
+        """When the scheduler's answer to the submit command was recorded."""
+        queued = (event.at for event in self.events.all() if event.state == State.QUEUED)
+        return min(queued, default=None)
+
+    @property
     def deadline(self) -> datetime | None:
         """When a running job will be out of time."""
         if self.is_running and self.started_at and self.time_limit_seconds and not self.task_counts:
-            return self.started_at + timedelta(seconds=self.time_limit_seconds)
+            cluster = registry.find(self.cluster)
+            kept_running = cluster and cluster.adapter_class.limit_counts_suspension
+            paused_seconds = 0 if kept_running else self.suspended_seconds
+            return self.started_at + timedelta(seconds=self.time_limit_seconds + paused_seconds)
         return None
 
     @property

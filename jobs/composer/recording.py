@@ -25,6 +25,8 @@ COPIED = [
     "time_limit_seconds",
     "started_at",
     "ended_at",
+    "suspended_at",
+    "suspended_seconds",
     "task_counts",
 ]
 RECORDED_AT_ONCE = 100  # their jobs are locked meanwhile

@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from jobs.active import actions
 from jobs.active.models import QueueEntry
+from jobs.active.reused_ids import Acceptance
 from jobs.active.selection import Target
 from jobs.background import enqueue, renewing
 from jobs.clusters import connections, identities, polling, registry
@@ -435,9 +436,12 @@ def stop_run(run: Run) -> None:
 
 
 def _pass_on_stop(run: Run) -> None:
-    entry = QueueEntry.with_batches.filter(key=run.entry_key or 0).first()
-    target = Target(run.cluster, entry.scheduler_id if entry else run.scheduler_id, entry)
-    run.stop_action = actions.record(Order(Control.STOP), [target], by=run.job.owner).actions.get()
+    if entry := QueueEntry.with_batches.filter(key=run.entry_key or 0).first():
+        stop = actions.record(Order(Control.STOP), [Target.of(entry)], by=run.job.owner)
+    else:
+        accepted = Acceptance(names.readable(run.working_directory), run.accepted_at)
+        stop = actions.stop_unseen(run.cluster, run.scheduler_id, accepted, by=run.job.owner)
+    run.stop_action = stop.actions.get()
     run.save(update_fields=["stop_action"])
 
 

@@ -1,7 +1,7 @@
 """Template tags and filters that every page has. static/js/times.js keeps the times current."""
 
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from typing import Any
 
@@ -79,9 +79,12 @@ def ago(moment: datetime | float | None) -> str:
 
 
 @register.simple_tag
-def elapsed(start: datetime | None, end: datetime | None, ticking: bool) -> str:
-    if start is None or (end is None and not ticking):
+def time_used(job: Any) -> str:
+    """Show how long a run or a queue entry has run. The browser counts on while it does."""
+    end = job.suspended_at or job.ended_at
+    if job.started_at is None or not (end or job.is_running):
         return "–"
+    start = job.started_at + timedelta(seconds=job.suspended_seconds)
     if end is None:
         return _time("elapsed", start)
     return quantities.format_duration(max(0, round((end - start).total_seconds())))

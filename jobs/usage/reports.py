@@ -39,19 +39,26 @@ class Share:
 
 def use_by(cluster_id: str, field: str, start: datetime, end: datetime) -> list[Share]:
     """`field` is user, group or account. Only the part of each job within the time counts."""
-    entries = QueueEntry.objects.filter(cluster=cluster_id).alias(
-        share=FilteredRelation("curves", condition=Q(curves__kind=Kind.SHARE))
-    )
-    rows = periods.hours_held(entries, start, end, field, "cpus", "gpus", "share__cores")
+    entries = QueueEntry.objects.filter(cluster=cluster_id)
+    measured = entries.alias(share=FilteredRelation("curves", condition=Q(curves__kind=Kind.SHARE)))
     shares: dict[str, Share] = {}
-    for hours, name, cpus, gpus, busy in rows:
+    requeued: set[int] = set()
+
+    def add(name: str, use: periods.Use) -> Share:
         share = shares.get(name) or shares.setdefault(name, Share(name))
-        share.jobs += 1
-        share.core_hours += hours * (cpus or 0)
-        share.gpu_hours += hours * (gpus or 0)
+        share.jobs += use.key not in requeued
+        share.core_hours += use.hours * use.cpus
+        share.gpu_hours += use.hours * use.gpus
+        return share
+
+    for use, (name,) in periods.earlier_hours_held(entries, start, end, field):
+        add(name, use)
+        requeued.add(use.key)
+    for use, (name, busy) in periods.hours_held(measured, start, end, field, "share__cores"):
+        share = add(name, use)
         if busy is not None:
-            share.measured_core_hours += hours * (cpus or 0)
-            share.busy_core_hours += hours * busy
+            share.measured_core_hours += use.hours * use.cpus
+            share.busy_core_hours += use.hours * busy
     return sorted(shares.values(), key=lambda share: -share.core_hours)
 
 

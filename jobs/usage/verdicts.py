@@ -199,5 +199,5 @@ def fit(usage: JobUsage) -> Fit | None:
 
 
 def _seconds_used(usage: JobUsage) -> int | None:
-    started, ended = usage.entry.started_at, usage.entry.ended_at
-    return max(round((ended - started).total_seconds()), 1) if started and ended else None
+    seconds = usage.entry.run_seconds
+    return None if seconds is None else max(seconds, 1)

@@ -4,7 +4,7 @@ import posixpath
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import ClassVar
 
 from scheduler.adapters.declarations import Ability, Dialect, Evidence, Feature
@@ -62,6 +62,14 @@ class Adapter(ABC):
     default_poll_seconds: ClassVar[float] = 10
     # How long after a job has left the queue `look_up` may still not know how it ended.
     outcome_delay_seconds: ClassVar[float] = 0
+    # By how much one job's submit time may differ between answers, unless it was requeued.
+    submit_time_error_seconds: ClassVar[float] = 120
+    # An array's tasks all have its submit time, except those that were themselves requeued.
+    tasks_share_submit_time: ClassVar[bool] = False
+    # `look_up` and `past_jobs` give the attempts that came before a requeue.
+    tells_earlier_attempts: ClassVar[bool] = False
+    # A job's time limit keeps running while the job is suspended.
+    limit_counts_suspension: ClassVar[bool] = False
     # Its nodes belong to the site, so that a login to them may be tried.
     has_own_nodes: ClassVar[bool] = True
     # A task's id has its place among those that were submitted together, and not its index.
@@ -111,6 +119,10 @@ class Adapter(ABC):
         Absence is taken as proof that a job has left the queue, unless an unreadable entry has
         its id. What ended before `since` is not needed, so history need not be read further back.
         """
+
+    def look_up_in_queue(self, submission_ids: Sequence[str]) -> Listing:
+        """Tell which jobs have these ids now. An order waits for this, so history is spared."""
+        return self.look_up(submission_ids, since=datetime.now(UTC))
 
     @abstractmethod
     def list_nodes(self) -> tuple[NodeRecord, ...]: ...

@@ -42,7 +42,9 @@ def listing_of(
 def joined(listings: Iterable[Listing]) -> Listing:
     parts = list(listings)
     jobs = [job for listing in parts for job in listing.jobs]
-    return Listing(tuple(jobs), tuple(entry for each in parts for entry in each.unreadable))
+    unreadable = tuple(entry for each in parts for entry in each.unreadable)
+    has_all = bool(parts) and all(each.has_all_started_tasks for each in parts)
+    return Listing(tuple(jobs), unreadable, has_all)
 
 
 def was_killed(reply: Reply) -> bool:

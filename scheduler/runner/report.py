@@ -110,6 +110,8 @@ def _record(entry: Entry, status: Status, conditions: list[Condition]) -> dict[s
         "started_at": entry.started_at,
         # For a lost job, the stored time is only when the loss was noticed.
         "ended_at": None if status.state is State.ENDED else entry.ended_at,
+        "suspended_at": entry.suspended_at,
+        "suspended_seconds": round(entry.suspended_seconds),
         "directory": job.directory,
         "facts": [("Priority", "Lowered")] if entry.is_lowered else [],
         "dependencies": [(each.after, each.id) for each in conditions],

@@ -8,6 +8,7 @@ import os
 import secrets
 import signal
 import subprocess
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -63,6 +64,32 @@ class SlurmCluster(LiveCluster):
     def controller_stopped(self):
         """Shut slurmctld down for a while. Clients give up after some seconds."""
         return self._stopped("slurmctld", ready=("squeue",))
+
+    @contextmanager
+    def state_lost(self, next_id):
+        """Restart slurmctld without its jobs, so that it gives out ids from `next_id` again.
+
+        Afterwards the queue is empty, and ids go on from one that accounting has never seen.
+        """
+        unused = int(self.sbatch("ada", "--hold", "--wrap=true")) + 1000
+        running = self.run("root", "squeue", "--noheader", "--states=running", "--format=%A")
+        assert not running, "nothing would end these jobs' processes"
+        # Accounting knows a job by its id and the second of its submission.
+        last_second = int(time.time())
+        path = Path(self.env["SLURM_CONF"])
+        original = path.read_text()
+        with self.controller_stopped():
+            for saved in (self.directory / "state").glob("job_state*"):
+                saved.unlink()
+            path.write_text(self._configuration_with({"FirstJobId": next_id}))
+            wait_for(lambda: time.time() >= last_second + 1.05)
+        try:
+            yield
+        finally:
+            path.write_text(original)
+            with self.configured(FirstJobId=unused):
+                self.sbatch("ada", "--hold", "--wrap=true")
+            self.cancel_all()
 
     def accounting_stopped(self):
         return self._stopped("slurmdbd", ready=("sacctmgr", "show", "cluster"))

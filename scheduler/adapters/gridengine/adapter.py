@@ -3,6 +3,7 @@
 import shlex
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from scheduler import hostlists
@@ -102,6 +103,9 @@ class GridEngineAdapter(Adapter):
     programs = ("qsub", "qstat", "qconf", "qhost")
     locating_variables = ("SGE_ROOT", "SGE_CELL", "SGE_QMASTER_PORT", "SGE_EXECD_PORT")
     outcome_delay_seconds = 30  # the master writes its accounting every 15 s, unless told otherwise
+    submit_time_error_seconds = 0
+    tells_earlier_attempts = True
+    limit_counts_suspension = True
 
     @property
     def _client(self) -> Client:
@@ -119,18 +123,26 @@ class GridEngineAdapter(Adapter):
         in_queue = self._client.listing(entries, known, owners(known))
 
         # The master forgets an array's tasks one by one, so being listed is not enough.
-        others = wanted - {job.id for job in in_queue.jobs}
+        others = wanted - {job.id for job in in_queue.jobs if not job.restarts}
         submitted = {job: each.submitted_at for job, each in known.items()}
         times = [submitted.get(each) for each in others]
         if not since and times and all(times):
             since = min(filter(None, times))
         is_queued = job_ids.covered_by(job.id for job in in_queue.jobs)
-        outcomes = qacct.outcomes(self._client.attempts(others, since), submitted)
+        outcomes = list(qacct.outcomes(self._client.attempts(others, since), submitted))
         ended = [job for job in outcomes if not is_queued(job.id)]
-        jobs = (*waiting.with_reasons(in_queue.jobs, known), *ended)
+        listed = qacct.with_earlier_attempts(waiting.with_reasons(in_queue.jobs, known), outcomes)
+        jobs = (*listed, *ended)
         # For a moment after its end, a job is known but is in no list.
         leaving = known.keys() - {job.submission_id for job in jobs}
         return Listing(jobs, (*in_queue.unreadable, *(f"{each} is ending" for each in leaving)))
+
+    def look_up_in_queue(self, submission_ids: Sequence[str]) -> Listing:
+        known = self._client.job_info(submission_ids)
+        listing = qstat.listing(self._client.entries_of(known), {}, {})
+        # The list has no submit time for a job that runs.
+        jobs = (replace(j, submitted_at=known[j.submission_id].submitted_at) for j in listing.jobs)
+        return replace(listing, jobs=tuple(jobs))
 
     def list_nodes(self) -> tuple[NodeRecord, ...]:
         hosts = self._client.ask("qhost", "-xml", "-q", "-F", timeout=LISTING_TIMEOUT_SECONDS)

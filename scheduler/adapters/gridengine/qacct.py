@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from scheduler.adapters.gridengine import values
-from scheduler.records import JobRecord
+from scheduler.records import JobRecord, as_attempts
 from scheduler.states import Cause, State
 
 Attempt = Mapping[str, str]
@@ -89,8 +89,21 @@ def by_id(attempts: Sequence[Attempt], queued: Submitted) -> dict[str, list[Atte
 def outcomes(attempts: Sequence[Attempt], queued: Submitted) -> Iterable[JobRecord]:
     """What each job or task has come to, if it is not in the queue for another attempt."""
     for job_id, own in by_id(attempts, queued).items():
-        earlier_runs = sum(bool(values.moment(each.get("start_time", ""))) for each in own[:-1])
-        yield _ended(replace(_record(own[-1]), id=job_id, restarts=earlier_runs), own[-1])
+        *earlier, last = map(_record, own)
+        restarts = sum(bool(each.started_at) for each in earlier)
+        job = replace(last, id=job_id, restarts=restarts, earlier_attempts=as_attempts(earlier))
+        yield _ended(job, own[-1])
+
+
+def with_earlier_attempts(
+    in_queue: Iterable[JobRecord], accounted: Iterable[JobRecord]
+) -> list[JobRecord]:
+    """Give the requeued jobs that are in the queue all their attempts from accounting."""
+    attempts = {job.id: job.earlier_attempts + as_attempts([job]) for job in accounted}
+    return [
+        replace(job, earlier_attempts=attempts.get(job.id, ())) if job.restarts else job
+        for job in in_queue
+    ]
 
 
 def requests(attempt: Attempt) -> dict[str, str]:

@@ -99,6 +99,9 @@ class HTCondorAdapter(Adapter):
     ids_count_tasks_from_zero = True
     task_separator = "."
     has_own_nodes = False
+    submit_time_error_seconds = 0
+    tasks_share_submit_time = True
+    limit_counts_suspension = True
 
     @property
     def _pool(self) -> Pool:
@@ -110,6 +113,14 @@ class HTCondorAdapter(Adapter):
     def look_up(self, submission_ids: Sequence[str], since: datetime | None = None) -> Listing:
         wanted = list(dict.fromkeys(filter(job_ids.CLUSTER.fullmatch, submission_ids)))
         return joined(self._look_up(each, since) for each in in_batches(wanted))
+
+    def look_up_in_queue(self, submission_ids: Sequence[str]) -> Listing:
+        wanted = list(filter(job_ids.CLUSTER.fullmatch, submission_ids))
+        constraints = (("-constraint", job_ids.in_clusters(each)) for each in in_batches(wanted))
+        return joined(
+            batches.listing(self._pool.queue("-factory", *each), self._pool.queue(*each))
+            for each in constraints
+        )
 
     def list_nodes(self) -> tuple[NodeRecord, ...]:
         arguments = ("-constraint", machines.CONSTRAINT, *as_json(machines.ATTRIBUTES))

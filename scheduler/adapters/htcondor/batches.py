@@ -58,7 +58,7 @@ def has_ended(factory: Ad) -> bool:
 
 
 def range_name(ad: Ad) -> str:
-    """What follows the dot in the id of the range that has this task. Empty if it has its own."""
+    """Name the range that has this task. The name is empty if the task has a record of its own."""
     if has_started(ad) or (ad.amount("TotalSubmitProcs") or 1) == 1:
         return ""
     if ad.integer("JobStatus") == Status.IDLE:
@@ -128,7 +128,8 @@ def _not_materialised(tasks: Sequence[Ad], factory: Ad | None) -> JobRecord | No
 
 def _folded(name: str, example: Ad, tasks: Indices) -> JobRecord:
     job = read_job(example)
-    range_id = f"{job.submission_id}.{name}"
+    # Removed tasks stay as they are, so their id can name them.
+    range_id = f"{job.submission_id}.{f'[{tasks}]' if name.startswith('removed') else name}"
     return replace(job, id=range_id, is_range=True, task_count=len(tasks), indices=str(tasks))
 
 

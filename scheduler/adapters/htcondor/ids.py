@@ -5,9 +5,9 @@
 12.idle             those that wait and have never started, with those not yet materialised
 12.held-15          those that have never started and are held with this code
 12.paused           those not yet materialised, while their factory is paused
-12.removed-SECONDS  those that were removed at this time, before they started
+12.removed-SECONDS  those that were removed at this time, as entries in History may name them
 12.4-9              those that were removed before they were materialised
-12.[4-6,9]          the jobs with these numbers, in an order for some of a range
+12.[4-6,9]          the jobs with these numbers, removed together before they started, or chosen
 """
 
 import json

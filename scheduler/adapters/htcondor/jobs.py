@@ -49,7 +49,7 @@ ATTRIBUTES = (
     *("CompletionDate", "EnteredCurrentStatus", "JobDurationCategory", "DAGManJobId"),
     *("JobMaterializeNextProcId", "JobFactoryPaused", "JobMaterializePauseReason", *SITES),
     *("HoldReasonSubCode", "LastRejMatchReason", "LastRejMatchTime", "LastMatchTime"),
-    "DeferralTime",
+    *("DeferralTime", "LastSuspensionTime", "CumulativeSuspensionTime"),
 )
 HISTORY_ATTRIBUTES = (*ATTRIBUTES, "RemoteUserCpu", "RemoteSysCpu", "ResidentSetSize_RAW")
 USAGE_ATTRIBUTES = (
@@ -135,6 +135,8 @@ def read_job(ad: Ad) -> JobRecord:
         submitted_at=ad.time("QDate"),
         started_at=None if waits else ad.time("JobCurrentStartDate", "JobStartDate"),
         ended_at=ad.time("CompletionDate", "EnteredCurrentStatus") if state.is_final else None,
+        suspended_at=ad.time("LastSuspensionTime") if state is State.SUSPENDED else None,
+        suspended_seconds=None if waits else _suspended_seconds(ad),
         directory=ad.text("Iwd"),
         site="" if site == "Unknown" else site,
         facts=_facts(ad),
@@ -167,6 +169,14 @@ def _why_idle(ad: Ad) -> str:
     if (ad.integer("DeferralTime") or 0) > refused_at:
         return DEFERRED
     return ad.text("LastRejMatchReason").strip()
+
+
+def _suspended_seconds(ad: Ad) -> int | None:
+    """HTCondor's sum is over all attempts, and lacks a suspension that ended in a removal."""
+    statuses = ad.integer("LastJobStatus"), ad.integer("JobStatus")
+    if (ad.amount("NumJobStarts") or 0) > 1 or statuses == (Status.SUSPENDED, Status.REMOVED):
+        return None
+    return ad.amount("CumulativeSuspensionTime")
 
 
 def _cpu_seconds(ad: Ad) -> int | None:

@@ -74,6 +74,8 @@ class LocalAdapter(Adapter):
     )
     controls = frozenset(Control) - {Control.CLEAR_ERROR}
     task_separator = "_"
+    submit_time_error_seconds = 0
+    tasks_share_submit_time = True
     control_notes = {
         Control.SUSPEND: "The job keeps its cores and memory, and its time limit stops counting.",
         Control.SIGNAL: "Every process of the job gets it, and ends unless it handles that signal.",

@@ -42,7 +42,7 @@ def _record(entry: dict[str, Any]) -> JobRecord:
         "facts": tuple(map(tuple, entry["facts"])),
         "dependencies": tuple(Dependency(After(after), id) for after, id in entry["dependencies"]),
     }
-    for name in ("submitted_at", "started_at", "ended_at"):
+    for name in ("submitted_at", "started_at", "ended_at", "suspended_at"):
         fields[name] = moment(entry[name])
     return JobRecord(**fields)
 

@@ -75,6 +75,9 @@ class SlurmAdapter(Adapter):
     controls = orders.CONTROLS
     control_notes = orders.NOTES
     task_separator = "_"
+    submit_time_error_seconds = 0
+    tasks_share_submit_time = True
+    tells_earlier_attempts = True
     dependency_kinds = frozenset(dependencies.WORDS)
     options = frozenset(
         {"account", "queue", "time_limit_seconds", "nodes", "cores", "memory_bytes", "gpus"}
@@ -93,20 +96,28 @@ class SlurmAdapter(Adapter):
 
     def look_up(self, submission_ids: Sequence[str], since: datetime | None = None) -> Listing:
         wanted = list(dict.fromkeys(filter(str.isdecimal, submission_ids)))
-        in_queue = joined([self._in_queue(each) for each in in_batches(wanted, squeue.BATCH_SIZE)])
-        # The controller forgets an array's tasks one by one, so being listed is not enough.
-        whole = {job.id for job in in_queue.jobs if not squeue.may_stand_for_tasks(job)}
+        in_queue = self.look_up_in_queue(wanted)
+        # The controller forgets an array's tasks one by one, and a job's earlier attempts at once.
+        whole = {
+            job.id for job in in_queue.jobs if not (job.restarts or squeue.may_stand_for_tasks(job))
+        }
         others = [each for each in wanted if each not in whole]
         attempts = joined([self._in_accounting(each) for each in in_batches(others)])
 
         # Slurm also answers with an array's task whose own, hidden id was asked for.
         asked = set(wanted)
-        found = (*in_queue.jobs, *sacct.outcomes(attempts.jobs, in_queue.jobs))
+        listed = sacct.with_earlier_attempts(in_queue.jobs, attempts.jobs)
+        found = (*listed, *sacct.outcomes(attempts.jobs, in_queue.jobs))
         jobs = {job.id: job for job in found if job.submission_id in asked}
         nameless = [row for row in in_queue.unreadable if asked.isdisjoint(NUMBER.findall(row))]
         if nameless and asked - {job.submission_id for job in jobs.values()}:
             raise Unreachable(f"squeue's answer could not be read: {nameless[0]}")
-        return Listing(tuple(jobs.values()), in_queue.unreadable + attempts.unreadable)
+        unreadable = in_queue.unreadable + attempts.unreadable
+        return Listing(tuple(jobs.values()), unreadable, attempts.has_all_started_tasks)
+
+    def look_up_in_queue(self, submission_ids: Sequence[str]) -> Listing:
+        wanted = list(filter(str.isdecimal, submission_ids))
+        return joined(self._in_queue(each) for each in in_batches(wanted, squeue.BATCH_SIZE))
 
     def list_nodes(self) -> tuple[NodeRecord, ...]:
         table = Table(sinfo.NODE_COLUMNS)
@@ -325,7 +336,8 @@ class SlurmAdapter(Adapter):
         table = Table(sacct.COLUMNS)
         try:
             reply = self._sacct(*sacct.arguments(table, submission_ids))
-            return sacct.read_attempts(reply, table)
+            # The controller keeps a task that has run until accounting has heard of it.
+            return replace(sacct.read_attempts(reply, table), has_all_started_tasks=True)
         except Unreachable:  # accounting is off or down; the controller has answered
             return Listing(())
 

@@ -95,6 +95,15 @@ def cpu_seconds(text: str) -> float | None:
     return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
 
 
+def seconds_beyond(started_at: datetime | None, ended: str, seconds: float | None) -> int | None:
+    """Return by how much the time from a start to an end is longer than `seconds`."""
+    ended_at = moment(ended)
+    if not (started_at and ended_at) or seconds is None:
+        return None
+    beyond = round((ended_at - started_at).total_seconds() - seconds)
+    return beyond if beyond >= 0 else None
+
+
 def memory_used(usage: str) -> int | None:
     """From a step's TRESUsageInTot, where a bare number is bytes."""
     memory = amounts(usage).get("mem", "")

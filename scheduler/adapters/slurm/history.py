@@ -13,7 +13,7 @@ from scheduler.records import JobRecord, Listing
 
 COLUMNS = (*sacct.COLUMNS, "TotalCPU", "TRESUsageInTot")
 # Without states, sacct leaves out the jobs that were cancelled before they could have started.
-_ENDINGS = "BF,CA,CD,DL,F,NF,OOM,PR,RQ,TO"
+_ENDINGS = "BF,CA,CD,DL,F,NF,OOM,PR,RQ,RS,TO"
 
 
 def arguments(table: Table, user: str, since: datetime) -> tuple[str, ...]:
@@ -46,7 +46,7 @@ def ended(attempts: Sequence[JobRecord], in_queue: Sequence[JobRecord]) -> tuple
     jobs = sacct.outcomes(attempts, in_queue)
     jobs += [
         replace(job, cpu_seconds=used.cpu_seconds, peak_memory_bytes=used.peak_memory_bytes)
-        for job in in_queue
+        for job in sacct.with_earlier_attempts(in_queue, attempts)
         if job.state.is_final and (used := accounted.get(job.id))
     ]
     jobs.sort(key=lambda job: job.ended_at.timestamp() if job.ended_at else 0)

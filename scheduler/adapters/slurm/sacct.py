@@ -1,5 +1,6 @@
 """How jobs ended, from accounting, once the controller has forgotten them."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -10,7 +11,7 @@ from scheduler.adapters.slurm.replies import Table, checked_text
 from scheduler.adapters.slurm.squeue import may_stand_for_tasks
 from scheduler.adapters.slurm.states import read_status
 from scheduler.commands import Reply
-from scheduler.records import JobRecord, Listing
+from scheduler.records import JobRecord, Listing, as_attempts
 
 COLUMNS = (
     "JobID",
@@ -30,11 +31,13 @@ COLUMNS = (
     "Submit",
     "Start",
     "End",
+    "ElapsedRaw",
     "WorkDir",
     "JobName",
 )
 # How an attempt can end that is followed by another.
 INTERRUPTIONS = ("REQUEUED", "PREEMPTED", "NODE_FAIL")
+RESIZED = "RESIZING"  # the job went on with other resources, in a row with a new submit time
 
 
 def arguments(table: Table, submission_ids: Sequence[str]) -> list[str]:
@@ -55,9 +58,8 @@ def outcomes(attempts: Iterable[JobRecord], in_queue: Sequence[JobRecord]) -> li
     newest: dict[str, JobRecord] = {}
     latest_of_submission = {}
     for job in sorted(attempts, key=_submit_order):
-        earlier = newest.get(job.id)
-        if earlier and earlier.native_state in INTERRUPTIONS:
-            job = replace(job, restarts=earlier.restarts + 1)
+        if earlier := newest.get(job.id):
+            job = _after(earlier, job)
         newest[job.id] = latest_of_submission[job.submission_id] = job
     for job in in_queue:
         newest.pop(job.id, None)
@@ -73,10 +75,40 @@ def outcomes(attempts: Iterable[JobRecord], in_queue: Sequence[JobRecord]) -> li
     ]
 
 
+def with_earlier_attempts(
+    in_queue: Iterable[JobRecord], attempts: Iterable[JobRecord]
+) -> list[JobRecord]:
+    """Give the requeued jobs that the controller still holds their attempts from accounting."""
+    interrupted = defaultdict(list)
+    for each in sorted(attempts, key=_submit_order):
+        if each.native_state in INTERRUPTIONS:
+            interrupted[each.id, each.user].append(each)
+
+    def completed(job: JobRecord) -> JobRecord:
+        earlier = [each for each in interrupted[job.id, job.user] if not _is_last(each, job)]
+        return replace(job, earlier_attempts=as_attempts(earlier[-job.restarts :]))
+
+    return [completed(job) if job.restarts else job for job in in_queue]
+
+
+def _is_last(attempt: JobRecord, job: JobRecord) -> bool:
+    return job.state.is_final and attempt.submitted_at == job.submitted_at
+
+
+def _after(earlier: JobRecord, job: JobRecord) -> JobRecord:
+    """Join a row of accounting to the row before it, if both are of one job."""
+    if earlier.user != job.user or earlier.native_state not in (*INTERRUPTIONS, RESIZED):
+        return job
+    job = replace(job, earlier_attempts=earlier.earlier_attempts + as_attempts([earlier]))
+    if earlier.native_state == RESIZED:
+        return replace(job, restarts=earlier.restarts, submitted_at=earlier.submitted_at)
+    return replace(job, restarts=earlier.restarts + 1)
+
+
 def _submit_order(job: JobRecord) -> tuple[float, bool]:
     """A requeue sets the submit time anew, possibly within the same second."""
     submitted = job.submitted_at.timestamp() if job.submitted_at else 0
-    return submitted, job.native_state not in INTERRUPTIONS
+    return submitted, job.native_state not in (*INTERRUPTIONS, RESIZED)
 
 
 def _belong_together(job: JobRecord, other: JobRecord) -> bool:
@@ -88,7 +120,7 @@ def _belong_together(job: JobRecord, other: JobRecord) -> bool:
         return False
     if other.restarts or not (job.ended_at and other.submitted_at):
         return True
-    return job.ended_at >= other.submitted_at
+    return job.submitted_at == other.submitted_at or job.ended_at > other.submitted_at
 
 
 def record(row: list[str]) -> JobRecord:
@@ -99,6 +131,8 @@ def record(row: list[str]) -> JobRecord:
     # sacct's Reason is why the job last waited, not how it ended.
     status = read_status(native_state, "", value["ExitCode"], bool(nodes))
     _, memory_bytes, gpus = fields.resources(value["AllocTRES"] or value["ReqTRES"])
+    started_at = fields.moment(value["Start"]) if nodes else None
+    elapsed = fields.number(value["ElapsedRaw"])
     return JobRecord(
         id=value["JobID"],
         submission_id=identity.submission_id,
@@ -122,7 +156,8 @@ def record(row: list[str]) -> JobRecord:
         gpus=gpus or 0,
         time_limit_seconds=fields.time_limit(value["Timelimit"]),
         submitted_at=fields.moment(value["Submit"]),
-        started_at=fields.moment(value["Start"]) if nodes else None,
+        started_at=started_at,
         ended_at=fields.moment(value["End"]),
+        suspended_seconds=fields.seconds_beyond(started_at, value["End"], elapsed),
         directory=value["WorkDir"],
     )

@@ -1,5 +1,6 @@
 """The jobs that the controller holds, finished ones included for a few minutes."""
 
+from datetime import datetime, timedelta
 from sys import intern
 
 from scheduler.adapters.replies import listing_of
@@ -37,6 +38,7 @@ COLUMNS = (
     "SubmitTime",
     "StartTime",
     "EndTime",
+    "TimeUsed",
     "Dependency",
     "WorkDir",
     "Name",
@@ -87,6 +89,7 @@ def _record(row: list[str]) -> JobRecord:
         submitted,
         started,
         ended,
+        time_used,
         dependency,
         directory,
         name,
@@ -110,6 +113,15 @@ def _record(row: list[str]) -> JobRecord:
     # given a start time too.
     is_final = status.state.is_final
     has_started = bool(nodes) if is_final else status.state not in WAITING
+    # While a requeued job is cleared off its nodes, the present moment is given as its start.
+    if native_state == "COMPLETING" and restarts and fields.cpu_seconds(time_used) == 0:
+        has_started = False
+    started_at = fields.moment(started) if has_started else None
+    suspended_at, suspended_seconds = (
+        _suspension(status.state, native_state, started_at, ended, time_used, time_limit)
+        if started_at
+        else (None, None)
+    )
     return JobRecord(
         id=job_id,
         submission_id=identity.submission_id,
@@ -136,8 +148,28 @@ def _record(row: list[str]) -> JobRecord:
         gpus=gpus,
         time_limit_seconds=fields.time_limit(time_limit),
         submitted_at=fields.moment(submitted),
-        started_at=fields.moment(started) if has_started else None,
+        started_at=started_at,
         ended_at=fields.moment(ended) if is_final else None,
+        suspended_at=suspended_at,
+        suspended_seconds=suspended_seconds,
         directory=fields.optional(directory),
         dependencies=dependencies.read(dependency),
     )
+
+
+def _suspension(
+    state: State, native_state: str, started_at: datetime, ended: str, time_used: str, limit: str
+) -> tuple[datetime | None, int | None]:
+    """Work out `suspended_at` and `suspended_seconds`, for which squeue has no columns.
+
+    A running job's time used changes every second, but its expected end moves only when it is
+    resumed or gets another limit.
+    """
+    if native_state == "RUNNING":
+        return None, fields.seconds_beyond(started_at, ended, fields.time_limit(limit))
+    used = fields.cpu_seconds(time_used)
+    if state.is_final or native_state == "COMPLETING":
+        return None, fields.seconds_beyond(started_at, ended, used)
+    if native_state == "SUSPENDED" and used is not None:
+        return started_at + timedelta(seconds=used), 0
+    return None, None

@@ -279,7 +279,7 @@ def test_only_ids_reach_qdel_and_qstat(job_id):
 
 
 @pytest.mark.parametrize(
-    ("letters", "state"), [("a", "mixed"), ("d", "drained"), ("au", "down"), ("E", "down")]
+    ("letters", "state"), [("a", "mixed"), ("d", "draining"), ("au", "down"), ("E", "down")]
 )
 def test_host_states(letters, state):
     text = recorded("qhost-xml").replace("'state_string'>", f"'state_string'>{letters}")

@@ -42,6 +42,9 @@ class Report:
     cgroup_cpu: Mapping[str, float | None]
     cgroup_memory: Mapping[str, float | None]
     parts: Sequence[Part]
+    # When those CPU totals were read, on the node's clock.
+    cgroup_clocks: Mapping[str, float | None]
+    parts_clock: float | None
     gpus: Mapping[str, GpuUse]
 
 
@@ -96,6 +99,8 @@ def read(lines: Sequence[str]) -> Report | None:
         cgroup_cpu={job: _number(value) for job, value in table("cgroup-cpu", 2)},
         cgroup_memory={job: _number(value) for job, value in table("cgroup-memory", 2)},
         parts=[_part(*words) for words in table("part", 6)],
+        cgroup_clocks={job: _number(value) for job, value in table("cgroup-clock", 2)},
+        parts_clock=_number(word("parts-clock")),
         gpus=_gpus_by_job(cards, table("gpu-process", 3), dict(table("process-job", 2))),
     )
 

@@ -5,6 +5,8 @@
 #   cgroups, daemon, shepherd, node_variable    the scheduler's JobMarks
 #
 # Files in /proc vanish while they are read, which some awks do not survive, so grep reads them.
+# On a busy node a program can take a second to start, so whichever reads a CPU counter also reads
+# the clock.
 
 within_seconds() {
     # A program that is stuck in a driver outlasts SIGKILL, so it is not waited for.
@@ -30,14 +32,14 @@ gpus() {
 
 whole_node() {
     read -r boot <"$root/proc/sys/kernel/random/boot_id"
-    read -r uptime _ <"$root/proc/uptime"
     read -r load _ <"$root/proc/loadavg"
-    printf '%s\n' "boot $boot" "clock $uptime" "load $load"
+    printf '%s\n' "boot $boot" "load $load"
     awk -v ticks="$ticks" '
+        FILENAME ~ /uptime$/ { print "clock", $1 }
         $1 == "cpu" && NF >= 8 { printf "cpu %.2f\n", ($2 + $3 + $4 + $7 + $8) / ticks }
         $1 ~ /^cpu[0-9]/ { cpus++ }
         END { print "cpus", cpus }
-    ' "$root/proc/stat"
+    ' "$root/proc/uptime" "$root/proc/stat"
     awk '
         { kib[$1] = $2 }
         END {
@@ -85,15 +87,19 @@ job_cgroups() {
     set -- $cgroups
     set +f
     for pattern; do
-        grep '' /dev/null "$top"/$pattern/cpu.stat "$top"/$pattern/memory.stat \
-            "$top"/cpuacct/$pattern/cpuacct.usage "$top"/memory/$pattern/memory.stat
+        grep '' "$root/proc/uptime" "$top"/$pattern/cpu.stat "$top"/cpuacct/$pattern/cpuacct.usage \
+            "$top"/$pattern/memory.stat "$top"/memory/$pattern/memory.stat
     done | awk '
+        function cpu(job, seconds) {
+            printf "cgroup-cpu %s %.3f\ncgroup-clock %s %s\n", job, seconds, job, clock
+        }
+        sub(/.*\/proc\/uptime:/, "") { clock = $1 }
         match($0, /[0-9]+\/[a-z]+\.(stat|usage):/) {
             job = substr($0, RSTART, RLENGTH)
             sub(/\/.*/, "", job)
             fields = split(substr($0, RSTART + RLENGTH), value, " ")
-            if (fields == 1) printf "cgroup-cpu %s %.3f\n", job, value[1] / 1e9
-            if (value[1] == "usage_usec") printf "cgroup-cpu %s %.3f\n", job, value[2] / 1e6
+            if (fields == 1) cpu(job, value[1] / 1e9)
+            if (value[1] == "usage_usec") cpu(job, value[2] / 1e6)
             if (value[1] ~ /^(anon|total_rss)$/) private[job] = value[2]
             # Version 1 has both, and total_shmem, which includes the steps, comes later.
             if (value[1] ~ /^(total_)?shmem$/) shared[job] = value[2]
@@ -106,7 +112,11 @@ job_cgroups() {
 
 # $1 is what has been found so far.
 job_processes() {
-    { printf '%s\n' "$1"; grep '' /dev/null "$root"/proc/[0-9]*/stat; } | awk \
+    {
+        printf '%s\n' "$1"
+        # Taken whole, or grep would wait at a full pipe between the clock and the counters.
+        printf '%s\n' "$(grep '' "$root"/proc/[0-9]*/stat "$root/proc/uptime")"
+    } | awk \
         -v proc="$root/proc" -v ticks="$ticks" -v self=$$ -v daemon="$daemon" \
         -v shepherd="$shepherd" -v node_variable="$node_variable" '
         function first_line(command,    line) {
@@ -158,6 +168,12 @@ job_processes() {
         $1 == "cgroup-cpu" { cgroup_cpu[$2] = 1 }
         $1 == "cgroup-memory" { cgroup_memory[$2] = 1 }
         $1 == "gpu-process" { on_gpu[$3] = 1 }
+        index($0, proc "/uptime:") == 1 {
+            # The last is the real one: the name of a process can hold such a line.
+            split(substr($0, length(proc "/uptime:") + 1), field, " ")
+            clock = field[1]
+            next
+        }
         index($0, proc "/") == 1 {
             # The name, in brackets, may hold brackets, spaces and newlines.
             line = substr($0, length(proc) + 2)
@@ -184,6 +200,7 @@ job_processes() {
                 else title[pid] = first_line(strings(pid, "cmdline"))
             }
             print "daemons", daemons + 0
+            print "parts-clock", clock
             for (pid in parent) {
                 top = shepherd_of(pid)
                 if (top == "" || top == pid) continue

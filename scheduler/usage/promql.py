@@ -12,23 +12,29 @@ PLACEHOLDER = re.compile(r"\$(host|selector|window)\b")
 PATTERN_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\((?:\?P<|\?)?|\)", re.DOTALL)
 # Bonds, bridges and VLANs repeat what these carry.
 HARDWARE = 'device=~"(en|eth|em|ib|hsn|p[0-9])[^.]*"'
+# A scrape has the time at which it was asked for. If a busy node answers late, its counters seem to
+# have run too fast, but no core can be busy for more than all of the time.
+SUM_OF_CORES = "sum by ($host) (clamp_max(sum by ($host, cpu) ({}), 1))"
 
 
-def _rate(metric: str, matcher: str) -> str:
+def _rate(metric: str, matcher: str, total: str = "sum by ($host) ({})") -> str:
     """Over the window if the data fills it, else between the last two scrapes.
 
     Prometheus would bridge a counter's reset, and count the time before a node came up as idle.
     """
     series = f"{metric}{{{matcher},$selector}}"
+    rates = (
+        f"rate({series}[$window]) and {series} offset $window and {series}"
+        f" or irate({series}[5m]) and {series}"
+    )
     return (
-        f"sum by ($host) (rate({series}[$window]) and {series} offset $window and {series}"
-        f" or irate({series}[5m]) and {series})"
+        f"{total.format(rates)}"
         f" unless on ($host) (resets({series}[$window]) > 0 or idelta({series}[5m]) < 0)"
     )
 
 
 DEFAULT_QUERIES = {
-    "cpu_cores": _rate("node_cpu_seconds_total", 'mode=~"user|nice|system"'),
+    "cpu_cores": _rate("node_cpu_seconds_total", 'mode=~"user|nice|system"', SUM_OF_CORES),
     "memory_bytes": (
         "node_memory_MemTotal_bytes{$selector} - node_memory_MemAvailable_bytes{$selector}"
     ),

@@ -1,8 +1,9 @@
 """A job's own share of a node, from what the probe found there."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from scheduler.adapters.readings import NodeReading
 from scheduler.records import Sample
 from scheduler.usage import counters
 from scheduler.usage.probe import UNNAMED, GpuUse, Report, total
@@ -16,6 +17,12 @@ class Share:
     cpu_seconds: dict[str, float | None] = field(default_factory=dict)  # by part
     memory_bytes: float | None = 0
     gpus: GpuUse | None = None
+    clock: float | None = None  # when the CPU totals were read
+
+    @property
+    def reading(self) -> NodeReading:
+        """The node's reading, with the time that belongs to this job's totals."""
+        return replace(self.report.reading, clock=self.clock or self.report.reading.clock)
 
 
 def find(report: Report, job: str, node: str, *, node_count: int) -> Share | None:
@@ -28,21 +35,21 @@ def find(report: Report, job: str, node: str, *, node_count: int) -> Share | Non
     if not parts and job not in report.cgroup_cpu and job not in report.cgroup_memory:
         return Share(report) if report.daemons else None
 
-    cpu_seconds = {part.key: part.cpu_seconds for part in parts}
+    cpu_seconds, clock = {part.key: part.cpu_seconds for part in parts}, report.parts_clock
     if job in report.cgroup_cpu or not parts:
-        cpu_seconds = {"cgroup": report.cgroup_cpu.get(job)}
+        cpu_seconds, clock = {"cgroup": report.cgroup_cpu.get(job)}, report.cgroup_clocks.get(job)
     memory_bytes = report.cgroup_memory.get(job, total(part.memory_bytes for part in parts))
     # Resident sizes count a shared page once for every process.
     if memory_bytes and report.memory_total and memory_bytes > report.memory_total:
         memory_bytes = None
-    return Share(report, cpu_seconds, memory_bytes, report.gpus.get(job))
+    return Share(report, cpu_seconds, memory_bytes, report.gpus.get(job), clock)
 
 
 def totals(before: dict[str, Any], share: Share) -> dict[str, Any]:
     """What the next round needs of this share."""
     return {
-        "boot": share.report.reading.boot,
-        "clock": share.report.reading.clock,
+        "boot": share.reading.boot,
+        "clock": share.reading.clock,
         "cpu": counters.next_baseline(before.get("cpu", {}), share.cpu_seconds),
     }
 
@@ -57,7 +64,7 @@ def job_sample(
     seconds: float,
     longest: float,
 ) -> Sample:
-    reading = share.report.reading
+    reading = share.reading
     cpu_cores = None
     if elapsed := counters.interval(before, reading, longest):
         # A part is first seen once it has a process, which is a moment after it began.

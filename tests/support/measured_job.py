@@ -19,16 +19,19 @@ sizes = {sizes!r}
 node = os.environ.get("SLURMD_NODENAME") if len(sizes) > 1 else next(iter(sizes))
 busy, mebibytes = sizes[node]
 held = b"x" * (mebibytes * 2**20)
-end = time.time() + {seconds!r}
+due = time.time()
+end = due + {seconds!r}
 with open(f"measured-{{node}}.log", "w", buffering=1) as log:
     while time.time() < end and not os.path.exists("released"):
         with open("/proc/self/statm") as statm:
             resident = int(statm.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
         print(time.time(), time.process_time(), resident, file=log)
-        until = time.time() + 0.1 * busy
-        while time.time() < until:
+        # By its CPU clock, so that what it uses does not swing with the machine's load.
+        due, until = due + 0.1, time.process_time() + 0.1 * busy
+        while time.process_time() < until:
             pass
-        time.sleep(0.1 * (1 - busy))
+        time.sleep(max(due - time.time(), 0))
+        due = max(due, time.time() - 0.1)
 """
 
 
@@ -97,17 +100,7 @@ class MeasuredJob:
         ]
 
     def is_measured(self, samples, node, seconds):
-        """For `seconds`, and up to 40 s more while its CPU figure is off.
-
-        On a busy machine the clock and the counters are read up to a second apart. That error
-        shrinks as the time grows, and a wrong figure does not.
-        """
-        steady = self.steady(samples, node)
-        covered = sum(each.seconds for each in steady)
-        if covered < seconds:
-            return False
-        found, own = self._mean_cores(steady, node)
-        return found == _about(own) or covered >= seconds + 40
+        return sum(each.seconds for each in self.steady(samples, node)) >= seconds
 
     def assert_matches(self, samples, node=""):
         """`samples` have `at`, `seconds`, `cpu_cores` and `memory_bytes`, and are of one node."""
@@ -117,7 +110,7 @@ class MeasuredJob:
         memory = steady[-1].memory_bytes
         print(f"{node or 'job'}: {found:.3f} cores for {own:.3f};", end=" ")
         print(f"{memory / 2**20:.0f} MiB for {self.memory_bytes(node) / 2**20:.0f}")
-        assert found == _about(own)
+        assert found == pytest.approx(own, rel=TOLERANCE, abs=0.02)
         assert memory == pytest.approx(self.memory_bytes(node), rel=TOLERANCE)
 
     def _mean_cores(self, steady, node):
@@ -134,7 +127,3 @@ class MeasuredJob:
         path = self.directory / f"measured-{node}.log"
         lines = path.read_text().split("\n")[:-1] if path.exists() else []
         return [tuple(map(float, line.split())) for line in lines]
-
-
-def _about(cores):
-    return pytest.approx(cores, rel=TOLERANCE, abs=0.02)

@@ -204,3 +204,22 @@ def test_a_hung_nvidia_smi_costs_only_the_gpus(tmp_path):
     node.program("nvidia-smi", "exec sleep 600")
     reading = node.report().reading
     assert (reading.gpus_busy, reading.load) == (None, 3.5)
+
+
+@pytest.mark.parametrize("has_cgroup", [False, True])
+def test_a_job_s_counters_that_are_read_late_are_timed_when_they_are_read(tmp_path, has_cgroup):
+    node = FakeNode(tmp_path)
+
+    def use(cpu_seconds):
+        node.step(100, "7.batch", cpu=cpu_seconds)
+        if has_cgroup:
+            node.cgroup_v2(7, cpu_seconds)
+
+    use(0)
+    look = Watch(node, "7")
+    use(20)
+    ten_seconds_pass = f"[ -n \"$1\" ] || echo 1020.00 1.00 >'{tmp_path}/proc/uptime'"
+    node.program("grep", f'{ten_seconds_pass}\nexec {shutil.which("grep")} "$@"')
+
+    sample = look()
+    assert (sample.seconds, sample.cpu_cores) == (20, 1)

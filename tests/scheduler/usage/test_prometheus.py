@@ -46,7 +46,7 @@ def test_a_round_has_every_node_that_prometheus_knows(prometheus):
     prometheus.publish(GPUS)
     rounds = rounds_for(prometheus.url)
     real, memory = latest(rounds, "node01", "cpu_cores"), psutil.virtual_memory()
-    assert 0 <= real.cpu_cores <= psutil.cpu_count() * 3  # a late scrape overstates it
+    assert 0 <= real.cpu_cores <= psutil.cpu_count() * 1.5
     assert real.memory_bytes == pytest.approx(memory.total - memory.available, abs=2**31)
     assert (real.load is not None, real.gpus_busy) == (True, None)
     gpus = latest(rounds, "gpu01", "gpus_busy")
@@ -100,6 +100,20 @@ def test_rates_are_true_from_the_first_scrapes_and_a_reset_is_a_gap(prometheus):
     rounds = rounds_for(prometheus.url)
     prometheus.publish(lambda: metrics(timed=False))
     rounds.until(lambda: any(each.load == 2 for each in rounds.of("", "gpu01")))
+    prometheus.publish("")
+    wait_for(lambda: "gpu01" not in {each.node for each in rounds.next()})
+
+
+def test_a_node_that_answers_late_does_not_seem_to_use_more_cores_than_it_has(prometheus):
+    start = time.time()
+
+    def metrics():
+        total = 3 * (time.time() - start)  # as between a scrape on time and one two seconds late
+        return "".join(f'node_cpu_seconds_total{{cpu="{n}",mode="user"}} {total}\n' for n in (0, 1))
+
+    prometheus.publish(metrics)
+    rounds = rounds_for(prometheus.url)
+    assert 0 < latest(rounds, "gpu01", "cpu_cores").cpu_cores <= 2
     prometheus.publish("")
     wait_for(lambda: "gpu01" not in {each.node for each in rounds.next()})
 

@@ -26,15 +26,15 @@ def waiting_jobs(job: Job) -> list[tuple[Job, str]]:
     active = set(job.active_runs.values_list("pk", flat=True))
 
     def consequence(condition: Prerequisite) -> str:
-        later, asks = condition.job, "asks before it is submitted without that condition."
+        later = condition.job
         if not (later.is_active and later.current_run):
-            return asks
+            return "will show that this job is gone, and is submitted only once you confirm that."
         for each in later.current_run.awaited if later.state in WAITING else ():
             if each.get("run") in active and each["after"] == After.SUCCESS:
                 return "is in the queue, and can never start once this job is stopped."
             if each.get("run") in active:
                 return "is in the queue, and may start as soon as this job is stopped."
-        return f"keeps its present run. After that, it {asks}"
+        return "keeps its present run, and will then show that this job is gone."
 
     return [(each.job, consequence(each)) for each in prerequisites.waiting_for(job)]
 

@@ -120,7 +120,8 @@ class Edit:
         return json.dumps({**self.opened, **{each: texts.get(each, "") for each in self.conflicts}})
 
     def _differs(self, field: str, one: Texts, other: Texts) -> bool:
-        return self.meaning(field, one.get(field, "")) != self.meaning(field, other.get(field, ""))
+        first, second = one.get(field, ""), other.get(field, "")
+        return first != second and self.meaning(field, first) != self.meaning(field, second)
 
 
 def _read(carried: str) -> Texts:

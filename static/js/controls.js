@@ -17,6 +17,8 @@ function whyNot(button) {
 document.addEventListener(
   "click",
   (event) => {
+    // A question may appear under the pointer between the two clicks of a double click.
+    if (event.detail > 1 && event.target.closest("[data-question]")) event.preventDefault();
     const reason = whyNot(event.target.closest("button, .button"));
     if (!reason) return;
     event.preventDefault();

@@ -20,7 +20,7 @@ def change(portal, job, **fields):
     portal.api.call("PATCH", f"jobs/{job['id']}", json=fields)
 
 
-def test_old_options_tab_asks_and_enter_does_not_answer(portal, visit, job):
+def test_old_options_tab_asks_and_no_stray_key_or_click_answers(portal, visit, job):
     page = visit(f"jobs/{job['id']}/options/")
     change(portal, job, options={"cores": 3, "array": "1-12"})
 
@@ -31,6 +31,9 @@ def test_old_options_tab_asks_and_enter_does_not_answer(portal, visit, job):
     expect(page.locator("[data-question]")).to_be_focused()
     expect(page.get_by_role("button", name="Save with mine")).to_be_in_viewport()
     assert shown(portal, job)["options"]["cores"] == 3
+    second_click = "new MouseEvent('click', {detail: 2, cancelable: true})"
+    sends = f"(button) => button.dispatchEvent({second_click})"
+    assert not page.get_by_role("button", name="Save with mine").evaluate(sends)
     inspector = Inspector(page)
     inspector.inspect()
     assert not inspector.faults, "\n".join(inspector.faults)

@@ -28,8 +28,12 @@ def dialog(request: UserRequest, job_id: int) -> HttpResponse:
         with transaction.atomic():
             job = prerequisites.lock(job)
             edit, offered = _read(job, request.POST)
+            chosen = _chosen(edit.changes, offered)
             if not edit.conflicts:
-                _save(job, edit.changes, offered)
+                for condition in prerequisites.conditions_of(job):
+                    if _field(condition) in edit.changes:
+                        condition.delete()
+                prerequisites.add(job, chosen)
                 return done("That counts from the next submit." if job.is_active else "")
     kinds, shown = prerequisites.kinds_for(job), {**edit.opened, **edit.typed}
     labels = {field: f"The condition on “{each.name}”" for field, each in offered.items()}
@@ -63,18 +67,15 @@ def _read(job: Job, data: QueryDict) -> tuple[Edit, Offered]:
     return Edit.posted(data, typed, {_field(each): each.after for each in conditions}), offered
 
 
-def _save(job: Job, changes: Texts, offered: Offered) -> None:
-    wanted = []
+def _chosen(changes: Texts, offered: Offered) -> list[tuple[After, Earlier]]:
+    chosen = []
     for field, kind in changes.items():
         if kind in prerequisites.MET_BY:
             earlier = offered.get(field)
             if not isinstance(earlier, Earlier):
                 raise Refused("One of those jobs has left the queue or been deleted. Choose again.")
-            wanted.append((After(kind), earlier))
-    for condition in prerequisites.conditions_of(job):
-        if _field(condition) in changes:
-            condition.delete()
-    prerequisites.add(job, wanted)
+            chosen.append((After(kind), earlier))
+    return chosen
 
 
 def _row(field: str, other: Earlier | Prerequisite, after: str, kinds: list[After]) -> object:

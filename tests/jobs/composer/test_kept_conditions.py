@@ -67,7 +67,7 @@ def test_delete_dialog_names_the_jobs_that_wait_and_what_becomes_of_them(deck):
     dialog = deck.read(page_of(first, "delete/"))
 
     assert "3 jobs start after this one" in dialog
-    assert "draft asks before it is submitted without that condition" in dialog
+    assert "draft will show that this job is gone" in dialog
     assert "hopeful is in the queue, and can never start" in dialog
     assert "tidier is in the queue, and may start as soon as" in dialog
 

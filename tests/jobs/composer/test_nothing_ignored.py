@@ -10,7 +10,7 @@ from tests.support.forms import OpenForm
 from tests.support.portal import LOCAL_CONFIG
 
 OAKLEY = '[clusters.oakley]\nscheduler = "slurm"'
-NOTICE = "has no such options, so the job runs there without: Queue debug GPUs 2"
+NOTICE = "lacks: Queue debug GPUs 2"
 
 
 @pytest.fixture
@@ -67,7 +67,7 @@ def test_moved_job_says_what_has_no_effect_and_can_be_edited_and_submitted(deck,
 
 
 def test_copy_says_what_has_no_effect(deck, slurm_job):
-    assert "no such option" not in deck.read(page_of(slurm_job, "copy/"))
+    assert "runs without" not in deck.read(page_of(slurm_job, "copy/"))
     assert NOTICE in deck.read(page_of(slurm_job, "copy/", cluster="local"))
     copy = deck.call("POST", "jobs", {"copy_of": slurm_job.pk, "cluster": "local"})
     assert copy["unsupported_options"] == ["queue", "gpus"]

@@ -148,6 +148,9 @@ def test_stale_start_after_dialog_keeps_what_was_chosen_elsewhere(deck):
     save(deck, job, "starts-after/", dialog, **{f"job-{mine.pk}": "end"})
 
     assert conditions(deck, job) == {added.pk: "success", mine.pk: "end"}
+    deck.call("DELETE", f"jobs/{removed.pk}")
+    refusal = save(deck, job, "starts-after/", dialog, **{f"job-{removed.pk}": "end"})
+    assert "has left the queue or been deleted" in words(refusal)
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,12 @@ class StrictFilters(Filters):
 
     model_config = ConfigDict(extra="forbid")
 
+    @model_validator(mode="after")
+    def _group_has_its_scope(self) -> Self:
+        if self.group and self.scope != "group":
+            raise ValueError("group goes with the scope group")
+        return self
+
 
 class NewAction(Schema):
     model_config = ConfigDict(extra="forbid")
@@ -55,6 +61,8 @@ class NewAction(Schema):
             )
         if self.cluster and self.ids is None:
             raise ValueError("cluster goes with ids; a filter has its own")
+        if self.signal and self.action is not Control.SIGNAL:  # a dry run would not read it
+            raise ValueError("signal goes with the action signal")
         return self
 
 

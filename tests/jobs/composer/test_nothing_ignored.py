@@ -129,6 +129,14 @@ def test_submit_and_delete_refuse_what_they_would_not_read(deck):
     deck.call("POST", f"jobs/{job.pk}/submit?chain=false", {})
 
 
+def test_action_refuses_a_group_or_a_signal_that_it_would_not_use(deck):
+    for asked, message in [
+        ({"filter": {"group": "group:chem"}}, "goes with the scope group"),
+        ({"filter": {}, "signal": "USR1", "dry_run": True}, "goes with the action signal"),
+    ]:
+        assert message in refusal_of(deck.request("POST", "actions", {"action": "stop"} | asked))
+
+
 def test_every_route_that_changes_something_refuses_an_unknown_parameter(deck):
     bodies = {
         "/jobs": {"template": "hello"},

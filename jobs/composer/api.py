@@ -224,7 +224,7 @@ class JobOut(Schema):
 
 class NewJobOut(JobOut):
     starts_after_dropped: list[NamedCondition] = Field(
-        [], description="Of a copy: the conditions that it cannot keep on another cluster"
+        [], description="Only of a copy: the conditions that it cannot keep on another cluster"
     )
 
 
@@ -237,7 +237,7 @@ def list_jobs(
     return items(found.prefetch_related(runs, "prerequisites"), window)
 
 
-@router.post("jobs", response={201: NewJobOut})
+@router.post("jobs", response={201: NewJobOut}, exclude_unset=True)
 def create_job(request: UserRequest, new: NewJob) -> Any:
     user, name = request.user, new.name or ""
     if new.template is not None:

@@ -126,7 +126,7 @@ def for_copy(original: Job, cluster_id: str) -> tuple[list[Prerequisite], list[P
 
 def copy(original: Job, new: Job) -> None:
     """Give a copy its conditions, in the transaction that saves it."""
-    lock(new)
+    lock(original)  # it may have been deleted, with its conditions, while its files were copied
     for condition in for_copy(original, new.cluster)[0]:
         condition.pk, condition.job = None, new
         condition.save()

@@ -20,7 +20,7 @@ parameters:
     optional: yes
   arguments:
     label: Arguments
-    help: Such as --steps 100. They are split at spaces, even between quotes. The whole line is in the environment variable “arguments”.
+    help: Such as --steps 100. They are split at spaces.
     optional: yes
   modules:
     label: Modules to load

@@ -437,7 +437,8 @@ def stop_run(run: Run) -> None:
 
 def _pass_on_stop(run: Run) -> None:
     if entry := QueueEntry.with_batches.filter(key=run.entry_key or 0).first():
-        stop = actions.record(Order(Control.STOP), [Target.of(entry)], by=run.job.owner)
+        target = Target(run.cluster, entry.scheduler_id, entry)
+        stop = actions.record(Order(Control.STOP), [target], by=run.job.owner)
     else:
         accepted = Acceptance(names.readable(run.working_directory), run.accepted_at)
         stop = actions.stop_unseen(run.cluster, run.scheduler_id, accepted, by=run.job.owner)

@@ -71,6 +71,7 @@ def heading_context(job: Job) -> dict[str, Any]:
             earlier_job__isnull=False, earlier_job__current_run=None
         ).exists(),
         "gone": prerequisites.gone(job),
+        "has_cluster": cluster is not None,
         "is_out_of_reach": bool(submission.out_of_reach(job)),
         "why_not_stop": submission.why_not_stop(job),
         "healths": health.watch([cluster] if cluster and job.is_active else []),

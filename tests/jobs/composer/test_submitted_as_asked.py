@@ -146,6 +146,7 @@ def test_job_on_a_cluster_that_was_removed_can_be_cleared_or_deleted(deck):
     deck.configure(LOCAL_CONFIG.replace("clusters.local", "clusters.other"))
 
     assert "is not in this portal's configuration" in deck.read(page_of(cleared))
+    assert "Reading the" not in deck.read(page_of(cleared))
     assert (
         "clear it on its page" in deck.request("POST", f"jobs/{cleared.pk}/stop").json()["detail"]
     )

@@ -108,7 +108,10 @@ def test_shared_value_that_differs_between_attempts_gets_a_column(deck):
     text = deck.browser.get(page_of(job, "tasks.csv")).getvalue().decode("utf-8-sig")
     assert [row["method"] for row in csv.DictReader(io.StringIO(text))] == methods
     page = words(deck.htmx.get(page_of(job, "tasks/")))
-    assert (page.count("fast (earlier)"), "2 tasks ran with the values marked" in page) == (2, True)
+    assert (page.count("fast (earlier)"), "2 tasks were submitted with the values" in page) == (
+        2,
+        True,
+    )
 
 
 @pytest.mark.parametrize("scheduler", ["local", "slurm"])

@@ -85,7 +85,7 @@ def templates_and_import(tour, jobs):
     tour.open_dialog("Shared folders")
     tour.go("jobs/new/?q=nonesuch", "#no-template")
     sweep = f"jobs/{jobs['sweep']['id']}/"
-    tour.go(sweep, "#why-failed", "#task-states")
+    tour.go(sweep, "#why-failed", "#task-states", "#unfinished")
     tour.go(f"{sweep}values/", "#outcome")
 
 
@@ -136,7 +136,8 @@ def test_every_page(portal, slurm, open_page):
         "array": submitted(api, "scan", "#SBATCH --array=1-4 --hold\ntrue"),
         "draft": api.new_job('#SBATCH --time=9-0\n# A comment\necho "$HOME" 1', name="first try"),
     }
-    sweep = api.new_job(template="rates", values={"temperature": [300, 310]})
+    sweep = api.new_job(template="rates", values={"temperature": [300, 310, 320]})
+    api.call("PATCH", f"jobs/{sweep['id']}", json={"options": {"array": "1-2"}})
     program = f"jobs/{sweep['id']}/files/rates.py"
     api.call("PUT", program, content=api.get(program).text + FAIL_IF_WARM)
     jobs["sweep"] = api.run(sweep)

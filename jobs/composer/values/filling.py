@@ -139,7 +139,9 @@ def change(job: Job, form: JobForm, answers: Answers) -> None:
     program = _write_values(job, answers)
     with transaction.atomic():
         options, now = queries.lock(job).options, timezone.now()
-        if answers.swept or block.tasks_in(program.text):
+        # A range that was narrowed in Job Options stands while there are as many tasks.
+        count = answers.task_count if answers.swept else 0
+        if len(block.tasks_in(program.text)) != count or (count and not options.array):
             options = _with_array(options, answers)
         unchanged = JobForm.objects.filter(job=job, saved_at=form.saved_at)
         if unchanged.update(typed=answers.typed, saved_at=now):

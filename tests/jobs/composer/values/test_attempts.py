@@ -245,6 +245,14 @@ def test_rerun_of_more_scattered_tasks_than_slurm_takes_goes_in_parts(deck, on_s
     assert not deck.wait_for_state(job, "cancelled").active_runs
 
 
+def test_narrowed_range_stands_until_the_number_of_tasks_changes(deck):
+    job = sweep(deck, "1-10", array="5-10%2")
+    set_values(deck, job, "1-10", method="exact")
+    assert deck.show(job)["options"]["array"] == "5-10%2"
+    set_values(deck, job, "1-12", method="exact")
+    assert deck.show(job)["options"]["array"] == "1-12%2"
+
+
 def test_sweep_saved_as_a_template_keeps_its_limit(deck):
     job = sweep(deck, "1-10", array="1-10%2")
     deck.htmx.post(page_of(job, "save-as-template/"), {"name": "Limited"})

@@ -258,3 +258,9 @@ def test_job_runs_after_the_fixes_for_its_logs(deck):
     number = deck.run(job).current_run.scheduler_id
     assert Path(job.directory, f"logs/a/{number}.out").read_text() == "ran\n"
     assert (deck.home / f"e.{number}").exists()
+
+
+def test_another_cluster_is_refused_on_its_line(deck):
+    [finding] = findings(deck, deck.new_job("#SBATCH -t 5\n#SBATCH -M other\ntrue"))
+
+    assert (finding["line"], "would be refused" in finding["message"]) == (3, True)

@@ -57,6 +57,11 @@ def add(
             continue
         remnant = next(filter(_is_remnant, records[submission_id]), None)
         waiting = QueueEntry.objects.get(key=olds[0].key)
+        if not records[submission_id]:
+            # The ranges themselves will be retired, and so need no other entries.
+            if not departed - _stopped(waiting, departed):
+                QueueEntry.objects.filter(key__in=[e.key for e in olds]).update(was_stopped=True)
+            continue
         if remnant and submission_id not in listed:
             rows = [_as_entry(cluster, submission_id, remnant, departed, now)]
             rows[0].digest = entries.digest(remnant)
@@ -82,6 +87,12 @@ def remove_duplicates(cluster: Cluster, batch: QueueEntry) -> None:
         if not row.is_active and len(left) < len(own):
             _cut(cluster, row, left)
     _remove_unnamed_twins(batch, ranges)
+
+
+def has_new_tasks(job: JobRecord, stored: Iterable[Known]) -> bool:
+    """Tell whether a range from accounting names a task whose outcome the mirror lacks."""
+    told = (indices_of(e.scheduler_id, e.indices) for e in stored if e.state != State.ENDED)
+    return bool(indices_of(job.id, job.indices) - _joined(told))
 
 
 def _departed(olds: Iterable[Known], records: Collection[JobRecord]) -> Indices:

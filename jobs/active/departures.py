@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Case, Q, QuerySet, Value, When
+from django.db.models import Case, OuterRef, Q, QuerySet, Subquery, Value, When
 
 from jobs.active import departed_tasks, known, tallies
 from jobs.active.known import Known
-from jobs.active.models import QueueEntry
+from jobs.active.models import Action, QueueEntry
 from scheduler.obstacles import Obstacle
 from scheduler.records import JobRecord
 from scheduler.states import Cause, State
@@ -24,9 +24,7 @@ def note(
     """While accounting may only be late, by up to `delay`, a job stays as it was last seen."""
     spent = _spent_ranges(missing, records)
     for rows in known.rows(spent):
-        with transaction.atomic():
-            tallies.mark_stale(rows)
-            rows.delete()
+        delete_ranges(rows)
 
     def is_awaited(each: Known) -> bool:
         leaves_no_record = each.was_stopped and not each.started_at
@@ -37,6 +35,17 @@ def note(
         rows.filter(missing_since=None).update(missing_since=now)
     for rows in known.rows(each.key for each in missing if not is_awaited(each)):
         retire(rows, now, recheck_at=now + FIRST_RECHECK)
+
+
+@transaction.atomic
+def delete_ranges(rows: QuerySet[QueueEntry]) -> None:
+    """An order that is still to be sent passes to the array, by which its id is confirmed."""
+    tallies.mark_stale(rows)
+    array = QueueEntry.objects.filter(key=OuterRef("entry")).values("batch")
+    Action.objects.filter(entry__in=rows, status=Action.Status.PENDING).update(
+        entry=Subquery(array)
+    )
+    rows.delete()
 
 
 @transaction.atomic

@@ -11,7 +11,7 @@ from django.db import OperationalError, transaction
 from django.utils import timezone
 from pydantic import TypeAdapter
 
-from jobs.active import attempts, batches, census, entries, known, saving, tallies
+from jobs.active import attempts, batches, census, departed_tasks, entries, known, saving, tallies
 from jobs.active.asking import CLOCK_MARGIN
 from jobs.active.inquiries import Answer, Question
 from jobs.active.models import ENDED_OR_NOTICED_AT, Inquiry, Operation, QueueEntry, Recount
@@ -117,6 +117,7 @@ def _unseen_tasks(tasks: Iterable[JobRecord], seen: dict[str, known.Known]) -> l
         job
         for job in tasks
         if not (job.id == job.submission_id or entries.slot_of(job.id) in seen)
+        and (not job.is_range or departed_tasks.has_new_tasks(job, seen.values()))
         and job.user == other.user
         and (other.restarts or not other.submitted_at or job.submitted_at == other.submitted_at)
     ]

@@ -61,6 +61,14 @@ class Known(NamedTuple):
             return record.state.is_final
         return record.submitted_at == self.submitted_at
 
+    def was_lost_before(self, batch_key: int | None) -> bool:
+        """It left no trace, and the batch that now has its id is a later one than its own."""
+        return not self.digest and self.batch_id is not None and self.batch_id < (batch_key or 0)
+
+    def batch_given(self, batch_key: int | None) -> int | None:
+        """Return its batch, given the newest with its id. One from before its time is another's."""
+        return self.batch_id or (batch_key if batch_key and batch_key > self.key else None)
+
     def is_other_range(self, record: JobRecord) -> bool:
         """An array's held tasks take over the slot of its queued ones, but not a stop for those."""
         if not (self.is_range and self.is_active and State.HELD in (self.state, record.state)):

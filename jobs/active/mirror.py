@@ -27,10 +27,11 @@ from jobs.active import (
     saving,
     stirred,
     tallies,
+    unseen_jobs,
 )
 from jobs.active.known import Known
 from jobs.active.models import EarlierAttempt, QueueEntry
-from jobs.active.reused_ids import Acceptance
+from jobs.active.unseen_jobs import Expected
 from jobs.clusters import sight, unix_accounts
 from jobs.clusters.config import Cluster
 from scheduler.adapters.base import Adapter
@@ -42,16 +43,6 @@ from scheduler.states import Cause, State
 logger = logging.getLogger(__name__)
 
 _logged: dict[str, set[str]] = {}  # by cluster, the entries that its last poll could not read
-
-
-class Expected(NamedTuple):
-    """A job that the scheduler has accepted, and that no poll has seen."""
-
-    stand_in: JobRecord  # for if it is not found
-    sent_at: datetime
-    was_stopped: bool = False
-    accepted_at: datetime | None = None
-    reference: int = 0  # by which the caller knows it
 
 
 class Update(NamedTuple):
@@ -90,9 +81,9 @@ def update(cluster: Cluster, adapter: Adapter, expected: Collection[Expected] = 
             for found in (earlier, listed, rechecked, given_up)
         )
     replaced = {
-        each.reference: _ended_stand_in(cluster, each, now)
+        each.reference: unseen_jobs.add_ended_stand_in(cluster, each, now)
         for each in expected
-        if _is_replaced(each, unseen, submissions.get(each.stand_in.id, ()))
+        if unseen_jobs.is_replaced(each, unseen, submissions.get(each.stand_in.id, ()))
     }
 
     changed = {slot: each for slot, each in records.items() if _differs(earlier.get(slot), each)}
@@ -111,11 +102,10 @@ def update(cluster: Cluster, adapter: Adapter, expected: Collection[Expected] = 
         cluster.id, records.values(), changed_ids, stand_ins, now, reused
     )
     changed |= {slot: record for slot, record in records.items() if record.submission_id in new}
-    certain = (answer.looked_up - answer.in_doubt) & submissions.keys()
     for slot in departed_tasks.add(
         cluster,
         listed,
-        {each: submissions[each] for each in certain},
+        {each: submissions.get(each, []) for each in answer.looked_up - answer.in_doubt},
         never_started=answer.has_all_started_tasks,
         now=now,
     ):
@@ -124,7 +114,7 @@ def update(cluster: Cluster, adapter: Adapter, expected: Collection[Expected] = 
     attempts.store_accounted(unchanged)
     saving.note_added(sum(slot not in earlier for slot in changed))
     missing += [
-        _stand_in(cluster, each, now)
+        unseen_jobs.add_stand_in(cluster, each, now)
         for each in expected
         if each.stand_in.id not in accounted_for and each.reference not in replaced
     ]
@@ -145,27 +135,6 @@ def _retire_submissions(cluster: Cluster, submission_ids: set[str], now: datetim
         departures.retire(rows.filter(is_batch=False), now, recheck_at=None)
         tallies.sum_up(cluster, rows.filter(is_batch=True, is_active=True), timedelta(0), now)
         rows.exclude(recheck_at=None).update(recheck_at=None)
-
-
-def _is_replaced(
-    expected: Expected, last_sent_at: Mapping[str, datetime], records: Collection[JobRecord]
-) -> bool:
-    if expected.sent_at < last_sent_at[expected.stand_in.id]:  # another was given its id later
-        return True
-    if any(each.user != expected.stand_in.user and not each.state.is_final for each in records):
-        return True
-    accepted = Acceptance(expected.stand_in.directory, expected.accepted_at)
-    return reused_ids.replaces_unseen(accepted, records)
-
-
-@transaction.atomic
-def _ended_stand_in(cluster: Cluster, expected: Expected, now: datetime) -> int:
-    record = replace(expected.stand_in, state=State.ENDED)
-    row = entries.as_entry(cluster.id, f"{record.id} replaced", record, now)
-    row.digest, row.is_listed = "", False
-    row.save()
-    census.mark_keys([(cluster.id, row.key)])
-    return row.key
 
 
 def _listing(cluster: Cluster, adapter: Adapter) -> Listing:
@@ -220,9 +189,9 @@ def _store(
             elif old := earlier.get(slot):
                 if old.is_other_range(record):
                     other_ranges.append(old.key)
-                elif old.is_same_job(record):
+                elif old.is_same_job(record) and not old.was_lost_before(row.batch_id):
                     same = old
-                    row.key, row.batch_id = old.key, old.batch_id or row.batch_id
+                    row.key, row.batch_id = old.key, old.batch_given(row.batch_id)
                     row.submitted_at = row.submitted_at or old.submitted_at
                     if old.was_stopped and record.cause is Cause.SIGNAL:  # the stop's own signal
                         row.state, row.cause = State.CANCELLED, ""
@@ -236,26 +205,13 @@ def _store(
         with transaction.atomic():
             # Their ids now mean other jobs, so there is no use in asking about them again.
             departures.retire(QueueEntry.objects.filter(key__in=replaced), now, recheck_at=None)
-            census.mark(QueueEntry.objects.filter(key__in=other_ranges))
-            QueueEntry.objects.filter(key__in=other_ranges).delete()
+            if other_ranges:
+                departures.delete_ranges(QueueEntry.objects.filter(key__in=other_ranges))
             saving.save(rows)
             EarlierAttempt.objects.bulk_create(interrupted)
             attempts.store_accounted({row.key: changed[row.slot] for row in rows})
             links.remember(rows)
             tallies.mark_stale(QueueEntry.objects.filter(key__in=[row.key for row in rows]))
-
-
-@transaction.atomic
-def _stand_in(cluster: Cluster, expected: Expected, now: datetime) -> Known:
-    """It is missing from the start, and so takes the way of any job that has left no trace."""
-    slot = expected.stand_in.id
-    same_id = QueueEntry.objects.filter(cluster=cluster.id, slot=slot, is_listed=True)
-    departures.retire(same_id, now, recheck_at=None)
-    row = entries.as_entry(cluster.id, slot, expected.stand_in, now)
-    row.digest, row.was_stopped = "", expected.was_stopped
-    row.save()
-    census.mark_keys([(cluster.id, row.key)])
-    return known.by_slot(same_id)[slot]
 
 
 def _log_once(cluster: Cluster, unreadable: set[str]) -> None:

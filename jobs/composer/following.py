@@ -8,8 +8,8 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from jobs.active import history
-from jobs.active.mirror import Expected
 from jobs.active.models import QueueEntry
+from jobs.active.unseen_jobs import Expected
 from jobs.clusters import connections
 from jobs.clusters.config import Cluster
 from jobs.composer import submission

@@ -198,3 +198,34 @@ def test_nothing_is_sent_for_a_job_that_cannot_be_confirmed(deck, oakley, fault)
 
     assert oakley.heard("hold") == []
     assert outcome()[0] == ("skipped" if fault == "gone" else "failed")
+
+
+def test_order_for_a_range_whose_tasks_have_since_started_is_still_confirmed(deck, oakley):
+    oakley.queue = [job("7_[1-2]", "queued", task_count=2)]
+    deck.poll()
+    deck.call("POST", "queue/oakley/7_[1-2]/stop")
+    [stop] = deck.take_messages()
+    oakley.queue = [job("7_1"), job("7_2")]
+    deck.poll()
+    oakley.queue = [job("7_[1-2]", "queued", task_count=2, submitted_at=SOON)]
+
+    stop()
+
+    assert oakley.heard("stop") == []
+    assert_skipped()
+
+
+@pytest.mark.parametrize(
+    ("new", "requeued", "becomes"),
+    [
+        (job(1, submitted_at=SOON), "1", "running"),
+        (job("1_[2]", "queued", submitted_at=SOON), "1_2", {"running": 1}),
+    ],
+)
+def test_requeue_of_the_later_job_does_not_revive_the_lost_array(
+    deck, oakley, new, requeued, becomes
+):
+    last = job(requeued, restarts=1, submitted_at=NEXT_DAY)
+    for oakley.queue in ([job("1_1"), job("1_2")], [new], [last]):
+        deck.poll()
+    assert stored("1") == [{"ended": 2}, becomes]

@@ -32,8 +32,8 @@ def tasks(array):
     return by_state(own.filter(is_active=False).values_list("scheduler_id", "state"))
 
 
-def exported(deck, array):
-    text = b"".join(deck.browser.get("/history/export/?fold=false")).decode("utf-8-sig")
+def exported(deck, array, search=""):
+    text = b"".join(deck.browser.get("/history/export/", {"q": search})).decode("utf-8-sig")
     rows = csv.DictReader(io.StringIO(text, newline=""))
     own = [row for row in rows if row["id"].startswith((f"{array}_", f"{array}."))]
     return by_state((row["id"], row["state"]) for row in own)
@@ -73,7 +73,7 @@ def test_on_a_real_scheduler(deck, held_array):
     deck.call("POST", "actions", {"action": "stop", "cluster": cluster, "ids": named})
     deck.poll_until(lambda: counts() == {"held": 5, "cancelled": 3})
 
-    assert tasks(array) == exported(deck, array) == {"cancelled": some}
+    assert tasks(array) == exported(deck, array, search=named) == {"cancelled": some}
     page = deck.browser.get(f"/active/{cluster}/{array}/?state=cancelled").context["page"]
     assert by_state((each.scheduler_id, each.state) for each in page) == {"cancelled": some}
     assert "Cancelled" in deck.read(f"/active/{cluster}/{quote(page[0].scheduler_id)}/")
@@ -131,3 +131,16 @@ def test_range_from_accounting_leaves_out_the_tasks_that_ran(deck, oakley):
 
     assert tasks("7") == {"completed": [1], "cancelled": [2, 3, 4]}
     assert deck.call("GET", "queue/oakley/7")["task_counts"] == {"completed": 1, "cancelled": 3}
+
+
+def test_array_that_vanishes_after_stops_for_each_of_its_parts_is_cancelled(deck, oakley):
+    oakley.queue = [job("7_[1-4]", "queued", task_count=4)]
+    deck.poll()
+    for ids in ("7_[1-2]", "7_[3-4]"):
+        deck.call("POST", "actions", {"action": "stop", "ids": ids})
+    for stop_some in deck.take_messages():
+        stop_some()
+    oakley.queue = []
+    deck.poll()
+
+    assert tasks("7") == {"cancelled": [1, 2, 3, 4]}

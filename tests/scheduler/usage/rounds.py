@@ -2,6 +2,7 @@
 
 import json
 import time
+from dataclasses import replace
 
 from scheduler import hostlists
 from scheduler.states import State
@@ -33,7 +34,7 @@ class Rounds:
             scope, self.memory
         )
         self.memory = json.loads(json.dumps(self.memory, allow_nan=False))
-        self.samples += found.samples
+        self.samples += map(self._as_measured, found.samples)
         self.problem = found.problem
         return list(found.samples)
 
@@ -46,6 +47,14 @@ class Rounds:
 
     def of(self, job="", node=None):
         return [each for each in self.samples if each.job == job and node in (None, each.node)]
+
+    def _as_measured(self, sample):
+        """A sample has the time at which its round began, and a busy node is reached later."""
+        totals = self.memory.get("totals", {}).get(f"{sample.node} {sample.job}")
+        if not totals:
+            return sample
+        booted_at = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
+        return replace(sample, at=booted_at + totals["clock"])
 
     def _running(self):
         return [

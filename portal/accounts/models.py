@@ -41,3 +41,34 @@ class AuditEvent(models.Model):
 
     def __str__(self) -> str:
         return f"{self.user}: {self.action}"
+
+
+class PasswordFailure(models.Model):
+    """A password that was wrong, or is still being checked. See `throttling`."""
+
+    class Source(models.TextChoices):
+        KNOWN_BROWSER = "known browser"
+        KNOWN_ADDRESS = "known address"
+        OTHER_ADDRESS = "other address"
+
+    at = models.DateTimeField(default=timezone.now, db_index=True)
+    name_bucket = models.PositiveIntegerField(db_index=True)
+    source_kind = models.CharField(max_length=20)
+    source = models.CharField(max_length=60, db_index=True)  # a browser's id, or a network
+
+    def __str__(self) -> str:
+        return f"{self.source} at {self.at}"
+
+
+class KnownAddress(models.Model):
+    """A network from which a user has signed in by password."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="known_addresses")
+    network = models.CharField(max_length=60)
+    signed_in_at = models.DateTimeField()
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["user", "network"], name="known_address"),)
+
+    def __str__(self) -> str:
+        return self.network

@@ -55,7 +55,7 @@ def test_lists_are_paged_newest_first(deck):
 
 
 def test_patch_changes_only_what_it_names(deck):
-    deck.configure('[clusters.oakley]\nscheduler = "slurm"')
+    deck.configure('[clusters.oakley]\nscheduler = "slurm"\nbin = "/nowhere"')
     route = f"jobs/{deck.new_job().pk}"
     deck.call("PATCH", route, {"name": "Renamed", "options": {"cores": 2, "nodes": 1}})
 

@@ -9,7 +9,7 @@ from tests.support.deck import page_of, words
 from tests.support.forms import OpenForm
 from tests.support.portal import LOCAL_CONFIG
 
-OAKLEY = '[clusters.oakley]\nscheduler = "slurm"'
+OAKLEY = '[clusters.oakley]\nscheduler = "slurm"\nbin = "/nowhere"'
 NOTICE = "lacks: Queue debug GPUs 2"
 
 

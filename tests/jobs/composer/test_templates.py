@@ -9,7 +9,7 @@ from jobs.composer.models import Job
 from tests.support.deck import page_of, words
 from tests.support.portal import LOCAL_CONFIG
 
-OAKLEY = '[clusters.oakley]\nscheduler = "slurm"'
+OAKLEY = '[clusters.oakley]\nscheduler = "slurm"\nbin = "/nowhere"'
 MANIFEST = "name: Müller run\nscript: run.sh\nnotes: |\n  Some **notes**\n"
 
 

@@ -85,7 +85,7 @@ def test_imported_jobs_on_grid_engine(site_deck, gridengine, request):
     ],
 )
 def test_copy_environment_on_other_schedulers(deck, scheduler, ticked, unticked):
-    deck.configure(f'[clusters.oakley]\nscheduler = "{scheduler}"')
+    deck.configure(f'[clusters.oakley]\nscheduler = "{scheduler}"\nbin = "/nowhere"')
     deck.user.identities.create(cluster="oakley", name="ada", checked_at="2026-01-01T00:00Z")
     composer = JobComposer(deck.home)
     composer.add("ticked", job_attrs=box("1"))

@@ -33,7 +33,8 @@ def test_each_template_makes_a_job_with_its_name_and_script(deck, settings):
     for name, text in FOLDER.items():
         (settings.SITE_TEMPLATES_DIR / name).parent.mkdir(parents=True, exist_ok=True)
         (settings.SITE_TEMPLATES_DIR / name).write_text(text or "#!/bin/bash\n")
-    deck.configure('[clusters.ruby]\nscheduler = "slurm"\n[clusters.oakley]\nscheduler = "slurm"')
+    absent = 'scheduler = "slurm"\nbin = "/nowhere"\n'
+    deck.configure(f"[clusters.ruby]\n{absent}[clusters.oakley]\n{absent}")
 
     folders = {name.partition("/")[0] for name in FOLDER if "/" in name}
     jobs = {name: deck.new_job(template=name) for name in folders}

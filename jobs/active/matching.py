@@ -5,19 +5,10 @@ that an action reaches exactly what the list showed.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from typing import Any
 
-from django.db.models import (
-    BigIntegerField,
-    Case,
-    Exists,
-    F,
-    OuterRef,
-    Q,
-    QuerySet,
-    TextField,
-    When,
-)
+from django.db.models import BigIntegerField, Case, F, Q, QuerySet, TextField, When
 from django.db.models.expressions import RawSQL
 from django.db.models.functions import Length, Substr
 from django.db.models.lookups import Contains
@@ -55,7 +46,7 @@ class Matching:
         if not self._is_folded_history:
             return tasks.filter(state=state)
         # A finished array has one state. Of its tasks, those are meant that gave it that state.
-        with_such = tasks.filter(state=state, batch__isnull=False).values("batch")
+        with_such = _arrays_of(tasks.filter(state=state))
         in_array = Q(batch__state=state) & (Q(state=state) | ~Q(batch__in=with_such))
         return tasks.filter(self._has_own_row & Q(state=state) | in_array)
 
@@ -69,9 +60,12 @@ class Matching:
         """Return the tasks of these arrays that match, whether or not they have ended."""
         return QueueEntry.objects.filter(self._of_task, self._in_state, batch__in=arrays)
 
-    def rows(self) -> QuerySet[QueueEntry]:
-        """Return the list in its order: the tasks, or if it is folded, their arrays for them."""
-        rows = self._folded() if self.filters.fold else self.tasks()
+    def rows(self, arrays: Iterable[int] | None = None) -> QuerySet[QueueEntry]:
+        """Return the list in its order: the tasks, or if it is folded, their arrays for them.
+
+        A caller that has counted the tasks can give the keys of their `arrays`, to save a search.
+        """
+        rows = self._folded(arrays) if self.filters.fold else self.tasks()
         return self.filters.sorted(rows, self.active)
 
     def part(self, entry: QueueEntry) -> Part:
@@ -103,16 +97,16 @@ class Matching:
             return None
         return Census.objects.filter(self._of_job, in_queue(self.active), self._of_kind)
 
-    def _folded(self) -> QuerySet[QueueEntry]:
+    def _folded(self, arrays: Iterable[int] | None) -> QuerySet[QueueEntry]:
         rows = QueueEntry.with_batches.filter(self._of_job, in_queue(self.active))
         # In the queue the state is asked of each task, and in History of the row.
-        of_task = self._of_task & self._in_state if self.active else self._of_task
         if not self.active:
             rows = rows.filter(self._in_state)
         if self.looks_at_tasks:
-            tasks = QueueEntry.objects.filter(of_task, is_active=self.active, batch=OuterRef("key"))
-            is_single = Q(is_batch=False) & self._has_own_row
-            return rows.filter(is_single & of_task | Q(is_batch=True) & Exists(tasks))
+            tasks = self.tasks() if self.active else self.tasks_in_any_state()
+            is_array = Q(key__in=_arrays_of(tasks)) if arrays is None else _has_key(arrays)
+            is_single = Q(is_batch=False) & self._has_own_row & self._in_state & self._of_task
+            return rows.filter(is_single | is_array)
         if self.active and (state := self.filters.state):
             if state.is_final:
                 return rows.none()
@@ -137,6 +131,16 @@ class Matching:
         if self._names_tasks and not self.active:
             return Q(batch=None) | Q(batch__is_active=True)
         return Q(batch=None)
+
+
+def _arrays_of(tasks: QuerySet[QueueEntry]) -> QuerySet[QueueEntry, Any]:
+    """Return a subquery of keys. PostgreSQL hashes it only if it expects few."""
+    return tasks.filter(batch__isnull=False).values("batch").distinct()
+
+
+def _has_key(keys: Iterable[int]) -> Q:
+    """The keys are written out, as there may be more than a statement may have parameters."""
+    return Q(key__in=RawSQL(",".join(f"{key:d}" for key in keys) or "NULL", ()))
 
 
 def _same_for_all_tasks(filters: Filters, viewer: Viewer) -> Q:
@@ -169,11 +173,8 @@ def _recorded_in_census(filters: Filters) -> Q:
     return condition
 
 
-def _not_in_census(filters: Filters, words: Iterable[str], named: Iterable[int]) -> Q:
-    condition = Q()
-    if keys := ",".join(map(str, named)):
-        # There may be more of them than a statement may have parameters.
-        condition &= Q(key__in=RawSQL(keys, ()))
+def _not_in_census(filters: Filters, words: Iterable[str], named: Collection[int]) -> Q:
+    condition = _has_key(named) if named else Q()
     if site := filters.site.strip():
         condition &= Q(site=site)
     if filters.reason:

@@ -53,7 +53,8 @@ class Rows:
         if not (entry.progress and entry.is_active == active):
             return None
         listed = {s: n for s, n in entry.task_counts.items() if State(s).is_final != active}
-        counts = self._tasks[entry.key] if self._matching.looks_at_tasks else Counter(listed)
+        counted = self._tasks.get(entry.key, {})
+        counts = Counter[str](counted if self._matching.looks_at_tasks else listed)
         is_by_state = self._state and (active or counts[self._state])
         matching = counts[self._state] if is_by_state else counts.total()
         return matching if matching < sum(listed.values()) else None
@@ -95,7 +96,9 @@ class Rows:
 
     def _entries(self) -> QuerySet[QueueEntry]:
         """With conditions that change no result, but let the database use an index."""
-        entries = self._matching.rows()
+        state = self._state if self._matching.active else ""
+        arrays = [key for key, counts in self._tasks.items() if not state or counts[state]]
+        entries = self._matching.rows(arrays)
         if self._state and self._own_states:
             entries = entries.filter(state__in=self._own_states)
         if self._census is not None and self.by_state[""] <= FEW:

@@ -57,6 +57,7 @@ def test_counts_and_pages_agree_with_a_plain_query_through_any_change(
                 scope=chance.choice(["mine", "group", "all"]),
                 state=chance.choice(["", *STATES]),
                 queue=chance.choice(["", "", "debug"]),
+                q=chance.choice(["", "", "2", "20_[1-2]"]),
                 cluster=chance.choice(["", "ruby"]),
                 sort=chance.choice(["", "-"]) + chance.choice(list(SORT_KEYS)),
                 fold=True,

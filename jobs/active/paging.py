@@ -53,8 +53,8 @@ class Rows:
         if not (entry.progress and entry.is_active == active):
             return None
         listed = {s: n for s, n in entry.task_counts.items() if State(s).is_final != active}
-        counted = self._tasks.get(entry.key, {})
-        counts = Counter[str](counted if self._matching.looks_at_tasks else listed)
+        counted = self._tasks.get(entry.key, Counter())
+        counts = counted if self._matching.looks_at_tasks else Counter(listed)
         is_by_state = self._state and (active or counts[self._state])
         matching = counts[self._state] if is_by_state else counts.total()
         return matching if matching < sum(listed.values()) else None

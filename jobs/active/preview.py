@@ -133,8 +133,9 @@ def _add_tasks(
 ) -> None:
     adapter = viewer.clusters[array.cluster].adapter_class
     not_for_some = ""
-    if control in adapter.whole_array_controls and not has_all_due(control, parts, unfinished):
-        not_for_some = f"{adapter.title} does that only to a whole array. Choose all its tasks."
+    reaches_all = adapter.reaches_whole_job(control, parts[0].entry.scheduler_id)
+    if reaches_all and not has_all_due(control, parts, unfinished):
+        not_for_some = f"{adapter.title} does that only to the whole job. Choose all its tasks."
     due = []
     for part in parts:
         if why_not := selection.why_not(control, part.entry, viewer) or not_for_some:

@@ -76,8 +76,6 @@ class Adapter(ABC):
     ids_count_tasks_from_zero: ClassVar[bool] = False
     # What stands between an array's id and a task's index; empty where the index is in brackets.
     task_separator: ClassVar[str] = ""
-    # The controls that reach all of an array's tasks, whichever of them are named.
-    whole_array_controls: ClassVar[frozenset[Control]] = frozenset()
     # How many characters the list of `Submission.only_tasks` may have. More are sent in parts.
     longest_task_list: ClassVar[int | None] = None
     # It measures its jobs and its one node itself, and has `recorded_usage`.
@@ -251,6 +249,11 @@ class Adapter(ABC):
         Returns those for which it was refused, and goes on with the others. To stop a job that is
         over is no refusal. A whole submission stands for those of its tasks to which it applies.
         """
+
+    @classmethod
+    def reaches_whole_job(cls, order: Control, task_id: str) -> bool:
+        """Tell whether this order for a task would also reach the other tasks of its job."""
+        return False
 
     @classmethod
     def id_of_tasks(cls, submission_id: str, indices: Indices) -> str:

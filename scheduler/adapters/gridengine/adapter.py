@@ -33,7 +33,7 @@ from scheduler.adapters.past import MOST_PAST_JOBS
 from scheduler.adapters.readings import StepReading
 from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS, USAGE_TIMEOUT_SECONDS
 from scheduler.commands import Command, Reply
-from scheduler.controls import Order, Refusals
+from scheduler.controls import Control, Order, Refusals
 from scheduler.dependencies import After
 from scheduler.errors import NotFound
 from scheduler.obstacles import Obstacle
@@ -78,7 +78,6 @@ class GridEngineAdapter(Adapter):
     controls = frozenset(control.COMMANDS)
     control_notes = control.NOTES
     task_separator = "."
-    whole_array_controls = control.FOR_WHOLE_ARRAYS
     dependency_kinds = frozenset({After.END})
     dependency_note = (
         "Grid Engine starts a job once the others have ended, even if they failed or were stopped. "
@@ -267,6 +266,10 @@ class GridEngineAdapter(Adapter):
 
     def appends_to_logs(self, submission: Submission) -> bool:
         return True
+
+    @classmethod
+    def reaches_whole_job(cls, order: Control, task_id: str) -> bool:
+        return order in control.FOR_WHOLE_ARRAYS
 
     def control(self, order: Order, ids: Sequence[str]) -> Refusals:
         return control.carry_out(self._client, order.control, ids)

@@ -45,7 +45,7 @@ from scheduler.adapters.slurm import submission as sbatch
 from scheduler.adapters.slurm.replies import Table
 from scheduler.adapters.standing import WAITING
 from scheduler.commands import Command, Reply
-from scheduler.controls import Order, Refusals
+from scheduler.controls import Control, Order, Refusals
 from scheduler.dependencies import Dependency
 from scheduler.errors import NotFound, Refused, Unreachable
 from scheduler.obstacles import Obstacle
@@ -282,6 +282,10 @@ class SlurmAdapter(Adapter):
         replies.checked_text(
             self._ask("scontrol", "update", f"JobId={submission_id}", f"Dependency={wanted}")
         )
+
+    @classmethod
+    def reaches_whole_job(cls, order: Control, task_id: str) -> bool:
+        return orders.goes_to_the_leader(order, task_id)
 
     def control(self, order: Order, ids: Sequence[str]) -> Refusals:
         return orders.carry_out(self._ask, order, ids)

@@ -94,6 +94,10 @@ def carry_out(ask: Ask, order: Order, ids: Sequence[str]) -> Refusals:
     return refusals | passed_over
 
 
+def goes_to_the_leader(control: Control, job_id: str) -> bool:
+    return "+" in job_id and control in _THROUGH_THE_LEADER
+
+
 def _stop(ask: Ask, arguments: Mapping[str, Sequence[str]]) -> dict[str, Refusal]:
     targets = defaultdict(list)
     for given, names in arguments.items():
@@ -175,7 +179,7 @@ def _applies(control: Control, entry: _Entry) -> bool:
 
 def _arguments(control: Control, name: str, given: str) -> Iterable[str]:
     leader = job_ids.submission_of(name)
-    if "+" in name and control in _THROUGH_THE_LEADER:
+    if goes_to_the_leader(control, name):
         return [leader]
     # A range that is sent in pieces falls apart into one record for each task.
     if len(spelt_out := job_ids.for_scontrol(name)) < ARGUMENT_BYTES:

@@ -6,6 +6,8 @@ import pytest
 
 from jobs.active.models import Operation, QueueEntry
 from jobs.clusters import connections
+from jobs.composer.models import Run
+from scheduler.adapters.slurm import orders
 from tests.jobs.active.test_on_slurm import AsAda
 from tests.support.deck import confirming, words
 from tests.support.waiting import wait_for
@@ -90,6 +92,21 @@ def test_slurm_typed_tasks_reach_no_other_job(deck, slurm, use):
     wait_until_left(slurm, first, second, f"{array}_{start + 5}", f"{array}_{start + 7}")
 
 
+def test_slurm_order_is_never_widened_to_the_whole_job(deck, slurm, use, monkeypatch):
+    use(slurm)
+    array = slurm.sbatch("ada", "--hold", "--begin=now+1hour", "--array=1-6", *SLEEP)
+    mixed = slurm.sbatch("ada", "-n1", "--mem=10M", ":", "-n1", *SLEEP)
+    array_entry(deck, array, held=6)
+    array_entry(deck, mixed, running=2)
+
+    report = carry_out(deck, "/actions/new/?control=requeue", f"{mixed}+1")
+    assert "Slurm does that only to the whole job" in report
+    monkeypatch.setattr(orders, "ARGUMENT_BYTES", 5)  # as for thousands of scattered tasks
+    carry_out(deck, "/actions/new/?control=release", f"{array}_[2,4-5]")
+    reasons = slurm.run("ada", "squeue", "-hr", f"-j{array}", "-o%K %r").splitlines()
+    assert sorted(each[0] for each in reasons if "JobHeld" in each) == ["1", "3", "6"]
+
+
 def indices_in_queue(deck, job_id):
     request = {"action": "stop", "ids": job_id, "dry_run": True}
     return deck.call("POST", "actions", request)["jobs"][0]["tasks"]
@@ -116,7 +133,7 @@ def test_part_of_a_range_on_grid_engine(deck, gridengine, use):
     assert gridengine.run("ada", "qstat").split()[-1] == "1,4,6"
 
     lowering = f"/actions/new/?control=lower-priority&key={entry.key}"
-    assert "Grid Engine does that only to a whole array" in carry_out(deck, lowering, "4")
+    assert "Grid Engine does that only to the whole job" in carry_out(deck, lowering, "4")
 
 
 def test_part_of_a_range_on_htcondor(deck, htcondor, use):
@@ -134,3 +151,16 @@ def test_part_of_a_range_on_htcondor(deck, htcondor, use):
     report = carry_out(deck, STOP, f"{factory}.[4-5]")
     assert "0 of 2 stopped" in report
     assert "has not yet made the jobs" in report
+
+
+def test_my_jobs_names_and_stops_each_active_run_of_a_ticked_job(deck):
+    held = "#SBATCH --hold --array=1-2\ntrue"
+    job, other, spared = (
+        deck.wait_for_state(deck.submit(deck.new_job(held)), "held") for _ in range(3)
+    )
+    Run.objects.filter(job=other).update(job=job, number=2)
+
+    said = carry_out(deck, f"/jobs/control/?control=stop&ticked={job.pk}")
+    assert said.count("Held 2 tasks: 1-2") == 2
+    deck.poll_until(lambda: {run.state for run in job.runs.all()} == {"cancelled"})
+    assert deck.show(spared)["state"] == "held"

@@ -8,6 +8,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
+from tests.portal.test_api_example import run_example
 from tests.support.inspection import Inspector
 from tests.support.sshd import PASSWORDS
 from tests.support.waiting import wait_for
@@ -206,3 +207,9 @@ def test_one_worker_carries_on_when_the_other_stops(site):
     ada = site.api("ada")
     assert ada.run(ada.new_job("true"))["state"] == "completed"
     site.workers[0].start()
+
+
+def test_example_of_the_api_works_for_a_user_who_has_only_a_token(site, tmp_path):
+    token = site.api("ada").headers["Authorization"].removeprefix("Bearer ")
+    env = {"PATH": "/usr/bin:/bin", "CURL_CA_BUNDLE": str(site.nginx.certificate)}
+    run_example(tmp_path, env | {"PORTAL": site.address, "TOKEN": token})

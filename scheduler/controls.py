@@ -57,4 +57,10 @@ class Refusal:
     lacks_rights: bool = False  # an operator, or the job's owner, could have done it
 
 
+# Some schedulers run scattered tasks again as a held range, from which the others are deleted.
+UNFINISHED_RERUN = Refusal(
+    "This rerun still has tasks that were not to run again, so it stays held. "
+    "Stop it, and run the tasks again."
+)
+
 Refusals = Mapping[str, Refusal]  # by the id as it was given

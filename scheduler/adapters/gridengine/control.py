@@ -9,11 +9,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 
-from scheduler.adapters.gridengine import ids, qstat, replies
+from scheduler.adapters.gridengine import ids, qstat, replies, rerun
 from scheduler.adapters.gridengine.client import Client
 from scheduler.adapters.gridengine.ids import Target
 from scheduler.adapters.replies import did_not_finish, in_batches
-from scheduler.controls import Control, Refusal
+from scheduler.controls import UNFINISHED_RERUN, Control, Refusal
 from scheduler.errors import Refused, Unreachable, Unsupported
 
 LOWEST_PRIORITY = "-1023"
@@ -94,6 +94,10 @@ def carry_out(client: Client, control: Control, given: Sequence[str]) -> dict[st
         return refusals | dict.fromkeys(targets, ignored)
     if control in FOR_WHOLE_ARRAYS:
         targets = {each: Target(target.job) for each, target in targets.items()}
+    if control is Control.RELEASE and targets:
+        untrimmed = _untrimmed_reruns(client)
+        refusals |= {each: UNFINISHED_RERUN for each, it in targets.items() if it.job in untrimmed}
+        targets = {each: target for each, target in targets.items() if each not in refusals}
     if control is Control.REQUEUE:
         _make_rerunnable(client, targets.values())
     refusals |= _send(client, control, COMMANDS[control], targets)
@@ -104,6 +108,15 @@ def carry_out(client: Client, control: Control, given: Sequence[str]) -> dict[st
 
 def _ignores_priority(client: Client) -> bool:
     return bool(_IGNORES_PRIORITY.search(client.ask("qconf", "-ssconf").text))
+
+
+def _untrimmed_reruns(client: Client) -> set[str]:
+    """Return the jobs that have more held tasks than they were submitted to run again."""
+    room: dict[str, int] = {}
+    for entry in client.entries("*", "-xml", "-r", "-s", "hu"):
+        if (size := rerun.marked_size(entry.awaited_names)) and (tasks := entry.key[1]):
+            room[entry.job] = room.get(entry.job, size) - sum(map(len, ids.tasks(tasks)))
+    return {job for job, left in room.items() if left < 0}
 
 
 def _make_rerunnable(client: Client, targets: Iterable[Target]) -> None:

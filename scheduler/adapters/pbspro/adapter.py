@@ -21,7 +21,7 @@ from scheduler.adapters.pbspro.language import PbsProLanguage
 from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS
 from scheduler.adapters.standing import WAITING
 from scheduler.commands import Command, Reply
-from scheduler.controls import Control, Refusal
+from scheduler.controls import UNFINISHED_RERUN, Control, Refusal
 from scheduler.errors import ClusterError
 from scheduler.obstacles import Obstacle
 from scheduler.records import JobRecord, Listing, NodeRecord
@@ -168,7 +168,7 @@ pbsdsh -- /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
         return replace(
             details,
             attributes=tuple(
-                each for each in details.attributes if each[0] != qstat.ARRAY_SUBSTATE
+                each for each in details.attributes if each[0] not in qstat.ADDED_ATTRIBUTES
             ),
             estimated_start=qstat.read_time(start) if waits else None,
         )
@@ -219,7 +219,9 @@ pbsdsh -- /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
         }
         pairs, refusals = [], {}
         for given, (first, *_) in chosen.items():
-            if first.id.number in partial:
+            if command[0] == "qrls" and qstat.has_fillers(queue[first.id.number]):
+                refusals[given] = UNFINISHED_RERUN
+            elif first.id.number in partial:
                 refusals[given] = NOT_FOR_SOME_TASKS
             else:
                 pairs.append((first.id.submission_id, given))

@@ -1,13 +1,14 @@
 """A PBS Pro job's attributes as a record."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from functools import lru_cache
 
 from scheduler.adapters.pbs import depend, jobs
 from scheduler.adapters.pbs.ids import is_id, read_id
 from scheduler.adapters.pbs.jobs import ID
+from scheduler.adapters.pbs.orders import Listed
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.values import read_count, read_duration, read_integer, read_size
 from scheduler.adapters.pbspro import scattered
@@ -30,6 +31,8 @@ FACTS = {"Resource_List.select": "Chunks", "Resource_List.place": "Placement", "
 NO_PROJECT = ("Project", "_pbs_project_default")
 SIZE_OF_ARRAY = "array_indices_submitted"
 ARRAY_SUBSTATE = "array_substate"
+IS_FILLER = "is_filler"
+ADDED_ATTRIBUTES = (ARRAY_SUBSTATE, IS_FILLER)  # by `with_ids`
 
 _array_size = lru_cache(maxsize=256)(jobs.array_size)  # every task asks
 _TIME = re.compile(r"\w{3} (\w{3}) +(\d\d?) (\d\d):(\d\d):(\d\d) (\d{4})", re.ASCII)
@@ -62,8 +65,15 @@ def with_ids(entries: Mapping[str, Attributes]) -> list[Attributes]:
             )
             if is_filler and job.get("job_state") in ("X", "F") and "exec_host" not in job:
                 continue
+            if is_filler:
+                job[IS_FILLER] = "True"
         kept.append(job)
     return kept
+
+
+def has_fillers(tasks: Iterable[Listed]) -> bool:
+    """Tell whether an array still has waiting tasks that were only to fill a rerun's range."""
+    return any(IS_FILLER in each.attributes and not each.record.state.is_final for each in tasks)
 
 
 def _is_at_its_limit(array: Attributes) -> bool:

@@ -227,6 +227,19 @@ def test_rerun_that_cannot_be_trimmed_is_never_counted_whole_and_is_withdrawn(ad
     assert [job.task_count for job in listed(ada).values()] == [2]
 
 
+def test_rerun_that_was_cut_off_is_not_released(ada):
+    again = replace(ada.submission("true", array="1-9"), only_tasks=chosen(2, 5))
+    command = ada.adapter.submit_command(again)
+    only_qsub = replace(command, argv=command.argv[command.argv.index("6-9") + 1 :])  # the last gap
+    cut_off = ada.adapter.read_submit_reply(ada.adapter.run(only_qsub))
+    trimmed = ada.send(replace(ada.submission("#$ -h", array="1-9"), only_tasks=chosen(2, 5)))
+
+    refusals = order(ada, Control.RELEASE, cut_off, trimmed)
+    assert list(refusals) == [cut_off]
+    assert "Stop it" in refusals[cut_off].words
+    assert listed(ada)[f"{cut_off}.[1-9]"].state is State.HELD
+
+
 def test_origin_of_a_task_from_a_shell(ada):
     ada.write("a b.sh", f"echo hello; {FOR_EVER}")
     asked = "-P chem -q short.q -pe smp 2 -l h_rt=600,h_vmem=100M,fast=true,arch=* -t 2-3 -p -4"

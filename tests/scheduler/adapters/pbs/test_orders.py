@@ -155,3 +155,13 @@ def test_orders_that_do_not_exist(pbs):
     adapter = answering(pbs, sample(pbs, "running_2nodes"))
     with pytest.raises(Refused, match="signal"):
         adapter.control(Order(Control.SIGNAL, "suspend"), ["4.head"])
+
+
+@pytest.mark.parametrize(("filler", "commands"), [(HELD, []), ({"job_state": "X"}, ["qrls"])])
+def test_pbs_pro_releases_a_rerun_only_once_its_other_tasks_are_gone(filler, commands):
+    array = HELD | {"Variable_List": {"JOBDECK_TASKS": "1-2+4"}, "array_indices_submitted": "1-4"}
+    tasks = {f"12[{at}].head": filler if at == 3 else HELD for at in range(1, 5)}
+    adapter = answering(Pro, written(Pro, {"12[].head": array} | tasks), b"")
+    refusals = adapter.control(RELEASE, ["12[].head"])
+    assert [each.split()[0] for each in sent(adapter)] == commands
+    assert ["Stop it" in each.words for each in refusals.values()] == ([] if commands else [True])

@@ -2,6 +2,8 @@
 
 import os
 import secrets
+import stat
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
@@ -11,6 +13,7 @@ from filelock import FileLock
 from scheduler.quantities import parse_size
 
 MOST_DAYS = 36_500  # for “never”, people write numbers that would reach back before the year 1
+PRIVATE_FILES = ("authority", "secret-key", "sign-in*", "jobdeck.sqlite3*", "queues")
 
 
 def path(name: str) -> Path | None:
@@ -49,7 +52,21 @@ def data_directory() -> Path:
             f"Jobdeck cannot keep its data in {directory}: {problem.strerror}. "
             "Choose another place with --data-dir or JOBDECK_DATA_DIR."
         ) from None
+    _make_private(directory)
     return directory
+
+
+def _make_private(directory: Path) -> None:
+    """A directory that was made by hand, or restored under another umask, may be open to others.
+
+    It may also hold other things than Jobdeck's, so others can go on listing it.
+    """
+    secret = [file for pattern in PRIVATE_FILES for file in directory.glob(pattern)]
+    for file, forbidden in {directory: 0o022, **dict.fromkeys(secret, 0o077)}.items():
+        with suppress(OSError):  # it is another account's, or is mounted read-only
+            mode = stat.S_IMODE(file.stat().st_mode)
+            if mode & forbidden and not mode & stat.S_ISVTX:
+                file.chmod(mode & ~forbidden)
 
 
 def secret_key(directory: Path) -> str:

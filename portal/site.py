@@ -8,14 +8,15 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
-from urllib.parse import SplitResult, unquote, urlsplit
+from urllib.parse import SplitResult, parse_qs, unquote, urlsplit
 
 import environ
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 
 Network = ipaddress.IPv4Network | ipaddress.IPv6Network
-LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
+# OpenID Connect's claims that only describe a person, who can usually edit them.
+PROFILE_CLAIMS = ("name", "given_name", "family_name", "middle_name", "nickname")
 SMTP_PORTS = {"smtp": 25, "smtp+tls": 587, "smtp+ssl": 465}
 
 
@@ -95,6 +96,13 @@ def current() -> Site:
     return settings.SITE
 
 
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
 class _Variables:
     """Collects every mistake, so that they can all be mended at once."""
 
@@ -160,15 +168,15 @@ def _provider(read: _Variables) -> Provider:
         client_id=read.required("JOBDECK_OIDC_CLIENT_ID", "jobdeck"),
         client_secret=read.required("JOBDECK_OIDC_CLIENT_SECRET", "SECRET"),
         # No default, because at some providers people can edit their own preferred_username.
-        claim=read.required("JOBDECK_OIDC_CLAIM", "preferred_username"),
+        claim=read.required("JOBDECK_OIDC_CLAIM", "preferred_username", _claim),
         scopes=read.optional("JOBDECK_OIDC_SCOPES", "openid profile email"),
     )
 
 
 def _url(text: str) -> SplitResult:
     url = urlsplit(text)
-    is_loopback = url.scheme == "http" and url.hostname in LOOPBACK_HOSTS
-    if not url.hostname or url.port == 0 or not (url.scheme == "https" or is_loopback):
+    is_local = url.scheme == "http" and is_loopback(url.hostname or "")
+    if not url.hostname or url.port == 0 or not (url.scheme == "https" or is_local):
         raise ValueError("it must be an https:// address")
     return url
 
@@ -193,6 +201,10 @@ def _database(text: str) -> dict[str, Any]:
 def _redis_url(text: str) -> str:
     if not text.startswith(("redis://", "rediss://")):
         raise ValueError("a site needs Redis")
+    url = urlsplit(text)
+    has_secret = url.password or parse_qs(url.query).keys() & {"password", "ssl_certfile"}
+    if not has_secret and not is_loopback(url.hostname or "localhost"):
+        raise ValueError("a Redis on another machine needs a password, so give it a requirepass")
     return text
 
 
@@ -200,6 +212,12 @@ def _sign_in(text: str) -> SignIn:
     if text.lower() not in list(SignIn):
         raise ValueError(f"“{text}” is not a way to sign in")
     return SignIn(text.lower())
+
+
+def _claim(text: str) -> str:
+    if text in PROFILE_CLAIMS:
+        raise ValueError(f"people can choose their own {text}, and so could sign in as anyone")
+    return text
 
 
 def _header(text: str) -> str:

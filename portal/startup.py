@@ -15,6 +15,7 @@ from django.core.management import call_command, execute_from_command_line
 from django.db import InterfaceError, OperationalError, connection
 from filelock import FileLock
 
+from portal import site
 from scheduler.errors import Unreachable
 
 M_ARENA_MAX = -8  # from glibc's malloc.h
@@ -72,10 +73,19 @@ def reach_database() -> None:
     """Without the pool, which would hide the reason."""
     import psycopg  # slow to load, and only a site needs it
 
+    parameters = connection.get_connection_params()
     try:
-        psycopg.connect(**connection.get_connection_params(), connect_timeout=10).close()
+        with psycopg.connect(**parameters, connect_timeout=10) as made:
+            address, used_password = made.info.hostaddr, made.pgconn.used_password
     except psycopg.Error as problem:
         raise Unreachable(f"The database in DATABASE_URL cannot be used: {problem}") from None
+    is_local = not address or site.is_loopback(address)  # a Unix socket has no address
+    if not (is_local or used_password or parameters.keys() & {"sslcert", "krbsrvname"}):
+        raise Unreachable(
+            f"PostgreSQL at {address} asks for no password, so whoever reaches it could act as any "
+            "user. Change trust to scram-sha-256 in its pg_hba.conf, and put the password in "
+            "DATABASE_URL."
+        )
 
 
 @contextmanager

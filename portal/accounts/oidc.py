@@ -33,7 +33,7 @@ def proved_name(request: HttpRequest) -> str:
             claims = client.userinfo(token=token)
     if not isinstance(name := claims.get(claim), str):
         raise Refused(f"The sign-in service did not send your {claim}. Tell the administrators.")
-    if claim == "email" and claims.get("email_verified") in (False, "false"):
+    if claim == "email" and claims.get("email_verified") not in (True, "true"):
         raise Refused(f"The sign-in service has not verified that {name} is your address.")
     return name
 

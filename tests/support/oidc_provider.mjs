@@ -15,7 +15,7 @@ new Provider(`http://127.0.0.1:${port}`, {
     claims: () => ({
       sub: id,
       email: id.includes("@") ? id : `${id}@example.edu`,
-      email_verified: id !== "ben",
+      email_verified: id === "deckpoll" ? undefined : id !== "ben",
     }),
   }),
 }).listen(Number(port), "127.0.0.1");

@@ -43,6 +43,7 @@ def test_sign_in_returns_to_the_page_that_was_asked_for(site, at_provider):
         ("zed", "zed is not an account that may use this portal"),
         ("ada@elsewhere.org", "belongs to no account"),
         ("ben", "has not verified that ben@example.edu is your address"),
+        ("deckpoll", "has not verified that deckpoll@example.edu"),  # the provider does not say
     ],
 )
 def test_refusal_says_why(site, at_provider, name, reason):

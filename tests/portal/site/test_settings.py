@@ -47,11 +47,17 @@ def test_values_as_people_type_them(read):
         ("JOBDECK_SIGN_OUT_URL", "logout", "https://"),
         ("DATABASE_URL", "sqlite:///jobdeck.db", "PostgreSQL"),
         ("REDIS_URL", "memory://", "Redis"),
+        ("REDIS_URL", "redis://redis.example.edu/0", "needs a password"),
     ],
 )
 def test_mistake_names_the_variable_and_the_fix(read, name, value, reason):
     with pytest.raises(ImproperlyConfigured, match=f"^{name}.*{reason}.*Write it like {name}="):
         read(**{name: value})
+
+
+def test_claim_that_people_choose_themselves_is_refused(read):
+    with pytest.raises(ImproperlyConfigured, match=r"JOBDECK_OIDC_CLAIM: .* sign in as anyone"):
+        read(JOBDECK_SIGN_IN="oidc", JOBDECK_OIDC_CLAIM="nickname")
 
 
 def test_all_that_is_missing_is_said_at_once(read):

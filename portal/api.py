@@ -29,6 +29,7 @@ from jobs.pages import names
 from jobs.pages.responses import status_for
 from jobs.usage.api import router as usage_routes
 from portal.accounts import tokens
+from portal.accounts.audit_requests import recording_operation
 from scheduler.errors import ClusterError, Refused, TooLarge
 
 MOST_MISTAKES = 20
@@ -97,6 +98,7 @@ api = NinjaAPI(
     parser=StrictParser(),
 )
 api.add_decorator(refusing_unread_input)
+api.add_decorator(recording_operation, mode="view")
 for routes in (
     *(cluster_routes, composer_routes, template_routes, check_routes, usage_routes, active_routes),
     *(queue_answer_routes, job_answer_routes, run_routes, import_routes),

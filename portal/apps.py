@@ -6,8 +6,13 @@ class PortalConfig(AppConfig):
     name = "portal"
 
     def ready(self) -> None:
+        from jobs import auditing
+        from portal.accounts import audit
         from portal.celery import app
         from portal.checks import check_configuration
 
         app.set_default()
         checks.register(check_configuration)
+        auditing.event_happened.connect(audit.write)
+        auditing.work_changed.connect(audit.update)
+        auditing.subject_made.connect(audit.add_made)

@@ -62,7 +62,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "portal.accounts.middleware.SignInRequired",
-    "portal.accounts.audit.RecordActions",
+    "portal.accounts.audit_requests.RecordActions",
     "django.contrib.messages.middleware.MessageMiddleware",
     "portal.problems.ExplainProblems",
 ]

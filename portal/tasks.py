@@ -61,6 +61,7 @@ def sweep() -> None:
     actions.resume_stalled()
     importing.resume_stalled()
     leftovers.sweep()
+    audit.settle_finished_work()
     if endings.unmailed().exists():
         enqueue("jobs.composer.tasks.send_mails")
 

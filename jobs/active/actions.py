@@ -11,10 +11,12 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from jobs.active import confirmation, known, selection
+from jobs import auditing
+from jobs.active import audit_subjects, confirmation, known, selection
 from jobs.active.confirmation import Doubt
 from jobs.active.entries import storable
 from jobs.active.models import Action, Operation, QueueEntry
+from jobs.active.preview import Preview
 from jobs.active.reused_ids import Acceptance
 from jobs.active.selection import Target
 from jobs.active.viewer import Viewer
@@ -77,9 +79,16 @@ def stop_unseen(cluster_id: str, scheduler_id: str, accepted: Acceptance, by: Us
     return operation
 
 
-def summary(operation: Operation, targets: Sequence[Target]) -> str:
-    ids = [f"{each.cluster}:{each.scheduler_id}" for each in targets if not each.why_not]
-    return f"{operation.control} {operation.signal} ({len(ids):,}) {' '.join(ids[:100])}"
+@transaction.atomic
+def request(order: Order, chosen: Preview, by: User) -> Operation:
+    """Record a user's order for the chosen jobs, in the audit log as well."""
+    operation = record(order, [*chosen.targets, *chosen.skipped], by)
+    if chosen.targets or chosen.skipped:
+        subjects = audit_subjects.of_operation(operation)
+        auditing.requested(operation.words.label, subjects, order.signal)
+    else:
+        auditing.conclude(auditing.Outcome.SKIPPED, "No job matched.")
+    return operation
 
 
 def perform(operation_id: int, cluster_id: str) -> None:

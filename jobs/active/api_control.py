@@ -8,7 +8,17 @@ from django.urls import reverse
 from ninja import Field, Query, Router, Schema, Status
 from pydantic import ConfigDict, model_validator
 
-from jobs.active import actions, lookup, operations, preview, previewed, selection, typed_ids
+from jobs import auditing
+from jobs.active import (
+    actions,
+    audit_subjects,
+    lookup,
+    operations,
+    preview,
+    previewed,
+    selection,
+    typed_ids,
+)
 from jobs.active.api import EntryOut, watching
 from jobs.active.filters import Filters, Text
 from jobs.active.matching import Matching
@@ -17,6 +27,7 @@ from jobs.active.preview import Preview, Reached
 from jobs.active.selection import Selection, Target
 from jobs.active.viewer import Viewer
 from jobs.clusters import registry
+from jobs.pages.controls import CONTROL_WORDS
 from jobs.pages.listing import Items, Window, items
 from jobs.pages.responses import UserRequest
 from scheduler.controls import SIGNALS, Control, Order
@@ -147,7 +158,11 @@ def _dry_run(control: Control, shown: Preview) -> dict[str, Any]:
 
 
 @router.post("actions", response={200: DryRunOut, 202: ActionOut})
+@auditing.action(audit_subjects.ANY_ORDER)
 def act_on_many(request: UserRequest, new: NewAction) -> Any:
+    auditing.about(action=CONTROL_WORDS[new.action].label)
+    if new.dry_run:
+        auditing.skip()
     viewer = watching(request)
     if new.preview is not None:
         still = _choose(new, viewer) if new.filter and new.filter.state else None
@@ -158,9 +173,7 @@ def act_on_many(request: UserRequest, new: NewAction) -> Any:
             final.skipped.clear()
     if new.dry_run:
         return Status(200, _dry_run(new.action, final))
-    order = Order(new.action, new.signal)
-    operation = actions.record(order, [*final.targets, *final.skipped], viewer.user)
-    request.acted_on = actions.summary(operation, final.targets)
+    operation = actions.request(Order(new.action, new.signal), final, viewer.user)
     return Status(202, _described(operation))
 
 
@@ -176,6 +189,7 @@ def list_results(request: UserRequest, id: int, window: Query[Window]) -> Any:
 
 
 @router.post("queue/{cluster}/{id}/{action}", response={202: EntryOut})
+@auditing.action(audit_subjects.ANY_ORDER, audit_subjects.describe_order)
 def act_on_entry(
     request: UserRequest,
     response: HttpResponse,
@@ -191,6 +205,6 @@ def act_on_entry(
     actions.check(action, entry, viewer)
     chosen = selection.addressed(entry, id, Matching(Filters(), viewer, active=True), viewer)
     final = preview.of(action, chosen, viewer)
-    operation = actions.record(Order(action, signal), [*final.targets, *final.skipped], viewer.user)
+    operation = actions.request(Order(action, signal), final, viewer.user)
     response["Location"] = reverse("api:get_action", args=[operation.pk])
     return Status(202, entry)

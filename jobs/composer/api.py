@@ -16,10 +16,12 @@ from pydantic import (
     model_validator,
 )
 
+from jobs import auditing
 from jobs.active import lookup
 from jobs.active.viewer import Viewer
 from jobs.clusters import registry
 from jobs.composer import (
+    audit_subjects,
     catalog,
     creation,
     deletion,
@@ -32,6 +34,7 @@ from jobs.composer import (
     transfers,
     unsupported_options,
 )
+from jobs.composer.audit_subjects import file_action, job_action
 from jobs.composer.models import Job, Run
 from jobs.composer.values.answers import Typed
 from jobs.composer.values.numbers import MOST_VALUES
@@ -238,6 +241,7 @@ def list_jobs(
 
 
 @router.post("jobs", response={201: NewJobOut}, exclude_unset=True)
+@auditing.action("New job")
 def create_job(request: UserRequest, new: NewJob) -> Any:
     user, name = request.user, new.name or ""
     if new.template is not None:
@@ -247,6 +251,7 @@ def create_job(request: UserRequest, new: NewJob) -> Any:
         )
     elif new.copy_of is not None:
         original = queries.get_job(user, new.copy_of)
+        auditing.about(detail=f"Copy of “{original.name}”", action="Copy job")
         job = creation.from_job(original, name=name, cluster_id=new.cluster)
         _, dropped = prerequisites.for_copy(original, job.cluster)
         job.starts_after_dropped = dropped  # type: ignore[attr-defined]
@@ -263,6 +268,7 @@ def create_job(request: UserRequest, new: NewJob) -> Any:
         job = creation.from_directory(
             user, new.path or "", copy=not new.in_place, name=name, cluster_id=new.cluster
         )
+    auditing.done(audit_subjects.of_new_job(job))
     return Status(201, job)
 
 
@@ -272,6 +278,7 @@ def get_job(request: UserRequest, id: int) -> Job:
 
 
 @router.patch("jobs/{int:id}", response=JobOut)
+@job_action("Change options")
 def change_job(request: UserRequest, id: int, changes: JobChanges) -> Job:
     job = queries.get_job(request.user, id)
     options = changes.options.model_dump(exclude_unset=True) if changes.options else {}
@@ -290,7 +297,9 @@ def change_job(request: UserRequest, id: int, changes: JobChanges) -> Job:
         notifies=changes.notifies,
     )
     editing.update(job, change)
-    return queries.get_job(request.user, id)
+    changed = queries.get_job(request.user, id)
+    audit_subjects.changed(job, changed)
+    return changed
 
 
 def _earlier(named: Prerequisite, request: UserRequest) -> prerequisites.Earlier:
@@ -306,6 +315,7 @@ def _earlier(named: Prerequisite, request: UserRequest) -> prerequisites.Earlier
 
 
 @router.delete("jobs/{int:id}", response={204: None})
+@job_action("Delete job")
 def delete_job(request: UserRequest, id: int, files: bool = False) -> Any:
     deletion.delete(queries.get_job(request.user, id), files=files)
     return Status(204, None)
@@ -325,13 +335,17 @@ def download_file(request: UserRequest, id: int, path: str) -> HttpResponseBase:
     response={204: None},
     openapi_extra={"requestBody": RAW_BYTES},
 )
+@file_action("Write file")
 def upload_file(request: UserRequest, id: int, path: str) -> Any:
     folder = directories.folder_of(queries.get_job(request.user, id))
     transfers.upload(request, folder, names.native(path))
+    auditing.done()
     return Status(204, None)
 
 
 @router.delete("jobs/{int:id}/files/{file_path:path}", response={204: None})
+@file_action("Delete file")
 def delete_file(request: UserRequest, id: int, path: str) -> Any:
     directories.folder_of(queries.get_job(request.user, id)).remove(names.native(path))
+    auditing.done()
     return Status(204, None)

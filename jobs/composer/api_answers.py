@@ -7,6 +7,7 @@ from typing import Any
 from django.core.exceptions import PermissionDenied
 from ninja import Field, Router, Schema, Status
 
+from jobs import auditing
 from jobs.active import diagnosis, lookup, questions
 from jobs.active.api import watching
 from jobs.active.api_answers import AnswerOut, progress_of
@@ -143,12 +144,14 @@ def get_output(request: UserRequest, cluster: str, id: str, stream: Stream = Str
 
 
 @router.put("queue/{cluster}/{id}/notify", response={204: None})
+@auditing.exempt("It concerns only what the user is told.")
 def watch_entry(request: UserRequest, cluster: str, id: str) -> Any:
     endings.watch_entry(request.user, _own(request, cluster, id)[1], True)
     return Status(204, None)
 
 
 @router.delete("queue/{cluster}/{id}/notify", response={204: None})
+@auditing.exempt("It concerns only what the user is told.")
 def unwatch_entry(request: UserRequest, cluster: str, id: str) -> Any:
     endings.watch_entry(request.user, _own(request, cluster, id)[1], False)
     return Status(204, None)

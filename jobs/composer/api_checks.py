@@ -5,9 +5,11 @@ from typing import Any
 from ninja import Field, Query, Router, Schema
 from pydantic import ConfigDict
 
+from jobs import auditing
 from jobs.clusters import registry
 from jobs.composer import defaults, previews, queries, verdicts
 from jobs.composer.api import Text, Word
+from jobs.composer.audit_subjects import job_action
 from jobs.pages.listing import Items, Window, items
 from jobs.pages.responses import UserRequest
 
@@ -49,9 +51,11 @@ def list_findings(request: UserRequest, id: int, window: Query[Window]) -> Any:
 
 
 @router.post("jobs/{int:id}/checks/fix", response=Findings)
+@job_action("Fix job")
 def apply_fix(request: UserRequest, id: int, fix: ChosenFix, window: Query[Window]) -> Any:
     """Answers with the findings that remain."""
     previews.apply_fix(previews.check(queries.get_job(request.user, id), verdicts.API), fix.id)
+    auditing.done()
     return list_findings(request, id, window)
 
 
@@ -61,6 +65,8 @@ def get_defaults(request: UserRequest, id: str) -> Any:
 
 
 @router.put("clusters/{id}/defaults", response=Defaults)
+@auditing.action("Set default account")
 def set_defaults(request: UserRequest, id: str, chosen: Defaults) -> Any:
     defaults.set_default_account(request.user, registry.get(id, request.user), chosen.account)
+    auditing.done(auditing.Subject(cluster=id))
     return chosen

@@ -8,6 +8,7 @@ from jobs.composer import chains, prerequisites, queries, submission
 from jobs.composer.api import JobOut
 from jobs.composer.arrays import reruns
 from jobs.composer.arrays.reruns import Which
+from jobs.composer.audit_subjects import job_action
 from jobs.pages.responses import UserRequest
 from scheduler.errors import Refused
 
@@ -15,6 +16,7 @@ router = Router(tags=["jobs"])
 
 
 @router.post("jobs/{int:id}/submit", response={202: JobOut})
+@job_action("Submit")
 def submit_job(
     request: UserRequest,
     id: int,
@@ -37,6 +39,7 @@ def submit_job(
 
 
 @router.post("jobs/{int:id}/stop", response={202: JobOut})
+@job_action("Stop")
 def stop_job(request: UserRequest, id: int) -> Any:
     submission.request_stop(queries.get_job(request.user, id))
     return Status(202, queries.get_job(request.user, id))

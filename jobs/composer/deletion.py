@@ -4,10 +4,12 @@ from contextlib import suppress
 
 from django.db import transaction
 
+from jobs import auditing
+from jobs.auditing import Kind, Outcome, Work
 from jobs.background import enqueue
 from jobs.clusters import connections
 from jobs.clusters.config import Cluster
-from jobs.composer import directories, prerequisites, queries, submission
+from jobs.composer import audit_subjects, directories, prerequisites, queries, submission
 from jobs.composer.models import Job, Prerequisite
 from jobs.pages import names
 from scheduler.adapters.standing import WAITING
@@ -54,11 +56,17 @@ def delete(job: Job, *, files: bool) -> None:
     except ClusterError as problem:
         if not (has_begun and connections.may_pass(problem)):
             Job.objects.filter(pk=job.pk).update(deletion="")
+            auditing.settle(
+                Work(Kind.DELETION, job.pk),
+                Outcome.FAILED if has_begun else Outcome.REFUSED,
+                str(problem),
+            )
         raise
     # A second request for the same deletion may have finished it, or failed and unmarked the job.
     with suppress(NotFound), transaction.atomic():
         job = _refuse_unless_idle(prerequisites.lock(job))
         prerequisites.waiting_for(job).update(earlier_name=job.name)
+        auditing.settle(Work(Kind.DELETION, job.pk), Outcome.DONE)
         job.delete()
 
 
@@ -92,12 +100,15 @@ def finish(job_id: int) -> None:
             return  # the next good poll resumes it
         message = names.readable(f"The job was not deleted.\n{problem}")
         Job.objects.filter(pk=job_id).update(deletion="", problem=message)
+        auditing.settle(Work(Kind.DELETION, job_id), Outcome.REFUSED, str(problem))
 
 
 def _mark(job: Job, files: bool) -> None:
     """A marked job cannot be submitted, and its deletion is finished even after a crash."""
     deletion = Job.Deletion.FILES if files else Job.Deletion.RECORD
     Job.objects.filter(pk=job.pk).update(deletion=deletion, problem="")
+    subject = audit_subjects.waiting(job, Work(Kind.DELETION, job.pk))
+    auditing.requested("Delete job", [subject], "With its files" if files else "")
 
 
 def _refuse_unless_idle(job: Job) -> Job:

@@ -12,15 +12,17 @@ from django.db import transaction
 from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
 
+from jobs import auditing
 from jobs.active import actions
 from jobs.active.models import QueueEntry
 from jobs.active.reused_ids import Acceptance
 from jobs.active.selection import Target
+from jobs.auditing import Kind, Outcome, Work
 from jobs.background import enqueue, renewing
 from jobs.clusters import connections, identities, polling, registry
 from jobs.clusters.connections import Connection
 from jobs.clusters.models import ClusterStatus
-from jobs.composer import chains, queries
+from jobs.composer import audit_subjects, chains, queries
 from jobs.composer.arrays import job_tasks
 from jobs.composer.defaults import with_defaults
 from jobs.composer.models import Job, Recipe, Run, RunValues, Watch, stored_options, stored_tasks
@@ -118,6 +120,7 @@ def _new_run(job: Job, event: str, **details: Any) -> Run:
     number = (job.runs.aggregate(last=Max("number"))["last"] or 0) + 1
     run = job.runs.create(number=number, awaited=chains.awaited_by(job), **(recipe | details))
     run.events.create(state=State.SUBMITTING, text=event)
+    auditing.requested("Submit", [audit_subjects.of_run(run, Kind.SUBMIT)])
     enqueue("jobs.composer.tasks.submit_run", run.pk)
     return run
 
@@ -304,6 +307,7 @@ def accept(run: Run, adapter: Adapter, scheduler_id: str) -> None:
             run.events.create(
                 state=State.QUEUED, text=f"Accepted by {run.cluster_title} as job {scheduler_id}"
             )
+            auditing.settle(Work(Kind.SUBMIT, run.pk), Outcome.DONE, scheduler_id=scheduler_id)
             if run.stop_requested_at:
                 _pass_on_stop(run)
 
@@ -332,6 +336,9 @@ def _refuse(run: Run, problem: ClusterError, *, is_prepared: bool) -> None:
         if not (refused := unsubmitted.select_for_update().first()):
             return
         refused.delete()
+        reason = audit_subjects.without_values(str(problem), run)
+        auditing.settle(Work(Kind.SUBMIT, run.pk), Outcome.REFUSED, reason)
+        auditing.settle(Work(Kind.STOP, run.pk), Outcome.SKIPPED, "The job was not submitted.")
         if run.only_tasks:
             Job.objects.filter(pk=run.job_id).update(current_run=run.job.runs.last())
         heading = "The job was not submitted."
@@ -362,6 +369,10 @@ def _end_unsubmitted(run: Run, state: State, text: str) -> None:
     with _changing(run):
         if _submitting(run.pk).update(state=state, ended_at=timezone.now()):
             run.events.create(state=state, text=text)
+            was_stopped = state is State.CANCELLED
+            submit, stop = Work(Kind.SUBMIT, run.pk), Work(Kind.STOP, run.pk)
+            auditing.settle(submit, Outcome.SKIPPED if was_stopped else Outcome.UNKNOWN, text)
+            auditing.settle(stop, Outcome.DONE if was_stopped else Outcome.UNKNOWN, text)
 
 
 @contextmanager
@@ -425,6 +436,7 @@ def stop_run(run: Run) -> None:
             f"The cluster “{run.cluster}” is no longer configured, so the job cannot be stopped. "
             "Stop it from a shell there. You can then clear it on its page, or delete it."
         )
+    auditing.requested("Stop", [audit_subjects.of_run(run, Kind.STOP)])
     if not run.is_stopping:
         run.events.create(text="Stop requested")
     run.stop_requested_at = timezone.now()
@@ -444,6 +456,8 @@ def _pass_on_stop(run: Run) -> None:
         stop = actions.stop_unseen(run.cluster, run.scheduler_id, accepted, by=run.job.owner)
     run.stop_action = stop.actions.get()
     run.save(update_fields=["stop_action"])
+    action = Work(Kind.ACTION, run.stop_action.pk)
+    auditing.pass_on(Work(Kind.STOP, run.pk), action, run.scheduler_id)
 
 
 def _submitting(run_id: int) -> QuerySet[Run]:

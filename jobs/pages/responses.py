@@ -27,7 +27,6 @@ class UserRequest(HttpRequest):
     """A request that has passed the sign-in."""
 
     user: User
-    acted_on: str  # for the audit log, where the address does not say it
 
 
 def is_from_script(request: HttpRequest) -> bool:

@@ -1,118 +1,170 @@
-"""A site's audit log. Every request that can change something is in it, whatever its route."""
+"""Writes a site's audit log. `jobs.auditing` is how views and services speak to it.
+
+An event is never changed. Its subjects are, once: when a worker settles what they waited for.
+"""
 
 import logging
 import re
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db import OperationalError
-from django.db.models import Q, QuerySet
-from django.http import HttpRequest, HttpResponseBase
+from django.db import OperationalError, transaction
+from django.db.models import Exists, OuterRef, QuerySet, Subquery
+from django.http import HttpRequest
 from django.utils import timezone
-from django.utils.deprecation import MiddlewareMixin
 
-from jobs.composer.models import Job
+from jobs.active.audit_subjects import OUTCOMES
+from jobs.active.models import Action, QueueEntry
+from jobs.auditing import Event, Kind, Outcome, Subject, Work
+from jobs.composer.models import Job, Run
+from jobs.composer.ondemand.models import OnDemandHome
 from jobs.pages import names
-from jobs.pages.controls import CONTROL_WORDS
-from portal.accounts.models import AuditEvent
+from portal.accounts.models import AuditEvent, AuditSubject
+from scheduler.adapters.replies import in_batches
+from scheduler.states import State
 
 logger = logging.getLogger(__name__)
 
 KEPT_FOR = timedelta(days=400)
-# By method and path; the first match counts. Those without a name are not recorded here.
-ACTIONS = {
-    r"PUT .*/files/": "Write file",
-    r"DELETE .*/files/|POST .*/files/delete/$": "Delete file",
-    r"POST .*/files/new/$": "Make file",
-    r"POST .*/files/rename/$": "Rename file",
-    r"POST .*/files/taken/$|POST .*/(options|checks)/$": "",  # these only look
-    r"POST /sign-(in|out)/|POST /tokens/": "",  # these write their own
-    r"POST .*/options/\?save$|PATCH ": "Change options",
-    r"POST .*/checks/fix/?$": "Fix job",
-    r"POST .*/default-account/$|PUT .*/defaults$": "Set default account",
-    r"POST .*/(submit|submit-chain|again)/?$": "Submit",
-    r"POST /jobs/endings/$|\w+ .*/(tell/|notify)$": "",  # these concern only the user
-    r"POST /jobs/ondemand/offer/$": "",
-    r"POST .*/ondemand(/|-import)$": "Import from OnDemand",
-    r"POST .*/starts-after/$": "Change options",
-    r"POST /actions/new/$|POST /jobs/control/$": "",  # only counted, until it is confirmed
-    r"POST .*\?confirm$|POST /api/v1/actions$": "Act on jobs",
-    **{rf"POST .*/{control}/?$": words.label for control, words in CONTROL_WORDS.items()},
-    r"POST /jobs/templates/.*/delete/$": "Delete template",
-    r"POST /jobs/templates/|POST .*/save-as-template/$": "Save template",
-    r"POST .*/delete/$|DELETE ": "Delete job",
-    r"POST .*copy/$": "Copy job",
-    r"POST /jobs/new/|POST .*/adopt/$|POST /api/v1/jobs$": "New job",
-}
+ABANDONED = "The portal stopped following it before the answer came."
 
 
 def record(
     request: HttpRequest | None, user: str, action: str, detail: str = "", *, ok: bool = True
 ) -> AuditEvent | None:
-    """Without a request, it was done on the portal's own machine."""
+    """Record what no view declares. Without a request, it was done on the portal's own machine."""
     if not settings.SITE:
         return None
-    return AuditEvent.objects.create(
-        user=_storable(user, 200),
-        address=_storable(address_of(request), 60) if request else "command line",
-        action=action,
-        detail=_storable(detail, 1000),
-        outcome=AuditEvent.Outcome.ACCEPTED if ok else AuditEvent.Outcome.REFUSED,
-    )
+    outcome = Outcome.DONE if ok else Outcome.REFUSED
+    return _create(request, user, Event(action, detail=detail, outcome=outcome))
 
 
-def address_of(request: HttpRequest) -> str:
-    return str(request.META.get("REMOTE_ADDR", ""))
+def write(request: HttpRequest, event: Event, **_: Any) -> None:
+    """Record a signed-in user's event. What the database cannot take goes to the process's log."""
+    if not (settings.SITE and request.user.is_authenticated):
+        return
+    user, subjects = request.user.get_username(), list(event.subjects)
+    try:
+        with transaction.atomic():
+            _add_subjects(_create(request, user, event).pk, subjects)
+    except OperationalError:  # it may have been done, so the answer must not say otherwise
+        jobs = [(each.name, each.cluster, each.scheduler_id) for each in subjects[:100]]
+        said = (user, event.action, event.detail[:1000], str(event.outcome), jobs)
+        logger.error("Not in the audit log: %r", said)
 
 
-def search(words: str) -> QuerySet[AuditEvent]:
-    events = AuditEvent.objects.order_by("-at", "-pk")
-    for word in _storable(words, 200).split():
-        exact = Q(user=word) | Q(address=word) | Q(outcome=word.lower())
-        events = events.filter(exact | Q(action__icontains=word) | Q(detail__icontains=word))
-    return events
+def update(
+    work: Work,
+    outcome: Outcome = Outcome.WAITING,
+    reason: str = "",
+    scheduler_id: str = "",
+    successor: Work | None = None,
+    **_: Any,
+) -> None:
+    """Settle the subjects that wait for the work, or have them wait for its successor."""
+    if not settings.SITE:
+        return
+    changes = {"outcome": outcome, "reason": _storable(reason, 1000)}
+    if scheduler_id:
+        changes |= {"scheduler_id": scheduler_id, "job_number": job_number(scheduler_id)}
+    if successor:
+        changes |= {"work_kind": successor.kind, "work_key": successor.key}  # type: ignore[dict-item]
+    # A submit whose answer was lost can still be found in the queue.
+    open_outcomes = [Outcome.WAITING, *([Outcome.UNKNOWN] if scheduler_id else [])]
+    _of(work).filter(outcome__in=open_outcomes).update(**changes)
+
+
+def add_made(work: Work, subject: Subject, **_: Any) -> None:
+    """Add what a worker has made to the event that first asked for the work."""
+    if settings.SITE and (asked := _of(work).filter(outcome=Outcome.WAITING).first()):
+        _add_subjects(asked.event_id, [subject])
+
+
+def settle_finished_work() -> None:
+    """Copy the outcomes of orders, and give up on work that has ended without saying how."""
+    waiting = AuditSubject.objects.filter(outcome=Outcome.WAITING)
+    if not (settings.SITE and waiting.exists()):
+        return
+    action = Action.objects.filter(pk=OuterRef("work_key"))
+    for status, outcome in OUTCOMES.items():
+        if outcome is not Outcome.WAITING:
+            ended = waiting.filter(Exists(action.filter(status=status)), work_kind=Kind.ACTION)
+            ended.update(outcome=outcome, reason=Subquery(action.values("problem")))
+    submitting = Run.objects.filter(state=State.SUBMITTING)
+    under_way: dict[Kind, QuerySet[Any]] = {
+        Kind.ACTION: Action.objects.all(),
+        Kind.SUBMIT: submitting,
+        Kind.STOP: submitting,
+        Kind.DELETION: Job.objects.exclude(deletion=""),
+        Kind.IMPORT: OnDemandHome.objects.exclude(claimable_at=None),
+    }
+    for kind, rows in under_way.items():
+        ended = waiting.filter(~Exists(rows.filter(pk=OuterRef("work_key"))), work_kind=kind)
+        ended.update(outcome=Outcome.UNKNOWN, reason=ABANDONED)
 
 
 def forget_old_events() -> None:
     AuditEvent.objects.filter(at__lt=timezone.now() - KEPT_FOR).delete()
 
 
-class RecordActions(MiddlewareMixin):
-    def process_view(self, request: Any, view: Any, _: Any, arguments: dict[str, Any]) -> None:
-        if settings.SITE and request.method not in ("GET", "HEAD", "OPTIONS"):
-            # Looked up now, since the view may delete the job.
-            request.audited = _action_of(request), _target_of(request, arguments)
-
-    def process_response(self, request: Any, response: HttpResponseBase) -> HttpResponseBase:
-        action, target = getattr(request, "audited", ("", ""))
-        if action and request.user.is_authenticated and response.status_code != 401:
-            target = f"{target} {getattr(request, 'acted_on', '')}".strip()
-            user, status = request.user.username, response.status_code
-            try:
-                record(request, user, action, target, ok=status < 400)
-            except OperationalError:  # it has been done, so the answer must not say otherwise
-                logger.error("Not in the audit log: %r", (user, action, target[:1000], status))
-        return response
+def address_of(request: HttpRequest) -> str:
+    return str(request.META.get("REMOTE_ADDR", ""))
 
 
-def _action_of(request: HttpRequest) -> str:
-    line = f"{request.method} {request.path_info}"
-    if line.endswith("/options/") and "save" in request.GET:
-        line += "?save"
-    if line.endswith(("/actions/new/", "/jobs/control/")) and "confirm" in request.POST:
-        line += "?confirm"
-    found = (name for pattern, name in ACTIONS.items() if re.match(pattern, line, re.DOTALL))
-    return next(found, str(request.method)[:50])
+def job_number(scheduler_id: str) -> str:
+    """Return the part of an id that an array shares with its tasks: 44 of 44_3 or 44[3].head."""
+    found = re.match(r"[0-9]{1,20}(?=$|[_.+\[])", scheduler_id)
+    return found[0] if found else ""
 
 
-def _target_of(request: HttpRequest, arguments: dict[str, Any]) -> str:
-    words = [request.path_info, request.GET.get("path", "")]
-    job_id = arguments.get("job_id", arguments.get("id"))
-    job = Job.objects.filter(pk=job_id).first() if isinstance(job_id, int) else None
-    if job:
-        words.append(f"({job.owner.username}'s “{job.name}” on {job.cluster})")
-    return " ".join(filter(None, words))
+def _create(request: HttpRequest | None, user: str, event: Event) -> AuditEvent:
+    return AuditEvent.objects.create(
+        user=_storable(user, 200),
+        address=_storable(address_of(request), 60) if request else "command line",
+        action=event.action,
+        detail=_storable(event.detail, 1000),
+        outcome=event.outcome or Outcome.UNKNOWN,
+        reason=event.reason,
+    )
+
+
+def _add_subjects(event_id: int, subjects: Sequence[Subject]) -> None:
+    for some in in_batches(subjects):
+        job_keys = _jobs_behind(some)
+        AuditSubject.objects.bulk_create(
+            AuditSubject(
+                event_id=event_id,
+                name=_storable(each.name, 200),
+                owner=_storable(each.owner, 200),
+                cluster=_storable(each.cluster, 50),
+                scheduler_id=_storable(each.scheduler_id, 1000),
+                job_number=job_number(each.scheduler_id),
+                job_key=each.job_key or job_keys.get(each.entry_key),
+                work_kind=each.work.kind if each.work else "",
+                work_key=each.work.key if each.work else None,
+                outcome=each.outcome or "",
+                reason=_storable(each.reason, 1000),
+            )
+            for each in some
+        )
+
+
+def _jobs_behind(subjects: Sequence[Subject]) -> dict[int | None, int]:
+    """Return, by entry, the keys of the jobs in My Jobs that were submitted as these entries."""
+    keys = {each.entry_key for each in subjects if each.entry_key}
+    runs = Run.objects.filter(
+        entry_key__in=keys,
+        # These two have an index.
+        cluster__in={each.cluster for each in subjects},
+        scheduler_id__in=QueueEntry.with_batches.filter(key__in=keys).values("submission_id"),
+    )
+    return dict(runs.values_list("entry_key", "job"))
+
+
+def _of(work: Work) -> QuerySet[AuditSubject]:
+    return AuditSubject.objects.filter(work_kind=work.kind, work_key=work.key).order_by("pk")
 
 
 def _storable(text: str, length: int) -> str:

@@ -28,19 +28,44 @@ class ApiToken(models.Model):
 class AuditEvent(models.Model):
     """A sign-in, or something that a user of a site asked for."""
 
-    class Outcome(models.TextChoices):
-        ACCEPTED = "accepted"
-        REFUSED = "refused"
-
     at = models.DateTimeField(default=timezone.now, db_index=True)
     user = models.CharField(max_length=200)  # a name, since a refused one may belong to no one
     address = models.CharField(max_length=60)
     action = models.CharField(max_length=50)
     detail = models.TextField()
-    outcome = models.CharField(max_length=10)
+    outcome = models.CharField(max_length=10)  # a `jobs.auditing.Outcome`
+    reason = models.TextField(default="")
 
     def __str__(self) -> str:
         return f"{self.user}: {self.action}"
+
+
+class AuditSubject(models.Model):
+    """A job or another thing that an event concerns. It has no foreign key, so as to outlast it."""
+
+    event = models.ForeignKey(AuditEvent, models.CASCADE, related_name="subjects")
+    name = models.CharField(max_length=200, default="")
+    owner = models.CharField(max_length=200, default="")
+    cluster = models.CharField(max_length=50, default="")
+    scheduler_id = models.TextField(default="")
+    job_number = models.CharField(max_length=20, default="")  # which an array's tasks share
+    job_key = models.BigIntegerField(null=True)  # in My Jobs
+
+    # These are empty unless the event has left the work to a worker.
+    work_kind = models.CharField(max_length=10, default="")
+    work_key = models.BigIntegerField(null=True, db_index=True)
+    outcome = models.CharField(max_length=10, default="", db_index=True)
+    reason = models.TextField(default="")
+
+    def __str__(self) -> str:
+        """Such as “ada's “benzene” on oakley, id 44”."""
+        words = [
+            self.owner and f"{self.owner}'s",
+            self.name and f"“{self.name}”",
+            self.cluster and (f"on {self.cluster}" if self.owner or self.name else self.cluster),
+        ]
+        parts = [" ".join(filter(None, words)), self.scheduler_id and f"id {self.scheduler_id}"]
+        return ", ".join(filter(None, parts))
 
 
 class PasswordFailure(models.Model):

@@ -79,7 +79,7 @@ def _is_one_too_many(attempt: AuditEvent) -> bool:
     )
     failures = recent.filter(detail=WRONG)
     own = failures.filter(user=attempt.user)
-    accepted = recent.filter(user__iexact=attempt.user, outcome=AuditEvent.Outcome.ACCEPTED)
+    accepted = recent.filter(user__iexact=attempt.user, outcome="done")
     if last_success := accepted.order_by("pk").last():
         own = own.filter(pk__gt=last_success.pk)
     from_address = failures.filter(address=attempt.address)

@@ -13,6 +13,7 @@ from django.urls import reverse
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST
 
+from jobs import auditing
 from jobs.clusters import registry
 from jobs.pages.edits import Edit
 from jobs.pages.responses import UserRequest, cleaned, done, go_to
@@ -89,6 +90,7 @@ def waiting(request: UserRequest) -> HttpResponse:
 
 @personal_only
 @require_http_methods(["GET", "POST"])
+@auditing.action("Add login node")
 def add(request: UserRequest) -> HttpResponse:
     """With `?change=`, in place of one that has never worked."""
     old = saved.get(request.GET["change"]) if "change" in request.GET else None
@@ -98,12 +100,14 @@ def add(request: UserRequest) -> HttpResponse:
     typed = cleaned(LoginForm(request.POST))
     before = saved.find(typed["host"], typed["port"])
     cluster = saved.add(**typed, instead_of=old)
+    auditing.done(detail=cluster.title)
     note = own_templates.keep_in_gallery(request.user, before or cluster, cluster)
     return _show(request, conversations.begin(cluster, note))
 
 
 @personal_only
 @require_http_methods(["GET", "POST"])
+@auditing.action("Change login node")
 def edit(request: UserRequest, cluster_id: str) -> HttpResponse:
     before = saved.get(cluster_id)
     saved.refuse_if_configured(before)
@@ -112,10 +116,12 @@ def edit(request: UserRequest, cluster_id: str) -> HttpResponse:
     typed = cleaned(form) if request.method == "POST" else {}
     edited = Edit.posted(request.POST, {x: typed[x] for x in typed if x in request.POST}, stored)
     if request.method == "GET" or edited.conflicts:
+        auditing.refused(auditing.CHANGED_ELSEWHERE)
         differences = edited.differences({each.name: str(each.label) for each in form})
         context = {"cluster": before, "form": form, "edit": edited, "differences": differences}
         return render(request, "logins/edit.html", context)
     cluster = saved.change(before, edited.changes)
+    auditing.done(detail=cluster.title)
     note = own_templates.keep_in_gallery(request.user, before, cluster)
     if edited.changes.keys() - {"title"}:  # a directory, which may not work
         conversations.end(cluster)
@@ -125,6 +131,7 @@ def edit(request: UserRequest, cluster_id: str) -> HttpResponse:
 
 @personal_only
 @require_POST
+@auditing.exempt("It only opens the user's own connection.")
 def connect(request: UserRequest, cluster_id: str) -> HttpResponse:
     return _show(request, conversations.begin(saved.get(cluster_id)))
 
@@ -132,6 +139,7 @@ def connect(request: UserRequest, cluster_id: str) -> HttpResponse:
 @personal_only
 @sensitive_post_parameters()
 @require_http_methods(["GET", "POST"])
+@auditing.exempt("It only opens the user's own connection.")
 def converse(request: UserRequest, cluster_id: str) -> HttpResponse:
     conversation = conversations.latest(saved.get(cluster_id))
     if conversation is None:
@@ -144,12 +152,14 @@ def converse(request: UserRequest, cluster_id: str) -> HttpResponse:
 
 @personal_only
 @require_http_methods(["GET", "POST"])
+@auditing.action("Remove login node")
 def remove(request: UserRequest, cluster_id: str) -> HttpResponse:
     cluster = saved.get(cluster_id)
     if request.method == "GET":
         context = {"cluster": cluster, "jobs": request.user.jobs.filter(cluster=cluster.id).count()}
         return render(request, "logins/remove.html", context)
     saved.remove(cluster)
+    auditing.done(detail=cluster.title)
     conversations.end(cluster)
     messages.info(request, f"{cluster.title} was removed.")
     return go_to(request, reverse("clusters:list"))

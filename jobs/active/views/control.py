@@ -14,7 +14,17 @@ from django.views.decorators.http import require_http_methods
 from django_htmx.http import trigger_client_event
 from pydantic import BaseModel
 
-from jobs.active import actions, lookup, operations, preview, previewed, selection, typed_ids
+from jobs import auditing
+from jobs.active import (
+    actions,
+    audit_subjects,
+    lookup,
+    operations,
+    preview,
+    previewed,
+    selection,
+    typed_ids,
+)
 from jobs.active.filters import Filters
 from jobs.active.matching import Matching
 from jobs.active.models import Operation, QueueEntry
@@ -32,6 +42,13 @@ from scheduler.indices import Indices
 SHOWN_IN_DIALOG = 8
 NAMED_AT_FIRST = 1000
 TYPED = "typed"
+
+# For the views that answer with `dialog`.
+declare_confirmed_order = auditing.action(
+    audit_subjects.ANY_ORDER,
+    audit_subjects.describe_order,
+    only_if=lambda request: "confirm" in request.POST,
+)
 
 
 class Wish(BaseModel):
@@ -61,6 +78,7 @@ def all_mine(viewer: Viewer) -> Selection:
 
 
 @require_http_methods(["GET", "POST"])
+@declare_confirmed_order
 def from_list(request: UserRequest) -> HttpResponse:
     """With `key`, the list is that of an array's tasks."""
     viewer, place, filters = Viewer(request.user), read(request, Place), read(request, Filters)
@@ -134,6 +152,7 @@ def dialog(
         operation = _record(request, control, final)
         return _report(request, operation, unlisted=stop_runs(runs))
 
+    auditing.refused(auditing.INVALID if problem else "The choice had changed since its preview.")
     unlisted = way.unlisted() if control is Control.STOP else {}
     form = {
         "ways": ways,
@@ -199,9 +218,7 @@ def _confirmed(
 
 def _record(request: UserRequest, control: Control, final: Preview) -> Operation:
     order = Order(control, request.POST.get("signal", "") if control is Control.SIGNAL else "")
-    operation = actions.record(order, [*final.targets, *final.skipped], by=request.user)
-    request.acted_on = actions.summary(operation, final.targets)
-    return operation
+    return actions.request(order, final, by=request.user)
 
 
 def _report(request: UserRequest, operation: Operation, unlisted: int = 0) -> HttpResponse:
@@ -210,6 +227,7 @@ def _report(request: UserRequest, operation: Operation, unlisted: int = 0) -> Ht
 
 
 @require_http_methods(["GET", "POST"])
+@auditing.action(audit_subjects.ANY_ORDER, audit_subjects.describe_order)
 def one_job(request: UserRequest, cluster_id: str, scheduler_id: str, action: str) -> HttpResponse:
     """With a list's filters in the address, it is for those tasks of an array that match them."""
     viewer, control, filters = Viewer(request.user), Control(action), read(request, Filters)

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from ninja import Field, Router, Schema, Status
 from pydantic import ConfigDict, StringConstraints
 
+from jobs import auditing
 from jobs.composer.api import Text
 from jobs.composer.ondemand import importing
 from jobs.composer.ondemand.models import OnDemandHome
@@ -39,6 +40,7 @@ def _described(home: OnDemandHome) -> ImportOut:
 
 
 @router.post("clusters/{id}/ondemand-import", response={202: ImportOut})
+@auditing.action("Import from OnDemand")
 def start_import(request: UserRequest, id: str, source: ImportSource) -> Any:
     """Bring your jobs and templates from Open OnDemand's Job Composer."""
     return Status(202, _described(importing.request(request.user, id, source.directory)))

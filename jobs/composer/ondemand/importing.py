@@ -8,6 +8,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from jobs import auditing
+from jobs.auditing import Kind, Outcome, Subject, Work
 from jobs.background import enqueue
 from jobs.clusters import connections, registry
 from jobs.clusters.connections import Connection
@@ -35,6 +37,8 @@ def request(user: User, cluster_id: str, directory: str) -> OnDemandHome:
         home.finished_at, home.report, home.problem = None, {}, ""
         home.save()
         enqueue(TASK, home.pk)
+    subject = Subject(cluster=cluster.id, work=Work(Kind.IMPORT, home.pk), outcome=Outcome.WAITING)
+    auditing.requested("Import from OnDemand", [subject], directory)
     return home
 
 
@@ -71,6 +75,9 @@ def perform(home_id: int) -> None:
         problem = names.readable(str(error))
     finally:
         is_whole = not (problem or report.jobs.left_out or report.templates.left_out)
+        outcome = Outcome.DONE if is_whole else Outcome.FAILED
+        reason = "" if is_whole else "Not all was imported. The user's report says why."
+        auditing.settle(Work(Kind.IMPORT, home_id), outcome, reason)
         pending.update(
             report=report.model_dump(),
             problem=problem,

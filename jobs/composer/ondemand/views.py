@@ -5,6 +5,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_http_methods
 
+from jobs import auditing
 from jobs.clusters import registry
 from jobs.composer.forms import ClusterForm
 from jobs.composer.ondemand import importing, offers
@@ -23,6 +24,7 @@ class SourceForm(ClusterForm):
 
 
 @require_http_methods(["GET", "POST"])
+@auditing.exempt("It concerns only what the user is told.")
 def offer(request: UserRequest) -> HttpResponse:
     if request.method == "POST":
         offers.dismiss(request.user)
@@ -36,6 +38,7 @@ def offer(request: UserRequest) -> HttpResponse:
 
 
 @require_http_methods(["GET", "POST"])
+@auditing.action("Import from OnDemand")
 def start(request: UserRequest) -> HttpResponse:
     clusters = offers.clusters_of(request.user)
     if request.method == "GET":
@@ -47,7 +50,6 @@ def start(request: UserRequest) -> HttpResponse:
         return render(request, "composer/ondemand/start.html", context)
     source = cleaned(SourceForm(request.POST, clusters))
     home = importing.request(request.user, source["cluster"], source["directory"])
-    request.acted_on = str(home)
     return go_to(request, home.get_absolute_url())
 
 

@@ -8,13 +8,16 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
 
+from jobs import auditing
+from jobs.auditing import Kind, Work
 from jobs.clusters import connections, identities, polling, registry
 from jobs.clusters.connections import Connection
+from jobs.composer import audit_subjects
 from jobs.composer.forms import OptionFields
 from jobs.composer.models import Job, stored_options
 from jobs.composer.ondemand import environment, outcomes, repairs, runs, unconfirmed
 from jobs.composer.ondemand.database import LONGEST_PATH, Workflow
-from jobs.composer.ondemand.models import ImportedWorkflow
+from jobs.composer.ondemand.models import ImportedWorkflow, OnDemandHome
 from jobs.composer.ondemand.outcomes import SCHEDULER_ID, Outcomes
 from jobs.composer.ondemand.report import Report
 from jobs.pages import names
@@ -124,6 +127,8 @@ def _bring_one(
             elif not (run.is_final and job.is_active):
                 job.current_run = run
         job.save(update_fields=["current_run"])
+        for key in OnDemandHome.objects.filter(user=user).values_list("pk", flat=True):
+            auditing.made(Work(Kind.IMPORT, key), audit_subjects.of_job(job))
     if job.is_active and registry.find(job.cluster):
         polling.hurry(job.cluster)
     report.add("job", job.name, " ".join(remarks), job.pk)

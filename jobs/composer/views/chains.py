@@ -7,10 +7,12 @@ from django.shortcuts import render
 from django.views.decorators.http import require_http_methods
 
 from jobs.composer import chains, prerequisites, queries, submission
+from jobs.composer.audit_subjects import job_action
 from jobs.pages.responses import UserRequest, go_to
 
 
 @require_http_methods(["GET", "POST"])
+@job_action("Submit")
 def submit_chain(request: UserRequest, job_id: int) -> HttpResponse:
     job = queries.get_job(request.user, job_id)
     chain = prerequisites.chain_of(job)
@@ -24,6 +26,7 @@ def submit_chain(request: UserRequest, job_id: int) -> HttpResponse:
 
 
 @require_http_methods(["GET", "POST"])
+@job_action("Submit")
 def submit_without_gone(request: UserRequest, job_id: int) -> HttpResponse:
     """Ask before a job is submitted without its conditions on jobs that are gone."""
     job = queries.get_job(request.user, job_id)

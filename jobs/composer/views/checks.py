@@ -7,7 +7,9 @@ from django.conf import settings
 from django.http import HttpResponse, JsonResponse
 from django.views.decorators.http import require_POST
 
+from jobs import auditing
 from jobs.composer import previews, queries, transfers
+from jobs.composer.audit_subjects import job_action
 from jobs.composer.options_form import JobOptionsForm
 from jobs.composer.verdicts import TYPING
 from jobs.pages.responses import UserRequest, done
@@ -15,6 +17,7 @@ from scheduler.checks.findings import Finding
 
 
 @require_POST
+@auditing.exempt("It only looks.")
 def unsaved(request: UserRequest, job_id: int) -> HttpResponse:
     """The findings for the editor's text, which is the body."""
     job = queries.get_job(request.user, job_id)
@@ -29,6 +32,7 @@ def unsaved(request: UserRequest, job_id: int) -> HttpResponse:
 
 
 @require_POST
+@job_action("Fix job")
 def fix(request: UserRequest, job_id: int) -> HttpResponse:
     """The editor sends its text along, and Job Options its form, since the fix came from those."""
     job = queries.get_job(request.user, job_id)
@@ -38,6 +42,7 @@ def fix(request: UserRequest, job_id: int) -> HttpResponse:
         change = JobOptionsForm(job, request.POST).change()
         checks = previews.check(change.applied_to(job), TYPING, change.cluster or "")
     previews.apply_fix(checks, request.GET.get("id", ""))
+    auditing.done()
     return done("Fixed.")
 
 

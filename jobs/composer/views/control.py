@@ -22,6 +22,7 @@ from scheduler.errors import Refused
 
 
 @require_http_methods(["GET", "POST"])
+@control.declare_confirmed_order
 def from_list(request: UserRequest) -> HttpResponse:
     viewer, ticked = Viewer(request.user), read(request, Place).ticked
     words, state = request.GET.get("q", ""), request.GET.get("state", "")

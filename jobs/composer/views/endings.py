@@ -6,6 +6,7 @@ from django.http import HttpResponse, JsonResponse
 from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
+from jobs import auditing
 from jobs.active import lookup
 from jobs.active.viewer import Viewer
 from jobs.clusters import health, registry
@@ -14,12 +15,14 @@ from jobs.pages.responses import UserRequest, done
 
 
 @require_POST
+@auditing.exempt("It concerns only what the user is told.")
 def tell_of_job(request: UserRequest, job_id: int) -> HttpResponse:
     endings.watch_job(queries.get_job(request.user, job_id), "stop" not in request.GET)
     return _promise(request)
 
 
 @require_POST
+@auditing.exempt("It concerns only what the user is told.")
 def tell_of_entry(request: UserRequest, key: int) -> HttpResponse:
     entry = lookup.own(Viewer(request.user), key)
     endings.watch_entry(request.user, entry, "stop" not in request.GET)
@@ -36,6 +39,7 @@ def _promise(request: UserRequest) -> HttpResponse:
 
 
 @require_POST
+@auditing.exempt("It concerns only what the user is told.")
 def take(request: UserRequest) -> HttpResponse:
     ended = [asdict(each) for each in endings.take_for_browser(request.user)]
     awaited = set(endings.unshown(request.user).values_list("entry__cluster", flat=True))

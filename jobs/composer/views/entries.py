@@ -10,11 +10,12 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST
 
+from jobs import auditing
 from jobs.active import diagnosis, lookup
 from jobs.active.models import QueueEntry
 from jobs.active.viewer import Viewer
 from jobs.clusters import connections
-from jobs.composer import endings, origins, queries, retrying, submission
+from jobs.composer import audit_subjects, endings, origins, queries, retrying, submission
 from jobs.composer.arrays import reruns
 from jobs.composer.arrays.reruns import Which
 from jobs.composer.models import Job, Run
@@ -56,12 +57,14 @@ def _with_script(request: UserRequest, key: int) -> dict[str, Any]:
 
 
 @require_http_methods(["GET", "POST"])
+@auditing.action("New job")
 def adopt(request: UserRequest, key: int) -> HttpResponse:
     if request.method == "GET":
         part = "adopt_live" if "part" in request.GET else "adopt"
         return render(request, f"composer/entry/{part}.html", _with_script(request, key))
     viewer = Viewer(request.user)
     job = origins.adopt(lookup.own(viewer, key), viewer)
+    auditing.done(audit_subjects.of_new_job(job))
     messages.info(request, "This job runs in the same directory. Check its options, then submit.")
     return go_to(request, reverse("composer:options", args=[job.pk]))
 
@@ -116,6 +119,7 @@ def _why_not_again(entry: QueueEntry, job: Job | None) -> str:
 
 
 @require_POST
+@auditing.action("Submit")
 def again(request: UserRequest, key: int) -> HttpResponse:
     """With `more`, of what ran out. Of an array, the failed tasks or all that are `unfinished`."""
     viewer = Viewer(request.user)
@@ -123,6 +127,8 @@ def again(request: UserRequest, key: int) -> HttpResponse:
     entry = entry.batch or entry
     cluster, run = viewer.clusters[entry.cluster], queries.run_behind(request.user, entry.key)
     job = run.job if run else _adopted(request, entry)
+    if job:
+        auditing.about(audit_subjects.of_job(job))
     if reason := _why_not_again(entry, job):
         raise Conflict(reason)
     failed = diagnosis.failed_task(entry)
@@ -132,9 +138,16 @@ def again(request: UserRequest, key: int) -> HttpResponse:
         which = Which.UNFINISHED if "unfinished" in request.GET else Which.FAILED
         if not (numbers := reruns.numbers_from(entry, run, job, which)):
             raise Conflict("Those tasks have since completed, or been given other values.")
-        job = job or origins.adopt(entry, viewer)
+        job = job or _adopt(entry, viewer)
         reruns.request(job, numbers, **changed)
     else:
-        job = job or origins.adopt(entry, viewer)
+        job = job or _adopt(entry, viewer)
         retrying.submit_again(job, **changed)
     return go_to(request, job.get_absolute_url())
+
+
+def _adopt(entry: QueueEntry, viewer: Viewer) -> Job:
+    job = origins.adopt(entry, viewer)
+    auditing.also_done("New job", audit_subjects.of_new_job(job))
+    auditing.about(audit_subjects.of_job(job))
+    return job

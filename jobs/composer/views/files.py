@@ -12,7 +12,9 @@ from django.http import HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_http_methods, require_POST
 
+from jobs import auditing
 from jobs.composer import transfers
+from jobs.composer.audit_subjects import file_action
 from jobs.composer.forms import PathForm
 from jobs.composer.views.workspaces import Workspace, in_workspace
 from jobs.pages import names
@@ -74,6 +76,7 @@ def _contents(workspace: Workspace, path: str) -> dict[str, Any]:
 
 
 @require_http_methods(["PUT"])
+@file_action("Write file")
 @in_workspace
 def save(request: UserRequest, workspace: Workspace, path: str) -> HttpResponse:
     """Without a `version`, the user has chosen to replace whatever is there."""
@@ -85,22 +88,27 @@ def save(request: UserRequest, workspace: Workspace, path: str) -> HttpResponse:
     version = save_text(
         workspace.folder, path, text, version=request.GET.get("version"), limit=limit
     )
+    auditing.done()
     return JsonResponse({"version": version})
 
 
 @require_http_methods(["GET", "PUT"])
+@file_action("Write file")
 @in_workspace
 def raw(request: UserRequest, workspace: Workspace, path: str) -> HttpResponseBase:
     if request.method == "GET":
         return transfers.download(workspace.folder, path)
     if path.endswith("/"):
+        auditing.about(action="Make folder")
         workspace.folder.make_directory(path, exist_ok=True)
     else:
         transfers.upload(request, workspace.folder, path)
+    auditing.done()
     return HttpResponse(status=204)
 
 
 @require_POST
+@auditing.exempt("It only looks.")
 @in_workspace
 def taken_names(request: UserRequest, workspace: Workspace, path: str) -> HttpResponse:
     """Which of the names that are about to be uploaded into `path` are there already."""
@@ -118,6 +126,7 @@ def zipped(request: UserRequest, workspace: Workspace, path: str) -> HttpRespons
 
 
 @require_http_methods(["GET", "POST"])
+@file_action("Make file")
 @in_workspace
 def create(request: UserRequest, workspace: Workspace, path: str) -> HttpResponse:
     is_folder = request.GET.get("kind") == "folder"
@@ -125,14 +134,18 @@ def create(request: UserRequest, workspace: Workspace, path: str) -> HttpRespons
         context = {"title": "New folder" if is_folder else "New file", "verb": "Create"}
         return render(request, "composer/files/name.html", context | {"form": PathForm()})
     new_path = _typed_path(request, path)
+    auditing.about(detail=new_path, action="Make folder" if is_folder else "")
     if is_folder:
         workspace.folder.make_directory(new_path)
+        auditing.done()
         return done()
     workspace.folder.create(new_path)
+    auditing.done()
     return _show(request, workspace, new_path)
 
 
 @require_http_methods(["GET", "POST"])
+@file_action("Rename file")
 @in_workspace
 def rename(request: UserRequest, workspace: Workspace, path: str) -> HttpResponse:
     directory, name = posixpath.split(path)
@@ -144,10 +157,12 @@ def rename(request: UserRequest, workspace: Workspace, path: str) -> HttpRespons
     if new_path != path:
         workspace.folder.rename(path, new_path)
         workspace.follow_rename(path, new_path)
+    auditing.done(detail=f"{path} to {new_path}")
     return _show(request, workspace, new_path) if "is_open" in request.GET else done()
 
 
 @require_http_methods(["GET", "POST"])
+@file_action("Delete file")
 @in_workspace
 def delete(request: UserRequest, workspace: Workspace, path: str) -> HttpResponse:
     if request.method == "GET":
@@ -156,6 +171,7 @@ def delete(request: UserRequest, workspace: Workspace, path: str) -> HttpRespons
         context = {"info": info, "extent": extent, "is_script": path == workspace.script}
         return render(request, "composer/files/delete.html", context)
     workspace.folder.remove(path)
+    auditing.done()
     return (
         _show(request, workspace, posixpath.dirname(path)) if "is_open" in request.GET else done()
     )

@@ -8,9 +8,10 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 from django.views.decorators.http import require_http_methods, require_POST
 
+from jobs import auditing
 from jobs.clusters import health, registry
 from jobs.clusters.config import Cluster
-from jobs.composer import catalog, creation, manifests, unsupported_options
+from jobs.composer import audit_subjects, catalog, creation, manifests, unsupported_options
 from jobs.composer.catalog import Template
 from jobs.composer.forms import OptionFields, PlacedForm
 from jobs.composer.shelves import Origin
@@ -34,6 +35,7 @@ SHELF_TITLES = {
 
 
 @require_http_methods(["GET", "POST"])
+@auditing.action("New job")
 def gallery(request: UserRequest) -> HttpResponse:
     if request.method == "POST":
         return _create(request)
@@ -76,6 +78,7 @@ def _categories(templates: Iterable[Template]) -> list[tuple[str, str]]:
 
 
 @require_POST
+@auditing.exempt("It only looks.")
 def preview(request: UserRequest) -> HttpResponse:
     template = catalog.get(request.POST.get("template", ""), request.user)
     cluster = registry.get(request.POST.get("cluster", ""), request.user)
@@ -92,6 +95,7 @@ def _create(request: UserRequest) -> HttpResponse:
         context = _filled_in(template, registry.get(placed["cluster"], request.user), request.POST)
         if options.errors or ("answers" in context and context["answers"].problem):
             response = render(request, "composer/values/filling.html", context | {"insists": True})
+            auditing.refused(auditing.INVALID)
             response["HX-Retarget"], response["HX-Reswap"] = "find .filling", "morph"
             return response
     cleaned(options)
@@ -103,6 +107,7 @@ def _create(request: UserRequest) -> HttpResponse:
         typed=typed,
         options=options.options(),
     )
+    auditing.done(audit_subjects.of_job(job))
     return go_to_job_after_uploads(request, job)
 
 

@@ -10,6 +10,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import conditional_page, require_http_methods, require_POST
 
+from jobs import auditing
 from jobs.active import table
 from jobs.active.viewer import Viewer
 from jobs.active.views import control
@@ -24,6 +25,7 @@ from jobs.composer import (
     trials,
     unsupported_options,
 )
+from jobs.composer.audit_subjects import job_action
 from jobs.composer.models import Job
 from jobs.composer.values import sweeps
 from jobs.pages.responses import UserRequest, done, go_to, page_or_fragment
@@ -132,6 +134,7 @@ def run(request: UserRequest, job_id: int, number: int) -> HttpResponse:
 
 
 @require_POST
+@job_action("Submit")
 def submit(request: UserRequest, job_id: int) -> HttpResponse:
     job = queries.get_job(request.user, job_id)
     submission.request_submit(job)
@@ -139,6 +142,7 @@ def submit(request: UserRequest, job_id: int) -> HttpResponse:
 
 
 @require_http_methods(["GET", "POST"])
+@job_action("Stop")
 def stop(request: UserRequest, job_id: int) -> HttpResponse:
     job = queries.get_job(request.user, job_id)
     if request.method == "GET":
@@ -155,16 +159,19 @@ def stop(request: UserRequest, job_id: int) -> HttpResponse:
 
 
 @require_http_methods(["GET", "POST"])
+@job_action("Clear job")
 def clear(request: UserRequest, job_id: int) -> HttpResponse:
     job = queries.get_job(request.user, job_id)
     if request.method == "GET":
         context = {"job": job, "runs": submission.out_of_reach(job)}
         return render(request, "composer/job/clear.html", context)
     submission.stop_following(job)
+    auditing.done()
     return done()
 
 
 @require_http_methods(["GET", "POST"])
+@job_action("Delete job")
 def delete(request: UserRequest, job_id: int) -> HttpResponse:
     job = queries.get_job(request.user, job_id)
     is_active = job.active_runs.exists() and not submission.out_of_reach(job)

@@ -8,14 +8,17 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_http_methods
 
+from jobs import auditing
 from jobs.clusters import registry
-from jobs.composer import creation, prerequisites, queries, unsupported_options
+from jobs.composer import audit_subjects, creation, prerequisites, queries, unsupported_options
+from jobs.composer.audit_subjects import job_action
 from jobs.composer.forms import DirectoryForm, PlacedForm
 from jobs.pages.responses import UserRequest, cleaned, go_to
 from scheduler.errors import TooLarge
 
 
 @require_http_methods(["GET", "POST"])
+@job_action("Copy job")
 def from_job(request: UserRequest, job_id: int) -> HttpResponse:
     """The dialog asks again with `?cluster`, to say what the copy would keep there."""
     original = queries.get_job(request.user, job_id)
@@ -36,6 +39,7 @@ def from_job(request: UserRequest, job_id: int) -> HttpResponse:
         return render(request, "composer/new/copy.html", context)
     typed = cleaned(form)
     job = creation.from_job(original, name=typed["name"], cluster_id=typed["cluster"])
+    auditing.done(audit_subjects.of_job(job), detail=f"Copy of “{original.name}”")
     if dropped := prerequisites.for_copy(original, job.cluster)[1]:
         conditions = " and ".join(map(str, dropped))
         messages.info(
@@ -50,6 +54,7 @@ def choose_job(request: UserRequest) -> HttpResponse:
 
 
 @require_http_methods(["GET", "POST"])
+@auditing.action("New job")
 def from_directory(request: UserRequest) -> HttpResponse:
     user = request.user
     initial = {"cluster": creation.usual_cluster(user).id}
@@ -65,5 +70,7 @@ def from_directory(request: UserRequest) -> HttpResponse:
         except TooLarge as problem:
             context["too_large"] = str(problem)
         else:
+            auditing.done(audit_subjects.of_job(job))
             return go_to(request, job.get_absolute_url())
+    auditing.refused("It was too large to copy." if "too_large" in context else auditing.INVALID)
     return render(request, "composer/new/directory.html", context)

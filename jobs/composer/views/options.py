@@ -9,8 +9,10 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.views.decorators.http import require_http_methods, require_POST
 
+from jobs import auditing
 from jobs.clusters import polling, registry
 from jobs.composer import (
+    audit_subjects,
     defaults,
     directories,
     editing,
@@ -19,6 +21,7 @@ from jobs.composer import (
     queries,
     unsupported_options,
 )
+from jobs.composer.audit_subjects import job_action
 from jobs.composer.forms import DefaultsForm, OptionFields
 from jobs.composer.models import Job
 from jobs.composer.options_form import JobOptionsForm
@@ -35,6 +38,7 @@ FOLDED_FIELDS += ["script_arguments"]
 
 
 @require_http_methods(["GET", "POST"])
+@job_action("Change options", only_if=lambda request: "save" in request.GET)
 def options(request: UserRequest, job_id: int) -> HttpResponse:
     """A POST without `?save` only shows what the values would do. `?carry` fills some in."""
     job = queries.get_job(request.user, job_id)
@@ -48,18 +52,23 @@ def options(request: UserRequest, job_id: int) -> HttpResponse:
         editing.update(
             job, form.change(), lambda now: form.edit.refuse_if_overtaken(form.texts_of(now))
         )
+        audit_subjects.changed(job, queries.get_job(request.user, job_id))
         messages.info(request, "The options were saved.")
         return go_to(request, request.path)
+    if "save" in request.GET:
+        auditing.refused(auditing.CHANGED_ELSEWHERE if form.is_valid() else auditing.INVALID)
     context = heading_context(job) | _form_context(job, form)
     return page_or_fragment(request, "composer/job/options", context)
 
 
 @require_POST
+@auditing.action("Set default account")
 def default_account(request: UserRequest, job_id: int) -> HttpResponse:
     queries.get_job(request.user, job_id)
     typed = cleaned(DefaultsForm(request.POST))
     cluster, account = registry.get(typed["cluster"], request.user), typed["account"]
     defaults.set_default_account(request.user, cluster, account)
+    auditing.done(auditing.Subject(cluster=cluster.id))
     if account:
         return done(f"Your jobs on {cluster.title} now use {account}, unless they name an account.")
     return done(f"You no longer have a default account on {cluster.title}.")

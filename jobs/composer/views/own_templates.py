@@ -6,8 +6,10 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST
 
+from jobs import auditing
 from jobs.clusters import registry
-from jobs.composer import creation, manifests, own_templates, queries, shelves
+from jobs.composer import audit_subjects, creation, manifests, own_templates, queries, shelves
+from jobs.composer.audit_subjects import job_action
 from jobs.composer.forms import NewTemplateForm, SharedFolderForm, TemplateForm
 from jobs.composer.models import SharedFolder
 from jobs.pages.responses import UserRequest, cleaned, done, go_to
@@ -15,6 +17,7 @@ from scheduler.workspace.copying import measure
 
 
 @require_http_methods(["GET", "POST"])
+@job_action("Save template")
 def save_job(request: UserRequest, job_id: int) -> HttpResponse:
     job = queries.get_job(request.user, job_id)
     shared = shelves.shared_folders(request.user)
@@ -23,12 +26,14 @@ def save_job(request: UserRequest, job_id: int) -> HttpResponse:
         context = {"title": "Save as a template", "form": form, "job": job, "shared": shared}
         return render(request, "composer/template/describe.html", context)
     template_id = own_templates.save_job(job, **cleaned(form))
+    auditing.done(detail=f"As template {template_id}")
     messages.info(request, "The template was saved.")
     query = {"cluster": job.cluster, "template": template_id}
     return go_to(request, reverse("composer:new", query=query))
 
 
 @require_http_methods(["GET", "POST"])
+@auditing.action("Change template", audit_subjects.describe_template)
 def describe(request: UserRequest, template_id: str) -> HttpResponse:
     template = own_templates.get(template_id, request.user)
     if request.method == "GET":
@@ -38,21 +43,25 @@ def describe(request: UserRequest, template_id: str) -> HttpResponse:
             request, "composer/template/describe.html", {"title": "Name and notes", "form": form}
         )
     manifests.rewrite(template.folder, cleaned(TemplateForm(request.POST)))
+    auditing.done()
     return go_to(request, reverse("composer:template-files", args=[template.id]))
 
 
 @require_http_methods(["GET", "POST"])
+@auditing.action("Delete template", audit_subjects.describe_template)
 def delete(request: UserRequest, template_id: str) -> HttpResponse:
     template = own_templates.get_to_delete(template_id, request.user)
     if request.method == "GET":
         context = {"template": template, "extent": measure(template.folder)}
         return render(request, "composer/template/delete.html", context)
     own_templates.delete(template, request.user)
+    auditing.done(detail=template.folder.root)
     messages.info(request, f"The template “{template.manifest.name}” was deleted.")
     return go_to(request, reverse("composer:new"))
 
 
 @require_http_methods(["GET", "POST"])
+@auditing.action("Add shared folder")
 def shared_folders(request: UserRequest) -> HttpResponse:
     user = request.user
     initial = {"cluster": creation.usual_cluster(user).id}
@@ -62,10 +71,16 @@ def shared_folders(request: UserRequest) -> HttpResponse:
         return render(request, "composer/template/shared.html", context)
     typed = cleaned(form)
     added = shelves.add_shared_folder(user, typed["cluster"], typed["path"])
+    auditing.done(detail=str(added))
     return done(f"The gallery now shows the templates in {added.path}.")
 
 
 @require_POST
+@auditing.action("Remove shared folder")
 def forget_shared_folder(request: UserRequest, folder_id: int) -> HttpResponse:
-    SharedFolder.objects.filter(user=request.user, pk=folder_id).delete()
+    if folder := SharedFolder.objects.filter(user=request.user, pk=folder_id).first():
+        folder.delete()
+        auditing.done(detail=str(folder))
+    else:
+        auditing.refused("The user has no such folder.")
     return done("The folder was taken out of your gallery. Its files stay where they are.")

@@ -5,8 +5,10 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 from django.views.decorators.http import require_http_methods
 
+from jobs import auditing
 from jobs.clusters import registry
 from jobs.composer import prerequisites, queries
+from jobs.composer.audit_subjects import job_action
 from jobs.composer.models import Job, Prerequisite
 from jobs.composer.prerequisites import Earlier
 from jobs.pages.edits import Edit, Texts
@@ -20,6 +22,7 @@ Offered = dict[str, Earlier | Prerequisite]  # by field; a condition stands for 
 
 
 @require_http_methods(["GET", "POST"])
+@job_action("Change conditions")
 def dialog(request: UserRequest, job_id: int) -> HttpResponse:
     job = queries.get_job(request.user, job_id)
     if request.method == "GET":
@@ -34,7 +37,9 @@ def dialog(request: UserRequest, job_id: int) -> HttpResponse:
                     if _field(condition) in edit.changes:
                         condition.delete()
                 prerequisites.add(job, chosen)
+                transaction.on_commit(auditing.done)
                 return done("That counts from the next submit." if job.is_active else "")
+        auditing.refused(auditing.CHANGED_ELSEWHERE)
     kinds, shown = prerequisites.kinds_for(job), {**edit.opened, **edit.typed}
     labels = {field: f"The condition on “{each.name}”" for field, each in offered.items()}
     context = {

@@ -12,6 +12,7 @@ from jobs.active import export
 from jobs.composer import directories, queries, submission, transfers
 from jobs.composer.arrays import job_tasks, reruns
 from jobs.composer.arrays.reruns import Which
+from jobs.composer.audit_subjects import job_action
 from jobs.composer.models import JobForm
 from jobs.composer.values import filling, outputs, results, sweeps
 from jobs.composer.values.outputs import Output
@@ -94,6 +95,7 @@ def _csv(sweep: Sweep, written: Mapping[int, Output]) -> StreamingHttpResponse:
 
 
 @require_http_methods(["GET", "POST"])
+@job_action("Submit")
 def unfinished(request: UserRequest, job_id: int) -> HttpResponse:
     """A POST runs them, or with `only_failed` those of them that have failed."""
     job = queries.get_job(request.user, job_id)

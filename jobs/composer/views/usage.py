@@ -9,9 +9,11 @@ from django.http import HttpResponse
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from jobs import auditing
 from jobs.active.models import QueueEntry
 from jobs.clusters import connections
-from jobs.composer import creation, previews, queries
+from jobs.composer import audit_subjects, creation, previews, queries
+from jobs.composer.audit_subjects import job_action
 from jobs.composer.forms import LARGEST_BYTES, LONGEST_SECONDS
 from jobs.composer.models import Job, Run, stored_options
 from jobs.composer.views.jobs import heading_context
@@ -53,6 +55,7 @@ def _entries_of(run: Run) -> list[QueueEntry]:
 
 
 @require_POST
+@job_action("Copy job")
 def fitted_copy(request: UserRequest, job_id: int, number: int) -> HttpResponse:
     run = queries.get_run(request.user, job_id, number)
     if run.task_counts:
@@ -77,6 +80,7 @@ def fitted_copy(request: UserRequest, job_id: int, number: int) -> HttpResponse:
     copy = creation.from_job(run.job)
     options = stored_options(replace(copy.options, **fitted))
     Job.objects.filter(pk=copy.pk).update(option_values=options)
+    auditing.done(audit_subjects.of_job(copy), detail=f"Copy of “{run.job.name}”")
     messages.info(request, " ".join(notes))
     return go_to(request, reverse("composer:options", args=[copy.pk]))
 

@@ -8,8 +8,10 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods
 
+from jobs import auditing
 from jobs.clusters import registry
 from jobs.composer import directories, queries
+from jobs.composer.audit_subjects import job_action
 from jobs.composer.models import Job, JobForm
 from jobs.composer.values import edits, filling
 from jobs.composer.values.answers import Answers
@@ -20,6 +22,7 @@ from scheduler.errors import ClusterError
 
 
 @require_http_methods(["GET", "POST"])
+@job_action("Change values", only_if=lambda request: "save" in request.GET)
 def values(request: UserRequest, job_id: int) -> HttpResponse:
     """A POST without `?save` only shows what the values would do."""
     job = queries.get_job(request.user, job_id)
@@ -29,8 +32,11 @@ def values(request: UserRequest, job_id: int) -> HttpResponse:
     insists = request.method == "POST" and "save" in request.GET
     if insists and not given.problem and not edit.conflicts:
         filling.change(job, form, given)
+        auditing.done()
         messages.info(request, "The values were saved.")
         return go_to_job_after_uploads(request, job)
+    if insists:
+        auditing.refused(auditing.INVALID if given.problem else auditing.CHANGED_ELSEWHERE)
     context = _preview(job, form, given) | {
         "answers": given,
         # The fields keep what the user sees in them, also where something else would be saved.

@@ -6,8 +6,9 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods
 
+from jobs import auditing
 from jobs.pages.responses import UserRequest, cleaned, go_to, page_or_fragment
-from portal.accounts import audit, tokens
+from portal.accounts import tokens
 from scheduler.errors import NotFound
 
 LIFETIMES = [(7, "A week"), (30, "30 days"), (90, "90 days"), (365, "A year")]
@@ -26,6 +27,7 @@ def token_list(request: UserRequest) -> HttpResponse:
 
 
 @require_http_methods(["GET", "POST"])
+@auditing.action("Make token")
 def new_token(request: UserRequest) -> HttpResponse:
     if request.method == "GET":
         return render(request, "accounts/new_token.html", {"form": TokenForm()})
@@ -35,11 +37,12 @@ def new_token(request: UserRequest) -> HttpResponse:
         "secret": tokens.create(request.user, **typed),
         "example_url": origin + reverse("api:list_jobs"),
     }
-    audit.record(request, request.user.username, "Make token", typed["name"])
+    auditing.done(detail=typed["name"])
     return render(request, "accounts/token_made.html", context)
 
 
 @require_http_methods(["GET", "POST"])
+@auditing.action("Revoke token")
 def revoke_token(request: UserRequest, token_id: int) -> HttpResponse:
     token = request.user.api_tokens.filter(pk=token_id).first()
     if token is None:
@@ -47,6 +50,6 @@ def revoke_token(request: UserRequest, token_id: int) -> HttpResponse:
     if request.method == "GET":
         return render(request, "accounts/revoke_token.html", {"token": token})
     token.delete()
-    audit.record(request, request.user.username, "Revoke token", token.name)
+    auditing.done(detail=token.name)
     messages.info(request, f"The token “{token.name}” no longer works.")
     return go_to(request, reverse("tokens"))

@@ -1,10 +1,13 @@
+from contextlib import suppress
+
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
+from django.db import OperationalError
 from django.http import HttpResponse
 
 from jobs.clusters import access
 from jobs.pages.responses import UserRequest, page_or_fragment
-from portal.accounts import audit
+from portal.accounts import audit, audit_search
 
 PAGE_SIZE = 50
 
@@ -13,5 +16,8 @@ def audit_log(request: UserRequest) -> HttpResponse:
     if not access.is_admin(request.user):
         raise PermissionDenied("Only a site's administrators can read the audit log.")
     words = request.GET.get("q", "")
-    page = Paginator(audit.search(words), PAGE_SIZE).get_page(request.GET.get("page"))
-    return page_or_fragment(request, "accounts/audit", {"page": page, "q": words})
+    with suppress(OperationalError):  # a full disk must not keep anyone from reading
+        audit.settle_finished_work()
+    page = Paginator(audit_search.events(words), PAGE_SIZE).get_page(request.GET.get("page"))
+    context = {"page": page, "rows": audit_search.rows(page, words), "q": words}
+    return page_or_fragment(request, "accounts/audit", context)

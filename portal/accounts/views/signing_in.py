@@ -8,6 +8,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST
 
+from jobs import auditing
 from jobs.pages.responses import UserRequest
 from portal.accounts import admission, audit, header, link, oidc, password
 from portal.logins import saved
@@ -18,6 +19,7 @@ from scheduler.errors import ClusterError, Refused, Unreachable
 @login_not_required
 @sensitive_post_parameters()
 @require_http_methods(["GET", "HEAD", "POST"])
+@auditing.exempt("It records its own event, since the user changes meanwhile.")
 def sign_in(request: HttpRequest) -> HttpResponse:
     if not settings.SITE:
         return _by_link(request)
@@ -96,6 +98,7 @@ def _next_address(request: HttpRequest) -> str:
 
 
 @require_POST
+@auditing.exempt("It records its own event, since the user changes meanwhile.")
 def sign_out(request: UserRequest) -> HttpResponse:
     audit.record(request, request.user.username, "Sign out")
     auth.logout(request)

@@ -18,7 +18,7 @@ def test_the_scheduler_decides(site_deck, slurm):
     assert result(admin, {"ids": f"{job_id}-{job_id}"}) == ("skipped", False)
     assert "It belongs to ada" in admin.read(f"/active/oakley/{job_id}/stop/")
     assert result(admin, {"ids": job_id}) == ("failed", True)
-    assert f"Act on jobs /api/v1/actions stop (1) oakley:{job_id}" in admin.read("/audit/")
+    assert f"Stop Refused ada's “wrap” on oakley, id {job_id}" in admin.read("/audit/?q=cy")
 
     level = ("sacctmgr", "-i", "modify", "user", "cy", "set")
     slurm.run("root", *level, "adminlevel=operator")

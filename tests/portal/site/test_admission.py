@@ -239,16 +239,16 @@ def test_audit_log_has_actions_from_pages_and_the_api(site_deck):
     ada.browser.post("/sign-out/")
 
     assert list(AuditEvent.objects.order_by("pk").values_list("user", "action", "outcome")) == [
-        ("ada", "New job", "accepted"),
-        ("ada", "Write file", "accepted"),
-        ("ada", "Change options", "accepted"),
+        ("ada", "New job", "done"),
+        ("ada", "Write file", "done"),
+        ("ada", "Change options", "done"),
         ("ben", "Submit", "refused"),
         ("ada", "Delete file", "refused"),
-        ("ada", "Delete job", "accepted"),
-        ("ada", "Sign out", "accepted"),
+        ("ada", "Delete job", "requested"),
+        ("ada", "Sign out", "done"),
     ]
     page = site_deck.member("cy").read("/audit/?q=refused+ben")
-    assert "(ada's “<b>mine</b>” on oakley)" in page
+    assert "ada's “<b>mine</b>” on oakley" in page
     assert "Delete" not in page
 
     time_passes(401 * 24 * 60)

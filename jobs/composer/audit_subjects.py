@@ -1,0 +1,87 @@
+"""How the audit log names the jobs in My Jobs, their files and the reasons for refusing them."""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from django.http import HttpRequest
+
+from jobs import auditing
+from jobs.active.models import QueueEntry
+from jobs.auditing import Kind, Outcome, Subject, View, Work
+from jobs.composer.models import Job, Run
+
+_WORD = re.compile(r"""[^\s'"`‘’“”()\\,;]+""")
+_DIRECTIVE = re.compile(r"\s*#[^\s!#]")
+
+
+def of_job(job: Job) -> Subject:
+    return Subject(name=job.name, owner=job.owner.username, cluster=job.cluster, job_key=job.pk)
+
+
+def of_new_job(job: Job) -> Subject:
+    """Name a new job with the id of the queue entry that it was made from, if there is one."""
+    entry = QueueEntry.with_batches.filter(key=job.adopted_key or 0).first()
+    return replace(of_job(job), scheduler_id=entry.scheduler_id if entry else "")
+
+
+def waiting(job: Job, work: Work) -> Subject:
+    return replace(of_job(job), work=work, outcome=Outcome.WAITING)
+
+
+def of_run(run: Run, kind: Kind) -> Subject:
+    subject = waiting(run.job, Work(kind, run.pk))
+    return replace(subject, cluster=run.cluster, scheduler_id=run.scheduler_id)
+
+
+def job_action(
+    name: str, only_if: Callable[[HttpRequest], bool] | None = None
+) -> Callable[[View], View]:
+    """Declare the action of a view whose route has a job's key, as `job_id` or as `id`."""
+    return auditing.action(name, _describe_job, only_if)
+
+
+def file_action(name: str) -> Callable[[View], View]:
+    """Declare the action of a view for a file of a job or of a template."""
+    return auditing.action(name, _describe_file)
+
+
+def describe_template(request: HttpRequest, arguments: Mapping[str, Any]) -> None:
+    auditing.about(Subject(name=f"template {arguments['template_id']}"))
+
+
+def _describe_job(request: HttpRequest, arguments: Mapping[str, Any]) -> None:
+    key = arguments.get("job_id", arguments.get("id"))
+    if job := Job.objects.select_related("owner").filter(pk=key).first():
+        auditing.about(of_job(job))
+
+
+def _describe_file(request: HttpRequest, arguments: Mapping[str, Any]) -> None:
+    (describe_template if "template_id" in arguments else _describe_job)(request, arguments)
+    auditing.about(detail=arguments.get("path") or request.GET.get("path", ""))
+
+
+def changed(before: Job, after: Job) -> None:
+    """Say that a job has been changed, in such a way that both its names find it."""
+    detail = f"Renamed from “{before.name}”" if before.name != after.name else ""
+    auditing.done(of_job(after), detail=detail)
+
+
+def without_values(reason: str, run: Run) -> str:
+    """Blank the words that a refusal quotes from the run's directives and options."""
+    lines = run.script_text.splitlines()
+    if run.script_text.startswith("#!"):  # else it is a submit file, which is all directives
+        lines = [line for line in lines if _DIRECTIVE.match(line)]
+    options = json.dumps(list(run.option_values.values()), ensure_ascii=False)
+    given = set(_WORD.findall("\n".join([*lines, options])))
+    given |= {word.partition("=")[2] for word in given}
+    given |= {part for word in given for part in re.split("[=:]", word)[1:]}
+
+    def blanked(found: re.Match[str]) -> str:
+        word = found[0].rstrip(".:")
+        is_quoted = word and not given.isdisjoint({found[0], word, word.partition("=")[2] or word})
+        return f"…{found[0][len(word) :]}" if is_quoted else found[0]
+
+    return _WORD.sub(blanked, reason)

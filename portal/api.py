@@ -17,7 +17,6 @@ from ninja.security import HttpBearer
 from jobs.active.api import router as active_routes
 from jobs.active.api_answers import router as queue_answer_routes
 from jobs.active.api_control import router as control_routes
-from jobs.clusters import access
 from jobs.clusters.api import router as cluster_routes
 from jobs.composer.api import router as composer_routes
 from jobs.composer.api_answers import router as job_answer_routes
@@ -82,10 +81,12 @@ def _has_body(request: HttpRequest) -> bool:
 
 class Token(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> User | None:
-        user = tokens.owner_of(token)
-        if user is None or not access.is_still_admitted(user):
-            return None
-        request.user = user
+        try:
+            user = tokens.owner_of(request, token)
+        except tokens.Paused as pause:
+            raise HttpError(401, str(pause)) from None
+        if user:
+            request.user = user
         return user
 
 

@@ -14,6 +14,8 @@ import environ
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 
+from portal import environment
+
 Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 # OpenID Connect's claims that only describe a person, who can usually edit them.
 PROFILE_CLAIMS = ("name", "given_name", "family_name", "middle_name", "nickname")
@@ -34,7 +36,8 @@ class Provider:
     client_id: str
     client_secret: str = field(repr=False)
     claim: str
-    scopes: str
+    scopes: str  # empty for the usual ones
+    asks_consent: bool  # along with offline_access, as the standard demands
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +67,9 @@ class Site:
     account_rule: re.Pattern[str]
     min_uid: int
     admins: tuple[str, ...]  # users, and groups as @NAME
+    token_pause_days: (
+        int  # after the last time that a token's owner was known to be able to sign in
+    )
 
     addresses: tuple[str, ...]  # the portal's, as the clusters see them
     authority_key: Path
@@ -80,6 +86,11 @@ class Site:
     @property
     def is_secure(self) -> bool:
         return self.url.scheme == "https"
+
+    def account_of(self, name: str) -> str:
+        """Return the Unix account that the site's rule makes of a name; empty if it makes none."""
+        match = self.account_rule.fullmatch(name) if len(name) <= 300 else None
+        return next(filter(None, match.groups()), "") if match else ""
 
     def trusts(self, address: str) -> bool:
         try:
@@ -153,6 +164,7 @@ def from_environment(data_dir: Path) -> Site | None:
         account_rule=read.optional("JOBDECK_ACCOUNT_RULE", "(.+)", r"(.+)@example\.edu", _rule),
         min_uid=read.optional("JOBDECK_MIN_UID", "1000", parse=_uid),
         admins=read.optional("JOBDECK_ADMINS", parse=_words),
+        token_pause_days=environment.days("JOBDECK_TOKEN_PAUSE_DAYS", 7),
         addresses=read.required("JOBDECK_ADDRESSES", "192.0.2.7", _addresses),
         authority_key=data_dir / "authority",
         known_hosts=read.optional("JOBDECK_KNOWN_HOSTS", str(data_dir / "known_hosts"), parse=Path),
@@ -169,7 +181,8 @@ def _provider(read: _Variables) -> Provider:
         client_secret=read.required("JOBDECK_OIDC_CLIENT_SECRET", "SECRET"),
         # No default, because at some providers people can edit their own preferred_username.
         claim=read.required("JOBDECK_OIDC_CLAIM", "preferred_username", _claim),
-        scopes=read.optional("JOBDECK_OIDC_SCOPES", "openid profile email"),
+        scopes=read.optional("JOBDECK_OIDC_SCOPES"),
+        asks_consent=read.optional("JOBDECK_OIDC_CONSENT", "yes", "no", _yes_or_no),
     )
 
 
@@ -237,6 +250,12 @@ def _uid(text: str) -> int:
     if not text.isdecimal() or not int(text):
         raise ValueError("it must be a number above 0")
     return int(text)
+
+
+def _yes_or_no(text: str) -> bool:
+    if text.lower() not in ("yes", "no"):
+        raise ValueError("it must be yes or no")
+    return text.lower() == "yes"
 
 
 def _words(text: str) -> tuple[str, ...]:

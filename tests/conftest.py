@@ -13,6 +13,7 @@ pytest_plugins = [
     "tests.support.order",
     "tests.support.portal",
     "tests.support.prometheus",
+    "tests.support.provider_deck",
     "tests.support.servers",
     "tests.support.site",
     "tests.support.site_deck",

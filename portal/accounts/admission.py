@@ -8,7 +8,7 @@ from django.http import HttpRequest
 
 from jobs.clusters import access, identities, registry, unix_accounts
 from portal import site
-from portal.accounts import audit
+from portal.accounts import audit, confirmations, oidc
 from scheduler.errors import ClusterError, Refused, Unreachable
 
 SIGN_IN = "Sign in"
@@ -17,8 +17,7 @@ PROVED_NAME = "proved_name"  # in the session
 
 def account_name(name: str) -> str:
     """The Unix account that the site's rule makes of a name; empty if it makes none."""
-    match = site.current().account_rule.fullmatch(name) if len(name) <= 300 else None
-    return next(filter(None, match.groups()), "") if match else ""
+    return site.current().account_of(name)
 
 
 def user_for(account: str) -> User:
@@ -46,7 +45,7 @@ def user_for(account: str) -> User:
     )
 
 
-def sign_in(request: HttpRequest, name: str) -> None:
+def sign_in(request: HttpRequest, name: str, proof: oidc.Proof | None = None) -> None:
     account = account_name(name)
     try:
         if not account:
@@ -55,6 +54,8 @@ def sign_in(request: HttpRequest, name: str) -> None:
     except ClusterError as problem:
         audit.record(request, account or name, SIGN_IN, str(problem), ok=False)
         raise
+    if proof:
+        confirmations.begin(user, proof)
     auth.login(request, user)
     request.session[PROVED_NAME] = name
     audit.record(request, user.username, SIGN_IN, f"by {site.current().sign_in}, as {name}")

@@ -10,7 +10,7 @@ from django.http import HttpRequest
 
 from jobs.clusters import access
 from jobs.pages.responses import is_from_script
-from portal.accounts import admission, audit, header
+from portal.accounts import admission, audit, confirmations, header
 from portal.problems import database_is_down, plain
 from portal.proxy import MONITORING_PATHS
 from portal.site import SignIn
@@ -44,4 +44,8 @@ def _why_sign_out(request: HttpRequest, user: User) -> str:
     is_by_header = settings.SITE and settings.SITE.sign_in is SignIn.HEADER
     if is_by_header and header.proved_name(request) != request.session.get(admission.PROVED_NAME):
         return "The proxy no longer names this user"
+    if settings.SITE and settings.SITE.provider:
+        confirmations.renew_if_due(request, user)
+        if confirmations.is_refused(user):
+            return "The sign-in service no longer confirms this user"
     return "" if access.is_still_admitted(user) else "The account or its groups are gone"

@@ -12,6 +12,8 @@ class ApiToken(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     expires_at = models.DateTimeField()
     used_at = models.DateTimeField(null=True)
+    # Stands in for a sign-in, for a token from the command line or from before an upgrade.
+    vouched_at = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
         return self.name
@@ -23,6 +25,39 @@ class ApiToken(models.Model):
     @property
     def days_left(self) -> int:
         return round((self.expires_at - timezone.now()) / timedelta(days=1))
+
+
+class Confirmation(models.Model):
+    """What the OpenID provider last said of a user, and the means to ask it again."""
+
+    user = models.OneToOneField(User, models.CASCADE, related_name="+")
+    issuer = models.TextField()
+    refresh_token = models.TextField()  # encrypted; empty if the provider cannot be asked
+    lapses_at = models.DateTimeField(null=True)  # the refresh token, if the provider has said when
+    asked_at = models.DateTimeField()
+    confirmed_at = models.DateTimeField()
+    refused_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return f"{self.user} at {self.issuer}"
+
+
+class ProviderAccount(models.Model):
+    """An account at an OpenID provider by which a user has signed in."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="provider_accounts")
+    issuer = models.TextField()
+    subject = models.TextField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["user", "issuer", "subject"], name="one_provider_account"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.subject} at {self.issuer}"
 
 
 class AuditEvent(models.Model):

@@ -1,47 +1,115 @@
 """Signing in to a site by OpenID Connect: the code flow, with PKCE."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from functools import cache
 from typing import Any
 
 from authlib.common.errors import AuthlibBaseError
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
+from django.utils import timezone
 from requests import RequestException
 
 from portal import site
 from portal.site import Provider
 from scheduler.errors import Refused, Unreachable
 
+USUAL_SCOPES = "openid profile email"
+OFFLINE_ACCESS = "offline_access"  # the scope that asks for a refresh token
+
+
+@dataclass(frozen=True)
+class Grant:
+    refresh_token: str = field(repr=False)
+    lapses_at: datetime | None  # None if the provider does not say
+
+
+@dataclass(frozen=True)
+class Proof:
+    """Whom the provider has sent back. The name may pass to another person; the subject may not."""
+
+    name: str
+    issuer: str
+    subject: str
+    grant: Grant | None
+
 
 def send_to_provider(request: HttpRequest) -> HttpResponse:
     return_address = site.current().origin + reverse("oidc-return")
     with _explained():
-        response: HttpResponse = _client(_provider()).authorize_redirect(request, return_address)
+        asked = {"scope": _scopes()}
+        if OFFLINE_ACCESS in asked["scope"].split() and _provider().asks_consent:
+            asked["prompt"] = "consent"
+        client = _client(_provider())
+        response: HttpResponse = client.authorize_redirect(request, return_address, **asked)
     return response
 
 
-def proved_name(request: HttpRequest) -> str:
-    """Of the person whom the provider has just sent back."""
+def proof(request: HttpRequest) -> Proof:
     client, claim = _client(_provider()), _provider().claim
     with _explained():
         token = client.authorize_access_token(request)
         if not (claims := token.get("userinfo")):
             raise Refused("The sign-in service sent no ID token. Its scopes must include openid.")
+        subject = str(claims["sub"])
         if claim not in claims:
             claims = client.userinfo(token=token)
     if not isinstance(name := claims.get(claim), str):
         raise Refused(f"The sign-in service did not send your {claim}. Tell the administrators.")
     if claim == "email" and claims.get("email_verified") not in (True, "true"):
         raise Refused(f"The sign-in service has not verified that {name} is your address.")
-    return name
+    return Proof(name, issuer(), subject, _grant_in(token) if token.get("refresh_token") else None)
+
+
+def refresh(refresh_token: str) -> tuple[Grant, str | None]:
+    """Return the grant to use next, and the person's present name if the provider tells it.
+
+    Only the provider's no to this grant raises `Refused`. Any other failure, such as a wrong
+    client secret, says nothing about the person, and raises `Unreachable`.
+    """
+    client = _client(_provider())
+    try:
+        token = client.fetch_access_token(grant_type="refresh_token", refresh_token=refresh_token)
+    except (RequestException, AuthlibBaseError, ValueError) as problem:
+        if getattr(problem, "error", "") in ("invalid_grant", "access_denied"):
+            raise Refused(f"The sign-in service refused this user ({problem}).") from None
+        raise Unreachable(f"The sign-in service gave no usable answer: {problem}") from None
+    if not token.get("access_token"):
+        raise Unreachable("The sign-in service answered without an access token.")
+    name = None
+    # The old refresh token may be spent by now, so the new one is returned whatever happens here.
+    with suppress(RequestException, AuthlibBaseError, ValueError, KeyError):
+        name = client.userinfo(token=token).get(_provider().claim)
+    grant = _grant_in({"refresh_token": refresh_token, **token})
+    return grant, name if isinstance(name, str) else None
+
+
+def issuer() -> str:
+    return _provider().issuer.rstrip("/")
 
 
 def describe_provider() -> str:
     with _explained():
-        issuer = _client(_provider()).load_server_metadata().get("issuer")
-    return f"OpenID Connect at {issuer}"
+        named = _client(_provider()).load_server_metadata().get("issuer")
+        return f"OpenID Connect at {named}, with the scopes {_scopes()}"
+
+
+def _scopes() -> str:
+    if chosen := _provider().scopes:
+        return chosen
+    offered = _client(_provider()).load_server_metadata().get("scopes_supported") or ()
+    return f"{USUAL_SCOPES} {OFFLINE_ACCESS}" if OFFLINE_ACCESS in offered else USUAL_SCOPES
+
+
+def _grant_in(token: dict[str, Any]) -> Grant:
+    # No standard has the lifetime of a refresh token. Keycloak sends the first, with 0 for none.
+    stated = str(token.get("refresh_expires_in") or token.get("refresh_token_expires_in") or "")
+    seconds = int(stated) if stated.isdecimal() else 0
+    lapses_at = timezone.now() + timedelta(seconds=seconds) if seconds else None
+    return Grant(token["refresh_token"], lapses_at)
 
 
 def _provider() -> Provider:
@@ -61,7 +129,6 @@ def _client(provider: Provider) -> Any:
         client_secret=provider.client_secret,
         server_metadata_url=f"{provider.issuer.rstrip('/')}/.well-known/openid-configuration",
         client_kwargs={
-            "scope": provider.scopes,
             "code_challenge_method": "S256",
             "default_timeout": 15,
         },

@@ -1,27 +1,40 @@
-"""API tokens. Only their hashes are stored."""
+"""API tokens. Only their hashes are stored.
+
+On a site a token is paused unless its owner is known to have been able to sign in lately.
+"""
 
 import hashlib
 import secrets
 from contextlib import suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import OperationalError
+from django.http import HttpRequest
 from django.utils import timezone
 
-from portal.accounts import admission, audit, link
-from portal.accounts.models import ApiToken
+from jobs.clusters import access
+from portal.accounts import admission, audit, confirmations, link
+from portal.accounts.models import ApiToken, Confirmation
 from scheduler.errors import Refused
 
 DEFAULT_DAYS = 90
 COMMAND_LINE = "Command line"
 
 
-def create(user: User, *, name: str, days: int = DEFAULT_DAYS) -> str:
+class Paused(Exception):
+    """The token is a real one that does not work for now. The message says why, and what to do."""
+
+
+def create(
+    user: User, *, name: str, days: int = DEFAULT_DAYS, vouched_at: datetime | None = None
+) -> str:
     secret = f"jobdeck_{secrets.token_urlsafe(32)}"
     expires_at = timezone.now() + timedelta(days=days)
-    ApiToken.objects.create(user=user, name=name, digest=_digest(secret), expires_at=expires_at)
+    ApiToken.objects.create(
+        user=user, name=name, digest=_digest(secret), expires_at=expires_at, vouched_at=vouched_at
+    )
     return secret
 
 
@@ -35,19 +48,50 @@ def create_from_command_line(user_name: str | None) -> str:
         user = link.personal_user()
         if user_name not in (None, user.username):
             raise Refused(f"This portal has one user, {user.username}.")
-    return create(user, name=COMMAND_LINE)
+    return create(user, name=COMMAND_LINE, vouched_at=timezone.now())
 
 
-def owner_of(secret: str) -> User | None:
+def owner_of(request: HttpRequest, secret: str) -> User | None:
+    """Return None for a token that is unknown or has expired. A paused one raises `Paused`."""
     now = timezone.now()
     valid = ApiToken.objects.filter(expires_at__gt=now, user__is_active=True)
     token = valid.filter(digest=_digest(secret)).select_related("user").first()
     if token is None:
         return None
+    if settings.SITE:
+        confirmations.renew_if_due(request, token.user)
+    if reason := why_paused(token):
+        raise Paused(f"This token is paused. {reason}")
+    if not access.is_still_admitted(token.user):
+        raise Paused(
+            "This token does not work, because its owner's account may no longer use the portal. "
+            "Ask the cluster's administrators."
+        )
     if token.used_at is None or now - token.used_at > timedelta(minutes=1):
         with suppress(OperationalError):  # a full disk must not keep anyone from reading
             valid.filter(pk=token.pk).update(used_at=now)
     return token.user
+
+
+def why_paused(token: ApiToken) -> str:
+    """Return whole sentences that say why and what to do, or nothing if the token is not paused."""
+    if not settings.SITE:
+        return ""
+    confirmation = confirmations.of(token.user)
+    confirmed_at = _confirmed_at(token, confirmation)
+    advice = f"Sign in at {settings.SITE.origin}{settings.SITE.prefix}/ and it works again."
+    if confirmation and confirmation.refused_at and confirmation.refused_at > confirmed_at:
+        return f"The sign-in service no longer confirms its owner's sign-in. {advice}"
+    days = settings.SITE.token_pause_days
+    if timezone.now() - confirmed_at > timedelta(days=days):
+        return f"Its owner has not signed in for {days} day{'s' * (days != 1)}. {advice}"
+    return ""
+
+
+def _confirmed_at(token: ApiToken, confirmation: Confirmation | None) -> datetime:
+    """Return when the token's owner was last known to be able to sign in."""
+    moments = (token.user.last_login, token.vouched_at, confirmation and confirmation.confirmed_at)
+    return max(filter(None, moments), default=token.created_at)
 
 
 def _digest(secret: str) -> str:

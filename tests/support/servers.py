@@ -177,7 +177,8 @@ def oidc_provider(directory, port, redirect_address, secret):
     if not (TOOLS / "node_modules/oidc-provider").exists():
         lacks("the npm package oidc-provider, which .ci/run installs")
     script = Path(__file__).with_name("oidc_provider.mjs")
-    argv = [need_program("node"), script, TOOLS, port, redirect_address, secret]
+    (rules := directory / "oidc-rules.json").write_text("{}")
+    argv = [need_program("node"), script, TOOLS, port, redirect_address, secret, rules]
     return Process(argv, directory / "oidc.log", lambda _: is_listening(port))
 
 

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_http_methods
 
 from jobs import auditing
 from jobs.pages.responses import UserRequest, cleaned, go_to, page_or_fragment
-from portal.accounts import tokens
+from portal.accounts import confirmations, tokens
 from scheduler.errors import NotFound
 
 LIFETIMES = [(7, "A week"), (30, "30 days"), (90, "90 days"), (365, "A year")]
@@ -22,7 +22,13 @@ class TokenForm(forms.Form):
 
 
 def token_list(request: UserRequest) -> HttpResponse:
-    context = {"tokens": request.user.api_tokens.order_by("-created_at")}
+    own = request.user.api_tokens.order_by("-created_at")
+    confirmation = confirmations.of(request.user)
+    context = {
+        "tokens": [(each, "" if each.has_expired else tokens.why_paused(each)) for each in own],
+        "pause_days": settings.SITE and settings.SITE.token_pause_days,
+        "is_confirmed_by_provider": confirmation and confirmation.refresh_token,
+    }
     return page_or_fragment(request, "accounts/tokens", context)
 
 

@@ -64,7 +64,8 @@ def oidc_return(request: HttpRequest) -> HttpResponse:
         raise Http404
     address = request.session.pop("next", reverse("composer:list"))
     try:
-        admission.sign_in(request, oidc.proved_name(request))
+        proof = oidc.proof(request)
+        admission.sign_in(request, proof.name, proof)
     except ClusterError as problem:
         return _page(request, problem)
     return redirect(address)

@@ -159,14 +159,18 @@ def _lower(pool: Pool, ids: Sequence[str]) -> None:
     if not (factories := _factories(pool, ids, _NOT_LOW)):
         return
     # Jobs yet to be made inherit from the cluster's ad, which only its bare id reaches. That also
-    # sets all its jobs, and so would raise those that are lower still.
-    lower_still = _selection(_clusters(factories), f"JobPrio < {LOW_PRIORITY}")
-    spared = set(_clusters(pool.queue(*lower_still, attributes=_ATTRIBUTES).readable))
+    # sets all its other jobs, which then get their priorities back.
+    not_lowered = _selection(_clusters(factories), f"JobPrio != {LOW_PRIORITY}")
+    by_priority = defaultdict(list)
+    for ad in pool.queue(*not_lowered, attributes=(*_ATTRIBUTES, "JobPrio")).readable:
+        by_priority[ad.integer("JobPrio") or 0].append(jobs.job_id(ad))
     # One cluster that may not be edited fails the whole command.
     for owner in dict.fromkeys(map(jobs.owner, factories)):
         own = _clusters(ad for ad in factories if jobs.owner(ad) == owner)
-        if clusters := [each for each in own if each not in spared]:
-            _send(pool, "condor_qedit", *clusters, edit)
+        _send(pool, "condor_qedit", *own, edit)
+    for priority, others in by_priority.items():
+        for batch in in_batches(others, IDS_AT_ONCE):
+            _send(pool, "condor_qedit", *_selection(batch, "true"), f"JobPrio={priority}")
 
 
 def _keep_factories_stopped(pool: Pool, ids: Sequence[str]) -> None:

@@ -129,6 +129,23 @@ def test_priority_place_and_holds_of_waiting_jobs(ada, htcondor):
     assert ada.job(first).state is State.QUEUED
 
 
+def test_lowering_the_tasks_that_wait_leaves_the_rest_of_the_batch(ada, htcondor):
+    batch = ada.submit("true", arguments=NEVER, array="1-4%3", priority=5)
+
+    def priorities():
+        return htcondor.run("ada", "condor_q", batch, "-af", "JobPrio").split()
+
+    wait_for(lambda: len(priorities()) == 3)
+    htcondor.run("ada", "condor_hold", f"{batch}.0", f"{batch}.1")
+    htcondor.run("ada", "condor_prio", "-p", "-50", f"{batch}.1")
+
+    assert order(ada, Control.LOWER_PRIORITY, f"{batch}.idle") == {}
+
+    assert priorities() == ["5", "-50", "-20"]
+    stop(ada.adapter, [f"{batch}.2"])
+    wait_for(lambda: htcondor.run("ada", "condor_q", f"{batch}.3", "-af", "JobPrio") == "-20\n")
+
+
 def test_a_thousand_ids_are_one_command(ada):
     cluster = ada.submit("true", arguments=NEVER, array="0-1000")
     run, commands = ada.adapter.run, []

@@ -222,7 +222,10 @@ def test_job_from_a_shell_before_and_after_the_controller_forgets_it(slurm, ada)
     origin = ada.adapter.origin(job)
     assert (origin.script, origin.script_text) == (f"{ada.directory}/job.sh", text)
     assert origin.options == JobOptions(
-        cores=2, time_limit_seconds=300, arguments=("--mem-per-cpu=50M",)
+        cores=2,
+        time_limit_seconds=300,
+        arguments=("--mem-per-cpu=50M",),
+        script_arguments=("input",),
     )
     assert {each.stream: each.pattern.rpartition("/")[2] for each in origin.logs} == {
         Stream.OUTPUT: f"slurm-{job_id}.out",

@@ -79,10 +79,16 @@ def by_id(attempts: Sequence[Attempt], queued: Submitted) -> dict[str, list[Atte
     found = defaultdict(list)
     for job, own in by_number.items():
         times = _submission_times(own, queued.get(job))
+        untimed = defaultdict(list)
         for each in own:
+            task = values.number(each.get("taskid", ""))
+            job_id = f"{job}.{task}" if task else job
             if each.get("qsub_time", "") in times:
-                task = values.number(each.get("taskid", ""))
-                found[f"{job}.{task}" if task else job].append(each)
+                found[job_id] += [*untimed.pop(job_id, []), each]
+            elif _failed(each) in REQUEUED and not values.moment(each.get("end_time", "")):
+                untimed[job_id].append(each)  # by qmod; it belongs with the attempt that follows
+            else:
+                untimed.pop(job_id, None)
     return found
 
 
@@ -90,7 +96,10 @@ def outcomes(attempts: Sequence[Attempt], queued: Submitted) -> Iterable[JobReco
     """What each job or task has come to, if it is not in the queue for another attempt."""
     for job_id, own in by_id(attempts, queued).items():
         *earlier, last = map(_record, own)
-        restarts = sum(bool(each.started_at) for each in earlier)
+        restarts = sum(
+            bool(record.started_at) or _failed(attempt) in REQUEUED
+            for record, attempt in zip(earlier, own, strict=False)
+        )
         job = replace(last, id=job_id, restarts=restarts, earlier_attempts=as_attempts(earlier))
         yield _ended(job, own[-1])
 

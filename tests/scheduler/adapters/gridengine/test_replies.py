@@ -125,6 +125,12 @@ def test_state_letters(letters, state):
         assert (job.state, job.native_state, job.restarts) == (state, each, "R" in each)
 
 
+def test_requeue_by_qmod_counts_though_its_record_has_no_times():
+    no_times = {"qsub_time": "Thu Jan  1 00:00:00 1970", "start_time": "-/-", "end_time": "-/-"}
+    (job,) = outcomes(attempt(failed="25  : rescheduling", **no_times) + attempt())
+    assert (job.state, job.restarts, job.earlier_attempts) == (State.COMPLETED, 1, ())
+
+
 def test_requeued_tasks_are_not_folded_again():
     jobs = listing(queue(row(state="Rq", tasks="1-2:1"), row(state="qw", tasks="3"))).jobs
     assert [(job.id, job.is_range) for job in jobs] == [("1.1", 0), ("1.2", 0), ("1.[3]", 1)]

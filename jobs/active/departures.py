@@ -49,14 +49,16 @@ def delete_ranges(rows: QuerySet[QueueEntry]) -> None:
 
 
 @transaction.atomic
-def retire(rows: QuerySet[QueueEntry], now: datetime, *, recheck_at: datetime | None) -> None:
+def retire(
+    rows: QuerySet[QueueEntry], now: datetime, *, recheck_at: datetime | None, reason: str = ""
+) -> None:
     active = rows.filter(is_active=True)
     tallies.mark_stale(active)
     active.update(
         state=Case(When(was_stopped=True, then=Value(State.CANCELLED)), default=Value(State.ENDED)),
         is_active=False,
         native_state="",
-        reason="",
+        reason=reason,
         obstacle=Case(When(obstacle=Obstacle.DEPENDENCY_NEVER, then="obstacle"), default=Value("")),
         digest="",
         changed_at=now,

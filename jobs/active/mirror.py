@@ -132,7 +132,9 @@ def _retire_submissions(cluster: Cluster, submission_ids: set[str], now: datetim
     for ids in in_batches(sorted(submission_ids)):
         rows = QueueEntry.with_batches.filter(cluster=cluster.id, submission_id__in=ids)
         rows.filter(is_active=True).update(was_stopped=False)  # that stop may be the later job's
-        departures.retire(rows.filter(is_batch=False), now, recheck_at=None)
+        departures.retire(
+            rows.filter(is_batch=False), now, recheck_at=None, reason=reused_ids.REASON
+        )
         tallies.sum_up(cluster, rows.filter(is_batch=True, is_active=True), timedelta(0), now)
         rows.exclude(recheck_at=None).update(recheck_at=None)
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from django.core.exceptions import PermissionDenied
 from pydantic import TypeAdapter
 
-from jobs.active import entries, history
+from jobs.active import entries, history, reused_ids
 from jobs.active.inquiries import LEAST_BETWEEN, Answer, Question
 from jobs.active.models import Inquiry, QueueEntry
 from jobs.active.viewer import Viewer
@@ -40,6 +40,8 @@ def _of_job(ask: Callable[[Adapter, JobRecord], T]) -> Callable[[Connection, Inq
     def put(connection: Connection, inquiry: Inquiry) -> T:
         if (entry := QueueEntry.objects.filter(key=inquiry.subject).first()) is None:
             raise NotFound("The job is no longer listed under this id.")
+        if reused_ids.has_successor(entry):
+            raise NotFound("The scheduler cannot be asked: this id now belongs to another job.")
         return ask(connection.adapter, entries.as_record(entry))
 
     return put

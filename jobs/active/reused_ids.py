@@ -14,11 +14,13 @@ from django.utils import timezone
 
 from jobs.active.entries import storable
 from jobs.active.known import Known
+from jobs.active.models import QueueEntry
 from scheduler.adapters.base import Adapter
 from scheduler.records import JobRecord
 
 # By how much a cluster's clock may be ahead, when nothing else tells two jobs apart.
 CLOCK_LEAD = timedelta(minutes=1)
+REASON = "Its id now belongs to another job"
 
 
 class Acceptance(NamedTuple):
@@ -91,6 +93,17 @@ def replaces_unseen(accepted: Acceptance, records: Collection[JobRecord]) -> boo
     names = {posixpath.basename(each.rstrip("/")) for each in (job.directory, accepted.directory)}
     is_elsewhere = bool(job.directory) and len(names) > 1
     return is_elsewhere or job.submitted_at - accepted.accepted_at > CLOCK_LEAD
+
+
+def has_successor(entry: QueueEntry) -> bool:
+    """Tell whether the mirror has a later job with this entry's id."""
+    later = QueueEntry.with_batches.filter(
+        cluster=entry.cluster,
+        submission_id=entry.submission_id,
+        batch=None,
+        key__gt=entry.batch_id or entry.key,
+    )
+    return not entry.is_active and later.exists()
 
 
 def _earliest(records: Collection[JobRecord]) -> JobRecord | None:

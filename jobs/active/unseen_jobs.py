@@ -41,7 +41,7 @@ def is_replaced(
 @transaction.atomic
 def add_ended_stand_in(cluster: Cluster, expected: Expected, now: datetime) -> int:
     """Add an entry for a job whose id another has, beside that job's, and return its key."""
-    record = replace(expected.stand_in, state=State.ENDED)
+    record = replace(expected.stand_in, state=State.ENDED, reason=reused_ids.REASON)
     row = entries.as_entry(cluster.id, f"{record.id} replaced", record, now)
     row.digest, row.is_listed = "", False
     row.save()

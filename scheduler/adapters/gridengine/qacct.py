@@ -76,10 +76,10 @@ def by_id(attempts: Sequence[Attempt], queued: Submitted) -> dict[str, list[Atte
     by_number = defaultdict(list)
     for each in attempts:
         by_number[each["jobnumber"]].append(each)
-    found = defaultdict(list)
+    found: dict[str, list[Attempt]] = defaultdict(list)
     for job, own in by_number.items():
         times = _submission_times(own, queued.get(job))
-        untimed = defaultdict(list)
+        untimed: dict[str, list[Attempt]] = defaultdict(list)
         for each in own:
             task = values.number(each.get("taskid", ""))
             job_id = f"{job}.{task}" if task else job

@@ -229,3 +229,16 @@ def test_requeue_of_the_later_job_does_not_revive_the_lost_array(
     for oakley.queue in ([job("1_1"), job("1_2")], [new], [last]):
         deck.poll()
     assert stored("1") == [{"ended": 2}, becomes]
+
+
+def test_page_of_the_lost_job_says_why_and_shows_nothing_of_the_later_one(deck, oakley):
+    for oakley.queue in ([job(1)], [job(1, submitted_at=SOON)]):
+        deck.poll()
+    lost = QueueEntry.objects.get(state="ended")
+    assert "Its id now belongs to another job" in deck.read(lost.get_absolute_url())
+
+    deck.htmx.get(lost.details_url)
+    deck.work()
+
+    assert oakley.heard("details") == []
+    assert "The scheduler cannot be asked" in deck.htmx.get(lost.details_url).text

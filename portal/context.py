@@ -8,6 +8,7 @@ from django.http import HttpRequest
 
 from jobs.clusters import access
 from jobs.composer import endings
+from portal.accounts import tabs
 from portal.logins import saved
 from portal.site import SignIn
 
@@ -18,6 +19,7 @@ def masthead(request: HttpRequest) -> dict[str, Any]:
     is_on_clusters = getattr(request.resolver_match, "app_name", "") == "clusters"
     return {
         "is_personal": not site,
+        "page_user": lambda: tabs.page_user(user) if isinstance(user, User) else "",
         "is_admin": lambda: isinstance(user, User) and access.is_admin(user),
         # The proxy would sign the user in again at once.
         "can_sign_out": not (site and site.sign_in is SignIn.HEADER and not site.sign_out_url),

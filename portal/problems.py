@@ -47,8 +47,18 @@ def plain(message: str, status: int) -> HttpResponse:
     return HttpResponse(message, content_type="text/plain; charset=utf-8", status=status)
 
 
-def form_expired(request: HttpRequest, reason: str = "") -> HttpResponse:
-    return _shown(request, "This page is older than your sign-in. Reload it and try again.", 403)
+def sign_in_has_expired() -> HttpResponse:
+    return plain("Your sign-in has expired.", 401)
+
+
+def not_from_own_page(request: HttpRequest, reason: str = "") -> HttpResponse:
+    if is_from_script(request) and not request.user.is_authenticated:
+        return sign_in_has_expired()  # the token's cookie was cleared with the session's
+    message = (
+        "Nothing was done, because the request did not come from a current page of Jobdeck. "
+        "Open the page again, and repeat it there."
+    )
+    return _shown(request, message, 403)
 
 
 class ExplainProblems(MiddlewareMixin):

@@ -57,6 +57,7 @@ MIDDLEWARE = [
     "portal.middleware.with_room_to_delete",
     "csp.middleware.CSPMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "portal.middleware.keeping_newer_session",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -105,11 +106,12 @@ BROKER_URL = "memory://localhost/"
 
 LOGIN_URL = "sign-in"
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
-CSRF_FAILURE_VIEW = "portal.problems.form_expired"
+CSRF_FAILURE_VIEW = "portal.problems.not_from_own_page"
 # Browsers share cookies between the ports of a host, so each portal names its own.
 _instance = hashlib.sha256(SECRET_KEY.encode()).hexdigest()[:8]
 SESSION_COOKIE_NAME = f"jobdeck-session-{_instance}"
 CSRF_COOKIE_NAME = f"jobdeck-csrf-{_instance}"
+KNOWN_BROWSER_COOKIE_NAME = f"jobdeck-browser-{_instance}"
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": [SELF],

@@ -12,7 +12,7 @@ from jobs.composer.arrays import attempts
 from jobs.composer.ondemand import importing, unconfirmed
 from jobs.usage import sampling
 from portal import full_disk
-from portal.accounts import audit
+from portal.accounts import audit, throttling
 
 
 @shared_task
@@ -70,6 +70,7 @@ def sweep() -> None:
 def tidy() -> None:
     call_command("clearsessions")
     audit.forget_old_events()
+    throttling.forget_old()
     inquiries.forget_old()
     endings.forget_old()
     attempts.keep_outcomes()

@@ -19,4 +19,5 @@ pytest_plugins = [
     "tests.support.site_deck",
     "tests.support.slurm",
     "tests.support.sshd",
+    "tests.support.tabs",
 ]

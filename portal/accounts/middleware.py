@@ -7,11 +7,12 @@ from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.models import User
 from django.db import OperationalError, connection
 from django.http import HttpRequest
+from django.shortcuts import redirect
 
 from jobs.clusters import access
 from jobs.pages.responses import is_from_script
-from portal.accounts import admission, audit, confirmations, header
-from portal.problems import database_is_down, plain
+from portal.accounts import admission, audit, confirmations, header, tabs
+from portal.problems import database_is_down, plain, sign_in_has_expired
 from portal.proxy import MONITORING_PATHS
 from portal.site import SignIn
 
@@ -22,6 +23,8 @@ class SignInRequired(LoginRequiredMiddleware):
     def process_view(self, request: HttpRequest, *view: Any, **named: Any) -> Any:
         if request.path_info in MONITORING_PATHS:
             return None
+        if request.path_info == "/sign-out/" and request.method == "POST":
+            return None  # nothing may stand in its way
         try:
             connection.ensure_connection()  # this is where a request first needs it
         except OperationalError:
@@ -31,12 +34,16 @@ class SignInRequired(LoginRequiredMiddleware):
         if isinstance(request.user, User) and (reason := _why_sign_out(request, request.user)):
             audit.record(request, request.user.username, "Sign out", reason)
             auth.logout(request)
+        if tabs.is_from_another_users_page(request):
+            return plain("Another user has signed in since this page was opened.", 412)
         return super().process_view(request, *view, **named)
 
     def handle_no_permission(self, request: HttpRequest, view_func: Callable[..., Any]) -> Any:
         if is_from_script(request):
             # A redirect would be followed, and the sign-in page swapped into a table.
-            return plain("Your sign-in has expired.", 401)
+            return sign_in_has_expired()
+        if request.method not in ("GET", "HEAD"):
+            return redirect("sign-in")  # the browser could not send the request again
         return super().handle_no_permission(request, view_func)
 
 

@@ -1,26 +1,32 @@
-"""Signing in to a site by the first cluster's own password and code."""
+"""Signing in to a site by the first cluster's own password and code.
+
+People type their password into the field for the name. So a name is stored, logged or sent to sshd
+only once it is known to be an account's.
+"""
 
 import logging
-from datetime import timedelta
+import secrets
 
 from django import forms
+from django.contrib.auth.models import User
 from django.http import HttpRequest
-from django.utils import timezone
 from django.views.decorators.debug import sensitive_variables
 
-from jobs.clusters import registry, unix_accounts
+from jobs.clusters import connections, registry, unix_accounts
+from jobs.clusters.config import Cluster
 from portal import site
-from portal.accounts import admission, audit
-from portal.accounts.models import AuditEvent
+from portal.accounts import admission, audit, throttling
+from scheduler.commands import Command
 from scheduler.errors import Refused, Unreachable
-from scheduler.transports.ssh import verify_password
+from scheduler.transports.ssh import UNIX_NAME, LoginRefused, verify_password
 
 logger = logging.getLogger(__name__)
 
 WRONG = "Wrong name, password or code"
-LOCKED_MINUTES = 15
-MOST_FOR_ACCOUNT = 5
-MOST_FOR_ADDRESS = 30  # a campus can be behind one address
+UNKNOWN_NAME = "(unknown name)"  # in the audit log
+DECOY_ACCOUNT = "jobdeck-unknown-name"  # in sshd's log
+# Others on a login node can read a program's arguments. bash looks a name up without any program.
+HAS_HOME = 'eval "home=~$JOBDECK_NAME"; [[ $home == "~"* ]] || echo found'
 
 
 class PasswordForm(forms.Form):
@@ -43,49 +49,68 @@ class PasswordForm(forms.Form):
     )
 
 
+def user_named(name: str) -> User | None:
+    """Return the portal's user whom a typed name stands for. No cluster is asked."""
+    account = admission.account_name(name)
+    alike = User.objects.filter(username__iexact=account)  # some directories ignore case
+    return alike.filter(username=account).first() or alike.first()
+
+
 @sensitive_variables()
 def sign_in(request: HttpRequest, name: str, password: str, code: str) -> None:
-    """The attempt counts as a failure from its start, so that guesses sent at once all count."""
-    account = admission.account_name(name)
-    attempt = audit.record(request, (account or name).lower(), admission.SIGN_IN, WRONG, ok=False)
-    assert attempt
+    cluster, typed, user = registry.everything()[0], admission.account_name(name), user_named(name)
+    recorded_name = user.username if user else UNKNOWN_NAME
     try:
-        if _is_one_too_many(attempt):
-            _reword(attempt, "Locked out")
-            raise Refused(f"Too many attempts have failed. Try again in {LOCKED_MINUTES} minutes.")
-        if not _is_right(account, password, code.replace(" ", "")):
-            raise Refused("The name, password or code is wrong.")
+        attempt = throttling.begin_attempt(request, typed or name, user)
+    except throttling.MustWait as wait:
+        _record_failure(request, recorded_name, f"Too many failures: told to wait {wait.seconds} s")
+        raise
+    try:
+        account = _account_on(cluster, typed)
+        recorded_name = account or recorded_name
+        failure = _try_password(cluster, account, password, code.replace(" ", ""))
     except Unreachable as problem:
-        _reword(attempt, str(problem))
+        attempt.delete()
+        _record_failure(request, recorded_name, str(problem))
         logger.warning("A password could not be checked: %s", problem)
         raise Unreachable("The cluster cannot check passwords just now. Try again soon.") from None
-    attempt.delete()
+    if failure:
+        _record_failure(request, recorded_name, failure)
+        raise Refused("The name, password or code is wrong.")
+    throttling.forgive(attempt)
     admission.sign_in(request, name)
 
 
 @sensitive_variables()
-def _is_right(account: str, password: str, code: str) -> bool:
-    cluster = registry.everything()[0]
-    # So that the portal is no way to guess at the passwords of root and the system.
-    if unix_accounts.of_person(cluster, account) is None:
-        return False
-    host, port = cluster.host or "", cluster.port or 22
-    return verify_password(host, port, account, site.current().known_hosts, password, code)
+def _account_on(cluster: Cluster, typed: str) -> str:
+    """Return the account of that name, or an empty string. Both answers take the same steps."""
+    name = typed if UNIX_NAME.fullmatch(typed) else DECOY_ACCOUNT
+    command = Command(("bash", "-c", HAS_HOME), env={"JOBDECK_NAME": name}, timeout_seconds=15)
+    reply = connections.for_polling(cluster).transport.run(command)
+    if reply.exit_code:
+        raise Unreachable(f"The account could not be looked up on {cluster.title}.")
+    # This leaves out root and the system, so that the portal is no way to guess at their passwords.
+    found = unix_accounts.of_person(cluster, name if reply.text.strip() else DECOY_ACCOUNT)
+    return found.name if found else ""
 
 
-def _is_one_too_many(attempt: AuditEvent) -> bool:
-    recent = AuditEvent.objects.filter(
-        action=admission.SIGN_IN, at__gt=timezone.now() - timedelta(minutes=LOCKED_MINUTES)
-    )
-    failures = recent.filter(detail=WRONG)
-    own = failures.filter(user=attempt.user)
-    accepted = recent.filter(user__iexact=attempt.user, outcome="done")
-    if last_success := accepted.order_by("pk").last():
-        own = own.filter(pk__gt=last_success.pk)
-    from_address = failures.filter(address=attempt.address)
-    return own.count() > MOST_FOR_ACCOUNT or from_address.count() > MOST_FOR_ADDRESS
+@sensitive_variables()
+def _try_password(cluster: Cluster, account: str, password: str, code: str) -> str:
+    """Return why it failed, for the audit log, or an empty string if it is right."""
+    if not account:
+        # sshd takes seconds to say no, so an answer without it would show that there is no account.
+        password, code = secrets.token_hex(len(password))[: len(password)], "0" * len(code)
+    login = (cluster.host or "", cluster.port or 22, account or DECOY_ACCOUNT)
+    try:
+        is_accepted = verify_password(*login, site.current().known_hosts, password, code)
+    except LoginRefused as problem:
+        # sshd may take passwords from some accounts only. The visitor must not learn from which.
+        if not account:
+            return WRONG
+        logger.warning("The password of %s could not be checked: %s", account, problem)
+        return str(problem)
+    return "" if is_accepted and account else WRONG
 
 
-def _reword(attempt: AuditEvent, detail: str) -> None:
-    attempt.detail = detail
-    attempt.save(update_fields=["detail"])
+def _record_failure(request: HttpRequest, name: str, detail: str) -> None:
+    audit.record(request, name, admission.SIGN_IN, detail, ok=False)

@@ -7,4 +7,5 @@ import "./endings.js";
 import "./live.js";
 import "./logs.js";
 import "./requests.js";
+import "./session.js";
 import "./ticks.js";

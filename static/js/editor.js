@@ -3,7 +3,7 @@
 import { keepChecking } from "./checks.js";
 import { refreshAll } from "./live.js";
 import { ask, dialog, toast } from "./notices.js";
-import { explain, send } from "./requests.js";
+import { explain, readPageAgain, send } from "./requests.js";
 
 const SHELL = "ace/mode/sh";
 
@@ -88,8 +88,8 @@ function queueSave() {
 }
 
 async function readAgain() {
-  const answer = await fetch(location.href).catch(() => null);
-  return answer?.ok && openedIn(new DOMParser().parseFromString(await answer.text(), "text/html"));
+  const page = await readPageAgain();
+  return page && openedIn(page);
 }
 
 // New line ends give the file a new version, though its text is the same.

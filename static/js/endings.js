@@ -3,6 +3,7 @@
 
 import { toast } from "./notices.js";
 import { send } from "./requests.js";
+import { ANOTHER_USER, SIGNED_OUT } from "./session.js";
 
 const SECONDS = { visible: 3, hidden: 15 };
 const meta = document.querySelector("meta[name=endings]");
@@ -25,7 +26,9 @@ function askLater() {
 
 async function ask() {
   const xhr = await send("POST", meta.content);
-  if (xhr.status === 401) return;
+  if ([SIGNED_OUT, ANOTHER_USER].includes(xhr.status)) {
+    return document.addEventListener("signed-in", askLater, { once: true });
+  }
   if (xhr.status !== 200) return askLater();
   const { ended, awaited } = JSON.parse(xhr.responseText);
   if (awaited) askLater();

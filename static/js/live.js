@@ -2,6 +2,7 @@
 // A child <template data-refresh> overrides the interval; 0 means only on demand.
 
 import "./morph.js";
+import { isAnotherUsersSession } from "./session.js";
 
 const RETRY_SECONDS = 3;
 const GIVE_UP_SECONDS = 60;
@@ -22,7 +23,7 @@ function intervalOf(region) {
 }
 
 function refreshDue() {
-  if (document.hidden) return;
+  if (document.hidden || isAnotherUsersSession()) return;
   const now = performance.now();
   for (const region of document.querySelectorAll("[data-live]")) {
     const seconds = intervalOf(region);
@@ -33,6 +34,9 @@ function refreshDue() {
   }
 }
 setInterval(refreshDue, 100);
+
+// The page's own user may have signed in again, in the tab or window from which they now come.
+addEventListener("focus", () => isAnotherUsersSession() && refreshAll());
 
 document.addEventListener("htmx:configRequest", ({ detail }) => {
   if (!detail.elt.matches("[data-live]")) return;

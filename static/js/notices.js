@@ -26,14 +26,24 @@ export function toast(message, { isProblem = false } = {}) {
 // Several regions can fail for one reason, which is then said once.
 const bannerMessages = new Map();
 
-export function setBanner(source, message) {
-  bannerMessages.set(source, message);
-  for (const [each, text] of bannerMessages) {
+let bannerText = "";
+
+// A message with a button, which says what to do, is shown before any other.
+export function setBanner(source, message, { button } = {}) {
+  bannerMessages.set(source, { text: message, button });
+  for (const [each, { text }] of bannerMessages) {
     if (!text || !each.isConnected) bannerMessages.delete(each);
   }
-  const [shown = ""] = bannerMessages.values();
-  if (banner.textContent === shown) return;
-  banner.replaceChildren(shown && element("p", { className: "notice warning" }, shown));
+  const messages = [...bannerMessages.values()];
+  const shown = messages.find((each) => each.button) ?? messages[0] ?? { text: "" };
+  if (bannerText === shown.text) return;
+  bannerText = shown.text;
+  const notice = element("p", { className: "notice warning" }, shown.text, shown.button ?? "");
+  banner.replaceChildren(shown.text && notice);
+}
+
+export function focusBanner() {
+  banner.querySelector("button")?.focus();
 }
 
 // Resolves to whether the user chose `verb`.

@@ -1,18 +1,20 @@
 // What goes with every request, and where its failure is shown.
 
 import { refreshAll } from "./live.js";
-import { dialog, setBanner, toast } from "./notices.js";
+import { dialog, focusBanner, setBanner, toast } from "./notices.js";
+import { ANOTHER_USER, SIGNED_OUT, noteStatus, pageUserHeader } from "./session.js";
 
 // The token is read each time: signing in again in another tab changes it, and this page may
 // still hold unsaved text.
 function headers() {
   const name = document.querySelector("meta[name=csrf-cookie]").content;
   const cookie = document.cookie.split("; ").find((each) => each.startsWith(`${name}=`));
-  return { "HX-Request": "true", "X-CSRFToken": cookie?.slice(name.length + 1) ?? "" };
+  const token = cookie?.slice(name.length + 1) ?? "";
+  return { "HX-Request": "true", "X-CSRFToken": token, ...pageUserHeader };
 }
 
 export function explain(xhr) {
-  if (xhr.status === 401) {
+  if (xhr.status === SIGNED_OUT) {
     return "Your sign-in has expired. Sign in again in another tab, and this page will carry on.";
   }
   if (xhr.getResponseHeader("Content-Type")?.startsWith("text/plain")) return xhr.responseText;
@@ -34,10 +36,18 @@ export function send(method, address, body, { onProgress, signal } = {}) {
   return new Promise((resolve) => {
     xhr.onloadend = () => {
       signal?.removeEventListener("abort", abort);
+      noteStatus(xhr.status);
       resolve(xhr);
     };
     xhr.send(body);
   });
+}
+
+// Resolves to this page as the server would send it now, or to null.
+export async function readPageAgain() {
+  const answer = await fetch(location.href, { headers: pageUserHeader }).catch(() => null);
+  if (answer?.status === ANOTHER_USER) noteStatus(answer.status);
+  return answer?.ok ? new DOMParser().parseFromString(await answer.text(), "text/html") : null;
 }
 
 document.addEventListener("htmx:configRequest", ({ detail }) => {
@@ -47,7 +57,9 @@ document.addEventListener("htmx:configRequest", ({ detail }) => {
 function showFailure({ detail: { elt, target, xhr } }) {
   const message = explain(xhr);
   const slot = dialog.open && dialog.contains(elt) && dialog.querySelector("[data-problem]");
-  if (elt.matches("[data-live]")) {
+  if (xhr.status === ANOTHER_USER) {
+    if (!elt.matches("[data-live]")) focusBanner();
+  } else if (elt.matches("[data-live]")) {
     setBanner(elt, xhr.status ? message : `${message} This page keeps trying.`);
   } else if (slot) {
     Object.assign(slot, { textContent: message, hidden: false });
@@ -61,6 +73,7 @@ for (const failure of ["htmx:responseError", "htmx:sendError", "htmx:timeout"]) 
 }
 
 document.addEventListener("htmx:beforeOnLoad", ({ detail: { elt, xhr } }) => {
+  noteStatus(xhr.status);
   if (xhr.status < 400) setBanner(elt, "");
 });
 

@@ -1,35 +1,65 @@
+import logging
+from datetime import timedelta
+from urllib.parse import parse_qs, urlsplit
+
 from django.conf import settings
 from django.contrib import auth
 from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.models import AnonymousUser, User
+from django.contrib.sessions.backends.db import SessionStore
+from django.db import OperationalError
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.debug import sensitive_post_parameters
-from django.views.decorators.http import require_http_methods, require_POST
+from django.views.decorators.http import require_http_methods
 
 from jobs import auditing
-from jobs.pages.responses import UserRequest
-from portal.accounts import admission, audit, header, link, oidc, password
+from portal import site
+from portal.accounts import (
+    admission,
+    audit,
+    header,
+    known_browsers,
+    link,
+    next_address,
+    oidc,
+    password,
+    tabs,
+    throttling,
+)
 from portal.logins import saved
 from portal.site import SignIn
 from scheduler.errors import ClusterError, Refused, Unreachable
 
+logger = logging.getLogger(__name__)
+
+NEXT_BY_STATE = "next_by_state"  # in the session: where each tab that is at the provider is heading
+MOST_TABS_AT_PROVIDER = 10
+
 
 @login_not_required
+@tabs.from_any_own_page
 @sensitive_post_parameters()
 @require_http_methods(["GET", "HEAD", "POST"])
 @auditing.exempt("It records its own event, since the user changes meanwhile.")
 def sign_in(request: HttpRequest) -> HttpResponse:
     if not settings.SITE:
         return _by_link(request)
-    if request.user.is_authenticated:
-        return redirect(_next_address(request))
+    if request.user.is_authenticated and not _names_another_user(request):
+        return redirect(next_address.asked_for(request))
     ways = {SignIn.HEADER: _by_header, SignIn.OIDC: _by_oidc, SignIn.PASSWORD: _by_password}
     try:
         return ways[settings.SITE.sign_in](request)
     except ClusterError as problem:
         return _page(request, problem)
+
+
+def _names_another_user(request: HttpRequest) -> bool:
+    """Whoever types their own name into an older sign-in page must not go on as someone else."""
+    is_by_password = site.current().sign_in is SignIn.PASSWORD
+    name = request.POST.get("name", "").replace("\0", "").strip()
+    return is_by_password and bool(name) and password.user_named(name) != request.user
 
 
 def _by_link(request: HttpRequest) -> HttpResponse:
@@ -39,36 +69,44 @@ def _by_link(request: HttpRequest) -> HttpResponse:
     if not request.user.is_authenticated:
         context = {"is_stale": bool(secret)}
         return render(request, "accounts/link.html", context, status=403 if secret else 200)
-    if waiting := saved.waiting_for_sign_in():
+    if "next" not in request.GET and (waiting := saved.waiting_for_sign_in()):
         return redirect(reverse("clusters:list", query={"connect": waiting[0].id}))
-    return redirect("composer:list")
+    return redirect(next_address.asked_for(request))
 
 
 def _by_header(request: HttpRequest) -> HttpResponse:
     if not (name := header.proved_name(request)):
         raise Refused("The portal's proxy did not say who you are. Tell the administrators.")
     admission.sign_in(request, name)
-    return redirect(_next_address(request))
+    return _go_on(request, next_address.asked_for(request))
 
 
 def _by_oidc(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
         return _page(request)
-    request.session["next"] = _next_address(request)
-    return oidc.send_to_provider(request)
+    response = oidc.send_to_provider(request)
+    state = parse_qs(urlsplit(response["Location"]).query)["state"][0]
+    heading = [*request.session.get(NEXT_BY_STATE, []), (state, next_address.asked_for(request))]
+    request.session[NEXT_BY_STATE] = heading[-MOST_TABS_AT_PROVIDER:]
+    return response
 
 
 @login_not_required
 def oidc_return(request: HttpRequest) -> HttpResponse:
     if not (settings.SITE and settings.SITE.provider):
         raise Http404
-    address = request.session.pop("next", reverse("composer:list"))
+    heading = dict(request.session.get(NEXT_BY_STATE, []))
+    address = heading.pop(request.GET.get("state"), "")
+    if not address and request.user.is_authenticated:
+        return redirect("composer:list")  # the answer was used before, or is to an earlier session
+    if address:
+        request.session[NEXT_BY_STATE] = list(heading.items())
     try:
         proof = oidc.proof(request)
         admission.sign_in(request, proof.name, proof)
     except ClusterError as problem:
-        return _page(request, problem)
-    return redirect(address)
+        return _page(request, problem, address)
+    return _go_on(request, address or reverse("composer:list"))
 
 
 def _by_password(request: HttpRequest) -> HttpResponse:
@@ -76,31 +114,54 @@ def _by_password(request: HttpRequest) -> HttpResponse:
     if request.method != "POST" or not form.is_valid():
         return _page(request)
     password.sign_in(request, **form.cleaned_data)
-    return redirect(_next_address(request))
+    assert isinstance(request.user, User)
+    response = _go_on(request, next_address.asked_for(request))
+    throttling.remember_address(request, request.user)
+    known_browsers.remember(request, response, request.user)
+    return response
 
 
-def _page(request: HttpRequest, problem: ClusterError | None = None) -> HttpResponse:
+def _go_on(request: HttpRequest, address: str) -> HttpResponse:
+    """Finish a sign-in to a site."""
+    # Django would count the session's age anew from each change, such as a message to show.
+    request.session.set_expiry(timedelta(seconds=settings.SESSION_COOKIE_AGE))
+    return redirect(address)
+
+
+def _page(
+    request: HttpRequest, problem: ClusterError | None = None, address: str = ""
+) -> HttpResponse:
     form = password.PasswordForm(request.POST if "name" in request.POST else None)
     form.fields["password" if form["name"].value() else "name"].widget.attrs["autofocus"] = True
     context = {
         "way": settings.SITE and settings.SITE.sign_in,
         "form": form,
-        "next": _next_address(request),
+        "next": address or next_address.asked_for(request),
         "problem": problem,
     }
     status = 503 if isinstance(problem, Unreachable) else 403 if problem else 200
-    return render(request, "accounts/sign_in.html", context, status=status)
+    response = render(request, "accounts/sign_in.html", context, status=status)
+    if isinstance(problem, throttling.MustWait):
+        response.status_code, response["Retry-After"] = 429, problem.seconds
+    return response
 
 
-def _next_address(request: HttpRequest) -> str:
-    address = request.GET.get("next", "")
-    is_ours = address.startswith("/") and url_has_allowed_host_and_scheme(address, None)
-    return address if is_ours and address.isprintable() else reverse("composer:list")
-
-
-@require_POST
+@login_not_required
+@tabs.from_any_own_page
+@require_http_methods(["GET", "HEAD", "POST"])
 @auditing.exempt("It records its own event, since the user changes meanwhile.")
-def sign_out(request: UserRequest) -> HttpResponse:
-    audit.record(request, request.user.username, "Sign out")
-    auth.logout(request)
+def sign_out(request: HttpRequest) -> HttpResponse:
+    if request.method != "POST":
+        # A proxy whose own session has ended signs the user in, and comes back here with GET.
+        is_signed_in = request.user.is_authenticated
+        return render(request, "accounts/sign_out.html") if is_signed_in else redirect("sign-in")
+    try:
+        name = request.user.get_username()
+        auth.logout(request)
+        if name:
+            audit.record(request, name, "Sign out")
+    except OperationalError as problem:
+        logger.error("A sign-out could not be stored: %s", problem)
+        # An empty session makes the browser forget its cookie all the same.
+        request.session, request.user = SessionStore(), AnonymousUser()
     return redirect((settings.SITE and settings.SITE.sign_out_url) or "sign-in")

@@ -2,7 +2,6 @@
 
 import secrets
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
@@ -77,46 +76,6 @@ def test_header_counts_only_from_the_trusted_proxy(site_deck):
     site_deck.set_environment(JOBDECK_SIGN_IN="password")
     assert "Password" in words(by_header("ada"))
     assert site_deck.users() == []
-
-
-def test_account_is_locked_after_five_failures_and_opens_again(site_deck):
-    for number in range(5):
-        wrong = by_password(" ada" if number else "ada", "guess", address=f"192.0.2.{number}")
-        assert "is wrong" in words(wrong)
-    attempts = site_deck.sshd.connections_made
-    assert "Too many attempts" in words(by_password("ada", PASSWORDS["ada"]))
-    assert site_deck.sshd.connections_made == attempts
-    assert by_password("ben", PASSWORDS["ben"]).status_code == 302
-
-    time_passes(16)
-    assert by_password("ada", PASSWORDS["ada"]).status_code == 302
-    assert "guess" not in str(list(AuditEvent.objects.values()))
-
-
-def test_success_forgives_earlier_failures(site_deck):
-    for _ in range(2):
-        for _ in range(4):
-            by_password("ada", "typo")
-        assert by_password("ada", PASSWORDS["ada"]).status_code == 302
-
-
-def test_guesses_sent_at_once_all_count(site_deck):
-    def guess(number):
-        by_password("ada", f"guess{number}")
-        connection.close()
-
-    before = site_deck.sshd.log.count("Failed password for ada")
-    with ThreadPoolExecutor(12) as pool:
-        list(pool.map(guess, range(12)))
-    assert site_deck.sshd.log.count("Failed password for ada") - before <= 5
-    assert AuditEvent.objects.filter(detail="Locked out").count() >= 7
-
-
-def test_address_that_tries_many_names_is_locked_out(site_deck):
-    for number in range(30):
-        assert "is wrong" in words(by_password(f"nosuch{number}", "guess"))
-    assert "Too many attempts" in words(by_password("ada", PASSWORDS["ada"]))
-    assert by_password("ada", PASSWORDS["ada"], address="192.0.2.2").status_code == 302
 
 
 def test_roots_password_is_never_tried(site_deck):

@@ -1,14 +1,53 @@
 """Signing in by a header from nginx, which here asks for a password as Shibboleth would."""
 
+import base64
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
+
 import httpx
 import pytest
 
+from tests.support import tabs
 from tests.support.sshd import PASSWORDS
+
+
+class SignedOutPage(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/html")
+        self.end_headers()
 
 
 @pytest.fixture(scope="module")
 def site(start_site):
-    return start_site(sign_in="header", prefix="/jobdeck")
+    with ThreadingHTTPServer(("127.0.0.1", 0), SignedOutPage) as proxys_page:
+        Thread(target=proxys_page.serve_forever, daemon=True).start()
+        env = {"JOBDECK_SIGN_OUT_URL": f"http://127.0.0.1:{proxys_page.server_port}/"}
+        yield start_site(sign_in="header", prefix="/jobdeck", env=env)
+        proxys_page.shutdown()
+
+
+@pytest.fixture
+def way(site, blank):
+    def tell_proxy(name):
+        secret = base64.b64encode(f"{name}:{PASSWORDS[name]}".encode()).decode()
+        blank.context.set_extra_http_headers({"Authorization": f"Basic {secret}"})
+
+    def by_proxy(tab, name):
+        tell_proxy(name)
+        tab.reload()
+
+    tell_proxy("ada")
+    return tabs.Way(site.address, by_proxy)
+
+
+@pytest.mark.long
+def test_old_tabs_work_and_sign_out(way, blank):
+    tabs.check_old_tabs_work_and_sign_out(way, blank)
+
+
+def test_tab_stops_when_another_user_signs_in(way, blank):
+    tabs.check_tab_stops_for_another_user(way, blank, "ben")
 
 
 def name_on(response):

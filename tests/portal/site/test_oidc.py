@@ -1,7 +1,11 @@
 """Signing in by a real OpenID Connect provider, to a site at its host's root."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
+
+from tests.support import tabs
 
 
 @pytest.fixture(scope="module")
@@ -23,6 +27,45 @@ def sign_in(page, name):
     page.get_by_role("button", name="Continue").click()
 
 
+@pytest.fixture
+def way(site):
+    def by_provider(tab, name):
+        tab.context.clear_cookies(name=re.compile("^_session"))  # the provider's
+        tab.get_by_role("button", name="Sign in with your institution").click()
+        sign_in(tab, name)
+
+    return tabs.Way(site.address, by_provider)
+
+
+@pytest.mark.long
+def test_old_tabs_work_and_sign_out(way, blank):
+    tabs.check_old_tabs_work_and_sign_out(way, blank)
+
+
+@pytest.mark.long
+def test_tab_stops_when_another_user_signs_in(way, blank):
+    tabs.check_tab_stops_for_another_user(way, blank, "cy")
+
+
+def test_older_sign_in_pages_each_go_where_they_were_heading(way, blank):
+    first, second, unused = (
+        way.open(blank, path) for path in ("/tokens/", "/history/", "/active/")
+    )
+    for tab in (first, second):
+        tab.get_by_role("button", name="Sign in with your institution").click()
+        expect(tab.locator("[name=login]")).to_be_visible()
+    with first.expect_request("**/sign-in/oidc/?*") as answer:
+        sign_in(first, "ada")
+    expect(first).to_have_url(f"{way.address}/tokens/")
+    second.context.clear_cookies(name=re.compile("^_session"))
+    sign_in(second, "ada")
+    expect(second).to_have_url(f"{way.address}/history/")
+    unused.get_by_role("button", name="Sign in with your institution").click()
+    expect(unused).to_have_url(f"{way.address}/active/")
+    first.goto(answer.value.url)
+    expect(first).to_have_url(f"{way.address}/jobs/")
+
+
 def test_sign_in_returns_to_the_page_that_was_asked_for(site, at_provider):
     page, returns = at_provider, []
     page.on("request", lambda sent: "/sign-in/oidc/?" in sent.url and returns.append(sent.url))
@@ -34,6 +77,7 @@ def test_sign_in_returns_to_the_page_that_was_asked_for(site, at_provider):
 
     page.goto(returns[0])  # the provider's answer works once
     expect(page.locator("main [role=alert]")).to_contain_text("was not completed")
+    assert page.reload().status == 200
 
 
 @pytest.mark.parametrize(

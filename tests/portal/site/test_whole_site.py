@@ -3,12 +3,14 @@
 import hashlib
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import httpx
 import pytest
 from playwright.sync_api import expect
 
 from tests.portal.test_api_example import run_example
+from tests.support import tabs
 from tests.support.inspection import Inspector
 from tests.support.sshd import PASSWORDS
 from tests.support.waiting import wait_for
@@ -21,18 +23,54 @@ def site(start_site):
     return start_site(prefix="/portal/jobdeck", asks="password+code")
 
 
+def fill_in(site, page, name):
+    page.get_by_label("User name").fill(name)
+    page.get_by_label("Password").fill(PASSWORDS[name])
+    page.get_by_label("One-time code").fill(site.sshd.next_code(name))
+    page.get_by_role("button", name="Sign in").click()
+
+
+@pytest.fixture
+def way(site):
+    return tabs.Way(site.address, partial(fill_in, site))
+
+
 @pytest.fixture
 def sign_in(site, open_page):
     def signed_in_page(name, route="/"):
         page = open_page(site.address + route, ignore_https_errors=True)
-        page.get_by_label("User name").fill(name)
-        page.get_by_label("Password").fill(PASSWORDS[name])
-        page.get_by_label("One-time code").fill(site.sshd.next_code(name))
-        page.get_by_role("button", name="Sign in").click()
+        fill_in(site, page, name)
         expect(page.get_by_role("banner")).to_contain_text(name)
         return page
 
     return signed_in_page
+
+
+def test_old_tabs_work_and_sign_out(way, blank):
+    tabs.check_old_tabs_work_and_sign_out(way, blank)
+
+
+def test_tab_stops_when_another_user_signs_in(way, blank):
+    tabs.check_tab_stops_for_another_user(way, blank, "ben")
+
+
+def test_older_sign_in_pages_work(way, blank):
+    same, other, mistyped = (way.open(blank, "/tokens/") for _ in range(3))
+    mistyped.get_by_label("User name").fill("nosuch")
+    mistyped.get_by_label("Password").fill("wrong")
+    mistyped.get_by_role("button", name="Sign in").click()
+    expect(mistyped.locator("main [role=alert]")).to_contain_text("is wrong")
+    mistyped.wait_for_load_state()
+    assert mistyped.reload().request.method == "GET"
+
+    way.signed_in_tab(blank, "/jobs/")
+    same.get_by_role("button", name="Sign in").evaluate("(button) => button.form.submit()")
+    expect(same).to_have_url(f"{way.address}/tokens/")
+    way.sign_in(other, "ben")
+    expect(other).to_have_url(f"{way.address}/tokens/")
+    expect(other.get_by_role("banner")).to_contain_text("ben")
+    [cookie] = [each for each in blank.context.cookies() if "jobdeck-browser" in each["name"]]
+    assert (cookie["secure"], cookie["path"]) == (True, "/portal/jobdeck/sign-in/")
 
 
 def test_three_people_at_once_each_run_a_job_as_themselves(site, sign_in):

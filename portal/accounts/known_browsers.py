@@ -1,0 +1,52 @@
+"""The cookie which shows that a browser has signed in to an account before.
+
+It signs no one in. It only gives the browser a count of wrong passwords of its own.
+"""
+
+import secrets
+from contextlib import suppress
+from datetime import timedelta
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.signing import BadSignature, TimestampSigner
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+
+KNOWN_FOR = timedelta(days=365)
+MOST_ACCOUNTS = 10
+
+
+def id_for(request: HttpRequest, user: User) -> str:
+    """Return the id that this browser got when it signed in as `user`, or an empty string."""
+    return next(filter(None, (_id_in(entry, user) for entry in _entries(request))), "")
+
+
+def remember(request: HttpRequest, response: HttpResponse, user: User) -> None:
+    own = _signer(user).sign(id_for(request, user) or secrets.token_hex(12))
+    others = [entry for entry in _entries(request) if not _id_in(entry, user)]
+    response.set_cookie(
+        settings.KNOWN_BROWSER_COOKIE_NAME,
+        "|".join([own, *others][:MOST_ACCOUNTS]),
+        max_age=KNOWN_FOR,
+        path=reverse("sign-in"),
+        secure=settings.SESSION_COOKIE_SECURE,
+        httponly=True,
+        samesite="Strict",
+    )
+
+
+def _entries(request: HttpRequest) -> list[str]:
+    cookie = request.COOKIES.get(settings.KNOWN_BROWSER_COOKIE_NAME, "")
+    return [entry for entry in cookie.split("|")[:MOST_ACCOUNTS] if entry]
+
+
+def _id_in(entry: str, user: User) -> str:
+    with suppress(BadSignature):
+        return _signer(user).unsign(entry, max_age=KNOWN_FOR)
+    return ""
+
+
+def _signer(user: User) -> TimestampSigner:
+    """The user is in the salt, so that the cookie does not say who has used the browser."""
+    return TimestampSigner(salt=f"known browser of {user.pk} {user.username}")

@@ -1,0 +1,41 @@
+"""Where a sign-in leads: to a page of the portal that a browser can load."""
+
+import inspect
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from django.http import HttpRequest
+from django.urls import Resolver404, get_script_prefix, resolve, reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+
+STEPS_OF_SIGNING_IN_AND_OUT = ("sign-in", "oidc-return", "sign-out")
+
+
+def asked_for(request: HttpRequest) -> str:
+    """Return the request's `next` if it is such a page, and else the address of My Jobs."""
+    address = request.GET.get("next", "")
+    return address if is_page(address) else reverse("composer:list")
+
+
+def is_page(address: str) -> bool:
+    prefix = get_script_prefix()
+    is_ours = address.startswith(prefix) and url_has_allowed_host_and_scheme(address, None)
+    if not (is_ours and address.isprintable()):
+        return False
+    path = "/" + unquote(urlsplit(address).path).removeprefix(prefix)
+    for spelling in (path, f"{path}/"):  # Django adds a slash that is missing
+        with suppress(Resolver404):
+            route = resolve(spelling)
+            return route.view_name not in STEPS_OF_SIGNING_IN_AND_OUT and _takes_get(route.func)
+    return False
+
+
+def _takes_get(view: Callable[..., Any] | None) -> bool:
+    """Django's `require_http_methods` keeps the methods nowhere but in its wrapper's closure."""
+    while inspect.isfunction(view):
+        if methods := inspect.getclosurevars(view).nonlocals.get("request_method_list"):
+            return "GET" in methods
+        view = getattr(view, "__wrapped__", None)
+    return True

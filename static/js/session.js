@@ -1,0 +1,48 @@
+// A page belongs to the user for whom it was made. The session, which all tabs share, may end or
+// pass to someone else while the page is open.
+
+import { dialog, element, setBanner } from "./notices.js";
+
+export const SIGNED_OUT = 401;
+export const ANOTHER_USER = 412;
+
+const pageUser = document.querySelector("meta[name=page-user]");
+let refusal = null;
+
+// With this header, the server answers only if the session is that user's.
+export const pageUserHeader = pageUser ? { "Page-User": pageUser.content } : {};
+
+export const isAnotherUsersSession = () => refusal === ANOTHER_USER;
+
+function sayThatAnotherUserHasSignedIn() {
+  const reload = element("button", { className: "button small", onclick: () => location.reload() }, "Reload");
+  const text = `Another user has signed in since ${pageUser.dataset.name} opened this page, so it has stopped.`;
+  setBanner(pageUser, text, { button: reload });
+}
+
+// Takes the status of every answer. Announces "signed-in" when the page's user is back.
+export function noteStatus(status) {
+  if (status === ANOTHER_USER) {
+    refusal = status;
+    dialog.close(); // it would cover the banner
+    sayThatAnotherUserHasSignedIn();
+  } else if (status === SIGNED_OUT) {
+    refusal = status;
+    setBanner(pageUser, "");
+  } else if (refusal && status >= 200 && status < 400) {
+    refusal = null;
+    setBanner(pageUser, "");
+    document.dispatchEvent(new Event("signed-in"));
+  }
+}
+
+// A browser may keep a whole page for Back whatever its headers say, even past a sign-out.
+addEventListener("pageshow", ({ persisted }) => {
+  if (!persisted || !pageUser) return;
+  document.body.replaceChildren();
+  location.reload();
+});
+
+// Reload must not send a refused password or a provider's spent answer again.
+const refusedForm = document.querySelector("form[data-refused]");
+if (refusedForm) history.replaceState(null, "", refusedForm.action);

@@ -34,7 +34,7 @@ def _remove_prefix(request: HttpRequest, prefix: str) -> None:
 
 
 def _mistake_in_set_up(request: HttpRequest, site: Site) -> str:
-    """Each would otherwise be an endless redirect, a bare 400, or one lock-out for everyone."""
+    """Each would otherwise be an endless redirect, a bare 400, or one address for everyone."""
     peer = request.META.get("REMOTE_ADDR", "")
     is_behind_tls = settings.SECURE_SSL_REDIRECT
     if not site.trusts(peer):

@@ -4,7 +4,7 @@ from celery import shared_task
 from django.conf import settings
 from django.core.management import call_command
 
-from jobs.active import actions, history, inquiries, mirror
+from jobs.active import actions, history, inquiries, mirror, teams
 from jobs.background import enqueue
 from jobs.clusters import connections, identities, inventory, polling, registry
 from jobs.composer import chains, deletion, endings, exit_codes, following, leftovers, submission
@@ -43,7 +43,9 @@ def poll(cluster_id: str) -> None:
         chains.request_follow_reruns(cluster)
         exit_codes.request(cluster)
         turn.succeeded(unreadable=update.unreadable)
-        inventory.refresh_if_stale(cluster, adapter)
+        if inventory.is_stale(cluster):
+            inventory.refresh(cluster, adapter)
+            teams.refresh_if_stale(cluster, adapter)
         deletion.resume(cluster)
 
 

@@ -68,13 +68,13 @@ class EntryOut(Schema):
 
 def watching(request: UserRequest) -> Viewer:
     viewer = Viewer(request.user)
-    health.watch(viewer.clusters.values())
+    health.watch(viewer.clusters.values(), viewer.statuses)
     return viewer
 
 
 def _caught_up(request: UserRequest) -> Viewer:
     viewer = Viewer(request.user)
-    history.catch_up(viewer, health.watch(viewer.clusters.values()))
+    history.catch_up(viewer, health.watch(viewer.clusters.values(), viewer.statuses))
     return viewer
 
 

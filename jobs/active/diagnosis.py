@@ -1,7 +1,8 @@
 """All that can be said of why one job waits or has failed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from django.conf import settings
 from django.db.models import Q
 
 from jobs.active import explanations, questions, selection
@@ -9,10 +10,12 @@ from jobs.active.explanations import Explanation
 from jobs.active.inquiries import Answer
 from jobs.active.models import QueueEntry, in_queue
 from jobs.active.viewer import Viewer
+from jobs.clusters.config import Cluster
 from jobs.pages.controls import CONTROL_WORDS, ControlWords
 from scheduler.adapters.declarations import Ability
 from scheduler.adapters.standing import WAITING
 from scheduler.obstacles import Obstacle
+from scheduler.privacy import Private
 from scheduler.reports import Details
 from scheduler.states import State
 
@@ -70,6 +73,9 @@ def _diagnose(entry: QueueEntry, viewer: Viewer, again: bool) -> Diagnosis | Non
         analysis = questions.about(entry, questions.DETAILS, viewer, again=again)
         if analysis.answered_at and analysis.answered_at < entry.changed_at:
             analysis = Answer(None, is_pending=True)  # it was about another state of affairs
+        if analysis.value and _hides_jobs(cluster, viewer):
+            # The owner has asked, and the scheduler has shown them no rivals but their own.
+            analysis = replace(analysis, value=replace(analysis.value, place=None, place_among=""))
         details = analysis.value
     closer = details.obstacle if details and details.obstacle is not Obstacle.UNKNOWN else None
     explanation = explanations.explain(entry, closer)
@@ -87,8 +93,15 @@ def _diagnose(entry: QueueEntry, viewer: Viewer, again: bool) -> Diagnosis | Non
     )
 
 
+def _hides_jobs(cluster: Cluster, viewer: Viewer) -> bool:
+    return Private.JOBS in (viewer.statuses[cluster.id].private_data or {})
+
+
 def _waiting_before(entry: QueueEntry, viewer: Viewer) -> int | None:
-    if entry.state != State.QUEUED or not viewer.sees_everyone_on(viewer.clusters[entry.cluster]):
+    cluster = viewer.clusters[entry.cluster]
+    if entry.state != State.QUEUED or not viewer.sees_everyone_on(cluster):
+        return None
+    if not settings.SITE and _hides_jobs(cluster, viewer):  # the mirror is not the whole queue
         return None
     return QueueEntry.objects.filter(
         in_queue(),

@@ -21,7 +21,18 @@ def version_of(address: str, viewer: Viewer, healths: Sequence[Health]) -> str:
         )
         for each in healths
     ]
-    who = [(each.name, each.groups, each.accounts) for each in viewer.identities.values()]
+    who = [(each.name, each.groups) for each in viewer.identities.values()]
+    rules = [viewer.visibility_on(each) for each in viewer.clusters.values()]
+    shown = [(each.jobs, each.reason, each.problem, sorted(each.hidden)) for each in rules]
     minute = (timezone.now().timestamp() + 7 * viewer.user.pk) // LONGEST_SECONDS
-    facts = (address, viewer.user.pk, who, list(viewer.clusters), statuses, minute)
+    facts = (
+        address,
+        viewer.user.pk,
+        who,
+        viewer.teams(),
+        list(viewer.clusters),
+        shown,
+        statuses,
+        minute,
+    )
     return f'"{hashlib.blake2b(repr(facts).encode(), digest_size=8).hexdigest()}"'

@@ -1,29 +1,22 @@
 """Which entries a user may see, and which are theirs or their group's."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import or_
 
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
+from jobs.active import teams
 from jobs.active.models import QueueEntry
-from jobs.clusters import access, registry
+from jobs.active.teams import Team
+from jobs.clusters import access, polling, registry, visibility
 from jobs.clusters.config import Cluster
+from jobs.clusters.models import ClusterStatus
+from jobs.clusters.visibility import Visibility
 
 NOTHING = Q(pk__in=[])
-
-
-@dataclass(frozen=True, order=True)
-class Team:
-    """A Unix group or a project account."""
-
-    field: str  # of QueueEntry: group or account
-    name: str
-
-    def __str__(self) -> str:
-        return f"{self.field}:{self.name}"
 
 
 class Viewer:
@@ -41,19 +34,30 @@ class Viewer:
         """Every list, count and look-up starts here."""
         if all(map(self.sees_everyone_on, self.clusters.values())):
             return Q(cluster__in=list(self.clusters))
-        limits = {"all": Q(), "group": self.own() | self.in_team(), "own": self.own()}
+        limits = {"all": Q(), "group": self.in_team(), "own": self.own()}
         allowed = [
-            Q(cluster=cluster.id) & limits["all" if self.is_admin else cluster.visibility]
+            Q(cluster=cluster.id) & limits[self.visibility_on(cluster).jobs]
             for cluster in self.clusters.values()
         ]
         return _any(allowed)
 
     @cached_property
+    def statuses(self) -> dict[str, ClusterStatus]:
+        """Read once, so that all parts of an answer follow the same rules."""
+        return polling.statuses(self.clusters.values())
+
+    @cached_property
     def is_admin(self) -> bool:
         return access.is_admin(self.user)
 
+    def visibility_on(self, cluster: Cluster) -> Visibility:
+        return visibility.for_user(cluster, self.user, self.statuses[cluster.id])
+
     def sees_everyone_on(self, cluster: Cluster) -> bool:
-        return cluster.visibility == "all" or self.is_admin
+        return not settings.SITE or self.visibility_on(cluster).shows_everyone
+
+    def sees_usage_of(self, entry: QueueEntry) -> bool:
+        return self.owns(entry) or self.visibility_on(self.clusters[entry.cluster]).shows_usage
 
     def owns(self, entry: QueueEntry) -> bool:
         identity = self.identities.get(entry.cluster)
@@ -73,20 +77,17 @@ class Viewer:
         return sorted({team for cluster in self.identities for team in self._teams_on(cluster)})
 
     def in_team(self, chosen: str = "") -> Q:
-        """The entries of one of the user's teams, or of all of them."""
-        return _any(
-            [
-                Q(cluster=cluster, **{team.field: team.name})
-                for cluster in self.identities
-                for team in self._teams_on(cluster)
-                if chosen in ("", str(team), team.name)
-            ]
-        )
+        """The entries of one of the user's teams, or else their own and those of all teams."""
+        of_teams = [
+            Q(cluster=cluster, **{team.field: team.name})
+            for cluster in self.identities
+            for team in self._teams_on(cluster)
+            if chosen in ("", str(team), team.name)
+        ]
+        return _any(of_teams if chosen else [self.own(), *of_teams])
 
     def _teams_on(self, cluster_id: str) -> list[Team]:
-        identity = self.identities[cluster_id]
-        groups = [Team("group", name) for name in identity.groups]
-        return groups + [Team("account", name) for name in identity.accounts]
+        return teams.of(self.identities[cluster_id], self.statuses[cluster_id])
 
 
 def _any(conditions: list[Q]) -> Q:

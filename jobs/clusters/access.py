@@ -4,7 +4,6 @@ from django.conf import settings
 from django.contrib.auth.models import User
 
 from jobs.clusters import identities, registry
-from jobs.clusters.config import Cluster
 
 
 def is_still_admitted(user: User) -> bool:
@@ -27,7 +26,3 @@ def is_admin(user: User) -> bool:
         for each in user.identities.all()
         if each.name and each.cluster in clusters
     )
-
-
-def sees_everyone_on(cluster: Cluster, user: User) -> bool:
-    return cluster.visibility == "all" or is_admin(user)

@@ -1,11 +1,14 @@
 from datetime import datetime
+from functools import partial
 from typing import Any
 
+from django.contrib.auth.models import User
 from ninja import Field, Query, Router, Schema
 
-from jobs.clusters import access, health, inventory, registry
+from jobs.clusters import health, registry, visibility
 from jobs.clusters.models import Node
 from jobs.clusters.room import Room, free_now
+from jobs.clusters.visibility import Visibility
 from jobs.pages.listing import Items, Window, items
 from jobs.pages.responses import UserRequest
 from scheduler.records import NodeState, QueueRecord
@@ -35,39 +38,42 @@ class NodeOut(Schema):
     gpus: int
 
 
-def _describe(each: health.Health) -> ClusterOut:
+def _describe(user: User, each: health.Health) -> ClusterOut:
     return ClusterOut(
         id=each.cluster.id,
         title=each.cluster.title,
         scheduler=each.cluster.scheduler,
         reachable=each.status.reachable,
         polled_at=each.status.polled_at,
-        problem=each.status.problem,
+        problem=visibility.for_user(each.cluster, user, each.status).problem,
     )
 
 
 @router.get("clusters", response=Items[ClusterOut])
 def list_clusters(request: UserRequest, window: Query[Window]) -> Any:
-    return items(health.watch(registry.usable_by(request.user)), window, _describe)
+    healths = health.watch(registry.usable_by(request.user))
+    return items(healths, window, partial(_describe, request.user))
+
+
+def _watch(request: UserRequest, cluster_id: str) -> Visibility:
+    [watched] = health.watch([registry.get(cluster_id, request.user)])
+    return visibility.for_user(watched.cluster, request.user, watched.status)
 
 
 @router.get("clusters/{id}/nodes", response=Items[NodeOut])
 def list_nodes(request: UserRequest, id: str, window: Query[Window]) -> Any:
-    cluster = registry.get(id, request.user)
-    health.watch([cluster])
-    sees_details = access.sees_everyone_on(cluster, request.user)
+    shown = _watch(request, id)
 
     def describe(node: Node) -> Node:
-        node.reason = node.reason if sees_details else ""  # it may name a user or a job
+        node.reason = node.reason if shown.shows_everyone else ""  # it may name a user or a job
         return node
 
-    return items(Node.objects.filter(cluster=cluster.id).order_by("name"), window, describe)
+    return items(shown.nodes.order_by("name"), window, describe)
 
 
 @router.get("clusters/{id}/queues", response=Items[QueueRecord])
 def list_queues(request: UserRequest, id: str, window: Query[Window]) -> Any:
-    [watched] = health.watch([registry.get(id, request.user)])
-    return items(watched.status.queues, window)
+    return items(_watch(request, id).queues, window)
 
 
 class OutlookOut(Schema):
@@ -78,8 +84,7 @@ class OutlookOut(Schema):
 
 @router.get("clusters/{id}/outlook", response=OutlookOut)
 def get_outlook(request: UserRequest, id: str) -> Any:
-    [watched] = health.watch([registry.get(id, request.user)])
-    sees_details = access.sees_everyone_on(watched.cluster, request.user)
-    outlook = inventory.outlook_of(watched.status, with_names=sees_details)
-    free = free_now(Node.objects.filter(cluster=id), watched.status.queues, outlook.claims)
+    shown = _watch(request, id)
+    outlook = shown.outlook
+    free = free_now(shown.nodes, shown.queues, outlook.claims)
     return {"free": free, "openings": outlook.openings, "reservations": outlook.reservations}

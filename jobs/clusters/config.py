@@ -53,7 +53,7 @@ class Cluster(BaseModel):
     poll_user: str | None = None
     groups: Annotated[list[str], Field(min_length=1)] | None = None  # None lets everyone in
     denied_groups: list[str] = []
-    visibility: Literal["all", "group", "own"] = "all"
+    visibility: Literal["all", "group", "own"] | None = None  # None follows the scheduler
 
     @field_validator("host")
     @classmethod

@@ -7,12 +7,15 @@ from dataclasses import dataclass
 from functools import partial
 
 from django.conf import settings
+from django.utils import timezone
 
-from jobs.clusters import connections, sight, unix_accounts
+from jobs.clusters import connections, sight, unix_accounts, visibility
 from jobs.clusters.config import Cluster
 from jobs.clusters.connections import Connection
+from jobs.clusters.models import ClusterStatus
 from scheduler.commands import Command
 from scheduler.errors import ClusterError, NotFound, Refused, Unreachable
+from scheduler.privacy import Private
 from scheduler.transports.ssh import HostKeyProblem, LoginRefused, SignInNeeded
 
 MOST_SKEW_SECONDS = 30
@@ -111,9 +114,13 @@ def _listing(connection: Connection) -> str:
 
 
 def _sight(connection: Connection) -> str:
+    cluster, adapter = connection.cluster, connection.adapter
+    private = adapter.private_data()
     if settings.SITE:
-        sight.confirm(connection.cluster, connection.adapter)
-    elif connection.adapter.why_jobs_are_hidden(connection.account_name()):
+        sight.confirm(cluster, adapter, private)
+        status = ClusterStatus(private_data=private, private_data_at=timezone.now())
+        return visibility.for_ordinary_users(cluster, status).description
+    if Private.JOBS in private and adapter.missing_privilege(connection.account_name()):
         return "the scheduler hides them, so you see only your own"
     return "the scheduler does not hide them"
 

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, fields
 from datetime import timedelta
 
 from django.db import transaction
@@ -28,12 +28,16 @@ NODE_FACTS = [field.name for field in fields(NodeRecord) if field.name != "name"
 _outlook = TypeAdapter(Outlook)
 
 
-def refresh_if_stale(cluster: Cluster, adapter: Adapter) -> None:
+def is_stale(cluster: Cluster) -> bool:
+    now = timezone.now()
+    max_age = timedelta(seconds=POLLS_BETWEEN * cluster.poll_interval)
+    status = ClusterStatus.objects.filter(cluster=cluster.id)
+    return not status.filter(inventory_at__range=(now - max_age, now)).exists()
+
+
+def refresh(cluster: Cluster, adapter: Adapter) -> None:
     now = timezone.now()
     status = ClusterStatus.objects.filter(cluster=cluster.id)
-    max_age = timedelta(seconds=POLLS_BETWEEN * cluster.poll_interval)
-    if status.filter(inventory_at__range=(now - max_age, now)).exists():
-        return
     with suppress(ClusterError):
         _refresh_outlook(status, adapter)
     try:
@@ -49,13 +53,8 @@ def refresh_if_stale(cluster: Cluster, adapter: Adapter) -> None:
     status.update(inventory_at=now)
 
 
-def outlook_of(status: ClusterStatus, *, with_names: bool) -> Outlook:
-    """Reservations are often named after users and projects. Maintenance concerns everyone."""
-    outlook = _outlook.validate_python(status.outlook or {})
-    if with_names:
-        return outlook
-    public = [replace(each, name="") for each in outlook.reservations if each.is_maintenance]
-    return replace(outlook, reservations=tuple(public))
+def outlook_of(status: ClusterStatus) -> Outlook:
+    return _outlook.validate_python(status.outlook or {})
 
 
 def _refresh_outlook(status: QuerySet[ClusterStatus], adapter: Adapter) -> None:

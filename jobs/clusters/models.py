@@ -23,6 +23,11 @@ class ClusterStatus(models.Model):
     choices = models.JSONField(default=dict)  # values to offer, by option
     outlook = models.JSONField(null=True, encoder=DjangoJSONEncoder)
     outlook_at = models.DateTimeField(null=True)
+    private_data = models.JSONField(null=True)  # as the adapter last told it; None until it has
+    private_data_at = models.DateTimeField(null=True)  # None if it could not be read last time
+    teams = models.JSONField(null=True)  # the groups and accounts that are no catch-alls
+    teams_due_at = models.DateTimeField(null=True)  # when they are to be judged again
+    teams_user_count = models.IntegerField(default=0)  # which changes when a user is new
 
     def __str__(self) -> str:
         return self.cluster

@@ -1,7 +1,8 @@
+from django.conf import settings
 from django.db.models import Count, Q, Sum
 from django.http import HttpResponse
 
-from jobs.clusters import health, registry
+from jobs.clusters import health, registry, visibility
 from jobs.clusters.models import Node
 from jobs.pages.responses import UserRequest, page_or_fragment
 from scheduler.records import NodeState
@@ -27,5 +28,9 @@ def clusters(request: UserRequest) -> HttpResponse:
             **{f"total_{name}": Sum(name) for name in RESOURCES},
         )
     }
-    cards = [(each, totals.get(each.cluster.id)) for each in healths]
+    cards = []
+    for each in healths:
+        shown = visibility.for_user(each.cluster, request.user, each.status)
+        rule = visibility.for_ordinary_users(each.cluster, each.status) if settings.SITE else None
+        cards.append((each, shown, shown.shows_nodes and totals.get(each.cluster.id), rule))
     return page_or_fragment(request, "clusters/list", {"cards": cards, "healths": healths})

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING
 
 from django.contrib.auth.models import User
 
-from jobs.clusters import polling
+from jobs.clusters import visibility
 from jobs.clusters.config import Cluster
 from jobs.clusters.connections import Connection
-from jobs.clusters.models import Node
 from jobs.composer import carrying, defaults, verdicts
 from jobs.composer.carrying import Misfit
 from jobs.composer.models import Job
@@ -168,17 +167,15 @@ class Checks:
 
 
 def offer_of(cluster: Cluster, user: User) -> Offer:
-    status = polling.statuses([cluster])[cluster.id]
+    shown = visibility.for_user(cluster, user)
     identity = user.identities.filter(cluster=cluster.id).first()
-    rows = Node.objects.filter(cluster=cluster.id).values_list(
-        "cpus", "memory_bytes", "gpus", "features", "queues"
-    )
+    rows = shown.nodes.values_list("cpus", "memory_bytes", "gpus", "features", "queues")
     kinds = Counter(
         (cpus, memory, gpus, tuple(features), tuple(queues))
         for cpus, memory, gpus, features, queues in rows
     )
     return Offer(
-        queues=[QueueRecord(**queue) for queue in status.queues],
+        queues=[QueueRecord(**queue) for queue in shown.queues],
         nodes=[NodeKind(count, *kind) for kind, count in kinds.items()],
         accounts=identity.accounts if identity else (),
     )

@@ -1,6 +1,7 @@
 from typing import Literal
 
 import numpy as np
+from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse, JsonResponse
 from ninja import Field, Router, Schema
 
@@ -35,7 +36,9 @@ class UsageOut(Schema):
 @router.get("queue/{cluster}/{id}/usage", response=UsageOut)
 def get_usage(request: UserRequest, cluster: str, id: str) -> HttpResponse:
     viewer = Viewer(request.user)
-    usage = job_usage.read(lookup.find(viewer, cluster, id), viewer.clusters[cluster])
+    if not viewer.sees_usage_of(entry := lookup.find(viewer, cluster, id)):
+        raise PermissionDenied("On this cluster, only a job's owner sees what it uses.")
+    usage = job_usage.read(entry, viewer.clusters[cluster])
     figures = Figures(usage.share, Subject.JOB) if len(usage.share) else usage.whole
     total = _described(Figures(usage.total, Subject.JOB))[0] if len(usage.total) else None
     # Not through the schema, which would check each of a hundred thousand numbers.

@@ -115,12 +115,11 @@ def _band(usage: JobUsage, figures: Figures, metric: str) -> Chart:
     )
 
 
-def of_cluster(series: Series, start: float, end: float, subject: str) -> Iterator[Chart]:
-    def line(name: str, metric: str, style: Style = Style.MAIN) -> Line:
-        return Line(name, style, series.means(metric)[:, 0])
-
+def of_resources(series: Series, start: float, end: float, subject: str) -> Iterator[Chart]:
+    """Draw a cluster's cores, memory and GPUs."""
     if not len(series):
         return
+    line = partial(_total, series)
     chart = partial(Chart.of, series, start=start, end=end, subject=subject, limit_name="in all")
     for name, (title, unit) in RESOURCE_KINDS.items():
         if series.highest(name)[0] > 0:
@@ -128,8 +127,20 @@ def of_cluster(series: Series, start: float, end: float, subject: str) -> Iterat
             allocated = line("allocated", f"{name}_allocated")
             lines = [allocated, line("used", f"{name}_used", Style.SECOND)]
             yield chart(lines, id=name, title=title, unit=unit, limit=capacity)
+
+
+def of_queue(series: Series, start: float, end: float, subject: str) -> Iterator[Chart]:
+    """Draw how many jobs a cluster has, and how long they wait."""
+    if not len(series):
+        return
+    line = partial(_total, series)
+    chart = partial(Chart.of, series, start=start, end=end, subject=subject)
     lines = [line("waiting", "waiting"), line("running", "running", Style.SECOND)]
     yield chart(lines, id="jobs", title="Queue length", unit=Unit.JOBS)
     if series.has("wait_seconds"):
         lines = [line("median of jobs started in the hour before", "wait_seconds")]
         yield chart(lines, id="wait", title="Waiting time", unit=Unit.SECONDS)
+
+
+def _total(series: Series, name: str, metric: str, style: Style = Style.MAIN) -> Line:
+    return Line(name, style, series.means(metric)[:, 0])

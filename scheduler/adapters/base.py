@@ -2,7 +2,7 @@
 
 import posixpath
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import ClassVar
@@ -15,6 +15,7 @@ from scheduler.dependencies import After, Dependency
 from scheduler.errors import Unsupported
 from scheduler.indices import Indices
 from scheduler.obstacles import Obstacle
+from scheduler.privacy import PrivateData
 from scheduler.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
 from scheduler.reports import Details, Origin, Outlook, Process, Trial
 from scheduler.requests import JobOptions, LogPattern, ScriptReading, Starter, Stream, Submission
@@ -189,8 +190,19 @@ class Adapter(ABC):
         """The project accounts that `user` may charge; none where there is no accounting."""
         return ()
 
-    def why_jobs_are_hidden(self, user: str) -> str:
-        """The setting that keeps other users' jobs from `user`, who is asking; empty if none."""
+    def account_members(self) -> Mapping[str, Set[str]]:
+        """By account, the users who may charge it, and each after an @, the Unix groups that may.
+
+        An account that is open to all, or that every new user gets, is left out.
+        """
+        return {}
+
+    def private_data(self) -> PrivateData:
+        """What the scheduler keeps from ordinary users, whoever is asking."""
+        raise Unsupported(f"{self.title} does not tell what it hides from its users.")
+
+    def missing_privilege(self, user: str) -> str:
+        """A clause that says what `user`, who is asking, lacks to list private jobs; else empty."""
         return ""
 
     @classmethod

@@ -43,7 +43,7 @@ def entry(request: UserRequest, cluster_id: str, scheduler_id: str) -> HttpRespo
         "has_details": is_single and Ability.ATTRIBUTES in abilities,
         "has_processes": is_single and found.is_running,
         "tree": links.tree_of(found, viewer),
-        "healths": health.watch([row.cluster]),
+        "healths": health.watch([row.cluster], viewer.statuses),
     }
     if found.is_batch:
         matching = Matching(read(request, Filters), viewer, active=found.is_active)

@@ -29,7 +29,8 @@ _lately_drawn = LocMemCache("lists", {"OPTIONS": {"MAX_ENTRIES": 30}})
 def entries(request: UserRequest, active: bool) -> HttpResponse:
     viewer = Viewer(request.user)
     shown = request.GET.get("cluster", "")
-    healths = health.watch(each for each in viewer.clusters.values() if shown in ("", each.id))
+    clusters = [each for each in viewer.clusters.values() if shown in ("", each.id)]
+    healths = health.watch(clusters, viewer.statuses)
     polled = [each.status.polled_at for each in healths if each.status.reachable]
     polled_at = min(filter(None, polled), default=None)
     version = freshness.version_of(request.get_full_path(), viewer, healths)
@@ -60,7 +61,8 @@ def _context(
     matching = Matching(filters, viewer, active=active)
     rows = Rows(matching)
     counts = rows.by_state
-    queues = {queue["name"] for each in healths for queue in each.status.queues}
+    rules = [(each.cluster, viewer.visibility_on(each.cluster)) for each in healths]
+    queues = {queue["name"] for _, rule in rules for queue in rule.queues}
     shows_holds = active and counts.get(State.HELD) and filters.state in ("", State.HELD)
     context: dict[str, Any] = {
         "active": active,
@@ -69,6 +71,7 @@ def _context(
         "queues": sorted((queues | {filters.queue}) - {""}),
         "teams": viewer.teams(),
         "healths": healths,
+        "limited": [(cluster, rule) for cluster, rule in rules if not rule.shows_everyone],
         "counts": [
             (state, counts.get(state, 0)) for state in (QUEUE_STATES if active else FINAL_STATES)
         ],

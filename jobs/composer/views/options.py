@@ -10,7 +10,7 @@ from django.http import HttpResponse
 from django.views.decorators.http import require_http_methods, require_POST
 
 from jobs import auditing
-from jobs.clusters import polling, registry
+from jobs.clusters import registry, visibility
 from jobs.composer import (
     audit_subjects,
     defaults,
@@ -93,12 +93,12 @@ def _form_context(job: Job, form: JobOptionsForm) -> dict[str, Any]:
         }
 
     identity = job.owner.identities.filter(cluster=cluster.id).first()
-    status = polling.statuses([cluster])[cluster.id]
+    shown = visibility.for_user(cluster, job.owner)
     suggestions = {
-        **{name: values for name, values in status.choices.items() if name in form.fields},
+        **{name: values for name, values in shown.choices.items() if name in form.fields},
         "script": _file_names(job),
         "account": identity.accounts if identity else [],
-        "queue": [queue["name"] for queue in status.queues],
+        "queue": [queue["name"] for queue in shown.queues],
     }
     for name in suggestions:
         form.fields[name].widget.attrs["list"] = f"{name}-choices"
@@ -120,9 +120,9 @@ def _form_context(job: Job, form: JobOptionsForm) -> dict[str, Any]:
         "suggestions": suggestions,
         "default_account": identity.default_account if identity else "",
         "accounts": _choices(form, "account", suggestions["account"]),
-        "features": _choices(form, "features", status.choices.get("features", ())),
+        "features": _choices(form, "features", shown.choices.get("features", ())),
         "queues": list(
-            zip(status.queues, _choices(form, "queue", suggestions["queue"]), strict=True)
+            zip(shown.queues, _choices(form, "queue", suggestions["queue"]), strict=True)
         ),
     }
 

@@ -9,7 +9,7 @@ from django.http import HttpResponse
 from django.urls import reverse
 
 from jobs.active.viewer import Viewer
-from jobs.clusters import health, inventory, registry, room
+from jobs.clusters import health, registry, room
 from jobs.clusters.models import Node
 from jobs.pages.responses import UserRequest, page_or_fragment
 from jobs.usage import graphs, latest, node_map, storage
@@ -34,36 +34,42 @@ class Gauge:
 
 def overview(request: UserRequest, cluster_id: str) -> HttpResponse:
     viewer, cluster = Viewer(request.user), registry.get(cluster_id, request.user)
+    shown = viewer.visibility_on(cluster)
     span, queue = chosen_range(request, "day"), request.GET.get("queue", "")
     series = storage.read(cluster.id, Kind.TOTALS, queue, span.start, span.end)
     subject = f"queue {queue}" if queue else "whole cluster"
-    charts = list(graphs.of_cluster(series.coarsened(span.step), span.start, span.end, subject))
+    drawn = (series.coarsened(span.step), span.start, span.end, subject)
+    charts = [
+        *(graphs.of_resources(*drawn) if shown.shows_nodes else ()),
+        *(graphs.of_queue(*drawn) if shown.shows_everyone else ()),
+    ]
     if "chart" in request.GET:
         return one_chart(request, charts, of=cluster.title)
 
-    everywhere = list(Node.objects.filter(cluster=cluster.id))
+    everywhere = list(shown.nodes)
     nodes = [node for node in everywhere if not queue or queue in node.queues]
     nodes.sort(key=lambda node: (len(node.name), node.name))
     used = latest.read(cluster.id, [node.name for node in nodes], span.end)
-    sees_details = viewer.sees_everyone_on(cluster)
+    sees_details = shown.shows_everyone
     colouring = request.GET.get("colour", "")
     colouring = colouring if sees_details and colouring in node_map.COLOURINGS else "state"
     address = reverse("usage:cluster", args=[cluster.id]) + "nodes/" if sees_details else None
     is_current = len(series) and span.end - series.times[-1] < CURRENT_SECONDS
     sees_report = viewer.is_admin or not settings.SITE
     problem = SamplingStatus.objects.filter(cluster=cluster.id).values_list("problem", flat=True)
-    healths = health.watch([cluster])
-    outlook = inventory.outlook_of(healths[0].status, with_names=sees_details)
-    rooms = room.free_now(nodes, healths[0].status.queues, outlook.claims)
+    healths = health.watch([cluster], viewer.statuses)
+    outlook = shown.outlook
+    rooms = room.free_now(nodes, shown.queues, outlook.claims)
     context = {
         "cluster": cluster,
         "healths": healths,
+        "shown": shown,
         "outlook": outlook,
         "rooms": [each for each in rooms if queue in ("", each.queue)],
         "range": span,
         "queue": queue,
         "queues": sorted({queue, *(name for node in everywhere for name in node.queues)} - {""}),
-        "gauges": _gauges(series) if is_current else [],
+        "gauges": _gauges(series) if is_current and shown.shows_nodes else [],
         "is_reported": used.is_reported,
         "charts": charts,
         "node_count": len(nodes),

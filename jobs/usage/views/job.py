@@ -25,6 +25,9 @@ def graphs(request: UserRequest, key: int) -> HttpResponse:
     if (entry := viewer.visible().filter(key=key).first()) is None:
         raise NotFound("Jobdeck has not seen that job.")
     cluster = viewer.clusters[entry.cluster]
+    if not viewer.sees_usage_of(entry):
+        return render(request, "usage/job_hidden.html", {"cluster": cluster})
+    shown = viewer.visibility_on(cluster)
     usage = job_usage.read(entry, cluster)
     if "chart" in request.GET:
         node = request.GET["chart"].partition(":")[2]
@@ -62,7 +65,7 @@ def graphs(request: UserRequest, key: int) -> HttpResponse:
             for node in page
         ],
         "more_nodes": len(usage.nodes) - len(page),
-        "sees_nodes": viewer.sees_everyone_on(cluster) or entry.is_running,
+        "sees_nodes": shown.shows_nodes and (shown.shows_everyone or entry.is_running),
         "refresh_seconds": min(max(sampling.interval(cluster), 2), 10) if is_growing else 0,
     }
     return render(request, "usage/job.html", context)

@@ -30,17 +30,21 @@ MOST_RUNNING = 500
 
 def node(request: UserRequest, cluster_id: str, node_name: str) -> HttpResponse:
     viewer, cluster = Viewer(request.user), registry.get(cluster_id, request.user)
-    found = Node.objects.filter(cluster=cluster.id, name=node_name.replace("\0", " ")).first()
+    shown = viewer.visibility_on(cluster)
+    if not shown.shows_nodes:
+        raise PermissionDenied(f"The scheduler of {cluster.title} hides its nodes from users.")
+    found = shown.nodes.filter(name=node_name.replace("\0", " ")).first()
     if found is None:
         raise NotFound(f"{cluster.title} lists no node {node_name}.")
     visible = viewer.visible().filter(cluster=cluster.id)
     running = _on(found, periods.started(visible).order_by("started_at"), MOST_RUNNING)
     span = chosen_range(request, "day")
-    if not viewer.sees_everyone_on(cluster):
+    if not shown.shows_everyone:
         if not running:
             raise PermissionDenied(
                 "You can see a node here only while it runs a job that you can see."
             )
+        found.reason = ""  # it may name a user or a job
         # What the node did before is other people's business.
         since = running[0].started_at or timezone.now()
         span = Range(span.name, max(span.start, since.timestamp()), span.end)
@@ -58,7 +62,7 @@ def node(request: UserRequest, cluster_id: str, node_name: str) -> HttpResponse:
         return one_chart(request, charts, of=found.name)
     context = {
         "cluster": cluster,
-        "healths": health.watch([cluster]),
+        "healths": health.watch([cluster], viewer.statuses),
         "node": found,
         "state": node_map.STATES[NodeState(found.state)],
         "range": span,

@@ -2,7 +2,7 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 from datetime import datetime
 
@@ -37,6 +37,7 @@ from scheduler.controls import Control, Order, Refusals
 from scheduler.dependencies import After
 from scheduler.errors import NotFound
 from scheduler.obstacles import Obstacle
+from scheduler.privacy import PrivateData
 from scheduler.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
 from scheduler.reports import Details, Origin, Outlook, Process, Trial
 from scheduler.requests import JobOptions, LogPattern, ScriptReading, Starter, Submission
@@ -165,25 +166,23 @@ class GridEngineAdapter(Adapter):
         return {"parallel_environment": replies.names(self._client.ask("qconf", "-spl"))}
 
     def list_accounts(self, user: str) -> tuple[str, ...]:
-        if not (names := replies.names(self._client.ask("qconf", "-sprjl"))):
-            return ()
-        shown = self._client.ask_through(inventory.SHOW_PROJECTS, "qconf", *names)
-        projects = replies.settings(replies.checked_text(shown), "name")
-        named = {
-            name
-            for project in projects
-            for setting in ("acl", "xacl")
-            for name in inventory.access_lists(project, setting)
-        }
-        if not named:
-            return names
-        lists = replies.checked_text(self._client.ask("qconf", "-su", ",".join(sorted(named))))
-        groups = self.run(Command(("id", "-Gn", "--", user))).text.split()
+        projects, lists = self._projects()
+        groups = self.run(Command(("id", "-Gn", "--", user))).text.split() if lists else []
         own = {user, *(f"@{group}" for group in groups)}
-        return tuple(inventory.open_projects(projects, replies.settings(lists, "name"), own))
+        return tuple(inventory.open_projects(projects, lists, own))
+
+    def account_members(self) -> Mapping[str, Set[str]]:
+        members = inventory.project_members(*self._projects())
+        if members:
+            members.pop(inventory.default_project(self._client.ask("qconf", "-sconf")), None)
+        return members
 
     def outlook(self) -> Outlook:
         return reservations.outlook(self._client)
+
+    def private_data(self) -> PrivateData:
+        """Any user of a submit host may run qstat and qacct for all."""
+        return {}
 
     def details(self, job: JobRecord) -> Details:
         if not (attributes := self._attributes(job)):
@@ -303,6 +302,23 @@ class GridEngineAdapter(Adapter):
                 )
                 readings.append(reading)
         return readings
+
+    def _projects(self) -> tuple[Sequence[Mapping[str, str]], Sequence[Mapping[str, str]]]:
+        """The settings of all projects, and of the access lists that they name."""
+        if not (names := replies.names(self._client.ask("qconf", "-sprjl"))):
+            return [], []
+        shown = self._client.ask_through(inventory.SHOW_PROJECTS, "qconf", *names)
+        projects = replies.settings(replies.checked_text(shown), "name")
+        named = {
+            name
+            for project in projects
+            for setting in ("acl", "xacl")
+            for name in inventory.access_lists(project, setting)
+        }
+        if not named:
+            return projects, []
+        lists = replies.checked_text(self._client.ask("qconf", "-su", ",".join(sorted(named))))
+        return projects, replies.settings(lists, "name")
 
     def _attributes(self, job: JobRecord, *, even_if_final: bool = False) -> dict[str, str]:
         """Empty if the master no longer has the job."""

@@ -79,6 +79,24 @@ def open_projects(
             yield project["name"]
 
 
+def project_members(
+    projects: Sequence[Mapping[str, str]], lists: Sequence[Mapping[str, str]]
+) -> dict[str, set[str]]:
+    """A project without an access list is open to all, whomever its xacl keeps out."""
+    entries = {each["name"]: access_lists(each, "entries") for each in lists}
+    return {
+        project["name"]: {entry for name in allowed for entry in entries.get(name, ())}
+        for project in projects
+        if (allowed := access_lists(project, "acl"))
+    }
+
+
+def default_project(configuration: Reply) -> str:
+    """The project that every new user gets, from `qconf -sconf`."""
+    text = replies.checked_text(configuration)
+    return "".join(re.findall(r"^auto_user_default_project\s+(\S+)", text, re.MULTILINE))
+
+
 def _node(name: str, content: str, flags: Set[str], gpus_in_use: int) -> NodeRecord:
     figures = {key: value for tag, key, value in replies.leaves(content) if tag == "hostvalue"}
     # Of a consumable, qhost gives what is left. Those of the whole cluster are not this host's.

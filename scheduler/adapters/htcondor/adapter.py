@@ -44,6 +44,7 @@ from scheduler.commands import Command, Reply
 from scheduler.controls import Control, Order, Refusals
 from scheduler.errors import NotFound, Unreachable, Unsupported
 from scheduler.obstacles import Obstacle
+from scheduler.privacy import PrivateData
 from scheduler.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
 from scheduler.reports import Details, Origin, Process, ResourceUse, Trial
 from scheduler.requests import JobOptions, LogPattern, ScriptReading, Starter, Stream, Submission
@@ -131,6 +132,10 @@ class HTCondorAdapter(Adapter):
 
     def list_choices(self) -> Mapping[str, Sequence[str]]:
         return {"duration_category": DURATION_CATEGORIES}
+
+    def private_data(self) -> PrivateData:
+        """CONDOR_Q_ONLY_MY_JOBS sets only a default, which any user overrides with -allusers."""
+        return {}
 
     def details(self, job: JobRecord) -> Details:
         ad = self._whole_ad(job)

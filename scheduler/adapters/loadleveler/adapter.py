@@ -44,6 +44,7 @@ from scheduler.commands import Command, Reply
 from scheduler.controls import Order, Refusals
 from scheduler.errors import NotFound, Refused, Unreachable
 from scheduler.obstacles import Obstacle
+from scheduler.privacy import PrivateData
 from scheduler.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
 from scheduler.reports import Details, Origin, Outlook, Process
 from scheduler.requests import JobOptions, LogPattern, ScriptReading, Starter, Submission
@@ -122,6 +123,10 @@ poe bash -c 'echo "Task $MP_CHILD runs on $(hostname)"'""",
 
     def list_queues(self) -> tuple[QueueRecord, ...]:
         return inventory.read_classes(self._ll.ask("llclass", "-l"))
+
+    def private_data(self) -> PrivateData:
+        """Any user may run llq for all."""
+        return {}
 
     def details(self, job: JobRecord) -> Details:
         for step in self._ll.find([job.id]).steps:

@@ -18,6 +18,7 @@ from scheduler.controls import Control, Order, Refusal, Refusals
 from scheduler.dependencies import After, Dependency
 from scheduler.errors import NotFound, Refused, Unsupported
 from scheduler.obstacles import Obstacle
+from scheduler.privacy import PrivateData
 from scheduler.records import JobRecord, Listing, NodeRecord, NodeState, QueueRecord
 from scheduler.reports import Claim, Details, Origin, Outlook, Process, Trial
 from scheduler.requests import (
@@ -121,6 +122,10 @@ class LocalAdapter(Adapter):
         outlook = self._ask("outlook", key="outlook")
         since = replies.moment(outlook["claimed_since"])
         return Outlook(claims=(Claim(nodes=outlook["node"], starts_at=since),) if since else ())
+
+    def private_data(self) -> PrivateData:
+        """The queue has one user."""
+        return {}
 
     def details(self, job: JobRecord) -> Details:
         return replies.details(self._ask_about(job, "details"))

@@ -44,6 +44,7 @@ from scheduler.controls import Control, Order, Refusals
 from scheduler.dependencies import After, Dependency
 from scheduler.errors import NotFound, TimedOut, Unreachable
 from scheduler.obstacles import Obstacle
+from scheduler.privacy import Private, PrivateData
 from scheduler.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
 from scheduler.reports import Details, Origin, Outlook, Process
 from scheduler.requests import JobOptions, LogPattern, ScriptReading, Starter, Stream, Submission
@@ -203,14 +204,21 @@ class LsfAdapter(Adapter):
             raise Unreachable(reply.complaint)
         return reply.stdout
 
-    def why_jobs_are_hidden(self, user: str) -> str:
-        level = self._parameter("SECURE_JOB_INFO_LEVEL")
-        if not level or user == "root":
-            return ""
+    def private_data(self) -> PrivateData:
+        """Even level 1 hides details that a job's page shows, such as what it asks for."""
+        parameters, private = self._parameters(), {}
+        if level := fields.count(parameters.get("SECURE_JOB_INFO_LEVEL", "")):
+            private[Private.JOBS] = f"lsb.params has SECURE_JOB_INFO_LEVEL={level}"
+        # With G instead, bhist and bacct follow the level.
+        if parameters.get("SECURE_INFODIR_USER_ACCESS", "").upper() == "Y":
+            private[Private.PAST_JOBS] = "lsb.params has SECURE_INFODIR_USER_ACCESS=Y"
+        return private
+
+    def missing_privilege(self, user: str) -> str:
         administrators = re.search(r"administrators:(.*)", self._lsf.if_allowed("lsclusters", "-l"))
-        if administrators and user in administrators[1].split():
+        if user == "root" or (administrators and user in administrators[1].split()):
             return ""
-        return f"lsb.params has SECURE_JOB_INFO_LEVEL={level}, and {user} is no LSF administrator."
+        return f"{user} is no LSF administrator"
 
     @classmethod
     def read_script(cls, text: str) -> ScriptReading:
@@ -257,7 +265,7 @@ class LsfAdapter(Adapter):
         return control.carry_out(self._lsf, order, ids)
 
     def step_usage_seconds(self) -> float | None:
-        return self._parameter("SBD_SLEEP_TIME") or DEFAULT_USAGE_SECONDS
+        return fields.count(self._parameters().get("SBD_SLEEP_TIME", "")) or DEFAULT_USAGE_SECONDS
 
     def step_usage(self, ids_on_nodes: Sequence[str]) -> Sequence[StepReading]:
         wanted = list(filter(job_ids.is_valid, ids_on_nodes))
@@ -312,7 +320,8 @@ class LsfAdapter(Adapter):
             return Listing(())
         return self._listing(bhist.finished(reply.text))
 
-    def _parameter(self, name: str) -> int | None:
+    def _parameters(self) -> dict[str, str]:
         text = replies.checked_text(self._lsf.ask("bparams", "-a", timeout=USAGE_TIMEOUT_SECONDS))
-        match = re.search(rf"^\s*{name} *= *([0-9]+)", text, re.MULTILINE)
-        return fields.count(match[1]) if match else None
+        if not (found := re.findall(r"^\s*(\w+) *= *(\w*)", text, re.MULTILINE)):
+            raise Unreachable("bparams listed no parameters.")
+        return dict(found)

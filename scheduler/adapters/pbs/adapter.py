@@ -41,6 +41,7 @@ from scheduler.commands import Command, Reply
 from scheduler.controls import Control, Order, Refusal, Refusals
 from scheduler.errors import ClusterError, NotFound, Unreachable, Unsupported
 from scheduler.obstacles import Obstacle
+from scheduler.privacy import PrivateData
 from scheduler.records import JobRecord, Listing, QueueRecord
 from scheduler.reports import Details, Origin, Process
 from scheduler.requests import JobOptions, LogPattern, ScriptReading, Starter, Stream, Submission
@@ -79,8 +80,11 @@ class PbsAdapter(Adapter):
         server = self._server()
         return tuple(queues.read_queue(*each, server) for each in self._queues().items())
 
-    def why_jobs_are_hidden(self, user: str) -> str:
-        return queues.why_jobs_are_hidden(self._server(), user)
+    def private_data(self) -> PrivateData:
+        return queues.private_data(self._server())
+
+    def missing_privilege(self, user: str) -> str:
+        return queues.missing_privilege(self._server(), user)
 
     def details(self, job: JobRecord) -> Details:
         return self._details(self._one_job(job))

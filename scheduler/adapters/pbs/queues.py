@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.values import read_count, read_duration, read_size
+from scheduler.privacy import Private, PrivateData
 from scheduler.records import QueueRecord
 
 _FOR_EACH_USER = re.compile(r"u:PBS_GENERIC=([0-9]+)")
@@ -37,12 +38,15 @@ def read_queue(name: str, queue: Attributes, server: Attributes) -> QueueRecord:
     )
 
 
-def why_jobs_are_hidden(server: Attributes, user: str) -> str:
+def private_data(server: Attributes) -> PrivateData:
+    if server.get("query_other_jobs") == "True":
+        return {}
+    return {Private.JOBS: "the server's query_other_jobs is off"}
+
+
+def missing_privilege(server: Attributes, user: str) -> str:
     privileged = f"{server.get('managers', '')},{server.get('operators', '')}".split(",")
     is_privileged = any(fnmatchcase(user, each.strip().partition("@")[0]) for each in privileged)
-    if server.get("query_other_jobs") == "True" or is_privileged or user == "root":
+    if is_privileged or user == "root":
         return ""
-    return (
-        f"The server's query_other_jobs is off, and {user} is not an operator "
-        f"(qmgr -c 'set server operators += {user}@HOST')."
-    )
+    return f"{user} is not an operator (qmgr -c 'set server operators += {user}@HOST')"

@@ -1,7 +1,8 @@
 """Which of Slurm's programs is asked what."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -30,6 +31,7 @@ from scheduler.adapters.slurm import (
     orders,
     origin,
     outlook,
+    privacy,
     replies,
     sacct,
     shells,
@@ -49,6 +51,7 @@ from scheduler.controls import Control, Order, Refusals
 from scheduler.dependencies import Dependency
 from scheduler.errors import NotFound, Refused, Unreachable
 from scheduler.obstacles import Obstacle
+from scheduler.privacy import PrivateData
 from scheduler.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
 from scheduler.reports import Details, Origin, Outlook, Process, Trial
 from scheduler.requests import JobOptions, LogPattern, ScriptReading, Starter, Submission
@@ -58,7 +61,6 @@ ACCOUNTING_TIMEOUT_SECONDS = 60
 
 CLUSTER_NAME = re.compile(r"^ClusterName\s*=\s*(\S+)", re.MULTILINE)
 NUMBER = re.compile(r"[0-9]+")
-PRIVATE_JOBS = re.compile(r"^PrivateData\s*=.*\bjobs\b", re.MULTILINE)
 
 
 class SlurmAdapter(Adapter):
@@ -194,32 +196,21 @@ class SlurmAdapter(Adapter):
         return dry_run.trial(self, self._ask, submission)
 
     def list_accounts(self, user: str) -> tuple[str, ...]:
-        query = ("show", "associations", f"user={user}", "format=cluster,account")
-        reply = self._ask(
-            "sacctmgr", "--noheader", "--parsable2", *query, timeout=ACCOUNTING_TIMEOUT_SECONDS
-        )
-        if replies.has_no_accounting(reply) or reply.exit_code in PROGRAM_NOT_STARTED:
-            return ()
-        lines = replies.checked_text(reply).splitlines()
-        rows = [line.split("|") for line in lines if line.count("|") == 1]
-        if len({cluster for cluster, _ in rows}) > 1:  # one database can serve several
-            here = self._cluster_name()
-            rows = [row for row in rows if row[0] == here]
-        return tuple(sorted({account for _, account in rows}))
+        rows = self._associations("account", f"user={user}")
+        return tuple(sorted({account for (account,) in rows}))
 
-    def why_jobs_are_hidden(self, user: str) -> str:
-        if not PRIVATE_JOBS.search(replies.checked_text(self._ask("scontrol", "show", "config"))):
-            return ""
-        query = ("--noheader", "--parsable2", "show", "user", user, "format=adminlevel")
-        reply = self._ask("sacctmgr", *query, timeout=ACCOUNTING_TIMEOUT_SECONDS)
-        level = "" if replies.has_no_accounting(reply) else replies.checked_text(reply)
-        if re.search("Operator|Admin", level):
-            return ""
-        fix = f"modify user {user} set" if level.strip() else f"add user {user} account=ACCOUNT"
-        return (
-            f"slurm.conf has PrivateData=jobs, and {user} is not an operator "
-            f"(sacctmgr {fix} adminlevel=operator)."
-        )
+    def account_members(self) -> Mapping[str, Set[str]]:
+        members = defaultdict(set)
+        for account, user in self._associations("account,user"):
+            if user:
+                members[account].add(user)
+        return dict(members)
+
+    def private_data(self) -> PrivateData:
+        return privacy.read(self._ask)
+
+    def missing_privilege(self, user: str) -> str:
+        return privacy.missing_privilege(self._ask, user)
 
     @classmethod
     def read_script(cls, text: str) -> ScriptReading:
@@ -318,6 +309,21 @@ class SlurmAdapter(Adapter):
         self, job_id: str, id_on_nodes: str, nodes: Sequence[str], argv: Sequence[str]
     ) -> Command:
         return self.command("srun", *on_nodes.srun_arguments(job_id, id_on_nodes, nodes), *argv)
+
+    def _associations(self, columns: str, *conditions: str) -> list[list[str]]:
+        """These columns of this cluster's associations."""
+        query = ("show", "associations", *conditions, f"format=cluster,{columns}")
+        reply = self._ask(
+            "sacctmgr", "--noheader", "--parsable2", *query, timeout=ACCOUNTING_TIMEOUT_SECONDS
+        )
+        if replies.has_no_accounting(reply) or reply.exit_code in PROGRAM_NOT_STARTED:
+            return []
+        lines = replies.checked_text(reply).splitlines()
+        rows = [line.split("|") for line in lines if line.count("|") == len(columns.split(","))]
+        if len({row[0] for row in rows}) > 1:  # one database can serve several
+            here = self._cluster_name()
+            rows = [row for row in rows if row[0] == here]
+        return [row[1:] for row in rows]
 
     def _cluster_name(self) -> str:
         configuration = replies.checked_text(self._ask("scontrol", "show", "config"))

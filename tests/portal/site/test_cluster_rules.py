@@ -109,7 +109,7 @@ def test_groups_and_project_accounts_come_from_the_cluster(site_deck):
     ada = site_deck.member("ada")
     ada.user.identities.update(attempted_at=None)
     ada.read("/jobs/")
-    site_deck.work()
+    site_deck.poll()
     page = ada.read("/active/?scope=group")
     assert "chem (Unix group)" in page
     assert "chem (project account)" in page
@@ -127,7 +127,8 @@ def test_jobs_hidden_from_the_polling_account_are_not_taken_for_ended(site_deck)
     with site_deck.slurm.configured(PrivateData="jobs"):
         site_deck.poll()
         assert ada.show(job)["state"] == "running"
-        advice = re.search(r"not an operator \(sacctmgr (.*?)\)", ada.read("/active/"))[1]
+        banner = site_deck.member("cy").read("/active/")
+        advice = re.search(r"not an operator \(sacctmgr (.*?)\)", banner)[1]
         sacctmgr = ("root", "sacctmgr", "--immediate")
         site_deck.slurm.run(*sacctmgr, *advice.replace("ACCOUNT", "bio").split())
         try:

@@ -309,9 +309,14 @@ def test_usage():
 
 def test_hidden_jobs():
     adapter = answering("\tSECURE_JOB_INFO_LEVEL = 3\nLSF administrators: lsfadmin ben\n")
-    assert "SECURE_JOB_INFO_LEVEL=3" in adapter.why_jobs_are_hidden("ada")
-    assert adapter.why_jobs_are_hidden("ben") == ""
-    assert answering("\tSECURE_JOB_INFO_LEVEL = 0\n").why_jobs_are_hidden("ada") == ""
+    assert adapter.private_data() == {"jobs": "lsb.params has SECURE_JOB_INFO_LEVEL=3"}
+    assert adapter.missing_privilege("ada") == "ada is no LSF administrator"
+    assert adapter.missing_privilege("ben") == ""
+    assert answering("\tSECURE_JOB_INFO_LEVEL = 0\n").private_data() == {}
+    assert list(answering("\tSECURE_INFODIR_USER_ACCESS = Y\n").private_data()) == ["past_jobs"]
+    assert answering("\tSECURE_INFODIR_USER_ACCESS = G\n").private_data() == {}
+    with pytest.raises(Unreachable):
+        answering("Welcome to the cluster\n").private_data()
 
 
 def test_each_stream_is_cut_from_bpeek(tmp_path):

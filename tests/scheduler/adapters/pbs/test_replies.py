@@ -199,9 +199,10 @@ def test_recorded_queues_and_privacy(pbs):
     assert [(each.is_default, each.is_open) for each in queues.values()] == [(True, True)]
 
     private = server.replace(b"query_other_jobs = True", b"operators = root@a,po\n\trtal@*")
-    assert answering(pbs, server).why_jobs_are_hidden("ada") == ""
-    assert answering(pbs, private).why_jobs_are_hidden("portal") == ""
-    assert "query_other_jobs" in answering(pbs, private).why_jobs_are_hidden("ada")
+    assert answering(pbs, server).private_data() == {}
+    assert "query_other_jobs" in answering(pbs, private).private_data()["jobs"]
+    assert answering(pbs, private).missing_privilege("portal") == ""
+    assert "operators += ada" in answering(pbs, private).missing_privilege("ada")
 
 
 @both

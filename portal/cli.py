@@ -117,6 +117,17 @@ def check(name: str | None) -> None:
 
 @main.command()
 @data_dir_option
+def restored() -> None:
+    """Tell Jobdeck that its data was restored from a backup or a snapshot."""
+    startup.set_up_django()
+    startup.migrate()
+    from portal import restores
+
+    click.echo(restores.declare())
+
+
+@main.command()
+@data_dir_option
 @click.option("--group", required=True, help="The Unix group of those who may use the portal.")
 def authority(group: str) -> None:
     """Make a site's signing key, unless it exists, and print what the login nodes need."""

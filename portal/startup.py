@@ -49,9 +49,12 @@ def manage(argv: Sequence[str]) -> None:
 
 
 def migrate() -> None:
-    """Processes that start together take turns."""
+    """Make the database ready for use. Processes that start together take turns."""
+    from portal import restores  # it needs Django to be set up
+
     with _database_lock() if settings.SITE else FileLock(settings.DATA_DIR / "migrate.lock"):
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+        restores.notice()
     connection.close()
 
 

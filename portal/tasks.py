@@ -3,6 +3,7 @@
 from celery import shared_task
 from django.conf import settings
 from django.core.management import call_command
+from django.db import connection
 
 from jobs.active import actions, history, inquiries, mirror, teams
 from jobs.background import enqueue
@@ -11,7 +12,7 @@ from jobs.composer import chains, deletion, endings, exit_codes, following, left
 from jobs.composer.arrays import attempts
 from jobs.composer.ondemand import importing, unconfirmed
 from jobs.usage import sampling
-from portal import full_disk
+from portal import full_disk, restores
 from portal.accounts import audit, throttling
 
 
@@ -58,6 +59,8 @@ def sample(cluster_id: str) -> None:
 @shared_task
 def sweep() -> None:
     """Send again the intents whose message was lost, or whose worker died."""
+    if connection.vendor == "postgresql":  # which can be replaced under a running site
+        restores.notice()
     full_disk.keep_reserve()
     submission.resume_stalled()
     actions.resume_stalled()

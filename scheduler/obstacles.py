@@ -28,5 +28,6 @@ class Obstacle(StrEnum):
     HELD_FOR_DISK = "held_for_disk"
     HELD_FOR_TIME = "held_for_time"
     HELD_FOR_FILE = "held_for_file"  # a program, input or output could not be found or moved
+    HELD_AFTER_RESTORE = "held_after_restore"  # its queue came from a backup, so it may have run
     HELD_FOR_FAULT = "held_for_fault"  # any other hold by the scheduler itself
     ERROR = "error"  # a state that Control.CLEAR_ERROR ends

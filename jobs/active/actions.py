@@ -121,6 +121,15 @@ def resume_stalled() -> None:
         enqueue("jobs.active.tasks.perform_operation", operation_id, cluster_id)
 
 
+def cancel_after_restore() -> None:
+    """Send none of the pending actions, since they may have been sent after the backup was made."""
+    Action.objects.filter(status=Action.Status.PENDING).update(
+        status=Action.Status.UNKNOWN,
+        problem="Jobdeck was restored from a backup, and does not know whether this was sent. "
+        "Ask again if it is still needed.",
+    )
+
+
 def _pending(operation: Operation, cluster_id: str) -> QuerySet[Action]:
     return operation.actions.filter(cluster=cluster_id, status=Action.Status.PENDING)
 

@@ -111,6 +111,11 @@ OBSTACLES = {
         "The scheduler's reason names it. Mend that, then release the job.",
         Control.RELEASE,
     ),
+    Obstacle.HELD_AFTER_RESTORE: Explanation(
+        "It was held because the queue was restored from a backup, and it may have run already.",
+        "Look for its output under Edit Files or from a shell, and stop it if it has run. "
+        "Released, it runs and overwrites that output.",
+    ),
     Obstacle.HELD_FOR_FAULT: Explanation(
         "The scheduler held it after something went wrong.",
         "Read the scheduler's reason. If the fault was passing, release the job.",

@@ -79,6 +79,11 @@ def count_down() -> list[int]:
     return [write.pk for write in due]
 
 
+def spare_after_restore() -> None:
+    """Keep the directories of jobs that may have been stored after the backup was made."""
+    UnfinishedWrite.objects.exclude(job_token=None).delete()
+
+
 def abandon_all() -> None:
     """For the start of the only process that writes: no record's writer is alive."""
     with _if_possible():

@@ -84,6 +84,15 @@ def resume(cluster: Cluster) -> None:
         enqueue("jobs.composer.tasks.finish_deletion", job_id)
 
 
+def cancel_after_restore() -> None:
+    """Delete none of the marked jobs, since they may have been kept after the backup was made."""
+    Job.objects.exclude(deletion="").update(
+        deletion="",
+        problem="The job was not deleted.\nJobdeck was restored from a backup meanwhile. "
+        "Delete it again if you still want to.",
+    )
+
+
 def finish(job_id: int) -> None:
     """Delete a marked job if it has stopped, or give up if it cannot be."""
     marked = Job.objects.filter(pk=job_id).exclude(deletion="")

@@ -217,6 +217,7 @@ class Run(Recipe):
     claimable_at = models.DateTimeField(default=timezone.now)
     attempted_at = models.DateTimeField(null=True)  # from here on, the scheduler may have it
     lost_at = models.DateTimeField(null=True)  # when the scheduler's answer failed to come
+    is_restored = models.BooleanField(default=False)  # from a backup, so it is only looked for
     awaited = models.JSONField(default=list)  # as from chains.awaited_by
     dependency_values = models.JSONField(default=list)  # those that the scheduler was told of
     dependencies_checked_at = models.DateTimeField(default=timezone.now)

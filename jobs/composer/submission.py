@@ -10,6 +10,7 @@ from typing import Any
 from django.conf import settings
 from django.db import transaction
 from django.db.models import Max, Q, QuerySet
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from jobs import auditing
@@ -25,7 +26,16 @@ from jobs.clusters.models import ClusterStatus
 from jobs.composer import audit_subjects, chains, queries
 from jobs.composer.arrays import job_tasks
 from jobs.composer.defaults import with_defaults
-from jobs.composer.models import Job, Recipe, Run, RunValues, Watch, stored_options, stored_tasks
+from jobs.composer.models import (
+    Job,
+    Recipe,
+    Run,
+    RunEvent,
+    RunValues,
+    Watch,
+    stored_options,
+    stored_tasks,
+)
 from jobs.composer.output import keeping
 from jobs.composer.output.keeping import Kept
 from jobs.composer.values import block, filling
@@ -58,6 +68,10 @@ WAIT_FOR_CLUSTER = timedelta(minutes=10)
 WAITING = "Waiting for the cluster to answer"
 NO_LONGER_FOLLOWED = "Cleared by its owner, as its cluster is no longer configured"
 STOPPED_EARLY = "Stopped before it reached the scheduler"
+RESTORED = (
+    "Jobdeck was restored from a backup. This run may have been submitted since, "
+    "so it is looked for and not submitted again"
+)
 
 
 def why_not_submit(job: Job) -> str:
@@ -147,8 +161,8 @@ def request_submit_chain(in_order: Sequence[Job]) -> None:
 
 
 def perform(run_id: int) -> None:
-    waiting = _submitting(run_id).only("job", "awaited", "previous_part").first()
-    if waiting is None or chains.is_too_early(waiting):
+    waiting = _submitting(run_id).only("job", "awaited", "previous_part", "is_restored").first()
+    if waiting is None or (chains.is_too_early(waiting) and not waiting.is_restored):
         return
     with _claim(run_id) as run:
         if run:
@@ -184,6 +198,8 @@ def _attempt(run: Run) -> None:
     kept = None
     try:
         connection = connections.connect(run.cluster, run.job.owner)
+        if run.is_restored and not run.account_name:
+            _describe_restored(run, connection)
         if run.attempted_at is None and not (kept := _prepare(run, connection)):
             return
     except ClusterError as problem:
@@ -260,6 +276,15 @@ def _prepare(run: Run, connection: Connection) -> Kept | None:
     return kept
 
 
+def _describe_restored(run: Run, connection: Connection) -> None:
+    """Store the account and the script, by which polls find a run's job and then its logs."""
+    run.account_name = identities.of(run.job.owner, connection.cluster).name
+    with suppress(Refused):
+        folder = connection.folder(run.directory)
+        run.script_text = read_job_script(folder, run.script_path, settings.EDITOR_LIMIT_BYTES).text
+    _submitting(run.pk).update(account_name=run.account_name, script_text=run.script_text)
+
+
 def _values_in(script: str, run: Run) -> RunValues | None:
     if not block.found_in(script):
         return None
@@ -278,13 +303,15 @@ def _mend(folder: Folder, path: str, script: Script) -> str:
 
 def _hand_over(run: Run, adapter: Adapter, *, is_retry: bool) -> None:
     submission, token = run.as_submission(run.script_text), run.token.hex
-    if run.stop_requested_at:
+    if run.stop_requested_at or run.is_restored:
         scheduler_id = withdraw_submission(adapter, submission, token)
     else:
         earlier = recall_submission(adapter, submission, token) if is_retry else None
         scheduler_id = earlier or submit_once(adapter, submission, token)
     if scheduler_id:
         accept(run, adapter, scheduler_id)
+    elif run.is_restored:  # its ticket may have come back with a snapshot of the directory
+        raise Inconclusive(RESTORED)
     else:
         _end_unsubmitted(run, State.CANCELLED, STOPPED_EARLY)
 
@@ -357,8 +384,11 @@ def _mark_lost(run: Run, problem: ClusterError) -> None:
     if not _submitting(run.pk).update(lost_at=run.lost_at or now, claimable_at=now):
         return  # another attempt, or a poll, has settled it
     patience = SEARCH_FOR if isinstance(problem, Inconclusive) else SEARCH_BLINDLY_FOR
+    if run.is_restored and isinstance(problem, Inconclusive):
+        patience = timedelta(0)  # no submit command is under way, so one poll tells
     if run.lost_at is None:
-        run.events.create(text=names.readable(f"The scheduler's answer was lost: {problem}"))
+        if not run.is_restored:
+            run.events.create(text=names.readable(f"The scheduler's answer was lost: {problem}"))
     elif ClusterStatus.objects.filter(cluster=run.cluster, polled_at__gt=run.lost_at + patience):
         _end_unsubmitted(
             run, State.ENDED, "Not found in the queue, and not submitted a second time"
@@ -396,6 +426,22 @@ def resume_stalled() -> None:
     )
     for run_id in stalled.values_list("pk", flat=True):
         enqueue("jobs.composer.tasks.submit_run", run_id)
+
+
+def withdraw_after_restore() -> None:
+    """Have the runs that were being submitted at the time of the backup looked for instead."""
+    now = timezone.now()
+    runs = Run.objects.filter(state=State.SUBMITTING, is_restored=False)
+    RunEvent.objects.bulk_create(
+        RunEvent(run_id=run_id, text=RESTORED) for run_id in runs.values_list("pk", flat=True)
+    )
+    runs.update(
+        is_restored=True,
+        attempted_at=Coalesce("attempted_at", now),
+        lost_at=None,
+        stop_requested_at=None,
+        claimable_at=now - LOST_AFTER,
+    )
 
 
 def forget_claims() -> None:

@@ -14,6 +14,7 @@ class ApiToken(models.Model):
     used_at = models.DateTimeField(null=True)
     # Stands in for a sign-in, for a token from the command line or from before an upgrade.
     vouched_at = models.DateTimeField(null=True)
+    is_restored = models.BooleanField(default=False)  # from a backup, and not resumed since
 
     def __str__(self) -> str:
         return self.name

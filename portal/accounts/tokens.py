@@ -1,6 +1,7 @@
 """API tokens. Only their hashes are stored.
 
 On a site a token is paused unless its owner is known to have been able to sign in lately.
+On any portal, one that has come back with a backup is paused until its owner resumes it.
 """
 
 import hashlib
@@ -75,6 +76,11 @@ def owner_of(request: HttpRequest, secret: str) -> User | None:
 
 def why_paused(token: ApiToken) -> str:
     """Return whole sentences that say why and what to do, or nothing if the token is not paused."""
+    if token.is_restored:
+        return (
+            "Jobdeck was restored from a backup, and cannot tell whether the token had been "
+            "revoked since. Resume it under API tokens if you still trust it."
+        )
     if not settings.SITE:
         return ""
     confirmation = confirmations.of(token.user)
@@ -86,6 +92,10 @@ def why_paused(token: ApiToken) -> str:
     if timezone.now() - confirmed_at > timedelta(days=days):
         return f"Its owner has not signed in for {days} day{'s' * (days != 1)}. {advice}"
     return ""
+
+
+def pause_after_restore() -> None:
+    ApiToken.objects.update(is_restored=True)
 
 
 def _confirmed_at(token: ApiToken, confirmation: Confirmation | None) -> datetime:

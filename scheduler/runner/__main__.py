@@ -9,7 +9,7 @@ import sys
 from contextlib import suppress
 
 from scheduler.errors import Refused
-from scheduler.runner import machine, program, report
+from scheduler.runner import machine, program, report, restores
 from scheduler.runner.dispatch import dispatch
 from scheduler.runner.store import Store
 
@@ -108,8 +108,9 @@ def _open(directory: str) -> Store:
     if not directory:
         raise Refused("--state-dir must name the directory that holds the queue.")
     store = Store(directory)
-    # Stored for the supervisors, which outlive the settings that they were started under.
     with store.transaction():
+        restores.notice(store)
+        # Stored for the supervisors, which outlive the settings that they were started under.
         store.set_cores(machine.cores())
     return store
 

@@ -109,7 +109,7 @@ def _rejoin_ranges(store: Store, job_id: int) -> None:
     alike = defaultdict(list)
     for entry in store.live_entries_of(job_id):
         if entry.tasks:
-            alike[entry.state, entry.is_lowered].append(entry)
+            alike[entry.status, entry.is_lowered].append(entry)
     for first, *others in alike.values():
         if others:
             store.set_tasks(first, Indices.of(chain.from_iterable(map(tasks_of, (first, *others)))))

@@ -9,6 +9,9 @@ SRUN_MODULE = "scheduler.runner.srun"
 # The exit code of a command that changed nothing, and says why on its error stream.
 REFUSED = 65
 
+# The reason of a job that was waiting when a backup of the queue was made.
+HELD_AFTER_RESTORE = "Restored from a backup, and may have run already"
+
 # Options of `submit` and `try` that sbatch lacks. They come first, and may be repeated.
 ALSO_AFTER = "--also-after="  # as --dependency, but it adds to the script's
 ONLY_TASKS = "--only-tasks="  # of the array; they see the variables that the whole would have

@@ -62,7 +62,7 @@ def why_jobs_wait(
     reason = "Resources"
     for entry in waiting:
         if entry.state is State.HELD:
-            statuses[entry.key] = Status(State.HELD, reason="JobHeldUser")
+            statuses[entry.key] = Status(State.HELD, reason=entry.status.reason or "JobHeldUser")
         elif entry.state is State.BLOCKED:
             is_doomed = any(each.is_doomed for each in conditions[entry.job.id])
             statuses[entry.key] = Status(State.BLOCKED, reason=NEVER if is_doomed else "Dependency")

@@ -58,4 +58,5 @@ MIGRATIONS = (
     );
     CREATE INDEX conditions_by_job ON conditions (job_id)
     """,
+    "ALTER TABLE queue ADD COLUMN identity TEXT NOT NULL DEFAULT ''",
 )

@@ -31,7 +31,7 @@ class Store:
     def __init__(self, directory: str) -> None:
         self.directory = os.path.realpath(directory)
         os.makedirs(self.directory, mode=0o700, exist_ok=True)
-        path = os.path.join(self.directory, FILE_NAME)
+        self.path = path = os.path.join(self.directory, FILE_NAME)
         os.close(os.open(path, os.O_RDWR | os.O_CREAT, 0o600))
         # The default rollback journal is kept: WAL does not work on a network home directory.
         self._db = sqlite3.connect(path, timeout=BUSY_TIMEOUT_SECONDS, isolation_level=None)
@@ -52,6 +52,16 @@ class Store:
 
     def set_cores(self, cores: int) -> None:
         self._db.execute("UPDATE queue SET cores = ? WHERE cores != ?", (cores, cores))
+
+    def identity(self) -> str:
+        """That of the file in which it was stored. It is empty until one has been."""
+        return str(self._db.execute("SELECT identity FROM queue").fetchone()[0])
+
+    def set_identity(self, identity: str) -> None:
+        self._db.execute("UPDATE queue SET identity = ?", (identity,))
+
+    def skip_ids_to(self, last_id: int) -> None:
+        self._db.execute("UPDATE queue SET last_id = max(last_id, ?)", (last_id,))
 
     def new_id(self) -> int:
         self._db.execute("UPDATE queue SET last_id = last_id + 1")
@@ -121,8 +131,8 @@ class Store:
         """Give some of a range's tasks an entry of their own, and return it."""
         task, tasks = (taken.split_first()[0], None) if len(taken) == 1 else (None, str(taken))
         key = self._db.execute(
-            "INSERT INTO entries (job_id, task, tasks, state, is_lowered) "
-            "SELECT job_id, ?, ?, state, is_lowered FROM entries WHERE key = ?",
+            "INSERT INTO entries (job_id, task, tasks, state, reason, is_lowered) "
+            "SELECT job_id, ?, ?, state, reason, is_lowered FROM entries WHERE key = ?",
             (task, tasks, entry.key),
         ).lastrowid
         self.set_tasks(entry, rest)
@@ -138,10 +148,15 @@ class Store:
     def hold(self, entry: Entry) -> None:
         self._update(entry, state=State.HELD)
 
+    def hold_all(self, reason: str) -> None:
+        """Hold every waiting job. None is cancelled for a dependency that then cannot be met."""
+        waiting = "ended_at IS NULL AND state != 'running'"
+        self._db.execute(f"UPDATE entries SET state = 'held', reason = ? WHERE {waiting}", [reason])
+        self._db.execute("UPDATE jobs SET ends_if_doomed = 0 WHERE ends_if_doomed")
+
     def release(self, entry: Entry) -> None:
-        self._update(
-            entry, state=State.BLOCKED if self._has_conditions(entry.job.id) else State.QUEUED
-        )
+        state = State.BLOCKED if self._has_conditions(entry.job.id) else State.QUEUED
+        self._update(entry, state=state, reason="")
 
     def lower(self, entry: Entry) -> None:
         self._update(entry, is_lowered=True)

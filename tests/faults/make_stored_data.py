@@ -125,11 +125,14 @@ def record(root):
 
     with closing(sqlite3.connect(portal.data / "jobdeck.sqlite3")) as database, database:
         database.execute("DELETE FROM django_session")
+        database.execute("DELETE FROM portal_databaseidentity")  # or it would count as restored
         database.execute("UPDATE auth_user SET password = '!'")
         digest = hashlib.sha256(TOKEN.encode()).hexdigest()
         database.execute(
             "UPDATE accounts_apitoken SET digest = ?, expires_at = '2200-01-01 00:00:00'", [digest]
         )
+    with closing(sqlite3.connect(portal.data / DATABASES["queue.sql"])) as database, database:
+        database.execute("UPDATE queue SET identity = ''")
     files = {
         str(file.relative_to(root)): file.read_text()
         for file in sorted((portal.home / "jobdeck").rglob("*"))

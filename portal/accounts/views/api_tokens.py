@@ -4,11 +4,12 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
-from django.views.decorators.http import require_http_methods
+from django.views.decorators.http import require_http_methods, require_POST
 
 from jobs import auditing
 from jobs.pages.responses import UserRequest, cleaned, go_to, page_or_fragment
 from portal.accounts import confirmations, tokens
+from portal.accounts.models import ApiToken
 from scheduler.errors import NotFound
 
 LIFETIMES = [(7, "A week"), (30, "30 days"), (90, "90 days"), (365, "A year")]
@@ -50,12 +51,27 @@ def new_token(request: UserRequest) -> HttpResponse:
 @require_http_methods(["GET", "POST"])
 @auditing.action("Revoke token")
 def revoke_token(request: UserRequest, token_id: int) -> HttpResponse:
-    token = request.user.api_tokens.filter(pk=token_id).first()
-    if token is None:
-        raise NotFound("You have no such token.")
+    token = _own_token(request, token_id)
     if request.method == "GET":
         return render(request, "accounts/revoke_token.html", {"token": token})
     token.delete()
     auditing.done(detail=token.name)
     messages.info(request, f"The token “{token.name}” no longer works.")
     return go_to(request, reverse("tokens"))
+
+
+@require_POST
+@auditing.action("Resume token")
+def resume_token(request: UserRequest, token_id: int) -> HttpResponse:
+    token = _own_token(request, token_id)
+    ApiToken.objects.filter(pk=token.pk).update(is_restored=False)
+    auditing.done(detail=token.name)
+    messages.info(request, f"The token “{token.name}” is resumed.")
+    return go_to(request, reverse("tokens"))
+
+
+def _own_token(request: UserRequest, token_id: int) -> ApiToken:
+    token = request.user.api_tokens.filter(pk=token_id).first()
+    if token is None:
+        raise NotFound("You have no such token.")
+    return token

@@ -4,7 +4,7 @@ import click
 from django.contrib.staticfiles.management.commands import runserver
 from django.core.management import CommandError
 
-from portal import personal
+from portal import personal, startup
 
 
 class Command(runserver.Command):
@@ -27,5 +27,6 @@ class Command(runserver.Command):
             self.lock: Any = personal.claim_data_directory()
         except click.ClickException as problem:
             raise CommandError(problem.message) from None
+        startup.migrate()
         personal.announce(personal.prepare(f"http://127.0.0.1:{server_port}"))
         personal.start_background_work()

@@ -43,6 +43,7 @@ OBSTACLES = {
     "Priority": Obstacle.PRIORITY,
     "JobArrayTaskLimit": Obstacle.ARRAY_LIMIT,
     "JobHeldUser": Obstacle.HELD_BY_USER,
+    program.HELD_AFTER_RESTORE: Obstacle.HELD_AFTER_RESTORE,
     "Dependency": Obstacle.DEPENDENCY,
     "DependencyNeverSatisfied": Obstacle.DEPENDENCY_NEVER,
 }

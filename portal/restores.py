@@ -1,0 +1,88 @@
+"""Notices that the database was restored from a backup, and keeps it from repeating the past.
+
+A backup has the sessions and tokens that were ended since, and the requests that were carried out
+since. Nothing says which those are, so none of them counts until its owner asks again.
+"""
+
+import logging
+import operator
+
+from django.conf import settings
+from django.contrib.sessions.models import Session
+from django.db import connection, transaction
+
+from jobs.active import actions
+from jobs.clusters import unfinished_writes
+from jobs.composer import deletion, submission
+from portal.accounts import audit, tokens
+from portal.models import DatabaseIdentity
+from scheduler import file_identity
+from scheduler.runner import restores as queue_restores
+from scheduler.runner.store import FILE_NAME, Store
+
+logger = logging.getLogger(__name__)
+
+CONSEQUENCES = (
+    "Everyone is signed out, and each API token is paused until its owner resumes it. "
+    "Submits, stops and deletions that were waiting are not carried out."
+)
+# A dump is restored into new tables, perhaps on another server. Recovery to a point in time, and
+# the promotion of a standby, begin a new timeline, with which a WAL file's name starts.
+TABLE_QUERY = "SELECT %s::regclass::oid, oid FROM pg_database WHERE datname = current_database()"
+SERVER_QUERY = (
+    "SELECT system_identifier, left(pg_walfile_name(pg_current_wal_lsn()), 8) "
+    "FROM pg_control_system()"
+)
+MAY_ASK_SERVER_QUERY = (
+    "SELECT bool_and(has_function_privilege(name, 'execute')) FROM unnest(ARRAY["
+    "'pg_control_system()', 'pg_current_wal_lsn()', 'pg_walfile_name(pg_lsn)']) AS name"
+)
+
+
+@transaction.atomic
+def notice() -> None:
+    """Make the database safe if it is a copy. One that has no identity yet is taken as it is."""
+    stored, _ = DatabaseIdentity.objects.get_or_create(pk=1)
+    if connection.vendor == "postgresql":
+        present, is_same = _identity_in_postgresql(), operator.eq
+    else:
+        present = file_identity.identity_of(str(connection.settings_dict["NAME"]))
+        is_same = file_identity.is_same_file
+    if stored.value and is_same(stored.value, present):
+        return
+    # Of the processes that notice it together, only one changes the row.
+    row = DatabaseIdentity.objects.filter(pk=1, value=stored.value)
+    if row.update(value=present) and stored.value:
+        _make_safe()
+        logger.warning("The database is a restored copy. %s", CONSEQUENCES)
+
+
+def declare() -> str:
+    """Do the same for a restore that cannot be noticed, and return what to tell the user."""
+    for file in settings.DATA_DIR.glob(f"queues/*/{FILE_NAME}"):
+        store = Store(str(file.parent))
+        with store.transaction():
+            queue_restores.notice(store, is_known=True)
+    _make_safe()
+    if settings.SITE:
+        return CONSEQUENCES
+    return f"{CONSEQUENCES}\nJobs that wait in the built-in queue of {settings.DATA_DIR} are held."
+
+
+@transaction.atomic
+def _make_safe() -> None:
+    Session.objects.all().delete()
+    tokens.pause_after_restore()
+    deletion.cancel_after_restore()
+    submission.withdraw_after_restore()
+    actions.cancel_after_restore()
+    unfinished_writes.spare_after_restore()
+    audit.record(None, "", "Restore", CONSEQUENCES)
+
+
+def _identity_in_postgresql() -> str:
+    with connection.cursor() as cursor:
+        parts = cursor.execute(TABLE_QUERY, [DatabaseIdentity._meta.db_table]).fetchone()
+        if cursor.execute(MAY_ASK_SERVER_QUERY).fetchone()[0]:  # a hosted server may forbid it
+            parts += cursor.execute(SERVER_QUERY).fetchone()
+    return " ".join(map(str, parts))

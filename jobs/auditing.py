@@ -173,7 +173,7 @@ def conclude(outcome: Outcome, reason: str = "") -> None:
 
 
 def skip() -> None:
-    """Say that the request has turned out to be a preview or a dry run."""
+    """Say that the request has turned out to ask for no change, as a dry run does."""
     if audited := _current.get():
         audited.is_due = False
 

@@ -297,9 +297,8 @@ def change_job(request: UserRequest, id: int, changes: JobChanges) -> Job:
         notifies=changes.notifies,
     )
     editing.update(job, change)
-    changed = queries.get_job(request.user, id)
-    audit_subjects.changed(job, changed)
-    return changed
+    audit_subjects.changed(job, change.applied_to(job))
+    return queries.get_job(request.user, id)
 
 
 def _earlier(named: Prerequisite, request: UserRequest) -> prerequisites.Earlier:

@@ -156,8 +156,10 @@ def rename(request: UserRequest, workspace: Workspace, path: str) -> HttpRespons
     new_path = _typed_path(request, directory)
     if new_path != path:
         workspace.folder.rename(path, new_path)
+        auditing.done(detail=f"{path} to {new_path}")
         workspace.follow_rename(path, new_path)
-    auditing.done(detail=f"{path} to {new_path}")
+    else:
+        auditing.skip()
     return _show(request, workspace, new_path) if "is_open" in request.GET else done()
 
 

@@ -52,7 +52,7 @@ def options(request: UserRequest, job_id: int) -> HttpResponse:
         editing.update(
             job, form.change(), lambda now: form.edit.refuse_if_overtaken(form.texts_of(now))
         )
-        audit_subjects.changed(job, queries.get_job(request.user, job_id))
+        audit_subjects.changed(job, form.change().applied_to(job))
         messages.info(request, "The options were saved.")
         return go_to(request, request.path)
     if "save" in request.GET:

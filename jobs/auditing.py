@@ -34,7 +34,7 @@ class Outcome(models.TextChoices):
     WAITING = "waiting"  # for a worker
     REFUSED = "refused"
     SKIPPED = "skipped"  # it was never sent to the scheduler
-    FAILED = "failed"  # it broke off after a part was done
+    FAILED = "failed"  # only a part may have been done
     UNKNOWN = "unknown"  # it may have been done
     # Of an event whose jobs have an outcome each, and of what version 0.2.0 recorded.
     REQUESTED = "requested"

@@ -97,7 +97,8 @@ def _badges(event: AuditEvent, counts: dict[str, int]) -> list[Badge]:
 
 
 def _order(words: list[str]) -> list[Case | str]:
-    worst = Case(*(When(outcome=each, then=place) for place, each in enumerate(LOOKS)), default=0)
+    places = (When(outcome=each, then=place) for place, each in enumerate(LOOKS))
+    worst = Case(*places, default=len(LOOKS))
     if not words:
         return [worst, "pk"]
     return [Case(When(reduce(or_, map(_is_job, words)), then=0), default=1), worst, "pk"]

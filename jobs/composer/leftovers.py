@@ -25,4 +25,7 @@ def remove(write_id: int) -> None:
         if write.job_token is None or directories.is_unused(folder, write.job_token):
             with suppress(NotFound):
                 folder.files.remove(folder.root)
+        if write.job_token is None:
+            with suppress(NotFound):
+                folder.files.remove(folder.files.spare_draft(folder.root))
         record.delete()

@@ -10,12 +10,13 @@ import re
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterable, Sequence
-from contextlib import closing
-from dataclasses import dataclass
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import chain
 
 from scheduler.errors import Conflict, DiskFull, NotFound, Refused
+from scheduler.transports.permissions import Permissions
 
 CHUNK_BYTES = 256 * 1024
 _DRAFT_NAME = re.compile(r"\.jobdeck-[0-9a-f]{16}\.part")
@@ -35,7 +36,7 @@ class FileInfo:
     size: int
     modified: float  # seconds since the epoch
     mode: int  # permission bits
-    link_target: str = ""
+    link_target: str = ""  # in a copy, also the place of content that is taken for a link
 
 
 class Files(ABC):
@@ -43,6 +44,17 @@ class Files(ABC):
 
     @abstractmethod
     def home(self) -> str: ...
+
+    @abstractmethod
+    def umask(self) -> int:
+        """Return the umask under which files are made."""
+
+    @abstractmethod
+    def permissions(self, paths: Sequence[str]) -> dict[str, Permissions]:
+        """Return the permissions of what each path leads to, without those that cannot be seen."""
+
+    @abstractmethod
+    def set_mode(self, path: str, mode: int) -> None: ...
 
     @abstractmethod
     def resolve(self, path: str) -> str:
@@ -73,13 +85,16 @@ class Files(ABC):
     ) -> None:
         """Create or replace a file, all or nothing, even if `chunks` raises.
 
-        A new file gets `mode` less the umask. An old one keeps its mode and group, and is
-        refused if it is read-only. The bytes first go to `draft`, from `draft_beside(path)`.
+        A new file gets `mode` less the umask. Of an old one only the content changes, and it is
+        refused if it is read-only. The bytes first go to `draft`, from `draft_beside(path)`, or
+        to `spare_draft(draft)` if an old file's directory cannot be written to.
         """
 
     @abstractmethod
-    def make_directory(self, path: str, *, exist_ok: bool = False, within: str = "/") -> None:
-        """Missing parents are made too, but only below the directory `within`."""
+    def make_directory(
+        self, path: str, *, exist_ok: bool = False, within: str = "/", mode: int = 0o777
+    ) -> None:
+        """It gets `mode` less the umask. Missing parents are made too, but only below `within`."""
 
     @abstractmethod
     def make_link(self, path: str, target: str) -> None: ...
@@ -91,6 +106,17 @@ class Files(ABC):
     @abstractmethod
     def remove(self, path: str) -> None:
         """A file, a link (not its target), or a directory with all that is in it."""
+
+    def list_each(self, directory: str, folders: Sequence[str]) -> Generator[FileInfo]:
+        """Yield what is directly in each of the `folders` that exists, named as by `walk`."""
+        for folder in folders:
+            with suppress(NotFound):
+                for entry in self.list(posixpath.join(directory, folder)):
+                    yield replace(entry, name=posixpath.join(folder, entry.name))
+
+    def spare_draft(self, draft: str) -> str:
+        """Return where `draft` is written if its own directory cannot be written to."""
+        return posixpath.join(self.home(), posixpath.basename(draft))
 
     def follow(self, path: str) -> tuple[str, FileInfo]:
         """What `path` leads to, and a path to it that does not end in a link."""
@@ -105,6 +131,7 @@ class Files(ABC):
 
         Files and directories that have vanished since the walk are left out. An entry may also
         describe what a link in `source` leads to, which is then copied in the link's place.
+        The group and others get no more than an entry's mode gives them.
         """
         self.fetch(self, source, entries, target)
 
@@ -121,7 +148,7 @@ class Files(ABC):
                 except NotFound:
                     vanished.add(entry.name)
                 else:
-                    self.make_directory(new, within=str(target))
+                    self.make_directory(new, within=str(target), mode=entry.mode & 0o777 | 0o700)
             elif entry.kind is Kind.LINK:
                 self.make_link(new, entry.link_target)
             elif entry.kind is Kind.FILE:
@@ -131,7 +158,7 @@ class Files(ABC):
                     except NotFound:
                         continue
                     # Copies of a read-only template are there to be edited.
-                    self.write(new, chain([first], chunks), mode=entry.mode & 0o777 | 0o200)
+                    self.write(new, chain([first], chunks), mode=entry.mode & 0o777 | 0o600)
 
     def _read_from(self, origin: "Files", path: str) -> Generator[bytes]:
         return origin.read(path)

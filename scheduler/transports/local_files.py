@@ -2,12 +2,16 @@
 
 import errno
 import os
+import shlex
 import shutil
 import stat
+import subprocess
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
+from scheduler.commands import Reply
 from scheduler.errors import NotFound
+from scheduler.transports import file_shell, in_place
 from scheduler.transports.files import (
     CHUNK_BYTES,
     FileInfo,
@@ -18,6 +22,7 @@ from scheduler.transports.files import (
     file_error,
     parents_within,
 )
+from scheduler.transports.permissions import Permissions, of_local_file
 
 KINDS = {stat.S_IFREG: Kind.FILE, stat.S_IFDIR: Kind.DIRECTORY, stat.S_IFLNK: Kind.LINK}
 
@@ -25,6 +30,21 @@ KINDS = {stat.S_IFREG: Kind.FILE, stat.S_IFDIR: Kind.DIRECTORY, stat.S_IFLNK: Ki
 class LocalFiles(Files):
     def home(self) -> str:
         return os.path.expanduser("~")
+
+    def umask(self) -> int:
+        # os.umask reads it only by changing it, which other threads would notice.
+        return int(subprocess.check_output(["/bin/sh", "-c", "umask"]), 8)
+
+    def permissions(self, paths: Sequence[str]) -> dict[str, Permissions]:
+        found = {}
+        for path in paths:
+            with suppress(OSError):
+                found[path] = of_local_file(check_path(path))
+        return found
+
+    def set_mode(self, path: str, mode: int) -> None:
+        with _explained(path):
+            os.chmod(path, mode)
 
     def resolve(self, path: str) -> str:
         return os.path.realpath(check_path(path))
@@ -63,29 +83,41 @@ class LocalFiles(Files):
     def write(
         self, path: str, chunks: Iterable[bytes], *, mode: int = 0o666, draft: str = ""
     ) -> None:
-        directory, name = os.path.split(draft or draft_beside(path))
-        # By its directory's descriptor the draft is found even if the directory is renamed.
-        with _explained(path), _opened(directory) as parent:
+        draft = beside = draft or draft_beside(path)
+        with _explained(path), ExitStack() as stack:
+            if _is_old_file(path):
+                mode = 0o600
+                if not os.access(os.path.dirname(path), os.W_OK):
+                    draft = self.spare_draft(draft)
+            directory, name = os.path.split(draft)
+            # By its directory's descriptor the draft is found even if the directory is renamed.
+            parent = stack.enter_context(_opened(directory))
             descriptor = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode, dir_fd=parent)
-            try:
-                with open(descriptor, "wb") as file:
-                    _take_over_permissions(path, descriptor)
-                    file.writelines(chunks)
-                    file.flush()
-                    os.fsync(descriptor)
+            stack.callback(_discard, name, parent)
+            with open(descriptor, "wb") as file:
+                file.writelines(chunks)
+                file.flush()
+                can_rename = draft == beside and (
+                    not _is_old_file(path) or _make_identical(descriptor, path)
+                )
+                if not can_rename:
+                    os.fchmod(descriptor, 0o600)
+                os.fsync(descriptor)
+            if can_rename:
                 os.replace(name, path, src_dir_fd=parent)
-            finally:
-                with suppress(OSError):
-                    os.unlink(name, dir_fd=parent)
+            else:
+                _write_in_place(draft, path)
 
-    def make_directory(self, path: str, *, exist_ok: bool = False, within: str = "/") -> None:
+    def make_directory(
+        self, path: str, *, exist_ok: bool = False, within: str = "/", mode: int = 0o777
+    ) -> None:
         with _explained(path):
             for parent in parents_within(within, path):
                 if not os.path.exists(parent):
                     with suppress(FileExistsError):  # another upload has just made it
                         os.mkdir(parent)
             try:
-                os.mkdir(path)
+                os.mkdir(path, mode)
             except OSError:
                 if not (exist_ok and os.path.isdir(path)):
                     raise
@@ -148,13 +180,61 @@ def _entries(directory: str, prefix: str) -> Iterator[FileInfo]:
                 yield _describe(entry.path, prefix + entry.name)
 
 
-def _take_over_permissions(path: str, descriptor: int) -> None:
-    try:
-        old = os.stat(path)
-    except FileNotFoundError:
-        return
+def _discard(name: str, directory: int) -> None:
+    with suppress(OSError):
+        os.unlink(name, dir_fd=directory)
+
+
+def _is_old_file(path: str) -> bool:
+    """Return whether writing to `path` changes an existing file. Raises if that is read-only."""
+    if os.path.islink(path) or not os.path.isfile(path):
+        return False
     if not os.access(path, os.W_OK):
         raise file_error(errno.EACCES, path)
-    with suppress(PermissionError):  # the user has left that group
-        os.fchown(descriptor, -1, old.st_gid)
-    os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
+    return True
+
+
+def _make_identical(draft: int, path: str) -> bool:
+    """Try to give the draft all that the file has but its content, and say whether that worked."""
+    old = os.stat(path)
+    if old.st_nlink > 1:
+        return False
+    try:
+        # In this order the draft is at no moment more open than the file.
+        os.fchown(draft, old.st_uid, old.st_gid)
+        wanted, present = _attributes(path), _attributes(draft)
+        for name in present.keys() - wanted.keys():
+            os.removexattr(draft, name)
+        for name, value in wanted.items() - present.items():
+            os.setxattr(draft, name, value)
+        os.fchmod(draft, stat.S_IMODE(old.st_mode))
+        return os.fstat(draft).st_mode == old.st_mode and _attributes(draft) == wanted
+    except OSError:
+        return False
+
+
+def _attributes(file: str | int) -> dict[str, bytes]:
+    """Return the extended attributes, among which Linux keeps ACLs. macOS has no such call."""
+    try:
+        names = os.listxattr(file) if hasattr(os, "listxattr") else []
+    except OSError as error:
+        if error.errno != errno.ENOTSUP:
+            raise
+        return {}
+    return {name: os.getxattr(file, name) for name in names}
+
+
+def _write_in_place(draft: str, path: str) -> None:
+    directory, name = os.path.split(draft)
+    # bash runs nothing in braces before it has read them all, so a cut script does not run.
+    script = f"{{ {file_shell.PRELUDE}\ndraft={shlex.quote(name)}\n{in_place.script(path)}\n}}"
+    done = subprocess.run(
+        file_shell.BASH.split(),
+        input=os.fsencode(script),
+        capture_output=True,
+        cwd=directory,
+        env={"PATH": os.environ.get("PATH", os.defpath)},
+        start_new_session=True,
+    )
+    if done.returncode:
+        raise in_place.failure(Reply(done.returncode, done.stdout, done.stderr), path)

@@ -12,7 +12,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from scheduler.commands import Reply
-from scheduler.errors import Refused
+from scheduler.transports import in_place
+from scheduler.transports.file_shell import ERROR_NUMBERS, failure
 from scheduler.transports.files import (
     CHUNK_BYTES,
     FileInfo,
@@ -21,29 +22,8 @@ from scheduler.transports.files import (
     file_error,
     parents_within,
 )
+from scheduler.transports.ssh.permission_scripts import unescape
 
-# -p ignores BASH_ENV and exported functions, which may redefine rm or cp.
-BASH = "bash --norc -p -s"
-PRELUDE = """
-export LC_ALL=C PATH=/usr/bin:/bin:$PATH
-fail() { echo "jobdeck: $1" >&2; exit 1; }
-"""
-
-# Linux's words. This machine's `os.strerror` may have others.
-ERROR_NUMBERS = {
-    "No space left on device": errno.ENOSPC,
-    "Disk quota exceeded": errno.EDQUOT,
-    "No such file or directory": errno.ENOENT,
-    "File exists": errno.EEXIST,
-    "Permission denied": errno.EACCES,
-    "Operation not permitted": errno.EPERM,
-    "Read-only file system": errno.EROFS,
-    "Is a directory": errno.EISDIR,
-    "Not a directory": errno.ENOTDIR,
-    "File name too long": errno.ENAMETOOLONG,
-    "Too many levels of symbolic links": errno.ELOOP,
-    "Invalid argument": errno.EINVAL,
-}
 KINDS = {b"f": Kind.FILE, b"d": Kind.DIRECTORY, b"l": Kind.LINK}
 DESCRIBE = r"-printf '%y %s %T@ %m %P\0%l\0'"
 
@@ -51,6 +31,24 @@ DESCRIBE = r"-printf '%y %s %T@ %m %P\0%l\0'"
 FIND_COMPLAINT = re.compile(rb"find: '\./(.+)': ([^:]+)")
 
 HOME = 'printf %s "$HOME"'
+
+# Gives $draft all that $path has but its content, or fails. In this order the draft is at no
+# moment more open than the file. cp passes over some kinds of ACL in silence, so its work is
+# checked, and without getfattr it is trusted only on file systems that have no such kind.
+MAKE_IDENTICAL = """
+attributes() { getfattr --absolute-names -d -m - -e hex -- "$1" | sed 1d | sort; }
+make_identical() {
+    [[ $(stat -c %h -- "$path") == 1 ]] &&
+        chown --reference="$path" -- "$draft" &&
+        cp --attributes-only --preserve=mode,xattr -T -- "$path" "$draft" &&
+        [[ $(stat -c '%u %g %a' -- "$path") == "$(stat -c '%u %g %a' -- "$draft")" ]] || return
+    if type -P getfattr >/dev/null; then
+        [[ $(attributes "$path") == "$(attributes "$draft")" ]]
+    else
+        [[ $(stat -fc %T .) =~ ^(ext|xfs|btrfs|tmpfs) ]]
+    fi
+}
+"""
 
 
 def resolve(path: str) -> str:
@@ -64,6 +62,17 @@ def stat(path: str) -> str:
 def find(directory: str, *, recursive: bool) -> str:
     depth = "-mindepth 1" if recursive else "-mindepth 1 -maxdepth 1"
     return f"cd -P -- {_quote(directory)} && find . -ignore_readdir_race {depth} {DESCRIBE}"
+
+
+def list_each(directory: str) -> str:
+    """List the folders in the input, whose names begin with ./ so that none is an option."""
+    describe = DESCRIBE.replace("%P", "%p")
+    batch = f'find -H "$@" -ignore_readdir_race -mindepth 1 -maxdepth 1 {describe}'
+    return f"cd -P -- {_quote(directory)} && xargs -0r sh -c {_quote(batch)} sh"
+
+
+def set_mode(path: str, mode: int) -> str:
+    return f"chmod {mode:o} -- {_quote(path)}"
 
 
 def read(path: str, offset: int, length: int | None) -> str:
@@ -83,29 +92,42 @@ def write(path: str, draft: str, mode: int, umask: int, seal: str) -> str:
     From within its directory the draft is found even if the directory is renamed.
     """
     directory, name = posixpath.split(draft)
-    # An ordinary file keeps the mode it was made with, which a default ACL may have decided.
-    set_mode = ":" if mode == 0o666 else f'chmod {mode & ~umask:o} -- "$draft"'
     return f"""
-        path={_quote(path)} draft={_quote(name)}
+        {MAKE_IDENTICAL}
+        is_old() {{ [[ -f $path && ! -L $path ]]; }}
+        path={_quote(path)} draft={_quote(name)} mode=$((8#{mode:o})) spare=
         cd -P -- {_quote(directory)} || exit
         [[ -d $path && ! -L $path ]] && fail 'Is a directory'
-        [[ -e $path && ! -w $path ]] && fail 'Permission denied'
-        if [[ -e $path ]]; then old=1; umask 077; else old=; umask {(umask | ~mode) & 0o177:o}; fi
+        if is_old; then
+            [[ -w $path ]] || fail 'Permission denied'
+            [[ -w . ]] || {{ spare=1; cd -P -- "$HOME" || exit; }}
+            mode=$((8#600))
+        fi
+        umask {(umask | ~mode) & 0o177:o}
         trap 'rm -f -- "$draft"' EXIT
-        dd of="$draft" bs={CHUNK_BYTES} conv=excl,fsync status=none || exit
+        # A default ACL overrides the umask, but not the mode with which install makes a file.
+        how=excl
+        ((mode & 8#77)) || {{ how=nocreat; install -m 600 -T /dev/null "$draft" || exit; }}
+        dd of="$draft" bs={CHUNK_BYTES} conv=$how,fsync status=none || exit
         [[ $(tail -c {len(seal)} -- "$draft") == {seal} ]] || fail 'The upload was cut short'
         truncate -s -{len(seal)} -- "$draft" || exit
-        if [[ $old && -e $path ]]; then
-            chgrp --reference="$path" -- "$draft" 2>/dev/null  # the user may have left that group
-            chmod --reference="$path" -- "$draft" || exit
-        else
-            {set_mode} || exit
+        if [[ $spare ]] || {{ is_old && ! make_identical 2>/dev/null; }}; then
+            chmod 600 -- "$draft" || exit
+            {in_place.script(path)}
+            exit
+        fi
+        if ((mode != 8#666)) && ! is_old; then
+            # Whoever may read it by the umask or a default ACL may also run it, within the mode.
+            made=$((8#$(stat -c %a -- "$draft")))
+            chmod "$(printf %o $(((made | (made & 8#444) >> 2) & mode)))" -- "$draft" || exit
         fi
         mv -fT -- "$draft" "$path" && trap - EXIT
     """
 
 
-def make_directory(path: str, umask: int, *, exist_ok: bool, within: str) -> str:
+def make_directory(path: str, umask: int, *, exist_ok: bool, within: str, mode: int) -> str:
+    # An ordinary directory keeps the mode it was made with, which a default ACL may have decided.
+    option = "" if mode == 0o777 else f"-m {mode & ~umask:o}"
     # `mkdir -p` would make `within` again if that had just been deleted.
     return f"""
         umask {umask:o}
@@ -113,7 +135,7 @@ def make_directory(path: str, umask: int, *, exist_ok: bool, within: str) -> str
         for parent in {" ".join(map(_quote, parents_within(within, path)))}; do
             [[ -e $parent ]] || mkdir -- "$parent" || [[ -e $parent ]] || exit
         done
-        mkdir -- "$path" {"|| [[ -d $path ]]" if exist_ok else ""}
+        mkdir {option} -- "$path" {"|| [[ -d $path ]]" if exist_ok else ""}
     """
 
 
@@ -137,26 +159,49 @@ def remove(path: str) -> str:
     return f"stat -- {quoted} >/dev/null && rm -rfv -- {quoted}"
 
 
-def copy_directories(source: str, target: str, umask: int) -> str:
-    """Make in `target` those of the directories in the input that `source` still has."""
+def copy_directories(source: str, target: str, umask: int, closed: int) -> str:
+    """Make in `target` those of the directories in the input that `source` still has.
+
+    They get none of the permission bits in `closed`.
+    """
     still_there = r"""for name; do [ ! -d "$name" ] || printf '%s\0' "$name"; done"""
+    make = for_each(target, umask | closed, f'mkdir -p -- "$@" && {_close(closed)}')
     return f"""
         cd -P -- {_quote(source)} || exit
-        xargs -0 sh -c {_quote(still_there)} sh | {{ {for_each(target, umask, ["mkdir", "-p"])} }}
+        xargs -0 sh -c {_quote(still_there)} sh | {{ {make} }}
     """
 
 
-def copy_files(source: str, target: str, umask: int) -> str:
+def copy_files(source: str, target: str, umask: int, closed: int) -> str:
     """Copy the files in the input. cp's words for a missing `target` are a vanished file's too."""
+    there = _quote(target)
+    copy = f"""
+        cp -fL --parents -t {there} -- "$@"
+        code=$?
+        cd -P -- {there} && {_close(closed)} && exit $code"""
     return f"""
-        {{ {for_each(source, umask, ["cp", "-fL", "--parents", "-t", target])} }} || exit
-        target={_quote(target)}
+        {{ {for_each(source, umask | closed, copy)} }} || exit
+        target={there}
         [[ -d $target ]] || {{ printf %s "$target"; fail 'No such file or directory'; }}
     """
 
 
-def for_each(directory: str, umask: int, command: Iterable[str], *, pairs: bool = False) -> str:
-    """Run `command` in `directory` on the words of the input, passing over files that have gone.
+def _close(closed: int) -> str:
+    """Take away the bits that a default ACL has given in spite of the umask, and let the owner in.
+
+    The other files are left alone, because chmod can cost a directory its setgid bit.
+    """
+    group, other = (
+        "".join(letter for letter, bit in zip("rwx", (4, 2, 1), strict=True) if bits & bit)
+        for bits in (closed >> 3, closed)
+    )
+    is_wrong = "! -perm -600" + (f" -o -perm /{closed:o}" if closed else "")
+    change = f"chmod u+rw,g-{group},o-{other}"
+    return f'find "${{@/#/./}}" -maxdepth 0 "(" {is_wrong} ")" -exec {change} {{}} +'
+
+
+def for_each(directory: str, umask: int, commands: str, *, pairs: bool = False) -> str:
+    """Run `commands` in `directory` with the input's words as "$@", passing over files that went.
 
     After any other failure the words are tried one at a time, and the one at fault is printed.
     Exit code 255 stops xargs.
@@ -164,7 +209,7 @@ def for_each(directory: str, umask: int, command: Iterable[str], *, pairs: bool 
     step = 2 if pairs else 1
     batch = f"""
         run() {{
-            said=$({" ".join(map(_quote, command))} -- "$@" 2>&1) ||
+            said=$({{ {commands}; }} 2>&1) ||
                 ! printf '%s\\n' "$said" | grep -qv ': No such file or directory$'
         }}
         run "$@" && exit
@@ -205,13 +250,6 @@ def decode(name: bytes) -> str:
     return name.decode(errors="surrogateescape")
 
 
-def failure(reply: Reply, path: str) -> Refused:
-    for line in reply.error_text.splitlines():
-        if number := ERROR_NUMBERS.get(line.rpartition(": ")[2]):
-            return file_error(number, path)
-    return Refused(reply.complaint)
-
-
 def check_find(reply: Reply, directory: str) -> None:
     """Raise what went wrong in a `find` script, unless that is only that something vanished.
 
@@ -224,7 +262,7 @@ def check_find(reply: Reply, directory: str) -> None:
         if not complaint or not (number := ERROR_NUMBERS.get(decode(complaint[2]))):
             raise failure(replace(reply, stderr=line), directory)
         if number != errno.ENOENT:
-            name = decode(complaint[1].decode("unicode_escape").encode("latin-1"))
+            name = unescape(complaint[1])
             raise file_error(number, f"{directory}/{name}")
 
 

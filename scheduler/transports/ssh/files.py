@@ -2,18 +2,21 @@
 
 import posixpath
 import secrets
-import stat
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from scheduler.commands import Command, Run
 from scheduler.errors import Conflict, DiskFull, Unreachable
+from scheduler.transports import file_shell, in_place
 from scheduler.transports.base import LOGIN_VARIABLES_MAX_AGE_SECONDS
 from scheduler.transports.files import CHUNK_BYTES, FileInfo, Files, Kind, draft_beside, file_error
+from scheduler.transports.permissions import Permissions
 from scheduler.transports.ssh import file_scripts as scripts
+from scheduler.transports.ssh import permission_scripts
 from scheduler.transports.ssh.connection import Use
 from scheduler.transports.ssh.pool import Pool
 from scheduler.transports.ssh.process import Process
@@ -37,6 +40,31 @@ class SshFiles(Files):
         self._home = self._home or scripts.decode(self._run(scripts.HOME, "~"))
         return self._home
 
+    def umask(self) -> int:
+        """Profiles set it, and sshd runs none for a command."""
+        if time.monotonic() >= self._umask_expires:
+            reply = self._run_command(Command(("sh", "-c", "umask"), fresh_login=True))
+            try:
+                self._umask = int(reply.text.split()[0], 8)
+            except (IndexError, ValueError):
+                raise Unreachable(f"The login's umask is unknown: {reply.complaint}") from None
+            self._umask_expires = time.monotonic() + LOGIN_VARIABLES_MAX_AGE_SECONDS
+        return self._umask
+
+    def permissions(self, paths: Sequence[str]) -> dict[str, Permissions]:
+        listed = list(permission_scripts.listed(self._feed(permission_scripts.LIST, paths)))
+        plain = {path: permissions for path, permissions, _ in listed}
+        with_acl = [path for path, _, has_acl in listed if has_acl]
+        found = plain | {path: plain[path].with_unknown_acl() for path in with_acl}
+        output = self._feed(permission_scripts.READ_ACLS, with_acl)
+        for path, acl, default_acl in permission_scripts.acls(output):
+            if path in plain:
+                found[path] = replace(plain[path], acl=acl, default_acl=default_acl)
+        return found
+
+    def set_mode(self, path: str, mode: int) -> None:
+        self._run(scripts.set_mode(path, mode), path)
+
     def resolve(self, path: str) -> str:
         return scripts.decode(self._run(scripts.resolve(path), path))
 
@@ -46,6 +74,14 @@ class SshFiles(Files):
 
     def list(self, directory: str) -> Sequence[FileInfo]:
         return tuple(self._find(directory, recursive=False))
+
+    def list_each(self, directory: str, folders: Sequence[str]) -> Generator[FileInfo]:
+        script = _after_all_input(scripts.list_each(directory))
+        with self._started(script, transfer=True) as process:
+            process.send(scripts.words(f"./{folder}" for folder in folders))
+            for entry in scripts.entries(process.output()):
+                yield replace(entry, name=entry.name.removeprefix("./"))
+            scripts.check_find(process.finish(), directory)
 
     def walk(self, directory: str) -> Generator[FileInfo]:
         return self._find(directory, recursive=True)
@@ -57,15 +93,20 @@ class SshFiles(Files):
         self, path: str, chunks: Iterable[bytes], *, mode: int = 0o666, draft: str = ""
     ) -> None:
         seal = secrets.token_hex(16)
-        script = scripts.write(path, draft or draft_beside(path), mode, self._login_umask(), seal)
+        script = scripts.write(path, draft or draft_beside(path), mode, self.umask(), seal)
         with self._started(script, transfer=True) as process:
             if all(map(process.send, _ending_on_error(chunks, process))):
                 process.send(seal.encode())
-            _finish(process, path)
+            reply = process.finish()
+        if reply.exit_code:
+            raise in_place.failure(reply, path)
 
-    def make_directory(self, path: str, *, exist_ok: bool = False, within: str = "/") -> None:
-        umask = self._login_umask()
-        self._run(scripts.make_directory(path, umask, exist_ok=exist_ok, within=within), path)
+    def make_directory(
+        self, path: str, *, exist_ok: bool = False, within: str = "/", mode: int = 0o777
+    ) -> None:
+        umask = self.umask()
+        script = scripts.make_directory(path, umask, exist_ok=exist_ok, within=within, mode=mode)
+        self._run(script, path)
 
     def make_link(self, path: str, target: str) -> None:
         self._run(scripts.make_link(path, target), path)
@@ -74,8 +115,8 @@ class SshFiles(Files):
         with self._started(scripts.rename(path, new_path)) as process:
             reply = process.finish()
         if reply.exit_code:
-            error = scripts.failure(reply, path)
-            raise scripts.failure(reply, new_path) if isinstance(error, Conflict) else error
+            error = file_shell.failure(reply, path)
+            raise file_shell.failure(reply, new_path) if isinstance(error, Conflict) else error
 
     def remove(self, path: str) -> None:
         for _ in self._stream(scripts.remove(path), path, transfer=False):
@@ -89,7 +130,7 @@ class SshFiles(Files):
             + sum(file.size for file in files) / SLOWEST_BYTES_PER_SECOND
         )
 
-        umask = self._login_umask()
+        umask = self.umask()
 
         def run(script: str, words: Sequence[str], directory: str) -> None:
             if not words:
@@ -99,18 +140,17 @@ class SshFiles(Files):
                 reply = process.finish()
             if reply.exit_code:
                 name = scripts.decode(reply.stdout)
-                error = scripts.failure(reply, posixpath.join(directory, name).rstrip("/"))
+                error = file_shell.failure(reply, posixpath.join(directory, name).rstrip("/"))
                 if isinstance(error, DiskFull):
-                    error = scripts.failure(reply, f"{target}/{name}")
+                    error = file_shell.failure(reply, f"{target}/{name}")
                 raise error
 
-        directories = [entry.name for entry in entries if entry.kind is Kind.DIRECTORY]
+        for closed, names in _in_batches_by_mode(entries, Kind.DIRECTORY):
+            run(scripts.copy_directories(source, target, umask, closed), names, target)
+        for closed, names in _in_batches_by_mode(entries, Kind.FILE):
+            run(scripts.copy_files(source, target, umask, closed), names, source)
         links = [(entry.link_target, entry.name) for entry in entries if entry.kind is Kind.LINK]
-        read_only = [file.name for file in files if not file.mode & stat.S_IWUSR]
-        run(scripts.copy_directories(source, target, umask), directories, target)
-        run(scripts.copy_files(source, target, umask), [file.name for file in files], source)
-        run(scripts.for_each(target, umask, ["chmod", "u+w"]), read_only, target)
-        ln = scripts.for_each(target, umask, ["ln", "-sT"], pairs=True)
+        ln = scripts.for_each(target, umask, 'ln -sT -- "$@"', pairs=True)
         run(ln, [word for link in links for word in link], target)
 
     def _read_from(self, origin: Files, path: str) -> Generator[bytes]:
@@ -132,24 +172,13 @@ class SshFiles(Files):
             yield from scripts.entries(process.output())
             scripts.check_find(process.finish(), directory)
 
-    def _login_umask(self) -> int:
-        """Profiles set it, and sshd runs none for a command."""
-        if time.monotonic() >= self._umask_expires:
-            reply = self._run_command(Command(("sh", "-c", "umask"), fresh_login=True))
-            try:
-                self._umask = int(reply.text.split()[0], 8)
-            except (IndexError, ValueError):
-                raise Unreachable(f"The login's umask is unknown: {reply.complaint}") from None
-            self._umask_expires = time.monotonic() + LOGIN_VARIABLES_MAX_AGE_SECONDS
-        return self._umask
-
     @contextmanager
     def _started(
         self, script: str, *, transfer: bool = False, seconds: float | None = None
     ) -> Iterator[Process]:
         with self._pool.channel(Use.TRANSFER if transfer else Use.FILES) as channel:
             process = Process(channel, self._host, seconds or self._stall_seconds, while_idle=True)
-            process.start(scripts.BASH, scripts.PRELUDE + script)
+            process.start(file_shell.BASH, file_shell.PRELUDE + script)
             yield process
 
     def _stream(self, script: str, path: str, *, transfer: bool) -> Generator[bytes]:
@@ -160,11 +189,41 @@ class SshFiles(Files):
     def _run(self, script: str, path: str) -> bytes:
         return b"".join(self._stream(script, path, transfer=False))
 
+    def _feed(self, script: str, words: Sequence[str]) -> bytes:
+        """Return what `script` prints for `words`, whatever its exit code."""
+        if not words:
+            return b""
+        with self._started(_after_all_input(script)) as process:
+            process.send(scripts.words(words))
+            return process.finish().stdout
+
+
+def _after_all_input(script: str) -> str:
+    """Nothing is read while input is being sent, so earlier output could block both ends."""
+    return f"sed -nz 'H; ${{x; s/^\\x00//; p}}' | {{ {script}; }}"
+
+
+def _in_batches_by_mode(entries: Sequence[FileInfo], kind: Kind) -> Iterator[tuple[int, list[str]]]:
+    """Yield the bits that the group and others lack, and the names that have such a mode.
+
+    A directory comes no earlier than its parent.
+    """
+    batches = defaultdict(list)
+    batch_of: dict[str, tuple[int, int]] = {}
+    for entry in entries:
+        if entry.kind is kind:
+            closed = ~entry.mode & 0o077
+            turn, parents = batch_of.get(posixpath.dirname(entry.name), (0, closed))
+            batch_of[entry.name] = (turn + (parents != closed), closed)
+            batches[batch_of[entry.name]].append(entry.name)
+    for (_, closed), names in sorted(batches.items()):
+        yield closed, names
+
 
 def _finish(process: Process, path: str) -> None:
     reply = process.finish()
     if reply.exit_code:
-        raise scripts.failure(reply, path)
+        raise file_shell.failure(reply, path)
 
 
 def _ending_on_error(chunks: Iterable[bytes], process: Process) -> Iterator[bytes]:

@@ -34,6 +34,8 @@ def job(account):
 def template(account):
     path = account.home / "template"
     (path / "data/empty").mkdir(parents=True)
+    for name in ("data", "data/empty"):
+        (path / name).chmod(0o775)
     for name, mode in {"run.sh": 0o755, "data/fixed": 0o444, "data/secret": 0o600}.items():
         (path / name).write_text(name)
         (path / name).chmod(mode)

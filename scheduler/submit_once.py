@@ -12,20 +12,21 @@ from scheduler.adapters.base import Adapter
 from scheduler.commands import Command, Reply
 from scheduler.errors import DiskFull, Refused, Unreachable
 from scheduler.requests import PRIVATE_NAME, Submission
+from scheduler.workspace.mkdir_like import MKDIR_LIKE
 
 NOT_CLAIMED = 201
 NO_REPLY_YET = 202
 WITHDRAWN = 203
 NO_ROOM = ("No space left on device", "Disk quota exceeded")
 
-# Whoever may write to a shared directory may also leave a marker in it, hence the chmod.
+# Whoever may write to a shared directory may also leave a marker in it, and nobody else.
 # The echo finds out whether there is room for the reply.
-RESERVE = """
-private=${marker%/*}
-{ mkdir -- "$private" && chmod --reference="${private%/*}" -- "$private"; } 2>/dev/null
-[ -d "$private" ] || mkdir -- "$private" || exit
-mkdir -- "$marker" || exit
-{ echo >"$marker/stdout" && mkdir -- "$marker/ticket"; } || { rm -rf -- "$marker"; exit 1; }
+RESERVE = f"""{MKDIR_LIKE}
+private=${{marker%/*}}
+mkdir_like "$private" "${{private%/*}}" 2>/dev/null
+[ -d "$private" ] || mkdir -m 700 -- "$private" || exit
+mkdir -m 700 -- "$marker" || exit
+{{ echo >"$marker/stdout" && mkdir -- "$marker/ticket"; }} || {{ rm -rf -- "$marker"; exit 1; }}
 """
 # The trap lets the reply be stored even if the connection is cut meanwhile.
 SUBMIT = """

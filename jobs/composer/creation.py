@@ -13,6 +13,7 @@ from jobs.clusters.connections import Connection
 from jobs.composer import directories, manifests, prerequisites, queries, script_names
 from jobs.composer.catalog import Template
 from jobs.composer.models import Job, JobForm, stored_options
+from jobs.composer.shelves import Origin
 from jobs.composer.values.answers import Typed
 from jobs.composer.values.filling import Draft
 from jobs.pages import names
@@ -78,7 +79,17 @@ def from_template(
         starts_beside_script=template.starts_beside_script,
         option_values=stored_options(draft.options(options or manifest.options)),
     )
-    return _in_new_directory(job, connection, template.folder, entries, draft.files, draft.form())
+    return _in_new_directory(
+        job,
+        connection,
+        template.folder,
+        entries,
+        draft.files,
+        draft.form(),
+        # The portal offers these to every user, wherever it keeps them.
+        ignore_parents=template.origin is Origin.BUILT_IN
+        or (template.origin is Origin.SITE and bool(settings.SITE)),
+    )
 
 
 def from_job(original: Job, *, name: str = "", cluster_id: str = "") -> Job:
@@ -162,9 +173,12 @@ def _in_new_directory(
     written: Mapping[str, str] | None = None,
     form: JobForm | None = None,
     original: Job | None = None,
+    ignore_parents: bool = False,
 ) -> Job:
     job.cluster = connection.cluster.id
-    with directories.make(connection, job, source, entries, written) as folder:
+    with directories.make(
+        connection, job, source, entries, written, ignore_parents=ignore_parents
+    ) as folder:
         job.directory = folder.root
         job.save()
         job.made_directories.create(cluster=job.cluster, path=job.directory)

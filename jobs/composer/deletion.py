@@ -170,5 +170,5 @@ def _remove_or_mark(job: Job, folder: Folder) -> None:
     except Refused:
         with suppress(ClusterError):  # so that what is left can be deleted at the next try
             if folder.exists(""):
-                directories.mark(folder, job.token)
+                directories.mark(folder, job.token, mode=0o700)
         raise

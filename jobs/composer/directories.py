@@ -1,9 +1,12 @@
 """The directories that hold jobs."""
 
+import posixpath
 import secrets
+import stat
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, replace
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -16,10 +19,11 @@ from jobs.clusters import connections, unfinished_writes
 from jobs.clusters.connections import Connection
 from jobs.composer.models import Job, JobForm, MadeDirectory
 from jobs.composer.output.kept_names import RESULTS, original_of
-from scheduler.errors import ClusterError, Conflict, NotFound
+from scheduler.errors import ClusterError, Conflict, NotFound, Refused
 from scheduler.requests import PRIVATE_NAME
 from scheduler.transports.files import FileInfo, Kind, draft_beside
-from scheduler.workspace import copying
+from scheduler.transports.permissions import PRIVATE
+from scheduler.workspace import copying, modes
 from scheduler.workspace.folder import Folder
 from scheduler.workspace.links import adjust_links
 from scheduler.workspace.logs import is_log
@@ -43,23 +47,29 @@ def existing_folder_of(job: Job) -> Folder:
 
 def plan_copy_without_logs(job: Job) -> tuple[Folder, list[FileInfo]]:
     folder = existing_folder_of(job)
+    return folder, plan_copy(folder, output_of(job))
+
+
+def output_of(job: Job) -> Callable[[FileInfo], bool]:
+    """Return the test for the logs and results in the job's directory, which no copy takes."""
     runs = job.runs.filter(directory=job.directory).only("log_pattern_values", "job")
     patterns = {each for run in runs for each in run.log_patterns}
     has_form = JobForm.objects.filter(job=job).exists()
     has_results = has_form and not job.script_path.startswith(f"{RESULTS}/")
 
-    def is_result(path: str) -> bool:
-        """It would pass for the copy's own."""
-        return has_results and original_of(path.partition("/")[0]) == RESULTS
+    def is_output(entry: FileInfo) -> bool:
+        path = entry.name
+        if has_results and original_of(path.partition("/")[0]) == RESULTS:
+            return True  # it would pass for the copy's own
+        is_file = entry.kind is Kind.FILE and path != job.script_path
+        return is_file and is_log(f"{job.directory}/{original_of(path)}", patterns)
 
-    def leave(path: str) -> bool:
-        is_output = is_result(path) or is_log(f"{job.directory}/{original_of(path)}", patterns)
-        return is_output and path != job.script_path
-
-    return folder, [each for each in plan_copy(folder, leave) if not is_result(each.name)]
+    return is_output
 
 
-def plan_copy(source: Folder, leave: Callable[[str], bool] = lambda path: False) -> list[FileInfo]:
+def plan_copy(
+    source: Folder, leave: Callable[[FileInfo], bool] = lambda entry: False
+) -> list[FileInfo]:
     return copying.plan_copy(source, settings.COPY_LIMIT_BYTES, leave)
 
 
@@ -70,6 +80,8 @@ def make(
     source: Folder,
     entries: Sequence[FileInfo],
     written: Mapping[str, str] | None = None,
+    *,
+    ignore_parents: bool = False,
 ) -> Iterator[Folder]:
     """A new directory, marked as the job's and filled from `source` and `written`.
 
@@ -78,13 +90,12 @@ def make(
     """
     label = f"{timezone.now():%Y-%m-%d}-{slugify(job.name)[:40] or 'job'}-{secrets.token_hex(3)}"
     folder = connection.folder(f"{connection.jobs_directory()}/{label}")
-    written, cluster_id = written or {}, connection.cluster.id
+    cluster_id = connection.cluster.id
     with unfinished_writes.recorded(job.owner.pk, cluster_id, folder.root, job.token) as forget:
-        with new_copy(folder, source, entries, [job.script_path, *written]) as draft:
-            for file_name, text in written.items():
-                mode = 0o777 if text.startswith("#!") else 0o666
-                draft.write(file_name, [text.encode(errors="surrogateescape")], mode=mode)
-            mark(draft, job.token)
+        with new_copy(
+            folder, source, entries, job.script_path, written, ignore_parents=ignore_parents
+        ) as copy:
+            mark(copy.draft, job.token, copy.mode)
         try:
             with transaction.atomic():
                 yield folder
@@ -97,36 +108,88 @@ def make(
             raise
 
 
+@dataclass(frozen=True)
+class Copy:
+    draft: Folder
+    mode: int  # that it gets once it is whole
+
+
 @contextmanager
 def new_copy(
-    folder: Folder, source: Folder, entries: Sequence[FileInfo], scripts: Sequence[str] = ()
-) -> Iterator[Folder]:
-    """Make `folder` as a copy. The block completes a hidden draft, which then gets that name."""
+    folder: Folder,
+    source: Folder,
+    entries: Sequence[FileInfo],
+    script: str = "",
+    written: Mapping[str, str] | None = None,
+    *,
+    ignore_parents: bool = False,
+) -> Iterator[Copy]:
+    """Make `folder` as a copy. The block completes a private draft, which then gets that name.
+
+    `written` has texts that take the place of the source's files. Nothing becomes more open than
+    it was, counting the directories above `source` unless `ignore_parents` is set.
+    """
+    files, written = folder.files, written or {}
+    is_same_machine = source.files is files
     entries = adjust_links(
         source,
         entries,
-        is_same_machine=source.files is folder.files,
-        scripts=scripts,
+        is_same_machine=is_same_machine,
+        scripts=[script, *written],
         limit=settings.COPY_LIMIT_BYTES,
     )
-    draft = Folder(folder.files, draft_beside(folder.root))
+    entries = [entry for entry in entries if entry.name not in written]
+    entries += [entry for name in written if (entry := _replaced(source, name))]
+    draft = Folder(files, draft_beside(folder.root))
     with folder.record_draft(draft.root):
         try:
-            folder.files.make_directory(draft.root)
-            copying.copy(source, entries, draft)
-            yield draft
-            folder.files.rename(draft.root, folder.root)
+            files.make_directory(draft.root, mode=0o700)
+            made = files.permissions([draft.root]).get(draft.root, PRIVATE)
+            usual = modes.of_new_directory(made, made.group, files.umask())
+            limits = modes.limits(
+                source,
+                entries,
+                modes.audience_of(usual) if is_same_machine else modes.STRANGERS,
+                target=posixpath.dirname(draft.real_root) if is_same_machine else "/",
+                ignore_parents=ignore_parents,
+            )
+            _fill(draft, source, limits.entries, written)
+            mode = usual.mode & limits.top
+            yield Copy(draft, mode)
+            files.set_mode(draft.root, mode | made.mode & stat.S_ISGID)
+            files.rename(draft.root, folder.root)
         except ClusterError as problem:
             with suppress(ClusterError):
-                folder.files.remove(draft.root)
+                files.remove(draft.root)
             problem.args = (str(problem).replace(draft.root, folder.root),)  # which the user knows
             raise
 
 
-def mark(folder: Folder, token: uuid.UUID) -> None:
+def _replaced(source: Folder, name: str) -> FileInfo | None:
+    """Describe the source's file that a written one replaces, and whose mode it takes."""
+    try:
+        place, info = source.follow(name)
+    except Refused:
+        return None
+    is_link = place != posixpath.join(source.root, name)
+    return replace(info, name=name, link_target=place if is_link else "")
+
+
+def _fill(
+    draft: Folder, source: Folder, entries: Sequence[FileInfo], written: Mapping[str, str]
+) -> None:
+    copying.copy(source, [entry for entry in entries if entry.name not in written], draft)
+    mode_of = {entry.name: entry.mode & 0o777 for entry in entries}
+    for name, text in written.items():
+        mode = mode_of.get(name, 0o644) | (0o700 if text.startswith("#!") else 0o600)
+        draft.write(name, [text.encode(errors="surrogateescape")], mode=mode)
+
+
+def mark(folder: Folder, token: uuid.UUID, mode: int) -> None:
+    """`mode` is that of the directory, whose writers may also submit from it."""
     private = f"{folder.root}/{PRIVATE_NAME}"
-    folder.files.make_directory(private, exist_ok=True, within=folder.root)
-    folder.files.write(f"{folder.root}/{MARKER}", [token.hex.encode()])
+    folder.files.make_directory(private, exist_ok=True, within=folder.root, mode=mode)
+    folder.files.write(f"{folder.root}/{MARKER}", [token.hex.encode()], mode=mode & 0o644)
 
 
 def is_unused(folder: Folder, token: uuid.UUID) -> bool:

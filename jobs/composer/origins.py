@@ -95,7 +95,8 @@ def _script_in(folder: Folder, origin: Origin, stem: str) -> str:
     text = script_of(origin, folder.files)
     name = stem + (posixpath.splitext(origin.script)[1] or ".sh")
     if not folder.exists(name):
-        folder.write(name, [text.encode()], mode=0o777)
+        # The scheduler showed the script to its owner alone, and others may read this directory.
+        folder.write(name, [text.encode()], mode=0o700)
     elif _read(folder.files, f"{folder.root}/{name}") != text:
         raise Conflict(f"The script would be saved as {name}, but there is another such file.")
     return name

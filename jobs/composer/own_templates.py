@@ -2,18 +2,31 @@
 
 import secrets
 from collections.abc import Iterator
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.contrib.auth.models import User
 from django.utils.text import slugify
 
-from jobs.composer import catalog, directories, manifests, previews, shelves
+from jobs.clusters import connections
+from jobs.clusters.connections import Connection
+from jobs.composer import (
+    catalog,
+    directories,
+    manifests,
+    previews,
+    shelves,
+    template_choice,
+    template_readers,
+)
 from jobs.composer.catalog import Template
 from jobs.composer.forms import OptionFields
 from jobs.composer.manifests import StartIn
 from jobs.composer.models import Job, JobForm
-from jobs.composer.shelves import Origin
+from jobs.composer.shelves import Origin, Shelf
+from jobs.composer.template_choice import Choice
+from jobs.composer.template_contents import Contents
 from jobs.composer.values import parameters
 from jobs.pages import names
 from scheduler.adapters.declarations import Feature
@@ -28,18 +41,64 @@ def get(template_id: str, user: User) -> Template:
     return template
 
 
-def save_job(job: Job, *, name: str, notes: str, category: str = "", shelf_id: str = "") -> str:
-    """Make a template of the job's files, options and form. Returns its id."""
+@dataclass(frozen=True)
+class Saved:
+    id: str
+    secrets_left: list[str]  # in folders that the user ticked
+
+
+def shelf_for(job: Job, shelf_id: str) -> Shelf:
+    """Return where the job is to be saved. By default that is among its owner's templates."""
     if (shelf := shelves.find(shelf_id or job.cluster, job.owner)) is None:
         raise NotFound("That folder is no longer among your shared folders.")
-    source, entries = directories.plan_copy_without_logs(job)
-    entries = [entry for entry in entries if entry.name not in manifests.FILE_NAMES]
+    return shelf
+
+
+def connection_of(job: Job, shelf: Shelf) -> Connection:
+    return connections.connect(shelf.cluster_id, job.owner)
+
+
+def is_on_same_machine(job: Job, shelf: Shelf) -> bool:
+    return directories.folder_of(job).files is shelf.folder.files
+
+
+def save_job(
+    job: Job,
+    *,
+    name: str,
+    notes: str,
+    category: str = "",
+    shelf_id: str = "",
+    choice: Choice | None = None,
+    open_to_group: bool = False,
+) -> Saved:
+    """Make a template of the job's chosen files, its options and its form."""
+    shelf = shelf_for(job, shelf_id)
+    is_shared = shelf.origin is Origin.GROUP
+    contents = Contents(job, is_same_machine=is_on_same_machine(job, shelf))
+    chosen = template_choice.chosen(contents, choice)
     manifest = {"name": name, "notes": notes, "category": category, **_recipe_of(job)}
     label = f"{slugify(name)[:40] or 'template'}-{secrets.token_hex(2)}"
     target = shelf.folder.subfolder(label)
-    with directories.new_copy(target, source, entries, [job.script_path]) as draft:
-        manifests.rewrite(draft, manifest)
-    return shelf.prefix + label
+    # Most homes are private, and to choose a shared folder is to take the job out of one.
+    with directories.new_copy(
+        target, contents.folder, chosen.entries, job.script_path, ignore_parents=is_shared
+    ) as copy:
+        # The manifest repeats the script's values, so it is no more open than the script.
+        mode = 0o666
+        with suppress(Refused):
+            mode &= copy.draft.stat(job.script_path).mode
+        copy.draft.write(manifests.FILE_NAMES[0], [], mode=mode | 0o600)
+        manifests.rewrite(copy.draft, manifest)
+    if open_to_group and is_shared:
+        template_readers.open_to_group(connection_of(job, shelf), target)
+    return Saved(shelf.prefix + label, chosen.secrets_left)
+
+
+def values_of(job: Job) -> list[tuple[str, str]]:
+    """Return the labels and values of the job's form, which a template keeps as its defaults."""
+    form = JobForm.objects.filter(job=job).first()
+    return [(each.label, form.typed[each.name]) for each in form.parameters] if form else []
 
 
 def _recipe_of(job: Job) -> dict[str, Any]:

@@ -40,6 +40,7 @@ class Shelf:
     origin: Origin
     folder: Folder
     prefix: str = ""  # of its templates' ids
+    cluster_id: str = ""  # empty on the portal's own machine
 
     def names(self) -> list[str]:
         try:
@@ -71,9 +72,11 @@ def on_this_machine() -> list[Shelf]:
 def on_cluster(connection: Connection, shared: SharedFolder | None = None) -> Shelf:
     """The user's own, or one that they share."""
     if shared:
-        return Shelf(Origin.GROUP, connection.folder(shared.path), f"{shared.shelf_id}:")
+        return Shelf(
+            Origin.GROUP, connection.folder(shared.path), f"{shared.shelf_id}:", shared.cluster
+        )
     folder = connection.folder(f"{connection.jobs_directory()}/templates")
-    return Shelf(Origin.OWN, folder, f"{connection.cluster.id}:")
+    return Shelf(Origin.OWN, folder, f"{connection.cluster.id}:", connection.cluster.id)
 
 
 def find(shelf_id: str, user: User) -> Shelf | None:

@@ -15,6 +15,7 @@ from jobs.pages import names
 from scheduler.errors import Refused, TooLarge
 from scheduler.quantities import format_size
 from scheduler.transports.files import CHUNK_BYTES, Files
+from scheduler.workspace import modes
 from scheduler.workspace.archive import Member, members_of, stream_zip
 from scheduler.workspace.folder import Folder
 from scheduler.workspace.logs import Log, read_part
@@ -39,11 +40,13 @@ def download(folder: Folder, path: str) -> StreamingHttpResponse:
 def download_zip(folder: Folder, path: str) -> StreamingHttpResponse:
     root = folder.locate(path)
     name = names.readable(posixpath.basename(root)) or "files"
-    return zip_of(members_of(folder.files, root, list(folder.walk(path))), name)
+    limits = modes.limits(Folder(folder.files, root), list(folder.walk(path)))
+    return zip_of(members_of(folder.files, root, limits.entries), name, limits.top)
 
 
-def zip_of(members: Iterable[Member], name: str) -> StreamingHttpResponse:
-    return _attachment(filter(None, stream_zip(members, name)), f"{name}.zip", "application/zip")
+def zip_of(members: Iterable[Member], name: str, mode: int = 0o700) -> StreamingHttpResponse:
+    chunks = filter(None, stream_zip(members, name, mode))
+    return _attachment(chunks, f"{name}.zip", "application/zip")
 
 
 def download_log(files: Files, log: Log) -> StreamingHttpResponse:

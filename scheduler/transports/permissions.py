@@ -35,11 +35,8 @@ class Permissions:
 
     def with_unknown_acl(self) -> "Permissions":
         """An ACL that cannot be read may shut anyone out, and may let anyone into new files."""
-        return replace(
-            self,
-            acl={"group:": 0},
-            default_acl={"group:": 0, "mask:": 0, "other:": 0},
-        )
+        default_acl = {"user:unknown": ALL_BITS, "group:": 0, "mask:": 0, "other:": 0}
+        return replace(self, acl={"group:": 0}, default_acl=default_acl)
 
 
 PRIVATE = Permissions(0o700, group=-1)

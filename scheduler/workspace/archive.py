@@ -47,11 +47,12 @@ def members_of(files: Files, root: str, entries: Iterable[FileInfo]) -> Iterator
         yield Member(entry, partial(files.read, f"{root}/{entry.name}", 0, entry.size))
 
 
-def stream_zip(members: Iterable[Member], name: str) -> Iterator[bytes]:
-    """The members in a folder `name`. Files that cannot be read are reported in the zip."""
+def stream_zip(members: Iterable[Member], name: str, mode: int = 0o700) -> Iterator[bytes]:
+    """The members in a folder with that name and mode. It reports files that cannot be read."""
     pipe = _Pipe()
     problems = []
     with zipfile.ZipFile(pipe, "w") as archive:
+        archive.writestr(_member(FileInfo("", Kind.DIRECTORY, 0, time.time(), mode), name), b"")
         for each in members:
             entry = each.info
             if entry.kind is Kind.FILE:
@@ -79,7 +80,7 @@ def stream_zip(members: Iterable[Member], name: str) -> Iterator[bytes]:
 def _member(entry: FileInfo, folder_name: str) -> zipfile.ZipInfo:
     # Zip names are UTF-8. Other bytes are spelled out, so that different names stay different.
     path = entry.name.encode(errors="surrogateescape").decode(errors="backslashreplace")
-    slash = "/" if entry.kind is Kind.DIRECTORY else ""
+    slash = "/" if entry.kind is Kind.DIRECTORY and path else ""
     earliest, latest = ZIP_YEARS
     modified = min(max(time.localtime(entry.modified)[:6], earliest), latest)
     member = zipfile.ZipInfo(f"{folder_name}/{path}{slash}".replace("\\x", "%"), modified)

@@ -48,12 +48,12 @@ class Allowance:
         return entry
 
 
-def plan_copy(source: Folder, limit: int, leave: Callable[[str], bool]) -> list[FileInfo]:
-    """What a copy would take along: all but the files whose paths `leave` picks."""
+def plan_copy(source: Folder, limit: int, leave: Callable[[FileInfo], bool]) -> list[FileInfo]:
+    """What a copy would take along: all but the entries that `leave` picks."""
     entries, allowance = [], Allowance(limit)
     with closing(source.walk()) as walk:
         for entry in walk:
-            if entry.kind is Kind.OTHER or (entry.kind is Kind.FILE and leave(entry.name)):
+            if entry.kind is Kind.OTHER or leave(entry):
                 continue
             entries.append(allowance.take(entry, source.root))
     return entries

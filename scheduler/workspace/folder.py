@@ -62,6 +62,12 @@ class Folder:
             if not any(map(_is_private, entry.name.split("/"))):
                 yield entry
 
+    def list_each(self, folders: Sequence[str]) -> Generator[FileInfo]:
+        """Yield what is directly in `folders`, which come from a listing, named as by `walk`."""
+        for entry in self.files.list_each(self.root, folders):
+            if not _is_private(posixpath.basename(entry.name)):
+                yield entry
+
     def open(self, path: str) -> tuple[FileInfo, Generator[bytes]]:
         """A regular file, and as many bytes as it has now."""
         place, info = self.follow(path)

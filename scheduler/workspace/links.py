@@ -68,18 +68,18 @@ class _Plan:
         del self.leading_out[link]
         with suppress(NotFound):
             place, info = self._source.follow(link)
+            place = self._source.files.resolve(place)
+            info = replace(info, name=link, link_target=place)
             if info.kind is Kind.DIRECTORY:
-                self._take_directory(link, self._source.files.resolve(place), info)
+                self._take_directory(link, place, info)
             elif info.kind is Kind.FILE:
-                self.entries[link] = self._allowance.take(
-                    replace(info, name=link), self._holder(link)
-                )
+                self.entries[link] = self._allowance.take(info, self._holder(link))
 
     def _take_directory(self, link: str, place: str, info: FileInfo) -> None:
         if target := self._path_in_copy(link, place):  # which also ends a loop of links
             self.entries[link] = replace(self.entries[link], link_target=target)
             return
-        self.entries[link] = replace(info, name=link)
+        self.entries[link] = info
         with closing(Folder(self._source.files, place).walk()) as walk:
             self._add_tree(place, link, walk, self._holder(link))
 

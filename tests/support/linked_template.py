@@ -59,7 +59,7 @@ def check_every_copy_on_one_machine(user):
     template_id = f"{in_place['cluster']}:linked"
 
     made = user.run(user.new_job(template=template_id))
-    saved = own_templates.save_job(Job.objects.get(pk=in_place["id"]), name="Saved", notes="")
+    saved = own_templates.save_job(Job.objects.get(pk=in_place["id"]), name="Saved", notes="").id
     copies = [
         user.call("POST", "jobs", source)["directory"]
         for source in ({"path": f"{project}/s.sh"}, {"copy_of": in_place["id"]})

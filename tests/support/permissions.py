@@ -4,6 +4,7 @@ import os
 import pwd
 import stat
 import subprocess
+from contextlib import contextmanager
 
 from tests.support.needs import need_program
 
@@ -23,16 +24,22 @@ def all_but_content(path):
     return status.st_uid, status.st_gid, status.st_mode, status.st_nlink, attributes
 
 
+@contextmanager
+def acting_as(user):
+    """This process, which is root's, has only the user's rights meanwhile."""
+    account, groups = pwd.getpwnam(user), os.getgroups()
+    os.setgroups(os.getgrouplist(user, account.pw_gid))
+    os.setresgid(account.pw_gid, account.pw_gid, 0)
+    os.setresuid(account.pw_uid, account.pw_uid, 0)
+    try:
+        yield
+    finally:
+        os.setresuid(0, 0, 0)
+        os.setresgid(0, 0, 0)
+        os.setgroups(groups)
+
+
 def rights(user, path):
     """Such as "rw", "r" or "": what `user` can do with `path`."""
-    account = pwd.getpwnam(user)
-    asked = subprocess.run(
-        ["bash", "-c", "[[ -r $1 ]] && printf r; [[ -w $1 ]] && printf w", "bash", path],
-        user=account.pw_uid,
-        group=account.pw_gid,
-        extra_groups=os.getgrouplist(user, account.pw_gid),
-        cwd="/",
-        capture_output=True,
-        text=True,
-    )
-    return asked.stdout
+    with acting_as(user):
+        return "r" * os.access(path, os.R_OK) + "w" * os.access(path, os.W_OK)

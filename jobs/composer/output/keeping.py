@@ -23,13 +23,15 @@ from scheduler.errors import ClusterError, NotFound, Refused
 from scheduler.requests import LogPattern
 from scheduler.states import FINAL_STATES, Cause
 from scheduler.workspace.logs import Log, find_logs, is_log
+from scheduler.workspace.mkdir_like import MKDIR_LIKE
 
 MOST_EARLIER_RUNS = 200  # that are asked whether a file is theirs
 # The arguments are pairs of a path and its new name. Nothing is ever replaced.
-_RENAME = """
+_RENAME = f"""{MKDIR_LIKE}
 while (($#)); do
     if [[ -e $1 && ! -e $2 && ! -L $2 ]]; then
-        { [[ -d ${2%/*} ]] || mkdir -- "${2%/*}"; } && mv -T -- "$1" "$2" || exit
+        {{ [[ -d ${{2%/*}} ]] || mkdir_like "${{2%/*}}" "${{1%/*}}"; }} &&
+            mv -T -- "$1" "$2" || exit
     fi
     shift 2
 done

@@ -13,6 +13,7 @@ from jobs.composer.values.outputs import Output
 from jobs.composer.values.sweeps import Sweep
 from jobs.pages import names
 from scheduler.transports.files import FileInfo, Kind
+from scheduler.workspace import modes
 from scheduler.workspace.archive import Member, members_of
 from scheduler.workspace.folder import Folder
 from scheduler.workspace.logs import read_part
@@ -44,12 +45,14 @@ def members(folder: Folder, written: Mapping[int, Output], table: bytes) -> list
     """The table, and for each task a folder with its latest attempt's results and logs."""
     by_folder = defaultdict(list)
     for parent in {posixpath.dirname(each.results) for each in written.values() if each.results}:
-        for member in members_of(folder.files, folder.locate(parent), folder.walk(parent)):
+        results = Folder(folder.files, folder.locate(parent))
+        entries = modes.limits(results, list(results.walk())).entries
+        for member in members_of(folder.files, results.root, entries):
             by_folder[f"{parent}/{member.info.name.partition('/')[0]}"].append(member)
 
     found = [
         Member(
-            FileInfo("tasks.csv", Kind.FILE, len(table), time.time(), 0o644), lambda: iter([table])
+            FileInfo("tasks.csv", Kind.FILE, len(table), time.time(), 0o600), lambda: iter([table])
         )
     ]
     for number, output in written.items():
@@ -61,7 +64,7 @@ def members(folder: Folder, written: Mapping[int, Output], table: bytes) -> list
                 Kind.FILE,
                 log.length,
                 log.modified,
-                0o644,
+                0o600,
             )
             while info.name in taken:
                 info = replace(info, name=f"{info.name}.{log.stream}")

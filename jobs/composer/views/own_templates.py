@@ -1,5 +1,8 @@
 """Saving a job as a template, changing one's own templates, and sharing folders of them."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
@@ -8,10 +11,23 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from jobs import auditing
 from jobs.clusters import registry
-from jobs.composer import audit_subjects, creation, manifests, own_templates, queries, shelves
+from jobs.composer import (
+    audit_subjects,
+    creation,
+    directories,
+    manifests,
+    own_templates,
+    queries,
+    shelves,
+    template_choice,
+    template_readers,
+)
 from jobs.composer.audit_subjects import job_action
 from jobs.composer.forms import NewTemplateForm, SharedFolderForm, TemplateForm
-from jobs.composer.models import SharedFolder
+from jobs.composer.models import Job, SharedFolder
+from jobs.composer.template_choice import Choice
+from jobs.composer.template_contents import Contents
+from jobs.pages import names
 from jobs.pages.responses import UserRequest, cleaned, done, go_to
 from scheduler.workspace.copying import measure
 
@@ -23,13 +39,45 @@ def save_job(request: UserRequest, job_id: int) -> HttpResponse:
     shared = shelves.shared_folders(request.user)
     form = NewTemplateForm(request.POST or None, shared, initial={"name": job.name})
     if request.method == "GET":
-        context = {"title": "Save as a template", "form": form, "job": job, "shared": shared}
-        return render(request, "composer/template/describe.html", context)
-    template_id = own_templates.save_job(job, **cleaned(form))
-    auditing.done(detail=f"As template {template_id}")
-    messages.info(request, "The template was saved.")
-    query = {"cluster": job.cluster, "template": template_id}
+        context = _what_is_saved(request, job)
+        if "listed_for" in request.GET:
+            return render(request, "composer/template/other_folder.html", context)
+        context |= {"form": form, "shared": shared, "values": own_templates.values_of(job)}
+        return render(request, "composer/template/save.html", context)
+    posted, choice = request.POST, None
+    if "shown" in posted:
+        choice = Choice.read(str(posted["shown"]), posted.get("boxes", ""), posted.getlist("keep"))
+    saved = own_templates.save_job(
+        job, **cleaned(form), choice=choice, open_to_group="open_to_group" in posted
+    )
+    auditing.done(detail=f"As template {saved.id}")
+    messages.info(request, f"The template was saved.{_about_secrets(saved.secrets_left)}")
+    query = {"cluster": job.cluster, "template": saved.id}
     return go_to(request, reverse("composer:new", query=query))
+
+
+def _what_is_saved(request: UserRequest, job: Job) -> dict[str, Any]:
+    """Choosing another folder keeps the ticks, unless its machine gets other content for links."""
+    shelf = own_templates.shelf_for(job, request.GET.get("shelf_id", ""))
+    connection = own_templates.connection_of(job, shelf)
+    is_same_machine = own_templates.is_on_same_machine(job, shelf)
+    listed_for = "this machine" if is_same_machine else "another machine"
+    context: dict[str, Any] = {"job": job, "cluster": connection.cluster, "listed_for": listed_for}
+    if request.GET.get("listed_for") != listed_for:
+        contents = Contents(job, is_same_machine=is_same_machine)
+        context["offer"] = template_choice.offer(contents)
+        context["script_has_secret"] = contents.script_has_secret
+    source = directories.folder_of(job)
+    context["readers"] = template_readers.of_template(connection, shelf, source, job.script_path)
+    return context
+
+
+def _about_secrets(left: Sequence[str]) -> str:
+    more = f" and {len(left) - 3:,} more" if len(left) > 3 else ""
+    listed = names.readable(", ".join(left[:3]))
+    return (
+        f" It lacks what seemed secret in the folders you ticked: {listed}{more}." if left else ""
+    )
 
 
 @require_http_methods(["GET", "POST"])
@@ -39,9 +87,7 @@ def describe(request: UserRequest, template_id: str) -> HttpResponse:
     if request.method == "GET":
         written = manifests.description(template.folder)
         form = TemplateForm(initial=written | {"name": written["name"] or template.manifest.name})
-        return render(
-            request, "composer/template/describe.html", {"title": "Name and notes", "form": form}
-        )
+        return render(request, "composer/template/describe.html", {"form": form})
     manifests.rewrite(template.folder, cleaned(TemplateForm(request.POST)))
     auditing.done()
     return go_to(request, reverse("composer:template-files", args=[template.id]))

@@ -64,6 +64,7 @@ def test_running_job_shows_its_script_output_and_processes_and_is_adopted(deck, 
     (deck.home / "work.sh").unlink()
     restored = deck.call("POST", "jobs", {"entry": entry.key})["script"]
     assert "sleep 654" in (deck.home / restored).read_text()
+    assert (deck.home / restored).stat().st_mode & 0o777 == 0o700
     deck.call("DELETE", f"jobs/{made['id']}?files=true")
     assert (deck.home / "mine.log").exists()
 

@@ -221,5 +221,5 @@ def test_zip_is_streamed(deck, job, directory):
     assert response.streaming
     with zipfile.ZipFile(io.BytesIO(response.getvalue())) as archive:
         inside = [name.removeprefix(f"{directory.name}/") for name in archive.namelist()]
-        assert sorted(inside) == ["job.sh", "results/", "results/a.csv"]
+        assert sorted(inside) == ["", "job.sh", "results/", "results/a.csv"]
         assert archive.read(f"{directory.name}/results/a.csv") == b"1,2"

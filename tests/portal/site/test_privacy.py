@@ -43,7 +43,7 @@ class AdasThings:
         self.ada = ada = site_deck.member("ada")
         job = ada.new_job(f"echo {SECRET}; sleep 1000")
         ada.call("PATCH", f"jobs/{job.pk}", {"name": f"{SECRET} job"})
-        self.template = own_templates.save_job(job, name="mine", notes=SECRET)
+        self.template = own_templates.save_job(job, name="mine", notes=SECRET).id
         (ada.home / SECRET).mkdir(exist_ok=True)
         self.shared = shelves.add_shared_folder(ada.user, "oakley", f"~/{SECRET}")
         self.job = ada.wait_for_state(ada.submit(job), "running")

@@ -1,13 +1,16 @@
 """A folder of templates that several users share, each with their own rights."""
 
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
 from jobs.composer import own_templates, shelves
-from tests.support.deck import words
+from tests.support.deck import page_of, words
+from tests.support.permissions import rights
+from tests.support.save_dialog import posted_by
 
 
 @pytest.fixture
@@ -32,3 +35,33 @@ def test_one_member_saves_it_another_runs_it_and_an_outsider_is_refused(site_dec
 
     assert "Permission denied" in words(cy.htmx.post("/jobs/new/shared/", place))
     assert cy.call("GET", "templates?q=zeolite")["items"] == []
+
+
+def test_dialog_says_who_can_read_and_only_a_tick_opens_private_files(site_deck, folder):
+    ada = site_deck.member("ada")
+    shared = shelves.add_shared_folder(ada.user, "oakley", folder)
+    job = ada.new_job("true")
+    for name in (".env", "a.tmp", "env/pyvenv.cfg", "src/input", "src/key.txt"):
+        ada.call("PUT", f"jobs/{job.pk}/files/{name}", name.encode())
+    ada.call("PUT", f"jobs/{job.pk}/files/src/key.txt", b"-----BEGIN PRIVATE KEY-----")
+    ada.call("PUT", f"jobs/{job.pk}/files/.gitignore", b"*.tmp")
+    subprocess.run(["git", "init", "-q"], cwd=job.directory, user="ada", env={}, check=True)
+    address = page_of(job, "save-as-template/", shelf_id=shared.shelf_id)
+
+    def save(name, **more):
+        dialog = ada.htmx.get(address)
+        ada.htmx.post(
+            address, posted_by(dialog) | {"name": name, "shelf_id": shared.shelf_id} | more
+        )
+        (made,) = Path(folder).glob(f"{name}-*")
+        saved = sorted(each.name for each in made.rglob("*"))
+        assert saved == [".gitignore", "input", "job.sh", "manifest.yml", "src"]
+        return words(dialog), rights("ben", made / "src/input")
+
+    said, bens = save("open")
+    assert ("You and the group chem will be able to read it" in said, bens) == (True, "r")
+
+    Path(job.directory).chmod(0o700)
+    said, bens = save("private")
+    assert ("Only you will be able to read it" in said, bens) == (True, "")
+    assert save("opened", open_to_group="on")[1] == "r"

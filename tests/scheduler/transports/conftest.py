@@ -5,8 +5,9 @@ import pwd
 import shutil
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ from scheduler.transports.base import Transport
 from scheduler.transports.local import LocalTransport
 from scheduler.transports.ssh import Authority, PersonalLogin
 from tests.support.needs import lacks, need_program, need_test_users
+from tests.support.permissions import acting_as
 from tests.support.sshd import Sshd, make_key
 
 SHELL_USERS = {"bash": "ada", "zsh": "zed", "tcsh": "tess"}
@@ -130,24 +132,6 @@ def authority(tmp_path):
 def as_ada(account):
     """Enter what it returns to have the transport act as ada, who owns the account's home."""
     need_test_users()
-    ada = pwd.getpwnam("ada")
     subprocess.run(["chown", "-hR", "ada:chem", account.home], check=True)
     account.home.chmod(0o755)
-
-    @contextmanager
-    def acting():
-        if account.user.pw_uid != 0:
-            yield
-            return
-        groups = os.getgroups()
-        os.setgroups(os.getgrouplist("ada", ada.pw_gid))
-        os.setresgid(ada.pw_gid, ada.pw_gid, 0)
-        os.setresuid(ada.pw_uid, ada.pw_uid, 0)
-        try:
-            yield
-        finally:
-            os.setresuid(0, 0, 0)
-            os.setresgid(0, 0, 0)
-            os.setgroups(groups)
-
-    return acting
+    return partial(acting_as, "ada") if account.user.pw_uid == 0 else nullcontext

@@ -27,7 +27,7 @@ def test_modes_links_odd_names_and_odd_dates_are_kept(tmp_path):
     archive = zipped(tmp_path)
 
     modes = {each.filename: each.external_attr >> 16 for each in archive.infolist()}
-    assert set(modes) == {"job/run.sh", "job/link", "job/caf%e9"}
+    assert set(modes) == {"job/", "job/run.sh", "job/link", "job/caf%e9"}
     assert modes["job/run.sh"] == stat.S_IFREG | 0o750
     assert (stat.S_ISLNK(modes["job/link"]), archive.read("job/link")) == (True, b"/elsewhere")
 

@@ -1,0 +1,93 @@
+"""Recognising files that hold passwords, keys or tokens, by their names and by their text."""
+
+import fnmatch
+import os
+import re
+from collections.abc import Sequence
+
+from scheduler.adapters.replies import in_batches
+from scheduler.commands import Command, Run
+from scheduler.errors import Refused
+
+SMALL_FILE_BYTES = 64 * 1024
+
+_NAMES = [
+    ".env*",
+    "*.env",
+    ".netrc",
+    "_netrc",
+    ".pgpass",
+    ".my.cnf",
+    ".npmrc",
+    ".pypirc",
+    ".git-credentials",
+    ".htpasswd",
+    ".s3cfg",
+    ".ssh",
+    ".gnupg",
+    ".aws",
+    ".azure",
+    ".kube",
+    ".docker",
+    "rclone.conf",
+    "kaggle.json",
+    "x509up_u*",
+    "krb5cc_*",
+    ".*_history",
+    "id_rsa*",
+    "id_dsa*",
+    "id_ecdsa*",
+    "id_ed25519*",
+    "*.key",
+    "*.p12",
+    "*.pfx",
+    "*.ppk",
+    "*.jks",
+    "*.keytab",
+    "*.kdbx",
+    "*.token",
+]
+_SECRET_NAME = re.compile("|".join(map(fnmatch.translate, _NAMES)), re.IGNORECASE)
+# These words also name programs, such as token.py, so only settings and plain text count.
+_SECRET_WORD = re.compile(
+    r"(.*[._-])?(credentials?|secrets?|passwords?|token|api[_-]?keys?)"
+    r"(\.(txt|json|ya?ml|toml|ini|cfg|conf|csv))?",
+    re.IGNORECASE,
+)
+
+# An extended regular expression, in which case does not matter.
+_SECRET_TEXT = "|".join(
+    [
+        "-----BEGIN [A-Z0-9 ]*PRIVATE KEY",
+        "PuTTY-User-Key-File",
+        # Tokens that their issuers mark: GitHub, GitLab, Hugging Face, Slack, Jobdeck and others.
+        r"\b(gh[pousr]_|hf_)[a-z0-9]{30}",
+        r"\b(github_pat_|glpat-|xox[abpr]-|sk-(proj|ant)-|pypi-AgE)[a-z0-9_-]{20}",
+        r"\bjobdeck_[a-z0-9_-]{43}([^a-z0-9_-]|$)",
+        r"\bsk-[a-z0-9]{32}",
+        r"\bAKIA[a-z0-9]{16}\b",
+        r"://[a-z0-9._-]+:[^/@ $%{<]{6,}@",
+        r"""passw(or)?d["']? *[=:] *["'][^"' ${<]{6,}["']""",
+        r"(^| )[a-z_]*passw(or)?d=[a-z0-9!@#%^*+_-]{6,}$",
+        r"""(token|secret|api_?key|(access|secret)_key)["']? *[=:] *["']?[a-z0-9+_-]{0,40}"""
+        r"[0-9][a-z0-9+/_-]{15}",
+    ]
+)
+_NO_MATCH, _SOME_UNREADABLE = 1, 2
+
+
+def has_secret_name(name: str) -> bool:
+    return bool(_SECRET_NAME.match(name) or _SECRET_WORD.fullmatch(name))
+
+
+def with_secret_text(run: Run, directory: str, names: Sequence[str]) -> set[str]:
+    """Return those of the files in `directory` that hold a key or token. They are read there."""
+    found: set[str] = set()
+    for some in in_batches(names, 1000):
+        grep = ("grep", "-lsIZiE", "--devices=skip", "-e", _SECRET_TEXT)
+        argv = (*grep, *(f"./{name}" for name in some))
+        reply = run(Command(argv, env={"LC_ALL": "C"}, directory=directory))
+        if reply.exit_code not in (0, _NO_MATCH, _SOME_UNREADABLE) or reply.stderr:
+            raise Refused(f"The files could not be searched for secrets. {reply.complaint}")
+        found.update(each[2:] for each in os.fsdecode(reply.stdout).split("\0") if each)
+    return found

@@ -7,12 +7,15 @@ class PortalConfig(AppConfig):
 
     def ready(self) -> None:
         from jobs import auditing
+        from jobs.clusters.reused_names import retired
         from portal.accounts import audit
+        from portal.accounts.same_person import record_retirement
         from portal.celery import app
         from portal.checks import check_configuration
 
         app.set_default()
         checks.register(check_configuration)
+        retired.connect(record_retirement)
         auditing.event_happened.connect(audit.write)
         auditing.work_changed.connect(audit.update)
         auditing.subject_made.connect(audit.add_made)

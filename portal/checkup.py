@@ -10,7 +10,7 @@ from django.db import connection
 from jobs.clusters import diagnosis, registry
 from jobs.clusters.diagnosis import Finding, Step
 from portal import startup
-from portal.accounts import oidc
+from portal.accounts import oidc, user_checkup
 from portal.site import Site
 from scheduler.errors import Unreachable
 from scheduler.transports.ssh import Authority
@@ -23,6 +23,8 @@ def sections(account: str | None) -> Iterator[tuple[str, Iterable[Finding]]]:
         startup.migrate()
     for cluster in registry.everything():
         yield f"{cluster.title} ({cluster.id})", diagnosis.examine(cluster, account)
+    if site and account and (findings := user_checkup.examine(account)):
+        yield f"What the portal remembers of {account}", findings
 
 
 def _steps_for(site: Site) -> Iterator[Step]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from portal import startup
-from scheduler.errors import ClusterError
+from scheduler.errors import ClusterError, Refused
 
 
 def _as_setting(context: click.Context, option: click.Parameter, value: Path | None) -> None:
@@ -124,6 +124,34 @@ def restored() -> None:
     from portal import restores
 
     click.echo(restores.declare())
+
+
+@main.command()
+@data_dir_option
+@config_option
+@click.argument("names", nargs=-1)
+@click.option("--earlier", is_flag=True, help="Go on to the user who was retired before that one.")
+def same_person(names: tuple[str, ...], earlier: bool) -> None:
+    """Give retired users their jobs, tokens and history back.
+
+    A user is retired when their account seems to be another person's, as after a change of uid
+    or of OpenID provider. Without NAMES, this lists the retired users.
+    """
+    _require_site()
+    _start()
+    startup.migrate()
+    from portal.accounts.same_person import reinstate, retirements
+
+    if not names:
+        click.echo("\n".join(retirements()) or "No user has been retired.")
+    all_well = True
+    for name in names:
+        try:
+            click.echo(reinstate(name, earlier=earlier))
+        except Refused as problem:
+            click.echo(f"Error: {problem}", err=True)
+            all_well = False
+    sys.exit(0 if all_well else 1)
 
 
 @main.command()

@@ -34,6 +34,11 @@ def database_is_down(request: HttpRequest) -> HttpResponse:
     return _without_database(request, message, 503)
 
 
+def cannot_confirm(request: HttpRequest, message: str) -> HttpResponse:
+    """Answer a user who stays signed in, but is shown nothing until a cluster lets them in."""
+    return _shown(request, message, 503)
+
+
 def _without_database(request: HttpRequest, message: str, status: int) -> HttpResponse:
     if request.path_info.startswith("/api/"):
         return JsonResponse({"detail": message}, status=status)

@@ -3,7 +3,7 @@
 import ipaddress
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -91,6 +91,9 @@ class Site:
         """Return the Unix account that the site's rule makes of a name; empty if it makes none."""
         match = self.account_rule.fullmatch(name) if len(name) <= 300 else None
         return next(filter(None, match.groups()), "") if match else ""
+
+    def names_as_admin(self, account: str, groups: Iterable[str]) -> bool:
+        return not {account, *(f"@{group}" for group in groups)}.isdisjoint(self.admins)
 
     def trusts(self, address: str) -> bool:
         try:

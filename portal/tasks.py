@@ -73,6 +73,8 @@ def sweep() -> None:
 
 @shared_task
 def tidy() -> None:
+    for cluster in registry.everything() if settings.SITE else ():
+        enqueue("jobs.clusters.tasks.sweep_accounts", cluster.id)
     call_command("clearsessions")
     audit.forget_old_events()
     throttling.forget_old()

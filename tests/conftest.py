@@ -3,6 +3,7 @@ import pytest
 pytest.register_assert_rewrite("tests.support")
 
 pytest_plugins = [
+    "tests.support.accounts",
     "tests.support.browser",
     "tests.support.compute_nodes",
     "tests.support.databases",

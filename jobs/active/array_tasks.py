@@ -17,6 +17,7 @@ MOST_STEPPED = 100_000  # indices, in the ranges that have a step and so must be
 READ = [
     *("cluster", "scheduler_id", "submission_id", "name", "user", "state", "obstacle", "batch"),
     *("is_active", "is_batch", "is_range", "indices", "task_count", "task_counts", "number"),
+    "submitted_at",  # which says whose it is, where a name has passed to another person
 ]
 _STEP = re.compile(r"[+.]([0-9]{1,18})$")  # of the component 123+1, or the step head.123.0
 

@@ -73,6 +73,7 @@ def _fill_in(connection: Connection, inquiry: Inquiry) -> int:
     if until is None:
         return 0
     since = max(identity.history_at or until - FIRST_LOOK_BACK, kept_since()) - CLOCK_MARGIN
+    since = max(since, identity.held_since or since)  # earlier jobs are another person's
     by_submission = defaultdict(list)
     for job in connection.adapter.past_jobs(identity.name, since).jobs:
         if job.state.is_final and job.user == identity.name:

@@ -93,7 +93,7 @@ class Matching:
 
     def census(self) -> QuerySet[Census] | None:
         """Return the census of the matches in any state, unless a filter asks for more."""
-        if self._in_detail:
+        if self._in_detail or self._viewer.has_reused_name:
             return None
         return Census.objects.filter(self._of_job, in_queue(self.active), self._of_kind)
 

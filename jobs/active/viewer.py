@@ -1,12 +1,15 @@
 """Which entries a user may see, and which are theirs or their group's."""
 
 from collections import defaultdict
+from datetime import datetime
 from functools import cached_property, reduce
 from operator import or_
 
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
+from django.db.models.functions import Coalesce
+from django.db.models.lookups import GreaterThanOrEqual
 
 from jobs.active import teams
 from jobs.active.models import QueueEntry
@@ -61,7 +64,10 @@ class Viewer:
 
     def owns(self, entry: QueueEntry) -> bool:
         identity = self.identities.get(entry.cluster)
-        return identity is not None and identity.name == entry.user
+        if identity is None or identity.name != entry.user:
+            return False
+        since = identity.held_since
+        return not since or (entry.submitted_at or entry.started_at or entry.changed_at) >= since
 
     def may_control(self, entry: QueueEntry) -> bool:
         """Whether to pass an order on. For an admin's, the scheduler then decides."""
@@ -70,8 +76,18 @@ class Viewer:
     def own(self) -> Q:
         by_name = defaultdict(list)  # mostly there is one, which an index can then be used for
         for each in self.identities.values():
-            by_name[each.name].append(each.cluster)
-        return _any([Q(cluster__in=clusters, user=name) for name, clusters in by_name.items()])
+            by_name[each.name, each.held_since].append(each.cluster)
+        return _any(
+            [
+                Q(cluster__in=clusters, user=name) & _made_since(since)
+                for (name, since), clusters in by_name.items()
+            ]
+        )
+
+    @property
+    def has_reused_name(self) -> bool:
+        """Whether `own` asks when an entry was submitted, which the census does not record."""
+        return any(each.held_since for each in self.identities.values())
 
     def teams(self) -> list[Team]:
         return sorted({team for cluster in self.identities for team in self._teams_on(cluster)})
@@ -88,6 +104,12 @@ class Viewer:
 
     def _teams_on(self, cluster_id: str) -> list[Team]:
         return teams.of(self.identities[cluster_id], self.statuses[cluster_id])
+
+
+def _made_since(moment: datetime | None) -> Q:
+    """Leave out the entries of a name's earlier holder. Not every entry says when it was made."""
+    made_at = Coalesce("submitted_at", "started_at", "changed_at")
+    return Q(GreaterThanOrEqual(made_at, moment)) if moment else Q()
 
 
 def _any(conditions: list[Q]) -> Q:

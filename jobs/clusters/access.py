@@ -1,16 +1,25 @@
-"""Who may use a site, and who runs it. Both follow the clusters' own accounts and groups."""
+"""Who may use a site, and who runs it. Both follow the clusters' accounts, groups and sshd."""
 
 from django.conf import settings
 from django.contrib.auth.models import User
 
 from jobs.clusters import identities, registry
+from scheduler.errors import Unreachable
 
 
 def is_still_admitted(user: User) -> bool:
+    """Raise `Unreachable` if that depends on a cluster whose last answer no longer stands."""
     if not settings.SITE:
         return True
     identities.keep_fresh(user)
-    return is_admitted(user)
+    if is_admitted(user):
+        return True
+    if user.is_active and (silent := registry.unconfirmed_for(user)):
+        raise Unreachable(
+            f"{silent[0].title} cannot confirm just now that you may use it. Try again later. "
+            "Jobs that are queued or running go on."
+        )
+    return False
 
 
 def is_admitted(user: User) -> bool:
@@ -22,7 +31,7 @@ def is_admin(user: User) -> bool:
         return False
     clusters = {each.id for each in registry.configured()}
     return any(
-        {each.name, *(f"@{group}" for group in each.groups)} & set(settings.SITE.admins)
+        settings.SITE.names_as_admin(each.name, each.groups)
         for each in user.identities.all()
-        if each.name and each.cluster in clusters
+        if each.name and each.stands and each.cluster in clusters
     )

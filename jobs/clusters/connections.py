@@ -1,7 +1,6 @@
 """A cluster's scheduler and files, as one user."""
 
 import threading
-from collections.abc import Callable, Hashable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,21 +8,28 @@ from functools import partial
 from django.conf import settings
 from django.contrib.auth.models import User
 
-from jobs.clusters import crowding, registry, unfinished_writes
+from jobs.clusters import (
+    account_checks,
+    crowding,
+    registry,
+    site_logins,
+    unfinished_writes,
+    user_transports,
+)
 from jobs.clusters.config import Cluster
 from scheduler.adapters.base import Adapter, Installation
 from scheduler.commands import Command
-from scheduler.errors import ClusterError, TimedOut, Unreachable
+from scheduler.errors import ClusterError, NotFound, TimedOut, Unreachable
 from scheduler.transports.base import Transport
 from scheduler.transports.files import Files
 from scheduler.transports.local import LocalTransport
-from scheduler.transports.ssh import Authority, CertificateLogin, Login, PersonalLogin, SshTransport
+from scheduler.transports.ssh import PersonalLogin, SshTransport
 from scheduler.transports.ssh.errors import HostKeyProblem, LoginRefused, SignInNeeded
 from scheduler.workspace.folder import Folder, RecordDraft, expand_home
 
 this_machine = LocalTransport()
-# One for each account on each login node, whichever clusters it serves.
-_transports: dict[Hashable, SshTransport] = {}
+# A personal portal's, one for each login node, whichever clusters it serves.
+_transports: dict[tuple[str, int | None], SshTransport] = {}
 _transports_lock = threading.Lock()
 
 
@@ -62,36 +68,28 @@ class Connection:
 
 
 def connect(cluster_id: str, user: User) -> Connection:
-    """Nothing is contacted until the connection is used."""
+    """Nothing is contacted until the connection is used, unless a site must first check the user.
+
+    That is for work in the background, which may come long after the user's last request.
+    """
+    if settings.SITE and (wanted := registry.find(cluster_id)):
+        known = next((each for each in user.identities.all() if each.cluster == cluster_id), None)
+        account_checks.check_if_old(user, wanted, known)
     cluster = registry.get(cluster_id, user)
     crowding.admit(user.pk, cluster)
-    if settings.SITE:
-        account = user.identities.get(cluster=cluster.id).name
-        made = as_account(cluster, account, actor=user.username)
-    else:
+    if not settings.SITE:
         made = _personal(cluster)
+    elif known := user.identities.filter(cluster=cluster.id).exclude(name="").first():
+        made = Connection(cluster, user_transports.get(cluster, user, known.name))
+    else:  # since the request began
+        raise NotFound(f"You may no longer use {cluster.title}.")
     return replace(made, record_draft=partial(unfinished_writes.recorded, user.pk, cluster.id))
 
 
 def for_polling(cluster: Cluster) -> Connection:
     if not settings.SITE:
         return _personal(cluster)
-    return as_account(cluster, cluster.poll_user or "", actor="polling")
-
-
-def as_account(cluster: Cluster, account: str, *, actor: str) -> Connection:
-    """On a site. Whoever calls this has made sure that `actor` may be that account."""
-    site, host, port = settings.SITE, cluster.host, cluster.port or 22
-    assert site, "only a site can log in as another"
-    assert host, "a site's clusters have hosts"
-
-    def login() -> Login:
-        authority = Authority(site.authority_key)
-        return CertificateLogin(
-            host, port, account, authority, site.known_hosts, site.addresses, actor
-        )
-
-    return Connection(cluster, _shared((host, port, account, actor), login))
+    return Connection(cluster, site_logins.polling_transport(cluster))
 
 
 def may_pass(problem: ClusterError) -> bool:
@@ -102,7 +100,10 @@ def may_pass(problem: ClusterError) -> bool:
 
 def personal_transport(host: str, port: int | None) -> SshTransport:
     assert not settings.SITE, "a site never reads ~/.ssh"
-    return _shared((host, port), lambda: PersonalLogin(host, port))
+    with _transports_lock:
+        if (host, port) not in _transports:
+            _transports[host, port] = SshTransport(PersonalLogin(host, port))
+        return _transports[host, port]
 
 
 def close_personal_transport(host: str, port: int | None) -> None:
@@ -112,6 +113,8 @@ def close_personal_transport(host: str, port: int | None) -> None:
 
 
 def close_all() -> None:
+    user_transports.close_all()
+    site_logins.close_all()
     with _transports_lock:
         while _transports:
             _transports.popitem()[1].close()
@@ -120,10 +123,3 @@ def close_all() -> None:
 def _personal(cluster: Cluster) -> Connection:
     transport = personal_transport(cluster.host, cluster.port) if cluster.host else this_machine
     return Connection(cluster, transport)
-
-
-def _shared(key: Hashable, login: Callable[[], Login]) -> SshTransport:
-    with _transports_lock:
-        if key not in _transports:
-            _transports[key] = SshTransport(login())
-        return _transports[key]

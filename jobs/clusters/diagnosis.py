@@ -9,7 +9,7 @@ from functools import partial
 from django.conf import settings
 from django.utils import timezone
 
-from jobs.clusters import connections, sight, unix_accounts, visibility
+from jobs.clusters import account_checks, connections, sight, site_logins, unix_accounts, visibility
 from jobs.clusters.config import Cluster
 from jobs.clusters.connections import Connection
 from jobs.clusters.models import ClusterStatus
@@ -63,7 +63,7 @@ def examine(cluster: Cluster, account: str | None = None) -> Iterator[Finding]:
         yield (finding := Step("user", partial(_user, cluster, account)).attempt())
         if not finding.ok:
             return
-        connection = connections.as_account(cluster, account, actor="check")
+        connection = Connection(cluster, site_logins.transport(cluster, account, actor="check"))
     advice = "Set jobs_dir to a place that the nodes can write to."
     if settings.SITE and not account:
         advice += " To try a real user's instead of the polling account's, add --user."
@@ -138,20 +138,26 @@ def _clock(connection: Connection) -> str:
 
 
 def _user(cluster: Cluster, name: str) -> str:
+    """Judge the account as a sign-in does, but try its login whatever was refused before."""
     account = unix_accounts.of_person(cluster, name)
     if account is None:
-        raise Refused(f"{name} has no account here, or it is a system account.")
+        raise Refused(f"{name} has no account here, or it is closed or a system account.")
     theirs = ", ".join(account.groups)
-    if reason := cluster.why_kept_out(account.groups):
-        raise Refused(f"{name} is in {theirs}, but {reason}.")
+    kept_out = cluster.why_kept_out(account.groups)
+    if not account_checks.may_try_login(cluster, account):
+        raise Refused(f"{name} is in {theirs}, but {kept_out}.")
     try:
-        reached = connections.as_account(cluster, name, actor="check").account_name()
+        site_logins.login(cluster, account.name, actor="check").verify()
     except LoginRefused:
+        site_logins.login(cluster, cluster.poll_user or "", actor="check").verify()
         raise Refused(
             f"sshd lets the polling account in, but not {name}, who is in {theirs}. Add {name} to "
-            "the group in sshd's Match line. If that is not it, sshd's log gives the reason."
+            "the group in sshd's Match line. If that is not it, sshd's log gives the reason. Until "
+            f"then {name} can neither use this cluster nor be an admin through it."
         ) from None
-    return f"logged in as {reached}, in {theirs}"
+    if kept_out:
+        raise Refused(f"{name} may sign in as an admin, but may not use this cluster: {kept_out}.")
+    return f"sshd accepts a new login as {account.name}, in {theirs}"
 
 
 def _jobs_directory(connection: Connection) -> str:

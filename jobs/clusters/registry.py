@@ -11,7 +11,7 @@ from django.core.exceptions import ImproperlyConfigured
 from jobs.clusters.config import Cluster, read_config
 from jobs.clusters.models import SavedCluster
 from scheduler.adapters import ADAPTERS, detection
-from scheduler.errors import NotFound
+from scheduler.errors import NotFound, Unreachable
 
 LOCAL = Cluster(id="local", title="This machine", scheduler="local")
 
@@ -69,7 +69,8 @@ def title_of(cluster_id: str) -> str:
 def usable_by(user: User) -> tuple[Cluster, ...]:
     if not settings.SITE:
         return everything()
-    groups_on = {each.cluster: each.groups for each in user.identities.all() if each.name}
+    known = (each for each in user.identities.all() if each.name and each.stands)
+    groups_on = {each.cluster: each.groups for each in known}
     return tuple(
         cluster
         for cluster in configured()
@@ -77,10 +78,22 @@ def usable_by(user: User) -> tuple[Cluster, ...]:
     )
 
 
+def unconfirmed_for(user: User) -> list[Cluster]:
+    """Return the site's clusters that last let the user in, in an answer that no longer stands."""
+    if not settings.SITE:
+        return []
+    lapsed = {each.cluster for each in user.identities.all() if each.name and not each.stands}
+    return [cluster for cluster in configured() if cluster.id in lapsed]
+
+
 def get(cluster_id: str, user: User) -> Cluster:
     for cluster in usable_by(user):
         if cluster.id == cluster_id:
             return cluster
+    if cluster_id in (each.id for each in unconfirmed_for(user)):
+        raise Unreachable(
+            f"{title_of(cluster_id)} cannot confirm just now that you may use it. Try again later."
+        )
     raise NotFound(f"There is no cluster “{cluster_id}” that you can use.")
 
 

@@ -3,12 +3,28 @@ from contextlib import suppress
 from celery import shared_task
 from django.contrib.auth.models import User
 
-from jobs.clusters import identities, registry
+from jobs.clusters import account_checks, account_sweep, identities, registry
 from scheduler.errors import Unreachable
 
 
 @shared_task
 def refresh_identity(user_id: int, cluster_id: str) -> None:
-    if cluster := registry.find(cluster_id):
+    cluster, user = registry.find(cluster_id), User.objects.filter(pk=user_id).first()
+    if cluster and user:
         with suppress(Unreachable):  # the polls say so, and the user's next request asks again
-            identities.refresh(User.objects.get(pk=user_id), cluster)
+            identities.refresh(user, cluster)
+
+
+@shared_task
+def check_account(user_id: int, cluster_id: str) -> None:
+    cluster, user = registry.find(cluster_id), User.objects.filter(pk=user_id).first()
+    if cluster and user:
+        with suppress(Unreachable):
+            account_checks.check(user, cluster)
+
+
+@shared_task
+def sweep_accounts(cluster_id: str) -> None:
+    if cluster := registry.find(cluster_id):
+        with suppress(Unreachable):
+            account_sweep.run(cluster)

@@ -91,7 +91,7 @@ def address_of(user: User) -> str:
 
 def unmailed() -> QuerySet[Watch]:
     is_due = Q(mail_after=None) | Q(mail_after__lt=timezone.now())
-    found = Watch.objects.filter(HAS_ENDED, is_due, is_mailed=False)
+    found = Watch.objects.filter(HAS_ENDED, is_due, is_mailed=False, user__is_active=True)
     return found if settings.MAIL_DOMAIN else found.none()
 
 

@@ -133,7 +133,7 @@ def _scope(cluster: Cluster, nodes: list[Node], seconds: float) -> Scope:
 def _owners(cluster: Cluster, running: QuerySet[QueueEntry]) -> Iterator[tuple[str, Adapter]]:
     known = Identity.objects.filter(cluster=cluster.id, name__in=running.values("user"))
     if settings.SITE:
-        known = known.filter(checked_at__gt=timezone.now() - PORTAL_USER_FOR, user__is_active=True)
+        known = known.filter(used_at__gt=timezone.now() - PORTAL_USER_FOR, user__is_active=True)
     for identity in known.select_related("user"):
         with suppress(ClusterError):  # they may no longer use this cluster
             yield identity.name, connections.connect(cluster.id, identity.user).adapter

@@ -12,9 +12,10 @@ from django.shortcuts import redirect
 from jobs.clusters import access
 from jobs.pages.responses import is_from_script
 from portal.accounts import admission, audit, confirmations, header, tabs
-from portal.problems import database_is_down, plain, sign_in_has_expired
+from portal.problems import cannot_confirm, database_is_down, plain, sign_in_has_expired
 from portal.proxy import MONITORING_PATHS
 from portal.site import SignIn
+from scheduler.errors import Unreachable
 
 
 class SignInRequired(LoginRequiredMiddleware):
@@ -31,8 +32,12 @@ class SignInRequired(LoginRequiredMiddleware):
             return database_is_down(request)
         if request.resolver_match and request.resolver_match.namespace == "api":
             return None
-        if isinstance(request.user, User) and (reason := _why_sign_out(request, request.user)):
-            audit.record(request, request.user.username, "Sign out", reason)
+        try:
+            reason = isinstance(request.user, User) and _why_sign_out(request, request.user)
+        except Unreachable as problem:
+            return cannot_confirm(request, str(problem))
+        if reason:
+            audit.record(request, request.user.get_username(), "Sign out", reason)
             auth.logout(request)
         if tabs.is_from_another_users_page(request):
             return plain("Another user has signed in since this page was opened.", 412)
@@ -55,4 +60,4 @@ def _why_sign_out(request: HttpRequest, user: User) -> str:
         confirmations.renew_if_due(request, user)
         if confirmations.is_refused(user):
             return "The sign-in service no longer confirms this user"
-    return "" if access.is_still_admitted(user) else "The account or its groups are gone"
+    return "" if access.is_still_admitted(user) else "No cluster lets this account in"

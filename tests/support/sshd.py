@@ -167,6 +167,14 @@ class Sshd:
                     found.append(process)
         return found
 
+    def connection_titles(self):
+        """What `ps` shows of the connections, such as “sshd: ada@notty”."""
+        titles = []
+        for process in self.connection_processes():
+            with suppress(psutil.NoSuchProcess):
+                titles.append(" ".join(process.cmdline()))
+        return titles
+
     def _configure(self, addresses, config, asks):
         (self.directory / "overrides").write_text(config + "\n")
         lines = [

@@ -6,6 +6,7 @@ import re
 import secrets
 import time
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Self
 
@@ -128,6 +129,11 @@ class CertificateLogin(Login):
         self._known_hosts = known_hosts
         self._source_addresses = tuple(source_addresses)
         self._actor = actor
+
+    def verify(self) -> None:
+        """Log in on a new connection, and run nothing. Raise `LoginRefused` if sshd says no."""
+        with closing(Link()) as link:
+            self.connect(link, None)
 
     def connect(self, link: Link, ask: Ask | None) -> None:
         try:

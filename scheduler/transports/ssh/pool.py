@@ -34,6 +34,10 @@ class Pool:
     def needs_sign_in(self) -> bool:
         return self._backoff.waits_for_person
 
+    @property
+    def is_connected(self) -> bool:
+        return bool(self._open)
+
     @contextmanager
     def channel(self, use: Use = Use.COMMAND) -> Iterator[paramiko.Channel]:
         """A channel on which nothing has run."""

@@ -33,6 +33,10 @@ class SshTransport(Transport):
         """No attempt to connect will be made until `sign_in` is called."""
         return self._pool.needs_sign_in
 
+    @property
+    def is_connected(self) -> bool:
+        return self._pool.is_connected
+
     def sign_in(self, ask: Ask) -> None:
         """Connect now, whatever failed before. `ask` is called on this thread."""
         self._pool.sign_in(ask)

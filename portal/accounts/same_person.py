@@ -1,0 +1,90 @@
+"""`jobdeck same-person`: gives a retired user's data back to whoever has their name now."""
+
+from contextlib import suppress
+
+from django.contrib.auth.models import User
+from django.db import IntegrityError, transaction
+from django.db.models import ForeignObjectRel
+
+from jobs.clusters import account_checks, registry, reused_names
+from jobs.clusters.models import Identity, Retirement
+from portal.accounts import audit
+from portal.accounts.models import Confirmation
+from scheduler.errors import NotFound, Refused, Unreachable
+
+
+def retirements() -> list[str]:
+    return [describe(each) for each in Retirement.objects.order_by("at")]
+
+
+def reinstate(name: str, *, earlier: bool = False) -> str:
+    """Join the name's present user, if it has one, to the last retired one. Say what was done."""
+    _check(name)  # the change may not have been noticed yet
+    with transaction.atomic():
+        of_name = Retirement.objects.filter(name=name)
+        retirement = of_name.select_for_update().order_by("at").last()
+        if retirement is None:
+            raise NotFound(f"No user named {name} has been retired, so nothing was changed.")
+        said = describe(retirement)
+        if retirement.is_passed_over and not earlier:
+            raise Refused(
+                f"{name} has been given their data back already. An earlier {said} "
+                "If that was the same person too, add --earlier."
+            )
+        _join(retirement.user, name)
+        retirement.delete()
+        of_name.update(is_passed_over=True)
+        held_since = reused_names.held_since(name)
+        Identity.objects.filter(user__username=name).update(held_since=held_since)
+        audit.record(None, name, "Reinstate user", said)
+    _check(name)  # so that the account as it is now becomes the known one
+    return f"{said} Their jobs, tokens and history are theirs again."
+
+
+def record_retirement(retirement: Retirement, **_: object) -> None:
+    name = retirement.name
+    audit.record(None, name, "Retire user", f"{retirement.reason} {advice(name)}")
+
+
+def describe(retirement: Retirement) -> str:
+    when = f"{retirement.at:%Y-%m-%d at %H:%M} UTC"
+    return f"{retirement.name} was retired on {when}. {retirement.reason}"
+
+
+def advice(name: str) -> str:
+    return f"If it is the same person, run: jobdeck same-person {name}"
+
+
+def _join(retired: User, name: str) -> None:
+    if present := User.objects.select_for_update().filter(username=name).first():
+        if Confirmation.objects.filter(user=present).exists():
+            Confirmation.objects.filter(user=retired).delete()
+        for chosen in present.identities.exclude(default_account=""):
+            same = retired.identities.filter(cluster=chosen.cluster)
+            same.update(default_account=chosen.default_account)
+        _move_rows(present, retired)
+        logins = filter(None, (retired.last_login, present.last_login))
+        retired.last_login = max(logins, default=None)
+        present.delete()
+    retired.username, retired.is_active = name, True
+    retired.save()
+    unknown = Identity()
+    retired.identities.update(**{each: getattr(unknown, each) for each in Identity.CHECKED_FIELDS})
+
+
+def _move_rows(source: User, target: User) -> None:
+    """Move the rows of every table that names a user, but none that the target has already."""
+    for relation in User._meta.get_fields(include_hidden=True):
+        if isinstance(relation, ForeignObjectRel):
+            column = relation.field.name
+            rows = relation.field.model._base_manager.filter(**{column: source})
+            for key in list(rows.values_list("pk", flat=True)):
+                with suppress(IntegrityError), transaction.atomic():
+                    rows.filter(pk=key).update(**{column: target})
+
+
+def _check(name: str) -> None:
+    for cluster in registry.everything():
+        if user := User.objects.filter(username=name).first():
+            with suppress(Unreachable):
+                account_checks.check(user, cluster)

@@ -48,6 +48,7 @@ def empty_pages(tour):
     tour.inspect(".empty", "#ondemand-offer")
     tour.go("active/", "#no-entries")
     tour.go("tokens/", ".empty")
+    tour.go("sign-out/", "main form")
     tour.go("nowhere/", ".empty")
 
 

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from datetime import datetime
 from enum import IntEnum
 
 from scheduler.adapters.htcondor.ads import Ad
@@ -49,7 +50,7 @@ ATTRIBUTES = (
     *("CompletionDate", "EnteredCurrentStatus", "JobDurationCategory", "DAGManJobId"),
     *("JobMaterializeNextProcId", "JobFactoryPaused", "JobMaterializePauseReason", *SITES),
     *("HoldReasonSubCode", "LastRejMatchReason", "LastRejMatchTime", "LastMatchTime"),
-    *("DeferralTime", "LastSuspensionTime", "CumulativeSuspensionTime"),
+    *("DeferralTime", "LastSuspensionTime", "CumulativeSuspensionTime", "LastVacateTime"),
 )
 HISTORY_ATTRIBUTES = (*ATTRIBUTES, "RemoteUserCpu", "RemoteSysCpu", "ResidentSetSize_RAW")
 USAGE_ATTRIBUTES = (
@@ -134,7 +135,7 @@ def read_job(ad: Ad) -> JobRecord:
         time_limit_seconds=min(filter(None, limits), default=None),
         submitted_at=ad.time("QDate"),
         started_at=None if waits else ad.time("JobCurrentStartDate", "JobStartDate"),
-        ended_at=ad.time("CompletionDate", "EnteredCurrentStatus") if state.is_final else None,
+        ended_at=_ended_at(ad) if state.is_final else None,
         suspended_at=ad.time("LastSuspensionTime") if state is State.SUSPENDED else None,
         suspended_seconds=None if waits else _suspended_seconds(ad),
         directory=ad.text("Iwd"),
@@ -169,6 +170,15 @@ def _why_idle(ad: Ad) -> str:
     if (ad.integer("DeferralTime") or 0) > refused_at:
         return DEFERRED
     return ad.text("LastRejMatchReason").strip()
+
+
+def _ended_at(ad: Ad) -> datetime | None:
+    """A job that was evicted, and removed as it waited again, ran only until its eviction."""
+    was_waiting = ad.integer("LastJobStatus") in (Status.IDLE, Status.HELD)
+    started_at, vacated_at = ad.time("JobCurrentStartDate"), ad.time("LastVacateTime")
+    if was_waiting and started_at and vacated_at and started_at <= vacated_at:
+        return vacated_at
+    return ad.time("CompletionDate", "EnteredCurrentStatus")
 
 
 def _suspended_seconds(ad: Ad) -> int | None:

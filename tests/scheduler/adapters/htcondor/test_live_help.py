@@ -146,6 +146,20 @@ def test_lowering_the_tasks_that_wait_leaves_the_rest_of_the_batch(ada, htcondor
     wait_for(lambda: htcondor.run("ada", "condor_q", f"{batch}.3", "-af", "JobPrio") == "-20\n")
 
 
+def test_job_that_is_removed_as_it_waits_again_ran_until_it_left_its_node(ada, htcondor):
+    cluster = ada.submit("sleep 600")
+    ada.when(cluster, lambda job: job.state is State.RUNNING)
+    htcondor.run("ada", "condor_hold", cluster)
+    wait_for(lambda: "undefined" in htcondor.run("ada", "condor_q", cluster, "-af", "RemoteHost"))
+    left_by = datetime.now(UTC)
+    wait_for(lambda: (datetime.now(UTC) - left_by).total_seconds() > 1)
+
+    stop(ada.adapter, [cluster])
+
+    job = ada.outcome(cluster)
+    assert job.started_at <= job.ended_at <= left_by
+
+
 def test_a_thousand_ids_are_one_command(ada):
     cluster = ada.submit("true", arguments=NEVER, array="0-1000")
     run, commands = ada.adapter.run, []

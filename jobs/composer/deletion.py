@@ -43,7 +43,7 @@ def waiting_jobs(job: Job) -> list[tuple[Job, str]]:
 
 def delete(job: Job, *, files: bool) -> None:
     with transaction.atomic():
-        if submission.out_of_reach(job):  # it can be neither stopped nor waited for
+        if submission.out_of_reach(queries.lock(job)):  # it can be neither stopped nor waited for
             submission.stop_following(job)
         has_begun = bool(_refuse_unless_idle(queries.lock(job)).deletion)
         _mark(job, files)

@@ -16,7 +16,7 @@ from scheduler.states import FINAL_STATES, State
 
 MOST_TASKS = 1_000_000  # an array that names more is known only by its entries
 _READ = ["cluster", "scheduler_id", "submission_id", "is_range", "state", "cause", "exit_code"]
-_READ += ["signal", "started_at", "batch"]
+_READ += ["signal", "started_at", "batch", "indices"]
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,8 @@ def in_entry(
     found: dict[int, Attempt] = {}
     # A task's own entry goes last, as a range's id may still have it.
     for entry in sorted(members, key=lambda each: (not each.is_range, each.key)):
-        named: Iterator[int] = chain.from_iterable(tasks_in_id(entry.scheduler_id))
+        ranges = Indices.parse(entry.indices).ranges if entry.indices else ()
+        named: Iterator[int] = chain.from_iterable(ranges or tasks_in_id(entry.scheduler_id))
         if len(numbers) == 1 and not whole.is_batch:
             named = iter(numbers)
         elif by_place:

@@ -5,7 +5,6 @@ since. Nothing says which those are, so none of them counts until its owner asks
 """
 
 import logging
-import operator
 
 from django.conf import settings
 from django.contrib.sessions.models import Session
@@ -44,11 +43,12 @@ def notice() -> None:
     """Make the database safe if it is a copy. One that has no identity yet is taken as it is."""
     stored, _ = DatabaseIdentity.objects.get_or_create(pk=1)
     if connection.vendor == "postgresql":
-        present, is_same = _identity_in_postgresql(), operator.eq
+        present = _identity_in_postgresql()
+        is_same = stored.value == present
     else:
         present = file_identity.identity_of(str(connection.settings_dict["NAME"]))
-        is_same = file_identity.is_same_file
-    if stored.value and is_same(stored.value, present):
+        is_same = bool(stored.value) and file_identity.is_same_file(stored.value, present)
+    if is_same:
         return
     # Of the processes that notice it together, only one changes the row.
     row = DatabaseIdentity.objects.filter(pk=1, value=stored.value)

@@ -23,6 +23,7 @@ from scheduler.records import Listing
 from scheduler.transports.local_files import LocalFiles
 from scheduler.transports.ssh.errors import SignInNeeded
 from tests.support.deck import page_of
+from tests.support.waiting import wait_for
 
 COUNTING = "echo ran >> count"
 
@@ -398,3 +399,16 @@ def test_others_can_submit_from_a_directory_that_their_group_shares(deck):
     deck.submit(job)
 
     assert (shared / ".jobdeck").stat().st_mode == shared.stat().st_mode
+
+
+@pytest.mark.parametrize(("moment", "state"), [(fail_before, "ended"), (fail_after, "completed")])
+def test_run_from_a_backup_is_looked_for_and_never_submitted(deck, around_submit, moment, state):
+    job = deck.new_job(COUNTING)
+    around_submit(moment(Killed))
+    with pytest.raises(Killed):
+        deck.submit(job)
+
+    submission.withdraw_after_restore()
+
+    wait_for(lambda: sweep_later(deck) or deck.poll() or deck.show(job)["state"] == state)
+    assert Path(job.directory, "count").exists() == (state == "completed")

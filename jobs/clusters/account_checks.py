@@ -1,5 +1,6 @@
 """Asks a site's cluster whether a user's account is still theirs, and still let in."""
 
+import logging
 import threading
 from collections import defaultdict
 from dataclasses import dataclass, replace
@@ -12,11 +13,13 @@ from django.db import transaction
 from django.utils import timezone
 
 from jobs.background import enqueue
-from jobs.clusters import login_checks, reused_names, unix_accounts
+from jobs.clusters import login_checks, namesakes, reused_names, unix_accounts
 from jobs.clusters.config import Cluster
 from jobs.clusters.models import Identity
 from jobs.clusters.unix_accounts import Account
 from scheduler.errors import Unreachable
+
+logger = logging.getLogger(__name__)
 
 MAX_AGE = timedelta(minutes=5)  # after which whoever needs the answer waits for a new one
 ASK_AGAIN_AFTER = timedelta(minutes=1)
@@ -80,6 +83,8 @@ def record(user: User, answer: Answer) -> None:
         else:
             reused_names.note_missing(known)
         admitted = account if answer.is_let_in else None
+        if admitted and _is_namesake(known, cluster, admitted):
+            admitted = None
         known.name, known.groups = (admitted.name, admitted.groups) if admitted else ("", [])
         known.checked_at = known.attempted_at
         known.held_since = reused_names.held_since(user.username)
@@ -127,6 +132,14 @@ def _needs_answer(known: Identity | None) -> bool:
     if known is None or (known.name and not known.stands):
         return True
     return is_older(known.attempted_at, MAX_AGE)
+
+
+def _is_namesake(known: Identity, cluster: Cluster, account: Account) -> bool:
+    seen = Identity.objects.filter(user=known.user_id).exclude(uid=None)
+    reason = namesakes.why_another(cluster, account, lambda it: seen.filter(cluster=it.id).first())
+    if reason and (known.name or known.checked_at is None):  # once, and not at every check
+        logger.warning("%s", reason)
+    return bool(reason)
 
 
 def _has_lost_group(known: Identity, account: Account) -> bool:

@@ -33,8 +33,10 @@ EXAMPLES = {
     "groups": '["chem", "bio"]',
     "denied_groups": '["guests"]',
     "visibility": '"group"',
+    "trust_names": "true",
 }
-SITE_KEYS = ("poll_user", "groups", "denied_groups", "visibility")  # a personal portal ignores them
+# A personal portal ignores these.
+SITE_KEYS = ("poll_user", "groups", "denied_groups", "visibility", "trust_names")
 
 
 class Cluster(BaseModel):
@@ -54,6 +56,7 @@ class Cluster(BaseModel):
     groups: Annotated[list[str], Field(min_length=1)] | None = None  # None lets everyone in
     denied_groups: list[str] = []
     visibility: Literal["all", "group", "own"] | None = None  # None follows the scheduler
+    trust_names: bool = False  # a name is the same person as on the earlier clusters
 
     @field_validator("host")
     @classmethod

@@ -1,15 +1,25 @@
 """Tries a cluster step by step, and says how to mend what fails."""
 
+import re
 import secrets
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
 from django.conf import settings
 from django.utils import timezone
 
-from jobs.clusters import account_checks, connections, sight, site_logins, unix_accounts, visibility
+from jobs.clusters import (
+    account_checks,
+    connections,
+    namesakes,
+    sight,
+    site_logins,
+    unix_accounts,
+    visibility,
+)
 from jobs.clusters.config import Cluster
 from jobs.clusters.connections import Connection
 from jobs.clusters.models import ClusterStatus
@@ -19,6 +29,7 @@ from scheduler.privacy import Private
 from scheduler.transports.ssh import HostKeyProblem, LoginRefused, SignInNeeded
 
 MOST_SKEW_SECONDS = 30
+ROOT_WITHOUT_PASSWORD = re.compile(r"\((ALL|root)\b.*\) .*NOPASSWD: (\w+: )*ALL\b")
 
 
 @dataclass(frozen=True)
@@ -59,11 +70,14 @@ def examine(cluster: Cluster, account: str | None = None) -> Iterator[Finding]:
         if not finding.ok:
             break
     yield Step("clock", partial(_clock, connection), "Run NTP on both machines.").attempt()
+    if settings.SITE:
+        yield from _way_to_root(connection)
     if settings.SITE and account:
         yield (finding := Step("user", partial(_user, cluster, account)).attempt())
         if not finding.ok:
             return
         connection = Connection(cluster, site_logins.transport(cluster, account, actor="check"))
+        yield from _way_to_root(connection)
     advice = "Set jobs_dir to a place that the nodes can write to."
     if settings.SITE and not account:
         advice += " To try a real user's instead of the polling account's, add --user."
@@ -137,6 +151,20 @@ def _clock(connection: Connection) -> str:
     return f"within {skew + 1:.0f} s of this machine's"
 
 
+def _way_to_root(connection: Connection) -> Iterator[Finding]:
+    """Yield a failure if sudo would make the account root, and with it whoever has the key."""
+    with suppress(ClusterError):  # the other steps report a cluster that does not answer
+        rights = connection.transport.run(Command(("bash", "-c", "LC_ALL=C sudo -n -l"))).text
+        if ROOT_WITHOUT_PASSWORD.search(rights):
+            yield Finding(
+                "sudo",
+                False,
+                f"{connection.account_name()} can become root without a password, and so could "
+                "whoever has the portal's signing key.",
+                "Take the account out of the group in sshd's Match line, or remove its NOPASSWD.",
+            )
+
+
 def _user(cluster: Cluster, name: str) -> str:
     """Judge the account as a sign-in does, but try its login whatever was refused before."""
     account = unix_accounts.of_person(cluster, name)
@@ -146,6 +174,8 @@ def _user(cluster: Cluster, name: str) -> str:
     kept_out = cluster.why_kept_out(account.groups)
     if not account_checks.may_try_login(cluster, account):
         raise Refused(f"{name} is in {theirs}, but {kept_out}.")
+    if doubt := namesakes.why_another(cluster, account, partial(unix_accounts.look_up, name=name)):
+        raise Refused(doubt)
     try:
         site_logins.login(cluster, account.name, actor="check").verify()
     except LoginRefused:

@@ -86,5 +86,11 @@ def _why_another_person(user: User, proof: oidc.Proof) -> str:
             f"The account {user.username} has passed to another sign-in since you last used it. "
             "If it is yours, ask the portal's administrators."
         )
+    # Or a person who can edit their name at the provider could take another's.
+    if other := proved.filter(user__is_active=True).first():
+        raise Refused(
+            f"You have signed in as {other.user.username} before, and the account {user.username} "
+            "belongs to another sign-in. Ask the portal's administrators."
+        )
     now = f"{proof.subject} at {proof.issuer}"
     return f"The sign-in service's account was {known.last()}, and is {now}."

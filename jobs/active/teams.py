@@ -72,8 +72,7 @@ def refresh_if_stale(cluster: Cluster, adapter: Adapter) -> None:
     owners = set(
         Census.objects.filter(cluster=cluster.id).values_list("user", flat=True).distinct()
     )
-    # A personal portal keeps no job from its user, so it does not judge by a handful of people.
-    if not settings.SITE and len(owners) < FEW_PEOPLE:
+    if _are_too_few(owners):
         return
     status, now = ClusterStatus.objects.filter(cluster=cluster.id), timezone.now()
     user_count = len(owners) + identities.count()
@@ -85,12 +84,18 @@ def refresh_if_stale(cluster: Cluster, adapter: Adapter) -> None:
     except ClusterError as problem:  # the teams last found will do
         logger.info("The groups of %s cannot be listed: %s", cluster.title, problem)
     else:
-        status.update(teams=sorted(map(str, real)), teams_due_at=now + MAX_AGE)
+        names = None if real is None else sorted(map(str, real))
+        status.update(teams=names, teams_due_at=now + MAX_AGE)
+
+
+def _are_too_few(people: Collection[str]) -> bool:
+    """A personal portal keeps no job from its user, so it does not judge by a handful of people."""
+    return not settings.SITE and len(people) < FEW_PEOPLE
 
 
 def _find_real(
     cluster: Cluster, adapter: Adapter, owners: Set[str], known_groups: Mapping[str, list[str]]
-) -> set[Team]:
+) -> set[Team] | None:
     """Judge by those who use the cluster. A directory lists either none of them, or a campus."""
     accounts = adapter.account_members()
     active = owners | known_groups.keys()
@@ -98,6 +103,8 @@ def _find_real(
     poller = [cluster.poll_user] if cluster.poll_user else []
     others = _sample((active | named) - {"root", *poller, *known_groups})
     groups = {**known_groups, **_groups_of(adapter.run, [*poller, *others])}
+    if _are_too_few(groups):
+        return None
     if poller and poller[0] not in groups:
         raise Unreachable(f"The groups of {poller[0]} could not be looked up.")
     # The polling account belongs to no lab, so its groups are such as the one that sshd lets in.

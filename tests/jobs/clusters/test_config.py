@@ -7,6 +7,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from jobs.clusters.config import read_config
 from tests.support.portal import JOBDECK
+from tests.support.servers import REPOSITORY
 from tests.support.site import UNCONNECTED_SITE
 
 OAKLEY = '[clusters.oakley]\ntitle = "Öakley"\nscheduler = "slurm"\n'
@@ -113,3 +114,8 @@ def test_site_cluster_without_a_host_is_refused_at_start(tmp_path, command):
     assert started.returncode == 1
     assert "clusters.oakley.host: a site needs it" in started.stderr
     assert "Traceback" not in started.stderr
+
+
+def test_shipped_configuration_leaves_visibility_to_the_scheduler():
+    [cluster] = read_config(REPOSITORY / "deploy/clusters.toml", for_site=True)
+    assert cluster.visibility is None

@@ -1,9 +1,7 @@
 """Without `visibility`, a site shows nobody more than the scheduler would."""
 
 import re
-import tomllib
 from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
 from django.urls import reverse
@@ -174,8 +172,3 @@ def test_private_nodes_partitions_reservations_and_usage_are_hidden(site_deck):
     assert usages == [403, 200]
     graphs = reverse("usage:job", args=[QueueEntry.objects.get(scheduler_id=ids[0]).key])
     assert "only a job's owner sees what it uses" in ben.read(graphs)
-
-
-def test_shipped_configuration_follows_the_scheduler():
-    shipped = tomllib.loads((Path(__file__).parents[3] / "deploy/clusters.toml").read_text())
-    assert "visibility" not in shipped["clusters"]["oakley"]

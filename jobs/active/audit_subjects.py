@@ -23,10 +23,20 @@ OUTCOMES = {
 _LIKE_AN_ID = re.compile(r"[0-9][0-9_.,+%\[\]-]{0,40}")
 
 
+def of_entry(entry: QueueEntry) -> Subject:
+    return Subject(
+        name=entry.name,
+        owner=entry.user,
+        cluster=entry.cluster,
+        scheduler_id=entry.scheduler_id,
+        entry_key=entry.batch_id or entry.key,
+    )
+
+
 def of_operation(operation: Operation) -> Iterator[Subject]:
     columns = ("pk", "cluster", "scheduler_id", "status", "problem", "entry")
-    of_entry = ("entry__batch", "entry__name", "entry__user")
-    for row in operation.actions.order_by("pk").values(*columns, *of_entry):
+    joined = ("entry__batch", "entry__name", "entry__user")
+    for row in operation.actions.order_by("pk").values(*columns, *joined):
         yield Subject(
             name=row["entry__name"] or "",
             owner=row["entry__user"] or "",
@@ -50,15 +60,7 @@ def describe_order(request: HttpRequest, arguments: Mapping[str, Any]) -> None:
         return
     entries = QueueEntry.with_batches.filter(cluster=cluster_id, scheduler_id=scheduler_id)
     if entry := entries.order_by("is_active", "key").last():
-        auditing.about(
-            Subject(
-                name=entry.name,
-                owner=entry.user,
-                cluster=entry.cluster,
-                scheduler_id=entry.scheduler_id,
-                entry_key=entry.batch_id or entry.key,
-            )
-        )
+        auditing.about(of_entry(entry))
     else:
         auditing.about(Subject(cluster=cluster_id, scheduler_id=_if_id(scheduler_id)))
 

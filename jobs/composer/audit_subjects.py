@@ -9,6 +9,7 @@ from typing import Any
 from django.http import HttpRequest
 
 from jobs import auditing
+from jobs.active.audit_subjects import of_entry
 from jobs.active.models import QueueEntry
 from jobs.auditing import Kind, Outcome, Subject, View, Work
 from jobs.composer.models import Job, Run
@@ -46,6 +47,11 @@ def job_action(
 def file_action(name: str) -> Callable[[View], View]:
     """Declare the action of a view for a file of a job or of a template."""
     return auditing.action(name, _describe_file)
+
+
+def describe_entry(request: HttpRequest, arguments: Mapping[str, Any]) -> None:
+    if entry := QueueEntry.with_batches.filter(key=arguments["key"]).first():
+        auditing.about(of_entry(entry))
 
 
 def describe_template(request: HttpRequest, arguments: Mapping[str, Any]) -> None:

@@ -33,12 +33,11 @@ ABANDONED = "The portal stopped following it before the answer came."
 
 def record(
     request: HttpRequest | None, user: str, action: str, detail: str = "", *, ok: bool = True
-) -> AuditEvent | None:
+) -> None:
     """Record what no view declares. Without a request, it was done on the portal's own machine."""
-    if not settings.SITE:
-        return None
-    outcome = Outcome.DONE if ok else Outcome.REFUSED
-    return _create(request, user, Event(action, detail=detail, outcome=outcome))
+    if settings.SITE:
+        outcome = Outcome.DONE if ok else Outcome.REFUSED
+        _create(request, user, Event(action, detail=detail, outcome=outcome))
 
 
 def write(request: HttpRequest, event: Event, **_: Any) -> None:

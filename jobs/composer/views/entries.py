@@ -57,7 +57,7 @@ def _with_script(request: UserRequest, key: int) -> dict[str, Any]:
 
 
 @require_http_methods(["GET", "POST"])
-@auditing.action("New job")
+@auditing.action("New job", audit_subjects.describe_entry)
 def adopt(request: UserRequest, key: int) -> HttpResponse:
     if request.method == "GET":
         part = "adopt_live" if "part" in request.GET else "adopt"
@@ -119,7 +119,7 @@ def _why_not_again(entry: QueueEntry, job: Job | None) -> str:
 
 
 @require_POST
-@auditing.action("Submit")
+@auditing.action("Submit", audit_subjects.describe_entry)
 def again(request: UserRequest, key: int) -> HttpResponse:
     """With `more`, of what ran out. Of an array, the failed tasks or all that are `unfinished`."""
     viewer = Viewer(request.user)

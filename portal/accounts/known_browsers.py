@@ -11,7 +11,6 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.signing import BadSignature, TimestampSigner
 from django.http import HttpRequest, HttpResponse
-from django.urls import reverse
 
 KNOWN_FOR = timedelta(days=365)
 MOST_ACCOUNTS = 10
@@ -29,7 +28,7 @@ def remember(request: HttpRequest, response: HttpResponse, user: User) -> None:
         settings.KNOWN_BROWSER_COOKIE_NAME,
         "|".join([own, *others][:MOST_ACCOUNTS]),
         max_age=KNOWN_FOR,
-        path=reverse("sign-in"),
+        path=settings.SESSION_COOKIE_PATH,
         secure=settings.SESSION_COOKIE_SECURE,
         httponly=True,
         samesite="Strict",

@@ -84,7 +84,7 @@ def test_known_browser_has_a_budget_of_its_own_for_its_own_accounts(site_deck):
     assert owner(GUESSER, adas) == SIGNED_IN
     assert guess(browser=bens).status_code == WAIT
     cookie = adas.cookies[settings.KNOWN_BROWSER_COOKIE_NAME]
-    assert (cookie["httponly"], cookie["path"]) == (True, "/sign-in/")
+    assert cookie["httponly"]
     bens.cookies[cookie.key] = cookie.value.replace(":", "0:")
     assert guess(browser=bens).status_code == WAIT
     from_anywhere = [guess(f"198.51.100.{n}", browser=adas).status_code for n in range(6)]

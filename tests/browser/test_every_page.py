@@ -142,6 +142,8 @@ def test_every_page(portal, slurm, open_page):
     program = f"jobs/{sweep['id']}/files/rates.py"
     api.call("PUT", program, content=api.get(program).text + FAIL_IF_WARM)
     jobs["sweep"] = api.run(sweep)
+    for name in (".env", "inputs/water.xyz"):  # for the rows of Save as Template
+        api.call("PUT", f"jobs/{jobs['running']['id']}/files/{name}", content="text")
     for name, state in {"running": "running", "failed": "failed", "array": "held"}.items():
         jobs[name] = api.wait_for_state(jobs[name], state)
     my_jobs(tour, jobs)

@@ -74,7 +74,7 @@ def apply_fix(checks: Checks, fix_id: str) -> None:
             Job.objects.filter(pk=job.pk).update(option_values=values, updated_at=timezone.now())
     elif fix.make_executable:
         program = posixpath.join(job.working_directory, fix.make_executable)
-        _run(job, "chmod", "+x", "--", folder.locate(posixpath.relpath(program, job.directory)))
+        _run(job, "chmod", "u+x", "--", folder.locate(posixpath.relpath(program, job.directory)))
     elif path := fix.make_directory:
         path = expand_home(folder.files, path) if path.startswith("~/") else path
         _run(job, "mkdir", "-p", "--", path)
@@ -89,6 +89,7 @@ def apply_fix(checks: Checks, fix_id: str) -> None:
 def _run(job: Job, *argv: str) -> None:
     """Run a fix's command where the job starts. It fails if that directory is gone."""
     transport = connections.connect(job.cluster, job.owner).transport
-    reply = transport.run(Command(argv, directory=job.working_directory))
+    # Only a new login has the user's umask, without which a folder could be too open.
+    reply = transport.run(Command(argv, directory=job.working_directory, fresh_login=True))
     if reply.exit_code:
         raise Refused(reply.complaint)

@@ -68,3 +68,16 @@ def test_earlier_results_and_the_submit_marker_stay_private(deck, template):
 
     assert [mode_of(each) for each in directory.glob("results.run1-*")] == [0o700]
     assert {mode_of(each) for each in directory.glob(".jobdeck/run-*")} == {0o700}
+
+
+def test_fixes_follow_the_logins_umask_and_open_nothing(deck, job):
+    (deck.home / ".profile").write_text("umask 077\n")
+    directory = Path(job.directory)
+    (directory / "job.sh").write_text("#!/bin/bash\n#SBATCH --output=logs/out\n./tool\n")
+    (directory / "tool").write_text("#!/bin/sh\n")
+    (directory / "tool").chmod(0o644)
+
+    for finding in deck.call("GET", f"jobs/{job.pk}/checks")["items"]:
+        deck.call("POST", f"jobs/{job.pk}/checks/fix", {"id": finding["fix"]["id"]})
+
+    assert [mode_of(directory / name) for name in ("logs", "tool")] == [0o700, 0o744]

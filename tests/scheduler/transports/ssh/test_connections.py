@@ -11,9 +11,10 @@ import pytest
 
 from scheduler.commands import Command
 from scheduler.errors import NotFound, Unreachable
+from scheduler.requests import Stream
 from scheduler.transports.ssh import LoginRefused, backoff, pool
 from scheduler.workspace.folder import Folder
-from scheduler.workspace.logs import read_tail
+from scheduler.workspace.logs import Log, read_tail
 from scheduler.workspace.text import read_text
 from tests.scheduler.transports.ssh.dialogue import Person, whoami
 from tests.support.waiting import wait_for
@@ -109,7 +110,8 @@ def test_reading_a_folder_costs_few_commands(laptop):
 
     assert cost(folder.list) == cost(folder.exists, "") == cost(folder.stat, "job.sh") == 1
     assert cost(read_text, folder, "job.sh", 100) == 2
-    assert cost(read_tail, folder.files, f"{folder.root}/job.sh") == 2
+    place = f"{folder.root}/job.sh"
+    assert cost(read_tail, folder.files, Log(Stream.OUTPUT, place, place, 5, 0)) == 1
 
 
 def test_copy_and_home_cost_few_commands(laptop):

@@ -144,7 +144,9 @@ def test_visitor_gets_nothing_but_the_sign_in(site_deck, things):
         status, text = send(client, method, address, body)
         assert SECRET not in text, (method, address)
         if address.partition("?")[0] not in OPEN_TO_ALL:
-            is_sent_to_sign_in = status == 302 and "/sign-in/?next=" in text
+            comes_back = method == "GET" and not address.startswith("/sign-out/")
+            location = "'/sign-in/?next=" if comes_back else "'/sign-in/'"
+            is_sent_to_sign_in = status == 302 and location in text
             assert is_sent_to_sign_in or status in (401, 404, 405), (method, address, status)
     site_deck.poll()
     assert things.snapshot() == before

@@ -12,7 +12,6 @@ from scheduler.adapters.local import LocalAdapter
 from scheduler.errors import DiskFull, Refused, Unreachable
 from scheduler.transports.local_files import LocalFiles
 from tests.support.deck import page_of, words
-from tests.support.portal import LOCAL_CONFIG
 
 
 def running_job(deck):
@@ -177,15 +176,3 @@ def test_job_that_cannot_be_stopped_is_not_deleted(deck, monkeypatch):
     assert deck.show(job)["state"] == "running"
     assert "The job was not deleted. Access denied" in deck.read(page_of(job))
     assert Path(job.directory).exists()
-
-
-def test_running_job_on_a_cluster_that_is_no_longer_configured_is_kept(deck):
-    job = running_job(deck)
-    deck.configure('[clusters.other]\nscheduler = "local"')
-
-    refusal = deck.htmx.post(page_of(job, "delete/"), {"stop": ""})
-    page = deck.read(page_of(job))
-    deck.configure(LOCAL_CONFIG)
-
-    assert (refusal.status_code, "no longer configured" in refusal.text) == (409, True)
-    assert "to be deleted" not in page

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from jobs.background import enqueue
 from jobs.clusters import connections, polling, unfinished_writes
-from jobs.composer import submission
+from jobs.composer import handover
 from jobs.usage import sampling
 from portal import celery, full_disk, server, startup
 from portal.accounts import link
@@ -97,7 +97,7 @@ def start_background_work() -> None:
     link.personal_user()
     polling.forget_turns()
     sampling.forget_turns()
-    submission.forget_claims()
+    handover.forget_claims()
     unfinished_writes.abandon_all()
     celery.start_workers()
     celery.start_beat()

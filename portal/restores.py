@@ -12,7 +12,7 @@ from django.db import connection, transaction
 
 from jobs.active import actions
 from jobs.clusters import unfinished_writes
-from jobs.composer import deletion, submission
+from jobs.composer import deletion, handover
 from portal.accounts import audit, tokens
 from portal.models import DatabaseIdentity
 from scheduler import file_identity
@@ -74,7 +74,7 @@ def _make_safe() -> None:
     Session.objects.all().delete()
     tokens.pause_after_restore()
     deletion.cancel_after_restore()
-    submission.withdraw_after_restore()
+    handover.withdraw_after_restore()
     actions.cancel_after_restore()
     unfinished_writes.spare_after_restore()
     audit.record(None, "", "Restore", CONSEQUENCES)

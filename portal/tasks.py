@@ -8,7 +8,15 @@ from django.db import connection
 from jobs.active import actions, history, inquiries, mirror, teams
 from jobs.background import enqueue
 from jobs.clusters import connections, identities, inventory, polling, registry
-from jobs.composer import chains, deletion, endings, exit_codes, following, leftovers, submission
+from jobs.composer import (
+    chains,
+    deletion,
+    endings,
+    exit_codes,
+    following,
+    handover,
+    leftovers,
+)
 from jobs.composer.arrays import attempts
 from jobs.composer.ondemand import importing, unconfirmed
 from jobs.usage import sampling
@@ -62,7 +70,7 @@ def sweep() -> None:
     if connection.vendor == "postgresql":  # which can be replaced under a running site
         restores.notice()
     full_disk.keep_reserve()
-    submission.resume_stalled()
+    handover.resume_stalled()
     actions.resume_stalled()
     importing.resume_stalled()
     leftovers.sweep()

@@ -4,7 +4,7 @@ from typing import Any
 
 from ninja import Router, Status
 
-from jobs.composer import chains, prerequisites, queries, submission
+from jobs.composer import chains, prerequisites, queries, stopping, submission
 from jobs.composer.api import JobOut
 from jobs.composer.arrays import reruns
 from jobs.composer.arrays.reruns import Which
@@ -41,5 +41,5 @@ def submit_job(
 @router.post("jobs/{int:id}/stop", response={202: JobOut})
 @job_action("Stop")
 def stop_job(request: UserRequest, id: int) -> Any:
-    submission.request_stop(queries.get_job(request.user, id))
+    stopping.request_stop(queries.get_job(request.user, id))
     return Status(202, queries.get_job(request.user, id))

@@ -9,7 +9,7 @@ from jobs.auditing import Kind, Outcome, Work
 from jobs.background import enqueue
 from jobs.clusters import connections
 from jobs.clusters.config import Cluster
-from jobs.composer import audit_subjects, directories, prerequisites, queries, submission
+from jobs.composer import audit_subjects, directories, prerequisites, queries, stopping
 from jobs.composer.models import Job, Prerequisite
 from jobs.pages import names
 from scheduler.adapters.standing import WAITING
@@ -43,8 +43,8 @@ def waiting_jobs(job: Job) -> list[tuple[Job, str]]:
 
 def delete(job: Job, *, files: bool) -> None:
     with transaction.atomic():
-        if submission.out_of_reach(queries.lock(job)):  # it can be neither stopped nor waited for
-            submission.stop_following(job)
+        if stopping.out_of_reach(queries.lock(job)):  # it can be neither stopped nor waited for
+            stopping.stop_following(job)
         has_begun = bool(_refuse_unless_idle(queries.lock(job)).deletion)
         _mark(job, files)
         made = _made_folders(job) if files else []
@@ -73,7 +73,7 @@ def delete(job: Job, *, files: bool) -> None:
 @transaction.atomic
 def stop_then_delete(job: Job, *, files: bool) -> None:
     for run in queries.lock(job).active_runs.select_for_update():
-        submission.stop_run(run)
+        stopping.stop_run(run)
     _mark(job, files)
     enqueue("jobs.composer.tasks.finish_deletion", job.pk)
 

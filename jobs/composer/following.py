@@ -12,7 +12,7 @@ from jobs.active.models import QueueEntry
 from jobs.active.unseen_jobs import Expected
 from jobs.clusters import connections
 from jobs.clusters.config import Cluster
-from jobs.composer import submission
+from jobs.composer import handover
 from jobs.composer.models import ACTIVE_STATES, Run
 from jobs.composer.recording import COPIED, record_changes
 from jobs.pages import names
@@ -119,7 +119,7 @@ def _find_lost_runs(cluster: Cluster) -> None:
         if not match and alike.count() == 1 and rivals.count() == 1:
             match = alike.filter(directory="").first()
         if match:
-            submission.accept(run, adapter, match.submission_id)
+            handover.accept(run, adapter, match.submission_id)
 
 
 def _with_entries(

@@ -2,7 +2,15 @@ from celery import shared_task
 
 from jobs.background import in_turn
 from jobs.clusters.models import UnfinishedWrite
-from jobs.composer import chains, deletion, endings, exit_codes, leftovers, submission, trials
+from jobs.composer import (
+    chains,
+    deletion,
+    endings,
+    exit_codes,
+    handover,
+    leftovers,
+    trials,
+)
 from jobs.composer.models import Job, Run
 from jobs.composer.ondemand import importing
 from jobs.composer.output import log_records
@@ -10,7 +18,7 @@ from jobs.composer.output import log_records
 
 @shared_task
 def submit_run(run_id: int) -> None:
-    in_turn(_whose_run(run_id), lambda: submission.perform(run_id), at_once=3)
+    in_turn(_whose_run(run_id), lambda: handover.perform(run_id), at_once=3)
 
 
 @shared_task

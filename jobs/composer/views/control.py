@@ -15,7 +15,7 @@ from jobs.active.viewer import Viewer
 from jobs.active.views import control
 from jobs.active.views.addresses import Place, read
 from jobs.active.views.control import Way
-from jobs.composer import queries, submission
+from jobs.composer import queries, stopping
 from jobs.composer.models import ACTIVE_STATES, Job, Run
 from jobs.pages.responses import UserRequest
 from scheduler.errors import Refused
@@ -70,6 +70,6 @@ def _stop_runs(jobs: QuerySet[Job], runs: set[int]) -> int:
                 queries.lock(Job(pk=job_key))
                 active = Run.objects.select_for_update().filter(state__in=ACTIVE_STATES)
                 if run := active.filter(pk=key).first():
-                    submission.stop_run(run)
+                    stopping.stop_run(run)
                     stopped += 1
     return stopped

@@ -21,6 +21,7 @@ from jobs.composer import (
     prerequisites,
     previews,
     queries,
+    stopping,
     submission,
     trials,
     unsupported_options,
@@ -74,8 +75,8 @@ def heading_context(job: Job) -> dict[str, Any]:
         ).exists(),
         "gone": prerequisites.gone(job),
         "has_cluster": cluster is not None,
-        "is_out_of_reach": bool(submission.out_of_reach(job)),
-        "why_not_stop": submission.why_not_stop(job),
+        "is_out_of_reach": bool(stopping.out_of_reach(job)),
+        "why_not_stop": stopping.why_not_stop(job),
         "healths": health.watch([cluster] if cluster and job.is_active else []),
         "refresh_seconds": 0.3 if is_fresh else 1 if job.is_active else 5,
     }
@@ -154,7 +155,7 @@ def stop(request: UserRequest, job_id: int) -> HttpResponse:
         raise Conflict(
             "That run has ended, and the job has been submitted again. It was not stopped."
         )
-    submission.request_stop(job)
+    stopping.request_stop(job)
     return done()
 
 
@@ -163,9 +164,9 @@ def stop(request: UserRequest, job_id: int) -> HttpResponse:
 def clear(request: UserRequest, job_id: int) -> HttpResponse:
     job = queries.get_job(request.user, job_id)
     if request.method == "GET":
-        context = {"job": job, "runs": submission.out_of_reach(job)}
+        context = {"job": job, "runs": stopping.out_of_reach(job)}
         return render(request, "composer/job/clear.html", context)
-    submission.stop_following(job)
+    stopping.stop_following(job)
     auditing.done()
     return done()
 
@@ -174,12 +175,12 @@ def clear(request: UserRequest, job_id: int) -> HttpResponse:
 @job_action("Delete job")
 def delete(request: UserRequest, job_id: int) -> HttpResponse:
     job = queries.get_job(request.user, job_id)
-    is_active = job.active_runs.exists() and not submission.out_of_reach(job)
+    is_active = job.active_runs.exists() and not stopping.out_of_reach(job)
     if request.method == "GET":
         context: dict[str, Any] = {
             "job": job,
             "is_active": is_active,
-            "out_of_reach": submission.out_of_reach(job),
+            "out_of_reach": stopping.out_of_reach(job),
         }
         context["waiting"] = deletion.waiting_jobs(job)
         try:

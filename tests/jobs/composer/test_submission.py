@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from jobs.active.models import Operation, QueueEntry
 from jobs.clusters import connections
-from jobs.composer import queries, submission
+from jobs.composer import handover, preparation, queries, submission
 from jobs.composer.models import Job, Run, RunEvent
 from portal import tasks
 from scheduler.adapters.local import LocalAdapter
@@ -39,10 +39,10 @@ def around_submit(monkeypatch):
 
     def intercept(replacement):
         def once(*arguments):
-            monkeypatch.setattr(submission, "submit_once", real)
+            monkeypatch.setattr(handover, "submit_once", real)
             return replacement(lambda: real(*arguments))
 
-        monkeypatch.setattr(submission, "submit_once", once)
+        monkeypatch.setattr(handover, "submit_once", once)
 
     return intercept
 
@@ -181,7 +181,7 @@ def test_job_that_is_never_found_ends_and_is_not_resubmitted(deck, around_submit
     sweep_later(deck)
     assert "will not submit it twice" in deck.read(page_of(job))
 
-    monkeypatch.setattr(submission, "SEARCH_FOR", timedelta(0))
+    monkeypatch.setattr(handover, "SEARCH_FOR", timedelta(0))
     deck.poll()
     sweep_later(deck)
 
@@ -206,11 +206,11 @@ def test_search_goes_on_while_the_marker_is_out_of_reach(deck, around_submit, mo
     job = deck.new_job(COUNTING)
     around_submit(fail_before(Unreachable("The connection was cut.")))
     deck.submit(job)
-    monkeypatch.setattr(submission, "SEARCH_FOR", timedelta(0))
+    monkeypatch.setattr(handover, "SEARCH_FOR", timedelta(0))
     deck.poll()
 
     with monkeypatch.context() as patch:
-        patch.setattr(submission, "recall_submission", fail_before(Unreachable("Still down.")))
+        patch.setattr(handover, "recall_submission", fail_before(Unreachable("Still down.")))
         sweep_later(deck)
     sweep_later(deck)
 
@@ -238,7 +238,7 @@ def test_submit_does_not_wait_for_ever_or_for_a_person(deck, monkeypatch, proble
     monkeypatch.setattr(LocalFiles, "stat", fail_before(problem))
 
     assert deck.submit(job).state == at_first
-    RunEvent.objects.update(at=timezone.now() - submission.WAIT_FOR_CLUSTER)
+    RunEvent.objects.update(at=timezone.now() - handover.WAIT_FOR_CLUSTER)
     sweep_later(deck)
 
     assert deck.show(job)["state"] == "draft"
@@ -250,12 +250,12 @@ def test_slow_workers_failure_leaves_the_run_to_its_replacement(deck, around_sub
     real = submission.reserve_submission
 
     def be_overtaken(*_):
-        monkeypatch.setattr(submission, "reserve_submission", real)
+        monkeypatch.setattr(preparation, "reserve_submission", real)
         around_submit(fail_after(Unreachable("The connection was cut.")))
         sweep_later(deck)
         raise Refused("The disk is full.")
 
-    monkeypatch.setattr(submission, "reserve_submission", be_overtaken)
+    monkeypatch.setattr(preparation, "reserve_submission", be_overtaken)
     deck.submit(job)
     sweep_later(deck)
 
@@ -294,7 +294,7 @@ def test_worker_that_holds_a_run_does_not_wait_for_its_job(deck):
 
     def accept():
         with closing(connection):
-            submission.accept(run, adapter, "999")
+            handover.accept(run, adapter, "999")
 
     with ThreadPoolExecutor() as worker, transaction.atomic():
         queries.lock(job)
@@ -408,7 +408,7 @@ def test_run_from_a_backup_is_looked_for_and_never_submitted(deck, around_submit
     with pytest.raises(Killed):
         deck.submit(job)
 
-    submission.withdraw_after_restore()
+    handover.withdraw_after_restore()
 
     wait_for(lambda: sweep_later(deck) or deck.poll() or deck.show(job)["state"] == state)
     assert Path(job.directory, "count").exists() == (state == "completed")

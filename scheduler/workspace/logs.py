@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from glob import has_magic
+from glob import escape, has_magic
 
 from scheduler.errors import NotFound
 from scheduler.requests import LogPattern, Stream
@@ -20,6 +20,8 @@ TERMINAL_CODES = re.compile(
     r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]"
     r"|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]"
 )
+_ESCAPED = re.compile(r"\[[*?[]\]")  # as by glob.escape
+_WILDCARD = re.compile(r"[*?]|\[[^]]+\]")
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,19 @@ def is_log(path: str, patterns: Iterable[LogPattern]) -> bool:
         path.count("/") == each.pattern.count("/") and fnmatchcase(path, each.pattern)
         for each in patterns
     )
+
+
+def fixed_parts(path: str, patterns: Iterable[LogPattern]) -> list[str]:
+    """The text between the wildcards of the pattern that a log's path matches."""
+    pattern = next((each.pattern for each in patterns if is_log(path, [each])), escape(path))
+    return _WILDCARD.split(_ESCAPED.sub("_", pattern))
+
+
+def varying_numbers(path: str, patterns: Iterable[LogPattern]) -> tuple[int, ...]:
+    """The numbers in a log's path that tell it from the others with its pattern."""
+    fixed = list(map(len, fixed_parts(path, patterns)))
+    varying = path[fixed[0] : len(path) - fixed[-1]] if len(fixed) > 1 else ""
+    return tuple(map(int, re.findall("[0-9]{1,18}", varying)))
 
 
 def _matching(files: Files, pattern: str) -> dict[str, FileInfo]:

@@ -12,6 +12,8 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
+from django.db.models import Q
+
 from jobs.active import periods
 from jobs.active.entries import NUMBER
 from jobs.active.models import QueueEntry
@@ -22,12 +24,13 @@ from scheduler.adapters.standing import WAITING
 from scheduler.requests import LogPattern, Stream
 from scheduler.states import State
 from scheduler.transports.files import Files
-from scheduler.workspace.logs import Log, checksum, find_logs, is_log, read_tail
+from scheduler.workspace.logs import Log, checksum, find_logs, fixed_parts, is_log, read_tail
 
 # A job that is killed goes on writing after its end, and a file server's clock may be off.
 LATE_WRITES = timedelta(seconds=90)
 ROUNDING = timedelta(seconds=2)  # schedulers give times in whole seconds
 LAST_LINES = 20
+MOST_LATER_RUNS = 20  # that are asked whether they have written to a run's file
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class Found:
 
     def caveat(self, log: Log) -> str:
         """Why that file may not hold the job's output; empty if it does."""
-        name = names.readable(posixpath.basename(log.path))
+        name = names.readable(posixpath.basename(log.place))
         if log in self.overwritten:
             return (
                 f"{name} has been overwritten since this job ended, from a shell or by another "
@@ -71,8 +74,9 @@ class JobLogs:
     def find(self) -> Found:
         if not has_started(self.job):
             return Found()
-        found = Found(self._kept())
-        kept = {log.path for log in found.own}
+        found, kept = Found(), {log.path: log for log in self._kept()}
+        for log in kept.values():
+            self._sort_by_record(found, log)
         for log in find_logs(self.files, self.patterns):
             if log.path not in kept and not self._is_from_before(log):
                 self._sort_into(found, self._from_own_start(log))
@@ -131,15 +135,17 @@ class JobLogs:
         return replace(log, start=size) if self._record.appends and size <= log.size else log
 
     def _sort_into(self, found: Found, log: Log) -> None:
-        after = self._record.after or {}
+        after, name = self._record.after, names.portable(log.path)
         if not State(self.job.state).is_final:
             found.own.append(log)
-        elif at_end := after.get(names.portable(log.path)):
-            part = self._part_as_recorded(log, *at_end)
-            (found.own if part else found.overwritten).append(part or log)
+        elif self._is_replaced_by_a_later_run(log):
+            # That may have been before this run's end was seen, and so before its record was made.
+            found.overwritten.extend([log] if after is None or name in after else [])
+        elif after and after.get(name):
+            self._sort_by_record(found, log)
         elif self._has_own_id(log):
             found.own.append(log)
-        elif after and names.portable(log.path) not in after:
+        elif after and name not in after:
             # A network file system can show a file late. Any other is a later job's.
             found.own.extend([] if self._is_changed_after(log, ROUNDING) else [log])
         elif self._is_written_by_a_later_job(log):
@@ -147,6 +153,11 @@ class JobLogs:
         else:
             found.own.append(log)
             found.doubtful.extend([log] if self._is_changed_after(log, LATE_WRITES) else [])
+
+    def _sort_by_record(self, found: Found, log: Log) -> None:
+        at_end = (self._record.after or {}).get(names.portable(log.path))
+        part = self._part_as_recorded(log, *at_end) if at_end else log
+        (found.own if part else found.overwritten).append(part or log)
 
     def _part_as_recorded(
         self, log: Log, size: int, modified: float, known: int | None
@@ -168,11 +179,47 @@ class JobLogs:
     def _has_own_id(self, log: Log) -> bool:
         """Such a name is not used again, so a later time means that it was copied or touched."""
         number = NUMBER.search(self.job.scheduler_id)
-        name = log.path.removeprefix(self.job.directory)
+        # What a wildcard stands for is a task's number, which may happen to equal the id.
+        fixed = fixed_parts(log.path, self.run.log_patterns if self.run else ())
+        name = "*".join(fixed).removeprefix(re.sub(r"[*?[]", "_", self.job.directory))
         return bool(number and re.search(rf"(?<![0-9])0*{number[0]}(?![0-9])", name))
 
     def _is_changed_after(self, log: Log, margin: timedelta) -> bool:
         return bool(self.job.ended_at and _changed_at(log) > self.job.ended_at + margin)
+
+    def _is_replaced_by_a_later_run(self, log: Log) -> bool:
+        for record, patterns in self._later_records:
+            has_the_name = any(each.pattern == glob.escape(log.path) for each in patterns)
+            # Under a wildcard, it may be the file of a task that the later run left alone.
+            is_meant = has_the_name or (
+                self._is_changed_after(log, ROUNDING) and is_log(log.path, patterns)
+            )
+            started_at = record.run.started_at
+            is_as_before = record.before.get(names.portable(log.path)) == [log.size, log.modified]
+            if is_meant and not is_as_before and started_at and _changed_at(log) >= started_at:
+                return True
+        return False
+
+    @cached_property
+    def _later_records(self) -> list[tuple[LogRecord, list[LogPattern]]]:
+        """Of the owner's runs that started here after this one had ended, and do not append."""
+        if not (self.run and (ended_at := self.run.ended_at)):
+            return []
+        # Times are in whole seconds, so within one the order of submitting decides.
+        is_later = Q(run__started_at__gt=ended_at) | Q(
+            run__started_at=ended_at, run__gt=self.run.pk
+        )
+        records = LogRecord.objects.filter(
+            is_later,
+            run__job__owner=self.run.job.owner_id,
+            run__cluster=self.run.cluster,
+            run__directory=self.run.directory,
+            appends=False,
+            before__isnull=False,
+        ).exclude(run=self.run)
+        records = records.select_related("run").defer("after", "run__script_text")
+        first = records.order_by("run__started_at")[:MOST_LATER_RUNS]
+        return [(each, each.run.log_patterns) for each in first]
 
     def _is_written_by_a_later_job(self, log: Log) -> bool:
         at = _changed_at(log)

@@ -3,7 +3,7 @@
 import hashlib
 import posixpath
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import wraps
 from typing import Any
@@ -30,7 +30,7 @@ from scheduler.errors import ClusterError, Conflict, NotFound
 from scheduler.reports import Origin
 from scheduler.requests import Stream
 from scheduler.states import State
-from scheduler.workspace.logs import Log, find_logs, read_tail
+from scheduler.workspace.logs import Log, read_tail
 
 MOST_CHOICES = 1000
 MOST_NOTICES = 2
@@ -194,9 +194,10 @@ def tail(request: UserRequest, source: Source) -> HttpResponse:
 def download(request: UserRequest, source: Source) -> HttpResponseBase:
     """With `whole`, the file as it is now, whoever has written to it."""
     logs = _logs_named(request, source)
+    found = logs.find()
     if "whole" in request.GET:
-        found = Found(find_logs(logs.files, logs.patterns))
-    elif (found := logs.find()).overwritten:
+        found = Found([replace(log, start=0, end=None) for log in found.own + found.overwritten])
+    elif found.overwritten:
         raise Conflict(found.caveat(found.overwritten[0]))
     if not found.own:
         raise NotFound("That output file does not exist.")

@@ -142,3 +142,62 @@ def test_log_that_was_only_touched_is_still_shown(deck, name, is_recorded, is_do
     os.utime(job.current_run.log_patterns[0].pattern, (time.time() + 86400,) * 2)
     page = shown(deck, job, 1)
     assert ("mine" in page, "was changed after this job had ended" in page) == (True, is_doubted)
+
+
+def test_output_tab_names_its_run_even_while_that_is_the_only_one(deck):
+    job = deck.run(deck.new_job("true"))
+    assert "Run 1" in deck.read(page_of(job, "output/"))
+
+
+def later(path):
+    os.utime(path, (time.time() + 30,) * 2)
+
+
+def test_kept_log_is_still_compared_with_what_its_run_wrote(deck):
+    job = deck.run(deck.new_job(f"{SAME_NAME}\necho mine"))
+    log = Path(job.directory, "out.txt")
+    log.write_text("mine\nfrom a shell\n")
+    later(log)
+    job = deck.run(job)
+    page = shown(deck, job, 1)
+    assert ("mine" in page, "from a shell" in page) == (True, False)
+    whole = deck.browser.get(page_of(job, "runs/1/download/", path=log, whole=1))
+    assert whole.getvalue() == b"mine\nfrom a shell\n"
+
+    Path(job.directory, "out.txt.run1-1").write_text("something else\n")
+    page = shown(deck, job, 1)
+    assert ("has been overwritten" in page, "something else" in page) == (True, False)
+
+
+def test_run_that_could_not_open_its_log_does_not_show_the_next_runs(deck, on_slurm):
+    job = deck.run(deck.new_job("#SBATCH -o logs/out.txt\necho second"))
+    Path(job.directory, "logs").mkdir()
+    job = deck.run(job)
+    assert "No output was found" in shown(deck, job, 1)
+
+
+def test_job_that_was_waiting_is_seen_to_overwrite_the_log_of_the_one_before(deck):
+    first = deck.new_job(
+        f"{SAME_NAME}\nuntil [ -e go ]; do sleep 0.1; done; echo job-$SLURM_JOB_ID"
+    )
+    made = deck.call("POST", "jobs", {"path": first.directory, "in_place": True})
+    deck.call("PATCH", f"jobs/{made['id']}", {"starts_after": [{"job": first.pk}]})
+    deck.submit(first)
+    second = deck.submit(Job.objects.get(pk=made["id"]))
+    log = Path(first.directory, "out.txt")
+    Path(first.directory, "go").touch()
+    wait_for(lambda: log.exists() and "job-2" in log.read_text())
+    deck.wait_for_state(second, "completed")
+
+    page = shown(deck, first, 1)
+    assert ("has been overwritten" in page, "job-2" in page) == (True, False)
+    assert "job-2" in shown(deck, second, 1)
+
+
+def test_tasks_number_is_not_taken_for_the_jobs_id(deck):
+    job = deck.run(deck.new_job("#SBATCH -o task-%a.txt --array=1-9\necho mine"))
+    assert job.current_run.scheduler_id == "1"
+    log = Path(job.directory, "task-1.txt")
+    log.write_text("from a shell\n")
+    later(log)
+    assert "task-1.txt has been overwritten" in shown(deck, job, 1)

@@ -69,6 +69,23 @@ def tasks_of(job: Job, before: Run | None = None) -> list[Task]:
     return [tasks[number] for number in sorted(tasks)]
 
 
+def run_by_other_jobs(job: Job) -> dict[int, Run]:
+    """The run that last started each task, of the owner's other sweeps in the job's directory."""
+    beside = RunValues.objects.filter(
+        run__job__owner=job.owner_id, run__cluster=job.cluster, run__directory=job.directory
+    )
+    others = Job.objects.filter(
+        pk__in=beside.values("run__job"), cluster=job.cluster, directory=job.directory
+    ).exclude(pk=job.pk)
+    started = [
+        (task.number, task.run)
+        for other in others
+        for task in tasks_of(other)
+        if task.swept and task.run and task.has_started
+    ]
+    return dict(sorted(started, key=lambda each: each[1].pk))
+
+
 def newest_values(runs: Sequence[Run]) -> RunValues | None:
     """Of the newest run whose script has been read."""
     prepared = next((run for run in runs if run.attempted_at or run.scheduler_id), None)

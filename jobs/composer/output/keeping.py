@@ -1,7 +1,6 @@
 """Before a run is submitted, the logs and results that it would overwrite get other names."""
 
 import posixpath
-import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,35 +8,35 @@ from dataclasses import dataclass
 from django.db.models import Q
 
 from jobs.clusters.connections import Connection
-from jobs.composer.arrays import attempts, job_tasks
-from jobs.composer.arrays.job_tasks import Task
+from jobs.composer.arrays import attempts
 from jobs.composer.models import LogRecord, Run, RunValues
-from jobs.composer.output import log_records
-from jobs.composer.output.kept_names import RESULTS, suffix_of
+from jobs.composer.output import kept_results, log_records
+from jobs.composer.output.kept_names import suffix_of
 from jobs.composer.output.own_logs import JobLogs
 from jobs.pages import names
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.replies import in_batches
 from scheduler.commands import Command
-from scheduler.errors import ClusterError, NotFound, Refused
+from scheduler.errors import ClusterError, Refused
 from scheduler.requests import LogPattern
-from scheduler.states import FINAL_STATES, Cause
-from scheduler.workspace.logs import Log, find_logs, is_log
+from scheduler.states import FINAL_STATES
+from scheduler.workspace.logs import Log, find_logs, is_log, varying_numbers
 from scheduler.workspace.mkdir_like import MKDIR_LIKE
 
 MOST_EARLIER_RUNS = 200  # that are asked whether a file is theirs
 # The arguments are pairs of a path and its new name. Nothing is ever replaced.
 _RENAME = f"""{MKDIR_LIKE}
+make_parents() {{
+    [[ -d ${{1%/*}} ]] && return
+    make_parents "${{1%/*}}" "${{2%/*}}" && mkdir_like "${{1%/*}}" "${{2%/*}}"
+}}
 while (($#)); do
     if [[ -e $1 && ! -e $2 && ! -L $2 ]]; then
-        {{ [[ -d ${{2%/*}} ]] || mkdir_like "${{2%/*}}" "${{1%/*}}"; }} &&
-            mv -T -- "$1" "$2" || exit
+        make_parents "$2" "$1" && mv -T -- "$1" "$2" || exit
     fi
     shift 2
 done
 """
-_ESCAPED = re.compile(r"\[[*?[]\]")  # as by glob.escape
-_WILDCARD = re.compile(r"[*?]|\[[^]]+\]")
 
 Rename = tuple[str, str]
 
@@ -50,10 +49,7 @@ class Kept:
     @property
     def notice(self) -> str:
         """For the new run's timeline."""
-        places = (
-            new if new.startswith(old) else posixpath.dirname(new) for old, new in self.renames
-        )
-        shown = list(dict.fromkeys(map(posixpath.basename, places)))
+        shown = list(dict.fromkeys(posixpath.basename(_top_of(*each)) for each in self.renames))
         more = f" and {len(shown) - 3:,} more" if len(shown) > 3 else ""
         return (
             names.readable(f"Earlier output is kept as {', '.join(shown[:3])}{more}")
@@ -74,7 +70,7 @@ def make_room(run: Run, values: RunValues | None, connection: Connection) -> Kep
     in_the_way = [log for log in present if _is_in_the_way(log, patterns, numbers)]
     owners = dict(_owners(run, in_the_way, connection))
     renames = [] if appends else [(path, path + suffix_of(owner)) for path, owner in owners.items()]
-    renames += _results_in_the_way(run, values, connection) if values else []
+    renames += kept_results.renames_for(run, values, patterns, connection.files) if values else []
     _rename(renames, connection)
 
     left = find_logs(connection.files, patterns) if renames and present else present
@@ -85,9 +81,20 @@ def put_back(kept: Kept, connection: Connection) -> None:
     """For a run that was refused. If this fails, the files are found under their kept names."""
     with suppress(ClusterError):
         _rename([(new, old) for old, new in kept.renames], connection)
-        folders = {posixpath.dirname(new) for old, new in kept.renames if not new.startswith(old)}
-        if folders:
-            connection.transport.run(Command(("rmdir", "--", *folders)))
+        made = {each for old, new in kept.renames for each in _folders_made_for(old, new)}
+        for some in in_batches(sorted(made, reverse=True), 100):
+            connection.transport.run(Command(("rmdir", "--", *some)))
+
+
+def _top_of(old: str, new: str) -> str:
+    """The file or folder that has a kept name, and that `new` is or lies in."""
+    return [new, *_folders_made_for(old, new)][-1]
+
+
+def _folders_made_for(old: str, new: str) -> Iterator[str]:
+    """The innermost first."""
+    while (old := posixpath.dirname(old)) != (new := posixpath.dirname(new)):
+        yield new
 
 
 def _numbers_in_names(run: Run, adapter: Adapter) -> set[int]:
@@ -102,11 +109,7 @@ def _numbers_in_names(run: Run, adapter: Adapter) -> set[int]:
 
 def _is_in_the_way(log: Log, patterns: Sequence[LogPattern], numbers: Collection[int]) -> bool:
     """A name with a wildcard is an array's, and may be that of a task that the run leaves alone."""
-    pattern = next((each.pattern for each in patterns if is_log(log.path, [each])), log.path)
-    # What comes before the first wildcard, and after the last, is the same in every name.
-    fixed = list(map(len, _WILDCARD.split(_ESCAPED.sub("_", pattern))))
-    varying = log.path[fixed[0] : len(log.path) - fixed[-1]] if len(fixed) > 1 else ""
-    in_name = set(map(int, re.findall("[0-9]{1,18}", varying)))
+    in_name = set(varying_numbers(log.path, patterns))
     return not log.is_link and (not in_name or not numbers or not in_name.isdisjoint(numbers))
 
 
@@ -129,41 +132,6 @@ def _owners(run: Run, logs: Collection[Log], connection: Connection) -> Iterator
             if log.place in paths:
                 paths.remove(log.place)
                 yield log.place, earlier
-
-
-def _results_in_the_way(run: Run, values: RunValues, connection: Connection) -> Iterator[Rename]:
-    """Afterwards, `results` has only what the tasks' latest attempts have written."""
-    runs = [each for each in job_tasks.runs_that_count(run.job, before=run) if each.attempted_at]
-    if not (runs and (last := job_tasks.values_of(runs[0]))) or run.script_path.startswith(
-        f"{RESULTS}/"
-    ):
-        return
-    results = connection.files.resolve(f"{run.directory}/{RESULTS}")
-    try:
-        present = {each.name for each in connection.files.list(results)}
-    except NotFound:
-        return
-    if not last.tasks:
-        # The same values again may go on from what is there.
-        if present and (values.tasks or dict(last.shared) != dict(values.shared)):
-            yield results, results + suffix_of(runs[0])
-        return
-
-    earlier = {task.number: task for task in job_tasks.tasks_of(run.job, before=run)}
-    swept, shared, submitted = values.by_task, dict(values.shared), set(attempts.numbers_in(run))
-    for number in sorted(earlier.keys() | (submitted & swept.keys())):
-        task = earlier.get(number)
-        stays = task and number in swept and job_tasks.is_same_task(task, swept[number], shared)
-        goes_on = task and stays and _was_interrupted(task) and task.shared == shared
-        if str(number) in present and (number in submitted or not stays) and not goes_on:
-            owner = (task and task.run) or runs[0]
-            yield f"{results}/{number}", f"{results}{suffix_of(owner)}/{number}"
-
-
-def _was_interrupted(task: Task) -> bool:
-    """Such a task finds its folder as it left it, so that it can go on from a checkpoint."""
-    causes = (each.outcome.cause for each in task.attempts if each.outcome.has_started)
-    return next(causes, "") in (Cause.TIME_LIMIT, Cause.NODE, Cause.PREEMPTED)
 
 
 def _rename(renames: Sequence[Rename], connection: Connection) -> None:

@@ -14,6 +14,11 @@ def suffix_of(run: Run) -> str:
     return f".run{run.number}-{number[0] if number else 0}"
 
 
+def suffix_before(run: Run) -> str:
+    """For results that `run` finds in its way, and that no run is known to have written."""
+    return f".run0-{run.pk}"
+
+
 def original_of(path: str) -> str:
     """The name that a kept file had. Any other name stays as it is."""
     return _SUFFIX.sub("", path)

@@ -14,6 +14,7 @@ from glob import has_magic
 from jobs.clusters import connections
 from jobs.clusters.connections import Connection
 from jobs.composer import directories
+from jobs.composer.arrays import job_tasks
 from jobs.composer.arrays.job_tasks import Task
 from jobs.composer.models import Job, Run
 from jobs.composer.output.kept_names import RESULTS, suffix_of
@@ -24,7 +25,7 @@ from scheduler.commands import Command
 from scheduler.errors import Refused
 from scheduler.requests import LogPattern, Stream
 from scheduler.states import State
-from scheduler.workspace.logs import Log, as_seen, read_tail
+from scheduler.workspace.logs import Log, as_seen, read_tail, varying_numbers
 
 LONGEST_LINE = 300
 _ENDS = r"""for file; do printf '\0'; tail -c 2000 -- "$file" | tr -d '\0'; done; printf '\0'"""
@@ -45,6 +46,7 @@ def of_tasks(job: Job, tasks: Sequence[Task]) -> dict[int, Output]:
     started = [task for task in tasks if task.has_started]
     runs = {task.run for task in started if task.run}
     folders = _result_folders(job, runs)
+    of_others = job_tasks.run_by_other_jobs(job) if folders else {}
     for run in runs:
         connection = connections.connect(run.cluster, job.owner)
         logs = _logs_by_task(connection, run)
@@ -56,7 +58,9 @@ def of_tasks(job: Job, tasks: Sequence[Task]) -> dict[int, Output]:
         lines = _last_lines(connection, run, [log for each in telling.values() for log in each])
         for number in own:
             said = [lines[log.place] for log in telling[number] if log and lines.get(log.place)]
-            places = (f"{RESULTS}{suffix_of(run)}/{number}", f"{RESULTS}/{number}")
+            places = [f"{RESULTS}{suffix_of(run)}/{number}"]
+            if of_others.get(number, run).pk <= run.pk:
+                places.append(f"{RESULTS}/{number}")
             log, errors = logs.get(number, (None, None))
             outputs[number] = Output(
                 log=log,
@@ -90,8 +94,11 @@ def _result_folders(job: Job, runs: Collection[Run]) -> set[str]:
 
 def _logs_by_task(connection: Connection, run: Run) -> dict[int, tuple[Log, Log | None]]:
     """Output and errors, which belong together if their names have the same numbers."""
-    logs = JobLogs(connection.files, _own_files(run), run, run).find().own
-    errors = {_numbers_in(log.path): log for log in logs if log.stream is Stream.ERRORS}
+    patterns = _own_files(run)
+    logs = JobLogs(connection.files, patterns, run, run).find().own
+    errors = {
+        varying_numbers(log.path, patterns): log for log in logs if log.stream is Stream.ERRORS
+    }
     by_place = {log.place: log for log in logs if log.stream is Stream.OUTPUT}
     found = {}
     for some in in_batches(list(by_place)):
@@ -99,12 +106,8 @@ def _logs_by_task(connection: Connection, run: Run) -> dict[int, tuple[Log, Log 
         said = _run_on(connection, run, search, some).decode(errors="surrogateescape")
         for name, number in re.findall(f"(?m)^(.*)\0{ANNOUNCEMENT}", said):
             if log := by_place.get(posixpath.normpath(posixpath.join(run.directory, name))):
-                found[int(number)] = (log, errors.get(_numbers_in(log.path)))
+                found[int(number)] = (log, errors.get(varying_numbers(log.path, patterns)))
     return found
-
-
-def _numbers_in(path: str) -> tuple[str, ...]:
-    return tuple(re.findall("[0-9]+", posixpath.basename(path)))
 
 
 def _last_lines(connection: Connection, run: Run, logs: Iterable[Log | None]) -> dict[str, str]:

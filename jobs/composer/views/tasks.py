@@ -10,7 +10,7 @@ from django.views.decorators.http import require_http_methods
 
 from jobs.active import export
 from jobs.composer import directories, queries, submission, transfers
-from jobs.composer.arrays import job_tasks, reruns
+from jobs.composer.arrays import attempts, job_tasks, reruns
 from jobs.composer.arrays.reruns import Which
 from jobs.composer.audit_subjects import job_action
 from jobs.composer.models import JobForm
@@ -46,6 +46,7 @@ def table(request: UserRequest, job_id: int) -> HttpResponse:
     labels = {each.name: each.label for each in form.parameters} if form else {}
     columns, runs = sweep.columns, {task.run for task in sweep.tasks if task.run}
     last_submitted = max((run.created_at for run in runs), default=None)
+    in_array = attempts.numbers_in_array(job.options.array)
     context = {
         "job": job,
         "page": page,
@@ -66,6 +67,7 @@ def table(request: UserRequest, job_id: int) -> HttpResponse:
         ],
         "has_several_runs": len(runs) > 1,
         "with_earlier_values": sum(bool(sweep.outdated_values(task)) for task in sweep.tasks),
+        "is_narrowed": in_array and {task.number for task in sweep.tasks} - set(in_array),
         "file_parameters": filling.file_parameters(job),
         "has_results": any(task.has_started for task in sweep.tasks),
         "shares_output": any(map(outputs.is_shared, runs)),

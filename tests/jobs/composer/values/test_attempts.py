@@ -14,6 +14,7 @@ from jobs.active.models import QueueEntry
 from jobs.composer.arrays import reruns
 from jobs.composer.models import Job
 from portal import tasks as periodic
+from tests.jobs.composer.test_own_output import shown
 from tests.support.deck import page_of, words
 
 MANIFEST = "parameters:\n  size: {type: integer, default: 1}\n  method: {default: fast}\n"
@@ -259,3 +260,106 @@ def test_sweep_saved_as_a_template_keeps_its_limit(deck):
     [saved] = deck.call("GET", "templates?q=Limited")["items"]
     made = deck.call("POST", "jobs", {"template": saved["id"], "values": {"size": "1-12"}})
     assert Job.objects.get(pk=made["id"]).options.array == "1-12%2"
+
+
+def add_directive(job, directive):
+    script = Path(job.directory, "job.sh")
+    script.write_text(script.read_text().replace("\n", f"\n#SBATCH {directive}\n", 1))
+
+
+def answers(directory):
+    """The text of each file named answer, by its folder."""
+    found = Path(directory).rglob("answer")
+    return {str(each.parent.relative_to(directory)): each.read_text().strip() for each in found}
+
+
+def test_errors_go_with_their_task_when_its_number_is_in_a_folders_name(deck):
+    job = sweep(deck, "1-2")
+    add_directive(job, "-o logs/%a/out -e logs/%a/err")
+    script = Path(job.directory, "job.sh")
+    script.write_text(f'{script.read_text()}echo "broke $size" >&2; exit 1\n')
+    for number in "12":
+        Path(job.directory, "logs", number).mkdir(parents=True)
+
+    assert table(deck, deck.run(job), "last_line") == ["broke 1", "broke 2"]
+
+
+@pytest.mark.parametrize(
+    ("log", "sizes"),
+    [("results/out.txt", ["1", "2"]), ("results/%a/out-%A.txt", ["1-2", "3-4"])],
+)
+def test_logs_that_lie_among_the_results_stay_where_their_runs_look(deck, log, sizes):
+    job = sweep(deck, sizes[0])
+    add_directive(job, f"-o {log}")
+    for number in "12":
+        Path(job.directory, log.replace("%a", number)).parent.mkdir(parents=True, exist_ok=True)
+    job = deck.run(job)
+    set_values(deck, job, sizes[1])
+    before = answers(job.directory)
+    set_options(deck, job, cores=9999)
+    assert deck.submit(job).problem
+    assert answers(job.directory) == before
+    assert not list(Path(job.directory).glob("results.*"))
+    set_options(deck, job, cores=None)
+    job = deck.run(job)
+
+    assert job.state == "completed"
+    for number, size in enumerate(sizes, start=1):
+        assert f"fast {size[0]}" in shown(deck, job, number)
+    assert len(answers(job.directory)) == (4 if "%a" in log else 2)
+
+
+def test_directory_that_results_is_a_link_to_is_not_moved(deck):
+    job = sweep(deck, "1")
+    scratch = deck.root / "scratch" / "project"
+    scratch.mkdir(parents=True)
+    (scratch / "thesis.txt").write_text("mine")
+    Path(job.directory, "results").symlink_to(scratch)
+    job = deck.run(job)
+    set_values(deck, job, "2")
+    job = deck.run(job)
+
+    assert (scratch / "thesis.txt").read_text() == "mine"
+    assert Path(job.directory, "results").resolve(strict=True) == scratch
+    assert answers(scratch) == {".": "fast 2"}
+
+
+def test_sweep_that_is_run_in_place_by_another_job_keeps_its_results(deck):
+    first = deck.run(sweep(deck, "1-2"))
+    set_values(deck, first, "20, 30")
+    Path(first.directory, "fail-30").touch()
+    made = deck.call("POST", "jobs", {"path": first.directory, "in_place": True})
+    second = Job.objects.get(pk=made["id"])
+    set_options(deck, second, array="1-2")
+    second = deck.run(second)
+
+    def zipped(job):
+        return [text for name, text in all_results(deck, job).items() if name.endswith("answer")]
+
+    assert (zipped(first), zipped(second)) == (["fast 1\n", "fast 2\n"], ["fast 20\n"])
+    unmark(first, "fail-30")
+    set_values(deck, first, "5-6")
+    first = deck.run(first)
+    assert (zipped(first), zipped(second)) == (["fast 5\n", "fast 6\n"], ["fast 20\n"])
+
+
+def test_results_that_came_with_a_copied_directory_are_not_the_new_jobs(deck):
+    first = deck.run(sweep(deck, "1-2"))
+    made = deck.call("POST", "jobs", {"path": first.directory})
+    copy = Job.objects.get(pk=made["id"])
+    Path(copy.directory, "fail-2").touch()
+    set_options(deck, copy, array="1-2")
+    copy = deck.run(copy)
+
+    assert sorted(all_results(deck, copy)) == ["1/", "1/answer", "2/", "tasks.csv"]
+    assert sorted(answers(copy.directory).values()) == ["fast 1", "fast 1", "fast 2"]
+
+
+def test_file_that_is_named_results_is_in_nobodys_way(deck):
+    job = deck.run(sweep(deck, "1-2", "only-print", "results", array="2"))
+    assert "Submitting runs only the tasks 2." in words(deck.htmx.get(page_of(job, "tasks/")))
+    set_options(deck, job, array="1-2")
+    job = deck.run(job)
+
+    assert table(deck, job, "last_line") == ["fast 1", "fast 2"]
+    assert "Submitting runs only" not in words(deck.htmx.get(page_of(job, "tasks/")))

@@ -9,6 +9,7 @@ from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 
+from jobs.composer.output.own_logs import LATE_WRITES
 from jobs.composer.values.outputs import Output
 from jobs.composer.values.sweeps import Sweep
 from jobs.pages import names
@@ -17,6 +18,8 @@ from scheduler.workspace import modes
 from scheduler.workspace.archive import Member, members_of
 from scheduler.workspace.folder import Folder
 from scheduler.workspace.logs import read_part
+
+CHANGED_LATER = "These were changed after their task's run had ended, and may not be its results:"
 
 
 def headings(sweep: Sweep) -> list[str]:
@@ -41,7 +44,9 @@ def _cell(text: str) -> str | Decimal:
     return Decimal(text) if is_negative else names.readable(text)
 
 
-def members(folder: Folder, written: Mapping[int, Output], table: bytes) -> list[Member]:
+def members(
+    folder: Folder, sweep: Sweep, written: Mapping[int, Output], table: bytes
+) -> list[Member]:
     """The table, and for each task a folder with its latest attempt's results and logs."""
     by_folder = defaultdict(list)
     for parent in {posixpath.dirname(each.results) for each in written.values() if each.results}:
@@ -50,11 +55,18 @@ def members(folder: Folder, written: Mapping[int, Output], table: bytes) -> list
         for member in members_of(folder.files, results.root, entries):
             by_folder[f"{parent}/{member.info.name.partition('/')[0]}"].append(member)
 
-    found = [
-        Member(
-            FileInfo("tasks.csv", Kind.FILE, len(table), time.time(), 0o600), lambda: iter([table])
-        )
+    found = [_made("tasks.csv", table)]
+    changed = [
+        names.readable(each.info.name)
+        for task in sweep.tasks
+        if task.run and (ended_at := task.run.ended_at)
+        for each in by_folder[written[task.number].results]
+        if each.info.kind is Kind.FILE and each.info.modified > (ended_at + LATE_WRITES).timestamp()
     ]
+    if changed:
+        found.append(
+            _made("FILES-CHANGED-LATER.txt", "\n".join([CHANGED_LATER, *changed, ""]).encode())
+        )
     for number, output in written.items():
         found += by_folder[output.results]
         taken = {each.info.name for each in by_folder[output.results]}
@@ -71,3 +83,7 @@ def members(folder: Folder, written: Mapping[int, Output], table: bytes) -> list
             taken.add(info.name)
             found.append(Member(info, partial(read_part, folder.files, log)))
     return found
+
+
+def _made(name: str, data: bytes) -> Member:
+    return Member(FileInfo(name, Kind.FILE, len(data), time.time(), 0o600), lambda: iter([data]))

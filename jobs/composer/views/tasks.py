@@ -88,7 +88,7 @@ def as_zip(request: UserRequest, job_id: int) -> HttpResponseBase:
     job = queries.get_job(request.user, job_id)
     folder, sweep = directories.existing_folder_of(job), sweeps.of(job)
     written = outputs.of_tasks(job, sweep.tasks)
-    members = results.members(folder, written, _csv(sweep, written).getvalue())
+    members = results.members(folder, sweep, written, _csv(sweep, written).getvalue())
     return transfers.zip_of(members, "results")
 
 

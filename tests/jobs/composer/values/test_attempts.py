@@ -2,6 +2,8 @@
 
 import csv
 import io
+import os
+import time
 import zipfile
 from datetime import timedelta
 from pathlib import Path
@@ -25,6 +27,7 @@ while [ -e "wait-$size" ]; do sleep 0.1; done
 echo "$method $size"
 """
 FINAL = ("completed", "failed", "cancelled", "ended")
+CHANGED = "FILES-CHANGED-LATER.txt"
 
 
 @pytest.fixture(autouse=True)
@@ -363,3 +366,13 @@ def test_file_that_is_named_results_is_in_nobodys_way(deck):
 
     assert table(deck, job, "last_line") == ["fast 1", "fast 2"]
     assert "Submitting runs only" not in words(deck.htmx.get(page_of(job, "tasks/")))
+
+
+def test_zip_names_the_results_that_were_changed_after_their_run(deck):
+    job = deck.run(sweep(deck, "1-2"))
+    assert CHANGED not in all_results(deck, job)
+    answer = Path(job.directory, "results/2/answer")
+    answer.write_text("from a shell\n")
+    os.utime(answer, (time.time() + 3600,) * 2)
+
+    assert all_results(deck, job)[CHANGED].splitlines()[1:] == ["2/answer"]

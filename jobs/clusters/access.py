@@ -31,7 +31,8 @@ def is_admin(user: User) -> bool:
         return False
     clusters = {each.id for each in registry.configured()}
     return any(
-        settings.SITE.names_as_admin(each.name, each.groups)
+        # A name in the setting may have been meant for its earlier holder.
+        settings.SITE.names_as_admin("" if each.held_since else each.name, each.groups)
         for each in user.identities.all()
         if each.name and each.stands and each.cluster in clusters
     )

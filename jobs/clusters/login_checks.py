@@ -69,12 +69,19 @@ def next_attempt_at(cluster: Cluster, name: str, groups: list[str]) -> datetime 
     return until if until > timezone.now() else None
 
 
+def require_no_outage(cluster: Cluster) -> None:
+    """Raise `LoginRefused` while the login node's refusal of the polling account stands."""
+    if next_attempt_at(cluster, cluster.poll_user or "", []):
+        raise LoginRefused(
+            f"{cluster.title} refuses the portal's logins. Tell the portal's administrators."
+        )
+
+
 def _require_polling_login(cluster: Cluster) -> None:
     """A login node that refuses the polling account too has an outage, or does not know the key."""
     name = cluster.poll_user or ""
     with _turns[site_logins.node_of(cluster), name]:
-        if next_attempt_at(cluster, name, []):
-            raise LoginRefused(f"{cluster.title} refuses the portal's logins.")
+        require_no_outage(cluster)
         try:
             _log_in(cluster, name)
         except LoginRefused:

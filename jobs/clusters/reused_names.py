@@ -21,6 +21,7 @@ from scheduler.errors import Unreachable
 from scheduler.transports.ssh import SshTransport
 
 LONGEST_OUTAGE = timedelta(days=7)  # of a directory service
+DOUBTED_HOME = "?"  # is like no home, so the marker is read at the next login
 # The marker moves with a home's files, which tells a moved home from a new one.
 MARKER_SCRIPT = """
 file=~/.jobdeck-account
@@ -71,10 +72,10 @@ def read_marker(cluster: Cluster, account: Account) -> str:
 
 def note_present(known: Identity, account: Account, marker: str | None) -> None:
     """Remember what identifies an account that is the known one. The caller saves it."""
-    if marker is None and known.marker and is_home_in_doubt(known, account):
-        return  # the doubt stays until the marker has been read
+    stays_in_doubt = marker is None and known.marker and is_home_in_doubt(known, account)
     known.uid, known.full_name, known.is_local = account.uid, account.full_name, account.is_local
-    known.home, known.missing_since = account.home or known.home, None
+    known.home = DOUBTED_HOME if stays_in_doubt else account.home or known.home
+    known.missing_since = None
     known.marker = marker or known.marker or marker
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from django.contrib.auth.models import User
 from django.db import connection
 
-from jobs.clusters import account_checks, registry, site_logins
+from jobs.clusters import account_checks, login_checks, registry, site_logins
 from jobs.clusters.config import Cluster
 from scheduler.transports.ssh import SshTransport
 
@@ -54,7 +54,10 @@ def get(cluster: Cluster, user: User, account: str) -> SshTransport:
         if key not in _transports:
             login = site_logins.login(cluster, account, actor=user.username)
             _transports[key] = SshTransport(login)
-        return _transports[key]
+        transport = _transports[key]
+    if not transport.is_connected:
+        login_checks.require_no_outage(cluster)  # or every user would add a refusal of their own
+    return transport
 
 
 def close_all() -> None:

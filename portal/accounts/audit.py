@@ -28,16 +28,23 @@ from scheduler.states import State
 logger = logging.getLogger(__name__)
 
 KEPT_FOR = timedelta(days=400)
+COMMAND_LINE = "command line"
 ABANDONED = "The portal stopped following it before the answer came."
 
 
 def record(
-    request: HttpRequest | None, user: str, action: str, detail: str = "", *, ok: bool = True
+    request: HttpRequest | None,
+    user: str,
+    action: str,
+    detail: str = "",
+    *,
+    ok: bool = True,
+    origin: str = COMMAND_LINE,
 ) -> None:
-    """Record what no view declares. Without a request, it was done on the portal's own machine."""
+    """Record what no view declares. Without a request, `origin` stands for the address."""
     if settings.SITE:
         outcome = Outcome.DONE if ok else Outcome.REFUSED
-        _create(request, user, Event(action, detail=detail, outcome=outcome))
+        _create(request, user, Event(action, detail=detail, outcome=outcome), origin)
 
 
 def write(request: HttpRequest, event: Event, **_: Any) -> None:
@@ -118,10 +125,12 @@ def job_number(scheduler_id: str) -> str:
     return found[0] if found else ""
 
 
-def _create(request: HttpRequest | None, user: str, event: Event) -> AuditEvent:
+def _create(
+    request: HttpRequest | None, user: str, event: Event, origin: str = COMMAND_LINE
+) -> AuditEvent:
     return AuditEvent.objects.create(
         user=_storable(user, 200),
-        address=_storable(address_of(request), 60) if request else "command line",
+        address=_storable(address_of(request), 60) if request else origin,
         action=event.action,
         detail=_storable(event.detail, 1000),
         outcome=event.outcome or Outcome.UNKNOWN,

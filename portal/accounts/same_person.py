@@ -43,7 +43,9 @@ def reinstate(name: str, *, earlier: bool = False) -> str:
 
 def record_retirement(retirement: Retirement, **_: object) -> None:
     name = retirement.name
-    audit.record(None, name, "Retire user", f"{retirement.reason} {advice(name)}")
+    audit.record(
+        None, name, "Retire user", f"{retirement.reason} {advice(name)}", origin="the portal"
+    )
 
 
 def describe(retirement: Retirement) -> str:

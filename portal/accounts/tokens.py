@@ -100,7 +100,8 @@ def pause_after_restore() -> None:
 
 def _confirmed_at(token: ApiToken, confirmation: Confirmation | None) -> datetime:
     """Return when the token's owner was last known to be able to sign in."""
-    moments = (token.user.last_login, token.vouched_at, confirmation and confirmation.confirmed_at)
+    by_provider = confirmation.confirmed_at if confirmation else None
+    moments = (token.user.last_login, token.vouched_at, by_provider)
     return max(filter(None, moments), default=token.created_at)
 
 

@@ -11,6 +11,7 @@ from jobs.clusters import account_checks, login_checks, registry, reused_names, 
 from jobs.clusters.config import Cluster
 from jobs.clusters.diagnosis import Finding
 from jobs.clusters.models import Identity, Retirement
+from portal import site
 from portal.accounts import same_person, tokens
 from scheduler.errors import ClusterError
 
@@ -21,6 +22,8 @@ def examine(name: str) -> list[Finding]:
     with suppress(DatabaseError):
         if retirement := Retirement.objects.filter(name=name).order_by("at").last():
             said = f"An earlier {same_person.describe(retirement)}"
+            if name in site.current().admins:
+                said += " The name in JOBDECK_ADMINS does not make its new holder an admin."
             findings.append(Finding("name", True, said, same_person.advice(name)))
         for cluster in registry.everything():
             with suppress(ClusterError):  # the cluster's own steps have said so

@@ -1,10 +1,11 @@
 import django.db.models.deletion
 import django.utils.timezone
+from django.apps.registry import Apps
 from django.conf import settings
 from django.db import migrations, models
 
 
-def check_everyone_anew(apps, schema_editor):
+def check_everyone_anew(apps: Apps, schema_editor: object) -> None:
     """No login was tried for the stored identities, so each user's next request must try one."""
     identities = apps.get_model("clusters", "Identity").objects
     identities.update(used_at=models.F("checked_at"), attempted_at=None)

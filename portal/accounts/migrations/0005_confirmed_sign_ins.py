@@ -1,10 +1,11 @@
 import django.db.models.deletion
+from django.apps.registry import Apps
 from django.conf import settings
 from django.db import migrations, models
 from django.utils import timezone
 
 
-def vouch_for_stored_tokens(apps, schema_editor):
+def vouch_for_stored_tokens(apps: Apps, schema_editor: object) -> None:
     """Their owners have had no reason to sign in, so the time until a pause starts now."""
     apps.get_model("accounts", "ApiToken").objects.update(vouched_at=timezone.now())
 

@@ -101,6 +101,13 @@ def test_new_uid_starts_empty_until_an_admin_says_it_is_the_same_person(site_dec
         reinstate(account.name)
 
 
+def test_admins_name_makes_its_next_holder_no_admin(site_deck, account):
+    site_deck.set_environment(JOBDECK_ADMINS=account.name)
+    assert site_deck.member(account.name).browser.get("/audit/").status_code == 200
+    with_new_uid(account)
+    assert site_deck.member(account.name).browser.get("/audit/").status_code == 403
+
+
 def test_saying_same_person_twice_does_not_reach_an_earlier_holder(site_deck, account):
     for name in ("first", "second"):
         site_deck.member(account.name).new_job(name=name)

@@ -135,6 +135,7 @@ def test_key_that_sshd_does_not_know_ends_no_access_for_twelve_hours(site_deck):
     with key_unknown(site_deck.sshd):
         time_passes(hours=11)
         assert [each.request("GET", "jobs").status_code for each in members] == [200] * 3
+        assert ada.request("POST", "jobs", {"template": "hello"}).status_code == 503
         assert refusals(site_deck.sshd) - before == 2  # ada's login, and the polling account's
 
         time_passes(hours=2)

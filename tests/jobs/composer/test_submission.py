@@ -35,7 +35,7 @@ class Killed(BaseException):
 @pytest.fixture
 def around_submit(monkeypatch):
     """Replaces the next hand-over to the scheduler by a function that is given the real one."""
-    real = submission.submit_once
+    real = handover.submit_once
 
     def intercept(replacement):
         def once(*arguments):
@@ -247,7 +247,7 @@ def test_submit_does_not_wait_for_ever_or_for_a_person(deck, monkeypatch, proble
 
 def test_slow_workers_failure_leaves_the_run_to_its_replacement(deck, around_submit, monkeypatch):
     job = deck.new_job(COUNTING)
-    real = submission.reserve_submission
+    real = preparation.reserve_submission
 
     def be_overtaken(*_):
         monkeypatch.setattr(preparation, "reserve_submission", real)

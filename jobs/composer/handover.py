@@ -17,6 +17,7 @@ from jobs.clusters import connections, identities, polling
 from jobs.clusters.connections import Connection
 from jobs.clusters.models import ClusterStatus
 from jobs.composer import audit_subjects, chains, preparation, stopping
+from jobs.composer.arrays import job_tasks
 from jobs.composer.models import Job, Run, RunEvent
 from jobs.composer.output import keeping
 from jobs.composer.run_states import (
@@ -174,7 +175,7 @@ def _refuse(run: Run, problem: ClusterError, *, is_prepared: bool) -> None:
     """Nothing was submitted, so there is no run, and the job can be mended and submitted again.
 
     The job is a draft even if it has run before: an earlier run's outcome would be taken for
-    this one's. A rerun was only for tasks that had not completed, and they stay as they were.
+    this one's. But an array with tasks that failed or were stopped stays as it was.
     """
     # What fails in preparing says nothing of a run that another worker has handed over since.
     unsubmitted = submitting(run.pk) if is_prepared else unprepared(run.pk)
@@ -185,8 +186,10 @@ def _refuse(run: Run, problem: ClusterError, *, is_prepared: bool) -> None:
         reason = audit_subjects.without_values(str(problem), run)
         auditing.settle(Work(Kind.SUBMIT, run.pk), Outcome.REFUSED, reason)
         auditing.settle(Work(Kind.STOP, run.pk), Outcome.SKIPPED, "The job was not submitted.")
-        if run.only_tasks:
+        earlier = (task.state for task in job_tasks.tasks_of(run.job))
+        if run.only_tasks or not {State.FAILED, State.CANCELLED}.isdisjoint(earlier):
             Job.objects.filter(pk=run.job_id).update(current_run=run.job.runs.last())
+            job_tasks.sum_up(run.job_id)
         heading = "The job was not submitted."
         if chosen := run.only_tasks:
             heading = f"{len(chosen.numbers):,} of the job's tasks were not submitted again."

@@ -20,7 +20,7 @@ from scheduler.commands import Command
 from scheduler.errors import ClusterError, Refused
 from scheduler.requests import LogPattern
 from scheduler.states import FINAL_STATES
-from scheduler.workspace.logs import Log, find_logs, is_log, varying_numbers
+from scheduler.workspace.logs import Log, find_logs, fixed_parts, is_log, varying_numbers
 from scheduler.workspace.mkdir_like import MKDIR_LIKE
 
 MOST_EARLIER_RUNS = 200  # that are asked whether a file is theirs
@@ -128,10 +128,20 @@ def _owners(run: Run, logs: Collection[Log], connection: Connection) -> Iterator
         if not any(is_log(path, patterns) for path in paths):
             continue
         log_records.record_end(connection.files, earlier)
-        for log in JobLogs.of_run(connection.files, earlier).find().own:
-            if log.place in paths:
+        own = JobLogs.of_run(connection.files, earlier).find().own
+        for log in own:
+            if log.place in paths and _is_surely_a_log(log, own, earlier):
                 paths.remove(log.place)
                 yield log.place, earlier
+
+
+def _is_surely_a_log(log: Log, own: Sequence[Log], run: Run) -> bool:
+    """The wildcard for a node's name, as in %N.out, also matches files that the script wrote."""
+    if len(fixed_parts(log.path, run.log_patterns)) == 1:
+        return True
+    if run.task_counts:
+        return bool(varying_numbers(log.path, run.log_patterns))
+    return sum(each.stream is log.stream for each in own) == 1
 
 
 def _rename(renames: Sequence[Rename], connection: Connection) -> None:

@@ -20,6 +20,7 @@ from jobs.active.models import QueueEntry
 from jobs.composer.models import LogRecord, Run
 from jobs.composer.output import kept_names
 from jobs.pages import names
+from scheduler import hostlists
 from scheduler.adapters.standing import WAITING
 from scheduler.requests import LogPattern, Stream
 from scheduler.states import State
@@ -81,7 +82,7 @@ class JobLogs:
             if log.path not in kept and not self._is_from_before(log):
                 self._sort_into(found, self._from_own_start(log))
         found.own.sort(key=lambda log: (len(log.path), log.path))
-        return found
+        return replace(found, own=self._without_lookalikes(found.own))
 
     def only(self, path: str) -> "JobLogs":
         """Just the file of that name, if it is one of the job's."""
@@ -109,6 +110,15 @@ class JobLogs:
     @cached_property
     def _record(self) -> LogRecord:
         return (self.run and LogRecord.objects.filter(run=self.run).first()) or LogRecord()
+
+    def _without_lookalikes(self, logs: list[Log]) -> list[Log]:
+        """A pattern such as %N.out matches other files too, but only a log has a node's name."""
+        if len(logs) < 2 or self.job.task_counts or self.job.restarts:
+            return logs
+        nodes = [each.partition(".")[0] for each in hostlists.expand(self.job.nodes)[:1]]
+        named = [log for log in logs if any(each in posixpath.basename(log.path) for each in nodes)]
+        streams = {log.stream for log in named}
+        return [log for log in logs if log in named or log.stream not in streams]
 
     def _kept(self) -> list[Log]:
         if not (self.run and self.run.is_final):

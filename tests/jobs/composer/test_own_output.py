@@ -201,3 +201,16 @@ def test_tasks_number_is_not_taken_for_the_jobs_id(deck):
     log.write_text("from a shell\n")
     later(log)
     assert "task-1.txt has been overwritten" in shown(deck, job, 1)
+
+
+@pytest.mark.parametrize("node", ["$SLURMD_NODENAME", "has-another-name"])
+def test_other_file_that_looks_like_a_nodes_log_keeps_its_name(deck, node):
+    script = (
+        f'#SBATCH -o %N.out\necho state >>e.out; echo said; mv "$SLURMD_NODENAME.out" {node}.out'
+    )
+    job = deck.run(deck.new_job(f"{script}; true"))
+    assert ("e.out" in shown(deck, job, 1).split()) == (node == "has-another-name")
+
+    deck.run(job)
+
+    assert Path(job.directory, "e.out").read_text() == "state\nstate\n"

@@ -174,6 +174,22 @@ def test_rerun_that_is_refused_or_stopped_changes_no_other_task(deck, on_slurm):
     assert table(deck, job, "run") == [1, 3, 1]
 
 
+def test_refused_part_of_a_sweep_leaves_the_failed_tasks_to_be_run_again(deck):
+    job = deck.run(sweep(deck, "1-4", "fail-2", array="1-2"))
+    set_options(deck, job, array="3-4", cores=100_000)
+    deck.call("POST", f"jobs/{job.pk}/submit")
+    deck.work()
+
+    page = deck.read(page_of(job))
+    assert "was not submitted again" in page
+    assert "2 of 4 done, 1 failed, 2 not submitted" in page
+    assert deck.show(job)["state"] == "failed"
+    unmark(job, "fail-2")
+    set_options(deck, job, cores=None)
+    rerun(deck, job, "only_unfinished")
+    assert table(deck, job, "state") == ["completed"] * 4
+
+
 def test_parts_of_a_sweep_add_up_and_an_older_runs_page_can_rerun(deck):
     job = deck.run(sweep(deck, "1-6", "fail-2", "only-print", array="1-3"))
     first = job.current_run

@@ -131,23 +131,28 @@ def restored() -> None:
 @config_option
 @click.argument("names", nargs=-1)
 @click.option("--earlier", is_flag=True, help="Go on to the user who was retired before that one.")
-def same_person(names: tuple[str, ...], earlier: bool) -> None:
+@click.option("--new-sign-in", is_flag=True, help="Accept another account at the OpenID provider.")
+def same_person(names: tuple[str, ...], earlier: bool, new_sign_in: bool) -> None:
     """Give retired users their jobs, tokens and history back.
 
-    A user is retired when their account seems to be another person's, as after a change of uid
-    or of OpenID provider. Without NAMES, this lists the retired users.
+    A user is retired when their account seems to be another person's, as after a change of uid.
+    Without NAMES, this lists the retired users.
     """
+    if new_sign_in and (earlier or not names):
+        raise click.UsageError("--new-sign-in needs names, and does not go with --earlier.")
     _require_site()
     _start()
     startup.migrate()
-    from portal.accounts.same_person import reinstate, retirements
+    from portal.accounts.same_person import expect_new_sign_in, reinstate, retirements
 
     if not names:
         click.echo("\n".join(retirements()) or "No user has been retired.")
     all_well = True
     for name in names:
         try:
-            click.echo(reinstate(name, earlier=earlier))
+            click.echo(
+                expect_new_sign_in(name) if new_sign_in else reinstate(name, earlier=earlier)
+            )
         except Refused as problem:
             click.echo(f"Error: {problem}", err=True)
             all_well = False

@@ -6,11 +6,9 @@ from django.contrib import auth
 from django.contrib.auth.models import User
 from django.http import HttpRequest
 
-from jobs.clusters import access, account_checks, identities, registry, reused_names
-from jobs.clusters.models import Retirement
+from jobs.clusters import access, account_checks, identities, registry
 from portal import site
 from portal.accounts import audit, confirmations, oidc
-from portal.accounts.models import ProviderAccount
 from scheduler.errors import ClusterError, Refused, Unreachable
 
 logger = logging.getLogger(__name__)
@@ -33,10 +31,8 @@ def user_for(account: str, proof: oidc.Proof | None = None) -> User:
         for answer in answers:
             account_checks.record(user, answer)
         user = User.objects.filter(username=name).first()  # None if that has retired them
-    if user and proof and (reason := _why_another_person(user, proof)):
-        if is_let_in:
-            reused_names.retire(user, reason)
-        user = None
+    if user and proof:
+        _refuse_another_person(user, proof)
     if user is None and is_let_in:
         user, _ = User.objects.get_or_create(username=name)
         for answer in answers:
@@ -74,23 +70,14 @@ def sign_in(request: HttpRequest, name: str, proof: oidc.Proof | None = None) ->
         identities.refresh_soon(user, cluster)  # for their project accounts
 
 
-def _why_another_person(user: User, proof: oidc.Proof) -> str:
-    """Return why the provider's account is not the user's, if it is not. The first is trusted."""
-    known = user.provider_accounts.order_by("pk")
-    proved = ProviderAccount.objects.filter(issuer=proof.issuer, subject=proof.subject)
-    if not known.exists() or proved.filter(user=user).exists():
-        return ""
-    # Or the name's last holder could retire its present one, by signing in.
-    if Retirement.objects.filter(name=user.username, user__in=proved.values("user")).exists():
+def _refuse_another_person(user: User, proof: oidc.Proof) -> None:
+    """The first of a provider's accounts to have the user's name is trusted, and no later one.
+
+    The Unix account has not changed, so whoever is let in would reach the earlier holder's files.
+    """
+    known = user.provider_accounts.filter(issuer=proof.issuer)
+    if known.exists() and not known.filter(subject=proof.subject).exists():
         raise Refused(
-            f"The account {user.username} has passed to another sign-in since you last used it. "
-            "If it is yours, ask the portal's administrators."
+            f"The account {user.username} belongs to another sign-in. If it is yours, ask the "
+            f"portal's administrators to run: jobdeck same-person --new-sign-in {user.username}"
         )
-    # Or a person who can edit their name at the provider could take another's.
-    if other := proved.filter(user__is_active=True).first():
-        raise Refused(
-            f"You have signed in as {other.user.username} before, and the account {user.username} "
-            "belongs to another sign-in. Ask the portal's administrators."
-        )
-    now = f"{proof.subject} at {proof.issuer}"
-    return f"The sign-in service's account was {known.last()}, and is {now}."

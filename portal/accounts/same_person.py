@@ -9,7 +9,7 @@ from django.db.models import ForeignObjectRel
 from jobs.clusters import account_checks, registry, reused_names
 from jobs.clusters.models import Identity, Retirement
 from portal.accounts import audit
-from portal.accounts.models import Confirmation
+from portal.accounts.models import Confirmation, ProviderAccount
 from scheduler.errors import NotFound, Refused, Unreachable
 
 
@@ -39,6 +39,15 @@ def reinstate(name: str, *, earlier: bool = False) -> str:
         audit.record(None, name, "Reinstate user", said)
     _check(name)  # so that the account as it is now becomes the known one
     return f"{said} Their jobs, tokens and history are theirs again."
+
+
+def expect_new_sign_in(name: str) -> str:
+    """Have the next of the provider's accounts that has this name taken for the user's."""
+    if not ProviderAccount.objects.filter(user__username=name).delete()[0]:
+        raise NotFound(f"No sign-in at a provider is known for {name}, so nothing was changed.")
+    said = f"Whoever next signs in as {name} is taken for that user."
+    audit.record(None, name, "Allow new sign-in", said)
+    return said
 
 
 def record_retirement(retirement: Retirement, **_: object) -> None:

@@ -51,7 +51,7 @@ def test_person_who_takes_anothers_name_at_the_provider_is_refused(provider):
 
     browser, answer = provider.sign_in("cy")
 
-    assert "You have signed in as cy before" in words(answer)
+    assert "The account ada belongs to another sign-in" in words(answer)
     assert (browser.get("/jobs/").status_code, ada.get("/jobs/").status_code) == (302, 200)
 
 

@@ -194,17 +194,18 @@ def test_earlier_holders_entries_are_not_the_new_ones(site_deck):
     assert own_entries(new, "queue") == ["new", "old-held"]
 
 
-def test_another_account_at_the_provider_is_another_person(provider):
+def test_another_account_at_the_provider_is_kept_from_the_earlier_holders_files(provider):
+    from portal.accounts.same_person import expect_new_sign_in
+
     old, _ = provider.sign_in("ada")
-    first = User.objects.get(username="ada")
-    new, _ = provider.sign_in("ada#2")
-    assert User.objects.get(username="ada") != first
-    assert (old.get("/jobs/").status_code, new.get("/jobs/").status_code) == (302, 200)
+    new, answer = provider.sign_in("ada#2")
+    assert "belongs to another sign-in" in words(answer)
+    assert (old.get("/jobs/").status_code, new.get("/jobs/").status_code) == (200, 302)
 
-    assert "has passed to another sign-in" in words(provider.sign_in("ada")[1])
-    assert new.get("/jobs/").status_code == 200
+    expect_new_sign_in("ada")
+    with pytest.raises(NotFound):
+        expect_new_sign_in("ada")
 
-    reinstate("ada")
-    for name in ("ada", "ada#2"):
-        assert provider.sign_in(name)[0].get("/jobs/").status_code == 200
-    assert User.objects.get() == first
+    assert provider.sign_in("ada#2")[0].get("/jobs/").status_code == 200
+    assert "belongs to another sign-in" in words(provider.sign_in("ada")[1])
+    assert (User.objects.get().username, audited("Allow new sign-in")) == ("ada", ["ada"])

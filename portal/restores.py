@@ -13,7 +13,7 @@ from django.db import connection, transaction
 from jobs.active import actions
 from jobs.clusters import unfinished_writes
 from jobs.composer import deletion, handover
-from portal.accounts import audit, tokens
+from portal.accounts import audit, confirmations, tokens
 from portal.models import DatabaseIdentity
 from scheduler import file_identity
 from scheduler.runner import restores as queue_restores
@@ -73,10 +73,12 @@ def declare() -> str:
 def _make_safe() -> None:
     Session.objects.all().delete()
     tokens.pause_after_restore()
+    confirmations.forget_after_restore()
     deletion.cancel_after_restore()
     handover.withdraw_after_restore()
     actions.cancel_after_restore()
     unfinished_writes.spare_after_restore()
+    audit.settle_finished_work()  # or a later request for the same work would settle its event
     audit.record(None, "", "Restore", CONSEQUENCES)
 
 

@@ -56,6 +56,11 @@ def is_refused(user: User) -> bool:
     return refusals.exists()
 
 
+def forget_after_restore() -> None:
+    """A backup's refresh tokens may be spent, and the provider would then refuse their owners."""
+    Confirmation.objects.update(**_stored(None))
+
+
 @sensitive_variables()
 def _ask(request: HttpRequest, user: User, confirmation: Confirmation) -> None:
     changes: dict[str, object] = {}

@@ -5,11 +5,12 @@ import re
 from urllib.parse import urlencode
 
 import pytest
+from django.contrib.sessions.models import Session
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
 from jobs.composer.models import Job, Run
-from portal import tasks
+from portal import restores, tasks
 from tests.support.deck import confirming, page_of
 from tests.support.forms import OpenForm
 
@@ -213,3 +214,16 @@ def test_events_of_version_0_2_0_are_no_more_certain_than_they_were(ada, log):
         assert shown.startswith(detail)
         assert ("An earlier version named this action" in shown) == detail.startswith("/")
     assert log(job.current_run.scheduler_id)[-2:] == log("benzene")
+
+
+def test_deletion_that_a_restore_cancelled_is_not_done_by_a_later_one(site_deck, ada, log):
+    job = queued(ada, "benzene")
+    ada.htmx.post(page_of(job, "delete/"), {"stop": ""})
+    sessions = list(Session.objects.all())
+    restores.declare()
+    Session.objects.bulk_create(sessions)  # in place of signing in again
+
+    Run.objects.update(state="ended")
+    ada.htmx.post(page_of(job, "delete/"))
+
+    assert log("delete") == ["Delete job | Unknown", "Delete job | Done"]

@@ -7,8 +7,9 @@ import pytest
 from django.db import connection
 from django.test import Client
 
+from portal import restores
 from portal.accounts import tokens
-from portal.accounts.models import AuditEvent
+from portal.accounts.models import AuditEvent, Confirmation
 from tests.support.clock import time_passes
 from tests.support.deck import words
 from tests.support.sshd import PASSWORDS
@@ -123,9 +124,21 @@ def test_provider_that_cannot_be_asked_leaves_seven_days(provider, site_deck, se
     assert "has not signed in for 7 days" in use(token).json()["detail"]
 
 
+def test_token_from_the_command_line_works_after_a_restore_with_a_spent_refresh_token(provider):
+    token = token_from(provider.sign_in("ada")[0])
+    time_passes(minutes=6)
+    backup = Confirmation.objects.get()
+    assert use(token).status_code == 200
+    backup.save()
+
+    restores.declare()
+
+    assert use(tokens.create_from_command_line("ada")).status_code == 200
+    assert "restored from a backup" in use(token).json()["detail"]
+
+
 def test_refresh_token_is_stored_encrypted(provider):
     from portal.accounts import oidc
-    from portal.accounts.models import Confirmation
     from scheduler.errors import Refused
 
     provider.sign_in("ada")

@@ -45,7 +45,9 @@ def ask(cluster: Cluster, name: str, *, at_sign_in: bool = False) -> Answer:
         stored = Identity.objects.filter(cluster=cluster.id, user__username=account.name)
         known = stored.first() or Identity()
         is_expected = bool(known.name) and known.stands and not _has_lost_group(known, account)
-        if not login_checks.is_accepted(cluster, account, is_expected=is_expected):
+        if not login_checks.is_accepted(
+            cluster, account, is_expected=is_expected, at_sign_in=at_sign_in
+        ):
             return answer
         is_in_doubt = reused_names.is_home_in_doubt(known, account)
         try:

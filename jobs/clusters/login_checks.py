@@ -21,6 +21,8 @@ from scheduler.transports.ssh.backoff import REFUSED_FIRST_SECONDS, REFUSED_MAX_
 ACTOR = "access-check"
 # fail2ban's default bans an address at its fifth failure in ten minutes.
 MOST_REFUSALS = 4
+# Scripts ask for ever, so their repeated refusals leave room for those who sign in.
+MOST_REFUSALS_FOR_REPEAT = 2
 COUNTED_FOR = timedelta(minutes=10)
 KEPT_FOR = timedelta(hours=2)
 
@@ -32,7 +34,7 @@ class HeldBack(Unreachable):
     """The login was not tried, because the login node has refused too many of late."""
 
 
-def is_accepted(cluster: Cluster, account: Account, *, is_expected: bool) -> bool:
+def is_accepted(cluster: Cluster, account: Account, *, is_expected: bool, at_sign_in: bool) -> bool:
     """Return sshd's verdict on the account. Raise `Unreachable` if there is none.
 
     A login that `is_expected` to succeed is tried however many others were refused, so that nobody
@@ -45,6 +47,9 @@ def is_accepted(cluster: Cluster, account: Account, *, is_expected: bool) -> boo
         if _refusals(cluster).filter(account=cluster.poll_user).exists():
             _require_polling_login(cluster)
         lately = _refusals(cluster).filter(at__gt=timezone.now() - COUNTED_FOR)
+        is_repeat = not at_sign_in and _times_refused(cluster, account.name, account.groups)
+        if is_repeat and not is_expected and lately.count() >= MOST_REFUSALS_FOR_REPEAT:
+            return False
         if not is_expected and lately.count() >= MOST_REFUSALS:
             raise HeldBack(f"{cluster.title} has refused several logins of late.")
         try:
@@ -60,9 +65,7 @@ def is_accepted(cluster: Cluster, account: Account, *, is_expected: bool) -> boo
 
 def next_attempt_at(cluster: Cluster, name: str, groups: list[str]) -> datetime | None:
     """Return until when the last refusal of that account stands, if it still does."""
-    refusals = _refusals(cluster).filter(account=name).order_by("at")
-    times = [each.at for each in refusals if each.groups == groups]
-    if not times:
+    if not (times := _times_refused(cluster, name, groups)):
         return None
     seconds = min(REFUSED_FIRST_SECONDS * 2 ** (len(times) - 1), REFUSED_MAX_SECONDS)
     until = times[-1] + timedelta(seconds=seconds)
@@ -97,6 +100,11 @@ def _log_in(cluster: Cluster, name: str) -> None:
 def _count_refusal(cluster: Cluster, name: str) -> RefusedLogin:
     RefusedLogin.objects.filter(at__lt=timezone.now() - KEPT_FOR).delete()
     return RefusedLogin.objects.create(node=site_logins.node_of(cluster), account=name)
+
+
+def _times_refused(cluster: Cluster, name: str, groups: list[str]) -> list[datetime]:
+    refusals = _refusals(cluster).filter(account=name).order_by("at")
+    return [each.at for each in refusals if each.groups == groups]
 
 
 def _refusals(cluster: Cluster) -> QuerySet[RefusedLogin]:

@@ -129,6 +129,16 @@ def test_many_refused_accounts_neither_get_the_portal_banned_nor_keep_others_in(
         site_deck.sshd.start()
 
 
+def test_departed_users_script_keeps_no_newcomer_out(site_deck, account):
+    departed = site_deck.member(account.name)
+    account.change(*REFUSED_SHELL)
+    for minutes in (6, 1, 2, 4):
+        time_passes(minutes=minutes)
+        assert departed.request("GET", "jobs").status_code == 401
+        site_deck.work()
+    assert by_header(site_deck, "ada").status_code == 200
+
+
 def test_key_that_sshd_does_not_know_ends_no_access_for_twelve_hours(site_deck):
     members = [site_deck.member(name) for name in ("ada", "ben", "cy")]
     ada, before = members[0], refusals(site_deck.sshd)

@@ -75,7 +75,7 @@ def record(user: User, answer: Answer) -> None:
         return
     cluster, account = answer.cluster, answer.account
     known, _ = Identity.objects.get_or_create(user=user, cluster=cluster.id)
-    if account and (reason := reused_names.why_another(known, account, answer.marker)):
+    if account and (reason := reused_names.why_another(cluster, known, account, answer.marker)):
         reused_names.retire(user, f"On {cluster.title}, {reason}.")
         return
     known.attempted_at = timezone.now()
@@ -137,8 +137,7 @@ def _needs_answer(known: Identity | None) -> bool:
 
 
 def _is_namesake(known: Identity, cluster: Cluster, account: Account) -> bool:
-    seen = Identity.objects.filter(user=known.user_id).exclude(uid=None)
-    reason = namesakes.why_another(cluster, account, lambda it: seen.filter(cluster=it.id).first())
+    reason = namesakes.why_not_the_users(cluster, known, account)
     if reason and (known.name or known.checked_at is None):  # once, and not at every check
         logger.warning("%s", reason)
     return bool(reason)

@@ -36,7 +36,7 @@ def _record(cluster: Cluster, earlier: Identity, account: Account | None) -> Non
     if account is None:
         reused_names.note_missing(known)
         known.name, known.groups = "", []
-    elif reason := reused_names.why_another(known, account, None):
+    elif reason := reused_names.why_another(cluster, known, account, None):
         reused_names.retire(user, f"On {cluster.title}, {reason}.")
         return
     else:

@@ -14,7 +14,9 @@ from jobs.clusters.unix_accounts import Account
 
 
 def why_another(
-    cluster: Cluster, account: Account, account_on: Callable[[Cluster], Account | Identity | None]
+    cluster: Cluster,
+    account: Account | Identity,
+    account_on: Callable[[Cluster], Account | Identity | None],
 ) -> str:
     """Return why the account may be another person's than the one on an earlier cluster."""
     if cluster.trust_names:
@@ -33,7 +35,19 @@ def why_another(
     return ""
 
 
-def _is_same_person(first: Account | Identity, second: Account) -> bool:
-    """Machines that make their own accounts all begin at one uid, so full names count for more."""
+def why_not_the_users(cluster: Cluster, known: Identity, account: Account | Identity) -> str:
+    """Do as `why_another`, by what the portal remembers of the user whom `known` belongs to."""
+    seen = Identity.objects.filter(user=known.user_id).exclude(uid=None)
+    return why_another(cluster, account, lambda earlier: seen.filter(cluster=earlier.id).first())
+
+
+def _is_same_person(first: Account | Identity, second: Account | Identity) -> bool:
+    """Machines that make their own accounts all begin at one uid, so full names count for more.
+
+    One word is not enough, as John and Jane Smith are both given jsmith.
+    """
     one, other = (set(re.findall(r"\w{2,}", each.full_name.casefold())) for each in (first, second))
-    return bool(one & other) if one and other else first.uid == second.uid
+    if not (one and other):
+        return first.uid == second.uid
+    needed = 1 if first.uid == second.uid else min(2, len(one), len(other))
+    return len(one & other) >= needed

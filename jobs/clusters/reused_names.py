@@ -13,7 +13,7 @@ from django.db import transaction
 from django.dispatch import Signal
 from django.utils import timezone
 
-from jobs.clusters import site_logins
+from jobs.clusters import namesakes, site_logins
 from jobs.clusters.config import Cluster
 from jobs.clusters.models import Identity, Retirement
 from jobs.clusters.unix_accounts import Account
@@ -34,24 +34,18 @@ echo "jobdeck-marker:$(head -c 32 "$file")"
 retired = Signal()  # with the `retirement`, for the audit log, which this package cannot import
 
 
-def why_another(known: Identity, account: Account, marker: str | None) -> str:
-    """Return why the account is not the known one, if it is not. `marker` is None if unread."""
-    if known.was_deleted:
-        return "the account was deleted and made again"
-    if known.uid is None:
-        return ""
-    if known.uid != account.uid:
-        return f"the uid was {known.uid}, and is {account.uid}"
-    was_missing, is_renamed = known.missing_since is not None, known.full_name != account.full_name
-    if was_missing and is_renamed:
-        return "the account was gone, and has come back with another full name"
-    if known.marker:
-        # Without a home, a marker that cannot be found may only be on a server that is down.
-        is_read = marker is not None and bool(marker or account.home)
-        is_new = is_read and marker != known.marker and is_home_in_doubt(known, account)
-    else:
-        is_new = _has_other_home(known, account) and (was_missing or is_renamed)
-    return "the account has a new home directory" if is_new else ""
+def why_another(cluster: Cluster, known: Identity, account: Account, marker: str | None) -> str:
+    """Return why the name has passed from the user, if it has. `marker` is None if unread."""
+    elsewhere = Identity.objects.filter(user=known.user_id).exclude(pk=known.pk)
+    reason = _why_changed(known, account, marker)
+    if elsewhere.exclude(name="").exists():
+        # What becomes of a namesake's account says nothing about the user.
+        was_namesakes = reason and known.uid and namesakes.why_not_the_users(cluster, known, known)
+        return "" if was_namesakes else reason
+    is_gone = elsewhere.filter(was_deleted=True).exists()
+    if not reason and is_gone and namesakes.why_not_the_users(cluster, known, account):
+        return "the account is another person's than the one that was deleted on an earlier cluster"
+    return reason
 
 
 def is_home_in_doubt(known: Identity, account: Account) -> bool:
@@ -71,7 +65,9 @@ def read_marker(cluster: Cluster, account: Account) -> str:
 
 
 def note_present(known: Identity, account: Account, marker: str | None) -> None:
-    """Remember what identifies an account that is the known one. The caller saves it."""
+    """Remember what identifies an account that retires no one. The caller saves it."""
+    if _why_changed(known, account, marker):  # the known one was a namesake's
+        known.home, known.marker, known.was_deleted = "", None, False
     stays_in_doubt = marker is None and known.marker and is_home_in_doubt(known, account)
     known.uid, known.full_name, known.is_local = account.uid, account.full_name, account.is_local
     known.home = DOUBTED_HOME if stays_in_doubt else account.home or known.home
@@ -105,6 +101,26 @@ def held_since(name: str) -> datetime | None:
     """Return when the name's last holder was retired, in whole seconds as schedulers count."""
     last = Retirement.objects.filter(name=name).order_by("at").last()
     return last.at.replace(microsecond=0) if last else None
+
+
+def _why_changed(known: Identity, account: Account, marker: str | None) -> str:
+    """Return why the account is not the known one, if it is not."""
+    if known.was_deleted:
+        return "the account was deleted and made again"
+    if known.uid is None:
+        return ""
+    if known.uid != account.uid:
+        return f"the uid was {known.uid}, and is {account.uid}"
+    was_missing, is_renamed = known.missing_since is not None, known.full_name != account.full_name
+    if was_missing and is_renamed:
+        return "the account was gone, and has come back with another full name"
+    if known.marker:
+        # Without a home, a marker that cannot be found may only be on a server that is down.
+        is_read = marker is not None and bool(marker or account.home)
+        is_new = is_read and marker != known.marker and is_home_in_doubt(known, account)
+    else:
+        is_new = _has_other_home(known, account) and (was_missing or is_renamed)
+    return "the account has a new home directory" if is_new else ""
 
 
 def _has_other_home(known: Identity, account: Account) -> bool:

@@ -47,7 +47,7 @@ def _on_cluster(cluster: Cluster, name: str) -> Iterator[Finding]:
         is_in_doubt = known.marker and reused_names.is_home_in_doubt(known, account)
         if is_in_doubt and account_checks.may_try_login(cluster, account):
             marker = reused_names.read_marker(cluster, account)
-        if reason := reused_names.why_another(known, account, marker):
+        if reason := reused_names.why_another(cluster, known, account, marker):
             said = f"This is another account: {reason}. The portal's user will be retired."
             yield Finding(cluster.id, False, said, same_person.advice(name))
         else:

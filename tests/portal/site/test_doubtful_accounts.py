@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from jobs.clusters import diagnosis, registry, unix_accounts
+from tests.support.clock import time_passes
 from tests.support.deck import words
 from tests.support.site import site_cluster
 
@@ -14,34 +15,68 @@ def failures(cluster_id, account):
     return [each.message for each in findings if not each.ok]
 
 
+@pytest.fixture
+def accounts_on(site_deck, monkeypatch):
+    """Return, by cluster, how its account differs from this machine's. None stands for none."""
+    look_up, facts = unix_accounts.look_up, {"oakley": {"full_name": "Ada Lovelace"}}
+
+    def as_told(cluster, name):
+        told = facts[cluster.id]
+        return told and replace(look_up(cluster, name), **told)
+
+    monkeypatch.setattr(unix_accounts, "look_up", as_told)
+    add_ruby(site_deck)
+    return facts
+
+
+def add_ruby(site_deck, extra=""):
+    servers = site_deck.sshd, site_deck.slurm
+    site_deck.configure(site_cluster(*servers) + site_cluster(*servers, "ruby", extra))
+
+
+def clusters_of(member):
+    return [each["id"] for each in member.call("GET", "clusters")["items"]]
+
+
 @pytest.mark.parametrize(
     ("on_ruby", "extra", "is_hers"),
     [
         ({"full_name": "Adam Smith"}, "", False),
+        ({"full_name": "Ada Yonath", "uid": 7777}, "", False),
         ({"full_name": "", "uid": 7777}, "", False),
         ({"full_name": "LOVELACE A.", "uid": 7777}, "", True),
+        ({"full_name": "Augusta Lovelace"}, "", True),
         ({"full_name": "", "uid": 7777}, "trust_names = true", True),
     ],
 )
 def test_same_name_on_a_later_cluster_must_be_the_same_person(
-    site_deck, monkeypatch, on_ruby, extra, is_hers
+    site_deck, accounts_on, on_ruby, extra, is_hers
 ):
-    look_up, servers = unix_accounts.look_up, (site_deck.sshd, site_deck.slurm)
-    facts = {"oakley": {"full_name": "Ada Lovelace"}, "ruby": on_ruby}
-    # Both clusters are this machine, which has one account of the name.
-    monkeypatch.setattr(
-        unix_accounts,
-        "look_up",
-        lambda cluster, name: replace(look_up(cluster, name), **facts[cluster.id]),
-    )
-    site_deck.configure(site_cluster(*servers) + site_cluster(*servers, "ruby", extra))
+    accounts_on["ruby"] = on_ruby
+    add_ruby(site_deck, extra)
 
-    clusters = [each["id"] for each in site_deck.member("ada").call("GET", "clusters")["items"]]
-
-    assert clusters == (["oakley", "ruby"] if is_hers else ["oakley"])
+    assert clusters_of(site_deck.member("ada")) == (["oakley", "ruby"] if is_hers else ["oakley"])
     if on_ruby["full_name"] == "Adam Smith":
         (failure,) = failures("ruby", "ada")
         assert "is “Ada Lovelace”" in failure
+
+
+def test_user_is_not_retired_when_a_namesakes_account_makes_way_for_theirs(site_deck, accounts_on):
+    accounts_on["ruby"] = {"full_name": "Adam Smith", "uid": 7777}
+    ada = site_deck.member("ada")
+    for on_ruby in (None, {"full_name": "Ada Lovelace"}, {"full_name": "Ada Lovelace"}):
+        accounts_on["ruby"] = on_ruby
+        time_passes(minutes=6)
+        assert clusters_of(ada) == (["oakley", "ruby"] if on_ruby else ["oakley"])
+
+
+def test_namesake_gets_in_with_nothing_once_the_users_account_is_deleted(site_deck, accounts_on):
+    accounts_on["ruby"] = None
+    old = site_deck.member("ada")
+    accounts_on |= {"oakley": None, "ruby": {"full_name": "Adam Smith", "uid": 7777}}
+
+    assert clusters_of(site_deck.member("ada")) == ["ruby"]
+    assert old.request("GET", "jobs").status_code == 401
 
 
 def test_person_who_takes_anothers_name_at_the_provider_is_refused(provider):

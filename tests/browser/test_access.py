@@ -105,7 +105,7 @@ def test_no_page_or_dialog_is_wider_than_a_phone(visit, portal):
     dialog = page.get_by_role("dialog")
     for button in ("Copy Job", "Save as Template", "Delete", f"Delete {FILE_NAME}"):
         page.get_by_role("button", name=button, exact=True).click()
-        expect(dialog.get_by_role("heading")).to_be_visible()
+        expect(dialog.get_by_role("heading", level=2)).to_be_visible()
         expect(dialog).to_be_in_viewport(ratio=1)
         assert dialog.evaluate("(dialog) => dialog.scrollWidth - dialog.clientWidth") == 0, button
         page.keyboard.press("Escape")

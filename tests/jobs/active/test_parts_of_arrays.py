@@ -1,5 +1,6 @@
 """On real schedulers, an action reaches the tasks that were chosen, and no other task or job."""
 
+from itertools import count
 from urllib.parse import quote
 
 import pytest
@@ -13,6 +14,7 @@ from tests.support.deck import confirming, words
 from tests.support.waiting import wait_for
 
 STOP = "/actions/new/?control=stop"
+LOW_IDS = count(40_000, 2000)
 SLEEP = ("--mem=10M", "--wrap", "sleep 600")
 
 
@@ -27,6 +29,14 @@ def use(deck, monkeypatch, request):
         request.addfinalizer(cluster.cancel_all)
 
     return use
+
+
+@pytest.fixture
+def low_ids(slurm, use):
+    """Has Slurm give out job ids that can also be indices, which other tests' ids may not be."""
+    use(slurm)
+    with slurm.state_lost(next_id=next(LOW_IDS)):
+        yield
 
 
 def array_entry(deck, job_id, **counts):
@@ -47,8 +57,7 @@ def wait_until_left(slurm, *ids):
     wait_for(lambda: set(slurm.run("root", "squeue", "-hr", "-o%i").split()) == set(ids))
 
 
-def test_slurm_search_and_ticks_stop_only_what_they_list(deck, slurm, use):
-    use(slurm)
+def test_slurm_search_and_ticks_stop_only_what_they_list(deck, slurm, low_ids):
     plain = slurm.sbatch("ada", "--hold", *SLEEP)
     twin = slurm.sbatch("ada", "--hold", f"--array=0,{plain}", *SLEEP)
     array_entry(deck, twin, held=2)
@@ -77,8 +86,7 @@ def test_slurm_search_for_a_name_and_a_node_stops_the_tasks_there(deck, slurm, u
     assert set(nodes.values()) != {node}
 
 
-def test_slurm_typed_tasks_reach_no_other_job(deck, slurm, use):
-    use(slurm)
+def test_slurm_typed_tasks_reach_no_other_job(deck, slurm, low_ids):
     first, second = (slurm.sbatch("ada", "--hold", *SLEEP) for _ in range(2))
     start = int(first)
     array = slurm.sbatch("ada", "--hold", f"--array={start}-{start + 7}", *SLEEP)

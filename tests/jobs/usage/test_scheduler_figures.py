@@ -82,6 +82,9 @@ def test_hours_before_a_requeue_count_whether_or_not_a_poll_saw_them(deck, slurm
     deck.poll()
     assert core_seconds(deck, job_id) == own_total() == expected
 
+    # sacct finds a job by its id some seconds before it finds it by its state.
+    by_state = ("-DXnP", "--state=CA", "--starttime=now-1hour", "--endtime=now", "--format=JobID")
+    wait_for(lambda: job_id in slurm.run("ada", "sacct", *by_state).split())
     QueueEntry.with_batches.all().delete()  # and so that only accounting has it
     monkeypatch.setattr("jobs.clusters.polling.hurry", lambda *_: None)
     deck.call("GET", "history")

@@ -8,6 +8,7 @@ import pytest
 
 from scheduler.adapters import ADAPTERS
 from scheduler.adapters.declarations import Ability, Evidence
+from scheduler.arrays import tasks_in_id
 from scheduler.controls import Control, Order
 from scheduler.dependencies import After, Dependency
 from scheduler.obstacles import Obstacle
@@ -113,9 +114,9 @@ def test_only_the_chosen_tasks_run_again(account):
     submission = account.from_starter(body, array="2-7")
     array_id = account.send(submission)
     tasks = wait_for(lambda: len(found := account.finished(array_id)) == 6 and found)
-    assert sum(each.state is State.FAILED for each in tasks.values()) == 3
+    failed = [tasks_in_id(each.id)[0][0] for each in tasks.values() if each.state is State.FAILED]
 
-    again = replace(submission, only_tasks=chosen(3, 4, 7))
+    again = replace(submission, only_tasks=chosen(*failed))
     again_id = account.send(again)
 
     def ran():

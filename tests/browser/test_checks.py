@@ -1,6 +1,5 @@
 """The scheduler's verdict follows the typing, also after typing has used up its dry runs."""
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import type_script
@@ -19,7 +18,6 @@ def type_until_postponed(page, type_count, is_postponed):
     raise AssertionError("No verdict was postponed.")
 
 
-@pytest.mark.long
 def test_postponed_verdict_comes_by_itself(visit, job):
     editor = visit(f"jobs/{job['id']}/files/")
     options = visit(f"jobs/{job['id']}/options/")

@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from jobs.active.models import Operation, QueueEntry
 from jobs.clusters import connections
-from jobs.composer import handover, preparation, queries, submission
+from jobs.composer import handover, preparation, queries, stopping, submission
 from jobs.composer.models import Job, Run, RunEvent
 from portal import tasks
 from scheduler.adapters.local import LocalAdapter
@@ -283,8 +283,8 @@ def test_stop_during_the_submit_command_stops_the_job(deck, around_submit):
     assert QueueEntry.objects.get().state == "cancelled"
 
 
-def test_worker_that_holds_a_run_does_not_wait_for_its_job(deck):
-    """A second Stop holds the job and waits for the run, so that would be a deadlock."""
+def test_worker_that_waits_for_a_job_does_not_hold_its_run(deck):
+    """A second Stop holds the job and then takes the run, so that would be a deadlock."""
     if connection.vendor == "sqlite":
         pytest.skip("SQLite has one writer at a time")
     job = deck.new_job()
@@ -296,9 +296,17 @@ def test_worker_that_holds_a_run_does_not_wait_for_its_job(deck):
         with closing(connection):
             handover.accept(run, adapter, "999")
 
+    def is_worker_waiting():
+        query = "SELECT 1 FROM pg_locks WHERE pg_backend_pid() = ANY(pg_blocking_pids(pid))"
+        return connection.cursor().execute(query).fetchone()
+
     with ThreadPoolExecutor() as worker, transaction.atomic():
         queries.lock(job)
-        worker.submit(accept).result(timeout=30)
+        accepting = worker.submit(accept)
+        wait_for(is_worker_waiting)
+        Run.objects.select_for_update(nowait=True).get()
+        stopping.request_stop(job)
+    accepting.result()
 
     assert Run.objects.get().stop_action
 

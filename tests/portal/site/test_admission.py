@@ -1,8 +1,7 @@
 """From a name to a Unix account, and what ends an admission."""
 
-import secrets
-import subprocess
 from datetime import timedelta
+from operator import methodcaller
 
 import pytest
 from django.db import OperationalError, connection
@@ -33,15 +32,6 @@ def time_passes(minutes):
     earlier = timedelta(minutes=minutes)
     Identity.objects.update(attempted_at=F("attempted_at") - earlier)
     AuditEvent.objects.update(at=F("at") - earlier)
-
-
-@pytest.fixture
-def passer_by(site_deck):
-    """An account of the test's own, which it may change."""
-    name = f"first.last{secrets.token_hex(2)}"
-    subprocess.run(["useradd", "-M", "-p*", "-gguests", f"-G{GROUP}", name], check=True)
-    yield name
-    subprocess.run(["userdel", name], capture_output=True)
 
 
 @pytest.mark.parametrize(
@@ -102,22 +92,27 @@ def test_sign_in_leads_only_to_the_portals_own_pages(site_deck, asked, reached):
 
 
 @pytest.mark.parametrize(
-    "change", [("userdel",), ("usermod", "-G", ""), ("usermod", "-s/usr/sbin/nologin")]
+    "change",
+    [
+        methodcaller("delete"),
+        methodcaller("change", "-G", ""),
+        methodcaller("change", "-s/usr/sbin/nologin"),
+    ],
 )
-def test_token_and_session_end_with_the_account_or_its_group(site_deck, passer_by, change):
+def test_token_and_session_end_with_the_account_or_its_group(site_deck, account, change):
     site_deck.configure_cluster(f'groups = ["{GROUP}"]')
-    member = site_deck.member(passer_by)
+    member = site_deck.member(account.name)
     assert member.request("GET", "jobs").status_code == 200
 
-    subprocess.run([*change, passer_by], check=True)
+    change(account)
     time_passes(6)
     assert member.request("GET", "jobs").status_code == 401
     assert member.browser.get("/jobs/").url.startswith("/sign-in/")
 
 
-def test_someone_at_work_is_checked_again_in_the_background(site_deck, passer_by):
-    member = site_deck.member(passer_by)
-    subprocess.run(["userdel", passer_by], check=True)
+def test_someone_at_work_is_checked_again_in_the_background(site_deck, account):
+    member = site_deck.member(account.name)
+    account.delete()
     time_passes(2)
     assert member.request("GET", "jobs").status_code == 200
     site_deck.work()
@@ -132,14 +127,14 @@ def test_requests_ask_once_while_the_answer_is_awaited(site_deck):
     assert len(site_deck.take_messages()) == 1
 
 
-def test_check_names_the_group_that_a_user_lacks(site_deck, passer_by):
-    subprocess.run(["usermod", "-G", "", passer_by], check=True)
+def test_check_names_the_group_that_a_user_lacks(site_deck, account):
+    account.change("-G", "")
 
     def verdict():
-        *_, last = diagnosis.examine(registry.find("oakley"), passer_by)
+        *_, last = diagnosis.examine(registry.find("oakley"), account.name)
         return last.message
 
-    assert f"is in guests. Add {passer_by} to the group in sshd's Match line" in verdict()
+    assert f"is in guests. Add {account.name} to the group in sshd's Match line" in verdict()
     site_deck.configure_cluster('groups = ["chem"]')
     assert "is in guests, but the cluster's groups are chem" in verdict()
 

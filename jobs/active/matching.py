@@ -51,10 +51,13 @@ class Matching:
         return tasks.filter(self._has_own_row & Q(state=state) | in_array)
 
     def tasks_in_any_state(self) -> QuerySet[QueueEntry]:
-        tasks = QueueEntry.objects.filter(self._of_job, in_queue(self.active), self._of_task)
-        if self._is_folded_history:
-            return tasks.filter(self._has_own_row | Q(batch__is_active=False))
-        return tasks
+        tasks = QueueEntry.objects.filter(self._of_job, self._of_task)
+        if not self._is_folded_history:
+            return tasks.filter(in_queue(self.active))
+        # Given `in_queue`, SQLite would read everyone's jobs user by user, which is slower.
+        is_everyones = self.filters.scope == "all" and not self.filters.user
+        ended = Q(is_active__in=[False]) if is_everyones else in_queue(False)
+        return tasks.filter(ended, self._has_own_row | Q(batch__is_active=False))
 
     def tasks_of(self, arrays: Iterable[int]) -> QuerySet[QueueEntry]:
         """Return the tasks of these arrays that match, whether or not they have ended."""

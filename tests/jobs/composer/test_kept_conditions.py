@@ -89,7 +89,7 @@ def test_job_whose_earlier_job_was_deleted_is_not_submitted_until_the_condition_
         assert shown["starts_after"] == []
         assert shown["starts_after_gone"] == [{"after": "success", "name": "first"}]
     deck.call("PATCH", f"jobs/{job.pk}", {"starts_after": []})
-    assert deck.submit(job).is_active
+    assert deck.run(job).state == "completed"
 
 
 def test_shell_job_that_leaves_history_is_missed(deck):

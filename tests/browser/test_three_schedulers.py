@@ -56,6 +56,7 @@ def new_job(visit, title, name):
     page = visit("jobs/new/")
     page.get_by_label("Cluster").select_option(label=title)
     expect(page.locator("#new-cluster option[selected]")).to_have_text(title)
+    expect(page.locator("[aria-busy]")).to_have_count(0)  # it may have been the default already
     page.get_by_label("Name").fill(name)
     page.get_by_role("button", name="Create New Job").click()
     expect(page.locator("#job-state")).to_contain_text(f"for {title}")

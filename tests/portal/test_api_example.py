@@ -1,4 +1,4 @@
-"""The example of docs/api.md, run as it stands there. A site's is in site/test_whole_site.py."""
+"""The example of the manual, run as it stands there. A site's is in site/test_whole_site.py."""
 
 import re
 import subprocess
@@ -12,7 +12,7 @@ from tests.support.servers import REPOSITORY
 def run_example(directory, env):
     for program in ("curl", "jq"):
         need_program(program)
-    page = (REPOSITORY / "docs/api.md").read_text()
+    page = (REPOSITORY / "docs/researchers/reference/api.md").read_text()
     example = re.search(r"## Example\n.*?```bash\n(.*?)```", page, re.DOTALL)[1]
     argv = ["bash", "-euo", "pipefail", "-c", example]
     ran = subprocess.run(argv, cwd=directory, env=env, capture_output=True, text=True, timeout=120)

@@ -38,7 +38,7 @@ lint: $(DEV)
 	$(BIN)/python -m django makemigrations --check --dry-run --settings tests.settings
 
 docs: $(RUNTIME)
-	$(BIN)/python -m scheduler.adapters.feature_table docs/schedulers.md
+	$(BIN)/python -m scheduler.adapters.feature_table docs/admins/schedulers/index.md
 
 screenshots: $(DEV)
 	$(BIN)/pytest tests/screenshots/day.py

@@ -1,4 +1,4 @@
-# A site. docs/deployment.md says how to fill in .env and site/, and how to put TLS in front.
+# A site. docs/admins/deployment.md says how to fill in .env and site/, and how to put TLS in front.
 name: jobdeck
 
 x-jobdeck: &jobdeck

@@ -11,7 +11,7 @@ from scheduler.adapters.declarations import Ability
 from scheduler.adapters.detection import detect
 from scheduler.requests import JobOptions
 
-MANUAL = Path(__file__).parents[3] / "docs/schedulers.md"
+MANUAL = Path(__file__).parents[3] / "docs/admins/schedulers/index.md"
 METHODS = {
     Ability.EXIT_CODE_FILES: "exit_codes_left",
     Ability.ACCOUNTS: "list_accounts",

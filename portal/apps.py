@@ -7,11 +7,11 @@ class PortalConfig(AppConfig):
 
     def ready(self) -> None:
         from jobs import auditing
-        from jobs.clusters.reused_names import retired
+        from jobs.clusters.accounts.reused_names import retired
         from portal.accounts import audit
         from portal.accounts.same_person import record_retirement
-        from portal.celery import app
-        from portal.checks import check_configuration
+        from portal.settings.checks import check_configuration
+        from portal.workers.celery import app
 
         app.set_default()
         checks.register(check_configuration)

@@ -10,14 +10,15 @@ from django.conf import settings
 from django.contrib.sessions.models import Session
 from django.db import connection, transaction
 
-from jobs.active import actions
-from jobs.clusters import unfinished_writes
-from jobs.composer import deletion, handover
+from jobs.active.actions import operations
+from jobs.clusters.connecting import unfinished_writes
+from jobs.composer.jobs import deletion
+from jobs.composer.runs import submit_worker
 from portal.accounts import audit, confirmations, tokens
 from portal.models import DatabaseIdentity
 from scheduler import file_identity
-from scheduler.runner import restores as queue_restores
-from scheduler.runner.store import FILE_NAME, Store
+from scheduler.runner.scheduling import restores
+from scheduler.runner.storage.store import FILE_NAME, Store
 
 logger = logging.getLogger(__name__)
 
@@ -62,7 +63,7 @@ def declare() -> str:
     for file in settings.DATA_DIR.glob(f"queues/*/{FILE_NAME}"):
         store = Store(str(file.parent))
         with store.transaction():
-            queue_restores.notice(store, is_known=True)
+            restores.notice(store, is_known=True)
     _make_safe()
     if settings.SITE:
         return CONSEQUENCES
@@ -75,8 +76,8 @@ def _make_safe() -> None:
     tokens.pause_after_restore()
     confirmations.forget_after_restore()
     deletion.cancel_after_restore()
-    handover.withdraw_after_restore()
-    actions.cancel_after_restore()
+    submit_worker.withdraw_after_restore()
+    operations.cancel_after_restore()
     unfinished_writes.spare_after_restore()
     audit.settle_finished_work()  # or a later request for the same work would settle its event
     audit.record(None, "", "Restore", CONSEQUENCES)

@@ -15,15 +15,15 @@ from django.core.management import call_command, execute_from_command_line
 from django.db import InterfaceError, OperationalError, connection
 from filelock import FileLock
 
-from portal import site
-from scheduler.errors import Unreachable
+from portal.settings import site
+from scheduler.model.errors import Unreachable
 
 M_ARENA_MAX = -8  # from glibc's malloc.h
 
 
 def set_up_django() -> None:
     """Load the settings, or exit with what is wrong with them."""
-    os.environ["DJANGO_SETTINGS_MODULE"] = "portal.settings"
+    os.environ["DJANGO_SETTINGS_MODULE"] = "portal.settings.django_settings"
     # Or each thread that has once polled a long queue keeps that memory to itself.
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(M_ARENA_MAX, 1)

@@ -9,9 +9,9 @@ the marker can lose the reply, but cannot be submitted again.
 from dataclasses import replace
 
 from scheduler.adapters.base import Adapter
-from scheduler.commands import Command, Reply
-from scheduler.errors import DiskFull, Refused, Unreachable
-from scheduler.requests import PRIVATE_NAME, Submission
+from scheduler.model.commands import Command, Reply
+from scheduler.model.errors import DiskFull, Refused, Unreachable
+from scheduler.model.requests import PRIVATE_NAME, Submission
 from scheduler.workspace.mkdir_like import MKDIR_LIKE
 
 NOT_CLAIMED = 201

@@ -15,8 +15,8 @@ for name in list(os.environ):
 os.environ["JOBDECK_DATA_DIR"] = tempfile.mkdtemp(prefix="jobdeck-tests-")
 atexit.register(shutil.rmtree, os.environ["JOBDECK_DATA_DIR"], ignore_errors=True)
 
-from portal.settings import *  # noqa: E402, F403
-from portal.settings import DATA_DIR, DATABASES  # noqa: E402
+from portal.settings.django_settings import *  # noqa: E402, F403
+from portal.settings.django_settings import DATA_DIR, DATABASES  # noqa: E402
 
 CONFIG_FILE = None
 # Or each test client would first index a thousand static files.

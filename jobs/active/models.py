@@ -10,8 +10,8 @@ from django.urls import reverse
 from jobs.pages import states
 from jobs.pages.controls import CONTROL_WORDS, ControlWords
 from jobs.pages.states import Progress
-from scheduler.controls import Control, Order
-from scheduler.states import State
+from scheduler.model.controls import Control, Order
+from scheduler.model.states import State
 
 LONGEST_ID_IN_ADDRESS = 200
 # Where the scheduler cannot say when a job ended, the time when Jobdeck noticed.
@@ -37,7 +37,7 @@ class QueueEntry(models.Model):
     key = models.BigAutoField(primary_key=True)
     cluster = models.CharField(max_length=50)
 
-    # As in scheduler.records.JobRecord.
+    # As in scheduler.model.records.JobRecord.
     scheduler_id = models.TextField()
     submission_id = models.TextField()
     is_range = models.BooleanField()

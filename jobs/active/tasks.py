@@ -1,16 +1,17 @@
 from celery import shared_task
 
-from jobs.active import actions, questions
+from jobs.active.actions import operations
 from jobs.active.models import Operation
+from jobs.active.queries import topics
 from jobs.background import in_turn
 
 
 @shared_task
 def perform_operation(operation_id: int, cluster_id: str) -> None:
     user = Operation.objects.filter(pk=operation_id).values_list("requested_by").first()
-    in_turn((user, cluster_id), lambda: actions.perform(operation_id, cluster_id), at_once=2)
+    in_turn((user, cluster_id), lambda: operations.perform(operation_id, cluster_id), at_once=2)
 
 
 @shared_task
 def answer_inquiry(inquiry_id: int, topic: str) -> None:
-    questions.BY_TOPIC[topic].answer(inquiry_id)
+    topics.BY_TOPIC[topic].answer(inquiry_id)

@@ -1,8 +1,8 @@
 from django.urls import URLPattern, URLResolver, include, path, register_converter
 from django.urls.converters import StringConverter
 
-from jobs.active.views import control, entry, lists
-from scheduler.controls import Control
+from jobs.active.views import actions, entry, lists
+from scheduler.model.controls import Control
 
 
 class ControlName(StringConverter):
@@ -16,7 +16,7 @@ entry_routes: list[URLPattern | URLResolver] = [
     path("why/", entry.why, name="why"),
     path("details/", entry.details, name="details"),
     path("processes/", entry.processes, name="processes"),
-    path("<control:action>/", control.one_job, name="control"),
+    path("<control:action>/", actions.one_job, name="control"),
 ]
 
 app_name = "active"
@@ -26,7 +26,7 @@ urlpatterns = [
     path("history/", lists.entries, {"active": False}, name="history"),
     path("history/export/", lists.as_csv, {"active": False}, name="export-history"),
     path("active/<cluster_id>/<scheduler_id>/", include(entry_routes)),
-    path("actions/new/", control.from_list, name="control-many"),
-    path("actions/<int:operation_id>/", control.operation, name="operation"),
+    path("actions/new/", actions.from_list, name="control-many"),
+    path("actions/<int:operation_id>/", actions.operation, name="operation"),
     path("clusters/<cluster_id>/you/", entry.own_standing, name="standing"),
 ]

@@ -3,8 +3,10 @@ from contextlib import suppress
 from celery import shared_task
 from django.contrib.auth.models import User
 
-from jobs.clusters import account_checks, account_sweep, identities, registry
-from scheduler.errors import Unreachable
+from jobs.clusters.accounts import account_checks, account_scan
+from jobs.clusters.config import registry
+from jobs.clusters.users import identities
+from scheduler.model.errors import Unreachable
 
 
 @shared_task
@@ -27,4 +29,4 @@ def check_account(user_id: int, cluster_id: str) -> None:
 def sweep_accounts(cluster_id: str) -> None:
     if cluster := registry.find(cluster_id):
         with suppress(Unreachable):
-            account_sweep.run(cluster)
+            account_scan.run(cluster)

@@ -1,8 +1,8 @@
 from django.urls import path
 
-from jobs.clusters import views
+from jobs.clusters.views import cluster_list
 
 app_name = "clusters"
 urlpatterns = [
-    path("", views.clusters, name="list"),
+    path("", cluster_list.clusters, name="list"),
 ]

@@ -10,18 +10,18 @@ from django.urls import reverse
 from django.utils import timezone
 
 from jobs.active.models import Action, QueueEntry
-from jobs.clusters import registry
+from jobs.clusters.config import registry
 from jobs.composer.ondemand import models as ondemand_models  # noqa: F401
-from jobs.composer.values import parameters
-from jobs.composer.values.answers import Answers
-from jobs.composer.values.parameters import Parameter
+from jobs.composer.parameters import declarations
+from jobs.composer.parameters.answers import Answers
+from jobs.composer.parameters.declarations import Parameter
 from jobs.pages import names, states
 from jobs.pages.states import Progress
 from jobs.pages.trees import CONDITIONS
-from scheduler.dependencies import After, Dependency
-from scheduler.indices import Indices
-from scheduler.requests import ChosenTasks, JobOptions, LogPattern, Stream, Submission
-from scheduler.states import FINAL_STATES, QUEUE_STATES, State
+from scheduler.model.dependencies import After, Dependency
+from scheduler.model.indices import Indices
+from scheduler.model.requests import ChosenTasks, JobOptions, LogPattern, Stream, Submission
+from scheduler.model.states import FINAL_STATES, QUEUE_STATES, State
 
 ACTIVE_STATES = (State.SUBMITTING, *QUEUE_STATES)
 
@@ -172,7 +172,7 @@ class JobForm(models.Model):
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
-        return parameters.read(dict(self.declared), "parameters")
+        return declarations.read(dict(self.declared), "parameters")
 
     @property
     def is_swept(self) -> bool:

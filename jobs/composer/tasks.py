@@ -2,23 +2,20 @@ from celery import shared_task
 
 from jobs.background import in_turn
 from jobs.clusters.models import UnfinishedWrite
-from jobs.composer import (
-    chains,
-    deletion,
-    endings,
-    exit_codes,
-    handover,
-    leftovers,
-    trials,
-)
+from jobs.composer import notifications
+from jobs.composer.chains import dependencies
+from jobs.composer.checks import dry_run
+from jobs.composer.files import leftovers
+from jobs.composer.jobs import deletion
 from jobs.composer.models import Job, Run
 from jobs.composer.ondemand import importing
 from jobs.composer.output import log_records
+from jobs.composer.runs import exit_codes, submit_worker
 
 
 @shared_task
 def submit_run(run_id: int) -> None:
-    in_turn(_whose_run(run_id), lambda: handover.perform(run_id), at_once=3)
+    in_turn(_whose_run(run_id), lambda: submit_worker.perform(run_id), at_once=3)
 
 
 @shared_task
@@ -40,7 +37,7 @@ def record_logs(run_id: int) -> None:
 
 @shared_task
 def follow_reruns(run_id: int) -> None:
-    in_turn(_whose_run(run_id), lambda: chains.follow_reruns(run_id), at_once=1)
+    in_turn(_whose_run(run_id), lambda: dependencies.follow_reruns(run_id), at_once=1)
 
 
 @shared_task
@@ -50,7 +47,7 @@ def collect_exit_codes(run_id: int) -> None:
 
 @shared_task
 def answer_dry_run(inquiry_id: int, topic: str) -> None:
-    trials.DRY_RUN.answer(inquiry_id)
+    dry_run.DRY_RUN.answer(inquiry_id)
 
 
 @shared_task
@@ -60,7 +57,7 @@ def import_from_ondemand(home_id: int) -> None:
 
 @shared_task
 def send_mails() -> None:
-    endings.send_mails()
+    notifications.send_mails()
 
 
 def _whose_run(run_id: int) -> tuple[int, str] | None:

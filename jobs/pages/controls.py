@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from scheduler.controls import Control
+from scheduler.model.controls import Control
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from typing import Self
 
 from django.http import QueryDict
 
-from scheduler.errors import Conflict, Refused
+from scheduler.model.errors import Conflict, Refused
 
 Texts = Mapping[str, str]  # by field; one that is left out is empty
 

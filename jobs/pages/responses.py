@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django_htmx.http import HttpResponseClientRedirect
 
-from scheduler.errors import (
+from scheduler.model.errors import (
     ClusterError,
     Conflict,
     DiskFull,

@@ -4,7 +4,7 @@ import signal
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from scheduler.states import FINAL_STATES, QUEUE_STATES, Cause, State
+from scheduler.model.states import FINAL_STATES, QUEUE_STATES, Cause, State
 
 
 @dataclass(frozen=True)

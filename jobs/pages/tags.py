@@ -15,8 +15,8 @@ from heroicons.templatetags.heroicons import heroicon_mini
 from markdown_it import MarkdownIt
 
 from jobs.pages import highlighting, names, states
-from scheduler import quantities
-from scheduler.states import State
+from scheduler.model.states import State
+from scheduler.notation import quantities
 
 register = template.Library()
 register.filter("portable", names.portable)

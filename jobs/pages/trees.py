@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from scheduler.dependencies import After
+from scheduler.model.dependencies import After
 
 MOST_NODES = 100  # in each direction
 MOST_DEPTH = 20

@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from scheduler.records import Sample
+from scheduler.model.records import Sample
 
 Array = NDArray[np.floating[Any]]
 METRICS = tuple(

@@ -6,10 +6,12 @@ from django.contrib import auth
 from django.contrib.auth.models import User
 from django.http import HttpRequest
 
-from jobs.clusters import access, account_checks, identities, registry
-from portal import site
+from jobs.clusters.accounts import account_checks
+from jobs.clusters.config import registry
+from jobs.clusters.users import access, identities
 from portal.accounts import audit, confirmations, oidc
-from scheduler.errors import ClusterError, Refused, Unreachable
+from portal.settings import site
+from scheduler.model.errors import ClusterError, Refused, Unreachable
 
 logger = logging.getLogger(__name__)
 

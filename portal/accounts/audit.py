@@ -23,7 +23,7 @@ from jobs.composer.ondemand.models import OnDemandHome
 from jobs.pages import names
 from portal.accounts.models import AuditEvent, AuditSubject
 from scheduler.adapters.replies import in_batches
-from scheduler.states import State
+from scheduler.model.states import State
 
 logger = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponseBase
 from jobs import auditing
 from jobs.auditing import Event, Outcome
 from portal.accounts import audit
-from portal.problems import plain
+from portal.web.errors import plain
 
 READING_METHODS = ("GET", "HEAD", "OPTIONS")
 # An error's own message may quote what was typed, so the log has these words in its place.

@@ -14,7 +14,7 @@ from jobs.composer.models import Run
 from jobs.pages import names
 from portal.accounts.audit import job_number
 from portal.accounts.models import AuditEvent, AuditSubject
-from scheduler.states import State
+from scheduler.model.states import State
 
 MOST_WORDS = 10
 SUBJECTS_SHOWN = 5

@@ -12,10 +12,10 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from django.views.decorators.debug import sensitive_variables
 
-from portal import site
 from portal.accounts import audit, oidc
 from portal.accounts.models import Confirmation
-from scheduler.errors import Refused, Unreachable
+from portal.settings import site
+from scheduler.model.errors import Refused, Unreachable
 
 logger = logging.getLogger(__name__)
 

@@ -1,8 +1,9 @@
-"""Signing in to a site by a header, which portal.proxy lets through only from a trusted proxy."""
+"""Signs users in to a site by a header, which is believed only from a trusted proxy."""
 
 from django.http import HttpRequest
 
-from portal import proxy, site
+from portal.settings import site
+from portal.web import proxy
 
 
 def proved_name(request: HttpRequest) -> str:

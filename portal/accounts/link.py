@@ -9,7 +9,7 @@ from django.db import transaction
 from django.urls import reverse
 from django.utils.crypto import constant_time_compare
 
-from portal.environment import write_private
+from portal.settings.environment import write_private
 
 
 def renew(address: str) -> str:

@@ -9,13 +9,13 @@ from django.db import OperationalError, connection
 from django.http import HttpRequest
 from django.shortcuts import redirect
 
-from jobs.clusters import access
+from jobs.clusters.users import access
 from jobs.pages.responses import is_from_script
 from portal.accounts import admission, audit, confirmations, header, tabs
-from portal.problems import cannot_confirm, database_is_down, plain, sign_in_has_expired
-from portal.proxy import MONITORING_PATHS
-from portal.site import SignIn
-from scheduler.errors import Unreachable
+from portal.settings.site import SignIn
+from portal.web.errors import cannot_confirm, database_is_down, plain, sign_in_has_expired
+from portal.web.proxy import MONITORING_PATHS
+from scheduler.model.errors import Unreachable
 
 
 class SignInRequired(LoginRequiredMiddleware):

@@ -13,9 +13,9 @@ from django.urls import reverse
 from django.utils import timezone
 from requests import RequestException
 
-from portal import site
-from portal.site import Provider
-from scheduler.errors import Refused, Unreachable
+from portal.settings import site
+from portal.settings.site import Provider
+from scheduler.model.errors import Refused, Unreachable
 
 USUAL_SCOPES = "openid profile email"
 OFFLINE_ACCESS = "offline_access"  # the scope that asks for a refresh token

@@ -12,12 +12,14 @@ from django.contrib.auth.models import User
 from django.http import HttpRequest
 from django.views.decorators.debug import sensitive_variables
 
-from jobs.clusters import connections, registry, unix_accounts
-from jobs.clusters.config import Cluster
-from portal import site
+from jobs.clusters.accounts import unix_accounts
+from jobs.clusters.config import registry
+from jobs.clusters.config.cluster_config import Cluster
+from jobs.clusters.connecting import connections
 from portal.accounts import admission, audit, throttling
-from scheduler.commands import Command
-from scheduler.errors import Refused, Unreachable
+from portal.settings import site
+from scheduler.model.commands import Command
+from scheduler.model.errors import Refused, Unreachable
 from scheduler.transports.ssh import UNIX_NAME, LoginRefused, verify_password
 
 logger = logging.getLogger(__name__)

@@ -6,11 +6,12 @@ from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
 from django.db.models import ForeignObjectRel
 
-from jobs.clusters import account_checks, registry, reused_names
+from jobs.clusters.accounts import account_checks, reused_names
+from jobs.clusters.config import registry
 from jobs.clusters.models import Identity, Retirement
 from portal.accounts import audit
 from portal.accounts.models import Confirmation, ProviderAccount
-from scheduler.errors import NotFound, Refused, Unreachable
+from scheduler.model.errors import NotFound, Refused, Unreachable
 
 
 def retirements() -> list[str]:

@@ -17,7 +17,7 @@ from django.utils.crypto import salted_hmac
 
 from portal.accounts import known_browsers
 from portal.accounts.models import KnownAddress, PasswordFailure
-from scheduler.errors import Refused
+from scheduler.model.errors import Refused
 
 Source = PasswordFailure.Source
 

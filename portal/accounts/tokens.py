@@ -15,10 +15,10 @@ from django.db import OperationalError
 from django.http import HttpRequest
 from django.utils import timezone
 
-from jobs.clusters import access
+from jobs.clusters.users import access
 from portal.accounts import admission, audit, confirmations, link
 from portal.accounts.models import ApiToken, Confirmation
-from scheduler.errors import Refused
+from scheduler.model.errors import Refused
 
 DEFAULT_DAYS = 90
 COMMAND_LINE = "Command line"

@@ -11,11 +11,13 @@ from collections.abc import Sequence
 
 from django.db import connection as database
 
-from jobs.clusters import connections, diagnosis, polling
-from jobs.clusters.config import Cluster
-from jobs.clusters.diagnosis import Finding
+from jobs.clusters.config.cluster_config import Cluster
+from jobs.clusters.connecting import connections
+from jobs.clusters.polls import polling
+from jobs.clusters.status import connection_test
+from jobs.clusters.status.connection_test import Finding
 from portal.logins import saved
-from scheduler.errors import ClusterError
+from scheduler.model.errors import ClusterError
 from scheduler.transports.ssh import Question
 
 logger = logging.getLogger(__name__)
@@ -53,7 +55,7 @@ class Conversation:
             transport.sign_in(self._ask)
             self.cluster = saved.with_scheduler(self.cluster)
             polling.hurry(self.cluster.id)
-            for finding in diagnosis.examine(self.cluster):
+            for finding in connection_test.examine(self.cluster):
                 self.findings.append(finding)
         except ClusterError as problem:
             self.problem = str(problem)

@@ -2,12 +2,12 @@
 
 from django.contrib.auth.models import User
 
-from jobs.clusters import connections
-from jobs.clusters.config import Cluster
-from jobs.composer import shelves
+from jobs.clusters.config.cluster_config import Cluster
+from jobs.clusters.connecting import connections
+from jobs.composer.job_templates import template_sources
 from jobs.composer.models import SharedFolder
 from jobs.pages import names
-from scheduler.errors import ClusterError
+from scheduler.model.errors import ClusterError
 
 
 def keep_in_gallery(user: User, before: Cluster, after: Cluster) -> str:
@@ -15,14 +15,16 @@ def keep_in_gallery(user: User, before: Cluster, after: Cluster) -> str:
     if before.jobs_dir == after.jobs_dir or not before.scheduler:
         return ""
     try:
-        old, new = (shelves.on_cluster(connections.for_polling(each)) for each in (before, after))
+        old, new = (
+            template_sources.on_cluster(connections.for_polling(each)) for each in (before, after)
+        )
         if old.folder.root == new.folder.root:
             return ""
         # After a change back, the folder that was left behind is the user's own again.
         SharedFolder.objects.filter(user=user, cluster=after.id, path=new.folder.root).delete()
         if not old.names():
             return ""
-        kept = shelves.add_shared_folder(user, after.id, old.folder.root)
+        kept = template_sources.add_shared_folder(user, after.id, old.folder.root)
     except ClusterError as problem:
         return names.readable(
             f"Any templates of yours stay in {before.jobs_dir}/templates. To see them in New Job, "

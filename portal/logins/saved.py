@@ -7,12 +7,14 @@ from itertools import count
 from django.conf import settings
 from django.db import transaction
 
-from jobs.clusters import connections, diagnosis, registry
-from jobs.clusters.config import Cluster
+from jobs.clusters.config import registry
+from jobs.clusters.config.cluster_config import Cluster
+from jobs.clusters.connecting import connections
 from jobs.clusters.models import SavedCluster
+from jobs.clusters.status import connection_test
 from jobs.composer.models import ACTIVE_STATES, Run
 from scheduler.adapters import ADAPTERS, detection
-from scheduler.errors import ClusterError, Conflict, NotFound, Refused
+from scheduler.model.errors import ClusterError, Conflict, NotFound, Refused
 from scheduler.transports.ssh import PersonalLogin, SignInNeeded
 
 
@@ -119,7 +121,9 @@ def with_scheduler(cluster: Cluster) -> Cluster:
     if cluster.scheduler:
         return cluster
     programs = detection.programs_to_look_for()
-    found = detection.detect(diagnosis.find_programs(connections.for_polling(cluster), programs))
+    found = detection.detect(
+        connection_test.find_programs(connections.for_polling(cluster), programs)
+    )
     if candidates := [cluster.model_copy(update={"scheduler": name}) for name in found]:
         # A login node may have the programs of a scheduler that it does not use.
         chosen = next(filter(_answers, candidates if found[1:] else ()), candidates[0])

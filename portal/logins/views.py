@@ -14,12 +14,12 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST
 
 from jobs import auditing
-from jobs.clusters import registry
+from jobs.clusters.config import registry
 from jobs.pages.edits import Edit
 from jobs.pages.responses import UserRequest, cleaned, done, go_to
 from portal.logins import conversations, own_templates, saved
 from portal.logins.conversations import Conversation
-from scheduler.errors import NotFound
+from scheduler.model.errors import NotFound
 
 NEWS_SECONDS = 0.5
 PORT_IN_HOST = re.compile(r"(?:^|\s)-p\s*([0-9]{1,5})\b|:([0-9]{1,5})$")

@@ -9,16 +9,23 @@ from typing import ClassVar
 
 from scheduler.adapters.declarations import Ability, Dialect, Evidence, Feature
 from scheduler.adapters.readings import JobMarks, Recording, StepReading
-from scheduler.commands import Command, Reply, Run
-from scheduler.controls import Control, Order, Refusals
-from scheduler.dependencies import After, Dependency
-from scheduler.errors import Unsupported
-from scheduler.indices import Indices
-from scheduler.obstacles import Obstacle
-from scheduler.privacy import PrivateData
-from scheduler.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
-from scheduler.reports import Details, Origin, Outlook, Process, Trial
-from scheduler.requests import JobOptions, LogPattern, ScriptReading, Starter, Stream, Submission
+from scheduler.model.commands import Command, Reply, Run
+from scheduler.model.controls import Control, Order, Refusals
+from scheduler.model.dependencies import After, Dependency
+from scheduler.model.errors import Unsupported
+from scheduler.model.indices import Indices
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.privacy import PrivateData
+from scheduler.model.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
+from scheduler.model.reports import Details, Origin, Outlook, Process, Trial
+from scheduler.model.requests import (
+    JobOptions,
+    LogPattern,
+    ScriptReading,
+    Starter,
+    Stream,
+    Submission,
+)
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 import re
 from dataclasses import replace
 
-from scheduler.commands import Command
-from scheduler.reports import Place
-from scheduler.requests import ScriptReading, Submission
+from scheduler.model.commands import Command
+from scheduler.model.reports import Place
+from scheduler.model.requests import ScriptReading, Submission
 
 STANDARD_INPUT = "/dev/stdin"
 _LINE = re.compile(r"\bline ([0-9]{1,6})\b", re.IGNORECASE)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from scheduler.adapters import ADAPTERS
 from scheduler.adapters.declarations import Ability, Feature
-from scheduler.controls import Control
-from scheduler.dependencies import After
+from scheduler.model.controls import Control
+from scheduler.model.dependencies import After
 
 FEATURES = {Feature.ARRAYS: "Arrays", Feature.MULTI_NODE: "Jobs on several nodes"}
 OPTIONS = {

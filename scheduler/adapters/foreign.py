@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from scheduler.adapters import ADAPTERS
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.declarations import Dialect
-from scheduler.requests import ScriptReading
+from scheduler.model.requests import ScriptReading
 
 _VARIABLE = re.compile(r"\$\{?([A-Za-z_][A-Za-z0-9_]*)")
 _PURPOSES = ("job_id", "task_id", "cores")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from scheduler.records import JobRecord
+from scheduler.model.records import JobRecord
 
 MOST_PAST_JOBS = 20_000
 PAST_JOBS_TIMEOUT_SECONDS = 600

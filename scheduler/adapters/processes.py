@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from scheduler.commands import SSH_TO_NODE, Command, Reply
-from scheduler.errors import Unreachable
-from scheduler.reports import Process
+from scheduler.model.commands import SSH_TO_NODE, Command, Reply
+from scheduler.model.errors import Unreachable
+from scheduler.model.reports import Process
 
 TIMEOUT_SECONDS = 30
 MOST = 500

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.replies import REQUEST_TIMEOUT_SECONDS
-from scheduler.commands import Command, Reply
+from scheduler.model.commands import Command, Reply
 
 
 class Programs:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from scheduler.records import Sample
+from scheduler.model.records import Sample
 
 
 @dataclass(frozen=True, kw_only=True)

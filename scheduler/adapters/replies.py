@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from scheduler.commands import Reply
-from scheduler.errors import Refused, Unreachable
-from scheduler.records import JobRecord, Listing
+from scheduler.model.commands import Reply
+from scheduler.model.errors import Refused, Unreachable
+from scheduler.model.records import JobRecord, Listing
 
 T = TypeVar("T")
 

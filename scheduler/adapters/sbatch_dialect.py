@@ -1,11 +1,11 @@
 """How scripts for sbatch are written."""
 
 from scheduler.adapters.declarations import Dialect
-from scheduler.requests import JobOptions, Starter, Submission
+from scheduler.model.requests import JobOptions, Starter, Submission
+from scheduler.notation.scripts import bash_script
 from scheduler.sbatch.arguments import arguments_for
 from scheduler.sbatch.header import PREFIX
 from scheduler.sbatch.script import readable_settings
-from scheduler.scripts import bash_script
 
 LONGEST_NAME_BYTES = 200  # leaves room for the rest of a file's name that has it
 DIALECT = Dialect(

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from scheduler.states import Cause, State
+from scheduler.model.states import Cause, State
 
 WAITING = (State.QUEUED, State.BLOCKED, State.HELD)
 

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from scheduler.adapters.base import Adapter
-from scheduler.requests import Directive, JobOptions, ScriptReading
+from scheduler.model.requests import Directive, JobOptions, ScriptReading
 
 # Job Options have no field for these, but they decide how many cores a job takes, and where.
 _TASKS = re.compile(r"--ntasks[= ]|-n\b|-n\d|(?:-l +)?procs=|-pe |total_tasks")

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from scheduler import typos
 from scheduler.adapters.base import Adapter
 from scheduler.checks.findings import Edit, Finding, Fix, Kind, edited, rewrite
-from scheduler.requests import ScriptReading, ScriptWarning
-from scheduler.scripts import header_length, lines_of, outside_documents
+from scheduler.model.requests import ScriptReading, ScriptWarning
+from scheduler.notation import typos
+from scheduler.notation.scripts import header_length, lines_of, outside_documents
 
 MOST_WARNINGS = 50
 # A fix is tried by reading the script again, so a long script gets fewer.

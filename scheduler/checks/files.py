@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from scheduler.checks import logs, syntax
 from scheduler.checks.findings import Finding, Fix, rewrite
 from scheduler.checks.needs import Need, Use, needs_of
-from scheduler.commands import Command, Run
-from scheduler.errors import Unreachable
-from scheduler.requests import ScriptReading, Submission
+from scheduler.model.commands import Command, Run
+from scheduler.model.errors import Unreachable
+from scheduler.model.requests import ScriptReading, Submission
 
 if TYPE_CHECKING:
     from tree_sitter import Node

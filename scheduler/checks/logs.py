@@ -10,7 +10,7 @@ from scheduler.adapters.base import Adapter
 from scheduler.adapters.declarations import Ability
 from scheduler.checks.findings import Finding, Fix, Kind, rewrite
 from scheduler.checks.needs import Need, Use
-from scheduler.requests import ScriptReading, Stream, Submission
+from scheduler.model.requests import ScriptReading, Stream, Submission
 
 _SETTERS = {
     Stream.OUTPUT: re.compile(r"-o|--o(?![pv])|output\b|stdout\b", re.IGNORECASE),

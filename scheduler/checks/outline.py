@@ -1,7 +1,7 @@
 """A script reduced to what its scheduler reads when it is submitted."""
 
 from scheduler.adapters.base import Adapter
-from scheduler.scripts import BLANKS, lines_of
+from scheduler.notation.scripts import BLANKS, lines_of
 
 
 def outline_of(text: str, adapter: type[Adapter]) -> str:

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from scheduler import typos
 from scheduler.checks import syntax
 from scheduler.checks.findings import Finding, rewrite
-from scheduler.typos import DASHES
+from scheduler.notation import typos
+from scheduler.notation.typos import DASHES
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from scheduler import typos
 from scheduler.adapters.base import Adapter
 from scheduler.checks.demand import Demand, demand_of
 from scheduler.checks.findings import Finding, Fix, Kind, edited, rewrite
-from scheduler.quantities import format_duration, format_size
-from scheduler.records import QueueRecord
-from scheduler.requests import JobOptions, ScriptReading
+from scheduler.model.records import QueueRecord
+from scheduler.model.requests import JobOptions, ScriptReading
+from scheduler.notation import typos
+from scheduler.notation.quantities import format_duration, format_size
 
 NAMES_SHOWN = 8
 _PLAIN_NAME = re.compile(r"[\w.+-]+")  # not all.q@node01, *.q or $QUEUE

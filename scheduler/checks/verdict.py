@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from scheduler.checks.findings import Finding, Kind
-from scheduler.reports import Place, Trial
+from scheduler.model.reports import Place, Trial
 
 MOST_QUOTED = 500
 

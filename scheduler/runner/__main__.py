@@ -8,10 +8,13 @@ import sqlite3
 import sys
 from contextlib import suppress
 
-from scheduler.errors import Refused
-from scheduler.runner import machine, program, report, restores
-from scheduler.runner.dispatch import dispatch
-from scheduler.runner.store import Store
+from scheduler.model.errors import Refused
+from scheduler.runner import program
+from scheduler.runner.commands import listing
+from scheduler.runner.model import machine
+from scheduler.runner.scheduling import restores
+from scheduler.runner.scheduling.dispatch import dispatch
+from scheduler.runner.storage.store import Store
 
 ORDERS = ("stop", "hold", "release", "suspend", "resume", "lower-priority", "requeue")
 QUESTIONS = ("details", "origin", "processes")
@@ -48,7 +51,7 @@ def main(argv: list[str]) -> int:
 def _answer(argv: list[str]) -> object:
     match argv:
         case ["--state-dir", directory, "submit", *arguments, script]:
-            from scheduler.runner.submit import submit
+            from scheduler.runner.commands.submit import submit
 
             store = _open(directory)
             job_id = submit(store, arguments, script)
@@ -59,43 +62,43 @@ def _answer(argv: list[str]) -> object:
         case ["--state-dir", directory, "list", *ids]:
             store = _open(directory)
             dispatch(store)
-            return {"jobs": report.jobs_by_id(store, ids) if ids else report.recent_jobs(store)}
+            return {"jobs": listing.jobs_by_id(store, ids) if ids else listing.recent_jobs(store)}
         case ["--state-dir", directory, "try", *arguments, script]:
-            from scheduler.runner.submit import try_out
+            from scheduler.runner.commands.submit import try_out
 
             return {"trial": try_out(_open(directory), arguments, script)}
         case ["--state-dir", directory, "depend", waiting, old, new] if waiting.isdecimal():
-            from scheduler.runner.conditions import change
-            from scheduler.runner.ids import parse_dependencies
+            from scheduler.runner.model.ids import parse_dependencies
+            from scheduler.runner.scheduling.dependencies import change
 
             store = _open(directory)
             change(store, int(waiting), parse_dependencies(old), parse_dependencies(new))
             dispatch(store)
             return {"id": waiting}
         case ["--state-dir", directory, "past", since] if since.isdecimal():
-            return {"jobs": report.past_jobs(_open(directory), float(since))}
+            return {"jobs": listing.past_jobs(_open(directory), float(since))}
         case ["--state-dir", directory, "signal", name, *ids] if ids:
             return _control(_open(directory), "signal", name, ids)
         case ["--state-dir", directory, order, *ids] if order in ORDERS and ids:
             return _control(_open(directory), order, "", ids)
         case ["--state-dir", directory, question, job_id] if question in QUESTIONS:
-            from scheduler.runner.questions import answer
+            from scheduler.runner.commands.queries import answer
 
             return {question: answer(_open(directory), question, job_id)}
         case ["--state-dir", directory, "node"]:
-            return {"node": report.node(_open(directory))}
+            return {"node": listing.node(_open(directory))}
         case ["--state-dir", directory, "outlook"]:
-            return {"outlook": report.outlook(_open(directory))}
+            return {"outlook": listing.outlook(_open(directory))}
         case ["--state-dir", directory, "usage", *cursor]:
-            from scheduler.runner.usage import usage
+            from scheduler.runner.commands.usage import usage
 
             return {"usage": usage(_open(directory), cursor)}
     raise Refused(USAGE)
 
 
 def _control(store: Store, control: str, signal: str, ids: list[str]) -> object:
-    from scheduler.controls import Control, Order
-    from scheduler.runner.control import carry_out
+    from scheduler.model.controls import Control, Order
+    from scheduler.runner.commands.control import carry_out
 
     refusals = carry_out(store, Order(Control(control), signal), ids)
     # The order is stored, so its result must be told. The next command dispatches again.

@@ -8,8 +8,8 @@ import threading
 from contextlib import ExitStack
 from typing import IO
 
-from scheduler.errors import Refused
-from scheduler.runner import environment
+from scheduler.model.errors import Refused
+from scheduler.runner.execution import environment
 from scheduler.sbatch.filenames import expand
 
 SHORT_NAMES = {

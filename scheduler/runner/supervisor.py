@@ -9,17 +9,18 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 
-from scheduler.runner import environment, machine, processes
-from scheduler.runner.curves import CurveFile
-from scheduler.runner.dispatch import dispatch
-from scheduler.runner.jobs import Entry, Job, Launch, Status
-from scheduler.runner.launch import NotStarted, open_logs, start_script, write_note
-from scheduler.runner.meter import Meter, use_more_memory_than
-from scheduler.runner.processes import ProcessTree
-from scheduler.runner.store import Store
-from scheduler.runner.workspace import Wish, Workspace
+from scheduler.model.states import Cause, State
+from scheduler.runner.execution import environment, processes
+from scheduler.runner.execution.launch import NotStarted, open_logs, start_script, write_note
+from scheduler.runner.execution.meter import Meter, use_more_memory_than
+from scheduler.runner.execution.processes import ProcessTree
+from scheduler.runner.execution.usage_files import CurveFile
+from scheduler.runner.model import machine
+from scheduler.runner.model.jobs import Entry, Job, Launch, Status
+from scheduler.runner.scheduling.dispatch import dispatch
+from scheduler.runner.storage.job_files import Wish, Workspace
+from scheduler.runner.storage.store import Store
 from scheduler.sbatch.values import format_time
-from scheduler.states import Cause, State
 
 GRACE_SECONDS = 3
 TICK_SECONDS = 0.05

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from scheduler.errors import TooLarge
-from scheduler.requests import JobOptions
+from scheduler.model.errors import TooLarge
+from scheduler.model.requests import JobOptions
+from scheduler.notation.scripts import lines_of
 from scheduler.sbatch.header import TOO_LONG, read_header
 from scheduler.sbatch.options import GPU_OPTIONS, RIVALS, Option, Word, read_options
 from scheduler.sbatch.script import is_gpu, readable_settings
 from scheduler.sbatch.values import format_memory, format_time
-from scheduler.scripts import lines_of
 
 # With these, sbatch prints no job id, or does not end until the job does.
 SILENCING = frozenset({"quiet", "wait"})

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Mapping
 
-from scheduler.arrays import parse_array
-from scheduler.requests import JobOptions
+from scheduler.model.arrays import parse_array
+from scheduler.model.requests import JobOptions
 from scheduler.sbatch.values import parse_memory, parse_time
 
 _GPUS = re.compile(r"(?:^|,)gpu(?::[^,]*?)??(?::([0-9]{1,6}))?(?=,|$)")

@@ -4,7 +4,7 @@ import posixpath
 import re
 from dataclasses import dataclass, replace
 
-from scheduler.requests import JobOptions
+from scheduler.model.requests import JobOptions
 from scheduler.sbatch.arguments import arguments_for
 from scheduler.sbatch.asked import options_in
 from scheduler.sbatch.options import Option, Word, read_options

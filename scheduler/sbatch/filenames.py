@@ -5,8 +5,8 @@ import posixpath
 import re
 from collections.abc import Callable, Mapping
 
-from scheduler.arrays import parse_array
-from scheduler.requests import LogPattern, Stream, Submission, distinct_logs
+from scheduler.model.arrays import parse_array
+from scheduler.model.requests import LogPattern, Stream, Submission, distinct_logs
 from scheduler.sbatch.arguments import arguments_for
 from scheduler.sbatch.script import readable_settings
 

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from scheduler.notation.scripts import BLANKS, header_length, look_alike_warning
 from scheduler.sbatch.options import FLAGS, LETTERS, Mistake, Option, Word, read_options
-from scheduler.scripts import BLANKS, header_length, look_alike_warning
 
 PREFIX = "#SBATCH"
 COMPONENT_SEPARATORS = ("hetjob", "packjob")

@@ -4,13 +4,13 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from scheduler.reports import Place
-from scheduler.requests import Submission
+from scheduler.model.reports import Place
+from scheduler.model.requests import Submission
+from scheduler.notation.scripts import lines_of
 from scheduler.sbatch.arguments import arguments_for
 from scheduler.sbatch.header import read_header
 from scheduler.sbatch.options import GPU_OPTIONS, RIVALS, Option, Word, read_options
 from scheduler.sbatch.script import field_of
-from scheduler.scripts import lines_of
 
 GPUS = ("gres", *GPU_OPTIONS)
 MEMORY = ("mem", "mem-per-cpu", "mem-per-gpu")

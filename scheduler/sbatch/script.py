@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
-from scheduler.arrays import parse_array
-from scheduler.requests import Directive, ScriptReading, ScriptWarning
+from scheduler.model.arrays import parse_array
+from scheduler.model.requests import Directive, ScriptReading, ScriptWarning
+from scheduler.notation.scripts import ignored_directives, lines_of
 from scheduler.sbatch import asked, spelling
 from scheduler.sbatch.header import PREFIX, Header, read_header
 from scheduler.sbatch.options import GPU_OPTIONS, RIVALS, Mistake, Option, Word, read_options
 from scheduler.sbatch.values import parse_memory, parse_time
-from scheduler.scripts import ignored_directives, lines_of
 
 FIELDS = {
     "account": "account",

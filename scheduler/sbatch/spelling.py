@@ -3,9 +3,9 @@
 import re
 from difflib import get_close_matches
 
-from scheduler.requests import ScriptWarning
+from scheduler.model.requests import ScriptWarning
+from scheduler.notation.typos import is_typo
 from scheduler.sbatch.options import NAMES, Option
-from scheduler.typos import is_typo
 
 # Added by plugins that many sites have.
 _OF_PLUGINS = re.compile(r"(no-)?container-|singularity-|apptainer-|x11$|gpu_cmode$|module$")

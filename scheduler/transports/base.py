@@ -4,8 +4,8 @@ import secrets
 import time
 from abc import ABC, abstractmethod
 
-from scheduler.commands import Command, Reply
-from scheduler.errors import Unreachable
+from scheduler.model.commands import Command, Reply
+from scheduler.model.errors import Unreachable
 from scheduler.transports import shell
 from scheduler.transports.files import Files
 

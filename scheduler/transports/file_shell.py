@@ -2,8 +2,8 @@
 
 import errno
 
-from scheduler.commands import Reply
-from scheduler.errors import Refused
+from scheduler.model.commands import Reply
+from scheduler.model.errors import Refused
 from scheduler.transports.files import file_error
 
 # -p ignores BASH_ENV and exported functions, which may redefine rm or cp.

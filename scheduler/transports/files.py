@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import chain
 
-from scheduler.errors import Conflict, DiskFull, NotFound, Refused
+from scheduler.model.errors import Conflict, DiskFull, NotFound, Refused
 from scheduler.transports.permissions import Permissions
 
 CHUNK_BYTES = 256 * 1024

@@ -7,8 +7,8 @@ import posixpath
 import secrets
 import shlex
 
-from scheduler.commands import Reply
-from scheduler.errors import Refused
+from scheduler.model.commands import Reply
+from scheduler.model.errors import Refused
 from scheduler.transports import file_shell
 from scheduler.transports.files import CHUNK_BYTES
 

@@ -6,8 +6,8 @@ import signal
 import subprocess
 from contextlib import suppress
 
-from scheduler.commands import Reply
-from scheduler.errors import TimedOut
+from scheduler.model.commands import Reply
+from scheduler.model.errors import TimedOut
 from scheduler.transports.base import Transport
 from scheduler.transports.local_files import LocalFiles
 

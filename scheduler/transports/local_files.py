@@ -9,8 +9,8 @@ import subprocess
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
-from scheduler.commands import Reply
-from scheduler.errors import NotFound
+from scheduler.model.commands import Reply
+from scheduler.model.errors import NotFound
 from scheduler.transports import file_shell, in_place
 from scheduler.transports.files import (
     CHUNK_BYTES,

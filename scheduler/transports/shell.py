@@ -5,8 +5,8 @@ The script is for bash, not sh, because dash drops exported functions such as `m
 
 from shlex import join, quote
 
-from scheduler.commands import NOT_STARTED, Command
-from scheduler.errors import Refused
+from scheduler.model.commands import NOT_STARTED, Command
+from scheduler.model.errors import Refused
 
 
 def script_for(command: Command, mark: str) -> str:

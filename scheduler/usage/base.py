@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from scheduler.adapters.base import Adapter
-from scheduler.records import Sample
+from scheduler.model.records import Sample
 
 # What a source keeps from one round to the next, such as counters and when to try again. It is
 # stored as JSON, since the next round may run in another process. It starts empty.

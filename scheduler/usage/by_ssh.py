@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from scheduler.adapters.base import Adapter
-from scheduler.commands import SSH_TO_NODE, Command
-from scheduler.errors import ClusterError
+from scheduler.model.commands import SSH_TO_NODE, Command
+from scheduler.model.errors import ClusterError
 from scheduler.usage import backoff, probe
 from scheduler.usage.base import Memory, RunningJob, Scope
 from scheduler.usage.fanout import Output, fan_out

@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 
-from scheduler.errors import ClusterError
+from scheduler.model.errors import ClusterError
 from scheduler.usage import backoff, probe
 from scheduler.usage.base import Memory, RunningJob, Scope
 from scheduler.usage.fanout import EACH_SECONDS, fan_out

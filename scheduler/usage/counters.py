@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from scheduler.adapters.readings import NodeReading
-from scheduler.records import Sample
+from scheduler.model.records import Sample
 from scheduler.usage.base import Memory
 
 MOST_ROUNDS = 3

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from math import ceil
 
-from scheduler.commands import Command, Run
-from scheduler.errors import Unreachable
+from scheduler.model.commands import Command, Run
+from scheduler.model.errors import Unreachable
 
 AT_ONCE = 32
 EACH_SECONDS = 10

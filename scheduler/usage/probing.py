@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
-from scheduler.errors import ClusterError
+from scheduler.model.errors import ClusterError
 from scheduler.usage import counters, shares
 from scheduler.usage.accounting import AccountingSource
 from scheduler.usage.base import Memory, Round, RunningJob, Scope, Source

@@ -12,8 +12,8 @@ from urllib.parse import unquote, urlsplit
 import requests
 from requests.auth import HTTPBasicAuth
 
-from scheduler.errors import Unreachable
-from scheduler.records import Sample
+from scheduler.model.errors import Unreachable
+from scheduler.model.records import Sample
 from scheduler.usage.base import Memory, Round, Scope, Source
 from scheduler.usage.promql import PrometheusSettings
 

@@ -3,8 +3,8 @@
 import time
 
 from scheduler.adapters.readings import Recording
-from scheduler.errors import ClusterError
-from scheduler.records import Sample
+from scheduler.model.errors import ClusterError
+from scheduler.model.records import Sample
 from scheduler.usage import counters
 from scheduler.usage.base import Memory, Round, Scope, Source
 

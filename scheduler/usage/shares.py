@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from scheduler.adapters.readings import NodeReading
-from scheduler.records import Sample
+from scheduler.model.records import Sample
 from scheduler.usage import counters
 from scheduler.usage.probe import UNNAMED, GpuUse, Report, total
 

@@ -5,8 +5,8 @@ from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
 
-from scheduler.errors import NotFound, TooLarge
-from scheduler.quantities import format_size
+from scheduler.model.errors import NotFound, TooLarge
+from scheduler.notation.quantities import format_size
 from scheduler.transports.files import FileInfo, Kind
 from scheduler.workspace.folder import Folder
 

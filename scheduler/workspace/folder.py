@@ -5,8 +5,8 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property
 
-from scheduler.errors import Conflict, NotFound, Refused
-from scheduler.requests import PRIVATE_NAME
+from scheduler.model.errors import Conflict, NotFound, Refused
+from scheduler.model.requests import PRIVATE_NAME
 from scheduler.transports.files import FileInfo, Files, Kind, draft_beside, is_draft
 
 # Given a draft's path, it is entered for as long as the draft is being written.

@@ -10,8 +10,8 @@ from contextlib import suppress
 from pathspec import GitIgnoreSpec
 
 from scheduler.adapters.replies import in_batches
-from scheduler.commands import Command, Run
-from scheduler.errors import Refused
+from scheduler.model.commands import Command, Run
+from scheduler.model.errors import Refused
 from scheduler.transports.files import FileInfo, Kind
 from scheduler.workspace.folder import Folder
 from scheduler.workspace.text import read_bytes

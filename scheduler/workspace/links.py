@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import accumulate, dropwhile
 
-from scheduler.errors import NotFound
+from scheduler.model.errors import NotFound
 from scheduler.transports.files import FileInfo, Kind
 from scheduler.workspace.copying import Allowance
 from scheduler.workspace.folder import Folder, is_within

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from glob import escape, has_magic
 
-from scheduler.errors import NotFound
-from scheduler.requests import LogPattern, Stream
+from scheduler.model.errors import NotFound
+from scheduler.model.requests import LogPattern, Stream
 from scheduler.transports.files import FileInfo, Files, Kind
 
 TAIL_BYTES = 128 * 1024

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from scheduler.commands import Command, Run
-from scheduler.errors import Unreachable
+from scheduler.model.commands import Command, Run
+from scheduler.model.errors import Unreachable
 
 TOOL_SECONDS = 10
 _MOST_TOOLS = 6  # for one directory

@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 
 from scheduler.adapters.replies import in_batches
-from scheduler.commands import Command, Run
-from scheduler.errors import Refused
+from scheduler.model.commands import Command, Run
+from scheduler.model.errors import Refused
 
 SMALL_FILE_BYTES = 64 * 1024
 

@@ -6,8 +6,8 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from scheduler.errors import Conflict, NotFound, Refused, TooLarge
-from scheduler.quantities import format_size
+from scheduler.model.errors import Conflict, NotFound, Refused, TooLarge
+from scheduler.notation.quantities import format_size
 from scheduler.workspace.folder import Folder
 
 LINE_END = re.compile(r"\r\n|\r|\n")

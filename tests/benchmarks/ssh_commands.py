@@ -7,7 +7,7 @@ import statistics
 import subprocess
 import time
 
-from scheduler.commands import Command
+from scheduler.model.commands import Command
 from scheduler.transports.ssh import PersonalLogin
 from tests.support.needs import need_program
 from tests.support.sshd import make_key

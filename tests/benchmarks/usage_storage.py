@@ -12,15 +12,15 @@ from datetime import UTC, datetime
 import numpy as np
 from django.db import connection, transaction
 
-from jobs.active import entries
+from jobs.active.entries import from_records
 from jobs.active.models import QueueEntry
-from jobs.clusters import registry
+from jobs.clusters.config import registry
 from jobs.clusters.models import ClusterStatus, Node
-from jobs.usage import storage, totals, upkeep
 from jobs.usage.models import Curve, History, Kind
+from jobs.usage.samples import retention, storage, totals
 from jobs.usage.series import METRICS, Series
-from scheduler import hostlists
-from scheduler.records import Sample
+from scheduler.model.records import Sample
+from scheduler.notation import hostlists
 from tests.jobs.active import scripted
 
 DAY = 86400
@@ -87,7 +87,9 @@ def entry_for(number, nodes, start, end, now):
         started_at=datetime.fromtimestamp(start, UTC),
         ended_at=end and datetime.fromtimestamp(end, UTC),
     )
-    entry = entries.as_entry("oakley", record.id, record, datetime.fromtimestamp(end or now, UTC))
+    entry = from_records.as_entry(
+        "oakley", record.id, record, datetime.fromtimestamp(end or now, UTC)
+    )
     entry.key, entry.is_listed = number, not end
     return entry
 
@@ -98,7 +100,7 @@ def curves_of(entry, end, minutes):
         series = made_up(keys, end, minutes, 60, scales=scales, has_peaks=False)
         if kind is Kind.SHARE:
             series.mean[:, -1] = np.nan
-        yield upkeep.curve_of(entry, kind, series)
+        yield retention.curve_of(entry, kind, series)
 
 
 def add_jobs(now):
@@ -217,7 +219,7 @@ def test_thirty_days_of_two_thousand_nodes(deck, monkeypatch):
         name: statistics.median(timed(lambda address=address: get(address)) for _ in range(7))
         for name, address in (pages | untargeted).items()
     }
-    folding = timed(lambda: upkeep.run("oakley", time.time() + 1))
+    folding = timed(lambda: retention.run("oakley", time.time() + 1))
 
     print(f"\n{connection.vendor}: {size / 1e9:.2f} GB")
     print(

@@ -11,8 +11,8 @@ import pytest
 from playwright.sync_api import expect
 
 from jobs.clusters.models import Node
-from jobs.usage import node_map
-from jobs.usage.latest import Latest
+from jobs.usage.charts import node_map
+from jobs.usage.samples.latest import Latest
 from jobs.usage.series import METRICS
 
 SCRIPT = f"""#SBATCH --cpus-per-task=4 --mem=4G --time=2:00:00

@@ -10,7 +10,7 @@ from django.core.management import call_command
 from django.db import connection
 from django.test import Client
 
-from jobs.clusters import connections
+from jobs.clusters.connecting import connections
 from jobs.clusters.models import Identity
 from portal import restores
 from portal.accounts.models import AuditEvent

@@ -6,8 +6,9 @@ from types import SimpleNamespace
 import psycopg
 import pytest
 
-from portal import environment, site, startup
-from scheduler.errors import Unreachable
+from portal import startup
+from portal.settings import environment, site
+from scheduler.model.errors import Unreachable
 from tests.support.waiting import wait_for
 
 

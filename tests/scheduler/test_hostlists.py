@@ -1,6 +1,6 @@
 import pytest
 
-from scheduler import hostlists
+from scheduler.notation import hostlists
 
 
 @pytest.mark.parametrize(

@@ -8,18 +8,18 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from scheduler import hostlists, quantities
 from scheduler.adapters import ADAPTERS
 from scheduler.adapters.names import plain_name
 from scheduler.adapters.slurm import ids as slurm_ids
 from scheduler.adapters.slurm import squeue
 from scheduler.adapters.slurm.replies import Table
-from scheduler.arrays import parse_array
-from scheduler.commands import Reply
-from scheduler.errors import Refused, Unreachable
-from scheduler.indices import Indices
-from scheduler.requests import JobOptions
-from scheduler.scripts import lines_of
+from scheduler.model.arrays import parse_array
+from scheduler.model.commands import Reply
+from scheduler.model.errors import Refused, Unreachable
+from scheduler.model.indices import Indices
+from scheduler.model.requests import JobOptions
+from scheduler.notation import hostlists, quantities
+from scheduler.notation.scripts import lines_of
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60)
 

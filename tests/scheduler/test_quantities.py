@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis.strategies import integers
 
-from scheduler import quantities
+from scheduler.notation import quantities
 
 
 @pytest.mark.parametrize(

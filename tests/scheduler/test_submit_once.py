@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from scheduler.commands import Command
-from scheduler.errors import Refused, Unreachable
-from scheduler.requests import Submission
+from scheduler.model.commands import Command
+from scheduler.model.errors import Refused, Unreachable
+from scheduler.model.requests import Submission
 from scheduler.submit_once import (
     recall_submission,
     reserve_submission,

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scheduler.adapters import ADAPTERS
-from scheduler.arrays import read_task_name, tasks_in_id
-from scheduler.indices import Indices
+from scheduler.model.arrays import read_task_name, tasks_in_id
+from scheduler.model.indices import Indices
 
 RANGES = st.lists(
     st.builds(range, st.integers(0, 40), st.integers(0, 40), st.integers(1, 4)), max_size=5

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from scheduler.adapters import ADAPTERS
 from scheduler.adapters.base import Installation
-from scheduler.commands import Reply
-from scheduler.errors import TimedOut
-from scheduler.requests import JobOptions, Submission
+from scheduler.model.commands import Reply
+from scheduler.model.errors import TimedOut
+from scheduler.model.requests import JobOptions, Submission
 from scheduler.transports.base import Transport
 from tests.support.waiting import wait_for
 

@@ -5,7 +5,7 @@ import sqlite3
 from contextlib import closing, contextmanager
 
 from scheduler.adapters.base import Installation
-from scheduler.runner.store import FILE_NAME
+from scheduler.runner.storage.store import FILE_NAME
 from tests.support.adapter_accounts import live_account
 from tests.support.clusters import LiveCluster
 from tests.support.stopping import stop

@@ -12,10 +12,11 @@ import pytest
 from django.core.cache import cache
 from django.test import Client
 
-from jobs.clusters import connections, registry
+from jobs.clusters.config import registry
+from jobs.clusters.connecting import connections
 from jobs.composer.models import ACTIVE_STATES, Job, Run
-from portal import celery, tasks
 from portal.accounts import link, tokens
+from portal.workers import celery, tasks
 from scheduler.transports.local import LocalTransport
 from tests.support.portal import LOCAL_CONFIG, slurm_config
 from tests.support.stopping import stop

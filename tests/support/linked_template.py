@@ -4,8 +4,8 @@ import os
 import subprocess
 from pathlib import Path
 
-from jobs.composer import own_templates
 from jobs.composer.models import Job
+from jobs.composer.own_templates import saving
 
 SCRIPT = "#!/bin/bash\ncat data/table inside back > seen\n"
 LINKS = {
@@ -59,7 +59,7 @@ def check_every_copy_on_one_machine(user):
     template_id = f"{in_place['cluster']}:linked"
 
     made = user.run(user.new_job(template=template_id))
-    saved = own_templates.save_job(Job.objects.get(pk=in_place["id"]), name="Saved", notes="").id
+    saved = saving.save_job(Job.objects.get(pk=in_place["id"]), name="Saved", notes="").id
     copies = [
         user.call("POST", "jobs", source)["directory"]
         for source in ({"path": f"{project}/s.sh"}, {"copy_of": in_place["id"]})

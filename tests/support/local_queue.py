@@ -9,8 +9,8 @@ import psutil
 
 from scheduler.adapters.base import Installation
 from scheduler.adapters.local import LocalAdapter
-from scheduler.controls import Order
-from scheduler.requests import JobOptions, Submission
+from scheduler.model.controls import Order
+from scheduler.model.requests import JobOptions, Submission
 from scheduler.runner.program import SUPERVISOR_MODULE
 from scheduler.transports.local import LocalTransport
 from tests.support.stopping import stop

@@ -15,8 +15,8 @@ import re
 import tomllib
 from pathlib import Path
 
-from scheduler.commands import Reply
-from scheduler.errors import TimedOut
+from scheduler.model.commands import Reply
+from scheduler.model.errors import TimedOut
 
 ADAPTER_TESTS = Path(__file__).parent.parent / "scheduler/adapters"
 

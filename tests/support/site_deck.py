@@ -5,9 +5,11 @@ from django.contrib.auth.models import User
 from django.core.cache import cache
 from django.test import Client
 
-from jobs.clusters import connections, registry
-from portal import celery, site
+from jobs.clusters.config import registry
+from jobs.clusters.connecting import connections
 from portal.accounts import admission, tokens
+from portal.settings import site
+from portal.workers import celery
 from scheduler.transports.ssh import Authority
 from tests.support.deck import Deck
 from tests.support.site import site_cluster, site_environment

@@ -1,5 +1,5 @@
-from scheduler.controls import Control, Order
-from scheduler.errors import Refused
+from scheduler.model.controls import Control, Order
+from scheduler.model.errors import Refused
 
 
 def stop(adapter, ids):

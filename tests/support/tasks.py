@@ -1,5 +1,5 @@
-from scheduler.indices import Indices
-from scheduler.requests import ChosenTasks
+from scheduler.model.indices import Indices
+from scheduler.model.requests import ChosenTasks
 
 
 def chosen(*numbers, **earlier):

@@ -3,7 +3,7 @@
 import posixpath
 from collections import deque
 
-from scheduler.commands import Reply
+from scheduler.model.commands import Reply
 
 
 class Transcript:

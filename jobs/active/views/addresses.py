@@ -4,10 +4,10 @@ from typing import Annotated, Literal, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
 
-from jobs.active.filters import Text
-from jobs.active.grouping import By
+from jobs.active.lists.filters import Text
+from jobs.active.lists.grouping import By
 from jobs.pages.responses import UserRequest
-from scheduler.errors import Refused
+from scheduler.model.errors import Refused
 
 PAGE_SIZE = 50
 

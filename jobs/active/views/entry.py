@@ -7,20 +7,24 @@ from django.db.models import Count, Sum
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from jobs.active import diagnosis, links, lookup, questions, standing, table
-from jobs.active.entries import as_record
-from jobs.active.filters import Filters
-from jobs.active.matching import Matching
+from jobs.active.access.viewer import Viewer
+from jobs.active.entries import dependencies, lookup
+from jobs.active.entries.from_records import as_record
+from jobs.active.explanations import diagnosis
+from jobs.active.lists.filters import Filters
+from jobs.active.lists.matching import Matching
 from jobs.active.models import QueueEntry
-from jobs.active.viewer import Viewer
+from jobs.active.queries import topics, usage_and_quota
+from jobs.active.views import table
 from jobs.active.views.addresses import PAGE_SIZE, Place, read
-from jobs.clusters import health, registry
+from jobs.clusters.config import registry
+from jobs.clusters.status import data_age
 from jobs.pages import states
 from jobs.pages.controls import CONTROL_WORDS
 from jobs.pages.responses import UserRequest, page_or_fragment
 from scheduler.adapters.declarations import Ability
-from scheduler.errors import Conflict
-from scheduler.states import State
+from scheduler.model.errors import Conflict
+from scheduler.model.states import State
 
 MOST_CAUSES = 5
 
@@ -42,8 +46,8 @@ def entry(request: UserRequest, cluster_id: str, scheduler_id: str) -> HttpRespo
         "tab": place.tab if row.is_own else "",
         "has_details": is_single and Ability.ATTRIBUTES in abilities,
         "has_processes": is_single and found.is_running,
-        "tree": links.tree_of(found, viewer),
-        "healths": health.watch([row.cluster], viewer.statuses),
+        "tree": dependencies.tree_of(found, viewer),
+        "healths": data_age.watch([row.cluster], viewer.statuses),
     }
     if found.is_batch:
         matching = Matching(read(request, Filters), viewer, active=found.is_active)
@@ -85,7 +89,7 @@ def why(request: UserRequest, cluster_id: str, scheduler_id: str) -> HttpRespons
 
 def details(request: UserRequest, cluster_id: str, scheduler_id: str) -> HttpResponse:
     viewer, found = _find(request, cluster_id, scheduler_id)
-    answer = questions.about(found, questions.DETAILS, viewer, again="again" in request.GET)
+    answer = topics.about(found, topics.DETAILS, viewer, again="again" in request.GET)
     find = read(request, Place).find
     words = find.casefold().split()
     attributes = [
@@ -105,12 +109,12 @@ def processes(request: UserRequest, cluster_id: str, scheduler_id: str) -> HttpR
     context: dict[str, Any] = {"entry": found}
     if found.is_running and not found.is_batch:
         again = "again" in request.GET
-        context["answer"] = questions.about(found, questions.PROCESSES, viewer, again=again)
+        context["answer"] = topics.about(found, topics.PROCESSES, viewer, again=again)
         context["shell_command"] = adapter.shell_command(as_record(found))
     return render(request, "active/processes.html", context)
 
 
 def own_standing(request: UserRequest, cluster_id: str) -> HttpResponse:
     cluster = registry.get(cluster_id, request.user)
-    context = {"standing": standing.of(Viewer(request.user), cluster), "cluster": cluster}
+    context = {"standing": usage_and_quota.of(Viewer(request.user), cluster), "cluster": cluster}
     return render(request, "active/standing.html", context)

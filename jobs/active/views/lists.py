@@ -9,18 +9,19 @@ from django.core.cache.backends.locmem import LocMemCache
 from django.core.paginator import Paginator
 from django.http import HttpResponse, HttpResponseBase, HttpResponseNotModified
 
-from jobs.active import export, freshness, grouping, history, table
-from jobs.active.filters import Filters
-from jobs.active.matching import Matching
+from jobs.active.access.viewer import Viewer
+from jobs.active.history import past_jobs
+from jobs.active.lists import export, grouping, list_versions
+from jobs.active.lists.filters import Filters
+from jobs.active.lists.matching import Matching
+from jobs.active.lists.paging import Rows
 from jobs.active.models import QueueEntry
-from jobs.active.paging import Rows
-from jobs.active.viewer import Viewer
-from jobs.active.views import control
+from jobs.active.views import actions, table
 from jobs.active.views.addresses import PAGE_SIZE, Place, read
-from jobs.clusters import health
-from jobs.clusters.health import Health
+from jobs.clusters.status import data_age
+from jobs.clusters.status.data_age import Health
 from jobs.pages.responses import UserRequest, is_from_script, page_or_fragment
-from scheduler.states import FINAL_STATES, QUEUE_STATES, State
+from scheduler.model.states import FINAL_STATES, QUEUE_STATES, State
 
 # After a poll, a user's windows on one view all ask for the same. A version is one user's.
 _lately_drawn = LocMemCache("lists", {"OPTIONS": {"MAX_ENTRIES": 30}})
@@ -30,10 +31,10 @@ def entries(request: UserRequest, active: bool) -> HttpResponse:
     viewer = Viewer(request.user)
     shown = request.GET.get("cluster", "")
     clusters = [each for each in viewer.clusters.values() if shown in ("", each.id)]
-    healths = health.watch(clusters, viewer.statuses)
+    healths = data_age.watch(clusters, viewer.statuses)
     polled = [each.status.polled_at for each in healths if each.status.reachable]
     polled_at = min(filter(None, polled), default=None)
-    version = freshness.version_of(request.get_full_path(), viewer, healths)
+    version = list_versions.version_of(request.get_full_path(), viewer, healths)
     # A proxy or the compression may have marked it as weak.
     shown_version = request.headers.get("If-None-Match", "").removeprefix("W/")
     is_refresh = bool(shown_version) and is_from_script(request)
@@ -78,9 +79,9 @@ def _context(
         "total": counts.get("", 0),
         "by": place.by,
         "ways": grouping.WAYS,
-        "controls": control.offered(viewer),
+        "controls": actions.offered(viewer),
         "holds": grouping.own_holds(filters, viewer) if shows_holds else [],
-        "unread": [] if active else history.catch_up(viewer, healths),
+        "unread": [] if active else past_jobs.catch_up(viewer, healths),
     }
     if place.by:
         groups = grouping.count_by(place.by, filters, viewer, active=active)

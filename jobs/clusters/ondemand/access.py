@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from jobs.clusters.config.yaml_files import NO, YES
 from jobs.clusters.ondemand.descriptions import ERB, Description
-from jobs.clusters.yaml_files import NO, YES
 
 NOBODY = "closed: name the groups that may use it"  # no Unix group has a colon in its name
 CLOSED = "On a site nobody can use the cluster until you set its groups."

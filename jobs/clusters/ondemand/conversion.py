@@ -10,7 +10,7 @@ from jobs.clusters.ondemand import access, descriptions
 from jobs.clusters.ondemand.descriptions import Description
 from jobs.clusters.ondemand.links import links_of
 from jobs.pages import names
-from scheduler.errors import Refused
+from scheduler.model.errors import Refused
 from scheduler.transports.ssh import DESTINATION
 
 POLL_USER = "jobdeck-poll"

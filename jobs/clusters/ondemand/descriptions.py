@@ -8,10 +8,10 @@ from typing import Any
 
 from django.utils.text import slugify
 
-from jobs.clusters import yaml_files
-from jobs.clusters.config import CLUSTER_ID
-from jobs.clusters.yaml_files import NOTHING
-from scheduler.errors import Refused
+from jobs.clusters.config import yaml_files
+from jobs.clusters.config.cluster_config import CLUSTER_ID
+from jobs.clusters.config.yaml_files import NOTHING
+from scheduler.model.errors import Refused
 from scheduler.transports.local_files import LocalFiles
 from scheduler.workspace.folder import Folder
 from scheduler.workspace.text import read_bytes

@@ -4,8 +4,8 @@ from urllib.parse import quote, urlencode
 
 from pydantic import ValidationError
 
+from jobs.clusters.config.usage_config import Usage
 from jobs.clusters.ondemand.descriptions import ERB, Description
-from jobs.clusters.usage_config import Usage
 
 
 def links_of(cluster: Description) -> dict[str, str]:

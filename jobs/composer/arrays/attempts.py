@@ -6,13 +6,13 @@ from dataclasses import astuple, dataclass
 from itertools import chain
 
 from jobs.active.models import QueueEntry
-from jobs.clusters import registry
+from jobs.clusters.config import registry
 from jobs.composer.models import Run
 from jobs.pages import states
 from scheduler.adapters.standing import WAITING
-from scheduler.arrays import is_array, parse_array, tasks_in_id
-from scheduler.indices import Indices
-from scheduler.states import FINAL_STATES, State
+from scheduler.model.arrays import is_array, parse_array, tasks_in_id
+from scheduler.model.indices import Indices
+from scheduler.model.states import FINAL_STATES, State
 
 MOST_TASKS = 1_000_000  # an array that names more is known only by its entries
 _READ = ["cluster", "scheduler_id", "submission_id", "is_range", "state", "cause", "exit_code"]

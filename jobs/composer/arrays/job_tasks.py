@@ -11,13 +11,13 @@ from dataclasses import dataclass, field
 from django.db import transaction
 from django.db.models import Q
 
+from jobs.active.mirror.batch_totals import PRECEDENCE
 from jobs.active.models import QueueEntry
-from jobs.active.tallies import PRECEDENCE
 from jobs.composer.arrays import attempts
 from jobs.composer.arrays.attempts import Attempt
 from jobs.composer.models import Job, Run, RunValues
-from jobs.composer.values.block import Values
-from scheduler.states import QUEUE_STATES, State
+from jobs.composer.parameters.script_block import Values
+from scheduler.model.states import QUEUE_STATES, State
 
 # A run that was stopped before its script was read says nothing of the tasks.
 _COUNTS = Q(attempted_at__isnull=False) | Q(rerun_values__isnull=False) | ~Q(scheduler_id="")

@@ -20,8 +20,8 @@ from django.utils import timezone
 
 from jobs.clusters.ondemand.descriptions import id_for
 from jobs.pages import names
-from scheduler.errors import NotFound, Refused, TooLarge
-from scheduler.quantities import format_size
+from scheduler.model.errors import NotFound, Refused, TooLarge
+from scheduler.notation.quantities import format_size
 from scheduler.workspace.folder import Folder, normalize
 
 FILE_NAME = "production.sqlite3"

@@ -11,13 +11,14 @@ from django.utils import timezone
 from jobs import auditing
 from jobs.auditing import Kind, Outcome, Subject, Work
 from jobs.background import enqueue
-from jobs.clusters import connections, registry
-from jobs.clusters.connections import Connection
+from jobs.clusters.config import registry
+from jobs.clusters.connecting import connections
+from jobs.clusters.connecting.connections import Connection
 from jobs.composer.ondemand import database, own_templates, workflows
 from jobs.composer.ondemand.models import OnDemandHome
 from jobs.composer.ondemand.report import Report
 from jobs.pages import names
-from scheduler.errors import ClusterError, Conflict, NotFound, Refused
+from scheduler.model.errors import ClusterError, Conflict, NotFound, Refused
 from scheduler.workspace.folder import Folder, expand_home
 
 USUAL_DIRECTORY = "~/ondemand/data/sys/myjobs"

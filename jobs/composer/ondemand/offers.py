@@ -7,11 +7,13 @@ from django.contrib.auth.models import User
 from django.db import OperationalError
 from django.utils import timezone
 
-from jobs.clusters import connections, polling, registry
-from jobs.clusters.config import Cluster
+from jobs.clusters.config import registry
+from jobs.clusters.config.cluster_config import Cluster
+from jobs.clusters.connecting import connections
+from jobs.clusters.polls import polling
 from jobs.composer.ondemand import importing
 from jobs.composer.ondemand.models import OnDemandHome
-from scheduler.errors import Refused, Unreachable
+from scheduler.model.errors import Refused, Unreachable
 
 LOOK_EVERY = timedelta(days=1)
 AFTER_SILENCE = timedelta(minutes=10)

@@ -6,13 +6,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from jobs.active.asking import CLOCK_MARGIN
+from jobs.active.mirror.poll_request import CLOCK_MARGIN
 from jobs.active.models import QueueEntry
 from jobs.composer.ondemand.database import Submitted
 from scheduler.adapters.base import Adapter
-from scheduler.errors import ClusterError, Refused
-from scheduler.records import JobRecord
-from scheduler.states import FINAL_STATES
+from scheduler.model.errors import ClusterError, Refused
+from scheduler.model.records import JobRecord
+from scheduler.model.states import FINAL_STATES
 
 SCHEDULER_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.\[\]-]{0,199}")
 

@@ -5,14 +5,15 @@ from contextlib import suppress
 
 from django.contrib.auth.models import User
 
-from jobs.clusters.connections import Connection
-from jobs.composer import catalog, directories, manifests, script_names, shelves
-from jobs.composer.catalog import IMPORTED_SUFFIX, Template
+from jobs.clusters.connecting.connections import Connection
+from jobs.composer.files import directories, script_names
+from jobs.composer.job_templates import catalog, manifests, template_sources
+from jobs.composer.job_templates.catalog import IMPORTED_SUFFIX, Template
+from jobs.composer.job_templates.template_sources import Origin, Shelf
 from jobs.composer.ondemand.report import Report
 from jobs.composer.ondemand.template_records import Records, digest_of
-from jobs.composer.shelves import Origin, Shelf
 from jobs.pages import names
-from scheduler.errors import Conflict, Refused, TooLarge
+from scheduler.model.errors import Conflict, Refused, TooLarge
 from scheduler.transports.files import FileInfo, Kind
 from scheduler.workspace.folder import Folder
 
@@ -29,7 +30,7 @@ def bring(user: User, connection: Connection, data: Folder, report: Report) -> I
         return
     if len(found) > MOST_TEMPLATES:
         raise TooLarge(f"There are more than {MOST_TEMPLATES} templates, the most that are copied.")
-    shelf, folder = shelves.on_cluster(connection), data.subfolder("templates")
+    shelf, folder = template_sources.on_cluster(connection), data.subfolder("templates")
     records = Records(user, connection, folder)
     for name in found:
         source = connection.folder(f"{folder.root}/{name}")

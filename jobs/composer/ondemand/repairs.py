@@ -10,17 +10,17 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from jobs.clusters import registry
-from jobs.clusters.connections import Connection
-from jobs.composer import queries
+from jobs.clusters.config import registry
+from jobs.clusters.connecting.connections import Connection
+from jobs.composer import selectors
 from jobs.composer.models import ACTIVE_STATES, Job, Run, stored_options
 from jobs.composer.ondemand import environment, unconfirmed
 from jobs.composer.ondemand.database import Workflow
 from jobs.composer.ondemand.models import ImportedWorkflow
 from jobs.composer.ondemand.report import Report
 from jobs.pages import names
-from scheduler.errors import NotFound, Refused
-from scheduler.states import State
+from scheduler.model.errors import NotFound, Refused
+from scheduler.model.states import State
 from scheduler.workspace.text import read_job_script
 
 
@@ -44,7 +44,7 @@ def repair(
         if made := _made_of(workflow, alike, source):
             script = _script_of(made, source) if workflow.unfinished else ""
             with suppress(NotFound), transaction.atomic():  # the job may have been deleted
-                job = queries.lock(made)
+                job = selectors.lock(made)
                 changes = [*_move_to_source(job, source)] if job.cluster in lacking else []
                 # A job that is under way gets its turn at the next import.
                 if is_outdated and not _submitted_here(job).filter(state__in=ACTIVE_STATES):

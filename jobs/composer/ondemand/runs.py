@@ -8,18 +8,18 @@ from typing import Any
 
 from django.utils import timezone
 
-from jobs.active import entries
+from jobs.active.entries import from_records
+from jobs.active.mirror.batch_totals import PRECEDENCE
 from jobs.active.models import QueueEntry
-from jobs.active.tallies import PRECEDENCE
 from jobs.composer.models import Job, Recipe, Run
 from jobs.composer.ondemand.database import Submitted
 from jobs.composer.ondemand.outcomes import Outcomes
-from jobs.composer.recording import COPIED
+from jobs.composer.runs.recording import COPIED
 from jobs.pages import names
 from scheduler.adapters.base import Adapter
-from scheduler.errors import Refused
-from scheduler.records import JobRecord
-from scheduler.states import State
+from scheduler.model.errors import Refused
+from scheduler.model.records import JobRecord
+from scheduler.model.states import State
 
 ANY_NAME = "anyjobname"
 LEFT_UNSEEN = "Left the queue after OnDemand last saw it"
@@ -62,7 +62,7 @@ def create(
 def _seen(cluster_id: str, tasks: Sequence[JobRecord]) -> dict[str, Any]:
     """As the mirror would have it."""
     leading = min(tasks, key=lambda task: PRECEDENCE.index(task.state))
-    entry = entries.as_entry(cluster_id, leading.id, leading, timezone.now())
+    entry = from_records.as_entry(cluster_id, leading.id, leading, timezone.now())
     seen = {name: getattr(entry, name) for name in COPIED}
     if len(tasks) == 1 and not leading.is_range:
         return seen
@@ -100,7 +100,7 @@ def log_patterns(
         patterns = adapter.log_patterns(submission, run.scheduler_id, run.account_name)
     except (Refused, ValueError):  # the id or the options are another scheduler's
         return []
-    number = next(iter(entries.NUMBER.findall(run.scheduler_id)), run.scheduler_id)
+    number = next(iter(from_records.NUMBER.findall(run.scheduler_id)), run.scheduler_id)
     return [
         [each.stream, names.portable(each.pattern.replace(ANY_NAME, "*"))]
         for each in patterns

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from django.contrib.auth.models import User
 
-from jobs.clusters.connections import Connection
+from jobs.clusters.connecting.connections import Connection
 from jobs.composer.ondemand import database
 from jobs.composer.ondemand.models import ImportedTemplate, OnDemandHome
 from jobs.pages import names

@@ -11,7 +11,7 @@ from dataclasses import replace
 from django.db import transaction
 from django.utils import timezone
 
-from jobs.clusters.config import Cluster
+from jobs.clusters.config.cluster_config import Cluster
 from jobs.composer.models import Job, Run, stored_options
 from jobs.composer.ondemand import environment, outcomes, runs
 from jobs.composer.ondemand.database import Submitted
@@ -19,8 +19,8 @@ from jobs.composer.ondemand.models import UnconfirmedRun
 from jobs.composer.ondemand.outcomes import Outcomes
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.replies import in_batches
-from scheduler.errors import Refused
-from scheduler.states import QUEUE_STATES, State
+from scheduler.model.errors import Refused
+from scheduler.model.states import QUEUE_STATES, State
 
 LAST_STATES = {"R": State.RUNNING, "H": State.HELD, "S": State.SUSPENDED}
 

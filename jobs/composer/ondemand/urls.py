@@ -1,9 +1,9 @@
 from django.urls import path
 
-from jobs.composer.ondemand import views
+from jobs.composer.views import ondemand
 
 urlpatterns = [
-    path("", views.start, name="ondemand-start"),
-    path("offer/", views.offer, name="ondemand-offer"),
-    path("report/<cluster_id>/", views.report, name="ondemand-report"),
+    path("", ondemand.start, name="ondemand-start"),
+    path("offer/", ondemand.offer, name="ondemand-offer"),
+    path("report/<cluster_id>/", ondemand.report, name="ondemand-report"),
 ]

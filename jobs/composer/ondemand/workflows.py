@@ -10,21 +10,24 @@ from django.db import transaction
 
 from jobs import auditing
 from jobs.auditing import Kind, Work
-from jobs.clusters import connections, identities, polling, registry
-from jobs.clusters.connections import Connection
+from jobs.clusters.config import registry
+from jobs.clusters.connecting import connections
+from jobs.clusters.connecting.connections import Connection
+from jobs.clusters.polls import polling
+from jobs.clusters.users import identities
 from jobs.composer import audit_subjects
-from jobs.composer.forms import OptionFields
 from jobs.composer.models import Job, stored_options
 from jobs.composer.ondemand import environment, outcomes, repairs, runs, unconfirmed
 from jobs.composer.ondemand.database import LONGEST_PATH, Workflow
 from jobs.composer.ondemand.models import ImportedWorkflow, OnDemandHome
 from jobs.composer.ondemand.outcomes import SCHEDULER_ID, Outcomes
 from jobs.composer.ondemand.report import Report
+from jobs.composer.options.forms import OptionFields
 from jobs.pages import names
 from scheduler.adapters.replies import in_batches
-from scheduler.errors import ClusterError, Refused
-from scheduler.requests import JobOptions
-from scheduler.states import State
+from scheduler.model.errors import ClusterError, Refused
+from scheduler.model.requests import JobOptions
+from scheduler.model.states import State
 from scheduler.workspace.text import read_job_script
 
 AT_ONCE = 100

@@ -7,19 +7,19 @@ from dataclasses import dataclass
 
 from django.db.models import Q
 
-from jobs.clusters.connections import Connection
+from jobs.clusters.connecting.connections import Connection
 from jobs.composer.arrays import attempts
+from jobs.composer.files.kept_names import suffix_of
 from jobs.composer.models import LogRecord, Run, RunValues
 from jobs.composer.output import kept_results, log_records
-from jobs.composer.output.kept_names import suffix_of
 from jobs.composer.output.own_logs import JobLogs
 from jobs.pages import names
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.replies import in_batches
-from scheduler.commands import Command
-from scheduler.errors import ClusterError, Refused
-from scheduler.requests import LogPattern
-from scheduler.states import FINAL_STATES
+from scheduler.model.commands import Command
+from scheduler.model.errors import ClusterError, Refused
+from scheduler.model.requests import LogPattern
+from scheduler.model.states import FINAL_STATES
 from scheduler.workspace.logs import Log, find_logs, fixed_parts, is_log, varying_numbers
 from scheduler.workspace.mkdir_like import MKDIR_LIKE
 

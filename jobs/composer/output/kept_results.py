@@ -7,11 +7,11 @@ from fnmatch import fnmatchcase
 
 from jobs.composer.arrays import attempts, job_tasks
 from jobs.composer.arrays.job_tasks import Task
+from jobs.composer.files.kept_names import RESULTS, original_of, suffix_before, suffix_of
 from jobs.composer.models import Run, RunValues
-from jobs.composer.output.kept_names import RESULTS, original_of, suffix_before, suffix_of
-from scheduler.errors import NotFound
-from scheduler.requests import LogPattern
-from scheduler.states import Cause
+from scheduler.model.errors import NotFound
+from scheduler.model.requests import LogPattern
+from scheduler.model.states import Cause
 from scheduler.transports.files import Files, Kind
 from scheduler.workspace.logs import is_log
 

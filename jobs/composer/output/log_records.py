@@ -7,11 +7,11 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from jobs.clusters import connections
+from jobs.clusters.connecting import connections
 from jobs.composer.models import LogRecord, Run
 from jobs.composer.output.own_logs import JobLogs
 from jobs.pages import names
-from scheduler.errors import ClusterError
+from scheduler.model.errors import ClusterError
 from scheduler.transports.files import Files
 from scheduler.workspace.logs import Log, checksum
 

@@ -14,16 +14,16 @@ from functools import cached_property
 
 from django.db.models import Q
 
-from jobs.active import periods
-from jobs.active.entries import NUMBER
+from jobs.active.entries.from_records import NUMBER
+from jobs.active.history import periods
 from jobs.active.models import QueueEntry
+from jobs.composer.files import kept_names
 from jobs.composer.models import LogRecord, Run
-from jobs.composer.output import kept_names
 from jobs.pages import names
-from scheduler import hostlists
 from scheduler.adapters.standing import WAITING
-from scheduler.requests import LogPattern, Stream
-from scheduler.states import State
+from scheduler.model.requests import LogPattern, Stream
+from scheduler.model.states import State
+from scheduler.notation import hostlists
 from scheduler.transports.files import Files
 from scheduler.workspace.logs import Log, checksum, find_logs, fixed_parts, is_log, read_tail
 

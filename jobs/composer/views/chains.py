@@ -6,18 +6,20 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_http_methods
 
-from jobs.composer import chains, prerequisites, queries, submission
+from jobs.composer import selectors
 from jobs.composer.audit_subjects import job_action
+from jobs.composer.chains import dependencies, prerequisites
+from jobs.composer.runs import submission
 from jobs.pages.responses import UserRequest, go_to
 
 
 @require_http_methods(["GET", "POST"])
 @job_action("Submit")
 def submit_chain(request: UserRequest, job_id: int) -> HttpResponse:
-    job = queries.get_job(request.user, job_id)
+    job = selectors.get_job(request.user, job_id)
     chain = prerequisites.chain_of(job)
     if request.method == "GET":
-        context = {"chain": chain, "chosen": chains.still_to_run(chain)}
+        context = {"chain": chain, "chosen": dependencies.still_to_run(chain)}
         return render(request, "composer/job/chain.html", context)
     chosen = [each for each in chain if str(each.pk) in request.POST.getlist("job")]
     submission.request_submit_chain(chosen)
@@ -29,7 +31,7 @@ def submit_chain(request: UserRequest, job_id: int) -> HttpResponse:
 @job_action("Submit")
 def submit_without_gone(request: UserRequest, job_id: int) -> HttpResponse:
     """Ask before a job is submitted without its conditions on jobs that are gone."""
-    job = queries.get_job(request.user, job_id)
+    job = selectors.get_job(request.user, job_id)
     if request.method == "GET":
         context = {"job": job, "gone": prerequisites.gone(job)}
         return render(request, "composer/job/submit_without_gone.html", context)

@@ -8,10 +8,12 @@ from django.http import HttpResponse, JsonResponse
 from django.views.decorators.http import require_POST
 
 from jobs import auditing
-from jobs.composer import previews, queries, transfers
+from jobs.composer import selectors
 from jobs.composer.audit_subjects import job_action
-from jobs.composer.options_form import JobOptionsForm
-from jobs.composer.verdicts import TYPING
+from jobs.composer.checks import previews
+from jobs.composer.checks.dry_run_cache import TYPING
+from jobs.composer.files import transfers
+from jobs.composer.jobs.options_form import JobOptionsForm
 from jobs.pages.responses import UserRequest, done
 from scheduler.checks.findings import Finding
 
@@ -20,7 +22,7 @@ from scheduler.checks.findings import Finding
 @auditing.exempt("It only looks.")
 def unsaved(request: UserRequest, job_id: int) -> HttpResponse:
     """The findings for the editor's text, which is the body."""
-    job = queries.get_job(request.user, job_id)
+    job = selectors.get_job(request.user, job_id)
     checks = previews.check(job, TYPING, unsaved_text=_text_in(request))
     return JsonResponse(
         {
@@ -35,7 +37,7 @@ def unsaved(request: UserRequest, job_id: int) -> HttpResponse:
 @job_action("Fix job")
 def fix(request: UserRequest, job_id: int) -> HttpResponse:
     """The editor sends its text along, and Job Options its form, since the fix came from those."""
-    job = queries.get_job(request.user, job_id)
+    job = selectors.get_job(request.user, job_id)
     if "unsaved" in request.GET:
         checks = previews.check(job, TYPING, unsaved_text=_text_in(request))
     else:

@@ -8,38 +8,39 @@ from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.views.decorators.http import require_http_methods
 
-from jobs.active import selection
-from jobs.active.array_tasks import Part
-from jobs.active.selection import Selection
-from jobs.active.viewer import Viewer
-from jobs.active.views import control
+from jobs.active.access.viewer import Viewer
+from jobs.active.actions import selection
+from jobs.active.actions.selection import Selection
+from jobs.active.entries.array_tasks import Part
+from jobs.active.views import actions
+from jobs.active.views.actions import Way
 from jobs.active.views.addresses import Place, read
-from jobs.active.views.control import Way
-from jobs.composer import queries, stopping
+from jobs.composer import selectors
 from jobs.composer.models import ACTIVE_STATES, Job, Run
+from jobs.composer.runs import stopping
 from jobs.pages.responses import UserRequest
-from scheduler.errors import Refused
+from scheduler.model.errors import Refused
 
 
 @require_http_methods(["GET", "POST"])
-@control.declare_confirmed_order
+@actions.declare_confirmed_order
 def from_list(request: UserRequest) -> HttpResponse:
     viewer, ticked = Viewer(request.user), read(request, Place).ticked
     words, state = request.GET.get("q", ""), request.GET.get("state", "")
-    jobs = queries.jobs_of(request.user)
+    jobs = selectors.jobs_of(request.user)
     ways = {}
     if ticked:
         some = jobs.filter(pk__in=ticked)
         ways["ticked"] = _way(f"The {len(ticked)} ticked", some, viewer, is_by_hand=True)
     if words or state:
-        matching = queries.search(request.user, words, state)
+        matching = selectors.search(request.user, words, state)
         ways["matching"] = _way("All that match the search", matching, viewer, state=state)
     ways["mine"] = Way(
         "All your jobs, also from a shell",
-        partial(control.all_mine, viewer),
+        partial(actions.all_mine, viewer),
         unlisted=partial(_unlisted, jobs),
     )
-    return control.dialog(request, viewer, ways, partial(_stop_runs, jobs))
+    return actions.dialog(request, viewer, ways, partial(_stop_runs, jobs))
 
 
 def _way(
@@ -67,7 +68,7 @@ def _stop_runs(jobs: QuerySet[Job], runs: set[int]) -> int:
     for key, job_key in _active_runs(jobs).values_list("pk", "job"):
         if key in runs:
             with suppress(Refused), transaction.atomic():  # the job may be gone, or its cluster
-                queries.lock(Job(pk=job_key))
+                selectors.lock(Job(pk=job_key))
                 active = Run.objects.select_for_update().filter(state__in=ACTIVE_STATES)
                 if run := active.filter(pk=key).first():
                     stopping.stop_run(run)

@@ -11,28 +11,30 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST
 
 from jobs import auditing
-from jobs.active import diagnosis, lookup
+from jobs.active.access.viewer import Viewer
+from jobs.active.entries import lookup
+from jobs.active.explanations import diagnosis
 from jobs.active.models import QueueEntry
-from jobs.active.viewer import Viewer
-from jobs.clusters import connections
-from jobs.composer import audit_subjects, endings, origins, queries, retrying, submission
-from jobs.composer.arrays import reruns
-from jobs.composer.arrays.reruns import Which
+from jobs.clusters.connecting import connections
+from jobs.composer import audit_subjects, notifications, selectors
+from jobs.composer.job_templates import filling
 from jobs.composer.models import Job, Run
+from jobs.composer.output import origins
 from jobs.composer.output.own_logs import LAST_LINES
-from jobs.composer.values import filling
+from jobs.composer.runs import reruns, retrying, submission
+from jobs.composer.runs.reruns import Which
 from jobs.pages.responses import UserRequest, go_to
-from scheduler.errors import ClusterError, Conflict
-from scheduler.requests import Stream
+from scheduler.model.errors import ClusterError, Conflict
+from scheduler.model.requests import Stream
 
 
 def buttons(request: UserRequest, key: int) -> HttpResponse:
     entry = lookup.own(Viewer(request.user), key)
-    run = queries.run_behind(request.user, key)
+    run = selectors.run_behind(request.user, key)
     context = {
         "entry": entry,
         "run": run,
-        "is_watched": endings.is_watched(request.user, entry, run),
+        "is_watched": notifications.is_watched(request.user, entry, run),
     }
     return render(request, "composer/entry/buttons.html", context)
 
@@ -73,7 +75,7 @@ def next_step(request: UserRequest, key: int) -> HttpResponse:
     """The end of a failed job's errors, and the buttons that submit it again."""
     viewer = Viewer(request.user)
     entry = lookup.own(viewer, key)
-    cluster, run = viewer.clusters[entry.cluster], queries.run_behind(request.user, key)
+    cluster, run = viewer.clusters[entry.cluster], selectors.run_behind(request.user, key)
     context: dict[str, Any] = {"entry": entry, "run": run}
     if run:
         context["uploads"] = {x: posixpath.basename(x) for x in filling.common_files(run.job)}
@@ -107,7 +109,7 @@ def _is_array(entry: QueueEntry, run: Run | None) -> bool:
 
 
 def _adopted(request: UserRequest, entry: QueueEntry) -> Job | None:
-    return queries.jobs_of(request.user).filter(adopted_key=entry.key).first()
+    return selectors.jobs_of(request.user).filter(adopted_key=entry.key).first()
 
 
 def _why_not_again(entry: QueueEntry, job: Job | None) -> str:
@@ -125,7 +127,7 @@ def again(request: UserRequest, key: int) -> HttpResponse:
     viewer = Viewer(request.user)
     entry = lookup.own(viewer, key)
     entry = entry.batch or entry
-    cluster, run = viewer.clusters[entry.cluster], queries.run_behind(request.user, entry.key)
+    cluster, run = viewer.clusters[entry.cluster], selectors.run_behind(request.user, entry.key)
     job = run.job if run else _adopted(request, entry)
     if job:
         auditing.about(audit_subjects.of_job(job))

@@ -9,18 +9,22 @@ from django.shortcuts import render
 from django.views.decorators.http import require_http_methods, require_POST
 
 from jobs import auditing
-from jobs.clusters import health, registry
-from jobs.clusters.config import Cluster
-from jobs.composer import audit_subjects, catalog, creation, manifests, unsupported_options
-from jobs.composer.catalog import Template
-from jobs.composer.forms import OptionFields, PlacedForm
-from jobs.composer.shelves import Origin
-from jobs.composer.values import answers
-from jobs.composer.values.filling import Draft
+from jobs.clusters.config import registry
+from jobs.clusters.config.cluster_config import Cluster
+from jobs.clusters.status import data_age
+from jobs.composer import audit_subjects
+from jobs.composer.job_templates import catalog, manifests
+from jobs.composer.job_templates.catalog import Template
+from jobs.composer.job_templates.filling import Draft
+from jobs.composer.job_templates.template_sources import Origin
+from jobs.composer.jobs import creation
+from jobs.composer.options import unsupported_options
+from jobs.composer.options.forms import OptionFields, PlacedForm
+from jobs.composer.parameters import answers
 from jobs.composer.views.values import go_to_job_after_uploads
 from jobs.pages import names
 from jobs.pages.responses import UserRequest, cleaned, is_from_script, page_or_fragment
-from scheduler.errors import ClusterError
+from scheduler.model.errors import ClusterError
 from scheduler.transports.files import Kind
 from scheduler.workspace.text import read_job_script
 
@@ -51,7 +55,7 @@ def gallery(request: UserRequest) -> HttpResponse:
     context = {
         "clusters": registry.usable_by(user),
         "cluster": cluster,
-        "healths": health.watch([cluster]),
+        "healths": data_age.watch([cluster]),
         "shelves": _by_shelf(templates),
         "q": words,
         "category": category.casefold(),

@@ -11,28 +11,25 @@ from django.utils import timezone
 from django.views.decorators.http import conditional_page, require_http_methods, require_POST
 
 from jobs import auditing
-from jobs.active import table
-from jobs.active.viewer import Viewer
-from jobs.active.views import control
-from jobs.clusters import health, polling, registry
-from jobs.composer import (
-    chains,
-    deletion,
-    prerequisites,
-    previews,
-    queries,
-    stopping,
-    submission,
-    trials,
-    unsupported_options,
-)
+from jobs.active.access.viewer import Viewer
+from jobs.active.views import actions, table
+from jobs.clusters.config import registry
+from jobs.clusters.polls import polling
+from jobs.clusters.status import data_age
+from jobs.composer import selectors
 from jobs.composer.audit_subjects import job_action
+from jobs.composer.chains import dependencies, prerequisites
+from jobs.composer.checks import dry_run as checks_dry_run
+from jobs.composer.checks import previews
+from jobs.composer.jobs import deletion
 from jobs.composer.models import Job
-from jobs.composer.values import sweeps
+from jobs.composer.options import unsupported_options
+from jobs.composer.runs import stopping, submission
+from jobs.composer.sweeps import task_table
 from jobs.pages.responses import UserRequest, done, go_to, page_or_fragment
 from jobs.pages.states import LOOKS
-from scheduler.errors import ClusterError, Conflict
-from scheduler.states import State
+from scheduler.model.errors import ClusterError, Conflict
+from scheduler.model.states import State
 from scheduler.workspace.copying import measure
 
 PAGE_SIZE = 50
@@ -41,7 +38,7 @@ PAGE_SIZE = 50
 @conditional_page
 def job_list(request: UserRequest) -> HttpResponse:
     words, state = request.GET.get("q", ""), request.GET.get("state", "")
-    jobs = queries.search(request.user, words, state)
+    jobs = selectors.search(request.user, words, state)
     page = Paginator(jobs, PAGE_SIZE).get_page(request.GET.get("page"))
     in_use = {job.cluster for job in page if job.is_active}
     context = {
@@ -52,8 +49,8 @@ def job_list(request: UserRequest) -> HttpResponse:
             ("active", "Queued or running"),
             *((s, look.label) for s, look in LOOKS.items()),
         ],
-        "controls": lambda: control.offered(Viewer(request.user)),
-        "healths": health.watch(
+        "controls": lambda: actions.offered(Viewer(request.user)),
+        "healths": data_age.watch(
             each for each in registry.usable_by(request.user) if each.id in in_use
         ),
     }
@@ -77,7 +74,7 @@ def heading_context(job: Job) -> dict[str, Any]:
         "has_cluster": cluster is not None,
         "is_out_of_reach": bool(stopping.out_of_reach(job)),
         "why_not_stop": stopping.why_not_stop(job),
-        "healths": health.watch([cluster] if cluster and job.is_active else []),
+        "healths": data_age.watch([cluster] if cluster and job.is_active else []),
         "refresh_seconds": 0.3 if is_fresh else 1 if job.is_active else 5,
     }
 
@@ -91,17 +88,17 @@ def _row_in_queue(job: Job) -> table.Row | None:
 
 
 def heading(request: UserRequest, job_id: int) -> HttpResponse:
-    job = queries.get_job(request.user, job_id)
+    job = selectors.get_job(request.user, job_id)
     return render(request, "composer/job/heading.html", heading_context(job))
 
 
 def overview(request: UserRequest, job_id: int) -> HttpResponse:
-    job = queries.get_job(request.user, job_id)
+    job = selectors.get_job(request.user, job_id)
     context = {
-        "tree": chains.tree_of(job),
+        "tree": dependencies.tree_of(job),
         "unsupported": unsupported_options.of_job(job),
-        "has_dry_run": trials.is_offered(job),
-        "is_sweep": sweeps.is_sweep(job),
+        "has_dry_run": checks_dry_run.is_offered(job),
+        "is_sweep": task_table.is_sweep(job),
         "may_have_unfinished": job.state.is_final and (job.progress or job.options.array),
     }
     return page_or_fragment(request, "composer/job/overview", heading_context(job) | context)
@@ -109,27 +106,27 @@ def overview(request: UserRequest, job_id: int) -> HttpResponse:
 
 def script(request: UserRequest, job_id: int) -> HttpResponse:
     """The part of the overview that has to be read from the cluster."""
-    job = queries.get_job(request.user, job_id)
+    job = selectors.get_job(request.user, job_id)
     return render(
         request, "composer/job/script.html", {"job": job, "preview": previews.preview(job)}
     )
 
 
 def dry_run(request: UserRequest, job_id: int) -> HttpResponse:
-    job = queries.get_job(request.user, job_id)
-    answer = None if "unasked" in request.GET else trials.dry_run(job)
+    job = selectors.get_job(request.user, job_id)
+    answer = None if "unasked" in request.GET else checks_dry_run.dry_run(job)
     return render(request, "composer/job/trial.html", {"job": job, "answer": answer})
 
 
 def runs(request: UserRequest, job_id: int) -> HttpResponse:
-    job = queries.get_job(request.user, job_id)
+    job = selectors.get_job(request.user, job_id)
     newest_first = job.runs.defer("script_text").order_by("-number")
     page = Paginator(newest_first, PAGE_SIZE).get_page(request.GET.get("page"))
     return page_or_fragment(request, "composer/job/runs", heading_context(job) | {"page": page})
 
 
 def run(request: UserRequest, job_id: int, number: int) -> HttpResponse:
-    shown = queries.get_run(request.user, job_id, number)
+    shown = selectors.get_run(request.user, job_id, number)
     context = heading_context(shown.job) | {"shown": shown}
     return page_or_fragment(request, "composer/job/run", context)
 
@@ -137,7 +134,7 @@ def run(request: UserRequest, job_id: int, number: int) -> HttpResponse:
 @require_POST
 @job_action("Submit")
 def submit(request: UserRequest, job_id: int) -> HttpResponse:
-    job = queries.get_job(request.user, job_id)
+    job = selectors.get_job(request.user, job_id)
     submission.request_submit(job)
     return go_to(request, job.get_absolute_url())
 
@@ -145,7 +142,7 @@ def submit(request: UserRequest, job_id: int) -> HttpResponse:
 @require_http_methods(["GET", "POST"])
 @job_action("Stop")
 def stop(request: UserRequest, job_id: int) -> HttpResponse:
-    job = queries.get_job(request.user, job_id)
+    job = selectors.get_job(request.user, job_id)
     if request.method == "GET":
         return render(request, "composer/job/stop.html", {"job": job, "run": job.current_run})
     if (
@@ -162,7 +159,7 @@ def stop(request: UserRequest, job_id: int) -> HttpResponse:
 @require_http_methods(["GET", "POST"])
 @job_action("Clear job")
 def clear(request: UserRequest, job_id: int) -> HttpResponse:
-    job = queries.get_job(request.user, job_id)
+    job = selectors.get_job(request.user, job_id)
     if request.method == "GET":
         context = {"job": job, "runs": stopping.out_of_reach(job)}
         return render(request, "composer/job/clear.html", context)
@@ -174,7 +171,7 @@ def clear(request: UserRequest, job_id: int) -> HttpResponse:
 @require_http_methods(["GET", "POST"])
 @job_action("Delete job")
 def delete(request: UserRequest, job_id: int) -> HttpResponse:
-    job = queries.get_job(request.user, job_id)
+    job = selectors.get_job(request.user, job_id)
     is_active = job.active_runs.exists() and not stopping.out_of_reach(job)
     if request.method == "GET":
         context: dict[str, Any] = {

@@ -9,19 +9,22 @@ from django.shortcuts import render
 from django.views.decorators.http import require_http_methods
 
 from jobs import auditing
-from jobs.clusters import registry
-from jobs.composer import audit_subjects, creation, prerequisites, queries, unsupported_options
+from jobs.clusters.config import registry
+from jobs.composer import audit_subjects, selectors
 from jobs.composer.audit_subjects import job_action
-from jobs.composer.forms import DirectoryForm, PlacedForm
+from jobs.composer.chains import prerequisites
+from jobs.composer.jobs import creation
+from jobs.composer.options import unsupported_options
+from jobs.composer.options.forms import DirectoryForm, PlacedForm
 from jobs.pages.responses import UserRequest, cleaned, go_to
-from scheduler.errors import TooLarge
+from scheduler.model.errors import TooLarge
 
 
 @require_http_methods(["GET", "POST"])
 @job_action("Copy job")
 def from_job(request: UserRequest, job_id: int) -> HttpResponse:
     """The dialog asks again with `?cluster`, to say what the copy would keep there."""
-    original = queries.get_job(request.user, job_id)
+    original = selectors.get_job(request.user, job_id)
     clusters = {each.id: each for each in registry.usable_by(request.user)}
     cluster_id = request.GET.get("cluster", original.cluster)
     form = PlacedForm(
@@ -49,7 +52,7 @@ def from_job(request: UserRequest, job_id: int) -> HttpResponse:
 
 
 def choose_job(request: UserRequest) -> HttpResponse:
-    jobs = queries.search(request.user, request.GET.get("q", ""), "")[:8]
+    jobs = selectors.search(request.user, request.GET.get("q", ""), "")[:8]
     return render(request, "composer/new/choose_job.html", {"jobs": jobs})
 
 

@@ -10,25 +10,22 @@ from django.http import HttpResponse
 from django.views.decorators.http import require_http_methods, require_POST
 
 from jobs import auditing
-from jobs.clusters import registry, visibility
-from jobs.composer import (
-    audit_subjects,
-    defaults,
-    directories,
-    editing,
-    prerequisites,
-    previews,
-    queries,
-    unsupported_options,
-)
+from jobs.clusters.config import registry
+from jobs.clusters.users import visibility
+from jobs.composer import audit_subjects, selectors
 from jobs.composer.audit_subjects import job_action
-from jobs.composer.forms import DefaultsForm, OptionFields
+from jobs.composer.chains import prerequisites
+from jobs.composer.checks import previews
+from jobs.composer.files import directories
+from jobs.composer.jobs import editing
+from jobs.composer.jobs.options_form import JobOptionsForm
 from jobs.composer.models import Job
-from jobs.composer.options_form import JobOptionsForm
+from jobs.composer.options import defaults, unsupported_options
+from jobs.composer.options.forms import DefaultsForm, OptionFields
 from jobs.composer.views.jobs import heading_context
 from jobs.pages import names
 from jobs.pages.responses import UserRequest, cleaned, done, go_to, page_or_fragment
-from scheduler.errors import ClusterError
+from scheduler.model.errors import ClusterError
 from scheduler.transports.files import Kind
 
 MAIN_FIELDS = ["account", "queue", "time_limit", "nodes", "cores", "memory", "gpus"]
@@ -41,7 +38,7 @@ FOLDED_FIELDS += ["script_arguments"]
 @job_action("Change options", only_if=lambda request: "save" in request.GET)
 def options(request: UserRequest, job_id: int) -> HttpResponse:
     """A POST without `?save` only shows what the values would do. `?carry` fills some in."""
-    job = queries.get_job(request.user, job_id)
+    job = selectors.get_job(request.user, job_id)
     form = JobOptionsForm(job, request.POST)
     if "carry" in request.GET and form.is_valid():
         change, filled = form.change(), request.POST.copy()
@@ -64,7 +61,7 @@ def options(request: UserRequest, job_id: int) -> HttpResponse:
 @require_POST
 @auditing.action("Set default account")
 def default_account(request: UserRequest, job_id: int) -> HttpResponse:
-    queries.get_job(request.user, job_id)
+    selectors.get_job(request.user, job_id)
     typed = cleaned(DefaultsForm(request.POST))
     cluster, account = registry.get(typed["cluster"], request.user), typed["account"]
     defaults.set_default_account(request.user, cluster, account)

@@ -15,21 +15,24 @@ from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils import timezone
 
-from jobs.active import lookup, questions
+from jobs.active.access.viewer import Viewer
+from jobs.active.entries import lookup
 from jobs.active.models import QueueEntry
-from jobs.active.viewer import Viewer
-from jobs.clusters import connections, registry
-from jobs.composer import origins, queries, transfers
-from jobs.composer.output import own_logs
+from jobs.active.queries import topics
+from jobs.clusters.config import registry
+from jobs.clusters.connecting import connections
+from jobs.composer import selectors
+from jobs.composer.files import transfers
+from jobs.composer.output import origins, own_logs
 from jobs.composer.output.own_logs import LATE_WRITES, Found, JobLogs
 from jobs.composer.views.jobs import heading_context
 from jobs.pages import names
 from jobs.pages.responses import UserRequest
 from scheduler.adapters.declarations import Ability
-from scheduler.errors import ClusterError, Conflict, NotFound
-from scheduler.reports import Origin
-from scheduler.requests import Stream
-from scheduler.states import State
+from scheduler.model.errors import ClusterError, Conflict, NotFound
+from scheduler.model.reports import Origin
+from scheduler.model.requests import Stream
+from scheduler.model.states import State
 from scheduler.workspace.logs import Log, read_tail
 
 MOST_CHOICES = 1000
@@ -95,7 +98,7 @@ class Spool:
 
 
 def _of_run(request: UserRequest, job_id: int, number: int) -> Source:
-    run = queries.get_run(request.user, job_id, number)
+    run = selectors.get_run(request.user, job_id, number)
     return Source(
         address=reverse("composer:run", args=[job_id, number]),
         cluster=run.cluster,
@@ -137,7 +140,7 @@ def _with_source(
 
 
 def output(request: UserRequest, job_id: int) -> HttpResponse:
-    job = queries.get_job(request.user, job_id)
+    job = selectors.get_job(request.user, job_id)
     numbers = list(job.runs.values_list("number", flat=True))
     wanted = [number for number in numbers if str(number) == request.GET.get("run")]
     context = {"number": max(wanted or numbers, default=None), "numbers": numbers}
@@ -215,7 +218,7 @@ def _spool(request: UserRequest, source: Source) -> Spool | None:
         return None
     task = next((each for each in tasks if each.scheduler_id == request.GET.get("task")), tasks[0])
     viewer = Viewer(request.user)
-    asked = {each: questions.about(task, questions.SPOOLED[each], viewer) for each in Stream}
+    asked = {each: topics.about(task, topics.SPOOLED[each], viewer) for each in Stream}
     texts = {stream: each.value for stream, each in asked.items() if each.value}
     return Spool(task, tasks, texts, asked[Stream.OUTPUT].problem)
 

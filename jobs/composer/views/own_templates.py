@@ -10,23 +10,17 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST
 
 from jobs import auditing
-from jobs.clusters import registry
-from jobs.composer import (
-    audit_subjects,
-    creation,
-    directories,
-    manifests,
-    own_templates,
-    queries,
-    shelves,
-    template_choice,
-    template_readers,
-)
+from jobs.clusters.config import registry
+from jobs.composer import audit_subjects, selectors
 from jobs.composer.audit_subjects import job_action
-from jobs.composer.forms import NewTemplateForm, SharedFolderForm, TemplateForm
+from jobs.composer.files import directories
+from jobs.composer.job_templates import manifests, template_sources
+from jobs.composer.jobs import creation
 from jobs.composer.models import Job, SharedFolder
-from jobs.composer.template_choice import Choice
-from jobs.composer.template_contents import Contents
+from jobs.composer.options.forms import NewTemplateForm, SharedFolderForm, TemplateForm
+from jobs.composer.own_templates import file_choice, readers, saving
+from jobs.composer.own_templates.contents import Contents
+from jobs.composer.own_templates.file_choice import Choice
 from jobs.pages import names
 from jobs.pages.responses import UserRequest, cleaned, done, go_to
 from scheduler.workspace.copying import measure
@@ -35,19 +29,19 @@ from scheduler.workspace.copying import measure
 @require_http_methods(["GET", "POST"])
 @job_action("Save template")
 def save_job(request: UserRequest, job_id: int) -> HttpResponse:
-    job = queries.get_job(request.user, job_id)
-    shared = shelves.shared_folders(request.user)
+    job = selectors.get_job(request.user, job_id)
+    shared = template_sources.shared_folders(request.user)
     form = NewTemplateForm(request.POST or None, shared, initial={"name": job.name})
     if request.method == "GET":
         context = _what_is_saved(request, job)
         if "listed_for" in request.GET:
             return render(request, "composer/template/other_folder.html", context)
-        context |= {"form": form, "shared": shared, "values": own_templates.values_of(job)}
+        context |= {"form": form, "shared": shared, "values": saving.values_of(job)}
         return render(request, "composer/template/save.html", context)
     posted, choice = request.POST, None
     if "shown" in posted:
         choice = Choice.read(str(posted["shown"]), posted.get("boxes", ""), posted.getlist("keep"))
-    saved = own_templates.save_job(
+    saved = saving.save_job(
         job, **cleaned(form), choice=choice, open_to_group="open_to_group" in posted
     )
     auditing.done(detail=f"As template {saved.id}")
@@ -58,17 +52,17 @@ def save_job(request: UserRequest, job_id: int) -> HttpResponse:
 
 def _what_is_saved(request: UserRequest, job: Job) -> dict[str, Any]:
     """Choosing another folder keeps the ticks, unless its machine gets other content for links."""
-    shelf = own_templates.shelf_for(job, request.GET.get("shelf_id", ""))
-    connection = own_templates.connection_of(job, shelf)
-    is_same_machine = own_templates.is_on_same_machine(job, shelf)
+    shelf = saving.shelf_for(job, request.GET.get("shelf_id", ""))
+    connection = saving.connection_of(job, shelf)
+    is_same_machine = saving.is_on_same_machine(job, shelf)
     listed_for = "this machine" if is_same_machine else "another machine"
     context: dict[str, Any] = {"job": job, "cluster": connection.cluster, "listed_for": listed_for}
     if request.GET.get("listed_for") != listed_for:
         contents = Contents(job, is_same_machine=is_same_machine)
-        context["offer"] = template_choice.offer(contents)
+        context["offer"] = file_choice.offer(contents)
         context["script_has_secret"] = contents.script_has_secret
     source = directories.folder_of(job)
-    context["readers"] = template_readers.of_template(connection, shelf, source, job.script_path)
+    context["readers"] = readers.of_template(connection, shelf, source, job.script_path)
     return context
 
 
@@ -83,7 +77,7 @@ def _about_secrets(left: Sequence[str]) -> str:
 @require_http_methods(["GET", "POST"])
 @auditing.action("Change template", audit_subjects.describe_template)
 def describe(request: UserRequest, template_id: str) -> HttpResponse:
-    template = own_templates.get(template_id, request.user)
+    template = saving.get(template_id, request.user)
     if request.method == "GET":
         written = manifests.description(template.folder)
         form = TemplateForm(initial=written | {"name": written["name"] or template.manifest.name})
@@ -96,11 +90,11 @@ def describe(request: UserRequest, template_id: str) -> HttpResponse:
 @require_http_methods(["GET", "POST"])
 @auditing.action("Delete template", audit_subjects.describe_template)
 def delete(request: UserRequest, template_id: str) -> HttpResponse:
-    template = own_templates.get_to_delete(template_id, request.user)
+    template = saving.get_to_delete(template_id, request.user)
     if request.method == "GET":
         context = {"template": template, "extent": measure(template.folder)}
         return render(request, "composer/template/delete.html", context)
-    own_templates.delete(template, request.user)
+    saving.delete(template, request.user)
     auditing.done(detail=template.folder.root)
     messages.info(request, f"The template “{template.manifest.name}” was deleted.")
     return go_to(request, reverse("composer:new"))
@@ -113,10 +107,10 @@ def shared_folders(request: UserRequest) -> HttpResponse:
     initial = {"cluster": creation.usual_cluster(user).id}
     form = SharedFolderForm(request.POST or None, registry.usable_by(user), initial=initial)
     if request.method == "GET":
-        context = {"form": form, "folders": shelves.shared_folders(user)}
+        context = {"form": form, "folders": template_sources.shared_folders(user)}
         return render(request, "composer/template/shared.html", context)
     typed = cleaned(form)
-    added = shelves.add_shared_folder(user, typed["cluster"], typed["path"])
+    added = template_sources.add_shared_folder(user, typed["cluster"], typed["path"])
     auditing.done(detail=str(added))
     return done(f"The gallery now shows the templates in {added.path}.")
 

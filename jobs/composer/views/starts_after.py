@@ -6,16 +6,17 @@ from django.shortcuts import render
 from django.views.decorators.http import require_http_methods
 
 from jobs import auditing
-from jobs.clusters import registry
-from jobs.composer import prerequisites, queries
+from jobs.clusters.config import registry
+from jobs.composer import selectors
 from jobs.composer.audit_subjects import job_action
+from jobs.composer.chains import prerequisites
+from jobs.composer.chains.prerequisites import Earlier
 from jobs.composer.models import Job, Prerequisite
-from jobs.composer.prerequisites import Earlier
 from jobs.pages.edits import Edit, Texts
 from jobs.pages.responses import UserRequest, done
 from jobs.pages.trees import CONDITIONS
-from scheduler.dependencies import After
-from scheduler.errors import Refused
+from scheduler.model.dependencies import After
+from scheduler.model.errors import Refused
 
 FIELD_PREFIXES = ("job-", "entry-", "gone-")
 Offered = dict[str, Earlier | Prerequisite]  # by field; a condition stands for a job that is gone
@@ -24,7 +25,7 @@ Offered = dict[str, Earlier | Prerequisite]  # by field; a condition stands for 
 @require_http_methods(["GET", "POST"])
 @job_action("Change conditions")
 def dialog(request: UserRequest, job_id: int) -> HttpResponse:
-    job = queries.get_job(request.user, job_id)
+    job = selectors.get_job(request.user, job_id)
     if request.method == "GET":
         edit, offered = _read(job, QueryDict())
     else:

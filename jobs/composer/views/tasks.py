@@ -8,37 +8,40 @@ from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_http_methods
 
-from jobs.active import export
-from jobs.composer import directories, queries, submission, transfers
-from jobs.composer.arrays import attempts, job_tasks, reruns
-from jobs.composer.arrays.reruns import Which
+from jobs.active.lists import export
+from jobs.composer import selectors
+from jobs.composer.arrays import attempts, job_tasks
 from jobs.composer.audit_subjects import job_action
+from jobs.composer.files import directories, transfers
+from jobs.composer.job_templates import filling
 from jobs.composer.models import JobForm
-from jobs.composer.values import filling, outputs, results, sweeps
-from jobs.composer.values.outputs import Output
-from jobs.composer.values.sweeps import Sweep
+from jobs.composer.runs import reruns, submission
+from jobs.composer.runs.reruns import Which
+from jobs.composer.sweeps import results, task_outputs, task_table
+from jobs.composer.sweeps.task_outputs import Output
+from jobs.composer.sweeps.task_table import Sweep
 from jobs.composer.views.output import is_growing
 from jobs.pages.responses import UserRequest, go_to
 from jobs.pages.states import LOOKS
-from scheduler.errors import ClusterError
-from scheduler.states import State
+from scheduler.model.errors import ClusterError
+from scheduler.model.states import State
 
 PAGE_SIZE = 50
 
 
 def table(request: UserRequest, job_id: int) -> HttpResponse:
-    job, state = queries.get_job(request.user, job_id), request.GET.get("state", "")
+    job, state = selectors.get_job(request.user, job_id), request.GET.get("state", "")
     sweep, problem = Sweep([], {}), ""
     written: dict[int, Output] = {}
     try:
-        sweep = sweeps.of(job)
+        sweep = task_table.of(job)
     except ClusterError as error:
         problem = str(error)
     counts = Counter(task.state for task in sweep.tasks)
     shown = [task for task in sweep.tasks if state in ("", task.state)]
     page = Paginator(shown, PAGE_SIZE).get_page(request.GET.get("page"))
     try:
-        written = outputs.of_tasks(job, list(page))
+        written = task_outputs.of_tasks(job, list(page))
     except ClusterError as error:
         problem = f"The tasks' output cannot be read. {error}"
 
@@ -70,7 +73,7 @@ def table(request: UserRequest, job_id: int) -> HttpResponse:
         "is_narrowed": in_array and {task.number for task in sweep.tasks} - set(in_array),
         "file_parameters": filling.file_parameters(job),
         "has_results": any(task.has_started for task in sweep.tasks),
-        "shares_output": any(map(outputs.is_shared, runs)),
+        "shares_output": any(map(task_outputs.is_shared, runs)),
         "is_outdated": form and last_submitted and form.saved_at > last_submitted,
         "is_changing": bool(problem) or (job.current_run and is_growing(job.state, job.updated_at)),
         "problem": problem,
@@ -79,15 +82,15 @@ def table(request: UserRequest, job_id: int) -> HttpResponse:
 
 
 def as_csv(request: UserRequest, job_id: int) -> HttpResponseBase:
-    job = queries.get_job(request.user, job_id)
-    sweep = sweeps.of(job)
-    return _csv(sweep, outputs.of_tasks(job, sweep.tasks))
+    job = selectors.get_job(request.user, job_id)
+    sweep = task_table.of(job)
+    return _csv(sweep, task_outputs.of_tasks(job, sweep.tasks))
 
 
 def as_zip(request: UserRequest, job_id: int) -> HttpResponseBase:
-    job = queries.get_job(request.user, job_id)
-    folder, sweep = directories.existing_folder_of(job), sweeps.of(job)
-    written = outputs.of_tasks(job, sweep.tasks)
+    job = selectors.get_job(request.user, job_id)
+    folder, sweep = directories.existing_folder_of(job), task_table.of(job)
+    written = task_outputs.of_tasks(job, sweep.tasks)
     members = results.members(folder, sweep, written, _csv(sweep, written).getvalue())
     return transfers.zip_of(members, "results")
 
@@ -100,7 +103,7 @@ def _csv(sweep: Sweep, written: Mapping[int, Output]) -> StreamingHttpResponse:
 @job_action("Submit")
 def unfinished(request: UserRequest, job_id: int) -> HttpResponse:
     """A POST runs them, or with `only_failed` those of them that have failed."""
-    job = queries.get_job(request.user, job_id)
+    job = selectors.get_job(request.user, job_id)
     if request.method == "POST":
         which = Which.FAILED if "only_failed" in request.GET else Which.UNFINISHED
         reruns.request(job, reruns.numbers_of(job, which))

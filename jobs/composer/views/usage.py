@@ -11,15 +11,17 @@ from django.views.decorators.http import require_POST
 
 from jobs import auditing
 from jobs.active.models import QueueEntry
-from jobs.clusters import connections
-from jobs.composer import audit_subjects, creation, previews, queries
+from jobs.clusters.connecting import connections
+from jobs.composer import audit_subjects, selectors
 from jobs.composer.audit_subjects import job_action
-from jobs.composer.forms import LARGEST_BYTES, LONGEST_SECONDS
+from jobs.composer.checks import previews
+from jobs.composer.jobs import creation
 from jobs.composer.models import Job, Run, stored_options
+from jobs.composer.options.forms import LARGEST_BYTES, LONGEST_SECONDS
 from jobs.composer.views.jobs import heading_context
 from jobs.pages.responses import UserRequest, cleaned, go_to, page_or_fragment
-from scheduler import hostlists
-from scheduler.errors import Refused
+from scheduler.model.errors import Refused
+from scheduler.notation import hostlists
 
 MOST_TASKS = 1000
 
@@ -31,7 +33,7 @@ class FitForm(forms.Form):
 
 
 def usage(request: UserRequest, job_id: int) -> HttpResponse:
-    job = queries.get_job(request.user, job_id)
+    job = selectors.get_job(request.user, job_id)
     runs = list(job.runs.defer("script_text"))
     wanted = [run for run in runs if str(run.number) == request.GET.get("run")]
     shown = (wanted or runs)[-1] if runs else None
@@ -57,7 +59,7 @@ def _entries_of(run: Run) -> list[QueueEntry]:
 @require_POST
 @job_action("Copy job")
 def fitted_copy(request: UserRequest, job_id: int, number: int) -> HttpResponse:
-    run = queries.get_run(request.user, job_id, number)
+    run = selectors.get_run(request.user, job_id, number)
     if run.task_counts:
         raise Refused("An array is not fitted, since one task does not show what the others need.")
     fitted = {name: value for name, value in cleaned(FitForm(request.POST)).items() if value}

@@ -9,23 +9,25 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods
 
 from jobs import auditing
-from jobs.clusters import registry
-from jobs.composer import directories, queries
+from jobs.clusters.config import registry
+from jobs.composer import selectors
 from jobs.composer.audit_subjects import job_action
+from jobs.composer.files import directories
+from jobs.composer.job_templates import filling
 from jobs.composer.models import Job, JobForm
-from jobs.composer.values import edits, filling
-from jobs.composer.values.answers import Answers
+from jobs.composer.parameters import edits
+from jobs.composer.parameters.answers import Answers
 from jobs.composer.views.jobs import heading_context
 from jobs.pages import names
 from jobs.pages.responses import UserRequest, go_to, is_from_script
-from scheduler.errors import ClusterError
+from scheduler.model.errors import ClusterError
 
 
 @require_http_methods(["GET", "POST"])
 @job_action("Change values", only_if=lambda request: "save" in request.GET)
 def values(request: UserRequest, job_id: int) -> HttpResponse:
     """A POST without `?save` only shows what the values would do."""
-    job = queries.get_job(request.user, job_id)
+    job = selectors.get_job(request.user, job_id)
     form = filling.form_of(job)
     edit = edits.posted(form, request.POST)
     given = filling.answers_of(job, form, edit.merged)

@@ -8,7 +8,10 @@ from typing import Any
 from django.http import HttpResponseBase
 from django.urls import reverse
 
-from jobs.composer import directories, editing, own_templates, queries
+from jobs.composer import selectors
+from jobs.composer.files import directories
+from jobs.composer.jobs import editing
+from jobs.composer.own_templates import saving
 from jobs.composer.views.jobs import heading_context
 from jobs.pages import names
 from jobs.pages.responses import UserRequest
@@ -27,7 +30,7 @@ class Workspace:
 
 
 def _of_job(request: UserRequest, job_id: int) -> Workspace:
-    job = queries.get_job(request.user, job_id)
+    job = selectors.get_job(request.user, job_id)
     return Workspace(
         folder=directories.folder_of(job),
         address=reverse("composer:files", args=[job.pk]),
@@ -40,14 +43,14 @@ def _of_job(request: UserRequest, job_id: int) -> Workspace:
 
 
 def _of_template(request: UserRequest, template_id: str) -> Workspace:
-    template = own_templates.get(template_id, request.user)
+    template = saving.get(template_id, request.user)
     return Workspace(
         folder=template.folder,
         address=reverse("composer:template-files", args=[template.id]),
         script=names.native(template.manifest.script),
         frame="composer/template/frame.html",
         frame_context=lambda: {"template": template},
-        follow_rename=partial(own_templates.follow_rename, template),
+        follow_rename=partial(saving.follow_rename, template),
     )
 
 

@@ -8,16 +8,18 @@ from django.conf import settings
 from django.http import HttpResponse
 from django.urls import reverse
 
-from jobs.active.viewer import Viewer
-from jobs.clusters import health, registry, room
+from jobs.active.access.viewer import Viewer
+from jobs.clusters.config import registry
 from jobs.clusters.models import Node
+from jobs.clusters.status import data_age, free_resources
 from jobs.pages.responses import UserRequest, page_or_fragment
-from jobs.usage import graphs, latest, node_map, storage
+from jobs.usage.charts import graphs, node_map
 from jobs.usage.models import Kind, SamplingStatus
+from jobs.usage.samples import latest, storage
 from jobs.usage.series import Series
-from jobs.usage.views.answers import chosen_range, one_chart
-from scheduler import hostlists
-from scheduler.quantities import format_count, format_size
+from jobs.usage.views.responses import chosen_range, one_chart
+from scheduler.notation import hostlists
+from scheduler.notation.quantities import format_count, format_size
 
 CURRENT_SECONDS = 600
 
@@ -57,9 +59,9 @@ def overview(request: UserRequest, cluster_id: str) -> HttpResponse:
     is_current = len(series) and span.end - series.times[-1] < CURRENT_SECONDS
     sees_report = viewer.is_admin or not settings.SITE
     problem = SamplingStatus.objects.filter(cluster=cluster.id).values_list("problem", flat=True)
-    healths = health.watch([cluster], viewer.statuses)
+    healths = data_age.watch([cluster], viewer.statuses)
     outlook = shown.outlook
-    rooms = room.free_now(nodes, shown.queues, outlook.claims)
+    rooms = free_resources.free_now(nodes, shown.queues, outlook.claims)
     context = {
         "cluster": cluster,
         "healths": healths,

@@ -5,14 +5,15 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
-from jobs.active.viewer import Viewer
-from jobs.clusters.config import Cluster
+from jobs.active.access.viewer import Viewer
+from jobs.clusters.config.cluster_config import Cluster
 from jobs.pages.responses import UserRequest
-from jobs.usage import graphs as charts
-from jobs.usage import job_usage, monitoring, sampling, verdicts
+from jobs.usage.charts import graphs as charts
 from jobs.usage.models import SamplingStatus
-from jobs.usage.views.answers import one_chart
-from scheduler.errors import NotFound
+from jobs.usage.reports import advice, job_usage, monitoring
+from jobs.usage.samples import sampling
+from jobs.usage.views.responses import one_chart
+from scheduler.model.errors import NotFound
 
 NODES_ON_PAGE = 8
 NODES_IN_BRIEF = 4
@@ -51,9 +52,9 @@ def graphs(request: UserRequest, key: int) -> HttpResponse:
         "usage": usage,
         "is_brief": is_brief,
         "problem": usage.problem or (_hindrance(viewer, cluster) if is_hindered else ""),
-        "verdicts": verdicts.verdicts(usage),
-        "comparisons": verdicts.comparisons(usage),
-        "fit": verdicts.fit(usage) if is_fitted else None,
+        "verdicts": advice.verdicts(usage),
+        "comparisons": advice.comparisons(usage),
+        "fit": advice.fit(usage) if is_fitted else None,
         "summary": list(charts.of_whole_job(usage)),
         "page": page,
         "nodes": [

@@ -8,20 +8,23 @@ from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.utils import timezone
 
-from jobs.active import periods
+from jobs.active.access.viewer import Viewer
+from jobs.active.history import periods
 from jobs.active.models import QueueEntry
-from jobs.active.viewer import Viewer
-from jobs.clusters import health, registry
-from jobs.clusters.config import Cluster
+from jobs.clusters.config import registry
+from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.models import Node
+from jobs.clusters.status import data_age
 from jobs.pages.responses import UserRequest, page_or_fragment
-from jobs.usage import graphs, monitoring, node_map, storage
-from jobs.usage.job_usage import Figures, Subject
+from jobs.usage.charts import graphs, node_map
 from jobs.usage.models import Kind
-from jobs.usage.views.answers import Range, chosen_range, one_chart
-from scheduler import hostlists
-from scheduler.errors import NotFound
-from scheduler.records import NodeState
+from jobs.usage.reports import monitoring
+from jobs.usage.reports.job_usage import Figures, Subject
+from jobs.usage.samples import storage
+from jobs.usage.views.responses import Range, chosen_range, one_chart
+from scheduler.model.errors import NotFound
+from scheduler.model.records import NodeState
+from scheduler.notation import hostlists
 
 RECENT = timedelta(days=7)
 MOST_RECENT = 20
@@ -62,7 +65,7 @@ def node(request: UserRequest, cluster_id: str, node_name: str) -> HttpResponse:
         return one_chart(request, charts, of=found.name)
     context = {
         "cluster": cluster,
-        "healths": health.watch([cluster], viewer.statuses),
+        "healths": data_age.watch([cluster], viewer.statuses),
         "node": found,
         "state": node_map.STATES[NodeState(found.state)],
         "range": span,

@@ -5,10 +5,11 @@ from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 
-from jobs.clusters import access, registry
+from jobs.clusters.config import registry
+from jobs.clusters.users import access
 from jobs.pages.responses import UserRequest, page_or_fragment
-from jobs.usage import reports
-from jobs.usage.views.answers import chosen_range
+from jobs.usage.reports import cluster_report
+from jobs.usage.views.responses import chosen_range
 
 FIELDS = ("user", "group", "account")
 
@@ -21,15 +22,15 @@ def report(request: UserRequest, cluster_id: str) -> HttpResponse:
     span = chosen_range(request, "week")
     start, end = (datetime.fromtimestamp(each, UTC) for each in (span.start, span.end))
     field = request.GET["by"] if request.GET.get("by") in FIELDS else "user"
-    shares = reports.use_by(cluster.id, field, start, end)
+    shares = cluster_report.use_by(cluster.id, field, start, end)
     context = {
         "cluster": cluster,
         "range": span,
         "field": field,
         "fields": FIELDS,
-        "page": Paginator(shares, reports.MOST_ROWS).get_page(request.GET.get("page")),
+        "page": Paginator(shares, cluster_report.MOST_ROWS).get_page(request.GET.get("page")),
         "most_core_hours": shares[0].core_hours if shares else 0,
-        "wasteful": reports.wasteful_jobs(cluster.id, end),
-        "suspects": reports.suspect_nodes(cluster.id, start),
+        "wasteful": cluster_report.wasteful_jobs(cluster.id, end),
+        "suspects": cluster_report.suspect_nodes(cluster.id, start),
     }
     return page_or_fragment(request, "usage/report", context)

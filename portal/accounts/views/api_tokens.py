@@ -10,7 +10,7 @@ from jobs import auditing
 from jobs.pages.responses import UserRequest, cleaned, go_to, page_or_fragment
 from portal.accounts import confirmations, tokens
 from portal.accounts.models import ApiToken
-from scheduler.errors import NotFound
+from scheduler.model.errors import NotFound
 
 LIFETIMES = [(7, "A week"), (30, "30 days"), (90, "90 days"), (365, "A year")]
 

@@ -5,7 +5,7 @@ from django.core.paginator import Paginator
 from django.db import OperationalError
 from django.http import HttpResponse
 
-from jobs.clusters import access
+from jobs.clusters.users import access
 from jobs.pages.responses import UserRequest, page_or_fragment
 from portal.accounts import audit, audit_search
 

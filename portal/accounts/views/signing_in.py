@@ -15,7 +15,6 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods
 
 from jobs import auditing
-from portal import site
 from portal.accounts import (
     admission,
     audit,
@@ -29,8 +28,9 @@ from portal.accounts import (
     throttling,
 )
 from portal.logins import saved
-from portal.site import SignIn
-from scheduler.errors import ClusterError, Refused, Unreachable
+from portal.settings import site
+from portal.settings.site import SignIn
+from scheduler.model.errors import ClusterError, Refused, Unreachable
 
 logger = logging.getLogger(__name__)
 

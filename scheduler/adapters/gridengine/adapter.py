@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 from datetime import datetime
 
-from scheduler import hostlists
 from scheduler.adapters import processes
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.declarations import Ability, Dialect, Evidence, Feature
@@ -32,16 +31,17 @@ from scheduler.adapters.gridengine.client import Client, owners
 from scheduler.adapters.past import MOST_PAST_JOBS
 from scheduler.adapters.readings import StepReading
 from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS, USAGE_TIMEOUT_SECONDS
-from scheduler.commands import Command, Reply
-from scheduler.controls import Control, Order, Refusals
-from scheduler.dependencies import After
-from scheduler.errors import NotFound
-from scheduler.obstacles import Obstacle
-from scheduler.privacy import PrivateData
-from scheduler.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
-from scheduler.reports import Details, Origin, Outlook, Process, Trial
-from scheduler.requests import JobOptions, LogPattern, ScriptReading, Starter, Submission
-from scheduler.states import State
+from scheduler.model.commands import Command, Reply
+from scheduler.model.controls import Control, Order, Refusals
+from scheduler.model.dependencies import After
+from scheduler.model.errors import NotFound
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.privacy import PrivateData
+from scheduler.model.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
+from scheduler.model.reports import Details, Origin, Outlook, Process, Trial
+from scheduler.model.requests import JobOptions, LogPattern, ScriptReading, Starter, Submission
+from scheduler.model.states import State
+from scheduler.notation import hostlists
 
 DIALECT = Dialect(
     name=script.PREFIX,

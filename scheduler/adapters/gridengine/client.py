@@ -8,9 +8,9 @@ from scheduler.adapters.gridengine.job_info import JobInfo
 from scheduler.adapters.past import MOST_PAST_JOBS
 from scheduler.adapters.programs import Programs
 from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS, in_batches
-from scheduler.commands import Reply
-from scheduler.errors import Unreachable
-from scheduler.records import Listing
+from scheduler.model.commands import Reply
+from scheduler.model.errors import Unreachable
+from scheduler.model.records import Listing
 
 BATCH_SIZE = 10_000  # Linux allows an argument 128 KiB
 # qacct selects by when a job started, which is unknown for one that has ended.

@@ -13,8 +13,8 @@ from scheduler.adapters.gridengine import ids, qstat, replies, rerun
 from scheduler.adapters.gridengine.client import Client
 from scheduler.adapters.gridengine.ids import Target
 from scheduler.adapters.replies import did_not_finish, in_batches
-from scheduler.controls import UNFINISHED_RERUN, Control, Refusal
-from scheduler.errors import Refused, Unreachable, Unsupported
+from scheduler.model.controls import UNFINISHED_RERUN, Control, Refusal
+from scheduler.model.errors import Refused, Unreachable, Unsupported
 
 LOWEST_PRIORITY = "-1023"
 COMMANDS = {

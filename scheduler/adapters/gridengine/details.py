@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 
 from scheduler.adapters.gridengine import ids, qacct, values
-from scheduler.records import JobRecord
-from scheduler.reports import Details, ResourceUse
+from scheduler.model.records import JobRecord
+from scheduler.model.reports import Details, ResourceUse
 
 UNKNOWN = "Following jobs do not exist"
 NOT_COLLECTED = "Collecting of scheduler job information is turned off"

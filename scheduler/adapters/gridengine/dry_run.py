@@ -8,9 +8,9 @@ from scheduler.adapters.gridengine import replies, script, waiting
 from scheduler.adapters.gridengine import submission as qsub
 from scheduler.adapters.gridengine.client import Client
 from scheduler.adapters.replies import did_not_finish
-from scheduler.errors import Refused, Unreachable, Unsupported
-from scheduler.reports import Trial
-from scheduler.requests import Submission
+from scheduler.model.errors import Refused, Unreachable, Unsupported
+from scheduler.model.reports import Trial
+from scheduler.model.requests import Submission
 
 # What stands between quotes, and the resource of which a queue offers too little.
 _NAMED = re.compile(r"""(?<=["'])[\w.+/@-]+(?=["'])|(?<=offers only [a-z]{2}:)\w+""")

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from scheduler.arrays import parse_array
-from scheduler.errors import Refused
-from scheduler.indices import Indices
+from scheduler.model.arrays import parse_array
+from scheduler.model.errors import Refused
+from scheduler.model.indices import Indices
 
 # Grid Engine takes other text for a job's name or a pattern, and its numbers have 32 bits.
 _GREATEST = 2**32 - 1

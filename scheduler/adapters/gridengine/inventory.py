@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 
 from scheduler.adapters.gridengine import replies, values
-from scheduler.commands import Reply
-from scheduler.records import NodeRecord, NodeState, QueueRecord
+from scheduler.model.commands import Reply
+from scheduler.model.records import NodeRecord, NodeState, QueueRecord
 
 # qconf shows one project at a time.
 SHOW_PROJECTS = 'for name; do "$0" -sprj "$name" || exit; done'

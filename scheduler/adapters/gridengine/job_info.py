@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from scheduler.adapters.gridengine import replies, values
-from scheduler.commands import Reply
-from scheduler.errors import Unreachable
+from scheduler.model.commands import Reply
+from scheduler.model.errors import Unreachable
 
 # 12/25/2026 17:02:59 [1003:5359]: error: can't open output file
 _STAMP = re.compile(r"^[0-9/-]+ [0-9:.]+ \[[0-9]+:[0-9]+\]: (?:error: )?")

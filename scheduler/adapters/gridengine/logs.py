@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from scheduler.adapters.gridengine.submission import PATH_VARIABLE, job_name, request_of
-from scheduler.requests import LogPattern, Stream, Submission
+from scheduler.model.requests import LogPattern, Stream, Submission
 
 
 def log_patterns(submission: Submission, job_id: str, user: str) -> Iterator[LogPattern]:

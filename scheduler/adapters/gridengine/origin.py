@@ -10,9 +10,9 @@ from urllib.parse import unquote
 from scheduler.adapters.gridengine import details, logs, qacct, script, values
 from scheduler.adapters.gridengine.script import Request
 from scheduler.adapters.gridengine.submission import SCRIPT_VARIABLE
-from scheduler.records import JobRecord
-from scheduler.reports import Origin
-from scheduler.requests import JobOptions
+from scheduler.model.records import JobRecord
+from scheduler.model.reports import Origin
+from scheduler.model.requests import JobOptions
 
 _SWITCHES = {
     "project": "-P",

@@ -7,8 +7,8 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from scheduler.adapters.gridengine import values
-from scheduler.records import JobRecord, as_attempts
-from scheduler.states import Cause, State
+from scheduler.model.records import JobRecord, as_attempts
+from scheduler.model.states import Cause, State
 
 Attempt = Mapping[str, str]
 Submitted = Mapping[str, datetime | None]  # by number, for the jobs that are in the queue

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 
-from scheduler import hostlists
 from scheduler.adapters.gridengine import ids, replies, rerun, values
-from scheduler.commands import Reply
-from scheduler.dependencies import After, Dependency
-from scheduler.indices import Indices
-from scheduler.records import Facts, JobRecord, Listing
-from scheduler.states import State
+from scheduler.model.commands import Reply
+from scheduler.model.dependencies import After, Dependency
+from scheduler.model.indices import Indices
+from scheduler.model.records import Facts, JobRecord, Listing
+from scheduler.model.states import State
+from scheduler.notation import hostlists
 
 # -s overrides a default in sge_qstat. -g t gives a row for each slot, and so all of a job's hosts.
 ARGUMENTS = ("-xml", "-s", "prs", "-ext", "-pri", "-r", "-g", "t")

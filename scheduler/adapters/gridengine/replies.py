@@ -8,8 +8,8 @@ import html
 import re
 from collections.abc import Iterator
 
-from scheduler.commands import Reply
-from scheduler.errors import Unreachable
+from scheduler.model.commands import Reply
+from scheduler.model.errors import Unreachable
 
 NO_MASTER = re.compile(
     r"commlib error|unable to (send message to|contact) qmaster|failed receiving gdi"

@@ -10,8 +10,8 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from scheduler.adapters.gridengine import ids
-from scheduler.errors import Refused
-from scheduler.indices import Indices
+from scheduler.model.errors import Refused
+from scheduler.model.indices import Indices
 
 SECONDS_FOR_A_GAP = 0.1  # the master saves the job once for each
 _SIZE_MARK = re.compile(r"jobdeck_rerun_of_([0-9]{1,9})_tasks")

@@ -2,11 +2,11 @@
 
 import re
 
-from scheduler import hostlists
 from scheduler.adapters.gridengine import qstat, replies, values
 from scheduler.adapters.gridengine.client import Client
 from scheduler.adapters.names import sounds_like_maintenance
-from scheduler.reports import Claim, Outlook, Reservation
+from scheduler.model.reports import Claim, Outlook, Reservation
+from scheduler.notation import hostlists
 
 _GRANTED = re.compile(r'<granted_slots\s+queue_instance="([^"]*)" slots="([0-9]{1,9})"')
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from scheduler.adapters.gridengine import spelling, values
-from scheduler.arrays import is_array
-from scheduler.requests import Directive, JobOptions, ScriptReading, ScriptWarning
-from scheduler.scripts import comments, lines_of, look_alike_warning
+from scheduler.model.arrays import is_array
+from scheduler.model.requests import Directive, JobOptions, ScriptReading, ScriptWarning
+from scheduler.notation.scripts import comments, lines_of, look_alike_warning
 
 PREFIX = "#$"
 JOB_OPTIONS = {"-P": "account", "-q": "queue", "-p": "priority", "-pe": "cores"} | {

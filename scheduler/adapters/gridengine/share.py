@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from scheduler.adapters.gridengine import replies, values
 from scheduler.adapters.gridengine.client import Client
-from scheduler.records import Facts
+from scheduler.model.records import Facts
 
 DAYS = 30
 # It is not among the programs that users have on PATH.

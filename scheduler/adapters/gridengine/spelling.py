@@ -3,7 +3,7 @@
 import difflib
 import re
 
-from scheduler.requests import ScriptWarning
+from scheduler.model.requests import ScriptWarning
 
 # Of Son of Grid Engine, and then those that Univa has added.
 _NAMES = """

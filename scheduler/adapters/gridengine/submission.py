@@ -12,13 +12,13 @@ from scheduler.adapters.gridengine.replies import NO_MASTER
 from scheduler.adapters.gridengine.script import Request, Switch
 from scheduler.adapters.names import plain_name
 from scheduler.adapters.replies import REQUEST_TIMEOUT_SECONDS, new_id
-from scheduler.arrays import array_to_submit
-from scheduler.commands import Command, Reply
-from scheduler.dependencies import After
-from scheduler.errors import Refused
-from scheduler.indices import Indices
-from scheduler.requests import JobOptions, Starter, Submission
-from scheduler.scripts import bash_script, interpreter_words, lines_of
+from scheduler.model.arrays import array_to_submit
+from scheduler.model.commands import Command, Reply
+from scheduler.model.dependencies import After
+from scheduler.model.errors import Refused
+from scheduler.model.indices import Indices
+from scheduler.model.requests import JobOptions, Starter, Submission
+from scheduler.notation.scripts import bash_script, interpreter_words, lines_of
 
 LONGEST_NAME = 200  # leaves room for the rest of a log's name
 ONE_NODE_ENVIRONMENT = "smp"

@@ -10,11 +10,11 @@ from datetime import UTC, datetime
 from scheduler.adapters.gridengine import qstat, replies
 from scheduler.adapters.gridengine.client import Client
 from scheduler.adapters.gridengine.job_info import JobInfo
-from scheduler.errors import Unreachable
-from scheduler.obstacles import Obstacle
-from scheduler.records import JobRecord
-from scheduler.reports import Details
-from scheduler.states import State
+from scheduler.model.errors import Unreachable
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.records import JobRecord
+from scheduler.model.reports import Details
+from scheduler.model.states import State
 
 AT_TASK_LIMIT = "task concurrency limit"
 BEFORE_START_TIME = "execution time not reached"

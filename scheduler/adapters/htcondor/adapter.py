@@ -40,14 +40,21 @@ from scheduler.adapters.replies import (
     in_batches,
     joined,
 )
-from scheduler.commands import Command, Reply
-from scheduler.controls import Control, Order, Refusals
-from scheduler.errors import NotFound, Unreachable, Unsupported
-from scheduler.obstacles import Obstacle
-from scheduler.privacy import PrivateData
-from scheduler.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
-from scheduler.reports import Details, Origin, Process, ResourceUse, Trial
-from scheduler.requests import JobOptions, LogPattern, ScriptReading, Starter, Stream, Submission
+from scheduler.model.commands import Command, Reply
+from scheduler.model.controls import Control, Order, Refusals
+from scheduler.model.errors import NotFound, Unreachable, Unsupported
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.privacy import PrivateData
+from scheduler.model.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
+from scheduler.model.reports import Details, Origin, Process, ResourceUse, Trial
+from scheduler.model.requests import (
+    JobOptions,
+    LogPattern,
+    ScriptReading,
+    Starter,
+    Stream,
+    Submission,
+)
 
 UPDATE_INTERVALS = ("SHADOW_QUEUE_UPDATE_INTERVAL", "STARTER_UPDATE_INTERVAL")
 DEFAULT_UPDATE_SECONDS = 900

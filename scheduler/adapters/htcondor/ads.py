@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from scheduler.commands import Reply
-from scheduler.errors import Unreachable
-from scheduler.records import Facts
+from scheduler.model.commands import Reply
+from scheduler.model.errors import Unreachable
+from scheduler.model.records import Facts
 
 LAST_MOMENT = 2**35  # seconds since the epoch, in about a thousand years
 FAILURE = re.compile(r"Failed to fetch|^(?:ERROR|Error)\b|SECMAN:|CEDAR:", re.MULTILINE)

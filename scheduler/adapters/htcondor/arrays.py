@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from scheduler.adapters.htcondor.submit_file import Statement, expand, queue_count
-from scheduler.arrays import array_to_submit
-from scheduler.errors import Refused
-from scheduler.indices import Indices
+from scheduler.model.arrays import array_to_submit
+from scheduler.model.errors import Refused
+from scheduler.model.indices import Indices
 
 INDEX_MACRO = "task_index"
 TASK_VARIABLE = f"CONDOR_TASK_ID=$INT({INDEX_MACRO})"

@@ -9,9 +9,9 @@ from dataclasses import replace
 
 from scheduler.adapters.htcondor.ads import Ad, Ads
 from scheduler.adapters.htcondor.jobs import Status, has_started, held_word, job_id, read_job
-from scheduler.indices import Indices
-from scheduler.records import JobRecord, Listing
-from scheduler.states import State
+from scheduler.model.indices import Indices
+from scheduler.model.records import JobRecord, Listing
+from scheduler.model.states import State
 
 # Values of JobFactoryPaused. One that runs has 0, and one that failed -1.
 FACTORY_HELD, FACTORY_DONE, FACTORY_REMOVED = 1, 2, 3

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from scheduler.adapters.htcondor.jobs import JOB_DURATION_EXCEEDED, KIBIBYTE, MEBIBYTE
-from scheduler.errors import Refused
-from scheduler.requests import JobOptions
+from scheduler.model.errors import Refused
+from scheduler.model.requests import JobOptions
 
 DURATION_CATEGORIES = ("Medium", "Long")
 # HTCondor only holds a job that is past its time, and it would stay in the queue for ever.

@@ -11,9 +11,9 @@ from scheduler.adapters.htcondor.ads import Ad, complaint
 from scheduler.adapters.htcondor.jobs import Status
 from scheduler.adapters.htcondor.pool import Pool
 from scheduler.adapters.replies import REQUEST_TIMEOUT_SECONDS, in_batches
-from scheduler.commands import Command, Reply
-from scheduler.controls import Control, Refusal
-from scheduler.errors import Refused, Unreachable
+from scheduler.model.commands import Command, Reply
+from scheduler.model.controls import Control, Refusal
+from scheduler.model.errors import Refused, Unreachable
 
 LOW_PRIORITY = -20
 # A constraint is one argument, and a range takes ten times the room of another id.

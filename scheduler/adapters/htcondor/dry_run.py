@@ -8,10 +8,10 @@ from scheduler.adapters.htcondor.ads import complaint
 from scheduler.adapters.htcondor.reading import read_script
 from scheduler.adapters.htcondor.submit_file import is_submit_file, statements
 from scheduler.adapters.replies import did_not_finish
-from scheduler.commands import Command, Run
-from scheduler.errors import Refused, Unreachable, Unsupported
-from scheduler.reports import Trial
-from scheduler.requests import Submission
+from scheduler.model.commands import Command, Run
+from scheduler.model.errors import Refused, Unreachable, Unsupported
+from scheduler.model.reports import Trial
+from scheduler.model.requests import Submission
 
 _RUNS_A_COMMAND = re.compile(r"include\b(?:[^:]*\bcommand\b|.*\|$)|queue\b.*\|$", re.IGNORECASE)
 _ARGUMENT_RUNS_A_COMMAND = re.compile(r"(?<!\|)\|\s*$|^\s*include\b", re.IGNORECASE)

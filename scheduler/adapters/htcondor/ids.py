@@ -14,8 +14,8 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 
-from scheduler.errors import Refused
-from scheduler.indices import Indices
+from scheduler.model.errors import Refused
+from scheduler.model.indices import Indices
 
 CLUSTER = re.compile(r"[1-9][0-9]{0,8}")
 JOB = re.compile(rf"{CLUSTER.pattern}\.[0-9]{{1,9}}")

@@ -6,8 +6,8 @@ import shlex
 from scheduler.adapters import processes as on_node
 from scheduler.adapters.htcondor import ids as job_ids
 from scheduler.adapters.htcondor.pool import Pool
-from scheduler.errors import NotFound, Unreachable
-from scheduler.reports import Process
+from scheduler.model.errors import NotFound, Unreachable
+from scheduler.model.reports import Process
 
 # The session has the job's variables, and only there is its scratch directory known.
 _SCRIPT = f'exec {shlex.join(on_node.argv({}))} "_CONDOR_SCRATCH_DIR=${{_CONDOR_SCRATCH_DIR:?}}"'

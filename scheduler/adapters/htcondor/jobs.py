@@ -7,9 +7,9 @@ from enum import IntEnum
 
 from scheduler.adapters.htcondor.ads import Ad
 from scheduler.adapters.readings import StepReading
-from scheduler.quantities import format_size
-from scheduler.records import Facts, JobRecord
-from scheduler.states import Cause, State
+from scheduler.model.records import Facts, JobRecord
+from scheduler.model.states import Cause, State
+from scheduler.notation.quantities import format_size
 
 KIBIBYTE = 1024
 MEBIBYTE = 1024**2

@@ -14,7 +14,7 @@ from scheduler.adapters.htcondor.submit_file import (
     queue_variables,
     statements,
 )
-from scheduler.requests import LogPattern, Stream, Submission, distinct_logs
+from scheduler.model.requests import LogPattern, Stream, Submission, distinct_logs
 
 COMMANDS = {Stream.OUTPUT: ("output", "stdout"), Stream.ERRORS: ("error", "stderr")}
 DIRECTORY_COMMANDS = ("initialdir", "initial_dir", "iwd")

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from scheduler.adapters.htcondor.ads import Ad, Ads
 from scheduler.adapters.htcondor.jobs import MEBIBYTE
-from scheduler.errors import Unreachable
-from scheduler.records import NodeRecord, NodeState
+from scheduler.model.errors import Unreachable
+from scheduler.model.records import NodeRecord, NodeState
 
 ATTRIBUTES = (
     *("Name", "Machine", "SlotType", "State", "Cpus", "Memory", "GPUs", "TotalSlotCpus"),

@@ -5,9 +5,9 @@ import posixpath
 
 from scheduler.adapters.htcondor.ads import Ad
 from scheduler.adapters.htcondor.jobs import KIBIBYTE, MEBIBYTE, job_id
-from scheduler.commands import Command, Run
-from scheduler.reports import Origin
-from scheduler.requests import JobOptions, LogPattern, Stream, distinct_logs
+from scheduler.model.commands import Command, Run
+from scheduler.model.reports import Origin
+from scheduler.model.requests import JobOptions, LogPattern, Stream, distinct_logs
 
 _HEADING = "jobdeck-found"
 _FIRST_FILE = f'for file; do [ -f "$file" ] && printf "{_HEADING} %s" "$file" && break; done'

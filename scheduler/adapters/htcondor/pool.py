@@ -9,7 +9,7 @@ from scheduler.adapters.base import Adapter
 from scheduler.adapters.htcondor import jobs
 from scheduler.adapters.htcondor.ads import Ads, has_only_other_text, read_ads
 from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS, was_killed
-from scheduler.commands import Reply
+from scheduler.model.commands import Reply
 
 # History is a file of whole ads, often gigabytes, that is read from its end.
 HISTORY_SCAN_LIMIT = 250_000

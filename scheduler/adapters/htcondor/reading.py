@@ -16,8 +16,8 @@ from scheduler.adapters.htcondor.submit_file import (
     queue_variables,
     statements,
 )
-from scheduler.requests import Directive, JobOptions, ScriptReading, ScriptWarning
-from scheduler.scripts import lines_of, look_alike_warning
+from scheduler.model.requests import Directive, JobOptions, ScriptReading, ScriptWarning
+from scheduler.notation.scripts import lines_of, look_alike_warning
 
 OPTION_OF = {name: meaning.option for meaning in MEANINGS for name in meaning.names}
 # The usual commands, and the rarer ones that are spelled nearly like them.

@@ -18,12 +18,12 @@ from scheduler.adapters.htcondor.submit_file import (
     expand,
     queue_variables,
 )
-from scheduler.arrays import array_to_submit
-from scheduler.commands import Command, Run
-from scheduler.errors import Refused, Unreachable
-from scheduler.indices import Indices
-from scheduler.requests import ChosenTasks, Submission
-from scheduler.scripts import lines_of
+from scheduler.model.arrays import array_to_submit
+from scheduler.model.commands import Command, Run
+from scheduler.model.errors import Refused, Unreachable
+from scheduler.model.indices import Indices
+from scheduler.model.requests import ChosenTasks, Submission
+from scheduler.notation.scripts import lines_of
 
 MAX_BYTES = 1024**2  # of the rows, which go on a command line
 MAX_LIST_BYTES = 32 * 1024**2

@@ -4,8 +4,8 @@ import posixpath
 import re
 
 from scheduler.adapters.htcondor.ads import Ad
-from scheduler.commands import Command
-from scheduler.reports import ResourceUse
+from scheduler.model.commands import Command
+from scheduler.model.reports import ResourceUse
 
 LOG_TAIL_BYTES = 256 * 1024**2
 # Many jobs may share a log, so the job's last event with a table is picked out on the cluster.

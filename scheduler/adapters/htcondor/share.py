@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 
 from scheduler.adapters.htcondor.ads import complaint
-from scheduler.commands import Reply
-from scheduler.errors import Unreachable
-from scheduler.records import Facts
+from scheduler.model.commands import Reply
+from scheduler.model.errors import Unreachable
+from scheduler.model.records import Facts
 
 # One ad has them all, with a number after each name for the submitter.
 _VALUE = re.compile(r'^([A-Za-z]+)([0-9]+) = "?(.*?)"?\s*$', re.MULTILINE)

@@ -2,8 +2,8 @@
 
 from scheduler.adapters.htcondor import arrays
 from scheduler.adapters.htcondor.commands import commands_for
-from scheduler.requests import JobOptions, Starter
-from scheduler.scripts import bash_script
+from scheduler.model.requests import JobOptions, Starter
+from scheduler.notation.scripts import bash_script
 
 JOB_VARIABLE = "CONDOR_JOB_ID=$(Cluster).$(Process)"
 LOGS = {

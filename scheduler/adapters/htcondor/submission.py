@@ -19,10 +19,10 @@ from scheduler.adapters.htcondor.submit_file import (
     statements,
 )
 from scheduler.adapters.replies import new_id
-from scheduler.commands import Reply
-from scheduler.errors import Refused
-from scheduler.requests import JobOptions, Submission
-from scheduler.scripts import interpreter_words, lines_of
+from scheduler.model.commands import Reply
+from scheduler.model.errors import Refused
+from scheduler.model.requests import JobOptions, Submission
+from scheduler.notation.scripts import interpreter_words, lines_of
 
 MAX_NAME_LENGTH = 200
 LOST_IN_TRANSIT = re.compile(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from scheduler.scripts import BLANKS, lines_of
+from scheduler.notation.scripts import BLANKS, lines_of
 
 QUEUE = "queue"
 MAX_EXPANSIONS = 200  # macros may refer to each other in a circle

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 
 from scheduler.adapters.htcondor import batches, jobs
 from scheduler.adapters.htcondor.ads import Ad
-from scheduler.obstacles import Obstacle
-from scheduler.records import JobRecord, NodeRecord
-from scheduler.states import State
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.records import JobRecord, NodeRecord
+from scheduler.model.states import State
 
 ORDER_ATTRIBUTES = ("ClusterId", "ProcId", "JobPrio", "JobStartDate")
 

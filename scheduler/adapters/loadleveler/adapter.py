@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from scheduler import hostlists
 from scheduler.adapters import processes
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.declarations import Ability, Dialect, Evidence, Feature
@@ -40,16 +39,17 @@ from scheduler.adapters.replies import (
     new_id,
 )
 from scheduler.adapters.standing import WAITING
-from scheduler.commands import Command, Reply
-from scheduler.controls import Order, Refusals
-from scheduler.errors import NotFound, Refused, Unreachable
-from scheduler.obstacles import Obstacle
-from scheduler.privacy import PrivateData
-from scheduler.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
-from scheduler.reports import Details, Origin, Outlook, Process
-from scheduler.requests import JobOptions, LogPattern, ScriptReading, Starter, Submission
-from scheduler.scripts import bash_script
-from scheduler.states import State
+from scheduler.model.commands import Command, Reply
+from scheduler.model.controls import Order, Refusals
+from scheduler.model.errors import NotFound, Refused, Unreachable
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.privacy import PrivateData
+from scheduler.model.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
+from scheduler.model.reports import Details, Origin, Outlook, Process
+from scheduler.model.requests import JobOptions, LogPattern, ScriptReading, Starter, Submission
+from scheduler.model.states import State
+from scheduler.notation import hostlists
+from scheduler.notation.scripts import bash_script
 
 USUAL_ACCOUNTING_SECONDS = 300  # JOB_ACCT_Q_POLICY
 

@@ -21,8 +21,8 @@ from scheduler.adapters.loadleveler.keywords import (
     steps_of,
 )
 from scheduler.adapters.names import plain_name
-from scheduler.requests import LogPattern, Stream, Submission, distinct_logs
-from scheduler.scripts import interpreter_words, lines_of
+from scheduler.model.requests import LogPattern, Stream, Submission, distinct_logs
+from scheduler.notation.scripts import interpreter_words, lines_of
 
 MAX_NAME_LENGTH = 64
 LOG_KEYWORDS = {Stream.OUTPUT: "output", Stream.ERRORS: "error"}

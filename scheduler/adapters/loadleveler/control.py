@@ -10,10 +10,10 @@ from scheduler.adapters.loadleveler.client import Client
 from scheduler.adapters.loadleveler.ids import read_id
 from scheduler.adapters.loadleveler.llq import RosterEntry
 from scheduler.adapters.replies import did_not_finish, in_batches
-from scheduler.commands import Command
-from scheduler.controls import APPLIES_TO, Control, Order, Refusal, Refusals
-from scheduler.errors import Unreachable, Unsupported
-from scheduler.states import State
+from scheduler.model.commands import Command
+from scheduler.model.controls import APPLIES_TO, Control, Order, Refusal, Refusals
+from scheduler.model.errors import Unreachable, Unsupported
+from scheduler.model.states import State
 
 PATIENCE_SECONDS = 5  # without any step following the order
 NOTES = {

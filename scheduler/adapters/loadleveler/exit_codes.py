@@ -11,8 +11,8 @@ import re
 
 from scheduler.adapters.loadleveler.ids import JobId
 from scheduler.adapters.loadleveler.replies import checked_text
-from scheduler.commands import Command, Reply
-from scheduler.requests import PRIVATE_NAME
+from scheduler.model.commands import Command, Reply
+from scheduler.model.requests import PRIVATE_NAME
 
 SCRIPT_COPY = '"$_folder/script"'
 STEP_NUMBER = "${LOADL_STEP_ID##*.}"

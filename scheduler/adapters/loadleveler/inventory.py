@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from scheduler.adapters.loadleveler import replies, values
 from scheduler.adapters.loadleveler.ids import short_host
 from scheduler.adapters.loadleveler.replies import field
-from scheduler.commands import Reply
-from scheduler.records import NodeRecord, NodeState, QueueRecord
+from scheduler.model.commands import Reply
+from scheduler.model.records import NodeRecord, NodeState, QueueRecord
 
 # By how the startd's state begins, since the table abbreviates: Drned, Drning, Suspnd.
 STARTD_STATES = {

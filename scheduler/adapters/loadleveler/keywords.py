@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from scheduler.scripts import BLANKS
+from scheduler.notation.scripts import BLANKS
 
 PREFIX = "# @"
 QUEUE = "queue"

@@ -7,18 +7,18 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
-from scheduler import hostlists
 from scheduler.adapters.loadleveler import replies, states, values
 from scheduler.adapters.loadleveler.ids import JobId, read_id, short_host
 from scheduler.adapters.loadleveler.replies import field
 from scheduler.adapters.readings import StepReading
 from scheduler.adapters.replies import listing_of
 from scheduler.adapters.standing import WAITING
-from scheduler.commands import Reply
-from scheduler.errors import Unreachable
-from scheduler.records import Facts, JobRecord, Listing
-from scheduler.reports import Details
-from scheduler.states import Cause, State
+from scheduler.model.commands import Reply
+from scheduler.model.errors import Unreachable
+from scheduler.model.records import Facts, JobRecord, Listing
+from scheduler.model.reports import Details
+from scheduler.model.states import Cause, State
+from scheduler.notation import hostlists
 
 ROSTER_ARGUMENTS = ("-r", "%id", "%st", "%c", "%p", "%o")
 FACTS = {

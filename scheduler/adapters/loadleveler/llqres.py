@@ -2,12 +2,12 @@
 
 import re
 
-from scheduler import hostlists
 from scheduler.adapters.loadleveler import replies, values
 from scheduler.adapters.loadleveler.ids import short_host
 from scheduler.adapters.loadleveler.replies import field
-from scheduler.commands import Reply
-from scheduler.reports import Claim, Outlook, Reservation
+from scheduler.model.commands import Reply
+from scheduler.model.reports import Claim, Outlook, Reservation
+from scheduler.notation import hostlists
 
 OVER = ("COMPLETE", "CANCEL")
 

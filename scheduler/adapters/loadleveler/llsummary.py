@@ -6,9 +6,9 @@ from dataclasses import replace
 from scheduler.adapters.loadleveler import llq, replies, values
 from scheduler.adapters.loadleveler.replies import field
 from scheduler.adapters.replies import listing_of, was_killed
-from scheduler.commands import Reply
-from scheduler.errors import Unreachable
-from scheduler.records import Facts, JobRecord, Listing
+from scheduler.model.commands import Reply
+from scheduler.model.errors import Unreachable
+from scheduler.model.records import Facts, JobRecord, Listing
 
 _JOB = re.compile(r"^=+ Job .* =+ *$", re.MULTILINE)
 _STEP = re.compile(r"^(?= *Job Step Id:)", re.MULTILINE)

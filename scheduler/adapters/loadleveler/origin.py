@@ -5,8 +5,8 @@ import posixpath
 import re
 
 from scheduler.adapters.loadleveler.replies import field
-from scheduler.reports import Origin
-from scheduler.requests import PRIVATE_NAME, Stream, distinct_logs
+from scheduler.model.reports import Origin
+from scheduler.model.requests import PRIVATE_NAME, Stream, distinct_logs
 
 _EXECUTABLE = re.compile(r"^ *Executable *: *(\S.*)", re.MULTILINE)  # of a parallel step
 _AMENDED_COPY = re.compile(rf"(/{re.escape(PRIVATE_NAME)}/llsubmit-\w+/)job\.cmd$")

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from scheduler.adapters.loadleveler import values
 from scheduler.adapters.loadleveler.script import NORMAL_PRIORITY, RESOURCE_LISTS, features_in
 from scheduler.adapters.times import write_duration
-from scheduler.errors import Refused
-from scheduler.requests import JobOptions
+from scheduler.model.errors import Refused
+from scheduler.model.requests import JobOptions
 
 # Without these keywords, a step's output is thrown away.
 LOGS = {"output": "output-$(jobid).$(stepid).log", "error": "errors-$(jobid).$(stepid).log"}

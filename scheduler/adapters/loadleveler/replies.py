@@ -2,8 +2,8 @@
 
 import re
 
-from scheduler.commands import Reply
-from scheduler.errors import Unreachable
+from scheduler.model.commands import Reply
+from scheduler.model.errors import Unreachable
 
 CUT_OFF = "LoadLeveler's answer was cut off before its end."
 

@@ -10,8 +10,8 @@ from scheduler.adapters.loadleveler.keywords import (
     read_statements,
     steps_of,
 )
-from scheduler.requests import Directive, JobOptions, ScriptReading, ScriptWarning
-from scheduler.scripts import comments, lines_of, look_alike_warning
+from scheduler.model.requests import Directive, JobOptions, ScriptReading, ScriptWarning
+from scheduler.notation.scripts import comments, lines_of, look_alike_warning
 
 NORMAL_PRIORITY = 50
 RESOURCE_LISTS = ("resources", "node_resources")

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 
 from scheduler.adapters.loadleveler.keywords import COMMON, QUEUE
-from scheduler.requests import ScriptWarning
-from scheduler.scripts import comments
+from scheduler.model.requests import ScriptWarning
+from scheduler.notation.scripts import comments
 
 KEYWORDS = COMMON | (
     {"adjust_wall_clock_limit", "arguments", "blocking", "bulkxfer", "checkpoint", "comment"}

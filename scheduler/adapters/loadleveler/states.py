@@ -1,7 +1,7 @@
 """A step's status. Short listings give its letters, and long ones its words."""
 
 from scheduler.adapters.standing import Standing
-from scheduler.states import Cause, State
+from scheduler.model.states import Cause, State
 
 USER_HOLD = "User hold"
 SYSTEM_HOLD = "System hold"

@@ -7,11 +7,11 @@ from dataclasses import replace
 from scheduler.adapters.loadleveler import llq, states, values
 from scheduler.adapters.loadleveler.ids import read_id
 from scheduler.adapters.loadleveler.replies import field
-from scheduler.commands import Reply
-from scheduler.dependencies import After, Dependency
-from scheduler.obstacles import Obstacle
-from scheduler.records import JobRecord, Listing
-from scheduler.states import State
+from scheduler.model.commands import Reply
+from scheduler.model.dependencies import After, Dependency
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.records import JobRecord, Listing
+from scheduler.model.states import State
 
 FOR_ANOTHER_STEP = "Waits for another step"
 OBSTACLES = {

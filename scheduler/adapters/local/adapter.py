@@ -13,15 +13,15 @@ from scheduler.adapters.local import dry_run, replies
 from scheduler.adapters.local.origin import read_origin
 from scheduler.adapters.readings import NodeReading, Recording
 from scheduler.adapters.replies import in_batches
-from scheduler.commands import NOT_STARTED, Command, Reply
-from scheduler.controls import Control, Order, Refusal, Refusals
-from scheduler.dependencies import After, Dependency
-from scheduler.errors import NotFound, Refused, Unsupported
-from scheduler.obstacles import Obstacle
-from scheduler.privacy import PrivateData
-from scheduler.records import JobRecord, Listing, NodeRecord, NodeState, QueueRecord
-from scheduler.reports import Claim, Details, Origin, Outlook, Process, Trial
-from scheduler.requests import (
+from scheduler.model.commands import NOT_STARTED, Command, Reply
+from scheduler.model.controls import Control, Order, Refusal, Refusals
+from scheduler.model.dependencies import After, Dependency
+from scheduler.model.errors import NotFound, Refused, Unsupported
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.privacy import PrivateData
+from scheduler.model.records import JobRecord, Listing, NodeRecord, NodeState, QueueRecord
+from scheduler.model.reports import Claim, Details, Origin, Outlook, Process, Trial
+from scheduler.model.requests import (
     JobOptions,
     LogPattern,
     ScriptReading,
@@ -29,13 +29,15 @@ from scheduler.requests import (
     Starter,
     Submission,
 )
-from scheduler.runner import curves, program, unsupported
-from scheduler.runner.ids import format_dependency, parse_awaited, parse_id
-from scheduler.runner.machine import QUEUE_NAME
+from scheduler.notation.scripts import lines_of
+from scheduler.runner import program
+from scheduler.runner.execution import usage_files
+from scheduler.runner.model import unsupported_options
+from scheduler.runner.model.ids import format_dependency, parse_awaited, parse_id
+from scheduler.runner.model.machine import QUEUE_NAME
 from scheduler.sbatch import filenames, script
 from scheduler.sbatch.arguments import arguments_for
 from scheduler.sbatch.header import read_header
-from scheduler.scripts import lines_of
 
 IDS_PER_COMMAND = 5000
 OBSTACLES = {
@@ -154,7 +156,7 @@ class LocalAdapter(Adapter):
         warnings = {warning.line: warning for warning in reading.warnings}
         effective = {each.name: each for each in read_header(lines_of(text)).components[0]}
         for option in effective.values():
-            if message := unsupported.warning(option.name, option.value):
+            if message := unsupported_options.warning(option.name, option.value):
                 warnings.setdefault(option.line, ScriptWarning(option.line, message))
         return ScriptReading(
             tuple(
@@ -226,7 +228,7 @@ class LocalAdapter(Adapter):
         usage = self._ask("usage", *(f"{name}={at}" for name, at in cursor.items()), key="usage")
         return Recording(
             node=usage["node"],
-            step_seconds=curves.STEP_SECONDS,
+            step_seconds=usage_files.STEP_SECONDS,
             reading=NodeReading(**usage["reading"]),
             curves=[replies.curve(each, usage["node"]) for each in usage["curves"]],
         )

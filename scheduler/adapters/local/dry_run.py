@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from scheduler.adapters import dry_runs
 from scheduler.adapters.local import replies
-from scheduler.commands import Command, Run
-from scheduler.errors import Refused
-from scheduler.reports import Objection, Place, Trial
-from scheduler.requests import Submission
+from scheduler.model.commands import Command, Run
+from scheduler.model.errors import Refused
+from scheduler.model.reports import Objection, Place, Trial
+from scheduler.model.requests import Submission
 from scheduler.runner import program
 from scheduler.sbatch import places
 

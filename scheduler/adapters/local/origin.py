@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from scheduler.records import JobRecord
-from scheduler.reports import Origin
-from scheduler.requests import JobOptions, LogPattern, Stream, Submission, distinct_logs
+from scheduler.model.records import JobRecord
+from scheduler.model.reports import Origin
+from scheduler.model.requests import JobOptions, LogPattern, Stream, Submission, distinct_logs
 from scheduler.sbatch import filenames
 from scheduler.sbatch.asked import options_in
 

@@ -5,12 +5,12 @@ from datetime import UTC, datetime
 from typing import Any
 
 from scheduler.adapters.readings import Curve
-from scheduler.commands import Reply
-from scheduler.dependencies import After, Dependency
-from scheduler.errors import Unreachable
-from scheduler.records import JobRecord, Listing, Sample
-from scheduler.reports import Details, ResourceUse
-from scheduler.states import Cause, State
+from scheduler.model.commands import Reply
+from scheduler.model.dependencies import After, Dependency
+from scheduler.model.errors import Unreachable
+from scheduler.model.records import JobRecord, Listing, Sample
+from scheduler.model.reports import Details, ResourceUse
+from scheduler.model.states import Cause, State
 
 
 def answer(reply: Reply, key: str) -> Any:

@@ -39,16 +39,23 @@ from scheduler.adapters.replies import (
     in_batches,
     joined,
 )
-from scheduler.commands import Command, Reply
-from scheduler.controls import Control, Order, Refusals
-from scheduler.dependencies import After, Dependency
-from scheduler.errors import NotFound, TimedOut, Unreachable
-from scheduler.obstacles import Obstacle
-from scheduler.privacy import Private, PrivateData
-from scheduler.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
-from scheduler.reports import Details, Origin, Outlook, Process
-from scheduler.requests import JobOptions, LogPattern, ScriptReading, Starter, Stream, Submission
-from scheduler.states import State
+from scheduler.model.commands import Command, Reply
+from scheduler.model.controls import Control, Order, Refusals
+from scheduler.model.dependencies import After, Dependency
+from scheduler.model.errors import NotFound, TimedOut, Unreachable
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.privacy import Private, PrivateData
+from scheduler.model.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
+from scheduler.model.reports import Details, Origin, Outlook, Process
+from scheduler.model.requests import (
+    JobOptions,
+    LogPattern,
+    ScriptReading,
+    Starter,
+    Stream,
+    Submission,
+)
+from scheduler.model.states import State
 
 DEFAULT_USAGE_SECONDS = 30
 PEEK = f'set -o pipefail; "$0" "$1" | sed "$2" | tail -c {SPOOL_BYTES}'

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 from scheduler.adapters.lsf.replies import NO_ANSWER, Entry
 from scheduler.adapters.lsf.states import REQUEUED
-from scheduler.commands import Reply
-from scheduler.errors import Unreachable
+from scheduler.model.commands import Reply
+from scheduler.model.errors import Unreachable
 
 # All event files (-n 0) take minutes to read at a busy site.
 ARGUMENTS = ("-a", "-l", "-u", "all", "-n", "5")

@@ -7,15 +7,15 @@ from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
 
-from scheduler import hostlists
 from scheduler.adapters.lsf import dates, dependencies, fields, ids, resources, states
 from scheduler.adapters.lsf.replies import Entry
 from scheduler.adapters.readings import StepReading
 from scheduler.adapters.replies import listing_of
 from scheduler.adapters.standing import WAITING, Standing
-from scheduler.indices import Indices
-from scheduler.records import JobRecord, Listing
-from scheduler.states import State
+from scheduler.model.indices import Indices
+from scheduler.model.records import JobRecord, Listing
+from scheduler.model.states import State
+from scheduler.notation import hostlists
 
 FIELDS = (
     *("jobid", "jobindex", "stat", "user", "queue", "exit_code", "exit_reason", "pend_reason"),

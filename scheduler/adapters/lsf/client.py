@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from scheduler.adapters.lsf import bjobs
 from scheduler.adapters.programs import Programs
 from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS
-from scheduler.commands import Reply
+from scheduler.model.commands import Reply
 
 
 class Client(Programs):

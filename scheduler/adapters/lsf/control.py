@@ -14,10 +14,10 @@ from scheduler.adapters.lsf.client import Client
 from scheduler.adapters.lsf.replies import NO_ANSWER
 from scheduler.adapters.lsf.states import BEGUN, NOT_BEGUN
 from scheduler.adapters.replies import in_batches
-from scheduler.commands import Reply
-from scheduler.controls import SIGNALS, Control, Order, Refusal, Refusals
-from scheduler.errors import Unreachable, Unsupported
-from scheduler.indices import Indices
+from scheduler.model.commands import Reply
+from scheduler.model.controls import SIGNALS, Control, Order, Refusal, Refusals
+from scheduler.model.errors import Unreachable, Unsupported
+from scheduler.model.indices import Indices
 
 FIELDS = ("jobid", "jobindex", "stat")
 # bmod takes one job at a time, and does not always name it in its answer.

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from scheduler.adapters.lsf import ids
-from scheduler.dependencies import After, Dependency
-from scheduler.errors import Refused
+from scheduler.model.dependencies import After, Dependency
+from scheduler.model.errors import Refused
 
 CONDITIONS = {
     After.SUCCESS: "done({0})",

@@ -6,9 +6,9 @@ from datetime import datetime
 
 from scheduler.adapters.lsf import bjobs, dates, ids, states
 from scheduler.adapters.lsf.replies import Entry
-from scheduler.records import JobRecord
-from scheduler.reports import Details, ResourceUse
-from scheduler.states import State
+from scheduler.model.records import JobRecord
+from scheduler.model.reports import Details, ResourceUse
+from scheduler.model.states import State
 
 FIELDS = (
     *bjobs.LOOK_UP_FIELDS,

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from scheduler.adapters.lsf import fields, resources, spelling
-from scheduler.arrays import parse_array
-from scheduler.requests import Directive, JobOptions, ScriptReading, ScriptWarning
-from scheduler.scripts import comments, lines_of, look_alike_warning
+from scheduler.model.arrays import parse_array
+from scheduler.model.requests import Directive, JobOptions, ScriptReading, ScriptWarning
+from scheduler.notation.scripts import comments, lines_of, look_alike_warning
 
 PREFIX = "#BSUB"
 # With these, bsub does not return until the job has ended.

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 from scheduler.adapters.lsf import fields, resources
 from scheduler.adapters.lsf.replies import table
-from scheduler.errors import Unreachable
-from scheduler.records import NodeRecord, NodeState
+from scheduler.model.errors import Unreachable
+from scheduler.model.records import NodeRecord, NodeState
 
 Row = Mapping[str, str]
 

@@ -6,8 +6,8 @@ cannot be read as 0, even by overflowing, are ever passed on.
 
 import re
 
-from scheduler.errors import Refused
-from scheduler.indices import Indices
+from scheduler.model.errors import Refused
+from scheduler.model.indices import Indices
 
 LARGEST = 2**31 - 1
 RANGES_PER_ARGUMENT = 50

@@ -5,7 +5,7 @@ import posixpath
 import re
 from dataclasses import dataclass
 
-from scheduler.requests import LogPattern, Stream, distinct_logs
+from scheduler.model.requests import LogPattern, Stream, distinct_logs
 
 ANY_INDEX = "[0-9]*"
 

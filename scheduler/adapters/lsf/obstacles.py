@@ -3,9 +3,9 @@
 import re
 from functools import lru_cache
 
-from scheduler.obstacles import Obstacle
-from scheduler.records import JobRecord
-from scheduler.states import State
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.records import JobRecord
+from scheduler.model.states import State
 
 # The first that fits counts. So a job for which some hosts are busy and others closed waits for
 # the busy ones. “Resource requirements not satisfied” is absent: it may be so for now or for ever.

@@ -9,11 +9,11 @@ from dataclasses import fields, replace
 from scheduler.adapters.lsf import bhist, bjobs, directives, ids, logs, replies
 from scheduler.adapters.lsf.client import Client
 from scheduler.adapters.lsf.replies import Entry
-from scheduler.commands import Command
-from scheduler.errors import NotFound, Unreachable
-from scheduler.records import JobRecord
-from scheduler.reports import Origin
-from scheduler.requests import JobOptions
+from scheduler.model.commands import Command
+from scheduler.model.errors import NotFound, Unreachable
+from scheduler.model.records import JobRecord
+from scheduler.model.reports import Origin
+from scheduler.model.requests import JobOptions
 
 FIELDS = ("jobid", "jobindex", "sub_cwd", "exec_cwd", "output_file", "error_file", "command")
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from scheduler.adapters.lsf import fields
 from scheduler.adapters.lsf.replies import table
-from scheduler.errors import Unreachable
-from scheduler.records import QueueRecord
+from scheduler.model.errors import Unreachable
+from scheduler.model.records import QueueRecord
 
 _QUEUE = re.compile(r"^QUEUE: *(\S+)", re.MULTILINE)
 _DEFAULT = re.compile(r"This\s+is\s+(the|one\s+of\s+the)\s+default\s+queue")

@@ -4,8 +4,8 @@ import json
 import re
 from collections.abc import Mapping
 
-from scheduler.commands import Reply
-from scheduler.errors import Unreachable
+from scheduler.model.commands import Reply
+from scheduler.model.errors import Unreachable
 
 Entry = Mapping[str, str]  # by field name in capitals; a missing value is left out
 

@@ -3,12 +3,12 @@
 import re
 from datetime import UTC, datetime
 
-from scheduler import hostlists
 from scheduler.adapters.lsf import dates
 from scheduler.adapters.lsf.replies import NO_ANSWER
-from scheduler.commands import Reply
-from scheduler.errors import Unreachable
-from scheduler.reports import Claim, Outlook, Reservation
+from scheduler.model.commands import Reply
+from scheduler.model.errors import Unreachable
+from scheduler.model.reports import Claim, Outlook, Reservation
+from scheduler.notation import hostlists
 
 KINDS = {"sys": "system", "user": "user", "group": "group"}
 

@@ -4,7 +4,7 @@ import re
 
 from scheduler.adapters.lsf import fields
 from scheduler.adapters.lsf.replies import table
-from scheduler.records import Facts
+from scheduler.model.records import Facts
 
 HEADING = "USER/GROUP"
 SLOTS = {"RUN": "Slots in use", "PEND": "Slots waited for", "MAX": "Most slots at once"}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from difflib import get_close_matches
 
-from scheduler.requests import ScriptWarning
+from scheduler.model.requests import ScriptWarning
 
 WITH_VALUE = frozenset(
     {f"-{letter}" for letter in "abCcDEeFfGgiJkLMmnoPpQqRSsTtUuvWw"}

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from scheduler.adapters.standing import Standing
-from scheduler.states import Cause, State
+from scheduler.model.states import Cause, State
 
 NOT_BEGUN = {
     "PEND": State.QUEUED,

@@ -14,12 +14,12 @@ from scheduler.adapters.lsf.replies import NO_ANSWER
 from scheduler.adapters.lsf.resources import Section
 from scheduler.adapters.names import plain_name
 from scheduler.adapters.replies import new_id
-from scheduler.arrays import parse_array
-from scheduler.commands import Reply
-from scheduler.errors import Refused
-from scheduler.indices import Indices
-from scheduler.requests import JobOptions, LogPattern, Starter, Submission
-from scheduler.scripts import bash_script
+from scheduler.model.arrays import parse_array
+from scheduler.model.commands import Reply
+from scheduler.model.errors import Refused
+from scheduler.model.indices import Indices
+from scheduler.model.requests import JobOptions, LogPattern, Starter, Submission
+from scheduler.notation.scripts import bash_script
 
 DIALECT = Dialect(
     name=directives.PREFIX,

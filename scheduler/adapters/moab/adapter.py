@@ -27,13 +27,13 @@ from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS, REQUEST_TIMEOUT_
 from scheduler.adapters.standing import WAITING
 from scheduler.adapters.torque import TorqueAdapter
 from scheduler.adapters.torque.language import TorqueLanguage
-from scheduler.controls import Control, Order, Refusal
-from scheduler.errors import NotFound, TimedOut, Unreachable
-from scheduler.obstacles import Obstacle
-from scheduler.records import Facts, JobRecord, Listing
-from scheduler.reports import Details, Outlook
-from scheduler.requests import ScriptReading, ScriptWarning
-from scheduler.scripts import comments, lines_of
+from scheduler.model.controls import Control, Order, Refusal
+from scheduler.model.errors import NotFound, TimedOut, Unreachable
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.records import Facts, JobRecord, Listing
+from scheduler.model.reports import Details, Outlook
+from scheduler.model.requests import ScriptReading, ScriptWarning
+from scheduler.notation.scripts import comments, lines_of
 
 NOT_DEFERRED = Refusal("Moab has not deferred this job, so there is no error to clear.")
 MSUB_WARNING = "This directive is ignored because the job is sent with qsub. Write #PBS for #MSUB."

@@ -12,8 +12,8 @@ from scheduler.adapters.pbs.jobs import FIRST_NODE, ID
 from scheduler.adapters.pbs.values import read_count
 from scheduler.adapters.standing import WAITING
 from scheduler.adapters.torque import qstat
-from scheduler.records import JobRecord
-from scheduler.states import Cause, State
+from scheduler.model.records import JobRecord
+from scheduler.model.states import Cause, State
 
 NOT_FREE_TO_START = ("H", "W")  # Torque's letters
 TORQUE_NAMES = {

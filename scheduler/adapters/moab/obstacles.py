@@ -1,9 +1,9 @@
 """What Moab's states and its reasons for blocking a job mean."""
 
 from scheduler.adapters.pbs.obstacles import Table, look_up
-from scheduler.obstacles import Obstacle
-from scheduler.records import JobRecord
-from scheduler.states import State
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.records import JobRecord
+from scheduler.model.states import State
 
 DEFERRED = "Deferred"
 HOLDS = {

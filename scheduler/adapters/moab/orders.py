@@ -9,8 +9,8 @@ from scheduler.adapters.moab.obstacles import DEFERRED
 from scheduler.adapters.moab.showq import Entry
 from scheduler.adapters.pbs.ids import read_id
 from scheduler.adapters.pbs.orders import LOWEST_PRIORITY, Call, Target
-from scheduler.commands import Reply
-from scheduler.controls import Control, Refusal
+from scheduler.model.commands import Reply
+from scheduler.model.controls import Control, Refusal
 
 HOLD_TYPES = {"UserHold": "user", "SystemHold": "system", "BatchHold": "batch", "Hold": "user"}
 # These concern states that Moab may have while Torque knows nothing of them.

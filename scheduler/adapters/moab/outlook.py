@@ -6,8 +6,8 @@ from datetime import datetime
 from scheduler.adapters.moab.replies import read_seconds, time_at
 from scheduler.adapters.names import sounds_like_maintenance
 from scheduler.adapters.pbs.values import read_count
-from scheduler.records import Facts
-from scheduler.reports import Opening, Reservation
+from scheduler.model.records import Facts
+from scheduler.model.reports import Opening, Reservation
 
 STATISTICS = {
     "Active Jobs": "Running jobs",

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 
 from scheduler.adapters.pbs.values import read_duration
 from scheduler.adapters.replies import was_killed
-from scheduler.commands import Reply
-from scheduler.errors import Unreachable
+from scheduler.model.commands import Reply
+from scheduler.model.errors import Unreachable
 
 UNKNOWN_JOB = re.compile(r"invalid job specified|cannot locate job")
 # What Moab means by “never” is sometimes printed as some thousands of days.

@@ -2,7 +2,7 @@
 
 import re
 
-from scheduler.records import Facts
+from scheduler.model.records import Facts
 
 BOUNDS = {"+": "at least ", "-": "at most ", "^": "at most ", "": ""}
 

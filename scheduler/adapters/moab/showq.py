@@ -10,7 +10,7 @@ from xml.sax.saxutils import unescape
 
 from scheduler.adapters.moab.replies import no_answer
 from scheduler.adapters.pbs.ids import is_id, read_id, short_id
-from scheduler.commands import Reply
+from scheduler.model.commands import Reply
 
 ACTIVE, ELIGIBLE, BLOCKED, COMPLETED = "active", "eligible", "blocked", "completed"
 

@@ -37,14 +37,21 @@ from scheduler.adapters.replies import (
     in_batches,
     listing_of,
 )
-from scheduler.commands import Command, Reply
-from scheduler.controls import Control, Order, Refusal, Refusals
-from scheduler.errors import ClusterError, NotFound, Unreachable, Unsupported
-from scheduler.obstacles import Obstacle
-from scheduler.privacy import PrivateData
-from scheduler.records import JobRecord, Listing, QueueRecord
-from scheduler.reports import Details, Origin, Process
-from scheduler.requests import JobOptions, LogPattern, ScriptReading, Starter, Stream, Submission
+from scheduler.model.commands import Command, Reply
+from scheduler.model.controls import Control, Order, Refusal, Refusals
+from scheduler.model.errors import ClusterError, NotFound, Unreachable, Unsupported
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.privacy import PrivateData
+from scheduler.model.records import JobRecord, Listing, QueueRecord
+from scheduler.model.reports import Details, Origin, Process
+from scheduler.model.requests import (
+    JobOptions,
+    LogPattern,
+    ScriptReading,
+    Starter,
+    Stream,
+    Submission,
+)
 
 LONGEST_NAME = 200  # PBS Pro takes 230, and the rest of a log's file name must fit too
 # qstat writes times in its own zone, without saying which.

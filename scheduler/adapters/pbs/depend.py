@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from scheduler.adapters.pbs.ids import is_id, read_id
-from scheduler.dependencies import After, Dependency
-from scheduler.errors import Refused
+from scheduler.model.dependencies import After, Dependency
+from scheduler.model.errors import Refused
 
 WORDS = {After.SUCCESS: "afterok", After.END: "afterany", After.FAILURE: "afternotok"}
 KINDS = {word: after for after, word in WORDS.items()} | {

@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from scheduler.arrays import parse_array
-from scheduler.errors import Refused
-from scheduler.indices import Indices
+from scheduler.model.arrays import parse_array
+from scheduler.model.errors import Refused
+from scheduler.model.indices import Indices
 
 _ID = re.compile(
     r"(?P<number>[0-9]{1,18})(?:\[(?P<index>[0-9]{0,18})\]|-(?P<old_index>[0-9]{1,18}))?"

@@ -6,16 +6,16 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
 
-from scheduler import hostlists
 from scheduler.adapters.pbs.ids import range_id, read_id
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.values import read_duration, read_size
 from scheduler.adapters.readings import StepReading
 from scheduler.adapters.standing import WAITING, Standing
-from scheduler.arrays import parse_array
-from scheduler.records import Facts, JobRecord
-from scheduler.reports import ResourceUse
-from scheduler.states import Cause, State
+from scheduler.model.arrays import parse_array
+from scheduler.model.records import Facts, JobRecord
+from scheduler.model.reports import ResourceUse
+from scheduler.model.states import Cause, State
+from scheduler.notation import hostlists
 
 ID = "Job_Id"
 ENVIRONMENT = "Variable_List"

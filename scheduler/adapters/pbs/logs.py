@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from scheduler.adapters.pbs.ids import JobId
 from scheduler.adapters.pbs.replies import checked_text
 from scheduler.adapters.replies import SPOOL_BYTES
-from scheduler.commands import SSH_TO_NODE, Command, Reply, Run
-from scheduler.errors import Unreachable
-from scheduler.requests import Stream
+from scheduler.model.commands import SSH_TO_NODE, Command, Reply, Run
+from scheduler.model.errors import Unreachable
+from scheduler.model.requests import Stream
 
 SPOOL_SUFFIXES = {"o": "OU", "e": "ER"}
 HOMES = ("/var/spool/torque", "/var/spool/pbs", "/var/spool/PBS", "/opt/torque", "/usr/spool/PBS")

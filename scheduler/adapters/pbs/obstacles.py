@@ -3,9 +3,9 @@
 import re
 
 from scheduler.adapters.pbs import jobs
-from scheduler.obstacles import Obstacle
-from scheduler.records import JobRecord
-from scheduler.states import State
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.records import JobRecord
+from scheduler.model.states import State
 
 Table = tuple[tuple[str, Obstacle], ...]  # the first pattern that is found counts
 

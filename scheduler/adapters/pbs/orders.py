@@ -10,11 +10,11 @@ from scheduler.adapters.pbs import jobs
 from scheduler.adapters.pbs.ids import JobId, read_id, read_target, short_id
 from scheduler.adapters.pbs.replies import LOST_IN_TRANSIT, NOT_CONNECTED, Attributes
 from scheduler.adapters.replies import in_batches
-from scheduler.commands import Reply
-from scheduler.controls import APPLIES_TO, SIGNALS, Control, Order, Refusal
-from scheduler.errors import Refused, Unreachable
-from scheduler.records import JobRecord
-from scheduler.states import State
+from scheduler.model.commands import Reply
+from scheduler.model.controls import APPLIES_TO, SIGNALS, Control, Order, Refusal
+from scheduler.model.errors import Refused, Unreachable
+from scheduler.model.records import JobRecord
+from scheduler.model.states import State
 
 LOWEST_PRIORITY = "-1024"
 UNKNOWN_JOB = 153  # an exit code

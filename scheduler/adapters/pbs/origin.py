@@ -12,9 +12,9 @@ from scheduler.adapters.pbs.jobs import ENVIRONMENT, ID, ONLY_TASKS
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.scripts import Language
 from scheduler.adapters.pbs.settings import Setting, read_words
-from scheduler.records import JobRecord
-from scheduler.reports import Origin
-from scheduler.requests import JobOptions, LogPattern
+from scheduler.model.records import JobRecord
+from scheduler.model.reports import Origin
+from scheduler.model.requests import JobOptions, LogPattern
 
 PATHS = {"o": "Output_Path", "e": "Error_Path"}
 # These were meant for that one submission, or are said by the portal.

@@ -16,10 +16,10 @@ from scheduler.adapters.pbs.settings import (
     read_words,
 )
 from scheduler.adapters.times import write_duration
-from scheduler.arrays import array_to_submit
-from scheduler.errors import Refused
-from scheduler.requests import JobOptions, Submission
-from scheduler.scripts import lines_of
+from scheduler.model.arrays import array_to_submit
+from scheduler.model.errors import Refused
+from scheduler.model.requests import JobOptions, Submission
+from scheduler.notation.scripts import lines_of
 
 # Not a pipe, since qsub would submit an empty job if sed failed.
 FEED = 'job=$(sed -e "$1" "$0") && "${@:2}" <<<"$job"'

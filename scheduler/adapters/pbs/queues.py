@@ -5,8 +5,8 @@ from fnmatch import fnmatchcase
 
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.values import read_count, read_duration, read_size
-from scheduler.privacy import Private, PrivateData
-from scheduler.records import QueueRecord
+from scheduler.model.privacy import Private, PrivateData
+from scheduler.model.records import QueueRecord
 
 _FOR_EACH_USER = re.compile(r"u:PBS_GENERIC=([0-9]+)")
 

@@ -3,8 +3,8 @@
 import re
 
 from scheduler.adapters.replies import new_id
-from scheduler.commands import Reply
-from scheduler.errors import Unreachable
+from scheduler.model.commands import Reply
+from scheduler.model.errors import Unreachable
 
 # A job, node, queue or server, with names as in the text form: Resource_List.walltime.
 Attributes = dict[str, str]

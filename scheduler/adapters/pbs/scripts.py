@@ -10,10 +10,10 @@ from scheduler.adapters.pbs import depend, node_request, spelling
 from scheduler.adapters.pbs.ids import runs
 from scheduler.adapters.pbs.settings import NO_SUCH_OPTION, PREFIX, Setting, read_header
 from scheduler.adapters.pbs.values import read_duration, read_integer, read_size
-from scheduler.arrays import ArraySpec, parse_array
-from scheduler.dependencies import Dependency
-from scheduler.requests import Directive, JobOptions, ScriptReading, ScriptWarning, Starter
-from scheduler.scripts import bash_script, ignored_directives, lines_of
+from scheduler.model.arrays import ArraySpec, parse_array
+from scheduler.model.dependencies import Dependency
+from scheduler.model.requests import Directive, JobOptions, ScriptReading, ScriptWarning, Starter
+from scheduler.notation.scripts import bash_script, ignored_directives, lines_of
 
 # The value of each setting that takes effect, by its key.
 Values = Mapping[str, str]

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from scheduler.scripts import BLANKS, look_alike_warning
+from scheduler.notation.scripts import BLANKS, look_alike_warning
 
 PREFIX = "#PBS"
 # Those of both schedulers, so that each can tell what was meant for the other.

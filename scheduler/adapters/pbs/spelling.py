@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 
 from scheduler.adapters.pbs.settings import PREFIX, Setting
-from scheduler.requests import ScriptWarning
+from scheduler.model.requests import ScriptWarning
 
 # A site may define resources of its own, so a name that is far from all of these is let be.
 LIKELY, CERTAIN = 0.75, 0.85

@@ -20,15 +20,15 @@ from scheduler.adapters.pbspro import documents, logs, outlook, pbsnodes, qstat,
 from scheduler.adapters.pbspro.language import PbsProLanguage
 from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS
 from scheduler.adapters.standing import WAITING
-from scheduler.commands import Command, Reply
-from scheduler.controls import UNFINISHED_RERUN, Control, Refusal
-from scheduler.errors import ClusterError
-from scheduler.obstacles import Obstacle
-from scheduler.records import JobRecord, Listing, NodeRecord
-from scheduler.reports import Details, Outlook
-from scheduler.requests import Submission
-from scheduler.scripts import lines_of
-from scheduler.states import State
+from scheduler.model.commands import Command, Reply
+from scheduler.model.controls import UNFINISHED_RERUN, Control, Refusal
+from scheduler.model.errors import ClusterError
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.records import JobRecord, Listing, NodeRecord
+from scheduler.model.reports import Details, Outlook
+from scheduler.model.requests import Submission
+from scheduler.model.states import State
+from scheduler.notation.scripts import lines_of
 
 WITHOUT_TASKS = ("-f", "-F", "json")
 IN_FULL = (*WITHOUT_TASKS, "-t")

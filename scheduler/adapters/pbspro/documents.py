@@ -11,7 +11,7 @@ from functools import lru_cache
 from scheduler.adapters.pbs import jobs
 from scheduler.adapters.pbs.jobs import ENVIRONMENT
 from scheduler.adapters.pbs.replies import Attributes, unreadable
-from scheduler.commands import Reply
+from scheduler.model.commands import Reply
 
 DIRECTORY = f"{ENVIRONMENT}.PBS_O_WORKDIR"
 ONLY_TASKS = f"{ENVIRONMENT}.{jobs.ONLY_TASKS}"

@@ -10,10 +10,10 @@ from scheduler.adapters.pbs.settings import Setting, read_header
 from scheduler.adapters.pbs.values import read_duration, write_size
 from scheduler.adapters.pbspro import scattered
 from scheduler.adapters.pbspro.chunks import OLDER_RESOURCES, Chunk, chunks_in
-from scheduler.arrays import ArraySpec
-from scheduler.errors import Refused
-from scheduler.indices import Indices
-from scheduler.requests import Directive, JobOptions, ScriptWarning
+from scheduler.model.arrays import ArraySpec
+from scheduler.model.errors import Refused
+from scheduler.model.indices import Indices
+from scheduler.model.requests import Directive, JobOptions, ScriptWarning
 
 CHUNK_OPTIONS = {"ncpus": "cores", "mem": "memory_bytes", "ngpus": "gpus"}
 LONGEST_LIST = 100_000

@@ -8,8 +8,8 @@ from scheduler.adapters.pbs import jobs
 from scheduler.adapters.pbs.replies import Attributes, checked_text, unreadable
 from scheduler.adapters.pbs.values import read_count, read_duration
 from scheduler.adapters.pbspro.qstat import read_time
-from scheduler.commands import Reply
-from scheduler.reports import Claim, Outlook, Reservation
+from scheduler.model.commands import Reply
+from scheduler.model.reports import Claim, Outlook, Reservation
 
 KINDS = {"R": "Advance", "S": "Standing", "M": "Maintenance"}  # by the first letter of the id
 

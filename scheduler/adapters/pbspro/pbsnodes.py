@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.values import read_count, read_size
-from scheduler.records import NodeRecord, NodeState
+from scheduler.model.records import NodeRecord, NodeState
 
 DOWN = {"down", "stale", "unresolvable"}
 DRAINED = {"offline", "maintenance", "sleep"}

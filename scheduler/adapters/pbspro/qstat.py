@@ -15,9 +15,9 @@ from scheduler.adapters.pbspro import scattered
 from scheduler.adapters.pbspro.documents import DIRECTORY, ONLY_TASKS
 from scheduler.adapters.standing import WAITING, Standing
 from scheduler.adapters.times import utc_time
-from scheduler.indices import Indices
-from scheduler.records import JobRecord
-from scheduler.states import Cause, State
+from scheduler.model.indices import Indices
+from scheduler.model.records import JobRecord
+from scheduler.model.states import Cause, State
 
 TERMINATED, FINISHED = "91", "92"  # substates
 # What a node gives in place of the script's status. Other negative ones are failed starts.

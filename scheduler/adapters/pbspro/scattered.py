@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from scheduler.adapters.pbs.ids import without_steps
-from scheduler.arrays import parse_array
-from scheduler.indices import Indices
+from scheduler.model.arrays import parse_array
+from scheduler.model.indices import Indices
 
 # Unless told not to, the server sends a mail for each deletion.
 # $0 is qdel, $1 qrls, $2 the tasks to delete. An id beside a failure means that the array is left.

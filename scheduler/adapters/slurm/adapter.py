@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
-from scheduler import hostlists
 from scheduler.adapters import processes, sbatch_dialect
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.declarations import Ability, Evidence, Feature
@@ -46,15 +45,16 @@ from scheduler.adapters.slurm import ids as job_ids
 from scheduler.adapters.slurm import submission as sbatch
 from scheduler.adapters.slurm.replies import Table
 from scheduler.adapters.standing import WAITING
-from scheduler.commands import Command, Reply
-from scheduler.controls import Control, Order, Refusals
-from scheduler.dependencies import Dependency
-from scheduler.errors import NotFound, Refused, Unreachable
-from scheduler.obstacles import Obstacle
-from scheduler.privacy import PrivateData
-from scheduler.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
-from scheduler.reports import Details, Origin, Outlook, Process, Trial
-from scheduler.requests import JobOptions, LogPattern, ScriptReading, Starter, Submission
+from scheduler.model.commands import Command, Reply
+from scheduler.model.controls import Control, Order, Refusals
+from scheduler.model.dependencies import Dependency
+from scheduler.model.errors import NotFound, Refused, Unreachable
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.privacy import PrivateData
+from scheduler.model.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
+from scheduler.model.reports import Details, Origin, Outlook, Process, Trial
+from scheduler.model.requests import JobOptions, LogPattern, ScriptReading, Starter, Submission
+from scheduler.notation import hostlists
 from scheduler.sbatch import filenames, script
 
 ACCOUNTING_TIMEOUT_SECONDS = 60

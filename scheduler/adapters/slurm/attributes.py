@@ -3,7 +3,7 @@
 import re
 
 from scheduler.adapters.slurm.replies import Table
-from scheduler.records import Facts
+from scheduler.model.records import Facts
 
 ACCOUNTING_COLUMNS = (
     *("JobID", "JobName", "User", "Group", "Account", "Partition", "QOS", "State", "Reason"),

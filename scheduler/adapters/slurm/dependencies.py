@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from scheduler.adapters.slurm.fields import CACHE_SIZE
-from scheduler.dependencies import After, Dependency
-from scheduler.errors import Refused
+from scheduler.model.dependencies import After, Dependency
+from scheduler.model.errors import Refused
 
 WORDS = {After.SUCCESS: "afterok", After.END: "afterany", After.FAILURE: "afternotok"}
 

@@ -9,16 +9,16 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from scheduler import hostlists
 from scheduler.adapters import dry_runs
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.slurm import job_limits, variables
 from scheduler.adapters.slurm.replies import LOST_IN_TRANSIT, NOT_CONNECTED, Ask, checked_text
-from scheduler.commands import Reply
-from scheduler.errors import Refused, Unreachable
-from scheduler.records import NodeState
-from scheduler.reports import Place, Trial
-from scheduler.requests import Submission
+from scheduler.model.commands import Reply
+from scheduler.model.errors import Refused, Unreachable
+from scheduler.model.records import NodeState
+from scheduler.model.reports import Place, Trial
+from scheduler.model.requests import Submission
+from scheduler.notation import hostlists
 from scheduler.sbatch import places
 from scheduler.sbatch.places import Settings
 

@@ -8,8 +8,8 @@ from scheduler.adapters.past import MOST_PAST_JOBS
 from scheduler.adapters.replies import listing_of
 from scheduler.adapters.slurm import fields, sacct
 from scheduler.adapters.slurm.replies import Table, checked_text, has_no_accounting
-from scheduler.commands import Reply
-from scheduler.records import JobRecord, Listing
+from scheduler.model.commands import Reply
+from scheduler.model.records import JobRecord, Listing
 
 COLUMNS = (*sacct.COLUMNS, "TotalCPU", "TRESUsageInTot")
 # Without states, sacct leaves out the jobs that were cancelled before they could have started.

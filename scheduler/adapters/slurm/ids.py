@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from scheduler.arrays import parse_array
-from scheduler.errors import Refused
-from scheduler.indices import Indices
+from scheduler.model.arrays import parse_array
+from scheduler.model.errors import Refused
+from scheduler.model.indices import Indices
 
 TASKS_PER_ARGUMENT = 5000
 HIGHEST_INDEX = 4_000_000

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from scheduler.adapters.slurm import fields, limits, policies
 from scheduler.adapters.slurm.policies import Policy
 from scheduler.adapters.slurm.replies import Ask
-from scheduler.commands import Command, Run
-from scheduler.errors import Unreachable
-from scheduler.quantities import format_duration, format_size
-from scheduler.reports import Objection, Place
-from scheduler.requests import Submission
+from scheduler.model.commands import Command, Run
+from scheduler.model.errors import Unreachable
+from scheduler.model.reports import Objection, Place
+from scheduler.model.requests import Submission
+from scheduler.notation.quantities import format_duration, format_size
 from scheduler.sbatch import places
 from scheduler.sbatch.options import GPU_OPTIONS
 from scheduler.sbatch.places import Setting, Settings, count_of, place_of

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from scheduler.adapters.slurm import fields
 from scheduler.adapters.slurm.replies import Ask, checked_text
-from scheduler.records import JobRecord, QueueRecord
+from scheduler.model.records import JobRecord, QueueRecord
 
 _OF_PARTITION = {
     "PartitionTimeLimit": ("MaxTime",),

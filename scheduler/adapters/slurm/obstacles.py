@@ -4,8 +4,8 @@ import re
 from functools import lru_cache
 
 from scheduler.adapters.slurm.fields import CACHE_SIZE
-from scheduler.obstacles import Obstacle
-from scheduler.states import State
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.states import State
 
 NEVER = "DependencyNeverSatisfied"
 

@@ -10,10 +10,10 @@ from scheduler.adapters.slurm import ids as job_ids
 from scheduler.adapters.slurm import replies, squeue
 from scheduler.adapters.slurm.replies import Ask, Table
 from scheduler.adapters.slurm.states import read_status
-from scheduler.commands import Reply
-from scheduler.controls import APPLIES_TO, SIGNALS, Control, Order, Refusal, Refusals
-from scheduler.errors import Refused, Unreachable, Unsupported
-from scheduler.states import State
+from scheduler.model.commands import Reply
+from scheduler.model.controls import APPLIES_TO, SIGNALS, Control, Order, Refusal, Refusals
+from scheduler.model.errors import Refused, Unreachable, Unsupported
+from scheduler.model.states import State
 
 LOW_NICE = 1_000_000_000  # more than sites' priority weights add up to
 NOTES = {

@@ -9,11 +9,11 @@ from dataclasses import replace
 from scheduler.adapters.slurm import fields, replies, squeue
 from scheduler.adapters.slurm import ids as job_ids
 from scheduler.adapters.slurm.replies import Ask, Table
-from scheduler.commands import Reply
-from scheduler.errors import NotFound, Unreachable
-from scheduler.records import JobRecord
-from scheduler.reports import Origin
-from scheduler.requests import JobOptions, LogPattern
+from scheduler.model.commands import Reply
+from scheduler.model.errors import NotFound, Unreachable
+from scheduler.model.records import JobRecord
+from scheduler.model.reports import Origin
+from scheduler.model.requests import JobOptions, LogPattern
 from scheduler.sbatch import filenames
 from scheduler.sbatch.command_line import read_command_line
 from scheduler.sbatch.script import readable_settings

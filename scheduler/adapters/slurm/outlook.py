@@ -5,7 +5,7 @@ from datetime import timedelta
 from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS
 from scheduler.adapters.slurm import attributes, fields
 from scheduler.adapters.slurm.replies import Ask, Table, checked_text
-from scheduler.reports import Claim, Outlook, Reservation
+from scheduler.model.reports import Claim, Outlook, Reservation
 
 _PLAN_COLUMNS = ("SchedNodes", "StartTime", "TimeLimit")
 

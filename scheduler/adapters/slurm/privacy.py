@@ -3,8 +3,8 @@
 import re
 
 from scheduler.adapters.slurm.replies import Ask, checked_text, has_no_accounting
-from scheduler.errors import Unreachable
-from scheduler.privacy import Private, PrivateData
+from scheduler.model.errors import Unreachable
+from scheduler.model.privacy import Private, PrivateData
 
 # A poll waits for this answer, so an accounting daemon that hangs is soon given up.
 ACCOUNTING_TIMEOUT_SECONDS = 5

@@ -5,8 +5,8 @@ import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Protocol
 
-from scheduler.commands import Reply
-from scheduler.errors import Unreachable
+from scheduler.model.commands import Reply
+from scheduler.model.errors import Unreachable
 
 CUT_OFF = "Slurm's answer was cut off before its end."
 UNCONFIGURED = (

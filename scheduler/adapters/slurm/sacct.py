@@ -10,8 +10,8 @@ from scheduler.adapters.slurm.ids import read_id
 from scheduler.adapters.slurm.replies import Table, checked_text
 from scheduler.adapters.slurm.squeue import may_stand_for_tasks
 from scheduler.adapters.slurm.states import read_status
-from scheduler.commands import Reply
-from scheduler.records import JobRecord, Listing, as_attempts
+from scheduler.model.commands import Reply
+from scheduler.model.records import JobRecord, Listing, as_attempts
 
 COLUMNS = (
     "JobID",

@@ -3,8 +3,8 @@
 import shlex
 from dataclasses import replace
 
-from scheduler.records import JobRecord
-from scheduler.requests import JobOptions
+from scheduler.model.records import JobRecord
+from scheduler.model.requests import JobOptions
 from scheduler.sbatch.arguments import arguments_for
 from scheduler.sbatch.options import Option, Word, read_options
 

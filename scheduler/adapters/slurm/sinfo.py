@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from scheduler.adapters.slurm import fields
 from scheduler.adapters.slurm.replies import Table, checked_text
-from scheduler.commands import Reply
-from scheduler.records import NodeRecord, NodeState, QueueRecord
+from scheduler.model.commands import Reply
+from scheduler.model.records import NodeRecord, NodeState, QueueRecord
 
 NODE_COLUMNS = (
     "NodeList",

@@ -9,9 +9,9 @@ from scheduler.adapters.slurm.ids import read_id
 from scheduler.adapters.slurm.replies import Table, checked_text, errors_in
 from scheduler.adapters.slurm.states import read_status
 from scheduler.adapters.standing import WAITING
-from scheduler.commands import Reply
-from scheduler.records import JobRecord, Listing
-from scheduler.states import State
+from scheduler.model.commands import Reply
+from scheduler.model.records import JobRecord, Listing
+from scheduler.model.states import State
 
 # Linux allows an argument 128 KiB. squeue fetches the whole queue for each batch.
 BATCH_SIZE = 10_000

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from scheduler.adapters.slurm import fields
 from scheduler.adapters.slurm.replies import checked_text, has_no_accounting
-from scheduler.commands import Reply
-from scheduler.records import Facts
+from scheduler.model.commands import Reply
+from scheduler.model.records import Facts
 
 _COLUMNS = ("Account", "User", "Partition", "FairShare", "GrpTRESRaw", "GrpTRESMins")
 _HOURS = {"cpu": "CPU hours", "gres/gpu": "GPU hours", "billing": "billing hours"}

@@ -6,12 +6,12 @@ values, so they cannot split a step among its nodes.
 
 import re
 
-from scheduler import hostlists
 from scheduler.adapters.readings import StepReading
 from scheduler.adapters.slurm import fields
 from scheduler.adapters.slurm.replies import errors_in
-from scheduler.commands import Reply
-from scheduler.errors import Unreachable
+from scheduler.model.commands import Reply
+from scheduler.model.errors import Unreachable
+from scheduler.notation import hostlists
 
 ARGUMENTS = (
     "--allsteps",

@@ -5,7 +5,7 @@ from functools import lru_cache
 from scheduler.adapters.slurm.fields import CACHE_SIZE, number, optional
 from scheduler.adapters.slurm.obstacles import NEVER
 from scheduler.adapters.standing import Standing
-from scheduler.states import Cause, State
+from scheduler.model.states import Cause, State
 
 STATES = {
     "REQUEUED": State.QUEUED,

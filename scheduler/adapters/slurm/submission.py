@@ -9,9 +9,9 @@ from scheduler.adapters.replies import new_id
 from scheduler.adapters.sbatch_dialect import job_name
 from scheduler.adapters.slurm import dependencies
 from scheduler.adapters.slurm.replies import LOST_IN_TRANSIT
-from scheduler.commands import Reply
-from scheduler.errors import Refused, Unreachable
-from scheduler.requests import Submission
+from scheduler.model.commands import Reply
+from scheduler.model.errors import Refused, Unreachable
+from scheduler.model.requests import Submission
 from scheduler.sbatch.arguments import arguments_for, clashes
 from scheduler.sbatch.script import readable_settings
 

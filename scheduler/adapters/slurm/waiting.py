@@ -8,10 +8,10 @@ from scheduler.adapters.slurm import fields, limits
 from scheduler.adapters.slurm import ids as job_ids
 from scheduler.adapters.slurm.replies import Ask, Table, checked_text
 from scheduler.adapters.slurm.states import read_status
-from scheduler.errors import Unreachable
-from scheduler.records import JobRecord
-from scheduler.reports import Details
-from scheduler.states import State
+from scheduler.model.errors import Unreachable
+from scheduler.model.records import JobRecord
+from scheduler.model.reports import Details
+from scheduler.model.states import State
 
 _COLUMNS = ("JobArrayID", "Reason", "PriorityLong", "StartTime")
 _PARTS = {

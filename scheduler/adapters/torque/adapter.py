@@ -18,15 +18,15 @@ from scheduler.adapters.pbs.values import read_count
 from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS, in_batches
 from scheduler.adapters.torque import logs, markup, pbsnodes, qstat
 from scheduler.adapters.torque.language import TorqueLanguage
-from scheduler.commands import Command, Reply
-from scheduler.controls import Refusal
-from scheduler.dependencies import After
-from scheduler.errors import ClusterError, Refused
-from scheduler.obstacles import Obstacle
-from scheduler.records import JobRecord, Listing, NodeRecord
-from scheduler.reports import Details
-from scheduler.requests import Submission
-from scheduler.states import State
+from scheduler.model.commands import Command, Reply
+from scheduler.model.controls import Refusal
+from scheduler.model.dependencies import After
+from scheduler.model.errors import ClusterError, Refused
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.records import JobRecord, Listing, NodeRecord
+from scheduler.model.reports import Details
+from scheduler.model.requests import Submission
+from scheduler.model.states import State
 
 USAGE_ERROR = 2
 USUAL_STAT_RATE_SECONDS = 45

@@ -8,10 +8,10 @@ from scheduler.adapters.pbs.node_request import GPU_MODES, NodeGroup, is_feature
 from scheduler.adapters.pbs.scripts import OPTIONS, Language, Values
 from scheduler.adapters.pbs.settings import Setting
 from scheduler.adapters.pbs.values import read_count, read_size, write_size
-from scheduler.arrays import ArraySpec
-from scheduler.dependencies import After, Dependency
-from scheduler.errors import Refused
-from scheduler.requests import JobOptions
+from scheduler.model.arrays import ArraySpec
+from scheduler.model.dependencies import After, Dependency
+from scheduler.model.errors import Refused
+from scheduler.model.requests import JobOptions
 
 MOST_LISTED_TASKS = 1000
 NOT_HONOURED = {

@@ -8,7 +8,7 @@ import re
 
 from scheduler.adapters.pbs.jobs import ENVIRONMENT
 from scheduler.adapters.pbs.replies import Attributes, unreadable
-from scheduler.commands import Reply
+from scheduler.model.commands import Reply
 
 ENTITIES = {"lt": "<", "gt": ">", "amp": "&", "quot": '"', "apos": "'"}
 

@@ -5,7 +5,7 @@ import re
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.values import read_count, read_size
 from scheduler.adapters.torque.qstat import slots_in
-from scheduler.records import NodeRecord, NodeState
+from scheduler.model.records import NodeRecord, NodeState
 
 FULL = {"job-exclusive", "job-sharing", "busy", "reserve"}
 

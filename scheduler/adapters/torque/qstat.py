@@ -11,8 +11,8 @@ from scheduler.adapters.pbs.node_request import read_groups
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.values import read_count, read_duration, read_integer, read_size
 from scheduler.adapters.standing import WAITING, Standing
-from scheduler.records import JobRecord
-from scheduler.states import Cause, State
+from scheduler.model.records import JobRecord
+from scheduler.model.states import Cause, State
 
 DELETED = jobs.SIGNALLED + 15
 # What a node gives in place of the script's status. Other negative ones are failed starts.

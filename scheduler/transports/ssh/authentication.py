@@ -9,7 +9,7 @@ from queue import Empty, SimpleQueue
 
 import paramiko
 
-from scheduler.errors import Unreachable
+from scheduler.model.errors import Unreachable
 from scheduler.transports.ssh.errors import LoginRefused
 from scheduler.transports.ssh.hop import NETWORK_ERRORS, Hop
 from scheduler.transports.ssh.login import Prompt

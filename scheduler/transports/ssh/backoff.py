@@ -3,7 +3,7 @@
 import math
 import time
 
-from scheduler.errors import Unreachable
+from scheduler.model.errors import Unreachable
 from scheduler.transports.ssh.errors import LoginRefused, SignInNeeded
 
 NETWORK_MAX_SECONDS = 60

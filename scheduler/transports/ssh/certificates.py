@@ -16,7 +16,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from paramiko.pkey import PublicBlob
 
-from scheduler.errors import Refused
+from scheduler.model.errors import Refused
 from scheduler.transports.files import file_error
 from scheduler.transports.ssh.authentication import Authentication
 from scheduler.transports.ssh.errors import LoginRefused

@@ -8,7 +8,7 @@ from threading import Event
 
 import paramiko
 
-from scheduler.errors import Unreachable
+from scheduler.model.errors import Unreachable
 from scheduler.transports.ssh.link import CONNECT_SECONDS, Link
 from scheduler.transports.ssh.login import Ask, Login
 

@@ -1,6 +1,6 @@
 """The step at which connecting failed. A plain `Unreachable` means the network or the server."""
 
-from scheduler.errors import Unreachable
+from scheduler.model.errors import Unreachable
 
 
 class HostKeyProblem(Unreachable):

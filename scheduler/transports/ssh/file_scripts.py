@@ -11,7 +11,7 @@ import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from scheduler.commands import Reply
+from scheduler.model.commands import Reply
 from scheduler.transports import in_place
 from scheduler.transports.file_shell import ERROR_NUMBERS, failure
 from scheduler.transports.files import (

@@ -9,8 +9,8 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from scheduler.commands import Command, Run
-from scheduler.errors import Conflict, DiskFull, Unreachable
+from scheduler.model.commands import Command, Run
+from scheduler.model.errors import Conflict, DiskFull, Unreachable
 from scheduler.transports import file_shell, in_place
 from scheduler.transports.base import LOGIN_VARIABLES_MAX_AGE_SECONDS
 from scheduler.transports.files import CHUNK_BYTES, FileInfo, Files, Kind, draft_beside, file_error

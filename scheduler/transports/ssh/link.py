@@ -11,7 +11,7 @@ from typing import IO
 
 import paramiko
 
-from scheduler.errors import Unreachable
+from scheduler.model.errors import Unreachable
 from scheduler.transports.ssh.errors import LoginRefused
 from scheduler.transports.ssh.hop import NETWORK_ERRORS, Hop, Wire
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from paramiko.pkey import PublicBlob
 
-from scheduler.commands import Reply
-from scheduler.errors import Unreachable
+from scheduler.model.commands import Reply
+from scheduler.model.errors import Unreachable
 
 TIMEOUT_SECONDS = 20
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from scheduler.errors import Refused
+from scheduler.model.errors import Refused
 from scheduler.transports.ssh.authentication import Authentication
 from scheduler.transports.ssh.config import HostConfig, route_to
 from scheduler.transports.ssh.errors import LoginRefused, SignInNeeded

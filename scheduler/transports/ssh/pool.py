@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 
 import paramiko
 
-from scheduler.errors import Unreachable
+from scheduler.model.errors import Unreachable
 from scheduler.transports.ssh.backoff import Backoff
 from scheduler.transports.ssh.connection import Connection, Use, connect
 from scheduler.transports.ssh.errors import SignInNeeded

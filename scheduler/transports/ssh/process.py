@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 import paramiko
 
-from scheduler.commands import Reply
-from scheduler.errors import TimedOut, Unreachable
+from scheduler.model.commands import Reply
+from scheduler.model.errors import TimedOut, Unreachable
 from scheduler.transports.files import CHUNK_BYTES
 from scheduler.transports.ssh.hop import NETWORK_ERRORS
 

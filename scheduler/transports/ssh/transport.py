@@ -1,6 +1,6 @@
 """One account on another machine."""
 
-from scheduler.commands import Reply
+from scheduler.model.commands import Reply
 from scheduler.transports.base import Transport
 from scheduler.transports.ssh.files import SshFiles
 from scheduler.transports.ssh.login import Ask, Login

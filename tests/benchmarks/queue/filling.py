@@ -5,11 +5,11 @@ from django.contrib.auth.models import User
 from django.db import connection
 from django.utils import timezone
 
-from jobs.active import census, entries, saving
+from jobs.active.entries import bulk_write, entry_counts, from_records
 from jobs.active.models import QueueEntry
 from jobs.composer.models import Job, Run
-from scheduler.records import JobRecord
-from scheduler.states import State
+from scheduler.model.records import JobRecord
+from scheduler.model.states import State
 
 owner, now = User.objects.get(username=USER), timezone.now()
 recipe = {"cluster": "oakley", "script": "job.sh", "directory": "/home/ada/jobdeck/sweep"}
@@ -33,9 +33,9 @@ for n in range(1000):
         **{"user": user, "group": account, "account": account, "queue": "batch", "nodes": "node01"},
         **dict.fromkeys(("submitted_at", "started_at", "ended_at"), now),
     )
-    first.append(entries.as_entry("seed", str(n), record, now))
+    first.append(from_records.as_entry("seed", str(n), record, now))
     first[-1].is_listed = False
-saving.save(first)
+bulk_write.save(first)
 
 number = '(100000000 + copy.n * 1000 + "number")'
 seconds_ago = f'({ENTRIES} - copy.n * 1000 - "number") * 10'
@@ -63,5 +63,5 @@ with connection.cursor() as cursor:
     if connection.vendor == "postgresql":
         cursor.execute("VACUUM ANALYZE")  # as it would have by itself, in the months that this took
 last = QueueEntry.objects.latest("key").key
-census.mark_keys([("oakley", key) for key in [*range(first[0].key, last, 1000), last]])
-census.take("oakley")
+entry_counts.mark_keys([("oakley", key) for key in [*range(first[0].key, last, 1000), last]])
+entry_counts.take("oakley")

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 
-from jobs.active.filters import SORT_KEYS
+from jobs.active.lists.filters import SORT_KEYS
 from scheduler.adapters.slurm.squeue import COLUMNS
 from tests.benchmarks.queue.rig import Browser, Figures, PersonalRig, SiteRig, crowd
 

@@ -9,11 +9,11 @@ from django.utils import timezone
 from scheduler.adapters import ADAPTERS
 from scheduler.adapters.declarations import Ability
 from scheduler.adapters.local import LocalAdapter
-from scheduler.controls import Control
-from scheduler.obstacles import Obstacle
-from scheduler.records import JobRecord, Listing, QueueRecord
-from scheduler.reports import Details
-from scheduler.states import State
+from scheduler.model.controls import Control
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.records import JobRecord, Listing, QueueRecord
+from scheduler.model.reports import Details
+from scheduler.model.states import State
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
 CONFIG = """

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from jobs.active import tallies
+from jobs.active.mirror import batch_totals
 from jobs.active.models import QueueEntry
 from tests.jobs.active.scripted import NOON, ScriptedAdapter, job, states
 
@@ -163,7 +163,7 @@ def test_batch_waits_for_late_accounting(deck, oakley, later, monkeypatch, accou
 
 
 def test_new_batch_does_not_look_finished_before_it_is_summed_up(deck, oakley, monkeypatch):
-    monkeypatch.setattr(tallies, "sum_up_stale", lambda *_: set())
+    monkeypatch.setattr(batch_totals, "sum_up_stale", lambda *_: set())
     oakley.queue = [done("7_0"), job("7_1")]
     deck.poll()
     assert batch(deck)["state"] == "running"

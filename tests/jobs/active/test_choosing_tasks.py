@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import pytest
 
-from jobs.active import preview
+from jobs.active.actions import preview
 from jobs.active.models import Action, QueueEntry
-from jobs.active.views import control
+from jobs.active.views import actions
 from tests.jobs.active.scripted import ScriptedAdapter, job, states
 from tests.support.deck import confirming, words
 
@@ -173,7 +173,7 @@ def test_confirming_before_the_preview_has_caught_up_does_nothing(deck):
 
 
 def test_long_preview_says_how_many_more_there_are_and_can_name_them(deck, monkeypatch):
-    monkeypatch.setattr(control, "NAMED_AT_FIRST", 2)
+    monkeypatch.setattr(actions, "NAMED_AT_FIRST", 2)
     first = deck.htmx.get(GENERAL)
     assert "Also list the other 3, which will be stopped too" in words(first)
     everything = deck.htmx.post(GENERAL, {"name_all": "on"})

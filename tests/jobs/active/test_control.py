@@ -2,11 +2,11 @@
 
 import pytest
 
-from jobs.active import actions
+from jobs.active.actions import operations
 from jobs.active.models import Action, QueueEntry
-from portal import tasks
-from scheduler.controls import Refusal
-from scheduler.errors import Unreachable
+from portal.workers import tasks
+from scheduler.model.controls import Refusal
+from scheduler.model.errors import Unreachable
 from tests.jobs.active.scripted import job, states
 from tests.support.deck import confirming, words
 
@@ -135,7 +135,7 @@ def test_refusals_are_reported_for_each_job_and_leave_it_unmarked(deck, oakley):
 
 
 def test_silent_scheduler_is_not_sent_the_rest(deck, oakley, monkeypatch):
-    monkeypatch.setattr(actions, "JOBS_AT_ONCE", 1)
+    monkeypatch.setattr(operations, "JOBS_AT_ONCE", 1)
     oakley.fail("stop", Unreachable("Timed out"))
     assert act(deck, "stop", ids="10 11") == {"10": "unknown Timed out", "11": "failed Timed out"}
     assert "may not have been stopped" in deck.read("/active/oakley/10/")

@@ -2,11 +2,11 @@
 
 import pytest
 
-from jobs.active import explanations
+from jobs.active.explanations import reasons
 from jobs.active.models import QueueEntry
-from scheduler.dependencies import After, Dependency
-from scheduler.obstacles import Obstacle
-from scheduler.reports import Details
+from scheduler.model.dependencies import After, Dependency
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.reports import Details
 from tests.jobs.active.scripted import NOON, job
 
 
@@ -17,7 +17,7 @@ def findings(deck, job_id):
 
 
 def test_every_obstacle_has_a_sentence():
-    assert set(explanations.OBSTACLES) == set(Obstacle)
+    assert set(reasons.OBSTACLES) == set(Obstacle)
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def test_every_obstacle_has_a_sentence():
 )
 def test_failure_is_put_into_words(facts, said):
     entry = QueueEntry(**{"state": "failed", "is_active": False} | facts)
-    assert said in explanations.explain(entry).sentence
+    assert said in reasons.explain(entry).sentence
 
 
 def test_owner_gets_the_sentence_at_once_and_then_the_schedulers_analysis(deck, oakley):

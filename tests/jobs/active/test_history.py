@@ -7,10 +7,11 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from jobs.active import history
+from jobs.active.history import past_jobs
 from jobs.active.models import Operation, QueueEntry
-from portal import environment, tasks
-from scheduler.errors import Unreachable
+from portal.settings import environment
+from portal.workers import tasks
+from scheduler.model.errors import Unreachable
 from tests.jobs.active.scripted import NOON, job, states
 
 
@@ -157,5 +158,5 @@ def test_history_can_be_kept_for_ever(deck, oakley, settings, monkeypatch):
     deck.poll()
     oakley.queue = []
     deck.poll()
-    history.forget_old()
+    past_jobs.forget_old()
     assert deck.call("GET", "history")["count"] == 1

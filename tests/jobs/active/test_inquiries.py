@@ -1,9 +1,9 @@
 """What the scheduler is asked about one job: by a worker, for its owner, and not too often."""
 
-from jobs.active import inquiries
 from jobs.active.models import Inquiry
-from scheduler.errors import Unreachable
-from scheduler.reports import Details, ResourceUse
+from jobs.active.queries import answering
+from scheduler.model.errors import Unreachable
+from scheduler.model.reports import Details, ResourceUse
 from tests.jobs.active.scripted import job
 
 ADDRESS = "/active/oakley/1/details/"
@@ -62,7 +62,7 @@ def test_one_user_has_only_a_few_questions_open_and_lost_ones_are_put_again(deck
     deck.poll()
     for number in range(1, 10):
         deck.read(f"/active/oakley/{number}/details/")
-    assert len(deck.take_messages()) == inquiries.MOST_PENDING
+    assert len(deck.take_messages()) == answering.MOST_PENDING
 
     later(minutes=5)
     answered(deck)
@@ -81,8 +81,8 @@ def test_answers_are_forgotten(deck, oakley, later):
     oakley.queue = [job(1)]
     deck.poll()
     answered(deck)
-    inquiries.forget_old()
+    answering.forget_old()
     assert Inquiry.objects.count() == 1
     later(hours=1)
-    inquiries.forget_old()
+    answering.forget_old()
     assert not Inquiry.objects.exists()

@@ -12,12 +12,12 @@ from django.db.models import Q
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
-from jobs.active.filters import SORT_KEYS, Filters
+from jobs.active.access.viewer import Viewer
+from jobs.active.lists.filters import SORT_KEYS, Filters
 from jobs.active.models import Action, QueueEntry
-from jobs.active.viewer import Viewer
-from portal import tasks
-from scheduler.errors import Unreachable
-from scheduler.quantities import format_duration
+from portal.workers import tasks
+from scheduler.model.errors import Unreachable
+from scheduler.notation.quantities import format_duration
 from tests.jobs.active.scripted import NOON, job, states
 from tests.support.waiting import wait_for
 

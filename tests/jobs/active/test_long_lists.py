@@ -9,14 +9,15 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from jobs.active import census, table
-from jobs.active.filters import SORT_KEYS, Filters
-from jobs.active.matching import Matching
-from jobs.active.paging import Rows
-from jobs.active.viewer import Viewer
+from jobs.active.access.viewer import Viewer
+from jobs.active.entries import entry_counts
+from jobs.active.lists.filters import SORT_KEYS, Filters
+from jobs.active.lists.matching import Matching
+from jobs.active.lists.paging import Rows
+from jobs.active.views import table
 from jobs.composer.models import Job
-from portal import tasks
-from scheduler.errors import Unreachable
+from portal.workers import tasks
+from scheduler.model.errors import Unreachable
 from tests.jobs.active.scripted import NOON, job
 
 STATES = ["queued", "held", "running", "completed", "failed"]
@@ -25,7 +26,7 @@ STATES = ["queued", "held", "running", "completed", "failed"]
 def test_counts_and_pages_agree_with_a_plain_query_through_any_change(
     deck, oakley, ruby, monkeypatch, later, settings
 ):
-    monkeypatch.setattr(census, "BLOCK", 7)
+    monkeypatch.setattr(entry_counts, "BLOCK", 7)
     settings.HISTORY_DAYS = 1
     chance, viewer = random.Random(7), Viewer(deck.user)
     ids = [

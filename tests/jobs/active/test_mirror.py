@@ -6,10 +6,11 @@ import pytest
 from django.db import IntegrityError, connection
 from django.test.utils import CaptureQueriesContext
 
-from jobs.active import departures, mirror
+from jobs.active.mirror import departures, updating
 from jobs.active.models import QueueEntry
-from jobs.clusters import connections, registry
-from scheduler.errors import Unreachable
+from jobs.clusters.config import registry
+from jobs.clusters.connecting import connections
+from scheduler.model.errors import Unreachable
 from tests.jobs.active.scripted import NOON, job, states
 
 HISTORY = "history?scope=all"
@@ -267,15 +268,15 @@ def test_worker_that_stalled_past_its_turn_lists_no_job_twice(deck, oakley, monk
     cluster = registry.find("oakley")
     adapter = connections.for_polling(cluster).adapter
     oakley.queue = [job(1)]
-    store = mirror._store
+    store = updating._store
 
     def overtaken(*arguments):
-        monkeypatch.setattr(mirror, "_store", store)
-        mirror.update(cluster, adapter)
+        monkeypatch.setattr(updating, "_store", store)
+        updating.update(cluster, adapter)
         store(*arguments)
 
-    monkeypatch.setattr(mirror, "_store", overtaken)
+    monkeypatch.setattr(updating, "_store", overtaken)
     with pytest.raises(IntegrityError):
-        mirror.update(cluster, adapter)
+        updating.update(cluster, adapter)
 
     assert QueueEntry.objects.count() == 1

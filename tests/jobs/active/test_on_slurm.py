@@ -12,8 +12,8 @@ import pytest
 from django.utils import timezone
 
 from jobs.active.models import QueueEntry
-from jobs.clusters import connections
-from scheduler.commands import Reply
+from jobs.clusters.connecting import connections
+from scheduler.model.commands import Reply
 from scheduler.transports.local import LocalTransport
 from tests.jobs.active.scripted import states
 from tests.support.portal import slurm_config

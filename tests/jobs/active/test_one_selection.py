@@ -11,8 +11,8 @@ from hypothesis import HealthCheck, Phase, example, given, settings
 from hypothesis import strategies as st
 
 from jobs.active.models import Census, Operation, QueueEntry
-from scheduler.arrays import tasks_in_id
-from scheduler.indices import Indices
+from scheduler.model.arrays import tasks_in_id
+from scheduler.model.indices import Indices
 from tests.jobs.active.scripted import job
 from tests.support.deck import confirming
 

@@ -7,8 +7,8 @@ import pytest
 from jobs.clusters.models import Identity
 from scheduler.adapters import ADAPTERS
 from scheduler.adapters.declarations import Ability
-from scheduler.errors import Refused
-from scheduler.states import Cause
+from scheduler.model.errors import Refused
+from scheduler.model.states import Cause
 from tests.jobs.active.scripted import NOON, ScriptedAdapter, job, states
 from tests.support.needs import need_test_users
 

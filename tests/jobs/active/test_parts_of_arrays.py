@@ -6,7 +6,7 @@ from urllib.parse import quote
 import pytest
 
 from jobs.active.models import Operation, QueueEntry
-from jobs.clusters import connections
+from jobs.clusters.connecting import connections
 from jobs.composer.models import Run
 from scheduler.adapters.slurm import orders
 from tests.jobs.active.test_on_slurm import AsAda

@@ -1,7 +1,7 @@
 """A personal portal hides nothing, but must not take its user's view for the whole cluster."""
 
 from jobs.clusters.models import ClusterStatus
-from scheduler.privacy import Private
+from scheduler.model.privacy import Private
 from tests.jobs.active.scripted import ScriptedAdapter, job
 
 

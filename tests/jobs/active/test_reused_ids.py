@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from jobs.active.models import Action, QueueEntry
 from jobs.composer.models import Job, Run
-from scheduler.errors import Unreachable
+from scheduler.model.errors import Unreachable
 from tests.jobs.active.scripted import NOON, ScriptedAdapter, job
 from tests.jobs.composer.test_many_runs import accepted_runs
 from tests.support.portal import slurm_config
@@ -52,7 +52,7 @@ class TestOnSlurm:
 
     def work_without_polls(self, deck):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr("jobs.clusters.polling.hurry", lambda *_: None)
+            patch.setattr("jobs.clusters.polls.polling.hurry", lambda *_: None)
             deck.work()
 
     def in_queue(self, slurm):

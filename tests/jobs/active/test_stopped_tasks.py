@@ -8,9 +8,10 @@ from urllib.parse import quote
 import pytest
 
 from jobs.active.models import QueueEntry
-from jobs.clusters import connections, registry
-from scheduler.arrays import tasks_in_id
-from scheduler.indices import Indices
+from jobs.clusters.config import registry
+from jobs.clusters.connecting import connections
+from scheduler.model.arrays import tasks_in_id
+from scheduler.model.indices import Indices
 from tests.jobs.active.scripted import NOON, job
 from tests.jobs.active.test_on_slurm import AsAda
 from tests.support.stopping import stop

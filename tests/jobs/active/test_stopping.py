@@ -7,8 +7,8 @@ import pytest
 from django.test import Client
 
 from jobs.active.models import Action, QueueEntry
-from portal import tasks
-from scheduler.errors import Refused, Unreachable
+from portal.workers import tasks
+from scheduler.model.errors import Refused, Unreachable
 from tests.jobs.active.scripted import NOON, job, states
 
 NEXT_DAY = NOON + timedelta(days=1)

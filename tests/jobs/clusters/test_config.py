@@ -5,7 +5,7 @@ import subprocess
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
-from jobs.clusters.config import read_config
+from jobs.clusters.config.cluster_config import read_config
 from tests.support.portal import JOBDECK
 from tests.support.servers import REPOSITORY
 from tests.support.site import UNCONNECTED_SITE

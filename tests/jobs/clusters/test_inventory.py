@@ -3,9 +3,9 @@
 import pytest
 
 from scheduler.adapters.declarations import Ability
-from scheduler.errors import Unreachable
-from scheduler.records import NodeRecord, NodeState, QueueRecord
-from scheduler.reports import Opening, Outlook, Reservation
+from scheduler.model.errors import Unreachable
+from scheduler.model.records import NodeRecord, NodeState, QueueRecord
+from scheduler.model.reports import Opening, Outlook, Reservation
 from tests.jobs.active import scripted
 from tests.jobs.active.scripted import NOON, ScriptedAdapter
 from tests.support.deck import page_of

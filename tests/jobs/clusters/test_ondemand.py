@@ -8,7 +8,7 @@ from os import setxattr
 import pytest
 from click.testing import CliRunner
 
-from jobs.clusters.config import read_config
+from jobs.clusters.config.cluster_config import read_config
 from portal.cli import main
 from tests.support.needs import published
 from tests.support.portal import JOBDECK

@@ -9,11 +9,12 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from jobs.clusters import polling, registry
+from jobs.clusters.config import registry
 from jobs.clusters.models import ClusterStatus
-from portal import tasks
-from scheduler.errors import Refused, Unreachable
-from scheduler.records import NodeRecord, NodeState
+from jobs.clusters.polls import polling
+from portal.workers import tasks
+from scheduler.model.errors import Refused, Unreachable
+from scheduler.model.records import NodeRecord, NodeState
 from tests.jobs.active import scripted
 from tests.support.waiting import wait_for
 

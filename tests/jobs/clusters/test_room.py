@@ -3,8 +3,8 @@ from datetime import timedelta
 from django.utils import timezone
 
 from jobs.clusters.models import Node
-from jobs.clusters.room import free_now
-from scheduler.reports import Claim
+from jobs.clusters.status.free_resources import free_now
+from scheduler.model.reports import Claim
 
 QUEUES = [
     {"name": "batch", "is_open": True, "time_limit_seconds": 86400},

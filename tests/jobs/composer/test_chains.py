@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from jobs.clusters import registry
+from jobs.clusters.config import registry
 from jobs.composer.models import Job
 from scheduler.adapters.declarations import Ability
 from scheduler.adapters.local import LocalAdapter
-from scheduler.dependencies import After
+from scheduler.model.dependencies import After
 from tests.support.deck import page_of, words
 from tests.support.portal import slurm_config
 

@@ -4,8 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from jobs.clusters import connections, identities, registry
-from scheduler.errors import TimedOut
+from jobs.clusters.config import registry
+from jobs.clusters.connecting import connections
+from jobs.clusters.users import identities
+from scheduler.model.errors import TimedOut
 from tests.support.deck import page_of, words
 from tests.support.portal import slurm_config
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from django.core.cache import cache
 
-from jobs.clusters import connections
-from jobs.composer import verdicts
+from jobs.clusters.connecting import connections
+from jobs.composer.checks import dry_run_cache
 from tests.support.deck import page_of, words
 from tests.support.portal import slurm_config
 from tests.support.waiting import wait_for
@@ -35,7 +35,7 @@ FOR_EVER = re.compile(r"Partition|QOS|Assoc|MaxMemPerLimit|not permitted")
 def deck(deck, slurm, monkeypatch):
     deck.configure(slurm_config(slurm))
     for name in ("PAGE", "TYPING"):  # a busy test machine is not a silent scheduler
-        monkeypatch.setitem(vars(getattr(verdicts, name)), "wait_seconds", 25)
+        monkeypatch.setitem(vars(getattr(dry_run_cache, name)), "wait_seconds", 25)
     return deck
 
 
@@ -173,7 +173,7 @@ def test_no_argument_turns_the_dry_run_into_a_submit(deck, slurm, arguments):
 
 
 def test_only_new_directives_reach_slurm_and_only_so_often(deck, dry_runs, monkeypatch):
-    monkeypatch.setattr(verdicts, "KEPT_SECONDS", 600)
+    monkeypatch.setattr(dry_run_cache, "KEPT_SECONDS", 600)
     job = deck.new_job("#SBATCH -t 1\ntrue")
     for body in ("true", "# a note\necho one", "echo one\necho two"):
         assert typed(deck, job, f"#SBATCH -t 1\n{body}")["note"] == ""
@@ -182,7 +182,7 @@ def test_only_new_directives_reach_slurm_and_only_so_often(deck, dry_runs, monke
 
     answers = [typed(deck, job, f"#SBATCH -t {minutes}") for minutes in range(2, 14)]
 
-    assert len(dry_runs) == verdicts.MOST_WHILE_TYPING
+    assert len(dry_runs) == dry_run_cache.MOST_WHILE_TYPING
     assert (answers[-1]["postponed"], "was not asked" in answers[-1]["note"]) == (True, True)
     Path(job.directory, "job.sh").write_text("#!/bin/bash\n#SBATCH -L matlab\n")
     assert "Invalid license" in findings(deck, job)[0]["message"]
@@ -191,7 +191,7 @@ def test_only_new_directives_reach_slurm_and_only_so_often(deck, dry_runs, monke
 def test_own_rules_stand_in_for_a_silent_scheduler(deck, slurm, dry_runs, monkeypatch):
     job = deck.new_job("#SBATCH -c 9\ntrue")
     poll_nodes(deck, job)
-    monkeypatch.setitem(vars(verdicts.PAGE), "wait_seconds", 0.5)
+    monkeypatch.setitem(vars(dry_run_cache.PAGE), "wait_seconds", 0.5)
 
     with slurm.controller_frozen():
         pages = [deck.read(page_of(job, "script/")) for _ in range(2)]

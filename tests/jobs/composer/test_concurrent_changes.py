@@ -7,7 +7,8 @@ from threading import Barrier, get_ident
 from django.db import connection
 from django.test import Client
 
-from jobs.composer import directories, queries
+from jobs.composer import selectors
+from jobs.composer.files import directories
 from jobs.composer.models import Job, Prerequisite
 from tests.support.portal import LOCAL_CONFIG
 
@@ -16,7 +17,7 @@ SCRATCH = '[clusters.scratch]\nscheduler = "local"\njobs_dir = "~/scratch"'
 
 def patch_at_once(deck, monkeypatch, *changes):
     """Every request has read its job before any goes on. Returns their statuses."""
-    together, get_job, has_read = Barrier(len(changes), timeout=60), queries.get_job, set()
+    together, get_job, has_read = Barrier(len(changes), timeout=60), selectors.get_job, set()
 
     def get_job_and_wait(user, job_id):
         job = get_job(user, job_id)
@@ -34,7 +35,7 @@ def patch_at_once(deck, monkeypatch, *changes):
             connection.close()
 
     with monkeypatch.context() as patched, ThreadPoolExecutor(len(changes)) as pool:
-        patched.setattr(queries, "get_job", get_job_and_wait)
+        patched.setattr(selectors, "get_job", get_job_and_wait)
         return list(pool.map(send, changes))
 
 

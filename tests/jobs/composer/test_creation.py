@@ -8,7 +8,7 @@ import pytest
 from django.utils import timezone
 
 from jobs.clusters.models import ClusterStatus
-from jobs.composer import creation
+from jobs.composer.jobs import creation
 from jobs.composer.models import Job
 from scheduler.workspace import copying
 from tests.support.deck import page_of, words

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from jobs.active.models import QueueEntry
-from jobs.composer import deletion
+from jobs.composer.jobs import deletion
 from jobs.composer.models import Job
 from scheduler.adapters.local import LocalAdapter
-from scheduler.errors import DiskFull, Refused, Unreachable
+from scheduler.model.errors import DiskFull, Refused, Unreachable
 from scheduler.transports.local_files import LocalFiles
 from tests.support.deck import page_of, words
 

@@ -5,7 +5,7 @@ from email import message_from_bytes, policy
 import pytest
 from aiosmtpd.controller import Controller
 
-from portal import tasks
+from portal.workers import tasks
 from tests.jobs.active import scripted
 from tests.jobs.active.scripted import job
 from tests.support.deck import page_of

@@ -5,12 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from jobs.clusters import unfinished_writes
+from jobs.clusters.connecting import unfinished_writes
 from jobs.clusters.models import UnfinishedWrite
-from jobs.composer import creation, directories
+from jobs.composer.files import directories
+from jobs.composer.jobs import creation
 from jobs.composer.models import Job
-from portal import tasks
-from scheduler.errors import Unreachable
+from portal.workers import tasks
+from scheduler.model.errors import Unreachable
 from scheduler.transports.local_files import LocalFiles
 from tests.support.waiting import wait_for
 

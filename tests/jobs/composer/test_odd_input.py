@@ -5,9 +5,9 @@ from urllib.parse import quote
 
 import pytest
 
-from jobs.composer.api import JobChanges, NewJob, Options
+from jobs.composer.api.jobs import JobChanges, NewJob, Options
+from jobs.composer.jobs.options_form import JobOptionsForm
 from jobs.composer.models import Job
-from jobs.composer.options_form import JobOptionsForm
 from tests.support.deck import page_of
 
 ODD_TEXTS = ["\0", "\n", "\uefff", "-", "../..", "²", "9" * 30, "é" * 3000, "'\"\\<%s{[*("]

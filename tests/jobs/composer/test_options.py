@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from jobs.composer.models import Job
-from scheduler.requests import JobOptions
+from scheduler.model.requests import JobOptions
 from tests.support.deck import page_of, words
 from tests.support.portal import LOCAL_CONFIG
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from scheduler.adapters.local import LocalAdapter
-from scheduler.records import Listing
+from scheduler.model.records import Listing
 from tests.support.deck import page_of, words
 
 

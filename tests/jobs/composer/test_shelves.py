@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from django.urls import reverse
 
-from jobs.composer import catalog, manifests
+from jobs.composer.job_templates import catalog, manifests
 from jobs.composer.models import SharedFolder
 from tests.support.deck import page_of, words
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from jobs.composer.job_templates import filling
 from jobs.composer.models import Job
-from jobs.composer.values import filling
 from tests.support.deck import page_of, words
 from tests.support.forms import OpenForm
 

@@ -13,13 +13,14 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from jobs.active.models import Operation, QueueEntry
-from jobs.clusters import connections
-from jobs.composer import handover, preparation, queries, stopping, submission
+from jobs.clusters.connecting import connections
+from jobs.composer import selectors
 from jobs.composer.models import Job, Run, RunEvent
-from portal import tasks
+from jobs.composer.runs import preparation, stopping, submission, submit_worker
+from portal.workers import tasks
 from scheduler.adapters.local import LocalAdapter
-from scheduler.errors import Refused, Unreachable
-from scheduler.records import Listing
+from scheduler.model.errors import Refused, Unreachable
+from scheduler.model.records import Listing
 from scheduler.transports.local_files import LocalFiles
 from scheduler.transports.ssh.errors import SignInNeeded
 from tests.support.deck import page_of
@@ -35,14 +36,14 @@ class Killed(BaseException):
 @pytest.fixture
 def around_submit(monkeypatch):
     """Replaces the next hand-over to the scheduler by a function that is given the real one."""
-    real = handover.submit_once
+    real = submit_worker.submit_once
 
     def intercept(replacement):
         def once(*arguments):
-            monkeypatch.setattr(handover, "submit_once", real)
+            monkeypatch.setattr(submit_worker, "submit_once", real)
             return replacement(lambda: real(*arguments))
 
-        monkeypatch.setattr(handover, "submit_once", once)
+        monkeypatch.setattr(submit_worker, "submit_once", once)
 
     return intercept
 
@@ -181,7 +182,7 @@ def test_job_that_is_never_found_ends_and_is_not_resubmitted(deck, around_submit
     sweep_later(deck)
     assert "will not submit it twice" in deck.read(page_of(job))
 
-    monkeypatch.setattr(handover, "SEARCH_FOR", timedelta(0))
+    monkeypatch.setattr(submit_worker, "SEARCH_FOR", timedelta(0))
     deck.poll()
     sweep_later(deck)
 
@@ -206,11 +207,11 @@ def test_search_goes_on_while_the_marker_is_out_of_reach(deck, around_submit, mo
     job = deck.new_job(COUNTING)
     around_submit(fail_before(Unreachable("The connection was cut.")))
     deck.submit(job)
-    monkeypatch.setattr(handover, "SEARCH_FOR", timedelta(0))
+    monkeypatch.setattr(submit_worker, "SEARCH_FOR", timedelta(0))
     deck.poll()
 
     with monkeypatch.context() as patch:
-        patch.setattr(handover, "recall_submission", fail_before(Unreachable("Still down.")))
+        patch.setattr(submit_worker, "recall_submission", fail_before(Unreachable("Still down.")))
         sweep_later(deck)
     sweep_later(deck)
 
@@ -238,7 +239,7 @@ def test_submit_does_not_wait_for_ever_or_for_a_person(deck, monkeypatch, proble
     monkeypatch.setattr(LocalFiles, "stat", fail_before(problem))
 
     assert deck.submit(job).state == at_first
-    RunEvent.objects.update(at=timezone.now() - handover.WAIT_FOR_CLUSTER)
+    RunEvent.objects.update(at=timezone.now() - submit_worker.WAIT_FOR_CLUSTER)
     sweep_later(deck)
 
     assert deck.show(job)["state"] == "draft"
@@ -294,14 +295,14 @@ def test_worker_that_waits_for_a_job_does_not_hold_its_run(deck):
 
     def accept():
         with closing(connection):
-            handover.accept(run, adapter, "999")
+            submit_worker.accept(run, adapter, "999")
 
     def is_worker_waiting():
         query = "SELECT 1 FROM pg_locks WHERE pg_backend_pid() = ANY(pg_blocking_pids(pid))"
         return connection.cursor().execute(query).fetchone()
 
     with ThreadPoolExecutor() as worker, transaction.atomic():
-        queries.lock(job)
+        selectors.lock(job)
         accepting = worker.submit(accept)
         wait_for(is_worker_waiting)
         Run.objects.select_for_update(nowait=True).get()
@@ -416,7 +417,7 @@ def test_run_from_a_backup_is_looked_for_and_never_submitted(deck, around_submit
     with pytest.raises(Killed):
         deck.submit(job)
 
-    handover.withdraw_after_restore()
+    submit_worker.withdraw_after_restore()
 
     wait_for(lambda: sweep_later(deck) or deck.poll() or deck.show(job)["state"] == state)
     assert Path(job.directory, "count").exists() == (state == "completed")

@@ -7,8 +7,8 @@ from pathlib import Path
 from django.db import connection
 from django.utils import timezone
 
-from jobs.composer import handover
 from jobs.composer.models import Job, Run
+from jobs.composer.runs import submit_worker
 from tests.support.deck import page_of, words
 from tests.support.portal import LOCAL_CONFIG, slurm_config
 from tests.support.waiting import wait_for
@@ -115,7 +115,7 @@ def test_slow_submit_keeps_its_claim_and_is_not_called_lost(deck, slurm, monkeyp
         slurm,
         sbatch=f"touch {deck.root}/begun; until [ -e {deck.root}/go ]; do sleep 0.1; done",
     )
-    monkeypatch.setattr(handover, "CLAIM_LENGTH", timedelta(seconds=3))
+    monkeypatch.setattr(submit_worker, "CLAIM_LENGTH", timedelta(seconds=3))
     job = deck.new_job("true")
     deck.call("POST", f"jobs/{job.pk}/submit")
     [submit] = deck.take_messages()
@@ -131,7 +131,7 @@ def test_slow_submit_keeps_its_claim_and_is_not_called_lost(deck, slurm, monkeyp
                 < Run.objects.get().claimable_at - timedelta(seconds=2)
             )
         )
-        handover.perform(Run.objects.get().pk)
+        submit_worker.perform(Run.objects.get().pk)
     finally:
         (deck.root / "go").touch()
         worker.join()

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from jobs.clusters import connections
+from jobs.clusters.connecting import connections
 from scheduler.adapters import ADAPTERS
 from tests.support.deck import page_of
 from tests.support.laptop import Laptop

@@ -1,7 +1,7 @@
 import pytest
 
 from jobs.pages import states
-from scheduler.states import Cause, State
+from scheduler.model.states import Cause, State
 
 
 def test_every_state_and_cause_has_its_own_words():

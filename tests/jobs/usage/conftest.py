@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 import pytest
 
 from jobs.active.models import QueueEntry
-from jobs.usage import storage, upkeep
 from jobs.usage.models import Kind
-from scheduler import hostlists
-from scheduler.records import NodeRecord, NodeState, Sample
+from jobs.usage.samples import retention, storage
+from scheduler.model.records import NodeRecord, NodeState, Sample
+from scheduler.notation import hostlists
 from tests.jobs.active import scripted
 
 GIB = 2**30
@@ -58,10 +58,10 @@ class Oakley:
     def age(self, days=0):
         """Do the upkeep that will have been done by then."""
         then = self.now + 3600 + days * 86400
-        while upkeep.fold("oakley", then):
+        while retention.fold("oakley", then):
             pass
-        upkeep.roll_up("oakley", then)
-        upkeep.expire(then)
+        retention.roll_up("oakley", then)
+        retention.expire(then)
 
     def usage(self, job_id):
         """By node, from the API."""

@@ -6,14 +6,14 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from jobs.active.viewer import Viewer
-from jobs.clusters import registry
+from jobs.active.access.viewer import Viewer
+from jobs.clusters.config import registry
 from jobs.clusters.models import ClusterStatus
-from jobs.usage import sampling, totals
 from jobs.usage.models import Kind, Round, SamplingStatus
-from scheduler.errors import Unreachable
-from scheduler.records import Sample
-from scheduler.states import Cause
+from jobs.usage.samples import sampling, totals
+from scheduler.model.errors import Unreachable
+from scheduler.model.records import Sample
+from scheduler.model.states import Cause
 from scheduler.usage.base import Round as Found
 from scheduler.usage.base import Source
 from tests.jobs.active import scripted

@@ -6,10 +6,10 @@ import pytest
 from django.utils import timezone
 
 from jobs.active.models import QueueEntry
-from jobs.clusters import connections
+from jobs.clusters.connecting import connections
 from jobs.clusters.models import ClusterStatus
-from jobs.usage import reports
-from scheduler.records import NodeRecord, NodeState
+from jobs.usage.reports import cluster_report
+from scheduler.model.records import NodeRecord, NodeState
 from tests.jobs.active.scripted import job
 from tests.jobs.active.test_on_slurm import AsAda
 from tests.support.deck import page_of
@@ -35,7 +35,7 @@ def core_seconds(deck, job_id, cluster="oakley"):
     """By the report, once other tests' jobs are left out."""
     QueueEntry.with_batches.exclude(submission_id=job_id).delete()
     now = timezone.now()
-    shares = reports.use_by(cluster, "user", now - timedelta(days=1), now)
+    shares = cluster_report.use_by(cluster, "user", now - timedelta(days=1), now)
     assert [each.jobs for each in shares] in ([], [1])
     return round(3600 * sum(each.core_hours for each in shares))
 
@@ -86,7 +86,7 @@ def test_hours_before_a_requeue_count_whether_or_not_a_poll_saw_them(deck, slurm
     by_state = ("-DXnP", "--state=CA", "--starttime=now-1hour", "--endtime=now", "--format=JobID")
     wait_for(lambda: job_id in slurm.run("ada", "sacct", *by_state).split())
     QueueEntry.with_batches.all().delete()  # and so that only accounting has it
-    monkeypatch.setattr("jobs.clusters.polling.hurry", lambda *_: None)
+    monkeypatch.setattr("jobs.clusters.polls.polling.hurry", lambda *_: None)
     deck.call("GET", "history")
     deck.work()
     assert core_seconds(deck, job_id) == own_total() == expected

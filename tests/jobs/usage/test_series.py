@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jobs.usage.series import COARSE, Series, as_list
-from scheduler.records import Sample
+from scheduler.model.records import Sample
 
 VALUES = st.lists(st.none() | st.floats(1e-3, 1e15) | st.just(0.0), min_size=1, max_size=400)
 

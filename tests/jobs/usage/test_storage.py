@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from jobs.usage import storage, upkeep
 from jobs.usage.models import Curve, History, Kind, Round
-from scheduler.records import Sample
+from jobs.usage.samples import retention, storage
+from scheduler.model.records import Sample
 
 DAY = 1440
 
@@ -66,7 +66,7 @@ def test_fold_that_was_cut_short_adds_nothing_twice(oakley, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(History.objects, "bulk_create", lambda rows: 1 / 0)
         with pytest.raises(ZeroDivisionError):
-            upkeep.fold("oakley", oakley.now)
+            retention.fold("oakley", oakley.now)
     assert Curve.objects.exists()
     assert oakley.usage(7) == fresh
     oakley.age()

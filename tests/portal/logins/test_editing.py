@@ -2,10 +2,11 @@
 
 import pytest
 
-from jobs.clusters import connections, registry
+from jobs.clusters.config import registry
+from jobs.clusters.connecting import connections
 from jobs.clusters.models import SavedCluster
 from portal.logins import conversations, saved
-from scheduler.errors import ClusterError
+from scheduler.model.errors import ClusterError
 from tests.support.deck import page_of, words
 from tests.support.forms import OpenForm
 from tests.support.laptop import Laptop

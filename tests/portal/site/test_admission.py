@@ -9,8 +9,9 @@ from django.db.models import F
 from django.test import Client
 from django.utils import timezone
 
-from jobs.clusters import diagnosis, registry
+from jobs.clusters.config import registry
 from jobs.clusters.models import Identity
+from jobs.clusters.status import connection_test
 from portal.accounts import audit
 from portal.accounts.models import ApiToken, AuditEvent
 from tests.support.deck import words
@@ -131,7 +132,7 @@ def test_check_names_the_group_that_a_user_lacks(site_deck, account):
     account.change("-G", "")
 
     def verdict():
-        *_, last = diagnosis.examine(registry.find("oakley"), account.name)
+        *_, last = connection_test.examine(registry.find("oakley"), account.name)
         return last.message
 
     assert f"is in guests. Add {account.name} to the group in sshd's Match line" in verdict()

@@ -10,7 +10,8 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
 from jobs.composer.models import Job, Run
-from portal import restores, tasks
+from portal import restores
+from portal.workers import tasks
 from tests.support.deck import confirming, page_of
 from tests.support.forms import OpenForm
 

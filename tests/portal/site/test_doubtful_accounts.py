@@ -4,14 +4,16 @@ from dataclasses import replace
 
 import pytest
 
-from jobs.clusters import diagnosis, registry, unix_accounts
+from jobs.clusters.accounts import unix_accounts
+from jobs.clusters.config import registry
+from jobs.clusters.status import connection_test
 from tests.support.clock import time_passes
 from tests.support.deck import words
 from tests.support.site import site_cluster
 
 
 def failures(cluster_id, account):
-    findings = diagnosis.examine(registry.find(cluster_id), account)
+    findings = connection_test.examine(registry.find(cluster_id), account)
     return [each.message for each in findings if not each.ok]
 
 

@@ -14,9 +14,9 @@ from django.db.models import F
 from django.test import Client
 from django.utils import timezone
 
-from portal import tasks
 from portal.accounts import throttling
 from portal.accounts.models import AuditEvent, KnownAddress, PasswordFailure
+from portal.workers import tasks
 from scheduler.transports.ssh import SshTransport
 from tests.support.deck import words
 from tests.support.sshd import PASSWORDS

@@ -139,7 +139,7 @@ def test_token_from_the_command_line_works_after_a_restore_with_a_spent_refresh_
 
 def test_refresh_token_is_stored_encrypted(provider):
     from portal.accounts import oidc
-    from scheduler.errors import Refused
+    from scheduler.model.errors import Refused
 
     provider.sign_in("ada")
     stored = Confirmation.objects.get().refresh_token

@@ -11,8 +11,9 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver
 
 from jobs.active.models import Action, QueueEntry
-from jobs.composer import own_templates, shelves
+from jobs.composer.job_templates import template_sources
 from jobs.composer.models import Job, Run, SharedFolder
+from jobs.composer.own_templates import saving
 from portal.accounts.models import ApiToken
 
 SECRET = "xyzzy"  # in every text of ada's, and in no request
@@ -43,9 +44,9 @@ class AdasThings:
         self.ada = ada = site_deck.member("ada")
         job = ada.new_job(f"echo {SECRET}; sleep 1000")
         ada.call("PATCH", f"jobs/{job.pk}", {"name": f"{SECRET} job"})
-        self.template = own_templates.save_job(job, name="mine", notes=SECRET).id
+        self.template = saving.save_job(job, name="mine", notes=SECRET).id
         (ada.home / SECRET).mkdir(exist_ok=True)
-        self.shared = shelves.add_shared_folder(ada.user, "oakley", f"~/{SECRET}")
+        self.shared = template_sources.add_shared_folder(ada.user, "oakley", f"~/{SECRET}")
         self.job = ada.wait_for_state(ada.submit(job), "running")
         self.log = Path(job.directory, f"slurm-{self.job.current_run.scheduler_id}.out")
         ada.poll_until(lambda: self.log.exists() and SECRET in self.log.read_text())

@@ -7,8 +7,9 @@ import pytest
 from django.urls import reverse
 
 from jobs.active.models import QueueEntry
-from jobs.clusters import diagnosis, registry
+from jobs.clusters.config import registry
 from jobs.clusters.models import ClusterStatus
+from jobs.clusters.status import connection_test
 from tests.support.deck import words
 from tests.support.waiting import wait_for
 
@@ -43,7 +44,7 @@ def owners_listed(member, route="queue"):
 
 
 def checked():
-    found = diagnosis.examine(registry.find("oakley"))
+    found = connection_test.examine(registry.find("oakley"))
     return next(each for each in found if each.step == "other users' jobs").message
 
 

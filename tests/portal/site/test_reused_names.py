@@ -9,12 +9,12 @@ import pytest
 from django.contrib.auth.models import User
 
 from jobs.active.models import QueueEntry
-from jobs.clusters import connections
+from jobs.clusters.connecting import connections
 from jobs.clusters.models import Identity
 from jobs.composer.models import Job
-from portal import tasks
 from portal.accounts.models import AuditEvent
-from scheduler.errors import NotFound, Refused
+from portal.workers import tasks
+from scheduler.model.errors import NotFound, Refused
 from tests.support.clock import time_passes
 from tests.support.deck import words
 from tests.support.waiting import wait_for

@@ -6,7 +6,8 @@ import pytest
 from django.core.exceptions import ImproperlyConfigured
 from django.http import HttpResponse
 
-from portal import proxy, site
+from portal.settings import site
+from portal.web import proxy
 from tests.support.portal import JOBDECK
 from tests.support.site import UNCONNECTED_SITE
 

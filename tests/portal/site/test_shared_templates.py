@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from jobs.composer import own_templates, shelves
+from jobs.composer.job_templates import template_sources
+from jobs.composer.own_templates import saving
 from tests.support.deck import page_of, words
 from tests.support.permissions import rights
 from tests.support.save_dialog import posted_by
@@ -24,9 +25,9 @@ def folder():
 def test_one_member_saves_it_another_runs_it_and_an_outsider_is_refused(site_deck, folder):
     ada, ben, cy = map(site_deck.member, ("ada", "ben", "cy"))
     place = {"cluster": "oakley", "path": folder}
-    shared = shelves.add_shared_folder(ada.user, "oakley", folder)
+    shared = template_sources.add_shared_folder(ada.user, "oakley", folder)
     original = ada.new_job("id -un > who")
-    own_templates.save_job(original, name="Zeolite", notes="", shelf_id=shared.shelf_id)
+    saving.save_job(original, name="Zeolite", notes="", shelf_id=shared.shelf_id)
 
     ben.htmx.post("/jobs/new/shared/", place)
     (template,) = ben.call("GET", "templates?q=zeolite")["items"]
@@ -39,7 +40,7 @@ def test_one_member_saves_it_another_runs_it_and_an_outsider_is_refused(site_dec
 
 def test_dialog_says_who_can_read_and_only_a_tick_opens_private_files(site_deck, folder):
     ada = site_deck.member("ada")
-    shared = shelves.add_shared_folder(ada.user, "oakley", folder)
+    shared = template_sources.add_shared_folder(ada.user, "oakley", folder)
     job = ada.new_job("true")
     for name in (".env", "a.tmp", "env/pyvenv.cfg", "src/input", "src/key.txt"):
         ada.call("PUT", f"jobs/{job.pk}/files/{name}", name.encode())

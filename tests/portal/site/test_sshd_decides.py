@@ -5,12 +5,13 @@ from contextlib import contextmanager
 import pytest
 from django.test import Client
 
-from jobs.clusters import connections, registry
+from jobs.clusters.config import registry
+from jobs.clusters.connecting import connections
 from jobs.clusters.models import Identity
 from jobs.composer.models import Job
-from portal import checkup
 from portal.accounts import tokens
-from scheduler.errors import NotFound, Refused
+from portal.cli import check
+from scheduler.model.errors import NotFound, Refused
 from tests.support.clock import time_passes
 from tests.support.deck import words
 from tests.support.servers import PROXY_ADDRESS
@@ -169,7 +170,7 @@ def test_cluster_whose_sshd_refuses_is_lost_alone(site_deck, start_sshd):
 
 def test_check_says_what_a_sign_in_would_meet(site_deck, account):
     def failures():
-        sections = list(checkup.sections(account.name))[1:]
+        sections = list(check.sections(account.name))[1:]
         return " ".join(each.message for _, found in sections for each in found if not each.ok)
 
     account.change(*REFUSED_SHELL)

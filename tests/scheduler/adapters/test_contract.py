@@ -6,9 +6,9 @@ import pytest
 
 from scheduler.adapters import ADAPTERS
 from scheduler.adapters.declarations import Ability, Feature
-from scheduler.errors import Refused, TimedOut, Unreachable
-from scheduler.requests import JobOptions
-from scheduler.states import Cause, State
+from scheduler.model.errors import Refused, TimedOut, Unreachable
+from scheduler.model.requests import JobOptions
+from scheduler.model.states import Cause, State
 from tests.support.stopping import stop
 from tests.support.waiting import wait_for
 

@@ -9,7 +9,7 @@ from scheduler.adapters import ADAPTERS, feature_table
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.declarations import Ability
 from scheduler.adapters.detection import detect
-from scheduler.requests import JobOptions
+from scheduler.model.requests import JobOptions
 
 MANUAL = Path(__file__).parents[3] / "docs/admins/schedulers/index.md"
 METHODS = {

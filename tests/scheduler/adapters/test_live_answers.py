@@ -8,12 +8,12 @@ import pytest
 
 from scheduler.adapters import ADAPTERS
 from scheduler.adapters.declarations import Ability, Evidence
-from scheduler.arrays import tasks_in_id
-from scheduler.controls import Control, Order
-from scheduler.dependencies import After, Dependency
-from scheduler.obstacles import Obstacle
-from scheduler.requests import Stream
-from scheduler.states import State
+from scheduler.model.arrays import tasks_in_id
+from scheduler.model.controls import Control, Order
+from scheduler.model.dependencies import After, Dependency
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.requests import Stream
+from scheduler.model.states import State
 from tests.support.tasks import chosen
 from tests.support.waiting import wait_for
 

@@ -3,8 +3,8 @@
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 
-from scheduler.requests import Stream
-from scheduler.states import Cause, State
+from scheduler.model.requests import Stream
+from scheduler.model.states import Cause, State
 from tests.support.stopping import stop
 from tests.support.waiting import wait_for
 

@@ -3,7 +3,7 @@
 import pytest
 
 from scheduler.adapters import ADAPTERS
-from scheduler.requests import Submission
+from scheduler.model.requests import Submission
 
 SCRIPTS = {
     "local": "#!/bin/bash\n#SBATCH -J sampleA\n",

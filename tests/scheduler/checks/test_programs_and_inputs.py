@@ -4,7 +4,7 @@ import pytest
 
 from scheduler.adapters import ADAPTERS
 from scheduler.checks import files, syntax
-from scheduler.requests import Submission
+from scheduler.model.requests import Submission
 from scheduler.transports.local import LocalTransport
 
 

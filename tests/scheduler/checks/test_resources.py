@@ -4,8 +4,8 @@ import pytest
 
 from scheduler.adapters import ADAPTERS
 from scheduler.checks.resources import NodeKind, Offer, check_resources
-from scheduler.records import QueueRecord
-from scheduler.requests import JobOptions
+from scheduler.model.records import QueueRecord
+from scheduler.model.requests import JobOptions
 
 GIB = 1024**3
 OFFER = Offer(

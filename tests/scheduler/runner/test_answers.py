@@ -5,11 +5,11 @@ from fnmatch import fnmatchcase
 
 import pytest
 
-from scheduler.controls import Control
-from scheduler.errors import NotFound, Refused
-from scheduler.obstacles import Obstacle
-from scheduler.requests import JobOptions, Stream
-from scheduler.runner import machine
+from scheduler.model.controls import Control
+from scheduler.model.errors import NotFound, Refused
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.requests import JobOptions, Stream
+from scheduler.runner.model import machine
 from tests.support.local_queue import HOLD
 from tests.support.tasks import chosen
 

@@ -3,8 +3,8 @@ from fnmatch import filter as matching
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scheduler.indices import Indices
-from scheduler.states import State
+from scheduler.model.indices import Indices
+from scheduler.model.states import State
 from tests.support.local_queue import HOLD
 from tests.support.stopping import stop
 from tests.support.waiting import wait_for

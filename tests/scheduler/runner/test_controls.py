@@ -3,10 +3,10 @@ import time
 import psutil
 import pytest
 
-from scheduler.commands import Reply
-from scheduler.controls import Control
-from scheduler.errors import Unreachable
-from scheduler.states import Cause, State
+from scheduler.model.commands import Reply
+from scheduler.model.controls import Control
+from scheduler.model.errors import Unreachable
+from scheduler.model.states import Cause, State
 from tests.support.local_queue import HOLD, is_alive
 from tests.support.waiting import wait_for
 

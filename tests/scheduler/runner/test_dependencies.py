@@ -1,10 +1,10 @@
 import pytest
 
-from scheduler.controls import Control
-from scheduler.dependencies import After, Dependency
-from scheduler.errors import Refused
-from scheduler.obstacles import Obstacle
-from scheduler.states import State
+from scheduler.model.controls import Control
+from scheduler.model.dependencies import After, Dependency
+from scheduler.model.errors import Refused
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.states import State
 from tests.support.local_queue import HOLD
 from tests.support.waiting import wait_for
 

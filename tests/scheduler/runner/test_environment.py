@@ -3,8 +3,8 @@ import signal
 import stat
 from dataclasses import replace
 
-from scheduler.commands import Command
-from scheduler.states import Cause, State
+from scheduler.model.commands import Command
+from scheduler.model.states import Cause, State
 from tests.support.local_queue import HOLD
 
 

@@ -1,8 +1,8 @@
 from concurrent.futures import ThreadPoolExecutor
 
-from scheduler.records import NodeState
-from scheduler.runner import machine
-from scheduler.states import State
+from scheduler.model.records import NodeState
+from scheduler.model.states import State
+from scheduler.runner.model import machine
 from tests.support.local_queue import HOLD, LocalQueue
 from tests.support.waiting import wait_for
 

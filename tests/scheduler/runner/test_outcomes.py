@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from scheduler.states import Cause, State
+from scheduler.model.states import Cause, State
 from tests.support.local_queue import HOLD
 
 

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 
 import psutil
 
+from scheduler.model.states import State
 from scheduler.runner import program
-from scheduler.runner.processes import ProcessTree
-from scheduler.runner.workspace import Workspace
-from scheduler.states import State
+from scheduler.runner.execution.processes import ProcessTree
+from scheduler.runner.storage.job_files import Workspace
 from tests.support.local_queue import HOLD, is_alive
 from tests.support.waiting import wait_for
 

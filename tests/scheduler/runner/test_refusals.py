@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from scheduler.commands import Reply
-from scheduler.errors import Refused, Unreachable
+from scheduler.model.commands import Reply
+from scheduler.model.errors import Refused, Unreachable
 from tests.support.local_queue import LocalQueue
 
 

@@ -6,9 +6,9 @@ from contextlib import closing
 
 import pytest
 
-from scheduler.controls import Control
-from scheduler.obstacles import Obstacle
-from scheduler.states import State
+from scheduler.model.controls import Control
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.states import State
 from tests.support.local_queue import HOLD, LocalQueue, is_alive
 from tests.support.waiting import wait_for
 

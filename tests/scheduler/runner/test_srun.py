@@ -1,4 +1,4 @@
-from scheduler.states import State
+from scheduler.model.states import State
 
 
 def test_srun_runs_a_copy_for_each_task(queue):

@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from scheduler.errors import Refused
-from scheduler.states import State
+from scheduler.model.errors import Refused
+from scheduler.model.states import State
 from tests.support.local_queue import HOLD, is_alive
 from tests.support.stopping import stop
 

@@ -7,10 +7,10 @@ from contextlib import closing
 
 import pytest
 
-from scheduler.errors import Refused, Unreachable
+from scheduler.model.errors import Refused, Unreachable
+from scheduler.model.states import Cause, State
 from scheduler.runner import program
-from scheduler.runner.schema import MIGRATIONS
-from scheduler.states import Cause, State
+from scheduler.runner.storage.schema import MIGRATIONS
 
 
 def age(queue, seconds):
@@ -91,8 +91,13 @@ def test_a_poll_imports_nothing_that_is_slow(queue):
     report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     modules = {line.rpartition("|")[2].strip() for line in report.splitlines()}
 
-    assert "scheduler.runner.dispatch" in modules
-    assert not modules & {"psutil", "subprocess", "scheduler.sbatch", "scheduler.runner.control"}
+    assert "scheduler.runner.scheduling.dispatch" in modules
+    assert not modules & {
+        "psutil",
+        "subprocess",
+        "scheduler.sbatch",
+        "scheduler.runner.commands.control",
+    }
 
 
 def test_a_damaged_file_is_not_an_empty_queue(queue):

@@ -6,9 +6,10 @@ import sys
 
 import pytest
 
-from scheduler.runner import curves, gauges, machine
-from scheduler.runner.curves import UNKNOWN, CurveFile, Point
-from scheduler.states import State
+from scheduler.model.states import State
+from scheduler.runner.execution import machine_usage, usage_files
+from scheduler.runner.execution.usage_files import UNKNOWN, CurveFile, Point
+from scheduler.runner.model import machine
 from tests.scheduler.usage.rounds import Rounds
 from tests.support.local_queue import HOLD
 from tests.support.measured_job import MeasuredJob
@@ -100,21 +101,21 @@ def test_a_point_cut_short_by_a_full_disk_spoils_no_other(tmp_path, monkeypatch)
     with monkeypatch.context() as full:
         full.setattr(os, "pwrite", lambda file, data, at: write(file, data[:5], at))
         curve.add(Point(4, 2, 1, 1))
-    assert curves.fetch(str(tmp_path), {}, [])[0]["points"] == [Point(2, 2, 1, 1)]
+    assert usage_files.fetch(str(tmp_path), {}, [])[0]["points"] == [Point(2, 2, 1, 1)]
     curve.add(Point(6, 2, 1, 1))
-    assert curves.fetch(str(tmp_path), {"1.token": 2}, [])[0]["points"] == [Point(6, 2, 1, 1)]
+    assert usage_files.fetch(str(tmp_path), {"1.token": 2}, [])[0]["points"] == [Point(6, 2, 1, 1)]
 
 
 def test_a_long_job_s_file_stays_small_and_keeps_totals_and_peaks(tmp_path):
     curve = CurveFile(str(tmp_path), "1", "token")
     for number in range(1, 20_001):
         curve.add(Point(2 * number, 2, number % 2, 999 if number == 77 else UNKNOWN))
-    points = curves.fetch(str(tmp_path), {}, [])[0]["points"]
-    assert len(points) <= curves.MOST_POINTS
+    points = usage_files.fetch(str(tmp_path), {}, [])[0]["points"]
+    assert len(points) <= usage_files.MOST_POINTS
     assert sum(each.cpu_cores * each.seconds for each in points) == pytest.approx(20_000)
     assert max(each.memory_bytes for each in points) == 999
     assert max(each.seconds for each in points) <= 64
-    rest = curves.fetch(str(tmp_path), {"1.token": 1010}, [])[0]["points"]
+    rest = usage_files.fetch(str(tmp_path), {"1.token": 1010}, [])[0]["points"]
     assert sum(each.seconds for each in rest) == 40_000 - 1010
 
 
@@ -141,5 +142,5 @@ def test_the_machine_s_gpus(tmp_path, monkeypatch, body, expected):
     (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\n{body}\n")
     (tmp_path / "nvidia-smi").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    reading = gauges.read()
+    reading = machine_usage.read()
     assert (reading.get("gpus_busy"), reading.get("gpu_memory_bytes")) == expected

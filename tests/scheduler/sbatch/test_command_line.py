@@ -1,6 +1,6 @@
 import pytest
 
-from scheduler.requests import JobOptions
+from scheduler.model.requests import JobOptions
 from scheduler.sbatch.command_line import read_command_line
 
 

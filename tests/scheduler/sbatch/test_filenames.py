@@ -2,7 +2,7 @@ from fnmatch import fnmatchcase
 
 import pytest
 
-from scheduler.requests import JobOptions, Stream, Submission
+from scheduler.model.requests import JobOptions, Stream, Submission
 from scheduler.sbatch.filenames import expand, log_patterns
 
 

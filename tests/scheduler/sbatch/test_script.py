@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from scheduler.requests import Directive
+from scheduler.model.requests import Directive
 from scheduler.sbatch.script import read_script, settings
 
 READINGS = [

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, seed
 from hypothesis import strategies as st
 
-from scheduler.arrays import parse_array
+from scheduler.model.arrays import parse_array
 from scheduler.sbatch.values import format_memory, format_time, parse_memory, parse_time
 
 MIB = 1024**2

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from scheduler.errors import NotFound, Refused
+from scheduler.model.errors import NotFound, Refused
 from scheduler.transports.local_files import LocalFiles
 from scheduler.workspace import copying
 from scheduler.workspace.folder import Folder

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from scheduler.commands import Command, Reply
-from scheduler.errors import Refused, Unreachable
+from scheduler.model.commands import Command, Reply
+from scheduler.model.errors import Refused, Unreachable
 from tests.support.waiting import wait_for
 
 AWKWARD = ("", "a b", "it's", '"$HOME"', "`id`", "a\nb", "!!", "*", "\\", "}", "温度", "caf\udce9")

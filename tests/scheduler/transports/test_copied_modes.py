@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from jobs.composer import directories
+from jobs.composer.files import directories
 from scheduler.transports.local_files import LocalFiles
 from scheduler.transports.ssh import permission_scripts
 from scheduler.workspace.folder import Folder

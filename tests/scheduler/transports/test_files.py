@@ -10,7 +10,7 @@ from itertools import repeat
 
 import pytest
 
-from scheduler.errors import Conflict, DiskFull, NotFound, Refused
+from scheduler.model.errors import Conflict, DiskFull, NotFound, Refused
 from scheduler.transports.files import Kind
 from scheduler.transports.local_files import LocalFiles
 from tests.support.needs import need_test_users

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from scheduler.errors import DiskFull, Unreachable
+from scheduler.model.errors import DiskFull, Unreachable
 from tests.support.file_systems import fill
 from tests.support.permissions import all_but_content, mode_of, setfacl
 from tests.support.waiting import wait_for

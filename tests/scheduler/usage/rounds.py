@@ -4,8 +4,8 @@ import json
 import time
 from dataclasses import replace
 
-from scheduler import hostlists
-from scheduler.states import State
+from scheduler.model.states import State
+from scheduler.notation import hostlists
 from scheduler.usage.base import RunningJob, Scope
 from scheduler.usage.sources import make_source
 from tests.support.waiting import wait_for

@@ -7,7 +7,7 @@ import pytest
 from scheduler.adapters.base import Installation
 from scheduler.adapters.readings import StepReading
 from scheduler.adapters.slurm import SlurmAdapter
-from scheduler.commands import Reply
+from scheduler.model.commands import Reply
 from scheduler.usage.base import RunningJob
 from tests.scheduler.usage.rounds import Rounds
 

@@ -9,7 +9,7 @@ import pytest
 
 from scheduler.adapters.base import Installation
 from scheduler.adapters.slurm import SlurmAdapter
-from scheduler.errors import Unreachable
+from scheduler.model.errors import Unreachable
 from scheduler.usage.sources import PrometheusSettings, make_source
 from tests.scheduler.usage.rounds import Rounds
 from tests.support.local_queue import HOLD, LocalQueue

@@ -2,7 +2,7 @@
 
 import pytest
 
-from scheduler.states import State
+from scheduler.model.states import State
 from scheduler.usage import by_step, probe
 from tests.scheduler.usage.rounds import Rounds
 from tests.support.adapter_accounts import live_account

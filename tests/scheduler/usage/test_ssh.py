@@ -8,7 +8,7 @@ import pytest
 
 from scheduler.adapters.base import Installation
 from scheduler.adapters.slurm import SlurmAdapter
-from scheduler.errors import Unreachable
+from scheduler.model.errors import Unreachable
 from scheduler.transports.local import LocalTransport
 from scheduler.usage import fanout
 from scheduler.usage.base import RunningJob

@@ -2,7 +2,7 @@ import glob
 
 import pytest
 
-from scheduler.requests import LogPattern, Stream
+from scheduler.model.requests import LogPattern, Stream
 from scheduler.transports.local_files import LocalFiles
 from scheduler.workspace.logs import TAIL_BYTES, as_seen, find_logs, is_log, read_tail
 

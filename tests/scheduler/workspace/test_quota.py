@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pytest
 
-from scheduler.commands import Reply
-from scheduler.errors import Unreachable
+from scheduler.model.commands import Reply
+from scheduler.model.errors import Unreachable
 from scheduler.workspace import quota
 from scheduler.workspace.quota import Quota, read_quotas
 from tests.support.adapter_accounts import UserTransport

@@ -16,9 +16,9 @@ from django.db import connection
 from jobs.composer.models import Job
 from jobs.composer.ondemand import database
 from jobs.composer.ondemand.models import OnDemandHome
-from portal import tasks
-from scheduler.errors import TimedOut, Unreachable
-from scheduler.states import Cause
+from portal.workers import tasks
+from scheduler.model.errors import TimedOut, Unreachable
+from scheduler.model.states import Cause
 from tests.jobs.active import scripted
 from tests.jobs.active.scripted import NOON, job
 from tests.jobs.composer.ondemand.job_composer import (

@@ -11,11 +11,11 @@ from pathlib import Path
 import pytest
 from django.utils import timezone
 
-from jobs.active import history
+from jobs.active.history import past_jobs
 from jobs.active.models import QueueEntry
-from jobs.composer.arrays import reruns
 from jobs.composer.models import Job
-from portal import tasks as periodic
+from jobs.composer.runs import reruns
+from portal.workers import tasks
 from tests.jobs.composer.test_own_output import shown
 from tests.support.deck import page_of, words
 
@@ -229,8 +229,8 @@ def test_only_a_task_that_ran_out_of_time_finds_what_it_had_written(deck):
 def test_tasks_keep_their_states_when_history_drops_them(deck, monkeypatch):
     job = deck.run(sweep(deck, "1-3", "fail-2"))
     QueueEntry.with_batches.update(is_listed=False)
-    monkeypatch.setattr(history, "kept_since", lambda: timezone.now() + timedelta(days=1))
-    periodic.tidy()
+    monkeypatch.setattr(past_jobs, "kept_since", lambda: timezone.now() + timedelta(days=1))
+    tasks.tidy()
     assert not QueueEntry.with_batches.exists()
 
     assert table(deck, job, "state", "exit_code") == [

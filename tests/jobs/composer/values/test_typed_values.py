@@ -12,9 +12,9 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from jobs.composer.models import JobForm
-from jobs.composer.values import block
-from jobs.composer.values.answers import Answers
-from jobs.composer.values.parameters import Kind, Parameter
+from jobs.composer.parameters import script_block
+from jobs.composer.parameters.answers import Answers
+from jobs.composer.parameters.declarations import Kind, Parameter
 from scheduler.adapters import ADAPTERS
 from tests.support.deck import page_of
 
@@ -42,8 +42,8 @@ ORDINARY = [
     "#MSUB -l nodes=9",
     "# @ queue",
     "queue 9",
-    block.BEGIN,
-    block.END,
+    script_block.BEGIN,
+    script_block.END,
 ]
 ENDS = "\0\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029"  # of a string, or to some program of a line
 PIECES = st.text(st.characters(codec="utf-8", exclude_characters=ENDS), min_size=1, max_size=20)
@@ -153,8 +153,8 @@ def test_any_line_of_text_arrives_unchanged_and_runs_nothing(empty_directory, te
     answers = Answers(declared, {"fixed": text, "swept": f"first\r\n{text}."}, why_no_sweep="")
     assert not answers.problem
     bare = "#!/bin/bash\n#SBATCH -t 1\nprintenv -0 fixed swept >&2\n"
-    lines = block.lines_for(answers.values, "$1")
-    script = block.put(bare, "job.sh", lines)
+    lines = script_block.lines_for(answers.values, "$1")
+    script = script_block.put(bare, "job.sh", lines)
 
     ran = subprocess.run(
         ["bash", "-s", "2"], input=script.encode(), cwd=empty_directory, capture_output=True
@@ -162,9 +162,9 @@ def test_any_line_of_text_arrives_unchanged_and_runs_nothing(empty_directory, te
 
     assert ran.stderr.decode() == f"{text}\0{text}.\0"
     assert not os.listdir(empty_directory)
-    assert block.put(script, "job.sh", lines) == script
-    assert block.constants_in(script)["fixed"] == text
-    assert block.tasks_in(script)[2] == {"swept": f"{text}."}
+    assert script_block.put(script, "job.sh", lines) == script
+    assert script_block.constants_in(script)["fixed"] == text
+    assert script_block.tasks_in(script)[2] == {"swept": f"{text}."}
     for adapter in ADAPTERS.values():
         assert adapter.read_script(script).directives == adapter.read_script(bare).directives
 

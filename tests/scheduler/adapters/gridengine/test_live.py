@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from scheduler.errors import NotFound, Refused
-from scheduler.records import NodeState
-from scheduler.states import Cause, State
+from scheduler.model.errors import NotFound, Refused
+from scheduler.model.records import NodeState
+from scheduler.model.states import Cause, State
 from tests.support.adapter_accounts import live_account
 from tests.support.stopping import stop
 from tests.support.waiting import wait_for

@@ -9,13 +9,13 @@ from functools import partial
 import pytest
 
 from scheduler.adapters.base import Installation
-from scheduler.commands import SSH_TO_NODE, Command
-from scheduler.controls import Control, Order
-from scheduler.dependencies import After, Dependency
-from scheduler.errors import Refused
-from scheduler.obstacles import Obstacle
-from scheduler.requests import JobOptions, Stream
-from scheduler.states import State
+from scheduler.model.commands import SSH_TO_NODE, Command
+from scheduler.model.controls import Control, Order
+from scheduler.model.dependencies import After, Dependency
+from scheduler.model.errors import Refused
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.requests import JobOptions, Stream
+from scheduler.model.states import State
 from tests.support.adapter_accounts import live_account
 from tests.support.stopping import stop
 from tests.support.tasks import chosen

@@ -18,15 +18,15 @@ from scheduler.adapters.gridengine import (
     qstat,
     values,
 )
-from scheduler.commands import Reply
-from scheduler.controls import Control, Order
-from scheduler.dependencies import After, Dependency
-from scheduler.errors import Refused, TimedOut, Unreachable
-from scheduler.hostlists import expand
-from scheduler.indices import Indices
-from scheduler.obstacles import Obstacle
-from scheduler.records import NodeState
-from scheduler.states import Cause, State
+from scheduler.model.commands import Reply
+from scheduler.model.controls import Control, Order
+from scheduler.model.dependencies import After, Dependency
+from scheduler.model.errors import Refused, TimedOut, Unreachable
+from scheduler.model.indices import Indices
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.records import NodeState
+from scheduler.model.states import Cause, State
+from scheduler.notation.hostlists import expand
 from tests.support.needs import published
 from tests.support.stopping import stop
 

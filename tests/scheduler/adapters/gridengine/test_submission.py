@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from scheduler.adapters.base import Installation
 from scheduler.adapters.gridengine import GridEngineAdapter, rerun
-from scheduler.commands import Reply
-from scheduler.dependencies import After, Dependency
-from scheduler.errors import Refused, Unreachable
-from scheduler.indices import Indices
-from scheduler.requests import JobOptions, Submission
+from scheduler.model.commands import Reply
+from scheduler.model.dependencies import After, Dependency
+from scheduler.model.errors import Refused, Unreachable
+from scheduler.model.indices import Indices
+from scheduler.model.requests import JobOptions, Submission
 from tests.support.tasks import chosen
 
 ADAPTER = GridEngineAdapter(None, Installation())

@@ -9,12 +9,12 @@ import pytest
 from scheduler.adapters.base import Installation
 from scheduler.adapters.htcondor import HTCondorAdapter, jobs
 from scheduler.adapters.htcondor.ads import Ad
-from scheduler.commands import Reply
-from scheduler.controls import Control, Order
-from scheduler.dependencies import After, Dependency
-from scheduler.errors import Refused, TimedOut, Unreachable
-from scheduler.obstacles import Obstacle
-from scheduler.requests import JobOptions, Submission
+from scheduler.model.commands import Reply
+from scheduler.model.controls import Control, Order
+from scheduler.model.dependencies import After, Dependency
+from scheduler.model.errors import Refused, TimedOut, Unreachable
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.requests import JobOptions, Submission
 from tests.support.tasks import chosen
 
 JOB = {"ClusterId": 12, "ProcId": 0, "Owner": "ada", "JobStatus": 1}

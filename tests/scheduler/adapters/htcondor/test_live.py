@@ -6,10 +6,10 @@ from fnmatch import fnmatchcase
 import pytest
 
 from scheduler.adapters.htcondor import HTCondorAdapter
-from scheduler.controls import Control, Order
-from scheduler.errors import NotFound, Refused
-from scheduler.requests import JobOptions, Stream, Submission
-from scheduler.states import Cause, State
+from scheduler.model.controls import Control, Order
+from scheduler.model.errors import NotFound, Refused
+from scheduler.model.requests import JobOptions, Stream, Submission
+from scheduler.model.states import Cause, State
 from tests.support.adapter_accounts import live_account
 from tests.support.stopping import stop
 from tests.support.waiting import wait_for

@@ -11,11 +11,11 @@ from itertools import count
 import psutil
 import pytest
 
-from scheduler.controls import Control, Order
-from scheduler.errors import Refused, Unreachable
-from scheduler.obstacles import Obstacle
-from scheduler.requests import JobOptions, Stream, Submission
-from scheduler.states import State
+from scheduler.model.controls import Control, Order
+from scheduler.model.errors import Refused, Unreachable
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.requests import JobOptions, Stream, Submission
+from scheduler.model.states import State
 from tests.support.adapter_accounts import live_account
 from tests.support.stopping import stop
 from tests.support.tasks import chosen

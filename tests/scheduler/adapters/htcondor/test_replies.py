@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 from scheduler.adapters.base import Installation
 from scheduler.adapters.htcondor import HTCondorAdapter, ids, jobs, resources
 from scheduler.adapters.htcondor.ads import Ad
-from scheduler.commands import Reply
-from scheduler.errors import Refused, TimedOut, Unreachable
-from scheduler.records import NodeState
-from scheduler.reports import ResourceUse
-from scheduler.states import Cause, State
+from scheduler.model.commands import Reply
+from scheduler.model.errors import Refused, TimedOut, Unreachable
+from scheduler.model.records import NodeState
+from scheduler.model.reports import ResourceUse
+from scheduler.model.states import Cause, State
 from tests.support.stopping import stop
 from tests.support.transcript import Transcript
 

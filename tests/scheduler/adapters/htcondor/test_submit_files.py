@@ -4,9 +4,9 @@ from hypothesis import strategies as st
 
 from scheduler.adapters.base import Installation
 from scheduler.adapters.htcondor import HTCondorAdapter
-from scheduler.arrays import parse_array
-from scheduler.errors import Refused
-from scheduler.requests import JobOptions, ScriptReading, Submission
+from scheduler.model.arrays import parse_array
+from scheduler.model.errors import Refused
+from scheduler.model.requests import JobOptions, ScriptReading, Submission
 
 SEEDED = settings(derandomize=True, deadline=None, max_examples=60)
 ADAPTER = HTCondorAdapter(None, Installation())

@@ -5,13 +5,13 @@ from datetime import UTC, datetime
 
 import pytest
 
-from scheduler.dependencies import After, Dependency
-from scheduler.errors import NotFound, Refused, TimedOut, Unreachable
-from scheduler.obstacles import Obstacle
-from scheduler.records import JobRecord
-from scheduler.reports import Claim, Outlook
-from scheduler.requests import LogPattern, Stream, Submission
-from scheduler.states import State
+from scheduler.model.dependencies import After, Dependency
+from scheduler.model.errors import NotFound, Refused, TimedOut, Unreachable
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.records import JobRecord
+from scheduler.model.reports import Claim, Outlook
+from scheduler.model.requests import LogPattern, Stream, Submission
+from scheduler.model.states import State
 from tests.support.tasks import chosen
 
 NOTHING = "llq: There is currently no job status to report.\n"

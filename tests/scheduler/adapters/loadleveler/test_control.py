@@ -2,8 +2,8 @@
 
 import pytest
 
-from scheduler.controls import Control, Order, Refusal
-from scheduler.errors import Unsupported
+from scheduler.model.controls import Control, Order, Refusal
+from scheduler.model.errors import Unsupported
 
 
 def roster(*steps):

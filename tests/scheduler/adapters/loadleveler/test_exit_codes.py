@@ -10,9 +10,9 @@ import pytest
 
 from scheduler.adapters.base import Installation
 from scheduler.adapters.loadleveler import LoadLevelerAdapter
-from scheduler.commands import Reply
-from scheduler.errors import Refused
-from scheduler.requests import Submission
+from scheduler.model.commands import Reply
+from scheduler.model.errors import Refused
+from scheduler.model.requests import Submission
 from scheduler.submit_once import reserve_submission, submit_once
 from tests.support.needs import need_program
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from scheduler.adapters.loadleveler import LoadLevelerAdapter
 from scheduler.adapters.loadleveler.command_file import CommandFile
 from scheduler.adapters.loadleveler.keywords import read_statements, steps_of
-from scheduler.errors import Refused
-from scheduler.requests import JobOptions, Stream, Submission
+from scheduler.model.errors import Refused
+from scheduler.model.requests import JobOptions, Stream, Submission
 
 read_script = LoadLevelerAdapter.read_script
 

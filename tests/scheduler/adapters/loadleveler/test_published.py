@@ -5,12 +5,12 @@ from datetime import UTC, datetime
 
 import pytest
 
-from scheduler import hostlists
 from scheduler.adapters.loadleveler import llq, origin
-from scheduler.commands import Reply
-from scheduler.errors import Refused, Unreachable
-from scheduler.records import NodeState, QueueRecord
-from scheduler.states import State
+from scheduler.model.commands import Reply
+from scheduler.model.errors import Refused, Unreachable
+from scheduler.model.records import NodeState, QueueRecord
+from scheduler.model.states import State
+from scheduler.notation import hostlists
 from tests.support.needs import published
 from tests.support.stopping import stop
 

@@ -8,15 +8,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from scheduler import hostlists
 from scheduler.adapters.base import Installation
 from scheduler.adapters.loadleveler import LoadLevelerAdapter, llq, values
 from scheduler.adapters.loadleveler.ids import read_id
 from scheduler.adapters.times import write_duration
-from scheduler.commands import Reply
-from scheduler.errors import NotFound, Refused, Unreachable
-from scheduler.records import JobRecord, NodeRecord, NodeState, QueueRecord
-from scheduler.states import Cause, State
+from scheduler.model.commands import Reply
+from scheduler.model.errors import NotFound, Refused, Unreachable
+from scheduler.model.records import JobRecord, NodeRecord, NodeState, QueueRecord
+from scheduler.model.states import Cause, State
+from scheduler.notation import hostlists
 from tests.support.replay import Replay
 from tests.support.stopping import stop
 

@@ -8,14 +8,14 @@ import pytest
 
 from scheduler.adapters.base import Installation
 from scheduler.adapters.lsf import LsfAdapter, dependencies, reservations
-from scheduler.commands import Reply
-from scheduler.dependencies import After, Dependency
-from scheduler.errors import NotFound, Refused, TimedOut, Unreachable
-from scheduler.obstacles import Obstacle
-from scheduler.records import JobRecord
-from scheduler.reports import Claim, Outlook
-from scheduler.requests import JobOptions, LogPattern, Stream, Submission
-from scheduler.states import State
+from scheduler.model.commands import Reply
+from scheduler.model.dependencies import After, Dependency
+from scheduler.model.errors import NotFound, Refused, TimedOut, Unreachable
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.records import JobRecord
+from scheduler.model.reports import Claim, Outlook
+from scheduler.model.requests import JobOptions, LogPattern, Stream, Submission
+from scheduler.model.states import State
 from tests.support.tasks import chosen
 from tests.support.transcript import Transcript
 

@@ -7,9 +7,9 @@ import pytest
 
 from scheduler.adapters.base import Installation
 from scheduler.adapters.lsf import LsfAdapter
-from scheduler.commands import Reply
-from scheduler.controls import Control, Order, Refusal
-from scheduler.errors import Unreachable, Unsupported
+from scheduler.model.commands import Reply
+from scheduler.model.controls import Control, Order, Refusal
+from scheduler.model.errors import Unreachable, Unsupported
 from tests.support.transcript import Transcript
 
 ARRAY = {"7[1]": "DONE", "7[2]": "RUN", "7[3]": "USUSP", "7[4]": "PSUSP"}

@@ -9,15 +9,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from scheduler import hostlists
 from scheduler.adapters.base import Installation
 from scheduler.adapters.lsf import LsfAdapter, bhist, bjobs, dates, fields, ids
-from scheduler.commands import Reply
-from scheduler.errors import NotFound, Refused, TimedOut, Unreachable
-from scheduler.indices import Indices
-from scheduler.records import JobRecord, NodeState, QueueRecord
-from scheduler.requests import Stream
-from scheduler.states import Cause, State
+from scheduler.model.commands import Reply
+from scheduler.model.errors import NotFound, Refused, TimedOut, Unreachable
+from scheduler.model.indices import Indices
+from scheduler.model.records import JobRecord, NodeState, QueueRecord
+from scheduler.model.requests import Stream
+from scheduler.model.states import Cause, State
+from scheduler.notation import hostlists
 from tests.support.replay import Replay
 from tests.support.stopping import stop
 from tests.support.transcript import Transcript

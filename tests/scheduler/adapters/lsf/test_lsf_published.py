@@ -7,10 +7,10 @@ import pytest
 
 from scheduler.adapters.base import Installation
 from scheduler.adapters.lsf import LsfAdapter, bjobs, details, hosts, queues, replies
-from scheduler.commands import Reply
-from scheduler.errors import Refused, Unreachable
-from scheduler.records import NodeState
-from scheduler.states import State
+from scheduler.model.commands import Reply
+from scheduler.model.errors import Refused, Unreachable
+from scheduler.model.records import NodeState
+from scheduler.model.states import State
 from tests.support.needs import published
 from tests.support.stopping import stop
 

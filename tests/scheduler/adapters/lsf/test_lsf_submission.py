@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from scheduler.adapters.base import Installation
 from scheduler.adapters.lsf import LsfAdapter
-from scheduler.commands import Reply
-from scheduler.errors import Refused, Unreachable
-from scheduler.requests import JobOptions, Stream, Submission
+from scheduler.model.commands import Reply
+from scheduler.model.errors import Refused, Unreachable
+from scheduler.model.requests import JobOptions, Stream, Submission
 
 GIB = 1024**3
 ADAPTER = LsfAdapter(None, Installation())

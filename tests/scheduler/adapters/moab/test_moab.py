@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 
 from scheduler.adapters.base import Installation
 from scheduler.adapters.moab import MoabAdapter, checkjob, jobs, outlook, replies
-from scheduler.commands import Reply
-from scheduler.controls import Control, Order
-from scheduler.errors import NotFound, Refused, Unreachable
-from scheduler.obstacles import Obstacle
-from scheduler.records import JobRecord
-from scheduler.requests import JobOptions, Submission
-from scheduler.states import Cause, State
+from scheduler.model.commands import Reply
+from scheduler.model.controls import Control, Order
+from scheduler.model.errors import NotFound, Refused, Unreachable
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.records import JobRecord
+from scheduler.model.requests import JobOptions, Submission
+from scheduler.model.states import Cause, State
 from tests.support.stopping import stop
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40, database=None)

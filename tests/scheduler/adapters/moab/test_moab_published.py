@@ -7,10 +7,10 @@ import pytest
 
 from scheduler.adapters.base import Installation
 from scheduler.adapters.moab import MoabAdapter, checkjob, outlook, replies
-from scheduler.commands import Reply
-from scheduler.errors import Unreachable
-from scheduler.reports import Opening
-from scheduler.states import State
+from scheduler.model.commands import Reply
+from scheduler.model.errors import Unreachable
+from scheduler.model.reports import Opening
+from scheduler.model.states import State
 from tests.support.needs import published
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC)

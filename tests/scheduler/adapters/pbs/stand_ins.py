@@ -9,8 +9,8 @@ from hypothesis import settings
 from scheduler.adapters.base import Installation
 from scheduler.adapters.pbspro import PbsProAdapter
 from scheduler.adapters.torque import TorqueAdapter
-from scheduler.commands import Reply
-from scheduler.requests import JobOptions, Submission
+from scheduler.model.commands import Reply
+from scheduler.model.requests import JobOptions, Submission
 
 GIB = 1024**3
 FOLDERS = {TorqueAdapter: "torque", PbsProAdapter: "pbspro"}

@@ -8,12 +8,12 @@ import pytest
 
 from scheduler.adapters.pbspro import PbsProAdapter as Pro
 from scheduler.adapters.torque import TorqueAdapter as Torque
-from scheduler.commands import Reply
-from scheduler.dependencies import After, Dependency
-from scheduler.errors import Unreachable
-from scheduler.obstacles import Obstacle
-from scheduler.reports import Claim
-from scheduler.requests import JobOptions
+from scheduler.model.commands import Reply
+from scheduler.model.dependencies import After, Dependency
+from scheduler.model.errors import Unreachable
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.reports import Claim
+from scheduler.model.requests import JobOptions
 from tests.scheduler.adapters.pbs.stand_ins import (
     GIB,
     answering,

@@ -4,9 +4,9 @@ import pytest
 
 from scheduler.adapters.pbspro import PbsProAdapter as Pro
 from scheduler.adapters.torque import TorqueAdapter as Torque
-from scheduler.commands import Reply
-from scheduler.controls import Control, Order, Refusal
-from scheduler.errors import Refused, Unreachable, Unsupported
+from scheduler.model.commands import Reply
+from scheduler.model.controls import Control, Order, Refusal
+from scheduler.model.errors import Refused, Unreachable, Unsupported
 from tests.scheduler.adapters.pbs.stand_ins import answering, both, exchanges, sample, written
 
 HOLD, RELEASE, STOP = Order(Control.HOLD), Order(Control.RELEASE), Order(Control.STOP)

@@ -7,15 +7,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scheduler import hostlists
 from scheduler.adapters.pbs import ids, values
 from scheduler.adapters.times import write_duration
 from scheduler.adapters.torque import TorqueAdapter
-from scheduler.commands import Reply
-from scheduler.controls import Control, Order
-from scheduler.errors import NotFound, Refused, Unreachable
-from scheduler.records import JobRecord
-from scheduler.states import Cause, State
+from scheduler.model.commands import Reply
+from scheduler.model.controls import Control, Order
+from scheduler.model.errors import NotFound, Refused, Unreachable
+from scheduler.model.records import JobRecord
+from scheduler.model.states import Cause, State
+from scheduler.notation import hostlists
 from tests.scheduler.adapters.pbs.stand_ins import (
     answering,
     both,

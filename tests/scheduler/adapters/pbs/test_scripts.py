@@ -12,12 +12,12 @@ from scheduler.adapters import ADAPTERS
 from scheduler.adapters.base import Installation
 from scheduler.adapters.pbspro import PbsProAdapter
 from scheduler.adapters.torque import TorqueAdapter
-from scheduler.commands import Reply
-from scheduler.dependencies import After, Dependency
-from scheduler.errors import Refused, Unreachable
-from scheduler.records import JobRecord
-from scheduler.requests import JobOptions, ScriptReading, Stream
-from scheduler.states import State
+from scheduler.model.commands import Reply
+from scheduler.model.dependencies import After, Dependency
+from scheduler.model.errors import Refused, Unreachable
+from scheduler.model.records import JobRecord
+from scheduler.model.requests import JobOptions, ScriptReading, Stream
+from scheduler.model.states import State
 from tests.scheduler.adapters.pbs.stand_ins import (
     GIB,
     answering,

@@ -6,11 +6,11 @@ from fnmatch import fnmatchcase
 import pytest
 
 from scheduler.adapters.pbspro import PbsProAdapter as Pro
-from scheduler.commands import Reply
-from scheduler.errors import Refused
-from scheduler.records import NodeState
-from scheduler.requests import JobOptions
-from scheduler.states import Cause, State
+from scheduler.model.commands import Reply
+from scheduler.model.errors import Refused
+from scheduler.model.records import NodeState
+from scheduler.model.requests import JobOptions
+from scheduler.model.states import Cause, State
 from tests.scheduler.adapters.pbs.stand_ins import (
     GIB,
     answering,

@@ -4,8 +4,8 @@ import pytest
 
 from scheduler.adapters.base import Installation
 from scheduler.adapters.slurm import SlurmAdapter
-from scheduler.errors import Unreachable
-from scheduler.requests import Submission
+from scheduler.model.errors import Unreachable
+from scheduler.model.requests import Submission
 from tests.support.transcript import Transcript
 
 ACCEPTED = (

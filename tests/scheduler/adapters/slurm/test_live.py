@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from scheduler.errors import NotFound, Refused, Unreachable
-from scheduler.records import NodeState, QueueRecord
-from scheduler.states import Cause, State
+from scheduler.model.errors import NotFound, Refused, Unreachable
+from scheduler.model.records import NodeState, QueueRecord
+from scheduler.model.states import Cause, State
 from tests.support.adapter_accounts import live_account
 from tests.support.stopping import stop
 from tests.support.waiting import wait_for

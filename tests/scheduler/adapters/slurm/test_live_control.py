@@ -7,11 +7,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from scheduler.adapters.slurm.orders import LOW_NICE
-from scheduler.controls import Control, Order
-from scheduler.dependencies import After, Dependency
-from scheduler.obstacles import Obstacle
-from scheduler.requests import JobOptions, Stream
-from scheduler.states import State
+from scheduler.model.controls import Control, Order
+from scheduler.model.dependencies import After, Dependency
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.requests import JobOptions, Stream
+from scheduler.model.states import State
 from tests.support.adapter_accounts import live_account
 from tests.support.stopping import stop
 from tests.support.waiting import wait_for

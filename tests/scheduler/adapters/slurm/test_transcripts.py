@@ -8,12 +8,12 @@ import pytest
 
 from scheduler.adapters.base import Installation
 from scheduler.adapters.slurm import SlurmAdapter
-from scheduler.commands import Reply
-from scheduler.controls import Control, Order, Refusal
-from scheduler.errors import Refused, Unreachable
-from scheduler.records import NodeState
-from scheduler.requests import JobOptions, Submission
-from scheduler.states import Cause, State
+from scheduler.model.commands import Reply
+from scheduler.model.controls import Control, Order, Refusal
+from scheduler.model.errors import Refused, Unreachable
+from scheduler.model.records import NodeState
+from scheduler.model.requests import JobOptions, Submission
+from scheduler.model.states import Cause, State
 from scheduler.transports.local import LocalTransport
 from tests.support.needs import published
 from tests.support.stopping import stop

@@ -7,13 +7,13 @@ import pytest
 
 from scheduler.adapters.base import Installation
 from scheduler.adapters.slurm import SlurmAdapter
-from scheduler.controls import Control, Order, Refusal
-from scheduler.dependencies import After, Dependency
-from scheduler.errors import NotFound, Refused, Unreachable
-from scheduler.obstacles import Obstacle
-from scheduler.records import JobRecord
-from scheduler.requests import JobOptions, Submission
-from scheduler.states import State
+from scheduler.model.controls import Control, Order, Refusal
+from scheduler.model.dependencies import After, Dependency
+from scheduler.model.errors import NotFound, Refused, Unreachable
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.records import JobRecord
+from scheduler.model.requests import JobOptions, Submission
+from scheduler.model.states import State
 from tests.scheduler.adapters.slurm.test_transcripts import (
     ACCOUNTED,
     RUNNING,

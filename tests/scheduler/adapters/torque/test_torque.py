@@ -10,11 +10,11 @@ from scheduler.adapters.pbs.jobs import ID
 from scheduler.adapters.pbs.replies import read_blocks
 from scheduler.adapters.torque import TorqueAdapter as Torque
 from scheduler.adapters.torque.qstat import read_job
-from scheduler.commands import Reply
-from scheduler.errors import Refused, Unreachable
-from scheduler.records import NodeState
-from scheduler.requests import JobOptions
-from scheduler.states import Cause, State
+from scheduler.model.commands import Reply
+from scheduler.model.errors import Refused, Unreachable
+from scheduler.model.records import NodeState
+from scheduler.model.requests import JobOptions
+from scheduler.model.states import Cause, State
 from tests.scheduler.adapters.pbs.stand_ins import (
     GIB,
     answering,

@@ -1,6 +1,6 @@
 """Stand-ins for the person at the browser, and a way to see whom they became."""
 
-from scheduler.commands import Command
+from scheduler.model.commands import Command
 
 TRUST = ()
 

@@ -11,7 +11,7 @@ import paramiko
 import pytest
 from cryptography.hazmat.primitives.serialization import load_ssh_public_identity
 
-from scheduler.errors import Conflict, Refused, Unreachable
+from scheduler.model.errors import Conflict, Refused, Unreachable
 from scheduler.transports.ssh import Authority, HostKeyProblem, LoginRefused, certificates, openssh
 from scheduler.transports.ssh.authentication import Authentication
 from scheduler.transports.ssh.link import Link

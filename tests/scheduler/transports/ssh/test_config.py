@@ -5,7 +5,7 @@ import subprocess
 import psutil
 import pytest
 
-from scheduler.errors import Refused, Unreachable
+from scheduler.model.errors import Refused, Unreachable
 from scheduler.transports.ssh import LoginRefused, PersonalLogin
 from tests.scheduler.transports.ssh.dialogue import whoami
 from tests.support.needs import need_program

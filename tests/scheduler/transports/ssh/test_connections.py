@@ -9,9 +9,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from scheduler.commands import Command
-from scheduler.errors import NotFound, Unreachable
-from scheduler.requests import Stream
+from scheduler.model.commands import Command
+from scheduler.model.errors import NotFound, Unreachable
+from scheduler.model.requests import Stream
 from scheduler.transports.ssh import LoginRefused, backoff, pool
 from scheduler.workspace.folder import Folder
 from scheduler.workspace.logs import Log, read_tail

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from scheduler.errors import Unreachable
+from scheduler.model.errors import Unreachable
 from scheduler.transports.ssh import HostKeyProblem, LoginRefused, Prompt, verify_password
 from scheduler.transports.ssh.passwords import CannotAnswer, Secrets
 from tests.support.sshd import PASSWORDS

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import paramiko
 import pytest
 
-from scheduler.errors import Unreachable
+from scheduler.model.errors import Unreachable
 from scheduler.transports.ssh import LoginRefused, Prompt, SignInNeeded
 from tests.scheduler.transports.ssh.dialogue import TRUST, Person, whoami
 from tests.support.sshd import PASSWORDS, make_key

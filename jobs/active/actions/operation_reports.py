@@ -1,0 +1,53 @@
+"""How an operation went, job by job."""
+
+from dataclasses import dataclass
+
+from django.contrib.auth.models import User
+from django.db.models import Case, Count, Q, QuerySet, Sum, When
+
+from jobs.active.models import Action, Operation
+from scheduler.model.errors import NotFound
+
+Status = Action.Status
+WORST_FIRST = [Status.FAILED, Status.UNKNOWN, Status.SKIPPED, Status.PENDING, Status.DONE]
+
+
+@dataclass(frozen=True)
+class Report:
+    operation: Operation
+    counts: dict[str, int]  # by status
+    lacking_rights: int
+
+    @property
+    def total(self) -> int:
+        return sum(self.counts.values())
+
+    @property
+    def settled(self) -> int:
+        return self.total - self.counts[Status.PENDING]
+
+
+def get(user: User, operation_id: int) -> Operation:
+    if found := Operation.objects.filter(requested_by=user, pk=operation_id).first():
+        return found
+    raise NotFound("You have asked for no such thing, or it was too long ago.")
+
+
+def report(operation: Operation, *, by_tasks: bool = False) -> Report:
+    """Count the ids that the order was for, or with `by_tasks` the jobs and tasks behind them."""
+
+    def count(which: Q) -> Count | Sum:
+        return Sum("task_count", filter=which, default=0) if by_tasks else Count("pk", filter=which)
+
+    totals = operation.actions.aggregate(
+        rights=count(Q(lacks_rights=True)),
+        **{each.value: count(Q(status=each)) for each in WORST_FIRST},
+    )
+    counts = {name: int(total) for name, total in totals.items()}
+    lacking_rights = counts.pop("rights")
+    return Report(operation, counts, lacking_rights)
+
+
+def results(operation: Operation) -> QuerySet[Action]:
+    rank = Case(*(When(status=each, then=place) for place, each in enumerate(WORST_FIRST)))
+    return operation.actions.select_related("entry").order_by(rank, "pk")

@@ -1,0 +1,152 @@
+"""The ways to choose jobs for an order, and whether an order applies to a job."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from django.db.models import Count, QuerySet
+
+from jobs.active.access.viewer import Viewer
+from jobs.active.entries import array_tasks
+from jobs.active.entries.array_tasks import READ, Part
+from jobs.active.lists.matching import Matching
+from jobs.active.models import QueueEntry
+from jobs.pages.controls import CONTROL_WORDS
+from jobs.pages.states import LOOKS
+from scheduler.adapters.replies import in_batches
+from scheduler.model.arrays import tasks_in_id
+from scheduler.model.controls import APPLIES_TO, Control
+from scheduler.model.errors import TooLarge
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.states import State
+
+MOST_JOBS = 100_000
+NOT_YOURS = "It is not yours."
+NO_SUCH_JOB = "There is no such job."
+HAS_ENDED = "It has already ended."
+
+
+@dataclass(frozen=True)
+class Target:
+    """An id that an order is sent for, or why it is not. Part of a range has its array's entry."""
+
+    cluster: str
+    scheduler_id: str
+    entry: QueueEntry | None = None
+    why_not: str = ""
+    task_count: int = 1
+
+
+@dataclass
+class Selection:
+    """What a user has chosen, and what they have named that cannot be chosen."""
+
+    parts: list[Part] = field(default_factory=list)
+    skipped: list[Target] = field(default_factory=list)
+
+
+def applies(control: Control, entry: QueueEntry) -> bool:
+    if control is Control.CLEAR_ERROR and not entry.is_batch:
+        return entry.is_active and entry.obstacle == Obstacle.ERROR
+    return entry.is_active and not APPLIES_TO[control].isdisjoint(entry.states)
+
+
+def why_not(control: Control, entry: QueueEntry, viewer: Viewer) -> str:
+    cluster = viewer.clusters[entry.cluster]
+    if not viewer.may_control(entry):
+        return NOT_YOURS
+    if control not in cluster.adapter_class.controls:
+        return f"Jobs on {cluster.title} cannot be {CONTROL_WORDS[control].done}."
+    if not entry.is_active:
+        return HAS_ENDED
+    if applies(control, entry):
+        return ""
+    if control is Control.CLEAR_ERROR:
+        return "It is in no error state."
+    return f"It is {LOOKS[State(entry.state)].label.lower()}."
+
+
+def all_that_match(matching: Matching, viewer: Viewer) -> Selection:
+    return Selection(_with_whole_arrays(map(matching.part, read(matching.tasks())), viewer))
+
+
+def rows(keys: Iterable[int], matching: Matching, viewer: Viewer) -> Selection:
+    """Choose rows of a list. An array's row stands for those of its tasks that match."""
+    keys = set(keys)
+    found = by_keys(keys, viewer)
+    arrays = {key: each for key, each in found.items() if each.is_batch and each.is_active}
+    tasks = [
+        matching.part(task)
+        for some in in_batches(list(arrays))
+        for task in read(matching.tasks_of(some).filter(is_active=True))
+    ]
+    chosen = Selection(_with_whole_arrays(tasks, viewer))
+    with_matches = {each.entry.batch_id for each in tasks}
+    state = matching.filters.state
+    for key, entry in found.items():
+        why_not = ""
+        if key in arrays:
+            why_not = "" if key in with_matches else "None of its unfinished tasks matches."
+        elif entry.is_active and state not in ("", entry.state):
+            why_not = f"It is no longer {state}."
+        else:
+            chosen.parts.append(matching.part(entry))
+        if why_not:
+            chosen.skipped.append(Target(entry.cluster, entry.scheduler_id, entry, why_not))
+    unknown = sorted(keys - found.keys())
+    chosen.skipped += [Target("", f"key {key}", why_not=NO_SUCH_JOB) for key in unknown]
+    return chosen
+
+
+def addressed(
+    entry: QueueEntry, scheduler_id: str, matching: Matching, viewer: Viewer
+) -> Selection:
+    """Choose what an address names. The entry of a waiting range may have other tasks by now."""
+    if (
+        entry.is_range
+        and scheduler_id != entry.scheduler_id
+        and (named := tasks_in_id(scheduler_id))
+    ):
+        tasks = tasks_by_array([entry.batch_id or 0])[entry.batch_id or 0]
+        return Selection(array_tasks.pick(tasks, array_tasks.written(named))[0])
+    return rows([entry.key], matching, viewer)
+
+
+def read(found: QuerySet[QueueEntry]) -> list[QueueEntry]:
+    entries = list(found.only(*READ).order_by("number", "task_number", "key")[: MOST_JOBS + 1])
+    if len(entries) > MOST_JOBS:
+        raise TooLarge(f"At most {MOST_JOBS:,} jobs can be chosen at once.")
+    return entries
+
+
+def by_keys(keys: Iterable[int], viewer: Viewer) -> dict[int, QueueEntry]:
+    visible = viewer.visible(with_batches=True)
+    some_at_once = (visible.filter(key__in=some) for some in in_batches(sorted(keys)))
+    return {entry.key: entry for some in some_at_once for entry in read(some)}
+
+
+def tasks_by_array(
+    arrays: Iterable[int], *, unfinished: bool = False
+) -> dict[int, list[QueueEntry]]:
+    tasks = QueueEntry.objects.filter(is_active=True) if unfinished else QueueEntry.objects.all()
+    found = defaultdict(list)
+    for some in in_batches(list(arrays)):
+        for task in tasks.filter(batch__in=some).only(*READ).order_by("task_number", "key"):
+            found[task.batch_id or 0].append(task)
+    return found
+
+
+def _with_whole_arrays(parts: Iterable[Part], viewer: Viewer) -> list[Part]:
+    """Put an array in the place of its tasks, if all the unfinished ones are there."""
+    parts = list(parts)
+    chosen = Counter(each.entry.batch_id for each in parts if each.entry.batch_id and not each.only)
+    unfinished = QueueEntry.objects.filter(is_active=True).values_list("batch")
+    complete = [
+        array
+        for some in in_batches(list(chosen))
+        for array, count in unfinished.filter(batch__in=some).annotate(Count("key"))
+        if count == chosen[array]
+    ]
+    whole = by_keys(complete, viewer)
+    others = [each for each in parts if each.entry.batch_id not in whole]
+    return [*others, *map(Part, whole.values())]

@@ -1,0 +1,106 @@
+"""The API's routes whose answers come from the cluster, and so may have to be asked for twice."""
+
+from datetime import datetime
+from typing import Any
+
+from ninja import Field, Router, Schema
+
+from jobs.active.api.entries import watching
+from jobs.active.entries import dependencies, lookup
+from jobs.active.entries.from_records import as_record
+from jobs.active.queries import topics, usage_and_quota
+from jobs.active.queries.answering import Answer
+from jobs.clusters.config import registry
+from jobs.pages.responses import UserRequest
+from scheduler.model.dependencies import After
+from scheduler.model.errors import Conflict
+from scheduler.model.reports import Process
+from scheduler.workspace.quota import Quota
+
+router = Router(tags=["queue"])
+
+
+class AnswerOut(Schema):
+    pending: bool = Field(description="The cluster is being asked. Ask again in a second")
+    answered_at: datetime | None
+    problem: str
+
+
+class AttributesOut(AnswerOut):
+    attributes: dict[str, str]
+
+
+class ProcessesOut(AnswerOut):
+    processes: list[Process]
+    shell_command: str
+
+
+class StandingOut(AnswerOut):
+    core_hours: float = Field(description="In the last 30 days")
+    gpu_hours: float
+    share: dict[str, str] = Field(description="For reading. The labels differ by scheduler")
+    quotas: list[Quota]
+    interactive_command: str
+
+
+class RelativeOut(Schema):
+    id: str
+    name: str
+    state: str = Field(description="Empty for a job that you cannot see")
+    after: After
+    children: list["RelativeOut"]
+
+
+class TreeOut(Schema):
+    earlier: list[RelativeOut] = Field(description="The jobs that it waits for, with theirs")
+    later: list[RelativeOut] = Field(description="Those that wait for it")
+    is_cut: bool
+
+
+def progress_of(*answers: Answer[Any]) -> dict[str, Any]:
+    return {
+        "pending": any(each.is_pending for each in answers),
+        "answered_at": min(filter(None, (each.answered_at for each in answers)), default=None),
+        "problem": " ".join(dict.fromkeys(each.problem for each in answers if each.problem)),
+    }
+
+
+@router.get("queue/{cluster}/{id}/attributes", response=AttributesOut)
+def get_attributes(request: UserRequest, cluster: str, id: str) -> Any:
+    viewer = watching(request)
+    entry = lookup.find(viewer, cluster, id)
+    if entry.is_batch:
+        raise Conflict("An array has no attributes of its own. Name one of its tasks.")
+    answer = topics.about(entry, topics.DETAILS, viewer)
+    return progress_of(answer) | {
+        "attributes": dict(answer.value.attributes if answer.value else ())
+    }
+
+
+@router.get("queue/{cluster}/{id}/processes", response=ProcessesOut)
+def get_processes(request: UserRequest, cluster: str, id: str) -> Any:
+    viewer = watching(request)
+    entry = lookup.find(viewer, cluster, id)
+    if entry.is_batch or not entry.is_running:
+        raise Conflict("Only a job or a task that is running has processes.")
+    answer = topics.about(entry, topics.PROCESSES, viewer)
+    command = viewer.clusters[cluster].adapter_class.shell_command(as_record(entry))
+    return progress_of(answer) | {"processes": answer.value or [], "shell_command": command}
+
+
+@router.get("queue/{cluster}/{id}/dependencies", response=TreeOut)
+def get_dependencies(request: UserRequest, cluster: str, id: str) -> Any:
+    viewer = watching(request)
+    return dependencies.tree_of(lookup.find(viewer, cluster, id), viewer)
+
+
+@router.get("clusters/{id}/you", response=StandingOut, tags=["clusters"])
+def get_standing(request: UserRequest, id: str) -> Any:
+    found = usage_and_quota.of(watching(request), registry.get(id, request.user))
+    return progress_of(found.share, found.quotas) | {
+        "core_hours": found.core_hours,
+        "gpu_hours": found.gpu_hours,
+        "share": dict(found.share.value or ()),
+        "quotas": found.quotas.value or [],
+        "interactive_command": found.interactive_command,
+    }

@@ -1,0 +1,58 @@
+"""Which jobs wait for which."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from django.db.models import Q
+
+from jobs.active.access.viewer import Viewer
+from jobs.active.entries import lookup
+from jobs.active.models import Link, QueueEntry
+from jobs.pages import trees
+from jobs.pages.trees import Node, Tree
+from scheduler.model.errors import NotFound
+
+LONGEST_ID = 200
+
+
+def remember(rows: Iterable[QueueEntry]) -> None:
+    """The rows must have been saved. An array's dependencies are its own, not each task's."""
+    seen = {(row.batch_id or row.key, after, on) for row in rows for after, on in row.dependencies}
+    Link.objects.bulk_create(
+        [Link(entry_id=key, after=after, on_id=on_id[:LONGEST_ID]) for key, after, on_id in seen],
+        ignore_conflicts=True,
+    )
+
+
+def tree_of(entry: QueueEntry, viewer: Viewer) -> Tree:
+    def earlier(later: QueueEntry | str) -> Iterator[tuple[str, QueueEntry | str]]:
+        if isinstance(later, str):
+            return
+        for link in later.links.order_by("on_id")[: trees.MOST_NODES]:
+            found: QueueEntry | str = link.on_id
+            with suppress(NotFound):
+                found = lookup.find(viewer, later.cluster, link.on_id)
+                if later.ended_at and found.submitted_at and found.submitted_at > later.ended_at:
+                    found = link.on_id  # the id has gone to another job
+            yield link.after, found
+
+    def later(earlier: QueueEntry | str) -> Iterator[tuple[str, QueueEntry | str]]:
+        if isinstance(earlier, str):
+            return
+        ids = {earlier.scheduler_id, earlier.submission_id}
+        links = Link.objects.filter(on_id__in=ids).order_by("entry").select_related("entry")
+        # One that had ended by then waited for an earlier job with this id.
+        is_older = Q(ended_at__lt=earlier.submitted_at) if earlier.submitted_at else Q()
+        visible = viewer.visible(with_batches=True).filter(cluster=earlier.cluster)
+        for link in links[: trees.MOST_NODES]:
+            if visible.filter(key=link.entry_id).exclude(is_older).exists():
+                yield link.after, link.entry
+
+    root: QueueEntry | str = entry.batch or entry
+    return trees.grow(root, earlier, later, _node)
+
+
+def _node(job: QueueEntry | str) -> Node:
+    if isinstance(job, str):
+        return Node(id=job)
+    return Node(job.scheduler_id, job.name, job.get_absolute_url(), job.state, job.state_label)

@@ -1,0 +1,58 @@
+"""Lists as CSV files that a spreadsheet opens without running anything."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from itertools import islice
+
+from django.http import StreamingHttpResponse
+from django.utils.http import content_disposition_header
+
+from jobs.active.entries import streaming
+from jobs.active.lists.matching import Matching
+
+FIELDS = """
+    cluster scheduler_id name user group account queue state reason cause exit_code signal
+    task_count nodes node_count cpus memory_bytes gpus time_limit_seconds site submitted_at
+    started_at ended_at wait_seconds run_seconds cpu_seconds peak_memory_bytes efficiency
+""".split()  # noqa: SIM905
+ROWS_AT_ONCE = 2000
+# Where the list separator is a semicolon, a spreadsheet starts a new cell after one.
+_FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[=+\-@＝＋－＠])""")
+
+
+def of_tasks(name: str, matching: Matching) -> StreamingHttpResponse:
+    tasks = matching.filters.sorted(matching.tasks(), matching.active).defer("search_text", "facts")
+    found = map(matching.as_listed, streaming.all_of(tasks, ROWS_AT_ONCE))
+    rows = ([getattr(entry, field) for field in FIELDS] for entry in found)
+    return as_file(name, [field.removeprefix("scheduler_") for field in FIELDS], rows)
+
+
+def as_file(
+    name: str, headings: Sequence[str], rows: Iterable[Sequence[object]]
+) -> StreamingHttpResponse:
+    return StreamingHttpResponse(
+        _chunks(headings, iter(rows)),
+        content_type="text/csv; charset=utf-8",
+        headers={"Content-Disposition": content_disposition_header(True, f"{name}.csv") or ""},
+    )
+
+
+def _chunks(headings: Sequence[str], rows: Iterator[Sequence[object]]) -> Iterator[str]:
+    yield "\ufeff"  # by which Excel knows UTF-8
+    some: list[Sequence[object]] = [headings]
+    while some:
+        text = io.StringIO()
+        csv.writer(text).writerows(map(_cell, row) for row in some)
+        yield text.getvalue()
+        some = list(islice(rows, ROWS_AT_ONCE))
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, datetime):
+        return f"{value.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+    if isinstance(value, float):
+        return round(value, 3)
+    return _FORMULA.sub(r"\1'", value) if isinstance(value, str) else value

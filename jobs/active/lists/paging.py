@@ -1,0 +1,106 @@
+"""The counts and pages of a folded list, without sorting or counting more than it takes."""
+
+from collections import Counter, defaultdict
+
+from django.db.models import Count, F, QuerySet, Sum
+
+from jobs.active.lists.matching import Matching
+from jobs.active.models import Census, QueueEntry
+from scheduler.model.states import FINAL_STATES, State
+
+# So few are found sooner through their owners than by going down the whole list.
+FEW = 5000
+
+
+class Rows:
+    """The rows of a list, for a `Paginator`. `by_state` is what choosing each state would show.
+
+    An array in the queue counts under each state that a matching task is in. In History it counts
+    once, under its own state.
+    """
+
+    def __init__(self, matching: Matching) -> None:
+        self._matching, self._state = matching, matching.filters.state
+        self._census = matching.census()
+        self.by_state: Counter[str] = Counter()
+        self._own_states: set[str] = set()  # of the rows that the census finds in the chosen state
+        self._tasks: dict[int, Counter[str]] = defaultdict(Counter)  # by array, and then by state
+        if self._census is None:
+            self._count_tasks(matching.tasks_in_any_state())
+        elif matching.looks_at_tasks:
+            self._count_plain_jobs_and_then_tasks(self._census)
+        else:
+            self._count_rows(self._census)
+
+    def __len__(self) -> int:
+        return self.by_state[self._state]
+
+    def __getitem__(self, part: slice) -> list[QueueEntry]:
+        if not (count := len(self)):
+            return []
+        # Only keys are sorted, from whichever end is nearer.
+        keys = self._entries().values_list("key", flat=True)
+        if part.start > count / 2:
+            wanted = list(keys.reverse()[count - part.stop : count - part.start])[::-1]
+        else:
+            wanted = list(keys[part])
+        rows = QueueEntry.with_batches.in_bulk(wanted)
+        return [rows[key] for key in wanted if key in rows]
+
+    def matching_tasks(self, entry: QueueEntry) -> int | None:
+        """Return how many tasks of an array match, if only some do. Other rows give None."""
+        active = self._matching.active
+        if not (entry.progress and entry.is_active == active):
+            return None
+        listed = {s: n for s, n in entry.task_counts.items() if State(s).is_final != active}
+        counted = self._tasks.get(entry.key, Counter())
+        counts = counted if self._matching.looks_at_tasks else Counter(listed)
+        is_by_state = self._state and (active or counts[self._state])
+        matching = counts[self._state] if is_by_state else counts.total()
+        return matching if matching < sum(listed.values()) else None
+
+    def _count_rows(self, census: QuerySet[Census]) -> None:
+        kinds = census.filter(is_task=False).values_list("state", "task_states")
+        for state, task_states, count in kinds.annotate(Sum("entries")):
+            of_tasks = {*task_states.split(",")} - {*FINAL_STATES}
+            states = {"", state, *(of_tasks if self._matching.active else ())}
+            self.by_state.update(dict.fromkeys(states, int(count)))
+            if self._state in states:
+                self._own_states.add(state)
+
+    def _count_plain_jobs_and_then_tasks(self, census: QuerySet[Census]) -> None:
+        """The census does not say which array a task is of."""
+        has_tasks = False
+        kinds = census.filter(is_batch=False).values_list("is_task", "state")
+        for is_task, state, count in kinds.annotate(Sum("entries")):
+            has_tasks |= is_task
+            if not is_task:
+                self.by_state.update({"": int(count), state: int(count)})
+        if has_tasks:
+            self._count_tasks(self._matching.tasks_in_any_state().filter(batch__isnull=False))
+
+    def _count_tasks(self, tasks: QuerySet[QueueEntry]) -> None:
+        active = self._matching.active
+        kinds = tasks.values_list("batch", "state", F("state" if active else "batch__state"))
+        arrays = defaultdict(set)
+        for array, state, row_state, entries, count in kinds.annotate(
+            entries=Count("key"), count=Sum(self._matching.task_count)
+        ):
+            if array and State(row_state).is_final != active:
+                self._tasks[array][state] += int(count)
+                arrays[""].add(array)
+                arrays[row_state].add(array)
+            else:
+                self.by_state.update({"": entries, state: entries})
+        self.by_state.update({state: len(keys) for state, keys in arrays.items()})
+
+    def _entries(self) -> QuerySet[QueueEntry]:
+        """With conditions that change no result, but let the database use an index."""
+        state = self._state if self._matching.active else ""
+        arrays = [key for key, counts in self._tasks.items() if not state or counts[state]]
+        entries = self._matching.rows(arrays)
+        if self._state and self._own_states:
+            entries = entries.filter(state__in=self._own_states)
+        if self._census is not None and self.by_state[""] <= FEW:
+            entries = entries.filter(user__in=set(self._census.values_list("user", flat=True)))
+        return entries

@@ -1,0 +1,86 @@
+"""What a user can ask a cluster about a job of theirs, or about themselves."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from functools import partial
+from typing import Any, TypeVar
+
+from django.core.exceptions import PermissionDenied
+from pydantic import TypeAdapter
+
+from jobs.active.access.viewer import Viewer
+from jobs.active.entries import from_records, reused_ids
+from jobs.active.history import past_jobs
+from jobs.active.models import Inquiry, QueueEntry
+from jobs.active.queries.answering import LEAST_BETWEEN, Answer, Question
+from jobs.clusters.connecting.connections import Connection
+from jobs.clusters.users import identities
+from scheduler.adapters.base import Adapter
+from scheduler.model.errors import NotFound
+from scheduler.model.records import Facts, JobRecord
+from scheduler.model.reports import Details, Origin, Process
+from scheduler.model.requests import Stream
+from scheduler.workspace.logs import as_seen
+from scheduler.workspace.quota import Quota, read_quotas
+
+T = TypeVar("T")
+MINUTE = timedelta(minutes=1)
+
+
+def about(
+    entry: QueueEntry, question: Question[T], viewer: Viewer, *, again: bool = False
+) -> Answer[T]:
+    if not viewer.owns(entry):
+        raise PermissionDenied("Only a job's owner can ask the scheduler about it.")
+    return question.ask(
+        viewer.user, entry.cluster, entry.key, changed_at=entry.changed_at, again=again
+    )
+
+
+def _of_job(ask: Callable[[Adapter, JobRecord], T]) -> Callable[[Connection, Inquiry], T]:
+    def put(connection: Connection, inquiry: Inquiry) -> T:
+        if (entry := QueueEntry.objects.filter(key=inquiry.subject).first()) is None:
+            raise NotFound("The job is no longer listed under this id.")
+        if reused_ids.has_successor(entry):
+            raise NotFound("The scheduler cannot be asked: this id now belongs to another job.")
+        return ask(connection.adapter, from_records.as_record(entry))
+
+    return put
+
+
+def _spooled(stream: Stream, adapter: Adapter, job: JobRecord) -> str:
+    return as_seen(adapter.spooled_output(job, stream))
+
+
+def _share(connection: Connection, inquiry: Inquiry) -> Facts:
+    return connection.adapter.own_share(identities.of(inquiry.user, connection.cluster).name)
+
+
+def _quotas(connection: Connection, _: Inquiry) -> tuple[Quota, ...]:
+    directories = [connection.files.home(), connection.jobs_directory()]
+    return read_quotas(connection.transport.run, directories)
+
+
+DETAILS = Question(
+    "details", TypeAdapter(Details), _of_job(lambda adapter, job: adapter.details(job)), MINUTE
+)
+ORIGIN = Question(
+    "origin", TypeAdapter(Origin), _of_job(lambda adapter, job: adapter.origin(job)), 10 * MINUTE
+)
+PROCESSES: Question[tuple[Process, ...]] = Question(
+    "processes",
+    TypeAdapter(tuple[Process, ...]),
+    _of_job(lambda adapter, job: adapter.processes(job)),
+    MINUTE / 2,
+)
+SPOOLED = {
+    stream: Question(stream, TypeAdapter(str), _of_job(partial(_spooled, stream)), LEAST_BETWEEN)
+    for stream in Stream
+}
+SHARE: Question[Facts] = Question("share", TypeAdapter(Facts), _share, 5 * MINUTE)
+QUOTAS: Question[tuple[Quota, ...]] = Question(
+    "quotas", TypeAdapter(tuple[Quota, ...]), _quotas, 5 * MINUTE
+)
+
+_ALL: list[Question[Any]] = [DETAILS, ORIGIN, PROCESSES, SHARE, QUOTAS, past_jobs.PAST_JOBS]
+BY_TOPIC = {each.topic: each for each in (*_ALL, *SPOOLED.values())}

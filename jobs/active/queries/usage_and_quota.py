@@ -1,0 +1,65 @@
+"""What one user has used of a cluster, and what they have left."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.utils import timezone
+
+from jobs.active.access.viewer import Viewer
+from jobs.active.history import periods
+from jobs.active.queries import topics
+from jobs.active.queries.answering import Answer
+from jobs.clusters.config.cluster_config import Cluster
+from scheduler.adapters.declarations import Ability
+from scheduler.model.errors import Refused
+from scheduler.model.records import Facts
+from scheduler.model.requests import JobOptions
+from scheduler.workspace.quota import Quota
+
+LAST = timedelta(days=30)
+INTERACTIVE_SECONDS = 3600
+
+
+@dataclass(frozen=True)
+class Standing:
+    core_hours: float  # by the jobs in History and in the queue, within `LAST`
+    gpu_hours: float
+    share: Answer[Facts]
+    quotas: Answer[tuple[Quota, ...]]
+    interactive_command: str
+
+    @property
+    def is_pending(self) -> bool:
+        return self.share.is_pending or self.quotas.is_pending
+
+
+def of(viewer: Viewer, cluster: Cluster) -> Standing:
+    has_share = Ability.FAIR_SHARE in cluster.adapter_class.abilities
+    return Standing(
+        *_hours(viewer, cluster),
+        share=topics.SHARE.ask(viewer.user, cluster.id) if has_share else Answer(None),
+        quotas=topics.QUOTAS.ask(viewer.user, cluster.id),
+        interactive_command=_interactive_command(viewer, cluster),
+    )
+
+
+def _interactive_command(viewer: Viewer, cluster: Cluster) -> str:
+    identity = viewer.identities.get(cluster.id)
+    options = JobOptions(
+        account=identity.default_account if identity else "", time_limit_seconds=INTERACTIVE_SECONDS
+    )
+    try:
+        return cluster.adapter_class.interactive_command(options)
+    except Refused:  # the scheduler cannot take an account of that name
+        return ""
+
+
+def _hours(viewer: Viewer, cluster: Cluster) -> tuple[float, float]:
+    now = timezone.now()
+    own = viewer.visible().filter(viewer.own(), cluster=cluster.id)
+    cores = gpus = 0.0
+    for attempts in (periods.hours_held, periods.earlier_hours_held):
+        for use, _ in attempts(own, now - LAST, now):
+            cores += use.hours * use.cpus
+            gpus += use.hours * use.gpus
+    return cores, gpus

@@ -1,0 +1,147 @@
+"""Asks a site's cluster whether a user's account is still theirs, and still let in."""
+
+import logging
+import threading
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.cache import cache
+from django.db import transaction
+from django.utils import timezone
+
+from jobs.background import enqueue
+from jobs.clusters.accounts import login_checks, namesakes, reused_names, unix_accounts
+from jobs.clusters.accounts.unix_accounts import Account
+from jobs.clusters.config.cluster_config import Cluster
+from jobs.clusters.models import Identity
+from scheduler.model.errors import Unreachable
+
+logger = logging.getLogger(__name__)
+
+MAX_AGE = timedelta(minutes=5)  # after which whoever needs the answer waits for a new one
+ASK_AGAIN_AFTER = timedelta(minutes=1)
+
+_turns: defaultdict[tuple[int, str], threading.Lock] = defaultdict(threading.Lock)
+
+
+@dataclass(frozen=True)
+class Answer:
+    cluster: Cluster
+    account: Account | None = None
+    is_let_in: bool = False  # by the site's rules, and by sshd
+    marker: str | None = None  # in the account's home; None if it was not read
+    problem: Unreachable | None = None  # why it is not known whether the account is let in
+
+
+def ask(cluster: Cluster, name: str, *, at_sign_in: bool = False) -> Answer:
+    answer = Answer(cluster)
+    try:
+        answer = Answer(cluster, account := unix_accounts.look_up(cluster, name))
+        if account is None or not may_try_login(cluster, account):
+            return answer
+        stored = Identity.objects.filter(cluster=cluster.id, user__username=account.name)
+        known = stored.first() or Identity()
+        is_expected = bool(known.name) and known.stands and not _has_lost_group(known, account)
+        if not login_checks.is_accepted(
+            cluster, account, is_expected=is_expected, at_sign_in=at_sign_in
+        ):
+            return answer
+        is_in_doubt = reused_names.is_home_in_doubt(known, account)
+        try:
+            if at_sign_in or is_in_doubt or known.marker is None:
+                answer = replace(answer, marker=reused_names.read_marker(cluster, account))
+        except Unreachable:
+            if is_in_doubt:
+                raise
+        return replace(answer, is_let_in=True)
+    except Unreachable as problem:
+        return replace(answer, problem=problem)
+
+
+def may_try_login(cluster: Cluster, account: Account) -> bool:
+    """No login is tried for someone whom the site's own rules keep out."""
+    assert settings.SITE
+    is_admin = settings.SITE.names_as_admin(account.name, account.groups)
+    return account.is_persons and (is_admin or not cluster.why_kept_out(account.groups))
+
+
+@transaction.atomic
+def record(user: User, answer: Answer) -> None:
+    """Store the answer, or retire the user if it is about another person's account."""
+    if not User.objects.select_for_update(no_key=True).filter(pk=user.pk, is_active=True):
+        return
+    cluster, account = answer.cluster, answer.account
+    known, _ = Identity.objects.get_or_create(user=user, cluster=cluster.id)
+    if account and (reason := reused_names.why_another(cluster, known, account, answer.marker)):
+        reused_names.retire(user, f"On {cluster.title}, {reason}.")
+        return
+    known.attempted_at = timezone.now()
+    if answer.problem is None:
+        if account:
+            reused_names.note_present(known, account, answer.marker)
+        else:
+            reused_names.note_missing(known)
+        admitted = account if answer.is_let_in else None
+        if admitted and _is_namesake(known, cluster, admitted):
+            admitted = None
+        known.name, known.groups = (admitted.name, admitted.groups) if admitted else ("", [])
+        known.checked_at = known.attempted_at
+        known.held_since = reused_names.held_since(user.username)
+    elif account and _has_lost_group(known, account):
+        known.checked_at = None  # the last answer may have rested on that group
+    known.save(update_fields=Identity.CHECKED_FIELDS)
+
+
+def check(user: User, cluster: Cluster) -> None:
+    """Ask now. Raise `Unreachable` if the cluster gives no verdict."""
+    if not user.is_active:
+        return
+    record(user, answer := ask(cluster, user.username))
+    if answer.problem:
+        raise answer.problem
+
+
+def check_if_old(user: User, cluster: Cluster, known: Identity | None) -> None:
+    """Wait for a new answer if `known` is too old to go by, and let `user` show that answer."""
+    if not user.is_active or not _needs_answer(known):
+        return
+    with _turns[user.pk, cluster.id]:
+        # Another thread may have asked meanwhile.
+        if _needs_answer(Identity.objects.filter(user=user, cluster=cluster.id).first()):
+            record(user, ask(cluster, user.username))
+    user.refresh_from_db(fields=["is_active", "identities"])
+
+
+def request(task_name: str, known: Identity) -> None:
+    """Have a worker ask, once for each answer.
+
+    With a task for each request, a silent login node would soon hold every thread that submits
+    and stops jobs.
+    """
+    question = f"{task_name}:{known.pk}:{known.attempted_at}".replace(" ", "T")
+    if cache.add(question, True, ASK_AGAIN_AFTER.total_seconds()):
+        enqueue(task_name, known.user_id, known.cluster)
+
+
+def is_older(moment: datetime | None, age: timedelta) -> bool:
+    return moment is None or timezone.now() - moment > age
+
+
+def _needs_answer(known: Identity | None) -> bool:
+    if known is None or (known.name and not known.stands):
+        return True
+    return is_older(known.attempted_at, MAX_AGE)
+
+
+def _is_namesake(known: Identity, cluster: Cluster, account: Account) -> bool:
+    reason = namesakes.why_not_the_users(cluster, known, account)
+    if reason and (known.name or known.checked_at is None):  # once, and not at every check
+        logger.warning("%s", reason)
+    return bool(reason)
+
+
+def _has_lost_group(known: Identity, account: Account) -> bool:
+    return not set(known.groups) <= set(account.groups)

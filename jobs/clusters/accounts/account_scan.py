@@ -1,0 +1,44 @@
+"""Looks for the accounts of all a site's users, also of those who no longer come.
+
+Whoever has left makes no request, so only this sees that their account has gone before the name
+is given to another person. It tries no login.
+"""
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Q
+
+from jobs.clusters.accounts import reused_names, unix_accounts
+from jobs.clusters.accounts.unix_accounts import Account
+from jobs.clusters.config.cluster_config import Cluster
+from jobs.clusters.models import Identity
+
+
+def run(cluster: Cluster) -> None:
+    had_account = Q(uid__isnull=False) | Q(missing_since__isnull=False) | ~Q(name="")
+    identities = Identity.objects.filter(had_account, cluster=cluster.id, user__is_active=True)
+    by_name = {each.user.username: each for each in identities.select_related("user")}
+    uids = unix_accounts.uids(cluster, list(by_name))
+    for name, known in by_name.items():
+        if name not in uids:
+            if not known.was_deleted:
+                _record(cluster, known, None)
+        elif uids[name] != known.uid or known.missing_since:
+            _record(cluster, known, unix_accounts.look_up(cluster, name))
+
+
+@transaction.atomic
+def _record(cluster: Cluster, earlier: Identity, account: Account | None) -> None:
+    user = User.objects.select_for_update(no_key=True).filter(pk=earlier.user_id).first()
+    known = Identity.objects.filter(pk=earlier.pk, attempted_at=earlier.attempted_at).first()
+    if user is None or known is None:  # a later answer has been stored
+        return
+    if account is None:
+        reused_names.note_missing(known)
+        known.name, known.groups = "", []
+    elif reason := reused_names.why_another(cluster, known, account, None):
+        reused_names.retire(user, f"On {cluster.title}, {reason}.")
+        return
+    else:
+        reused_names.note_present(known, account, None)
+    known.save(update_fields=Identity.CHECKED_FIELDS)

@@ -1,0 +1,111 @@
+"""Finds out whether sshd lets the portal log in as an account, without getting the portal banned.
+
+Only a new login tells, because an open connection outlives the permission that it was made with.
+"""
+
+import threading
+from collections import defaultdict
+from datetime import datetime, timedelta
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from jobs.clusters.accounts import site_logins
+from jobs.clusters.accounts.unix_accounts import Account
+from jobs.clusters.config.cluster_config import Cluster
+from jobs.clusters.models import RefusedLogin
+from scheduler.model.errors import Unreachable
+from scheduler.transports.ssh import LoginRefused
+from scheduler.transports.ssh.backoff import REFUSED_FIRST_SECONDS, REFUSED_MAX_SECONDS
+
+ACTOR = "access-check"
+# fail2ban's default bans an address at its fifth failure in ten minutes.
+MOST_REFUSALS = 4
+# Scripts ask for ever, so their repeated refusals leave room for those who sign in.
+MOST_REFUSALS_FOR_REPEAT = 2
+COUNTED_FOR = timedelta(minutes=10)
+KEPT_FOR = timedelta(hours=2)
+
+# By login node and account, so that requests that come at once cause one refusal.
+_turns: defaultdict[tuple[str, str], threading.Lock] = defaultdict(threading.Lock)
+
+
+class HeldBack(Unreachable):
+    """The login was not tried, because the login node has refused too many of late."""
+
+
+def is_accepted(cluster: Cluster, account: Account, *, is_expected: bool, at_sign_in: bool) -> bool:
+    """Return sshd's verdict on the account. Raise `Unreachable` if there is none.
+
+    A login that `is_expected` to succeed is tried however many others were refused, so that nobody
+    can put off the end of someone's access by getting refused.
+    """
+    with _turns[site_logins.node_of(cluster), account.name]:
+        # A change of groups is the usual remedy, so it ends the wait.
+        if next_attempt_at(cluster, account.name, account.groups):
+            return False
+        if _refusals(cluster).filter(account=cluster.poll_user).exists():
+            _require_polling_login(cluster)
+        lately = _refusals(cluster).filter(at__gt=timezone.now() - COUNTED_FOR)
+        is_repeat = not at_sign_in and _times_refused(cluster, account.name, account.groups)
+        if is_repeat and not is_expected and lately.count() >= MOST_REFUSALS_FOR_REPEAT:
+            return False
+        if not is_expected and lately.count() >= MOST_REFUSALS:
+            raise HeldBack(f"{cluster.title} has refused several logins of late.")
+        try:
+            _log_in(cluster, account.name)
+        except LoginRefused:
+            refusal = _count_refusal(cluster, "")
+            _require_polling_login(cluster)
+            refusal.account, refusal.groups = account.name, account.groups
+            refusal.save()
+            return False
+        return True
+
+
+def next_attempt_at(cluster: Cluster, name: str, groups: list[str]) -> datetime | None:
+    """Return until when the last refusal of that account stands, if it still does."""
+    if not (times := _times_refused(cluster, name, groups)):
+        return None
+    seconds = min(REFUSED_FIRST_SECONDS * 2 ** (len(times) - 1), REFUSED_MAX_SECONDS)
+    until = times[-1] + timedelta(seconds=seconds)
+    return until if until > timezone.now() else None
+
+
+def require_no_outage(cluster: Cluster) -> None:
+    """Raise `LoginRefused` while the login node's refusal of the polling account stands."""
+    if next_attempt_at(cluster, cluster.poll_user or "", []):
+        raise LoginRefused(
+            f"{cluster.title} refuses the portal's logins. Tell the portal's administrators."
+        )
+
+
+def _require_polling_login(cluster: Cluster) -> None:
+    """A login node that refuses the polling account too has an outage, or does not know the key."""
+    name = cluster.poll_user or ""
+    with _turns[site_logins.node_of(cluster), name]:
+        require_no_outage(cluster)
+        try:
+            _log_in(cluster, name)
+        except LoginRefused:
+            _count_refusal(cluster, name)
+            raise
+
+
+def _log_in(cluster: Cluster, name: str) -> None:
+    site_logins.login(cluster, name, actor=ACTOR).verify()
+    _refusals(cluster).filter(account=name).update(account="")
+
+
+def _count_refusal(cluster: Cluster, name: str) -> RefusedLogin:
+    RefusedLogin.objects.filter(at__lt=timezone.now() - KEPT_FOR).delete()
+    return RefusedLogin.objects.create(node=site_logins.node_of(cluster), account=name)
+
+
+def _times_refused(cluster: Cluster, name: str, groups: list[str]) -> list[datetime]:
+    refusals = _refusals(cluster).filter(account=name).order_by("at")
+    return [each.at for each in refusals if each.groups == groups]
+
+
+def _refusals(cluster: Cluster) -> QuerySet[RefusedLogin]:
+    return RefusedLogin.objects.filter(node=site_logins.node_of(cluster))

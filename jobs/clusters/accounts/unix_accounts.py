@@ -1,0 +1,144 @@
+"""Asks a login node about Unix accounts."""
+
+import re
+import time
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from django.conf import settings
+
+from jobs.clusters.accounts import site_logins
+from jobs.clusters.config.cluster_config import Cluster
+from scheduler.adapters.replies import in_batches
+from scheduler.model.commands import Command, Run
+from scheduler.model.errors import Unreachable
+from scheduler.transports.base import Transport
+from scheduler.transports.ssh import UNIX_NAME
+
+NO_SUCH_ACCOUNT = 2  # getent's exit code
+NOBODY_UIDS = (65534, 65535, 2**32 - 2)
+# Group names from a directory service can contain spaces, so each gets a line of its own.
+GROUPS = """
+for gid in $(id -G "$@"); do
+    name=$(getent group "$gid" 2>/dev/null) || name=$gid
+    [ "$gid" = "$(id -g "$@")" ] && name=$(id -gn "$@" 2>/dev/null)
+    echo "${name%%:*}"
+done
+"""
+# Prints the account's entry, where that is kept, its home's owner, inode and birth, and its groups.
+ACCOUNT = f"""
+place=directory
+cut -d: -f1 /etc/passwd | grep -qxF -- "$1" && place=local
+entry=$(getent passwd "$1") || {{
+    status=$?
+    [ $place = local ] && echo "getent does not find an account in /etc/passwd." >&2 && exit 1
+    exit $status
+}}
+home=$(echo "$entry" | cut -d: -f6)
+echo "$entry"
+echo $place
+echo "$(LC_ALL=C TZ=UTC timeout -s KILL 3 stat -Lc '%u %i %w' -- "$home" 2>/dev/null)"
+{GROUPS}"""
+ENTRIES = f'getent passwd "$@"; [[ $? == [0{NO_SUCH_ACCOUNT}] ]] && cat /etc/passwd'
+PRIMARY_GROUPS = 'for name; do echo "$(id -gn -- "$name" 2>/dev/null)"; done'
+GROUPS_KEPT_SECONDS = 3600
+
+# By cluster and user: the group, and until when it is believed.
+_primary_groups: dict[tuple[str, str], tuple[str, float]] = {}
+
+
+@dataclass(frozen=True)
+class Account:
+    name: str
+    groups: list[str]
+
+    # Only a site asks for these.
+    uid: int | None = None
+    full_name: str = ""
+    is_local: bool = False  # it is in /etc/passwd, and not from a directory service
+    home: str = ""  # the directory's inode and time of birth; empty if it cannot be seen
+    is_persons: bool = True  # it is not root's, the system's or closed
+
+    @property
+    def has_dated_home(self) -> bool:
+        """Whether `home` tells it from an earlier directory that had the same inode."""
+        return bool(self.home) and not self.home.endswith(("-", "?"))
+
+
+def own(transport: Transport) -> Account:
+    reply = transport.run(Command(("bash", "-c", f"id -un || exit\n{GROUPS}")))
+    if reply.exit_code:
+        raise Unreachable(reply.complaint)
+    name, *groups = reply.text.splitlines()
+    return Account(name, groups)
+
+
+def look_up(cluster: Cluster, name: str) -> Account | None:
+    """On a site: that account, if there is one.
+
+    The polling account asks, so that no login is tried for someone whom the site keeps out.
+    """
+    assert settings.SITE
+    if len(name) > 100 or not UNIX_NAME.fullmatch(name):
+        return None
+    command = Command(("bash", "-c", ACCOUNT, "jobdeck", name), timeout_seconds=15)
+    reply = site_logins.polling_transport(cluster).run(command)
+    if reply.exit_code == NO_SUCH_ACCOUNT:
+        return None
+    if reply.exit_code:
+        raise Unreachable(reply.complaint)
+    entry, place, home, *groups = reply.text.splitlines()
+    found, _, uid, _, description, *_, shell = entry.split(":")
+    if found.lower() != name.lower():  # getent takes digits for a uid; some directories ignore case
+        return None
+    owner, _, directory = home.partition(" ")
+    return Account(
+        found,
+        groups,
+        uid=int(uid),
+        full_name=description.partition(",")[0].encode(errors="replace").decode(),
+        is_local=place == "local",
+        home=directory if owner == uid else "",  # root's may only be where a home is mounted
+        is_persons=(
+            int(uid) >= settings.SITE.min_uid
+            and int(uid) not in NOBODY_UIDS
+            and found != cluster.poll_user
+            and not shell.endswith(("/nologin", "/false"))
+        ),
+    )
+
+
+def of_person(cluster: Cluster, name: str) -> Account | None:
+    """On a site: that account, unless there is none or it is root's, the system's or closed."""
+    account = look_up(cluster, name)
+    return account if account and account.is_persons else None
+
+
+def uids(cluster: Cluster, names: Collection[str]) -> dict[str, int]:
+    """On a site: the uids of those of the accounts that exist."""
+    found: dict[str, str] = {}
+    for some in in_batches(sorted(filter(UNIX_NAME.fullmatch, names))):
+        command = Command(("bash", "-c", ENTRIES, "jobdeck", *some), timeout_seconds=120)
+        reply = site_logins.polling_transport(cluster).run(command)
+        if reply.exit_code:
+            raise Unreachable(reply.complaint)
+        found |= dict(re.findall(r"^([^:\n]+):[^:\n]*:([0-9]+):", reply.text, re.MULTILINE))
+    return {name: int(found[name]) for name in names if name in found}
+
+
+def primary_groups(cluster: Cluster, run: Run, names: Collection[str]) -> dict[str, str]:
+    """For a scheduler that does not say a job's group. One who has no account here has none."""
+    now = time.monotonic()
+    wanted = sorted(filter(UNIX_NAME.fullmatch, names))
+    stale = [name for name in wanted if _primary_groups.get((cluster.id, name), ("", 0))[1] <= now]
+    for some in in_batches(stale):
+        reply = run(Command(("bash", "-c", PRIMARY_GROUPS, "jobdeck", *some), timeout_seconds=120))
+        groups = reply.text.splitlines()
+        if reply.exit_code or len(groups) != len(some):
+            raise Unreachable(f"The users' groups could not be looked up. {reply.complaint}")
+        for name, group in zip(some, groups, strict=True):
+            # The directory service may only be down, so a failure is not kept for long.
+            earlier, _ = _primary_groups.get((cluster.id, name), ("", 0))
+            until = now + (GROUPS_KEPT_SECONDS if group else GROUPS_KEPT_SECONDS / 12)
+            _primary_groups[cluster.id, name] = (group or earlier, until)
+    return {name: _primary_groups[cluster.id, name][0] for name in wanted}

@@ -1,0 +1,197 @@
+"""The configuration file, which describes the clusters."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from django.core.exceptions import ImproperlyConfigured
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic_core import ErrorDetails
+
+from jobs.clusters.config import usage_config
+from jobs.clusters.config.usage_config import Usage
+from scheduler.adapters import ADAPTERS
+from scheduler.adapters.base import Adapter
+from scheduler.transports.ssh import DESTINATION, UNIX_NAME
+
+CLUSTER_ID = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,49}"
+
+EXAMPLES = {
+    "title": '"Oakley"',
+    "scheduler": '"slurm"',
+    "host": '"login.example.edu"',
+    "port": "22",
+    "bin": '"/opt/slurm/bin"',
+    "env": '{ SLURM_CONF = "/etc/slurm/oakley.conf" }',
+    "jobs_dir": '"~/jobdeck"',
+    "poll_seconds": "10",
+    "usage": '{ source = "scheduler" }',
+    "poll_user": '"jobdeck-poll"',
+    "groups": '["chem", "bio"]',
+    "denied_groups": '["guests"]',
+    "visibility": '"group"',
+    "trust_names": "true",
+}
+# A personal portal ignores these.
+SITE_KEYS = ("poll_user", "groups", "denied_groups", "visibility", "trust_names")
+
+
+class Cluster(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True)
+
+    id: str
+    title: Annotated[str, Field(min_length=1)]
+    scheduler: str
+    host: str | None = None
+    port: Annotated[int, Field(ge=1, le=65535)] | None = None
+    bin: str | None = None
+    env: dict[str, str] = {}
+    jobs_dir: Annotated[str, Field(min_length=1)] = "~/jobdeck"
+    poll_seconds: Annotated[float, Field(ge=0.5, le=3600)] | None = None
+    usage: Usage = Usage()
+    poll_user: str | None = None
+    groups: Annotated[list[str], Field(min_length=1)] | None = None  # None lets everyone in
+    denied_groups: list[str] = []
+    visibility: Literal["all", "group", "own"] | None = None  # None follows the scheduler
+    trust_names: bool = False  # a name is the same person as on the earlier clusters
+
+    @field_validator("host")
+    @classmethod
+    def _is_destination(cls, host: str) -> str:
+        if re.fullmatch(r"[^:]*:[0-9]+", host):
+            raise ValueError("the port has a key of its own")
+        if not DESTINATION.fullmatch(host):
+            raise ValueError(f"“{host}” is not a host's name")
+        return host
+
+    @field_validator("poll_user")
+    @classmethod
+    def _is_unprivileged(cls, name: str) -> str:
+        if name == "root" or not UNIX_NAME.fullmatch(name):
+            raise ValueError("it must name an ordinary Unix account")
+        return name
+
+    @field_validator("scheduler")
+    @classmethod
+    def _is_known(cls, name: str) -> str:
+        if name.lower() not in ADAPTERS:
+            raise ValueError(f"“{name}” is not one of {', '.join(ADAPTERS)}")
+        return name.lower()
+
+    @field_validator("bin")
+    @classmethod
+    def _is_absolute(cls, path: str) -> str:
+        if not all(each.startswith("/") for each in path.split(":")):
+            raise ValueError("it must be a directory's full path, or several between colons")
+        return path
+
+    @field_validator("env")
+    @classmethod
+    def _has_variable_names(cls, env: dict[str, str]) -> dict[str, str]:
+        for name in env:
+            if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+                raise ValueError(f"“{name}” is not a variable's name")
+        return env
+
+    @property
+    def adapter_class(self) -> type[Adapter]:
+        return ADAPTERS[self.scheduler]
+
+    @property
+    def poll_interval(self) -> float:
+        return self.poll_seconds or self.adapter_class.default_poll_seconds
+
+    def why_kept_out(self, groups: Collection[str]) -> str:
+        """For a member of these Unix groups. Empty if they may use the cluster."""
+        if self.groups and set(self.groups).isdisjoint(groups):
+            return f"the cluster's groups are {', '.join(self.groups)}"
+        if denied := [group for group in groups if group in self.denied_groups]:
+            return f"the cluster's denied_groups has {denied[0]}"
+        # A group is known only by its number while the directory service is down.
+        if self.denied_groups and (nameless := list(filter(str.isdecimal, groups))):
+            return f"the group {nameless[0]} has no name, and may be one of denied_groups"
+        return ""
+
+
+def read_config(file: Path, *, for_site: bool) -> tuple[Cluster, ...]:
+    try:
+        text = file.read_text(encoding="utf-8-sig")
+        tables = tomllib.loads(text)
+    except OSError as problem:
+        raise ImproperlyConfigured(f"{file} cannot be read: {problem.strerror}.") from None
+    except UnicodeDecodeError:
+        raise ImproperlyConfigured(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as problem:
+        advice = 'Text goes in straight quotes: title = "Oakley".'
+        if "\N{NO-BREAK SPACE}" in text:
+            advice += " The file has no-break spaces, as from a web page. Type plain ones."
+        raise ImproperlyConfigured(f"{file} is not valid TOML: {problem}. {advice}") from None
+
+    clusters, problems = [], []
+    described = tables.pop("clusters", None)
+    problems += [f"{key}: unknown key. Settings go under [clusters.NAME]." for key in tables]
+    if not described or not isinstance(described, dict):
+        problems.append('clusters: none found. Add [clusters.NAME] and scheduler = "slurm".')
+        described = {}
+    for cluster_id, keys in described.items():
+        where = f"clusters.{cluster_id}"
+        if not isinstance(keys, dict):
+            problems.append(f"{where}: put it under a heading of the form [clusters.NAME].")
+        elif not re.fullmatch(CLUSTER_ID, cluster_id):
+            problems.append(f"{where}: use up to 50 letters, digits, - and _ for a cluster's name.")
+        elif "id" in keys:
+            problems.append(f"{where}.id: unknown key. The name in the heading is the id.")
+        else:
+            keys = {key: keys[key] for key in keys if for_site or key not in SITE_KEYS}
+            try:
+                cluster = Cluster(**{"id": cluster_id, "title": cluster_id, **keys})
+            except ValidationError as invalid:
+                problems += [f"{where}.{explain(error)}" for error in invalid.errors()]
+            else:
+                clusters.append(cluster)
+                problems += [f"{where}.{misfit}" for misfit in _misfits(cluster, for_site)]
+    if problems:
+        raise ImproperlyConfigured("\n".join(f"{file}: {problem}" for problem in problems))
+    return tuple(clusters)
+
+
+def _misfits(cluster: Cluster, for_site: bool) -> Iterator[str]:
+    """Keys that are right by themselves, but not together or not for this kind of portal."""
+    if cluster.scheduler == "local" and (cluster.host or for_site):
+        yield "scheduler: the built-in queue runs only on a personal portal's own machine."
+    if not for_site:
+        if cluster.port and not cluster.host:
+            yield f"port: it needs a host. Add host = {EXAMPLES['host']}."
+        return
+    if not cluster.host:
+        yield (
+            "host: a site needs it, or everyone's jobs would run as the portal's own account. "
+            f"Write it like host = {EXAMPLES['host']}."
+        )
+    elif "@" in cluster.host:
+        yield "host: leave out the user. A site logs in as whoever is signed in."
+    if not cluster.poll_user:
+        yield f"poll_user: a site needs it. Write it like poll_user = {EXAMPLES['poll_user']}."
+    if cluster.jobs_dir.startswith("/") and "$USER" not in cluster.jobs_dir:
+        yield 'jobs_dir: each user needs their own. Write it like jobs_dir = "/work/$USER/jobs".'
+
+
+def explain(error: ErrorDetails) -> str:
+    """The key, what is wrong with it, and what to write."""
+    place, table, examples = error["loc"], "", EXAMPLES
+    if place[0] == "usage" and len(place) > 1:
+        place, table, examples = place[1:], "usage.", usage_config.EXAMPLES
+    key = str(place[0])
+    if error["type"] == "extra_forbidden":
+        if similar := difflib.get_close_matches(key.lower(), examples, n=1):
+            return f"{table}{key}: unknown key. Did you mean {similar[0]}?"
+        return f"{table}{key}: unknown key. The keys are {', '.join(examples)}."
+    reason: Any = error.get("ctx", {}).get("error") or error["msg"].replace("Input", "it")
+    if error["type"] == "missing":
+        reason = "it is missing"
+    elif key == "usage" and error["type"] == "value_error":
+        return f"usage: {reason}"
+    return f"{table}{key}: {reason}. Write it like {key} = {examples[key]}."

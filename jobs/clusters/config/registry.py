@@ -1,0 +1,116 @@
+"""Which clusters there are, and which of them a user may use."""
+
+import os
+import shutil
+from functools import cache
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.exceptions import ImproperlyConfigured
+
+from jobs.clusters.config.cluster_config import Cluster, read_config
+from jobs.clusters.models import SavedCluster
+from scheduler.adapters import ADAPTERS, detection
+from scheduler.model.errors import NotFound, Unreachable
+
+LOCAL = Cluster(id="local", title="This machine", scheduler="local")
+
+
+@cache
+def configured() -> tuple[Cluster, ...]:
+    if settings.CONFIG_FILE:
+        clusters = read_config(settings.CONFIG_FILE, for_site=bool(settings.SITE))
+    elif settings.SITE:
+        raise ImproperlyConfigured("A site needs clusters. Set JOBDECK_CONFIG to their TOML file.")
+    else:
+        clusters = (LOCAL, *_detected())
+    return tuple(cluster if cluster.host else _located(cluster) for cluster in clusters)
+
+
+def everything() -> tuple[Cluster, ...]:
+    return (*configured(), *(as_cluster(each) for each in saved() if each.scheduler))
+
+
+def saved() -> list[SavedCluster]:
+    """A site takes no cluster from the browser."""
+    if settings.SITE:
+        return []
+    hidden = [cluster.id for cluster in configured()]
+    return list(SavedCluster.objects.filter(is_removed=False).exclude(id__in=hidden).order_by("id"))
+
+
+def as_cluster(row: SavedCluster) -> Cluster:
+    return Cluster.model_construct(
+        id=row.id,
+        title=row.title,
+        scheduler=row.scheduler,
+        host=row.host,
+        port=row.port,
+        bin=row.bin or None,
+        jobs_dir=row.jobs_dir,
+    )
+
+
+def find(cluster_id: str) -> Cluster | None:
+    # The configured ones are tried first, as they cost no query.
+    for clusters in (configured, everything):
+        for cluster in clusters():
+            if cluster.id == cluster_id:
+                return cluster
+    return None
+
+
+def title_of(cluster_id: str) -> str:
+    """Old jobs may name a cluster that is no longer there."""
+    cluster = find(cluster_id)
+    return cluster.title if cluster else cluster_id
+
+
+def usable_by(user: User) -> tuple[Cluster, ...]:
+    if not settings.SITE:
+        return everything()
+    known = (each for each in user.identities.all() if each.name and each.stands)
+    groups_on = {each.cluster: each.groups for each in known}
+    return tuple(
+        cluster
+        for cluster in configured()
+        if cluster.id in groups_on and not cluster.why_kept_out(groups_on[cluster.id])
+    )
+
+
+def unconfirmed_for(user: User) -> list[Cluster]:
+    """Return the site's clusters that last let the user in, in an answer that no longer stands."""
+    if not settings.SITE:
+        return []
+    lapsed = {each.cluster for each in user.identities.all() if each.name and not each.stands}
+    return [cluster for cluster in configured() if cluster.id in lapsed]
+
+
+def get(cluster_id: str, user: User) -> Cluster:
+    for cluster in usable_by(user):
+        if cluster.id == cluster_id:
+            return cluster
+    if cluster_id in (each.id for each in unconfirmed_for(user)):
+        raise Unreachable(
+            f"{title_of(cluster_id)} cannot confirm just now that you may use it. Try again later."
+        )
+    raise NotFound(f"There is no cluster “{cluster_id}” that you can use.")
+
+
+def _detected() -> list[Cluster]:
+    found = set(filter(shutil.which, detection.programs_to_look_for()))
+    return [
+        Cluster(id=name, title=ADAPTERS[name].title, scheduler=name)
+        for name in detection.detect(found)
+    ]
+
+
+def _located(cluster: Cluster) -> Cluster:
+    """Use the scheduler that the shell which started Jobdeck would, as after `module load`."""
+    adapter = cluster.adapter_class
+    env = {name: os.environ[name] for name in adapter.locating_variables if name in os.environ}
+    paths = filter(None, map(shutil.which, adapter.programs))
+    found = (
+        ":".join(dict.fromkeys(os.path.dirname(os.path.abspath(path)) for path in paths)) or None
+    )
+    return cluster.model_copy(update={"bin": cluster.bin or found, "env": env | cluster.env})

@@ -1,0 +1,83 @@
+"""Keeps a copy of each cluster's nodes, queues and plans."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, fields
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from pydantic import TypeAdapter
+
+from jobs.clusters.config.cluster_config import Cluster
+from jobs.clusters.models import ClusterStatus, Node
+from scheduler.adapters.base import Adapter
+from scheduler.adapters.declarations import Ability
+from scheduler.model.errors import ClusterError
+from scheduler.model.records import NodeRecord
+from scheduler.model.reports import Outlook
+
+logger = logging.getLogger(__name__)
+
+POLLS_BETWEEN = 3
+OUTLOOK_KEPT = timedelta(minutes=2)
+NODE_FACTS = [field.name for field in fields(NodeRecord) if field.name != "name"]
+
+_outlook = TypeAdapter(Outlook)
+
+
+def is_stale(cluster: Cluster) -> bool:
+    now = timezone.now()
+    max_age = timedelta(seconds=POLLS_BETWEEN * cluster.poll_interval)
+    status = ClusterStatus.objects.filter(cluster=cluster.id)
+    return not status.filter(inventory_at__range=(now - max_age, now)).exists()
+
+
+def refresh(cluster: Cluster, adapter: Adapter) -> None:
+    now = timezone.now()
+    status = ClusterStatus.objects.filter(cluster=cluster.id)
+    with suppress(ClusterError):
+        _refresh_outlook(status, adapter)
+    try:
+        status.update(queues=[asdict(queue) for queue in adapter.list_queues()])
+        nodes = adapter.list_nodes()
+        features = sorted({feature for node in nodes for feature in node.features})
+        status.update(choices={"features": features, **adapter.list_choices()})
+    except ClusterError as problem:
+        # Some sites hide their nodes. The jobs were listed, so the poll stands.
+        logger.info("The nodes of %s cannot be listed: %s", cluster.title, problem)
+        return
+    _store(cluster, nodes)
+    status.update(inventory_at=now)
+
+
+def outlook_of(status: ClusterStatus) -> Outlook:
+    return _outlook.validate_python(status.outlook or {})
+
+
+def _refresh_outlook(status: QuerySet[ClusterStatus], adapter: Adapter) -> None:
+    now = timezone.now()
+    is_fresh = status.filter(outlook_at__range=(now - OUTLOOK_KEPT, now)).exists()
+    if Ability.OUTLOOK in adapter.abilities and not is_fresh:
+        status.update(outlook=asdict(adapter.outlook()), outlook_at=now)
+
+
+def _store(cluster: Cluster, nodes: Sequence[NodeRecord]) -> None:
+    """Only what differs is written."""
+    stored = Node.objects.filter(cluster=cluster.id)
+    before = {row["name"]: row for row in stored.values("name", *NODE_FACTS)}
+    after = {
+        node.name: asdict(node) | {"queues": list(node.queues), "features": list(node.features)}
+        for node in nodes
+    }
+    changed = [row for name, row in after.items() if row != before.get(name)]
+    with transaction.atomic():
+        stored.filter(name__in=before.keys() - after.keys()).delete()
+        Node.objects.bulk_create(
+            [Node(cluster=cluster.id, **row) for row in changed],
+            update_conflicts=True,
+            unique_fields=["cluster", "name"],
+            update_fields=NODE_FACTS,
+        )

@@ -1,0 +1,62 @@
+"""Reads what the scheduler hides from its users, and makes sure that the poll sees past that.
+
+A site's polling account must see everyone's jobs, or running jobs would seem to have ended.
+"""
+
+import logging
+from datetime import timedelta
+
+from django.conf import settings
+from django.utils import timezone
+
+from jobs.clusters.config.cluster_config import Cluster
+from jobs.clusters.models import ClusterStatus
+from scheduler.adapters.base import Adapter
+from scheduler.model.errors import ClusterError, Refused
+from scheduler.model.privacy import Private, PrivateData
+from scheduler.model.records import Listing
+
+logger = logging.getLogger(__name__)
+
+# A personal portal hides nothing. It only needs to know whether its listing is the whole queue.
+PERSONAL_MAX_AGE = timedelta(minutes=10)
+
+
+def full_listing(cluster: Cluster, adapter: Adapter) -> Listing:
+    """The settings are read after the listing, and so are stored before any of its jobs is."""
+    listing = adapter.list_jobs()
+    if settings.SITE and all(job.user == cluster.poll_user for job in listing.jobs):
+        confirm(cluster, adapter, _refresh_private_data(cluster, adapter))
+    elif _is_stale(cluster):
+        try:
+            _refresh_private_data(cluster, adapter)
+        except ClusterError as problem:  # the jobs were listed, so the poll stands
+            logger.info("What %s hides from its users cannot be read: %s", cluster.title, problem)
+    return listing
+
+
+def confirm(cluster: Cluster, adapter: Adapter, private: PrivateData) -> None:
+    if Private.JOBS in private and (lack := adapter.missing_privilege(cluster.poll_user or "")):
+        raise Refused(
+            f"The polling account cannot see other users' jobs: {private[Private.JOBS]}, "
+            f"and {lack}."
+        )
+
+
+def _is_stale(cluster: Cluster) -> bool:
+    """Every regular poll of a site reads the settings. The quick ones after an action do not."""
+    now = timezone.now()
+    max_age = timedelta(seconds=cluster.poll_interval) if settings.SITE else PERSONAL_MAX_AGE
+    status = ClusterStatus.objects.filter(cluster=cluster.id)
+    return not status.filter(private_data_at__range=(now - max_age, now)).exists()
+
+
+def _refresh_private_data(cluster: Cluster, adapter: Adapter) -> PrivateData:
+    status, now = ClusterStatus.objects.filter(cluster=cluster.id), timezone.now()
+    try:
+        private = adapter.private_data()
+    except ClusterError:
+        status.update(private_data_at=None)
+        raise
+    status.update(private_data=dict(private), private_data_at=now)
+    return private

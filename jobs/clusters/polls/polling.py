@@ -1,0 +1,179 @@
+"""When each cluster is polled, and that it is never polled twice at once."""
+
+import logging
+import threading
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db import DatabaseError
+from django.db.models import F, Q, QuerySet, Value
+from django.db.models.functions import Least
+from django.utils import timezone
+
+from jobs.background import enqueue, renewing
+from jobs.clusters.config import registry
+from jobs.clusters.config.cluster_config import Cluster
+from jobs.clusters.models import ClusterStatus
+from jobs.pages import names
+from scheduler.model.errors import ClusterError
+
+logger = logging.getLogger(__name__)
+
+HURRY_FOR = timedelta(seconds=10)
+HURRIED_SECONDS = 0.5
+WATCHED_FOR = timedelta(seconds=60)
+IDLE_SECONDS = 120
+# A cluster rests this many times as long as its polls take, which leaves them a fifth of the time.
+REST_FACTOR = 4
+LONGEST_REST_SECONDS = 900.0
+TURN_LENGTH = timedelta(seconds=15)
+
+# After a laptop's sleep a turn has lapsed in the database, yet its poll is still under way.
+_under_way: dict[str, threading.Lock] = {}
+
+
+def statuses(clusters: Iterable[Cluster]) -> dict[str, ClusterStatus]:
+    ids = [cluster.id for cluster in clusters]
+    stored = ClusterStatus.objects.in_bulk(ids)
+    return {each: stored.get(each) or ClusterStatus(cluster=each) for each in ids}
+
+
+def due(with_own_jobs: Collection[str]) -> list[Cluster]:
+    now = timezone.now()
+    clusters = registry.everything()
+    status_of = statuses(clusters)
+    return [
+        cluster
+        for cluster in clusters
+        if _is_due(cluster, status_of[cluster.id], now, has_own_jobs=cluster.id in with_own_jobs)
+    ]
+
+
+def _is_due(cluster: Cluster, status: ClusterStatus, now: datetime, has_own_jobs: bool) -> bool:
+    if status.turn_expires_at and status.turn_expires_at > now:
+        return False
+    if status.attempted_at is None or status.attempted_at > now:  # or the clock was set back
+        return True
+    if _is_within(status.acted_at, HURRY_FOR, now):
+        seconds = HURRIED_SECONDS
+    elif has_own_jobs or _is_within(status.watched_at, WATCHED_FOR, now):
+        seconds = cluster.poll_interval
+    else:
+        seconds = max(cluster.poll_interval, IDLE_SECONDS)
+    rest = 0 if status.problem else status.rest_seconds
+    return (now - status.attempted_at).total_seconds() >= max(seconds, rest)
+
+
+def _is_within(moment: datetime | None, span: timedelta, now: datetime) -> bool:
+    """Servers' clocks differ a little, but one that was set back must not prolong the span."""
+    return moment is not None and abs(now - moment) < span
+
+
+def hurry(cluster_id: str) -> None:
+    """Someone has acted, and is waiting to see the effect."""
+    status, _ = ClusterStatus.objects.get_or_create(cluster=cluster_id)
+    _row(cluster_id).update(acted_at=timezone.now())
+    if status.poll_duration < HURRIED_SECONDS:
+        enqueue("portal.workers.tasks.poll", cluster_id)
+
+
+def note_change(cluster_id: str) -> None:
+    _row(cluster_id).update(revision=F("revision") + 1)
+
+
+def watch(watched: Iterable[ClusterStatus]) -> None:
+    """Someone is looking. Most calls write nothing, so viewers cost no write locks."""
+    now = timezone.now()
+    for status in watched:
+        if not _is_within(status.watched_at, WATCHED_FOR / 2, now):
+            with suppress(DatabaseError):  # a full disk must not keep anyone from reading
+                _row(status.cluster).update(watched_at=now)
+
+
+@dataclass
+class Turn:
+    cluster: Cluster
+    began_at: datetime
+    expires_at: datetime
+
+    def succeeded(self, *, unreadable: int) -> None:
+        seconds = (timezone.now() - self.began_at).total_seconds()
+        # One slow poll may be this machine's own stall, and must not leave its users waiting.
+        usual = Least(F("poll_duration"), Value(seconds))
+        _row(self.cluster.id).update(
+            polled_at=self.began_at,
+            rest_seconds=Least(REST_FACTOR * usual, Value(LONGEST_REST_SECONDS)),
+            poll_duration=seconds,
+            problem="",
+            unreadable=unreadable,
+        )
+
+    def failed(self, problem: str) -> None:
+        # An empty problem would read as success, and PostgreSQL refuses NUL.
+        problem = names.readable(problem).replace("\0", "") or "It gave no answer."
+        row = _row(self.cluster.id)
+        if row.filter(problem="").exists():
+            logger.warning("%s cannot be polled: %s", self.cluster.title, problem)
+        row.update(problem=problem, failures=F("failures") + 1)
+
+    def renew(self) -> None:
+        later = timezone.now() + TURN_LENGTH
+        if self._row_if_held().update(turn_expires_at=later):
+            self.expires_at = later
+
+    def release(self) -> None:
+        self._row_if_held().update(turn_expires_at=None, attempted_at=timezone.now())
+
+    def _row_if_held(self) -> QuerySet[ClusterStatus]:
+        """Empty if this worker stalled for so long that another has taken the turn."""
+        return _row(self.cluster.id).filter(turn_expires_at=self.expires_at)
+
+
+@contextmanager
+def turn(cluster: Cluster) -> Iterator[Turn | None]:
+    """The sole right to poll, or None if another has it. A failure inside is recorded.
+
+    The right is renewed while the poll runs, so it lapses soon after a worker dies.
+    """
+    lock = _under_way.setdefault(cluster.id, threading.Lock())
+    if not lock.acquire(blocking=False):
+        yield None
+        return
+    try:
+        with _turn_among_processes(cluster) as taken:
+            yield taken
+    finally:
+        lock.release()
+
+
+@contextmanager
+def _turn_among_processes(cluster: Cluster) -> Iterator[Turn | None]:
+    ClusterStatus.objects.get_or_create(cluster=cluster.id)
+    now = timezone.now()
+    free = _row(cluster.id).filter(Q(turn_expires_at=None) | Q(turn_expires_at__lt=now))
+    if not free.update(turn_expires_at=now + TURN_LENGTH):
+        yield None
+        return
+
+    taken = Turn(cluster, now, now + TURN_LENGTH)
+    try:
+        with renewing(taken.renew, TURN_LENGTH):
+            yield taken
+    except ClusterError as problem:
+        taken.failed(str(problem))
+    except Exception:
+        taken.failed("Jobdeck met an error of its own. Its log has the details.")
+        raise
+    finally:
+        taken.release()
+
+
+def forget_turns() -> None:
+    """For the start of the only process that polls: every cluster is due at once."""
+    ClusterStatus.objects.update(turn_expires_at=None, attempted_at=None, inventory_at=None)
+
+
+def _row(cluster_id: str) -> QuerySet[ClusterStatus]:
+    return ClusterStatus.objects.filter(cluster=cluster_id)

@@ -1,0 +1,85 @@
+"""What is free on a cluster now, and for how long."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from jobs.clusters.models import Node
+from scheduler.model.records import NodeState
+from scheduler.model.reports import Claim
+from scheduler.notation import hostlists
+
+IN_SERVICE = (NodeState.IDLE, NodeState.MIXED)
+
+
+@dataclass(frozen=True)
+class Room:
+    """Free cores on nodes of one kind. A node that is in several queues counts in each."""
+
+    queue: str
+    features: tuple[str, ...]
+    nodes: int
+    idle_nodes: int
+    cpus: int
+    most_cpus: int  # on one node
+    most_memory_bytes: int | None  # likewise
+    gpus: int
+    seconds: int | None  # the longest job that all of them could take; None for no limit
+    is_claimed: bool  # that is until a reservation or a waiting job takes them
+
+
+def free_now(
+    nodes: Iterable[Node], queues: Sequence[Mapping[str, Any]], claims: Iterable[Claim]
+) -> list[Room]:
+    now = timezone.now()
+    taken_at = _first_claims(claims, now)
+    limits = {each["name"]: each["time_limit_seconds"] for each in queues if each["is_open"]}
+    groups = defaultdict(list)
+    for node in nodes:
+        left = taken_at[node.name] - now if node.name in taken_at else None
+        if _has_room(node) and (left is None or left >= timedelta(minutes=1)):
+            claimed = None if left is None else left // timedelta(minutes=1) * 60
+            for queue in [each for each in node.queues if each in limits] if queues else [""]:
+                limit = limits.get(queue)
+                seconds = min(filter(None, (claimed, limit)), default=None)
+                groups[queue, tuple(sorted(node.features)), seconds, seconds != limit].append(node)
+    rooms = [_room(*key, members) for key, members in groups.items()]
+    return sorted(rooms, key=lambda each: (each.queue, each.features, -(each.seconds or 2**62)))
+
+
+def _first_claims(claims: Iterable[Claim], now: datetime) -> dict[str, datetime]:
+    coming = [each for each in claims if each.ends_at is None or each.ends_at > now]
+    latest_first = sorted(coming, key=lambda each: each.starts_at, reverse=True)
+    return {node: each.starts_at for each in latest_first for node in hostlists.expand(each.nodes)}
+
+
+def _has_room(node: Node) -> bool:
+    return node.state in IN_SERVICE and node.cpus > node.cpus_allocated and _memory(node) != 0
+
+
+def _memory(node: Node) -> int | None:
+    if not node.memory_bytes or node.memory_allocated_bytes is None:
+        return None
+    return max(node.memory_bytes - node.memory_allocated_bytes, 0)
+
+
+def _room(
+    queue: str, features: tuple[str, ...], seconds: int | None, is_claimed: bool, nodes: list[Node]
+) -> Room:
+    cores = [node.cpus - node.cpus_allocated for node in nodes]
+    return Room(
+        queue=queue,
+        features=features,
+        nodes=len(nodes),
+        idle_nodes=sum(node.cpus_allocated == 0 for node in nodes),
+        cpus=sum(cores),
+        most_cpus=max(cores),
+        most_memory_bytes=max(filter(None, map(_memory, nodes)), default=None),
+        gpus=sum(max(node.gpus - node.gpus_allocated, 0) for node in nodes),
+        seconds=seconds,
+        is_claimed=is_claimed,
+    )

@@ -1,0 +1,78 @@
+"""Keeps a copy of who each user is on each cluster."""
+
+from contextlib import suppress
+from datetime import timedelta
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import OperationalError
+from django.db.models import prefetch_related_objects
+from django.utils import timezone
+
+from jobs.background import enqueue
+from jobs.clusters.accounts import account_checks, unix_accounts
+from jobs.clusters.accounts.account_checks import ASK_AGAIN_AFTER, MAX_AGE, is_older
+from jobs.clusters.config import registry
+from jobs.clusters.config.cluster_config import Cluster
+from jobs.clusters.connecting import connections
+from jobs.clusters.models import Identity
+from scheduler.model.errors import Unreachable
+
+REFRESH_TASK = "jobs.clusters.tasks.refresh_identity"
+USE_NOTED_EVERY = timedelta(hours=1)
+
+
+def of(user: User, cluster: Cluster) -> Identity:
+    known = user.identities.filter(cluster=cluster.id).exclude(name="").first()
+    return known or refresh(user, cluster)
+
+
+def refresh(user: User, cluster: Cluster) -> Identity:
+    if settings.SITE:
+        account_checks.check(user, cluster)
+    else:
+        _learn_own_account(user, cluster)
+    identity, _ = Identity.objects.get_or_create(user=user, cluster=cluster.id)
+    if identity.name and is_older(identity.accounts_at, MAX_AGE):
+        with suppress(Unreachable):  # accounting is down, and the accounts last seen will do
+            adapter = connections.for_polling(cluster).adapter
+            identity.accounts = list(adapter.list_accounts(identity.name))
+            identity.accounts_at = timezone.now()
+            identity.save(update_fields=["accounts", "accounts_at"])
+    return identity
+
+
+def refresh_stale(cluster: Cluster) -> None:
+    """For a personal portal, whose polls do this."""
+    fresh = Identity.objects.filter(cluster=cluster.id, checked_at__gt=timezone.now() - MAX_AGE)
+    for user in User.objects.exclude(pk__in=fresh.values("user")):
+        refresh(user, cluster)
+
+
+def keep_fresh(user: User) -> None:
+    """For a site, at each request. Only after a pause does the request wait for the answer."""
+    prefetch_related_objects([user], "identities")  # for all that the request asks about them
+    stored = {identity.cluster: identity for identity in user.identities.all()}
+    for cluster in registry.everything():
+        account_checks.check_if_old(user, cluster, known := stored.get(cluster.id))
+        if known is None:
+            refresh_soon(user, cluster)
+        elif is_older(known.attempted_at, ASK_AGAIN_AFTER):
+            account_checks.request(REFRESH_TASK, known)
+    if any(is_older(each.used_at, USE_NOTED_EVERY) for each in stored.values()):
+        note_use(user)
+
+
+def note_use(user: User) -> None:
+    with suppress(OperationalError):  # a full disk must not keep anyone from reading
+        Identity.objects.filter(user=user).update(used_at=timezone.now())
+
+
+def refresh_soon(user: User, cluster: Cluster) -> None:
+    enqueue(REFRESH_TASK, user.pk, cluster.id)
+
+
+def _learn_own_account(user: User, cluster: Cluster) -> None:
+    account = unix_accounts.own(connections.connect(cluster.id, user).transport)
+    facts = {"name": account.name, "groups": account.groups, "checked_at": timezone.now()}
+    Identity.objects.update_or_create(user=user, cluster=cluster.id, defaults=facts)

@@ -1,0 +1,121 @@
+"""What a user is shown of a cluster: by default, no more than the scheduler would show them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+
+from jobs.clusters.config.cluster_config import Cluster
+from jobs.clusters.models import ClusterStatus, Node
+from jobs.clusters.polls import inventory, polling
+from jobs.clusters.users import access
+from scheduler.model.privacy import Private
+from scheduler.model.reports import Outlook
+
+WHOSE_JOBS = {
+    "all": "everyone's jobs",
+    "group": "their own and their groups' jobs",
+    "own": "only their own jobs",
+}
+# What else can be hidden, as pages name it.
+OTHER_DATA = {
+    Private.USAGE: "what others' jobs use",
+    Private.NODES: "nodes",
+    Private.QUEUES: "queues",
+    Private.RESERVATIONS: "reservations",
+}
+
+
+@dataclass(frozen=True)
+class Visibility:
+    """The rule for one user on one cluster, and the inventory as far as the rule shows it."""
+
+    status: ClusterStatus
+    jobs: Literal["all", "group", "own"] = "all"
+    reason: str = ""  # a clause that says why `jobs` is what it is
+    hidden: frozenset[Private] = frozenset()
+    # The words of a scheduler that failed may quote any of its jobs.
+    shows_errors: bool = True
+
+    @property
+    def shows_everyone(self) -> bool:
+        return self.jobs == "all"
+
+    @property
+    def shows_usage(self) -> bool:
+        return Private.USAGE not in self.hidden
+
+    @property
+    def shows_nodes(self) -> bool:
+        return Private.NODES not in self.hidden
+
+    @property
+    def nodes(self) -> QuerySet[Node]:
+        nodes = Node.objects.filter(cluster=self.status.cluster)
+        return nodes if self.shows_nodes else nodes.none()
+
+    @property
+    def queues(self) -> Sequence[dict[str, Any]]:
+        return [] if Private.QUEUES in self.hidden else self.status.queues
+
+    @property
+    def choices(self) -> Mapping[str, Sequence[str]]:
+        """The values to offer, by option. Features are those of the nodes."""
+        choices: dict[str, Sequence[str]] = self.status.choices
+        return choices if self.shows_nodes else choices | {"features": []}
+
+    @property
+    def outlook(self) -> Outlook:
+        outlook = inventory.outlook_of(self.status)
+        if Private.RESERVATIONS in self.hidden:
+            outlook = replace(outlook, reservations=())
+        if self.shows_everyone:
+            return outlook
+        # Reservations are often named after users and projects. Maintenance concerns everyone.
+        public = [replace(each, name="") for each in outlook.reservations if each.is_maintenance]
+        return replace(outlook, reservations=tuple(public), statistics=())
+
+    @property
+    def problem(self) -> str:
+        """Why the last poll failed; empty if it did not."""
+        if self.shows_errors or not self.status.problem:
+            return self.status.problem
+        return "The site's administrators can see why."
+
+    @property
+    def description(self) -> str:
+        """Whole sentences that say what ordinary users see, and why."""
+        text = f"Users see {WHOSE_JOBS[self.jobs]}, because {self.reason}."
+        known = self.status.private_data or {}
+        if kept := [name for kind, name in OTHER_DATA.items() if kind in self.hidden & set(known)]:
+            text += f" The scheduler hides these from them, and so does Jobdeck: {', '.join(kept)}."
+        return text
+
+
+def for_user(cluster: Cluster, user: User, status: ClusterStatus | None = None) -> Visibility:
+    """A personal portal polls as its user, so it holds nothing that they may not see."""
+    status = status or polling.statuses([cluster])[cluster.id]
+    if not settings.SITE or access.is_admin(user):
+        return Visibility(status)
+    return for_ordinary_users(cluster, status)
+
+
+def for_ordinary_users(cluster: Cluster, status: ClusterStatus) -> Visibility:
+    known = status.private_data
+    hidden = frozenset(kind for kind in OTHER_DATA if known is None or kind in known)
+    if cluster.visibility:
+        reason = f'Jobdeck\'s configuration has visibility = "{cluster.visibility}"'
+        if cluster.visibility == "all":
+            return Visibility(status, "all", reason)
+        return Visibility(status, cluster.visibility, reason, hidden, shows_errors=False)
+    if known is None:
+        reason = "the scheduler has not yet said what it hides"
+        return Visibility(status, "own", reason, hidden, shows_errors=False)
+    if setting := known.get(Private.JOBS) or known.get(Private.PAST_JOBS):
+        return Visibility(status, "own", setting, hidden, shows_errors=False)
+    if status.problem or status.private_data_at is None:
+        return Visibility(status, "own", "the scheduler's settings cannot be read now", hidden)
+    return Visibility(status, "all", "the scheduler does not hide them", hidden)

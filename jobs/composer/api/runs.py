@@ -1,0 +1,46 @@
+"""The API's routes that submit and stop a job."""
+
+from typing import Any
+
+from ninja import Router, Status
+
+from jobs.composer import selectors
+from jobs.composer.api.jobs import JobOut
+from jobs.composer.audit_subjects import job_action
+from jobs.composer.chains import dependencies, prerequisites
+from jobs.composer.runs import reruns, stopping, submission
+from jobs.composer.runs.reruns import Which
+from jobs.pages.responses import UserRequest
+from scheduler.model.errors import Refused
+
+router = Router(tags=["jobs"])
+
+
+@router.post("jobs/{int:id}/submit", response={202: JobOut})
+@job_action("Submit")
+def submit_job(
+    request: UserRequest,
+    id: int,
+    chain: bool = False,
+    only_failed: bool = False,
+    only_unfinished: bool = False,
+) -> Any:
+    """`chain` submits all that is left to run of its chain. The others submit only some tasks."""
+    job = selectors.get_job(request.user, id)
+    if chain + only_failed + only_unfinished > 1:
+        raise Refused("Give only one of chain, only_failed and only_unfinished.")
+    if chain:
+        submission.request_submit_chain(dependencies.still_to_run(prerequisites.chain_of(job)))
+    elif only_failed or only_unfinished:
+        which = Which.FAILED if only_failed else Which.UNFINISHED
+        reruns.request(job, reruns.numbers_of(job, which))
+    else:
+        submission.request_submit(job)
+    return Status(202, selectors.get_job(request.user, id))
+
+
+@router.post("jobs/{int:id}/stop", response={202: JobOut})
+@job_action("Stop")
+def stop_job(request: UserRequest, id: int) -> Any:
+    stopping.request_stop(selectors.get_job(request.user, id))
+    return Status(202, selectors.get_job(request.user, id))

@@ -1,0 +1,225 @@
+"""Jobs that start after others: what they wait for, and what the scheduler is told of it."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+
+from jobs.active.models import QueueEntry
+from jobs.background import enqueue
+from jobs.clusters.config import registry
+from jobs.clusters.config.cluster_config import Cluster
+from jobs.clusters.connecting import connections
+from jobs.clusters.polls import polling
+from jobs.composer.arrays import job_tasks
+from jobs.composer.chains import prerequisites
+from jobs.composer.chains.prerequisites import MET_BY, Earlier, prerequisites_of
+from jobs.composer.models import Job, Prerequisite, Run
+from jobs.pages import trees
+from jobs.pages.states import Progress
+from jobs.pages.trees import CONDITIONS, Node, Tree
+from scheduler.adapters.declarations import Ability
+from scheduler.adapters.standing import WAITING
+from scheduler.model.dependencies import After, Dependency
+from scheduler.model.errors import Conflict, Refused, Unreachable
+from scheduler.model.states import FINAL_STATES, State
+
+
+def still_to_run(chain: list[Job]) -> list[Job]:
+    """Those that have not completed and what comes after them; or all, if all have."""
+    idle = [job for job in chain if not job.is_active]
+    again: dict[int, Job] = {}
+    for job in idle:
+        if job.state != State.COMPLETED or job.prerequisites.filter(earlier_job__in=again).exists():
+            again[job.pk] = job
+    return list(again.values()) or (idle if len(idle) == len(chain) else [])
+
+
+def refuse_if_stranded(chosen: Sequence[Job]) -> None:
+    """Some schedulers have such a job wait for the old run, whatever becomes of a new one."""
+    if _can_follow_reruns(chosen[0].cluster):
+        return
+    waiting = Run.objects.filter(job__prerequisites__earlier_job__in=chosen, state__in=WAITING)
+    for run in waiting.only("name", "awaited", "job"):
+        for after, earlier in _awaited(run):
+            if earlier.state in FINAL_STATES and earlier.state not in MET_BY[after]:
+                raise Conflict(
+                    f"“{run.name}” is still in the queue, and waits for an earlier run of "
+                    f"“{earlier.name}”. Stop it, then submit the chain."
+                )
+
+
+def awaited_by(job: Job) -> list[dict[str, Any]]:
+    """For a new run to keep: the very runs and entries that it is to wait for."""
+    awaited = []
+    for after, earlier in prerequisites_of(job):
+        prerequisites.check(job, after, earlier)
+        if isinstance(earlier, QueueEntry):
+            awaited.append({"after": after, "name": earlier.name, "key": earlier.key})
+        elif earlier.current_run_id is None:
+            raise Conflict(
+                f"“{job.name}” starts after “{earlier.name}”, which has not been submitted. "
+                "Submit the chain, or that job first."
+            )
+        else:
+            awaited.append({"after": after, "name": earlier.name, "run": earlier.current_run_id})
+    prerequisites.refuse_if_gone(job)  # last, so that a job deleted meanwhile is not missed
+    return awaited
+
+
+def is_too_early(run: Run) -> bool:
+    """A job that it waits for, or its own previous part, has no id yet."""
+    runs = [each["run"] for each in run.awaited if "run" in each]
+    runs += filter(None, [run.previous_part_id])
+    return bool(runs) and Run.objects.filter(pk__in=runs, state=State.SUBMITTING).exists()
+
+
+def dependencies_of(run: Run) -> Iterator[Dependency]:
+    """Schedulers soon forget a job that has ended, so those are judged here."""
+    for each in run.awaited:
+        after, name = After(each["after"]), each["name"]
+        if (earlier := _find(each)) is None or not earlier.scheduler_id:
+            raise Refused(f"It starts after “{name}”, which did not reach the scheduler.")
+        yield from _dependencies_on(earlier, after, name)
+    # Parts that ran side by side would together exceed the array's limit.
+    part = run.previous_part
+    if part and part.scheduler_id and not part.is_final and _has_limit(run):
+        yield Dependency(After.END, part.scheduler_id)
+
+
+def _dependencies_on(earlier: Run | QueueEntry, after: After, name: str) -> list[Dependency]:
+    """An array is waited for as a whole, in whichever runs its tasks had their latest attempts."""
+    ids, ended, label = [earlier.scheduler_id], set[str](), earlier.state_label
+    if isinstance(earlier, Run) and earlier.job.tasks_state and _is_current(earlier):
+        ids = list(earlier.job.active_runs.values_list("scheduler_id", flat=True))
+        others = [task for task in job_tasks.tasks_of(earlier.job) if task.latest]
+        states = [task.state or State.ENDED for task in others if not task.run or task.run.is_final]
+        ended, label = set(states), Progress(Counter(states)).summary
+    elif earlier.state in FINAL_STATES:
+        ids, ended = [], {earlier.state}
+
+    if after is After.FAILURE and ended & MET_BY[after]:
+        after = After.END
+    is_unmet = not ids if after is After.FAILURE else not ended <= MET_BY[after]
+    if is_unmet:
+        raise Refused(
+            f"It starts only if “{name}” {CONDITIONS[after]}, and that job's outcome is "
+            f"“{label}”. Submit that again first, or remove the condition."
+        )
+    return [Dependency(after, each) for each in ids]
+
+
+def _has_limit(run: Run) -> bool:
+    adapter = registry.get(run.cluster, run.job.owner).adapter_class
+    return "%" in (run.options.array or adapter.read_script(run.script_text).asked.array)
+
+
+def request_follow_reruns(cluster: Cluster) -> None:
+    """For the waiting runs whose earlier job has been run again, and has changed."""
+    if not _can_follow_reruns(cluster.id):
+        return
+    behind_a_rerun = Run.objects.filter(
+        cluster=cluster.id,
+        state__in=WAITING,
+        job__prerequisites__earlier_job__current_run__number__gt=1,
+        job__prerequisites__earlier_job__updated_at__gt=F("dependencies_checked_at"),
+    )
+    for run_id in set(behind_a_rerun.values_list("pk", flat=True)):
+        enqueue("jobs.composer.tasks.follow_reruns", run_id)
+
+
+def follow_reruns(run_id: int) -> None:
+    """Have a run that could never start wait for the earlier job's new run instead."""
+    row, now = Run.objects.filter(pk=run_id, state__in=WAITING), timezone.now()
+    if (run := row.select_related("job__owner").first()) is None:
+        return
+    told = run.as_submission("").dependencies
+    renewed = [_renewed(each, told) for each in run.awaited]
+    if any(renewed):
+        run.awaited = [new or old for new, old in zip(renewed, run.awaited, strict=True)]
+        if is_too_early(run):
+            return
+        try:
+            _tell_scheduler(run, told)
+        except Unreachable:
+            return  # the next poll tries again
+        except Refused:
+            pass  # the new run does not meet the condition either
+    row.update(dependencies_checked_at=now)
+
+
+def _renewed(awaited: dict[str, Any], told: Sequence[Dependency]) -> dict[str, Any] | None:
+    """The same condition on the job's current run, if the scheduler waits for one in vain."""
+    if not isinstance(earlier := _find(awaited), Run) or not earlier.job.current_run_id:
+        return None
+    ended = earlier.job.runs.filter(cluster=earlier.cluster, state__in=FINAL_STATES)
+    outcomes = dict(ended.values_list("scheduler_id", "state"))
+    is_in_vain = any(
+        each.id in outcomes and outcomes[each.id] not in MET_BY[each.after] for each in told
+    )
+    is_here = earlier.job.cluster == earlier.cluster
+    return awaited | {"run": earlier.job.current_run_id} if is_in_vain and is_here else None
+
+
+def _tell_scheduler(run: Run, told: Sequence[Dependency]) -> None:
+    run.dependency_values = [[each.after, each.id] for each in dependencies_of(run)]
+    adapter = connections.connect(run.cluster, run.job.owner).adapter
+    adapter.change_dependencies(run.scheduler_id, run.as_submission(run.script_text), told)
+    with transaction.atomic():
+        row = Run.objects.filter(pk=run.pk)
+        if row.update(awaited=run.awaited, dependency_values=run.dependency_values):
+            run.events.create(text="Now depends on the new run of the job before it")
+    polling.hurry(run.cluster)
+
+
+def _can_follow_reruns(cluster_id: str) -> bool:
+    cluster = registry.find(cluster_id)
+    return cluster is not None and Ability.NEW_DEPENDENCIES in cluster.adapter_class.abilities
+
+
+def tree_of(job: Job) -> Tree:
+    """A job that is in the queue is shown with the very runs that it waits for."""
+
+    def earlier(later: Earlier | Run) -> Sequence[tuple[After, Earlier | Run]]:
+        if not isinstance(later, Job):
+            return []
+        if not (later.is_active and later.current_run):
+            return prerequisites_of(later)
+        return [(after, _job_if_current(each)) for after, each in _awaited(later.current_run)]
+
+    def later(earlier: Earlier | Run) -> list[tuple[str, Earlier]]:
+        found = Prerequisite.objects.filter(earlier_job=earlier.pk).order_by("pk")
+        return [(each.after, each.job) for each in found.select_related("job__current_run")]
+
+    root: Earlier | Run = job
+    return trees.grow(root, earlier, later, _node)
+
+
+def _awaited(run: Run) -> Iterator[tuple[After, Run | QueueEntry]]:
+    for each in run.awaited:
+        if earlier := _find(each):
+            yield After(each["after"]), earlier
+
+
+def _find(awaited: dict[str, Any]) -> Run | QueueEntry | None:
+    if "run" in awaited:
+        return Run.objects.defer("script_text").filter(pk=awaited["run"]).first()
+    return QueueEntry.with_batches.filter(key=awaited["key"]).first()
+
+
+def _is_current(run: Run) -> bool:
+    return run.job.current_run_id == run.pk
+
+
+def _job_if_current(earlier: Run | QueueEntry) -> Earlier | Run:
+    return earlier.job if isinstance(earlier, Run) and _is_current(earlier) else earlier
+
+
+def _node(job: Earlier | Run) -> Node:
+    seen = job.current_run if isinstance(job, Job) else job
+    job_id, label = (seen.scheduler_id, job.state_label) if seen else ("", "")
+    page = job.job if isinstance(job, Run) else job
+    return Node(job_id, job.name, page.get_absolute_url(), job.state, label)

@@ -1,0 +1,46 @@
+"""The Dry run button: a worker asks the scheduler afresh, and waits for as long as it takes."""
+
+from dataclasses import replace
+
+from pydantic import TypeAdapter
+
+from jobs.active.models import Inquiry
+from jobs.active.queries.answering import LEAST_BETWEEN, Answer, Question
+from jobs.clusters.config import registry
+from jobs.clusters.connecting.connections import Connection
+from jobs.composer import selectors
+from jobs.composer.checks import dry_run_cache
+from jobs.composer.checks.job_checks import Checks
+from jobs.composer.jobs import editing
+from jobs.composer.models import Job
+from scheduler.adapters.declarations import Ability
+from scheduler.model.errors import Unreachable, Unsupported
+from scheduler.model.reports import Trial
+
+
+def is_offered(job: Job) -> bool:
+    cluster = registry.find(job.cluster)
+    return cluster is not None and Ability.DRY_RUN in cluster.adapter_class.abilities
+
+
+def dry_run(job: Job) -> Answer[Trial]:
+    """An earlier answer is not shown meanwhile, as the job may have been changed."""
+    if not is_offered(job):
+        raise Unsupported(f"{job.cluster_title} has no dry run.")
+    answer = DRY_RUN.ask(job.owner, job.cluster, job.pk, changed_at=job.updated_at)
+    if answer.is_pending:
+        return Answer(None, is_pending=True)
+    return replace(answer, value=None) if answer.problem else answer
+
+
+def _put(connection: Connection, inquiry: Inquiry) -> Trial:
+    job = selectors.get_job(inquiry.user, inquiry.subject)
+    verdict = Checks(job, connection, editing.read_script(job), dry_run_cache.BUTTON).verdict
+    if verdict.trial is None:
+        raise Unreachable(verdict.problem)
+    return verdict.trial
+
+
+DRY_RUN = Question(
+    "dry run", TypeAdapter(Trial), _put, LEAST_BETWEEN, task="jobs.composer.tasks.answer_dry_run"
+)

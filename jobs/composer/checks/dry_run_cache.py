@@ -1,0 +1,112 @@
+"""Asks a scheduler's dry run for the checks, seldom and without keeping a page waiting."""
+
+import hashlib
+import time
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from django.contrib.auth.models import User
+from django.core.cache import cache
+
+from jobs.clusters.connecting.connections import Connection
+from scheduler.adapters.declarations import Ability
+from scheduler.checks.outline import outline_of
+from scheduler.model.commands import Command, Reply
+from scheduler.model.errors import ClusterError, TimedOut
+from scheduler.model.reports import Trial
+from scheduler.model.requests import Submission
+
+KEPT_SECONDS = 30
+MOST_WHILE_TYPING = 10  # dry runs in KEPT_SECONDS, for one user on one cluster
+LONGEST_OUTLINE_BYTES = 30_000  # it travels as one argument, quoted more than once
+TOO_SLOW = "It is slow to answer at present."
+
+
+@dataclass(frozen=True)
+class Occasion:
+    """Why the scheduler is asked, which decides how often and how patiently."""
+
+    wait_seconds: float
+    is_limited: bool = False
+    uses_cache: bool = True
+
+
+TYPING = Occasion(5, is_limited=True)
+PAGE = Occasion(5)
+API = Occasion(30)
+BUTTON = Occasion(120, uses_cache=False)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    trial: Trial | None = None
+    problem: str = ""  # why a scheduler that has a dry run gave no verdict
+    is_postponed: bool = False  # asking again shortly will get one
+
+
+def ask(
+    connection: Connection, user: User, submission: Submission, occasion: Occasion, files: object
+) -> Verdict:
+    """`files` is what is known of the files that directives name, which a dry run may look at."""
+    adapter = connection.cluster.adapter_class
+    if Ability.DRY_RUN not in adapter.abilities:
+        return Verdict()
+    outline = outline_of(submission.script_text, adapter)
+    if len(outline.encode()) > LONGEST_OUTLINE_BYTES:
+        return Verdict(problem="The script's directives are too long for a dry run.")
+    submission = replace(submission, script_text=outline)
+    asker = (user.pk, connection.cluster)
+    key = _key("verdict", asker, replace(submission, name=""), files)
+    if occasion.uses_cache and (trial := cache.get(key)):
+        return Verdict(trial)
+
+    # Whoever would wait no longer than was waited in vain a moment ago does not wait at all.
+    silence = _key("silence", asker)
+    if cache.get(silence, 0) >= occasion.wait_seconds:
+        return Verdict(problem=TOO_SLOW)
+    if occasion.is_limited and _count(_key("typing", asker)) > MOST_WHILE_TYPING:
+        return Verdict(problem="It will be asked again in a moment.", is_postponed=True)
+    run = _Commands(connection, occasion, (asker, submission.directory))
+    try:
+        trial = adapter(run, connection.adapter.installation).dry_run(submission)
+    except TimedOut:
+        if occasion.uses_cache:
+            cache.set(silence, occasion.wait_seconds, KEPT_SECONDS)
+        return Verdict(problem=TOO_SLOW)
+    except ClusterError as problem:
+        return Verdict(problem=str(problem))
+    cache.set(key, trial, KEPT_SECONDS)
+    cache.delete(silence)
+    return Verdict(trial)
+
+
+class _Commands:
+    """Runs a dry run's commands within one time limit, and remembers the cluster's settings."""
+
+    def __init__(self, connection: Connection, occasion: Occasion, scope: object) -> None:
+        self._run, self._uses_cache = connection.transport.run, occasion.uses_cache
+        self._scope = scope
+        self._deadline = time.monotonic() + occasion.wait_seconds
+
+    def __call__(self, command: Command) -> Reply:
+        # Only the test of the job itself runs in its directory. The others read limits.
+        key = _key("settings", self._scope, command) if command.directory is None else None
+        reply: Reply | None = cache.get(key) if key and self._uses_cache else None
+        if reply is None:
+            if (left := self._deadline - time.monotonic()) <= 0:
+                raise TimedOut("No time was left.")
+            reply = self._run(replace(command, timeout_seconds=min(left, command.timeout_seconds)))
+            if key and reply.exit_code == 0:
+                cache.set(key, reply, KEPT_SECONDS)
+        return reply
+
+
+def _count(key: str) -> int:
+    if not cache.add(key, 1, KEPT_SECONDS):
+        with suppress(ValueError):  # it has just expired
+            return cache.incr(key)
+    return 1
+
+
+def _key(topic: str, *parts: object) -> str:
+    return f"dry-run:{topic}:{hashlib.sha256(ascii(parts).encode()).hexdigest()}"

@@ -1,0 +1,192 @@
+"""Will it run? The checks of one job, with what the portal knows of its cluster."""
+
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from django.contrib.auth.models import User
+
+from jobs.clusters.config.cluster_config import Cluster
+from jobs.clusters.connecting.connections import Connection
+from jobs.clusters.users import visibility
+from jobs.composer.checks import dry_run_cache
+from jobs.composer.checks.dry_run_cache import Occasion, Verdict
+from jobs.composer.models import Job
+from jobs.composer.options import defaults, script_conversion
+from jobs.composer.options.script_conversion import Misfit
+from jobs.pages import names
+from scheduler.checks import files, logs, syntax
+from scheduler.checks.directives import check_directives
+from scheduler.checks.findings import Finding, Fix
+from scheduler.checks.needs import Need
+from scheduler.checks.pasted import check_pasted
+from scheduler.checks.resources import NodeKind, Offer, check_resources
+from scheduler.checks.verdict import with_verdict
+from scheduler.model.errors import ClusterError, Conflict
+from scheduler.model.records import QueueRecord
+from scheduler.model.requests import ScriptReading, Submission
+from scheduler.notation.scripts import lines_of
+from scheduler.workspace.text import Script
+
+if TYPE_CHECKING:
+    from tree_sitter import Node as SyntaxNode
+
+# Beyond these a script holds data, and reading it at every pause in the typing takes too long.
+MOST_CHARACTERS = 100_000
+LONGEST_LINE = 4000
+
+
+@dataclass(frozen=True)
+class Report:
+    findings: list[Finding]
+    note: str  # what could not be checked, and why
+    is_postponed: bool  # checking again shortly will get the scheduler's verdict
+
+
+@dataclass(frozen=True)
+class Checks:
+    """Each part is worked out when first used. Only `report` and `verdict` ask the cluster."""
+
+    job: Job
+    connection: Connection
+    script: Script
+    occasion: Occasion = dry_run_cache.PAGE
+
+    @cached_property
+    def text(self) -> str:
+        """As much of the script as is checked."""
+        text = "\n".join(line[:LONGEST_LINE] for line in self.script.text.split("\n"))
+        return text if len(text) <= MOST_CHARACTERS else text[:MOST_CHARACTERS].rpartition("\n")[0]
+
+    @cached_property
+    def reading(self) -> ScriptReading:
+        return self.connection.cluster.adapter_class.read_script(self.text)
+
+    @cached_property
+    def submission(self) -> Submission:
+        job, cluster = self.job, self.connection.cluster
+        options = defaults.with_defaults(job.options, self.reading, job.owner, cluster)
+        return replace(job.as_submission(self.script.text), options=options)
+
+    @cached_property
+    def foreign(self) -> Misfit | None:
+        return script_conversion.misfit(self.job, self.text, self.reading, self.connection.cluster)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        directives = {0, *(each.line for each in self.reading.directives)}
+        named_files = [
+            each.message for each in self._on_files or () if (each.line or 0) in directives
+        ]
+        return dry_run_cache.ask(
+            self.connection, self.job.owner, self.submission, self.occasion, named_files
+        )
+
+    @cached_property
+    def report(self) -> Report:
+        """All but another scheduler's directives, which pages show with more to say."""
+        cluster, reading, trial = self.connection.cluster, self.reading, self.verdict.trial
+        adapter, lines = cluster.adapter_class, lines_of(self.text)
+
+        in_text = check_directives(self.text, reading, adapter)
+        in_text = _and_on_other_lines(
+            in_text, check_pasted(self._root, lines) if self._root else []
+        )
+        offer = offer_of(cluster, self.job.owner)
+        further = check_resources(self.submission.options, lines, reading, adapter, offer)
+        found = _and_on_other_lines(in_text, further + (self._on_files or []))
+        cut = {number for number, line in enumerate(lines, start=1) if len(line) == LONGEST_LINE}
+        found = [each for each in found if each.line not in cut]
+        if trial:
+            found = with_verdict(found, trial, adapter.title)
+        if self.script.mended:
+            faults = " and ".join(self.script.mended)
+            message = f"The script has {faults}. Jobdeck mends that when you submit."
+            found.insert(0, Finding(message, 1, fix=Fix("Mend it now", mends_line_ends=True)))
+        shown = _in_order([self._as_shown(each) for each in found])
+        return Report(shown, names.readable(self._note()), self.verdict.is_postponed)
+
+    @property
+    def findings(self) -> list[Finding]:
+        foreign = script_conversion.findings(self.foreign, self.text) if self.foreign else []
+        return _in_order(self.report.findings + foreign)
+
+    def fix_with(self, fix_id: str) -> Fix:
+        for finding in self.report.findings:
+            if finding.fix and finding.fix.id == fix_id:
+                return finding.fix
+        raise Conflict("The job has changed since it was checked, so that fix was not made.")
+
+    @cached_property
+    def _root(self) -> "SyntaxNode | None":
+        """The parsed script, if it is one for a shell."""
+        dialect = self.connection.cluster.adapter_class.dialect
+        is_submit_file = self.reading.directives and not dialect.name.startswith("#")
+        is_no_script = is_submit_file or (self.foreign and self.foreign.script)
+        return None if is_no_script else syntax.parse(self.text)
+
+    @cached_property
+    def _on_files(self) -> list[Finding] | None:
+        """None if the cluster did not tell which programs and files are there."""
+        connection, submission, reading = self.connection, self.submission, self.reading
+        identity = self.job.owner.identities.filter(cluster=connection.cluster.id).first()
+        user = identity.name if identity else ""
+        needs: list[Need] = []
+        with suppress(ClusterError):  # the job cannot be submitted at all, which is said elsewhere
+            user = user or connection.account_name()
+            needs = logs.needs_of_logs(
+                replace(submission, script_text=self.text), reading, connection.adapter, user
+            )
+        needs += files.needs_of_script(submission, reading, self._root, user)
+        run, extra_path = connection.transport.run, connection.cluster.bin
+        try:
+            return files.check_files(
+                needs, lines_of(self.text), submission.directory, run, extra_path
+            )
+        except ClusterError:
+            return None
+
+    def _note(self) -> str:
+        trial, problem = self.verdict.trial, self.verdict.problem
+        notes = [
+            problem and f"The scheduler was not asked, so Jobdeck's own rules apply. {problem}",
+            trial.caveat if trial and trial.is_accepted else "",
+            "The programs and input files could not be checked." if self._on_files is None else "",
+        ]
+        return " ".join(filter(None, notes))
+
+    def _as_shown(self, finding: Finding) -> Finding:
+        message, fix = names.readable(finding.message), finding.fix
+        is_default = self.submission.options.account != self.job.options.account
+        if finding.option == "account" and is_default:
+            message, fix = f"{message} It is your default account.", None
+        if fix and any("\ufffd" in each.old or len(each.old) == LONGEST_LINE for each in fix.edits):
+            fix = None  # the line is not UTF-8, or was cut, and would be damaged
+        return replace(finding, message=message, fix=fix)
+
+
+def offer_of(cluster: Cluster, user: User) -> Offer:
+    shown = visibility.for_user(cluster, user)
+    identity = user.identities.filter(cluster=cluster.id).first()
+    rows = shown.nodes.values_list("cpus", "memory_bytes", "gpus", "features", "queues")
+    kinds = Counter(
+        (cpus, memory, gpus, tuple(features), tuple(queues))
+        for cpus, memory, gpus, features, queues in rows
+    )
+    return Offer(
+        queues=[QueueRecord(**queue) for queue in shown.queues],
+        nodes=[NodeKind(count, *kind) for kind, count in kinds.items()],
+        accounts=identity.accounts if identity else (),
+    )
+
+
+def _and_on_other_lines(first: list[Finding], further: list[Finding]) -> list[Finding]:
+    """A mistake in how a line is written explains whatever else is wrong with it."""
+    taken = {each.line for each in first}
+    return first + [each for each in further if each.line not in taken]
+
+
+def _in_order(findings: list[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda each: each.line or 0)

@@ -1,0 +1,100 @@
+"""What submitting a job would do, its checks, and making the fixes that they offer."""
+
+import posixpath
+from contextlib import suppress
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.utils import timezone
+
+from jobs.clusters.connecting import connections
+from jobs.composer import selectors
+from jobs.composer.checks import dry_run_cache
+from jobs.composer.checks.dry_run_cache import Occasion
+from jobs.composer.checks.job_checks import Checks
+from jobs.composer.files import directories
+from jobs.composer.jobs import editing
+from jobs.composer.models import Job
+from jobs.composer.options.script_conversion import Misfit
+from jobs.pages import names
+from scheduler.checks.findings import edited
+from scheduler.model.commands import Command
+from scheduler.model.errors import ClusterError, Conflict, Refused
+from scheduler.model.requests import ScriptReading
+from scheduler.workspace.folder import expand_home
+from scheduler.workspace.text import Script
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What submitting the job now would do."""
+
+    script: Script | None
+    reading: ScriptReading
+    command: str
+    problem: str
+    checks: Checks | None = None
+
+    @property
+    def foreign(self) -> Misfit | None:
+        return self.checks.foreign if self.checks else None
+
+
+def preview(job: Job, cluster_id: str = "") -> Preview:
+    """Job Options passes the cluster that its form shows, and a job with the form's values."""
+    connection = connections.connect(cluster_id or job.cluster, job.owner)
+    try:
+        script = editing.read_script(job)
+    except ClusterError as problem:
+        return Preview(None, ScriptReading(), "", names.readable(str(problem)))
+    checks = Checks(
+        job, connection, script, dry_run_cache.TYPING if cluster_id else dry_run_cache.PAGE
+    )
+    try:
+        command = connection.adapter.submit_command(checks.submission)
+    except ClusterError as problem:
+        return Preview(script, checks.reading, "", names.readable(str(problem)), checks)
+    return Preview(script, checks.reading, names.readable(str(command)), "", checks)
+
+
+def check(
+    job: Job, occasion: Occasion, cluster_id: str = "", unsaved_text: str | None = None
+) -> Checks:
+    connection = connections.connect(cluster_id or job.cluster, job.owner)
+    if unsaved_text is None:
+        return Checks(job, connection, editing.read_script(job), occasion)
+    mended: tuple[str, ...] = ()
+    with suppress(Refused):  # saving will give the text the file's line ends
+        mended = editing.read_script(job).mended
+    return Checks(job, connection, Script(unsaved_text.encode(), mended), occasion)
+
+
+def apply_fix(checks: Checks, fix_id: str) -> None:
+    """Raises `Conflict` if the checks no longer offer it."""
+    job, fix = checks.job, checks.fix_with(fix_id)
+    folder = directories.folder_of(job)
+    if fix.set_option:
+        with transaction.atomic():
+            values = selectors.lock(job).option_values | dict([fix.set_option])
+            Job.objects.filter(pk=job.pk).update(option_values=values, updated_at=timezone.now())
+    elif fix.make_executable:
+        program = posixpath.join(job.working_directory, fix.make_executable)
+        _run(job, "chmod", "u+x", "--", folder.locate(posixpath.relpath(program, job.directory)))
+    elif path := fix.make_directory:
+        path = expand_home(folder.files, path) if path.startswith("~/") else path
+        _run(job, "mkdir", "-p", "--", path)
+    else:
+        script = editing.read_script(job)  # again, because the checks may have taken seconds
+        if fix.edits and script.data != checks.script.data:
+            raise Conflict(f"{job.script} was changed elsewhere, so the fix was not made.")
+        lines = script.data.decode(errors="surrogateescape").split("\n")
+        folder.write(job.script_path, [edited(lines, fix.edits).encode(errors="surrogateescape")])
+
+
+def _run(job: Job, *argv: str) -> None:
+    """Run a fix's command where the job starts. It fails if that directory is gone."""
+    transport = connections.connect(job.cluster, job.owner).transport
+    # Only a new login has the user's umask, without which a folder could be too open.
+    reply = transport.run(Command(argv, directory=job.working_directory, fresh_login=True))
+    if reply.exit_code:
+        raise Refused(reply.complaint)

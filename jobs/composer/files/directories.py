@@ -1,0 +1,232 @@
+"""The directories that hold jobs."""
+
+import posixpath
+import secrets
+import stat
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, replace
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import DatabaseError, transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+from django.utils.text import slugify
+
+from jobs.clusters.connecting import connections, unfinished_writes
+from jobs.clusters.connecting.connections import Connection
+from jobs.composer.files.kept_names import RESULTS, original_of
+from jobs.composer.models import Job, JobForm, MadeDirectory
+from scheduler.model.errors import ClusterError, Conflict, NotFound, Refused
+from scheduler.model.requests import PRIVATE_NAME
+from scheduler.transports.files import FileInfo, Kind, draft_beside
+from scheduler.transports.permissions import PRIVATE
+from scheduler.workspace import copying, modes
+from scheduler.workspace.folder import Folder
+from scheduler.workspace.links import adjust_links
+from scheduler.workspace.logs import is_log
+
+MARKER = f"{PRIVATE_NAME}/job"
+
+
+def folder_of(job: Job) -> Folder:
+    return connections.connect(job.cluster, job.owner).folder(job.directory)
+
+
+def existing_folder_of(job: Job) -> Folder:
+    folder = folder_of(job)
+    if not folder.exists(""):
+        raise NotFound(
+            f"This job's directory, {job.directory}, no longer exists. "
+            "Put it back, or delete the job."
+        )
+    return folder
+
+
+def plan_copy_without_logs(job: Job) -> tuple[Folder, list[FileInfo]]:
+    folder = existing_folder_of(job)
+    return folder, plan_copy(folder, output_of(job))
+
+
+def output_of(job: Job) -> Callable[[FileInfo], bool]:
+    """Return the test for the logs and results in the job's directory, which no copy takes."""
+    runs = job.runs.filter(directory=job.directory).only("log_pattern_values", "job")
+    patterns = {each for run in runs for each in run.log_patterns}
+    has_form = JobForm.objects.filter(job=job).exists()
+    has_results = has_form and not job.script_path.startswith(f"{RESULTS}/")
+
+    def is_output(entry: FileInfo) -> bool:
+        path = entry.name
+        if has_results and original_of(path.partition("/")[0]) == RESULTS:
+            return True  # it would pass for the copy's own
+        is_file = entry.kind is Kind.FILE and path != job.script_path
+        return is_file and is_log(f"{job.directory}/{original_of(path)}", patterns)
+
+    return is_output
+
+
+def plan_copy(
+    source: Folder, leave: Callable[[FileInfo], bool] = lambda entry: False
+) -> list[FileInfo]:
+    return copying.plan_copy(source, settings.COPY_LIMIT_BYTES, leave)
+
+
+@contextmanager
+def make(
+    connection: Connection,
+    job: Job,
+    source: Folder,
+    entries: Sequence[FileInfo],
+    written: Mapping[str, str] | None = None,
+    *,
+    ignore_parents: bool = False,
+) -> Iterator[Folder]:
+    """A new directory, marked as the job's and filled from `source` and `written`.
+
+    The block is a transaction, in which the directory must be stored as a `MadeDirectory`. If that
+    fails or this process dies first, the directory is removed.
+    """
+    label = f"{timezone.now():%Y-%m-%d}-{slugify(job.name)[:40] or 'job'}-{secrets.token_hex(3)}"
+    folder = connection.folder(f"{connection.jobs_directory()}/{label}")
+    cluster_id = connection.cluster.id
+    with unfinished_writes.recorded(job.owner.pk, cluster_id, folder.root, job.token) as forget:
+        with new_copy(
+            folder, source, entries, job.script_path, written, ignore_parents=ignore_parents
+        ) as copy:
+            mark(copy.draft, job.token, copy.mode)
+        try:
+            with transaction.atomic():
+                yield folder
+                forget()
+        except (ClusterError, DatabaseError):
+            # A commit whose answer was lost may have happened, so the database is asked.
+            with suppress(ClusterError, DatabaseError):
+                if is_unused(folder, job.token):
+                    folder.files.remove(folder.root)
+            raise
+
+
+@dataclass(frozen=True)
+class Copy:
+    draft: Folder
+    mode: int  # that it gets once it is whole
+
+
+@contextmanager
+def new_copy(
+    folder: Folder,
+    source: Folder,
+    entries: Sequence[FileInfo],
+    script: str = "",
+    written: Mapping[str, str] | None = None,
+    *,
+    ignore_parents: bool = False,
+) -> Iterator[Copy]:
+    """Make `folder` as a copy. The block completes a private draft, which then gets that name.
+
+    `written` has texts that take the place of the source's files. Nothing becomes more open than
+    it was, counting the directories above `source` unless `ignore_parents` is set.
+    """
+    files, written = folder.files, written or {}
+    is_same_machine = source.files is files
+    entries = adjust_links(
+        source,
+        entries,
+        is_same_machine=is_same_machine,
+        scripts=[script, *written],
+        limit=settings.COPY_LIMIT_BYTES,
+    )
+    entries = [entry for entry in entries if entry.name not in written]
+    entries += [entry for name in written if (entry := _replaced(source, name))]
+    draft = Folder(files, draft_beside(folder.root))
+    with folder.record_draft(draft.root):
+        try:
+            files.make_directory(draft.root, mode=0o700)
+            made = files.permissions([draft.root]).get(draft.root, PRIVATE)
+            usual = modes.of_new_directory(made, made.group, files.umask())
+            limits = modes.limits(
+                source,
+                entries,
+                modes.audience_of(usual) if is_same_machine else modes.STRANGERS,
+                target=posixpath.dirname(draft.real_root) if is_same_machine else "/",
+                ignore_parents=ignore_parents,
+            )
+            _fill(draft, source, limits.entries, written)
+            mode = usual.mode & limits.top
+            yield Copy(draft, mode)
+            files.set_mode(draft.root, mode | made.mode & stat.S_ISGID)
+            files.rename(draft.root, folder.root)
+        except ClusterError as problem:
+            with suppress(ClusterError):
+                files.remove(draft.root)
+            problem.args = (str(problem).replace(draft.root, folder.root),)  # which the user knows
+            raise
+
+
+def _replaced(source: Folder, name: str) -> FileInfo | None:
+    """Describe the source's file that a written one replaces, and whose mode it takes."""
+    try:
+        place, info = source.follow(name)
+    except Refused:
+        return None
+    is_link = place != posixpath.join(source.root, name)
+    return replace(info, name=name, link_target=place if is_link else "")
+
+
+def _fill(
+    draft: Folder, source: Folder, entries: Sequence[FileInfo], written: Mapping[str, str]
+) -> None:
+    copying.copy(source, [entry for entry in entries if entry.name not in written], draft)
+    mode_of = {entry.name: entry.mode & 0o777 for entry in entries}
+    for name, text in written.items():
+        mode = mode_of.get(name, 0o644) | (0o700 if text.startswith("#!") else 0o600)
+        draft.write(name, [text.encode(errors="surrogateescape")], mode=mode)
+
+
+def mark(folder: Folder, token: uuid.UUID, mode: int) -> None:
+    """`mode` is that of the directory, whose writers may also submit from it."""
+    private = f"{folder.root}/{PRIVATE_NAME}"
+    folder.files.make_directory(private, exist_ok=True, within=folder.root, mode=mode)
+    folder.files.write(f"{folder.root}/{MARKER}", [token.hex.encode()], mode=mode & 0o644)
+
+
+def is_unused(folder: Folder, token: uuid.UUID) -> bool:
+    """Whether `make` made the directory for a job that was not stored, and nobody has used it.
+
+    A database that was restored from a backup can lack a job that has long had results.
+    """
+    is_stored = MadeDirectory.objects.filter(path=folder.root).exists()
+    if is_stored or _jobs_in(folder.root).exists() or not _is_marked(folder, token):
+        return False
+    marked_at = folder.files.stat(f"{folder.root}/{MARKER}").modified  # it is written last
+    with closing(folder.walk()) as walk:
+        return all(entry.modified <= marked_at for entry in walk)
+
+
+def refuse_if_in_use(path: str, user: User, except_by: Job | None = None) -> None:
+    """A job can be run where it is in any directory, so another may depend on this one."""
+    inside = _jobs_in(path)
+    if other := (inside.exclude(pk=except_by.pk) if except_by else inside).first():
+        whose = f"The job “{other.name}”" if other.owner == user else "Another user's job"
+        raise Conflict(f"{whose} runs in {path}, so the files cannot be deleted.")
+
+
+def was_made_for(job: Job, folder: Folder) -> bool:
+    """Whether what is at that path now is still the directory that was made for the job."""
+    return _is_marked(folder, job.token)
+
+
+def _jobs_in(path: str) -> QuerySet[Job]:
+    return Job.objects.filter(Q(directory=path) | Q(directory__startswith=f"{path}/"))
+
+
+def _is_marked(folder: Folder, token: uuid.UUID) -> bool:
+    try:
+        if folder.files.stat(folder.root).kind is not Kind.DIRECTORY:
+            return False
+        marker = b"".join(folder.files.read(f"{folder.root}/{MARKER}", 0, 100))
+    except NotFound:
+        return False
+    return marker == token.hex.encode()

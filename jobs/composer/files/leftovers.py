@@ -1,0 +1,31 @@
+"""Removing the drafts and directories that an interrupted upload, save or copy has left."""
+
+from contextlib import suppress
+
+from jobs.background import enqueue
+from jobs.clusters.connecting import connections, unfinished_writes
+from jobs.clusters.models import UnfinishedWrite
+from jobs.composer.files import directories
+from jobs.pages import names
+from scheduler.model.errors import ClusterError, NotFound
+
+
+def sweep() -> None:
+    for write_id in unfinished_writes.count_down():
+        enqueue("jobs.composer.tasks.remove_leftover", write_id)
+
+
+def remove(write_id: int) -> None:
+    """If the cluster refuses or cannot be reached, the record stays for a later sweep."""
+    record = UnfinishedWrite.objects.filter(pk=write_id)
+    if (write := record.first()) is None:
+        return
+    with suppress(ClusterError):
+        folder = connections.connect(write.cluster, write.user).folder(names.native(write.path))
+        if write.job_token is None or directories.is_unused(folder, write.job_token):
+            with suppress(NotFound):
+                folder.files.remove(folder.root)
+        if write.job_token is None:
+            with suppress(NotFound):
+                folder.files.remove(folder.files.spare_draft(folder.root))
+        record.delete()

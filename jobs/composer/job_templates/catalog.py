@@ -1,0 +1,244 @@
+"""The job templates that a user can choose from. A site's hides a built-in one of its name."""
+
+import posixpath
+import re
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from django.contrib.auth.models import User
+from django.utils.text import slugify
+
+from jobs.clusters.config import registry
+from jobs.clusters.config.cluster_config import Cluster
+from jobs.clusters.connecting import connections
+from jobs.clusters.connecting.connections import Connection
+from jobs.clusters.connecting.thread_limits import Crowded
+from jobs.composer.files import script_names
+from jobs.composer.job_templates import manifests, starters, template_sources
+from jobs.composer.job_templates.manifests import Manifest, StartIn
+from jobs.composer.job_templates.template_sources import Origin, Shelf
+from jobs.composer.models import SharedFolder
+from jobs.pages import names
+from scheduler.model.errors import ClusterError, NotFound, Refused
+from scheduler.model.requests import JobOptions, Starter
+from scheduler.transports.files import Files, Kind
+from scheduler.workspace.folder import Folder, normalize
+from scheduler.workspace.text import read_job_script
+
+IMPORTED_SUFFIX = "-ondemand"  # of the directory of a template that was imported from OnDemand
+SCRIPT_LIMIT_BYTES = 256 * 1024
+# How long the gallery waits for a shelf, or for the next of its templates, before it goes on.
+PATIENCE_SECONDS = 4
+READERS = 4  # half of an SSH connection's channels
+SILENT = "Its files cannot be read just now. The file system that holds them may be hanging."
+
+
+@dataclass(frozen=True)
+class Template:
+    id: str
+    shelf: Shelf
+    folder: Folder
+    manifest: Manifest = field(default_factory=Manifest)  # with the name and script filled in
+    problem: str = ""
+    other_scripts: tuple[str, ...] = ()  # that were passed over, if the manifest names no script
+
+    @property
+    def origin(self) -> Origin:
+        return self.shelf.origin
+
+    @property
+    def is_editable(self) -> bool:
+        """In a shared folder, its permissions then decide."""
+        return self.origin in (Origin.OWN, Origin.GROUP)
+
+    @property
+    def is_imported(self) -> bool:
+        return self.folder.root.endswith(IMPORTED_SUFFIX)
+
+    @property
+    def starts_beside_script(self) -> bool:
+        """OnDemand starts a script in its own directory, and Jobdeck in the job's."""
+        manifest = self.manifest
+        if "/" not in manifest.script or manifest.parameters:
+            return False
+        if manifest.start_in:
+            return manifest.start_in is StartIn.SCRIPT
+        return self.is_imported or self._looks_written_for_ondemand
+
+    @property
+    def _looks_written_for_ondemand(self) -> bool:
+        manifest = self.manifest
+        if manifest.requires or manifest.options != JobOptions():
+            return False
+        if manifest.host:  # OnDemand always writes one, and Save as Template never does
+            return True
+        saved_as = rf"{slugify(manifest.name)[:40] or 'template'}-[0-9a-f]{{4}}"
+        was_saved_here = re.fullmatch(saved_as, posixpath.basename(self.folder.root))
+        return self.origin is Origin.SITE and not was_saved_here
+
+    @property
+    def remarks(self) -> list[str]:
+        """These sentences say what Jobdeck has ignored or assumed in a template that works."""
+        if self.problem:
+            return []
+        script, unused = self.manifest.script, self.manifest.unused
+        said = [
+            f"The key “{each.name}” is ignored. If it is meant for Jobdeck, mend {each.problem}"
+            for each in unused
+        ]
+        if self.other_scripts:
+            others = ", ".join(self.other_scripts[:5])
+            said.append(f"No script is named, so {script} is submitted rather than {others}.")
+        if "/" in script:
+            beside = posixpath.dirname(script) if self.starts_beside_script else ""
+            said.append(
+                f"{script} starts in " + (f"{beside}/." if beside else "the job's directory.")
+            )
+        return list(map(names.readable, said))
+
+    def matches(self, words: str, category: str) -> bool:
+        manifest = self.manifest
+        parts = (self.id.rpartition(":")[2], manifest.name, manifest.notes, *manifest.categories)
+        text = " ".join(parts).casefold()
+        is_in_category = category.casefold() in ("", *map(str.casefold, manifest.categories))
+        return is_in_category and all(word in text for word in words.casefold().split())
+
+    def suits(self, cluster: Cluster) -> bool:
+        """A `host` that names no cluster here, as in a folder from elsewhere, limits nothing."""
+        host = self.manifest.host
+        is_for_another = host != cluster.id and registry.find(host) is not None
+        return not is_for_another and self.manifest.requires <= cluster.adapter_class.features
+
+    def starter(self, cluster: Cluster) -> Starter:
+        """The files that are written for the cluster's scheduler instead of copied."""
+        if self.origin is Origin.BUILT_IN:
+            return starters.written_for(cluster.adapter_class, self.folder)
+        return Starter({}, self.manifest.script)
+
+
+@dataclass(frozen=True)
+class Catalog:
+    templates: list[Template]
+    unread: list[str]  # says which shelves could not be read
+
+
+def available_to(user: User) -> Catalog:
+    kept = _kept_on_clusters(user)
+    offered = {
+        name: _read(shelf, name)
+        for shelf in reversed(template_sources.on_this_machine())
+        for name in shelf.names()
+    }
+    return Catalog(sorted([*kept.templates, *offered.values()], key=_gallery_order), kept.unread)
+
+
+def _kept_on_clusters(user: User) -> Catalog:
+    """All shelves are looked at together, so that a silent one holds up no other."""
+    places: list[tuple[Connection, SharedFolder | None]] = []
+    unread, shared_folders = [], template_sources.shared_folders(user)
+    for cluster in registry.usable_by(user):
+        own_and_shared = [None, *(each for each in shared_folders if each.cluster == cluster.id)]
+        try:
+            connection = connections.connect(cluster.id, user)
+            places += [(connection, each) for each in own_and_shared]
+        except Crowded as problem:
+            unread += [_why_unread(cluster, each, problem) for each in own_and_shared]
+    lookers = ThreadPoolExecutor(len(places) or 1)
+    looks = [lookers.submit(_look_at, *place) for place in places]
+    lookers.shutdown(wait=False)
+    wait(looks, PATIENCE_SECONDS)
+
+    read: dict[tuple[Files, str], list[Template]] = {}  # clusters can share a home directory
+    for (connection, shared), look in zip(places, looks, strict=True):
+        try:
+            shelf, found = look.result(timeout=0)
+            if (place := (shelf.folder.files, shelf.folder.root)) not in read:
+                read[place] = _read_all(shelf, found)
+        except (ClusterError, TimeoutError) as problem:
+            unread.append(_why_unread(connection.cluster, shared, problem))
+    return Catalog([template for each in read.values() for template in each], unread)
+
+
+def _look_at(connection: Connection, shared: SharedFolder | None) -> tuple[Shelf, list[str]]:
+    shelf = template_sources.on_cluster(connection, shared)
+    return shelf, shelf.names()
+
+
+def _read_all(shelf: Shelf, found: list[str]) -> list[Template]:
+    """A template may be a link into a file system that hangs."""
+    readers = ThreadPoolExecutor(READERS)
+    readings = [readers.submit(_read, shelf, name) for name in found]
+    waiting = set(readings)
+    while waiting and (done := wait(waiting, PATIENCE_SECONDS, FIRST_COMPLETED).done):
+        waiting -= done
+    readers.shutdown(wait=False, cancel_futures=True)
+    return [
+        replace(_unread(shelf, name), problem=SILENT) if reading in waiting else reading.result()
+        for name, reading in zip(found, readings, strict=True)
+    ]
+
+
+def _why_unread(cluster: Cluster, shared: SharedFolder | None, problem: Exception) -> str:
+    if shared is None:
+        return f"Your templates on {cluster.title} cannot be read just now."
+    reason = names.readable(str(problem)) or "It does not answer."
+    return f"The shared folder {shared.path} on {cluster.title} cannot be read. {reason}"
+
+
+def get(template_id: str, user: User) -> Template:
+    name = names.native(template_id)
+    for each in template_sources.on_this_machine():
+        if name in each.names():
+            return _read(each, name)
+    shelf_id, _, name = name.partition(":")
+    if name and (shelf := template_sources.find(shelf_id, user)) and name in shelf.names():
+        return _read(shelf, name)
+    raise NotFound(f"There is no template “{template_id}”.")
+
+
+def _unread(shelf: Shelf, name: str) -> Template:
+    folder = shelf.folder.subfolder(name)
+    manifest = Manifest(name=names.readable(name))
+    return Template(shelf.prefix + names.portable(name), shelf, folder, manifest)
+
+
+def _read(shelf: Shelf, name: str) -> Template:
+    bare = _unread(shelf, name)
+    folder, manifest, problem = bare.folder, bare.manifest, ""
+    others: list[str] = []
+    try:
+        files = [entry.name for entry in folder.list() if entry.kind is not Kind.DIRECTORY]
+        if found := [each for each in manifests.FILE_NAMES if each in files]:
+            manifest = manifests.read(folder, found[0])
+        if not (script := normalize(names.native(manifest.script))):
+            script, *others = script_names.in_template(sorted(files)) or [""]
+        manifest = replace(manifest, script=names.portable(script))
+        if script and script not in files and not folder.exists(script):
+            raise Refused(f"Its script, {script}, is missing.")
+        _refuse_mistakes(replace(bare, manifest=manifest))
+    except Refused as broken:
+        problem = names.readable(str(broken))
+    manifest = replace(manifest, name=manifest.name or bare.manifest.name)
+    return replace(bare, manifest=manifest, problem=problem, other_scripts=tuple(others))
+
+
+def _refuse_mistakes(template: Template) -> None:
+    """An imported template worked without its unused keys, whatever they look like."""
+    unused, script = template.manifest.unused, ""
+    if template.manifest.script and any(each.variables for each in unused):
+        with suppress(Refused):
+            path = names.native(template.manifest.script)
+            script = read_job_script(template.folder, path, SCRIPT_LIMIT_BYTES).text
+    for each in unused:
+        if (each.looks_like_a_mistake and not template.is_imported) or each.is_needed_by(script):
+            raise Refused(each.problem)
+
+
+def _gallery_order(template: Template) -> tuple[int, str, bool, str]:
+    return (
+        list(Origin).index(template.origin),
+        template.shelf.folder.root if template.origin is Origin.GROUP else "",
+        template.id != "hello",
+        template.manifest.name.lower(),
+    )

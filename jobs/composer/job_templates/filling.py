@@ -1,0 +1,194 @@
+"""Putting values into a template for a new job, or into the script of a job that has a form."""
+
+import posixpath
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from jobs.clusters.config import registry
+from jobs.clusters.config.cluster_config import Cluster
+from jobs.composer import selectors
+from jobs.composer.files import directories
+from jobs.composer.job_templates.catalog import Template
+from jobs.composer.models import Job, JobForm, stored_options
+from jobs.composer.parameters import declarations, script_block
+from jobs.composer.parameters.answers import Answers, Typed
+from jobs.composer.parameters.declarations import Kind
+from jobs.pages import names
+from scheduler.adapters.declarations import Feature
+from scheduler.model.errors import Conflict, NotFound, Refused
+from scheduler.model.requests import JobOptions
+from scheduler.workspace.folder import Folder, normalize
+from scheduler.workspace.text import read_job_script
+
+IS_AN_ARRAY = "This template is an array already, so it cannot make a sweep."
+
+
+@dataclass(frozen=True)
+class Program:
+    """The shell script that gets the values: the job's script, or what a submit file runs."""
+
+    path: str
+    text: str  # with surrogates for what is not UTF-8
+    asks_for_array: bool
+
+    def with_values(self, answers: Answers, cluster: Cluster) -> str:
+        lines = script_block.lines_for(answers.values, cluster.adapter_class.dialect.task_id)
+        return script_block.put(self.text, self.path, lines)
+
+
+def _program(script: str, cluster: Cluster, read: Callable[[str], str]) -> Program:
+    if not script:
+        raise Refused("There is no script to take the values.")
+    text = read(script)
+    reading = cluster.adapter_class.read_script(names.readable(text))
+    if reading.program:
+        script = normalize(reading.program)
+        text = read(script)
+    return Program(script, text, bool(reading.asked.array))
+
+
+def _text_of(folder: Folder, path: str) -> str:
+    script = read_job_script(folder, path, settings.EDITOR_LIMIT_BYTES)
+    return script.data.decode(errors="surrogateescape")
+
+
+def _why_no_sweep(cluster: Cluster, is_array: bool) -> str:
+    if Feature.ARRAYS not in cluster.adapter_class.features:
+        return f"{cluster.title} has no arrays, which a sweep needs."
+    return IS_AN_ARRAY if is_array else ""
+
+
+class Draft:
+    """A template as it would be for one cluster, with these values."""
+
+    def __init__(self, template: Template, cluster: Cluster, typed: Typed) -> None:
+        self.template, self.cluster = template, cluster
+        self._starter = template.starter(cluster)
+        self.script = self._starter.script
+        declared = template.manifest.parameters
+        self._program = (
+            _program(names.native(self.script), cluster, self.read) if declared else None
+        )
+        self._is_array = bool(
+            template.manifest.options.array or (self._program and self._program.asks_for_array)
+        )
+        self.answers = Answers(declared, typed, _why_no_sweep(cluster, self._is_array))
+
+    def read(self, path: str) -> str:
+        return self._starter.files.get(path) or _text_of(self.template.folder, path)
+
+    @cached_property
+    def files(self) -> Mapping[str, str]:
+        """Those that are written instead of copied."""
+        if self._program is None:
+            return self._starter.files
+        filled = self._program.with_values(self.answers, self.cluster)
+        return {**self._starter.files, self._program.path: filled}
+
+    def options(self, chosen: JobOptions) -> JobOptions:
+        if not self.answers.swept:
+            return chosen
+        limit = self.template.manifest.tasks_at_once
+        return replace(chosen, array=f"1-{self.answers.task_count}{f'%{limit}' if limit else ''}")
+
+    def form(self) -> JobForm | None:
+        """For the new job to keep."""
+        declared = list(declarations.declared(self.template.manifest.parameters).items())
+        if not declared:
+            return None
+        return JobForm(declared=declared, typed=self.answers.typed, is_array=self._is_array)
+
+
+def _with_array(options: JobOptions, answers: Answers) -> JobOptions:
+    _, mark, limit = options.array.partition("%")
+    return replace(options, array=f"1-{answers.task_count}{mark}{limit}" if answers.swept else "")
+
+
+def form_of(job: Job) -> JobForm:
+    if form := JobForm.objects.filter(job=job).first():
+        return form
+    raise NotFound("This job was not made from a template with a form.")
+
+
+def answers_of(job: Job, form: JobForm, typed: Typed | None = None) -> Answers:
+    why_not = _why_no_sweep(registry.get(job.cluster, job.owner), form.is_array)
+    return Answers(form.parameters, typed or form.typed, why_not)
+
+
+def program_of(job: Job) -> Program:
+    folder = directories.existing_folder_of(job)
+    cluster = registry.get(job.cluster, job.owner)
+    return _program(job.script_path, cluster, lambda path: _text_of(folder, path))
+
+
+def why_not_change(job: Job) -> str:
+    # On some schedulers a task reads the script only when it starts.
+    return "Values cannot be changed while the job is in the queue." if job.is_active else ""
+
+
+def change(job: Job, form: JobForm, answers: Answers) -> None:
+    """Save values that were worked out from `form`, unless that has been saved again since."""
+    if reason := why_not_change(job):
+        raise Conflict(reason)
+    if answers.problem:
+        raise Refused(answers.problem)
+    program = _write_values(job, answers)
+    with transaction.atomic():
+        options, now = selectors.lock(job).options, timezone.now()
+        # A range that was narrowed in Job Options stands while there are as many tasks.
+        count = answers.task_count if answers.swept else 0
+        if len(script_block.tasks_in(program.text)) != count or (count and not options.array):
+            options = _with_array(options, answers)
+        unchanged = JobForm.objects.filter(job=job, saved_at=form.saved_at)
+        if unchanged.update(typed=answers.typed, saved_at=now):
+            Job.objects.filter(pk=job.pk).update(
+                option_values=stored_options(options), updated_at=now
+            )
+            return
+    _write_values(job, answers_of(job, form_of(job)))  # those of the save that came first
+    raise Conflict("The values were just saved elsewhere too. Save again to see how.")
+
+
+def _write_values(job: Job, answers: Answers) -> Program:
+    """Put the values into the job's script, and return the script as it was before."""
+    program = program_of(job)
+    text = program.with_values(answers, registry.get(job.cluster, job.owner))
+    directories.folder_of(job).write(program.path, [text.encode(errors="surrogateescape")])
+    return program
+
+
+def file_parameters(job: Job) -> list[str]:
+    form = JobForm.objects.filter(job=job).first()
+    return [each.name for each in (form.parameters if form else ()) if each.kind is Kind.FILE]
+
+
+def common_files(job: Job) -> list[str]:
+    """The uploads that all tasks have, such as the user's own program."""
+    chosen = (declarations.lines_in(job.form.typed.get(name, "")) for name in file_parameters(job))
+    return [paths[0] for paths in chosen if len(paths) == 1]
+
+
+def missing_files(job: Job, folder: Folder, script: str) -> Sequence[str]:
+    """The script's values for files that are not there, as after an upload that was cut off."""
+    asked = file_parameters(job)
+    paths = {
+        values[name]
+        for values in (script_block.constants_in(script), *script_block.tasks_in(script).values())
+        for name in asked
+        if values.get(name)
+    }
+    missing = set()
+    for parent in {posixpath.dirname(path) for path in paths}:
+        wanted = {path for path in paths if posixpath.dirname(path) == parent}
+        try:
+            missing |= wanted - {posixpath.join(parent, each.name) for each in folder.list(parent)}
+        except NotFound:
+            missing |= wanted
+        except Refused:  # it lies elsewhere, as the user has edited the script or made a link
+            continue
+    return sorted(missing)

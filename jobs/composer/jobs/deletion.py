@@ -1,0 +1,177 @@
+"""Deleting a job. One that the scheduler still has is stopped first, if it can be reached."""
+
+from contextlib import suppress
+
+from django.db import transaction
+
+from jobs import auditing
+from jobs.auditing import Kind, Outcome, Work
+from jobs.background import enqueue
+from jobs.clusters.config.cluster_config import Cluster
+from jobs.clusters.connecting import connections
+from jobs.composer import audit_subjects, selectors
+from jobs.composer.chains import prerequisites
+from jobs.composer.files import directories
+from jobs.composer.models import Job, Prerequisite
+from jobs.composer.runs import stopping
+from jobs.pages import names
+from scheduler.adapters.standing import WAITING
+from scheduler.model.dependencies import After
+from scheduler.model.errors import ClusterError, Conflict, NotFound, Refused
+from scheduler.workspace.folder import Folder
+
+
+def removable_folders(job: Job) -> list[Folder]:
+    """What deleting the job's files would remove."""
+    return _removable(job, _made_folders(job))
+
+
+def waiting_jobs(job: Job) -> list[tuple[Job, str]]:
+    """Return the jobs that start after this one, each with what deleting it means for that job."""
+    active = set(job.active_runs.values_list("pk", flat=True))
+
+    def consequence(condition: Prerequisite) -> str:
+        later = condition.job
+        if not (later.is_active and later.current_run):
+            return "will show that this job is gone, and is submitted only once you confirm that."
+        for each in later.current_run.awaited if later.state in WAITING else ():
+            if each.get("run") in active and each["after"] == After.SUCCESS:
+                return "is in the queue, and can never start once this job is stopped."
+            if each.get("run") in active:
+                return "is in the queue, and may start as soon as this job is stopped."
+        return "keeps its present run, and will then show that this job is gone."
+
+    return [(each.job, consequence(each)) for each in prerequisites.waiting_for(job)]
+
+
+def delete(job: Job, *, files: bool) -> None:
+    with transaction.atomic():
+        if stopping.out_of_reach(selectors.lock(job)):  # it can be neither stopped nor waited for
+            stopping.stop_following(job)
+        has_begun = bool(_refuse_unless_idle(selectors.lock(job)).deletion)
+        _mark(job, files)
+        made = _made_folders(job) if files else []
+    try:
+        folders = _removable(job, made)
+        has_begun = True
+        for folder in folders:
+            _remove(job, folder)
+    except ClusterError as problem:
+        if not (has_begun and connections.may_pass(problem)):
+            Job.objects.filter(pk=job.pk).update(deletion="")
+            auditing.settle(
+                Work(Kind.DELETION, job.pk),
+                Outcome.FAILED if has_begun else Outcome.REFUSED,
+                str(problem),
+            )
+        raise
+    # A second request for the same deletion may have finished it, or failed and unmarked the job.
+    with suppress(NotFound), transaction.atomic():
+        job = _refuse_unless_idle(prerequisites.lock(job))
+        prerequisites.waiting_for(job).update(earlier_name=job.name)
+        auditing.settle(Work(Kind.DELETION, job.pk), Outcome.DONE)
+        job.delete()
+
+
+@transaction.atomic
+def stop_then_delete(job: Job, *, files: bool) -> None:
+    for run in selectors.lock(job).active_runs.select_for_update():
+        stopping.stop_run(run)
+    _mark(job, files)
+    enqueue("jobs.composer.tasks.finish_deletion", job.pk)
+
+
+def resume(cluster: Cluster) -> None:
+    marked = Job.objects.filter(cluster=cluster.id, deletion__in=Job.Deletion.values)
+    for job_id in marked.values_list("pk", flat=True):
+        enqueue("jobs.composer.tasks.finish_deletion", job_id)
+
+
+def cancel_after_restore() -> None:
+    """Delete none of the marked jobs, since they may have been kept after the backup was made."""
+    Job.objects.exclude(deletion="").update(
+        deletion="",
+        problem="The job was not deleted.\nJobdeck was restored from a backup meanwhile. "
+        "Delete it again if you still want to.",
+    )
+
+
+def finish(job_id: int) -> None:
+    """Delete a marked job if it has stopped, or give up if it cannot be."""
+    marked = Job.objects.filter(pk=job_id).exclude(deletion="")
+    if (job := marked.first()) is None:
+        return
+    try:
+        runs = list(job.active_runs)
+        if refusals := [run.stop_problem for run in runs if run.stop_problem]:
+            raise Conflict(refusals[0])
+        if not runs:
+            delete(job, files=job.deletion == Job.Deletion.FILES)
+    except ClusterError as problem:
+        if connections.may_pass(problem):
+            return  # the next good poll resumes it
+        message = names.readable(f"The job was not deleted.\n{problem}")
+        Job.objects.filter(pk=job_id).update(deletion="", problem=message)
+        auditing.settle(Work(Kind.DELETION, job_id), Outcome.REFUSED, str(problem))
+
+
+def _mark(job: Job, files: bool) -> None:
+    """A marked job cannot be submitted, and its deletion is finished even after a crash."""
+    deletion = Job.Deletion.FILES if files else Job.Deletion.RECORD
+    Job.objects.filter(pk=job.pk).update(deletion=deletion, problem="")
+    subject = audit_subjects.waiting(job, Work(Kind.DELETION, job.pk))
+    auditing.requested("Delete job", [subject], "With its files" if files else "")
+
+
+def _refuse_unless_idle(job: Job) -> Job:
+    if job.active_runs.exists():
+        raise Conflict("The job is still queued or running. Stop it first.")
+    return job
+
+
+def _made_folders(job: Job) -> list[Folder]:
+    made = job.made_directories.all()
+    return [connections.connect(each.cluster, job.owner).folder(each.path) for each in made]
+
+
+def _removable(job: Job, made: list[Folder]) -> list[Folder]:
+    folders = [
+        folder
+        for folder in made
+        if directories.was_made_for(job, folder) or _set_aside(job, folder).exists("")
+    ]
+    for folder in folders:
+        directories.refuse_if_in_use(folder.root, job.owner, except_by=job)
+    return folders
+
+
+def _set_aside(job: Job, folder: Folder) -> Folder:
+    """Where a directory is while it is removed. This name outlasts the marker inside it."""
+    return Folder(folder.files, f"{folder.root}.deleting-{job.token.hex}")
+
+
+def _remove(job: Job, folder: Folder) -> None:
+    aside = _set_aside(job, folder)
+    if not aside.exists("") and directories.was_made_for(job, folder):
+        try:
+            folder.files.rename(folder.root, aside.root)
+        except Refused:  # a full disk may have no room for the new name
+            _remove_or_mark(job, folder)
+    try:
+        _remove_or_mark(job, aside)
+    except Refused:
+        with suppress(ClusterError):
+            folder.files.rename(aside.root, folder.root)
+        raise
+
+
+def _remove_or_mark(job: Job, folder: Folder) -> None:
+    try:
+        while folder.exists(""):
+            with suppress(NotFound):  # a second request for the same deletion took a file first
+                folder.files.remove(folder.root)
+    except Refused:
+        with suppress(ClusterError):  # so that what is left can be deleted at the next try
+            if folder.exists(""):
+                directories.mark(folder, job.token, mode=0o700)
+        raise

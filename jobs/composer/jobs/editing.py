@@ -1,0 +1,135 @@
+"""Changing a job's name, script, options, cluster and conditions, and reading its script."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from copy import copy
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from jobs.clusters.connecting import connections
+from jobs.composer import notifications
+from jobs.composer.chains import prerequisites
+from jobs.composer.chains.prerequisites import Earlier
+from jobs.composer.files import directories
+from jobs.composer.models import Job, stored_options
+from jobs.pages import names
+from scheduler.model.dependencies import After
+from scheduler.model.errors import Conflict, Refused
+from scheduler.transports.files import Kind
+from scheduler.workspace.folder import Folder, is_within, normalize, renamed
+from scheduler.workspace.text import Script, read_job_script
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    """What is to change in a job. All that it does not name stays as it is."""
+
+    name: str | None = None
+    script: str | None = None
+    cluster: str | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)  # by their names in JobOptions
+    starts_after: Sequence[tuple[After, Earlier]] | None = None
+    notifies: bool | None = None
+
+    def applied_to(self, job: Job) -> Job:
+        """Return an unsaved copy of the job with the new name, script and options."""
+        changed = copy(job)
+        if self.name is not None and self.name != job.name:
+            changed.name, changed.is_named = self.name, True
+        if self.script is not None:
+            changed.script = self.script
+        changed.option_values = stored_options(replace(job.options, **self.options))
+        return changed
+
+
+def update(job: Job, change: Change, check: Callable[[Job], None] = lambda job: None) -> None:
+    """Make all of a change or none of it. A run that is under way keeps what it has.
+
+    `check` gets the job as it is under its lock, and may refuse. Files are looked at and copied
+    before that, so that a slow cluster holds no lock.
+    """
+    if change.script is not None:
+        change = replace(change, script=_checked_script(job, change.script))
+    moves_to = "" if change.cluster in (None, job.cluster) else change.cluster
+    copying = _copy_for_move(change.applied_to(job), moves_to) if moves_to else nullcontext()
+    with copying as new_folder, transaction.atomic():
+        present = prerequisites.lock(job)
+        check(present)
+        if change.cluster and _place_of(present) != _place_of(job):
+            raise Conflict("The job has just been moved by another request. Try again.")
+        changed = change.applied_to(present)
+        if moves_to:
+            _move(changed, moves_to, new_folder)
+        changed.updated_at = timezone.now()
+        changed.save()
+        if change.starts_after is not None:
+            prerequisites.set_prerequisites(changed, change.starts_after)
+        if change.notifies is not None:
+            notifications.watch_job(changed, change.notifies)
+
+
+def _checked_script(job: Job, typed: str) -> str:
+    script = normalize(typed)
+    is_new = script not in ("", job.script)
+    if is_new and directories.folder_of(job).stat(names.native(script)).kind is not Kind.FILE:
+        raise Refused(f"{script} is not a file, so it cannot be the script.")
+    return script
+
+
+def _place_of(job: Job) -> tuple[str, str]:
+    return job.cluster, job.directory
+
+
+def _copy_for_move(job: Job, cluster_id: str) -> AbstractContextManager[Folder | None]:
+    """Copy the job's files to the cluster, unless that shares the job's directory."""
+    target = connections.connect(cluster_id, job.owner)
+    _refuse_move_if_busy(job)
+    if job.made_directories.filter(path=job.directory).exists():
+        stays = is_within(job.directory, target.jobs_directory()) and directories.was_made_for(
+            job, target.folder(job.directory)
+        )
+    else:
+        stays = directories.folder_of(job).files is target.files
+    if stays:
+        return nullcontext()
+    source, entries = directories.plan_copy_without_logs(job)
+    return directories.make(target, job, source, entries)
+
+
+def _move(job: Job, cluster_id: str, new_folder: Folder | None) -> None:
+    """The old directory stays, as it holds the output of earlier runs."""
+    _refuse_move_if_busy(job)
+    if new_folder:
+        job.directory = new_folder.root
+        job.made_directories.create(cluster=cluster_id, path=job.directory)
+    else:
+        shared = job.made_directories.filter(cluster=job.cluster, path=job.directory)
+        shared.update(cluster=cluster_id)
+    job.cluster = cluster_id
+
+
+def _refuse_move_if_busy(job: Job) -> None:
+    if job.is_active:
+        raise Conflict("The job cannot change cluster while it is in a queue. Stop it first.")
+    if job.deletion:
+        raise Conflict("The job is being deleted, so it cannot change cluster.")
+
+
+def follow_rename(job: Job, path: str, new_path: str) -> None:
+    if script := renamed(job.script_path, path, new_path):
+        Job.objects.filter(pk=job.pk, script=job.script).update(script=names.portable(script))
+
+
+def read_script(job: Job) -> Script:
+    folder = directories.folder_of(job)
+    try:
+        if not job.script:
+            raise Refused("This job has no script yet. Choose one in Job Options.")
+        return read_job_script(folder, job.script_path, settings.EDITOR_LIMIT_BYTES)
+    except Refused:
+        directories.existing_folder_of(job)  # a missing directory is the better explanation
+        raise

@@ -1,0 +1,43 @@
+"""The form of the Job Options tab, which saves only what the user has changed in it."""
+
+from django import forms
+from django.http import QueryDict
+
+from jobs.clusters.config import registry
+from jobs.composer.jobs.editing import Change
+from jobs.composer.models import Job
+from jobs.composer.options.forms import OptionFields, PlacedForm
+from jobs.pages.edits import Edit
+
+
+class JobOptionsForm(PlacedForm, OptionFields):
+    script = forms.CharField(required=False, max_length=4096, strip=False)
+
+    def __init__(self, job: Job, data: QueryDict) -> None:
+        stored = self.texts_of(job)
+        typed = {name: str(data[name]) for name in self.base_fields if name in data}
+        self.edit = Edit.posted(data, typed, stored)
+        shown = stored | typed if data else None
+        super().__init__(shown, registry.usable_by(job.owner), initial=stored)
+
+    @classmethod
+    def texts_of(cls, job: Job) -> dict[str, str]:
+        options = {name: str(value) for name, value in cls.as_typed(job.options).items()}
+        return {"name": job.name, "cluster": job.cluster, "script": job.script, **options}
+
+    def clean(self) -> None:
+        """A field that the user has left alone is not saved, so nothing in it is a mistake."""
+        for name in self.errors.keys() - self.edit.changes.keys():
+            del self.errors[name]
+
+    def change(self) -> Change:
+        """Return what the user has changed, or no change while the form has a mistake."""
+        if not self.is_valid():
+            return Change()
+        values = {name: self.cleaned_data[name] for name in self.edit.changes}
+        return Change(
+            name=values.pop("name", None),
+            script=values.pop("script", None),
+            cluster=values.pop("cluster", None),
+            options={self.OPTION_NAMES.get(name, name): values[name] for name in values},
+        )

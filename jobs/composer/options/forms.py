@@ -1,0 +1,220 @@
+import re
+import shlex
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from django import forms
+from django.core.validators import RegexValidator
+
+from jobs.clusters.config.cluster_config import Cluster
+from jobs.composer.models import SharedFolder
+from scheduler.model.arrays import parse_array
+from scheduler.model.requests import JobOptions
+from scheduler.notation import quantities
+
+MOST = 1_000_000  # nodes, cores or GPUs
+LONGEST_SECONDS = 10 * 365 * 86400
+LARGEST_BYTES = 1024**5
+FEATURES = r"^([A-Za-z0-9_][A-Za-z0-9_.-]*(,[A-Za-z0-9_][A-Za-z0-9_.-]*)*)?$"
+ONE_WORD = r"^[^\s\x00]*$"
+
+
+def _parsed(text: str, parse: Callable[[str], int], most: int) -> int | None:
+    if not text:
+        return None
+    try:
+        amount = parse(text)
+    except ValueError as problem:
+        raise forms.ValidationError(str(problem)) from None
+    if not 0 < amount <= most:
+        raise forms.ValidationError(f"{text} is too {'much' if amount else 'little'}.")
+    return amount
+
+
+def _words(text: str) -> tuple[str, ...]:
+    if pasted := re.search(r"[“”‘’]|(?<!\S)[–—]", text):
+        raise forms.ValidationError(f'{pasted[0]} comes from a word processor. Type " or --.')
+    try:
+        return tuple(shlex.split(text))
+    except ValueError as problem:
+        raise forms.ValidationError(f"{problem}.") from None
+
+
+def _word_field(label: str) -> forms.CharField:
+    one_word = RegexValidator(ONE_WORD, "Give one name, without spaces.")
+    return forms.CharField(label=label, required=False, max_length=200, validators=[one_word])
+
+
+def _count_field(label: str, least: int, help_text: str = "") -> forms.IntegerField:
+    return forms.IntegerField(
+        label=label, required=False, min_value=least, max_value=MOST, help_text=help_text
+    )
+
+
+def clean_array(text: str) -> str:
+    """Raises ValueError."""
+    array = re.sub(r"\s*([-,:%])\s*", r"\1", text.strip().replace("–", "-"))
+    if array:
+        parse_array(array)
+    return array
+
+
+class OptionFields(forms.Form):
+    """Job options as people type them, on the page or in a template's manifest."""
+
+    # The fields whose names differ from those in JobOptions, which carry their units.
+    OPTION_NAMES = {
+        "time_limit": "time_limit_seconds",
+        "memory": "memory_bytes",
+        "disk": "disk_bytes",
+    }
+
+    account = _word_field("Account")
+    queue = _word_field("Queue")
+    time_limit = forms.CharField(required=False, max_length=50, help_text="Such as 90m, 4h or 2d")
+    nodes = _count_field("Nodes", 1)
+    cores = _count_field("Cores", 1, "For each task")
+    memory = forms.CharField(required=False, max_length=50, help_text="For each node, such as 4G")
+    gpus = _count_field("GPUs", 0, "For each node")
+    disk = forms.CharField(required=False, max_length=50, help_text="Scratch space, such as 2G")
+    duration_category = _word_field("Duration category")
+    parallel_environment = _word_field("Parallel environment")
+    features = forms.CharField(
+        label="Node features",
+        required=False,
+        max_length=200,
+        help_text="That every node must have, between commas",
+    )
+    array = forms.CharField(
+        label="Array range",
+        required=False,
+        max_length=1000,
+        help_text="Such as 1-100, or 1-100%10 for ten at a time",
+    )
+    qos = _word_field("QOS")
+    priority = _count_field("Priority", -MOST, "Below 0 lets other jobs go first")
+    arguments = forms.CharField(
+        label="Further scheduler arguments",
+        required=False,
+        max_length=4000,
+        help_text="As on the command line",
+    )
+    script_arguments = forms.CharField(
+        label="Arguments for the script",
+        required=False,
+        max_length=4000,
+        help_text="Its $1, $2 and so on. Put quotes around one that has spaces",
+    )
+
+    def clean_time_limit(self) -> int | None:
+        return _parsed(self.cleaned_data["time_limit"], quantities.parse_duration, LONGEST_SECONDS)
+
+    def clean_memory(self) -> int | None:
+        return _parsed(self.cleaned_data["memory"], quantities.parse_size, LARGEST_BYTES)
+
+    def clean_disk(self) -> int | None:
+        return _parsed(self.cleaned_data["disk"], quantities.parse_size, LARGEST_BYTES)
+
+    def clean_features(self) -> str:
+        features = ",".join(self.cleaned_data["features"].replace(",", " ").split())
+        if not re.fullmatch(FEATURES, features):
+            raise forms.ValidationError("Give plain names between commas, such as ib,bigmem.")
+        return features
+
+    def clean_array(self) -> str:
+        try:
+            return clean_array(self.cleaned_data["array"])
+        except ValueError as problem:
+            raise forms.ValidationError(str(problem)) from None
+
+    def clean_arguments(self) -> tuple[str, ...]:
+        return _words(self.cleaned_data["arguments"])
+
+    def clean_script_arguments(self) -> tuple[str, ...]:
+        return _words(self.cleaned_data["script_arguments"])
+
+    def options(self) -> JobOptions:
+        values = {name: self.cleaned_data[name] for name in OptionFields.base_fields}
+        return JobOptions(**{self.OPTION_NAMES.get(name, name): values[name] for name in values})
+
+    @classmethod
+    def as_typed(cls, options: JobOptions) -> dict[str, Any]:
+        typed = {
+            name: getattr(options, cls.OPTION_NAMES.get(name, name))
+            for name in OptionFields.base_fields
+        }
+        typed["arguments"] = shlex.join(options.arguments)
+        typed["script_arguments"] = shlex.join(options.script_arguments)
+        if options.time_limit_seconds:
+            typed["time_limit"] = quantities.format_duration(options.time_limit_seconds)
+        for name in ("memory", "disk"):
+            if typed[name]:
+                typed[name] = quantities.format_exact_size(typed[name])
+        return {name: value for name, value in typed.items() if value not in (None, "")}
+
+
+class ClusterForm(forms.Form):
+    cluster = forms.ChoiceField()
+
+    def __init__(self, data: Any, clusters: Iterable[Cluster], **keywords: Any) -> None:
+        super().__init__(data, **keywords)
+        choices = [(cluster.id, cluster.title) for cluster in clusters]
+        self.fields["cluster"] = forms.ChoiceField(choices=choices)
+
+
+class PlacedForm(ClusterForm):
+    """A job's name, and one of the user's clusters."""
+
+    name = forms.CharField(max_length=200)
+
+
+class DefaultsForm(forms.Form):
+    cluster = forms.CharField(max_length=50)
+    account = _word_field("Account")
+
+
+class DirectoryForm(PlacedForm):
+    path = forms.CharField(
+        label="Directory",
+        max_length=4096,
+        help_text="On the cluster, such as ~/projects/benzene. You can also name the script in it.",
+    )
+    name = forms.CharField(
+        max_length=200, required=False, help_text="The directory's, if left empty"
+    )
+    way = forms.ChoiceField(choices=[("copy", "copy"), ("in-place", "in-place")], initial="copy")
+
+
+class TemplateForm(forms.Form):
+    name = forms.CharField(max_length=200)
+    category = forms.CharField(
+        required=False, max_length=200, help_text="Such as Chemistry. Put commas between several."
+    )
+    notes = forms.CharField(
+        required=False,
+        max_length=10_000,
+        widget=forms.Textarea(attrs={"rows": 5}),
+        help_text="Shown in the gallery. Markdown works.",
+    )
+
+    def clean_notes(self) -> str:
+        return str(self.cleaned_data["notes"]).replace("\r\n", "\n")
+
+
+class NewTemplateForm(TemplateForm):
+    def __init__(self, data: Any, shared: Iterable[SharedFolder], **keywords: Any) -> None:
+        super().__init__(data, **keywords)
+        choices = [("", "Your templates"), *((each.shelf_id, str(each)) for each in shared)]
+        self.fields["shelf_id"] = forms.ChoiceField(
+            label="Keep it in", choices=choices, required=False
+        )
+
+
+class SharedFolderForm(ClusterForm):
+    path = forms.CharField(
+        label="Add a folder", max_length=1000, help_text="Such as /projects/chem/templates"
+    )
+
+
+class PathForm(forms.Form):
+    name = forms.CharField(max_length=4096)

@@ -1,0 +1,199 @@
+"""What Save as Template finds in a job's directory, and why it leaves some of it out."""
+
+import posixpath
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from itertools import islice
+
+from django.conf import settings
+
+from jobs.clusters.connecting import connections
+from jobs.composer.files import directories
+from jobs.composer.job_templates import manifests
+from jobs.composer.models import Job
+from scheduler.model.errors import Refused, TooLarge
+from scheduler.transports.files import FileInfo, Kind
+from scheduler.workspace import copying, secret_files
+from scheduler.workspace.git_ignore import GitIgnore, parents_of
+from scheduler.workspace.links import adjust_links
+
+READ_BY_OTHERS = 0o044
+ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
+
+
+class Reason(StrEnum):
+    SECRET_NAME = "Its name suggests passwords or keys"
+    SECRET_TEXT = "Seems to hold a key, token or password"
+    PRIVATE = "Only its owner can read it"
+    REPOSITORY = "Git's history"
+    ENVIRONMENT = "A Python or conda environment"
+    IGNORED = "Ignored by git"
+
+
+@dataclass(frozen=True)
+class Item:
+    """A file or folder. Nothing is listed below a folder that has a reason to be left out."""
+
+    entry: FileInfo
+    reason: Reason | None = None
+    is_required: bool = False  # the script, or on the way to it
+
+    @property
+    def is_kept(self) -> bool:
+        return self.is_required or self.reason is None
+
+
+class Contents:
+    """The job's files as they are now, without its output."""
+
+    def __init__(self, job: Job, *, is_same_machine: bool) -> None:
+        connection = connections.connect(job.cluster, job.owner)
+        self.folder = directories.existing_folder_of(job)
+        self._run = connection.transport.run
+        self._is_output = directories.output_of(job)
+        self._required = self._way_to(job.script_path)
+
+        self._is_privacy_chosen = self._has_open_files()
+
+        found = self._walk()
+        self._add_content_of_links(found, job.script_path, is_same_machine)
+        kept = [each.entry for each in found.values() if each.is_kept]
+        script = [job.script_path] if job.script_path else []
+        secrets = self._secret_texts([*script, *(e.name for e in kept if _is_small_file(e))])
+        for name in secrets & found.keys():
+            found[name] = replace(found[name], reason=Reason.SECRET_TEXT)
+        self.items = [found[name] for name in sorted(found)]  # a folder comes before its files
+        self.script_has_secret = job.script_path in secrets
+
+    def below(self, item: Item, most: int = copying.MOST_FILES) -> list[FileInfo] | None:
+        """Return all that is in a folder that is left out, or None if that is more than `most`."""
+        name = item.entry.name
+        with closing(self.folder.subfolder(name).walk()) as walk:
+            entries = list(islice(walk, most + 1))
+        if len(entries) > most:
+            return None
+        named = (replace(each, name=f"{name}/{each.name}") for each in entries)
+        return [each for each in named if self._is_offered(each)]
+
+    def secrets_among(self, folder: Item, entries: Sequence[FileInfo]) -> set[str]:
+        """Return the secrets within a folder that was left out for another reason."""
+        if folder.reason in (Reason.SECRET_NAME, Reason.PRIVATE):
+            return set()
+        found = self._secret_texts([each.name for each in entries if _is_small_file(each)])
+        return found | {
+            each.name
+            for each in entries
+            if _has_secret_name(each)
+            or (self._is_private(each) and not self._is_private(folder.entry))
+        }
+
+    def _way_to(self, script: str) -> set[str]:
+        paths = [script] if script else []
+        with suppress(Refused):  # a script that is a link may lead to another of the job's files
+            place = self.folder.locate(script)
+            paths.append(place.removeprefix(self.folder.real_root).lstrip("/"))
+        return {each for path in paths for each in (path, *parents_of(path)) if each}
+
+    def _is_offered(self, entry: FileInfo) -> bool:
+        is_manifest = entry.name in manifests.FILE_NAMES
+        return not (entry.kind is Kind.OTHER or is_manifest or self._is_output(entry))
+
+    def _walk(self) -> dict[str, Item]:
+        """Go one depth at a time, so that no folder that is left out has to be walked."""
+        git, folders = GitIgnore(self.folder, self._run), [""]
+        found: dict[str, Item] = {}
+        while folders:
+            with closing(self.folder.list_each(folders)) as listing:
+                room = copying.MOST_FILES - len(found)
+                level = list(islice(filter(self._is_offered, listing), room + 1))
+            if len(level) > room:
+                raise TooLarge(
+                    f"{self.folder.root} holds more than {copying.MOST_FILES:,} files, the most "
+                    "that are saved. Name the folders to leave out in a file called .gitignore."
+                )
+            level = self._without_environments(level, found)
+            ignored = git.ignored(level)
+            for entry in level:
+                found[entry.name] = self._item(entry, found, entry.name in ignored)
+            folders = [each.name for each in level if _is_opened(found[each.name])]
+        return found
+
+    def _has_open_files(self) -> bool:
+        """Where everything is private, a private mode says nothing about one file."""
+        if not READ_BY_OTHERS & ~self.folder.files.umask():
+            return False
+        top = [self.folder.stat(""), *self.folder.list()]
+        return any(each.mode & READ_BY_OTHERS for each in top if each.kind is not Kind.LINK)
+
+    def _without_environments(
+        self, level: Sequence[FileInfo], found: dict[str, Item]
+    ) -> list[FileInfo]:
+        """An environment is known by what is in it, so its folder is judged again here."""
+        for entry in level:
+            parent, name = posixpath.split(entry.name)
+            if parent and name in ENVIRONMENT_MARKERS:
+                found[parent] = replace(found[parent], reason=Reason.ENVIRONMENT)
+        parents = (found.get(posixpath.dirname(entry.name)) for entry in level)
+        pairs = zip(level, parents, strict=True)
+        return [entry for entry, parent in pairs if parent is None or _is_opened(parent)]
+
+    def _item(self, entry: FileInfo, found: dict[str, Item], is_ignored: bool) -> Item:
+        """A folder on the way to the script hands its reason on to whatever else is in it."""
+        parent = found.get(posixpath.dirname(entry.name))
+        reason = parent.reason if parent else None
+        if posixpath.basename(entry.name) == ".git":
+            reason = Reason.REPOSITORY
+        elif _has_secret_name(entry):
+            reason = Reason.SECRET_NAME
+        elif self._is_private(entry):
+            reason = Reason.PRIVATE
+        elif entry.kind is not Kind.FILE and posixpath.basename(entry.name) == ".venv":
+            reason = Reason.ENVIRONMENT
+        elif is_ignored:
+            reason = Reason.IGNORED
+        return Item(entry, reason, entry.name in self._required)
+
+    def _is_private(self, entry: FileInfo) -> bool:
+        is_closed = entry.kind is not Kind.LINK and not entry.mode & READ_BY_OTHERS
+        return is_closed and self._is_privacy_chosen
+
+    def _add_content_of_links(
+        self, found: dict[str, Item], script: str, is_same_machine: bool
+    ) -> None:
+        """What a copy takes in place of a link is judged and shown like the job's own files."""
+        kept = (each.entry for each in found.values() if each.is_kept)
+        links = [entry for entry in kept if entry.kind is Kind.LINK]
+        limit = settings.COPY_LIMIT_BYTES
+        adjusted = adjust_links(
+            self.folder, links, is_same_machine=is_same_machine, scripts=[script], limit=limit
+        )
+        marked = (posixpath.split(entry.name) for entry in adjusted)
+        environments = {parent for parent, name in marked if name in ENVIRONMENT_MARKERS}
+        for entry in adjusted:
+            folder = posixpath.dirname(entry.name)
+            is_reached = not folder or (folder in found and _is_opened(found[folder]))
+            if is_reached and entry.kind is not Kind.OTHER:
+                item = self._item(entry, found, is_ignored=False)
+                is_environment = entry.name in environments
+                found[entry.name] = (
+                    replace(item, reason=Reason.ENVIRONMENT) if is_environment else item
+                )
+
+    def _secret_texts(self, names: Sequence[str]) -> set[str]:
+        return secret_files.with_secret_text(self._run, self.folder.root, names)
+
+
+def _is_opened(item: Item) -> bool:
+    return item.entry.kind is Kind.DIRECTORY and item.is_kept
+
+
+def _is_small_file(entry: FileInfo) -> bool:
+    return entry.kind is Kind.FILE and 0 < entry.size <= secret_files.SMALL_FILE_BYTES
+
+
+def _has_secret_name(entry: FileInfo) -> bool:
+    """Content that is taken for a link is also judged by its own name."""
+    paths = [entry.name] if entry.kind is Kind.LINK else [entry.name, entry.link_target]
+    return any(secret_files.has_secret_name(posixpath.basename(path)) for path in paths)

@@ -1,0 +1,223 @@
+"""The boxes of Save as Template, and the files that a posted set of them stands for.
+
+The dialog carries a short key for every file that it showed, also within a folder that it summed
+up in one row. A file with another key has appeared since, and is not saved.
+"""
+
+import base64
+import hashlib
+import os
+import posixpath
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from django.conf import settings
+
+from jobs.composer.own_templates.contents import Contents, Item, Reason
+from jobs.pages import names
+from scheduler.model.errors import Conflict, Refused, TooLarge
+from scheduler.transports.files import FileInfo, Kind
+from scheduler.workspace.copying import MOST_FILES, Allowance, Extent
+from scheduler.workspace.git_ignore import parents_of
+
+KEY_LENGTH = 8
+# Each kept row is a field of the form, and Django takes 1,000 of those.
+MOST_ROWS = 200
+MOST_ROWS_IN_FOLDER = 50
+MOST_MEASURED_FOLDERS = 20
+
+
+@dataclass
+class Row:
+    key: str  # empty if the row cannot be ticked
+    name: str
+    extent: Extent | None  # None if it is not known
+    item: Item | None = None  # None for the rest of a folder, beyond the rows that it has
+    rows: list["Row"] = field(default_factory=list)
+
+    @property
+    def is_folder(self) -> bool:
+        return self.item is None or self.item.entry.kind is Kind.DIRECTORY
+
+
+@dataclass(frozen=True)
+class Offer:
+    kept: list[Row]
+    left_out: list[Row]
+    more_left_out: int
+    extent: Extent
+    shown: str  # the keys of all that is kept
+    boxes: str  # the keys of the rows that start ticked
+
+
+@dataclass(frozen=True)
+class Choice:
+    shown: Collection[str]
+    boxes: Collection[str]
+    ticked: Collection[str]
+
+    @classmethod
+    def read(cls, shown: str, boxes: str, ticked: Iterable[str]) -> "Choice":
+        return cls(_split(shown), _split(boxes), set(ticked))
+
+
+@dataclass(frozen=True)
+class Chosen:
+    entries: list[FileInfo]
+    secrets_left: list[str]  # within folders that were ticked in spite of their reason
+
+
+def offer(contents: Contents) -> Offer:
+    kept = [item for item in contents.items if item.is_kept]
+    rows, boxes = _kept_rows(kept)
+    left_out = [item for item in contents.items if not item.is_kept]
+    left_out.sort(key=lambda item: list(Reason).index(item.reason or Reason.IGNORED))
+    return Offer(
+        kept=rows,
+        left_out=_left_out_rows(contents, left_out[:MOST_ROWS]),
+        more_left_out=len(left_out[MOST_ROWS:]),
+        extent=_extent(item.entry for item in kept),
+        shown="".join(_key(item.entry) for item in kept),
+        boxes="".join(boxes),
+    )
+
+
+def chosen(contents: Contents, choice: Choice | None) -> Chosen:
+    """Return what to save. Without a choice, that is whatever has no reason to be left out."""
+    if choice is None:
+        result = Chosen([item.entry for item in contents.items if item.is_kept], [])
+    else:
+        result = _chosen_by(contents, choice)
+    allowance = Allowance(settings.COPY_LIMIT_BYTES)
+    try:
+        for entry in result.entries:
+            allowance.take(entry, "The template")
+    except TooLarge as problem:
+        raise TooLarge(f"{problem} Untick some files.") from None
+    return result
+
+
+def _chosen_by(contents: Contents, choice: Choice) -> Chosen:
+    taken: dict[str, FileInfo] = {}
+    unticked: set[str] = set()
+    secrets: set[str] = set()
+    added = {key[:KEY_LENGTH]: key for key in choice.ticked if key not in choice.boxes}
+    for item in contents.items:
+        entry, key = item.entry, _key(item.entry)
+        parent = posixpath.dirname(entry.name)
+        box = key if key in choice.boxes else _key_of_rest(parent)
+        is_unticked = parent in unticked or (box in choice.boxes and box not in choice.ticked)
+        if is_unticked and not item.is_required:
+            unticked.add(entry.name)
+        is_wanted = key in choice.shown and entry.name not in unticked
+        if item.is_required or (is_wanted and item.is_kept):
+            taken[entry.name] = entry
+        elif is_wanted:
+            raise _changed(entry.name)
+        elif ticked := added.pop(key, None):
+            below = _below(contents, item) or []
+            if ticked != _key_of_left_out(item, below):
+                raise _changed(entry.name)
+            secrets |= contents.secrets_among(item, below)
+            taken[entry.name] = entry
+            taken |= {e.name: e for e in below if secrets.isdisjoint([e.name, *parents_of(e.name)])}
+    if added:
+        raise _changed("A file that you ticked")
+    folders = {item.entry.name: item.entry for item in contents.items}
+    for name in list(taken):
+        taken |= {each: folders[each] for each in parents_of(name) if each in folders}
+    return Chosen([taken[name] for name in sorted(taken)], sorted(secrets))
+
+
+def _changed(name: str) -> Conflict:
+    return Conflict(
+        f"{names.readable(name)} has changed since this dialog was opened, so nothing was saved. "
+        "Close the dialog and open it again."
+    )
+
+
+def _kept_rows(kept: Sequence[Item]) -> tuple[list[Row], list[str]]:
+    """Return the rows at the top, and every row's key. The nearest folders get rows first."""
+    members: dict[str, list[Item]] = defaultdict(list)
+    within: dict[str, list[FileInfo]] = defaultdict(list)
+    for item in kept:
+        members[posixpath.dirname(item.entry.name)].append(item)
+        for name in (item.entry.name, *parents_of(item.entry.name)):
+            within[name].append(item.entry)
+
+    top: list[Row] = []
+    keys: list[str] = []
+    waiting = [("", top)]
+    for folder, rows in waiting:
+        if len(keys) >= MOST_ROWS:
+            break
+        items = sorted(members[folder], key=_order)
+        most = MOST_ROWS_IN_FOLDER if folder else MOST_ROWS
+        for item in items[:most]:
+            name = item.entry.name
+            key = "" if item.is_required else _key(item.entry)
+            rows.append(Row(key, posixpath.basename(name), _extent(within[name]), item))
+            if name in members:
+                waiting.append((name, rows[-1].rows))
+        if rest := items[most:]:
+            extent = _extent(entry for item in rest for entry in within[item.entry.name])
+            rows.append(Row(_key_of_rest(folder), f"{len(rest):,} more", extent))
+        keys += [row.key for row in rows if row.key]
+    return top, keys
+
+
+def _order(item: Item) -> tuple[bool, bool, str]:
+    return not item.is_required, item.entry.kind is not Kind.DIRECTORY, item.entry.name.lower()
+
+
+def _left_out_rows(contents: Contents, items: Sequence[Item]) -> list[Row]:
+    """Folders are measured within a budget. One that was not cannot be ticked, as it is unseen."""
+    rows, files_left, folders_left = [], MOST_FILES, MOST_MEASURED_FOLDERS
+    for item in items:
+        below: list[FileInfo] | None = []
+        if item.entry.kind is Kind.DIRECTORY:
+            # One huge folder must not use up the budget of the small ones after it.
+            below = _below(contents, item, max(files_left, 1000)) if folders_left > 0 else None
+            files_left -= files_left if below is None else len(below)
+            folders_left -= 1
+        if below is None:
+            rows.append(Row("", item.entry.name, None, item))
+        else:
+            extent = _extent([item.entry, *below])
+            rows.append(Row(_key_of_left_out(item, below), item.entry.name, extent, item))
+    return rows
+
+
+def _below(contents: Contents, item: Item, most: int = MOST_FILES) -> list[FileInfo] | None:
+    try:
+        return contents.below(item, most) if item.entry.kind is Kind.DIRECTORY else []
+    except Refused:  # part of it cannot be read
+        return None
+
+
+def _extent(entries: Iterable[FileInfo]) -> Extent:
+    files = [entry for entry in entries if entry.kind is not Kind.DIRECTORY]
+    return Extent(len(files), sum(file.size for file in files), is_partial=False)
+
+
+def _key(entry: FileInfo) -> str:
+    return _digest([entry.kind, entry.name, entry.link_target])
+
+
+def _key_of_rest(folder: str) -> str:
+    return _digest(["rest", folder])
+
+
+def _key_of_left_out(item: Item, below: Sequence[FileInfo]) -> str:
+    """One digest stands for all that is in a folder, which may be a whole environment."""
+    return _key(item.entry) + _digest([item.reason or "", *sorted(each.name for each in below)])
+
+
+def _digest(parts: Iterable[str]) -> str:
+    digest = hashlib.sha256(os.fsencode("\0".join(parts))).digest()
+    return base64.b64encode(digest, altchars=b"-_").decode()[:KEY_LENGTH]
+
+
+def _split(keys: str) -> set[str]:
+    return {keys[start : start + KEY_LENGTH] for start in range(0, len(keys), KEY_LENGTH)}

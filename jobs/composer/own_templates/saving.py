@@ -1,0 +1,146 @@
+"""Making and changing the templates that users keep on a cluster, alone or as a group."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.utils.text import slugify
+
+from jobs.clusters.connecting import connections
+from jobs.clusters.connecting.connections import Connection
+from jobs.composer.checks import previews
+from jobs.composer.files import directories
+from jobs.composer.job_templates import catalog, manifests, template_sources
+from jobs.composer.job_templates.catalog import Template
+from jobs.composer.job_templates.manifests import StartIn
+from jobs.composer.job_templates.template_sources import Origin, Shelf
+from jobs.composer.models import Job, JobForm
+from jobs.composer.options.forms import OptionFields
+from jobs.composer.own_templates import file_choice, readers
+from jobs.composer.own_templates.contents import Contents
+from jobs.composer.own_templates.file_choice import Choice
+from jobs.composer.parameters import declarations
+from jobs.pages import names
+from scheduler.adapters.declarations import Feature
+from scheduler.model.errors import NotFound, Refused
+from scheduler.workspace.folder import renamed
+
+
+def get(template_id: str, user: User) -> Template:
+    template = catalog.get(template_id, user)
+    if not template.is_editable:
+        raise Refused("Only your own templates can be changed. Save a job as a template first.")
+    return template
+
+
+@dataclass(frozen=True)
+class Saved:
+    id: str
+    secrets_left: list[str]  # in folders that the user ticked
+
+
+def shelf_for(job: Job, shelf_id: str) -> Shelf:
+    """Return where the job is to be saved. By default that is among its owner's templates."""
+    if (shelf := template_sources.find(shelf_id or job.cluster, job.owner)) is None:
+        raise NotFound("That folder is no longer among your shared folders.")
+    return shelf
+
+
+def connection_of(job: Job, shelf: Shelf) -> Connection:
+    return connections.connect(shelf.cluster_id, job.owner)
+
+
+def is_on_same_machine(job: Job, shelf: Shelf) -> bool:
+    return directories.folder_of(job).files is shelf.folder.files
+
+
+def save_job(
+    job: Job,
+    *,
+    name: str,
+    notes: str,
+    category: str = "",
+    shelf_id: str = "",
+    choice: Choice | None = None,
+    open_to_group: bool = False,
+) -> Saved:
+    """Make a template of the job's chosen files, its options and its form."""
+    shelf = shelf_for(job, shelf_id)
+    is_shared = shelf.origin is Origin.GROUP
+    contents = Contents(job, is_same_machine=is_on_same_machine(job, shelf))
+    chosen = file_choice.chosen(contents, choice)
+    manifest = {"name": name, "notes": notes, "category": category, **_recipe_of(job)}
+    label = f"{slugify(name)[:40] or 'template'}-{secrets.token_hex(2)}"
+    target = shelf.folder.subfolder(label)
+    # Most homes are private, and to choose a shared folder is to take the job out of one.
+    with directories.new_copy(
+        target, contents.folder, chosen.entries, job.script_path, ignore_parents=is_shared
+    ) as copy:
+        # The manifest repeats the script's values, so it is no more open than the script.
+        mode = 0o666
+        with suppress(Refused):
+            mode &= copy.draft.stat(job.script_path).mode
+        copy.draft.write(manifests.FILE_NAMES[0], [], mode=mode | 0o600)
+        manifests.rewrite(copy.draft, manifest)
+    if open_to_group and is_shared:
+        readers.open_to_group(connection_of(job, shelf), target)
+    return Saved(shelf.prefix + label, chosen.secrets_left)
+
+
+def values_of(job: Job) -> list[tuple[str, str]]:
+    """Return the labels and values of the job's form, which a template keeps as its defaults."""
+    form = JobForm.objects.filter(job=job).first()
+    return [(each.label, form.typed[each.name]) for each in form.parameters] if form else []
+
+
+def _recipe_of(job: Job) -> dict[str, Any]:
+    """The job's values become the defaults, from which a sweep gets its array again."""
+    form = JobForm.objects.filter(job=job).first()
+    is_sweep = form and form.is_swept
+    options = replace(job.options, array="") if is_sweep else job.options
+    declared = (
+        [replace(each, default=form.typed[each.name]) for each in form.parameters] if form else []
+    )
+    start_in = StartIn.SCRIPT if job.starts_beside_script else StartIn.JOB
+    return {
+        "script": job.script,
+        "start_in": start_in.value if "/" in job.script else "",
+        "requires": [each.value for each in _features_used_by(job, options.array)],
+        "options": OptionFields.as_typed(options),
+        "parameters": declarations.declared(declared),
+        "tasks_at_once": job.options.array.partition("%")[2] if is_sweep else "",
+    }
+
+
+def _features_used_by(job: Job, array: str) -> Iterator[Feature]:
+    asked = previews.preview(job).reading.asked
+    if array or asked.array:
+        yield Feature.ARRAYS
+    if (job.options.nodes or asked.nodes or 1) > 1:
+        yield Feature.MULTI_NODE
+
+
+def follow_rename(template: Template, path: str, new_path: str) -> None:
+    if script := renamed(names.native(template.manifest.script), path, new_path):
+        manifests.rewrite(template.folder, {"script": names.portable(script)})
+
+
+def get_to_delete(template_id: str, user: User) -> Template:
+    """Any folder can be added as a shared one, and what is in it may be someone's work."""
+    template = get(template_id, user)
+    if template.origin is Origin.GROUP and not any(
+        map(template.folder.exists, manifests.FILE_NAMES)
+    ):
+        raise Refused(
+            f"{template.folder.root} has no manifest.yml, so it may be more than a template. "
+            "Delete it from a shell."
+        )
+    return template
+
+
+def delete(template: Template, user: User) -> None:
+    directories.refuse_if_in_use(names.readable(template.folder.root), user)
+    template.folder.files.remove(template.folder.root)

@@ -1,0 +1,106 @@
+"""What a user has typed into a template's form, and the values that it stands for."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import prod
+
+from django.http import QueryDict
+
+from jobs.composer.parameters.declarations import Kind, Parameter
+from jobs.composer.parameters.numbers import MOST_VALUES
+from scheduler.model.errors import Refused
+
+Typed = Mapping[str, str]  # by the parameter's name
+
+
+@dataclass(frozen=True)
+class Answer:
+    parameter: Parameter
+    typed: str
+    sweeps: bool  # it may have several values
+    values: Sequence[str] = ()
+    mistake: str = ""
+
+    @property
+    def field(self) -> str:
+        return field_name(self.parameter)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.parameter.lines(self.typed)
+
+    @property
+    def is_missing(self) -> bool:
+        return not (self.values or self.mistake or self.parameter.is_optional)
+
+    @property
+    def demand(self) -> str:
+        wanted = {Kind.FILE: "Choose a file.", Kind.CHOICE: "Choose one."}
+        return wanted.get(self.parameter.kind, "Give a value.") if self.is_missing else ""
+
+
+class Answers:
+    """A parameter that `typed` leaves out has its default."""
+
+    def __init__(self, parameters: Sequence[Parameter], typed: Typed, why_no_sweep: str) -> None:
+        if unknown := [name for name in typed if name not in {each.name for each in parameters}]:
+            raise Refused(f"The template has no parameter “{unknown[0][:80]}”.")
+        self.all = [
+            _answer(each, typed.get(each.name, each.default), why_no_sweep) for each in parameters
+        ]
+        self.swept = [each for each in self.all if len(each.values) > 1]
+        self.missing = [each for each in self.all if each.is_missing]
+        self.task_count = prod(len(each.values) for each in self.swept)
+
+    @property
+    def typed(self) -> dict[str, str]:
+        return {each.parameter.name: each.typed for each in self.all}
+
+    @property
+    def values(self) -> dict[str, Sequence[str]]:
+        """As far as they are right, for a preview."""
+        most = 1 if self.excess else None
+        return {each.parameter.name: each.values[:most] for each in self.all}
+
+    @property
+    def has_mistakes(self) -> bool:
+        return any(each.mistake for each in self.all)
+
+    @property
+    def excess(self) -> str:
+        if self.task_count <= MOST_VALUES:
+            return ""
+        factors = " × ".join(f"{len(each.values):,}" for each in self.swept)
+        return f"A sweep has at most {MOST_VALUES:,} tasks, and {factors} is {self.task_count:,}."
+
+    @property
+    def problem(self) -> str:
+        """The first reason why no job can have these values."""
+        for each in self.all:
+            if reason := each.mistake or each.demand:
+                return f"{each.parameter.label} ({each.parameter.name}): {reason}"
+        return self.excess
+
+
+def _answer(parameter: Parameter, typed: str, why_no_sweep: str) -> Answer:
+    sweeps = parameter.sweeps and not why_no_sweep
+    try:
+        values = parameter.values(typed)
+    except ValueError as mistake:
+        return Answer(parameter, typed, sweeps, mistake=str(mistake))
+    if len(values) > 1 and not sweeps:
+        reason = f"Give one value. {why_no_sweep if parameter.sweeps else ''}"
+        return Answer(parameter, typed, sweeps, mistake=reason.strip())
+    return Answer(parameter, typed, sweeps, values)
+
+
+def field_name(parameter: Parameter) -> str:
+    return f"value-{parameter.name}"
+
+
+def posted(parameters: Sequence[Parameter], data: QueryDict) -> Typed:
+    """A box that is not ticked sends nothing, so only `filled` shows that the form was there."""
+    if "filled" not in data:
+        return {}
+    return {each.name: "\n".join(data.getlist(field_name(each))) for each in parameters}

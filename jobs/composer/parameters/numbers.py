@@ -1,0 +1,55 @@
+"""Numbers as people type them: one, a list, or ranges. A mistake raises ValueError."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+
+from jobs.composer.parameters.number_separators import refuse_if_ambiguous
+
+MOST_VALUES = 1000  # the highest index that Slurm takes by default
+
+_NUMBER = r"[-+]?(?:[0-9]{1,20}(?:\.[0-9]{1,40})?|\.[0-9]{1,40})(?:e[-+]?[0-9]{1,3})?"
+# “1 -5” is two numbers, so a hyphen has spaces on both sides or on neither.
+_TO = r"(?: ?(?:\.\.\.?|…|to) ?|[-–]| [-–] )"
+_ITEM = re.compile(
+    rf"({_NUMBER})(?:{_TO}({_NUMBER})(?: ?(?:step|by|:) ?({_NUMBER}))?)?(?:[ ,;]+|$)"
+)
+EXAMPLES = "Write a number with no unit, a list such as 1, 2, 5, or a range such as 1 to 9 step 2."
+
+
+def parse(typed: str) -> list[Decimal]:
+    typed = typed.replace("\N{MINUS SIGN}", "-")
+    refuse_if_ambiguous(typed)
+    text = " ".join(typed.lower().split())
+    found: list[Decimal] = []
+    position = 0
+    while position < len(text):
+        if not (item := _ITEM.match(text, position)):
+            raise ValueError(f"“{text[position:][:40]}” is not a number. {EXAMPLES}")
+        position = item.end()
+        for number in _range(*item.groups()) if item[2] else [Decimal(item[1])]:
+            if len(found) == MOST_VALUES:
+                raise ValueError(f"That is more than the {MOST_VALUES:,} values of a sweep.")
+            found.append(number)
+    return found
+
+
+def _range(start: str, end: str, stride: str | None) -> Iterator[Decimal]:
+    first, last = Decimal(start), Decimal(end)
+    if stride is None and not (is_whole(first) and is_whole(last)):
+        raise ValueError(f"Give the range a step, as in {start} to {end} step 0.1.")
+    step = abs(Decimal(stride or 1))
+    if not step:
+        raise ValueError("A range's step cannot be 0.")
+    for steps in range(min(int(abs(last - first) / step), MOST_VALUES) + 1):
+        yield first + steps * step.copy_sign(last - first)
+
+
+def is_whole(number: Decimal) -> bool:
+    return number == number.to_integral_value()
+
+
+def spelled(number: Decimal) -> str:
+    """The shortest plain form. It has no leading zero, which a shell would take for octal."""
+    shortest = number.normalize() + 0  # the sum has no sign if it is zero
+    return f"{shortest:f}" if -7 < shortest.adjusted() < 20 else f"{shortest.normalize():e}"

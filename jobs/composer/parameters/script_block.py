@@ -1,0 +1,109 @@
+"""The lines that give a script its values.
+
+Values are never put into the template's own text. They are quoted assignments, each within one
+line and none at its start, so neither the shell nor a scheduler can take one for anything else.
+"""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from itertools import product
+
+from jobs.composer.parameters.declarations import RESERVED
+from scheduler.model.errors import Refused, TooLarge
+from scheduler.notation.scripts import header_length
+
+BEGIN = "# ---- Values from the job's form, which rewrites these lines ----"
+END = "# ---- End of the values ----"
+ANNOUNCEMENT = "Task ([0-9]{1,9}) of [0-9]+: "  # what a task prints first
+SHELLS = ("bash", "sh", "dash", "ksh")
+LONGEST = 500_000
+
+_DIRECTIVE = re.compile(r"#(!|\$|\s*@|[A-Z]{2,})")
+_TASK = re.compile(r"\s*([0-9]{1,9})\) export (.*);;\s*")
+
+Values = dict[str, str]
+
+
+def lines_for(values: Mapping[str, Sequence[str]], task_id: str) -> list[str]:
+    """Names with several values make a task of each combination. `task_id` is the scheduler's."""
+    swept = {name: each for name, each in values.items() if len(each) > 1}
+    lines = [
+        f"export {name}={shlex.quote(each[0] if each else '')}"
+        for name, each in values.items()
+        if name not in swept
+    ]
+    lines += _sweep(swept, task_id) if swept else ["export task=1 results=results"]
+    if sum(map(len, lines)) > LONGEST:
+        raise TooLarge(f"The values of all tasks together have over {LONGEST:,} characters.")
+    return [BEGIN, *lines, END]
+
+
+def _sweep(swept: Mapping[str, Sequence[str]], task_id: str) -> list[str]:
+    tasks = [
+        " ".join(f"{name}={shlex.quote(value)}" for name, value in zip(swept, each, strict=True))
+        for each in product(*swept.values())
+    ]
+    shown = ", ".join(f"{name}=${name}" for name in swept)
+    return [
+        f'export task="{task_id}"',
+        'export results="results/$task"',
+        'case "$task" in',
+        *(f"    {number}) export {each} ;;" for number, each in enumerate(tasks, start=1)),
+        f'    *) echo "Submit this as an array of tasks 1-{len(tasks)}." >&2; exit 1 ;;',
+        "esac",
+        f"printf '%s\\n' \"Task $task of {len(tasks)}: {shown}\"",
+    ]
+
+
+def put(script: str, name: str, block: Sequence[str]) -> str:
+    """In place of an earlier block, or else below the directives."""
+    lines = script.split("\n")
+    words = map(posixpath.basename, lines[0][2:].split() if script.startswith("#!") else [])
+    if not any(word in SHELLS for word in words):
+        raise Refused(f"{name} takes values from a form, so its first line must be #!/bin/bash.")
+    if span := _span(lines):
+        lines[span] = block
+    elif BEGIN in lines or END in lines:
+        raise Refused(f"{name} must have both of the lines “{BEGIN}” and “{END}”, or neither.")
+    else:
+        header = lines[: header_length(lines)]
+        below = max(at for at, line in enumerate(header) if _DIRECTIVE.match(line.lstrip())) + 1
+        lines[below:below] = ["", *block]
+    return "\n".join(lines)
+
+
+def found_in(script: str) -> list[str]:
+    lines = script.split("\n")
+    return lines[_span(lines) or slice(0)]
+
+
+def _span(lines: list[str]) -> slice | None:
+    with suppress(ValueError):
+        first = lines.index(BEGIN)
+        return slice(first, lines.index(END, first) + 1)
+    return None
+
+
+def tasks_in(script: str) -> dict[int, Values]:
+    """What differs between a sweep's tasks. The script has the last word, as it can be edited."""
+    matches = filter(None, map(_TASK.fullmatch, found_in(script)))
+    return {int(each[1]): _assignments(each[2]) for each in matches}
+
+
+def constants_in(script: str) -> Values:
+    lines = (line for line in found_in(script) if line.startswith("export "))
+    return {name: value for line in lines for name, value in _assignments(line).items()}
+
+
+def shared_in(script: str) -> Values:
+    """The form's values that all tasks have."""
+    return {name: each for name, each in constants_in(script).items() if name not in RESERVED}
+
+
+def _assignments(text: str) -> Values:
+    with suppress(ValueError):
+        return dict(word.split("=", 1) for word in shlex.split(text) if "=" in word)
+    return {}

@@ -1,0 +1,46 @@
+"""Where a scheduler forgets a job at once, its exit code is read from its directory.
+
+Only the owner can read it, so this is no part of the poll.
+"""
+
+from contextlib import suppress
+from datetime import timedelta
+
+from django.db.models import Q
+from django.utils import timezone
+
+from jobs.active.mirror import departures
+from jobs.active.models import QueueEntry
+from jobs.background import enqueue
+from jobs.clusters.config.cluster_config import Cluster
+from jobs.clusters.connecting import connections
+from jobs.composer.models import Run
+from jobs.composer.runs import following
+from scheduler.adapters.declarations import Ability
+from scheduler.model.errors import ClusterError
+from scheduler.model.states import State
+
+LOOKED_FOR = timedelta(minutes=3)  # a network file system can show a file late
+
+
+def request(cluster: Cluster) -> None:
+    if Ability.EXIT_CODE_FILES not in cluster.adapter_class.abilities:
+        return
+    lately = Q(
+        state=State.ENDED, changed_at__gt=timezone.now() - LOOKED_FOR, recheck_at__isnull=False
+    )
+    departed = QueueEntry.objects.filter(
+        lately | Q(is_listed=True, missing_since__isnull=False), cluster=cluster.id
+    )
+    runs = Run.objects.filter(cluster=cluster.id, scheduler_id__in=departed.values("submission_id"))
+    for run_id in runs.values_list("pk", flat=True):
+        enqueue("jobs.composer.tasks.collect_exit_codes", run_id)
+
+
+def collect(run_id: int) -> None:
+    run = Run.objects.select_related("job__owner").filter(pk=run_id).first()
+    if run and (entry := following.entry_of(run)):
+        with suppress(ClusterError):  # the next poll asks again
+            adapter = connections.connect(run.cluster, run.job.owner).adapter
+            codes = adapter.exit_codes_left(run.working_directory, run.scheduler_id)
+            departures.settle(entry, codes, timezone.now())

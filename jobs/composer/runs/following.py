@@ -1,0 +1,152 @@
+"""Brings runs up to date with the mirror of their cluster's queue."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence, Set
+from datetime import timedelta
+
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from jobs.active.history import past_jobs
+from jobs.active.mirror.unseen_jobs import Expected
+from jobs.active.models import QueueEntry
+from jobs.clusters.config.cluster_config import Cluster
+from jobs.clusters.connecting import connections
+from jobs.composer.models import ACTIVE_STATES, Run
+from jobs.composer.runs import submit_worker
+from jobs.composer.runs.recording import COPIED, record_changes
+from jobs.pages import names
+from scheduler.adapters.replies import in_batches
+from scheduler.model.records import JobRecord
+from scheduler.model.states import FINAL_STATES, QUEUE_STATES, State
+
+LOOK_FOR_LOST_JOBS = timedelta(days=1)
+
+
+def clusters_with_active_runs() -> set[str]:
+    active = Run.objects.filter(state__in=ACTIVE_STATES).order_by()
+    return set(active.values_list("cluster", flat=True).distinct())
+
+
+def unseen_jobs(cluster: Cluster) -> list[Expected]:
+    unseen = _runs(cluster).filter(state__in=QUEUE_STATES, entry_key=None)
+    return [
+        Expected(
+            JobRecord(
+                id=run.scheduler_id,
+                submission_id=run.scheduler_id,
+                name=run.name,
+                user=run.account_name,
+                state=State.QUEUED,
+                directory=names.readable(run.working_directory),
+            ),
+            sent_at=run.created_at,
+            was_stopped=run.is_stopping,
+            accepted_at=run.accepted_at,
+            reference=run.pk,
+        )
+        for run in unseen.select_related("stop_action").prefetch_related("events")
+    ]
+
+
+def end_replaced_runs(entry_keys: Mapping[int, int]) -> None:
+    """Give the runs whose id went to another job before any poll their own entries, by run."""
+    for run_id, key in entry_keys.items():
+        Run.objects.filter(pk=run_id, entry_key=None).update(entry_key=key)
+
+
+def follow_runs(cluster: Cluster, changed_ids: Set[str]) -> None:
+    """Everyone waits for the poll, and a user may have thousands of runs: all is done in bulk."""
+    _find_lost_runs(cluster)
+    own = ["job", "cluster", "account_name", "created_at", "scheduler_id", "entry_key"]
+    stored = _runs(cluster).only(*own, *COPIED)
+    runs = {run.pk: run for run in stored.filter(state__in=QUEUE_STATES)}
+    lately = timezone.now() - timedelta(minutes=10)  # its exit code may have been found
+    ended = stored.filter(state=State.ENDED, job__updated_at__gt=lately)
+    runs |= {run.pk: run for run in ended.exclude(entry_key=None)}
+    # A finished run changes too, when it is requeued or accounting says how it ended.
+    for ids in in_batches(sorted(changed_ids)):
+        runs |= {run.pk: run for run in stored.filter(scheduler_id__in=ids)}
+
+    entries = QueueEntry.with_batches.only("batch", "submission_id", "user", "changed_at", *COPIED)
+    for some in in_batches(list(runs.values())):
+        record_changes(_with_entries(cluster.id, some, entries))
+
+
+def entry_of(run: Run) -> QueueEntry | None:
+    return dict(_with_entries(run.cluster, [run], QueueEntry.with_batches.all())).get(run)
+
+
+def forget_dropped_entries() -> None:
+    kept = QueueEntry.with_batches.filter(key=OuterRef("entry_key"))
+    ended = Run.objects.filter(state__in=FINAL_STATES, entry_key__isnull=False)
+    ended.filter(~Exists(kept), created_at__lt=past_jobs.kept_since()).update(entry_key=None)
+
+
+def _runs(cluster: Cluster) -> QuerySet[Run]:
+    return Run.objects.filter(cluster=cluster.id).defer("script_text")
+
+
+def _find_lost_runs(cluster: Cluster) -> None:
+    """Link a run whose answer was lost to the job that has its user, name and directory."""
+    adapter = connections.for_polling(cluster).adapter
+    lost = (
+        _runs(cluster)
+        .filter(
+            state__in=[State.SUBMITTING, State.ENDED],
+            scheduler_id="",
+            lost_at__gt=timezone.now() - LOOK_FOR_LOST_JOBS,
+        )
+        .filter(Q(job__current_run=F("pk")) | Q(state=State.SUBMITTING))
+    )
+    for run in lost:
+        near = Q(directory=run.directory) | Q(created_at__gt=run.created_at - LOOK_FOR_LOST_JOBS)
+        taken = Run.objects.filter(near, cluster=cluster.id, account_name=run.account_name)
+        not_before = run.created_at - timedelta(minutes=1)
+        alike = (
+            QueueEntry.with_batches.filter(cluster=cluster.id, batch=None, user=run.account_name)
+            .filter(name=adapter.job_name(run.as_submission(run.script_text).name))
+            .filter(changed_at__gte=run.created_at)
+            # A job that was started from a shell before this run only looks the same.
+            .exclude(submitted_at__lt=not_before)
+            .exclude(started_at__lt=not_before)
+            .exclude(submission_id__in=taken.values("scheduler_id"))
+            .order_by("key")
+        )
+        match = alike.filter(directory=names.readable(run.working_directory)).last()
+        # Some schedulers list no directory, and then the name must leave no doubt.
+        rivals = taken.filter(name=run.name, scheduler_id="").exclude(attempted_at=None)
+        if not match and alike.count() == 1 and rivals.count() == 1:
+            match = alike.filter(directory="").first()
+        if match:
+            submit_worker.accept(run, adapter, match.submission_id)
+
+
+def _with_entries(
+    cluster_id: str, runs: Sequence[Run], entries: QuerySet[QueueEntry]
+) -> Iterator[tuple[Run, QueueEntry]]:
+    """Once one is found it is known by its key, since later entries with its id are other jobs."""
+    by_key = entries.in_bulk([run.entry_key for run in runs if run.entry_key])
+    sought = []
+    for run in runs:
+        if found := by_key.get(run.entry_key):
+            yield run, found.batch or found  # its other tasks may have come to light later
+        elif _may_have_entry(run):
+            sought.append(run)
+
+    by_id = defaultdict(list)
+    ids = [run.scheduler_id for run in sought]
+    for entry in entries.filter(cluster=cluster_id, batch=None, submission_id__in=ids):
+        by_id[entry.submission_id, entry.user].append(entry)
+    for run in sought:
+        alike = by_id[run.scheduler_id, run.account_name]
+        if since := [entry for entry in alike if entry.changed_at >= run.created_at]:
+            yield run, max(since, key=lambda entry: entry.key)
+
+
+def _may_have_entry(run: Run) -> bool:
+    if not run.is_final:
+        return True
+    if run.entry_key is None:
+        return False  # it never had one, or was imported, and its id may since have been reused
+    return (run.ended_at or run.created_at) >= past_jobs.kept_since()  # or History has dropped it

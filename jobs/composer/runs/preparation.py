@@ -1,0 +1,98 @@
+"""Settles what a run submits: its script, options, values and the room for its output."""
+
+import posixpath
+import uuid
+from contextlib import suppress
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from jobs.clusters.connecting.connections import Connection
+from jobs.clusters.users import identities
+from jobs.composer.arrays import job_tasks
+from jobs.composer.chains import dependencies
+from jobs.composer.job_templates import filling
+from jobs.composer.models import Run, RunValues, stored_options
+from jobs.composer.options.defaults import with_defaults
+from jobs.composer.output import keeping
+from jobs.composer.output.keeping import Kept
+from jobs.composer.parameters import script_block
+from jobs.composer.runs.run_states import lock_job_of, unprepared
+from jobs.pages import names
+from scheduler.model.errors import NotFound, Refused
+from scheduler.submit_once import reserve_submission
+from scheduler.workspace.folder import Folder, normalize
+from scheduler.workspace.text import Script, read_job_script
+
+
+def prepare(run: Run, connection: Connection) -> Kept | None:
+    """Settle what is submitted. None if the user stopped the run, or another worker was first."""
+    folder = connection.folder(run.directory)
+    if not folder.exists(""):
+        raise NotFound(f"The job's directory, {run.directory}, no longer exists.")
+    script = read_job_script(folder, run.script_path, settings.EDITOR_LIMIT_BYTES)
+    scripts = {run.script_path: script}
+    # An HTCondor submit file only names the script, which may have come from Windows as well.
+    reading = connection.adapter.read_script(script.text)
+    if program := reading.program:
+        if run.starts_beside_script:
+            program = posixpath.join(posixpath.dirname(run.script_path), program)
+        with suppress(Refused):  # it is binary, or lies elsewhere
+            named = read_job_script(folder, normalize(program), settings.EDITOR_LIMIT_BYTES)
+            if named.text.startswith("#!"):
+                scripts[normalize(program)] = named
+    program_text = [*scripts.values()][-1].text
+    if missing := filling.missing_files(run.job, folder, program_text):
+        more = f" and {len(missing) - 1:,} more" if len(missing) > 1 else ""
+        raise NotFound(f"The job lacks its input {missing[0]}{more}. Choose it again in Values.")
+    notices = [_mend(folder, path, each) for path, each in scripts.items() if each.mended]
+    run.notice = names.readable(" ".join(notices))
+    run.script_text = script.text
+    run.account_name = identities.of(run.job.owner, connection.cluster).name
+    options = with_defaults(run.options, reading, run.job.owner, connection.cluster)
+    run.option_values = stored_options(options)
+    run.dependency_values = [[each.after, each.id] for each in dependencies.dependencies_of(run)]
+    command = connection.adapter.submit_command(run.as_submission(script.text))
+    # A token of its own, so that a worker that is overtaken here leaves no usable ticket.
+    run.token = uuid.uuid4()
+    reserve_submission(connection.adapter, run.as_submission(script.text), run.token.hex)
+    values = _values_in(program_text, run)
+    kept = keeping.make_room(run, values, connection)
+    with transaction.atomic():
+        lock_job_of(run)
+        is_wanted = unprepared(run.pk).update(
+            attempted_at=timezone.now(),
+            token=run.token,
+            account_name=run.account_name,
+            script_text=run.script_text,
+            option_values=run.option_values,
+            dependency_values=run.dependency_values,
+            command=names.readable(str(command)),
+            notice=run.notice,
+        )
+        if not is_wanted:
+            return None
+        kept.record.save()
+        for text in filter(None, [run.notice, kept.notice]):
+            run.events.create(text=text)
+        if values:
+            values.save()
+            job_tasks.sum_up(run.job_id)
+    return kept
+
+
+def _values_in(script: str, run: Run) -> RunValues | None:
+    if not script_block.found_in(script):
+        return None
+    tasks = [[number, [*each.items()]] for number, each in script_block.tasks_in(script).items()]
+    return RunValues(run=run, tasks=tasks, shared=[*script_block.shared_in(script).items()])
+
+
+def _mend(folder: Folder, path: str, script: Script) -> str:
+    faults = " and ".join(script.mended)
+    try:
+        folder.write(path, [script.data])
+    except Refused as problem:
+        raise Refused(f"{path} has {faults}, and could not be mended. {problem}") from None
+    return f"{path} had {faults}, which a Unix shell cannot read. Jobdeck mended the file."

@@ -1,0 +1,88 @@
+"""Writes what the polls have seen into runs and their timelines."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from jobs.active.models import QueueEntry
+from jobs.background import enqueue
+from jobs.composer.arrays import job_tasks
+from jobs.composer.models import ACTIVE_STATES, Job, LogRecord, Run, RunEvent
+from jobs.pages import states
+from scheduler.adapters.replies import in_batches
+from scheduler.model.states import State
+
+COPIED = [
+    "state",
+    "reason",
+    "cause",
+    "exit_code",
+    "signal",
+    "restarts",
+    "nodes",
+    "time_limit_seconds",
+    "started_at",
+    "ended_at",
+    "suspended_at",
+    "suspended_seconds",
+    "task_counts",
+]
+RECORDED_AT_ONCE = 100  # their jobs are locked meanwhile
+
+Seen = dict[str, Any]  # what a run takes from its entry, by field
+
+
+def record_changes(found: Iterable[tuple[Run, QueueEntry]]) -> None:
+    changed = [(run, seen) for run, entry in found if (seen := _news(run, entry))]
+    for some in in_batches(changed, RECORDED_AT_ONCE):
+        _record(some)
+
+
+def _news(run: Run, entry: QueueEntry) -> Seen | None:
+    seen = {"entry_key": entry.key} | {name: getattr(entry, name) for name in COPIED}
+    return seen if any(getattr(run, name) != value for name, value in seen.items()) else None
+
+
+@transaction.atomic
+def _record(changed: Sequence[tuple[Run, Seen]]) -> None:
+    jobs = Job.objects.filter(pk__in=[run.job_id for run, _ in changed])
+    locked = set(jobs.select_for_update(no_key=True).order_by("pk").values_list("pk", flat=True))
+    jobs.update(updated_at=timezone.now())
+    events: list[RunEvent] = []
+    for run, seen in changed:
+        if run.job_id not in locked:
+            continue  # deleted meanwhile
+        state = State(seen["state"])
+        was_requeued = seen["restarts"] > run.restarts or (run.is_final and not state.is_final)
+        events += _events(run, seen, was_requeued)
+        if was_requeued:
+            seen |= {"stop_requested_at": None, "stop_action": None}
+            # An earlier run that is back in the queue is the one to show, and to stop.
+            idle = Job.objects.filter(pk=run.job_id).exclude(current_run__state__in=ACTIVE_STATES)
+            idle.update(current_run=run, problem="")
+            LogRecord.objects.filter(run=run).update(after=None)
+        Run.objects.filter(pk=run.pk).update(**seen, task_outcomes=None)
+        if state.is_final and not run.is_final:
+            enqueue("jobs.composer.tasks.record_logs", run.pk)
+    RunEvent.objects.bulk_create(events)
+    for job_id in jobs.exclude(tasks_state="").values_list("pk", flat=True):
+        job_tasks.sum_up(job_id)
+
+
+def _events(run: Run, seen: Seen, was_requeued: bool) -> Iterator[RunEvent]:
+    state = State(seen["state"])
+    if was_requeued:
+        yield RunEvent(run=run, text="Put back in the queue")
+    started = seen["started_at"] and (was_requeued or not run.started_at)
+    if started:
+        text = f"Started on {seen['nodes']}" if seen["nodes"] else "Started"
+        yield RunEvent(run=run, at=seen["started_at"], state=State.RUNNING, text=text)
+    # An array goes back and forth between running and waiting as its tasks take turns.
+    is_routine = not state.is_final and bool(seen["task_counts"]) and bool(seen["started_at"])
+    if state != run.state and not is_routine and not (started and state is State.RUNNING):
+        text = states.describe(state, seen["cause"], seen["exit_code"], seen["signal"])
+        if seen["reason"].lower() not in ("", state) and not state.is_final:
+            text = f"{text}: {seen['reason']}"
+        yield RunEvent(run=run, at=seen["ended_at"] or timezone.now(), state=state, text=text)

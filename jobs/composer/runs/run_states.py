@@ -1,0 +1,49 @@
+"""Changing the state of a run that is being submitted or stopped, under its job's lock."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from jobs import auditing
+from jobs.auditing import Kind, Outcome, Work
+from jobs.composer.arrays import job_tasks
+from jobs.composer.models import Job, Run
+from scheduler.model.states import State
+
+STOPPED_EARLY = "Stopped before it reached the scheduler"
+
+
+def end_unsubmitted(run: Run, state: State, text: str) -> None:
+    with changing(run):
+        if submitting(run.pk).update(state=state, ended_at=timezone.now()):
+            run.events.create(state=state, text=text)
+            was_stopped = state is State.CANCELLED
+            submit, stop = Work(Kind.SUBMIT, run.pk), Work(Kind.STOP, run.pk)
+            auditing.settle(submit, Outcome.SKIPPED if was_stopped else Outcome.UNKNOWN, text)
+            auditing.settle(stop, Outcome.DONE if was_stopped else Outcome.UNKNOWN, text)
+
+
+@contextmanager
+def changing(run: Run) -> Iterator[None]:
+    """A transaction in which a run's state changes, and with it that of its job."""
+    with transaction.atomic():
+        job = lock_job_of(run)
+        yield
+        if job and job.tasks_state:
+            job_tasks.sum_up(job.pk)
+
+
+def lock_job_of(run: Run) -> Job | None:
+    """The job is locked before its run, as everywhere."""
+    return Job.objects.select_for_update(no_key=True).filter(pk=run.job_id).first()
+
+
+def submitting(run_id: int) -> QuerySet[Run]:
+    return Run.objects.filter(pk=run_id, state=State.SUBMITTING)
+
+
+def unprepared(run_id: int) -> QuerySet[Run]:
+    return submitting(run_id).filter(attempted_at=None)

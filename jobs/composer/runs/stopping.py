@@ -1,0 +1,82 @@
+"""Stopping a job's runs, whether or not they have reached the scheduler."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from jobs import auditing
+from jobs.active.actions import operations
+from jobs.active.actions.selection import Target
+from jobs.active.entries.reused_ids import Acceptance
+from jobs.active.models import QueueEntry
+from jobs.auditing import Kind, Work
+from jobs.clusters.config import registry
+from jobs.composer import audit_subjects, selectors
+from jobs.composer.models import Job, Run
+from jobs.composer.runs.run_states import STOPPED_EARLY, changing, end_unsubmitted
+from jobs.pages import names
+from scheduler.model.controls import Control, Order
+from scheduler.model.errors import Conflict
+from scheduler.model.states import State
+
+NO_LONGER_FOLLOWED = "Cleared by its owner, as its cluster is no longer configured"
+
+
+def why_not_stop(job: Job) -> str:
+    return "" if job.is_active else "The job is not queued or running."
+
+
+@transaction.atomic
+def request_stop(job: Job) -> None:
+    job = selectors.lock(job)
+    if reason := why_not_stop(job):
+        raise Conflict(reason)
+    for run in job.active_runs.select_for_update():
+        stop_run(run)
+
+
+@transaction.atomic
+def stop_following(job: Job) -> None:
+    """End the runs that are on a cluster which is no longer configured. They are not stopped."""
+    if not (runs := out_of_reach(selectors.lock(job))):
+        raise Conflict("The job has no run on a cluster that is out of Jobdeck's reach.")
+    for run in runs:
+        with changing(run):
+            Run.objects.filter(pk=run.pk).update(state=State.ENDED, reason="", task_counts={})
+            run.events.create(state=State.ENDED, text=NO_LONGER_FOLLOWED)
+    Job.objects.filter(pk=job.pk).update(updated_at=timezone.now())
+
+
+def out_of_reach(job: Job) -> list[Run]:
+    runs = job.active_runs.defer("script_text") if job.is_active else ()
+    return [run for run in runs if registry.find(run.cluster) is None]
+
+
+def stop_run(run: Run) -> None:
+    """`run` must be locked. One whose id is still to come is stopped when it does."""
+    if run.attempted_at and registry.find(run.cluster) is None:
+        raise Conflict(
+            f"The cluster “{run.cluster}” is no longer configured, so the job cannot be stopped. "
+            "Stop it from a shell there. You can then clear it on its page, or delete it."
+        )
+    auditing.requested("Stop", [audit_subjects.of_run(run, Kind.STOP)])
+    if not run.is_stopping:
+        run.events.create(text="Stop requested")
+    run.stop_requested_at = timezone.now()
+    run.save(update_fields=["stop_requested_at"])
+    if run.attempted_at is None:
+        end_unsubmitted(run, State.CANCELLED, STOPPED_EARLY)
+    elif run.scheduler_id:
+        pass_on_stop(run)
+
+
+def pass_on_stop(run: Run) -> None:
+    if entry := QueueEntry.with_batches.filter(key=run.entry_key or 0).first():
+        target = Target(run.cluster, entry.scheduler_id, entry)
+        stop = operations.record(Order(Control.STOP), [target], by=run.job.owner)
+    else:
+        accepted = Acceptance(names.readable(run.working_directory), run.accepted_at)
+        stop = operations.stop_unseen(run.cluster, run.scheduler_id, accepted, by=run.job.owner)
+    run.stop_action = stop.actions.get()
+    run.save(update_fields=["stop_action"])
+    action = Work(Kind.ACTION, run.stop_action.pk)
+    auditing.pass_on(Work(Kind.STOP, run.pk), action, run.scheduler_id)

@@ -1,0 +1,102 @@
+"""Asking for a job to be submitted. This records the intent, which `handover` carries out."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Max
+from django.utils import timezone
+
+from jobs import auditing
+from jobs.auditing import Kind
+from jobs.background import enqueue
+from jobs.clusters.config import registry
+from jobs.composer import audit_subjects, selectors
+from jobs.composer.arrays import job_tasks
+from jobs.composer.chains import dependencies
+from jobs.composer.models import Job, Recipe, Run, Watch, stored_options, stored_tasks
+from scheduler.model.errors import Conflict
+from scheduler.model.requests import ChosenTasks, JobOptions
+from scheduler.model.states import State
+
+
+def why_not_submit(job: Job) -> str:
+    if job.deletion:
+        return "The job is being deleted."
+    if job.is_active:
+        return "The job has been submitted. Stop it or let it end to submit it again."
+    if not job.script:
+        return "Choose a script in Job Options first."
+    return ""
+
+
+@transaction.atomic
+def request_submit(job: Job) -> Run:
+    job = selectors.lock(job)
+    _refuse_unless_submittable(job)
+    run = _new_run(job, "Submitted")
+    _make_current(job, run)
+    return run
+
+
+def request_rerun(job: Job, parts: Sequence[ChosenTasks], options: JobOptions) -> None:
+    """A run for each part of the chosen tasks. `job` must be locked."""
+    _refuse_unless_submittable(job)
+    run = None
+    for place, part in enumerate(parts, start=1):
+        count = len(part.numbers)
+        which = f", part {place} of {len(parts)}" if len(parts) > 1 else ""
+        run = _new_run(
+            job,
+            f"Submitted {count:,} of its tasks{which}",
+            rerun_values=stored_tasks(part),
+            option_values=stored_options(options),
+            previous_part=run,
+        )
+    assert run
+    _make_current(job, run)
+
+
+def change_options(job: Job, **values: int) -> Job:
+    """Returns the job, locked until the transaction ends."""
+    job = selectors.lock(job)
+    job.option_values |= values
+    job.save(update_fields=["option_values"])
+    return job
+
+
+def _refuse_unless_submittable(job: Job) -> None:
+    registry.get(job.cluster, job.owner)
+    if reason := why_not_submit(job):
+        raise Conflict(reason)
+
+
+def _new_run(job: Job, event: str, **details: Any) -> Run:
+    recipe = {field.name: getattr(job, field.name) for field in Recipe._meta.fields}
+    number = (job.runs.aggregate(last=Max("number"))["last"] or 0) + 1
+    run = job.runs.create(number=number, awaited=dependencies.awaited_by(job), **(recipe | details))
+    run.events.create(state=State.SUBMITTING, text=event)
+    auditing.requested("Submit", [audit_subjects.of_run(run, Kind.SUBMIT)])
+    enqueue("jobs.composer.tasks.submit_run", run.pk)
+    return run
+
+
+def _make_current(job: Job, run: Run) -> None:
+    if job.notifies:
+        Watch.objects.create(user=job.owner, run=run)
+    job.current_run, job.problem = run, ""
+    job.tasks_state, job.task_counts = "", {}
+    job.used_at = job.updated_at = timezone.now()
+    job.save()
+    if run.only_tasks:
+        job_tasks.sum_up(job.pk)
+
+
+@transaction.atomic
+def request_submit_chain(in_order: Sequence[Job]) -> None:
+    """All or none. Each is handed over once those that it waits for have their ids."""
+    if not in_order:
+        raise Conflict("No job of the chain is left to submit.")
+    dependencies.refuse_if_stranded(in_order)
+    for job in in_order:
+        request_submit(job)

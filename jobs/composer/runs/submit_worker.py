@@ -1,0 +1,248 @@
+"""A worker hands a run to the scheduler, at most once, and records the answer."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Q
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+
+from jobs import auditing
+from jobs.auditing import Kind, Outcome, Work
+from jobs.background import enqueue, renewing
+from jobs.clusters.connecting import connections
+from jobs.clusters.connecting.connections import Connection
+from jobs.clusters.models import ClusterStatus
+from jobs.clusters.polls import polling
+from jobs.clusters.users import identities
+from jobs.composer import audit_subjects
+from jobs.composer.arrays import job_tasks
+from jobs.composer.chains import dependencies
+from jobs.composer.models import Job, Run, RunEvent
+from jobs.composer.output import keeping
+from jobs.composer.runs import preparation, stopping
+from jobs.composer.runs.run_states import (
+    STOPPED_EARLY,
+    changing,
+    end_unsubmitted,
+    lock_job_of,
+    submitting,
+    unprepared,
+)
+from jobs.pages import names
+from scheduler.adapters.base import Adapter
+from scheduler.model.errors import ClusterError, Refused, Unreachable
+from scheduler.model.states import State
+from scheduler.submit_once import Inconclusive, recall_submission, submit_once, withdraw_submission
+from scheduler.workspace.text import read_job_script
+
+# A worker renews its claim while it works. Taking one over is safe at any time, because a run is
+# submitted at most once.
+CLAIM_LENGTH = timedelta(seconds=45)
+LOST_AFTER = timedelta(seconds=3)
+# How long good polls must fail to show a job whose answer was lost before the search ends.
+SEARCH_FOR = timedelta(minutes=2)
+# The same while the marker, which may well hold the answer, is out of reach.
+SEARCH_BLINDLY_FOR = timedelta(hours=1)
+# Longer than a login node's reboot, and the pause in connecting that follows it.
+WAIT_FOR_CLUSTER = timedelta(minutes=10)
+WAITING = "Waiting for the cluster to answer"
+RESTORED = (
+    "Jobdeck was restored from a backup. This run may have been submitted since, "
+    "so it is looked for and not submitted again"
+)
+
+
+def perform(run_id: int) -> None:
+    waiting = submitting(run_id).only("job", "awaited", "previous_part", "is_restored").first()
+    if waiting is None or (dependencies.is_too_early(waiting) and not waiting.is_restored):
+        return
+    with _claim(run_id) as run:
+        if run:
+            _attempt(run)
+    if not submitting(run_id).exists():
+        is_next = Q(job=waiting.job_id) | Q(job__prerequisites__earlier_job=waiting.job_id)
+        for each in set(
+            Run.objects.filter(is_next, state=State.SUBMITTING).values_list("pk", flat=True)
+        ):
+            enqueue("jobs.composer.tasks.submit_run", each)
+
+
+@contextmanager
+def _claim(run_id: int) -> Iterator[Run | None]:
+    """The run, unless another worker is submitting it."""
+    now = timezone.now()
+    until = now + CLAIM_LENGTH
+
+    def renew() -> None:
+        nonlocal until
+        later = timezone.now() + CLAIM_LENGTH
+        if submitting(run_id).filter(claimable_at=until).update(claimable_at=later):
+            until = later
+
+    if not submitting(run_id).filter(claimable_at__lte=now).update(claimable_at=until):
+        yield None
+        return
+    with renewing(renew, CLAIM_LENGTH):
+        yield submitting(run_id).select_related("job__owner").first()
+
+
+def _attempt(run: Run) -> None:
+    kept = None
+    try:
+        connection = connections.connect(run.cluster, run.job.owner)
+        if run.is_restored and not run.account_name:
+            _describe_restored(run, connection)
+        if run.attempted_at is None and not (kept := preparation.prepare(run, connection)):
+            return
+    except ClusterError as problem:
+        if run.attempted_at:
+            _mark_lost(run, problem)
+        elif not (connections.may_pass(problem) and _try_later(run, problem)):
+            _refuse(run, problem, is_prepared=False)
+        return
+
+    try:
+        _hand_over(run, connection.adapter, is_retry=run.attempted_at is not None)
+    except Refused as refusal:
+        if kept:
+            keeping.put_back(kept, connection)
+        _refuse(run, refusal, is_prepared=True)
+    except Unreachable as problem:
+        _mark_lost(run, problem)
+    polling.hurry(run.cluster)
+
+
+def _describe_restored(run: Run, connection: Connection) -> None:
+    """Store the account and the script, by which polls find a run's job and then its logs."""
+    run.account_name = identities.of(run.job.owner, connection.cluster).name
+    with suppress(Refused):
+        folder = connection.folder(run.directory)
+        run.script_text = read_job_script(folder, run.script_path, settings.EDITOR_LIMIT_BYTES).text
+    submitting(run.pk).update(account_name=run.account_name, script_text=run.script_text)
+
+
+def _hand_over(run: Run, adapter: Adapter, *, is_retry: bool) -> None:
+    submission, token = run.as_submission(run.script_text), run.token.hex
+    if run.stop_requested_at or run.is_restored:
+        scheduler_id = withdraw_submission(adapter, submission, token)
+    else:
+        earlier = recall_submission(adapter, submission, token) if is_retry else None
+        scheduler_id = earlier or submit_once(adapter, submission, token)
+    if scheduler_id:
+        accept(run, adapter, scheduler_id)
+    elif run.is_restored:  # its ticket may have come back with a snapshot of the directory
+        raise Inconclusive(RESTORED)
+    else:
+        end_unsubmitted(run, State.CANCELLED, STOPPED_EARLY)
+
+
+def accept(run: Run, adapter: Adapter, scheduler_id: str) -> None:
+    """The scheduler has the run under this id."""
+    patterns = adapter.log_patterns(
+        run.as_submission(run.script_text), scheduler_id, run.account_name
+    )
+    with changing(run):
+        accepted = Run.objects.filter(pk=run.pk, scheduler_id="").update(
+            scheduler_id=scheduler_id,
+            state=State.QUEUED,
+            ended_at=None,
+            reason="",
+            log_pattern_values=[[each.stream, names.portable(each.pattern)] for each in patterns],
+        )
+        if accepted:
+            run.refresh_from_db()
+            run.events.create(
+                state=State.QUEUED, text=f"Accepted by {run.cluster_title} as job {scheduler_id}"
+            )
+            auditing.settle(Work(Kind.SUBMIT, run.pk), Outcome.DONE, scheduler_id=scheduler_id)
+            if run.stop_requested_at:
+                stopping.pass_on_stop(run)
+
+
+@transaction.atomic
+def _try_later(run: Run, problem: ClusterError) -> bool:
+    """Leave it to the sweep. False once the cluster has been waited for long enough."""
+    now = timezone.now()
+    began = run.events.filter(text__startswith=WAITING).first()
+    if began and now - began.at > WAIT_FOR_CLUSTER:
+        return False
+    if unprepared(run.pk).update(claimable_at=now) and not began:
+        run.events.create(text=names.readable(f"{WAITING}: {problem}"))
+    return True
+
+
+def _refuse(run: Run, problem: ClusterError, *, is_prepared: bool) -> None:
+    """Nothing was submitted, so there is no run, and the job can be mended and submitted again.
+
+    The job is a draft even if it has run before: an earlier run's outcome would be taken for
+    this one's. But an array with tasks that failed or were stopped stays as it was.
+    """
+    # What fails in preparing says nothing of a run that another worker has handed over since.
+    unsubmitted = submitting(run.pk) if is_prepared else unprepared(run.pk)
+    with changing(run):
+        if not (refused := unsubmitted.select_for_update().first()):
+            return
+        refused.delete()
+        reason = audit_subjects.without_values(str(problem), run)
+        auditing.settle(Work(Kind.SUBMIT, run.pk), Outcome.REFUSED, reason)
+        auditing.settle(Work(Kind.STOP, run.pk), Outcome.SKIPPED, "The job was not submitted.")
+        earlier = (task.state for task in job_tasks.tasks_of(run.job))
+        if run.only_tasks or not {State.FAILED, State.CANCELLED}.isdisjoint(earlier):
+            Job.objects.filter(pk=run.job_id).update(current_run=run.job.runs.last())
+            job_tasks.sum_up(run.job_id)
+        heading = "The job was not submitted."
+        if chosen := run.only_tasks:
+            heading = f"{len(chosen.numbers):,} of the job's tasks were not submitted again."
+        elif run.number > 1:
+            heading = "The job was not submitted again. Its earlier runs are kept."
+        message = names.readable(f"{heading}\n{problem}\n{run.notice}".strip())
+        Job.objects.filter(pk=run.job_id).update(problem=message, updated_at=timezone.now())
+
+
+@transaction.atomic
+def _mark_lost(run: Run, problem: ClusterError) -> None:
+    lock_job_of(run)
+    now = timezone.now()
+    if not submitting(run.pk).update(lost_at=run.lost_at or now, claimable_at=now):
+        return  # another attempt, or a poll, has settled it
+    patience = SEARCH_FOR if isinstance(problem, Inconclusive) else SEARCH_BLINDLY_FOR
+    if run.is_restored and isinstance(problem, Inconclusive):
+        patience = timedelta(0)  # no submit command is under way, so one poll tells
+    if run.lost_at is None:
+        if not run.is_restored:
+            run.events.create(text=names.readable(f"The scheduler's answer was lost: {problem}"))
+    elif ClusterStatus.objects.filter(cluster=run.cluster, polled_at__gt=run.lost_at + patience):
+        end_unsubmitted(run, State.ENDED, "Not found in the queue, and not submitted a second time")
+
+
+def resume_stalled() -> None:
+    stalled = Run.objects.filter(
+        state=State.SUBMITTING, claimable_at__lt=timezone.now() - LOST_AFTER
+    )
+    for run_id in stalled.values_list("pk", flat=True):
+        enqueue("jobs.composer.tasks.submit_run", run_id)
+
+
+def withdraw_after_restore() -> None:
+    """Have the runs that were being submitted at the time of the backup looked for instead."""
+    now = timezone.now()
+    runs = Run.objects.filter(state=State.SUBMITTING, is_restored=False)
+    RunEvent.objects.bulk_create(
+        RunEvent(run_id=run_id, text=RESTORED) for run_id in runs.values_list("pk", flat=True)
+    )
+    runs.update(
+        is_restored=True,
+        attempted_at=Coalesce("attempted_at", now),
+        lost_at=None,
+        stop_requested_at=None,
+        claimable_at=now - LOST_AFTER,
+    )
+
+
+def forget_claims() -> None:
+    """For the start of the only process that submits: no claim is anyone's."""
+    Run.objects.filter(state=State.SUBMITTING).update(claimable_at=timezone.now() - LOST_AFTER)

@@ -1,0 +1,69 @@
+"""Reading a user's jobs. Nobody sees another's."""
+
+import re
+
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet, Value
+from django.db.models.functions import Coalesce, NullIf
+
+from jobs.active.models import QueueEntry
+from jobs.composer.models import ACTIVE_STATES, Job, Run
+from scheduler.model.errors import NotFound
+from scheduler.model.states import State
+
+
+def jobs_of(user: User) -> QuerySet[Job]:
+    jobs = user.jobs.select_related("current_run__stop_action").defer("current_run__script_text")
+    return jobs.order_by("-used_at", "-pk")
+
+
+def get_job(user: User, job_id: int) -> Job:
+    if job := jobs_of(user).filter(pk=job_id).first():
+        return job
+    raise NotFound("You have no such job. It may have been deleted.")
+
+
+def get_run(user: User, job_id: int, number: int) -> Run:
+    if run := get_job(user, job_id).runs.defer("script_text").filter(number=number).first():
+        return run
+    raise NotFound(f"This job has no run {number}.")
+
+
+def run_behind(user: User, entry_key: int) -> Run | None:
+    """The user's run that a queue entry came from, if it was submitted in My Jobs."""
+    if (entry := QueueEntry.with_batches.filter(key=entry_key).first()) is None:
+        return None
+    runs = Run.objects.filter(
+        job__owner=user,
+        cluster=entry.cluster,
+        scheduler_id=entry.submission_id,
+        entry_key=entry.batch_id or entry.key,
+    )
+    return runs.defer("script_text").order_by("pk").first()
+
+
+def search(user: User, words: str, state: str) -> QuerySet[Job]:
+    """`state` may also be “active”, for all that the scheduler still has."""
+    jobs = jobs_of(user)
+    for word in words[:500].replace("\0", " ").split()[:20]:
+        pattern = re.escape(word)  # SQLite's icontains ignores the case of ASCII letters only
+        jobs = jobs.filter(
+            Q(name__iregex=pattern)
+            | Q(current_run__scheduler_id=word)
+            | Q(directory__iregex=pattern)
+        )
+    if state == State.DRAFT:
+        return jobs.filter(current_run=None)
+    jobs = jobs.alias(now=Coalesce(NullIf("tasks_state", Value("")), "current_run__state"))
+    if state == "active":
+        return jobs.filter(now__in=ACTIVE_STATES)
+    return jobs.filter(now=state) if state in list(State) else jobs
+
+
+def lock(job: Job) -> Job:
+    """The job as it is now, kept from changing until the transaction ends."""
+    # A full lock would also stop PostgreSQL from checking the foreign key of a run at its commit,
+    # and so deadlock with a worker that holds the run.
+    if locked := Job.objects.select_for_update(no_key=True).filter(pk=job.pk).first():
+        return locked
+    raise NotFound("This job has been deleted.")

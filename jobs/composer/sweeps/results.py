@@ -1,0 +1,89 @@
+"""A sweep's results to take away: its table as rows, and a zip of what the tasks have written."""
+
+import posixpath
+import re
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from decimal import Decimal
+from functools import partial
+
+from jobs.composer.output.own_logs import LATE_WRITES
+from jobs.composer.sweeps.task_outputs import Output
+from jobs.composer.sweeps.task_table import Sweep
+from jobs.pages import names
+from scheduler.transports.files import FileInfo, Kind
+from scheduler.workspace import modes
+from scheduler.workspace.archive import Member, members_of
+from scheduler.workspace.folder import Folder
+from scheduler.workspace.logs import read_part
+
+CHANGED_LATER = "These were changed after their task's run had ended, and may not be its results:"
+
+
+def headings(sweep: Sweep) -> list[str]:
+    return ["task", *sweep.columns, "state", "exit_code", "last_line"]
+
+
+def rows(sweep: Sweep, written: Mapping[int, Output]) -> Iterator[list[object]]:
+    columns = sweep.columns
+    for task in sweep.tasks:
+        yield [
+            task.number,
+            *(_cell(task.values.get(name, "")) for name in columns),
+            task.state or "",
+            task.latest.outcome.exit_code if task.latest else "",
+            _cell(written[task.number].last_line),
+        ]
+
+
+def _cell(text: str) -> str | Decimal:
+    """As text, a negative number would be marked as not being a formula."""
+    is_negative = re.fullmatch(r"-[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]{1,3})?", text)
+    return Decimal(text) if is_negative else names.readable(text)
+
+
+def members(
+    folder: Folder, sweep: Sweep, written: Mapping[int, Output], table: bytes
+) -> list[Member]:
+    """The table, and for each task a folder with its latest attempt's results and logs."""
+    by_folder = defaultdict(list)
+    for parent in {posixpath.dirname(each.results) for each in written.values() if each.results}:
+        results = Folder(folder.files, folder.locate(parent))
+        entries = modes.limits(results, list(results.walk())).entries
+        for member in members_of(folder.files, results.root, entries):
+            by_folder[f"{parent}/{member.info.name.partition('/')[0]}"].append(member)
+
+    found = [_made("tasks.csv", table)]
+    changed = [
+        names.readable(each.info.name)
+        for task in sweep.tasks
+        if task.run and (ended_at := task.run.ended_at)
+        for each in by_folder[written[task.number].results]
+        if each.info.kind is Kind.FILE and each.info.modified > (ended_at + LATE_WRITES).timestamp()
+    ]
+    if changed:
+        found.append(
+            _made("FILES-CHANGED-LATER.txt", "\n".join([CHANGED_LATER, *changed, ""]).encode())
+        )
+    for number, output in written.items():
+        found += by_folder[output.results]
+        taken = {each.info.name for each in by_folder[output.results]}
+        for log in filter(None, [output.log, output.errors]):
+            info = FileInfo(
+                f"{number}/{posixpath.basename(log.path)}",
+                Kind.FILE,
+                log.length,
+                log.modified,
+                0o600,
+            )
+            while info.name in taken:
+                info = replace(info, name=f"{info.name}.{log.stream}")
+            taken.add(info.name)
+            found.append(Member(info, partial(read_part, folder.files, log)))
+    return found
+
+
+def _made(name: str, data: bytes) -> Member:
+    return Member(FileInfo(name, Kind.FILE, len(data), time.time(), 0o600), lambda: iter([data]))

@@ -1,0 +1,138 @@
+"""What each task of a sweep has written.
+
+Schedulers and scripts name output files in many ways, so a task's file is known by the line
+with which it begins.
+"""
+
+import posixpath
+import re
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from glob import has_magic
+
+from jobs.clusters.connecting import connections
+from jobs.clusters.connecting.connections import Connection
+from jobs.composer.arrays import job_tasks
+from jobs.composer.arrays.job_tasks import Task
+from jobs.composer.files import directories
+from jobs.composer.files.kept_names import RESULTS, suffix_of
+from jobs.composer.models import Job, Run
+from jobs.composer.output.own_logs import JobLogs
+from jobs.composer.parameters.script_block import ANNOUNCEMENT
+from scheduler.adapters.replies import in_batches
+from scheduler.model.commands import Command
+from scheduler.model.errors import Refused
+from scheduler.model.requests import LogPattern, Stream
+from scheduler.model.states import State
+from scheduler.workspace.logs import Log, as_seen, read_tail, varying_numbers
+
+LONGEST_LINE = 300
+_ENDS = r"""for file; do printf '\0'; tail -c 2000 -- "$file" | tr -d '\0'; done; printf '\0'"""
+
+
+@dataclass(frozen=True)
+class Output:
+    """What a task's latest attempt has written."""
+
+    log: Log | None = None
+    errors: Log | None = None
+    last_line: str = ""  # of a task that failed, that of its errors if it has any
+    results: str = ""  # its folder within the job's directory, once it exists
+
+
+def of_tasks(job: Job, tasks: Sequence[Task]) -> dict[int, Output]:
+    outputs = {task.number: Output() for task in tasks}
+    started = [task for task in tasks if task.has_started]
+    runs = {task.run for task in started if task.run}
+    folders = _result_folders(job, runs)
+    of_others = job_tasks.run_by_other_jobs(job) if folders else {}
+    for run in runs:
+        connection = connections.connect(run.cluster, job.owner)
+        logs = _logs_by_task(connection, run)
+        own = {task.number: task for task in started if task.run == run}
+        telling = {
+            number: logs.get(number, ())[: 2 if task.state is State.FAILED else 1]
+            for number, task in own.items()
+        }
+        lines = _last_lines(connection, run, [log for each in telling.values() for log in each])
+        for number in own:
+            said = [lines[log.place] for log in telling[number] if log and lines.get(log.place)]
+            places = [f"{RESULTS}{suffix_of(run)}/{number}"]
+            if of_others.get(number, run).pk <= run.pk:
+                places.append(f"{RESULTS}/{number}")
+            log, errors = logs.get(number, (None, None))
+            outputs[number] = Output(
+                log=log,
+                errors=errors,
+                last_line=said[-1] if said else "",
+                results=next((each for each in places if each in folders), ""),
+            )
+    return outputs
+
+
+def is_shared(run: Run) -> bool:
+    """Whether several tasks write to one file, whose last line could then be anyone's."""
+    return bool(run.log_patterns) and not _own_files(run)
+
+
+def _own_files(run: Run) -> list[LogPattern]:
+    is_alone = sum(run.task_counts.values()) <= 1
+    return [each for each in run.log_patterns if is_alone or has_magic(each.pattern)]
+
+
+def _result_folders(job: Job, runs: Collection[Run]) -> set[str]:
+    """A submit that was interrupted may have left a latest attempt's under their kept name."""
+    found: set[str] = set()
+    with suppress(Refused):
+        folder = directories.folder_of(job)
+        wanted = {RESULTS, *(RESULTS + suffix_of(run) for run in runs)}
+        for parent in wanted & {each.name for each in folder.list()} if runs else ():
+            found |= {f"{parent}/{each.name}" for each in folder.list(parent)}
+    return found
+
+
+def _logs_by_task(connection: Connection, run: Run) -> dict[int, tuple[Log, Log | None]]:
+    """Output and errors, which belong together if their names have the same numbers."""
+    patterns = _own_files(run)
+    logs = JobLogs(connection.files, patterns, run, run).find().own
+    errors = {
+        varying_numbers(log.path, patterns): log for log in logs if log.stream is Stream.ERRORS
+    }
+    by_place = {log.place: log for log in logs if log.stream is Stream.OUTPUT}
+    found = {}
+    for some in in_batches(list(by_place)):
+        search = ("grep", "-a", "-m1", "-HZo", "-E", f"^{ANNOUNCEMENT}", "--")
+        said = _run_on(connection, run, search, some).decode(errors="surrogateescape")
+        for name, number in re.findall(f"(?m)^(.*)\0{ANNOUNCEMENT}", said):
+            if log := by_place.get(posixpath.normpath(posixpath.join(run.directory, name))):
+                found[int(number)] = (log, errors.get(varying_numbers(log.path, patterns)))
+    return found
+
+
+def _last_lines(connection: Connection, run: Run, logs: Iterable[Log | None]) -> dict[str, str]:
+    """By place. The files that only this run has written to are read in one command."""
+    lines, whole = {}, []
+    for log in filter(None, logs):
+        if log.start or log.end is not None:
+            tail = read_tail(connection.files, log)
+            lines[log.place] = _last_line(tail.lines + tail.unfinished_line)
+        else:
+            whole.append(log.place)
+    for some in in_batches(whole):
+        ends = _run_on(connection, run, ("bash", "-c", _ENDS, "jobdeck"), some).split(b"\0")[1:-1]
+        for path, end in zip(some, ends, strict=False):
+            lines[path] = _last_line(as_seen(end))
+    return lines
+
+
+def _last_line(text: str) -> str:
+    line = text.strip().rpartition("\n")[2].strip()
+    return "" if re.match(ANNOUNCEMENT, line) else line[:LONGEST_LINE]
+
+
+def _run_on(connection: Connection, run: Run, argv: Sequence[str], paths: Iterable[str]) -> bytes:
+    """A file that has gone meanwhile only lacks from the answer."""
+    short = (posixpath.relpath(path, run.directory) for path in paths)
+    command = Command((*argv, *short), directory=run.directory, timeout_seconds=20)
+    return connection.transport.run(command).stdout

@@ -1,0 +1,47 @@
+"""The table of a sweep's tasks: before its first run as the script has them, then as they ran."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from jobs.composer.arrays import job_tasks
+from jobs.composer.arrays.job_tasks import Task
+from jobs.composer.job_templates import filling
+from jobs.composer.models import Job, JobForm, RunValues
+from jobs.composer.parameters import script_block
+from jobs.composer.parameters.script_block import Values
+
+
+@dataclass(frozen=True)
+class Sweep:
+    tasks: Sequence[Task]
+    shared: Values  # as the newest run had them
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of the values that differ between the tasks."""
+        swept = (name for task in self.tasks for name in task.swept)
+        changed = (name for task in self.tasks for name in self.outdated_values(task))
+        return list(dict.fromkeys([*swept, *changed]))
+
+    def outdated_values(self, task: Task) -> list[str]:
+        """The shared values that have been changed since the task last ran."""
+        return [name for name, now in self.shared.items() if task.values.get(name, now) != now]
+
+
+def is_sweep(job: Job) -> bool:
+    """Without asking the cluster."""
+    if newest := _as_last_submitted(job):
+        return bool(newest.tasks)
+    form = JobForm.objects.filter(job=job, is_array=False).first()
+    return bool(form and job.options.array and form.is_swept)
+
+
+def of(job: Job) -> Sweep:
+    if newest := _as_last_submitted(job):
+        return Sweep(job_tasks.tasks_of(job) if newest.tasks else [], dict(newest.shared))
+    planned = script_block.tasks_in(filling.program_of(job).text)
+    return Sweep([Task(number, values) for number, values in planned.items()], {})
+
+
+def _as_last_submitted(job: Job) -> RunValues | None:
+    return job_tasks.newest_values(job_tasks.runs_that_count(job))

@@ -1,1 +1,0 @@
-"""Templates with a form: their parameters, a job's values for them, and sweeps over several."""

@@ -1,0 +1,155 @@
+"""One round of sampling a cluster, and when the next is due."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from jobs.active.entries import from_records
+from jobs.active.history import periods
+from jobs.active.models import QueueEntry, in_queue
+from jobs.clusters.config import registry
+from jobs.clusters.config.cluster_config import Cluster
+from jobs.clusters.connecting import connections
+from jobs.clusters.models import ClusterStatus, Identity, Node
+from jobs.clusters.polls import polling
+from jobs.clusters.status.data_age import Health
+from jobs.usage.models import Kind, SamplingStatus
+from jobs.usage.samples import retention, storage, totals
+from scheduler.adapters.base import Adapter
+from scheduler.model.errors import ClusterError
+from scheduler.model.records import NodeState, Sample
+from scheduler.model.states import State
+from scheduler.notation import hostlists
+from scheduler.usage.base import RunningJob, Scope, Source
+from scheduler.usage.sources import make_source
+
+USUAL_SECONDS = 60
+REPORTED_SECONDS = 180  # schedulers refresh their figures for nodes no more often
+LONGEST_TURN_SECONDS = 300
+# A site logs in as someone only if they have used the portal this recently.
+PORTAL_USER_FOR = timedelta(days=30)
+
+
+def source_of(cluster: Cluster) -> Source:
+    usage = cluster.usage
+    return make_source(usage.source, cluster.adapter_class, usage.prometheus)
+
+
+def due() -> list[Cluster]:
+    """While a cluster's polls fail, it is not known what runs there."""
+    now, clusters = time.time(), registry.everything()
+    polls = polling.statuses(clusters)
+    rounds = SamplingStatus.objects.defer("memory").in_bulk(list(polls))
+
+    def is_due(cluster: Cluster) -> bool:
+        if not polls[cluster.id].reachable or Health(cluster, polls[cluster.id]).is_overdue:
+            return False
+        last = rounds.get(cluster.id) or SamplingStatus()
+        is_clock_set_back = last.began_at > now + USUAL_SECONDS
+        age = now - last.began_at
+        is_possible = now >= last.free_at and age >= _shortest_interval(cluster)
+        return is_clock_set_back or (is_possible and age >= interval(cluster))
+
+    return list(filter(is_due, clusters))
+
+
+def interval(cluster: Cluster) -> float:
+    """A personal portal looks more closely while its user has a job."""
+    if cluster.usage.seconds or settings.SITE:
+        return _shortest_interval(cluster)
+    names = Identity.objects.filter(cluster=cluster.id).values("name")
+    own = QueueEntry.objects.filter(cluster=cluster.id, user__in=names)
+    lately = periods.ended_since(own, timezone.now() - timedelta(seconds=20))
+    is_busy = periods.started(own).exists() or lately.exists()
+    return _shortest_interval(cluster) if is_busy else USUAL_SECONDS
+
+
+def _shortest_interval(cluster: Cluster) -> float:
+    if cluster.usage.seconds or settings.SITE:
+        return cluster.usage.seconds or USUAL_SECONDS
+    return min(1.5 * cluster.poll_interval, USUAL_SECONDS)
+
+
+def take_round(cluster: Cluster) -> None:
+    now = time.time()
+    status, _ = SamplingStatus.objects.get_or_create(cluster=cluster.id)
+    row = SamplingStatus.objects.filter(cluster=cluster.id)
+    is_free = now >= status.free_at or status.began_at > now + USUAL_SECONDS
+    unchanged = row.filter(began_at=status.began_at, free_at=status.free_at)
+    if not (is_free and unchanged.update(began_at=now, free_at=now + LONGEST_TURN_SECONDS)):
+        return
+    try:
+        try:
+            _sample(cluster, status, now)
+        finally:
+            retention.run(cluster.id, now)
+    finally:
+        # A slow source rests for as long as it took.
+        ended = time.time()
+        row.filter(began_at=now).update(free_at=ended + min(ended - now, USUAL_SECONDS))
+
+
+def forget_turns() -> None:
+    """For the start of the only process that samples."""
+    SamplingStatus.objects.update(free_at=0)
+
+
+def _sample(cluster: Cluster, status: SamplingStatus, now: float) -> None:
+    seconds, nodes = interval(cluster), list(Node.objects.filter(cluster=cluster.id))
+    found = source_of(cluster).sample(_scope(cluster, nodes, seconds), status.memory)
+    status.problem = from_records.storable(found.problem)
+    with transaction.atomic():  # the memory says which samples have been fetched
+        storage.store_samples(cluster.id, found.samples)
+        status.save(update_fields=["memory", "problem"])
+    listed_since = timezone.now() - timedelta(seconds=2 * REPORTED_SECONDS)
+    if ClusterStatus.objects.filter(cluster=cluster.id, inventory_at__gt=listed_since).exists():
+        if abs(now - status.reported_at) >= REPORTED_SECONDS:
+            storage.store_samples(cluster.id, list(_as_reported(nodes, now)), Kind.REPORTED)
+            status.reported_at = now
+            status.save(update_fields=["reported_at"])
+        since = now - status.began_at
+        span = since if 1 <= since < 2 * max(seconds, USUAL_SECONDS) else seconds
+        storage.store(cluster.id, Kind.TOTALS, totals.measure(cluster, nodes, now, span))
+
+
+def _scope(cluster: Cluster, nodes: list[Node], seconds: float) -> Scope:
+    running = QueueEntry.objects.filter(in_queue(), cluster=cluster.id, state=State.RUNNING)
+    jobs = [
+        RunningJob(job_id, user, hostlists.expand(folded))
+        for job_id, user, folded in running.values_list("scheduler_id", "user", "nodes")
+    ]
+    owners = dict(_owners(cluster, running))
+    if settings.SITE:
+        reachable = [node.name for node in nodes if node.state != NodeState.DOWN]
+    else:
+        reachable = sorted({node for job in jobs if job.user in owners for node in job.nodes})
+    adapter = connections.for_polling(cluster).adapter
+    return Scope(adapter=adapter, nodes=reachable, jobs=jobs, owners=owners, seconds=seconds)
+
+
+def _owners(cluster: Cluster, running: QuerySet[QueueEntry]) -> Iterator[tuple[str, Adapter]]:
+    known = Identity.objects.filter(cluster=cluster.id, name__in=running.values("user"))
+    if settings.SITE:
+        known = known.filter(used_at__gt=timezone.now() - PORTAL_USER_FOR, user__is_active=True)
+    for identity in known.select_related("user"):
+        with suppress(ClusterError):  # they may no longer use this cluster
+            yield identity.name, connections.connect(cluster.id, identity.user).adapter
+
+
+def _as_reported(nodes: list[Node], now: float) -> Iterator[Sample]:
+    for node in nodes:
+        if node.load is not None or node.memory_used_bytes is not None:
+            yield Sample(
+                at=now,
+                seconds=REPORTED_SECONDS,
+                node=node.name,
+                cpu_cores=None if node.load is None else min(node.load, node.cpus or node.load),
+                memory_bytes=node.memory_used_bytes,
+                load=node.load,
+            )

@@ -1,0 +1,5 @@
+"""The `jobdeck` command."""
+
+from portal.cli.commands import main
+
+__all__ = ["main"]

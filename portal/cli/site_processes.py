@@ -1,0 +1,75 @@
+"""A site's three kinds of process. There can be any number of the first two."""
+
+import logging
+import os
+import signal
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NoReturn
+
+import click
+from celery import signals
+from celery.utils.dispatch import Signal
+from kombu.exceptions import OperationalError
+from psycopg_pool import PoolTimeout
+
+from portal import startup
+from portal.web import server
+from portal.workers import celery
+
+
+def web(host: str, port: int, processes: int) -> None:
+    startup.migrate_when_database_is_up()  # first, or requests would hang meanwhile
+    listener = server.listen(host, port)
+    click.echo(f"Listening on {host}, port {listener.getsockname()[1]}.")
+    server.WebServer(listener, workers=processes).run()
+
+
+def worker(heartbeat: Path | None) -> NoReturn:
+    startup.migrate_when_database_is_up()
+    logging.getLogger("celery.app.trace").addFilter(_is_news)
+    _touch_on(signals.task_success, heartbeat)
+    threads = celery.start_workers()
+    with suppress(OperationalError):  # Redis is down
+        celery.app.signature("portal.workers.tasks.tidy").delay()  # beat waits an hour first
+    _watch_over(threads, "The worker")
+
+
+def beat(heartbeat: Path | None) -> NoReturn:
+    logging.getLogger("celery.beat").addFilter(_without_stack)
+    _touch_on(signals.after_task_publish, heartbeat)
+    _watch_over([celery.start_beat()], "Beat")
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """While the database is down its pool says why, and two tracebacks a second would bury that."""
+    failure = record.exc_info[1] if record.exc_info else None
+    return not (failure and isinstance(failure.__cause__, PoolTimeout))
+
+
+def _without_stack(record: logging.LogRecord) -> bool:
+    """Beat would write a hundred lines for each message that it cannot send to Redis."""
+    if record.exc_info:
+        record.msg, record.args = record.getMessage().partition("\n")[0], ()
+        record.exc_info = None
+    return True
+
+
+def _touch_on(event: Signal, file: Path | None) -> None:
+    def touch(**_: Any) -> None:
+        if file:
+            file.touch()
+
+    event.connect(touch, weak=False)
+
+
+def _watch_over(threads: list[threading.Thread], name: str) -> NoReturn:
+    """Exits without waiting for tasks: their intents are stored, and are taken up again."""
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: os._exit(0))
+    click.echo(f"{name} is running.")
+    while all(thread.is_alive() for thread in threads):
+        threads[0].join(1)
+    click.echo(f"{name} has failed.", err=True)
+    os._exit(1)

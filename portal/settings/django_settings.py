@@ -1,0 +1,182 @@
+"""Django's settings. What can be changed is set by environment variables."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from csp.constants import NONE, SELF, UNSAFE_INLINE
+
+from portal.settings import environment, site
+
+DATA_DIR = environment.data_directory()
+SITE = site.from_environment(DATA_DIR)
+CONFIG_FILE = environment.config_file()
+SITE_TEMPLATES_DIR = environment.path("JOBDECK_TEMPLATES_DIR")
+EDITOR_LIMIT_BYTES = environment.size("JOBDECK_EDITOR_LIMIT", "12 MiB")
+COPY_LIMIT_BYTES = environment.size("JOBDECK_COPY_LIMIT", "1 GiB")
+UPLOAD_LIMIT_BYTES = environment.size("JOBDECK_UPLOAD_LIMIT", "10 GiB")
+USAGE_DAYS = environment.days("JOBDECK_USAGE_DAYS", 400)
+HISTORY_DAYS = environment.days("JOBDECK_HISTORY_DAYS", 400)
+MAIL_DOMAIN = SITE.mail.domain if SITE and SITE.mail else ""
+
+# A wheel has templates/ and static/ inside this package; a checkout has them beside it.
+_package = Path(__file__).parents[1]
+_assets = _package if (_package / "templates").is_dir() else _package.parent
+
+DEBUG = False
+SECRET_KEY = environment.secret_key(DATA_DIR)
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
+ROOT_URLCONF = "portal.web.urls"
+WSGI_APPLICATION = "portal.web.wsgi.application"
+
+INSTALLED_APPS = [
+    "portal",
+    "portal.accounts",
+    "jobs.composer",
+    "jobs.usage",
+    "jobs.active",
+    "jobs.clusters",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_ace",
+    "django_htmx",
+    "heroicons",
+]
+
+MIDDLEWARE = [
+    "portal.web.proxy.behind_proxy",
+    "django.middleware.security.SecurityMiddleware",
+    "portal.web.compression.CompressText",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "portal.web.middleware.uncached",
+    "portal.web.middleware.counted",
+    "portal.web.middleware.with_room_to_delete",
+    "csp.middleware.CSPMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "portal.web.middleware.keeping_newer_session",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "portal.accounts.middleware.SignInRequired",
+    "portal.accounts.audit_requests.RecordActions",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "portal.web.errors.ExplainProblems",
+]
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_assets / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "builtins": [
+                "django.contrib.humanize.templatetags.humanize",
+                "django.templatetags.static",
+                "jobs.pages.tags",
+            ],
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+                "portal.web.context.masthead",
+            ],
+        },
+    }
+]
+
+DATABASES: dict[str, dict[str, Any]] = {
+    "default": {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": DATA_DIR / "jobdeck.sqlite3",
+        "CONN_MAX_AGE": None,
+        "OPTIONS": {
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 30,
+            "init_command": "PRAGMA journal_mode=WAL",
+        },
+    }
+}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+BROKER_URL = "memory://localhost/"
+
+LOGIN_URL = "sign-in"
+MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
+CSRF_FAILURE_VIEW = "portal.web.errors.not_from_own_page"
+# Browsers share cookies between the ports of a host, so each portal names its own.
+_instance = hashlib.sha256(SECRET_KEY.encode()).hexdigest()[:8]
+SESSION_COOKIE_NAME = f"jobdeck-session-{_instance}"
+CSRF_COOKIE_NAME = f"jobdeck-csrf-{_instance}"
+KNOWN_BROWSER_COOKIE_NAME = f"jobdeck-browser-{_instance}"
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": [SELF],
+        "script-src": [SELF],
+        "style-src": [SELF, UNSAFE_INLINE],  # the editor places its lines by style attributes
+        "img-src": [SELF, "data:"],
+        "object-src": [NONE],
+        "base-uri": [NONE],
+        "frame-ancestors": [NONE],
+    }
+}
+
+STATIC_URL = "static/"
+STATICFILES_DIRS = [_assets / "static"]
+WHITENOISE_USE_FINDERS = True
+
+USE_I18N = False
+TIME_ZONE = None  # pages show times in the browser's zone; logs, in the machine's
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "filters": {"full_disk": {"()": "portal.full_disk.SaidBriefly"}},
+    "handlers": {
+        "console": {
+            "class": "logging.StreamHandler",
+            "formatter": "plain",
+            "filters": ["full_disk"],
+        }
+    },
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "ERROR"},
+        "django.security.DisallowedHost": {"level": "CRITICAL"},  # the 400 says enough
+        "paramiko": {"level": "CRITICAL"},  # its failures reach users as messages
+    },
+}
+
+if SITE:
+    DATABASES["default"] = SITE.database | {"CONN_HEALTH_CHECKS": True}
+    # Enough for every thread of a process. Connections that idle are closed.
+    _pool = {"min_size": 1, "max_size": 56, "max_idle": 20, "timeout": 5, "reconnect_timeout": 5}
+    DATABASES["default"]["OPTIONS"] = {**SITE.database.get("OPTIONS", {}), "pool": _pool}
+    BROKER_URL = SITE.redis_url
+
+    ALLOWED_HOSTS.append(SITE.url.hostname or "")
+    FORCE_SCRIPT_NAME = SITE.prefix
+    STATIC_URL = f"{SITE.prefix}/static/"
+    CSRF_TRUSTED_ORIGINS = [SITE.origin]
+    SESSION_COOKIE_AGE = 12 * 3600
+    SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = SITE.prefix or "/"
+
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = SITE.is_secure
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")  # portal.web.proxy guards it
+    SECURE_SSL_HOST = SITE.url.netloc
+    SECURE_REDIRECT_EXEMPT = ["^" + f"{SITE.prefix}/(healthz|metrics)$".lstrip("/")]
+    SECURE_HSTS_SECONDS = 180 * 86400
+    # HSTS for subdomains, and preloading, would bind other hosts of the centre than the portal.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+
+if SITE and SITE.mail:
+    EMAIL_HOST, EMAIL_PORT = SITE.mail.host, SITE.mail.port
+    EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = SITE.mail.user, SITE.mail.password
+    EMAIL_USE_TLS = SITE.mail.scheme == "smtp+tls"
+    EMAIL_USE_SSL = SITE.mail.scheme == "smtp+ssl"
+    EMAIL_TIMEOUT = 20
+    DEFAULT_FROM_EMAIL = SITE.mail.sender

@@ -1,0 +1,30 @@
+"""What the frame of every page needs."""
+
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.http import HttpRequest
+
+from jobs.clusters.users import access
+from jobs.composer import notifications
+from portal.accounts import tabs
+from portal.logins import saved
+from portal.settings.site import SignIn
+
+
+def masthead(request: HttpRequest) -> dict[str, Any]:
+    """Functions, so that a fragment which does not use them pays for no query."""
+    site, user = settings.SITE, getattr(request, "user", None)
+    is_on_clusters = getattr(request.resolver_match, "app_name", "") == "clusters"
+    return {
+        "is_personal": not site,
+        "page_user": lambda: tabs.page_user(user) if isinstance(user, User) else "",
+        "is_admin": lambda: isinstance(user, User) and access.is_admin(user),
+        # The proxy would sign the user in again at once.
+        "can_sign_out": not (site and site.sign_in is SignIn.HEADER and not site.sign_out_url),
+        # The first one is added on the Clusters page, which must then already be watching.
+        "watches_logins": lambda: not site and (is_on_clusters or bool(saved.logins())),
+        "awaits_endings": lambda: isinstance(user, User) and notifications.unshown(user).exists(),
+        "logins_waiting": saved.waiting_for_sign_in,
+    }

@@ -1,0 +1,79 @@
+"""Shows what went wrong: as JSON for the API, plain for a page's scripts, else as a page."""
+
+import sys
+
+from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.template.loader import render_to_string
+from django.utils.deprecation import MiddlewareMixin
+from django.views import defaults
+
+from jobs.pages import names
+from jobs.pages.responses import is_from_script, status_for
+from portal import full_disk
+from scheduler.model.errors import ClusterError
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    if full_disk.is_cause_of(sys.exception()):
+        return _without_database(request, full_disk.message(), 507)
+    return defaults.server_error(request)
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if full_disk.is_cause_of(exception):  # Django takes a session that was not saved for deleted
+        return _without_database(request, full_disk.message(), 507)
+    if isinstance(exception, RequestDataTooBig | TooManyFieldsSent | TooManyFilesSent):
+        return _without_database(request, "The request is too large.", 413)
+    return defaults.bad_request(request, exception)
+
+
+def database_is_down(request: HttpRequest) -> HttpResponse:
+    message = "The portal's database does not answer. Jobs that are queued or running go on."
+    return _without_database(request, message, 503)
+
+
+def cannot_confirm(request: HttpRequest, message: str) -> HttpResponse:
+    """Answer a user who stays signed in, but is shown nothing until a cluster lets them in."""
+    return _shown(request, message, 503)
+
+
+def _without_database(request: HttpRequest, message: str, status: int) -> HttpResponse:
+    if request.path_info.startswith("/api/"):
+        return JsonResponse({"detail": message}, status=status)
+    if is_from_script(request):
+        return plain(message, status)
+    # Without the request, or the page's frame would look its user up.
+    return HttpResponse(render_to_string("problem.html", {"message": message}), status=status)
+
+
+def plain(message: str, status: int) -> HttpResponse:
+    return HttpResponse(message, content_type="text/plain; charset=utf-8", status=status)
+
+
+def sign_in_has_expired() -> HttpResponse:
+    return plain("Your sign-in has expired.", 401)
+
+
+def not_from_own_page(request: HttpRequest, reason: str = "") -> HttpResponse:
+    if is_from_script(request) and not request.user.is_authenticated:
+        return sign_in_has_expired()  # the token's cookie was cleared with the session's
+    message = (
+        "Nothing was done, because the request did not come from a current page of Jobdeck. "
+        "Open the page again, and repeat it there."
+    )
+    return _shown(request, message, 403)
+
+
+class ExplainProblems(MiddlewareMixin):
+    def process_exception(self, request: HttpRequest, problem: Exception) -> HttpResponse | None:
+        if not isinstance(problem, ClusterError):
+            return None
+        return _shown(request, names.readable(str(problem)), status_for(problem))
+
+
+def _shown(request: HttpRequest, message: str, status: int) -> HttpResponse:
+    if is_from_script(request):
+        return plain(message, status)
+    return render(request, "problem.html", {"message": message}, status=status)

@@ -1,0 +1,74 @@
+"""A site's requests as its reverse proxy passes them on. No one else's word counts."""
+
+from django.conf import settings
+from django.core.exceptions import DisallowedHost
+from django.http import HttpRequest, HttpResponse
+
+from portal.settings.site import Site
+from portal.web.errors import plain
+from portal.web.middleware import View
+
+MONITORING_PATHS = ("/healthz", "/metrics")
+
+
+def behind_proxy(get_response: View) -> View:
+    def respond(request: HttpRequest) -> HttpResponse:
+        if site := settings.SITE:
+            _remove_prefix(request, site.prefix)
+            if request.path_info in MONITORING_PATHS:
+                # Load balancers and Prometheus know the process by an address of their own.
+                request.META["HTTP_HOST"] = site.url.netloc
+            elif problem := _mistake_in_set_up(request, site):
+                return plain(problem, 400)
+            _read_forwarding(request, site)
+        return get_response(request)
+
+    return respond
+
+
+def _remove_prefix(request: HttpRequest, prefix: str) -> None:
+    """Health checks that go straight to the process may leave it out."""
+    if f"{request.path_info}/".startswith(f"{prefix}/"):
+        request.path_info = request.path_info.removeprefix(prefix) or "/"
+    request.path = prefix + request.path_info
+
+
+def _mistake_in_set_up(request: HttpRequest, site: Site) -> str:
+    """Each would otherwise be an endless redirect, a bare 400, or one address for everyone."""
+    peer = request.META.get("REMOTE_ADDR", "")
+    is_behind_tls = settings.SECURE_SSL_REDIRECT
+    if not site.trusts(peer):
+        if is_behind_tls or "HTTP_X_FORWARDED_PROTO" in request.META:
+            return (
+                f"The portal is at {site.url.geturl()}. "
+                f"This request came from {peer}, which is not in JOBDECK_TRUSTED_PROXIES."
+            )
+    elif is_behind_tls:
+        needed = ("X-Forwarded-For", "X-Forwarded-Proto")
+        if missing := [name for name in needed if meta_key(name) not in request.META]:
+            return (
+                f"The portal is at {site.url.geturl()}. "
+                f"The proxy there must send {' and '.join(missing)}, which this request lacks."
+            )
+    try:
+        request.get_host()
+    except DisallowedHost:
+        return f"This request's Host header is not the host in JOBDECK_URL, {site.url.geturl()}."
+    return ""
+
+
+def _read_forwarding(request: HttpRequest, site: Site) -> None:
+    meta = request.META
+    if not site.trusts(meta.get("REMOTE_ADDR", "")):
+        meta.pop(meta_key(site.header), None)
+        meta.pop("HTTP_X_FORWARDED_PROTO", None)
+    elif "HTTP_X_FORWARDED_FOR" in meta:
+        # Each proxy adds its peer at the end. What stands before an untrusted one may be made up.
+        for address in reversed(meta["HTTP_X_FORWARDED_FOR"].split(",")):
+            meta["REMOTE_ADDR"] = address.strip()
+            if not site.trusts(address.strip()):
+                break
+
+
+def meta_key(header: str) -> str:
+    return "HTTP_" + header.upper().replace("-", "_")

@@ -1,0 +1,52 @@
+"""Runs the web application under gunicorn."""
+
+import errno
+import socket
+from typing import Any
+
+import click
+from django.core.handlers.wsgi import WSGIHandler
+from django.db import connection
+from gunicorn.app.base import BaseApplication
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=1024)
+    except OSError as problem:
+        taken = problem.errno == errno.EADDRINUSE
+        reason = "another program is using it" if taken else problem.strerror
+        raise click.ClickException(
+            f"Cannot listen on port {port}: {reason}. Choose another with --port."
+        ) from None
+
+
+class WebServer(BaseApplication):  # type: ignore[misc]
+    def __init__(self, listener: socket.socket, **options: Any) -> None:
+        self.options = {
+            "bind": f"fd://{listener.detach()}",
+            "worker_class": "gthread",
+            "threads": 48,  # `thread_limits` says how many one user can hold
+            # Longer than clients keep an idle connection, or it may close as they use it again.
+            "keepalive": 75,
+            "forwarded_allow_ips": "",  # portal.web.proxy decides whose headers count
+            "loglevel": "warning",
+            "control_socket_disable": True,
+            **options,
+        }
+        super().__init__()
+
+    def load_config(self) -> None:
+        for name, value in self.options.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> WSGIHandler:
+        return WSGIHandler()
+
+    def run(self) -> None:
+        # A connection must not cross the fork.
+        connection.close()
+        if hasattr(connection, "close_pool"):
+            connection.close_pool()
+        super().run()

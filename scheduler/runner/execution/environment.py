@@ -1,0 +1,102 @@
+"""The variables that a job sees: the submitter's, and those that Slurm would add."""
+
+import os
+from collections.abc import Mapping
+
+import psutil
+
+from scheduler.runner.model import machine
+from scheduler.runner.model.jobs import Entry, Launch
+from scheduler.runner.model.request import Request
+from scheduler.runner.storage import job_files
+from scheduler.runner.storage.job_files import Workspace
+
+FILE_NAME_LETTERS = {
+    "A": "SLURM_ARRAY_JOB_ID",
+    "a": "SLURM_ARRAY_TASK_ID",
+    "j": "SLURM_JOB_ID",
+    "N": "SLURMD_NODENAME",
+    "t": "SLURM_PROCID",
+    "x": "SLURM_JOB_NAME",
+}
+
+
+def as_started() -> dict[str, str]:
+    """This process's variables before Python changed them: it sets LC_CTYPE in the C locale."""
+    variables = dict(psutil.Process().environ())
+    variables.pop("__PYVENV_LAUNCHER__", None)  # set by macOS's launcher, before Python starts
+    return variables
+
+
+def for_submission(request: Request, state_directory: str) -> dict[str, str]:
+    variables = as_started()
+    variables.pop(machine.CORES_VARIABLE, None)
+    if "SLURM_JOB_ID" in variables:
+        variables = _without_enclosing_job(variables, state_directory)
+    if "PWD" in variables and request.directory != os.getcwd():
+        variables["PWD"] = request.directory
+    slurm = {
+        "CLUSTER_NAME": machine.QUEUE_NAME,
+        "JOB_PARTITION": machine.QUEUE_NAME,
+        "JOB_NAME": request.name,
+        "SUBMIT_DIR": os.getcwd(),
+        "SUBMIT_HOST": machine.name(),
+        "JOB_NODELIST": machine.name(),
+        "NODELIST": machine.name(),
+        "JOB_NUM_NODES": 1,
+        "NNODES": 1,
+        "NODEID": 0,
+        "PROCID": 0,
+        "LOCALID": 0,
+        "NTASKS": request.task_count,
+        "NPROCS": request.task_count,
+        "TASKS_PER_NODE": request.task_count,
+        "CPUS_PER_TASK": request.cores_per_task,
+        "CPUS_ON_NODE": request.cores,
+        "JOB_CPUS_PER_NODE": request.cores,
+    }
+    if request.memory_bytes:
+        slurm["MEM_PER_NODE"] = request.memory_bytes // 2**20
+    if request.array:
+        ranges = request.array.ranges
+        slurm["ARRAY_TASK_COUNT"] = len(request.array)
+        slurm["ARRAY_TASK_MIN"] = ranges[0][0]
+        slurm["ARRAY_TASK_MAX"] = ranges[-1][-1]
+        slurm["ARRAY_TASK_STEP"] = ranges[0].step if len(ranges) == 1 else 1
+    variables["SLURMD_NODENAME"] = machine.name()
+    return variables | {f"SLURM_{name}": str(value) for name, value in slurm.items()}
+
+
+def for_run(entry: Entry, launch: Launch, space: Workspace) -> dict[str, str]:
+    variables = dict(launch.environment)
+    variables["SLURM_JOB_ID"] = variables["SLURM_JOBID"] = str(entry.number)
+    if entry.task is not None:
+        variables["SLURM_ARRAY_JOB_ID"] = str(entry.job.id)
+        variables["SLURM_ARRAY_TASK_ID"] = str(entry.task)
+    if entry.restarts:
+        variables["SLURM_RESTART_COUNT"] = str(entry.restarts)
+    # First, so that a real srun on this machine does not take the job for one of Slurm's.
+    variables["PATH"] = f"{space.path('bin')}:{variables.get('PATH', os.defpath)}"
+    return variables
+
+
+def file_name_values(variables: Mapping[str, str]) -> dict[str, str]:
+    """What the letters in --output and --error stand for."""
+    values = {
+        letter: variables[name] for letter, name in FILE_NAME_LETTERS.items() if name in variables
+    }
+    return values | {"u": machine.user()}
+
+
+def _without_enclosing_job(variables: dict[str, str], state_directory: str) -> dict[str, str]:
+    """A job submitted by another must not pass for a part of it."""
+    kept = {
+        name: value
+        for name, value in variables.items()
+        if not name.startswith(("SLURM_ARRAY_", "SLURM_MEM_", "SLURM_RESTART_", "SLURM_STEP"))
+    }
+    if "PATH" in kept:
+        workspaces = job_files.root(state_directory) + "/"
+        folders = kept["PATH"].split(":")
+        kept["PATH"] = ":".join(folder for folder in folders if not folder.startswith(workspaces))
+    return kept

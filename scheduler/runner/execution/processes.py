@@ -1,0 +1,190 @@
+"""Finds, signals and ends all the processes of one job.
+
+On Linux the supervisor adopts the job's orphans, so its descendants are exactly the job. Without
+that (on macOS, or once the supervisor is dead) a process belongs to the job if it was seen in it
+before, has the job's workspace on its PATH, is in the script's session, or descends from one
+that does.
+"""
+
+import ctypes
+import json
+import os
+import signal
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+
+import psutil
+
+from scheduler.runner.program import SRUN_MODULE, SUPERVISOR_MODULE, python_module
+from scheduler.runner.storage.job_files import Workspace
+
+PR_SET_CHILD_SUBREAPER = 36
+PAUSE_SECONDS = 0.02
+# A process stuck in the kernel, on a dead mount for instance, outlasts even SIGKILL.
+KILL_PATIENCE_SECONDS = 5
+SUSPEND_ROUNDS = 20
+
+
+def adopt_orphans() -> bool:
+    """Become the parent of every descendant that loses its own, if this system allows it."""
+    if sys.platform != "linux":
+        return False
+    arguments = map(ctypes.c_ulong, (1, 0, 0, 0))
+    return bool(ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, *arguments) == 0)
+
+
+class ProcessTree:
+    def __init__(self, space: Workspace, session: int | None, *, adopting: bool = False) -> None:
+        self._space = space
+        self._session = session
+        self._adopting = adopting
+        self._is_supervisors = False  # then the session is certain, and notes are kept
+        # Ids are reused, so a process is known by its id and start time together.
+        self._seen: set[tuple[int, float]] = set()
+
+    @classmethod
+    def of_script(cls, space: Workspace, pid: int, *, adopting: bool) -> "ProcessTree":
+        tree = cls(space, session=pid, adopting=adopting)
+        tree._is_supervisors = True
+        with suppress(psutil.Error):
+            tree._remember([psutil.Process(pid)])
+        return tree
+
+    @classmethod
+    def from_notes(cls, space: Workspace) -> "ProcessTree":
+        """The tree as far as its supervisor, who may be dead, wrote it down."""
+        try:
+            with open(space.path("processes")) as file:
+                notes = json.load(file)
+        except (OSError, ValueError):
+            return cls(space, session=None)
+        tree = cls(space, notes["session"])
+        tree._seen = {(pid, started) for pid, started in notes["seen"]}
+        return tree
+
+    def members(self, *, with_zombies: bool = False) -> list[psutil.Process]:
+        """The job's live processes, parents first."""
+        children = _children_by_parent()
+        if self._adopting:
+            roots = children[os.getpid()]
+        else:
+            roots = self._recognise([child for group in children.values() for child in group])
+        found: dict[int, psutil.Process] = {}
+        pending = list(roots)
+        while pending:
+            process = pending.pop()
+            if process.pid not in found and self._is_work(process, with_zombies):
+                found[process.pid] = process
+                pending += children[process.pid]
+        self._remember(found.values())
+        return list(found.values())
+
+    def suspend(self) -> None:
+        stopped: set[psutil.Process] = set()
+        # A child may be born before its parent is stopped. One that cannot be, under sudo for
+        # instance, may go on having them.
+        for _ in range(SUSPEND_ROUNDS):
+            if not (others := [each for each in self.members() if each not in stopped]):
+                return
+            _send(others, signal.SIGSTOP)
+            stopped.update(others)
+            time.sleep(PAUSE_SECONDS)
+
+    def resume(self) -> None:
+        # Children first: a shell with job control gives up waiting for one that it sees stopped.
+        _send(self.members()[::-1], signal.SIGCONT)
+
+    def send(self, number: signal.Signals) -> None:
+        # srun passes signals on, so its tasks would get them twice.
+        _send([each for each in self.members() if not _is_srun(each)], number)
+
+    def end(self, grace_seconds: float) -> None:
+        members = self.members()
+        if grace_seconds:
+            _send(members, signal.SIGTERM)
+            _send(members, signal.SIGCONT)  # a suspended process cannot act on SIGTERM
+            deadline = time.monotonic() + grace_seconds
+            while members and time.monotonic() < deadline:
+                time.sleep(PAUSE_SECONDS)
+                members = self.members()
+        deadline = time.monotonic() + KILL_PATIENCE_SECONDS
+        # A scan can miss a child that is born while its parent exits, so the last one is repeated.
+        while (members := members or self.members()) and time.monotonic() < deadline:
+            _send(members, signal.SIGKILL)
+            time.sleep(PAUSE_SECONDS)
+            members = self.members()
+
+    def _recognise(self, everyone: list[psutil.Process]) -> list[psutil.Process]:
+        known = [process for process in everyone if self._is_known(process)]
+        session = [process for process in everyone if _is_in_session(process, self._session)]
+        # While nobody watched, the session may have emptied and its id gone to a stranger.
+        if self._is_supervisors or any(process in known for process in session):
+            return known + session
+        return known
+
+    def _is_known(self, process: psutil.Process) -> bool:
+        try:
+            if (process.pid, process.create_time()) in self._seen:
+                return True
+            return self._space.token in process.environ().get("PATH", "")
+        except (psutil.Error, OSError):
+            return False
+
+    def _is_work(self, process: psutil.Process, with_zombies: bool) -> bool:
+        """False for the dead, and for the supervisor of another job that this one submitted."""
+        try:
+            # A process whose first thread has exited looks like a zombie while the others run.
+            if process.status() == psutil.STATUS_ZOMBIE:
+                return with_zombies or process.num_threads() > 1
+            return process.cmdline()[-3:-1] != [SUPERVISOR_MODULE, self._space.state_directory]
+        except psutil.NoSuchProcess:
+            return False
+        except psutil.AccessDenied:
+            return True
+
+    def _remember(self, processes: Iterable[psutil.Process]) -> None:
+        seen = set()
+        for process in processes:
+            with suppress(psutil.Error):
+                seen.add((process.pid, process.create_time()))
+        if self._is_supervisors and seen - self._seen:
+            # A full disk is no reason to give up on the job.
+            with suppress(OSError):
+                with open(self._space.path("processes.new"), "w") as file:
+                    json.dump({"session": self._session, "seen": list(seen)}, file)
+                os.replace(file.name, self._space.path("processes"))
+        self._seen = seen
+
+
+def _children_by_parent() -> defaultdict[int, list[psutil.Process]]:
+    children = defaultdict(list)
+    # Not `process_iter`, whose cache can hand out an object for an id's previous owner.
+    for pid in psutil.pids():
+        with suppress(psutil.Error):
+            process = psutil.Process(pid)
+            if pid != os.getpid():
+                children[process.ppid()].append(process)
+    return children
+
+
+def _is_srun(process: psutil.Process) -> bool:
+    try:
+        return process.cmdline()[1:5] == list(python_module(SRUN_MODULE)[1:])
+    except psutil.Error:
+        return False
+
+
+def _is_in_session(process: psutil.Process, session: int | None) -> bool:
+    try:
+        return os.getsid(process.pid) == session
+    except OSError:
+        return False
+
+
+def _send(processes: list[psutil.Process], number: signal.Signals) -> None:
+    for process in processes:
+        with suppress(psutil.Error):
+            process.send_signal(number)  # psutil first checks that the id has not been reused

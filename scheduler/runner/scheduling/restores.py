@@ -1,0 +1,36 @@
+"""Keeps a queue that was restored from a backup from repeating what it has done since."""
+
+import time
+
+from scheduler import file_identity
+from scheduler.model.states import State
+from scheduler.runner.model.jobs import Status
+from scheduler.runner.program import HELD_AFTER_RESTORE
+from scheduler.runner.storage.job_files import Workspace
+from scheduler.runner.storage.store import Store
+
+WAS_RUNNING = Status(
+    State.ENDED, reason="The queue was restored from a backup that was made while the job ran."
+)
+# Nothing says which ids were given out since the backup. So they go on from a number that grows
+# with the clock, faster than a queue uses them, which also holds if one backup is restored twice.
+IDS_PER_SECOND = 10
+IDS_COUNTED_FROM = 1_735_689_600  # the start of 2025
+
+
+def notice(store: Store, *, is_known: bool = False) -> None:
+    """Make the queue safe if its file is a copy, or if it `is_known` to have been restored.
+
+    Call this inside a transaction, before anything else is done with the queue.
+    """
+    stored, present = store.identity(), file_identity.identity_of(store.path)
+    is_copy = bool(stored) and not file_identity.is_same_file(stored, present)
+    if is_copy or is_known:
+        for entry in store.running():
+            # No process is signalled: those of the job may belong to the original queue.
+            if is_copy or not Workspace.of(store.directory, entry).is_supervised():
+                store.finish(entry, WAS_RUNNING)
+        store.hold_all(HELD_AFTER_RESTORE)
+        store.skip_ids_to(int((time.time() - IDS_COUNTED_FROM) * IDS_PER_SECOND))
+    if is_copy or not stored:
+        store.set_identity(present)

@@ -28,6 +28,7 @@ nav:
           - admins/audit.md
           - admins/backup.md
           - admins/upgrading.md
+          - admins/signing-key.md
       - Reference:
           - admins/commands.md
           - admins/clusters-file.md

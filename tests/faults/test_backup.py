@@ -1,4 +1,4 @@
-"""The commands of docs/admins/deployment.md, run as they stand there.
+"""The commands of docs/admins/backup.md, run as they stand there.
 
 A site's quick form is in test_site.py.
 """
@@ -27,8 +27,8 @@ COUNTED = "echo ran >>runs"
 
 
 def run_documented(heading, env, directory):
-    guide = (REPOSITORY / "docs/admins/deployment.md").read_text()
-    commands = re.search(rf"### {heading}\n.*?```sh\n(.*?)```", guide, re.DOTALL)[1]
+    guide = (REPOSITORY / "docs/admins/backup.md").read_text()
+    commands = re.search(rf"\n## {heading}\n.*?```sh\n(.*?)```", guide, re.DOTALL)[1]
     env = env | {"PATH": f"{Path(JOBDECK).parent}:{env['PATH']}"}
     subprocess.run(["sh", "-ec", commands], env=env, cwd=directory, check=True)
 

@@ -155,7 +155,7 @@ def test_from_the_examples_to_a_job_and_a_new_key(tmp_path, compose, slurm, post
 
         assert runs_as("ada") == "ada"
 
-        # docs/admins/security.md: replacing the key, with no restart.
+        # docs/admins/signing-key.md: replacing the key, with no restart.
         new_key, _ = authority("--data-dir", str(keys / "next"))
         trusted.write_text(key + new_key)
         (keys / "next/authority").replace(keys / "authority")

@@ -12,7 +12,7 @@ from tests.support.servers import REPOSITORY
 def run_example(directory, env):
     for program in ("curl", "jq"):
         need_program(program)
-    page = (REPOSITORY / "docs/researchers/reference/api.md").read_text()
+    page = (REPOSITORY / "docs/researchers/how-to/use-the-api.md").read_text()
     example = re.search(r"## Example\n.*?```bash\n(.*?)```", page, re.DOTALL)[1]
     argv = ["bash", "-euo", "pipefail", "-c", example]
     ran = subprocess.run(argv, cwd=directory, env=env, capture_output=True, text=True, timeout=120)

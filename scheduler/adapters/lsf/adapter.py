@@ -24,6 +24,7 @@ from scheduler.adapters.lsf import (
     replies,
     reservations,
     shares,
+    units,
 )
 from scheduler.adapters.lsf import details as job_details
 from scheduler.adapters.lsf import ids as job_ids
@@ -100,7 +101,7 @@ class LsfAdapter(Adapter):
     default_poll_seconds = 30  # every listing is a query of the one mbatchd
 
     def list_jobs(self) -> Listing:
-        return self._listing(replies.entries(self._lsf.bjobs(bjobs.FIELDS)))
+        return self._listing(replies.entries(self._lsf.bjobs(bjobs.FIELDS)), is_poll=True)
 
     def look_up(self, submission_ids: Sequence[str], since: datetime | None = None) -> Listing:
         wanted = list(dict.fromkeys(filter(job_ids.is_submission, submission_ids)))
@@ -168,7 +169,8 @@ class LsfAdapter(Adapter):
         return obstacles.of_job(job)
 
     def origin(self, job: JobRecord) -> Origin:
-        return origin.find(self._lsf, job)
+        known = units.find(self) if job.memory_bytes else units.UNKNOWN
+        return origin.find(self._lsf, job, known)
 
     def processes(self, job: JobRecord) -> tuple[Process, ...]:
         entries = replies.entries(self._lsf.bjobs(bjobs.USAGE_FIELDS, [job_ids.first_task(job.id)]))
@@ -279,18 +281,19 @@ class LsfAdapter(Adapter):
         if not wanted:
             return ()
         reply = self._lsf.bjobs(bjobs.USAGE_FIELDS, wanted, USAGE_TIMEOUT_SECONDS)
-        return bjobs.read_usage(replies.entries(reply), self._unit)
+        entries = replies.entries(reply)
+        return bjobs.read_usage(entries, self._units(entries))
 
     @property
     def _lsf(self) -> Client:
         return Client(self)
 
-    @property
-    def _unit(self) -> str:
-        return self.installation.env.get("LSF_UNIT_FOR_LIMITS") or fields.DEFAULT_UNIT
+    def _units(self, entries: Sequence[Entry], *, is_poll: bool = False) -> units.Units:
+        is_needed = any(map(bjobs.has_bare_size, entries))
+        return units.find(self, is_poll=is_poll) if is_needed else units.UNKNOWN
 
-    def _listing(self, entries: Sequence[Entry]) -> Listing:
-        return bjobs.read_listing(entries, datetime.now(UTC), self._unit)
+    def _listing(self, entries: Sequence[Entry], *, is_poll: bool = False) -> Listing:
+        return bjobs.read_listing(entries, datetime.now(UTC), self._units(entries, is_poll=is_poll))
 
     def _finer_obstacle(self, job: JobRecord, explanation: str) -> Obstacle | None:
         listed = self.obstacle(job)

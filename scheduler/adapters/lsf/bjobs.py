@@ -9,6 +9,7 @@ from functools import lru_cache
 
 from scheduler.adapters.lsf import dates, dependencies, fields, ids, resources, states
 from scheduler.adapters.lsf.replies import Entry
+from scheduler.adapters.lsf.units import Units
 from scheduler.adapters.readings import StepReading
 from scheduler.adapters.replies import listing_of
 from scheduler.adapters.standing import WAITING, Standing
@@ -41,13 +42,13 @@ FACTS = {
 _INDEX = re.compile(r"\[([0-9]{1,10})\]$")
 
 
-def read_listing(entries: Iterable[Entry], now: datetime, unit: str) -> Listing:
-    listing = listing_of(entries, lambda entry: read_job(entry, now, unit), id_text)
+def read_listing(entries: Iterable[Entry], now: datetime, units: Units) -> Listing:
+    listing = listing_of(entries, lambda entry: read_job(entry, now, units), id_text)
     jobs = {job.id: job for job in listing.jobs}
     return Listing(_with_ranges(jobs.values()), listing.unreadable)
 
 
-def read_job(entry: Entry, now: datetime, unit: str) -> JobRecord:
+def read_job(entry: Entry, now: datetime, units: Units) -> JobRecord:
     job_id = id_of(entry)
     if "ERROR" in entry:
         raise ValueError(entry["ERROR"])
@@ -62,7 +63,7 @@ def read_job(entry: Entry, now: datetime, unit: str) -> JobRecord:
     cpus = slots or fields.count(entry.get("MIN_REQ_PROC", ""))
     requirement = entry.get("COMBINED_RESREQ", "")
     hosts = node_count or (resources.host_count(requirement, cpus) if cpus else None)
-    memory = resources.reserved_bytes(requirement, cpus or 1, hosts or 1, unit)
+    memory = resources.reserved_bytes(requirement, cpus or 1, hosts or 1, units.amount)
     directories = (entry.get("EXEC_CWD", ""), entry.get("SUB_CWD", ""))
     used = entry if standing.state.is_final else {}
     cpu_seconds = fields.seconds(used.get("CPU_USED", ""))
@@ -84,7 +85,7 @@ def read_job(entry: Entry, now: datetime, unit: str) -> JobRecord:
         node_count=hosts,
         cpus=cpus,
         # The limit comes first because it is printed with its unit.
-        memory_bytes=fields.size(entry.get("MEMLIMIT", ""), unit) or memory,
+        memory_bytes=fields.size(entry.get("MEMLIMIT", ""), units.limit) or memory,
         gpus=fields.count(entry.get("GPU_NUM", "")),
         time_limit_seconds=fields.limit_seconds(entry.get("RUNTIMELIMIT", "")),
         # It tells a job from another with its id, and bhist has seconds where bjobs may not.
@@ -96,22 +97,30 @@ def read_job(entry: Entry, now: datetime, unit: str) -> JobRecord:
         facts=tuple((label, entry[key]) for key, label in FACTS.items() if key in entry),
         dependencies=dependencies.read(entry.get("DEPENDENCY", "")),
         cpu_seconds=None if cpu_seconds is None else round(cpu_seconds),
-        peak_memory_bytes=fields.size(used.get("MAX_MEM", ""), unit),
+        peak_memory_bytes=fields.size(used.get("MAX_MEM", ""), units.amount),
     )
 
 
-def read_usage(entries: Iterable[Entry], unit: str) -> list[StepReading]:
+def read_usage(entries: Iterable[Entry], units: Units) -> list[StepReading]:
     return [
         StepReading(
             job=id_of(entry),
             name="job",
             nodes=tuple(fields.slots_by_host(entry.get("EXEC_HOST", ""))),
             cpu_seconds=fields.seconds(entry.get("CPU_USED", "")),
-            memory_bytes=fields.size(entry.get("MEM", ""), unit),
+            memory_bytes=fields.size(entry.get("MEM", ""), units.amount),
         )
         for entry in entries
         if entry.get("STAT") == "RUN" and ids.is_valid(id_text(entry))
     ]
+
+
+def has_bare_size(entry: Entry) -> bool:
+    """Tell whether the entry has a size that cannot be read without the cluster's units."""
+    sizes = (entry.get(name, "").strip() for name in ("MEMLIMIT", "MAX_MEM", "MEM"))
+    return any(map(fields.number, sizes)) or resources.reserves_bare_size(
+        entry.get("COMBINED_RESREQ", "")
+    )
 
 
 def id_of(entry: Entry) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from scheduler.adapters.lsf import fields, resources, spelling
+from scheduler.adapters.lsf.units import UNKNOWN, Units
 from scheduler.model.arrays import parse_array
 from scheduler.model.requests import Directive, JobOptions, ScriptReading, ScriptWarning
 from scheduler.notation.scripts import comments, lines_of, look_alike_warning
@@ -97,7 +98,8 @@ def read_script(text: str) -> ScriptReading:
     )
 
 
-def asked(flags: Sequence[Flag]) -> JobOptions:
+def asked(flags: Sequence[Flag], units: Units = UNKNOWN) -> JobOptions:
+    """Return what the flags ask for. A bare size is left out unless its unit is known."""
     requirement = " ".join(flag.value for flag in flags if flag.name == "-R")
     if not resources.is_simple(requirement):
         requirement = ""
@@ -107,8 +109,8 @@ def asked(flags: Sequence[Flag]) -> JobOptions:
         nodes = resources.host_count(requirement, slots)
     hosts = nodes or 1
     cores = -(-slots // hosts) if slots else None
-    memory = resources.reserved_bytes(requirement, slots or 1, hosts, fields.DEFAULT_UNIT)
-    memory = memory or fields.size(last(flags, "-M").removesuffix("!"))
+    memory = resources.reserved_bytes(requirement, slots or 1, hosts, units.amount)
+    memory = memory or fields.size(last(flags, "-M").removesuffix("!"), units.limit)
     gpus = GPU_COUNT.search(last(flags, "-gpu"))
     array = array_in(last(flags, "-J"))
     priority = fields.count(last(flags, "-sp"))

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 
 UNITS = "KMGTPE"
-DEFAULT_UNIT = "MB"  # of a bare number, unless lsf.conf has LSF_UNIT_FOR_LIMITS
 
 _NUMBER = r"([0-9]{1,15}(?:\.[0-9]{0,9})?)"
 _SIZE = re.compile(rf"{_NUMBER} *(?:([{UNITS}])(?:B|bytes)?)?", re.IGNORECASE)
@@ -23,10 +22,10 @@ def number(text: str) -> float | None:
     return float(text) if re.fullmatch(_NUMBER, text) else None
 
 
-def size(text: str, unit: str = DEFAULT_UNIT) -> int | None:
-    """Bytes, from `5.2 Gbytes`, `522 MBytes`, `1.4G`, or a number of `unit`."""
+def size(text: str, unit: str = "") -> int | None:
+    """Bytes, from `5.2 Gbytes`, `522 MBytes`, `1.4G`, or a number of `unit` if that is known."""
     match = _SIZE.fullmatch(text.strip())
-    if not match:
+    if not match or not (match[2] or unit):
         return None
     power = UNITS.find((match[2] or unit[:1]).upper()) + 1
     return int(float(match[1]) * 1024**power) if power else None

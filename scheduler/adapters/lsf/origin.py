@@ -9,6 +9,7 @@ from dataclasses import fields, replace
 from scheduler.adapters.lsf import bhist, bjobs, directives, ids, logs, replies
 from scheduler.adapters.lsf.client import Client
 from scheduler.adapters.lsf.replies import Entry
+from scheduler.adapters.lsf.units import Units
 from scheduler.model.commands import Command
 from scheduler.model.errors import NotFound, Unreachable
 from scheduler.model.records import JobRecord
@@ -25,7 +26,7 @@ _USER_INPUT = re.compile(
 _PROGRAM = re.compile(r"[\w.+-]*(?:/[\w.+-]+)+")
 
 
-def find(client: Client, job: JobRecord) -> Origin:
+def find(client: Client, job: JobRecord, units: Units) -> Origin:
     job_id = ids.first_task(job.id)
     entries = [
         each for each in replies.entries(client.bjobs(FIELDS, [job_id])) if "ERROR" not in each
@@ -51,7 +52,7 @@ def find(client: Client, job: JobRecord) -> Origin:
         script=posixpath.normpath(program) if program.startswith("/") else "",
         script_text=text,
         logs=tuple(each for each in patterns if each.pattern.startswith("/")),
-        options=_options(job, directives.read_script(text).asked),
+        options=_options(job, directives.asked(directives.script_flags(text), units)),
     )
 
 

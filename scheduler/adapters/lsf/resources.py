@@ -68,6 +68,11 @@ def host_count(requirement: str, slots: int) -> int | None:
     return 1 if slots == 1 or _ONE_HOST.search(requirement) else None
 
 
+def reserves_bare_size(requirement: str) -> bool:
+    """Tell whether the requirement gives an amount of memory without a unit."""
+    return any(fields.number(match[1]) for match in _MEMORY.finditer(requirement))
+
+
 def reserved_bytes(requirement: str, slots: int, hosts: int, unit: str) -> int | None:
     """Over all hosts. Unless it says otherwise, memory is reserved once on each."""
     for name, text in _SECTION.findall(requirement):

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scheduler.adapters.base import Installation
-from scheduler.adapters.lsf import LsfAdapter, bhist, bjobs, dates, fields, ids
+from scheduler.adapters.lsf import LsfAdapter, bhist, bjobs, dates, fields, ids, units
 from scheduler.model.commands import Reply
 from scheduler.model.errors import NotFound, Refused, TimedOut, Unreachable
 from scheduler.model.indices import Indices
@@ -56,7 +56,7 @@ def answering(stdout="", stderr="", exit_code=0, env=None):
 
 
 def listed(*records):
-    return answering(document(*records)).list_jobs().jobs
+    return answering(document(*records), env={"LSF_UNIT_FOR_LIMITS": "MB"}).list_jobs().jobs
 
 
 @pytest.fixture
@@ -96,7 +96,7 @@ def test_estimate_may_be_in_the_next_year_or_overdue():
 
 def test_job_that_spans_more_than_a_year_keeps_its_order():
     times = {"SUBMIT_TIME": "May  1 00:00", "START_TIME": "Jan  5 00:00"}
-    job = bjobs.read_job(RUNNING | times, utc(2026, 6, 1), "MB")
+    job = bjobs.read_job(RUNNING | times, utc(2026, 6, 1), units.UNKNOWN)
     assert (job.submitted_at, job.started_at) == (utc(2025, 5, 1), utc(2026, 1, 5))
 
 

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from scheduler.adapters.declarations import Ability, Evidence
 from scheduler.adapters.moab import (
     checkjob,
+    job_expressions,
     jobs,
     obstacles,
     orders,
@@ -36,6 +37,10 @@ from scheduler.model.requests import ScriptReading, ScriptWarning
 from scheduler.notation.scripts import comments, lines_of
 
 NOT_DEFERRED = Refusal("Moab has not deferred this job, so there is no error to clear.")
+AMBIGUOUS_ID = Refusal(
+    "Moab may read this job's id as a regular expression that matches another job too, so nothing "
+    "was sent. Use mjobctl in a shell, or ask the cluster's administrators."
+)
 MSUB_WARNING = "This directive is ignored because the job is sent with qsub. Write #PBS for #MSUB."
 
 
@@ -160,9 +165,7 @@ class MoabAdapter(TorqueAdapter):
             for given, key, entry in orders.entries_meant(rest, self._showq())
             if not entry.get("DRMJID") and number_of(key) in unknown
         )
-        for call in calls_of(["canceljob"], left):
-            refusals |= orders.read_refusals(call, self._ask(call.program, *call.operands))
-        return refusals
+        return refusals | self._send_to_moab(["canceljob"], left)
 
     def _steer(
         self, order: Order, targets: Mapping[str, Target], queue: Queue
@@ -191,10 +194,33 @@ class MoabAdapter(TorqueAdapter):
             if is_free or (options and (not is_in_torque or refusals.get(given) is NOT_DEFERRED)):
                 refusals.pop(given, None)  # it is for Moab to say
         for options, pairs in chosen.items():
-            for call in calls_of(["mjobctl", *options], grouped(pairs)):
-                reply = self._ask(call.program, *call.options, ",".join(call.operands))
-                refusals |= orders.read_refusals(call, reply)
+            refusals |= self._send_to_moab(["mjobctl", *options], grouped(pairs))
         return refusals
+
+    def _send_to_moab(
+        self, command: Sequence[str], operands: Mapping[str, Sequence[str]]
+    ) -> dict[str, Refusal]:
+        """Run mjobctl or canceljob on these jobs, except those whose ids may reach others too."""
+        if not operands:
+            return {}
+        uses_regex = job_expressions.uses_regex(self._if_allowed("showconfig", "-v"))
+        doubtful = [] if uses_regex else [it for it in operands if uses_regex is None or "[" in it]
+        ambiguous = self._matching_others(doubtful)
+        refusals = {given: AMBIGUOUS_ID for each in ambiguous for given in operands[each]}
+        safe = {each: given for each, given in operands.items() if each not in ambiguous}
+        for call in calls_of(command, safe):
+            names = [job_expressions.anchored(it) if uses_regex else it for it in call.operands]
+            arguments = [",".join(names)] if call.program == "mjobctl" else names
+            reply = self._ask(call.program, *call.options, *arguments)
+            refusals |= orders.read_refusals(call, reply)
+        return refusals
+
+    def _matching_others(self, job_ids: Sequence[str]) -> set[str]:
+        if not job_ids:
+            return set()
+        reply = self._ask("showq", "--xml", timeout=LISTING_TIMEOUT_SECONDS)
+        listed = [entry.get("JobID") for entry in showq.read_all(reply)]
+        return {each for each in job_ids if job_expressions.matches_another(each, listed)}
 
     def _showq(self) -> dict[str, Entry]:
         """Without Moab, blocked jobs would pass for eligible ones, so its failure is the poll's."""

@@ -57,7 +57,9 @@ def read_refusals(call: Call, reply: Reply) -> dict[str, Refusal]:
         if call.program == "canceljob" and replies.UNKNOWN_JOB.search(line):
             continue
         named: Sequence[str] = [
-            given for job_id in _ID.findall(line) for given in call.operands.get(job_id, ())
+            given
+            for job_id in _ID.findall(line.replace("\\", ""))
+            for given in call.operands.get(job_id, ())
         ]
         refusal = Refusal(" ".join(line.split()), _NO_RIGHTS.search(line) is not None)
         refusals |= dict.fromkeys(named or call.given, refusal)

@@ -35,11 +35,16 @@ class Entry:
 
 def read_entries(reply: Reply) -> dict[str, Entry]:
     """By `short_id`. Those with no id of Torque's kind, such as Moab.12, are left out."""
+    return {short_id(entry.id): entry for entry in read_all(reply) if is_id(entry.id)}
+
+
+def read_all(reply: Reply) -> list[Entry]:
+    """Return every listed job, whatever its id."""
     body, closed, _ = reply.text.partition("<Data>")[2].rpartition("</Data>")
     parts = _ELEMENT.split(body)
     if reply.exit_code != 0 or not closed or "queue" not in parts[1::2]:
         raise no_answer(reply)
-    entries = {}
+    entries = []
     section = ""
     for tag, text in zip(parts[1::2], parts[2::2], strict=True):
         attributes = {
@@ -48,8 +53,8 @@ def read_entries(reply: Reply) -> dict[str, Entry]:
         }
         if tag == "queue":
             section = attributes.get("option", "")
-        elif is_id((entry := Entry(section, attributes)).id):
-            entries[short_id(entry.id)] = entry
+        else:
+            entries.append(Entry(section, attributes))
     return entries
 
 

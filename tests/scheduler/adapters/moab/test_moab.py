@@ -337,6 +337,42 @@ def test_orders_that_only_moab_can_carry_out(control, torque, word, options):
     assert site.asked("mjobctl") == [f"mjobctl {options} 7,8"]
 
 
+def waiting_in_moab(*ids, **answers):
+    queue = showq(eligible=[job(each, "Idle") for each in ids])
+    return Site({}, queue, canceljob="", mjobctl="", **answers)
+
+
+def test_ids_are_anchored_where_moab_reads_them_as_regular_expressions():
+    site = waiting_in_moab("12", "112", "9[2]", "92", showconfig="USEJOBREGEX    TRUE\n")
+    for control in (Control.STOP, Control.HOLD):
+        assert site.adapter.control(Order(control), ["12.head", "9[2].head"]) == {}
+    assert site.asked("canceljob") == [r"canceljob ^12$ ^9\[2]$"]
+    assert site.asked("mjobctl") == [r"mjobctl -h user ^12$,^9\[2]$"]
+
+
+@pytest.mark.parametrize(
+    ("configuration", "chosen", "other", "is_sent"),
+    [
+        ("USEJOBREGEX FALSE", "12", "112", True),
+        ("USEJOBREGEX FALSE", "9[2]", "92", False),
+        (FORBIDDEN, "12", "112", False),
+        (FORBIDDEN, "12", "Moab.12", False),
+        (FORBIDDEN, "12", "13", True),
+    ],
+)
+@pytest.mark.parametrize(
+    ("control", "command"), [(Control.STOP, "canceljob"), (Control.HOLD, "mjobctl -h user")]
+)
+def test_id_that_may_match_another_job_is_not_sent(
+    control, command, configuration, chosen, other, is_sent
+):
+    site = waiting_in_moab("7", chosen, other, showconfig=configuration)
+    refusals = site.adapter.control(Order(control), ["7.head", f"{chosen}.head"])
+    (sent,) = site.asked(command)
+    assert re.split("[ ,]", sent.removeprefix(f"{command} ")) == ["7", chosen][: 1 + is_sent]
+    assert list(refusals) == ([] if is_sent else [f"{chosen}.head"])
+
+
 def test_torques_hold_is_released_there_and_a_blocked_job_has_no_error():
     site = Site({"7": "H<Hold_Types>u</Hold_Types>"}, showq(blocked=[job("7", "Hold")]), qrls="")
     assert site.adapter.control(Order(Control.RELEASE), ["7.head"]) == {}

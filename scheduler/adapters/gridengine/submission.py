@@ -25,7 +25,6 @@ ONE_NODE_ENVIRONMENT = "smp"
 SEVERAL_NODES_ENVIRONMENT = "mpi"
 SHELL = "/bin/bash"
 SCRIPT_VARIABLE = "jobdeck_script"  # in the job's context, as qstat calls the script STDIN
-NEEDS_NO_RELEASE = "true"
 PATH_VARIABLE = re.compile(r"\$(HOME|USER|JOB_ID|JOB_NAME|HOSTNAME|TASK_ID)")
 
 # These two lines go before the script, for two reasons. A queue that is posix_compliant ignores
@@ -74,18 +73,14 @@ def rerun_command(
     whole, indices = rerun.whole_range(chosen, array), list(chosen)
     if not (others := rerun.gaps(whole, indices)):
         return command(locate, submission)
-    # A second -h undoes the first, and every task would start.
-    holds = sum(each.name == "-h" for each in _own_switches(submission))
-    if holds > 1:
+    if sum(each.name == "-h" for each in _own_switches(submission)) > 1:
         raise Refused("The job has -h more than once. Remove it, and run the tasks again.")
-    marked = ("-hold_jid", rerun.size_mark(len(indices)))
-    held = command(locate, submission, *marked, *(() if holds else ("-h",)))
-    release = NEEDS_NO_RELEASE if holds else locate("qrls").argv[0]
-    trim = ("bash", "-c", rerun.TRIM, "jobdeck", *locate("qdel").argv, release)
+    marked = command(locate, submission, "-hold_jid", rerun.size_mark(len(indices)))
+    trim = ("bash", "-c", rerun.TRIM, "jobdeck", *locate("qdel").argv, *locate("qrls").argv)
     return replace(
-        held,
-        argv=(*trim, str(len(others)), *others, *held.argv),
-        timeout_seconds=held.timeout_seconds + len(others) * rerun.SECONDS_FOR_A_GAP,
+        marked,
+        argv=(*trim, str(len(others)), *others, *marked.argv),
+        timeout_seconds=marked.timeout_seconds + len(others) * rerun.SECONDS_FOR_A_GAP,
     )
 
 

@@ -227,10 +227,39 @@ def test_rerun_that_cannot_be_trimmed_is_never_counted_whole_and_is_withdrawn(ad
     assert [job.task_count for job in listed(ada).values()] == [2]
 
 
+@pytest.mark.parametrize("source", ["site", "directory", "file of options"])
+def test_rerun_keeps_a_hold_from_outside_the_script(ada, gridengine, source):
+    site_file = gridengine.directory / "default/common/sge_request"
+    arguments = ("-@", "options") if source == "file of options" else ()
+    again = ada.submission("echo $SGE_TASK_ID >>ran", array="1-9", arguments=arguments)
+    try:
+        if source == "site":
+            site_file.write_text("-h\n")
+        else:
+            ada.write("options" if arguments else ".sge_request", "-h\n")
+        array = ada.send(replace(again, only_tasks=chosen(2, 5)))
+    finally:
+        site_file.unlink(missing_ok=True)
+    assert {id: job.state for id, job in listed(ada).items()} == {f"{array}.[2,5]": State.HELD}
+
+    assert order(ada, Control.RELEASE, array) == {}
+    wait_for(lambda: not listed(ada))
+    assert sorted((ada.directory / "ran").read_text().split()) == ["2", "5"]
+
+
+def test_rerun_whose_holds_undo_each_other_is_refused(ada):
+    ada.write(".sge_request", "-h\n")
+    again = ada.submission("true", array="1-9", arguments=("-h",))
+    with pytest.raises(Refused, match="-h more than once"):
+        ada.send(replace(again, only_tasks=chosen(2, 5)))
+    assert listed(ada) == {}
+
+
 def test_rerun_that_was_cut_off_is_not_released(ada):
     again = replace(ada.submission("true", array="1-9"), only_tasks=chosen(2, 5))
     command = ada.adapter.submit_command(again)
-    only_qsub = replace(command, argv=command.argv[command.argv.index("6-9") + 1 :])  # the last gap
+    after_gaps = command.argv[command.argv.index("6-9") + 1 :]
+    only_qsub = replace(command, argv=(*after_gaps, "-h"))
     cut_off = ada.adapter.read_submit_reply(ada.adapter.run(only_qsub))
     trimmed = ada.send(replace(ada.submission("#$ -h", array="1-9"), only_tasks=chosen(2, 5)))
 

@@ -41,7 +41,7 @@ docs: $(RUNTIME)
 	$(BIN)/python -m scheduler.adapters.feature_table docs/admins/schedulers/index.md
 
 screenshots: $(DEV)
-	$(BIN)/pytest tests/screenshots/day.py
+	$(BIN)/pytest tests/screenshots/tutorial.py tests/screenshots/slurm_site.py
 
 faults: $(DEV)
 	$(BIN)/pytest -s $(ARGS) tests/faults

@@ -1,23 +1,18 @@
-"""`make screenshots`: a chemist's day on a whole site with real Slurm, pictured in docs/images/."""
+"""The manual's pictures of a site: a chemist's job on real Slurm, among other people's jobs."""
 
 import pwd
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.needs import lacks, need_program
+from tests.screenshots.camera import Camera
 from tests.support.site import site_cluster
 from tests.support.sshd import PASSWORDS
 from tests.support.waiting import wait_for
 
-IMAGES = Path(__file__).parents[2] / "docs/images"
 PROGRAM = Path(__file__).with_name("argon.py")
-WIDTH = 1280
-# So that the pictures are the same on every machine. Debian has it as fonts-inter.
-FONT = "Inter"
 
 PRODUCTION = """\
 #SBATCH --nodes=2 --ntasks-per-node=1
@@ -57,48 +52,20 @@ def site(slurm, jobs_dir, start_site):
     )
 
 
-class Camera:
-    def __init__(self, page, site):
-        self.page, self._address = page, site.address
-
-    def go(self, path):
-        self.page.goto(f"{self._address}/{path}")
-
-    def take(self, name, *last_to_appear, down_to="main"):
-        page = self.page
-        page.add_style_tag(content=f"body {{ font-family: {FONT} }}")
-        for selector in last_to_appear:
-            expect(page.locator(selector).first).to_be_visible(timeout=180_000)
-        page.mouse.move(0, 0)
-        page.evaluate("document.activeElement.blur()")
-        expect(page.locator(".toast")).to_have_count(0)
-        assert "/tmp" not in page.locator("body").inner_text()
-        last = page.locator(down_to).bounding_box()
-        height = page.evaluate("scrollY") + last["y"] + last["height"] + 14
-        path = IMAGES / f"{name}.png"
-        page.screenshot(
-            path=path, full_page=True, clip={"x": 0, "y": 0, "width": WIDTH, "height": height}
-        )
-        subprocess.run(
-            [need_program("pngquant"), "--nofs", "--force", "--ext=.png", path], check=True
-        )
-
-
 @pytest.fixture
-def camera(site, open_page):
-    if subprocess.run([need_program("fc-list"), "--quiet", FONT]).returncode:
-        lacks(f"the font {FONT}")
+def page(site, open_page):
+    """Return a browser page in which ada has signed in."""
     page = open_page(
         site.address,
         ignore_https_errors=True,
-        viewport={"width": WIDTH, "height": 1060},
+        viewport={"width": 1280, "height": 1060},
         device_scale_factor=1.5,
     )
     page.get_by_label("User name").fill("ada")
     page.get_by_label("Password").fill(PASSWORDS["ada"])
     page.get_by_role("button", name="Sign in").click()
     expect(page.get_by_role("banner")).to_contain_text("ada")
-    return Camera(page, site)
+    return page
 
 
 def new_job(api, name, script):
@@ -107,17 +74,8 @@ def new_job(api, name, script):
     return job
 
 
-def test_a_chemists_day(site, slurm, camera):
-    ada, page = site.api("ada"), camera.page
-    camera.go("jobs/new/?template=rates")
-    page.get_by_label("Name").fill("hydrolysis-rates")
-    camera.take("form", "#outcome", down_to="#chosen")
-    page.get_by_role("button", name="Create New Job").click()
-    page.get_by_role("button", name="Submit").click()
-    expect(page.locator("#sweep .last-line", has_text="k =")).to_have_count(10)
-    expect(page.locator("#sweep .state-completed")).to_have_count(10)
-    camera.take("sweep", "#job-state .state-completed", "#next-script .code", down_to="#sweep")
-
+def test_a_running_job_among_others(site, slurm, page):
+    ada, camera = site.api("ada"), Camera(page)
     production = new_job(ada, "argon-liquid-94K", PRODUCTION)
     ada.call("POST", f"jobs/{production['id']}/submit")
     production = ada.wait_for_state(production, "running")
@@ -126,9 +84,9 @@ def test_a_chemists_day(site, slurm, camera):
     ada.call("POST", f"jobs/{new_job(ada, 'argon-eight-replicas', LARGE)['id']}/submit")
     wait_for(lambda: ada.call("GET", "queue?scope=all&state=running")["count"] == 4)
 
-    camera.go("active/?scope=all")
+    page.goto(f"{site.address}/active/?scope=all")
     page.get_by_label(f"Details of job {production['scheduler_id']}").click()
     after_a_minute = ".is-open .column-time:has-text('1m')"
     camera.take("active-jobs", after_a_minute, ".chart", down_to="#entries")
-    camera.go(f"jobs/{production['id']}/")
+    page.goto(f"{site.address}/jobs/{production['id']}/")
     camera.take("job", ".log:has-text('kJ/mol')", "#next-script .code", down_to="#overview")

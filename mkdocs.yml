@@ -9,6 +9,34 @@ nav:
   - For researchers:
       - researchers/index.md
       - researchers/tutorial.md
+      - How-to guides:
+          - researchers/how-to/connect-over-ssh.md
+          - researchers/how-to/make-a-job.md
+          - researchers/how-to/edit-a-job.md
+          - researchers/how-to/run-a-job.md
+          - researchers/how-to/troubleshoot.md
+          - researchers/how-to/usage-graphs.md
+          - researchers/how-to/sweeps.md
+          - researchers/how-to/arrays.md
+          - researchers/how-to/dependencies.md
+          - researchers/how-to/find-jobs.md
+          - researchers/how-to/control-jobs.md
+          - researchers/how-to/shell-jobs.md
+          - researchers/how-to/clusters.md
+          - researchers/how-to/save-a-template.md
+          - researchers/how-to/write-a-template.md
+          - researchers/how-to/import-from-ondemand.md
+          - researchers/how-to/use-the-api.md
+      - Reference:
+          - researchers/reference/states.md
+          - researchers/reference/logs.md
+          - researchers/reference/checks.md
+          - researchers/reference/usage.md
+          - researchers/reference/templates.md
+          - researchers/reference/forms.md
+          - researchers/reference/copies.md
+          - researchers/reference/built-in-queue.md
+          - researchers/reference/api.md
   - For admins:
       - admins/index.md
       - Set up:

@@ -7,6 +7,7 @@ import pytest
 
 from scheduler.adapters.base import Installation
 from scheduler.adapters.lsf import LsfAdapter, bjobs, details, hosts, queues, replies
+from scheduler.adapters.lsf.units import Units
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Refused, Unreachable
 from scheduler.model.records import NodeState
@@ -24,7 +25,7 @@ def sample(name):
 def job_in(name):
     """Two of the samples did not ask for the id."""
     (entry,) = replies.entries(Reply(0, sample(name).encode()))
-    return bjobs.read_job({"JOBID": "1"} | entry, NOW, "MB")
+    return bjobs.read_job({"JOBID": "1"} | entry, NOW, Units("MB", "MB"))
 
 
 def answers(command):
@@ -50,7 +51,9 @@ def test_details_of_a_finished_job():
     (entry,) = replies.entries(Reply(0, sample("bjobs_done.json").encode()))
     rows = {row.name: row for row in details.read(entry, "", NOW).resources}
     assert (rows["Run time"].requested, rows["Memory"].used) == ("00:10:00", "5.2 Gbytes")
-    (reading,) = bjobs.read_usage([entry | {"STAT": "RUN", "MEM": entry["MAX_MEM"]}], "MB")
+    (reading,) = bjobs.read_usage(
+        [entry | {"STAT": "RUN", "MEM": entry["MAX_MEM"]}], Units("MB", "MB")
+    )
     assert (reading.nodes, reading.cpu_seconds) == (("exec-host",), 1)
     assert reading.memory_bytes == int(5.2 * 1024**3)
 

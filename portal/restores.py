@@ -17,7 +17,7 @@ from jobs.composer.runs import submit_worker
 from portal.accounts import audit, confirmations, tokens
 from portal.models import DatabaseIdentity
 from scheduler import file_identity
-from scheduler.runner.scheduling import restores
+from scheduler.runner.scheduling import ownership, restores
 from scheduler.runner.storage.store import FILE_NAME, Store
 
 logger = logging.getLogger(__name__)
@@ -63,6 +63,7 @@ def declare() -> str:
     for file in settings.DATA_DIR.glob(f"queues/*/{FILE_NAME}"):
         store = Store(str(file.parent))
         with store.transaction():
+            ownership.take_over(store)
             restores.notice(store, is_known=True)
     _make_safe()
     if settings.SITE:

@@ -122,8 +122,12 @@ def restored() -> None:
     startup.set_up_django()
     startup.migrate()
     from portal import restores
+    from scheduler.model.errors import Refused
 
-    click.echo(restores.declare())
+    try:
+        click.echo(restores.declare())
+    except Refused as problem:
+        raise click.ClickException(str(problem)) from None
 
 
 @main.command()

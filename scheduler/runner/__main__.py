@@ -12,7 +12,7 @@ from scheduler.model.errors import Refused
 from scheduler.runner import program
 from scheduler.runner.commands import listing
 from scheduler.runner.model import machine
-from scheduler.runner.scheduling import restores
+from scheduler.runner.scheduling import ownership, restores
 from scheduler.runner.scheduling.dispatch import dispatch
 from scheduler.runner.storage.store import Store
 
@@ -30,6 +30,7 @@ usage: python -m {program.MODULE} --state-dir DIR COMMAND
   signal NAME ID ...               for jobs, array tasks or ranges of tasks; tells the refusals
   details|origin|processes ID      more about one of them
   node                             this machine's cores and memory
+  take-over                        go on with the queue of a machine that has stopped for good
   outlook                          since when a job has waited for its turn
   usage [CURVE=TIME ...]           what jobs have used since these times, and the machine now"""
 
@@ -53,7 +54,7 @@ def _answer(argv: list[str]) -> object:
         case ["--state-dir", directory, "submit", *arguments, script]:
             from scheduler.runner.commands.submit import submit
 
-            store = _open(directory)
+            store = _open(directory, may_start_jobs=True)
             job_id = submit(store, arguments, script)
             # The job is stored, so its id must be told. The next command dispatches again.
             with suppress(sqlite3.Error, OSError):
@@ -71,7 +72,7 @@ def _answer(argv: list[str]) -> object:
             from scheduler.runner.model.ids import parse_dependencies
             from scheduler.runner.scheduling.dependencies import change
 
-            store = _open(directory)
+            store = _open(directory, may_start_jobs=True)
             change(store, int(waiting), parse_dependencies(old), parse_dependencies(new))
             dispatch(store)
             return {"id": waiting}
@@ -80,11 +81,16 @@ def _answer(argv: list[str]) -> object:
         case ["--state-dir", directory, "signal", name, *ids] if ids:
             return _control(_open(directory), "signal", name, ids)
         case ["--state-dir", directory, order, *ids] if order in ORDERS and ids:
-            return _control(_open(directory), order, "", ids)
+            return _control(_open(directory, may_start_jobs=True), order, "", ids)
         case ["--state-dir", directory, question, job_id] if question in QUESTIONS:
             from scheduler.runner.commands.queries import answer
 
             return {question: answer(_open(directory), question, job_id)}
+        case ["--state-dir", directory, "take-over"] if directory:
+            store = Store(directory)
+            with store.transaction():
+                ownership.take_over(store)
+            return {"owner": machine.name()}
         case ["--state-dir", directory, "node"]:
             return {"node": listing.node(_open(directory))}
         case ["--state-dir", directory, "outlook"]:
@@ -107,11 +113,12 @@ def _control(store: Store, control: str, signal: str, ids: list[str]) -> object:
     return {"refusals": refusals}
 
 
-def _open(directory: str) -> Store:
+def _open(directory: str, *, may_start_jobs: bool = False) -> Store:
     if not directory:
         raise Refused("--state-dir must name the directory that holds the queue.")
     store = Store(directory)
     with store.transaction():
+        ownership.acquire(store, may_start_jobs=may_start_jobs)
         restores.notice(store)
         # Stored for the supervisors, which outlive the settings that they were started under.
         store.set_cores(machine.cores())

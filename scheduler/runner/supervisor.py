@@ -18,6 +18,7 @@ from scheduler.runner.execution.usage_files import CurveFile
 from scheduler.runner.model import machine
 from scheduler.runner.model.jobs import Entry, Job, Launch, Status
 from scheduler.runner.scheduling.dispatch import dispatch
+from scheduler.runner.storage import heartbeat
 from scheduler.runner.storage.job_files import Wish, Workspace
 from scheduler.runner.storage.store import Store
 from scheduler.sbatch.values import format_time
@@ -64,6 +65,8 @@ def _run(entry: Entry, launch: Launch, space: Workspace) -> Status:
     except NotStarted as error:
         return Status(State.FAILED, Cause.NOT_STARTED, str(error))
 
+    # Only now, since the script is started with a preexec_fn, which is unsafe beside threads.
+    heartbeat.keep_beating(space.state_directory)
     tree = ProcessTree.of_script(space, script.pid, adopting=adopting)
     meter = Meter(tree, CurveFile(space.state_directory, entry.id, space.token))
     try:

@@ -29,7 +29,7 @@ class CurveFile:
     """One job's points. All have one size, so one that a full disk cut short is written over."""
 
     def __init__(self, state_directory: str, job_id: str, token: str) -> None:
-        self._path = os.path.join(root(state_directory), f"{job_id}.{token}")
+        self._path = path_of(state_directory, job_id, token)
         self._count = 0
 
     def add(self, point: Point) -> None:
@@ -52,6 +52,10 @@ class CurveFile:
 
 def root(state_directory: str) -> str:
     return os.path.join(state_directory, "usage")
+
+
+def path_of(state_directory: str, job_id: str, token: str) -> str:
+    return os.path.join(root(state_directory), f"{job_id}.{token}")
 
 
 def thinned(points: Sequence[Point]) -> list[Point]:

@@ -6,9 +6,9 @@ from scheduler.model.indices import Indices
 from scheduler.model.states import Cause, State
 from scheduler.runner import program
 from scheduler.runner.model.jobs import Entry, Status
-from scheduler.runner.scheduling import start_rules
+from scheduler.runner.scheduling import ownership, start_rules
 from scheduler.runner.scheduling.dependencies import settle
-from scheduler.runner.storage import job_files
+from scheduler.runner.storage import heartbeat, job_files
 from scheduler.runner.storage.job_files import Workspace
 from scheduler.runner.storage.store import Store
 
@@ -30,6 +30,8 @@ INTERPRETER_VARIABLES = (
 
 def dispatch(store: Store) -> None:
     with store.transaction():
+        if not ownership.is_ours(store):
+            return
         close_lost_jobs(store)
         job_files.remove_all_but(store.directory, {entry.token for entry in store.running()})
         settle(store)
@@ -39,6 +41,8 @@ def dispatch(store: Store) -> None:
 
 
 def close_lost_jobs(store: Store) -> None:
+    if not ownership.is_ours(store):
+        return
     for entry in store.running():
         space = Workspace.of(store.directory, entry)
         if not space.is_supervised():
@@ -61,6 +65,7 @@ def _start(store: Store, entry: Entry) -> None:
         entry = store.split(entry, Indices.of([task]), rest)
     space = Workspace(store.directory, os.urandom(8).hex())
     store.start(entry, space.token)
+    heartbeat.beat(store.directory)
     try:
         _start_supervisor(space)
     except OSError as error:

@@ -23,14 +23,19 @@ def notice(store: Store, *, is_known: bool = False) -> None:
 
     Call this inside a transaction, before anything else is done with the queue.
     """
-    stored, present = store.identity(), file_identity.identity_of(store.path)
-    is_copy = bool(stored) and not file_identity.is_same_file(stored, present)
-    if is_copy or is_known:
+    is_copied = is_copy(store)
+    if is_copied or is_known:
         for entry in store.running():
             # No process is signalled: those of the job may belong to the original queue.
-            if is_copy or not Workspace.of(store.directory, entry).is_supervised():
+            if is_copied or not Workspace.of(store.directory, entry).is_supervised():
                 store.finish(entry, WAS_RUNNING)
         store.hold_all(HELD_AFTER_RESTORE)
         store.skip_ids_to(int((time.time() - IDS_COUNTED_FROM) * IDS_PER_SECOND))
-    if is_copy or not stored:
-        store.set_identity(present)
+    if is_copied or not store.identity():
+        store.set_identity(file_identity.identity_of(store.path))
+
+
+def is_copy(store: Store) -> bool:
+    """Tell whether the queue's file is another than the one in which it was last used."""
+    stored, present = store.identity(), file_identity.identity_of(store.path)
+    return bool(stored) and not file_identity.is_same_file(stored, present)

@@ -59,7 +59,7 @@ class Workspace:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             return True
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             return False
         return False
 
@@ -89,6 +89,15 @@ class Workspace:
 
 def root(state_directory: str) -> str:
     return os.path.join(state_directory, "running")
+
+
+def supervised_tokens(state_directory: str) -> set[str]:
+    """Return the tokens whose supervisors hold their locks, even if their jobs have just ended."""
+    try:
+        tokens = os.listdir(root(state_directory))
+    except FileNotFoundError:
+        return set()
+    return {token for token in tokens if Workspace(state_directory, token).is_supervised()}
 
 
 def remove_all_but(state_directory: str, tokens: set[str | None]) -> None:

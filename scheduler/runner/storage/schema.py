@@ -58,5 +58,11 @@ MIGRATIONS = (
     );
     CREATE INDEX conditions_by_job ON conditions (job_id)
     """,
-    "ALTER TABLE queue ADD COLUMN identity TEXT NOT NULL DEFAULT ''",
 )
+# Files of version 3 exist, and differ from version 2 only by an added column. So the next step
+# must be numbered 4, after an empty one.
+NEWEST_VERSION = 3
+
+# These columns of the table `queue` are added without a new version. Supervisors from before an
+# upgrade go on starting jobs, and would lose each one to a version that they do not know.
+ADDED_COLUMNS = {"identity": "TEXT NOT NULL DEFAULT ''", "owner": "BLOB"}

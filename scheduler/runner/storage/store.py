@@ -13,7 +13,8 @@ from scheduler.model.errors import Refused
 from scheduler.model.indices import Indices
 from scheduler.model.states import Cause, State
 from scheduler.runner.model.jobs import Condition, Entry, Job, Launch, Status
-from scheduler.runner.storage.schema import MIGRATIONS
+from scheduler.runner.model.machine_identity import MachineIdentity
+from scheduler.runner.storage.schema import ADDED_COLUMNS, MIGRATIONS, NEWEST_VERSION
 
 FILE_NAME = "queue.sqlite3"
 BUSY_TIMEOUT_SECONDS = 20
@@ -59,6 +60,14 @@ class Store:
 
     def set_identity(self, identity: str) -> None:
         self._db.execute("UPDATE queue SET identity = ?", (identity,))
+
+    def owner(self) -> MachineIdentity | None:
+        """Return the machine that runs the queue's jobs, or None until one has been recorded."""
+        stored = self._db.execute("SELECT owner FROM queue").fetchone()[0]
+        return MachineIdentity(**json.loads(os.fsdecode(stored))) if stored else None
+
+    def set_owner(self, owner: MachineIdentity) -> None:
+        self._db.execute("UPDATE queue SET owner = ?", (_encoded(asdict(owner)),))
 
     def skip_ids_to(self, last_id: int) -> None:
         self._db.execute("UPDATE queue SET last_id = max(last_id, ?)", (last_id,))
@@ -251,11 +260,11 @@ class Store:
         return [_entry(row) for row in self._db.execute(query, values)]
 
     def _migrate(self) -> None:
-        if self._version() == len(MIGRATIONS):
+        if len(MIGRATIONS) <= self._version() <= NEWEST_VERSION and not self._missing_columns():
             return
         with self.transaction():
             version = self._version()
-            if version > len(MIGRATIONS):
+            if version > NEWEST_VERSION:
                 raise Refused(
                     f"The queue in {self.directory} was written by a newer Jobdeck. "
                     "Upgrade Jobdeck to use it."
@@ -264,7 +273,13 @@ class Store:
                 # `executescript` would commit first, and let another process in.
                 for statement in step.split(";"):
                     self._db.execute(statement)
-            self._db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+            for name in self._missing_columns():
+                self._db.execute(f"ALTER TABLE queue ADD COLUMN {name} {ADDED_COLUMNS[name]}")
+            self._db.execute(f"PRAGMA user_version = {max(version, len(MIGRATIONS))}")
+
+    def _missing_columns(self) -> list[str]:
+        present = {row["name"] for row in self._db.execute("PRAGMA table_info(queue)")}
+        return [name for name in ADDED_COLUMNS if name not in present]
 
     def _version(self) -> int:
         return int(self._db.execute("PRAGMA user_version").fetchone()[0])

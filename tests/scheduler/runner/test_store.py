@@ -49,6 +49,18 @@ def test_a_file_from_a_newer_release_is_left_alone(queue):
         queue.adapter.list_jobs()
 
 
+def test_the_file_keeps_a_version_that_supervisors_of_the_last_release_know(queue):
+    queue.adapter.list_jobs()
+    assert queue.sql("PRAGMA user_version") == [(2,)]
+
+
+def test_a_file_of_version_three_opens(queue):
+    queue.adapter.list_jobs()
+    queue.sql("ALTER TABLE queue DROP COLUMN owner")
+    queue.sql("PRAGMA user_version = 3")
+    assert queue.run("true").state is State.COMPLETED
+
+
 def test_a_file_from_the_first_release_opens_whole(queue):
     launch = {
         "script": "#!/bin/bash\necho $SLURM_ARRAY_TASK_ID $KEPT\n",

@@ -8,9 +8,6 @@ DEV := .venv/dev-installed
 # Tests mostly wait for real servers, of which each process starts its own.
 AT_ONCE := --numprocesses 3
 BY_FILE := --dist loadfile --no-loadscope-reorder
-LEFT_TO_POSTGRESQL := tests/jobs/composer/test_odd_input.py::test_odd_text_in_addresses_and_forms
-MOSTLY_QUERIES := tests/portal/site $(addprefix tests/jobs/,active clusters usage) \
-    $(addprefix tests/jobs/composer/test_,chains.py concurrent_changes.py deletion.py endings.py odd_input.py submission.py)
 
 .PHONY: run test test-long faults lint docs screenshots bench benchmark
 
@@ -21,9 +18,8 @@ test: $(DEV)
 ifdef ARGS
 	$(BIN)/pytest $(ARGS)
 else
-	JOBDECK_TEST_DATABASE=sqlite $(BIN)/pytest $(AT_ONCE) $(BY_FILE) -m "not long" \
-	    --deselect $(LEFT_TO_POSTGRESQL)
-	JOBDECK_TEST_DATABASE=postgresql $(BIN)/pytest $(AT_ONCE) -m "not long" $(MOSTLY_QUERIES)
+	JOBDECK_TEST_DATABASE=sqlite $(BIN)/pytest $(AT_ONCE) $(BY_FILE) -m "not long" --once
+	JOBDECK_TEST_DATABASE=postgresql $(BIN)/pytest $(AT_ONCE) -m "not long" --once
 endif
 
 test-long: $(DEV)

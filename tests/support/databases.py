@@ -1,4 +1,8 @@
-"""JOBDECK_TEST_DATABASE=sqlite or postgresql runs that database's share of the tests."""
+"""Divides the tests between the SQLite pass and the PostgreSQL pass.
+
+JOBDECK_TEST_DATABASE=sqlite or postgresql chooses a database, and keeps the tests that can use it.
+`make test` adds --once, which repeats on PostgreSQL only what is marked `also_on_postgresql`.
+"""
 
 import os
 
@@ -10,13 +14,28 @@ from django.db.models.signals import post_migrate
 DATABASE = os.environ.get("JOBDECK_TEST_DATABASE")
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--once",
+        action="store_true",
+        help="run each test on one database only, unless it is marked also_on_postgresql",
+    )
+
+
 def databases_of(item):
-    """Tests that use the database run on both, but those that need real servers only on one."""
+    """Return the databases on which a test runs. One that needs real servers has only one."""
     fixtures = set(item.fixturenames)
     if "site_deck" in fixtures:
         return {"postgresql"}
     uses_database = {"db", "transactional_db"} & fixtures or item.get_closest_marker("django_db")
-    return {"sqlite", "postgresql"} if uses_database and "slurm" not in fixtures else {"sqlite"}
+    if not uses_database or "slurm" in fixtures:
+        return {"sqlite"}
+    if item.config.getoption("once"):
+        if item.get_closest_marker("only_on_postgresql"):
+            return {"postgresql"}
+        if not item.get_closest_marker("also_on_postgresql"):
+            return {"sqlite"}
+    return {"sqlite", "postgresql"}
 
 
 def pytest_collection_modifyitems(config, items):

@@ -22,3 +22,8 @@ def ruby(schedulers):
 def later(monkeypatch):
     """Takes `timedelta`'s keywords, and moves the portal's clock."""
     return scripted.movable_clock(monkeypatch)
+
+
+def pytest_itemcollected(item):
+    """Repeat this folder's tests on PostgreSQL, because the app is mostly queries and locks."""
+    item.add_marker("also_on_postgresql")

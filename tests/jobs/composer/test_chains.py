@@ -12,6 +12,8 @@ from scheduler.model.dependencies import After
 from tests.support.deck import page_of, words
 from tests.support.portal import slurm_config
 
+pytestmark = pytest.mark.also_on_postgresql
+
 UNTIL_TOLD = "until [ -e go ]; do sleep 0.1; done"
 
 

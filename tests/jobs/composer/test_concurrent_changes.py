@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from threading import Barrier, get_ident
 
+import pytest
 from django.db import connection
 from django.test import Client
 
@@ -11,6 +12,8 @@ from jobs.composer import selectors
 from jobs.composer.files import directories
 from jobs.composer.models import Job, Prerequisite
 from tests.support.portal import LOCAL_CONFIG
+
+pytestmark = pytest.mark.also_on_postgresql
 
 SCRATCH = '[clusters.scratch]\nscheduler = "local"\njobs_dir = "~/scratch"'
 

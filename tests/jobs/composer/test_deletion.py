@@ -13,6 +13,8 @@ from scheduler.model.errors import DiskFull, Refused, Unreachable
 from scheduler.transports.local_files import LocalFiles
 from tests.support.deck import page_of, words
 
+pytestmark = pytest.mark.also_on_postgresql
+
 
 def running_job(deck):
     return deck.wait_for_state(deck.submit(deck.new_job("sleep 600")), "running")

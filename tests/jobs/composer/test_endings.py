@@ -11,6 +11,8 @@ from tests.jobs.active.scripted import job
 from tests.support.deck import page_of
 from tests.support.servers import free_port
 
+pytestmark = pytest.mark.also_on_postgresql
+
 
 class Mailbox(list):
     is_full = False

@@ -10,6 +10,8 @@ from jobs.composer.jobs.options_form import JobOptionsForm
 from jobs.composer.models import Job
 from tests.support.deck import page_of
 
+pytestmark = pytest.mark.also_on_postgresql
+
 ODD_TEXTS = ["\0", "\n", "\uefff", "-", "../..", "²", "9" * 30, "é" * 3000, "'\"\\<%s{[*("]
 ODD_VALUES = [*ODD_TEXTS, "\ud800", None, True, -1, 10**30, 1e308, [], ["\0"], ["\ud800"], {"a": 1}]
 ODD_BODIES = [b"", b"{", b"\xff\xfe", b"name=x", b"[" * 100_000, b"9" * 5000]
@@ -23,6 +25,7 @@ def assert_answered(response):
 
 
 @pytest.mark.parametrize("text", ODD_TEXTS, ids=range(len(ODD_TEXTS)))
+@pytest.mark.only_on_postgresql
 def test_odd_text_in_addresses_and_forms(deck, text):
     job = deck.new_job()
     job.runs.create(

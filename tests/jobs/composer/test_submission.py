@@ -26,6 +26,8 @@ from scheduler.transports.ssh.errors import SignInNeeded
 from tests.support.deck import page_of
 from tests.support.waiting import wait_for
 
+pytestmark = pytest.mark.also_on_postgresql
+
 COUNTING = "echo ran >> count"
 
 

@@ -75,3 +75,8 @@ class Oakley:
 @pytest.fixture
 def oakley(deck, monkeypatch):
     return Oakley(deck, scripted.install(deck, monkeypatch)["oakley"])
+
+
+def pytest_itemcollected(item):
+    """Repeat this folder's tests on PostgreSQL, because the app is mostly queries and locks."""
+    item.add_marker("also_on_postgresql")

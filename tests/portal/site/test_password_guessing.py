@@ -21,6 +21,8 @@ from scheduler.transports.ssh import SshTransport
 from tests.support.deck import words
 from tests.support.sshd import PASSWORDS
 
+pytestmark = pytest.mark.also_on_postgresql
+
 GUESSER, ELSEWHERE, HOME = "192.0.2.1", "192.0.2.2", "192.0.2.3"
 SIGNED_IN, WRONG, WAIT = 302, 403, 429
 

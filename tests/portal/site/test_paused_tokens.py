@@ -14,6 +14,8 @@ from tests.support.clock import time_passes
 from tests.support.deck import words
 from tests.support.sshd import PASSWORDS
 
+pytestmark = pytest.mark.also_on_postgresql
+
 
 def token_from(browser):
     made = browser.post("/tokens/new/", {"name": "nightly", "days": 365})

@@ -1,1 +1,4 @@
-"""Active Jobs: a mirror of every queue, and what users do with its entries."""
+"""Active Jobs and History: the mirror of every queue, and what users do with its entries.
+
+The table's columns are defined in `lists/columns.py`.
+"""

@@ -1,9 +1,12 @@
 from celery import shared_task
 
 from jobs.active.actions import operations
+from jobs.active.history import backfill
 from jobs.active.models import Operation
 from jobs.active.queries import topics
 from jobs.background import in_turn
+
+TOPICS = topics.BY_TOPIC | {backfill.PAST_JOBS.topic: backfill.PAST_JOBS}
 
 
 @shared_task
@@ -14,4 +17,4 @@ def perform_operation(operation_id: int, cluster_id: str) -> None:
 
 @shared_task
 def answer_inquiry(inquiry_id: int, topic: str) -> None:
-    topics.BY_TOPIC[topic].answer(inquiry_id)
+    TOPICS[topic].answer(inquiry_id)

@@ -1,7 +1,7 @@
 from django.urls import URLPattern, URLResolver, include, path, register_converter
 from django.urls.converters import StringConverter
 
-from jobs.active.views import actions, entry, lists
+from jobs.active.views import controls, entry, lists, operations, usage_and_quota
 from scheduler.model.controls import Control
 
 
@@ -16,7 +16,7 @@ entry_routes: list[URLPattern | URLResolver] = [
     path("why/", entry.why, name="why"),
     path("details/", entry.details, name="details"),
     path("processes/", entry.processes, name="processes"),
-    path("<control:action>/", actions.one_job, name="control"),
+    path("<control:action>/", controls.one_job, name="control"),
 ]
 
 app_name = "active"
@@ -26,7 +26,7 @@ urlpatterns = [
     path("history/", lists.entries, {"active": False}, name="history"),
     path("history/export/", lists.as_csv, {"active": False}, name="export-history"),
     path("active/<cluster_id>/<scheduler_id>/", include(entry_routes)),
-    path("actions/new/", actions.from_list, name="control-many"),
-    path("actions/<int:operation_id>/", actions.operation, name="operation"),
-    path("clusters/<cluster_id>/you/", entry.own_standing, name="standing"),
+    path("actions/new/", controls.from_list, name="control-many"),
+    path("actions/<int:operation_id>/", operations.operation, name="operation"),
+    path("clusters/<cluster_id>/you/", usage_and_quota.own_standing, name="standing"),
 ]

@@ -1,1 +1,4 @@
-"""What jobs, nodes and clusters use: sampling, storage, graphs and reports."""
+"""Measures what jobs, nodes and clusters use, and shows it in charts and reports.
+
+The charts are defined in `charts/`.
+"""

@@ -1,11 +1,11 @@
 from django.urls import path
 
-from jobs.usage.views import cluster, job, node, report, responses
+from jobs.usage.views import chart_data, cluster, job, node, report
 
 app_name = "usage"
 urlpatterns = [
     path("usage/<int:key>/", job.graphs, name="job"),
-    path("usage/plotly.js", responses.chart_library, name="library"),
+    path("usage/plotly.js", chart_data.chart_library, name="library"),
     path("clusters/<cluster_id>/", cluster.overview, name="cluster"),
     path("clusters/<cluster_id>/report/", report.report, name="report"),
     path("clusters/<cluster_id>/nodes/<path:node_name>/", node.node, name="node"),

@@ -16,9 +16,7 @@ from ninja.operation import Operation
 from ninja.parser import Parser
 from ninja.security import HttpBearer
 
-from jobs.active.api.actions import router as control_routes
-from jobs.active.api.entries import router as active_routes
-from jobs.active.api.queries import router as queue_answer_routes
+from jobs.active import api as active_api
 from jobs.clusters.api.clusters import router as cluster_routes
 from jobs.composer.api.checks import router as check_routes
 from jobs.composer.api.job_templates import router as template_routes
@@ -28,7 +26,7 @@ from jobs.composer.api.queries import router as job_answer_routes
 from jobs.composer.api.runs import router as run_routes
 from jobs.pages import names
 from jobs.pages.responses import status_for
-from jobs.usage.api.job_usage import router as usage_routes
+from jobs.usage import api as usage_api
 from portal.accounts import tokens
 from portal.accounts.audit_requests import recording_operation
 from scheduler.model.errors import ClusterError, Refused, TooLarge
@@ -110,9 +108,10 @@ api = Api(
 api.add_decorator(refusing_unread_input)
 api.add_decorator(recording_operation, mode="view")
 for routes in (
-    *(cluster_routes, composer_routes, template_routes, check_routes, usage_routes, active_routes),
-    *(queue_answer_routes, job_answer_routes, run_routes, import_routes),
-    control_routes,  # last, since the route of an entry's actions matches its other routes too
+    *(cluster_routes, composer_routes, template_routes, check_routes),
+    *(job_answer_routes, run_routes, import_routes),
+    *usage_api.routers,
+    *active_api.routers,  # last, since the route of an entry's actions matches its other routes too
 ):
     api.add_router("", routes)
 

@@ -5,9 +5,9 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 
-from jobs.active.access import groups
+from jobs.active.access import work_groups
 from jobs.active.actions import operations
-from jobs.active.history import past_jobs
+from jobs.active.history import retention
 from jobs.active.mirror import updating
 from jobs.active.queries import answering
 from jobs.background import enqueue
@@ -57,7 +57,7 @@ def poll(cluster_id: str) -> None:
         turn.succeeded(unreadable=update.unreadable)
         if inventory.is_stale(cluster):
             inventory.refresh(cluster, adapter)
-            groups.refresh_if_stale(cluster, adapter)
+            work_groups.refresh_if_stale(cluster, adapter)
         deletion.resume(cluster)
 
 
@@ -92,5 +92,5 @@ def tidy() -> None:
     answering.forget_old()
     notifications.forget_old()
     attempts.keep_outcomes()
-    past_jobs.forget_old()
+    retention.forget_old()
     following.forget_dropped_entries()

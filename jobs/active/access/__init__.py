@@ -1,0 +1,1 @@
+"""Decides whose jobs a user may see and control, and which work groups the user is in."""

@@ -11,8 +11,8 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.db.models.lookups import GreaterThanOrEqual
 
-from jobs.active.access import groups
-from jobs.active.access.groups import Team
+from jobs.active.access import work_groups
+from jobs.active.access.work_groups import Team
 from jobs.active.models import QueueEntry
 from jobs.clusters.config import registry
 from jobs.clusters.config.cluster_config import Cluster
@@ -105,7 +105,7 @@ class Viewer:
         return _any(of_teams if chosen else [self.own(), *of_teams])
 
     def _teams_on(self, cluster_id: str) -> list[Team]:
-        return groups.of(self.identities[cluster_id], self.statuses[cluster_id])
+        return work_groups.of(self.identities[cluster_id], self.statuses[cluster_id])
 
 
 def _made_since(moment: datetime | None) -> Q:

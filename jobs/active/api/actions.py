@@ -21,7 +21,8 @@ from jobs.active.actions import (
 )
 from jobs.active.actions.preview import Preview, Reached
 from jobs.active.actions.selection import Selection, Target
-from jobs.active.api.entries import EntryOut, watching
+from jobs.active.api.schemas import EntryOut
+from jobs.active.api.viewers import watching
 from jobs.active.entries import lookup
 from jobs.active.lists.filters import Filters, Text
 from jobs.active.lists.matching import Matching

@@ -1,15 +1,14 @@
 """The API's routes whose answers come from the cluster, and so may have to be asked for twice."""
 
-from datetime import datetime
 from typing import Any
 
 from ninja import Field, Router, Schema
 
-from jobs.active.api.entries import watching
+from jobs.active.api.schemas import AnswerOut, progress_of
+from jobs.active.api.viewers import watching
 from jobs.active.entries import dependencies, lookup
 from jobs.active.entries.from_records import as_record
 from jobs.active.queries import topics, usage_and_quota
-from jobs.active.queries.answering import Answer
 from jobs.clusters.config import registry
 from jobs.pages.responses import UserRequest
 from scheduler.model.dependencies import After
@@ -18,12 +17,6 @@ from scheduler.model.reports import Process
 from scheduler.workspace.quota import Quota
 
 router = Router(tags=["queue"])
-
-
-class AnswerOut(Schema):
-    pending: bool = Field(description="The cluster is being asked. Ask again in a second")
-    answered_at: datetime | None
-    problem: str
 
 
 class AttributesOut(AnswerOut):
@@ -55,14 +48,6 @@ class TreeOut(Schema):
     earlier: list[RelativeOut] = Field(description="The jobs that it waits for, with theirs")
     later: list[RelativeOut] = Field(description="Those that wait for it")
     is_cut: bool
-
-
-def progress_of(*answers: Answer[Any]) -> dict[str, Any]:
-    return {
-        "pending": any(each.is_pending for each in answers),
-        "answered_at": min(filter(None, (each.answered_at for each in answers)), default=None),
-        "problem": " ".join(dict.fromkeys(each.problem for each in answers if each.problem)),
-    }
 
 
 @router.get("queue/{cluster}/{id}/attributes", response=AttributesOut)

@@ -1,21 +1,17 @@
 """The jobs of a list, counted by one of their properties."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
-from django.db.models import Case, Count, F, Min, Sum, TextField, When
+from django.db.models import Case, Count, F, Sum, TextField, When
 from django.db.models.functions import Coalesce
 
 from jobs.active.access.viewer import Viewer
-from jobs.active.explanations import reasons
-from jobs.active.explanations.reasons import Explanation
 from jobs.active.lists.filters import Filters
 from jobs.active.lists.matching import Matching
 from jobs.active.lists.paging import Rows
 from jobs.pages.states import CAUSES
-from scheduler.model.obstacles import Obstacle
-from scheduler.model.states import Cause, State
+from scheduler.model.states import Cause
 
 By = Literal["user", "account", "queue", "state", "site", "reason"]
 WAYS: tuple[By, ...] = get_args(By)
@@ -35,15 +31,6 @@ def label_of(by: By, value: str) -> str:
     """A failed job's reason is its cause."""
     is_cause = by == "reason" and value in list(Cause)
     return f"Failed: {CAUSES.get(value, value.replace('_', ' '))}" if is_cause else value
-
-
-@dataclass(frozen=True)
-class Hold:
-    obstacle: str
-    explanation: Explanation
-    example: str  # the scheduler's words for one of them
-    tasks: int
-    can_be_released: bool
 
 
 def count_by(by: By, filters: Filters, viewer: Viewer, *, active: bool) -> list[Group]:
@@ -72,23 +59,3 @@ def _with_each_job_once(groups: list[Group], filters: Filters, viewer: Viewer) -
     tasks = {each.value: each.tasks for each in groups}
     counted = (Group(state, jobs.get(state, 0), tasks.get(state, 0)) for state in tasks | jobs)
     return [each for each in counted if each.jobs or each.tasks]
-
-
-def own_holds(filters: Filters, viewer: Viewer) -> list[Hold]:
-    """By what holds them, since a scheduler's words for it may differ from job to job."""
-    own = filters.model_copy(update={"scope": "mine", "state": State.HELD})
-    held = Matching(own, viewer, active=True)
-    groups: Iterable[Any]
-    if (census := held.census()) is None:
-        found = held.tasks().values_list("obstacle")
-        groups = found.annotate(Min("reason"), tasks_held=Sum(held.task_count))
-    else:
-        counted = census.filter(state=State.HELD, is_batch=False).values_list("obstacle")
-        groups = counted.annotate(Min("example"), Sum("tasks"))
-    holds = []
-    for obstacle, example, tasks in groups:
-        is_known = obstacle not in ("", Obstacle.UNKNOWN)
-        explanation = reasons.OBSTACLES[obstacle] if is_known else reasons.HELD
-        can_be_released = obstacle != Obstacle.HELD_BY_OPERATOR or viewer.is_admin
-        holds.append(Hold(obstacle, explanation, example, int(tasks), can_be_released))
-    return sorted(holds, key=lambda each: -each.tasks)

@@ -10,7 +10,6 @@ from pydantic import TypeAdapter
 
 from jobs.active.access.viewer import Viewer
 from jobs.active.entries import from_records, reused_ids
-from jobs.active.history import past_jobs
 from jobs.active.models import Inquiry, QueueEntry
 from jobs.active.queries.answering import LEAST_BETWEEN, Answer, Question
 from jobs.clusters.connecting.connections import Connection
@@ -82,5 +81,5 @@ QUOTAS: Question[tuple[Quota, ...]] = Question(
     "quotas", TypeAdapter(tuple[Quota, ...]), _quotas, 5 * MINUTE
 )
 
-_ALL: list[Question[Any]] = [DETAILS, ORIGIN, PROCESSES, SHARE, QUOTAS, past_jobs.PAST_JOBS]
+_ALL: list[Question[Any]] = [DETAILS, ORIGIN, PROCESSES, SHARE, QUOTAS]
 BY_TOPIC = {each.topic: each for each in (*_ALL, *SPOOLED.values())}

@@ -6,7 +6,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from jobs.active.access.viewer import Viewer
-from jobs.active.history import periods
+from jobs.active.entries import periods
 from jobs.active.queries import topics
 from jobs.active.queries.answering import Answer
 from jobs.clusters.config.cluster_config import Cluster

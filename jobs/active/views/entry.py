@@ -14,10 +14,9 @@ from jobs.active.explanations import diagnosis
 from jobs.active.lists.filters import Filters
 from jobs.active.lists.matching import Matching
 from jobs.active.models import QueueEntry
-from jobs.active.queries import topics, usage_and_quota
-from jobs.active.views import table
-from jobs.active.views.addresses import PAGE_SIZE, Place, read
-from jobs.clusters.config import registry
+from jobs.active.queries import topics
+from jobs.active.views import table_rows
+from jobs.active.views.parameters import PAGE_SIZE, Place, read
 from jobs.clusters.status import data_age
 from jobs.pages import states
 from jobs.pages.controls import CONTROL_WORDS
@@ -37,7 +36,7 @@ def _find(request: UserRequest, cluster_id: str, scheduler_id: str) -> tuple[Vie
 def entry(request: UserRequest, cluster_id: str, scheduler_id: str) -> HttpResponse:
     viewer, found = _find(request, cluster_id, scheduler_id)
     place = read(request, Place)
-    [row] = table.rows([found], viewer)
+    [row] = table_rows.rows([found], viewer)
     abilities = row.cluster.adapter_class.abilities
     is_single = row.is_own and not found.is_batch
     context: dict[str, Any] = {
@@ -65,7 +64,7 @@ def entry(request: UserRequest, cluster_id: str, scheduler_id: str) -> HttpRespo
             "unlisted": found.task_count - listed,
             "controls": [words for each, words in CONTROL_WORDS.items() if each in offered],
         }
-    return page_or_fragment(request, "active/entry", context)
+    return page_or_fragment(request, "active/entries/entry", context)
 
 
 def why(request: UserRequest, cluster_id: str, scheduler_id: str) -> HttpResponse:
@@ -84,7 +83,7 @@ def why(request: UserRequest, cluster_id: str, scheduler_id: str) -> HttpRespons
             for cause, exit_code, signal, count in (causes if found.is_batch else ())
         ],
     }
-    return render(request, "active/why.html", context)
+    return render(request, "active/explanations/diagnosis.html", context)
 
 
 def details(request: UserRequest, cluster_id: str, scheduler_id: str) -> HttpResponse:
@@ -98,7 +97,7 @@ def details(request: UserRequest, cluster_id: str, scheduler_id: str) -> HttpRes
         if all(word in f"{name} {value}".casefold() for word in words)
     ]
     context = {"entry": found, "answer": answer, "attributes": attributes, "find": find}
-    return render(request, "active/inquiry.html", context)
+    return render(request, "active/queries/details.html", context)
 
 
 def processes(request: UserRequest, cluster_id: str, scheduler_id: str) -> HttpResponse:
@@ -111,10 +110,4 @@ def processes(request: UserRequest, cluster_id: str, scheduler_id: str) -> HttpR
         again = "again" in request.GET
         context["answer"] = topics.about(found, topics.PROCESSES, viewer, again=again)
         context["shell_command"] = adapter.shell_command(as_record(found))
-    return render(request, "active/processes.html", context)
-
-
-def own_standing(request: UserRequest, cluster_id: str) -> HttpResponse:
-    cluster = registry.get(cluster_id, request.user)
-    context = {"standing": usage_and_quota.of(Viewer(request.user), cluster), "cluster": cluster}
-    return render(request, "active/standing.html", context)
+    return render(request, "active/queries/processes.html", context)

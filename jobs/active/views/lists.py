@@ -10,14 +10,15 @@ from django.core.paginator import Paginator
 from django.http import HttpResponse, HttpResponseBase, HttpResponseNotModified
 
 from jobs.active.access.viewer import Viewer
-from jobs.active.history import past_jobs
-from jobs.active.lists import export, grouping, list_versions
+from jobs.active.explanations import holds
+from jobs.active.history import backfill
+from jobs.active.lists import columns, export, grouping, list_versions
 from jobs.active.lists.filters import Filters
 from jobs.active.lists.matching import Matching
 from jobs.active.lists.paging import Rows
 from jobs.active.models import QueueEntry
-from jobs.active.views import actions, table
-from jobs.active.views.addresses import PAGE_SIZE, Place, read
+from jobs.active.views import control_dialog, table_rows
+from jobs.active.views.parameters import PAGE_SIZE, Place, read
 from jobs.clusters.status import data_age
 from jobs.clusters.status.data_age import Health
 from jobs.pages.responses import UserRequest, is_from_script, page_or_fragment
@@ -44,7 +45,7 @@ def entries(request: UserRequest, active: bool) -> HttpResponse:
     if is_refresh and (drawn := _lately_drawn.get(version + stamp)):
         return HttpResponse(drawn, headers={"ETag": version})
     context = _context(request, viewer, healths, active) | {"polled_at": polled_at}
-    response = page_or_fragment(request, "active/list", context)
+    response = page_or_fragment(request, "active/lists/list", context)
     if is_from_script(request) and not context["unread"]:
         response["ETag"] = version
         _lately_drawn.set(version + stamp, response.content)
@@ -79,9 +80,9 @@ def _context(
         "total": counts.get("", 0),
         "by": place.by,
         "ways": grouping.WAYS,
-        "controls": actions.offered(viewer),
-        "holds": grouping.own_holds(filters, viewer) if shows_holds else [],
-        "unread": [] if active else past_jobs.catch_up(viewer, healths),
+        "controls": control_dialog.offered(viewer),
+        "holds": holds.own_holds(filters, viewer) if shows_holds else [],
+        "unread": [] if active else backfill.catch_up(viewer, healths),
     }
     if place.by:
         groups = grouping.count_by(place.by, filters, viewer, active=active)
@@ -108,8 +109,10 @@ def _table(
         shown = list(filters.sorted(staying, active))
     listed = map(matching.as_listed, shown)
     return {
-        "columns": table.columns(filters.sort_or_default(active), active=active),
-        "rows": table.rows(listed, viewer, opened, active, query, filters, rows.matching_tasks),
+        "columns": columns.headings(filters.sort_or_default(active), active=active),
+        "rows": table_rows.rows(
+            listed, viewer, opened, active, query, filters, rows.matching_tasks
+        ),
         "page": page,
     }
 

@@ -9,8 +9,8 @@ from ninja import Field, Router, Schema, Status
 
 from jobs import auditing
 from jobs.active.access.viewer import Viewer
-from jobs.active.api.entries import watching
-from jobs.active.api.queries import AnswerOut, progress_of
+from jobs.active.api.schemas import AnswerOut, progress_of
+from jobs.active.api.viewers import watching
 from jobs.active.entries import lookup
 from jobs.active.explanations import diagnosis
 from jobs.active.explanations.diagnosis import Diagnosis

@@ -14,8 +14,8 @@ from functools import cached_property
 
 from django.db.models import Q
 
+from jobs.active.entries import periods
 from jobs.active.entries.from_records import NUMBER
-from jobs.active.history import periods
 from jobs.active.models import QueueEntry
 from jobs.composer.files import kept_names
 from jobs.composer.models import LogRecord, Run

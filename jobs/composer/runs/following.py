@@ -7,7 +7,7 @@ from datetime import timedelta
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from jobs.active.history import past_jobs
+from jobs.active.history import retention
 from jobs.active.mirror.unseen_jobs import Expected
 from jobs.active.models import QueueEntry
 from jobs.clusters.config.cluster_config import Cluster
@@ -80,7 +80,7 @@ def entry_of(run: Run) -> QueueEntry | None:
 def forget_dropped_entries() -> None:
     kept = QueueEntry.with_batches.filter(key=OuterRef("entry_key"))
     ended = Run.objects.filter(state__in=FINAL_STATES, entry_key__isnull=False)
-    ended.filter(~Exists(kept), created_at__lt=past_jobs.kept_since()).update(entry_key=None)
+    ended.filter(~Exists(kept), created_at__lt=retention.kept_since()).update(entry_key=None)
 
 
 def _runs(cluster: Cluster) -> QuerySet[Run]:
@@ -149,4 +149,4 @@ def _may_have_entry(run: Run) -> bool:
         return True
     if run.entry_key is None:
         return False  # it never had one, or was imported, and its id may since have been reused
-    return (run.ended_at or run.created_at) >= past_jobs.kept_since()  # or History has dropped it
+    return (run.ended_at or run.created_at) >= retention.kept_since()  # or History has dropped it

@@ -12,9 +12,9 @@ from jobs.active.access.viewer import Viewer
 from jobs.active.actions import selection
 from jobs.active.actions.selection import Selection
 from jobs.active.entries.array_tasks import Part
-from jobs.active.views import actions
-from jobs.active.views.actions import Way
-from jobs.active.views.addresses import Place, read
+from jobs.active.views import control_dialog
+from jobs.active.views.control_dialog import Way
+from jobs.active.views.parameters import Place, read
 from jobs.composer import selectors
 from jobs.composer.models import ACTIVE_STATES, Job, Run
 from jobs.composer.runs import stopping
@@ -23,7 +23,7 @@ from scheduler.model.errors import Refused
 
 
 @require_http_methods(["GET", "POST"])
-@actions.declare_confirmed_order
+@control_dialog.declare_confirmed_order
 def from_list(request: UserRequest) -> HttpResponse:
     viewer, ticked = Viewer(request.user), read(request, Place).ticked
     words, state = request.GET.get("q", ""), request.GET.get("state", "")
@@ -37,10 +37,10 @@ def from_list(request: UserRequest) -> HttpResponse:
         ways["matching"] = _way("All that match the search", matching, viewer, state=state)
     ways["mine"] = Way(
         "All your jobs, also from a shell",
-        partial(actions.all_mine, viewer),
+        partial(control_dialog.all_mine, viewer),
         unlisted=partial(_unlisted, jobs),
     )
-    return actions.dialog(request, viewer, ways, partial(_stop_runs, jobs))
+    return control_dialog.dialog(request, viewer, ways, partial(_stop_runs, jobs))
 
 
 def _way(

@@ -12,7 +12,7 @@ from django.views.decorators.http import conditional_page, require_http_methods,
 
 from jobs import auditing
 from jobs.active.access.viewer import Viewer
-from jobs.active.views import actions, table
+from jobs.active.views import control_dialog, table_rows
 from jobs.clusters.config import registry
 from jobs.clusters.polls import polling
 from jobs.clusters.status import data_age
@@ -49,7 +49,7 @@ def job_list(request: UserRequest) -> HttpResponse:
             ("active", "Queued or running"),
             *((s, look.label) for s, look in LOOKS.items()),
         ],
-        "controls": lambda: actions.offered(Viewer(request.user)),
+        "controls": lambda: control_dialog.offered(Viewer(request.user)),
         "healths": data_age.watch(
             each for each in registry.usable_by(request.user) if each.id in in_use
         ),
@@ -79,12 +79,12 @@ def heading_context(job: Job) -> dict[str, Any]:
     }
 
 
-def _row_in_queue(job: Job) -> table.Row | None:
+def _row_in_queue(job: Job) -> table_rows.Row | None:
     if not (job.is_active and job.current_run and job.current_run.entry_key):
         return None
     viewer = Viewer(job.owner)
     entries = viewer.visible(with_batches=True).filter(key=job.current_run.entry_key)
-    return next(iter(table.rows(entries, viewer)), None)
+    return next(iter(table_rows.rows(entries, viewer)), None)
 
 
 def heading(request: UserRequest, job_id: int) -> HttpResponse:

@@ -8,8 +8,7 @@ from datetime import datetime
 import numpy as np
 from django.db.models import FilteredRelation, Q
 
-from jobs.active.entries import streaming
-from jobs.active.history import periods
+from jobs.active.entries import periods, streaming
 from jobs.active.models import QueueEntry, in_queue
 from jobs.usage.models import Kind
 from jobs.usage.samples import retention, storage

@@ -12,7 +12,7 @@ import numpy as np
 from django.conf import settings
 from django.db import transaction
 
-from jobs.active.history.periods import running_between
+from jobs.active.entries.periods import running_between
 from jobs.active.mirror import batch_totals
 from jobs.active.models import QueueEntry
 from jobs.usage.models import Curve, History, Kind, Round

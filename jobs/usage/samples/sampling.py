@@ -10,8 +10,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from jobs.active.entries import from_records
-from jobs.active.history import periods
+from jobs.active.entries import from_records, periods
 from jobs.active.models import QueueEntry, in_queue
 from jobs.clusters.config import registry
 from jobs.clusters.config.cluster_config import Cluster

@@ -10,7 +10,7 @@ import numpy as np
 from django.db.models import Sum
 from django.utils import timezone
 
-from jobs.active.history import periods
+from jobs.active.entries import periods
 from jobs.active.models import Census, QueueEntry, in_queue
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.models import Node

@@ -1,8 +1,6 @@
 """One cluster: its use now and over time, and a map of its nodes."""
 
-import math
 from collections import defaultdict
-from dataclasses import dataclass
 
 from django.conf import settings
 from django.http import HttpResponse
@@ -13,25 +11,14 @@ from jobs.clusters.config import registry
 from jobs.clusters.models import Node
 from jobs.clusters.status import data_age, free_resources
 from jobs.pages.responses import UserRequest, page_or_fragment
-from jobs.usage.charts import graphs, node_map
+from jobs.usage.charts import cluster_charts, gauges, node_map
 from jobs.usage.models import Kind, SamplingStatus
 from jobs.usage.samples import latest, storage
-from jobs.usage.series import Series
-from jobs.usage.views.responses import chosen_range, one_chart
+from jobs.usage.views.chart_data import one_chart
+from jobs.usage.views.time_range import chosen_range
 from scheduler.notation import hostlists
-from scheduler.notation.quantities import format_count, format_size
 
 CURRENT_SECONDS = 600
-
-
-@dataclass(frozen=True)
-class Gauge:
-    title: str
-    total: str
-    allocated: str
-    used: str
-    allocated_percent: int
-    used_percent: int
 
 
 def overview(request: UserRequest, cluster_id: str) -> HttpResponse:
@@ -42,8 +29,8 @@ def overview(request: UserRequest, cluster_id: str) -> HttpResponse:
     subject = f"queue {queue}" if queue else "whole cluster"
     drawn = (series.coarsened(span.step), span.start, span.end, subject)
     charts = [
-        *(graphs.of_resources(*drawn) if shown.shows_nodes else ()),
-        *(graphs.of_queue(*drawn) if shown.shows_everyone else ()),
+        *(cluster_charts.of_resources(*drawn) if shown.shows_nodes else ()),
+        *(cluster_charts.of_queue(*drawn) if shown.shows_everyone else ()),
     ]
     if "chart" in request.GET:
         return one_chart(request, charts, of=cluster.title)
@@ -71,7 +58,7 @@ def overview(request: UserRequest, cluster_id: str) -> HttpResponse:
         "range": span,
         "queue": queue,
         "queues": sorted({queue, *(name for node in everywhere for name in node.queues)} - {""}),
-        "gauges": _gauges(series) if is_current and shown.shows_nodes else [],
+        "gauges": gauges.of_resources(series) if is_current and shown.shows_nodes else [],
         "is_reported": used.is_reported,
         "charts": charts,
         "node_count": len(nodes),
@@ -83,35 +70,6 @@ def overview(request: UserRequest, cluster_id: str) -> HttpResponse:
         "problem": problem.first() if sees_report else "",
     }
     return page_or_fragment(request, "usage/cluster", context)
-
-
-def _gauges(series: Series) -> list[Gauge]:
-    gauges = []
-    for name, (title, _) in graphs.RESOURCE_KINDS.items():
-        parts = ("", "_allocated", "_used")
-        total, allocated, used = (float(series.means(name + part)[-1, 0]) for part in parts)
-        if total > 0:
-            gauges.append(
-                Gauge(
-                    title,
-                    total=_amount(name, total),
-                    allocated=_amount(name, allocated),
-                    used=_amount(name, used),
-                    allocated_percent=_percent(allocated / total),
-                    used_percent=_percent(used / total),
-                )
-            )
-    return gauges
-
-
-def _percent(share: float) -> int:
-    return 0 if math.isnan(share) else round(100 * share)
-
-
-def _amount(resource: str, value: float) -> str:
-    if math.isnan(value):
-        return ""
-    return format_size(round(value)) if resource == "memory" else format_count(value)
 
 
 def _outages(nodes: list[Node]) -> list[tuple[str, str, str]]:

@@ -8,11 +8,11 @@ from django.utils import timezone
 from jobs.active.access.viewer import Viewer
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.pages.responses import UserRequest
-from jobs.usage.charts import graphs as charts
+from jobs.usage.charts import job_charts
 from jobs.usage.models import SamplingStatus
 from jobs.usage.reports import advice, job_usage, monitoring
 from jobs.usage.samples import sampling
-from jobs.usage.views.responses import one_chart
+from jobs.usage.views.chart_data import one_chart
 from scheduler.model.errors import NotFound
 
 NODES_ON_PAGE = 8
@@ -32,7 +32,7 @@ def graphs(request: UserRequest, key: int) -> HttpResponse:
     usage = job_usage.read(entry, cluster)
     if "chart" in request.GET:
         node = request.GET["chart"].partition(":")[2]
-        found = charts.of_jobs_node(usage, node) if node else charts.of_whole_job(usage)
+        found = job_charts.of_jobs_node(usage, node) if node else job_charts.of_whole_job(usage)
         return one_chart(request, found, of=f"job {entry.scheduler_id}, {node or 'all nodes'}")
 
     is_brief, is_fitted = "brief" in request.GET, "fit" in request.GET
@@ -55,12 +55,12 @@ def graphs(request: UserRequest, key: int) -> HttpResponse:
         "verdicts": advice.verdicts(usage),
         "comparisons": advice.comparisons(usage),
         "fit": advice.fit(usage) if is_fitted else None,
-        "summary": list(charts.of_whole_job(usage)),
+        "summary": list(job_charts.of_whole_job(usage)),
         "page": page,
         "nodes": [
             (
                 node,
-                charts.of_jobs_node(usage, node),
+                job_charts.of_jobs_node(usage, node),
                 monitoring.links(cluster, node, usage.start, usage.end),
             )
             for node in page

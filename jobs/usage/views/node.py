@@ -9,19 +9,20 @@ from django.http import HttpResponse
 from django.utils import timezone
 
 from jobs.active.access.viewer import Viewer
-from jobs.active.history import periods
+from jobs.active.entries import periods
 from jobs.active.models import QueueEntry
 from jobs.clusters.config import registry
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.models import Node
 from jobs.clusters.status import data_age
 from jobs.pages.responses import UserRequest, page_or_fragment
-from jobs.usage.charts import graphs, node_map
+from jobs.usage.charts import node_charts, node_map
 from jobs.usage.models import Kind
 from jobs.usage.reports import monitoring
 from jobs.usage.reports.job_usage import Figures, Subject
 from jobs.usage.samples import storage
-from jobs.usage.views.responses import Range, chosen_range, one_chart
+from jobs.usage.views.chart_data import one_chart
+from jobs.usage.views.time_range import Range, chosen_range
 from scheduler.model.errors import NotFound
 from scheduler.model.records import NodeState
 from scheduler.notation import hostlists
@@ -55,10 +56,10 @@ def node(request: UserRequest, cluster_id: str, node_name: str) -> HttpResponse:
     figures, problem = _figures(cluster, found.name, span)
     sizes = {"cpu_cores": found.cpus, "memory_bytes": found.memory_bytes, "gpus_busy": found.gpus}
     made = (
-        graphs.of_node(
+        node_charts.of_node(
             figures, found.name, metric, span.start, span.end, sizes.get(metric), "in all"
         )
-        for metric in graphs.KINDS
+        for metric in node_charts.KINDS
     )
     charts = [chart for chart in made if chart]
     if "chart" in request.GET:

@@ -9,7 +9,7 @@ from jobs.clusters.config import registry
 from jobs.clusters.users import access
 from jobs.pages.responses import UserRequest, page_or_fragment
 from jobs.usage.reports import cluster_report
-from jobs.usage.views.responses import chosen_range
+from jobs.usage.views.time_range import chosen_range
 
 FIELDS = ("user", "group", "account")
 
@@ -33,4 +33,4 @@ def report(request: UserRequest, cluster_id: str) -> HttpResponse:
         "wasteful": cluster_report.wasteful_jobs(cluster.id, end),
         "suspects": cluster_report.suspect_nodes(cluster.id, start),
     }
-    return page_or_fragment(request, "usage/report", context)
+    return page_or_fragment(request, "usage/reports/cluster_report", context)

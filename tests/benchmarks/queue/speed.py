@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 
-from jobs.active.lists.filters import SORT_KEYS
+from jobs.active.lists import columns
 from scheduler.adapters.slurm.squeue import COLUMNS
 from tests.benchmarks.queue.rig import Browser, Figures, PersonalRig, SiteRig, crowd
 
@@ -108,7 +108,7 @@ def measure_pages(figures, rig, s):
     for name, path in DEFAULT_PAGES.items():
         figures.add(f"Active Jobs: {name}", browser.median(path), "ms", s / 20)
     searches = [f"q={words}" for words in ("run-77", "ben+run-4", "nothing", "run", "123")]
-    sorts = [f"sort={sign}{name}" for name in SORT_KEYS for sign in ("", "-")]
+    sorts = [f"sort={sign}{name}" for name in columns.COLUMNS for sign in ("", "-")]
     pages = [f"{sort}&page={JOBS // 50}" for sort in ("sort=-id", "sort=name", "sort=time")]
     for name, queries in (("search", searches), ("sort", sorts), ("last page", pages)):
         seconds, query = max((browser.median(f"{everyone}&{each}", 3), each) for each in queries)

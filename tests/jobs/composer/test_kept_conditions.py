@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from jobs.active.history import past_jobs
+from jobs.active.history import retention
 from jobs.active.models import QueueEntry
 from jobs.composer.models import Job
 from scheduler.adapters.local import LocalAdapter
@@ -100,7 +100,7 @@ def test_shell_job_that_leaves_history_is_missed(deck):
     long_ago = timezone.now() - timedelta(days=5000)
     QueueEntry.objects.update(ended_at=long_ago, changed_at=long_ago, is_listed=False)
 
-    past_jobs.forget_old()
+    retention.forget_old()
 
     assert not QueueEntry.objects.exists()
     assert deck.request("POST", f"jobs/{job.pk}/submit").status_code == 409

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from django.utils import timezone
 
-from jobs.active.history import past_jobs
+from jobs.active.history import retention
 from jobs.active.models import QueueEntry
 from jobs.composer.models import Job
 from jobs.composer.runs import reruns
@@ -229,7 +229,7 @@ def test_only_a_task_that_ran_out_of_time_finds_what_it_had_written(deck):
 def test_tasks_keep_their_states_when_history_drops_them(deck, monkeypatch):
     job = deck.run(sweep(deck, "1-3", "fail-2"))
     QueueEntry.with_batches.update(is_listed=False)
-    monkeypatch.setattr(past_jobs, "kept_since", lambda: timezone.now() + timedelta(days=1))
+    monkeypatch.setattr(retention, "kept_since", lambda: timezone.now() + timedelta(days=1))
     tasks.tidy()
     assert not QueueEntry.with_batches.exists()
 

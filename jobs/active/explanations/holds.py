@@ -1,0 +1,44 @@
+"""The user's held jobs, grouped by what holds them, for the panel above Active Jobs."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Min, Sum
+
+from jobs.active.access.viewer import Viewer
+from jobs.active.explanations import reasons
+from jobs.active.explanations.reasons import Explanation
+from jobs.active.lists.filters import Filters
+from jobs.active.lists.matching import Matching
+from scheduler.model.obstacles import Obstacle
+from scheduler.model.states import State
+
+
+@dataclass(frozen=True)
+class Hold:
+    obstacle: str
+    explanation: Explanation
+    example: str  # the scheduler's words for one of them
+    tasks: int
+    can_be_released: bool
+
+
+def own_holds(filters: Filters, viewer: Viewer) -> list[Hold]:
+    """By what holds them, since a scheduler's words for it may differ from job to job."""
+    own = filters.model_copy(update={"scope": "mine", "state": State.HELD})
+    held = Matching(own, viewer, active=True)
+    groups: Iterable[Any]
+    if (census := held.census()) is None:
+        found = held.tasks().values_list("obstacle")
+        groups = found.annotate(Min("reason"), tasks_held=Sum(held.task_count))
+    else:
+        counted = census.filter(state=State.HELD, is_batch=False).values_list("obstacle")
+        groups = counted.annotate(Min("example"), Sum("tasks"))
+    holds = []
+    for obstacle, example, tasks in groups:
+        is_known = obstacle not in ("", Obstacle.UNKNOWN)
+        explanation = reasons.OBSTACLES[obstacle] if is_known else reasons.HELD
+        can_be_released = obstacle != Obstacle.HELD_BY_OPERATOR or viewer.is_admin
+        holds.append(Hold(obstacle, explanation, example, int(tasks), can_be_released))
+    return sorted(holds, key=lambda each: -each.tasks)

@@ -1,0 +1,182 @@
+"""The rows and column headings of the Active Jobs and History tables."""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import lru_cache
+from operator import attrgetter
+from typing import Any
+
+from django.db.models import Q
+from django.template.loader import render_to_string
+from django.urls import get_script_prefix
+from django.utils import timezone
+from django.utils.html import escape
+from django.utils.safestring import SafeString
+
+from jobs.active.access.viewer import Viewer
+from jobs.active.actions import selection
+from jobs.active.explanations import reasons
+from jobs.active.explanations.reasons import Explanation
+from jobs.active.lists.columns import ROW_FIELDS
+from jobs.active.lists.filters import Filters
+from jobs.active.models import Action, Operation, QueueEntry
+from jobs.clusters.config.cluster_config import Cluster
+from jobs.pages.controls import CONTROL_WORDS, ControlWords
+from scheduler.model.controls import APPLIES_TO, Control
+
+# A job that outlives a stop by this long, or is requeued, may be stopped again.
+STOPPING_FOR = timedelta(minutes=2)
+# A hung scheduler takes minutes to fail, and the user may look only later.
+FAILURE_SHOWN_FOR = timedelta(hours=1)
+
+ROWS_REMEMBERED = 5000
+_shown_of = attrgetter(*ROW_FIELDS)
+
+
+@dataclass(frozen=True)
+class Row:
+    entry: QueueEntry
+    cluster: Cluster
+    is_own: bool
+    may_control: bool
+    action: Action | None  # the user's last, while it is under way or if it went wrong
+    is_in_active_jobs: bool  # where it stays for a while if it ends while open
+    is_open: bool
+    toggling: str  # the query once this row's arrow is clicked
+    filters: Filters  # of the list that it is in
+    matching_tasks: int | None  # of an array, if only some of its tasks match them
+
+    @property
+    def filter_query(self) -> str:
+        """What an address needs added, to be for only those tasks of an array that match."""
+        return (
+            f"&{self.filters.as_query}" if self.entry.is_batch and self.filters.is_narrowed else ""
+        )
+
+    @property
+    def is_under_way(self) -> bool:
+        return self.action is not None and not self.action.went_wrong
+
+    @property
+    def controls(self) -> list[ControlWords]:
+        """Those that apply now. Stop has a button of its own."""
+        offered = self.cluster.adapter_class.controls - {Control.STOP}
+        if self.entry.is_batch and (state := self.filters.state):
+            offered = frozenset(each for each in offered if state in APPLIES_TO[each])
+        return [
+            words
+            for control, words in CONTROL_WORDS.items()
+            if control in offered and selection.applies(control, self.entry)
+        ]
+
+    @property
+    def drawn(self) -> SafeString:
+        note = None
+        if action := self.action:
+            words = action.operation.words
+            doubt = "perhaps " if action.status == Action.Status.UNKNOWN else ""
+            note = f"{words.doing}…" if self.is_under_way else f"{doubt}not {words.done}"
+        counts = tuple(self.entry.task_counts.items())
+        place = (self.cluster.title, self.is_in_active_jobs, get_script_prefix())
+        for_viewer = (note, self.is_under_way, self.may_control, self.is_open)
+        part = (self.matching_tasks, "" if self.matching_tasks is None else self.filter_query)
+        row = _drawn(_shown_of(self.entry), counts, *part, *for_viewer, *place)
+        # The arrow's address differs from view to view, which would keep them from sharing rows.
+        return SafeString(row.replace('href="?"', f'href="{escape(self.toggling)}"', 1))
+
+    @property
+    def explanation(self) -> Explanation | None:
+        return reasons.explain(self.entry)
+
+
+@lru_cache(ROWS_REMEMBERED)
+def _drawn(
+    shown: tuple[Any, ...],
+    task_counts: tuple[tuple[str, int], ...],
+    matching_tasks: int | None,
+    filter_query: str,
+    note: str | None,
+    is_under_way: bool,
+    may_control: bool,
+    is_open: bool,
+    cluster_title: str,
+    active: bool,
+    address_prefix: str,
+) -> SafeString:
+    """Most of a page's time would go into its rows. One depends on nothing but the arguments."""
+    entry = QueueEntry(**dict(zip(ROW_FIELDS, shown, strict=True)), task_counts=dict(task_counts))
+    context = {
+        "entry": entry,
+        "matching_tasks": matching_tasks,
+        "filter_query": filter_query,
+        "note": note,
+        "is_under_way": is_under_way,
+        "may_control": may_control,
+        "is_open": is_open,
+        "cluster_title": cluster_title,
+        "active": active,
+    }
+    return render_to_string("active/lists/row.html", context)
+
+
+def rows(
+    entries: Iterable[QueueEntry],
+    viewer: Viewer,
+    opened: Collection[int] = (),
+    active: bool = True,
+    query: str = "",
+    filters: Filters | None = None,
+    matching_tasks: Callable[[QueueEntry], int | None] = lambda entry: None,
+) -> list[Row]:
+    entries = list(entries)
+    actions = _recent_actions([entry for entry in entries if entry.is_active], viewer)
+    return [
+        Row(
+            entry,
+            cluster=viewer.clusters[entry.cluster],
+            is_own=viewer.owns(entry),
+            may_control=viewer.may_control(entry),
+            action=actions.get(entry.key),
+            is_in_active_jobs=active,
+            is_open=entry.key in opened,
+            toggling=_with_open(query, set(opened) ^ {entry.key}),
+            filters=filters or Filters(),
+            matching_tasks=matching_tasks(entry),
+        )
+        for entry in entries
+    ]
+
+
+def _with_open(query: str, keys: set[int]) -> str:
+    return "?" + "&".join(filter(None, [query, *(f"open={key}" for key in sorted(keys))]))
+
+
+def _recent_actions(entries: list[QueueEntry], viewer: Viewer) -> dict[int, Action]:
+    """By key, the last on the entry or its whole array."""
+    now = timezone.now()
+    lately = Operation.objects.filter(
+        requested_by=viewer.user, requested_at__gt=now - FAILURE_SHOWN_FOR
+    )
+    if not (entries and lately.exists()):
+        return {}
+    attempts = Action.objects.filter(
+        Q(entry__in={key for entry in entries for key in (entry.key, entry.batch_id)})
+        | Q(entry=None, scheduler_id__in={entry.submission_id for entry in entries}),
+        operation__in=lately,
+    ).exclude(status=Action.Status.SKIPPED)
+    last = {
+        entry.key: action
+        for action in attempts.select_related("operation").order_by("pk")
+        for entry in entries
+        if action.is_for(entry)
+    }
+
+    def is_stopping(operation: Operation) -> bool:
+        return operation.control == Control.STOP and now - operation.requested_at < STOPPING_FOR
+
+    return {
+        key: action
+        for key, action in last.items()
+        if action.status != Action.Status.DONE or is_stopping(action.operation)
+    }

@@ -1,0 +1,15 @@
+"""The card on a cluster's page that shows the user's own usage, fair share and disk quota."""
+
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from jobs.active.access.viewer import Viewer
+from jobs.active.queries import usage_and_quota
+from jobs.clusters.config import registry
+from jobs.pages.responses import UserRequest
+
+
+def own_standing(request: UserRequest, cluster_id: str) -> HttpResponse:
+    cluster = registry.get(cluster_id, request.user)
+    context = {"standing": usage_and_quota.of(Viewer(request.user), cluster), "cluster": cluster}
+    return render(request, "active/queries/usage_and_quota.html", context)

@@ -1,0 +1,181 @@
+"""What keeps long lists quick must not change what they say."""
+
+import gzip
+import random
+import re
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from jobs.active.access.viewer import Viewer
+from jobs.active.entries import entry_counts
+from jobs.active.lists.columns import COLUMNS, Filters
+from jobs.active.lists.matching import Matching
+from jobs.active.lists.paging import Rows
+from jobs.active.views import table_rows
+from jobs.composer.models import Job
+from portal.workers import tasks
+from scheduler.model.errors import Unreachable
+from tests.jobs.active.scripted import NOON, job
+
+STATES = ["queued", "held", "running", "completed", "failed"]
+
+
+def test_counts_and_pages_agree_with_a_plain_query_through_any_change(
+    deck, oakley, ruby, monkeypatch, later, settings
+):
+    monkeypatch.setattr(entry_counts, "BLOCK", 7)
+    settings.HISTORY_DAYS = 1
+    chance, viewer = random.Random(7), Viewer(deck.user)
+    ids = [
+        *map(str, range(1, 15)),
+        *(f"{array}_{task}" for array in (20, 21) for task in (1, 2, 3)),
+    ]
+
+    def some_jobs():
+        return [
+            job(
+                each,
+                chance.choice(STATES),
+                user="ben" if each[:2] in ("3", "11", "21") else "ada",
+                queue=chance.choice(["batch", "debug"]),
+                started_at=chance.choice([None, NOON + timedelta(seconds=chance.randrange(99))]),
+            )
+            for each in chance.sample(ids, 14)
+        ]
+
+    for round_number in range(6):
+        oakley.queue, ruby.queue = some_jobs(), some_jobs()
+        if round_number == 4:
+            later(days=2)
+            tasks.tidy()
+        deck.poll()
+        for _ in range(12):
+            active = chance.random() < 0.5
+            filters = Filters(
+                scope=chance.choice(["mine", "group", "all"]),
+                state=chance.choice(["", *STATES]),
+                queue=chance.choice(["", "", "debug"]),
+                q=chance.choice(["", "", "2", "20_[1-2]"]),
+                cluster=chance.choice(["", "ruby"]),
+                sort=chance.choice(["", "-"]) + chance.choice(list(COLUMNS)),
+                fold=True,
+            )
+            matching = Matching(filters, viewer, active=active)
+            plain, matches = list(matching.rows()), Rows(matching)
+            paged = [
+                each
+                for at in range(0, len(matches), 3)
+                for each in matches[at : min(at + 3, len(matches))]
+            ]
+            assert (len(matches), paged) == (len(plain), plain), filters
+
+
+def test_refresh_is_empty_until_something_changes(deck, oakley, later):
+    oakley.queue = [job(1)]
+    deck.poll()
+    version = ""
+
+    def has_changed(address="/active/"):
+        nonlocal version
+        response = deck.htmx.get(address, headers={"If-None-Match": version})
+        version = response.get("ETag", version)
+        return bool(response.content)
+
+    assert [has_changed(), has_changed()] == [True, False]
+    deck.poll()
+    same = deck.htmx.get("/active/", headers={"If-None-Match": f"W/{version}"})
+    assert (same.status_code, same["Polled-At"][:4].isdecimal()) == (304, True)
+    for change in (
+        lambda: oakley.queue.append(job(2)) or deck.poll(),
+        lambda: deck.call("POST", "queue/oakley/1/suspend"),
+        deck.work,
+        lambda: oakley.fail("list", Unreachable("Down")) or deck.poll(),
+        lambda: later(minutes=1),
+    ):
+        change()
+        assert [has_changed(), has_changed()] == [True, False]
+    assert has_changed("/active/?scope=all")
+
+
+def test_second_window_is_given_what_the_first_was_drawn(deck, oakley):
+    def refresh():
+        return deck.htmx.get("/active/?scope=all", headers={"If-None-Match": '"old"'})
+
+    oakley.queue = [job(1)]
+    deck.poll()
+    first, second = refresh(), refresh()
+    assert (second.content, second["ETag"], second.templates) == (first.content, first["ETag"], [])
+
+    oakley.queue.append(job(2, name="newcomer"))
+    deck.poll()
+    assert "newcomer" in refresh().text
+
+
+@pytest.mark.parametrize(
+    ("address", "most"),
+    [
+        ("/active/", 13),
+        ("/active/?scope=all&q=job&sort=name", 12),
+        ("/history/", 13),
+        ("/jobs/", 9),
+        ("/api/v1/queue", 6),
+        ("/api/v1/jobs", 5),
+    ],
+)
+def test_queries_of_a_list_do_not_grow_with_it(deck, oakley, later, address, most):
+    client, counts = deck.api if "api" in address else deck.browser, []
+    for size in (2, 60):
+        oakley.queue = [job(number, STATES[number % 2 * 3 or 1]) for number in range(1, size + 1)]
+        oakley.queue += [job(f"{size}0_{task}") for task in (1, 2)]
+        Job.objects.bulk_create(Job(owner=deck.user, cluster="oakley") for _ in range(size))
+        deck.poll()
+        client.get(address)
+        deck.work()
+        table_rows._drawn.cache_clear()
+        with CaptureQueriesContext(connection) as queries:
+            assert client.get(address).status_code == 200
+        counts.append(len(queries))
+    assert counts == [most, most]
+
+
+def test_pages_are_compressed_but_users_files_are_not(deck):
+    takes = {"Accept-Encoding": "gzip"}
+    for address in ("/active/", "/static/js/live.js"):
+        assert gzip.decompress(b"".join(deck.browser.get(address, headers=takes)))
+    mine = deck.new_job()
+    deck.call("PUT", f"jobs/{mine.pk}/files/page.html", b"x" * 1000)
+    download = deck.api.get(f"/api/v1/jobs/{mine.pk}/files/page.html", headers=takes)
+    assert b"".join(download) == b"x" * 1000
+
+
+def test_nothing_routine_reads_all_of_a_clusters_history(deck, oakley, later):
+    if connection.vendor != "sqlite":
+        pytest.skip("PostgreSQL's plans depend on the data")
+    oakley.queue = [job(1), job(2), job(3, "queued"), job("4_1"), job("4_[2-9]", "held")]
+    deck.poll()
+    oakley.queue[:2] = [job(1, "failed"), job(5)]
+    oakley.past = [job(6, "completed", ended_at=NOON)]
+    with CaptureQueriesContext(connection) as queries:
+        for address in ("/active/", "/history/", "/active/oakley/3/why/", "/active/oakley/4/"):
+            deck.read(address)
+        for search in ("q=4_1", "q=4_1&scope=all&cluster=oakley", "queue=batch"):
+            deck.read(f"/active/?{search}")
+        deck.call("POST", "actions", {"action": "stop", "ids": "3-4 4_1"})
+        for _ in range(2):
+            deck.poll()
+            later(minutes=1)
+            tasks.tick()
+    whole = re.compile(r"SCAN active_queueentry'|entry_(slot|submission) \(cluster=\?\)")
+    with connection.cursor() as cursor:
+        plans = {
+            sql: str(cursor.connection.execute(f"EXPLAIN QUERY PLAN {sql}").fetchall())
+            for sql in {each["sql"] for each in queries}
+            if sql.startswith(("SELECT", "UPDATE", "DELETE")) and "active_queueentry" in sql
+        }
+    assert len(plans) > 30
+    assert {
+        sql.partition(" WHERE ")[2]: plan for sql, plan in plans.items() if whole.search(plan)
+    } == {}

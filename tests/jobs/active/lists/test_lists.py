@@ -13,7 +13,8 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from jobs.active.access.viewer import Viewer
-from jobs.active.lists.columns import COLUMNS, Filters
+from jobs.active.lists.columns import COLUMNS
+from jobs.active.lists.filters import Filters
 from jobs.active.models import Action, QueueEntry
 from portal.workers import tasks
 from scheduler.model.errors import Unreachable

@@ -11,7 +11,8 @@ from django.test.utils import CaptureQueriesContext
 
 from jobs.active.access.viewer import Viewer
 from jobs.active.entries import entry_counts
-from jobs.active.lists.columns import COLUMNS, Filters
+from jobs.active.lists.columns import COLUMNS
+from jobs.active.lists.filters import Filters
 from jobs.active.lists.matching import Matching
 from jobs.active.lists.paging import Rows
 from jobs.active.views import table_rows

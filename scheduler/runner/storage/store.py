@@ -81,7 +81,10 @@ class Store:
         self._db.execute(
             f"INSERT INTO jobs ({', '.join(JOB_COLUMNS)}) VALUES ({values})", asdict(job)
         )
-        self._db.execute("INSERT INTO launches VALUES (?, ?)", (job.id, _encoded(asdict(launch))))
+        stored = asdict(launch)
+        if not launch.arguments:
+            del stored["arguments"]  # a supervisor from before an upgrade refuses the key
+        self._db.execute("INSERT INTO launches VALUES (?, ?)", (job.id, _encoded(stored)))
         self._db.execute(
             "INSERT INTO entries (job_id, tasks, state) VALUES (?, ?, ?)",
             (job.id, str(tasks) if tasks else None, state),

@@ -54,6 +54,13 @@ def test_the_file_keeps_a_version_that_supervisors_of_the_last_release_know(queu
     assert queue.sql("PRAGMA user_version") == [(2,)]
 
 
+def test_a_plain_job_has_only_what_supervisors_of_the_last_release_know(queue):
+    queue.submit("#SBATCH --hold\ntrue")
+    ((launch,),) = queue.sql("SELECT json FROM launches")
+    known = {"script", "directory", "environment", "umask", "soft_limits", "output", "error"}
+    assert set(json.loads(launch)) == {*known, "append"}
+
+
 def test_a_file_of_version_three_opens(queue):
     queue.adapter.list_jobs()
     queue.sql("ALTER TABLE queue DROP COLUMN owner")

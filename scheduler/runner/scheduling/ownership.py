@@ -92,7 +92,7 @@ def _has_heartbeat(store: Store) -> bool:
 def _has_supervisor_here(tokens: set[str]) -> bool:
     import psutil  # slow to import, and seldom needed
 
-    commands = (each.info["cmdline"] or () for each in psutil.process_iter(["cmdline"]))
+    commands = (each.info["cmdline"] or [] for each in psutil.process_iter(["cmdline"]))
     return any(program.SUPERVISOR_MODULE in words and words[-1] in tokens for words in commands)
 
 

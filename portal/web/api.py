@@ -18,12 +18,7 @@ from ninja.security import HttpBearer
 
 from jobs.active import api as active_api
 from jobs.clusters.api.clusters import router as cluster_routes
-from jobs.composer.api.checks import router as check_routes
-from jobs.composer.api.job_templates import router as template_routes
-from jobs.composer.api.jobs import router as composer_routes
-from jobs.composer.api.ondemand import router as import_routes
-from jobs.composer.api.queries import router as job_answer_routes
-from jobs.composer.api.runs import router as run_routes
+from jobs.composer import api as composer_api
 from jobs.pages import names
 from jobs.pages.responses import status_for
 from jobs.usage import api as usage_api
@@ -108,8 +103,8 @@ api = Api(
 api.add_decorator(refusing_unread_input)
 api.add_decorator(recording_operation, mode="view")
 for routes in (
-    *(cluster_routes, composer_routes, template_routes, check_routes),
-    *(job_answer_routes, run_routes, import_routes),
+    cluster_routes,
+    *composer_api.routers,
     *usage_api.routers,
     *active_api.routers,  # last, since the route of an entry's actions matches its other routes too
 ):

@@ -20,7 +20,7 @@ from jobs.composer.arrays import attempts
 from jobs.composer.chains import dependencies
 from jobs.composer.files import leftovers
 from jobs.composer.jobs import deletion
-from jobs.composer.ondemand import importing, unconfirmed
+from jobs.composer.ondemand import importing, unconfirmed_runs
 from jobs.composer.runs import exit_codes, following, submit_worker
 from jobs.usage.samples import sampling
 from portal import full_disk, restores
@@ -46,7 +46,7 @@ def poll(cluster_id: str) -> None:
         adapter = connections.for_polling(cluster).adapter
         if not settings.SITE:
             identities.refresh_stale(cluster)
-        unconfirmed.confirm(cluster, adapter)
+        unconfirmed_runs.confirm(cluster, adapter)
         # Read before the listing, so that each of these ids was given out before it.
         expected = following.unseen_jobs(cluster)
         update = updating.update(cluster, adapter, expected)

@@ -1,0 +1,23 @@
+"""The API's routes for My Jobs, one module for each subject. `schemas` has what they share."""
+
+from jobs.composer.api import (
+    checks,
+    files,
+    job_templates,
+    jobs,
+    ondemand,
+    queue_entries,
+    runs,
+    sweeps,
+)
+
+routers = [
+    jobs.router,
+    files.router,
+    job_templates.router,
+    sweeps.router,
+    checks.router,
+    queue_entries.router,
+    runs.router,
+    ondemand.router,
+]

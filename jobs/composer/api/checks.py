@@ -1,16 +1,19 @@
 """The API's routes for a job's checks, and for the defaults that they take into account."""
 
+from datetime import datetime
 from typing import Any
 
 from ninja import Field, Query, Router, Schema
 from pydantic import ConfigDict
 
 from jobs import auditing
+from jobs.active.api.schemas import AnswerOut, progress_of
 from jobs.clusters.config import registry
 from jobs.composer import selectors
-from jobs.composer.api.jobs import Text, Word
+from jobs.composer.api.queue_entries import FindingOut, router
+from jobs.composer.api.schemas import Text, Word
 from jobs.composer.audit_subjects import job_action
-from jobs.composer.checks import dry_run_cache, previews
+from jobs.composer.checks import dry_run, dry_run_cache, previews
 from jobs.composer.options import defaults
 from jobs.pages.listing import Items, Window, items
 from jobs.pages.responses import UserRequest
@@ -74,3 +77,24 @@ def set_defaults(request: UserRequest, id: str, chosen: Defaults) -> Any:
     defaults.set_default_account(request.user, registry.get(id, request.user), chosen.account)
     auditing.done(auditing.Subject(cluster=id))
     return chosen
+
+
+class TrialOut(AnswerOut):
+    accepted: bool | None
+    words: str
+    objections: list[str] = Field(description="Why it would be accepted, but not start")
+    caveat: str = Field(description="What the answer leaves open")
+    estimated_start: datetime | None
+
+
+@router.get("jobs/{int:id}/dry-run", response=TrialOut, tags=["jobs"])
+def get_dry_run(request: UserRequest, id: int) -> Any:
+    answer = dry_run.dry_run(selectors.get_job(request.user, id))
+    trial = answer.value
+    return progress_of(answer) | {
+        "accepted": trial and trial.is_accepted,
+        "words": trial.words if trial else "",
+        "objections": [each.message for each in trial.objections] if trial else [],
+        "caveat": trial.caveat if trial else "",
+        "estimated_start": trial and trial.estimated_start,
+    }

@@ -7,7 +7,7 @@ from ninja import Field, Router, Schema, Status
 from pydantic import ConfigDict, StringConstraints
 
 from jobs import auditing
-from jobs.composer.api.jobs import Text
+from jobs.composer.api.schemas import Text
 from jobs.composer.ondemand import importing
 from jobs.composer.ondemand.models import OnDemandHome
 from jobs.composer.ondemand.report import Report

@@ -5,7 +5,7 @@ from typing import Any
 from ninja import Router, Status
 
 from jobs.composer import selectors
-from jobs.composer.api.jobs import JobOut
+from jobs.composer.api.schemas import JobOut
 from jobs.composer.audit_subjects import job_action
 from jobs.composer.chains import dependencies, prerequisites
 from jobs.composer.runs import reruns, stopping, submission

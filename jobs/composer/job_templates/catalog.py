@@ -15,7 +15,7 @@ from jobs.clusters.connecting import connections
 from jobs.clusters.connecting.connections import Connection
 from jobs.clusters.connecting.thread_limits import Crowded
 from jobs.composer.files import script_names
-from jobs.composer.job_templates import manifests, starters, template_sources
+from jobs.composer.job_templates import builtin_scripts, manifests, template_sources
 from jobs.composer.job_templates.manifests import Manifest, StartIn
 from jobs.composer.job_templates.template_sources import Origin, Shelf
 from jobs.composer.models import SharedFolder
@@ -113,7 +113,7 @@ class Template:
     def starter(self, cluster: Cluster) -> Starter:
         """The files that are written for the cluster's scheduler instead of copied."""
         if self.origin is Origin.BUILT_IN:
-            return starters.written_for(cluster.adapter_class, self.folder)
+            return builtin_scripts.written_for(cluster.adapter_class, self.folder)
         return Starter({}, self.manifest.script)
 
 

@@ -11,7 +11,7 @@ from jobs.clusters.config import yaml_files
 from jobs.clusters.config.yaml_files import NOTHING, text_of
 from jobs.composer.job_templates import unused_keys
 from jobs.composer.job_templates.unused_keys import UnusedKey
-from jobs.composer.options.forms import OptionFields
+from jobs.composer.options.fields import OptionFields
 from jobs.composer.parameters import declarations
 from jobs.composer.parameters.declarations import Parameter
 from scheduler.adapters.declarations import Feature

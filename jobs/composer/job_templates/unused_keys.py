@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from jobs.clusters.config.yaml_files import NOTHING
-from jobs.composer.options.forms import OptionFields
+from jobs.composer.options.fields import OptionFields
 from jobs.composer.parameters import declarations
 from scheduler.adapters.declarations import Feature
 

@@ -17,7 +17,7 @@ from jobs.composer.chains import prerequisites
 from jobs.composer.files import directories, script_names
 from jobs.composer.job_templates import manifests
 from jobs.composer.job_templates.catalog import Template
-from jobs.composer.job_templates.filling import Draft
+from jobs.composer.job_templates.script_values import Draft
 from jobs.composer.job_templates.template_sources import Origin
 from jobs.composer.models import Job, JobForm, stored_options
 from jobs.composer.parameters.answers import Typed

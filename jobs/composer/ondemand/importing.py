@@ -14,7 +14,7 @@ from jobs.background import enqueue
 from jobs.clusters.config import registry
 from jobs.clusters.connecting import connections
 from jobs.clusters.connecting.connections import Connection
-from jobs.composer.ondemand import database, own_templates, workflows
+from jobs.composer.ondemand import database, template_copies, workflows
 from jobs.composer.ondemand.models import OnDemandHome
 from jobs.composer.ondemand.report import Report
 from jobs.pages import names
@@ -92,7 +92,7 @@ def data_folder(connection: Connection, directory: str) -> Folder:
     """`directory` may also be the database itself."""
     path = directory.removesuffix(f"/{database.FILE_NAME}")
     folder = connection.folder(expand_home(connection.files, path))
-    if not (folder.exists(database.FILE_NAME) or own_templates.names_in(folder)):
+    if not (folder.exists(database.FILE_NAME) or template_copies.names_in(folder)):
         raise NotFound(
             f"Job Composer has no data in {folder.root} on {connection.cluster.title}: "
             f"there is neither {database.FILE_NAME} nor a template."
@@ -105,7 +105,7 @@ def _steps(home: OnDemandHome, report: Report) -> Iterator[None]:
     data = data_folder(connection, home.directory)
     problems = []
     # What is wrong with one part does not keep the other from coming.
-    for part in (_jobs, own_templates.bring):
+    for part in (_jobs, template_copies.bring):
         try:
             yield from part(home.user, connection, data, report)
         except Refused as problem:

@@ -14,7 +14,7 @@ from jobs.clusters.config import registry
 from jobs.clusters.connecting.connections import Connection
 from jobs.composer import selectors
 from jobs.composer.models import ACTIVE_STATES, Job, Run, stored_options
-from jobs.composer.ondemand import environment, unconfirmed
+from jobs.composer.ondemand import environment, unconfirmed_runs
 from jobs.composer.ondemand.database import Workflow
 from jobs.composer.ondemand.models import ImportedWorkflow
 from jobs.composer.ondemand.report import Report
@@ -81,7 +81,7 @@ def _restore_run(job: Job, workflow: Workflow, script: str) -> Iterator[str]:
         return
     ended = job.runs.filter(scheduler_id=submitted.scheduler_id, command="", state=State.ENDED)
     if run := ended.filter(entry_key=None).exclude(cluster=workflow.cluster_id).first():
-        yield unconfirmed.keep_active(job, run, submitted, workflow.cluster_id, script)
+        yield unconfirmed_runs.keep_active(job, run, submitted, workflow.cluster_id, script)
 
 
 def _move_to_source(job: Job, source: Connection) -> Iterator[str]:

@@ -17,12 +17,12 @@ from jobs.clusters.polls import polling
 from jobs.clusters.users import identities
 from jobs.composer import audit_subjects
 from jobs.composer.models import Job, stored_options
-from jobs.composer.ondemand import environment, outcomes, repairs, runs, unconfirmed
+from jobs.composer.ondemand import environment, outcomes, repairs, runs, unconfirmed_runs
 from jobs.composer.ondemand.database import LONGEST_PATH, Workflow
 from jobs.composer.ondemand.models import ImportedWorkflow, OnDemandHome
 from jobs.composer.ondemand.outcomes import SCHEDULER_ID, Outcomes
 from jobs.composer.ondemand.report import Report
-from jobs.composer.options.forms import OptionFields
+from jobs.composer.options.fields import OptionFields
 from jobs.pages import names
 from scheduler.adapters.replies import in_batches
 from scheduler.model.errors import ClusterError, Refused
@@ -125,7 +125,7 @@ def _bring_one(
             is_unknown = run.state == State.ENDED and not each.has_left_the_queue
             if is_unknown and found.may_be_another_cluster:
                 remarks.append(
-                    unconfirmed.keep_active(job, run, each, workflow.cluster_id, script_text)
+                    unconfirmed_runs.keep_active(job, run, each, workflow.cluster_id, script_text)
                 )
             elif not (run.is_final and job.is_active):
                 job.current_run = run

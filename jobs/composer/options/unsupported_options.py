@@ -10,7 +10,7 @@ from typing import Any
 from jobs.clusters.config import registry
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.composer.models import Job
-from jobs.composer.options.forms import OptionFields
+from jobs.composer.options.fields import OptionFields
 from scheduler.model.errors import Unsupported
 from scheduler.model.requests import JobOptions
 

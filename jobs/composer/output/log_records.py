@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from jobs.clusters.connecting import connections
 from jobs.composer.models import LogRecord, Run
-from jobs.composer.output.own_logs import JobLogs
+from jobs.composer.output.job_logs import JobLogs
 from jobs.pages import names
 from scheduler.model.errors import ClusterError
 from scheduler.transports.files import Files

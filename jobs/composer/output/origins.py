@@ -13,7 +13,7 @@ from jobs.active.queries.answering import Answer
 from jobs.clusters.connecting import connections
 from jobs.composer import selectors
 from jobs.composer.models import Job, stored_options
-from jobs.composer.output.own_logs import JobLogs
+from jobs.composer.output.job_logs import JobLogs
 from jobs.pages import names
 from scheduler.adapters.names import plain_name
 from scheduler.model.errors import Conflict, NotFound, Refused

@@ -18,7 +18,7 @@ from jobs.composer.job_templates.catalog import Template
 from jobs.composer.job_templates.manifests import StartIn
 from jobs.composer.job_templates.template_sources import Origin, Shelf
 from jobs.composer.models import Job, JobForm
-from jobs.composer.options.forms import OptionFields
+from jobs.composer.options.fields import OptionFields
 from jobs.composer.own_templates import file_choice, readers
 from jobs.composer.own_templates.contents import Contents
 from jobs.composer.own_templates.file_choice import Choice

@@ -12,11 +12,11 @@ from jobs.clusters.connecting.connections import Connection
 from jobs.clusters.users import identities
 from jobs.composer.arrays import job_tasks
 from jobs.composer.chains import dependencies
-from jobs.composer.job_templates import filling
+from jobs.composer.job_templates import script_values
 from jobs.composer.models import Run, RunValues, stored_options
 from jobs.composer.options.defaults import with_defaults
-from jobs.composer.output import keeping
-from jobs.composer.output.keeping import Kept
+from jobs.composer.output import preservation
+from jobs.composer.output.preservation import Kept
 from jobs.composer.parameters import script_block
 from jobs.composer.runs.run_states import lock_job_of, unprepared
 from jobs.pages import names
@@ -43,7 +43,7 @@ def prepare(run: Run, connection: Connection) -> Kept | None:
             if named.text.startswith("#!"):
                 scripts[normalize(program)] = named
     program_text = [*scripts.values()][-1].text
-    if missing := filling.missing_files(run.job, folder, program_text):
+    if missing := script_values.missing_files(run.job, folder, program_text):
         more = f" and {len(missing) - 1:,} more" if len(missing) > 1 else ""
         raise NotFound(f"The job lacks its input {missing[0]}{more}. Choose it again in Values.")
     notices = [_mend(folder, path, each) for path, each in scripts.items() if each.mended]
@@ -58,7 +58,7 @@ def prepare(run: Run, connection: Connection) -> Kept | None:
     run.token = uuid.uuid4()
     reserve_submission(connection.adapter, run.as_submission(script.text), run.token.hex)
     values = _values_in(program_text, run)
-    kept = keeping.make_room(run, values, connection)
+    kept = preservation.make_room(run, values, connection)
     with transaction.atomic():
         lock_job_of(run)
         is_wanted = unprepared(run.pk).update(

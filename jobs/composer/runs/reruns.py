@@ -11,7 +11,7 @@ from jobs.clusters.config import registry
 from jobs.composer import selectors
 from jobs.composer.arrays import attempts, job_tasks
 from jobs.composer.arrays.job_tasks import Task
-from jobs.composer.job_templates import filling
+from jobs.composer.job_templates import script_values
 from jobs.composer.models import Job, Run
 from jobs.composer.parameters import script_block
 from jobs.composer.runs import submission
@@ -91,7 +91,7 @@ def _size_if_sweep(job: Job, chosen: Collection[int]) -> int:
     newest = job_tasks.newest_values(job_tasks.runs_that_count(job))
     if not (newest and newest.tasks):
         return 0
-    planned = script_block.tasks_in(filling.program_of(job).text)
+    planned = script_block.tasks_in(script_values.program_of(job).text)
     for task in job_tasks.tasks_of(job):
         if task.number in chosen:
             is_renumbered = task.number not in planned

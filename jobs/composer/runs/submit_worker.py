@@ -22,7 +22,7 @@ from jobs.composer import audit_subjects
 from jobs.composer.arrays import job_tasks
 from jobs.composer.chains import dependencies
 from jobs.composer.models import Job, Run, RunEvent
-from jobs.composer.output import keeping
+from jobs.composer.output import preservation
 from jobs.composer.runs import preparation, stopping
 from jobs.composer.runs.run_states import (
     STOPPED_EARLY,
@@ -109,7 +109,7 @@ def _attempt(run: Run) -> None:
         _hand_over(run, connection.adapter, is_retry=run.attempted_at is not None)
     except Refused as refusal:
         if kept:
-            keeping.put_back(kept, connection)
+            preservation.put_back(kept, connection)
         _refuse(run, refusal, is_prepared=True)
     except Unreachable as problem:
         _mark_lost(run, problem)

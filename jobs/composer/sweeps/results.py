@@ -9,7 +9,7 @@ from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 
-from jobs.composer.output.own_logs import LATE_WRITES
+from jobs.composer.output.job_logs import LATE_WRITES
 from jobs.composer.sweeps.task_outputs import Output
 from jobs.composer.sweeps.task_table import Sweep
 from jobs.pages import names

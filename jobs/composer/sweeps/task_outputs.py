@@ -18,7 +18,7 @@ from jobs.composer.arrays.job_tasks import Task
 from jobs.composer.files import directories
 from jobs.composer.files.kept_names import RESULTS, suffix_of
 from jobs.composer.models import Job, Run
-from jobs.composer.output.own_logs import JobLogs
+from jobs.composer.output.job_logs import JobLogs
 from jobs.composer.parameters.script_block import ANNOUNCEMENT
 from scheduler.adapters.replies import in_batches
 from scheduler.model.commands import Command

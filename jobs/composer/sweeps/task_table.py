@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from jobs.composer.arrays import job_tasks
 from jobs.composer.arrays.job_tasks import Task
-from jobs.composer.job_templates import filling
+from jobs.composer.job_templates import script_values
 from jobs.composer.models import Job, JobForm, RunValues
 from jobs.composer.parameters import script_block
 from jobs.composer.parameters.script_block import Values
@@ -39,7 +39,7 @@ def is_sweep(job: Job) -> bool:
 def of(job: Job) -> Sweep:
     if newest := _as_last_submitted(job):
         return Sweep(job_tasks.tasks_of(job) if newest.tasks else [], dict(newest.shared))
-    planned = script_block.tasks_in(filling.program_of(job).text)
+    planned = script_block.tasks_in(script_values.program_of(job).text)
     return Sweep([Task(number, values) for number, values in planned.items()], {})
 
 

@@ -5,15 +5,16 @@ from typing import Any
 
 from django.conf import settings
 from django.http import HttpResponse, JsonResponse
+from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
 from jobs import auditing
 from jobs.composer import selectors
 from jobs.composer.audit_subjects import job_action
-from jobs.composer.checks import previews
+from jobs.composer.checks import dry_run, previews
 from jobs.composer.checks.dry_run_cache import TYPING
 from jobs.composer.files import transfers
-from jobs.composer.jobs.options_form import JobOptionsForm
+from jobs.composer.jobs.forms import JobOptionsForm
 from jobs.pages.responses import UserRequest, done
 from scheduler.checks.findings import Finding
 
@@ -59,3 +60,9 @@ def _for_editor(finding: Finding) -> dict[str, Any]:
         edits = [asdict(edit) for edit in finding.fix.edits]
         fix = {"id": finding.fix.id, "label": finding.fix.label, "edits": edits}
     return {"line": finding.line, "option": finding.option, "message": finding.message, "fix": fix}
+
+
+def dry_run_card(request: UserRequest, job_id: int) -> HttpResponse:
+    job = selectors.get_job(request.user, job_id)
+    answer = None if "unasked" in request.GET else dry_run.dry_run(job)
+    return render(request, "composer/job/trial.html", {"job": job, "answer": answer})

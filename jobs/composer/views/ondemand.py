@@ -7,10 +7,10 @@ from django.views.decorators.http import require_http_methods
 
 from jobs import auditing
 from jobs.clusters.config import registry
+from jobs.composer.jobs.forms import ClusterForm
 from jobs.composer.ondemand import importing, offers
 from jobs.composer.ondemand.importing import USUAL_DIRECTORY
 from jobs.composer.ondemand.report import Report
-from jobs.composer.options.forms import ClusterForm
 from jobs.pages.responses import UserRequest, cleaned, go_to, page_or_fragment
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
+from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.views.decorators.http import require_http_methods, require_POST
@@ -18,20 +19,20 @@ from jobs.composer.chains import prerequisites
 from jobs.composer.checks import previews
 from jobs.composer.files import directories
 from jobs.composer.jobs import editing
-from jobs.composer.jobs.options_form import JobOptionsForm
+from jobs.composer.jobs.forms import JobOptionsForm
 from jobs.composer.models import Job
 from jobs.composer.options import defaults, unsupported_options
-from jobs.composer.options.forms import DefaultsForm, OptionFields
-from jobs.composer.views.jobs import heading_context
+from jobs.composer.options.fields import (
+    FOLDED_FIELDS,
+    MAIN_FIELDS,
+    OptionFields,
+    word_field,
+)
+from jobs.composer.views.jobs.heading import heading_context
 from jobs.pages import names
 from jobs.pages.responses import UserRequest, cleaned, done, go_to, page_or_fragment
 from scheduler.model.errors import ClusterError
 from scheduler.transports.files import Kind
-
-MAIN_FIELDS = ["account", "queue", "time_limit", "nodes", "cores", "memory", "gpus"]
-MAIN_FIELDS += ["disk", "duration_category"]
-FOLDED_FIELDS = ["array", "features", "parallel_environment", "qos", "priority", "arguments"]
-FOLDED_FIELDS += ["script_arguments"]
 
 
 @require_http_methods(["GET", "POST"])
@@ -149,3 +150,8 @@ def _file_names(job: Job) -> list[str]:
         entries = directories.folder_of(job).list()
         return [names.portable(each.name) for each in entries if each.kind is Kind.FILE][:200]
     return []
+
+
+class DefaultsForm(forms.Form):
+    cluster = forms.CharField(max_length=50)
+    account = word_field("Account")

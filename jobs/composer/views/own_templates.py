@@ -17,10 +17,10 @@ from jobs.composer.files import directories
 from jobs.composer.job_templates import manifests, template_sources
 from jobs.composer.jobs import creation
 from jobs.composer.models import Job, SharedFolder
-from jobs.composer.options.forms import NewTemplateForm, SharedFolderForm, TemplateForm
 from jobs.composer.own_templates import file_choice, readers, saving
 from jobs.composer.own_templates.contents import Contents
 from jobs.composer.own_templates.file_choice import Choice
+from jobs.composer.own_templates.forms import NewTemplateForm, SharedFolderForm, TemplateForm
 from jobs.pages import names
 from jobs.pages.responses import UserRequest, cleaned, done, go_to
 from scheduler.workspace.copying import measure

@@ -13,11 +13,10 @@ from jobs.clusters.config import registry
 from jobs.composer import selectors
 from jobs.composer.audit_subjects import job_action
 from jobs.composer.files import directories
-from jobs.composer.job_templates import filling
+from jobs.composer.job_templates import script_values, value_edits
 from jobs.composer.models import Job, JobForm
-from jobs.composer.parameters import edits
 from jobs.composer.parameters.answers import Answers
-from jobs.composer.views.jobs import heading_context
+from jobs.composer.views.jobs.heading import heading_context
 from jobs.pages import names
 from jobs.pages.responses import UserRequest, go_to, is_from_script
 from scheduler.model.errors import ClusterError
@@ -28,12 +27,12 @@ from scheduler.model.errors import ClusterError
 def values(request: UserRequest, job_id: int) -> HttpResponse:
     """A POST without `?save` only shows what the values would do."""
     job = selectors.get_job(request.user, job_id)
-    form = filling.form_of(job)
-    edit = edits.posted(form, request.POST)
-    given = filling.answers_of(job, form, edit.merged)
+    form = script_values.form_of(job)
+    edit = value_edits.posted(form, request.POST)
+    given = script_values.answers_of(job, form, edit.merged)
     insists = request.method == "POST" and "save" in request.GET
     if insists and not given.problem and not edit.conflicts:
-        filling.change(job, form, given)
+        script_values.change(job, form, given)
         auditing.done()
         messages.info(request, "The values were saved.")
         return go_to_job_after_uploads(request, job)
@@ -42,14 +41,16 @@ def values(request: UserRequest, job_id: int) -> HttpResponse:
     context = _preview(job, form, given) | {
         "answers": given,
         # The fields keep what the user sees in them, also where something else would be saved.
-        "fields": filling.answers_of(job, form, edit.typed).all if edit.changed_elsewhere else [],
+        "fields": script_values.answers_of(job, form, edit.typed).all
+        if edit.changed_elsewhere
+        else [],
         "insists": insists,
         "edit": edit,
         "differences": edit.differences({each.name: each.label for each in form.parameters}),
     }
     if is_from_script(request):
         return render(request, "composer/values/filling.html", context)
-    context |= heading_context(job) | {"why_not": filling.why_not_change(job)}
+    context |= heading_context(job) | {"why_not": script_values.why_not_change(job)}
     return render(request, "composer/values/page.html", context)
 
 
@@ -63,11 +64,14 @@ def go_to_job_after_uploads(request: UserRequest, job: Job) -> HttpResponse:
 def _preview(job: Job, form: JobForm, given: Answers) -> dict[str, Any]:
     cluster = registry.get(job.cluster, job.owner)
     try:
-        program = filling.program_of(job)
+        program = script_values.program_of(job)
         return {
             "scripts": [(program.path, names.readable(program.with_values(given, cluster)))],
-            "differs": program.text != program.with_values(filling.answers_of(job, form), cluster),
-            "missing_files": filling.missing_files(job, directories.folder_of(job), program.text),
+            "differs": program.text
+            != program.with_values(script_values.answers_of(job, form), cluster),
+            "missing_files": script_values.missing_files(
+                job, directories.folder_of(job), program.text
+            ),
         }
     except ClusterError as problem:
         return {"preview_problem": str(problem)}

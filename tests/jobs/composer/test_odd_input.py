@@ -5,8 +5,8 @@ from urllib.parse import quote
 
 import pytest
 
-from jobs.composer.api.jobs import JobChanges, NewJob, Options
-from jobs.composer.jobs.options_form import JobOptionsForm
+from jobs.composer.api.schemas import JobChanges, NewJob, Options
+from jobs.composer.jobs.forms import JobOptionsForm
 from jobs.composer.models import Job
 from tests.support.deck import page_of
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from jobs.composer.job_templates import filling
+from jobs.composer.job_templates import script_values
 from jobs.composer.models import Job
 from tests.support.deck import page_of, words
 from tests.support.forms import OpenForm
@@ -123,12 +123,12 @@ def test_values_saved_at_the_same_moment_leave_script_and_form_agreeing(deck, sw
     tab, other_tab = opened(deck, sweep, "values/"), opened(deck, sweep, "values/")
 
     def overtake(job):
-        monkeypatch.setattr(filling, "program_of", program_of)
+        monkeypatch.setattr(script_values, "program_of", program_of)
         save_values(deck, sweep, other_tab, word="theirs")
         return program_of(job)
 
-    program_of = filling.program_of
-    monkeypatch.setattr(filling, "program_of", overtake)
+    program_of = script_values.program_of
+    monkeypatch.setattr(script_values, "program_of", overtake)
 
     assert save_values(deck, sweep, tab, size="3").status_code == 409
     assert (stored_values(sweep)["size"], stored_values(sweep)["word"]) == ("1-10", "theirs")

@@ -17,10 +17,10 @@ from jobs.active.explanations import diagnosis
 from jobs.active.models import QueueEntry
 from jobs.clusters.connecting import connections
 from jobs.composer import audit_subjects, notifications, selectors
-from jobs.composer.job_templates import filling
+from jobs.composer.job_templates import script_values
 from jobs.composer.models import Job, Run
 from jobs.composer.output import origins
-from jobs.composer.output.own_logs import LAST_LINES
+from jobs.composer.output.job_logs import LAST_LINES
 from jobs.composer.runs import reruns, retrying, submission
 from jobs.composer.runs.reruns import Which
 from jobs.pages.responses import UserRequest, go_to
@@ -78,7 +78,7 @@ def next_step(request: UserRequest, key: int) -> HttpResponse:
     cluster, run = viewer.clusters[entry.cluster], selectors.run_behind(request.user, key)
     context: dict[str, Any] = {"entry": entry, "run": run}
     if run:
-        context["uploads"] = {x: posixpath.basename(x) for x in filling.common_files(run.job)}
+        context["uploads"] = {x: posixpath.basename(x) for x in script_values.common_files(run.job)}
     if failed := diagnosis.failed_task(entry):
         answer = origins.origin_of(failed, viewer)
         context |= {"is_pending": answer.is_pending, "problem": answer.problem}

@@ -18,10 +18,9 @@ from jobs.active.models import QueueEntry
 from jobs.active.queries import topics
 from jobs.active.queries.answering import Answer
 from jobs.clusters.connecting import connections
-from jobs.composer import notifications, selectors
-from jobs.composer.checks import dry_run
+from jobs.composer import notifications
 from jobs.composer.output import origins
-from jobs.composer.output.own_logs import LAST_LINES
+from jobs.composer.output.job_logs import LAST_LINES
 from jobs.composer.runs import retrying
 from jobs.pages.responses import UserRequest
 from scheduler.adapters.declarations import Ability
@@ -59,14 +58,6 @@ class ScriptOut(AnswerOut):
 
 class OutputOut(AnswerOut):
     text: str = Field(description="The last 128 KiB")
-
-
-class TrialOut(AnswerOut):
-    accepted: bool | None
-    words: str
-    objections: list[str] = Field(description="Why it would be accepted, but not start")
-    caveat: str = Field(description="What the answer leaves open")
-    estimated_start: datetime | None
 
 
 def _own(request: UserRequest, cluster: str, id: str) -> tuple[Viewer, QueueEntry]:
@@ -160,16 +151,3 @@ def watch_entry(request: UserRequest, cluster: str, id: str) -> Any:
 def unwatch_entry(request: UserRequest, cluster: str, id: str) -> Any:
     notifications.watch_entry(request.user, _own(request, cluster, id)[1], False)
     return Status(204, None)
-
-
-@router.get("jobs/{int:id}/dry-run", response=TrialOut, tags=["jobs"])
-def get_dry_run(request: UserRequest, id: int) -> Any:
-    answer = dry_run.dry_run(selectors.get_job(request.user, id))
-    trial = answer.value
-    return progress_of(answer) | {
-        "accepted": trial and trial.is_accepted,
-        "words": trial.words if trial else "",
-        "objections": [each.message for each in trial.objections] if trial else [],
-        "caveat": trial.caveat if trial else "",
-        "estimated_start": trial and trial.estimated_start,
-    }

@@ -12,7 +12,7 @@ from jobs.composer import selectors
 from jobs.composer.files import directories
 from jobs.composer.jobs import editing
 from jobs.composer.own_templates import saving
-from jobs.composer.views.jobs import heading_context
+from jobs.composer.views.jobs.heading import heading_context
 from jobs.pages import names
 from jobs.pages.responses import UserRequest
 from scheduler.workspace.folder import Folder

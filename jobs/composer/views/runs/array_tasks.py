@@ -13,14 +13,14 @@ from jobs.composer import selectors
 from jobs.composer.arrays import attempts, job_tasks
 from jobs.composer.audit_subjects import job_action
 from jobs.composer.files import directories, transfers
-from jobs.composer.job_templates import filling
+from jobs.composer.job_templates import script_values
 from jobs.composer.models import JobForm
 from jobs.composer.runs import reruns, submission
 from jobs.composer.runs.reruns import Which
 from jobs.composer.sweeps import results, task_outputs, task_table
 from jobs.composer.sweeps.task_outputs import Output
 from jobs.composer.sweeps.task_table import Sweep
-from jobs.composer.views.output import is_growing
+from jobs.composer.views.runs.output import is_growing
 from jobs.pages.responses import UserRequest, go_to
 from jobs.pages.states import LOOKS
 from scheduler.model.errors import ClusterError
@@ -71,7 +71,7 @@ def table(request: UserRequest, job_id: int) -> HttpResponse:
         "has_several_runs": len(runs) > 1,
         "with_earlier_values": sum(bool(sweep.outdated_values(task)) for task in sweep.tasks),
         "is_narrowed": in_array and {task.number for task in sweep.tasks} - set(in_array),
-        "file_parameters": filling.file_parameters(job),
+        "file_parameters": script_values.file_parameters(job),
         "has_results": any(task.has_started for task in sweep.tasks),
         "shares_output": any(map(task_outputs.is_shared, runs)),
         "is_outdated": form and last_submitted and form.saved_at > last_submitted,

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.conf import settings
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
@@ -14,10 +13,9 @@ from jobs.composer import audit_subjects, selectors
 from jobs.composer.audit_subjects import job_action
 from jobs.composer.chains import prerequisites
 from jobs.composer.jobs import creation
+from jobs.composer.jobs.forms import PlacedForm
 from jobs.composer.options import unsupported_options
-from jobs.composer.options.forms import DirectoryForm, PlacedForm
 from jobs.pages.responses import UserRequest, cleaned, go_to
-from scheduler.model.errors import TooLarge
 
 
 @require_http_methods(["GET", "POST"])
@@ -54,26 +52,3 @@ def from_job(request: UserRequest, job_id: int) -> HttpResponse:
 def choose_job(request: UserRequest) -> HttpResponse:
     jobs = selectors.search(request.user, request.GET.get("q", ""), "")[:8]
     return render(request, "composer/new/choose_job.html", {"jobs": jobs})
-
-
-@require_http_methods(["GET", "POST"])
-@auditing.action("New job")
-def from_directory(request: UserRequest) -> HttpResponse:
-    user = request.user
-    initial = {"cluster": creation.usual_cluster(user).id}
-    form = DirectoryForm(request.POST or None, registry.usable_by(user), initial=initial)
-    context: dict[str, Any] = {"form": form, "copy_limit": settings.COPY_LIMIT_BYTES}
-    if form.is_valid():
-        typed = form.cleaned_data
-        copy = typed["way"] == "copy" and "in_place" not in request.POST
-        try:
-            job = creation.from_directory(
-                user, typed["path"], copy=copy, name=typed["name"], cluster_id=typed["cluster"]
-            )
-        except TooLarge as problem:
-            context["too_large"] = str(problem)
-        else:
-            auditing.done(audit_subjects.of_job(job))
-            return go_to(request, job.get_absolute_url())
-    auditing.refused("It was too large to copy." if "too_large" in context else auditing.INVALID)
-    return render(request, "composer/new/directory.html", context)

@@ -1,13 +1,44 @@
 """The form of the Job Options tab, which saves only what the user has changed in it."""
 
+from collections.abc import Iterable
+from typing import Any
+
 from django import forms
 from django.http import QueryDict
 
 from jobs.clusters.config import registry
+from jobs.clusters.config.cluster_config import Cluster
 from jobs.composer.jobs.editing import Change
 from jobs.composer.models import Job
-from jobs.composer.options.forms import OptionFields, PlacedForm
+from jobs.composer.options.fields import OptionFields
 from jobs.pages.edits import Edit
+
+
+class ClusterForm(forms.Form):
+    cluster = forms.ChoiceField()
+
+    def __init__(self, data: Any, clusters: Iterable[Cluster], **keywords: Any) -> None:
+        super().__init__(data, **keywords)
+        choices = [(cluster.id, cluster.title) for cluster in clusters]
+        self.fields["cluster"] = forms.ChoiceField(choices=choices)
+
+
+class PlacedForm(ClusterForm):
+    """A job's name, and one of the user's clusters."""
+
+    name = forms.CharField(max_length=200)
+
+
+class DirectoryForm(PlacedForm):
+    path = forms.CharField(
+        label="Directory",
+        max_length=4096,
+        help_text="On the cluster, such as ~/projects/benzene. You can also name the script in it.",
+    )
+    name = forms.CharField(
+        max_length=200, required=False, help_text="The directory's, if left empty"
+    )
+    way = forms.ChoiceField(choices=[("copy", "copy"), ("in-place", "in-place")], initial="copy")
 
 
 class JobOptionsForm(PlacedForm, OptionFields):

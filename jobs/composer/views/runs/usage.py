@@ -17,8 +17,8 @@ from jobs.composer.audit_subjects import job_action
 from jobs.composer.checks import previews
 from jobs.composer.jobs import creation
 from jobs.composer.models import Job, Run, stored_options
-from jobs.composer.options.forms import LARGEST_BYTES, LONGEST_SECONDS
-from jobs.composer.views.jobs import heading_context
+from jobs.composer.options.fields import LARGEST_BYTES, LONGEST_SECONDS
+from jobs.composer.views.jobs.heading import heading_context
 from jobs.pages.responses import UserRequest, cleaned, go_to, page_or_fragment
 from scheduler.model.errors import Refused
 from scheduler.notation import hostlists

@@ -15,8 +15,8 @@ from django.views.decorators.http import require_http_methods, require_POST
 from jobs import auditing
 from jobs.composer.audit_subjects import file_action
 from jobs.composer.files import transfers
-from jobs.composer.options.forms import PathForm
-from jobs.composer.views.workspaces import Workspace, in_workspace
+from jobs.composer.files.forms import PathForm
+from jobs.composer.views.files.workspaces import Workspace, in_workspace
 from jobs.pages import names
 from jobs.pages.responses import UserRequest, cleaned, done, go_to, is_from_script
 from scheduler.model.errors import ClusterError, Refused

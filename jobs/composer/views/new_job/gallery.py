@@ -15,11 +15,12 @@ from jobs.clusters.status import data_age
 from jobs.composer import audit_subjects
 from jobs.composer.job_templates import catalog, manifests
 from jobs.composer.job_templates.catalog import Template
-from jobs.composer.job_templates.filling import Draft
+from jobs.composer.job_templates.script_values import Draft
 from jobs.composer.job_templates.template_sources import Origin
 from jobs.composer.jobs import creation
+from jobs.composer.jobs.forms import PlacedForm
 from jobs.composer.options import unsupported_options
-from jobs.composer.options.forms import OptionFields, PlacedForm
+from jobs.composer.options.fields import OptionFields
 from jobs.composer.parameters import answers
 from jobs.composer.views.values import go_to_job_after_uploads
 from jobs.pages import names

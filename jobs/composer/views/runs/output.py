@@ -23,9 +23,9 @@ from jobs.clusters.config import registry
 from jobs.clusters.connecting import connections
 from jobs.composer import selectors
 from jobs.composer.files import transfers
-from jobs.composer.output import origins, own_logs
-from jobs.composer.output.own_logs import LATE_WRITES, Found, JobLogs
-from jobs.composer.views.jobs import heading_context
+from jobs.composer.output import job_logs, origins
+from jobs.composer.output.job_logs import LATE_WRITES, Found, JobLogs
+from jobs.composer.views.jobs.heading import heading_context
 from jobs.pages import names
 from jobs.pages.responses import UserRequest
 from scheduler.adapters.declarations import Ability
@@ -151,8 +151,8 @@ def output(request: UserRequest, job_id: int) -> HttpResponse:
 def panes(request: UserRequest, source: Source) -> HttpResponse:
     found, problem, logs, has_started = [], source.problem, Found(), True
     try:
-        job_logs = source.logs()
-        logs, has_started = job_logs.find(), own_logs.has_started(job_logs.job)
+        source_logs = source.logs()
+        logs, has_started = source_logs.find(), job_logs.has_started(source_logs.job)
     except ClusterError as error:
         problem = str(error)
     for stream in Stream:

@@ -11,8 +11,8 @@ from jobs.clusters.connecting.connections import Connection
 from jobs.composer.arrays import attempts
 from jobs.composer.files.kept_names import suffix_of
 from jobs.composer.models import LogRecord, Run, RunValues
-from jobs.composer.output import kept_results, log_records
-from jobs.composer.output.own_logs import JobLogs
+from jobs.composer.output import log_records, result_renames
+from jobs.composer.output.job_logs import JobLogs
 from jobs.pages import names
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.replies import in_batches
@@ -70,7 +70,7 @@ def make_room(run: Run, values: RunValues | None, connection: Connection) -> Kep
     in_the_way = [log for log in present if _is_in_the_way(log, patterns, numbers)]
     owners = dict(_owners(run, in_the_way, connection))
     renames = [] if appends else [(path, path + suffix_of(owner)) for path, owner in owners.items()]
-    renames += kept_results.renames_for(run, values, patterns, connection.files) if values else []
+    renames += result_renames.renames_for(run, values, patterns, connection.files) if values else []
     _rename(renames, connection)
 
     left = find_logs(connection.files, patterns) if renames and present else present

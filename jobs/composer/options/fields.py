@@ -1,13 +1,15 @@
 import re
 import shlex
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 from django import forms
 from django.core.validators import RegexValidator
 
-from jobs.clusters.config.cluster_config import Cluster
-from jobs.composer.models import SharedFolder
+from jobs.composer.options.fields import (
+    OptionFields,
+    word_field,
+)
 from scheduler.model.arrays import parse_array
 from scheduler.model.requests import JobOptions
 from scheduler.notation import quantities
@@ -40,7 +42,7 @@ def _words(text: str) -> tuple[str, ...]:
         raise forms.ValidationError(f"{problem}.") from None
 
 
-def _word_field(label: str) -> forms.CharField:
+def word_field(label: str) -> forms.CharField:
     one_word = RegexValidator(ONE_WORD, "Give one name, without spaces.")
     return forms.CharField(label=label, required=False, max_length=200, validators=[one_word])
 
@@ -69,16 +71,16 @@ class OptionFields(forms.Form):
         "disk": "disk_bytes",
     }
 
-    account = _word_field("Account")
-    queue = _word_field("Queue")
+    account = word_field("Account")
+    queue = word_field("Queue")
     time_limit = forms.CharField(required=False, max_length=50, help_text="Such as 90m, 4h or 2d")
     nodes = _count_field("Nodes", 1)
     cores = _count_field("Cores", 1, "For each task")
     memory = forms.CharField(required=False, max_length=50, help_text="For each node, such as 4G")
     gpus = _count_field("GPUs", 0, "For each node")
     disk = forms.CharField(required=False, max_length=50, help_text="Scratch space, such as 2G")
-    duration_category = _word_field("Duration category")
-    parallel_environment = _word_field("Parallel environment")
+    duration_category = word_field("Duration category")
+    parallel_environment = word_field("Parallel environment")
     features = forms.CharField(
         label="Node features",
         required=False,
@@ -91,7 +93,7 @@ class OptionFields(forms.Form):
         max_length=1000,
         help_text="Such as 1-100, or 1-100%10 for ten at a time",
     )
-    qos = _word_field("QOS")
+    qos = word_field("QOS")
     priority = _count_field("Priority", -MOST, "Below 0 lets other jobs go first")
     arguments = forms.CharField(
         label="Further scheduler arguments",
@@ -153,68 +155,7 @@ class OptionFields(forms.Form):
         return {name: value for name, value in typed.items() if value not in (None, "")}
 
 
-class ClusterForm(forms.Form):
-    cluster = forms.ChoiceField()
-
-    def __init__(self, data: Any, clusters: Iterable[Cluster], **keywords: Any) -> None:
-        super().__init__(data, **keywords)
-        choices = [(cluster.id, cluster.title) for cluster in clusters]
-        self.fields["cluster"] = forms.ChoiceField(choices=choices)
-
-
-class PlacedForm(ClusterForm):
-    """A job's name, and one of the user's clusters."""
-
-    name = forms.CharField(max_length=200)
-
-
-class DefaultsForm(forms.Form):
-    cluster = forms.CharField(max_length=50)
-    account = _word_field("Account")
-
-
-class DirectoryForm(PlacedForm):
-    path = forms.CharField(
-        label="Directory",
-        max_length=4096,
-        help_text="On the cluster, such as ~/projects/benzene. You can also name the script in it.",
-    )
-    name = forms.CharField(
-        max_length=200, required=False, help_text="The directory's, if left empty"
-    )
-    way = forms.ChoiceField(choices=[("copy", "copy"), ("in-place", "in-place")], initial="copy")
-
-
-class TemplateForm(forms.Form):
-    name = forms.CharField(max_length=200)
-    category = forms.CharField(
-        required=False, max_length=200, help_text="Such as Chemistry. Put commas between several."
-    )
-    notes = forms.CharField(
-        required=False,
-        max_length=10_000,
-        widget=forms.Textarea(attrs={"rows": 5}),
-        help_text="Shown in the gallery. Markdown works.",
-    )
-
-    def clean_notes(self) -> str:
-        return str(self.cleaned_data["notes"]).replace("\r\n", "\n")
-
-
-class NewTemplateForm(TemplateForm):
-    def __init__(self, data: Any, shared: Iterable[SharedFolder], **keywords: Any) -> None:
-        super().__init__(data, **keywords)
-        choices = [("", "Your templates"), *((each.shelf_id, str(each)) for each in shared)]
-        self.fields["shelf_id"] = forms.ChoiceField(
-            label="Keep it in", choices=choices, required=False
-        )
-
-
-class SharedFolderForm(ClusterForm):
-    path = forms.CharField(
-        label="Add a folder", max_length=1000, help_text="Such as /projects/chem/templates"
-    )
-
-
-class PathForm(forms.Form):
-    name = forms.CharField(max_length=4096)
+MAIN_FIELDS = ["account", "queue", "time_limit", "nodes", "cores", "memory", "gpus"]
+MAIN_FIELDS += ["disk", "duration_category"]
+FOLDED_FIELDS = ["array", "features", "parallel_environment", "qos", "priority", "arguments"]
+FOLDED_FIELDS += ["script_arguments"]

@@ -1,0 +1,55 @@
+from typing import Any
+
+from django.http import HttpResponseBase
+from django.urls import register_converter
+from django.urls.converters import PathConverter
+from ninja import Router, Status
+
+from jobs import auditing
+from jobs.composer import selectors
+from jobs.composer.audit_subjects import file_action
+from jobs.composer.files import directories, transfers
+from jobs.pages import names
+from jobs.pages.responses import UserRequest
+
+router = Router(tags=["jobs"])
+RAW_BYTES = {
+    "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+}
+
+
+class FilePath(PathConverter):
+    regex = r"[\s\S]+"  # Django's own stops at a newline, which a file's name may have
+
+
+register_converter(FilePath, "file_path")
+
+
+@router.get(
+    "jobs/{int:id}/files/{file_path:path}",
+    openapi_extra={"responses": {200: {"description": "The file", **RAW_BYTES}}},
+)
+def download_file(request: UserRequest, id: int, path: str) -> HttpResponseBase:
+    folder = directories.folder_of(selectors.get_job(request.user, id))
+    return transfers.download(folder, names.native(path))
+
+
+@router.put(
+    "jobs/{int:id}/files/{file_path:path}",
+    response={204: None},
+    openapi_extra={"requestBody": RAW_BYTES},
+)
+@file_action("Write file")
+def upload_file(request: UserRequest, id: int, path: str) -> Any:
+    folder = directories.folder_of(selectors.get_job(request.user, id))
+    transfers.upload(request, folder, names.native(path))
+    auditing.done()
+    return Status(204, None)
+
+
+@router.delete("jobs/{int:id}/files/{file_path:path}", response={204: None})
+@file_action("Delete file")
+def delete_file(request: UserRequest, id: int, path: str) -> Any:
+    directories.folder_of(selectors.get_job(request.user, id)).remove(names.native(path))
+    auditing.done()
+    return Status(204, None)

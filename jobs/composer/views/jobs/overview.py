@@ -1,0 +1,32 @@
+"""The list of a user's jobs, one job's overview and runs, and its buttons."""
+
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from jobs.composer import selectors
+from jobs.composer.chains import dependencies
+from jobs.composer.checks import dry_run, previews
+from jobs.composer.options import unsupported_options
+from jobs.composer.sweeps import task_table
+from jobs.composer.views.jobs.heading import heading_context
+from jobs.pages.responses import UserRequest, page_or_fragment
+
+
+def overview(request: UserRequest, job_id: int) -> HttpResponse:
+    job = selectors.get_job(request.user, job_id)
+    context = {
+        "tree": dependencies.tree_of(job),
+        "unsupported": unsupported_options.of_job(job),
+        "has_dry_run": dry_run.is_offered(job),
+        "is_sweep": task_table.is_sweep(job),
+        "may_have_unfinished": job.state.is_final and (job.progress or job.options.array),
+    }
+    return page_or_fragment(request, "composer/job/overview", heading_context(job) | context)
+
+
+def script(request: UserRequest, job_id: int) -> HttpResponse:
+    """The part of the overview that has to be read from the cluster."""
+    job = selectors.get_job(request.user, job_id)
+    return render(
+        request, "composer/job/script.html", {"job": job, "preview": previews.preview(job)}
+    )

@@ -8,7 +8,7 @@ import time
 
 from jobs.composer.models import Run
 from tests.jobs.active import scripted
-from tests.jobs.composer.test_many_runs import accepted_runs
+from tests.jobs.composer.runs.test_many_runs import accepted_runs
 
 RUNS = 5000
 IDS = range(1, RUNS + 1)

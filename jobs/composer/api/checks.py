@@ -10,7 +10,6 @@ from jobs import auditing
 from jobs.active.api.schemas import AnswerOut, progress_of
 from jobs.clusters.config import registry
 from jobs.composer import selectors
-from jobs.composer.api.queue_entries import FindingOut, router
 from jobs.composer.api.schemas import Text, Word
 from jobs.composer.audit_subjects import job_action
 from jobs.composer.checks import dry_run, dry_run_cache, previews

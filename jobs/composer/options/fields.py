@@ -6,10 +6,6 @@ from typing import Any
 from django import forms
 from django.core.validators import RegexValidator
 
-from jobs.composer.options.fields import (
-    OptionFields,
-    word_field,
-)
 from scheduler.model.arrays import parse_array
 from scheduler.model.requests import JobOptions
 from scheduler.notation import quantities
@@ -19,6 +15,28 @@ LONGEST_SECONDS = 10 * 365 * 86400
 LARGEST_BYTES = 1024**5
 FEATURES = r"^([A-Za-z0-9_][A-Za-z0-9_.-]*(,[A-Za-z0-9_][A-Za-z0-9_.-]*)*)?$"
 ONE_WORD = r"^[^\s\x00]*$"
+
+# The Job Options tab shows the fields in this order. The folded ones are under “More options”.
+MAIN_FIELDS = [
+    "account",
+    "queue",
+    "time_limit",
+    "nodes",
+    "cores",
+    "memory",
+    "gpus",
+    "disk",
+    "duration_category",
+]
+FOLDED_FIELDS = [
+    "array",
+    "features",
+    "parallel_environment",
+    "qos",
+    "priority",
+    "arguments",
+    "script_arguments",
+]
 
 
 def _parsed(text: str, parse: Callable[[str], int], most: int) -> int | None:
@@ -153,9 +171,3 @@ class OptionFields(forms.Form):
             if typed[name]:
                 typed[name] = quantities.format_exact_size(typed[name])
         return {name: value for name, value in typed.items() if value not in (None, "")}
-
-
-MAIN_FIELDS = ["account", "queue", "time_limit", "nodes", "cores", "memory", "gpus"]
-MAIN_FIELDS += ["disk", "duration_category"]
-FOLDED_FIELDS = ["array", "features", "parallel_environment", "qos", "priority", "arguments"]
-FOLDED_FIELDS += ["script_arguments"]

@@ -56,7 +56,7 @@ def options(request: UserRequest, job_id: int) -> HttpResponse:
     if "save" in request.GET:
         auditing.refused(auditing.CHANGED_ELSEWHERE if form.is_valid() else auditing.INVALID)
     context = heading_context(job) | _form_context(job, form)
-    return page_or_fragment(request, "composer/job/options", context)
+    return page_or_fragment(request, "composer/options/options", context)
 
 
 @require_POST

@@ -35,9 +35,9 @@ def save_job(request: UserRequest, job_id: int) -> HttpResponse:
     if request.method == "GET":
         context = _what_is_saved(request, job)
         if "listed_for" in request.GET:
-            return render(request, "composer/template/other_folder.html", context)
+            return render(request, "composer/own_templates/other_folder.html", context)
         context |= {"form": form, "shared": shared, "values": saving.values_of(job)}
-        return render(request, "composer/template/save.html", context)
+        return render(request, "composer/own_templates/save.html", context)
     posted, choice = request.POST, None
     if "shown" in posted:
         choice = Choice.read(str(posted["shown"]), posted.get("boxes", ""), posted.getlist("keep"))
@@ -81,7 +81,7 @@ def describe(request: UserRequest, template_id: str) -> HttpResponse:
     if request.method == "GET":
         written = manifests.description(template.folder)
         form = TemplateForm(initial=written | {"name": written["name"] or template.manifest.name})
-        return render(request, "composer/template/describe.html", {"form": form})
+        return render(request, "composer/own_templates/describe.html", {"form": form})
     manifests.rewrite(template.folder, cleaned(TemplateForm(request.POST)))
     auditing.done()
     return go_to(request, reverse("composer:template-files", args=[template.id]))
@@ -93,7 +93,7 @@ def delete(request: UserRequest, template_id: str) -> HttpResponse:
     template = saving.get_to_delete(template_id, request.user)
     if request.method == "GET":
         context = {"template": template, "extent": measure(template.folder)}
-        return render(request, "composer/template/delete.html", context)
+        return render(request, "composer/own_templates/delete.html", context)
     saving.delete(template, request.user)
     auditing.done(detail=template.folder.root)
     messages.info(request, f"The template “{template.manifest.name}” was deleted.")
@@ -108,7 +108,7 @@ def shared_folders(request: UserRequest) -> HttpResponse:
     form = SharedFolderForm(request.POST or None, registry.usable_by(user), initial=initial)
     if request.method == "GET":
         context = {"form": form, "folders": template_sources.shared_folders(user)}
-        return render(request, "composer/template/shared.html", context)
+        return render(request, "composer/own_templates/shared_folders.html", context)
     typed = cleaned(form)
     added = template_sources.add_shared_folder(user, typed["cluster"], typed["path"])
     auditing.done(detail=str(added))

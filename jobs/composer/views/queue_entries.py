@@ -36,11 +36,11 @@ def buttons(request: UserRequest, key: int) -> HttpResponse:
         "run": run,
         "is_watched": notifications.is_watched(request.user, entry, run),
     }
-    return render(request, "composer/entry/buttons.html", context)
+    return render(request, "composer/queue_entries/buttons.html", context)
 
 
 def script(request: UserRequest, key: int) -> HttpResponse:
-    return render(request, "composer/entry/script.html", _with_script(request, key))
+    return render(request, "composer/queue_entries/script.html", _with_script(request, key))
 
 
 def _with_script(request: UserRequest, key: int) -> dict[str, Any]:
@@ -63,7 +63,7 @@ def _with_script(request: UserRequest, key: int) -> dict[str, Any]:
 def adopt(request: UserRequest, key: int) -> HttpResponse:
     if request.method == "GET":
         part = "adopt_live" if "part" in request.GET else "adopt"
-        return render(request, f"composer/entry/{part}.html", _with_script(request, key))
+        return render(request, f"composer/queue_entries/{part}.html", _with_script(request, key))
     viewer = Viewer(request.user)
     job = origins.adopt(lookup.own(viewer, key), viewer)
     auditing.done(audit_subjects.of_new_job(job))
@@ -100,7 +100,7 @@ def next_step(request: UserRequest, key: int) -> HttpResponse:
         origin = origins.origin_of(entry, viewer).value
         context["script_arguments"] = shlex.join(origin.options.script_arguments) if origin else ""
     context["why_not"] = _why_not_again(entry, job)
-    return render(request, "composer/entry/next_step.html", context)
+    return render(request, "composer/queue_entries/next_step.html", context)
 
 
 def _is_array(entry: QueueEntry, run: Run | None) -> bool:

@@ -49,7 +49,7 @@ def values(request: UserRequest, job_id: int) -> HttpResponse:
         "differences": edit.differences({each.name: each.label for each in form.parameters}),
     }
     if is_from_script(request):
-        return render(request, "composer/values/filling.html", context)
+        return render(request, "composer/values/form_and_preview.html", context)
     context |= heading_context(job) | {"why_not": script_values.why_not_change(job)}
     return render(request, "composer/values/page.html", context)
 

@@ -55,7 +55,7 @@ def dialog(request: UserRequest, job_id: int) -> HttpResponse:
         "edit": edit,
         "differences": edit.differences(labels, {**CONDITIONS, "": "Ignore"}),
     }
-    return render(request, "composer/job/prerequisites.html", context)
+    return render(request, "composer/chains/starts_after.html", context)
 
 
 def _field(chosen: Earlier | Prerequisite) -> str:

@@ -20,7 +20,7 @@ def submit_chain(request: UserRequest, job_id: int) -> HttpResponse:
     chain = prerequisites.chain_of(job)
     if request.method == "GET":
         context = {"chain": chain, "chosen": dependencies.still_to_run(chain)}
-        return render(request, "composer/job/chain.html", context)
+        return render(request, "composer/chains/submit_chain.html", context)
     chosen = [each for each in chain if str(each.pk) in request.POST.getlist("job")]
     submission.request_submit_chain(chosen)
     messages.info(request, f"Submitting {len(chosen)} job{'s' * (len(chosen) != 1)}, in order.")
@@ -34,7 +34,7 @@ def submit_without_gone(request: UserRequest, job_id: int) -> HttpResponse:
     job = selectors.get_job(request.user, job_id)
     if request.method == "GET":
         context = {"job": job, "gone": prerequisites.gone(job)}
-        return render(request, "composer/job/submit_without_gone.html", context)
+        return render(request, "composer/chains/submit_without_gone.html", context)
     with transaction.atomic():
         for condition in prerequisites.gone(prerequisites.lock(job)):
             if str(condition.pk) in request.POST.getlist("condition"):

@@ -35,7 +35,7 @@ def _of_job(request: UserRequest, job_id: int) -> Workspace:
         folder=directories.folder_of(job),
         address=reverse("composer:files", args=[job.pk]),
         script=job.script_path,
-        frame="composer/job/frame.html",
+        frame="composer/jobs/frame.html",
         frame_context=partial(heading_context, job),
         checks_address=reverse("composer:checks", args=[job.pk]),
         follow_rename=partial(editing.follow_rename, job),
@@ -48,7 +48,7 @@ def _of_template(request: UserRequest, template_id: str) -> Workspace:
         folder=template.folder,
         address=reverse("composer:template-files", args=[template.id]),
         script=names.native(template.manifest.script),
-        frame="composer/template/frame.html",
+        frame="composer/own_templates/frame.html",
         frame_context=lambda: {"template": template},
         follow_rename=partial(saving.follow_rename, template),
     )

@@ -29,7 +29,7 @@ def submit(request: UserRequest, job_id: int) -> HttpResponse:
 def stop(request: UserRequest, job_id: int) -> HttpResponse:
     job = selectors.get_job(request.user, job_id)
     if request.method == "GET":
-        return render(request, "composer/job/stop.html", {"job": job, "run": job.current_run})
+        return render(request, "composer/jobs/stop.html", {"job": job, "run": job.current_run})
     if (
         request.POST.get("run", str(job.current_run_id)) != str(job.current_run_id)
         and job.is_active
@@ -47,7 +47,7 @@ def clear(request: UserRequest, job_id: int) -> HttpResponse:
     job = selectors.get_job(request.user, job_id)
     if request.method == "GET":
         context = {"job": job, "runs": stopping.out_of_reach(job)}
-        return render(request, "composer/job/clear.html", context)
+        return render(request, "composer/jobs/clear.html", context)
     stopping.stop_following(job)
     auditing.done()
     return done()
@@ -70,7 +70,7 @@ def delete(request: UserRequest, job_id: int) -> HttpResponse:
             context["folders"] = [(folder.root, measure(folder)) for folder in folders]
         except ClusterError as problem:
             context["problem"] = str(problem)
-        return render(request, "composer/job/delete.html", context)
+        return render(request, "composer/jobs/delete.html", context)
 
     files = "files" in request.POST
     if "stop" in request.POST and is_active:

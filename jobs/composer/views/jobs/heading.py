@@ -49,4 +49,4 @@ def _row_in_queue(job: Job) -> table_rows.Row | None:
 
 def heading(request: UserRequest, job_id: int) -> HttpResponse:
     job = selectors.get_job(request.user, job_id)
-    return render(request, "composer/job/heading.html", heading_context(job))
+    return render(request, "composer/jobs/heading.html", heading_context(job))

@@ -32,4 +32,4 @@ def job_list(request: UserRequest) -> HttpResponse:
             each for each in registry.usable_by(request.user) if each.id in in_use
         ),
     }
-    return page_or_fragment(request, "composer/list", context)
+    return page_or_fragment(request, "composer/jobs/list", context)

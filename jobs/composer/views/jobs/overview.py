@@ -21,12 +21,12 @@ def overview(request: UserRequest, job_id: int) -> HttpResponse:
         "is_sweep": task_table.is_sweep(job),
         "may_have_unfinished": job.state.is_final and (job.progress or job.options.array),
     }
-    return page_or_fragment(request, "composer/job/overview", heading_context(job) | context)
+    return page_or_fragment(request, "composer/jobs/overview", heading_context(job) | context)
 
 
 def script(request: UserRequest, job_id: int) -> HttpResponse:
     """The part of the overview that has to be read from the cluster."""
     job = selectors.get_job(request.user, job_id)
     return render(
-        request, "composer/job/script.html", {"job": job, "preview": previews.preview(job)}
+        request, "composer/jobs/script.html", {"job": job, "preview": previews.preview(job)}
     )

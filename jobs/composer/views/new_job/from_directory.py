@@ -34,4 +34,4 @@ def from_directory(request: UserRequest) -> HttpResponse:
             auditing.done(audit_subjects.of_job(job))
             return go_to(request, job.get_absolute_url())
     auditing.refused("It was too large to copy." if "too_large" in context else auditing.INVALID)
-    return render(request, "composer/new/directory.html", context)
+    return render(request, "composer/new_job/directory.html", context)

@@ -37,7 +37,7 @@ def from_job(request: UserRequest, job_id: int) -> HttpResponse:
             context["kept"], context["dropped"] = prerequisites.for_copy(original, cluster.id)
             context["unsupported"] = unsupported_options.among(original.options, cluster)
             context["title"] = cluster.title
-        return render(request, "composer/new/copy.html", context)
+        return render(request, "composer/new_job/copy.html", context)
     typed = cleaned(form)
     job = creation.from_job(original, name=typed["name"], cluster_id=typed["cluster"])
     auditing.done(audit_subjects.of_job(job), detail=f"Copy of “{original.name}”")
@@ -51,4 +51,4 @@ def from_job(request: UserRequest, job_id: int) -> HttpResponse:
 
 def choose_job(request: UserRequest) -> HttpResponse:
     jobs = selectors.search(request.user, request.GET.get("q", ""), "")[:8]
-    return render(request, "composer/new/choose_job.html", {"jobs": jobs})
+    return render(request, "composer/new_job/choose_job.html", {"jobs": jobs})

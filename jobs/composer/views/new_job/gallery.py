@@ -65,7 +65,7 @@ def gallery(request: UserRequest) -> HttpResponse:
         "unread": found.unread,
         **(_filled_in(chosen, cluster, QueryDict()) if chosen else {}),
     }
-    return page_or_fragment(request, "composer/new/gallery", context)
+    return page_or_fragment(request, "composer/new_job/gallery", context)
 
 
 def _by_shelf(templates: Iterable[Template]) -> list[tuple[str, list[Template]]]:
@@ -88,7 +88,7 @@ def preview(request: UserRequest) -> HttpResponse:
     template = catalog.get(request.POST.get("template", ""), request.user)
     cluster = registry.get(request.POST.get("cluster", ""), request.user)
     context = _filled_in(template, cluster, request.POST)
-    return render(request, "composer/values/filling.html", context)
+    return render(request, "composer/values/form_and_preview.html", context)
 
 
 def _create(request: UserRequest) -> HttpResponse:
@@ -99,7 +99,9 @@ def _create(request: UserRequest) -> HttpResponse:
     if is_from_script(request) and "filled" in request.POST:
         context = _filled_in(template, registry.get(placed["cluster"], request.user), request.POST)
         if options.errors or ("answers" in context and context["answers"].problem):
-            response = render(request, "composer/values/filling.html", context | {"insists": True})
+            response = render(
+                request, "composer/values/form_and_preview.html", context | {"insists": True}
+            )
             auditing.refused(auditing.INVALID)
             response["HX-Retarget"], response["HX-Reswap"] = "find .filling", "morph"
             return response

@@ -78,7 +78,7 @@ def table(request: UserRequest, job_id: int) -> HttpResponse:
         "is_changing": bool(problem) or (job.current_run and is_growing(job.state, job.updated_at)),
         "problem": problem,
     }
-    return render(request, "composer/values/tasks.html", context)
+    return render(request, "composer/runs/task_table.html", context)
 
 
 def as_csv(request: UserRequest, job_id: int) -> HttpResponseBase:
@@ -122,4 +122,4 @@ def unfinished(request: UserRequest, job_id: int) -> HttpResponse:
         "has_others": left > failed,
         "why_not": submission.why_not_submit(job),
     }
-    return render(request, "composer/job/unfinished.html", context)
+    return render(request, "composer/runs/unfinished_tasks.html", context)

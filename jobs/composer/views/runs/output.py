@@ -144,7 +144,7 @@ def output(request: UserRequest, job_id: int) -> HttpResponse:
     numbers = list(job.runs.values_list("number", flat=True))
     wanted = [number for number in numbers if str(number) == request.GET.get("run")]
     context = {"number": max(wanted or numbers, default=None), "numbers": numbers}
-    return render(request, "composer/job/output.html", heading_context(job) | context)
+    return render(request, "composer/runs/output.html", heading_context(job) | context)
 
 
 @_with_source
@@ -175,7 +175,7 @@ def panes(request: UserRequest, source: Source) -> HttpResponse:
         ],
         "more_overwritten": len(logs.overwritten[MOST_NOTICES:]),
     }
-    return render(request, "composer/job/panes.html", context)
+    return render(request, "composer/runs/panes.html", context)
 
 
 @_with_source
@@ -190,7 +190,7 @@ def tail(request: UserRequest, source: Source) -> HttpResponse:
         context["note"] = found.caveat(found.overwritten[0])
     else:
         raise NotFound("That output file does not exist.")
-    return HttpResponse(render_to_string("composer/job/tail.html", context).strip())
+    return HttpResponse(render_to_string("composer/runs/tail.html", context).strip())
 
 
 @_with_source

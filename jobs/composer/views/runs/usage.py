@@ -45,7 +45,7 @@ def usage(request: UserRequest, job_id: int) -> HttpResponse:
         "tasks": tasks,
         "entry": next(iter(chosen or tasks), None),
     }
-    return page_or_fragment(request, "composer/job/usage", heading_context(job) | context)
+    return page_or_fragment(request, "composer/runs/usage", heading_context(job) | context)
 
 
 def _entries_of(run: Run) -> list[QueueEntry]:

@@ -9,7 +9,7 @@ from jobs.active.models import Action, QueueEntry
 from jobs.composer.models import Job, Run
 from scheduler.model.errors import Unreachable
 from tests.jobs.active.scripted import NOON, ScriptedAdapter, job
-from tests.jobs.composer.test_many_runs import accepted_runs
+from tests.jobs.composer.runs.test_many_runs import accepted_runs
 from tests.support.portal import slurm_config
 
 SOON = NOON + timedelta(seconds=3)

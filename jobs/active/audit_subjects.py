@@ -1,4 +1,4 @@
-"""How the audit log names the jobs in a queue, and the orders for them."""
+"""Describes queue entries, and the operations on them, for the audit log."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -11,7 +11,7 @@ from jobs.active.models import Action, Operation, QueueEntry
 from jobs.auditing import Kind, Outcome, Subject, Work
 from jobs.pages.controls import CONTROL_WORDS
 
-ANY_ORDER = "Act on jobs"  # until a request's control has been read
+ANY_CONTROL = "Act on jobs"  # The event's name until the request's control is known.
 OUTCOMES = {
     Action.Status.PENDING: Outcome.WAITING,
     Action.Status.DONE: Outcome.DONE,
@@ -19,7 +19,8 @@ OUTCOMES = {
     Action.Status.UNKNOWN: Outcome.UNKNOWN,
     Action.Status.SKIPPED: Outcome.SKIPPED,
 }
-# What is typed where an id belongs may be anything, even a pasted password.
+# Text that is typed in place of an id may be anything, even a pasted password, so it is logged only
+# if it looks like an id.
 _LIKE_AN_ID = re.compile(r"[0-9][0-9_.,+%\[\]-]{0,40}")
 
 
@@ -34,6 +35,7 @@ def of_entry(entry: QueueEntry) -> Subject:
 
 
 def of_operation(operation: Operation) -> Iterator[Subject]:
+    """Yield one subject for each of the operation's actions."""
     columns = ("pk", "cluster", "scheduler_id", "status", "problem", "entry")
     joined = ("entry__batch", "entry__name", "entry__user")
     for row in operation.actions.order_by("pk").values(*columns, *joined):
@@ -49,8 +51,8 @@ def of_operation(operation: Operation) -> Iterator[Subject]:
         )
 
 
-def describe_order(request: HttpRequest, arguments: Mapping[str, Any]) -> None:
-    """Name the control of a page's or the API's request, and the job if its route has one."""
+def describe_control(request: HttpRequest, arguments: Mapping[str, Any]) -> None:
+    """Name the request's control in the audit event, and the job if the route has one."""
     control = arguments.get("action") or request.GET.get("control", "")
     if control in CONTROL_WORDS:
         auditing.about(action=CONTROL_WORDS[control].label)  # type: ignore[index]

@@ -1,3 +1,5 @@
+"""The URLs of Active Jobs, History, a job's page and the dialogs that control jobs."""
+
 from django.urls import URLPattern, URLResolver, include, path, register_converter
 from django.urls.converters import StringConverter
 
@@ -6,6 +8,8 @@ from scheduler.model.controls import Control
 
 
 class ControlName(StringConverter):
+    """Matches the name of a control, such as `stop`, in a path."""
+
     regex = "|".join(Control)
 
 
@@ -28,5 +32,5 @@ urlpatterns = [
     path("active/<cluster_id>/<scheduler_id>/", include(entry_routes)),
     path("actions/new/", controls.from_list, name="control-many"),
     path("actions/<int:operation_id>/", operations.operation, name="operation"),
-    path("clusters/<cluster_id>/you/", usage_and_quota.own_standing, name="standing"),
+    path("clusters/<cluster_id>/you/", usage_and_quota.card, name="usage-and-quota"),
 ]

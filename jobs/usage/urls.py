@@ -1,10 +1,12 @@
+"""The URLs of a job's charts and of the pages of a cluster, a node and a cluster's report."""
+
 from django.urls import path
 
 from jobs.usage.views import chart_data, cluster, job, node, report
 
 app_name = "usage"
 urlpatterns = [
-    path("usage/<int:key>/", job.graphs, name="job"),
+    path("usage/<int:key>/", job.charts, name="job"),
     path("usage/plotly.js", chart_data.chart_library, name="library"),
     path("clusters/<cluster_id>/", cluster.overview, name="cluster"),
     path("clusters/<cluster_id>/report/", report.report, name="report"),

@@ -100,7 +100,7 @@ def curves_of(entry, end, minutes):
         series = made_up(keys, end, minutes, 60, scales=scales, has_peaks=False)
         if kind is Kind.SHARE:
             series.mean[:, -1] = np.nan
-        yield retention.curve_of(entry, kind, series)
+        yield retention.job_series_of(entry, kind, series)
 
 
 def add_jobs(now):

@@ -99,7 +99,7 @@ def queues(tour, jobs):
     tour.page.get_by_label(f"Choose {jobs['array']['scheduler_id']}", exact=True).check()
     tour.page.locator("#control-menu summary").click()
     tour.press("Release…", "#confirm")
-    tour.go(running, ".chart", "#entry-inquiry h2")
+    tour.go(running, ".chart", "#entry-attributes h2")
     tour.go(f"{running}?tab=script", "#script")
     tour.go(f"{running}?tab=processes", ".processes")
     tour.go(f"active/oakley/{jobs['array']['scheduler_id']}/", "#why-waiting")
@@ -112,7 +112,7 @@ def queues(tour, jobs):
 def clusters_and_tokens(tour):
     tour.go("clusters/", ".gauges")
     tour.open_dialog("Add a cluster")
-    tour.go("clusters/oakley/", "#standing h2", ".chart")
+    tour.go("clusters/oakley/", "#usage-and-quota h2", ".chart")
     tour.go("clusters/oakley/nodes/node01/", "#jobs-now table")
     tour.go("clusters/oakley/report/", "#use table")
     tour.go("tokens/", "table")

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 from jobs.clusters.models import Node
 from jobs.usage.charts import node_map
-from jobs.usage.samples.latest import Latest
+from jobs.usage.samples.latest import LatestUsage
 from jobs.usage.series import METRICS
 
 SCRIPT = f"""#SBATCH --cpus-per-task=4 --mem=4G --time=2:00:00
@@ -74,7 +74,7 @@ def test_open_the_row_enlarge_a_graph_and_copy_with_fitted_requests(portal, visi
     portal.api.call("PUT", f"jobs/{job['id']}/files/released", content=b"")
     page.goto(f"{portal.address}/jobs/{job['id']}/")
     page.get_by_role("link", name="Usage").click()
-    expect(page.locator(".verdicts")).to_contain_text("of 4 cores")
+    expect(page.locator(".assessments")).to_contain_text("of 4 cores")
     page.get_by_role("button", name="Copy with fitted requests").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("hungry (copy)")
     expect(page.get_by_label("Cores")).to_have_value("1")
@@ -100,7 +100,7 @@ def test_from_the_clusters_to_a_nodes_page(portal, visit):
 def test_map_is_one_tab_stop_and_the_arrow_keys_move_in_it(visit):
     page = visit("clusters/local/")
     nodes = [Node(name=f"n{number}", state="idle") for number in range(2000)]
-    drawn = node_map.draw(nodes, Latest(np.zeros((2000, len(METRICS))), False), "state", "/")
+    drawn = node_map.draw(nodes, LatestUsage(np.zeros((2000, len(METRICS))), False), "state", "/")
     page.locator(".node-map").evaluate(
         "(map, squares) => { map.dataset.keep = ''; map.innerHTML = squares }", drawn.squares
     )

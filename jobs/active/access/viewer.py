@@ -1,4 +1,4 @@
-"""Which entries a user may see, and which are theirs or their group's."""
+"""Decides which queue entries a user may see and control. Every list and look-up uses it."""
 
 from collections import defaultdict
 from datetime import datetime
@@ -12,7 +12,7 @@ from django.db.models.functions import Coalesce
 from django.db.models.lookups import GreaterThanOrEqual
 
 from jobs.active.access import work_groups
-from jobs.active.access.work_groups import Team
+from jobs.active.access.work_groups import WorkGroup
 from jobs.active.models import QueueEntry
 from jobs.clusters.config import registry
 from jobs.clusters.config.cluster_config import Cluster
@@ -25,6 +25,8 @@ NOTHING = Q(pk__in=[])
 
 
 class Viewer:
+    """One user's access to the mirror: their clusters, their name on each, and what they see."""
+
     def __init__(self, user: User) -> None:
         self.user = user
         self.clusters = {cluster.id: cluster for cluster in registry.usable_by(user)}
@@ -32,14 +34,18 @@ class Viewer:
         self.identities = {each.cluster: each for each in known if each.cluster in self.clusters}
 
     def visible(self, *, with_batches: bool = False) -> QuerySet[QueueEntry]:
+        """Return the entries that the user may see, with the batch entries only if asked for."""
         entries = QueueEntry.with_batches if with_batches else QueueEntry.objects
         return entries.filter(self.may_see())
 
     def may_see(self) -> Q:
-        """Every list, count and look-up starts here."""
+        """Return the condition for the entries that the user may see.
+
+        Every list, count and look-up starts from this condition.
+        """
         if all(map(self.sees_everyone_on, self.clusters.values())):
             return Q(cluster__in=list(self.clusters))
-        limits = {"all": Q(), "group": self.in_team(), "own": self.own()}
+        limits = {"all": Q(), "group": self.in_work_group(), "own": self.own()}
         allowed = [
             Q(cluster=cluster.id) & limits[self.visibility_on(cluster).jobs]
             for cluster in self.clusters.values()
@@ -48,7 +54,7 @@ class Viewer:
 
     @cached_property
     def statuses(self) -> dict[str, ClusterStatus]:
-        """Read once, so that all parts of an answer follow the same rules."""
+        """Return each cluster's status, read once so that a response follows one set of rules."""
         return polling.statuses(self.clusters.values())
 
     @cached_property
@@ -65,6 +71,7 @@ class Viewer:
         return self.owns(entry) or self.visibility_on(self.clusters[entry.cluster]).shows_usage
 
     def owns(self, entry: QueueEntry) -> bool:
+        """Tell whether the entry is the user's, and not that of an earlier holder of their name."""
         identity = self.identities.get(entry.cluster)
         if identity is None or identity.name != entry.user:
             return False
@@ -72,44 +79,60 @@ class Viewer:
         return not since or (entry.submitted_at or entry.started_at or entry.changed_at) >= since
 
     def may_control(self, entry: QueueEntry) -> bool:
-        """Whether to pass an order on. For an admin's, the scheduler then decides."""
+        """Tell whether Jobdeck passes this user's controls for the entry on to the scheduler.
+
+        An admin's controls are passed on for any job, and the scheduler then decides.
+        """
         return self.owns(entry) or (self.is_admin and entry.cluster in self.identities)
 
     def own(self) -> Q:
-        by_name = defaultdict(list)  # mostly there is one, which an index can then be used for
+        """Return the condition for the user's own entries."""
+        # A user usually has one name on all clusters, and the database can then use an index.
+        by_name = defaultdict(list)
         for each in self.identities.values():
             by_name[each.name, each.held_since].append(each.cluster)
         return _any(
             [
-                Q(cluster__in=clusters, user=name) & _made_since(since)
+                Q(cluster__in=clusters, user=name) & _submitted_since(since)
                 for (name, since), clusters in by_name.items()
             ]
         )
 
     @property
     def has_reused_name(self) -> bool:
-        """Whether `own` asks when an entry was submitted, which the census does not record."""
+        """Tell whether one of the user's names belonged to someone else before.
+
+        `own` then filters by the time of submission, which the stored counts do not record.
+        """
         return any(each.held_since for each in self.identities.values())
 
-    def teams(self) -> list[Team]:
-        return sorted({team for cluster in self.identities for team in self._teams_on(cluster)})
+    def work_groups(self) -> list[WorkGroup]:
+        return sorted(
+            {group for cluster in self.identities for group in self._work_groups_on(cluster)}
+        )
 
-    def in_team(self, chosen: str = "") -> Q:
-        """The entries of one of the user's teams, or else their own and those of all teams."""
-        of_teams = [
-            Q(cluster=cluster, **{team.field: team.name})
+    def in_work_group(self, chosen: str = "") -> Q:
+        """Return the condition for the entries of the `chosen` work group.
+
+        If none is chosen, it covers all of the user's work groups and the user's own entries.
+        """
+        of_groups = [
+            Q(cluster=cluster, **{group.field: group.name})
             for cluster in self.identities
-            for team in self._teams_on(cluster)
-            if chosen in ("", str(team), team.name)
+            for group in self._work_groups_on(cluster)
+            if chosen in ("", str(group), group.name)
         ]
-        return _any(of_teams if chosen else [self.own(), *of_teams])
+        return _any(of_groups if chosen else [self.own(), *of_groups])
 
-    def _teams_on(self, cluster_id: str) -> list[Team]:
-        return work_groups.of(self.identities[cluster_id], self.statuses[cluster_id])
+    def _work_groups_on(self, cluster_id: str) -> list[WorkGroup]:
+        return work_groups.of_user(self.identities[cluster_id], self.statuses[cluster_id])
 
 
-def _made_since(moment: datetime | None) -> Q:
-    """Leave out the entries of a name's earlier holder. Not every entry says when it was made."""
+def _submitted_since(moment: datetime | None) -> Q:
+    """Return a condition that leaves out the entries of a name's earlier holder.
+
+    Not every entry has a submit time, so its start or its last change is used in place of one.
+    """
     made_at = Coalesce("submitted_at", "started_at", "changed_at")
     return Q(GreaterThanOrEqual(made_at, moment)) if moment else Q()
 

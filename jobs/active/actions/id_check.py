@@ -1,4 +1,4 @@
-"""Asks the scheduler, just before an order is sent, whether each id is still the chosen job.
+"""Asks the scheduler, just before a control is sent, whether each id is still the chosen job's.
 
 The mirror can be minutes old, and a scheduler that has lost its state gives out ids again.
 """
@@ -9,56 +9,62 @@ from enum import Enum, auto
 from django.db.models import QuerySet
 
 from jobs.active.entries import reused_ids, stored_entries
-from jobs.active.entries.reused_ids import Acceptance
-from jobs.active.entries.stored_entries import Known
+from jobs.active.entries.reused_ids import AcceptedJob
+from jobs.active.entries.stored_entries import StoredEntry
 from jobs.active.mirror import poll_request
 from jobs.active.models import Action, QueueEntry
 from scheduler.adapters.base import Adapter
 
 
-class Doubt(Enum):
-    """Why an order is not sent for an id."""
+class IdProblem(Enum):
+    """The reason why a control must not be sent for an id."""
 
-    REPLACED = auto()
-    NOT_OWN = auto()  # of a job that no poll has seen, which must be the user's
-    GONE = auto()
-    UNREADABLE = auto()
+    REPLACED = auto()  # The id now belongs to a later job.
+    NOT_OWN = auto()  # No poll has seen the job, and another user's job has its id.
+    GONE = auto()  # The job has left the queue.
+    UNREADABLE = auto()  # The scheduler's record of the id cannot be read.
 
 
-def doubts(actions: QuerySet[Action], adapter: Adapter, user: str) -> Iterator[tuple[int, Doubt]]:
-    """Yield the keys of the actions that must not be sent. `user` is who asks the scheduler."""
+def find_problems(
+    actions: QuerySet[Action], adapter: Adapter, user: str
+) -> Iterator[tuple[int, IdProblem]]:
+    """Yield the primary key of each action that must not be sent, with the reason.
+
+    `user` is the name, on the cluster, of the user as whom the adapter asks the scheduler.
+    """
     seen = list(actions.exclude(entry=None).values_list("pk", "entry"))
     unseen = list(actions.filter(entry=None))
-    olds = stored_entries.by_key(QueueEntry.with_batches.filter(key__in=actions.values("entry")))
-    ids = {each.submission_id for each in olds.values()} | {each.scheduler_id for each in unseen}
+    stored = stored_entries.by_key(QueueEntry.with_batches.filter(key__in=actions.values("entry")))
+    ids = {each.submission_id for each in stored.values()} | {each.scheduler_id for each in unseen}
     listing = adapter.look_up_in_queue(sorted(ids))
     records = reused_ids.by_submission(listing.jobs)
-    unreadable = poll_request.mentioned(ids, listing.unreadable)
+    unreadable = poll_request.mentioned_in_unreadable(ids, listing.unreadable)
 
-    def doubt_of(old: Known) -> Doubt | None:
-        found = records.get(old.submission_id, [])
-        if reused_ids.replaces_entry(old, found, type(adapter)):
-            return Doubt.REPLACED
-        if not all(map(old.is_newer_than, found)):
+    def problem_of(entry: StoredEntry) -> IdProblem | None:
+        found = records.get(entry.submission_id, [])
+        if reused_ids.replaces_entry(entry, found, type(adapter)):
+            return IdProblem.REPLACED
+        if not all(map(entry.is_newer_than, found)):
             return None
-        if old.submission_id in unreadable:
-            return Doubt.UNREADABLE
-        # Another's job may only be hidden from this user, and a new one not yet be listed.
-        return Doubt.GONE if old.user == user and not old.is_stand_in else None
+        if entry.submission_id in unreadable:
+            return IdProblem.UNREADABLE
+        # Another user's job may merely be hidden from this user, and a new job may not be listed
+        # yet.
+        return IdProblem.GONE if entry.user == user and not entry.is_placeholder else None
 
-    # The tasks of an array share its fate, and thousands of them may have been chosen.
-    verdicts: dict[int, Doubt | None] = {}
+    # An array is checked once for all its tasks, because thousands of them may have been chosen.
+    problems: dict[int, IdProblem | None] = {}
     for pk, key in seen:
-        if old := olds.get(key):
-            whole = old.batch_id or key
-            if whole not in verdicts:
-                verdicts[whole] = doubt_of(old)
-            if doubt := verdicts[whole]:
-                yield pk, doubt
+        if entry := stored.get(key):
+            job_key = entry.batch_id or key
+            if job_key not in problems:
+                problems[job_key] = problem_of(entry)
+            if problem := problems[job_key]:
+                yield pk, problem
     for action in unseen:
         found = records.get(action.scheduler_id, [])
-        accepted = Acceptance(action.directory, action.accepted_at)
+        accepted = AcceptedJob(action.directory, action.accepted_at)
         if any(each.user != user and not each.state.is_final for each in found):
-            yield action.pk, Doubt.NOT_OWN
+            yield action.pk, IdProblem.NOT_OWN
         elif reused_ids.replaces_unseen(accepted, found):
-            yield action.pk, Doubt.REPLACED
+            yield action.pk, IdProblem.REPLACED

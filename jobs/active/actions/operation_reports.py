@@ -1,4 +1,4 @@
-"""How an operation went, job by job."""
+"""Reports how an operation went: the number of actions in each status, and each one's result."""
 
 from dataclasses import dataclass
 
@@ -13,10 +13,10 @@ WORST_FIRST = [Status.FAILED, Status.UNKNOWN, Status.SKIPPED, Status.PENDING, St
 
 
 @dataclass(frozen=True)
-class Report:
+class OperationReport:
     operation: Operation
-    counts: dict[str, int]  # by status
-    lacking_rights: int
+    counts: dict[str, int]  # The number of actions, or of tasks, in each status.
+    lacking_rights: int  # How many were refused because only an operator may do it.
 
     @property
     def total(self) -> int:
@@ -24,17 +24,19 @@ class Report:
 
     @property
     def settled(self) -> int:
+        """Return how many are no longer pending."""
         return self.total - self.counts[Status.PENDING]
 
 
 def get(user: User, operation_id: int) -> Operation:
+    """Return the user's operation with this id, or raise `NotFound`."""
     if found := Operation.objects.filter(requested_by=user, pk=operation_id).first():
         return found
     raise NotFound("You have asked for no such thing, or it was too long ago.")
 
 
-def report(operation: Operation, *, by_tasks: bool = False) -> Report:
-    """Count the ids that the order was for, or with `by_tasks` the jobs and tasks behind them."""
+def report(operation: Operation, *, by_tasks: bool = False) -> OperationReport:
+    """Count the operation's actions by status, or with `by_tasks` the jobs and tasks in them."""
 
     def count(which: Q) -> Count | Sum:
         return Sum("task_count", filter=which, default=0) if by_tasks else Count("pk", filter=which)
@@ -45,9 +47,10 @@ def report(operation: Operation, *, by_tasks: bool = False) -> Report:
     )
     counts = {name: int(total) for name, total in totals.items()}
     lacking_rights = counts.pop("rights")
-    return Report(operation, counts, lacking_rights)
+    return OperationReport(operation, counts, lacking_rights)
 
 
 def results(operation: Operation) -> QuerySet[Action]:
+    """Return the operation's actions, with those that went wrong first."""
     rank = Case(*(When(status=each, then=place) for place, each in enumerate(WORST_FIRST)))
     return operation.actions.select_related("entry").order_by(rank, "pk")

@@ -15,12 +15,12 @@ from jobs import auditing
 from jobs.active import audit_subjects
 from jobs.active.access.viewer import Viewer
 from jobs.active.actions import id_check, selection
-from jobs.active.actions.id_check import Doubt
+from jobs.active.actions.id_check import IdProblem
 from jobs.active.actions.preview import Preview
 from jobs.active.actions.selection import Target
 from jobs.active.entries import stored_entries
 from jobs.active.entries.from_records import storable
-from jobs.active.entries.reused_ids import Acceptance
+from jobs.active.entries.reused_ids import AcceptedJob
 from jobs.active.models import Action, Operation, QueueEntry
 from jobs.background import enqueue
 from jobs.clusters.connecting import connections
@@ -76,7 +76,7 @@ def record(order: Order, targets: Sequence[Target], by: User) -> Operation:
 
 
 @transaction.atomic
-def stop_unseen(cluster_id: str, scheduler_id: str, accepted: Acceptance, by: User) -> Operation:
+def stop_unseen(cluster_id: str, scheduler_id: str, accepted: AcceptedJob, by: User) -> Operation:
     """Record a stop for a job that the scheduler has accepted, and that no poll has seen."""
     operation = record(Order(Control.STOP), [Target(cluster_id, scheduler_id)], by)
     operation.actions.update(directory=accepted.directory, accepted_at=accepted.accepted_at)
@@ -183,17 +183,17 @@ def _confirm(
     """Settle the actions whose id is not the chosen job. Return the stops of departed jobs."""
     doubted = defaultdict(list)
     try:
-        for pk, doubt in id_check.doubts(claimed, adapter, user):
+        for pk, doubt in id_check.find_problems(claimed, adapter, user):
             doubted[doubt].append(pk)
     except Unreachable as problem:
         claimed.update(status=Action.Status.FAILED, problem=storable(str(problem)))
         raise
-    _settle(doubted[Doubt.REPLACED], Action.Status.SKIPPED, REPLACED)
-    _settle(doubted[Doubt.NOT_OWN], Action.Status.SKIPPED, selection.NOT_YOURS)
-    _settle(doubted[Doubt.UNREADABLE], Action.Status.FAILED, UNREADABLE)
+    _settle(doubted[IdProblem.REPLACED], Action.Status.SKIPPED, REPLACED)
+    _settle(doubted[IdProblem.NOT_OWN], Action.Status.SKIPPED, selection.NOT_YOURS)
+    _settle(doubted[IdProblem.UNREADABLE], Action.Status.FAILED, UNREADABLE)
     if operation.control == Control.STOP:
-        return doubted[Doubt.GONE]
-    _settle(doubted[Doubt.GONE], Action.Status.SKIPPED, ALREADY_ENDED)
+        return doubted[IdProblem.GONE]
+    _settle(doubted[IdProblem.GONE], Action.Status.SKIPPED, ALREADY_ENDED)
     return []
 
 
@@ -223,14 +223,14 @@ def _stopped_by(cluster_id: str, claimed: QuerySet[Action]) -> dict[str, list[in
     everything = {key for each in keys.values() for key in each}
     before = {
         key
-        for rows in stored_entries.rows(everything)
+        for rows in stored_entries.in_chunks(everything)
         for key in rows.filter(was_stopped=True).values_list("key", flat=True)
     }
     return {job_id: [key for key in each if key not in before] for job_id, each in keys.items()}
 
 
 def _mark(keys: Iterable[list[int]], was_stopped: bool) -> None:
-    for rows in stored_entries.rows({key for each in keys for key in each}):
+    for rows in stored_entries.in_chunks({key for each in keys for key in each}):
         rows.update(was_stopped=was_stopped)
 
 

@@ -1,4 +1,4 @@
-"""Which jobs and tasks of a selection an order will reach, and by which ids it is sent."""
+"""Works out which jobs and tasks of a selection a control affects, and which ids to send."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 
 from jobs.active.access.viewer import Viewer
 from jobs.active.actions import selection
-from jobs.active.actions.selection import HAS_ENDED, MOST_JOBS, Selection, Target
+from jobs.active.actions.selection import HAS_ENDED, MAX_JOBS, Selection, Target
 from jobs.active.entries import array_tasks
-from jobs.active.entries.array_tasks import Part
+from jobs.active.entries.array_tasks import EntryPart
 from jobs.active.models import QueueEntry
 from scheduler.adapters.replies import in_batches
 from scheduler.model.controls import Control
@@ -16,16 +16,16 @@ from scheduler.model.errors import TooLarge
 from scheduler.model.indices import Indices
 from scheduler.model.states import QUEUE_STATES
 
-RANGES_PER_ID = 200  # an id has to fit into one argument of a command
+RANGES_PER_ID = 200  # An id has to fit into one argument of a command.
 
 
 @dataclass(frozen=True)
-class Reached:
-    """A plain job, or an array with the tasks that an order will reach."""
+class AffectedJob:
+    """A plain job that a control will affect, or an array with its affected tasks."""
 
     job: QueueEntry
-    parts: Sequence[Part]
-    is_whole: bool  # the order is sent for the job's own id
+    parts: Sequence[EntryPart]
+    is_whole: bool  # The control is sent for the job's own id, not for ids of its tasks.
 
     @property
     def task_count(self) -> int:
@@ -37,7 +37,7 @@ class Reached:
 
     @property
     def tasks_by_state(self) -> Iterator[tuple[str, int, str]]:
-        """Yield each state with how many of the tasks are in it, and which."""
+        """Yield each state with the number of affected tasks in it, and their indices as text."""
         for state in QUEUE_STATES:
             if parts := [each for each in self.parts if each.entry.state == state]:
                 names = [str(_indices_in(parts)).replace(",", ", ")]
@@ -47,20 +47,23 @@ class Reached:
 
 @dataclass
 class Preview:
-    reached: list[Reached] = field(default_factory=list)
-    targets: list[Target] = field(default_factory=list)  # the same, as the scheduler is sent them
+    """What a control will do: the jobs it affects, the ids to send, and the ids left alone."""
+
+    affected: list[AffectedJob] = field(default_factory=list)
+    targets: list[Target] = field(default_factory=list)  # the ids to send
     skipped: list[Target] = field(default_factory=list)
 
     @property
     def task_count(self) -> int:
-        return sum(each.task_count for each in self.reached)
+        return sum(each.task_count for each in self.affected)
 
     @property
     def has_arrays(self) -> bool:
-        return any(each.job.is_batch for each in self.reached)
+        return any(each.job.is_batch for each in self.affected)
 
 
-def of(control: Control, chosen: Selection, viewer: Viewer) -> Preview:
+def build(control: Control, chosen: Selection, viewer: Viewer) -> Preview:
+    """Return the preview of applying `control` to the chosen jobs and tasks."""
     by_job = _by_job(chosen.parts)
     jobs = {each.entry.key: each.entry for each in chosen.parts}
     jobs |= selection.by_keys(by_job.keys() - jobs.keys(), viewer)
@@ -68,7 +71,7 @@ def of(control: Control, chosen: Selection, viewer: Viewer) -> Preview:
     unfinished = selection.tasks_by_array(arrays, unfinished=True)
 
     preview = Preview(skipped=list(chosen.skipped))
-    for job in sorted(map(jobs.__getitem__, by_job.keys() & jobs.keys()), key=_place):
+    for job in sorted(map(jobs.__getitem__, by_job.keys() & jobs.keys()), key=_sort_key):
         parts = by_job[job.key]
         if any(each.entry.key == job.key for each in parts):
             _add_whole(
@@ -79,8 +82,11 @@ def of(control: Control, chosen: Selection, viewer: Viewer) -> Preview:
     return preview
 
 
-def targets_of(part: Part, job: QueueEntry, viewer: Viewer, why_not: str = "") -> list[Target]:
-    """Name a part of `job` by the id that is listed, or by ids that the adapter spells."""
+def targets_of(part: EntryPart, job: QueueEntry, viewer: Viewer, why_not: str = "") -> list[Target]:
+    """Return the ids that name a part of `job`.
+
+    A whole entry is named by its listed id. For some tasks of a range, the adapter writes the ids.
+    """
     if not part.only:
         entry = part.entry
         return [Target(entry.cluster, entry.scheduler_id, entry, why_not, entry.task_count)]
@@ -92,67 +98,71 @@ def targets_of(part: Part, job: QueueEntry, viewer: Viewer, why_not: str = "") -
     ]
 
 
-def _by_job(parts: Sequence[Part]) -> dict[int, list[Part]]:
-    """Group the parts by the key of their job, with each entry once."""
+def _by_job(parts: Sequence[EntryPart]) -> dict[int, list[EntryPart]]:
+    """Group the parts by the key of their job, merging parts of the same entry."""
     by_entry = defaultdict(list)
     for each in parts:
         by_entry[each.entry.key].append(each)
-    if len(by_entry) > MOST_JOBS:
-        raise TooLarge(f"At most {MOST_JOBS:,} jobs can be chosen at once.")
+    if len(by_entry) > MAX_JOBS:
+        raise TooLarge(f"At most {MAX_JOBS:,} jobs can be chosen at once.")
     by_job = defaultdict(list)
-    for part in map(array_tasks.joined, by_entry.values()):
+    for part in map(array_tasks.merge_parts, by_entry.values()):
         by_job[part.entry.batch_id or part.entry.key].append(part)
     return by_job
 
 
-def _place(job: QueueEntry) -> tuple[str, int, int]:
+def _sort_key(job: QueueEntry) -> tuple[str, int, int]:
     return job.cluster, job.number, job.key
 
 
 def _add_whole(
     preview: Preview, control: Control, job: QueueEntry, tasks: Sequence[QueueEntry], viewer: Viewer
 ) -> None:
-    due = [Part(each) for each in tasks if selection.applies(control, each)]
+    """Add a job that was chosen as a whole. `tasks` are its unfinished tasks, or the job itself."""
+    applicable = [EntryPart(each) for each in tasks if selection.applies(control, each)]
     why_not = selection.why_not(control, job, viewer)
-    if not (why_not or due):
+    if not (why_not or applicable):
         why_not = selection.why_not(control, tasks[0], viewer) if tasks else HAS_ENDED
-    [target] = targets_of(Part(job), job, viewer, why_not)
+    [target] = targets_of(EntryPart(job), job, viewer, why_not)
     if why_not:
         preview.skipped.append(target)
     else:
-        preview.reached.append(Reached(job, due, is_whole=True))
-        preview.targets.append(replace(target, task_count=preview.reached[-1].task_count))
+        preview.affected.append(AffectedJob(job, applicable, is_whole=True))
+        preview.targets.append(replace(target, task_count=preview.affected[-1].task_count))
 
 
 def _add_tasks(
     preview: Preview,
     control: Control,
     array: QueueEntry,
-    parts: Sequence[Part],
+    parts: Sequence[EntryPart],
     unfinished: Sequence[QueueEntry],
     viewer: Viewer,
 ) -> None:
+    """Add some tasks of an array, skipping those to which the control cannot be applied."""
     adapter = viewer.clusters[array.cluster].adapter_class
-    not_for_some = ""
+    whole_job_only = ""
     reaches_all = adapter.reaches_whole_job(control, parts[0].entry.scheduler_id)
-    if reaches_all and not has_all_due(control, parts, unfinished):
-        not_for_some = f"{adapter.title} does that only to the whole job. Choose all its tasks."
-    due = []
+    if reaches_all and not covers_whole_array(control, parts, unfinished):
+        whole_job_only = f"{adapter.title} does that only to the whole job. Choose all its tasks."
+    applicable = []
     for part in parts:
-        if why_not := selection.why_not(control, part.entry, viewer) or not_for_some:
+        if why_not := selection.why_not(control, part.entry, viewer) or whole_job_only:
             preview.skipped += targets_of(part, array, viewer, why_not)
         else:
-            due.append(part)
+            applicable.append(part)
             preview.targets += targets_of(part, array, viewer)
-    if due:
-        preview.reached.append(Reached(array, due, is_whole=False))
+    if applicable:
+        preview.affected.append(AffectedJob(array, applicable, is_whole=False))
 
 
-def has_all_due(control: Control, parts: Sequence[Part], tasks: Sequence[QueueEntry]) -> bool:
-    """Tell whether an order for the whole array would reach no task besides these parts."""
+def covers_whole_array(
+    control: Control, parts: Sequence[EntryPart], tasks: Sequence[QueueEntry]
+) -> bool:
+    """Tell whether these parts include every task that a control for the whole array affects."""
     chosen = {each.entry.key for each in parts if not each.only}
     return all(each.key in chosen for each in tasks if selection.applies(control, each))
 
 
-def _indices_in(parts: Sequence[Part]) -> Indices:
+def _indices_in(parts: Sequence[EntryPart]) -> Indices:
     return Indices.union(each for part in parts for each in part.indices.ranges)

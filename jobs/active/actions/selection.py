@@ -1,4 +1,4 @@
-"""The ways to choose jobs for an order, and whether an order applies to a job."""
+"""Turns a user's choice of rows or filters into jobs and tasks, and says which controls apply."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ from django.db.models import Count, QuerySet
 
 from jobs.active.access.viewer import Viewer
 from jobs.active.entries import array_tasks
-from jobs.active.entries.array_tasks import READ, Part
+from jobs.active.entries.array_tasks import SELECTION_FIELDS, EntryPart
 from jobs.active.lists.matching import Matching
 from jobs.active.models import QueueEntry
 from jobs.pages.controls import CONTROL_WORDS
@@ -20,7 +20,7 @@ from scheduler.model.errors import TooLarge
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.states import State
 
-MOST_JOBS = 100_000
+MAX_JOBS = 100_000
 NOT_YOURS = "It is not yours."
 NO_SUCH_JOB = "There is no such job."
 HAS_ENDED = "It has already ended."
@@ -28,7 +28,10 @@ HAS_ENDED = "It has already ended."
 
 @dataclass(frozen=True)
 class Target:
-    """An id that an order is sent for, or why it is not. Part of a range has its array's entry."""
+    """An id to send a control for, or with `why_not` an id that is skipped.
+
+    If the id names only some tasks of a waiting range, `entry` is the entry of their array.
+    """
 
     cluster: str
     scheduler_id: str
@@ -39,19 +42,21 @@ class Target:
 
 @dataclass
 class Selection:
-    """What a user has chosen, and what they have named that cannot be chosen."""
+    """The jobs and tasks that a user has chosen, and the ids they gave that cannot be chosen."""
 
-    parts: list[Part] = field(default_factory=list)
+    parts: list[EntryPart] = field(default_factory=list)
     skipped: list[Target] = field(default_factory=list)
 
 
 def applies(control: Control, entry: QueueEntry) -> bool:
+    """Tell whether the control has any effect on an entry in this state."""
     if control is Control.CLEAR_ERROR and not entry.is_batch:
         return entry.is_active and entry.obstacle == Obstacle.ERROR
     return entry.is_active and not APPLIES_TO[control].isdisjoint(entry.states)
 
 
 def why_not(control: Control, entry: QueueEntry, viewer: Viewer) -> str:
+    """Return the reason why the user cannot apply the control, or an empty string if they can."""
     cluster = viewer.clusters[entry.cluster]
     if not viewer.may_control(entry):
         return NOT_YOURS
@@ -67,18 +72,19 @@ def why_not(control: Control, entry: QueueEntry, viewer: Viewer) -> str:
 
 
 def all_that_match(matching: Matching, viewer: Viewer) -> Selection:
-    return Selection(_with_whole_arrays(map(matching.part, read(matching.tasks())), viewer))
+    """Choose every job and task that matches the filters."""
+    return Selection(_with_whole_arrays(map(matching.part, load_entries(matching.tasks())), viewer))
 
 
-def rows(keys: Iterable[int], matching: Matching, viewer: Viewer) -> Selection:
-    """Choose rows of a list. An array's row stands for those of its tasks that match."""
+def ticked_rows(keys: Iterable[int], matching: Matching, viewer: Viewer) -> Selection:
+    """Choose the rows with these keys. An array's row stands for those of its tasks that match."""
     keys = set(keys)
     found = by_keys(keys, viewer)
     arrays = {key: each for key, each in found.items() if each.is_batch and each.is_active}
     tasks = [
         matching.part(task)
         for some in in_batches(list(arrays))
-        for task in read(matching.tasks_of(some).filter(is_active=True))
+        for task in load_entries(matching.tasks_of(some).filter(is_active=True))
     ]
     chosen = Selection(_with_whole_arrays(tasks, viewer))
     with_matches = {each.entry.batch_id for each in tasks}
@@ -98,46 +104,57 @@ def rows(keys: Iterable[int], matching: Matching, viewer: Viewer) -> Selection:
     return chosen
 
 
-def addressed(
+def named_in_url(
     entry: QueueEntry, scheduler_id: str, matching: Matching, viewer: Viewer
 ) -> Selection:
-    """Choose what an address names. The entry of a waiting range may have other tasks by now."""
+    """Choose the job or tasks that the id in a URL names.
+
+    The entry of a waiting range may hold other tasks by now, so such an id is resolved by its
+    indices.
+    """
     if (
         entry.is_range
         and scheduler_id != entry.scheduler_id
         and (named := tasks_in_id(scheduler_id))
     ):
         tasks = tasks_by_array([entry.batch_id or 0])[entry.batch_id or 0]
-        return Selection(array_tasks.pick(tasks, array_tasks.written(named))[0])
-    return rows([entry.key], matching, viewer)
+        return Selection(array_tasks.find_tasks(tasks, array_tasks.typed_indices(named))[0])
+    return ticked_rows([entry.key], matching, viewer)
 
 
-def read(found: QuerySet[QueueEntry]) -> list[QueueEntry]:
-    entries = list(found.only(*READ).order_by("number", "task_number", "key")[: MOST_JOBS + 1])
-    if len(entries) > MOST_JOBS:
-        raise TooLarge(f"At most {MOST_JOBS:,} jobs can be chosen at once.")
+def load_entries(found: QuerySet[QueueEntry]) -> list[QueueEntry]:
+    """Load the entries with only the fields that actions need, refusing too large a number."""
+    entries = list(
+        found.only(*SELECTION_FIELDS).order_by("number", "task_number", "key")[: MAX_JOBS + 1]
+    )
+    if len(entries) > MAX_JOBS:
+        raise TooLarge(f"At most {MAX_JOBS:,} jobs can be chosen at once.")
     return entries
 
 
 def by_keys(keys: Iterable[int], viewer: Viewer) -> dict[int, QueueEntry]:
+    """Return those of the entries with these keys that the user may see, by key."""
     visible = viewer.visible(with_batches=True)
-    some_at_once = (visible.filter(key__in=some) for some in in_batches(sorted(keys)))
-    return {entry.key: entry for some in some_at_once for entry in read(some)}
+    chunks = (visible.filter(key__in=chunk) for chunk in in_batches(sorted(keys)))
+    return {entry.key: entry for chunk in chunks for entry in load_entries(chunk)}
 
 
 def tasks_by_array(
     arrays: Iterable[int], *, unfinished: bool = False
 ) -> dict[int, list[QueueEntry]]:
+    """Return the tasks of the arrays with these keys, in order, by the key of their array."""
     tasks = QueueEntry.objects.filter(is_active=True) if unfinished else QueueEntry.objects.all()
     found = defaultdict(list)
     for some in in_batches(list(arrays)):
-        for task in tasks.filter(batch__in=some).only(*READ).order_by("task_number", "key"):
+        for task in (
+            tasks.filter(batch__in=some).only(*SELECTION_FIELDS).order_by("task_number", "key")
+        ):
             found[task.batch_id or 0].append(task)
     return found
 
 
-def _with_whole_arrays(parts: Iterable[Part], viewer: Viewer) -> list[Part]:
-    """Put an array in the place of its tasks, if all the unfinished ones are there."""
+def _with_whole_arrays(parts: Iterable[EntryPart], viewer: Viewer) -> list[EntryPart]:
+    """Replace an array's tasks by the array itself, if all its unfinished tasks are chosen."""
     parts = list(parts)
     chosen = Counter(each.entry.batch_id for each in parts if each.entry.batch_id and not each.only)
     unfinished = QueueEntry.objects.filter(is_active=True).values_list("batch")
@@ -149,4 +166,4 @@ def _with_whole_arrays(parts: Iterable[Part], viewer: Viewer) -> list[Part]:
     ]
     whole = by_keys(complete, viewer)
     others = [each for each in parts if each.entry.batch_id not in whole]
-    return [*others, *map(Part, whole.values())]
+    return [*others, *map(EntryPart, whole.values())]

@@ -1,4 +1,4 @@
-"""The jobs and tasks that a user has typed. The text itself is never sent to a scheduler."""
+"""Finds the jobs and tasks whose ids a user has typed. The text never reaches a scheduler."""
 
 import re
 from collections import defaultdict
@@ -10,31 +10,36 @@ from django.db.models import Q, QuerySet
 
 from jobs.active.access.viewer import Viewer
 from jobs.active.actions import selection
-from jobs.active.actions.selection import MOST_JOBS, NO_SUCH_JOB, Selection, Target
+from jobs.active.actions.selection import MAX_JOBS, NO_SUCH_JOB, Selection, Target
 from jobs.active.entries import array_tasks, from_records, lookup
-from jobs.active.entries.array_tasks import Part
+from jobs.active.entries.array_tasks import EntryPart
 from jobs.active.models import QueueEntry, in_queue
 from scheduler.model.arrays import is_array, parse_array, read_task_name
 from scheduler.model.errors import NotFound, Refused, TooLarge
 from scheduler.model.indices import Indices
 
-MOST_TYPED = 1000
+MAX_TYPED_IDS = 1000
 NO_SUCH_TASK = "There is no such task in the queue."
-NOT_TOLD = "The scheduler does not say which tasks wait, so tick their row to choose them all."
+INDICES_UNKNOWN = (
+    "The scheduler does not say which tasks wait, so tick their row to choose them all."
+)
 _WORD = re.compile(r"(?:[^\s,;\[]|\[[^\[\]]*\]|\[)+")
 _DASH = re.compile(r"(?<=[0-9])[ \t]?[-–—][ \t]?(?=[0-9])")
 _RANGE = re.compile(r"([0-9]+)-([0-9]+)")
 
 
-class Named(NamedTuple):
-    """An entry, and if the word was for some of its tasks, their indices."""
+class TypedJob(NamedTuple):
+    """The entry that a typed word names, with the indices if it names only some of its tasks."""
 
     entry: QueueEntry
     tasks: Sequence[range] = ()
 
 
-def jobs(text: str, cluster_id: str, viewer: Viewer) -> Selection:
-    """Read ids, tasks, and ranges such as 868834-868850, which mean only the user's own jobs."""
+def choose_jobs(text: str, cluster_id: str, viewer: Viewer) -> Selection:
+    """Choose jobs by typed ids, task ids and ranges of ids.
+
+    A range, such as 868834-868850, means only the user's own jobs in it.
+    """
     text = _DASH.sub("-", text)
     words = _words(text)
     _refuse_ambiguous(text)
@@ -44,7 +49,7 @@ def jobs(text: str, cluster_id: str, viewer: Viewer) -> Selection:
     named, skipped = [], []
     for word in words:
         if bounds := _RANGE.fullmatch(word):
-            found = _in_range(word, own.filter(number__range=_checked(word, *bounds.groups())))
+            found = _in_range(word, own.filter(number__range=_range_bounds(word, *bounds.groups())))
             why_none = "None of your jobs in the queue has an id in that range."
         else:
             found = _most_likely(word, _candidates(word, clusters, viewer), viewer)
@@ -55,19 +60,19 @@ def jobs(text: str, cluster_id: str, viewer: Viewer) -> Selection:
     return _selection(named, skipped, viewer)
 
 
-def tasks(text: str, array: QueueEntry, viewer: Viewer) -> Selection:
-    """Read indices and tasks' ids. Whatever is typed, only tasks of `array` are chosen."""
+def choose_tasks(text: str, array: QueueEntry, viewer: Viewer) -> Selection:
+    """Choose tasks by typed indices and task ids. Only tasks of `array` are ever chosen."""
     adapter = viewer.clusters[array.cluster].adapter_class
     named, skipped = [], []
     for word in _words(_DASH.sub("-", text)):
         name = read_task_name(word)
         is_own = name and name.job_number == array.number
         if is_array(word):
-            named.append(Named(array, parse_array(word).ranges))
+            named.append(TypedJob(array, parse_array(word).ranges))
         elif name and is_own and array_tasks.is_named_by(name, array, adapter):
-            named.append(Named(array, name.tasks.ranges))
+            named.append(TypedJob(array, name.tasks.ranges))
         elif task := array.tasks.filter(scheduler_id=from_records.storable(word)).first():
-            named.append(Named(task))
+            named.append(TypedJob(task))
         else:
             why_not = f"It is not a task of job {array.scheduler_id}. Write tasks like 3, 5-9."
             skipped.append(
@@ -78,17 +83,17 @@ def tasks(text: str, array: QueueEntry, viewer: Viewer) -> Selection:
 
 def _words(text: str) -> list[str]:
     words = list(dict.fromkeys("".join(each.split()) for each in _WORD.findall(text)))
-    if len(words) > MOST_TYPED:
-        raise TooLarge(f"Give at most {MOST_TYPED:,} ids and ranges.")
+    if len(words) > MAX_TYPED_IDS:
+        raise TooLarge(f"Give at most {MAX_TYPED_IDS:,} ids and ranges.")
     return words
 
 
 def _refuse_ambiguous(text: str) -> None:
-    """In 14_5,6 the 6 may be a task of 14 or a job of its own."""
+    """Refuse text such as `14_5,6`, in which 6 may be a task of job 14 or a job of its own."""
     for first, second in pairwise(_WORD.finditer(text)):
         name = read_task_name(first[0])
-        is_listed_on = "," in text[first.end() : second.start()]
-        if name and is_listed_on and "[" not in first[0] and is_array(second[0]):
+        follows_comma = "," in text[first.end() : second.start()]
+        if name and follows_comma and "[" not in first[0] and is_array(second[0]):
             job, _, own = first[0][:60].partition(name.separator)
             other = second[0][:60]
             raise Refused(
@@ -98,46 +103,51 @@ def _refuse_ambiguous(text: str) -> None:
             )
 
 
-def _checked(word: str, first: str, last: str) -> tuple[int, int]:
-    if max(len(first), len(last)) > 18 or int(last) - int(first) >= MOST_JOBS:
-        raise TooLarge(f"The range {word[:60]} is too wide. One may span {MOST_JOBS:,} ids.")
+def _range_bounds(word: str, first: str, last: str) -> tuple[int, int]:
+    """Return the first and last id of a typed range, refusing one that is reversed or too wide."""
+    if max(len(first), len(last)) > 18 or int(last) - int(first) >= MAX_JOBS:
+        raise TooLarge(f"The range {word[:60]} is too wide. One may span {MAX_JOBS:,} ids.")
     if int(last) < int(first):
         raise Refused(f"The range {word} ends before it starts. Write both ids in full.")
     return int(first), int(last)
 
 
-def _in_range(word: str, own: QuerySet[QueueEntry]) -> list[Named]:
-    found = selection.read(own)
+def _in_range(word: str, own: QuerySet[QueueEntry]) -> list[TypedJob]:
+    found = selection.load_entries(own)
     if len({each.cluster for each in found}) > 1:
         raise Refused(f"You have jobs {word} on more than one cluster. Choose the cluster.")
-    return list(map(Named, found))
+    return list(map(TypedJob, found))
 
 
-def _candidates(word: str, clusters: Iterable[str], viewer: Viewer) -> Iterator[Named]:
-    """Yield what the word means on each cluster that has such a job."""
+def _candidates(word: str, clusters: Iterable[str], viewer: Viewer) -> Iterator[TypedJob]:
+    """Yield what the word names on each cluster that has such a job."""
     name = read_task_name(word)
     for cluster_id in clusters:
         adapter = viewer.clusters[cluster_id].adapter_class
         here = viewer.may_see() & Q(cluster=cluster_id, batch=None)
         job = _newest(name.job_number, here) if name else None
         if name and job and array_tasks.is_named_by(name, job, adapter):
-            yield Named(job, name.tasks.ranges)
+            yield TypedJob(job, name.tasks.ranges)
             continue
         try:
-            yield Named(lookup.find(viewer, cluster_id, word))
+            yield TypedJob(lookup.find(viewer, cluster_id, word))
         except NotFound:
-            is_number = word.isascii() and word.isdecimal() and len(word) <= 18  # 123 for 123.head
+            # A bare number, such as 123, may be short for an id such as 123.head.
+            is_number = word.isascii() and word.isdecimal() and len(word) <= 18
             if is_number and (job := _newest(int(word), here & viewer.own() & in_queue())):
-                yield Named(job)
+                yield TypedJob(job)
 
 
 def _newest(number: int, condition: Q) -> QueueEntry | None:
-    found = array_tasks.numbered(number, condition)
+    found = array_tasks.with_job_number(number, condition)
     return max(found, key=lambda each: (each.is_active, each.key), default=None)
 
 
-def _most_likely(word: str, candidates: Iterable[Named], viewer: Viewer) -> list[Named]:
-    """Clusters count their jobs alike, and a stranger's job on another is never what is meant."""
+def _most_likely(word: str, candidates: Iterable[TypedJob], viewer: Viewer) -> list[TypedJob]:
+    """Pick the job that the user means, preferring active jobs and then their own.
+
+    The same id can exist on several clusters, and another user's job there is never the one meant.
+    """
     found = list(candidates)
     live = [each for each in found if each.entry.is_active]
     meant = [each for each in live if viewer.owns(each.entry)] or live
@@ -146,9 +156,9 @@ def _most_likely(word: str, candidates: Iterable[Named], viewer: Viewer) -> list
     return meant or found[:1]
 
 
-def _selection(named: Sequence[Named], skipped: list[Target], viewer: Viewer) -> Selection:
-    """Look for the typed indices among the tasks that the mirror has."""
-    chosen = Selection([Part(each.entry) for each in named if not each.tasks], skipped)
+def _selection(named: Sequence[TypedJob], skipped: list[Target], viewer: Viewer) -> Selection:
+    """Make the selection, looking for the typed indices among the tasks in the mirror."""
+    chosen = Selection([EntryPart(each.entry) for each in named if not each.tasks], skipped)
     typed: dict[QueueEntry, list[range]] = defaultdict(list)
     for each in named:
         if each.tasks:
@@ -156,7 +166,7 @@ def _selection(named: Sequence[Named], skipped: list[Target], viewer: Viewer) ->
     tasks_of = selection.tasks_by_array(job.key for job in typed if job.is_batch)
     for job, ranges in typed.items():
         own = tasks_of[job.key] if job.is_batch else [job]
-        parts, missing = array_tasks.pick(own, array_tasks.written(ranges))
+        parts, missing = array_tasks.find_tasks(own, array_tasks.typed_indices(ranges))
         chosen.parts += parts
         if missing:
             chosen.skipped.append(_missing(job, missing, own, viewer))
@@ -164,7 +174,8 @@ def _selection(named: Sequence[Named], skipped: list[Target], viewer: Viewer) ->
 
 
 def _missing(job: QueueEntry, tasks: Indices, own: Iterable[QueueEntry], viewer: Viewer) -> Target:
+    """Return a skipped target for the typed indices that no entry of the job has."""
     waiting = (each for each in own if each.is_range and each.is_active)
-    is_told = all(map(array_tasks.indices_of, waiting))
+    has_indices = all(map(array_tasks.indices_of, waiting))
     spelled = viewer.clusters[job.cluster].adapter_class.id_of_tasks(job.submission_id, tasks)
-    return Target(job.cluster, spelled, why_not=NO_SUCH_TASK if is_told else NOT_TOLD)
+    return Target(job.cluster, spelled, why_not=NO_SUCH_TASK if has_indices else INDICES_UNKNOWN)

@@ -1,4 +1,4 @@
-"""The API's routes that act on jobs."""
+"""The API's routes that apply a control to jobs, and that report how the operation went."""
 
 from collections.abc import Callable
 from typing import Annotated, Any, Self
@@ -19,10 +19,10 @@ from jobs.active.actions import (
     selection,
     typed_ids,
 )
-from jobs.active.actions.preview import Preview, Reached
+from jobs.active.actions.preview import AffectedJob, Preview
 from jobs.active.actions.selection import Selection, Target
 from jobs.active.api.schemas import EntryOut
-from jobs.active.api.viewers import watching
+from jobs.active.api.viewers import watching_viewer
 from jobs.active.entries import lookup
 from jobs.active.lists.filters import Filters, Text
 from jobs.active.lists.matching import Matching
@@ -38,7 +38,7 @@ SIGNAL_HELP = f"With the action signal: one of {', '.join(SIGNALS)}"
 
 
 class StrictFilters(Filters):
-    """A misspelt filter would otherwise choose every job."""
+    """Filters that refuse unknown fields, because a misspelt one would choose every job."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -55,7 +55,7 @@ class NewAction(Schema):
     action: Control
     signal: Text = Field("", description=SIGNAL_HELP)
     keys: list[Annotated[int, Field(ge=1, lt=2**63)]] | None = Field(
-        None, max_length=selection.MOST_JOBS, fail_fast=True
+        None, max_length=selection.MAX_JOBS, fail_fast=True
     )
     ids: str | None = Field(None, max_length=100_000, description="Such as 17, 868834-868850")
     cluster: Text = Field("", description="With ids")
@@ -73,7 +73,7 @@ class NewAction(Schema):
             )
         if self.cluster and self.ids is None:
             raise ValueError("cluster goes with ids; a filter has its own")
-        if self.signal and self.action is not Control.SIGNAL:  # a dry run would not read it
+        if self.signal and self.action is not Control.SIGNAL:  # a dry run would ignore it
             raise ValueError("signal goes with the action signal")
         return self
 
@@ -104,8 +104,8 @@ class ReachedOut(Schema):
     tasks: str = Field(description="Of an array: the indices of those that are reached")
 
     @staticmethod
-    def resolve_tasks(reached: Reached) -> str:
-        return str(reached.indices) if reached.job.is_batch else ""
+    def resolve_tasks(affected: AffectedJob) -> str:
+        return str(affected.indices) if affected.job.is_batch else ""
 
 
 class SkippedOut(Schema):
@@ -120,7 +120,7 @@ class DryRunOut(ActionOut):
     preview: str = Field(description="Send it back to act on these jobs and tasks, and no others")
 
 
-def _described(operation: Operation) -> dict[str, Any]:
+def _operation_fields(operation: Operation) -> dict[str, Any]:
     return {
         "id": operation.pk,
         "action": operation.control,
@@ -133,14 +133,14 @@ def _choose(new: NewAction, viewer: Viewer) -> Selection:
     if new.ids is not None:
         if new.cluster:
             registry.get(new.cluster, viewer.user)
-        return typed_ids.jobs(new.ids, new.cluster, viewer)
+        return typed_ids.choose_jobs(new.ids, new.cluster, viewer)
     matching = Matching(new.filter or Filters(), viewer, active=True)
     if new.keys is not None:
-        return selection.rows(new.keys, matching, viewer)
+        return selection.ticked_rows(new.keys, matching, viewer)
     return selection.all_that_match(matching, viewer)
 
 
-def _dry_run(control: Control, shown: Preview) -> dict[str, Any]:
+def _dry_run_fields(control: Control, shown: Preview) -> dict[str, Any]:
     def counts(weight: Callable[[Target], int]) -> dict[Action.Status, int]:
         return dict.fromkeys(Action.Status, 0) | {
             Action.Status.PENDING: sum(map(weight, shown.targets)),
@@ -152,47 +152,48 @@ def _dry_run(control: Control, shown: Preview) -> dict[str, Any]:
         "action": control,
         "counts": counts(lambda each: 1),
         "task_counts": counts(lambda each: each.task_count),
-        "jobs": shown.reached,
+        "jobs": shown.affected,
         "skipped": shown.skipped,
-        "preview": preview_tokens.as_text(shown),
+        "preview": preview_tokens.encode(shown),
     }
 
 
 @router.post("actions", response={200: DryRunOut, 202: ActionOut})
-@auditing.action(audit_subjects.ANY_ORDER)
+@auditing.action(audit_subjects.ANY_CONTROL)
 def act_on_many(request: UserRequest, new: NewAction) -> Any:
     auditing.about(action=CONTROL_WORDS[new.action].label)
     if new.dry_run:
         auditing.skip()
-    viewer = watching(request)
+    viewer = watching_viewer(request)
     if new.preview is not None:
-        still = _choose(new, viewer) if new.filter and new.filter.state else None
-        final = preview_tokens.confirmed(
-            new.action, preview_tokens.read(new.preview), viewer, still
+        current = _choose(new, viewer) if new.filter and new.filter.state else None
+        final = preview_tokens.confirmed_preview(
+            new.action, preview_tokens.decode(new.preview), viewer, current
         )
     else:
-        final = preview.of(new.action, _choose(new, viewer), viewer)
-        if new.keys is None and new.ids is None:  # nobody has named those that are left alone
+        final = preview.build(new.action, _choose(new, viewer), viewer)
+        # Jobs that only matched a filter were never named, so they are not reported as skipped.
+        if new.keys is None and new.ids is None:
             final.skipped.clear()
     if new.dry_run:
-        return Status(200, _dry_run(new.action, final))
+        return Status(200, _dry_run_fields(new.action, final))
     operation = operations.request(Order(new.action, new.signal), final, viewer.user)
-    return Status(202, _described(operation))
+    return Status(202, _operation_fields(operation))
 
 
 @router.get("actions/{int:id}", response=ActionOut)
 def get_action(request: UserRequest, id: int) -> Any:
-    return _described(operation_reports.get(request.user, id))
+    return _operation_fields(operation_reports.get(request.user, id))
 
 
 @router.get("actions/{int:id}/results", response=Items[ResultOut])
 def list_results(request: UserRequest, id: int, window: Query[Window]) -> Any:
-    """Those that went wrong come first."""
+    """List the result for each id. Those that went wrong come first."""
     return items(operation_reports.results(operation_reports.get(request.user, id)), window)
 
 
 @router.post("queue/{cluster}/{id}/{action}", response={202: EntryOut})
-@auditing.action(audit_subjects.ANY_ORDER, audit_subjects.describe_order)
+@auditing.action(audit_subjects.ANY_CONTROL, audit_subjects.describe_control)
 def act_on_entry(
     request: UserRequest,
     response: HttpResponse,
@@ -202,12 +203,15 @@ def act_on_entry(
     key: int | None = None,
     signal: str = "",
 ) -> Any:
-    """With `key`, it acts only on that entry. An array's id stands for all its tasks."""
-    viewer = watching(request)
+    """Apply an action to one job. An array's id stands for all its tasks.
+
+    With `key`, the action is applied only to the entry that has that key.
+    """
+    viewer = watching_viewer(request)
     entry = lookup.find_to_act_on(viewer, cluster, id, key)
     operations.check(action, entry, viewer)
-    chosen = selection.addressed(entry, id, Matching(Filters(), viewer, active=True), viewer)
-    final = preview.of(action, chosen, viewer)
+    chosen = selection.named_in_url(entry, id, Matching(Filters(), viewer, active=True), viewer)
+    final = preview.build(action, chosen, viewer)
     operation = operations.request(Order(action, signal), final, viewer.user)
     response["Location"] = reverse("api:get_action", args=[operation.pk])
     return Status(202, entry)

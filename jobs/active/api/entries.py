@@ -1,17 +1,19 @@
+"""The API's routes that list, count and look up the entries of the queue and of History."""
+
 from typing import Any
 
 from ninja import Query, Router
 
 from jobs.active.access.viewer import Viewer
 from jobs.active.api.schemas import EntryOut
-from jobs.active.api.viewers import watching
+from jobs.active.api.viewers import watching_viewer
 from jobs.active.entries import lookup
 from jobs.active.history import backfill
 from jobs.active.lists import grouping
 from jobs.active.lists.filters import Filters
-from jobs.active.lists.grouping import By, Group
+from jobs.active.lists.grouping import Group, GroupBy
 from jobs.active.lists.matching import Matching
-from jobs.active.lists.paging import Rows
+from jobs.active.lists.paging import PagedRows
 from jobs.active.models import QueueEntry
 from jobs.clusters.status import data_age
 from jobs.pages.listing import Items, Window, items
@@ -20,17 +22,19 @@ from jobs.pages.responses import UserRequest
 router = Router(tags=["queue"])
 
 
-def _caught_up(request: UserRequest) -> Viewer:
+def _history_viewer(request: UserRequest) -> Viewer:
+    """Return the request's viewer, and have their past jobs read from accounting if it is due."""
     viewer = Viewer(request.user)
     backfill.catch_up(viewer, data_age.watch(viewer.clusters.values(), viewer.statuses))
     return viewer
 
 
-def _listed(matching: Matching, window: Window) -> dict[str, Any]:
+def _list_window(matching: Matching, window: Window) -> dict[str, Any]:
+    """Return one window of the list, noting for each array how many of its tasks match."""
     listed = items(matching.rows(), window, matching.as_listed)
     arrays = [entry for entry in listed["items"] if entry.is_batch]
     if arrays and matching.filters.is_narrowed:
-        rows = Rows(matching)
+        rows = PagedRows(matching)
         for entry in arrays:
             entry.matching_tasks = rows.matching_tasks(entry)
     return listed
@@ -38,28 +42,28 @@ def _listed(matching: Matching, window: Window) -> dict[str, Any]:
 
 @router.get("queue", response=Items[EntryOut])
 def list_queue(request: UserRequest, filters: Query[Filters], window: Query[Window]) -> Any:
-    return _listed(Matching(filters, watching(request), active=True), window)
+    return _list_window(Matching(filters, watching_viewer(request), active=True), window)
 
 
 @router.get("history", response=Items[EntryOut])
 def list_history(request: UserRequest, filters: Query[Filters], window: Query[Window]) -> Any:
-    return _listed(Matching(filters, _caught_up(request), active=False), window)
+    return _list_window(Matching(filters, _history_viewer(request), active=False), window)
 
 
 @router.get("queue/counts", response=Items[Group])
 def count_queue(
-    request: UserRequest, by: By, filters: Query[Filters], window: Query[Window]
+    request: UserRequest, by: GroupBy, filters: Query[Filters], window: Query[Window]
 ) -> Any:
-    return items(grouping.count_by(by, filters, watching(request), active=True), window)
+    return items(grouping.count_by(by, filters, watching_viewer(request), active=True), window)
 
 
 @router.get("history/counts", response=Items[Group])
 def count_history(
-    request: UserRequest, by: By, filters: Query[Filters], window: Query[Window]
+    request: UserRequest, by: GroupBy, filters: Query[Filters], window: Query[Window]
 ) -> Any:
-    return items(grouping.count_by(by, filters, _caught_up(request), active=False), window)
+    return items(grouping.count_by(by, filters, _history_viewer(request), active=False), window)
 
 
 @router.get("queue/{cluster}/{id}", response=EntryOut)
 def get_entry(request: UserRequest, cluster: str, id: str) -> QueueEntry:
-    return lookup.find(watching(request), cluster, id)
+    return lookup.find(watching_viewer(request), cluster, id)

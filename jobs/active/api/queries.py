@@ -1,11 +1,15 @@
-"""The API's routes whose answers come from the cluster, and so may have to be asked for twice."""
+"""The API's routes that are answered by a query to the cluster.
+
+The answer comes from a worker, so a client may have to repeat the request until it is no longer
+pending.
+"""
 
 from typing import Any
 
 from ninja import Field, Router, Schema
 
-from jobs.active.api.schemas import AnswerOut, progress_of
-from jobs.active.api.viewers import watching
+from jobs.active.api.schemas import AnswerOut, answer_fields
+from jobs.active.api.viewers import watching_viewer
 from jobs.active.entries import dependencies, lookup
 from jobs.active.entries.from_records import as_record
 from jobs.active.queries import topics, usage_and_quota
@@ -52,37 +56,37 @@ class TreeOut(Schema):
 
 @router.get("queue/{cluster}/{id}/attributes", response=AttributesOut)
 def get_attributes(request: UserRequest, cluster: str, id: str) -> Any:
-    viewer = watching(request)
+    viewer = watching_viewer(request)
     entry = lookup.find(viewer, cluster, id)
     if entry.is_batch:
         raise Conflict("An array has no attributes of its own. Name one of its tasks.")
-    answer = topics.about(entry, topics.DETAILS, viewer)
-    return progress_of(answer) | {
+    answer = topics.ask_about_job(entry, topics.DETAILS, viewer)
+    return answer_fields(answer) | {
         "attributes": dict(answer.value.attributes if answer.value else ())
     }
 
 
 @router.get("queue/{cluster}/{id}/processes", response=ProcessesOut)
 def get_processes(request: UserRequest, cluster: str, id: str) -> Any:
-    viewer = watching(request)
+    viewer = watching_viewer(request)
     entry = lookup.find(viewer, cluster, id)
     if entry.is_batch or not entry.is_running:
         raise Conflict("Only a job or a task that is running has processes.")
-    answer = topics.about(entry, topics.PROCESSES, viewer)
+    answer = topics.ask_about_job(entry, topics.PROCESSES, viewer)
     command = viewer.clusters[cluster].adapter_class.shell_command(as_record(entry))
-    return progress_of(answer) | {"processes": answer.value or [], "shell_command": command}
+    return answer_fields(answer) | {"processes": answer.value or [], "shell_command": command}
 
 
 @router.get("queue/{cluster}/{id}/dependencies", response=TreeOut)
 def get_dependencies(request: UserRequest, cluster: str, id: str) -> Any:
-    viewer = watching(request)
+    viewer = watching_viewer(request)
     return dependencies.tree_of(lookup.find(viewer, cluster, id), viewer)
 
 
 @router.get("clusters/{id}/you", response=StandingOut, tags=["clusters"])
-def get_standing(request: UserRequest, id: str) -> Any:
-    found = usage_and_quota.of(watching(request), registry.get(id, request.user))
-    return progress_of(found.share, found.quotas) | {
+def get_usage_and_quota(request: UserRequest, id: str) -> Any:
+    found = usage_and_quota.for_user(watching_viewer(request), registry.get(id, request.user))
+    return answer_fields(found.share, found.quotas) | {
         "core_hours": found.core_hours,
         "gpu_hours": found.gpu_hours,
         "share": dict(found.share.value or ()),

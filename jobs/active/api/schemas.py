@@ -64,7 +64,8 @@ class AnswerOut(Schema):
     problem: str
 
 
-def progress_of(*answers: Answer[Any]) -> dict[str, Any]:
+def answer_fields(*answers: Answer[Any]) -> dict[str, Any]:
+    """Return the fields of `AnswerOut` for a response that is made from these answers."""
     return {
         "pending": any(each.is_pending for each in answers),
         "answered_at": min(filter(None, (each.answered_at for each in answers)), default=None),

@@ -1,4 +1,7 @@
-"""Writes many entries at once. `bulk_create` takes four times as long, most of it in Python."""
+"""Writes many entries at once, in raw SQL.
+
+Django's `bulk_create` takes four times as long, and spends most of that time in Python.
+"""
 
 import json
 from collections.abc import Sequence
@@ -14,7 +17,7 @@ from scheduler.adapters.replies import in_batches
 
 Fields = Sequence["Field[Any, Any]"]
 
-MANY = 5000
+ANALYZE_THRESHOLD = 5000
 _TABLE = QueueEntry._meta.db_table
 _WITH_KEY = QueueEntry._meta.fields
 _WITHOUT_KEY = [field for field in _WITH_KEY if not field.primary_key]
@@ -26,19 +29,22 @@ _OVERWRITE = ", ".join(
 
 
 def save(rows: Sequence[QueueEntry]) -> None:
-    """Add the rows and give them keys, or write over those with their keys."""
+    """Insert the rows that have no key and give them one, and overwrite those that have a key."""
     old, new = [row for row in rows if row.pk], [row for row in rows if not row.pk]
     for some in in_batches(old):
         _insert(_WITH_KEY, some, f'ON CONFLICT ("key") DO UPDATE SET {_OVERWRITE}')
     for some in in_batches(new):
-        # Keys are given out in the rows' order, but may be returned in any.
+        # The database assigns keys in the order of the rows, but may return them in any order.
         for row, key in zip(some, sorted(_insert(_WITHOUT_KEY, some)), strict=True):
             row.key = key
 
 
-def note_added(count: int) -> None:
-    """Until PostgreSQL learns that a queue has grown, it sorts all of it for every page."""
-    if count >= MANY and connection.vendor == "postgresql":
+def analyze_if_many(count: int) -> None:
+    """Update PostgreSQL's statistics if many entries were added.
+
+    Until it learns that a queue has grown, it sorts the whole queue for every page.
+    """
+    if count >= ANALYZE_THRESHOLD and connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute(f"ANALYZE (SKIP_LOCKED) {_TABLE}")
 
@@ -51,7 +57,7 @@ def _insert(fields: Fields, rows: Sequence[QueueEntry], clause: str = "") -> lis
         parameters = [_as_json(fields, values)]
     else:
         source = "VALUES " + ", ".join([f"({', '.join(['%s'] * len(fields))})"] * len(rows))
-        parameters = _one_by_one(fields, values)
+        parameters = _as_parameters(fields, values)
     with connection.cursor() as cursor:
         statement = f'INSERT INTO {_TABLE} ({columns}) {source} {clause} RETURNING "key"'
         cursor.execute(statement, parameters)
@@ -59,13 +65,17 @@ def _insert(fields: Fields, rows: Sequence[QueueEntry], clause: str = "") -> lis
 
 
 def _as_json(fields: Fields, rows: Sequence[Sequence[Any]]) -> str:
-    """psycopg takes longer to find thousands of placeholders than PostgreSQL to store the rows."""
+    """Return all the rows as a single JSON parameter, for PostgreSQL.
+
+    psycopg takes longer to parse thousands of placeholders than PostgreSQL takes to store the rows.
+    """
     names = [field.column for field in fields]
     named = [dict(zip(names, row, strict=True)) for row in rows]
     return json.dumps(named, default=datetime.isoformat)
 
 
-def _one_by_one(fields: Fields, rows: Sequence[Sequence[Any]]) -> list[Any]:
+def _as_parameters(fields: Fields, rows: Sequence[Sequence[Any]]) -> list[Any]:
+    """Return each value of each row as a parameter of its own, for SQLite."""
     values = [value for row in rows for value in row]
     for at, field in enumerate(fields):
         column = slice(at, None, len(fields))

@@ -1,4 +1,4 @@
-"""Which jobs wait for which."""
+"""Stores the dependencies between jobs, and builds the tree of them that a job's page shows."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -12,19 +12,30 @@ from jobs.pages import trees
 from jobs.pages.trees import Node, Tree
 from scheduler.model.errors import NotFound
 
-LONGEST_ID = 200
+MAX_ID_LENGTH = 200
 
 
-def remember(rows: Iterable[QueueEntry]) -> None:
-    """The rows must have been saved. An array's dependencies are its own, not each task's."""
+def store(rows: Iterable[QueueEntry]) -> None:
+    """Store the dependencies of these entries, which must already have been saved.
+
+    An array's dependencies are stored once for the array, not for each task.
+    """
     seen = {(row.batch_id or row.key, after, on) for row in rows for after, on in row.dependencies}
     Link.objects.bulk_create(
-        [Link(entry_id=key, after=after, on_id=on_id[:LONGEST_ID]) for key, after, on_id in seen],
+        [
+            Link(entry_id=key, after=after, on_id=on_id[:MAX_ID_LENGTH])
+            for key, after, on_id in seen
+        ],
         ignore_conflicts=True,
     )
 
 
 def tree_of(entry: QueueEntry, viewer: Viewer) -> Tree:
+    """Return the tree of the jobs that the entry waits for and of those that wait for it.
+
+    A job that the user cannot see is shown only by its id.
+    """
+
     def earlier(later: QueueEntry | str) -> Iterator[tuple[str, QueueEntry | str]]:
         if isinstance(later, str):
             return
@@ -41,7 +52,7 @@ def tree_of(entry: QueueEntry, viewer: Viewer) -> Tree:
             return
         ids = {earlier.scheduler_id, earlier.submission_id}
         links = Link.objects.filter(on_id__in=ids).order_by("entry").select_related("entry")
-        # One that had ended by then waited for an earlier job with this id.
+        # A job that ended before this one was submitted waited for an earlier job with this id.
         is_older = Q(ended_at__lt=earlier.submitted_at) if earlier.submitted_at else Q()
         visible = viewer.visible(with_batches=True).filter(cluster=earlier.cluster)
         for link in links[: trees.MOST_NODES]:

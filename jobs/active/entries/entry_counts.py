@@ -1,7 +1,7 @@
-"""How many entries there are of each kind, so that a list need not count a million.
+"""Keeps stored counts of the entries, so that a list need not count a million rows.
 
-Entries are counted in blocks of keys. Whoever changes some marks their blocks in the same
-transaction, and the next poll counts those again.
+Entries are counted in blocks of consecutive keys. Code that changes entries marks their blocks as
+stale in the same transaction, and the next poll counts those blocks again.
 """
 
 from collections.abc import Iterable
@@ -12,28 +12,30 @@ from django.db.models import Count, Min, Q, QuerySet, Sum
 from jobs.active.models import Census, QueueEntry, Recount
 from jobs.clusters.polls import polling
 
-BLOCK = 8192
-KINDS = [
+BLOCK_SIZE = 8192
+COUNTED_BY = [
     *("is_active", "is_batch", "is_task", "user", "group", "account", "queue"),
     *("state", "task_states", "obstacle"),
 ]
 
 
-def mark(rows: QuerySet[QueueEntry]) -> None:
-    mark_keys(rows.values_list("cluster", "key"))
+def mark_stale(rows: QuerySet[QueueEntry]) -> None:
+    """Mark the blocks of these entries as stale."""
+    mark_keys_stale(rows.values_list("cluster", "key"))
 
 
-def mark_keys(places: Iterable[tuple[str, int]]) -> None:
-    blocks = {(cluster_id, key // BLOCK) for cluster_id, key in places}
+def mark_keys_stale(keys: Iterable[tuple[str, int]]) -> None:
+    """Mark blocks as stale, given the cluster id and the key of each changed entry."""
+    blocks = {(cluster_id, key // BLOCK_SIZE) for cluster_id, key in keys}
     Recount.objects.bulk_create(Recount(cluster=each, block=block) for each, block in blocks)
 
 
-def take(cluster_id: str) -> None:
-    """Within the cluster's turn to poll."""
+def recount_stale(cluster_id: str) -> None:
+    """Count the cluster's stale blocks again. The caller must hold its polling lease."""
     marks = Recount.objects.filter(cluster=cluster_id)
     blocks = sorted(set(marks.values_list("block", flat=True)))
     for block in blocks:
-        # One that is made while the block is counted stays, for the next time.
+        # A mark that is added while the block is being counted is kept for the next poll.
         seen = list(marks.filter(block=block).values_list("pk", flat=True)[:10_000])
         counted = _count(cluster_id, block)
         with transaction.atomic():
@@ -45,8 +47,10 @@ def take(cluster_id: str) -> None:
 
 
 def _count(cluster_id: str, block: int) -> list[Census]:
-    # Of all clusters, or SQLite would go by an index that begins with the cluster.
-    rows = QueueEntry.with_batches.filter(key__range=(block * BLOCK, (block + 1) * BLOCK - 1))
-    kinds = rows.annotate(is_task=Q(batch__isnull=False)).values("cluster", *KINDS)
+    # All clusters are counted, or SQLite would use an index that begins with the cluster.
+    rows = QueueEntry.with_batches.filter(
+        key__range=(block * BLOCK_SIZE, (block + 1) * BLOCK_SIZE - 1)
+    )
+    kinds = rows.annotate(is_task=Q(batch__isnull=False)).values("cluster", *COUNTED_BY)
     totals = kinds.annotate(entries=Count("key"), tasks=Sum("task_count"), example=Min("reason"))
     return [Census(block=block, **each) for each in totals if each["cluster"] == cluster_id]

@@ -1,4 +1,4 @@
-"""Turns a scheduler's records into rows of the mirror."""
+"""Converts a scheduler's job records into entries of the mirror, and back."""
 
 import hashlib
 import re
@@ -21,15 +21,18 @@ from scheduler.model.states import Cause, State
 from scheduler.notation import hostlists
 
 RECORD_FIELDS = [field.name for field in fields(JobRecord) if field.name != "earlier_attempts"]
-LONGEST_SLOT = 200
-LEAST_JUDGED_SECONDS = 5  # schedulers count in whole seconds
-NUMBER = re.compile(r"(?<![A-Za-z0-9-])[0-9]+(?![A-Za-z0-9])")  # of an id, not of a host in it
+MAX_SLOT_LENGTH = 200
+MIN_EFFICIENCY_SECONDS = (
+    5  # Schedulers count whole seconds, so a shorter job is given no efficiency.
+)
+# Matches a number in a job id, but not one that is part of a host name in the id.
+NUMBER = re.compile(r"(?<![A-Za-z0-9-])[0-9]+(?![A-Za-z0-9])")
 _values_of = attrgetter(*RECORD_FIELDS)
 _DEFAULTS = {field.attname: field.get_default() for field in QueueEntry._meta.fields}
 _TIMES = ("submitted_at", "started_at", "ended_at", "suspended_at")
 _times_of = attrgetter(*_TIMES)
 _others_of = attrgetter(*(name for name in RECORD_FIELDS if name not in _TIMES))
-_DIGESTED = "%s\0" * len(RECORD_FIELDS)
+_DIGEST_FORMAT = "%s\0" * len(RECORD_FIELDS)
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _NUMBER_LIMITS = {
     field.name: 2**63 if isinstance(field, BigIntegerField) else 2**31
@@ -39,7 +42,11 @@ _NUMBER_LIMITS = {
 
 
 def by_slot(records: Iterable[JobRecord]) -> dict[str, JobRecord]:
-    """A waiting range's id changes as its tasks start, so it is known by its array instead."""
+    """Return the records by their slot, which is what identifies an entry from poll to poll.
+
+    The slot is usually the job's id. A waiting range's id changes as its tasks start, so its slot
+    is made from the id of its array.
+    """
     slots = {}
     ranges: Counter[str] = Counter()
     for record in records:
@@ -52,24 +59,36 @@ def by_slot(records: Iterable[JobRecord]) -> dict[str, JobRecord]:
 
 
 def slot_of(scheduler_id: str) -> str:
-    """An id that lists an array's tasks one by one can be too long for PostgreSQL's indexes."""
-    return scheduler_id if len(scheduler_id) <= LONGEST_SLOT else _hashed(scheduler_id)
+    """Return the slot for an id, which is the id itself or, if that is very long, its hash.
+
+    An id that lists an array's tasks one by one can be too long for PostgreSQL's indexes.
+    """
+    return scheduler_id if len(scheduler_id) <= MAX_SLOT_LENGTH else _hashed(scheduler_id)
 
 
 def storable(text: str) -> str:
-    """PostgreSQL refuses NUL, and no database takes the stray bytes of a name."""
+    """Replace the characters that a database would refuse.
+
+    PostgreSQL refuses NUL, and no database takes the undecodable bytes that a name may contain.
+    """
     return text if text.isprintable() else _UNSTORABLE.sub("\ufffd", text)
 
 
 def digest(record: JobRecord) -> str:
-    """It is taken of every job at every poll, and to format a datetime is slow."""
+    """Return a hash of the record, by which a poll tells whether the job has changed.
+
+    This runs for every job at every poll, so times are hashed as timestamps: formatting a datetime
+    is slow.
+    """
     times = [each and each.timestamp() for each in _times_of(record)]
-    return _hashed(_DIGESTED % (*_others_of(record), *times))
+    return _hashed(_DIGEST_FORMAT % (*_others_of(record), *times))
 
 
 def as_entry(cluster_id: str, slot: str, record: JobRecord, now: datetime) -> QueueEntry:
+    """Return a new, unsaved entry for the record."""
     values: dict[str, Any] = dict(zip(RECORD_FIELDS, _values_of(record), strict=True))
-    # One value that the database refused would fail every poll.
+    # Text and numbers are made to fit, as one value that the database refused would fail every
+    # poll.
     values |= {name: storable(value) for name, value in values.items() if isinstance(value, str)}
     for name, limit in _NUMBER_LIMITS.items():
         if abs(values[name] or 0) >= limit:
@@ -95,22 +114,27 @@ def as_entry(cluster_id: str, slot: str, record: JobRecord, now: datetime) -> Qu
         changed_at=now,
     )
     in_order: Any = (_DEFAULTS | values).values()
-    return QueueEntry(*in_order)  # far quicker than by keywords
+    return QueueEntry(*in_order)  # Positional arguments are far quicker than keywords.
 
 
 def efficiency(job: JobRecord) -> float | None:
+    """Return the share of its cores' time that an ended job kept them busy, if it is known."""
     if job.cpu_seconds is None or not (job.cpus and job.started_at and job.ended_at):
         return None
     seconds = (job.ended_at - job.started_at).total_seconds() - (job.suspended_seconds or 0)
-    return job.cpu_seconds / (seconds * job.cpus) if seconds >= LEAST_JUDGED_SECONDS else None
+    return job.cpu_seconds / (seconds * job.cpus) if seconds >= MIN_EFFICIENCY_SECONDS else None
 
 
 def obstacle(record: JobRecord, adapter: type[Adapter]) -> str:
+    """Return what keeps a waiting job from starting, or an empty string for any other job.
+
+    A job that ended unstarted because a dependency could never be met keeps that obstacle.
+    """
     if record.state in WAITING:
         return adapter.obstacle(record)
     never_ran = record.state.is_final and not record.started_at
-    is_doomed = never_ran and adapter.obstacle(record) is Obstacle.DEPENDENCY_NEVER
-    return Obstacle.DEPENDENCY_NEVER if is_doomed else ""
+    had_failed_dependency = never_ran and adapter.obstacle(record) is Obstacle.DEPENDENCY_NEVER
+    return Obstacle.DEPENDENCY_NEVER if had_failed_dependency else ""
 
 
 def as_record(entry: QueueEntry) -> JobRecord:
@@ -123,7 +147,10 @@ def as_record(entry: QueueEntry) -> JobRecord:
 
 
 def search_text(words: Iterable[str], node_lists: Collection[str]) -> str:
-    """Each node stands between spaces, so that a node's page can find its jobs."""
+    """Return the text in which a search looks for words.
+
+    Each node's name stands between spaces, so that a node's page can find its jobs.
+    """
     nodes = dict.fromkeys(node for each in node_lists for node in (*hostlists.expand(each), each))
     return storable(" ".join([*words, *nodes, ""])).casefold()
 

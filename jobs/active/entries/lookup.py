@@ -1,20 +1,20 @@
-"""Which entry an id in an address means."""
+"""Finds the entry that a job id in a URL refers to."""
 
 from django.db.models import Q, QuerySet
 
 from jobs.active.access.viewer import Viewer
-from jobs.active.entries.from_records import LONGEST_SLOT, slot_of
+from jobs.active.entries.from_records import MAX_SLOT_LENGTH, slot_of
 from jobs.active.models import QueueEntry
 from scheduler.model.errors import Conflict, NotFound
 
 
 def find(viewer: Viewer, cluster_id: str, scheduler_id: str, key: int | None = None) -> QueueEntry:
-    """The entry with that key, or else the newest with that id."""
+    """Return the visible entry with this id and key, or else the newest one with this id."""
     # PostgreSQL refuses even to search for a NUL.
     if cluster_id in viewer.clusters and "\0" not in scheduler_id:
         on_cluster = viewer.visible(with_batches=True).filter(cluster=cluster_id)
         keyed = on_cluster.filter(key=key).first() if key else None
-        if keyed and _answers_to(keyed, scheduler_id):
+        if keyed and _has_id(keyed, scheduler_id):
             return keyed
         if entry := _newest(on_cluster, scheduler_id):
             # Slurm gives an array's own id to what is left when its waiting tasks are stopped.
@@ -25,7 +25,10 @@ def find(viewer: Viewer, cluster_id: str, scheduler_id: str, key: int | None = N
 def find_to_act_on(
     viewer: Viewer, cluster_id: str, scheduler_id: str, key: int | None
 ) -> QueueEntry:
-    """As `find`, but never another job in place of the one that the user saw."""
+    """Find an entry as `find` does, but refuse to return another than the one with `key`.
+
+    An action must never reach a later job in place of the one that the user saw.
+    """
     entry = find(viewer, cluster_id, scheduler_id, key)
     if key not in (None, entry.key):
         raise Conflict(f"The id {scheduler_id} now belongs to another job.")
@@ -33,24 +36,29 @@ def find_to_act_on(
 
 
 def own(viewer: Viewer, key: int) -> QueueEntry:
+    """Return the user's own entry with this key, or raise `NotFound`."""
     if entry := viewer.visible(with_batches=True).filter(viewer.own(), key=key).first():
         return entry
     raise NotFound("You have no such job in the queue or in History.")
 
 
 def _newest(entries: QuerySet[QueueEntry], scheduler_id: str) -> QueueEntry | None:
-    beginnings = {scheduler_id[:length] for length in range(1, LONGEST_SLOT)}
-    # One unsorted query for each, or SQLite would go through the whole cluster.
-    ways = [
+    prefixes = {scheduler_id[:length] for length in range(1, MAX_SLOT_LENGTH)}
+    # Each condition gets an unsorted query of its own, or SQLite would scan the whole cluster.
+    conditions = [
         Q(slot=slot_of(scheduler_id)),
         Q(submission_id=scheduler_id, batch=None),
-        Q(submission_id__in=beginnings, scheduler_id=scheduler_id),  # a waiting range
+        Q(submission_id__in=prefixes, scheduler_id=scheduler_id),  # a waiting range
     ]
-    found = [row for way in ways for row in entries.filter(way).values_list("is_active", "key")]
+    found = [
+        row
+        for condition in conditions
+        for row in entries.filter(condition).values_list("is_active", "key")
+    ]
     return entries.filter(key=max(found)[1]).first() if found else None
 
 
-def _answers_to(entry: QueueEntry, scheduler_id: str) -> bool:
+def _has_id(entry: QueueEntry, scheduler_id: str) -> bool:
     if entry.is_range:  # its id changes as its tasks start
         return scheduler_id.startswith(entry.submission_id)
     return scheduler_id in (entry.scheduler_id, entry.submission_id)

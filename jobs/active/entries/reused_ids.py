@@ -1,7 +1,7 @@
 """Tells a job from a later one with the same id, as after a scheduler has lost its state.
 
-To take one job for two is also harmful, since its run would end. So a difference that a requeue,
-a coarse clock or a renaming can explain is not enough.
+Mistaking one job for two is harmful as well, because its run would be ended. So a difference that a
+requeue, a coarse clock or a renaming can explain is not taken as proof of a later job.
 """
 
 import posixpath
@@ -13,43 +13,45 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from jobs.active.entries.from_records import storable
-from jobs.active.entries.stored_entries import Known
+from jobs.active.entries.stored_entries import StoredEntry
 from jobs.active.models import QueueEntry
 from scheduler.adapters.base import Adapter
 from scheduler.model.records import JobRecord
 
-# By how much a cluster's clock may be ahead, when nothing else tells two jobs apart.
-CLOCK_LEAD = timedelta(minutes=1)
+# How far a cluster's clock may be ahead of this machine's. It is used when only their submit times
+# tell two jobs apart.
+MAX_CLOCK_LEAD = timedelta(minutes=1)
 REASON = "Its id now belongs to another job"
 
 
-class Acceptance(NamedTuple):
-    """What is known of a job that no poll has seen."""
+class AcceptedJob(NamedTuple):
+    """Where and when a job was submitted that the scheduler accepted but no poll has seen."""
 
     directory: str
     accepted_at: datetime | None  # by this machine's clock
 
 
 def by_submission(records: Iterable[JobRecord]) -> dict[str, list[JobRecord]]:
+    """Group the records by submission id, so that an array's tasks are together."""
     grouped = defaultdict(list)
     for record in records:
         grouped[record.submission_id].append(record)
     return dict(grouped)
 
 
-def among(
-    listed: Iterable[Known],
+def find_reused(
+    listed: Iterable[StoredEntry],
     records: Mapping[str, Collection[JobRecord]],
     sent_at: Mapping[str, datetime],
     adapter: type[Adapter],
 ) -> set[str]:
     """Return the ids of the active submissions whose id now belongs to another job.
 
-    `sent_at` has the times at which jobs that no poll has seen were submitted.
+    `sent_at` has, by id, the times at which the jobs that no poll has seen were submitted.
     """
-    latest: dict[str, Known] = {}
+    latest: dict[str, StoredEntry] = {}
     for each in sorted(listed, key=lambda each: each.changed_at):
-        if each.is_active or each.is_stand_in:
+        if each.is_active or each.is_placeholder:
             latest[each.submission_id] = each
     return {
         submission_id
@@ -59,15 +61,18 @@ def among(
     }
 
 
-def replaces_entry(old: Known, records: Collection[JobRecord], adapter: type[Adapter]) -> bool:
-    """Tell whether the records with the id of an entry's submission are those of a later job."""
+def replaces_entry(
+    old: StoredEntry, records: Collection[JobRecord], adapter: type[Adapter]
+) -> bool:
+    """Tell whether the records that have an entry's submission id are those of a later job."""
     job = _earliest([each for each in records if not old.is_newer_than(each)])
     if job is None:
         return False
     if storable(job.user) != old.user:
-        return not (old.is_stand_in and job.state.is_final)  # which may be an earlier job
-    if old.is_stand_in:
-        return replaces_unseen(Acceptance(old.directory, old.changed_at), records)
+        # For a placeholder, another user's ended job may be an earlier holder of the id.
+        return not (old.is_placeholder and job.state.is_final)
+    if old.is_placeholder:
+        return replaces_unseen(AcceptedJob(old.directory, old.changed_at), records)
     existed_at = max(filter(None, [old.submitted_at, old.started_at]), default=None)
     if not (job.submitted_at and existed_at):
         return False
@@ -81,18 +86,18 @@ def replaces_entry(old: Known, records: Collection[JobRecord], adapter: type[Ada
     return True
 
 
-def replaces_unseen(accepted: Acceptance, records: Collection[JobRecord]) -> bool:
-    """Tell whether the records with the id of a job that no poll has seen are of a later job."""
+def replaces_unseen(accepted: AcceptedJob, records: Collection[JobRecord]) -> bool:
+    """Tell whether the records that have an unseen job's id are those of a later job."""
     job = _earliest(records)
     if job is None or not (job.submitted_at and accepted.accepted_at) or job.restarts:
         return False
     # A time in the future shows that the two clocks cannot be compared.
     if not accepted.accepted_at < job.submitted_at <= timezone.now():
         return False
-    # The scheduler may have resolved links in the path.
+    # Only the last names are compared, as the scheduler may have resolved links in the path.
     names = {posixpath.basename(each.rstrip("/")) for each in (job.directory, accepted.directory)}
     is_elsewhere = bool(job.directory) and len(names) > 1
-    return is_elsewhere or job.submitted_at - accepted.accepted_at > CLOCK_LEAD
+    return is_elsewhere or job.submitted_at - accepted.accepted_at > MAX_CLOCK_LEAD
 
 
 def has_successor(entry: QueueEntry) -> bool:

@@ -1,4 +1,4 @@
-"""What the mirror already has."""
+"""Reads the mirror's entries in a light form, so that a poll can compare them with records."""
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
@@ -13,8 +13,8 @@ from scheduler.model.records import JobRecord
 from scheduler.model.states import State
 
 
-class Known(NamedTuple):
-    """As much of an entry as it takes to compare it with a record."""
+class StoredEntry(NamedTuple):
+    """The fields of a stored entry that are needed to compare it with a scheduler's record."""
 
     key: int
     slot: str
@@ -46,13 +46,17 @@ class Known(NamedTuple):
     batch_id: int | None
 
     @property
-    def is_stand_in(self) -> bool:
-        """It was made for a job that the scheduler has accepted, but has never shown."""
+    def is_placeholder(self) -> bool:
+        """Tell whether the entry is for a job that the scheduler accepted but has never shown."""
         has_times = self.submitted_at or self.started_at
         return self.slot == self.submission_id and not (self.digest or has_times)
 
     def is_same_job(self, record: JobRecord) -> bool:
-        """An active entry whose id has gone to a later job is retired before this is asked."""
+        """Tell whether a record in this entry's slot is of the same job.
+
+        An active entry whose id has gone to a later job must have been retired before this is
+        called.
+        """
         if from_records.storable(record.user) != self.user:
             return False
         if self.is_active or record.restarts > self.restarts:
@@ -61,39 +65,48 @@ class Known(NamedTuple):
             return record.state.is_final
         return record.submitted_at == self.submitted_at
 
-    def was_lost_before(self, batch_key: int | None) -> bool:
-        """It left no trace, and the batch that now has its id is a later one than its own."""
+    def vanished_before(self, batch_key: int | None) -> bool:
+        """Tell whether this task vanished, and its id now belongs to a later batch."""
         return not self.digest and self.batch_id is not None and self.batch_id < (batch_key or 0)
 
-    def batch_given(self, batch_key: int | None) -> int | None:
-        """Return its batch, given the newest with its id. One from before its time is another's."""
+    def choose_batch(self, batch_key: int | None) -> int | None:
+        """Return the key of this entry's batch, given that of the newest batch with its id.
+
+        An entry that has no batch yet does not join one older than itself, which is another job's.
+        """
         return self.batch_id or (batch_key if batch_key and batch_key > self.key else None)
 
     def is_other_range(self, record: JobRecord) -> bool:
-        """An array's held tasks take over the slot of its queued ones, but not a stop for those."""
+        """Tell whether the record is of another waiting range of the array than this entry.
+
+        An array's held tasks can take over the slot of its queued tasks, but must not inherit a
+        stop that was sent for those.
+        """
         if not (self.is_range and self.is_active and State.HELD in (self.state, record.state)):
             return False
         is_alike = (self.state, self.reason) == (record.state, from_records.storable(record.reason))
         return self.is_same_job(record) and not is_alike
 
     def is_newer_than(self, record: JobRecord) -> bool:
-        """Accounting may answer with an earlier job that had this id."""
+        """Tell whether the record is of an earlier job with this id, as accounting may return."""
         if not (record.state.is_final and record.submitted_at and self.submitted_at):
             return False
         return (record.ended_at or record.submitted_at) < self.submitted_at
 
 
-def by_slot(rows: QuerySet[QueueEntry]) -> dict[str, Known]:
-    """The newest entry in each slot."""
-    found = map(Known._make, rows.order_by("key").values_list(*Known._fields))
+def by_slot(rows: QuerySet[QueueEntry]) -> dict[str, StoredEntry]:
+    """Return the newest of the entries in each slot."""
+    found = map(StoredEntry._make, rows.order_by("key").values_list(*StoredEntry._fields))
     return {each.slot: each for each in found}
 
 
-def by_key(rows: QuerySet[QueueEntry]) -> dict[int, Known]:
-    return {each.key: each for each in map(Known._make, rows.values_list(*Known._fields))}
+def by_key(rows: QuerySet[QueueEntry]) -> dict[int, StoredEntry]:
+    return {
+        each.key: each for each in map(StoredEntry._make, rows.values_list(*StoredEntry._fields))
+    }
 
 
-def rows(keys: Iterable[int]) -> Iterator[QuerySet[QueueEntry]]:
-    """A few hundred at a time, so that the write lock is never held for long."""
+def in_chunks(keys: Iterable[int]) -> Iterator[QuerySet[QueueEntry]]:
+    """Yield querysets for a few hundred of the keys each, so that no write holds its lock long."""
     for some in in_batches(list(keys)):
         yield QueueEntry.with_batches.filter(key__in=some)

@@ -1,4 +1,4 @@
-"""Goes through more rows than should be held at once."""
+"""Iterates over querysets that are too large to be held in memory at once."""
 
 from collections.abc import Iterator
 from typing import Any, TypeVar
@@ -9,9 +9,11 @@ from django.db.models import QuerySet
 Row = TypeVar("Row")
 
 
-def all_of(rows: "QuerySet[Any, Row]", at_once: int = 2000) -> Iterator[Row]:
+def iterate(rows: "QuerySet[Any, Row]", chunk_size: int = 2000) -> Iterator[Row]:
+    """Iterate over the rows, fetching `chunk_size` of them at a time."""
     if connection.vendor == "postgresql":
-        # It plans a cursor as if a tenth would be read, and for that scans all of History.
+        # PostgreSQL plans a cursor as if only a tenth of its rows would be read, and then chooses
+        # to scan all of History.
         with connection.cursor() as cursor:
             cursor.execute("SET cursor_tuple_fraction = 1")
-    return rows.iterator(at_once)
+    return rows.iterator(chunk_size)

@@ -1,4 +1,4 @@
-"""All that can be said of why one job waits or has failed."""
+"""Gathers what is known about why a job waits or has failed, for its page and for the API."""
 
 from dataclasses import dataclass, replace
 
@@ -24,12 +24,16 @@ from scheduler.model.states import State
 
 @dataclass(frozen=True)
 class Diagnosis:
-    entry: QueueEntry  # of an array, the task that stands for the others
+    """The explanation of one job's or task's state, with what the user can do about it."""
+
+    entry: QueueEntry  # For an array, this is the one task that is explained.
     explanation: Explanation
     obstacle: str = ""
     remedy: ControlWords | None = None
-    analysis: Answer[Details] | None = None  # only for the owner of a job that waits
-    waiting_before: int | None = None  # where the scheduler does not tell its place
+    # The scheduler's own analysis, which is asked for only by the owner of a waiting job.
+    analysis: Answer[Details] | None = None
+    # The number of queued jobs submitted earlier, if the scheduler gives no place in the queue.
+    waiting_before: int | None = None
 
     @property
     def is_waiting(self) -> bool:
@@ -41,26 +45,33 @@ class Diagnosis:
 
 
 def diagnose(entry: QueueEntry, viewer: Viewer, *, again: bool = False) -> list[Diagnosis]:
-    """An array can have both tasks that have failed and tasks that wait."""
+    """Return the entry's diagnoses. With `again`, the scheduler is asked for a new analysis.
+
+    An array gets two if it has both tasks that have failed and tasks that wait.
+    """
     subjects = [_failed_task(entry), _waiting_task(entry)] if entry.is_batch else [entry]
     found = (_diagnose(each, viewer, again) for each in subjects if each)
     return [each for each in found if each]
 
 
 def failed_task(entry: QueueEntry) -> QueueEntry | None:
-    """The entry itself if it has failed, or the first of its tasks that has."""
+    """Return the entry if it has failed, or for an array the first of its tasks that has."""
     if entry.is_batch:
         return _failed_task(entry)
     return entry if entry.state == State.FAILED else None
 
 
 def _failed_task(batch: QueueEntry) -> QueueEntry | None:
-    is_doomed = Q(is_active=False, obstacle=Obstacle.DEPENDENCY_NEVER)
-    return batch.tasks.filter(Q(state=State.FAILED) | is_doomed).order_by("task_number").first()
+    had_failed_dependency = Q(is_active=False, obstacle=Obstacle.DEPENDENCY_NEVER)
+    return (
+        batch.tasks.filter(Q(state=State.FAILED) | had_failed_dependency)
+        .order_by("task_number")
+        .first()
+    )
 
 
 def _waiting_task(batch: QueueEntry) -> QueueEntry | None:
-    # By their names' order: blocked, held, queued.
+    # The states sort alphabetically as they are wanted: blocked, held, queued.
     return batch.tasks.filter(state__in=WAITING).order_by("state", "task_number").first()
 
 
@@ -72,15 +83,17 @@ def _diagnose(entry: QueueEntry, viewer: Viewer, again: bool) -> Diagnosis | Non
     cluster = viewer.clusters[entry.cluster]
     analysis = details = None
     if viewer.owns(entry) and Ability.ATTRIBUTES in cluster.adapter_class.abilities:
-        analysis = topics.about(entry, topics.DETAILS, viewer, again=again)
+        analysis = topics.ask_about_job(entry, topics.DETAILS, viewer, again=again)
         if analysis.answered_at and analysis.answered_at < entry.changed_at:
-            analysis = Answer(None, is_pending=True)  # it was about another state of affairs
+            analysis = Answer(None, is_pending=True)  # The job has changed since that answer.
         if analysis.value and _hides_jobs(cluster, viewer):
-            # The owner has asked, and the scheduler has shown them no rivals but their own.
+            # The scheduler showed the owner only their own jobs, so the place it gave is wrong.
             analysis = replace(analysis, value=replace(analysis.value, place=None, place_among=""))
         details = analysis.value
-    closer = details.obstacle if details and details.obstacle is not Obstacle.UNKNOWN else None
-    explanation = reasons.explain(entry, closer)
+    analysed_obstacle = (
+        details.obstacle if details and details.obstacle is not Obstacle.UNKNOWN else None
+    )
+    explanation = reasons.explain(entry, analysed_obstacle)
     assert explanation
     remedy = explanation.remedy
     can_be_remedied = remedy and not selection.why_not(remedy, entry, viewer)
@@ -88,7 +101,7 @@ def _diagnose(entry: QueueEntry, viewer: Viewer, again: bool) -> Diagnosis | Non
     return Diagnosis(
         entry,
         explanation,
-        obstacle=closer or entry.obstacle,
+        obstacle=analysed_obstacle or entry.obstacle,
         remedy=CONTROL_WORDS[remedy] if remedy and can_be_remedied else None,
         analysis=analysis,
         waiting_before=None if has_place else _waiting_before(entry, viewer),
@@ -100,10 +113,11 @@ def _hides_jobs(cluster: Cluster, viewer: Viewer) -> bool:
 
 
 def _waiting_before(entry: QueueEntry, viewer: Viewer) -> int | None:
+    """Count the queued jobs with lower ids in the entry's queue, if the user sees them all."""
     cluster = viewer.clusters[entry.cluster]
     if entry.state != State.QUEUED or not viewer.sees_everyone_on(cluster):
         return None
-    if not settings.SITE and _hides_jobs(cluster, viewer):  # the mirror is not the whole queue
+    if not settings.SITE and _hides_jobs(cluster, viewer):  # the mirror lacks others' jobs
         return None
     return QueueEntry.objects.filter(
         in_queue(),

@@ -17,23 +17,29 @@ from scheduler.model.states import State
 
 @dataclass(frozen=True)
 class Hold:
+    """The user's tasks that are held for one reason."""
+
     obstacle: str
     explanation: Explanation
-    example: str  # the scheduler's words for one of them
+    example: str  # The scheduler's own reason for one of the tasks.
     tasks: int
     can_be_released: bool
 
 
 def own_holds(filters: Filters, viewer: Viewer) -> list[Hold]:
-    """By what holds them, since a scheduler's words for it may differ from job to job."""
+    """Return the user's held tasks that match the filters, the largest group first.
+
+    They are grouped by obstacle, because a scheduler's words for one cause may differ from job to
+    job.
+    """
     own = filters.model_copy(update={"scope": "mine", "state": State.HELD})
     held = Matching(own, viewer, active=True)
     groups: Iterable[Any]
-    if (census := held.census()) is None:
+    if (stored_counts := held.stored_counts()) is None:
         found = held.tasks().values_list("obstacle")
         groups = found.annotate(Min("reason"), tasks_held=Sum(held.task_count))
     else:
-        counted = census.filter(state=State.HELD, is_batch=False).values_list("obstacle")
+        counted = stored_counts.filter(state=State.HELD, is_batch=False).values_list("obstacle")
         groups = counted.annotate(Min("example"), Sum("tasks"))
     holds = []
     for obstacle, example, tasks in groups:

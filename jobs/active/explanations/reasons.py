@@ -1,4 +1,4 @@
-"""Why a job waits or has failed, in one sentence, and what to do about it."""
+"""The sentences that say why a job waits or has failed, and what to do about it."""
 
 import signal
 from dataclasses import dataclass
@@ -14,6 +14,8 @@ from scheduler.notation.quantities import format_duration, format_size
 
 @dataclass(frozen=True)
 class Explanation:
+    """A cause in one sentence, advice for the owner, and the control that helps, if one does."""
+
     sentence: str
     advice: str
     remedy: Control | None = None
@@ -158,17 +160,20 @@ SIGNALS: dict[int, tuple[str, str]] = {
 
 
 def explain(entry: QueueEntry, obstacle: Obstacle | None = None) -> Explanation | None:
-    """None if there is nothing to explain. `obstacle` is the scheduler's closer account."""
+    """Return the explanation of a waiting or failed job, or None if there is nothing to explain.
+
+    `obstacle` comes from the scheduler's own analysis, and is used in place of the entry's.
+    """
     if entry.state in WAITING:
         obstacle = obstacle or Obstacle(entry.obstacle or Obstacle.UNKNOWN)
         is_plain_hold = entry.state == State.HELD and obstacle is Obstacle.UNKNOWN
         return HELD if is_plain_hold else OBSTACLES[obstacle]
     if entry.obstacle == Obstacle.DEPENDENCY_NEVER and not entry.is_active:
         return NEVER_RAN
-    return _failure(entry) if entry.state == State.FAILED else None
+    return _explain_failure(entry) if entry.state == State.FAILED else None
 
 
-def _failure(entry: QueueEntry) -> Explanation:
+def _explain_failure(entry: QueueEntry) -> Explanation:
     match entry.cause:
         case Cause.MEMORY:
             asked = f"the {format_size(entry.memory_bytes)} that " if entry.memory_bytes else ""
@@ -196,25 +201,25 @@ def _failure(entry: QueueEntry) -> Explanation:
                 "to. Then submit it again.",
             )
         case Cause.SIGNAL if entry.signal:
-            return _killed("It was killed by", entry.signal)
-    return _exited(entry.exit_code)
+            return _explain_signal("It was killed by", entry.signal)
+    return _explain_exit_code(entry.exit_code)
 
 
-def _exited(code: int | None) -> Explanation:
+def _explain_exit_code(code: int | None) -> Explanation:
     if not code:
         return Explanation("It failed, and the scheduler does not say how.", READ_THE_ERRORS)
-    ending = f"Its script ended with exit code {code}"
+    opening = f"Its script ended with exit code {code}"
     if code in EXIT_CODES:
         meaning, advice = EXIT_CODES[code]
-        return Explanation(f"{ending}: {meaning}.", advice)
+        return Explanation(f"{opening}: {meaning}.", advice)
     if code - 128 in SIGNALS:
-        return _killed(f"{ending}, the mark of a program killed by", code - 128)
-    return Explanation(f"{ending}.", READ_THE_ERRORS)
+        return _explain_signal(f"{opening}, the mark of a program killed by", code - 128)
+    return Explanation(f"{opening}.", READ_THE_ERRORS)
 
 
-def _killed(beginning: str, number: int) -> Explanation:
+def _explain_signal(opening: str, number: int) -> Explanation:
     name = signal_name(number)
     if number not in SIGNALS:
-        return Explanation(f"{beginning} {name}.", READ_THE_ERRORS)
+        return Explanation(f"{opening} {name}.", READ_THE_ERRORS)
     meaning, advice = SIGNALS[number]
-    return Explanation(f"{beginning} {name}, {meaning}.", advice)
+    return Explanation(f"{opening} {name}, {meaning}.", advice)

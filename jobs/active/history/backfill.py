@@ -1,4 +1,8 @@
-"""Jobs that have ended: filled in from the scheduler's accounting, and forgotten with age."""
+"""Fills History with a user's ended jobs from the scheduler's accounting.
+
+This adds the jobs that no poll saw, such as those that ran while Jobdeck did not, and completes the
+entries of the jobs that polls did see.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -27,11 +31,15 @@ from scheduler.adapters.replies import in_batches
 from scheduler.model.records import JobRecord
 
 FIRST_LOOK_BACK = timedelta(days=90)
-SUBMISSIONS_AT_ONCE = 200
+SUBMISSIONS_PER_CHUNK = 200
 
 
 def catch_up(viewer: Viewer, healths: Sequence[Health]) -> list[tuple[Cluster, Answer[int]]]:
-    """Returns the clusters whose accounting has not been read even once."""
+    """Have a worker read the user's past jobs on each reachable cluster where that is due.
+
+    Return the clusters whose accounting has never been read for this user, each with its query's
+    answer.
+    """
     try:
         answers = [
             (each.cluster, PAST_JOBS.ask(viewer.user, each.cluster.id))
@@ -45,10 +53,11 @@ def catch_up(viewer: Viewer, healths: Sequence[Health]) -> list[tuple[Cluster, A
     return [each for each in answers if not viewer.identities[each[0].id].history_at]
 
 
-def _fill_in(connection: Connection, inquiry: Inquiry) -> int:
+def _read_accounting(connection: Connection, inquiry: Inquiry) -> int:
+    """Read the user's newly ended jobs from accounting, and return how many were added."""
     cluster = connection.cluster
     identity = identities.of(inquiry.user, cluster)
-    # What ended later may be on its way into the mirror by a poll, and would be there twice.
+    # Jobs that ended after the last poll are left to the next one, or they could be stored twice.
     until = polling.statuses([cluster])[cluster.id].polled_at
     if until is None:
         return 0
@@ -60,19 +69,20 @@ def _fill_in(connection: Connection, inquiry: Inquiry) -> int:
             by_submission[job.submission_id].append(job)
     added = sum(
         _store(cluster, [by_submission[each] for each in ids], until)
-        for ids in in_batches(list(by_submission), SUBMISSIONS_AT_ONCE)
+        for ids in in_batches(list(by_submission), SUBMISSIONS_PER_CHUNK)
     )
     identity.history_at = until
     identity.save(update_fields=["history_at"])
     if Recount.objects.filter(cluster=cluster.id).exists():
-        polling.hurry(cluster.id)  # a poll counts them, and sums up the arrays
+        polling.hurry(cluster.id)  # A poll counts the new entries and totals their arrays.
     return added
 
 
 def _store(cluster: Cluster, submissions: Sequence[list[JobRecord]], until: datetime) -> int:
+    """Add or complete the entries of these submissions, and return how many were added."""
     ids = [tasks[0].submission_id for tasks in submissions]
     stored = QueueEntry.objects.filter(cluster=cluster.id, submission_id__in=ids)
-    seen: dict[str, dict[str, stored_entries.Known]] = defaultdict(dict)
+    seen: dict[str, dict[str, stored_entries.StoredEntry]] = defaultdict(dict)
     for slot, each in stored_entries.by_slot(stored).items():
         seen[each.submission_id][slot] = each
     unmeasured = stored_entries.by_slot(stored.filter(is_active=False, cpu_seconds=None))
@@ -80,19 +90,19 @@ def _store(cluster: Cluster, submissions: Sequence[list[JobRecord]], until: date
     for tasks in submissions:
         is_settled = [(job.ended_at or until) <= until for job in tasks]
         if others := seen.get(tasks[0].submission_id):
-            _add_use(tasks, unmeasured)
+            _add_usage(tasks, unmeasured)
             _add_attempts(tasks, others)
             joining += _unseen_tasks(compress(tasks, is_settled), others)
         elif all(is_settled):
             new += tasks
-    _add(cluster, new, joining)
+    _add_entries(cluster, new, joining)
     return len(new) + len(joining)
 
 
 def _unseen_tasks(
-    tasks: Iterable[JobRecord], seen: dict[str, stored_entries.Known]
+    tasks: Iterable[JobRecord], seen: dict[str, stored_entries.StoredEntry]
 ) -> list[JobRecord]:
-    """Those of an array that had ended before any poll saw its other tasks."""
+    """Return the tasks of an array that had already ended when a poll first saw its other tasks."""
     other = next(iter(seen.values()))
     if other.submission_id in seen and other.batch_id is None:  # a plain job has the id
         return []
@@ -106,7 +116,10 @@ def _unseen_tasks(
     ]
 
 
-def _add_use(jobs: Sequence[JobRecord], unmeasured: dict[str, stored_entries.Known]) -> None:
+def _add_usage(
+    jobs: Sequence[JobRecord], unmeasured: dict[str, stored_entries.StoredEntry]
+) -> None:
+    """Copy CPU time and peak memory from accounting to the ended entries that lack them."""
     for job in jobs:
         old = unmeasured.get(from_records.slot_of(job.id))
         if old and job.cpu_seconds is not None and old.is_same_job(job):
@@ -122,7 +135,8 @@ def _add_use(jobs: Sequence[JobRecord], unmeasured: dict[str, stored_entries.Kno
             batch_totals.mark_stale(row)
 
 
-def _add_attempts(jobs: Sequence[JobRecord], seen: dict[str, stored_entries.Known]) -> None:
+def _add_attempts(jobs: Sequence[JobRecord], seen: dict[str, stored_entries.StoredEntry]) -> None:
+    """Store the earlier attempts that accounting gives for jobs that have entries."""
     pairs = ((seen.get(from_records.slot_of(job.id)), job) for job in jobs if job.earlier_attempts)
     attempts.store_accounted(
         {old.key: job for old, job in pairs if old and not old.is_active and old.is_same_job(job)}
@@ -130,9 +144,10 @@ def _add_attempts(jobs: Sequence[JobRecord], seen: dict[str, stored_entries.Know
 
 
 @transaction.atomic
-def _add(cluster: Cluster, new: Sequence[JobRecord], joining: Sequence[JobRecord]) -> None:
+def _add_entries(cluster: Cluster, new: Sequence[JobRecord], joining: Sequence[JobRecord]) -> None:
+    """Store entries for `new` submissions, and for tasks `joining` stored submissions."""
     now, jobs = timezone.now(), [*new, *joining]
-    # One task that joins another makes an array.
+    # A task that joins a lone task makes it an array, so its batch has at least two.
     sized = [*new, *(replace(job, batch_size=job.batch_size or 2) for job in joining)]
     batch_keys, made = batches.assign(
         cluster.id, sized, {job.submission_id for job in jobs}, {}, now
@@ -141,7 +156,7 @@ def _add(cluster: Cluster, new: Sequence[JobRecord], joining: Sequence[JobRecord
         lone = QueueEntry.objects.filter(
             cluster=cluster.id, submission_id=submission_id, batch=None
         )
-        entry_counts.mark(lone)
+        entry_counts.mark_stale(lone)
         lone.update(batch=batch_keys[submission_id])
     rows, records = [], from_records.by_slot(jobs)
     for slot, job in records.items():
@@ -155,4 +170,4 @@ def _add(cluster: Cluster, new: Sequence[JobRecord], joining: Sequence[JobRecord
         batch_totals.mark_stale(QueueEntry.objects.filter(key__in=[row.key for row in some]))
 
 
-PAST_JOBS = Question("past jobs", TypeAdapter(int), _fill_in, kept=timedelta(minutes=1))
+PAST_JOBS = Question("past jobs", TypeAdapter(int), _read_accounting, kept=timedelta(minutes=1))

@@ -1,4 +1,4 @@
-"""Deletes the ended jobs and the operations that are older than the History setting allows."""
+"""Deletes the ended jobs and the operations that are older than `HISTORY_DAYS`."""
 
 from datetime import datetime, timedelta
 
@@ -9,10 +9,11 @@ from django.utils import timezone
 from jobs.active.entries import entry_counts
 from jobs.active.models import ENDED_OR_NOTICED_AT, Operation, QueueEntry
 
-DELETED_AT_ONCE = 500
+DELETED_PER_CHUNK = 500
 
 
 def kept_since() -> datetime:
+    """Return the time from which ended jobs are kept."""
     return timezone.now() - timedelta(days=settings.HISTORY_DAYS)
 
 
@@ -21,13 +22,13 @@ def forget_old() -> None:
     old = QueueEntry.with_batches.alias(end=ENDED_OR_NOTICED_AT).filter(
         is_active__in=[False], end__lt=cutoff, is_listed=False
     )
-    # A task goes with its array, which may end much later.
+    # A task is deleted together with its array, which may end much later than the task.
     tasks = QueueEntry.objects.filter(batch__in=old.values("key"))
     for part in (tasks, old.filter(batch=None)):
-        while keys := list(part.values_list("key", flat=True)[:DELETED_AT_ONCE]):
+        while keys := list(part.values_list("key", flat=True)[:DELETED_PER_CHUNK]):
             rows = QueueEntry.with_batches.filter(key__in=keys)
             with transaction.atomic():
-                entry_counts.mark(rows)
+                entry_counts.mark_stale(rows)
                 rows.only("key").delete()
     for operation in Operation.objects.filter(requested_at__lt=cutoff):
         operation.delete()

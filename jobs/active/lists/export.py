@@ -1,4 +1,4 @@
-"""Lists as CSV files that a spreadsheet opens without running anything."""
+"""Writes lists as CSV files, escaped so that a spreadsheet runs no formula in them."""
 
 import csv
 import io
@@ -18,14 +18,16 @@ FIELDS = """
     task_count nodes node_count cpus memory_bytes gpus time_limit_seconds site submitted_at
     started_at ended_at wait_seconds run_seconds cpu_seconds peak_memory_bytes efficiency
 """.split()  # noqa: SIM905
-ROWS_AT_ONCE = 2000
-# Where the list separator is a semicolon, a spreadsheet starts a new cell after one.
+ROWS_PER_CHUNK = 2000
+# Matches the start of a formula. In locales whose list separator is a semicolon, a spreadsheet
+# starts a new cell after one, so formulas are looked for there too.
 _FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[=+\-@＝＋－＠])""")
 
 
 def of_tasks(name: str, matching: Matching) -> StreamingHttpResponse:
+    """Return a CSV download with a line for each matching plain job, task and waiting range."""
     tasks = matching.filters.sorted(matching.tasks(), matching.active).defer("search_text", "facts")
-    found = map(matching.as_listed, streaming.all_of(tasks, ROWS_AT_ONCE))
+    found = map(matching.as_listed, streaming.iterate(tasks, ROWS_PER_CHUNK))
     rows = ([getattr(entry, field) for field in FIELDS] for entry in found)
     return as_file(name, [field.removeprefix("scheduler_") for field in FIELDS], rows)
 
@@ -33,6 +35,7 @@ def of_tasks(name: str, matching: Matching) -> StreamingHttpResponse:
 def as_file(
     name: str, headings: Sequence[str], rows: Iterable[Sequence[object]]
 ) -> StreamingHttpResponse:
+    """Return a streamed CSV download of any rows. `name` is the file's name without `.csv`."""
     return StreamingHttpResponse(
         _chunks(headings, iter(rows)),
         content_type="text/csv; charset=utf-8",
@@ -41,16 +44,16 @@ def as_file(
 
 
 def _chunks(headings: Sequence[str], rows: Iterator[Sequence[object]]) -> Iterator[str]:
-    yield "\ufeff"  # by which Excel knows UTF-8
+    yield "\ufeff"  # Excel recognises UTF-8 only by this byte order mark.
     some: list[Sequence[object]] = [headings]
     while some:
         text = io.StringIO()
-        csv.writer(text).writerows(map(_cell, row) for row in some)
+        csv.writer(text).writerows(map(_escaped_cell, row) for row in some)
         yield text.getvalue()
-        some = list(islice(rows, ROWS_AT_ONCE))
+        some = list(islice(rows, ROWS_PER_CHUNK))
 
 
-def _cell(value: object) -> object:
+def _escaped_cell(value: object) -> object:
     if isinstance(value, datetime):
         return f"{value.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
     if isinstance(value, float):

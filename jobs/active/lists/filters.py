@@ -1,4 +1,4 @@
-"""The filters and sort orders of Active Jobs and History, for pages and the API alike."""
+"""The filters and the sort order of Active Jobs and History, which pages and the API share."""
 
 from typing import Annotated, Literal
 from urllib.parse import urlencode
@@ -36,12 +36,13 @@ class Filters(BaseModel):
 
     @property
     def is_narrowed(self) -> bool:
-        wide = {"scope", "sort", "group", "fold"}
-        return bool(self.model_dump(exclude_defaults=True, exclude=wide))
+        """Tell whether any filter is set, besides the choice of whose jobs are listed."""
+        not_narrowing = {"scope", "sort", "group", "fold"}
+        return bool(self.model_dump(exclude_defaults=True, exclude=not_narrowing))
 
     @property
     def as_query(self) -> str:
-        """For an address that is to mean the same jobs and tasks as the list."""
+        """Return a query string that selects the same jobs and tasks as the list does."""
         return urlencode(self.model_dump(exclude_defaults=True, exclude={"sort", "fold"}))
 
     def sorted(self, entries: QuerySet[QueueEntry], active: bool) -> QuerySet[QueueEntry]:

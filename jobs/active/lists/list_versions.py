@@ -1,4 +1,4 @@
-"""Tells, without making a list, whether it can have changed."""
+"""Gives a list a version, so that a refresh can tell without building it whether it has changed."""
 
 import hashlib
 from collections.abc import Sequence
@@ -8,12 +8,17 @@ from django.utils import timezone
 from jobs.active.access.viewer import Viewer
 from jobs.clusters.status.data_age import Health
 
-# Some of what a list says passes with time, such as “stopping…”.
-LONGEST_SECONDS = 60
+# A version lasts no longer than this, because some of what a list shows expires with time, such as
+# “stopping…”.
+MAX_AGE_SECONDS = 60
 
 
 def version_of(address: str, viewer: Viewer, healths: Sequence[Health]) -> str:
-    """As an ETag. Users' minutes are staggered, so that they do not all ask anew at once."""
+    """Return the version of the list at this URL for this user, as an ETag.
+
+    Versions expire at different seconds for different users, so that not all lists are rebuilt at
+    once.
+    """
     statuses = [
         (
             *(each.cluster.title, each.is_overdue, each.status.revision, each.status.problem),
@@ -21,17 +26,17 @@ def version_of(address: str, viewer: Viewer, healths: Sequence[Health]) -> str:
         )
         for each in healths
     ]
-    who = [(each.name, each.groups) for each in viewer.identities.values()]
-    rules = [viewer.visibility_on(each) for each in viewer.clusters.values()]
-    shown = [(each.jobs, each.reason, each.problem, sorted(each.hidden)) for each in rules]
-    minute = (timezone.now().timestamp() + 7 * viewer.user.pk) // LONGEST_SECONDS
+    identities = [(each.name, each.groups) for each in viewer.identities.values()]
+    visibilities = [viewer.visibility_on(each) for each in viewer.clusters.values()]
+    limits = [(each.jobs, each.reason, each.problem, sorted(each.hidden)) for each in visibilities]
+    minute = (timezone.now().timestamp() + 7 * viewer.user.pk) // MAX_AGE_SECONDS
     facts = (
         address,
         viewer.user.pk,
-        who,
-        viewer.teams(),
+        identities,
+        viewer.work_groups(),
         list(viewer.clusters),
-        shown,
+        limits,
         statuses,
         minute,
     )

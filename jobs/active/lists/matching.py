@@ -1,7 +1,10 @@
-"""The jobs and tasks that match a set of filters.
+"""Finds the jobs and tasks that match a set of filters.
 
 Lists, their counts, CSV files, previews and actions all take their jobs from `Matching.tasks`, so
-that an action reaches exactly what the list showed.
+that an action affects exactly what the list showed.
+
+A list is *folded* if `Filters.fold` is set: it then has one row for each array, in place of a row
+for each task. The pages' lists are always folded.
 """
 
 from collections import defaultdict
@@ -15,7 +18,7 @@ from django.db.models.lookups import Contains
 
 from jobs.active.access.viewer import Viewer
 from jobs.active.entries import array_tasks
-from jobs.active.entries.array_tasks import Part
+from jobs.active.entries.array_tasks import EntryPart
 from jobs.active.entries.from_records import NUMBER
 from jobs.active.lists.filters import Filters
 from jobs.active.models import Census, QueueEntry, in_queue
@@ -27,31 +30,36 @@ _WITHOUT_ID = Substr("search_text", Length("scheduler_id") + 1, output_field=Tex
 
 
 class Matching:
-    """What matches in the queue if `active`, and otherwise in History."""
+    """The entries that match the filters: in the queue if `active`, and otherwise in History."""
 
     def __init__(self, filters: Filters, viewer: Viewer, *, active: bool) -> None:
         self.filters, self.active, self._viewer = filters, active, viewer
-        self._of_job = _same_for_all_tasks(filters, viewer)
-        self._of_kind = _recorded_in_census(filters)
-        named, words = _read_search(filters.q, self._of_job, viewer)
-        self._only = {key: part.only for key, part in named.items() if part.only}
+        self._job_condition = _job_filters(filters, viewer)
+        self._counted_condition = _counted_filters(filters)
+        named, words = _parse_search(filters.q, self._job_condition, viewer)
+        self._named_indices = {key: part.only for key, part in named.items() if part.only}
         self._names_tasks = bool(named)
-        self._in_detail = _not_in_census(filters, words, named)
+        self._uncounted_condition = _uncounted_filters(filters, words, named)
 
     def tasks(self) -> QuerySet[QueueEntry]:
-        """Return the plain jobs, tasks and waiting ranges that match. See `part` for a range."""
+        """Return the plain jobs, tasks and waiting ranges that match.
+
+        Only some tasks of a range may match, and `part` says which.
+        """
         tasks, state = self.tasks_in_any_state(), self.filters.state
         if not state:
             return tasks
         if not self._is_folded_history:
             return tasks.filter(state=state)
-        # A finished array has one state. Of its tasks, those are meant that gave it that state.
-        with_such = _arrays_of(tasks.filter(state=state))
-        in_array = Q(batch__state=state) & (Q(state=state) | ~Q(batch__in=with_such))
+        # History lists an ended array under one state. Filtering by that state selects the tasks
+        # that gave the array its state, or all its tasks if none of them is in that state.
+        arrays_with_state = _arrays_of(tasks.filter(state=state))
+        in_array = Q(batch__state=state) & (Q(state=state) | ~Q(batch__in=arrays_with_state))
         return tasks.filter(self._has_own_row & Q(state=state) | in_array)
 
     def tasks_in_any_state(self) -> QuerySet[QueueEntry]:
-        tasks = QueueEntry.objects.filter(self._of_job, self._of_task)
+        """Return what `tasks` does, but ignoring the filter by state."""
+        tasks = QueueEntry.objects.filter(self._job_condition, self._task_condition)
         if not self._is_folded_history:
             return tasks.filter(in_queue(self.active))
         # Given `in_queue`, SQLite would read everyone's jobs user by user, which is slower.
@@ -61,23 +69,26 @@ class Matching:
 
     def tasks_of(self, arrays: Iterable[int]) -> QuerySet[QueueEntry]:
         """Return the tasks of these arrays that match, whether or not they have ended."""
-        return QueueEntry.objects.filter(self._of_task, self._in_state, batch__in=arrays)
+        return QueueEntry.objects.filter(
+            self._task_condition, self._state_condition, batch__in=arrays
+        )
 
     def rows(self, arrays: Iterable[int] | None = None) -> QuerySet[QueueEntry]:
-        """Return the list in its order: the tasks, or if it is folded, their arrays for them.
+        """Return the list's rows in order: the tasks, or in a folded list their arrays.
 
-        A caller that has counted the tasks can give the keys of their `arrays`, to save a search.
+        A caller that has counted the tasks can pass the keys of their `arrays`, which saves a
+        subquery.
         """
-        rows = self._folded(arrays) if self.filters.fold else self.tasks()
+        rows = self._folded_rows(arrays) if self.filters.fold else self.tasks()
         return self.filters.sorted(rows, self.active)
 
-    def part(self, entry: QueueEntry) -> Part:
-        """Return as much of a matching entry as matches: a search may name some of a range."""
-        return Part(entry, self._only.get(entry.key))
+    def part(self, entry: QueueEntry) -> EntryPart:
+        """Return the part of an entry that matches. A search may name some tasks of a range."""
+        return EntryPart(entry, self._named_indices.get(entry.key))
 
     def as_listed(self, entry: QueueEntry) -> QueueEntry:
-        """Give an entry that is about to be shown the id and the size of its matching part."""
-        if only := self._only.get(entry.key):
+        """Set the entry's id and task count to those of its matching part, for display only."""
+        if only := self._named_indices.get(entry.key):
             adapter = self._viewer.clusters[entry.cluster].adapter_class
             entry.scheduler_id = adapter.id_of_tasks(entry.submission_id, only)
             entry.task_count = len(only)
@@ -85,30 +96,37 @@ class Matching:
 
     @property
     def task_count(self) -> Case:
-        """For a query: how many of an entry's tasks match."""
-        cut = [When(key=key, then=len(only)) for key, only in self._only.items()]
+        """Return a database expression for the number of an entry's tasks that match."""
+        cut = [When(key=key, then=len(only)) for key, only in self._named_indices.items()]
         return Case(*cut, default=F("task_count"), output_field=BigIntegerField())
 
     @property
     def looks_at_tasks(self) -> bool:
-        """Whether a filter asks for more than an array's own entry says of all its tasks."""
-        return bool(self._of_task)
+        """Tell whether a filter must be tested on each task, and not on the array's own entry."""
+        return bool(self._task_condition)
 
-    def census(self) -> QuerySet[Census] | None:
-        """Return the census of the matches in any state, unless a filter asks for more."""
-        if self._in_detail or self._viewer.has_reused_name:
+    def stored_counts(self) -> QuerySet[Census] | None:
+        """Return the stored counts of the matches in any state.
+
+        Return None if the filters need a field that the stored counts do not have.
+        """
+        if self._uncounted_condition or self._viewer.has_reused_name:
             return None
-        return Census.objects.filter(self._of_job, in_queue(self.active), self._of_kind)
+        return Census.objects.filter(
+            self._job_condition, in_queue(self.active), self._counted_condition
+        )
 
-    def _folded(self, arrays: Iterable[int] | None) -> QuerySet[QueueEntry]:
-        rows = QueueEntry.with_batches.filter(self._of_job, in_queue(self.active))
-        # In the queue the state is asked of each task, and in History of the row.
+    def _folded_rows(self, arrays: Iterable[int] | None) -> QuerySet[QueueEntry]:
+        rows = QueueEntry.with_batches.filter(self._job_condition, in_queue(self.active))
+        # In the queue the filter by state applies to each task, and in History to the whole row.
         if not self.active:
-            rows = rows.filter(self._in_state)
+            rows = rows.filter(self._state_condition)
         if self.looks_at_tasks:
             tasks = self.tasks() if self.active else self.tasks_in_any_state()
             is_array = Q(key__in=_arrays_of(tasks)) if arrays is None else _has_key(arrays)
-            is_single = Q(is_batch=False) & self._has_own_row & self._in_state & self._of_task
+            is_single = (
+                Q(is_batch=False) & self._has_own_row & self._state_condition & self._task_condition
+            )
             return rows.filter(is_single | is_array)
         if self.active and (state := self.filters.state):
             if state.is_final:
@@ -117,11 +135,11 @@ class Matching:
         return rows.filter(batch=None)
 
     @property
-    def _of_task(self) -> Q:
-        return self._of_kind & self._in_detail
+    def _task_condition(self) -> Q:
+        return self._counted_condition & self._uncounted_condition
 
     @property
-    def _in_state(self) -> Q:
+    def _state_condition(self) -> Q:
         return Q(state=self.filters.state) if self.filters.state else Q()
 
     @property
@@ -130,26 +148,40 @@ class Matching:
 
     @property
     def _has_own_row(self) -> Q:
-        """An array enters History with its last task, but a search by id finds those before."""
+        """Return the condition for the entries that are rows of their own in a folded list.
+
+        An array enters History when its last task ends, but a search by id also finds the tasks
+        that have ended before then.
+        """
         if self._names_tasks and not self.active:
             return Q(batch=None) | Q(batch__is_active=True)
         return Q(batch=None)
 
 
 def _arrays_of(tasks: QuerySet[QueueEntry]) -> QuerySet[QueueEntry, Any]:
-    """Return a subquery of keys. PostgreSQL hashes it only if it expects few."""
+    """Return a subquery for the keys of these tasks' arrays.
+
+    It is distinct, because PostgreSQL hashes a subquery only if it expects few rows.
+    """
     return tasks.filter(batch__isnull=False).values("batch").distinct()
 
 
 def _has_key(keys: Iterable[int]) -> Q:
-    """The keys are written out, as there may be more than a statement may have parameters."""
+    """Return the condition for the entries with these keys.
+
+    The keys are written into the SQL, as there may be more of them than a statement may have
+    parameters.
+    """
     return Q(key__in=RawSQL(",".join(f"{key:d}" for key in keys) or "NULL", ()))
 
 
-def _same_for_all_tasks(filters: Filters, viewer: Viewer) -> Q:
+def _job_filters(filters: Filters, viewer: Viewer) -> Q:
+    """Return the condition on visibility, owner and cluster, which all tasks of a job share."""
     condition = viewer.may_see()
     if filters.scope != "all":
-        condition &= viewer.own() if filters.scope == "mine" else viewer.in_team(filters.group)
+        condition &= (
+            viewer.own() if filters.scope == "mine" else viewer.in_work_group(filters.group)
+        )
     if filters.cluster:
         if filters.cluster not in viewer.clusters:
             raise NotFound(f"There is no cluster “{filters.cluster}” that you can use.")
@@ -159,7 +191,8 @@ def _same_for_all_tasks(filters: Filters, viewer: Viewer) -> Q:
     return condition
 
 
-def _recorded_in_census(filters: Filters) -> Q:
+def _counted_filters(filters: Filters) -> Q:
+    """Return the condition for the filters that the stored counts can also answer."""
     condition = Q()
     if queue := filters.queue.strip():
         # A job may wait in several queues at once: batch,debug.
@@ -176,7 +209,8 @@ def _recorded_in_census(filters: Filters) -> Q:
     return condition
 
 
-def _not_in_census(filters: Filters, words: Iterable[str], named: Collection[int]) -> Q:
+def _uncounted_filters(filters: Filters, words: Iterable[str], named: Collection[int]) -> Q:
+    """Return the condition for the filters that only the entries themselves can answer."""
     condition = _has_key(named) if named else Q()
     if site := filters.site.strip():
         condition &= Q(site=site)
@@ -188,35 +222,41 @@ def _not_in_census(filters: Filters, words: Iterable[str], named: Collection[int
 
 
 def _has_word(word: str) -> Q:
-    """A word is looked for in the id of a task's array, and never in the task's index."""
+    """Return the condition for the entries that contain a searched word.
+
+    For a task, the word is looked for in its array's id, and never in the task's index.
+    """
     has_it = Q(submission_id__icontains=word) | Q(Contains(_WITHOUT_ID, word))
     # The plain test is quicker, but the task 9[3].head does not contain its array's id 9[].head.
     return has_it if {*"[]."} & {*word} else Q(search_text__contains=word) & has_it
 
 
-def _read_search(text: str, of_job: Q, viewer: Viewer) -> tuple[dict[int, Part], list[str]]:
-    """Split a search into the tasks that it names, by key, and its other words."""
+def _parse_search(
+    text: str, job_condition: Q, viewer: Viewer
+) -> tuple[dict[int, EntryPart], list[str]]:
+    """Split a search into the tasks that it names, by entry key, and its other words."""
     found, words = defaultdict(list), []
     for word in dict.fromkeys(text.casefold().split()):
-        parts = _tasks_named(word, of_job, viewer)
+        parts = _tasks_named(word, job_condition, viewer)
         for part in parts:
             found[part.entry.key].append(part)
-        if not parts:  # 2024_01 may well be in a job's name
+        if not parts:  # A word such as 2024_01 looks like a task, but may be in a job's name.
             words.append(word)
-    return {key: array_tasks.joined(parts) for key, parts in found.items()}, words
+    return {key: array_tasks.merge_parts(parts) for key, parts in found.items()}, words
 
 
-def _tasks_named(word: str, of_job: Q, viewer: Viewer) -> list[Part]:
+def _tasks_named(word: str, job_condition: Q, viewer: Viewer) -> list[EntryPart]:
+    """Return the tasks that a searched word names, if it is the id of one or more tasks."""
     if word.isdecimal() or not (number := NUMBER.search(word)):
         return []
-    tasks = array_tasks.numbered(int(number[0][:18]), of_job)
-    tasks = tasks.exclude(scheduler_id=F("submission_id")).only(*array_tasks.READ)
+    tasks = array_tasks.with_job_number(int(number[0][:18]), job_condition)
+    tasks = tasks.exclude(scheduler_id=F("submission_id")).only(*array_tasks.SELECTION_FIELDS)
     if not (name := read_task_name(word)):  # 123+1, 12.idle and head.123.0 are ids too
-        return [Part(each) for each in tasks.filter(scheduler_id__iexact=word)]
-    wanted = array_tasks.written(name.tasks.ranges)
+        return [EntryPart(each) for each in tasks.filter(scheduler_id__iexact=word)]
+    wanted = array_tasks.typed_indices(name.tasks.ranges)
     span = (wanted.ranges[0].start, wanted.ranges[-1].stop)
     arrays = defaultdict(list)
     for task in tasks.filter(Q(is_range=True) | Q(task_number__range=span)):
         if array_tasks.is_named_by(name, task, viewer.clusters[task.cluster].adapter_class):
             arrays[task.batch_id or task.key].append(task)
-    return [part for own in arrays.values() for part in array_tasks.pick(own, wanted)[0]]
+    return [part for own in arrays.values() for part in array_tasks.find_tasks(own, wanted)[0]]

@@ -1,4 +1,4 @@
-"""The counts and pages of a folded list, without sorting or counting more than it takes."""
+"""Counts a folded list and reads one page of it, sorting and counting as few rows as possible."""
 
 from collections import Counter, defaultdict
 
@@ -8,29 +8,34 @@ from jobs.active.lists.matching import Matching
 from jobs.active.models import Census, QueueEntry
 from scheduler.model.states import FINAL_STATES, State
 
-# So few are found sooner through their owners than by going down the whole list.
-FEW = 5000
+# Up to this many rows are found sooner through the index on their owners than by scanning the whole
+# list.
+FEW_ROWS = 5000
 
 
-class Rows:
-    """The rows of a list, for a `Paginator`. `by_state` is what choosing each state would show.
+class PagedRows:
+    """The rows of a list, as a sequence for Django's `Paginator`.
 
-    An array in the queue counts under each state that a matching task is in. In History it counts
-    once, under its own state.
+    `by_state` has the number of rows that filtering by each state would show, with the total under
+    the empty string. An array in the queue counts under each state that a matching task is in. In
+    History it counts once, under its own state.
     """
 
     def __init__(self, matching: Matching) -> None:
         self._matching, self._state = matching, matching.filters.state
-        self._census = matching.census()
+        self._stored_counts = matching.stored_counts()
         self.by_state: Counter[str] = Counter()
-        self._own_states: set[str] = set()  # of the rows that the census finds in the chosen state
-        self._tasks: dict[int, Counter[str]] = defaultdict(Counter)  # by array, and then by state
-        if self._census is None:
+        # The states of the rows that the filter by state selects, according to the stored counts.
+        # An array's own state can differ from that of its matching tasks.
+        self._own_states: set[str] = set()
+        # The number of matching tasks, by the key of their array and then by state.
+        self._tasks: dict[int, Counter[str]] = defaultdict(Counter)
+        if self._stored_counts is None:
             self._count_tasks(matching.tasks_in_any_state())
         elif matching.looks_at_tasks:
-            self._count_plain_jobs_and_then_tasks(self._census)
+            self._count_plain_jobs_and_then_tasks(self._stored_counts)
         else:
-            self._count_rows(self._census)
+            self._count_rows(self._stored_counts)
 
     def __len__(self) -> int:
         return self.by_state[self._state]
@@ -38,7 +43,7 @@ class Rows:
     def __getitem__(self, part: slice) -> list[QueueEntry]:
         if not (count := len(self)):
             return []
-        # Only keys are sorted, from whichever end is nearer.
+        # Only the keys are sorted, and from whichever end of the list is nearer to the page.
         keys = self._entries().values_list("key", flat=True)
         if part.start > count / 2:
             wanted = list(keys.reverse()[count - part.stop : count - part.start])[::-1]
@@ -48,7 +53,7 @@ class Rows:
         return [rows[key] for key in wanted if key in rows]
 
     def matching_tasks(self, entry: QueueEntry) -> int | None:
-        """Return how many tasks of an array match, if only some do. Other rows give None."""
+        """Return how many of an array's tasks match if only some do, and otherwise None."""
         active = self._matching.active
         if not (entry.progress and entry.is_active == active):
             return None
@@ -59,8 +64,9 @@ class Rows:
         matching = counts[self._state] if is_by_state else counts.total()
         return matching if matching < sum(listed.values()) else None
 
-    def _count_rows(self, census: QuerySet[Census]) -> None:
-        kinds = census.filter(is_task=False).values_list("state", "task_states")
+    def _count_rows(self, stored_counts: QuerySet[Census]) -> None:
+        """Count the rows from the stored counts alone, as no filter concerns single tasks."""
+        kinds = stored_counts.filter(is_task=False).values_list("state", "task_states")
         for state, task_states, count in kinds.annotate(Sum("entries")):
             of_tasks = {*task_states.split(",")} - {*FINAL_STATES}
             states = {"", state, *(of_tasks if self._matching.active else ())}
@@ -68,10 +74,13 @@ class Rows:
             if self._state in states:
                 self._own_states.add(state)
 
-    def _count_plain_jobs_and_then_tasks(self, census: QuerySet[Census]) -> None:
-        """The census does not say which array a task is of."""
+    def _count_plain_jobs_and_then_tasks(self, stored_counts: QuerySet[Census]) -> None:
+        """Count plain jobs from the stored counts, and arrays from the entries of their tasks.
+
+        The stored counts do not say which array a task belongs to.
+        """
         has_tasks = False
-        kinds = census.filter(is_batch=False).values_list("is_task", "state")
+        kinds = stored_counts.filter(is_batch=False).values_list("is_task", "state")
         for is_task, state, count in kinds.annotate(Sum("entries")):
             has_tasks |= is_task
             if not is_task:
@@ -80,6 +89,7 @@ class Rows:
             self._count_tasks(self._matching.tasks_in_any_state().filter(batch__isnull=False))
 
     def _count_tasks(self, tasks: QuerySet[QueueEntry]) -> None:
+        """Count the rows from the matching entries themselves."""
         active = self._matching.active
         kinds = tasks.values_list("batch", "state", F("state" if active else "batch__state"))
         arrays = defaultdict(set)
@@ -95,12 +105,14 @@ class Rows:
         self.by_state.update({state: len(keys) for state, keys in arrays.items()})
 
     def _entries(self) -> QuerySet[QueueEntry]:
-        """With conditions that change no result, but let the database use an index."""
+        """Return the rows, with added conditions that change no result but allow an index."""
         state = self._state if self._matching.active else ""
         arrays = [key for key, counts in self._tasks.items() if not state or counts[state]]
         entries = self._matching.rows(arrays)
         if self._state and self._own_states:
             entries = entries.filter(state__in=self._own_states)
-        if self._census is not None and self.by_state[""] <= FEW:
-            entries = entries.filter(user__in=set(self._census.values_list("user", flat=True)))
+        if self._stored_counts is not None and self.by_state[""] <= FEW_ROWS:
+            entries = entries.filter(
+                user__in=set(self._stored_counts.values_list("user", flat=True))
+            )
         return entries

@@ -1,6 +1,7 @@
-"""Keeps the time for which jobs ran: their attempts before a requeue, and their suspensions.
+"""Records how long jobs really ran: their attempts before a requeue, and their suspensions.
 
-What the scheduler tells stands. Where it tells nothing, the times are those that polls saw.
+Times that the scheduler gives are used as they are. Where it gives none, the times are those at
+which polls saw the changes.
 """
 
 from collections.abc import Mapping
@@ -10,29 +11,34 @@ from datetime import datetime, timedelta
 from django.db import transaction
 
 from jobs.active.entries import from_records
-from jobs.active.entries.stored_entries import Known
+from jobs.active.entries.stored_entries import StoredEntry
 from jobs.active.models import EarlierAttempt, QueueEntry
 from scheduler.adapters.replies import in_batches
 from scheduler.adapters.standing import WAITING
 from scheduler.model.records import AttemptRecord, JobRecord
 from scheduler.model.states import State
 
-# A queue and its accounting may give one attempt's start a moment apart.
-START_ERROR = timedelta(seconds=1)
+# A scheduler's queue and its accounting may differ by this much on when an attempt started.
+START_TOLERANCE = timedelta(seconds=1)
 _FIELDS = [field.name for field in fields(AttemptRecord)]
 
 
 def carry_over(
-    row: QueueEntry, record: JobRecord, old: Known | None, now: datetime
+    row: QueueEntry, record: JobRecord, old: StoredEntry | None, now: datetime
 ) -> EarlierAttempt | None:
-    """Give `row` the suspensions that polls have seen, and return the attempt that just ended."""
+    """Set the suspension times of `row` from what polls have seen so far.
+
+    If the job has been requeued since the last poll, return its interrupted attempt, unsaved.
+    """
     attempt = old and _interrupted_attempt(old, record, now)
-    same = None if attempt else old
+    same_attempt = None if attempt else old
     if record.state is State.SUSPENDED:
-        row.suspended_at = record.suspended_at or (same and same.suspended_at) or now
-    if same and record.suspended_seconds is None:
+        row.suspended_at = (
+            record.suspended_at or (same_attempt and same_attempt.suspended_at) or now
+        )
+    if same_attempt and record.suspended_seconds is None:
         until = None if row.suspended_at else record.ended_at or now
-        row.suspended_seconds = _suspended_seconds(same, until)
+        row.suspended_seconds = _suspended_seconds(same_attempt, until)
         if row.suspended_seconds:
             row.efficiency = from_records.efficiency(
                 replace(record, suspended_seconds=row.suspended_seconds)
@@ -40,8 +46,8 @@ def carry_over(
     return attempt
 
 
-def ask_at(record: JobRecord, old: Known | None, now: datetime) -> datetime | None:
-    """Return when to ask accounting for a job's earlier attempts, if they are still needed."""
+def recheck_time(record: JobRecord, old: StoredEntry | None, now: datetime) -> datetime | None:
+    """Return when to ask accounting for a job's earlier attempts, or None if there is no need."""
     if not record.restarts:
         return None
     if old and (old.restarts, old.state) == (record.restarts, record.state):
@@ -50,13 +56,16 @@ def ask_at(record: JobRecord, old: Known | None, now: datetime) -> datetime | No
 
 
 def store_accounted(jobs: Mapping[int, JobRecord]) -> None:
-    """Store the attempts from accounting, by entry key, in place of those that polls saw."""
+    """Store the attempts that accounting gives, in place of those that polls saw.
+
+    `jobs` has the records by the key of their entry.
+    """
     for keys in in_batches([key for key, job in jobs.items() if job.earlier_attempts]):
         with transaction.atomic():
-            _replace({key: jobs[key] for key in keys})
+            _replace_attempts({key: jobs[key] for key in keys})
 
 
-def _replace(jobs: Mapping[int, JobRecord]) -> None:
+def _replace_attempts(jobs: Mapping[int, JobRecord]) -> None:
     lacking = {(key, each) for key, job in jobs.items() for each in job.earlier_attempts}
     outdated = []
     for pk, key, *values in EarlierAttempt.objects.filter(entry__in=jobs).values_list(
@@ -78,13 +87,18 @@ def _replace(jobs: Mapping[int, JobRecord]) -> None:
 
 
 def _covers(job: JobRecord, started_at: datetime) -> bool:
+    """Tell whether accounting has an attempt of the job that was running at `started_at`."""
     return any(
-        started_at == each.started_at or each.started_at - START_ERROR <= started_at < each.ended_at
+        started_at == each.started_at
+        or each.started_at - START_TOLERANCE <= started_at < each.ended_at
         for each in job.earlier_attempts
     )
 
 
-def _interrupted_attempt(old: Known, record: JobRecord, now: datetime) -> EarlierAttempt | None:
+def _interrupted_attempt(
+    old: StoredEntry, record: JobRecord, now: datetime
+) -> EarlierAttempt | None:
+    """Return the stored entry's attempt if the record shows that it was requeued."""
     if old.started_at is None or old.started_at == record.started_at:
         return None
     # Slurm and Grid Engine give the time of a requeue as the new submit time.
@@ -105,6 +119,7 @@ def _interrupted_attempt(old: Known, record: JobRecord, now: datetime) -> Earlie
     )
 
 
-def _suspended_seconds(old: Known, until: datetime | None) -> int:
+def _suspended_seconds(old: StoredEntry, until: datetime | None) -> int:
+    """Return the total time suspended, counting a current suspension only if it ends at `until`."""
     last = (until - old.suspended_at).total_seconds() if until and old.suspended_at else 0
     return old.suspended_seconds + max(round(last), 0)

@@ -1,4 +1,7 @@
-"""Which submissions a poll has to look at. Of a long queue, most are as they were."""
+"""Finds the submissions that have changed since the last poll, so that only those are updated.
+
+In a long queue, most submissions are the same from one poll to the next.
+"""
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
@@ -6,34 +9,39 @@ from dataclasses import replace
 from django.db.models import Case, QuerySet, Value, When
 
 from jobs.active.entries import from_records, stored_entries, streaming
-from jobs.active.entries.stored_entries import Known
+from jobs.active.entries.stored_entries import StoredEntry
 from jobs.active.models import QueueEntry
 from scheduler.adapters.replies import in_batches
 from scheduler.model.records import Listing
 
 
-def narrow(
+def keep_changed(
     listing: Listing, stored: QuerySet[QueueEntry], also: Iterable[str]
-) -> tuple[Listing, dict[str, Known]]:
-    """The listing and the listed entries, both without the submissions in which they agree."""
+) -> tuple[Listing, dict[str, StoredEntry]]:
+    """Return the listing and the listed entries by slot, both cut down to changed submissions.
+
+    The submissions whose ids are in `also` are kept even if they have not changed.
+    """
     listed = stored.filter(is_listed=True)
-    # One that was missing has changed by being back.
+    # An entry that was missing has changed just by being listed again, so its digest is ignored.
     comparable = Case(When(missing_since=None, then="digest"), default=Value(""))
     rows = listed.values_list("slot", comparable, "key", "submission_id")
     records = from_records.by_slot(listing.jobs)
-    stirred, keys = set(also), []
-    for slot, digest, key, submission_id in streaming.all_of(rows, 5000):
+    changed, keys = set(also), []
+    for slot, digest, key, submission_id in streaming.iterate(rows, 5000):
         record = records.pop(slot, None)
         keys.append((submission_id, key))
         if record is None or from_records.digest(record) != digest:
-            stirred.add(submission_id)
-    stirred.update(record.submission_id for record in records.values())
-    jobs = tuple(job for job in listing.jobs if job.submission_id in stirred)
-    return replace(listing, jobs=jobs), _known([key for each, key in keys if each in stirred])
+            changed.add(submission_id)
+    changed.update(record.submission_id for record in records.values())
+    jobs = tuple(job for job in listing.jobs if job.submission_id in changed)
+    return replace(listing, jobs=jobs), _load_entries(
+        [key for each, key in keys if each in changed]
+    )
 
 
-def _known(keys: Collection[int]) -> dict[str, Known]:
-    found: dict[str, Known] = {}
+def _load_entries(keys: Collection[int]) -> dict[str, StoredEntry]:
+    found: dict[str, StoredEntry] = {}
     for some in in_batches(sorted(keys)):
         found |= stored_entries.by_slot(QueueEntry.with_batches.filter(key__in=some))
     return found

@@ -1,4 +1,4 @@
-"""Entries that the scheduler no longer knows."""
+"""Ends the entries of jobs that the scheduler no longer lists, and schedules rechecks of them."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import Case, OuterRef, Q, QuerySet, Subquery, Value, When
 
 from jobs.active.entries import stored_entries
-from jobs.active.entries.stored_entries import Known
+from jobs.active.entries.stored_entries import StoredEntry
 from jobs.active.mirror import batch_totals, departed_tasks
 from jobs.active.models import Action, QueueEntry
 from scheduler.model.obstacles import Obstacle
@@ -19,28 +19,36 @@ RECHECK_FOR = timedelta(days=7)
 RECHECK_ATTEMPTS_FOR = timedelta(minutes=5)
 
 
-def note(
-    missing: Sequence[Known], records: Collection[JobRecord], delay: timedelta, now: datetime
+def handle_missing(
+    missing: Sequence[StoredEntry], records: Collection[JobRecord], delay: timedelta, now: datetime
 ) -> None:
-    """While accounting may only be late, by up to `delay`, a job stays as it was last seen."""
-    spent = _spent_ranges(missing, records)
-    for rows in stored_entries.rows(spent):
+    """Deal with the entries for which this poll found no record.
+
+    Accounting may be late by up to `delay`. Until then a job stays as it was last seen, and after
+    that it is retired.
+    """
+    superseded = _superseded_ranges(missing, records)
+    for rows in stored_entries.in_chunks(superseded):
         delete_ranges(rows)
 
-    def is_awaited(each: Known) -> bool:
+    def is_awaited(each: StoredEntry) -> bool:
         leaves_no_record = each.was_stopped and not each.started_at
         is_early = now - (each.missing_since or now) < delay
         return each.is_active and is_early and not leaves_no_record
 
-    for rows in stored_entries.rows(each.key for each in missing if is_awaited(each)):
+    for rows in stored_entries.in_chunks(each.key for each in missing if is_awaited(each)):
         rows.filter(missing_since=None).update(missing_since=now)
-    for rows in stored_entries.rows(each.key for each in missing if not is_awaited(each)):
+    for rows in stored_entries.in_chunks(each.key for each in missing if not is_awaited(each)):
         retire(rows, now, recheck_at=now + FIRST_RECHECK)
 
 
 @transaction.atomic
 def delete_ranges(rows: QuerySet[QueueEntry]) -> None:
-    """An order that is still to be sent passes to the array, by which its id is confirmed."""
+    """Delete waiting ranges whose tasks now have other entries.
+
+    A pending action on such a range passes to the range's array, against which its id is then
+    checked.
+    """
     batch_totals.mark_stale(rows)
     array = QueueEntry.objects.filter(key=OuterRef("entry")).values("batch")
     Action.objects.filter(entry__in=rows, status=Action.Status.PENDING).update(
@@ -53,6 +61,7 @@ def delete_ranges(rows: QuerySet[QueueEntry]) -> None:
 def retire(
     rows: QuerySet[QueueEntry], now: datetime, *, recheck_at: datetime | None, reason: str = ""
 ) -> None:
+    """End the entries with no known outcome, or as cancelled if Jobdeck stopped them."""
     active = rows.filter(is_active=True)
     batch_totals.mark_stale(active)
     active.update(
@@ -69,15 +78,18 @@ def retire(
     rows.filter(is_listed=True).update(is_listed=False)
 
 
-def postpone(rechecks: QuerySet[QueueEntry], now: datetime) -> None:
-    """Accounting can be late or down, so it is asked again, ever less often."""
+def postpone_rechecks(rechecks: QuerySet[QueueEntry], now: datetime) -> None:
+    """Set the time of the entries' next recheck, or give up on those that are too old.
+
+    Accounting can be late or down, so it is asked again at ever longer intervals.
+    """
     lacks_attempts = Q(is_batch=False) & ~Q(digest="")
-    patience = (
-        (Q(is_batch=True, is_active=True), timedelta(0)),  # it is asked about again at its end
+    time_limits = (
+        (Q(is_batch=True, is_active=True), timedelta(0)),  # It is rechecked when it ends.
         (lacks_attempts, RECHECK_ATTEMPTS_FOR),
         (Q(), RECHECK_FOR),
     )
-    for kind, longest in patience:
+    for kind, longest in time_limits:
         rows = rechecks.filter(kind)
         for changed_at in set(rows.values_list("changed_at", flat=True)):
             age = now - changed_at
@@ -86,8 +98,8 @@ def postpone(rechecks: QuerySet[QueueEntry], now: datetime) -> None:
 
 
 @transaction.atomic
-def settle(entry: QueueEntry, exit_codes: Mapping[str, int], now: datetime) -> None:
-    """Give the departed jobs of `entry` the exit codes that they wrote down, by id."""
+def apply_exit_codes(entry: QueueEntry, exit_codes: Mapping[str, int], now: datetime) -> None:
+    """Give the vanished job or tasks of `entry` the exit codes that they wrote, given by id."""
     rows = entry.tasks.all() if entry.is_batch else QueueEntry.objects.filter(key=entry.key)
     departed = rows.filter(state=State.ENDED) | rows.exclude(missing_since=None)
     for job in departed.filter(was_stopped=False):
@@ -102,8 +114,11 @@ def settle(entry: QueueEntry, exit_codes: Mapping[str, int], now: datetime) -> N
             row.update(state=state, cause=cause, exit_code=code, recheck_at=None)
 
 
-def _spent_ranges(missing: Iterable[Known], records: Iterable[JobRecord]) -> list[int]:
-    """A waiting range whose array is still known has become tasks with entries of their own."""
+def _superseded_ranges(missing: Iterable[StoredEntry], records: Iterable[JobRecord]) -> list[int]:
+    """Return the keys of the missing ranges whose array the scheduler still knows.
+
+    The tasks of such a range have got entries of their own.
+    """
     ranges = [each for each in missing if each.is_range]
     ids = {each.submission_id for each in ranges}
     tasks = [record for record in records if record.submission_id in ids]
@@ -113,7 +128,8 @@ def _spent_ranges(missing: Iterable[Known], records: Iterable[JobRecord]) -> lis
         each.key
         for each in ranges
         if (each.is_active and (each.submission_id, each.user) in owners)
-        # It was given up as ended, and cannot be cut to the tasks that accounting still lacks.
+        # This range was retired, and without indices it cannot be reduced to the tasks that
+        # accounting still lacks.
         or (
             each.state == State.ENDED
             and (each.submission_id, each.submitted_at) in submissions

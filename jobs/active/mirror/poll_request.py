@@ -1,6 +1,6 @@
-"""What one poll asks of the scheduler.
+"""Completes a poll's listing of the queue by looking up the jobs that it lacks.
 
-Absence from a listing proves nothing, so what is missing from it is looked up by id.
+A job's absence from a listing proves nothing, so each missing job is looked up by its id.
 """
 
 import re
@@ -10,36 +10,43 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from jobs.active.entries import from_records
-from jobs.active.entries.stored_entries import Known
+from jobs.active.entries.stored_entries import StoredEntry
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.replies import joined
 from scheduler.model.records import JobRecord, Listing
 
-CLOCK_MARGIN = timedelta(minutes=10)  # between the cluster's clock and this machine's
+CLOCK_MARGIN = timedelta(minutes=10)  # How far the cluster's clock and this machine's may differ.
 
 
-class Answer(NamedTuple):
+class PollResult(NamedTuple):
+    """What the scheduler said in one poll, in its listing and in the look-ups together."""
+
     records: dict[str, JobRecord]  # by slot
     unreadable: set[str]
-    in_doubt: set[str]  # submissions that may be among the unreadable entries
-    looked_up: set[str]
-    has_all_started_tasks: bool  # of those that were looked up
+    in_doubt: set[str]  # The ids of submissions that may be among the unreadable records.
+    looked_up: set[str]  # The ids of the submissions that were looked up.
+    has_all_started_tasks: bool  # The look-ups returned every task that has started.
 
 
 def complete(
     adapter: Adapter,
     listing: Listing,
-    listed: Mapping[str, Known],
-    rechecked: Iterable[Known],
+    listed: Mapping[str, StoredEntry],
+    rechecked: Iterable[StoredEntry],
     unseen: Mapping[str, datetime],
-) -> Answer:
-    """`unseen` has the times at which jobs that no poll has seen were submitted."""
+) -> PollResult:
+    """Return the listing's records together with those of the jobs that had to be looked up.
+
+    These are the `listed` entries that the listing lacks, the `rechecked` entries, and the `unseen`
+    jobs. `unseen` has, by id, the times at which the jobs that no poll has seen were submitted.
+    """
     records = from_records.by_slot(listing.jobs)
     in_listing = {record.submission_id for record in listing.jobs}
     active = [each for each in listed.values() if each.is_active]
     missing = [each for each in active if each.slot not in records]
 
-    # A batch that is still listed needs only its latest tasks, which spares much history.
+    # For a batch that is still listed only the latest tasks are asked for, which spares reading
+    # much of the accounting.
     whole = [(each, at) for each, at in unseen.items() if each not in in_listing]
     latest = []
     for each in rechecked:
@@ -55,16 +62,16 @@ def complete(
     asked_whole = {submission_id for submission_id, _ in whole}
     latest = [each for each in latest if each[0] not in asked_whole]
     if not (whole or latest):
-        return Answer(records, set(listing.unreadable), set(), set(), False)
+        return PollResult(records, set(listing.unreadable), set(), set(), False)
 
     found = joined(_look_up(adapter, wanted) for wanted in (whole, latest) if wanted)
     answered = {record.submission_id for record in found.jobs}
     others = [record for record in listing.jobs if record.submission_id not in answered]
     asked = asked_whole | {submission_id for submission_id, _ in latest}
-    return Answer(
+    return PollResult(
         from_records.by_slot([*others, *found.jobs]),
         {*listing.unreadable, *found.unreadable},
-        mentioned(asked, found.unreadable),
+        mentioned_in_unreadable(asked, found.unreadable),
         asked,
         found.has_all_started_tasks,
     )
@@ -76,9 +83,11 @@ def _look_up(adapter: Adapter, wanted: Collection[tuple[str, datetime]]) -> List
 
 
 def _shrunken_ranges(
-    active: Sequence[Known], listed: Mapping[str, Known], records: Mapping[str, JobRecord]
-) -> list[Known]:
-    """Those of which some tasks have both started and left since the last poll."""
+    active: Sequence[StoredEntry],
+    listed: Mapping[str, StoredEntry],
+    records: Mapping[str, JobRecord],
+) -> list[StoredEntry]:
+    """Return the waiting ranges of which some tasks have started and left since the last poll."""
     ranges = {each.submission_id: each for each in active if each.is_range}
     lacking: Counter[str] = Counter()
     for each in active:
@@ -90,8 +99,8 @@ def _shrunken_ranges(
     return [ranges[submission_id] for submission_id in +lacking]
 
 
-def mentioned(submission_ids: set[str], unreadable: Sequence[str]) -> set[str]:
-    """Return the ids whose number occurs in an entry that could not be read."""
+def mentioned_in_unreadable(submission_ids: set[str], unreadable: Sequence[str]) -> set[str]:
+    """Return the submission ids whose number occurs in a record that could not be read."""
     if not unreadable:
         return set()
     numbers = {number for text in unreadable for number in re.findall("[0-9]+", text)}

@@ -1,4 +1,4 @@
-"""What a user can ask a cluster about a job of theirs, or about themselves."""
+"""The topics on which a user can query a cluster: one of their jobs, or their own account."""
 
 from collections.abc import Callable
 from datetime import timedelta
@@ -26,9 +26,10 @@ T = TypeVar("T")
 MINUTE = timedelta(minutes=1)
 
 
-def about(
+def ask_about_job(
     entry: QueueEntry, question: Question[T], viewer: Viewer, *, again: bool = False
 ) -> Answer[T]:
+    """Return the latest answer about one of the user's jobs, and send the query if it is due."""
     if not viewer.owns(entry):
         raise PermissionDenied("Only a job's owner can ask the scheduler about it.")
     return question.ask(
@@ -36,7 +37,9 @@ def about(
     )
 
 
-def _of_job(ask: Callable[[Adapter, JobRecord], T]) -> Callable[[Connection, Inquiry], T]:
+def _for_job(ask: Callable[[Adapter, JobRecord], T]) -> Callable[[Connection, Inquiry], T]:
+    """Turn a function of an adapter and a job into one that answers a query about an entry."""
+
     def put(connection: Connection, inquiry: Inquiry) -> T:
         if (entry := QueueEntry.objects.filter(key=inquiry.subject).first()) is None:
             raise NotFound("The job is no longer listed under this id.")
@@ -61,19 +64,19 @@ def _quotas(connection: Connection, _: Inquiry) -> tuple[Quota, ...]:
 
 
 DETAILS = Question(
-    "details", TypeAdapter(Details), _of_job(lambda adapter, job: adapter.details(job)), MINUTE
+    "details", TypeAdapter(Details), _for_job(lambda adapter, job: adapter.details(job)), MINUTE
 )
 ORIGIN = Question(
-    "origin", TypeAdapter(Origin), _of_job(lambda adapter, job: adapter.origin(job)), 10 * MINUTE
+    "origin", TypeAdapter(Origin), _for_job(lambda adapter, job: adapter.origin(job)), 10 * MINUTE
 )
 PROCESSES: Question[tuple[Process, ...]] = Question(
     "processes",
     TypeAdapter(tuple[Process, ...]),
-    _of_job(lambda adapter, job: adapter.processes(job)),
+    _for_job(lambda adapter, job: adapter.processes(job)),
     MINUTE / 2,
 )
 SPOOLED = {
-    stream: Question(stream, TypeAdapter(str), _of_job(partial(_spooled, stream)), LEAST_BETWEEN)
+    stream: Question(stream, TypeAdapter(str), _for_job(partial(_spooled, stream)), LEAST_BETWEEN)
     for stream in Stream
 }
 SHARE: Question[Facts] = Question("share", TypeAdapter(Facts), _share, 5 * MINUTE)

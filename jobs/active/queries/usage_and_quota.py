@@ -1,4 +1,4 @@
-"""What one user has used of a cluster, and what they have left."""
+"""Gathers what one user has used of a cluster, and their fair share and disk quotas there."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -16,13 +16,13 @@ from scheduler.model.records import Facts
 from scheduler.model.requests import JobOptions
 from scheduler.workspace.quota import Quota
 
-LAST = timedelta(days=30)
+USAGE_PERIOD = timedelta(days=30)
 INTERACTIVE_SECONDS = 3600
 
 
 @dataclass(frozen=True)
-class Standing:
-    core_hours: float  # by the jobs in History and in the queue, within `LAST`
+class UsageAndQuota:
+    core_hours: float  # Used within `USAGE_PERIOD` by the user's jobs, both active and ended.
     gpu_hours: float
     share: Answer[Facts]
     quotas: Answer[tuple[Quota, ...]]
@@ -33,9 +33,10 @@ class Standing:
         return self.share.is_pending or self.quotas.is_pending
 
 
-def of(viewer: Viewer, cluster: Cluster) -> Standing:
+def for_user(viewer: Viewer, cluster: Cluster) -> UsageAndQuota:
+    """Return the user's usage, with the latest answers to the queries for share and quotas."""
     has_share = Ability.FAIR_SHARE in cluster.adapter_class.abilities
-    return Standing(
+    return UsageAndQuota(
         *_hours(viewer, cluster),
         share=topics.SHARE.ask(viewer.user, cluster.id) if has_share else Answer(None),
         quotas=topics.QUOTAS.ask(viewer.user, cluster.id),
@@ -44,6 +45,7 @@ def of(viewer: Viewer, cluster: Cluster) -> Standing:
 
 
 def _interactive_command(viewer: Viewer, cluster: Cluster) -> str:
+    """Return the command that starts an interactive job, or an empty string if there is none."""
     identity = viewer.identities.get(cluster.id)
     options = JobOptions(
         account=identity.default_account if identity else "", time_limit_seconds=INTERACTIVE_SECONDS
@@ -55,11 +57,12 @@ def _interactive_command(viewer: Viewer, cluster: Cluster) -> str:
 
 
 def _hours(viewer: Viewer, cluster: Cluster) -> tuple[float, float]:
+    """Return the core-hours and the GPU-hours of the user's jobs within `USAGE_PERIOD`."""
     now = timezone.now()
     own = viewer.visible().filter(viewer.own(), cluster=cluster.id)
     cores = gpus = 0.0
     for attempts in (periods.hours_held, periods.earlier_hours_held):
-        for use, _ in attempts(own, now - LAST, now):
+        for use, _ in attempts(own, now - USAGE_PERIOD, now):
             cores += use.hours * use.cpus
             gpus += use.hours * use.gpus
     return cores, gpus

@@ -1,4 +1,7 @@
-"""The dialog that acts on one job or on thousands, and its report."""
+"""The dialog that previews a control for any number of jobs, and records it once confirmed.
+
+Active Jobs and My Jobs both use it, each with its own methods of selecting jobs.
+"""
 
 import hashlib
 from collections import defaultdict
@@ -27,7 +30,7 @@ from jobs.active.actions.selection import Selection, Target
 from jobs.active.lists.filters import Filters
 from jobs.active.lists.matching import Matching
 from jobs.active.models import Operation, QueueEntry
-from jobs.active.views.parameters import read
+from jobs.active.views.parameters import parse_query
 from jobs.clusters.config import registry
 from jobs.pages.controls import CONTROL_WORDS, ControlWords
 from jobs.pages.responses import UserRequest
@@ -36,67 +39,83 @@ from scheduler.model.errors import Refused
 from scheduler.model.indices import Indices
 
 SHOWN_IN_DIALOG = 8
-NAMED_AT_FIRST = 1000
+MAX_LISTED_JOBS = 1000
 TYPED = "typed"
 
-# For the views that answer with `dialog`.
-declare_confirmed_order = auditing.action(
-    audit_subjects.ANY_ORDER,
-    audit_subjects.describe_order,
+# Declares a view that answers with `dialog` to the audit log. Only a confirmation is logged.
+audit_confirmation = auditing.action(
+    audit_subjects.ANY_CONTROL,
+    audit_subjects.describe_control,
     only_if=lambda request: "confirm" in request.POST,
 )
 
 
-class Wish(BaseModel):
+class DialogParameters(BaseModel):
+    """The dialog's query string: the control, and the selection method to start with."""
+
     control: Control
     way: Literal["ticked", "matching", "mine", "typed"] | None = None
 
 
 @dataclass(frozen=True)
-class Way:
-    """One way to choose jobs."""
+class SelectionMethod:
+    """One method of selecting jobs that the dialog offers, such as “All your jobs”."""
 
     label: str
     choose: Callable[[], Selection]
-    is_by_hand: bool = False  # so each job that is left alone deserves a line in the report
-    state: str = ""  # if the jobs are chosen by it, one that leaves it before the order is spared
-    # By key, the names of the runs that are on their way to the queue.
+    # The user named each job, so each one that is skipped gets a line in the report.
+    is_explicit: bool = False
+    # The state by which the jobs are chosen, if any. A job that leaves this state before the
+    # confirmation is skipped.
+    state: str = ""
+    # Returns, by primary key, the names of the runs that are not in the queue yet.
     unlisted: Callable[[], Mapping[int, str]] = dict
 
 
-def offered(viewer: Viewer) -> list[ControlWords]:
+def offered_controls(viewer: Viewer) -> list[ControlWords]:
+    """Return the words of the controls that at least one of the user's clusters supports."""
     controls = {each for one in viewer.clusters.values() for each in one.adapter_class.controls}
     return [words for control, words in CONTROL_WORDS.items() if control in controls]
 
 
-def all_mine(viewer: Viewer) -> Selection:
+def all_own_jobs(viewer: Viewer) -> Selection:
+    """Choose all of the user's active jobs."""
     return selection.all_that_match(Matching(Filters(), viewer, active=True), viewer)
 
 
 def dialog(
     request: UserRequest,
     viewer: Viewer,
-    ways: Mapping[str, Way],
+    methods: Mapping[str, SelectionMethod],
     stop_runs: Callable[[set[int]], int] = lambda runs: 0,
     array: QueueEntry | None = None,
 ) -> HttpResponse:
-    """A POST without `confirm` only previews again. With `array`, typed text means its tasks."""
-    wish, posted = read(request, Wish), request.POST
-    control = wish.control
+    """Show the dialog with its preview, or on a POST with `confirm` record the operation.
+
+    Typing ids is always offered besides the given `methods`. With `array`, the typed text means
+    tasks of that array. `stop_runs` stops the previewed runs that were not in the queue yet, and
+    returns their number.
+    """
+    parameters, posted = parse_query(request, DialogParameters), request.POST
+    control = parameters.control
     ids, cluster_id = posted.get("ids", ""), posted.get("cluster", request.GET.get("cluster", ""))
     if cluster_id:
         registry.get(cluster_id, request.user)
     if array:
-        by_id = Way("These tasks", lambda: typed_ids.tasks(ids, array, viewer), True)
+        by_id = SelectionMethod(
+            "These tasks", lambda: typed_ids.choose_tasks(ids, array, viewer), True
+        )
     else:
-        by_id = Way("These ids", lambda: typed_ids.jobs(ids, cluster_id, viewer), True)
-    ways = {**ways, TYPED: by_id}
-    name = posted.get("way", wish.way or "")
-    name = name if name in ways else next(iter(ways))
-    way = ways[name]
+        by_id = SelectionMethod(
+            "These ids", lambda: typed_ids.choose_jobs(ids, cluster_id, viewer), True
+        )
+    methods = {**methods, TYPED: by_id}
+    name = posted.get("way", parameters.way or "")
+    name = name if name in methods else next(iter(methods))
+    method = methods[name]
     try:
-        chosen = way.choose()
-        shown, problem = preview.of(control, chosen, viewer), ""
+        chosen = method.choose()
+        shown, problem = preview.build(control, chosen, viewer), ""
     except Refused as refusal:
         chosen, shown, problem = Selection(), Preview(), str(refusal)
 
@@ -104,23 +123,23 @@ def dialog(
     choice = _digest(name, ids, cluster_id) if name == TYPED else name
     is_confirmed = "confirm" in posted and not problem
     if is_confirmed and posted.get("choice") == choice:
-        final = confirmed_preview(request, control, viewer, chosen if way.state else None)
+        final = confirmed_preview(request, control, viewer, chosen if method.state else None)
         reported = {(each.cluster, each.scheduler_id) for each in (*final.targets, *final.skipped)}
-        if way.is_by_hand:
+        if method.is_explicit:
             final.skipped += [
                 e for e in shown.skipped if (e.cluster, e.scheduler_id) not in reported
             ]
         runs = (
-            preview_tokens.read_keys(posted.get("runs", "")) if control is Control.STOP else set()
+            preview_tokens.decode_keys(posted.get("runs", "")) if control is Control.STOP else set()
         )
         operation = request_operation(request, control, final)
         return report_response(request, operation, unlisted=stop_runs(runs))
 
     auditing.refused(auditing.INVALID if problem else "The choice had changed since its preview.")
-    unlisted = way.unlisted() if control is Control.STOP else {}
+    unlisted = method.unlisted() if control is Control.STOP else {}
     form = {
-        "ways": ways,
-        "way": name,
+        "methods": methods,
+        "chosen_method": name,
         "choice": choice,
         "was_outdated": is_confirmed,
         "ids": ids,
@@ -129,37 +148,39 @@ def dialog(
         "clusters": list(viewer.clusters.values()),
         "problem": problem,
         "unlisted": unlisted.values(),
-        "count": len(shown.reached) + len(unlisted),
+        "count": len(shown.affected) + len(unlisted),
         "task_count": shown.task_count + len(unlisted) if shown.has_arrays else 0,
         "runs": Indices.of(unlisted),
     }
     return render(
         request,
         "active/actions/control_many.html",
-        preview_context(request, control, shown, way.state, viewer) | form,
+        preview_context(request, control, shown, method.state, viewer) | form,
     )
 
 
 def preview_context(
     request: UserRequest, control: Control, shown: Preview, state: str, viewer: Viewer
 ) -> dict[str, Any]:
-    """Return what both dialogs say of the order and of the jobs that it will reach."""
-    names_all = "name_all" in request.POST
-    named = shown.reached if names_all else shown.reached[:NAMED_AT_FIRST]
-    clusters = [viewer.clusters[each] for each in sorted({e.job.cluster for e in shown.reached})]
+    """Return the template variables that describe a control and the jobs that it affects."""
+    lists_all = "name_all" in request.POST
+    listed = shown.affected if lists_all else shown.affected[:MAX_LISTED_JOBS]
+    clusters = [viewer.clusters[each] for each in sorted({e.job.cluster for e in shown.affected})]
     notes = (each.adapter_class.control_notes.get(control) for each in clusters)
     titles = {key: each.title for key, each in viewer.clusters.items() if len(viewer.clusters) > 1}
     return {
         "words": CONTROL_WORDS[control],
         "signals": SIGNALS if control is Control.SIGNAL else (),
         "notes": list(dict.fromkeys(filter(None, notes))),
-        "named": [(each, viewer.owns(each.job), titles.get(each.job.cluster)) for each in named],
-        "unnamed": len(shown.reached) - len(named),
-        "names_all": names_all,
+        "listed_jobs": [
+            (each, viewer.owns(each.job), titles.get(each.job.cluster)) for each in listed
+        ],
+        "more_jobs": len(shown.affected) - len(listed),
+        "lists_all": lists_all,
         "state": state,
-        "of_others": sum(not viewer.owns(each.job) for each in shown.reached),
+        "of_others": sum(not viewer.owns(each.job) for each in shown.affected),
         "skipped": _by_reason(shown.skipped),
-        "keys": preview_tokens.as_text(shown),
+        "keys": preview_tokens.encode(shown),
     }
 
 
@@ -168,7 +189,7 @@ def _digest(*texts: str) -> str:
 
 
 def _by_reason(skipped: Sequence[Target]) -> list[tuple[str, list[str], int]]:
-    """Return each reason with the first ids that it is for, and how many more there are."""
+    """Return each reason for skipping, with its first few ids and the number of further ones."""
     ids = defaultdict(list)
     for each in skipped:
         ids[each.why_not].append(each.scheduler_id)
@@ -176,18 +197,21 @@ def _by_reason(skipped: Sequence[Target]) -> list[tuple[str, list[str], int]]:
 
 
 def confirmed_preview(
-    request: UserRequest, control: Control, viewer: Viewer, still: Selection | None
+    request: UserRequest, control: Control, viewer: Viewer, current: Selection | None
 ) -> Preview:
-    shown = preview_tokens.read(request.POST.get("keys", ""))
-    return preview_tokens.confirmed(control, shown, viewer, still)
+    """Return the jobs and tasks of the posted preview token, as they are now."""
+    shown = preview_tokens.decode(request.POST.get("keys", ""))
+    return preview_tokens.confirmed_preview(control, shown, viewer, current)
 
 
 def request_operation(request: UserRequest, control: Control, final: Preview) -> Operation:
+    """Record the operation for the previewed jobs, with the posted signal if it takes one."""
     order = Order(control, request.POST.get("signal", "") if control is Control.SIGNAL else "")
     return operations.request(order, final, by=request.user)
 
 
 def report_response(request: UserRequest, operation: Operation, unlisted: int = 0) -> HttpResponse:
+    """Return the dialog that follows the operation's progress."""
     context = {"report": operation_reports.report(operation), "unlisted": unlisted}
     return trigger_client_event(
         render(request, "active/actions/operation_dialog.html", context), "acted"

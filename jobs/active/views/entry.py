@@ -1,4 +1,7 @@
-"""One job's page, and the parts of it that fill in when the cluster has answered."""
+"""One job's page, and the fragments of it that are filled in once the cluster has answered.
+
+In the URL of a fragment, `?again` sends its query to the cluster again.
+"""
 
 from typing import Any
 
@@ -16,7 +19,7 @@ from jobs.active.lists.matching import Matching
 from jobs.active.models import QueueEntry
 from jobs.active.queries import topics
 from jobs.active.views import table_rows
-from jobs.active.views.parameters import PAGE_SIZE, Place, read
+from jobs.active.views.parameters import PAGE_SIZE, PageParameters, parse_query
 from jobs.clusters.status import data_age
 from jobs.pages import states
 from jobs.pages.controls import CONTROL_WORDS
@@ -25,35 +28,38 @@ from scheduler.adapters.declarations import Ability
 from scheduler.model.errors import Conflict
 from scheduler.model.states import State
 
-MOST_CAUSES = 5
+MAX_CAUSES = 5
 
 
 def _find(request: UserRequest, cluster_id: str, scheduler_id: str) -> tuple[Viewer, QueueEntry]:
     viewer = Viewer(request.user)
-    return viewer, lookup.find(viewer, cluster_id, scheduler_id, read(request, Place).key)
+    return viewer, lookup.find(
+        viewer, cluster_id, scheduler_id, parse_query(request, PageParameters).key
+    )
 
 
 def entry(request: UserRequest, cluster_id: str, scheduler_id: str) -> HttpResponse:
+    """Show a job's page, which for an array includes a page of its tasks."""
     viewer, found = _find(request, cluster_id, scheduler_id)
-    place = read(request, Place)
+    parameters = parse_query(request, PageParameters)
     [row] = table_rows.rows([found], viewer)
     abilities = row.cluster.adapter_class.abilities
     is_single = row.is_own and not found.is_batch
     context: dict[str, Any] = {
         "row": row,
         "entry": found,
-        "tab": place.tab if row.is_own else "",
+        "tab": parameters.tab if row.is_own else "",
         "has_details": is_single and Ability.ATTRIBUTES in abilities,
         "has_processes": is_single and found.is_running,
         "tree": dependencies.tree_of(found, viewer),
         "healths": data_age.watch([row.cluster], viewer.statuses),
     }
     if found.is_batch:
-        matching = Matching(read(request, Filters), viewer, active=found.is_active)
+        matching = Matching(parse_query(request, Filters), viewer, active=found.is_active)
         in_order = (
             matching.tasks_of([found.key]).defer("search_text").order_by("task_number", "key")
         )
-        page = Paginator(in_order, PAGE_SIZE).get_page(place.page)
+        page = Paginator(in_order, PAGE_SIZE).get_page(parameters.page)
         listed = found.tasks.aggregate(n=Sum("task_count", default=0))["n"]
         offered = row.cluster.adapter_class.controls
         context |= {
@@ -68,11 +74,11 @@ def entry(request: UserRequest, cluster_id: str, scheduler_id: str) -> HttpRespo
 
 
 def why(request: UserRequest, cluster_id: str, scheduler_id: str) -> HttpResponse:
-    """Here and below, `?again` asks the scheduler afresh."""
+    """Show why the job waits or has failed."""
     viewer, found = _find(request, cluster_id, scheduler_id)
     diagnoses = diagnosis.diagnose(found, viewer, again="again" in request.GET)
     failures = found.tasks.filter(state=State.FAILED).values_list("cause", "exit_code", "signal")
-    causes = failures.annotate(n=Count("key")).order_by("-n")[:MOST_CAUSES]
+    causes = failures.annotate(n=Count("key")).order_by("-n")[:MAX_CAUSES]
     context = {
         "entry": found,
         "diagnoses": diagnoses,
@@ -87,9 +93,10 @@ def why(request: UserRequest, cluster_id: str, scheduler_id: str) -> HttpRespons
 
 
 def details(request: UserRequest, cluster_id: str, scheduler_id: str) -> HttpResponse:
+    """Show the job's attributes as the scheduler gives them, narrowed by the words in `?find`."""
     viewer, found = _find(request, cluster_id, scheduler_id)
-    answer = topics.about(found, topics.DETAILS, viewer, again="again" in request.GET)
-    find = read(request, Place).find
+    answer = topics.ask_about_job(found, topics.DETAILS, viewer, again="again" in request.GET)
+    find = parse_query(request, PageParameters).find
     words = find.casefold().split()
     attributes = [
         (name, value)
@@ -101,6 +108,7 @@ def details(request: UserRequest, cluster_id: str, scheduler_id: str) -> HttpRes
 
 
 def processes(request: UserRequest, cluster_id: str, scheduler_id: str) -> HttpResponse:
+    """Show the processes on the first node of the user's running job."""
     viewer, found = _find(request, cluster_id, scheduler_id)
     if not viewer.owns(found):
         raise Conflict("Only a job's owner can see its processes.")
@@ -108,6 +116,6 @@ def processes(request: UserRequest, cluster_id: str, scheduler_id: str) -> HttpR
     context: dict[str, Any] = {"entry": found}
     if found.is_running and not found.is_batch:
         again = "again" in request.GET
-        context["answer"] = topics.about(found, topics.PROCESSES, viewer, again=again)
+        context["answer"] = topics.ask_about_job(found, topics.PROCESSES, viewer, again=again)
         context["shell_command"] = adapter.shell_command(as_record(found))
     return render(request, "active/queries/processes.html", context)

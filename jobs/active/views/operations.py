@@ -8,12 +8,12 @@ from jobs.active.actions import (
 )
 from jobs.active.models import Operation
 from jobs.active.views.control_dialog import SHOWN_IN_DIALOG
-from jobs.active.views.parameters import PAGE_SIZE, Place, read
+from jobs.active.views.parameters import PAGE_SIZE, PageParameters, parse_query
 from jobs.pages.responses import UserRequest, page_or_fragment
 
 
 def operation(request: UserRequest, operation_id: int) -> HttpResponse:
-    """`?brief` is for the dialog."""
+    """Show an operation's results. With `?brief`, show only the first few, for the dialog."""
     found: Operation = operation_reports.get(request.user, operation_id)
     is_brief = "brief" in request.GET
     results = Paginator(
@@ -21,7 +21,7 @@ def operation(request: UserRequest, operation_id: int) -> HttpResponse:
     )
     context = {
         "report": operation_reports.report(found, by_tasks=True),
-        "page": results.get_page(read(request, Place).page),
+        "page": results.get_page(parse_query(request, PageParameters).page),
         "is_brief": is_brief,
     }
     return page_or_fragment(request, "active/actions/operation", context)

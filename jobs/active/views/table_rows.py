@@ -1,4 +1,4 @@
-"""The rows and column headings of the Active Jobs and History tables."""
+"""Prepares and renders the rows of Active Jobs and History. `lists.columns` has the columns."""
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
@@ -25,31 +25,37 @@ from jobs.clusters.config.cluster_config import Cluster
 from jobs.pages.controls import CONTROL_WORDS, ControlWords
 from scheduler.model.controls import APPLIES_TO, Control
 
-# A job that outlives a stop by this long, or is requeued, may be stopped again.
+# How long a row says “stopping…”. A job that outlives a stop by this long, or is requeued, may be
+# stopped again.
 STOPPING_FOR = timedelta(minutes=2)
-# A hung scheduler takes minutes to fail, and the user may look only later.
+# How long a row shows a failed action. A hung scheduler takes minutes to fail, and the user may
+# look only later.
 FAILURE_SHOWN_FOR = timedelta(hours=1)
 
-ROWS_REMEMBERED = 5000
-_shown_of = attrgetter(*ROW_FIELDS)
+CACHED_ROWS = 5000
+_field_values_of = attrgetter(*ROW_FIELDS)
 
 
 @dataclass(frozen=True)
 class Row:
+    """An entry with all that a template needs to show it to one user."""
+
     entry: QueueEntry
     cluster: Cluster
     is_own: bool
     may_control: bool
-    action: Action | None  # the user's last, while it is under way or if it went wrong
-    is_in_active_jobs: bool  # where it stays for a while if it ends while open
+    # The user's last action on the entry, while it is under way or if it went wrong.
+    action: Action | None
+    # The row is in Active Jobs, not History. An open row stays there after its job has ended.
+    is_in_active_jobs: bool
     is_open: bool
-    toggling: str  # the query once this row's arrow is clicked
-    filters: Filters  # of the list that it is in
-    matching_tasks: int | None  # of an array, if only some of its tasks match them
+    toggle_query: str  # The query string that opens this row, or closes it if it is open.
+    filters: Filters  # The filters of the list that the row is in.
+    matching_tasks: int | None  # For an array, how many tasks match, if only some do.
 
     @property
     def filter_query(self) -> str:
-        """What an address needs added, to be for only those tasks of an array that match."""
+        """Return the text to append to an array's URL so that it means only the matching tasks."""
         return (
             f"&{self.filters.as_query}" if self.entry.is_batch and self.filters.is_narrowed else ""
         )
@@ -60,7 +66,7 @@ class Row:
 
     @property
     def controls(self) -> list[ControlWords]:
-        """Those that apply now. Stop has a button of its own."""
+        """Return the controls that apply to the entry now. Stop has a button of its own."""
         offered = self.cluster.adapter_class.controls - {Control.STOP}
         if self.entry.is_batch and (state := self.filters.state):
             offered = frozenset(each for each in offered if state in APPLIES_TO[each])
@@ -71,28 +77,30 @@ class Row:
         ]
 
     @property
-    def drawn(self) -> SafeString:
+    def html(self) -> SafeString:
+        """Return the row's HTML, from the cache if an identical row has been rendered before."""
         note = None
         if action := self.action:
             words = action.operation.words
-            doubt = "perhaps " if action.status == Action.Status.UNKNOWN else ""
-            note = f"{words.doing}…" if self.is_under_way else f"{doubt}not {words.done}"
+            prefix = "perhaps " if action.status == Action.Status.UNKNOWN else ""
+            note = f"{words.doing}…" if self.is_under_way else f"{prefix}not {words.done}"
         counts = tuple(self.entry.task_counts.items())
-        place = (self.cluster.title, self.is_in_active_jobs, get_script_prefix())
+        context = (self.cluster.title, self.is_in_active_jobs, get_script_prefix())
         for_viewer = (note, self.is_under_way, self.may_control, self.is_open)
         part = (self.matching_tasks, "" if self.matching_tasks is None else self.filter_query)
-        row = _drawn(_shown_of(self.entry), counts, *part, *for_viewer, *place)
-        # The arrow's address differs from view to view, which would keep them from sharing rows.
-        return SafeString(row.replace('href="?"', f'href="{escape(self.toggling)}"', 1))
+        row = _render_row(_field_values_of(self.entry), counts, *part, *for_viewer, *context)
+        # The arrow's URL is filled in afterwards. It differs from list to list, and would keep
+        # lists from sharing cached rows.
+        return SafeString(row.replace('href="?"', f'href="{escape(self.toggle_query)}"', 1))
 
     @property
     def explanation(self) -> Explanation | None:
         return reasons.explain(self.entry)
 
 
-@lru_cache(ROWS_REMEMBERED)
-def _drawn(
-    shown: tuple[Any, ...],
+@lru_cache(CACHED_ROWS)
+def _render_row(
+    field_values: tuple[Any, ...],
     task_counts: tuple[tuple[str, int], ...],
     matching_tasks: int | None,
     filter_query: str,
@@ -104,8 +112,13 @@ def _drawn(
     active: bool,
     address_prefix: str,
 ) -> SafeString:
-    """Most of a page's time would go into its rows. One depends on nothing but the arguments."""
-    entry = QueueEntry(**dict(zip(ROW_FIELDS, shown, strict=True)), task_counts=dict(task_counts))
+    """Render a row, which must depend on nothing but the arguments.
+
+    The result is cached, because rendering the rows would otherwise take most of a page's time.
+    """
+    entry = QueueEntry(
+        **dict(zip(ROW_FIELDS, field_values, strict=True)), task_counts=dict(task_counts)
+    )
     context = {
         "entry": entry,
         "matching_tasks": matching_tasks,
@@ -129,6 +142,7 @@ def rows(
     filters: Filters | None = None,
     matching_tasks: Callable[[QueueEntry], int | None] = lambda entry: None,
 ) -> list[Row]:
+    """Return a `Row` for each entry. `opened` has the keys of the rows that are expanded."""
     entries = list(entries)
     actions = _recent_actions([entry for entry in entries if entry.is_active], viewer)
     return [
@@ -140,7 +154,7 @@ def rows(
             action=actions.get(entry.key),
             is_in_active_jobs=active,
             is_open=entry.key in opened,
-            toggling=_with_open(query, set(opened) ^ {entry.key}),
+            toggle_query=_with_open(query, set(opened) ^ {entry.key}),
             filters=filters or Filters(),
             matching_tasks=matching_tasks(entry),
         )
@@ -153,21 +167,21 @@ def _with_open(query: str, keys: set[int]) -> str:
 
 
 def _recent_actions(entries: list[QueueEntry], viewer: Viewer) -> dict[int, Action]:
-    """By key, the last on the entry or its whole array."""
+    """Return, by entry key, the user's last action on each entry or its array, if still shown."""
     now = timezone.now()
-    lately = Operation.objects.filter(
+    recent_operations = Operation.objects.filter(
         requested_by=viewer.user, requested_at__gt=now - FAILURE_SHOWN_FOR
     )
-    if not (entries and lately.exists()):
+    if not (entries and recent_operations.exists()):
         return {}
-    attempts = Action.objects.filter(
+    actions = Action.objects.filter(
         Q(entry__in={key for entry in entries for key in (entry.key, entry.batch_id)})
         | Q(entry=None, scheduler_id__in={entry.submission_id for entry in entries}),
-        operation__in=lately,
+        operation__in=recent_operations,
     ).exclude(status=Action.Status.SKIPPED)
     last = {
         entry.key: action
-        for action in attempts.select_related("operation").order_by("pk")
+        for action in actions.select_related("operation").order_by("pk")
         for entry in entries
         if action.is_for(entry)
     }

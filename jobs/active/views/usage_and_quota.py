@@ -9,7 +9,7 @@ from jobs.clusters.config import registry
 from jobs.pages.responses import UserRequest
 
 
-def own_standing(request: UserRequest, cluster_id: str) -> HttpResponse:
+def card(request: UserRequest, cluster_id: str) -> HttpResponse:
     cluster = registry.get(cluster_id, request.user)
-    context = {"standing": usage_and_quota.of(Viewer(request.user), cluster), "cluster": cluster}
+    context = {"usage": usage_and_quota.for_user(Viewer(request.user), cluster), "cluster": cluster}
     return render(request, "active/queries/usage_and_quota.html", context)

@@ -7,7 +7,7 @@ from ninja import Field, Query, Router, Schema
 from pydantic import ConfigDict
 
 from jobs import auditing
-from jobs.active.api.schemas import AnswerOut, progress_of
+from jobs.active.api.schemas import AnswerOut, answer_fields
 from jobs.clusters.config import registry
 from jobs.composer import selectors
 from jobs.composer.api.schemas import Text, Word
@@ -90,7 +90,7 @@ class TrialOut(AnswerOut):
 def get_dry_run(request: UserRequest, id: int) -> Any:
     answer = dry_run.dry_run(selectors.get_job(request.user, id))
     trial = answer.value
-    return progress_of(answer) | {
+    return answer_fields(answer) | {
         "accepted": trial and trial.is_accepted,
         "words": trial.words if trial else "",
         "objections": [each.message for each in trial.objections] if trial else [],

@@ -9,8 +9,8 @@ from ninja import Field, Router, Schema, Status
 
 from jobs import auditing
 from jobs.active.access.viewer import Viewer
-from jobs.active.api.schemas import AnswerOut, progress_of
-from jobs.active.api.viewers import watching
+from jobs.active.api.schemas import AnswerOut, answer_fields
+from jobs.active.api.viewers import watching_viewer
 from jobs.active.entries import lookup
 from jobs.active.explanations import diagnosis
 from jobs.active.explanations.diagnosis import Diagnosis
@@ -61,7 +61,7 @@ class OutputOut(AnswerOut):
 
 
 def _own(request: UserRequest, cluster: str, id: str) -> tuple[Viewer, QueueEntry]:
-    viewer = watching(request)
+    viewer = watching_viewer(request)
     if not viewer.owns(entry := lookup.find(viewer, cluster, id)):
         raise PermissionDenied("That is only for the job's owner.")
     return viewer, entry
@@ -105,10 +105,12 @@ def _finding(found: Diagnosis, viewer: Viewer) -> tuple[dict[str, Any], Answer[A
 @router.get("queue/{cluster}/{id}/diagnosis", response=DiagnosisOut)
 def get_diagnosis(request: UserRequest, cluster: str, id: str) -> Any:
     """Why it waits or has failed. There are no findings for a job that is doing well."""
-    viewer = watching(request)
+    viewer = watching_viewer(request)
     diagnoses = diagnosis.diagnose(lookup.find(viewer, cluster, id), viewer)
     found = [_finding(each, viewer) for each in diagnoses]
-    return progress_of(*(answer for _, answer in found)) | {"findings": [each for each, _ in found]}
+    return answer_fields(*(answer for _, answer in found)) | {
+        "findings": [each for each, _ in found]
+    }
 
 
 @router.get("queue/{cluster}/{id}/script", response=ScriptOut)
@@ -116,7 +118,7 @@ def get_script(request: UserRequest, cluster: str, id: str) -> Any:
     viewer, entry = _own(request, cluster, id)
     answer = origins.origin_of(entry, viewer)
     origin, files = answer.value, connections.connect(cluster, request.user).files
-    return progress_of(answer) | {
+    return answer_fields(answer) | {
         "directory": (origin and origin.directory) or entry.directory,
         "path": origin.script if origin else "",
         "text": origins.script_of(origin, files) if origin else "",
@@ -130,13 +132,13 @@ def get_output(request: UserRequest, cluster: str, id: str, stream: Stream = Str
     has_spool = Ability.SPOOLED_OUTPUT in viewer.clusters[cluster].adapter_class.abilities
     spooled: Answer[str] = Answer(None)
     if has_spool and entry.is_running and not entry.is_batch:
-        spooled = topics.about(entry, topics.SPOOLED[stream], viewer)
+        spooled = topics.ask_about_job(entry, topics.SPOOLED[stream], viewer)
     answer = origins.origin_of(entry, viewer)
     text = spooled.value or ""
     if answer.value and not text:
         excerpt = origins.logs_of(entry, answer.value, viewer).end_of(stream)
         text, answer = excerpt.text, replace(answer, problem=excerpt.caveat or answer.problem)
-    return progress_of(answer, spooled) | {"text": text}
+    return answer_fields(answer, spooled) | {"text": text}
 
 
 @router.put("queue/{cluster}/{id}/notify", response={204: None})

@@ -269,7 +269,7 @@ class JobLogs:
             cluster=job.cluster, user=user, directory=job.directory, started_at__gte=job.ended_at
         ).exclude(scheduler_id=job.scheduler_id)
         assert job.ended_at
-        parts = (periods.started(later), periods.ended_since(later, job.ended_at))
+        parts = (periods.on_nodes_now(later), periods.ended_since(later, job.ended_at))
         rows = (row for part in parts for row in part.values_list("name", "started_at", "ended_at"))
         return [(name, start, end) for name, start, end in rows if start]
 

@@ -37,10 +37,10 @@ def origin_of(entry: QueueEntry, viewer: Viewer) -> Answer[Origin]:
             )
         )
     if not entry.is_batch:
-        return topics.about(entry, topics.ORIGIN, viewer)
+        return topics.ask_about_job(entry, topics.ORIGIN, viewer)
     if (task := entry.tasks.order_by("-is_active", "task_number").first()) is None:
         return Answer(None, problem="None of its tasks has been listed.")
-    answer = topics.about(task, topics.ORIGIN, viewer)
+    answer = topics.ask_about_job(task, topics.ORIGIN, viewer)
     return replace(answer, value=answer.value and replace(answer.value, logs=()))
 
 

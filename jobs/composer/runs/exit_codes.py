@@ -43,4 +43,4 @@ def collect(run_id: int) -> None:
         with suppress(ClusterError):  # the next poll asks again
             adapter = connections.connect(run.cluster, run.job.owner).adapter
             codes = adapter.exit_codes_left(run.working_directory, run.scheduler_id)
-            departures.settle(entry, codes, timezone.now())
+            departures.apply_exit_codes(entry, codes, timezone.now())

@@ -8,7 +8,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from jobs.active.history import retention
-from jobs.active.mirror.unseen_jobs import Expected
+from jobs.active.mirror.unseen_jobs import UnseenJob
 from jobs.active.models import QueueEntry
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.connecting import connections
@@ -28,10 +28,10 @@ def clusters_with_active_runs() -> set[str]:
     return set(active.values_list("cluster", flat=True).distinct())
 
 
-def unseen_jobs(cluster: Cluster) -> list[Expected]:
+def unseen_jobs(cluster: Cluster) -> list[UnseenJob]:
     unseen = _runs(cluster).filter(state__in=QUEUE_STATES, entry_key=None)
     return [
-        Expected(
+        UnseenJob(
             JobRecord(
                 id=run.scheduler_id,
                 submission_id=run.scheduler_id,

@@ -6,7 +6,7 @@ from django.utils import timezone
 from jobs import auditing
 from jobs.active.actions import operations
 from jobs.active.actions.selection import Target
-from jobs.active.entries.reused_ids import Acceptance
+from jobs.active.entries.reused_ids import AcceptedJob
 from jobs.active.models import QueueEntry
 from jobs.auditing import Kind, Work
 from jobs.clusters.config import registry
@@ -74,7 +74,7 @@ def pass_on_stop(run: Run) -> None:
         target = Target(run.cluster, entry.scheduler_id, entry)
         stop = operations.record(Order(Control.STOP), [target], by=run.job.owner)
     else:
-        accepted = Acceptance(names.readable(run.working_directory), run.accepted_at)
+        accepted = AcceptedJob(names.readable(run.working_directory), run.accepted_at)
         stop = operations.stop_unseen(run.cluster, run.scheduler_id, accepted, by=run.job.owner)
     run.stop_action = stop.actions.get()
     run.save(update_fields=["stop_action"])

@@ -1,3 +1,5 @@
+"""The API's route for a job's CPU and memory use over time, node by node."""
+
 from typing import Literal
 
 import numpy as np
@@ -9,11 +11,11 @@ from jobs.active.access.viewer import Viewer
 from jobs.active.entries import lookup
 from jobs.pages.responses import UserRequest
 from jobs.usage.reports import job_usage
-from jobs.usage.reports.job_usage import Figures, Subject
+from jobs.usage.reports.job_usage import Measurements, UsageScope
 from jobs.usage.series import as_list
 
 router = Router(tags=["queue"])
-SCOPES = {Subject.JOB: "job", Subject.NODE: "node", Subject.REPORTED: "reported"}
+SCOPES = {UsageScope.JOB: "job", UsageScope.NODE: "node", UsageScope.REPORTED: "reported"}
 
 
 class NodeUsageOut(Schema):
@@ -39,16 +41,17 @@ def get_usage(request: UserRequest, cluster: str, id: str) -> HttpResponse:
     if not viewer.sees_usage_of(entry := lookup.find(viewer, cluster, id)):
         raise PermissionDenied("On this cluster, only a job's owner sees what it uses.")
     usage = job_usage.read(entry, viewer.clusters[cluster])
-    figures = Figures(usage.share, Subject.JOB) if len(usage.share) else usage.whole
-    total = _described(Figures(usage.total, Subject.JOB))[0] if len(usage.total) else None
-    # Not through the schema, which would check each of a hundred thousand numbers.
-    return JsonResponse({"nodes": _described(figures), "total": total})
+    measurements = Measurements(usage.share, UsageScope.JOB) if len(usage.share) else usage.whole
+    total = _node_fields(Measurements(usage.total, UsageScope.JOB))[0] if len(usage.total) else None
+    # The response bypasses the schema, which would validate each of a hundred thousand numbers.
+    return JsonResponse({"nodes": _node_fields(measurements), "total": total})
 
 
-def _described(figures: Figures) -> list[dict[str, object]]:
-    series = figures.series
+def _node_fields(measurements: Measurements) -> list[dict[str, object]]:
+    """Return the fields of `NodeUsageOut` for each node of the measurements."""
+    series = measurements.series
     times, cores, memory = series.with_gaps(series.means("cpu_cores"), series.means("memory_bytes"))
-    shared = {"scope": SCOPES[figures.subject], "time": np.round(times).astype(int).tolist()}
+    shared = {"scope": SCOPES[measurements.scope], "time": np.round(times).astype(int).tolist()}
     return [
         {"name": name, **shared, "cpu_cores": node_cores, "memory_bytes": node_memory}
         for name, node_cores, node_memory in zip(

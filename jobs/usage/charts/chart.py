@@ -1,4 +1,4 @@
-"""A chart, and its three forms: a small drawing, JSON for the enlarged one, and CSV."""
+"""The `Chart` class, which is drawn as a small SVG, or given as JSON to enlarge or as CSV."""
 
 import csv
 import io
@@ -15,7 +15,7 @@ import numpy as np
 from jobs.usage.series import Array, Series, as_list
 from scheduler.notation.quantities import SIZE_UNITS, format_size
 
-WIDTH, HEIGHT = 1000, 100  # of the drawing, which is stretched to fit
+WIDTH, HEIGHT = 1000, 100  # The size of the SVG's view box, which is stretched to fit the page.
 
 
 class Unit(StrEnum):
@@ -29,13 +29,13 @@ class Unit(StrEnum):
 
 
 class Style(StrEnum):
-    """static/css/usage.css and static/js/charts.js draw each of these."""
+    """How a line is drawn. The style sheet usage.css and the script charts.js know each style."""
 
     MAIN = "main"
     SECOND = "second"
-    POINTS = "points"  # too far apart to be joined
+    POINTS = "points"  # For samples that are too far apart to be joined by a line.
     PEAK = "peak"
-    LOW = "low"  # this and the next bound a band
+    LOW = "low"  # LOW and HIGH are the two edges of a band.
     HIGH = "high"
 
 
@@ -48,9 +48,11 @@ class Line:
 
 @dataclass(frozen=True)
 class Chart:
+    """One or more lines over a span of time, with an optional horizontal line for a limit."""
+
     id: str
     title: str
-    subject: str  # whose use it shows
+    subject: str  # Whose usage is shown, such as "this job" or "whole node".
     unit: Unit
     start: float
     end: float
@@ -61,17 +63,23 @@ class Chart:
 
     @classmethod
     def of(cls, series: Series, lines: Sequence[Line], **details: Any) -> "Chart":
+        """Make a chart of lines over the series' times, with gaps where nothing was measured.
+
+        Lines that have no value at all are left out.
+        """
         times, *columns = series.with_gaps(*(line.values for line in lines))
         gapped = [Line(a.name, a.style, values) for a, values in zip(lines, columns, strict=True)]
-        return cls(times=times, lines=[line for line in gapped if _known(line).size], **details)
+        return cls(
+            times=times, lines=[line for line in gapped if _measured_values(line).size], **details
+        )
 
     @cached_property
     def _highest(self) -> float:
-        return max([self.limit or 0, *(float(_known(line).max()) for line in self.lines)])
+        return max([self.limit or 0, *(float(_measured_values(line).max()) for line in self.lines)])
 
     @cached_property
     def scale(self) -> tuple[float, str]:
-        """What values are divided by to be shown, and the unit that they then have."""
+        """Return the number by which values are divided for display, and the unit that results."""
         if self.unit in (Unit.BYTES, Unit.BYTES_A_SECOND):
             power = min(int(math.log(max(self._highest, 1024), 1024)), len(SIZE_UNITS) - 1)
             return 1024**power, self.unit.replace("bytes", SIZE_UNITS[power])
@@ -82,7 +90,7 @@ class Chart:
 
     @cached_property
     def top(self) -> float:
-        """A round number, in the shown unit. The axis starts at zero."""
+        """Return the top of the axis, a round number in the displayed unit. Its bottom is 0."""
         needed = max(1.05 * self._highest / self.scale[0], 1)
         magnitude = 10 ** math.floor(math.log10(needed))
         steps = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)
@@ -107,27 +115,30 @@ class Chart:
 
     @property
     def summary(self) -> str:
-        """For those who cannot see it."""
+        """Return a description of the chart in words, for screen readers."""
         return ", ".join(
-            f"{line.name} up to {self._amount(float(_known(line).max()))}" for line in self.legend
+            f"{line.name} up to {self._amount(float(_measured_values(line).max()))}"
+            for line in self.legend
         )
 
     @property
     def paths(self) -> list[tuple[str, str]]:
-        """The CSS class and the SVG path of each shape, from back to front."""
+        """Return the CSS class and the SVG path of each shape, from back to front."""
         x = np.clip((self.times - self.start) / max(self.end - self.start, 1), 0, 1) * WIDTH
-        drawn = {line.style: self._y(line.values) for line in self.lines}
+        heights = {line.style: self._y(line.values) for line in self.lines}
         shapes = []
-        if Style.HIGH in drawn:
-            shapes.append(("band", _area(x, drawn[Style.HIGH], drawn[Style.LOW])))
-        elif Style.MAIN in drawn:
-            shapes.append(("area", _area(x, drawn[Style.MAIN], np.full(len(x), float(HEIGHT)))))
+        if Style.HIGH in heights:
+            shapes.append(("band", _area(x, heights[Style.HIGH], heights[Style.LOW])))
+        elif Style.MAIN in heights:
+            shapes.append(("area", _area(x, heights[Style.MAIN], np.full(len(x), float(HEIGHT)))))
         for style in (Style.PEAK, Style.SECOND, Style.MAIN, Style.POINTS):
-            if style in drawn:
-                # A single sample is no line, and would hardly be seen as one.
-                is_alone = np.count_nonzero(~np.isnan(drawn[style])) == 1
-                look = f"{style} alone" if is_alone else style
-                shapes.append((look, _stroke(x, drawn[style], joined=style is not Style.POINTS)))
+            if style in heights:
+                # A single sample makes no line, so it gets a class that makes it visible.
+                is_alone = np.count_nonzero(~np.isnan(heights[style])) == 1
+                css_class = f"{style} alone" if is_alone else style
+                shapes.append(
+                    (css_class, _stroke(x, heights[style], joined=style is not Style.POINTS))
+                )
         return shapes
 
     def as_json(self) -> dict[str, Any]:
@@ -137,7 +148,8 @@ class Chart:
             "subject": self.subject,
             "unit": unit,
             "start": self.start,
-            "end": max(self.end, float(self.times[-1])),  # a last sample may be filed later
+            # A job's last sample may be timed after its end.
+            "end": max(self.end, float(self.times[-1])),
             "top": self.top,
             "time": as_list(self.times),
             "lines": [
@@ -149,7 +161,10 @@ class Chart:
         }
 
     def as_csv(self) -> str:
-        """It holds no text but Jobdeck's own. A gap is an empty cell."""
+        """Return the chart's values as CSV, with an empty cell for a gap.
+
+        Nothing needs escaping for spreadsheets, because all the text in it is Jobdeck's own.
+        """
         text = io.StringIO()
         rows = csv.writer(text)
         rows.writerow(["time (UTC)", *(f"{line.name} ({self.unit})" for line in self.lines)])
@@ -169,12 +184,12 @@ class Chart:
         return f"{number} {unit.removesuffix('s') if is_singular else unit}"
 
 
-def _known(line: Line) -> Array:
+def _measured_values(line: Line) -> Array:
     return line.values[~np.isnan(line.values)]
 
 
 def _stretches(y: Array) -> list[slice]:
-    """Where there is no gap."""
+    """Return a slice for each stretch of values that has no gap."""
     edges = np.flatnonzero(np.diff(~np.isnan(y), prepend=False, append=False))
     return [slice(first, last) for first, last in edges.reshape(-1, 2)]
 
@@ -184,12 +199,16 @@ def _points(x: Array, y: Array) -> list[str]:
 
 
 def _stroke(x: Array, y: Array, *, joined: bool) -> str:
-    """A line of no length is drawn as a dot."""
+    """Return the SVG path of a line, or of dots if the points are not `joined`.
+
+    A dot is drawn as a line of no length, `h0`.
+    """
     between = " " if joined else "h0M"
     return "".join(f"M{between.join(_points(x[part], y[part]))}h0" for part in _stretches(y))
 
 
 def _area(x: Array, upper: Array, lower: Array) -> str:
+    """Return the SVG path of the area between two lines."""
     outlines = (
         _points(x[part], upper[part]) + _points(x[part], lower[part])[::-1]
         for part in _stretches(upper)

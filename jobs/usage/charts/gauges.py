@@ -19,8 +19,9 @@ class Gauge:
 
 
 def of_resources(series: Series) -> list[Gauge]:
+    """Return a gauge for each resource that the cluster has, from the latest of its totals."""
     gauges = []
-    for name, (title, _) in cluster_charts.RESOURCE_KINDS.items():
+    for name, (title, _) in cluster_charts.RESOURCE_CHARTS.items():
         parts = ("", "_allocated", "_used")
         total, allocated, used = (float(series.means(name + part)[-1, 0]) for part in parts)
         if total > 0:

@@ -1,4 +1,4 @@
-"""For a cluster's admins: who uses it, which jobs waste it, and which nodes spoil jobs."""
+"""The report for a cluster's admins: who uses it, which jobs waste it, which nodes fail jobs."""
 
 import math
 from collections import Counter, defaultdict
@@ -16,13 +16,15 @@ from jobs.usage.series import Series
 from scheduler.model.states import Cause, State
 from scheduler.notation import hostlists
 
-MOST_ROWS = 25
-# A job that asked for too little fails wherever it runs.
-OWN_FAULTS = (Cause.TIME_LIMIT, Cause.MEMORY, Cause.PREEMPTED)
+MAX_ROWS = 25
+# These causes of failure do not count against a node, as the job would have met them anywhere.
+NOT_NODE_FAULTS = (Cause.TIME_LIMIT, Cause.MEMORY, Cause.PREEMPTED)
 
 
 @dataclass
-class Share:
+class UsageTotal:
+    """The usage of one user, group or account."""
+
     name: str
     jobs: int = 0
     core_hours: float = 0
@@ -32,20 +34,23 @@ class Share:
 
     @property
     def percent_busy(self) -> float | None:
-        """Only if most of it was measured."""
+        """Return how busy the cores were, or None unless most core-hours were measured."""
         is_measured = self.measured_core_hours > self.core_hours / 2
         return 100 * self.busy_core_hours / self.measured_core_hours if is_measured else None
 
 
-def use_by(cluster_id: str, field: str, start: datetime, end: datetime) -> list[Share]:
-    """`field` is user, group or account. Only the part of each job within the time counts."""
+def usage_by(cluster_id: str, field: str, start: datetime, end: datetime) -> list[UsageTotal]:
+    """Return the usage by `field`, which is user, group or account, the largest first.
+
+    Only the part of each job that lies between `start` and `end` counts.
+    """
     entries = QueueEntry.objects.filter(cluster=cluster_id)
     measured = entries.alias(share=FilteredRelation("curves", condition=Q(curves__kind=Kind.SHARE)))
-    shares: dict[str, Share] = {}
+    shares: dict[str, UsageTotal] = {}
     requeued: set[int] = set()
 
-    def add(name: str, use: periods.Use) -> Share:
-        share = shares.get(name) or shares.setdefault(name, Share(name))
+    def add(name: str, use: periods.HeldResources) -> UsageTotal:
+        share = shares.get(name) or shares.setdefault(name, UsageTotal(name))
         share.jobs += use.key not in requeued
         share.core_hours += use.hours * use.cpus
         share.gpu_hours += use.hours * use.gpus
@@ -63,18 +68,21 @@ def use_by(cluster_id: str, field: str, start: datetime, end: datetime) -> list[
 
 
 @dataclass(frozen=True)
-class Waste:
+class WastefulJob:
+    """A running job that leaves many of its cores idle."""
+
     entry: QueueEntry
     busy_cores: float
-    is_exact: bool  # else by its whole nodes, and so at most that
+    # If false, `busy_cores` is that of the job's whole nodes, and so an upper bound.
+    is_exact: bool
 
     @property
     def idle_cores(self) -> float:
         return (self.entry.cpus or 0) - self.busy_cores
 
 
-def wasteful_jobs(cluster_id: str, now: datetime) -> list[Waste]:
-    """By the last ten minutes, among jobs that have run for all of them."""
+def wasteful_jobs(cluster_id: str, now: datetime) -> list[WastefulJob]:
+    """Return the jobs with the most idle cores in the last ten minutes, if they ran throughout."""
     since = now.timestamp() - retention.FRESH_SECONDS
     busy = {
         kind: _busy_cores(cluster_id, kind, since)
@@ -86,33 +94,38 @@ def wasteful_jobs(cluster_id: str, now: datetime) -> list[Waste]:
         if not entry.started_at or entry.started_at.timestamp() > since:
             continue
         nodes, job_id = hostlists.expand(entry.nodes), entry.scheduler_id
-        ways = [
+        sources = [
             (Kind.SHARE, [storage.share_key(job_id, node) for node in nodes]),
             (Kind.SHARE, [storage.share_key(job_id, storage.ALL_NODES)]),
             (Kind.NODE, nodes),
             (Kind.REPORTED, nodes),
         ]
-        for kind, keys in ways:
+        for kind, keys in sources:
             if all(key in busy[kind] for key in keys):
-                found.append(Waste(entry, sum(busy[kind][key] for key in keys), kind is Kind.SHARE))
+                found.append(
+                    WastefulJob(entry, sum(busy[kind][key] for key in keys), kind is Kind.SHARE)
+                )
                 break
     wasting = [each for each in found if each.idle_cores >= max(0.9, each.busy_cores / 3)]
-    return sorted(wasting, key=lambda each: -each.idle_cores)[:MOST_ROWS]
+    return sorted(wasting, key=lambda each: -each.idle_cores)[:MAX_ROWS]
 
 
 def _busy_cores(cluster_id: str, kind: Kind, since: float) -> dict[str, float]:
+    """Return the average of busy cores for each key that has at least three recent samples."""
     series = Series.joined(storage.rounds(cluster_id, kind, since))
     is_known = (~np.isnan(series.means("cpu_cores"))).sum(axis=0) >= 3
     averages = series.averages("cpu_cores").tolist()
-    return {key: averages[place] for place, key in enumerate(series.keys) if is_known[place]}
+    return {key: averages[column] for column, key in enumerate(series.keys) if is_known[column]}
 
 
 @dataclass(frozen=True)
-class Suspect:
+class SuspectNode:
+    """A node on which jobs fail far more often than on others."""
+
     node: str
     failed: int
     jobs: int
-    users: int  # whose jobs failed there
+    users: int  # The number of users whose jobs failed on the node.
     percent_elsewhere: float
 
     @property
@@ -120,13 +133,16 @@ class Suspect:
         return 100 * self.failed / self.jobs
 
 
-def suspect_nodes(cluster_id: str, start: datetime) -> list[Suspect]:
+def suspect_nodes(cluster_id: str, start: datetime) -> list[SuspectNode]:
+    """Return the nodes on which several users' jobs have failed more often than chance explains."""
     ended = periods.ended_since(QueueEntry.objects.filter(cluster=cluster_id), start).order_by()
-    judged = ended.filter(state__in=[State.COMPLETED, State.FAILED]).exclude(cause__in=OWN_FAULTS)
+    judged = ended.filter(state__in=[State.COMPLETED, State.FAILED]).exclude(
+        cause__in=NOT_NODE_FAULTS
+    )
     jobs, failed, users = Counter[str](), Counter[str](), defaultdict(set)
     all_jobs = all_failed = 0
-    for folded, state, user in streaming.all_of(judged.values_list("nodes", "state", "user")):
-        nodes = hostlists.expand(folded)
+    for hostlist, state, user in streaming.iterate(judged.values_list("nodes", "state", "user")):
+        nodes = hostlists.expand(hostlist)
         jobs.update(nodes)
         all_jobs += len(nodes)
         if state == State.FAILED:
@@ -137,10 +153,10 @@ def suspect_nodes(cluster_id: str, start: datetime) -> list[Suspect]:
     suspects = []
     for node, count in failed.items():
         elsewhere = (all_failed - count) / max(all_jobs - jobs[node], 1)
-        # One is added, so that a handful of good jobs elsewhere proves little.
+        # One is added to both counts, so that a handful of good jobs elsewhere proves little.
         expected = jobs[node] * (all_failed - count + 1) / (all_jobs - jobs[node] + 1)
-        # Among thousands of nodes, some are unlucky: this is about one chance in 30,000.
+        # Among thousands of nodes some are just unlucky, so the odds must be about 1 in 30,000.
         is_beyond_chance = 2 * (math.sqrt(count) - math.sqrt(expected)) >= 4
         if len(users[node]) >= 3 and count >= 3 * expected and is_beyond_chance:
-            suspects.append(Suspect(node, count, jobs[node], len(users[node]), 100 * elsewhere))
-    return sorted(suspects, key=lambda each: -each.percent)[:MOST_ROWS]
+            suspects.append(SuspectNode(node, count, jobs[node], len(users[node]), 100 * elsewhere))
+    return sorted(suspects, key=lambda each: -each.percent)[:MAX_ROWS]

@@ -1,4 +1,4 @@
-"""All that was measured of one job, and which of it best answers each question."""
+"""Reads everything that was measured of one job, and picks the best source for each metric."""
 
 import time
 from dataclasses import dataclass
@@ -15,12 +15,14 @@ from jobs.usage.samples import retention, storage
 from jobs.usage.series import Series
 from scheduler.notation import hostlists
 
-MOST_NODES_ASKED_FOR = 16  # for more, what the rounds stored is quicker than a query
-MISSED_SECONDS = 600  # that better figures may lack before worse ones are shown instead
+# For a job with more nodes, the stored samples are quicker to read than the site's monitoring.
+MAX_NODES_FROM_MONITORING = 16
+# The time that a better source may lack before a worse but more complete one is shown.
+MISSED_SECONDS = 600
 
 
-class Subject(Enum):
-    """Whose use a figure is. The value is how a graph says so."""
+class UsageScope(Enum):
+    """What a measurement covers. The value is the label that a chart shows."""
 
     JOB = "this job"
     NODE = "whole node"
@@ -28,37 +30,44 @@ class Subject(Enum):
 
 
 @dataclass(frozen=True)
-class Figures:
+class Measurements:
+    """A series, and whether it is of the job itself or of its whole nodes."""
+
     series: Series
-    subject: Subject
+    scope: UsageScope
 
 
 @dataclass(frozen=True)
 class JobUsage:
+    """The measurements of one job, from its start until its end or until now."""
+
     entry: QueueEntry
     nodes: tuple[str, ...]
     start: float
     end: float
-    share: Series  # by node
-    total: Series  # the job's own, if ever its nodes could not be told apart
-    whole: Figures
-    problem: str
+    share: Series  # The job's own usage on each node.
+    total: Series  # The job's own usage in all, if at any time it was not measured by node.
+    whole: Measurements  # The usage of the whole nodes, other jobs included.
+    problem: str  # Why the site's monitoring did not answer, if it did not.
 
-    def by_node(self, metric: str, node: str = "") -> Figures | None:
-        """The best figures for one node, or for all."""
-        own, whole = Figures(self.share, Subject.JOB), self.whole
-        place = self.share.columns.get(node) if node else slice(None)
-        if place is None or not self.nodes:
+    def by_node(self, metric: str, node: str = "") -> Measurements | None:
+        """Return the best measurements of a metric for one node, or for all if none is named."""
+        own, whole = Measurements(self.share, UsageScope.JOB), self.whole
+        column = self.share.columns.get(node) if node else slice(None)
+        if column is None or not self.nodes:
             return None
         own_seconds, whole_seconds = (
-            float(each.series.seconds_measured(metric)[place].mean()) for each in (own, whole)
+            float(each.series.seconds_measured(metric)[column].mean()) for each in (own, whole)
         )
         if own_seconds and not _is_far_more(whole_seconds, own_seconds):
             return own
         return whole if whole_seconds else None
 
     def requested(self, metric: str) -> float | None:
-        """In all. Schedulers do not list how that is spread over the nodes."""
+        """Return how much the job requested in all.
+
+        Schedulers do not list how a request is spread over the nodes.
+        """
         entry = self.entry
         asked = {
             "cpu_cores": entry.cpus,
@@ -72,18 +81,21 @@ class JobUsage:
         return total / len(self.nodes) if total and self.nodes else None
 
     @cached_property
-    def oddest_first(self) -> list[str]:
-        """Nodes that differ clearly from the job's usual one lead. The rest keep their order."""
-        oddness = np.zeros(len(self.nodes))
-        for metric, least in (("cpu_cores", 0.5), ("memory_bytes", 2**28)):
-            if len(self.nodes) > 2 and (figures := self.by_node(metric)):
-                averages = figures.series.averages(metric)
-                usual = np.nanmedian(averages)
-                distance = np.abs(averages - usual) / max(usual, least)
-                oddness = np.maximum(oddness, np.nan_to_num(distance, nan=0.5))
+    def outliers_first(self) -> list[str]:
+        """Return the nodes, with those first that differ clearly from the job's median node.
+
+        The other nodes keep their order.
+        """
+        deviation = np.zeros(len(self.nodes))
+        for metric, minimum in (("cpu_cores", 0.5), ("memory_bytes", 2**28)):
+            if len(self.nodes) > 2 and (measurements := self.by_node(metric)):
+                averages = measurements.series.averages(metric)
+                median = np.nanmedian(averages)
+                distance = np.abs(averages - median) / max(median, minimum)
+                deviation = np.maximum(deviation, np.nan_to_num(distance, nan=0.5))
         # Rounded, so that the order does not change at every refresh.
-        order = np.argsort(-np.floor(oddness * 4), kind="stable")
-        return [self.nodes[place] for place in order]
+        order = np.argsort(-np.floor(deviation * 4), kind="stable")
+        return [self.nodes[position] for position in order]
 
 
 def _is_far_more(seconds: float, than: float) -> bool:
@@ -91,22 +103,23 @@ def _is_far_more(seconds: float, than: float) -> bool:
 
 
 def read(entry: QueueEntry, cluster: Cluster) -> JobUsage:
+    """Read a job's stored samples, and its nodes' history from the site's monitoring if any."""
     nodes = hostlists.expand(entry.nodes) if entry.started_at else ()
     start, end = storage.lifetime(entry)
-    end, points = min(end, time.time()), retention.most_points(len(nodes))
+    end, points = min(end, time.time()), retention.max_points(len(nodes))
     share = storage.read_job(entry, Kind.SHARE)
-    whole, problem = Figures(storage.read_job(entry, Kind.NODE), Subject.NODE), ""
-    if len(nodes) <= MOST_NODES_ASKED_FOR or not len(whole.series):
-        past = monitoring.past_of(cluster, nodes, start, end)
+    whole, problem = Measurements(storage.read_job(entry, Kind.NODE), UsageScope.NODE), ""
+    if len(nodes) <= MAX_NODES_FROM_MONITORING or not len(whole.series):
+        past = monitoring.node_history(cluster, nodes, start, end)
         if isinstance(past, str):
             problem = past
         elif past.spans.sum() >= 0.9 * whole.series.spans.sum():
-            whole = Figures(past, Subject.NODE)
+            whole = Measurements(past, UsageScope.NODE)
     measured_seconds = whole.series.spans.sum()
     if not measured_seconds or _is_far_more(end - start, measured_seconds):
         reported = storage.read_job(entry, Kind.REPORTED)
         if not measured_seconds or _is_far_more(reported.spans.sum(), measured_seconds):
-            whole = Figures(reported, Subject.REPORTED)
+            whole = Measurements(reported, UsageScope.REPORTED)
     total = share.only([storage.ALL_NODES])
     return JobUsage(
         entry,
@@ -115,6 +128,6 @@ def read(entry: QueueEntry, cluster: Cluster) -> JobUsage:
         end,
         share=share.only(nodes).at_most(points),
         total=(storage.total_of(share) if len(total) else total).at_most(points),
-        whole=Figures(whole.series.at_most(points), whole.subject),
+        whole=Measurements(whole.series.at_most(points), whole.scope),
         problem=problem,
     )

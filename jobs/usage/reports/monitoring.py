@@ -1,4 +1,4 @@
-"""What a site's own monitoring adds: a past to ask for, and pages to link to."""
+"""Uses a site's own monitoring: reads nodes' history from Prometheus, and links to dashboards."""
 
 import hashlib
 import math
@@ -15,15 +15,18 @@ from jobs.usage.series import Series
 from scheduler.model.errors import Unreachable
 
 POINTS = 240
-SHORTEST_STEP_SECONDS = 2
-LONGEST_CACHED_SECONDS = 60
+MIN_STEP_SECONDS = 2
+CACHE_SECONDS = 60
 
 
-def past_of(cluster: Cluster, nodes: Sequence[str], start: float, end: float) -> Series | str:
-    """Empty unless the source keeps a past. If it does not answer, the reason."""
+def node_history(cluster: Cluster, nodes: Sequence[str], start: float, end: float) -> Series | str:
+    """Return the nodes' history from Prometheus, or the reason as text if it does not answer.
+
+    The series is empty if the cluster has no Prometheus.
+    """
     if not cluster.usage.prometheus or not nodes:
         return Series.joined([], nodes)
-    step = max(math.ceil((end - start) / POINTS), SHORTEST_STEP_SECONDS)
+    step = max(math.ceil((end - start) / POINTS), MIN_STEP_SECONDS)
     start, end = math.ceil(start / step) * step, end // step * step
     key = hashlib.sha256(repr((cluster.id, nodes, start, end)).encode()).hexdigest()
     found: Series | str | None = cache.get(key)
@@ -34,11 +37,12 @@ def past_of(cluster: Cluster, nodes: Sequence[str], start: float, end: float) ->
             found = Series.joined(parts, nodes)
         except Unreachable as problem:
             found = str(problem)
-        cache.set(key, found, LONGEST_CACHED_SECONDS)
+        cache.set(key, found, CACHE_SECONDS)
     return found
 
 
 def links(cluster: Cluster, node: str, start: float, end: float) -> list[tuple[str, str]]:
+    """Return the title and the URL of each of the site's dashboards, for a node and a time."""
     values = {"node": quote(node, safe=""), "start": int(start), "end": math.ceil(end)}
     values |= {f"{name}_ms": f"{values[name]}000" for name in ("start", "end")}
     return [

@@ -1,4 +1,4 @@
-"""What each node uses now."""
+"""Reads what each node uses now, from the latest rounds of samples."""
 
 import math
 from collections.abc import Sequence
@@ -14,20 +14,21 @@ CURRENT_FOR_SPANS = 3
 
 
 @dataclass(frozen=True)
-class Latest:
-    values: Array  # by node and metric
-    is_reported: bool  # some are the scheduler's slow figures
+class LatestUsage:
+    values: Array  # Indexed by node and then by metric.
+    is_reported: bool  # Some values are the scheduler's delayed readings.
 
     def of(self, metric: str) -> Array:
         return self.values[:, METRICS.index(metric)]
 
 
-def read(cluster_id: str, nodes: Sequence[str], now: float) -> Latest:
+def read(cluster_id: str, nodes: Sequence[str], now: float) -> LatestUsage:
+    """Return each node's latest measured values, or the scheduler's where none was measured."""
     measured, reported = (
         _newest(cluster_id, kind, nodes, now) for kind in (Kind.NODE, Kind.REPORTED)
     )
-    stands_in = np.isnan(measured) & ~np.isnan(reported)
-    return Latest(np.where(stands_in, reported, measured), bool(stands_in.any()))
+    use_reported = np.isnan(measured) & ~np.isnan(reported)
+    return LatestUsage(np.where(use_reported, reported, measured), bool(use_reported.any()))
 
 
 def _newest(cluster_id: str, kind: Kind, nodes: Sequence[str], now: float) -> Array:

@@ -1,6 +1,8 @@
-"""Keeps storage bounded: rounds are folded, history is made coarser, and both expire.
+"""Keeps the stored samples bounded in size.
 
-It runs within a cluster's sampling turn, so never twice at once.
+Recent rounds of samples are compacted into series for the cluster and for each job. The cluster's
+series are downsampled as they age, and everything expires after `USAGE_DAYS`. This runs under a
+cluster's sampling lease, and so never twice at once for one cluster.
 """
 
 from collections import defaultdict
@@ -20,27 +22,30 @@ from jobs.usage.samples import storage
 from jobs.usage.series import Series
 
 DAY = 86400
-# By then the polls know when each job began and ended, and the latest figures are still at hand.
+# Rounds are compacted only after this long. By then the polls know when each job began and ended,
+# and the latest samples are still there for the pages that need them.
 FRESH_SECONDS = 10 * 60
-FOLD_SECONDS = 15 * 60
+COMPACT_SECONDS = 15 * 60
+# By the seconds between points, the age from which a cluster's series are downsampled to that.
 STEP_FROM_AGE = {6 * 3600: 35 * DAY, 15 * 60: DAY}
-DAYS_AT_ONCE = 200  # of one shard each
-BATCH = 200
+MAX_DAYS_PER_RUN = 200  # The limit on the days, of one shard each, downsampled in one go.
+JOBS_PER_CHUNK = 200
 
 
 def run(cluster_id: str, now: float) -> None:
-    if fold(cluster_id, now):
-        roll_up(cluster_id, now)
+    """Compact the oldest rounds if that is due, and then downsample and expire older data."""
+    if compact(cluster_id, now):
+        downsample(cluster_id, now)
         expire(now)
 
 
-def fold(cluster_id: str, now: float) -> bool:
-    """Moves the oldest rounds into history and into the jobs' curves, if it is time."""
+def compact(cluster_id: str, now: float) -> bool:
+    """Move the oldest rounds into the cluster's and the jobs' series, and tell if that was due."""
     rounds = Round.objects.filter(cluster=cluster_id)
     oldest = rounds.order_by("end").values_list("end", flat=True).first()
-    if oldest is None or now - oldest < FRESH_SECONDS + FOLD_SECONDS:
+    if oldest is None or now - oldest < FRESH_SECONDS + COMPACT_SECONDS:
         return False
-    taken = list(rounds.filter(end__lt=oldest + FOLD_SECONDS))
+    taken = list(rounds.filter(end__lt=oldest + COMPACT_SECONDS))
     by_kind = {
         kind: Series.joined(each.series for each in taken if each.kind == kind) for kind in Kind
     }
@@ -48,23 +53,24 @@ def fold(cluster_id: str, now: float) -> bool:
     slack = storage.LAST_SAMPLE_SECONDS + 1
     moments = (datetime.fromtimestamp(each, UTC) for each in (start - slack, end + slack))
     entries = iter(list(running_between(QueueEntry.objects.filter(cluster=cluster_id), *moments)))
-    while batch := list(islice(entries, BATCH)):
-        _extend_curves(batch, by_kind)
-    history = list(_as_history(cluster_id, by_kind))
+    while chunk := list(islice(entries, JOBS_PER_CHUNK)):
+        _extend_job_series(chunk, by_kind)
+    history = list(_as_cluster_series(cluster_id, by_kind))
     with transaction.atomic():
         History.objects.bulk_create(history)
         rounds.filter(pk__in=[each.pk for each in taken]).delete()
     return True
 
 
-def most_points(node_count: int) -> int:
+def max_points(node_count: int) -> int:
+    """Return how many points in time are kept for a job with this many nodes."""
     return 240 if node_count <= 4 else 120
 
 
-def _extend_curves(entries: list[QueueEntry], by_kind: dict[Kind, Series]) -> None:
-    """Doing this twice, as after a crash, adds nothing twice."""
+def _extend_job_series(entries: list[QueueEntry], by_kind: dict[Kind, Series]) -> None:
+    """Add the rounds to the jobs' series. Repeating this, as after a crash, adds nothing twice."""
     old = {(each.entry_id, each.kind): each for each in Curve.objects.filter(entry__in=entries)}
-    curves: list[Curve] = []
+    rows: list[Curve] = []
     for entry in entries:
         earlier = {kind: old.get((entry.key, kind)) for kind in Kind}
         share, whole = (
@@ -73,48 +79,52 @@ def _extend_curves(entries: list[QueueEntry], by_kind: dict[Kind, Series]) -> No
         whole = whole or _extended(
             entry, Kind.REPORTED, earlier[Kind.REPORTED], by_kind[Kind.REPORTED]
         )
-        curves += filter(None, [share, whole])
+        rows += filter(None, [share, whole])
     Curve.objects.bulk_create(
-        curves,
+        rows,
         update_conflicts=True,
         unique_fields=["entry", "kind"],
         update_fields=["start", "end", "data", "cores"],
     )
-    _note_efficiency(curves)
+    _store_efficiency(rows)
 
 
 @transaction.atomic
-def _note_efficiency(curves: list[Curve]) -> None:
-    """For History, of the jobs that have ended and were measured for most of their time."""
-    for curve in curves:
-        job = curve.entry
+def _store_efficiency(rows: list[Curve]) -> None:
+    """Set the efficiency that History shows, for ended jobs measured for most of their time.
+
+    A job for which the scheduler gives the CPU time keeps the efficiency that follows from that.
+    """
+    for stored in rows:
+        job = stored.entry
         if not (job.cpus and job.run_seconds) or job.cpu_seconds is not None:
             continue
-        if curve.cores is not None and curve.end - curve.start > 0.8 * job.run_seconds:
+        if stored.cores is not None and stored.end - stored.start > 0.8 * job.run_seconds:
             row = QueueEntry.objects.filter(key=job.key, cpu_seconds=None)
-            row.update(efficiency=curve.cores / job.cpus)
+            row.update(efficiency=stored.cores / job.cpus)
             batch_totals.mark_stale(row)
 
 
 def _extended(entry: QueueEntry, kind: Kind, earlier: Curve | None, rounds: Series) -> Curve | None:
-    """None if the rounds have nothing on the job."""
+    """Return the job's series with the rounds added, or None if they have nothing on the job."""
     if not len(rounds):
         return None
-    keys, folded = storage.keys_of(entry, kind), []
+    keys, compacted = storage.keys_of(entry, kind), []
     if earlier:
-        folded = [storage.within_life(entry, kind, earlier.series)]
+        compacted = [storage.within_lifetime(entry, kind, earlier.series)]
         # Slurm lists ever fewer nodes while a job is finishing, and all of them again afterwards.
-        is_measured = np.asarray(~np.isnan(folded[0].mean).all(axis=(0, 2)))
-        keys = list(dict.fromkeys([*keys, *compress(folded[0].keys, is_measured)]))
+        is_measured = np.asarray(~np.isnan(compacted[0].mean).all(axis=(0, 2)))
+        keys = list(dict.fromkeys([*keys, *compress(compacted[0].keys, is_measured)]))
     part = storage.part_of(entry, kind, rounds, keys)
     if not len(part):
         return None
-    whole = storage.within_life(entry, kind, storage.merged(folded, [part], keys))
-    return curve_of(entry, kind, whole)
+    whole = storage.within_lifetime(entry, kind, storage.merged(compacted, [part], keys))
+    return job_series_of(entry, kind, whole)
 
 
-def curve_of(entry: QueueEntry, kind: Kind, series: Series) -> Curve:
-    series = series.at_most(most_points(len(storage.keys_of(entry, Kind.NODE))))
+def job_series_of(entry: QueueEntry, kind: Kind, series: Series) -> Curve:
+    """Return an unsaved row for a job's series, reduced to the number of points that are kept."""
+    series = series.at_most(max_points(len(storage.keys_of(entry, Kind.NODE))))
     cores = None
     if kind is Kind.SHARE:
         total = storage.total_of(series.only(storage.keys_of(entry, kind)))
@@ -122,7 +132,8 @@ def curve_of(entry: QueueEntry, kind: Kind, series: Series) -> Curve:
     return Curve(entry=entry, cores=cores, **Curve.columns_for(kind, series))
 
 
-def _as_history(cluster_id: str, by_kind: dict[Kind, Series]) -> Iterator[History]:
+def _as_cluster_series(cluster_id: str, by_kind: dict[Kind, Series]) -> Iterator[History]:
+    """Yield the unsaved rows, one for each kind and shard, that hold the rounds for the cluster."""
     for kind in (Kind.NODE, Kind.REPORTED, Kind.TOTALS):
         shards = defaultdict(list)
         for key in by_kind[kind].keys:
@@ -132,7 +143,8 @@ def _as_history(cluster_id: str, by_kind: dict[Kind, Series]) -> Iterator[Histor
                 yield History(cluster=cluster_id, shard=shard, **History.columns_for(kind, part))
 
 
-def roll_up(cluster_id: str, now: float) -> None:
+def downsample(cluster_id: str, now: float) -> None:
+    """Merge the cluster's older series into one row for each day and shard, with fewer points."""
     for step, age in STEP_FROM_AGE.items():
         whole_days = (now - age) // DAY * DAY
         finer = History.objects.filter(cluster=cluster_id, step__lt=step, end__lt=whole_days)
@@ -140,9 +152,9 @@ def roll_up(cluster_id: str, now: float) -> None:
             (end // DAY, kind, shard, pk)
             for end, kind, shard, pk in finer.values_list("end", "kind", "shard", "pk")
         )
-        for (_, kind, shard), group in islice(groupby(rows, lambda row: row[:3]), DAYS_AT_ONCE):
+        for (_, kind, shard), group in islice(groupby(rows, lambda row: row[:3]), MAX_DAYS_PER_RUN):
             pieces = History.objects.filter(pk__in=[row[3] for row in group])
-            day = Series.joined(piece.series for piece in pieces).coarsened(step)
+            day = Series.joined(piece.series for piece in pieces).downsampled(step)
             columns = History.columns_for(kind, day)
             with transaction.atomic():
                 pieces.delete()
@@ -150,7 +162,7 @@ def roll_up(cluster_id: str, now: float) -> None:
 
 
 def expire(now: float) -> None:
-    """For every cluster, those that are no longer configured included."""
+    """Delete the data older than `USAGE_DAYS`, also of clusters that are no longer configured."""
     oldest = now - settings.USAGE_DAYS * DAY
     History.objects.filter(step__in=[0, *STEP_FROM_AGE], end__lt=oldest).delete()
     Curve.objects.filter(end__lt=oldest).delete()

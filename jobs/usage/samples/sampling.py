@@ -65,7 +65,7 @@ def interval(cluster: Cluster) -> float:
     names = Identity.objects.filter(cluster=cluster.id).values("name")
     own = QueueEntry.objects.filter(cluster=cluster.id, user__in=names)
     lately = periods.ended_since(own, timezone.now() - timedelta(seconds=20))
-    is_busy = periods.started(own).exists() or lately.exists()
+    is_busy = periods.on_nodes_now(own).exists() or lately.exists()
     return _shortest_interval(cluster) if is_busy else USUAL_SECONDS
 
 

@@ -1,4 +1,4 @@
-"""Writing rounds of samples, and reading figures back from wherever they are by now."""
+"""Stores rounds of samples, and reads series back whether or not they have been compacted."""
 
 import zlib
 from collections import defaultdict
@@ -14,19 +14,22 @@ from jobs.usage.series import Array, Series
 from scheduler.model.records import Sample
 from scheduler.notation import hostlists
 
-SHARDS = 64  # stored data depends on it
-ALL_NODES = ""  # the key of a job's total, where its nodes cannot be told apart
-LAST_SAMPLE_SECONDS = 2  # the built-in queue files a job's last sample up to this long after it
-LONGEST_ROUND_SECONDS = 300  # a source may deliver hours at once, after a break
+SHARDS = 64  # Stored data depends on this number, so it must never change.
+ALL_NODES = ""  # The key of a job's total, used when its usage is not measured by node.
+# The built-in queue times a job's last sample up to this long after the job's end.
+LAST_SAMPLE_SECONDS = 2
+# Longer spans are split, because after a break a source may deliver hours of samples at once.
+MAX_ROUND_SECONDS = 300
 
 
 def store_samples(
     cluster_id: str, samples: Sequence[Sample], whole_nodes: Kind = Kind.NODE
 ) -> None:
+    """Store the samples as rounds. Those that are not a job's are of the kind `whole_nodes`."""
     groups = defaultdict(list)
     for sample in samples:
         kind = Kind.SHARE if sample.job else whole_nodes
-        groups[kind, sample.at // LONGEST_ROUND_SECONDS].append(sample)
+        groups[kind, sample.at // MAX_ROUND_SECONDS].append(sample)
     for (kind, _), group in groups.items():
         key_of = _share_key_of if kind is Kind.SHARE else attrgetter("node")
         store(cluster_id, kind, Series.of_samples(group, key_of))
@@ -37,6 +40,7 @@ def store(cluster_id: str, kind: Kind, series: Series) -> None:
 
 
 def share_key(scheduler_id: str, node: str) -> str:
+    """Return the key, in a round, of a job's own usage on one node."""
     return f"{scheduler_id} {node}"
 
 
@@ -45,16 +49,18 @@ def _share_key_of(sample: Sample) -> str:
 
 
 def shard_of(kind: str, key: str) -> int:
+    """Return the shard that holds a key, so that reading one node reads few of the others."""
     return 0 if kind == Kind.TOTALS else zlib.crc32(key.encode()) % SHARDS
 
 
 def rounds(cluster_id: str, kind: Kind, start: float, end: float = 1e18) -> list[Series]:
+    """Return the rounds of one kind that overlap the time and are not compacted yet, in order."""
     found = Round.objects.filter(cluster=cluster_id, kind=kind, end__gte=start, start__lte=end)
     return [Series.unpack(data) for data in found.order_by("end").values_list("data", flat=True)]
 
 
 def read(cluster_id: str, kind: Kind, key: str, start: float, end: float) -> Series:
-    """One node's figures, or one queue's totals."""
+    """Return the series of one node, or the totals of one queue, between `start` and `end`."""
     fresh = rounds(cluster_id, kind, start, end)
     older = History.objects.filter(
         cluster=cluster_id, kind=kind, shard=shard_of(kind, key), end__gte=start, start__lte=end
@@ -64,23 +70,28 @@ def read(cluster_id: str, kind: Kind, key: str, start: float, end: float) -> Ser
 
 
 def read_job(entry: QueueEntry, kind: Kind) -> Series:
-    """By node, and for its own share also by `ALL_NODES`."""
+    """Return a job's series by node. That of its own usage also has the key `ALL_NODES`."""
     start, end = lifetime(entry)
     keys = keys_of(entry, kind)
     found = rounds(entry.cluster, kind, start, end + LAST_SAMPLE_SECONDS)
     fresh = [part_of(entry, kind, each, keys) for each in found]
-    folded = [curve.series for curve in entry.curves.filter(kind=kind)]
-    return within_life(entry, kind, merged(folded, fresh, keys))
+    compacted = [stored.series for stored in entry.curves.filter(kind=kind)]
+    return within_lifetime(entry, kind, merged(compacted, fresh, keys))
 
 
-def merged(folded: list[Series], fresh: list[Series], keys: Sequence[str]) -> Series:
-    """Rounds are read first, so one that is folded meanwhile comes twice and is never missed."""
-    old = Series.joined(folded, keys)
+def merged(compacted: list[Series], fresh: list[Series], keys: Sequence[str]) -> Series:
+    """Join compacted series and fresh rounds, leaving out the points that both have.
+
+    Callers read the rounds first, so a round that is compacted meanwhile is read twice, never
+    missed.
+    """
+    old = Series.joined(compacted, keys)
     new = Series.joined(fresh, keys).missing_from(old)
     return Series.joined([part for part in (old, new) if len(part)], keys)
 
 
 def lifetime(entry: QueueEntry) -> tuple[float, float]:
+    """Return the timestamps between which samples can belong to the job's last attempt."""
     if entry.started_at is None:
         return 0, 0
     end = 1e18 if entry.is_active else (entry.ended_at or entry.changed_at).timestamp() + 1
@@ -89,29 +100,36 @@ def lifetime(entry: QueueEntry) -> tuple[float, float]:
 
 
 def keys_of(entry: QueueEntry, kind: str) -> list[str]:
+    """Return the keys of a job's series: its nodes, and for its own usage also `ALL_NODES`."""
     nodes = list(hostlists.expand(entry.nodes))
     return [*nodes, ALL_NODES] if kind == Kind.SHARE else nodes
 
 
 def part_of(entry: QueueEntry, kind: str, series: Series, keys: Sequence[str]) -> Series:
-    """What rounds of a whole cluster say about one job."""
+    """Return the part of a whole cluster's series that concerns one job."""
     if kind == Kind.SHARE:
         series = series.only([share_key(entry.scheduler_id, node) for node in keys])
-        return within_life(entry, kind, replace(series, keys=keys))
-    return within_life(entry, kind, series.only(keys))
+        return within_lifetime(entry, kind, replace(series, keys=keys))
+    return within_lifetime(entry, kind, series.only(keys))
 
 
-def within_life(entry: QueueEntry, kind: str, series: Series) -> Series:
-    """Before its start lies an attempt that was requeued, or another job with its id."""
+def within_lifetime(entry: QueueEntry, kind: str, series: Series) -> Series:
+    """Return the points that lie within the job's lifetime.
+
+    Earlier points belong to an attempt that was requeued, or to another job with the same id.
+    """
     start, end = lifetime(entry)
     if kind == Kind.SHARE:
-        # Its first and last samples are its own, however little of their time it ran for.
+        # A job's first and last samples are its own, however little of their span it ran for.
         return series.taken_between(start, end + LAST_SAMPLE_SECONDS)
     return series.between(start, end)
 
 
 def total_of(share: Series) -> Series:
-    """Of a job's nodes and then `ALL_NODES`. A source may give now the ones and now the other."""
+    """Return a job's total usage, from a series of its nodes followed by `ALL_NODES`.
+
+    A source may give values by node at one time and only the total at another.
+    """
 
     def summed(values: Array) -> Array:
         given = values[:, -1:]

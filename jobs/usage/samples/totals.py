@@ -1,4 +1,4 @@
-"""What a cluster, and each of its queues, has, has given out, and really uses."""
+"""Computes the capacity, allocation, usage and job counts of a cluster and of each queue."""
 
 import math
 import statistics
@@ -21,7 +21,8 @@ from scheduler.model.records import NodeState
 from scheduler.model.states import State
 
 WHOLE_CLUSTER = ""
-# By resource: the node's fields for what it has and has given out, and the sample's for its use.
+# For each resource: the fields of `Node` for its capacity and its allocation, and the field of
+# `Sample` for its usage.
 RESOURCES = {
     "cores": ("cpus", "cpus_allocated", "cpu_cores"),
     "memory": ("memory_bytes", "memory_allocated_bytes", "memory_bytes"),
@@ -31,11 +32,12 @@ TOTALS = (
     *(f"{name}{part}" for name in RESOURCES for part in ("", "_allocated", "_used")),
     *("running", "waiting", "wait_seconds"),
 )
-WAITS_OF_LAST = timedelta(hours=1)
-LEAST_MEASURED = 0.9  # of a resource, for its use to be stated at all
+WAIT_PERIOD = timedelta(hours=1)
+MIN_MEASURED_SHARE = 0.9  # The share of a resource that must be measured for its usage to be given.
 
 
 def measure(cluster: Cluster, nodes: list[Node], now: float, span: float) -> Series:
+    """Return the current totals as a series of one point, with a key for each queue."""
     queues = [WHOLE_CLUSTER, *sorted({queue for node in nodes for queue in node.queues})]
     totals = Series.blank(queues, TOTALS, np.array([now]), np.array([span]))
     up = [node for node in nodes if node.state != NodeState.DOWN]
@@ -48,19 +50,20 @@ def measure(cluster: Cluster, nodes: list[Node], now: float, span: float) -> Ser
         for *fields, use in RESOURCES.values()
     ]
     counts, waits = _counts(cluster), _waits(cluster)
-    for place, queue in enumerate(queues):
+    for position, queue in enumerate(queues):
         member = np.array([not queue or queue in node.queues for node in up], bool)
         sums = [_sums(*(column[member] for column in columns)) for columns in resources]
         wait = statistics.median(waits[queue]) if waits[queue] else math.nan
         waiting = sum(counts[queue, state] for state in WAITING)
-        totals.mean[0, place] = [*chain(*sums), counts[queue, State.RUNNING], waiting, wait]
+        totals.mean[0, position] = [*chain(*sums), counts[queue, State.RUNNING], waiting, wait]
     return totals
 
 
 def _sums(capacity: Array, allocated: Array, used: Array) -> list[float]:
+    """Return the nodes' total capacity, allocation and usage, with NaN for what is not known."""
     total = float(np.nansum(capacity))
     used = np.where(capacity > 0, used, np.nan)  # a node of unknown size is not in the total
-    is_measured = total and np.nansum(capacity[~np.isnan(used)]) >= LEAST_MEASURED * total
+    is_measured = total and np.nansum(capacity[~np.isnan(used)]) >= MIN_MEASURED_SHARE * total
     return [
         total,
         math.nan if np.isnan(allocated).all() else float(np.nansum(allocated)),
@@ -69,7 +72,7 @@ def _sums(capacity: Array, allocated: Array, used: Array) -> list[float]:
 
 
 def _counts(cluster: Cluster) -> Counter[tuple[str, str]]:
-    """A job that waits in several queues counts in each."""
+    """Count the active tasks by queue and state. A job waiting in several queues counts in each."""
     active = Census.objects.filter(in_queue(), cluster=cluster.id, is_batch=False)
     counts: Counter[tuple[str, str]] = Counter()
     for queues, state, tasks in active.values_list("queue", "state").annotate(Sum("tasks")):
@@ -79,10 +82,11 @@ def _counts(cluster: Cluster) -> Counter[tuple[str, str]]:
 
 
 def _waits(cluster: Cluster) -> defaultdict[str, list[float]]:
-    since = timezone.now() - WAITS_OF_LAST
+    """Return, by queue, the seconds waited by each job that started within `WAIT_PERIOD`."""
+    since = timezone.now() - WAIT_PERIOD
     begun = QueueEntry.objects.filter(cluster=cluster.id, started_at__gte=since)
     waits = defaultdict(list)
-    for part in (periods.started(begun), periods.ended_since(begun, since)):
+    for part in (periods.on_nodes_now(begun), periods.ended_since(begun, since)):
         for queue, submitted, started in part.values_list("queue", "submitted_at", "started_at"):
             if submitted and started:
                 for name in {WHOLE_CLUSTER, queue}:

@@ -1,4 +1,4 @@
-"""What the pages with charts share."""
+"""Serves what the enlarged view of a chart needs: the chart's data, and the Plotly library."""
 
 import gzip
 from collections.abc import Iterable
@@ -15,8 +15,8 @@ from jobs.usage.charts.chart import Chart
 from scheduler.model.errors import NotFound
 
 
-def one_chart(request: HttpRequest, charts: Iterable[Chart], of: str) -> HttpResponse:
-    """The chart that `?chart=` names: as JSON for the enlarged view, or with `&csv` as a file."""
+def chart_response(request: HttpRequest, charts: Iterable[Chart], of: str) -> HttpResponse:
+    """Return the chart that `?chart` names, as JSON or with `&csv` as a CSV file."""
     chart = next((each for each in charts if each.id == request.GET["chart"]), None)
     if chart is None:
         raise NotFound("There are no figures for that graph.")
@@ -30,7 +30,7 @@ def one_chart(request: HttpRequest, charts: Iterable[Chart], of: str) -> HttpRes
 @cache_control(private=True, no_cache=True)
 @etag(lambda request: distribution("plotly").version)
 def chart_library(request: HttpRequest) -> HttpResponse:
-    """Every browser takes gzip."""
+    """Serve Plotly's script, always compressed, since every browser accepts gzip."""
     headers = {"Content-Encoding": "gzip", "Content-Type": "text/javascript; charset=utf-8"}
     return HttpResponse(_compressed_library(), headers=headers)
 

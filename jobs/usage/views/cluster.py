@@ -1,4 +1,4 @@
-"""One cluster: its use now and over time, and a map of its nodes."""
+"""A cluster's page: its usage now and over time, and a map of its nodes."""
 
 from collections import defaultdict
 
@@ -14,7 +14,7 @@ from jobs.pages.responses import UserRequest, page_or_fragment
 from jobs.usage.charts import cluster_charts, gauges, node_map
 from jobs.usage.models import Kind, SamplingStatus
 from jobs.usage.samples import latest, storage
-from jobs.usage.views.chart_data import one_chart
+from jobs.usage.views.chart_data import chart_response
 from jobs.usage.views.time_range import chosen_range
 from scheduler.notation import hostlists
 
@@ -22,28 +22,34 @@ CURRENT_SECONDS = 600
 
 
 def overview(request: UserRequest, cluster_id: str) -> HttpResponse:
+    """Show the cluster's page, or with `?chart` the data of one of its charts."""
     viewer, cluster = Viewer(request.user), registry.get(cluster_id, request.user)
     shown = viewer.visibility_on(cluster)
-    span, queue = chosen_range(request, "day"), request.GET.get("queue", "")
-    series = storage.read(cluster.id, Kind.TOTALS, queue, span.start, span.end)
+    time_range, queue = chosen_range(request, "day"), request.GET.get("queue", "")
+    series = storage.read(cluster.id, Kind.TOTALS, queue, time_range.start, time_range.end)
     subject = f"queue {queue}" if queue else "whole cluster"
-    drawn = (series.coarsened(span.step), span.start, span.end, subject)
+    chart_arguments = (
+        series.downsampled(time_range.step),
+        time_range.start,
+        time_range.end,
+        subject,
+    )
     charts = [
-        *(cluster_charts.of_resources(*drawn) if shown.shows_nodes else ()),
-        *(cluster_charts.of_queue(*drawn) if shown.shows_everyone else ()),
+        *(cluster_charts.resource_charts(*chart_arguments) if shown.shows_nodes else ()),
+        *(cluster_charts.queue_charts(*chart_arguments) if shown.shows_everyone else ()),
     ]
     if "chart" in request.GET:
-        return one_chart(request, charts, of=cluster.title)
+        return chart_response(request, charts, of=cluster.title)
 
-    everywhere = list(shown.nodes)
-    nodes = [node for node in everywhere if not queue or queue in node.queues]
+    all_nodes = list(shown.nodes)
+    nodes = [node for node in all_nodes if not queue or queue in node.queues]
     nodes.sort(key=lambda node: (len(node.name), node.name))
-    used = latest.read(cluster.id, [node.name for node in nodes], span.end)
+    used = latest.read(cluster.id, [node.name for node in nodes], time_range.end)
     sees_details = shown.shows_everyone
     colouring = request.GET.get("colour", "")
     colouring = colouring if sees_details and colouring in node_map.COLOURINGS else "state"
     address = reverse("usage:cluster", args=[cluster.id]) + "nodes/" if sees_details else None
-    is_current = len(series) and span.end - series.times[-1] < CURRENT_SECONDS
+    is_current = len(series) and time_range.end - series.times[-1] < CURRENT_SECONDS
     sees_report = viewer.is_admin or not settings.SITE
     problem = SamplingStatus.objects.filter(cluster=cluster.id).values_list("problem", flat=True)
     healths = data_age.watch([cluster], viewer.statuses)
@@ -55,9 +61,9 @@ def overview(request: UserRequest, cluster_id: str) -> HttpResponse:
         "shown": shown,
         "outlook": outlook,
         "rooms": [each for each in rooms if queue in ("", each.queue)],
-        "range": span,
+        "range": time_range,
         "queue": queue,
-        "queues": sorted({queue, *(name for node in everywhere for name in node.queues)} - {""}),
+        "queues": sorted({queue, *(name for node in all_nodes for name in node.queues)} - {""}),
         "gauges": gauges.of_resources(series) if is_current and shown.shows_nodes else [],
         "is_reported": used.is_reported,
         "charts": charts,
@@ -73,7 +79,7 @@ def overview(request: UserRequest, cluster_id: str) -> HttpResponse:
 
 
 def _outages(nodes: list[Node]) -> list[tuple[str, str, str]]:
-    """The folded names, the state and the reason."""
+    """Return the nodes that are out of service as a hostlist for each state and reason."""
     groups = defaultdict(list)
     for node in nodes:
         if node.state in node_map.OUT_OF_SERVICE:

@@ -1,4 +1,4 @@
-"""A job's graphs, as a fragment that Active Jobs and My Jobs embed."""
+"""A job's charts, as a fragment that Active Jobs and My Jobs embed."""
 
 from django.core.paginator import Paginator
 from django.http import HttpResponse
@@ -12,7 +12,7 @@ from jobs.usage.charts import job_charts
 from jobs.usage.models import SamplingStatus
 from jobs.usage.reports import advice, job_usage, monitoring
 from jobs.usage.samples import sampling
-from jobs.usage.views.chart_data import one_chart
+from jobs.usage.views.chart_data import chart_response
 from scheduler.model.errors import NotFound
 
 NODES_ON_PAGE = 8
@@ -20,8 +20,12 @@ NODES_IN_BRIEF = 4
 LATE_SAMPLES_SECONDS = 180
 
 
-def graphs(request: UserRequest, key: int) -> HttpResponse:
-    """`?brief` is for a row of a table. `?fit` is for a form that copies the job."""
+def charts(request: UserRequest, key: int) -> HttpResponse:
+    """Show a job's charts, or with `?chart` the data of one of them.
+
+    `?brief` shows fewer, for a row of a table. `?fit` adds the fields of a form that copies the job
+    with fitted requests.
+    """
     viewer = Viewer(request.user)
     if (entry := viewer.visible().filter(key=key).first()) is None:
         raise NotFound("Jobdeck has not seen that job.")
@@ -32,35 +36,36 @@ def graphs(request: UserRequest, key: int) -> HttpResponse:
     usage = job_usage.read(entry, cluster)
     if "chart" in request.GET:
         node = request.GET["chart"].partition(":")[2]
-        found = job_charts.of_jobs_node(usage, node) if node else job_charts.of_whole_job(usage)
-        return one_chart(request, found, of=f"job {entry.scheduler_id}, {node or 'all nodes'}")
+        found = job_charts.for_node(usage, node) if node else job_charts.for_whole_job(usage)
+        return chart_response(request, found, of=f"job {entry.scheduler_id}, {node or 'all nodes'}")
 
     is_brief, is_fitted = "brief" in request.GET, "fit" in request.GET
-    # The pager would carry it into the page's address, and from there to another run.
+    # `fit` is removed, or the pager would carry it into the page's URL and on to another run.
     query = request.GET.copy()
     query.pop("fit", None)
     request.GET = query  # type: ignore[assignment]
-    pages = Paginator(usage.oddest_first, NODES_IN_BRIEF if is_brief else NODES_ON_PAGE)
+    pages = Paginator(usage.outliers_first, NODES_IN_BRIEF if is_brief else NODES_ON_PAGE)
     page = pages.get_page(request.GET.get("page"))
     is_growing = (
         entry.is_active
         or (timezone.now() - entry.changed_at).total_seconds() < LATE_SAMPLES_SECONDS
     )
-    is_hindered = entry.is_running and viewer.owns(entry) and not len(usage.share)
+    lacks_own_samples = entry.is_running and viewer.owns(entry) and not len(usage.share)
     context = {
         "entry": entry,
         "usage": usage,
         "is_brief": is_brief,
-        "problem": usage.problem or (_hindrance(viewer, cluster) if is_hindered else ""),
-        "verdicts": advice.verdicts(usage),
+        "problem": usage.problem
+        or (_sampling_problem(viewer, cluster) if lacks_own_samples else ""),
+        "assessments": advice.assessments(usage),
         "comparisons": advice.comparisons(usage),
-        "fit": advice.fit(usage) if is_fitted else None,
-        "summary": list(job_charts.of_whole_job(usage)),
+        "fit": advice.fitted_requests(usage) if is_fitted else None,
+        "summary": list(job_charts.for_whole_job(usage)),
         "page": page,
         "nodes": [
             (
                 node,
-                job_charts.of_jobs_node(usage, node),
+                job_charts.for_node(usage, node),
                 monitoring.links(cluster, node, usage.start, usage.end),
             )
             for node in page
@@ -72,8 +77,11 @@ def graphs(request: UserRequest, key: int) -> HttpResponse:
     return render(request, "usage/job.html", context)
 
 
-def _hindrance(viewer: Viewer, cluster: Cluster) -> str:
-    """The source's own words may name other people and their jobs."""
+def _sampling_problem(viewer: Viewer, cluster: Cluster) -> str:
+    """Return the problem that the cluster's sampling has, if any.
+
+    The source's own words may name other people and their jobs, so not every user is shown them.
+    """
     found = SamplingStatus.objects.filter(cluster=cluster.id).values_list("problem", flat=True)
     problem = found.first() or ""
     if problem and not viewer.sees_everyone_on(cluster):

@@ -10,7 +10,7 @@ RANGES = {"hour": 3600, "day": 86400, "week": 7 * 86400, "month": 30 * 86400, "y
 
 
 @dataclass(frozen=True)
-class Range:
+class TimeRange:
     name: str
     start: float
     end: float
@@ -18,10 +18,12 @@ class Range:
 
     @property
     def step(self) -> float:
+        """Return the seconds between the points of a chart of this range."""
         return (self.end - self.start) / POINTS
 
 
-def chosen_range(request: HttpRequest, default: str) -> Range:
+def chosen_range(request: HttpRequest, default: str) -> TimeRange:
+    """Return the range that `?range` names, or else the default one. It ends now."""
     name = request.GET.get("range", "")
     name, now = name if name in RANGES else default, time.time()
-    return Range(name, now - RANGES[name], now)
+    return TimeRange(name, now - RANGES[name], now)

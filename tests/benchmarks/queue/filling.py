@@ -63,5 +63,5 @@ with connection.cursor() as cursor:
     if connection.vendor == "postgresql":
         cursor.execute("VACUUM ANALYZE")  # as it would have by itself, in the months that this took
 last = QueueEntry.objects.latest("key").key
-entry_counts.mark_keys([("oakley", key) for key in [*range(first[0].key, last, 1000), last]])
-entry_counts.take("oakley")
+entry_counts.mark_keys_stale([("oakley", key) for key in [*range(first[0].key, last, 1000), last]])
+entry_counts.recount_stale("oakley")

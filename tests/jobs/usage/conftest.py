@@ -58,9 +58,9 @@ class Oakley:
     def age(self, days=0):
         """Do the upkeep that will have been done by then."""
         then = self.now + 3600 + days * 86400
-        while retention.fold("oakley", then):
+        while retention.compact("oakley", then):
             pass
-        retention.roll_up("oakley", then)
+        retention.downsample("oakley", then)
         retention.expire(then)
 
     def usage(self, job_id):

@@ -47,17 +47,17 @@ def test_fewer_points_keep_the_peak_and_the_average(values, points):
 @pytest.mark.parametrize("nonsense", [-1, math.nan, math.inf, 1e300])
 def test_nonsense_is_a_gap(nonsense):
     assert cores(series_of([2, nonsense, 4])) == [2, None, 4]
-    assert cores(series_of([2, nonsense, 4]).coarsened(180)) == [3]
+    assert cores(series_of([2, nonsense, 4]).downsampled(180)) == [3]
 
 
 def test_unmeasured_time_breaks_the_line_before_and_after_coarsening():
     whole = series_of([1] * 100)
     holed = Series.joined([whole.between(3600, 6000), whole.between(0, 1200)])
-    for series in (holed, holed.coarsened(600)):
+    for series in (holed, holed.downsampled(600)):
         times, values = series.with_gaps(series.means("cpu_cores")[:, 0])
         [gap] = times[np.isnan(values)]
         assert 1200 < gap < 3660
-    assert not np.isnan(whole.coarsened(600).with_gaps(np.ones(10))[1]).any()
+    assert not np.isnan(whole.downsampled(600).with_gaps(np.ones(10))[1]).any()
 
 
 def test_series_with_different_nodes_are_joined_by_name():

@@ -11,10 +11,10 @@ from django.views.decorators.http import require_http_methods
 from jobs.active.access.viewer import Viewer
 from jobs.active.actions import selection
 from jobs.active.actions.selection import Selection
-from jobs.active.entries.array_tasks import Part
+from jobs.active.entries.array_tasks import EntryPart
 from jobs.active.views import control_dialog
-from jobs.active.views.control_dialog import Way
-from jobs.active.views.parameters import Place, read
+from jobs.active.views.control_dialog import SelectionMethod
+from jobs.active.views.parameters import PageParameters, parse_query
 from jobs.composer import selectors
 from jobs.composer.models import ACTIVE_STATES, Job, Run
 from jobs.composer.runs import stopping
@@ -23,34 +23,34 @@ from scheduler.model.errors import Refused
 
 
 @require_http_methods(["GET", "POST"])
-@control_dialog.declare_confirmed_order
+@control_dialog.audit_confirmation
 def from_list(request: UserRequest) -> HttpResponse:
-    viewer, ticked = Viewer(request.user), read(request, Place).ticked
+    viewer, ticked = Viewer(request.user), parse_query(request, PageParameters).ticked
     words, state = request.GET.get("q", ""), request.GET.get("state", "")
     jobs = selectors.jobs_of(request.user)
     ways = {}
     if ticked:
         some = jobs.filter(pk__in=ticked)
-        ways["ticked"] = _way(f"The {len(ticked)} ticked", some, viewer, is_by_hand=True)
+        ways["ticked"] = _way(f"The {len(ticked)} ticked", some, viewer, is_explicit=True)
     if words or state:
         matching = selectors.search(request.user, words, state)
         ways["matching"] = _way("All that match the search", matching, viewer, state=state)
-    ways["mine"] = Way(
+    ways["mine"] = SelectionMethod(
         "All your jobs, also from a shell",
-        partial(control_dialog.all_mine, viewer),
+        partial(control_dialog.all_own_jobs, viewer),
         unlisted=partial(_unlisted, jobs),
     )
     return control_dialog.dialog(request, viewer, ways, partial(_stop_runs, jobs))
 
 
 def _way(
-    label: str, jobs: QuerySet[Job], viewer: Viewer, is_by_hand: bool = False, state: str = ""
-) -> Way:
+    label: str, jobs: QuerySet[Job], viewer: Viewer, is_explicit: bool = False, state: str = ""
+) -> SelectionMethod:
     def choose() -> Selection:
         keys = filter(None, _active_runs(jobs).values_list("entry_key", flat=True))
-        return Selection(list(map(Part, selection.by_keys(keys, viewer).values())))
+        return Selection(list(map(EntryPart, selection.by_keys(keys, viewer).values())))
 
-    return Way(label, choose, is_by_hand, state, partial(_unlisted, jobs))
+    return SelectionMethod(label, choose, is_explicit, state, partial(_unlisted, jobs))
 
 
 def _active_runs(jobs: QuerySet[Job]) -> QuerySet[Run]:

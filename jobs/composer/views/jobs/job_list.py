@@ -27,7 +27,7 @@ def job_list(request: UserRequest) -> HttpResponse:
             ("active", "Queued or running"),
             *((s, look.label) for s, look in LOOKS.items()),
         ],
-        "controls": lambda: control_dialog.offered(Viewer(request.user)),
+        "controls": lambda: control_dialog.offered_controls(Viewer(request.user)),
         "healths": data_age.watch(
             each for each in registry.usable_by(request.user) if each.id in in_use
         ),

@@ -218,7 +218,7 @@ def _spool(request: UserRequest, source: Source) -> Spool | None:
         return None
     task = next((each for each in tasks if each.scheduler_id == request.GET.get("task")), tasks[0])
     viewer = Viewer(request.user)
-    asked = {each: topics.about(task, topics.SPOOLED[each], viewer) for each in Stream}
+    asked = {each: topics.ask_about_job(task, topics.SPOOLED[each], viewer) for each in Stream}
     texts = {stream: each.value for stream, each in asked.items() if each.value}
     return Spool(task, tasks, texts, asked[Stream.OUTPUT].problem)
 

@@ -173,7 +173,7 @@ def test_confirming_before_the_preview_has_caught_up_does_nothing(deck):
 
 
 def test_long_preview_says_how_many_more_there_are_and_can_name_them(deck, monkeypatch):
-    monkeypatch.setattr(control_dialog, "NAMED_AT_FIRST", 2)
+    monkeypatch.setattr(control_dialog, "MAX_LISTED_JOBS", 2)
     first = deck.htmx.get(GENERAL)
     assert "Also list the other 3, which will be stopped too" in words(first)
     everything = deck.htmx.post(GENERAL, {"name_all": "on"})

@@ -14,7 +14,7 @@ from jobs.active.entries import entry_counts
 from jobs.active.lists.columns import COLUMNS
 from jobs.active.lists.filters import Filters
 from jobs.active.lists.matching import Matching
-from jobs.active.lists.paging import Rows
+from jobs.active.lists.paging import PagedRows
 from jobs.active.views import table_rows
 from jobs.composer.models import Job
 from portal.workers import tasks
@@ -27,7 +27,7 @@ STATES = ["queued", "held", "running", "completed", "failed"]
 def test_counts_and_pages_agree_with_a_plain_query_through_any_change(
     deck, oakley, ruby, monkeypatch, later, settings
 ):
-    monkeypatch.setattr(entry_counts, "BLOCK", 7)
+    monkeypatch.setattr(entry_counts, "BLOCK_SIZE", 7)
     settings.HISTORY_DAYS = 1
     chance, viewer = random.Random(7), Viewer(deck.user)
     ids = [
@@ -65,7 +65,7 @@ def test_counts_and_pages_agree_with_a_plain_query_through_any_change(
                 fold=True,
             )
             matching = Matching(filters, viewer, active=active)
-            plain, matches = list(matching.rows()), Rows(matching)
+            plain, matches = list(matching.rows()), PagedRows(matching)
             paged = [
                 each
                 for at in range(0, len(matches), 3)

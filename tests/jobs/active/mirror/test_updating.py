@@ -255,7 +255,7 @@ def test_poll_that_dies_while_writing_leaves_no_job_running_for_ever(deck, oakle
     deck.poll()
     oakley.queue = [job(1, user="cy")]
     with monkeypatch.context() as patch:
-        patch.setattr(departures, "note", lambda *arguments: 1 / 0)
+        patch.setattr(departures, "handle_missing", lambda *arguments: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             deck.poll()
 

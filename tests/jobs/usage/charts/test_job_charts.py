@@ -13,9 +13,9 @@ BUSY = {"cpu_cores": 15.5, "memory_bytes": 4 * GIB}
 THREE = "node[01-03]"
 
 
-def verdicts(oakley, entry):
+def assessments(oakley, entry):
     page = oakley.deck.browser.get(f"/usage/{entry.key}/").content.decode()
-    listed = re.search(r'<ul class="verdicts".*?</ul>', page, re.DOTALL)
+    listed = re.search(r'<ul class="assessments".*?</ul>', page, re.DOTALL)
     return [each.strip() for each in re.findall(r"</svg>([^<]*)</li>", listed[0])] if listed else []
 
 
@@ -36,14 +36,14 @@ def verdicts(oakley, entry):
 def test_verdict_from_the_jobs_own_share(oakley, facts, figures, said):
     entry = oakley.job(7, end=0, **facts)
     oakley.measure(60, 0, {"node01": figures}, job=7)
-    assert verdicts(oakley, entry) == said
+    assert assessments(oakley, entry) == said
 
 
 def test_whole_nodes_prove_only_that_little_was_used(oakley):
     quiet, crowded = oakley.job(7, "node01"), oakley.job(8, "node02", cpus=2)
     oakley.measure(60, 0, {"node01": {"cpu_cores": 1}, "node02": BUSY | {"memory_bytes": 60 * GIB}})
-    assert verdicts(oakley, quiet) == ["Used at most 1 of 16 cores."]
-    assert verdicts(oakley, crowded) == []
+    assert assessments(oakley, quiet) == ["Used at most 1 of 16 cores."]
+    assert assessments(oakley, crowded) == []
     assert "CPU whole node" in oakley.says(crowded)
 
 
@@ -51,7 +51,7 @@ def test_no_verdict_from_too_little(oakley):
     briefly_seen, half_seen = oakley.job(7), oakley.job(8, "node[02-03]")
     oakley.measure(10, 0, {"node01": {"cpu_cores": 1}}, job=7)
     oakley.measure(60, 0, {"node02": {"cpu_cores": 1}}, job=8)
-    assert verdicts(oakley, briefly_seen) == verdicts(oakley, half_seen) == []
+    assert assessments(oakley, briefly_seen) == assessments(oakley, half_seen) == []
     assert "node03 No figures yet" in oakley.says(half_seen)
 
 
@@ -60,7 +60,7 @@ def test_idle_node_is_named_and_comes_first_among_500(oakley):
     figures = {f"node{number:03}": BUSY for number in range(1, 501)}
     figures |= {"node333": BUSY | {"cpu_cores": 0}, "node444": BUSY | {"memory_bytes": 6 * GIB}}
     oakley.measure(60, 0, figures, job=7, every=5)
-    assert "node333 was idle while the others were busy." in verdicts(oakley, entry)
+    assert "node333 was idle while the others were busy." in assessments(oakley, entry)
     page = oakley.says(entry)
     assert "All 500 nodes CPU per node this job" in page
     shown = re.findall(r"(node\d+) CPU", page)
@@ -150,7 +150,7 @@ def test_figures_by_node_and_then_a_total_make_one_curve(oakley):
     oakley.measure(20, 0, {"": {"cpu_cores": 32, "memory_bytes": 15 * GIB}}, job=7)
     chart = oakley.deck.browser.get(f"/usage/{entry.key}/?chart=total_cpu_cores:").json()
     assert chart["lines"][0]["values"] == [2] * 40 + [32] * 20
-    assert verdicts(oakley, entry) == ["Used 12 of 32 cores.", "Peaked at 94% of its memory."]
+    assert assessments(oakley, entry) == ["Used 12 of 32 cores.", "Peaked at 94% of its memory."]
     assert list(fit_of(oakley, entry)) == ["time_limit_seconds"]
 
 
@@ -177,7 +177,7 @@ def test_schedulers_figures_judge_only_the_cores_of_a_long_job(oakley):
     long, short = oakley.job(7, end=0), oakley.job(8, start=12, end=0)
     idle = {"cpu_cores": 1, "memory_bytes": GIB / 8}
     oakley.measure(60, 0, {"node01": idle}, every=3, kind=Kind.REPORTED)
-    assert (verdicts(oakley, long), verdicts(oakley, short)) == (
+    assert (assessments(oakley, long), assessments(oakley, short)) == (
         ["Used at most 1 of 16 cores."],
         [],
     )
@@ -186,7 +186,7 @@ def test_schedulers_figures_judge_only_the_cores_of_a_long_job(oakley):
 def test_suspended_job_is_not_called_idle(oakley):
     entry = oakley.job(7, state="suspended")
     oakley.measure(60, 0, {"node01": {"cpu_cores": 0}})
-    assert verdicts(oakley, entry) == []
+    assert assessments(oakley, entry) == []
 
 
 def test_pager_does_not_carry_the_wish_for_a_fit_to_other_runs(oakley):

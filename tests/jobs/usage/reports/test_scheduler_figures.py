@@ -35,7 +35,7 @@ def core_seconds(deck, job_id, cluster="oakley"):
     """By the report, once other tests' jobs are left out."""
     QueueEntry.with_batches.exclude(submission_id=job_id).delete()
     now = timezone.now()
-    shares = cluster_report.use_by(cluster, "user", now - timedelta(days=1), now)
+    shares = cluster_report.usage_by(cluster, "user", now - timedelta(days=1), now)
     assert [each.jobs for each in shares] in ([], [1])
     return round(3600 * sum(each.core_hours for each in shares))
 

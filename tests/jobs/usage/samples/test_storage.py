@@ -66,7 +66,7 @@ def test_fold_that_was_cut_short_adds_nothing_twice(oakley, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(History.objects, "bulk_create", lambda rows: 1 / 0)
         with pytest.raises(ZeroDivisionError):
-            retention.fold("oakley", oakley.now)
+            retention.compact("oakley", oakley.now)
     assert Curve.objects.exists()
     assert oakley.usage(7) == fresh
     oakley.age()

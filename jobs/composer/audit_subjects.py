@@ -28,12 +28,12 @@ def of_new_job(job: Job) -> Subject:
     return replace(of_job(job), scheduler_id=entry.scheduler_id if entry else "")
 
 
-def waiting(job: Job, work: Work) -> Subject:
+def of_pending_work(job: Job, work: Work) -> Subject:
     return replace(of_job(job), work=work, outcome=Outcome.WAITING)
 
 
 def of_run(run: Run, kind: Kind) -> Subject:
-    subject = waiting(run.job, Work(kind, run.pk))
+    subject = of_pending_work(run.job, Work(kind, run.pk))
     return replace(subject, cluster=run.cluster, scheduler_id=run.scheduler_id)
 
 
@@ -69,13 +69,13 @@ def _describe_file(request: HttpRequest, arguments: Mapping[str, Any]) -> None:
     auditing.about(detail=arguments.get("path") or request.GET.get("path", ""))
 
 
-def changed(before: Job, after: Job) -> None:
+def record_change(before: Job, after: Job) -> None:
     """Say that a job has been changed, in such a way that both its names find it."""
     detail = f"Renamed from “{before.name}”" if before.name != after.name else ""
     auditing.done(of_job(after), detail=detail)
 
 
-def without_values(reason: str, run: Run) -> str:
+def redact_refusal(reason: str, run: Run) -> str:
     """Blank the words that a refusal quotes from the run's directives and options."""
     lines = run.script_text.splitlines()
     if run.script_text.startswith("#!"):  # else it is a submit file, which is all directives
@@ -85,9 +85,9 @@ def without_values(reason: str, run: Run) -> str:
     given |= {word.partition("=")[2] for word in given}
     given |= {part for word in given for part in re.split("[=:]", word)[1:]}
 
-    def blanked(found: re.Match[str]) -> str:
+    def redact(found: re.Match[str]) -> str:
         word = found[0].rstrip(".:")
         is_quoted = word and not given.isdisjoint({found[0], word, word.partition("=")[2] or word})
         return f"…{found[0][len(word) :]}" if is_quoted else found[0]
 
-    return _WORD.sub(blanked, reason)
+    return _WORD.sub(redact, reason)

@@ -13,8 +13,8 @@ from jobs.active.models import Action, QueueEntry
 from jobs.clusters.config import registry
 from jobs.composer.ondemand import models as ondemand_models  # noqa: F401
 from jobs.composer.parameters import declarations
-from jobs.composer.parameters.answers import Answers
 from jobs.composer.parameters.declarations import Parameter
+from jobs.composer.parameters.form_values import FormValues
 from jobs.pages import names, states
 from jobs.pages.states import Progress
 from jobs.pages.trees import CONDITIONS
@@ -176,7 +176,7 @@ class JobForm(models.Model):
 
     @property
     def is_swept(self) -> bool:
-        return bool(Answers(self.parameters, self.typed, why_no_sweep="").swept)
+        return bool(FormValues(self.parameters, self.typed, why_no_sweep="").swept)
 
 
 class Prerequisite(models.Model):
@@ -399,7 +399,7 @@ class SharedFolder(models.Model):
         return f"{self.path} on {registry.title_of(self.cluster)}"
 
     @property
-    def shelf_id(self) -> str:
+    def source_id(self) -> str:
         return f"{self.cluster}~{self.pk}"
 
 

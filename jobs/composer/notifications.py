@@ -31,7 +31,7 @@ KEPT_FOR = timedelta(days=7)  # from the job's end
 
 
 @dataclass(frozen=True)
-class Ending:
+class Notification:
     title: str
     text: str
     address: str
@@ -51,7 +51,7 @@ def watch_job(job: Job, is_wanted: bool) -> None:
 
 def watch_entry(user: User, entry: QueueEntry, is_wanted: bool) -> None:
     """A task stands for its whole array."""
-    if run := selectors.run_behind(user, entry.key):
+    if run := selectors.run_of_entry(user, entry.key):
         watch_job(run.job, is_wanted)
     elif not is_wanted:
         Watch.objects.filter(user=user, entry=entry.batch or entry).delete()
@@ -67,18 +67,18 @@ def is_watched(user: User, entry: QueueEntry, run: Run | None) -> bool:
     return Watch.objects.filter(user=user, entry=entry.batch_id or entry.key).exists()
 
 
-def unshown(user: User) -> QuerySet[Watch]:
+def not_yet_shown(user: User) -> QuerySet[Watch]:
     return Watch.objects.filter(user=user, shown_at=None)
 
 
-def take_for_browser(user: User) -> Iterator[Ending]:
+def take_for_browser(user: User) -> Iterator[Notification]:
     """Of several tabs, only one gets each."""
-    for watch in unshown(user).filter(HAS_ENDED).order_by("pk")[:20]:
-        if unshown(user).filter(pk=watch.pk).update(shown_at=timezone.now()):
-            yield _ending(watch)
+    for watch in not_yet_shown(user).filter(HAS_ENDED).order_by("pk")[:20]:
+        if not_yet_shown(user).filter(pk=watch.pk).update(shown_at=timezone.now()):
+            yield _notification_for(watch)
 
 
-def address_of(user: User) -> str:
+def email_address_of(user: User) -> str:
     """An account from a directory service may be named by an address already."""
     name = user.username
     address = name if "@" in name else f"{name}@{settings.MAIL_DOMAIN}"
@@ -89,29 +89,36 @@ def address_of(user: User) -> str:
     return address if settings.MAIL_DOMAIN else ""
 
 
-def unmailed() -> QuerySet[Watch]:
+def due_for_mail() -> QuerySet[Watch]:
     is_due = Q(mail_after=None) | Q(mail_after__lt=timezone.now())
     found = Watch.objects.filter(HAS_ENDED, is_due, is_mailed=False, user__is_active=True)
     return found if settings.MAIL_DOMAIN else found.none()
 
 
 def send_mails() -> None:
-    for watch in unmailed().select_related("user").order_by("pk"):
+    for watch in due_for_mail().select_related("user").order_by("pk"):
         # Claimed before it is sent: a worker that dies loses one message, and repeats none.
         row = Watch.objects.filter(pk=watch.pk)
         if not row.filter(is_mailed=False, mail_after=watch.mail_after).update(is_mailed=True):
             continue
-        if not address_of(watch.user):
+        if not email_address_of(watch.user):
             logger.warning("No e-mail address can be made of the name %r", watch.user.username)
             continue
-        ending = _ending(watch)
+        notification = _notification_for(watch)
         origin = settings.SITE.origin if settings.SITE else ""
         prefix = settings.SITE.prefix if settings.SITE else ""
-        link = f"{origin}{prefix}{ending.address.removeprefix(prefix)}"
+        link = f"{origin}{prefix}{notification.address.removeprefix(prefix)}"
         try:
-            send_mail(ending.title, f"{ending.text}\n\n{link}\n", None, [address_of(watch.user)])
+            send_mail(
+                notification.title,
+                f"{notification.text}\n\n{link}\n",
+                None,
+                [email_address_of(watch.user)],
+            )
         except OSError as problem:
-            logger.warning("No e-mail could be sent to %s: %s", address_of(watch.user), problem)
+            logger.warning(
+                "No e-mail could be sent to %s: %s", email_address_of(watch.user), problem
+            )
             row.update(is_mailed=False, mail_after=timezone.now() + RETRY_MAIL_AFTER)
 
 
@@ -121,7 +128,7 @@ def forget_old() -> None:
     Watch.objects.filter(HAS_ENDED, is_old).delete()
 
 
-def _ending(watch: Watch) -> Ending:
+def _notification_for(watch: Watch) -> Notification:
     job = watch.run or watch.entry
     assert job
     entry = watch.entry
@@ -136,7 +143,7 @@ def _ending(watch: Watch) -> Ending:
     elif entry and (explanation := reasons.explain(entry)):
         sentences += [explanation.sentence, explanation.advice]
     name = "".join(each if each.isprintable() else " " for each in job.name[:80])
-    return Ending(
+    return Notification(
         title=f"{name}: {whole.state_label.replace(':', ',')}",
         text=" ".join(sentences),
         address=(job.job if isinstance(job, Run) else job).get_absolute_url(),

@@ -29,7 +29,7 @@ def get_run(user: User, job_id: int, number: int) -> Run:
     raise NotFound(f"This job has no run {number}.")
 
 
-def run_behind(user: User, entry_key: int) -> Run | None:
+def run_of_entry(user: User, entry_key: int) -> Run | None:
     """The user's run that a queue entry came from, if it was submitted in My Jobs."""
     if (entry := QueueEntry.with_batches.filter(key=entry_key).first()) is None:
         return None

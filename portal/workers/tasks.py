@@ -78,7 +78,7 @@ def sweep() -> None:
     importing.resume_stalled()
     leftovers.sweep()
     audit.settle_finished_work()
-    if notifications.unmailed().exists():
+    if notifications.due_for_mail().exists():
         enqueue("jobs.composer.tasks.send_mails")
 
 
@@ -91,6 +91,6 @@ def tidy() -> None:
     throttling.forget_old()
     answering.forget_old()
     notifications.forget_old()
-    attempts.keep_outcomes()
+    attempts.store_outcomes()
     retention.forget_old()
     following.forget_dropped_entries()

@@ -37,7 +37,7 @@ document.addEventListener("htmx:beforeOnLoad", async (event) => {
   event.preventDefault();
 
   // The job has been made, and a second click would make another.
-  const rest = document.querySelectorAll("#shelves, form.card > :not(#upload)");
+  const rest = document.querySelectorAll("#template-list, form.card > :not(#upload)");
   for (const part of rest) part.inert = true;
   const sending = sendAll(items, (path) => `${files}raw/?${new URLSearchParams({ path })}`);
   form.querySelector("#upload").scrollIntoView({ block: "nearest" });

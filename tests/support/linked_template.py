@@ -20,22 +20,22 @@ LINKS = {
 }
 
 
-def make_template(shelf):
-    """`shelf` gets the template `linked`, and the folder `common` that it draws on."""
+def make_template(source):
+    """`source` gets the template `linked`, and the folder `common` that it draws on."""
     for name, text in {
         "common/s.sh": SCRIPT,
         "common/data/table": "shared\n",
         "common/units": "kelvin\n",
         "linked/sub/own": "own\n",
     }.items():
-        (shelf / name).parent.mkdir(parents=True, exist_ok=True)
-        (shelf / name).write_text(text)
-    (shelf / "common/s.sh").chmod(0o755)
-    (shelf / "common/data/units").symlink_to("../units")
-    (shelf / "common/data/again").symlink_to("../data")
+        (source / name).parent.mkdir(parents=True, exist_ok=True)
+        (source / name).write_text(text)
+    (source / "common/s.sh").chmod(0o755)
+    (source / "common/data/units").symlink_to("../units")
+    (source / "common/data/again").symlink_to("../data")
     for name, target in LINKS.items():
-        (shelf / "linked" / name).symlink_to(target)
-    return shelf / "linked"
+        (source / "linked" / name).symlink_to(target)
+    return source / "linked"
 
 
 def assert_whole(copy):

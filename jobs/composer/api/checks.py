@@ -88,12 +88,12 @@ class TrialOut(AnswerOut):
 
 @router.get("jobs/{int:id}/dry-run", response=TrialOut, tags=["jobs"])
 def get_dry_run(request: UserRequest, id: int) -> Any:
-    answer = dry_run.dry_run(selectors.get_job(request.user, id))
-    trial = answer.value
+    answer = dry_run.request(selectors.get_job(request.user, id))
+    result = answer.value
     return answer_fields(answer) | {
-        "accepted": trial and trial.is_accepted,
-        "words": trial.words if trial else "",
-        "objections": [each.message for each in trial.objections] if trial else [],
-        "caveat": trial.caveat if trial else "",
-        "estimated_start": trial and trial.estimated_start,
+        "accepted": result and result.is_accepted,
+        "words": result.words if result else "",
+        "objections": [each.message for each in result.objections] if result else [],
+        "caveat": result.caveat if result else "",
+        "estimated_start": result and result.estimated_start,
     }

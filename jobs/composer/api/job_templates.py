@@ -20,11 +20,11 @@ class ParameterOut(Schema):
     label: str
     help: str
     default: str
-    min: float | None = Field(validation_alias="least")
-    max: float | None = Field(validation_alias="most")
+    min: float | None = Field(validation_alias="minimum")
+    max: float | None = Field(validation_alias="maximum")
     choices: list[str]
     optional: bool = Field(validation_alias="is_optional")
-    sweep: bool = Field(validation_alias="sweeps")
+    sweep: bool = Field(validation_alias="can_sweep")
 
 
 class TemplateOut(Schema):

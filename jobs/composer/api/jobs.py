@@ -81,7 +81,9 @@ def change_job(request: UserRequest, id: int, changes: JobChanges) -> Job:
         unsupported_options.refuse_new(job, options, cluster)
     wanted = None
     if changes.starts_after is not None:
-        wanted = [(After(each.after), _earlier(each, request)) for each in changes.starts_after]
+        wanted = [
+            (After(each.after), _find_earlier_job(each, request)) for each in changes.starts_after
+        ]
     change = editing.Change(
         name=changes.name,
         script=changes.script,
@@ -91,11 +93,11 @@ def change_job(request: UserRequest, id: int, changes: JobChanges) -> Job:
         notifies=changes.notifies,
     )
     editing.update(job, change)
-    audit_subjects.changed(job, change.applied_to(job))
+    audit_subjects.record_change(job, change.applied_to(job))
     return selectors.get_job(request.user, id)
 
 
-def _earlier(named: Prerequisite, request: UserRequest) -> prerequisites.Earlier:
+def _find_earlier_job(named: Prerequisite, request: UserRequest) -> prerequisites.EarlierJob:
     if named.job:
         return selectors.get_job(request.user, named.job)
     entry = lookup.own(Viewer(request.user), named.entry or 0)

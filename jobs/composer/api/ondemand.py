@@ -29,7 +29,7 @@ class ImportOut(Report):
     problem: str
 
 
-def _described(home: OnDemandHome) -> ImportOut:
+def _describe_import(home: OnDemandHome) -> ImportOut:
     return ImportOut(
         **home.report,
         directory=home.directory,
@@ -43,9 +43,9 @@ def _described(home: OnDemandHome) -> ImportOut:
 @auditing.action("Import from OnDemand")
 def start_import(request: UserRequest, id: str, source: ImportSource) -> Any:
     """Bring your jobs and templates from Open OnDemand's Job Composer."""
-    return Status(202, _described(importing.request(request.user, id, source.directory)))
+    return Status(202, _describe_import(importing.request(request.user, id, source.directory)))
 
 
 @router.get("clusters/{id}/ondemand-import", response=ImportOut)
 def get_import(request: UserRequest, id: str) -> Any:
-    return _described(importing.latest(request.user, id))
+    return _describe_import(importing.latest(request.user, id))

@@ -60,14 +60,14 @@ class OutputOut(AnswerOut):
     text: str = Field(description="The last 128 KiB")
 
 
-def _own(request: UserRequest, cluster: str, id: str) -> tuple[Viewer, QueueEntry]:
+def _own_entry(request: UserRequest, cluster: str, id: str) -> tuple[Viewer, QueueEntry]:
     viewer = watching_viewer(request)
     if not viewer.owns(entry := lookup.find(viewer, cluster, id)):
         raise PermissionDenied("That is only for the job's owner.")
     return viewer, entry
 
 
-def _finding(found: Diagnosis, viewer: Viewer) -> tuple[dict[str, Any], Answer[Any]]:
+def _describe_diagnosis(found: Diagnosis, viewer: Viewer) -> tuple[dict[str, Any], Answer[Any]]:
     entry = found.entry
     finding: dict[str, Any] = {
         "id": entry.scheduler_id,
@@ -86,8 +86,8 @@ def _finding(found: Diagnosis, viewer: Viewer) -> tuple[dict[str, Any], Answer[A
     if found.is_waiting or not viewer.owns(entry):
         return finding, found.analysis or Answer(None)
 
-    if more := retrying.more_for(entry, viewer.clusters[entry.cluster]):
-        finding["suggested_options"] = {more.option: more.value}
+    if larger := retrying.larger_request_for(entry, viewer.clusters[entry.cluster]):
+        finding["suggested_options"] = {larger.option: larger.value}
     origin = origins.origin_of(entry, viewer)
     try:
         if origin.value:
@@ -107,7 +107,7 @@ def get_diagnosis(request: UserRequest, cluster: str, id: str) -> Any:
     """Why it waits or has failed. There are no findings for a job that is doing well."""
     viewer = watching_viewer(request)
     diagnoses = diagnosis.diagnose(lookup.find(viewer, cluster, id), viewer)
-    found = [_finding(each, viewer) for each in diagnoses]
+    found = [_describe_diagnosis(each, viewer) for each in diagnoses]
     return answer_fields(*(answer for _, answer in found)) | {
         "findings": [each for each, _ in found]
     }
@@ -115,7 +115,7 @@ def get_diagnosis(request: UserRequest, cluster: str, id: str) -> Any:
 
 @router.get("queue/{cluster}/{id}/script", response=ScriptOut)
 def get_script(request: UserRequest, cluster: str, id: str) -> Any:
-    viewer, entry = _own(request, cluster, id)
+    viewer, entry = _own_entry(request, cluster, id)
     answer = origins.origin_of(entry, viewer)
     origin, files = answer.value, connections.connect(cluster, request.user).files
     return answer_fields(answer) | {
@@ -128,7 +128,7 @@ def get_script(request: UserRequest, cluster: str, id: str) -> Any:
 
 @router.get("queue/{cluster}/{id}/output", response=OutputOut)
 def get_output(request: UserRequest, cluster: str, id: str, stream: Stream = Stream.OUTPUT) -> Any:
-    viewer, entry = _own(request, cluster, id)
+    viewer, entry = _own_entry(request, cluster, id)
     has_spool = Ability.SPOOLED_OUTPUT in viewer.clusters[cluster].adapter_class.abilities
     spooled: Answer[str] = Answer(None)
     if has_spool and entry.is_running and not entry.is_batch:
@@ -144,12 +144,12 @@ def get_output(request: UserRequest, cluster: str, id: str, stream: Stream = Str
 @router.put("queue/{cluster}/{id}/notify", response={204: None})
 @auditing.exempt("It concerns only what the user is told.")
 def watch_entry(request: UserRequest, cluster: str, id: str) -> Any:
-    notifications.watch_entry(request.user, _own(request, cluster, id)[1], True)
+    notifications.watch_entry(request.user, _own_entry(request, cluster, id)[1], True)
     return Status(204, None)
 
 
 @router.delete("queue/{cluster}/{id}/notify", response={204: None})
 @auditing.exempt("It concerns only what the user is told.")
 def unwatch_entry(request: UserRequest, cluster: str, id: str) -> Any:
-    notifications.watch_entry(request.user, _own(request, cluster, id)[1], False)
+    notifications.watch_entry(request.user, _own_entry(request, cluster, id)[1], False)
     return Status(204, None)

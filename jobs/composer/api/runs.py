@@ -9,7 +9,7 @@ from jobs.composer.api.schemas import JobOut
 from jobs.composer.audit_subjects import job_action
 from jobs.composer.chains import dependencies, prerequisites
 from jobs.composer.runs import reruns, stopping, submission
-from jobs.composer.runs.reruns import Which
+from jobs.composer.runs.reruns import TaskFilter
 from jobs.pages.responses import UserRequest
 from scheduler.model.errors import Refused
 
@@ -32,8 +32,8 @@ def submit_job(
     if chain:
         submission.request_submit_chain(dependencies.still_to_run(prerequisites.chain_of(job)))
     elif only_failed or only_unfinished:
-        which = Which.FAILED if only_failed else Which.UNFINISHED
-        reruns.request(job, reruns.numbers_of(job, which))
+        task_filter = TaskFilter.FAILED if only_failed else TaskFilter.UNFINISHED
+        reruns.request(job, reruns.numbers_of(job, task_filter))
     else:
         submission.request_submit(job)
     return Status(202, selectors.get_job(request.user, id))

@@ -15,7 +15,7 @@ from pydantic import (
 from jobs.composer.chains import prerequisites
 from jobs.composer.models import Job, Run
 from jobs.composer.options import fields, unsupported_options
-from jobs.composer.parameters.answers import Typed
+from jobs.composer.parameters.form_values import TypedValues
 from jobs.composer.parameters.numbers import MOST_VALUES
 from scheduler.model.dependencies import After
 from scheduler.model.requests import JobOptions
@@ -35,13 +35,13 @@ class Options(Schema):
     account: Word = ""
     queue: Word = ""
     time_limit_seconds: int | None = Field(None, gt=0, le=fields.LONGEST_SECONDS)
-    nodes: int | None = Field(None, gt=0, le=fields.MOST)
-    cores: int | None = Field(None, gt=0, le=fields.MOST)
+    nodes: int | None = Field(None, gt=0, le=fields.LARGEST_COUNT)
+    cores: int | None = Field(None, gt=0, le=fields.LARGEST_COUNT)
     memory_bytes: int | None = Field(None, gt=0, le=fields.LARGEST_BYTES)
-    gpus: int | None = Field(None, ge=0, le=fields.MOST)
+    gpus: int | None = Field(None, ge=0, le=fields.LARGEST_COUNT)
     array: Annotated[Text, AfterValidator(fields.clean_array)] = ""
     qos: Word = ""
-    priority: int | None = Field(None, ge=-fields.MOST, le=fields.MOST)
+    priority: int | None = Field(None, ge=-fields.LARGEST_COUNT, le=fields.LARGEST_COUNT)
     features: Annotated[str, StringConstraints(max_length=200, pattern=fields.FEATURES)] = ""
     parallel_environment: Word = ""
     disk_bytes: int | None = Field(None, gt=0, le=fields.LARGEST_BYTES)
@@ -65,7 +65,7 @@ class NewJob(Schema):
     )
 
     @property
-    def typed(self) -> Typed:
+    def typed(self) -> TypedValues:
         lists = {name: x if isinstance(x, list) else [x] for name, x in self.values.items()}
         return {name: "\n".join(map(str, each)) for name, each in lists.items()}
 

@@ -27,7 +27,7 @@ class TaskOut(Schema):
 def list_tasks(request: UserRequest, id: int, window: Query[Window]) -> Any:
     """Empty unless the job is a sweep."""
     job = selectors.get_job(request.user, id)
-    sweep = task_table.of(job) if task_table.is_sweep(job) else task_table.Sweep([], {})
+    sweep = task_table.load(job) if task_table.is_sweep(job) else task_table.Sweep([], {})
     page, columns = items(list(sweep.tasks), window), sweep.columns
     written = task_outputs.of_tasks(job, page["items"])
 

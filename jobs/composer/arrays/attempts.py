@@ -15,8 +15,16 @@ from scheduler.model.indices import Indices
 from scheduler.model.states import FINAL_STATES, State
 
 MOST_TASKS = 1_000_000  # an array that names more is known only by its entries
-_READ = ["cluster", "scheduler_id", "submission_id", "is_range", "state", "cause", "exit_code"]
-_READ += ["signal", "started_at", "batch", "indices"]
+_ENTRY_FIELDS = [
+    "cluster",
+    "scheduler_id",
+    "submission_id",
+    "is_range",
+    "state",
+    "cause",
+    "exit_code",
+]
+_ENTRY_FIELDS += ["signal", "started_at", "batch", "indices"]
 
 
 @dataclass(frozen=True)
@@ -56,8 +64,8 @@ def in_run(run: Run) -> dict[int, Attempt]:
         }
     if run.task_counts and len(found) >= sum(run.task_counts.values()):
         return found
-    unnamed = Attempt(_outcome_of_the_unnamed(run, found), run)
-    return dict.fromkeys(numbers, unnamed) | found
+    unlisted = Attempt(_outcome_of_unlisted_tasks(run, found), run)
+    return dict.fromkeys(numbers, unlisted) | found
 
 
 def in_entry(
@@ -65,8 +73,8 @@ def in_entry(
 ) -> dict[int, Attempt]:
     """The tasks that the ids of an array's entries name. `numbers` are those that were sent."""
     cluster = registry.find(whole.cluster)
-    by_place = bool(numbers and cluster and cluster.adapter_class.ids_count_tasks_from_zero)
-    members = whole.tasks.only(*_READ) if whole.is_batch else [whole]
+    by_position = bool(numbers and cluster and cluster.adapter_class.ids_count_tasks_from_zero)
+    members = whole.tasks.only(*_ENTRY_FIELDS) if whole.is_batch else [whole]
     found: dict[int, Attempt] = {}
     # A task's own entry goes last, as a range's id may still have it.
     for entry in sorted(members, key=lambda each: (not each.is_range, each.key)):
@@ -74,8 +82,8 @@ def in_entry(
         named: Iterator[int] = chain.from_iterable(ranges or tasks_in_id(entry.scheduler_id))
         if len(numbers) == 1 and not whole.is_batch:
             named = iter(numbers)
-        elif by_place:
-            named = (numbers[place] for place in named if place < len(numbers))
+        elif by_position:
+            named = (numbers[position] for position in named if position < len(numbers))
         found |= dict.fromkeys(named, Attempt(_outcome_of(entry), run, entry))
     return found
 
@@ -96,7 +104,7 @@ def numbers_in_array(array: str) -> list[int]:
     return sorted(set(chain.from_iterable(spec.ranges)))
 
 
-def keep_outcomes() -> None:
+def store_outcomes() -> None:
     """Store how each task of the arrays that have ended fared, before History drops them."""
     ended = Run.objects.filter(state__in=FINAL_STATES, task_outcomes__isnull=True).exclude(
         task_counts={}
@@ -115,7 +123,7 @@ def _outcome_of(entry: QueueEntry) -> Outcome:
     return Outcome(entry.state, entry.cause, entry.exit_code, entry.signal, has_started)
 
 
-def _outcome_of_the_unnamed(run: Run, named: Mapping[int, Attempt]) -> Outcome:
+def _outcome_of_unlisted_tasks(run: Run, named: Mapping[int, Attempt]) -> Outcome:
     """The state of the tasks that no entry names, if the run's counts leave no doubt of it."""
     if not run.task_counts:
         has_started = bool(run.started_at) or not _may_never_have_started(run.state)

@@ -20,7 +20,7 @@ from jobs.composer.parameters.script_block import Values
 from scheduler.model.states import QUEUE_STATES, State
 
 # A run that was stopped before its script was read says nothing of the tasks.
-_COUNTS = Q(attempted_at__isnull=False) | Q(rerun_values__isnull=False) | ~Q(scheduler_id="")
+_IS_RELEVANT = Q(attempted_at__isnull=False) | Q(rerun_values__isnull=False) | ~Q(scheduler_id="")
 
 
 @dataclass
@@ -53,9 +53,9 @@ class Task:
         return self.shared | self.swept
 
 
-def runs_that_count(job: Job, before: Run | None = None) -> list[Run]:
+def relevant_runs(job: Job, before: Run | None = None) -> list[Run]:
     """The newest first. A job that has moved has left its earlier runs' files behind."""
-    runs = job.runs.filter(_COUNTS, cluster=job.cluster, directory=job.directory)
+    runs = job.runs.filter(_IS_RELEVANT, cluster=job.cluster, directory=job.directory)
     if before:
         runs = runs.filter(number__lt=before.number)
     return list(runs.defer("script_text").order_by("-number"))
@@ -63,13 +63,13 @@ def runs_that_count(job: Job, before: Run | None = None) -> list[Run]:
 
 def tasks_of(job: Job, before: Run | None = None) -> list[Task]:
     """By their numbers. Empty for a job that is no array, or has not been submitted."""
-    runs = runs_that_count(job, before)
+    runs = relevant_runs(job, before)
     newest = newest_values(runs)
     tasks = _of_sweep(runs, newest) if newest and newest.tasks else _of_array(job, runs)
     return [tasks[number] for number in sorted(tasks)]
 
 
-def run_by_other_jobs(job: Job) -> dict[int, Run]:
+def runs_of_other_sweeps(job: Job) -> dict[int, Run]:
     """The run that last started each task, of the owner's other sweeps in the job's directory."""
     beside = RunValues.objects.filter(
         run__job__owner=job.owner_id, run__cluster=job.cluster, run__directory=job.directory
@@ -130,13 +130,13 @@ def is_same_task(task: Task, swept: Mapping[str, str], shared: Mapping[str, str]
 
 def _of_array(job: Job, runs: Sequence[Run]) -> dict[int, Task]:
     tasks: dict[int, Task] = {}
-    for submission in _since_the_whole(job, runs):
+    for submission in _attempts_since_full_run(job, runs):
         for number, attempt in submission.items():
             tasks.setdefault(number, Task(number)).attempts.append(attempt)
     return tasks
 
 
-def _since_the_whole(job: Job, runs: Sequence[Run]) -> Iterator[dict[int, Attempt]]:
+def _attempts_since_full_run(job: Job, runs: Sequence[Run]) -> Iterator[dict[int, Attempt]]:
     for run in runs:
         yield attempts.in_run(run)
         if not run.only_tasks:
@@ -150,7 +150,7 @@ def adopted_entry(job: Job) -> QueueEntry | None:
 
 
 @transaction.atomic
-def sum_up(job_id: int) -> None:
+def update_job_state(job_id: int) -> None:
     """Store the state of a job whose current run has only some of its tasks."""
     row = Job.objects.filter(pk=job_id)
     if (job := row.select_for_update(no_key=True).first()) is None:

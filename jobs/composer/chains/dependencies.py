@@ -16,7 +16,7 @@ from jobs.clusters.connecting import connections
 from jobs.clusters.polls import polling
 from jobs.composer.arrays import job_tasks
 from jobs.composer.chains import prerequisites
-from jobs.composer.chains.prerequisites import MET_BY, Earlier, prerequisites_of
+from jobs.composer.chains.prerequisites import MET_BY, EarlierJob, prerequisites_of
 from jobs.composer.models import Job, Prerequisite, Run
 from jobs.pages import trees
 from jobs.pages.states import Progress
@@ -38,7 +38,7 @@ def still_to_run(chain: list[Job]) -> list[Job]:
     return list(again.values()) or (idle if len(idle) == len(chain) else [])
 
 
-def refuse_if_stranded(chosen: Sequence[Job]) -> None:
+def refuse_if_waiting_for_old_run(chosen: Sequence[Job]) -> None:
     """Some schedulers have such a job wait for the old run, whatever becomes of a new one."""
     if _can_follow_reruns(chosen[0].cluster):
         return
@@ -56,7 +56,7 @@ def awaited_by(job: Job) -> list[dict[str, Any]]:
     """For a new run to keep: the very runs and entries that it is to wait for."""
     awaited = []
     for after, earlier in prerequisites_of(job):
-        prerequisites.check(job, after, earlier)
+        prerequisites.validate(job, after, earlier)
         if isinstance(earlier, QueueEntry):
             awaited.append({"after": after, "name": earlier.name, "key": earlier.key})
         elif earlier.current_run_id is None:
@@ -70,7 +70,7 @@ def awaited_by(job: Job) -> list[dict[str, Any]]:
     return awaited
 
 
-def is_too_early(run: Run) -> bool:
+def must_wait_for_ids(run: Run) -> bool:
     """A job that it waits for, or its own previous part, has no id yet."""
     runs = [each["run"] for each in run.awaited if "run" in each]
     runs += filter(None, [run.previous_part_id])
@@ -136,14 +136,14 @@ def follow_reruns(run_id: int) -> None:
     row, now = Run.objects.filter(pk=run_id, state__in=WAITING), timezone.now()
     if (run := row.select_related("job__owner").first()) is None:
         return
-    told = run.as_submission("").dependencies
-    renewed = [_renewed(each, told) for each in run.awaited]
-    if any(renewed):
-        run.awaited = [new or old for new, old in zip(renewed, run.awaited, strict=True)]
-        if is_too_early(run):
+    submitted = run.as_submission("").dependencies
+    retargeted = [_retarget(each, submitted) for each in run.awaited]
+    if any(retargeted):
+        run.awaited = [new or old for new, old in zip(retargeted, run.awaited, strict=True)]
+        if must_wait_for_ids(run):
             return
         try:
-            _tell_scheduler(run, told)
+            _update_scheduler(run, submitted)
         except Unreachable:
             return  # the next poll tries again
         except Refused:
@@ -151,23 +151,27 @@ def follow_reruns(run_id: int) -> None:
     row.update(dependencies_checked_at=now)
 
 
-def _renewed(awaited: dict[str, Any], told: Sequence[Dependency]) -> dict[str, Any] | None:
+def _retarget(awaited: dict[str, Any], submitted: Sequence[Dependency]) -> dict[str, Any] | None:
     """The same condition on the job's current run, if the scheduler waits for one in vain."""
     if not isinstance(earlier := _find(awaited), Run) or not earlier.job.current_run_id:
         return None
     ended = earlier.job.runs.filter(cluster=earlier.cluster, state__in=FINAL_STATES)
     outcomes = dict(ended.values_list("scheduler_id", "state"))
-    is_in_vain = any(
-        each.id in outcomes and outcomes[each.id] not in MET_BY[each.after] for each in told
+    can_never_be_met = any(
+        each.id in outcomes and outcomes[each.id] not in MET_BY[each.after] for each in submitted
     )
-    is_here = earlier.job.cluster == earlier.cluster
-    return awaited | {"run": earlier.job.current_run_id} if is_in_vain and is_here else None
+    is_on_same_cluster = earlier.job.cluster == earlier.cluster
+    return (
+        awaited | {"run": earlier.job.current_run_id}
+        if can_never_be_met and is_on_same_cluster
+        else None
+    )
 
 
-def _tell_scheduler(run: Run, told: Sequence[Dependency]) -> None:
+def _update_scheduler(run: Run, submitted: Sequence[Dependency]) -> None:
     run.dependency_values = [[each.after, each.id] for each in dependencies_of(run)]
     adapter = connections.connect(run.cluster, run.job.owner).adapter
-    adapter.change_dependencies(run.scheduler_id, run.as_submission(run.script_text), told)
+    adapter.change_dependencies(run.scheduler_id, run.as_submission(run.script_text), submitted)
     with transaction.atomic():
         row = Run.objects.filter(pk=run.pk)
         if row.update(awaited=run.awaited, dependency_values=run.dependency_values):
@@ -183,18 +187,18 @@ def _can_follow_reruns(cluster_id: str) -> bool:
 def tree_of(job: Job) -> Tree:
     """A job that is in the queue is shown with the very runs that it waits for."""
 
-    def earlier(later: Earlier | Run) -> Sequence[tuple[After, Earlier | Run]]:
+    def earlier(later: EarlierJob | Run) -> Sequence[tuple[After, EarlierJob | Run]]:
         if not isinstance(later, Job):
             return []
         if not (later.is_active and later.current_run):
             return prerequisites_of(later)
         return [(after, _job_if_current(each)) for after, each in _awaited(later.current_run)]
 
-    def later(earlier: Earlier | Run) -> list[tuple[str, Earlier]]:
+    def later(earlier: EarlierJob | Run) -> list[tuple[str, EarlierJob]]:
         found = Prerequisite.objects.filter(earlier_job=earlier.pk).order_by("pk")
         return [(each.after, each.job) for each in found.select_related("job__current_run")]
 
-    root: Earlier | Run = job
+    root: EarlierJob | Run = job
     return trees.grow(root, earlier, later, _node)
 
 
@@ -214,11 +218,11 @@ def _is_current(run: Run) -> bool:
     return run.job.current_run_id == run.pk
 
 
-def _job_if_current(earlier: Run | QueueEntry) -> Earlier | Run:
+def _job_if_current(earlier: Run | QueueEntry) -> EarlierJob | Run:
     return earlier.job if isinstance(earlier, Run) and _is_current(earlier) else earlier
 
 
-def _node(job: Earlier | Run) -> Node:
+def _node(job: EarlierJob | Run) -> Node:
     seen = job.current_run if isinstance(job, Job) else job
     job_id, label = (seen.scheduler_id, job.state_label) if seen else ("", "")
     page = job.job if isinstance(job, Run) else job

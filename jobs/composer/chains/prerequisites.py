@@ -26,10 +26,10 @@ MET_BY = {
     After.FAILURE: {State.FAILED, State.CANCELLED},
 }
 
-Earlier = Job | QueueEntry
+EarlierJob = Job | QueueEntry
 
 
-def kinds_for(job: Job) -> list[After]:
+def supported_conditions(job: Job) -> list[After]:
     offered = registry.get(job.cluster, job.owner).adapter_class.dependency_kinds
     return [each for each in MET_BY if each in offered]
 
@@ -56,9 +56,9 @@ def lock(job: Job) -> Job:
     return selectors.lock(job)
 
 
-def set_prerequisites(job: Job, wanted: Sequence[tuple[After, Earlier]]) -> None:
+def set_prerequisites(job: Job, wanted: Sequence[tuple[After, EarlierJob]]) -> None:
     """Replace all the conditions of a job from `lock`. A run that is under way keeps its own."""
-    kinds: dict[Earlier, After] = {}
+    kinds: dict[EarlierJob, After] = {}
     for after, earlier in wanted:
         if kinds.setdefault(earlier, after) != after:
             raise Refused(f"“{earlier.name}” is named with two conditions. Choose one of them.")
@@ -66,7 +66,7 @@ def set_prerequisites(job: Job, wanted: Sequence[tuple[After, Earlier]]) -> None
     add(job, [(after, earlier) for earlier, after in kinds.items()])
 
 
-def add(job: Job, wanted: Sequence[tuple[After, Earlier]]) -> None:
+def add(job: Job, wanted: Sequence[tuple[After, EarlierJob]]) -> None:
     """Give further conditions to a job from `lock`."""
     if job.prerequisites.count() + len(wanted) > MOST_PREREQUISITES:
         raise TooLarge(f"A job can wait for at most {MOST_PREREQUISITES} others.")
@@ -75,7 +75,7 @@ def add(job: Job, wanted: Sequence[tuple[After, Earlier]]) -> None:
             earlier.refresh_from_db(fields=["cluster"])
         except ObjectDoesNotExist:
             raise Conflict(f"“{earlier.name}” is gone, so no job can start after it.") from None
-        check(job, after, earlier)
+        validate(job, after, earlier)
         field = "earlier_job" if isinstance(earlier, Job) else "earlier_entry"
         job.prerequisites.create(after=after, earlier_name=earlier.name, **{field: earlier})
     chain_of(job)
@@ -87,24 +87,24 @@ def conditions_of(job: Job) -> list[Prerequisite]:
     return list(found.order_by("pk"))
 
 
-def prerequisites_of(job: Job) -> list[tuple[After, Earlier]]:
+def prerequisites_of(job: Job) -> list[tuple[After, EarlierJob]]:
     return [(After(each.after), each.earlier) for each in conditions_of(job) if each.earlier]
 
 
-def gone(job: Job) -> QuerySet[Prerequisite]:
+def conditions_on_gone_jobs(job: Job) -> QuerySet[Prerequisite]:
     """Return the job's conditions on jobs that have been deleted or have left History."""
     return job.prerequisites.filter(earlier_job=None, earlier_entry=None).order_by("pk")
 
 
 def refuse_if_gone(job: Job) -> None:
-    if condition := gone(job).first():
+    if condition := conditions_on_gone_jobs(job).first():
         raise Conflict(
             f"“{job.name}” starts after “{condition.name}”, which is gone. "
             "Remove that condition under “Start after…”, then submit."
         )
 
 
-def waiting_for(job: Job) -> QuerySet[Prerequisite]:
+def conditions_on(job: Job) -> QuerySet[Prerequisite]:
     """Return other jobs' conditions on this one."""
     found = Prerequisite.objects.filter(earlier_job=job)
     return found.select_related("job__current_run").order_by("pk")
@@ -135,15 +135,15 @@ def copy(original: Job, new: Job) -> None:
 def chain_of(job: Job) -> list[Job]:
     """All the jobs that are joined to this one, each after those that it waits for."""
     joins = Prerequisite.objects.filter(job__owner=job.owner_id, earlier_job__isnull=False)
-    before, near = defaultdict(set), defaultdict(set)
+    before, neighbours = defaultdict(set), defaultdict(set)
     for later, earlier in joins.values_list("job", "earlier_job"):
         before[later].add(earlier)
-        near[later].add(earlier)
-        near[earlier].add(later)
+        neighbours[later].add(earlier)
+        neighbours[earlier].add(later)
     members, newest = set[int](), {job.pk}
     while newest:
         members |= newest
-        newest = {other for each in newest for other in near[each]} - members
+        newest = {other for each in newest for other in neighbours[each]} - members
     try:
         order = list(
             TopologicalSorter({each: before[each] for each in sorted(members)}).static_order()
@@ -154,9 +154,9 @@ def chain_of(job: Job) -> list[Job]:
     return [jobs[each] for each in order if each in jobs]
 
 
-def check(job: Job, after: After, earlier: Earlier) -> None:
+def validate(job: Job, after: After, earlier: EarlierJob) -> None:
     cluster = registry.get(job.cluster, job.owner)
-    if after not in kinds_for(job):
+    if after not in supported_conditions(job):
         raise Unsupported(
             f"A job on {cluster.title} cannot wait until another {CONDITIONS[after]}. "
             f"{cluster.adapter_class.dependency_note}".strip()

@@ -10,7 +10,7 @@ from jobs.clusters.config import registry
 from jobs.clusters.connecting.connections import Connection
 from jobs.composer import selectors
 from jobs.composer.checks import dry_run_cache
-from jobs.composer.checks.job_checks import Checks
+from jobs.composer.checks.job_checks import JobChecks
 from jobs.composer.jobs import editing
 from jobs.composer.models import Job
 from scheduler.adapters.declarations import Ability
@@ -23,7 +23,7 @@ def is_offered(job: Job) -> bool:
     return cluster is not None and Ability.DRY_RUN in cluster.adapter_class.abilities
 
 
-def dry_run(job: Job) -> Answer[Trial]:
+def request(job: Job) -> Answer[Trial]:
     """An earlier answer is not shown meanwhile, as the job may have been changed."""
     if not is_offered(job):
         raise Unsupported(f"{job.cluster_title} has no dry run.")
@@ -33,14 +33,18 @@ def dry_run(job: Job) -> Answer[Trial]:
     return replace(answer, value=None) if answer.problem else answer
 
 
-def _put(connection: Connection, inquiry: Inquiry) -> Trial:
+def _run_query(connection: Connection, inquiry: Inquiry) -> Trial:
     job = selectors.get_job(inquiry.user, inquiry.subject)
-    verdict = Checks(job, connection, editing.read_script(job), dry_run_cache.BUTTON).verdict
-    if verdict.trial is None:
-        raise Unreachable(verdict.problem)
-    return verdict.trial
+    outcome = JobChecks(job, connection, editing.read_script(job), dry_run_cache.BUTTON).dry_run
+    if outcome.result is None:
+        raise Unreachable(outcome.problem)
+    return outcome.result
 
 
 DRY_RUN = Question(
-    "dry run", TypeAdapter(Trial), _put, LEAST_BETWEEN, task="jobs.composer.tasks.answer_dry_run"
+    "dry run",
+    TypeAdapter(Trial),
+    _run_query,
+    LEAST_BETWEEN,
+    task="jobs.composer.tasks.answer_dry_run",
 )

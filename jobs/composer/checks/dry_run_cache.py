@@ -23,7 +23,7 @@ TOO_SLOW = "It is slow to answer at present."
 
 
 @dataclass(frozen=True)
-class Occasion:
+class DryRunPolicy:
     """Why the scheduler is asked, which decides how often and how patiently."""
 
     wait_seconds: float
@@ -31,62 +31,62 @@ class Occasion:
     uses_cache: bool = True
 
 
-TYPING = Occasion(5, is_limited=True)
-PAGE = Occasion(5)
-API = Occasion(30)
-BUTTON = Occasion(120, uses_cache=False)
+TYPING = DryRunPolicy(5, is_limited=True)
+PAGE = DryRunPolicy(5)
+API = DryRunPolicy(30)
+BUTTON = DryRunPolicy(120, uses_cache=False)
 
 
 @dataclass(frozen=True)
-class Verdict:
-    trial: Trial | None = None
+class DryRunOutcome:
+    result: Trial | None = None
     problem: str = ""  # why a scheduler that has a dry run gave no verdict
     is_postponed: bool = False  # asking again shortly will get one
 
 
-def ask(
-    connection: Connection, user: User, submission: Submission, occasion: Occasion, files: object
-) -> Verdict:
+def get_or_run(
+    connection: Connection, user: User, submission: Submission, policy: DryRunPolicy, files: object
+) -> DryRunOutcome:
     """`files` is what is known of the files that directives name, which a dry run may look at."""
     adapter = connection.cluster.adapter_class
     if Ability.DRY_RUN not in adapter.abilities:
-        return Verdict()
+        return DryRunOutcome()
     outline = outline_of(submission.script_text, adapter)
     if len(outline.encode()) > LONGEST_OUTLINE_BYTES:
-        return Verdict(problem="The script's directives are too long for a dry run.")
+        return DryRunOutcome(problem="The script's directives are too long for a dry run.")
     submission = replace(submission, script_text=outline)
-    asker = (user.pk, connection.cluster)
-    key = _key("verdict", asker, replace(submission, name=""), files)
-    if occasion.uses_cache and (trial := cache.get(key)):
-        return Verdict(trial)
+    scope = (user.pk, connection.cluster)
+    key = _key("verdict", scope, replace(submission, name=""), files)
+    if policy.uses_cache and (result := cache.get(key)):
+        return DryRunOutcome(result)
 
     # Whoever would wait no longer than was waited in vain a moment ago does not wait at all.
-    silence = _key("silence", asker)
-    if cache.get(silence, 0) >= occasion.wait_seconds:
-        return Verdict(problem=TOO_SLOW)
-    if occasion.is_limited and _count(_key("typing", asker)) > MOST_WHILE_TYPING:
-        return Verdict(problem="It will be asked again in a moment.", is_postponed=True)
-    run = _Commands(connection, occasion, (asker, submission.directory))
+    timeout_key = _key("silence", scope)
+    if cache.get(timeout_key, 0) >= policy.wait_seconds:
+        return DryRunOutcome(problem=TOO_SLOW)
+    if policy.is_limited and _count(_key("typing", scope)) > MOST_WHILE_TYPING:
+        return DryRunOutcome(problem="It will be asked again in a moment.", is_postponed=True)
+    run = _CachingRunner(connection, policy, (scope, submission.directory))
     try:
-        trial = adapter(run, connection.adapter.installation).dry_run(submission)
+        result = adapter(run, connection.adapter.installation).dry_run(submission)
     except TimedOut:
-        if occasion.uses_cache:
-            cache.set(silence, occasion.wait_seconds, KEPT_SECONDS)
-        return Verdict(problem=TOO_SLOW)
+        if policy.uses_cache:
+            cache.set(timeout_key, policy.wait_seconds, KEPT_SECONDS)
+        return DryRunOutcome(problem=TOO_SLOW)
     except ClusterError as problem:
-        return Verdict(problem=str(problem))
-    cache.set(key, trial, KEPT_SECONDS)
-    cache.delete(silence)
-    return Verdict(trial)
+        return DryRunOutcome(problem=str(problem))
+    cache.set(key, result, KEPT_SECONDS)
+    cache.delete(timeout_key)
+    return DryRunOutcome(result)
 
 
-class _Commands:
+class _CachingRunner:
     """Runs a dry run's commands within one time limit, and remembers the cluster's settings."""
 
-    def __init__(self, connection: Connection, occasion: Occasion, scope: object) -> None:
-        self._run, self._uses_cache = connection.transport.run, occasion.uses_cache
+    def __init__(self, connection: Connection, policy: DryRunPolicy, scope: object) -> None:
+        self._run, self._uses_cache = connection.transport.run, policy.uses_cache
         self._scope = scope
-        self._deadline = time.monotonic() + occasion.wait_seconds
+        self._deadline = time.monotonic() + policy.wait_seconds
 
     def __call__(self, command: Command) -> Reply:
         # Only the test of the job itself runs in its directory. The others read limits.

@@ -12,10 +12,10 @@ from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.connecting.connections import Connection
 from jobs.clusters.users import visibility
 from jobs.composer.checks import dry_run_cache
-from jobs.composer.checks.dry_run_cache import Occasion, Verdict
+from jobs.composer.checks.dry_run_cache import DryRunOutcome, DryRunPolicy
 from jobs.composer.models import Job
 from jobs.composer.options import defaults, script_conversion
-from jobs.composer.options.script_conversion import Misfit
+from jobs.composer.options.script_conversion import ForeignScript
 from jobs.pages import names
 from scheduler.checks import files, logs, syntax
 from scheduler.checks.directives import check_directives
@@ -39,20 +39,20 @@ LONGEST_LINE = 4000
 
 
 @dataclass(frozen=True)
-class Report:
+class CheckReport:
     findings: list[Finding]
     note: str  # what could not be checked, and why
     is_postponed: bool  # checking again shortly will get the scheduler's verdict
 
 
 @dataclass(frozen=True)
-class Checks:
+class JobChecks:
     """Each part is worked out when first used. Only `report` and `verdict` ask the cluster."""
 
     job: Job
     connection: Connection
     script: Script
-    occasion: Occasion = dry_run_cache.PAGE
+    policy: DryRunPolicy = dry_run_cache.PAGE
 
     @cached_property
     def text(self) -> str:
@@ -71,56 +71,58 @@ class Checks:
         return replace(job.as_submission(self.script.text), options=options)
 
     @cached_property
-    def foreign(self) -> Misfit | None:
-        return script_conversion.misfit(self.job, self.text, self.reading, self.connection.cluster)
-
-    @cached_property
-    def verdict(self) -> Verdict:
-        directives = {0, *(each.line for each in self.reading.directives)}
-        named_files = [
-            each.message for each in self._on_files or () if (each.line or 0) in directives
-        ]
-        return dry_run_cache.ask(
-            self.connection, self.job.owner, self.submission, self.occasion, named_files
+    def foreign(self) -> ForeignScript | None:
+        return script_conversion.find_foreign(
+            self.job, self.text, self.reading, self.connection.cluster
         )
 
     @cached_property
-    def report(self) -> Report:
+    def dry_run(self) -> DryRunOutcome:
+        directives = {0, *(each.line for each in self.reading.directives)}
+        named_files = [
+            each.message for each in self._file_findings or () if (each.line or 0) in directives
+        ]
+        return dry_run_cache.get_or_run(
+            self.connection, self.job.owner, self.submission, self.policy, named_files
+        )
+
+    @cached_property
+    def report(self) -> CheckReport:
         """All but another scheduler's directives, which pages show with more to say."""
-        cluster, reading, trial = self.connection.cluster, self.reading, self.verdict.trial
+        cluster, reading, result = self.connection.cluster, self.reading, self.dry_run.result
         adapter, lines = cluster.adapter_class, lines_of(self.text)
 
         in_text = check_directives(self.text, reading, adapter)
-        in_text = _and_on_other_lines(
-            in_text, check_pasted(self._root, lines) if self._root else []
+        in_text = _merge_by_line(
+            in_text, check_pasted(self._syntax_tree, lines) if self._syntax_tree else []
         )
-        offer = offer_of(cluster, self.job.owner)
-        further = check_resources(self.submission.options, lines, reading, adapter, offer)
-        found = _and_on_other_lines(in_text, further + (self._on_files or []))
+        available = available_resources(cluster, self.job.owner)
+        further = check_resources(self.submission.options, lines, reading, adapter, available)
+        found = _merge_by_line(in_text, further + (self._file_findings or []))
         cut = {number for number, line in enumerate(lines, start=1) if len(line) == LONGEST_LINE}
         found = [each for each in found if each.line not in cut]
-        if trial:
-            found = with_verdict(found, trial, adapter.title)
+        if result:
+            found = with_verdict(found, result, adapter.title)
         if self.script.mended:
             faults = " and ".join(self.script.mended)
             message = f"The script has {faults}. Jobdeck mends that when you submit."
             found.insert(0, Finding(message, 1, fix=Fix("Mend it now", mends_line_ends=True)))
-        shown = _in_order([self._as_shown(each) for each in found])
-        return Report(shown, names.readable(self._note()), self.verdict.is_postponed)
+        shown = _sorted_by_line([self._as_shown(each) for each in found])
+        return CheckReport(shown, names.readable(self._note()), self.dry_run.is_postponed)
 
     @property
     def findings(self) -> list[Finding]:
         foreign = script_conversion.findings(self.foreign, self.text) if self.foreign else []
-        return _in_order(self.report.findings + foreign)
+        return _sorted_by_line(self.report.findings + foreign)
 
-    def fix_with(self, fix_id: str) -> Fix:
+    def find_fix(self, fix_id: str) -> Fix:
         for finding in self.report.findings:
             if finding.fix and finding.fix.id == fix_id:
                 return finding.fix
         raise Conflict("The job has changed since it was checked, so that fix was not made.")
 
     @cached_property
-    def _root(self) -> "SyntaxNode | None":
+    def _syntax_tree(self) -> "SyntaxNode | None":
         """The parsed script, if it is one for a shell."""
         dialect = self.connection.cluster.adapter_class.dialect
         is_submit_file = self.reading.directives and not dialect.name.startswith("#")
@@ -128,7 +130,7 @@ class Checks:
         return None if is_no_script else syntax.parse(self.text)
 
     @cached_property
-    def _on_files(self) -> list[Finding] | None:
+    def _file_findings(self) -> list[Finding] | None:
         """None if the cluster did not tell which programs and files are there."""
         connection, submission, reading = self.connection, self.submission, self.reading
         identity = self.job.owner.identities.filter(cluster=connection.cluster.id).first()
@@ -139,7 +141,7 @@ class Checks:
             needs = logs.needs_of_logs(
                 replace(submission, script_text=self.text), reading, connection.adapter, user
             )
-        needs += files.needs_of_script(submission, reading, self._root, user)
+        needs += files.needs_of_script(submission, reading, self._syntax_tree, user)
         run, extra_path = connection.transport.run, connection.cluster.bin
         try:
             return files.check_files(
@@ -149,11 +151,13 @@ class Checks:
             return None
 
     def _note(self) -> str:
-        trial, problem = self.verdict.trial, self.verdict.problem
+        result, problem = self.dry_run.result, self.dry_run.problem
         notes = [
             problem and f"The scheduler was not asked, so Jobdeck's own rules apply. {problem}",
-            trial.caveat if trial and trial.is_accepted else "",
-            "The programs and input files could not be checked." if self._on_files is None else "",
+            result.caveat if result and result.is_accepted else "",
+            "The programs and input files could not be checked."
+            if self._file_findings is None
+            else "",
         ]
         return " ".join(filter(None, notes))
 
@@ -167,7 +171,7 @@ class Checks:
         return replace(finding, message=message, fix=fix)
 
 
-def offer_of(cluster: Cluster, user: User) -> Offer:
+def available_resources(cluster: Cluster, user: User) -> Offer:
     shown = visibility.for_user(cluster, user)
     identity = user.identities.filter(cluster=cluster.id).first()
     rows = shown.nodes.values_list("cpus", "memory_bytes", "gpus", "features", "queues")
@@ -182,11 +186,11 @@ def offer_of(cluster: Cluster, user: User) -> Offer:
     )
 
 
-def _and_on_other_lines(first: list[Finding], further: list[Finding]) -> list[Finding]:
+def _merge_by_line(first: list[Finding], further: list[Finding]) -> list[Finding]:
     """A mistake in how a line is written explains whatever else is wrong with it."""
     taken = {each.line for each in first}
     return first + [each for each in further if each.line not in taken]
 
 
-def _in_order(findings: list[Finding]) -> list[Finding]:
+def _sorted_by_line(findings: list[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda each: each.line or 0)

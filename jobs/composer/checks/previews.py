@@ -10,12 +10,12 @@ from django.utils import timezone
 from jobs.clusters.connecting import connections
 from jobs.composer import selectors
 from jobs.composer.checks import dry_run_cache
-from jobs.composer.checks.dry_run_cache import Occasion
-from jobs.composer.checks.job_checks import Checks
+from jobs.composer.checks.dry_run_cache import DryRunPolicy
+from jobs.composer.checks.job_checks import JobChecks
 from jobs.composer.files import directories
 from jobs.composer.jobs import editing
 from jobs.composer.models import Job
-from jobs.composer.options.script_conversion import Misfit
+from jobs.composer.options.script_conversion import ForeignScript
 from jobs.pages import names
 from scheduler.checks.findings import edited
 from scheduler.model.commands import Command
@@ -33,10 +33,10 @@ class Preview:
     reading: ScriptReading
     command: str
     problem: str
-    checks: Checks | None = None
+    checks: JobChecks | None = None
 
     @property
-    def foreign(self) -> Misfit | None:
+    def foreign(self) -> ForeignScript | None:
         return self.checks.foreign if self.checks else None
 
 
@@ -47,7 +47,7 @@ def preview(job: Job, cluster_id: str = "") -> Preview:
         script = editing.read_script(job)
     except ClusterError as problem:
         return Preview(None, ScriptReading(), "", names.readable(str(problem)))
-    checks = Checks(
+    checks = JobChecks(
         job, connection, script, dry_run_cache.TYPING if cluster_id else dry_run_cache.PAGE
     )
     try:
@@ -58,20 +58,20 @@ def preview(job: Job, cluster_id: str = "") -> Preview:
 
 
 def check(
-    job: Job, occasion: Occasion, cluster_id: str = "", unsaved_text: str | None = None
-) -> Checks:
+    job: Job, policy: DryRunPolicy, cluster_id: str = "", unsaved_text: str | None = None
+) -> JobChecks:
     connection = connections.connect(cluster_id or job.cluster, job.owner)
     if unsaved_text is None:
-        return Checks(job, connection, editing.read_script(job), occasion)
+        return JobChecks(job, connection, editing.read_script(job), policy)
     mended: tuple[str, ...] = ()
     with suppress(Refused):  # saving will give the text the file's line ends
         mended = editing.read_script(job).mended
-    return Checks(job, connection, Script(unsaved_text.encode(), mended), occasion)
+    return JobChecks(job, connection, Script(unsaved_text.encode(), mended), policy)
 
 
-def apply_fix(checks: Checks, fix_id: str) -> None:
+def apply_fix(checks: JobChecks, fix_id: str) -> None:
     """Raises `Conflict` if the checks no longer offer it."""
-    job, fix = checks.job, checks.fix_with(fix_id)
+    job, fix = checks.job, checks.find_fix(fix_id)
     folder = directories.folder_of(job)
     if fix.set_option:
         with transaction.atomic():

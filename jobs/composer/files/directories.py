@@ -47,10 +47,10 @@ def existing_folder_of(job: Job) -> Folder:
 
 def plan_copy_without_logs(job: Job) -> tuple[Folder, list[FileInfo]]:
     folder = existing_folder_of(job)
-    return folder, plan_copy(folder, output_of(job))
+    return folder, plan_copy(folder, output_filter(job))
 
 
-def output_of(job: Job) -> Callable[[FileInfo], bool]:
+def output_filter(job: Job) -> Callable[[FileInfo], bool]:
     """Return the test for the logs and results in the job's directory, which no copy takes."""
     runs = job.runs.filter(directory=job.directory).only("log_pattern_values", "job")
     patterns = {each for run in runs for each in run.log_patterns}
@@ -74,7 +74,7 @@ def plan_copy(
 
 
 @contextmanager
-def make(
+def make_job_directory(
     connection: Connection,
     job: Job,
     source: Folder,
@@ -95,7 +95,7 @@ def make(
         with new_copy(
             folder, source, entries, job.script_path, written, ignore_parents=ignore_parents
         ) as copy:
-            mark(copy.draft, job.token, copy.mode)
+            write_marker(copy.draft, job.token, copy.mode)
         try:
             with transaction.atomic():
                 yield folder
@@ -109,7 +109,7 @@ def make(
 
 
 @dataclass(frozen=True)
-class Copy:
+class DraftCopy:
     draft: Folder
     mode: int  # that it gets once it is whole
 
@@ -123,7 +123,7 @@ def new_copy(
     written: Mapping[str, str] | None = None,
     *,
     ignore_parents: bool = False,
-) -> Iterator[Copy]:
+) -> Iterator[DraftCopy]:
     """Make `folder` as a copy. The block completes a private draft, which then gets that name.
 
     `written` has texts that take the place of the source's files. Nothing becomes more open than
@@ -139,7 +139,7 @@ def new_copy(
         limit=settings.COPY_LIMIT_BYTES,
     )
     entries = [entry for entry in entries if entry.name not in written]
-    entries += [entry for name in written if (entry := _replaced(source, name))]
+    entries += [entry for name in written if (entry := _replaced_file(source, name))]
     draft = Folder(files, draft_beside(folder.root))
     with folder.record_draft(draft.root):
         try:
@@ -155,7 +155,7 @@ def new_copy(
             )
             _fill(draft, source, limits.entries, written)
             mode = usual.mode & limits.top
-            yield Copy(draft, mode)
+            yield DraftCopy(draft, mode)
             files.set_mode(draft.root, mode | made.mode & stat.S_ISGID)
             files.rename(draft.root, folder.root)
         except ClusterError as problem:
@@ -165,7 +165,7 @@ def new_copy(
             raise
 
 
-def _replaced(source: Folder, name: str) -> FileInfo | None:
+def _replaced_file(source: Folder, name: str) -> FileInfo | None:
     """Describe the source's file that a written one replaces, and whose mode it takes."""
     try:
         place, info = source.follow(name)
@@ -185,7 +185,7 @@ def _fill(
         draft.write(name, [text.encode(errors="surrogateescape")], mode=mode)
 
 
-def mark(folder: Folder, token: uuid.UUID, mode: int) -> None:
+def write_marker(folder: Folder, token: uuid.UUID, mode: int) -> None:
     """`mode` is that of the directory, whose writers may also submit from it."""
     private = f"{folder.root}/{PRIVATE_NAME}"
     folder.files.make_directory(private, exist_ok=True, within=folder.root, mode=mode)

@@ -17,7 +17,7 @@ from jobs.clusters.connecting.thread_limits import Crowded
 from jobs.composer.files import script_names
 from jobs.composer.job_templates import builtin_scripts, manifests, template_sources
 from jobs.composer.job_templates.manifests import Manifest, StartIn
-from jobs.composer.job_templates.template_sources import Origin, Shelf
+from jobs.composer.job_templates.template_sources import Origin, TemplateSource
 from jobs.composer.models import SharedFolder
 from jobs.pages import names
 from scheduler.model.errors import ClusterError, NotFound, Refused
@@ -29,15 +29,15 @@ from scheduler.workspace.text import read_job_script
 IMPORTED_SUFFIX = "-ondemand"  # of the directory of a template that was imported from OnDemand
 SCRIPT_LIMIT_BYTES = 256 * 1024
 # How long the gallery waits for a shelf, or for the next of its templates, before it goes on.
-PATIENCE_SECONDS = 4
-READERS = 4  # half of an SSH connection's channels
-SILENT = "Its files cannot be read just now. The file system that holds them may be hanging."
+TIMEOUT_SECONDS = 4
+READER_THREADS = 4  # half of an SSH connection's channels
+TIMED_OUT = "Its files cannot be read just now. The file system that holds them may be hanging."
 
 
 @dataclass(frozen=True)
 class Template:
     id: str
-    shelf: Shelf
+    source: TemplateSource
     folder: Folder
     manifest: Manifest = field(default_factory=Manifest)  # with the name and script filled in
     problem: str = ""
@@ -45,7 +45,7 @@ class Template:
 
     @property
     def origin(self) -> Origin:
-        return self.shelf.origin
+        return self.source.origin
 
     @property
     def is_editable(self) -> bool:
@@ -124,16 +124,16 @@ class Catalog:
 
 
 def available_to(user: User) -> Catalog:
-    kept = _kept_on_clusters(user)
+    kept = _templates_on_clusters(user)
     offered = {
-        name: _read(shelf, name)
-        for shelf in reversed(template_sources.on_this_machine())
-        for name in shelf.names()
+        name: _read(source, name)
+        for source in reversed(template_sources.on_this_machine())
+        for name in source.names()
     }
     return Catalog(sorted([*kept.templates, *offered.values()], key=_gallery_order), kept.unread)
 
 
-def _kept_on_clusters(user: User) -> Catalog:
+def _templates_on_clusters(user: User) -> Catalog:
     """All shelves are looked at together, so that a silent one holds up no other."""
     places: list[tuple[Connection, SharedFolder | None]] = []
     unread, shared_folders = [], template_sources.shared_folders(user)
@@ -144,37 +144,41 @@ def _kept_on_clusters(user: User) -> Catalog:
             places += [(connection, each) for each in own_and_shared]
         except Crowded as problem:
             unread += [_why_unread(cluster, each, problem) for each in own_and_shared]
-    lookers = ThreadPoolExecutor(len(places) or 1)
-    looks = [lookers.submit(_look_at, *place) for place in places]
-    lookers.shutdown(wait=False)
-    wait(looks, PATIENCE_SECONDS)
+    executor = ThreadPoolExecutor(len(places) or 1)
+    listings = [executor.submit(_list_source, *place) for place in places]
+    executor.shutdown(wait=False)
+    wait(listings, TIMEOUT_SECONDS)
 
     read: dict[tuple[Files, str], list[Template]] = {}  # clusters can share a home directory
-    for (connection, shared), look in zip(places, looks, strict=True):
+    for (connection, shared), listing in zip(places, listings, strict=True):
         try:
-            shelf, found = look.result(timeout=0)
-            if (place := (shelf.folder.files, shelf.folder.root)) not in read:
-                read[place] = _read_all(shelf, found)
+            source, found = listing.result(timeout=0)
+            if (place := (source.folder.files, source.folder.root)) not in read:
+                read[place] = _read_all(source, found)
         except (ClusterError, TimeoutError) as problem:
             unread.append(_why_unread(connection.cluster, shared, problem))
     return Catalog([template for each in read.values() for template in each], unread)
 
 
-def _look_at(connection: Connection, shared: SharedFolder | None) -> tuple[Shelf, list[str]]:
-    shelf = template_sources.on_cluster(connection, shared)
-    return shelf, shelf.names()
+def _list_source(
+    connection: Connection, shared: SharedFolder | None
+) -> tuple[TemplateSource, list[str]]:
+    source = template_sources.on_cluster(connection, shared)
+    return source, source.names()
 
 
-def _read_all(shelf: Shelf, found: list[str]) -> list[Template]:
+def _read_all(source: TemplateSource, found: list[str]) -> list[Template]:
     """A template may be a link into a file system that hangs."""
-    readers = ThreadPoolExecutor(READERS)
-    readings = [readers.submit(_read, shelf, name) for name in found]
+    readers = ThreadPoolExecutor(READER_THREADS)
+    readings = [readers.submit(_read, source, name) for name in found]
     waiting = set(readings)
-    while waiting and (done := wait(waiting, PATIENCE_SECONDS, FIRST_COMPLETED).done):
+    while waiting and (done := wait(waiting, TIMEOUT_SECONDS, FIRST_COMPLETED).done):
         waiting -= done
     readers.shutdown(wait=False, cancel_futures=True)
     return [
-        replace(_unread(shelf, name), problem=SILENT) if reading in waiting else reading.result()
+        replace(_bare_template(source, name), problem=TIMED_OUT)
+        if reading in waiting
+        else reading.result()
         for name, reading in zip(found, readings, strict=True)
     ]
 
@@ -191,20 +195,20 @@ def get(template_id: str, user: User) -> Template:
     for each in template_sources.on_this_machine():
         if name in each.names():
             return _read(each, name)
-    shelf_id, _, name = name.partition(":")
-    if name and (shelf := template_sources.find(shelf_id, user)) and name in shelf.names():
-        return _read(shelf, name)
+    source_id, _, name = name.partition(":")
+    if name and (source := template_sources.find(source_id, user)) and name in source.names():
+        return _read(source, name)
     raise NotFound(f"There is no template “{template_id}”.")
 
 
-def _unread(shelf: Shelf, name: str) -> Template:
-    folder = shelf.folder.subfolder(name)
+def _bare_template(source: TemplateSource, name: str) -> Template:
+    folder = source.folder.subfolder(name)
     manifest = Manifest(name=names.readable(name))
-    return Template(shelf.prefix + names.portable(name), shelf, folder, manifest)
+    return Template(source.prefix + names.portable(name), source, folder, manifest)
 
 
-def _read(shelf: Shelf, name: str) -> Template:
-    bare = _unread(shelf, name)
+def _read(source: TemplateSource, name: str) -> Template:
+    bare = _bare_template(source, name)
     folder, manifest, problem = bare.folder, bare.manifest, ""
     others: list[str] = []
     try:
@@ -238,7 +242,7 @@ def _refuse_mistakes(template: Template) -> None:
 def _gallery_order(template: Template) -> tuple[int, str, bool, str]:
     return (
         list(Origin).index(template.origin),
-        template.shelf.folder.root if template.origin is Origin.GROUP else "",
+        template.source.folder.root if template.origin is Origin.GROUP else "",
         template.id != "hello",
         template.manifest.name.lower(),
     )

@@ -74,7 +74,7 @@ def directives(folder: Folder) -> JobOptions:
 
 def description(folder: Folder) -> dict[str, str]:
     """What “Name and notes” changes, also where another key is wrong."""
-    file_name, keys = _present(folder)
+    file_name, keys = _load_if_present(folder)
     used, _ = _optional_keys(keys, file_name)
     return {
         "name": text_of(keys.get("name"), f"{file_name}: name"),
@@ -85,7 +85,7 @@ def description(folder: Folder) -> dict[str, str]:
 
 def rewrite(folder: Folder, changes: dict[str, Any]) -> None:
     """Change some keys, and keep the others."""
-    file_name, keys = _present(folder)
+    file_name, keys = _load_if_present(folder)
     # A key with another purpose is shown as an empty field, which must not erase it.
     unused = {each.name for each in _optional_keys(keys, file_name)[1]}
     changes = {key: value for key, value in changes.items() if value or key not in unused}
@@ -99,7 +99,7 @@ def rewrite(folder: Folder, changes: dict[str, Any]) -> None:
     folder.write(file_name, [data])
 
 
-def _present(folder: Folder) -> tuple[str, dict[str, Any]]:
+def _load_if_present(folder: Folder) -> tuple[str, dict[str, Any]]:
     file_name = next(filter(folder.exists, FILE_NAMES), None)
     return (file_name, _load(folder, file_name)) if file_name else (FILE_NAMES[0], {})
 
@@ -131,7 +131,7 @@ def _optional_keys(keys: dict[str, Any], file_name: str) -> tuple[dict[str, Any]
             except Refused as problem:
                 unused.append(unused_keys.describe(key, key, value, str(problem)))
         for meant in ("options", "parameters", "requires"):
-            if meant not in keys and unused_keys.is_like(key, [meant]):
+            if meant not in keys and unused_keys.resembles(key, [meant]):
                 advice = f"{file_name}: “{key}” is not a key. Write “{meant}”."
                 unused.append(unused_keys.describe(key, meant, value, advice))
     return used, unused

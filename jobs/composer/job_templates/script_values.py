@@ -16,8 +16,8 @@ from jobs.composer.files import directories
 from jobs.composer.job_templates.catalog import Template
 from jobs.composer.models import Job, JobForm, stored_options
 from jobs.composer.parameters import declarations, script_block
-from jobs.composer.parameters.answers import Answers, Typed
 from jobs.composer.parameters.declarations import Kind
+from jobs.composer.parameters.form_values import FormValues, TypedValues
 from jobs.pages import names
 from scheduler.adapters.declarations import Feature
 from scheduler.model.errors import Conflict, NotFound, Refused
@@ -29,19 +29,19 @@ IS_AN_ARRAY = "This template is an array already, so it cannot make a sweep."
 
 
 @dataclass(frozen=True)
-class Program:
+class ShellScript:
     """The shell script that gets the values: the job's script, or what a submit file runs."""
 
     path: str
     text: str  # with surrogates for what is not UTF-8
     asks_for_array: bool
 
-    def with_values(self, answers: Answers, cluster: Cluster) -> str:
-        lines = script_block.lines_for(answers.values, cluster.adapter_class.dialect.task_id)
-        return script_block.put(self.text, self.path, lines)
+    def with_values(self, form_values: FormValues, cluster: Cluster) -> str:
+        lines = script_block.build_block(form_values.values, cluster.adapter_class.dialect.task_id)
+        return script_block.insert_block(self.text, self.path, lines)
 
 
-def _program(script: str, cluster: Cluster, read: Callable[[str], str]) -> Program:
+def _find_shell_script(script: str, cluster: Cluster, read: Callable[[str], str]) -> ShellScript:
     if not script:
         raise Refused("There is no script to take the values.")
     text = read(script)
@@ -49,7 +49,7 @@ def _program(script: str, cluster: Cluster, read: Callable[[str], str]) -> Progr
     if reading.program:
         script = normalize(reading.program)
         text = read(script)
-    return Program(script, text, bool(reading.asked.array))
+    return ShellScript(script, text, bool(reading.asked.array))
 
 
 def _text_of(folder: Folder, path: str) -> str:
@@ -63,21 +63,22 @@ def _why_no_sweep(cluster: Cluster, is_array: bool) -> str:
     return IS_AN_ARRAY if is_array else ""
 
 
-class Draft:
+class FilledTemplate:
     """A template as it would be for one cluster, with these values."""
 
-    def __init__(self, template: Template, cluster: Cluster, typed: Typed) -> None:
+    def __init__(self, template: Template, cluster: Cluster, typed: TypedValues) -> None:
         self.template, self.cluster = template, cluster
         self._starter = template.starter(cluster)
         self.script = self._starter.script
         declared = template.manifest.parameters
-        self._program = (
-            _program(names.native(self.script), cluster, self.read) if declared else None
+        self._shell_script = (
+            _find_shell_script(names.native(self.script), cluster, self.read) if declared else None
         )
         self._is_array = bool(
-            template.manifest.options.array or (self._program and self._program.asks_for_array)
+            template.manifest.options.array
+            or (self._shell_script and self._shell_script.asks_for_array)
         )
-        self.answers = Answers(declared, typed, _why_no_sweep(cluster, self._is_array))
+        self.form_values = FormValues(declared, typed, _why_no_sweep(cluster, self._is_array))
 
     def read(self, path: str) -> str:
         return self._starter.files.get(path) or _text_of(self.template.folder, path)
@@ -85,28 +86,32 @@ class Draft:
     @cached_property
     def files(self) -> Mapping[str, str]:
         """Those that are written instead of copied."""
-        if self._program is None:
+        if self._shell_script is None:
             return self._starter.files
-        filled = self._program.with_values(self.answers, self.cluster)
-        return {**self._starter.files, self._program.path: filled}
+        filled = self._shell_script.with_values(self.form_values, self.cluster)
+        return {**self._starter.files, self._shell_script.path: filled}
 
     def options(self, chosen: JobOptions) -> JobOptions:
-        if not self.answers.swept:
+        if not self.form_values.swept:
             return chosen
         limit = self.template.manifest.tasks_at_once
-        return replace(chosen, array=f"1-{self.answers.task_count}{f'%{limit}' if limit else ''}")
+        return replace(
+            chosen, array=f"1-{self.form_values.task_count}{f'%{limit}' if limit else ''}"
+        )
 
     def form(self) -> JobForm | None:
         """For the new job to keep."""
-        declared = list(declarations.declared(self.template.manifest.parameters).items())
+        declared = list(declarations.as_manifest(self.template.manifest.parameters).items())
         if not declared:
             return None
-        return JobForm(declared=declared, typed=self.answers.typed, is_array=self._is_array)
+        return JobForm(declared=declared, typed=self.form_values.typed, is_array=self._is_array)
 
 
-def _with_array(options: JobOptions, answers: Answers) -> JobOptions:
+def _with_array(options: JobOptions, form_values: FormValues) -> JobOptions:
     _, mark, limit = options.array.partition("%")
-    return replace(options, array=f"1-{answers.task_count}{mark}{limit}" if answers.swept else "")
+    return replace(
+        options, array=f"1-{form_values.task_count}{mark}{limit}" if form_values.swept else ""
+    )
 
 
 def form_of(job: Job) -> JobForm:
@@ -115,15 +120,15 @@ def form_of(job: Job) -> JobForm:
     raise NotFound("This job was not made from a template with a form.")
 
 
-def answers_of(job: Job, form: JobForm, typed: Typed | None = None) -> Answers:
+def form_values_of(job: Job, form: JobForm, typed: TypedValues | None = None) -> FormValues:
     why_not = _why_no_sweep(registry.get(job.cluster, job.owner), form.is_array)
-    return Answers(form.parameters, typed or form.typed, why_not)
+    return FormValues(form.parameters, typed or form.typed, why_not)
 
 
-def program_of(job: Job) -> Program:
+def shell_script_of(job: Job) -> ShellScript:
     folder = directories.existing_folder_of(job)
     cluster = registry.get(job.cluster, job.owner)
-    return _program(job.script_path, cluster, lambda path: _text_of(folder, path))
+    return _find_shell_script(job.script_path, cluster, lambda path: _text_of(folder, path))
 
 
 def why_not_change(job: Job) -> str:
@@ -131,35 +136,35 @@ def why_not_change(job: Job) -> str:
     return "Values cannot be changed while the job is in the queue." if job.is_active else ""
 
 
-def change(job: Job, form: JobForm, answers: Answers) -> None:
+def save_values(job: Job, form: JobForm, form_values: FormValues) -> None:
     """Save values that were worked out from `form`, unless that has been saved again since."""
     if reason := why_not_change(job):
         raise Conflict(reason)
-    if answers.problem:
-        raise Refused(answers.problem)
-    program = _write_values(job, answers)
+    if form_values.problem:
+        raise Refused(form_values.problem)
+    shell_script = _write_values(job, form_values)
     with transaction.atomic():
         options, now = selectors.lock(job).options, timezone.now()
         # A range that was narrowed in Job Options stands while there are as many tasks.
-        count = answers.task_count if answers.swept else 0
-        if len(script_block.tasks_in(program.text)) != count or (count and not options.array):
-            options = _with_array(options, answers)
+        count = form_values.task_count if form_values.swept else 0
+        if len(script_block.tasks_in(shell_script.text)) != count or (count and not options.array):
+            options = _with_array(options, form_values)
         unchanged = JobForm.objects.filter(job=job, saved_at=form.saved_at)
-        if unchanged.update(typed=answers.typed, saved_at=now):
+        if unchanged.update(typed=form_values.typed, saved_at=now):
             Job.objects.filter(pk=job.pk).update(
                 option_values=stored_options(options), updated_at=now
             )
             return
-    _write_values(job, answers_of(job, form_of(job)))  # those of the save that came first
+    _write_values(job, form_values_of(job, form_of(job)))  # those of the save that came first
     raise Conflict("The values were just saved elsewhere too. Save again to see how.")
 
 
-def _write_values(job: Job, answers: Answers) -> Program:
+def _write_values(job: Job, form_values: FormValues) -> ShellScript:
     """Put the values into the job's script, and return the script as it was before."""
-    program = program_of(job)
-    text = program.with_values(answers, registry.get(job.cluster, job.owner))
-    directories.folder_of(job).write(program.path, [text.encode(errors="surrogateescape")])
-    return program
+    shell_script = shell_script_of(job)
+    text = shell_script.with_values(form_values, registry.get(job.cluster, job.owner))
+    directories.folder_of(job).write(shell_script.path, [text.encode(errors="surrogateescape")])
+    return shell_script
 
 
 def file_parameters(job: Job) -> list[str]:

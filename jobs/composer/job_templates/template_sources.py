@@ -37,7 +37,7 @@ class Origin(StrEnum):
 
 
 @dataclass(frozen=True)
-class Shelf:
+class TemplateSource:
     origin: Origin
     folder: Folder
     prefix: str = ""  # of its templates' ids
@@ -60,30 +60,30 @@ class Shelf:
         return found
 
 
-def on_this_machine() -> list[Shelf]:
+def on_this_machine() -> list[TemplateSource]:
     files = connections.this_machine.files
-    built_in = Shelf(Origin.BUILT_IN, Folder(files, str(BUILT_IN_DIR)))
+    built_in = TemplateSource(Origin.BUILT_IN, Folder(files, str(BUILT_IN_DIR)))
     if not (place := settings.SITE_TEMPLATES_DIR):
         return [built_in]
     # A personal portal can read nothing that its user could not.
     folder = SiteTemplates(files, str(place)) if settings.SITE else Folder(files, str(place))
-    return [Shelf(Origin.SITE, folder), built_in]
+    return [TemplateSource(Origin.SITE, folder), built_in]
 
 
-def on_cluster(connection: Connection, shared: SharedFolder | None = None) -> Shelf:
+def on_cluster(connection: Connection, shared: SharedFolder | None = None) -> TemplateSource:
     """The user's own, or one that they share."""
     if shared:
-        return Shelf(
-            Origin.GROUP, connection.folder(shared.path), f"{shared.shelf_id}:", shared.cluster
+        return TemplateSource(
+            Origin.GROUP, connection.folder(shared.path), f"{shared.source_id}:", shared.cluster
         )
     folder = connection.folder(f"{connection.jobs_directory()}/templates")
-    return Shelf(Origin.OWN, folder, f"{connection.cluster.id}:", connection.cluster.id)
+    return TemplateSource(Origin.OWN, folder, f"{connection.cluster.id}:", connection.cluster.id)
 
 
-def find(shelf_id: str, user: User) -> Shelf | None:
+def find(source_id: str, user: User) -> TemplateSource | None:
     """`shelf_id` is what an id has before its colon."""
-    shared = next((each for each in shared_folders(user) if each.shelf_id == shelf_id), None)
-    cluster_id = shared.cluster if shared else shelf_id
+    shared = next((each for each in shared_folders(user) if each.source_id == source_id), None)
+    cluster_id = shared.cluster if shared else source_id
     if registry.find(cluster_id) is None:
         return None
     return on_cluster(connections.connect(cluster_id, user), shared)
@@ -107,5 +107,7 @@ def add_shared_folder(user: User, cluster_id: str, path: str) -> SharedFolder:
         raise Conflict(f"{place} holds your own templates, which the gallery shows already.")
     if len(shared_folders(user)) >= MOST_SHARED_FOLDERS:
         raise Conflict(f"You can have {MOST_SHARED_FOLDERS} shared folders. Remove one first.")
-    Shelf(Origin.GROUP, connection.folder(place)).names()  # refuses what the gallery could not read
+    TemplateSource(
+        Origin.GROUP, connection.folder(place)
+    ).names()  # refuses what the gallery could not read
     return SharedFolder.objects.get_or_create(user=user, cluster=cluster_id, path=place)[0]

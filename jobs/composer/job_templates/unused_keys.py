@@ -14,7 +14,7 @@ from jobs.composer.options.fields import OptionFields
 from jobs.composer.parameters import declarations
 from scheduler.adapters.declarations import Feature
 
-SCHEDULERS_WORDS = ("time", "walltime", "mem", "partition", "cpus")
+SCHEDULER_OPTION_NAMES = ("time", "walltime", "mem", "partition", "cpus")
 _RUNS_OTHER_TEXT = re.compile(r"(?m)(?:^|[;&|])\s*(?:source|eval|\.)\s")
 
 
@@ -42,17 +42,17 @@ def describe(name: str, meant: str, value: object, problem: str) -> UnusedKey:
             variables = tuple(filter(declarations.NAME.fullmatch, _names_in(value)))
             return UnusedKey(name, problem, _looks_like_a_form(value), variables)
         case "options":
-            known = (*OptionFields.base_fields, *SCHEDULERS_WORDS)
-            alike = [is_like(each, known) for each in value] if isinstance(value, dict) else []
+            known = (*OptionFields.base_fields, *SCHEDULER_OPTION_NAMES)
+            alike = [resembles(each, known) for each in value] if isinstance(value, dict) else []
             return UnusedKey(name, problem, any(alike) and 2 * sum(alike) >= len(alike))
         case "requires":
             return UnusedKey(
-                name, problem, any(is_like(each, Feature) for each in _names_in(value))
+                name, problem, any(resembles(each, Feature) for each in _names_in(value))
             )
     return UnusedKey(name, problem, looks_like_a_mistake=False)
 
 
-def is_like(word: object, known: Iterable[str]) -> bool:
+def resembles(word: object, known: Iterable[str]) -> bool:
     return isinstance(word, str) and bool(get_close_matches(word.lower(), known, cutoff=0.75))
 
 
@@ -80,6 +80,6 @@ def _looks_like_a_field(keys: object) -> bool:
     return (
         isinstance(keys, dict)
         and bool(keys)
-        and all(is_like(key, declarations.KEYS) for key in keys)
-        and is_like(keys.get("type", "text"), declarations.Kind)
+        and all(resembles(key, declarations.KEYS) for key in keys)
+        and resembles(keys.get("type", "text"), declarations.Kind)
     )

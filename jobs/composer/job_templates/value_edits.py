@@ -3,7 +3,7 @@
 from django.http import QueryDict
 
 from jobs.composer.models import JobForm
-from jobs.composer.parameters import answers
+from jobs.composer.parameters import form_values
 from jobs.composer.parameters.declarations import Kind, lines_in
 from jobs.pages.edits import Edit
 
@@ -11,7 +11,7 @@ from jobs.pages.edits import Edit
 def posted(form: JobForm, data: QueryDict) -> Edit:
     parameters = {each.name: each for each in form.parameters}
 
-    def meaning(name: str, text: str) -> object:
+    def normalize(name: str, text: str) -> object:
         """A browser sends a value back in the spelling and the order of its field."""
         try:
             values = parameters[name].values(text)
@@ -19,4 +19,4 @@ def posted(form: JobForm, data: QueryDict) -> Edit:
             return lines_in(text)
         return sorted(values) if parameters[name].kind is Kind.CHOICE else values
 
-    return Edit.posted(data, answers.posted(form.parameters, data), form.typed, meaning)
+    return Edit.posted(data, form_values.posted(form.parameters, data), form.typed, normalize)

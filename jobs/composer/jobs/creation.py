@@ -17,10 +17,10 @@ from jobs.composer.chains import prerequisites
 from jobs.composer.files import directories, script_names
 from jobs.composer.job_templates import manifests
 from jobs.composer.job_templates.catalog import Template
-from jobs.composer.job_templates.script_values import Draft
+from jobs.composer.job_templates.script_values import FilledTemplate
 from jobs.composer.job_templates.template_sources import Origin
 from jobs.composer.models import Job, JobForm, stored_options
-from jobs.composer.parameters.answers import Typed
+from jobs.composer.parameters.form_values import TypedValues
 from jobs.pages import names
 from scheduler.model.errors import Refused, TooLarge
 from scheduler.model.requests import JobOptions
@@ -29,7 +29,7 @@ from scheduler.workspace.folder import Folder, expand_home, is_within
 from scheduler.workspace.text import read_job_script
 
 
-def usual_cluster(user: User) -> Cluster:
+def default_cluster(user: User) -> Cluster:
     """The one last used; else a real cluster that answers, so that no login node is worked on."""
     clusters = {cluster.id: cluster for cluster in registry.usable_by(user)}
     if not clusters:
@@ -38,13 +38,13 @@ def usual_cluster(user: User) -> Cluster:
         return clusters[latest.cluster]
     statuses = polling.statuses(clusters.values())
 
-    def merit(cluster: Cluster) -> tuple[bool, bool]:
+    def preference(cluster: Cluster) -> tuple[bool, bool]:
         status = statuses[cluster.id]
         # A login node that has just been added is wanted even before its first poll has ended.
         is_up = not status.problem if cluster.host else status.reachable
         return is_up, cluster.scheduler != "local"
 
-    return max(clusters.values(), key=merit)
+    return max(clusters.values(), key=preference)
 
 
 def from_template(
@@ -53,44 +53,44 @@ def from_template(
     *,
     name: str = "",
     cluster_id: str = "",
-    typed: Typed | None = None,
+    typed: TypedValues | None = None,
     options: JobOptions | None = None,
 ) -> Job:
     manifest = template.manifest
     if template.problem:
         raise Refused(f"The template “{manifest.name}” is broken. {template.problem}")
     if not cluster_id:
-        cluster_id = manifest.host if registry.find(manifest.host) else usual_cluster(user).id
+        cluster_id = manifest.host if registry.find(manifest.host) else default_cluster(user).id
     connection = connections.connect(cluster_id, user)
     if lacking := manifest.requires - connection.cluster.adapter_class.features:
         raise Refused(
             f"“{manifest.name}” requires {' and '.join(sorted(lacking))}, "
             f"which {connection.cluster.title} does not offer. Choose another cluster."
         )
-    draft = Draft(template, connection.cluster, typed or {})
-    if draft.answers.problem:
-        raise Refused(draft.answers.problem)
+    filled = FilledTemplate(template, connection.cluster, typed or {})
+    if filled.form_values.problem:
+        raise Refused(filled.form_values.problem)
     entries = [
         entry
         for entry in directories.plan_copy(template.folder)
-        if entry.name not in (*manifests.FILE_NAMES, *draft.files)
+        if entry.name not in (*manifests.FILE_NAMES, *filled.files)
         and "__pycache__" not in entry.name.split("/")
     ]
     job = Job(
         owner=user,
         name=name or manifest.name[:200],
         is_named=name not in ("", manifest.name[:200]),
-        script=draft.script,
+        script=filled.script,
         starts_beside_script=template.starts_beside_script,
-        option_values=stored_options(draft.options(options or manifest.options)),
+        option_values=stored_options(filled.options(options or manifest.options)),
     )
     return _in_new_directory(
         job,
         connection,
         template.folder,
         entries,
-        draft.files,
-        draft.form(),
+        filled.files,
+        filled.form(),
         # The portal offers these to every user, wherever it keeps them.
         ignore_parents=template.origin is Origin.BUILT_IN
         or (template.origin is Origin.SITE and bool(settings.SITE)),
@@ -121,7 +121,7 @@ def from_directory(
     user: User, path: str, *, copy: bool, name: str = "", cluster_id: str = ""
 ) -> Job:
     """`path` may also be the script itself."""
-    connection = connections.connect(cluster_id or usual_cluster(user).id, user)
+    connection = connections.connect(cluster_id or default_cluster(user).id, user)
     place = expand_home(connection.files, path)
     kind = connection.files.stat(place).kind
     if kind is Kind.DIRECTORY:
@@ -181,7 +181,7 @@ def _in_new_directory(
     ignore_parents: bool = False,
 ) -> Job:
     job.cluster = connection.cluster.id
-    with directories.make(
+    with directories.make_job_directory(
         connection, job, source, entries, written, ignore_parents=ignore_parents
     ) as folder:
         job.directory = folder.root

@@ -41,15 +41,17 @@ def waiting_jobs(job: Job) -> list[tuple[Job, str]]:
                 return "is in the queue, and may start as soon as this job is stopped."
         return "keeps its present run, and will then show that this job is gone."
 
-    return [(each.job, consequence(each)) for each in prerequisites.waiting_for(job)]
+    return [(each.job, consequence(each)) for each in prerequisites.conditions_on(job)]
 
 
 def delete(job: Job, *, files: bool) -> None:
     with transaction.atomic():
-        if stopping.out_of_reach(selectors.lock(job)):  # it can be neither stopped nor waited for
+        if stopping.runs_on_removed_clusters(
+            selectors.lock(job)
+        ):  # it can be neither stopped nor waited for
             stopping.stop_following(job)
         has_begun = bool(_refuse_unless_idle(selectors.lock(job)).deletion)
-        _mark(job, files)
+        _mark_for_deletion(job, files)
         made = _made_folders(job) if files else []
     try:
         folders = _removable(job, made)
@@ -68,7 +70,7 @@ def delete(job: Job, *, files: bool) -> None:
     # A second request for the same deletion may have finished it, or failed and unmarked the job.
     with suppress(NotFound), transaction.atomic():
         job = _refuse_unless_idle(prerequisites.lock(job))
-        prerequisites.waiting_for(job).update(earlier_name=job.name)
+        prerequisites.conditions_on(job).update(earlier_name=job.name)
         auditing.settle(Work(Kind.DELETION, job.pk), Outcome.DONE)
         job.delete()
 
@@ -77,7 +79,7 @@ def delete(job: Job, *, files: bool) -> None:
 def stop_then_delete(job: Job, *, files: bool) -> None:
     for run in selectors.lock(job).active_runs.select_for_update():
         stopping.stop_run(run)
-    _mark(job, files)
+    _mark_for_deletion(job, files)
     enqueue("jobs.composer.tasks.finish_deletion", job.pk)
 
 
@@ -115,11 +117,11 @@ def finish(job_id: int) -> None:
         auditing.settle(Work(Kind.DELETION, job_id), Outcome.REFUSED, str(problem))
 
 
-def _mark(job: Job, files: bool) -> None:
+def _mark_for_deletion(job: Job, files: bool) -> None:
     """A marked job cannot be submitted, and its deletion is finished even after a crash."""
     deletion = Job.Deletion.FILES if files else Job.Deletion.RECORD
     Job.objects.filter(pk=job.pk).update(deletion=deletion, problem="")
-    subject = audit_subjects.waiting(job, Work(Kind.DELETION, job.pk))
+    subject = audit_subjects.of_pending_work(job, Work(Kind.DELETION, job.pk))
     auditing.requested("Delete job", [subject], "With its files" if files else "")
 
 
@@ -138,30 +140,30 @@ def _removable(job: Job, made: list[Folder]) -> list[Folder]:
     folders = [
         folder
         for folder in made
-        if directories.was_made_for(job, folder) or _set_aside(job, folder).exists("")
+        if directories.was_made_for(job, folder) or _renamed_for_deletion(job, folder).exists("")
     ]
     for folder in folders:
         directories.refuse_if_in_use(folder.root, job.owner, except_by=job)
     return folders
 
 
-def _set_aside(job: Job, folder: Folder) -> Folder:
+def _renamed_for_deletion(job: Job, folder: Folder) -> Folder:
     """Where a directory is while it is removed. This name outlasts the marker inside it."""
     return Folder(folder.files, f"{folder.root}.deleting-{job.token.hex}")
 
 
 def _remove(job: Job, folder: Folder) -> None:
-    aside = _set_aside(job, folder)
-    if not aside.exists("") and directories.was_made_for(job, folder):
+    renamed = _renamed_for_deletion(job, folder)
+    if not renamed.exists("") and directories.was_made_for(job, folder):
         try:
-            folder.files.rename(folder.root, aside.root)
+            folder.files.rename(folder.root, renamed.root)
         except Refused:  # a full disk may have no room for the new name
             _remove_or_mark(job, folder)
     try:
-        _remove_or_mark(job, aside)
+        _remove_or_mark(job, renamed)
     except Refused:
         with suppress(ClusterError):
-            folder.files.rename(aside.root, folder.root)
+            folder.files.rename(renamed.root, folder.root)
         raise
 
 
@@ -173,5 +175,5 @@ def _remove_or_mark(job: Job, folder: Folder) -> None:
     except Refused:
         with suppress(ClusterError):  # so that what is left can be deleted at the next try
             if folder.exists(""):
-                directories.mark(folder, job.token, mode=0o700)
+                directories.write_marker(folder, job.token, mode=0o700)
         raise

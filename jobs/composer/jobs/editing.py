@@ -13,7 +13,7 @@ from django.utils import timezone
 from jobs.clusters.connecting import connections
 from jobs.composer import notifications
 from jobs.composer.chains import prerequisites
-from jobs.composer.chains.prerequisites import Earlier
+from jobs.composer.chains.prerequisites import EarlierJob
 from jobs.composer.files import directories
 from jobs.composer.models import Job, stored_options
 from jobs.pages import names
@@ -32,7 +32,7 @@ class Change:
     script: str | None = None
     cluster: str | None = None
     options: Mapping[str, Any] = field(default_factory=dict)  # by their names in JobOptions
-    starts_after: Sequence[tuple[After, Earlier]] | None = None
+    starts_after: Sequence[tuple[After, EarlierJob]] | None = None
     notifies: bool | None = None
 
     def applied_to(self, job: Job) -> Job:
@@ -97,7 +97,7 @@ def _copy_for_move(job: Job, cluster_id: str) -> AbstractContextManager[Folder |
     if stays:
         return nullcontext()
     source, entries = directories.plan_copy_without_logs(job)
-    return directories.make(target, job, source, entries)
+    return directories.make_job_directory(target, job, source, entries)
 
 
 def _move(job: Job, cluster_id: str, new_folder: Folder | None) -> None:

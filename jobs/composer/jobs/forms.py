@@ -23,13 +23,13 @@ class ClusterForm(forms.Form):
         self.fields["cluster"] = forms.ChoiceField(choices=choices)
 
 
-class PlacedForm(ClusterForm):
+class NameAndClusterForm(ClusterForm):
     """A job's name, and one of the user's clusters."""
 
     name = forms.CharField(max_length=200)
 
 
-class DirectoryForm(PlacedForm):
+class DirectoryForm(NameAndClusterForm):
     path = forms.CharField(
         label="Directory",
         max_length=4096,
@@ -41,7 +41,7 @@ class DirectoryForm(PlacedForm):
     way = forms.ChoiceField(choices=[("copy", "copy"), ("in-place", "in-place")], initial="copy")
 
 
-class JobOptionsForm(PlacedForm, OptionFields):
+class JobOptionsForm(NameAndClusterForm, OptionFields):
     script = forms.CharField(required=False, max_length=4096, strip=False)
 
     def __init__(self, job: Job, data: QueryDict) -> None:

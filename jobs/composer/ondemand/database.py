@@ -39,7 +39,7 @@ COLUMNS = {
 
 
 @dataclass(frozen=True)
-class Submitted:
+class OnDemandSubmission:
     """A row of `jobs`."""
 
     scheduler_id: str
@@ -67,10 +67,10 @@ class Workflow:
     copies_environment: bool
     created_at: datetime
     updated_at: datetime
-    submissions: tuple[Submitted, ...]
+    submissions: tuple[OnDemandSubmission, ...]
 
     @property
-    def unfinished(self) -> Submitted | None:
+    def unfinished(self) -> OnDemandSubmission | None:
         """The latest submission that OnDemand has not seen leave the queue."""
         return next((each for each in self.submissions[::-1] if not each.has_left_the_queue), None)
 
@@ -93,9 +93,9 @@ def read(folder: Folder) -> list[Workflow]:
     """Newest first."""
     try:
         with tempfile.TemporaryDirectory() as place:
-            _copy_at_rest(folder, Path(place))
+            _copy_when_stable(folder, Path(place))
             with closing(sqlite3.connect(Path(place, FILE_NAME))) as copy:
-                _confine(copy)
+                _restrict(copy)
                 return _workflows(copy)
     except sqlite3.Error as problem:
         raise Refused(
@@ -109,7 +109,7 @@ def read(folder: Folder) -> list[Workflow]:
         ) from None
 
 
-def _copy_at_rest(folder: Folder, place: Path) -> None:
+def _copy_when_stable(folder: Folder, place: Path) -> None:
     """Without a lock, a copy is known to be whole only if the next one is the same."""
     earlier = None
     for _ in range(MOST_COPIES):
@@ -147,7 +147,7 @@ def _is_half_written(folder: Folder) -> bool:
     return False
 
 
-def _confine(copy: sqlite3.Connection) -> None:
+def _restrict(copy: sqlite3.Connection) -> None:
     thousands = count()
     copy.set_progress_handler(lambda: next(thousands) * 1000 > MOST_STEPS, 1000)
     copy.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, LONGEST_VALUE_BYTES)
@@ -181,19 +181,19 @@ def _workflows(copy: sqlite3.Connection) -> list[Workflow]:
     for row in _rows(copy, "jobs"):
         cache = _texts_in(row["job_cache"])
         submissions[row["workflow_id"]].append(
-            Submitted(
+            OnDemandSubmission(
                 scheduler_id=cache.get("pbsid", ""),
                 host=cache.get("host", ""),
                 status=row["status"],
-                at=_moment(row["created_at"]),
-                updated_at=_moment(row["updated_at"]),
+                at=_parse_time(row["created_at"]),
+                updated_at=_parse_time(row["updated_at"]),
             )
         )
     found = [_workflow(row, submissions.pop(row["id"], [])) for row in _rows(copy, "workflows")]
     return found[::-1]
 
 
-def _workflow(row: dict[str, str], submissions: list[Submitted]) -> Workflow:
+def _workflow(row: dict[str, str], submissions: list[OnDemandSubmission]) -> Workflow:
     attributes = _texts_in(row["job_attrs"])
     # Ids start again in a new database, and a deleted job's directory goes to the next job.
     identity = json.dumps([row["id"], row["created_at"], row["staged_dir"]])
@@ -206,8 +206,8 @@ def _workflow(row: dict[str, str], submissions: list[Submitted]) -> Workflow:
         account=attributes.get("account", ""),
         array=attributes.get("job_array_request", ""),
         copies_environment=attributes.get("copy_environment") == "1",
-        created_at=_moment(row["created_at"]),
-        updated_at=_moment(row["updated_at"]),
+        created_at=_parse_time(row["created_at"]),
+        updated_at=_parse_time(row["updated_at"]),
         submissions=tuple(submissions),
     )
 
@@ -221,7 +221,7 @@ def _texts_in(text: str) -> dict[str, str]:
     return {}
 
 
-def _moment(text: str) -> datetime:
+def _parse_time(text: str) -> datetime:
     """Rails writes UTC, without saying so."""
     try:
         moment = datetime.fromisoformat(text)

@@ -105,7 +105,7 @@ def _steps(home: OnDemandHome, report: Report) -> Iterator[None]:
     data = data_folder(connection, home.directory)
     problems = []
     # What is wrong with one part does not keep the other from coming.
-    for part in (_jobs, template_copies.bring):
+    for part in (_jobs, template_copies.import_templates):
         try:
             yield from part(home.user, connection, data, report)
         except Refused as problem:
@@ -118,4 +118,4 @@ def _jobs(user: User, connection: Connection, data: Folder, report: Report) -> I
     found = database.read(data) if data.exists(database.FILE_NAME) else []
     report.jobs_found = len(found)
     yield
-    yield from workflows.bring(user, connection, found, report)
+    yield from workflows.import_workflows(user, connection, found, report)

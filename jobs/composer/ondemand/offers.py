@@ -16,7 +16,7 @@ from jobs.composer.ondemand.models import OnDemandHome
 from scheduler.model.errors import Refused, Unreachable
 
 LOOK_EVERY = timedelta(days=1)
-AFTER_SILENCE = timedelta(minutes=10)
+RETRY_AFTER = timedelta(minutes=10)
 
 
 def cluster_to_offer(user: User) -> Cluster | None:
@@ -56,7 +56,7 @@ def _has_data(home: OnDemandHome, cluster: Cluster) -> bool:
     def remember(**facts: object) -> None:
         OnDemandHome.objects.update_or_create(user=home.user, cluster=cluster.id, defaults=facts)
 
-    remember(look_after=now + AFTER_SILENCE)  # a home that hangs then holds one thread, not many
+    remember(look_after=now + RETRY_AFTER)  # a home that hangs then holds one thread, not many
     try:
         importing.data_folder(connections.connect(cluster.id, home.user), importing.USUAL_DIRECTORY)
     except Unreachable:

@@ -41,7 +41,7 @@ def repair(
         lacking = {workflow.cluster_id} - usable
         if not (is_outdated or any(each.cluster in lacking for each in alike)):
             continue
-        if made := _made_of(workflow, alike, source):
+        if made := _job_imported_from(workflow, alike, source):
             script = _script_of(made, source) if workflow.unfinished else ""
             with suppress(NotFound), transaction.atomic():  # the job may have been deleted
                 job = selectors.lock(made)
@@ -60,7 +60,7 @@ def repair(
             yield
 
 
-def _made_of(workflow: Workflow, alike: Sequence[Job], source: Connection) -> Job | None:
+def _job_imported_from(workflow: Workflow, alike: Sequence[Job], source: Connection) -> Job | None:
     by_directory = {job.directory: job for job in alike}
     if by_directory and workflow.directory not in by_directory:
         with suppress(Refused):

@@ -12,9 +12,9 @@ from jobs.active.entries import from_records
 from jobs.active.mirror.batch_totals import PRECEDENCE
 from jobs.active.models import QueueEntry
 from jobs.composer.models import Job, Recipe, Run
-from jobs.composer.ondemand.database import Submitted
-from jobs.composer.ondemand.outcomes import Outcomes
-from jobs.composer.runs.recording import COPIED
+from jobs.composer.ondemand.database import OnDemandSubmission
+from jobs.composer.ondemand.scheduler_records import SchedulerRecords
+from jobs.composer.runs.recording import POLLED_FIELDS
 from jobs.pages import names
 from scheduler.adapters.base import Adapter
 from scheduler.model.errors import Refused
@@ -23,27 +23,32 @@ from scheduler.model.states import State
 
 ANY_NAME = "anyjobname"
 LEFT_UNSEEN = "Left the queue after OnDemand last saw it"
-LAST_WORDS = {
+FINAL_EVENT_TEXTS = {
     "C": "Left the queue. OnDemand calls that completed, however a job ends",
     "F": "Left the queue. OnDemand calls it failed, as it does a job that was stopped",
 }
 
 
 def create(
-    job: Job, number: int, submitted: Submitted, outcomes: Outcomes, adapter: Adapter, script: str
+    job: Job,
+    number: int,
+    submitted: OnDemandSubmission,
+    records: SchedulerRecords,
+    adapter: Adapter,
+    script: str,
 ) -> Run:
-    tasks = outcomes.of(submitted, job.working_directory)
+    tasks = records.of(submitted, job.working_directory)
     run = Run(
         job=job,
         number=number,
         created_at=submitted.at,
         attempted_at=submitted.at,
-        account_name=outcomes.account_name,
+        account_name=records.account_name,
         scheduler_id=submitted.scheduler_id,
         **{field.name: getattr(job, field.name) for field in Recipe._meta.fields},
-        **(_seen(job.cluster, tasks) if tasks else {"state": State.ENDED}),
+        **(_polled_fields(job.cluster, tasks) if tasks else {"state": State.ENDED}),
     )
-    run.entry_key = _entry_key(run, submitted, outcomes)
+    run.entry_key = _entry_key(run, submitted, records)
     run.log_pattern_values = log_patterns(run, adapter, script, tasks)
     run.save()
 
@@ -53,17 +58,17 @@ def create(
         text = f"Started on {run.nodes}" if run.nodes else "Started"
         run.events.create(at=run.started_at, state=State.RUNNING, text=text)
     if run.is_final:
-        unknown = LAST_WORDS.get(submitted.status, LEFT_UNSEEN)
+        unknown = FINAL_EVENT_TEXTS.get(submitted.status, LEFT_UNSEEN)
         at = run.ended_at or submitted.updated_at
         run.events.create(at=at, state=run.state, text=run.state_label if tasks else unknown)
     return run
 
 
-def _seen(cluster_id: str, tasks: Sequence[JobRecord]) -> dict[str, Any]:
+def _polled_fields(cluster_id: str, tasks: Sequence[JobRecord]) -> dict[str, Any]:
     """As the mirror would have it."""
     leading = min(tasks, key=lambda task: PRECEDENCE.index(task.state))
     entry = from_records.as_entry(cluster_id, leading.id, leading, timezone.now())
-    seen = {name: getattr(entry, name) for name in COPIED}
+    seen = {name: getattr(entry, name) for name in POLLED_FIELDS}
     if len(tasks) == 1 and not leading.is_range:
         return seen
     counts: Counter[str] = Counter()
@@ -79,13 +84,13 @@ def _seen(cluster_id: str, tasks: Sequence[JobRecord]) -> dict[str, Any]:
     }
 
 
-def _entry_key(run: Run, submitted: Submitted, outcomes: Outcomes) -> int | None:
+def _entry_key(run: Run, submitted: OnDemandSubmission, records: SchedulerRecords) -> int | None:
     """One that is in the queue and has no entry yet gets it at the next poll, like any run."""
     same_id = QueueEntry.with_batches.filter(
         cluster=run.cluster, submission_id=run.scheduler_id, batch=None
     )
     for entry in same_id.order_by("-key"):
-        if outcomes.is_same_job(entry, submitted, run.working_directory):
+        if records.is_same_job(entry, submitted, run.working_directory):
             return entry.key
     return None
 

@@ -9,9 +9,9 @@ from jobs.clusters.connecting.connections import Connection
 from jobs.composer.files import directories, script_names
 from jobs.composer.job_templates import catalog, manifests, template_sources
 from jobs.composer.job_templates.catalog import IMPORTED_SUFFIX, Template
-from jobs.composer.job_templates.template_sources import Origin, Shelf
+from jobs.composer.job_templates.template_sources import Origin, TemplateSource
 from jobs.composer.ondemand.report import Report
-from jobs.composer.ondemand.template_records import Records, digest_of
+from jobs.composer.ondemand.template_records import TemplateRecords, digest_of
 from jobs.pages import names
 from scheduler.model.errors import Conflict, Refused, TooLarge
 from scheduler.transports.files import FileInfo, Kind
@@ -21,26 +21,28 @@ MOST_TEMPLATES = 500
 
 
 def names_in(data: Folder) -> list[str]:
-    return Shelf(Origin.OWN, data.subfolder("templates")).names()
+    return TemplateSource(Origin.OWN, data.subfolder("templates")).names()
 
 
-def bring(user: User, connection: Connection, data: Folder, report: Report) -> Iterator[None]:
+def import_templates(
+    user: User, connection: Connection, data: Folder, report: Report
+) -> Iterator[None]:
     """Yields whenever the report has grown."""
     if not (found := names_in(data)):
         return
     if len(found) > MOST_TEMPLATES:
         raise TooLarge(f"There are more than {MOST_TEMPLATES} templates, the most that are copied.")
-    shelf, folder = template_sources.on_cluster(connection), data.subfolder("templates")
-    records = Records(user, connection, folder)
+    destination, folder = template_sources.on_cluster(connection), data.subfolder("templates")
+    records = TemplateRecords(user, connection, folder)
     for name in found:
         source = connection.folder(f"{folder.root}/{name}")
         try:
-            is_new = _copy_once(source, shelf.folder, name, records)
+            is_new = _copy_once(source, destination.folder, name, records)
         except Refused as problem:
             report.leave_out("template", name, str(problem))
         else:
             if is_new:
-                template_id = shelf.prefix + names.portable(name) + IMPORTED_SUFFIX
+                template_id = destination.prefix + names.portable(name) + IMPORTED_SUFFIX
                 _keep_defaults(catalog.get(template_id, user), source, name)
                 template = catalog.get(template_id, user)
                 remark = template.problem or " ".join(template.remarks)
@@ -50,36 +52,36 @@ def bring(user: User, connection: Connection, data: Folder, report: Report) -> I
         yield
 
 
-def _copy_once(source: Folder, shelf: Folder, name: str, records: Records) -> bool:
+def _copy_once(source: Folder, destination: Folder, name: str, records: TemplateRecords) -> bool:
     """Return False if the template came before, even if its copy is gone."""
     copy_name = name + IMPORTED_SUFFIX
     try:
         entries = directories.plan_copy(source)
     except Refused:
-        if records.has(name, digest="") or shelf.exists(copy_name):
+        if records.has(name, digest="") or destination.exists(copy_name):
             return False
         raise
     digest = digest_of(entries)
     is_known = records.has(name, digest)
-    is_new = not is_known and _copy(source, entries, shelf, copy_name)
+    is_new = not is_known and _copy(source, entries, destination, copy_name)
     if not (is_known or is_new) and records.has_namesake(name, digest):
         raise Conflict(
-            f"Another template was imported as {shelf.root}/{copy_name}. "
+            f"Another template was imported as {destination.root}/{copy_name}. "
             "Rename that directory, and import again."
         )
     records.add(name, digest)
     return is_new
 
 
-def _copy(source: Folder, entries: Sequence[FileInfo], shelf: Folder, name: str) -> bool:
+def _copy(source: Folder, entries: Sequence[FileInfo], destination: Folder, name: str) -> bool:
     """The copy gets its name only when it is whole. False if that is taken."""
-    if shelf.exists(name):
+    if destination.exists(name):
         return False
     try:
-        with directories.new_copy(shelf.subfolder(name), source, entries):
+        with directories.new_copy(destination.subfolder(name), source, entries):
             pass
     except Conflict:
-        if not shelf.exists(name):
+        if not destination.exists(name):
             raise
         return False
     return True

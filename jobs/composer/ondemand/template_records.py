@@ -21,7 +21,7 @@ def digest_of(entries: Sequence[FileInfo]) -> str:
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
 
 
-class Records:
+class TemplateRecords:
     """The user's records, as they bear on the templates in one folder."""
 
     def __init__(self, user: User, connection: Connection, folder: Folder) -> None:

@@ -13,10 +13,10 @@ from django.utils import timezone
 
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.composer.models import Job, Run, stored_options
-from jobs.composer.ondemand import environment, outcomes, runs
-from jobs.composer.ondemand.database import Submitted
+from jobs.composer.ondemand import environment, runs, scheduler_records
+from jobs.composer.ondemand.database import OnDemandSubmission
 from jobs.composer.ondemand.models import UnconfirmedRun
-from jobs.composer.ondemand.outcomes import Outcomes
+from jobs.composer.ondemand.scheduler_records import SchedulerRecords
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.replies import in_batches
 from scheduler.model.errors import Refused
@@ -25,7 +25,9 @@ from scheduler.model.states import QUEUE_STATES, State
 LAST_STATES = {"R": State.RUNNING, "H": State.HELD, "S": State.SUSPENDED}
 
 
-def keep_active(job: Job, run: Run, submitted: Submitted, cluster_id: str, script: str) -> str:
+def keep_active(
+    job: Job, run: Run, submitted: OnDemandSubmission, cluster_id: str, script: str
+) -> str:
     """Give an ended run its last known state on `cluster_id`. Returns a remark for the report."""
     run.cluster, run.state = cluster_id, LAST_STATES.get(submitted.status, State.QUEUED)
     run.save(update_fields=["cluster", "state"])
@@ -50,17 +52,21 @@ def confirm(cluster: Cluster, adapter: Adapter) -> None:
         by_account[identity.name if identity else each.run.account_name].append(each)
     for account_name, of_account in by_account.items():
         for some in in_batches(of_account):
-            found = outcomes.ask(adapter, account_name, [_submitted(each.run) for each in some])
+            found = scheduler_records.look_up(
+                adapter, account_name, [_submitted(each.run) for each in some]
+            )
             for each in some:
                 with suppress(Refused):  # the scheduler did not say, so the next poll asks again
                     _settle(each, found, cluster, adapter)
 
 
-def _submitted(run: Run) -> Submitted:
-    return Submitted(run.scheduler_id, run.cluster, "", run.created_at, run.created_at)
+def _submitted(run: Run) -> OnDemandSubmission:
+    return OnDemandSubmission(run.scheduler_id, run.cluster, "", run.created_at, run.created_at)
 
 
-def _settle(waiting: UnconfirmedRun, found: Outcomes, cluster: Cluster, adapter: Adapter) -> None:
+def _settle(
+    waiting: UnconfirmedRun, found: SchedulerRecords, cluster: Cluster, adapter: Adapter
+) -> None:
     run = waiting.run
     tasks = found.of(_submitted(run), run.working_directory)
     run.account_name = found.account_name

@@ -17,11 +17,11 @@ from jobs.clusters.polls import polling
 from jobs.clusters.users import identities
 from jobs.composer import audit_subjects
 from jobs.composer.models import Job, stored_options
-from jobs.composer.ondemand import environment, outcomes, repairs, runs, unconfirmed_runs
+from jobs.composer.ondemand import environment, repairs, runs, scheduler_records, unconfirmed_runs
 from jobs.composer.ondemand.database import LONGEST_PATH, Workflow
 from jobs.composer.ondemand.models import ImportedWorkflow, OnDemandHome
-from jobs.composer.ondemand.outcomes import SCHEDULER_ID, Outcomes
 from jobs.composer.ondemand.report import Report
+from jobs.composer.ondemand.scheduler_records import SCHEDULER_ID, SchedulerRecords
 from jobs.composer.options.fields import OptionFields
 from jobs.pages import names
 from scheduler.adapters.replies import in_batches
@@ -30,11 +30,11 @@ from scheduler.model.requests import JobOptions
 from scheduler.model.states import State
 from scheduler.workspace.text import read_job_script
 
-AT_ONCE = 100
+BATCH_SIZE = 100
 MOST_RUNS = 100  # Job Composer makes one
 
 
-def bring(
+def import_workflows(
     user: User, source: Connection, workflows: Sequence[Workflow], report: Report
 ) -> Iterator[None]:
     """Yields whenever the report has grown."""
@@ -55,38 +55,38 @@ def bring(
         if cluster_id and cluster_id not in usable:
             report.lacks_cluster(cluster_id)
         problem = ""  # a cluster that is silent once is not waited for again
-        for some in in_batches(of_cluster, AT_ONCE):
+        for some in in_batches(of_cluster, BATCH_SIZE):
             waiting = list(some)
             try:
                 if not problem:
-                    yield from _bring_some(user, connection, waiting, report)
-            except ClusterError as silence:
-                problem = f"{title} did not answer, so import again later. {silence}"
+                    yield from _import_batch(user, connection, waiting, report)
+            except ClusterError as error:
+                problem = f"{title} did not answer, so import again later. {error}"
             for workflow in waiting:
                 report.leave_out("job", _name_of(workflow), problem)
             yield
 
 
-def _bring_some(
+def _import_batch(
     user: User, connection: Connection, waiting: list[Workflow], report: Report
 ) -> Iterator[None]:
     """Takes each out of `waiting` once it is in the report."""
     account_name = identities.of(user, connection.cluster).name
     submissions = [each for workflow in waiting for each in workflow.submissions[-MOST_RUNS:]]
-    found = outcomes.ask(connection.adapter, account_name, submissions)
+    found = scheduler_records.look_up(connection.adapter, account_name, submissions)
     # The cluster that is imported from is asked even so, as it may be the same under another id.
     found.may_be_another_cluster = waiting[0].cluster_id not in ("", connection.cluster.id)
     while waiting:
         try:
-            _bring_one(user, connection, waiting[0], found, report)
+            _import_workflow(user, connection, waiting[0], found, report)
         except Refused as problem:
             report.leave_out("job", _name_of(waiting[0]), str(problem))
         del waiting[0]
         yield
 
 
-def _bring_one(
-    user: User, connection: Connection, workflow: Workflow, found: Outcomes, report: Report
+def _import_workflow(
+    user: User, connection: Connection, workflow: Workflow, found: SchedulerRecords, report: Report
 ) -> None:
     script = workflow.script_in_directory
     remarks = [] if script else ["It names no script in its directory. Choose one in Job Options."]

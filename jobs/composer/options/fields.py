@@ -10,7 +10,7 @@ from scheduler.model.arrays import parse_array
 from scheduler.model.requests import JobOptions
 from scheduler.notation import quantities
 
-MOST = 1_000_000  # nodes, cores or GPUs
+LARGEST_COUNT = 1_000_000  # nodes, cores or GPUs
 LONGEST_SECONDS = 10 * 365 * 86400
 LARGEST_BYTES = 1024**5
 FEATURES = r"^([A-Za-z0-9_][A-Za-z0-9_.-]*(,[A-Za-z0-9_][A-Za-z0-9_.-]*)*)?$"
@@ -39,19 +39,19 @@ FOLDED_FIELDS = [
 ]
 
 
-def _parsed(text: str, parse: Callable[[str], int], most: int) -> int | None:
+def _parse_quantity(text: str, parse: Callable[[str], int], maximum: int) -> int | None:
     if not text:
         return None
     try:
         amount = parse(text)
     except ValueError as problem:
         raise forms.ValidationError(str(problem)) from None
-    if not 0 < amount <= most:
+    if not 0 < amount <= maximum:
         raise forms.ValidationError(f"{text} is too {'much' if amount else 'little'}.")
     return amount
 
 
-def _words(text: str) -> tuple[str, ...]:
+def _split_arguments(text: str) -> tuple[str, ...]:
     if pasted := re.search(r"[“”‘’]|(?<!\S)[–—]", text):
         raise forms.ValidationError(f'{pasted[0]} comes from a word processor. Type " or --.')
     try:
@@ -65,9 +65,9 @@ def word_field(label: str) -> forms.CharField:
     return forms.CharField(label=label, required=False, max_length=200, validators=[one_word])
 
 
-def _count_field(label: str, least: int, help_text: str = "") -> forms.IntegerField:
+def _count_field(label: str, minimum: int, help_text: str = "") -> forms.IntegerField:
     return forms.IntegerField(
-        label=label, required=False, min_value=least, max_value=MOST, help_text=help_text
+        label=label, required=False, min_value=minimum, max_value=LARGEST_COUNT, help_text=help_text
     )
 
 
@@ -112,7 +112,7 @@ class OptionFields(forms.Form):
         help_text="Such as 1-100, or 1-100%10 for ten at a time",
     )
     qos = word_field("QOS")
-    priority = _count_field("Priority", -MOST, "Below 0 lets other jobs go first")
+    priority = _count_field("Priority", -LARGEST_COUNT, "Below 0 lets other jobs go first")
     arguments = forms.CharField(
         label="Further scheduler arguments",
         required=False,
@@ -127,13 +127,15 @@ class OptionFields(forms.Form):
     )
 
     def clean_time_limit(self) -> int | None:
-        return _parsed(self.cleaned_data["time_limit"], quantities.parse_duration, LONGEST_SECONDS)
+        return _parse_quantity(
+            self.cleaned_data["time_limit"], quantities.parse_duration, LONGEST_SECONDS
+        )
 
     def clean_memory(self) -> int | None:
-        return _parsed(self.cleaned_data["memory"], quantities.parse_size, LARGEST_BYTES)
+        return _parse_quantity(self.cleaned_data["memory"], quantities.parse_size, LARGEST_BYTES)
 
     def clean_disk(self) -> int | None:
-        return _parsed(self.cleaned_data["disk"], quantities.parse_size, LARGEST_BYTES)
+        return _parse_quantity(self.cleaned_data["disk"], quantities.parse_size, LARGEST_BYTES)
 
     def clean_features(self) -> str:
         features = ",".join(self.cleaned_data["features"].replace(",", " ").split())
@@ -148,10 +150,10 @@ class OptionFields(forms.Form):
             raise forms.ValidationError(str(problem)) from None
 
     def clean_arguments(self) -> tuple[str, ...]:
-        return _words(self.cleaned_data["arguments"])
+        return _split_arguments(self.cleaned_data["arguments"])
 
     def clean_script_arguments(self) -> tuple[str, ...]:
-        return _words(self.cleaned_data["script_arguments"])
+        return _split_arguments(self.cleaned_data["script_arguments"])
 
     def options(self) -> JobOptions:
         values = {name: self.cleaned_data[name] for name in OptionFields.base_fields}

@@ -15,17 +15,17 @@ from scheduler.model.requests import Directive, JobOptions, ScriptReading
 
 
 @dataclass(frozen=True)
-class Misfit:
+class ForeignScript:
     scheduler: str
     dialect: str
     is_partly_understood: bool
     directives: list[tuple[Directive, str]]  # each with what becomes of it
     variables: list[tuple[str, str]]
     script: str  # to submit instead of a file that only describes a job
-    offer: dict[str, Any]  # as typed into Job Options
+    form_values: dict[str, Any]  # as typed into Job Options
 
 
-def misfit(job: Job, text: str, own: ScriptReading, cluster: Cluster) -> Misfit | None:
+def find_foreign(job: Job, text: str, own: ScriptReading, cluster: Cluster) -> ForeignScript | None:
     adapter = cluster.adapter_class
     foreign, variables = foreign_directives(text, adapter), foreign_variables(text, adapter)
     if not (foreign or variables):
@@ -33,9 +33,9 @@ def misfit(job: Job, text: str, own: ScriptReading, cluster: Cluster) -> Misfit 
     reading = foreign.reading if foreign else ScriptReading()
     in_script = {each.option for each in own.directives}
     in_options = {name for name in adapter.options if getattr(job.options, name) not in (None, "")}
-    values = _usable(reading.asked, cluster)
+    values = _values_usable_on(reading.asked, cluster)
 
-    def fate(option: str | None) -> str:
+    def outcome_for(option: str | None) -> str:
         if option in in_options:
             return "is set in Job Options"
         if option and option in in_script:
@@ -43,28 +43,30 @@ def misfit(job: Job, text: str, own: ScriptReading, cluster: Cluster) -> Misfit 
         return "can be carried over" if option in values else "cannot be carried over"
 
     offered = {name: value for name, value in values.items() if name not in in_script | in_options}
-    offer = OptionFields.as_typed(JobOptions(**offered))
+    form_values = OptionFields.as_typed(JobOptions(**offered))
     script = reading.program
     if script and not script.startswith("/"):
-        offer["script"] = posixpath.normpath(script)
+        form_values["script"] = posixpath.normpath(script)
     dialect = foreign.dialect.name if foreign else ""
-    return Misfit(
+    return ForeignScript(
         scheduler=cluster.title,
         dialect=dialect,
         is_partly_understood=dialect in adapter.dialect.understands,
-        directives=[(each, fate(each.option)) for each in reading.directives],
+        directives=[(each, outcome_for(each.option)) for each in reading.directives],
         variables=variables[:10],
         script=script,
-        offer=offer,
+        form_values=form_values,
     )
 
 
-def findings(foreign: Misfit, text: str) -> list[Finding]:
+def findings(foreign: ForeignScript, text: str) -> list[Finding]:
     """One for each line."""
     verb = "may misread or ignore" if foreign.is_partly_understood else "will ignore"
     found = {
-        each.line: f"{foreign.scheduler} {verb} this {foreign.dialect} directive. Its value {fate}."
-        for each, fate in foreign.directives[:50]
+        each.line: (
+            f"{foreign.scheduler} {verb} this {foreign.dialect} directive. Its value {outcome}."
+        )
+        for each, outcome in foreign.directives[:50]
     }
     if foreign.script:
         found = {1: f"This {foreign.dialect} is no script, so {foreign.scheduler} cannot run it."}
@@ -76,7 +78,7 @@ def findings(foreign: Misfit, text: str) -> list[Finding]:
     return [Finding(message, line) for line, message in found.items()]
 
 
-def _usable(asked: JobOptions, cluster: Cluster) -> dict[str, Any]:
+def _values_usable_on(asked: JobOptions, cluster: Cluster) -> dict[str, Any]:
     """Names of queues and the like are a site's own, so only those that this one has are kept."""
     status = polling.statuses([cluster])[cluster.id]
     known = {"queue": [queue["name"] for queue in status.queues], "features": [], **status.choices}

@@ -22,7 +22,7 @@ class UnsupportedOption:
     typed: str
 
 
-def among(options: JobOptions, cluster: Cluster) -> list[UnsupportedOption]:
+def for_cluster(options: JobOptions, cluster: Cluster) -> list[UnsupportedOption]:
     return [
         UnsupportedOption(name, str(OptionFields()[field].label), str(typed))
         for field, typed in OptionFields.as_typed(options).items()
@@ -33,7 +33,7 @@ def among(options: JobOptions, cluster: Cluster) -> list[UnsupportedOption]:
 
 def of_job(job: Job) -> list[UnsupportedOption]:
     cluster = registry.find(job.cluster) if job.option_values else None
-    return among(job.options, cluster) if cluster else []
+    return for_cluster(job.options, cluster) if cluster else []
 
 
 def refuse_new(job: Job, asked: Mapping[str, Any], cluster: Cluster) -> None:
@@ -41,7 +41,7 @@ def refuse_new(job: Job, asked: Mapping[str, Any], cluster: Cluster) -> None:
     present = job.options if cluster.id == job.cluster else JobOptions()
     new = [
         each.name
-        for each in among(replace(JobOptions(), **asked), cluster)
+        for each in for_cluster(replace(JobOptions(), **asked), cluster)
         if asked[each.name] != getattr(present, each.name)
     ]
     if new:

@@ -28,14 +28,14 @@ from scheduler.transports.files import Files
 from scheduler.workspace.logs import Log, checksum, find_logs, fixed_parts, is_log, read_tail
 
 # A job that is killed goes on writing after its end, and a file server's clock may be off.
-LATE_WRITES = timedelta(seconds=90)
-ROUNDING = timedelta(seconds=2)  # schedulers give times in whole seconds
+LATE_WRITE_MARGIN = timedelta(seconds=90)
+ROUNDING_MARGIN = timedelta(seconds=2)  # schedulers give times in whole seconds
 LAST_LINES = 20
 MOST_LATER_RUNS = 20  # that are asked whether they have written to a run's file
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundLogs:
     own: list[Log] = field(default_factory=list)
     doubtful: list[Log] = field(default_factory=list)  # those of `own` that were changed later
     overwritten: list[Log] = field(default_factory=list)
@@ -72,15 +72,15 @@ class JobLogs:
     def of_run(cls, files: Files, run: Run) -> "JobLogs":
         return cls(files, run.log_patterns, run, run)
 
-    def find(self) -> Found:
+    def find(self) -> FoundLogs:
         if not has_started(self.job):
-            return Found()
-        found, kept = Found(), {log.path: log for log in self._kept()}
+            return FoundLogs()
+        found, kept = FoundLogs(), {log.path: log for log in self._renamed_logs()}
         for log in kept.values():
-            self._sort_by_record(found, log)
+            self._classify_by_record(found, log)
         for log in find_logs(self.files, self.patterns):
             if log.path not in kept and not self._is_from_before(log):
-                self._sort_into(found, self._from_own_start(log))
+                self._classify(found, self._from_own_start(log))
         found.own.sort(key=lambda log: (len(log.path), log.path))
         return replace(found, own=self._without_lookalikes(found.own))
 
@@ -120,7 +120,7 @@ class JobLogs:
         streams = {log.stream for log in named}
         return [log for log in logs if log in named or log.stream not in streams]
 
-    def _kept(self) -> list[Log]:
+    def _renamed_logs(self) -> list[Log]:
         if not (self.run and self.run.is_final):
             return []
         suffix = kept_names.suffix_of(self.run)
@@ -137,14 +137,14 @@ class JobLogs:
         if (before := self._record.before) is not None:
             return bool(before.get(names.portable(log.path)) == [log.size, log.modified])
         started_at = self.job.started_at
-        is_old = started_at and _changed_at(log) < started_at - LATE_WRITES
+        is_old = started_at and _changed_at(log) < started_at - LATE_WRITE_MARGIN
         return bool(is_old and not self.job.restarts and not self._has_own_id(log))
 
     def _from_own_start(self, log: Log) -> Log:
         size, _ = (self._record.before or {}).get(names.portable(log.path), (0, 0))
         return replace(log, start=size) if self._record.appends and size <= log.size else log
 
-    def _sort_into(self, found: Found, log: Log) -> None:
+    def _classify(self, found: FoundLogs, log: Log) -> None:
         after, name = self._record.after, names.portable(log.path)
         if not State(self.job.state).is_final:
             found.own.append(log)
@@ -152,19 +152,19 @@ class JobLogs:
             # That may have been before this run's end was seen, and so before its record was made.
             found.overwritten.extend([log] if after is None or name in after else [])
         elif after and after.get(name):
-            self._sort_by_record(found, log)
+            self._classify_by_record(found, log)
         elif self._has_own_id(log):
             found.own.append(log)
         elif after and name not in after:
             # A network file system can show a file late. Any other is a later job's.
-            found.own.extend([] if self._is_changed_after(log, ROUNDING) else [log])
+            found.own.extend([] if self._is_changed_after(log, ROUNDING_MARGIN) else [log])
         elif self._is_written_by_a_later_job(log):
             found.overwritten.append(log)
         else:
             found.own.append(log)
-            found.doubtful.extend([log] if self._is_changed_after(log, LATE_WRITES) else [])
+            found.doubtful.extend([log] if self._is_changed_after(log, LATE_WRITE_MARGIN) else [])
 
-    def _sort_by_record(self, found: Found, log: Log) -> None:
+    def _classify_by_record(self, found: FoundLogs, log: Log) -> None:
         at_end = (self._record.after or {}).get(names.portable(log.path))
         part = self._part_as_recorded(log, *at_end) if at_end else log
         (found.own if part else found.overwritten).append(part or log)
@@ -177,7 +177,7 @@ class JobLogs:
             return log
         if log.size < size:
             return None
-        is_late = self._record.appends or self._is_changed_after(log, ROUNDING)
+        is_late = self._record.appends or self._is_changed_after(log, ROUNDING_MARGIN)
         if known is not None:
             is_intact = checksum(self.files, log, size) == known
         else:
@@ -202,7 +202,7 @@ class JobLogs:
             has_the_name = any(each.pattern == glob.escape(log.path) for each in patterns)
             # Under a wildcard, it may be the file of a task that the later run left alone.
             is_meant = has_the_name or (
-                self._is_changed_after(log, ROUNDING) and is_log(log.path, patterns)
+                self._is_changed_after(log, ROUNDING_MARGIN) and is_log(log.path, patterns)
             )
             started_at = record.run.started_at
             is_as_before = record.before.get(names.portable(log.path)) == [log.size, log.modified]
@@ -237,15 +237,18 @@ class JobLogs:
             # Under a wildcard, it may be the file of a task that the later run left alone.
             has_the_name = any(each.pattern == glob.escape(log.path) for each in run.log_patterns)
             is_since = (
-                run.started_at and at >= run.started_at and self._is_changed_after(log, ROUNDING)
+                run.started_at
+                and at >= run.started_at
+                and self._is_changed_after(log, ROUNDING_MARGIN)
             )
             if has_the_name or (is_since and is_log(log.path, run.log_patterns)):
                 return True
-        if not self._is_changed_after(log, ROUNDING):
+        if not self._is_changed_after(log, ROUNDING_MARGIN):
             return False
-        is_long_after = self._is_changed_after(log, LATE_WRITES)
+        is_long_after = self._is_changed_after(log, LATE_WRITE_MARGIN)
         return any(
-            (is_long_after or name == self.job.name) and start <= at <= (end or at) + LATE_WRITES
+            (is_long_after or name == self.job.name)
+            and start <= at <= (end or at) + LATE_WRITE_MARGIN
             for name, start, end in self._later_entries
         )
 
@@ -257,8 +260,8 @@ class JobLogs:
         runs = Run.objects.filter(
             job=self.run.job_id, number__gt=self.run.number, started_at__isnull=False
         )
-        careful = LogRecord.objects.filter(run__in=runs, before__isnull=False)
-        return list(runs.exclude(pk__in=careful.values("run")).defer("script_text"))
+        with_record = LogRecord.objects.filter(run__in=runs, before__isnull=False)
+        return list(runs.exclude(pk__in=with_record.values("run")).defer("script_text"))
 
     @cached_property
     def _later_entries(self) -> list[tuple[str, datetime, datetime | None]]:

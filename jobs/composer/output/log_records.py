@@ -17,7 +17,7 @@ from scheduler.workspace.logs import Log, checksum
 
 MOST_CHECKSUMS = 8  # each takes two reads, so an array's many files are known by size and time
 # So soon after a run's end, only a file server's clock can make its file seem much later.
-PROMPT = timedelta(minutes=1)
+PROMPTLY_WITHIN = timedelta(minutes=1)
 
 
 def before_submit(run: Run, logs: Iterable[Log], *, appends: bool) -> LogRecord:
@@ -37,7 +37,7 @@ def record_end(files: Files, run: Run) -> None:
     if not run.is_final or LogRecord.objects.filter(run=run, after__isnull=False).exists():
         return
     found = JobLogs.of_run(files, run).find()
-    is_prompt = run.ended_at and timezone.now() - run.ended_at < PROMPT
+    is_prompt = run.ended_at and timezone.now() - run.ended_at < PROMPTLY_WITHIN
     unsure = found.overwritten + ([] if is_prompt else found.doubtful)
     # One that may be another's is listed, with nothing to compare it with.
     after: dict[str, object] = {names.portable(log.path): None for log in unsure}

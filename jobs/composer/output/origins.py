@@ -25,7 +25,7 @@ from scheduler.workspace.text import read_job_script
 
 def origin_of(entry: QueueEntry, viewer: Viewer) -> Answer[Origin]:
     """A run knows its own. Only the scheduler knows which of an array's logs are one task's."""
-    run = selectors.run_behind(viewer.user, entry.key)
+    run = selectors.run_of_entry(viewer.user, entry.key)
     if run and not entry.batch_id:
         return Answer(
             Origin(
@@ -55,7 +55,7 @@ def script_of(origin: Origin, files: Files) -> str:
 
 def logs_of(entry: QueueEntry, origin: Origin, viewer: Viewer) -> JobLogs:
     files = connections.connect(entry.cluster, viewer.user).files
-    run = selectors.run_behind(viewer.user, entry.key)
+    run = selectors.run_of_entry(viewer.user, entry.key)
     return JobLogs(files, origin.logs, entry if entry.batch_id else run or entry, run)
 
 

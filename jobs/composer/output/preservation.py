@@ -42,7 +42,7 @@ Rename = tuple[str, str]
 
 
 @dataclass(frozen=True)
-class Kept:
+class PreservedOutput:
     renames: list[Rename]
     record: LogRecord  # for the new run
 
@@ -58,7 +58,9 @@ class Kept:
         )
 
 
-def make_room(run: Run, values: RunValues | None, connection: Connection) -> Kept:
+def preserve_earlier_output(
+    run: Run, values: RunValues | None, connection: Connection
+) -> PreservedOutput:
     """`values` are those that `run` is about to be submitted with."""
     adapter, submission = connection.adapter, run.as_submission(run.script_text)
     # The run has no id yet, and names that will have it match no file.
@@ -67,17 +69,17 @@ def make_room(run: Run, values: RunValues | None, connection: Connection) -> Kep
     appends = adapter.appends_to_logs(submission)
 
     numbers = _numbers_in_names(run, adapter) if present else set()
-    in_the_way = [log for log in present if _is_in_the_way(log, patterns, numbers)]
-    owners = dict(_owners(run, in_the_way, connection))
+    threatened = [log for log in present if _would_be_overwritten(log, patterns, numbers)]
+    owners = dict(_owners(run, threatened, connection))
     renames = [] if appends else [(path, path + suffix_of(owner)) for path, owner in owners.items()]
     renames += result_renames.renames_for(run, values, patterns, connection.files) if values else []
     _rename(renames, connection)
 
     left = find_logs(connection.files, patterns) if renames and present else present
-    return Kept(renames, log_records.before_submit(run, left, appends=appends))
+    return PreservedOutput(renames, log_records.before_submit(run, left, appends=appends))
 
 
-def put_back(kept: Kept, connection: Connection) -> None:
+def undo_renames(kept: PreservedOutput, connection: Connection) -> None:
     """For a run that was refused. If this fails, the files are found under their kept names."""
     with suppress(ClusterError):
         _rename([(new, old) for old, new in kept.renames], connection)
@@ -107,7 +109,9 @@ def _numbers_in_names(run: Run, adapter: Adapter) -> set[int]:
     return {place for place, number in enumerate(whole) if number in chosen}
 
 
-def _is_in_the_way(log: Log, patterns: Sequence[LogPattern], numbers: Collection[int]) -> bool:
+def _would_be_overwritten(
+    log: Log, patterns: Sequence[LogPattern], numbers: Collection[int]
+) -> bool:
     """A name with a wildcard is an array's, and may be that of a task that the run leaves alone."""
     in_name = set(varying_numbers(log.path, patterns))
     return not log.is_link and (not in_name or not numbers or not in_name.isdisjoint(numbers))

@@ -33,7 +33,7 @@ def renames_for(
         present = {each.name for each in files.list(results)}
     except NotFound:
         return
-    runs = [each for each in job_tasks.runs_that_count(run.job, before=run) if each.attempted_at]
+    runs = [each for each in job_tasks.relevant_runs(run.job, before=run) if each.attempted_at]
     last = job_tasks.values_of(runs[0]) if runs else None
     inside = f"{glob.escape(named)}/"
     logs = [
@@ -49,17 +49,20 @@ def renames_for(
             yield from _without_logs(results, results + suffix_of(runs[0]), logs, files)
         return
     earlier = job_tasks.tasks_of(run.job, before=run) if last and last.tasks else []
-    for number, suffix in _tasks_in_the_way(run, values, earlier):
+    for number, suffix in _task_folders_to_move(run, values, earlier):
         if str(number) in present:
             old, new = f"{results}/{number}", f"{results}{suffix}/{number}"
             yield from _without_logs(old, new, logs, files)
 
 
-def _tasks_in_the_way(
+def _task_folders_to_move(
     run: Run, values: RunValues, tasks: Sequence[Task]
 ) -> Iterator[tuple[int, str]]:
     """Each task's number, and the suffix of the run that its folder is from."""
-    earlier, of_others = {task.number: task for task in tasks}, job_tasks.run_by_other_jobs(run.job)
+    earlier, of_others = (
+        {task.number: task for task in tasks},
+        job_tasks.runs_of_other_sweeps(run.job),
+    )
     swept, shared = values.by_task, dict(values.shared)
     submitted = set(attempts.numbers_in(run)) & swept.keys()
     for number in sorted(earlier.keys() | submitted):
@@ -70,8 +73,8 @@ def _tasks_in_the_way(
                 yield number, suffix_of(other)
             continue
         stays = task and number in swept and job_tasks.is_same_task(task, swept[number], shared)
-        goes_on = task and stays and _was_interrupted(task) and task.shared == shared
-        if (number in submitted or not stays) and not goes_on:
+        resumes = task and stays and _was_interrupted(task) and task.shared == shared
+        if (number in submitted or not stays) and not resumes:
             yield number, suffix_of(owner) if owner else suffix_before(run)
 
 

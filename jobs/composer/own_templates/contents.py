@@ -23,7 +23,7 @@ READ_BY_OTHERS = 0o044
 ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
 
 
-class Reason(StrEnum):
+class ExclusionReason(StrEnum):
     SECRET_NAME = "Its name suggests passwords or keys"
     SECRET_TEXT = "Seems to hold a key, token or password"
     PRIVATE = "Only its owner can read it"
@@ -37,7 +37,7 @@ class Item:
     """A file or folder. Nothing is listed below a folder that has a reason to be left out."""
 
     entry: FileInfo
-    reason: Reason | None = None
+    reason: ExclusionReason | None = None
     is_required: bool = False  # the script, or on the way to it
 
     @property
@@ -45,17 +45,17 @@ class Item:
         return self.is_required or self.reason is None
 
 
-class Contents:
+class JobContents:
     """The job's files as they are now, without its output."""
 
     def __init__(self, job: Job, *, is_same_machine: bool) -> None:
         connection = connections.connect(job.cluster, job.owner)
         self.folder = directories.existing_folder_of(job)
         self._run = connection.transport.run
-        self._is_output = directories.output_of(job)
-        self._required = self._way_to(job.script_path)
+        self._is_output = directories.output_filter(job)
+        self._required = self._paths_to(job.script_path)
 
-        self._is_privacy_chosen = self._has_open_files()
+        self._modes_are_meaningful = self._has_open_files()
 
         found = self._walk()
         self._add_content_of_links(found, job.script_path, is_same_machine)
@@ -63,7 +63,7 @@ class Contents:
         script = [job.script_path] if job.script_path else []
         secrets = self._secret_texts([*script, *(e.name for e in kept if _is_small_file(e))])
         for name in secrets & found.keys():
-            found[name] = replace(found[name], reason=Reason.SECRET_TEXT)
+            found[name] = replace(found[name], reason=ExclusionReason.SECRET_TEXT)
         self.items = [found[name] for name in sorted(found)]  # a folder comes before its files
         self.script_has_secret = job.script_path in secrets
 
@@ -75,11 +75,11 @@ class Contents:
         if len(entries) > most:
             return None
         named = (replace(each, name=f"{name}/{each.name}") for each in entries)
-        return [each for each in named if self._is_offered(each)]
+        return [each for each in named if self._may_be_saved(each)]
 
     def secrets_among(self, folder: Item, entries: Sequence[FileInfo]) -> set[str]:
         """Return the secrets within a folder that was left out for another reason."""
-        if folder.reason in (Reason.SECRET_NAME, Reason.PRIVATE):
+        if folder.reason in (ExclusionReason.SECRET_NAME, ExclusionReason.PRIVATE):
             return set()
         found = self._secret_texts([each.name for each in entries if _is_small_file(each)])
         return found | {
@@ -89,14 +89,14 @@ class Contents:
             or (self._is_private(each) and not self._is_private(folder.entry))
         }
 
-    def _way_to(self, script: str) -> set[str]:
+    def _paths_to(self, script: str) -> set[str]:
         paths = [script] if script else []
         with suppress(Refused):  # a script that is a link may lead to another of the job's files
             place = self.folder.locate(script)
             paths.append(place.removeprefix(self.folder.real_root).lstrip("/"))
         return {each for path in paths for each in (path, *parents_of(path)) if each}
 
-    def _is_offered(self, entry: FileInfo) -> bool:
+    def _may_be_saved(self, entry: FileInfo) -> bool:
         is_manifest = entry.name in manifests.FILE_NAMES
         return not (entry.kind is Kind.OTHER or is_manifest or self._is_output(entry))
 
@@ -106,9 +106,9 @@ class Contents:
         found: dict[str, Item] = {}
         while folders:
             with closing(self.folder.list_each(folders)) as listing:
-                room = copying.MOST_FILES - len(found)
-                level = list(islice(filter(self._is_offered, listing), room + 1))
-            if len(level) > room:
+                allowed = copying.MOST_FILES - len(found)
+                level = list(islice(filter(self._may_be_saved, listing), allowed + 1))
+            if len(level) > allowed:
                 raise TooLarge(
                     f"{self.folder.root} holds more than {copying.MOST_FILES:,} files, the most "
                     "that are saved. Name the folders to leave out in a file called .gitignore."
@@ -117,7 +117,7 @@ class Contents:
             ignored = git.ignored(level)
             for entry in level:
                 found[entry.name] = self._item(entry, found, entry.name in ignored)
-            folders = [each.name for each in level if _is_opened(found[each.name])]
+            folders = [each.name for each in level if _is_kept_folder(found[each.name])]
         return found
 
     def _has_open_files(self) -> bool:
@@ -134,30 +134,30 @@ class Contents:
         for entry in level:
             parent, name = posixpath.split(entry.name)
             if parent and name in ENVIRONMENT_MARKERS:
-                found[parent] = replace(found[parent], reason=Reason.ENVIRONMENT)
+                found[parent] = replace(found[parent], reason=ExclusionReason.ENVIRONMENT)
         parents = (found.get(posixpath.dirname(entry.name)) for entry in level)
         pairs = zip(level, parents, strict=True)
-        return [entry for entry, parent in pairs if parent is None or _is_opened(parent)]
+        return [entry for entry, parent in pairs if parent is None or _is_kept_folder(parent)]
 
     def _item(self, entry: FileInfo, found: dict[str, Item], is_ignored: bool) -> Item:
         """A folder on the way to the script hands its reason on to whatever else is in it."""
         parent = found.get(posixpath.dirname(entry.name))
         reason = parent.reason if parent else None
         if posixpath.basename(entry.name) == ".git":
-            reason = Reason.REPOSITORY
+            reason = ExclusionReason.REPOSITORY
         elif _has_secret_name(entry):
-            reason = Reason.SECRET_NAME
+            reason = ExclusionReason.SECRET_NAME
         elif self._is_private(entry):
-            reason = Reason.PRIVATE
+            reason = ExclusionReason.PRIVATE
         elif entry.kind is not Kind.FILE and posixpath.basename(entry.name) == ".venv":
-            reason = Reason.ENVIRONMENT
+            reason = ExclusionReason.ENVIRONMENT
         elif is_ignored:
-            reason = Reason.IGNORED
+            reason = ExclusionReason.IGNORED
         return Item(entry, reason, entry.name in self._required)
 
     def _is_private(self, entry: FileInfo) -> bool:
         is_closed = entry.kind is not Kind.LINK and not entry.mode & READ_BY_OTHERS
-        return is_closed and self._is_privacy_chosen
+        return is_closed and self._modes_are_meaningful
 
     def _add_content_of_links(
         self, found: dict[str, Item], script: str, is_same_machine: bool
@@ -173,19 +173,19 @@ class Contents:
         environments = {parent for parent, name in marked if name in ENVIRONMENT_MARKERS}
         for entry in adjusted:
             folder = posixpath.dirname(entry.name)
-            is_reached = not folder or (folder in found and _is_opened(found[folder]))
+            is_reached = not folder or (folder in found and _is_kept_folder(found[folder]))
             if is_reached and entry.kind is not Kind.OTHER:
                 item = self._item(entry, found, is_ignored=False)
                 is_environment = entry.name in environments
                 found[entry.name] = (
-                    replace(item, reason=Reason.ENVIRONMENT) if is_environment else item
+                    replace(item, reason=ExclusionReason.ENVIRONMENT) if is_environment else item
                 )
 
     def _secret_texts(self, names: Sequence[str]) -> set[str]:
         return secret_files.with_secret_text(self._run, self.folder.root, names)
 
 
-def _is_opened(item: Item) -> bool:
+def _is_kept_folder(item: Item) -> bool:
     return item.entry.kind is Kind.DIRECTORY and item.is_kept
 
 

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 
 from django.conf import settings
 
-from jobs.composer.own_templates.contents import Contents, Item, Reason
+from jobs.composer.own_templates.contents import ExclusionReason, Item, JobContents
 from jobs.pages import names
 from scheduler.model.errors import Conflict, Refused, TooLarge
 from scheduler.transports.files import FileInfo, Kind
@@ -42,7 +42,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Offer:
+class FileListing:
     kept: list[Row]
     left_out: list[Row]
     more_left_out: int
@@ -52,28 +52,30 @@ class Offer:
 
 
 @dataclass(frozen=True)
-class Choice:
+class PostedChoice:
     shown: Collection[str]
     boxes: Collection[str]
     ticked: Collection[str]
 
     @classmethod
-    def read(cls, shown: str, boxes: str, ticked: Iterable[str]) -> "Choice":
+    def read(cls, shown: str, boxes: str, ticked: Iterable[str]) -> "PostedChoice":
         return cls(_split(shown), _split(boxes), set(ticked))
 
 
 @dataclass(frozen=True)
-class Chosen:
+class ChosenFiles:
     entries: list[FileInfo]
     secrets_left: list[str]  # within folders that were ticked in spite of their reason
 
 
-def offer(contents: Contents) -> Offer:
+def list_files(contents: JobContents) -> FileListing:
     kept = [item for item in contents.items if item.is_kept]
     rows, boxes = _kept_rows(kept)
     left_out = [item for item in contents.items if not item.is_kept]
-    left_out.sort(key=lambda item: list(Reason).index(item.reason or Reason.IGNORED))
-    return Offer(
+    left_out.sort(
+        key=lambda item: list(ExclusionReason).index(item.reason or ExclusionReason.IGNORED)
+    )
+    return FileListing(
         kept=rows,
         left_out=_left_out_rows(contents, left_out[:MOST_ROWS]),
         more_left_out=len(left_out[MOST_ROWS:]),
@@ -83,12 +85,12 @@ def offer(contents: Contents) -> Offer:
     )
 
 
-def chosen(contents: Contents, choice: Choice | None) -> Chosen:
+def files_to_save(contents: JobContents, choice: PostedChoice | None) -> ChosenFiles:
     """Return what to save. Without a choice, that is whatever has no reason to be left out."""
     if choice is None:
-        result = Chosen([item.entry for item in contents.items if item.is_kept], [])
+        result = ChosenFiles([item.entry for item in contents.items if item.is_kept], [])
     else:
-        result = _chosen_by(contents, choice)
+        result = _apply_choice(contents, choice)
     allowance = Allowance(settings.COPY_LIMIT_BYTES)
     try:
         for entry in result.entries:
@@ -98,7 +100,7 @@ def chosen(contents: Contents, choice: Choice | None) -> Chosen:
     return result
 
 
-def _chosen_by(contents: Contents, choice: Choice) -> Chosen:
+def _apply_choice(contents: JobContents, choice: PostedChoice) -> ChosenFiles:
     taken: dict[str, FileInfo] = {}
     unticked: set[str] = set()
     secrets: set[str] = set()
@@ -114,23 +116,23 @@ def _chosen_by(contents: Contents, choice: Choice) -> Chosen:
         if item.is_required or (is_wanted and item.is_kept):
             taken[entry.name] = entry
         elif is_wanted:
-            raise _changed(entry.name)
+            raise _changed_error(entry.name)
         elif ticked := added.pop(key, None):
             below = _below(contents, item) or []
             if ticked != _key_of_left_out(item, below):
-                raise _changed(entry.name)
+                raise _changed_error(entry.name)
             secrets |= contents.secrets_among(item, below)
             taken[entry.name] = entry
             taken |= {e.name: e for e in below if secrets.isdisjoint([e.name, *parents_of(e.name)])}
     if added:
-        raise _changed("A file that you ticked")
+        raise _changed_error("A file that you ticked")
     folders = {item.entry.name: item.entry for item in contents.items}
     for name in list(taken):
         taken |= {each: folders[each] for each in parents_of(name) if each in folders}
-    return Chosen([taken[name] for name in sorted(taken)], sorted(secrets))
+    return ChosenFiles([taken[name] for name in sorted(taken)], sorted(secrets))
 
 
-def _changed(name: str) -> Conflict:
+def _changed_error(name: str) -> Conflict:
     return Conflict(
         f"{names.readable(name)} has changed since this dialog was opened, so nothing was saved. "
         "Close the dialog and open it again."
@@ -171,7 +173,7 @@ def _order(item: Item) -> tuple[bool, bool, str]:
     return not item.is_required, item.entry.kind is not Kind.DIRECTORY, item.entry.name.lower()
 
 
-def _left_out_rows(contents: Contents, items: Sequence[Item]) -> list[Row]:
+def _left_out_rows(contents: JobContents, items: Sequence[Item]) -> list[Row]:
     """Folders are measured within a budget. One that was not cannot be ticked, as it is unseen."""
     rows, files_left, folders_left = [], MOST_FILES, MOST_MEASURED_FOLDERS
     for item in items:
@@ -189,7 +191,7 @@ def _left_out_rows(contents: Contents, items: Sequence[Item]) -> list[Row]:
     return rows
 
 
-def _below(contents: Contents, item: Item, most: int = MOST_FILES) -> list[FileInfo] | None:
+def _below(contents: JobContents, item: Item, most: int = MOST_FILES) -> list[FileInfo] | None:
     try:
         return contents.below(item, most) if item.entry.kind is Kind.DIRECTORY else []
     except Refused:  # part of it cannot be read

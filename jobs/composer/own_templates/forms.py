@@ -26,7 +26,7 @@ class TemplateForm(forms.Form):
 class NewTemplateForm(TemplateForm):
     def __init__(self, data: Any, shared: Iterable[SharedFolder], **keywords: Any) -> None:
         super().__init__(data, **keywords)
-        choices = [("", "Your templates"), *((each.shelf_id, str(each)) for each in shared)]
+        choices = [("", "Your templates"), *((each.source_id, str(each)) for each in shared)]
         self.fields["shelf_id"] = forms.ChoiceField(
             label="Keep it in", choices=choices, required=False
         )

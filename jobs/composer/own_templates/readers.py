@@ -4,7 +4,7 @@ import posixpath
 from dataclasses import dataclass, replace
 
 from jobs.clusters.connecting.connections import Connection
-from jobs.composer.job_templates.template_sources import Origin, Shelf
+from jobs.composer.job_templates.template_sources import Origin, TemplateSource
 from scheduler.model.commands import Command
 from scheduler.model.errors import Refused
 from scheduler.transports.files import FileInfo, Kind, parents_within
@@ -25,8 +25,10 @@ class Readers:
     if_opened: list[str]  # whom the user can let in, by `open_to_group`
 
 
-def of_template(connection: Connection, shelf: Shelf, source: Folder, script: str) -> Readers:
-    files, place = connection.files, shelf.folder.real_root
+def of_template(
+    connection: Connection, destination: TemplateSource, source: Folder, script: str
+) -> Readers:
+    files, place = connection.files, destination.folder.real_root
     way = [*parents_within("/", place), place]
     found = files.permissions(way)
     # The user's own folder of templates is made when the first one is saved.
@@ -34,7 +36,7 @@ def of_template(connection: Connection, shelf: Shelf, source: Folder, script: st
     primary_group = int(_output(connection, "id", "-g"))
     usual = modes.of_new_directory(present[-1], primary_group, files.umask())
     audience = modes.audience_of(usual)
-    is_same_machine, is_shared = source.files is files, shelf.origin is Origin.GROUP
+    is_same_machine, is_shared = source.files is files, destination.origin is Origin.GROUP
     limits = modes.limits(
         source,
         [FileInfo(script, Kind.FILE, 0, 0, 0o777)] if script else [],

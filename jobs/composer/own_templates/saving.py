@@ -16,12 +16,12 @@ from jobs.composer.files import directories
 from jobs.composer.job_templates import catalog, manifests, template_sources
 from jobs.composer.job_templates.catalog import Template
 from jobs.composer.job_templates.manifests import StartIn
-from jobs.composer.job_templates.template_sources import Origin, Shelf
+from jobs.composer.job_templates.template_sources import Origin, TemplateSource
 from jobs.composer.models import Job, JobForm
 from jobs.composer.options.fields import OptionFields
 from jobs.composer.own_templates import file_choice, readers
-from jobs.composer.own_templates.contents import Contents
-from jobs.composer.own_templates.file_choice import Choice
+from jobs.composer.own_templates.contents import JobContents
+from jobs.composer.own_templates.file_choice import PostedChoice
 from jobs.composer.parameters import declarations
 from jobs.pages import names
 from scheduler.adapters.declarations import Feature
@@ -37,24 +37,24 @@ def get(template_id: str, user: User) -> Template:
 
 
 @dataclass(frozen=True)
-class Saved:
+class SavedTemplate:
     id: str
     secrets_left: list[str]  # in folders that the user ticked
 
 
-def shelf_for(job: Job, shelf_id: str) -> Shelf:
+def destination_for(job: Job, source_id: str) -> TemplateSource:
     """Return where the job is to be saved. By default that is among its owner's templates."""
-    if (shelf := template_sources.find(shelf_id or job.cluster, job.owner)) is None:
+    if (destination := template_sources.find(source_id or job.cluster, job.owner)) is None:
         raise NotFound("That folder is no longer among your shared folders.")
-    return shelf
+    return destination
 
 
-def connection_of(job: Job, shelf: Shelf) -> Connection:
-    return connections.connect(shelf.cluster_id, job.owner)
+def connection_of(job: Job, destination: TemplateSource) -> Connection:
+    return connections.connect(destination.cluster_id, job.owner)
 
 
-def is_on_same_machine(job: Job, shelf: Shelf) -> bool:
-    return directories.folder_of(job).files is shelf.folder.files
+def is_on_same_machine(job: Job, destination: TemplateSource) -> bool:
+    return directories.folder_of(job).files is destination.folder.files
 
 
 def save_job(
@@ -63,18 +63,18 @@ def save_job(
     name: str,
     notes: str,
     category: str = "",
-    shelf_id: str = "",
-    choice: Choice | None = None,
+    source_id: str = "",
+    choice: PostedChoice | None = None,
     open_to_group: bool = False,
-) -> Saved:
+) -> SavedTemplate:
     """Make a template of the job's chosen files, its options and its form."""
-    shelf = shelf_for(job, shelf_id)
-    is_shared = shelf.origin is Origin.GROUP
-    contents = Contents(job, is_same_machine=is_on_same_machine(job, shelf))
-    chosen = file_choice.chosen(contents, choice)
-    manifest = {"name": name, "notes": notes, "category": category, **_recipe_of(job)}
+    destination = destination_for(job, source_id)
+    is_shared = destination.origin is Origin.GROUP
+    contents = JobContents(job, is_same_machine=is_on_same_machine(job, destination))
+    chosen = file_choice.files_to_save(contents, choice)
+    manifest = {"name": name, "notes": notes, "category": category, **_manifest_keys_of(job)}
     label = f"{slugify(name)[:40] or 'template'}-{secrets.token_hex(2)}"
-    target = shelf.folder.subfolder(label)
+    target = destination.folder.subfolder(label)
     # Most homes are private, and to choose a shared folder is to take the job out of one.
     with directories.new_copy(
         target, contents.folder, chosen.entries, job.script_path, ignore_parents=is_shared
@@ -86,8 +86,8 @@ def save_job(
         copy.draft.write(manifests.FILE_NAMES[0], [], mode=mode | 0o600)
         manifests.rewrite(copy.draft, manifest)
     if open_to_group and is_shared:
-        readers.open_to_group(connection_of(job, shelf), target)
-    return Saved(shelf.prefix + label, chosen.secrets_left)
+        readers.open_to_group(connection_of(job, destination), target)
+    return SavedTemplate(destination.prefix + label, chosen.secrets_left)
 
 
 def values_of(job: Job) -> list[tuple[str, str]]:
@@ -96,7 +96,7 @@ def values_of(job: Job) -> list[tuple[str, str]]:
     return [(each.label, form.typed[each.name]) for each in form.parameters] if form else []
 
 
-def _recipe_of(job: Job) -> dict[str, Any]:
+def _manifest_keys_of(job: Job) -> dict[str, Any]:
     """The job's values become the defaults, from which a sweep gets its array again."""
     form = JobForm.objects.filter(job=job).first()
     is_sweep = form and form.is_swept
@@ -110,7 +110,7 @@ def _recipe_of(job: Job) -> dict[str, Any]:
         "start_in": start_in.value if "/" in job.script else "",
         "requires": [each.value for each in _features_used_by(job, options.array)],
         "options": OptionFields.as_typed(options),
-        "parameters": declarations.declared(declared),
+        "parameters": declarations.as_manifest(declared),
         "tasks_at_once": job.options.array.partition("%")[2] if is_sweep else "",
     }
 

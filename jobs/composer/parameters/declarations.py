@@ -41,11 +41,11 @@ class Parameter:
     label: str
     help: str = ""
     default: str = ""  # as it would be typed
-    least: Decimal | None = None
-    most: Decimal | None = None
+    minimum: Decimal | None = None
+    maximum: Decimal | None = None
     choices: tuple[str, ...] = ()
     is_optional: bool = False
-    sweeps: bool = True
+    can_sweep: bool = True
 
     def values(self, typed: str) -> list[str]:
         """Text, choices and files are one to a line. A mistake raises ValueError."""
@@ -65,13 +65,17 @@ class Parameter:
         return [line for line in lines if line.strip() or len(lines) == 1]
 
     def _number(self, number: Decimal) -> str:
-        text = numbers.spelled(number)
+        text = numbers.format_number(number)
         if self.kind is Kind.INTEGER and not text.removeprefix("-").isdecimal():
             raise ValueError(f"{text} is not a whole number of up to 20 digits.")
-        if self.least is not None and number < self.least:
-            raise ValueError(f"{text} is too little. The least is {numbers.spelled(self.least)}.")
-        if self.most is not None and number > self.most:
-            raise ValueError(f"{text} is too much. The most is {numbers.spelled(self.most)}.")
+        if self.minimum is not None and number < self.minimum:
+            raise ValueError(
+                f"{text} is too little. The least is {numbers.format_number(self.minimum)}."
+            )
+        if self.maximum is not None and number > self.maximum:
+            raise ValueError(
+                f"{text} is too much. The most is {numbers.format_number(self.maximum)}."
+            )
         return text
 
     def _line(self, text: str) -> str:
@@ -82,10 +86,12 @@ class Parameter:
 
     @property
     def bounds(self) -> str:
-        least, most = (x if x is None else numbers.spelled(x) for x in (self.least, self.most))
-        if least and most:
-            return f"From {least} to {most}"
-        return f"At least {least}" if least else f"At most {most}" if most else ""
+        minimum, maximum = (
+            x if x is None else numbers.format_number(x) for x in (self.minimum, self.maximum)
+        )
+        if minimum and maximum:
+            return f"From {minimum} to {maximum}"
+        return f"At least {minimum}" if minimum else f"At most {maximum}" if maximum else ""
 
 
 def lines_in(typed: str) -> list[str]:
@@ -164,14 +170,14 @@ def _read_one(name: str, keys: object, where: str) -> Parameter:
             kind=Kind(kind),
             label=text("label")[:200] or name.replace("_", " ").capitalize(),
             help=text("help"),
-            default=number_separators.spaced_out(", ".join(default))
+            default=number_separators.default_as_list(", ".join(default))
             if is_number
             else "\n".join(default),
-            least=_bound(text("min")),
-            most=_bound(text("max")),
+            minimum=_bound(text("min")),
+            maximum=_bound(text("max")),
             choices=choices,
             is_optional=is_optional,
-            sweeps=kind != Kind.YES_NO and _is_yes(text("sweep") or "yes"),
+            can_sweep=kind != Kind.YES_NO and _is_yes(text("sweep") or "yes"),
         )
         _refuse_if_unusable(parameter)
     except ValueError as problem:
@@ -189,8 +195,8 @@ def _bound(text: str) -> Decimal | None:
 
 
 def _refuse_if_unusable(parameter: Parameter) -> None:
-    least, most = parameter.least, parameter.most
-    if least is not None and most is not None and least > most:
+    minimum, maximum = parameter.minimum, parameter.maximum
+    if minimum is not None and maximum is not None and minimum > maximum:
         raise ValueError("min is more than max.")
     if len(parameter.choices) > MOST_CHOICES:
         raise ValueError(f"it has more than {MOST_CHOICES} choices.")
@@ -202,21 +208,21 @@ def _refuse_if_unusable(parameter: Parameter) -> None:
         raise ValueError(f"its default does not fit. {problem}") from None
 
 
-def declared(parameters: Iterable[Parameter]) -> dict[str, dict[str, Any]]:
+def as_manifest(parameters: Iterable[Parameter]) -> dict[str, dict[str, Any]]:
     """The inverse of `read`."""
-    return {each.name: _declared_one(each) for each in parameters}
+    return {each.name: _manifest_keys_of(each) for each in parameters}
 
 
-def _declared_one(parameter: Parameter) -> dict[str, Any]:
+def _manifest_keys_of(parameter: Parameter) -> dict[str, Any]:
     keys = {
         "type": parameter.kind.value,
         "label": parameter.label,
         "help": parameter.help,
         "default": parameter.default,
-        "min": "" if parameter.least is None else numbers.spelled(parameter.least),
-        "max": "" if parameter.most is None else numbers.spelled(parameter.most),
+        "min": "" if parameter.minimum is None else numbers.format_number(parameter.minimum),
+        "max": "" if parameter.maximum is None else numbers.format_number(parameter.maximum),
         "choices": list(parameter.choices),
         "optional": "yes" if parameter.is_optional else "",
-        "sweep": "" if parameter.sweeps or parameter.kind is Kind.YES_NO else "no",
+        "sweep": "" if parameter.can_sweep or parameter.kind is Kind.YES_NO else "no",
     }
     return {key: value for key, value in keys.items() if value}

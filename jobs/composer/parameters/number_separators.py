@@ -36,7 +36,7 @@ def refuse_if_ambiguous(typed: str) -> None:
     )
 
 
-def spaced_out(default: str) -> str:
+def default_as_list(default: str) -> str:
     """Return a template's default such as 100,200,300 as the list that it stands for.
 
     A template cannot be asked what it means, and Save as Template has written such lists.

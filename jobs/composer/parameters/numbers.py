@@ -49,7 +49,7 @@ def is_whole(number: Decimal) -> bool:
     return number == number.to_integral_value()
 
 
-def spelled(number: Decimal) -> str:
+def format_number(number: Decimal) -> str:
     """The shortest plain form. It has no leading zero, which a shell would take for octal."""
     shortest = number.normalize() + 0  # the sum has no sign if it is zero
     return f"{shortest:f}" if -7 < shortest.adjusted() < 20 else f"{shortest.normalize():e}"

@@ -17,9 +17,9 @@ from scheduler.notation.scripts import header_length
 
 BEGIN = "# ---- Values from the job's form, which rewrites these lines ----"
 END = "# ---- End of the values ----"
-ANNOUNCEMENT = "Task ([0-9]{1,9}) of [0-9]+: "  # what a task prints first
+TASK_HEADER = "Task ([0-9]{1,9}) of [0-9]+: "  # what a task prints first
 SHELLS = ("bash", "sh", "dash", "ksh")
-LONGEST = 500_000
+LONGEST_BLOCK = 500_000
 
 _DIRECTIVE = re.compile(r"#(!|\$|\s*@|[A-Z]{2,})")
 _TASK = re.compile(r"\s*([0-9]{1,9})\) export (.*);;\s*")
@@ -27,7 +27,7 @@ _TASK = re.compile(r"\s*([0-9]{1,9})\) export (.*);;\s*")
 Values = dict[str, str]
 
 
-def lines_for(values: Mapping[str, Sequence[str]], task_id: str) -> list[str]:
+def build_block(values: Mapping[str, Sequence[str]], task_id: str) -> list[str]:
     """Names with several values make a task of each combination. `task_id` is the scheduler's."""
     swept = {name: each for name, each in values.items() if len(each) > 1}
     lines = [
@@ -35,13 +35,13 @@ def lines_for(values: Mapping[str, Sequence[str]], task_id: str) -> list[str]:
         for name, each in values.items()
         if name not in swept
     ]
-    lines += _sweep(swept, task_id) if swept else ["export task=1 results=results"]
-    if sum(map(len, lines)) > LONGEST:
-        raise TooLarge(f"The values of all tasks together have over {LONGEST:,} characters.")
+    lines += _sweep_lines(swept, task_id) if swept else ["export task=1 results=results"]
+    if sum(map(len, lines)) > LONGEST_BLOCK:
+        raise TooLarge(f"The values of all tasks together have over {LONGEST_BLOCK:,} characters.")
     return [BEGIN, *lines, END]
 
 
-def _sweep(swept: Mapping[str, Sequence[str]], task_id: str) -> list[str]:
+def _sweep_lines(swept: Mapping[str, Sequence[str]], task_id: str) -> list[str]:
     tasks = [
         " ".join(f"{name}={shlex.quote(value)}" for name, value in zip(swept, each, strict=True))
         for each in product(*swept.values())
@@ -58,13 +58,13 @@ def _sweep(swept: Mapping[str, Sequence[str]], task_id: str) -> list[str]:
     ]
 
 
-def put(script: str, name: str, block: Sequence[str]) -> str:
+def insert_block(script: str, name: str, block: Sequence[str]) -> str:
     """In place of an earlier block, or else below the directives."""
     lines = script.split("\n")
     words = map(posixpath.basename, lines[0][2:].split() if script.startswith("#!") else [])
     if not any(word in SHELLS for word in words):
         raise Refused(f"{name} takes values from a form, so its first line must be #!/bin/bash.")
-    if span := _span(lines):
+    if span := _block_span(lines):
         lines[span] = block
     elif BEGIN in lines or END in lines:
         raise Refused(f"{name} must have both of the lines “{BEGIN}” and “{END}”, or neither.")
@@ -75,12 +75,12 @@ def put(script: str, name: str, block: Sequence[str]) -> str:
     return "\n".join(lines)
 
 
-def found_in(script: str) -> list[str]:
+def block_in(script: str) -> list[str]:
     lines = script.split("\n")
-    return lines[_span(lines) or slice(0)]
+    return lines[_block_span(lines) or slice(0)]
 
 
-def _span(lines: list[str]) -> slice | None:
+def _block_span(lines: list[str]) -> slice | None:
     with suppress(ValueError):
         first = lines.index(BEGIN)
         return slice(first, lines.index(END, first) + 1)
@@ -89,12 +89,12 @@ def _span(lines: list[str]) -> slice | None:
 
 def tasks_in(script: str) -> dict[int, Values]:
     """What differs between a sweep's tasks. The script has the last word, as it can be edited."""
-    matches = filter(None, map(_TASK.fullmatch, found_in(script)))
+    matches = filter(None, map(_TASK.fullmatch, block_in(script)))
     return {int(each[1]): _assignments(each[2]) for each in matches}
 
 
 def constants_in(script: str) -> Values:
-    lines = (line for line in found_in(script) if line.startswith("export "))
+    lines = (line for line in block_in(script) if line.startswith("export "))
     return {name: value for line in lines for name, value in _assignments(line).items()}
 
 

@@ -14,7 +14,7 @@ from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.connecting import connections
 from jobs.composer.models import ACTIVE_STATES, Run
 from jobs.composer.runs import submit_worker
-from jobs.composer.runs.recording import COPIED, record_changes
+from jobs.composer.runs.recording import POLLED_FIELDS, record_changes
 from jobs.pages import names
 from scheduler.adapters.replies import in_batches
 from scheduler.model.records import JobRecord
@@ -59,7 +59,7 @@ def follow_runs(cluster: Cluster, changed_ids: Set[str]) -> None:
     """Everyone waits for the poll, and a user may have thousands of runs: all is done in bulk."""
     _find_lost_runs(cluster)
     own = ["job", "cluster", "account_name", "created_at", "scheduler_id", "entry_key"]
-    stored = _runs(cluster).only(*own, *COPIED)
+    stored = _runs(cluster).only(*own, *POLLED_FIELDS)
     runs = {run.pk: run for run in stored.filter(state__in=QUEUE_STATES)}
     lately = timezone.now() - timedelta(minutes=10)  # its exit code may have been found
     ended = stored.filter(state=State.ENDED, job__updated_at__gt=lately)
@@ -68,7 +68,9 @@ def follow_runs(cluster: Cluster, changed_ids: Set[str]) -> None:
     for ids in in_batches(sorted(changed_ids)):
         runs |= {run.pk: run for run in stored.filter(scheduler_id__in=ids)}
 
-    entries = QueueEntry.with_batches.only("batch", "submission_id", "user", "changed_at", *COPIED)
+    entries = QueueEntry.with_batches.only(
+        "batch", "submission_id", "user", "changed_at", *POLLED_FIELDS
+    )
     for some in in_batches(list(runs.values())):
         record_changes(_with_entries(cluster.id, some, entries))
 

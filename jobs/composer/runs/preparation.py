@@ -16,7 +16,7 @@ from jobs.composer.job_templates import script_values
 from jobs.composer.models import Run, RunValues, stored_options
 from jobs.composer.options.defaults import with_defaults
 from jobs.composer.output import preservation
-from jobs.composer.output.preservation import Kept
+from jobs.composer.output.preservation import PreservedOutput
 from jobs.composer.parameters import script_block
 from jobs.composer.runs.run_states import lock_job_of, unprepared
 from jobs.pages import names
@@ -26,7 +26,7 @@ from scheduler.workspace.folder import Folder, normalize
 from scheduler.workspace.text import Script, read_job_script
 
 
-def prepare(run: Run, connection: Connection) -> Kept | None:
+def prepare(run: Run, connection: Connection) -> PreservedOutput | None:
     """Settle what is submitted. None if the user stopped the run, or another worker was first."""
     folder = connection.folder(run.directory)
     if not folder.exists(""):
@@ -58,7 +58,7 @@ def prepare(run: Run, connection: Connection) -> Kept | None:
     run.token = uuid.uuid4()
     reserve_submission(connection.adapter, run.as_submission(script.text), run.token.hex)
     values = _values_in(program_text, run)
-    kept = preservation.make_room(run, values, connection)
+    kept = preservation.preserve_earlier_output(run, values, connection)
     with transaction.atomic():
         lock_job_of(run)
         is_wanted = unprepared(run.pk).update(
@@ -78,12 +78,12 @@ def prepare(run: Run, connection: Connection) -> Kept | None:
             run.events.create(text=text)
         if values:
             values.save()
-            job_tasks.sum_up(run.job_id)
+            job_tasks.update_job_state(run.job_id)
     return kept
 
 
 def _values_in(script: str, run: Run) -> RunValues | None:
-    if not script_block.found_in(script):
+    if not script_block.block_in(script):
         return None
     tasks = [[number, [*each.items()]] for number, each in script_block.tasks_in(script).items()]
     return RunValues(run=run, tasks=tasks, shared=[*script_block.shared_in(script).items()])

@@ -14,7 +14,7 @@ from jobs.pages import states
 from scheduler.adapters.replies import in_batches
 from scheduler.model.states import State
 
-COPIED = [
+POLLED_FIELDS = [
     "state",
     "reason",
     "cause",
@@ -31,22 +31,22 @@ COPIED = [
 ]
 RECORDED_AT_ONCE = 100  # their jobs are locked meanwhile
 
-Seen = dict[str, Any]  # what a run takes from its entry, by field
+PolledFields = dict[str, Any]  # what a run takes from its entry, by field
 
 
 def record_changes(found: Iterable[tuple[Run, QueueEntry]]) -> None:
-    changed = [(run, seen) for run, entry in found if (seen := _news(run, entry))]
+    changed = [(run, seen) for run, entry in found if (seen := _changed_fields(run, entry))]
     for some in in_batches(changed, RECORDED_AT_ONCE):
         _record(some)
 
 
-def _news(run: Run, entry: QueueEntry) -> Seen | None:
-    seen = {"entry_key": entry.key} | {name: getattr(entry, name) for name in COPIED}
+def _changed_fields(run: Run, entry: QueueEntry) -> PolledFields | None:
+    seen = {"entry_key": entry.key} | {name: getattr(entry, name) for name in POLLED_FIELDS}
     return seen if any(getattr(run, name) != value for name, value in seen.items()) else None
 
 
 @transaction.atomic
-def _record(changed: Sequence[tuple[Run, Seen]]) -> None:
+def _record(changed: Sequence[tuple[Run, PolledFields]]) -> None:
     jobs = Job.objects.filter(pk__in=[run.job_id for run, _ in changed])
     locked = set(jobs.select_for_update(no_key=True).order_by("pk").values_list("pk", flat=True))
     jobs.update(updated_at=timezone.now())
@@ -68,10 +68,10 @@ def _record(changed: Sequence[tuple[Run, Seen]]) -> None:
             enqueue("jobs.composer.tasks.record_logs", run.pk)
     RunEvent.objects.bulk_create(events)
     for job_id in jobs.exclude(tasks_state="").values_list("pk", flat=True):
-        job_tasks.sum_up(job_id)
+        job_tasks.update_job_state(job_id)
 
 
-def _events(run: Run, seen: Seen, was_requeued: bool) -> Iterator[RunEvent]:
+def _events(run: Run, seen: PolledFields, was_requeued: bool) -> Iterator[RunEvent]:
     state = State(seen["state"])
     if was_requeued:
         yield RunEvent(run=run, text="Put back in the queue")

@@ -22,12 +22,12 @@ from scheduler.model.requests import ChosenTasks, JobOptions
 from scheduler.model.states import State
 
 
-class Which(StrEnum):
+class TaskFilter(StrEnum):
     FAILED = "failed"
     UNFINISHED = "unfinished"  # all that have not completed
 
-    def picks(self, task: Task) -> bool:
-        if self is Which.UNFINISHED:
+    def matches(self, task: Task) -> bool:
+        if self is TaskFilter.UNFINISHED:
             return task.state is not State.COMPLETED
         # A task whose rerun was stopped has still failed.
         states = (each.outcome.state for each in task.attempts)
@@ -39,17 +39,21 @@ def is_offered(cluster_id: str) -> bool:
     return cluster is not None and Ability.RERUN in cluster.adapter_class.abilities
 
 
-def numbers_of(job: Job, which: Which) -> list[int]:
-    return [task.number for task in job_tasks.tasks_of(job) if which.picks(task)]
+def numbers_of(job: Job, task_filter: TaskFilter) -> list[int]:
+    return [task.number for task in job_tasks.tasks_of(job) if task_filter.matches(task)]
 
 
-def numbers_from(entry: QueueEntry, run: Run | None, job: Job | None, which: Which) -> list[int]:
+def numbers_from(
+    entry: QueueEntry, run: Run | None, job: Job | None, task_filter: TaskFilter
+) -> list[int]:
     """What a button on one submission's page runs. Tasks that have since completed are left out."""
     if job and run and run.pk == job.current_run_id:
-        return numbers_of(job, which)
+        return numbers_of(job, task_filter)
     found = attempts.in_run(run) if run else attempts.in_entry(entry) if entry.is_batch else {}
     picked = {
-        number for number, each in found.items() if which.picks(Task(number, attempts=[each]))
+        number
+        for number, each in found.items()
+        if task_filter.matches(Task(number, attempts=[each]))
     }
     now = {task.number: task for task in job_tasks.tasks_of(job)} if job else {}
     if run and (then := job_tasks.values_of(run)) and then.tasks:
@@ -74,13 +78,13 @@ def request(job: Job, numbers: Sequence[int], **changed_options: int) -> None:
     if not numbers:
         raise Conflict("The job has no such tasks that are left to run again.")
     sweep_size = _size_if_sweep(job, set(numbers))
-    whole = _whole_submission(job)
+    whole = _original_submission(job)
 
     with transaction.atomic():
         seen, job = job.current_run_id, submission.change_options(job, **changed_options)
         if job.current_run_id != seen:
             raise Conflict("The job has just been submitted elsewhere. Look at its tasks again.")
-        options = _for_any_task(job.options, sweep_size) if sweep_size else job.options
+        options = _with_full_range(job.options, sweep_size) if sweep_size else job.options
         longest = cluster.adapter_class.longest_task_list
         parts = [replace(whole, numbers=part) for part in _in_parts(Indices.of(numbers), longest)]
         submission.request_rerun(selectors.lock(job), parts, options)
@@ -88,10 +92,10 @@ def request(job: Job, numbers: Sequence[int], **changed_options: int) -> None:
 
 def _size_if_sweep(job: Job, chosen: Collection[int]) -> int:
     """Tasks are run again by number. A chosen task's values may be mended, but no other's."""
-    newest = job_tasks.newest_values(job_tasks.runs_that_count(job))
+    newest = job_tasks.newest_values(job_tasks.relevant_runs(job))
     if not (newest and newest.tasks):
         return 0
-    planned = script_block.tasks_in(script_values.program_of(job).text)
+    planned = script_block.tasks_in(script_values.shell_script_of(job).text)
     for task in job_tasks.tasks_of(job):
         if task.number in chosen:
             is_renumbered = task.number not in planned
@@ -106,15 +110,15 @@ def _size_if_sweep(job: Job, chosen: Collection[int]) -> int:
     return max(planned)
 
 
-def _for_any_task(options: JobOptions, sweep_size: int) -> JobOptions:
+def _with_full_range(options: JobOptions, sweep_size: int) -> JobOptions:
     """Job Options may have narrowed the array to other tasks than the chosen ones."""
     _, percent, limit = options.array.partition("%")
     return replace(options, array=f"1-{sweep_size}{percent}{limit}")
 
 
-def _whole_submission(job: Job) -> ChosenTasks:
+def _original_submission(job: Job) -> ChosenTasks:
     none = Indices(())
-    if run := next((each for each in job_tasks.runs_that_count(job) if not each.only_tasks), None):
+    if run := next((each for each in job_tasks.relevant_runs(job) if not each.only_tasks), None):
         return ChosenTasks(none, sum(run.task_counts.values()) or None, run.attempted_at)
     if entry := job_tasks.adopted_entry(job):
         return ChosenTasks(none, entry.task_count, entry.submitted_at)

@@ -17,32 +17,36 @@ from scheduler.notation.quantities import format_duration, format_size
 
 
 @dataclass(frozen=True)
-class More:
+class LargerRequest:
     option: str
     value: int
-    words: str
+    description: str
 
 
-def more_for(failed: QueueEntry, cluster: Cluster) -> More | None:
+def larger_request_for(failed: QueueEntry, cluster: Cluster) -> LargerRequest | None:
     """Twice what ran out, or as much as the cluster has. None if it has no more."""
     # Without cgroups, a job that runs out of memory is only seen to be killed.
     was_killed = failed.signal == SIGKILL or failed.exit_code == 128 + SIGKILL
     is_memory = failed.cause == Cause.MEMORY or (was_killed and failed.cause != Cause.TIME_LIMIT)
     if is_memory and failed.memory_bytes:
-        had = failed.memory_bytes // (failed.node_count or 1)
+        previous = failed.memory_bytes // (failed.node_count or 1)
         nodes = Node.objects.filter(cluster=cluster.id)
         largest = nodes.aggregate(most=Max("memory_bytes"))["most"]
-        value = min(2 * had, (largest or 2 * had) // 2**20 * 2**20)
-        more = More("memory_bytes", value, f"{format_size(value)} of memory")
+        value = min(2 * previous, (largest or 2 * previous) // 2**20 * 2**20)
+        larger = LargerRequest("memory_bytes", value, f"{format_size(value)} of memory")
     elif failed.cause == Cause.TIME_LIMIT and failed.time_limit_seconds:
-        had = failed.time_limit_seconds
+        previous = failed.time_limit_seconds
         queues = polling.statuses([cluster])[cluster.id].queues
         limits = [each["time_limit_seconds"] for each in queues if each["name"] == failed.queue]
-        value = min([2 * had, *filter(None, limits)])
-        more = More("time_limit_seconds", value, f"a limit of {format_duration(value)}")
+        value = min([2 * previous, *filter(None, limits)])
+        larger = LargerRequest("time_limit_seconds", value, f"a limit of {format_duration(value)}")
     else:
         return None
-    return more if more.value > had and more.option in cluster.adapter_class.options else None
+    return (
+        larger
+        if larger.value > previous and larger.option in cluster.adapter_class.options
+        else None
+    )
 
 
 @transaction.atomic

@@ -17,7 +17,7 @@ STOPPED_EARLY = "Stopped before it reached the scheduler"
 
 
 def end_unsubmitted(run: Run, state: State, text: str) -> None:
-    with changing(run):
+    with changing_state(run):
         if submitting(run.pk).update(state=state, ended_at=timezone.now()):
             run.events.create(state=state, text=text)
             was_stopped = state is State.CANCELLED
@@ -27,13 +27,13 @@ def end_unsubmitted(run: Run, state: State, text: str) -> None:
 
 
 @contextmanager
-def changing(run: Run) -> Iterator[None]:
+def changing_state(run: Run) -> Iterator[None]:
     """A transaction in which a run's state changes, and with it that of its job."""
     with transaction.atomic():
         job = lock_job_of(run)
         yield
         if job and job.tasks_state:
-            job_tasks.sum_up(job.pk)
+            job_tasks.update_job_state(job.pk)
 
 
 def lock_job_of(run: Run) -> Job | None:

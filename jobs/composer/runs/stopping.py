@@ -12,7 +12,7 @@ from jobs.auditing import Kind, Work
 from jobs.clusters.config import registry
 from jobs.composer import audit_subjects, selectors
 from jobs.composer.models import Job, Run
-from jobs.composer.runs.run_states import STOPPED_EARLY, changing, end_unsubmitted
+from jobs.composer.runs.run_states import STOPPED_EARLY, changing_state, end_unsubmitted
 from jobs.pages import names
 from scheduler.model.controls import Control, Order
 from scheduler.model.errors import Conflict
@@ -37,16 +37,16 @@ def request_stop(job: Job) -> None:
 @transaction.atomic
 def stop_following(job: Job) -> None:
     """End the runs that are on a cluster which is no longer configured. They are not stopped."""
-    if not (runs := out_of_reach(selectors.lock(job))):
+    if not (runs := runs_on_removed_clusters(selectors.lock(job))):
         raise Conflict("The job has no run on a cluster that is out of Jobdeck's reach.")
     for run in runs:
-        with changing(run):
+        with changing_state(run):
             Run.objects.filter(pk=run.pk).update(state=State.ENDED, reason="", task_counts={})
             run.events.create(state=State.ENDED, text=NO_LONGER_FOLLOWED)
     Job.objects.filter(pk=job.pk).update(updated_at=timezone.now())
 
 
-def out_of_reach(job: Job) -> list[Run]:
+def runs_on_removed_clusters(job: Job) -> list[Run]:
     runs = job.active_runs.defer("script_text") if job.is_active else ()
     return [run for run in runs if registry.find(run.cluster) is None]
 
@@ -66,10 +66,10 @@ def stop_run(run: Run) -> None:
     if run.attempted_at is None:
         end_unsubmitted(run, State.CANCELLED, STOPPED_EARLY)
     elif run.scheduler_id:
-        pass_on_stop(run)
+        send_stop(run)
 
 
-def pass_on_stop(run: Run) -> None:
+def send_stop(run: Run) -> None:
     if entry := QueueEntry.with_batches.filter(key=run.entry_key or 0).first():
         target = Target(run.cluster, entry.scheduler_id, entry)
         stop = operations.record(Order(Control.STOP), [target], by=run.job.owner)

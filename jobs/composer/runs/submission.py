@@ -89,7 +89,7 @@ def _make_current(job: Job, run: Run) -> None:
     job.used_at = job.updated_at = timezone.now()
     job.save()
     if run.only_tasks:
-        job_tasks.sum_up(job.pk)
+        job_tasks.update_job_state(job.pk)
 
 
 @transaction.atomic
@@ -97,6 +97,6 @@ def request_submit_chain(in_order: Sequence[Job]) -> None:
     """All or none. Each is handed over once those that it waits for have their ids."""
     if not in_order:
         raise Conflict("No job of the chain is left to submit.")
-    dependencies.refuse_if_stranded(in_order)
+    dependencies.refuse_if_waiting_for_old_run(in_order)
     for job in in_order:
         request_submit(job)

@@ -26,7 +26,7 @@ from jobs.composer.output import preservation
 from jobs.composer.runs import preparation, stopping
 from jobs.composer.runs.run_states import (
     STOPPED_EARLY,
-    changing,
+    changing_state,
     end_unsubmitted,
     lock_job_of,
     submitting,
@@ -58,7 +58,7 @@ RESTORED = (
 
 def perform(run_id: int) -> None:
     waiting = submitting(run_id).only("job", "awaited", "previous_part", "is_restored").first()
-    if waiting is None or (dependencies.is_too_early(waiting) and not waiting.is_restored):
+    if waiting is None or (dependencies.must_wait_for_ids(waiting) and not waiting.is_restored):
         return
     with _claim(run_id) as run:
         if run:
@@ -109,7 +109,7 @@ def _attempt(run: Run) -> None:
         _hand_over(run, connection.adapter, is_retry=run.attempted_at is not None)
     except Refused as refusal:
         if kept:
-            preservation.put_back(kept, connection)
+            preservation.undo_renames(kept, connection)
         _refuse(run, refusal, is_prepared=True)
     except Unreachable as problem:
         _mark_lost(run, problem)
@@ -145,7 +145,7 @@ def accept(run: Run, adapter: Adapter, scheduler_id: str) -> None:
     patterns = adapter.log_patterns(
         run.as_submission(run.script_text), scheduler_id, run.account_name
     )
-    with changing(run):
+    with changing_state(run):
         accepted = Run.objects.filter(pk=run.pk, scheduler_id="").update(
             scheduler_id=scheduler_id,
             state=State.QUEUED,
@@ -160,7 +160,7 @@ def accept(run: Run, adapter: Adapter, scheduler_id: str) -> None:
             )
             auditing.settle(Work(Kind.SUBMIT, run.pk), Outcome.DONE, scheduler_id=scheduler_id)
             if run.stop_requested_at:
-                stopping.pass_on_stop(run)
+                stopping.send_stop(run)
 
 
 @transaction.atomic
@@ -183,17 +183,17 @@ def _refuse(run: Run, problem: ClusterError, *, is_prepared: bool) -> None:
     """
     # What fails in preparing says nothing of a run that another worker has handed over since.
     unsubmitted = submitting(run.pk) if is_prepared else unprepared(run.pk)
-    with changing(run):
+    with changing_state(run):
         if not (refused := unsubmitted.select_for_update().first()):
             return
         refused.delete()
-        reason = audit_subjects.without_values(str(problem), run)
+        reason = audit_subjects.redact_refusal(str(problem), run)
         auditing.settle(Work(Kind.SUBMIT, run.pk), Outcome.REFUSED, reason)
         auditing.settle(Work(Kind.STOP, run.pk), Outcome.SKIPPED, "The job was not submitted.")
         earlier = (task.state for task in job_tasks.tasks_of(run.job))
         if run.only_tasks or not {State.FAILED, State.CANCELLED}.isdisjoint(earlier):
             Job.objects.filter(pk=run.job_id).update(current_run=run.job.runs.last())
-            job_tasks.sum_up(run.job_id)
+            job_tasks.update_job_state(run.job_id)
         heading = "The job was not submitted."
         if chosen := run.only_tasks:
             heading = f"{len(chosen.numbers):,} of the job's tasks were not submitted again."

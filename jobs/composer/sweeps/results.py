@@ -9,8 +9,8 @@ from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 
-from jobs.composer.output.job_logs import LATE_WRITES
-from jobs.composer.sweeps.task_outputs import Output
+from jobs.composer.output.job_logs import LATE_WRITE_MARGIN
+from jobs.composer.sweeps.task_outputs import TaskOutput
 from jobs.composer.sweeps.task_table import Sweep
 from jobs.pages import names
 from scheduler.transports.files import FileInfo, Kind
@@ -26,7 +26,7 @@ def headings(sweep: Sweep) -> list[str]:
     return ["task", *sweep.columns, "state", "exit_code", "last_line"]
 
 
-def rows(sweep: Sweep, written: Mapping[int, Output]) -> Iterator[list[object]]:
+def rows(sweep: Sweep, written: Mapping[int, TaskOutput]) -> Iterator[list[object]]:
     columns = sweep.columns
     for task in sweep.tasks:
         yield [
@@ -44,8 +44,8 @@ def _cell(text: str) -> str | Decimal:
     return Decimal(text) if is_negative else names.readable(text)
 
 
-def members(
-    folder: Folder, sweep: Sweep, written: Mapping[int, Output], table: bytes
+def zip_members(
+    folder: Folder, sweep: Sweep, written: Mapping[int, TaskOutput], table: bytes
 ) -> list[Member]:
     """The table, and for each task a folder with its latest attempt's results and logs."""
     by_folder = defaultdict(list)
@@ -55,17 +55,20 @@ def members(
         for member in members_of(folder.files, results.root, entries):
             by_folder[f"{parent}/{member.info.name.partition('/')[0]}"].append(member)
 
-    found = [_made("tasks.csv", table)]
+    found = [_generated_file("tasks.csv", table)]
     changed = [
         names.readable(each.info.name)
         for task in sweep.tasks
         if task.run and (ended_at := task.run.ended_at)
         for each in by_folder[written[task.number].results]
-        if each.info.kind is Kind.FILE and each.info.modified > (ended_at + LATE_WRITES).timestamp()
+        if each.info.kind is Kind.FILE
+        and each.info.modified > (ended_at + LATE_WRITE_MARGIN).timestamp()
     ]
     if changed:
         found.append(
-            _made("FILES-CHANGED-LATER.txt", "\n".join([CHANGED_LATER, *changed, ""]).encode())
+            _generated_file(
+                "FILES-CHANGED-LATER.txt", "\n".join([CHANGED_LATER, *changed, ""]).encode()
+            )
         )
     for number, output in written.items():
         found += by_folder[output.results]
@@ -85,5 +88,5 @@ def members(
     return found
 
 
-def _made(name: str, data: bytes) -> Member:
+def _generated_file(name: str, data: bytes) -> Member:
     return Member(FileInfo(name, Kind.FILE, len(data), time.time(), 0o600), lambda: iter([data]))

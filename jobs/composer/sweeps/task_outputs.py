@@ -19,7 +19,7 @@ from jobs.composer.files import directories
 from jobs.composer.files.kept_names import RESULTS, suffix_of
 from jobs.composer.models import Job, Run
 from jobs.composer.output.job_logs import JobLogs
-from jobs.composer.parameters.script_block import ANNOUNCEMENT
+from jobs.composer.parameters.script_block import TASK_HEADER
 from scheduler.adapters.replies import in_batches
 from scheduler.model.commands import Command
 from scheduler.model.errors import Refused
@@ -28,11 +28,13 @@ from scheduler.model.states import State
 from scheduler.workspace.logs import Log, as_seen, read_tail, varying_numbers
 
 LONGEST_LINE = 300
-_ENDS = r"""for file; do printf '\0'; tail -c 2000 -- "$file" | tr -d '\0'; done; printf '\0'"""
+_PRINT_TAILS = (
+    r"""for file; do printf '\0'; tail -c 2000 -- "$file" | tr -d '\0'; done; printf '\0'"""
+)
 
 
 @dataclass(frozen=True)
-class Output:
+class TaskOutput:
     """What a task's latest attempt has written."""
 
     log: Log | None = None
@@ -41,28 +43,32 @@ class Output:
     results: str = ""  # its folder within the job's directory, once it exists
 
 
-def of_tasks(job: Job, tasks: Sequence[Task]) -> dict[int, Output]:
-    outputs = {task.number: Output() for task in tasks}
+def of_tasks(job: Job, tasks: Sequence[Task]) -> dict[int, TaskOutput]:
+    outputs = {task.number: TaskOutput() for task in tasks}
     started = [task for task in tasks if task.has_started]
     runs = {task.run for task in started if task.run}
     folders = _result_folders(job, runs)
-    of_others = job_tasks.run_by_other_jobs(job) if folders else {}
+    of_others = job_tasks.runs_of_other_sweeps(job) if folders else {}
     for run in runs:
         connection = connections.connect(run.cluster, job.owner)
         logs = _logs_by_task(connection, run)
         own = {task.number: task for task in started if task.run == run}
-        telling = {
+        logs_to_read = {
             number: logs.get(number, ())[: 2 if task.state is State.FAILED else 1]
             for number, task in own.items()
         }
-        lines = _last_lines(connection, run, [log for each in telling.values() for log in each])
+        lines = _last_lines(
+            connection, run, [log for each in logs_to_read.values() for log in each]
+        )
         for number in own:
-            said = [lines[log.place] for log in telling[number] if log and lines.get(log.place)]
+            said = [
+                lines[log.place] for log in logs_to_read[number] if log and lines.get(log.place)
+            ]
             places = [f"{RESULTS}{suffix_of(run)}/{number}"]
             if of_others.get(number, run).pk <= run.pk:
                 places.append(f"{RESULTS}/{number}")
             log, errors = logs.get(number, (None, None))
-            outputs[number] = Output(
+            outputs[number] = TaskOutput(
                 log=log,
                 errors=errors,
                 last_line=said[-1] if said else "",
@@ -71,12 +77,12 @@ def of_tasks(job: Job, tasks: Sequence[Task]) -> dict[int, Output]:
     return outputs
 
 
-def is_shared(run: Run) -> bool:
+def shares_output_file(run: Run) -> bool:
     """Whether several tasks write to one file, whose last line could then be anyone's."""
-    return bool(run.log_patterns) and not _own_files(run)
+    return bool(run.log_patterns) and not _per_task_patterns(run)
 
 
-def _own_files(run: Run) -> list[LogPattern]:
+def _per_task_patterns(run: Run) -> list[LogPattern]:
     is_alone = sum(run.task_counts.values()) <= 1
     return [each for each in run.log_patterns if is_alone or has_magic(each.pattern)]
 
@@ -94,7 +100,7 @@ def _result_folders(job: Job, runs: Collection[Run]) -> set[str]:
 
 def _logs_by_task(connection: Connection, run: Run) -> dict[int, tuple[Log, Log | None]]:
     """Output and errors, which belong together if their names have the same numbers."""
-    patterns = _own_files(run)
+    patterns = _per_task_patterns(run)
     logs = JobLogs(connection.files, patterns, run, run).find().own
     errors = {
         varying_numbers(log.path, patterns): log for log in logs if log.stream is Stream.ERRORS
@@ -102,9 +108,9 @@ def _logs_by_task(connection: Connection, run: Run) -> dict[int, tuple[Log, Log 
     by_place = {log.place: log for log in logs if log.stream is Stream.OUTPUT}
     found = {}
     for some in in_batches(list(by_place)):
-        search = ("grep", "-a", "-m1", "-HZo", "-E", f"^{ANNOUNCEMENT}", "--")
+        search = ("grep", "-a", "-m1", "-HZo", "-E", f"^{TASK_HEADER}", "--")
         said = _run_on(connection, run, search, some).decode(errors="surrogateescape")
-        for name, number in re.findall(f"(?m)^(.*)\0{ANNOUNCEMENT}", said):
+        for name, number in re.findall(f"(?m)^(.*)\0{TASK_HEADER}", said):
             if log := by_place.get(posixpath.normpath(posixpath.join(run.directory, name))):
                 found[int(number)] = (log, errors.get(varying_numbers(log.path, patterns)))
     return found
@@ -120,7 +126,9 @@ def _last_lines(connection: Connection, run: Run, logs: Iterable[Log | None]) ->
         else:
             whole.append(log.place)
     for some in in_batches(whole):
-        ends = _run_on(connection, run, ("bash", "-c", _ENDS, "jobdeck"), some).split(b"\0")[1:-1]
+        ends = _run_on(connection, run, ("bash", "-c", _PRINT_TAILS, "jobdeck"), some).split(b"\0")[
+            1:-1
+        ]
         for path, end in zip(some, ends, strict=False):
             lines[path] = _last_line(as_seen(end))
     return lines
@@ -128,7 +136,7 @@ def _last_lines(connection: Connection, run: Run, logs: Iterable[Log | None]) ->
 
 def _last_line(text: str) -> str:
     line = text.strip().rpartition("\n")[2].strip()
-    return "" if re.match(ANNOUNCEMENT, line) else line[:LONGEST_LINE]
+    return "" if re.match(TASK_HEADER, line) else line[:LONGEST_LINE]
 
 
 def _run_on(connection: Connection, run: Run, argv: Sequence[str], paths: Iterable[str]) -> bytes:

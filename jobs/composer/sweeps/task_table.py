@@ -36,12 +36,12 @@ def is_sweep(job: Job) -> bool:
     return bool(form and job.options.array and form.is_swept)
 
 
-def of(job: Job) -> Sweep:
+def load(job: Job) -> Sweep:
     if newest := _as_last_submitted(job):
         return Sweep(job_tasks.tasks_of(job) if newest.tasks else [], dict(newest.shared))
-    planned = script_block.tasks_in(script_values.program_of(job).text)
+    planned = script_block.tasks_in(script_values.shell_script_of(job).text)
     return Sweep([Task(number, values) for number, values in planned.items()], {})
 
 
 def _as_last_submitted(job: Job) -> RunValues | None:
-    return job_tasks.newest_values(job_tasks.runs_that_count(job))
+    return job_tasks.newest_values(job_tasks.relevant_runs(job))

@@ -64,5 +64,5 @@ def _for_editor(finding: Finding) -> dict[str, Any]:
 
 def dry_run_card(request: UserRequest, job_id: int) -> HttpResponse:
     job = selectors.get_job(request.user, job_id)
-    answer = None if "unasked" in request.GET else dry_run.dry_run(job)
+    answer = None if "unasked" in request.GET else dry_run.request(job)
     return render(request, "composer/checks/dry_run.html", {"job": job, "answer": answer})

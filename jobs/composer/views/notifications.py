@@ -17,23 +17,23 @@ from jobs.pages.responses import UserRequest, done
 
 @require_POST
 @auditing.exempt("It concerns only what the user is told.")
-def tell_of_job(request: UserRequest, job_id: int) -> HttpResponse:
+def watch_job(request: UserRequest, job_id: int) -> HttpResponse:
     notifications.watch_job(selectors.get_job(request.user, job_id), "stop" not in request.GET)
-    return _promise(request)
+    return _confirmation(request)
 
 
 @require_POST
 @auditing.exempt("It concerns only what the user is told.")
-def tell_of_entry(request: UserRequest, key: int) -> HttpResponse:
+def watch_entry(request: UserRequest, key: int) -> HttpResponse:
     entry = lookup.own(Viewer(request.user), key)
     notifications.watch_entry(request.user, entry, "stop" not in request.GET)
-    return _promise(request)
+    return _confirmation(request)
 
 
-def _promise(request: UserRequest) -> HttpResponse:
+def _confirmation(request: UserRequest) -> HttpResponse:
     if "stop" in request.GET:
         return done("You will not be told.")
-    address = notifications.address_of(request.user)
+    address = notifications.email_address_of(request.user)
     by_mail = f", and by e-mail to {address}" if address else ""
     response = done(f"You will be told in any open tab of Jobdeck{by_mail}.")
     return trigger_client_event(response, "awaited")
@@ -41,8 +41,10 @@ def _promise(request: UserRequest) -> HttpResponse:
 
 @require_POST
 @auditing.exempt("It concerns only what the user is told.")
-def take(request: UserRequest) -> HttpResponse:
+def collect(request: UserRequest) -> HttpResponse:
     ended = [asdict(each) for each in notifications.take_for_browser(request.user)]
-    awaited = set(notifications.unshown(request.user).values_list("entry__cluster", flat=True))
+    awaited = set(
+        notifications.not_yet_shown(request.user).values_list("entry__cluster", flat=True)
+    )
     data_age.watch(each for each in registry.everything() if each.id in awaited)
     return JsonResponse({"ended": ended, "awaited": bool(awaited)})

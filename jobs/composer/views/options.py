@@ -44,13 +44,13 @@ def options(request: UserRequest, job_id: int) -> HttpResponse:
     if "carry" in request.GET and form.is_valid():
         change, filled = form.change(), request.POST.copy()
         if foreign := previews.preview(change.applied_to(job), change.cluster or "").foreign:
-            filled.update(foreign.offer)
+            filled.update(foreign.form_values)
         form = JobOptionsForm(job, filled)
     if "save" in request.GET and form.is_valid() and not form.edit.conflicts:
         editing.update(
             job, form.change(), lambda now: form.edit.refuse_if_overtaken(form.texts_of(now))
         )
-        audit_subjects.changed(job, form.change().applied_to(job))
+        audit_subjects.record_change(job, form.change().applied_to(job))
         messages.info(request, "The options were saved.")
         return go_to(request, request.path)
     if "save" in request.GET:
@@ -105,7 +105,7 @@ def _form_context(job: Job, form: JobOptionsForm) -> dict[str, Any]:
         "edit": form.edit,
         "differences": form.edit.differences({each.name: str(each.label) for each in form}),
         "cluster": cluster,
-        "unsupported": unsupported_options.among(draft.options, cluster),
+        "unsupported": unsupported_options.for_cluster(draft.options, cluster),
         "left_behind": [
             earlier
             for _, earlier in prerequisites.prerequisites_of(job)
@@ -117,15 +117,17 @@ def _form_context(job: Job, form: JobOptionsForm) -> dict[str, Any]:
         "is_unfolded": any(form[name].value() not in (None, "") for name in FOLDED_FIELDS),
         "suggestions": suggestions,
         "default_account": identity.default_account if identity else "",
-        "accounts": _choices(form, "account", suggestions["account"]),
-        "features": _choices(form, "features", shown.choices.get("features", ())),
+        "accounts": _suggestion_buttons(form, "account", suggestions["account"]),
+        "features": _suggestion_buttons(form, "features", shown.choices.get("features", ())),
         "queues": list(
-            zip(shown.queues, _choices(form, "queue", suggestions["queue"]), strict=True)
+            zip(shown.queues, _suggestion_buttons(form, "queue", suggestions["queue"]), strict=True)
         ),
     }
 
 
-def _choices(form: JobOptionsForm, field: str, offered: Iterable[str]) -> list[dict[str, Any]]:
+def _suggestion_buttons(
+    form: JobOptionsForm, field: str, offered: Iterable[str]
+) -> list[dict[str, Any]]:
     """Buttons that put a name into a field, or take it out again. Only features add up."""
     typed = (form[field].value() or "").replace(",", " ").split()
 

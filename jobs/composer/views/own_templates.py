@@ -18,8 +18,8 @@ from jobs.composer.job_templates import manifests, template_sources
 from jobs.composer.jobs import creation
 from jobs.composer.models import Job, SharedFolder
 from jobs.composer.own_templates import file_choice, readers, saving
-from jobs.composer.own_templates.contents import Contents
-from jobs.composer.own_templates.file_choice import Choice
+from jobs.composer.own_templates.contents import JobContents
+from jobs.composer.own_templates.file_choice import PostedChoice
 from jobs.composer.own_templates.forms import NewTemplateForm, SharedFolderForm, TemplateForm
 from jobs.pages import names
 from jobs.pages.responses import UserRequest, cleaned, done, go_to
@@ -33,40 +33,44 @@ def save_job(request: UserRequest, job_id: int) -> HttpResponse:
     shared = template_sources.shared_folders(request.user)
     form = NewTemplateForm(request.POST or None, shared, initial={"name": job.name})
     if request.method == "GET":
-        context = _what_is_saved(request, job)
+        context = _contents_context(request, job)
         if "listed_for" in request.GET:
             return render(request, "composer/own_templates/other_folder.html", context)
         context |= {"form": form, "shared": shared, "values": saving.values_of(job)}
         return render(request, "composer/own_templates/save.html", context)
     posted, choice = request.POST, None
     if "shown" in posted:
-        choice = Choice.read(str(posted["shown"]), posted.get("boxes", ""), posted.getlist("keep"))
+        choice = PostedChoice.read(
+            str(posted["shown"]), posted.get("boxes", ""), posted.getlist("keep")
+        )
+    typed = cleaned(form)
+    source_id = typed.pop("shelf_id")
     saved = saving.save_job(
-        job, **cleaned(form), choice=choice, open_to_group="open_to_group" in posted
+        job, **typed, source_id=source_id, choice=choice, open_to_group="open_to_group" in posted
     )
     auditing.done(detail=f"As template {saved.id}")
-    messages.info(request, f"The template was saved.{_about_secrets(saved.secrets_left)}")
+    messages.info(request, f"The template was saved.{_secrets_notice(saved.secrets_left)}")
     query = {"cluster": job.cluster, "template": saved.id}
     return go_to(request, reverse("composer:new", query=query))
 
 
-def _what_is_saved(request: UserRequest, job: Job) -> dict[str, Any]:
+def _contents_context(request: UserRequest, job: Job) -> dict[str, Any]:
     """Choosing another folder keeps the ticks, unless its machine gets other content for links."""
-    shelf = saving.shelf_for(job, request.GET.get("shelf_id", ""))
-    connection = saving.connection_of(job, shelf)
-    is_same_machine = saving.is_on_same_machine(job, shelf)
+    destination = saving.destination_for(job, request.GET.get("shelf_id", ""))
+    connection = saving.connection_of(job, destination)
+    is_same_machine = saving.is_on_same_machine(job, destination)
     listed_for = "this machine" if is_same_machine else "another machine"
     context: dict[str, Any] = {"job": job, "cluster": connection.cluster, "listed_for": listed_for}
     if request.GET.get("listed_for") != listed_for:
-        contents = Contents(job, is_same_machine=is_same_machine)
-        context["offer"] = file_choice.offer(contents)
+        contents = JobContents(job, is_same_machine=is_same_machine)
+        context["listing"] = file_choice.list_files(contents)
         context["script_has_secret"] = contents.script_has_secret
     source = directories.folder_of(job)
-    context["readers"] = readers.of_template(connection, shelf, source, job.script_path)
+    context["readers"] = readers.of_template(connection, destination, source, job.script_path)
     return context
 
 
-def _about_secrets(left: Sequence[str]) -> str:
+def _secrets_notice(left: Sequence[str]) -> str:
     more = f" and {len(left) - 3:,} more" if len(left) > 3 else ""
     listed = names.readable(", ".join(left[:3]))
     return (
@@ -104,7 +108,7 @@ def delete(request: UserRequest, template_id: str) -> HttpResponse:
 @auditing.action("Add shared folder")
 def shared_folders(request: UserRequest) -> HttpResponse:
     user = request.user
-    initial = {"cluster": creation.usual_cluster(user).id}
+    initial = {"cluster": creation.default_cluster(user).id}
     form = SharedFolderForm(request.POST or None, registry.usable_by(user), initial=initial)
     if request.method == "GET":
         context = {"form": form, "folders": template_sources.shared_folders(user)}

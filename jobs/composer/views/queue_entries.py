@@ -22,7 +22,7 @@ from jobs.composer.models import Job, Run
 from jobs.composer.output import origins
 from jobs.composer.output.job_logs import LAST_LINES
 from jobs.composer.runs import reruns, retrying, submission
-from jobs.composer.runs.reruns import Which
+from jobs.composer.runs.reruns import TaskFilter
 from jobs.pages.responses import UserRequest, go_to
 from scheduler.model.errors import ClusterError, Conflict
 from scheduler.model.requests import Stream
@@ -30,7 +30,7 @@ from scheduler.model.requests import Stream
 
 def buttons(request: UserRequest, key: int) -> HttpResponse:
     entry = lookup.own(Viewer(request.user), key)
-    run = selectors.run_behind(request.user, key)
+    run = selectors.run_of_entry(request.user, key)
     context = {
         "entry": entry,
         "run": run,
@@ -40,10 +40,10 @@ def buttons(request: UserRequest, key: int) -> HttpResponse:
 
 
 def script(request: UserRequest, key: int) -> HttpResponse:
-    return render(request, "composer/queue_entries/script.html", _with_script(request, key))
+    return render(request, "composer/queue_entries/script.html", _script_context(request, key))
 
 
-def _with_script(request: UserRequest, key: int) -> dict[str, Any]:
+def _script_context(request: UserRequest, key: int) -> dict[str, Any]:
     viewer = Viewer(request.user)
     entry = lookup.own(viewer, key)
     answer = origins.origin_of(entry, viewer)
@@ -63,7 +63,7 @@ def _with_script(request: UserRequest, key: int) -> dict[str, Any]:
 def adopt(request: UserRequest, key: int) -> HttpResponse:
     if request.method == "GET":
         part = "adopt_live" if "part" in request.GET else "adopt"
-        return render(request, f"composer/queue_entries/{part}.html", _with_script(request, key))
+        return render(request, f"composer/queue_entries/{part}.html", _script_context(request, key))
     viewer = Viewer(request.user)
     job = origins.adopt(lookup.own(viewer, key), viewer)
     auditing.done(audit_subjects.of_new_job(job))
@@ -75,7 +75,7 @@ def next_step(request: UserRequest, key: int) -> HttpResponse:
     """The end of a failed job's errors, and the buttons that submit it again."""
     viewer = Viewer(request.user)
     entry = lookup.own(viewer, key)
-    cluster, run = viewer.clusters[entry.cluster], selectors.run_behind(request.user, key)
+    cluster, run = viewer.clusters[entry.cluster], selectors.run_of_entry(request.user, key)
     context: dict[str, Any] = {"entry": entry, "run": run}
     if run:
         context["uploads"] = {x: posixpath.basename(x) for x in script_values.common_files(run.job)}
@@ -90,16 +90,18 @@ def next_step(request: UserRequest, key: int) -> HttpResponse:
                 context |= {"errors": errors.text, "caveat": errors.caveat, "problem": unknown}
         except ClusterError as problem:
             context["problem"] = str(problem)
-        context["more"] = retrying.more_for(failed, cluster)
-    job = run.job if run else _adopted(request, entry)
+        context["larger_request"] = retrying.larger_request_for(failed, cluster)
+    job = run.job if run else _job_adopted_from(request, entry)
     if reruns.is_offered(cluster.id) and not entry.batch_id:
-        failed_tasks, left = (len(reruns.numbers_from(entry, run, job, each)) for each in Which)
+        failed_tasks, left = (
+            len(reruns.numbers_from(entry, run, job, each)) for each in TaskFilter
+        )
         context |= {"failed_tasks": failed_tasks, "is_array": _is_array(entry, run)}
         context["unfinished_tasks"] = left if left > failed_tasks and not run else 0
     if not (run or job or entry.batch_id):
         origin = origins.origin_of(entry, viewer).value
         context["script_arguments"] = shlex.join(origin.options.script_arguments) if origin else ""
-    context["why_not"] = _why_not_again(entry, job)
+    context["why_not"] = _why_not_submit_again(entry, job)
     return render(request, "composer/queue_entries/next_step.html", context)
 
 
@@ -108,11 +110,11 @@ def _is_array(entry: QueueEntry, run: Run | None) -> bool:
     return entry.is_batch or bool(run and (run.only_tasks or run.options.array))
 
 
-def _adopted(request: UserRequest, entry: QueueEntry) -> Job | None:
+def _job_adopted_from(request: UserRequest, entry: QueueEntry) -> Job | None:
     return selectors.jobs_of(request.user).filter(adopted_key=entry.key).first()
 
 
-def _why_not_again(entry: QueueEntry, job: Job | None) -> str:
+def _why_not_submit_again(entry: QueueEntry, job: Job | None) -> str:
     if entry.is_active:
         return "Wait for its other tasks to end, or stop them."
     if job and job.cluster != entry.cluster:
@@ -122,23 +124,25 @@ def _why_not_again(entry: QueueEntry, job: Job | None) -> str:
 
 @require_POST
 @auditing.action("Submit", audit_subjects.describe_entry)
-def again(request: UserRequest, key: int) -> HttpResponse:
+def submit_again(request: UserRequest, key: int) -> HttpResponse:
     """With `more`, of what ran out. Of an array, the failed tasks or all that are `unfinished`."""
     viewer = Viewer(request.user)
     entry = lookup.own(viewer, key)
     entry = entry.batch or entry
-    cluster, run = viewer.clusters[entry.cluster], selectors.run_behind(request.user, entry.key)
-    job = run.job if run else _adopted(request, entry)
+    cluster, run = viewer.clusters[entry.cluster], selectors.run_of_entry(request.user, entry.key)
+    job = run.job if run else _job_adopted_from(request, entry)
     if job:
         auditing.about(audit_subjects.of_job(job))
-    if reason := _why_not_again(entry, job):
+    if reason := _why_not_submit_again(entry, job):
         raise Conflict(reason)
     failed = diagnosis.failed_task(entry)
-    more = retrying.more_for(failed, cluster) if failed and "more" in request.GET else None
-    changed = {more.option: more.value} if more else {}
+    larger = (
+        retrying.larger_request_for(failed, cluster) if failed and "more" in request.GET else None
+    )
+    changed = {larger.option: larger.value} if larger else {}
     if _is_array(entry, run) and reruns.is_offered(cluster.id):
-        which = Which.UNFINISHED if "unfinished" in request.GET else Which.FAILED
-        if not (numbers := reruns.numbers_from(entry, run, job, which)):
+        task_filter = TaskFilter.UNFINISHED if "unfinished" in request.GET else TaskFilter.FAILED
+        if not (numbers := reruns.numbers_from(entry, run, job, task_filter)):
             raise Conflict("Those tasks have since completed, or been given other values.")
         job = job or _adopt(entry, viewer)
         reruns.request(job, numbers, **changed)

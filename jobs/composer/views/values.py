@@ -15,7 +15,7 @@ from jobs.composer.audit_subjects import job_action
 from jobs.composer.files import directories
 from jobs.composer.job_templates import script_values, value_edits
 from jobs.composer.models import Job, JobForm
-from jobs.composer.parameters.answers import Answers
+from jobs.composer.parameters.form_values import FormValues
 from jobs.composer.views.jobs.heading import heading_context
 from jobs.pages import names
 from jobs.pages.responses import UserRequest, go_to, is_from_script
@@ -29,22 +29,22 @@ def values(request: UserRequest, job_id: int) -> HttpResponse:
     job = selectors.get_job(request.user, job_id)
     form = script_values.form_of(job)
     edit = value_edits.posted(form, request.POST)
-    given = script_values.answers_of(job, form, edit.merged)
-    insists = request.method == "POST" and "save" in request.GET
-    if insists and not given.problem and not edit.conflicts:
-        script_values.change(job, form, given)
+    form_values = script_values.form_values_of(job, form, edit.merged)
+    is_saving = request.method == "POST" and "save" in request.GET
+    if is_saving and not form_values.problem and not edit.conflicts:
+        script_values.save_values(job, form, form_values)
         auditing.done()
         messages.info(request, "The values were saved.")
         return go_to_job_after_uploads(request, job)
-    if insists:
-        auditing.refused(auditing.INVALID if given.problem else auditing.CHANGED_ELSEWHERE)
-    context = _preview(job, form, given) | {
-        "answers": given,
+    if is_saving:
+        auditing.refused(auditing.INVALID if form_values.problem else auditing.CHANGED_ELSEWHERE)
+    context = _preview(job, form, form_values) | {
+        "form_values": form_values,
         # The fields keep what the user sees in them, also where something else would be saved.
-        "fields": script_values.answers_of(job, form, edit.typed).all
+        "fields": script_values.form_values_of(job, form, edit.typed).all
         if edit.changed_elsewhere
         else [],
-        "insists": insists,
+        "is_saving": is_saving,
         "edit": edit,
         "differences": edit.differences({each.name: each.label for each in form.parameters}),
     }
@@ -61,16 +61,18 @@ def go_to_job_after_uploads(request: UserRequest, job: Job) -> HttpResponse:
     return response
 
 
-def _preview(job: Job, form: JobForm, given: Answers) -> dict[str, Any]:
+def _preview(job: Job, form: JobForm, form_values: FormValues) -> dict[str, Any]:
     cluster = registry.get(job.cluster, job.owner)
     try:
-        program = script_values.program_of(job)
+        shell_script = script_values.shell_script_of(job)
         return {
-            "scripts": [(program.path, names.readable(program.with_values(given, cluster)))],
-            "differs": program.text
-            != program.with_values(script_values.answers_of(job, form), cluster),
+            "scripts": [
+                (shell_script.path, names.readable(shell_script.with_values(form_values, cluster)))
+            ],
+            "differs": shell_script.text
+            != shell_script.with_values(script_values.form_values_of(job, form), cluster),
             "missing_files": script_values.missing_files(
-                job, directories.folder_of(job), program.text
+                job, directories.folder_of(job), shell_script.text
             ),
         }
     except ClusterError as problem:

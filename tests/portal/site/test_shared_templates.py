@@ -27,7 +27,7 @@ def test_one_member_saves_it_another_runs_it_and_an_outsider_is_refused(site_dec
     place = {"cluster": "oakley", "path": folder}
     shared = template_sources.add_shared_folder(ada.user, "oakley", folder)
     original = ada.new_job("id -un > who")
-    saving.save_job(original, name="Zeolite", notes="", shelf_id=shared.shelf_id)
+    saving.save_job(original, name="Zeolite", notes="", source_id=shared.source_id)
 
     ben.htmx.post("/jobs/new/shared/", place)
     (template,) = ben.call("GET", "templates?q=zeolite")["items"]
@@ -47,12 +47,12 @@ def test_dialog_says_who_can_read_and_only_a_tick_opens_private_files(site_deck,
     ada.call("PUT", f"jobs/{job.pk}/files/src/key.txt", b"-----BEGIN PRIVATE KEY-----")
     ada.call("PUT", f"jobs/{job.pk}/files/.gitignore", b"*.tmp")
     subprocess.run(["git", "init", "-q"], cwd=job.directory, user="ada", env={}, check=True)
-    address = page_of(job, "save-as-template/", shelf_id=shared.shelf_id)
+    address = page_of(job, "save-as-template/", shelf_id=shared.source_id)
 
     def save(name, **more):
         dialog = ada.htmx.get(address)
         ada.htmx.post(
-            address, posted_by(dialog) | {"name": name, "shelf_id": shared.shelf_id} | more
+            address, posted_by(dialog) | {"name": name, "shelf_id": shared.source_id} | more
         )
         (made,) = Path(folder).glob(f"{name}-*")
         saved = sorted(each.name for each in made.rglob("*"))

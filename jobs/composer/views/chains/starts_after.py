@@ -10,7 +10,7 @@ from jobs.clusters.config import registry
 from jobs.composer import selectors
 from jobs.composer.audit_subjects import job_action
 from jobs.composer.chains import prerequisites
-from jobs.composer.chains.prerequisites import Earlier
+from jobs.composer.chains.prerequisites import EarlierJob
 from jobs.composer.models import Job, Prerequisite
 from jobs.pages.edits import Edit, Texts
 from jobs.pages.responses import UserRequest, done
@@ -19,7 +19,9 @@ from scheduler.model.dependencies import After
 from scheduler.model.errors import Refused
 
 FIELD_PREFIXES = ("job-", "entry-", "gone-")
-Offered = dict[str, Earlier | Prerequisite]  # by field; a condition stands for a job that is gone
+Candidates = dict[
+    str, EarlierJob | Prerequisite
+]  # by field; a condition stands for a job that is gone
 
 
 @require_http_methods(["GET", "POST"])
@@ -27,29 +29,29 @@ Offered = dict[str, Earlier | Prerequisite]  # by field; a condition stands for 
 def dialog(request: UserRequest, job_id: int) -> HttpResponse:
     job = selectors.get_job(request.user, job_id)
     if request.method == "GET":
-        edit, offered = _read(job, QueryDict())
+        edit, candidates = _read_form(job, QueryDict())
     else:
         with transaction.atomic():
             job = prerequisites.lock(job)
-            edit, offered = _read(job, request.POST)
-            chosen = _chosen(edit.changes, offered)
+            edit, candidates = _read_form(job, request.POST)
+            chosen = _chosen_conditions(edit.changes, candidates)
             if not edit.conflicts:
                 for condition in prerequisites.conditions_of(job):
-                    if _field(condition) in edit.changes:
+                    if _field_name(condition) in edit.changes:
                         condition.delete()
                 prerequisites.add(job, chosen)
                 transaction.on_commit(auditing.done)
                 return done("That counts from the next submit." if job.is_active else "")
         auditing.refused(auditing.CHANGED_ELSEWHERE)
-    kinds, shown = prerequisites.kinds_for(job), {**edit.opened, **edit.typed}
-    labels = {field: f"The condition on “{each.name}”" for field, each in offered.items()}
+    kinds, shown = prerequisites.supported_conditions(job), {**edit.opened, **edit.typed}
+    labels = {field: f"The condition on “{each.name}”" for field, each in candidates.items()}
     context = {
         "job": job,
         "kinds": kinds,
         "note": registry.get(job.cluster, request.user).adapter_class.dependency_note,
         "rows": [
             _row(field, each, shown.get(field, ""), kinds)
-            for field, each in offered.items()
+            for field, each in candidates.items()
             if kinds or shown.get(field)
         ],
         "edit": edit,
@@ -58,33 +60,35 @@ def dialog(request: UserRequest, job_id: int) -> HttpResponse:
     return render(request, "composer/chains/starts_after.html", context)
 
 
-def _field(chosen: Earlier | Prerequisite) -> str:
+def _field_name(chosen: EarlierJob | Prerequisite) -> str:
     if isinstance(chosen, Prerequisite):
-        return _field(chosen.earlier) if chosen.earlier else f"gone-{chosen.pk}"
+        return _field_name(chosen.earlier) if chosen.earlier else f"gone-{chosen.pk}"
     return f"{'job' if isinstance(chosen, Job) else 'entry'}-{chosen.pk}"
 
 
-def _read(job: Job, data: QueryDict) -> tuple[Edit, Offered]:
+def _read_form(job: Job, data: QueryDict) -> tuple[Edit, Candidates]:
     conditions = prerequisites.conditions_of(job)
-    offered: Offered = {_field(each): each.earlier or each for each in conditions}
+    candidates: Candidates = {_field_name(each): each.earlier or each for each in conditions}
     for found in prerequisites.candidates(job):
-        offered |= {_field(each): each for each in found[: prerequisites.MOST_OFFERED]}
+        candidates |= {_field_name(each): each for each in found[: prerequisites.MOST_OFFERED]}
     typed = {name: str(data[name]) for name in data if name.startswith(FIELD_PREFIXES)}
-    return Edit.posted(data, typed, {_field(each): each.after for each in conditions}), offered
+    return Edit.posted(
+        data, typed, {_field_name(each): each.after for each in conditions}
+    ), candidates
 
 
-def _chosen(changes: Texts, offered: Offered) -> list[tuple[After, Earlier]]:
+def _chosen_conditions(changes: Texts, candidates: Candidates) -> list[tuple[After, EarlierJob]]:
     chosen = []
     for field, kind in changes.items():
         if kind in prerequisites.MET_BY:
-            earlier = offered.get(field)
-            if not isinstance(earlier, Earlier):
+            earlier = candidates.get(field)
+            if not isinstance(earlier, EarlierJob):
                 raise Refused("One of those jobs has left the queue or been deleted. Choose again.")
             chosen.append((After(kind), earlier))
     return chosen
 
 
-def _row(field: str, other: Earlier | Prerequisite, after: str, kinds: list[After]) -> object:
+def _row(field: str, other: EarlierJob | Prerequisite, after: str, kinds: list[After]) -> object:
     """A condition that is no longer possible is offered too, or saving would remove it."""
     is_gone = isinstance(other, Prerequisite)
     choices = [

@@ -33,10 +33,10 @@ def submit_without_gone(request: UserRequest, job_id: int) -> HttpResponse:
     """Ask before a job is submitted without its conditions on jobs that are gone."""
     job = selectors.get_job(request.user, job_id)
     if request.method == "GET":
-        context = {"job": job, "gone": prerequisites.gone(job)}
+        context = {"job": job, "gone": prerequisites.conditions_on_gone_jobs(job)}
         return render(request, "composer/chains/submit_without_gone.html", context)
     with transaction.atomic():
-        for condition in prerequisites.gone(prerequisites.lock(job)):
+        for condition in prerequisites.conditions_on_gone_jobs(prerequisites.lock(job)):
             if str(condition.pk) in request.POST.getlist("condition"):
                 condition.delete()
         submission.request_submit(job)

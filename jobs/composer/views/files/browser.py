@@ -121,7 +121,7 @@ def taken_names(request: UserRequest, workspace: Workspace, path: str) -> HttpRe
 
 
 @in_workspace
-def zipped(request: UserRequest, workspace: Workspace, path: str) -> HttpResponseBase:
+def download_zip(request: UserRequest, workspace: Workspace, path: str) -> HttpResponseBase:
     return transfers.download_zip(workspace.folder, path)
 
 
@@ -141,7 +141,7 @@ def create(request: UserRequest, workspace: Workspace, path: str) -> HttpRespons
         return done()
     workspace.folder.create(new_path)
     auditing.done()
-    return _show(request, workspace, new_path)
+    return _go_to_path(request, workspace, new_path)
 
 
 @require_http_methods(["GET", "POST"])
@@ -160,7 +160,7 @@ def rename(request: UserRequest, workspace: Workspace, path: str) -> HttpRespons
         workspace.follow_rename(path, new_path)
     else:
         auditing.skip()
-    return _show(request, workspace, new_path) if "is_open" in request.GET else done()
+    return _go_to_path(request, workspace, new_path) if "is_open" in request.GET else done()
 
 
 @require_http_methods(["GET", "POST"])
@@ -175,7 +175,9 @@ def delete(request: UserRequest, workspace: Workspace, path: str) -> HttpRespons
     workspace.folder.remove(path)
     auditing.done()
     return (
-        _show(request, workspace, posixpath.dirname(path)) if "is_open" in request.GET else done()
+        _go_to_path(request, workspace, posixpath.dirname(path))
+        if "is_open" in request.GET
+        else done()
     )
 
 
@@ -184,5 +186,5 @@ def _typed_path(request: UserRequest, directory: str) -> str:
     return normalize(posixpath.join(directory, name))
 
 
-def _show(request: UserRequest, workspace: Workspace, path: str) -> HttpResponse:
+def _go_to_path(request: UserRequest, workspace: Workspace, path: str) -> HttpResponse:
     return go_to(request, f"{workspace.address}?{urlencode({'path': names.portable(path)})}")

@@ -46,7 +46,7 @@ def stop(request: UserRequest, job_id: int) -> HttpResponse:
 def clear(request: UserRequest, job_id: int) -> HttpResponse:
     job = selectors.get_job(request.user, job_id)
     if request.method == "GET":
-        context = {"job": job, "runs": stopping.out_of_reach(job)}
+        context = {"job": job, "runs": stopping.runs_on_removed_clusters(job)}
         return render(request, "composer/jobs/clear.html", context)
     stopping.stop_following(job)
     auditing.done()
@@ -57,12 +57,12 @@ def clear(request: UserRequest, job_id: int) -> HttpResponse:
 @job_action("Delete job")
 def delete(request: UserRequest, job_id: int) -> HttpResponse:
     job = selectors.get_job(request.user, job_id)
-    is_active = job.active_runs.exists() and not stopping.out_of_reach(job)
+    is_active = job.active_runs.exists() and not stopping.runs_on_removed_clusters(job)
     if request.method == "GET":
         context: dict[str, Any] = {
             "job": job,
             "is_active": is_active,
-            "out_of_reach": stopping.out_of_reach(job),
+            "out_of_reach": stopping.runs_on_removed_clusters(job),
         }
         context["waiting"] = deletion.waiting_jobs(job)
         try:

@@ -30,9 +30,9 @@ def heading_context(job: Job) -> dict[str, Any]:
         "awaits_a_draft": lambda: job.prerequisites.filter(
             earlier_job__isnull=False, earlier_job__current_run=None
         ).exists(),
-        "gone": prerequisites.gone(job),
+        "gone": prerequisites.conditions_on_gone_jobs(job),
         "has_cluster": cluster is not None,
-        "is_out_of_reach": bool(stopping.out_of_reach(job)),
+        "is_out_of_reach": bool(stopping.runs_on_removed_clusters(job)),
         "why_not_stop": stopping.why_not_stop(job),
         "healths": data_age.watch([cluster] if cluster and job.is_active else []),
         "refresh_seconds": 0.3 if is_fresh else 1 if job.is_active else 5,

@@ -18,7 +18,7 @@ from scheduler.model.errors import TooLarge
 @auditing.action("New job")
 def from_directory(request: UserRequest) -> HttpResponse:
     user = request.user
-    initial = {"cluster": creation.usual_cluster(user).id}
+    initial = {"cluster": creation.default_cluster(user).id}
     form = DirectoryForm(request.POST or None, registry.usable_by(user), initial=initial)
     context: dict[str, Any] = {"form": form, "copy_limit": settings.COPY_LIMIT_BYTES}
     if form.is_valid():

@@ -13,7 +13,7 @@ from jobs.composer import audit_subjects, selectors
 from jobs.composer.audit_subjects import job_action
 from jobs.composer.chains import prerequisites
 from jobs.composer.jobs import creation
-from jobs.composer.jobs.forms import PlacedForm
+from jobs.composer.jobs.forms import NameAndClusterForm
 from jobs.composer.options import unsupported_options
 from jobs.pages.responses import UserRequest, cleaned, go_to
 
@@ -25,7 +25,7 @@ def from_job(request: UserRequest, job_id: int) -> HttpResponse:
     original = selectors.get_job(request.user, job_id)
     clusters = {each.id: each for each in registry.usable_by(request.user)}
     cluster_id = request.GET.get("cluster", original.cluster)
-    form = PlacedForm(
+    form = NameAndClusterForm(
         request.POST or None,
         clusters.values(),
         initial={"name": creation.copy_name(original), "cluster": cluster_id},
@@ -35,7 +35,7 @@ def from_job(request: UserRequest, job_id: int) -> HttpResponse:
         context: dict[str, Any] = {"job": original, "form": form}
         if cluster := clusters.get(cluster_id):
             context["kept"], context["dropped"] = prerequisites.for_copy(original, cluster.id)
-            context["unsupported"] = unsupported_options.among(original.options, cluster)
+            context["unsupported"] = unsupported_options.for_cluster(original.options, cluster)
             context["title"] = cluster.title
         return render(request, "composer/new_job/copy.html", context)
     typed = cleaned(form)

@@ -15,13 +15,13 @@ from jobs.clusters.status import data_age
 from jobs.composer import audit_subjects
 from jobs.composer.job_templates import catalog, manifests
 from jobs.composer.job_templates.catalog import Template
-from jobs.composer.job_templates.script_values import Draft
+from jobs.composer.job_templates.script_values import FilledTemplate
 from jobs.composer.job_templates.template_sources import Origin
 from jobs.composer.jobs import creation
-from jobs.composer.jobs.forms import PlacedForm
+from jobs.composer.jobs.forms import NameAndClusterForm
 from jobs.composer.options import unsupported_options
 from jobs.composer.options.fields import OptionFields
-from jobs.composer.parameters import answers
+from jobs.composer.parameters import form_values
 from jobs.composer.views.values import go_to_job_after_uploads
 from jobs.pages import names
 from jobs.pages.responses import UserRequest, cleaned, is_from_script, page_or_fragment
@@ -32,7 +32,7 @@ from scheduler.workspace.text import read_job_script
 PREVIEW_BYTES = 256 * 1024
 PREVIEW_FILES = 30
 NOT_IN_THE_FORM = ("array", "arguments")  # they belong with the script
-SHELF_TITLES = {
+SOURCE_TITLES = {
     Origin.OWN: "Your templates",
     Origin.SITE: "This site's",
     Origin.BUILT_IN: "Built in",
@@ -45,7 +45,7 @@ def gallery(request: UserRequest) -> HttpResponse:
     if request.method == "POST":
         return _create(request)
     user, words = request.user, request.GET.get("q", "")[:500]
-    cluster = registry.get(request.GET.get("cluster") or creation.usual_cluster(user).id, user)
+    cluster = registry.get(request.GET.get("cluster") or creation.default_cluster(user).id, user)
     category = request.GET.get("category", "")
     found = catalog.available_to(user)
     suited = [template for template in found.templates if template.suits(cluster)]
@@ -57,23 +57,23 @@ def gallery(request: UserRequest) -> HttpResponse:
         "clusters": registry.usable_by(user),
         "cluster": cluster,
         "healths": data_age.watch([cluster]),
-        "shelves": _by_shelf(templates),
+        "groups": _group_by_source(templates),
         "q": words,
         "category": category.casefold(),
         "categories": _categories(suited),
         "unsuited": len(found.templates) - len(suited),
         "unread": found.unread,
-        **(_filled_in(chosen, cluster, QueryDict()) if chosen else {}),
+        **(_template_context(chosen, cluster, QueryDict()) if chosen else {}),
     }
     return page_or_fragment(request, "composer/new_job/gallery", context)
 
 
-def _by_shelf(templates: Iterable[Template]) -> list[tuple[str, list[Template]]]:
-    shelves: dict[str, list[Template]] = {}
+def _group_by_source(templates: Iterable[Template]) -> list[tuple[str, list[Template]]]:
+    groups: dict[str, list[Template]] = {}
     for each in templates:
-        title = SHELF_TITLES.get(each.origin, f"Shared in {each.shelf.folder.root}")
-        shelves.setdefault(title, []).append(each)
-    return list(shelves.items())
+        title = SOURCE_TITLES.get(each.origin, f"Shared in {each.source.folder.root}")
+        groups.setdefault(title, []).append(each)
+    return list(groups.items())
 
 
 def _categories(templates: Iterable[Template]) -> list[tuple[str, str]]:
@@ -87,20 +87,22 @@ def _categories(templates: Iterable[Template]) -> list[tuple[str, str]]:
 def preview(request: UserRequest) -> HttpResponse:
     template = catalog.get(request.POST.get("template", ""), request.user)
     cluster = registry.get(request.POST.get("cluster", ""), request.user)
-    context = _filled_in(template, cluster, request.POST)
+    context = _template_context(template, cluster, request.POST)
     return render(request, "composer/values/form_and_preview.html", context)
 
 
 def _create(request: UserRequest) -> HttpResponse:
     template = catalog.get(request.POST.get("template", ""), request.user)
-    placed = cleaned(PlacedForm(request.POST, registry.usable_by(request.user)))
-    typed = answers.posted(template.manifest.parameters, request.POST)
+    name_and_cluster = cleaned(NameAndClusterForm(request.POST, registry.usable_by(request.user)))
+    typed = form_values.posted(template.manifest.parameters, request.POST)
     options = _option_fields(template, request.POST)
     if is_from_script(request) and "filled" in request.POST:
-        context = _filled_in(template, registry.get(placed["cluster"], request.user), request.POST)
-        if options.errors or ("answers" in context and context["answers"].problem):
+        context = _template_context(
+            template, registry.get(name_and_cluster["cluster"], request.user), request.POST
+        )
+        if options.errors or ("form_values" in context and context["form_values"].problem):
             response = render(
-                request, "composer/values/form_and_preview.html", context | {"insists": True}
+                request, "composer/values/form_and_preview.html", context | {"is_saving": True}
             )
             auditing.refused(auditing.INVALID)
             response["HX-Retarget"], response["HX-Reswap"] = "find .filling", "morph"
@@ -109,8 +111,8 @@ def _create(request: UserRequest) -> HttpResponse:
     job = creation.from_template(
         request.user,
         template,
-        name=placed["name"],
-        cluster_id=placed["cluster"],
+        name=name_and_cluster["name"],
+        cluster_id=name_and_cluster["cluster"],
         typed=typed,
         options=options.options(),
     )
@@ -125,39 +127,41 @@ def _option_fields(template: Template, data: QueryDict) -> OptionFields:
     return OptionFields(defaults | typed)
 
 
-def _filled_in(template: Template, cluster: Cluster, data: QueryDict) -> dict[str, Any]:
+def _template_context(template: Template, cluster: Cluster, data: QueryDict) -> dict[str, Any]:
     context: dict[str, Any] = {"chosen": template}
     if template.problem:
         return context
     options = _option_fields(template, data)
     chosen = options.options() if options.is_valid() else template.manifest.options
-    context |= {"cluster": cluster, "unsupported": unsupported_options.among(chosen, cluster)}
+    context |= {"cluster": cluster, "unsupported": unsupported_options.for_cluster(chosen, cluster)}
     try:
-        draft = Draft(template, cluster, answers.posted(template.manifest.parameters, data))
-        context["answers"] = draft.answers
+        filled = FilledTemplate(
+            template, cluster, form_values.posted(template.manifest.parameters, data)
+        )
+        context["form_values"] = filled.form_values
         context["options"] = [
             options[name]
             for name in options.data
             if name not in NOT_IN_THE_FORM
             and OptionFields.OPTION_NAMES.get(name, name) in cluster.adapter_class.options
         ]
-        context |= _files(draft)
-        context["scripts"] = _scripts(draft)
+        context |= _files(filled)
+        context["scripts"] = _scripts(filled)
     except ClusterError as problem:
         context["preview_problem"] = str(problem)
     return context
 
 
-def _files(draft: Draft) -> dict[str, Any]:
-    kinds = {each.name: each.kind for each in draft.template.folder.list()}
-    kinds |= {name: Kind.FILE for name in draft.files if "/" not in name}
+def _files(filled: FilledTemplate) -> dict[str, Any]:
+    kinds = {each.name: each.kind for each in filled.template.folder.list()}
+    kinds |= {name: Kind.FILE for name in filled.files if "/" not in name}
     files = [each for each in kinds.items() if each[0] not in manifests.FILE_NAMES]
     return {"files": files[:PREVIEW_FILES], "more_files": len(files[PREVIEW_FILES:])}
 
 
-def _scripts(draft: Draft) -> list[tuple[str, str]]:
-    scripts, first = dict(draft.files), names.native(draft.script)
+def _scripts(filled: FilledTemplate) -> list[tuple[str, str]]:
+    scripts, first = dict(filled.files), names.native(filled.script)
     if first and first not in scripts:
-        scripts[first] = read_job_script(draft.template.folder, first, PREVIEW_BYTES).text
+        scripts[first] = read_job_script(filled.template.folder, first, PREVIEW_BYTES).text
     in_order = sorted(scripts, key=lambda name: name != first)
     return [(name, names.readable(scripts[name][:PREVIEW_BYTES])) for name in in_order]

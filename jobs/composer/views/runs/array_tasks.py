@@ -16,9 +16,9 @@ from jobs.composer.files import directories, transfers
 from jobs.composer.job_templates import script_values
 from jobs.composer.models import JobForm
 from jobs.composer.runs import reruns, submission
-from jobs.composer.runs.reruns import Which
+from jobs.composer.runs.reruns import TaskFilter
 from jobs.composer.sweeps import results, task_outputs, task_table
-from jobs.composer.sweeps.task_outputs import Output
+from jobs.composer.sweeps.task_outputs import TaskOutput
 from jobs.composer.sweeps.task_table import Sweep
 from jobs.composer.views.runs.output import is_growing
 from jobs.pages.responses import UserRequest, go_to
@@ -32,9 +32,9 @@ PAGE_SIZE = 50
 def table(request: UserRequest, job_id: int) -> HttpResponse:
     job, state = selectors.get_job(request.user, job_id), request.GET.get("state", "")
     sweep, problem = Sweep([], {}), ""
-    written: dict[int, Output] = {}
+    written: dict[int, TaskOutput] = {}
     try:
-        sweep = task_table.of(job)
+        sweep = task_table.load(job)
     except ClusterError as error:
         problem = str(error)
     counts = Counter(task.state for task in sweep.tasks)
@@ -73,7 +73,7 @@ def table(request: UserRequest, job_id: int) -> HttpResponse:
         "is_narrowed": in_array and {task.number for task in sweep.tasks} - set(in_array),
         "file_parameters": script_values.file_parameters(job),
         "has_results": any(task.has_started for task in sweep.tasks),
-        "shares_output": any(map(task_outputs.is_shared, runs)),
+        "shares_output": any(map(task_outputs.shares_output_file, runs)),
         "is_outdated": form and last_submitted and form.saved_at > last_submitted,
         "is_changing": bool(problem) or (job.current_run and is_growing(job.state, job.updated_at)),
         "problem": problem,
@@ -83,19 +83,19 @@ def table(request: UserRequest, job_id: int) -> HttpResponse:
 
 def as_csv(request: UserRequest, job_id: int) -> HttpResponseBase:
     job = selectors.get_job(request.user, job_id)
-    sweep = task_table.of(job)
+    sweep = task_table.load(job)
     return _csv(sweep, task_outputs.of_tasks(job, sweep.tasks))
 
 
 def as_zip(request: UserRequest, job_id: int) -> HttpResponseBase:
     job = selectors.get_job(request.user, job_id)
-    folder, sweep = directories.existing_folder_of(job), task_table.of(job)
+    folder, sweep = directories.existing_folder_of(job), task_table.load(job)
     written = task_outputs.of_tasks(job, sweep.tasks)
-    members = results.members(folder, sweep, written, _csv(sweep, written).getvalue())
+    members = results.zip_members(folder, sweep, written, _csv(sweep, written).getvalue())
     return transfers.zip_of(members, "results")
 
 
-def _csv(sweep: Sweep, written: Mapping[int, Output]) -> StreamingHttpResponse:
+def _csv(sweep: Sweep, written: Mapping[int, TaskOutput]) -> StreamingHttpResponse:
     return export.as_file("tasks", results.headings(sweep), results.rows(sweep, written))
 
 
@@ -105,12 +105,15 @@ def unfinished(request: UserRequest, job_id: int) -> HttpResponse:
     """A POST runs them, or with `only_failed` those of them that have failed."""
     job = selectors.get_job(request.user, job_id)
     if request.method == "POST":
-        which = Which.FAILED if "only_failed" in request.GET else Which.UNFINISHED
-        reruns.request(job, reruns.numbers_of(job, which))
+        task_filter = TaskFilter.FAILED if "only_failed" in request.GET else TaskFilter.UNFINISHED
+        reruns.request(job, reruns.numbers_of(job, task_filter))
         return go_to(request, job.get_absolute_url())
 
     tasks = job_tasks.tasks_of(job) if reruns.is_offered(job.cluster) else []
-    failed, left = (sum(map(which.picks, tasks)) for which in (Which.FAILED, Which.UNFINISHED))
+    failed, left = (
+        sum(map(task_filter.matches, tasks))
+        for task_filter in (TaskFilter.FAILED, TaskFilter.UNFINISHED)
+    )
     run = job.current_run
     # “Why it failed” has the button for the failed tasks, if the current run has any.
     is_offered_above = run and run.entry_key and State.FAILED in (run.state, *run.task_counts)

@@ -24,7 +24,7 @@ from jobs.clusters.connecting import connections
 from jobs.composer import selectors
 from jobs.composer.files import transfers
 from jobs.composer.output import job_logs, origins
-from jobs.composer.output.job_logs import LATE_WRITES, Found, JobLogs
+from jobs.composer.output.job_logs import LATE_WRITE_MARGIN, FoundLogs, JobLogs
 from jobs.composer.views.jobs.heading import heading_context
 from jobs.pages import names
 from jobs.pages.responses import UserRequest
@@ -40,7 +40,7 @@ MOST_NOTICES = 2
 
 
 @dataclass(frozen=True, kw_only=True)
-class Source:
+class OutputSource:
     address: str  # below which panes/, tail/ and download/ are
     cluster: str
     logs: Callable[[], JobLogs]
@@ -59,7 +59,7 @@ class Source:
 
 def is_growing(state: State, changed_at: datetime) -> bool:
     """A network file system can show a job's last lines well after the job has ended."""
-    return not state.is_final or timezone.now() - changed_at < LATE_WRITES
+    return not state.is_final or timezone.now() - changed_at < LATE_WRITE_MARGIN
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Pane:
     paths: list[str]
     log: Log
     caveat: str
-    source: Source
+    source: OutputSource
 
     @property
     def name(self) -> str:
@@ -88,7 +88,7 @@ class Pane:
 
 
 @dataclass(frozen=True)
-class Spool:
+class SpooledOutput:
     """The output that a running job still keeps on its node."""
 
     task: QueueEntry
@@ -97,9 +97,9 @@ class Spool:
     problem: str
 
 
-def _of_run(request: UserRequest, job_id: int, number: int) -> Source:
+def _of_run(request: UserRequest, job_id: int, number: int) -> OutputSource:
     run = selectors.get_run(request.user, job_id, number)
-    return Source(
+    return OutputSource(
         address=reverse("composer:run", args=[job_id, number]),
         cluster=run.cluster,
         logs=lambda: JobLogs.of_run(connections.connect(run.cluster, request.user).files, run),
@@ -111,11 +111,11 @@ def _of_run(request: UserRequest, job_id: int, number: int) -> Source:
     )
 
 
-def _of_entry(request: UserRequest, key: int) -> Source:
+def _of_entry(request: UserRequest, key: int) -> OutputSource:
     viewer = Viewer(request.user)
     entry = lookup.own(viewer, key)
     origin = origins.origin_of(entry, viewer)
-    return Source(
+    return OutputSource(
         address=reverse("composer:of-entry", args=[key]),
         cluster=entry.cluster,
         logs=lambda: origins.logs_of(entry, origin.value or Origin(), viewer),
@@ -130,7 +130,7 @@ def _of_entry(request: UserRequest, key: int) -> Source:
 
 
 def _with_source(
-    view: Callable[[UserRequest, Source], HttpResponseBase],
+    view: Callable[[UserRequest, OutputSource], HttpResponseBase],
 ) -> Callable[..., HttpResponseBase]:
     @wraps(view)
     def resolve(request: UserRequest, **route: int) -> HttpResponseBase:
@@ -148,8 +148,8 @@ def output(request: UserRequest, job_id: int) -> HttpResponse:
 
 
 @_with_source
-def panes(request: UserRequest, source: Source) -> HttpResponse:
-    found, problem, logs, has_started = [], source.problem, Found(), True
+def panes(request: UserRequest, source: OutputSource) -> HttpResponse:
+    found, problem, logs, has_started = [], source.problem, FoundLogs(), True
     try:
         source_logs = source.logs()
         logs, has_started = source_logs.find(), job_logs.has_started(source_logs.job)
@@ -161,7 +161,7 @@ def panes(request: UserRequest, source: Source) -> HttpResponse:
             chosen = chosen if chosen in by_path else next(iter(by_path))
             log = by_path[chosen]
             found.append(Pane(stream, chosen, list(by_path), log, logs.caveat(log), source))
-    spool = _spool(request, source)
+    spool = _spooled_output(request, source)
     if spool and not source.is_array:  # its files stay empty until it ends
         found = [pane for pane in found if pane.stream not in spool.texts]
     context = {
@@ -179,7 +179,7 @@ def panes(request: UserRequest, source: Source) -> HttpResponse:
 
 
 @_with_source
-def tail(request: UserRequest, source: Source) -> HttpResponse:
+def tail(request: UserRequest, source: OutputSource) -> HttpResponse:
     logs = _logs_named(request, source)
     found = logs.find()
     context: dict[str, Any] = {"source": source, "path": request.GET.get("path", "")}
@@ -194,12 +194,14 @@ def tail(request: UserRequest, source: Source) -> HttpResponse:
 
 
 @_with_source
-def download(request: UserRequest, source: Source) -> HttpResponseBase:
+def download(request: UserRequest, source: OutputSource) -> HttpResponseBase:
     """With `whole`, the file as it is now, whoever has written to it."""
     logs = _logs_named(request, source)
     found = logs.find()
     if "whole" in request.GET:
-        found = Found([replace(log, start=0, end=None) for log in found.own + found.overwritten])
+        found = FoundLogs(
+            [replace(log, start=0, end=None) for log in found.own + found.overwritten]
+        )
     elif found.overwritten:
         raise Conflict(found.caveat(found.overwritten[0]))
     if not found.own:
@@ -207,7 +209,7 @@ def download(request: UserRequest, source: Source) -> HttpResponseBase:
     return transfers.download_log(logs.files, found.own[0])
 
 
-def _spool(request: UserRequest, source: Source) -> Spool | None:
+def _spooled_output(request: UserRequest, source: OutputSource) -> SpooledOutput | None:
     cluster = registry.find(source.cluster)
     has_spool = cluster and Ability.SPOOLED_OUTPUT in cluster.adapter_class.abilities
     if not (has_spool and source.entry_key and source.state is State.RUNNING):
@@ -220,10 +222,10 @@ def _spool(request: UserRequest, source: Source) -> Spool | None:
     viewer = Viewer(request.user)
     asked = {each: topics.ask_about_job(task, topics.SPOOLED[each], viewer) for each in Stream}
     texts = {stream: each.value for stream, each in asked.items() if each.value}
-    return Spool(task, tasks, texts, asked[Stream.OUTPUT].problem)
+    return SpooledOutput(task, tasks, texts, asked[Stream.OUTPUT].problem)
 
 
-def _logs_named(request: UserRequest, source: Source) -> JobLogs:
+def _logs_named(request: UserRequest, source: OutputSource) -> JobLogs:
     logs = source.logs().only(names.native(request.GET.get("path", "")))
     if not logs.patterns:
         raise NotFound("That is not one of this job's output files.")

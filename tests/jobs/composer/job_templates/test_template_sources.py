@@ -47,7 +47,9 @@ def test_shared_folder_is_used_added_to_and_forgotten(deck, shared):
     assert Path(job.directory, "job.sh").read_text().endswith("echo shared\n")
 
     folder = SharedFolder.objects.get()
-    deck.htmx.post(page_of(job, "save-as-template/"), {"name": "Ours", "shelf_id": folder.shelf_id})
+    deck.htmx.post(
+        page_of(job, "save-as-template/"), {"name": "Ours", "shelf_id": folder.source_id}
+    )
     assert found(deck, "q=ours")["Ours"]["origin"] == "group"
 
     deck.htmx.post(f"/jobs/new/shared/{folder.pk}/forget/")
@@ -78,7 +80,7 @@ def test_template_that_hangs_hides_no_other(deck, shared, monkeypatch):
     offered = found(deck, "")
     let_go.set()
 
-    assert offered["bad"]["problem"] == catalog.SILENT
+    assert offered["bad"]["problem"] == catalog.TIMED_OUT
     assert not offered["Géométrie"]["problem"]
 
 

@@ -177,6 +177,6 @@ def test_path_that_is_no_job_gets_a_message(deck, path, message):
 def test_login_node_is_the_usual_cluster_unless_it_has_failed(deck):
     deck.configure(LOCAL_CONFIG + '[clusters.oakley]\nscheduler = "slurm"\nhost = "127.0.0.1"\n')
     ClusterStatus.objects.update_or_create(cluster="local", defaults={"polled_at": timezone.now()})
-    assert creation.usual_cluster(deck.user).id == "oakley"
+    assert creation.default_cluster(deck.user).id == "oakley"
     ClusterStatus.objects.create(cluster="oakley", problem="Connection refused")
-    assert creation.usual_cluster(deck.user).id == "local"
+    assert creation.default_cluster(deck.user).id == "local"

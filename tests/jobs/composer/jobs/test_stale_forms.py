@@ -123,12 +123,12 @@ def test_values_saved_at_the_same_moment_leave_script_and_form_agreeing(deck, sw
     tab, other_tab = opened(deck, sweep, "values/"), opened(deck, sweep, "values/")
 
     def overtake(job):
-        monkeypatch.setattr(script_values, "program_of", program_of)
+        monkeypatch.setattr(script_values, "shell_script_of", program_of)
         save_values(deck, sweep, other_tab, word="theirs")
         return program_of(job)
 
-    program_of = script_values.program_of
-    monkeypatch.setattr(script_values, "program_of", overtake)
+    program_of = script_values.shell_script_of
+    monkeypatch.setattr(script_values, "shell_script_of", overtake)
 
     assert save_values(deck, sweep, tab, size="3").status_code == 409
     assert (stored_values(sweep)["size"], stored_values(sweep)["word"]) == ("1-10", "theirs")

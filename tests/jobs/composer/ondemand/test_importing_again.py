@@ -22,7 +22,7 @@ def composer(deck, monkeypatch):
 
 
 @pytest.fixture
-def shelf(deck):
+def own_templates(deck):
     return deck.home / "jobdeck/templates"
 
 
@@ -35,33 +35,35 @@ def upgrade():
 
 
 @pytest.mark.parametrize("cluster", ["oakley", "ruby"])
-def test_template_that_was_deleted_or_renamed_does_not_come_back(deck, composer, shelf, cluster):
+def test_template_that_was_deleted_or_renamed_does_not_come_back(
+    deck, composer, own_templates, cluster
+):
     for name in ("deleted", "renamed here", "renamed there"):
         composer.template(name, f"name: {name}")
     run_import(deck)
     deck.htmx.post("/jobs/templates/oakley:deleted-ondemand/delete/")
-    (shelf / "renamed here-ondemand").rename(shelf / "better")
+    (own_templates / "renamed here-ondemand").rename(own_templates / "better")
     (composer.root / "templates/renamed there").rename(composer.root / "templates/other")
     shutil.copytree(composer.root / "templates/deleted", composer.root / "templates/new")
 
     report = run_import(deck, cluster)
 
     assert report["templates"] == {"added": 1, "already_there": 3, "left_out": 0}
-    assert sorted(os.listdir(shelf)) == ["better", "new-ondemand", "renamed there-ondemand"]
+    assert sorted(os.listdir(own_templates)) == ["better", "new-ondemand", "renamed there-ondemand"]
 
 
-def test_deleted_template_stays_away_when_its_original_changes(deck, composer, shelf):
+def test_deleted_template_stays_away_when_its_original_changes(deck, composer, own_templates):
     original = composer.template("one")
     run_import(deck)
-    shutil.rmtree(shelf / "one-ondemand")
+    shutil.rmtree(own_templates / "one-ondemand")
     (original / "main_job.sh").write_text("changed")
 
     run_import(deck)
 
-    assert not os.listdir(shelf)
+    assert not os.listdir(own_templates)
 
 
-def test_other_portals_template_of_the_same_name_is_not_taken_for_it(deck, composer, shelf):
+def test_other_portals_template_of_the_same_name_is_not_taken_for_it(deck, composer, own_templates):
     composer.template("one")
     JobComposer(deck.home, "awesim").template("one", "name: Another")
     run_import(deck)
@@ -69,7 +71,7 @@ def test_other_portals_template_of_the_same_name_is_not_taken_for_it(deck, compo
     report = run_import(deck, directory="~/awesim/data/sys/myjobs")
     assert "Rename that directory" in notes_in(report)["one"]
 
-    (shelf / "one-ondemand").rename(shelf / "first")
+    (own_templates / "one-ondemand").rename(own_templates / "first")
     assert run_import(deck, directory="~/awesim/data/sys/myjobs")["templates"]["added"] == 1
 
 
@@ -85,22 +87,24 @@ def test_copy_keeps_the_script_that_the_originals_directory_lists_first(deck, co
 
 
 @pytest.mark.parametrize("cluster", ["oakley", "ruby"])
-def test_templates_from_before_the_upgrade_do_not_come_twice(deck, composer, shelf, cluster):
+def test_templates_from_before_the_upgrade_do_not_come_twice(
+    deck, composer, own_templates, cluster
+):
     for name in ("kept", "deleted", "renamed"):
         composer.template(name)
     (composer.root / "templates/left out").symlink_to(deck.home / "later")
     run_import(deck)
     upgrade()
-    shutil.rmtree(shelf / "deleted-ondemand")
-    (shelf / "renamed-ondemand").rename(shelf / "better")
-    shutil.copytree(shelf / "better", deck.home / "later")
+    shutil.rmtree(own_templates / "deleted-ondemand")
+    (own_templates / "renamed-ondemand").rename(own_templates / "better")
+    shutil.copytree(own_templates / "better", deck.home / "later")
     composer.template("new")
 
     for _ in range(2):
         run_import(deck, cluster)
 
     expected = ["better", "kept-ondemand", "left out-ondemand", "new-ondemand"]
-    assert sorted(os.listdir(shelf)) == expected
+    assert sorted(os.listdir(own_templates)) == expected
 
 
 def test_jobs_from_before_the_upgrade_are_repaired_once(deck, composer, monkeypatch):

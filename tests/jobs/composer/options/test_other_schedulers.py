@@ -106,7 +106,7 @@ def test_between_the_two_kinds_of_pbs_only_what_differs_is_lost(deck):
     job = deck.new_job(header + "echo $PBS_ARRAY_INDEX $PBS_JOBID $PBS_O_HOME")
     foreign = moved(deck, job, "torque").context["preview"].foreign
     assert {directive.line for directive, _ in foreign.directives} == {3, 4}
-    assert foreign.offer == {"nodes": 2, "cores": 8, "array": "1-5"}
+    assert foreign.form_values == {"nodes": 2, "cores": 8, "array": "1-5"}
     assert foreign.variables == [("PBS_ARRAY_INDEX", "${PBS_ARRAYID}")]
 
 

@@ -112,7 +112,7 @@ def test_declaration_survives_being_stored():
         "c: {type: yes/no, default: true}\n"
         "d:\n"
     )
-    assert declarations.read(declarations.declared(declared), "") == declared
+    assert declarations.read(declarations.as_manifest(declared), "") == declared
 
 
 def test_the_word_null_is_a_choice_in_quotes_and_is_not_lost_without_them():
@@ -128,6 +128,6 @@ def test_choices_are_limited():
 
 def test_bounds_can_be_read_again_and_given_as_json():
     precise = one("type: number, min: 1.2345678901234567e-6")
-    assert declarations.read(declarations.declared([precise]), "parameters") == (precise,)
+    assert declarations.read(declarations.as_manifest([precise]), "parameters") == (precise,)
     with pytest.raises(Refused, match="exponents from -300 to 300"):
         one("type: number, max: 1e999")

@@ -24,8 +24,8 @@ SCRIPT = '#!/bin/bash\n#SBATCH -t 1\n\n# What it does\nprintf "%s\\n" "$swept" "
 @pytest.mark.parametrize("shell", ["bash", "dash"])
 def test_values_reach_the_script_as_data(shell, tmp_path):
     for number, value in enumerate(HOSTILE, start=1):
-        lines = script_block.lines_for({"swept": HOSTILE, "fixed": [value]}, "$1")
-        script = script_block.put(SCRIPT, "job.sh", lines)
+        lines = script_block.build_block({"swept": HOSTILE, "fixed": [value]}, "$1")
+        script = script_block.insert_block(SCRIPT, "job.sh", lines)
 
         argv = [shell, "-c", script, "job.sh", str(number)]
         said = subprocess.check_output(argv, cwd=tmp_path, text=True)
@@ -38,11 +38,15 @@ def test_values_reach_the_script_as_data(shell, tmp_path):
 
 
 def test_values_go_below_the_directives_and_replace_earlier_ones():
-    first = script_block.put(SCRIPT, "job.sh", script_block.lines_for({"a": ["1", "2"]}, "$1"))
-    lines = script_block.lines_for({"a": ["3"]}, "$1")
+    first = script_block.insert_block(
+        SCRIPT, "job.sh", script_block.build_block({"a": ["1", "2"]}, "$1")
+    )
+    lines = script_block.build_block({"a": ["3"]}, "$1")
 
     assert first.startswith(f"#!/bin/bash\n#SBATCH -t 1\n\n{script_block.BEGIN}\n")
-    assert script_block.put(first, "job.sh", lines) == script_block.put(SCRIPT, "job.sh", lines)
+    assert script_block.insert_block(first, "job.sh", lines) == script_block.insert_block(
+        SCRIPT, "job.sh", lines
+    )
 
 
 @pytest.mark.parametrize(
@@ -55,4 +59,4 @@ def test_values_go_below_the_directives_and_replace_earlier_ones():
 )
 def test_script_that_cannot_take_values_is_refused(script, message):
     with pytest.raises(Refused, match=message):
-        script_block.put(script, "job.sh", script_block.lines_for({"a": ["1"]}, "$1"))
+        script_block.insert_block(script, "job.sh", script_block.build_block({"a": ["1"]}, "$1"))

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 from jobs.composer.models import JobForm
 from jobs.composer.parameters import script_block
-from jobs.composer.parameters.answers import Answers
 from jobs.composer.parameters.declarations import Kind, Parameter
+from jobs.composer.parameters.form_values import FormValues
 from scheduler.adapters import ADAPTERS
 from tests.support.deck import page_of
 
@@ -129,7 +129,7 @@ def test_job_and_template_stored_with_such_a_list_keep_their_tasks(deck, templat
     tasks = deck.call("GET", f"jobs/{job.pk}/tasks")["items"]
     assert [task["values"] for task in tasks] == [{"x": "100"}, {"x": "200"}, {"x": "300"}]
     form = JobForm.objects.get()
-    answers = Answers(form.parameters, form.typed, why_no_sweep="")
+    answers = FormValues(form.parameters, form.typed, why_no_sweep="")
     assert answers.values == {"x": ["100", "200", "300"], "word": ["a"]}
     assert "could be one number" not in deck.read(page_of(job, "values/"))
 
@@ -150,11 +150,11 @@ def with_examples(test):
 @with_examples
 def test_any_line_of_text_arrives_unchanged_and_runs_nothing(empty_directory, text):
     declared = [Parameter(name=name, kind=Kind.TEXT, label=name) for name in ("fixed", "swept")]
-    answers = Answers(declared, {"fixed": text, "swept": f"first\r\n{text}."}, why_no_sweep="")
+    answers = FormValues(declared, {"fixed": text, "swept": f"first\r\n{text}."}, why_no_sweep="")
     assert not answers.problem
     bare = "#!/bin/bash\n#SBATCH -t 1\nprintenv -0 fixed swept >&2\n"
-    lines = script_block.lines_for(answers.values, "$1")
-    script = script_block.put(bare, "job.sh", lines)
+    lines = script_block.build_block(answers.values, "$1")
+    script = script_block.insert_block(bare, "job.sh", lines)
 
     ran = subprocess.run(
         ["bash", "-s", "2"], input=script.encode(), cwd=empty_directory, capture_output=True
@@ -162,7 +162,7 @@ def test_any_line_of_text_arrives_unchanged_and_runs_nothing(empty_directory, te
 
     assert ran.stderr.decode() == f"{text}\0{text}.\0"
     assert not os.listdir(empty_directory)
-    assert script_block.put(script, "job.sh", lines) == script
+    assert script_block.insert_block(script, "job.sh", lines) == script
     assert script_block.constants_in(script)["fixed"] == text
     assert script_block.tasks_in(script)[2] == {"swept": f"{text}."}
     for adapter in ADAPTERS.values():

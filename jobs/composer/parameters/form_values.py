@@ -11,14 +11,14 @@ from jobs.composer.parameters.declarations import Kind, Parameter
 from jobs.composer.parameters.numbers import MOST_VALUES
 from scheduler.model.errors import Refused
 
-Typed = Mapping[str, str]  # by the parameter's name
+TypedValues = Mapping[str, str]  # by the parameter's name
 
 
 @dataclass(frozen=True)
-class Answer:
+class ParameterInput:
     parameter: Parameter
     typed: str
-    sweeps: bool  # it may have several values
+    can_sweep: bool  # it may have several values
     values: Sequence[str] = ()
     mistake: str = ""
 
@@ -35,19 +35,22 @@ class Answer:
         return not (self.values or self.mistake or self.parameter.is_optional)
 
     @property
-    def demand(self) -> str:
+    def missing_message(self) -> str:
         wanted = {Kind.FILE: "Choose a file.", Kind.CHOICE: "Choose one."}
         return wanted.get(self.parameter.kind, "Give a value.") if self.is_missing else ""
 
 
-class Answers:
+class FormValues:
     """A parameter that `typed` leaves out has its default."""
 
-    def __init__(self, parameters: Sequence[Parameter], typed: Typed, why_no_sweep: str) -> None:
+    def __init__(
+        self, parameters: Sequence[Parameter], typed: TypedValues, why_no_sweep: str
+    ) -> None:
         if unknown := [name for name in typed if name not in {each.name for each in parameters}]:
             raise Refused(f"The template has no parameter “{unknown[0][:80]}”.")
         self.all = [
-            _answer(each, typed.get(each.name, each.default), why_no_sweep) for each in parameters
+            _read_input(each, typed.get(each.name, each.default), why_no_sweep)
+            for each in parameters
         ]
         self.swept = [each for each in self.all if len(each.values) > 1]
         self.missing = [each for each in self.all if each.is_missing]
@@ -60,15 +63,15 @@ class Answers:
     @property
     def values(self) -> dict[str, Sequence[str]]:
         """As far as they are right, for a preview."""
-        most = 1 if self.excess else None
-        return {each.parameter.name: each.values[:most] for each in self.all}
+        maximum = 1 if self.size_problem else None
+        return {each.parameter.name: each.values[:maximum] for each in self.all}
 
     @property
     def has_mistakes(self) -> bool:
         return any(each.mistake for each in self.all)
 
     @property
-    def excess(self) -> str:
+    def size_problem(self) -> str:
         if self.task_count <= MOST_VALUES:
             return ""
         factors = " × ".join(f"{len(each.values):,}" for each in self.swept)
@@ -78,28 +81,28 @@ class Answers:
     def problem(self) -> str:
         """The first reason why no job can have these values."""
         for each in self.all:
-            if reason := each.mistake or each.demand:
+            if reason := each.mistake or each.missing_message:
                 return f"{each.parameter.label} ({each.parameter.name}): {reason}"
-        return self.excess
+        return self.size_problem
 
 
-def _answer(parameter: Parameter, typed: str, why_no_sweep: str) -> Answer:
-    sweeps = parameter.sweeps and not why_no_sweep
+def _read_input(parameter: Parameter, typed: str, why_no_sweep: str) -> ParameterInput:
+    can_sweep = parameter.can_sweep and not why_no_sweep
     try:
         values = parameter.values(typed)
     except ValueError as mistake:
-        return Answer(parameter, typed, sweeps, mistake=str(mistake))
-    if len(values) > 1 and not sweeps:
-        reason = f"Give one value. {why_no_sweep if parameter.sweeps else ''}"
-        return Answer(parameter, typed, sweeps, mistake=reason.strip())
-    return Answer(parameter, typed, sweeps, values)
+        return ParameterInput(parameter, typed, can_sweep, mistake=str(mistake))
+    if len(values) > 1 and not can_sweep:
+        reason = f"Give one value. {why_no_sweep if parameter.can_sweep else ''}"
+        return ParameterInput(parameter, typed, can_sweep, mistake=reason.strip())
+    return ParameterInput(parameter, typed, can_sweep, values)
 
 
 def field_name(parameter: Parameter) -> str:
     return f"value-{parameter.name}"
 
 
-def posted(parameters: Sequence[Parameter], data: QueryDict) -> Typed:
+def posted(parameters: Sequence[Parameter], data: QueryDict) -> TypedValues:
     """A box that is not ticked sends nothing, so only `filled` shows that the form was there."""
     if "filled" not in data:
         return {}

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from jobs.active.mirror.poll_request import CLOCK_MARGIN
 from jobs.active.models import QueueEntry
-from jobs.composer.ondemand.database import Submitted
+from jobs.composer.ondemand.database import OnDemandSubmission
 from scheduler.adapters.base import Adapter
 from scheduler.model.errors import ClusterError, Refused
 from scheduler.model.records import JobRecord
@@ -18,7 +18,7 @@ SCHEDULER_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.\[\]-]{0,199}")
 
 
 @dataclass
-class Outcomes:
+class SchedulerRecords:
     """What one scheduler has under some ids, which may by now be those of other jobs."""
 
     account_name: str
@@ -26,7 +26,7 @@ class Outcomes:
     tasks: dict[str, list[JobRecord]] = field(default_factory=lambda: defaultdict(list))
     problems: dict[str, str] = field(default_factory=dict)  # by id, why it could not say
 
-    def of(self, submitted: Submitted, directory: str) -> list[JobRecord]:
+    def of(self, submitted: OnDemandSubmission, directory: str) -> list[JobRecord]:
         """The job or its tasks. Raises `Refused` if it may be in the queue unseen."""
         tasks = self.tasks.get(submitted.scheduler_id, [])
         if any(self.is_same_job(each, submitted, directory) for each in tasks):
@@ -39,7 +39,7 @@ class Outcomes:
         return []
 
     def is_same_job(
-        self, job: JobRecord | QueueEntry, submitted: Submitted, directory: str
+        self, job: JobRecord | QueueEntry, submitted: OnDemandSubmission, directory: str
     ) -> bool:
         if job.user != self.account_name:
             return False
@@ -54,24 +54,26 @@ class Outcomes:
         return is_active and not self.may_be_another_cluster
 
 
-def ask(adapter: Adapter, account_name: str, submissions: Sequence[Submitted]) -> Outcomes:
+def look_up(
+    adapter: Adapter, account_name: str, submissions: Sequence[OnDemandSubmission]
+) -> SchedulerRecords:
     """Raises `Unreachable` if the scheduler is down, as what it knows would be lost for good."""
-    outcomes = Outcomes(account_name)
+    records = SchedulerRecords(account_name)
     valid = [each for each in submissions if SCHEDULER_ID.fullmatch(each.scheduler_id)]
     # Apart, since accounting may be too slow for old jobs while the queue answers.
     for has_left in (False, True):
         if not (asked := [each for each in valid if each.has_left_the_queue == has_left]):
             continue
-        ids = sorted({each.scheduler_id for each in asked} - outcomes.tasks.keys())
+        ids = sorted({each.scheduler_id for each in asked} - records.tasks.keys())
         try:
             listing = adapter.look_up(ids, since=min(each.at for each in asked) - CLOCK_MARGIN)
         except ClusterError as problem:
             adapter.list_queues()  # fails too if it is down
-            outcomes.problems |= dict.fromkeys(ids, str(problem))
+            records.problems |= dict.fromkeys(ids, str(problem))
             continue
         for job in listing.jobs:
-            outcomes.tasks[job.submission_id].append(job)
+            records.tasks[job.submission_id].append(job)
         for each in ids:
             if any(each.partition(".")[0] in text for text in listing.unreadable):
-                outcomes.problems[each] = "The scheduler's answer could not be read."
-    return outcomes
+                records.problems[each] = "The scheduler's answer could not be read."
+    return records

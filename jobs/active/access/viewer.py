@@ -30,8 +30,8 @@ class Viewer:
     def __init__(self, user: User) -> None:
         self.user = user
         self.clusters = {cluster.id: cluster for cluster in registry.usable_by(user)}
-        known = (each for each in user.identities.all() if each.name)
-        self.identities = {each.cluster: each for each in known if each.cluster in self.clusters}
+        named = (each for each in user.identities.all() if each.name)
+        self.identities = {each.cluster: each for each in named if each.cluster in self.clusters}
 
     def visible(self, *, with_batches: bool = False) -> QuerySet[QueueEntry]:
         """Return the entries that the user may see, with the batch entries only if asked for."""

@@ -91,7 +91,7 @@ def targets_of(part: EntryPart, job: QueueEntry, viewer: Viewer, why_not: str = 
         entry = part.entry
         return [Target(entry.cluster, entry.scheduler_id, entry, why_not, entry.task_count)]
     spell = viewer.clusters[job.cluster].adapter_class.id_of_tasks
-    pieces = (Indices(tuple(some)) for some in in_batches(part.only.ranges, RANGES_PER_ID))
+    pieces = (Indices(tuple(chunk)) for chunk in in_batches(part.only.ranges, RANGES_PER_ID))
     return [
         Target(job.cluster, spell(job.submission_id, each), job, why_not, len(each))
         for each in pieces

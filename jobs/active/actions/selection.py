@@ -83,8 +83,8 @@ def ticked_rows(keys: Iterable[int], matching: Matching, viewer: Viewer) -> Sele
     arrays = {key: each for key, each in found.items() if each.is_batch and each.is_active}
     tasks = [
         matching.part(task)
-        for some in in_batches(list(arrays))
-        for task in load_entries(matching.tasks_of(some).filter(is_active=True))
+        for chunk in in_batches(list(arrays))
+        for task in load_entries(matching.tasks_of(chunk).filter(is_active=True))
     ]
     chosen = Selection(_with_whole_arrays(tasks, viewer))
     with_matches = {each.entry.batch_id for each in tasks}
@@ -145,9 +145,9 @@ def tasks_by_array(
     """Return the tasks of the arrays with these keys, in order, by the key of their array."""
     tasks = QueueEntry.objects.filter(is_active=True) if unfinished else QueueEntry.objects.all()
     found = defaultdict(list)
-    for some in in_batches(list(arrays)):
+    for chunk in in_batches(list(arrays)):
         for task in (
-            tasks.filter(batch__in=some).only(*SELECTION_FIELDS).order_by("task_number", "key")
+            tasks.filter(batch__in=chunk).only(*SELECTION_FIELDS).order_by("task_number", "key")
         ):
             found[task.batch_id or 0].append(task)
     return found
@@ -160,8 +160,8 @@ def _with_whole_arrays(parts: Iterable[EntryPart], viewer: Viewer) -> list[Entry
     unfinished = QueueEntry.objects.filter(is_active=True).values_list("batch")
     complete = [
         array
-        for some in in_batches(list(chosen))
-        for array, count in unfinished.filter(batch__in=some).annotate(Count("key"))
+        for chunk in in_batches(list(chosen))
+        for array, count in unfinished.filter(batch__in=chunk).annotate(Count("key"))
         if count == chosen[array]
     ]
     whole = by_keys(complete, viewer)

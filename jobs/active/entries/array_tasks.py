@@ -81,15 +81,15 @@ def find_tasks(entries: Iterable[QueueEntry], wanted: Indices) -> tuple[list[Ent
     entries = list(entries)
     # Ended ranges are searched last, because a stopped range's id may still name tasks that had
     # started.
-    surest_first = (
+    groups = (
         [each for each in entries if each.is_active],
         [each for each in entries if not (each.is_active or each.is_range)],
         [each for each in entries if not each.is_active and each.is_range],
     )
     parts = []
-    for some in surest_first:
+    for group in groups:
         found: list[range] = []
-        for entry in some:
+        for entry in group:
             own = indices_of(entry)
             if shared := own & wanted:
                 parts.append(EntryPart(entry, shared if len(shared) < len(own) else None))

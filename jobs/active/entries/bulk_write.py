@@ -31,11 +31,11 @@ _OVERWRITE = ", ".join(
 def save(rows: Sequence[QueueEntry]) -> None:
     """Insert the rows that have no key and give them one, and overwrite those that have a key."""
     old, new = [row for row in rows if row.pk], [row for row in rows if not row.pk]
-    for some in in_batches(old):
-        _insert(_WITH_KEY, some, f'ON CONFLICT ("key") DO UPDATE SET {_OVERWRITE}')
-    for some in in_batches(new):
+    for chunk in in_batches(old):
+        _insert(_WITH_KEY, chunk, f'ON CONFLICT ("key") DO UPDATE SET {_OVERWRITE}')
+    for chunk in in_batches(new):
         # The database assigns keys in the order of the rows, but may return them in any order.
-        for row, key in zip(some, sorted(_insert(_WITHOUT_KEY, some)), strict=True):
+        for row, key in zip(chunk, sorted(_insert(_WITHOUT_KEY, chunk)), strict=True):
             row.key = key
 
 

@@ -108,5 +108,5 @@ def by_key(rows: QuerySet[QueueEntry]) -> dict[int, StoredEntry]:
 
 def in_chunks(keys: Iterable[int]) -> Iterator[QuerySet[QueueEntry]]:
     """Yield querysets for a few hundred of the keys each, so that no write holds its lock long."""
-    for some in in_batches(list(keys)):
-        yield QueueEntry.with_batches.filter(key__in=some)
+    for chunk in in_batches(list(keys)):
+        yield QueueEntry.with_batches.filter(key__in=chunk)

@@ -164,10 +164,10 @@ def _add_entries(cluster: Cluster, new: Sequence[JobRecord], joining: Sequence[J
         row.batch_id, row.is_listed = batch_keys.get(job.submission_id), False
         row.obstacle = from_records.obstacle(job, cluster.adapter_class)
         rows.append(row)
-    for some in in_batches(rows):
-        bulk_write.save(some)
-        attempts.store_accounted({row.key: records[row.slot] for row in some})
-        batch_totals.mark_stale(QueueEntry.objects.filter(key__in=[row.key for row in some]))
+    for chunk in in_batches(rows):
+        bulk_write.save(chunk)
+        attempts.store_accounted({row.key: records[row.slot] for row in chunk})
+        batch_totals.mark_stale(QueueEntry.objects.filter(key__in=[row.key for row in chunk]))
 
 
 PAST_JOBS = Question("past jobs", TypeAdapter(int), _read_accounting, kept=timedelta(minutes=1))

@@ -45,12 +45,12 @@ def as_file(
 
 def _chunks(headings: Sequence[str], rows: Iterator[Sequence[object]]) -> Iterator[str]:
     yield "\ufeff"  # Excel recognises UTF-8 only by this byte order mark.
-    some: list[Sequence[object]] = [headings]
-    while some:
+    chunk: list[Sequence[object]] = [headings]
+    while chunk:
         text = io.StringIO()
-        csv.writer(text).writerows(map(_escaped_cell, row) for row in some)
+        csv.writer(text).writerows(map(_escaped_cell, row) for row in chunk)
         yield text.getvalue()
-        some = list(islice(rows, ROWS_PER_CHUNK))
+        chunk = list(islice(rows, ROWS_PER_CHUNK))
 
 
 def _escaped_cell(value: object) -> object:

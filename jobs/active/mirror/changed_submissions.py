@@ -42,6 +42,6 @@ def keep_changed(
 
 def _load_entries(keys: Collection[int]) -> dict[str, StoredEntry]:
     found: dict[str, StoredEntry] = {}
-    for some in in_batches(sorted(keys)):
-        found |= stored_entries.by_slot(QueueEntry.with_batches.filter(key__in=some))
+    for chunk in in_batches(sorted(keys)):
+        found |= stored_entries.by_slot(QueueEntry.with_batches.filter(key__in=chunk))
     return found

@@ -103,11 +103,11 @@ def dialog(
         registry.get(cluster_id, request.user)
     if array:
         by_id = SelectionMethod(
-            "These tasks", lambda: typed_ids.choose_tasks(ids, array, viewer), True
+            "These tasks", lambda: typed_ids.choose_tasks(ids, array, viewer), is_explicit=True
         )
     else:
         by_id = SelectionMethod(
-            "These ids", lambda: typed_ids.choose_jobs(ids, cluster_id, viewer), True
+            "These ids", lambda: typed_ids.choose_jobs(ids, cluster_id, viewer), is_explicit=True
         )
     methods = {**methods, TYPED: by_id}
     name = posted.get("way", parameters.way or "")
@@ -190,10 +190,13 @@ def _digest(*texts: str) -> str:
 
 def _by_reason(skipped: Sequence[Target]) -> list[tuple[str, list[str], int]]:
     """Return each reason for skipping, with its first few ids and the number of further ones."""
-    ids = defaultdict(list)
+    by_reason = defaultdict(list)
     for each in skipped:
-        ids[each.why_not].append(each.scheduler_id)
-    return [(why, its[:SHOWN_IN_DIALOG], len(its[SHOWN_IN_DIALOG:])) for why, its in ids.items()]
+        by_reason[each.why_not].append(each.scheduler_id)
+    return [
+        (reason, ids[:SHOWN_IN_DIALOG], len(ids[SHOWN_IN_DIALOG:]))
+        for reason, ids in by_reason.items()
+    ]
 
 
 def confirmed_preview(

@@ -49,7 +49,10 @@ def from_list(request: UserRequest) -> HttpResponse:
     if parameters.ticked:
         label = f"The {len(parameters.ticked)} ticked"
         methods["ticked"] = SelectionMethod(
-            label, lambda: selection.ticked_rows(parameters.ticked, matching, viewer), True, state
+            label,
+            lambda: selection.ticked_rows(parameters.ticked, matching, viewer),
+            is_explicit=True,
+            state=state,
         )
     if array:
         label = f"All its {state or 'unfinished'} tasks{' that match' * matching.looks_at_tasks}"

@@ -25,8 +25,8 @@ DAY = 86400
 # Rounds are compacted only after this long. By then the polls know when each job began and ended,
 # and the latest samples are still there for the pages that need them.
 FRESH_SECONDS = 10 * 60
-COMPACT_SECONDS = 15 * 60
-# By the seconds between points, the age from which a cluster's series are downsampled to that.
+COMPACT_SECONDS = 15 * 60  # The span of the rounds that are compacted together.
+# For each step, in seconds between points, the age from which series are downsampled to it.
 STEP_FROM_AGE = {6 * 3600: 35 * DAY, 15 * 60: DAY}
 MAX_DAYS_PER_RUN = 200  # The limit on the days, of one shard each, downsampled in one go.
 JOBS_PER_CHUNK = 200
@@ -55,9 +55,9 @@ def compact(cluster_id: str, now: float) -> bool:
     entries = iter(list(running_between(QueueEntry.objects.filter(cluster=cluster_id), *moments)))
     while chunk := list(islice(entries, JOBS_PER_CHUNK)):
         _extend_job_series(chunk, by_kind)
-    history = list(_as_cluster_series(cluster_id, by_kind))
+    cluster_series = list(_as_cluster_series(cluster_id, by_kind))
     with transaction.atomic():
-        History.objects.bulk_create(history)
+        History.objects.bulk_create(cluster_series)
         rounds.filter(pk__in=[each.pk for each in taken]).delete()
     return True
 

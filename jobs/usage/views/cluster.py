@@ -24,7 +24,7 @@ CURRENT_SECONDS = 600
 def overview(request: UserRequest, cluster_id: str) -> HttpResponse:
     """Show the cluster's page, or with `?chart` the data of one of its charts."""
     viewer, cluster = Viewer(request.user), registry.get(cluster_id, request.user)
-    shown = viewer.visibility_on(cluster)
+    visibility = viewer.visibility_on(cluster)
     time_range, queue = chosen_range(request, "day"), request.GET.get("queue", "")
     series = storage.read(cluster.id, Kind.TOTALS, queue, time_range.start, time_range.end)
     subject = f"queue {queue}" if queue else "whole cluster"
@@ -35,17 +35,17 @@ def overview(request: UserRequest, cluster_id: str) -> HttpResponse:
         subject,
     )
     charts = [
-        *(cluster_charts.resource_charts(*chart_arguments) if shown.shows_nodes else ()),
-        *(cluster_charts.queue_charts(*chart_arguments) if shown.shows_everyone else ()),
+        *(cluster_charts.resource_charts(*chart_arguments) if visibility.shows_nodes else ()),
+        *(cluster_charts.queue_charts(*chart_arguments) if visibility.shows_everyone else ()),
     ]
     if "chart" in request.GET:
         return chart_response(request, charts, of=cluster.title)
 
-    all_nodes = list(shown.nodes)
+    all_nodes = list(visibility.nodes)
     nodes = [node for node in all_nodes if not queue or queue in node.queues]
     nodes.sort(key=lambda node: (len(node.name), node.name))
     used = latest.read(cluster.id, [node.name for node in nodes], time_range.end)
-    sees_details = shown.shows_everyone
+    sees_details = visibility.shows_everyone
     colouring = request.GET.get("colour", "")
     colouring = colouring if sees_details and colouring in node_map.COLOURINGS else "state"
     address = reverse("usage:cluster", args=[cluster.id]) + "nodes/" if sees_details else None
@@ -53,18 +53,18 @@ def overview(request: UserRequest, cluster_id: str) -> HttpResponse:
     sees_report = viewer.is_admin or not settings.SITE
     problem = SamplingStatus.objects.filter(cluster=cluster.id).values_list("problem", flat=True)
     healths = data_age.watch([cluster], viewer.statuses)
-    outlook = shown.outlook
-    rooms = free_resources.free_now(nodes, shown.queues, outlook.claims)
+    outlook = visibility.outlook
+    rooms = free_resources.free_now(nodes, visibility.queues, outlook.claims)
     context = {
         "cluster": cluster,
         "healths": healths,
-        "shown": shown,
+        "visibility": visibility,
         "outlook": outlook,
         "rooms": [each for each in rooms if queue in ("", each.queue)],
         "range": time_range,
         "queue": queue,
         "queues": sorted({queue, *(name for node in all_nodes for name in node.queues)} - {""}),
-        "gauges": gauges.of_resources(series) if is_current and shown.shows_nodes else [],
+        "gauges": gauges.of_resources(series) if is_current and visibility.shows_nodes else [],
         "is_reported": used.is_reported,
         "charts": charts,
         "node_count": len(nodes),

@@ -32,7 +32,7 @@ def charts(request: UserRequest, key: int) -> HttpResponse:
     cluster = viewer.clusters[entry.cluster]
     if not viewer.sees_usage_of(entry):
         return render(request, "usage/job_hidden.html", {"cluster": cluster})
-    shown = viewer.visibility_on(cluster)
+    visibility = viewer.visibility_on(cluster)
     usage = job_usage.read(entry, cluster)
     if "chart" in request.GET:
         node = request.GET["chart"].partition(":")[2]
@@ -51,12 +51,12 @@ def charts(request: UserRequest, key: int) -> HttpResponse:
         or (timezone.now() - entry.changed_at).total_seconds() < LATE_SAMPLES_SECONDS
     )
     lacks_own_samples = entry.is_running and viewer.owns(entry) and not len(usage.share)
+    problem = usage.problem or (_sampling_problem(viewer, cluster) if lacks_own_samples else "")
     context = {
         "entry": entry,
         "usage": usage,
         "is_brief": is_brief,
-        "problem": usage.problem
-        or (_sampling_problem(viewer, cluster) if lacks_own_samples else ""),
+        "problem": problem,
         "assessments": advice.assessments(usage),
         "comparisons": advice.comparisons(usage),
         "fit": advice.fitted_requests(usage) if is_fitted else None,
@@ -71,7 +71,7 @@ def charts(request: UserRequest, key: int) -> HttpResponse:
             for node in page
         ],
         "more_nodes": len(usage.nodes) - len(page),
-        "sees_nodes": shown.shows_nodes and (shown.shows_everyone or entry.is_running),
+        "sees_nodes": visibility.shows_nodes and (visibility.shows_everyone or entry.is_running),
         "refresh_seconds": min(max(sampling.interval(cluster), 2), 10) if is_growing else 0,
     }
     return render(request, "usage/job.html", context)

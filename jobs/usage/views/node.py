@@ -35,10 +35,10 @@ MAX_RUNNING_JOBS = 500
 def node(request: UserRequest, cluster_id: str, node_name: str) -> HttpResponse:
     """Show the node's page, or with `?chart` the data of one of its charts."""
     viewer, cluster = Viewer(request.user), registry.get(cluster_id, request.user)
-    shown = viewer.visibility_on(cluster)
-    if not shown.shows_nodes:
+    visibility = viewer.visibility_on(cluster)
+    if not visibility.shows_nodes:
         raise PermissionDenied(f"The scheduler of {cluster.title} hides its nodes from users.")
-    found = shown.nodes.filter(name=node_name.replace("\0", " ")).first()
+    found = visibility.nodes.filter(name=node_name.replace("\0", " ")).first()
     if found is None:
         raise NotFound(f"{cluster.title} lists no node {node_name}.")
     visible = viewer.visible().filter(cluster=cluster.id)
@@ -46,7 +46,7 @@ def node(request: UserRequest, cluster_id: str, node_name: str) -> HttpResponse:
         found, periods.on_nodes_now(visible).order_by("started_at"), MAX_RUNNING_JOBS
     )
     time_range = chosen_range(request, "day")
-    if not shown.shows_everyone:
+    if not visibility.shows_everyone:
         if not running:
             raise PermissionDenied(
                 "You can see a node here only while it runs a job that you can see."

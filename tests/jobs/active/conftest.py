@@ -1,3 +1,5 @@
+"""Fixtures for two scripted clusters, oakley and ruby, and for moving the portal's clock."""
+
 import pytest
 
 from tests.jobs.active import scripted
@@ -20,7 +22,7 @@ def ruby(schedulers):
 
 @pytest.fixture
 def later(monkeypatch):
-    """Takes `timedelta`'s keywords, and moves the portal's clock."""
+    """Return a function that moves the portal's clock, and takes the keywords of `timedelta`."""
     return scripted.movable_clock(monkeypatch)
 
 

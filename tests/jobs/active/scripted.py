@@ -1,4 +1,4 @@
-"""A scheduler that says what the test tells it to, for what a real one cannot be made to do."""
+"""A scheduler whose replies a test sets, for cases that a real one cannot be made to produce."""
 
 import re
 from dataclasses import replace
@@ -30,7 +30,7 @@ poll_seconds = 10
 
 
 def job(job_id, state="running", **facts):
-    """By default it is ada's."""
+    """Return a job's record, which by default is of a running job of ada's."""
     job_id = str(job_id)
     usual = {"name": "job", "user": "ada", "group": "chem", "account": "chem", "queue": "batch"}
     return JobRecord(
@@ -43,6 +43,8 @@ def job(job_id, state="running", **facts):
 
 
 class Scheduler:
+    """The state of one scripted cluster, and a log of the requests that it has received."""
+
     def __init__(self):
         self.queue = []
         self.accounting = []
@@ -51,7 +53,7 @@ class Scheduler:
         self.unreadable = {}  # text by submission id
         self.nodes = []
         self.details = Details()
-        self.since = []  # of each look-up
+        self.since = []  # the `since` argument of each look-up
         self.before = {}  # by request, a function to call first, which may raise or wait
         self.requests = []
 
@@ -124,7 +126,7 @@ class ScriptedAdapter(LocalAdapter):
 
 
 def install(deck, monkeypatch):
-    """Give `deck` the clusters oakley and ruby, on which its user is ada. Returns them by id."""
+    """Give `deck` the clusters oakley and ruby, on which its user is ada, and return them by id."""
     schedulers = {"oakley": Scheduler(), "ruby": Scheduler()}
     monkeypatch.setattr(ScriptedAdapter, "schedulers", schedulers)
     monkeypatch.setitem(ADAPTERS, "scripted", ScriptedAdapter)
@@ -141,12 +143,12 @@ def install(deck, monkeypatch):
 
 
 def states(deck, route="queue?scope=all"):
-    """By id."""
+    """Return the state of each job that the API's route lists, by id."""
     return {each["id"]: each["state"] for each in deck.call("GET", route)["items"]}
 
 
 def movable_clock(monkeypatch):
-    """Stops the portal's clock. The result moves it, and takes the keywords of `timedelta`."""
+    """Stop the portal's clock, and return a function that moves it by `timedelta`'s keywords."""
     now = timezone.now()
 
     def move(**span):

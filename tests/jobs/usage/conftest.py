@@ -1,3 +1,5 @@
+"""A scripted cluster with helpers that store samples and read a job's usage."""
+
 import time
 from datetime import UTC, datetime
 
@@ -41,7 +43,10 @@ class Oakley:
         return QueueEntry.objects.get(scheduler_id=job_id, is_listed=True)
 
     def measure(self, start, end, figures, job="", every=1, kind=Kind.NODE):
-        """`figures` are by node: a sample's fields, or a function from the minute to them."""
+        """Store samples for each node in `figures`.
+
+        A node's value is a sample's fields, or a function that returns them for a given minute.
+        """
         samples = [
             Sample(
                 at=self.now - 60 * minute,
@@ -56,7 +61,7 @@ class Oakley:
         storage.store_samples("oakley", samples, kind)
 
     def age(self, days=0):
-        """Do the upkeep that will have been done by then."""
+        """Compact, downsample and expire the samples as if that many days had passed."""
         then = self.now + 3600 + days * 86400
         while retention.compact("oakley", then):
             pass
@@ -64,11 +69,11 @@ class Oakley:
         retention.expire(then)
 
     def usage(self, job_id):
-        """By node, from the API."""
+        """Return a job's usage from the API, by node."""
         found = self.deck.call("GET", f"queue/oakley/{job_id}/usage")
         return {node["name"]: node for node in found["nodes"]}
 
-    def says(self, entry, query=""):
+    def usage_text(self, entry, query=""):
         return self.deck.read(f"/usage/{entry.key}/{query}")
 
 

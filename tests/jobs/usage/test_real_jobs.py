@@ -1,4 +1,4 @@
-"""Jobs of known size, through a whole portal: the graphs' data against the job's own figures."""
+"""Real jobs of known size run through a portal, and their charts match what they really used."""
 
 import shutil
 from pathlib import Path
@@ -21,7 +21,7 @@ def usage_of(api, cluster, scheduler_id):
 
 
 def samples_in(node):
-    """Each point stands for the time since the one before."""
+    """Return a node's points as samples, each of which covers the time since the one before."""
     values = (node[name][1:] for name in ("time", "cpu_cores", "memory_bytes"))
     return [
         SimpleNamespace(at=at, seconds=at - before, cpu_cores=cores, memory_bytes=memory)
@@ -99,7 +99,7 @@ def test_prometheus_gives_the_past_of_a_job_that_jobdeck_never_sampled(oakley, p
 
     cache.clear()
     use(f"{prometheus.url}/nosuch")
-    assert "Prometheus" in oakley.says(entry)
+    assert "Prometheus" in oakley.usage_text(entry)
 
 
 # Last, since the database cannot be used once Chromium has started.

@@ -1,3 +1,5 @@
+"""Series keep their values when they are packed, joined and downsampled."""
+
 import base64
 import math
 from operator import attrgetter

@@ -39,13 +39,13 @@ def typed(deck, address, text):
 
 
 def confirm(deck, oakley, address, dialog):
-    """Returns the ids that the scheduler was sent."""
+    """Confirm the dialog, and return the ids that the scheduler was sent."""
     assert deck.htmx.post(address, confirming(dialog)).status_code in (200, 204)
     deck.work()
     return sorted(each for ids in oakley.heard("stop") for each in ids)
 
 
-def become(deck, oakley, *tasks):
+def change_tasks_to(deck, oakley, *tasks):
     oakley.queue = [each for each in oakley.queue if each.submission_id != "14"]
     oakley.queue += [job("14_1", "completed"), *tasks]
     deck.poll()
@@ -136,11 +136,11 @@ def test_buttons_of_an_arrays_row_reach_only_the_tasks_that_match(deck, oakley):
 
 @pytest.mark.parametrize("way", ["ticked", "its own dialog"])
 def test_previewed_tasks_are_followed_out_of_their_range_and_none_joins_them(deck, oakley, way):
-    become(deck, oakley, waiting("14_[2]", 1, "held"), waiting("14_[3-6]", 4))
+    change_tasks_to(deck, oakley, waiting("14_[2]", 1, "held"), waiting("14_[3-6]", 4))
     waits = entry("14_[3-6]")
     address = f"{in_array()}&ticked={waits.key}" if way == "ticked" else waits.control_url("stop")
     dialog = deck.htmx.get(address)
-    become(deck, oakley, job("14_3", "completed"), job("14_4"), waiting("14_[2,5-6]", 3))
+    change_tasks_to(deck, oakley, job("14_3", "completed"), job("14_4"), waiting("14_[2,5-6]", 3))
 
     assert confirm(deck, oakley, address, dialog) == ["14_4", "14_[5-6]"]
     assert Action.objects.get(scheduler_id="14_3").problem == "It has already ended."
@@ -150,7 +150,7 @@ def test_task_that_was_chosen_as_queued_is_spared_once_it_runs(deck, oakley):
     address = f"{GENERAL}&state=queued"
     dialog = deck.htmx.get(address)
     assert "Any that is no longer queued when you confirm is left alone." in words(dialog)
-    become(deck, oakley, job("14_2"), job("14_3"), waiting("14_[4-13]", 10))
+    change_tasks_to(deck, oakley, job("14_2"), job("14_3"), waiting("14_[4-13]", 10))
 
     assert confirm(deck, oakley, address, dialog) == ["14_[4-13]"]
     assert "It had changed" in Action.objects.get(scheduler_id="14_3").problem
@@ -185,7 +185,7 @@ def test_dry_run_names_the_tasks_and_its_preview_binds_the_action(deck, oakley):
     dry = deck.call("POST", "actions", request | {"dry_run": True})
     assert [(each["id"], each["tasks"]) for each in dry["jobs"]] == [("14", "2-4")]
     assert dry["task_counts"]["pending"] == 3
-    become(deck, oakley, job("14_2"), job("14_3"), job("14_20"), waiting("14_[4-13]", 10))
+    change_tasks_to(deck, oakley, job("14_2"), job("14_3"), job("14_20"), waiting("14_[4-13]", 10))
 
     deck.call("POST", "actions", request | {"preview": dry["preview"]})
     deck.work()

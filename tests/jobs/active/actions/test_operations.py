@@ -27,7 +27,7 @@ def queue(deck, oakley):
 
 
 def act(deck, action, **chosen):
-    """By id, the status and the problem."""
+    """Apply an action through the API, and return the status and the problem of each id."""
     made = deck.call("POST", "actions", {"action": action, **chosen})
     deck.work()
     results = deck.call("GET", f"actions/{made['id']}/results")["items"]

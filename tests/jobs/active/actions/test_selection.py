@@ -16,17 +16,17 @@ from scheduler.model.indices import Indices
 from tests.jobs.active.scripted import job
 from tests.support.deck import confirming
 
-# Each number is a part of another, as an id or as an index.
+# Each of these numbers occurs within another, so that ids and indices could be confused.
 NUMBERS = [1, 4, 11, 14, 41, 44]
 WAITING, FINAL = ["queued", "held", "blocked"], ["completed", "failed"]
-# To shrink a failure would take minutes.
+# Shrinking a failed example would take minutes.
 WITH_A_PORTAL = settings(
     deadline=None, suppress_health_check=list(HealthCheck), phases=[Phase.explicit, Phase.generate]
 )
 
 
 class Task(NamedTuple):
-    """A plain job has no index."""
+    """A task of an array, or a plain job, which has no index."""
 
     number: int
     index: int | None
@@ -64,7 +64,7 @@ def queues(draw):
 
 @st.composite
 def cases(draw):
-    """A queue, and filters for it. The tasks that a search names include one that exists."""
+    """Draw a queue and filters for it. Of the tasks that a search names, at least one exists."""
     tasks = draw(queues())
     words = st.sampled_from(["salt", "north", *map(str, NUMBERS)])
     if in_arrays := [each for each in tasks if each.index]:
@@ -81,7 +81,7 @@ def cases(draw):
 
 
 def listing(tasks):
-    """As a scheduler lists them: the tasks that wait alike are one range."""
+    """Return the tasks as a scheduler lists them, with those that wait alike as one range."""
     ranges = {}
     for each in tasks:
         facts = {"name": each.name, "queue": each.queue, "nodes": each.node}
@@ -95,7 +95,10 @@ def listing(tasks):
 
 
 def tasks_in(*ids, arrays=()):
-    """Each number and index that the ids stand for. An array's id stands for those in `arrays`."""
+    """Return the job number and index of each task that the ids stand for.
+
+    An array's own id stands for its tasks in `arrays`.
+    """
     found = []
     for each in ids:
         number = int(each.partition("_")[0])

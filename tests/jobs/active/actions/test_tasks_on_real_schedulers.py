@@ -19,22 +19,22 @@ SLEEP = ("--mem=10M", "--wrap", "sleep 600")
 
 
 @pytest.fixture
-def use(deck, monkeypatch, request):
-    """Makes a real cluster the portal's only one, with ada as its user."""
+def use_cluster(deck, monkeypatch, request):
+    """Return a function that makes a real cluster the portal's only one, with ada as its user."""
 
-    def use(cluster):
+    def use_cluster(cluster):
         monkeypatch.setattr(connections, "this_machine", AsAda())
         deck.configure(cluster.config("oakley", "Oakley"))
         cluster.cancel_all()
         request.addfinalizer(cluster.cancel_all)
 
-    return use
+    return use_cluster
 
 
 @pytest.fixture
-def low_ids(slurm, use):
-    """Has Slurm give out job ids that can also be indices, which other tests' ids may not be."""
-    use(slurm)
+def low_ids(slurm, use_cluster):
+    """Have Slurm give out job ids low enough to be task indices too, unlike other tests' ids."""
+    use_cluster(slurm)
     with slurm.state_lost(next_id=next(LOW_IDS)):
         yield
 
@@ -46,7 +46,7 @@ def array_entry(deck, job_id, **counts):
 
 
 def carry_out(deck, address, typed=None):
-    """Go through the dialog. Returns the words of its preview, and then of its report."""
+    """Go through the dialog, and return the text of its preview followed by that of its report."""
     dialog = deck.htmx.post(address, {"way": "typed", "ids": typed} if typed else {})
     deck.htmx.post(address, confirming(dialog))
     deck.poll()
@@ -74,8 +74,8 @@ def test_slurm_search_and_ticks_stop_only_what_they_list(deck, slurm, low_ids):
     wait_until_left(slurm, *left, f"{limited}_1", *(f"{array}_{n}" for n in (2, 3, 10, 11, 12)))
 
 
-def test_slurm_search_for_a_name_and_a_node_stops_the_tasks_there(deck, slurm, use):
-    use(slurm)
+def test_slurm_search_for_a_name_and_a_node_stops_the_tasks_there(deck, slurm, use_cluster):
+    use_cluster(slurm)
     array = slurm.sbatch("ada", "--array=1-4", "--job-name=scan", "--cpus-per-task=4", *SLEEP)
     array_entry(deck, array, running=4)
     nodes = dict(map(str.split, slurm.run("root", "squeue", "-h", "-o%i %N").splitlines()))
@@ -100,8 +100,8 @@ def test_slurm_typed_tasks_reach_no_other_job(deck, slurm, low_ids):
     wait_until_left(slurm, first, second, f"{array}_{start + 5}", f"{array}_{start + 7}")
 
 
-def test_slurm_order_is_never_widened_to_the_whole_job(deck, slurm, use, monkeypatch):
-    use(slurm)
+def test_slurm_order_is_never_widened_to_the_whole_job(deck, slurm, use_cluster, monkeypatch):
+    use_cluster(slurm)
     array = slurm.sbatch("ada", "--hold", "--begin=now+1hour", "--array=1-6", *SLEEP)
     mixed = slurm.sbatch("ada", "-n1", "--mem=10M", ":", "-n1", *SLEEP)
     array_entry(deck, array, held=6)
@@ -133,8 +133,8 @@ def test_part_of_a_range_on_the_built_in_queue(deck):
     stop_part_of_a_range(deck, job.current_run.scheduler_id, "_")
 
 
-def test_part_of_a_range_on_grid_engine(deck, gridengine, use):
-    use(gridengine)
+def test_part_of_a_range_on_grid_engine(deck, gridengine, use_cluster):
+    use_cluster(gridengine)
     array = gridengine.qsub("ada", "true", "-h", "-t", "1-6")
     entry = array_entry(deck, array, held=6)
     stop_part_of_a_range(deck, array, ".")
@@ -144,13 +144,13 @@ def test_part_of_a_range_on_grid_engine(deck, gridengine, use):
     assert "Grid Engine does that only to the whole job" in carry_out(deck, lowering, "4")
 
 
-def test_part_of_a_range_on_htcondor(deck, htcondor, use):
+def test_part_of_a_range_on_htcondor(deck, htcondor, use_cluster):
     def submit(*lines):
         text = "\n".join(["executable = /bin/true", "requirements = false", *lines, "queue 7"])
         answer = htcondor.run("ada", "bash", "-c", 'condor_submit -terse - <<<"$0"', text)
         return answer.strip().partition(".")[0]
 
-    use(htcondor)
+    use_cluster(htcondor)
     batch, factory = submit(), submit("max_materialize = 2")
     array_entry(deck, batch, queued=7)
     stop_part_of_a_range(deck, batch, ".")

@@ -42,7 +42,7 @@ def busy(deck, oakley, ruby):
 
 
 def listed(deck, query, page="/active/", route="queue"):
-    """The ids, in order. The page and the API must agree."""
+    """Return the listed ids in order, after checking that the page and the API agree."""
     rows = deck.browser.get(f"{page}?{query}").context["rows"]
     ids = [each["id"] for each in deck.call("GET", f"{route}?fold=true&{query}")["items"]]
     assert [row.entry.scheduler_id for row in rows] == ids

@@ -1,4 +1,4 @@
-"""What keeps long lists quick must not change what they say."""
+"""The stored counts and caches that keep long lists quick do not change what the lists show."""
 
 import gzip
 import random

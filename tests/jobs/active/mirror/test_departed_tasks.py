@@ -20,7 +20,7 @@ LATER = NOON + timedelta(hours=1)
 
 
 def by_state(rows):
-    """The indices that the ids name, as often as they do."""
+    """Return, by state, the indices that the ids name, repeating any that is named twice."""
     found = {}
     for job_id, state in rows:
         assert tasks_in_id(job_id), job_id
@@ -42,7 +42,7 @@ def exported(deck, array, search=""):
 
 @pytest.fixture(params=["slurm", "gridengine", "htcondor", "local"])
 def held_array(request, deck, monkeypatch):
-    """The cluster, id and first index of a real array of eight held tasks."""
+    """Submit a real array of eight held tasks, and give its cluster, id and first index."""
     if request.param == "local":
         made = deck.new_job("#SBATCH --hold\n#SBATCH --array=1-8\ntrue")
         yield "local", deck.submit(made).current_run.scheduler_id, 1

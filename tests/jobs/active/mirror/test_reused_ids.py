@@ -18,7 +18,7 @@ HELD = ("--hold", "--wrap=true")
 
 
 def stored(job_id):
-    """The state of each job or array that has had the id, oldest first."""
+    """Return the state of each job or array that has had the id, the oldest first."""
     found = QueueEntry.with_batches.filter(submission_id=job_id, batch=None).order_by("key")
     return [each.task_counts or each.state for each in found]
 

@@ -1,4 +1,4 @@
-"""A state shown is a state seen, and one odd job hides no other."""
+"""The mirror shows only states that a poll has seen, and an unreadable job hides no other."""
 
 from datetime import timedelta
 
@@ -21,7 +21,7 @@ def entry(deck, job_id):
     return deck.call("GET", f"queue/oakley/{job_id}")
 
 
-def everything():
+def all_entries():
     return list(QueueEntry.objects.order_by("key").values())
 
 
@@ -40,7 +40,7 @@ def test_job_keeps_its_key_from_waiting_to_its_end(deck, oakley):
 def test_only_what_changed_is_written(deck, oakley):
     oakley.queue = [job(number) for number in range(1, 1200)]
     deck.poll()
-    before = everything()
+    before = all_entries()
 
     with CaptureQueriesContext(connection) as queries:
         deck.poll()
@@ -49,7 +49,7 @@ def test_only_what_changed_is_written(deck, oakley):
 
     about_entries = [each["sql"] for each in queries if "active_queueentry" in each["sql"]]
     assert {sql.split()[0] for sql in about_entries} - {"DECLARE"} == {"SELECT"}
-    changed = [new for old, new in zip(before, everything(), strict=True) if old != new]
+    changed = [new for old, new in zip(before, all_entries(), strict=True) if old != new]
     assert [each["scheduler_id"] for each in changed] == ["701"]
     assert oakley.heard("look up") == []
 
@@ -58,14 +58,14 @@ def test_only_what_changed_is_written(deck, oakley):
 def test_failed_poll_changes_no_job(deck, oakley, request_that_fails):
     oakley.queue = [job(1), job(2, "queued")]
     deck.poll()
-    before = everything()
+    before = all_entries()
     oakley.queue = [job(2), job(3)]
     oakley.fail(request_that_fails, Unreachable("No answer."))
 
     for _ in range(5):
         deck.poll()
 
-    assert everything() == before
+    assert all_entries() == before
 
 
 def test_job_that_a_listing_leaves_out_is_looked_up(deck, oakley):
@@ -136,7 +136,7 @@ def test_requeued_job_is_one_job(deck, oakley, state):
 
     deck.poll()
 
-    assert [(each["state"], each["restarts"]) for each in everything()] == [("queued", 1)]
+    assert [(each["state"], each["restarts"]) for each in all_entries()] == [("queued", 1)]
 
 
 @pytest.mark.parametrize(
@@ -157,7 +157,7 @@ def test_reused_id_is_another_job(deck, oakley, first, second, first_becomes):
     deck.poll()
     deck.poll()
 
-    assert [each["state"] for each in everything()] == [first_becomes, second.state]
+    assert [each["state"] for each in all_entries()] == [first_becomes, second.state]
     assert entry(deck, 1)["key"] != first_key
     earlier = deck.browser.get(f"/active/oakley/1/?key={first_key}")
     assert earlier.context["entry"].key == first_key
@@ -183,7 +183,7 @@ def test_waiting_range_shrinks_and_leaves_no_entry_behind(deck, oakley):
     oakley.queue = [job("7_0"), job("7_1"), job("7_2")]
     deck.poll()
 
-    assert [each["scheduler_id"] for each in everything()] == ["7_0", "7_1", "7_2"]
+    assert [each["scheduler_id"] for each in all_entries()] == ["7_0", "7_1", "7_2"]
 
 
 def test_range_given_up_as_ended_gives_way_to_its_tasks(deck, oakley, later):
@@ -264,7 +264,7 @@ def test_poll_that_dies_while_writing_leaves_no_job_running_for_ever(deck, oakle
     assert [each["user"] for each in deck.call("GET", "queue?scope=all")["items"]] == ["cy"]
 
 
-def test_worker_that_stalled_past_its_turn_lists_no_job_twice(deck, oakley, monkeypatch):
+def test_worker_that_stalled_past_its_lease_lists_no_job_twice(deck, oakley, monkeypatch):
     cluster = registry.find("oakley")
     adapter = connections.for_polling(cluster).adapter
     oakley.queue = [job(1)]

@@ -1,4 +1,4 @@
-"""What the scheduler is asked about one job: by a worker, for its owner, and not too often."""
+"""Queries about one job are made by a worker, only for its owner, and not too often."""
 
 from jobs.active.models import Inquiry
 from jobs.active.queries import answering
@@ -57,7 +57,7 @@ def test_failure_is_said_beside_the_earlier_answer(deck, oakley, later):
     assert "No answer. What follows is its earlier answer. All 1 attribute" in answered(deck)
 
 
-def test_one_user_has_only_a_few_questions_open_and_lost_ones_are_put_again(deck, oakley, later):
+def test_one_user_has_only_a_few_queries_open_and_lost_ones_are_sent_again(deck, oakley, later):
     oakley.queue = [job(number) for number in range(1, 10)]
     deck.poll()
     for number in range(1, 10):

@@ -1,4 +1,4 @@
-"""What a job's graphs show and say."""
+"""A job's charts, and the assessments and fitted requests that go with them."""
 
 import csv
 import re
@@ -44,7 +44,7 @@ def test_whole_nodes_prove_only_that_little_was_used(oakley):
     oakley.measure(60, 0, {"node01": {"cpu_cores": 1}, "node02": BUSY | {"memory_bytes": 60 * GIB}})
     assert assessments(oakley, quiet) == ["Used at most 1 of 16 cores."]
     assert assessments(oakley, crowded) == []
-    assert "CPU whole node" in oakley.says(crowded)
+    assert "CPU whole node" in oakley.usage_text(crowded)
 
 
 def test_no_verdict_from_too_little(oakley):
@@ -52,7 +52,7 @@ def test_no_verdict_from_too_little(oakley):
     oakley.measure(10, 0, {"node01": {"cpu_cores": 1}}, job=7)
     oakley.measure(60, 0, {"node02": {"cpu_cores": 1}}, job=8)
     assert assessments(oakley, briefly_seen) == assessments(oakley, half_seen) == []
-    assert "node03 No figures yet" in oakley.says(half_seen)
+    assert "node03 No figures yet" in oakley.usage_text(half_seen)
 
 
 def test_idle_node_is_named_and_comes_first_among_500(oakley):
@@ -61,12 +61,12 @@ def test_idle_node_is_named_and_comes_first_among_500(oakley):
     figures |= {"node333": BUSY | {"cpu_cores": 0}, "node444": BUSY | {"memory_bytes": 6 * GIB}}
     oakley.measure(60, 0, figures, job=7, every=5)
     assert "node333 was idle while the others were busy." in assessments(oakley, entry)
-    page = oakley.says(entry)
+    page = oakley.usage_text(entry)
     assert "All 500 nodes CPU per node this job" in page
     shown = re.findall(r"(node\d+) CPU", page)
     assert shown == ["node333", "node444", *(f"node00{number}" for number in range(1, 7))]
-    assert re.findall(r"(node\d+) CPU", oakley.says(entry, "?page=2"))[0] == "node007"
-    assert "496 more nodes" in oakley.says(entry, "?brief")
+    assert re.findall(r"(node\d+) CPU", oakley.usage_text(entry, "?page=2"))[0] == "node007"
+    assert "496 more nodes" in oakley.usage_text(entry, "?brief")
 
     band = oakley.deck.browser.get(f"/usage/{entry.key}/?chart=cpu_cores:").json()
     assert [set(line["values"]) for line in band["lines"]] == [{0}, {15.5}, {15.5}]
@@ -77,7 +77,7 @@ def test_schedulers_slow_figures_are_dots_and_its_total_is_the_jobs_own(oakley):
     entry = oakley.job(7, THREE)
     oakley.measure(60, 0, {"node01": {"cpu_cores": 9, "load": 9}}, every=3, kind=Kind.REPORTED)
     oakley.measure(60, 0, {"": {"cpu_cores": 3}}, job=7)
-    page = oakley.says(entry)
+    page = oakley.usage_text(entry)
     assert "Used 3 of 48 cores." in page
     assert "All 3 nodes CPU this job" in page
     assert "node01 CPU whole node, delayed" in page
@@ -128,7 +128,7 @@ def test_ended_job_compares_and_fits_by_its_busiest_moment(oakley):
     usual = {"cpu_cores": 1, "memory_bytes": GIB}
     figures = {"node01": usual, "node02": lambda minute: burst if minute == 30 else usual}
     oakley.measure(60, 0, figures, job=7)
-    page = oakley.says(entry)
+    page = oakley.usage_text(entry)
     assert (
         "Cores 2 on average, of 32 Memory per node 3 GiB at most, of 8 GiB Time 1h, of 1d" in page
     )
@@ -143,7 +143,7 @@ def test_job_that_was_cut_short_is_not_fitted(oakley, state):
     assert fit_of(oakley, entry) == {}
 
 
-def test_figures_by_node_and_then_a_total_make_one_curve(oakley):
+def test_figures_by_node_and_then_a_total_make_one_series(oakley):
     entry = oakley.job(7, "node[01-02]", end=0)
     little = {"cpu_cores": 1, "memory_bytes": GIB / 4}
     oakley.measure(60, 20, {"node01": little, "node02": little}, job=7)
@@ -161,16 +161,16 @@ def test_fitted_memory_is_never_less_than_a_node_may_have_used(oakley, gibs, fit
     entry = oakley.job(7, "node[01-02]", end=0)
     oakley.measure(60, 0, {node: {"memory_bytes": n * GIB} for node, n in gibs.items()}, job=7)
     assert fit_of(oakley, entry).get("memory_bytes") == (fitted and str(fitted))
-    assert re.search(r"Memory [\d.]+ GiB at most, of 16 GiB", oakley.says(entry))
+    assert re.search(r"Memory [\d.]+ GiB at most, of 16 GiB", oakley.usage_text(entry))
 
 
 def test_a_few_better_samples_do_not_hide_the_rest_of_the_jobs_life(oakley):
     entry = oakley.job(7)
     oakley.measure(60, 58, {"node01": BUSY}, job=7)
     oakley.measure(60, 55, {"node01": BUSY})
-    assert "CPU this job" in oakley.says(entry)
+    assert "CPU this job" in oakley.usage_text(entry)
     oakley.measure(60, 0, {"node01": BUSY}, every=3, kind=Kind.REPORTED)
-    assert "CPU whole node, delayed" in oakley.says(entry)
+    assert "CPU whole node, delayed" in oakley.usage_text(entry)
 
 
 def test_schedulers_figures_judge_only_the_cores_of_a_long_job(oakley):

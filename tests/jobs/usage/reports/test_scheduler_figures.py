@@ -32,7 +32,7 @@ def let_pass(seconds):
 
 
 def core_seconds(deck, job_id, cluster="oakley"):
-    """By the report, once other tests' jobs are left out."""
+    """Return the job's core-seconds according to the report, leaving out other tests' jobs."""
     QueueEntry.with_batches.exclude(submission_id=job_id).delete()
     now = timezone.now()
     shares = cluster_report.usage_by(cluster, "user", now - timedelta(days=1), now)

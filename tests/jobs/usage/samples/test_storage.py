@@ -1,4 +1,4 @@
-"""Figures read the same however far they have been folded, and storage stays bounded."""
+"""Samples read the same however far they have been compacted, and storage stays bounded."""
 
 from dataclasses import replace
 
@@ -11,7 +11,7 @@ from scheduler.model.records import Sample
 DAY = 1440
 
 
-def test_short_job_has_its_whole_curve_a_month_later(oakley):
+def test_short_job_has_its_whole_series_a_month_later(oakley):
     oakley.job(7, "node[01-02]", start=20, end=10)
     ramp = {"node01": lambda minute: {"cpu_cores": 20 - minute}, "node02": {"memory_bytes": 2**30}}
     oakley.measure(60, 0, ramp)
@@ -26,7 +26,7 @@ def test_short_job_has_its_whole_curve_a_month_later(oakley):
     assert oakley.usage(7) == fresh
 
 
-def test_long_job_has_a_bounded_curve_with_its_peak(oakley):
+def test_long_job_has_a_bounded_series_with_its_peak(oakley):
     entry = oakley.job(7, start=DAY)
     spike = {"node01": lambda minute: {"cpu_cores": 15 if minute == 700 else 1}}
     oakley.measure(DAY, 0, spike, job=7)
@@ -59,7 +59,7 @@ def test_nodes_history_keeps_peaks_and_gaps_as_it_ages_and_then_expires(oakley, 
     assert not Curve.objects.exists()
 
 
-def test_fold_that_was_cut_short_adds_nothing_twice(oakley, monkeypatch):
+def test_compaction_that_was_cut_short_adds_nothing_twice(oakley, monkeypatch):
     oakley.job(7, start=40)
     oakley.measure(40, 0, {"node01": lambda minute: {"cpu_cores": minute}}, job=7)
     fresh = oakley.usage(7)
@@ -93,13 +93,13 @@ def test_requeued_job_shows_its_last_attempt_and_a_reused_id_its_own_job(oakley,
     assert {name: node["cpu_cores"] for name, node in oakley.usage(8).items()} == {
         "node02": [9] * 50
     }
-    assert "Used 1 of 16 cores" in oakley.says(first)
+    assert "Used 1 of 16 cores" in oakley.usage_text(first)
 
 
 def test_job_that_has_not_started_has_no_nodes(oakley):
     entry = oakley.job(7, "", state="queued", started_at=None)
     assert oakley.deck.call("GET", "queue/oakley/7/usage") == {"nodes": [], "total": None}
-    assert "once it starts" in oakley.says(entry)
+    assert "once it starts" in oakley.usage_text(entry)
 
 
 def test_job_shorter_than_a_round_keeps_its_first_and_last_samples(oakley):
@@ -140,7 +140,7 @@ def test_samples_that_arrive_late_fill_their_gap(oakley, job):
         oakley.age()
 
 
-def test_nodes_that_a_finishing_job_stops_listing_keep_their_curves(oakley):
+def test_nodes_that_a_finishing_job_stops_listing_keep_their_series(oakley):
     oakley.job(7, "node[01-02]")
     [record], figures = oakley.scheduler.queue, {"cpu_cores": 3}
     for start, nodes in ((60, record.nodes), (40, "node02"), (20, record.nodes)):

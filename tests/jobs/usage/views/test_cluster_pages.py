@@ -166,7 +166,7 @@ def test_personal_portal_samples_only_its_users_nodes_and_then_more_often(oakley
     take_round()
     [scope] = source.scopes
     assert (scope.nodes, list(scope.owners), scope.seconds) == (["node03"], ["ada"], 15)
-    assert "The nodes refuse logins." in oakley.says(entry)
+    assert "The nodes refuse logins." in oakley.usage_text(entry)
 
 
 def test_rounds_never_overlap_and_remember(oakley, source):
@@ -194,7 +194,7 @@ def test_stale_figures_are_not_stored_as_new(mixed):
     assert "oakley" not in [cluster.id for cluster in sampling.due()]
 
 
-def test_round_that_fails_neither_fetches_twice_nor_stops_upkeep(oakley, source, monkeypatch):
+def test_round_that_fails_neither_fetches_twice_nor_stops_compaction(oakley, source, monkeypatch):
     def sample(scope, memory):
         fetched = [] if memory else [Sample(at=oakley.now, seconds=60, node="node01", load=1)]
         memory["is_fetched"] = True
@@ -212,7 +212,7 @@ def test_round_that_fails_neither_fetches_twice_nor_stops_upkeep(oakley, source,
 
 def test_sources_words_are_for_those_who_see_everyone(mixed, monkeypatch):
     monkeypatch.setattr(Viewer, "sees_everyone_on", lambda viewer, cluster: False)
-    page = mixed.says(mixed.job(9))
+    page = mixed.usage_text(mixed.job(9))
     assert "could not be taken" in page
     assert "refuse logins" not in page
 
@@ -225,7 +225,7 @@ def test_odd_nodes(oakley):
     ]
     entry = oakley.job(7, name)
     take_round()
-    assert name in oakley.says(entry)
+    assert name in oakley.usage_text(entry)
     assert re.search("allocated 1 really.*1 GiB really", oakley.deck.read("/clusters/oakley/"))
     page = oakley.deck.browser.get("/clusters/oakley/?colour=load").content.decode()
     address = re.search(r'unmeasured" href="([^"]+)"', page)[1]

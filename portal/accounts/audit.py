@@ -22,7 +22,7 @@ from jobs.composer.models import Job, Run
 from jobs.composer.ondemand.models import OnDemandHome
 from jobs.pages import names
 from portal.accounts.models import AuditEvent, AuditSubject
-from scheduler.adapters.replies import in_batches
+from scheduler.adapters.shared.replies import in_batches
 from scheduler.model.states import State
 
 logger = logging.getLogger(__name__)

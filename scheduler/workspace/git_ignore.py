@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from pathspec import GitIgnoreSpec
 
-from scheduler.adapters.replies import in_batches
+from scheduler.adapters.shared.replies import in_batches
 from scheduler.model.commands import Command, Run
 from scheduler.model.errors import Refused
 from scheduler.transports.files import FileInfo, Kind

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Sequence
 
-from scheduler.adapters.replies import in_batches
+from scheduler.adapters.shared.replies import in_batches
 from scheduler.model.commands import Command, Run
 from scheduler.model.errors import Refused
 

@@ -15,7 +15,7 @@ import httpx
 import psutil
 import pytest
 
-from scheduler.adapters.replies import REQUEST_TIMEOUT_SECONDS
+from scheduler.adapters.shared.replies import REQUEST_TIMEOUT_SECONDS
 from tests.support.file_systems import hung
 from tests.support.laptop import Laptop
 from tests.support.portal import LOCAL_CONFIG, Api, Portal

@@ -9,7 +9,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from scheduler.adapters import ADAPTERS
-from scheduler.adapters.names import plain_name
+from scheduler.adapters.shared.names import plain_name
 from scheduler.adapters.slurm import ids as slurm_ids
 from scheduler.adapters.slurm import squeue
 from scheduler.adapters.slurm.replies import Table

@@ -27,7 +27,7 @@ from jobs.clusters.connecting import connections
 from jobs.clusters.polls import polling
 from jobs.clusters.users import identities
 from scheduler.adapters.base import Adapter
-from scheduler.adapters.replies import in_batches
+from scheduler.adapters.shared.replies import in_batches
 from scheduler.model.controls import SIGNALS, Control, Order, Refusals
 from scheduler.model.errors import Conflict, Refused, Unreachable, Unsupported
 

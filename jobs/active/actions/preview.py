@@ -10,7 +10,7 @@ from jobs.active.actions.selection import HAS_ENDED, MAX_JOBS, Selection, Target
 from jobs.active.entries import array_tasks
 from jobs.active.entries.array_tasks import EntryPart
 from jobs.active.models import QueueEntry
-from scheduler.adapters.replies import in_batches
+from scheduler.adapters.shared.replies import in_batches
 from scheduler.model.controls import Control
 from scheduler.model.errors import TooLarge
 from scheduler.model.indices import Indices

@@ -13,7 +13,7 @@ from jobs.active.lists.matching import Matching
 from jobs.active.models import QueueEntry
 from jobs.pages.controls import CONTROL_WORDS
 from jobs.pages.states import LOOKS
-from scheduler.adapters.replies import in_batches
+from scheduler.adapters.shared.replies import in_batches
 from scheduler.model.arrays import tasks_in_id
 from scheduler.model.controls import APPLIES_TO, Control
 from scheduler.model.errors import TooLarge

@@ -13,7 +13,7 @@ from django.db import connection
 from django.db.models import DateTimeField, Field, JSONField
 
 from jobs.active.models import QueueEntry
-from scheduler.adapters.replies import in_batches
+from scheduler.adapters.shared.replies import in_batches
 
 Fields = Sequence["Field[Any, Any]"]
 

@@ -13,7 +13,7 @@ from django.db.models import BigIntegerField, IntegerField
 
 from jobs.active.models import QueueEntry
 from scheduler.adapters.base import Adapter
-from scheduler.adapters.standing import WAITING
+from scheduler.adapters.shared.states import WAITING
 from scheduler.model.dependencies import After, Dependency
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.records import JobRecord

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from jobs.active.entries import from_records
 from jobs.active.models import QueueEntry
-from scheduler.adapters.replies import in_batches
+from scheduler.adapters.shared.replies import in_batches
 from scheduler.model.records import JobRecord
 from scheduler.model.states import State
 

@@ -15,7 +15,7 @@ from jobs.active.queries.answering import Answer
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.pages.controls import CONTROL_WORDS, ControlWords
 from scheduler.adapters.declarations import Ability
-from scheduler.adapters.standing import WAITING
+from scheduler.adapters.shared.states import WAITING
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.privacy import Private
 from scheduler.model.reports import Details

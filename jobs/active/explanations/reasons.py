@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from jobs.active.models import QueueEntry
 from jobs.pages.states import signal_name
-from scheduler.adapters.standing import WAITING
+from scheduler.adapters.shared.states import WAITING
 from scheduler.model.controls import Control
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.states import Cause, State

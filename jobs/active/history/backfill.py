@@ -27,7 +27,7 @@ from jobs.clusters.polls import polling
 from jobs.clusters.status.data_age import Health
 from jobs.clusters.users import identities
 from scheduler.adapters.declarations import Ability
-from scheduler.adapters.replies import in_batches
+from scheduler.adapters.shared.replies import in_batches
 from scheduler.model.records import JobRecord
 
 FIRST_LOOK_BACK = timedelta(days=90)

@@ -13,8 +13,8 @@ from django.db import transaction
 from jobs.active.entries import from_records
 from jobs.active.entries.stored_entries import StoredEntry
 from jobs.active.models import EarlierAttempt, QueueEntry
-from scheduler.adapters.replies import in_batches
-from scheduler.adapters.standing import WAITING
+from scheduler.adapters.shared.replies import in_batches
+from scheduler.adapters.shared.states import WAITING
 from scheduler.model.records import AttemptRecord, JobRecord
 from scheduler.model.states import State
 

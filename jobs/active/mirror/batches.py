@@ -9,7 +9,7 @@ from jobs.active.entries import bulk_write, from_records
 from jobs.active.entries.stored_entries import StoredEntry
 from jobs.active.mirror.batch_totals import PRECEDENCE
 from jobs.active.models import QueueEntry
-from scheduler.adapters.replies import in_batches
+from scheduler.adapters.shared.replies import in_batches
 from scheduler.model.records import JobRecord
 
 

@@ -11,7 +11,7 @@ from django.db.models import Case, QuerySet, Value, When
 from jobs.active.entries import from_records, stored_entries, streaming
 from jobs.active.entries.stored_entries import StoredEntry
 from jobs.active.models import QueueEntry
-from scheduler.adapters.replies import in_batches
+from scheduler.adapters.shared.replies import in_batches
 from scheduler.model.records import Listing
 
 

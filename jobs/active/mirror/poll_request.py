@@ -12,7 +12,7 @@ from typing import NamedTuple
 from jobs.active.entries import from_records
 from jobs.active.entries.stored_entries import StoredEntry
 from scheduler.adapters.base import Adapter
-from scheduler.adapters.replies import joined
+from scheduler.adapters.shared.replies import joined
 from scheduler.model.records import JobRecord, Listing
 
 CLOCK_MARGIN = timedelta(minutes=10)  # How far the cluster's clock and this machine's may differ.

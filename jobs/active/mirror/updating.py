@@ -39,7 +39,7 @@ from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.polls import poller_access
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.declarations import Ability
-from scheduler.adapters.replies import in_batches
+from scheduler.adapters.shared.replies import in_batches
 from scheduler.model.records import JobRecord, Listing
 from scheduler.model.states import Cause, State
 

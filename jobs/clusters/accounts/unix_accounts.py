@@ -9,7 +9,7 @@ from django.conf import settings
 
 from jobs.clusters.accounts import site_logins
 from jobs.clusters.config.cluster_config import Cluster
-from scheduler.adapters.replies import in_batches
+from scheduler.adapters.shared.replies import in_batches
 from scheduler.model.commands import Command, Run
 from scheduler.model.errors import Unreachable
 from scheduler.transports.base import Transport

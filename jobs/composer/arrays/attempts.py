@@ -9,7 +9,7 @@ from jobs.active.models import QueueEntry
 from jobs.clusters.config import registry
 from jobs.composer.models import Run
 from jobs.pages import states
-from scheduler.adapters.standing import WAITING
+from scheduler.adapters.shared.states import WAITING
 from scheduler.model.arrays import is_array, parse_array, tasks_in_id
 from scheduler.model.indices import Indices
 from scheduler.model.states import FINAL_STATES, State

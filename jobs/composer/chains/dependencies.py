@@ -22,7 +22,7 @@ from jobs.pages import trees
 from jobs.pages.states import Progress
 from jobs.pages.trees import CONDITIONS, Node, Tree
 from scheduler.adapters.declarations import Ability
-from scheduler.adapters.standing import WAITING
+from scheduler.adapters.shared.states import WAITING
 from scheduler.model.dependencies import After, Dependency
 from scheduler.model.errors import Conflict, Refused, Unreachable
 from scheduler.model.states import FINAL_STATES, State

@@ -15,7 +15,7 @@ from jobs.composer.files import directories
 from jobs.composer.models import Job, Prerequisite
 from jobs.composer.runs import stopping
 from jobs.pages import names
-from scheduler.adapters.standing import WAITING
+from scheduler.adapters.shared.states import WAITING
 from scheduler.model.dependencies import After
 from scheduler.model.errors import ClusterError, Conflict, NotFound, Refused
 from scheduler.workspace.folder import Folder

@@ -18,7 +18,7 @@ from jobs.composer.ondemand.database import OnDemandSubmission
 from jobs.composer.ondemand.models import UnconfirmedRun
 from jobs.composer.ondemand.scheduler_records import SchedulerRecords
 from scheduler.adapters.base import Adapter
-from scheduler.adapters.replies import in_batches
+from scheduler.adapters.shared.replies import in_batches
 from scheduler.model.errors import Refused
 from scheduler.model.states import QUEUE_STATES, State
 

@@ -24,7 +24,7 @@ from jobs.composer.ondemand.report import Report
 from jobs.composer.ondemand.scheduler_records import SCHEDULER_ID, SchedulerRecords
 from jobs.composer.options.fields import OptionFields
 from jobs.pages import names
-from scheduler.adapters.replies import in_batches
+from scheduler.adapters.shared.replies import in_batches
 from scheduler.model.errors import ClusterError, Refused
 from scheduler.model.requests import JobOptions
 from scheduler.model.states import State

@@ -20,7 +20,7 @@ from jobs.active.models import QueueEntry
 from jobs.composer.files import kept_names
 from jobs.composer.models import LogRecord, Run
 from jobs.pages import names
-from scheduler.adapters.standing import WAITING
+from scheduler.adapters.shared.states import WAITING
 from scheduler.model.requests import LogPattern, Stream
 from scheduler.model.states import State
 from scheduler.notation import hostlists

@@ -15,7 +15,7 @@ from jobs.composer import selectors
 from jobs.composer.models import Job, stored_options
 from jobs.composer.output.job_logs import JobLogs
 from jobs.pages import names
-from scheduler.adapters.names import plain_name
+from scheduler.adapters.shared.names import plain_name
 from scheduler.model.errors import Conflict, NotFound, Refused
 from scheduler.model.reports import Origin
 from scheduler.transports.files import Files

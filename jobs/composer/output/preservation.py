@@ -15,7 +15,7 @@ from jobs.composer.output import log_records, result_renames
 from jobs.composer.output.job_logs import JobLogs
 from jobs.pages import names
 from scheduler.adapters.base import Adapter
-from scheduler.adapters.replies import in_batches
+from scheduler.adapters.shared.replies import in_batches
 from scheduler.model.commands import Command
 from scheduler.model.errors import ClusterError, Refused
 from scheduler.model.requests import LogPattern

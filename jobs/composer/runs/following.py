@@ -16,7 +16,7 @@ from jobs.composer.models import ACTIVE_STATES, Run
 from jobs.composer.runs import submit_worker
 from jobs.composer.runs.recording import POLLED_FIELDS, record_changes
 from jobs.pages import names
-from scheduler.adapters.replies import in_batches
+from scheduler.adapters.shared.replies import in_batches
 from scheduler.model.records import JobRecord
 from scheduler.model.states import FINAL_STATES, QUEUE_STATES, State
 

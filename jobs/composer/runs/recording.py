@@ -11,7 +11,7 @@ from jobs.background import enqueue
 from jobs.composer.arrays import job_tasks
 from jobs.composer.models import ACTIVE_STATES, Job, LogRecord, Run, RunEvent
 from jobs.pages import states
-from scheduler.adapters.replies import in_batches
+from scheduler.adapters.shared.replies import in_batches
 from scheduler.model.states import State
 
 POLLED_FIELDS = [

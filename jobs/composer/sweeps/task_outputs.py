@@ -20,7 +20,7 @@ from jobs.composer.files.kept_names import RESULTS, suffix_of
 from jobs.composer.models import Job, Run
 from jobs.composer.output.job_logs import JobLogs
 from jobs.composer.parameters.script_block import TASK_HEADER
-from scheduler.adapters.replies import in_batches
+from scheduler.adapters.shared.replies import in_batches
 from scheduler.model.commands import Command
 from scheduler.model.errors import Refused
 from scheduler.model.requests import LogPattern, Stream

@@ -16,7 +16,7 @@ from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.models import Node
 from jobs.usage.samples import latest
 from jobs.usage.series import Array, Series
-from scheduler.adapters.standing import WAITING
+from scheduler.adapters.shared.states import WAITING
 from scheduler.model.records import NodeState
 from scheduler.model.states import State
 

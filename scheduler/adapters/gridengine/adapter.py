@@ -30,7 +30,7 @@ from scheduler.adapters.gridengine import submission as qsub
 from scheduler.adapters.gridengine.client import Client, owners
 from scheduler.adapters.past import MOST_PAST_JOBS
 from scheduler.adapters.readings import StepReading
-from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS, USAGE_TIMEOUT_SECONDS
+from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS, USAGE_TIMEOUT_SECONDS
 from scheduler.model.commands import Command, Reply
 from scheduler.model.controls import Control, Order, Refusals
 from scheduler.model.dependencies import After

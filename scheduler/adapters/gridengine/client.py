@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 from scheduler.adapters.gridengine import ids, job_info, qacct, qstat
 from scheduler.adapters.gridengine.job_info import JobInfo
 from scheduler.adapters.past import MOST_PAST_JOBS
-from scheduler.adapters.programs import Programs
-from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS, in_batches
+from scheduler.adapters.shared.client import Programs
+from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS, in_batches
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Unreachable
 from scheduler.model.records import Listing

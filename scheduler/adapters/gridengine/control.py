@@ -12,7 +12,7 @@ from itertools import chain
 from scheduler.adapters.gridengine import ids, qstat, replies, rerun
 from scheduler.adapters.gridengine.client import Client
 from scheduler.adapters.gridengine.ids import Target
-from scheduler.adapters.replies import did_not_finish, in_batches
+from scheduler.adapters.shared.replies import did_not_finish, in_batches
 from scheduler.model.controls import UNFINISHED_RERUN, Control, Refusal
 from scheduler.model.errors import Refused, Unreachable, Unsupported
 

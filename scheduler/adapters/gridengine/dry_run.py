@@ -7,7 +7,7 @@ from scheduler.adapters import dry_runs
 from scheduler.adapters.gridengine import replies, script, waiting
 from scheduler.adapters.gridengine import submission as qsub
 from scheduler.adapters.gridengine.client import Client
-from scheduler.adapters.replies import did_not_finish
+from scheduler.adapters.shared.replies import did_not_finish
 from scheduler.model.errors import Refused, Unreachable, Unsupported
 from scheduler.model.reports import Trial
 from scheduler.model.requests import Submission

@@ -4,7 +4,7 @@ import re
 
 from scheduler.adapters.gridengine import qstat, replies, values
 from scheduler.adapters.gridengine.client import Client
-from scheduler.adapters.names import sounds_like_maintenance
+from scheduler.adapters.shared.names import sounds_like_maintenance
 from scheduler.model.reports import Claim, Outlook, Reservation
 from scheduler.notation import hostlists
 

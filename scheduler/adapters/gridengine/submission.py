@@ -10,8 +10,8 @@ from urllib.parse import quote
 from scheduler.adapters.gridengine import ids, rerun, script, values
 from scheduler.adapters.gridengine.replies import NO_MASTER
 from scheduler.adapters.gridengine.script import Request, Switch
-from scheduler.adapters.names import plain_name
-from scheduler.adapters.replies import REQUEST_TIMEOUT_SECONDS, new_id
+from scheduler.adapters.shared.names import plain_name
+from scheduler.adapters.shared.replies import REQUEST_TIMEOUT_SECONDS, new_id
 from scheduler.model.arrays import array_to_submit
 from scheduler.model.commands import Command, Reply
 from scheduler.model.dependencies import After

@@ -14,26 +14,26 @@ from scheduler.adapters.htcondor import (
     dry_run,
     inside,
     jobs,
-    log_names,
+    logs,
     machines,
     origins,
-    reading,
-    reruns,
     resources,
+    script,
     share,
     waiting,
 )
 from scheduler.adapters.htcondor import ids as job_ids
+from scheduler.adapters.htcondor import rerun as htcondor_rerun
 from scheduler.adapters.htcondor import starter as first_job
 from scheduler.adapters.htcondor import submission as condor_submit
 from scheduler.adapters.htcondor.ads import Ad, complaint, read_ads
+from scheduler.adapters.htcondor.client import Pool, as_json
 from scheduler.adapters.htcondor.commands import DURATION_CATEGORIES
 from scheduler.adapters.htcondor.control import ACTIONS, LOW_PRIORITY, carry_out
 from scheduler.adapters.htcondor.jobs import Status
-from scheduler.adapters.htcondor.pool import Pool, as_json
 from scheduler.adapters.past import MOST_PAST_JOBS
 from scheduler.adapters.readings import StepReading
-from scheduler.adapters.replies import (
+from scheduler.adapters.shared.replies import (
     REQUEST_TIMEOUT_SECONDS,
     SPOOL_BYTES,
     USAGE_TIMEOUT_SECONDS,
@@ -213,7 +213,7 @@ class HTCondorAdapter(Adapter):
 
     @classmethod
     def read_script(cls, text: str) -> ScriptReading:
-        return reading.read_script(text)
+        return script.read_script(text)
 
     @classmethod
     def starter(cls, body: str, options: JobOptions) -> Starter:
@@ -236,7 +236,7 @@ class HTCondorAdapter(Adapter):
     def log_patterns(
         self, submission: Submission, submission_id: str, user: str
     ) -> tuple[LogPattern, ...]:
-        return log_names.log_patterns(submission, submission_id)
+        return logs.log_patterns(submission, submission_id)
 
     def control(self, order: Order, ids: Sequence[str]) -> Refusals:
         if order.control not in ACTIONS:
@@ -283,7 +283,7 @@ class HTCondorAdapter(Adapter):
         rerun = None
         if submission.only_tasks:
             request = condor_submit.request_for(submission)
-            rerun = reruns.plan(
+            rerun = htcondor_rerun.plan(
                 self.run, submission, submission.only_tasks, request.written, request.count
             )
         argv = condor_submit.argv(command.argv[0], submission, rerun, is_dry)

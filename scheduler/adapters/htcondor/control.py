@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from scheduler.adapters.htcondor import batches, jobs
 from scheduler.adapters.htcondor import ids as job_ids
 from scheduler.adapters.htcondor.ads import Ad, complaint
+from scheduler.adapters.htcondor.client import Pool
 from scheduler.adapters.htcondor.jobs import Status
-from scheduler.adapters.htcondor.pool import Pool
-from scheduler.adapters.replies import REQUEST_TIMEOUT_SECONDS, in_batches
+from scheduler.adapters.shared.replies import REQUEST_TIMEOUT_SECONDS, in_batches
 from scheduler.model.commands import Command, Reply
 from scheduler.model.controls import Control, Refusal
 from scheduler.model.errors import Refused, Unreachable

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from scheduler.adapters import dry_runs
 from scheduler.adapters.htcondor.ads import complaint
-from scheduler.adapters.htcondor.reading import read_script
+from scheduler.adapters.htcondor.script import read_script
 from scheduler.adapters.htcondor.submit_file import is_submit_file, statements
-from scheduler.adapters.replies import did_not_finish
+from scheduler.adapters.shared.replies import did_not_finish
 from scheduler.model.commands import Command, Run
 from scheduler.model.errors import Refused, Unreachable, Unsupported
 from scheduler.model.reports import Trial

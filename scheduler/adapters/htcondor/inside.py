@@ -5,7 +5,7 @@ import shlex
 
 from scheduler.adapters import processes as on_node
 from scheduler.adapters.htcondor import ids as job_ids
-from scheduler.adapters.htcondor.pool import Pool
+from scheduler.adapters.htcondor.client import Pool
 from scheduler.model.errors import NotFound, Unreachable
 from scheduler.model.reports import Process
 

@@ -9,8 +9,8 @@ from itertools import pairwise
 
 from scheduler.adapters.htcondor import arrays, gathering, starter
 from scheduler.adapters.htcondor.commands import commands_for
-from scheduler.adapters.htcondor.reading import program_of
-from scheduler.adapters.htcondor.reruns import Rerun
+from scheduler.adapters.htcondor.rerun import Rerun
+from scheduler.adapters.htcondor.script import program_of
 from scheduler.adapters.htcondor.submit_file import (
     Statement,
     at_each_queue,
@@ -18,7 +18,7 @@ from scheduler.adapters.htcondor.submit_file import (
     queue_variables,
     statements,
 )
-from scheduler.adapters.replies import new_id
+from scheduler.adapters.shared.replies import new_id
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Refused
 from scheduler.model.requests import JobOptions, Submission

@@ -11,7 +11,6 @@ from scheduler.adapters import processes
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.declarations import Ability, Dialect, Evidence, Feature
 from scheduler.adapters.loadleveler import (
-    command_file,
     control,
     exit_codes,
     inventory,
@@ -24,13 +23,14 @@ from scheduler.adapters.loadleveler import (
     script,
     waiting,
 )
+from scheduler.adapters.loadleveler import submission as loadleveler_submission
 from scheduler.adapters.loadleveler.client import Client
-from scheduler.adapters.loadleveler.command_file import CommandFile
 from scheduler.adapters.loadleveler.ids import read_id
 from scheduler.adapters.loadleveler.keywords import PREFIX, QUEUE
+from scheduler.adapters.loadleveler.submission import CommandFile
 from scheduler.adapters.past import PAST_JOBS_TIMEOUT_SECONDS, ended_since
 from scheduler.adapters.readings import StepReading
-from scheduler.adapters.replies import (
+from scheduler.adapters.shared.replies import (
     LISTING_TIMEOUT_SECONDS,
     REQUEST_TIMEOUT_SECONDS,
     USAGE_TIMEOUT_SECONDS,
@@ -38,7 +38,7 @@ from scheduler.adapters.replies import (
     joined,
     new_id,
 )
-from scheduler.adapters.standing import WAITING
+from scheduler.adapters.shared.states import WAITING
 from scheduler.model.commands import Command, Reply
 from scheduler.model.controls import Order, Refusals
 from scheduler.model.errors import NotFound, Refused, Unreachable
@@ -191,11 +191,11 @@ poe bash -c 'echo "Task $MP_CHILD runs on $(hostname)"'""",
         return Starter({"job.sh": text}, "job.sh")
 
     def job_name(self, name: str) -> str:
-        return command_file.job_name(name)
+        return loadleveler_submission.job_name(name)
 
     @classmethod
     def own_name(cls, submission: Submission) -> str:
-        return command_file.own_name(submission.script_text)
+        return loadleveler_submission.own_name(submission.script_text)
 
     def submit_command(self, submission: Submission) -> Command:
         if submission.dependencies:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from scheduler.adapters.loadleveler import llq
 from scheduler.adapters.loadleveler.ids import read_id
-from scheduler.adapters.programs import Programs
-from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS
+from scheduler.adapters.shared.client import Programs
+from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS
 
 
 class Client(Programs):

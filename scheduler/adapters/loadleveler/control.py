@@ -9,7 +9,7 @@ from scheduler.adapters.loadleveler import replies, states
 from scheduler.adapters.loadleveler.client import Client
 from scheduler.adapters.loadleveler.ids import read_id
 from scheduler.adapters.loadleveler.llq import RosterEntry
-from scheduler.adapters.replies import did_not_finish, in_batches
+from scheduler.adapters.shared.replies import did_not_finish, in_batches
 from scheduler.model.commands import Command
 from scheduler.model.controls import APPLIES_TO, Control, Order, Refusal, Refusals
 from scheduler.model.errors import Unreachable, Unsupported

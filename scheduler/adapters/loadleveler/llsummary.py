@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from scheduler.adapters.loadleveler import llq, replies, values
 from scheduler.adapters.loadleveler.replies import field
-from scheduler.adapters.replies import listing_of, was_killed
+from scheduler.adapters.shared.replies import listing_of, was_killed
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Unreachable
 from scheduler.model.records import Facts, JobRecord, Listing

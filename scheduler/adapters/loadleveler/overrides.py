@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from scheduler.adapters.loadleveler import values
 from scheduler.adapters.loadleveler.script import NORMAL_PRIORITY, RESOURCE_LISTS, features_in
-from scheduler.adapters.times import write_duration
+from scheduler.adapters.shared.times import write_duration
 from scheduler.model.errors import Refused
 from scheduler.model.requests import JobOptions
 

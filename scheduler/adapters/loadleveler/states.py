@@ -1,6 +1,6 @@
 """A step's status. Short listings give its letters, and long ones its words."""
 
-from scheduler.adapters.standing import Standing
+from scheduler.adapters.shared.states import Standing
 from scheduler.model.states import Cause, State
 
 USER_HOLD = "User hold"

@@ -8,7 +8,7 @@ from datetime import datetime
 from decimal import Decimal
 from functools import lru_cache
 
-from scheduler.adapters.times import utc_time
+from scheduler.adapters.shared.times import utc_time
 
 CPUS = "ConsumableCpus"
 MEMORY = "ConsumableMemory"

@@ -12,7 +12,7 @@ from scheduler.adapters.declarations import Ability, Evidence, Feature
 from scheduler.adapters.local import dry_run, replies
 from scheduler.adapters.local.origin import read_origin
 from scheduler.adapters.readings import NodeReading, Recording
-from scheduler.adapters.replies import in_batches
+from scheduler.adapters.shared.replies import in_batches
 from scheduler.model.commands import NOT_STARTED, Command, Reply
 from scheduler.model.controls import Control, Order, Refusal, Refusals
 from scheduler.model.dependencies import After, Dependency

@@ -15,16 +15,16 @@ from scheduler.adapters.lsf import (
     bjobs,
     control,
     dependencies,
-    directives,
-    fields,
     hosts,
     obstacles,
     origin,
     queues,
     replies,
     reservations,
+    script,
     shares,
     units,
+    values,
 )
 from scheduler.adapters.lsf import details as job_details
 from scheduler.adapters.lsf import ids as job_ids
@@ -33,7 +33,7 @@ from scheduler.adapters.lsf.client import Client
 from scheduler.adapters.lsf.replies import Entry
 from scheduler.adapters.past import PAST_JOBS_TIMEOUT_SECONDS, ended_since
 from scheduler.adapters.readings import StepReading
-from scheduler.adapters.replies import (
+from scheduler.adapters.shared.replies import (
     REQUEST_TIMEOUT_SECONDS,
     SPOOL_BYTES,
     USAGE_TIMEOUT_SECONDS,
@@ -174,7 +174,7 @@ class LsfAdapter(Adapter):
 
     def processes(self, job: JobRecord) -> tuple[Process, ...]:
         entries = replies.entries(self._lsf.bjobs(bjobs.USAGE_FIELDS, [job_ids.first_task(job.id)]))
-        nodes = fields.slots_by_host(entries[0].get("EXEC_HOST", "")) if entries else ()
+        nodes = values.slots_by_host(entries[0].get("EXEC_HOST", "")) if entries else ()
         if not nodes:
             raise NotFound(f"Job {job.id} is not running.")
         marks = {"LSB_JOBID": job.submission_id}
@@ -216,7 +216,7 @@ class LsfAdapter(Adapter):
     def private_data(self) -> PrivateData:
         """Even level 1 hides details that a job's page shows, such as what it asks for."""
         parameters, private = self._parameters(), {}
-        if level := fields.count(parameters.get("SECURE_JOB_INFO_LEVEL", "")):
+        if level := values.count(parameters.get("SECURE_JOB_INFO_LEVEL", "")):
             private[Private.JOBS] = f"lsb.params has SECURE_JOB_INFO_LEVEL={level}"
         # With G instead, bhist and bacct follow the level.
         if parameters.get("SECURE_INFODIR_USER_ACCESS", "").upper() == "Y":
@@ -231,7 +231,7 @@ class LsfAdapter(Adapter):
 
     @classmethod
     def read_script(cls, text: str) -> ScriptReading:
-        return directives.read_script(text)
+        return script.read_script(text)
 
     @classmethod
     def starter(cls, body: str, options: JobOptions) -> Starter:
@@ -274,7 +274,7 @@ class LsfAdapter(Adapter):
         return control.carry_out(self._lsf, order, ids)
 
     def step_usage_seconds(self) -> float | None:
-        return fields.count(self._parameters().get("SBD_SLEEP_TIME", "")) or DEFAULT_USAGE_SECONDS
+        return values.count(self._parameters().get("SBD_SLEEP_TIME", "")) or DEFAULT_USAGE_SECONDS
 
     def step_usage(self, ids_on_nodes: Sequence[str]) -> Sequence[StepReading]:
         wanted = list(filter(job_ids.is_valid, ids_on_nodes))

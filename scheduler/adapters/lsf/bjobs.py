@@ -7,12 +7,12 @@ from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
 
-from scheduler.adapters.lsf import dates, dependencies, fields, ids, resources, states
+from scheduler.adapters.lsf import dates, dependencies, ids, resources, states, values
 from scheduler.adapters.lsf.replies import Entry
 from scheduler.adapters.lsf.units import Units
 from scheduler.adapters.readings import StepReading
-from scheduler.adapters.replies import listing_of
-from scheduler.adapters.standing import WAITING, Standing
+from scheduler.adapters.shared.replies import listing_of
+from scheduler.adapters.shared.states import WAITING, Standing
 from scheduler.model.indices import Indices
 from scheduler.model.records import JobRecord, Listing
 from scheduler.model.states import State
@@ -60,13 +60,13 @@ def read_job(entry: Entry, now: datetime, units: Units) -> JobRecord:
     submitted_at = dates.past(entry.get("SUBMIT_TIME", ""), started_at or ended_at or now)
 
     nodes, node_count, slots = _placement(entry.get("EXEC_HOST", "") if has_begun else "")
-    cpus = slots or fields.count(entry.get("MIN_REQ_PROC", ""))
+    cpus = slots or values.count(entry.get("MIN_REQ_PROC", ""))
     requirement = entry.get("COMBINED_RESREQ", "")
     hosts = node_count or (resources.host_count(requirement, cpus) if cpus else None)
     memory = resources.reserved_bytes(requirement, cpus or 1, hosts or 1, units.amount)
     directories = (entry.get("EXEC_CWD", ""), entry.get("SUB_CWD", ""))
     used = entry if standing.state.is_final else {}
-    cpu_seconds = fields.seconds(used.get("CPU_USED", ""))
+    cpu_seconds = values.seconds(used.get("CPU_USED", ""))
     return JobRecord(
         id=job_id,
         submission_id=ids.submission_of(job_id),
@@ -80,14 +80,14 @@ def read_job(entry: Entry, now: datetime, units: Units) -> JobRecord:
         reason=standing.reason,
         cause=standing.cause,
         exit_code=standing.exit_code,
-        signal=fields.count(entry.get("SIGNAL", "")),
+        signal=values.count(entry.get("SIGNAL", "")),
         nodes=nodes,
         node_count=hosts,
         cpus=cpus,
         # The limit comes first because it is printed with its unit.
-        memory_bytes=fields.size(entry.get("MEMLIMIT", ""), units.limit) or memory,
-        gpus=fields.count(entry.get("GPU_NUM", "")),
-        time_limit_seconds=fields.limit_seconds(entry.get("RUNTIMELIMIT", "")),
+        memory_bytes=values.size(entry.get("MEMLIMIT", ""), units.limit) or memory,
+        gpus=values.count(entry.get("GPU_NUM", "")),
+        time_limit_seconds=values.limit_seconds(entry.get("RUNTIMELIMIT", "")),
         # It tells a job from another with its id, and bhist has seconds where bjobs may not.
         submitted_at=submitted_at and submitted_at.replace(second=0),
         started_at=started_at,
@@ -97,7 +97,7 @@ def read_job(entry: Entry, now: datetime, units: Units) -> JobRecord:
         facts=tuple((label, entry[key]) for key, label in FACTS.items() if key in entry),
         dependencies=dependencies.read(entry.get("DEPENDENCY", "")),
         cpu_seconds=None if cpu_seconds is None else round(cpu_seconds),
-        peak_memory_bytes=fields.size(used.get("MAX_MEM", ""), units.amount),
+        peak_memory_bytes=values.size(used.get("MAX_MEM", ""), units.amount),
     )
 
 
@@ -106,9 +106,9 @@ def read_usage(entries: Iterable[Entry], units: Units) -> list[StepReading]:
         StepReading(
             job=id_of(entry),
             name="job",
-            nodes=tuple(fields.slots_by_host(entry.get("EXEC_HOST", ""))),
-            cpu_seconds=fields.seconds(entry.get("CPU_USED", "")),
-            memory_bytes=fields.size(entry.get("MEM", ""), units.amount),
+            nodes=tuple(values.slots_by_host(entry.get("EXEC_HOST", ""))),
+            cpu_seconds=values.seconds(entry.get("CPU_USED", "")),
+            memory_bytes=values.size(entry.get("MEM", ""), units.amount),
         )
         for entry in entries
         if entry.get("STAT") == "RUN" and ids.is_valid(id_text(entry))
@@ -118,7 +118,7 @@ def read_usage(entries: Iterable[Entry], units: Units) -> list[StepReading]:
 def has_bare_size(entry: Entry) -> bool:
     """Tell whether the entry has a size that cannot be read without the cluster's units."""
     sizes = (entry.get(name, "").strip() for name in ("MEMLIMIT", "MAX_MEM", "MEM"))
-    return any(map(fields.number, sizes)) or resources.reserves_bare_size(
+    return any(map(values.number, sizes)) or resources.reserves_bare_size(
         entry.get("COMBINED_RESREQ", "")
     )
 
@@ -147,7 +147,7 @@ def _standing(entry: Entry) -> Standing:
     if native == "EXIT":
         return states.exited(
             entry.get("EXIT_REASON", ""),
-            fields.count(entry.get("EXIT_CODE", "")),
+            values.count(entry.get("EXIT_CODE", "")),
             has_started=has_hosts or "START_TIME" in entry,
         )
     if native in states.BEGUN or (has_hosts and native not in states.NOT_BEGUN):
@@ -157,7 +157,7 @@ def _standing(entry: Entry) -> Standing:
 
 @lru_cache(maxsize=4096)
 def _placement(exec_host: str) -> tuple[str, int, int]:
-    slots = fields.slots_by_host(exec_host)
+    slots = values.slots_by_host(exec_host)
     return hostlists.fold(list(slots)), len(slots), slots.total()
 
 

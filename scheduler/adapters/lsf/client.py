@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from scheduler.adapters.lsf import bjobs
-from scheduler.adapters.programs import Programs
-from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS
+from scheduler.adapters.shared.client import Programs
+from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS
 from scheduler.model.commands import Reply
 
 

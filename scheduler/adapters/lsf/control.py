@@ -13,7 +13,7 @@ from scheduler.adapters.lsf import bjobs, ids, replies
 from scheduler.adapters.lsf.client import Client
 from scheduler.adapters.lsf.replies import NO_ANSWER
 from scheduler.adapters.lsf.states import BEGUN, NOT_BEGUN
-from scheduler.adapters.replies import in_batches
+from scheduler.adapters.shared.replies import in_batches
 from scheduler.model.commands import Reply
 from scheduler.model.controls import SIGNALS, Control, Order, Refusal, Refusals
 from scheduler.model.errors import Unreachable, Unsupported

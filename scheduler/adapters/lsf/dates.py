@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from functools import lru_cache
 
-from scheduler.adapters.times import MONTHS, utc_time
+from scheduler.adapters.shared.times import MONTHS, utc_time
 
 CLOCK_SKEW = timedelta(days=1)
 YEARS_TRIED = 9  # there can be eight between two 29ths of February

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from scheduler.adapters.lsf import fields, resources
+from scheduler.adapters.lsf import resources, values
 from scheduler.adapters.lsf.replies import table
 from scheduler.model.errors import Unreachable
 from scheduler.model.records import NodeRecord, NodeState
@@ -31,14 +31,14 @@ def read_nodes(bhosts: str, lshosts: str, lsload: str, gpus: str) -> list[NodeRe
 
 
 def _node(slots: Row, equipment: Row, load: Row, gpus: int, gpus_allocated: int) -> NodeRecord:
-    cpus = fields.count(slots.get("MAX", ""))
+    cpus = values.count(slots.get("MAX", ""))
     if cpus is None:  # the slots are not limited
-        cpus = fields.count(equipment.get("ncpus", "")) or 0
-    allocated = fields.count(slots.get("NJOBS", "")) or 0  # slots, in spite of the name
+        cpus = values.count(equipment.get("ncpus", "")) or 0
+    allocated = values.count(slots.get("NJOBS", "")) or 0  # slots, in spite of the name
     status = slots.get("STATUS", "")
-    memory = fields.size(equipment.get("maxmem", ""))
+    memory = values.size(equipment.get("maxmem", ""))
     # A star marks a figure that is past its threshold.
-    free = fields.size(load.get("mem", "").partition(" ")[0].strip("*"))
+    free = values.size(load.get("mem", "").partition(" ")[0].strip("*"))
     return NodeRecord(
         name=slots["HOST_NAME"],
         state=_state(status.lower(), cpus, allocated),
@@ -49,7 +49,7 @@ def _node(slots: Row, equipment: Row, load: Row, gpus: int, gpus_allocated: int)
         memory_bytes=memory,
         gpus=gpus,
         gpus_allocated=gpus_allocated,
-        load=fields.number(load.get("r1m", "").strip("*")),
+        load=values.number(load.get("r1m", "").strip("*")),
         memory_used_bytes=None if memory is None or free is None else max(memory - free, 0),
     )
 
@@ -77,5 +77,5 @@ def _gpus(text: str) -> tuple[Counter[str], Counter[str]]:
         elif "NJOBS" in headings and len(words) >= len(headings) - 1:
             host = host if line[0].isspace() else words[0]
             present[host] += 1
-            busy[host] += bool(fields.count(words[headings.index("NJOBS") - len(headings)]))
+            busy[host] += bool(values.count(words[headings.index("NJOBS") - len(headings)]))
     return present, busy

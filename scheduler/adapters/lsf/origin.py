@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 from dataclasses import fields, replace
 
-from scheduler.adapters.lsf import bhist, bjobs, directives, ids, logs, replies
+from scheduler.adapters.lsf import bhist, bjobs, ids, logs, replies, script
 from scheduler.adapters.lsf.client import Client
 from scheduler.adapters.lsf.replies import Entry
 from scheduler.adapters.lsf.units import Units
@@ -39,7 +39,7 @@ def find(client: Client, job: JobRecord, units: Units) -> Origin:
     if not text and command and ";" not in command:
         text = f"#!/bin/sh\n{command}\n"
 
-    cwd = directives.last(directives.script_flags(text), "-cwd")
+    cwd = script.last(script.script_flags(text), "-cwd")
     index = logs.ANY_INDEX if job.is_range else str(ids.first_index(job.id))
     names = logs.Names(job.submission_id, index, job.user)
     runs_in = entry.get("EXEC_CWD", "")
@@ -52,7 +52,7 @@ def find(client: Client, job: JobRecord, units: Units) -> Origin:
         script=posixpath.normpath(program) if program.startswith("/") else "",
         script_text=text,
         logs=tuple(each for each in patterns if each.pattern.startswith("/")),
-        options=_options(job, directives.asked(directives.script_flags(text), units)),
+        options=_options(job, script.asked(script.script_flags(text), units)),
     )
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from scheduler.adapters.lsf import fields
+from scheduler.adapters.lsf import values
 from scheduler.adapters.lsf.replies import table
 from scheduler.model.errors import Unreachable
 from scheduler.model.records import QueueRecord
@@ -72,9 +72,9 @@ def _queue(name: str, status: str, description: str, is_default: bool) -> QueueR
         name=name,
         is_default=is_default,
         is_open=not status.startswith("Closed"),  # an inactive queue still takes jobs
-        time_limit_seconds=fields.limit_seconds(limits.get("RUNLIMIT", "")),
-        most_nodes=fields.count(limits.get("HOSTLIMIT_PER_JOB", "")),
-        least_cpus=fields.count(least[1]) if least else None,
-        most_cpus=fields.count(limits.get("TASKLIMIT") or limits.get("PROCLIMIT", "")),
-        most_memory_bytes=fields.size(limits.get("MEMLIMIT", "")),
+        time_limit_seconds=values.limit_seconds(limits.get("RUNLIMIT", "")),
+        most_nodes=values.count(limits.get("HOSTLIMIT_PER_JOB", "")),
+        least_cpus=values.count(least[1]) if least else None,
+        most_cpus=values.count(limits.get("TASKLIMIT") or limits.get("PROCLIMIT", "")),
+        most_memory_bytes=values.size(limits.get("MEMLIMIT", "")),
     )

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from scheduler.adapters.lsf import fields
+from scheduler.adapters.lsf import values
 
 NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
@@ -70,7 +70,7 @@ def host_count(requirement: str, slots: int) -> int | None:
 
 def reserves_bare_size(requirement: str) -> bool:
     """Tell whether the requirement gives an amount of memory without a unit."""
-    return any(fields.number(match[1]) for match in _MEMORY.finditer(requirement))
+    return any(values.number(match[1]) for match in _MEMORY.finditer(requirement))
 
 
 def reserved_bytes(requirement: str, slots: int, hosts: int, unit: str) -> int | None:
@@ -78,5 +78,5 @@ def reserved_bytes(requirement: str, slots: int, hosts: int, unit: str) -> int |
     for name, text in _SECTION.findall(requirement):
         if name == "rusage" and (match := _MEMORY.search(text)):
             times = {"job": 1, "task": slots}.get(match[2], hosts)
-            return (fields.size(match[1], unit) or 0) * times or None
+            return (values.size(match[1], unit) or 0) * times or None
     return None

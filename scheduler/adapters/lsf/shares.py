@@ -2,7 +2,7 @@
 
 import re
 
-from scheduler.adapters.lsf import fields
+from scheduler.adapters.lsf import values
 from scheduler.adapters.lsf.replies import table
 from scheduler.model.records import Facts
 
@@ -19,20 +19,20 @@ def read(user: str, busers: str, trees: str) -> Facts:
         (label, row[column])
         for row in table(busers, HEADING)[:1]
         for column, label in SLOTS.items()
-        if fields.count(row.get(column, "")) is not None
+        if values.count(row.get(column, "")) is not None
     ]
     for place, text in _TREE.findall(trees):
         rows = table(text, HEADING)
         for row in rows:
             if (
                 row[HEADING] == user
-                and (priority := fields.number(row.get("PRIORITY", ""))) is not None
+                and (priority := values.number(row.get("PRIORITY", ""))) is not None
             ):
                 ahead = sum(
-                    (fields.number(each.get("PRIORITY", "")) or 0) > priority for each in rows
+                    (values.number(each.get("PRIORITY", "")) or 0) > priority for each in rows
                 )
                 words = f"priority {row['PRIORITY']}, which is number {ahead + 1} of {len(rows)}"
-                if (used := fields.number(row.get("CPU_TIME", ""))) is not None:
+                if (used := values.number(row.get("CPU_TIME", ""))) is not None:
                     words += f", after {used / 3600:,.1f} recent CPU hours"
                 facts.append((f"Fair share in {place.rstrip('/')}", words))
     return tuple(facts)

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from scheduler.adapters.standing import Standing
+from scheduler.adapters.shared.states import Standing
 from scheduler.model.states import Cause, State
 
 NOT_BEGUN = {

@@ -7,13 +7,15 @@ import shlex
 from collections.abc import Sequence
 
 from scheduler.adapters.declarations import Dialect
-from scheduler.adapters.lsf import dependencies, directives, fields, logs, resources
+from scheduler.adapters.lsf import dependencies, logs, resources
+from scheduler.adapters.lsf import script as lsf_script
+from scheduler.adapters.lsf import values as lsf_values
 from scheduler.adapters.lsf.bjobs import LONGEST_NAME
-from scheduler.adapters.lsf.directives import Flag, last
 from scheduler.adapters.lsf.replies import NO_ANSWER
 from scheduler.adapters.lsf.resources import Section
-from scheduler.adapters.names import plain_name
-from scheduler.adapters.replies import new_id
+from scheduler.adapters.lsf.script import Flag, last
+from scheduler.adapters.shared.names import plain_name
+from scheduler.adapters.shared.replies import new_id
 from scheduler.model.arrays import parse_array
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Refused
@@ -22,7 +24,7 @@ from scheduler.model.requests import JobOptions, LogPattern, Starter, Submission
 from scheduler.notation.scripts import bash_script
 
 DIALECT = Dialect(
-    name=directives.PREFIX,
+    name=lsf_script.PREFIX,
     variable_prefixes=("LSB_", "LSF_"),
     job_id="$LSB_JOBID",
     task_id="${LSB_JOBINDEX}",
@@ -49,8 +51,8 @@ def job_name(name: str) -> str:
 
 def own_flags(submission: Submission) -> list[Flag]:
     """What the script and the further arguments ask for."""
-    further = directives.flags_in(submission.options.arguments)
-    return [*directives.script_flags(submission.script_text), *further]
+    further = lsf_script.flags_in(submission.options.arguments)
+    return [*lsf_script.script_flags(submission.script_text), *further]
 
 
 def own_name(submission: Submission) -> str:
@@ -63,14 +65,14 @@ def starter(body: str, options: JobOptions) -> Starter:
         flags += [Flag("-J", _with_array("job", options.array)), Flag("-o", "output-%J_%I.log")]
     elif options != JobOptions():
         flags += [Flag("-o", "output-%J.log"), Flag("-e", "errors-%J.log")]
-    lines = [f"{directives.PREFIX} {flag}" for flag in flags]
+    lines = [f"{lsf_script.PREFIX} {flag}" for flag in flags]
     return Starter({"job.sh": bash_script(lines, body)}, "job.sh")
 
 
 def argv(bsub: str, submission: Submission) -> tuple[str, ...]:
     flags = _command_line(submission)
-    for flag in (*directives.script_flags(submission.script_text), *flags):
-        if flag.name in directives.BLOCKING:
+    for flag in (*lsf_script.script_flags(submission.script_text), *flags):
+        if flag.name in lsf_script.BLOCKING:
             raise Refused(f"With {flag.name}, bsub waits until the job has ended. Remove it.")
     if stray := [flag.value for flag in flags if not flag.name]:
         raise Refused(
@@ -95,8 +97,8 @@ def read_reply(reply: Reply) -> str:
 
 
 def log_patterns(submission: Submission, submission_id: str, user: str) -> tuple[LogPattern, ...]:
-    flags = [*directives.script_flags(submission.script_text), *_command_line(submission)]
-    is_array = bool(directives.array_in(last(flags, "-J")))
+    flags = [*lsf_script.script_flags(submission.script_text), *_command_line(submission)]
+    is_array = bool(lsf_script.array_in(last(flags, "-J")))
     index = logs.ANY_INDEX if is_array else "0"
     names = logs.Names(submission_id, index, user)
     directory = posixpath.join(glob.escape(submission.directory), names.fill(last(flags, "-cwd")))
@@ -106,10 +108,10 @@ def log_patterns(submission: Submission, submission_id: str, user: str) -> tuple
 def _command_line(submission: Submission) -> list[Flag]:
     """Each option is given once, since the command line overrides the script."""
     options = submission.options
-    further = directives.flags_in(options.arguments)
+    further = lsf_script.flags_in(options.arguments)
     earlier = own_flags(submission)
     # The name and the array are one option, so the script's array has to be repeated.
-    array = options.array or directives.array_in(last(earlier, "-J"))
+    array = options.array or lsf_script.array_in(last(earlier, "-J"))
     name = job_name(submission.name)
     if submission.only_tasks:
         flags = [Flag("-J", _with_tasks(name, array, submission.only_tasks.numbers))]
@@ -128,7 +130,7 @@ def _command_line(submission: Submission) -> list[Flag]:
 def _with_array(name: str, array: str) -> str:
     if not array:
         return name
-    if mistake := directives.array_mistake(array):
+    if mistake := lsf_script.array_mistake(array):
         raise Refused(mistake)
     spec = parse_array(array)
     limit = f"%{spec.limit}" if spec.limit else ""
@@ -142,7 +144,7 @@ def _with_tasks(name: str, array: str, chosen: Indices) -> str:
 
 
 def _flags_for(options: JobOptions, earlier: Sequence[Flag]) -> list[Flag]:
-    asked = directives.asked(earlier)
+    asked = lsf_script.asked(earlier)
     nodes = options.nodes or asked.nodes or 1
     cores = options.cores or asked.cores or 1
     time_limit, memory = options.time_limit_seconds, options.memory_bytes
@@ -154,12 +156,12 @@ def _flags_for(options: JobOptions, earlier: Sequence[Flag]) -> list[Flag]:
         "-P": options.account,
         "-q": options.queue,
         "-sla": options.qos,
-        "-W": fields.format_limit(time_limit) if time_limit else "",
+        "-W": lsf_values.format_limit(time_limit) if time_limit else "",
         "-sp": _priority(options.priority, last(earlier, "-sp")),
         "-nnodes": str(nodes) if options.nodes and is_by_nodes else "",
         "-n": str(nodes * cores) if sets_slots else "",
         # Where LSF enforces the limit, it adds up the job's processes on all hosts.
-        "-M": fields.format_size(memory * nodes) if memory else "",
+        "-M": lsf_values.format_size(memory * nodes) if memory else "",
         "-gpu": _gpu_request(options.gpus, last(earlier, "-gpu")),
         "-R": _requirement(options, earlier, span if sets_slots else ""),
     }
@@ -170,7 +172,7 @@ def _priority(priority: int | None, earlier: str) -> str:
     """A site without MAX_USER_PRIORITY refuses any -sp, so none is sent that changes nothing."""
     if priority is None or not (priority or earlier):
         return ""
-    return str(max(directives.NORMAL_PRIORITY + priority, 1))
+    return str(max(lsf_script.NORMAL_PRIORITY + priority, 1))
 
 
 def _gpu_request(gpus: int | None, earlier: str) -> str:
@@ -193,7 +195,7 @@ def _requirement(options: JobOptions, earlier: Sequence[Flag], span: str) -> str
     if options.memory_bytes:
         sections = [section.without_memory() for section in sections]
         # Without /host, some sites reserve this much for each slot.
-        added.append(Section("rusage", f"mem={fields.format_size(options.memory_bytes)}/host"))
+        added.append(Section("rusage", f"mem={lsf_values.format_size(options.memory_bytes)}/host"))
     if span:
         sections = [section for section in sections if section.name != "span"]
         added.append(Section("span", span))

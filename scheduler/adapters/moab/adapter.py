@@ -9,10 +9,10 @@ from datetime import UTC, datetime
 from scheduler.adapters.declarations import Ability, Evidence
 from scheduler.adapters.moab import (
     checkjob,
-    job_expressions,
+    control,
+    ids,
     jobs,
     obstacles,
-    orders,
     outlook,
     replies,
     share,
@@ -20,14 +20,14 @@ from scheduler.adapters.moab import (
 )
 from scheduler.adapters.moab.showq import Entry, number_of
 from scheduler.adapters.past import MOST_PAST_JOBS, ended_since
+from scheduler.adapters.pbs.control import Queue, Target, calls_of, grouped
 from scheduler.adapters.pbs.ids import is_id, read_id, read_target, short_id
 from scheduler.adapters.pbs.jobs import with_waiting_tasks_folded
 from scheduler.adapters.pbs.obstacles import look_up
-from scheduler.adapters.pbs.orders import Queue, Target, calls_of, grouped
-from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS, REQUEST_TIMEOUT_SECONDS
-from scheduler.adapters.standing import WAITING
+from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS, REQUEST_TIMEOUT_SECONDS
+from scheduler.adapters.shared.states import WAITING
 from scheduler.adapters.torque import TorqueAdapter
-from scheduler.adapters.torque.language import TorqueLanguage
+from scheduler.adapters.torque.script import TorqueLanguage
 from scheduler.model.controls import Control, Order, Refusal
 from scheduler.model.errors import NotFound, TimedOut, Unreachable
 from scheduler.model.obstacles import Obstacle
@@ -162,7 +162,7 @@ class MoabAdapter(TorqueAdapter):
         # qdel calls a job that waits in Moab alone unknown, and leaves it there.
         left = grouped(
             (entry.id, given)
-            for given, key, entry in orders.entries_meant(rest, self._showq())
+            for given, key, entry in control.entries_meant(rest, self._showq())
             if not entry.get("DRMJID") and number_of(key) in unknown
         )
         return refusals | self._send_to_moab(["canceljob"], left)
@@ -175,7 +175,7 @@ class MoabAdapter(TorqueAdapter):
         else:
             refusals = super()._steer(order, targets, queue)
         is_all_torques = all(target.job.number in queue for target in targets.values())
-        if not targets or (is_all_torques and order.control not in orders.ALWAYS_ASKED):
+        if not targets or (is_all_torques and order.control not in control.ALWAYS_ASKED):
             return refusals
         letters = {
             short_id(job.record.id): job.record.native_state
@@ -183,11 +183,11 @@ class MoabAdapter(TorqueAdapter):
             for job in listed
         }
         chosen = defaultdict(list)
-        for given, key, entry in orders.entries_meant(targets, self._showq()):
+        for given, key, entry in control.entries_meant(targets, self._showq()):
             is_in_torque = number_of(key) in queue
             if is_in_torque and key not in letters:  # an array's own row
                 continue
-            options = orders.options_for(order.control, entry, letters.get(key))
+            options = control.options_for(order.control, entry, letters.get(key))
             if options:
                 chosen[options].append((entry.get("JobID") or key, given))
             is_free = order.control is Control.RELEASE and not is_in_torque
@@ -203,16 +203,16 @@ class MoabAdapter(TorqueAdapter):
         """Run mjobctl or canceljob on these jobs, except those whose ids may reach others too."""
         if not operands:
             return {}
-        uses_regex = job_expressions.uses_regex(self._if_allowed("showconfig", "-v"))
+        uses_regex = ids.uses_regex(self._if_allowed("showconfig", "-v"))
         doubtful = [] if uses_regex else [it for it in operands if uses_regex is None or "[" in it]
         ambiguous = self._matching_others(doubtful)
         refusals = {given: AMBIGUOUS_ID for each in ambiguous for given in operands[each]}
         safe = {each: given for each, given in operands.items() if each not in ambiguous}
         for call in calls_of(command, safe):
-            names = [job_expressions.anchored(it) if uses_regex else it for it in call.operands]
+            names = [ids.anchored(it) if uses_regex else it for it in call.operands]
             arguments = [",".join(names)] if call.program == "mjobctl" else names
             reply = self._ask(call.program, *call.options, *arguments)
-            refusals |= orders.read_refusals(call, reply)
+            refusals |= control.read_refusals(call, reply)
         return refusals
 
     def _matching_others(self, job_ids: Sequence[str]) -> set[str]:
@@ -220,7 +220,7 @@ class MoabAdapter(TorqueAdapter):
             return set()
         reply = self._ask("showq", "--xml", timeout=LISTING_TIMEOUT_SECONDS)
         listed = [entry.get("JobID") for entry in showq.read_all(reply)]
-        return {each for each in job_ids if job_expressions.matches_another(each, listed)}
+        return {each for each in job_ids if ids.matches_another(each, listed)}
 
     def _showq(self) -> dict[str, Entry]:
         """Without Moab, blocked jobs would pass for eligible ones, so its failure is the poll's."""

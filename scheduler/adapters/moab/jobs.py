@@ -10,7 +10,7 @@ from scheduler.adapters.moab.showq import ACTIVE, BLOCKED, COMPLETED, ELIGIBLE, 
 from scheduler.adapters.pbs.ids import read_target, short_id
 from scheduler.adapters.pbs.jobs import FIRST_NODE, ID
 from scheduler.adapters.pbs.values import read_count
-from scheduler.adapters.standing import WAITING
+from scheduler.adapters.shared.states import WAITING
 from scheduler.adapters.torque import qstat
 from scheduler.model.records import JobRecord
 from scheduler.model.states import Cause, State

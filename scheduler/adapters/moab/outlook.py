@@ -4,8 +4,8 @@ import re
 from datetime import datetime
 
 from scheduler.adapters.moab.replies import read_seconds, time_at
-from scheduler.adapters.names import sounds_like_maintenance
 from scheduler.adapters.pbs.values import read_count
+from scheduler.adapters.shared.names import sounds_like_maintenance
 from scheduler.model.records import Facts
 from scheduler.model.reports import Opening, Reservation
 

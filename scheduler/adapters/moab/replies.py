@@ -4,7 +4,7 @@ import re
 from datetime import datetime, timedelta
 
 from scheduler.adapters.pbs.values import read_duration
-from scheduler.adapters.replies import was_killed
+from scheduler.adapters.shared.replies import was_killed
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Unreachable
 

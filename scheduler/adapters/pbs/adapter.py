@@ -11,26 +11,18 @@ from typing import ClassVar
 
 from scheduler.adapters import processes
 from scheduler.adapters.base import Adapter
-from scheduler.adapters.names import plain_name
-from scheduler.adapters.pbs import (
-    depend,
-    jobs,
-    logs,
-    obstacles,
-    orders,
-    origin,
-    qsub,
-    queues,
-    replies,
-)
+from scheduler.adapters.pbs import control as pbs_control
+from scheduler.adapters.pbs import depend, jobs, logs, obstacles, origin, queues, replies
+from scheduler.adapters.pbs import submission as pbs_submission
+from scheduler.adapters.pbs.control import Call, Listed, Target
 from scheduler.adapters.pbs.ids import JobId, is_id, read_id, read_target
 from scheduler.adapters.pbs.jobs import ID
-from scheduler.adapters.pbs.orders import Call, Listed, Target
 from scheduler.adapters.pbs.replies import Attributes
-from scheduler.adapters.pbs.scripts import Language, Values
+from scheduler.adapters.pbs.script import Language, Values
 from scheduler.adapters.pbs.settings import Setting
 from scheduler.adapters.readings import StepReading
-from scheduler.adapters.replies import (
+from scheduler.adapters.shared.names import plain_name
+from scheduler.adapters.shared.replies import (
     LISTING_TIMEOUT_SECONDS,
     REQUEST_TIMEOUT_SECONDS,
     USAGE_TIMEOUT_SECONDS,
@@ -126,7 +118,7 @@ class PbsAdapter(Adapter):
 
     @classmethod
     def interactive_command(cls, options: JobOptions) -> str:
-        return qsub.interactive(cls.language, options)
+        return pbs_submission.interactive(cls.language, options)
 
     def spooled_output(self, job: JobRecord, stream: Stream) -> bytes:
         try:
@@ -158,7 +150,7 @@ class PbsAdapter(Adapter):
 
     @classmethod
     def starter(cls, body: str, options: JobOptions) -> Starter:
-        values = qsub.settings_for(cls.language, options, {})
+        values = pbs_submission.settings_for(cls.language, options, {})
         return cls.language.starter(body, [Setting(k, v) for k, v in values.items() if v])
 
     def job_name(self, name: str) -> str:
@@ -166,7 +158,7 @@ class PbsAdapter(Adapter):
 
     @classmethod
     def own_name(cls, submission: Submission) -> str:
-        return qsub.own_name(cls.language, submission)
+        return pbs_submission.own_name(cls.language, submission)
 
     def submit_command(self, submission: Submission) -> Command:
         command = self.command(
@@ -196,7 +188,7 @@ class PbsAdapter(Adapter):
     def control(self, order: Order, ids: Sequence[str]) -> Refusals:
         if order.control not in self.controls:
             raise Unsupported(f"{self.title} cannot do that to a job.")
-        targets, refusals = orders.read_targets(ids)
+        targets, refusals = pbs_control.read_targets(ids)
         if order.control is Control.STOP:
             return refusals | self._stop(targets)
         queue, hidden = self._queue_of(targets)
@@ -226,7 +218,7 @@ class PbsAdapter(Adapter):
 
     @abstractmethod
     def _calls(
-        self, command: Sequence[str], chosen: orders.Chosen, queue: orders.Queue
+        self, command: Sequence[str], chosen: pbs_control.Chosen, queue: pbs_control.Queue
     ) -> tuple[list[Call], dict[str, Refusal]]:
         """To carry out a command on these jobs, and the ids for which it cannot be."""
 
@@ -237,10 +229,10 @@ class PbsAdapter(Adapter):
     def _stop(self, targets: Mapping[str, Target]) -> dict[str, Refusal]:
         whole = {given: [given] for given, target in targets.items() if not target.tasks}
         ranges = {given: target for given, target in targets.items() if target.tasks}
-        return self._carry_out([*orders.calls_of(["qdel"], whole), *self._deletions(ranges)])
+        return self._carry_out([*pbs_control.calls_of(["qdel"], whole), *self._deletions(ranges)])
 
     def _steer(
-        self, order: Order, targets: Mapping[str, Target], queue: orders.Queue
+        self, order: Order, targets: Mapping[str, Target], queue: pbs_control.Queue
     ) -> dict[str, Refusal]:
         """Names just the tasks to which the order applies.
 
@@ -249,11 +241,11 @@ class PbsAdapter(Adapter):
         """
         refusals = {}
         chosen: dict[tuple[str, ...], dict[str, list[Listed]]] = defaultdict(dict)
-        for given, listed in orders.meant(targets, queue).items():
-            if refusal := orders.why_pointless(order.control, listed):
+        for given, listed in pbs_control.meant(targets, queue).items():
+            if refusal := pbs_control.why_pointless(order.control, listed):
                 refusals[given] = refusal
             for job in listed:
-                for command in orders.commands_for(order, job):
+                for command in pbs_control.commands_for(order, job):
                     chosen[command].setdefault(given, []).append(job)
         for command, its_jobs in chosen.items():
             calls, impossible = self._calls(command, its_jobs, queue)
@@ -264,10 +256,12 @@ class PbsAdapter(Adapter):
         refusals: dict[str, Refusal] = {}
         for call in calls:
             reply = self._ask(call.program, *call.options, *call.operands)
-            refusals |= orders.read_refusals(call, reply)
+            refusals |= pbs_control.read_refusals(call, reply)
         return refusals
 
-    def _queue_of(self, targets: Mapping[str, Target]) -> tuple[orders.Queue, dict[str, Refusal]]:
+    def _queue_of(
+        self, targets: Mapping[str, Target]
+    ) -> tuple[pbs_control.Queue, dict[str, Refusal]]:
         """Their submissions, and by number those that this user may not even see."""
         ids = {job.number: job.submission_id for job, _ in targets.values()}
         hidden: dict[str, Refusal] = {}
@@ -276,12 +270,14 @@ class PbsAdapter(Adapter):
                 visible = [each for number, each in ids.items() if number not in hidden]
                 found, _ = self._jobs_by_id(visible, LISTING_TIMEOUT_SECONDS)
             except Unreachable as problem:
-                more = orders.forbidden(str(problem))
+                more = pbs_control.forbidden(str(problem))
                 if more.keys() <= hidden.keys():
                     raise
                 hidden |= more
             else:
-                return orders.by_submission((self._read_job(job), job) for job in found), hidden
+                return pbs_control.by_submission(
+                    (self._read_job(job), job) for job in found
+                ), hidden
 
     def _listing(self, found: Iterable[Attributes]) -> Listing:
         listing = listing_of(found, self._read_job, lambda job: job.get(ID) or "A job without id")
@@ -328,8 +324,8 @@ class PbsAdapter(Adapter):
             raise NotFound(f"{self.title} no longer knows the job {record.id}.")
         raise Unreachable(f"qstat said nothing of the job {job_id}.")
 
-    def _request(self, submission: Submission) -> qsub.Request:
-        return qsub.request(self.language, submission, self.job_name(submission.name))
+    def _request(self, submission: Submission) -> pbs_submission.Request:
+        return pbs_submission.request(self.language, submission, self.job_name(submission.name))
 
     def _server(self) -> Attributes:
         return next(iter(replies.read_blocks(self._ask("qstat", "-B", "-f"), "Server").values()))

@@ -10,7 +10,7 @@ from scheduler.adapters.pbs.ids import range_id, read_id
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.values import read_duration, read_size
 from scheduler.adapters.readings import StepReading
-from scheduler.adapters.standing import WAITING, Standing
+from scheduler.adapters.shared.states import WAITING, Standing
 from scheduler.model.arrays import parse_array
 from scheduler.model.records import Facts, JobRecord
 from scheduler.model.reports import ResourceUse

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from scheduler.adapters.pbs.ids import JobId
 from scheduler.adapters.pbs.replies import checked_text
-from scheduler.adapters.replies import SPOOL_BYTES
+from scheduler.adapters.shared.replies import SPOOL_BYTES
 from scheduler.model.commands import SSH_TO_NODE, Command, Reply, Run
 from scheduler.model.errors import Unreachable
 from scheduler.model.requests import Stream

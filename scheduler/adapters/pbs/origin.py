@@ -10,7 +10,7 @@ from scheduler.adapters.pbs import depend, logs
 from scheduler.adapters.pbs.ids import read_id
 from scheduler.adapters.pbs.jobs import ENVIRONMENT, ID, ONLY_TASKS
 from scheduler.adapters.pbs.replies import Attributes
-from scheduler.adapters.pbs.scripts import Language
+from scheduler.adapters.pbs.script import Language
 from scheduler.adapters.pbs.settings import Setting, read_words
 from scheduler.model.records import JobRecord
 from scheduler.model.reports import Origin

@@ -2,7 +2,7 @@
 
 import re
 
-from scheduler.adapters.replies import new_id
+from scheduler.adapters.shared.replies import new_id
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Unreachable
 

@@ -7,19 +7,20 @@ from datetime import UTC, datetime
 
 from scheduler.adapters.declarations import Ability, Dialect, Evidence, Feature
 from scheduler.adapters.past import MOST_PAST_JOBS, ended_since
-from scheduler.adapters.pbs import orders, origin, replies
+from scheduler.adapters.pbs import control, origin, replies
 from scheduler.adapters.pbs.adapter import FIXED, PbsAdapter
+from scheduler.adapters.pbs.control import Call, Target
 from scheduler.adapters.pbs.ids import JobId, is_id, read_id, without_steps
 from scheduler.adapters.pbs.jobs import ID
 from scheduler.adapters.pbs.logs import Places
-from scheduler.adapters.pbs.orders import Call, Target
 from scheduler.adapters.pbs.replies import Attributes
-from scheduler.adapters.pbs.scripts import Values
+from scheduler.adapters.pbs.script import Values
 from scheduler.adapters.pbs.settings import PREFIX, Setting, read_header, read_words
-from scheduler.adapters.pbspro import documents, logs, outlook, pbsnodes, qstat, scattered
-from scheduler.adapters.pbspro.language import PbsProLanguage
-from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS
-from scheduler.adapters.standing import WAITING
+from scheduler.adapters.pbspro import logs, outlook, pbsnodes, qstat, rerun
+from scheduler.adapters.pbspro import replies as pbspro_replies
+from scheduler.adapters.pbspro.script import PbsProLanguage
+from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS
+from scheduler.adapters.shared.states import WAITING
 from scheduler.model.commands import Command, Reply
 from scheduler.model.controls import UNFINISHED_RERUN, Control, Refusal
 from scheduler.model.errors import ClusterError
@@ -103,7 +104,7 @@ pbsdsh -- /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
         if replies.NO_NODES in reply.error_text:
             return ()
         replies.checked_text(reply)
-        return pbsnodes.read_hosts(documents.read_entries(reply, "nodes"))
+        return pbsnodes.read_hosts(pbspro_replies.read_entries(reply, "nodes"))
 
     @classmethod
     def obstacle(cls, job: JobRecord) -> Obstacle:
@@ -131,11 +132,11 @@ pbsdsh -- /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
     def submit_command(self, submission: Submission) -> Command:
         command = super().submit_command(submission)
         indices = list(submission.only_tasks.numbers) if submission.only_tasks else []
-        if not indices or not (gaps := " ".join(scattered.gaps(indices))):
+        if not indices or not (gaps := " ".join(rerun.gaps(indices))):
             return command
         (qdel,), (qrls,) = self.command("qdel").argv, self.command("qrls").argv
         release = "true" if self._asks_for_a_hold(submission) else qrls
-        argv = ("bash", "-c", scattered.THIN_OUT, qdel, release, gaps, *command.argv)
+        argv = ("bash", "-c", rerun.THIN_OUT, qdel, release, gaps, *command.argv)
         return replace(command, argv=argv)
 
     def step_usage_seconds(self) -> float | None:
@@ -176,7 +177,7 @@ pbsdsh -- /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
     def _queues(self) -> dict[str, Attributes]:
         reply = self._ask("qstat", "-Q", "-f", "-F", "json")
         replies.checked_text(reply)
-        return documents.read_entries(reply, "Queue")
+        return pbspro_replies.read_entries(reply, "Queue")
 
     def _log_files(self, letter: str, values: Values, job: JobId, places: Places) -> list[str]:
         return logs.log_files(letter, values, job, places)
@@ -201,13 +202,13 @@ pbsdsh -- /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
             for given, (array, tasks) in ranges.items()
             for each in without_steps(tasks)
         )
-        return orders.calls_of(["qdel"], orders.grouped(pairs))
+        return control.calls_of(["qdel"], control.grouped(pairs))
 
     def _calls(
-        self, command: Sequence[str], chosen: orders.Chosen, queue: orders.Queue
+        self, command: Sequence[str], chosen: control.Chosen, queue: control.Queue
     ) -> tuple[list[Call], dict[str, Refusal]]:
         if command[0] not in WHOLE_ARRAYS_ONLY:
-            return orders.one_by_one(command, chosen), {}
+            return control.one_by_one(command, chosen), {}
         named = {job.id for listed in chosen.values() for job in listed}
         # A task that is held already loses nothing by a hold, nor one that is not by a release.
         unaffected = {"qhold": {State.HELD}, "qrls": {State.QUEUED, State.BLOCKED}}
@@ -225,8 +226,8 @@ pbsdsh -- /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
                 refusals[given] = NOT_FOR_SOME_TASKS
             else:
                 pairs.append((first.id.submission_id, given))
-        return orders.calls_of(command, orders.grouped(pairs)), refusals
+        return control.calls_of(command, control.grouped(pairs)), refusals
 
 
 def _jobs_in(reply: Reply) -> list[Attributes]:
-    return qstat.with_ids(documents.read_entries(reply, "Jobs"))
+    return qstat.with_ids(pbspro_replies.read_entries(reply, "Jobs"))

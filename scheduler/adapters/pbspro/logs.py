@@ -4,7 +4,7 @@ import glob
 
 from scheduler.adapters.pbs.ids import JobId
 from scheduler.adapters.pbs.logs import ANY_INDEX, SPOOL_SUFFIXES, Places, without_host
-from scheduler.adapters.pbs.scripts import Values
+from scheduler.adapters.pbs.script import Values
 
 
 def log_files(letter: str, values: Values, job: JobId, places: Places) -> list[str]:

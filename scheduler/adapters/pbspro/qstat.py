@@ -6,15 +6,15 @@ from datetime import UTC, datetime
 from functools import lru_cache
 
 from scheduler.adapters.pbs import depend, jobs
+from scheduler.adapters.pbs.control import Listed
 from scheduler.adapters.pbs.ids import is_id, read_id
 from scheduler.adapters.pbs.jobs import ID
-from scheduler.adapters.pbs.orders import Listed
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.values import read_count, read_duration, read_integer, read_size
-from scheduler.adapters.pbspro import scattered
-from scheduler.adapters.pbspro.documents import DIRECTORY, ONLY_TASKS
-from scheduler.adapters.standing import WAITING, Standing
-from scheduler.adapters.times import utc_time
+from scheduler.adapters.pbspro import rerun
+from scheduler.adapters.pbspro.replies import DIRECTORY, ONLY_TASKS
+from scheduler.adapters.shared.states import WAITING, Standing
+from scheduler.adapters.shared.times import utc_time
 from scheduler.model.indices import Indices
 from scheduler.model.records import JobRecord
 from scheduler.model.states import Cause, State
@@ -45,7 +45,7 @@ def with_ids(entries: Mapping[str, Attributes]) -> list[Attributes]:
     wanted = {
         job_id: tasks
         for job_id, job in entries.items()
-        if SIZE_OF_ARRAY in job and (tasks := scattered.read_mark(job.get(ONLY_TASKS, "")))
+        if SIZE_OF_ARRAY in job and (tasks := rerun.read_mark(job.get(ONLY_TASKS, "")))
     }
     for job_id, tasks in wanted.items():
         entries[job_id][SIZE_OF_ARRAY] = str(Indices.of(tasks))

@@ -11,7 +11,7 @@ from scheduler.adapters import processes, sbatch_dialect
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.declarations import Ability, Evidence, Feature
 from scheduler.adapters.readings import StepReading
-from scheduler.adapters.replies import (
+from scheduler.adapters.shared.replies import (
     LISTING_TIMEOUT_SECONDS,
     PROGRAM_NOT_STARTED,
     REQUEST_TIMEOUT_SECONDS,
@@ -19,6 +19,7 @@ from scheduler.adapters.replies import (
     in_batches,
     joined,
 )
+from scheduler.adapters.shared.states import WAITING
 from scheduler.adapters.slurm import (
     attributes,
     dependencies,
@@ -27,7 +28,6 @@ from scheduler.adapters.slurm import (
     limits,
     obstacles,
     on_nodes,
-    orders,
     origin,
     outlook,
     privacy,
@@ -41,10 +41,10 @@ from scheduler.adapters.slurm import (
     variables,
     waiting,
 )
+from scheduler.adapters.slurm import control as slurm_control
 from scheduler.adapters.slurm import ids as job_ids
 from scheduler.adapters.slurm import submission as sbatch
 from scheduler.adapters.slurm.replies import Table
-from scheduler.adapters.standing import WAITING
 from scheduler.model.commands import Command, Reply
 from scheduler.model.controls import Control, Order, Refusals
 from scheduler.model.dependencies import Dependency
@@ -74,8 +74,8 @@ class SlurmAdapter(Adapter):
         | {Ability.RERUN, Ability.DRY_RUN, Ability.ORIGIN, Ability.PROCESSES, Ability.PAST_JOBS}
         | {Ability.FAIR_SHARE, Ability.OUTLOOK, Ability.NEW_DEPENDENCIES}
     )
-    controls = orders.CONTROLS
-    control_notes = orders.NOTES
+    controls = slurm_control.CONTROLS
+    control_notes = slurm_control.NOTES
     task_separator = "_"
     submit_time_error_seconds = 0
     tasks_share_submit_time = True
@@ -276,10 +276,10 @@ class SlurmAdapter(Adapter):
 
     @classmethod
     def reaches_whole_job(cls, order: Control, task_id: str) -> bool:
-        return orders.goes_to_the_leader(order, task_id)
+        return slurm_control.goes_to_the_leader(order, task_id)
 
     def control(self, order: Order, ids: Sequence[str]) -> Refusals:
-        return orders.carry_out(self._ask, order, ids)
+        return slurm_control.carry_out(self._ask, order, ids)
 
     def ids_on_nodes(self, ids: Sequence[str]) -> dict[str, str]:
         """An array's task and a heterogeneous job's component each have a number of their own."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from scheduler.adapters.slurm.fields import CACHE_SIZE
+from scheduler.adapters.slurm.values import CACHE_SIZE
 from scheduler.model.dependencies import After, Dependency
 from scheduler.model.errors import Refused
 

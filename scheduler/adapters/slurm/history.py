@@ -5,8 +5,8 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from scheduler.adapters.past import MOST_PAST_JOBS
-from scheduler.adapters.replies import listing_of
-from scheduler.adapters.slurm import fields, sacct
+from scheduler.adapters.shared.replies import listing_of
+from scheduler.adapters.slurm import sacct, values
 from scheduler.adapters.slurm.replies import Table, checked_text, has_no_accounting
 from scheduler.model.commands import Reply
 from scheduler.model.records import JobRecord, Listing
@@ -58,8 +58,8 @@ def _record(rows: list[list[str]]) -> JobRecord:
     record = sacct.record(job)
     if not record.started_at:
         return record
-    seconds = fields.cpu_seconds(cpu_time)
-    peak = max((fields.memory_used(step[-1]) or 0 for step in steps), default=0)
+    seconds = values.cpu_seconds(cpu_time)
+    peak = max((values.memory_used(step[-1]) or 0 for step in steps), default=0)
     return replace(
         record,
         cpu_seconds=None if seconds is None else round(seconds),

@@ -7,7 +7,8 @@ them. Only the least that a job can be given is compared, so that an objection i
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from scheduler.adapters.slurm import fields, limits, policies
+from scheduler.adapters.slurm import limits, policies
+from scheduler.adapters.slurm import values as slurm_values
 from scheduler.adapters.slurm.policies import Policy
 from scheduler.adapters.slurm.replies import Ask
 from scheduler.model.commands import Command, Run
@@ -73,7 +74,7 @@ def objections(
         choices = []
         for name in names:
             partition = partitions.get(name, {})
-            own_qos = fields.optional(partition.get("QoS", ""))
+            own_qos = slurm_values.optional(partition.get("QoS", ""))
             policy = accounting.policy(_value(part, "account"), _value(part, "qos"), name, own_qos)
             request = _Request(part, 0 if others else placement.cpus)
             default_time = partition.get("DefaultTime", "") if is_time_known and not others else ""
@@ -87,7 +88,10 @@ def objections(
 
 
 def gpus_asked(part: Settings) -> bool:
-    return any(name in part for name in GPU_OPTIONS) or fields.gpu_count(_value(part, "gres")) > 0
+    return (
+        any(name in part for name in GPU_OPTIONS)
+        or slurm_values.gpu_count(_value(part, "gres")) > 0
+    )
 
 
 @dataclass(frozen=True)
@@ -102,7 +106,7 @@ class _Request:
             "cpu": cpus,
             "mem": self._size("mem") or self._size("mem-per-cpu") * cpus,
             "gres/gpu": max(
-                fields.gpu_count(_value(part, "gres")),
+                slurm_values.gpu_count(_value(part, "gres")),
                 self._gpus("gpus-per-node"),
                 self._gpus("gpus-per-task"),
             ),
@@ -125,11 +129,11 @@ class _Request:
         }
 
     def _size(self, name: str) -> int:
-        return fields.size_bytes(_value(self.part, name).upper().removesuffix("B")) or 0
+        return slurm_values.size_bytes(_value(self.part, name).upper().removesuffix("B")) or 0
 
     def _gpus(self, name: str) -> int:
         requests = _value(self.part, name).split(",")
-        return sum(fields.number(each.rpartition(":")[2]) or 0 for each in requests)
+        return sum(slurm_values.number(each.rpartition(":")[2]) or 0 for each in requests)
 
 
 def _against(
@@ -147,13 +151,13 @@ def _against(
             yield Objection(f"{title} is not open to {what}. {NEVER}", at_partition)
 
     most_times = [policy.time_limit] if policy.time_limit else []
-    most = fields.time_limit(partition.get("MaxTime", ""))
+    most = slurm_values.time_limit(partition.get("MaxTime", ""))
     if most and not policy.lifts_partition_time:
         most_times.insert(0, (title, most))
     yield from _beyond_time(part, most_times, default_time)
 
     in_all, per_node = request.in_all(), request.per_node()
-    most_memory = fields.size_bytes(partition.get("MaxMemPerNode", ""))
+    most_memory = slurm_values.size_bytes(partition.get("MaxMemPerNode", ""))
     of_partition = (
         [policies.Limit(title, "mem", most_memory, is_per_node=True)] if most_memory else []
     )
@@ -181,7 +185,7 @@ def _beyond_time(
 ) -> Iterator[Objection]:
     """Without a time of its own or a default, a job is given the most that it may have."""
     name = "time-min" if "time-min" in part else "time"
-    seconds = fields.time_limit(_value(part, name) or default_time)
+    seconds = slurm_values.time_limit(_value(part, name) or default_time)
     if name in part:
         wish = f"this job asks for {format_duration(seconds) if seconds else 'unlimited time'}"
     elif seconds:

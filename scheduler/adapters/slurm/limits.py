@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from scheduler.adapters.slurm import fields
+from scheduler.adapters.slurm import values
 from scheduler.adapters.slurm.replies import Ask, checked_text
 from scheduler.model.records import JobRecord, QueueRecord
 
@@ -49,7 +49,7 @@ def behind(ask: Ask, reason: str, job: JobRecord, attributes: Mapping[str, str])
                 for key in _OF_PARTITION[reason]
                 if key in settings
             ]
-        names = {job.qos, *(fields.optional(each.get("QoS", "")) for each in own.values())}
+        names = {job.qos, *(values.optional(each.get("QoS", "")) for each in own.values())}
         chosen = ("flags=qos", f"users={job.user}", f"qos={','.join(sorted(names - {''}))}")
     else:
         return []
@@ -65,7 +65,7 @@ def behind(ask: Ask, reason: str, job: JobRecord, attributes: Mapping[str, str])
 
 def of_queues(ask: Ask, queues: Sequence[QueueRecord]) -> tuple[QueueRecord, ...]:
     """With the limits of each partition's own QOS, which is where most sites set them."""
-    qos = {name: fields.optional(each.get("QoS", "")) for name, each in partitions(ask).items()}
+    qos = {name: values.optional(each.get("QoS", "")) for name, each in partitions(ask).items()}
     if not any(qos.values()):
         return tuple(queues)
     columns = "format=Name,MaxWall,MaxTRES,MinTRES,MaxJobsPU"
@@ -81,16 +81,16 @@ def _limited(queue: QueueRecord, wall: str, most: str, least: str, running: str)
     def lower(*values: int | None) -> int | None:
         return min(filter(None, values), default=None)
 
-    upper, bottom = fields.amounts(most), fields.amounts(least)
+    upper, bottom = values.amounts(most), values.amounts(least)
     return replace(
         queue,
-        time_limit_seconds=lower(queue.time_limit_seconds, fields.time_limit(wall)),
-        most_nodes=lower(queue.most_nodes, fields.number(upper.get("node", ""))),
-        least_nodes=max(queue.least_nodes or 0, fields.number(bottom.get("node", "")) or 0) or None,
-        most_cpus=fields.number(upper.get("cpu", "")),
-        least_cpus=fields.number(bottom.get("cpu", "")),
-        most_memory_bytes=fields.size_bytes(upper.get("mem", "")),
-        most_running_per_user=fields.number(running),
+        time_limit_seconds=lower(queue.time_limit_seconds, values.time_limit(wall)),
+        most_nodes=lower(queue.most_nodes, values.number(upper.get("node", ""))),
+        least_nodes=max(queue.least_nodes or 0, values.number(bottom.get("node", "")) or 0) or None,
+        most_cpus=values.number(upper.get("cpu", "")),
+        least_cpus=values.number(bottom.get("cpu", "")),
+        most_memory_bytes=values.size_bytes(upper.get("mem", "")),
+        most_running_per_user=values.number(running),
     )
 
 

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from scheduler.adapters.slurm.fields import CACHE_SIZE
+from scheduler.adapters.slurm.values import CACHE_SIZE
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.states import State
 

@@ -6,8 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from scheduler.adapters.slurm import fields, replies, squeue
 from scheduler.adapters.slurm import ids as job_ids
+from scheduler.adapters.slurm import replies, squeue
+from scheduler.adapters.slurm import values as slurm_values
 from scheduler.adapters.slurm.replies import Ask, Table
 from scheduler.model.commands import Reply
 from scheduler.model.errors import NotFound, Unreachable
@@ -50,7 +51,7 @@ def find(ask: Ask, sacct: AskAccounting, job: JobRecord) -> Origin:
         text = _script_text(ask, name) if listed else _stored_script(sacct, name)
     settings = readable_settings(text, line.arguments if line else ())
     if listed:
-        script, words = _script_and_arguments(fields.optional(listed["Command"]), directory)
+        script, words = _script_and_arguments(slurm_values.optional(listed["Command"]), directory)
         number, files = listed["JobID"], (listed["STDOUT"], listed["STDERR"])
     else:
         script, words = "", ()
@@ -129,7 +130,7 @@ def _logs(
     array = job.id.partition("_")[2].strip("[]")
     # Where none was named, squeue gives a plain job's default, also for a task.
     unnamed = posixpath.join(directory, f"slurm-{number}.out")
-    output, errors = ("" if each == unnamed else fields.optional(each) for each in files)
+    output, errors = ("" if each == unnamed else slurm_values.optional(each) for each in files)
     values = {"A": job.submission_id, "u": job.user, "x": job.name}
     if not job.is_range and (job.started_at or not array):
         values["j"] = number

@@ -2,8 +2,8 @@
 
 from datetime import timedelta
 
-from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS
-from scheduler.adapters.slurm import attributes, fields
+from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS
+from scheduler.adapters.slurm import attributes, values
 from scheduler.adapters.slurm.replies import Ask, Table, checked_text
 from scheduler.model.reports import Claim, Outlook, Reservation
 
@@ -17,7 +17,7 @@ def read(ask: Ask) -> Outlook:
         found = dict(attributes.pairs(f"ReservationName={entry}"))
         reservation = _reservation(found)
         reservations.append(reservation)
-        if (nodes := fields.optional(found.get("Nodes", ""))) and reservation.starts_at:
+        if (nodes := values.optional(found.get("Nodes", ""))) and reservation.starts_at:
             claims.append(
                 Claim(nodes=nodes, starts_at=reservation.starts_at, ends_at=reservation.ends_at)
             )
@@ -25,14 +25,14 @@ def read(ask: Ask) -> Outlook:
 
 
 def _reservation(found: dict[str, str]) -> Reservation:
-    flags = fields.optional(found.get("Flags", ""))
+    flags = values.optional(found.get("Flags", ""))
     return Reservation(
         name=found["ReservationName"],
         kind=flags,
-        starts_at=fields.moment(found.get("StartTime", "")),
-        ends_at=fields.moment(found.get("EndTime", "")),
-        nodes=fields.number(found.get("NodeCnt", "")) or None,
-        cpus=fields.number(fields.amounts(found.get("TRES", "")).get("cpu", "")),
+        starts_at=values.moment(found.get("StartTime", "")),
+        ends_at=values.moment(found.get("EndTime", "")),
+        nodes=values.number(found.get("NodeCnt", "")) or None,
+        cpus=values.number(values.amounts(found.get("TRES", "")).get("cpu", "")),
         is_maintenance="MAINT" in flags.split(","),
     )
 
@@ -44,9 +44,9 @@ def _planned(ask: Ask) -> list[Claim]:
     text = checked_text(ask("squeue", *arguments, timeout=LISTING_TIMEOUT_SECONDS))
     rows = (row for row in table.rows(text) if len(row) == len(_PLAN_COLUMNS))
     claims = []
-    for nodes, start, limit in sorted({tuple(row) for row in rows if fields.optional(row[0])}):
-        if starts_at := fields.moment(start):
-            seconds = fields.time_limit(limit)
+    for nodes, start, limit in sorted({tuple(row) for row in rows if values.optional(row[0])}):
+        if starts_at := values.moment(start):
+            seconds = values.time_limit(limit)
             ends_at = starts_at + timedelta(seconds=seconds) if seconds else None
             claims.append(Claim(nodes=nodes, starts_at=starts_at, ends_at=ends_at))
     return claims

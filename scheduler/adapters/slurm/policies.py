@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from scheduler.adapters.slurm import fields
+from scheduler.adapters.slurm import values
 from scheduler.adapters.slurm.replies import Ask, checked_text
 
 Row = Mapping[str, str]
@@ -59,7 +59,7 @@ class Accounting:
         holders.append((f"The account {own['Account']}", own))
         holders += [(f"The account {name}", self.accounts[name]) for name in accounts]
         holders = holders if self.enforces_limits else []
-        times = ((name, fields.time_limit(row.get("MaxWall", ""))) for name, row in holders)
+        times = ((name, values.time_limit(row.get("MaxWall", ""))) for name, row in holders)
         return Policy(
             accounts=accounts,
             qos_names=[qos],
@@ -108,8 +108,8 @@ def _limits(holders: Sequence[tuple[str, Row]]) -> Iterator[Limit]:
     taken = set()
     for holder, row in holders:
         for column in _AMOUNT_COLUMNS:
-            for resource, text in fields.amounts(row.get(column, "")).items():
-                amount = fields.size_bytes(text) if resource == "mem" else fields.number(text)
+            for resource, text in values.amounts(row.get(column, "")).items():
+                amount = values.size_bytes(text) if resource == "mem" else values.number(text)
                 if amount is None or (column, resource) in taken:
                     continue
                 if "Account" not in row or column != "GrpTRES":  # those of all accounts hold

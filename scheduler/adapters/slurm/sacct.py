@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from scheduler.adapters.replies import listing_of
-from scheduler.adapters.slurm import fields
+from scheduler.adapters.shared.replies import listing_of
+from scheduler.adapters.slurm import values
 from scheduler.adapters.slurm.ids import read_id
 from scheduler.adapters.slurm.replies import Table, checked_text
 from scheduler.adapters.slurm.squeue import may_stand_for_tasks
@@ -127,12 +127,12 @@ def record(row: list[str]) -> JobRecord:
     value = dict(zip(COLUMNS, row, strict=True))
     identity = read_id(value["JobID"])
     native_state = value["State"].partition(" ")[0]  # CANCELLED by 1001
-    nodes = fields.optional(value["NodeList"])
+    nodes = values.optional(value["NodeList"])
     # sacct's Reason is why the job last waited, not how it ended.
     status = read_status(native_state, "", value["ExitCode"], bool(nodes))
-    _, memory_bytes, gpus = fields.resources(value["AllocTRES"] or value["ReqTRES"])
-    started_at = fields.moment(value["Start"]) if nodes else None
-    elapsed = fields.number(value["ElapsedRaw"])
+    _, memory_bytes, gpus = values.resources(value["AllocTRES"] or value["ReqTRES"])
+    started_at = values.moment(value["Start"]) if nodes else None
+    elapsed = values.number(value["ElapsedRaw"])
     return JobRecord(
         id=value["JobID"],
         submission_id=identity.submission_id,
@@ -150,14 +150,14 @@ def record(row: list[str]) -> JobRecord:
         exit_code=status.exit_code,
         signal=status.signal,
         nodes=nodes,
-        node_count=fields.number(value["NNodes"]),
-        cpus=fields.number(value["NCPUS"]),
+        node_count=values.number(value["NNodes"]),
+        cpus=values.number(value["NCPUS"]),
         memory_bytes=memory_bytes,
         gpus=gpus or 0,
-        time_limit_seconds=fields.time_limit(value["Timelimit"]),
-        submitted_at=fields.moment(value["Submit"]),
+        time_limit_seconds=values.time_limit(value["Timelimit"]),
+        submitted_at=values.moment(value["Submit"]),
         started_at=started_at,
-        ended_at=fields.moment(value["End"]),
-        suspended_seconds=fields.seconds_beyond(started_at, value["End"], elapsed),
+        ended_at=values.moment(value["End"]),
+        suspended_seconds=values.seconds_beyond(started_at, value["End"], elapsed),
         directory=value["WorkDir"],
     )

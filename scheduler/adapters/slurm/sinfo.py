@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from scheduler.adapters.slurm import fields
+from scheduler.adapters.slurm import values
 from scheduler.adapters.slurm.replies import Table, checked_text
 from scheduler.model.commands import Reply
 from scheduler.model.records import NodeRecord, NodeState, QueueRecord
@@ -66,9 +66,9 @@ def read_partitions(reply: Reply, table: Table) -> tuple[QueueRecord, ...]:
             name=name.removesuffix("*"),
             is_default=name.endswith("*"),
             is_open=availability == "up",
-            time_limit_seconds=fields.time_limit(limit),
-            least_nodes=least if (least := fields.number(size) or 0) > 1 else None,
-            most_nodes=fields.number(size.rpartition("-")[2]),  # 1-8, or 1-infinite
+            time_limit_seconds=values.time_limit(limit),
+            least_nodes=least if (least := values.number(size) or 0) > 1 else None,
+            most_nodes=values.number(size.rpartition("-")[2]),  # 1-8, or 1-infinite
         )
         for name, availability, limit, size in rows
     }
@@ -79,21 +79,21 @@ def _node(row: list[str]) -> NodeRecord:
     name, _, state, cpu_counts, memory, memory_allocated, gres, gres_used, load, free, *rest = row
     reason, features = rest
     counts = cpu_counts.split("/")  # allocated/idle/other/total
-    allocated, cpus = fields.number(counts[0]) or 0, fields.number(counts[-1]) or 0
+    allocated, cpus = values.number(counts[0]) or 0, values.number(counts[-1]) or 0
     node_state = _state(state, allocated, cpus)
     # Slurm goes on showing the last figures of a node that no longer sends any.
     reports = node_state is not NodeState.DOWN and set(state).isdisjoint(POWERED_OFF)
     return NodeRecord(
         name=name,
         state=node_state,
-        reason="" if reason == "none" else fields.optional(reason),
-        features=tuple(filter(None, fields.optional(features).split(","))),
+        reason="" if reason == "none" else values.optional(reason),
+        features=tuple(filter(None, values.optional(features).split(","))),
         cpus=cpus,
         cpus_allocated=allocated,
-        memory_bytes=fields.size_bytes(memory),
-        memory_allocated_bytes=fields.size_bytes(memory_allocated),
-        gpus=fields.gpu_count(gres),
-        gpus_allocated=fields.gpu_count(gres_used),
+        memory_bytes=values.size_bytes(memory),
+        memory_allocated_bytes=values.size_bytes(memory_allocated),
+        gpus=values.gpu_count(gres),
+        gpus_allocated=values.gpu_count(gres_used),
         load=float(load) if reports and LOAD.fullmatch(load) else None,
         memory_used_bytes=_memory_used(memory, free) if reports else None,
     )
@@ -103,7 +103,7 @@ def _memory_used(configured: str, free: str) -> int | None:
     """Only roughly: FreeMem is the kernel's MemFree, so the page cache counts as used, and the
     total is what slurm.conf says, which may be less than the hardware has.
     """
-    total_bytes, free_bytes = fields.size_bytes(configured), fields.size_bytes(free)
+    total_bytes, free_bytes = values.size_bytes(configured), values.size_bytes(free)
     if not total_bytes or not free_bytes or free_bytes >= total_bytes:
         return None
     return total_bytes - free_bytes

@@ -3,12 +3,12 @@
 from datetime import datetime, timedelta
 from sys import intern
 
-from scheduler.adapters.replies import listing_of
-from scheduler.adapters.slurm import dependencies, fields
+from scheduler.adapters.shared.replies import listing_of
+from scheduler.adapters.shared.states import WAITING
+from scheduler.adapters.slurm import dependencies, values
 from scheduler.adapters.slurm.ids import read_id
 from scheduler.adapters.slurm.replies import Table, checked_text, errors_in
 from scheduler.adapters.slurm.states import read_status
-from scheduler.adapters.standing import WAITING
 from scheduler.model.commands import Reply
 from scheduler.model.records import JobRecord, Listing
 from scheduler.model.states import State
@@ -95,28 +95,28 @@ def _record(row: list[str]) -> JobRecord:
         name,
     ) = row
     identity = read_id(job_id)
-    nodes = fields.optional(node_list)
-    restarts = fields.number(restart_count) or 0
+    nodes = values.optional(node_list)
+    restarts = values.number(restart_count) or 0
     if native_state == "PENDING" and reason == "None" and "(unfulfilled)" in dependency:
         reason = "Dependency"  # which Slurm says only after its next round
     status = read_status(native_state, reason, exit_status, bool(nodes), restarts > 0)
-    node_count, memory_bytes, gpus = fields.resources(tres)
+    node_count, memory_bytes, gpus = values.resources(tres)
     # For a waiting job NumNodes is a guess, and a poor one: 2 for one task with two cores.
-    node_count = node_count or fields.number(estimated_nodes)
+    node_count = node_count or values.number(estimated_nodes)
     if gpus is None:
         gpus = (
-            fields.gpu_count(per_job)
-            or fields.gpu_count(per_node) * (node_count or 1)
-            or fields.gpu_count(per_task) * (fields.number(tasks) or 1)
+            values.gpu_count(per_job)
+            or values.gpu_count(per_node) * (node_count or 1)
+            or values.gpu_count(per_task) * (values.number(tasks) or 1)
         )
     # Until they have happened, both times are estimates. A job cancelled while it waited is
     # given a start time too.
     is_final = status.state.is_final
     has_started = bool(nodes) if is_final else status.state not in WAITING
     # While a requeued job is cleared off its nodes, the present moment is given as its start.
-    if native_state == "COMPLETING" and restarts and fields.cpu_seconds(time_used) == 0:
+    if native_state == "COMPLETING" and restarts and values.cpu_seconds(time_used) == 0:
         has_started = False
-    started_at = fields.moment(started) if has_started else None
+    started_at = values.moment(started) if has_started else None
     suspended_at, suspended_seconds = (
         _suspension(status.state, native_state, started_at, ended, time_used, time_limit)
         if started_at
@@ -131,9 +131,9 @@ def _record(row: list[str]) -> JobRecord:
         # A long queue repeats few of these many times.
         user=intern(user),
         group=intern(group),
-        account=intern(fields.optional(account)),
+        account=intern(values.optional(account)),
         queue=intern(partition),
-        qos=intern(fields.optional(qos)),
+        qos=intern(values.optional(qos)),
         state=status.state,
         native_state=intern(native_state),
         reason=status.reason,
@@ -143,16 +143,16 @@ def _record(row: list[str]) -> JobRecord:
         restarts=restarts,
         nodes=nodes if has_started else "",
         node_count=node_count,
-        cpus=fields.number(cpus),
+        cpus=values.number(cpus),
         memory_bytes=memory_bytes,
         gpus=gpus,
-        time_limit_seconds=fields.time_limit(time_limit),
-        submitted_at=fields.moment(submitted),
+        time_limit_seconds=values.time_limit(time_limit),
+        submitted_at=values.moment(submitted),
         started_at=started_at,
-        ended_at=fields.moment(ended) if is_final else None,
+        ended_at=values.moment(ended) if is_final else None,
         suspended_at=suspended_at,
         suspended_seconds=suspended_seconds,
-        directory=fields.optional(directory),
+        directory=values.optional(directory),
         dependencies=dependencies.read(dependency),
     )
 
@@ -166,10 +166,10 @@ def _suspension(
     resumed or gets another limit.
     """
     if native_state == "RUNNING":
-        return None, fields.seconds_beyond(started_at, ended, fields.time_limit(limit))
-    used = fields.cpu_seconds(time_used)
+        return None, values.seconds_beyond(started_at, ended, values.time_limit(limit))
+    used = values.cpu_seconds(time_used)
     if state.is_final or native_state == "COMPLETING":
-        return None, fields.seconds_beyond(started_at, ended, used)
+        return None, values.seconds_beyond(started_at, ended, used)
     if native_state == "SUSPENDED" and used is not None:
         return started_at + timedelta(seconds=used), 0
     return None, None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from scheduler.adapters.slurm import fields
+from scheduler.adapters.slurm import values
 from scheduler.adapters.slurm.replies import checked_text, has_no_accounting
 from scheduler.model.commands import Reply
 from scheduler.model.records import Facts
@@ -38,7 +38,7 @@ def _hours(used: str, granted: str) -> Iterator[str]:
     """Slurm counts minutes, and at most sites lets them fade with time."""
     for resource, unit in _HOURS.items():
         minutes, most = (
-            fields.number(fields.amounts(each).get(resource, "")) for each in (used, granted)
+            values.number(values.amounts(each).get(resource, "")) for each in (used, granted)
         )
         if most is not None:
             yield f"{(minutes or 0) / 60:,.1f} of {most / 60:,.0f} {unit}"

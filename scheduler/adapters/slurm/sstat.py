@@ -7,7 +7,7 @@ values, so they cannot split a step among its nodes.
 import re
 
 from scheduler.adapters.readings import StepReading
-from scheduler.adapters.slurm import fields
+from scheduler.adapters.slurm import values
 from scheduler.adapters.slurm.replies import errors_in
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Unreachable
@@ -49,7 +49,7 @@ def _step(job: str, name: str, nodes: str, usage: str) -> StepReading:
         job=job,
         name=name,
         nodes=hostlists.expand(nodes),
-        cpu_seconds=fields.cpu_seconds(fields.amounts(usage).get("cpu", "")),
-        memory_bytes=fields.memory_used(usage),
+        cpu_seconds=values.cpu_seconds(values.amounts(usage).get("cpu", "")),
+        memory_bytes=values.memory_used(usage),
         is_placeholder=name == "extern",
     )

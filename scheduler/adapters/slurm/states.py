@@ -2,9 +2,9 @@
 
 from functools import lru_cache
 
-from scheduler.adapters.slurm.fields import CACHE_SIZE, number, optional
+from scheduler.adapters.shared.states import Standing
 from scheduler.adapters.slurm.obstacles import NEVER
-from scheduler.adapters.standing import Standing
+from scheduler.adapters.slurm.values import CACHE_SIZE, number, optional
 from scheduler.model.states import Cause, State
 
 STATES = {

@@ -4,8 +4,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from scheduler.adapters.slurm import fields, limits
 from scheduler.adapters.slurm import ids as job_ids
+from scheduler.adapters.slurm import limits, values
 from scheduler.adapters.slurm.replies import Ask, Table, checked_text
 from scheduler.adapters.slurm.states import read_status
 from scheduler.model.errors import Unreachable
@@ -36,7 +36,7 @@ class _Row(NamedTuple):
     @property
     def rank(self) -> tuple[int, int, int]:
         first_task = min((each[0] for each in job_ids.tasks_of(self.id)), default=0)
-        return -(fields.number(self.priority) or 0), int(job_ids.submission_of(self.id)), first_task
+        return -(values.number(self.priority) or 0), int(job_ids.submission_of(self.id)), first_task
 
     @property
     def state(self) -> State:
@@ -54,10 +54,10 @@ def analysed(ask: Ask, job: JobRecord, details: Details) -> Details:
         if own := min(parts, key=lambda row: row.rank, default=None):
             reason = own.reason
             details = _placed(details, own, rows, partition)
-    lines = [f"Reason: {fields.optional(reason) or 'none yet'}"]
+    lines = [f"Reason: {values.optional(reason) or 'none yet'}"]
     if reason.startswith("Dependency"):
         lines.append(f"Dependency: {attributes.get('Dependency', '')}")
-    if nodes := fields.optional(attributes.get("SchedNodeList", "")):
+    if nodes := values.optional(attributes.get("SchedNodeList", "")):
         lines.append(f"Planned on: {nodes}")
     with suppress(Unreachable):
         lines += limits.behind(ask, reason, job, attributes)
@@ -77,7 +77,7 @@ def _waiting_in(ask: Ask, partition: str) -> list[_Row]:
 
 def _placed(details: Details, own: _Row, rows: list[_Row], partition: str) -> Details:
     if own.state is not State.HELD:
-        details = replace(details, estimated_start=fields.moment(own.start))
+        details = replace(details, estimated_start=values.moment(own.start))
     if own.state is not State.QUEUED:  # it does not compete yet
         return details
     rank = own.rank
@@ -100,8 +100,8 @@ def _priority(ask: Ask, number: str) -> list[str]:
     text = checked_text(ask("sprio", "--noheader", f"--jobs={number}", f"--format={layout}"))
     rows = ([each.strip() for each in line.split("|")] for line in text.splitlines())
     lines = []
-    for partition, total, *values in (row for row in rows if len(row) == len(_PARTS) + 2):
-        named = zip(_PARTS.values(), values, strict=True)
+    for partition, total, *weights in (row for row in rows if len(row) == len(_PARTS) + 2):
+        named = zip(_PARTS.values(), weights, strict=True)
         parts = ", ".join(f"{name} {value}" for name, value in named if value not in ("", "0"))
         lines.append(f"Priority in {partition}: {total}" + (f" ({parts})" if parts else ""))
     return lines

@@ -6,18 +6,19 @@ from dataclasses import replace
 from typing import ClassVar
 
 from scheduler.adapters.declarations import Ability, Dialect, Evidence, Feature
-from scheduler.adapters.pbs import orders, replies
+from scheduler.adapters.pbs import control, replies
 from scheduler.adapters.pbs.adapter import PbsAdapter
+from scheduler.adapters.pbs.control import Call, Target
 from scheduler.adapters.pbs.ids import JobId, runs, without_steps
 from scheduler.adapters.pbs.logs import Places
-from scheduler.adapters.pbs.orders import Call, Target
 from scheduler.adapters.pbs.replies import Attributes
-from scheduler.adapters.pbs.scripts import Values
+from scheduler.adapters.pbs.script import Values
 from scheduler.adapters.pbs.settings import PREFIX
 from scheduler.adapters.pbs.values import read_count
-from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS, in_batches
-from scheduler.adapters.torque import logs, markup, pbsnodes, qstat
-from scheduler.adapters.torque.language import TorqueLanguage
+from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS, in_batches
+from scheduler.adapters.torque import logs, pbsnodes, qstat
+from scheduler.adapters.torque import replies as torque_replies
+from scheduler.adapters.torque.script import TorqueLanguage
 from scheduler.model.commands import Command, Reply
 from scheduler.model.controls import Refusal
 from scheduler.model.dependencies import After
@@ -79,14 +80,14 @@ pbsdsh -u /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
         # Older versions print nothing for an empty queue, but so does a broken wrapper.
         if not replies.checked_text(reply).strip() and self._server().get("total_jobs") == "0":
             return Listing(())
-        return self._listing(markup.read_entries(reply, "Job"))
+        return self._listing(torque_replies.read_entries(reply, "Job"))
 
     def list_nodes(self) -> tuple[NodeRecord, ...]:
         reply = self._ask("pbsnodes", "-x", timeout=LISTING_TIMEOUT_SECONDS)
         if replies.NO_NODES in reply.error_text:
             return ()
         replies.checked_text(reply)
-        nodes = {node.get("name"): node for node in markup.read_entries(reply, "Node")}
+        nodes = {node.get("name"): node for node in torque_replies.read_entries(reply, "Node")}
         return tuple(pbsnodes.read_node(node) for name, node in nodes.items() if name)
 
     def submit_command(self, submission: Submission) -> Command:
@@ -105,7 +106,7 @@ pbsdsh -u /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
         unknown = replies.unknown_numbers(reply)
         if unknown and b"<Data" not in reply.stdout:
             return [], unknown
-        return markup.read_entries(reply, "Job"), unknown
+        return torque_replies.read_entries(reply, "Job"), unknown
 
     def _qstat(self, ids: Sequence[str], timeout: float) -> Reply:
         reply = self._ask("qstat", "-f", "-x", "-t", *ids, timeout=timeout)
@@ -148,7 +149,7 @@ pbsdsh -u /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
         return [call for given, each in ranges.items() for call in _on_tasks(["qdel"], each, given)]
 
     def _calls(
-        self, command: Sequence[str], chosen: orders.Chosen, queue: orders.Queue
+        self, command: Sequence[str], chosen: control.Chosen, queue: control.Queue
     ) -> tuple[list[Call], dict[str, Refusal]]:
         calls, few = [], {}
         for given, listed in chosen.items():
@@ -157,13 +158,13 @@ pbsdsh -u /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
                 calls += _on_tasks(command, Target(listed[0].id, tasks), given)
             else:
                 few[given] = listed
-        return orders.one_by_one(command, few) + calls, {}
+        return control.one_by_one(command, few) + calls, {}
 
 
 def _on_tasks(command: Sequence[str], target: Target, given: str) -> list[Call]:
     array, tasks = target
     if not array.has_brackets:
-        return orders.calls_of(command, {array.task(at): [given] for each in tasks for at in each})
+        return control.calls_of(command, {array.task(at): [given] for each in tasks for at in each})
     return [
         Call(command[0], (*command[1:], "-t", ",".join(batch)), {array.submission_id: [given]})
         for batch in in_batches(list(without_steps(tasks)), RANGES_PER_CALL)

@@ -6,7 +6,7 @@ import re
 
 from scheduler.adapters.pbs.ids import JobId
 from scheduler.adapters.pbs.logs import VARIABLE, Places, without_host
-from scheduler.adapters.pbs.scripts import Values
+from scheduler.adapters.pbs.script import Values
 
 
 def log_files(letter: str, values: Values, job: JobId, places: Places) -> list[str]:

@@ -10,7 +10,7 @@ from scheduler.adapters.pbs.jobs import ENVIRONMENT, ID
 from scheduler.adapters.pbs.node_request import read_groups
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.values import read_count, read_duration, read_integer, read_size
-from scheduler.adapters.standing import WAITING, Standing
+from scheduler.adapters.shared.states import WAITING, Standing
 from scheduler.model.records import JobRecord
 from scheduler.model.states import Cause, State
 

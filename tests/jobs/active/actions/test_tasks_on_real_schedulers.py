@@ -8,7 +8,7 @@ import pytest
 from jobs.active.models import Operation, QueueEntry
 from jobs.clusters.connecting import connections
 from jobs.composer.models import Run
-from scheduler.adapters.slurm import orders
+from scheduler.adapters.slurm import control
 from tests.jobs.active.test_on_slurm import AsAda
 from tests.support.deck import confirming, words
 from tests.support.waiting import wait_for
@@ -109,7 +109,7 @@ def test_slurm_order_is_never_widened_to_the_whole_job(deck, slurm, use_cluster,
 
     report = carry_out(deck, "/actions/new/?control=requeue", f"{mixed}+1")
     assert "Slurm does that only to the whole job" in report
-    monkeypatch.setattr(orders, "ARGUMENT_BYTES", 5)  # as for thousands of scattered tasks
+    monkeypatch.setattr(control, "ARGUMENT_BYTES", 5)  # as for thousands of scattered tasks
     carry_out(deck, "/actions/new/?control=release", f"{array}_[2,4-5]")
     reasons = slurm.run("ada", "squeue", "-hr", f"-j{array}", "-o%K %r").splitlines()
     assert sorted(each[0] for each in reasons if "JobHeld" in each) == ["1", "3", "6"]

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scheduler.adapters.base import Installation
 from scheduler.adapters.loadleveler import LoadLevelerAdapter, llq, values
 from scheduler.adapters.loadleveler.ids import read_id
-from scheduler.adapters.times import write_duration
+from scheduler.adapters.shared.times import write_duration
 from scheduler.model.commands import Reply
 from scheduler.model.errors import NotFound, Refused, Unreachable
 from scheduler.model.records import JobRecord, NodeRecord, NodeState, QueueRecord

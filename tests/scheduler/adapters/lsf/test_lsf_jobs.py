@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scheduler.adapters.base import Installation
-from scheduler.adapters.lsf import LsfAdapter, bhist, bjobs, dates, fields, ids, units
+from scheduler.adapters.lsf import LsfAdapter, bhist, bjobs, dates, ids, units, values
 from scheduler.model.commands import Reply
 from scheduler.model.errors import NotFound, Refused, TimedOut, Unreachable
 from scheduler.model.indices import Indices
@@ -391,8 +391,8 @@ def test_damaged_reply_is_never_an_empty_queue(noise, cut):
 @seeded
 @given(st.integers(1, 2**45), st.integers(1, 10**8))
 def test_sizes_and_limits_are_rounded_up(size, seconds):
-    assert 0 <= fields.size(fields.format_size(size), "KB") - size < MIB
-    assert 0 <= fields.limit_seconds(fields.format_limit(seconds)) - seconds < 60
+    assert 0 <= values.size(values.format_size(size), "KB") - size < MIB
+    assert 0 <= values.limit_seconds(values.format_limit(seconds)) - seconds < 60
 
 
 @seeded

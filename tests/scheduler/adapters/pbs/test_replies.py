@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scheduler.adapters.pbs import ids, values
-from scheduler.adapters.times import write_duration
+from scheduler.adapters.shared.times import write_duration
 from scheduler.adapters.torque import TorqueAdapter
 from scheduler.model.commands import Reply
 from scheduler.model.controls import Control, Order

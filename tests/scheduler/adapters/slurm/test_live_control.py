@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from scheduler.adapters.slurm.orders import LOW_NICE
+from scheduler.adapters.slurm.control import LOW_NICE
 from scheduler.model.controls import Control, Order
 from scheduler.model.dependencies import After, Dependency
 from scheduler.model.obstacles import Obstacle

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from scheduler.adapters.lsf import fields, resources, spelling
+from scheduler.adapters.lsf import resources, spelling, values
 from scheduler.adapters.lsf.units import UNKNOWN, Units
 from scheduler.model.arrays import parse_array
 from scheduler.model.requests import Directive, JobOptions, ScriptReading, ScriptWarning
@@ -103,23 +103,23 @@ def asked(flags: Sequence[Flag], units: Units = UNKNOWN) -> JobOptions:
     requirement = " ".join(flag.value for flag in flags if flag.name == "-R")
     if not resources.is_simple(requirement):
         requirement = ""
-    slots = fields.count(last(flags, "-n").partition(",")[0])  # -n MIN,MAX
-    nodes = fields.count(last(flags, "-nnodes"))
+    slots = values.count(last(flags, "-n").partition(",")[0])  # -n MIN,MAX
+    nodes = values.count(last(flags, "-nnodes"))
     if slots and "span" in requirement:
         nodes = resources.host_count(requirement, slots)
     hosts = nodes or 1
     cores = -(-slots // hosts) if slots else None
     memory = resources.reserved_bytes(requirement, slots or 1, hosts, units.amount)
-    memory = memory or fields.size(last(flags, "-M").removesuffix("!"), units.limit)
+    memory = memory or values.size(last(flags, "-M").removesuffix("!"), units.limit)
     gpus = GPU_COUNT.search(last(flags, "-gpu"))
     array = array_in(last(flags, "-J"))
-    priority = fields.count(last(flags, "-sp"))
+    priority = values.count(last(flags, "-sp"))
     return JobOptions(
         account=last(flags, "-P"),
         queue=last(flags, "-q"),
         qos=last(flags, "-sla"),
         priority=None if priority is None else priority - NORMAL_PRIORITY,
-        time_limit_seconds=fields.limit_seconds(last(flags, "-W")),
+        time_limit_seconds=values.limit_seconds(last(flags, "-W")),
         nodes=nodes,
         cores=cores,
         memory_bytes=memory // hosts if memory else None,

@@ -20,7 +20,7 @@ from scheduler.adapters.loadleveler.keywords import (
     read_statements,
     steps_of,
 )
-from scheduler.adapters.names import plain_name
+from scheduler.adapters.shared.names import plain_name
 from scheduler.model.requests import LogPattern, Stream, Submission, distinct_logs
 from scheduler.notation.scripts import interpreter_words, lines_of
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import ClassVar
 
 from scheduler.adapters.base import Adapter
-from scheduler.adapters.replies import REQUEST_TIMEOUT_SECONDS
+from scheduler.adapters.shared.replies import REQUEST_TIMEOUT_SECONDS
 from scheduler.model.commands import Command, Reply
 
 

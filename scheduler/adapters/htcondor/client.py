@@ -8,7 +8,7 @@ from datetime import datetime
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.htcondor import jobs
 from scheduler.adapters.htcondor.ads import Ads, has_only_other_text, read_ads
-from scheduler.adapters.replies import LISTING_TIMEOUT_SECONDS, was_killed
+from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS, was_killed
 from scheduler.model.commands import Reply
 
 # History is a file of whole ads, often gigabytes, that is read from its end.

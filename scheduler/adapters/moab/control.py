@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from scheduler.adapters.moab import replies
 from scheduler.adapters.moab.obstacles import DEFERRED
 from scheduler.adapters.moab.showq import Entry
+from scheduler.adapters.pbs.control import LOWEST_PRIORITY, Call, Target
 from scheduler.adapters.pbs.ids import read_id
-from scheduler.adapters.pbs.orders import LOWEST_PRIORITY, Call, Target
 from scheduler.model.commands import Reply
 from scheduler.model.controls import Control, Refusal
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from scheduler.adapters.pbs.jobs import ONLY_TASKS
 from scheduler.adapters.pbs.node_request import read_groups
-from scheduler.adapters.pbs.scripts import ENTER_DIRECTORY, OPTIONS, Language, Values
+from scheduler.adapters.pbs.script import ENTER_DIRECTORY, OPTIONS, Language, Values
 from scheduler.adapters.pbs.settings import Setting, read_header
 from scheduler.adapters.pbs.values import read_duration, write_size
-from scheduler.adapters.pbspro import scattered
+from scheduler.adapters.pbspro import rerun
 from scheduler.adapters.pbspro.chunks import OLDER_RESOURCES, Chunk, chunks_in
 from scheduler.model.arrays import ArraySpec
 from scheduler.model.errors import Refused
@@ -125,12 +125,12 @@ class PbsProLanguage(Language):
         return "" if match and int(match[1]) < int(match[2]) else ONE_RANGE
 
     def rerun(self, indices: Sequence[int], limit: int | None, values: Values) -> dict[str, str]:
-        cover = scattered.cover(indices)
+        cover = rerun.cover(indices)
         settings = {"-J": self.array(ArraySpec((cover,), limit))}
         if len(cover) == len(indices):
             return settings
         # A -v on the command line replaces the script's.
-        variables = (values.get("-v"), f"{ONLY_TASKS}={scattered.write_mark(indices)}")
+        variables = (values.get("-v"), f"{ONLY_TASKS}={rerun.write_mark(indices)}")
         return settings | {"-h": "", "-v": ",".join(filter(None, variables))}
 
     def additions(self, values: Values) -> dict[str, str]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from scheduler.adapters.pbs import jobs
 from scheduler.adapters.pbs.ids import JobId, read_id, read_target, short_id
 from scheduler.adapters.pbs.replies import LOST_IN_TRANSIT, NOT_CONNECTED, Attributes
-from scheduler.adapters.replies import in_batches
+from scheduler.adapters.shared.replies import in_batches
 from scheduler.model.commands import Reply
 from scheduler.model.controls import APPLIES_TO, SIGNALS, Control, Order, Refusal
 from scheduler.model.errors import Refused, Unreachable

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from scheduler.adapters.pbs import depend
-from scheduler.adapters.pbs.scripts import Language, Values, unattended_objection
+from scheduler.adapters.pbs.script import Language, Values, unattended_objection
 from scheduler.adapters.pbs.settings import (
     FLAGS_WITH_VALUE,
     FLAGS_WITHOUT,
@@ -15,7 +15,7 @@ from scheduler.adapters.pbs.settings import (
     read_header,
     read_words,
 )
-from scheduler.adapters.times import write_duration
+from scheduler.adapters.shared.times import write_duration
 from scheduler.model.arrays import array_to_submit
 from scheduler.model.errors import Refused
 from scheduler.model.requests import JobOptions, Submission

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from scheduler.adapters.replies import in_batches, was_killed
+from scheduler.adapters.shared.replies import in_batches, was_killed
 from scheduler.adapters.slurm import ids as job_ids
 from scheduler.adapters.slurm import replies, squeue
 from scheduler.adapters.slurm.replies import Ask, Table

@@ -1,0 +1,1 @@
+"""The code that all adapters share, most of it driven by tables that each adapter supplies."""

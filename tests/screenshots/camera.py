@@ -24,9 +24,9 @@ class Camera:
     def take(self, name, *last_to_appear, down_to):
         """Wait for the selectors in `last_to_appear`, and save the page as far as `down_to`."""
         page = self._page
-        page.add_style_tag(content=f"body {{ font-family: {FONT} }}")
         for selector in last_to_appear:
             expect(page.locator(selector).first).to_be_visible(timeout=180_000)
+        page.add_style_tag(content=f"body {{ font-family: {FONT} }}")
         page.mouse.move(0, 0)
         page.evaluate("document.activeElement.blur()")
         expect(page.locator(".toast")).to_have_count(0)

@@ -65,7 +65,7 @@ def wait_for_state(page, state):
 def make_a_job(page, camera):
     choose_template(page, "CPU and memory workload")
     page.get_by_label("Name").fill("first-job")
-    camera.take("tutorial-new-job", down_to="#template-workload")
+    camera.take("tutorial-new-job", down_to="#chosen")
     press(page, "Create New Job")
     wait_for_state(page, "Not submitted")
 
@@ -78,7 +78,9 @@ def submit_it_and_watch(page, camera):
 
 def see_what_it_used(page, camera):
     follow(page, "Usage")
-    camera.take("tutorial-usage", ".verdicts", ".comparisons", ".chart", down_to=".usage")
+    # On a machine that is busy with other work, the job would not get the core that it asked for.
+    expect(page.locator(".verdicts")).to_contain_text("Kept its core")
+    camera.take("tutorial-usage", ".comparisons", ".chart", down_to=".card:has(.usage)")
 
 
 def edit_it(page, camera):
@@ -101,7 +103,7 @@ def mend_the_failure(page, camera):
     page.get_by_role("button", name="Submit again with 1 GiB").click()
     wait_for_state(page, "Completed")
     follow(page, "Job Options")
-    expect(page.get_by_label("Memory")).to_have_value("1G")
+    expect(page.get_by_label("Memory")).to_have_value("1 GiB")
     follow(page, "Runs")
     expect(page.get_by_role("link", name="Run ")).to_have_count(3)
 

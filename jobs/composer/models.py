@@ -295,7 +295,7 @@ class Run(Recipe):
         """When a running job will be out of time."""
         if self.is_running and self.started_at and self.time_limit_seconds and not self.task_counts:
             cluster = registry.find(self.cluster)
-            kept_running = cluster and cluster.adapter_class.limit_counts_suspension
+            kept_running = cluster and cluster.adapter_class.timing.limit_counts_suspension
             paused_seconds = 0 if kept_running else self.suspended_seconds
             return self.started_at + timedelta(seconds=self.time_limit_seconds + paused_seconds)
         return None

@@ -129,7 +129,8 @@ def with_scheduler(cluster: Cluster) -> Cluster:
         chosen = next(filter(_answers, candidates if found[1:] else ()), candidates[0])
         SavedCluster.objects.filter(id=cluster.id).update(scheduler=chosen.scheduler)
         return chosen
-    usual = dict.fromkeys(each.programs[0] for each in ADAPTERS.values() if each.programs)
+    detections = (each.detection for each in ADAPTERS.values())
+    usual = dict.fromkeys(each.programs[0] for each in detections if each.programs)
     looked_for = ", ".join(usual)
     raise NotFound(
         f"No scheduler was found on {cluster.host}: there is no {looked_for} in "

@@ -6,12 +6,16 @@ from scheduler.adapters import ADAPTERS
 
 
 def programs_to_look_for() -> list[str]:
-    return sorted({program for adapter in ADAPTERS.values() for program in adapter.programs})
+    return sorted(
+        {program for adapter in ADAPTERS.values() for program in adapter.detection.programs}
+    )
 
 
 def detect(found: Set[str]) -> list[str]:
     """Several schedulers have a qsub, so one may stand back for another."""
     present = [
-        name for name, each in ADAPTERS.items() if each.programs and found >= set(each.programs)
+        name
+        for name, each in ADAPTERS.items()
+        if each.detection.programs and found >= set(each.detection.programs)
     ]
-    return [name for name in present if set(ADAPTERS[name].yields_to).isdisjoint(present)]
+    return [name for name in present if set(ADAPTERS[name].detection.yields_to).isdisjoint(present)]

@@ -2,14 +2,64 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from scheduler.adapters import ADAPTERS
-from scheduler.adapters.declarations import Ability, Feature
+from scheduler.adapters.base import Adapter
+from scheduler.adapters.capabilities import (
+    Accounts,
+    ClusterOutlook,
+    DependencyChanges,
+    DryRun,
+    ExitCodeFiles,
+    FairShare,
+    History,
+    Inventory,
+    JobDetails,
+    JobOrigin,
+    Processes,
+    RecordedUsage,
+    SpooledOutput,
+    StepUsage,
+)
+from scheduler.adapters.declarations import Feature
 from scheduler.model.controls import Control
 from scheduler.model.dependencies import After
 
+
+def lists_queues(adapter: type[Adapter]) -> bool:
+    inventory = adapter.implementation(Inventory)
+    return inventory is not None and inventory.list_queues is not Inventory.list_queues
+
+
+def _details_have(flag: str) -> Callable[[type[Adapter]], bool]:
+    return lambda adapter: getattr(adapter.implementation(JobDetails), flag, False)
+
+
+ABILITIES: dict[str, Callable[[type[Adapter]], bool]] = {
+    "How a job ended": lambda each: each.reporting.outcomes,
+    "Exit codes kept in the job's directory": lambda each: each.has(ExitCodeFiles),
+    "A job's Unix group": lambda each: each.reporting.unix_groups,
+    "The user's accounts": lambda each: each.has(Accounts),
+    "Queues and their limits": lists_queues,
+    "The site where a job ran": lambda each: each.reporting.sites,
+    "All attributes of a job": lambda each: each.has(JobDetails),
+    "Requested against used": _details_have("has_resource_use"),
+    "Why a job waits, at length": _details_have("has_explanations"),
+    "Estimated start": _details_have("has_start_estimates"),
+    "Place in the queue": _details_have("has_place_in_queue"),
+    "Failed tasks run again": lambda each: each.arrays.can_rerun_tasks,
+    "A waiting job follows a rerun of the one before": lambda each: each.has(DependencyChanges),
+    "Dry run": lambda each: each.has(DryRun),
+    "Script and output of a job from a shell": lambda each: each.has(JobOrigin),
+    "A job's processes": lambda each: each.has(Processes),
+    "Earlier jobs from accounting": lambda each: each.has(History),
+    "The user's usage and fair share": lambda each: each.has(FairShare),
+    "CPU and memory of a running job": lambda each: each.has(StepUsage) or each.has(RecordedUsage),
+    "Output fetched from the node": lambda each: each.has(SpooledOutput),
+    "Free room, reservations and statistics": lambda each: each.has(ClusterOutlook),
+}
 FEATURES = {Feature.ARRAYS: "Arrays", Feature.MULTI_NODE: "Jobs on several nodes"}
 OPTIONS = {
     "account": "Account",
@@ -43,15 +93,15 @@ def _rows() -> Iterator[list[str]]:
     yield ["`scheduler =`", *(f"`{name}`" for name in ADAPTERS)]
     yield ["Tested", *(each.evidence for each in adapters)]
     for feature, label in FEATURES.items():
-        yield [label, *(_mark(feature in each.features) for each in adapters)]
-    for ability in Ability:
-        yield [ability, *(_mark(ability in each.abilities) for each in adapters)]
+        yield [label, *(_mark(feature in each.features()) for each in adapters)]
+    for label, is_true_of in ABILITIES.items():
+        yield [label, *(_mark(is_true_of(each)) for each in adapters)]
     for control in Control:
         label = f"Control: {control.replace('-', ' ')}"
         yield [label, *(_mark(control in each.controls) for each in adapters)]
     for after in (After.SUCCESS, After.END, After.FAILURE):
         label = f"Start after another job's {after}"
-        yield [label, *(_mark(after in each.dependency_kinds) for each in adapters)]
+        yield [label, *(_mark(after in each.dependency_rules.kinds) for each in adapters)]
     for option, label in OPTIONS.items():
         yield [f"Option: {label}", *(_mark(option in each.options) for each in adapters)]
 

@@ -32,7 +32,7 @@ def demand_of(options: JobOptions, reading: ScriptReading, adapter: type[Adapter
         chosen |= _given(further.asked)
         directives += [replace(each, line=0) for each in further.directives]
     given = _given(reading.asked) | chosen
-    merged = JobOptions(**{name: given[name] for name in given.keys() & adapter.options})
+    merged = JobOptions(**{name: given[name] for name in given.keys() & adapter.options.names})
     sources = {
         each.option: each for each in directives if each.option and each.option not in chosen
     }

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from scheduler.adapters.base import Adapter
-from scheduler.adapters.declarations import Ability
+from scheduler.adapters.capabilities import SpooledOutput
 from scheduler.checks.findings import Finding, Fix, Kind, rewrite
 from scheduler.checks.needs import Need, Use
 from scheduler.model.requests import ScriptReading, Stream, Submission
@@ -27,7 +27,7 @@ def needs_of_logs(
     submission: Submission, reading: ScriptReading, adapter: Adapter, user: str
 ) -> list[Need]:
     # Where output is copied back at the job's end, the script has time to make the directory.
-    if Ability.SPOOLED_OUTPUT in adapter.abilities and "mkdir" in submission.script_text:
+    if adapter.has(SpooledOutput) and "mkdir" in submission.script_text:
         return []
     logs = adapter.log_patterns(submission, adapter.example_id, user)
     patterns = {each.pattern for each in logs}

@@ -51,7 +51,7 @@ class TaskName:
     """Some tasks of one array, as a user has written them."""
 
     job_number: int
-    separator: str  # as in `Adapter.task_separator`
+    separator: str  # as in `Adapter.arrays.task_separator`
     host: str  # with its dot, where the scheduler's ids have one and the user wrote it
     tasks: ArraySpec
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from scheduler.adapters.capabilities import StepUsage
 from scheduler.adapters.readings import StepReading
 from scheduler.model.errors import ClusterError
 from scheduler.model.records import Sample
@@ -52,7 +53,8 @@ class AccountingSource(Source):
             for start in range(0, len(own), JOBS_PER_COMMAND):
                 batch = own[start : start + JOBS_PER_COMMAND]
                 try:
-                    readings = scope.owners[user].step_usage([ids[job.id] for job in batch])
+                    usage = scope.owners[user].require(StepUsage)
+                    readings = usage.step_usage([ids[job.id] for job in batch])
                 except ClusterError as error:
                     problems[user] = _problem(error)
                     break
@@ -77,7 +79,9 @@ def _problem(error: ClusterError) -> str:
 
 def _renewal_seconds(scope: Scope, memory: Memory) -> float | None:
     if abs(time.time() - memory.get("settings_read", 0)) > SETTINGS_KEPT_SECONDS:
-        memory.update(renewed=scope.adapter.step_usage_seconds(), settings_read=time.time())
+        usage = scope.adapter.get(StepUsage)
+        seconds = usage.step_usage_seconds() if usage else None
+        memory.update(renewed=seconds, settings_read=time.time())
     renewed: float | None = memory["renewed"]
     return renewed
 

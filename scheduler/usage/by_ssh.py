@@ -41,7 +41,7 @@ class SshSource(ProbingSource):
         def wanted(job: RunningJob) -> list[str]:
             lacking = [node for node in findings.lacking(job) if node in worth_trying]
             # Without marks no login shows more of a job than its node as a whole.
-            is_marked = bool(scope.adapter.job_marks.shepherd)
+            is_marked = bool(scope.adapter.compute_nodes.job_marks.shepherd)
             return [node for node in lacking if is_marked or node not in findings.nodes]
 
         def as_owner(user: str, jobs: list[RunningJob], deadline: float) -> dict[str, Report]:
@@ -140,7 +140,7 @@ class Visitor:
         commands = {
             node: Command((*SSH_TO_NODE, node, "sh", "-s", node), env=env) for node in nodes
         }
-        script = probe.script(self._adapter.job_marks)
+        script = probe.script(self._adapter.compute_nodes.job_marks)
         outputs = fan_out(self._adapter.run, commands, script, deadline - time.monotonic())
         self._state["account"] = outputs.account
         now = time.time()

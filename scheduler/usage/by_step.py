@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 
+from scheduler.adapters.capabilities import CommandInJob
 from scheduler.model.errors import ClusterError
 from scheduler.usage import backoff, probe
 from scheduler.usage.base import Memory, RunningJob, Scope
@@ -46,15 +47,15 @@ class StepSource(ProbingSource):
             user: str, own: list[RunningJob], deadline: float
         ) -> list[tuple[RunningJob, dict[str, Report]]]:
             adapter = scope.owners[user]
-            argv = ("/bin/sh", "-c", WRAPPER, "sh", adapter.job_marks.node_variable)
+            argv = ("/bin/sh", "-c", WRAPPER, "sh", adapter.compute_nodes.job_marks.node_variable)
             try:
                 commands = {
-                    job.id: adapter.command_beside(
+                    job.id: adapter.require(CommandInJob).command_beside(
                         job.id, findings.ids[job.id], [n for n in job.nodes if n in allowed], argv
                     )
                     for job in own
                 }
-                script = probe.script(adapter.job_marks)
+                script = probe.script(adapter.compute_nodes.job_marks)
                 outputs = fan_out(adapter.run, commands, script, deadline - time.monotonic())
             except ClusterError as error:
                 problems.append(str(error)[:200])

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from scheduler.adapters.capabilities import CommandInJob
 from scheduler.usage.base import Memory, RunningJob, Scope
 
 AT_ONCE = 4
@@ -48,5 +49,6 @@ def ids_on_nodes(scope: Scope, jobs: Iterable[RunningJob], memory: Memory) -> di
     known = {listed: own for listed, own in memory.get("ids", {}).items() if listed in running}
     memory["ids"] = known
     if missing := [job.id for job in jobs if job.id not in known]:
-        known.update(scope.adapter.ids_on_nodes(missing))
+        in_job = scope.adapter.get(CommandInJob)
+        known.update(in_job.ids_on_nodes(missing) if in_job else {each: each for each in missing})
     return known

@@ -2,6 +2,7 @@
 
 import time
 
+from scheduler.adapters.capabilities import RecordedUsage
 from scheduler.adapters.readings import Recording
 from scheduler.model.errors import ClusterError
 from scheduler.model.records import Sample
@@ -16,7 +17,7 @@ class RecordedSource(Source):
     def sample(self, scope: Scope, memory: Memory) -> Round:
         cursor = memory.get("cursor", {})
         try:
-            recording = scope.adapter.recorded_usage(cursor)
+            recording = scope.adapter.require(RecordedUsage).recorded_usage(cursor)
         except ClusterError as error:
             return Round(problem=f"The queue's measurements could not be fetched: {error}")
         listed = {job.id for job in scope.jobs}

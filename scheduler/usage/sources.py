@@ -3,6 +3,7 @@
 from typing import Literal
 
 from scheduler.adapters.base import Adapter
+from scheduler.adapters.capabilities import RecordedUsage
 from scheduler.usage.accounting import AccountingSource
 from scheduler.usage.base import Source
 from scheduler.usage.by_ssh import SshSource
@@ -22,10 +23,12 @@ def make_source(
     if name == "prometheus":
         if prometheus is None:
             raise ValueError('The source "prometheus" needs prometheus_url.')
-        jobs = RecordedSource(whole_node=False) if adapter.records_usage else AccountingSource()
+        jobs = (
+            RecordedSource(whole_node=False) if adapter.has(RecordedUsage) else AccountingSource()
+        )
         return PrometheusSource(prometheus, jobs)
-    if adapter.records_usage:
+    if adapter.has(RecordedUsage):
         return RecordedSource()
-    if name == "scheduler" or not adapter.has_own_nodes:
+    if name == "scheduler" or not adapter.compute_nodes.belong_to_site:
         return AccountingSource()
     return StepSource() if name == "srun" else SshSource()

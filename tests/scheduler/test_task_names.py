@@ -45,7 +45,7 @@ def test_each_schedulers_spelling_is_read_and_written(scheduler, array, words):
     assert tasks_in_id(spelled) == (range(5, 8),)
     for word in (spelled, *words.split()):
         name = read_task_name(word)
-        assert (name.job_number, name.separator) == (14, adapter.task_separator)
+        assert (name.job_number, name.separator) == (14, adapter.arrays.task_separator)
         assert list(Indices.union(name.tasks.ranges)) == [5, 6, 7]
 
 

@@ -19,6 +19,7 @@ from jobs.active.models import Census
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.models import ClusterStatus, Identity
 from scheduler.adapters.base import Adapter
+from scheduler.adapters.capabilities import Accounts
 from scheduler.model.commands import Command, Run
 from scheduler.model.errors import ClusterError, Unreachable
 from scheduler.transports.ssh import UNIX_NAME
@@ -114,7 +115,8 @@ def _find_work_groups(
     The judgement rests on the people who use the cluster, because a directory service lists either
     no users or a whole campus.
     """
-    accounts = adapter.account_members()
+    accounting = adapter.get(Accounts)
+    accounts = accounting.account_members() if accounting else {}
     active = owners | known_groups.keys()
     account_users = {name for members in accounts.values() for name in members}
     poller = [cluster.poll_user] if cluster.poll_user else []

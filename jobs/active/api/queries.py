@@ -12,7 +12,7 @@ from jobs.active.api.schemas import AnswerOut, answer_fields
 from jobs.active.api.viewers import watching_viewer
 from jobs.active.entries import dependencies, lookup
 from jobs.active.entries.from_records import as_record
-from jobs.active.queries import topics, usage_and_quota
+from jobs.active.queries import shell_commands, topics, usage_and_quota
 from jobs.clusters.config import registry
 from jobs.pages.responses import UserRequest
 from scheduler.model.dependencies import After
@@ -73,7 +73,7 @@ def get_processes(request: UserRequest, cluster: str, id: str) -> Any:
     if entry.is_batch or not entry.is_running:
         raise Conflict("Only a job or a task that is running has processes.")
     answer = topics.ask_about_job(entry, topics.PROCESSES, viewer)
-    command = viewer.clusters[cluster].adapter_class.shell_command(as_record(entry))
+    command = shell_commands.shell_in_job(viewer.clusters[cluster].adapter_class, as_record(entry))
     return answer_fields(answer) | {"processes": answer.value or [], "shell_command": command}
 
 

@@ -101,7 +101,7 @@ def find_tasks(entries: Iterable[QueueEntry], wanted: Indices) -> tuple[list[Ent
 def is_named_by(name: TaskName, entry: QueueEntry, adapter: type[Adapter]) -> bool:
     """Tell whether a task name with the entry's job number is in the notation of its scheduler."""
     is_on_host = name.host.casefold() in entry.submission_id.casefold()
-    return name.separator == adapter.task_separator and is_on_host
+    return name.separator == adapter.arrays.task_separator and is_on_host
 
 
 def typed_indices(ranges: Sequence[range]) -> Indices:

@@ -76,11 +76,11 @@ def replaces_entry(
     existed_at = max(filter(None, [old.submitted_at, old.started_at]), default=None)
     if not (job.submitted_at and existed_at):
         return False
-    if (job.submitted_at - existed_at).total_seconds() <= adapter.submit_time_error_seconds:
+    if (job.submitted_at - existed_at).total_seconds() <= adapter.timing.submit_time_error_seconds:
         return False
     is_task = old.is_batch or old.scheduler_id != old.submission_id
     both_are_arrays = is_task and job.id != job.submission_id
-    if job.restarts or (both_are_arrays and not adapter.tasks_share_submit_time):
+    if job.restarts or (both_are_arrays and not adapter.timing.tasks_share_submit_time):
         is_in_same_directory = bool(job.directory) and storable(job.directory) == old.directory
         return storable(job.name) != old.name and not is_in_same_directory
     return True

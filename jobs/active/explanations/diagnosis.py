@@ -14,7 +14,7 @@ from jobs.active.queries import topics
 from jobs.active.queries.answering import Answer
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.pages.controls import CONTROL_WORDS, ControlWords
-from scheduler.adapters.declarations import Ability
+from scheduler.adapters.capabilities import JobDetails
 from scheduler.adapters.shared.states import WAITING
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.privacy import Private
@@ -82,7 +82,7 @@ def _diagnose(entry: QueueEntry, viewer: Viewer, again: bool) -> Diagnosis | Non
 
     cluster = viewer.clusters[entry.cluster]
     analysis = details = None
-    if viewer.owns(entry) and Ability.ATTRIBUTES in cluster.adapter_class.abilities:
+    if viewer.owns(entry) and cluster.adapter_class.has(JobDetails):
         analysis = topics.ask_about_job(entry, topics.DETAILS, viewer, again=again)
         if analysis.answered_at and analysis.answered_at < entry.changed_at:
             analysis = Answer(None, is_pending=True)  # The job has changed since that answer.

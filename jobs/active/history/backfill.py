@@ -26,7 +26,7 @@ from jobs.clusters.connecting.connections import Connection
 from jobs.clusters.polls import polling
 from jobs.clusters.status.data_age import Health
 from jobs.clusters.users import identities
-from scheduler.adapters.declarations import Ability
+from scheduler.adapters.capabilities import History
 from scheduler.adapters.shared.replies import in_batches
 from scheduler.model.records import JobRecord
 
@@ -44,7 +44,7 @@ def catch_up(viewer: Viewer, healths: Sequence[Health]) -> list[tuple[Cluster, A
         answers = [
             (each.cluster, PAST_JOBS.ask(viewer.user, each.cluster.id))
             for each in healths
-            if Ability.PAST_JOBS in each.cluster.adapter_class.abilities
+            if each.cluster.adapter_class.has(History)
             and each.status.reachable
             and each.cluster.id in viewer.identities
         ]
@@ -64,7 +64,7 @@ def _read_accounting(connection: Connection, inquiry: Inquiry) -> int:
     since = max(identity.history_at or until - FIRST_LOOK_BACK, kept_since()) - CLOCK_MARGIN
     since = max(since, identity.held_since or since)  # earlier jobs are another person's
     by_submission = defaultdict(list)
-    for job in connection.adapter.past_jobs(identity.name, since).jobs:
+    for job in connection.adapter.require(History).past_jobs(identity.name, since).jobs:
         if job.state.is_final and job.user == identity.name:
             by_submission[job.submission_id].append(job)
     added = sum(

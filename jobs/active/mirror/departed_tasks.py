@@ -159,8 +159,8 @@ def _as_entry(
     if len(tasks.ranges) > MAX_RANGES_IN_ID:
         tasks = Indices.of(tasks)  # This finds their step, if any, which shortens the id.
     range_id = adapter.id_of_tasks(record.submission_id, tasks)
-    if len(tasks) == 1 and adapter.task_separator:
-        range_id = f"{record.submission_id}{adapter.task_separator}{tasks}"
+    if len(tasks) == 1 and adapter.arrays.task_separator:
+        range_id = f"{record.submission_id}{adapter.arrays.task_separator}{tasks}"
     named = replace(record, id=range_id, is_range=True, task_count=len(tasks), indices="")
     return from_records.as_entry(cluster.id, slot, named, now)
 

@@ -38,7 +38,6 @@ from jobs.clusters.accounts import unix_accounts
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.polls import poller_access
 from scheduler.adapters.base import Adapter
-from scheduler.adapters.declarations import Ability
 from scheduler.adapters.shared.replies import in_batches
 from scheduler.model.records import JobRecord, Listing
 from scheduler.model.states import Cause, State
@@ -88,7 +87,7 @@ def update(
         if not (slot in earlier and earlier[slot].is_newer_than(record))
     }
     submissions = reused_ids.by_submission(records.values())
-    now, delay = timezone.now(), timedelta(seconds=adapter.outcome_delay_seconds)
+    now, delay = timezone.now(), timedelta(seconds=adapter.timing.outcome_delay_seconds)
 
     # End the jobs whose ids now belong to other jobs.
     reused = reused_ids.find_reused(
@@ -185,7 +184,7 @@ def _with_groups(
     cluster: Cluster, adapter: Adapter, records: Collection[JobRecord]
 ) -> Collection[JobRecord]:
     """Fill in each owner's primary Unix group, if the scheduler does not report groups."""
-    if Ability.UNIX_GROUPS in adapter.abilities:
+    if adapter.reporting.unix_groups:
         return records
     users = {record.user for record in records if not record.group}
     groups = unix_accounts.primary_groups(cluster, adapter.run, users)
@@ -232,7 +231,7 @@ def _store(
                     replaced.append(old.key)
             if attempt := attempts.carry_over(row, record, same, now):
                 interrupted.append(attempt)
-            if cluster.adapter_class.tells_earlier_attempts:
+            if cluster.adapter_class.reporting.earlier_attempts:
                 row.recheck_at = attempts.recheck_time(record, same, now)
             rows.append(row)
         with transaction.atomic():

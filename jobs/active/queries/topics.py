@@ -15,6 +15,13 @@ from jobs.active.queries.answering import LEAST_BETWEEN, Answer, Question
 from jobs.clusters.connecting.connections import Connection
 from jobs.clusters.users import identities
 from scheduler.adapters.base import Adapter
+from scheduler.adapters.capabilities import (
+    FairShare,
+    JobDetails,
+    JobOrigin,
+    Processes,
+    SpooledOutput,
+)
 from scheduler.model.errors import NotFound
 from scheduler.model.records import Facts, JobRecord
 from scheduler.model.reports import Details, Origin, Process
@@ -51,11 +58,12 @@ def _for_job(ask: Callable[[Adapter, JobRecord], T]) -> Callable[[Connection, In
 
 
 def _spooled(stream: Stream, adapter: Adapter, job: JobRecord) -> str:
-    return as_seen(adapter.spooled_output(job, stream))
+    return as_seen(adapter.require(SpooledOutput).spooled_output(job, stream))
 
 
 def _share(connection: Connection, inquiry: Inquiry) -> Facts:
-    return connection.adapter.own_share(identities.of(inquiry.user, connection.cluster).name)
+    user = identities.of(inquiry.user, connection.cluster).name
+    return connection.adapter.require(FairShare).own_share(user)
 
 
 def _quotas(connection: Connection, _: Inquiry) -> tuple[Quota, ...]:
@@ -64,15 +72,21 @@ def _quotas(connection: Connection, _: Inquiry) -> tuple[Quota, ...]:
 
 
 DETAILS = Question(
-    "details", TypeAdapter(Details), _for_job(lambda adapter, job: adapter.details(job)), MINUTE
+    "details",
+    TypeAdapter(Details),
+    _for_job(lambda adapter, job: adapter.require(JobDetails).details(job)),
+    MINUTE,
 )
 ORIGIN = Question(
-    "origin", TypeAdapter(Origin), _for_job(lambda adapter, job: adapter.origin(job)), 10 * MINUTE
+    "origin",
+    TypeAdapter(Origin),
+    _for_job(lambda adapter, job: adapter.require(JobOrigin).origin(job)),
+    10 * MINUTE,
 )
 PROCESSES: Question[tuple[Process, ...]] = Question(
     "processes",
     TypeAdapter(tuple[Process, ...]),
-    _for_job(lambda adapter, job: adapter.processes(job)),
+    _for_job(lambda adapter, job: adapter.require(Processes).processes(job)),
     MINUTE / 2,
 )
 SPOOLED = {

@@ -7,10 +7,10 @@ from django.utils import timezone
 
 from jobs.active.access.viewer import Viewer
 from jobs.active.entries import periods
-from jobs.active.queries import topics
+from jobs.active.queries import shell_commands, topics
 from jobs.active.queries.answering import Answer
 from jobs.clusters.config.cluster_config import Cluster
-from scheduler.adapters.declarations import Ability
+from scheduler.adapters.capabilities import FairShare
 from scheduler.model.errors import Refused
 from scheduler.model.records import Facts
 from scheduler.model.requests import JobOptions
@@ -35,7 +35,7 @@ class UsageAndQuota:
 
 def for_user(viewer: Viewer, cluster: Cluster) -> UsageAndQuota:
     """Return the user's usage, with the latest answers to the queries for share and quotas."""
-    has_share = Ability.FAIR_SHARE in cluster.adapter_class.abilities
+    has_share = cluster.adapter_class.has(FairShare)
     return UsageAndQuota(
         *_hours(viewer, cluster),
         share=topics.SHARE.ask(viewer.user, cluster.id) if has_share else Answer(None),
@@ -51,7 +51,7 @@ def _interactive_command(viewer: Viewer, cluster: Cluster) -> str:
         account=identity.default_account if identity else "", time_limit_seconds=INTERACTIVE_SECONDS
     )
     try:
-        return cluster.adapter_class.interactive_command(options)
+        return shell_commands.interactive_job(cluster.adapter_class, options)
     except Refused:  # the scheduler cannot take an account of that name
         return ""
 

@@ -166,7 +166,7 @@ def preview_context(
     lists_all = "name_all" in request.POST
     listed = shown.affected if lists_all else shown.affected[:MAX_LISTED_JOBS]
     clusters = [viewer.clusters[each] for each in sorted({e.job.cluster for e in shown.affected})]
-    notes = (each.adapter_class.control_notes.get(control) for each in clusters)
+    notes = (each.adapter_class.controls.notes.get(control) for each in clusters)
     titles = {key: each.title for key, each in viewer.clusters.items() if len(viewer.clusters) > 1}
     return {
         "words": CONTROL_WORDS[control],

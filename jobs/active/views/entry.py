@@ -17,14 +17,14 @@ from jobs.active.explanations import diagnosis
 from jobs.active.lists.filters import Filters
 from jobs.active.lists.matching import Matching
 from jobs.active.models import QueueEntry
-from jobs.active.queries import topics
+from jobs.active.queries import shell_commands, topics
 from jobs.active.views import table_rows
 from jobs.active.views.parameters import PAGE_SIZE, PageParameters, parse_query
 from jobs.clusters.status import data_age
 from jobs.pages import states
 from jobs.pages.controls import CONTROL_WORDS
 from jobs.pages.responses import UserRequest, page_or_fragment
-from scheduler.adapters.declarations import Ability
+from scheduler.adapters.capabilities import JobDetails
 from scheduler.model.errors import Conflict
 from scheduler.model.states import State
 
@@ -43,13 +43,12 @@ def entry(request: UserRequest, cluster_id: str, scheduler_id: str) -> HttpRespo
     viewer, found = _find(request, cluster_id, scheduler_id)
     parameters = parse_query(request, PageParameters)
     [row] = table_rows.rows([found], viewer)
-    abilities = row.cluster.adapter_class.abilities
     is_single = row.is_own and not found.is_batch
     context: dict[str, Any] = {
         "row": row,
         "entry": found,
         "tab": parameters.tab if row.is_own else "",
-        "has_details": is_single and Ability.ATTRIBUTES in abilities,
+        "has_details": is_single and row.cluster.adapter_class.has(JobDetails),
         "has_processes": is_single and found.is_running,
         "tree": dependencies.tree_of(found, viewer),
         "healths": data_age.watch([row.cluster], viewer.statuses),
@@ -117,5 +116,5 @@ def processes(request: UserRequest, cluster_id: str, scheduler_id: str) -> HttpR
     if found.is_running and not found.is_batch:
         again = "again" in request.GET
         context["answer"] = topics.ask_about_job(found, topics.PROCESSES, viewer, again=again)
-        context["shell_command"] = adapter.shell_command(as_record(found))
+        context["shell_command"] = shell_commands.shell_in_job(adapter, as_record(found))
     return render(request, "active/queries/processes.html", context)

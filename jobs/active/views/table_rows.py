@@ -67,7 +67,7 @@ class Row:
     @property
     def controls(self) -> list[ControlWords]:
         """Return the controls that apply to the entry now. Stop has a button of its own."""
-        offered = self.cluster.adapter_class.controls - {Control.STOP}
+        offered = self.cluster.adapter_class.controls.offered - {Control.STOP}
         if self.entry.is_batch and (state := self.filters.state):
             offered = frozenset(each for each in offered if state in APPLIES_TO[each])
         return [

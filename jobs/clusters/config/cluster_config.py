@@ -102,7 +102,7 @@ class Cluster(BaseModel):
 
     @property
     def poll_interval(self) -> float:
-        return self.poll_seconds or self.adapter_class.default_poll_seconds
+        return self.poll_seconds or self.adapter_class.timing.default_poll_seconds
 
     def why_kept_out(self, groups: Collection[str]) -> str:
         """For a member of these Unix groups. Empty if they may use the cluster."""

@@ -108,8 +108,12 @@ def _detected() -> list[Cluster]:
 def _located(cluster: Cluster) -> Cluster:
     """Use the scheduler that the shell which started Jobdeck would, as after `module load`."""
     adapter = cluster.adapter_class
-    env = {name: os.environ[name] for name in adapter.locating_variables if name in os.environ}
-    paths = filter(None, map(shutil.which, adapter.programs))
+    env = {
+        name: os.environ[name]
+        for name in adapter.detection.locating_variables
+        if name in os.environ
+    }
+    paths = filter(None, map(shutil.which, adapter.detection.programs))
     found = (
         ":".join(dict.fromkeys(os.path.dirname(os.path.abspath(path)) for path in paths)) or None
     )

@@ -14,7 +14,7 @@ from pydantic import TypeAdapter
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.models import ClusterStatus, Node
 from scheduler.adapters.base import Adapter
-from scheduler.adapters.declarations import Ability
+from scheduler.adapters.capabilities import ClusterOutlook, Inventory
 from scheduler.model.errors import ClusterError
 from scheduler.model.records import NodeRecord
 from scheduler.model.reports import Outlook
@@ -40,11 +40,15 @@ def refresh(cluster: Cluster, adapter: Adapter) -> None:
     status = ClusterStatus.objects.filter(cluster=cluster.id)
     with suppress(ClusterError):
         _refresh_outlook(status, adapter)
+    if (inventory := adapter.get(Inventory)) is None:
+        status.update(queues=[], choices={"features": []}, inventory_at=now)
+        _store(cluster, ())
+        return
     try:
-        status.update(queues=[asdict(queue) for queue in adapter.list_queues()])
-        nodes = adapter.list_nodes()
+        status.update(queues=[asdict(queue) for queue in inventory.list_queues()])
+        nodes = inventory.list_nodes()
         features = sorted({feature for node in nodes for feature in node.features})
-        status.update(choices={"features": features, **adapter.list_choices()})
+        status.update(choices={"features": features, **inventory.list_choices()})
     except ClusterError as problem:
         # Some sites hide their nodes. The jobs were listed, so the poll stands.
         logger.info("The nodes of %s cannot be listed: %s", cluster.title, problem)
@@ -60,8 +64,8 @@ def outlook_of(status: ClusterStatus) -> Outlook:
 def _refresh_outlook(status: QuerySet[ClusterStatus], adapter: Adapter) -> None:
     now = timezone.now()
     is_fresh = status.filter(outlook_at__range=(now - OUTLOOK_KEPT, now)).exists()
-    if Ability.OUTLOOK in adapter.abilities and not is_fresh:
-        status.update(outlook=asdict(adapter.outlook()), outlook_at=now)
+    if adapter.has(ClusterOutlook) and not is_fresh:
+        status.update(outlook=asdict(adapter.require(ClusterOutlook).outlook()), outlook_at=now)
 
 
 def _store(cluster: Cluster, nodes: Sequence[NodeRecord]) -> None:

@@ -12,6 +12,7 @@ from django.utils import timezone
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.models import ClusterStatus
 from scheduler.adapters.base import Adapter
+from scheduler.adapters.capabilities import Privacy
 from scheduler.model.errors import ClusterError, Refused
 from scheduler.model.privacy import Private, PrivateData
 from scheduler.model.records import Listing
@@ -36,7 +37,8 @@ def full_listing(cluster: Cluster, adapter: Adapter) -> Listing:
 
 
 def confirm(cluster: Cluster, adapter: Adapter, private: PrivateData) -> None:
-    if Private.JOBS in private and (lack := adapter.missing_privilege(cluster.poll_user or "")):
+    privacy = adapter.require(Privacy)
+    if Private.JOBS in private and (lack := privacy.missing_privilege(cluster.poll_user or "")):
         raise Refused(
             f"The polling account cannot see other users' jobs: {private[Private.JOBS]}, "
             f"and {lack}."
@@ -54,7 +56,7 @@ def _is_stale(cluster: Cluster) -> bool:
 def _refresh_private_data(cluster: Cluster, adapter: Adapter) -> PrivateData:
     status, now = ClusterStatus.objects.filter(cluster=cluster.id), timezone.now()
     try:
-        private = adapter.private_data()
+        private = adapter.require(Privacy).private_data()
     except ClusterError:
         status.update(private_data_at=None)
         raise

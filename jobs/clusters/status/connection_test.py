@@ -18,6 +18,7 @@ from jobs.clusters.connecting.connections import Connection
 from jobs.clusters.models import ClusterStatus
 from jobs.clusters.polls import poller_access
 from jobs.clusters.users import visibility
+from scheduler.adapters.capabilities import Privacy
 from scheduler.model.commands import Command
 from scheduler.model.errors import ClusterError, NotFound, Refused, Unreachable
 from scheduler.model.privacy import Private
@@ -107,11 +108,11 @@ def find_programs(connection: Connection, programs: Sequence[str]) -> set[str]:
 
 def _commands(connection: Connection) -> str:
     adapter = connection.adapter
-    found = find_programs(connection, adapter.programs)
-    for program in adapter.programs:
+    found = find_programs(connection, adapter.detection.programs)
+    for program in adapter.detection.programs:
         if program not in found:
             raise NotFound(f"{adapter.command(program).argv[0]} was not found.")
-    return ", ".join(adapter.programs) or "built in"
+    return ", ".join(adapter.detection.programs) or "built in"
 
 
 def _listing(connection: Connection) -> str:
@@ -124,12 +125,15 @@ def _listing(connection: Connection) -> str:
 
 def _sight(connection: Connection) -> str:
     cluster, adapter = connection.cluster, connection.adapter
-    private = adapter.private_data()
+    if not (settings.SITE or adapter.has(Privacy)):
+        return "the scheduler does not tell whether it hides them"
+    privacy = adapter.require(Privacy)
+    private = privacy.private_data()
     if settings.SITE:
         poller_access.confirm(cluster, adapter, private)
         status = ClusterStatus(private_data=private, private_data_at=timezone.now())
         return visibility.for_ordinary_users(cluster, status).description
-    if Private.JOBS in private and adapter.missing_privilege(connection.account_name()):
+    if Private.JOBS in private and privacy.missing_privilege(connection.account_name()):
         return "the scheduler hides them, so you see only your own"
     return "the scheduler does not hide them"
 

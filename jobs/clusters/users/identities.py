@@ -16,6 +16,7 @@ from jobs.clusters.config import registry
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.connecting import connections
 from jobs.clusters.models import Identity
+from scheduler.adapters.capabilities import Accounts
 from scheduler.model.errors import Unreachable
 
 REFRESH_TASK = "jobs.clusters.tasks.refresh_identity"
@@ -35,8 +36,8 @@ def refresh(user: User, cluster: Cluster) -> Identity:
     identity, _ = Identity.objects.get_or_create(user=user, cluster=cluster.id)
     if identity.name and is_older(identity.accounts_at, MAX_AGE):
         with suppress(Unreachable):  # accounting is down, and the accounts last seen will do
-            adapter = connections.for_polling(cluster).adapter
-            identity.accounts = list(adapter.list_accounts(identity.name))
+            accounts = connections.for_polling(cluster).adapter.get(Accounts)
+            identity.accounts = list(accounts.list_accounts(identity.name)) if accounts else []
             identity.accounts_at = timezone.now()
             identity.save(update_fields=["accounts", "accounts_at"])
     return identity

@@ -23,7 +23,7 @@ from jobs.composer.output import origins
 from jobs.composer.output.job_logs import LAST_LINES
 from jobs.composer.runs import retrying
 from jobs.pages.responses import UserRequest
-from scheduler.adapters.declarations import Ability
+from scheduler.adapters.capabilities import SpooledOutput
 from scheduler.model.errors import ClusterError
 from scheduler.model.requests import Stream
 
@@ -129,7 +129,7 @@ def get_script(request: UserRequest, cluster: str, id: str) -> Any:
 @router.get("queue/{cluster}/{id}/output", response=OutputOut)
 def get_output(request: UserRequest, cluster: str, id: str, stream: Stream = Stream.OUTPUT) -> Any:
     viewer, entry = _own_entry(request, cluster, id)
-    has_spool = Ability.SPOOLED_OUTPUT in viewer.clusters[cluster].adapter_class.abilities
+    has_spool = viewer.clusters[cluster].adapter_class.has(SpooledOutput)
     spooled: Answer[str] = Answer(None)
     if has_spool and entry.is_running and not entry.is_batch:
         spooled = topics.ask_about_job(entry, topics.SPOOLED[stream], viewer)

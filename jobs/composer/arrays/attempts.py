@@ -73,7 +73,7 @@ def in_entry(
 ) -> dict[int, Attempt]:
     """The tasks that the ids of an array's entries name. `numbers` are those that were sent."""
     cluster = registry.find(whole.cluster)
-    by_position = bool(numbers and cluster and cluster.adapter_class.ids_count_tasks_from_zero)
+    by_position = bool(numbers and cluster and cluster.adapter_class.arrays.ids_count_from_zero)
     members = whole.tasks.only(*_ENTRY_FIELDS) if whole.is_batch else [whole]
     found: dict[int, Attempt] = {}
     # A task's own entry goes last, as a range's id may still have it.
@@ -93,7 +93,7 @@ def numbers_in(run: Run) -> list[int]:
     if chosen := run.only_tasks:
         return list(chosen.numbers)
     array, cluster = run.options.array, registry.find(run.cluster)
-    if not array and cluster and not cluster.adapter_class.ids_count_tasks_from_zero:
+    if not array and cluster and not cluster.adapter_class.arrays.ids_count_from_zero:
         array = cluster.adapter_class.read_script(run.script_text).asked.array
     return numbers_in_array(array)
 

@@ -21,7 +21,7 @@ from jobs.composer.models import Job, Prerequisite, Run
 from jobs.pages import trees
 from jobs.pages.states import Progress
 from jobs.pages.trees import CONDITIONS, Node, Tree
-from scheduler.adapters.declarations import Ability
+from scheduler.adapters.capabilities import DependencyChanges
 from scheduler.adapters.shared.states import WAITING
 from scheduler.model.dependencies import After, Dependency
 from scheduler.model.errors import Conflict, Refused, Unreachable
@@ -171,7 +171,9 @@ def _retarget(awaited: dict[str, Any], submitted: Sequence[Dependency]) -> dict[
 def _update_scheduler(run: Run, submitted: Sequence[Dependency]) -> None:
     run.dependency_values = [[each.after, each.id] for each in dependencies_of(run)]
     adapter = connections.connect(run.cluster, run.job.owner).adapter
-    adapter.change_dependencies(run.scheduler_id, run.as_submission(run.script_text), submitted)
+    adapter.require(DependencyChanges).change_dependencies(
+        run.scheduler_id, run.as_submission(run.script_text), submitted
+    )
     with transaction.atomic():
         row = Run.objects.filter(pk=run.pk)
         if row.update(awaited=run.awaited, dependency_values=run.dependency_values):
@@ -181,7 +183,7 @@ def _update_scheduler(run: Run, submitted: Sequence[Dependency]) -> None:
 
 def _can_follow_reruns(cluster_id: str) -> bool:
     cluster = registry.find(cluster_id)
-    return cluster is not None and Ability.NEW_DEPENDENCIES in cluster.adapter_class.abilities
+    return cluster is not None and cluster.adapter_class.has(DependencyChanges)
 
 
 def tree_of(job: Job) -> Tree:

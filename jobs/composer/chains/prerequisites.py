@@ -30,7 +30,7 @@ EarlierJob = Job | QueueEntry
 
 
 def supported_conditions(job: Job) -> list[After]:
-    offered = registry.get(job.cluster, job.owner).adapter_class.dependency_kinds
+    offered = registry.get(job.cluster, job.owner).adapter_class.dependency_rules.kinds
     return [each for each in MET_BY if each in offered]
 
 
@@ -115,7 +115,7 @@ def for_copy(original: Job, cluster_id: str) -> tuple[list[Prerequisite], list[P
     conditions = conditions_of(original)
     if cluster_id == original.cluster:
         return conditions, []
-    kinds = registry.get(cluster_id, original.owner).adapter_class.dependency_kinds
+    kinds = registry.get(cluster_id, original.owner).adapter_class.dependency_rules.kinds
     kept = [
         each
         for each in conditions
@@ -159,7 +159,7 @@ def validate(job: Job, after: After, earlier: EarlierJob) -> None:
     if after not in supported_conditions(job):
         raise Unsupported(
             f"A job on {cluster.title} cannot wait until another {CONDITIONS[after]}. "
-            f"{cluster.adapter_class.dependency_note}".strip()
+            f"{cluster.adapter_class.dependency_rules.note}".strip()
         )
     if earlier.cluster != job.cluster:
         raise Conflict(f"“{job.name}” cannot wait for “{earlier.name}”, on another cluster.")

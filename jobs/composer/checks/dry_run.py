@@ -13,14 +13,14 @@ from jobs.composer.checks import dry_run_cache
 from jobs.composer.checks.job_checks import JobChecks
 from jobs.composer.jobs import editing
 from jobs.composer.models import Job
-from scheduler.adapters.declarations import Ability
+from scheduler.adapters.capabilities import DryRun
 from scheduler.model.errors import Unreachable, Unsupported
 from scheduler.model.reports import Trial
 
 
 def is_offered(job: Job) -> bool:
     cluster = registry.find(job.cluster)
-    return cluster is not None and Ability.DRY_RUN in cluster.adapter_class.abilities
+    return cluster is not None and cluster.adapter_class.has(DryRun)
 
 
 def request(job: Job) -> Answer[Trial]:

@@ -9,7 +9,7 @@ from django.contrib.auth.models import User
 from django.core.cache import cache
 
 from jobs.clusters.connecting.connections import Connection
-from scheduler.adapters.declarations import Ability
+from scheduler.adapters.capabilities import DryRun
 from scheduler.checks.outline import outline_of
 from scheduler.model.commands import Command, Reply
 from scheduler.model.errors import ClusterError, TimedOut
@@ -49,7 +49,7 @@ def get_or_run(
 ) -> DryRunOutcome:
     """`files` is what is known of the files that directives name, which a dry run may look at."""
     adapter = connection.cluster.adapter_class
-    if Ability.DRY_RUN not in adapter.abilities:
+    if not adapter.has(DryRun):
         return DryRunOutcome()
     outline = outline_of(submission.script_text, adapter)
     if len(outline.encode()) > LONGEST_OUTLINE_BYTES:
@@ -68,7 +68,7 @@ def get_or_run(
         return DryRunOutcome(problem="It will be asked again in a moment.", is_postponed=True)
     run = _CachingRunner(connection, policy, (scope, submission.directory))
     try:
-        result = adapter(run, connection.adapter.installation).dry_run(submission)
+        result = adapter(run, connection.adapter.installation).require(DryRun).dry_run(submission)
     except TimedOut:
         if policy.uses_cache:
             cache.set(timeout_key, policy.wait_seconds, KEPT_SECONDS)

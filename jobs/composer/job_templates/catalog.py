@@ -108,7 +108,7 @@ class Template:
         """A `host` that names no cluster here, as in a folder from elsewhere, limits nothing."""
         host = self.manifest.host
         is_for_another = host != cluster.id and registry.find(host) is not None
-        return not is_for_another and self.manifest.requires <= cluster.adapter_class.features
+        return not is_for_another and self.manifest.requires <= cluster.adapter_class.features()
 
     def starter(self, cluster: Cluster) -> Starter:
         """The files that are written for the cluster's scheduler instead of copied."""

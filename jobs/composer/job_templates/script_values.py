@@ -58,7 +58,7 @@ def _text_of(folder: Folder, path: str) -> str:
 
 
 def _why_no_sweep(cluster: Cluster, is_array: bool) -> str:
-    if Feature.ARRAYS not in cluster.adapter_class.features:
+    if Feature.ARRAYS not in cluster.adapter_class.features():
         return f"{cluster.title} has no arrays, which a sweep needs."
     return IS_AN_ARRAY if is_array else ""
 

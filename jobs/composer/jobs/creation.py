@@ -62,7 +62,7 @@ def from_template(
     if not cluster_id:
         cluster_id = manifest.host if registry.find(manifest.host) else default_cluster(user).id
     connection = connections.connect(cluster_id, user)
-    if lacking := manifest.requires - connection.cluster.adapter_class.features:
+    if lacking := manifest.requires - connection.cluster.adapter_class.features():
         raise Refused(
             f"“{manifest.name}” requires {' and '.join(sorted(lacking))}, "
             f"which {connection.cluster.title} does not offer. Choose another cluster."

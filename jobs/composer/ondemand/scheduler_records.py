@@ -10,6 +10,7 @@ from jobs.active.mirror.poll_request import CLOCK_MARGIN
 from jobs.active.models import QueueEntry
 from jobs.composer.ondemand.database import OnDemandSubmission
 from scheduler.adapters.base import Adapter
+from scheduler.adapters.capabilities import Inventory
 from scheduler.model.errors import ClusterError, Refused
 from scheduler.model.records import JobRecord
 from scheduler.model.states import FINAL_STATES
@@ -68,7 +69,11 @@ def look_up(
         try:
             listing = adapter.look_up(ids, since=min(each.at for each in asked) - CLOCK_MARGIN)
         except ClusterError as problem:
-            adapter.list_queues()  # fails too if it is down
+            # This fails too if the scheduler is down.
+            if inventory := adapter.get(Inventory):
+                inventory.list_queues()
+            else:
+                adapter.list_jobs()
             records.problems |= dict.fromkeys(ids, str(problem))
             continue
         for job in listing.jobs:

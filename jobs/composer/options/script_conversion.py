@@ -84,7 +84,7 @@ def _values_usable_on(asked: JobOptions, cluster: Cluster) -> dict[str, Any]:
     known = {"queue": [queue["name"] for queue in status.queues], "features": [], **status.choices}
     values = {
         name: getattr(asked, name)
-        for name in cluster.adapter_class.options - {"arguments", "script_arguments"}
+        for name in cluster.adapter_class.options.names - {"arguments", "script_arguments"}
     }
     return {
         name: value

@@ -102,7 +102,7 @@ def _folders_made_for(old: str, new: str) -> Iterator[str]:
 def _numbers_in_names(run: Run, adapter: Adapter) -> set[int]:
     """The numbers by which the run's tasks name their logs. Empty if they are not known."""
     numbers = attempts.numbers_in(run)
-    if not (adapter.ids_count_tasks_from_zero and run.options.array):
+    if not (adapter.arrays.ids_count_from_zero and run.options.array):
         return set(numbers)
     # Such a scheduler names a task's files by its place in the whole array.
     chosen, whole = set(numbers), attempts.numbers_in_array(run.options.array)

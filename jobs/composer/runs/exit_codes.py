@@ -16,7 +16,7 @@ from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.connecting import connections
 from jobs.composer.models import Run
 from jobs.composer.runs import following
-from scheduler.adapters.declarations import Ability
+from scheduler.adapters.capabilities import ExitCodeFiles
 from scheduler.model.errors import ClusterError
 from scheduler.model.states import State
 
@@ -24,7 +24,7 @@ LOOKED_FOR = timedelta(minutes=3)  # a network file system can show a file late
 
 
 def request(cluster: Cluster) -> None:
-    if Ability.EXIT_CODE_FILES not in cluster.adapter_class.abilities:
+    if not cluster.adapter_class.has(ExitCodeFiles):
         return
     lately = Q(
         state=State.ENDED, changed_at__gt=timezone.now() - LOOKED_FOR, recheck_at__isnull=False
@@ -42,5 +42,7 @@ def collect(run_id: int) -> None:
     if run and (entry := following.entry_of(run)):
         with suppress(ClusterError):  # the next poll asks again
             adapter = connections.connect(run.cluster, run.job.owner).adapter
-            codes = adapter.exit_codes_left(run.working_directory, run.scheduler_id)
+            codes = adapter.require(ExitCodeFiles).exit_codes_left(
+                run.working_directory, run.scheduler_id
+            )
             departures.apply_exit_codes(entry, codes, timezone.now())

@@ -15,7 +15,6 @@ from jobs.composer.job_templates import script_values
 from jobs.composer.models import Job, Run
 from jobs.composer.parameters import script_block
 from jobs.composer.runs import submission
-from scheduler.adapters.declarations import Ability
 from scheduler.model.errors import Conflict, Unsupported
 from scheduler.model.indices import Indices
 from scheduler.model.requests import ChosenTasks, JobOptions
@@ -36,7 +35,7 @@ class TaskFilter(StrEnum):
 
 def is_offered(cluster_id: str) -> bool:
     cluster = registry.find(cluster_id)
-    return cluster is not None and Ability.RERUN in cluster.adapter_class.abilities
+    return cluster is not None and cluster.adapter_class.arrays.can_rerun_tasks
 
 
 def numbers_of(job: Job, task_filter: TaskFilter) -> list[int]:
@@ -85,7 +84,7 @@ def request(job: Job, numbers: Sequence[int], **changed_options: int) -> None:
         if job.current_run_id != seen:
             raise Conflict("The job has just been submitted elsewhere. Look at its tasks again.")
         options = _with_full_range(job.options, sweep_size) if sweep_size else job.options
-        longest = cluster.adapter_class.longest_task_list
+        longest = cluster.adapter_class.arrays.longest_task_list
         parts = [replace(whole, numbers=part) for part in _in_parts(Indices.of(numbers), longest)]
         submission.request_rerun(selectors.lock(job), parts, options)
 

@@ -84,7 +84,7 @@ def _form_context(job: Job, form: JobOptionsForm) -> dict[str, Any]:
         option = OptionFields.OPTION_NAMES.get(name, name)
         return {
             "field": form[name],
-            "help": cluster.adapter_class.option_hints.get(option, form[name].help_text),
+            "help": cluster.adapter_class.options.hints.get(option, form[name].help_text),
             "directive": directives.get(option),
             "is_supported": option in cluster.adapter_class.options,
             "is_set": form[name].value() not in (None, ""),

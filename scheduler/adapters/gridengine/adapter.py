@@ -1,47 +1,50 @@
 """Which of Grid Engine's programs is asked what."""
 
-import shlex
-from collections import Counter
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from scheduler.adapters import processes
 from scheduler.adapters.base import Adapter
-from scheduler.adapters.declarations import Ability, Dialect, Evidence, Feature
+from scheduler.adapters.capabilities import NothingPrivate
+from scheduler.adapters.declarations import (
+    Arrays,
+    Controls,
+    DependencyRules,
+    Detection,
+    Dialect,
+    Evidence,
+    Options,
+    Reporting,
+    Timing,
+)
 from scheduler.adapters.gridengine import (
     control,
-    details,
-    dry_run,
-    inventory,
     logs,
-    origin,
     qacct,
     qstat,
-    replies,
-    reservations,
     script,
-    share,
-    values,
     waiting,
 )
 from scheduler.adapters.gridengine import ids as job_ids
 from scheduler.adapters.gridengine import submission as qsub
+from scheduler.adapters.gridengine.capabilities.accounts import GridEngineAccounts
+from scheduler.adapters.gridengine.capabilities.details import GridEngineDetails
+from scheduler.adapters.gridengine.capabilities.dry_run import GridEngineDryRun
+from scheduler.adapters.gridengine.capabilities.history import GridEngineHistory
+from scheduler.adapters.gridengine.capabilities.inventory import GridEngineInventory
+from scheduler.adapters.gridengine.capabilities.origin import GridEngineOrigin
+from scheduler.adapters.gridengine.capabilities.outlook import GridEngineOutlook
+from scheduler.adapters.gridengine.capabilities.processes import GridEngineProcesses
+from scheduler.adapters.gridengine.capabilities.share import GridEngineFairShare
+from scheduler.adapters.gridengine.capabilities.shells import GridEngineShells
+from scheduler.adapters.gridengine.capabilities.usage import GridEngineStepUsage
 from scheduler.adapters.gridengine.client import Client, owners
-from scheduler.adapters.past import MOST_PAST_JOBS
-from scheduler.adapters.readings import StepReading
-from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS, USAGE_TIMEOUT_SECONDS
 from scheduler.model.commands import Command, Reply
 from scheduler.model.controls import Control, Order, Refusals
 from scheduler.model.dependencies import After
-from scheduler.model.errors import NotFound
 from scheduler.model.obstacles import Obstacle
-from scheduler.model.privacy import PrivateData
-from scheduler.model.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
-from scheduler.model.reports import Details, Origin, Outlook, Process, Trial
+from scheduler.model.records import JobRecord, Listing
 from scheduler.model.requests import JobOptions, LogPattern, ScriptReading, Starter, Submission
-from scheduler.model.states import State
-from scheduler.notation import hostlists
 
 DIALECT = Dialect(
     name=script.PREFIX,
@@ -69,43 +72,59 @@ class GridEngineAdapter(Adapter):
     title = "Grid Engine"
     evidence = Evidence.LIVE
     dialect = DIALECT
-    features = frozenset({Feature.ARRAYS, Feature.MULTI_NODE})
-    abilities = frozenset(
-        {Ability.OUTCOMES, Ability.ACCOUNTS, Ability.QUEUES, Ability.JOB_USAGE}
-        | {Ability.ATTRIBUTES, Ability.RESOURCE_USE, Ability.EXPLANATIONS, Ability.PLACE}
-        | {Ability.RERUN, Ability.DRY_RUN, Ability.ORIGIN, Ability.PROCESSES}
-        | {Ability.PAST_JOBS, Ability.FAIR_SHARE, Ability.OUTLOOK}
+    capabilities = (
+        GridEngineDetails,
+        GridEngineOrigin,
+        GridEngineProcesses,
+        GridEngineShells,
+        GridEngineHistory,
+        GridEngineFairShare,
+        GridEngineDryRun,
+        GridEngineInventory,
+        GridEngineOutlook,
+        GridEngineAccounts,
+        NothingPrivate,  # any user of a submit host may run qstat and qacct for all
+        GridEngineStepUsage,
     )
-    controls = frozenset(control.COMMANDS)
-    control_notes = control.NOTES
-    task_separator = "."
-    dependency_kinds = frozenset({After.END})
-    dependency_note = (
-        "Grid Engine starts a job once the others have ended, even if they failed or were stopped. "
-        "A script that exits with 100 stays in an error state, and keeps later jobs waiting."
+    options = Options(
+        usual=("queue", "time_limit_seconds", "cores", "script_arguments"),
+        hints={
+            "account": "A Grid Engine project",
+            "nodes": (
+                "Asks for nodes × cores slots. The parallel environment decides where they are"
+            ),
+            "memory_bytes": (
+                "For each node. It is divided among the cores, and limits virtual memory"
+            ),
+            "gpus": "Sent as -l gpu=N, unless the script calls it gpus or ngpus",
+            "array": "One range that starts at 1 or above, such as 1-100, 1-99:2 or 1-100%10",
+            "priority": "From -1023 to 0. Only operators may go higher",
+            "features": "Yes-or-no resources, between commas",
+            "parallel_environment": "If empty, the script's; else smp, or mpi for several nodes",
+            "arguments": "As for qsub, such as -m e or -l arch=lx-amd64",
+        },
     )
-    options = frozenset(
-        {"account", "queue", "time_limit_seconds", "nodes", "cores", "memory_bytes", "gpus"}
-        | {"array", "priority", "features", "parallel_environment", "arguments"}
-        | {"script_arguments"}
+    controls = Controls(offered=frozenset(control.COMMANDS), notes=control.NOTES)
+    dependency_rules = DependencyRules(
+        kinds=frozenset({After.END}),
+        note=(
+            "Grid Engine starts a job once the others have ended, even if they failed or were "
+            "stopped. A script that exits with 100 stays in an error state, and keeps later jobs "
+            "waiting."
+        ),
     )
-    option_hints = {
-        "account": "A Grid Engine project",
-        "nodes": "Asks for nodes × cores slots. The parallel environment decides where they are",
-        "memory_bytes": "For each node. It is divided among the cores, and limits virtual memory",
-        "gpus": "Sent as -l gpu=N, unless the script calls it gpus or ngpus",
-        "array": "One range that starts at 1 or above, such as 1-100, 1-99:2 or 1-100%10",
-        "priority": "From -1023 to 0. Only operators may go higher",
-        "features": "Yes-or-no resources, between commas",
-        "parallel_environment": "If empty, the script's; else smp, or mpi for several nodes",
-        "arguments": "As for qsub, such as -m e or -l arch=lx-amd64",
-    }
-    programs = ("qsub", "qstat", "qconf", "qhost")
-    locating_variables = ("SGE_ROOT", "SGE_CELL", "SGE_QMASTER_PORT", "SGE_EXECD_PORT")
-    outcome_delay_seconds = 30  # the master writes its accounting every 15 s, unless told otherwise
-    submit_time_error_seconds = 0
-    tells_earlier_attempts = True
-    limit_counts_suspension = True
+    detection = Detection(
+        programs=("qsub", "qstat", "qconf", "qhost"),
+        locating_variables=("SGE_ROOT", "SGE_CELL", "SGE_QMASTER_PORT", "SGE_EXECD_PORT"),
+    )
+    arrays = Arrays(task_separator=".", can_rerun_tasks=True)
+    timing = Timing(
+        # The master writes its accounting every 15 s, unless it is told otherwise.
+        outcome_delay_seconds=30,
+        submit_time_error_seconds=0,
+        limit_counts_suspension=True,
+    )
+    reporting = Reporting(earlier_attempts=True)
 
     @property
     def _client(self) -> Client:
@@ -144,96 +163,9 @@ class GridEngineAdapter(Adapter):
         jobs = (replace(j, submitted_at=known[j.submission_id].submitted_at) for j in listing.jobs)
         return replace(listing, jobs=tuple(jobs))
 
-    def list_nodes(self) -> tuple[NodeRecord, ...]:
-        hosts = self._client.ask("qhost", "-xml", "-q", "-F", timeout=LISTING_TIMEOUT_SECONDS)
-        gpus: Counter[str] = Counter()
-        if any(f"name='{name}'" in hosts.text for name in values.GPU_RESOURCES):
-            # qhost tells only how many are free.
-            for entry in self._client.entries("*", "-xml", "-s", "rs", "-r"):
-                gpus[qstat.host_of(entry.master)] += values.gpus(entry.requests) or 0
-        flags = inventory.read_flags(self._client.ask("qconf", "-sc"))
-        return tuple(inventory.read_nodes(hosts, flags, gpus))
-
-    def list_queues(self) -> tuple[QueueRecord, ...]:
-        if not (names := replies.names(self._client.ask("qconf", "-sql"))):
-            return ()
-        configurations = self._client.ask("qconf", "-sq", ",".join(names))
-        summary = self._client.ask("qstat", "-xml", "-g", "c")
-        scheduler = self._client.ask("qconf", "-ssconf")
-        return tuple(inventory.read_queues(configurations, summary, scheduler))
-
-    def list_choices(self) -> Mapping[str, Sequence[str]]:
-        return {"parallel_environment": replies.names(self._client.ask("qconf", "-spl"))}
-
-    def list_accounts(self, user: str) -> tuple[str, ...]:
-        projects, lists = self._projects()
-        groups = self.run(Command(("id", "-Gn", "--", user))).text.split() if lists else []
-        own = {user, *(f"@{group}" for group in groups)}
-        return tuple(inventory.open_projects(projects, lists, own))
-
-    def account_members(self) -> Mapping[str, Set[str]]:
-        members = inventory.project_members(*self._projects())
-        if members:
-            members.pop(inventory.default_project(self._client.ask("qconf", "-sconf")), None)
-        return members
-
-    def outlook(self) -> Outlook:
-        return reservations.outlook(self._client)
-
-    def private_data(self) -> PrivateData:
-        """Any user of a submit host may run qstat and qacct for all."""
-        return {}
-
-    def details(self, job: JobRecord) -> Details:
-        if not (attributes := self._attributes(job)):
-            return details.of_ended(self._last_attempt(job))
-        found = details.of_queued(attributes, job)
-        return waiting.analysed(self._client, job, found) if job.state is State.QUEUED else found
-
     @classmethod
     def obstacle(cls, job: JobRecord) -> Obstacle:
         return waiting.obstacle(job)
-
-    def origin(self, job: JobRecord) -> Origin:
-        # An array that is still in the queue also tells about its tasks that have ended.
-        attributes = self._attributes(job, even_if_final=job.id != job.submission_id)
-        if attributes and attributes.get("owner") == job.user:
-            return origin.of_queued(attributes, job)
-        return origin.of_ended(self._last_attempt(job))
-
-    def processes(self, job: JobRecord) -> tuple[Process, ...]:
-        if not (host := _master_host(job)):
-            raise NotFound(f"Job {job.id} is not running.")
-        task = job.id.partition(".")[2] or "undefined"
-        marks = {"JOB_ID": job.submission_id, "SGE_TASK_ID": task}
-        return processes.read(self.run(processes.over_ssh(host, marks)))
-
-    @classmethod
-    def shell_command(cls, job: JobRecord) -> str:
-        return shlex.join(["ssh", host]) if (host := _master_host(job)) else ""
-
-    @classmethod
-    def interactive_command(cls, options: JobOptions) -> str:
-        return qsub.interactive_command(options)
-
-    def past_jobs(self, user: str, since: datetime) -> Listing:
-        attempts = self._client.attempts_of_user(user, since)
-        # A job that was requeued, or is in an error state, has a record and has not ended.
-        in_queue = qstat.listing(self._client.entries(user, "-xml", "-s", "prs"), {}, {})
-        is_queued = job_ids.covered_by(job.id for job in in_queue.jobs)
-        ended = [
-            job
-            for job in qacct.outcomes(attempts, {})
-            if (job.ended_at or job.submitted_at or since) >= since and not is_queued(job.id)
-        ]
-        ended.sort(key=lambda job: job.ended_at or job.submitted_at or since)
-        return Listing(tuple(ended[-MOST_PAST_JOBS:]))
-
-    def own_share(self, user: str) -> Facts:
-        return share.facts(self._client, user)
-
-    def dry_run(self, submission: Submission) -> Trial:
-        return dry_run.trial(self._client, submission)
 
     @classmethod
     def read_script(cls, text: str) -> ScriptReading:
@@ -272,70 +204,3 @@ class GridEngineAdapter(Adapter):
 
     def control(self, order: Order, ids: Sequence[str]) -> Refusals:
         return control.carry_out(self._client, order.control, ids)
-
-    def step_usage_seconds(self) -> float | None:
-        text = replies.checked_text(
-            self._client.ask("qconf", "-sconf", timeout=USAGE_TIMEOUT_SECONDS)
-        )
-        found = replies.settings(text, "load_report_time")
-        return values.duration(found[0]["load_report_time"]) if found else None
-
-    def step_usage(self, ids_on_nodes: Sequence[str]) -> Sequence[StepReading]:
-        wanted = set(ids_on_nodes)
-        known = self._client.job_info(
-            {each.partition(".")[0] for each in wanted}, USAGE_TIMEOUT_SECONDS
-        )
-        readings = []
-        for job in qstat.listing(
-            self._client.entries_of(known, USAGE_TIMEOUT_SECONDS), {}, {}
-        ).jobs:
-            if job.id not in wanted or not job.nodes:
-                continue
-            if usage := known[job.submission_id].usage.get(int(job.id.partition(".")[2] or 1)):
-                reading = StepReading(
-                    job=job.id,
-                    name="job",
-                    nodes=hostlists.expand(job.nodes),
-                    cpu_seconds=usage.get("cpu"),
-                    memory_bytes=usage.get("rss") or usage.get("vmem"),
-                    clock=usage.get("wallclock"),
-                )
-                readings.append(reading)
-        return readings
-
-    def _projects(self) -> tuple[Sequence[Mapping[str, str]], Sequence[Mapping[str, str]]]:
-        """The settings of all projects, and of the access lists that they name."""
-        if not (names := replies.names(self._client.ask("qconf", "-sprjl"))):
-            return [], []
-        shown = self._client.ask_through(inventory.SHOW_PROJECTS, "qconf", *names)
-        projects = replies.settings(replies.checked_text(shown), "name")
-        named = {
-            name
-            for project in projects
-            for setting in ("acl", "xacl")
-            for name in inventory.access_lists(project, setting)
-        }
-        if not named:
-            return projects, []
-        lists = replies.checked_text(self._client.ask("qconf", "-su", ",".join(sorted(named))))
-        return projects, replies.settings(lists, "name")
-
-    def _attributes(self, job: JobRecord, *, even_if_final: bool = False) -> dict[str, str]:
-        """Empty if the master no longer has the job."""
-        if not job_ids.is_job(job.submission_id) or (job.state.is_final and not even_if_final):
-            return {}
-        reply = self._client.ask("qstat", "-j", job.submission_id)
-        if details.UNKNOWN in reply.complaint:
-            return {}
-        return details.read_attributes(replies.checked_text(reply), job)
-
-    def _last_attempt(self, job: JobRecord) -> qacct.Attempt:
-        numbers = set(filter(job_ids.is_job, [job.submission_id]))
-        if own := qacct.by_id(self._client.attempts(numbers, job.submitted_at), {}).get(job.id):
-            return own[-1]
-        raise NotFound(f"Grid Engine no longer knows job {job.id}.")
-
-
-def _master_host(job: JobRecord) -> str:
-    """With its domain, which the login node may need."""
-    return dict(job.facts).get("Queue instance", "").partition("@")[2]

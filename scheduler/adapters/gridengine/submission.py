@@ -18,6 +18,7 @@ from scheduler.model.dependencies import After
 from scheduler.model.errors import Refused
 from scheduler.model.indices import Indices
 from scheduler.model.requests import JobOptions, Starter, Submission
+from scheduler.model.shell_commands import ShellCommand
 from scheduler.notation.scripts import bash_script, interpreter_words, lines_of
 
 LONGEST_NAME = 200  # leaves room for the rest of a log's name
@@ -84,10 +85,10 @@ def rerun_command(
     )
 
 
-def interactive_command(options: JobOptions) -> str:
+def interactive_job(options: JobOptions) -> ShellCommand:
     """Without -now n, qrsh gives up unless the job can start at once."""
     switches = _switches(replace(options, array=""), Request([]))
-    return shlex.join(["qrsh", "-now", "n", *(word for each in switches for word in each)])
+    return ("qrsh", "-now", "n", *(word for each in switches for word in each))
 
 
 def _argv(qsub: str, submission: Submission) -> tuple[str, ...]:

@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -22,6 +21,7 @@ from scheduler.adapters.shared.replies import new_id
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Refused
 from scheduler.model.requests import JobOptions, Submission
+from scheduler.model.shell_commands import ShellCommand
 from scheduler.notation.scripts import interpreter_words, lines_of
 
 MAX_NAME_LENGTH = 200
@@ -134,10 +134,10 @@ def argv(
     return command
 
 
-def interactive_command(options: JobOptions) -> str:
+def interactive_job(options: JobOptions) -> ShellCommand:
     commands = commands_for(options).items()
     appended = (word for each in commands for word in ("-append", "=".join(each)))
-    return shlex.join(["condor_submit", "-interactive", *appended])
+    return ("condor_submit", "-interactive", *appended)
 
 
 def read_reply(reply: Reply) -> str:

@@ -1,11 +1,19 @@
 """How LSF's programs are run."""
 
+import re
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
-from scheduler.adapters.lsf import bjobs
+from scheduler.adapters.lsf import bjobs, replies, units
+from scheduler.adapters.lsf.replies import Entry
 from scheduler.adapters.shared.client import Programs
-from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS
+from scheduler.adapters.shared.replies import (
+    LISTING_TIMEOUT_SECONDS,
+    USAGE_TIMEOUT_SECONDS,
+)
 from scheduler.model.commands import Reply
+from scheduler.model.errors import Unreachable
+from scheduler.model.records import Listing
 
 
 class Client(Programs):
@@ -36,3 +44,18 @@ class Client(Programs):
         if reply.exit_code != 0 and bjobs.UNKNOWN_FIELD.search(reply.complaint):
             return ask([name for name in names if name not in bjobs.LATER_FIELDS])
         return reply
+
+    def units_for(self, entries: Sequence[Entry], *, is_poll: bool = False) -> units.Units:
+        is_needed = any(map(bjobs.has_bare_size, entries))
+        return units.find(self.adapter, is_poll=is_poll) if is_needed else units.UNKNOWN
+
+    def listing(self, entries: Sequence[Entry], *, is_poll: bool = False) -> Listing:
+        return bjobs.read_listing(
+            entries, datetime.now(UTC), self.units_for(entries, is_poll=is_poll)
+        )
+
+    def parameters(self) -> dict[str, str]:
+        text = replies.checked_text(self.ask("bparams", "-a", timeout=USAGE_TIMEOUT_SECONDS))
+        if not (found := re.findall(r"^\s*(\w+) *= *(\w*)", text, re.MULTILINE)):
+            raise Unreachable("bparams listed no parameters.")
+        return dict(found)

@@ -3,7 +3,6 @@
 import glob
 import posixpath
 import re
-import shlex
 from collections.abc import Sequence
 
 from scheduler.adapters.declarations import Dialect
@@ -21,6 +20,7 @@ from scheduler.model.commands import Reply
 from scheduler.model.errors import Refused
 from scheduler.model.indices import Indices
 from scheduler.model.requests import JobOptions, LogPattern, Starter, Submission
+from scheduler.model.shell_commands import ShellCommand
 from scheduler.notation.scripts import bash_script
 
 DIALECT = Dialect(
@@ -83,9 +83,9 @@ def argv(bsub: str, submission: Submission) -> tuple[str, ...]:
     return ("bash", "-c", FEED_SCRIPT, script, bsub, *words)
 
 
-def interactive_command(options: JobOptions) -> str:
+def interactive_job(options: JobOptions) -> ShellCommand:
     words = (word for flag in _flags_for(options, []) for word in flag.words)
-    return shlex.join(["bsub", "-Is", *words, *options.arguments, "bash"])
+    return ("bsub", "-Is", *words, *options.arguments, "bash")
 
 
 def read_reply(reply: Reply) -> str:

@@ -2,37 +2,41 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
 
-from scheduler.adapters.declarations import Ability, Evidence
+from scheduler.adapters.declarations import Controls, Detection, Evidence
 from scheduler.adapters.moab import (
     checkjob,
     control,
     ids,
     jobs,
     obstacles,
-    outlook,
-    replies,
-    share,
     showq,
 )
+from scheduler.adapters.moab.capabilities.details import MoabDetails
+from scheduler.adapters.moab.capabilities.history import MoabHistory
+from scheduler.adapters.moab.capabilities.outlook import MoabOutlook
+from scheduler.adapters.moab.capabilities.share import MoabFairShare
+from scheduler.adapters.moab.client import Client
 from scheduler.adapters.moab.showq import Entry, number_of
-from scheduler.adapters.past import MOST_PAST_JOBS, ended_since
+from scheduler.adapters.pbs.capabilities.origin import PbsOrigin
+from scheduler.adapters.pbs.capabilities.privacy import PbsPrivacy
+from scheduler.adapters.pbs.capabilities.processes import PbsProcesses
+from scheduler.adapters.pbs.capabilities.spooled_output import PbsSpooledOutput
 from scheduler.adapters.pbs.control import Queue, Target, calls_of, grouped
-from scheduler.adapters.pbs.ids import is_id, read_id, read_target, short_id
+from scheduler.adapters.pbs.ids import is_id, read_id, short_id
 from scheduler.adapters.pbs.jobs import with_waiting_tasks_folded
-from scheduler.adapters.pbs.obstacles import look_up
 from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS, REQUEST_TIMEOUT_SECONDS
 from scheduler.adapters.shared.states import WAITING
 from scheduler.adapters.torque import TorqueAdapter
+from scheduler.adapters.torque.capabilities.inventory import TorqueInventory
+from scheduler.adapters.torque.capabilities.shells import TorqueShells
+from scheduler.adapters.torque.capabilities.usage import TorqueStepUsage
 from scheduler.adapters.torque.script import TorqueLanguage
 from scheduler.model.controls import Control, Order, Refusal
-from scheduler.model.errors import NotFound, TimedOut, Unreachable
 from scheduler.model.obstacles import Obstacle
-from scheduler.model.records import Facts, JobRecord, Listing
-from scheduler.model.reports import Details, Outlook
+from scheduler.model.records import JobRecord, Listing
 from scheduler.model.requests import ScriptReading, ScriptWarning
 from scheduler.notation.scripts import comments, lines_of
 
@@ -52,26 +56,38 @@ class MoabAdapter(TorqueAdapter):
     title = "Moab with Torque"
     evidence = Evidence.PUBLISHED
     language = MoabLanguage()
-    abilities = (
-        TorqueAdapter.abilities
-        | {Ability.START_ESTIMATES, Ability.OUTLOOK, Ability.PLACE}
-        | {Ability.PAST_JOBS, Ability.FAIR_SHARE}
+    capabilities = (
+        MoabDetails,
+        PbsOrigin,
+        PbsProcesses,
+        PbsSpooledOutput,
+        TorqueShells,
+        MoabHistory,
+        MoabFairShare,
+        TorqueInventory,
+        MoabOutlook,
+        PbsPrivacy,
+        TorqueStepUsage,
     )
-    controls = frozenset(Control)
-    control_notes = {
-        **TorqueAdapter.control_notes,
-        Control.CLEAR_ERROR: "Has Moab try a deferred job again now. Most sites reserve it.",
-    }
-    options = TorqueAdapter.options | {"qos"}
-    # Maui has a showq too, but one without XML.
-    programs = (*TorqueAdapter.programs, "showq", "checkjob", "msub")
-    yields_to = ()
-    locating_variables = (*TorqueAdapter.locating_variables, "MOABHOMEDIR")
-    outcome_delay_seconds = 180  # Moab hears of a job's end in its next cycle
+    options = replace(TorqueAdapter.options, usual=(*TorqueAdapter.options.usual, "qos"))
+    controls = Controls(
+        offered=frozenset(Control),
+        notes={
+            **TorqueAdapter.controls.notes,
+            Control.CLEAR_ERROR: "Has Moab try a deferred job again now. Most sites reserve it.",
+        },
+    )
+    detection = Detection(
+        # Maui has a showq too, but one without XML.
+        programs=(*TorqueAdapter.detection.programs, "showq", "checkjob", "msub"),
+        locating_variables=(*TorqueAdapter.detection.locating_variables, "MOABHOMEDIR"),
+    )
+    # Moab hears of a job's end in its next cycle.
+    timing = replace(TorqueAdapter.timing, outcome_delay_seconds=180)
 
     def list_jobs(self) -> Listing:
         in_torque = super().list_jobs()
-        queue = self._showq()
+        queue = self._client.queue()
         records = list(jobs.unfolded(in_torque.jobs))
         held = {number_of(job.id) for job in records}
         # Jobs from msub can wait in Moab alone.
@@ -85,34 +101,17 @@ class MoabAdapter(TorqueAdapter):
         if not asked:
             return Listing(())
         in_torque = super().look_up(submission_ids, since)
-        queue = self._showq()
+        queue = self._client.queue()
         records = {short_id(job.id): job for job in jobs.unfolded(in_torque.jobs)}
         # Torque forgets an array's tasks one by one, so only a lone job is surely whole.
         lacking = asked.keys() - records.keys()
         if lacking:
             # A job that was requeued is in both lists, and one that ended just now may be.
-            for key, entry in (self._completed() | queue).items():
+            for key, entry in (self._client.completed() | queue).items():
                 if (number := number_of(key)) in lacking and key not in records:
                     job = jobs.read_job(entry, read_id(asked[number]).server)
                     records[key] = replace(job, submission_id=asked[number])
         return replace(in_torque, jobs=self._as_moab_has_them(list(records.values()), queue))
-
-    def details(self, job: JobRecord) -> Details:
-        array, tasks = read_target(job.id)
-        moab_id = short_id(array.task(tasks[0][0]) if tasks else job.id)
-        try:
-            details = super().details(job)
-        except NotFound:
-            if report := self._if_allowed("checkjob", moab_id):
-                return self._with_prospects(Details(), report, job, moab_id)
-            raise
-        if job.state not in WAITING:
-            return details
-        try:
-            report = self._if_allowed("checkjob", moab_id)
-        except Unreachable as problem:  # which is itself why the job does not start
-            return replace(details, explanation=_paragraphs(details.explanation, str(problem)))
-        return self._with_prospects(details, report, job, moab_id)
 
     @classmethod
     def obstacle(cls, job: JobRecord) -> Obstacle:
@@ -120,30 +119,6 @@ class MoabAdapter(TorqueAdapter):
         is_moabs = job.native_state == obstacles.DEFERRED or "violates" in job.reason
         in_torque = Obstacle.UNKNOWN if is_moabs else super().obstacle(job)
         return obstacles.obstacle(job) if in_torque is Obstacle.UNKNOWN else in_torque
-
-    def past_jobs(self, user: str, since: datetime) -> Listing:
-        """As far back as Moab's JOBCPURGETIME."""
-        entries = [each for each in self._completed(user).values() if each.get("User") == user]
-        server = showq.server_in(each.id for each in entries)
-        # An array's bare number may be listed beside its tasks, whose form then counts.
-        records = sorted((jobs.read_job(e, server) for e in entries), key=lambda job: "[" in job.id)
-        recent = {
-            number_of(job.id): job.submission_id
-            for job in records
-            if (job.ended_at or since) >= since
-        }
-        listing = self.look_up([recent[each] for each in sorted(recent, key=int)[-MOST_PAST_JOBS:]])
-        return replace(listing, jobs=ended_since(listing.jobs, since))
-
-    def own_share(self, user: str) -> Facts:
-        return share.read_share(self._if_allowed("mdiag", "-f"), user)
-
-    def outlook(self) -> Outlook:
-        return Outlook(
-            openings=outlook.read_openings(self._if_allowed("showbf"), datetime.now(UTC)),
-            reservations=outlook.read_reservations(self._if_allowed("showres"), datetime.now(UTC)),
-            statistics=outlook.read_statistics(self._if_allowed("showstats")),
-        )
 
     @classmethod
     def read_script(cls, text: str) -> ScriptReading:
@@ -156,13 +131,13 @@ class MoabAdapter(TorqueAdapter):
         refusals = super()._stop(targets)
         rest = {given: target for given, target in targets.items() if given not in refusals}
         submissions = list(dict.fromkeys(job.submission_id for job, _ in rest.values()))
-        _, unknown = self._jobs_by_id(submissions, REQUEST_TIMEOUT_SECONDS)
+        _, unknown = self.jobs_by_id(submissions, REQUEST_TIMEOUT_SECONDS)
         if not unknown:
             return refusals
         # qdel calls a job that waits in Moab alone unknown, and leaves it there.
         left = grouped(
             (entry.id, given)
-            for given, key, entry in control.entries_meant(rest, self._showq())
+            for given, key, entry in control.entries_meant(rest, self._client.queue())
             if not entry.get("DRMJID") and number_of(key) in unknown
         )
         return refusals | self._send_to_moab(["canceljob"], left)
@@ -183,7 +158,7 @@ class MoabAdapter(TorqueAdapter):
             for job in listed
         }
         chosen = defaultdict(list)
-        for given, key, entry in control.entries_meant(targets, self._showq()):
+        for given, key, entry in control.entries_meant(targets, self._client.queue()):
             is_in_torque = number_of(key) in queue
             if is_in_torque and key not in letters:  # an array's own row
                 continue
@@ -203,7 +178,7 @@ class MoabAdapter(TorqueAdapter):
         """Run mjobctl or canceljob on these jobs, except those whose ids may reach others too."""
         if not operands:
             return {}
-        uses_regex = ids.uses_regex(self._if_allowed("showconfig", "-v"))
+        uses_regex = ids.uses_regex(self._client.if_allowed("showconfig", "-v"))
         doubtful = [] if uses_regex else [it for it in operands if uses_regex is None or "[" in it]
         ambiguous = self._matching_others(doubtful)
         refusals = {given: AMBIGUOUS_ID for each in ambiguous for given in operands[each]}
@@ -211,38 +186,23 @@ class MoabAdapter(TorqueAdapter):
         for call in calls_of(command, safe):
             names = [ids.anchored(it) if uses_regex else it for it in call.operands]
             arguments = [",".join(names)] if call.program == "mjobctl" else names
-            reply = self._ask(call.program, *call.options, *arguments)
+            reply = self.ask(call.program, *call.options, *arguments)
             refusals |= control.read_refusals(call, reply)
         return refusals
 
     def _matching_others(self, job_ids: Sequence[str]) -> set[str]:
         if not job_ids:
             return set()
-        reply = self._ask("showq", "--xml", timeout=LISTING_TIMEOUT_SECONDS)
+        reply = self.ask("showq", "--xml", timeout=LISTING_TIMEOUT_SECONDS)
         listed = [entry.get("JobID") for entry in showq.read_all(reply)]
         return {each for each in job_ids if ids.matches_another(each, listed)}
-
-    def _showq(self) -> dict[str, Entry]:
-        """Without Moab, blocked jobs would pass for eligible ones, so its failure is the poll's."""
-        return showq.read_entries(self._ask("showq", "--xml", timeout=LISTING_TIMEOUT_SECONDS))
-
-    def _completed(self, user: str = "") -> dict[str, Entry]:
-        whose = ("-w", f"user={user}") if user else ()
-        try:
-            return showq.read_entries(self._ask("showq", "-c", "--xml", *whose))
-        except TimedOut:
-            raise
-        except Unreachable:
-            if user:
-                self._showq()  # which raises if Moab is down
-            return {}  # the site may forbid it, since Moab answers for its queue
 
     def _as_moab_has_them(
         self, records: Sequence[JobRecord], queue: Mapping[str, Entry]
     ) -> tuple[JobRecord, ...]:
         waiting = {number_of(job.id) for job in records if job.state in WAITING}
         reasons = {
-            number: checkjob.read_reason(self._if_allowed("checkjob", short_id(entry.id)))
+            number: checkjob.read_reason(self._client.if_allowed("checkjob", short_id(entry.id)))
             for number, entry in checkjob.to_check(queue).items()
             if number in waiting
         }
@@ -258,27 +218,6 @@ class MoabAdapter(TorqueAdapter):
             if short_id(job.id) not in arrays
         )
 
-    def _with_prospects(
-        self, details: Details, report: str, job: JobRecord, moab_id: str
-    ) -> Details:
-        if job.state not in WAITING:
-            return details
-        details = replace(details, explanation=_paragraphs(details.explanation, report))
-        finer = look_up(obstacles.REASONS, checkjob.read_reason(report))
-        if finer is not Obstacle.UNKNOWN and not details.obstacle:
-            details = replace(details, obstacle=finer)
-        with suppress(Unreachable):
-            start = checkjob.read_start(self._if_allowed("showstart", moab_id), datetime.now(UTC))
-            details = replace(details, estimated_start=start)
-        with suppress(Unreachable):
-            place, among = showq.place_of(moab_id, self._showq())
-            obstacle = details.obstacle or (Obstacle.RESOURCES if place == 1 else None)
-            details = replace(details, place=place, place_among=among, obstacle=obstacle)
-        return details
-
-    def _if_allowed(self, program: str, *arguments: str) -> str:
-        return replies.text_if_allowed(self._ask(program, *arguments))
-
-
-def _paragraphs(*texts: str) -> str:
-    return "\n\n".join(filter(None, texts))
+    @property
+    def _client(self) -> Client:
+        return Client(self)

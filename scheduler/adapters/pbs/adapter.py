@@ -1,18 +1,16 @@
 """The part of an adapter that is the same for Torque and PBS Pro."""
 
-import shlex
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from typing import ClassVar
 
-from scheduler.adapters import processes
 from scheduler.adapters.base import Adapter
+from scheduler.adapters.declarations import Arrays, Controls, DependencyRules
 from scheduler.adapters.pbs import control as pbs_control
-from scheduler.adapters.pbs import depend, jobs, logs, obstacles, origin, queues, replies
+from scheduler.adapters.pbs import depend, jobs, logs, obstacles, replies
 from scheduler.adapters.pbs import submission as pbs_submission
 from scheduler.adapters.pbs.control import Call, Listed, Target
 from scheduler.adapters.pbs.ids import JobId, is_id, read_id, read_target
@@ -20,12 +18,10 @@ from scheduler.adapters.pbs.jobs import ID
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.script import Language, Values
 from scheduler.adapters.pbs.settings import Setting
-from scheduler.adapters.readings import StepReading
 from scheduler.adapters.shared.names import plain_name
 from scheduler.adapters.shared.replies import (
     LISTING_TIMEOUT_SECONDS,
     REQUEST_TIMEOUT_SECONDS,
-    USAGE_TIMEOUT_SECONDS,
     in_batches,
     listing_of,
 )
@@ -33,15 +29,12 @@ from scheduler.model.commands import Command, Reply
 from scheduler.model.controls import Control, Order, Refusal, Refusals
 from scheduler.model.errors import ClusterError, NotFound, Unreachable, Unsupported
 from scheduler.model.obstacles import Obstacle
-from scheduler.model.privacy import PrivateData
-from scheduler.model.records import JobRecord, Listing, QueueRecord
-from scheduler.model.reports import Details, Origin, Process
+from scheduler.model.records import JobRecord, Listing
 from scheduler.model.requests import (
     JobOptions,
     LogPattern,
     ScriptReading,
     Starter,
-    Stream,
     Submission,
 )
 
@@ -52,19 +45,24 @@ FIXED = {"TZ": "UTC", "LC_ALL": "C"}
 
 class PbsAdapter(Adapter):
     language: ClassVar[Language]
-    controls = frozenset(Control) - {Control.CLEAR_ERROR}
-    control_notes: ClassVar[Mapping[Control, str]] = {
-        Control.RELEASE: "A hold that an operator or the server has set needs an operator.",
-        Control.SUSPEND: "Only operators may suspend a job.",
-        Control.RESUME: "Only operators may resume a job.",
-        Control.LOWER_PRIORITY: "Sets it to -1024, which counts only where the site sorts by it.",
-        Control.REQUEUE: "Usually only operators may. The job starts again from the beginning.",
-    }
-    dependency_kinds = frozenset(depend.WORDS)
+    controls = Controls(
+        offered=frozenset(Control) - {Control.CLEAR_ERROR},
+        notes={
+            Control.RELEASE: "A hold that an operator or the server has set needs an operator.",
+            Control.SUSPEND: "Only operators may suspend a job.",
+            Control.RESUME: "Only operators may resume a job.",
+            Control.LOWER_PRIORITY: (
+                "Sets it to -1024, which counts only where the site sorts by it."
+            ),
+            Control.REQUEUE: "Usually only operators may. The job starts again from the beginning.",
+        },
+    )
+    dependency_rules = DependencyRules(kinds=frozenset(depend.WORDS))
+    arrays = Arrays(can_rerun_tasks=True)
 
     def look_up(self, submission_ids: Sequence[str], since: datetime | None = None) -> Listing:
         asked = {read_id(each).number: each for each in submission_ids if is_id(each)}
-        found, unknown = self._jobs_by_id(list(asked.values()), LISTING_TIMEOUT_SECONDS)
+        found, unknown = self.jobs_by_id(list(asked.values()), LISTING_TIMEOUT_SECONDS)
         listing = self._listing(found)
         # The server may spell its own name otherwise than it did at submission.
         records = [
@@ -75,74 +73,9 @@ class PbsAdapter(Adapter):
         notes = [f"{each} was neither listed nor called unknown" for each in unanswered]
         return Listing(tuple(records), (*listing.unreadable, *notes))
 
-    def list_queues(self) -> tuple[QueueRecord, ...]:
-        server = self._server()
-        return tuple(queues.read_queue(*each, server) for each in self._queues().items())
-
-    def private_data(self) -> PrivateData:
-        return queues.private_data(self._server())
-
-    def missing_privilege(self, user: str) -> str:
-        return queues.missing_privilege(self._server(), user)
-
-    def details(self, job: JobRecord) -> Details:
-        return self._details(self._one_job(job))
-
     @classmethod
     def obstacle(cls, job: JobRecord) -> Obstacle:
         return obstacles.obstacle(job)
-
-    def origin(self, job: JobRecord) -> Origin:
-        attributes = self._one_job(job)
-        found = origin.read(
-            self.language, self._as_submitted(attributes), self._read_job(attributes)
-        )
-        if job.is_range:
-            return found
-        places = logs.Places(found.directory, jobs.owner(attributes), self.run)
-        with suppress(ClusterError):
-            return replace(found, logs=tuple(origin.log_patterns(attributes, places.home)))
-        return found
-
-    def processes(self, job: JobRecord) -> tuple[Process, ...]:
-        attributes = self._one_job(job)
-        if not self._read_job(attributes).nodes or attributes.get("job_state") in ("C", "F", "X"):
-            return ()
-        command = processes.over_ssh(jobs.hosts(attributes)[0], {"PBS_JOBID": attributes[ID]})
-        return processes.read(self.run(command))
-
-    @classmethod
-    def shell_command(cls, job: JobRecord) -> str:
-        node = dict(job.facts).get(jobs.FIRST_NODE, job.nodes)
-        return shlex.join(("ssh", node)) if node else ""
-
-    @classmethod
-    def interactive_command(cls, options: JobOptions) -> str:
-        return pbs_submission.interactive(cls.language, options)
-
-    def spooled_output(self, job: JobRecord, stream: Stream) -> bytes:
-        try:
-            attributes = self._one_job(job)
-        except NotFound:
-            return b""
-        letter = logs.letters(attributes.get("Join_Path", "")).get(stream)
-        nodes = jobs.hosts(attributes)
-        if not letter or not nodes or self._read_job(attributes).state.is_final:
-            return b""
-        home = self.installation.env.get("PBS_HOME")
-        argv = logs.spool_argv(nodes[0], read_id(attributes[ID]), letter, home)
-        reply = self.run(Command(argv, timeout_seconds=USAGE_TIMEOUT_SECONDS))
-        return logs.read_spool(reply, nodes[0])
-
-    def step_usage(self, ids_on_nodes: Sequence[str]) -> Sequence[StepReading]:
-        asked = dict.fromkeys(filter(is_id, ids_on_nodes))
-        found, _ = self._jobs_by_id(list(asked), USAGE_TIMEOUT_SECONDS)
-        running = {job[ID]: job for job in found if job.get("job_state") == "R"}
-        return [
-            jobs.step_reading(job)
-            for job_id, job in running.items()
-            if job_id in asked and "resources_used.cput" in job
-        ]
 
     @classmethod
     def read_script(cls, text: str) -> ScriptReading:
@@ -202,11 +135,8 @@ class PbsAdapter(Adapter):
         """These jobs with their tasks, perhaps among others, and the numbers called unknown."""
 
     @abstractmethod
-    def _read_job(self, job: Attributes) -> JobRecord:
+    def read_job(self, job: Attributes) -> JobRecord:
         """Raises `ValueError` if it has no id."""
-
-    @abstractmethod
-    def _queues(self) -> dict[str, Attributes]: ...
 
     @abstractmethod
     def _log_files(self, letter: str, values: Values, job: JobId, places: logs.Places) -> list[str]:
@@ -221,10 +151,6 @@ class PbsAdapter(Adapter):
         self, command: Sequence[str], chosen: pbs_control.Chosen, queue: pbs_control.Queue
     ) -> tuple[list[Call], dict[str, Refusal]]:
         """To carry out a command on these jobs, and the ids for which it cannot be."""
-
-    def _as_submitted(self, job: Attributes) -> Attributes:
-        """The job, or its array if only that has qsub's arguments."""
-        return job
 
     def _stop(self, targets: Mapping[str, Target]) -> dict[str, Refusal]:
         whole = {given: [given] for given, target in targets.items() if not target.tasks}
@@ -255,7 +181,7 @@ class PbsAdapter(Adapter):
     def _carry_out(self, calls: Iterable[Call]) -> dict[str, Refusal]:
         refusals: dict[str, Refusal] = {}
         for call in calls:
-            reply = self._ask(call.program, *call.options, *call.operands)
+            reply = self.ask(call.program, *call.options, *call.operands)
             refusals |= pbs_control.read_refusals(call, reply)
         return refusals
 
@@ -268,29 +194,20 @@ class PbsAdapter(Adapter):
         while True:
             try:
                 visible = [each for number, each in ids.items() if number not in hidden]
-                found, _ = self._jobs_by_id(visible, LISTING_TIMEOUT_SECONDS)
+                found, _ = self.jobs_by_id(visible, LISTING_TIMEOUT_SECONDS)
             except Unreachable as problem:
                 more = pbs_control.forbidden(str(problem))
                 if more.keys() <= hidden.keys():
                     raise
                 hidden |= more
             else:
-                return pbs_control.by_submission(
-                    (self._read_job(job), job) for job in found
-                ), hidden
+                return pbs_control.by_submission((self.read_job(job), job) for job in found), hidden
 
     def _listing(self, found: Iterable[Attributes]) -> Listing:
-        listing = listing_of(found, self._read_job, lambda job: job.get(ID) or "A job without id")
+        listing = listing_of(found, self.read_job, lambda job: job.get(ID) or "A job without id")
         return replace(listing, jobs=jobs.with_waiting_tasks_folded(listing.jobs))
 
-    def _details(self, job: Attributes) -> Details:
-        return Details(
-            attributes=jobs.shown_attributes(job),
-            resources=jobs.resource_use(job),
-            explanation=jobs.explanation(job, self._read_job(job)),
-        )
-
-    def _jobs_by_id(self, ids: Sequence[str], timeout: float) -> tuple[list[Attributes], set[str]]:
+    def jobs_by_id(self, ids: Sequence[str], timeout: float) -> tuple[list[Attributes], set[str]]:
         found: list[Attributes] = []
         unknown: set[str] = set()
         for batch in in_batches(ids):
@@ -312,11 +229,11 @@ class PbsAdapter(Adapter):
             and (job.number, job.task_index) not in answered
         ]
 
-    def _one_job(self, record: JobRecord) -> Attributes:
+    def one_job(self, record: JobRecord) -> Attributes:
         """The first of a range's tasks stands for them all."""
         job, tasks = read_target(record.id)
         job_id = job.task(tasks[0][0]) if tasks else record.id
-        found, unknown = self._jobs_by_id([job_id], REQUEST_TIMEOUT_SECONDS)
+        found, unknown = self.jobs_by_id([job_id], REQUEST_TIMEOUT_SECONDS)
         for each in found:
             if read_id(job_id).task_index in (None, read_id(each[ID]).task_index):
                 return each
@@ -327,12 +244,10 @@ class PbsAdapter(Adapter):
     def _request(self, submission: Submission) -> pbs_submission.Request:
         return pbs_submission.request(self.language, submission, self.job_name(submission.name))
 
-    def _server(self) -> Attributes:
-        return next(iter(replies.read_blocks(self._ask("qstat", "-B", "-f"), "Server").values()))
+    def server(self) -> Attributes:
+        return next(iter(replies.read_blocks(self.ask("qstat", "-B", "-f"), "Server").values()))
 
-    def _ask(
-        self, program: str, *arguments: str, timeout: float = REQUEST_TIMEOUT_SECONDS
-    ) -> Reply:
+    def ask(self, program: str, *arguments: str, timeout: float = REQUEST_TIMEOUT_SECONDS) -> Reply:
         return self.run(self.command(program, *arguments, env=FIXED, timeout_seconds=timeout))
 
 

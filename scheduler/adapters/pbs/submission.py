@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -19,6 +18,7 @@ from scheduler.adapters.shared.times import write_duration
 from scheduler.model.arrays import array_to_submit
 from scheduler.model.errors import Refused
 from scheduler.model.requests import JobOptions, Submission
+from scheduler.model.shell_commands import ShellCommand
 from scheduler.notation.scripts import lines_of
 
 # Not a pipe, since qsub would submit an empty job if sed failed.
@@ -105,12 +105,12 @@ def own_name(language: Language, submission: Submission) -> str:
     return {each.key: each.value for each in settings if isinstance(each, Setting)}.get("-N", "")
 
 
-def interactive(language: Language, options: JobOptions) -> str:
+def interactive_job(language: Language, options: JobOptions) -> ShellCommand:
     typed = (each for each in read_words(options.arguments) if isinstance(each, Setting))
     values = {each.key: each.value for each in typed}
     settings = settings_for(language, replace(options, array=""), values)
     words = _words(Setting(key, value) for key, value in settings.items() if value)
-    return shlex.join(["qsub", "-I", *options.arguments, *words])
+    return ("qsub", "-I", *options.arguments, *words)
 
 
 def plain_word(text: str, what: str) -> str:

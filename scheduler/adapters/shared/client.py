@@ -13,6 +13,7 @@ class Programs:
     variables: ClassVar[Mapping[str, str]]  # under which they answer predictably
 
     def __init__(self, adapter: Adapter) -> None:
+        self.adapter = adapter
         self.run = adapter.run
         self.locate = adapter.command
 

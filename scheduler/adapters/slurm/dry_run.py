@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 
 from scheduler.adapters import dry_runs
 from scheduler.adapters.base import Adapter
+from scheduler.adapters.capabilities import Inventory
 from scheduler.adapters.slurm import job_limits, variables
 from scheduler.adapters.slurm.replies import LOST_IN_TRANSIT, NOT_CONNECTED, Ask, checked_text
 from scheduler.model.commands import Reply
@@ -129,7 +130,7 @@ def _likeliest_request(parts: list[Settings]) -> Place:
 def _nodes_out_of_service(adapter: Adapter, parts: list[Settings]) -> str:
     """A real submit queues a job that only nodes which are down or drained could run."""
     try:
-        nodes = adapter.list_nodes()
+        nodes = adapter.require(Inventory).list_nodes()
     except Unreachable:
         return "If the nodes that it needs are only down or drained, it will wait for them."
     absent = [

@@ -1,32 +1,34 @@
 """Commands for a user to paste, for a shell on a compute node."""
 
-import shlex
 from dataclasses import replace
 
 from scheduler.model.records import JobRecord
 from scheduler.model.requests import JobOptions
+from scheduler.model.shell_commands import ShellCommand, Substitution
 from scheduler.sbatch.arguments import arguments_for
 from scheduler.sbatch.options import Option, Word, read_options
 
-_SHELL = "--pty bash -l"
+_SHELL = ("--pty", "bash", "-l")
+_ONE_TASK_BESIDE = ("--overlap", "--nodes=1", "--ntasks=1")
 _ONLY_FOR_BATCH = frozenset(
     {"array", "error", "export", "hold", "input", "no-requeue", "open-mode", "output", "parsable"}
     | {"kill-on-invalid-dep", "requeue", "wait", "wrap"}
 )
 
 
-def in_job(job: JobRecord) -> str:
+def in_job(job: JobRecord) -> ShellCommand:
     leader, _, component = job.id.partition("+")
+    chosen: ShellCommand
     if component:
-        chosen = shlex.join([f"--jobid={leader}", f"--het-group={component}"])
+        chosen = (f"--jobid={leader}", f"--het-group={component}")
     elif "_" in job.id:  # srun takes only a task's own number
-        chosen = f'--jobid="$(squeue -h -j {shlex.quote(job.id)} -o %A)"'
+        chosen = (Substitution("--jobid=", ("squeue", "-h", "-j", job.id, "-o", "%A")),)
     else:
-        chosen = shlex.quote(f"--jobid={job.id}")
-    return f"srun {chosen} --overlap --nodes=1 --ntasks=1 {_SHELL}"
+        chosen = (f"--jobid={job.id}",)
+    return ("srun", *chosen, *_ONE_TASK_BESIDE, *_SHELL)
 
 
-def in_new_job(options: JobOptions) -> str:
+def in_new_job(options: JobOptions) -> ShellCommand:
     further = tuple(
         each.argument
         for each in read_options(map(Word, options.arguments))
@@ -34,5 +36,5 @@ def in_new_job(options: JobOptions) -> str:
     )
     arguments = arguments_for(replace(options, array="", arguments=further))
     if (options.nodes or 1) == 1:
-        return f"{shlex.join(['srun', *arguments])} {_SHELL}"
-    return f"{shlex.join(['salloc', *arguments])} srun --overlap --nodes=1 --ntasks=1 {_SHELL}"
+        return ("srun", *arguments, *_SHELL)
+    return ("salloc", *arguments, "srun", *_ONE_TASK_BESIDE, *_SHELL)

@@ -1,36 +1,46 @@
 """Which of Torque's programs is asked what."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import replace
 from typing import ClassVar
 
-from scheduler.adapters.declarations import Ability, Dialect, Evidence, Feature
+from scheduler.adapters.base import Capability
+from scheduler.adapters.declarations import (
+    DependencyRules,
+    Detection,
+    Dialect,
+    Evidence,
+    Options,
+    Reporting,
+    Timing,
+)
 from scheduler.adapters.pbs import control, replies
 from scheduler.adapters.pbs.adapter import PbsAdapter
+from scheduler.adapters.pbs.capabilities.origin import PbsOrigin
+from scheduler.adapters.pbs.capabilities.privacy import PbsPrivacy
+from scheduler.adapters.pbs.capabilities.processes import PbsProcesses
+from scheduler.adapters.pbs.capabilities.spooled_output import PbsSpooledOutput
 from scheduler.adapters.pbs.control import Call, Target
 from scheduler.adapters.pbs.ids import JobId, runs, without_steps
 from scheduler.adapters.pbs.logs import Places
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.script import Values
 from scheduler.adapters.pbs.settings import PREFIX
-from scheduler.adapters.pbs.values import read_count
 from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS, in_batches
-from scheduler.adapters.torque import logs, pbsnodes, qstat
+from scheduler.adapters.torque import logs, qstat
 from scheduler.adapters.torque import replies as torque_replies
+from scheduler.adapters.torque.capabilities.details import TorqueDetails
+from scheduler.adapters.torque.capabilities.inventory import TorqueInventory
+from scheduler.adapters.torque.capabilities.shells import TorqueShells
+from scheduler.adapters.torque.capabilities.usage import TorqueStepUsage
 from scheduler.adapters.torque.script import TorqueLanguage
 from scheduler.model.commands import Command, Reply
 from scheduler.model.controls import Refusal
 from scheduler.model.dependencies import After
-from scheduler.model.errors import ClusterError, Refused
-from scheduler.model.obstacles import Obstacle
-from scheduler.model.records import JobRecord, Listing, NodeRecord
-from scheduler.model.reports import Details
+from scheduler.model.errors import Refused
+from scheduler.model.records import JobRecord, Listing
 from scheduler.model.requests import Submission
-from scheduler.model.states import State
 
 USAGE_ERROR = 2
-USUAL_STAT_RATE_SECONDS = 45
 RANGES_PER_CALL = 25  # -t is cut after a thousand characters, even inside a number
 TAKE_RANGES = ("qhold", "qrls", "qalter")
 MOST_NAMED_TASKS = 100  # each costs a connection to the server, but -t a command for each array
@@ -52,43 +62,44 @@ echo "Job $PBS_JOBID has the nodes $(sort -u "$PBS_NODEFILE" | xargs)."
 # pbsdsh -u starts one copy on each node. An MPI program is started with mpiexec.
 pbsdsh -u /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
     )
-    features = frozenset({Feature.ARRAYS, Feature.MULTI_NODE})
-    abilities = frozenset(
-        {Ability.OUTCOMES, Ability.UNIX_GROUPS, Ability.QUEUES, Ability.ATTRIBUTES}
-        | {Ability.RESOURCE_USE, Ability.EXPLANATIONS, Ability.JOB_USAGE, Ability.SPOOLED_OUTPUT}
-        | {Ability.RERUN, Ability.ORIGIN, Ability.PROCESSES}
+    capabilities: ClassVar[tuple[type[Capability], ...]] = (
+        TorqueDetails,
+        PbsOrigin,
+        PbsProcesses,
+        PbsSpooledOutput,
+        TorqueShells,
+        TorqueInventory,
+        PbsPrivacy,
+        TorqueStepUsage,
     )
-    dependency_note = "On Torque, waiting for an array to fail ends with its first failed task."
-    options = frozenset(
-        {"account", "queue", "time_limit_seconds", "nodes", "cores", "memory_bytes", "gpus"}
-        | {"array", "priority", "features", "arguments"}
+    options = Options(
+        usual=("account", "queue", "time_limit_seconds", "nodes", "memory_bytes", "gpus", "array"),
+        hints={
+            "cores": "On each node (ppn)",
+            "features": "Properties that every node must have, such as qdr",
+            "priority": "From -1024 to 1023. Below 0 lets other jobs go first",
+            "arguments": "As on qsub's command line, such as -m abe",
+        },
     )
-    option_hints = {
-        "cores": "On each node (ppn)",
-        "features": "Properties that every node must have, such as qdr",
-        "priority": "From -1024 to 1023. Below 0 lets other jobs go first",
-        "arguments": "As on qsub's command line, such as -m abe",
-    }
-    # PBS Pro and Slurm's wrappers have the first four too, and Grid Engine three of them.
-    programs: ClassVar[tuple[str, ...]] = ("qsub", "qstat", "qdel", "pbsnodes", "qchkpt")
-    yields_to: ClassVar[tuple[str, ...]] = ("moab",)
-    locating_variables: ClassVar[tuple[str, ...]] = ("PBS_DEFAULT", "PBS_SERVER")
-    default_poll_seconds = 30
+    dependency_rules = DependencyRules(
+        note="On Torque, waiting for an array to fail ends with its first failed task.",
+        kinds=PbsAdapter.dependency_rules.kinds,
+    )
+    detection = Detection(
+        # PBS Pro and Slurm's wrappers have the first four too, and Grid Engine three of them.
+        programs=("qsub", "qstat", "qdel", "pbsnodes", "qchkpt"),
+        yields_to=("moab",),
+        locating_variables=("PBS_DEFAULT", "PBS_SERVER"),
+    )
+    timing = Timing(default_poll_seconds=30)
+    reporting = Reporting(unix_groups=True)
 
     def list_jobs(self) -> Listing:
         reply = self._qstat((), LISTING_TIMEOUT_SECONDS)
         # Older versions print nothing for an empty queue, but so does a broken wrapper.
-        if not replies.checked_text(reply).strip() and self._server().get("total_jobs") == "0":
+        if not replies.checked_text(reply).strip() and self.server().get("total_jobs") == "0":
             return Listing(())
         return self._listing(torque_replies.read_entries(reply, "Job"))
-
-    def list_nodes(self) -> tuple[NodeRecord, ...]:
-        reply = self._ask("pbsnodes", "-x", timeout=LISTING_TIMEOUT_SECONDS)
-        if replies.NO_NODES in reply.error_text:
-            return ()
-        replies.checked_text(reply)
-        nodes = {node.get("name"): node for node in torque_replies.read_entries(reply, "Node")}
-        return tuple(pbsnodes.read_node(node) for name, node in nodes.items() if name)
 
     def submit_command(self, submission: Submission) -> Command:
         # When another condition is met, the server overlooks one that counts an array's tasks.
@@ -98,9 +109,6 @@ pbsdsh -u /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
             raise Refused("Torque can wait for an array to fail only if it waits for nothing else.")
         return super().submit_command(submission)
 
-    def step_usage_seconds(self) -> float | None:
-        return read_count(self._server().get("job_stat_rate", "")) or USUAL_STAT_RATE_SECONDS
-
     def _query(self, ids: Sequence[str], timeout: float) -> tuple[list[Attributes], set[str]]:
         reply = self._qstat(ids, timeout)
         unknown = replies.unknown_numbers(reply)
@@ -109,38 +117,14 @@ pbsdsh -u /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
         return torque_replies.read_entries(reply, "Job"), unknown
 
     def _qstat(self, ids: Sequence[str], timeout: float) -> Reply:
-        reply = self._ask("qstat", "-f", "-x", "-t", *ids, timeout=timeout)
+        reply = self.ask("qstat", "-f", "-x", "-t", *ids, timeout=timeout)
         if reply.exit_code == USAGE_ERROR and "option" in reply.error_text:
             # A version without -t lists tasks anyway.
-            return self._ask("qstat", "-f", "-x", *ids, timeout=timeout)
+            return self.ask("qstat", "-f", "-x", *ids, timeout=timeout)
         return reply
 
-    def _read_job(self, job: Attributes) -> JobRecord:
+    def read_job(self, job: Attributes) -> JobRecord:
         return qstat.read_job(job)
-
-    def _details(self, job: Attributes) -> Details:
-        details, record = super()._details(job), qstat.read_job(job)
-        if self.obstacle(record) is Obstacle.DEPENDENCY:
-            with suppress(ClusterError):
-                if self._waits_in_vain(record):
-                    return replace(details, obstacle=Obstacle.DEPENDENCY_NEVER)
-        return details
-
-    def _waits_in_vain(self, job: JobRecord) -> bool:
-        """Torque leaves a job held that waits for an array, or for what had already gone wrong."""
-        others = PbsAdapter.look_up(self, [each.id for each in job.dependencies]).jobs
-        for dependency in job.dependencies:
-            states = {
-                each.state for each in others if dependency.id in (each.id, each.submission_id)
-            }
-            if dependency.after is After.SUCCESS and states & {State.FAILED, State.CANCELLED}:
-                return True
-            if dependency.after is After.FAILURE and states == {State.COMPLETED}:
-                return True
-        return False
-
-    def _queues(self) -> dict[str, Attributes]:
-        return replies.read_blocks(self._ask("qstat", "-Q", "-f"), "Queue")
 
     def _log_files(self, letter: str, values: Values, job: JobId, places: Places) -> list[str]:
         return logs.log_files(letter, values, job, places)

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from django.utils import timezone
 
 from scheduler.adapters import ADAPTERS
-from scheduler.adapters.declarations import Ability
+from scheduler.adapters.capabilities import History, Inventory, JobDetails
 from scheduler.adapters.local import LocalAdapter
 from scheduler.model.controls import Control
 from scheduler.model.obstacles import Obstacle
@@ -71,10 +71,31 @@ class Scheduler:
         return [arguments for name, *arguments in self.requests if name == request]
 
 
+class ScriptedDetails(JobDetails):
+    def details(self, job):
+        self.adapter.scheduler.hear("details", job.id)
+        return self.adapter.scheduler.details
+
+
+class ScriptedInventory(Inventory):
+    def list_nodes(self):
+        self.adapter.scheduler.hear("nodes")
+        return tuple(self.adapter.scheduler.nodes)
+
+    def list_queues(self):
+        return (QueueRecord(name="batch", is_default=True), QueueRecord(name="debug"))
+
+
+class ScriptedHistory(History):
+    def past_jobs(self, user, since):
+        self.adapter.scheduler.hear("past jobs", user, since)
+        return Listing(tuple(self.adapter.scheduler.past))
+
+
 class ScriptedAdapter(LocalAdapter):
     schedulers = {}
-    abilities = LocalAdapter.abilities | {Ability.ATTRIBUTES, Ability.PAST_JOBS}
-    controls = frozenset(Control) - {Control.REQUEUE}
+    capabilities = (ScriptedDetails, ScriptedInventory, ScriptedHistory, *LocalAdapter.capabilities)
+    controls = replace(LocalAdapter.controls, offered=frozenset(Control) - {Control.REQUEUE})
 
     @property
     def scheduler(self):
@@ -94,24 +115,9 @@ class ScriptedAdapter(LocalAdapter):
             tuple(text for each, text in self.scheduler.unreadable.items() if each in wanted),
         )
 
-    def details(self, job):
-        self.scheduler.hear("details", job.id)
-        return self.scheduler.details
-
-    def list_nodes(self):
-        self.scheduler.hear("nodes")
-        return tuple(self.scheduler.nodes)
-
-    def list_queues(self):
-        return (QueueRecord(name="batch", is_default=True), QueueRecord(name="debug"))
-
     @classmethod
     def obstacle(cls, job):
         return Obstacle(job.reason) if job.reason in list(Obstacle) else Obstacle.UNKNOWN
-
-    def past_jobs(self, user, since):
-        self.scheduler.hear("past jobs", user, since)
-        return Listing(tuple(self.scheduler.past))
 
     def control(self, order, ids):
         self.scheduler.hear(order.control, *filter(None, [order.signal]), *ids)

@@ -2,12 +2,12 @@
 
 import pytest
 
-from scheduler.adapters.declarations import Ability
+from scheduler.adapters.local.capabilities.outlook import LocalOutlook
 from scheduler.model.errors import Unreachable
 from scheduler.model.records import NodeRecord, NodeState, QueueRecord
 from scheduler.model.reports import Opening, Outlook, Reservation
 from tests.jobs.active import scripted
-from tests.jobs.active.scripted import NOON, ScriptedAdapter
+from tests.jobs.active.scripted import NOON, ScriptedInventory
 from tests.support.deck import page_of
 
 OUTLOOK = Outlook(
@@ -21,8 +21,7 @@ OUTLOOK = Outlook(
 def oakley(deck, monkeypatch):
     oakley = scripted.install(deck, monkeypatch)["oakley"]
     oakley.nodes = [NodeRecord(name="n1", state=NodeState.IDLE, cpus=8, features=("qdr", "big"))]
-    monkeypatch.setattr(ScriptedAdapter, "abilities", {*ScriptedAdapter.abilities, Ability.OUTLOOK})
-    monkeypatch.setattr(ScriptedAdapter, "outlook", lambda _: oakley.hear("outlook") or OUTLOOK)
+    monkeypatch.setattr(LocalOutlook, "outlook", lambda _: oakley.hear("outlook") or OUTLOOK)
     return oakley
 
 
@@ -45,6 +44,6 @@ def test_nodes_are_listed_though_the_plans_are_not_told(deck, oakley):
 @pytest.mark.usefixtures("oakley")
 def test_queues_show_their_limits(deck, monkeypatch):
     queue = QueueRecord(name="long", time_limit_seconds=86400, least_time_seconds=900, most_nodes=4)
-    monkeypatch.setattr(ScriptedAdapter, "list_queues", lambda _: (queue,))
+    monkeypatch.setattr(ScriptedInventory, "list_queues", lambda _: (queue,))
     deck.poll()
     assert "long 1d at least 15m up to 4 nodes" in deck.read("/clusters/")

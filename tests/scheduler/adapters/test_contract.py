@@ -5,7 +5,9 @@ from dataclasses import fields
 import pytest
 
 from scheduler.adapters import ADAPTERS
-from scheduler.adapters.declarations import Ability, Feature
+from scheduler.adapters.capabilities import ExitCodeFiles, Inventory, JobDetails
+from scheduler.adapters.declarations import Feature
+from scheduler.adapters.feature_table import lists_queues
 from scheduler.model.errors import Refused, TimedOut, Unreachable
 from scheduler.model.requests import JobOptions
 from scheduler.model.states import Cause, State
@@ -17,9 +19,9 @@ UNKNOWN = "999998"
 MEBIBYTE = 1024**2
 
 
-def skip_unless(stage, declared):
-    if declared not in stage.adapter_class.abilities | stage.adapter_class.features:
-        pytest.skip(f"declares that it lacks: {declared}")
+def skip_unless(is_there, what):
+    if not is_there:
+        pytest.skip(f"the scheduler lacks {what}")
 
 
 def running(account, job_id):
@@ -28,9 +30,13 @@ def running(account, job_id):
 
 def exit_code_of(account, job_id):
     """Where the scheduler forgets a job at once, the job has written its code down."""
-    if Ability.EXIT_CODE_FILES in account.adapter.abilities:
+    if account.adapter.has(ExitCodeFiles):
         wait_for(lambda: all(job.state.is_final for job in account.jobs(job_id).values()))
-        (code,) = account.adapter.exit_codes_left(str(account.directory), job_id).values()
+        (code,) = (
+            account.adapter.require(ExitCodeFiles)
+            .exit_codes_left(str(account.directory), job_id)
+            .values()
+        )
         return code
     job = account.outcome(job_id)
     assert job.submission_id == job_id
@@ -56,10 +62,12 @@ def test_unknown_job_is_absent_and_stopping_it_is_no_error(stage):
 def test_dead_scheduler_is_neither_empty_nor_hung(stage):
     account, outage = stage.dead()
     adapter = account.adapter
+    questions = [adapter.list_jobs, lambda: adapter.look_up([UNKNOWN])]
+    # Nodes that do not belong to the site are known to another service.
+    if adapter.has(Inventory) and adapter.compute_nodes.belong_to_site:
+        questions.append(adapter.require(Inventory).list_nodes)
     with outage:
-        for ask in (adapter.list_jobs, lambda: adapter.look_up([UNKNOWN]), adapter.list_nodes):
-            if ask == adapter.list_nodes and not adapter.has_own_nodes:
-                continue  # another service knows those
+        for ask in questions:
             with pytest.raises(Unreachable, match=r"\w") as failure:
                 ask()
             assert not isinstance(failure.value, TimedOut)
@@ -96,7 +104,7 @@ def test_running_job_is_listed_and_can_be_stopped(stage):
     assert (listed.state, listed.submission_id) == (State.RUNNING, job_id)
 
     stop(account.adapter, [job.id])
-    if Ability.OUTCOMES in account.adapter.abilities:
+    if account.adapter.reporting.outcomes:
         assert account.outcome(job_id).state is State.CANCELLED
     else:
         wait_for(lambda: all(each.state.is_final for each in account.jobs(job_id).values()))
@@ -110,7 +118,7 @@ def test_refusal_has_the_schedulers_words(stage):
 
 
 def test_array_is_one_submission_of_several_tasks(stage):
-    skip_unless(stage, Feature.ARRAYS)
+    skip_unless("array" in stage.adapter_class.options, "arrays")
     account = stage.scene("array")
     array_id = account.submit(FOR_EVER, array="1-6%2")
 
@@ -126,21 +134,25 @@ def test_array_is_one_submission_of_several_tasks(stage):
 
 
 def test_every_node_and_queue_is_listed_once(stage):
+    skip_unless(stage.adapter_class.has(Inventory), "an inventory")
     adapter = stage.scene("inventory").adapter
-    nodes, queues = adapter.list_nodes(), adapter.list_queues()
+    nodes, queues = (
+        adapter.require(Inventory).list_nodes(),
+        adapter.require(Inventory).list_queues(),
+    )
     assert len({node.name for node in nodes}) == len(nodes) > 0
     assert sum(node.cpus for node in nodes) > 0
     assert len({queue.name for queue in queues}) == len(queues)
-    assert bool(queues) == (Ability.QUEUES in adapter.abilities)
+    assert bool(queues) == lists_queues(adapter)
     assert sum(queue.is_default for queue in queues) <= 1
-    assert set(adapter.list_choices()) <= adapter.options
+    assert set(adapter.require(Inventory).list_choices()) <= adapter.options.names
 
 
 def test_details_of_a_running_job(stage):
-    skip_unless(stage, Ability.ATTRIBUTES)
+    skip_unless(stage.adapter_class.has(JobDetails), "details")
     account = stage.scene("details")
     job = running(account, account.submit(FOR_EVER))
-    details = account.adapter.details(job)
+    details = account.adapter.require(JobDetails).details(job)
     assert len(dict(details.attributes)) > 10
     assert any(job.user in value for _, value in details.attributes)
     assert details.estimated_start is None
@@ -152,7 +164,7 @@ def test_starters_directives_are_read_back(adapter):
         time_limit_seconds=5400,
         cores=2,
         memory_bytes=512 * MEBIBYTE,
-        array="1-6" if Feature.ARRAYS in adapter.features else "",
+        array="1-6" if Feature.ARRAYS in adapter.features() else "",
     )
     starter = adapter.starter("echo hello", options)
     reading = adapter.read_script(starter.files[starter.script])
@@ -162,15 +174,13 @@ def test_starters_directives_are_read_back(adapter):
     assert reading.warnings == ()
     for name in ("time_limit_seconds", "cores", "memory_bytes", "array"):
         assert getattr(reading.asked, name) == getattr(options, name), name
-    assert {each.option for each in reading.directives} - {None} <= adapter.options
+    assert {each.option for each in reading.directives} - {None} <= adapter.options.names
 
 
 @pytest.mark.parametrize("adapter", ADAPTERS.values(), ids=ADAPTERS)
 def test_declarations_agree(adapter):
-    assert (
-        set(adapter.option_hints) <= adapter.options <= {each.name for each in fields(JobOptions)}
-    )
-    has_arrays = Feature.ARRAYS in adapter.features
-    assert has_arrays == ("array" in adapter.options) == bool(adapter.dialect.task_id)
-    assert Feature.MULTI_NODE not in adapter.features or adapter.dialect.parallel_example
-    assert ("queue" in adapter.options) <= (Ability.QUEUES in adapter.abilities)
+    assert adapter.options.names <= {each.name for each in fields(JobOptions)}
+    has_arrays = Feature.ARRAYS in adapter.features()
+    assert has_arrays == bool(adapter.dialect.task_id)
+    assert Feature.MULTI_NODE not in adapter.features() or adapter.dialect.parallel_example
+    assert ("queue" in adapter.options) <= lists_queues(adapter)

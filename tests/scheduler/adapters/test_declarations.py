@@ -6,25 +6,11 @@ from pathlib import Path
 import pytest
 
 from scheduler.adapters import ADAPTERS, feature_table
-from scheduler.adapters.base import Adapter
-from scheduler.adapters.declarations import Ability
+from scheduler.adapters.base import Capability, Installation
 from scheduler.adapters.detection import detect
 from scheduler.model.requests import JobOptions
 
 MANUAL = Path(__file__).parents[3] / "docs/admins/schedulers/index.md"
-METHODS = {
-    Ability.EXIT_CODE_FILES: "exit_codes_left",
-    Ability.ACCOUNTS: "list_accounts",
-    Ability.ATTRIBUTES: "details",
-    Ability.SPOOLED_OUTPUT: "spooled_output",
-    Ability.OUTLOOK: "outlook",
-    Ability.NEW_DEPENDENCIES: "change_dependencies",
-    Ability.DRY_RUN: "dry_run",
-    Ability.ORIGIN: "origin",
-    Ability.PROCESSES: "processes",
-    Ability.PAST_JOBS: "past_jobs",
-    Ability.FAIR_SHARE: "own_share",
-}
 # What each one's client package installs.
 SLURM = "sbatch squeue scancel sinfo scontrol sacct srun"
 SLURMS_WRAPPERS = "qsub qstat qdel qhold qrls qalter qrerun pbsnodes mpiexec"
@@ -46,10 +32,16 @@ def test_manual_has_the_table_that_the_declarations_give():
 
 
 @pytest.mark.parametrize("adapter", ADAPTERS.values(), ids=ADAPTERS)
-def test_adapter_declares_just_what_it_does(adapter):
-    for ability, method in METHODS.items():
-        is_written = getattr(adapter, method) is not getattr(Adapter, method)
-        assert (ability in adapter.abilities) == is_written, ability
+def test_each_capability_is_complete_and_is_listed_once(adapter):
+    kinds = [
+        kind
+        for each in adapter.capabilities
+        for kind in each.__mro__
+        if Capability in kind.__bases__
+    ]
+    assert len(set(kinds)) == len(kinds) == len(adapter.capabilities)
+    for kind in kinds:
+        assert isinstance(adapter(None, Installation()).require(kind), kind)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,8 @@ from fnmatch import fnmatchcase
 import pytest
 
 from scheduler.adapters import ADAPTERS
-from scheduler.adapters.declarations import Ability, Evidence
+from scheduler.adapters.capabilities import DryRun, History, JobOrigin
+from scheduler.adapters.declarations import Evidence
 from scheduler.model.arrays import tasks_in_id
 from scheduler.model.controls import Control, Order
 from scheduler.model.dependencies import After, Dependency
@@ -21,15 +22,20 @@ FOR_EVER = "sleep 600"
 UNTIL_TOLD = "until [ -e {0}/go ]; do sleep 0.1; done"
 
 
-def where_it_has(declared):
-    """Directly: SSH makes no difference to these."""
+def where(is_true_of):
+    """Run the test on each live scheduler of which this is true. SSH makes no difference here."""
     names = [
         f"{name}-direct"
         for name, each in ADAPTERS.items()
-        if each.evidence is Evidence.LIVE
-        and declared in each.abilities | each.controls | each.dependency_kinds
+        if each.evidence is Evidence.LIVE and is_true_of(each)
     ]
     return pytest.mark.parametrize("account", names, indirect=True)
+
+
+def where_it_has(control_or_dependency):
+    return where(
+        lambda each: control_or_dependency in {*each.controls, *each.dependency_rules.kinds}
+    )
 
 
 def in_state(account, job_id, state):
@@ -107,7 +113,7 @@ def test_failure_starts_one_dependent_and_dooms_the_other(account):
     assert not account.when(doomed, lambda job: account.adapter.obstacle(job) is never).started_at
 
 
-@where_it_has(Ability.RERUN)
+@where(lambda each: each.arrays.can_rerun_tasks)
 def test_only_the_chosen_tasks_run_again(account):
     task = account.adapter.dialect.task_id
     body = f'echo "ran {task}"; case "{task}" in 3|4|7) exit 1; esac'
@@ -133,12 +139,12 @@ def test_only_the_chosen_tasks_run_again(account):
     assert sorted(filter(None, logs)) == ["ran 3\n", "ran 4\n", "ran 7\n"]
 
 
-@where_it_has(Ability.ORIGIN)
+@where(lambda each: each.has(JobOrigin))
 def test_origin_while_it_runs_and_accounting_afterwards(account):
     adapter, began = account.adapter, datetime.now(UTC) - timedelta(seconds=2)
     submission = account.from_starter(f"echo oops >&2; {until_told(account)}", cores=2)
     job = in_state(account, job_id := account.send(submission), State.RUNNING)
-    origin = adapter.origin(job)
+    origin = adapter.require(JobOrigin).origin(job)
     assert origin.directory == str(account.directory)
     assert origin.script.startswith(f"{account.directory}/")
     account.write("go", "")
@@ -148,20 +154,29 @@ def test_origin_while_it_runs_and_accounting_afterwards(account):
     assert [path.read_text() for path in found] == ["oops\n"]
 
     def accounted():
-        return [each for each in adapter.past_jobs(account.user, began).jobs if each.id == job.id]
+        return [
+            each
+            for each in adapter.require(History).past_jobs(account.user, began).jobs
+            if each.id == job.id
+        ]
 
     (past,) = wait_for(accounted)
     assert (past.state, past.exit_code, past.cpus) == (State.COMPLETED, 0, 2)
     assert past.cpu_seconds is not None
-    assert adapter.past_jobs(account.user, datetime.now(UTC) + timedelta(minutes=1)).jobs == ()
+    assert (
+        adapter.require(History)
+        .past_jobs(account.user, datetime.now(UTC) + timedelta(minutes=1))
+        .jobs
+        == ()
+    )
 
 
-@where_it_has(Ability.DRY_RUN)
+@where(lambda each: each.has(DryRun))
 def test_dry_run_queues_nothing(account):
     submission = account.submission("true")
     before = sorted(account.directory.iterdir())
-    assert account.adapter.dry_run(submission).is_accepted
-    refused = account.adapter.dry_run(
+    assert account.adapter.require(DryRun).dry_run(submission).is_accepted
+    refused = account.adapter.require(DryRun).dry_run(
         account.with_options(submission, arguments=("--no-such-option",))
     )
     assert not refused.is_accepted

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 
+from scheduler.adapters.capabilities import Inventory
 from scheduler.model.requests import Stream
 from scheduler.model.states import Cause, State
 from tests.support.stopping import stop
@@ -48,7 +49,12 @@ def test_options_override_directives(account):
     job = account.when(job_id, lambda job: job.state is State.RUNNING)
 
     assert (job.time_limit_seconds, job.memory_bytes, job.cpus) == (600, 256 * 1024**2, 2)
-    wait_for(lambda: sum(node.cpus_allocated for node in account.adapter.list_nodes()) == 2)
+    wait_for(
+        lambda: (
+            sum(node.cpus_allocated for node in account.adapter.require(Inventory).list_nodes())
+            == 2
+        )
+    )
 
 
 def test_array_tasks_have_their_own_outcomes_and_logs(account):

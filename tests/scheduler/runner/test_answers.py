@@ -5,6 +5,15 @@ from fnmatch import fnmatchcase
 
 import pytest
 
+from scheduler.adapters.capabilities import (
+    ClusterOutlook,
+    DryRun,
+    History,
+    Inventory,
+    JobDetails,
+    JobOrigin,
+    Processes,
+)
 from scheduler.model.controls import Control
 from scheduler.model.errors import NotFound, Refused
 from scheduler.model.obstacles import Obstacle
@@ -22,7 +31,7 @@ def hours_after(start, job):
 
 def test_place_explanation_and_start_from_time_limits(queue):
     adapter = queue.adapter
-    assert adapter.outlook().claims == ()
+    assert adapter.require(ClusterOutlook).outlook().claims == ()
     running = queue.job(queue.submit(HOLD, time_limit_seconds=HOUR))
     large = queue.job(queue.submit("true", cores=2, time_limit_seconds=2 * HOUR))
     queue.submit("#SBATCH --hold\ntrue")
@@ -33,22 +42,30 @@ def test_place_explanation_and_start_from_time_limits(queue):
         Obstacle.RESOURCES,
         Obstacle.PRIORITY,
     ]
-    waiting = [adapter.details(each) for each in (large, queue.job(f"{array}_[1-4]"), endless)]
+    waiting = [
+        adapter.require(JobDetails).details(each)
+        for each in (large, queue.job(f"{array}_[1-4]"), endless)
+    ]
     assert [each.place for each in waiting] == [1, 2, 6]
     assert [hours_after(each.estimated_start, running) for each in waiting] == [1, 3, 5]
     assert waiting[0].place_among == "the 6 jobs that wait for this machine"
     assert waiting[0].explanation == f"Cores: it needs 2, with 1 of 2 free.\nRunning: {running.id}."
     assert f"come first: {large.id}, {array}_[1-4]." in waiting[2].explanation
-    (claim,) = adapter.outlook().claims
+    (claim,) = adapter.require(ClusterOutlook).outlook().claims
     assert (claim.nodes, claim.starts_at) == (running.nodes, large.submitted_at)
 
-    behind_endless = adapter.dry_run(queue.submission("true"))
+    behind_endless = adapter.require(DryRun).dry_run(queue.submission("true"))
     assert (behind_endless.is_accepted, behind_endless.estimated_start) == (True, None)
     queue.order(Control.LOWER_PRIORITY, endless.id)
-    assert hours_after(adapter.dry_run(queue.submission("true")).estimated_start, running) == 5
+    assert (
+        hours_after(
+            adapter.require(DryRun).dry_run(queue.submission("true")).estimated_start, running
+        )
+        == 5
+    )
 
     queue.order(Control.SUSPEND, running.id)
-    details = adapter.details(large)
+    details = adapter.require(JobDetails).details(large)
     assert details.estimated_start is None
     assert "cannot be estimated" in details.explanation
 
@@ -57,25 +74,27 @@ def test_an_array_at_its_limit_has_an_estimate_but_no_place(queue):
     id = queue.submit(HOLD, array="1-50000%1", time_limit_seconds=HOUR)
     running, waiting = queue.records(id).values()
 
-    details = queue.adapter.details(replace(waiting, id=f"{id}_[1-50000%1]"))  # as listed before
+    details = queue.adapter.require(JobDetails).details(
+        replace(waiting, id=f"{id}_[1-50000%1]")
+    )  # as listed before
     assert (details.place, hours_after(details.estimated_start, running)) == (None, 1)
     assert "at most 1 of its tasks" in details.explanation
     assert dict(details.attributes)["ArrayTaskId"] == "2-50000"
-    assert "at once" in queue.adapter.dry_run(queue.submission("true")).words
+    assert "at once" in queue.adapter.require(DryRun).dry_run(queue.submission("true")).words
 
 
 def test_a_dry_run_tells_what_would_keep_the_job(queue):
     over = queue.run("true").id
 
     def trial(directive):
-        return queue.adapter.dry_run(queue.submission(f"#SBATCH {directive}\ntrue"))
+        return queue.adapter.require(DryRun).dry_run(queue.submission(f"#SBATCH {directive}\ntrue"))
 
     assert "never start" in trial(f"-d afternotok:{over}").words
     assert "held" in trial("--hold").words
     assert not trial("-d afterok:99").is_accepted
     assert "this machine has 2" in trial("-c 3").words
     assert int(queue.submit("true")) == int(over) + 1
-    (limits,) = queue.adapter.list_queues()
+    (limits,) = queue.adapter.require(Inventory).list_queues()
     assert (limits.most_cpus, limits.most_memory_bytes) == (2, machine.memory_bytes())
 
 
@@ -86,14 +105,14 @@ def test_processes_and_origin_of_one_task(queue):
     orphan, other = queue.process("orphan1"), queue.process("orphan2")
     task = queue.job(f"{id}_1")
 
-    processes = {each.pid: each for each in queue.adapter.processes(task)}
+    processes = {each.pid: each for each in queue.adapter.require(Processes).processes(task)}
     assert (orphan.pid in processes, other.pid in processes) == (True, False)
     assert processes[orphan.pid].memory_bytes > 0
-    details = queue.adapter.details(task)
+    details = queue.adapter.require(JobDetails).details(task)
     assert (details.explanation, details.place) == ("", None)
     assert details.resources[0].requested == "00:01:30"
 
-    origin = queue.adapter.origin(task)
+    origin = queue.adapter.require(JobOrigin).origin(task)
     assert (origin.script, origin.script_text) == (
         str(queue.directory / "job0.sh"),
         f"#!/bin/bash\n{body}\n",
@@ -106,15 +125,15 @@ def test_processes_and_origin_of_one_task(queue):
         for path in files
         if fnmatchcase(str(path), log.pattern)
     ] == [(Stream.OUTPUT, f"a[1]-{int(id) + 1}.log"), (Stream.ERRORS, "1.err")]
-    waiting = queue.adapter.origin(queue.job(f"{id}_[3]"))
+    waiting = queue.adapter.require(JobOrigin).origin(queue.job(f"{id}_[3]"))
     assert fnmatchcase(str(queue.directory / "3.err"), waiting.logs[1].pattern)
 
     queue.order(Control.STOP, id)
     queue.outcomes(id)
-    assert queue.adapter.origin(task) == replace(origin, script_text="")
-    assert queue.adapter.processes(task) == ()
+    assert queue.adapter.require(JobOrigin).origin(task) == replace(origin, script_text="")
+    assert queue.adapter.require(Processes).processes(task) == ()
     with pytest.raises(NotFound):
-        queue.adapter.details(replace(task, id=f"{id}_4"))
+        queue.adapter.require(JobDetails).details(replace(task, id=f"{id}_4"))
 
 
 def test_past_jobs_have_their_cpu_time_and_peak_memory(queue):
@@ -123,11 +142,11 @@ def test_past_jobs_have_their_cpu_time_and_peak_memory(queue):
     queue.submit(HOLD)
     since = datetime.now(UTC) - timedelta(hours=1)
 
-    assert queue.adapter.past_jobs(job.user, since).jobs == (job,)
+    assert queue.adapter.require(History).past_jobs(job.user, since).jobs == (job,)
     assert 1 <= job.cpu_seconds <= 3
     assert 100e6 < job.peak_memory_bytes < 150e6
-    assert queue.adapter.details(job).resources[2].used.endswith("MiB")
-    assert queue.adapter.past_jobs("someone.else", since).jobs == ()
+    assert queue.adapter.require(JobDetails).details(job).resources[2].used.endswith("MiB")
+    assert queue.adapter.require(History).past_jobs("someone.else", since).jobs == ()
 
 
 def test_tasks_that_run_again_keep_the_limit_and_see_the_whole_arrays_size(queue):

@@ -3,6 +3,7 @@ import time
 import psutil
 import pytest
 
+from scheduler.adapters.capabilities import Processes
 from scheduler.model.commands import Reply
 from scheduler.model.controls import Control
 from scheduler.model.errors import Unreachable
@@ -74,7 +75,7 @@ def test_suspend_stops_every_process_and_a_suspended_job_can_be_stopped(queue):
 
 def test_suspended_time_does_not_count_against_the_limit(queue):
     def has_stopped(job):
-        return {each.state for each in queue.adapter.processes(job)} == {"T"}
+        return {each.state for each in queue.adapter.require(Processes).processes(job)} == {"T"}
 
     for limit in (4, 15, 60):  # a busy machine may need longer to give the order
         id = queue.submit("exec sleep 600", time_limit_seconds=limit)

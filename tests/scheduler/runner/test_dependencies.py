@@ -1,5 +1,6 @@
 import pytest
 
+from scheduler.adapters.capabilities import JobDetails
 from scheduler.model.controls import Control
 from scheduler.model.dependencies import After, Dependency
 from scheduler.model.errors import Refused
@@ -18,7 +19,7 @@ def test_an_array_decides_once_all_its_tasks_have_ended(queue):
     ok, not_ok, bare = (after(queue, each + array) for each in ("afterok:", "afternotok:", ""))
     assert queue.outcome(after(queue, f"afternotok:{array}_1,after:{array}")).exit_code == 0
     assert {queue.job(id).reason for id in (ok, not_ok, bare)} == {"Dependency"}
-    assert queue.adapter.details(queue.job(ok)).explanation == (
+    assert queue.adapter.require(JobDetails).details(queue.job(ok)).explanation == (
         f"It waits for job {array} to succeed."
     )
 
@@ -28,7 +29,7 @@ def test_an_array_decides_once_all_its_tasks_have_ended(queue):
     doomed = queue.job(ok)
     assert (doomed.state, doomed.reason) == (State.BLOCKED, "DependencyNeverSatisfied")
     assert doomed.dependencies == (Dependency(After.SUCCESS, array),)
-    details = queue.adapter.details(doomed)
+    details = queue.adapter.require(JobDetails).details(doomed)
     assert "has ended and did not" in details.explanation
     assert (details.place, details.estimated_start) == (None, None)
 

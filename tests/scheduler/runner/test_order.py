@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
+from scheduler.adapters.capabilities import Inventory
 from scheduler.model.records import NodeState
 from scheduler.model.states import State
 from scheduler.runner.model import machine
@@ -17,7 +18,7 @@ def test_a_small_job_does_not_overtake_a_large_one(queue):
         (large, State.QUEUED, "Resources"),
         (small, State.QUEUED, "Priority"),
     ]
-    (node,) = queue.adapter.list_nodes()
+    (node,) = queue.adapter.require(Inventory).list_nodes()
     assert (node.state, node.cpus, node.cpus_allocated) == (NodeState.MIXED, 2, 1)
 
     # From here on no command runs, as when the portal is down.
@@ -25,7 +26,7 @@ def test_a_small_job_does_not_overtake_a_large_one(queue):
     wait_for(lambda: (queue.directory / f"slurm-{small}.out").exists() and not queue.supervisors())
     assert queue.text("order") == "large\nsmall\n"
     assert {job.state for job in queue.adapter.list_jobs().jobs} == {State.COMPLETED}
-    assert queue.adapter.list_nodes()[0].state is NodeState.IDLE
+    assert queue.adapter.require(Inventory).list_nodes()[0].state is NodeState.IDLE
     assert list((queue.state / "running").iterdir()) == []
 
 

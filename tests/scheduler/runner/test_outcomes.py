@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from scheduler.adapters.capabilities import Inventory
 from scheduler.model.states import Cause, State
 from tests.support.local_queue import HOLD
 
@@ -17,7 +18,7 @@ def test_a_job_runs_and_is_described(queue):
     assert queue.output(job) == "out\nerr\n"
     assert (job.name, job.queue, job.directory) == ("Müller's a|b", "local", str(queue.directory))
     assert (job.cpus, job.memory_bytes, job.time_limit_seconds) == (1, 2**28, 90)
-    assert job.nodes == queue.adapter.list_nodes()[0].name
+    assert job.nodes == queue.adapter.require(Inventory).list_nodes()[0].name
     assert job.submitted_at <= job.started_at <= job.ended_at
     assert queue.adapter.list_jobs().jobs == (job,)
 

@@ -7,6 +7,7 @@ from contextlib import closing
 
 import pytest
 
+from scheduler.adapters.capabilities import JobDetails, JobOrigin
 from scheduler.model.errors import Refused, Unreachable
 from scheduler.model.states import Cause, State
 from scheduler.runner import program
@@ -97,8 +98,8 @@ def test_a_file_from_the_first_release_opens_whole(queue):
     old = queue.job("6")
     assert (old.name, old.cause, old.exit_code, old.cpus) == ("over", Cause.EXIT_CODE, 3, 2)
     assert (old.restarts, old.cpu_seconds, old.dependencies) == (0, None, ())
-    assert queue.adapter.origin(old).directory == "/old"
-    assert dict(queue.adapter.details(old).attributes)["ExitCode"] == "3"
+    assert queue.adapter.require(JobOrigin).origin(old).directory == "/old"
+    assert dict(queue.adapter.require(JobDetails).details(old).attributes)["ExitCode"] == "3"
     following = queue.run("#SBATCH --dependency=afterok:7,afternotok:6\ntrue")
     assert (int(following.id) > 7, following.state) == (True, State.COMPLETED)
     assert [queue.output(task) for task in queue.records("7").values()] == ["4 kept\n", "5 kept\n"]

@@ -73,7 +73,7 @@ class FakeNode:
     def report(self, node="node01"):
         done = subprocess.run(
             [*self.shell, "-s", node],
-            input=probe.script(SlurmAdapter.job_marks, str(self.root)),
+            input=probe.script(SlurmAdapter.compute_nodes.job_marks, str(self.root)),
             env={"PATH": f"{self.root}/bin:{os.environ['PATH']}"},
             capture_output=True,
             text=True,

@@ -7,6 +7,7 @@ import pytest
 from scheduler.adapters.base import Installation
 from scheduler.adapters.readings import StepReading
 from scheduler.adapters.slurm import SlurmAdapter
+from scheduler.adapters.slurm.capabilities.usage import SlurmStepUsage
 from scheduler.model.commands import Reply
 from scheduler.usage.base import RunningJob
 from tests.scheduler.usage.rounds import Rounds
@@ -58,7 +59,7 @@ def test_figures_that_are_renewed_late_are_rated_by_the_schedulers_clock(cluster
     def after_a_minute(clock, cpu_seconds):
         facts = {"cpu_seconds": cpu_seconds, "memory_bytes": MIB, "clock": clock}
         reading = StepReading(job="7", name="job", nodes=("n1",), **facts)
-        monkeypatch.setattr(SlurmAdapter, "step_usage", lambda *_: [reading])
+        monkeypatch.setattr(SlurmStepUsage, "step_usage", lambda *_: [reading])
         return cluster.after(60)
 
     assert after_a_minute(100, 200) == {"n1": (None, MIB)}

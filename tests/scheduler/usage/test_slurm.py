@@ -2,6 +2,7 @@
 
 import pytest
 
+from scheduler.adapters.capabilities import Inventory
 from scheduler.model.states import State
 from scheduler.usage import by_step, probe
 from tests.scheduler.usage.rounds import Rounds
@@ -167,4 +168,4 @@ def test_the_scheduler_source_logs_in_nowhere(ada, compute_nodes):
     assert (sample.job, sample.node, sample.cpu_cores) == (job_id, ada.job(job_id).nodes, None)
     assert sample.memory_bytes == pytest.approx(job.memory_bytes(), rel=0.15)
     assert compute_nodes.attempts == []
-    assert all(node.load is not None for node in ada.adapter.list_nodes())
+    assert all(node.load is not None for node in ada.adapter.require(Inventory).list_nodes())

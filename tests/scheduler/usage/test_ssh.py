@@ -8,6 +8,7 @@ import pytest
 
 from scheduler.adapters.base import Installation
 from scheduler.adapters.slurm import SlurmAdapter
+from scheduler.adapters.slurm.capabilities.command_in_job import SlurmCommandInJob
 from scheduler.model.errors import Unreachable
 from scheduler.transports.local import LocalTransport
 from scheduler.usage import fanout
@@ -20,8 +21,7 @@ MANY = [f"n{number:03}" for number in range(150)]
 
 
 class WithoutSstat(SlurmAdapter):
-    def step_usage_seconds(self):
-        return None
+    capabilities = (SlurmCommandInJob,)
 
 
 class StandIn:

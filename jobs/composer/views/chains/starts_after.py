@@ -48,7 +48,7 @@ def dialog(request: UserRequest, job_id: int) -> HttpResponse:
     context = {
         "job": job,
         "kinds": kinds,
-        "note": registry.get(job.cluster, request.user).adapter_class.dependency_note,
+        "note": registry.get(job.cluster, request.user).adapter_class.dependency_rules.note,
         "rows": [
             _row(field, each, shown.get(field, ""), kinds)
             for field, each in candidates.items()

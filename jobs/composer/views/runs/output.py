@@ -28,7 +28,6 @@ from jobs.composer.output.job_logs import LATE_WRITE_MARGIN, FoundLogs, JobLogs
 from jobs.composer.views.jobs.heading import heading_context
 from jobs.pages import names
 from jobs.pages.responses import UserRequest
-from scheduler.adapters.declarations import Ability
 from scheduler.model.errors import ClusterError, Conflict, NotFound
 from scheduler.model.reports import Origin
 from scheduler.model.requests import Stream
@@ -211,7 +210,7 @@ def download(request: UserRequest, source: OutputSource) -> HttpResponseBase:
 
 def _spooled_output(request: UserRequest, source: OutputSource) -> SpooledOutput | None:
     cluster = registry.find(source.cluster)
-    has_spool = cluster and Ability.SPOOLED_OUTPUT in cluster.adapter_class.abilities
+    has_spool = cluster and cluster.adapter_class.has(SpooledOutput)
     if not (has_spool and source.entry_key and source.state is State.RUNNING):
         return None
     of_source = Q(key=source.entry_key) | Q(batch=source.entry_key)

@@ -10,6 +10,7 @@ from jobs.active.actions import preview
 from jobs.active.models import Action, QueueEntry
 from jobs.active.views import control_dialog
 from tests.jobs.active.scripted import ScriptedAdapter, job, states
+from tests.support.capabilities import declare
 from tests.support.deck import confirming, words
 
 GENERAL = "/actions/new/?control=stop"
@@ -113,7 +114,7 @@ def test_search_finds_waiting_tasks_and_a_name_that_looks_like_a_task(deck, oakl
     ],
 )
 def test_search_in_other_notations(deck, oakley, monkeypatch, separator, array, task, others, word):
-    monkeypatch.setattr(ScriptedAdapter, "task_separator", separator)
+    declare(monkeypatch, ScriptedAdapter, "arrays", task_separator=separator)
     oakley.queue = [
         replace(job(task), submission_id=array),
         replace(waiting(others, 3), submission_id=array, is_range=True),

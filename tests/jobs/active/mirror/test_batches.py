@@ -7,6 +7,7 @@ import pytest
 from jobs.active.mirror import batch_totals
 from jobs.active.models import QueueEntry
 from tests.jobs.active.scripted import NOON, ScriptedAdapter, job, states
+from tests.support.capabilities import declare
 
 ROWS = "queue?scope=all&fold=true"
 PAST_ROWS = "history?scope=all&fold=true"
@@ -147,7 +148,7 @@ def test_unchanged_batch_is_not_written_again(deck, oakley):
 
 @pytest.mark.parametrize(("accounting", "outcome"), [([done("7_1")], "completed"), ([], "ended")])
 def test_batch_waits_for_late_accounting(deck, oakley, later, monkeypatch, accounting, outcome):
-    monkeypatch.setattr(ScriptedAdapter, "outcome_delay_seconds", 20)
+    declare(monkeypatch, ScriptedAdapter, "timing", outcome_delay_seconds=20)
     oakley.queue = [waiting("7_[0-1]", 2)]
     deck.poll()
     oakley.queue, oakley.accounting = [], [done("7_0")]
@@ -212,7 +213,7 @@ def test_late_accounting_puts_a_stopped_batch_right(deck, oakley, later):
 def test_tasks_that_left_unseen_are_asked_for_once_more_while_the_rest_run(
     deck, oakley, later, monkeypatch
 ):
-    monkeypatch.setattr(ScriptedAdapter, "outcome_delay_seconds", 20)
+    declare(monkeypatch, ScriptedAdapter, "timing", outcome_delay_seconds=20)
     for queue in ([waiting("7_[0-2]", 3)], [job("7_2")]):
         oakley.queue = queue
         deck.poll()

@@ -6,16 +6,17 @@ import pytest
 
 from jobs.clusters.models import Identity
 from scheduler.adapters import ADAPTERS
-from scheduler.adapters.declarations import Ability
+from scheduler.adapters.capabilities import Shells
 from scheduler.model.errors import Refused
 from scheduler.model.states import Cause
 from tests.jobs.active.scripted import NOON, ScriptedAdapter, job, states
+from tests.support.capabilities import declare, give_capability
 from tests.support.needs import need_test_users
 
 
 @pytest.fixture
 def late_accounting(monkeypatch):
-    monkeypatch.setattr(ScriptedAdapter, "outcome_delay_seconds", 20)
+    declare(monkeypatch, ScriptedAdapter, "timing", outcome_delay_seconds=20)
 
 
 def state_of(deck, job_id=1):
@@ -86,8 +87,7 @@ def test_refused_stop_does_not_make_a_vanished_job_cancelled(deck, oakley):
 
 def test_group_is_the_owners_primary_group(deck, oakley, monkeypatch):
     need_test_users()
-    abilities = ScriptedAdapter.abilities - {Ability.UNIX_GROUPS}
-    monkeypatch.setattr(ScriptedAdapter, "abilities", abilities)
+    declare(monkeypatch, ScriptedAdapter, "reporting", unix_groups=False)
     users = ["ben", "cy", "from.elsewhere", "$(id)", "-u"]
     oakley.queue = [job(n, user=user, group="", account="") for n, user in enumerate(users)]
     deck.poll()
@@ -139,8 +139,7 @@ def test_default_account_that_the_scheduler_cannot_take_costs_only_the_interacti
         Identity.objects.update(default_account=account)
         return deck.call("GET", "clusters/oakley/you")["interactive_command"]
 
-    command = ADAPTERS[scheduler].interactive_command
-    monkeypatch.setattr(ScriptedAdapter, "interactive_command", command)
+    give_capability(monkeypatch, ScriptedAdapter, ADAPTERS[scheduler].implementation(Shells))
     deck.poll()
     assert "chem" in command_with("chem")
     assert command_with("chimie-générale") == ""

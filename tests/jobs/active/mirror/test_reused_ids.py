@@ -10,6 +10,7 @@ from jobs.composer.models import Job, Run
 from scheduler.model.errors import Unreachable
 from tests.jobs.active.scripted import NOON, ScriptedAdapter, job
 from tests.jobs.composer.runs.test_many_runs import accepted_runs
+from tests.support.capabilities import declare
 from tests.support.portal import slurm_config
 
 SOON = NOON + timedelta(seconds=3)
@@ -147,8 +148,7 @@ def test_later_job_with_the_id_is_another_job(deck, oakley, before, after, expec
 def test_submit_time_that_moves_for_a_reason_leaves_one_job(
     deck, oakley, monkeypatch, declared, listings
 ):
-    for name, value in declared.items():
-        monkeypatch.setattr(ScriptedAdapter, name, value)
+    declare(monkeypatch, ScriptedAdapter, "timing", **declared)
     for oakley.queue in listings[:-1]:
         deck.poll()
     deck.call("POST", "queue/oakley/1/stop")

@@ -6,9 +6,10 @@ import pytest
 
 from jobs.clusters.config import registry
 from jobs.composer.models import Job
-from scheduler.adapters.declarations import Ability
+from scheduler.adapters.capabilities import DependencyChanges
 from scheduler.adapters.local import LocalAdapter
 from scheduler.model.dependencies import After
+from tests.support.capabilities import declare, take_capability
 from tests.support.deck import page_of, words
 from tests.support.portal import slurm_config
 
@@ -51,7 +52,7 @@ def test_chain_of_drafts_is_submitted_in_one_go_and_runs_in_order(deck, schedule
     assert [each.name for each in left] == ["second", "rescue"]
     with pytest.MonkeyPatch.context() as patch:  # as on a scheduler that cannot follow a rerun
         adapter = registry.find(first.cluster).adapter_class
-        patch.setattr(adapter, "abilities", adapter.abilities - {Ability.NEW_DEPENDENCIES})
+        take_capability(patch, adapter, DependencyChanges)
         refused = deck.request("POST", f"jobs/{first.pk}/submit?chain=true")
     assert "“doomed” is still in the queue" in refused.json()["detail"]
     deck.call("PUT", f"jobs/{second.pk}/files/job.sh", b"#!/bin/bash\ntrue\n")
@@ -89,8 +90,8 @@ def test_circle_is_refused_and_changes_nothing(deck):
 
 
 def test_what_a_scheduler_lacks_is_said(deck, monkeypatch):
-    monkeypatch.setattr(LocalAdapter, "dependency_kinds", frozenset({After.END}))
-    monkeypatch.setattr(LocalAdapter, "dependency_note", "It also starts after a failure.")
+    declare(monkeypatch, LocalAdapter, "dependency_rules", kinds=frozenset({After.END}))
+    declare(monkeypatch, LocalAdapter, "dependency_rules", note="It also starts after a failure.")
     first, second = deck.new_job(name="first"), deck.new_job()
     assert "It also starts after a failure." in starts_after(deck, second, first).json()["detail"]
     dialog = words(deck.htmx.get(page_of(second, "starts-after/")))

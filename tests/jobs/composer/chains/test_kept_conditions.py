@@ -9,6 +9,7 @@ from jobs.active.models import QueueEntry
 from jobs.composer.models import Job
 from scheduler.adapters.local import LocalAdapter
 from scheduler.model.dependencies import After
+from tests.support.capabilities import declare
 from tests.support.deck import page_of, words
 from tests.support.forms import OpenForm
 from tests.support.portal import LOCAL_CONFIG
@@ -127,7 +128,7 @@ def test_dialog_removes_a_condition_that_cannot_be_met_only_when_told_to(deck, m
     wanted = [{"job": first.pk}, {"job": other.pk}]
     deck.call("PATCH", f"jobs/{job.pk}", {"starts_after": wanted})
     deck.call("DELETE", f"jobs/{first.pk}")
-    monkeypatch.setattr(LocalAdapter, "dependency_kinds", frozenset({After.END}))
+    declare(monkeypatch, LocalAdapter, "dependency_rules", kinds=frozenset({After.END}))
     address = page_of(job, "starts-after/")
     dialog = OpenForm(deck.htmx.get(address))
 

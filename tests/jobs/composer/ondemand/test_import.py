@@ -146,7 +146,9 @@ def test_jobs_wait_for_a_scheduler_that_is_down(deck, composer, oakley, monkeypa
     composer.add("on ruby", "1", at=NOON, batch_host="ruby")
     oakley.accounting = [job(1, "completed")]
     with monkeypatch.context() as outage:
-        outage.setattr(scripted.ScriptedAdapter, "list_queues", lambda self: self.look_up([]))
+        outage.setattr(
+            scripted.ScriptedInventory, "list_queues", lambda self: self.adapter.look_up([])
+        )
         oakley.fail("look up", Unreachable("No contact"))
         report = run_import(deck)
     assert report["jobs"] == counts(1, left_out=1)

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from scheduler.adapters.capabilities import Accounts, Inventory, JobDetails, StepUsage
 from scheduler.model.errors import NotFound, Refused
 from scheduler.model.records import NodeState
 from scheduler.model.states import Cause, State
@@ -70,14 +71,16 @@ def test_parallel_job_has_its_options_facts_usage_and_details(ada):
         "Master host": "localhost",
         "Slave hosts": "localhost",
     }
-    (node,) = ada.adapter.list_nodes()
+    (node,) = ada.adapter.require(Inventory).list_nodes()
     assert (node.state, node.cpus, node.cpus_allocated) == (NodeState.MIXED, 8, 3)
     assert (node.gpus, node.gpus_allocated, node.features) == (2, 1, ("fast",))
 
-    assert ada.adapter.step_usage_seconds() == 2
-    (step,) = wait_for(lambda: [s for s in ada.adapter.step_usage([job_id]) if s.memory_bytes])
+    assert ada.adapter.require(StepUsage).step_usage_seconds() == 2
+    (step,) = wait_for(
+        lambda: [s for s in ada.adapter.require(StepUsage).step_usage([job_id]) if s.memory_bytes]
+    )
     assert (step.job, step.nodes, step.cpu_seconds < 5) == (job_id, ("localhost",), True)
-    resources = {each.name: each for each in ada.adapter.details(job).resources}
+    resources = {each.name: each for each in ada.adapter.require(JobDetails).details(job).resources}
     assert resources["h_vmem"].requested == "100M a slot"
     assert resources["h_vmem"].used.endswith("M")
 
@@ -119,7 +122,7 @@ def test_error_state_has_its_reason_and_ends_as_not_started(ada):
     assert (job.id, job.state) == (f"{job_id}.[1-2]", State.BLOCKED)
     assert job.reason.startswith('can\'t open output file "/no/such/place"')
     assert list(ada.jobs(job_id)) == [job.id]
-    assert job.reason in ada.adapter.details(job).explanation
+    assert job.reason in ada.adapter.require(JobDetails).details(job).explanation
 
     stop(ada.adapter, [job.id])
     assert {task.cause for task in ada.finished(job_id).values()} == {Cause.NOT_STARTED}
@@ -127,12 +130,14 @@ def test_error_state_has_its_reason_and_ends_as_not_started(ada):
 
 def test_waiting_job_is_explained_and_leaves_no_record(ada):
     job = ada.job(ada.submit("true", cores=64))
-    wait_for(lambda: 'cannot run in PE "smp"' in ada.adapter.details(job).explanation)
+    wait_for(
+        lambda: 'cannot run in PE "smp"' in ada.adapter.require(JobDetails).details(job).explanation
+    )
 
     stop(ada.adapter, [job.id])
     assert ada.jobs(job.id) == {}
     with pytest.raises(NotFound):
-        ada.adapter.details(job)
+        ada.adapter.require(JobDetails).details(job)
 
 
 def test_limits_and_requeues(ada):
@@ -141,7 +146,7 @@ def test_limits_and_requeues(ada):
 
     job = ada.outcome(late)
     assert (job.state, job.cause) == (State.FAILED, Cause.TIME_LIMIT)
-    assert dict(ada.adapter.details(job).attributes)["jobnumber"] == late
+    assert dict(ada.adapter.require(JobDetails).details(job).attributes)["jobnumber"] == late
     tasks = ada.finished(again)
     assert {task.id: (task.state, task.restarts) for task in tasks.values()} == {
         f"{again}.1": (State.COMPLETED, 0),
@@ -173,11 +178,12 @@ def test_accounting_is_read_no_further_back_than_needed(ada, gridengine):
 
 def test_queues_environments_and_projects(ada, gridengine):
     limits = {
-        each.name: (each.is_open, each.time_limit_seconds) for each in ada.adapter.list_queues()
+        each.name: (each.is_open, each.time_limit_seconds)
+        for each in ada.adapter.require(Inventory).list_queues()
     }
     assert limits == {"all.q": (True, None), "short.q": (True, 1800)}
-    assert ada.adapter.list_choices() == {"parallel_environment": ("mpi", "smp")}
-    assert ada.adapter.list_accounts("ada") == ("bio", "chem")
+    assert ada.adapter.require(Inventory).list_choices() == {"parallel_environment": ("mpi", "smp")}
+    assert ada.adapter.require(Accounts).list_accounts("ada") == ("bio", "chem")
 
     project = gridengine.directory / "project"
     project.write_text("name closed\noticket 0\nfshare 0\nacl members\nxacl NONE\n")
@@ -185,9 +191,12 @@ def test_queues_environments_and_projects(ada, gridengine):
     gridengine.run("root", "qconf", "-Aprj", project)
     gridengine.run("root", "qmod", "-d", "short.q")
     try:
-        assert ada.adapter.list_accounts("ada") == ("bio", "chem")
-        assert ada.adapter.list_accounts("cy") == ("bio", "chem", "closed")
-        assert [each.is_open for each in ada.adapter.list_queues()] == [True, False]
+        assert ada.adapter.require(Accounts).list_accounts("ada") == ("bio", "chem")
+        assert ada.adapter.require(Accounts).list_accounts("cy") == ("bio", "chem", "closed")
+        assert [each.is_open for each in ada.adapter.require(Inventory).list_queues()] == [
+            True,
+            False,
+        ]
     finally:
         gridengine.run("root", "qmod", "-e", "short.q")
         gridengine.run("root", "qconf", "-dprj", "closed")

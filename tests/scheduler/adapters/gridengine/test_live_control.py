@@ -9,6 +9,16 @@ from functools import partial
 import pytest
 
 from scheduler.adapters.base import Installation
+from scheduler.adapters.capabilities import (
+    ClusterOutlook,
+    DryRun,
+    FairShare,
+    History,
+    Inventory,
+    JobDetails,
+    JobOrigin,
+    Processes,
+)
 from scheduler.model.commands import SSH_TO_NODE, Command
 from scheduler.model.controls import Control, Order
 from scheduler.model.dependencies import After, Dependency
@@ -17,6 +27,7 @@ from scheduler.model.obstacles import Obstacle
 from scheduler.model.requests import JobOptions, Stream
 from scheduler.model.states import State
 from tests.support.adapter_accounts import live_account
+from tests.support.capabilities import shell_line
 from tests.support.stopping import stop
 from tests.support.tasks import chosen
 from tests.support.waiting import wait_for
@@ -65,13 +76,13 @@ def test_running_task_is_inspected_suspended_resumed_and_requeued(ada, gridengin
         return run(Command(("bash", "-c", command.argv[-1])))
 
     def sleepers(job):
-        found = ada.adapter.processes(job)
+        found = ada.adapter.require(Processes).processes(job)
         return [(each.command, each.state[0]) for each in found if each.command.startswith("sleep")]
 
     ada.adapter.run = with_this_machine_as_the_node
     task = wait_for(lambda: ada.jobs(array).get(second))
     wait_for(lambda: sleepers(task) == [("sleep 602", "S")])
-    assert ada.adapter.shell_command(task) == "ssh localhost"
+    assert shell_line(ada.adapter, task) == "ssh localhost"
 
     refusals = order(ada, Control.SUSPEND, second, third, "999998")
     assert {each: refusal.lacks_rights for each, refusal in refusals.items()} == {
@@ -103,16 +114,18 @@ def test_error_state_is_cleared_once_its_cause_is_mended(ada):
     later = ada.submit("true", script="later.sh", arguments=("-hold_jid", job_id))
     job = ada.when(job_id, lambda job: job.native_state == "Eqw")
     assert ada.adapter.obstacle(job) is Obstacle.ERROR
-    assert job_id not in {each.id for each in ada.adapter.past_jobs("ada", began).jobs}
+    assert job_id not in {
+        each.id for each in ada.adapter.require(History).past_jobs("ada", began).jobs
+    }
     assert "waits for another" in order(ada, Control.CLEAR_ERROR, later)[later].words
 
     ada.adapter.run(Command(("mkdir", "logs"), directory=str(ada.directory)))
     assert order(ada, Control.CLEAR_ERROR, job_id) == {}
     job = ada.outcome(job_id)
     assert job.state is State.COMPLETED
-    assert job in ada.adapter.past_jobs("ada", began).jobs
-    assert ada.adapter.past_jobs("cy", began).jobs == ()
-    assert ada.adapter.origin(job).options.memory_bytes == 300 * MEBIBYTE
+    assert job in ada.adapter.require(History).past_jobs("ada", began).jobs
+    assert ada.adapter.require(History).past_jobs("cy", began).jobs == ()
+    assert ada.adapter.require(JobOrigin).origin(job).options.memory_bytes == 300 * MEBIBYTE
 
 
 def test_holds_priority_and_rights(ada, gridengine):
@@ -120,7 +133,9 @@ def test_holds_priority_and_rights(ada, gridengine):
     array = gridengine.qsub("ada", "true", "-a", "203501010000", "-t", "1-6")
     some, cy = f"{array}.[2-3]", live_account(gridengine, "cy")
     assert ada.adapter.obstacle(ada.job(job_id)) is Obstacle.START_TIME
-    assert ada.adapter.details(listed(ada)[job_id]).obstacle is Obstacle.START_TIME
+    assert (
+        ada.adapter.require(JobDetails).details(listed(ada)[job_id]).obstacle is Obstacle.START_TIME
+    )
     for control in ada.adapter.controls:
         refusals = order(cy, control, job_id, some)
         assert [refusals[each].lacks_rights for each in (job_id, some)] == [True, True], control
@@ -144,7 +159,12 @@ def test_holds_priority_and_rights(ada, gridengine):
 
 def details_once(account, job_id, obstacle):
     job = account.job(job_id)
-    return wait_for(lambda: (found := account.adapter.details(job)).obstacle is obstacle and found)
+    return wait_for(
+        lambda: (
+            (found := account.adapter.require(JobDetails).details(job)).obstacle is obstacle
+            and found
+        )
+    )
 
 
 def test_lowered_job_loses_its_place_and_dry_run_tells_later_from_never(ada, gridengine):
@@ -157,7 +177,9 @@ def test_lowered_job_loses_its_place_and_dry_run_tells_later_from_never(ada, gri
     assert found.place_among == "the 2 jobs that wait on the cluster"
     assert "gpu" in found.explanation
 
-    later, never = (ada.adapter.dry_run(ada.submission("true", gpus=each)) for each in (1, 3))
+    later, never = (
+        ada.adapter.require(DryRun).dry_run(ada.submission("true", gpus=each)) for each in (1, 3)
+    )
     assert (later.is_accepted, "have to wait" in later.words) == (True, True)
     assert (never.is_accepted, "gpu" in never.words) == (False, True)
 
@@ -179,7 +201,10 @@ def test_obstacles_that_the_site_has_set(ada, gridengine):
     rule.write_text("{\nname one\nenabled TRUE\nlimit users {*} to slots=1\n}\n")
     with changed(gridengine, f"qconf -Arqs {rule}", "qconf -drqs one"):
         details(submit(), Obstacle.USER_LIMIT)
-        assert "of 1 in use" in dict(ada.adapter.own_share("ada"))["Limit on slots (rule one/1)"]
+        assert (
+            "of 1 in use"
+            in dict(ada.adapter.require(FairShare).own_share("ada"))["Limit on slots (rule one/1)"]
+        )
 
 
 def test_rerun_keeps_its_range_limit_and_dependencies_and_counts_only_its_tasks(ada, gridengine):
@@ -194,7 +219,7 @@ def test_rerun_keeps_its_range_limit_and_dependencies_and_counts_only_its_tasks(
     job = listed(ada)[f"{array}.[4,7,22,8998]"]
     assert (job.state, job.task_count, job.batch_size) == (State.BLOCKED, 4, 4)
     assert {each.id for each in job.dependencies} == {first, second}
-    assert ada.adapter.origin(job).options.array == "1-9001:3%2"
+    assert ada.adapter.require(JobOrigin).origin(job).options.array == "1-9001:3%2"
 
     stop(ada.adapter, [first, second])
     tasks = wait_for(lambda: len(found := ada.finished(array)) == 4 and found)
@@ -278,7 +303,7 @@ def test_origin_of_a_task_from_a_shell(ada):
     array = ada.adapter.read_submit_reply(reply)
     wait_for((ada.directory / "x 2.log").exists)
     wait_for((ada.directory / "x 3.log").exists)
-    origin = ada.adapter.origin(ada.jobs(array)[f"{array}.3"])
+    origin = ada.adapter.require(JobOrigin).origin(ada.jobs(array)[f"{array}.3"])
 
     assert origin.script == f"{ada.directory}/a b.sh"
     (log,) = origin.logs
@@ -299,10 +324,10 @@ def test_origin_of_a_task_from_a_shell(ada):
 
 
 def test_reservations_share_and_queue_limits(ada, gridengine):
-    assert ada.adapter.outlook().reservations == ()
+    assert ada.adapter.require(ClusterOutlook).outlook().reservations == ()
     reserve = "qrsub -a 203501010000 -d 3600 -pe smp 8 -N maintenance"
     with changed(gridengine, f"env TZ=UTC {reserve}", "qrdel maintenance"):
-        outlook = ada.adapter.outlook()
+        outlook = ada.adapter.require(ClusterOutlook).outlook()
     (reservation,), (claim,) = outlook.reservations, outlook.claims
     assert (reservation.is_maintenance, reservation.nodes, reservation.cpus) == (True, 1, 8)
     assert (claim.nodes, claim.ends_at) == ("localhost", datetime(2035, 1, 1, 1, tzinfo=UTC))
@@ -312,10 +337,13 @@ def test_reservations_share_and_queue_limits(ada, gridengine):
     leaf = "id={}\nname={}\ntype=0\nshares={}\nchildnodes={}\n".format
     tree.write_text(leaf(0, "Root", 1, "1") + leaf(1, "ada", 10, "NONE"))
     with changed(gridengine, f"qconf -Astree {tree}", "qconf -dstree"):
-        share = dict(ada.adapter.own_share("ada"))
+        share = dict(ada.adapter.require(FairShare).own_share("ada"))
     assert (share["Fair share"], share["CPU time in the last 30 days"]) == ("100.0%", "0.0 hours")
 
     limit = "qconf -mattr queue h_vmem {} short.q"
     with changed(gridengine, limit.format("1G"), limit.format("INFINITY")):
-        limits = [(each.most_cpus, each.most_memory_bytes) for each in ada.adapter.list_queues()]
+        limits = [
+            (each.most_cpus, each.most_memory_bytes)
+            for each in ada.adapter.require(Inventory).list_queues()
+        ]
     assert limits == [(8, None), (8, 8 * 1024**3)]

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scheduler.adapters.base import Installation
+from scheduler.adapters.capabilities import History, Inventory, JobDetails, StepUsage
 from scheduler.adapters.gridengine import (
     GridEngineAdapter,
     ids,
@@ -179,7 +180,7 @@ def test_garbage_and_cut_off_replies_are_no_empty_queue(noise, share):
     whole = recorded("qstat-all-xml").encode()
     for text in (noise, whole[: int(len(whole) * share)] + noise):
         adapter, _ = answering({"": Reply(0, text)})
-        for ask in (adapter.list_jobs, adapter.list_nodes):
+        for ask in (adapter.list_jobs, adapter.require(Inventory).list_nodes):
             with pytest.raises(Unreachable):
                 ask()
         with pytest.raises(Unreachable):
@@ -208,7 +209,7 @@ def test_published_univa_job():
     assert (job.owner, job.submitted_at) == ("user1", datetime(2020, 6, 23, 16, 6, 49, tzinfo=UTC))
 
     adapter, _ = answering({" -j ": text, "": queue(row(748172, queue_name="a@n1"))})
-    (step,) = adapter.step_usage(["748172"])
+    (step,) = adapter.require(StepUsage).step_usage(["748172"])
     assert (step.cpu_seconds, step.memory_bytes, step.clock) == (0.69, 14422016, 221.615)
 
 
@@ -380,7 +381,7 @@ def test_obstacle_from_messages_though_the_place_cannot_be_asked(message, obstac
             "": TimedOut(),
         }
     )
-    found = adapter.details(job)
+    found = adapter.require(JobDetails).details(job)
     assert (found.obstacle, found.place, found.attributes[0]) == (
         obstacle,
         None,
@@ -408,10 +409,12 @@ def test_past_jobs_without_accounting_are_none_but_a_failure_is_one():
     usual = {"^qstat": queue(), "^bash": Reply(qacct.NO_FILE)}
     off = Reply(1, stderr=b"no jobs running since startup\n")
     adapter, commands = answering(usual | {"^qacct": off})
-    assert adapter.past_jobs("ada", since).jobs == ()
+    assert adapter.require(History).past_jobs("ada", since).jobs == ()
     assert "qacct -o ada -b 202612110000 -j" in commands
     with pytest.raises(Unreachable):
-        answering(usual | {"^qacct": Reply(137, attempt().encode())})[0].past_jobs("ada", since)
+        answering(usual | {"^qacct": Reply(137, attempt().encode())})[0].require(History).past_jobs(
+            "ada", since
+        )
 
 
 def test_priority_that_the_cluster_ignores_is_not_lowered():

@@ -13,6 +13,7 @@ from scheduler.model.dependencies import After, Dependency
 from scheduler.model.errors import Refused, Unreachable
 from scheduler.model.indices import Indices
 from scheduler.model.requests import JobOptions, Submission
+from tests.support.capabilities import interactive_line
 from tests.support.tasks import chosen
 
 ADAPTER = GridEngineAdapter(None, Installation())
@@ -220,4 +221,4 @@ def test_rerun_deletes_exactly_the_other_tasks(step, positions):
 
 def test_interactive_command():
     options = JobOptions(queue="*@big", cores=2, array="1-5")
-    assert ADAPTER.interactive_command(options) == "qrsh -now n -q '*@big' -pe smp 2"
+    assert interactive_line(ADAPTER, options) == "qrsh -now n -q '*@big' -pe smp 2"

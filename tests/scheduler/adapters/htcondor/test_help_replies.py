@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from scheduler.adapters.base import Installation
+from scheduler.adapters.capabilities import DryRun, FairShare, History, JobDetails
 from scheduler.adapters.htcondor import HTCondorAdapter, jobs
 from scheduler.adapters.htcondor.ads import Ad
 from scheduler.model.commands import Reply
@@ -15,6 +16,7 @@ from scheduler.model.dependencies import After, Dependency
 from scheduler.model.errors import Refused, TimedOut, Unreachable
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.requests import JobOptions, Submission
+from tests.support.capabilities import interactive_line
 from tests.support.tasks import chosen
 
 JOB = {"ClusterId": 12, "ProcId": 0, "Owner": "ada", "JobStatus": 1}
@@ -76,7 +78,7 @@ def test_refusal_counts_until_the_next_match(matched, expected):
 
 def test_analysis_that_hangs_loses_nothing_else():
     adapter = answering(condor_q=[JOB], better_analyze=TimedOut("No answer."))
-    details = adapter.details(jobs.read_job(Ad(JOB)))
+    details = adapter.require(JobDetails).details(jobs.read_job(Ad(JOB)))
     assert (dict(details.attributes)["Owner"], details.place) == ("ada", 1)
     assert "No answer." in details.explanation
 
@@ -95,7 +97,7 @@ def test_share_is_the_users_own_in_each_group():
         f'Name{number} = "{name}"\nWeightedResourcesUsed{number} = {number}.0\n'
         for number, name in enumerate(names, start=1)
     )
-    facts = answering(condor_userprio=text).own_share("ada")
+    facts = answering(condor_userprio=text).require(FairShare).own_share("ada")
     assert dict(facts) == {"Cores in use in chem": "2", "Cores in use": "4"}
 
 
@@ -104,7 +106,7 @@ def test_rest_of_a_batch_under_way_is_no_past_job():
     used = {"CompletionDate": 5000, "RemoteUserCpu": 7.0, "RemoteSysCpu": 2.0}
     ended = TASKS[0] | batch | used | {"ResidentSetSize_RAW": 3}
     adapter = answering(factory=[{"ClusterId": 12} | batch], condor_history=[ended])
-    (job,) = adapter.past_jobs("ada", datetime.fromtimestamp(5000, UTC)).jobs
+    (job,) = adapter.require(History).past_jobs("ada", datetime.fromtimestamp(5000, UTC)).jobs
     assert (job.id, job.cpu_seconds, job.peak_memory_bytes) == ("12.0", 9, 3072)
 
 
@@ -148,10 +150,10 @@ def test_dependencies_and_a_dry_run_with_effects_are_refused():
     with pytest.raises(Refused, match="DAGMan"):
         answering().submit_command(replace(plain, dependencies=(Dependency(After.END, "3"),)))
     with pytest.raises(Refused, match="line 2"):
-        answering().dry_run(submission("include command : ./make-list\nqueue"))
+        answering().require(DryRun).dry_run(submission("include command : ./make-list\nqueue"))
 
 
 def test_interactive_command_is_quoted():
-    assert HTCondorAdapter.interactive_command(JobOptions(cores=2, account="Lab")) == (
+    assert interactive_line(HTCondorAdapter, JobOptions(cores=2, account="Lab")) == (
         "condor_submit -interactive -append request_cpus=2 -append '+ProjectName=\"Lab\"'"
     )

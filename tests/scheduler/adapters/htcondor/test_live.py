@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 
 import pytest
 
+from scheduler.adapters.capabilities import JobDetails, SpooledOutput, StepUsage
 from scheduler.adapters.htcondor import HTCondorAdapter
 from scheduler.model.controls import Control, Order
 from scheduler.model.errors import NotFound, Refused
@@ -63,7 +64,7 @@ def counts(account, cluster):
 
 
 def attributes(account, job):
-    return dict(account.adapter.details(job).attributes)
+    return dict(account.adapter.require(JobDetails).details(job).attributes)
 
 
 def test_batch_of_an_uploaded_executable_has_three_tasks_and_outputs(ada):
@@ -75,14 +76,14 @@ def test_batch_of_an_uploaded_executable_has_three_tasks_and_outputs(ada):
     assert sorted(tasks) == [f"{cluster}.{process}" for process in range(3)]
     assert {(job.state, job.batch_size) for job in tasks.values()} == {(State.COMPLETED, 3)}
     assert outputs(ada, submission, cluster) == ["Hello 0\n", "Hello 1\n", "Hello 2\n"]
-    details = ada.adapter.details(tasks[f"{cluster}.1"])
+    details = ada.adapter.require(JobDetails).details(tasks[f"{cluster}.1"])
     assert dict(details.attributes)["Args"] == "1"
     assert 'OSGVO_OS_STRING == "RHEL 9"' in dict(details.attributes)["Requirements"]
     table = {row.name: row for row in details.resources}
     assert (table["Memory (MB)"].requested, table["Memory (MB)"].allocated) == ("64", "128")
     assert "TimeSlotBusy (s)" in table  # which only the log has
     with pytest.raises(NotFound):
-        ada.adapter.details(replace(tasks[f"{cluster}.1"], id=f"{cluster}.7"))
+        ada.adapter.require(JobDetails).details(replace(tasks[f"{cluster}.1"], id=f"{cluster}.7"))
 
 
 def test_options_override_every_way_of_asking_before_every_queue(ada):
@@ -196,7 +197,7 @@ def test_tasks_that_are_not_materialised_are_counted_to_the_end(ada, htcondor):
     wait_for(lambda: counts(ada, cluster) == {"0": running, "idle": (State.BLOCKED, 49_999)})
     waiting = ada.jobs(cluster)[f"{cluster}.idle"]
     assert waiting in ada.adapter.list_jobs().jobs
-    assert "earlier ones" in ada.adapter.details(waiting).explanation
+    assert "earlier ones" in ada.adapter.require(JobDetails).details(waiting).explanation
     with pytest.raises(Refused, match="Permission denied"):
         stop(live_account(htcondor, "ben").adapter, [waiting.id])
 
@@ -228,9 +229,12 @@ def test_waiting_and_held_jobs_are_explained(ada, htcondor):
     held = ada.when(lacking, lambda job: job.state is State.HELD)
 
     assert "nosuch.txt" in held.reason
-    assert ada.adapter.details(held).explanation == held.reason
-    assert "TARGET.Memory >= RequestMemory" in ada.adapter.details(ada.job(too_big)).explanation
-    assert ada.adapter.spooled_output(ada.job(too_big), Stream.OUTPUT) == b""
+    assert ada.adapter.require(JobDetails).details(held).explanation == held.reason
+    assert (
+        "TARGET.Memory >= RequestMemory"
+        in ada.adapter.require(JobDetails).details(ada.job(too_big)).explanation
+    )
+    assert ada.adapter.require(SpooledOutput).spooled_output(ada.job(too_big), Stream.OUTPUT) == b""
     with pytest.raises(Refused, match="Permission denied"):
         stop(live_account(htcondor, "ben").adapter, [too_big])
 
@@ -240,18 +244,25 @@ def test_running_jobs_give_their_output_and_usage(ada):
     clusters = [ada.submit(body, arguments=NOTHING_SHARED), ada.submit(body)]
     moved, shared = (ada.when(each, lambda job: job.state is State.RUNNING) for each in clusters)
 
-    wait_for(lambda: ada.adapter.spooled_output(moved, Stream.ERRORS) == b"oops\n")
-    tail = ada.adapter.spooled_output(moved, Stream.OUTPUT)
+    wait_for(
+        lambda: ada.adapter.require(SpooledOutput).spooled_output(moved, Stream.ERRORS) == b"oops\n"
+    )
+    tail = ada.adapter.require(SpooledOutput).spooled_output(moved, Stream.OUTPUT)
     assert (len(tail), tail[-7:]) == (64 * 1024, b"100000\n")
-    assert ada.adapter.spooled_output(shared, Stream.OUTPUT) == b""
+    assert ada.adapter.require(SpooledOutput).spooled_output(shared, Stream.OUTPUT) == b""
 
-    (first,) = wait_for(lambda: ada.adapter.step_usage([shared.id]))
+    (first,) = wait_for(lambda: ada.adapter.require(StepUsage).step_usage([shared.id]))
     assert (first.job, first.nodes) == (shared.id, ("localhost",))
     assert first.memory_bytes > 0
-    wait_for(lambda: ada.adapter.step_usage([shared.id])[0].clock > first.clock, timeout=20)
-    assert ada.adapter.step_usage_seconds() == 2
+    wait_for(
+        lambda: ada.adapter.require(StepUsage).step_usage([shared.id])[0].clock > first.clock,
+        timeout=20,
+    )
+    assert ada.adapter.require(StepUsage).step_usage_seconds() == 2
     assert ada.job(clusters[1]) == shared
-    assert "Memory (MB)" in {row.name for row in ada.adapter.details(shared).resources}
+    assert "Memory (MB)" in {
+        row.name for row in ada.adapter.require(JobDetails).details(shared).resources
+    }
 
 
 def test_faulty_submit_files_are_refused(ada):

@@ -11,12 +11,22 @@ from itertools import count
 import psutil
 import pytest
 
+from scheduler.adapters.capabilities import (
+    DryRun,
+    FairShare,
+    History,
+    JobDetails,
+    JobOrigin,
+    Processes,
+    StepUsage,
+)
 from scheduler.model.controls import Control, Order
 from scheduler.model.errors import Refused, Unreachable
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.requests import JobOptions, Stream, Submission
 from scheduler.model.states import State
 from tests.support.adapter_accounts import live_account
+from tests.support.capabilities import shell_line
 from tests.support.stopping import stop
 from tests.support.tasks import chosen
 from tests.support.waiting import wait_for
@@ -62,17 +72,21 @@ def test_running_job_is_looked_into_suspended_resumed_and_requeued(ada, htcondor
 
     def listed():
         with suppress(Unreachable):  # until the node has told where the job is
-            return [(each.pid, each.command) for each in ada.adapter.processes(job)]
+            return [
+                (each.pid, each.command) for each in ada.adapter.require(Processes).processes(job)
+            ]
 
     process = wait_for(sleeper)
     # In the first seconds of a job, condor_ssh_to_job may take 20 s to fail.
-    (first,) = wait_for(lambda: ada.adapter.step_usage([job.id]))
-    wait_for(lambda: ada.adapter.step_usage([job.id])[0].clock > first.clock)
+    (first,) = wait_for(lambda: ada.adapter.require(StepUsage).step_usage([job.id]))
+    wait_for(lambda: ada.adapter.require(StepUsage).step_usage([job.id])[0].clock > first.clock)
     assert wait_for(listed) == [(process.pid, "sleep 617")]
-    shell = shlex.split(ada.adapter.shell_command(job))
+    shell = shlex.split(shell_line(ada.adapter, job))
     assert htcondor.run("ada", *shell, "echo $CONDOR_JOB_ID").split()[-1] == job.id
-    wait_for(lambda: dict(ada.adapter.own_share("ada")).get("Cores in use") == "1")
-    assert ben.adapter.own_share("ben") == ()
+    wait_for(
+        lambda: dict(ada.adapter.require(FairShare).own_share("ada")).get("Cores in use") == "1"
+    )
+    assert ben.adapter.require(FairShare).own_share("ben") == ()
 
     for control in (Control.SUSPEND, Control.REQUEUE, Control.STOP):
         assert order(ben, control, job.id)[job.id].lacks_rights
@@ -106,13 +120,16 @@ def test_priority_place_and_holds_of_waiting_jobs(ada, htcondor):
     def priorities(cluster):
         return htcondor.run("ada", "condor_q", "-allusers", cluster, "-af", "JobPrio").split()
 
-    details = ada.adapter.details(ada.job(first))
+    details = ada.adapter.require(JobDetails).details(ada.job(first))
     assert (details.place, details.place_among) == (1, "your 4 idle jobs")
     refusals = order(ada, Control.LOWER_PRIORITY, f"{first}.0", lowest, bens, batch)
     assert {name: each.lacks_rights for name, each in refusals.items()} == {bens: True}
     found = [priorities(each) for each in (first, second, lowest, batch, bens)]
     assert found == [["-20"], ["0"], ["-50"], ["-20"], ["0"]]
-    assert [ada.adapter.details(ada.job(each)).place for each in (second, first, batch)] == [
+    assert [
+        ada.adapter.require(JobDetails).details(ada.job(each)).place
+        for each in (second, first, batch)
+    ] == [
         1,
         2,
         3,
@@ -201,7 +218,7 @@ def test_obstacles(ada):
     ]
     for cluster, expected in analysed:
         job = ada.when(cluster, lambda job: job.reason == "no match found")
-        details = ada.adapter.details(job)
+        details = ada.adapter.require(JobDetails).details(job)
         assert (details.obstacle, "Of 1 machines" in details.explanation) == (expected, True)
 
 
@@ -233,10 +250,10 @@ queue 2 name, rest from items.txt
         f"{third}-03.out": f"{third}.0 3 1 1 b two words\n",
         f"{third}-04.out": f"{third}.1 4 0 2 c 3\n",
     }
-    origin = ada.adapter.origin(ada.jobs(third)[f"{third}.0"])
+    origin = ada.adapter.require(JobOrigin).origin(ada.jobs(third)[f"{third}.0"])
     assert origin.script == f"{ada.directory}/job.sub"
     assert fnmatchcase(f"{ada.directory}/{third}-03.out", origin.logs[0].pattern)
-    past = {job.id: job for job in ada.adapter.past_jobs("ada", began).jobs}
+    past = {job.id: job for job in ada.adapter.require(History).past_jobs("ada", began).jobs}
     assert past.items() >= ada.jobs(third).items()
 
     os.utime(ada.directory / "items.txt", (0, began.timestamp() + 3600))
@@ -256,14 +273,14 @@ def test_origin_of_a_job_from_a_shell_with_its_own_directory(ada, htcondor):
         "executable = /bin/true\ninitialdir = run\noutput = ../logs/o\nerror = e\nhold = true\n"
         "should_transfer_files = YES\nrequest_memory = 2GB\nqueue\n"
     )
-    assert ada.adapter.dry_run(described(ada, "executable = /bin/true\nqueue 3\n")).words == (
-        "3 job(s) dry-run."
-    )
+    assert ada.adapter.require(DryRun).dry_run(
+        described(ada, "executable = /bin/true\nqueue 3\n")
+    ).words == ("3 job(s) dry-run.")
     ada.write("job.sub", text)
     submit = 'cd "$0" && mkdir run logs && condor_submit -terse job.sub'
     cluster = htcondor.run("ada", "bash", "-c", submit, str(ada.directory)).partition(".")[0]
 
-    origin = ada.adapter.origin(ada.job(cluster))
+    origin = ada.adapter.require(JobOrigin).origin(ada.job(cluster))
     assert (origin.script, origin.options.memory_bytes) == (f"{ada.directory}/job.sub", 2 * 1024**3)
     assert [log.stream for log in origin.logs] == [Stream.OUTPUT, Stream.ERRORS]
     for log, name in zip(origin.logs, ("logs/o", "run/e"), strict=True):

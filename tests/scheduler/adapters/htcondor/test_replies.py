@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scheduler.adapters.base import Installation
+from scheduler.adapters.capabilities import Inventory
 from scheduler.adapters.htcondor import HTCondorAdapter, ids, jobs, resources
 from scheduler.adapters.htcondor.ads import Ad
 from scheduler.model.commands import Reply
@@ -186,13 +187,15 @@ def test_submit_replies():
 
 
 def test_slots_add_up_to_machines():
-    (node,) = answering(("condor_status", recorded("status-json.out")))[0].list_nodes()
+    (node,) = (
+        answering(("condor_status", recorded("status-json.out")))[0].require(Inventory).list_nodes()
+    )
     assert (node.name, node.load) == ("localhost", 6.52)
     static = {"Machine": "a", "SlotType": "Static", "Cpus": 2, "Memory": 1024, "GPUs": 1}
     shared = {"Machine": "b", "SlotType": "Partitionable", "Cpus": 0, "TotalSlotCpus": 8.0}
     slots = [static | {"State": "Claimed"}, static | {"State": "Unclaimed"}, shared, shared]
     slots += [static | {"Machine": "c", "State": "Drained"}, {"Name": "slot1@d", "Offline": True}]
-    nodes = answering(("condor_status", printed(*slots)))[0].list_nodes()
+    nodes = answering(("condor_status", printed(*slots)))[0].require(Inventory).list_nodes()
     assert [(node.state, node.cpus, node.cpus_allocated, node.gpus) for node in nodes] == [
         (NodeState.MIXED, 4, 2, 2),
         (NodeState.ALLOCATED, 16, 16, 0),
@@ -253,6 +256,10 @@ CUT_OFF = st.integers(1, len(WHOLE) - 2).map(lambda length: WHOLE[:length])
 @given(CUT_OFF | st.binary(min_size=1).filter(lambda data: data.decode(errors="replace").strip()))
 def test_noise_and_cut_off_answers_are_no_listing(stdout):
     adapter = HTCondorAdapter(lambda command: Reply(0, stdout), Installation())
-    for ask in (adapter.list_jobs, adapter.list_nodes, lambda: adapter.look_up(["12"])):
+    for ask in (
+        adapter.list_jobs,
+        adapter.require(Inventory).list_nodes,
+        lambda: adapter.look_up(["12"]),
+    ):
         with pytest.raises(Unreachable):
             ask()

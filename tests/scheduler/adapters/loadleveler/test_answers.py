@@ -5,6 +5,14 @@ from datetime import UTC, datetime
 
 import pytest
 
+from scheduler.adapters.capabilities import (
+    ClusterOutlook,
+    FairShare,
+    History,
+    JobDetails,
+    JobOrigin,
+    Processes,
+)
 from scheduler.model.dependencies import After, Dependency
 from scheduler.model.errors import NotFound, Refused, TimedOut, Unreachable
 from scheduler.model.obstacles import Obstacle
@@ -12,6 +20,7 @@ from scheduler.model.records import JobRecord
 from scheduler.model.reports import Claim, Outlook
 from scheduler.model.requests import LogPattern, Stream, Submission
 from scheduler.model.states import State
+from tests.support.capabilities import shell_line
 from tests.support.tasks import chosen
 
 NOTHING = "llq: There is currently no job status to report.\n"
@@ -119,7 +128,7 @@ def test_place_is_by_system_priority_and_then_age(transcript, adapter):
     transcript.expect("llq", own + TOTALS)
     transcript.expect("llq", "=== EVALUATIONS FOR JOB STEP 7 ===\nNot enough resources to start.\n")
     transcript.expect("llq", "".join(queue) + other("4.0", 9, 10, "User Hold") + TOTALS)
-    details = adapter.details(STEP)
+    details = adapter.require(JobDetails).details(STEP)
     assert (details.place, details.place_among) == (3, "the 4 steps that wait in a")
     assert details.obstacle is Obstacle.RESOURCES
 
@@ -129,18 +138,18 @@ def test_failure_of_the_extras_keeps_the_attributes(transcript, adapter):
     transcript.expect("llq", section("7.0", "Idle") + TOTALS)
     for _ in range(2):
         transcript.expect("llq", raises=TimedOut("slow"))
-    assert ("Status", "Idle") in adapter.details(STEP).attributes
+    assert ("Status", "Idle") in adapter.require(JobDetails).details(STEP).attributes
 
 
 def test_origin_after_the_end(transcript, adapter):
     for _ in range(2):
         transcript.expect("llq", NOTHING)
         transcript.expect("llsummary", HISTORY)
-    origin = adapter.origin(STEP)
+    origin = adapter.require(JobOrigin).origin(STEP)
     assert (origin.directory, origin.script) == ("/w[1]", "/w[1]/.jobdeck/llsubmit-Ab12/script")
     assert origin.logs == (LogPattern(Stream.OUTPUT, "/w[[]1]/out.7"),)
     with pytest.raises(NotFound):
-        adapter.origin(replace(STEP, id="head.7.1"))
+        adapter.require(JobOrigin).origin(replace(STEP, id="head.7.1"))
 
 
 def test_processes_are_those_on_the_first_host(transcript, adapter):
@@ -148,29 +157,33 @@ def test_processes_are_those_on_the_first_host(transcript, adapter):
     hosts = "   Allocated Hosts : n9.x::\n      + n1.x::\n"
     transcript.expect("llq", section("7.0", "Running") + hosts + TOTALS)
     transcript.expect("ssh", "jobdeck-processes\n41 1 R 60 55 1024 wrf\njobdeck-processes\n")
-    assert [each.command for each in adapter.processes(STEP)] == ["wrf"]
+    assert [each.command for each in adapter.require(Processes).processes(STEP)] == ["wrf"]
     *_, node, line = transcript.commands[-1].argv
     assert (node, line.split()[-1]) == ("n9", "LOADL_STEP_ID=head.x.7.0")
-    assert adapter.shell_command(replace(STEP, nodes="n[1-2]")) == "ssh n1"
+    assert shell_line(adapter, replace(STEP, nodes="n[1-2]")) == "ssh n1"
 
 
 def test_past_jobs(transcript, adapter):
     for _ in range(2):
         transcript.expect("llsummary", HISTORY)
-    (job,) = adapter.past_jobs("ada", utc(2026, 3, 2)).jobs
+    (job,) = adapter.require(History).past_jobs("ada", utc(2026, 3, 2)).jobs
     assert transcript.commands[0].argv[:6] == ("llsummary", "-l", "-u", "ada", "-e", "1772409600")
     assert (job.id, job.name, job.user, job.exit_code) == ("head.7.0", "tides", "ada", 3)
     assert (job.cpu_seconds, job.peak_memory_bytes) == (100, 2 << 20)
-    assert adapter.past_jobs("ada", utc(2026, 3, 3)).jobs == ()
+    assert adapter.require(History).past_jobs("ada", utc(2026, 3, 3)).jobs == ()
 
 
 def test_closed_history_is_empty_but_a_failure_is_not(transcript, adapter):
     for _ in range(2):
         transcript.expect("llsummary", stderr="Cannot open the history file.\n", exit_code=1)
-    assert adapter.past_jobs("ada", utc(2026, 3, 2)).jobs == adapter.own_share("ada") == ()
+    assert (
+        adapter.require(History).past_jobs("ada", utc(2026, 3, 2)).jobs
+        == adapter.require(FairShare).own_share("ada")
+        == ()
+    )
     transcript.expect("llsummary", HISTORY, exit_code=137)
     with pytest.raises(Unreachable):
-        adapter.past_jobs("ada", utc(2026, 3, 2))
+        adapter.require(History).past_jobs("ada", utc(2026, 3, 2))
 
 
 def test_reservations(transcript, adapter):
@@ -185,16 +198,16 @@ def test_reservations(transcript, adapter):
           Job Steps: 0
 """
     transcript.expect("llqres", text + text.replace("WAITING", "CANCEL"))
-    outlook = adapter.outlook()
+    outlook = adapter.require(ClusterOutlook).outlook()
     assert [(each.name, each.nodes) for each in outlook.reservations] == [("head.3.r", 2)]
     assert outlook.claims == (
         Claim(nodes="n[1-2]", starts_at=utc(2026, 3, 2, 8), ends_at=utc(2026, 3, 2, 10)),
     )
     transcript.expect("llqres", "llqres: There is currently no reservation to report.\n")
-    assert adapter.outlook() == Outlook()
+    assert adapter.require(ClusterOutlook).outlook() == Outlook()
     transcript.expect("llqres", stderr="llqres: 2539-463 Cannot connect to head.\n", exit_code=1)
     with pytest.raises(Unreachable):
-        adapter.outlook()
+        adapter.require(ClusterOutlook).outlook()
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from dataclasses import replace
 import pytest
 
 from scheduler.adapters.base import Installation
+from scheduler.adapters.capabilities import ExitCodeFiles
 from scheduler.adapters.loadleveler import LoadLevelerAdapter
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Refused
@@ -70,7 +71,7 @@ class Site:
         return process.returncode, output
 
     def codes(self):
-        return self.adapter.exit_codes_left(str(self.directory), "head.7")
+        return self.adapter.require(ExitCodeFiles).exit_codes_left(str(self.directory), "head.7")
 
 
 @pytest.fixture
@@ -181,4 +182,6 @@ def test_unfinished_file_and_unknown_job_have_no_code(site):
     (site.directory / ".jobdeck/job-head.7/exit-0").touch()
     assert site.codes() == {}
     for job_id in ("head.8", "999998", "../head.7"):
-        assert site.adapter.exit_codes_left(str(site.directory), job_id) == {}
+        assert (
+            site.adapter.require(ExitCodeFiles).exit_codes_left(str(site.directory), job_id) == {}
+        )

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from scheduler.adapters.capabilities import FairShare, Inventory
 from scheduler.adapters.loadleveler import llq, origin
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Refused, Unreachable
@@ -98,7 +99,7 @@ def test_table_from_a_wrapper_that_drops_arguments_is_no_empty_queue(transcript,
 def test_machines(transcript, adapter):
     transcript.expect("llstatus", sample("llstatus.txt"))
     transcript.expect("llstatus", "Name = n06.example.org\nCpus = 8\n")
-    nodes = {node.name: node for node in adapter.list_nodes()}
+    nodes = {node.name: node for node in adapter.require(Inventory).list_nodes()}
     assert len(nodes) == 65
     assert {node.state for node in nodes.values()} == {NodeState.IDLE}
     assert (nodes["n06"].load, nodes["n06"].cpus, nodes["triton"].load) == (0.71, 8, 0)
@@ -106,7 +107,7 @@ def test_machines(transcript, adapter):
 
 def test_class(transcript, adapter):
     transcript.expect("llclass", sample("llclass_l_operation.txt"))
-    assert adapter.list_queues() == (
+    assert adapter.require(Inventory).list_queues() == (
         QueueRecord(name="operation", time_limit_seconds=8_640_010, most_memory_bytes=100 << 30),
     )
 
@@ -156,4 +157,8 @@ def test_origin(name, script, output):
 def test_own_usage(transcript, adapter):
     text = sample("llsummary.txt")
     transcript.expect("llsummary", text)
-    assert [value for _, value in adapter.own_share("user001")] == ["118", "128", "7.9"]
+    assert [value for _, value in adapter.require(FairShare).own_share("user001")] == [
+        "118",
+        "128",
+        "7.9",
+    ]

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scheduler.adapters.base import Installation
+from scheduler.adapters.capabilities import Inventory, JobDetails, StepUsage
 from scheduler.adapters.loadleveler import LoadLevelerAdapter, llq, values
 from scheduler.adapters.loadleveler.ids import read_id
 from scheduler.adapters.shared.times import write_duration
@@ -263,7 +264,7 @@ def test_details_of_a_waiting_step(transcript, adapter):
     transcript.expect("llq", section("head.7.0") + TOTALS)
     transcript.expect("llq", f"{section('head.7.0')}\n{heading}\n\n{evaluation}\n{TOTALS}")
     transcript.expect("llq", stderr=DOWN, exit_code=1)
-    details = adapter.details(step(Status="Idle"))
+    details = adapter.require(JobDetails).details(step(Status="Idle"))
     assert details.explanation == evaluation
     assert details.estimated_start == datetime(2026, 3, 3, 1, tzinfo=UTC)
     assert ("Queue Date", FIELDS["Queue Date"]) in details.attributes
@@ -274,7 +275,7 @@ def test_details_leave_out_the_environment(transcript, adapter, rest):
     transcript.expect("llq", "head.7.0!R!a\n")
     fields = {"Args": "-v", "Env": f"TOKEN=secret{rest}"} | FIELDS
     transcript.expect("llq", section("head.7.0", fields) + TOTALS)
-    attributes = adapter.details(step()).attributes
+    attributes = adapter.require(JobDetails).details(step()).attributes
     assert "secret" not in str(attributes)
     assert {("Args", "-v"), ("Class", "short")} <= set(attributes)
 
@@ -288,7 +289,7 @@ def test_usage_is_given_only_for_steps_that_are_measured(transcript, adapter):
     transcript.expect("llq", "".join(f"{each}!R!a\n" for each in [*ids, "head.8.0"]))
     sections = (section(each, FIELDS | fields) for each, fields in zip(ids, changes, strict=True))
     transcript.expect("llq", "".join(sections) + TOTALS)
-    serial, parallel = adapter.step_usage([str(read_id(each)) for each in ids])
+    serial, parallel = adapter.require(StepUsage).step_usage([str(read_id(each)) for each in ids])
     assert transcript.commands[-1].argv == ("llq", "-l", "-x", *ids)
     assert (serial.job, serial.nodes, serial.cpu_seconds) == ("head.7.0", ("node01",), 86465)
     assert (serial.memory_bytes, parallel.memory_bytes) == (2 << 20, None)
@@ -296,19 +297,19 @@ def test_usage_is_given_only_for_steps_that_are_measured(transcript, adapter):
 
 def test_usage_of_a_step_that_has_left_asks_for_no_others(transcript, adapter):
     transcript.expect("llq", "head.8.0!R!a\n")
-    assert adapter.step_usage(["head.7.0"]) == ()
+    assert adapter.require(StepUsage).step_usage(["head.7.0"]) == ()
 
 
 def test_details_of_a_step_that_has_just_left(transcript, adapter):
     transcript.expect("llq", "head.7.0!R!a\n")
     transcript.expect("llq", NOTHING)
     with pytest.raises(NotFound):
-        adapter.details(step())
+        adapter.require(JobDetails).details(step())
 
 
 def test_machines_and_classes():
     adapter = LoadLevelerAdapter(Replay("loadleveler", "inventory").run, Installation())
-    first, *others = adapter.list_nodes()
+    first, *others = adapter.require(Inventory).list_nodes()
     assert first == NodeRecord(
         name="node01",
         state=NodeState.MIXED,
@@ -327,7 +328,7 @@ def test_machines_and_classes():
         (NodeState.DOWN, 0, None),
     ]
     limits = {"most_nodes": 2, "most_cpus": 16, "most_running_per_user": 3}
-    assert adapter.list_queues() == (
+    assert adapter.require(Inventory).list_queues() == (
         QueueRecord(name="short", time_limit_seconds=14_400, **limits),
         QueueRecord(name="long-run"),
     )
@@ -359,8 +360,10 @@ def test_any_bytes_give_an_answer_or_unreachable(output):
     with suppress(Unreachable):
         adapter.look_up(["head.7"])
     with suppress(Unreachable, NotFound):
-        adapter.details(JobRecord(id="head.7.0", submission_id="head.7", state=State.QUEUED))
-    for ask in (adapter.list_nodes, adapter.list_queues):
+        adapter.require(JobDetails).details(
+            JobRecord(id="head.7.0", submission_id="head.7", state=State.QUEUED)
+        )
+    for ask in (adapter.require(Inventory).list_nodes, adapter.require(Inventory).list_queues):
         with pytest.raises(Unreachable):
             ask()
 

@@ -7,6 +7,14 @@ from datetime import UTC, datetime
 import pytest
 
 from scheduler.adapters.base import Installation
+from scheduler.adapters.capabilities import (
+    ClusterOutlook,
+    FairShare,
+    History,
+    JobDetails,
+    JobOrigin,
+    Processes,
+)
 from scheduler.adapters.lsf import LsfAdapter, dependencies, reservations
 from scheduler.model.commands import Reply
 from scheduler.model.dependencies import After, Dependency
@@ -16,6 +24,7 @@ from scheduler.model.records import JobRecord
 from scheduler.model.reports import Claim, Outlook
 from scheduler.model.requests import JobOptions, LogPattern, Stream, Submission
 from scheduler.model.states import State
+from tests.support.capabilities import interactive_line, shell_line
 from tests.support.tasks import chosen
 from tests.support.transcript import Transcript
 
@@ -103,7 +112,7 @@ def test_place_counts_only_jobs_that_could_start(adapter, transcript):
     transcript.expect("bjobs", document(WAITING))
     transcript.expect("bjobs", "Job <7>\n PENDING REASONS:\n Not enough job slot(s): n1;\n")
     transcript.expect("bjobs", document(*others, blocked, WAITING, WAITING | {"JOBID": "6"}))
-    details = adapter.details(listed(WAITING))
+    details = adapter.require(JobDetails).details(listed(WAITING))
     assert (details.place, details.obstacle) == (2, Obstacle.RESOURCES)
     assert details.place_among.startswith("the 3 jobs that wait in normal")
     assert transcript.commands[-1].argv[-2:] == ("-q", "normal")
@@ -113,7 +122,7 @@ def test_failure_of_the_extras_keeps_the_attributes(adapter, transcript):
     transcript.expect("bjobs", document(WAITING))
     transcript.expect("bjobs", raises=TimedOut("slow"))
     transcript.expect("bjobs", stderr=DOWN, exit_code=255)
-    details = adapter.details(listed(WAITING))
+    details = adapter.require(JobDetails).details(listed(WAITING))
     assert (dict(details.attributes), details.place) == (WAITING, None)
 
 
@@ -125,7 +134,7 @@ def test_waiting_for_a_job_to_fail(adapter, transcript, other, found):
     transcript.expect("bjobs", document(record))
     transcript.expect("bjobs")
     transcript.expect("bjobs", document({"JOBID": "5", "STAT": other}))
-    assert adapter.details(listed(record)).obstacle is found
+    assert adapter.require(JobDetails).details(listed(record)).obstacle is found
 
 
 def test_dependencies_are_added_to_the_scripts_and_read_back():
@@ -176,7 +185,7 @@ def test_origin_of_a_waiting_range(adapter, transcript):
     transcript.expect("printenv", "/home/ada\n")
     transcript.expect("bjobs", f"#!/bin/sh\nA=secret\n# LSBATCH: User input\n{text}ExitStat=$?\n")
     job = replace(TASK, id="7[3-9]", is_range=True, queue="normal", cpus=4, account="chem")
-    origin = adapter.origin(job)
+    origin = adapter.require(JobOrigin).origin(job)
     assert (origin.directory, origin.script, origin.script_text) == ("/home/ada/a[1]", "", text)
     assert [each.pattern for each in origin.logs] == [
         "/home/ada/a[[]1]/o.7.[0-9]*",
@@ -189,25 +198,25 @@ def test_origin_after_the_end(adapter, transcript):
     for reply in ({"stdout": HISTORY}, {"stderr": "No matching job found\n", "exit_code": 255}):
         transcript.expect("bjobs", stderr="Job <7[3]> is not found\n", exit_code=255)
         transcript.expect("bhist", **reply)
-    origin = adapter.origin(replace(TASK, node_count=2, cpus=8))
+    origin = adapter.require(JobOrigin).origin(replace(TASK, node_count=2, cpus=8))
     assert (origin.script, origin.logs) == ("/w/run.sh", (LogPattern(Stream.OUTPUT, "/w/o.7.3"),))
     assert origin.options == JobOptions(nodes=2, cores=4, array="3")
     with pytest.raises(NotFound):
-        adapter.origin(TASK)
+        adapter.require(JobOrigin).origin(TASK)
 
 
 def test_processes_are_those_of_the_task_on_its_first_host(adapter, transcript):
     transcript.expect("bjobs", document({"JOBID": "7", "EXEC_HOST": "2*n9:2*n1"}))
     transcript.expect("ssh", "jobdeck-processes\n41 1 R 60 55 1024 g16 a\njobdeck-processes\n")
-    assert [each.command for each in adapter.processes(TASK)] == ["g16 a"]
+    assert [each.command for each in adapter.require(Processes).processes(TASK)] == ["g16 a"]
     *_, node, line = transcript.commands[-1].argv
     assert (node, line.split()[-2:]) == ("n9", ["LSB_JOBID=7", "LSB_JOBINDEX=3"])
 
 
 def test_commands_to_paste():
-    assert LsfAdapter.shell_command(TASK) == "battach -L /bin/bash '7[3]'"
+    assert shell_line(LsfAdapter, TASK) == "battach -L /bin/bash '7[3]'"
     assert (
-        LsfAdapter.interactive_command(JobOptions(queue="short", cores=4))
+        interactive_line(LsfAdapter, JobOptions(queue="short", cores=4))
         == "bsub -Is -q short -n 4 -R 'span[hosts=1]' bash"
     )
 
@@ -215,21 +224,21 @@ def test_commands_to_paste():
 def test_past_jobs(adapter, transcript):
     for _ in range(2):
         transcript.expect("bhist", HISTORY)
-    (job,) = adapter.past_jobs("ada", utc(2026, 3, 3, 9, 17)).jobs
+    (job,) = adapter.require(History).past_jobs("ada", utc(2026, 3, 3, 9, 17)).jobs
     assert transcript.commands[0].argv[-2:] == ("-C", "2026/03/03/09:17,")
     assert (job.id, job.exit_code, job.submitted_at) == ("7[3]", 3, utc(2026, 3, 3, 9, 15))
     assert (job.cpu_seconds, job.peak_memory_bytes) == (89, 220 << 20)
     assert job.dependencies == (Dependency(After.SUCCESS, "5"),)
-    assert adapter.past_jobs("ada", utc(2026, 3, 3, 9, 17, 31)).jobs == ()
+    assert adapter.require(History).past_jobs("ada", utc(2026, 3, 3, 9, 17, 31)).jobs == ()
 
 
 def test_closed_history_is_empty_but_a_failure_is_not(adapter, transcript):
     transcript.expect("bhist", stderr="lsb.events: Permission denied\n", exit_code=255)
-    assert adapter.past_jobs("ada", utc(2026, 1, 1)).jobs == ()
+    assert adapter.require(History).past_jobs("ada", utc(2026, 1, 1)).jobs == ()
     for reply in ((HISTORY, "", 137), ("", DOWN, 255)):
         transcript.expect("bhist", *reply)
         with pytest.raises(Unreachable):
-            adapter.past_jobs("ada", utc(2026, 1, 1))
+            adapter.require(History).past_jobs("ada", utc(2026, 1, 1))
 
 
 def test_use_is_recorded_only_once_a_job_has_ended():
@@ -247,7 +256,7 @@ def test_own_share(adapter, transcript):
         "ben 1 0.333 0 0 0.0\nada 1 0.020 8 0 9000.0\n\nUSERS: all\n",
     )
     transcript.expect("bhpart", stderr="No host partition in the system\n", exit_code=255)
-    assert dict(adapter.own_share("ada")) == {
+    assert dict(adapter.require(FairShare).own_share("ada")) == {
         "Slots in use": "8",
         "Slots waited for": "4",
         "Fair share in normal": "priority 0.020, which is number 2 of 2, "
@@ -282,10 +291,10 @@ Next Active Period:
 
 def test_no_reservations_is_not_a_failure(adapter, transcript):
     transcript.expect("brsvs", stderr="No reservation found\n", exit_code=255)
-    assert adapter.outlook() == Outlook()
+    assert adapter.require(ClusterOutlook).outlook() == Outlook()
     transcript.expect("brsvs", stderr=DOWN, exit_code=255)
     with pytest.raises(Unreachable):
-        adapter.outlook()
+        adapter.require(ClusterOutlook).outlook()
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scheduler.adapters.base import Installation
+from scheduler.adapters.capabilities import Inventory, JobDetails, Privacy, SpooledOutput, StepUsage
 from scheduler.adapters.lsf import LsfAdapter, bhist, bjobs, dates, ids, units, values
 from scheduler.model.commands import Reply
 from scheduler.model.errors import NotFound, Refused, TimedOut, Unreachable
@@ -274,7 +275,7 @@ def test_nothing_that_could_mean_every_job_is_sent(adapter, transcript, job_id):
         stop(adapter, [job_id])
     stop(adapter, [])
     assert adapter.look_up([job_id]).jobs == ()
-    assert adapter.step_usage([job_id]) == ()
+    assert adapter.require(StepUsage).step_usage([job_id]) == ()
     assert transcript.commands == []
 
 
@@ -287,7 +288,9 @@ def test_refusal_to_stop_names_only_the_refused_job():
 def test_details_of_waiting_tasks(adapter, transcript):
     transcript.expect("bjobs", document(WAITING))
     transcript.expect("bjobs", "Job <7[4]>\n PENDING REASONS:\n No slot: n1;\n Closed: n2;\n\n X\n")
-    details = adapter.details(JobRecord(id="7[4-9,12]", submission_id="7", state=State.QUEUED))
+    details = adapter.require(JobDetails).details(
+        JobRecord(id="7[4-9,12]", submission_id="7", state=State.QUEUED)
+    )
     assert {command.argv[-1] for command in transcript.commands} == {"7[4]"}
     assert details.explanation == "No slot: n1;\nClosed: n2;"
     assert details.estimated_start == utc(2026, 3, 3, 9, 16, 2)
@@ -296,27 +299,33 @@ def test_details_of_waiting_tasks(adapter, transcript):
 
 def test_details_of_a_forgotten_job():
     with pytest.raises(NotFound):
-        answering("", "Job <7> is not found\n", 255).details(listed(RUNNING)[0])
+        answering("", "Job <7> is not found\n", 255).require(JobDetails).details(listed(RUNNING)[0])
 
 
 def test_usage():
     figures = {"JOBINDEX": "2", "CPU_USED": "16038 second(s)", "MEM": "522 MBytes"}
-    (step,) = answering(document(RUNNING | figures, WAITING)).step_usage(["7[2]", "7"])
+    (step,) = (
+        answering(document(RUNNING | figures, WAITING)).require(StepUsage).step_usage(["7[2]", "7"])
+    )
     assert (step.job, step.nodes) == ("7[2]", ("node01", "node02"))
     assert (step.cpu_seconds, step.memory_bytes) == (16038, 522 * MIB)
-    assert answering("\tSBD_SLEEP_TIME = 7\n").step_usage_seconds() == 7
+    assert answering("\tSBD_SLEEP_TIME = 7\n").require(StepUsage).step_usage_seconds() == 7
 
 
 def test_hidden_jobs():
     adapter = answering("\tSECURE_JOB_INFO_LEVEL = 3\nLSF administrators: lsfadmin ben\n")
-    assert adapter.private_data() == {"jobs": "lsb.params has SECURE_JOB_INFO_LEVEL=3"}
-    assert adapter.missing_privilege("ada") == "ada is no LSF administrator"
-    assert adapter.missing_privilege("ben") == ""
-    assert answering("\tSECURE_JOB_INFO_LEVEL = 0\n").private_data() == {}
-    assert list(answering("\tSECURE_INFODIR_USER_ACCESS = Y\n").private_data()) == ["past_jobs"]
-    assert answering("\tSECURE_INFODIR_USER_ACCESS = G\n").private_data() == {}
+    assert adapter.require(Privacy).private_data() == {
+        "jobs": "lsb.params has SECURE_JOB_INFO_LEVEL=3"
+    }
+    assert adapter.require(Privacy).missing_privilege("ada") == "ada is no LSF administrator"
+    assert adapter.require(Privacy).missing_privilege("ben") == ""
+    assert answering("\tSECURE_JOB_INFO_LEVEL = 0\n").require(Privacy).private_data() == {}
+    assert list(
+        answering("\tSECURE_INFODIR_USER_ACCESS = Y\n").require(Privacy).private_data()
+    ) == ["past_jobs"]
+    assert answering("\tSECURE_INFODIR_USER_ACCESS = G\n").require(Privacy).private_data() == {}
     with pytest.raises(Unreachable):
-        answering("Welcome to the cluster\n").private_data()
+        answering("Welcome to the cluster\n").require(Privacy).private_data()
 
 
 def test_each_stream_is_cut_from_bpeek(tmp_path):
@@ -332,14 +341,14 @@ def test_each_stream_is_cut_from_bpeek(tmp_path):
         return Reply(done.returncode, done.stdout, done.stderr)
 
     adapter, (job,) = LsfAdapter(run, Installation(str(tmp_path))), listed(RUNNING)
-    output = adapter.spooled_output(job, Stream.OUTPUT)
+    output = adapter.require(SpooledOutput).spooled_output(job, Stream.OUTPUT)
     assert (len(output), output[-7:]) == (64 * 1024, b"\n30000\n")
-    assert adapter.spooled_output(job, Stream.ERRORS) == b"oops 7\n"
+    assert adapter.require(SpooledOutput).spooled_output(job, Stream.ERRORS) == b"oops 7\n"
 
 
 def test_nodes_and_queues():
     adapter = LsfAdapter(Replay("lsf", "inventory").run, Installation())
-    mixed, full, closed, down, gpu = nodes = adapter.list_nodes()
+    mixed, full, closed, down, gpu = nodes = adapter.require(Inventory).list_nodes()
     assert [node.state for node in nodes] == [
         NodeState(each) for each in ("mixed", "allocated", "drained", "down", "idle")
     ]
@@ -348,7 +357,7 @@ def test_nodes_and_queues():
     assert (mixed.queues, closed.queues) == (("normal", "wide"), ("wide",))
     assert (closed.reason, down.memory_bytes) == ("closed_Adm", None)
     assert (gpu.cpus, gpu.gpus, gpu.gpus_allocated) == (48, 2, 1)
-    assert adapter.list_queues() == (
+    assert adapter.require(Inventory).list_queues() == (
         QueueRecord(
             name="normal",
             is_default=True,
@@ -382,7 +391,7 @@ def test_damaged_reply_is_never_an_empty_queue(noise, cut):
     with suppress(Unreachable):
         listing = adapter.list_jobs()
         assert listing.jobs or listing.unreadable
-    for ask in (adapter.list_nodes, adapter.list_queues):
+    for ask in (adapter.require(Inventory).list_nodes, adapter.require(Inventory).list_queues):
         with pytest.raises(Unreachable):
             ask()
     assert len(bhist.finished(HISTORY[:cut] + text)) <= 1

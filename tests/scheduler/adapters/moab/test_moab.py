@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scheduler.adapters.base import Installation
+from scheduler.adapters.capabilities import ClusterOutlook, FairShare, History, JobDetails
 from scheduler.adapters.moab import MoabAdapter, checkjob, jobs, outlook, replies
 from scheduler.model.commands import Reply
 from scheduler.model.controls import Control, Order
@@ -216,7 +217,9 @@ def test_forbidden_history_is_no_error():
 
 
 def details_at(site, job_id="7.head"):
-    return site.adapter.details(JobRecord(id=job_id, submission_id=job_id, state=State.QUEUED))
+    return site.adapter.require(JobDetails).details(
+        JobRecord(id=job_id, submission_id=job_id, state=State.QUEUED)
+    )
 
 
 def test_details_of_waiting_tasks():
@@ -241,14 +244,14 @@ def test_details_without_one_of_them():
 @pytest.mark.parametrize("forbidden", ["showbf", "showres", "showstats"])
 def test_forbidden_part_of_the_outlook_spoils_no_other(forbidden):
     answers = {"showbf": SHOWBF, "showres": SHOWRES, "showstats": "Active Jobs:   5\n"}
-    found = Site({}, **answers | {forbidden: FORBIDDEN}).adapter.outlook()
+    found = Site({}, **answers | {forbidden: FORBIDDEN}).adapter.require(ClusterOutlook).outlook()
     parts = (found.openings, found.reservations, found.statistics)
     assert list(map(len, parts)) == [int(each != forbidden) for each in answers]
 
 
 def test_dead_moab_has_no_empty_outlook():
     with pytest.raises(Unreachable):
-        Site({}, showbf=DEAD).adapter.outlook()
+        Site({}, showbf=DEAD).adapter.require(ClusterOutlook).outlook()
 
 
 def test_times_come_from_offsets():
@@ -417,12 +420,12 @@ def test_past_jobs_are_those_of_a_look_up():
 
     entries = [ended("6", 2500), ended("7[1]", 4000), ended("8", 4000, User="ben")]
     site, since = Site({}, completed=showq(completed=entries)), datetime.fromtimestamp(3000, UTC)
-    (found,) = site.adapter.past_jobs("ada", since).jobs
+    (found,) = site.adapter.require(History).past_jobs("ada", since).jobs
     assert (found.id, found.cpu_seconds) == ("7[1].head", 90)
     assert site.adapter.look_up(["7[].head"]).jobs == (found,)
-    assert Site({}, completed=FORBIDDEN).adapter.past_jobs("ada", since).jobs == ()
+    assert Site({}, completed=FORBIDDEN).adapter.require(History).past_jobs("ada", since).jobs == ()
     with pytest.raises(Unreachable):
-        Site({}, DEAD, completed=DEAD).adapter.past_jobs("ada", since)
+        Site({}, DEAD, completed=DEAD).adapter.require(History).past_jobs("ada", since)
 
 
 def test_own_share_is_the_users_and_not_their_groups():
@@ -431,9 +434,9 @@ def test_own_share_is_the_users_and_not_their_groups():
         "GROUP\n-------------\nada    50.00 -------  50.00\n\n"
         "USER\n-------------\nadam    1.00 -------   1.00\nada*   13.97   8.69+ 13.11\n"
     )
-    share = Site({}, mdiag=table).adapter.own_share("ada")
+    share = Site({}, mdiag=table).adapter.require(FairShare).own_share("ada")
     assert [value for _, value in share] == ["13.97%", "at least 8.69%", "7 periods of 2:00:00:00"]
-    assert Site({}).adapter.own_share("ada") == ()
+    assert Site({}).adapter.require(FairShare).own_share("ada") == ()
 
 
 def test_maintenance_is_known_by_its_name():

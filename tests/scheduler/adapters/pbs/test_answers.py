@@ -6,6 +6,14 @@ from fnmatch import fnmatchcase
 
 import pytest
 
+from scheduler.adapters.capabilities import (
+    ClusterOutlook,
+    History,
+    Inventory,
+    JobDetails,
+    JobOrigin,
+    Processes,
+)
 from scheduler.adapters.pbspro import PbsProAdapter as Pro
 from scheduler.adapters.torque import TorqueAdapter as Torque
 from scheduler.model.commands import Reply
@@ -25,6 +33,7 @@ from tests.scheduler.adapters.pbs.stand_ins import (
     sample,
     written,
 )
+from tests.support.capabilities import interactive_line, shell_line
 
 RESERVATIONS = b"""\
 Resv ID: M12.head
@@ -125,8 +134,8 @@ def test_dependencies_are_listed(pbs):
 def test_torque_job_that_waits_for_what_has_failed(status, obstacle):
     other = written(Torque, {"4.head": {"job_state": "C", "exit_status": status}})
     job, reply = only(Torque, "dependency"), sample(Torque, "dependency")
-    assert answering(Torque, reply, other).details(job).obstacle is obstacle
-    assert answering(Torque, reply, Reply(111)).details(job).attributes
+    assert answering(Torque, reply, other).require(JobDetails).details(job).obstacle is obstacle
+    assert answering(Torque, reply, Reply(111)).require(JobDetails).details(job).attributes
 
 
 @both
@@ -138,7 +147,11 @@ def test_use_is_given_only_at_the_end(pbs):
 
 @both
 def test_origin_of_a_job_from_a_shell(pbs):
-    origin = answering(pbs, sample(pbs, "running_2nodes")).origin(only(pbs, "running_2nodes"))
+    origin = (
+        answering(pbs, sample(pbs, "running_2nodes"))
+        .require(JobOrigin)
+        .origin(only(pbs, "running_2nodes"))
+    )
     assert (origin.directory, origin.script) == ("/home/ada", "/home/ada/long.sh")
     assert [each.pattern[-10:] for each in origin.logs] == ["mpi_run.o4", "mpi_run.e4"]
     mail = ("-m", "abe", "-M", "ada@example.org")
@@ -155,10 +168,10 @@ def test_origin_of_a_job_from_a_shell(pbs):
 def test_origin_of_tasks(pbs):
     reply = sample(pbs, "array_tasks")
     jobs = listed(pbs, reply)
-    origin = answering(pbs, reply, reply).origin(jobs["9[2].head"])
+    origin = answering(pbs, reply, reply).require(JobOrigin).origin(jobs["9[2].head"])
     assert (origin.script, origin.options.array) == ("/home/ben/array.sh", "1-6%2")
     assert origin.logs[0].pattern == f"/home/ben/sweep.o9{'-' if pbs is Torque else '.'}2"
-    waiting = answering(pbs, reply).origin(jobs["9[].head[5-6]"])
+    waiting = answering(pbs, reply).require(JobOrigin).origin(jobs["9[].head[5-6]"])
     assert (waiting.script, waiting.logs) == (origin.script, ())
 
 
@@ -174,7 +187,7 @@ def test_origin_has_the_logs_and_nothing_of_that_one_submission(attributes, log)
     typed = "-h -W depend=afterok:0,afterany:2,umask=022 -v A=1,JOBDECK_TASKS=1+5"
     job = {"Job_Name": "a", "Join_Path": "oe", "submit_args": typed} | attributes
     adapter = answering(Torque, written(Torque, {"1.head": job}), b"ada:x:1:1::/home/ada:/bin/sh\n")
-    origin = adapter.origin(only_job(Torque))
+    origin = adapter.require(JobOrigin).origin(only_job(Torque))
     assert fnmatchcase(log, origin.logs[0].pattern)
     assert (origin.script, origin.options.arguments) == ("", ("-W", "umask=022", "-v", "A=1"))
 
@@ -185,22 +198,29 @@ def test_processes_and_shell_are_on_the_first_node(pbs):
     node = "node02" if pbs is Torque else "node01"
     rows = b"jobdeck-processes\n7 1 R 60 59 2048 g16 water.com\njobdeck-processes\n"
     adapter = answering(pbs, sample(pbs, "running_2nodes"), rows)
-    assert [each.command for each in adapter.processes(job)] == ["g16 water.com"]
+    assert [each.command for each in adapter.require(Processes).processes(job)] == ["g16 water.com"]
     *_, asked, remote = adapter.commands[-1].argv
     assert (asked, remote.endswith("PBS_JOBID=4.head")) == (node, True)
-    assert pbs.shell_command(job) == f"ssh {node}"
-    assert answering(pbs, sample(pbs, "done_exit0")).processes(only(pbs, "done_exit0")) == ()
+    assert shell_line(pbs, job) == f"ssh {node}"
+    assert (
+        answering(pbs, sample(pbs, "done_exit0"))
+        .require(Processes)
+        .processes(only(pbs, "done_exit0"))
+        == ()
+    )
 
 
 @pytest.mark.parametrize(("pbs", "shape"), [(Torque, "nodes=1:ppn=4"), (Pro, "select=1:ncpus=4")])
 def test_interactive_command(pbs, shape):
     options = JobOptions(cores=4, queue="debug", array="1-3", arguments=("-v", "A=b c"))
-    assert pbs.interactive_command(options) == f"qsub -I -v 'A=b c' -l {shape} -q debug"
+    assert interactive_line(pbs, options) == f"qsub -I -v 'A=b c' -l {shape} -q debug"
 
 
 def test_least_limits_of_a_queue():
     queue = b"Queue: wide\n    resources_min.nodect = 4\n    resources_min.procct = 64\n"
-    (found,) = answering(Torque, recorded(Torque, "qstat_Bf.txt"), queue).list_queues()
+    (found,) = (
+        answering(Torque, recorded(Torque, "qstat_Bf.txt"), queue).require(Inventory).list_queues()
+    )
     assert (found.least_nodes, found.least_cpus) == (4, 64)
 
 
@@ -208,20 +228,29 @@ def test_past_jobs_on_pbs_pro():
     since = datetime(2026, 12, 25, 17, tzinfo=UTC)
     replies = b"Welcome\n1.head\n", sample(Pro, "done_exit3")
     adapter = answering(Pro, *replies)
-    assert adapter.past_jobs("ben", since).jobs == (only(Pro, "done_exit3"),)
+    assert adapter.require(History).past_jobs("ben", since).jobs == (only(Pro, "done_exit3"),)
     assert adapter.commands[0].argv == ("qselect", "-x", "-u", "ben", "-tm.ge.202612251700.00")
-    assert answering(Pro, *replies).past_jobs("ben", since.replace(hour=18)).jobs == ()
+    assert (
+        answering(Pro, *replies).require(History).past_jobs("ben", since.replace(hour=18)).jobs
+        == ()
+    )
 
     off = Reply(0, b"", b"qselect: PBS is not configured to maintain job history\n")
-    assert answering(Pro, off).past_jobs("ben", since).jobs == ()
+    assert answering(Pro, off).require(History).past_jobs("ben", since).jobs == ()
     with pytest.raises(Unreachable):
-        answering(Pro, exchanges(Pro)["server down: status"][1]).past_jobs("ben", since)
+        answering(Pro, exchanges(Pro)["server down: status"][1]).require(History).past_jobs(
+            "ben", since
+        )
 
 
 def test_outlook_on_pbs_pro():
     estimated = {"exec_vnode": "(n3:ncpus=8)", "start_time": "Tue Jan  1 08:00:00 2030"}
     top = {"job_state": "Q", "estimated": estimated, "Resource_List": {"walltime": "10:00:00"}}
-    outlook = answering(Pro, RESERVATIONS, written(Pro, {"1.head": top})).outlook()
+    outlook = (
+        answering(Pro, RESERVATIONS, written(Pro, {"1.head": top}))
+        .require(ClusterOutlook)
+        .outlook()
+    )
     (reservation,) = outlook.reservations
     assert (reservation.name, reservation.cpus, reservation.is_maintenance) == (
         "M12.head",

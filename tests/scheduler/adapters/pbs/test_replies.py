@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from scheduler.adapters.capabilities import Inventory, JobDetails, Privacy, StepUsage
 from scheduler.adapters.pbs import ids, values
 from scheduler.adapters.shared.times import write_duration
 from scheduler.adapters.torque import TorqueAdapter
@@ -76,10 +77,10 @@ def test_running_job_on_two_nodes(pbs):
     assert (job.time_limit_seconds, job.directory, job.reason) == (3600, "/home/ada", "")
 
     adapter = answering(pbs, reply, reply)
-    (step,) = adapter.step_usage(["4.head"])
+    (step,) = adapter.require(StepUsage).step_usage(["4.head"])
     assert (step.job, step.cpu_seconds, set(step.nodes)) == ("4.head", 0, {"node01", "node02"})
     assert (step.memory_bytes / 1024, step.clock) in [(12064, 7), (8336, 10)]
-    details = adapter.details(job)
+    details = adapter.require(JobDetails).details(job)
     assert {each.name: each.requested for each in details.resources}["walltime"] == "01:00:00"
     assert not any("Variable_List" in name for name, _ in details.attributes)
     assert adapter.commands[0].env["TZ"] == "UTC"
@@ -107,17 +108,22 @@ def test_requeued_task_is_not_folded_again(pbs):
 @both
 def test_details_of_a_range_are_those_of_its_first_task(pbs):
     adapter = answering(pbs, sample(pbs, "array_tasks"))
-    assert dict(adapter.details(record("9[].head[5-6]")).attributes)["Job_Id"] == "9[5].head"
+    assert (
+        dict(adapter.require(JobDetails).details(record("9[].head[5-6]")).attributes)["Job_Id"]
+        == "9[5].head"
+    )
     assert adapter.commands[0].argv[-1] == "9[5].head"
 
 
 @both
 def test_details_explain_a_wait_and_tell_of_a_forgotten_job(pbs):
     replies = sample(pbs, "dependency"), sample(pbs, "running_2nodes")
-    details = answering(pbs, *replies).details(record("8.head"))
+    details = answering(pbs, *replies).require(JobDetails).details(record("8.head"))
     assert "afterok:4.head" in details.explanation
     with pytest.raises(NotFound):
-        answering(pbs, exchanges(pbs)["unknown job"][1]).details(record("99999.head"))
+        answering(pbs, exchanges(pbs)["unknown job"][1]).require(JobDetails).details(
+            record("99999.head")
+        )
 
 
 @both
@@ -194,15 +200,17 @@ def test_only_ids_are_stopped(pbs, text):
 def test_recorded_queues_and_privacy(pbs):
     server = recorded(pbs, "qstat_Bf.txt")
     reply = recorded(pbs, "qstat_Qf.txt" if pbs is TorqueAdapter else "qstat_Qf.json")
-    queues = {each.name: each for each in answering(pbs, server, reply).list_queues()}
+    queues = {
+        each.name: each for each in answering(pbs, server, reply).require(Inventory).list_queues()
+    }
     assert (queues.pop("debug").time_limit_seconds, queues.pop("closed").is_open) == (1800, False)
     assert [(each.is_default, each.is_open) for each in queues.values()] == [(True, True)]
 
     private = server.replace(b"query_other_jobs = True", b"operators = root@a,po\n\trtal@*")
-    assert answering(pbs, server).private_data() == {}
-    assert "query_other_jobs" in answering(pbs, private).private_data()["jobs"]
-    assert answering(pbs, private).missing_privilege("portal") == ""
-    assert "operators += ada" in answering(pbs, private).missing_privilege("ada")
+    assert answering(pbs, server).require(Privacy).private_data() == {}
+    assert "query_other_jobs" in answering(pbs, private).require(Privacy).private_data()["jobs"]
+    assert answering(pbs, private).require(Privacy).missing_privilege("portal") == ""
+    assert "operators += ada" in answering(pbs, private).require(Privacy).missing_privilege("ada")
 
 
 @both

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from scheduler.adapters import ADAPTERS
 from scheduler.adapters.base import Installation
+from scheduler.adapters.capabilities import SpooledOutput
 from scheduler.adapters.pbspro import PbsProAdapter
 from scheduler.adapters.torque import TorqueAdapter
 from scheduler.model.commands import Reply
@@ -197,11 +198,13 @@ def test_output_is_fetched_from_the_first_nodes_spool(pbs, tmp_path, stem):
 
     adapter = pbs(run, Installation(env={"PBS_HOME": str(tmp_path)}))
     job = JobRecord(id="9[3].head", submission_id="9[].head", state=State.RUNNING)
-    output = adapter.spooled_output(job, Stream.OUTPUT)
+    output = adapter.require(SpooledOutput).spooled_output(job, Stream.OUTPUT)
     assert (len(output), output[-4:]) == (65536, b"xend")
-    assert adapter.spooled_output(job, Stream.ERRORS) == b""
+    assert adapter.require(SpooledOutput).spooled_output(job, Stream.ERRORS) == b""
     with pytest.raises(Unreachable, match=r"n2.*denied"):
-        answering(pbs, task, Reply(255, b"", b"denied")).spooled_output(job, Stream.OUTPUT)
+        answering(pbs, task, Reply(255, b"", b"denied")).require(SpooledOutput).spooled_output(
+            job, Stream.OUTPUT
+        )
 
 
 def test_pbs_pro_client_is_really_asked_one_by_one(tmp_path):
@@ -226,7 +229,9 @@ def test_pbs_pro_client_is_really_asked_one_by_one(tmp_path):
 )
 def test_programs_tell_them_from_others_with_a_qsub(installed, detected):
     programs = {"qsub", "qstat", "qdel", *installed.split()}
-    found = {name for name in ("torque", "pbspro") if programs >= set(ADAPTERS[name].programs)}
+    found = {
+        name for name in ("torque", "pbspro") if programs >= set(ADAPTERS[name].detection.programs)
+    }
     assert found == detected
 
 

@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 
 import pytest
 
+from scheduler.adapters.capabilities import Inventory, JobDetails
 from scheduler.adapters.pbspro import PbsProAdapter as Pro
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Refused
@@ -38,7 +39,9 @@ def test_published_finished_jobs():
 
 def test_published_queues():
     reply = published("schedulers/pbspro/published/site_queues.json").read_bytes()
-    debug, routed_to, router = answering(Pro, recorded(Pro, "qstat_Bf.txt"), reply).list_queues()
+    debug, routed_to, router = (
+        answering(Pro, recorded(Pro, "qstat_Bf.txt"), reply).require(Inventory).list_queues()
+    )
     assert (debug.least_time_seconds, debug.time_limit_seconds) == (300, 3600)
     assert (debug.most_nodes, debug.most_running_per_user) == (31, 1)
     assert (routed_to.is_open, router.is_open, router.most_nodes) == (False, True, 2048)
@@ -136,13 +139,15 @@ def test_comment_is_the_reason_and_the_estimate_is_in_the_details():
     reply = written(Pro, {"1.head": {"job_state": "Q", "comment": comment, "estimated": estimate}})
     job = listed(Pro, reply)["1.head"]
     assert (job.state, job.reason[-5:], job.started_at) == (State.QUEUED, "ncpus", None)
-    details = answering(Pro, reply).details(job)
+    details = answering(Pro, reply).require(JobDetails).details(job)
     assert details.explanation == comment
     assert details.estimated_start == datetime(2030, 1, 1, 12, tzinfo=UTC)
 
 
 def test_recorded_nodes():
-    head, first, second = answering(Pro, recorded(Pro, "pbsnodes.json")).list_nodes()
+    head, first, second = (
+        answering(Pro, recorded(Pro, "pbsnodes.json")).require(Inventory).list_nodes()
+    )
     assert (head.state, head.reason) == (NodeState.DRAINED, "login node, no jobs")
     assert (first.state, first.cpus, first.cpus_allocated) == (NodeState.MIXED, 8, 5)
     assert (second.memory_bytes, second.gpus) == (16 * GIB, 2)
@@ -162,7 +167,7 @@ def test_vnodes_are_one_host(states, together):
     for at, state in enumerate(states):
         available = {"host": "big", "ncpus": 4, "mem": "@big[0]" if at else "8gb"}
         vnodes[f"big[{at}]"] = {"state": state, "resources_available": available}
-    (host,) = answering(Pro, written(Pro, vnodes, "nodes")).list_nodes()
+    (host,) = answering(Pro, written(Pro, vnodes, "nodes")).require(Inventory).list_nodes()
     assert (host.name, host.state, host.cpus, host.memory_bytes) == ("big", together, 8, 8 * GIB)
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from scheduler.adapters.base import Installation
+from scheduler.adapters.capabilities import DryRun
 from scheduler.adapters.slurm import SlurmAdapter
 from scheduler.model.errors import Unreachable
 from scheduler.model.requests import Submission
@@ -20,7 +21,7 @@ PARTITION = (
 def trial(transcript, directives=""):
     text = f"#!/bin/sh\n#SBATCH {directives}\n"
     submission = Submission(name="a", directory="/jobs", script="a.sh", script_text=text)
-    answer = SlurmAdapter(transcript.run, Installation()).dry_run(submission)
+    answer = SlurmAdapter(transcript.run, Installation()).require(DryRun).dry_run(submission)
     transcript.assert_finished()
     return answer
 

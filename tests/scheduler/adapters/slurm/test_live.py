@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from scheduler.adapters.capabilities import Accounts, Inventory, JobDetails
 from scheduler.model.errors import NotFound, Refused, Unreachable
 from scheduler.model.records import NodeState, QueueRecord
 from scheduler.model.states import Cause, State
@@ -157,7 +158,10 @@ def test_profile_changes_no_answer_but_reaches_the_job(slurm):
     assert "SLURM_TIME_FORMAT=relative\n" in output
     assert "JOBDECK" not in output
     assert before <= listed(ada)[job_id].started_at <= datetime.now(UTC)
-    assert (len(ada.adapter.list_nodes()), len(ada.adapter.list_queues())) == (4, 2)
+    assert (
+        len(ada.adapter.require(Inventory).list_nodes()),
+        len(ada.adapter.require(Inventory).list_queues()),
+    ) == (4, 2)
     stop(ada.adapter, [job_id])
     assert ada.outcome(job_id).state is State.CANCELLED
 
@@ -175,8 +179,13 @@ def test_features_are_asked_for_and_attributes_keep_their_spaces(slurm, ada):
     job = ada.when(ada.submit(FOR_EVER, name="a Nice=5 b", features="big,qdr"), is_running)
 
     assert job.nodes == "node03"
-    assert [node.features for node in ada.adapter.list_nodes()] == [(), (), ("qdr", "big"), ()]
-    attributes = dict(ada.adapter.details(job).attributes)
+    assert [node.features for node in ada.adapter.require(Inventory).list_nodes()] == [
+        (),
+        (),
+        ("qdr", "big"),
+        (),
+    ]
+    attributes = dict(ada.adapter.require(JobDetails).details(job).attributes)
     assert (attributes["JobName"], attributes["Nice"]) == ("a Nice=5 b", "0")
     assert attributes["WorkDir"] == str(ada.directory)
 
@@ -185,7 +194,7 @@ def test_nodes_queues_and_accounts(slurm, ada):
     ada.when(ada.submit(FOR_EVER, gpus=1, cores=3, memory_bytes=100 * MIB), is_running)
     slurm.run("root", "scontrol", "update", "NodeName=node01", "State=DRAIN", "Reason=fan | disk")
     try:
-        first, second, _, last = ada.adapter.list_nodes()
+        first, second, _, last = ada.adapter.require(Inventory).list_nodes()
     finally:
         slurm.run("root", "scontrol", "update", "NodeName=node01", "State=RESUME")
 
@@ -194,11 +203,14 @@ def test_nodes_queues_and_accounts(slurm, ada):
     assert (last.state, last.cpus, last.cpus_allocated) == (NodeState.MIXED, 8, 3)
     assert (last.memory_bytes, last.memory_allocated_bytes) == (16_000 * MIB, 100 * MIB)
     assert (last.gpus, last.gpus_allocated) == (2, 1)
-    assert ada.adapter.list_queues() == (
+    assert ada.adapter.require(Inventory).list_queues() == (
         QueueRecord(name="batch", is_default=True, time_limit_seconds=172_800),
         QueueRecord(name="debug", time_limit_seconds=1800),
     )
-    assert [ada.adapter.list_accounts(user) for user in ("ada", "nobody")] == [("chem",), ()]
+    assert [ada.adapter.require(Accounts).list_accounts(user) for user in ("ada", "nobody")] == [
+        ("chem",),
+        (),
+    ]
 
 
 def test_outcomes_before_and_after_the_controller_forgets_them(slurm, ada):
@@ -228,7 +240,7 @@ def test_outcomes_before_and_after_the_controller_forgets_them(slurm, ada):
         return {job.id: (job.state, job.cause, job.exit_code) for job in jobs}
 
     assert outcomes(unaccounted) == expected
-    assert unaccounted.adapter.list_accounts("ada") == ()
+    assert unaccounted.adapter.require(Accounts).list_accounts("ada") == ()
     with slurm.configured(MinJobAge=2):
         wait_for(lambda: not {*expected, f"{array}_1"} & set(listed(ada)), timeout=120)
 
@@ -240,9 +252,9 @@ def test_outcomes_before_and_after_the_controller_forgets_them(slurm, ada):
     }
     assert unaccounted.adapter.look_up(list(expected)).jobs == ()
     forgotten = ada.job(late)
-    assert dict(ada.adapter.details(forgotten).attributes)["State"] == "TIMEOUT"
+    assert dict(ada.adapter.require(JobDetails).details(forgotten).attributes)["State"] == "TIMEOUT"
     with pytest.raises(NotFound):
-        unaccounted.adapter.details(forgotten)
+        unaccounted.adapter.require(JobDetails).details(forgotten)
 
 
 def test_accounting_that_is_down_is_no_error(slurm, ada):
@@ -257,7 +269,7 @@ def test_dead_controller_is_unreachable_and_takes_no_job(slurm):
     with slurm.controller_stopped():
         for request in (
             ada.adapter.list_jobs,
-            ada.adapter.list_nodes,
+            ada.adapter.require(Inventory).list_nodes,
             lambda: ada.adapter.look_up([job_id]),
             lambda: stop(ada.adapter, [job_id]),
         ):

@@ -6,6 +6,16 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from scheduler.adapters.capabilities import (
+    ClusterOutlook,
+    DryRun,
+    FairShare,
+    History,
+    Inventory,
+    JobDetails,
+    JobOrigin,
+    Processes,
+)
 from scheduler.adapters.slurm.control import LOW_NICE
 from scheduler.model.controls import Control, Order
 from scheduler.model.dependencies import After, Dependency
@@ -13,6 +23,7 @@ from scheduler.model.obstacles import Obstacle
 from scheduler.model.requests import JobOptions, Stream
 from scheduler.model.states import State
 from tests.support.adapter_accounts import live_account
+from tests.support.capabilities import interactive_line, shell_line
 from tests.support.stopping import stop
 from tests.support.waiting import wait_for
 
@@ -59,11 +70,11 @@ def test_running_job_is_looked_into_suspended_and_requeued(slurm, ada):
     in_state(ada, other, State.RUNNING)
 
     def commands():
-        found = [each.command for each in ada.adapter.processes(job)]
+        found = [each.command for each in ada.adapter.require(Processes).processes(job)]
         return "sleep 601" in found and found
 
     assert len(wait_for(commands)) == 2  # with the script, and none of the other job's
-    assert ada.adapter.details(job).explanation == ""
+    assert ada.adapter.require(JobDetails).details(job).explanation == ""
     assert order(ada, Control.HOLD, job_id)[job_id].words == "Slurm lists this job as RUNNING."
     assert order(ada, Control.SUSPEND, job_id)[job_id].lacks_rights
     for control, state in ((Control.SUSPEND, State.SUSPENDED), (Control.RESUME, State.RUNNING)):
@@ -85,8 +96,10 @@ def test_order_for_an_array_touches_only_the_tasks_that_are_due(slurm, ada):
     log = ada.directory / f"slurm-{array}_3.out"
     wait_for(lambda: log.exists() and log.read_text())
     task = ada.jobs(array)[f"{array}_3"]
-    assert [each.pattern[-len(log.name) :] for each in ada.adapter.origin(task).logs] == [log.name]
-    shell = ada.adapter.shell_command(task).replace("--pty bash -l", "printenv SLURM_JOB_NAME")
+    assert [
+        each.pattern[-len(log.name) :] for each in ada.adapter.require(JobOrigin).origin(task).logs
+    ] == [log.name]
+    shell = shell_line(ada.adapter, task).replace("--pty bash -l", "printenv SLURM_JOB_NAME")
     assert slurm.run("ada", "bash", "-c", shell).strip()
 
     signal = Order(Control.SIGNAL, "USR1")
@@ -111,7 +124,9 @@ def test_holds_priority_and_rights(slurm, ada):
     lowest = slurm.sbatch("ada", f"--nice={LOW_NICE + 5}", *later)
     array = slurm.sbatch("ada", "--array=1-9", *later)
     waiting = kept_by(ada, mine, Obstacle.START_TIME)
-    assert ada.adapter.details(waiting).estimated_start > datetime.now(UTC) + timedelta(hours=23)
+    assert ada.adapter.require(JobDetails).details(waiting).estimated_start > datetime.now(
+        UTC
+    ) + timedelta(hours=23)
 
     assert order(root, Control.HOLD, mine) == {}
     slurm.run("root", "scontrol", "hold", stuck)
@@ -123,7 +138,7 @@ def test_holds_priority_and_rights(slurm, ada):
     assert order(ada, Control.HOLD, f"{array}_4") == {}
     held = [job for job in ada.jobs(array).values() if job.state is State.HELD]
     assert [job.id for job in held] == [f"{array}_4"]
-    assert dict(ada.adapter.details(held[0]).attributes)["ArrayTaskId"] == "4"
+    assert dict(ada.adapter.require(JobDetails).details(held[0]).attributes)["ArrayTaskId"] == "4"
 
     for control in (Control.HOLD, Control.LOWER_PRIORITY, Control.STOP):
         assert order(ada, control, others)[others].lacks_rights
@@ -141,19 +156,25 @@ def test_place_estimate_and_outlook_on_a_full_cluster(slurm, ada):
     ada.submit("true", array="1-3", priority=-20, **whole)
     slurm.sbatch("ada", *HELD)
     job = kept_by(ada, first, Obstacle.RESOURCES)
-    details = wait_for(lambda: (found := ada.adapter.details(job)).estimated_start and found)
+    details = wait_for(
+        lambda: (found := ada.adapter.require(JobDetails).details(job)).estimated_start and found
+    )
     assert (details.place, details.place_among) == (1, "the 5 jobs that wait their turn in batch")
     assert details.estimated_start >= running.started_at + timedelta(hours=1)
-    details = ada.adapter.details(kept_by(ada, last, Obstacle.PRIORITY))
+    details = ada.adapter.require(JobDetails).details(kept_by(ada, last, Obstacle.PRIORITY))
     assert details.place == 5
     assert "less nice 50)" in details.explanation
-    trial = ada.adapter.dry_run(ada.submission("true"))
+    trial = ada.adapter.require(DryRun).dry_run(ada.submission("true"))
     assert trial.estimated_start >= running.started_at + timedelta(minutes=59)
 
     create = "scontrol create reservation ReservationName=fans Users=root Flags=MAINT"
     when = "StartTime=now+10days Duration=60 Nodes=node03"
     with changed(slurm, f"{create} {when}", "scontrol delete ReservationName=fans"):
-        outlook = wait_for(lambda: len((found := ada.adapter.outlook()).claims) > 1 and found)
+        outlook = wait_for(
+            lambda: (
+                len((found := ada.adapter.require(ClusterOutlook).outlook()).claims) > 1 and found
+            )
+        )
     (fans,) = outlook.reservations
     assert (fans.name, fans.is_maintenance, fans.nodes, fans.cpus) == ("fans", True, 1, 8)
     assert {(each.nodes, each.ends_at - each.starts_at) for each in outlook.claims} == {
@@ -176,15 +197,21 @@ def test_limits_are_given_with_their_values(slurm, ada):
         ),
     }
     for job_id, (obstacle, line) in expected.items():
-        assert line in ada.adapter.details(kept_by(ada, job_id, obstacle)).explanation
+        assert (
+            line
+            in ada.adapter.require(JobDetails).details(kept_by(ada, job_id, obstacle)).explanation
+        )
 
     limit = "sacctmgr -i modify account bio set GrpTRES=cpu="
     cy = live_account(slurm, "cy")
     with changed(slurm, f"{limit}1", f"{limit}-1"):
         wait_for(lambda: "GrpTRES=cpu=1(" in slurm.run("root", "scontrol", "show", "assoc_mgr"))
         job = kept_by(cy, cy.submit("true", cores=2), Obstacle.GROUP_LIMIT)
-        assert "Limit of account bio: GrpTRES cpu=1," in cy.adapter.details(job).explanation
-    assert "Fair share in chem" in dict(ada.adapter.own_share("ada"))
+        assert (
+            "Limit of account bio: GrpTRES cpu=1,"
+            in cy.adapter.require(JobDetails).details(job).explanation
+        )
+    assert "Fair share in chem" in dict(ada.adapter.require(FairShare).own_share("ada"))
 
     submission = ada.submission(f"#SBATCH -d afterany:{first} --kill-on-invalid-dep=yes")
     doomed = ada.send(replace(submission, dependencies=(Dependency(After.SUCCESS, first),)))
@@ -198,7 +225,7 @@ def test_closed_queue_with_a_qos_and_a_drained_node(slurm, ada):
     with changed(
         slurm, f"{update} State=DOWN QOS=short MinNodes=2", f"{update} State=UP QOS= MinNodes=0"
     ):
-        debug = ada.adapter.list_queues()[1]
+        debug = ada.adapter.require(Inventory).list_queues()[1]
         kept_by(ada, ada.submit("true", queue="debug", nodes=2), Obstacle.QUEUE_CLOSED)
         slurm.cancel_all()
     assert (debug.time_limit_seconds, debug.least_nodes, debug.most_running_per_user) == (600, 2, 1)
@@ -215,11 +242,15 @@ def test_job_from_a_shell_before_and_after_the_controller_forgets_it(slurm, ada)
     job = ada.outcome(job_id)
 
     def accounted():
-        return [each for each in ada.adapter.past_jobs("ada", began).jobs if each.id == job_id]
+        return [
+            each
+            for each in ada.adapter.require(History).past_jobs("ada", began).jobs
+            if each.id == job_id
+        ]
 
     (past,) = wait_for(accounted)
     assert replace(past, cpu_seconds=None, peak_memory_bytes=None) == job
-    origin = ada.adapter.origin(job)
+    origin = ada.adapter.require(JobOrigin).origin(job)
     assert (origin.script, origin.script_text) == (f"{ada.directory}/job.sh", text)
     assert origin.options == JobOptions(
         cores=2,
@@ -233,12 +264,12 @@ def test_job_from_a_shell_before_and_after_the_controller_forgets_it(slurm, ada)
     }
     with slurm.configured(MinJobAge=2):
         wait_for(lambda: job_id not in slurm.run("root", "squeue", "-htall", "-o%i").split(), 120)
-    assert ada.adapter.origin(job) == origin
+    assert ada.adapter.require(JobOrigin).origin(job) == origin
     assert accounted()[0].exit_code == 3
 
 
 def test_interactive_command_gets_what_the_options_ask_for(slurm, ada):
     options = JobOptions(nodes=2, cores=2, array="1-3", arguments=("-J", "a b", "--hold"))
-    command = ada.adapter.interactive_command(options)
+    command = interactive_line(ada.adapter, options)
     command = command.replace("--pty bash -l", "printenv SLURM_JOB_NAME SLURM_JOB_CPUS_PER_NODE")
     assert slurm.run("ada", "bash", "-c", command) == "a b\n2(x2)\n"

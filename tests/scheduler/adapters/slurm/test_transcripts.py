@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from scheduler.adapters.base import Installation
+from scheduler.adapters.capabilities import Accounts, Inventory
 from scheduler.adapters.slurm import SlurmAdapter
 from scheduler.model.commands import Reply
 from scheduler.model.controls import Control, Order, Refusal
@@ -281,7 +282,10 @@ def test_recorded_nodes(transcript, adapter):
     columns = "NodeList PartitionName StateLong CPUsState - Memory AllocMem - Gres GresUsed"
     rows = (line.replace("*", "").split("|") for line in recorded("sinfo-N.txt").splitlines())
     transcript.expect("sinfo", table(*keyed(columns, rows)))
-    assert [(n.name, n.queues, n.cpus_allocated, n.gpus) for n in adapter.list_nodes()] == [
+    assert [
+        (n.name, n.queues, n.cpus_allocated, n.gpus)
+        for n in adapter.require(Inventory).list_nodes()
+    ] == [
         ("node01", ("batch", "debug"), 6, 0),
         ("node02", ("batch", "debug"), 2, 0),
         ("node03", ("batch",), 1, 0),
@@ -302,14 +306,14 @@ def test_recorded_nodes(transcript, adapter):
 def test_what_a_node_uses(transcript, adapter, state, load, free, expected):
     row = {"NodeList": "n1", "StateLong": state, "Memory": "16000"}
     transcript.expect("sinfo", table(row | {"CPUsLoad": load, "FreeMem": free}))
-    (node,) = adapter.list_nodes()
+    (node,) = adapter.require(Inventory).list_nodes()
     assert (node.load, node.memory_used_bytes) == expected
 
 
 def test_gpus_of_a_node(transcript, adapter):
     gres = {"Gres": "gpu:h200_4g.71gb:2(S:0-1),shard:8", "GresUsed": "gpu:(null):2(IDX:0,2)"}
     transcript.expect("sinfo", table({"NodeList": "g1", "StateLong": "idle~", **gres}))
-    (node,) = adapter.list_nodes()
+    (node,) = adapter.require(Inventory).list_nodes()
     assert (node.state, node.gpus, node.gpus_allocated) == (NodeState.IDLE, 2, 2)
 
 
@@ -319,7 +323,7 @@ def test_published_nodes_of_newer_releases(transcript, adapter):
     rows = keyed("NodeList - StateLong Gres GresUsed", states)
     rows += keyed(columns, map(str.split, sample("sinfo_two_gpu_types_25.11.txt")))
     transcript.expect("sinfo", table(*rows))
-    nodes = adapter.list_nodes()
+    nodes = adapter.require(Inventory).list_nodes()
     assert NodeState.UNKNOWN not in {node.state for node in nodes}
     assert [(node.gpus, node.gpus_allocated) for node in nodes if node.gpus] == [
         (4, used) for used in (4, 3, 4, 0, 1)
@@ -338,12 +342,12 @@ def test_published_queue_of_a_newer_release(transcript, adapter):
 def test_accounts_on_other_clusters_are_left_out(transcript, adapter):
     transcript.expect("sacctmgr", "oakley|chem\noakley|chem\nruby|bio\n")
     transcript.expect("scontrol", "BatchStartTimeout = 10 sec\nClusterName             = oakley\n")
-    assert adapter.list_accounts("ada") == ("chem",)
+    assert adapter.require(Accounts).list_accounts("ada") == ("chem",)
 
 
 def test_no_accounts_without_accounting(transcript, adapter):
     transcript.expect("sacctmgr", stderr=recorded("noacct-sacctmgr.err"), exit_code=1)
-    assert adapter.list_accounts("ada") == ()
+    assert adapter.require(Accounts).list_accounts("ada") == ()
 
 
 def test_submit_command():

@@ -6,6 +6,13 @@ from datetime import UTC, datetime
 import pytest
 
 from scheduler.adapters.base import Installation
+from scheduler.adapters.capabilities import (
+    ClusterOutlook,
+    FairShare,
+    History,
+    JobDetails,
+    JobOrigin,
+)
 from scheduler.adapters.slurm import SlurmAdapter
 from scheduler.model.controls import Control, Order, Refusal
 from scheduler.model.dependencies import After, Dependency
@@ -137,7 +144,7 @@ def test_attributes_survive_the_failure_of_all_else(transcript, adapter):
     transcript.expect("scontrol", "JobId=7 JobName=a\n")
     for program in ("squeue", "scontrol", "sprio"):
         transcript.expect(program, stderr=TIMED_OUT)
-    details = adapter.details(replace(JOB, reason="QOSGrpGRES"))
+    details = adapter.require(JobDetails).details(replace(JOB, reason="QOSGrpGRES"))
     assert (details.attributes[0], details.explanation) == (("JobId", "7"), "Reason: QOSGrpGRES")
 
 
@@ -147,14 +154,14 @@ def test_origin_on_an_old_release_and_without_accounting(transcript, adapter):
         transcript.expect("sacct", "", f'sacct: error: Invalid field requested: "{column}"', 1)
     transcript.expect("sacct", table(ACCOUNTED | {"JobIDRaw": "7", "WorkDir": "/jobs"}))
     transcript.expect("sacct", "", "sacct: unrecognized option '--batch-script'", 1)
-    origin = adapter.origin(JOB)
+    origin = adapter.require(JobOrigin).origin(JOB)
     assert (origin.directory, origin.script, origin.options.queue) == ("/jobs", "", "batch")
     assert [each.pattern for each in origin.logs] == ["/jobs/slurm-7.out"]
 
     transcript.expect("squeue", **FORGOTTEN)
     transcript.expect("sacct", **NO_ACCOUNTING)
     with pytest.raises(NotFound):
-        adapter.origin(JOB)
+        adapter.require(JobOrigin).origin(JOB)
 
 
 def test_past_jobs_have_their_use_and_leave_out_what_runs_again(transcript, adapter):
@@ -167,15 +174,15 @@ def test_past_jobs_have_their_use_and_leave_out_what_runs_again(transcript, adap
     transcript.expect("sacct", rows)
     transcript.expect("squeue", table(RUNNING))
     since = datetime(2026, 1, 1, tzinfo=UTC)
-    (job,) = adapter.past_jobs("first.last", since).jobs
+    (job,) = adapter.require(History).past_jobs("first.last", since).jobs
     assert (job.id, job.cpu_seconds, job.peak_memory_bytes) == ("8", 86_405, 2 * 1024**3)
     transcript.expect("sacct", **NO_ACCOUNTING)
-    assert adapter.past_jobs("first.last", since).jobs == ()
+    assert adapter.require(History).past_jobs("first.last", since).jobs == ()
 
 
 def test_share_with_an_allocation(transcript, adapter):
     transcript.expect("sshare", " chem||||cpu=600|cpu=6000\n  chem|ada||0.250000|cpu=90,mem=5|\n")
-    facts = dict(adapter.own_share("ada"))
+    facts = dict(adapter.require(FairShare).own_share("ada"))
     assert facts["Use by all of chem"] == "10.0 of 100 CPU hours"
     assert facts["Your recent use in chem"] == "1.5 CPU hours"
 
@@ -184,5 +191,5 @@ def test_published_reservation(transcript, adapter):
     sample = published("schedulers/slurm/published/scontrol_reservation.txt")
     transcript.expect("scontrol", sample.read_text())
     transcript.expect("squeue")
-    (found,) = adapter.outlook().reservations
+    (found,) = adapter.require(ClusterOutlook).outlook().reservations
     assert (found.nodes, found.cpus, found.is_maintenance) == (102, 25152, False)

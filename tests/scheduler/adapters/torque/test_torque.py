@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 import pytest
 
 from scheduler.adapters.base import Installation
+from scheduler.adapters.capabilities import Inventory
 from scheduler.adapters.pbs.jobs import ID
 from scheduler.adapters.pbs.replies import read_blocks
 from scheduler.adapters.torque import TorqueAdapter as Torque
@@ -123,7 +124,9 @@ def test_totals_of_a_joined_request():
 
 
 def test_recorded_nodes():
-    first, second, third = answering(Torque, recorded(Torque, "pbsnodes.xml")).list_nodes()
+    first, second, third = (
+        answering(Torque, recorded(Torque, "pbsnodes.xml")).require(Inventory).list_nodes()
+    )
     assert (first.state, first.cpus, first.cpus_allocated) == (NodeState.MIXED, 8, 5)
     assert (first.features, first.load, first.memory_bytes) == (("qdr",), 1.5, 24681188 * 1024)
     assert (second.gpus, third.state, third.reason) == (2, NodeState.DOWN, "disk failure")
@@ -135,7 +138,7 @@ def test_nodes_in_the_older_form():
         "b": {"state": "offline,job-exclusive", "np": 2},
         "c": {"state": "novel"},
     }
-    found = answering(Torque, written(Torque, nodes, "nodes")).list_nodes()
+    found = answering(Torque, written(Torque, nodes, "nodes")).require(Inventory).list_nodes()
     assert [node.state for node in found] == ["allocated", "drained", "unknown"]
 
 

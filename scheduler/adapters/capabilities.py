@@ -1,0 +1,262 @@
+"""The optional capabilities of a scheduler, each with the contract that an implementation keeps.
+
+A scheduler implements one as a class in its `capabilities/` package, and lists that class in its
+adapter's `capabilities`. The portal asks with `Adapter.has`, `Adapter.get` or `Adapter.require`,
+and offers a page or a button only where the capability behind it exists.
+
+Every method that runs a command raises `Unreachable` if the scheduler gave no usable answer.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence, Set
+from datetime import datetime
+from typing import ClassVar
+
+from scheduler.adapters.base import Capability
+from scheduler.adapters.readings import Recording, StepReading
+from scheduler.model.commands import Command
+from scheduler.model.dependencies import Dependency
+from scheduler.model.privacy import PrivateData
+from scheduler.model.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
+from scheduler.model.reports import Details, Origin, Outlook, Process, Trial
+from scheduler.model.requests import JobOptions, Stream, Submission
+from scheduler.model.shell_commands import ShellCommand
+
+# These are about one job, and run as the job's owner.
+
+
+class JobDetails(Capability, ABC):
+    """Tells all that the scheduler knows of a job, for its Details tab and for why it waits."""
+
+    unsupported = "{title} has no more to say about a job."
+    # Which parts of `Details` the scheduler fills in, beside the attributes.
+    has_resource_use: ClassVar[bool] = False
+    has_explanations: ClassVar[bool] = False
+    has_start_estimates: ClassVar[bool] = False
+    has_place_in_queue: ClassVar[bool] = False
+
+    @abstractmethod
+    def details(self, job: JobRecord) -> Details:
+        """Return the job's details, or raise `NotFound` if the scheduler no longer knows it."""
+
+
+class JobOrigin(Capability, ABC):
+    """Finds the script, logs and options of a job that was submitted from a shell."""
+
+    unsupported = "{title} does not tell what a job was submitted with."
+
+    @abstractmethod
+    def origin(self, job: JobRecord) -> Origin:
+        """Return what the job was submitted with, even after its end, or raise `NotFound`."""
+
+
+class Processes(Capability, ABC):
+    """Lists what a running job is running."""
+
+    unsupported = "{title} does not let a job's processes be listed."
+
+    @abstractmethod
+    def processes(self, job: JobRecord) -> tuple[Process, ...]:
+        """Return the job's processes on its first node."""
+
+
+class SpooledOutput(Capability, ABC):
+    """Fetches output that stays on a node until its job ends, so that it can be followed."""
+
+    unsupported = "{title} does not fetch output from nodes."
+
+    @abstractmethod
+    def spooled_output(self, job: JobRecord, stream: Stream) -> bytes:
+        """Return the last 64 KiB of what the running job keeps on its node.
+
+        Return no bytes if it keeps nothing there, or writes straight to its file.
+        """
+
+
+class ExitCodeFiles(Capability, ABC):
+    """Reads the exit codes that jobs write down, where the scheduler forgets a job at its end."""
+
+    unsupported = "Jobs on {title} do not write down their exit codes."
+
+    @abstractmethod
+    def exit_codes_left(self, directory: str, submission_id: str) -> Mapping[str, int]:
+        """Return, by job id, the codes that a submission made by `submit_command` wrote down."""
+
+
+class DependencyChanges(Capability, ABC):
+    """Lets a waiting job follow a new run of the job that it waits for."""
+
+    unsupported = "{title} cannot change what a job waits for."
+
+    @abstractmethod
+    def change_dependencies(
+        self, submission_id: str, submission: Submission, old: Sequence[Dependency]
+    ) -> None:
+        """Make a job that still waits depend on `submission.dependencies` instead of on `old`."""
+
+
+class Shells(Capability, ABC):
+    """Gives the commands that open a shell on a compute node. They are for the login node.
+
+    Nothing is run here, so the methods belong to the class: see `Adapter.implementation`.
+    """
+
+    unsupported = "{title} cannot open a shell on a node."
+
+    @classmethod
+    @abstractmethod
+    def shell_in_job(cls, job: JobRecord) -> ShellCommand:
+        """Return the arguments that open a shell on a running job's node, or none if none do."""
+
+    @classmethod
+    def interactive_job(cls, options: JobOptions) -> ShellCommand:
+        """Return the arguments that start an interactive job, or none if the scheduler has none.
+
+        Raise `Refused` if the scheduler cannot take one of the options.
+        """
+        return ()
+
+
+# These are about one user, and run as that user.
+
+
+class History(Capability, ABC):
+    """Reads a user's earlier jobs from the scheduler's accounting."""
+
+    unsupported = "{title} keeps no accounts of earlier jobs."
+
+    @abstractmethod
+    def past_jobs(self, user: str, since: datetime) -> Listing:
+        """Return the user's jobs and tasks that have ended since then, with what they used."""
+
+
+class FairShare(Capability, ABC):
+    """Tells how much a user has used, and how that weighs on the priority of their jobs."""
+
+    unsupported = "{title} does not tell a user's share."
+
+    @abstractmethod
+    def own_share(self, user: str) -> Facts:
+        """Return the user's usage and fair share, labelled in plain words."""
+
+
+class DryRun(Capability, ABC):
+    """Asks whether the scheduler would accept a job, without queueing or writing anything."""
+
+    unsupported = "{title} has no dry run."
+
+    @abstractmethod
+    def dry_run(self, submission: Submission) -> Trial:
+        """Return the scheduler's answer to `submission.script_text`. The file is not read."""
+
+
+# These are about the cluster, and run as the account that polls it.
+
+
+class Inventory(Capability, ABC):
+    """Lists nodes and queues, for the Clusters page, Job Options and the checks of a job."""
+
+    unsupported = "{title} does not list its nodes."
+
+    @abstractmethod
+    def list_nodes(self) -> tuple[NodeRecord, ...]:
+        """Return every node once."""
+
+    def list_queues(self) -> tuple[QueueRecord, ...]:
+        """Return every queue once, with its limits. A scheduler without queues leaves this out."""
+        return ()
+
+    def list_choices(self) -> Mapping[str, Sequence[str]]:
+        """Return the values to offer for options other than queue, account and node features."""
+        return {}
+
+
+class ClusterOutlook(Capability, ABC):
+    """Tells the scheduler's plans, from which the portal shows what is free and for how long."""
+
+    unsupported = "{title} does not tell its plans."
+
+    @abstractmethod
+    def outlook(self) -> Outlook:
+        """Return the reservations, the planned starts and the scheduler's own statistics."""
+
+
+class Accounts(Capability, ABC):
+    """Lists the project accounts that jobs are charged to."""
+
+    unsupported = "{title} does not list accounts."
+
+    @abstractmethod
+    def list_accounts(self, user: str) -> tuple[str, ...]:
+        """Return the accounts that the user may charge, or none if accounting is off."""
+
+    @abstractmethod
+    def account_members(self) -> Mapping[str, Set[str]]:
+        """Return, by account, the users who may charge it and, each after an @, the Unix groups.
+
+        Leave out an account that is open to all, or that every new user gets.
+        """
+
+
+class Privacy(Capability, ABC):
+    """Tells what the scheduler hides from its users, so that a site's portal hides the same."""
+
+    unsupported = "{title} does not tell what it hides from its users."
+
+    @abstractmethod
+    def private_data(self) -> PrivateData:
+        """Return what the scheduler keeps from ordinary users, whoever is asking."""
+
+    def missing_privilege(self, user: str) -> str:
+        """Return a clause that says what the asking user lacks to list private jobs, if any."""
+        return ""
+
+
+class NothingPrivate(Privacy):
+    """The privacy of a scheduler that lets every user list all jobs."""
+
+    def private_data(self) -> PrivateData:
+        return {}
+
+
+# These measure running jobs, for the charts of usage.
+
+
+class StepUsage(Capability, ABC):
+    """Reads the CPU time and memory that the scheduler accounts to running jobs."""
+
+    unsupported = "{title} does not tell what running jobs use."
+
+    @abstractmethod
+    def step_usage_seconds(self) -> float | None:
+        """Return how often the scheduler renews its figures, or None if it gathers none."""
+
+    @abstractmethod
+    def step_usage(self, ids_on_nodes: Sequence[str]) -> Sequence[StepReading]:
+        """Return the running steps of these jobs, which must be the asking user's."""
+
+
+class RecordedUsage(Capability, ABC):
+    """Fetches the samples of a scheduler that measures its jobs and its one node itself."""
+
+    unsupported = "{title} does not record what jobs use."
+
+    @abstractmethod
+    def recorded_usage(self, cursor: Mapping[str, float]) -> Recording:
+        """Return each curve after its time in `cursor`. Earlier samples may then be forgotten."""
+
+
+class CommandInJob(Capability, ABC):
+    """Runs a command beside a running job, on its nodes, without a login to them."""
+
+    unsupported = "{title} cannot run a command inside a job."
+
+    def ids_on_nodes(self, ids: Sequence[str]) -> dict[str, str]:
+        """Return the id by which nodes know each of these jobs. Unknown jobs are left out."""
+        return {each: each for each in ids}
+
+    @abstractmethod
+    def command_beside(
+        self, job_id: str, id_on_nodes: str, nodes: Sequence[str], argv: Sequence[str]
+    ) -> Command:
+        """Return a command that runs `argv` once on each of these nodes, with the same input."""

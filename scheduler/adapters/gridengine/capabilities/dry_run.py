@@ -1,0 +1,14 @@
+"""Asks whether Grid Engine would accept a job."""
+
+from scheduler.adapters.capabilities import DryRun
+from scheduler.adapters.gridengine import (
+    dry_run,
+)
+from scheduler.adapters.gridengine.client import Client
+from scheduler.model.reports import Trial
+from scheduler.model.requests import Submission
+
+
+class GridEngineDryRun(DryRun):
+    def dry_run(self, submission: Submission) -> Trial:
+        return dry_run.trial(Client(self.adapter), submission)

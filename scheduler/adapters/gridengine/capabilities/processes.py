@@ -1,0 +1,17 @@
+"""The processes of a job that runs on Grid Engine."""
+
+from scheduler.adapters import processes
+from scheduler.adapters.capabilities import Processes
+from scheduler.adapters.gridengine.capabilities import one_job
+from scheduler.model.errors import NotFound
+from scheduler.model.records import JobRecord
+from scheduler.model.reports import Process
+
+
+class GridEngineProcesses(Processes):
+    def processes(self, job: JobRecord) -> tuple[Process, ...]:
+        if not (host := one_job.master_host(job)):
+            raise NotFound(f"Job {job.id} is not running.")
+        task = job.id.partition(".")[2] or "undefined"
+        marks = {"JOB_ID": job.submission_id, "SGE_TASK_ID": task}
+        return processes.read(self.adapter.run(processes.over_ssh(host, marks)))

@@ -1,0 +1,28 @@
+"""What running jobs use, as LoadLeveler accounts for it."""
+
+from collections.abc import Sequence
+
+from scheduler.adapters.capabilities import StepUsage
+from scheduler.adapters.loadleveler import (
+    llq,
+)
+from scheduler.adapters.loadleveler.client import Client
+from scheduler.adapters.readings import StepReading
+from scheduler.adapters.shared.replies import (
+    USAGE_TIMEOUT_SECONDS,
+)
+
+USUAL_ACCOUNTING_SECONDS = 300  # JOB_ACCT_Q_POLICY
+
+
+class LoadLevelerStepUsage(StepUsage):
+    def step_usage_seconds(self) -> float | None:
+        return USUAL_ACCOUNTING_SECONDS
+
+    def step_usage(self, ids_on_nodes: Sequence[str]) -> Sequence[StepReading]:
+        roster = Client(self.adapter).find(ids_on_nodes, USAGE_TIMEOUT_SECONDS)
+        if not (steps := [step.spelling for step in roster.steps]):
+            return ()
+        return llq.read_usage(
+            Client(self.adapter).ask("llq", "-l", "-x", *steps, timeout=USAGE_TIMEOUT_SECONDS)
+        )

@@ -1,0 +1,21 @@
+"""A user's earlier jobs on LSF."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from scheduler.adapters.capabilities import History
+from scheduler.adapters.lsf import (
+    bhist,
+)
+from scheduler.adapters.lsf.client import Client
+from scheduler.adapters.past import PAST_JOBS_TIMEOUT_SECONDS, ended_since
+from scheduler.model.records import Listing
+
+
+class LsfHistory(History):
+    def past_jobs(self, user: str, since: datetime) -> Listing:
+        arguments = bhist.arguments_for(user, since)
+        reply = Client(self.adapter).ask("bhist", *arguments, timeout=PAST_JOBS_TIMEOUT_SECONDS)
+        listing = Client(self.adapter).listing(bhist.read_past(reply))
+        dated = [job for job in listing.jobs if job.ended_at]
+        return replace(listing, jobs=ended_since(dated, since))

@@ -1,0 +1,35 @@
+"""Runs Moab's programs for the adapter and its capabilities."""
+
+from scheduler.adapters.moab import (
+    replies,
+    showq,
+)
+from scheduler.adapters.moab.showq import Entry
+from scheduler.adapters.pbs.adapter import PbsAdapter
+from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS
+from scheduler.model.errors import TimedOut, Unreachable
+
+
+class Client:
+    def __init__(self, adapter: PbsAdapter) -> None:
+        self.adapter = adapter
+
+    def queue(self) -> dict[str, Entry]:
+        """Without Moab, blocked jobs would pass for eligible ones, so its failure is the poll's."""
+        return showq.read_entries(
+            self.adapter.ask("showq", "--xml", timeout=LISTING_TIMEOUT_SECONDS)
+        )
+
+    def completed(self, user: str = "") -> dict[str, Entry]:
+        whose = ("-w", f"user={user}") if user else ()
+        try:
+            return showq.read_entries(self.adapter.ask("showq", "-c", "--xml", *whose))
+        except TimedOut:
+            raise
+        except Unreachable:
+            if user:
+                self.queue()  # which raises if Moab is down
+            return {}  # the site may forbid it, since Moab answers for its queue
+
+    def if_allowed(self, program: str, *arguments: str) -> str:
+        return replies.text_if_allowed(self.adapter.ask(program, *arguments))

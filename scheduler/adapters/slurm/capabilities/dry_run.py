@@ -1,0 +1,14 @@
+"""Asks whether Slurm would accept a job."""
+
+from scheduler.adapters.capabilities import DryRun
+from scheduler.adapters.slurm import (
+    dry_run,
+)
+from scheduler.adapters.slurm.client import Client
+from scheduler.model.reports import Trial
+from scheduler.model.requests import Submission
+
+
+class SlurmDryRun(DryRun):
+    def dry_run(self, submission: Submission) -> Trial:
+        return dry_run.trial(self.adapter, Client(self.adapter).ask, submission)

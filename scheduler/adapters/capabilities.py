@@ -13,14 +13,13 @@ from datetime import datetime
 from typing import ClassVar
 
 from scheduler.adapters.base import Capability
-from scheduler.adapters.readings import Recording, StepReading
-from scheduler.model.commands import Command
+from scheduler.model.commands import Command, ShellCommand
 from scheduler.model.dependencies import Dependency
 from scheduler.model.privacy import PrivateData
+from scheduler.model.readings import Recording, StepReading
 from scheduler.model.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
-from scheduler.model.reports import Details, Origin, Outlook, Process, Trial
+from scheduler.model.reports import Details, DryRunResult, Origin, Outlook, Process
 from scheduler.model.requests import JobOptions, Stream, Submission
-from scheduler.model.shell_commands import ShellCommand
 
 # These are about one job, and run as the job's owner.
 
@@ -146,7 +145,7 @@ class DryRun(Capability, ABC):
     unsupported = "{title} has no dry run."
 
     @abstractmethod
-    def dry_run(self, submission: Submission) -> Trial:
+    def dry_run(self, submission: Submission) -> DryRunResult:
         """Return the scheduler's answer to `submission.script_text`. The file is not read."""
 
 

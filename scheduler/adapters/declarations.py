@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from scheduler.adapters.readings import JobMarks
 from scheduler.model.controls import Control
 from scheduler.model.dependencies import After
+from scheduler.model.readings import JobMarks
 
 
 class Feature(StrEnum):

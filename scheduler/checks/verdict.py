@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from scheduler.checks.findings import Finding, Kind
-from scheduler.model.reports import Place, Trial
+from scheduler.model.reports import DryRunResult, Place
 
 MOST_QUOTED = 500
 
 
-def with_verdict(own: Sequence[Finding], trial: Trial, scheduler: str) -> list[Finding]:
+def with_verdict(own: Sequence[Finding], trial: DryRunResult, scheduler: str) -> list[Finding]:
     if trial.is_accepted:
         overruled = {Kind.REFUSAL}
         if trial.judges_resources:
@@ -34,7 +34,7 @@ def with_verdict(own: Sequence[Finding], trial: Trial, scheduler: str) -> list[F
     return [*own, Finding(f"{message} {trial.caveat}".strip(), place.line, place.option)]
 
 
-def _cause(own: Sequence[Finding], trial: Trial) -> Finding | None:
+def _cause(own: Sequence[Finding], trial: DryRunResult) -> Finding | None:
     """Return the finding that explains the refusal, and so has its line and perhaps its fix."""
     place = trial.place
     causes = [

@@ -68,7 +68,7 @@ class Objection:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Trial:
+class DryRunResult:
     """The scheduler's answer to a submission that is not made."""
 
     is_accepted: bool

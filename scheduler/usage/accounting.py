@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from scheduler.adapters.capabilities import StepUsage
-from scheduler.adapters.readings import StepReading
 from scheduler.model.errors import ClusterError
+from scheduler.model.readings import StepReading
 from scheduler.model.records import Sample
 from scheduler.usage import counters
 from scheduler.usage.base import Memory, Round, RunningJob, Scope, Source

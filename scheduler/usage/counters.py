@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from scheduler.adapters.readings import NodeReading
+from scheduler.model.readings import NodeReading
 from scheduler.model.records import Sample
 from scheduler.usage.base import Memory
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 
-from scheduler.adapters.readings import JobMarks, NodeReading
+from scheduler.model.readings import JobMarks, NodeReading
 
 NUMBER = re.compile(r"[0-9]{1,20}(\.[0-9]{1,9})?")
 MEBIBYTE = 2**20

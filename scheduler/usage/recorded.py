@@ -3,8 +3,8 @@
 import time
 
 from scheduler.adapters.capabilities import RecordedUsage
-from scheduler.adapters.readings import Recording
 from scheduler.model.errors import ClusterError
+from scheduler.model.readings import Recording
 from scheduler.model.records import Sample
 from scheduler.usage import counters
 from scheduler.usage.base import Memory, Round, Scope, Source

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from scheduler.adapters.readings import NodeReading
+from scheduler.model.readings import NodeReading
 from scheduler.model.records import Sample
 from scheduler.usage import counters
 from scheduler.usage.probe import UNNAMED, GpuUse, Report, total

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from scheduler.adapters.capabilities import Shells
-from scheduler.model.shell_commands import command_line
+from scheduler.model.commands import command_line
 
 
 def declare(monkeypatch, adapter, group, **facts):

@@ -2,9 +2,9 @@
 
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.capabilities import Shells
+from scheduler.model.commands import command_line
 from scheduler.model.records import JobRecord
 from scheduler.model.requests import JobOptions
-from scheduler.model.shell_commands import command_line
 
 
 def shell_in_job(adapter: type[Adapter], job: JobRecord) -> str:

@@ -15,7 +15,7 @@ from jobs.composer.jobs import editing
 from jobs.composer.models import Job
 from scheduler.adapters.capabilities import DryRun
 from scheduler.model.errors import Unreachable, Unsupported
-from scheduler.model.reports import Trial
+from scheduler.model.reports import DryRunResult
 
 
 def is_offered(job: Job) -> bool:
@@ -23,7 +23,7 @@ def is_offered(job: Job) -> bool:
     return cluster is not None and cluster.adapter_class.has(DryRun)
 
 
-def request(job: Job) -> Answer[Trial]:
+def request(job: Job) -> Answer[DryRunResult]:
     """An earlier answer is not shown meanwhile, as the job may have been changed."""
     if not is_offered(job):
         raise Unsupported(f"{job.cluster_title} has no dry run.")
@@ -33,7 +33,7 @@ def request(job: Job) -> Answer[Trial]:
     return replace(answer, value=None) if answer.problem else answer
 
 
-def _run_query(connection: Connection, inquiry: Inquiry) -> Trial:
+def _run_query(connection: Connection, inquiry: Inquiry) -> DryRunResult:
     job = selectors.get_job(inquiry.user, inquiry.subject)
     outcome = JobChecks(job, connection, editing.read_script(job), dry_run_cache.BUTTON).dry_run
     if outcome.result is None:
@@ -43,7 +43,7 @@ def _run_query(connection: Connection, inquiry: Inquiry) -> Trial:
 
 DRY_RUN = Question(
     "dry run",
-    TypeAdapter(Trial),
+    TypeAdapter(DryRunResult),
     _run_query,
     LEAST_BETWEEN,
     task="jobs.composer.tasks.answer_dry_run",

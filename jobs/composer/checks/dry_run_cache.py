@@ -13,7 +13,7 @@ from scheduler.adapters.capabilities import DryRun
 from scheduler.checks.outline import outline_of
 from scheduler.model.commands import Command, Reply
 from scheduler.model.errors import ClusterError, TimedOut
-from scheduler.model.reports import Trial
+from scheduler.model.reports import DryRunResult
 from scheduler.model.requests import Submission
 
 KEPT_SECONDS = 30
@@ -39,7 +39,7 @@ BUTTON = DryRunPolicy(120, uses_cache=False)
 
 @dataclass(frozen=True)
 class DryRunOutcome:
-    result: Trial | None = None
+    result: DryRunResult | None = None
     problem: str = ""  # why a scheduler that has a dry run gave no verdict
     is_postponed: bool = False  # asking again shortly will get one
 

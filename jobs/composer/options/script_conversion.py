@@ -9,7 +9,7 @@ from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.polls import polling
 from jobs.composer.models import Job
 from jobs.composer.options.fields import OptionFields
-from scheduler.adapters.foreign import foreign_directives, foreign_variables
+from scheduler.adapters.other_dialects import foreign_directives, foreign_variables
 from scheduler.checks.findings import Finding
 from scheduler.model.requests import Directive, JobOptions, ScriptReading
 

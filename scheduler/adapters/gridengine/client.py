@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from scheduler.adapters.gridengine import ids, job_info, qacct, qstat
 from scheduler.adapters.gridengine.job_info import JobInfo
-from scheduler.adapters.past import MOST_PAST_JOBS
+from scheduler.adapters.shared.capabilities.history import MOST_PAST_JOBS
 from scheduler.adapters.shared.client import Programs
 from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS, in_batches
 from scheduler.model.commands import Reply

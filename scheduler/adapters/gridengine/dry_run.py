@@ -3,13 +3,13 @@
 import re
 from dataclasses import replace
 
-from scheduler.adapters import dry_runs
 from scheduler.adapters.gridengine import replies, script, waiting
 from scheduler.adapters.gridengine import submission as qsub
 from scheduler.adapters.gridengine.client import Client
+from scheduler.adapters.shared.capabilities import dry_runs
 from scheduler.adapters.shared.replies import did_not_finish
 from scheduler.model.errors import Refused, Unreachable, Unsupported
-from scheduler.model.reports import Trial
+from scheduler.model.reports import DryRunResult
 from scheduler.model.requests import Submission
 
 # What stands between quotes, and the resource of which a queue offers too little.
@@ -17,7 +17,7 @@ _NAMED = re.compile(r"""(?<=["'])[\w.+/@-]+(?=["'])|(?<=offers only [a-z]{2}:)\w
 _UNDOING = ("-w", "-clear", "-@")  # each can take back an earlier -w
 
 
-def trial(client: Client, submission: Submission) -> Trial:
+def trial(client: Client, submission: Submission) -> DryRunResult:
     """`-w p` asks whether it could start now, and `-w v` whether it could in an empty cluster."""
     given = qsub.request_of(submission).given
     if "-verify" in given or given.get("-w") in ("p", "v"):
@@ -34,16 +34,16 @@ def trial(client: Client, submission: Submission) -> Trial:
     when_empty = _verified(client, submission, "v")
     if waiting.can_never_start(when_empty.words):
         return replace(_refusal(when_empty.words, submission), finds_no_nodes=True)
-    return Trial(is_accepted=True, words=f"It would have to wait.\n{now.words}")
+    return DryRunResult(is_accepted=True, words=f"It would have to wait.\n{now.words}")
 
 
-def _refusal(words: str, submission: Submission, named: list[str] | None = None) -> Trial:
+def _refusal(words: str, submission: Submission, named: list[str] | None = None) -> DryRunResult:
     reading = script.read_script(submission.script_text)
     place = dry_runs.place_of_word(named or _NAMED.findall(words), submission, reading)
-    return Trial(is_accepted=False, words=words, place=place)
+    return DryRunResult(is_accepted=False, words=words, place=place)
 
 
-def _verified(client: Client, submission: Submission, level: str) -> Trial:
+def _verified(client: Client, submission: Submission, level: str) -> DryRunResult:
     # First, because qsub takes all that follows a word without a hyphen for a script's arguments.
     options = replace(submission.options, arguments=("-w", level, *submission.options.arguments))
     verified = dry_runs.from_standard_input(replace(submission, options=options))
@@ -55,4 +55,4 @@ def _verified(client: Client, submission: Submission, level: str) -> Trial:
     if replies.NO_MASTER.search(words):
         raise Unreachable(words)
     words = words.replace("Unable to run job: ", "").removesuffix("Exiting.").strip()
-    return Trial(is_accepted=reply.exit_code == 0, words=words[-4000:])
+    return DryRunResult(is_accepted=reply.exit_code == 0, words=words[-4000:])

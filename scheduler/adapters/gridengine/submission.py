@@ -13,12 +13,11 @@ from scheduler.adapters.gridengine.script import Request, Switch
 from scheduler.adapters.shared.names import plain_name
 from scheduler.adapters.shared.replies import REQUEST_TIMEOUT_SECONDS, new_id
 from scheduler.model.arrays import array_to_submit
-from scheduler.model.commands import Command, Reply
+from scheduler.model.commands import Command, Reply, ShellCommand
 from scheduler.model.dependencies import After
 from scheduler.model.errors import Refused
 from scheduler.model.indices import Indices
 from scheduler.model.requests import JobOptions, Starter, Submission
-from scheduler.model.shell_commands import ShellCommand
 from scheduler.notation.scripts import bash_script, interpreter_words, lines_of
 
 LONGEST_NAME = 200  # leaves room for the rest of a log's name

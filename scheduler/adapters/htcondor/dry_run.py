@@ -3,14 +3,14 @@
 import re
 from collections.abc import Callable
 
-from scheduler.adapters import dry_runs
 from scheduler.adapters.htcondor.ads import complaint
 from scheduler.adapters.htcondor.script import read_script
 from scheduler.adapters.htcondor.submit_file import is_submit_file, statements
+from scheduler.adapters.shared.capabilities import dry_runs
 from scheduler.adapters.shared.replies import did_not_finish
 from scheduler.model.commands import Command, Run
 from scheduler.model.errors import Refused, Unreachable, Unsupported
-from scheduler.model.reports import Trial
+from scheduler.model.reports import DryRunResult
 from scheduler.model.requests import Submission
 
 _RUNS_A_COMMAND = re.compile(r"include\b(?:[^:]*\bcommand\b|.*\|$)|queue\b.*\|$", re.IGNORECASE)
@@ -22,7 +22,9 @@ _NAMED = re.compile(
 )
 
 
-def trial(run: Run, command_for: Callable[[Submission], Command], submission: Submission) -> Trial:
+def trial(
+    run: Run, command_for: Callable[[Submission], Command], submission: Submission
+) -> DryRunResult:
     text = submission.script_text
     is_described = is_submit_file(text)
     for each in statements(text) if is_described else ():
@@ -45,11 +47,11 @@ def trial(run: Run, command_for: Callable[[Submission], Command], submission: Su
         return _refusal(complaint(reply), submission)
     summary = [f"{each}." for each in _SUMMARY.findall(reply.text)]
     words = "\n".join([*summary, reply.error_text.strip()[-4000:]]).strip()
-    return Trial(is_accepted=True, words=words, judges_resources=False)
+    return DryRunResult(is_accepted=True, words=words, judges_resources=False)
 
 
-def _refusal(words: str, submission: Submission) -> Trial:
+def _refusal(words: str, submission: Submission) -> DryRunResult:
     words = words.replace(dry_runs.STANDARD_INPUT, submission.script)
     reading = read_script(submission.script_text)
     place = dry_runs.place_of_word(_NAMED.findall(words), submission, reading)
-    return Trial(is_accepted=False, words=words, place=place)
+    return DryRunResult(is_accepted=False, words=words, place=place)

@@ -3,9 +3,9 @@
 import base64
 import shlex
 
-from scheduler.adapters import processes as on_node
 from scheduler.adapters.htcondor import ids as job_ids
 from scheduler.adapters.htcondor.client import Pool
+from scheduler.adapters.shared.capabilities import processes as on_node
 from scheduler.model.errors import NotFound, Unreachable
 from scheduler.model.reports import Process
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from enum import IntEnum
 
 from scheduler.adapters.htcondor.ads import Ad
-from scheduler.adapters.readings import StepReading
+from scheduler.model.readings import StepReading
 from scheduler.model.records import Facts, JobRecord
 from scheduler.model.states import Cause, State
 from scheduler.notation.quantities import format_size

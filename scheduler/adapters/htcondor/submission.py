@@ -18,10 +18,9 @@ from scheduler.adapters.htcondor.submit_file import (
     statements,
 )
 from scheduler.adapters.shared.replies import new_id
-from scheduler.model.commands import Reply
+from scheduler.model.commands import Reply, ShellCommand
 from scheduler.model.errors import Refused
 from scheduler.model.requests import JobOptions, Submission
-from scheduler.model.shell_commands import ShellCommand
 from scheduler.notation.scripts import interpreter_words, lines_of
 
 MAX_NAME_LENGTH = 200

@@ -10,11 +10,11 @@ from typing import NamedTuple
 from scheduler.adapters.loadleveler import replies, states, values
 from scheduler.adapters.loadleveler.ids import JobId, read_id, short_host
 from scheduler.adapters.loadleveler.replies import field
-from scheduler.adapters.readings import StepReading
 from scheduler.adapters.shared.replies import listing_of
 from scheduler.adapters.shared.states import WAITING
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Unreachable
+from scheduler.model.readings import StepReading
 from scheduler.model.records import Facts, JobRecord, Listing
 from scheduler.model.reports import Details
 from scheduler.model.states import Cause, State

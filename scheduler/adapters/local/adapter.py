@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from scheduler.adapters import sbatch_dialect
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.capabilities import NothingPrivate
 from scheduler.adapters.declarations import (
@@ -27,6 +26,7 @@ from scheduler.adapters.local.capabilities.outlook import LocalOutlook
 from scheduler.adapters.local.capabilities.processes import LocalProcesses
 from scheduler.adapters.local.capabilities.recorded_usage import LocalRecordedUsage
 from scheduler.adapters.local.client import Client
+from scheduler.adapters.shared import sbatch_dialect
 from scheduler.adapters.shared.replies import in_batches
 from scheduler.model.commands import NOT_STARTED, Command, Reply
 from scheduler.model.controls import Control, Order, Refusal, Refusals

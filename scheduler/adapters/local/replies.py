@@ -4,10 +4,10 @@ import json
 from datetime import UTC, datetime
 from typing import Any
 
-from scheduler.adapters.readings import Curve
 from scheduler.model.commands import Reply
 from scheduler.model.dependencies import After, Dependency
 from scheduler.model.errors import Unreachable
+from scheduler.model.readings import Curve
 from scheduler.model.records import JobRecord, Listing, Sample
 from scheduler.model.reports import Details, ResourceUse
 from scheduler.model.states import Cause, State

@@ -10,10 +10,10 @@ from functools import lru_cache
 from scheduler.adapters.lsf import dates, dependencies, ids, resources, states, values
 from scheduler.adapters.lsf.replies import Entry
 from scheduler.adapters.lsf.units import Units
-from scheduler.adapters.readings import StepReading
 from scheduler.adapters.shared.replies import listing_of
 from scheduler.adapters.shared.states import WAITING, Standing
 from scheduler.model.indices import Indices
+from scheduler.model.readings import StepReading
 from scheduler.model.records import JobRecord, Listing
 from scheduler.model.states import State
 from scheduler.notation import hostlists

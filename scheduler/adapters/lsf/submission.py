@@ -16,11 +16,10 @@ from scheduler.adapters.lsf.script import Flag, last
 from scheduler.adapters.shared.names import plain_name
 from scheduler.adapters.shared.replies import new_id
 from scheduler.model.arrays import parse_array
-from scheduler.model.commands import Reply
+from scheduler.model.commands import Reply, ShellCommand
 from scheduler.model.errors import Refused
 from scheduler.model.indices import Indices
 from scheduler.model.requests import JobOptions, LogPattern, Starter, Submission
-from scheduler.model.shell_commands import ShellCommand
 from scheduler.notation.scripts import bash_script
 
 DIALECT = Dialect(

@@ -9,9 +9,9 @@ from functools import lru_cache
 from scheduler.adapters.pbs.ids import range_id, read_id
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.values import read_duration, read_size
-from scheduler.adapters.readings import StepReading
 from scheduler.adapters.shared.states import WAITING, Standing
 from scheduler.model.arrays import parse_array
+from scheduler.model.readings import StepReading
 from scheduler.model.records import Facts, JobRecord
 from scheduler.model.reports import ResourceUse
 from scheduler.model.states import Cause, State

@@ -16,9 +16,9 @@ from scheduler.adapters.pbs.settings import (
 )
 from scheduler.adapters.shared.times import write_duration
 from scheduler.model.arrays import array_to_submit
+from scheduler.model.commands import ShellCommand
 from scheduler.model.errors import Refused
 from scheduler.model.requests import JobOptions, Submission
-from scheduler.model.shell_commands import ShellCommand
 from scheduler.notation.scripts import lines_of
 
 # Not a pipe, since qsub would submit an empty job if sed failed.

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from scheduler.adapters import sbatch_dialect
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.declarations import (
     Arrays,
@@ -18,6 +17,7 @@ from scheduler.adapters.declarations import (
     Reporting,
     Timing,
 )
+from scheduler.adapters.shared import sbatch_dialect
 from scheduler.adapters.shared.replies import (
     LISTING_TIMEOUT_SECONDS,
     REQUEST_TIMEOUT_SECONDS,

@@ -9,15 +9,15 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from scheduler.adapters import dry_runs
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.capabilities import Inventory
+from scheduler.adapters.shared.capabilities import dry_runs
 from scheduler.adapters.slurm import job_limits, variables
 from scheduler.adapters.slurm.replies import LOST_IN_TRANSIT, NOT_CONNECTED, Ask, checked_text
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Refused, Unreachable
 from scheduler.model.records import NodeState
-from scheduler.model.reports import Place, Trial
+from scheduler.model.reports import DryRunResult, Place
 from scheduler.model.requests import Submission
 from scheduler.notation import hostlists
 from scheduler.sbatch import places
@@ -44,7 +44,7 @@ _PARTICULAR = (*places.GPUS, "nodelist", "exclude", "tmp", "mincpus", "constrain
 _SIZES = ("nodes", *places.CORES, *places.MEMORY)
 
 
-def trial(adapter: Adapter, ask: Ask, submission: Submission) -> Trial:
+def trial(adapter: Adapter, ask: Ask, submission: Submission) -> DryRunResult:
     # First, where no further argument can take it for its value.
     options = replace(submission.options, arguments=("--test-only", *submission.options.arguments))
     tested = dry_runs.from_standard_input(replace(submission, options=options))
@@ -54,20 +54,24 @@ def trial(adapter: Adapter, ask: Ask, submission: Submission) -> Trial:
         return _refusal(str(problem), submission)
     parts = places.settings_by_part(submission)
     if place := places.place_of(parts[0], "test-only"):
-        return Trial(is_accepted=False, words="With --test-only, no job is made.", place=place)
+        return DryRunResult(
+            is_accepted=False, words="With --test-only, no job is made.", place=place
+        )
 
-    reply = adapter.run(replace(command, env={**command.env, **variables.FOR_TRIALS}))
+    reply = adapter.run(replace(command, env={**command.env, **variables.FOR_DRY_RUNS}))
     words = reply.complaint
     if reply.exit_code == 0 and (answer := _ANSWER.search(reply.error_text)):
-        accepted = Trial(is_accepted=True, words=words, estimated_start=_moment(answer["start"]))
+        accepted = DryRunResult(
+            is_accepted=True, words=words, estimated_start=_moment(answer["start"])
+        )
         placement = job_limits.Placement(answer["partition"] or "", int(answer["cpus"] or 0))
         return _with_limits(accepted, adapter, ask, submission, placement)
     if not _is_verdict(reply):
         raise Unreachable(words)
     if _NOT_NOW.search(words) or (_BEFORE_RESERVATION in words and "reservation" in parts[0]):
-        return Trial(is_accepted=True, words=f"It would have to wait.\n{words}")
+        return DryRunResult(is_accepted=True, words=f"It would have to wait.\n{words}")
     if _NO_NODES.search(words):
-        return Trial(
+        return DryRunResult(
             is_accepted=False,
             words=words,
             place=_likeliest_request(parts),
@@ -84,8 +88,10 @@ def _is_verdict(reply: Reply) -> bool:
     )
 
 
-def _refusal(words: str, submission: Submission) -> Trial:
-    return Trial(is_accepted=False, words=words, place=places.place_of_refusal(words, submission))
+def _refusal(words: str, submission: Submission) -> DryRunResult:
+    return DryRunResult(
+        is_accepted=False, words=words, place=places.place_of_refusal(words, submission)
+    )
 
 
 def _moment(text: str) -> datetime | None:
@@ -96,12 +102,12 @@ def _moment(text: str) -> datetime | None:
 
 
 def _with_limits(
-    accepted: Trial,
+    accepted: DryRunResult,
     adapter: Adapter,
     ask: Ask,
     submission: Submission,
     placement: job_limits.Placement,
-) -> Trial:
+) -> DryRunResult:
     try:
         config = dict(_CONFIGURATION.findall(checked_text(ask("scontrol", "show", "config"))))
         objections = job_limits.objections(adapter.run, ask, config, submission, placement)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from scheduler.adapters.past import MOST_PAST_JOBS
+from scheduler.adapters.shared.capabilities.history import MOST_PAST_JOBS
 from scheduler.adapters.shared.replies import listing_of
 from scheduler.adapters.slurm import sacct, values
 from scheduler.adapters.slurm.replies import Table, checked_text, has_no_accounting

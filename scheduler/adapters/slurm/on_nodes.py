@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from scheduler.adapters.readings import JobMarks
+from scheduler.model.readings import JobMarks
 
 MARKS = JobMarks(
     # Builds that allow several slurmd on a machine, such as Debian's, add the node's name.

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from scheduler.model.commands import ShellCommand, Substitution
 from scheduler.model.records import JobRecord
 from scheduler.model.requests import JobOptions
-from scheduler.model.shell_commands import ShellCommand, Substitution
 from scheduler.sbatch.arguments import arguments_for
 from scheduler.sbatch.options import Option, Word, read_options
 

@@ -6,11 +6,11 @@ values, so they cannot split a step among its nodes.
 
 import re
 
-from scheduler.adapters.readings import StepReading
 from scheduler.adapters.slurm import values
 from scheduler.adapters.slurm.replies import errors_in
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Unreachable
+from scheduler.model.readings import StepReading
 from scheduler.notation import hostlists
 
 ARGUMENTS = (

@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from scheduler.adapters.sbatch_dialect import job_name
 from scheduler.adapters.shared.replies import new_id
+from scheduler.adapters.shared.sbatch_dialect import job_name
 from scheduler.adapters.slurm import dependencies
 from scheduler.adapters.slurm.replies import LOST_IN_TRANSIT
 from scheduler.model.commands import Reply

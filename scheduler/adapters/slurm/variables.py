@@ -9,7 +9,7 @@ FIXED = {
     "SQUEUE_ARRAY_UNIQUE": "1",
 }
 FOR_READING = FIXED | {"SLURM_TIME_FORMAT": "%Y-%m-%d %H:%M:%S %Z"}
-FOR_TRIALS = {"SLURM_TIME_FORMAT": "%Y-%m-%dT%H:%M:%S%z"}
+FOR_DRY_RUNS = {"SLURM_TIME_FORMAT": "%Y-%m-%dT%H:%M:%S%z"}
 IN_UTC = FIXED | {"TZ": "UTC0"}  # for times that are given as arguments
 
 # Defaults from a user's profile, which would hide jobs or make scancel spare them. Most take

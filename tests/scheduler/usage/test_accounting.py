@@ -5,10 +5,10 @@ import time
 import pytest
 
 from scheduler.adapters.base import Installation
-from scheduler.adapters.readings import StepReading
 from scheduler.adapters.slurm import SlurmAdapter
 from scheduler.adapters.slurm.capabilities.usage import SlurmStepUsage
 from scheduler.model.commands import Reply
+from scheduler.model.readings import StepReading
 from scheduler.usage.base import RunningJob
 from tests.scheduler.usage.rounds import Rounds
 

@@ -28,6 +28,7 @@ from jobs.composer.output.job_logs import LATE_WRITE_MARGIN, FoundLogs, JobLogs
 from jobs.composer.views.jobs.heading import heading_context
 from jobs.pages import names
 from jobs.pages.responses import UserRequest
+from scheduler.adapters.capabilities import SpooledOutput
 from scheduler.model.errors import ClusterError, Conflict, NotFound
 from scheduler.model.reports import Origin
 from scheduler.model.requests import Stream
@@ -87,7 +88,7 @@ class Pane:
 
 
 @dataclass(frozen=True)
-class SpooledOutput:
+class OutputOnNode:
     """The output that a running job still keeps on its node."""
 
     task: QueueEntry
@@ -208,7 +209,7 @@ def download(request: UserRequest, source: OutputSource) -> HttpResponseBase:
     return transfers.download_log(logs.files, found.own[0])
 
 
-def _spooled_output(request: UserRequest, source: OutputSource) -> SpooledOutput | None:
+def _spooled_output(request: UserRequest, source: OutputSource) -> OutputOnNode | None:
     cluster = registry.find(source.cluster)
     has_spool = cluster and cluster.adapter_class.has(SpooledOutput)
     if not (has_spool and source.entry_key and source.state is State.RUNNING):
@@ -221,7 +222,7 @@ def _spooled_output(request: UserRequest, source: OutputSource) -> SpooledOutput
     viewer = Viewer(request.user)
     asked = {each: topics.ask_about_job(task, topics.SPOOLED[each], viewer) for each in Stream}
     texts = {stream: each.value for stream, each in asked.items() if each.value}
-    return SpooledOutput(task, tasks, texts, asked[Stream.OUTPUT].problem)
+    return OutputOnNode(task, tasks, texts, asked[Stream.OUTPUT].problem)
 
 
 def _logs_named(request: UserRequest, source: OutputSource) -> JobLogs:

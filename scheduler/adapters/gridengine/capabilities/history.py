@@ -9,7 +9,7 @@ from scheduler.adapters.gridengine import (
     qstat,
 )
 from scheduler.adapters.gridengine.client import Client
-from scheduler.adapters.past import MOST_PAST_JOBS
+from scheduler.adapters.shared.capabilities.history import MOST_PAST_JOBS
 from scheduler.model.records import Listing
 
 

@@ -1,8 +1,8 @@
 """The processes of a job that runs on Grid Engine."""
 
-from scheduler.adapters import processes
 from scheduler.adapters.capabilities import Processes
 from scheduler.adapters.gridengine.capabilities import one_job
+from scheduler.adapters.shared.capabilities import processes
 from scheduler.model.errors import NotFound
 from scheduler.model.records import JobRecord
 from scheduler.model.reports import Process

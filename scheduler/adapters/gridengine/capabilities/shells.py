@@ -3,9 +3,9 @@
 from scheduler.adapters.capabilities import Shells
 from scheduler.adapters.gridengine import submission as qsub
 from scheduler.adapters.gridengine.capabilities import one_job
+from scheduler.model.commands import ShellCommand
 from scheduler.model.records import JobRecord
 from scheduler.model.requests import JobOptions
-from scheduler.model.shell_commands import ShellCommand
 
 
 class GridEngineShells(Shells):

@@ -9,8 +9,8 @@ from scheduler.adapters.gridengine import (
     values,
 )
 from scheduler.adapters.gridengine.client import Client
-from scheduler.adapters.readings import StepReading
 from scheduler.adapters.shared.replies import USAGE_TIMEOUT_SECONDS
+from scheduler.model.readings import StepReading
 from scheduler.notation import hostlists
 
 

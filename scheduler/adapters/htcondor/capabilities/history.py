@@ -8,7 +8,7 @@ from scheduler.adapters.htcondor import (
 )
 from scheduler.adapters.htcondor import ids as job_ids
 from scheduler.adapters.htcondor.client import Pool
-from scheduler.adapters.past import MOST_PAST_JOBS
+from scheduler.adapters.shared.capabilities.history import MOST_PAST_JOBS
 from scheduler.model.records import Listing
 
 

@@ -9,11 +9,11 @@ from scheduler.adapters.htcondor import (
     jobs,
 )
 from scheduler.adapters.htcondor.client import Pool
-from scheduler.adapters.readings import StepReading
 from scheduler.adapters.shared.replies import (
     USAGE_TIMEOUT_SECONDS,
     in_batches,
 )
+from scheduler.model.readings import StepReading
 
 UPDATE_INTERVALS = ("SHADOW_QUEUE_UPDATE_INTERVAL", "STARTER_UPDATE_INTERVAL")
 DEFAULT_UPDATE_SECONDS = 900

@@ -10,7 +10,7 @@ from scheduler.adapters.loadleveler import (
 )
 from scheduler.adapters.loadleveler.capabilities import long_listings
 from scheduler.adapters.loadleveler.client import Client
-from scheduler.adapters.past import ended_since
+from scheduler.adapters.shared.capabilities.history import ended_since
 from scheduler.model.records import Listing
 
 

@@ -6,7 +6,7 @@ from scheduler.adapters.loadleveler import (
     llq,
 )
 from scheduler.adapters.loadleveler.client import Client
-from scheduler.adapters.past import PAST_JOBS_TIMEOUT_SECONDS
+from scheduler.adapters.shared.capabilities.history import PAST_JOBS_TIMEOUT_SECONDS
 from scheduler.model.commands import Reply
 from scheduler.model.records import JobRecord
 

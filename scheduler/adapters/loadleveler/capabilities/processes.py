@@ -1,6 +1,5 @@
 """The processes of a job that runs on LoadLeveler."""
 
-from scheduler.adapters import processes
 from scheduler.adapters.capabilities import Processes
 from scheduler.adapters.loadleveler import (
     llq,
@@ -8,6 +7,7 @@ from scheduler.adapters.loadleveler import (
 )
 from scheduler.adapters.loadleveler.capabilities import long_listings
 from scheduler.adapters.loadleveler.client import Client
+from scheduler.adapters.shared.capabilities import processes
 from scheduler.model.errors import NotFound
 from scheduler.model.records import JobRecord
 from scheduler.model.reports import Process

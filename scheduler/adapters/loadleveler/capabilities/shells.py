@@ -1,8 +1,8 @@
 """The commands that open a shell on a node of LoadLeveler."""
 
 from scheduler.adapters.capabilities import Shells
+from scheduler.model.commands import ShellCommand
 from scheduler.model.records import JobRecord
-from scheduler.model.shell_commands import ShellCommand
 from scheduler.notation import hostlists
 
 

@@ -7,10 +7,10 @@ from scheduler.adapters.loadleveler import (
     llq,
 )
 from scheduler.adapters.loadleveler.client import Client
-from scheduler.adapters.readings import StepReading
 from scheduler.adapters.shared.replies import (
     USAGE_TIMEOUT_SECONDS,
 )
+from scheduler.model.readings import StepReading
 
 USUAL_ACCOUNTING_SECONDS = 300  # JOB_ACCT_Q_POLICY
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from scheduler.adapters.capabilities import RecordedUsage
 from scheduler.adapters.local import replies
 from scheduler.adapters.local.client import Client
-from scheduler.adapters.readings import NodeReading, Recording
+from scheduler.model.readings import NodeReading, Recording
 from scheduler.runner.execution import usage_files
 
 

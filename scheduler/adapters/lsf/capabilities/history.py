@@ -8,7 +8,7 @@ from scheduler.adapters.lsf import (
     bhist,
 )
 from scheduler.adapters.lsf.client import Client
-from scheduler.adapters.past import PAST_JOBS_TIMEOUT_SECONDS, ended_since
+from scheduler.adapters.shared.capabilities.history import PAST_JOBS_TIMEOUT_SECONDS, ended_since
 from scheduler.model.records import Listing
 
 

@@ -1,6 +1,5 @@
 """The processes of a job that runs on LSF."""
 
-from scheduler.adapters import processes
 from scheduler.adapters.capabilities import Processes
 from scheduler.adapters.lsf import (
     bjobs,
@@ -9,6 +8,7 @@ from scheduler.adapters.lsf import (
 )
 from scheduler.adapters.lsf import ids as job_ids
 from scheduler.adapters.lsf.client import Client
+from scheduler.adapters.shared.capabilities import processes
 from scheduler.model.errors import NotFound
 from scheduler.model.records import JobRecord
 from scheduler.model.reports import Process

@@ -2,11 +2,11 @@
 
 from scheduler.adapters.capabilities import Shells
 from scheduler.adapters.lsf import submission as bsub
+from scheduler.model.commands import ShellCommand
 from scheduler.model.records import JobRecord
 from scheduler.model.requests import (
     JobOptions,
 )
-from scheduler.model.shell_commands import ShellCommand
 
 
 class LsfShells(Shells):

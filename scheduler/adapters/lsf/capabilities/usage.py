@@ -10,10 +10,10 @@ from scheduler.adapters.lsf import (
 )
 from scheduler.adapters.lsf import ids as job_ids
 from scheduler.adapters.lsf.client import Client
-from scheduler.adapters.readings import StepReading
 from scheduler.adapters.shared.replies import (
     USAGE_TIMEOUT_SECONDS,
 )
+from scheduler.model.readings import StepReading
 
 DEFAULT_USAGE_SECONDS = 30
 

@@ -10,8 +10,8 @@ from scheduler.adapters.moab import (
 )
 from scheduler.adapters.moab.client import Client
 from scheduler.adapters.moab.showq import number_of
-from scheduler.adapters.past import MOST_PAST_JOBS, ended_since
 from scheduler.adapters.pbs.adapter import PbsAdapter
+from scheduler.adapters.shared.capabilities.history import MOST_PAST_JOBS, ended_since
 from scheduler.model.records import Listing
 
 

@@ -1,10 +1,10 @@
 """The processes of a job that runs on Torque or PBS Pro."""
 
-from scheduler.adapters import processes
 from scheduler.adapters.capabilities import Processes
 from scheduler.adapters.pbs import jobs
 from scheduler.adapters.pbs.adapter import PbsAdapter
 from scheduler.adapters.pbs.jobs import ID
+from scheduler.adapters.shared.capabilities import processes
 from scheduler.model.records import JobRecord
 from scheduler.model.reports import Process
 

@@ -6,11 +6,11 @@ from scheduler.adapters.capabilities import Shells
 from scheduler.adapters.pbs import jobs
 from scheduler.adapters.pbs import submission as pbs_submission
 from scheduler.adapters.pbs.script import Language
+from scheduler.model.commands import ShellCommand
 from scheduler.model.records import JobRecord
 from scheduler.model.requests import (
     JobOptions,
 )
-from scheduler.model.shell_commands import ShellCommand
 
 
 class PbsShells(Shells):

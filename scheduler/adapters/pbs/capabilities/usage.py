@@ -7,10 +7,10 @@ from scheduler.adapters.pbs import jobs
 from scheduler.adapters.pbs.adapter import PbsAdapter
 from scheduler.adapters.pbs.ids import is_id
 from scheduler.adapters.pbs.jobs import ID
-from scheduler.adapters.readings import StepReading
 from scheduler.adapters.shared.replies import (
     USAGE_TIMEOUT_SECONDS,
 )
+from scheduler.model.readings import StepReading
 
 
 class PbsStepUsage(StepUsage):

@@ -4,11 +4,11 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from scheduler.adapters.capabilities import History
-from scheduler.adapters.past import MOST_PAST_JOBS, ended_since
 from scheduler.adapters.pbs import replies
 from scheduler.adapters.pbs.adapter import PbsAdapter
 from scheduler.adapters.pbs.ids import is_id, read_id
 from scheduler.adapters.pbspro.listings import NO_HISTORY
+from scheduler.adapters.shared.capabilities.history import MOST_PAST_JOBS, ended_since
 from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS
 from scheduler.model.records import Listing
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from scheduler.adapters import sbatch_dialect
 from scheduler.adapters.capabilities import DependencyChanges
+from scheduler.adapters.shared import sbatch_dialect
 from scheduler.adapters.slurm import (
     dependencies,
     replies,

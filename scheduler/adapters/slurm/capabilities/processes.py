@@ -1,7 +1,7 @@
 """The processes of a job that runs on Slurm."""
 
-from scheduler.adapters import processes
 from scheduler.adapters.capabilities import Processes
+from scheduler.adapters.shared.capabilities import processes
 from scheduler.adapters.slurm.capabilities.command_in_job import SlurmCommandInJob
 from scheduler.model.errors import NotFound
 from scheduler.model.records import JobRecord

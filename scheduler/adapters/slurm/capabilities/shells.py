@@ -4,9 +4,9 @@ from scheduler.adapters.capabilities import Shells
 from scheduler.adapters.slurm import (
     shells,
 )
+from scheduler.model.commands import ShellCommand
 from scheduler.model.records import JobRecord
 from scheduler.model.requests import JobOptions
-from scheduler.model.shell_commands import ShellCommand
 
 
 class SlurmShells(Shells):

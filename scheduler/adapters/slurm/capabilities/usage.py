@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from scheduler.adapters.capabilities import StepUsage
-from scheduler.adapters.readings import StepReading
 from scheduler.adapters.shared.replies import (
     USAGE_TIMEOUT_SECONDS,
 )
@@ -12,6 +11,7 @@ from scheduler.adapters.slurm import (
     sstat,
 )
 from scheduler.adapters.slurm.client import Client
+from scheduler.model.readings import StepReading
 
 
 class SlurmStepUsage(StepUsage):

@@ -5,11 +5,12 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 RUNTIME := .venv/runtime-installed
 DEV := .venv/dev-installed
+MANUAL_SOURCES := mkdocs.yml CHANGELOG.md $(shell find docs -type f -not -name '*.pyc')
 # Tests mostly wait for real servers, of which each process starts its own.
 AT_ONCE := --numprocesses 3
 BY_FILE := --dist loadfile --no-loadscope-reorder
 
-.PHONY: run test test-long faults lint docs screenshots bench benchmark
+.PHONY: run test test-long faults lint docs manual screenshots bench benchmark
 
 run: $(RUNTIME)
 	@exec $(BIN)/jobdeck serve $(ARGS)
@@ -32,9 +33,16 @@ lint: $(DEV)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python -m django makemigrations --check --dry-run --settings tests.settings
+	@$(MAKE) --no-print-directory manual
 
-docs: $(RUNTIME)
+docs: $(DEV)
 	$(BIN)/python -m scheduler.adapters.feature_table docs/admins/schedulers/index.md
+	@$(MAKE) --no-print-directory manual
+
+# A broken link or anchor, or a page that is not in mkdocs.yml, fails the build.
+manual: $(DEV)
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
+	@touch $(RUNTIME)
 
 screenshots: $(DEV)
 	$(BIN)/pytest tests/screenshots/tutorial.py tests/screenshots/slurm_site.py
@@ -52,7 +60,8 @@ benchmark: $(DEV)
 	for file in tests/benchmarks/*.py; do $(BIN)/pytest -s $(ARGS) "$$file" || status=1; done; \
 	exit $$status
 
-$(RUNTIME): pyproject.toml constraints.txt | $(BIN)/pip
+# Installing builds the manual, so `make run` needs no MkDocs in .venv.
+$(RUNTIME): pyproject.toml constraints.txt $(MANUAL_SOURCES) | $(BIN)/pip
 	@echo "Installing Jobdeck into .venv ..."
 	@$(INSTALL) --editable .
 	@touch $@

@@ -1,11 +1,65 @@
-# The manual, which the portal serves at /help/. Every page under docs/ must be in `nav`.
+# The manual, which the portal serves at /help/. `make docs` builds it, and so does every
+# installation (see hatch_build.py). Every page under docs/ must be in `nav`.
 site_name: Jobdeck manual
+# A build empties this directory, and the default, site/, holds a deployment's configuration.
+site_dir: manual
+hooks: [docs/theme/hooks.py]
+
+# `make lint` builds with --strict, which turns these warnings into errors.
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+# The theme's sources, its source maps, and search in languages other than English.
+exclude_docs: |
+  /theme/
+  *.map
+  /assets/javascripts/lunr/
 
 theme:
   name: material
+  custom_dir: docs/theme
+  font: false # web fonts would come from another host
+  logo: logo.svg
+  favicon: logo.svg
+  features:
+    - content.code.copy
+    - navigation.footer
+    - navigation.indexes
+    - navigation.sections
+    - navigation.tabs
+    - search.highlight
+  palette:
+    - media: (prefers-color-scheme)
+      toggle: { icon: material/brightness-auto, name: Switch to light }
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+      toggle: { icon: material/brightness-7, name: Switch to dark }
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+      toggle: { icon: material/brightness-4, name: Follow the system }
+
+extra_css: [manual.css]
+extra_javascript: [search.js]
+
+plugins:
+  - search:
+      # Punctuation splits words too, so that JOBDECK_URL finds "JOBDECK_URL=https://…".
+      separator: '[\s\-,:=/()\[\]"“”]+|\.(?!\d)'
+
+markdown_extensions:
+  - admonition
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: { permalink: true }
 
 nav:
-  - Home: index.md
+  - Home:
+      - index.md
+      - glossary.md
+      - changelog.md
   - For researchers:
       - researchers/index.md
       - researchers/tutorial.md
@@ -78,3 +132,4 @@ nav:
   - For contributors:
       - contributors/architecture.md
       - contributors/faults.md
+      - contributors/built-in-queue.md

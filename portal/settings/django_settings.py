@@ -19,7 +19,7 @@ USAGE_DAYS = environment.days("JOBDECK_USAGE_DAYS", 400)
 HISTORY_DAYS = environment.days("JOBDECK_HISTORY_DAYS", 400)
 MAIL_DOMAIN = SITE.mail.domain if SITE and SITE.mail else ""
 
-# A wheel has templates/ and static/ inside this package; a checkout has them beside it.
+# A wheel has templates/, static/ and manual/ inside this package; a checkout has them beside it.
 _package = Path(__file__).parents[1]
 _assets = _package if (_package / "templates").is_dir() else _package.parent
 
@@ -52,6 +52,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "portal.web.compression.CompressText",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "portal.web.manual.serve_manual",
     "portal.web.middleware.uncached",
     "portal.web.middleware.counted",
     "portal.web.middleware.with_room_to_delete",
@@ -78,6 +79,7 @@ TEMPLATES = [
                 "django.contrib.humanize.templatetags.humanize",
                 "django.templatetags.static",
                 "jobs.pages.tags",
+                "portal.web.manual",
             ],
             "context_processors": [
                 "django.template.context_processors.request",
@@ -127,6 +129,7 @@ CONTENT_SECURITY_POLICY = {
 STATIC_URL = "static/"
 STATICFILES_DIRS = [_assets / "static"]
 WHITENOISE_USE_FINDERS = True
+MANUAL_DIR = _assets / "manual"
 
 USE_I18N = False
 TIME_ZONE = None  # pages show times in the browser's zone; logs, in the machine's

@@ -1,6 +1,5 @@
 """Jobdeck installed outside the checkout. Its dependencies are borrowed, not downloaded."""
 
-import importlib.util
 import re
 import shutil
 import subprocess
@@ -12,11 +11,11 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.support.needs import lacks, need_program
+from tests.support.needs import need_package, need_program
 from tests.support.portal import LOCAL_CONFIG
 
 CHECKOUT = Path(__file__).parents[2]
-SOURCES = ["portal", "jobs", "scheduler", "templates", "static"]
+SOURCES = ["portal", "jobs", "scheduler", "templates", "static", "docs"]
 OFFLINE = ["--quiet", "--no-index", "--no-deps", "--no-build-isolation", "--no-cache-dir"]
 
 
@@ -29,8 +28,8 @@ def run(*argv, cwd):
 @pytest.fixture
 def source(tmp_path):
     """A copy of the checkout as it is now, committed or not."""
-    if not importlib.util.find_spec("hatchling"):
-        lacks("the package hatchling, which `make test` installs")
+    need_package("hatchling")
+    need_package("material", "mkdocs-material")
     copy = tmp_path / "source"
     for name in SOURCES:
         shutil.copytree(CHECKOUT / name, copy / name, ignore=shutil.ignore_patterns("__pycache__"))
@@ -90,5 +89,7 @@ def test_installed_copy_serves_pages_and_runs_hello(
             page = visitor.get(path)
             assert (page.status_code, page.url.path) == (200, path)
             assets |= set(re.findall(r'(?:href|src)="(/static/[^"]+)"', page.text))
+        assert "Deploy a site" in visitor.get("/help/admins/deployment/").text
+        assets.add("/help/search/search_index.json")
         assert {".css", ".js"} <= {Path(asset).suffix for asset in assets}
         assert [asset for asset in assets if visitor.get(asset).status_code != 200] == []

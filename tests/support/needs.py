@@ -1,5 +1,6 @@
 """Skip a test for what this machine lacks, or fail it where everything must be present."""
 
+import importlib.util
 import os
 import pwd
 import shutil
@@ -18,6 +19,18 @@ def need_program(name):
     """The program's full path."""
     search = os.pathsep.join([os.environ["PATH"], "/usr/sbin", "/sbin"])
     return shutil.which(name, path=search) or lacks(f"the program {name}")
+
+
+def need_package(module, distribution=None):
+    """Require a development package, which an environment made by `make run` lacks."""
+    if not importlib.util.find_spec(module):
+        lacks(f"the package {distribution or module}, which `make test` installs")
+
+
+def need_built_manual():
+    """Require the manual that a portal started from this checkout serves."""
+    if not (Path(__file__).parents[2] / "manual/index.html").exists():
+        lacks("the built manual, which `make docs` builds")
 
 
 def need_test_users():

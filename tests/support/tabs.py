@@ -28,7 +28,7 @@ class Way:
     def signed_in_tab(self, beside, path, name=None):
         tab = self.open(beside, path)
         self.sign_in(tab, name or self.user)
-        expect(tab.get_by_role("banner").locator("summary")).to_have_text(name or self.user)
+        expect(tab.locator("#user-menu summary")).to_have_text(name or self.user)
         return tab
 
 
@@ -50,7 +50,7 @@ def end_session(tab):
 
 
 def sign_out(tab):
-    tab.get_by_role("banner").locator("summary").click()
+    tab.locator("#user-menu summary").click()
     with tab.expect_navigation() as navigation:
         tab.get_by_role("button", name="Sign out").click()
     assert navigation.value.status == 200
@@ -135,7 +135,7 @@ def check_tab_stops_for_another_user(way, blank, other):
     wait_for_refreshes(others, LIVE)  # by when the stopped tab would have asked too
     assert not asked
     tokens.get_by_role("button", name="Reload").click()
-    expect(tokens.get_by_role("banner").locator("summary")).to_have_text(other)
+    expect(tokens.locator("#user-menu summary")).to_have_text(other)
 
     sign_out(tokens)
     others.close()

@@ -1,6 +1,7 @@
 """Signing in by a header from nginx, which here asks for a password as Shibboleth would."""
 
 import base64
+import re
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
@@ -52,7 +53,7 @@ def test_tab_stops_when_another_user_signs_in(way, blank):
 
 def name_on(response):
     assert response.status_code == 200, response.text
-    return response.text.partition('<summary class="button quiet">')[2].split()[0]
+    return re.search(r'id="user-menu">\s*<summary[^>]*>(\S+)', response.text)[1]
 
 
 def test_user_is_whom_the_proxy_names_at_each_request(site):

@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 from tests.portal.test_api_example import run_example
 from tests.support import tabs
 from tests.support.inspection import Inspector
+from tests.support.needs import need_built_manual
 from tests.support.sshd import PASSWORDS
 from tests.support.waiting import wait_for
 
@@ -146,6 +147,18 @@ def test_cookies_and_headers_are_strict(site, sign_in):
     assert client.post("tokens/new/", data={"name": "forged", "days": 7}).status_code == 403
     assert client.get("jobs").headers["Location"] == "/portal/jobdeck/jobs/"
     assert "/portal/jobdeck/api/v1/jobs" in client.get("api/v1/openapi.json").json()["paths"]
+
+
+def test_manual_is_under_the_prefix_and_leads_back_to_the_portal(site, sign_in):
+    need_built_manual()
+    page = sign_in("ben", "/tokens/")
+    page.locator("#help-menu summary").click()
+    with page.expect_popup() as opened:
+        page.get_by_role("link", name="About this page").click()
+    manual = opened.value
+    expect(manual).to_have_url(f"{site.address}/help/researchers/how-to/use-the-api/#get-a-token")
+    manual.get_by_role("link", name="Back to Jobdeck").click()
+    expect(manual).to_have_url(f"{site.address}/jobs/")
 
 
 def test_plain_http_gives_only_health(site):

@@ -1,4 +1,4 @@
-"""How the audit log names the jobs in My Jobs, their files and the reasons for refusing them."""
+"""Describes the jobs, runs and files of My Jobs to the audit log, for views and workers."""
 
 import json
 import re
@@ -29,10 +29,12 @@ def of_new_job(job: Job) -> Subject:
 
 
 def of_pending_work(job: Job, work: Work) -> Subject:
+    """Name a job in an event whose outcome a worker will record later."""
     return replace(of_job(job), work=work, outcome=Outcome.WAITING)
 
 
 def of_run(run: Run, kind: Kind) -> Subject:
+    """Name a run in an event whose outcome a worker will record later."""
     subject = of_pending_work(run.job, Work(kind, run.pk))
     return replace(subject, cluster=run.cluster, scheduler_id=run.scheduler_id)
 
@@ -70,15 +72,16 @@ def _describe_file(request: HttpRequest, arguments: Mapping[str, Any]) -> None:
 
 
 def record_change(before: Job, after: Job) -> None:
-    """Say that a job has been changed, in such a way that both its names find it."""
+    """Log a change to a job, so that a search finds it under its old name and its new one."""
     detail = f"Renamed from “{before.name}”" if before.name != after.name else ""
     auditing.done(of_job(after), detail=detail)
 
 
 def redact_refusal(reason: str, run: Run) -> str:
-    """Blank the words that a refusal quotes from the run's directives and options."""
+    """Return a refusal without the words that it quotes from the run's directives and options."""
     lines = run.script_text.splitlines()
-    if run.script_text.startswith("#!"):  # else it is a submit file, which is all directives
+    # Any other text is a submit file, which consists of directives only.
+    if run.script_text.startswith("#!"):
         lines = [line for line in lines if _DIRECTIVE.match(line)]
     options = json.dumps(list(run.option_values.values()), ensure_ascii=False)
     given = set(_WORD.findall("\n".join([*lines, options])))

@@ -1,4 +1,4 @@
-"""Telling users that a job has ended, once in the browser and once by e-mail."""
+"""Notifies users that a job has ended, once in the browser and once by e-mail."""
 
 import logging
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 _RUN_HAS_ENDED = Q(run__state__in=FINAL_STATES, run__job__tasks_state__in=["", *FINAL_STATES])
 HAS_ENDED = _RUN_HAS_ENDED | Q(entry__is_active=False)
 RETRY_MAIL_AFTER = timedelta(minutes=5)
-KEPT_FOR = timedelta(days=7)  # from the job's end
+KEPT_FOR = timedelta(days=7)  # This is counted from the job's end.
 
 
 @dataclass(frozen=True)
@@ -35,12 +35,12 @@ class Notification:
     title: str
     text: str
     address: str
-    mark: str  # for the tab's title
+    mark: str  # This symbol is put in the title of the browser's tab.
 
 
 @transaction.atomic
 def watch_job(job: Job, is_wanted: bool) -> None:
-    """For its present run, and every later one."""
+    """Turn notifications on or off for the job's current run and for every later run."""
     job = selectors.lock(job)
     Job.objects.filter(pk=job.pk).update(notifies=is_wanted)
     if not is_wanted:
@@ -50,7 +50,7 @@ def watch_job(job: Job, is_wanted: bool) -> None:
 
 
 def watch_entry(user: User, entry: QueueEntry, is_wanted: bool) -> None:
-    """A task stands for its whole array."""
+    """Turn notifications on or off for a queue entry. Watching a task watches its whole array."""
     if run := selectors.run_of_entry(user, entry.key):
         watch_job(run.job, is_wanted)
     elif not is_wanted:
@@ -72,14 +72,17 @@ def not_yet_shown(user: User) -> QuerySet[Watch]:
 
 
 def take_for_browser(user: User) -> Iterator[Notification]:
-    """Of several tabs, only one gets each."""
+    """Yield the user's new notifications and mark them as shown, so only one tab gets each."""
     for watch in not_yet_shown(user).filter(HAS_ENDED).order_by("pk")[:20]:
         if not_yet_shown(user).filter(pk=watch.pk).update(shown_at=timezone.now()):
             yield _notification_for(watch)
 
 
 def email_address_of(user: User) -> str:
-    """An account from a directory service may be named by an address already."""
+    """Return the user's e-mail address, or an empty string if no mail can be sent to them.
+
+    An account from a directory service may have an address as its user name already.
+    """
     name = user.username
     address = name if "@" in name else f"{name}@{settings.MAIL_DOMAIN}"
     try:
@@ -97,7 +100,8 @@ def due_for_mail() -> QuerySet[Watch]:
 
 def send_mails() -> None:
     for watch in due_for_mail().select_related("user").order_by("pk"):
-        # Claimed before it is sent: a worker that dies loses one message, and repeats none.
+        # The row is marked before the mail is sent. A worker that dies then loses one message, but
+        # never sends one twice.
         row = Watch.objects.filter(pk=watch.pk)
         if not row.filter(is_mailed=False, mail_after=watch.mail_after).update(is_mailed=True):
             continue
@@ -136,7 +140,7 @@ def _notification_for(watch: Watch) -> Notification:
         entry = QueueEntry.with_batches.filter(key=watch.run.entry_key or 0).first()
     place = registry.title_of(job.cluster)
     sentences = [f"Job {job.scheduler_id} on {place}." if job.scheduler_id else f"On {place}."]
-    # A rerun has only some of the job's tasks, and its owner is told of them all.
+    # A rerun has only some of the job's tasks, but the notification reports on all of them.
     whole = job.job if isinstance(job, Run) and job.job.current_run_id == job.pk else job
     if progress := whole.progress:
         sentences.append(f"Of its {progress.total:,} tasks, {progress.summary}.")

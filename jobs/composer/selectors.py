@@ -1,4 +1,4 @@
-"""Reading a user's jobs. Nobody sees another's."""
+"""Looks up and locks a user's jobs and runs. No function here finds another user's job."""
 
 import re
 
@@ -30,7 +30,7 @@ def get_run(user: User, job_id: int, number: int) -> Run:
 
 
 def run_of_entry(user: User, entry_key: int) -> Run | None:
-    """The user's run that a queue entry came from, if it was submitted in My Jobs."""
+    """Return the user's run behind a queue entry, or None if it was not submitted in My Jobs."""
     if (entry := QueueEntry.with_batches.filter(key=entry_key).first()) is None:
         return None
     runs = Run.objects.filter(
@@ -43,10 +43,15 @@ def run_of_entry(user: User, entry_key: int) -> Run | None:
 
 
 def search(user: User, words: str, state: str) -> QuerySet[Job]:
-    """`state` may also be “active”, for all that the scheduler still has."""
+    """Return the user's jobs that match all the words and the state.
+
+    `state` may also be “active”, which matches every job that the scheduler still has.
+    """
     jobs = jobs_of(user)
     for word in words[:500].replace("\0", " ").split()[:20]:
-        pattern = re.escape(word)  # SQLite's icontains ignores the case of ASCII letters only
+        # A regular expression is used because SQLite's icontains ignores the case of ASCII letters
+        # only.
+        pattern = re.escape(word)
         jobs = jobs.filter(
             Q(name__iregex=pattern)
             | Q(current_run__scheduler_id=word)
@@ -61,7 +66,7 @@ def search(user: User, words: str, state: str) -> QuerySet[Job]:
 
 
 def lock(job: Job) -> Job:
-    """The job as it is now, kept from changing until the transaction ends."""
+    """Return the job as it is now, and keep it from changing until the transaction ends."""
     # A full lock would also stop PostgreSQL from checking the foreign key of a run at its commit,
     # and so deadlock with a worker that holds the run.
     if locked := Job.objects.select_for_update(no_key=True).filter(pk=job.pk).first():

@@ -1,3 +1,5 @@
+"""The addresses of the pages and fragments of My Jobs."""
+
 from django.urls import URLPattern, URLResolver, include, path
 
 from jobs.composer.views import (

@@ -1,4 +1,4 @@
-"""The API's routes for a job's checks, and for the defaults that they take into account."""
+"""The API's routes for a job's checks and dry run, and for the user's default account."""
 
 from datetime import datetime
 from typing import Any
@@ -57,7 +57,7 @@ def list_findings(request: UserRequest, id: int, window: Query[Window]) -> Any:
 @router.post("jobs/{int:id}/checks/fix", response=Findings)
 @job_action("Fix job")
 def apply_fix(request: UserRequest, id: int, fix: ChosenFix, window: Query[Window]) -> Any:
-    """Answers with the findings that remain."""
+    """Apply the fix that a finding offers, and return the findings that remain."""
     previews.apply_fix(
         previews.check(selectors.get_job(request.user, id), dry_run_cache.API), fix.id
     )

@@ -1,3 +1,5 @@
+"""The API's routes that download, upload and delete the files in a job's directory."""
+
 from typing import Any
 
 from django.http import HttpResponseBase
@@ -19,7 +21,7 @@ RAW_BYTES = {
 
 
 class FilePath(PathConverter):
-    regex = r"[\s\S]+"  # Django's own stops at a newline, which a file's name may have
+    regex = r"[\s\S]+"  # Django's own pattern stops at a newline, which a file's name may contain.
 
 
 register_converter(FilePath, "file_path")

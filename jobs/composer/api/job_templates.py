@@ -1,4 +1,4 @@
-"""Templates with their parameters, and the tasks of a sweep."""
+"""The API's route that lists templates with their parameters."""
 
 from typing import Any
 

@@ -1,3 +1,5 @@
+"""The API's routes that list, create, change and delete jobs."""
+
 from typing import Any
 
 from django.db.models import Prefetch

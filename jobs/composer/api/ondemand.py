@@ -42,7 +42,7 @@ def _describe_import(home: OnDemandHome) -> ImportOut:
 @router.post("clusters/{id}/ondemand-import", response={202: ImportOut})
 @auditing.action("Import from OnDemand")
 def start_import(request: UserRequest, id: str, source: ImportSource) -> Any:
-    """Bring your jobs and templates from Open OnDemand's Job Composer."""
+    """Import your jobs and templates from Open OnDemand's Job Composer."""
     return Status(202, _describe_import(importing.request(request.user, id, source.directory)))
 
 

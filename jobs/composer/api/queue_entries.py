@@ -1,4 +1,4 @@
-"""The API's routes on how a job fares, and on what it was submitted with."""
+"""The API's routes for a job in the queue: its diagnosis, script, output and notification."""
 
 from dataclasses import replace
 from datetime import datetime
@@ -68,6 +68,7 @@ def _own_entry(request: UserRequest, cluster: str, id: str) -> tuple[Viewer, Que
 
 
 def _describe_diagnosis(found: Diagnosis, viewer: Viewer) -> tuple[dict[str, Any], Answer[Any]]:
+    """Return the fields of one finding, and the query's answer that those fields depend on."""
     entry = found.entry
     finding: dict[str, Any] = {
         "id": entry.scheduler_id,
@@ -104,7 +105,7 @@ def _describe_diagnosis(found: Diagnosis, viewer: Viewer) -> tuple[dict[str, Any
 
 @router.get("queue/{cluster}/{id}/diagnosis", response=DiagnosisOut)
 def get_diagnosis(request: UserRequest, cluster: str, id: str) -> Any:
-    """Why it waits or has failed. There are no findings for a job that is doing well."""
+    """Explain why a job is waiting or has failed. A job that is doing well has no findings."""
     viewer = watching_viewer(request)
     diagnoses = diagnosis.diagnose(lookup.find(viewer, cluster, id), viewer)
     found = [_describe_diagnosis(each, viewer) for each in diagnoses]

@@ -25,7 +25,11 @@ def submit_job(
     only_failed: bool = False,
     only_unfinished: bool = False,
 ) -> Any:
-    """`chain` submits all that is left to run of its chain. The others submit only some tasks."""
+    """Submit the job.
+
+    `chain` submits every job of its chain that is still to run. `only_failed` and `only_unfinished`
+    submit only those tasks of an array.
+    """
     job = selectors.get_job(request.user, id)
     if chain + only_failed + only_unfinished > 1:
         raise Refused("Give only one of chain, only_failed and only_unfinished.")

@@ -1,3 +1,5 @@
+"""The API's schemas for jobs, options and runs, and the field types that routes share."""
+
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 

@@ -1,3 +1,5 @@
+"""The API's route that lists the tasks of a sweep."""
+
 from typing import Any
 
 from ninja import Field, Query, Router, Schema
@@ -25,7 +27,7 @@ class TaskOut(Schema):
 
 @router.get("jobs/{int:id}/tasks", response=Items[TaskOut])
 def list_tasks(request: UserRequest, id: int, window: Query[Window]) -> Any:
-    """Empty unless the job is a sweep."""
+    """List the tasks of a sweep. The list is empty if the job is not a sweep."""
     job = selectors.get_job(request.user, id)
     sweep = task_table.load(job) if task_table.is_sweep(job) else task_table.Sweep([], {})
     page, columns = items(list(sweep.tasks), window), sweep.columns

@@ -1,1 +1,1 @@
-"""A job's tasks over all its runs: their attempts, the job's state, and reruns."""
+"""The tasks of an array job: their attempts in each run, and the job's state that follows."""

@@ -1,4 +1,4 @@
-"""What became of each task in one submission of an array."""
+"""Finds what became of each task in one submission of an array."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,7 +14,7 @@ from scheduler.model.arrays import is_array, parse_array, tasks_in_id
 from scheduler.model.indices import Indices
 from scheduler.model.states import FINAL_STATES, State
 
-MOST_TASKS = 1_000_000  # an array that names more is known only by its entries
+MOST_TASKS = 1_000_000  # The tasks of a larger array are known only from its queue entries.
 _ENTRY_FIELDS = [
     "cluster",
     "scheduler_id",
@@ -29,7 +29,7 @@ _ENTRY_FIELDS += ["signal", "started_at", "batch", "indices"]
 
 @dataclass(frozen=True)
 class Outcome:
-    state: str = ""  # empty where the scheduler does not say which task is in which state
+    state: str = ""  # This is empty if the scheduler does not say which task is in which state.
     cause: str = ""
     exit_code: int | None = None
     signal: int | None = None
@@ -45,18 +45,19 @@ class Attempt:
     """One task in one submission."""
 
     outcome: Outcome
-    run: Run | None  # None for an array that was submitted from a shell
-    entry: QueueEntry | None = None  # its own, or that of the range that it waits in
+    run: Run | None  # This is None for an array that was submitted from a shell.
+    # This is the task's own entry, or the entry of the range that it waits in.
+    entry: QueueEntry | None = None
 
 
 def in_run(run: Run) -> dict[int, Attempt]:
-    """By the task's number. Empty for a run that is no array."""
+    """Return the run's attempts by task number, or nothing if the run is not an array."""
     numbers = numbers_in(run)
     if not (numbers or run.task_counts):
         return {}
     if whole := QueueEntry.with_batches.filter(key=run.entry_key or 0).first():
         found = in_entry(whole.batch or whole, run, numbers)
-    else:  # no poll has seen it yet, or History has dropped it
+    else:  # No poll has seen the run yet, or History has dropped its entry.
         found = {
             number: Attempt(Outcome(*outcome), run)
             for folded, *outcome in run.task_outcomes or ()
@@ -71,12 +72,15 @@ def in_run(run: Run) -> dict[int, Attempt]:
 def in_entry(
     whole: QueueEntry, run: Run | None = None, numbers: Sequence[int] = ()
 ) -> dict[int, Attempt]:
-    """The tasks that the ids of an array's entries name. `numbers` are those that were sent."""
+    """Return the attempts that an array's queue entries stand for, by task number.
+
+    `numbers` are the task numbers that were submitted.
+    """
     cluster = registry.find(whole.cluster)
     by_position = bool(numbers and cluster and cluster.adapter_class.arrays.ids_count_from_zero)
     members = whole.tasks.only(*_ENTRY_FIELDS) if whole.is_batch else [whole]
     found: dict[int, Attempt] = {}
-    # A task's own entry goes last, as a range's id may still have it.
+    # A task's own entry is applied last, because a range's id may still include the task.
     for entry in sorted(members, key=lambda each: (not each.is_range, each.key)):
         ranges = Indices.parse(entry.indices).ranges if entry.indices else ()
         named: Iterator[int] = chain.from_iterable(ranges or tasks_in_id(entry.scheduler_id))
@@ -89,7 +93,7 @@ def in_entry(
 
 
 def numbers_in(run: Run) -> list[int]:
-    """The tasks that a run asked for, in order. Empty if only the scheduler knows them."""
+    """Return a run's task numbers in order, or an empty list if only the scheduler knows them."""
     if chosen := run.only_tasks:
         return list(chosen.numbers)
     array, cluster = run.options.array, registry.find(run.cluster)
@@ -105,7 +109,7 @@ def numbers_in_array(array: str) -> list[int]:
 
 
 def store_outcomes() -> None:
-    """Store how each task of the arrays that have ended fared, before History drops them."""
+    """Store the outcome of each task in the arrays that have ended, before History drops them."""
     ended = Run.objects.filter(state__in=FINAL_STATES, task_outcomes__isnull=True).exclude(
         task_counts={}
     )
@@ -124,7 +128,10 @@ def _outcome_of(entry: QueueEntry) -> Outcome:
 
 
 def _outcome_of_unlisted_tasks(run: Run, named: Mapping[int, Attempt]) -> Outcome:
-    """The state of the tasks that no entry names, if the run's counts leave no doubt of it."""
+    """Return the outcome of the tasks that no queue entry stands for.
+
+    It has a state only if the run's counts by state leave no doubt about it.
+    """
     if not run.task_counts:
         has_started = bool(run.started_at) or not _may_never_have_started(run.state)
         return Outcome(run.state, run.cause, run.exit_code, run.signal, has_started)

@@ -1,7 +1,8 @@
-"""A job's tasks, each with its attempts in all the runs that count, and the job's state.
+"""Collects a job's tasks with their attempts over all its runs, and derives the job's state.
 
-A sweep's tasks are those of its newest run's script. An earlier run counts for a task for as long
-as that task has kept its values. Of any other array, the last whole run counts, and its reruns.
+A sweep's tasks are those in the script of its newest run. An earlier run counts for a task as long
+as the task has kept its values. For any other array, the last run of the whole array counts,
+together with the reruns that followed it.
 """
 
 from collections import Counter
@@ -19,16 +20,17 @@ from jobs.composer.models import Job, Run, RunValues
 from jobs.composer.parameters.script_block import Values
 from scheduler.model.states import QUEUE_STATES, State
 
-# A run that was stopped before its script was read says nothing of the tasks.
+# A run that was stopped before its script was read says nothing about the tasks.
 _IS_RELEVANT = Q(attempted_at__isnull=False) | Q(rerun_values__isnull=False) | ~Q(scheduler_id="")
 
 
 @dataclass
 class Task:
     number: int
-    swept: Values = field(default_factory=dict)  # the values that make it this task
-    shared: Values = field(default_factory=dict)  # the others, as its latest attempt had them
-    attempts: list[Attempt] = field(default_factory=list)  # the latest first
+    swept: Values = field(default_factory=dict)  # These values tell this task from the others.
+    # These are the other values, as the latest attempt had them.
+    shared: Values = field(default_factory=dict)
+    attempts: list[Attempt] = field(default_factory=list)  # The latest attempt is first.
 
     @property
     def latest(self) -> Attempt | None:
@@ -40,7 +42,7 @@ class Task:
 
     @property
     def state(self) -> State | None:
-        """None where the scheduler does not say."""
+        """The state of the task's latest attempt, or None if the scheduler does not say."""
         word = self.latest.outcome.state if self.latest else State.DRAFT
         return State(word) if word else None
 
@@ -54,7 +56,10 @@ class Task:
 
 
 def relevant_runs(job: Job, before: Run | None = None) -> list[Run]:
-    """The newest first. A job that has moved has left its earlier runs' files behind."""
+    """Return the runs that can say something about the job's tasks, newest first.
+
+    Runs from before a move are left out, because their files stayed in the old directory.
+    """
     runs = job.runs.filter(_IS_RELEVANT, cluster=job.cluster, directory=job.directory)
     if before:
         runs = runs.filter(number__lt=before.number)
@@ -62,7 +67,7 @@ def relevant_runs(job: Job, before: Run | None = None) -> list[Run]:
 
 
 def tasks_of(job: Job, before: Run | None = None) -> list[Task]:
-    """By their numbers. Empty for a job that is no array, or has not been submitted."""
+    """Return the job's tasks in order, or an empty list if it is no array or was not submitted."""
     runs = relevant_runs(job, before)
     newest = newest_values(runs)
     tasks = _of_sweep(runs, newest) if newest and newest.tasks else _of_array(job, runs)
@@ -70,7 +75,7 @@ def tasks_of(job: Job, before: Run | None = None) -> list[Task]:
 
 
 def runs_of_other_sweeps(job: Job) -> dict[int, Run]:
-    """The run that last started each task, of the owner's other sweeps in the job's directory."""
+    """Return the run that last started each task of the owner's other sweeps in this directory."""
     beside = RunValues.objects.filter(
         run__job__owner=job.owner_id, run__cluster=job.cluster, run__directory=job.directory
     )
@@ -87,7 +92,7 @@ def runs_of_other_sweeps(job: Job) -> dict[int, Run]:
 
 
 def newest_values(runs: Sequence[Run]) -> RunValues | None:
-    """Of the newest run whose script has been read."""
+    """Return the form's values in the newest run whose script has been read."""
     prepared = next((run for run in runs if run.attempted_at or run.scheduler_id), None)
     return values_of(prepared) if prepared else None
 
@@ -123,7 +128,7 @@ def _of_sweep(runs: Sequence[Run], newest: RunValues) -> dict[int, Task]:
 
 
 def is_same_task(task: Task, swept: Mapping[str, str], shared: Mapping[str, str]) -> bool:
-    """Whether a task with these values is that one. Only values that are swept tell tasks apart."""
+    """Return whether these values belong to the task. Only swept values tell tasks apart."""
     values, own = {**shared, **swept}, task.values
     return all(values.get(name) == own.get(name) for name in {*swept, *task.swept})
 
@@ -151,7 +156,7 @@ def adopted_entry(job: Job) -> QueueEntry | None:
 
 @transaction.atomic
 def update_job_state(job_id: int) -> None:
-    """Store the state of a job whose current run has only some of its tasks."""
+    """Store the job's state over all its tasks, if its current run has only some of them."""
     row = Job.objects.filter(pk=job_id)
     if (job := row.select_for_update(no_key=True).first()) is None:
         return

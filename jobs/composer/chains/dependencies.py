@@ -1,4 +1,4 @@
-"""Jobs that start after others: what they wait for, and what the scheduler is told of it."""
+"""Turns a job's “Start after” conditions into the dependencies that the scheduler is given."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -29,7 +29,10 @@ from scheduler.model.states import FINAL_STATES, State
 
 
 def still_to_run(chain: list[Job]) -> list[Job]:
-    """Those that have not completed and what comes after them; or all, if all have."""
+    """Return the chain's jobs that have not completed, and the jobs that come after those.
+
+    Active jobs are left out. If every job has completed, the whole chain is returned.
+    """
     idle = [job for job in chain if not job.is_active]
     again: dict[int, Job] = {}
     for job in idle:
@@ -39,7 +42,10 @@ def still_to_run(chain: list[Job]) -> list[Job]:
 
 
 def refuse_if_waiting_for_old_run(chosen: Sequence[Job]) -> None:
-    """Some schedulers have such a job wait for the old run, whatever becomes of a new one."""
+    """Refuse to submit jobs while a queued job waits for an ended run that missed its condition.
+
+    Some schedulers keep the queued job waiting for that old run, whatever becomes of a new one.
+    """
     if _can_follow_reruns(chosen[0].cluster):
         return
     waiting = Run.objects.filter(job__prerequisites__earlier_job__in=chosen, state__in=WAITING)
@@ -53,7 +59,7 @@ def refuse_if_waiting_for_old_run(chosen: Sequence[Job]) -> None:
 
 
 def awaited_by(job: Job) -> list[dict[str, Any]]:
-    """For a new run to keep: the very runs and entries that it is to wait for."""
+    """Return the exact runs and queue entries that a new run of the job must wait for."""
     awaited = []
     for after, earlier in prerequisites_of(job):
         prerequisites.validate(job, after, earlier)
@@ -66,32 +72,40 @@ def awaited_by(job: Job) -> list[dict[str, Any]]:
             )
         else:
             awaited.append({"after": after, "name": earlier.name, "run": earlier.current_run_id})
-    prerequisites.refuse_if_gone(job)  # last, so that a job deleted meanwhile is not missed
+    # This comes last, so that a job which was deleted meanwhile is not missed.
+    prerequisites.refuse_if_gone(job)
     return awaited
 
 
 def must_wait_for_ids(run: Run) -> bool:
-    """A job that it waits for, or its own previous part, has no id yet."""
+    """Return whether a run that this run waits for, or its previous part, has no id yet."""
     runs = [each["run"] for each in run.awaited if "run" in each]
     runs += filter(None, [run.previous_part_id])
     return bool(runs) and Run.objects.filter(pk__in=runs, state=State.SUBMITTING).exists()
 
 
 def dependencies_of(run: Run) -> Iterator[Dependency]:
-    """Schedulers soon forget a job that has ended, so those are judged here."""
+    """Yield the dependencies to give the scheduler for the run.
+
+    Schedulers soon forget a job that has ended, so a condition on such a job is judged here
+    instead.
+    """
     for each in run.awaited:
         after, name = After(each["after"]), each["name"]
         if (earlier := _find(each)) is None or not earlier.scheduler_id:
             raise Refused(f"It starts after “{name}”, which did not reach the scheduler.")
         yield from _dependencies_on(earlier, after, name)
-    # Parts that ran side by side would together exceed the array's limit.
+    # Parts that ran side by side would together exceed the array's limit on running tasks.
     part = run.previous_part
     if part and part.scheduler_id and not part.is_final and _has_limit(run):
         yield Dependency(After.END, part.scheduler_id)
 
 
 def _dependencies_on(earlier: Run | QueueEntry, after: After, name: str) -> list[Dependency]:
-    """An array is waited for as a whole, in whichever runs its tasks had their latest attempts."""
+    """Return the dependencies for one condition, or refuse if it can no longer be met.
+
+    An array is waited for as a whole, in whichever runs its tasks had their latest attempts.
+    """
     ids, ended, label = [earlier.scheduler_id], set[str](), earlier.state_label
     if isinstance(earlier, Run) and earlier.job.tasks_state and _is_current(earlier):
         ids = list(earlier.job.active_runs.values_list("scheduler_id", flat=True))
@@ -118,7 +132,7 @@ def _has_limit(run: Run) -> bool:
 
 
 def request_follow_reruns(cluster: Cluster) -> None:
-    """For the waiting runs whose earlier job has been run again, and has changed."""
+    """Have a worker update each waiting run whose earlier job was run again and has changed."""
     if not _can_follow_reruns(cluster.id):
         return
     behind_a_rerun = Run.objects.filter(
@@ -132,7 +146,7 @@ def request_follow_reruns(cluster: Cluster) -> None:
 
 
 def follow_reruns(run_id: int) -> None:
-    """Have a run that could never start wait for the earlier job's new run instead."""
+    """Make a run that could never start wait for the earlier job's new run instead."""
     row, now = Run.objects.filter(pk=run_id, state__in=WAITING), timezone.now()
     if (run := row.select_related("job__owner").first()) is None:
         return
@@ -145,14 +159,14 @@ def follow_reruns(run_id: int) -> None:
         try:
             _update_scheduler(run, submitted)
         except Unreachable:
-            return  # the next poll tries again
+            return  # The next poll tries again.
         except Refused:
-            pass  # the new run does not meet the condition either
+            pass  # The new run does not meet the condition either.
     row.update(dependencies_checked_at=now)
 
 
 def _retarget(awaited: dict[str, Any], submitted: Sequence[Dependency]) -> dict[str, Any] | None:
-    """The same condition on the job's current run, if the scheduler waits for one in vain."""
+    """Return the same condition on the earlier job's current run, if the old one cannot be met."""
     if not isinstance(earlier := _find(awaited), Run) or not earlier.job.current_run_id:
         return None
     ended = earlier.job.runs.filter(cluster=earlier.cluster, state__in=FINAL_STATES)
@@ -187,7 +201,10 @@ def _can_follow_reruns(cluster_id: str) -> bool:
 
 
 def tree_of(job: Job) -> Tree:
-    """A job that is in the queue is shown with the very runs that it waits for."""
+    """Return the job's tree of dependencies for its overview.
+
+    A job that is in the queue is shown with the exact runs that it waits for.
+    """
 
     def earlier(later: EarlierJob | Run) -> Sequence[tuple[After, EarlierJob | Run]]:
         if not isinstance(later, Job):

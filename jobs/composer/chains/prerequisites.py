@@ -1,4 +1,4 @@
-"""Choosing the jobs that a job starts after."""
+"""Reads and changes a job's “Start after” conditions, which name the jobs that it waits for."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from scheduler.model.dependencies import After
 from scheduler.model.errors import Conflict, Refused, TooLarge, Unsupported
 from scheduler.model.states import FINAL_STATES, State
 
-MOST_PREREQUISITES = 100  # of one job
+MOST_PREREQUISITES = 100  # This is the limit for one job.
 MOST_OFFERED = 200
 MET_BY = {
     After.SUCCESS: {State.COMPLETED},
@@ -35,7 +35,11 @@ def supported_conditions(job: Job) -> list[After]:
 
 
 def candidates(job: Job) -> tuple[QuerySet[Job], QuerySet[QueueEntry]]:
-    """The user's other jobs on that cluster, and those in its queue that came from a shell."""
+    """Return the jobs that this job could wait for.
+
+    They are the owner's other jobs on its cluster, and the owner's queue entries there that were
+    submitted from a shell.
+    """
     viewer = Viewer(job.owner)
     from_here = Run.objects.filter(job__owner=job.owner, entry_key__isnull=False)
     listed = viewer.visible(with_batches=True).filter(
@@ -57,7 +61,11 @@ def lock(job: Job) -> Job:
 
 
 def set_prerequisites(job: Job, wanted: Sequence[tuple[After, EarlierJob]]) -> None:
-    """Replace all the conditions of a job from `lock`. A run that is under way keeps its own."""
+    """Replace all the job's conditions.
+
+    The caller must have called `lock`. A run that is under way keeps the conditions that it was
+    submitted with.
+    """
     kinds: dict[EarlierJob, After] = {}
     for after, earlier in wanted:
         if kinds.setdefault(earlier, after) != after:
@@ -67,7 +75,7 @@ def set_prerequisites(job: Job, wanted: Sequence[tuple[After, EarlierJob]]) -> N
 
 
 def add(job: Job, wanted: Sequence[tuple[After, EarlierJob]]) -> None:
-    """Give further conditions to a job from `lock`."""
+    """Give the job further conditions. The caller must have called `lock`."""
     if job.prerequisites.count() + len(wanted) > MOST_PREREQUISITES:
         raise TooLarge(f"A job can wait for at most {MOST_PREREQUISITES} others.")
     for after, earlier in wanted:
@@ -82,12 +90,13 @@ def add(job: Job, wanted: Sequence[tuple[After, EarlierJob]]) -> None:
 
 
 def conditions_of(job: Job) -> list[Prerequisite]:
-    """Return all the job's conditions, also those on jobs that are gone."""
+    """Return all the job's conditions, including those on jobs that are gone."""
     found = job.prerequisites.select_related("earlier_job__current_run", "earlier_entry")
     return list(found.order_by("pk"))
 
 
 def prerequisites_of(job: Job) -> list[tuple[After, EarlierJob]]:
+    """Return the kind and the earlier job of each condition whose earlier job still exists."""
     return [(After(each.after), each.earlier) for each in conditions_of(job) if each.earlier]
 
 
@@ -105,7 +114,7 @@ def refuse_if_gone(job: Job) -> None:
 
 
 def conditions_on(job: Job) -> QuerySet[Prerequisite]:
-    """Return other jobs' conditions on this one."""
+    """Return the conditions by which other jobs wait for this job."""
     found = Prerequisite.objects.filter(earlier_job=job)
     return found.select_related("job__current_run").order_by("pk")
 
@@ -125,15 +134,19 @@ def for_copy(original: Job, cluster_id: str) -> tuple[list[Prerequisite], list[P
 
 
 def copy(original: Job, new: Job) -> None:
-    """Give a copy its conditions, in the transaction that saves it."""
-    lock(original)  # it may have been deleted, with its conditions, while its files were copied
+    """Give a copy the conditions of its original, in the transaction that saves the copy."""
+    # The original and its conditions may have been deleted while its files were copied.
+    lock(original)
     for condition in for_copy(original, new.cluster)[0]:
         condition.pk, condition.job = None, new
         condition.save()
 
 
 def chain_of(job: Job) -> list[Job]:
-    """All the jobs that are joined to this one, each after those that it waits for."""
+    """Return all the jobs that are linked to this job, each after the jobs that it waits for.
+
+    Raises `Conflict` if the conditions form a cycle.
+    """
     joins = Prerequisite.objects.filter(job__owner=job.owner_id, earlier_job__isnull=False)
     before, neighbours = defaultdict(set), defaultdict(set)
     for later, earlier in joins.values_list("job", "earlier_job"):
@@ -155,6 +168,7 @@ def chain_of(job: Job) -> list[Job]:
 
 
 def validate(job: Job, after: After, earlier: EarlierJob) -> None:
+    """Refuse a condition that the scheduler lacks, or that names a job on another cluster."""
     cluster = registry.get(job.cluster, job.owner)
     if after not in supported_conditions(job):
         raise Unsupported(

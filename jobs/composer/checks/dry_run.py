@@ -1,4 +1,4 @@
-"""The Dry run button: a worker asks the scheduler afresh, and waits for as long as it takes."""
+"""The query behind the Dry run button, in which a worker asks the scheduler without the cache."""
 
 from dataclasses import replace
 
@@ -24,7 +24,10 @@ def is_offered(job: Job) -> bool:
 
 
 def request(job: Job) -> Answer[DryRunResult]:
-    """An earlier answer is not shown meanwhile, as the job may have been changed."""
+    """Ask for a dry run of the job, and return the answer once a worker has it.
+
+    An earlier answer is not returned meanwhile, because the job may have changed since.
+    """
     if not is_offered(job):
         raise Unsupported(f"{job.cluster_title} has no dry run.")
     answer = DRY_RUN.ask(job.owner, job.cluster, job.pk, changed_at=job.updated_at)

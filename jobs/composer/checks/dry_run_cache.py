@@ -1,4 +1,7 @@
-"""Asks a scheduler's dry run for the checks, seldom and without keeping a page waiting."""
+"""Runs the scheduler's dry run for the checks, with a cache, a rate limit and a time limit.
+
+These keep the load on the scheduler low, and keep a page from waiting for a slow one.
+"""
 
 import hashlib
 import time
@@ -17,14 +20,15 @@ from scheduler.model.reports import DryRunResult
 from scheduler.model.requests import Submission
 
 KEPT_SECONDS = 30
-MOST_WHILE_TYPING = 10  # dry runs in KEPT_SECONDS, for one user on one cluster
-LONGEST_OUTLINE_BYTES = 30_000  # it travels as one argument, quoted more than once
+MOST_WHILE_TYPING = 10  # One user gets this many dry runs on one cluster within KEPT_SECONDS.
+# The outline is sent as one argument, which is quoted more than once.
+LONGEST_OUTLINE_BYTES = 30_000
 TOO_SLOW = "It is slow to answer at present."
 
 
 @dataclass(frozen=True)
 class DryRunPolicy:
-    """Why the scheduler is asked, which decides how often and how patiently."""
+    """How long a dry run may take, and whether the rate limit and the cache apply to it."""
 
     wait_seconds: float
     is_limited: bool = False
@@ -39,15 +43,21 @@ BUTTON = DryRunPolicy(120, uses_cache=False)
 
 @dataclass(frozen=True)
 class DryRunOutcome:
+    """The result of a dry run, or the reason why there is none."""
+
     result: DryRunResult | None = None
-    problem: str = ""  # why a scheduler that has a dry run gave no verdict
-    is_postponed: bool = False  # asking again shortly will get one
+    problem: str = ""  # This says why a scheduler that has a dry run gave no result.
+    is_postponed: bool = False  # Whether asking again shortly will get a result.
 
 
 def get_or_run(
     connection: Connection, user: User, submission: Submission, policy: DryRunPolicy, files: object
 ) -> DryRunOutcome:
-    """`files` is what is known of the files that directives name, which a dry run may look at."""
+    """Return the cached dry run of the submission, or run one.
+
+    `files` describes the state of the files that the directives name. It is part of the cache key,
+    because a dry run may look at those files.
+    """
     adapter = connection.cluster.adapter_class
     if not adapter.has(DryRun):
         return DryRunOutcome()
@@ -60,7 +70,7 @@ def get_or_run(
     if policy.uses_cache and (result := cache.get(key)):
         return DryRunOutcome(result)
 
-    # Whoever would wait no longer than was waited in vain a moment ago does not wait at all.
+    # After a recent timeout, a caller that would wait no longer than that does not wait at all.
     timeout_key = _key("silence", scope)
     if cache.get(timeout_key, 0) >= policy.wait_seconds:
         return DryRunOutcome(problem=TOO_SLOW)
@@ -81,7 +91,7 @@ def get_or_run(
 
 
 class _CachingRunner:
-    """Runs a dry run's commands within one time limit, and remembers the cluster's settings."""
+    """Runs a dry run's commands within one time limit, and caches the cluster's settings."""
 
     def __init__(self, connection: Connection, policy: DryRunPolicy, scope: object) -> None:
         self._run, self._uses_cache = connection.transport.run, policy.uses_cache
@@ -89,7 +99,8 @@ class _CachingRunner:
         self._deadline = time.monotonic() + policy.wait_seconds
 
     def __call__(self, command: Command) -> Reply:
-        # Only the test of the job itself runs in its directory. The others read limits.
+        # Only the test of the job itself runs in the job's directory. The other commands read the
+        # cluster's limits, and so can be cached.
         key = _key("settings", self._scope, command) if command.directory is None else None
         reply: Reply | None = cache.get(key) if key and self._uses_cache else None
         if reply is None:
@@ -103,7 +114,7 @@ class _CachingRunner:
 
 def _count(key: str) -> int:
     if not cache.add(key, 1, KEPT_SECONDS):
-        with suppress(ValueError):  # it has just expired
+        with suppress(ValueError):  # The counter has just expired.
             return cache.incr(key)
     return 1
 

@@ -1,4 +1,4 @@
-"""Will it run? The checks of one job, with what the portal knows of its cluster."""
+"""Runs all the checks of one job, with what the portal knows about its cluster."""
 
 from collections import Counter
 from contextlib import suppress
@@ -33,7 +33,8 @@ from scheduler.workspace.text import Script
 if TYPE_CHECKING:
     from tree_sitter import Node as SyntaxNode
 
-# Beyond these a script holds data, and reading it at every pause in the typing takes too long.
+# A longer script or line holds data, and checking it at every pause in the typing would take too
+# long.
 MOST_CHARACTERS = 100_000
 LONGEST_LINE = 4000
 
@@ -41,13 +42,17 @@ LONGEST_LINE = 4000
 @dataclass(frozen=True)
 class CheckReport:
     findings: list[Finding]
-    note: str  # what could not be checked, and why
-    is_postponed: bool  # checking again shortly will get the scheduler's verdict
+    note: str  # This says what could not be checked, and why.
+    is_postponed: bool  # Whether checking again shortly will get the dry run's result.
 
 
 @dataclass(frozen=True)
 class JobChecks:
-    """Each part is worked out when first used. Only `report` and `verdict` ask the cluster."""
+    """The checks of one job.
+
+    Each part is worked out when it is first used. Only `report` and `dry_run`, and what is built on
+    them, run commands on the cluster.
+    """
 
     job: Job
     connection: Connection
@@ -56,7 +61,7 @@ class JobChecks:
 
     @cached_property
     def text(self) -> str:
-        """As much of the script as is checked."""
+        """The part of the script that is checked."""
         text = "\n".join(line[:LONGEST_LINE] for line in self.script.text.split("\n"))
         return text if len(text) <= MOST_CHARACTERS else text[:MOST_CHARACTERS].rpartition("\n")[0]
 
@@ -88,7 +93,7 @@ class JobChecks:
 
     @cached_property
     def report(self) -> CheckReport:
-        """All but another scheduler's directives, which pages show with more to say."""
+        """All findings except those on another scheduler's directives, which pages show apart."""
         cluster, reading, result = self.connection.cluster, self.reading, self.dry_run.result
         adapter, lines = cluster.adapter_class, lines_of(self.text)
 
@@ -112,6 +117,7 @@ class JobChecks:
 
     @property
     def findings(self) -> list[Finding]:
+        """All findings, including those on another scheduler's directives."""
         foreign = script_conversion.findings(self.foreign, self.text) if self.foreign else []
         return _sorted_by_line(self.report.findings + foreign)
 
@@ -123,7 +129,7 @@ class JobChecks:
 
     @cached_property
     def _syntax_tree(self) -> "SyntaxNode | None":
-        """The parsed script, if it is one for a shell."""
+        """The parsed script, or None if it is not a shell script."""
         dialect = self.connection.cluster.adapter_class.dialect
         is_submit_file = self.reading.directives and not dialect.name.startswith("#")
         is_no_script = is_submit_file or (self.foreign and self.foreign.script)
@@ -131,12 +137,13 @@ class JobChecks:
 
     @cached_property
     def _file_findings(self) -> list[Finding] | None:
-        """None if the cluster did not tell which programs and files are there."""
+        """The findings on programs and files, or None if the cluster did not say which exist."""
         connection, submission, reading = self.connection, self.submission, self.reading
         identity = self.job.owner.identities.filter(cluster=connection.cluster.id).first()
         user = identity.name if identity else ""
         needs: list[Need] = []
-        with suppress(ClusterError):  # the job cannot be submitted at all, which is said elsewhere
+        # An error here means that the job cannot be submitted at all, which the preview reports.
+        with suppress(ClusterError):
             user = user or connection.account_name()
             needs = logs.needs_of_logs(
                 replace(submission, script_text=self.text), reading, connection.adapter, user
@@ -167,11 +174,12 @@ class JobChecks:
         if finding.option == "account" and is_default:
             message, fix = f"{message} It is your default account.", None
         if fix and any("\ufffd" in each.old or len(each.old) == LONGEST_LINE for each in fix.edits):
-            fix = None  # the line is not UTF-8, or was cut, and would be damaged
+            fix = None  # The line is not UTF-8 or was cut short, so the fix would damage it.
         return replace(finding, message=message, fix=fix)
 
 
 def available_resources(cluster: Cluster, user: User) -> Offer:
+    """Return the queues, kinds of node and accounts that the user can see on the cluster."""
     shown = visibility.for_user(cluster, user)
     identity = user.identities.filter(cluster=cluster.id).first()
     rows = shown.nodes.values_list("cpus", "memory_bytes", "gpus", "features", "queues")
@@ -187,7 +195,10 @@ def available_resources(cluster: Cluster, user: User) -> Offer:
 
 
 def _merge_by_line(first: list[Finding], further: list[Finding]) -> list[Finding]:
-    """A mistake in how a line is written explains whatever else is wrong with it."""
+    """Add the further findings, except on lines that already have one.
+
+    A mistake in how a line is written explains whatever else is wrong with that line.
+    """
     taken = {each.line for each in first}
     return first + [each for each in further if each.line not in taken]
 

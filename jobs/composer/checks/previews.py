@@ -1,4 +1,4 @@
-"""What submitting a job would do, its checks, and making the fixes that they offer."""
+"""Previews what submitting a job would do, starts its checks, and applies their fixes."""
 
 import posixpath
 from contextlib import suppress
@@ -27,7 +27,7 @@ from scheduler.workspace.text import Script
 
 @dataclass(frozen=True)
 class Preview:
-    """What submitting the job now would do."""
+    """The script and the command that submitting the job now would use."""
 
     script: Script | None
     reading: ScriptReading
@@ -41,7 +41,10 @@ class Preview:
 
 
 def preview(job: Job, cluster_id: str = "") -> Preview:
-    """Job Options passes the cluster that its form shows, and a job with the form's values."""
+    """Return what submitting the job now would do.
+
+    Job Options passes the cluster that its form shows, and an unsaved job with the form's values.
+    """
     connection = connections.connect(cluster_id or job.cluster, job.owner)
     try:
         script = editing.read_script(job)
@@ -60,17 +63,18 @@ def preview(job: Job, cluster_id: str = "") -> Preview:
 def check(
     job: Job, policy: DryRunPolicy, cluster_id: str = "", unsaved_text: str | None = None
 ) -> JobChecks:
+    """Return the checks of the job's saved script, or of `unsaved_text` from the editor."""
     connection = connections.connect(cluster_id or job.cluster, job.owner)
     if unsaved_text is None:
         return JobChecks(job, connection, editing.read_script(job), policy)
     mended: tuple[str, ...] = ()
-    with suppress(Refused):  # saving will give the text the file's line ends
+    with suppress(Refused):  # Saving will give the text the line ends that the file has.
         mended = editing.read_script(job).mended
     return JobChecks(job, connection, Script(unsaved_text.encode(), mended), policy)
 
 
 def apply_fix(checks: JobChecks, fix_id: str) -> None:
-    """Raises `Conflict` if the checks no longer offer it."""
+    """Apply one fix, or raise `Conflict` if the checks no longer offer it."""
     job, fix = checks.job, checks.find_fix(fix_id)
     folder = directories.folder_of(job)
     if fix.set_option:
@@ -84,7 +88,8 @@ def apply_fix(checks: JobChecks, fix_id: str) -> None:
         path = expand_home(folder.files, path) if path.startswith("~/") else path
         _run(job, "mkdir", "-p", "--", path)
     else:
-        script = editing.read_script(job)  # again, because the checks may have taken seconds
+        # The script is read again, because the checks may have taken seconds.
+        script = editing.read_script(job)
         if fix.edits and script.data != checks.script.data:
             raise Conflict(f"{job.script} was changed elsewhere, so the fix was not made.")
         lines = script.data.decode(errors="surrogateescape").split("\n")
@@ -92,7 +97,7 @@ def apply_fix(checks: JobChecks, fix_id: str) -> None:
 
 
 def _run(job: Job, *argv: str) -> None:
-    """Run a fix's command where the job starts. It fails if that directory is gone."""
+    """Run a fix's command in the job's working directory. It fails if that directory is gone."""
     transport = connections.connect(job.cluster, job.owner).transport
     # Only a new login has the user's umask, without which a folder could be too open.
     reply = transport.run(Command(argv, directory=job.working_directory, fresh_login=True))

@@ -1,4 +1,4 @@
-"""The directories that hold jobs."""
+"""Makes, copies and recognises the directories that hold jobs and templates."""
 
 import posixpath
 import secrets
@@ -51,7 +51,7 @@ def plan_copy_without_logs(job: Job) -> tuple[Folder, list[FileInfo]]:
 
 
 def output_filter(job: Job) -> Callable[[FileInfo], bool]:
-    """Return the test for the logs and results in the job's directory, which no copy takes."""
+    """Return a function that recognises the job's logs and results, which no copy includes."""
     runs = job.runs.filter(directory=job.directory).only("log_pattern_values", "job")
     patterns = {each for run in runs for each in run.log_patterns}
     has_form = JobForm.objects.filter(job=job).exists()
@@ -60,7 +60,7 @@ def output_filter(job: Job) -> Callable[[FileInfo], bool]:
     def is_output(entry: FileInfo) -> bool:
         path = entry.name
         if has_results and original_of(path.partition("/")[0]) == RESULTS:
-            return True  # it would pass for the copy's own
+            return True  # Copied results would be mistaken for those of the copy.
         is_file = entry.kind is Kind.FILE and path != job.script_path
         return is_file and is_log(f"{job.directory}/{original_of(path)}", patterns)
 
@@ -83,10 +83,10 @@ def make_job_directory(
     *,
     ignore_parents: bool = False,
 ) -> Iterator[Folder]:
-    """A new directory, marked as the job's and filled from `source` and `written`.
+    """Make a directory for the job, filled from `source` and `written` and marked as the job's.
 
-    The block is a transaction, in which the directory must be stored as a `MadeDirectory`. If that
-    fails or this process dies first, the directory is removed.
+    The `with` block is a transaction, in which the caller must store the directory as a
+    `MadeDirectory`. If that fails, or this process dies first, the directory is removed.
     """
     label = f"{timezone.now():%Y-%m-%d}-{slugify(job.name)[:40] or 'job'}-{secrets.token_hex(3)}"
     folder = connection.folder(f"{connection.jobs_directory()}/{label}")
@@ -111,7 +111,7 @@ def make_job_directory(
 @dataclass(frozen=True)
 class DraftCopy:
     draft: Folder
-    mode: int  # that it gets once it is whole
+    mode: int  # The directory gets this mode once it is complete.
 
 
 @contextmanager
@@ -124,10 +124,13 @@ def new_copy(
     *,
     ignore_parents: bool = False,
 ) -> Iterator[DraftCopy]:
-    """Make `folder` as a copy. The block completes a private draft, which then gets that name.
+    """Make `folder` as a copy of the entries in `source`.
 
-    `written` has texts that take the place of the source's files. Nothing becomes more open than
-    it was, counting the directories above `source` unless `ignore_parents` is set.
+    The `with` block completes a private draft, which is then renamed to `folder`.
+
+    `written` maps file names to texts that replace the source's files. Nothing becomes more open
+    than it was. The permissions of the directories above `source` count too, unless
+    `ignore_parents` is set.
     """
     files, written = folder.files, written or {}
     is_same_machine = source.files is files
@@ -161,12 +164,13 @@ def new_copy(
         except ClusterError as problem:
             with suppress(ClusterError):
                 files.remove(draft.root)
-            problem.args = (str(problem).replace(draft.root, folder.root),)  # which the user knows
+            # The message should name the folder that the user knows, and not the draft.
+            problem.args = (str(problem).replace(draft.root, folder.root),)
             raise
 
 
 def _replaced_file(source: Folder, name: str) -> FileInfo | None:
-    """Describe the source's file that a written one replaces, and whose mode it takes."""
+    """Describe the source's file that a written file replaces and takes its mode from."""
     try:
         place, info = source.follow(name)
     except Refused:
@@ -186,27 +190,36 @@ def _fill(
 
 
 def write_marker(folder: Folder, token: uuid.UUID, mode: int) -> None:
-    """`mode` is that of the directory, whose writers may also submit from it."""
+    """Write the marker which shows that Jobdeck made the directory for the job with this token.
+
+    `mode` is the directory's mode. `.jobdeck/` gets it too, because whoever can write to the
+    directory may also submit from it.
+    """
     private = f"{folder.root}/{PRIVATE_NAME}"
     folder.files.make_directory(private, exist_ok=True, within=folder.root, mode=mode)
     folder.files.write(f"{folder.root}/{MARKER}", [token.hex.encode()], mode=mode & 0o644)
 
 
 def is_unused(folder: Folder, token: uuid.UUID) -> bool:
-    """Whether `make` made the directory for a job that was not stored, and nobody has used it.
+    """Return whether the directory was made for a job that was never stored, and is untouched.
 
-    A database that was restored from a backup can lack a job that has long had results.
+    The files' times are checked too, because a database that was restored from a backup can lack a
+    job that has long had results.
     """
     is_stored = MadeDirectory.objects.filter(path=folder.root).exists()
     if is_stored or _jobs_in(folder.root).exists() or not _is_marked(folder, token):
         return False
-    marked_at = folder.files.stat(f"{folder.root}/{MARKER}").modified  # it is written last
+    # The marker is the last file that is written.
+    marked_at = folder.files.stat(f"{folder.root}/{MARKER}").modified
     with closing(folder.walk()) as walk:
         return all(entry.modified <= marked_at for entry in walk)
 
 
 def refuse_if_in_use(path: str, user: User, except_by: Job | None = None) -> None:
-    """A job can be run where it is in any directory, so another may depend on this one."""
+    """Refuse to delete a directory in which another job runs.
+
+    A job can be run in place in any directory, including that of another job or of a template.
+    """
     inside = _jobs_in(path)
     if other := (inside.exclude(pk=except_by.pk) if except_by else inside).first():
         whose = f"The job “{other.name}”" if other.owner == user else "Another user's job"
@@ -214,7 +227,7 @@ def refuse_if_in_use(path: str, user: User, except_by: Job | None = None) -> Non
 
 
 def was_made_for(job: Job, folder: Folder) -> bool:
-    """Whether what is at that path now is still the directory that was made for the job."""
+    """Return whether the folder is still the directory that Jobdeck made for the job."""
     return _is_marked(folder, job.token)
 
 

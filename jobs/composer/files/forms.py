@@ -1,3 +1,5 @@
+"""The form that names a new or renamed file."""
+
 from django import forms
 
 

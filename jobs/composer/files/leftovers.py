@@ -1,4 +1,4 @@
-"""Removing the drafts and directories that an interrupted upload, save or copy has left."""
+"""Removes the drafts and directories that an interrupted upload, save or copy has left behind."""
 
 from contextlib import suppress
 
@@ -16,7 +16,10 @@ def sweep() -> None:
 
 
 def remove(write_id: int) -> None:
-    """If the cluster refuses or cannot be reached, the record stays for a later sweep."""
+    """Remove what one unfinished write has left.
+
+    If the cluster refuses or cannot be reached, the record stays, so that recovery tries again.
+    """
     record = UnfinishedWrite.objects.filter(pk=write_id)
     if (write := record.first()) is None:
         return

@@ -1,4 +1,4 @@
-"""Which of a directory's files may be its job script, judged by their names."""
+"""Guesses from their names which of a directory's files may be its job script."""
 
 from collections.abc import Iterable
 
@@ -6,7 +6,7 @@ SCHEDULERS_SUFFIXES = (".sbatch", ".slurm", ".sub", ".submit", ".sge", ".lsf", "
 
 
 def in_directory(file_names: Iterable[str]) -> list[str]:
-    """Return the scripts of any directory, with those that are named for a scheduler first."""
+    """Return the likely scripts, starting with those that have a scheduler's suffix."""
     ordered, suffixes = sorted(_visible(file_names)), (".pbs", *SCHEDULERS_SUFFIXES, ".sh")
     exact = [name for end in suffixes for name in ordered if name.endswith(end)]
     return exact or [name for end in suffixes for name in ordered if name.lower().endswith(end)]
@@ -22,4 +22,5 @@ def in_template(file_names: Iterable[str]) -> list[str]:
 
 
 def _visible(file_names: Iterable[str]) -> list[str]:
-    return [name for name in file_names if not name.startswith(".")]  # macOS leaves ._job.sh
+    # macOS leaves files such as ._job.sh, which are not scripts.
+    return [name for name in file_names if not name.startswith(".")]

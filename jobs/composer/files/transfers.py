@@ -1,4 +1,4 @@
-"""Files on their way between a folder and a browser or API client. Nothing is held in memory."""
+"""Streams files between a cluster and a browser or API client, without holding them in memory."""
 
 import mimetypes
 import posixpath
@@ -28,9 +28,13 @@ def is_image(path: str) -> bool:
 
 
 def download(folder: Folder, path: str) -> StreamingHttpResponse:
-    """Always an attachment, which an <img> still shows, so that no file acts as a page."""
+    """Return a response that streams the file.
+
+    It is always an attachment, so that no file can act as a page. An <img> still shows it.
+    """
     info, chunks = folder.open(path)
-    first = next(chunks, b"")  # a file that cannot be read fails here, before the headers
+    # Reading the first chunk now makes an unreadable file fail before the headers are sent.
+    first = next(chunks, b"")
     image_type = mimetypes.guess_type(path.lower())[0] if is_image(path) else None
     response = _attachment(chain([first], chunks), posixpath.basename(path), image_type)
     response["Content-Length"] = info.size
@@ -61,7 +65,11 @@ def upload(request: HttpRequest, folder: Folder, path: str) -> None:
 
 
 def body_of(request: HttpRequest, limit: int) -> Iterator[bytes]:
-    """Refuses before reading anything if it is too long, and at the end if it was cut short."""
+    """Return the request's body in chunks.
+
+    A body that is too long is refused before anything is read, and one that was cut short is
+    refused at its end.
+    """
     if request.headers.get("Transfer-Encoding"):
         raise Refused("Send the file with a Content-Length header, not in chunks.")
     stated = str(request.META.get("CONTENT_LENGTH") or 0)

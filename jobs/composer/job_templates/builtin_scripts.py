@@ -1,7 +1,8 @@
-"""A built-in template's script, as it is written for one scheduler.
+"""Generates a built-in template's script for one scheduler.
 
-Its job.sh holds only commands, with @NAME for the fields of `Dialect`. Its manifest has one more
-key, `directives`, with the options that the script is to ask for.
+The template's job.sh holds only commands, in which @NAME stands for a field of the scheduler's
+`Dialect`. Its manifest has an extra key, `directives`, with the options that the script is to ask
+for.
 """
 
 from dataclasses import asdict

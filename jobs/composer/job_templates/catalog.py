@@ -1,4 +1,7 @@
-"""The job templates that a user can choose from. A site's hides a built-in one of its name."""
+"""Lists and reads the templates that a user can choose from.
+
+A site's template hides a built-in template of the same name.
+"""
 
 import posixpath
 import re
@@ -26,11 +29,13 @@ from scheduler.transports.files import Files, Kind
 from scheduler.workspace.folder import Folder, normalize
 from scheduler.workspace.text import read_job_script
 
-IMPORTED_SUFFIX = "-ondemand"  # of the directory of a template that was imported from OnDemand
+# The directory of a template that was imported from OnDemand ends in this.
+IMPORTED_SUFFIX = "-ondemand"
 SCRIPT_LIMIT_BYTES = 256 * 1024
-# How long the gallery waits for a shelf, or for the next of its templates, before it goes on.
+# The gallery waits this long for a template source, or for the next of its templates, and then goes
+# on without it.
 TIMEOUT_SECONDS = 4
-READER_THREADS = 4  # half of an SSH connection's channels
+READER_THREADS = 4  # This uses half of an SSH connection's channels.
 TIMED_OUT = "Its files cannot be read just now. The file system that holds them may be hanging."
 
 
@@ -39,9 +44,11 @@ class Template:
     id: str
     source: TemplateSource
     folder: Folder
-    manifest: Manifest = field(default_factory=Manifest)  # with the name and script filled in
+    # Its name and script are filled in even if the file gives none.
+    manifest: Manifest = field(default_factory=Manifest)
     problem: str = ""
-    other_scripts: tuple[str, ...] = ()  # that were passed over, if the manifest names no script
+    # If the manifest names no script, these are the candidates that were not chosen.
+    other_scripts: tuple[str, ...] = ()
 
     @property
     def origin(self) -> Origin:
@@ -49,7 +56,7 @@ class Template:
 
     @property
     def is_editable(self) -> bool:
-        """In a shared folder, its permissions then decide."""
+        """Whether the user may try to edit it. In a shared folder, file permissions then decide."""
         return self.origin in (Origin.OWN, Origin.GROUP)
 
     @property
@@ -58,7 +65,7 @@ class Template:
 
     @property
     def starts_beside_script(self) -> bool:
-        """OnDemand starts a script in its own directory, and Jobdeck in the job's."""
+        """Whether the job starts in its script's directory, as in OnDemand, and not in its own."""
         manifest = self.manifest
         if "/" not in manifest.script or manifest.parameters:
             return False
@@ -71,7 +78,7 @@ class Template:
         manifest = self.manifest
         if manifest.requires or manifest.options != JobOptions():
             return False
-        if manifest.host:  # OnDemand always writes one, and Save as Template never does
+        if manifest.host:  # OnDemand always writes a host, and Save as Template never does.
             return True
         saved_as = rf"{slugify(manifest.name)[:40] or 'template'}-[0-9a-f]{{4}}"
         was_saved_here = re.fullmatch(saved_as, posixpath.basename(self.folder.root))
@@ -79,7 +86,7 @@ class Template:
 
     @property
     def remarks(self) -> list[str]:
-        """These sentences say what Jobdeck has ignored or assumed in a template that works."""
+        """The sentences that say what Jobdeck has ignored or assumed in a template that works."""
         if self.problem:
             return []
         script, unused = self.manifest.script, self.manifest.unused
@@ -105,13 +112,17 @@ class Template:
         return is_in_category and all(word in text for word in words.casefold().split())
 
     def suits(self, cluster: Cluster) -> bool:
-        """A `host` that names no cluster here, as in a folder from elsewhere, limits nothing."""
+        """Return whether the template can be used on the cluster.
+
+        A `host` that names no cluster of this portal is ignored, because the template may have come
+        from elsewhere.
+        """
         host = self.manifest.host
         is_for_another = host != cluster.id and registry.find(host) is not None
         return not is_for_another and self.manifest.requires <= cluster.adapter_class.features()
 
     def starter(self, cluster: Cluster) -> Starter:
-        """The files that are written for the cluster's scheduler instead of copied."""
+        """Return the files that are generated for the cluster's scheduler instead of copied."""
         if self.origin is Origin.BUILT_IN:
             return builtin_scripts.written_for(cluster.adapter_class, self.folder)
         return Starter({}, self.manifest.script)
@@ -120,7 +131,7 @@ class Template:
 @dataclass(frozen=True)
 class Catalog:
     templates: list[Template]
-    unread: list[str]  # says which shelves could not be read
+    unread: list[str]  # Each message names a template source that could not be read.
 
 
 def available_to(user: User) -> Catalog:
@@ -134,7 +145,10 @@ def available_to(user: User) -> Catalog:
 
 
 def _templates_on_clusters(user: User) -> Catalog:
-    """All shelves are looked at together, so that a silent one holds up no other."""
+    """Return the user's own and shared templates on all their clusters.
+
+    The sources are listed in parallel, so that one that does not answer holds up no other.
+    """
     places: list[tuple[Connection, SharedFolder | None]] = []
     unread, shared_folders = [], template_sources.shared_folders(user)
     for cluster in registry.usable_by(user):
@@ -149,7 +163,8 @@ def _templates_on_clusters(user: User) -> Catalog:
     executor.shutdown(wait=False)
     wait(listings, TIMEOUT_SECONDS)
 
-    read: dict[tuple[Files, str], list[Template]] = {}  # clusters can share a home directory
+    # A folder is read only once, because clusters can share a home directory.
+    read: dict[tuple[Files, str], list[Template]] = {}
     for (connection, shared), listing in zip(places, listings, strict=True):
         try:
             source, found = listing.result(timeout=0)
@@ -168,7 +183,10 @@ def _list_source(
 
 
 def _read_all(source: TemplateSource, found: list[str]) -> list[Template]:
-    """A template may be a link into a file system that hangs."""
+    """Read a source's templates in threads, and mark those that time out.
+
+    A template may be a link into a file system that hangs.
+    """
     readers = ThreadPoolExecutor(READER_THREADS)
     readings = [readers.submit(_read, source, name) for name in found]
     waiting = set(readings)
@@ -228,7 +246,10 @@ def _read(source: TemplateSource, name: str) -> Template:
 
 
 def _refuse_mistakes(template: Template) -> None:
-    """An imported template worked without its unused keys, whatever they look like."""
+    """Refuse a template with an unused key that looks like a mistake or that its script needs.
+
+    An imported template worked without such keys, so how they look does not count against it.
+    """
     unused, script = template.manifest.unused, ""
     if template.manifest.script and any(each.variables for each in unused):
         with suppress(Refused):

@@ -1,4 +1,4 @@
-"""A template's manifest.yml: Open OnDemand's four keys, and Jobdeck's own."""
+"""Reads and writes a template's manifest.yml, which has Open OnDemand's four keys and Jobdeck's."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -44,7 +44,7 @@ class Manifest:
     parameters: tuple[Parameter, ...] = ()
     start_in: StartIn | None = None
     unused: tuple[UnusedKey, ...] = ()
-    tasks_at_once: int | None = None  # of a sweep
+    tasks_at_once: int | None = None  # This limits how many tasks of a sweep run at a time.
 
 
 def read(folder: Folder, file_name: str) -> Manifest:
@@ -68,12 +68,12 @@ def read(folder: Folder, file_name: str) -> Manifest:
 
 
 def directives(folder: Folder) -> JobOptions:
-    """Of a built-in template."""
+    """Return the options that a built-in template's script asks for in its directives."""
     return _options(_load(folder, FILE_NAMES[0]).get("directives", {}), "directives")
 
 
 def description(folder: Folder) -> dict[str, str]:
-    """What “Name and notes” changes, also where another key is wrong."""
+    """Return the values that the “Name and notes” dialog edits, even if another key is wrong."""
     file_name, keys = _load_if_present(folder)
     used, _ = _optional_keys(keys, file_name)
     return {
@@ -84,9 +84,10 @@ def description(folder: Folder) -> dict[str, str]:
 
 
 def rewrite(folder: Folder, changes: dict[str, Any]) -> None:
-    """Change some keys, and keep the others."""
+    """Change some keys of the manifest, and keep the others."""
     file_name, keys = _load_if_present(folder)
-    # A key with another purpose is shown as an empty field, which must not erase it.
+    # A key that Jobdeck cannot use is shown as an empty field, and saving that must not erase the
+    # key.
     unused = {each.name for each in _optional_keys(keys, file_name)[1]}
     changes = {key: value for key, value in changes.items() if value or key not in unused}
     given = {key: value for key, value in (keys | changes).items() if value}
@@ -115,7 +116,7 @@ def _load(folder: Folder, file_name: str) -> dict[str, Any]:
 
 
 def _optional_keys(keys: dict[str, Any], file_name: str) -> tuple[dict[str, Any], list[UnusedKey]]:
-    """Read the keys that a template can do without. Returns their values, and those unread."""
+    """Return the values of the keys that a template can do without, and the unusable keys."""
     readers: dict[str, Callable[[object, str], object]] = {
         "notes": text_of,
         "category": _categories,

@@ -1,4 +1,4 @@
-"""Putting values into a template for a new job, or into the script of a job that has a form."""
+"""Writes a form's values into the script of a new job, or of a job whose values are changed."""
 
 import posixpath
 from collections.abc import Callable, Mapping, Sequence
@@ -30,10 +30,13 @@ IS_AN_ARRAY = "This template is an array already, so it cannot make a sweep."
 
 @dataclass(frozen=True)
 class ShellScript:
-    """The shell script that gets the values: the job's script, or what a submit file runs."""
+    """The shell script that gets the values.
+
+    It is the job's script, or the one that the job's submit file runs.
+    """
 
     path: str
-    text: str  # with surrogates for what is not UTF-8
+    text: str  # Bytes that are not UTF-8 are kept as surrogates.
     asks_for_array: bool
 
     def with_values(self, form_values: FormValues, cluster: Cluster) -> str:
@@ -64,7 +67,7 @@ def _why_no_sweep(cluster: Cluster, is_array: bool) -> str:
 
 
 class FilledTemplate:
-    """A template as it would be for one cluster, with these values."""
+    """A template prepared for one cluster, with the values that were typed into its form."""
 
     def __init__(self, template: Template, cluster: Cluster, typed: TypedValues) -> None:
         self.template, self.cluster = template, cluster
@@ -85,13 +88,14 @@ class FilledTemplate:
 
     @cached_property
     def files(self) -> Mapping[str, str]:
-        """Those that are written instead of copied."""
+        """The texts of the files that are generated instead of copied, by name."""
         if self._shell_script is None:
             return self._starter.files
         filled = self._shell_script.with_values(self.form_values, self.cluster)
         return {**self._starter.files, self._shell_script.path: filled}
 
     def options(self, chosen: JobOptions) -> JobOptions:
+        """Return the chosen options, with the array range that a sweep needs."""
         if not self.form_values.swept:
             return chosen
         limit = self.template.manifest.tasks_at_once
@@ -100,7 +104,7 @@ class FilledTemplate:
         )
 
     def form(self) -> JobForm | None:
-        """For the new job to keep."""
+        """Return an unsaved copy of the form for the new job to keep, if the template has one."""
         declared = list(declarations.as_manifest(self.template.manifest.parameters).items())
         if not declared:
             return None
@@ -137,7 +141,7 @@ def why_not_change(job: Job) -> str:
 
 
 def save_values(job: Job, form: JobForm, form_values: FormValues) -> None:
-    """Save values that were worked out from `form`, unless that has been saved again since."""
+    """Save values that were worked out from `form`, unless the form has been saved again since."""
     if reason := why_not_change(job):
         raise Conflict(reason)
     if form_values.problem:
@@ -145,7 +149,8 @@ def save_values(job: Job, form: JobForm, form_values: FormValues) -> None:
     shell_script = _write_values(job, form_values)
     with transaction.atomic():
         options, now = selectors.lock(job).options, timezone.now()
-        # A range that was narrowed in Job Options stands while there are as many tasks.
+        # A range that was narrowed in Job Options is kept as long as the number of tasks is the
+        # same.
         count = form_values.task_count if form_values.swept else 0
         if len(script_block.tasks_in(shell_script.text)) != count or (count and not options.array):
             options = _with_array(options, form_values)
@@ -155,7 +160,8 @@ def save_values(job: Job, form: JobForm, form_values: FormValues) -> None:
                 option_values=stored_options(options), updated_at=now
             )
             return
-    _write_values(job, form_values_of(job, form_of(job)))  # those of the save that came first
+    # Another save came first, so its values are put back into the script.
+    _write_values(job, form_values_of(job, form_of(job)))
     raise Conflict("The values were just saved elsewhere too. Save again to see how.")
 
 
@@ -173,13 +179,16 @@ def file_parameters(job: Job) -> list[str]:
 
 
 def common_files(job: Job) -> list[str]:
-    """The uploads that all tasks have, such as the user's own program."""
+    """Return the paths of the uploaded files that all tasks share, such as the user's program."""
     chosen = (declarations.lines_in(job.form.typed.get(name, "")) for name in file_parameters(job))
     return [paths[0] for paths in chosen if len(paths) == 1]
 
 
 def missing_files(job: Job, folder: Folder, script: str) -> Sequence[str]:
-    """The script's values for files that are not there, as after an upload that was cut off."""
+    """Return the input files that the script's values name but that do not exist.
+
+    This happens when an upload was cut off.
+    """
     asked = file_parameters(job)
     paths = {
         values[name]
@@ -194,6 +203,7 @@ def missing_files(job: Job, folder: Folder, script: str) -> Sequence[str]:
             missing |= wanted - {posixpath.join(parent, each.name) for each in folder.list(parent)}
         except NotFound:
             missing |= wanted
-        except Refused:  # it lies elsewhere, as the user has edited the script or made a link
+        # The file lies outside the job, because the user has edited the script or made a link.
+        except Refused:
             continue
     return sorted(missing)

@@ -1,4 +1,4 @@
-"""A site's templates, which the portal reads with its own account on behalf of every user."""
+"""Confines the reading of a site's templates, which the portal does with its own account."""
 
 import posixpath
 
@@ -8,14 +8,17 @@ from scheduler.workspace.folder import Folder, is_within, normalize
 
 
 class SiteTemplates(Folder):
-    """The directory that holds them."""
+    """The directory that holds a site's templates."""
 
     def subfolder(self, name: str) -> Folder:
         return _SiteTemplate(self, name)
 
 
 class _SiteTemplate(Folder):
-    """A link is followed only to what is meant for users, and never to the portal's secrets."""
+    """One of a site's templates.
+
+    Its links may lead only to what is meant for users, and never to the portal's secrets.
+    """
 
     def __init__(self, templates: SiteTemplates, name: str) -> None:
         super().__init__(templates.files, f"{templates.root}/{name}")
@@ -23,7 +26,8 @@ class _SiteTemplate(Folder):
 
     def follow(self, path: str) -> tuple[str, FileInfo]:
         place = self.files.resolve(posixpath.join(self.root, normalize(path)))
-        # A name with a dot in front is the directory itself, its parent, or one such as .git.
+        # A relative path that starts with a dot is the directory itself, something outside it, or a
+        # hidden name such as .git.
         is_offered = not posixpath.relpath(place, self._templates.real_root).startswith(".")
         if not (is_offered or is_within(place, self.real_root)):
             raise Refused(

@@ -1,7 +1,7 @@
-"""The directories that hold templates, and the ids of what is on them.
+"""The template sources, which are the directories that hold templates, and the templates' ids.
 
-A site's or a built-in template's id is its directory's name. One of the user's own is
-CLUSTER:NAME, and one in a folder that a group shares is CLUSTER~FOLDER:NAME.
+The id of a site's or a built-in template is the name of its directory. The id of a user's own
+template is CLUSTER:NAME, and that of one in a shared folder is CLUSTER~FOLDER:NAME.
 """
 
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ from scheduler.transports.files import Kind
 from scheduler.workspace.folder import Folder, expand_home
 
 BUILT_IN_DIR = Path(__file__).parent / "builtin"
-# Every visit to the gallery reads them all.
+# These are limited because every visit to the gallery reads all shared folders.
 MOST_SHARED_FOLDERS = 10
 MOST_IN_SHARED_FOLDER = 200
 
@@ -40,8 +40,8 @@ class Origin(StrEnum):
 class TemplateSource:
     origin: Origin
     folder: Folder
-    prefix: str = ""  # of its templates' ids
-    cluster_id: str = ""  # empty on the portal's own machine
+    prefix: str = ""  # The ids of its templates start with this.
+    cluster_id: str = ""  # This is empty for a source on the portal's own machine.
 
     def names(self) -> list[str]:
         try:
@@ -61,6 +61,7 @@ class TemplateSource:
 
 
 def on_this_machine() -> list[TemplateSource]:
+    """Return the site's templates, if there are any, and then the built-in ones."""
     files = connections.this_machine.files
     built_in = TemplateSource(Origin.BUILT_IN, Folder(files, str(BUILT_IN_DIR)))
     if not (place := settings.SITE_TEMPLATES_DIR):
@@ -71,7 +72,7 @@ def on_this_machine() -> list[TemplateSource]:
 
 
 def on_cluster(connection: Connection, shared: SharedFolder | None = None) -> TemplateSource:
-    """The user's own, or one that they share."""
+    """Return the user's own templates on the cluster, or the given shared folder."""
     if shared:
         return TemplateSource(
             Origin.GROUP, connection.folder(shared.path), f"{shared.source_id}:", shared.cluster
@@ -81,7 +82,7 @@ def on_cluster(connection: Connection, shared: SharedFolder | None = None) -> Te
 
 
 def find(source_id: str, user: User) -> TemplateSource | None:
-    """`shelf_id` is what an id has before its colon."""
+    """Return the source whose id is `source_id`, the part of a template's id before the colon."""
     shared = next((each for each in shared_folders(user) if each.source_id == source_id), None)
     cluster_id = shared.cluster if shared else source_id
     if registry.find(cluster_id) is None:
@@ -109,5 +110,5 @@ def add_shared_folder(user: User, cluster_id: str, path: str) -> SharedFolder:
         raise Conflict(f"You can have {MOST_SHARED_FOLDERS} shared folders. Remove one first.")
     TemplateSource(
         Origin.GROUP, connection.folder(place)
-    ).names()  # refuses what the gallery could not read
+    ).names()  # This refuses a folder that the gallery could not read.
     return SharedFolder.objects.get_or_create(user=user, cluster=cluster_id, path=place)[0]

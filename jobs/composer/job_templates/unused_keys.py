@@ -1,4 +1,4 @@
-"""Tells a mistake in one of Jobdeck's manifest keys from a key that has another purpose.
+"""Distinguishes a mistake in one of Jobdeck's manifest keys from a key with another purpose.
 
 Open OnDemand ignores all but four keys, so its templates may have a `parameters` or `options` of
 their own. Such a key is left unused, whereas a mistake must keep a job from being made.
@@ -21,9 +21,10 @@ _RUNS_OTHER_TEXT = re.compile(r"(?m)(?:^|[;&|])\s*(?:source|eval|\.)\s")
 @dataclass(frozen=True)
 class UnusedKey:
     name: str
-    problem: str  # why Jobdeck cannot use it
+    problem: str  # This says why Jobdeck cannot use the key.
     looks_like_a_mistake: bool
-    variables: tuple[str, ...] = ()  # that it would give the script, if it were a form
+    # The key would give the script these variables if it were a valid form.
+    variables: tuple[str, ...] = ()
 
     def is_needed_by(self, script: str) -> bool:
         """Return whether the script reads one of the variables, which nothing else can set."""
@@ -68,7 +69,7 @@ def _names_in(value: object) -> list[str]:
 def _looks_like_a_form(value: object) -> bool:
     if not isinstance(value, dict):
         return False
-    # The keys of a field that are indented too little end up beside its name.
+    # When a field's keys are indented too little, they end up on the same level as its name.
     is_flattened = any(each in NOTHING for each in value.values()) and _looks_like_a_field(
         {key: each for key, each in value.items() if each not in NOTHING}
     )

@@ -1,4 +1,4 @@
-"""What a user has changed in a job's Values tab since opening it."""
+"""Works out which values a user has changed in a job's Values tab since opening it."""
 
 from django.http import QueryDict
 
@@ -12,7 +12,11 @@ def posted(form: JobForm, data: QueryDict) -> Edit:
     parameters = {each.name: each for each in form.parameters}
 
     def normalize(name: str, text: str) -> object:
-        """A browser sends a value back in the spelling and the order of its field."""
+        """Return a value in a form that can be compared.
+
+        A browser sends it back in the spelling and the order of its field, which may differ from
+        what is stored.
+        """
         try:
             values = parameters[name].values(text)
         except ValueError:

@@ -1,0 +1,1 @@
+"""Creating, changing and deleting jobs, and the forms for that."""

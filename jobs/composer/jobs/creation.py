@@ -1,4 +1,4 @@
-"""New jobs: from a template, from an earlier job, or from a directory."""
+"""Creates jobs from a template, from an earlier job or from a directory."""
 
 import posixpath
 from collections.abc import Mapping, Sequence
@@ -30,7 +30,11 @@ from scheduler.workspace.text import read_job_script
 
 
 def default_cluster(user: User) -> Cluster:
-    """The one last used; else a real cluster that answers, so that no login node is worked on."""
+    """Return the cluster to suggest for a new job, which is normally the one last used.
+
+    A user without jobs gets a cluster that answers. One with a real scheduler is preferred to the
+    built-in queue, so that work does not land on a login node.
+    """
     clusters = {cluster.id: cluster for cluster in registry.usable_by(user)}
     if not clusters:
         raise Refused("You have no cluster to run jobs on.")
@@ -91,7 +95,7 @@ def from_template(
         entries,
         filled.files,
         filled.form(),
-        # The portal offers these to every user, wherever it keeps them.
+        # The portal offers these templates to every user, even from a private directory.
         ignore_parents=template.origin is Origin.BUILT_IN
         or (template.origin is Origin.SITE and bool(settings.SITE)),
     )
@@ -120,7 +124,7 @@ def copy_name(original: Job) -> str:
 def from_directory(
     user: User, path: str, *, copy: bool, name: str = "", cluster_id: str = ""
 ) -> Job:
-    """`path` may also be the script itself."""
+    """Create a job from a copy of a directory, or in place. `path` may also name the script."""
     connection = connections.connect(cluster_id or default_cluster(user).id, user)
     place = expand_home(connection.files, path)
     kind = connection.files.stat(place).kind
@@ -159,7 +163,7 @@ def from_directory(
 
 
 def _likely_script(connection: Connection, folder: Folder) -> str:
-    """The first script that has directives, or else the first script."""
+    """Return the name of the first script that has directives, or else of the first script."""
     files = (entry.name for entry in folder.list() if entry.kind is not Kind.DIRECTORY)
     candidates = script_names.in_directory(files)
     for name in candidates[:10]:

@@ -1,4 +1,7 @@
-"""Deleting a job. One that the scheduler still has is stopped first, if it can be reached."""
+"""Deletes jobs.
+
+A job that the scheduler still has is stopped first, if its cluster is configured.
+"""
 
 from contextlib import suppress
 
@@ -22,7 +25,7 @@ from scheduler.workspace.folder import Folder
 
 
 def removable_folders(job: Job) -> list[Folder]:
-    """What deleting the job's files would remove."""
+    """Return the folders that deleting the job's files would remove."""
     return _removable(job, _made_folders(job))
 
 
@@ -48,7 +51,7 @@ def delete(job: Job, *, files: bool) -> None:
     with transaction.atomic():
         if stopping.runs_on_removed_clusters(
             selectors.lock(job)
-        ):  # it can be neither stopped nor waited for
+        ):  # A run on a cluster that was removed can be neither stopped nor waited for.
             stopping.stop_following(job)
         has_begun = bool(_refuse_unless_idle(selectors.lock(job)).deletion)
         _mark_for_deletion(job, files)
@@ -84,13 +87,14 @@ def stop_then_delete(job: Job, *, files: bool) -> None:
 
 
 def resume(cluster: Cluster) -> None:
+    """Have a worker finish the deletion of each marked job on the cluster."""
     marked = Job.objects.filter(cluster=cluster.id, deletion__in=Job.Deletion.values)
     for job_id in marked.values_list("pk", flat=True):
         enqueue("jobs.composer.tasks.finish_deletion", job_id)
 
 
 def cancel_after_restore() -> None:
-    """Delete none of the marked jobs, since they may have been kept after the backup was made."""
+    """Unmark all jobs, because their owners may have kept them after the backup was made."""
     Job.objects.exclude(deletion="").update(
         deletion="",
         problem="The job was not deleted.\nJobdeck was restored from a backup meanwhile. "
@@ -99,7 +103,7 @@ def cancel_after_restore() -> None:
 
 
 def finish(job_id: int) -> None:
-    """Delete a marked job if it has stopped, or give up if it cannot be."""
+    """Delete a marked job if it has stopped, or unmark it if it cannot be stopped or deleted."""
     marked = Job.objects.filter(pk=job_id).exclude(deletion="")
     if (job := marked.first()) is None:
         return
@@ -111,14 +115,14 @@ def finish(job_id: int) -> None:
             delete(job, files=job.deletion == Job.Deletion.FILES)
     except ClusterError as problem:
         if connections.may_pass(problem):
-            return  # the next good poll resumes it
+            return  # The next successful poll resumes the deletion.
         message = names.readable(f"The job was not deleted.\n{problem}")
         Job.objects.filter(pk=job_id).update(deletion="", problem=message)
         auditing.settle(Work(Kind.DELETION, job_id), Outcome.REFUSED, str(problem))
 
 
 def _mark_for_deletion(job: Job, files: bool) -> None:
-    """A marked job cannot be submitted, and its deletion is finished even after a crash."""
+    """Mark the job, so that it cannot be submitted and its deletion survives a crash."""
     deletion = Job.Deletion.FILES if files else Job.Deletion.RECORD
     Job.objects.filter(pk=job.pk).update(deletion=deletion, problem="")
     subject = audit_subjects.of_pending_work(job, Work(Kind.DELETION, job.pk))
@@ -148,7 +152,10 @@ def _removable(job: Job, made: list[Folder]) -> list[Folder]:
 
 
 def _renamed_for_deletion(job: Job, folder: Folder) -> Folder:
-    """Where a directory is while it is removed. This name outlasts the marker inside it."""
+    """Return the name that a job's directory has while it is being removed.
+
+    The name still identifies the directory after the marker inside it has been deleted.
+    """
     return Folder(folder.files, f"{folder.root}.deleting-{job.token.hex}")
 
 
@@ -157,7 +164,7 @@ def _remove(job: Job, folder: Folder) -> None:
     if not renamed.exists("") and directories.was_made_for(job, folder):
         try:
             folder.files.rename(folder.root, renamed.root)
-        except Refused:  # a full disk may have no room for the new name
+        except Refused:  # A full disk may have no room for the new name.
             _remove_or_mark(job, folder)
     try:
         _remove_or_mark(job, renamed)
@@ -170,10 +177,12 @@ def _remove(job: Job, folder: Folder) -> None:
 def _remove_or_mark(job: Job, folder: Folder) -> None:
     try:
         while folder.exists(""):
-            with suppress(NotFound):  # a second request for the same deletion took a file first
+            # A second request for the same deletion may have removed a file first.
+            with suppress(NotFound):
                 folder.files.remove(folder.root)
     except Refused:
-        with suppress(ClusterError):  # so that what is left can be deleted at the next try
+        # The marker is written again, so that the next try can delete what is left.
+        with suppress(ClusterError):
             if folder.exists(""):
                 directories.write_marker(folder, job.token, mode=0o700)
         raise

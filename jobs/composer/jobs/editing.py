@@ -1,4 +1,4 @@
-"""Changing a job's name, script, options, cluster and conditions, and reading its script."""
+"""Changes a job's name, script, options, cluster and conditions, and reads its script."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -26,12 +26,13 @@ from scheduler.workspace.text import Script, read_job_script
 
 @dataclass(frozen=True, kw_only=True)
 class Change:
-    """What is to change in a job. All that it does not name stays as it is."""
+    """The changes to make to a job. A field that is None, or an option left out, stays as it is."""
 
     name: str | None = None
     script: str | None = None
     cluster: str | None = None
-    options: Mapping[str, Any] = field(default_factory=dict)  # by their names in JobOptions
+    # The keys are the options' names in JobOptions.
+    options: Mapping[str, Any] = field(default_factory=dict)
     starts_after: Sequence[tuple[After, EarlierJob]] | None = None
     notifies: bool | None = None
 
@@ -47,10 +48,12 @@ class Change:
 
 
 def update(job: Job, change: Change, check: Callable[[Job], None] = lambda job: None) -> None:
-    """Make all of a change or none of it. A run that is under way keeps what it has.
+    """Apply all of a change or none of it.
 
-    `check` gets the job as it is under its lock, and may refuse. Files are looked at and copied
-    before that, so that a slow cluster holds no lock.
+    A run that is under way is not affected.
+
+    `check` is called with the locked job, and may raise an error to refuse the change. Files are
+    examined and copied before the lock is taken, so that a slow cluster never holds it.
     """
     if change.script is not None:
         change = replace(change, script=_checked_script(job, change.script))
@@ -85,7 +88,7 @@ def _place_of(job: Job) -> tuple[str, str]:
 
 
 def _copy_for_move(job: Job, cluster_id: str) -> AbstractContextManager[Folder | None]:
-    """Copy the job's files to the cluster, unless that shares the job's directory."""
+    """Copy the job's files to the new cluster, unless that cluster sees the same directory."""
     target = connections.connect(cluster_id, job.owner)
     _refuse_move_if_busy(job)
     if job.made_directories.filter(path=job.directory).exists():
@@ -101,7 +104,10 @@ def _copy_for_move(job: Job, cluster_id: str) -> AbstractContextManager[Folder |
 
 
 def _move(job: Job, cluster_id: str, new_folder: Folder | None) -> None:
-    """The old directory stays, as it holds the output of earlier runs."""
+    """Point the job at its new cluster.
+
+    The old directory is kept, because it holds the output of earlier runs.
+    """
     _refuse_move_if_busy(job)
     if new_folder:
         job.directory = new_folder.root
@@ -120,6 +126,7 @@ def _refuse_move_if_busy(job: Job) -> None:
 
 
 def follow_rename(job: Job, path: str, new_path: str) -> None:
+    """Update the job's script path after the script, or a folder above it, was renamed."""
     if script := renamed(job.script_path, path, new_path):
         Job.objects.filter(pk=job.pk, script=job.script).update(script=names.portable(script))
 
@@ -131,5 +138,6 @@ def read_script(job: Job) -> Script:
             raise Refused("This job has no script yet. Choose one in Job Options.")
         return read_job_script(folder, job.script_path, settings.EDITOR_LIMIT_BYTES)
     except Refused:
-        directories.existing_folder_of(job)  # a missing directory is the better explanation
+        # If the whole directory is missing, that is the more helpful error.
+        directories.existing_folder_of(job)
         raise

@@ -1,4 +1,4 @@
-"""The form of the Job Options tab, which saves only what the user has changed in it."""
+"""The forms that choose a job's cluster and name, make a job from a directory, and edit a job."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -24,7 +24,7 @@ class ClusterForm(forms.Form):
 
 
 class NameAndClusterForm(ClusterForm):
-    """A job's name, and one of the user's clusters."""
+    """A form for a job's name and one of the user's clusters."""
 
     name = forms.CharField(max_length=200)
 
@@ -42,6 +42,8 @@ class DirectoryForm(NameAndClusterForm):
 
 
 class JobOptionsForm(NameAndClusterForm, OptionFields):
+    """The form of the Job Options tab, which saves only what the user has changed in it."""
+
     script = forms.CharField(required=False, max_length=4096, strip=False)
 
     def __init__(self, job: Job, data: QueryDict) -> None:
@@ -57,7 +59,7 @@ class JobOptionsForm(NameAndClusterForm, OptionFields):
         return {"name": job.name, "cluster": job.cluster, "script": job.script, **options}
 
     def clean(self) -> None:
-        """A field that the user has left alone is not saved, so nothing in it is a mistake."""
+        """Drop the errors of fields that the user has left alone, because those are not saved."""
         for name in self.errors.keys() - self.edit.changes.keys():
             del self.errors[name]
 

@@ -1,1 +1,5 @@
-"""Brings a user's jobs and templates over from Open OnDemand's Job Composer."""
+"""Imports a user's jobs and templates from Open OnDemand's Job Composer.
+
+`importing` runs an import. It reads the `database`, makes jobs in `workflows` and copies templates
+in `template_copies`.
+"""

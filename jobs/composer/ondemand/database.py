@@ -29,7 +29,8 @@ LIMIT_BYTES = 64 * 1024**2
 LONGEST_VALUE_BYTES = 1024**2
 LONGEST_PATH = 4096
 MOST_ROWS = 20_000
-MOST_STEPS = 5_000_000  # of SQLite's machine; the most rows take a fifth of that
+# This limits the steps of SQLite's virtual machine. Reading MOST_ROWS rows takes a fifth of it.
+MOST_STEPS = 5_000_000
 MOST_COPIES = 4
 EARLIEST = datetime(2000, 1, 1, tzinfo=UTC)
 COLUMNS = {
@@ -40,7 +41,7 @@ COLUMNS = {
 
 @dataclass(frozen=True)
 class OnDemandSubmission:
-    """A row of `jobs`."""
+    """One submission of a workflow, which is a row in Job Composer's table `jobs`."""
 
     scheduler_id: str
     host: str
@@ -55,9 +56,9 @@ class OnDemandSubmission:
 
 @dataclass(frozen=True)
 class Workflow:
-    """What Job Composer shows as a job."""
+    """A row in Job Composer's table `workflows`, which its pages show as a job."""
 
-    fingerprint: str  # the same on every cluster that shares the home directory
+    fingerprint: str  # This is the same on every cluster that shares the home directory.
     name: str
     host: str
     directory: str
@@ -76,13 +77,17 @@ class Workflow:
 
     @property
     def cluster_id(self) -> str:
-        """A submission is in the queue that took it, even if the workflow now names another."""
+        """The id of the workflow's cluster.
+
+        An unfinished submission decides it, because that is in the queue that took it even if the
+        workflow now names another cluster.
+        """
         host = (self.unfinished and self.unfinished.host) or self.host
         return id_for(host) if host else ""
 
     @property
     def script_in_directory(self) -> str:
-        """The script as a job stores it, or nothing if it lies outside the directory."""
+        """The script's path as a job stores it, or an empty string if it lies elsewhere."""
         with suppress(Refused):
             path = self.script[:LONGEST_PATH].removeprefix(f"{self.directory}/")
             return names.portable(normalize(path))
@@ -90,7 +95,7 @@ class Workflow:
 
 
 def read(folder: Folder) -> list[Workflow]:
-    """Newest first."""
+    """Return the workflows in the folder's database, newest first."""
     try:
         with tempfile.TemporaryDirectory() as place:
             _copy_when_stable(folder, Path(place))
@@ -101,7 +106,8 @@ def read(folder: Folder) -> list[Workflow]:
         raise Refused(
             f"{FILE_NAME} is damaged, or is not Job Composer's database: {str(problem)[:200]}."
         ) from None
-    except UnicodeDecodeError:  # in SQLite's own message, which quotes the schema
+    # This comes from SQLite's own error message, which quotes the schema.
+    except UnicodeDecodeError:
         raise Refused(f"{FILE_NAME} is damaged: its tables cannot be read.") from None
     except OSError as problem:
         raise Refused(
@@ -110,11 +116,14 @@ def read(folder: Folder) -> list[Workflow]:
 
 
 def _copy_when_stable(folder: Folder, place: Path) -> None:
-    """Without a lock, a copy is known to be whole only if the next one is the same."""
+    """Copy the database until two copies in a row are equal.
+
+    The file is not locked, so that is the only proof that a copy is complete.
+    """
     earlier = None
     for _ in range(MOST_COPIES):
         digests = [_copy(folder, FILE_NAME, place), b""]
-        log = f"{FILE_NAME}-wal"  # has the latest changes
+        log = f"{FILE_NAME}-wal"  # The write-ahead log has the latest changes.
         (place / log).unlink(missing_ok=True)
         with suppress(NotFound):
             digests[1] = _copy(folder, log, place)
@@ -141,13 +150,17 @@ def _copy(folder: Folder, name: str, place: Path) -> bytes:
 
 
 def _is_half_written(folder: Folder) -> bool:
-    """The journal is not copied and played back: it can name a file for SQLite to delete."""
+    """Return whether the database has a rollback journal with an unfinished transaction.
+
+    The journal is not copied and played back, because it can name a file for SQLite to delete.
+    """
     with suppress(NotFound), closing(folder.open(f"{FILE_NAME}-journal")[1]) as chunks:
         return any(next(chunks, b"")[:8])
     return False
 
 
 def _restrict(copy: sqlite3.Connection) -> None:
+    """Limit the time and memory that the copy can take, and keep it from running its own SQL."""
     thousands = count()
     copy.set_progress_handler(lambda: next(thousands) * 1000 > MOST_STEPS, 1000)
     copy.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, LONGEST_VALUE_BYTES)
@@ -222,7 +235,7 @@ def _texts_in(text: str) -> dict[str, str]:
 
 
 def _parse_time(text: str) -> datetime:
-    """Rails writes UTC, without saying so."""
+    """Parse a time from the database. Rails writes times in UTC without saying so."""
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:

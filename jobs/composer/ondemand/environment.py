@@ -1,4 +1,4 @@
-"""The submit arguments by which Job Composer carries out its “Copy environment” box."""
+"""The submit arguments that stand for Job Composer's “Copy environment” box on each scheduler."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ class Arguments(NamedTuple):
 BY_SCHEDULER = {
     "slurm": Arguments(("--export=ALL",), ("--export=NONE",)),
     "lsf": Arguments(("-env", "all"), ("-env", "none")),
-    "htcondor": Arguments(("-append", "getenv=true")),  # false is HTCondor's own default
+    "htcondor": Arguments(("-append", "getenv=true")),  # HTCondor's own default is false.
     **dict.fromkeys(("torque", "moab", "pbspro", "gridengine"), Arguments(("-V",))),
 }
 

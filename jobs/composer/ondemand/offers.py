@@ -1,4 +1,4 @@
-"""Whether to offer a user the import. A cluster is looked at once a day at most."""
+"""Decides whether My Jobs offers a user the import. Each cluster is checked at most once a day."""
 
 from contextlib import suppress
 from datetime import timedelta
@@ -20,11 +20,15 @@ RETRY_AFTER = timedelta(minutes=10)
 
 
 def cluster_to_offer(user: User) -> Cluster | None:
-    """One at most: OnDemand keeps the jobs of all its clusters in one home directory."""
+    """Return the cluster on which the user has Job Composer data, if there is one.
+
+    One cluster is enough, because OnDemand keeps the jobs of all its clusters in one home
+    directory.
+    """
     homes = {home.cluster: home for home in OnDemandHome.objects.filter(user=user)}
     if any(home.is_settled or home.is_pending for home in homes.values()):
         return None
-    with suppress(OperationalError):  # a full disk must not put an error on My Jobs
+    with suppress(OperationalError):  # A full disk must not put an error on the My Jobs page.
         for cluster in clusters_of(user):
             if _has_data(homes.get(cluster.id) or OnDemandHome(user=user), cluster):
                 return cluster
@@ -32,13 +36,20 @@ def cluster_to_offer(user: User) -> Cluster | None:
 
 
 def awaits_first_poll(user: User) -> bool:
-    """A portal opens its first page before it has heard from any login node."""
+    """Return whether one of the user's login nodes has not been polled yet.
+
+    A portal opens its first page before it has heard from any of them.
+    """
     remote = (cluster for cluster in registry.usable_by(user) if cluster.host)
     return any(not (each.polled_at or each.problem) for each in polling.statuses(remote).values())
 
 
 def clusters_of(user: User) -> list[Cluster]:
-    """The built-in queue comes last, since it shares the home of a cluster that has a scheduler."""
+    """Return the clusters that the user can import from.
+
+    The built-in queue comes last, because it shares the home directory of a cluster that has a
+    scheduler.
+    """
     return sorted(registry.usable_by(user), key=lambda cluster: cluster.scheduler == "local")
 
 
@@ -56,7 +67,8 @@ def _has_data(home: OnDemandHome, cluster: Cluster) -> bool:
     def remember(**facts: object) -> None:
         OnDemandHome.objects.update_or_create(user=home.user, cluster=cluster.id, defaults=facts)
 
-    remember(look_after=now + RETRY_AFTER)  # a home that hangs then holds one thread, not many
+    # This is stored first, so that a home directory that hangs blocks one thread and not many.
+    remember(look_after=now + RETRY_AFTER)
     try:
         importing.data_folder(connections.connect(cluster.id, home.user), importing.USUAL_DIRECTORY)
     except Unreachable:

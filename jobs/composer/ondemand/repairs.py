@@ -1,4 +1,4 @@
-"""What importing again changes in the jobs that came before."""
+"""Updates the jobs of an earlier import when the user imports again."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -43,10 +43,10 @@ def repair(
             continue
         if made := _job_imported_from(workflow, alike, source):
             script = _script_of(made, source) if workflow.unfinished else ""
-            with suppress(NotFound), transaction.atomic():  # the job may have been deleted
+            with suppress(NotFound), transaction.atomic():  # The job may have been deleted.
                 job = selectors.lock(made)
                 changes = [*_move_to_source(job, source)] if job.cluster in lacking else []
-                # A job that is under way gets its turn at the next import.
+                # A job that is under way is repaired by the next import instead.
                 if is_outdated and not _submitted_here(job).filter(state__in=ACTIVE_STATES):
                     changes += _restore_run(job, workflow, script)
                     # The user may have adapted a job that has completed in Jobdeck.
@@ -76,7 +76,10 @@ def _script_of(job: Job, source: Connection) -> str:
 
 
 def _restore_run(job: Job, workflow: Workflow, script: str) -> Iterator[str]:
-    """Version 0.2.0 called a run ended when another cluster's scheduler did not know of it."""
+    """Make a run active again if it may still be in another cluster's queue.
+
+    Version 0.2.0 marked a run as ended when a different cluster's scheduler did not know it.
+    """
     if not workflow.cluster_id or not (submitted := workflow.unfinished) or job.is_active:
         return
     ended = job.runs.filter(scheduler_id=submitted.scheduler_id, command="", state=State.ENDED)
@@ -85,7 +88,7 @@ def _restore_run(job: Job, workflow: Workflow, script: str) -> Iterator[str]:
 
 
 def _move_to_source(job: Job, source: Connection) -> Iterator[str]:
-    """A job stays on a cluster that the user lacks only while it may be in that queue."""
+    """Move a job from a cluster that the user lacks, unless it may still be in that queue."""
     if not job.is_active:
         lacking, job.cluster = job.cluster, source.cluster.id
         arguments = environment.translated(job.options.arguments, source.cluster.scheduler)
@@ -94,7 +97,7 @@ def _move_to_source(job: Job, source: Connection) -> Iterator[str]:
 
 
 def _submitted_here(job: Job) -> QuerySet[Run]:
-    """OnDemand's own runs have no command."""
+    """Return the runs that were submitted in Jobdeck. Runs from OnDemand have no command."""
     return job.runs.filter(~Q(command="") | Q(state=State.SUBMITTING))
 
 
@@ -109,7 +112,7 @@ def _restore_environment(job: Job, workflow: Workflow, source: Connection) -> It
     arguments = environment.arguments_for(scheduler, is_copied=workflow.copies_environment)
     if arguments and not job.options.arguments:
         job.option_values = stored_options(replace(job.options, arguments=arguments))
-        # The box is unticked in nearly all jobs, whose notes would bury the others.
+        # The box is unticked in nearly all jobs, and a note on each would bury the other notes.
         yield (
             f"“Copy environment” is now {' '.join(arguments)}."
             if workflow.copies_environment

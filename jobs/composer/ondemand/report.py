@@ -1,4 +1,4 @@
-"""What an import has brought, and what it has not."""
+"""The report of an import, which counts what was imported and explains what was left out."""
 
 from typing import Literal
 
@@ -34,9 +34,10 @@ class Report(BaseModel):
     jobs: Counts = Counts()
     templates: Counts = Counts()
     jobs_found: int = 0
-    jobs_repaired: int = 0  # of those that were already there
-    unknown_clusters: list[str] = []  # whose jobs went to the cluster that was imported from
-    notes: list[Note] = []  # first on what was left out
+    jobs_repaired: int = 0  # These are among the jobs that were already there.
+    # The jobs of these clusters went to the cluster that was imported from.
+    unknown_clusters: list[str] = []
+    notes: list[Note] = []  # The notes on what was left out come first.
     more_notes: int = 0
 
     def counts(self, kind: Kind) -> Counts:

@@ -1,4 +1,4 @@
-"""Makes a run of what Job Composer submitted."""
+"""Creates a run for each submission that Job Composer made."""
 
 import posixpath
 from collections import Counter
@@ -65,7 +65,7 @@ def create(
 
 
 def _polled_fields(cluster_id: str, tasks: Sequence[JobRecord]) -> dict[str, Any]:
-    """As the mirror would have it."""
+    """Return the fields that a run would get from the mirror for these records."""
     leading = min(tasks, key=lambda task: PRECEDENCE.index(task.state))
     entry = from_records.as_entry(cluster_id, leading.id, leading, timezone.now())
     seen = {name: getattr(entry, name) for name in POLLED_FIELDS}
@@ -85,7 +85,10 @@ def _polled_fields(cluster_id: str, tasks: Sequence[JobRecord]) -> dict[str, Any
 
 
 def _entry_key(run: Run, submitted: OnDemandSubmission, records: SchedulerRecords) -> int | None:
-    """One that is in the queue and has no entry yet gets it at the next poll, like any run."""
+    """Return the key of the run's queue entry, if the mirror has one.
+
+    A job that is in the queue but has no entry yet is linked by the next poll, like any run.
+    """
     same_id = QueueEntry.with_batches.filter(
         cluster=run.cluster, submission_id=run.scheduler_id, batch=None
     )
@@ -98,12 +101,16 @@ def _entry_key(run: Run, submitted: OnDemandSubmission, records: SchedulerRecord
 def log_patterns(
     run: Run, adapter: Adapter, script: str, tasks: Sequence[JobRecord]
 ) -> list[list[str]]:
-    """Where the scheduler has forgotten the job's name, any name will do beside the job's id."""
+    """Return the run's log patterns in the form in which they are stored.
+
+    If the scheduler has forgotten the job's name, a wildcard replaces it, but only in a file name
+    that also has the job's id.
+    """
     name = tasks[0].name if tasks else ""
     submission = replace(run.as_submission(script), name=name or ANY_NAME)
     try:
         patterns = adapter.log_patterns(submission, run.scheduler_id, run.account_name)
-    except (Refused, ValueError):  # the id or the options are another scheduler's
+    except (Refused, ValueError):  # The id or the options belong to another scheduler.
         return []
     number = next(iter(from_records.NUMBER.findall(run.scheduler_id)), run.scheduler_id)
     return [

@@ -20,15 +20,20 @@ SCHEDULER_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.\[\]-]{0,199}")
 
 @dataclass
 class SchedulerRecords:
-    """What one scheduler has under some ids, which may by now be those of other jobs."""
+    """The records that one scheduler has under some ids, which may by now be other jobs' ids."""
 
     account_name: str
-    may_be_another_cluster: bool = False  # than the one that OnDemand submitted to
+    # Whether this may be a different cluster from the one that OnDemand submitted to.
+    may_be_another_cluster: bool = False
     tasks: dict[str, list[JobRecord]] = field(default_factory=lambda: defaultdict(list))
-    problems: dict[str, str] = field(default_factory=dict)  # by id, why it could not say
+    # This says, by id, why the scheduler gave no answer.
+    problems: dict[str, str] = field(default_factory=dict)
 
     def of(self, submitted: OnDemandSubmission, directory: str) -> list[JobRecord]:
-        """The job or its tasks. Raises `Refused` if it may be in the queue unseen."""
+        """Return the records of the submission's job or tasks.
+
+        Raises `Refused` if the job may still be in the queue but the scheduler did not say.
+        """
         tasks = self.tasks.get(submitted.scheduler_id, [])
         if any(self.is_same_job(each, submitted, directory) for each in tasks):
             return [each for each in tasks if each.user == self.account_name]
@@ -42,6 +47,7 @@ class SchedulerRecords:
     def is_same_job(
         self, job: JobRecord | QueueEntry, submitted: OnDemandSubmission, directory: str
     ) -> bool:
+        """Return whether a job with the submission's id is that submission, and not a later job."""
         if job.user != self.account_name:
             return False
         if job.submitted_at and abs(job.submitted_at - submitted.at) <= CLOCK_MARGIN:
@@ -58,10 +64,15 @@ class SchedulerRecords:
 def look_up(
     adapter: Adapter, account_name: str, submissions: Sequence[OnDemandSubmission]
 ) -> SchedulerRecords:
-    """Raises `Unreachable` if the scheduler is down, as what it knows would be lost for good."""
+    """Ask the scheduler for its records of the submissions.
+
+    Raises `Unreachable` if the scheduler is down, because importing without its records would lose
+    them for good.
+    """
     records = SchedulerRecords(account_name)
     valid = [each for each in submissions if SCHEDULER_ID.fullmatch(each.scheduler_id)]
-    # Apart, since accounting may be too slow for old jobs while the queue answers.
+    # Old and current jobs are looked up separately, because accounting may be too slow for old jobs
+    # while the queue still answers.
     for has_left in (False, True):
         if not (asked := [each for each in valid if each.has_left_the_queue == has_left]):
             continue

@@ -1,4 +1,4 @@
-"""Copies the templates that a user made in Job Composer to their own."""
+"""Copies the templates that a user made in Job Composer into their own templates in Jobdeck."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -27,7 +27,7 @@ def names_in(data: Folder) -> list[str]:
 def import_templates(
     user: User, connection: Connection, data: Folder, report: Report
 ) -> Iterator[None]:
-    """Yields whenever the report has grown."""
+    """Copy each template once, and yield whenever the report has changed."""
     if not (found := names_in(data)):
         return
     if len(found) > MOST_TEMPLATES:
@@ -53,7 +53,7 @@ def import_templates(
 
 
 def _copy_once(source: Folder, destination: Folder, name: str, records: TemplateRecords) -> bool:
-    """Return False if the template came before, even if its copy is gone."""
+    """Copy a template, or return False if it was imported before, even if that copy is gone."""
     copy_name = name + IMPORTED_SUFFIX
     try:
         entries = directories.plan_copy(source)
@@ -74,7 +74,10 @@ def _copy_once(source: Folder, destination: Folder, name: str, records: Template
 
 
 def _copy(source: Folder, entries: Sequence[FileInfo], destination: Folder, name: str) -> bool:
-    """The copy gets its name only when it is whole. False if that is taken."""
+    """Copy a template, which gets its name only when complete.
+
+    Return False if the name is taken.
+    """
     if destination.exists(name):
         return False
     try:
@@ -88,13 +91,14 @@ def _copy(source: Folder, entries: Sequence[FileInfo], destination: Folder, name
 
 
 def _keep_defaults(copy: Template, source: Folder, name: str) -> None:
-    """Write into the manifest what OnDemand took from the original directory."""
+    """Write into the manifest the name and script that OnDemand took from the directory."""
     changes = {}
     if copy.manifest.name == names.readable(name) + IMPORTED_SUFFIX:
         changes["name"] = names.readable(name)
-    with suppress(Refused):  # the manifest is broken, which the report says
+    with suppress(Refused):  # If the manifest is broken, the report says so.
         if copy.other_scripts:
-            # OnDemand takes the first that the file system lists, and a copy has another order.
+            # OnDemand takes the first script that the file system lists, and a copy is listed in
+            # another order.
             listed = source.files.list(source.root)
             files = (each.name for each in listed if each.kind is not Kind.DIRECTORY)
             changes["script"] = names.portable(next(iter(script_names.in_template(files)), ""))

@@ -1,4 +1,4 @@
-"""Remembers which of Job Composer's templates a user has had, whatever became of the copies."""
+"""Remembers which Job Composer templates a user has imported, whatever became of the copies."""
 
 import hashlib
 import json
@@ -22,7 +22,7 @@ def digest_of(entries: Sequence[FileInfo]) -> str:
 
 
 class TemplateRecords:
-    """The user's records, as they bear on the templates in one folder."""
+    """The user's import records, for looking up the templates in one Job Composer folder."""
 
     def __init__(self, user: User, connection: Connection, folder: Folder) -> None:
         self._user, self._connection, self._folder = user, connection, folder
@@ -31,7 +31,10 @@ class TemplateRecords:
         self._earlier = list(ImportedTemplate.objects.filter(user=user))
 
     def has(self, name: str, digest: str) -> bool:
-        """Return whether the template came before. `digest` is empty if it cannot be read."""
+        """Return whether the template was imported before.
+
+        `digest` is empty if it is unreadable.
+        """
         path = self._path_of(name)
         for each in self._earlier:
             parent, earlier_name = posixpath.split(names.native(each.path))
@@ -45,7 +48,7 @@ class TemplateRecords:
         return False
 
     def has_namesake(self, name: str, digest: str) -> bool:
-        """Return whether another template of that name came from another folder of the cluster."""
+        """Return whether a different template of that name was imported on this cluster."""
         return any(
             each.cluster == self._connection.cluster.id
             and posixpath.basename(each.path) == names.portable(name)
@@ -62,7 +65,7 @@ class TemplateRecords:
         return names.portable(f"{self._folder.root}/{name}")
 
     def _add_unrecorded(self) -> None:
-        """Version 0.2.0 copied the templates that were there, and only counted them."""
+        """Add records for the templates that version 0.2.0 copied, which it only counted."""
         for home in OnDemandHome.objects.filter(user=self._user).exclude(unrecorded_templates={}):
             report, is_here = home.unrecorded_templates, home.cluster == self._connection.cluster.id
             directory = report["directory"].removesuffix(f"/{database.FILE_NAME}")
@@ -76,7 +79,8 @@ class TemplateRecords:
                 and each.modified <= report["finished_at"]
                 and names.readable(name) not in report["left_out"]
             ]
-            # If there are more than it counted, it is not known which of them it copied.
+            # If there are more templates than that version counted, it is not known which it
+            # copied.
             if len(older) == report["count"] or (is_here and len(older) < report["count"]):
                 for name in older:
                     self.add(name, digest="")

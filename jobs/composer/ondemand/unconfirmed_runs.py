@@ -1,7 +1,8 @@
-"""Imported runs that may still be in the queue of a cluster which the import could not ask.
+"""Handles imported runs that may still be in the queue of a cluster that the import could not ask.
 
-Such a run keeps the state that OnDemand last saw, on its own cluster's id, so its job cannot be
-submitted again. The first poll of that cluster finds out whether the id is still that job's.
+Such a run keeps the state that OnDemand last saw, and the id of its own cluster, so its job cannot
+be submitted again. The first poll of that cluster finds out whether the scheduler's id still
+belongs to that job.
 """
 
 from collections import defaultdict
@@ -28,7 +29,7 @@ LAST_STATES = {"R": State.RUNNING, "H": State.HELD, "S": State.SUSPENDED}
 def keep_active(
     job: Job, run: Run, submitted: OnDemandSubmission, cluster_id: str, script: str
 ) -> str:
-    """Give an ended run its last known state on `cluster_id`. Returns a remark for the report."""
+    """Give an ended run its last known state on `cluster_id`, and return a note for the report."""
     run.cluster, run.state = cluster_id, LAST_STATES.get(submitted.status, State.QUEUED)
     run.save(update_fields=["cluster", "state"])
     run.events.filter(state=State.ENDED).delete()
@@ -56,7 +57,7 @@ def confirm(cluster: Cluster, adapter: Adapter) -> None:
                 adapter, account_name, [_submitted(each.run) for each in some]
             )
             for each in some:
-                with suppress(Refused):  # the scheduler did not say, so the next poll asks again
+                with suppress(Refused):  # If the scheduler did not say, the next poll asks again.
                     _settle(each, found, cluster, adapter)
 
 
@@ -82,7 +83,8 @@ def _settle(
             state=State.ENDED, entry_key=None
         ):
             run.events.create(state=State.ENDED, text=runs.LEFT_UNSEEN)
-        if job.cluster == cluster.id:  # its arguments were for the cluster that was imported from
+        # The job's arguments were chosen for the cluster that was imported from.
+        if job.cluster == cluster.id:
             arguments = environment.translated(job.options.arguments, cluster.scheduler)
             job.option_values = stored_options(replace(job.options, arguments=arguments))
         job.updated_at = timezone.now()

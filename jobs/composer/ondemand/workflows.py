@@ -1,4 +1,7 @@
-"""Makes jobs of Job Composer's workflows. They run where they are, so Delete leaves their files."""
+"""Creates jobs from Job Composer's workflows.
+
+The jobs run in their existing directories, so deleting one leaves its files.
+"""
 
 import posixpath
 from collections import defaultdict
@@ -31,13 +34,13 @@ from scheduler.model.states import State
 from scheduler.workspace.text import read_job_script
 
 BATCH_SIZE = 100
-MOST_RUNS = 100  # Job Composer makes one
+MOST_RUNS = 100  # Job Composer normally makes one submission for each workflow.
 
 
 def import_workflows(
     user: User, source: Connection, workflows: Sequence[Workflow], report: Report
 ) -> Iterator[None]:
-    """Yields whenever the report has grown."""
+    """Import new workflows and repair earlier ones, and yield whenever the report has changed."""
     known = set(ImportedWorkflow.objects.filter(user=user).values_list("fingerprint", flat=True))
     usable = {cluster.id for cluster in registry.usable_by(user)}
     earlier, by_cluster = [], defaultdict(list)
@@ -54,7 +57,7 @@ def import_workflows(
         title = connection.cluster.title
         if cluster_id and cluster_id not in usable:
             report.lacks_cluster(cluster_id)
-        problem = ""  # a cluster that is silent once is not waited for again
+        problem = ""  # A cluster that has once failed to answer is not waited for again.
         for some in in_batches(of_cluster, BATCH_SIZE):
             waiting = list(some)
             try:
@@ -70,11 +73,12 @@ def import_workflows(
 def _import_batch(
     user: User, connection: Connection, waiting: list[Workflow], report: Report
 ) -> Iterator[None]:
-    """Takes each out of `waiting` once it is in the report."""
+    """Import the workflows in `waiting`, and remove each from that list once it is reported."""
     account_name = identities.of(user, connection.cluster).name
     submissions = [each for workflow in waiting for each in workflow.submissions[-MOST_RUNS:]]
     found = scheduler_records.look_up(connection.adapter, account_name, submissions)
-    # The cluster that is imported from is asked even so, as it may be the same under another id.
+    # If the workflow's cluster is unknown, the one that is imported from is asked anyway, because
+    # it may be the same cluster under another id.
     found.may_be_another_cluster = waiting[0].cluster_id not in ("", connection.cluster.id)
     while waiting:
         try:
@@ -166,14 +170,14 @@ def _options_of(workflow: Workflow, connection: Connection, remarks: list[str]) 
 
 
 def _read_script(job: Job, connection: Connection, remarks: list[str]) -> str:
-    """Its directives say where the output is."""
+    """Return the script's text, whose directives say where the output is, or add a remark."""
     folder = connection.folder(job.directory)
     try:
         if job.script:
             return read_job_script(folder, job.script_path, settings.EDITOR_LIMIT_BYTES).text
         folder.stat("")
     except Refused as problem:
-        if not folder.exists(""):  # which is refused too if the directory is not the user's to see
+        if not folder.exists(""):  # This call is refused too if the user may not see the directory.
             remarks[:] = [f"Its directory, {job.directory}, no longer exists."]
         else:
             remarks.append(f"Its script cannot be read. {problem}")

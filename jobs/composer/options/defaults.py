@@ -1,4 +1,4 @@
-"""What a user has set once for all their jobs on a cluster."""
+"""The default account, which a user sets once for all their jobs on a cluster."""
 
 from dataclasses import replace
 
@@ -15,7 +15,7 @@ def default_account(user: User, cluster: Cluster) -> str:
 
 
 def set_default_account(user: User, cluster: Cluster, account: str) -> None:
-    """Empty leaves the choice to the scheduler again."""
+    """Store the user's default account. An empty name leaves the choice to the scheduler."""
     if account and "account" not in cluster.adapter_class.options:
         raise Unsupported(f"Jobs on {cluster.title} have no account.")
     user.identities.update_or_create(cluster=cluster.id, defaults={"default_account": account})
@@ -24,7 +24,7 @@ def set_default_account(user: User, cluster: Cluster, account: str) -> None:
 def with_defaults(
     options: JobOptions, reading: ScriptReading, user: User, cluster: Cluster
 ) -> JobOptions:
-    """With the user's default account, if neither the options nor the script name one."""
+    """Add the user's default account to the options, unless they or the script name an account."""
     in_script = reading.asked.account or any(
         each.option == "account" for each in reading.directives
     )

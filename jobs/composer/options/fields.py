@@ -1,3 +1,5 @@
+"""The form fields of Job Options, with their limits, for pages, manifests and the API."""
+
 import re
 import shlex
 from collections.abc import Callable
@@ -10,7 +12,7 @@ from scheduler.model.arrays import parse_array
 from scheduler.model.requests import JobOptions
 from scheduler.notation import quantities
 
-LARGEST_COUNT = 1_000_000  # nodes, cores or GPUs
+LARGEST_COUNT = 1_000_000  # This is the limit for nodes, cores and GPUs.
 LONGEST_SECONDS = 10 * 365 * 86400
 LARGEST_BYTES = 1024**5
 FEATURES = r"^([A-Za-z0-9_][A-Za-z0-9_.-]*(,[A-Za-z0-9_][A-Za-z0-9_.-]*)*)?$"
@@ -72,7 +74,7 @@ def _count_field(label: str, minimum: int, help_text: str = "") -> forms.Integer
 
 
 def clean_array(text: str) -> str:
-    """Raises ValueError."""
+    """Return an array range without spaces, or raise ValueError if it is not valid."""
     array = re.sub(r"\s*([-,:%])\s*", r"\1", text.strip().replace("–", "-"))
     if array:
         parse_array(array)
@@ -80,9 +82,9 @@ def clean_array(text: str) -> str:
 
 
 class OptionFields(forms.Form):
-    """Job options as people type them, on the page or in a template's manifest."""
+    """The job options as people type them, on a page or in a template's manifest."""
 
-    # The fields whose names differ from those in JobOptions, which carry their units.
+    # These fields have another name in JobOptions, where a name includes its unit.
     OPTION_NAMES = {
         "time_limit": "time_limit_seconds",
         "memory": "memory_bytes",
@@ -161,6 +163,7 @@ class OptionFields(forms.Form):
 
     @classmethod
     def as_typed(cls, options: JobOptions) -> dict[str, Any]:
+        """Return the options that are set, by field name, in the form that a user would type."""
         typed = {
             name: getattr(options, cls.OPTION_NAMES.get(name, name))
             for name in OptionFields.base_fields

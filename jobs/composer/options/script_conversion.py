@@ -1,4 +1,4 @@
-"""A script on another scheduler than it was written for, and what Job Options can save of it."""
+"""Finds what a script has for another scheduler, and which of it Job Options can take over."""
 
 import posixpath
 import re
@@ -16,16 +16,24 @@ from scheduler.model.requests import Directive, JobOptions, ScriptReading
 
 @dataclass(frozen=True)
 class ForeignScript:
+    """The directives and variables in a script that are meant for another scheduler."""
+
     scheduler: str
     dialect: str
     is_partly_understood: bool
-    directives: list[tuple[Directive, str]]  # each with what becomes of it
+    # Each directive comes with a phrase that says what becomes of its value.
+    directives: list[tuple[Directive, str]]
     variables: list[tuple[str, str]]
-    script: str  # to submit instead of a file that only describes a job
-    form_values: dict[str, Any]  # as typed into Job Options
+    script: str  # If the job's file only describes a job, this is the script to submit instead.
+    # These values can be carried over, and are as they would be typed in Job Options.
+    form_values: dict[str, Any]
 
 
 def find_foreign(job: Job, text: str, own: ScriptReading, cluster: Cluster) -> ForeignScript | None:
+    """Describe what the script has for another scheduler, or return None if it has nothing.
+
+    `own` is the script as the cluster's own scheduler reads it.
+    """
     adapter = cluster.adapter_class
     foreign, variables = foreign_directives(text, adapter), foreign_variables(text, adapter)
     if not (foreign or variables):
@@ -60,7 +68,7 @@ def find_foreign(job: Job, text: str, own: ScriptReading, cluster: Cluster) -> F
 
 
 def findings(foreign: ForeignScript, text: str) -> list[Finding]:
-    """One for each line."""
+    """Return one finding for each line that is meant for another scheduler."""
     verb = "may misread or ignore" if foreign.is_partly_understood else "will ignore"
     found = {
         each.line: (
@@ -79,7 +87,11 @@ def findings(foreign: ForeignScript, text: str) -> list[Finding]:
 
 
 def _values_usable_on(asked: JobOptions, cluster: Cluster) -> dict[str, Any]:
-    """Names of queues and the like are a site's own, so only those that this one has are kept."""
+    """Return the options that can be used on the cluster.
+
+    Each site has its own names for queues and the like, so a name that the cluster lacks is
+    dropped.
+    """
     status = polling.statuses([cluster])[cluster.id]
     known = {"queue": [queue["name"] for queue in status.queues], "features": [], **status.choices}
     values = {

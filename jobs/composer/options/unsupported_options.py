@@ -1,6 +1,6 @@
-"""The options of a job that a cluster's scheduler lacks.
+"""Finds the options of a job that its cluster's scheduler lacks, so that the owner is warned.
 
-A job keeps such an option, for when it goes back to a cluster that has it. Its owner is told.
+The job keeps such an option, in case it goes back to a cluster that has it.
 """
 
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ from scheduler.model.requests import JobOptions
 
 @dataclass(frozen=True)
 class UnsupportedOption:
-    name: str  # in JobOptions
+    name: str  # This is the option's name in JobOptions.
     label: str
     typed: str
 
@@ -37,7 +37,10 @@ def of_job(job: Job) -> list[UnsupportedOption]:
 
 
 def refuse_new(job: Job, asked: Mapping[str, Any], cluster: Cluster) -> None:
-    """Refuse to set such an option. One that the job has there already may be sent back."""
+    """Refuse a request that sets an option which the cluster's scheduler lacks.
+
+    A request may repeat a value that the job already has on that cluster.
+    """
     present = job.options if cluster.id == job.cluster else JobOptions()
     new = [
         each.name

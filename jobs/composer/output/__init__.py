@@ -1,1 +1,1 @@
-"""What a run has written: which logs are its own, and how they outlast the next run."""
+"""The output of jobs: finding which logs belong to a run, and keeping them when it is run again."""

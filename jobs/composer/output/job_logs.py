@@ -1,7 +1,7 @@
-"""Which of the files with a job's log names hold that job's output.
+"""Decides which of the files that match a job's log names really hold that job's output.
 
-Names such as out.txt are used again, by later runs and from a shell. A run has a record of what its
-files were like before and after it. Of any other job, only the times of change can be compared.
+Names such as out.txt are used again, by later runs and from a shell. A run has a record of its
+files from before and after it ran. For any other job, only modification times can be compared.
 """
 
 import glob
@@ -29,19 +29,22 @@ from scheduler.workspace.logs import Log, checksum, find_logs, fixed_parts, is_l
 
 # A job that is killed goes on writing after its end, and a file server's clock may be off.
 LATE_WRITE_MARGIN = timedelta(seconds=90)
-ROUNDING_MARGIN = timedelta(seconds=2)  # schedulers give times in whole seconds
+ROUNDING_MARGIN = timedelta(seconds=2)  # Schedulers give times in whole seconds.
 LAST_LINES = 20
-MOST_LATER_RUNS = 20  # that are asked whether they have written to a run's file
+MOST_LATER_RUNS = 20  # At most this many later runs are checked for writes to a run's file.
 
 
 @dataclass(frozen=True)
 class FoundLogs:
+    """The files that match a job's log names, sorted by whether they still hold its output."""
+
     own: list[Log] = field(default_factory=list)
-    doubtful: list[Log] = field(default_factory=list)  # those of `own` that were changed later
+    # These are the logs in `own` that were changed after the job had ended.
+    doubtful: list[Log] = field(default_factory=list)
     overwritten: list[Log] = field(default_factory=list)
 
     def caveat(self, log: Log) -> str:
-        """Why that file may not hold the job's output; empty if it does."""
+        """Return why the file may not hold the job's output, or an empty string if it does."""
         name = names.readable(posixpath.basename(log.place))
         if log in self.overwritten:
             return (
@@ -65,7 +68,7 @@ class JobLogs:
 
     files: Files
     patterns: Sequence[LogPattern]
-    job: Run | QueueEntry  # whose times count
+    job: Run | QueueEntry  # The files' times are compared with the times of this job.
     run: Run | None = None
 
     @classmethod
@@ -85,12 +88,12 @@ class JobLogs:
         return replace(found, own=self._without_lookalikes(found.own))
 
     def only(self, path: str) -> "JobLogs":
-        """Just the file of that name, if it is one of the job's."""
+        """Return these logs narrowed to one path, or to nothing if that is not one of the job's."""
         stream = next((each.stream for each in self.patterns if is_log(path, [each])), None)
         return replace(self, patterns=[LogPattern(stream, glob.escape(path))] if stream else [])
 
     def end_of(self, stream: Stream, lines: int | None = None) -> Excerpt:
-        """The last text of a stream. Errors that have no file of their own are in the output."""
+        """Return the end of a stream. Errors that have no file of their own are in the output."""
         found = self.find()
         logs = [*found.own, *found.overwritten]
         for log in [
@@ -112,7 +115,7 @@ class JobLogs:
         return (self.run and LogRecord.objects.filter(run=self.run).first()) or LogRecord()
 
     def _without_lookalikes(self, logs: list[Log]) -> list[Log]:
-        """A pattern such as %N.out matches other files too, but only a log has a node's name."""
+        """Drop the files that match a pattern such as %N.out but lack the node's name."""
         if len(logs) < 2 or self.job.task_counts or self.job.restarts:
             return logs
         nodes = [each.partition(".")[0] for each in hostlists.expand(self.job.nodes)[:1]]
@@ -131,7 +134,7 @@ class JobLogs:
         ]
 
     def _is_from_before(self, log: Log) -> bool:
-        """Whether it is an earlier job's file, which this one has not written to."""
+        """Return whether the log is an earlier job's file, which this job has not written to."""
         if kept_names.original_of(log.path) != log.path:
             return True
         if (before := self._record.before) is not None:
@@ -141,22 +144,25 @@ class JobLogs:
         return bool(is_old and not self.job.restarts and not self._has_own_id(log))
 
     def _from_own_start(self, log: Log) -> Log:
+        """Skip what the file already held, if the run appends to its logs."""
         size, _ = (self._record.before or {}).get(names.portable(log.path), (0, 0))
         return replace(log, start=size) if self._record.appends and size <= log.size else log
 
     def _classify(self, found: FoundLogs, log: Log) -> None:
+        """Add the log to the job's own, doubtful or overwritten logs, or to none of them."""
         after, name = self._record.after, names.portable(log.path)
         if not State(self.job.state).is_final:
             found.own.append(log)
         elif self._is_replaced_by_a_later_run(log):
-            # That may have been before this run's end was seen, and so before its record was made.
+            # The later run may have written the file before this run's end was seen and recorded.
             found.overwritten.extend([log] if after is None or name in after else [])
         elif after and after.get(name):
             self._classify_by_record(found, log)
         elif self._has_own_id(log):
             found.own.append(log)
         elif after and name not in after:
-            # A network file system can show a file late. Any other is a later job's.
+            # The record lacks this file. Either a network file system showed it late, or a later
+            # job wrote it.
             found.own.extend([] if self._is_changed_after(log, ROUNDING_MARGIN) else [log])
         elif self._is_written_by_a_later_job(log):
             found.overwritten.append(log)
@@ -172,7 +178,7 @@ class JobLogs:
     def _part_as_recorded(
         self, log: Log, size: int, modified: float, known: int | None
     ) -> Log | None:
-        """None if the file no longer begins with what it held when the run had ended."""
+        """Return the run's part of the log, or None if the file no longer begins with that part."""
         if (log.size, log.modified) == (size, modified):
             return log
         if log.size < size:
@@ -187,9 +193,14 @@ class JobLogs:
         return replace(log, end=size) if is_late and log.size > size else log
 
     def _has_own_id(self, log: Log) -> bool:
-        """Such a name is not used again, so a later time means that it was copied or touched."""
+        """Return whether the log's name contains the job's id.
+
+        Such a name is not used again, so a later time only means that the file was copied or
+        touched.
+        """
         number = NUMBER.search(self.job.scheduler_id)
-        # What a wildcard stands for is a task's number, which may happen to equal the id.
+        # A wildcard's part of the name is ignored, because a task's number may happen to equal the
+        # id.
         fixed = fixed_parts(log.path, self.run.log_patterns if self.run else ())
         name = "*".join(fixed).removeprefix(re.sub(r"[*?[]", "_", self.job.directory))
         return bool(number and re.search(rf"(?<![0-9])0*{number[0]}(?![0-9])", name))
@@ -200,7 +211,8 @@ class JobLogs:
     def _is_replaced_by_a_later_run(self, log: Log) -> bool:
         for record, patterns in self._later_records:
             has_the_name = any(each.pattern == glob.escape(log.path) for each in patterns)
-            # Under a wildcard, it may be the file of a task that the later run left alone.
+            # A file that matches a wildcard may belong to a task that the later run did not
+            # include.
             is_meant = has_the_name or (
                 self._is_changed_after(log, ROUNDING_MARGIN) and is_log(log.path, patterns)
             )
@@ -212,10 +224,13 @@ class JobLogs:
 
     @cached_property
     def _later_records(self) -> list[tuple[LogRecord, list[LogPattern]]]:
-        """Of the owner's runs that started here after this one had ended, and do not append."""
+        """The log records and patterns of the owner's later runs in this directory.
+
+        Only runs that started after this run had ended, and that do not append, are included.
+        """
         if not (self.run and (ended_at := self.run.ended_at)):
             return []
-        # Times are in whole seconds, so within one the order of submitting decides.
+        # Times are in whole seconds, so within one second the order of submission decides.
         is_later = Q(run__started_at__gt=ended_at) | Q(
             run__started_at=ended_at, run__gt=self.run.pk
         )
@@ -234,7 +249,8 @@ class JobLogs:
     def _is_written_by_a_later_job(self, log: Log) -> bool:
         at = _changed_at(log)
         for run in self._later_runs:
-            # Under a wildcard, it may be the file of a task that the later run left alone.
+            # A file that matches a wildcard may belong to a task that the later run did not
+            # include.
             has_the_name = any(each.pattern == glob.escape(log.path) for each in run.log_patterns)
             is_since = (
                 run.started_at
@@ -254,7 +270,7 @@ class JobLogs:
 
     @cached_property
     def _later_runs(self) -> list[Run]:
-        """Those that did not first rename or note the files in their way."""
+        """The job's later runs that started without renaming or recording the existing logs."""
         if self.run is None:
             return []
         runs = Run.objects.filter(

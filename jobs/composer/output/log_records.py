@@ -1,4 +1,4 @@
-"""Noting what a run's log files are like, so that a later change to them can be told."""
+"""Records the size and time of a run's logs, so that a later change to them can be detected."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -15,8 +15,10 @@ from scheduler.model.errors import ClusterError
 from scheduler.transports.files import Files
 from scheduler.workspace.logs import Log, checksum
 
-MOST_CHECKSUMS = 8  # each takes two reads, so an array's many files are known by size and time
-# So soon after a run's end, only a file server's clock can make its file seem much later.
+# A checksum takes two reads, so an array's many files are recorded by size and time only.
+MOST_CHECKSUMS = 8
+# This soon after a run's end, a file can seem much later only because the file server's clock is
+# off.
 PROMPTLY_WITHIN = timedelta(minutes=1)
 
 
@@ -28,18 +30,18 @@ def before_submit(run: Run, logs: Iterable[Log], *, appends: bool) -> LogRecord:
 def record_end_of(run_id: int) -> None:
     runs = Run.objects.select_related("job__owner").defer("script_text")
     if run := runs.filter(pk=run_id).first():
-        with suppress(ClusterError):  # then the files' times have to do
+        with suppress(ClusterError):  # Without a record, the files' times are used instead.
             record_end(connections.connect(run.cluster, run.job.owner).files, run)
 
 
 def record_end(files: Files, run: Run) -> None:
-    """Note what a run's logs are like now that it has ended, unless that has been done."""
+    """Record the state of a run's logs now that it has ended, unless that has been done."""
     if not run.is_final or LogRecord.objects.filter(run=run, after__isnull=False).exists():
         return
     found = JobLogs.of_run(files, run).find()
     is_prompt = run.ended_at and timezone.now() - run.ended_at < PROMPTLY_WITHIN
     unsure = found.overwritten + ([] if is_prompt else found.doubtful)
-    # One that may be another's is listed, with nothing to compare it with.
+    # A log that may belong to another job is listed without a size or time to compare with.
     after: dict[str, object] = {names.portable(log.path): None for log in unsure}
     for log in found.own:
         known = checksum(files, log, log.size) if len(found.own) <= MOST_CHECKSUMS else None

@@ -1,4 +1,4 @@
-"""The script and output of any job of the user's, and a Jobdeck job made from them."""
+"""Finds the script and logs of any queue entry of the user's, and makes a job from them."""
 
 import posixpath
 from contextlib import suppress
@@ -24,7 +24,11 @@ from scheduler.workspace.text import read_job_script
 
 
 def origin_of(entry: QueueEntry, viewer: Viewer) -> Answer[Origin]:
-    """A run knows its own. Only the scheduler knows which of an array's logs are one task's."""
+    """Return the script, directory, options and logs that the entry was submitted with.
+
+    A run has these itself. The scheduler is asked about a job from a shell, and about a task,
+    because only it knows which of an array's logs belong to that task.
+    """
     run = selectors.run_of_entry(viewer.user, entry.key)
     if run and not entry.batch_id:
         return Answer(
@@ -45,7 +49,7 @@ def origin_of(entry: QueueEntry, viewer: Viewer) -> Answer[Origin]:
 
 
 def script_of(origin: Origin, files: Files) -> str:
-    """As submitted if that was kept, and else as the file is now."""
+    """Return the script as it was submitted if that was kept, or else the file as it is now."""
     if origin.script_text:
         return origin.script_text
     if not origin.script:
@@ -60,7 +64,10 @@ def logs_of(entry: QueueEntry, origin: Origin, viewer: Viewer) -> JobLogs:
 
 
 def adopt(entry: QueueEntry, viewer: Viewer, name: str = "") -> Job:
-    """A draft that runs where that job did, since its script counts on the files there."""
+    """Create a draft job from a queue entry.
+
+    The job runs in the entry's directory, because its script relies on the files there.
+    """
     answer = origin_of(entry, viewer)
     if (origin := answer.value) is None:
         raise Conflict(
@@ -87,7 +94,10 @@ def adopt(entry: QueueEntry, viewer: Viewer, name: str = "") -> Job:
 
 
 def _script_in(folder: Folder, origin: Origin, stem: str) -> str:
-    """The submitted file if it is there. Else a new one, which replaces nothing."""
+    """Return the name of the submitted script in the folder, and save it there if it is missing.
+
+    Saving never replaces a file.
+    """
     if origin.script and is_within(origin.script, folder.root):
         with suppress(Refused):
             _read(folder.files, origin.script)

@@ -1,4 +1,4 @@
-"""Before a run is submitted, the logs and results that it would overwrite get other names."""
+"""Renames the logs and results that a new run would overwrite, before the run is submitted."""
 
 import posixpath
 from collections.abc import Collection, Iterator, Sequence
@@ -23,8 +23,8 @@ from scheduler.model.states import FINAL_STATES
 from scheduler.workspace.logs import Log, find_logs, fixed_parts, is_log, varying_numbers
 from scheduler.workspace.mkdir_like import MKDIR_LIKE
 
-MOST_EARLIER_RUNS = 200  # that are asked whether a file is theirs
-# The arguments are pairs of a path and its new name. Nothing is ever replaced.
+MOST_EARLIER_RUNS = 200  # At most this many earlier runs are checked for whether a file is theirs.
+# This script's arguments are pairs of a path and its new name. It never replaces a file.
 _RENAME = f"""{MKDIR_LIKE}
 make_parents() {{
     [[ -d ${{1%/*}} ]] && return
@@ -43,12 +43,14 @@ Rename = tuple[str, str]
 
 @dataclass(frozen=True)
 class PreservedOutput:
+    """The renames that were made for a new run, and the state of the logs that remain."""
+
     renames: list[Rename]
-    record: LogRecord  # for the new run
+    record: LogRecord  # This unsaved record belongs to the new run.
 
     @property
     def notice(self) -> str:
-        """For the new run's timeline."""
+        """The text that reports the renames in the new run's timeline."""
         shown = list(dict.fromkeys(posixpath.basename(_top_of(*each)) for each in self.renames))
         more = f" and {len(shown) - 3:,} more" if len(shown) > 3 else ""
         return (
@@ -61,9 +63,13 @@ class PreservedOutput:
 def preserve_earlier_output(
     run: Run, values: RunValues | None, connection: Connection
 ) -> PreservedOutput:
-    """`values` are those that `run` is about to be submitted with."""
+    """Rename the earlier logs and results that the run would overwrite.
+
+    `values` are the form's values that `run` is about to be submitted with.
+    """
     adapter, submission = connection.adapter, run.as_submission(run.script_text)
-    # The run has no id yet, and names that will have it match no file.
+    # The run has no id yet. An example id will do, because names with the real id match no file
+    # yet.
     patterns = adapter.log_patterns(submission, adapter.example_id, run.account_name)
     present = find_logs(connection.files, patterns)
     appends = adapter.appends_to_logs(submission)
@@ -80,7 +86,10 @@ def preserve_earlier_output(
 
 
 def undo_renames(kept: PreservedOutput, connection: Connection) -> None:
-    """For a run that was refused. If this fails, the files are found under their kept names."""
+    """Give the files their names back after a run was refused.
+
+    If this fails, the files are still found under their kept names.
+    """
     with suppress(ClusterError):
         _rename([(new, old) for old, new in kept.renames], connection)
         made = {each for old, new in kept.renames for each in _folders_made_for(old, new)}
@@ -89,22 +98,22 @@ def undo_renames(kept: PreservedOutput, connection: Connection) -> None:
 
 
 def _top_of(old: str, new: str) -> str:
-    """The file or folder that has a kept name, and that `new` is or lies in."""
+    """Return the renamed path itself, or the outermost folder that was made for it."""
     return [new, *_folders_made_for(old, new)][-1]
 
 
 def _folders_made_for(old: str, new: str) -> Iterator[str]:
-    """The innermost first."""
+    """Yield the folders of the new path that differ from the old path's, innermost first."""
     while (old := posixpath.dirname(old)) != (new := posixpath.dirname(new)):
         yield new
 
 
 def _numbers_in_names(run: Run, adapter: Adapter) -> set[int]:
-    """The numbers by which the run's tasks name their logs. Empty if they are not known."""
+    """Return the task numbers in the names of the run's logs, or nothing if they are unknown."""
     numbers = attempts.numbers_in(run)
     if not (adapter.arrays.ids_count_from_zero and run.options.array):
         return set(numbers)
-    # Such a scheduler names a task's files by its place in the whole array.
+    # Such a scheduler names a task's files by the task's position in the whole array.
     chosen, whole = set(numbers), attempts.numbers_in_array(run.options.array)
     return {place for place, number in enumerate(whole) if number in chosen}
 
@@ -112,13 +121,20 @@ def _numbers_in_names(run: Run, adapter: Adapter) -> set[int]:
 def _would_be_overwritten(
     log: Log, patterns: Sequence[LogPattern], numbers: Collection[int]
 ) -> bool:
-    """A name with a wildcard is an array's, and may be that of a task that the run leaves alone."""
+    """Return whether the new run would write to this log.
+
+    A name that matches a wildcard belongs to an array, and may be that of a task which the run does
+    not include.
+    """
     in_name = set(varying_numbers(log.path, patterns))
     return not log.is_link and (not in_name or not numbers or not in_name.isdisjoint(numbers))
 
 
 def _owners(run: Run, logs: Collection[Log], connection: Connection) -> Iterator[tuple[str, Run]]:
-    """The run whose output each file is. Files from a shell have none, and are left alone."""
+    """Yield each log's path with the earlier run that wrote it.
+
+    A log of a job from a shell belongs to no run, and so is left alone.
+    """
     paths = {log.path for log in logs}
     if not paths:
         return
@@ -140,7 +156,10 @@ def _owners(run: Run, logs: Collection[Log], connection: Connection) -> Iterator
 
 
 def _is_surely_a_log(log: Log, own: Sequence[Log], run: Run) -> bool:
-    """The wildcard for a node's name, as in %N.out, also matches files that the script wrote."""
+    """Return whether a file that matches the run's patterns is certainly one of its logs.
+
+    The wildcard for a node's name, as in %N.out, also matches files that the script wrote.
+    """
     if len(fixed_parts(log.path, run.log_patterns)) == 1:
         return True
     if run.task_counts:

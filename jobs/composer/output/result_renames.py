@@ -1,4 +1,4 @@
-"""Which of a job's results a new run would overwrite, and where they go instead."""
+"""Decides which of a job's results a new run would overwrite, and what they are renamed to."""
 
 import glob
 from collections.abc import Iterator, Sequence
@@ -19,7 +19,7 @@ from scheduler.workspace.logs import is_log
 def renames_for(
     run: Run, values: RunValues, patterns: Sequence[LogPattern], files: Files
 ) -> Iterator[tuple[str, str]]:
-    """Afterwards, `results` has only what the tasks' latest attempts have written.
+    """Yield the renames after which `results` holds only what the tasks' latest attempts wrote.
 
     `values` and `patterns` are those that `run` is about to be submitted with.
     """
@@ -42,9 +42,10 @@ def renames_for(
         if each.pattern.startswith(inside)
     ]
 
-    # What a link leads to may hold much else, and the link would be left leading nowhere.
+    # If `results` is a link, it is not renamed as a whole. Its target may hold much else, and the
+    # link would be left dangling.
     if last and not last.tasks and files.stat(named).kind is not Kind.LINK:
-        # The same values again may go on from what is there.
+        # A run with the same values may continue from the results that are there.
         if present and (values.tasks or dict(last.shared) != dict(values.shared)):
             yield from _without_logs(results, results + suffix_of(runs[0]), logs, files)
         return
@@ -58,7 +59,7 @@ def renames_for(
 def _task_folders_to_move(
     run: Run, values: RunValues, tasks: Sequence[Task]
 ) -> Iterator[tuple[int, str]]:
-    """Each task's number, and the suffix of the run that its folder is from."""
+    """Yield the number of each task whose folder must move, with the suffix of its run."""
     earlier, of_others = (
         {task.number: task for task in tasks},
         job_tasks.runs_of_other_sweeps(run.job),
@@ -79,7 +80,10 @@ def _task_folders_to_move(
 
 
 def _was_interrupted(task: Task) -> bool:
-    """Such a task finds its folder as it left it, so that it can go on from a checkpoint."""
+    """Return whether the task was ended by its time limit, a node failure or preemption.
+
+    Such a task finds its folder as it left it, so that it can continue from a checkpoint.
+    """
     causes = (each.outcome.cause for each in task.attempts if each.outcome.has_started)
     return next(causes, "") in (Cause.TIME_LIMIT, Cause.NODE, Cause.PREEMPTED)
 
@@ -87,7 +91,10 @@ def _was_interrupted(task: Task) -> bool:
 def _without_logs(
     old: str, new: str, logs: Sequence[LogPattern], files: Files
 ) -> Iterator[tuple[str, str]]:
-    """Logs stay where their runs look for them, and a scheduler needs their directory to exist."""
+    """Yield the renames that move everything under `old` except logs and their directories.
+
+    Logs must stay where their runs look for them, and a scheduler needs their directory to exist.
+    """
     if not any(_leads_through(each.pattern, old) for each in logs):
         if not is_log(original_of(old), logs):
             yield old, new

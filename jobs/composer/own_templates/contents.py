@@ -1,4 +1,4 @@
-"""What Save as Template finds in a job's directory, and why it leaves some of it out."""
+"""Lists a job's files for Save as Template, with the reason for leaving some of them out."""
 
 import posixpath
 from collections.abc import Sequence
@@ -38,7 +38,8 @@ class Item:
 
     entry: FileInfo
     reason: ExclusionReason | None = None
-    is_required: bool = False  # the script, or on the way to it
+    # Whether it is the script, or a folder or link that leads to the script.
+    is_required: bool = False
 
     @property
     def is_kept(self) -> bool:
@@ -46,7 +47,7 @@ class Item:
 
 
 class JobContents:
-    """The job's files as they are now, without its output."""
+    """The job's files as they are now, without its logs and results."""
 
     def __init__(self, job: Job, *, is_same_machine: bool) -> None:
         connection = connections.connect(job.cluster, job.owner)
@@ -64,11 +65,11 @@ class JobContents:
         secrets = self._secret_texts([*script, *(e.name for e in kept if _is_small_file(e))])
         for name in secrets & found.keys():
             found[name] = replace(found[name], reason=ExclusionReason.SECRET_TEXT)
-        self.items = [found[name] for name in sorted(found)]  # a folder comes before its files
+        self.items = [found[name] for name in sorted(found)]  # A folder sorts before its files.
         self.script_has_secret = job.script_path in secrets
 
     def below(self, item: Item, most: int = copying.MOST_FILES) -> list[FileInfo] | None:
-        """Return all that is in a folder that is left out, or None if that is more than `most`."""
+        """Return everything in a folder that is left out, or None if it has over `most` entries."""
         name = item.entry.name
         with closing(self.folder.subfolder(name).walk()) as walk:
             entries = list(islice(walk, most + 1))
@@ -91,7 +92,7 @@ class JobContents:
 
     def _paths_to(self, script: str) -> set[str]:
         paths = [script] if script else []
-        with suppress(Refused):  # a script that is a link may lead to another of the job's files
+        with suppress(Refused):  # A script that is a link may lead to another of the job's files.
             place = self.folder.locate(script)
             paths.append(place.removeprefix(self.folder.real_root).lstrip("/"))
         return {each for path in paths for each in (path, *parents_of(path)) if each}
@@ -101,7 +102,7 @@ class JobContents:
         return not (entry.kind is Kind.OTHER or is_manifest or self._is_output(entry))
 
     def _walk(self) -> dict[str, Item]:
-        """Go one depth at a time, so that no folder that is left out has to be walked."""
+        """List the directory one level at a time, so that no excluded folder has to be walked."""
         git, folders = GitIgnore(self.folder, self._run), [""]
         found: dict[str, Item] = {}
         while folders:
@@ -121,7 +122,10 @@ class JobContents:
         return found
 
     def _has_open_files(self) -> bool:
-        """Where everything is private, a private mode says nothing about one file."""
+        """Return whether others can read any of the job's files or its directory.
+
+        Where everything is private, a private mode says nothing about a single file.
+        """
         if not READ_BY_OTHERS & ~self.folder.files.umask():
             return False
         top = [self.folder.stat(""), *self.folder.list()]
@@ -130,7 +134,10 @@ class JobContents:
     def _without_environments(
         self, level: Sequence[FileInfo], found: dict[str, Item]
     ) -> list[FileInfo]:
-        """An environment is known by what is in it, so its folder is judged again here."""
+        """Exclude the folders that turn out to be environments, and drop their files from `level`.
+
+        An environment is recognised by its contents, which are listed one level after its folder.
+        """
         for entry in level:
             parent, name = posixpath.split(entry.name)
             if parent and name in ENVIRONMENT_MARKERS:
@@ -140,7 +147,10 @@ class JobContents:
         return [entry for entry, parent in pairs if parent is None or _is_kept_folder(parent)]
 
     def _item(self, entry: FileInfo, found: dict[str, Item], is_ignored: bool) -> Item:
-        """A folder on the way to the script hands its reason on to whatever else is in it."""
+        """Decide whether an entry is left out, and why.
+
+        An excluded folder that leads to the script passes its reason on to everything else in it.
+        """
         parent = found.get(posixpath.dirname(entry.name))
         reason = parent.reason if parent else None
         if posixpath.basename(entry.name) == ".git":
@@ -162,7 +172,7 @@ class JobContents:
     def _add_content_of_links(
         self, found: dict[str, Item], script: str, is_same_machine: bool
     ) -> None:
-        """What a copy takes in place of a link is judged and shown like the job's own files."""
+        """Add the content that a copy takes in place of links, judged like the job's own files."""
         kept = (each.entry for each in found.values() if each.is_kept)
         links = [entry for entry in kept if entry.kind is Kind.LINK]
         limit = settings.COPY_LIMIT_BYTES
@@ -194,6 +204,9 @@ def _is_small_file(entry: FileInfo) -> bool:
 
 
 def _has_secret_name(entry: FileInfo) -> bool:
-    """Content that is taken for a link is also judged by its own name."""
+    """Return whether the name suggests a secret.
+
+    For content that is copied in place of a link, the name of the link's target counts too.
+    """
     paths = [entry.name] if entry.kind is Kind.LINK else [entry.name, entry.link_target]
     return any(secret_files.has_secret_name(posixpath.basename(path)) for path in paths)

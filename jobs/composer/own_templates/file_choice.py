@@ -1,7 +1,7 @@
-"""The boxes of Save as Template, and the files that a posted set of them stands for.
+"""Builds the checkboxes of Save as Template, and finds the files that the ticked ones stand for.
 
-The dialog carries a short key for every file that it showed, also within a folder that it summed
-up in one row. A file with another key has appeared since, and is not saved.
+The dialog carries a short key for every file that it showed, including the files in a folder that
+it summed up in one row. A file with another key has appeared since, and is not saved.
 """
 
 import base64
@@ -22,7 +22,7 @@ from scheduler.workspace.copying import MOST_FILES, Allowance, Extent
 from scheduler.workspace.git_ignore import parents_of
 
 KEY_LENGTH = 8
-# Each kept row is a field of the form, and Django takes 1,000 of those.
+# Each kept row is a field of the form, and Django accepts at most 1,000 fields.
 MOST_ROWS = 200
 MOST_ROWS_IN_FOLDER = 50
 MOST_MEASURED_FOLDERS = 20
@@ -30,10 +30,10 @@ MOST_MEASURED_FOLDERS = 20
 
 @dataclass
 class Row:
-    key: str  # empty if the row cannot be ticked
+    key: str  # This is empty if the row cannot be ticked.
     name: str
-    extent: Extent | None  # None if it is not known
-    item: Item | None = None  # None for the rest of a folder, beyond the rows that it has
+    extent: Extent | None  # This is None if the size is not known.
+    item: Item | None = None  # This is None in the row that sums up the rest of a folder.
     rows: list["Row"] = field(default_factory=list)
 
     @property
@@ -43,16 +43,20 @@ class Row:
 
 @dataclass(frozen=True)
 class FileListing:
+    """The rows that the dialog shows, and the keys that it posts back."""
+
     kept: list[Row]
     left_out: list[Row]
     more_left_out: int
     extent: Extent
-    shown: str  # the keys of all that is kept
-    boxes: str  # the keys of the rows that start ticked
+    shown: str  # These are the keys of all the files that are kept by default.
+    boxes: str  # These are the keys of the rows that start ticked.
 
 
 @dataclass(frozen=True)
 class PostedChoice:
+    """The keys that the dialog posted: its files, its checkboxes, and those that were ticked."""
+
     shown: Collection[str]
     boxes: Collection[str]
     ticked: Collection[str]
@@ -65,7 +69,7 @@ class PostedChoice:
 @dataclass(frozen=True)
 class ChosenFiles:
     entries: list[FileInfo]
-    secrets_left: list[str]  # within folders that were ticked in spite of their reason
+    secrets_left: list[str]  # These secrets were left out of excluded folders that the user ticked.
 
 
 def list_files(contents: JobContents) -> FileListing:
@@ -86,7 +90,10 @@ def list_files(contents: JobContents) -> FileListing:
 
 
 def files_to_save(contents: JobContents, choice: PostedChoice | None) -> ChosenFiles:
-    """Return what to save. Without a choice, that is whatever has no reason to be left out."""
+    """Return the files to save.
+
+    Without a choice, they are all that have no reason to be left out.
+    """
     if choice is None:
         result = ChosenFiles([item.entry for item in contents.items if item.is_kept], [])
     else:
@@ -140,7 +147,10 @@ def _changed_error(name: str) -> Conflict:
 
 
 def _kept_rows(kept: Sequence[Item]) -> tuple[list[Row], list[str]]:
-    """Return the rows at the top, and every row's key. The nearest folders get rows first."""
+    """Return the top-level rows, and the keys of all rows.
+
+    The number of rows is limited, and the folders nearest to the top get theirs first.
+    """
     members: dict[str, list[Item]] = defaultdict(list)
     within: dict[str, list[FileInfo]] = defaultdict(list)
     for item in kept:
@@ -174,7 +184,10 @@ def _order(item: Item) -> tuple[bool, bool, str]:
 
 
 def _left_out_rows(contents: JobContents, items: Sequence[Item]) -> list[Row]:
-    """Folders are measured within a budget. One that was not cannot be ticked, as it is unseen."""
+    """Return the rows for excluded items, measuring folders only up to a budget.
+
+    A folder that was not measured cannot be ticked, because its contents have not been seen.
+    """
     rows, files_left, folders_left = [], MOST_FILES, MOST_MEASURED_FOLDERS
     for item in items:
         below: list[FileInfo] | None = []
@@ -194,7 +207,7 @@ def _left_out_rows(contents: JobContents, items: Sequence[Item]) -> list[Row]:
 def _below(contents: JobContents, item: Item, most: int = MOST_FILES) -> list[FileInfo] | None:
     try:
         return contents.below(item, most) if item.entry.kind is Kind.DIRECTORY else []
-    except Refused:  # part of it cannot be read
+    except Refused:  # Part of the folder cannot be read.
         return None
 
 
@@ -212,7 +225,7 @@ def _key_of_rest(folder: str) -> str:
 
 
 def _key_of_left_out(item: Item, below: Sequence[FileInfo]) -> str:
-    """One digest stands for all that is in a folder, which may be a whole environment."""
+    """Return one key for an excluded item and its contents, which may be a whole environment."""
     return _key(item.entry) + _digest([item.reason or "", *sorted(each.name for each in below)])
 
 

@@ -1,3 +1,5 @@
+"""The forms that name and describe a user's template, and that add a shared folder."""
+
 from collections.abc import Iterable
 from typing import Any
 

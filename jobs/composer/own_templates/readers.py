@@ -1,4 +1,4 @@
-"""Who will be able to read a job once it is saved as a template."""
+"""Works out who will be able to read a job's files once they are saved as a template."""
 
 import posixpath
 from dataclasses import dataclass, replace
@@ -18,11 +18,12 @@ EVERYONE = "other"
 
 @dataclass(frozen=True)
 class Readers:
-    """Users and groups besides the owner, by name, such as "the group chem"."""
+    """The users and groups besides the owner that can read, with names like “the group chem”."""
 
-    now: list[str]  # of the template's folder and script, by the job's own modes
+    # These can read the template's folder and script with the modes that the job has.
+    now: list[str]
     is_everyone: bool
-    if_opened: list[str]  # whom the user can let in, by `open_to_group`
+    if_opened: list[str]  # These can read it if the user chooses `open_to_group`.
 
 
 def of_template(
@@ -47,7 +48,7 @@ def of_template(
     mode = usual.mode & limits.top & (limits.entries[0].mode if script else 0o777)
     template = replace(usual, mode=mode)
 
-    # A directory on the way may narrow a template that anyone could read to its own group.
+    # A parent directory may restrict a template that anyone could read to that directory's group.
     closed = [each for each in present if not each.mode & modes.SEARCH]
     narrowest = closed[-1] if closed and mode & READ else template
     reading = {
@@ -65,7 +66,7 @@ def of_template(
 
 
 def open_to_group(connection: Connection, template: Folder) -> None:
-    """Let the template's group read all of it, as the user has asked."""
+    """Let the template's group read all its files, as the user has asked."""
     try:
         _output(connection, "chmod", "-R", "g+rX", "--", template.root)
     except Refused as problem:
@@ -78,7 +79,10 @@ def _has(permissions: Permissions, who: str, bit: int) -> bool:
 
 
 def _may_pass(directory: Permissions, who: str) -> bool:
-    """Groups overlap, so some of one group may pass a directory that lets another through."""
+    """Return whether some of `who` may be able to enter the directory.
+
+    Groups overlap, so members of one group may enter a directory that admits another group.
+    """
     if who == EVERYONE or who in directory.entries:
         return _has(directory, who, modes.SEARCH)
     return any(bits & modes.SEARCH for bits in (directory.mode, *directory.entries.values()))

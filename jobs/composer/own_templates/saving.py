@@ -1,4 +1,4 @@
-"""Making and changing the templates that users keep on a cluster, alone or as a group."""
+"""Creates, changes and deletes the templates that users keep on a cluster, alone or as a group."""
 
 import secrets
 from collections.abc import Iterator
@@ -30,6 +30,7 @@ from scheduler.workspace.folder import renamed
 
 
 def get(template_id: str, user: User) -> Template:
+    """Return a template that the user may edit, or refuse."""
     template = catalog.get(template_id, user)
     if not template.is_editable:
         raise Refused("Only your own templates can be changed. Save a job as a template first.")
@@ -39,11 +40,11 @@ def get(template_id: str, user: User) -> Template:
 @dataclass(frozen=True)
 class SavedTemplate:
     id: str
-    secrets_left: list[str]  # in folders that the user ticked
+    secrets_left: list[str]  # These secrets were left out of folders that the user ticked.
 
 
 def destination_for(job: Job, source_id: str) -> TemplateSource:
-    """Return where the job is to be saved. By default that is among its owner's templates."""
+    """Return the template source to save the job in, by default its owner's own templates."""
     if (destination := template_sources.find(source_id or job.cluster, job.owner)) is None:
         raise NotFound("That folder is no longer among your shared folders.")
     return destination
@@ -75,7 +76,8 @@ def save_job(
     manifest = {"name": name, "notes": notes, "category": category, **_manifest_keys_of(job)}
     label = f"{slugify(name)[:40] or 'template'}-{secrets.token_hex(2)}"
     target = destination.folder.subfolder(label)
-    # Most homes are private, and to choose a shared folder is to take the job out of one.
+    # Most home directories are private, and choosing a shared folder is a decision to take the job
+    # out of one.
     with directories.new_copy(
         target, contents.folder, chosen.entries, job.script_path, ignore_parents=is_shared
     ) as copy:
@@ -97,7 +99,11 @@ def values_of(job: Job) -> list[tuple[str, str]]:
 
 
 def _manifest_keys_of(job: Job) -> dict[str, Any]:
-    """The job's values become the defaults, from which a sweep gets its array again."""
+    """Return the manifest keys that reproduce the job's script, options and form.
+
+    The job's values become the defaults. A sweep's array range is left out, because a new job
+    derives it from those values.
+    """
     form = JobForm.objects.filter(job=job).first()
     is_sweep = form and form.is_swept
     options = replace(job.options, array="") if is_sweep else job.options
@@ -129,7 +135,10 @@ def follow_rename(template: Template, path: str, new_path: str) -> None:
 
 
 def get_to_delete(template_id: str, user: User) -> Template:
-    """Any folder can be added as a shared one, and what is in it may be someone's work."""
+    """Return a template that may be deleted, and refuse a shared one without a manifest.
+
+    Any folder can be added as a shared folder, so a directory in it may be someone's work.
+    """
     template = get(template_id, user)
     if template.origin is Origin.GROUP and not any(
         map(template.folder.exists, manifests.FILE_NAMES)

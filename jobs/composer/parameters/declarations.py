@@ -1,4 +1,4 @@
-"""A template's parameters: how a manifest declares them, and which values each takes."""
+"""Reads the parameters that a manifest declares, and checks the values that each accepts."""
 
 import re
 from collections.abc import Iterable
@@ -16,12 +16,13 @@ MOST_PARAMETERS = 30
 MOST_CHOICES = 500
 LONGEST_VALUE = 500
 LONGEST_TYPED = 100_000
-# Capitals are left to the shell and the scheduler, so no parameter is PATH or LD_PRELOAD.
+# Names in capitals belong to the shell and the scheduler. Refusing them keeps a parameter from
+# being called PATH or LD_PRELOAD.
 NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
 RESERVED = ("task", "results")
 KEYS = ("type", "label", "help", "default", "min", "max", "choices", "optional", "sweep")
 
-# No variable can hold a NUL, and some programs take the others for the end of a line.
+# No shell variable can hold a NUL, and some programs take the other characters for a line end.
 _NOT_IN_A_LINE = re.compile("[\0\v\f\x1c-\x1e\x85\u2028\u2029\ud800-\udfff]")
 
 
@@ -40,7 +41,7 @@ class Parameter:
     kind: Kind
     label: str
     help: str = ""
-    default: str = ""  # as it would be typed
+    default: str = ""  # This is written as a user would type it.
     minimum: Decimal | None = None
     maximum: Decimal | None = None
     choices: tuple[str, ...] = ()
@@ -48,7 +49,10 @@ class Parameter:
     can_sweep: bool = True
 
     def values(self, typed: str) -> list[str]:
-        """Text, choices and files are one to a line. A mistake raises ValueError."""
+        """Return the values that the typed text stands for, or raise ValueError for a mistake.
+
+        Texts, choices and files are given one to a line.
+        """
         if len(typed) > LONGEST_TYPED:
             raise ValueError(f"That is more than {LONGEST_TYPED:,} characters.")
         if self.kind is Kind.YES_NO:
@@ -58,7 +62,11 @@ class Parameter:
         return [self._line(each) for each in self.lines(typed)]
 
     def lines(self, typed: str) -> list[str]:
-        """Text keeps its spaces, and may be only a tab. Among other lines a blank one is none."""
+        """Split typed text into one line for each value.
+
+        A text value keeps its spaces, and may even be a single tab. A blank line counts as a value
+        only if it is the only line.
+        """
         if self.kind is not Kind.TEXT:
             return lines_in(typed)
         lines = list(filter(None, re.split("[\r\n]", typed)))
@@ -124,6 +132,7 @@ def _is_yes(text: str) -> bool:
 
 
 def read(declared: object, where: str) -> tuple[Parameter, ...]:
+    """Return the parameters that a manifest declares. `where` names the key in error messages."""
     if not isinstance(declared, dict):
         raise Refused(f"{where} must have indented names, each with lines such as “type: number”.")
     if len(declared) > MOST_PARAMETERS:
@@ -189,7 +198,7 @@ def _bound(text: str) -> Decimal | None:
     found = numbers.parse(text)
     if len(found) > 1:
         raise ValueError("min and max are one number each.")
-    if found and abs(found[0].adjusted()) > 300:  # the API gives them as floats
+    if found and abs(found[0].adjusted()) > 300:  # The API returns the bounds as floats.
         raise ValueError("min and max have exponents from -300 to 300.")
     return found[0] if found else None
 
@@ -209,7 +218,7 @@ def _refuse_if_unusable(parameter: Parameter) -> None:
 
 
 def as_manifest(parameters: Iterable[Parameter]) -> dict[str, dict[str, Any]]:
-    """The inverse of `read`."""
+    """Return the parameters as a manifest would declare them, in the form that `read` takes."""
     return {each.name: _manifest_keys_of(each) for each in parameters}
 
 

@@ -1,4 +1,4 @@
-"""What a user has typed into a template's form, and the values that it stands for."""
+"""Turns what a user has typed into a template's form into the values that it stands for."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,14 +11,16 @@ from jobs.composer.parameters.declarations import Kind, Parameter
 from jobs.composer.parameters.numbers import MOST_VALUES
 from scheduler.model.errors import Refused
 
-TypedValues = Mapping[str, str]  # by the parameter's name
+TypedValues = Mapping[str, str]  # This maps each parameter's name to the typed text.
 
 
 @dataclass(frozen=True)
 class ParameterInput:
+    """The text that was typed for one parameter, with its values or the mistake in it."""
+
     parameter: Parameter
     typed: str
-    can_sweep: bool  # it may have several values
+    can_sweep: bool  # Whether the parameter may have several values.
     values: Sequence[str] = ()
     mistake: str = ""
 
@@ -41,7 +43,7 @@ class ParameterInput:
 
 
 class FormValues:
-    """A parameter that `typed` leaves out has its default."""
+    """The inputs of a whole form. A parameter that `typed` leaves out has its default."""
 
     def __init__(
         self, parameters: Sequence[Parameter], typed: TypedValues, why_no_sweep: str
@@ -62,7 +64,10 @@ class FormValues:
 
     @property
     def values(self) -> dict[str, Sequence[str]]:
-        """As far as they are right, for a preview."""
+        """The valid values of each parameter.
+
+        A sweep that is too large is cut to one task, so that it can still be previewed.
+        """
         maximum = 1 if self.size_problem else None
         return {each.parameter.name: each.values[:maximum] for each in self.all}
 
@@ -72,6 +77,7 @@ class FormValues:
 
     @property
     def size_problem(self) -> str:
+        """The message for a sweep that has too many tasks, or an empty string."""
         if self.task_count <= MOST_VALUES:
             return ""
         factors = " × ".join(f"{len(each.values):,}" for each in self.swept)
@@ -79,7 +85,7 @@ class FormValues:
 
     @property
     def problem(self) -> str:
-        """The first reason why no job can have these values."""
+        """The first reason why no job can have these values, or an empty string."""
         for each in self.all:
             if reason := each.mistake or each.missing_message:
                 return f"{each.parameter.label} ({each.parameter.name}): {reason}"
@@ -103,7 +109,11 @@ def field_name(parameter: Parameter) -> str:
 
 
 def posted(parameters: Sequence[Parameter], data: QueryDict) -> TypedValues:
-    """A box that is not ticked sends nothing, so only `filled` shows that the form was there."""
+    """Return the typed text of each parameter, or nothing if the form was not posted.
+
+    A checkbox that is not ticked sends nothing, so only the hidden field `filled` shows that the
+    form was on the page.
+    """
     if "filled" not in data:
         return {}
     return {each.name: "\n".join(data.getlist(field_name(each))) for each in parameters}

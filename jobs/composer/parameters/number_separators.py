@@ -1,10 +1,11 @@
-"""Digits with commas, spaces or points between them, which could be one number or several."""
+"""Detects typed digits such as 1,000 or 1 000, which could be one number or a list of several."""
 
 import re
 
 _GROUP = "[1-9][0-9]{0,2}"
 _MARKS = ", '\N{RIGHT SINGLE QUOTATION MARK}_"
-# Each form takes a whole run of groups, so 5,10,100,200 is a list though it ends like a number.
+# Each pattern matches a whole sequence of digit groups, so 5,10,100,200 counts as a list although
+# it ends like a number.
 _FORMS = [
     *(
         rf"(?<![0-9]{mark}){_GROUP}(?:{mark}[0-9]{{3}})+(?:\.[0-9]+)?(?![.{mark}]?[0-9])"
@@ -12,7 +13,7 @@ _FORMS = [
     ),
     rf"(?<![0-9],){_GROUP}\.[0-9]{{3}}(?:(?:\.[0-9]{{3}})*,[0-9]+|(?:\.[0-9]{{3}})+)(?![.,]?[0-9])",
 ]
-_SIGN = "(?:(?<![^ ,;])-)?"  # a hyphen after a digit makes a range
+_SIGN = "(?:(?<![^ ,;])-)?"  # A hyphen after a digit makes a range, and is not a sign.
 _NOT_IN_A_NUMBER = r"(?:(?<![0-9.])|(?<=\.\.))(?<![0-9]e)(?<![0-9]e[-+])"
 _THOUSANDS = re.compile(f"{_NOT_IN_A_NUMBER}{_SIGN}(?:{'|'.join(_FORMS)})")
 _PAIR = re.compile(
@@ -23,7 +24,7 @@ _PAIR = re.compile(
 
 
 def refuse_if_ambiguous(typed: str) -> None:
-    """Raise a ValueError that says how to write either meaning."""
+    """Raise a ValueError that shows how to write each meaning, if the text has two."""
     text = _with_plain_spaces(typed)
     if not (found := _THOUSANDS.search(text) or _PAIR.search(text)):
         return
@@ -37,9 +38,9 @@ def refuse_if_ambiguous(typed: str) -> None:
 
 
 def default_as_list(default: str) -> str:
-    """Return a template's default such as 100,200,300 as the list that it stands for.
+    """Rewrite a template's default such as 100,200,300 so that it is read as a list.
 
-    A template cannot be asked what it means, and Save as Template has written such lists.
+    Nobody can be asked what a default means, and Save as Template has written lists in this form.
     """
     text = _with_plain_spaces(default)
     if _THOUSANDS.search(text) and not _PAIR.search(text):
@@ -48,7 +49,10 @@ def default_as_list(default: str) -> str:
 
 
 def _with_plain_spaces(typed: str) -> str:
-    """No number has a line end or a tab in it, so those are left to part a list."""
+    """Return the text in lower case with single spaces, and with “;” for line ends and tabs.
+
+    No number contains a line end or a tab, so those always separate the items of a list.
+    """
     return " ".join(re.sub("[\r\n\t]", ";", typed.lower()).split())
 
 

@@ -1,4 +1,4 @@
-"""Numbers as people type them: one, a list, or ranges. A mistake raises ValueError."""
+"""Parses numbers as people type them: a single number, a list, or ranges."""
 
 import re
 from collections.abc import Iterator
@@ -6,10 +6,10 @@ from decimal import Decimal
 
 from jobs.composer.parameters.number_separators import refuse_if_ambiguous
 
-MOST_VALUES = 1000  # the highest index that Slurm takes by default
+MOST_VALUES = 1000  # This is the highest array index that Slurm accepts by default.
 
 _NUMBER = r"[-+]?(?:[0-9]{1,20}(?:\.[0-9]{1,40})?|\.[0-9]{1,40})(?:e[-+]?[0-9]{1,3})?"
-# “1 -5” is two numbers, so a hyphen has spaces on both sides or on neither.
+# “1 -5” is two numbers, so the hyphen of a range has spaces on both sides or on neither.
 _TO = r"(?: ?(?:\.\.\.?|…|to) ?|[-–]| [-–] )"
 _ITEM = re.compile(
     rf"({_NUMBER})(?:{_TO}({_NUMBER})(?: ?(?:step|by|:) ?({_NUMBER}))?)?(?:[ ,;]+|$)"
@@ -18,6 +18,7 @@ EXAMPLES = "Write a number with no unit, a list such as 1, 2, 5, or a range such
 
 
 def parse(typed: str) -> list[Decimal]:
+    """Return all the numbers that the text stands for, or raise ValueError for a mistake."""
     typed = typed.replace("\N{MINUS SIGN}", "-")
     refuse_if_ambiguous(typed)
     text = " ".join(typed.lower().split())
@@ -50,6 +51,9 @@ def is_whole(number: Decimal) -> bool:
 
 
 def format_number(number: Decimal) -> str:
-    """The shortest plain form. It has no leading zero, which a shell would take for octal."""
-    shortest = number.normalize() + 0  # the sum has no sign if it is zero
+    """Return the number's shortest plain form.
+
+    It never has a leading zero, because a shell would then read it as octal.
+    """
+    shortest = number.normalize() + 0  # Adding 0 turns -0 into 0.
     return f"{shortest:f}" if -7 < shortest.adjusted() < 20 else f"{shortest.normalize():e}"

@@ -1,7 +1,8 @@
-"""The lines that give a script its values.
+"""Writes and reads the block of lines that gives a job's script the values from its form.
 
-Values are never put into the template's own text. They are quoted assignments, each within one
-line and none at its start, so neither the shell nor a scheduler can take one for anything else.
+Values are never substituted into the template's own text. Each is a quoted assignment that stays
+within one line and never starts a line, so neither the shell nor a scheduler can take it for a
+command or a directive.
 """
 
 import posixpath
@@ -17,7 +18,7 @@ from scheduler.notation.scripts import header_length
 
 BEGIN = "# ---- Values from the job's form, which rewrites these lines ----"
 END = "# ---- End of the values ----"
-TASK_HEADER = "Task ([0-9]{1,9}) of [0-9]+: "  # what a task prints first
+TASK_HEADER = "Task ([0-9]{1,9}) of [0-9]+: "  # Each task of a sweep prints this first.
 SHELLS = ("bash", "sh", "dash", "ksh")
 LONGEST_BLOCK = 500_000
 
@@ -28,7 +29,10 @@ Values = dict[str, str]
 
 
 def build_block(values: Mapping[str, Sequence[str]], task_id: str) -> list[str]:
-    """Names with several values make a task of each combination. `task_id` is the scheduler's."""
+    """Return the block's lines, with one task for each combination of the swept values.
+
+    `task_id` is the shell expression by which the scheduler gives a task its number.
+    """
     swept = {name: each for name, each in values.items() if len(each) > 1}
     lines = [
         f"export {name}={shlex.quote(each[0] if each else '')}"
@@ -59,7 +63,7 @@ def _sweep_lines(swept: Mapping[str, Sequence[str]], task_id: str) -> list[str]:
 
 
 def insert_block(script: str, name: str, block: Sequence[str]) -> str:
-    """In place of an earlier block, or else below the directives."""
+    """Return the script with the block in place of an earlier one, or else below the directives."""
     lines = script.split("\n")
     words = map(posixpath.basename, lines[0][2:].split() if script.startswith("#!") else [])
     if not any(word in SHELLS for word in words):
@@ -76,6 +80,7 @@ def insert_block(script: str, name: str, block: Sequence[str]) -> str:
 
 
 def block_in(script: str) -> list[str]:
+    """Return the lines of the script's block, or an empty list if it has none."""
     lines = script.split("\n")
     return lines[_block_span(lines) or slice(0)]
 
@@ -88,18 +93,22 @@ def _block_span(lines: list[str]) -> slice | None:
 
 
 def tasks_in(script: str) -> dict[int, Values]:
-    """What differs between a sweep's tasks. The script has the last word, as it can be edited."""
+    """Return the values that differ between a sweep's tasks, by task number.
+
+    They are read from the script and not from the form, because the user can edit the script.
+    """
     matches = filter(None, map(_TASK.fullmatch, block_in(script)))
     return {int(each[1]): _assignments(each[2]) for each in matches}
 
 
 def constants_in(script: str) -> Values:
+    """Return the variables that the block sets outside the list of tasks."""
     lines = (line for line in block_in(script) if line.startswith("export "))
     return {name: value for line in lines for name, value in _assignments(line).items()}
 
 
 def shared_in(script: str) -> Values:
-    """The form's values that all tasks have."""
+    """Return the form's values that are the same for all tasks."""
     return {name: each for name, each in constants_in(script).items() if name not in RESERVED}
 
 

@@ -1,6 +1,6 @@
-"""Where a scheduler forgets a job at once, its exit code is read from its directory.
+"""Reads exit codes from a job's directory, for schedulers that forget a job as soon as it ends.
 
-Only the owner can read it, so this is no part of the poll.
+Only the job's owner can read the files, so this is done by a Celery task and not by the poll.
 """
 
 from contextlib import suppress
@@ -20,10 +20,12 @@ from scheduler.adapters.capabilities import ExitCodeFiles
 from scheduler.model.errors import ClusterError
 from scheduler.model.states import State
 
-LOOKED_FOR = timedelta(minutes=3)  # a network file system can show a file late
+# The files are looked for this long, because a network file system can show them late.
+LOOKED_FOR = timedelta(minutes=3)
 
 
 def request(cluster: Cluster) -> None:
+    """Have a worker collect the exit codes of the runs that have just left the queue."""
     if not cluster.adapter_class.has(ExitCodeFiles):
         return
     lately = Q(
@@ -40,7 +42,7 @@ def request(cluster: Cluster) -> None:
 def collect(run_id: int) -> None:
     run = Run.objects.select_related("job__owner").filter(pk=run_id).first()
     if run and (entry := following.entry_of(run)):
-        with suppress(ClusterError):  # the next poll asks again
+        with suppress(ClusterError):  # The next poll asks again.
             adapter = connections.connect(run.cluster, run.job.owner).adapter
             codes = adapter.require(ExitCodeFiles).exit_codes_left(
                 run.working_directory, run.scheduler_id

@@ -1,4 +1,4 @@
-"""Brings runs up to date with the mirror of their cluster's queue."""
+"""Brings runs up to date with the mirror of their cluster's queue, after each poll."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence, Set
@@ -29,6 +29,7 @@ def clusters_with_active_runs() -> set[str]:
 
 
 def unseen_jobs(cluster: Cluster) -> list[UnseenJob]:
+    """Return the runs that the scheduler has accepted but that no poll has listed yet."""
     unseen = _runs(cluster).filter(state__in=QUEUE_STATES, entry_key=None)
     return [
         UnseenJob(
@@ -50,18 +51,25 @@ def unseen_jobs(cluster: Cluster) -> list[UnseenJob]:
 
 
 def end_replaced_runs(entry_keys: Mapping[int, int]) -> None:
-    """Give the runs whose id went to another job before any poll their own entries, by run."""
+    """Link runs to their ended entries, when their ids went to other jobs before any poll.
+
+    `entry_keys` maps each run's key to the key of its queue entry.
+    """
     for run_id, key in entry_keys.items():
         Run.objects.filter(pk=run_id, entry_key=None).update(entry_key=key)
 
 
 def follow_runs(cluster: Cluster, changed_ids: Set[str]) -> None:
-    """Everyone waits for the poll, and a user may have thousands of runs: all is done in bulk."""
+    """Update the cluster's runs from their queue entries.
+
+    This works in bulk, because everyone waits for the poll and a user may have thousands of runs.
+    """
     _find_lost_runs(cluster)
     own = ["job", "cluster", "account_name", "created_at", "scheduler_id", "entry_key"]
     stored = _runs(cluster).only(*own, *POLLED_FIELDS)
     runs = {run.pk: run for run in stored.filter(state__in=QUEUE_STATES)}
-    lately = timezone.now() - timedelta(minutes=10)  # its exit code may have been found
+    # A run that ended lately is included, because its exit code may have been found since.
+    lately = timezone.now() - timedelta(minutes=10)
     ended = stored.filter(state=State.ENDED, job__updated_at__gt=lately)
     runs |= {run.pk: run for run in ended.exclude(entry_key=None)}
     # A finished run changes too, when it is requeued or accounting says how it ended.
@@ -80,6 +88,7 @@ def entry_of(run: Run) -> QueueEntry | None:
 
 
 def forget_dropped_entries() -> None:
+    """Unlink the ended runs from the queue entries that History has dropped."""
     kept = QueueEntry.with_batches.filter(key=OuterRef("entry_key"))
     ended = Run.objects.filter(state__in=FINAL_STATES, entry_key__isnull=False)
     ended.filter(~Exists(kept), created_at__lt=retention.kept_since()).update(entry_key=None)
@@ -90,7 +99,7 @@ def _runs(cluster: Cluster) -> QuerySet[Run]:
 
 
 def _find_lost_runs(cluster: Cluster) -> None:
-    """Link a run whose answer was lost to the job that has its user, name and directory."""
+    """Link each run whose submit reply was lost to the entry with its user, name and directory."""
     adapter = connections.for_polling(cluster).adapter
     lost = (
         _runs(cluster)
@@ -127,12 +136,17 @@ def _find_lost_runs(cluster: Cluster) -> None:
 def _with_entries(
     cluster_id: str, runs: Sequence[Run], entries: QuerySet[QueueEntry]
 ) -> Iterator[tuple[Run, QueueEntry]]:
-    """Once one is found it is known by its key, since later entries with its id are other jobs."""
+    """Yield each run that has a queue entry, together with that entry.
+
+    An entry is found by its id only once. After that its key is used, because later entries with
+    the same id are other jobs.
+    """
     by_key = entries.in_bulk([run.entry_key for run in runs if run.entry_key])
     sought = []
     for run in runs:
         if found := by_key.get(run.entry_key):
-            yield run, found.batch or found  # its other tasks may have come to light later
+            # The entry may have become part of a batch, when the array's other tasks were listed.
+            yield run, found.batch or found
         elif _may_have_entry(run):
             sought.append(run)
 
@@ -150,5 +164,7 @@ def _may_have_entry(run: Run) -> bool:
     if not run.is_final:
         return True
     if run.entry_key is None:
-        return False  # it never had one, or was imported, and its id may since have been reused
-    return (run.ended_at or run.created_at) >= retention.kept_since()  # or History has dropped it
+        # The run never had an entry, or was imported, and its id may since have been reused.
+        return False
+    # History has dropped the entry of an older run.
+    return (run.ended_at or run.created_at) >= retention.kept_since()

@@ -1,4 +1,4 @@
-"""Settles what a run submits: its script, options, values and the room for its output."""
+"""Prepares a run for submission: its script, options and values, and the earlier output."""
 
 import posixpath
 import uuid
@@ -27,18 +27,21 @@ from scheduler.workspace.text import Script, read_job_script
 
 
 def prepare(run: Run, connection: Connection) -> PreservedOutput | None:
-    """Settle what is submitted. None if the user stopped the run, or another worker was first."""
+    """Store exactly what the run will submit, reserve its ticket, and rename earlier output.
+
+    Returns None if the user has stopped the run, or another worker prepared it first.
+    """
     folder = connection.folder(run.directory)
     if not folder.exists(""):
         raise NotFound(f"The job's directory, {run.directory}, no longer exists.")
     script = read_job_script(folder, run.script_path, settings.EDITOR_LIMIT_BYTES)
     scripts = {run.script_path: script}
-    # An HTCondor submit file only names the script, which may have come from Windows as well.
+    # An HTCondor submit file only names the script, which may also have Windows line ends to mend.
     reading = connection.adapter.read_script(script.text)
     if program := reading.program:
         if run.starts_beside_script:
             program = posixpath.join(posixpath.dirname(run.script_path), program)
-        with suppress(Refused):  # it is binary, or lies elsewhere
+        with suppress(Refused):  # The program may be a binary, or lie outside the job's directory.
             named = read_job_script(folder, normalize(program), settings.EDITOR_LIMIT_BYTES)
             if named.text.startswith("#!"):
                 scripts[normalize(program)] = named
@@ -54,7 +57,8 @@ def prepare(run: Run, connection: Connection) -> PreservedOutput | None:
     run.option_values = stored_options(options)
     run.dependency_values = [[each.after, each.id] for each in dependencies.dependencies_of(run)]
     command = connection.adapter.submit_command(run.as_submission(script.text))
-    # A token of its own, so that a worker that is overtaken here leaves no usable ticket.
+    # Each preparation has its own token, so that a worker that is overtaken here leaves no usable
+    # ticket.
     run.token = uuid.uuid4()
     reserve_submission(connection.adapter, run.as_submission(script.text), run.token.hex)
     values = _values_in(program_text, run)

@@ -1,4 +1,4 @@
-"""Writes what the polls have seen into runs and their timelines."""
+"""Copies what a poll has seen from queue entries into runs, and adds events to their timelines."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -29,9 +29,10 @@ POLLED_FIELDS = [
     "suspended_seconds",
     "task_counts",
 ]
-RECORDED_AT_ONCE = 100  # their jobs are locked meanwhile
+RECORDED_AT_ONCE = 100  # This is limited because the runs' jobs are locked meanwhile.
 
-PolledFields = dict[str, Any]  # what a run takes from its entry, by field
+# These are the values that a run takes from its queue entry, by field.
+PolledFields = dict[str, Any]
 
 
 def record_changes(found: Iterable[tuple[Run, QueueEntry]]) -> None:
@@ -53,13 +54,14 @@ def _record(changed: Sequence[tuple[Run, PolledFields]]) -> None:
     events: list[RunEvent] = []
     for run, seen in changed:
         if run.job_id not in locked:
-            continue  # deleted meanwhile
+            continue  # The job has been deleted meanwhile.
         state = State(seen["state"])
         was_requeued = seen["restarts"] > run.restarts or (run.is_final and not state.is_final)
         events += _events(run, seen, was_requeued)
         if was_requeued:
             seen |= {"stop_requested_at": None, "stop_action": None}
-            # An earlier run that is back in the queue is the one to show, and to stop.
+            # An earlier run that is back in the queue becomes the current run, so that it is shown
+            # and can be stopped.
             idle = Job.objects.filter(pk=run.job_id).exclude(current_run__state__in=ACTIVE_STATES)
             idle.update(current_run=run, problem="")
             LogRecord.objects.filter(run=run).update(after=None)

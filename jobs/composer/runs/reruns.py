@@ -1,4 +1,4 @@
-"""Running only some of an array's tasks again: those that failed, or all that are unfinished."""
+"""Submits some of an array's tasks again: those that failed, or all that have not completed."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -23,12 +23,12 @@ from scheduler.model.states import State
 
 class TaskFilter(StrEnum):
     FAILED = "failed"
-    UNFINISHED = "unfinished"  # all that have not completed
+    UNFINISHED = "unfinished"  # These are all the tasks that have not completed.
 
     def matches(self, task: Task) -> bool:
         if self is TaskFilter.UNFINISHED:
             return task.state is not State.COMPLETED
-        # A task whose rerun was stopped has still failed.
+        # A task whose rerun was stopped still counts as failed.
         states = (each.outcome.state for each in task.attempts)
         return next((each for each in states if each != State.CANCELLED), "") == State.FAILED
 
@@ -45,7 +45,10 @@ def numbers_of(job: Job, task_filter: TaskFilter) -> list[int]:
 def numbers_from(
     entry: QueueEntry, run: Run | None, job: Job | None, task_filter: TaskFilter
 ) -> list[int]:
-    """What a button on one submission's page runs. Tasks that have since completed are left out."""
+    """Return the numbers of the tasks that a button on one submission's page runs again.
+
+    Tasks that have since completed, or been given other values, are left out.
+    """
     if job and run and run.pk == job.current_run_id:
         return numbers_of(job, task_filter)
     found = attempts.in_run(run) if run else attempts.in_entry(entry) if entry.is_batch else {}
@@ -68,7 +71,7 @@ def numbers_from(
 
 
 def request(job: Job, numbers: Sequence[int], **changed_options: int) -> None:
-    """Submit those tasks as a new run, or as several if the scheduler cannot take their list."""
+    """Submit the tasks as a new run, or as several if their list is too long for the scheduler."""
     cluster = registry.get(job.cluster, job.owner)
     if not is_offered(cluster.id):
         raise Unsupported(f"{cluster.title} cannot run only some of a job's tasks again.")
@@ -90,7 +93,12 @@ def request(job: Job, numbers: Sequence[int], **changed_options: int) -> None:
 
 
 def _size_if_sweep(job: Job, chosen: Collection[int]) -> int:
-    """Tasks are run again by number. A chosen task's values may be mended, but no other's."""
+    """Return the number of tasks in the sweep, or 0 if the job is not a sweep.
+
+    Tasks are run again by number, so this refuses if the numbers have changed their meaning. The
+    values of a chosen task may have been corrected, but not those of other tasks that have run
+    without failing.
+    """
     newest = job_tasks.newest_values(job_tasks.relevant_runs(job))
     if not (newest and newest.tasks):
         return 0
@@ -110,12 +118,16 @@ def _size_if_sweep(job: Job, chosen: Collection[int]) -> int:
 
 
 def _with_full_range(options: JobOptions, sweep_size: int) -> JobOptions:
-    """Job Options may have narrowed the array to other tasks than the chosen ones."""
+    """Return the options with the sweep's full array range.
+
+    Job Options may have narrowed the range so that it lacks the chosen tasks.
+    """
     _, percent, limit = options.array.partition("%")
     return replace(options, array=f"1-{sweep_size}{percent}{limit}")
 
 
 def _original_submission(job: Job) -> ChosenTasks:
+    """Return the size and time of the last submission of the whole array, with no task chosen."""
     none = Indices(())
     if run := next((each for each in job_tasks.relevant_runs(job) if not each.only_tasks), None):
         return ChosenTasks(none, sum(run.task_counts.values()) or None, run.attempted_at)
@@ -125,6 +137,7 @@ def _original_submission(job: Job) -> ChosenTasks:
 
 
 def _in_parts(numbers: Indices, longest: int | None) -> Iterator[Indices]:
+    """Split task numbers into lists that are each at most `longest` characters long."""
     part: list[range] = []
     length = 0
     for each in numbers.ranges:

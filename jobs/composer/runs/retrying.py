@@ -1,4 +1,4 @@
-"""Submitting again what has failed: with more memory or time."""
+"""Submits a failed job again, with more memory or time if it ran out of either."""
 
 from dataclasses import dataclass
 from signal import SIGKILL
@@ -24,7 +24,10 @@ class LargerRequest:
 
 
 def larger_request_for(failed: QueueEntry, cluster: Cluster) -> LargerRequest | None:
-    """Twice what ran out, or as much as the cluster has. None if it has no more."""
+    """Suggest twice the memory or time that ran out, or as much as the cluster allows.
+
+    Returns None if neither ran out, or the cluster has no more.
+    """
     # Without cgroups, a job that runs out of memory is only seen to be killed.
     was_killed = failed.signal == SIGKILL or failed.exit_code == 128 + SIGKILL
     is_memory = failed.cause == Cause.MEMORY or (was_killed and failed.cause != Cause.TIME_LIMIT)

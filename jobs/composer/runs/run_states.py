@@ -1,4 +1,4 @@
-"""Changing the state of a run that is being submitted or stopped, under its job's lock."""
+"""Changes the state of a run that is being submitted or stopped, under the lock of its job."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +17,7 @@ STOPPED_EARLY = "Stopped before it reached the scheduler"
 
 
 def end_unsubmitted(run: Run, state: State, text: str) -> None:
+    """End a run that has no scheduler id, and settle its events in the audit log."""
     with changing_state(run):
         if submitting(run.pk).update(state=state, ended_at=timezone.now()):
             run.events.create(state=state, text=text)
@@ -28,7 +29,7 @@ def end_unsubmitted(run: Run, state: State, text: str) -> None:
 
 @contextmanager
 def changing_state(run: Run) -> Iterator[None]:
-    """A transaction in which a run's state changes, and with it that of its job."""
+    """Open a transaction for a change to the run's state, and update the job's state after it."""
     with transaction.atomic():
         job = lock_job_of(run)
         yield
@@ -37,7 +38,7 @@ def changing_state(run: Run) -> Iterator[None]:
 
 
 def lock_job_of(run: Run) -> Job | None:
-    """The job is locked before its run, as everywhere."""
+    """Lock the run's job. All code locks a job before its run, which prevents deadlocks."""
     return Job.objects.select_for_update(no_key=True).filter(pk=run.job_id).first()
 
 

@@ -1,4 +1,4 @@
-"""Stopping a job's runs, whether or not they have reached the scheduler."""
+"""Stops a job's runs, whether or not they have reached the scheduler."""
 
 from django.db import transaction
 from django.utils import timezone
@@ -36,7 +36,7 @@ def request_stop(job: Job) -> None:
 
 @transaction.atomic
 def stop_following(job: Job) -> None:
-    """End the runs that are on a cluster which is no longer configured. They are not stopped."""
+    """Mark the runs on a cluster that is no longer configured as ended, without stopping them."""
     if not (runs := runs_on_removed_clusters(selectors.lock(job))):
         raise Conflict("The job has no run on a cluster that is out of Jobdeck's reach.")
     for run in runs:
@@ -52,7 +52,10 @@ def runs_on_removed_clusters(job: Job) -> list[Run]:
 
 
 def stop_run(run: Run) -> None:
-    """`run` must be locked. One whose id is still to come is stopped when it does."""
+    """Stop a run, which the caller must have locked.
+
+    A run that is still waiting for its scheduler id is stopped as soon as it has one.
+    """
     if run.attempted_at and registry.find(run.cluster) is None:
         raise Conflict(
             f"The cluster “{run.cluster}” is no longer configured, so the job cannot be stopped. "
@@ -70,6 +73,7 @@ def stop_run(run: Run) -> None:
 
 
 def send_stop(run: Run) -> None:
+    """Record the operation that stops the run's job at the scheduler."""
     if entry := QueueEntry.with_batches.filter(key=run.entry_key or 0).first():
         target = Target(run.cluster, entry.scheduler_id, entry)
         stop = operations.record(Order(Control.STOP), [target], by=run.job.owner)

@@ -1,4 +1,4 @@
-"""Asking for a job to be submitted. This records the intent, which `handover` carries out."""
+"""Stores a user's request to submit a job, which `submit_worker` then carries out."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -40,7 +40,7 @@ def request_submit(job: Job) -> Run:
 
 
 def request_rerun(job: Job, parts: Sequence[ChosenTasks], options: JobOptions) -> None:
-    """A run for each part of the chosen tasks. `job` must be locked."""
+    """Create a run for each part of the chosen tasks. The caller must have locked the job."""
     _refuse_unless_submittable(job)
     run = None
     for place, part in enumerate(parts, start=1):
@@ -58,7 +58,7 @@ def request_rerun(job: Job, parts: Sequence[ChosenTasks], options: JobOptions) -
 
 
 def change_options(job: Job, **values: int) -> Job:
-    """Returns the job, locked until the transaction ends."""
+    """Change some options, and return the job, which stays locked until the transaction ends."""
     job = selectors.lock(job)
     job.option_values |= values
     job.save(update_fields=["option_values"])
@@ -94,7 +94,10 @@ def _make_current(job: Job, run: Run) -> None:
 
 @transaction.atomic
 def request_submit_chain(in_order: Sequence[Job]) -> None:
-    """All or none. Each is handed over once those that it waits for have their ids."""
+    """Request all the jobs of a chain, or none if one is refused.
+
+    A worker submits each once the jobs that it waits for have their ids.
+    """
     if not in_order:
         raise Conflict("No job of the chain is left to submit.")
     dependencies.refuse_if_waiting_for_old_run(in_order)

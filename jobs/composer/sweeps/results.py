@@ -1,4 +1,4 @@
-"""A sweep's results to take away: its table as rows, and a zip of what the tasks have written."""
+"""Builds a sweep's downloads: the rows of its CSV file, and the zip of what its tasks wrote."""
 
 import posixpath
 import re
@@ -39,7 +39,11 @@ def rows(sweep: Sweep, written: Mapping[int, TaskOutput]) -> Iterator[list[objec
 
 
 def _cell(text: str) -> str | Decimal:
-    """As text, a negative number would be marked as not being a formula."""
+    """Return the value for a CSV cell.
+
+    A negative number is returned as a number, because the export would escape it as a possible
+    formula if it were text.
+    """
     is_negative = re.fullmatch(r"-[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]{1,3})?", text)
     return Decimal(text) if is_negative else names.readable(text)
 
@@ -47,7 +51,10 @@ def _cell(text: str) -> str | Decimal:
 def zip_members(
     folder: Folder, sweep: Sweep, written: Mapping[int, TaskOutput], table: bytes
 ) -> list[Member]:
-    """The table, and for each task a folder with its latest attempt's results and logs."""
+    """Return the zip's contents: the table, and a folder of results and logs for each task.
+
+    A task's folder holds the files of its latest attempt.
+    """
     by_folder = defaultdict(list)
     for parent in {posixpath.dirname(each.results) for each in written.values() if each.results}:
         results = Folder(folder.files, folder.locate(parent))

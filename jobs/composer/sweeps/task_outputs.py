@@ -1,7 +1,7 @@
-"""What each task of a sweep has written.
+"""Finds the logs, results and last line of output of each task in a sweep.
 
-Schedulers and scripts name output files in many ways, so a task's file is known by the line
-with which it begins.
+Schedulers and scripts name output files in many ways, so a task's file is recognised by the header
+line that the task prints first.
 """
 
 import posixpath
@@ -35,12 +35,12 @@ _PRINT_TAILS = (
 
 @dataclass(frozen=True)
 class TaskOutput:
-    """What a task's latest attempt has written."""
+    """The files and the last line that a task's latest attempt has written."""
 
     log: Log | None = None
     errors: Log | None = None
-    last_line: str = ""  # of a task that failed, that of its errors if it has any
-    results: str = ""  # its folder within the job's directory, once it exists
+    last_line: str = ""  # For a failed task, this is the last line of its errors, if it has any.
+    results: str = ""  # This is the task's folder within the job's directory, once that exists.
 
 
 def of_tasks(job: Job, tasks: Sequence[Task]) -> dict[int, TaskOutput]:
@@ -78,7 +78,7 @@ def of_tasks(job: Job, tasks: Sequence[Task]) -> dict[int, TaskOutput]:
 
 
 def shares_output_file(run: Run) -> bool:
-    """Whether several tasks write to one file, whose last line could then be anyone's."""
+    """Return whether several tasks write to one file, whose last line could be any task's."""
     return bool(run.log_patterns) and not _per_task_patterns(run)
 
 
@@ -88,7 +88,11 @@ def _per_task_patterns(run: Run) -> list[LogPattern]:
 
 
 def _result_folders(job: Job, runs: Collection[Run]) -> set[str]:
-    """A submit that was interrupted may have left a latest attempt's under their kept name."""
+    """Return the paths of the tasks' result folders that exist.
+
+    The runs' kept folders are listed too, because an interrupted submit may have renamed the folder
+    of a task's latest attempt.
+    """
     found: set[str] = set()
     with suppress(Refused):
         folder = directories.folder_of(job)
@@ -99,7 +103,10 @@ def _result_folders(job: Job, runs: Collection[Run]) -> set[str]:
 
 
 def _logs_by_task(connection: Connection, run: Run) -> dict[int, tuple[Log, Log | None]]:
-    """Output and errors, which belong together if their names have the same numbers."""
+    """Return the output file and the error file of each task.
+
+    The two belong together if their names contain the same numbers.
+    """
     patterns = _per_task_patterns(run)
     logs = JobLogs(connection.files, patterns, run, run).find().own
     errors = {
@@ -117,7 +124,10 @@ def _logs_by_task(connection: Connection, run: Run) -> dict[int, tuple[Log, Log 
 
 
 def _last_lines(connection: Connection, run: Run, logs: Iterable[Log | None]) -> dict[str, str]:
-    """By place. The files that only this run has written to are read in one command."""
+    """Return the last line of each log, by the file's path.
+
+    The files that only this run has written to are read together in one command.
+    """
     lines, whole = {}, []
     for log in filter(None, logs):
         if log.start or log.end is not None:
@@ -140,7 +150,7 @@ def _last_line(text: str) -> str:
 
 
 def _run_on(connection: Connection, run: Run, argv: Sequence[str], paths: Iterable[str]) -> bytes:
-    """A file that has gone meanwhile only lacks from the answer."""
+    """Run a command on the files and return its output. A file that has gone is skipped."""
     short = (posixpath.relpath(path, run.directory) for path in paths)
     command = Command((*argv, *short), directory=run.directory, timeout_seconds=20)
     return connection.transport.run(command).stdout

@@ -1,4 +1,4 @@
-"""The table of a sweep's tasks: before its first run as the script has them, then as they ran."""
+"""The table of a sweep's tasks, read from the script at first and later from the runs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from jobs.composer.parameters.script_block import Values
 @dataclass(frozen=True)
 class Sweep:
     tasks: Sequence[Task]
-    shared: Values  # as the newest run had them
+    shared: Values  # These are the values that all tasks share, as the newest run had them.
 
     @property
     def columns(self) -> list[str]:
@@ -24,12 +24,12 @@ class Sweep:
         return list(dict.fromkeys([*swept, *changed]))
 
     def outdated_values(self, task: Task) -> list[str]:
-        """The shared values that have been changed since the task last ran."""
+        """Return the names of the shared values that have changed since the task last ran."""
         return [name for name, now in self.shared.items() if task.values.get(name, now) != now]
 
 
 def is_sweep(job: Job) -> bool:
-    """Without asking the cluster."""
+    """Return whether the job is a sweep, without asking the cluster."""
     if newest := _as_last_submitted(job):
         return bool(newest.tasks)
     form = JobForm.objects.filter(job=job, is_array=False).first()

@@ -1,4 +1,4 @@
-"""Checking a job's script while it is edited, and making the fixes that are offered."""
+"""The views that check a script while it is edited, apply fixes, and show the dry run."""
 
 from dataclasses import asdict
 from typing import Any
@@ -22,7 +22,7 @@ from scheduler.checks.findings import Finding
 @require_POST
 @auditing.exempt("It only looks.")
 def unsaved(request: UserRequest, job_id: int) -> HttpResponse:
-    """The findings for the editor's text, which is the body."""
+    """Return the findings for the editor's unsaved text, which is the request's body."""
     job = selectors.get_job(request.user, job_id)
     checks = previews.check(job, TYPING, unsaved_text=_text_in(request))
     return JsonResponse(
@@ -37,7 +37,10 @@ def unsaved(request: UserRequest, job_id: int) -> HttpResponse:
 @require_POST
 @job_action("Fix job")
 def fix(request: UserRequest, job_id: int) -> HttpResponse:
-    """The editor sends its text along, and Job Options its form, since the fix came from those."""
+    """Apply a fix that a finding offered.
+
+    The editor also sends its text, and Job Options its form, because the finding came from those.
+    """
     job = selectors.get_job(request.user, job_id)
     if "unsaved" in request.GET:
         checks = previews.check(job, TYPING, unsaved_text=_text_in(request))
@@ -63,6 +66,7 @@ def _for_editor(finding: Finding) -> dict[str, Any]:
 
 
 def dry_run_card(request: UserRequest, job_id: int) -> HttpResponse:
+    """Show the Dry run card. It asks the scheduler unless the address has `?unasked`."""
     job = selectors.get_job(request.user, job_id)
     answer = None if "unasked" in request.GET else dry_run.request(job)
     return render(request, "composer/checks/dry_run.html", {"job": job, "answer": answer})

@@ -1,4 +1,4 @@
-"""Asking to be told when a job ends, and being told."""
+"""The views behind “Tell me when it ends”, and the one from which pages collect notifications."""
 
 from dataclasses import asdict
 
@@ -42,6 +42,7 @@ def _confirmation(request: UserRequest) -> HttpResponse:
 @require_POST
 @auditing.exempt("It concerns only what the user is told.")
 def collect(request: UserRequest) -> HttpResponse:
+    """Return the user's new notifications, and whether any watched job has yet to end."""
     ended = [asdict(each) for each in notifications.take_for_browser(request.user)]
     awaited = set(
         notifications.not_yet_shown(request.user).values_list("entry__cluster", flat=True)

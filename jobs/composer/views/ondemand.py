@@ -1,4 +1,4 @@
-"""The offer on My Jobs, the dialog in its menu, and the report."""
+"""The views of an import from Open OnDemand: the offer in My Jobs, the dialog and the report."""
 
 from django import forms
 from django.http import HttpResponse
@@ -30,7 +30,8 @@ def offer(request: UserRequest) -> HttpResponse:
         offers.dismiss(request.user)
         return HttpResponse()
     context = {
-        "is_early": offers.awaits_first_poll(request.user),  # first, as a poll may end meanwhile
+        # This is worked out first, because the poll may end while the next line runs.
+        "is_early": offers.awaits_first_poll(request.user),
         "cluster": offers.cluster_to_offer(request.user),
         "directory": USUAL_DIRECTORY,
     }

@@ -38,7 +38,11 @@ from scheduler.transports.files import Kind
 @require_http_methods(["GET", "POST"])
 @job_action("Change options", only_if=lambda request: "save" in request.GET)
 def options(request: UserRequest, job_id: int) -> HttpResponse:
-    """A POST without `?save` only shows what the values would do. `?carry` fills some in."""
+    """Show the Job Options tab, or save it.
+
+    A POST without `?save` only previews the typed values. With `?carry`, the form is filled in from
+    the script's directives for another scheduler.
+    """
     job = selectors.get_job(request.user, job_id)
     form = JobOptionsForm(job, request.POST)
     if "carry" in request.GET and form.is_valid():
@@ -128,7 +132,10 @@ def _form_context(job: Job, form: JobOptionsForm) -> dict[str, Any]:
 def _suggestion_buttons(
     form: JobOptionsForm, field: str, offered: Iterable[str]
 ) -> list[dict[str, Any]]:
-    """Buttons that put a name into a field, or take it out again. Only features add up."""
+    """Describe the buttons that put a name into a field or take it out again.
+
+    A click replaces the field's text, except in `features`, which can hold several names.
+    """
     typed = (form[field].value() or "").replace(",", " ").split()
 
     def after_click(name: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Saving a job as a template, changing one's own templates, and sharing folders of them."""
+"""The views that save a job as a template, change own templates, and add shared folders."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -55,7 +55,11 @@ def save_job(request: UserRequest, job_id: int) -> HttpResponse:
 
 
 def _contents_context(request: UserRequest, job: Job) -> dict[str, Any]:
-    """Choosing another folder keeps the ticks, unless its machine gets other content for links."""
+    """Return the context for the dialog's list of files and of who can read them.
+
+    Choosing another folder lists the files again only if the folder is on another machine, where
+    links are replaced by other content. Otherwise the user's ticks stay.
+    """
     destination = saving.destination_for(job, request.GET.get("shelf_id", ""))
     connection = saving.connection_of(job, destination)
     is_same_machine = saving.is_on_same_machine(job, destination)

@@ -1,4 +1,4 @@
-"""What Active Jobs embeds for a job of the user's, however it was submitted."""
+"""The fragments that Active Jobs embeds for a user's own job, however it was submitted."""
 
 import posixpath
 import shlex
@@ -61,6 +61,7 @@ def _script_context(request: UserRequest, key: int) -> dict[str, Any]:
 @require_http_methods(["GET", "POST"])
 @auditing.action("New job", audit_subjects.describe_entry)
 def adopt(request: UserRequest, key: int) -> HttpResponse:
+    """Show the dialog that makes a job in My Jobs from a queue entry, or make that job."""
     if request.method == "GET":
         part = "adopt_live" if "part" in request.GET else "adopt"
         return render(request, f"composer/queue_entries/{part}.html", _script_context(request, key))
@@ -72,7 +73,7 @@ def adopt(request: UserRequest, key: int) -> HttpResponse:
 
 
 def next_step(request: UserRequest, key: int) -> HttpResponse:
-    """The end of a failed job's errors, and the buttons that submit it again."""
+    """Show the end of a failed job's error output, and the buttons that submit it again."""
     viewer = Viewer(request.user)
     entry = lookup.own(viewer, key)
     cluster, run = viewer.clusters[entry.cluster], selectors.run_of_entry(request.user, key)
@@ -106,7 +107,7 @@ def next_step(request: UserRequest, key: int) -> HttpResponse:
 
 
 def _is_array(entry: QueueEntry, run: Run | None) -> bool:
-    """A run of only one task has no array around it."""
+    """Return whether the entry is an array, or a run of one task, which has no batch entry."""
     return entry.is_batch or bool(run and (run.only_tasks or run.options.array))
 
 
@@ -125,7 +126,11 @@ def _why_not_submit_again(entry: QueueEntry, job: Job | None) -> str:
 @require_POST
 @auditing.action("Submit", audit_subjects.describe_entry)
 def submit_again(request: UserRequest, key: int) -> HttpResponse:
-    """With `more`, of what ran out. Of an array, the failed tasks or all that are `unfinished`."""
+    """Submit a failed job again.
+
+    With `?more`, it asks for more of the memory or time that ran out. Of an array, only the failed
+    tasks are submitted, or with `?unfinished` all that have not completed.
+    """
     viewer = Viewer(request.user)
     entry = lookup.own(viewer, key)
     entry = entry.batch or entry

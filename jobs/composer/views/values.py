@@ -1,4 +1,4 @@
-"""A job's Values tab."""
+"""The Values tab, in which a user changes the values of a job that was made from a form."""
 
 from typing import Any
 
@@ -25,7 +25,7 @@ from scheduler.model.errors import ClusterError
 @require_http_methods(["GET", "POST"])
 @job_action("Change values", only_if=lambda request: "save" in request.GET)
 def values(request: UserRequest, job_id: int) -> HttpResponse:
-    """A POST without `?save` only shows what the values would do."""
+    """Show the Values tab, or save it. A POST without `?save` only previews the typed values."""
     job = selectors.get_job(request.user, job_id)
     form = script_values.form_of(job)
     edit = value_edits.posted(form, request.POST)
@@ -40,7 +40,8 @@ def values(request: UserRequest, job_id: int) -> HttpResponse:
         auditing.refused(auditing.INVALID if form_values.problem else auditing.CHANGED_ELSEWHERE)
     context = _preview(job, form, form_values) | {
         "form_values": form_values,
-        # The fields keep what the user sees in them, also where something else would be saved.
+        # The fields keep the text that the user sees, even where a change from elsewhere would be
+        # saved instead.
         "fields": script_values.form_values_of(job, form, edit.typed).all
         if edit.changed_elsewhere
         else [],
@@ -55,7 +56,7 @@ def values(request: UserRequest, job_id: int) -> HttpResponse:
 
 
 def go_to_job_after_uploads(request: UserRequest, job: Job) -> HttpResponse:
-    """static/js/values.js first sends the files that were chosen in the form."""
+    """Send the browser to the job, once static/js/values.js has uploaded the chosen files."""
     response = go_to(request, job.get_absolute_url())
     response["Files-At"] = reverse("composer:files", args=[job.pk])
     return response

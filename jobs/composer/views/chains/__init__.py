@@ -1,0 +1,1 @@
+"""The dialogs that choose which jobs a job starts after, and that submit such jobs."""

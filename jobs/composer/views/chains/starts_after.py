@@ -1,4 +1,4 @@
-"""The dialog that chooses what a job starts after."""
+"""The “Start after” dialog, in which a user chooses the jobs that a job waits for."""
 
 from django.db import transaction
 from django.http import HttpResponse, QueryDict
@@ -21,7 +21,7 @@ from scheduler.model.errors import Refused
 FIELD_PREFIXES = ("job-", "entry-", "gone-")
 Candidates = dict[
     str, EarlierJob | Prerequisite
-]  # by field; a condition stands for a job that is gone
+]  # The dialog's rows, by field name. A Prerequisite stands in for an earlier job that is gone.
 
 
 @require_http_methods(["GET", "POST"])
@@ -89,7 +89,11 @@ def _chosen_conditions(changes: Texts, candidates: Candidates) -> list[tuple[Aft
 
 
 def _row(field: str, other: EarlierJob | Prerequisite, after: str, kinds: list[After]) -> object:
-    """A condition that is no longer possible is offered too, or saving would remove it."""
+    """Describe one row of the dialog.
+
+    The current condition is offered even if it is no longer possible, because saving would
+    otherwise remove it.
+    """
     is_gone = isinstance(other, Prerequisite)
     choices = [
         (each, CONDITIONS[each], each in kinds)

@@ -1,4 +1,4 @@
-"""Submitting a chain of jobs, or a job whose earlier job is gone."""
+"""The dialogs that submit a chain of jobs, or a job whose earlier job is gone."""
 
 from django.contrib import messages
 from django.db import transaction

@@ -1,4 +1,4 @@
-"""Browsing, editing and changing the files of a workspace."""
+"""The views that browse, edit, upload, download, rename and delete the files of a workspace."""
 
 import json
 import posixpath
@@ -30,7 +30,7 @@ PAGE_SIZE = 100
 
 @in_workspace
 def browse(request: UserRequest, workspace: Workspace, path: str) -> HttpResponse:
-    """`path` is a directory to list, or a file to show beside its directory."""
+    """List the directory `path`, or show the file `path` beside the list of its directory."""
     if "path" not in request.GET:
         path = workspace.script
     context: dict[str, Any] = {"workspace": workspace}
@@ -71,7 +71,8 @@ def _contents(workspace: Workspace, path: str) -> dict[str, Any]:
         content = read_text(workspace.folder, path, settings.EDITOR_LIMIT_BYTES)
     except ClusterError as problem:
         return {"file_problem": str(problem), "can_download": True}
-    # As JSON, because HTML would drop a first empty line and change some control characters.
+    # The text is sent as JSON, because HTML would drop an empty first line and change some control
+    # characters.
     return {"content": content, "opened": {"text": content.text, "version": content.version}}
 
 
@@ -79,7 +80,10 @@ def _contents(workspace: Workspace, path: str) -> dict[str, Any]:
 @file_action("Write file")
 @in_workspace
 def save(request: UserRequest, workspace: Workspace, path: str) -> HttpResponse:
-    """Without a `version`, the user has chosen to replace whatever is there."""
+    """Save the editor's text.
+
+    A request without a `version` means that the user has chosen to replace whatever is there.
+    """
     limit = settings.EDITOR_LIMIT_BYTES
     try:
         text = b"".join(transfers.body_of(request, limit)).decode()
@@ -111,7 +115,7 @@ def raw(request: UserRequest, workspace: Workspace, path: str) -> HttpResponseBa
 @auditing.exempt("It only looks.")
 @in_workspace
 def taken_names(request: UserRequest, workspace: Workspace, path: str) -> HttpResponse:
-    """Which of the names that are about to be uploaded into `path` are there already."""
+    """Return which of the names that are about to be uploaded already exist in `path`."""
     try:
         wanted = set(json.loads(request.body))
     except (ValueError, TypeError, RecursionError):

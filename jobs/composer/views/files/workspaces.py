@@ -1,4 +1,4 @@
-"""The file pages serve both a job's directory and a user's own template."""
+"""Lets the same file views serve both a job's directory and a user's own template."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,12 +20,14 @@ from scheduler.workspace.folder import Folder
 
 @dataclass(frozen=True)
 class Workspace:
+    """A folder that the file views work in, with what its page needs."""
+
     folder: Folder
-    address: str  # of its file page, below which the other file routes are
+    address: str  # This is the address of the file page. The other file routes are below it.
     script: str
-    frame: str  # the page template that the file page extends
+    frame: str  # This is the Django template that the file page extends.
     frame_context: Callable[[], dict[str, Any]]
-    checks_address: str = ""  # where the editor has the script checked
+    checks_address: str = ""  # The editor posts the script to this address to have it checked.
     follow_rename: Callable[[str, str], None] = lambda path, new_path: None
 
 
@@ -57,7 +59,7 @@ def _of_template(request: UserRequest, template_id: str) -> Workspace:
 def in_workspace(
     view: Callable[[UserRequest, Workspace, str], HttpResponseBase],
 ) -> Callable[..., HttpResponseBase]:
-    """Gives `view` the workspace that the route names, and the query's `path` within it."""
+    """Decorate `view` so that it gets the route's workspace and the query string's `path`."""
 
     @wraps(view)
     def resolve(request: UserRequest, job_id: int = 0, template_id: str = "") -> HttpResponseBase:

@@ -1,4 +1,4 @@
-"""Acting on many of My Jobs at once."""
+"""The “Act on jobs” dialog in My Jobs, which applies a control to many jobs at once."""
 
 from contextlib import suppress
 from functools import partial
@@ -28,22 +28,26 @@ def from_list(request: UserRequest) -> HttpResponse:
     viewer, ticked = Viewer(request.user), parse_query(request, PageParameters).ticked
     words, state = request.GET.get("q", ""), request.GET.get("state", "")
     jobs = selectors.jobs_of(request.user)
-    ways = {}
+    methods = {}
     if ticked:
         some = jobs.filter(pk__in=ticked)
-        ways["ticked"] = _way(f"The {len(ticked)} ticked", some, viewer, is_explicit=True)
+        methods["ticked"] = _selection_method(
+            f"The {len(ticked)} ticked", some, viewer, is_explicit=True
+        )
     if words or state:
         matching = selectors.search(request.user, words, state)
-        ways["matching"] = _way("All that match the search", matching, viewer, state=state)
-    ways["mine"] = SelectionMethod(
+        methods["matching"] = _selection_method(
+            "All that match the search", matching, viewer, state=state
+        )
+    methods["mine"] = SelectionMethod(
         "All your jobs, also from a shell",
         partial(control_dialog.all_own_jobs, viewer),
         unlisted=partial(_unlisted, jobs),
     )
-    return control_dialog.dialog(request, viewer, ways, partial(_stop_runs, jobs))
+    return control_dialog.dialog(request, viewer, methods, partial(_stop_runs, jobs))
 
 
-def _way(
+def _selection_method(
     label: str, jobs: QuerySet[Job], viewer: Viewer, is_explicit: bool = False, state: str = ""
 ) -> SelectionMethod:
     def choose() -> Selection:
@@ -58,16 +62,18 @@ def _active_runs(jobs: QuerySet[Job]) -> QuerySet[Run]:
 
 
 def _unlisted(jobs: QuerySet[Job]) -> dict[int, str]:
+    """Return the job names of the active runs that no poll has seen yet, by the run's key."""
     unlisted = _active_runs(jobs).filter(entry_key=None).order_by("pk")
     return dict(unlisted.values_list("pk", "job__name"))
 
 
 def _stop_runs(jobs: QuerySet[Job], runs: set[int]) -> int:
-    """Stop those of the runs that are still active, whether or not the queue shows them by now."""
+    """Stop the chosen runs that are still active, whether or not a poll has seen them by now."""
     stopped = 0
     for key, job_key in _active_runs(jobs).values_list("pk", "job"):
         if key in runs:
-            with suppress(Refused), transaction.atomic():  # the job may be gone, or its cluster
+            # The job may have been deleted, or its cluster removed.
+            with suppress(Refused), transaction.atomic():
                 selectors.lock(Job(pk=job_key))
                 active = Run.objects.select_for_update().filter(state__in=ACTIVE_STATES)
                 if run := active.filter(pk=key).first():

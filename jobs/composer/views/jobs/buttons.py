@@ -1,3 +1,5 @@
+"""The views behind the Submit, Stop, Clear and Delete buttons on a job's page."""
+
 from typing import Any
 
 from django.contrib import messages
@@ -44,6 +46,7 @@ def stop(request: UserRequest, job_id: int) -> HttpResponse:
 @require_http_methods(["GET", "POST"])
 @job_action("Clear job")
 def clear(request: UserRequest, job_id: int) -> HttpResponse:
+    """Mark a job as ended when its cluster is no longer configured."""
     job = selectors.get_job(request.user, job_id)
     if request.method == "GET":
         context = {"job": job, "runs": stopping.runs_on_removed_clusters(job)}

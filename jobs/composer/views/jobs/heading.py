@@ -1,3 +1,5 @@
+"""The heading of a job's page, which shows its state and buttons above every tab."""
+
 from typing import Any
 
 from django.http import HttpResponse
@@ -18,7 +20,7 @@ from scheduler.model.states import State
 
 
 def heading_context(job: Job) -> dict[str, Any]:
-    """What every tab of a job's page needs for the part above the tabs."""
+    """Return the template context that every tab of a job's page needs for the heading."""
     cluster = registry.find(job.cluster)
     is_starting = job.state in (State.SUBMITTING, State.QUEUED)
     is_fresh = is_starting and timezone.now() - job.used_at < polling.HURRY_FOR

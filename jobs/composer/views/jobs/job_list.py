@@ -1,3 +1,5 @@
+"""The My Jobs page, which lists and searches a user's jobs."""
+
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.views.decorators.http import conditional_page

@@ -1,4 +1,4 @@
-"""The list of a user's jobs, one job's overview and runs, and its buttons."""
+"""The Overview tab of a job's page."""
 
 from django.http import HttpResponse
 from django.shortcuts import render
@@ -25,7 +25,7 @@ def overview(request: UserRequest, job_id: int) -> HttpResponse:
 
 
 def script(request: UserRequest, job_id: int) -> HttpResponse:
-    """The part of the overview that has to be read from the cluster."""
+    """Show the script and its findings, which load apart because they come from the cluster."""
     job = selectors.get_job(request.user, job_id)
     return render(
         request, "composer/jobs/script.html", {"job": job, "preview": previews.preview(job)}

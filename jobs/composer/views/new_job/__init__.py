@@ -1,0 +1,1 @@
+"""The ways to make a new job: from a template, from an earlier job and from a directory."""

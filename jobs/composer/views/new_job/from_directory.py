@@ -1,3 +1,5 @@
+"""The dialog that makes a new job from a directory on a cluster."""
+
 from typing import Any
 
 from django.conf import settings

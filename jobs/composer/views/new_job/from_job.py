@@ -1,4 +1,4 @@
-"""New jobs from an earlier job and from a directory."""
+"""The dialogs that choose an earlier job and copy it."""
 
 from typing import Any
 
@@ -21,7 +21,10 @@ from jobs.pages.responses import UserRequest, cleaned, go_to
 @require_http_methods(["GET", "POST"])
 @job_action("Copy job")
 def from_job(request: UserRequest, job_id: int) -> HttpResponse:
-    """The dialog asks again with `?cluster`, to say what the copy would keep there."""
+    """Show the Copy Job dialog, or make the copy.
+
+    The dialog loads itself again with `?cluster`, to say what the copy would keep on that cluster.
+    """
     original = selectors.get_job(request.user, job_id)
     clusters = {each.id: each for each in registry.usable_by(request.user)}
     cluster_id = request.GET.get("cluster", original.cluster)
@@ -29,7 +32,7 @@ def from_job(request: UserRequest, job_id: int) -> HttpResponse:
         request.POST or None,
         clusters.values(),
         initial={"name": creation.copy_name(original), "cluster": cluster_id},
-        auto_id="copy-%s",  # the page under the dialog may have fields of these names
+        auto_id="copy-%s",  # The page under the dialog may have fields of the same names.
     )
     if request.method == "GET":
         context: dict[str, Any] = {"job": original, "form": form}

@@ -1,4 +1,4 @@
-"""New Job: the gallery of templates, and the chosen one's form and preview."""
+"""The New Job page: the gallery of templates, with the chosen template's form and preview."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -31,7 +31,8 @@ from scheduler.workspace.text import read_job_script
 
 PREVIEW_BYTES = 256 * 1024
 PREVIEW_FILES = 30
-NOT_IN_THE_FORM = ("array", "arguments")  # they belong with the script
+# These options depend on the script, so the gallery's form does not offer them.
+NOT_IN_THE_FORM = ("array", "arguments")
 SOURCE_TITLES = {
     Origin.OWN: "Your templates",
     Origin.SITE: "This site's",
@@ -50,7 +51,7 @@ def gallery(request: UserRequest) -> HttpResponse:
     found = catalog.available_to(user)
     suited = [template for template in found.templates if template.suits(cluster)]
     templates = [template for template in suited if template.matches(words, category)]
-    # A search leaves the chosen one open, and with it what has been typed into its form.
+    # A search leaves the chosen template open, so that what was typed into its form is not lost.
     wanted = [each for each in suited if each.id == request.GET.get("template")]
     chosen = next(iter(wanted or templates), None)
     context = {
@@ -77,7 +78,7 @@ def _group_by_source(templates: Iterable[Template]) -> list[tuple[str, list[Temp
 
 
 def _categories(templates: Iterable[Template]) -> list[tuple[str, str]]:
-    """Each once, however its capitals are written, with its commonest spelling."""
+    """Return each category once, whatever its capitals, with its commonest spelling."""
     counts = Counter(name for each in templates for name in each.manifest.categories)
     return sorted({name.casefold(): name for name, _ in reversed(counts.most_common())}.items())
 
@@ -121,7 +122,7 @@ def _create(request: UserRequest) -> HttpResponse:
 
 
 def _option_fields(template: Template, data: QueryDict) -> OptionFields:
-    """The template's options, with those that its form shows as they were typed."""
+    """Return a form with the template's options, overridden by those that the user has typed."""
     defaults = OptionFields.as_typed(template.manifest.options)
     typed = {name: data[name] for name in defaults if name in data and name not in NOT_IN_THE_FORM}
     return OptionFields(defaults | typed)

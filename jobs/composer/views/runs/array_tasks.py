@@ -1,4 +1,4 @@
-"""A job's tasks: a sweep's table with its downloads, and running the unfinished ones."""
+"""The views of a job's tasks: a sweep's table and downloads, and rerunning unfinished tasks."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -102,7 +102,10 @@ def _csv(sweep: Sweep, written: Mapping[int, TaskOutput]) -> StreamingHttpRespon
 @require_http_methods(["GET", "POST"])
 @job_action("Submit")
 def unfinished(request: UserRequest, job_id: int) -> HttpResponse:
-    """A POST runs them, or with `only_failed` those of them that have failed."""
+    """Show how many tasks have not completed, or run them again on a POST.
+
+    With `?only_failed`, a POST runs only the tasks that have failed.
+    """
     job = selectors.get_job(request.user, job_id)
     if request.method == "POST":
         task_filter = TaskFilter.FAILED if "only_failed" in request.GET else TaskFilter.UNFINISHED

@@ -1,3 +1,5 @@
+"""The Runs tab of a job's page, and the page of one run."""
+
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 

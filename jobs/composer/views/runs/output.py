@@ -1,4 +1,4 @@
-"""The output of a run, or of any job of the user's, followed as it is written."""
+"""The views that show, follow and download the output of a run or of a user's queue entry."""
 
 import hashlib
 import posixpath
@@ -41,7 +41,9 @@ MOST_NOTICES = 2
 
 @dataclass(frozen=True, kw_only=True)
 class OutputSource:
-    address: str  # below which panes/, tail/ and download/ are
+    """The run or queue entry whose output is shown."""
+
+    address: str  # The routes panes/, tail/ and download/ are below this address.
     cluster: str
     logs: Callable[[], JobLogs]
     has_patterns: bool
@@ -49,7 +51,7 @@ class OutputSource:
     state: State
     is_array: bool
     changed_at: datetime
-    is_pending: bool = False  # the scheduler is being asked where the files are
+    is_pending: bool = False  # Whether the scheduler is still being asked where the files are.
     problem: str = ""
 
     @property
@@ -58,13 +60,16 @@ class OutputSource:
 
 
 def is_growing(state: State, changed_at: datetime) -> bool:
-    """A network file system can show a job's last lines well after the job has ended."""
+    """Return whether a job's output may still grow, so that the page keeps following it.
+
+    A network file system can show a job's last lines well after the job has ended.
+    """
     return not state.is_final or timezone.now() - changed_at < LATE_WRITE_MARGIN
 
 
 @dataclass(frozen=True)
 class Pane:
-    """One stream of a job, or of one of its tasks."""
+    """The part of the page that shows the output or the errors of a job or of one task."""
 
     stream: Stream
     path: str
@@ -162,7 +167,7 @@ def panes(request: UserRequest, source: OutputSource) -> HttpResponse:
             log = by_path[chosen]
             found.append(Pane(stream, chosen, list(by_path), log, logs.caveat(log), source))
     spool = _spooled_output(request, source)
-    if spool and not source.is_array:  # its files stay empty until it ends
+    if spool and not source.is_array:  # The job's files stay empty until it ends.
         found = [pane for pane in found if pane.stream not in spool.texts]
     context = {
         "source": source,
@@ -180,6 +185,7 @@ def panes(request: UserRequest, source: OutputSource) -> HttpResponse:
 
 @_with_source
 def tail(request: UserRequest, source: OutputSource) -> HttpResponse:
+    """Return the lines that a log has gained since `offset`, for the page to append."""
     logs = _logs_named(request, source)
     found = logs.find()
     context: dict[str, Any] = {"source": source, "path": request.GET.get("path", "")}
@@ -195,7 +201,10 @@ def tail(request: UserRequest, source: OutputSource) -> HttpResponse:
 
 @_with_source
 def download(request: UserRequest, source: OutputSource) -> HttpResponseBase:
-    """With `whole`, the file as it is now, whoever has written to it."""
+    """Download the job's part of a log.
+
+    With `?whole`, download the file as it is now, whoever has written to it.
+    """
     logs = _logs_named(request, source)
     found = logs.find()
     if "whole" in request.GET:

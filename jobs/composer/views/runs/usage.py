@@ -1,4 +1,4 @@
-"""The Usage tab, which embeds the graphs of a run, and the copy with fitted requests."""
+"""The Usage tab, which embeds a run's graphs, and the copy that asks for what a run used."""
 
 import math
 from dataclasses import replace
@@ -49,7 +49,7 @@ def usage(request: UserRequest, job_id: int) -> HttpResponse:
 
 
 def _entries_of(run: Run) -> list[QueueEntry]:
-    """The run's own entry, or those of its tasks that have started."""
+    """Return the run's queue entry, or for an array the entries of the tasks that have started."""
     if not run.task_counts:
         return list(QueueEntry.objects.filter(key=run.entry_key or 0))
     started = QueueEntry.objects.filter(batch=run.entry_key or 0, started_at__isnull=False)
@@ -59,6 +59,7 @@ def _entries_of(run: Run) -> list[QueueEntry]:
 @require_POST
 @job_action("Copy job")
 def fitted_copy(request: UserRequest, job_id: int, number: int) -> HttpResponse:
+    """Copy the job, and make the copy ask for the cores, memory and time that the run used."""
     run = selectors.get_run(request.user, job_id, number)
     if run.task_counts:
         raise Refused("An array is not fitted, since one task does not show what the others need.")
@@ -69,14 +70,14 @@ def fitted_copy(request: UserRequest, job_id: int, number: int) -> HttpResponse:
         cores = _cores_per_task(run)
         if (fewer := max(math.ceil(cores * share - 0.2), 1)) < cores:
             fitted["cores"] = fewer
-            # Memory that was granted by the core would shrink with them.
+            # Memory that was granted for each core would shrink with the number of cores.
             entry = next(iter(_entries_of(run)), None)
             if entry and entry.memory_bytes and node_count:
                 fitted.setdefault("memory_bytes", math.ceil(entry.memory_bytes / node_count))
         else:
             notes.append("Its cores are as before. To use fewer, ask for fewer tasks.")
     if "memory_bytes" in fitted and node_count > 1:
-        fitted["nodes"] = node_count  # on fewer, each would need more
+        fitted["nodes"] = node_count  # On fewer nodes, each node would need more memory.
     if _has_changed_since(run):
         notes.append("The job has been changed since that run, so check that this still suits it.")
     copy = creation.from_job(run.job)
@@ -88,7 +89,10 @@ def fitted_copy(request: UserRequest, job_id: int, number: int) -> HttpResponse:
 
 
 def _cores_per_task(run: Run) -> int:
-    """How many tasks a program wants is its own affair, so only this is fitted."""
+    """Return the number of cores that the run asked for in each task.
+
+    Only this number is fitted, because the number of tasks is the program's own choice.
+    """
     if run.options.cores:
         return run.options.cores
     adapter = connections.connect(run.cluster, run.job.owner).adapter
@@ -99,7 +103,7 @@ def _cores_per_task(run: Run) -> int:
 
 def _has_changed_since(run: Run) -> bool:
     job = run.job
-    # A run also has the account that was only the user's default.
+    # The account is ignored, because a run also stores one that was only the user's default.
     options_now, options_then = (replace(each.options, account="") for each in (job, run))
     if job.cluster != run.cluster or options_now != options_then:
         return True

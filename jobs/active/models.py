@@ -310,8 +310,7 @@ class Action(models.Model):
     # Of such a job: where and when it was submitted, to tell it from a later one with its id.
     directory = models.TextField(default="")
     accepted_at = models.DateTimeField(null=True)
-    claimed_at = models.DateTimeField(null=True)
-    claim = models.UUIDField(null=True)
+    started_at = models.DateTimeField(null=True)  # from then on, it may have been sent
     status = models.CharField(max_length=20, default=Status.PENDING.value, db_index=True)
     problem = models.TextField(default="")
     lacks_rights = models.BooleanField(default=False)

@@ -18,7 +18,6 @@ class ClusterStatus(models.Model):
     failures = models.BigIntegerField(default=0)  # ever
     unreadable = models.IntegerField(default=0)  # entries that the last good poll skipped
     revision = models.BigIntegerField(default=0)  # grows when what its lists show has changed
-    turn_expires_at = models.DateTimeField(null=True)  # set while a poll runs
     acted_at = models.DateTimeField(null=True)
     watched_at = models.DateTimeField(null=True)
     inventory_at = models.DateTimeField(null=True)
@@ -159,7 +158,7 @@ class UnfinishedWrite(models.Model):
     cluster = models.CharField(max_length=50)
     path = models.TextField()  # as by jobs.pages.names.portable
     job_token = models.UUIDField(null=True)  # set if the path is a job's directory, not a draft
-    sweeps_left = models.IntegerField()  # until the path is removed, unless its writer renews this
+    rounds_left = models.IntegerField()  # of recovery, until the path is removed
     removals = models.IntegerField(default=0)  # that have been tried
 
     def __str__(self) -> str:

@@ -214,7 +214,6 @@ class Run(Recipe):
 
     # Submitting.
     token = models.UUIDField(default=uuid.uuid4)
-    claimable_at = models.DateTimeField(default=timezone.now)
     attempted_at = models.DateTimeField(null=True)  # from here on, the scheduler may have it
     lost_at = models.DateTimeField(null=True)  # when the scheduler's answer failed to come
     is_restored = models.BooleanField(default=False)  # from a backup, so it is only looked for

@@ -16,6 +16,7 @@ from django.utils import timezone
 
 from jobs.active.explanations import reasons
 from jobs.active.models import QueueEntry
+from jobs.background.sending import Task, enqueue
 from jobs.clusters.config import registry
 from jobs.composer import selectors
 from jobs.composer.models import Job, Run, Watch
@@ -96,6 +97,12 @@ def due_for_mail() -> QuerySet[Watch]:
     is_due = Q(mail_after=None) | Q(mail_after__lt=timezone.now())
     found = Watch.objects.filter(HAS_ENDED, is_due, is_mailed=False, user__is_active=True)
     return found if settings.MAIL_DOMAIN else found.none()
+
+
+def recover() -> None:
+    """Have a worker send the e-mails that are due, including those that failed earlier."""
+    if due_for_mail().exists():
+        enqueue(Task.SEND_MAILS)
 
 
 def send_mails() -> None:

@@ -1,10 +1,12 @@
+"""The Celery tasks of My Jobs. Each calls one service, within its user's limit."""
+
 from celery import shared_task
 
-from jobs.background import in_turn
+from jobs.background.limits import UserLimit
+from jobs.background.sending import Task
 from jobs.clusters.models import UnfinishedWrite
 from jobs.composer import notifications
 from jobs.composer.chains import dependencies
-from jobs.composer.checks import dry_run
 from jobs.composer.files import leftovers
 from jobs.composer.jobs import deletion
 from jobs.composer.models import Job, Run
@@ -12,53 +14,56 @@ from jobs.composer.ondemand import importing
 from jobs.composer.output import log_records
 from jobs.composer.runs import exit_codes, submit_worker
 
+SUBMITS = UserLimit(3)
+DELETIONS = UserLimit(1)
+LEFTOVERS = UserLimit(1)
+LOG_RECORDS = UserLimit(1)
+RERUNS = UserLimit(1)
+EXIT_CODES = UserLimit(1)
+IMPORTS = UserLimit(1)
 
-@shared_task
+
+@shared_task(name=Task.SUBMIT_RUN.value)
 def submit_run(run_id: int) -> None:
-    in_turn(_whose_run(run_id), lambda: submit_worker.perform(run_id), at_once=3)
+    SUBMITS.run_task(_owner_of_run(run_id), lambda: submit_worker.perform(run_id))
 
 
-@shared_task
+@shared_task(name=Task.FINISH_DELETION.value)
 def finish_deletion(job_id: int) -> None:
-    whose = Job.objects.filter(pk=job_id).values_list("owner", "cluster").first()
-    in_turn(whose, lambda: deletion.finish(job_id), at_once=1)
+    owner = Job.objects.filter(pk=job_id).values_list("owner", "cluster").first()
+    DELETIONS.run_task(owner, lambda: deletion.finish(job_id))
 
 
-@shared_task
+@shared_task(name=Task.REMOVE_LEFTOVER.value)
 def remove_leftover(write_id: int) -> None:
-    whose = UnfinishedWrite.objects.filter(pk=write_id).values_list("user", "cluster").first()
-    in_turn(whose, lambda: leftovers.remove(write_id), at_once=1)
+    owner = UnfinishedWrite.objects.filter(pk=write_id).values_list("user", "cluster").first()
+    LEFTOVERS.run_task(owner, lambda: leftovers.remove(write_id))
 
 
-@shared_task
+@shared_task(name=Task.RECORD_LOGS.value)
 def record_logs(run_id: int) -> None:
-    in_turn(_whose_run(run_id), lambda: log_records.record_end_of(run_id), at_once=1)
+    LOG_RECORDS.run_task(_owner_of_run(run_id), lambda: log_records.record_end_of(run_id))
 
 
-@shared_task
+@shared_task(name=Task.FOLLOW_RERUNS.value)
 def follow_reruns(run_id: int) -> None:
-    in_turn(_whose_run(run_id), lambda: dependencies.follow_reruns(run_id), at_once=1)
+    RERUNS.run_task(_owner_of_run(run_id), lambda: dependencies.follow_reruns(run_id))
 
 
-@shared_task
+@shared_task(name=Task.COLLECT_EXIT_CODES.value)
 def collect_exit_codes(run_id: int) -> None:
-    in_turn(_whose_run(run_id), lambda: exit_codes.collect(run_id), at_once=1)
+    EXIT_CODES.run_task(_owner_of_run(run_id), lambda: exit_codes.collect(run_id))
 
 
-@shared_task
-def answer_dry_run(inquiry_id: int, topic: str) -> None:
-    dry_run.DRY_RUN.answer(inquiry_id)
-
-
-@shared_task
+@shared_task(name=Task.IMPORT_FROM_ONDEMAND.value)
 def import_from_ondemand(home_id: int) -> None:
-    in_turn(home_id, lambda: importing.perform(home_id), at_once=1)
+    IMPORTS.run_task(home_id, lambda: importing.perform(home_id))
 
 
-@shared_task
+@shared_task(name=Task.SEND_MAILS.value)
 def send_mails() -> None:
     notifications.send_mails()
 
 
-def _whose_run(run_id: int) -> tuple[int, str] | None:
+def _owner_of_run(run_id: int) -> tuple[int, str] | None:
     return Run.objects.filter(pk=run_id).values_list("job__owner", "cluster").first()

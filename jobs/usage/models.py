@@ -81,7 +81,7 @@ class Curve(Stored):
 class SamplingStatus(models.Model):
     cluster = models.CharField(primary_key=True, max_length=50)
     began_at = models.FloatField(default=0)  # the last round
-    free_at = models.FloatField(default=0)  # a round is under way, or resting, until then
+    rest_until = models.FloatField(default=0)  # no round begins before this time
     reported_at = models.FloatField(default=0)
     memory = models.JSONField(default=dict)  # the source's
     problem = models.TextField(default="")

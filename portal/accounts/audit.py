@@ -104,7 +104,7 @@ def settle_finished_work() -> None:
         Kind.SUBMIT: submitting,
         Kind.STOP: submitting,
         Kind.DELETION: Job.objects.exclude(deletion=""),
-        Kind.IMPORT: OnDemandHome.objects.exclude(claimable_at=None),
+        Kind.IMPORT: OnDemandHome.objects.exclude(pending_since=None),
     }
     for kind, rows in under_way.items():
         ended = waiting.filter(~Exists(rows.filter(pk=OuterRef("work_key"))), work_kind=kind)

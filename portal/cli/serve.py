@@ -12,11 +12,10 @@ from django.conf import settings
 from django.template.loader import render_to_string
 from filelock import FileLock, Timeout
 
-from jobs.background import enqueue
+from jobs.background import leases
+from jobs.background.sending import Task, enqueue
 from jobs.clusters.connecting import connections, unfinished_writes
 from jobs.clusters.polls import polling
-from jobs.composer.runs import submit_worker
-from jobs.usage.samples import sampling
 from portal import full_disk, startup
 from portal.accounts import link
 from portal.logins import saved
@@ -98,15 +97,12 @@ def start_background_work() -> None:
     # would wait that long every time for a poll that is reading a long queue.
     sys.setswitchinterval(0.0002)
     link.personal_user()
-    polling.forget_turns()
-    sampling.forget_turns()
-    submit_worker.forget_claims()
+    leases.release_all()
+    polling.make_all_due()
     unfinished_writes.abandon_all()
     celery.start_workers()
     celery.start_beat()
-    enqueue(
-        "portal.workers.tasks.tidy"
-    )  # beat waits an hour, and a portal may never run for so long
+    enqueue(Task.CLEAN_UP)  # beat waits an hour, and a portal may never run for so long
 
 
 def announce(sign_in_link: str) -> None:

@@ -14,6 +14,7 @@ from celery.utils.dispatch import Signal
 from kombu.exceptions import OperationalError
 from psycopg_pool import PoolTimeout
 
+from jobs.background.sending import Task
 from portal import startup
 from portal.web import server
 from portal.workers import celery
@@ -32,7 +33,7 @@ def worker(heartbeat: Path | None) -> NoReturn:
     _touch_on(signals.task_success, heartbeat)
     threads = celery.start_workers()
     with suppress(OperationalError):  # Redis is down
-        celery.app.signature("portal.workers.tasks.tidy").delay()  # beat waits an hour first
+        celery.app.signature(Task.CLEAN_UP.value).delay()  # beat waits an hour first
     _watch_over(threads, "The worker")
 
 

@@ -36,6 +36,7 @@ INSTALLED_APPS = [
     "jobs.usage",
     "jobs.active",
     "jobs.clusters",
+    "jobs.background",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",

@@ -9,16 +9,36 @@ from celery import Celery, beat, signals
 from django.conf import settings
 from django.db import close_old_connections
 
+from jobs.background.sending import Task
+
 # Each queue has threads of its own, so that slow work in one never holds up another.
-THREADS = {"polls": 16, "actions": 16, "samples": 8, "inquiries": 8}
-TASKS = ["portal.workers.tasks", "jobs.active.tasks", "jobs.clusters.tasks", "jobs.composer.tasks"]
+THREADS = {"polls": 16, "actions": 16, "samples": 8, "queries": 8}
+# A task that is not listed here goes to "actions".
+TASKS_BY_QUEUE = {
+    "polls": (Task.TICK, Task.POLL, Task.RECOVER, Task.CLEAN_UP),
+    "samples": (Task.SAMPLE,),
+    "queries": (
+        Task.ANSWER_QUERY,
+        Task.SEND_MAILS,
+        Task.COLLECT_EXIT_CODES,
+        Task.IMPORT_FROM_ONDEMAND,
+    ),
+}
+# For each periodic task: the seconds between its starts, and those after which one is dropped.
+SCHEDULE = {Task.TICK: (0.5, 5), Task.RECOVER: (5, 30), Task.CLEAN_UP: (3600, 600)}
+MODULES = [
+    "portal.workers.tasks",
+    "jobs.active.tasks",
+    "jobs.clusters.tasks",
+    "jobs.composer.tasks",
+]
 # A request must not wait for a broker that is down.
 REDIS_OPTIONS = {"max_retries": 0, "socket_connect_timeout": 2, "socket_timeout": 5}
 
 
 def make_app() -> Celery:
     # Celery's Django fix-up is left out because it imports from the current directory.
-    made = Celery("jobdeck", set_as_current=False, fixups=[], include=TASKS)
+    made = Celery("jobdeck", set_as_current=False, fixups=[], include=MODULES)
     made.conf.update(
         broker_url=settings.BROKER_URL,
         broker_connection_retry_on_startup=True,
@@ -26,34 +46,17 @@ def make_app() -> Celery:
         broker_transport_options=REDIS_OPTIONS if settings.SITE else {"polling_interval": 0.05},
         task_default_queue="actions",
         task_routes={
-            "portal.workers.tasks.sample": {"queue": "samples"},
-            "jobs.active.tasks.answer_inquiry": {"queue": "inquiries"},
-            "jobs.composer.tasks.answer_dry_run": {"queue": "inquiries"},
-            "jobs.composer.tasks.send_mails": {"queue": "inquiries"},
-            "jobs.composer.tasks.collect_exit_codes": {"queue": "inquiries"},
-            "jobs.composer.tasks.import_from_ondemand": {"queue": "inquiries"},
-            "portal.workers.tasks.*": {"queue": "polls"},
+            task.value: {"queue": queue}
+            for queue, tasks in TASKS_BY_QUEUE.items()
+            for task in tasks
         },
         task_ignore_result=True,
-        task_publish_retry=False,  # the sweep sends again what was lost
+        task_publish_retry=False,  # recovery sends again what was lost
         worker_enable_remote_control=False,
         worker_prefetch_multiplier=0,
         beat_schedule={
-            "tick": {
-                "task": "portal.workers.tasks.tick",
-                "schedule": 0.5,
-                "options": {"expires": 5},
-            },
-            "sweep": {
-                "task": "portal.workers.tasks.sweep",
-                "schedule": 5,
-                "options": {"expires": 30},
-            },
-            "tidy": {
-                "task": "portal.workers.tasks.tidy",
-                "schedule": 3600,
-                "options": {"expires": 600},
-            },
+            task.value: {"task": task.value, "schedule": seconds, "options": {"expires": expires}}
+            for task, (seconds, expires) in SCHEDULE.items()
         },
     )
     return made

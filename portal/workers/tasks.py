@@ -1,16 +1,17 @@
-"""The periodic work. It sits above the apps and calls down into them."""
+"""The periodic Celery tasks, and the others that call into more than one app."""
 
 from celery import shared_task
 from django.conf import settings
 from django.core.management import call_command
-from django.db import connection
 
 from jobs.active.access import work_groups
-from jobs.active.actions import operations
-from jobs.active.history import retention
+from jobs.active.history import backfill, retention
 from jobs.active.mirror import updating
-from jobs.active.queries import answering
-from jobs.background import enqueue
+from jobs.active.models import Inquiry
+from jobs.active.queries import answering, topics
+from jobs.background import leases
+from jobs.background.limits import UserLimit
+from jobs.background.sending import Task, enqueue
 from jobs.clusters.config import registry
 from jobs.clusters.connecting import connections
 from jobs.clusters.polls import inventory, polling
@@ -18,30 +19,34 @@ from jobs.clusters.users import identities
 from jobs.composer import notifications
 from jobs.composer.arrays import attempts
 from jobs.composer.chains import dependencies
-from jobs.composer.files import leftovers
+from jobs.composer.checks import dry_run
 from jobs.composer.jobs import deletion
-from jobs.composer.ondemand import importing, unconfirmed_runs
-from jobs.composer.runs import exit_codes, following, submit_worker
+from jobs.composer.ondemand import unconfirmed_runs
+from jobs.composer.runs import exit_codes, following
 from jobs.usage.samples import sampling
-from portal import full_disk, restores
 from portal.accounts import audit, throttling
+from portal.workers import recovery
+
+QUERIES = UserLimit(4)
+QUERY_TOPICS = [*topics.ALL, backfill.PAST_JOBS, dry_run.DRY_RUN]
 
 
-@shared_task
+@shared_task(name=Task.TICK.value)
 def tick() -> None:
+    """Start the polls and the rounds of sampling that are due."""
     for cluster in polling.due(with_own_jobs=following.clusters_with_active_runs()):
         poll.apply_async((cluster.id,), expires=30)
     for cluster in sampling.due():
         sample.apply_async((cluster.id,), expires=5)
 
 
-@shared_task
+@shared_task(name=Task.POLL.value)
 def poll(cluster_id: str) -> None:
     cluster = registry.find(cluster_id)
     if cluster is None:
         return
-    with polling.turn(cluster) as turn:
-        if turn is None:
+    with polling.exclusive(cluster) as this_poll:
+        if this_poll is None:
             return
         adapter = connections.for_polling(cluster).adapter
         if not settings.SITE:
@@ -54,41 +59,39 @@ def poll(cluster_id: str) -> None:
         following.follow_runs(cluster, update.changed_ids)
         dependencies.request_follow_reruns(cluster)
         exit_codes.request(cluster)
-        turn.succeeded(unreadable=update.unreadable)
+        this_poll.succeeded(unreadable=update.unreadable)
         if inventory.is_stale(cluster):
             inventory.refresh(cluster, adapter)
             work_groups.refresh_if_stale(cluster, adapter)
         deletion.resume(cluster)
 
 
-@shared_task
+@shared_task(name=Task.SAMPLE.value)
 def sample(cluster_id: str) -> None:
     if cluster := registry.find(cluster_id):
         sampling.take_round(cluster)
 
 
-@shared_task
-def sweep() -> None:
-    """Send again the intents whose message was lost, or whose worker died."""
-    if connection.vendor == "postgresql":  # which can be replaced under a running site
-        restores.notice()
-    full_disk.keep_reserve()
-    submit_worker.resume_stalled()
-    operations.resume_stalled()
-    importing.resume_stalled()
-    leftovers.sweep()
-    audit.settle_finished_work()
-    if notifications.due_for_mail().exists():
-        enqueue("jobs.composer.tasks.send_mails")
+@shared_task(name=Task.ANSWER_QUERY.value)
+def answer_query(query_id: int) -> None:
+    owner = Inquiry.objects.filter(pk=query_id).values_list("user", "cluster").first()
+    QUERIES.run_task(owner, lambda: answering.answer(query_id, QUERY_TOPICS))
 
 
-@shared_task
-def tidy() -> None:
+@shared_task(name=Task.RECOVER.value)
+def recover() -> None:
+    recovery.run()
+
+
+@shared_task(name=Task.CLEAN_UP.value)
+def clean_up() -> None:
+    """Delete what has outlived its time, and look for accounts that have gone."""
     for cluster in registry.everything() if settings.SITE else ():
-        enqueue("jobs.clusters.tasks.sweep_accounts", cluster.id)
+        enqueue(Task.SCAN_ACCOUNTS, cluster.id)
     call_command("clearsessions")
     audit.forget_old_events()
     throttling.forget_old()
+    leases.forget_old()
     answering.forget_old()
     notifications.forget_old()
     attempts.store_outcomes()

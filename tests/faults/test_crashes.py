@@ -112,9 +112,9 @@ class Storm:
         assert all(Path(job["directory"], "was-cut").exists() for job in self.cut)
 
 
-def expire_claims(rig):
-    """Spares the wait for a dead worker's claims, which may be taken over at any time."""
-    rig.sql("UPDATE composer_run SET claimable_at = created_at WHERE state = 'submitting'")
+def expire_leases(rig):
+    """Spares the wait for a dead worker's leases, which may be taken over at any time."""
+    rig.sql("DELETE FROM background_lease WHERE name LIKE 'submit:%'")
 
 
 def kill_every_part_once(rig):
@@ -122,7 +122,7 @@ def kill_every_part_once(rig):
         storm = Storm(rig, count=9, cut_every=2)
         storm.strike(["sshd"], storm.jobs[:4])
         storm.strike([part for part in rig.parts if part != "sshd"], storm.jobs[4:])
-        storm.check(meanwhile=lambda: expire_claims(rig))
+        storm.check(meanwhile=lambda: expire_leases(rig))
 
 
 def test_each_job_runs_once_though_every_part_is_killed(request):

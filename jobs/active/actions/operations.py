@@ -1,6 +1,5 @@
 """Acting on jobs in a queue: a request records the intent, and a worker carries it out."""
 
-import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
@@ -8,7 +7,7 @@ from datetime import timedelta
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from jobs import auditing
@@ -22,7 +21,8 @@ from jobs.active.entries import stored_entries
 from jobs.active.entries.from_records import storable
 from jobs.active.entries.reused_ids import AcceptedJob
 from jobs.active.models import Action, Operation, QueueEntry
-from jobs.background import enqueue
+from jobs.background.leases import LOST_AFTER, Leases
+from jobs.background.sending import Task, enqueue
 from jobs.clusters.connecting import connections
 from jobs.clusters.polls import polling
 from jobs.clusters.users import identities
@@ -32,10 +32,10 @@ from scheduler.model.controls import SIGNALS, Control, Order, Refusals
 from scheduler.model.errors import Conflict, Refused, Unreachable, Unsupported
 
 JOBS_AT_ONCE = 2000
-LOST_AFTER = timedelta(seconds=5)
-ABANDONED_AFTER = timedelta(minutes=1)
+LEASES = Leases("operation", timedelta(minutes=1))
 # After this long the user no longer expects it, and the id may even mean another job.
 TOO_LATE_AFTER = timedelta(minutes=15)
+INTERRUPTED = "Jobdeck was interrupted while it passed this on."
 ALREADY_ENDED = "It had already ended."
 REPLACED = "The scheduler has lost it and given its id to another job, which was left alone."
 UNREADABLE = "Jobdeck could not read which job has this id now, and so sent nothing. Try again."
@@ -71,7 +71,7 @@ def record(order: Order, targets: Sequence[Target], by: User) -> Operation:
     )
     for cluster_id in sorted({each.cluster for each in targets if not each.why_not}):
         polling.note_change(cluster_id)
-        enqueue("jobs.active.tasks.perform_operation", operation.pk, cluster_id)
+        enqueue(Task.PERFORM_OPERATION, operation.pk, cluster_id)
     return operation
 
 
@@ -96,33 +96,50 @@ def request(order: Order, chosen: Preview, by: User) -> Operation:
 
 
 def perform(operation_id: int, cluster_id: str) -> None:
+    """Send an operation's pending actions to one cluster, unless another worker is doing so."""
     operation = Operation.objects.select_related("requested_by").filter(pk=operation_id).first()
-    while operation and (claimed := _claim(operation, cluster_id)) is not None:
+    if operation and _pending(operation, cluster_id).exists():
+        with LEASES.hold(operation_id, cluster_id) as is_held:
+            if is_held:
+                _send_all(operation, cluster_id)
+
+
+def _send_all(operation: Operation, cluster_id: str) -> None:
+    _settle_interrupted(operation, cluster_id)
+    while (started := _start_next(operation, cluster_id)) is not None:
         try:
-            if timezone.now() - operation.requested_at > TOO_LATE_AFTER:
+            if _is_too_late(operation):
                 raise Refused("Jobdeck was not running to pass this on in time. Try again.")
-            _carry_out(operation, cluster_id, claimed)
+            _carry_out(operation, cluster_id, started)
         except Refused as problem:
-            claimed.update(status=Action.Status.FAILED, problem=storable(str(problem)))
+            started.update(status=Action.Status.FAILED, problem=storable(str(problem)))
         except Unreachable as problem:
-            claimed.update(status=Action.Status.UNKNOWN, problem=storable(str(problem)))
-            unsent = _pending(operation, cluster_id).filter(claimed_at=None)
+            started.update(status=Action.Status.UNKNOWN, problem=storable(str(problem)))
+            unsent = _pending(operation, cluster_id).filter(started_at=None)
             unsent.update(status=Action.Status.FAILED, problem=storable(str(problem)))
         polling.note_change(cluster_id)
         polling.hurry(cluster_id)
 
 
-def resume_stalled() -> None:
-    now = timezone.now()
-    pending = Action.objects.filter(status=Action.Status.PENDING)
-    pending.filter(claimed_at__lt=now - TOO_LATE_AFTER).update(
-        status=Action.Status.UNKNOWN, problem="Jobdeck was interrupted while it passed this on."
+def _settle_interrupted(operation: Operation, cluster_id: str) -> None:
+    """Give up on the actions that a dead worker may have sent, unless they can be sent again."""
+    if _is_too_late(operation) or not operation.order.control.can_be_repeated:
+        interrupted = _pending(operation, cluster_id).exclude(started_at=None)
+        if interrupted.update(status=Action.Status.UNKNOWN, problem=INTERRUPTED):
+            polling.note_change(cluster_id)
+
+
+def _is_too_late(operation: Operation) -> bool:
+    return timezone.now() - operation.requested_at > TOO_LATE_AFTER
+
+
+def recover() -> None:
+    """Send the task again for each operation that has pending actions and no worker."""
+    pending = Action.objects.filter(
+        status=Action.Status.PENDING, operation__requested_at__lt=timezone.now() - LOST_AFTER
     )
-    parts = ("operation", "cluster")
-    under_way = set(pending.filter(claimed_at__gt=now - ABANDONED_AFTER).values_list(*parts))
-    due = pending.filter(operation__requested_at__lt=now - LOST_AFTER).values_list(*parts)
-    for operation_id, cluster_id in set(due.distinct()) - under_way:
-        enqueue("jobs.active.tasks.perform_operation", operation_id, cluster_id)
+    parts = pending.values_list("operation", "cluster").distinct()
+    LEASES.send_again(Task.PERFORM_OPERATION, parts)
 
 
 def cancel_after_restore() -> None:
@@ -138,34 +155,33 @@ def _pending(operation: Operation, cluster_id: str) -> QuerySet[Action]:
     return operation.actions.filter(cluster=cluster_id, status=Action.Status.PENDING)
 
 
-def _claim(operation: Operation, cluster_id: str) -> QuerySet[Action] | None:
-    now, claim = timezone.now(), uuid.uuid4()
-    is_free = Q(claimed_at=None)
-    if operation.order.control.can_be_repeated:  # so the claim of a worker that died is taken over
-        is_free |= Q(claimed_at__lt=now - ABANDONED_AFTER)
-    free = _pending(operation, cluster_id).filter(is_free)
-    first = free.order_by("pk").values("pk")[:JOBS_AT_ONCE]
-    if free.filter(pk__in=first).update(claimed_at=now, claim=claim):
-        return _pending(operation, cluster_id).filter(claim=claim)
+def _start_next(operation: Operation, cluster_id: str) -> QuerySet[Action] | None:
+    """Mark the next actions as possibly sent, and return them. Return None if none is left."""
+    now, sendable = timezone.now(), _pending(operation, cluster_id)
+    if not operation.order.control.can_be_repeated:
+        sendable = sendable.filter(started_at=None)
+    first = sendable.order_by("pk").values("pk")[:JOBS_AT_ONCE]
+    if sendable.filter(pk__in=first).update(started_at=now):
+        return _pending(operation, cluster_id).filter(started_at=now)
     return None
 
 
-def _carry_out(operation: Operation, cluster_id: str, claimed: QuerySet[Action]) -> None:
+def _carry_out(operation: Operation, cluster_id: str, started: QuerySet[Action]) -> None:
     # Once a job is over, its id may have gone to another.
-    claimed.filter(entry__is_active=False).update(
+    started.filter(entry__is_active=False).update(
         status=Action.Status.SKIPPED, problem=ALREADY_ENDED
     )
-    if not claimed.exists():
+    if not started.exists():
         return
     connection = connections.connect(cluster_id, operation.requested_by)
     adapter = connection.adapter
     user = identities.of(operation.requested_by, connection.cluster).name
-    gone = _confirm(operation, claimed, adapter, user)
+    gone = _confirm(operation, started, adapter, user)
     # Some schedulers keep no trace of a stopped job, and a poll may miss it at any moment.
-    marked = _stopped_by(cluster_id, claimed) if operation.control == Control.STOP else {}
+    marked = _stopped_by(cluster_id, started) if operation.control == Control.STOP else {}
     _mark(marked.values(), was_stopped=True)
     _settle(gone, Action.Status.DONE)  # as the adapters have it, such a stop is no refusal
-    if not (ids := list(claimed.values_list("scheduler_id", flat=True))):
+    if not (ids := list(started.values_list("scheduler_id", flat=True))):
         return
     try:
         refusals = adapter.control(operation.order, ids)
@@ -174,19 +190,19 @@ def _carry_out(operation: Operation, cluster_id: str, claimed: QuerySet[Action])
         raise
     _mark((marked.get(each, []) for each in refusals), was_stopped=False)
     _mark((keys for each, keys in marked.items() if refusals and each not in refusals), True)
-    _store(claimed, refusals)
+    _store(started, refusals)
 
 
 def _confirm(
-    operation: Operation, claimed: QuerySet[Action], adapter: Adapter, user: str
+    operation: Operation, started: QuerySet[Action], adapter: Adapter, user: str
 ) -> list[int]:
     """Settle the actions whose id is not the chosen job. Return the stops of departed jobs."""
     doubted = defaultdict(list)
     try:
-        for pk, doubt in id_check.find_problems(claimed, adapter, user):
+        for pk, doubt in id_check.find_problems(started, adapter, user):
             doubted[doubt].append(pk)
     except Unreachable as problem:
-        claimed.update(status=Action.Status.FAILED, problem=storable(str(problem)))
+        started.update(status=Action.Status.FAILED, problem=storable(str(problem)))
         raise
     _settle(doubted[IdProblem.REPLACED], Action.Status.SKIPPED, REPLACED)
     _settle(doubted[IdProblem.NOT_OWN], Action.Status.SKIPPED, selection.NOT_YOURS)
@@ -206,12 +222,12 @@ def _live(cluster_id: str) -> QuerySet[QueueEntry]:
     return QueueEntry.with_batches.filter(cluster=cluster_id, is_active=True)
 
 
-def _stopped_by(cluster_id: str, claimed: QuerySet[Action]) -> dict[str, list[int]]:
+def _stopped_by(cluster_id: str, started: QuerySet[Action]) -> dict[str, list[int]]:
     """By id, the keys of its entry, its array and its tasks that are not marked yet."""
     unmarked = _live(cluster_id).filter(was_stopped=False)
     keys: dict[str, list[int]] = {}
     columns = ("entry", "entry__batch", "entry__is_batch", "entry__scheduler_id")
-    for job_id, key, batch_key, is_batch, listed_id in claimed.values_list(
+    for job_id, key, batch_key, is_batch, listed_id in started.values_list(
         "scheduler_id", *columns
     ):
         if key is None:
@@ -235,9 +251,9 @@ def _mark(keys: Iterable[list[int]], was_stopped: bool) -> None:
 
 
 @transaction.atomic
-def _store(claimed: QuerySet[Action], refusals: Refusals) -> None:
+def _store(started: QuerySet[Action], refusals: Refusals) -> None:
     alike = defaultdict(list)
-    for pk, job_id in claimed.values_list("pk", "scheduler_id") if refusals else ():
+    for pk, job_id in started.values_list("pk", "scheduler_id") if refusals else ():
         if refusal := refusals.get(job_id):
             alike[refusal].append(pk)
     for refusal, pks in alike.items():
@@ -246,4 +262,4 @@ def _store(claimed: QuerySet[Action], refusals: Refusals) -> None:
             problem=storable(refusal.words[:4000]) or "The scheduler refused.",
             lacks_rights=refusal.lacks_rights,
         )
-    claimed.update(status=Action.Status.DONE)
+    started.update(status=Action.Status.DONE)

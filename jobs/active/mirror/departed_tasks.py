@@ -126,7 +126,7 @@ def _stopped(waiting: QueueEntry, departed: Indices) -> Indices:
         cluster=waiting.cluster,
         scheduler_id__startswith=waiting.submission_id,
         operation__control=Control.STOP,
-        claimed_at__isnull=False,
+        started_at__isnull=False,
     ).exclude(status__in=[Action.Status.FAILED, Action.Status.SKIPPED])
     ids = {
         job_id

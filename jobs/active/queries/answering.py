@@ -3,26 +3,29 @@
 A page asks, shows what there is, and asks again until the answer has come.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Generic, TypeVar
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from pydantic import TypeAdapter
 
 from jobs.active.entries import from_records
 from jobs.active.models import Inquiry
-from jobs.background import enqueue
+from jobs.background.leases import LOST_AFTER, Leases
+from jobs.background.sending import Task, enqueue
 from jobs.clusters.connecting import connections
 from jobs.clusters.connecting.connections import Connection
 from scheduler.model.errors import ClusterError
 
 LEAST_BETWEEN = timedelta(seconds=5)  # from an answer to the same question again
-LOST_AFTER = timedelta(minutes=4)  # longer than any command may take
-MOST_PENDING = 4  # for one user on one cluster
+LEASES = Leases("query", timedelta(seconds=45))
+# A query that has waited this long is sent to the cluster only if its user asks again.
+ABANDONED_AFTER = timedelta(minutes=4)
 FORGOTTEN_AFTER = timedelta(minutes=30)
 
 T = TypeVar("T")
@@ -42,7 +45,6 @@ class Question(Generic[T]):
     kind: TypeAdapter[T]
     put: Callable[[Connection, Inquiry], T]
     kept: timedelta
-    task: str = "jobs.active.tasks.answer_inquiry"
 
     def ask(
         self,
@@ -70,29 +72,42 @@ class Question(Generic[T]):
         is_pending = is_due or inquiry.is_pending or (is_outdated and not again)
         return Answer(value, is_pending, inquiry.answered_at, inquiry.problem)
 
-    def answer(self, inquiry_id: int) -> None:
-        row = Inquiry.objects.filter(pk=inquiry_id, is_pending=True)
-        if (inquiry := row.select_related("user").first()) is None:
-            return
-        try:
-            value = self.put(connections.connect(inquiry.cluster, inquiry.user), inquiry)
-            outcome = {"answer": _storable(self.kind.dump_python(value)), "problem": ""}
-        except ClusterError as problem:
-            outcome = {"problem": from_records.storable(str(problem))}
+    def _send(self, inquiry: Inquiry, now: datetime) -> None:
+        unchanged = Inquiry.objects.filter(pk=inquiry.pk, asked_at=inquiry.asked_at)
+        with transaction.atomic():
+            if unchanged.update(is_pending=True, asked_at=now):
+                enqueue(Task.ANSWER_QUERY, inquiry.pk)
+
+
+def answer(inquiry_id: int, topics: Sequence[Question[Any]]) -> None:
+    """Put a pending query to its cluster and store the answer, unless another worker does."""
+    with LEASES.hold(inquiry_id) as is_held:
+        if is_held and (inquiry := _awaited().filter(pk=inquiry_id).select_related("user").first()):
+            _answer(inquiry, topics)
+
+
+def _answer(inquiry: Inquiry, topics: Sequence[Question[Any]]) -> None:
+    # A fault of Jobdeck's own must end the query too, or recovery would repeat it.
+    outcome = {"problem": "Jobdeck met an error of its own. Its log has the details."}
+    try:
+        [question] = [each for each in topics if each.topic == inquiry.topic]
+        value = question.put(connections.connect(inquiry.cluster, inquiry.user), inquiry)
+        outcome = {"answer": _storable(question.kind.dump_python(value)), "problem": ""}
+    except ClusterError as problem:
+        outcome = {"problem": from_records.storable(str(problem))}
+    finally:
+        row = Inquiry.objects.filter(pk=inquiry.pk, is_pending=True)
         row.update(is_pending=False, answered_at=timezone.now(), **outcome)
 
-    def _send(self, inquiry: Inquiry, now: datetime) -> None:
-        pending = Inquiry.objects.filter(
-            user=inquiry.user_id,
-            cluster=inquiry.cluster,
-            is_pending=True,
-            asked_at__gt=now - LOST_AFTER,
-        )
-        if pending.count() < MOST_PENDING:
-            unchanged = Inquiry.objects.filter(pk=inquiry.pk, asked_at=inquiry.asked_at)
-            with transaction.atomic():
-                if unchanged.update(is_pending=True, asked_at=now):
-                    enqueue(self.task, inquiry.pk, self.topic)
+
+def recover() -> None:
+    """Send the task again for each query that someone waits for and that has no worker."""
+    lost = _awaited().filter(asked_at__lt=timezone.now() - LOST_AFTER)
+    LEASES.send_again(Task.ANSWER_QUERY, lost.values_list("pk"))
+
+
+def _awaited() -> QuerySet[Inquiry]:
+    return Inquiry.objects.filter(is_pending=True, asked_at__gte=timezone.now() - ABANDONED_AFTER)
 
 
 def forget_old() -> None:
@@ -102,7 +117,7 @@ def forget_old() -> None:
 
 def _is_due(inquiry: Inquiry, most_age: timedelta, now: datetime) -> bool:
     if inquiry.is_pending:
-        return now - inquiry.asked_at > LOST_AFTER
+        return now - inquiry.asked_at > ABANDONED_AFTER
     return inquiry.answered_at is None or now - inquiry.answered_at > most_age
 
 

@@ -98,5 +98,4 @@ QUOTAS: Question[tuple[Quota, ...]] = Question(
     "quotas", TypeAdapter(tuple[Quota, ...]), _quotas, 5 * MINUTE
 )
 
-_ALL: list[Question[Any]] = [DETAILS, ORIGIN, PROCESSES, SHARE, QUOTAS]
-BY_TOPIC = {each.topic: each for each in (*_ALL, *SPOOLED.values())}
+ALL: list[Question[Any]] = [DETAILS, ORIGIN, PROCESSES, SHARE, QUOTAS, *SPOOLED.values()]

@@ -12,7 +12,7 @@ from django.core.cache import cache
 from django.db import transaction
 from django.utils import timezone
 
-from jobs.background import enqueue
+from jobs.background.sending import Task, enqueue
 from jobs.clusters.accounts import login_checks, namesakes, reused_names, unix_accounts
 from jobs.clusters.accounts.unix_accounts import Account
 from jobs.clusters.config.cluster_config import Cluster
@@ -115,15 +115,15 @@ def check_if_old(user: User, cluster: Cluster, known: Identity | None) -> None:
     user.refresh_from_db(fields=["is_active", "identities"])
 
 
-def request(task_name: str, known: Identity) -> None:
+def request(task: Task, known: Identity) -> None:
     """Have a worker ask, once for each answer.
 
     With a task for each request, a silent login node would soon hold every thread that submits
     and stops jobs.
     """
-    question = f"{task_name}:{known.pk}:{known.attempted_at}".replace(" ", "T")
+    question = f"{task}:{known.pk}:{known.attempted_at}".replace(" ", "T")
     if cache.add(question, True, ASK_AGAIN_AFTER.total_seconds()):
-        enqueue(task_name, known.user_id, known.cluster)
+        enqueue(task, known.user_id, known.cluster)
 
 
 def is_older(moment: datetime | None, age: timedelta) -> bool:

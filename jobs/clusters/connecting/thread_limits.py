@@ -1,50 +1,48 @@
-"""Caps the web threads that one user's requests to one cluster can hold.
+"""Applies the per-user limit to web requests that use a cluster's files.
 
-A request that touches files keeps its thread for as long as the file system hangs or the transfer
-lasts. One past the cap is refused at once, since waiting for a turn would hold a thread too.
+Such a request keeps its thread for as long as the file system hangs or the transfer lasts.
 """
 
 import threading
-import time
 
+from jobs.background.limits import Slot, UserLimit
 from jobs.clusters.config.cluster_config import Cluster
 from scheduler.model.errors import Unreachable
 
-MOST_AT_ONCE = 20
-MOST_SLOW = 8
-SLOW_SECONDS = 5
-
-# For each thread that is serving a request: since when it has used which cluster, as which user.
-_requests: dict[int, dict[tuple[int, str], float]] = {}
-_lock = threading.Lock()
+FILE_REQUESTS = UserLimit(20, slow_at_once=8)
 
 
-class Crowded(Unreachable):
-    """Nothing was tried, because of the user's other requests."""
+class TooManyRequests(Unreachable):
+    """Nothing was tried, because the user has too many other requests under way."""
+
+
+class _Request(threading.local):
+    slots: list[Slot] | None = None  # None in a thread that is not serving a request
+
+
+_request = _Request()
 
 
 def begin_request() -> None:
-    with _lock:
-        _requests[threading.get_ident()] = {}
+    end_request()
+    _request.slots = []
 
 
 def end_request(**_: object) -> None:
-    with _lock:
-        _requests.pop(threading.get_ident(), None)
+    slots, _request.slots = _request.slots, None
+    for slot in slots or ():
+        FILE_REQUESTS.release(slot)
 
 
 def admit(user_id: int, cluster: Cluster) -> None:
-    """Count this thread's request, if it is serving one, until that ends."""
-    key, now = (user_id, cluster.id), time.monotonic()
-    with _lock:
-        own = _requests.get(threading.get_ident())
-        if own is None or key in own:
-            return
-        ages = [now - each[key] for each in _requests.values() if key in each]
-        if len(ages) >= MOST_AT_ONCE or sum(age > SLOW_SECONDS for age in ages) >= MOST_SLOW:
-            raise Crowded(
-                f"{len(ages)} of your requests for files on {cluster.title} are still under way. "
-                "Try again when they have ended. If you are not transferring files, "
-                "the file system there may be hanging."
-            )
-        own[key] = now
+    """Count this thread's web request against the user's limit, until the request ends."""
+    owner = (user_id, cluster.id)
+    if _request.slots is None or any(slot.owner == owner for slot in _request.slots):
+        return
+    if (slot := FILE_REQUESTS.take(owner)) is None:
+        raise TooManyRequests(
+            f"{FILE_REQUESTS.count_taken(owner)} of your requests for files on {cluster.title} "
+            "are still under way. Try again when they have ended. "
+            "If you are not transferring files, the file system there may be hanging."
+        )
+    _request.slots.append(slot)

@@ -1,24 +1,26 @@
 """Records of the files and directories that are being made, so that a crash leaves none for good.
 
-A record is stored before the work begins, and its writer renews it until the work ends. Each sweep
-counts it down. Sweeps are counted instead of seconds, so that an outage of the database, which
-stops sweeps and renewals alike, does not make a living writer look dead.
+A record is stored before the work begins, and its writer holds a lease until the work ends. Once
+the lease has expired, each round of recovery counts the record down, and its path is removed at
+zero. Rounds are counted instead of seconds, so that an outage of the database, which stops both
+recovery and renewals, does not make a living writer look dead.
 """
 
-import threading
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import timedelta
 
-from django.db import DatabaseError, connection, transaction
-from django.db.models import F
+from django.db import DatabaseError, transaction
+from django.db.models import Case, F, When
 
+from jobs.background.leases import Leases
 from jobs.clusters.models import UnfinishedWrite
 from jobs.pages import names
 
-RENEW_SECONDS = 5
-SWEEPS_UNTIL_ABANDONED = 12  # a minute
-MOST_SWEEPS_BETWEEN_REMOVALS = 720  # an hour
+LEASES = Leases("write", timedelta(seconds=15))
+ROUNDS_UNTIL_ABANDONED = 12  # a minute
+MOST_ROUNDS_BETWEEN_REMOVALS = 720  # an hour
 MOST_REMOVALS = 750  # which take a month
 
 
@@ -35,25 +37,16 @@ def recorded(
         cluster=cluster_id,
         path=names.portable(path),
         job_token=job_token,
-        sweeps_left=SWEEPS_UNTIL_ABANDONED,
+        rounds_left=ROUNDS_UNTIL_ABANDONED,
     )
-    with _if_possible():
-        write.save()
-    record, has_ended = UnfinishedWrite.objects.filter(pk=write.pk), threading.Event()
-
-    def renew() -> None:
-        while not has_ended.wait(RENEW_SECONDS):
-            with _if_possible():
-                record.update(sweeps_left=SWEEPS_UNTIL_ABANDONED)
-            connection.close()
-
-    threading.Thread(target=renew, name="renew-write", daemon=True).start()
-    try:
+    with ExitStack() as lease:
+        with _if_possible():
+            write.save()
+            lease.enter_context(LEASES.hold(write.pk))
+        record = UnfinishedWrite.objects.filter(pk=write.pk)
         yield record.delete
-    finally:
-        has_ended.set()
-    with _if_possible():
-        record.delete()
+        with _if_possible():
+            record.delete()
 
 
 @contextmanager
@@ -68,13 +61,19 @@ def count_down() -> list[int]:
     if not UnfinishedWrite.objects.exists():
         return []
     UnfinishedWrite.objects.filter(removals__gte=MOST_REMOVALS).delete()
-    UnfinishedWrite.objects.update(sweeps_left=F("sweeps_left") - 1)
-    due = list(UnfinishedWrite.objects.filter(sweeps_left__lte=0))
+    ids = UnfinishedWrite.objects.values_list("pk")
+    abandoned = {write_id for (write_id,) in LEASES.without_holder(ids)}
+    UnfinishedWrite.objects.update(
+        rounds_left=Case(
+            When(pk__in=abandoned, then=F("rounds_left") - 1), default=ROUNDS_UNTIL_ABANDONED
+        )
+    )
+    due = list(UnfinishedWrite.objects.filter(rounds_left__lte=0))
     for write in due:
         # The next try, in case this one fails or its message is lost.
-        pause = min(2 ** (write.removals + 1), MOST_SWEEPS_BETWEEN_REMOVALS)
+        pause = min(2 ** (write.removals + 1), MOST_ROUNDS_BETWEEN_REMOVALS)
         UnfinishedWrite.objects.filter(pk=write.pk).update(
-            sweeps_left=pause, removals=write.removals + 1
+            rounds_left=pause, removals=write.removals + 1
         )
     return [write.pk for write in due]
 
@@ -87,4 +86,4 @@ def spare_after_restore() -> None:
 def abandon_all() -> None:
     """For the start of the only process that writes: no record's writer is alive."""
     with _if_possible():
-        UnfinishedWrite.objects.update(sweeps_left=0)
+        UnfinishedWrite.objects.update(rounds_left=0)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from django.contrib.auth.models import User
 from django.db import connection
 
+from jobs.background.sending import Task
 from jobs.clusters.accounts import account_checks, login_checks, site_logins
 from jobs.clusters.config import registry
 from jobs.clusters.config.cluster_config import Cluster
@@ -85,7 +86,7 @@ def _close_ended() -> None:
             allowed.add(key := _Key(user.pk, site_logins.node_of(cluster), known.name))
             # A long download, or the sampling of a job, makes no request that would ask.
             if key in connected and account_checks.is_older(known.attempted_at, ASK_AFTER):
-                account_checks.request("jobs.clusters.tasks.check_account", known)
+                account_checks.request(Task.CHECK_ACCOUNT, known)
     with _lock:
         for key in (connected - allowed) & _transports.keys():
             _transports.pop(key).close()

@@ -1,18 +1,18 @@
 """When each cluster is polled, and that it is never polled twice at once."""
 
 import logging
-import threading
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.db import DatabaseError
-from django.db.models import F, Q, QuerySet, Value
+from django.db.models import F, QuerySet, Value
 from django.db.models.functions import Least
 from django.utils import timezone
 
-from jobs.background import enqueue, renewing
+from jobs.background.leases import Leases
+from jobs.background.sending import Task, enqueue
 from jobs.clusters.config import registry
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.models import ClusterStatus
@@ -28,10 +28,7 @@ IDLE_SECONDS = 120
 # A cluster rests this many times as long as its polls take, which leaves them a fifth of the time.
 REST_FACTOR = 4
 LONGEST_REST_SECONDS = 900.0
-TURN_LENGTH = timedelta(seconds=15)
-
-# After a laptop's sleep a turn has lapsed in the database, yet its poll is still under way.
-_under_way: dict[str, threading.Lock] = {}
+LEASES = Leases("poll", timedelta(seconds=15))
 
 
 def statuses(clusters: Iterable[Cluster]) -> dict[str, ClusterStatus]:
@@ -48,12 +45,11 @@ def due(with_own_jobs: Collection[str]) -> list[Cluster]:
         cluster
         for cluster in clusters
         if _is_due(cluster, status_of[cluster.id], now, has_own_jobs=cluster.id in with_own_jobs)
+        and not LEASES.is_held(cluster.id)
     ]
 
 
 def _is_due(cluster: Cluster, status: ClusterStatus, now: datetime, has_own_jobs: bool) -> bool:
-    if status.turn_expires_at and status.turn_expires_at > now:
-        return False
     if status.attempted_at is None or status.attempted_at > now:  # or the clock was set back
         return True
     if _is_within(status.acted_at, HURRY_FOR, now):
@@ -76,7 +72,7 @@ def hurry(cluster_id: str) -> None:
     status, _ = ClusterStatus.objects.get_or_create(cluster=cluster_id)
     _row(cluster_id).update(acted_at=timezone.now())
     if status.poll_duration < HURRIED_SECONDS:
-        enqueue("portal.workers.tasks.poll", cluster_id)
+        enqueue(Task.POLL, cluster_id)
 
 
 def note_change(cluster_id: str) -> None:
@@ -93,10 +89,11 @@ def watch(watched: Iterable[ClusterStatus]) -> None:
 
 
 @dataclass
-class Turn:
+class Poll:
+    """A poll that is under way, which records how it went in the cluster's status."""
+
     cluster: Cluster
     began_at: datetime
-    expires_at: datetime
 
     def succeeded(self, *, unreadable: int) -> None:
         seconds = (timezone.now() - self.began_at).total_seconds()
@@ -118,61 +115,33 @@ class Turn:
             logger.warning("%s cannot be polled: %s", self.cluster.title, problem)
         row.update(problem=problem, failures=F("failures") + 1)
 
-    def renew(self) -> None:
-        later = timezone.now() + TURN_LENGTH
-        if self._row_if_held().update(turn_expires_at=later):
-            self.expires_at = later
-
-    def release(self) -> None:
-        self._row_if_held().update(turn_expires_at=None, attempted_at=timezone.now())
-
-    def _row_if_held(self) -> QuerySet[ClusterStatus]:
-        """Empty if this worker stalled for so long that another has taken the turn."""
-        return _row(self.cluster.id).filter(turn_expires_at=self.expires_at)
-
 
 @contextmanager
-def turn(cluster: Cluster) -> Iterator[Turn | None]:
-    """The sole right to poll, or None if another has it. A failure inside is recorded.
+def exclusive(cluster: Cluster) -> Iterator[Poll | None]:
+    """Give the block the only poll of a cluster, or None if another worker is polling it.
 
-    The right is renewed while the poll runs, so it lapses soon after a worker dies.
+    If the block fails, that is recorded as the cluster's problem.
     """
-    lock = _under_way.setdefault(cluster.id, threading.Lock())
-    if not lock.acquire(blocking=False):
-        yield None
-        return
-    try:
-        with _turn_among_processes(cluster) as taken:
-            yield taken
-    finally:
-        lock.release()
+    with LEASES.hold(cluster.id) as is_held:
+        if not is_held:
+            yield None
+            return
+        ClusterStatus.objects.get_or_create(cluster=cluster.id)
+        poll = Poll(cluster, timezone.now())
+        try:
+            yield poll
+        except ClusterError as problem:
+            poll.failed(str(problem))
+        except Exception:
+            poll.failed("Jobdeck met an error of its own. Its log has the details.")
+            raise
+        finally:
+            _row(cluster.id).update(attempted_at=timezone.now())
 
 
-@contextmanager
-def _turn_among_processes(cluster: Cluster) -> Iterator[Turn | None]:
-    ClusterStatus.objects.get_or_create(cluster=cluster.id)
-    now = timezone.now()
-    free = _row(cluster.id).filter(Q(turn_expires_at=None) | Q(turn_expires_at__lt=now))
-    if not free.update(turn_expires_at=now + TURN_LENGTH):
-        yield None
-        return
-
-    taken = Turn(cluster, now, now + TURN_LENGTH)
-    try:
-        with renewing(taken.renew, TURN_LENGTH):
-            yield taken
-    except ClusterError as problem:
-        taken.failed(str(problem))
-    except Exception:
-        taken.failed("Jobdeck met an error of its own. Its log has the details.")
-        raise
-    finally:
-        taken.release()
-
-
-def forget_turns() -> None:
-    """For the start of the only process that polls: every cluster is due at once."""
-    ClusterStatus.objects.update(turn_expires_at=None, attempted_at=None, inventory_at=None)
+def make_all_due() -> None:
+    """Have every cluster polled at once, with its nodes and queues, as a personal portal starts."""
+    ClusterStatus.objects.update(attempted_at=None, inventory_at=None)
 
 
 def _row(cluster_id: str) -> QuerySet[ClusterStatus]:

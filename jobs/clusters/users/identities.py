@@ -9,7 +9,7 @@ from django.db import OperationalError
 from django.db.models import prefetch_related_objects
 from django.utils import timezone
 
-from jobs.background import enqueue
+from jobs.background.sending import Task, enqueue
 from jobs.clusters.accounts import account_checks, unix_accounts
 from jobs.clusters.accounts.account_checks import ASK_AGAIN_AFTER, MAX_AGE, is_older
 from jobs.clusters.config import registry
@@ -19,7 +19,6 @@ from jobs.clusters.models import Identity
 from scheduler.adapters.capabilities import Accounts
 from scheduler.model.errors import Unreachable
 
-REFRESH_TASK = "jobs.clusters.tasks.refresh_identity"
 USE_NOTED_EVERY = timedelta(hours=1)
 
 
@@ -59,7 +58,7 @@ def keep_fresh(user: User) -> None:
         if known is None:
             refresh_soon(user, cluster)
         elif is_older(known.attempted_at, ASK_AGAIN_AFTER):
-            account_checks.request(REFRESH_TASK, known)
+            account_checks.request(Task.REFRESH_IDENTITY, known)
     if any(is_older(each.used_at, USE_NOTED_EVERY) for each in stored.values()):
         note_use(user)
 
@@ -70,7 +69,7 @@ def note_use(user: User) -> None:
 
 
 def refresh_soon(user: User, cluster: Cluster) -> None:
-    enqueue(REFRESH_TASK, user.pk, cluster.id)
+    enqueue(Task.REFRESH_IDENTITY, user.pk, cluster.id)
 
 
 def _learn_own_account(user: User, cluster: Cluster) -> None:

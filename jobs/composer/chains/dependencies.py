@@ -9,7 +9,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from jobs.active.models import QueueEntry
-from jobs.background import enqueue
+from jobs.background.sending import Task, enqueue
 from jobs.clusters.config import registry
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.connecting import connections
@@ -142,7 +142,7 @@ def request_follow_reruns(cluster: Cluster) -> None:
         job__prerequisites__earlier_job__updated_at__gt=F("dependencies_checked_at"),
     )
     for run_id in set(behind_a_rerun.values_list("pk", flat=True)):
-        enqueue("jobs.composer.tasks.follow_reruns", run_id)
+        enqueue(Task.FOLLOW_RERUNS, run_id)
 
 
 def follow_reruns(run_id: int) -> None:

@@ -44,10 +44,4 @@ def _run_query(connection: Connection, inquiry: Inquiry) -> DryRunResult:
     return outcome.result
 
 
-DRY_RUN = Question(
-    "dry run",
-    TypeAdapter(DryRunResult),
-    _run_query,
-    LEAST_BETWEEN,
-    task="jobs.composer.tasks.answer_dry_run",
-)
+DRY_RUN = Question("dry run", TypeAdapter(DryRunResult), _run_query, LEAST_BETWEEN)

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from jobs.background import enqueue
+from jobs.background.sending import Task, enqueue
 from jobs.clusters.connecting import connections, unfinished_writes
 from jobs.clusters.models import UnfinishedWrite
 from jobs.composer.files import directories
@@ -10,9 +10,9 @@ from jobs.pages import names
 from scheduler.model.errors import ClusterError, NotFound
 
 
-def sweep() -> None:
+def recover() -> None:
     for write_id in unfinished_writes.count_down():
-        enqueue("jobs.composer.tasks.remove_leftover", write_id)
+        enqueue(Task.REMOVE_LEFTOVER, write_id)
 
 
 def remove(write_id: int) -> None:

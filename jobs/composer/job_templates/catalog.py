@@ -16,7 +16,7 @@ from jobs.clusters.config import registry
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.connecting import connections
 from jobs.clusters.connecting.connections import Connection
-from jobs.clusters.connecting.thread_limits import Crowded
+from jobs.clusters.connecting.thread_limits import TooManyRequests
 from jobs.composer.files import script_names
 from jobs.composer.job_templates import builtin_scripts, manifests, template_sources
 from jobs.composer.job_templates.manifests import Manifest, StartIn
@@ -156,7 +156,7 @@ def _templates_on_clusters(user: User) -> Catalog:
         try:
             connection = connections.connect(cluster.id, user)
             places += [(connection, each) for each in own_and_shared]
-        except Crowded as problem:
+        except TooManyRequests as problem:
             unread += [_why_unread(cluster, each, problem) for each in own_and_shared]
     executor = ThreadPoolExecutor(len(places) or 1)
     listings = [executor.submit(_list_source, *place) for place in places]

@@ -9,7 +9,7 @@ from django.db import transaction
 
 from jobs import auditing
 from jobs.auditing import Kind, Outcome, Work
-from jobs.background import enqueue
+from jobs.background.sending import Task, enqueue
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.connecting import connections
 from jobs.composer import audit_subjects, selectors
@@ -83,14 +83,14 @@ def stop_then_delete(job: Job, *, files: bool) -> None:
     for run in selectors.lock(job).active_runs.select_for_update():
         stopping.stop_run(run)
     _mark_for_deletion(job, files)
-    enqueue("jobs.composer.tasks.finish_deletion", job.pk)
+    enqueue(Task.FINISH_DELETION, job.pk)
 
 
 def resume(cluster: Cluster) -> None:
     """Have a worker finish the deletion of each marked job on the cluster."""
     marked = Job.objects.filter(cluster=cluster.id, deletion__in=Job.Deletion.values)
     for job_id in marked.values_list("pk", flat=True):
-        enqueue("jobs.composer.tasks.finish_deletion", job_id)
+        enqueue(Task.FINISH_DELETION, job_id)
 
 
 def cancel_after_restore() -> None:

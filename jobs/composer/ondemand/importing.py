@@ -10,7 +10,8 @@ from django.utils import timezone
 
 from jobs import auditing
 from jobs.auditing import Kind, Outcome, Subject, Work
-from jobs.background import enqueue
+from jobs.background.leases import LOST_AFTER, Leases
+from jobs.background.sending import Task, enqueue
 from jobs.clusters.config import registry
 from jobs.clusters.connecting import connections
 from jobs.clusters.connecting.connections import Connection
@@ -22,9 +23,7 @@ from scheduler.model.errors import ClusterError, Conflict, NotFound, Refused
 from scheduler.workspace.folder import Folder, expand_home
 
 USUAL_DIRECTORY = "~/ondemand/data/sys/myjobs"
-CLAIM_LENGTH = timedelta(minutes=3)  # from its last progress
-LOST_AFTER = timedelta(seconds=3)
-TASK = "jobs.composer.tasks.import_from_ondemand"
+LEASES = Leases("import", timedelta(seconds=45))
 
 
 @transaction.atomic
@@ -34,10 +33,10 @@ def request(user: User, cluster_id: str, directory: str) -> OnDemandHome:
     if home.is_pending and home.directory != directory:
         raise Conflict(f"{home.directory} is being imported. Try again when that has ended.")
     if not home.is_pending:
-        home.directory, home.claimable_at = directory, timezone.now()
+        home.directory, home.pending_since = directory, timezone.now()
         home.finished_at, home.report, home.problem = None, {}, ""
         home.save()
-        enqueue(TASK, home.pk)
+        enqueue(Task.IMPORT_FROM_ONDEMAND, home.pk)
     subject = Subject(cluster=cluster.id, work=Work(Kind.IMPORT, home.pk), outcome=Outcome.WAITING)
     auditing.requested("Import from OnDemand", [subject], directory)
     return home
@@ -54,23 +53,28 @@ def requested_by(user: User) -> QuerySet[OnDemandHome]:
     return OnDemandHome.objects.filter(user=user).exclude(directory="")
 
 
-def resume_stalled() -> None:
-    stalled = OnDemandHome.objects.filter(claimable_at__lt=timezone.now() - LOST_AFTER)
-    for home_id in stalled.values_list("pk", flat=True):
-        enqueue(TASK, home_id)
+def recover() -> None:
+    """Send the task again for each import that is unfinished and has no worker."""
+    homes = OnDemandHome.objects.filter(pending_since__lt=timezone.now() - LOST_AFTER)
+    LEASES.send_again(Task.IMPORT_FROM_ONDEMAND, homes.values_list("pk"))
 
 
 def perform(home_id: int) -> None:
-    pending = OnDemandHome.objects.filter(pk=home_id, claimable_at__isnull=False)
-    now = timezone.now()
-    if not pending.filter(claimable_at__lte=now).update(claimable_at=now + CLAIM_LENGTH):
+    with LEASES.hold(home_id) as is_held:
+        if is_held:
+            _import(home_id)
+
+
+def _import(home_id: int) -> None:
+    pending = OnDemandHome.objects.filter(pk=home_id, pending_since__isnull=False)
+    if (home := pending.select_related("user").first()) is None:
         return
-    home, report = OnDemandHome.objects.select_related("user").get(pk=home_id), Report()
-    # A fault must end the import too, or the sweep would repeat it for ever.
+    report = Report()
+    # A fault must end the import too, or recovery would repeat it for ever.
     problem = "The import broke off. The portal's log has the details."
     try:
         for _ in _steps(home, report):
-            pending.update(report=report.model_dump(), claimable_at=timezone.now() + CLAIM_LENGTH)
+            pending.update(report=report.model_dump())
         problem = ""
     except ClusterError as error:
         problem = names.readable(str(error))
@@ -82,7 +86,7 @@ def perform(home_id: int) -> None:
         pending.update(
             report=report.model_dump(),
             problem=problem,
-            claimable_at=None,
+            pending_since=None,
             finished_at=timezone.now(),
             is_settled=home.is_settled or is_whole or report.jobs.added > 0,
         )

@@ -14,7 +14,7 @@ class OnDemandHome(models.Model):
     is_settled = models.BooleanField(default=False)  # the offer was taken or dismissed
 
     directory = models.TextField(default="")  # as typed; empty before the first import
-    claimable_at = models.DateTimeField(null=True)  # for as long as an import is under way
+    pending_since = models.DateTimeField(null=True)  # for as long as an import is under way
     finished_at = models.DateTimeField(null=True)
     report = models.JSONField(default=dict)
     problem = models.TextField(default="")
@@ -32,7 +32,7 @@ class OnDemandHome(models.Model):
 
     @property
     def is_pending(self) -> bool:
-        return self.claimable_at is not None
+        return self.pending_since is not None
 
 
 class ImportedWorkflow(models.Model):

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from jobs.active.mirror import departures
 from jobs.active.models import QueueEntry
-from jobs.background import enqueue
+from jobs.background.sending import Task, enqueue
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.connecting import connections
 from jobs.composer.models import Run
@@ -36,7 +36,7 @@ def request(cluster: Cluster) -> None:
     )
     runs = Run.objects.filter(cluster=cluster.id, scheduler_id__in=departed.values("submission_id"))
     for run_id in runs.values_list("pk", flat=True):
-        enqueue("jobs.composer.tasks.collect_exit_codes", run_id)
+        enqueue(Task.COLLECT_EXIT_CODES, run_id)
 
 
 def collect(run_id: int) -> None:

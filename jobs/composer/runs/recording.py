@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from jobs.active.models import QueueEntry
-from jobs.background import enqueue
+from jobs.background.sending import Task, enqueue
 from jobs.composer.arrays import job_tasks
 from jobs.composer.models import ACTIVE_STATES, Job, LogRecord, Run, RunEvent
 from jobs.pages import states
@@ -67,7 +67,7 @@ def _record(changed: Sequence[tuple[Run, PolledFields]]) -> None:
             LogRecord.objects.filter(run=run).update(after=None)
         Run.objects.filter(pk=run.pk).update(**seen, task_outcomes=None)
         if state.is_final and not run.is_final:
-            enqueue("jobs.composer.tasks.record_logs", run.pk)
+            enqueue(Task.RECORD_LOGS, run.pk)
     RunEvent.objects.bulk_create(events)
     for job_id in jobs.exclude(tasks_state="").values_list("pk", flat=True):
         job_tasks.update_job_state(job_id)

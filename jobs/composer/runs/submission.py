@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from jobs import auditing
 from jobs.auditing import Kind
-from jobs.background import enqueue
+from jobs.background.sending import Task, enqueue
 from jobs.clusters.config import registry
 from jobs.composer import audit_subjects, selectors
 from jobs.composer.arrays import job_tasks
@@ -77,7 +77,7 @@ def _new_run(job: Job, event: str, **details: Any) -> Run:
     run = job.runs.create(number=number, awaited=dependencies.awaited_by(job), **(recipe | details))
     run.events.create(state=State.SUBMITTING, text=event)
     auditing.requested("Submit", [audit_subjects.of_run(run, Kind.SUBMIT)])
-    enqueue("jobs.composer.tasks.submit_run", run.pk)
+    enqueue(Task.SUBMIT_RUN, run.pk)
     return run
 
 

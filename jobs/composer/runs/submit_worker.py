@@ -1,7 +1,6 @@
 """A worker hands a run to the scheduler, at most once, and records the answer."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import timedelta
 
 from django.conf import settings
@@ -12,7 +11,8 @@ from django.utils import timezone
 
 from jobs import auditing
 from jobs.auditing import Kind, Outcome, Work
-from jobs.background import enqueue, renewing
+from jobs.background.leases import LOST_AFTER, Leases
+from jobs.background.sending import Task, enqueue
 from jobs.clusters.connecting import connections
 from jobs.clusters.connecting.connections import Connection
 from jobs.clusters.models import ClusterStatus
@@ -39,10 +39,8 @@ from scheduler.model.states import State
 from scheduler.submit_once import Inconclusive, recall_submission, submit_once, withdraw_submission
 from scheduler.workspace.text import read_job_script
 
-# A worker renews its claim while it works. Taking one over is safe at any time, because a run is
-# submitted at most once.
-CLAIM_LENGTH = timedelta(seconds=45)
-LOST_AFTER = timedelta(seconds=3)
+# Taking a lease over is safe at any time, because the run's ticket allows only one submit.
+LEASES = Leases("submit", timedelta(seconds=45))
 # How long good polls must fail to show a job whose answer was lost before the search ends.
 SEARCH_FOR = timedelta(minutes=2)
 # The same while the marker, which may well hold the answer, is out of reach.
@@ -60,34 +58,15 @@ def perform(run_id: int) -> None:
     waiting = submitting(run_id).only("job", "awaited", "previous_part", "is_restored").first()
     if waiting is None or (dependencies.must_wait_for_ids(waiting) and not waiting.is_restored):
         return
-    with _claim(run_id) as run:
-        if run:
+    with LEASES.hold(run_id) as is_held:
+        if is_held and (run := submitting(run_id).select_related("job__owner").first()):
             _attempt(run)
     if not submitting(run_id).exists():
         is_next = Q(job=waiting.job_id) | Q(job__prerequisites__earlier_job=waiting.job_id)
         for each in set(
             Run.objects.filter(is_next, state=State.SUBMITTING).values_list("pk", flat=True)
         ):
-            enqueue("jobs.composer.tasks.submit_run", each)
-
-
-@contextmanager
-def _claim(run_id: int) -> Iterator[Run | None]:
-    """The run, unless another worker is submitting it."""
-    now = timezone.now()
-    until = now + CLAIM_LENGTH
-
-    def renew() -> None:
-        nonlocal until
-        later = timezone.now() + CLAIM_LENGTH
-        if submitting(run_id).filter(claimable_at=until).update(claimable_at=later):
-            until = later
-
-    if not submitting(run_id).filter(claimable_at__lte=now).update(claimable_at=until):
-        yield None
-        return
-    with renewing(renew, CLAIM_LENGTH):
-        yield submitting(run_id).select_related("job__owner").first()
+            enqueue(Task.SUBMIT_RUN, each)
 
 
 def _attempt(run: Run) -> None:
@@ -165,12 +144,12 @@ def accept(run: Run, adapter: Adapter, scheduler_id: str) -> None:
 
 @transaction.atomic
 def _try_later(run: Run, problem: ClusterError) -> bool:
-    """Leave it to the sweep. False once the cluster has been waited for long enough."""
+    """Leave the run to recovery. Return False once the cluster has been awaited for too long."""
     now = timezone.now()
     began = run.events.filter(text__startswith=WAITING).first()
     if began and now - began.at > WAIT_FOR_CLUSTER:
         return False
-    if unprepared(run.pk).update(claimable_at=now) and not began:
+    if not began and unprepared(run.pk).select_for_update().first():
         run.events.create(text=names.readable(f"{WAITING}: {problem}"))
     return True
 
@@ -207,7 +186,7 @@ def _refuse(run: Run, problem: ClusterError, *, is_prepared: bool) -> None:
 def _mark_lost(run: Run, problem: ClusterError) -> None:
     lock_job_of(run)
     now = timezone.now()
-    if not submitting(run.pk).update(lost_at=run.lost_at or now, claimable_at=now):
+    if not submitting(run.pk).update(lost_at=run.lost_at or now):
         return  # another attempt, or a poll, has settled it
     patience = SEARCH_FOR if isinstance(problem, Inconclusive) else SEARCH_BLINDLY_FOR
     if run.is_restored and isinstance(problem, Inconclusive):
@@ -219,12 +198,10 @@ def _mark_lost(run: Run, problem: ClusterError) -> None:
         end_unsubmitted(run, State.ENDED, "Not found in the queue, and not submitted a second time")
 
 
-def resume_stalled() -> None:
-    stalled = Run.objects.filter(
-        state=State.SUBMITTING, claimable_at__lt=timezone.now() - LOST_AFTER
-    )
-    for run_id in stalled.values_list("pk", flat=True):
-        enqueue("jobs.composer.tasks.submit_run", run_id)
+def recover() -> None:
+    """Send the task again for each run that is still to be submitted and has no worker."""
+    runs = Run.objects.filter(state=State.SUBMITTING, created_at__lt=timezone.now() - LOST_AFTER)
+    LEASES.send_again(Task.SUBMIT_RUN, runs.values_list("pk"))
 
 
 def withdraw_after_restore() -> None:
@@ -239,10 +216,4 @@ def withdraw_after_restore() -> None:
         attempted_at=Coalesce("attempted_at", now),
         lost_at=None,
         stop_requested_at=None,
-        claimable_at=now - LOST_AFTER,
     )
-
-
-def forget_claims() -> None:
-    """For the start of the only process that submits: no claim is anyone's."""
-    Run.objects.filter(state=State.SUBMITTING).update(claimable_at=timezone.now() - LOST_AFTER)

@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from jobs.active.entries import from_records, periods
 from jobs.active.models import QueueEntry, in_queue
+from jobs.background.leases import Leases
 from jobs.clusters.config import registry
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.connecting import connections
@@ -30,7 +31,7 @@ from scheduler.usage.sources import make_source
 
 USUAL_SECONDS = 60
 REPORTED_SECONDS = 180  # schedulers refresh their figures for nodes no more often
-LONGEST_TURN_SECONDS = 300
+LEASES = Leases("sample", timedelta(seconds=15))
 # A site logs in as someone only if they have used the portal this recently.
 PORTAL_USER_FOR = timedelta(days=30)
 
@@ -52,10 +53,10 @@ def due() -> list[Cluster]:
         last = rounds.get(cluster.id) or SamplingStatus()
         is_clock_set_back = last.began_at > now + USUAL_SECONDS
         age = now - last.began_at
-        is_possible = now >= last.free_at and age >= _shortest_interval(cluster)
+        is_possible = now >= last.rest_until and age >= _shortest_interval(cluster)
         return is_clock_set_back or (is_possible and age >= interval(cluster))
 
-    return list(filter(is_due, clusters))
+    return [each for each in clusters if is_due(each) and not LEASES.is_held(each.id)]
 
 
 def interval(cluster: Cluster) -> float:
@@ -76,13 +77,20 @@ def _shortest_interval(cluster: Cluster) -> float:
 
 
 def take_round(cluster: Cluster) -> None:
+    """Sample the cluster once, unless another worker is doing so or has only just done so."""
+    with LEASES.hold(cluster.id) as is_held:
+        if is_held:
+            _take_round_if_rested(cluster)
+
+
+def _take_round_if_rested(cluster: Cluster) -> None:
     now = time.time()
     status, _ = SamplingStatus.objects.get_or_create(cluster=cluster.id)
-    row = SamplingStatus.objects.filter(cluster=cluster.id)
-    is_free = now >= status.free_at or status.began_at > now + USUAL_SECONDS
-    unchanged = row.filter(began_at=status.began_at, free_at=status.free_at)
-    if not (is_free and unchanged.update(began_at=now, free_at=now + LONGEST_TURN_SECONDS)):
+    is_clock_set_back = status.began_at > now + USUAL_SECONDS
+    if now < status.rest_until and not is_clock_set_back:
         return
+    row = SamplingStatus.objects.filter(cluster=cluster.id)
+    row.update(began_at=now)
     try:
         try:
             _sample(cluster, status, now)
@@ -91,12 +99,7 @@ def take_round(cluster: Cluster) -> None:
     finally:
         # A slow source rests for as long as it took.
         ended = time.time()
-        row.filter(began_at=now).update(free_at=ended + min(ended - now, USUAL_SECONDS))
-
-
-def forget_turns() -> None:
-    """For the start of the only process that samples."""
-    SamplingStatus.objects.update(free_at=0)
+        row.update(rest_until=ended + min(ended - now, USUAL_SECONDS))
 
 
 def _sample(cluster: Cluster, status: SamplingStatus, now: float) -> None:

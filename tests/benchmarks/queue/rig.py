@@ -9,9 +9,11 @@ import subprocess
 import sys
 import threading
 import time
+import uuid
 from collections import Counter
 from contextlib import closing, contextmanager
 from copy import copy
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -100,15 +102,34 @@ class Rig:
         return rows[0][0] if rows else None
 
     def wait_until_idle(self):
-        wait_for(lambda: self.status("attempted_at") and not self.status("turn_expires_at"), 1800)
+        leases = "SELECT 1 FROM background_lease WHERE name = 'poll:oakley'"
+        wait_for(lambda: self.status("attempted_at") and not self.query(leases), 1800)
 
     @contextmanager
     def no_polls(self):
-        """As if another worker had the turn."""
-        take = "UPDATE clusters_clusterstatus SET turn_expires_at = '2999-01-01 00:00:00'"
-        wait_for(lambda: self.query(f"{take} WHERE turn_expires_at IS NULL RETURNING 1"), 1800)
+        """Hold the poll's lease, as another worker would."""
+        holder, has_ended = uuid.uuid4().hex, threading.Event()
+
+        def take_or_renew():
+            until = f"{datetime.now(UTC) + timedelta(minutes=1):%Y-%m-%d %H:%M:%S}+00:00"
+            return self.query(
+                "INSERT INTO background_lease (name, holder, expires_at) "
+                f"VALUES ('poll:oakley', '{holder}', '{until}') ON CONFLICT (name) DO UPDATE "
+                f"SET expires_at = '{until}' WHERE background_lease.holder = '{holder}' RETURNING 1"
+            )
+
+        def keep_renewing():
+            while not has_ended.wait(20):
+                take_or_renew()
+
+        wait_for(take_or_renew, 1800)
+        renewer = threading.Thread(target=keep_renewing, daemon=True)
+        renewer.start()
         yield
-        self.query("UPDATE clusters_clusterstatus SET turn_expires_at = NULL, attempted_at = NULL")
+        has_ended.set()
+        renewer.join()
+        self.query("DELETE FROM background_lease WHERE name = 'poll:oakley'")
+        self.query("UPDATE clusters_clusterstatus SET attempted_at = NULL")
 
     def poll_after(self, change):
         """The seconds of a whole poll, the worker's peak memory, and the longest write lock."""

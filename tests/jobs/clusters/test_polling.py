@@ -1,6 +1,7 @@
 """How often a cluster is polled, and that it is never polled twice at once."""
 
 import threading
+import uuid
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import timedelta
@@ -9,7 +10,8 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from jobs.clusters.config import registry
+from jobs.background.leases import Leases
+from jobs.background.models import Lease
 from jobs.clusters.models import ClusterStatus
 from jobs.clusters.polls import polling
 from portal.workers import tasks
@@ -152,19 +154,19 @@ def test_waking_from_sleep_starts_no_second_poll(deck, oakley, later):
         assert len(oakley.heard("list")) == 1
 
 
-def test_long_poll_keeps_its_turn(deck, oakley, monkeypatch):
-    monkeypatch.setattr(polling, "TURN_LENGTH", timedelta(seconds=0.3))
+def test_long_poll_keeps_its_lease(deck, oakley, monkeypatch):
+    monkeypatch.setattr(polling, "LEASES", Leases("poll", timedelta(seconds=0.3)))
     with poll_under_way(oakley):
-        first = status().turn_expires_at
+        first = Lease.objects.get().expires_at
 
-        assert wait_for(lambda: status().turn_expires_at > first + polling.TURN_LENGTH)
+        assert wait_for(lambda: Lease.objects.get().expires_at > first + polling.LEASES.length)
 
-    assert status().turn_expires_at is None
+    assert not Lease.objects.exists()
 
 
-def test_turn_of_another_process_is_respected_until_it_lapses(deck, oakley, later):
-    expires_at = timezone.now() + polling.TURN_LENGTH
-    ClusterStatus.objects.create(cluster="oakley", turn_expires_at=expires_at)
+def test_lease_of_another_process_is_respected_until_it_expires(deck, oakley, later):
+    expires_at = timezone.now() + polling.LEASES.length
+    Lease.objects.create(name="poll:oakley", holder=uuid.uuid4(), expires_at=expires_at)
     deck.poll()
     assert oakley.heard("list") == []
 
@@ -173,16 +175,6 @@ def test_turn_of_another_process_is_respected_until_it_lapses(deck, oakley, late
     deck.work()
 
     assert len(oakley.heard("list")) == 1
-
-
-def test_stalled_worker_leaves_its_successors_turn_alone(deck, oakley, later):
-    with polling.turn(registry.find("oakley")) as stalled:
-        later(minutes=1)
-        successors = timezone.now() + timedelta(seconds=14)
-        ClusterStatus.objects.update(turn_expires_at=successors)
-        stalled.renew()
-
-    assert status().turn_expires_at == successors
 
 
 @pytest.mark.parametrize("words", ["Socket timed out", "", "caf\udce9\0"])

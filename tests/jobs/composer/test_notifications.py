@@ -37,7 +37,7 @@ def mailbox(settings):
 
 
 def told(deck):
-    tasks.sweep()
+    tasks.recover()
     deck.work()
     answer = deck.htmx.post("/jobs/endings/").json()
     return [each["title"] for each in answer["ended"]], answer["awaited"]

@@ -179,7 +179,7 @@ def test_work_that_ends_without_an_answer_does_not_wait_for_ever(ada, log):
     ada.call("POST", f"jobs/{job.pk}/submit")
     Run.objects.update(state="ended")
 
-    tasks.sweep()
+    tasks.recover()
 
     assert log("submit") == ["Submit | Unknown"]
 

@@ -155,11 +155,11 @@ def test_guesses_sent_at_once_all_count(site_deck):
 
 def test_old_counts_and_addresses_are_forgotten(site_deck):
     assert [owner(HOME), guess().status_code] == [SIGNED_IN, WRONG]
-    tasks.tidy()
+    tasks.clean_up()
     assert (PasswordFailure.objects.count(), KnownAddress.objects.count()) == (1, 1)
     time_passes(3601)
     KnownAddress.objects.update(signed_in_at=timezone.now() - timedelta(days=91))
-    tasks.tidy()
+    tasks.clean_up()
     assert (PasswordFailure.objects.count(), KnownAddress.objects.count()) == (0, 0)
 
 

@@ -39,7 +39,7 @@ def reinstate(name, **options):
 
 
 def hourly_look(site_deck):
-    tasks.tidy()
+    tasks.clean_up()
     site_deck.work()
 
 

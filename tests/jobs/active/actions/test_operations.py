@@ -148,7 +148,7 @@ def test_signal_is_never_sent_twice_even_if_its_worker_died(deck, oakley, later)
         deck.work()
     for _ in range(2):
         later(minutes=10)
-        tasks.sweep()
+        tasks.recover()
         deck.work()
     assert oakley.heard("signal") == [["USR1", "10"]]
     assert deck.api.get(place).json()["counts"]["unknown"] == 1

@@ -152,10 +152,10 @@ def test_lost_message_is_swept(deck, oakley, later):
     deck.take_messages()
 
     later(seconds=10)
-    tasks.sweep()
+    tasks.recover()
     deck.work()
     later(minutes=2)
-    tasks.sweep()
+    tasks.recover()
 
     assert oakley.heard("stop") == [["1"]]
     assert deck.take_messages() == []
@@ -170,7 +170,7 @@ def test_stop_whose_worker_died_is_taken_over(deck, oakley, later):
 
     later(minutes=3)
     assert stopping(deck) == {"1"}
-    tasks.sweep()
+    tasks.recover()
     deck.poll()
 
     assert deck.call("GET", "queue/oakley/1")["state"] == "cancelled"
@@ -181,7 +181,7 @@ def test_stop_that_is_long_overdue_is_dropped_and_the_user_is_told(deck, oakley,
     deck.take_messages()
 
     later(minutes=20)
-    tasks.sweep()
+    tasks.recover()
     deck.work()
 
     assert oakley.heard("stop") == []

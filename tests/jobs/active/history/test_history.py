@@ -95,13 +95,13 @@ def test_old_jobs_are_dropped_and_an_array_only_as_a_whole(deck, oakley, setting
     deck.poll()
 
     later(days=2)
-    tasks.tidy()
+    tasks.clean_up()
     assert set(QueueEntry.with_batches.values_list("scheduler_id", flat=True)) == {
         *("2", "3", "4", "4_1", "4_2")
     }
     assert Operation.objects.exists()
     later(days=20)
-    tasks.tidy()
+    tasks.clean_up()
     assert states(deck, "history") == {"4_1": "completed"}
     assert not Operation.objects.exists()
 

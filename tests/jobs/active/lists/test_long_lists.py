@@ -51,7 +51,7 @@ def test_counts_and_pages_agree_with_a_plain_query_through_any_change(
         oakley.queue, ruby.queue = some_jobs(), some_jobs()
         if round_number == 4:
             later(days=2)
-            tasks.tidy()
+            tasks.clean_up()
         deck.poll()
         for _ in range(12):
             active = chance.random() < 0.5

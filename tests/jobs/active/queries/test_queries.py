@@ -2,6 +2,7 @@
 
 from jobs.active.models import Inquiry
 from jobs.active.queries import answering
+from portal.workers import tasks
 from scheduler.model.errors import Unreachable
 from scheduler.model.reports import Details, ResourceUse
 from tests.jobs.active.scripted import job
@@ -57,16 +58,37 @@ def test_failure_is_said_beside_the_earlier_answer(deck, oakley, later):
     assert "No answer. What follows is its earlier answer. All 1 attribute" in answered(deck)
 
 
-def test_one_user_has_only_a_few_queries_open_and_lost_ones_are_sent_again(deck, oakley, later):
+def test_only_a_few_of_one_users_queries_are_put_at_once(deck, oakley):
     oakley.queue = [job(number) for number in range(1, 10)]
     deck.poll()
     for number in range(1, 10):
         deck.read(f"/active/oakley/{number}/details/")
-    assert len(deck.take_messages()) == answering.MOST_PENDING
+    messages, begun = deck.take_messages(), []
 
-    later(minutes=5)
+    def deliver_the_rest():
+        while messages:
+            messages.pop()()
+        begun.append(len(oakley.heard("details")))
+
+    oakley.before["details"] = deliver_the_rest
+    messages.pop()()
+
+    assert (begun[0], len(oakley.heard("details"))) == (4, 9)
+
+
+def test_lost_query_is_recovered_and_an_old_one_is_put_only_if_asked_again(deck, oakley, later):
+    oakley.queue = [job(1), job(2), job(3)]
+    deck.poll()
+    for number, minutes in ((1, 0), (2, 5), (3, 1)):
+        deck.read(f"/active/oakley/{number}/details/")
+        deck.take_messages()
+        later(minutes=minutes)
+
+    tasks.recover()
+    deck.work()
+    assert oakley.heard("details") == [["3"]]
     answered(deck)
-    assert oakley.heard("details") == [["1"]]
+    assert oakley.heard("details") == [["3"], ["1"]]
 
 
 def test_only_the_owner_may_ask(deck, oakley):

@@ -1,10 +1,14 @@
 """The sweep removes what a dead process was making, and nothing else."""
 
 import os
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
+from django.utils import timezone
 
+from jobs.background.leases import Leases
+from jobs.background.models import Lease
 from jobs.clusters.connecting import unfinished_writes
 from jobs.clusters.models import UnfinishedWrite
 from jobs.composer.files import directories
@@ -15,12 +19,12 @@ from scheduler.model.errors import Unreachable
 from scheduler.transports.local_files import LocalFiles
 from tests.support.waiting import wait_for
 
-A_MINUTE = unfinished_writes.SWEEPS_UNTIL_ABANDONED
+A_MINUTE = unfinished_writes.ROUNDS_UNTIL_ABANDONED
 
 
-def sweep(deck, times):
+def recover(deck, times):
     for _ in range(times):
-        tasks.sweep()
+        tasks.recover()
         deck.work()
 
 
@@ -47,10 +51,10 @@ def test_finished_work_leaves_no_record(deck):
 
 
 def test_directory_whose_job_was_never_stored_goes_after_a_minute(deck, orphan):
-    sweep(deck, A_MINUTE - 1)
+    recover(deck, A_MINUTE - 1)
     assert orphan.exists()
 
-    sweep(deck, 1)
+    recover(deck, 1)
 
     assert list(orphan.parent.iterdir()) == [Path(Job.objects.get().directory)]
     assert not UnfinishedWrite.objects.exists()
@@ -67,7 +71,7 @@ def test_directory_that_has_been_used_since_is_kept(deck, orphan, use):
     else:
         (orphan / directories.MARKER).write_text("0" * 32)
 
-    sweep(deck, A_MINUTE)
+    recover(deck, A_MINUTE)
 
     assert (orphan / "job.sh").exists()
     assert not UnfinishedWrite.objects.exists()
@@ -79,23 +83,26 @@ def test_removal_is_tried_again_once_the_cluster_is_back(deck, orphan, monkeypat
 
     with monkeypatch.context() as patch:
         patch.setattr(LocalFiles, "remove", fail)
-        sweep(deck, A_MINUTE)
+        recover(deck, A_MINUTE)
     assert orphan.exists()
 
-    sweep(deck, 2)
+    recover(deck, 2)
 
     assert not orphan.exists()
 
 
-def test_slow_upload_outlasts_any_number_of_sweeps(deck, monkeypatch):
-    monkeypatch.setattr(unfinished_writes, "RENEW_SECONDS", 0.02)
+def test_slow_upload_outlasts_any_number_of_recoveries(deck, monkeypatch):
+    monkeypatch.setattr(unfinished_writes, "LEASES", Leases("write", timedelta(seconds=0.3)))
     job = deck.new_job()
 
     def upload():
         for _ in range(3):
             yield b"part "
-            sweep(deck, A_MINUTE // 2)
-            wait_for(UnfinishedWrite.objects.filter(sweeps_left=A_MINUTE).exists)
+            Lease.objects.update(expires_at=timezone.now())  # as after an outage of the database
+            recover(deck, A_MINUTE // 2)
+            wait_for(
+                lambda: recover(deck, 1) or UnfinishedWrite.objects.get().rounds_left == A_MINUTE
+            )
 
     directories.folder_of(job).write("slow", upload())
 

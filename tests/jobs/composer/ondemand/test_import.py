@@ -302,7 +302,7 @@ def test_sweep_resumes_an_import_whose_message_was_lost(deck, composer, monkeypa
     other = deck.request("POST", "clusters/oakley/ondemand-import", {"directory": "~/x"})
     assert other.status_code == 409
     later(seconds=5)
-    tasks.sweep()
+    tasks.recover()
     deck.work()
     assert "1 job imported." in deck.read(REPORT)
 

@@ -65,11 +65,11 @@ def fail_after(error):
     return replacement
 
 
-def sweep_later(deck):
+def recover_later(deck):
     long_ago = timezone.now() - timedelta(minutes=5)
-    Run.objects.update(claimable_at=long_ago)
+    Run.objects.update(created_at=long_ago)
     Operation.objects.update(requested_at=long_ago)
-    tasks.sweep()
+    tasks.recover()
     deck.work()
 
 
@@ -113,7 +113,7 @@ def test_lost_message_is_sent_again(deck):
     deck.poll()
     assert deck.show(job)["state"] == "submitting"
 
-    sweep_later(deck)
+    recover_later(deck)
 
     assert_ran_once(deck, job)
 
@@ -125,7 +125,7 @@ def test_killed_worker_is_replaced(deck, around_submit, moment):
     with pytest.raises(Killed):
         deck.submit(job)
 
-    sweep_later(deck)
+    recover_later(deck)
 
     assert_ran_once(deck, job)
 
@@ -136,7 +136,7 @@ def test_cut_connection_submits_once(deck, around_submit, moment):
     around_submit(moment(Unreachable("The connection was cut.")))
     deck.submit(job)
 
-    sweep_later(deck)
+    recover_later(deck)
 
     assert_ran_once(deck, job)
     assert "answer was lost: The connection was cut." in deck.read(page_of(job))
@@ -144,7 +144,7 @@ def test_cut_connection_submits_once(deck, around_submit, moment):
 
 def test_slow_worker_and_its_replacement_submit_once(deck, around_submit):
     job = deck.new_job(COUNTING)
-    around_submit(lambda submit: sweep_later(deck) or submit())
+    around_submit(lambda submit: recover_later(deck) or submit())
 
     deck.submit(job)
 
@@ -181,12 +181,12 @@ def test_job_that_is_never_found_ends_and_is_not_resubmitted(deck, around_submit
 
     around_submit(claim_and_vanish)
     deck.submit(job)
-    sweep_later(deck)
+    recover_later(deck)
     assert "will not submit it twice" in deck.read(page_of(job))
 
     monkeypatch.setattr(submit_worker, "SEARCH_FOR", timedelta(0))
     deck.poll()
-    sweep_later(deck)
+    recover_later(deck)
 
     assert deck.show(job)["state"] == "ended"
     assert "Check its output before you submit it again" in deck.read(page_of(job))
@@ -200,7 +200,7 @@ def test_job_that_wipes_its_directory_as_its_worker_dies_runs_once(deck, around_
         deck.submit(job)
     shutil.rmtree(Path(job.directory, ".jobdeck"))
 
-    sweep_later(deck)
+    recover_later(deck)
 
     assert_ran_once(deck, job)
 
@@ -214,8 +214,8 @@ def test_search_goes_on_while_the_marker_is_out_of_reach(deck, around_submit, mo
 
     with monkeypatch.context() as patch:
         patch.setattr(submit_worker, "recall_submission", fail_before(Unreachable("Still down.")))
-        sweep_later(deck)
-    sweep_later(deck)
+        recover_later(deck)
+    recover_later(deck)
 
     assert_ran_once(deck, job)
 
@@ -226,9 +226,9 @@ def test_submit_waits_for_a_login_node_that_is_down(deck, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(LocalFiles, "stat", fail_before(Unreachable("Connection refused.")))
         deck.submit(job)
-        sweep_later(deck)
+        recover_later(deck)
     assert deck.read(page_of(job)).count("cluster to answer: Connection refused.") == 1
-    sweep_later(deck)
+    recover_later(deck)
 
     assert_ran_once(deck, job)
 
@@ -242,7 +242,7 @@ def test_submit_does_not_wait_for_ever_or_for_a_person(deck, monkeypatch, proble
 
     assert deck.submit(job).state == at_first
     RunEvent.objects.update(at=timezone.now() - submit_worker.WAIT_FOR_CLUSTER)
-    sweep_later(deck)
+    recover_later(deck)
 
     assert deck.show(job)["state"] == "draft"
     assert str(problem) in deck.show(job)["problem"]
@@ -255,12 +255,12 @@ def test_slow_workers_failure_leaves_the_run_to_its_replacement(deck, around_sub
     def be_overtaken(*_):
         monkeypatch.setattr(preparation, "reserve_submission", real)
         around_submit(fail_after(Unreachable("The connection was cut.")))
-        sweep_later(deck)
+        recover_later(deck)
         raise Refused("The disk is full.")
 
     monkeypatch.setattr(preparation, "reserve_submission", be_overtaken)
     deck.submit(job)
-    sweep_later(deck)
+    recover_later(deck)
 
     assert_ran_once(deck, job)
 
@@ -321,7 +321,7 @@ def test_stop_after_a_lost_answer_stops_the_job(deck, around_submit):
         deck.submit(job)
 
     deck.call("POST", f"jobs/{job.pk}/stop")
-    sweep_later(deck)
+    recover_later(deck)
 
     deck.wait_for_state(job, "cancelled")
     assert QueueEntry.objects.get().state == "cancelled"
@@ -332,7 +332,7 @@ def test_slow_worker_cannot_submit_a_job_that_was_stopped_and_deleted(deck, arou
 
     def after_deletion(submit):
         deck.call("POST", f"jobs/{job.pk}/stop")
-        sweep_later(deck)
+        recover_later(deck)
         deck.call("DELETE", f"jobs/{job.pk}")
         return submit()
 
@@ -350,7 +350,7 @@ def test_lost_stop_is_sent_again(deck):
     deck.take_messages()
     assert "stopping…" in deck.read(page_of(job))
 
-    sweep_later(deck)
+    recover_later(deck)
 
     assert deck.wait_for_state(job, "cancelled")
 
@@ -421,5 +421,5 @@ def test_run_from_a_backup_is_looked_for_and_never_submitted(deck, around_submit
 
     submit_worker.withdraw_after_restore()
 
-    wait_for(lambda: sweep_later(deck) or deck.poll() or deck.show(job)["state"] == state)
+    wait_for(lambda: recover_later(deck) or deck.poll() or deck.show(job)["state"] == state)
     assert Path(job.directory, "count").exists() == (state == "completed")

@@ -7,6 +7,8 @@ from pathlib import Path
 from django.db import connection
 from django.utils import timezone
 
+from jobs.background.leases import Leases
+from jobs.background.models import Lease
 from jobs.composer.models import Job, Run
 from jobs.composer.runs import submit_worker
 from tests.support.deck import page_of, words
@@ -109,13 +111,13 @@ def test_built_in_queue_passes_the_scripts_arguments(deck):
     assert Path(deck.run(job).current_run.log_patterns[0].pattern).read_text() == "<--hold><><a b>"
 
 
-def test_slow_submit_keeps_its_claim_and_is_not_called_lost(deck, slurm, monkeypatch):
+def test_slow_submit_keeps_its_lease_and_is_not_called_lost(deck, slurm, monkeypatch):
     wrap_sbatch(
         deck,
         slurm,
         sbatch=f"touch {deck.root}/begun; until [ -e {deck.root}/go ]; do sleep 0.1; done",
     )
-    monkeypatch.setattr(submit_worker, "CLAIM_LENGTH", timedelta(seconds=3))
+    monkeypatch.setattr(submit_worker, "LEASES", Leases("submit", timedelta(seconds=3)))
     job = deck.new_job("true")
     deck.call("POST", f"jobs/{job.pk}/submit")
     [submit] = deck.take_messages()
@@ -123,12 +125,12 @@ def test_slow_submit_keeps_its_claim_and_is_not_called_lost(deck, slurm, monkeyp
     worker.start()
     try:
         wait_for((deck.root / "begun").exists)
-        first_claim_ends = Run.objects.get().claimable_at
+        first_lease_ends = Lease.objects.get().expires_at
         wait_for(
             lambda: (
-                first_claim_ends
+                first_lease_ends
                 < timezone.now()
-                < Run.objects.get().claimable_at - timedelta(seconds=2)
+                < Lease.objects.get().expires_at - timedelta(seconds=2)
             )
         )
         submit_worker.perform(Run.objects.get().pk)

@@ -230,7 +230,7 @@ def test_tasks_keep_their_states_when_history_drops_them(deck, monkeypatch):
     job = deck.run(sweep(deck, "1-3", "fail-2"))
     QueueEntry.with_batches.update(is_listed=False)
     monkeypatch.setattr(retention, "kept_since", lambda: timezone.now() + timedelta(days=1))
-    tasks.tidy()
+    tasks.clean_up()
     assert not QueueEntry.with_batches.exists()
 
     assert table(deck, job, "state", "exit_code") == [

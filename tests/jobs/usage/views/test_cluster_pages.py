@@ -40,7 +40,7 @@ def source(monkeypatch):
 
 
 def take_round():
-    SamplingStatus.objects.update(free_at=0)
+    SamplingStatus.objects.update(rest_until=0)
     sampling.take_round(registry.find("oakley"))
 
 
@@ -188,7 +188,7 @@ def test_stale_figures_are_not_stored_as_new(mixed):
     take_round()
     assert Round.objects.count() == stored
 
-    SamplingStatus.objects.update(free_at=0, began_at=0)
+    SamplingStatus.objects.update(rest_until=0, began_at=0)
     mixed.scheduler.fail("list", Unreachable("down"))
     mixed.deck.poll()
     assert "oakley" not in [cluster.id for cluster in sampling.due()]

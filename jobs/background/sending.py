@@ -1,0 +1,51 @@
+"""The names of Jobdeck's Celery tasks, and how a service sends one.
+
+Services send a task by its name, because the `tasks.py` that defines it imports those services.
+"""
+
+from enum import StrEnum
+
+from celery import current_app
+from django.db import transaction
+
+from jobs.background import limits
+
+
+class Task(StrEnum):
+    """A task's name in the broker. It stays the same when the task's code moves."""
+
+    TICK = "tick"
+    POLL = "poll"
+    SAMPLE = "sample"
+    ANSWER_QUERY = "answer_query"
+    RECOVER = "recover"
+    CLEAN_UP = "clean_up"
+
+    REFRESH_IDENTITY = "refresh_identity"
+    CHECK_ACCOUNT = "check_account"
+    SCAN_ACCOUNTS = "scan_accounts"
+
+    PERFORM_OPERATION = "perform_operation"
+
+    SUBMIT_RUN = "submit_run"
+    FINISH_DELETION = "finish_deletion"
+    REMOVE_LEFTOVER = "remove_leftover"
+    RECORD_LOGS = "record_logs"
+    FOLLOW_RERUNS = "follow_reruns"
+    COLLECT_EXIT_CODES = "collect_exit_codes"
+    IMPORT_FROM_ONDEMAND = "import_from_ondemand"
+    SEND_MAILS = "send_mails"
+
+
+def enqueue(task: Task, *arguments: int | str) -> None:
+    """Send the task once the transaction commits.
+
+    If the broker is down, that is only logged. The request is stored in the database, and recovery
+    sends the task again.
+    """
+
+    def send() -> None:
+        if not limits.is_waiting((task, arguments)):
+            current_app.signature(task.value, args=arguments).delay()
+
+    transaction.on_commit(send, robust=True)

@@ -1,0 +1,34 @@
+"""Recovery, which every few seconds picks up work whose message was lost or whose worker died."""
+
+from collections.abc import Callable
+
+from django.db import connection
+
+from jobs.active.actions import operations
+from jobs.active.queries import answering
+from jobs.composer import notifications
+from jobs.composer.files import leftovers
+from jobs.composer.ondemand import importing
+from jobs.composer.runs import submit_worker
+from portal import full_disk, restores
+from portal.accounts import audit
+
+# A new kind of background work adds its `recover` function here.
+STEPS: tuple[Callable[[], None], ...] = (
+    full_disk.keep_reserve,
+    submit_worker.recover,
+    operations.recover,
+    answering.recover,
+    importing.recover,
+    leftovers.recover,
+    audit.settle_finished_work,
+    notifications.recover,
+)
+
+
+def run() -> None:
+    # PostgreSQL can be restored under a running site, and its old requests must not be sent again.
+    if connection.vendor == "postgresql":
+        restores.notice()
+    for step in STEPS:
+        step()

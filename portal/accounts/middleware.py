@@ -1,18 +1,14 @@
 from collections.abc import Callable
 from typing import Any
 
-from django.conf import settings
-from django.contrib import auth
 from django.contrib.auth.middleware import LoginRequiredMiddleware
-from django.contrib.auth.models import User
 from django.db import OperationalError, connection
 from django.http import HttpRequest
 from django.shortcuts import redirect
 
-from jobs.clusters.users import access
 from jobs.pages.responses import is_from_script
-from portal.accounts import admission, audit, confirmations, header, tabs
-from portal.settings.site import SignIn
+from portal.accounts import tabs
+from portal.accounts.authentication import Credential, identify
 from portal.web.errors import cannot_confirm, database_is_down, plain, sign_in_has_expired
 from portal.web.proxy import MONITORING_PATHS
 from scheduler.model.errors import Unreachable
@@ -33,12 +29,9 @@ class SignInRequired(LoginRequiredMiddleware):
         if request.resolver_match and request.resolver_match.namespace == "api":
             return None
         try:
-            reason = isinstance(request.user, User) and _why_sign_out(request, request.user)
+            identify(request, Credential.SESSION)  # which signs out a user whose access has ended
         except Unreachable as problem:
             return cannot_confirm(request, str(problem))
-        if reason:
-            audit.record(request, request.user.get_username(), "Sign out", reason)
-            auth.logout(request)
         if tabs.is_from_another_users_page(request):
             return plain("Another user has signed in since this page was opened.", 412)
         return super().process_view(request, *view, **named)
@@ -50,14 +43,3 @@ class SignInRequired(LoginRequiredMiddleware):
         if request.method not in ("GET", "HEAD"):
             return redirect("sign-in")  # the browser could not send the request again
         return super().handle_no_permission(request, view_func)
-
-
-def _why_sign_out(request: HttpRequest, user: User) -> str:
-    is_by_header = settings.SITE and settings.SITE.sign_in is SignIn.HEADER
-    if is_by_header and header.proved_name(request) != request.session.get(admission.PROVED_NAME):
-        return "The proxy no longer names this user"
-    if settings.SITE and settings.SITE.provider:
-        confirmations.renew_if_due(request, user)
-        if confirmations.is_refused(user):
-            return "The sign-in service no longer confirms this user"
-    return "" if access.is_still_admitted(user) else "No cluster lets this account in"

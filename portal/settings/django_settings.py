@@ -161,6 +161,7 @@ if SITE:
     _pool = {"min_size": 1, "max_size": 56, "max_idle": 20, "timeout": 5, "reconnect_timeout": 5}
     DATABASES["default"]["OPTIONS"] = {**SITE.database.get("OPTIONS", {}), "pool": _pool}
     BROKER_URL = SITE.redis_url
+    CACHES = {"default": {"BACKEND": "portal.cache.SiteCache", "LOCATION": SITE.redis_url}}
 
     ALLOWED_HOSTS.append(SITE.url.hostname or "")
     FORCE_SCRIPT_NAME = SITE.prefix

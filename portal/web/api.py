@@ -24,6 +24,7 @@ from jobs.pages.responses import status_for
 from jobs.usage import api as usage_api
 from portal.accounts import tokens
 from portal.accounts.audit_requests import recording_operation
+from portal.accounts.authentication import Credential, identify
 from scheduler.model.errors import ClusterError, Refused, TooLarge
 
 MOST_MISTAKES = 20
@@ -77,7 +78,7 @@ def _has_body(request: HttpRequest) -> bool:
 class Token(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> User | None:
         try:
-            user = tokens.owner_of(request, token)
+            user = identify(request, Credential.TOKEN)
         except tokens.Paused as pause:
             raise HttpError(401, str(pause)) from None
         if user:

@@ -20,7 +20,7 @@ def behind_proxy(get_response: View) -> View:
                 request.META["HTTP_HOST"] = site.url.netloc
             elif problem := _mistake_in_set_up(request, site):
                 return plain(problem, 400)
-            _read_forwarding(request, site)
+            read_forwarding(request, site)
         return get_response(request)
 
     return respond
@@ -57,7 +57,8 @@ def _mistake_in_set_up(request: HttpRequest, site: Site) -> str:
     return ""
 
 
-def _read_forwarding(request: HttpRequest, site: Site) -> None:
+def read_forwarding(request: HttpRequest, site: Site) -> None:
+    """Take the client's address from a trusted proxy, and drop anyone else's proxy headers."""
     meta = request.META
     if not site.trusts(meta.get("REMOTE_ADDR", "")):
         meta.pop(meta_key(site.header), None)

@@ -10,7 +10,7 @@ from django.conf import settings
 from django.contrib.sessions.models import Session
 from django.db import connection, transaction
 
-from jobs.active.actions import operations
+from jobs.active.actions import operation_worker
 from jobs.clusters.connecting import unfinished_writes
 from jobs.composer.jobs import deletion
 from jobs.composer.runs import submit_worker
@@ -78,7 +78,7 @@ def _make_safe() -> None:
     confirmations.forget_after_restore()
     deletion.cancel_after_restore()
     submit_worker.withdraw_after_restore()
-    operations.cancel_after_restore()
+    operation_worker.cancel_after_restore()
     unfinished_writes.spare_after_restore()
     audit.settle_finished_work()  # or a later request for the same work would settle its event
     audit.record(None, "", "Restore", CONSEQUENCES)

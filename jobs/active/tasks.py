@@ -2,7 +2,7 @@
 
 from celery import shared_task
 
-from jobs.active.actions import operations
+from jobs.active.actions import operation_worker
 from jobs.active.models import Operation
 from jobs.background.limits import UserLimit
 from jobs.background.sending import Task
@@ -13,4 +13,6 @@ OPERATIONS = UserLimit(2)
 @shared_task(name=Task.PERFORM_OPERATION.value)
 def perform_operation(operation_id: int, cluster_id: str) -> None:
     user = Operation.objects.filter(pk=operation_id).values_list("requested_by").first()
-    OPERATIONS.run_task((user, cluster_id), lambda: operations.perform(operation_id, cluster_id))
+    OPERATIONS.run_task(
+        (user, cluster_id), lambda: operation_worker.perform(operation_id, cluster_id)
+    )

@@ -1,3 +1,5 @@
+"""The stored samples of usage, and the state of each cluster's sampling."""
+
 from enum import StrEnum
 
 from django.db import models
@@ -6,15 +8,17 @@ from jobs.active.models import QueueEntry
 from jobs.usage.series import COARSE, FINE, Series
 
 
-class Kind(StrEnum):
-    SHARE = "share"  # a job's own part of each node
-    NODE = "node"  # whole nodes, measured
-    REPORTED = "reported"  # whole nodes, by the scheduler's slow figures
-    TOTALS = "totals"  # the cluster and each of its queues
+class SeriesKind(StrEnum):
+    """What a stored series measures."""
+
+    SHARE = "share"  # a job's own usage on each node
+    NODE = "node"  # whole nodes, as measured by the cluster's usage source
+    REPORTED = "reported"  # whole nodes, by the scheduler's delayed readings
+    TOTALS = "totals"  # the totals of the cluster and of each queue
 
 
-class Stored(models.Model):
-    """A packed `Series`. Times are in seconds since the epoch."""
+class PackedSeries(models.Model):
+    """A row that holds a packed `Series`. Its times are in seconds since the epoch."""
 
     kind = models.CharField(max_length=10)
     start = models.FloatField()
@@ -26,8 +30,9 @@ class Stored(models.Model):
 
     @staticmethod
     def columns_for(kind: str, series: Series) -> dict[str, object]:
+        """Return the values of this class's fields for a row that holds the series."""
         start, end = float(series.times[0] - series.spans[0]), float(series.times[-1])
-        data = series.pack(FINE if kind == Kind.TOTALS else COARSE)
+        data = series.pack(FINE if kind == SeriesKind.TOTALS else COARSE)
         return {"kind": kind, "start": start, "end": end, "data": data}
 
     @property
@@ -35,26 +40,28 @@ class Stored(models.Model):
         return Series.unpack(self.data)
 
 
-class Round(Stored):
-    """Fresh samples of a whole cluster. They are soon folded into the two below."""
+class SampleRound(PackedSeries):
+    """Recent samples of a whole cluster, soon compacted into `ClusterSeries` and `JobSeries`."""
 
     cluster = models.CharField(max_length=50)
 
     class Meta:
+        db_table = "usage_round"
         indexes = [models.Index(fields=["cluster", "kind", "end"], name="round_end")]
 
     def __str__(self) -> str:
         return f"{self.cluster} {self.kind} at {self.end}"
 
 
-class History(Stored):
-    """Up to a day of a group of nodes, or of the totals. It is made coarser as it ages."""
+class ClusterSeries(PackedSeries):
+    """Up to a day of one shard of a cluster's nodes, or of its totals. Age downsamples it."""
 
     cluster = models.CharField(max_length=50)
     shard = models.IntegerField()
-    step = models.IntegerField(default=0)  # 0 is as sampled
+    step = models.IntegerField(default=0)  # the seconds between points, or 0 if not downsampled
 
     class Meta:
+        db_table = "usage_history"
         indexes = [
             models.Index(fields=["cluster", "kind", "shard", "end"], name="history_shard"),
             models.Index(fields=["step", "end"], name="history_age"),
@@ -64,13 +71,14 @@ class History(Stored):
         return f"{self.cluster} {self.kind} {self.shard} to {self.end}"
 
 
-class Curve(Stored):
-    """A job's nodes over its life, in a bounded number of points. Age makes it no coarser."""
+class JobSeries(PackedSeries):
+    """A job's nodes over its lifetime, in a bounded number of points. Age does not reduce them."""
 
     entry = models.ForeignKey(QueueEntry, models.CASCADE, related_name="curves", db_index=False)
-    cores = models.FloatField(null=True)  # kept busy on average, over all its nodes
+    cores = models.FloatField(null=True)  # the average of busy cores, over all the job's nodes
 
     class Meta:
+        db_table = "usage_curve"
         constraints = [models.UniqueConstraint(fields=["entry", "kind"], name="one_curve_a_kind")]
         indexes = [models.Index(fields=["end"], name="curve_age")]
 
@@ -79,11 +87,13 @@ class Curve(Stored):
 
 
 class SamplingStatus(models.Model):
+    """When a cluster was last sampled, and what its usage source needs for the next round."""
+
     cluster = models.CharField(primary_key=True, max_length=50)
-    began_at = models.FloatField(default=0)  # the last round
+    began_at = models.FloatField(default=0)  # when the last round began
     rest_until = models.FloatField(default=0)  # no round begins before this time
-    reported_at = models.FloatField(default=0)
-    memory = models.JSONField(default=dict)  # the source's
+    reported_at = models.FloatField(default=0)  # when the scheduler's readings were last stored
+    memory = models.JSONField(default=dict)  # what the usage source remembers between rounds
     problem = models.TextField(default="")
 
     def __str__(self) -> str:

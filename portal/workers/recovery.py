@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from django.db import connection
 
-from jobs.active.actions import operations
-from jobs.active.queries import answering
+from jobs.active.actions import operation_worker
+from jobs.active.queries import query_worker
 from jobs.composer import notifications
 from jobs.composer.files import leftovers
 from jobs.composer.ondemand import importing
@@ -17,8 +17,8 @@ from portal.accounts import audit
 STEPS: tuple[Callable[[], None], ...] = (
     full_disk.keep_reserve,
     submit_worker.recover,
-    operations.recover,
-    answering.recover,
+    operation_worker.recover,
+    query_worker.recover,
     importing.recover,
     leftovers.recover,
     audit.settle_finished_work,

@@ -7,8 +7,8 @@ from django.core.management import call_command
 from jobs.active.access import work_groups
 from jobs.active.history import backfill, retention
 from jobs.active.mirror import updating
-from jobs.active.models import Inquiry
-from jobs.active.queries import answering, topics
+from jobs.active.models import ClusterQuery
+from jobs.active.queries import query_worker, topics
 from jobs.background import leases
 from jobs.background.limits import UserLimit
 from jobs.background.sending import Task, enqueue
@@ -74,8 +74,8 @@ def sample(cluster_id: str) -> None:
 
 @shared_task(name=Task.ANSWER_QUERY.value)
 def answer_query(query_id: int) -> None:
-    owner = Inquiry.objects.filter(pk=query_id).values_list("user", "cluster").first()
-    QUERIES.run_task(owner, lambda: answering.answer(query_id, QUERY_TOPICS))
+    owner = ClusterQuery.objects.filter(pk=query_id).values_list("user", "cluster").first()
+    QUERIES.run_task(owner, lambda: query_worker.answer(query_id, QUERY_TOPICS))
 
 
 @shared_task(name=Task.RECOVER.value)
@@ -92,7 +92,7 @@ def clean_up() -> None:
     audit.forget_old_events()
     throttling.forget_old()
     leases.forget_old()
-    answering.forget_old()
+    query_worker.forget_old()
     notifications.forget_old()
     attempts.store_outcomes()
     retention.forget_old()

@@ -16,7 +16,7 @@ from jobs.active.entries import from_records
 from jobs.active.models import QueueEntry
 from jobs.clusters.config import registry
 from jobs.clusters.models import ClusterStatus, Node
-from jobs.usage.models import Curve, History, Kind
+from jobs.usage.models import ClusterSeries, JobSeries, SeriesKind
 from jobs.usage.samples import retention, storage, totals
 from jobs.usage.series import METRICS, Series
 from scheduler.model.records import Sample
@@ -47,18 +47,18 @@ def made_up(keys, end, count, step, metrics=METRICS, scales=SCALES, has_peaks=Tr
 def add_history(now):
     shards = {}
     for node in NODES:
-        shards.setdefault(storage.shard_of(Kind.NODE, node), []).append(node)
+        shards.setdefault(storage.shard_of(SeriesKind.NODE, node), []).append(node)
     rolled = [(now - day * DAY, 96, 900, 900) for day in range(2, 30)]
     as_sampled = [(now - 1800 - 900 * piece, 15, 60, 0) for piece in range(190)]
     for end, count, seconds, step in rolled + as_sampled:
         parts = [
-            (Kind.NODE, shard, made_up(keys, end, count, seconds, has_peaks=step))
+            (SeriesKind.NODE, shard, made_up(keys, end, count, seconds, has_peaks=step))
             for shard, keys in shards.items()
         ]
         slow = (count, seconds) if step else (5, 180)
         parts += [
             (
-                Kind.REPORTED,
+                SeriesKind.REPORTED,
                 shard,
                 made_up(keys, end, *slow, scales=SCALES * [1, 1, 1, *[np.nan] * 4], has_peaks=step),
             )
@@ -66,10 +66,16 @@ def add_history(now):
         ]
         sizes = np.array([128_000] * 3 + [2**49] * 3 + [0] * 3 + [3000, 8000, 600], np.float32)
         parts.append(
-            (Kind.TOTALS, 0, made_up(["", "batch"], end, count, seconds, totals.TOTALS, sizes))
+            (
+                SeriesKind.TOTALS,
+                0,
+                made_up(["", "batch"], end, count, seconds, totals.TOTALS, sizes),
+            )
         )
-        History.objects.bulk_create(
-            History(cluster="oakley", shard=shard, step=step, **History.columns_for(kind, series))
+        ClusterSeries.objects.bulk_create(
+            ClusterSeries(
+                cluster="oakley", shard=shard, step=step, **ClusterSeries.columns_for(kind, series)
+            )
             for kind, shard, series in parts
         )
 
@@ -95,10 +101,13 @@ def entry_for(number, nodes, start, end, now):
 
 
 def curves_of(entry, end, minutes):
-    for kind, scales in ((Kind.NODE, SCALES), (Kind.SHARE, SCALES * [1, 1, *[np.nan] * 5])):
+    for kind, scales in (
+        (SeriesKind.NODE, SCALES),
+        (SeriesKind.SHARE, SCALES * [1, 1, *[np.nan] * 5]),
+    ):
         keys = storage.keys_of(entry, kind)
         series = made_up(keys, end, minutes, 60, scales=scales, has_peaks=False)
-        if kind is Kind.SHARE:
+        if kind is SeriesKind.SHARE:
             series.mean[:, -1] = np.nan
         yield retention.job_series_of(entry, kind, series)
 
@@ -121,8 +130,8 @@ def add_jobs(now):
                 )
             with transaction.atomic():
                 QueueEntry.objects.bulk_create(made)
-                Curve.objects.bulk_create(
-                    Curve(
+                JobSeries.objects.bulk_create(
+                    JobSeries(
                         entry=entry,
                         kind=a.kind,
                         start=a.start,
@@ -138,7 +147,7 @@ def add_jobs(now):
     for key, nodes in enumerate(running, 1):
         entry = entry_for(key, nodes, now - 12 * 3600, None, now)
         entry.save()
-        Curve.objects.bulk_create(curves_of(entry, now - 1800, 690))
+        JobSeries.objects.bulk_create(curves_of(entry, now - 1800, 690))
     return running, examples
 
 
@@ -187,7 +196,9 @@ def test_thirty_days_of_two_thousand_nodes(deck, monkeypatch):
     def store(at, samples):
         storage.store_samples("oakley", samples)
         nodes = list(Node.objects.filter(cluster="oakley"))
-        storage.store("oakley", Kind.TOTALS, totals.measure(registry.find("oakley"), nodes, at, 60))
+        storage.store(
+            "oakley", SeriesKind.TOTALS, totals.measure(registry.find("oakley"), nodes, at, 60)
+        )
 
     # As many rounds as there are just before a fold, which is the slowest time to read.
     moments = [time.time() - 60 * minute for minute in range(25, -1, -1)]

@@ -15,7 +15,7 @@ from datetime import timedelta
 from django.conf import settings
 from django.utils import timezone
 
-from jobs.active.models import Census
+from jobs.active.models import EntryCount
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.models import ClusterStatus, Identity
 from scheduler.adapters.base import Adapter
@@ -78,7 +78,7 @@ def refresh_if_stale(cluster: Cluster, adapter: Adapter) -> None:
     """Find the cluster's work groups again if they are old or the number of users has changed."""
     identities = Identity.objects.filter(cluster=cluster.id).exclude(name="")
     owners = set(
-        Census.objects.filter(cluster=cluster.id).values_list("user", flat=True).distinct()
+        EntryCount.objects.filter(cluster=cluster.id).values_list("user", flat=True).distinct()
     )
     if _are_too_few(owners):
         return

@@ -6,7 +6,7 @@ from typing import Any
 from ninja import Field, Schema
 
 from jobs.active.models import QueueEntry
-from jobs.active.queries.answering import Answer
+from jobs.active.queries.query_requests import Answer
 from scheduler.model.states import State
 
 

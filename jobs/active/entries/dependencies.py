@@ -7,7 +7,7 @@ from django.db.models import Q
 
 from jobs.active.access.viewer import Viewer
 from jobs.active.entries import lookup
-from jobs.active.models import Link, QueueEntry
+from jobs.active.models import QueueEntry, SeenDependency
 from jobs.pages import trees
 from jobs.pages.trees import Node, Tree
 from scheduler.model.errors import NotFound
@@ -21,9 +21,9 @@ def store(rows: Iterable[QueueEntry]) -> None:
     An array's dependencies are stored once for the array, not for each task.
     """
     seen = {(row.batch_id or row.key, after, on) for row in rows for after, on in row.dependencies}
-    Link.objects.bulk_create(
+    SeenDependency.objects.bulk_create(
         [
-            Link(entry_id=key, after=after, on_id=on_id[:MAX_ID_LENGTH])
+            SeenDependency(entry_id=key, after=after, on_id=on_id[:MAX_ID_LENGTH])
             for key, after, on_id in seen
         ],
         ignore_conflicts=True,
@@ -51,7 +51,9 @@ def tree_of(entry: QueueEntry, viewer: Viewer) -> Tree:
         if isinstance(earlier, str):
             return
         ids = {earlier.scheduler_id, earlier.submission_id}
-        links = Link.objects.filter(on_id__in=ids).order_by("entry").select_related("entry")
+        links = (
+            SeenDependency.objects.filter(on_id__in=ids).order_by("entry").select_related("entry")
+        )
         # A job that ended before this one was submitted waited for an earlier job with this id.
         is_older = Q(ended_at__lt=earlier.submitted_at) if earlier.submitted_at else Q()
         visible = viewer.visible(with_batches=True).filter(cluster=earlier.cluster)

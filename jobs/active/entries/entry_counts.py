@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from django.db import transaction
 from django.db.models import Count, Min, Q, QuerySet, Sum
 
-from jobs.active.models import Census, QueueEntry, Recount
+from jobs.active.models import EntryCount, QueueEntry, StaleCountBlock
 from jobs.clusters.polls import polling
 
 BLOCK_SIZE = 8192
@@ -27,30 +27,32 @@ def mark_stale(rows: QuerySet[QueueEntry]) -> None:
 def mark_keys_stale(keys: Iterable[tuple[str, int]]) -> None:
     """Mark blocks as stale, given the cluster id and the key of each changed entry."""
     blocks = {(cluster_id, key // BLOCK_SIZE) for cluster_id, key in keys}
-    Recount.objects.bulk_create(Recount(cluster=each, block=block) for each, block in blocks)
+    StaleCountBlock.objects.bulk_create(
+        StaleCountBlock(cluster=each, block=block) for each, block in blocks
+    )
 
 
 def recount_stale(cluster_id: str) -> None:
     """Count the cluster's stale blocks again. The caller must hold its polling lease."""
-    marks = Recount.objects.filter(cluster=cluster_id)
+    marks = StaleCountBlock.objects.filter(cluster=cluster_id)
     blocks = sorted(set(marks.values_list("block", flat=True)))
     for block in blocks:
         # A mark that is added while the block is being counted is kept for the next poll.
         seen = list(marks.filter(block=block).values_list("pk", flat=True)[:10_000])
         counted = _count(cluster_id, block)
         with transaction.atomic():
-            Census.objects.filter(cluster=cluster_id, block=block).delete()
-            Census.objects.bulk_create(counted)
+            EntryCount.objects.filter(cluster=cluster_id, block=block).delete()
+            EntryCount.objects.bulk_create(counted)
             marks.filter(pk__in=seen).delete()
     if blocks:
         polling.note_change(cluster_id)
 
 
-def _count(cluster_id: str, block: int) -> list[Census]:
+def _count(cluster_id: str, block: int) -> list[EntryCount]:
     # All clusters are counted, or SQLite would use an index that begins with the cluster.
     rows = QueueEntry.with_batches.filter(
         key__range=(block * BLOCK_SIZE, (block + 1) * BLOCK_SIZE - 1)
     )
     kinds = rows.annotate(is_task=Q(batch__isnull=False)).values("cluster", *COUNTED_BY)
     totals = kinds.annotate(entries=Count("key"), tasks=Sum("task_count"), example=Min("reason"))
-    return [Census(block=block, **each) for each in totals if each["cluster"] == cluster_id]
+    return [EntryCount(block=block, **each) for each in totals if each["cluster"] == cluster_id]

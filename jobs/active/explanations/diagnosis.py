@@ -11,7 +11,7 @@ from jobs.active.explanations import reasons
 from jobs.active.explanations.reasons import Explanation
 from jobs.active.models import QueueEntry, in_queue
 from jobs.active.queries import topics
-from jobs.active.queries.answering import Answer
+from jobs.active.queries.query_requests import Answer
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.pages.controls import CONTROL_WORDS, ControlWords
 from scheduler.adapters.capabilities import JobDetails

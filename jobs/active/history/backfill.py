@@ -19,8 +19,8 @@ from jobs.active.entries import bulk_write, entry_counts, from_records, stored_e
 from jobs.active.history.retention import kept_since
 from jobs.active.mirror import attempts, batch_totals, batches, departed_tasks
 from jobs.active.mirror.poll_request import CLOCK_MARGIN
-from jobs.active.models import Inquiry, QueueEntry, Recount
-from jobs.active.queries.answering import Answer, Question
+from jobs.active.models import ClusterQuery, QueueEntry, StaleCountBlock
+from jobs.active.queries.query_requests import Answer, QueryTopic
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.connecting.connections import Connection
 from jobs.clusters.polls import polling
@@ -53,10 +53,10 @@ def catch_up(viewer: Viewer, healths: Sequence[Health]) -> list[tuple[Cluster, A
     return [each for each in answers if not viewer.identities[each[0].id].history_at]
 
 
-def _read_accounting(connection: Connection, inquiry: Inquiry) -> int:
+def _read_accounting(connection: Connection, query: ClusterQuery) -> int:
     """Read the user's newly ended jobs from accounting, and return how many were added."""
     cluster = connection.cluster
-    identity = identities.of(inquiry.user, cluster)
+    identity = identities.of(query.user, cluster)
     # Jobs that ended after the last poll are left to the next one, or they could be stored twice.
     until = polling.statuses([cluster])[cluster.id].polled_at
     if until is None:
@@ -73,7 +73,7 @@ def _read_accounting(connection: Connection, inquiry: Inquiry) -> int:
     )
     identity.history_at = until
     identity.save(update_fields=["history_at"])
-    if Recount.objects.filter(cluster=cluster.id).exists():
+    if StaleCountBlock.objects.filter(cluster=cluster.id).exists():
         polling.hurry(cluster.id)  # A poll counts the new entries and totals their arrays.
     return added
 
@@ -170,4 +170,6 @@ def _add_entries(cluster: Cluster, new: Sequence[JobRecord], joining: Sequence[J
         batch_totals.mark_stale(QueueEntry.objects.filter(key__in=[row.key for row in chunk]))
 
 
-PAST_JOBS = Question("past jobs", TypeAdapter(int), _read_accounting, kept=timedelta(minutes=1))
+PAST_JOBS = QueryTopic(
+    "past jobs", TypeAdapter(int), _read_accounting, max_age=timedelta(minutes=1)
+)

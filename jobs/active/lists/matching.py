@@ -21,7 +21,7 @@ from jobs.active.entries import array_tasks
 from jobs.active.entries.array_tasks import EntryPart
 from jobs.active.entries.from_records import NUMBER
 from jobs.active.lists.filters import Filters
-from jobs.active.models import Census, QueueEntry, in_queue
+from jobs.active.models import EntryCount, QueueEntry, in_queue
 from scheduler.model.arrays import read_task_name
 from scheduler.model.errors import NotFound
 
@@ -105,14 +105,14 @@ class Matching:
         """Tell whether a filter must be tested on each task, and not on the array's own entry."""
         return bool(self._task_condition)
 
-    def stored_counts(self) -> QuerySet[Census] | None:
+    def stored_counts(self) -> QuerySet[EntryCount] | None:
         """Return the stored counts of the matches in any state.
 
         Return None if the filters need a field that the stored counts do not have.
         """
         if self._uncounted_condition or self._viewer.has_reused_name:
             return None
-        return Census.objects.filter(
+        return EntryCount.objects.filter(
             self._job_condition, in_queue(self.active), self._counted_condition
         )
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from django.db.models import Count, F, QuerySet, Sum
 
 from jobs.active.lists.matching import Matching
-from jobs.active.models import Census, QueueEntry
+from jobs.active.models import EntryCount, QueueEntry
 from scheduler.model.states import FINAL_STATES, State
 
 # Up to this many rows are found sooner through the index on their owners than by scanning the whole
@@ -64,7 +64,7 @@ class PagedRows:
         matching = counts[self._state] if is_by_state else counts.total()
         return matching if matching < sum(listed.values()) else None
 
-    def _count_rows(self, stored_counts: QuerySet[Census]) -> None:
+    def _count_rows(self, stored_counts: QuerySet[EntryCount]) -> None:
         """Count the rows from the stored counts alone, as no filter concerns single tasks."""
         kinds = stored_counts.filter(is_task=False).values_list("state", "task_states")
         for state, task_states, count in kinds.annotate(Sum("entries")):
@@ -74,7 +74,7 @@ class PagedRows:
             if self._state in states:
                 self._own_states.add(state)
 
-    def _count_plain_jobs_and_then_tasks(self, stored_counts: QuerySet[Census]) -> None:
+    def _count_plain_jobs_and_then_tasks(self, stored_counts: QuerySet[EntryCount]) -> None:
         """Count plain jobs from the stored counts, and arrays from the entries of their tasks.
 
         The stored counts do not say which array a task belongs to.

@@ -10,8 +10,8 @@ from pydantic import TypeAdapter
 
 from jobs.active.access.viewer import Viewer
 from jobs.active.entries import from_records, reused_ids
-from jobs.active.models import Inquiry, QueueEntry
-from jobs.active.queries.answering import LEAST_BETWEEN, Answer, Question
+from jobs.active.models import ClusterQuery, QueueEntry
+from jobs.active.queries.query_requests import MIN_INTERVAL, Answer, QueryTopic
 from jobs.clusters.connecting.connections import Connection
 from jobs.clusters.users import identities
 from scheduler.adapters.base import Adapter
@@ -34,68 +34,68 @@ MINUTE = timedelta(minutes=1)
 
 
 def ask_about_job(
-    entry: QueueEntry, question: Question[T], viewer: Viewer, *, again: bool = False
+    entry: QueueEntry, topic: QueryTopic[T], viewer: Viewer, *, again: bool = False
 ) -> Answer[T]:
     """Return the latest answer about one of the user's jobs, and send the query if it is due."""
     if not viewer.owns(entry):
         raise PermissionDenied("Only a job's owner can ask the scheduler about it.")
-    return question.ask(
+    return topic.ask(
         viewer.user, entry.cluster, entry.key, changed_at=entry.changed_at, again=again
     )
 
 
-def _for_job(ask: Callable[[Adapter, JobRecord], T]) -> Callable[[Connection, Inquiry], T]:
+def _for_job(ask: Callable[[Adapter, JobRecord], T]) -> Callable[[Connection, ClusterQuery], T]:
     """Turn a function of an adapter and a job into one that answers a query about an entry."""
 
-    def put(connection: Connection, inquiry: Inquiry) -> T:
-        if (entry := QueueEntry.objects.filter(key=inquiry.subject).first()) is None:
+    def fetch(connection: Connection, query: ClusterQuery) -> T:
+        if (entry := QueueEntry.objects.filter(key=query.subject).first()) is None:
             raise NotFound("The job is no longer listed under this id.")
         if reused_ids.has_successor(entry):
             raise NotFound("The scheduler cannot be asked: this id now belongs to another job.")
         return ask(connection.adapter, from_records.as_record(entry))
 
-    return put
+    return fetch
 
 
 def _spooled(stream: Stream, adapter: Adapter, job: JobRecord) -> str:
     return as_seen(adapter.require(SpooledOutput).spooled_output(job, stream))
 
 
-def _share(connection: Connection, inquiry: Inquiry) -> Facts:
-    user = identities.of(inquiry.user, connection.cluster).name
+def _share(connection: Connection, query: ClusterQuery) -> Facts:
+    user = identities.of(query.user, connection.cluster).name
     return connection.adapter.require(FairShare).own_share(user)
 
 
-def _quotas(connection: Connection, _: Inquiry) -> tuple[Quota, ...]:
+def _quotas(connection: Connection, _: ClusterQuery) -> tuple[Quota, ...]:
     directories = [connection.files.home(), connection.jobs_directory()]
     return read_quotas(connection.transport.run, directories)
 
 
-DETAILS = Question(
+DETAILS = QueryTopic(
     "details",
     TypeAdapter(Details),
     _for_job(lambda adapter, job: adapter.require(JobDetails).details(job)),
     MINUTE,
 )
-ORIGIN = Question(
+ORIGIN = QueryTopic(
     "origin",
     TypeAdapter(Origin),
     _for_job(lambda adapter, job: adapter.require(JobOrigin).origin(job)),
     10 * MINUTE,
 )
-PROCESSES: Question[tuple[Process, ...]] = Question(
+PROCESSES: QueryTopic[tuple[Process, ...]] = QueryTopic(
     "processes",
     TypeAdapter(tuple[Process, ...]),
     _for_job(lambda adapter, job: adapter.require(Processes).processes(job)),
     MINUTE / 2,
 )
 SPOOLED = {
-    stream: Question(stream, TypeAdapter(str), _for_job(partial(_spooled, stream)), LEAST_BETWEEN)
+    stream: QueryTopic(stream, TypeAdapter(str), _for_job(partial(_spooled, stream)), MIN_INTERVAL)
     for stream in Stream
 }
-SHARE: Question[Facts] = Question("share", TypeAdapter(Facts), _share, 5 * MINUTE)
-QUOTAS: Question[tuple[Quota, ...]] = Question(
+SHARE: QueryTopic[Facts] = QueryTopic("share", TypeAdapter(Facts), _share, 5 * MINUTE)
+QUOTAS: QueryTopic[tuple[Quota, ...]] = QueryTopic(
     "quotas", TypeAdapter(tuple[Quota, ...]), _quotas, 5 * MINUTE
 )
 
-ALL: list[Question[Any]] = [DETAILS, ORIGIN, PROCESSES, SHARE, QUOTAS, *SPOOLED.values()]
+ALL: list[QueryTopic[Any]] = [DETAILS, ORIGIN, PROCESSES, SHARE, QUOTAS, *SPOOLED.values()]

@@ -8,7 +8,7 @@ from django.utils import timezone
 from jobs.active.access.viewer import Viewer
 from jobs.active.entries import periods
 from jobs.active.queries import shell_commands, topics
-from jobs.active.queries.answering import Answer
+from jobs.active.queries.query_requests import Answer
 from jobs.clusters.config.cluster_config import Cluster
 from scheduler.adapters.capabilities import FairShare
 from scheduler.model.errors import Refused

@@ -16,7 +16,7 @@ from jobs.active.explanations import diagnosis
 from jobs.active.explanations.diagnosis import Diagnosis
 from jobs.active.models import QueueEntry
 from jobs.active.queries import topics
-from jobs.active.queries.answering import Answer
+from jobs.active.queries.query_requests import Answer
 from jobs.clusters.connecting import connections
 from jobs.composer import notifications
 from jobs.composer.output import origins

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from pydantic import TypeAdapter
 
-from jobs.active.models import Inquiry
-from jobs.active.queries.answering import LEAST_BETWEEN, Answer, Question
+from jobs.active.models import ClusterQuery
+from jobs.active.queries.query_requests import MIN_INTERVAL, Answer, QueryTopic
 from jobs.clusters.config import registry
 from jobs.clusters.connecting.connections import Connection
 from jobs.composer import selectors
@@ -36,12 +36,12 @@ def request(job: Job) -> Answer[DryRunResult]:
     return replace(answer, value=None) if answer.problem else answer
 
 
-def _run_query(connection: Connection, inquiry: Inquiry) -> DryRunResult:
-    job = selectors.get_job(inquiry.user, inquiry.subject)
+def _run_query(connection: Connection, query: ClusterQuery) -> DryRunResult:
+    job = selectors.get_job(query.user, query.subject)
     outcome = JobChecks(job, connection, editing.read_script(job), dry_run_cache.BUTTON).dry_run
     if outcome.result is None:
         raise Unreachable(outcome.problem)
     return outcome.result
 
 
-DRY_RUN = Question("dry run", TypeAdapter(DryRunResult), _run_query, LEAST_BETWEEN)
+DRY_RUN = QueryTopic("dry run", TypeAdapter(DryRunResult), _run_query, MIN_INTERVAL)

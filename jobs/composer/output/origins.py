@@ -9,7 +9,7 @@ from django.conf import settings
 from jobs.active.access.viewer import Viewer
 from jobs.active.models import QueueEntry
 from jobs.active.queries import topics
-from jobs.active.queries.answering import Answer
+from jobs.active.queries.query_requests import Answer
 from jobs.clusters.connecting import connections
 from jobs.composer import selectors
 from jobs.composer.models import Job, stored_options

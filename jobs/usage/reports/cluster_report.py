@@ -10,7 +10,7 @@ from django.db.models import FilteredRelation, Q
 
 from jobs.active.entries import periods, streaming
 from jobs.active.models import QueueEntry, in_queue
-from jobs.usage.models import Kind
+from jobs.usage.models import SeriesKind
 from jobs.usage.samples import retention, storage
 from jobs.usage.series import Series
 from scheduler.model.states import Cause, State
@@ -45,7 +45,9 @@ def usage_by(cluster_id: str, field: str, start: datetime, end: datetime) -> lis
     Only the part of each job that lies between `start` and `end` counts.
     """
     entries = QueueEntry.objects.filter(cluster=cluster_id)
-    measured = entries.alias(share=FilteredRelation("curves", condition=Q(curves__kind=Kind.SHARE)))
+    measured = entries.alias(
+        share=FilteredRelation("curves", condition=Q(curves__kind=SeriesKind.SHARE))
+    )
     shares: dict[str, UsageTotal] = {}
     requeued: set[int] = set()
 
@@ -86,7 +88,7 @@ def wasteful_jobs(cluster_id: str, now: datetime) -> list[WastefulJob]:
     since = now.timestamp() - retention.FRESH_SECONDS
     busy = {
         kind: _busy_cores(cluster_id, kind, since)
-        for kind in (Kind.SHARE, Kind.NODE, Kind.REPORTED)
+        for kind in (SeriesKind.SHARE, SeriesKind.NODE, SeriesKind.REPORTED)
     }
     running = QueueEntry.objects.filter(in_queue(), cluster=cluster_id, state=State.RUNNING)
     found = []
@@ -95,22 +97,24 @@ def wasteful_jobs(cluster_id: str, now: datetime) -> list[WastefulJob]:
             continue
         nodes, job_id = hostlists.expand(entry.nodes), entry.scheduler_id
         sources = [
-            (Kind.SHARE, [storage.share_key(job_id, node) for node in nodes]),
-            (Kind.SHARE, [storage.share_key(job_id, storage.ALL_NODES)]),
-            (Kind.NODE, nodes),
-            (Kind.REPORTED, nodes),
+            (SeriesKind.SHARE, [storage.share_key(job_id, node) for node in nodes]),
+            (SeriesKind.SHARE, [storage.share_key(job_id, storage.ALL_NODES)]),
+            (SeriesKind.NODE, nodes),
+            (SeriesKind.REPORTED, nodes),
         ]
         for kind, keys in sources:
             if all(key in busy[kind] for key in keys):
                 found.append(
-                    WastefulJob(entry, sum(busy[kind][key] for key in keys), kind is Kind.SHARE)
+                    WastefulJob(
+                        entry, sum(busy[kind][key] for key in keys), kind is SeriesKind.SHARE
+                    )
                 )
                 break
     wasting = [each for each in found if each.idle_cores >= max(0.9, each.busy_cores / 3)]
     return sorted(wasting, key=lambda each: -each.idle_cores)[:MAX_ROWS]
 
 
-def _busy_cores(cluster_id: str, kind: Kind, since: float) -> dict[str, float]:
+def _busy_cores(cluster_id: str, kind: SeriesKind, since: float) -> dict[str, float]:
     """Return the average of busy cores for each key that has at least three recent samples."""
     series = Series.joined(storage.rounds(cluster_id, kind, since))
     is_known = (~np.isnan(series.means("cpu_cores"))).sum(axis=0) >= 3

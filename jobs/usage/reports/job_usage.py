@@ -9,7 +9,7 @@ import numpy as np
 
 from jobs.active.models import QueueEntry
 from jobs.clusters.config.cluster_config import Cluster
-from jobs.usage.models import Kind
+from jobs.usage.models import SeriesKind
 from jobs.usage.reports import monitoring
 from jobs.usage.samples import retention, storage
 from jobs.usage.series import Series
@@ -107,8 +107,8 @@ def read(entry: QueueEntry, cluster: Cluster) -> JobUsage:
     nodes = hostlists.expand(entry.nodes) if entry.started_at else ()
     start, end = storage.lifetime(entry)
     end, points = min(end, time.time()), retention.max_points(len(nodes))
-    share = storage.read_job(entry, Kind.SHARE)
-    whole, problem = Measurements(storage.read_job(entry, Kind.NODE), UsageScope.NODE), ""
+    share = storage.read_job(entry, SeriesKind.SHARE)
+    whole, problem = Measurements(storage.read_job(entry, SeriesKind.NODE), UsageScope.NODE), ""
     if len(nodes) <= MAX_NODES_FROM_MONITORING or not len(whole.series):
         past = monitoring.node_history(cluster, nodes, start, end)
         if isinstance(past, str):
@@ -117,7 +117,7 @@ def read(entry: QueueEntry, cluster: Cluster) -> JobUsage:
             whole = Measurements(past, UsageScope.NODE)
     measured_seconds = whole.series.spans.sum()
     if not measured_seconds or _is_far_more(end - start, measured_seconds):
-        reported = storage.read_job(entry, Kind.REPORTED)
+        reported = storage.read_job(entry, SeriesKind.REPORTED)
         if not measured_seconds or _is_far_more(reported.spans.sum(), measured_seconds):
             whole = Measurements(reported, UsageScope.REPORTED)
     total = share.only([storage.ALL_NODES])

@@ -17,7 +17,7 @@ from django.db import transaction
 from jobs.active.entries.periods import running_between
 from jobs.active.mirror import batch_totals
 from jobs.active.models import QueueEntry
-from jobs.usage.models import Curve, History, Kind, Round
+from jobs.usage.models import ClusterSeries, JobSeries, SampleRound, SeriesKind
 from jobs.usage.samples import storage
 from jobs.usage.series import Series
 
@@ -41,13 +41,14 @@ def run(cluster_id: str, now: float) -> None:
 
 def compact(cluster_id: str, now: float) -> bool:
     """Move the oldest rounds into the cluster's and the jobs' series, and tell if that was due."""
-    rounds = Round.objects.filter(cluster=cluster_id)
+    rounds = SampleRound.objects.filter(cluster=cluster_id)
     oldest = rounds.order_by("end").values_list("end", flat=True).first()
     if oldest is None or now - oldest < FRESH_SECONDS + COMPACT_SECONDS:
         return False
     taken = list(rounds.filter(end__lt=oldest + COMPACT_SECONDS))
     by_kind = {
-        kind: Series.joined(each.series for each in taken if each.kind == kind) for kind in Kind
+        kind: Series.joined(each.series for each in taken if each.kind == kind)
+        for kind in SeriesKind
     }
     start, end = min(each.start for each in taken), max(each.end for each in taken)
     slack = storage.LAST_SAMPLE_SECONDS + 1
@@ -57,7 +58,7 @@ def compact(cluster_id: str, now: float) -> bool:
         _extend_job_series(chunk, by_kind)
     cluster_series = list(_as_cluster_series(cluster_id, by_kind))
     with transaction.atomic():
-        History.objects.bulk_create(cluster_series)
+        ClusterSeries.objects.bulk_create(cluster_series)
         rounds.filter(pk__in=[each.pk for each in taken]).delete()
     return True
 
@@ -67,20 +68,21 @@ def max_points(node_count: int) -> int:
     return 240 if node_count <= 4 else 120
 
 
-def _extend_job_series(entries: list[QueueEntry], by_kind: dict[Kind, Series]) -> None:
+def _extend_job_series(entries: list[QueueEntry], by_kind: dict[SeriesKind, Series]) -> None:
     """Add the rounds to the jobs' series. Repeating this, as after a crash, adds nothing twice."""
-    old = {(each.entry_id, each.kind): each for each in Curve.objects.filter(entry__in=entries)}
-    rows: list[Curve] = []
+    old = {(each.entry_id, each.kind): each for each in JobSeries.objects.filter(entry__in=entries)}
+    rows: list[JobSeries] = []
     for entry in entries:
-        earlier = {kind: old.get((entry.key, kind)) for kind in Kind}
+        earlier = {kind: old.get((entry.key, kind)) for kind in SeriesKind}
         share, whole = (
-            _extended(entry, kind, earlier[kind], by_kind[kind]) for kind in (Kind.SHARE, Kind.NODE)
+            _extended(entry, kind, earlier[kind], by_kind[kind])
+            for kind in (SeriesKind.SHARE, SeriesKind.NODE)
         )
         whole = whole or _extended(
-            entry, Kind.REPORTED, earlier[Kind.REPORTED], by_kind[Kind.REPORTED]
+            entry, SeriesKind.REPORTED, earlier[SeriesKind.REPORTED], by_kind[SeriesKind.REPORTED]
         )
         rows += filter(None, [share, whole])
-    Curve.objects.bulk_create(
+    JobSeries.objects.bulk_create(
         rows,
         update_conflicts=True,
         unique_fields=["entry", "kind"],
@@ -90,7 +92,7 @@ def _extend_job_series(entries: list[QueueEntry], by_kind: dict[Kind, Series]) -
 
 
 @transaction.atomic
-def _store_efficiency(rows: list[Curve]) -> None:
+def _store_efficiency(rows: list[JobSeries]) -> None:
     """Set the efficiency that History shows, for ended jobs measured for most of their time.
 
     A job for which the scheduler gives the CPU time keeps the efficiency that follows from that.
@@ -105,7 +107,9 @@ def _store_efficiency(rows: list[Curve]) -> None:
             batch_totals.mark_stale(row)
 
 
-def _extended(entry: QueueEntry, kind: Kind, earlier: Curve | None, rounds: Series) -> Curve | None:
+def _extended(
+    entry: QueueEntry, kind: SeriesKind, earlier: JobSeries | None, rounds: Series
+) -> JobSeries | None:
     """Return the job's series with the rounds added, or None if they have nothing on the job."""
     if not len(rounds):
         return None
@@ -122,48 +126,52 @@ def _extended(entry: QueueEntry, kind: Kind, earlier: Curve | None, rounds: Seri
     return job_series_of(entry, kind, whole)
 
 
-def job_series_of(entry: QueueEntry, kind: Kind, series: Series) -> Curve:
+def job_series_of(entry: QueueEntry, kind: SeriesKind, series: Series) -> JobSeries:
     """Return an unsaved row for a job's series, reduced to the number of points that are kept."""
-    series = series.at_most(max_points(len(storage.keys_of(entry, Kind.NODE))))
+    series = series.at_most(max_points(len(storage.keys_of(entry, SeriesKind.NODE))))
     cores = None
-    if kind is Kind.SHARE:
+    if kind is SeriesKind.SHARE:
         total = storage.total_of(series.only(storage.keys_of(entry, kind)))
         cores = float(total.averages("cpu_cores")[0]) if total.has("cpu_cores") else None
-    return Curve(entry=entry, cores=cores, **Curve.columns_for(kind, series))
+    return JobSeries(entry=entry, cores=cores, **JobSeries.columns_for(kind, series))
 
 
-def _as_cluster_series(cluster_id: str, by_kind: dict[Kind, Series]) -> Iterator[History]:
+def _as_cluster_series(
+    cluster_id: str, by_kind: dict[SeriesKind, Series]
+) -> Iterator[ClusterSeries]:
     """Yield the unsaved rows, one for each kind and shard, that hold the rounds for the cluster."""
-    for kind in (Kind.NODE, Kind.REPORTED, Kind.TOTALS):
+    for kind in (SeriesKind.NODE, SeriesKind.REPORTED, SeriesKind.TOTALS):
         shards = defaultdict(list)
         for key in by_kind[kind].keys:
             shards[storage.shard_of(kind, key)].append(key)
         for shard, keys in shards.items():
             if len(part := by_kind[kind].only(keys)):
-                yield History(cluster=cluster_id, shard=shard, **History.columns_for(kind, part))
+                yield ClusterSeries(
+                    cluster=cluster_id, shard=shard, **ClusterSeries.columns_for(kind, part)
+                )
 
 
 def downsample(cluster_id: str, now: float) -> None:
     """Merge the cluster's older series into one row for each day and shard, with fewer points."""
     for step, age in STEP_FROM_AGE.items():
         whole_days = (now - age) // DAY * DAY
-        finer = History.objects.filter(cluster=cluster_id, step__lt=step, end__lt=whole_days)
+        finer = ClusterSeries.objects.filter(cluster=cluster_id, step__lt=step, end__lt=whole_days)
         rows = sorted(
             (end // DAY, kind, shard, pk)
             for end, kind, shard, pk in finer.values_list("end", "kind", "shard", "pk")
         )
         for (_, kind, shard), group in islice(groupby(rows, lambda row: row[:3]), MAX_DAYS_PER_RUN):
-            pieces = History.objects.filter(pk__in=[row[3] for row in group])
+            pieces = ClusterSeries.objects.filter(pk__in=[row[3] for row in group])
             day = Series.joined(piece.series for piece in pieces).downsampled(step)
-            columns = History.columns_for(kind, day)
+            columns = ClusterSeries.columns_for(kind, day)
             with transaction.atomic():
                 pieces.delete()
-                History.objects.create(cluster=cluster_id, shard=shard, step=step, **columns)
+                ClusterSeries.objects.create(cluster=cluster_id, shard=shard, step=step, **columns)
 
 
 def expire(now: float) -> None:
     """Delete the data older than `USAGE_DAYS`, also of clusters that are no longer configured."""
     oldest = now - settings.USAGE_DAYS * DAY
-    History.objects.filter(step__in=[0, *STEP_FROM_AGE], end__lt=oldest).delete()
-    Curve.objects.filter(end__lt=oldest).delete()
-    Round.objects.filter(end__lt=oldest).delete()
+    ClusterSeries.objects.filter(step__in=[0, *STEP_FROM_AGE], end__lt=oldest).delete()
+    JobSeries.objects.filter(end__lt=oldest).delete()
+    SampleRound.objects.filter(end__lt=oldest).delete()

@@ -1,4 +1,4 @@
-"""One round of sampling a cluster, and when the next is due."""
+"""Takes a round of samples of a cluster, and decides when the next round is due."""
 
 import time
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ from jobs.clusters.connecting import connections
 from jobs.clusters.models import ClusterStatus, Identity, Node
 from jobs.clusters.polls import polling
 from jobs.clusters.status.data_age import Health
-from jobs.usage.models import Kind, SamplingStatus
+from jobs.usage.models import SamplingStatus, SeriesKind
 from jobs.usage.samples import retention, storage, totals
 from scheduler.adapters.base import Adapter
 from scheduler.model.errors import ClusterError
@@ -29,29 +29,35 @@ from scheduler.notation import hostlists
 from scheduler.usage.base import RunningJob, Scope, Source
 from scheduler.usage.sources import make_source
 
-USUAL_SECONDS = 60
-REPORTED_SECONDS = 180  # schedulers refresh their figures for nodes no more often
+DEFAULT_INTERVAL_SECONDS = 60
+REPORTED_INTERVAL_SECONDS = (
+    180  # Schedulers refresh their readings of nodes no more often than this.
+)
 LEASES = Leases("sample", timedelta(seconds=15))
 # A site logs in as someone only if they have used the portal this recently.
 PORTAL_USER_FOR = timedelta(days=30)
 
 
 def source_of(cluster: Cluster) -> Source:
+    """Return the source of usage samples that the cluster is configured with."""
     usage = cluster.usage
     return make_source(usage.source, cluster.adapter_class, usage.prometheus)
 
 
 def due() -> list[Cluster]:
-    """While a cluster's polls fail, it is not known what runs there."""
+    """Return the clusters that should be sampled now.
+
+    A cluster whose polls are failing is left out, because it is not known which jobs run there.
+    """
     now, clusters = time.time(), registry.everything()
     polls = polling.statuses(clusters)
-    rounds = SamplingStatus.objects.defer("memory").in_bulk(list(polls))
+    statuses = SamplingStatus.objects.defer("memory").in_bulk(list(polls))
 
     def is_due(cluster: Cluster) -> bool:
         if not polls[cluster.id].reachable or Health(cluster, polls[cluster.id]).is_overdue:
             return False
-        last = rounds.get(cluster.id) or SamplingStatus()
-        is_clock_set_back = last.began_at > now + USUAL_SECONDS
+        last = statuses.get(cluster.id) or SamplingStatus()
+        is_clock_set_back = last.began_at > now + DEFAULT_INTERVAL_SECONDS
         age = now - last.began_at
         is_possible = now >= last.rest_until and age >= _shortest_interval(cluster)
         return is_clock_set_back or (is_possible and age >= interval(cluster))
@@ -60,20 +66,20 @@ def due() -> list[Cluster]:
 
 
 def interval(cluster: Cluster) -> float:
-    """A personal portal looks more closely while its user has a job."""
+    """Return the seconds between rounds. A personal portal shortens it while its user has a job."""
     if cluster.usage.seconds or settings.SITE:
         return _shortest_interval(cluster)
     names = Identity.objects.filter(cluster=cluster.id).values("name")
     own = QueueEntry.objects.filter(cluster=cluster.id, user__in=names)
     lately = periods.ended_since(own, timezone.now() - timedelta(seconds=20))
     is_busy = periods.on_nodes_now(own).exists() or lately.exists()
-    return _shortest_interval(cluster) if is_busy else USUAL_SECONDS
+    return _shortest_interval(cluster) if is_busy else DEFAULT_INTERVAL_SECONDS
 
 
 def _shortest_interval(cluster: Cluster) -> float:
     if cluster.usage.seconds or settings.SITE:
-        return cluster.usage.seconds or USUAL_SECONDS
-    return min(1.5 * cluster.poll_interval, USUAL_SECONDS)
+        return cluster.usage.seconds or DEFAULT_INTERVAL_SECONDS
+    return min(1.5 * cluster.poll_interval, DEFAULT_INTERVAL_SECONDS)
 
 
 def take_round(cluster: Cluster) -> None:
@@ -86,7 +92,7 @@ def take_round(cluster: Cluster) -> None:
 def _take_round_if_rested(cluster: Cluster) -> None:
     now = time.time()
     status, _ = SamplingStatus.objects.get_or_create(cluster=cluster.id)
-    is_clock_set_back = status.began_at > now + USUAL_SECONDS
+    is_clock_set_back = status.began_at > now + DEFAULT_INTERVAL_SECONDS
     if now < status.rest_until and not is_clock_set_back:
         return
     row = SamplingStatus.objects.filter(cluster=cluster.id)
@@ -97,34 +103,40 @@ def _take_round_if_rested(cluster: Cluster) -> None:
         finally:
             retention.run(cluster.id, now)
     finally:
-        # A slow source rests for as long as it took.
+        # The next round waits for as long as this one took, to spare a slow source.
         ended = time.time()
-        row.update(rest_until=ended + min(ended - now, USUAL_SECONDS))
+        row.update(rest_until=ended + min(ended - now, DEFAULT_INTERVAL_SECONDS))
 
 
 def _sample(cluster: Cluster, status: SamplingStatus, now: float) -> None:
+    """Store one round: the source's samples, the scheduler's readings of nodes, and the totals."""
     seconds, nodes = interval(cluster), list(Node.objects.filter(cluster=cluster.id))
     found = source_of(cluster).sample(_scope(cluster, nodes, seconds), status.memory)
     status.problem = from_records.storable(found.problem)
-    with transaction.atomic():  # the memory says which samples have been fetched
+    # The source's memory says which samples were fetched, so both are saved together.
+    with transaction.atomic():
         storage.store_samples(cluster.id, found.samples)
         status.save(update_fields=["memory", "problem"])
-    listed_since = timezone.now() - timedelta(seconds=2 * REPORTED_SECONDS)
+    listed_since = timezone.now() - timedelta(seconds=2 * REPORTED_INTERVAL_SECONDS)
     if ClusterStatus.objects.filter(cluster=cluster.id, inventory_at__gt=listed_since).exists():
-        if abs(now - status.reported_at) >= REPORTED_SECONDS:
-            storage.store_samples(cluster.id, list(_as_reported(nodes, now)), Kind.REPORTED)
+        if abs(now - status.reported_at) >= REPORTED_INTERVAL_SECONDS:
+            storage.store_samples(cluster.id, list(_as_reported(nodes, now)), SeriesKind.REPORTED)
             status.reported_at = now
             status.save(update_fields=["reported_at"])
         since = now - status.began_at
-        span = since if 1 <= since < 2 * max(seconds, USUAL_SECONDS) else seconds
-        storage.store(cluster.id, Kind.TOTALS, totals.measure(cluster, nodes, now, span))
+        span = since if 1 <= since < 2 * max(seconds, DEFAULT_INTERVAL_SECONDS) else seconds
+        storage.store(cluster.id, SeriesKind.TOTALS, totals.measure(cluster, nodes, now, span))
 
 
 def _scope(cluster: Cluster, nodes: list[Node], seconds: float) -> Scope:
+    """Return what the source is to measure.
+
+    A site measures every node that is up. A personal portal measures the nodes of its user's jobs.
+    """
     running = QueueEntry.objects.filter(in_queue(), cluster=cluster.id, state=State.RUNNING)
     jobs = [
-        RunningJob(job_id, user, hostlists.expand(folded))
-        for job_id, user, folded in running.values_list("scheduler_id", "user", "nodes")
+        RunningJob(job_id, user, hostlists.expand(hostlist))
+        for job_id, user, hostlist in running.values_list("scheduler_id", "user", "nodes")
     ]
     owners = dict(_owners(cluster, running))
     if settings.SITE:
@@ -136,20 +148,24 @@ def _scope(cluster: Cluster, nodes: list[Node], seconds: float) -> Scope:
 
 
 def _owners(cluster: Cluster, running: QuerySet[QueueEntry]) -> Iterator[tuple[str, Adapter]]:
-    known = Identity.objects.filter(cluster=cluster.id, name__in=running.values("user"))
+    """Yield the name and an adapter of each owner of a running job as whom Jobdeck can log in."""
+    identities = Identity.objects.filter(cluster=cluster.id, name__in=running.values("user"))
     if settings.SITE:
-        known = known.filter(used_at__gt=timezone.now() - PORTAL_USER_FOR, user__is_active=True)
-    for identity in known.select_related("user"):
+        identities = identities.filter(
+            used_at__gt=timezone.now() - PORTAL_USER_FOR, user__is_active=True
+        )
+    for identity in identities.select_related("user"):
         with suppress(ClusterError):  # they may no longer use this cluster
             yield identity.name, connections.connect(cluster.id, identity.user).adapter
 
 
 def _as_reported(nodes: list[Node], now: float) -> Iterator[Sample]:
+    """Yield the scheduler's readings of nodes as samples, estimating busy cores by the load."""
     for node in nodes:
         if node.load is not None or node.memory_used_bytes is not None:
             yield Sample(
                 at=now,
-                seconds=REPORTED_SECONDS,
+                seconds=REPORTED_INTERVAL_SECONDS,
                 node=node.name,
                 cpu_cores=None if node.load is None else min(node.load, node.cpus or node.load),
                 memory_bytes=node.memory_used_bytes,

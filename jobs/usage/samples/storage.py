@@ -9,7 +9,7 @@ from operator import attrgetter
 import numpy as np
 
 from jobs.active.models import QueueEntry
-from jobs.usage.models import History, Kind, Round
+from jobs.usage.models import ClusterSeries, SampleRound, SeriesKind
 from jobs.usage.series import Array, Series
 from scheduler.model.records import Sample
 from scheduler.notation import hostlists
@@ -23,20 +23,20 @@ MAX_ROUND_SECONDS = 300
 
 
 def store_samples(
-    cluster_id: str, samples: Sequence[Sample], whole_nodes: Kind = Kind.NODE
+    cluster_id: str, samples: Sequence[Sample], whole_nodes: SeriesKind = SeriesKind.NODE
 ) -> None:
     """Store the samples as rounds. Those that are not a job's are of the kind `whole_nodes`."""
     groups = defaultdict(list)
     for sample in samples:
-        kind = Kind.SHARE if sample.job else whole_nodes
+        kind = SeriesKind.SHARE if sample.job else whole_nodes
         groups[kind, sample.at // MAX_ROUND_SECONDS].append(sample)
     for (kind, _), group in groups.items():
-        key_of = _share_key_of if kind is Kind.SHARE else attrgetter("node")
+        key_of = _share_key_of if kind is SeriesKind.SHARE else attrgetter("node")
         store(cluster_id, kind, Series.of_samples(group, key_of))
 
 
-def store(cluster_id: str, kind: Kind, series: Series) -> None:
-    Round.objects.create(cluster=cluster_id, **Round.columns_for(kind, series))
+def store(cluster_id: str, kind: SeriesKind, series: Series) -> None:
+    SampleRound.objects.create(cluster=cluster_id, **SampleRound.columns_for(kind, series))
 
 
 def share_key(scheduler_id: str, node: str) -> str:
@@ -50,26 +50,28 @@ def _share_key_of(sample: Sample) -> str:
 
 def shard_of(kind: str, key: str) -> int:
     """Return the shard that holds a key, so that reading one node reads few of the others."""
-    return 0 if kind == Kind.TOTALS else zlib.crc32(key.encode()) % SHARDS
+    return 0 if kind == SeriesKind.TOTALS else zlib.crc32(key.encode()) % SHARDS
 
 
-def rounds(cluster_id: str, kind: Kind, start: float, end: float = 1e18) -> list[Series]:
+def rounds(cluster_id: str, kind: SeriesKind, start: float, end: float = 1e18) -> list[Series]:
     """Return the rounds of one kind that overlap the time and are not compacted yet, in order."""
-    found = Round.objects.filter(cluster=cluster_id, kind=kind, end__gte=start, start__lte=end)
+    found = SampleRound.objects.filter(
+        cluster=cluster_id, kind=kind, end__gte=start, start__lte=end
+    )
     return [Series.unpack(data) for data in found.order_by("end").values_list("data", flat=True)]
 
 
-def read(cluster_id: str, kind: Kind, key: str, start: float, end: float) -> Series:
+def read(cluster_id: str, kind: SeriesKind, key: str, start: float, end: float) -> Series:
     """Return the series of one node, or the totals of one queue, between `start` and `end`."""
     fresh = rounds(cluster_id, kind, start, end)
-    older = History.objects.filter(
+    older = ClusterSeries.objects.filter(
         cluster=cluster_id, kind=kind, shard=shard_of(kind, key), end__gte=start, start__lte=end
     )
     parts = [Series.unpack(data).only([key]) for data in older.values_list("data", flat=True)]
     return merged(parts, fresh, [key]).between(start, end)
 
 
-def read_job(entry: QueueEntry, kind: Kind) -> Series:
+def read_job(entry: QueueEntry, kind: SeriesKind) -> Series:
     """Return a job's series by node. That of its own usage also has the key `ALL_NODES`."""
     start, end = lifetime(entry)
     keys = keys_of(entry, kind)
@@ -102,12 +104,12 @@ def lifetime(entry: QueueEntry) -> tuple[float, float]:
 def keys_of(entry: QueueEntry, kind: str) -> list[str]:
     """Return the keys of a job's series: its nodes, and for its own usage also `ALL_NODES`."""
     nodes = list(hostlists.expand(entry.nodes))
-    return [*nodes, ALL_NODES] if kind == Kind.SHARE else nodes
+    return [*nodes, ALL_NODES] if kind == SeriesKind.SHARE else nodes
 
 
 def part_of(entry: QueueEntry, kind: str, series: Series, keys: Sequence[str]) -> Series:
     """Return the part of a whole cluster's series that concerns one job."""
-    if kind == Kind.SHARE:
+    if kind == SeriesKind.SHARE:
         series = series.only([share_key(entry.scheduler_id, node) for node in keys])
         return within_lifetime(entry, kind, replace(series, keys=keys))
     return within_lifetime(entry, kind, series.only(keys))
@@ -119,7 +121,7 @@ def within_lifetime(entry: QueueEntry, kind: str, series: Series) -> Series:
     Earlier points belong to an attempt that was requeued, or to another job with the same id.
     """
     start, end = lifetime(entry)
-    if kind == Kind.SHARE:
+    if kind == SeriesKind.SHARE:
         # A job's first and last samples are its own, however little of their span it ran for.
         return series.taken_between(start, end + LAST_SAMPLE_SECONDS)
     return series.between(start, end)

@@ -11,7 +11,7 @@ from django.db.models import Sum
 from django.utils import timezone
 
 from jobs.active.entries import periods
-from jobs.active.models import Census, QueueEntry, in_queue
+from jobs.active.models import EntryCount, QueueEntry, in_queue
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.models import Node
 from jobs.usage.samples import latest
@@ -73,7 +73,7 @@ def _sums(capacity: Array, allocated: Array, used: Array) -> list[float]:
 
 def _counts(cluster: Cluster) -> Counter[tuple[str, str]]:
     """Count the active tasks by queue and state. A job waiting in several queues counts in each."""
-    active = Census.objects.filter(in_queue(), cluster=cluster.id, is_batch=False)
+    active = EntryCount.objects.filter(in_queue(), cluster=cluster.id, is_batch=False)
     counts: Counter[tuple[str, str]] = Counter()
     for queues, state, tasks in active.values_list("queue", "state").annotate(Sum("tasks")):
         for queue in {WHOLE_CLUSTER, *queues.split(",")}:

@@ -12,7 +12,7 @@ from jobs.clusters.models import Node
 from jobs.clusters.status import data_age, free_resources
 from jobs.pages.responses import UserRequest, page_or_fragment
 from jobs.usage.charts import cluster_charts, gauges, node_map
-from jobs.usage.models import Kind, SamplingStatus
+from jobs.usage.models import SamplingStatus, SeriesKind
 from jobs.usage.samples import latest, storage
 from jobs.usage.views.chart_data import chart_response
 from jobs.usage.views.time_range import chosen_range
@@ -26,7 +26,7 @@ def overview(request: UserRequest, cluster_id: str) -> HttpResponse:
     viewer, cluster = Viewer(request.user), registry.get(cluster_id, request.user)
     visibility = viewer.visibility_on(cluster)
     time_range, queue = chosen_range(request, "day"), request.GET.get("queue", "")
-    series = storage.read(cluster.id, Kind.TOTALS, queue, time_range.start, time_range.end)
+    series = storage.read(cluster.id, SeriesKind.TOTALS, queue, time_range.start, time_range.end)
     subject = f"queue {queue}" if queue else "whole cluster"
     chart_arguments = (
         series.downsampled(time_range.step),

@@ -17,7 +17,7 @@ from jobs.clusters.models import Node
 from jobs.clusters.status import data_age
 from jobs.pages.responses import UserRequest, page_or_fragment
 from jobs.usage.charts import node_charts, node_map
-from jobs.usage.models import Kind
+from jobs.usage.models import SeriesKind
 from jobs.usage.reports import monitoring
 from jobs.usage.reports.job_usage import Measurements, UsageScope
 from jobs.usage.samples import storage
@@ -102,7 +102,7 @@ def _read_measurements(
     """
     measured, reported = (
         storage.read(cluster.id, kind, name, time_range.start, time_range.end)
-        for kind in (Kind.NODE, Kind.REPORTED)
+        for kind in (SeriesKind.NODE, SeriesKind.REPORTED)
     )
     past = monitoring.node_history(cluster, [name], time_range.start, time_range.end)
     if not isinstance(past, str) and past.spans.sum() >= 0.9 * measured.spans.sum():

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from jobs.active.models import QueueEntry
-from jobs.usage.models import Kind
+from jobs.usage.models import SeriesKind
 from jobs.usage.samples import retention, storage
 from scheduler.model.records import NodeRecord, NodeState, Sample
 from scheduler.notation import hostlists
@@ -42,7 +42,7 @@ class Oakley:
         self.deck.poll()
         return QueueEntry.objects.get(scheduler_id=job_id, is_listed=True)
 
-    def measure(self, start, end, figures, job="", every=1, kind=Kind.NODE):
+    def measure(self, start, end, figures, job="", every=1, kind=SeriesKind.NODE):
         """Store samples for each node in `figures`.
 
         A node's value is a sample's fields, or a function that returns them for a given minute.

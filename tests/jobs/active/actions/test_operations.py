@@ -2,7 +2,7 @@
 
 import pytest
 
-from jobs.active.actions import operations
+from jobs.active.actions import operation_worker
 from jobs.active.models import Action, QueueEntry
 from portal.workers import tasks
 from scheduler.model.controls import Refusal
@@ -135,7 +135,7 @@ def test_refusals_are_reported_for_each_job_and_leave_it_unmarked(deck, oakley):
 
 
 def test_silent_scheduler_is_not_sent_the_rest(deck, oakley, monkeypatch):
-    monkeypatch.setattr(operations, "JOBS_AT_ONCE", 1)
+    monkeypatch.setattr(operation_worker, "ACTIONS_PER_CHUNK", 1)
     oakley.fail("stop", Unreachable("Timed out"))
     assert act(deck, "stop", ids="10 11") == {"10": "unknown Timed out", "11": "failed Timed out"}
     assert "may not have been stopped" in deck.read("/active/oakley/10/")

@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 from hypothesis import HealthCheck, Phase, example, given, settings
 from hypothesis import strategies as st
 
-from jobs.active.models import Census, Operation, QueueEntry
+from jobs.active.models import EntryCount, Operation, QueueEntry
 from scheduler.model.arrays import tasks_in_id
 from scheduler.model.indices import Indices
 from tests.jobs.active.scripted import job
@@ -122,7 +122,7 @@ def csv_ids(deck, address):
 
 
 def start_with(deck, oakley, tasks):
-    for model in (Operation, QueueEntry, Census):
+    for model in (Operation, QueueEntry, EntryCount):
         model._base_manager.all().delete()
     oakley.queue = list(listing(tasks))
     deck.poll()

@@ -1,7 +1,7 @@
 """Queries about one job are made by a worker, only for its owner, and not too often."""
 
-from jobs.active.models import Inquiry
-from jobs.active.queries import answering
+from jobs.active.models import ClusterQuery
+from jobs.active.queries import query_worker
 from portal.workers import tasks
 from scheduler.model.errors import Unreachable
 from scheduler.model.reports import Details, ResourceUse
@@ -96,15 +96,15 @@ def test_only_the_owner_may_ask(deck, oakley):
     deck.poll()
     assert deck.browser.get(ADDRESS).status_code == 403
     assert "details/" not in deck.browser.get("/active/oakley/1/").text
-    assert not Inquiry.objects.exists()
+    assert not ClusterQuery.objects.exists()
 
 
 def test_answers_are_forgotten(deck, oakley, later):
     oakley.queue = [job(1)]
     deck.poll()
     answered(deck)
-    answering.forget_old()
-    assert Inquiry.objects.count() == 1
+    query_worker.forget_old()
+    assert ClusterQuery.objects.count() == 1
     later(hours=1)
-    answering.forget_old()
-    assert not Inquiry.objects.exists()
+    query_worker.forget_old()
+    assert not ClusterQuery.objects.exists()

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from jobs.usage.models import Kind
+from jobs.usage.models import SeriesKind
 from tests.jobs.active import scripted
 
 GIB = 2**30
@@ -75,7 +75,9 @@ def test_idle_node_is_named_and_comes_first_among_500(oakley):
 
 def test_schedulers_slow_figures_are_dots_and_its_total_is_the_jobs_own(oakley):
     entry = oakley.job(7, THREE)
-    oakley.measure(60, 0, {"node01": {"cpu_cores": 9, "load": 9}}, every=3, kind=Kind.REPORTED)
+    oakley.measure(
+        60, 0, {"node01": {"cpu_cores": 9, "load": 9}}, every=3, kind=SeriesKind.REPORTED
+    )
     oakley.measure(60, 0, {"": {"cpu_cores": 3}}, job=7)
     page = oakley.usage_text(entry)
     assert "Used 3 of 48 cores." in page
@@ -169,14 +171,14 @@ def test_a_few_better_samples_do_not_hide_the_rest_of_the_jobs_life(oakley):
     oakley.measure(60, 58, {"node01": BUSY}, job=7)
     oakley.measure(60, 55, {"node01": BUSY})
     assert "CPU this job" in oakley.usage_text(entry)
-    oakley.measure(60, 0, {"node01": BUSY}, every=3, kind=Kind.REPORTED)
+    oakley.measure(60, 0, {"node01": BUSY}, every=3, kind=SeriesKind.REPORTED)
     assert "CPU whole node, delayed" in oakley.usage_text(entry)
 
 
 def test_schedulers_figures_judge_only_the_cores_of_a_long_job(oakley):
     long, short = oakley.job(7, end=0), oakley.job(8, start=12, end=0)
     idle = {"cpu_cores": 1, "memory_bytes": GIB / 8}
-    oakley.measure(60, 0, {"node01": idle}, every=3, kind=Kind.REPORTED)
+    oakley.measure(60, 0, {"node01": idle}, every=3, kind=SeriesKind.REPORTED)
     assert (assessments(oakley, long), assessments(oakley, short)) == (
         ["Used at most 1 of 16 cores."],
         [],

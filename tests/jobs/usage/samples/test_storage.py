@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from jobs.usage.models import Curve, History, Kind, Round
+from jobs.usage.models import ClusterSeries, JobSeries, SampleRound, SeriesKind
 from jobs.usage.samples import retention, storage
 from scheduler.model.records import Sample
 
@@ -21,8 +21,8 @@ def test_short_job_has_its_whole_series_a_month_later(oakley):
     assert fresh["node02"]["scope"] == "node"
 
     oakley.age(days=36)
-    assert not Round.objects.exists()
-    assert set(History.objects.values_list("step", flat=True)) == {6 * 3600}
+    assert not SampleRound.objects.exists()
+    assert set(ClusterSeries.objects.values_list("step", flat=True)) == {6 * 3600}
     assert oakley.usage(7) == fresh
 
 
@@ -46,7 +46,7 @@ def test_nodes_history_keeps_peaks_and_gaps_as_it_ages_and_then_expires(oakley, 
     sizes = []
     for days in (0, 3, 40):
         oakley.age(days)
-        series = storage.read("oakley", Kind.NODE, "node01", 0, 1e18)
+        series = storage.read("oakley", SeriesKind.NODE, "node01", 0, 1e18)
         sizes.append(len(series))
         assert series.highest("load").tolist() == [40]
         assert series.averages("load")[0] == pytest.approx(2 + 38 / 132, rel=0.01)
@@ -55,8 +55,8 @@ def test_nodes_history_keeps_peaks_and_gaps_as_it_ages_and_then_expires(oakley, 
 
     settings.USAGE_DAYS = 30
     oakley.age(days=40)
-    assert not History.objects.exists()
-    assert not Curve.objects.exists()
+    assert not ClusterSeries.objects.exists()
+    assert not JobSeries.objects.exists()
 
 
 def test_compaction_that_was_cut_short_adds_nothing_twice(oakley, monkeypatch):
@@ -64,10 +64,10 @@ def test_compaction_that_was_cut_short_adds_nothing_twice(oakley, monkeypatch):
     oakley.measure(40, 0, {"node01": lambda minute: {"cpu_cores": minute}}, job=7)
     fresh = oakley.usage(7)
     with monkeypatch.context() as patch:
-        patch.setattr(History.objects, "bulk_create", lambda rows: 1 / 0)
+        patch.setattr(ClusterSeries.objects, "bulk_create", lambda rows: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             retention.compact("oakley", oakley.now)
-    assert Curve.objects.exists()
+    assert JobSeries.objects.exists()
     assert oakley.usage(7) == fresh
     oakley.age()
     assert oakley.usage(7) == fresh
@@ -123,7 +123,7 @@ def test_another_jobs_long_samples_do_not_weigh_on_a_job(oakley):
         for n in range(4)
     ]
     storage.store_samples("oakley", [*quick, replace(quick[0], job="8", seconds=600)])
-    average = storage.read_job(entry, Kind.SHARE).averages("cpu_cores")[0]
+    average = storage.read_job(entry, SeriesKind.SHARE).averages("cpu_cores")[0]
     assert average == pytest.approx(1, rel=0.02)
 
 
@@ -149,4 +149,4 @@ def test_nodes_that_a_finishing_job_stops_listing_keep_their_series(oakley):
         oakley.measure(start, start - 20, {"node01": figures, "node02": figures}, job=7)
         oakley.age()
     assert oakley.usage(7)["node01"]["cpu_cores"] == [3] * 60
-    assert Curve.objects.get().cores == 6
+    assert JobSeries.objects.get().cores == 6

@@ -9,12 +9,12 @@ from django.utils import timezone
 from jobs.active.access.viewer import Viewer
 from jobs.clusters.config import registry
 from jobs.clusters.models import ClusterStatus
-from jobs.usage.models import Kind, Round, SamplingStatus
+from jobs.usage.models import SampleRound, SamplingStatus, SeriesKind
 from jobs.usage.samples import sampling, totals
 from scheduler.model.errors import Unreachable
 from scheduler.model.records import Sample
 from scheduler.model.states import Cause
-from scheduler.usage.base import Round as Found
+from scheduler.usage.base import SampleRound as Found
 from scheduler.usage.base import Source
 from tests.jobs.active import scripted
 
@@ -181,12 +181,12 @@ def test_rounds_never_overlap_and_remember(oakley, source):
 
 def test_stale_figures_are_not_stored_as_new(mixed):
     take_round()
-    assert Round.objects.filter(kind=Kind.REPORTED).count() == 1
-    stored = Round.objects.count()
+    assert SampleRound.objects.filter(kind=SeriesKind.REPORTED).count() == 1
+    stored = SampleRound.objects.count()
     ClusterStatus.objects.update(inventory_at=timezone.now() - timedelta(hours=1))
     SamplingStatus.objects.update(reported_at=0, began_at=0)
     take_round()
-    assert Round.objects.count() == stored
+    assert SampleRound.objects.count() == stored
 
     SamplingStatus.objects.update(rest_until=0, began_at=0)
     mixed.scheduler.fail("list", Unreachable("down"))
@@ -207,7 +207,7 @@ def test_round_that_fails_neither_fetches_twice_nor_stops_compaction(oakley, sou
     for _ in range(2):
         with pytest.raises(ZeroDivisionError):
             take_round()
-    assert [each.end for each in Round.objects.filter(kind=Kind.NODE)] == [oakley.now]
+    assert [each.end for each in SampleRound.objects.filter(kind=SeriesKind.NODE)] == [oakley.now]
 
 
 def test_sources_words_are_for_those_who_see_everyone(mixed, monkeypatch):

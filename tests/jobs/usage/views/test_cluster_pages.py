@@ -14,7 +14,7 @@ from jobs.usage.samples import sampling, totals
 from scheduler.model.errors import Unreachable
 from scheduler.model.records import Sample
 from scheduler.model.states import Cause
-from scheduler.usage.base import SampleRound as Found
+from scheduler.usage.base import Round as Found
 from scheduler.usage.base import Source
 from tests.jobs.active import scripted
 

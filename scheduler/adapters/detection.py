@@ -1,4 +1,4 @@
-"""Which schedulers a machine has, by the programs on its PATH."""
+"""Finds which schedulers a machine has, by the programs on its PATH."""
 
 from collections.abc import Set
 
@@ -12,7 +12,7 @@ def programs_to_look_for() -> list[str]:
 
 
 def detect(found: Set[str]) -> list[str]:
-    """Several schedulers have a qsub, so one may stand back for another."""
+    """Return the schedulers whose programs were all found, except those that yield to another."""
     present = [
         name
         for name, each in ADAPTERS.items()

@@ -1,4 +1,4 @@
-"""Writes the manual's table of features from the adapters' declarations: `make docs`."""
+"""Writes the manual's table of features from the adapters' code, for `make docs`."""
 
 import re
 import sys
@@ -29,6 +29,7 @@ from scheduler.model.dependencies import After
 
 
 def lists_queues(adapter: type[Adapter]) -> bool:
+    """Tell whether the scheduler's inventory has a `list_queues` of its own."""
     inventory = adapter.implementation(Inventory)
     return inventory is not None and inventory.list_queues is not Inventory.list_queues
 
@@ -82,6 +83,7 @@ _TABLE = re.compile(r"(?<=<!-- make docs -->\n\n)(?:\|.*\n)*")
 
 
 def with_table(page: str) -> str:
+    """Return the page with its table of features brought up to date."""
     table = "".join(f"| {' | '.join(row)} |\n" for row in _rows())
     return _TABLE.sub(lambda _: table, page)
 

@@ -1,4 +1,4 @@
-"""What a script that was written for one scheduler loses on another."""
+"""Finds what a script that was written for one scheduler loses on another, to convert it."""
 
 import re
 from dataclasses import dataclass, replace
@@ -13,13 +13,15 @@ _PURPOSES = ("job_id", "task_id", "cores")
 
 
 @dataclass(frozen=True)
-class Foreign:
+class IgnoredDirectives:
+    """The directives of another scheduler that a script has, and that the target ignores."""
+
     dialect: Dialect
     reading: ScriptReading  # with only the directives that are lost
 
 
-def foreign_directives(text: str, target: type[Adapter]) -> Foreign | None:
-    """As the scheduler reads them that makes the most of them."""
+def ignored_directives(text: str, target: type[Adapter]) -> IgnoredDirectives | None:
+    """Return the directives that `target` ignores, as read by the scheduler that knows most."""
     own = target.read_script(text)
     kept = {(each.line, each.text) for each in own.directives}
     found = []
@@ -27,17 +29,17 @@ def foreign_directives(text: str, target: type[Adapter]) -> Foreign | None:
         reading = adapter.read_script(text)
         lost = tuple(each for each in reading.directives if (each.line, each.text) not in kept)
         if lost and adapter is not target:
-            found.append(Foreign(adapter.dialect, replace(reading, directives=lost)))
+            found.append(IgnoredDirectives(adapter.dialect, replace(reading, directives=lost)))
 
-    def merit(foreign: Foreign) -> tuple[int, int]:
-        directives = foreign.reading.directives
+    def understood(candidate: IgnoredDirectives) -> tuple[int, int]:
+        directives = candidate.reading.directives
         return sum(bool(each.option) for each in directives), len(directives)
 
-    return max(found, key=merit, default=None)
+    return max(found, key=understood, default=None)
 
 
-def foreign_variables(text: str, target: type[Adapter]) -> list[tuple[str, str]]:
-    """The other schedulers' variables that the script uses, each with this one's, if it has one."""
+def unset_variables(text: str, target: type[Adapter]) -> list[tuple[str, str]]:
+    """Return other schedulers' variables in the script, each with the target's own, if any."""
     dialects = [adapter.dialect for adapter in ADAPTERS.values()]
     prefixes = tuple(prefix for each in dialects for prefix in each.variable_prefixes)
     instead = {

@@ -1,4 +1,4 @@
-"""Raw figures of use, as schedulers and nodes give them, before they are made into samples."""
+"""Raw figures of usage, as schedulers and nodes give them, before they become samples."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ from scheduler.model.records import Sample
 
 @dataclass(frozen=True, kw_only=True)
 class NodeReading:
-    """One look at a whole node. CPU time and network bytes are totals since it started."""
+    """One reading of a whole node. CPU time and network bytes are totals since it booted."""
 
     boot: str  # changes when the node restarts
     clock: float  # seconds, on the node's own steady clock
@@ -23,7 +23,7 @@ class NodeReading:
 
 @dataclass(frozen=True, kw_only=True)
 class Curve:
-    """What is new of one job's use, from a scheduler that records it."""
+    """The new samples of one job's usage, from a scheduler that records them."""
 
     name: str  # its key in the cursor
     job: str
@@ -33,6 +33,8 @@ class Curve:
 
 @dataclass(frozen=True, kw_only=True)
 class Recording:
+    """What a scheduler that records usage has measured on its one node since it was last asked."""
+
     node: str
     step_seconds: float  # the samples' times are multiples of this
     reading: NodeReading

@@ -9,7 +9,7 @@ from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.polls import polling
 from jobs.composer.models import Job
 from jobs.composer.options.fields import OptionFields
-from scheduler.adapters.other_dialects import foreign_directives, foreign_variables
+from scheduler.adapters.other_dialects import ignored_directives, unset_variables
 from scheduler.checks.findings import Finding
 from scheduler.model.requests import Directive, JobOptions, ScriptReading
 
@@ -35,7 +35,7 @@ def find_foreign(job: Job, text: str, own: ScriptReading, cluster: Cluster) -> F
     `own` is the script as the cluster's own scheduler reads it.
     """
     adapter = cluster.adapter_class
-    foreign, variables = foreign_directives(text, adapter), foreign_variables(text, adapter)
+    foreign, variables = ignored_directives(text, adapter), unset_variables(text, adapter)
     if not (foreign or variables):
         return None
     reading = foreign.reading if foreign else ScriptReading()

@@ -1,4 +1,4 @@
-"""Which of Grid Engine's programs is asked what."""
+"""Grid Engine's adapter: the declarations, and the core that lists, submits and controls jobs."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Which of HTCondor's programs is asked what."""
+"""HTCondor's adapter: the declarations, and the core that lists, submits and controls jobs."""
 
 import re
 from collections.abc import Sequence
@@ -165,7 +165,7 @@ class HTCondorAdapter(Adapter):
         return condor_submit.own_name(submission)
 
     def submit_command(self, submission: Submission) -> Command:
-        """For a rerun, it may read the file that lists the batch's items."""
+        """Return the command. For a rerun, this may read the file that lists the batch's items."""
         return submit_command.build(self, submission)
 
     def read_submit_reply(self, reply: Reply) -> str:

@@ -1,4 +1,4 @@
-"""Which of LoadLeveler's programs is asked what."""
+"""LoadLeveler's adapter: the declarations, and the core that lists, submits and controls jobs."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""LoadLeveler forgets a job when it ends, so each step writes down its own exit code.
+"""The scripts that make each step write down its exit code, as LoadLeveler forgets it at once.
 
 Each submission has a new folder, `.jobdeck/llsubmit-XXXXXX`, for the command file, a copy of the
 script and a file `exit-STEP` for each step. The link `.jobdeck/job-ID` leads to the newest folder
@@ -7,11 +7,6 @@ with that id, so that an id that is used again never finds an earlier job's code
 The scripts' variables have odd names because they must not be among those that the job inherits.
 """
 
-import re
-
-from scheduler.adapters.loadleveler.ids import JobId
-from scheduler.adapters.loadleveler.replies import checked_text
-from scheduler.model.commands import Command, Reply
 from scheduler.model.requests import PRIVATE_NAME
 
 SCRIPT_COPY = '"$_folder/script"'
@@ -40,20 +35,3 @@ trap _stopped=yes HUP INT QUIT TERM XCPU; trap : USR1 USR2 ALRM
 [ "$_stopped" ] || echo $_code 2>/dev/null >"$_file"
 exit $_code
 """
-
-READ = """
-[ -d "$1" ] || exit 0
-cd -- "$1" || exit
-for file in exit-*; do [ ! -f "$file" ] || echo "$file $(head -c 8 "$file")"; done
-"""
-_CODE = re.compile(r"^exit-([0-9]+) ([0-9]{1,3})$", re.MULTILINE)
-
-
-def read_command(directory: str, job: JobId) -> Command:
-    folder = f"{directory}/{PRIVATE_NAME}/job-{job.submission_id}"
-    return Command(("bash", "-c", READ, "jobdeck", folder))
-
-
-def read_codes(reply: Reply, job: JobId) -> dict[str, int]:
-    found = _CODE.findall(checked_text(reply))
-    return {f"{job.submission_id}.{step}": int(code) for step, code in found}

@@ -1,4 +1,4 @@
-"""The built-in queue for the machine that Jobdeck runs on."""
+"""The adapter of the built-in queue, which runs jobs on the machine that Jobdeck runs on."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -24,7 +24,7 @@ from scheduler.adapters.local.capabilities.inventory import LocalInventory
 from scheduler.adapters.local.capabilities.origin import LocalOrigin
 from scheduler.adapters.local.capabilities.outlook import LocalOutlook
 from scheduler.adapters.local.capabilities.processes import LocalProcesses
-from scheduler.adapters.local.capabilities.recorded_usage import LocalRecordedUsage
+from scheduler.adapters.local.capabilities.usage import LocalRecordedUsage
 from scheduler.adapters.local.client import Client
 from scheduler.adapters.shared import sbatch_dialect
 from scheduler.adapters.shared.replies import in_batches

@@ -24,10 +24,12 @@ class Client:
         self.adapter = adapter
 
     def ask(self, *arguments: str, key: str) -> Any:
+        """Run a command of the queue, and return the part of its answer that is under `key`."""
         return replies.answer(self.adapter.run(self.command(*arguments)), key)
 
-    def ask_about(self, job: JobRecord, question: str) -> Any:
-        if (answer := self.ask(question, job.id, key=question)) is None:
+    def ask_about(self, job: JobRecord, topic: str) -> Any:
+        """Return the queue's answer about one job, or raise `NotFound`."""
+        if (answer := self.ask(topic, job.id, key=topic)) is None:
             raise NotFound(f"The queue on this machine no longer knows job {job.id}.")
         return answer
 
@@ -38,6 +40,7 @@ class Client:
         )
 
     def submit_command(self, verb: str, submission: Submission) -> Command:
+        """Return the command that submits the job, or with the verb "try", makes a dry run."""
         path, chosen = submission.script, submission.only_tasks
         command = self.command(
             verb,
@@ -55,6 +58,7 @@ class Client:
 
 
 def conditions(dependencies: Sequence[Dependency]) -> list[str]:
+    """Spell the dependencies as the queue takes them, or raise `Refused`."""
     try:
         awaited = [parse_awaited(each.after, each.id) for each in dependencies]
     except ValueError as error:

@@ -7,9 +7,7 @@ from typing import Any
 from scheduler.model.commands import Reply
 from scheduler.model.dependencies import After, Dependency
 from scheduler.model.errors import Unreachable
-from scheduler.model.readings import Curve
-from scheduler.model.records import JobRecord, Listing, Sample
-from scheduler.model.reports import Details, ResourceUse
+from scheduler.model.records import JobRecord, Listing
 from scheduler.model.states import Cause, State
 
 
@@ -49,29 +47,3 @@ def _record(entry: dict[str, Any]) -> JobRecord:
 
 def moment(seconds: float | None) -> datetime | None:
     return None if seconds is None else datetime.fromtimestamp(seconds, UTC)
-
-
-def details(entry: dict[str, Any]) -> Details:
-    return Details(
-        attributes=tuple(map(tuple, entry["attributes"])),
-        resources=tuple(ResourceUse(**each) for each in entry["resources"]),
-        explanation=entry["explanation"],
-        estimated_start=moment(entry.get("estimated_start")),
-        place=entry.get("place"),
-        place_among=entry.get("place_among", ""),
-    )
-
-
-def curve(entry: dict[str, Any], node: str) -> Curve:
-    samples = [
-        Sample(
-            at=at,
-            seconds=seconds,
-            node=node,
-            job=entry["job"],
-            cpu_cores=cpu_cores if cpu_cores >= 0 else None,
-            memory_bytes=memory_bytes if memory_bytes >= 0 else None,
-        )
-        for at, seconds, cpu_cores, memory_bytes in entry["points"]
-    ]
-    return Curve(name=entry["name"], job=entry["job"], has_ended=entry["ended"], samples=samples)

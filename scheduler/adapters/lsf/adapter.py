@@ -1,4 +1,4 @@
-"""Which of LSF's programs is asked what."""
+"""LSF's adapter: the declarations, and the core that lists, submits and controls jobs."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -176,7 +176,10 @@ class LsfAdapter(Adapter):
         return self._lsf.listing(known)
 
     def _in_history(self, submission_ids: Sequence[str]) -> Listing:
-        """A site may keep its event files from users. mbatchd has answered, so it is no error."""
+        """Return the jobs that bhist knows, or none if it fails.
+
+        A site may keep its event files from users. mbatchd has answered, so that is no error.
+        """
         arguments = (*bhist.ARGUMENTS, *submission_ids)
         try:
             reply = self._lsf.ask("bhist", *arguments, timeout=bhist.TIMEOUT_SECONDS)

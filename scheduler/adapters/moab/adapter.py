@@ -1,4 +1,4 @@
-"""What Moab's programs are asked, beside Torque's."""
+"""Moab's adapter: Torque's, with what only Moab knows of the jobs and can do to them."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -115,7 +115,7 @@ class MoabAdapter(TorqueAdapter):
 
     @classmethod
     def obstacle(cls, job: JobRecord) -> Obstacle:
-        """Torque's words come first only where they are the reason, as for a dependency."""
+        """Prefer Torque's words only where they are the reason, as for a dependency."""
         is_moabs = job.native_state == obstacles.DEFERRED or "violates" in job.reason
         in_torque = Obstacle.UNKNOWN if is_moabs else super().obstacle(job)
         return obstacles.obstacle(job) if in_torque is Obstacle.UNKNOWN else in_torque

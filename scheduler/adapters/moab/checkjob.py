@@ -1,4 +1,4 @@
-"""Why a job waits and when it may start, from checkjob and showstart."""
+"""Reads why a job waits from checkjob, and when it may start from showstart."""
 
 import re
 from collections.abc import Mapping
@@ -21,7 +21,7 @@ _START = re.compile(r"^(?:Estimated .*?|Earliest )start in +(\S+)", re.MULTILINE
 
 
 def to_check(queue: Mapping[str, Entry]) -> dict[str, Entry]:
-    """By job number, one entry of each of the oldest submissions that are blocked with no reason.
+    """Return, by job number, one entry of each of the oldest jobs that are blocked unexplained.
 
     The choice depends only on Moab's whole queue. So every poll and look-up asks about the same
     jobs, and none loses its reason to a newer one.
@@ -47,7 +47,7 @@ def read_reason(text: str) -> str:
 
 
 def steady(reason: str) -> str:
-    """Without what is in use just now, and without the id, which differs in an array."""
+    """Return the reason without what is in use just now, and without the id of an array's task."""
     return " ".join(_PASSING.sub("", reason).split()).replace(" )", ")")
 
 

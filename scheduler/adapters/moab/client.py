@@ -15,12 +15,13 @@ class Client:
         self.adapter = adapter
 
     def queue(self) -> dict[str, Entry]:
-        """Without Moab, blocked jobs would pass for eligible ones, so its failure is the poll's."""
+        """Return Moab's queue, or fail the poll: blocked jobs would pass for eligible ones."""
         return showq.read_entries(
             self.adapter.ask("showq", "--xml", timeout=LISTING_TIMEOUT_SECONDS)
         )
 
     def completed(self, user: str = "") -> dict[str, Entry]:
+        """Return the jobs that Moab remembers as completed, or none if the site forbids asking."""
         whose = ("-w", f"user={user}") if user else ()
         try:
             return showq.read_entries(self.adapter.ask("showq", "-c", "--xml", *whose))
@@ -29,7 +30,8 @@ class Client:
         except Unreachable:
             if user:
                 self.queue()  # which raises if Moab is down
-            return {}  # the site may forbid it, since Moab answers for its queue
+            return {}  # Moab answers for its queue, so the site must have forbidden this
 
     def if_allowed(self, program: str, *arguments: str) -> str:
+        """Return a program's output, or an empty string if the site does not let users run it."""
         return replies.text_if_allowed(self.adapter.ask(program, *arguments))

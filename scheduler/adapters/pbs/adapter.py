@@ -1,4 +1,4 @@
-"""The part of an adapter that is the same for Torque and PBS Pro."""
+"""The part of an adapter that Torque, Moab and PBS Pro share."""
 
 from abc import abstractmethod
 from collections import defaultdict
@@ -132,15 +132,15 @@ class PbsAdapter(Adapter):
 
     @abstractmethod
     def _query(self, ids: Sequence[str], timeout: float) -> tuple[list[Attributes], set[str]]:
-        """These jobs with their tasks, perhaps among others, and the numbers called unknown."""
+        """Return these jobs and their tasks, perhaps among others, and the unknown numbers."""
 
     @abstractmethod
     def read_job(self, job: Attributes) -> JobRecord:
-        """Raises `ValueError` if it has no id."""
+        """Return the record for a job's attributes, or raise `ValueError` if it has no id."""
 
     @abstractmethod
     def _log_files(self, letter: str, values: Values, job: JobId, places: logs.Places) -> list[str]:
-        """Patterns for the file `o` or `e`."""
+        """Return the patterns for the output file (`o`) or the error file (`e`)."""
 
     @abstractmethod
     def _deletions(self, ranges: Mapping[str, Target]) -> list[Call]:
@@ -208,6 +208,7 @@ class PbsAdapter(Adapter):
         return replace(listing, jobs=jobs.with_waiting_tasks_folded(listing.jobs))
 
     def jobs_by_id(self, ids: Sequence[str], timeout: float) -> tuple[list[Attributes], set[str]]:
+        """Return the attributes of these jobs, and the numbers that the server calls unknown."""
         found: list[Attributes] = []
         unknown: set[str] = set()
         for batch in in_batches(ids):
@@ -219,7 +220,7 @@ class PbsAdapter(Adapter):
 
     @staticmethod
     def _unanswered(ids: Iterable[str], found: list[Attributes], unknown: set[str]) -> list[str]:
-        """An array or a job is answered for by any task; a task only by itself."""
+        """Return the ids that qstat passed over. Any task answers for its array."""
         listed = [read_id(job[ID]) for job in found if is_id(job.get(ID, ""))]
         answered = {(job.number, index) for job in listed for index in (job.task_index, None)}
         return [
@@ -230,7 +231,7 @@ class PbsAdapter(Adapter):
         ]
 
     def one_job(self, record: JobRecord) -> Attributes:
-        """The first of a range's tasks stands for them all."""
+        """Return a job's attributes. The first of a range's tasks stands for them all."""
         job, tasks = read_target(record.id)
         job_id = job.task(tasks[0][0]) if tasks else record.id
         found, unknown = self.jobs_by_id([job_id], REQUEST_TIMEOUT_SECONDS)
@@ -245,6 +246,7 @@ class PbsAdapter(Adapter):
         return pbs_submission.request(self.language, submission, self.job_name(submission.name))
 
     def server(self) -> Attributes:
+        """Return the server's own settings."""
         return next(iter(replies.read_blocks(self.ask("qstat", "-B", "-f"), "Server").values()))
 
     def ask(self, program: str, *arguments: str, timeout: float = REQUEST_TIMEOUT_SECONDS) -> Reply:

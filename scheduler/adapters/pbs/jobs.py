@@ -11,9 +11,7 @@ from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.values import read_duration, read_size
 from scheduler.adapters.shared.states import WAITING, Standing
 from scheduler.model.arrays import parse_array
-from scheduler.model.readings import StepReading
 from scheduler.model.records import Facts, JobRecord
-from scheduler.model.reports import ResourceUse
 from scheduler.model.states import Cause, State
 from scheduler.notation import hostlists
 
@@ -128,41 +126,3 @@ def with_waiting_tasks_folded(records: Iterable[JobRecord]) -> tuple[JobRecord, 
         whole = range_id(array_id, tasks)
         kept.append(replace(tasks[min(tasks)], id=whole, is_range=True, task_count=len(tasks)))
     return tuple(kept)
-
-
-def shown_attributes(job: Attributes) -> Facts:
-    """All but the environment, which after `qsub -V` may hold secrets."""
-    return tuple(each for each in job.items() if not each[0].startswith(ENVIRONMENT))
-
-
-def explanation(job: Attributes, record: JobRecord) -> str:
-    if record.state not in WAITING or not record.reason:
-        return ""
-    if record.reason == DEPENDENCY:
-        return f"It waits for other jobs: {job['depend']}"
-    comment = job.get("comment", "")  # with the amounts that a record leaves out
-    return comment if comment.startswith(record.reason) else record.reason
-
-
-def resource_use(job: Attributes) -> tuple[ResourceUse, ...]:
-    used = {
-        name.removeprefix("resources_used."): value
-        for name, value in job.items()
-        if name.startswith("resources_used.")
-    }
-    return tuple(
-        ResourceUse(name=name, used=used.get(name, ""), requested=requested)
-        for name in dict.fromkeys(("walltime", "cput", "ncpus", "ngpus", "mem", "vmem", *used))
-        if (requested := job.get(f"Resource_List.{name}", "")) or name in used
-    )
-
-
-def step_reading(job: Attributes) -> StepReading:
-    return StepReading(
-        job=job[ID],
-        name="job",
-        nodes=hosts(job),
-        cpu_seconds=read_duration(job.get("resources_used.cput", "")),
-        memory_bytes=read_size(job.get("resources_used.mem", "")),
-        clock=read_duration(job.get("resources_used.walltime", "")),
-    )

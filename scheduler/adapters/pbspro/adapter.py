@@ -1,4 +1,4 @@
-"""Which of PBS Pro's programs is asked what."""
+"""PBS Pro's adapter: the declarations, and what differs from Torque in the core."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -116,7 +116,7 @@ pbsdsh -- /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
     timing = Timing(default_poll_seconds=30)
 
     def list_jobs(self) -> Listing:
-        """Without the history, which is two weeks of everyone's jobs. `look_up` has outcomes."""
+        """List the queue without two weeks of everyone's history. `look_up` finds outcomes."""
         reply = self.ask("qstat", *IN_FULL, timeout=LISTING_TIMEOUT_SECONDS)
         replies.checked_text(reply)
         return self._listing(jobs_in(reply))

@@ -1,4 +1,4 @@
-"""How scripts for sbatch are written."""
+"""How scripts for sbatch are written. Slurm's adapter and the built-in queue's share this."""
 
 from scheduler.adapters.declarations import Dialect
 from scheduler.model.requests import JobOptions, Starter, Submission
@@ -23,13 +23,13 @@ srun bash -c 'echo "Task $SLURM_PROCID of $SLURM_NTASKS runs on $SLURMD_NODENAME
 
 
 def job_name(name: str) -> str:
-    """Any name is taken, but one with a slash makes a job with `--output=%x.out` fail."""
+    """Return a name that is safe in a file's name: a slash makes `--output=%x.out` fail."""
     plain = "".join(each if each.isprintable() and each != "/" else "_" for each in name.strip())
     return plain.encode()[:LONGEST_NAME_BYTES].decode(errors="ignore").strip() or "job"
 
 
 def setting(submission: Submission, name: str) -> str:
-    """The value that the further arguments, or else the script, give one of sbatch's options."""
+    """Return the value that the further arguments, or else the script, give an sbatch option."""
     return readable_settings(submission.script_text, submission.options.arguments).get(name, "")
 
 

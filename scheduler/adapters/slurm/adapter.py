@@ -1,4 +1,4 @@
-"""Which of Slurm's programs is asked what."""
+"""Slurm's adapter: the declarations, and the core that lists, submits and controls jobs."""
 
 import re
 from collections.abc import Sequence
@@ -28,14 +28,13 @@ from scheduler.adapters.slurm import control as slurm_control
 from scheduler.adapters.slurm import (
     dependencies,
     obstacles,
-    on_nodes,
     replies,
     sacct,
     squeue,
 )
 from scheduler.adapters.slurm import submission as sbatch
 from scheduler.adapters.slurm.capabilities.accounts import SlurmAccounts
-from scheduler.adapters.slurm.capabilities.command_in_job import SlurmCommandInJob
+from scheduler.adapters.slurm.capabilities.command_in_job import JOB_MARKS, SlurmCommandInJob
 from scheduler.adapters.slurm.capabilities.dependencies import SlurmDependencyChanges
 from scheduler.adapters.slurm.capabilities.details import SlurmDetails
 from scheduler.adapters.slurm.capabilities.dry_run import SlurmDryRun
@@ -109,7 +108,7 @@ class SlurmAdapter(Adapter):
     )
     timing = Timing(submit_time_error_seconds=0, tasks_share_submit_time=True)
     reporting = Reporting(earlier_attempts=True, unix_groups=True)
-    compute_nodes = ComputeNodes(job_marks=on_nodes.MARKS)
+    compute_nodes = ComputeNodes(job_marks=JOB_MARKS)
 
     def list_jobs(self) -> Listing:
         table = Table(squeue.COLUMNS)

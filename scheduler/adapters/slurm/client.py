@@ -29,6 +29,7 @@ class Client:
         timeout: float = REQUEST_TIMEOUT_SECONDS,
         env: Mapping[str, str] = variables.FIXED,
     ) -> Reply:
+        """Run one of Slurm's programs without the defaults that the user's profile may set."""
         command = self.adapter.command(program, *arguments, env=env, timeout_seconds=timeout)
         unset = [f"-u{name}" for name in self.unwanted_variables(program) if name not in env]
         reply = self.adapter.run(replace(command, argv=("env", *unset, *command.argv)))
@@ -42,9 +43,8 @@ class Client:
         timeout: float = ACCOUNTING_TIMEOUT_SECONDS,
         env: Mapping[str, str] = variables.FIXED,
     ) -> Reply:
-        if cluster := self.adapter.installation.env.get(
-            "SLURM_CLUSTERS"
-        ):  # which only sacct ignores
+        """Run sacct, which must be told the cluster because it alone ignores SLURM_CLUSTERS."""
+        if cluster := self.adapter.installation.env.get("SLURM_CLUSTERS"):
             arguments += (f"--clusters={cluster}",)
         return self.ask("sacct", *arguments, timeout=timeout, env=env)
 
@@ -53,7 +53,7 @@ class Client:
         return "".join(CLUSTER_NAME.findall(configuration)[:1])
 
     def unwanted_variables(self, program: str) -> list[str]:
-        """What the cluster's configuration sets is meant; what a profile sets is not."""
+        """Return the variables to remove: a profile's, but none that the configuration sets."""
         names = (
             variables.preferences(program)
             + ["SLURM_CLUSTERS"] * self.adapter.installation.is_shared

@@ -1,4 +1,4 @@
-"""Which of Torque's programs is asked what."""
+"""Torque's adapter: the declarations, and what differs from PBS Pro in the core."""
 
 from collections.abc import Mapping, Sequence
 from typing import ClassVar

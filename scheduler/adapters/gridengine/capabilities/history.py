@@ -4,10 +4,7 @@ from datetime import datetime
 
 from scheduler.adapters.capabilities import History
 from scheduler.adapters.gridengine import ids as job_ids
-from scheduler.adapters.gridengine import (
-    qacct,
-    qstat,
-)
+from scheduler.adapters.gridengine import qacct, qstat
 from scheduler.adapters.gridengine.client import Client
 from scheduler.adapters.shared.capabilities.history import MOST_PAST_JOBS
 from scheduler.model.records import Listing
@@ -15,9 +12,10 @@ from scheduler.model.records import Listing
 
 class GridEngineHistory(History):
     def past_jobs(self, user: str, since: datetime) -> Listing:
-        attempts = Client(self.adapter).attempts_of_user(user, since)
+        client = Client(self.adapter)
+        attempts = client.attempts_of_user(user, since)
         # A job that was requeued, or is in an error state, has a record and has not ended.
-        in_queue = qstat.listing(Client(self.adapter).entries(user, "-xml", "-s", "prs"), {}, {})
+        in_queue = qstat.listing(client.entries(user, "-xml", "-s", "prs"), {}, {})
         is_queued = job_ids.covered_by(job.id for job in in_queue.jobs)
         ended = [
             job

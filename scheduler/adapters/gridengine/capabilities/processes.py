@@ -14,4 +14,4 @@ class GridEngineProcesses(Processes):
             raise NotFound(f"Job {job.id} is not running.")
         task = job.id.partition(".")[2] or "undefined"
         marks = {"JOB_ID": job.submission_id, "SGE_TASK_ID": task}
-        return processes.read(self.adapter.run(processes.over_ssh(host, marks)))
+        return processes.over_ssh(self.adapter.run, host, marks)

@@ -16,21 +16,17 @@ from scheduler.notation import hostlists
 
 class GridEngineStepUsage(StepUsage):
     def step_usage_seconds(self) -> float | None:
-        text = replies.checked_text(
-            Client(self.adapter).ask("qconf", "-sconf", timeout=USAGE_TIMEOUT_SECONDS)
-        )
+        client = Client(self.adapter)
+        text = replies.checked_text(client.ask("qconf", "-sconf", timeout=USAGE_TIMEOUT_SECONDS))
         found = replies.settings(text, "load_report_time")
         return values.duration(found[0]["load_report_time"]) if found else None
 
     def step_usage(self, ids_on_nodes: Sequence[str]) -> Sequence[StepReading]:
+        client = Client(self.adapter)
         wanted = set(ids_on_nodes)
-        known = Client(self.adapter).job_info(
-            {each.partition(".")[0] for each in wanted}, USAGE_TIMEOUT_SECONDS
-        )
+        known = client.job_info({each.partition(".")[0] for each in wanted}, USAGE_TIMEOUT_SECONDS)
         readings = []
-        for job in qstat.listing(
-            Client(self.adapter).entries_of(known, USAGE_TIMEOUT_SECONDS), {}, {}
-        ).jobs:
+        for job in qstat.listing(client.entries_of(known, USAGE_TIMEOUT_SECONDS), {}, {}).jobs:
             if job.id not in wanted or not job.nodes:
                 continue
             if usage := known[job.submission_id].usage.get(int(job.id.partition(".")[2] or 1)):

@@ -3,9 +3,7 @@
 from datetime import datetime
 
 from scheduler.adapters.capabilities import History
-from scheduler.adapters.htcondor import (
-    batches,
-)
+from scheduler.adapters.htcondor import batches
 from scheduler.adapters.htcondor import ids as job_ids
 from scheduler.adapters.htcondor.client import Pool
 from scheduler.adapters.shared.capabilities.history import MOST_PAST_JOBS
@@ -14,13 +12,11 @@ from scheduler.model.records import Listing
 
 class HTCondorHistory(History):
     def past_jobs(self, user: str, since: datetime) -> Listing:
+        client = Pool(self.adapter)
         own = ("-constraint", job_ids.owned_by(user))
         # Without the queue, the rest of a batch that is under way would pass for removed.
-        factories, queue = (
-            Pool(self.adapter).queue("-factory", *own),
-            Pool(self.adapter).queue(*own),
-        )
-        history = Pool(self.adapter).history((*own, "-limit", str(MOST_PAST_JOBS)), since)
+        factories, queue = (client.queue("-factory", *own), client.queue(*own))
+        history = client.history((*own, "-limit", str(MOST_PAST_JOBS)), since)
         listing = batches.listing(factories, queue, history)
         since = since.replace(microsecond=0)
         recent = {

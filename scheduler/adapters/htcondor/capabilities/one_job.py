@@ -8,7 +8,7 @@ from scheduler.model.records import JobRecord
 
 
 def whole_ad(client: Pool, job: JobRecord) -> Ad:
-    """For a range, that of one of its tasks, or of their factory."""
+    """Return all of a job's ad. For a range, it is that of one task, or of their factory."""
     one = ("-constraint", job_ids.constraint(job.id), "-limit", "1")
     found = client.queue(*one, attributes=()).readable
     if not found and job.is_range:

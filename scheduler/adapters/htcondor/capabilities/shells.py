@@ -5,9 +5,7 @@ from scheduler.adapters.htcondor import ids as job_ids
 from scheduler.adapters.htcondor import submission as condor_submit
 from scheduler.model.commands import ShellCommand
 from scheduler.model.records import JobRecord
-from scheduler.model.requests import (
-    JobOptions,
-)
+from scheduler.model.requests import JobOptions
 
 
 class HTCondorShells(Shells):

@@ -18,14 +18,15 @@ from scheduler.model.requests import (
 
 class HTCondorSpooledOutput(SpooledOutput):
     def spooled_output(self, job: JobRecord, stream: Stream) -> bytes:
+        client = Pool(self.adapter)
         if not job_ids.JOB.fullmatch(job.id):
             return b""
-        found = Pool(self.adapter).queue(job.id, attributes=()).readable
+        found = client.queue(job.id, attributes=()).readable
         if not found or not _keeps_on_its_node(found[0], stream):
-            return b""  # and condor_tail would never answer
+            return b""  # condor_tail would never answer
         which = ("-no-stdout", "-stderr") if stream is Stream.ERRORS else ()
         arguments = ("-maxbytes", str(SPOOL_BYTES), *which, job.id)
-        reply = Pool(self.adapter).ask("condor_tail", *arguments, timeout=USAGE_TIMEOUT_SECONDS)
+        reply = client.ask("condor_tail", *arguments, timeout=USAGE_TIMEOUT_SECONDS)
         if reply.exit_code != 0 and not reply.stdout:
             raise Unreachable(complaint(reply))
         return reply.stdout[-SPOOL_BYTES:]

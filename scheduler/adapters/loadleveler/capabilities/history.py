@@ -4,11 +4,8 @@ from dataclasses import replace
 from datetime import datetime
 
 from scheduler.adapters.capabilities import History
-from scheduler.adapters.loadleveler import (
-    llsummary,
-    waiting,
-)
-from scheduler.adapters.loadleveler.capabilities import long_listings
+from scheduler.adapters.loadleveler import waiting
+from scheduler.adapters.loadleveler.capabilities import llsummary
 from scheduler.adapters.loadleveler.client import Client
 from scheduler.adapters.shared.capabilities.history import ended_since
 from scheduler.model.records import Listing
@@ -16,8 +13,9 @@ from scheduler.model.records import Listing
 
 class LoadLevelerHistory(History):
     def past_jobs(self, user: str, since: datetime) -> Listing:
+        client = Client(self.adapter)
         listing = waiting.with_dependencies(
-            llsummary.read_listing(long_listings.history(Client(self.adapter), user, since))
+            llsummary.read_listing(llsummary.long_listing(client, user, since))
         )
         dated = [job for job in listing.jobs if job.ended_at]
         return replace(listing, jobs=ended_since(dated, since))

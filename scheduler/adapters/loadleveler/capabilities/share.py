@@ -1,9 +1,7 @@
 """A user's usage and fair share on LoadLeveler."""
 
 from scheduler.adapters.capabilities import FairShare
-from scheduler.adapters.loadleveler import (
-    llsummary,
-)
+from scheduler.adapters.loadleveler.capabilities import llsummary
 from scheduler.adapters.loadleveler.client import Client
 from scheduler.model.records import Facts
 

@@ -3,13 +3,9 @@
 from collections.abc import Sequence
 
 from scheduler.adapters.capabilities import StepUsage
-from scheduler.adapters.loadleveler import (
-    llq,
-)
+from scheduler.adapters.loadleveler import llq
 from scheduler.adapters.loadleveler.client import Client
-from scheduler.adapters.shared.replies import (
-    USAGE_TIMEOUT_SECONDS,
-)
+from scheduler.adapters.shared.replies import USAGE_TIMEOUT_SECONDS
 from scheduler.model.readings import StepReading
 
 USUAL_ACCOUNTING_SECONDS = 300  # JOB_ACCT_Q_POLICY
@@ -20,9 +16,8 @@ class LoadLevelerStepUsage(StepUsage):
         return USUAL_ACCOUNTING_SECONDS
 
     def step_usage(self, ids_on_nodes: Sequence[str]) -> Sequence[StepReading]:
-        roster = Client(self.adapter).find(ids_on_nodes, USAGE_TIMEOUT_SECONDS)
+        client = Client(self.adapter)
+        roster = client.find(ids_on_nodes, USAGE_TIMEOUT_SECONDS)
         if not (steps := [step.spelling for step in roster.steps]):
             return ()
-        return llq.read_usage(
-            Client(self.adapter).ask("llq", "-l", "-x", *steps, timeout=USAGE_TIMEOUT_SECONDS)
-        )
+        return llq.read_usage(client.ask("llq", "-l", "-x", *steps, timeout=USAGE_TIMEOUT_SECONDS))

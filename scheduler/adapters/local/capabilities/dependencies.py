@@ -5,9 +5,7 @@ from collections.abc import Sequence
 from scheduler.adapters.capabilities import DependencyChanges
 from scheduler.adapters.local.client import Client, conditions
 from scheduler.model.dependencies import Dependency
-from scheduler.model.requests import (
-    Submission,
-)
+from scheduler.model.requests import Submission
 
 
 class LocalDependencyChanges(DependencyChanges):

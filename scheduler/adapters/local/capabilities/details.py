@@ -4,7 +4,7 @@ from scheduler.adapters.capabilities import JobDetails
 from scheduler.adapters.local import replies
 from scheduler.adapters.local.client import Client
 from scheduler.model.records import JobRecord
-from scheduler.model.reports import Details
+from scheduler.model.reports import Details, ResourceUse
 
 
 class LocalDetails(JobDetails):
@@ -14,4 +14,12 @@ class LocalDetails(JobDetails):
     has_place_in_queue = True
 
     def details(self, job: JobRecord) -> Details:
-        return replies.details(Client(self.adapter).ask_about(job, "details"))
+        entry = Client(self.adapter).ask_about(job, "details")
+        return Details(
+            attributes=tuple(map(tuple, entry["attributes"])),
+            resources=tuple(ResourceUse(**each) for each in entry["resources"]),
+            explanation=entry["explanation"],
+            estimated_start=replies.moment(entry.get("estimated_start")),
+            place=entry.get("place"),
+            place_among=entry.get("place_among", ""),
+        )

@@ -1,4 +1,4 @@
-"""The reservations and plans of the built-in queue."""
+"""What the built-in queue has promised to waiting jobs."""
 
 from scheduler.adapters.capabilities import ClusterOutlook
 from scheduler.adapters.local import replies
@@ -8,7 +8,7 @@ from scheduler.model.reports import Claim, Outlook
 
 class LocalOutlook(ClusterOutlook):
     def outlook(self) -> Outlook:
-        """No job overtakes another, so while one waits the idle cores are spoken for."""
+        """Claim the idle cores while a job waits, because no job overtakes another."""
         outlook = Client(self.adapter).ask("outlook", key="outlook")
         since = replies.moment(outlook["claimed_since"])
         return Outlook(claims=(Claim(nodes=outlook["node"], starts_at=since),) if since else ())

@@ -3,16 +3,14 @@
 import re
 
 from scheduler.adapters.capabilities import Privacy
-from scheduler.adapters.lsf import (
-    values,
-)
+from scheduler.adapters.lsf import values
 from scheduler.adapters.lsf.client import Client
 from scheduler.model.privacy import Private, PrivateData
 
 
 class LsfPrivacy(Privacy):
     def private_data(self) -> PrivateData:
-        """Even level 1 hides details that a job's page shows, such as what it asks for."""
+        """Count even level 1 as private, since it hides details that a job's page shows."""
         parameters, private = Client(self.adapter).parameters(), {}
         if level := values.count(parameters.get("SECURE_JOB_INFO_LEVEL", "")):
             private[Private.JOBS] = f"lsb.params has SECURE_JOB_INFO_LEVEL={level}"
@@ -22,9 +20,8 @@ class LsfPrivacy(Privacy):
         return private
 
     def missing_privilege(self, user: str) -> str:
-        administrators = re.search(
-            r"administrators:(.*)", Client(self.adapter).if_allowed("lsclusters", "-l")
-        )
+        client = Client(self.adapter)
+        administrators = re.search(r"administrators:(.*)", client.if_allowed("lsclusters", "-l"))
         if user == "root" or (administrators and user in administrators[1].split()):
             return ""
         return f"{user} is no LSF administrator"

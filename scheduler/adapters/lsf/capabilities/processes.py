@@ -1,11 +1,7 @@
 """The processes of a job that runs on LSF."""
 
 from scheduler.adapters.capabilities import Processes
-from scheduler.adapters.lsf import (
-    bjobs,
-    replies,
-    values,
-)
+from scheduler.adapters.lsf import bjobs, replies, values
 from scheduler.adapters.lsf import ids as job_ids
 from scheduler.adapters.lsf.client import Client
 from scheduler.adapters.shared.capabilities import processes
@@ -16,13 +12,12 @@ from scheduler.model.reports import Process
 
 class LsfProcesses(Processes):
     def processes(self, job: JobRecord) -> tuple[Process, ...]:
-        entries = replies.entries(
-            Client(self.adapter).bjobs(bjobs.USAGE_FIELDS, [job_ids.first_task(job.id)])
-        )
+        client = Client(self.adapter)
+        entries = replies.entries(client.bjobs(bjobs.USAGE_FIELDS, [job_ids.first_task(job.id)]))
         nodes = values.slots_by_host(entries[0].get("EXEC_HOST", "")) if entries else ()
         if not nodes:
             raise NotFound(f"Job {job.id} is not running.")
         marks = {"LSB_JOBID": job.submission_id}
         if index := job_ids.first_index(job.id):
             marks["LSB_JOBINDEX"] = str(index)
-        return processes.read(self.adapter.run(processes.over_ssh(next(iter(nodes)), marks)))
+        return processes.over_ssh(self.adapter.run, next(iter(nodes)), marks)

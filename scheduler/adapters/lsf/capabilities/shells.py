@@ -4,9 +4,7 @@ from scheduler.adapters.capabilities import Shells
 from scheduler.adapters.lsf import submission as bsub
 from scheduler.model.commands import ShellCommand
 from scheduler.model.records import JobRecord
-from scheduler.model.requests import (
-    JobOptions,
-)
+from scheduler.model.requests import JobOptions
 
 
 class LsfShells(Shells):

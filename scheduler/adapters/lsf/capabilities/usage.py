@@ -3,16 +3,10 @@
 from collections.abc import Sequence
 
 from scheduler.adapters.capabilities import StepUsage
-from scheduler.adapters.lsf import (
-    bjobs,
-    replies,
-    values,
-)
+from scheduler.adapters.lsf import bjobs, replies, values
 from scheduler.adapters.lsf import ids as job_ids
 from scheduler.adapters.lsf.client import Client
-from scheduler.adapters.shared.replies import (
-    USAGE_TIMEOUT_SECONDS,
-)
+from scheduler.adapters.shared.replies import USAGE_TIMEOUT_SECONDS
 from scheduler.model.readings import StepReading
 
 DEFAULT_USAGE_SECONDS = 30
@@ -20,15 +14,14 @@ DEFAULT_USAGE_SECONDS = 30
 
 class LsfStepUsage(StepUsage):
     def step_usage_seconds(self) -> float | None:
-        return (
-            values.count(Client(self.adapter).parameters().get("SBD_SLEEP_TIME", ""))
-            or DEFAULT_USAGE_SECONDS
-        )
+        client = Client(self.adapter)
+        return values.count(client.parameters().get("SBD_SLEEP_TIME", "")) or DEFAULT_USAGE_SECONDS
 
     def step_usage(self, ids_on_nodes: Sequence[str]) -> Sequence[StepReading]:
+        client = Client(self.adapter)
         wanted = list(filter(job_ids.is_valid, ids_on_nodes))
         if not wanted:
             return ()
-        reply = Client(self.adapter).bjobs(bjobs.USAGE_FIELDS, wanted, USAGE_TIMEOUT_SECONDS)
+        reply = client.bjobs(bjobs.USAGE_FIELDS, wanted, USAGE_TIMEOUT_SECONDS)
         entries = replies.entries(reply)
-        return bjobs.read_usage(entries, Client(self.adapter).units_for(entries))
+        return bjobs.read_usage(entries, client.units_for(entries))

@@ -4,10 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from scheduler.adapters.capabilities import History
-from scheduler.adapters.moab import (
-    jobs,
-    showq,
-)
+from scheduler.adapters.moab import jobs, showq
 from scheduler.adapters.moab.client import Client
 from scheduler.adapters.moab.showq import number_of
 from scheduler.adapters.pbs.adapter import PbsAdapter
@@ -19,12 +16,9 @@ class MoabHistory(History):
     adapter: PbsAdapter
 
     def past_jobs(self, user: str, since: datetime) -> Listing:
-        """As far back as Moab's JOBCPURGETIME."""
-        entries = [
-            each
-            for each in Client(self.adapter).completed(user).values()
-            if each.get("User") == user
-        ]
+        """Return the user's jobs as far back as Moab's JOBCPURGETIME reaches."""
+        client = Client(self.adapter)
+        entries = [each for each in client.completed(user).values() if each.get("User") == user]
         server = showq.server_in(each.id for each in entries)
         # An array's bare number may be listed beside its tasks, whose form then counts.
         records = sorted((jobs.read_job(e, server) for e in entries), key=lambda job: "[" in job.id)

@@ -14,11 +14,8 @@ class PbsProcesses(Processes):
 
     def processes(self, job: JobRecord) -> tuple[Process, ...]:
         attributes = self.adapter.one_job(job)
-        if not self.adapter.read_job(attributes).nodes or attributes.get("job_state") in (
-            "C",
-            "F",
-            "X",
-        ):
+        has_ended = attributes.get("job_state") in ("C", "F", "X")
+        if has_ended or not self.adapter.read_job(attributes).nodes:
             return ()
-        command = processes.over_ssh(jobs.hosts(attributes)[0], {"PBS_JOBID": attributes[ID]})
-        return processes.read(self.adapter.run(command))
+        marks = {"PBS_JOBID": attributes[ID]}
+        return processes.over_ssh(self.adapter.run, jobs.hosts(attributes)[0], marks)

@@ -8,9 +8,7 @@ from scheduler.adapters.pbs import submission as pbs_submission
 from scheduler.adapters.pbs.script import Language
 from scheduler.model.commands import ShellCommand
 from scheduler.model.records import JobRecord
-from scheduler.model.requests import (
-    JobOptions,
-)
+from scheduler.model.requests import JobOptions
 
 
 class PbsShells(Shells):

@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 
 from scheduler.adapters.capabilities import StepUsage
-from scheduler.adapters.pbs import jobs
 from scheduler.adapters.pbs.adapter import PbsAdapter
 from scheduler.adapters.pbs.ids import is_id
-from scheduler.adapters.pbs.jobs import ID
-from scheduler.adapters.shared.replies import (
-    USAGE_TIMEOUT_SECONDS,
+from scheduler.adapters.pbs.jobs import (
+    ID,
+    hosts,
 )
+from scheduler.adapters.pbs.replies import Attributes
+from scheduler.adapters.pbs.values import read_duration, read_size
+from scheduler.adapters.shared.replies import USAGE_TIMEOUT_SECONDS
 from scheduler.model.readings import StepReading
 
 
@@ -21,7 +23,18 @@ class PbsStepUsage(StepUsage):
         found, _ = self.adapter.jobs_by_id(list(asked), USAGE_TIMEOUT_SECONDS)
         running = {job[ID]: job for job in found if job.get("job_state") == "R"}
         return [
-            jobs.step_reading(job)
+            _step_reading(job)
             for job_id, job in running.items()
             if job_id in asked and "resources_used.cput" in job
         ]
+
+
+def _step_reading(job: Attributes) -> StepReading:
+    return StepReading(
+        job=job[ID],
+        name="job",
+        nodes=hosts(job),
+        cpu_seconds=read_duration(job.get("resources_used.cput", "")),
+        memory_bytes=read_size(job.get("resources_used.mem", "")),
+        clock=read_duration(job.get("resources_used.walltime", "")),
+    )

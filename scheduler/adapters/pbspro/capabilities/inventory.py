@@ -1,12 +1,19 @@
-"""The nodes and queues of PBS Pro."""
+"""PBS Pro's queues, and its hosts, each the sum of the vnodes into which it may be split."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 
 from scheduler.adapters.pbs import replies
 from scheduler.adapters.pbs.capabilities.inventory import PbsInventory
 from scheduler.adapters.pbs.replies import Attributes
-from scheduler.adapters.pbspro import pbsnodes
+from scheduler.adapters.pbs.values import read_count, read_size
 from scheduler.adapters.pbspro import replies as pbspro_replies
 from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS
-from scheduler.model.records import NodeRecord
+from scheduler.model.records import NodeRecord, NodeState
+
+DOWN = {"down", "stale", "unresolvable"}
+DRAINED = {"offline", "maintenance", "sleep"}
+FULL = {"job-busy", "job-exclusive", "resv-exclusive", "busy", "provisioning", "wait-provisioning"}
 
 
 class PbsProInventory(PbsInventory):
@@ -17,9 +24,66 @@ class PbsProInventory(PbsInventory):
         if replies.NO_NODES in reply.error_text:
             return ()
         replies.checked_text(reply)
-        return pbsnodes.read_hosts(pbspro_replies.read_entries(reply, "nodes"))
+        return _read_hosts(pbspro_replies.read_entries(reply, "nodes"))
 
     def _queues(self) -> dict[str, Attributes]:
         reply = self.adapter.ask("qstat", "-Q", "-f", "-F", "json")
         replies.checked_text(reply)
         return pbspro_replies.read_entries(reply, "Queue")
+
+
+def _read_hosts(vnodes: Mapping[str, Attributes]) -> tuple[NodeRecord, ...]:
+    hosts = defaultdict(list)
+    for name, vnode in vnodes.items():
+        hosts[vnode.get("resources_available.host") or name.partition("[")[0]].append(vnode)
+    return tuple(_host(name, parts) for name, parts in hosts.items())
+
+
+def _host(name: str, vnodes: Sequence[Attributes]) -> NodeRecord:
+    def total(attribute: str, read: Callable[[str], int | None] = read_count) -> int:
+        # A resource that is shared with another vnode reads @NAME, and is counted there.
+        return sum(read(vnode.get(attribute, "")) or 0 for vnode in vnodes)
+
+    def distinct(attribute: str) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(each[attribute] for each in vnodes if each.get(attribute)))
+
+    memory = total("resources_available.mem", read_size)
+    # The vnode that is named after a split host has no cores, and is free whatever happens.
+    working = [each for each in vnodes if read_count(each.get("resources_available.ncpus", ""))]
+    return NodeRecord(
+        name=name,
+        state=_state_of_host({_state(vnode) for vnode in working or vnodes}),
+        reason="; ".join(distinct("comment")),
+        queues=distinct("queue"),
+        cpus=total("resources_available.ncpus"),
+        cpus_allocated=total("resources_assigned.ncpus"),
+        memory_bytes=memory or None,
+        memory_allocated_bytes=total("resources_assigned.mem", read_size) if memory else None,
+        gpus=total("resources_available.ngpus"),
+        gpus_allocated=total("resources_assigned.ngpus"),
+    )
+
+
+def _state(vnode: Attributes) -> NodeState:
+    words = {word.strip().lower() for word in vnode.get("state", "").split(",")}
+    if words & DOWN:
+        return NodeState.DOWN
+    if words & DRAINED:
+        return NodeState.DRAINED
+    if words & FULL:
+        return NodeState.ALLOCATED
+    if "free" not in words:
+        return NodeState.UNKNOWN
+    is_used = read_count(vnode.get("resources_assigned.ncpus", ""))
+    return NodeState.MIXED if is_used else NodeState.IDLE
+
+
+def _state_of_host(states: set[NodeState]) -> NodeState:
+    if len(states) == 1:
+        return states.pop()
+    if NodeState.IDLE in states or NodeState.MIXED in states:  # it still takes jobs
+        is_used = states & {NodeState.MIXED, NodeState.ALLOCATED}
+        return NodeState.MIXED if is_used else NodeState.IDLE
+    return next(
+        each for each in (NodeState.ALLOCATED, NodeState.DRAINED, NodeState.DOWN) if each in states
+    )

@@ -1,4 +1,4 @@
-"""What the adapters' dry runs share: feeding the script, and finding what a refusal names."""
+"""What the dry runs of all schedulers share: sending the script, and placing a refusal."""
 
 import re
 from dataclasses import replace
@@ -13,11 +13,11 @@ _WORD = re.compile(r"[\w.+/@-]*\w")
 
 
 def from_standard_input(submission: Submission) -> Submission:
-    """Return the submission for a command that `fed` will give the script's text."""
+    """Return the submission with its script named as standard input."""
     return replace(submission, script=STANDARD_INPUT)
 
 
-def fed(command: Command, text: str) -> Command:
+def with_script_on_input(command: Command, text: str) -> Command:
     """Return the command with `text` on its input, so that no file is read or written.
 
     No job inherits from a dry run, so it does without a new login shell, which can take seconds.
@@ -27,11 +27,12 @@ def fed(command: Command, text: str) -> Command:
 
 
 def numbered_line(words: str) -> Place | None:
+    """Return the line of the script that a refusal names by its number, if it names one."""
     return Place(line=int(match[1])) if (match := _LINE.search(words)) else None
 
 
 def place_of_word(named: list[str], submission: Submission, reading: ScriptReading) -> Place:
-    """Return the option or directive that has the first of these words to be found in one."""
+    """Return the option or directive that contains one of the named words, trying them in order."""
     options = vars(submission.options)
     for word in map(str.lower, named):
         for name, value in options.items():

@@ -1,4 +1,4 @@
-"""The bounds of every adapter's `past_jobs`."""
+"""The bounds that every scheduler's `History` keeps, so that a long history stays affordable."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -10,7 +10,7 @@ PAST_JOBS_TIMEOUT_SECONDS = 600
 
 
 def ended_since(jobs: Iterable[JobRecord], since: datetime) -> tuple[JobRecord, ...]:
-    """The latest of them, oldest first. One whose end has no time is kept."""
+    """Return the latest jobs that ended since then, oldest first. An undated end is kept."""
     ended = [job for job in jobs if job.state.is_final and (job.ended_at or since) >= since]
     ended.sort(key=lambda job: job.ended_at or since)
     return tuple(ended[-MOST_PAST_JOBS:])

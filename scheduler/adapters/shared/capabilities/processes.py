@@ -1,16 +1,17 @@
-"""A job's processes on one node. They are known by the variables that the scheduler gave them."""
+"""Lists a job's processes on one node, by the variables that the scheduler gave them."""
 
 from collections.abc import Mapping
 
-from scheduler.model.commands import SSH_TO_NODE, Command, Reply
+from scheduler.model.commands import SSH_TO_NODE, Command, Reply, Run
 from scheduler.model.errors import Unreachable
 from scheduler.model.reports import Process
 
 TIMEOUT_SECONDS = 30
-MOST = 500
+MOST_PROCESSES = 500
 _HEADING = "jobdeck-processes"
 
-# Its own branch of the tree has the job's variables too, where it is started inside the job.
+# Where this script is started inside the job, it has the job's variables too. `read` leaves it
+# out by the heading in its command line.
 _SCRIPT = f"""
 files=(/proc/[0-9]*/environ)
 for mark; do
@@ -26,16 +27,18 @@ echo {_HEADING}
 
 
 def argv(marks: Mapping[str, str]) -> tuple[str, ...]:
-    """For the node. It lists the processes whose environment has all of `marks`."""
+    """Return a command for the node that lists the processes that have all these variables."""
     return ("bash", "-c", _SCRIPT, _HEADING, *(f"{name}={value}" for name, value in marks.items()))
 
 
-def over_ssh(node: str, marks: Mapping[str, str]) -> Command:
-    """For the login node."""
-    return Command((*SSH_TO_NODE, node, str(Command(argv(marks)))), timeout_seconds=TIMEOUT_SECONDS)
+def over_ssh(run: Run, node: str, marks: Mapping[str, str]) -> tuple[Process, ...]:
+    """Return the processes on a node that have these variables, by SSH from the login node."""
+    remote = str(Command(argv(marks)))
+    return read(run(Command((*SSH_TO_NODE, node, remote), timeout_seconds=TIMEOUT_SECONDS)))
 
 
 def read(reply: Reply) -> tuple[Process, ...]:
+    """Return the processes in the reply to `argv`. A login's profile may print around them."""
     lines = reply.text.splitlines()
     if lines.count(_HEADING) != 2:
         raise Unreachable(f"The node could not be asked. {reply.complaint}")
@@ -52,4 +55,4 @@ def read(reply: Reply) -> tuple[Process, ...]:
         )
         for pid, parent, state, age, cpu, kibibytes, command in (r for r in rows if len(r) == 7)
         if (pid + parent + age + cpu + kibibytes).isdecimal() and _HEADING not in command
-    )[:MOST]
+    )[:MOST_PROCESSES]

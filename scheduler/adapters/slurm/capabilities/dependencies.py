@@ -4,10 +4,7 @@ from collections.abc import Sequence
 
 from scheduler.adapters.capabilities import DependencyChanges
 from scheduler.adapters.shared import sbatch_dialect
-from scheduler.adapters.slurm import (
-    dependencies,
-    replies,
-)
+from scheduler.adapters.slurm import dependencies, replies
 from scheduler.adapters.slurm.client import Client
 from scheduler.model.dependencies import Dependency
 from scheduler.model.requests import Submission
@@ -17,10 +14,9 @@ class SlurmDependencyChanges(DependencyChanges):
     def change_dependencies(
         self, submission_id: str, submission: Submission, old: Sequence[Dependency]
     ) -> None:
+        client = Client(self.adapter)
         own = sbatch_dialect.setting(submission, "dependency")
         wanted = dependencies.expression(submission.dependencies, own)
         replies.checked_text(
-            Client(self.adapter).ask(
-                "scontrol", "update", f"JobId={submission_id}", f"Dependency={wanted}"
-            )
+            client.ask("scontrol", "update", f"JobId={submission_id}", f"Dependency={wanted}")
         )

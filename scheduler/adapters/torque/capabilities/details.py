@@ -25,7 +25,10 @@ class TorqueDetails(PbsDetails):
         return details
 
     def _waits_in_vain(self, job: JobRecord) -> bool:
-        """Torque leaves a job held that waits for an array, or for what had already gone wrong."""
+        """Tell whether the job's dependencies can no longer be met.
+
+        Torque leaves a job held if it waits for an array, or for a job that had already gone wrong.
+        """
         others = PbsAdapter.look_up(self.adapter, [each.id for each in job.dependencies]).jobs
         for dependency in job.dependencies:
             states = {

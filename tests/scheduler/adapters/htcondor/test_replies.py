@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 
 from scheduler.adapters.base import Installation
 from scheduler.adapters.capabilities import Inventory
-from scheduler.adapters.htcondor import HTCondorAdapter, ids, jobs, resources
+from scheduler.adapters.htcondor import HTCondorAdapter, ids, jobs
 from scheduler.adapters.htcondor.ads import Ad
+from scheduler.adapters.htcondor.capabilities import resource_use
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Refused, TimedOut, Unreachable
 from scheduler.model.records import NodeState
@@ -220,8 +221,8 @@ def test_table_is_the_jobs_own_last_one_in_a_shared_log(tmp_path):
     held = "012 (1234.001.000) 2026-01-02 03:04:06 Job was held.\n...\n"
     (tmp_path / "-a b.log").write_text(event(1, 5) + event(1, 7) + event(10, 9) + held)
     ad = Ad({"ClusterId": 1234, "ProcId": 1, "Iwd": str(tmp_path), "UserLog": "-a b.log"})
-    text = subprocess.check_output(resources.table_command(ad).argv, text=True)
-    assert resources.read_table(text) == (
+    text = subprocess.check_output(resource_use.table_command(ad).argv, text=True)
+    assert resource_use.read_table(text) == (
         ResourceUse(name="Cpus", requested="1", allocated="1"),
         ResourceUse(name="GPUs", used="0.25", requested="1", allocated="1"),
         ResourceUse(name="Memory (MB)", used="7", requested="64", allocated="128"),

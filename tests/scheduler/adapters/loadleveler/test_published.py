@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 import pytest
 
 from scheduler.adapters.capabilities import FairShare, Inventory
-from scheduler.adapters.loadleveler import llq, origin
+from scheduler.adapters.loadleveler import llq
+from scheduler.adapters.loadleveler.capabilities import origin
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Refused, Unreachable
 from scheduler.model.records import NodeState, QueueRecord
@@ -149,7 +150,7 @@ def test_reply_of_llcancel(transcript, adapter):
 )
 def test_origin(name, script, output):
     ((_, section),) = llq.sections_of(Reply(0, sample(name).encode()))
-    found = origin.read(section)
+    found = origin.read_origin(section)
     assert found.script.endswith(script)
     assert found.logs[0].pattern.endswith(output)
 

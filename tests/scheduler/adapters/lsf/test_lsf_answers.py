@@ -15,7 +15,8 @@ from scheduler.adapters.capabilities import (
     JobOrigin,
     Processes,
 )
-from scheduler.adapters.lsf import LsfAdapter, dependencies, reservations
+from scheduler.adapters.lsf import LsfAdapter, dependencies
+from scheduler.adapters.lsf.capabilities.outlook import read_reservations
 from scheduler.model.commands import Reply
 from scheduler.model.dependencies import After, Dependency
 from scheduler.model.errors import NotFound, Refused, TimedOut, Unreachable
@@ -276,7 +277,7 @@ course#1  group chem    4/8    n3:4/8      8:00-12:00 *
 Next Active Period:
         Mon Dec 21 07:00:00 2026 - Mon Dec 21 11:00:00 2026
 """
-    outlook = reservations.read(Reply(0, text), utc(2026, 12, 20))
+    outlook = read_reservations(Reply(0, text), utc(2026, 12, 20))
     assert [
         (each.name, each.nodes, each.cpus, each.is_maintenance) for each in outlook.reservations
     ] == [

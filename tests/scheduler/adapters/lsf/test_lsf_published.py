@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 import pytest
 
 from scheduler.adapters.base import Installation
-from scheduler.adapters.lsf import LsfAdapter, bjobs, details, hosts, queues, replies
+from scheduler.adapters.lsf import LsfAdapter, bjobs, replies
+from scheduler.adapters.lsf.capabilities import details, inventory
 from scheduler.adapters.lsf.units import Units
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Refused, Unreachable
@@ -49,7 +50,7 @@ def test_done():
 
 def test_details_of_a_finished_job():
     (entry,) = replies.entries(Reply(0, sample("bjobs_done.json").encode()))
-    rows = {row.name: row for row in details.read(entry, "", NOW).resources}
+    rows = {row.name: row for row in details.read_details(entry, "", NOW).resources}
     assert (rows["Run time"].requested, rows["Memory"].used) == ("00:10:00", "5.2 Gbytes")
     (reading,) = bjobs.read_usage(
         [entry | {"STAT": "RUN", "MEM": entry["MAX_MEM"]}], Units("MB", "MB")
@@ -70,16 +71,16 @@ def test_held_and_killed():
 
 
 def test_hosts_and_load():
-    (node,) = hosts.read_nodes(sample("bhosts.txt"), "", "", "")
+    (node,) = inventory.read_nodes(sample("bhosts.txt"), "", "", "")
     assert (node.state, node.cpus, node.cpus_allocated) == (NodeState.MIXED, 32, 19)
-    (node,) = hosts.read_nodes(
+    (node,) = inventory.read_nodes(
         "HOST_NAME\nnode2", "HOST_NAME maxmem\nnode2 2G", sample("lsload.txt"), ""
     )
     assert (node.load, node.memory_used_bytes) == (0.4, pytest.approx(0.4 * 1024**3))
 
 
 def test_queues():
-    found = queues.read_queues(sample("bqueues.txt"), "")
+    found = inventory.read_queues(sample("bqueues.txt"), "")
     assert (len(found), found[3].name) == (10, "night")
     assert all(queue.is_open for queue in found)
 

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from scheduler.adapters.base import Installation
 from scheduler.adapters.capabilities import ClusterOutlook, FairShare, History, JobDetails
-from scheduler.adapters.moab import MoabAdapter, checkjob, jobs, outlook, replies
+from scheduler.adapters.moab import MoabAdapter, checkjob, jobs, replies
+from scheduler.adapters.moab.capabilities import outlook
 from scheduler.model.commands import Reply
 from scheduler.model.controls import Control, Order
 from scheduler.model.errors import NotFound, Refused, Unreachable

@@ -6,7 +6,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from scheduler.adapters.base import Installation
-from scheduler.adapters.moab import MoabAdapter, checkjob, outlook, replies
+from scheduler.adapters.moab import MoabAdapter, checkjob, replies
+from scheduler.adapters.moab.capabilities import outlook
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Unreachable
 from scheduler.model.reports import Opening

@@ -1,4 +1,4 @@
-"""The limits that QOSs and a user's associations set on one job, and which of them counts."""
+"""Reads the limits that QOSs and a user's associations set on a job, and which of them count."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ _AMOUNT_COLUMNS = ("MaxTRES", "MaxTRESPerNode", "MaxTRESPU", "MaxTRESPA", "GrpTR
 
 @dataclass(frozen=True)
 class Limit:
-    holder: str  # as a sentence begins: The QOS short
+    holder: str  # as the subject of a sentence, such as “The QOS short”
     resource: str  # Slurm's name for it: cpu, gres/gpu
     amount: int
     is_per_node: bool = False
@@ -28,7 +28,7 @@ class Limit:
 
 @dataclass(frozen=True)
 class Policy:
-    """What applies to a job with one account, QOS and partition. What is empty is not known."""
+    """The limits on a job with one account, QOS and partition. An empty field is not known."""
 
     accounts: Sequence[str] = ()  # the job's, and then those above it
     qos_names: Sequence[str] = ()  # the job's
@@ -85,7 +85,7 @@ class Accounting:
 
 
 def read(ask: Ask, config: Mapping[str, str], user: str) -> Accounting:
-    """`config` is what `scontrol show config` says."""
+    """Read the QOSs and associations. `config` is what `scontrol show config` prints."""
     if "slurmdbd" not in config.get("AccountingStorageType", ""):
         return Accounting(False, {}, (), {})
 
@@ -112,7 +112,7 @@ def _limits(holders: Sequence[tuple[str, Row]]) -> Iterator[Limit]:
                 amount = values.size_bytes(text) if resource == "mem" else values.number(text)
                 if amount is None or (column, resource) in taken:
                     continue
-                if "Account" not in row or column != "GrpTRES":  # those of all accounts hold
+                if "Account" not in row or column != "GrpTRES":  # every account's GrpTRES counts
                     taken.add((column, resource))
                 yield Limit(
                     holder, resource, amount, column == "MaxTRESPerNode", column == "MinTRES"

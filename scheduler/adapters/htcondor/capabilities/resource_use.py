@@ -1,4 +1,4 @@
-"""What a job requested against what it used."""
+"""What a job on HTCondor requested against what it used, from its log or its ad."""
 
 import posixpath
 import re
@@ -25,7 +25,7 @@ _FROM_AD = (
 
 
 def table_command(ad: Ad) -> Command | None:
-    """None if the job has no log."""
+    """Return the command that finds the last table in the job's log, or None without a log."""
     if not (log := ad.text("UserLog")):
         return None
     job = f"({ad.amount('ClusterId') or 0:03}.{ad.amount('ProcId') or 0:03}.000)"
@@ -34,7 +34,7 @@ def table_command(ad: Ad) -> Command | None:
 
 
 def read_table(event: str) -> tuple[ResourceUse, ...]:
-    """Cells may be blank, so a value belongs to the heading under whose end it begins."""
+    """Read the table. Cells may be blank, so a value goes by the heading that it stands under."""
     lines = iter(event.split("\n"))
     heading = next((line for line in lines if _HEADING.search(line)), "")
     ends = {word[0]: word.end() for word in _WORD.finditer(heading.partition(":")[2])}
@@ -59,7 +59,7 @@ def read_table(event: str) -> tuple[ResourceUse, ...]:
 
 
 def from_ad(ad: Ad) -> tuple[ResourceUse, ...]:
-    """The same table, for a job that still runs or has no log."""
+    """Return the same table from the job's ad, for a job that still runs or has no log."""
     rows = (
         ResourceUse(
             name=name,

@@ -1,10 +1,13 @@
-"""Finished steps, from the history file. Unless a site opens it to them, users cannot read it."""
+"""Reads finished steps from LoadLeveler's history file, which a site may keep from its users."""
 
 import re
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from scheduler.adapters.loadleveler import llq, replies, values
+from scheduler.adapters.loadleveler.client import Client
 from scheduler.adapters.loadleveler.replies import field
+from scheduler.adapters.shared.capabilities.history import PAST_JOBS_TIMEOUT_SECONDS
 from scheduler.adapters.shared.replies import listing_of, was_killed
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Unreachable
@@ -20,7 +23,7 @@ _NONE_TO_READ = re.compile(
 
 
 def sections_of(reply: Reply) -> list[tuple[str, str]]:
-    """From `llsummary -l`: each step's id, and its lines followed by those of its job."""
+    """Return each step's id in `llsummary -l`, with its lines followed by those of its job."""
     found = []
     for job in _JOB.split(llq.without_environment(_text(reply)))[1:]:
         heading, *steps = _STEP.split(job)
@@ -53,3 +56,10 @@ def _record(step_id: str, section: str) -> JobRecord:
     cpu_seconds, peak = llq.used(section)
     record = llq.read_step(step_id, section)
     return replace(record, cpu_seconds=cpu_seconds or None, peak_memory_bytes=peak)
+
+
+def long_listing(client: Client, user: str, since: datetime | None) -> Reply:
+    """Return what `llsummary -l` says of the user's steps that have ended since then."""
+    first, last = (int(each.timestamp()) if each else 0 for each in (since, datetime.now(UTC)))
+    arguments = ("-l", "-u", user, "-e", str(first), "to", str(max(first, last)))
+    return client.ask("llsummary", *arguments, timeout=PAST_JOBS_TIMEOUT_SECONDS)

@@ -1,4 +1,4 @@
-"""The limits for which Slurm accepts a job and then never starts it.
+"""Finds, for a dry run, the limits for which Slurm accepts a job and then never starts it.
 
 Unless a site sets EnforcePartLimits or DenyOnLimit, neither a submit nor `--test-only` applies
 them. Only the least that a job can be given is compared, so that an objection is certain.
@@ -7,9 +7,10 @@ them. Only the least that a job can be given is compared, so that an objection i
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from scheduler.adapters.slurm import limits, policies
 from scheduler.adapters.slurm import values as slurm_values
-from scheduler.adapters.slurm.policies import Policy
+from scheduler.adapters.slurm.capabilities import scontrol
+from scheduler.adapters.slurm.capabilities.limits import policies
+from scheduler.adapters.slurm.capabilities.limits.policies import Policy
 from scheduler.adapters.slurm.replies import Ask
 from scheduler.model.commands import Command, Run
 from scheduler.model.errors import Unreachable
@@ -46,9 +47,10 @@ class Placement:
     cpus: int
 
 
-def objections(
+def find_objections(
     run: Run, ask: Ask, config: Mapping[str, str], submission: Submission, placement: Placement
 ) -> tuple[Objection, ...]:
+    """Return why the job would never start, with at most one objection for each request."""
     first, *others = places.settings_by_part(submission)
     argv = ("bash", "-c", _PRINT_USER_AND_VARIABLES, "dry-run", *VARIABLES.values())
     user, *values = run(Command(argv)).text.split("\n")
@@ -59,7 +61,7 @@ def objections(
         if value and (name not in first or first[name].place.line):
             first[name] = Setting(value, Place())
 
-    partitions = limits.partitions(ask)
+    partitions = scontrol.partitions(ask)
     accounting = policies.read(ask, config, user)
     default = next((name for name, each in partitions.items() if each.get("Default") == "YES"), "")
     # A time limit may come from a line that sbatch translates, or from a job's first part.
@@ -183,7 +185,10 @@ def _against(
 def _beyond_time(
     part: Settings, most_times: list[tuple[str, int]], default_time: str
 ) -> Iterator[Objection]:
-    """Without a time of its own or a default, a job is given the most that it may have."""
+    """Object to a time limit that is too long.
+
+    Without a time of its own or a default, a job is given the most that it may have.
+    """
     name = "time-min" if "time-min" in part else "time"
     seconds = slurm_values.time_limit(_value(part, name) or default_time)
     if name in part:

@@ -1,12 +1,12 @@
-"""The limits of partitions, QOSs and associations: the one that holds a job, and a queue's."""
+"""Finds the limit of a partition, QOS or association that keeps a job waiting."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
 
 from scheduler.adapters.slurm import values
+from scheduler.adapters.slurm.capabilities import scontrol
 from scheduler.adapters.slurm.replies import Ask, checked_text
-from scheduler.model.records import JobRecord, QueueRecord
+from scheduler.model.records import JobRecord
 
 _OF_PARTITION = {
     "PartitionTimeLimit": ("MaxTime",),
@@ -25,22 +25,23 @@ _COUNTS = {"Jobs": "Jobs", "SubmitJob": "SubmitJobs", "SubmitJobs": "SubmitJobs"
 _COUNTS |= {"Wall": "Wall", "WallDuration": "Wall"}
 _TIMES = {"": "", "Minutes": "Mins", "RunMinutes": "RunMins", "RunMins": "RunMins"}
 _RESOURCES = {"memory": "mem", "unknown": ""}
-_SETTING = re.compile(r"(?<!\S)(\w+)=(\S*)")
 # 4, 4(3) of which 3 are in use, or cpu=4(3). N stands for no limit.
 _AMOUNT = re.compile(r"(?:(?P<resource>.+)=)?(?P<most>[0-9]+)(?:\((?P<used>[0-9.]+)\))?")
 _RECORD = re.compile(r"^(?=ClusterName=|QOS=)", re.MULTILINE)
 _HEADING = re.compile(r"^ +([^=\n]+)$", re.MULTILINE)
 
 
-def behind(ask: Ask, reason: str, job: JobRecord, attributes: Mapping[str, str]) -> list[str]:
-    """A line for each setting that may be the one that `reason` names."""
+def named_by_reason(
+    ask: Ask, reason: str, job: JobRecord, attributes: Mapping[str, str]
+) -> list[str]:
+    """Return a line for each setting that may be the one that the job's reason names."""
     if reason == "JobArrayTaskLimit" and (most := attributes.get("ArrayTaskThrottle")):
         return [f"Limit of the array: {most} running at once"]
     limit = _LIMIT_REASON.fullmatch(reason)
     if limit and limit["holder"] == "Assoc":
         chosen = ("flags=assoc", f"users={job.user}", f"accounts={job.account}")
     elif limit or reason in _OF_PARTITION:
-        known = partitions(ask)
+        known = scontrol.partitions(ask)
         own = {name: known.get(name, {}) for name in job.queue.split(",")}
         if not limit:
             return [
@@ -63,45 +64,8 @@ def behind(ask: Ask, reason: str, job: JobRecord, attributes: Mapping[str, str])
     ]
 
 
-def of_queues(ask: Ask, queues: Sequence[QueueRecord]) -> tuple[QueueRecord, ...]:
-    """With the limits of each partition's own QOS, which is where most sites set them."""
-    qos = {name: values.optional(each.get("QoS", "")) for name, each in partitions(ask).items()}
-    if not any(qos.values()):
-        return tuple(queues)
-    columns = "format=Name,MaxWall,MaxTRES,MinTRES,MaxJobsPU"
-    text = checked_text(ask("sacctmgr", "--noheader", "--parsable2", "show", "qos", columns))
-    rows = {row[0]: row for line in text.splitlines() if len(row := line.split("|")) == 5}
-    return tuple(
-        _limited(queue, *own[1:]) if (own := rows.get(qos.get(queue.name, ""))) else queue
-        for queue in queues
-    )
-
-
-def _limited(queue: QueueRecord, wall: str, most: str, least: str, running: str) -> QueueRecord:
-    def lower(*values: int | None) -> int | None:
-        return min(filter(None, values), default=None)
-
-    upper, bottom = values.amounts(most), values.amounts(least)
-    return replace(
-        queue,
-        time_limit_seconds=lower(queue.time_limit_seconds, values.time_limit(wall)),
-        most_nodes=lower(queue.most_nodes, values.number(upper.get("node", ""))),
-        least_nodes=max(queue.least_nodes or 0, values.number(bottom.get("node", "")) or 0) or None,
-        most_cpus=values.number(upper.get("cpu", "")),
-        least_cpus=values.number(bottom.get("cpu", "")),
-        most_memory_bytes=values.size_bytes(upper.get("mem", "")),
-        most_running_per_user=values.number(running),
-    )
-
-
-def partitions(ask: Ask) -> dict[str, dict[str, str]]:
-    text = checked_text(ask("scontrol", "--all", "--oneliner", "show", "partition"))
-    found = (dict(_SETTING.findall(line)) for line in text.splitlines())
-    return {each["PartitionName"]: each for each in found if "PartitionName" in each}
-
-
 def _setting_for(limit: re.Match[str]) -> tuple[str, str]:
-    """Its name in `scontrol show assoc_mgr`, and the start of the resource's."""
+    """Return the limit's name in `scontrol show assoc_mgr`, and how its resource's name begins."""
     kind, what = limit["kind"], limit["what"]
     per = "PJ" if kind == "Min" else f"P{limit['per'][0]}" if limit["per"] else ""
     if what in _COUNTS:
@@ -110,14 +74,17 @@ def _setting_for(limit: re.Match[str]) -> tuple[str, str]:
 
 
 def _holders(text: str, job: JobRecord, uid: str) -> Iterator[tuple[str, dict[str, str]]]:
-    """A QOS has a section for each user and account that has used it."""
+    """Yield each QOS or association that applies to the job, with its settings.
+
+    A QOS has a section for each user and account that has used it.
+    """
     own = (job.account, uid, f"{job.user}({uid})")
     for record in _RECORD.split(text)[1:]:
         general, *sections = _HEADING.split(record)
         mine = (
             body for name, body in zip(sections[::2], sections[1::2], strict=True) if name in own
         )
-        settings = dict(_SETTING.findall(" ".join([general, *mine])))
+        settings = dict(scontrol.SETTING.findall(" ".join([general, *mine])))
         user = settings.get("UserName", "").partition("(")[0]
         if record.startswith("QOS="):
             yield f"QOS {settings['QOS'].partition('(')[0]}", settings

@@ -8,7 +8,7 @@ class PortalConfig(AppConfig):
     def ready(self) -> None:
         from jobs import auditing
         from jobs.clusters.accounts.reused_names import retired
-        from portal.accounts import audit
+        from portal.accounts.audit import audit_log
         from portal.accounts.same_person import record_retirement
         from portal.settings.checks import check_configuration
         from portal.workers.celery import app
@@ -16,6 +16,6 @@ class PortalConfig(AppConfig):
         app.set_default()
         checks.register(check_configuration)
         retired.connect(record_retirement)
-        auditing.event_happened.connect(audit.write)
-        auditing.work_changed.connect(audit.update)
-        auditing.subject_made.connect(audit.add_made)
+        auditing.event_happened.connect(audit_log.write)
+        auditing.work_changed.connect(audit_log.update)
+        auditing.subject_made.connect(audit_log.add_made)

@@ -14,7 +14,9 @@ from jobs.active.actions import operation_worker
 from jobs.clusters.connecting import unfinished_writes
 from jobs.composer.jobs import deletion
 from jobs.composer.runs import submit_worker
-from portal.accounts import audit, confirmations, tokens
+from portal.accounts import tokens
+from portal.accounts.audit import audit_log
+from portal.accounts.sign_in import confirmations
 from portal.models import DatabaseIdentity
 from scheduler import file_identity
 from scheduler.runner.scheduling import ownership, restores
@@ -80,8 +82,8 @@ def _make_safe() -> None:
     submit_worker.withdraw_after_restore()
     operation_worker.cancel_after_restore()
     unfinished_writes.spare_after_restore()
-    audit.settle_finished_work()  # or a later request for the same work would settle its event
-    audit.record(None, "", "Restore", CONSEQUENCES)
+    audit_log.settle_finished_work()  # or a later request for the same work would settle its event
+    audit_log.record(None, "", "Restore", CONSEQUENCES)
 
 
 def _identity_in_postgresql() -> str:

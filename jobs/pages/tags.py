@@ -1,4 +1,4 @@
-"""Template tags and filters that every page has. static/js/times.js keeps the times current."""
+"""Template tags and filters that every page has. static/pages/times.js keeps the times current."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -157,7 +157,7 @@ def command_block(command: str) -> SafeString:
 
 @register.simple_tag
 def live(seconds: float | str, address: str = "", at_once: bool = False) -> SafeString:
-    """The attributes of a region that static/js/live.js refreshes, by default from the page's URL.
+    """Return the attributes of a region that live.js refreshes, by default from the page's URL.
 
     With 0 seconds it is refreshed only when the user changes something.
     """

@@ -9,7 +9,9 @@ from django.contrib.auth.models import User
 from django.http import HttpRequest
 
 from jobs.clusters.users import access
-from portal.accounts import admission, audit, confirmations, header, tokens
+from portal.accounts import tokens
+from portal.accounts.audit import audit_log
+from portal.accounts.sign_in import admission, confirmations, header
 from portal.settings.site import SignIn
 from portal.web import proxy
 
@@ -53,7 +55,7 @@ def _user_of_session(request: HttpRequest) -> User | None:
     if not isinstance(user, User):
         return None
     if reason := _why_sign_out(request, user):
-        audit.record(request, user.get_username(), "Sign out", reason)
+        audit_log.record(request, user.get_username(), "Sign out", reason)
         auth.logout(request)
         return None
     return user

@@ -9,7 +9,7 @@ from django.db.models import ForeignObjectRel
 from jobs.clusters.accounts import account_checks, reused_names
 from jobs.clusters.config import registry
 from jobs.clusters.models import Identity, Retirement
-from portal.accounts import audit
+from portal.accounts.audit import audit_log
 from portal.accounts.models import Confirmation, ProviderAccount
 from scheduler.model.errors import NotFound, Refused, Unreachable
 
@@ -37,7 +37,7 @@ def reinstate(name: str, *, earlier: bool = False) -> str:
         of_name.update(is_passed_over=True)
         held_since = reused_names.held_since(name)
         Identity.objects.filter(user__username=name).update(held_since=held_since)
-        audit.record(None, name, "Reinstate user", said)
+        audit_log.record(None, name, "Reinstate user", said)
     _check(name)  # so that the account as it is now becomes the known one
     return f"{said} Their jobs, tokens and history are theirs again."
 
@@ -47,13 +47,13 @@ def expect_new_sign_in(name: str) -> str:
     if not ProviderAccount.objects.filter(user__username=name).delete()[0]:
         raise NotFound(f"No sign-in at a provider is known for {name}, so nothing was changed.")
     said = f"Whoever next signs in as {name} is taken for that user."
-    audit.record(None, name, "Allow new sign-in", said)
+    audit_log.record(None, name, "Allow new sign-in", said)
     return said
 
 
 def record_retirement(retirement: Retirement, **_: object) -> None:
     name = retirement.name
-    audit.record(
+    audit_log.record(
         None, name, "Retire user", f"{retirement.reason} {advice(name)}", origin="the portal"
     )
 

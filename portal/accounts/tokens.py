@@ -16,8 +16,9 @@ from django.http import HttpRequest
 from django.utils import timezone
 
 from jobs.clusters.users import access
-from portal.accounts import admission, audit, confirmations, link
+from portal.accounts.audit import audit_log
 from portal.accounts.models import ApiToken, Confirmation
+from portal.accounts.sign_in import admission, confirmations, link
 from scheduler.model.errors import Refused
 
 DEFAULT_DAYS = 90
@@ -44,7 +45,7 @@ def create_from_command_line(user_name: str | None) -> str:
         if not user_name:
             raise Refused("Say whose token it is with --user.")
         user = admission.user_for(user_name)
-        audit.record(None, user.username, "Make token", COMMAND_LINE)
+        audit_log.record(None, user.username, "Make token", COMMAND_LINE)
     else:
         user = link.personal_user()
         if user_name not in (None, user.username):

@@ -10,5 +10,5 @@ urlpatterns = [
     path("tokens/new/", api_tokens.new_token, name="new-token"),
     path("tokens/<int:token_id>/revoke/", api_tokens.revoke_token, name="revoke-token"),
     path("tokens/<int:token_id>/resume/", api_tokens.resume_token, name="resume-token"),
-    path("audit/", audit_log.audit_log, name="audit"),
+    path("audit/", audit_log.events, name="audit"),
 ]

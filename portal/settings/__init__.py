@@ -1,0 +1,1 @@
+"""Django's settings, a site's settings, and how both are read from the environment."""

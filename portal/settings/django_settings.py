@@ -26,8 +26,8 @@ _assets = _package if (_package / "templates").is_dir() else _package.parent
 DEBUG = False
 SECRET_KEY = environment.secret_key(DATA_DIR)
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
-ROOT_URLCONF = "portal.web.urls"
-WSGI_APPLICATION = "portal.web.wsgi.application"
+ROOT_URLCONF = "portal.urls"
+WSGI_APPLICATION = "portal.wsgi.application"
 
 INSTALLED_APPS = [
     "portal",
@@ -65,7 +65,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "portal.accounts.middleware.SignInRequired",
-    "portal.accounts.audit_requests.RecordActions",
+    "portal.accounts.audit.middleware.RecordActions",
     "django.contrib.messages.middleware.MessageMiddleware",
     "portal.web.errors.ExplainProblems",
 ]
@@ -86,7 +86,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "portal.web.context.masthead",
+                "portal.context_processors.masthead",
             ],
         },
     }
@@ -139,7 +139,7 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "filters": {"full_disk": {"()": "portal.full_disk.SaidBriefly"}},
+    "filters": {"full_disk": {"()": "portal.storage.full_disk.SaidBriefly"}},
     "handlers": {
         "console": {
             "class": "logging.StreamHandler",
@@ -161,7 +161,7 @@ if SITE:
     _pool = {"min_size": 1, "max_size": 56, "max_idle": 20, "timeout": 5, "reconnect_timeout": 5}
     DATABASES["default"]["OPTIONS"] = {**SITE.database.get("OPTIONS", {}), "pool": _pool}
     BROKER_URL = SITE.redis_url
-    CACHES = {"default": {"BACKEND": "portal.cache.SiteCache", "LOCATION": SITE.redis_url}}
+    CACHES = {"default": {"BACKEND": "portal.storage.cache.SiteCache", "LOCATION": SITE.redis_url}}
 
     ALLOWED_HOSTS.append(SITE.url.hostname or "")
     FORCE_SCRIPT_NAME = SITE.prefix

@@ -11,7 +11,7 @@ from django.views import defaults
 
 from jobs.pages import names
 from jobs.pages.responses import is_from_script, status_for
-from portal import full_disk
+from portal.storage import full_disk
 from scheduler.model.errors import ClusterError
 
 

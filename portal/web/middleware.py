@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 
 from jobs.clusters.connecting import thread_limits
 from jobs.pages.responses import is_from_script
-from portal import full_disk
+from portal.storage import full_disk
 
 View = Callable[[HttpRequest], HttpResponse]
 

@@ -1,0 +1,1 @@
+"""Celery: its queues and schedule, the periodic tasks, and recovery."""

@@ -10,8 +10,9 @@ from jobs.composer import notifications
 from jobs.composer.files import leftovers
 from jobs.composer.ondemand import importing
 from jobs.composer.runs import submit_worker
-from portal import full_disk, restores
-from portal.accounts import audit
+from portal import restores
+from portal.accounts.audit import audit_log
+from portal.storage import full_disk
 
 # A new kind of background work adds its `recover` function here.
 STEPS: tuple[Callable[[], None], ...] = (
@@ -21,7 +22,7 @@ STEPS: tuple[Callable[[], None], ...] = (
     query_worker.recover,
     importing.recover,
     leftovers.recover,
-    audit.settle_finished_work,
+    audit_log.settle_finished_work,
     notifications.recover,
 )
 

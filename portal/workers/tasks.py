@@ -24,7 +24,8 @@ from jobs.composer.jobs import deletion
 from jobs.composer.ondemand import unconfirmed_runs
 from jobs.composer.runs import exit_codes, following
 from jobs.usage.samples import sampling
-from portal.accounts import audit, throttling
+from portal.accounts.audit import audit_log
+from portal.accounts.sign_in import throttling
 from portal.workers import recovery
 
 QUERIES = UserLimit(4)
@@ -89,7 +90,7 @@ def clean_up() -> None:
     for cluster in registry.everything() if settings.SITE else ():
         enqueue(Task.SCAN_ACCOUNTS, cluster.id)
     call_command("clearsessions")
-    audit.forget_old_events()
+    audit_log.forget_old_events()
     throttling.forget_old()
     leases.forget_old()
     query_worker.forget_old()

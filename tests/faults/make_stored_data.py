@@ -30,7 +30,7 @@ WHAT_ONLY_PAGES_SAVE = """
 from pathlib import Path
 from jobs.clusters.models import SavedCluster
 from jobs.composer import shelves
-from portal.accounts.link import personal_user
+from portal.accounts.sign_in.link import personal_user
 SavedCluster.objects.create(id="oakley", title="Oakley", host="oakley", scheduler="slurm")
 template = Path.home() / "jobdeck/group/ours"
 template.mkdir(parents=True)

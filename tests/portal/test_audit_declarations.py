@@ -8,7 +8,7 @@ from django.urls import URLResolver, get_resolver, path
 from django.views.decorators.http import require_POST
 
 from jobs import auditing
-from portal.web.api import api
+from portal.api import api
 
 CHANGING = {"POST", "PUT", "PATCH", "DELETE"}
 

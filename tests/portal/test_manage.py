@@ -66,7 +66,7 @@ def test_migrate_and_runserver_run_a_job(portal, tmp_path):
         assert link, log.read_text()
         with httpx.Client(follow_redirects=True, **LOOPBACK) as visitor:
             assert visitor.get(link[0]).url.path == "/jobs/"
-            assert visitor.get(f"{address}/static/js/app.js").status_code == 200
+            assert visitor.get(f"{address}/static/portal/app.js").status_code == 200
         with Api(address, portal.command("token").stdout.strip()) as api:
             assert api.run(api.new_job("true"))["state"] == "completed"
         os.killpg(server.pid, signal.SIGINT)

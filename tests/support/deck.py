@@ -15,7 +15,8 @@ from django.test import Client
 from jobs.clusters.config import registry
 from jobs.clusters.connecting import connections
 from jobs.composer.models import ACTIVE_STATES, Job, Run
-from portal.accounts import link, tokens
+from portal.accounts import tokens
+from portal.accounts.sign_in import link
 from portal.workers import celery, tasks
 from scheduler.transports.local import LocalTransport
 from tests.support.portal import LOCAL_CONFIG, slurm_config

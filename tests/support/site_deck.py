@@ -7,7 +7,8 @@ from django.test import Client
 
 from jobs.clusters.config import registry
 from jobs.clusters.connecting import connections
-from portal.accounts import admission, tokens
+from portal.accounts import tokens
+from portal.accounts.sign_in import admission
 from portal.settings import site
 from portal.workers import celery
 from scheduler.transports.ssh import Authority

@@ -1,0 +1,1 @@
+"""The configuration file, and the registry of the clusters that it describes."""

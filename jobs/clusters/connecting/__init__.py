@@ -1,0 +1,1 @@
+"""Reaching a cluster's scheduler and files as one user."""

@@ -56,7 +56,7 @@ def values(request: UserRequest, job_id: int) -> HttpResponse:
 
 
 def go_to_job_after_uploads(request: UserRequest, job: Job) -> HttpResponse:
-    """Send the browser to the job, once static/js/values.js has uploaded the chosen files."""
+    """Send the browser to the job, once static/composer/values.js has uploaded the chosen files."""
     response = go_to(request, job.get_absolute_url())
     response["Files-At"] = reverse("composer:files", args=[job.pk])
     return response

@@ -8,8 +8,9 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from jobs import auditing
 from jobs.pages.responses import UserRequest, cleaned, go_to, page_or_fragment
-from portal.accounts import confirmations, tokens
+from portal.accounts import tokens
 from portal.accounts.models import ApiToken
+from portal.accounts.sign_in import confirmations
 from scheduler.model.errors import NotFound
 
 LIFETIMES = [(7, "A week"), (30, "30 days"), (90, "90 days"), (365, "A year")]

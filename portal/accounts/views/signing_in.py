@@ -15,16 +15,16 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods
 
 from jobs import auditing
-from portal.accounts import (
+from portal.accounts import tabs
+from portal.accounts.audit import audit_log
+from portal.accounts.sign_in import (
     admission,
-    audit,
     header,
     known_browsers,
     link,
     next_address,
     oidc,
     password,
-    tabs,
     throttling,
 )
 from portal.logins import saved
@@ -159,7 +159,7 @@ def sign_out(request: HttpRequest) -> HttpResponse:
         name = request.user.get_username()
         auth.logout(request)
         if name:
-            audit.record(request, name, "Sign out")
+            audit_log.record(request, name, "Sign out")
     except OperationalError as problem:
         logger.error("A sign-out could not be stored: %s", problem)
         # An empty session makes the browser forget its cookie all the same.

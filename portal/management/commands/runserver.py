@@ -5,7 +5,7 @@ from django.contrib.staticfiles.management.commands import runserver
 from django.core.management import CommandError
 
 from portal import startup
-from portal.cli import serve
+from portal.processes import personal
 
 
 class Command(runserver.Command):
@@ -21,13 +21,13 @@ class Command(runserver.Command):
 
     def _exit(self) -> None:
         self.stdout.flush()
-        serve.exit_at_once()
+        personal.exit_at_once()
 
     def on_bind(self, server_port: int) -> None:
         try:
-            self.lock: Any = serve.claim_data_directory()
+            self.lock: Any = personal.claim_data_directory()
         except click.ClickException as problem:
             raise CommandError(problem.message) from None
         startup.migrate()
-        serve.announce(serve.prepare(f"http://127.0.0.1:{server_port}"))
-        serve.start_background_work()
+        personal.announce(personal.prepare(f"http://127.0.0.1:{server_port}"))
+        personal.start_background_work()

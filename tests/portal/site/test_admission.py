@@ -12,7 +12,7 @@ from django.utils import timezone
 from jobs.clusters.config import registry
 from jobs.clusters.models import Identity
 from jobs.clusters.status import connection_test
-from portal.accounts import audit
+from portal.accounts.audit import audit_log
 from portal.accounts.models import ApiToken, AuditEvent
 from tests.support.deck import words
 from tests.support.servers import PROXY_ADDRESS
@@ -207,5 +207,5 @@ def test_audit_log_has_actions_from_pages_and_the_api(site_deck):
     assert "Delete" not in page
 
     time_passes(401 * 24 * 60)
-    audit.forget_old_events()
+    audit_log.forget_old_events()
     assert not AuditEvent.objects.exists()

@@ -5,8 +5,9 @@ from io import BytesIO
 from django.contrib.auth.models import User
 from django.core.handlers.asgi import ASGIRequest
 
-from portal.accounts import admission, tokens
+from portal.accounts import tokens
 from portal.accounts.authentication import Credential, identify
+from portal.accounts.sign_in import admission
 
 EITHER = Credential.SESSION | Credential.TOKEN
 

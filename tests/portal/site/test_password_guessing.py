@@ -14,8 +14,8 @@ from django.db.models import F
 from django.test import Client
 from django.utils import timezone
 
-from portal.accounts import throttling
 from portal.accounts.models import AuditEvent, KnownAddress, PasswordFailure
+from portal.accounts.sign_in import throttling
 from portal.workers import tasks
 from scheduler.transports.ssh import SshTransport
 from tests.support.deck import words

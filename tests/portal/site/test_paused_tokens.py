@@ -140,7 +140,7 @@ def test_token_from_the_command_line_works_after_a_restore_with_a_spent_refresh_
 
 
 def test_refresh_token_is_stored_encrypted(provider):
-    from portal.accounts import oidc
+    from portal.accounts.sign_in import oidc
     from scheduler.model.errors import Refused
 
     provider.sign_in("ada")

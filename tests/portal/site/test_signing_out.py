@@ -10,7 +10,7 @@ from django.contrib.sessions.models import Session
 from django.db import OperationalError
 from django.test import Client
 
-from portal.accounts import next_address
+from portal.accounts.sign_in import next_address
 from tests.portal.site.test_privacy import routes
 from tests.support.sshd import PASSWORDS
 

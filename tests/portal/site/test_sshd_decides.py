@@ -10,7 +10,7 @@ from jobs.clusters.connecting import connections
 from jobs.clusters.models import Identity
 from jobs.composer.models import Job
 from portal.accounts import tokens
-from portal.cli import check
+from portal.diagnostics import site_check
 from scheduler.model.errors import NotFound, Refused
 from tests.support.clock import time_passes
 from tests.support.deck import words
@@ -170,7 +170,7 @@ def test_cluster_whose_sshd_refuses_is_lost_alone(site_deck, start_sshd):
 
 def test_check_says_what_a_sign_in_would_meet(site_deck, account):
     def failures():
-        sections = list(check.sections(account.name))[1:]
+        sections = list(site_check.sections(account.name))[1:]
         return " ".join(each.message for _, found in sections for each in found if not each.ok)
 
     account.change(*REFUSED_SHELL)

@@ -144,7 +144,7 @@ def test_queries_of_a_list_do_not_grow_with_it(deck, oakley, later, address, mos
 
 def test_pages_are_compressed_but_users_files_are_not(deck):
     takes = {"Accept-Encoding": "gzip"}
-    for address in ("/active/", "/static/js/live.js"):
+    for address in ("/active/", "/static/pages/live.js"):
         assert gzip.decompress(b"".join(deck.browser.get(address, headers=takes)))
     mine = deck.new_job()
     deck.call("PUT", f"jobs/{mine.pk}/files/page.html", b"x" * 1000)

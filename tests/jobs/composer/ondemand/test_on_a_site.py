@@ -7,7 +7,7 @@ import yaml
 
 from jobs.clusters.ondemand.conversion import POLL_USER, convert
 from jobs.composer.models import Job
-from portal.accounts import audit_search
+from portal.accounts.audit import search
 from portal.accounts.models import AuditEvent
 from tests.jobs.composer.ondemand.job_composer import (
     JobComposer,
@@ -69,7 +69,7 @@ def test_import_with_slurms_accounting(site_deck, slurm, request):
     assert ben.request("GET", "clusters/oakley/ondemand-import").status_code == 404
     imported = AuditEvent.objects.get(user="ada", action="Import from OnDemand")
     assert imported.subjects.get(job_key=None).outcome == "failed"  # one job was left out
-    assert list(audit_search.events("forgotten")) == list(audit_search.events(held)) == [imported]
+    assert list(search.events("forgotten")) == list(search.events(held)) == [imported]
     assert "it went wrong" in ada.call("GET", f"queue/oakley/{failed}/output")["text"]
     assert (ada.home / "jobdeck/templates/mine-ondemand/main_job.sh").owner() == "ada"
     slurm.run("ada", "scontrol", "release", held)

@@ -1,0 +1,1 @@
+"""A site's audit log: writing its events, and searching them."""

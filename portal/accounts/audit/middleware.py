@@ -1,0 +1,84 @@
+"""Writes the event of each request that changes something, as its view has declared it."""
+
+import warnings
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.http import HttpRequest, HttpResponseBase
+
+from jobs import auditing
+from jobs.auditing import Event, Outcome
+from portal.accounts.audit import audit_log
+from portal.web.errors import plain
+
+READING_METHODS = ("GET", "HEAD", "OPTIONS")
+# An error's own message may quote what was typed, so the log has these words in its place.
+REFUSALS = {
+    403: "The user may not do that.",
+    404: "The user has no such thing.",
+    409: "It clashed with the present state.",
+    413: "It was too large.",
+    422: "The input was not valid, or the cluster did not allow it.",
+    507: "A disk or quota was full.",
+}
+
+
+class RecordActions:
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        if request.method in READING_METHODS:
+            return self.get_response(request)
+        with auditing.following(request) as audited:
+            response = self.get_response(request)
+        # With these, the request has not reached the view.
+        if audited.is_due and response.status_code not in (401, 405):
+            _complete(audited.event, response.status_code)
+            audit_log.write(request, audited.event)
+        return response
+
+    def process_view(
+        self, request: HttpRequest, view: Any, _: Any, arguments: dict[str, Any]
+    ) -> HttpResponseBase | None:
+        is_api = request.resolver_match and request.resolver_match.namespace == "api"
+        return None if is_api else _begin(request, view, arguments)
+
+
+def recording_operation(run: Any) -> Callable[..., Any]:
+    """Do for an operation of the API what the middleware does for a page's view."""
+
+    @wraps(run)
+    def recorded(request: HttpRequest, **arguments: Any) -> Any:
+        return _begin(request, run.__self__.view_func, arguments) or run(request, **arguments)
+
+    return recorded
+
+
+def _begin(request: HttpRequest, view: Any, arguments: dict[str, Any]) -> HttpResponseBase | None:
+    """Start the request's event, or return the answer of a view that may change nothing."""
+    if request.method in READING_METHODS:
+        return None
+    if declaration := auditing.declaration_of(view):
+        auditing.begin(declaration, arguments)
+        return None
+    response = plain("This address can only be read, as it declares no action to audit.", 405)
+    response["Allow"] = "GET, HEAD"
+    return response
+
+
+def _complete(event: Event, status: int) -> None:
+    """Give an outcome to the event of a view that has said none."""
+    if event.outcome:
+        return
+    if status in REFUSALS or 400 <= status < 500:
+        event.outcome, event.reason = Outcome.REFUSED, REFUSALS.get(status, auditing.INVALID)
+    elif status == 503:
+        event.outcome, event.reason = Outcome.UNKNOWN, "The cluster did not answer."
+    elif status >= 500:
+        event.outcome, event.reason = Outcome.UNKNOWN, "The portal failed. Its log has the details."
+    else:
+        event.outcome = Outcome.UNKNOWN
+        # The tests make an error of this.
+        warnings.warn(f"“{event.action}” has no outcome in the audit log", stacklevel=1)

@@ -1,0 +1,111 @@
+"""Asks the OpenID provider, every few minutes, whether a user at work could still sign in."""
+
+import base64
+import logging
+from datetime import timedelta
+
+from cryptography.fernet import Fernet, InvalidToken
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.http import HttpRequest
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
+from django.views.decorators.debug import sensitive_variables
+
+from portal.accounts.audit import audit_log
+from portal.accounts.models import Confirmation
+from portal.accounts.sign_in import oidc
+from portal.settings import site
+from scheduler.model.errors import Refused, Unreachable
+
+logger = logging.getLogger(__name__)
+
+ASK_AGAIN_AFTER = timedelta(minutes=5)
+
+
+def begin(user: User, proof: oidc.Proof) -> None:
+    """Keep the refresh token of a sign-in, in place of the user's earlier one."""
+    now = timezone.now()
+    fresh = {"issuer": proof.issuer, "asked_at": now, "confirmed_at": now, "refused_at": None}
+    Confirmation.objects.update_or_create(user=user, defaults=fresh | _stored(proof.grant))
+
+
+def renew_if_due(request: HttpRequest, user: User) -> None:
+    """Ask the provider if its last answer is old. A refusal ends all the user's sessions."""
+    if not site.current().provider:
+        return
+    due = Confirmation.objects.filter(user=user, asked_at__lt=timezone.now() - ASK_AGAIN_AFTER)
+    due = due.exclude(refresh_token="")
+    if not due.exists():
+        return
+    # The user's other requests wait for the answer. A provider takes a refresh token that is
+    # used twice for a stolen one.
+    with transaction.atomic():
+        if confirmation := due.select_for_update().first():
+            _ask(request, user, confirmation)
+
+
+def of(user: User) -> Confirmation | None:
+    return Confirmation.objects.filter(user=user).first()
+
+
+def is_refused(user: User) -> bool:
+    """Return whether the provider has refused the user since their last sign-in."""
+    refusals = Confirmation.objects.filter(user=user, refused_at__isnull=False)
+    if user.last_login:
+        refusals = refusals.filter(refused_at__gt=user.last_login)
+    return refusals.exists()
+
+
+def forget_after_restore() -> None:
+    """A backup's refresh tokens may be spent, and the provider would then refuse their owners."""
+    Confirmation.objects.update(**_stored(None))
+
+
+@sensitive_variables()
+def _ask(request: HttpRequest, user: User, confirmation: Confirmation) -> None:
+    changes: dict[str, object] = {}
+    try:
+        if refresh_token := _usable_token(confirmation):
+            grant, name = oidc.refresh(refresh_token)
+            if (
+                name is not None
+                and site.current().account_of(name).lower() != user.username.lower()
+            ):
+                raise Refused(f"The sign-in service now names this person {name}.")
+            changes = {"confirmed_at": timezone.now(), **_stored(grant)}
+        else:
+            changes = _stored(None)
+    except Unreachable as problem:
+        logger.warning("The sign-in of %s could not be confirmed: %s", user.username, problem)
+    except Refused as refusal:
+        changes = {"refused_at": timezone.now(), **_stored(None)}
+        user.set_unusable_password()  # a session holds a hash of it, and ends when that changes
+        user.save(update_fields=["password"])
+        audit_log.record(request, user.username, "Pause tokens", str(refusal))
+    Confirmation.objects.filter(pk=confirmation.pk).update(asked_at=timezone.now(), **changes)
+
+
+def _usable_token(confirmation: Confirmation) -> str:
+    """Return the refresh token, unless a refusal of it would say nothing about its owner."""
+    # The margin is for the time that the provider's answer and the question are under way.
+    lapses_at = confirmation.lapses_at
+    has_lapsed = lapses_at is not None and lapses_at < timezone.now() + timedelta(seconds=30)
+    if has_lapsed or confirmation.issuer != oidc.issuer():
+        return ""
+    try:
+        return _cipher().decrypt(confirmation.refresh_token).decode()
+    except InvalidToken:  # the secret key has been replaced
+        return ""
+
+
+def _stored(grant: oidc.Grant | None) -> dict[str, object]:
+    if grant is None:
+        return {"refresh_token": "", "lapses_at": None}
+    encrypted = _cipher().encrypt(grant.refresh_token.encode()).decode()
+    return {"refresh_token": encrypted, "lapses_at": grant.lapses_at}
+
+
+def _cipher() -> Fernet:
+    key = salted_hmac("jobdeck refresh tokens", "", algorithm="sha256").digest()
+    return Fernet(base64.urlsafe_b64encode(key))

@@ -1,0 +1,148 @@
+"""The JSON API: the apps' routes behind bearer tokens."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied, RequestDataTooBig, TooManyFieldsSent
+from django.http import HttpRequest, HttpResponse
+from ninja import NinjaAPI
+from ninja.errors import HttpError, ValidationError
+from ninja.operation import Operation
+from ninja.parser import Parser
+from ninja.security import HttpBearer
+
+from jobs.active import api as active_api
+from jobs.clusters import api as clusters_api
+from jobs.composer import api as composer_api
+from jobs.pages import names
+from jobs.pages.responses import status_for
+from jobs.usage import api as usage_api
+from portal.accounts import tokens
+from portal.accounts.audit.middleware import recording_operation
+from portal.accounts.authentication import Credential, identify
+from scheduler.model.errors import ClusterError, Refused, TooLarge
+
+MOST_MISTAKES = 20
+MOST_FIELDS = 100
+
+
+class StrictParser(Parser):
+    def parse_body(self, request: HttpRequest) -> Any:
+        return json.loads(request.body, object_pairs_hook=_as_object)
+
+
+def _as_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    # Each unknown field would become a mistake, and finding 100,000 takes seconds.
+    if len(pairs) > MOST_FIELDS:
+        raise TooLarge(f"A JSON object may have {MOST_FIELDS} fields.")
+    for name, count in Counter(name for name, _ in pairs).most_common(1):
+        if count > 1:
+            raise Refused(f"The field “{name[:80]}” is given twice. Give it once.")
+    return dict(pairs)
+
+
+def refusing_unread_input(view: Any) -> Callable[..., Any]:
+    """Have a route that changes something refuse a query or a body that it would not read."""
+    operation = view._ninja_operation
+    models = {each.__ninja_param_source__: each for each in operation.models}
+    parameters = list(models["query"].__ninja_flatten_map__) if "query" in models else []
+    takes_body = "body" in models or "requestBody" in (operation.openapi_extra or {})
+    advice = f"Its query takes {', '.join(parameters) or 'no parameter'}."
+
+    @wraps(view)
+    def checked(request: HttpRequest, **arguments: Any) -> Any:
+        for name, values in request.GET.lists():
+            if name not in parameters:
+                raise Refused(f"This route has no parameter “{name[:80]}”. {advice}")
+            if len(values) > 1:
+                raise Refused(f"The parameter “{name}” is given twice. Give it once.")
+        if not takes_body and _has_body(request):
+            raise Refused(f"This route takes no body. {advice}")
+        return view(request, **arguments)
+
+    return view if operation.methods == ["GET"] else checked
+
+
+def _has_body(request: HttpRequest) -> bool:
+    """Some clients cannot help sending an empty form or an empty JSON value."""
+    if request.method == "POST" and request.content_type == "multipart/form-data":
+        return bool(request.POST or request.FILES)
+    return b"".join(request.body.split()) not in (b"", b"{}", b"null")
+
+
+class Token(HttpBearer):
+    def authenticate(self, request: HttpRequest, token: str) -> User | None:
+        try:
+            user = identify(request, Credential.TOKEN)
+        except tokens.Paused as pause:
+            raise HttpError(401, str(pause)) from None
+        if user:
+            request.user = user
+        return user
+
+
+class Api(NinjaAPI):
+    def get_openapi_operation_id(self, operation: Operation) -> str:
+        """Name an operation after its route, so that moving its code does not rename it."""
+        route = re.sub(r"\{\w+:", "{", operation.path)  # without the parameters' converters
+        return "_".join(re.findall(r"[a-z]+", f"{operation.methods[0]} {route}".lower()))
+
+
+api = Api(
+    title="Jobdeck",
+    version="1",
+    urls_namespace="api",
+    auth=Token(),
+    docs_url=None,
+    parser=StrictParser(),
+)
+api.add_decorator(refusing_unread_input)
+api.add_decorator(recording_operation, mode="view")
+for routes in (
+    *clusters_api.routers,
+    *composer_api.routers,
+    *usage_api.routers,
+    *active_api.routers,  # last, since the route of an entry's actions matches its other routes too
+):
+    api.add_router("", routes)
+
+
+@api.exception_handler(ClusterError)
+def explain(request: HttpRequest, problem: ClusterError) -> HttpResponse:
+    return _detail(request, names.readable(str(problem)), status_for(problem))
+
+
+@api.exception_handler(PermissionDenied)
+def forbid(request: HttpRequest, problem: PermissionDenied) -> HttpResponse:
+    return _detail(request, str(problem), 403)
+
+
+@api.exception_handler(RequestDataTooBig)
+def refuse_large_body(request: HttpRequest, problem: RequestDataTooBig) -> HttpResponse:
+    return _detail(request, "The request's body is too large.", 413)
+
+
+@api.exception_handler(TooManyFieldsSent)
+def refuse_long_query(request: HttpRequest, problem: TooManyFieldsSent) -> HttpResponse:
+    return _detail(request, "The request has too many parameters.", 413)
+
+
+@api.exception_handler(HttpError)
+def pass_on(request: HttpRequest, problem: HttpError) -> HttpResponse:
+    if isinstance(problem.__cause__, ClusterError):  # whatever the parser raises becomes a 400
+        return explain(request, problem.__cause__)
+    return _detail(request, str(problem), problem.status_code)
+
+
+@api.exception_handler(ValidationError)
+def list_mistakes(request: HttpRequest, problem: ValidationError) -> HttpResponse:
+    return api.create_response(request, {"detail": problem.errors[:MOST_MISTAKES]}, status=422)
+
+
+def _detail(request: HttpRequest, message: str, status: int) -> HttpResponse:
+    return api.create_response(request, {"detail": message}, status=status)

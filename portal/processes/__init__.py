@@ -1,0 +1,1 @@
+"""Starting the long-running processes of a personal portal and of a site."""

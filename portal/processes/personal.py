@@ -1,0 +1,129 @@
+"""Personal mode: the web server, the workers and beat in one process, on loopback."""
+
+import os
+import signal
+import sys
+import threading
+import webbrowser
+from typing import Any
+
+import click
+from django.conf import settings
+from django.template.loader import render_to_string
+from filelock import FileLock, Timeout
+
+from jobs.background import leases
+from jobs.background.sending import Task, enqueue
+from jobs.clusters.connecting import connections, unfinished_writes
+from jobs.clusters.polls import polling
+from portal import startup
+from portal.accounts.sign_in import link
+from portal.logins import saved
+from portal.settings.environment import write_private
+from portal.storage import full_disk
+from portal.web import server
+from portal.workers import celery
+
+
+def serve(port: int, destination: str | None, *, open_browser: bool) -> None:
+    lock = claim_data_directory()
+    listener = server.listen("127.0.0.1", port)
+    address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    full_disk.make_room()
+    if not full_disk.has_room(full_disk.STEP_BYTES // 2):
+        raise click.ClickException(
+            f"The disk or your quota is full at {settings.DATA_DIR}. Delete some files first."
+        )
+    full_disk.keep_reserve()
+    startup.migrate()
+    sign_in_link = prepare(address)
+    if destination:
+        _add_cluster(destination)
+
+    def start(worker: Any) -> None:
+        start_background_work()
+        for stop in (signal.SIGINT, signal.SIGQUIT):
+            signal.signal(stop, exit_at_once)
+        if worker.age == 1:  # not a replacement for one that crashed
+            announce(sign_in_link)
+            if open_browser:
+                threading.Thread(target=_open_browser, daemon=True).start()
+
+    def on_exit(arbiter: Any) -> None:
+        lock.release()
+        click.echo("Jobdeck has stopped. Submitted jobs go on.")
+
+    server.WebServer(
+        listener,
+        workers=1,
+        timeout=0,  # or waking from a laptop's sleep would look like a hung worker
+        graceful_timeout=3,
+        post_worker_init=start,
+        worker_exit=lambda arbiter, worker: exit_at_once(),
+        on_exit=on_exit,
+    ).run()
+
+
+def _add_cluster(destination: str) -> None:
+    click.echo(f"Connecting to {destination}…")
+    try:
+        click.echo(saved.add_at_start(destination))
+    finally:
+        connections.close_all()  # their threads would not cross the fork
+
+
+def claim_data_directory() -> FileLock:
+    lock = FileLock(settings.DATA_DIR / "serve.lock", blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise click.ClickException(
+            f"Jobdeck is already running on the data in {settings.DATA_DIR}.\n"
+            f"Open {(settings.DATA_DIR / 'sign-in.html').as_uri()} to reach it, stop it first, "
+            "or give this one other data with --data-dir."
+        ) from None
+    return lock
+
+
+def prepare(address: str) -> str:
+    """Make this start's sign-in link, and the private page that leads to it."""
+    sign_in_link = link.renew(address)
+    page = render_to_string("accounts/redirect.html", {"link": sign_in_link})
+    write_private(settings.DATA_DIR / "sign-in.html", page)
+    return sign_in_link
+
+
+def start_background_work() -> None:
+    # A request gives up the interpreter at each query and each write, and at the usual 5 ms
+    # would wait that long every time for a poll that is reading a long queue.
+    sys.setswitchinterval(0.0002)
+    link.personal_user()
+    leases.release_all()
+    polling.make_all_due()
+    unfinished_writes.abandon_all()
+    celery.start_workers()
+    celery.start_beat()
+    enqueue(Task.CLEAN_UP)  # beat waits an hour, and a portal may never run for so long
+
+
+def announce(sign_in_link: str) -> None:
+    click.echo(f"\nJobdeck is running. Sign in with this link:\n\n    {sign_in_link}\n")
+    click.echo(f"Its data is in {settings.DATA_DIR}. Press Ctrl-C to stop.")
+
+
+def _open_browser() -> None:
+    # Without a display, `webbrowser` would start a text browser in this terminal.
+    if sys.platform == "darwin" or {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & set(os.environ):
+        # Others on this machine can read command lines, so the link itself is not passed.
+        webbrowser.open((settings.DATA_DIR / "sign-in.html").as_uri())
+
+
+def exit_at_once(*_: Any) -> None:
+    """Python would wait for every thread, even one stuck on a hung cluster.
+
+    Nothing is lost: intents are in the database, and are taken up at the next start.
+    """
+    failure = sys.exception()
+    os._exit(
+        failure.code if isinstance(failure, SystemExit) and isinstance(failure.code, int) else 0
+    )

@@ -1,0 +1,21 @@
+from django.urls import include, path
+from django.views.generic import RedirectView
+
+from portal.api import api
+from portal.web import monitoring
+
+handler400 = "portal.web.errors.bad_request"
+handler500 = "portal.web.errors.server_error"
+
+urlpatterns = [
+    path("", RedirectView.as_view(pattern_name="composer:list"), name="home"),
+    path("healthz", monitoring.health, name="health"),
+    path("metrics", monitoring.metrics, name="metrics"),
+    path("jobs/", include("jobs.composer.urls")),
+    path("", include("jobs.active.urls")),
+    path("clusters/", include("jobs.clusters.urls")),
+    path("", include("jobs.usage.urls")),
+    path("logins/", include("portal.logins.urls")),
+    path("", include("portal.accounts.urls")),
+    path("api/v1/", api.urls),
+]

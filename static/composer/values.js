@@ -1,0 +1,47 @@
+// The files of a template's form. The form sends only their names; they follow once the job exists.
+
+import { tell, toast } from "../pages/notices.js";
+import { sendAll, whyTooLarge } from "../pages/upload_progress.js";
+
+const PICKERS = "input[type=file][data-into]";
+
+function itemsOf(picker) {
+  const safe = (name) => name.replace(/[\p{Cc}\p{Zl}\p{Zp}]/gu, "_").trim();
+  return [...picker.files].map((file) => ({ path: picker.dataset.into + safe(file.name), file }));
+}
+
+const earlier = new WeakMap();
+
+// It captures, so that the preview, which is asked for at the same event, has the names.
+document.addEventListener(
+  "input",
+  ({ target: picker }) => {
+    if (!picker.matches(PICKERS)) return;
+    const paths = picker.parentElement.querySelector("textarea");
+    if (!earlier.has(picker)) earlier.set(picker, paths.value);
+    const problem = whyTooLarge(itemsOf(picker));
+    if (problem) {
+      toast(problem, { isProblem: true });
+      picker.value = "";
+    }
+    paths.value = itemsOf(picker).map(({ path }) => path).join("\n") || earlier.get(picker);
+  },
+  { capture: true },
+);
+
+document.addEventListener("htmx:beforeOnLoad", async (event) => {
+  const { elt: form, xhr } = event.detail;
+  const [files, next] = ["Files-At", "HX-Redirect"].map((name) => xhr.getResponseHeader(name));
+  const items = [...form.querySelectorAll(PICKERS)].flatMap(itemsOf);
+  if (!files || !items.length) return;
+  event.preventDefault();
+
+  // The job has been made, and a second click would make another.
+  const rest = document.querySelectorAll("#template-list, form.card > :not(#upload)");
+  for (const part of rest) part.inert = true;
+  const sending = sendAll(items, (path) => `${files}raw/?${new URLSearchParams({ path })}`);
+  form.querySelector("#upload").scrollIntoView({ block: "nearest" });
+  const problem = await sending;
+  if (problem) await tell("The job lacks its files", problem, "Choose them again");
+  location.assign(problem ? new URL("../values/", new URL(files, location.href)) : next);
+});

@@ -1,0 +1,11 @@
+// What every page needs.
+
+import "../pages/address.js";
+import "../usage/charts.js";
+import "../pages/controls.js";
+import "../composer/notifications.js";
+import "../pages/live.js";
+import "../composer/logs.js";
+import "../pages/requests.js";
+import "../pages/session.js";
+import "../pages/row_selection.js";

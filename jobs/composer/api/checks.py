@@ -25,14 +25,16 @@ class FixOut(Schema):
     label: str
 
 
-class FindingOut(Schema):
+class CheckFindingOut(Schema):
+    """A problem that the checks have found in a job's script or options."""
+
     line: int | None = Field(description="In the script, from 1")
     option: str | None = Field(description="The job option that it concerns")
     message: str
     fix: FixOut | None
 
 
-class Findings(Items[FindingOut]):
+class Findings(Items[CheckFindingOut]):
     note: str = Field(description="What could not be checked, such as when the scheduler is silent")
 
 

@@ -113,3 +113,14 @@ def test_openapi_describes_the_routes(deck):
 
     assert set(paths["/api/v1/jobs/{id}/files/{path}"]) == {"get", "put", "delete"}
     assert set(paths["/api/v1/jobs/{id}"]) == {"get", "patch", "delete"}
+
+
+def test_openapi_tells_the_findings_of_checks_from_those_of_a_diagnosis(deck):
+    schemas = deck.call("GET", "openapi.json")["components"]["schemas"]
+
+    def fields_of(schema, field):
+        name = schemas[schema]["properties"][field]["items"]["$ref"].rpartition("/")[2]
+        return set(schemas[name]["properties"])
+
+    assert fields_of("Findings", "items") == {"line", "option", "message", "fix"}
+    assert {"obstacle", "advice"} <= fields_of("DiagnosisOut", "findings")

@@ -25,7 +25,7 @@ def masthead(request: HttpRequest) -> dict[str, Any]:
         "can_sign_out": not (site and site.sign_in is SignIn.HEADER and not site.sign_out_url),
         # The first one is added on the Clusters page, which must then already be watching.
         "watches_logins": lambda: not site and (is_on_clusters or bool(saved.logins())),
-        "awaits_endings": lambda: (
+        "awaits_notifications": lambda: (
             isinstance(user, User) and notifications.not_yet_shown(user).exists()
         ),
         "logins_waiting": saved.waiting_for_sign_in,

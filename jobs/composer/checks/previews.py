@@ -99,7 +99,7 @@ def apply_fix(checks: JobChecks, fix_id: str) -> None:
 def _run(job: Job, *argv: str) -> None:
     """Run a fix's command in the job's working directory. It fails if that directory is gone."""
     transport = connections.connect(job.cluster, job.owner).transport
-    # Only a new login has the user's umask, without which a folder could be too open.
+    # Only a fresh login has the user's umask. Without it, a new folder could be too open.
     reply = transport.run(Command(argv, directory=job.working_directory, fresh_login=True))
     if reply.exit_code:
         raise Refused(reply.complaint)

@@ -101,7 +101,8 @@ def make_job_directory(
                 yield folder
                 forget()
         except (ClusterError, DatabaseError):
-            # A commit whose answer was lost may have happened, so the database is asked.
+            # The commit may have happened even though its reply was lost, so the database is asked
+            # before the directory is removed.
             with suppress(ClusterError, DatabaseError):
                 if is_unused(folder, job.token):
                     folder.files.remove(folder.root)

@@ -166,7 +166,7 @@ def _restrict(copy: sqlite3.Connection) -> None:
     copy.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, LONGEST_VALUE_BYTES)
     copy.text_factory = lambda data: data.decode(errors="surrogateescape")
     copy.executescript("PRAGMA trusted_schema = OFF; PRAGMA cell_size_check = ON")
-    # A view would run the file's own SQL.
+    # Views are refused, because a view would run the file's own SQL.
     copy.set_authorizer(lambda *asked: sqlite3.SQLITE_DENY if asked[4] else sqlite3.SQLITE_OK)
 
 
@@ -208,7 +208,8 @@ def _workflows(copy: sqlite3.Connection) -> list[Workflow]:
 
 def _workflow(row: dict[str, str], submissions: list[OnDemandSubmission]) -> Workflow:
     attributes = _texts_in(row["job_attrs"])
-    # Ids start again in a new database, and a deleted job's directory goes to the next job.
+    # The id alone is not enough. Ids start again in a new database, and a deleted job's directory
+    # is reused for the next job.
     identity = json.dumps([row["id"], row["created_at"], row["staged_dir"]])
     return Workflow(
         fingerprint=hashlib.sha256(identity.encode()).hexdigest(),

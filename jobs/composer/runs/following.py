@@ -118,7 +118,8 @@ def _find_lost_runs(cluster: Cluster) -> None:
             QueueEntry.with_batches.filter(cluster=cluster.id, batch=None, user=run.account_name)
             .filter(name=adapter.job_name(run.as_submission(run.script_text).name))
             .filter(changed_at__gte=run.created_at)
-            # A job that was started from a shell before this run only looks the same.
+            # A job that was started from a shell before this run is not this run, however alike it
+            # looks.
             .exclude(submitted_at__lt=not_before)
             .exclude(started_at__lt=not_before)
             .exclude(submission_id__in=taken.values("scheduler_id"))

@@ -1,4 +1,4 @@
-"""Being told that a job has ended: in the browser, and through a real mail server."""
+"""Notifications that a job has ended, in the browser and through a real mail server."""
 
 from email import message_from_bytes, policy
 
@@ -36,7 +36,7 @@ def mailbox(settings):
     server.stop()
 
 
-def told(deck):
+def notifications_shown(deck):
     tasks.recover()
     deck.work()
     answer = deck.htmx.post("/jobs/endings/").json()
@@ -53,17 +53,17 @@ def test_array_gives_one_message_once_even_if_the_mail_server_fails(deck, mailbo
     deck.call("DELETE", "queue/oakley/9/notify")
     oakley.queue = [job("7_1", "completed", name=name), job("7_2", name=name)]
     deck.poll()
-    assert told(deck) == ([], True)
+    assert notifications_shown(deck) == ([], True)
 
     mailbox.is_full = True
     oakley.queue[1] = job("7_2", "failed", name=name, cause="exit_code", exit_code=3)
     deck.poll()
     title = "sweep Bcc: x@example.org: Failed, exit code 3"
-    assert told(deck) == ([title], False)
+    assert notifications_shown(deck) == ([title], False)
     mailbox.is_full = False
     for _ in range(2):
         later(minutes=6)
-        assert told(deck) == ([], False)
+        assert notifications_shown(deck) == ([], False)
 
     [message] = mailbox
     assert (message["Subject"], message["Bcc"]) == (title, None)
@@ -83,18 +83,18 @@ def test_account_from_a_directory_service_is_mailed_or_promised_nothing(
     promise = deck.htmx.post(page_of(draft, "tell/"))
     assert ("by e-mail" in str(promise.headers)) == bool(addresses)
     deck.run(draft)
-    told(deck)
+    notifications_shown(deck)
     assert [each["To"] for each in mailbox] == addresses
 
 
-def test_wish_made_for_a_draft_holds_for_every_run(deck, mailbox):
+def test_notification_set_on_a_draft_holds_for_every_run(deck, mailbox):
     draft = deck.new_job("exit 127", name="mine")
     deck.htmx.post(page_of(draft, "tell/"))
     assert "data-awaited" not in deck.browser.get("/jobs/").text
     for _ in range(2):
         deck.run(draft)
         assert "data-awaited" in deck.browser.get("/jobs/").text
-        assert told(deck) == (["mine: Failed, exit code 127"], False)
+        assert notifications_shown(deck) == (["mine: Failed, exit code 127"], False)
     assert len(mailbox) == 2
     assert "a command was not found" in mailbox[0].get_content()
     assert page_of(draft) in mailbox[0].get_content()

@@ -15,7 +15,7 @@ from tests.support.portal import slurm_config
 
 pytestmark = pytest.mark.also_on_postgresql
 
-UNTIL_TOLD = "until [ -e go ]; do sleep 0.1; done"
+WAIT_FOR_GO_FILE = "until [ -e go ]; do sleep 0.1; done"
 
 
 def starts_after(deck, job, *earlier, after="success"):
@@ -28,7 +28,7 @@ def test_chain_of_drafts_is_submitted_in_one_go_and_runs_in_order(deck, schedule
     if scheduler == "slurm":
         deck.configure(slurm_config(request.getfixturevalue("slurm")))
     rescue, second = deck.new_job("true", name="rescue"), deck.new_job("exit 1", name="second")
-    first = deck.new_job(UNTIL_TOLD, name="first")
+    first = deck.new_job(WAIT_FOR_GO_FILE, name="first")
     doomed = deck.new_job("true", name="doomed")
     deck.htmx.post(page_of(second, "starts-after/"), {f"job-{first.pk}": "success"})
     starts_after(deck, rescue, second, after="failure")

@@ -1,4 +1,4 @@
-"""Will it run? The dry runs of the other schedulers, and of one that is reached over SSH."""
+"""The dry runs of schedulers other than Slurm, and of one that is reached over SSH."""
 
 from pathlib import Path
 
@@ -17,7 +17,7 @@ def findings(deck, job):
 
 
 def only_finding(deck, job, text):
-    """The line and the message of the one finding for that script."""
+    """Return the line and the message of the only finding for that script."""
     deck.call("PUT", f"jobs/{job.pk}/files/{job.script}", text.encode())
     [finding] = findings(deck, job)
     return finding["line"], finding["message"]

@@ -1,4 +1,4 @@
-"""Will it run? The findings of whole jobs, and their fixes."""
+"""The findings that the checks give for whole jobs, and their fixes."""
 
 from pathlib import Path
 
@@ -28,7 +28,7 @@ def test_script_from_a_word_processor_runs_after_its_fixes(deck):
     Path(job.directory, "solve").write_text('#!/bin/sh\n[ "$1" = "a b" ]\n')
     assert [each["line"] for each in findings(deck, job)] == [1, 2, 3, 4]
 
-    for _ in range(5):  # the last is for the program, which the no-break space hid
+    for _ in range(5):  # The last fix is for the program, which the no-break space hid.
         assert fix(deck, job, findings(deck, job)[0]).status_code == 200
 
     assert script.read_bytes() == (

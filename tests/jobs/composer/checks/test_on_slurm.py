@@ -1,4 +1,4 @@
-"""Will it run? The checks against what real Slurm does with the same scripts."""
+"""The checks agree with what real Slurm does with the same scripts."""
 
 import re
 import subprocess
@@ -34,7 +34,8 @@ FOR_EVER = re.compile(r"Partition|QOS|Assoc|MaxMemPerLimit|not permitted")
 @pytest.fixture
 def deck(deck, slurm, monkeypatch):
     deck.configure(slurm_config(slurm))
-    for name in ("PAGE", "TYPING"):  # a busy test machine is not a silent scheduler
+    # A busy test machine must not be taken for a scheduler that does not answer.
+    for name in ("PAGE", "TYPING"):
         monkeypatch.setitem(vars(getattr(dry_run_cache, name)), "wait_seconds", 25)
     return deck
 
@@ -65,7 +66,7 @@ def site_limits(slurm):
 
 @pytest.fixture
 def dry_runs(deck, monkeypatch):
-    """The commands by which Slurm was asked."""
+    """Collect the dry run commands that are sent to Slurm."""
     asked, run = [], connections.this_machine.run
 
     def noting(command):
@@ -78,7 +79,7 @@ def dry_runs(deck, monkeypatch):
 
 
 def corpus():
-    """For each case: its line in the file, its outcome, its script, and the lines at fault."""
+    """Return each case's line in the file, its outcome, its script, and the lines at fault."""
     for case in CORPUS.read_text().splitlines():
         if case and not case.startswith("#"):
             outcome, rest = case.split(maxsplit=1)

@@ -1,4 +1,4 @@
-"""Opening and saving text: the bytes that the user meant, and no work lost."""
+"""The editor saves exactly the bytes that the user meant, and loses no work."""
 
 import errno
 import json

@@ -19,7 +19,7 @@ SCRATCH = '[clusters.scratch]\nscheduler = "local"\njobs_dir = "~/scratch"'
 
 
 def patch_at_once(deck, monkeypatch, *changes):
-    """Every request has read its job before any goes on. Returns their statuses."""
+    """Send the changes so that each request reads its job first, and return their statuses."""
     together, get_job, has_read = Barrier(len(changes), timeout=60), selectors.get_job, set()
 
     def get_job_and_wait(user, job_id):

@@ -30,7 +30,7 @@ def output_of(job):
 
 
 def start_of(job):
-    """Where the job would be submitted from, within its directory."""
+    """Return the directory that the job would be submitted from, relative to its own."""
     return str(Path(job.as_submission("").directory).relative_to(job.directory))
 
 

@@ -1,4 +1,4 @@
-"""A site and then a user move in: over SSH, and with real Slurm and its accounting."""
+"""A site and then one of its users import from OnDemand, over SSH and with real Slurm."""
 
 import shutil
 from datetime import UTC, datetime, timedelta

@@ -26,7 +26,7 @@ def moved(deck, job, cluster, query="", **fields):
     return deck.htmx.post(page_of(job, "options/") + query, form)
 
 
-def carried(deck, job, cluster, **fields):
+def converted(deck, job, cluster, **fields):
     form = moved(deck, job, cluster, "?carry", **fields).context["form"]
     assert form.is_valid(), form.errors
     return {name: value for name, value in form.data.items() if name not in ("name", "cluster")}
@@ -77,15 +77,15 @@ def test_move_names_what_will_be_ignored(deck):
     )
 
 
-def test_carrying_fills_only_empty_fields_with_what_the_cluster_has(deck):
+def test_conversion_fills_only_empty_fields_with_what_the_cluster_has(deck):
     job = deck.new_job(SLURM_SCRIPT, cluster="slurm")
     usual = {"script": "job.sh", "nodes": "2", "memory": "4 GiB", "array": "1-9", "account": "chem"}
-    assert carried(deck, job, "torque", time_limit="2h") == usual | {"time_limit": "2h"}
+    assert converted(deck, job, "torque", time_limit="2h") == usual | {"time_limit": "2h"}
 
     ClusterStatus.objects.update_or_create(
         cluster="torque", defaults={"queues": [{"name": "batch"}]}
     )
-    assert carried(deck, job, "torque") == usual | {"time_limit": "1h 30m", "queue": "batch"}
+    assert converted(deck, job, "torque") == usual | {"time_limit": "1h 30m", "queue": "batch"}
     assert deck.show(job)["options"]["nodes"] is None
 
 
@@ -93,7 +93,7 @@ def test_carrying_fills_only_empty_fields_with_what_the_cluster_has(deck):
 def test_every_schedulers_directives_can_be_carried_to_another(deck, source):
     job = deck.new_job(template="workload", cluster=source)
     target = "gridengine" if source == "lsf" else "lsf"
-    values = carried(deck, job, target)
+    values = converted(deck, job, target)
     assert (values["time_limit"], values["memory"], values["script"]) == (
         "10m",
         "512 MiB",

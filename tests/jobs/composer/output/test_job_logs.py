@@ -24,7 +24,7 @@ def next_address(response):
 
 
 def shown(deck, job, number):
-    """What the Output tab says of a run, with the text of its first pane."""
+    """Return what the Output tab says about a run, with the text of its first pane."""
     panes = deck.htmx.get(page_of(job, f"runs/{number}/panes/"))
     return words(panes) + (
         words(deck.htmx.get(next_address(panes))) if "tail/" in panes.text else ""

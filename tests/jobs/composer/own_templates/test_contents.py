@@ -55,7 +55,7 @@ def dialog_of(deck, job):
 
 
 def save(deck, job, form=None):
-    """The files of the new template."""
+    """Save the job as a template, and return the new template's files."""
     response = deck.htmx.post(page_of(job, "save-as-template/"), {"name": "T", **(form or {})})
     assert response.status_code == 200, words(response)
     (made,) = deck.home.glob("jobdeck/templates/*")

@@ -1,4 +1,4 @@
-"""A poll's rest follows its duration, so one user's many runs must not lengthen every poll."""
+"""One user's many runs must not slow every poll, since a slow poll also delays the next one."""
 
 import pytest
 from django.db import connection
@@ -14,7 +14,7 @@ def oakley(deck, monkeypatch):
 
 
 def accepted_runs(deck, ids):
-    """As Submit leaves them, before a poll has seen them."""
+    """Create runs as Submit leaves them, before a poll has seen them."""
     recipe = {"name": "job", "cluster": "oakley", "script": "job.sh", "directory": "/home/ada"}
     jobs = Job.objects.bulk_create(Job(owner=deck.user, **recipe) for _ in ids)
     Run.objects.bulk_create(

@@ -1,4 +1,4 @@
-"""A sweep is its tasks, each with its latest attempt, whichever run that was in."""
+"""A sweep shows each task with its latest attempt, whichever run that attempt was in."""
 
 import csv
 import io
@@ -73,7 +73,7 @@ def table(deck, job, *keys):
 
 
 def all_results(deck, job):
-    """The files behind the page's link, with the logs under one name."""
+    """Return the files in the “All results” download, with all logs under one name."""
     link = deck.htmx.get(page_of(job, "tasks/")).text.partition('" download')[0].rpartition('"')[2]
     with zipfile.ZipFile(io.BytesIO(deck.browser.get(link).getvalue())) as archive:
         files = {
@@ -287,7 +287,7 @@ def add_directive(job, directive):
 
 
 def answers(directory):
-    """The text of each file named answer, by its folder."""
+    """Return the text of each file named answer, by its folder."""
     found = Path(directory).rglob("answer")
     return {str(each.parent.relative_to(directory)): each.read_text().strip() for each in found}
 

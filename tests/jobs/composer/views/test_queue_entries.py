@@ -1,4 +1,4 @@
-"""What the portal tells of, and does with, jobs that were submitted to real Slurm from a shell."""
+"""Showing, adopting and resubmitting jobs that were submitted to real Slurm from a shell."""
 
 import pytest
 
@@ -113,7 +113,7 @@ def test_job_that_ran_out_of_memory_is_submitted_again_with_more(deck):
     assert "--mem=60M" in deck.wait_for_state(job, "completed").current_run.command
 
 
-def test_dry_run_default_account_and_standing(deck):
+def test_dry_run_default_account_and_usage_and_quota(deck):
     job = deck.new_job("true")
     trial = answer(deck, f"jobs/{job.pk}/dry-run")
     assert (trial["accepted"], bool(trial["estimated_start"])) == (True, True)

@@ -8,8 +8,8 @@ from pydantic import ConfigDict, StringConstraints
 
 from jobs import auditing
 from jobs.composer.api.schemas import Text
+from jobs.composer.models import OnDemandHome
 from jobs.composer.ondemand import importing
-from jobs.composer.ondemand.models import OnDemandHome
 from jobs.composer.ondemand.report import Report
 from jobs.pages.responses import UserRequest
 

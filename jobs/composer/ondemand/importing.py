@@ -1,4 +1,4 @@
-"""An import: a request records the intent, and a worker carries it out. It is safe to repeat."""
+"""Stores a user's request for an import, and carries it out in a worker. It is safe to repeat."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -15,8 +15,8 @@ from jobs.background.sending import Task, enqueue
 from jobs.clusters.config import registry
 from jobs.clusters.connecting import connections
 from jobs.clusters.connecting.connections import Connection
+from jobs.composer.models import OnDemandHome
 from jobs.composer.ondemand import database, template_copies, workflows
-from jobs.composer.ondemand.models import OnDemandHome
 from jobs.composer.ondemand.report import Report
 from jobs.pages import names
 from scheduler.model.errors import ClusterError, Conflict, NotFound, Refused
@@ -79,21 +79,21 @@ def _import(home_id: int) -> None:
     except ClusterError as error:
         problem = names.readable(str(error))
     finally:
-        is_whole = not (problem or report.jobs.left_out or report.templates.left_out)
-        outcome = Outcome.DONE if is_whole else Outcome.FAILED
-        reason = "" if is_whole else "Not all was imported. The user's report says why."
+        is_complete = not (problem or report.jobs.left_out or report.templates.left_out)
+        outcome = Outcome.DONE if is_complete else Outcome.FAILED
+        reason = "" if is_complete else "Not all was imported. The user's report says why."
         auditing.settle(Work(Kind.IMPORT, home_id), outcome, reason)
         pending.update(
             report=report.model_dump(),
             problem=problem,
             pending_since=None,
             finished_at=timezone.now(),
-            is_settled=home.is_settled or is_whole or report.jobs.added > 0,
+            is_settled=home.is_settled or is_complete or report.jobs.added > 0,
         )
 
 
 def data_folder(connection: Connection, directory: str) -> Folder:
-    """`directory` may also be the database itself."""
+    """Return Job Composer's data folder. `directory` may also name the database file in it."""
     path = directory.removesuffix(f"/{database.FILE_NAME}")
     folder = connection.folder(expand_home(connection.files, path))
     if not (folder.exists(database.FILE_NAME) or template_copies.names_in(folder)):
@@ -105,11 +105,12 @@ def data_folder(connection: Connection, directory: str) -> Folder:
 
 
 def _steps(home: OnDemandHome, report: Report) -> Iterator[None]:
+    """Import the jobs and then the templates, and yield whenever the report has changed."""
     connection = connections.connect(home.cluster, home.user)
     data = data_folder(connection, home.directory)
     problems = []
-    # What is wrong with one part does not keep the other from coming.
-    for part in (_jobs, template_copies.import_templates):
+    # A problem with the jobs does not keep the templates from being imported.
+    for part in (_import_jobs, template_copies.import_templates):
         try:
             yield from part(home.user, connection, data, report)
         except Refused as problem:
@@ -118,7 +119,9 @@ def _steps(home: OnDemandHome, report: Report) -> Iterator[None]:
         raise Refused("\n".join(problems))
 
 
-def _jobs(user: User, connection: Connection, data: Folder, report: Report) -> Iterator[None]:
+def _import_jobs(
+    user: User, connection: Connection, data: Folder, report: Report
+) -> Iterator[None]:
     found = database.read(data) if data.exists(database.FILE_NAME) else []
     report.jobs_found = len(found)
     yield

@@ -11,8 +11,8 @@ from jobs.clusters.config import registry
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.connecting import connections
 from jobs.clusters.polls import polling
+from jobs.composer.models import OnDemandHome
 from jobs.composer.ondemand import importing
-from jobs.composer.ondemand.models import OnDemandHome
 from scheduler.model.errors import Refused, Unreachable
 
 LOOK_EVERY = timedelta(days=1)

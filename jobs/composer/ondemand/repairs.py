@@ -13,10 +13,9 @@ from django.db.models import Q, QuerySet
 from jobs.clusters.config import registry
 from jobs.clusters.connecting.connections import Connection
 from jobs.composer import selectors
-from jobs.composer.models import ACTIVE_STATES, Job, Run, stored_options
+from jobs.composer.models import ACTIVE_STATES, ImportedWorkflow, Job, Run, stored_options
 from jobs.composer.ondemand import environment, unconfirmed_runs
 from jobs.composer.ondemand.database import Workflow
-from jobs.composer.ondemand.models import ImportedWorkflow
 from jobs.composer.ondemand.report import Report
 from jobs.pages import names
 from scheduler.model.errors import NotFound, Refused

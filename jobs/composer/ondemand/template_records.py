@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from django.contrib.auth.models import User
 
 from jobs.clusters.connecting.connections import Connection
+from jobs.composer.models import ImportedTemplate, OnDemandHome
 from jobs.composer.ondemand import database
-from jobs.composer.ondemand.models import ImportedTemplate, OnDemandHome
 from jobs.pages import names
 from scheduler.transports.files import FileInfo, Kind
 from scheduler.workspace.folder import Folder, expand_home

@@ -13,10 +13,9 @@ from django.db import transaction
 from django.utils import timezone
 
 from jobs.clusters.config.cluster_config import Cluster
-from jobs.composer.models import Job, Run, stored_options
+from jobs.composer.models import Job, Run, UnconfirmedRun, stored_options
 from jobs.composer.ondemand import environment, runs, scheduler_records
 from jobs.composer.ondemand.database import OnDemandSubmission
-from jobs.composer.ondemand.models import UnconfirmedRun
 from jobs.composer.ondemand.scheduler_records import SchedulerRecords
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.shared.replies import in_batches

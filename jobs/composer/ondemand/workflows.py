@@ -19,10 +19,9 @@ from jobs.clusters.connecting.connections import Connection
 from jobs.clusters.polls import polling
 from jobs.clusters.users import identities
 from jobs.composer import audit_subjects
-from jobs.composer.models import Job, stored_options
+from jobs.composer.models import ImportedWorkflow, Job, OnDemandHome, stored_options
 from jobs.composer.ondemand import environment, repairs, runs, scheduler_records, unconfirmed_runs
 from jobs.composer.ondemand.database import LONGEST_PATH, Workflow
-from jobs.composer.ondemand.models import ImportedWorkflow, OnDemandHome
 from jobs.composer.ondemand.report import Report
 from jobs.composer.ondemand.scheduler_records import SCHEDULER_ID, SchedulerRecords
 from jobs.composer.options.fields import OptionFields

@@ -85,14 +85,14 @@ def preserve_earlier_output(
     return PreservedOutput(renames, log_records.before_submit(run, left, appends=appends))
 
 
-def undo_renames(kept: PreservedOutput, connection: Connection) -> None:
+def undo_renames(preserved: PreservedOutput, connection: Connection) -> None:
     """Give the files their names back after a run was refused.
 
     If this fails, the files are still found under their kept names.
     """
     with suppress(ClusterError):
-        _rename([(new, old) for old, new in kept.renames], connection)
-        made = {each for old, new in kept.renames for each in _folders_made_for(old, new)}
+        _rename([(new, old) for old, new in preserved.renames], connection)
+        made = {each for old, new in preserved.renames for each in _folders_made_for(old, new)}
         for some in in_batches(sorted(made, reverse=True), 100):
             connection.transport.run(Command(("rmdir", "--", *some)))
 

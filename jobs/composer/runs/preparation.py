@@ -62,7 +62,7 @@ def prepare(run: Run, connection: Connection) -> PreservedOutput | None:
     run.token = uuid.uuid4()
     reserve_submission(connection.adapter, run.as_submission(script.text), run.token.hex)
     values = _values_in(program_text, run)
-    kept = preservation.preserve_earlier_output(run, values, connection)
+    preserved = preservation.preserve_earlier_output(run, values, connection)
     with transaction.atomic():
         lock_job_of(run)
         is_wanted = unprepared(run.pk).update(
@@ -77,13 +77,13 @@ def prepare(run: Run, connection: Connection) -> PreservedOutput | None:
         )
         if not is_wanted:
             return None
-        kept.record.save()
-        for text in filter(None, [run.notice, kept.notice]):
+        preserved.record.save()
+        for text in filter(None, [run.notice, preserved.notice]):
             run.events.create(text=text)
         if values:
             values.save()
             job_tasks.update_job_state(run.job_id)
-    return kept
+    return preserved
 
 
 def _values_in(script: str, run: Run) -> RunValues | None:

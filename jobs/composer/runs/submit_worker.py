@@ -1,4 +1,4 @@
-"""A worker hands a run to the scheduler, at most once, and records the answer."""
+"""Submits a run to the scheduler, at most once, and records the answer. A worker calls this."""
 
 from contextlib import suppress
 from datetime import timedelta
@@ -41,11 +41,12 @@ from scheduler.workspace.text import read_job_script
 
 # Taking a lease over is safe at any time, because the run's ticket allows only one submit.
 LEASES = Leases("submit", timedelta(seconds=45))
-# How long good polls must fail to show a job whose answer was lost before the search ends.
+# When the scheduler's answer was lost, successful polls look for the job for this long.
 SEARCH_FOR = timedelta(minutes=2)
-# The same while the marker, which may well hold the answer, is out of reach.
-SEARCH_BLINDLY_FOR = timedelta(hours=1)
-# Longer than a login node's reboot, and the pause in connecting that follows it.
+# They look for this long while the run's marker in the job's directory cannot be read, because the
+# marker may well hold the answer.
+SEARCH_WITHOUT_MARKER_FOR = timedelta(hours=1)
+# This is longer than a login node's reboot and the pause in connecting that follows it.
 WAIT_FOR_CLUSTER = timedelta(minutes=10)
 WAITING = "Waiting for the cluster to answer"
 RESTORED = (
@@ -55,12 +56,13 @@ RESTORED = (
 
 
 def perform(run_id: int) -> None:
+    """Submit the run, and then send the Celery tasks of the runs that were waiting for its id."""
     waiting = submitting(run_id).only("job", "awaited", "previous_part", "is_restored").first()
     if waiting is None or (dependencies.must_wait_for_ids(waiting) and not waiting.is_restored):
         return
     with LEASES.hold(run_id) as is_held:
         if is_held and (run := submitting(run_id).select_related("job__owner").first()):
-            _attempt(run)
+            _prepare_and_submit(run)
     if not submitting(run_id).exists():
         is_next = Q(job=waiting.job_id) | Q(job__prerequisites__earlier_job=waiting.job_id)
         for each in set(
@@ -69,13 +71,13 @@ def perform(run_id: int) -> None:
             enqueue(Task.SUBMIT_RUN, each)
 
 
-def _attempt(run: Run) -> None:
-    kept = None
+def _prepare_and_submit(run: Run) -> None:
+    preserved = None
     try:
         connection = connections.connect(run.cluster, run.job.owner)
         if run.is_restored and not run.account_name:
             _describe_restored(run, connection)
-        if run.attempted_at is None and not (kept := preparation.prepare(run, connection)):
+        if run.attempted_at is None and not (preserved := preparation.prepare(run, connection)):
             return
     except ClusterError as problem:
         if run.attempted_at:
@@ -85,10 +87,10 @@ def _attempt(run: Run) -> None:
         return
 
     try:
-        _hand_over(run, connection.adapter, is_retry=run.attempted_at is not None)
+        _submit_or_withdraw(run, connection.adapter, is_retry=run.attempted_at is not None)
     except Refused as refusal:
-        if kept:
-            preservation.undo_renames(kept, connection)
+        if preserved:
+            preservation.undo_renames(preserved, connection)
         _refuse(run, refusal, is_prepared=True)
     except Unreachable as problem:
         _mark_lost(run, problem)
@@ -96,7 +98,7 @@ def _attempt(run: Run) -> None:
 
 
 def _describe_restored(run: Run, connection: Connection) -> None:
-    """Store the account and the script, by which polls find a run's job and then its logs."""
+    """Store the account and the script, from which polls find the run's job and then its logs."""
     run.account_name = identities.of(run.job.owner, connection.cluster).name
     with suppress(Refused):
         folder = connection.folder(run.directory)
@@ -104,7 +106,8 @@ def _describe_restored(run: Run, connection: Connection) -> None:
     submitting(run.pk).update(account_name=run.account_name, script_text=run.script_text)
 
 
-def _hand_over(run: Run, adapter: Adapter, *, is_retry: bool) -> None:
+def _submit_or_withdraw(run: Run, adapter: Adapter, *, is_retry: bool) -> None:
+    """Submit the run, or withdraw its ticket if it was stopped or restored from a backup."""
     submission, token = run.as_submission(run.script_text), run.token.hex
     if run.stop_requested_at or run.is_restored:
         scheduler_id = withdraw_submission(adapter, submission, token)
@@ -113,14 +116,15 @@ def _hand_over(run: Run, adapter: Adapter, *, is_retry: bool) -> None:
         scheduler_id = earlier or submit_once(adapter, submission, token)
     if scheduler_id:
         accept(run, adapter, scheduler_id)
-    elif run.is_restored:  # its ticket may have come back with a snapshot of the directory
+    # A ticket proves nothing here, because it may have come back with a snapshot of the directory.
+    elif run.is_restored:
         raise Inconclusive(RESTORED)
     else:
         end_unsubmitted(run, State.CANCELLED, STOPPED_EARLY)
 
 
 def accept(run: Run, adapter: Adapter, scheduler_id: str) -> None:
-    """The scheduler has the run under this id."""
+    """Record that the scheduler has the run under this id, and send a stop that was waiting."""
     patterns = adapter.log_patterns(
         run.as_submission(run.script_text), scheduler_id, run.account_name
     )
@@ -155,12 +159,12 @@ def _try_later(run: Run, problem: ClusterError) -> bool:
 
 
 def _refuse(run: Run, problem: ClusterError, *, is_prepared: bool) -> None:
-    """Nothing was submitted, so there is no run, and the job can be mended and submitted again.
+    """Delete a run that was not submitted, and store the reason on its job.
 
-    The job is a draft even if it has run before: an earlier run's outcome would be taken for
-    this one's. But an array with tasks that failed or were stopped stays as it was.
+    The job becomes a draft even if it has run before, because an earlier run's outcome would be
+    taken for this one's. An array with tasks that failed or were stopped keeps its earlier state.
     """
-    # What fails in preparing says nothing of a run that another worker has handed over since.
+    # A failure while preparing must not delete a run that another worker has submitted since.
     unsubmitted = submitting(run.pk) if is_prepared else unprepared(run.pk)
     with changing_state(run):
         if not (refused := unsubmitted.select_for_update().first()):
@@ -184,17 +188,18 @@ def _refuse(run: Run, problem: ClusterError, *, is_prepared: bool) -> None:
 
 @transaction.atomic
 def _mark_lost(run: Run, problem: ClusterError) -> None:
+    """Record that the scheduler's answer was lost, and end the run once the search is over."""
     lock_job_of(run)
     now = timezone.now()
     if not submitting(run.pk).update(lost_at=run.lost_at or now):
-        return  # another attempt, or a poll, has settled it
-    patience = SEARCH_FOR if isinstance(problem, Inconclusive) else SEARCH_BLINDLY_FOR
+        return  # Another worker, or a poll, has settled the run.
+    search_for = SEARCH_FOR if isinstance(problem, Inconclusive) else SEARCH_WITHOUT_MARKER_FOR
     if run.is_restored and isinstance(problem, Inconclusive):
-        patience = timedelta(0)  # no submit command is under way, so one poll tells
+        search_for = timedelta(0)  # No submit command is under way, so a single poll is enough.
     if run.lost_at is None:
         if not run.is_restored:
             run.events.create(text=names.readable(f"The scheduler's answer was lost: {problem}"))
-    elif ClusterStatus.objects.filter(cluster=run.cluster, polled_at__gt=run.lost_at + patience):
+    elif ClusterStatus.objects.filter(cluster=run.cluster, polled_at__gt=run.lost_at + search_for):
         end_unsubmitted(run, State.ENDED, "Not found in the queue, and not submitted a second time")
 
 
@@ -205,7 +210,7 @@ def recover() -> None:
 
 
 def withdraw_after_restore() -> None:
-    """Have the runs that were being submitted at the time of the backup looked for instead."""
+    """Mark the runs that the backup has as being submitted, so that they are only looked for."""
     now = timezone.now()
     runs = Run.objects.filter(state=State.SUBMITTING, is_restored=False)
     RunEvent.objects.bulk_create(

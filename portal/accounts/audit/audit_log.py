@@ -18,8 +18,7 @@ from django.utils import timezone
 from jobs.active.audit_subjects import OUTCOMES
 from jobs.active.models import Action, QueueEntry
 from jobs.auditing import Event, Kind, Outcome, Subject, Work
-from jobs.composer.models import Job, Run
-from jobs.composer.ondemand.models import OnDemandHome
+from jobs.composer.models import Job, OnDemandHome, Run
 from jobs.pages import names
 from portal.accounts.models import AuditEvent, AuditSubject
 from scheduler.adapters.shared.replies import in_batches

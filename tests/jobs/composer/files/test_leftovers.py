@@ -1,4 +1,4 @@
-"""The sweep removes what a dead process was making, and nothing else."""
+"""Recovery removes what a dead process was making, and nothing else."""
 
 import os
 from datetime import timedelta
@@ -30,7 +30,7 @@ def recover(deck, times):
 
 @pytest.fixture
 def orphan(deck, monkeypatch):
-    """The whole directory of a job that was about to be stored when its process ended."""
+    """Return the directory of a job that was about to be stored when its process ended."""
     original = deck.new_job()
 
     def end(*_, **__):

@@ -39,7 +39,7 @@ class JobComposer:
         return made
 
     def add(self, name, pbsid=None, status="C", *, at=None, directory=None, **columns):
-        """Add a workflow, which counts as submitted if it has a `pbsid`, and return its directory."""
+        """Add a workflow, submitted if it has a `pbsid`, and return its directory."""
         directory = directory or self.directory()
         stamp = f"{at or datetime.now(UTC):%Y-%m-%d %H:%M:%S.%f}"
         times = {"created_at": stamp, "updated_at": stamp}
@@ -67,7 +67,7 @@ class JobComposer:
             database.execute(statement)
 
     def snapshot(self):
-        """Describe all files and directories, whose times reveal even a file that came and went."""
+        """Describe all files and directories, whose times reveal even a short-lived file."""
         return {
             path: (path.stat().st_mtime_ns, path.is_file() and path.read_bytes())
             for path in [self.root, *self.root.rglob("*")]

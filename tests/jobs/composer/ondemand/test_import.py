@@ -13,9 +13,8 @@ from pathlib import Path
 import pytest
 from django.db import connection
 
-from jobs.composer.models import Job
+from jobs.composer.models import Job, OnDemandHome
 from jobs.composer.ondemand import database
-from jobs.composer.ondemand.models import OnDemandHome
 from portal.workers import tasks
 from scheduler.model.errors import TimedOut, Unreachable
 from scheduler.model.states import Cause
@@ -293,7 +292,7 @@ def test_two_imports_at_once_add_each_thing_once(deck, composer, oakley):
         assert [sum(each[key] for each in both) for key in counts()] == [5, 5, 0]
 
 
-def test_sweep_resumes_an_import_whose_message_was_lost(deck, composer, monkeypatch):
+def test_recovery_resumes_an_import_whose_message_was_lost(deck, composer, monkeypatch):
     later = scripted.movable_clock(monkeypatch)
     composer.add("job")
     deck.call("POST", "clusters/oakley/ondemand-import", {})

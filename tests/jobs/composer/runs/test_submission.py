@@ -37,7 +37,7 @@ class Killed(BaseException):
 
 @pytest.fixture
 def around_submit(monkeypatch):
-    """Replaces the next hand-over to the scheduler by a function that is given the real one."""
+    """Replace the next submit to the scheduler with a function that is given the real one."""
     real = submit_worker.submit_once
 
     def intercept(replacement):
@@ -175,11 +175,11 @@ def test_lost_job_is_found_by_its_name_where_no_directory_is_listed(
 def test_job_that_is_never_found_ends_and_is_not_resubmitted(deck, around_submit, monkeypatch):
     job = deck.new_job(COUNTING)
 
-    def claim_and_vanish(submit):
+    def take_ticket_and_vanish(submit):
         Path(job.directory, f".jobdeck/run-{job.runs.get().token.hex}/ticket").rmdir()
         raise Unreachable("The login node went down.")
 
-    around_submit(claim_and_vanish)
+    around_submit(take_ticket_and_vanish)
     deck.submit(job)
     recover_later(deck)
     assert "will not submit it twice" in deck.read(page_of(job))

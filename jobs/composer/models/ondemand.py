@@ -1,20 +1,23 @@
+"""The state of each user's import from Open OnDemand, and the records of what it has imported."""
+
 from django.contrib.auth.models import User
 from django.db import models
 from django.urls import reverse
 
 
 class OnDemandHome(models.Model):
-    """What is known of a user's Job Composer data on one cluster, and its latest import."""
+    """A user's Job Composer data on one cluster: whether it exists, and its latest import."""
 
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
     cluster = models.CharField(max_length=50)
 
     look_after = models.DateTimeField(null=True)
     is_found = models.BooleanField(default=False)
-    is_settled = models.BooleanField(default=False)  # the offer was taken or dismissed
+    is_settled = models.BooleanField(default=False)  # Whether the offer was accepted or dismissed.
 
-    directory = models.TextField(default="")  # as typed; empty before the first import
-    pending_since = models.DateTimeField(null=True)  # for as long as an import is under way
+    # This is as the user typed it, and is empty before the first import.
+    directory = models.TextField(default="")
+    pending_since = models.DateTimeField(null=True)  # This is set while an import is under way.
     finished_at = models.DateTimeField(null=True)
     report = models.JSONField(default=dict)
     problem = models.TextField(default="")
@@ -36,11 +39,11 @@ class OnDemandHome(models.Model):
 
 
 class ImportedWorkflow(models.Model):
-    """It outlasts the job that was made of it, so that a deleted job does not come back."""
+    """A record that outlasts an imported job, so that a deleted job is not imported again."""
 
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
     fingerprint = models.CharField(max_length=64)
-    needs_repair = models.BooleanField(default=False)  # version 0.2.0 imported it
+    needs_repair = models.BooleanField(default=False)  # Whether version 0.2.0 imported it.
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["user", "fingerprint"], name="one_import")]
@@ -50,12 +53,13 @@ class ImportedWorkflow(models.Model):
 
 
 class ImportedTemplate(models.Model):
-    """This record outlasts a template's copy, so that a deleted template does not come back."""
+    """A record that outlasts a template's copy, so that a deleted one is not imported again."""
 
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
     cluster = models.CharField(max_length=50)
-    path = models.TextField()  # of the original, as by jobs.pages.names.portable
-    digest = models.CharField(max_length=64)  # of its files' names, sizes and times
+    path = models.TextField()  # This is the original's path, encoded by jobs.pages.names.portable.
+    # This is a digest of the files' names, sizes and times.
+    digest = models.CharField(max_length=64)
 
     def __str__(self) -> str:
         return self.path
@@ -65,7 +69,7 @@ class UnconfirmedRun(models.Model):
     """An imported run that may be in the queue of a cluster which could not be asked."""
 
     run = models.OneToOneField("composer.Run", models.CASCADE, related_name="+")
-    script_text = models.TextField()  # its directives say where the output is
+    script_text = models.TextField()  # The script's directives say where the output is.
 
     def __str__(self) -> str:
         return str(self.run)

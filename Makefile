@@ -6,9 +6,6 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 RUNTIME := .venv/runtime-installed
 DEV := .venv/dev-installed
 MANUAL_SOURCES := mkdocs.yml CHANGELOG.md $(shell find docs -type f -not -name '*.pyc')
-# Tests mostly wait for real servers, of which each process starts its own.
-AT_ONCE := --numprocesses 3
-BY_FILE := --dist loadfile --no-loadscope-reorder
 
 .PHONY: run test test-long faults lint docs manual screenshots bench benchmark
 
@@ -19,13 +16,11 @@ test: $(DEV)
 ifdef ARGS
 	$(BIN)/pytest $(ARGS)
 else
-	JOBDECK_TEST_DATABASE=sqlite $(BIN)/pytest $(AT_ONCE) $(BY_FILE) -m "not long" --once
-	JOBDECK_TEST_DATABASE=postgresql $(BIN)/pytest $(AT_ONCE) -m "not long" --once
+	@$(BIN)/python -m tests.run usual
 endif
 
 test-long: $(DEV)
-	JOBDECK_TEST_DATABASE=sqlite $(BIN)/pytest $(AT_ONCE) $(BY_FILE) -m long
-	JOBDECK_TEST_DATABASE=postgresql $(BIN)/pytest $(AT_ONCE)
+	@$(BIN)/python -m tests.run long
 
 lint: $(DEV)
 	$(BIN)/ruff check

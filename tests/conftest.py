@@ -18,6 +18,7 @@ pytest_plugins = [
     "tests.support.servers",
     "tests.support.site",
     "tests.support.site_deck",
+    "tests.support.skip_summary",
     "tests.support.slurm",
     "tests.support.sshd",
     "tests.support.tabs",

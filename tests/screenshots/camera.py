@@ -17,7 +17,7 @@ class Camera:
 
     def __init__(self, page):
         if subprocess.run([need_program("fc-list"), "--quiet", FONT]).returncode:
-            lacks(f"the font {FONT}")
+            lacks(f"the font {FONT}", "apt install fonts-inter")
         self._pngquant = need_program("pngquant")
         self._page = page
 

@@ -5,12 +5,11 @@ import os
 import subprocess
 from contextlib import contextmanager
 
-from tests.support.needs import lacks, need_program
+from tests.support.needs import lacks, need_program, need_root
 
 
 def _mount(*arguments, **options):
-    if os.geteuid() != 0:
-        lacks("root, to mount file systems")
+    need_root()
     subprocess.run([need_program("mount"), *arguments], check=True, **options)
 
 
@@ -24,8 +23,9 @@ def hung(directory):
 
     It is covered with a FUSE mount that nothing answers.
     """
+    need_root()
     if not os.access("/dev/fuse", os.W_OK):
-        lacks("/dev/fuse")
+        lacks("/dev/fuse", "modprobe fuse")
     with open("/dev/fuse", "r+b", buffering=0) as device:
         options = f"fd={device.fileno()},rootmode=40000,user_id=0,group_id=0,allow_other"
         _mount("-i", "-t", "fuse", "-o", options, "hung", directory, pass_fds=[device.fileno()])

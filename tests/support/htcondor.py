@@ -58,7 +58,7 @@ class HTCondorPool(LiveCluster):
 @pytest.fixture(scope="module")
 def htcondor():
     if not (PREFIX / "tools").is_dir():
-        lacks(f"HTCondor: bash tests/support/htcondor.sh install {PREFIX}")
+        lacks("HTCondor", f"bash tests/support/htcondor.sh install {PREFIX}")
     need_test_users()
     with started(SCRIPT, HTCONDOR_PREFIX=str(PREFIX), CONDOR_PORT=str(free_ports(1))) as directory:
         yield HTCondorPool(directory)

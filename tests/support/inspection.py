@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.support.browser import sideways_overflow
-from tests.support.needs import lacks
+from tests.support.needs import INSTALL_TOOLS, lacks
 from tests.support.servers import TOOLS
 
 AXE = TOOLS / "node_modules/axe-core/axe.min.js"
@@ -31,7 +31,7 @@ class Inspector:
 
     def __init__(self, page):
         if not AXE.exists():
-            lacks("the npm package axe-core, which .ci/run installs")
+            lacks("axe-core", INSTALL_TOOLS)
         self.page, self.faults = page, []
         self._axe = AXE.read_text()
         page.on("console", self._note_error)

@@ -56,7 +56,7 @@ class MeasuredJob:
         try:
             open(PYTHON).close()
         except OSError:
-            lacks(PYTHON)
+            lacks(PYTHON, "apt install python3")
         plain = {node: tuple(size) for node, size in sizes.items()}
         command = shlex.join([PYTHON, "-c", PROGRAM.format(sizes=plain, seconds=seconds)])
         directives = [f"--mem={max(size.mebibytes for size in sizes.values()) + 200}M"]

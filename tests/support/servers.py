@@ -15,11 +15,11 @@ import psycopg
 import pytest
 
 from tests.support.clusters import has_ended
-from tests.support.needs import lacks, need_program
+from tests.support.needs import INSTALL_TOOLS, lacks, need_program
 from tests.support.waiting import free_port, is_listening, wait_for
 
 REPOSITORY = Path(__file__).parents[2]
-TOOLS = REPOSITORY / ".tools"  # .ci/run fills it
+TOOLS = REPOSITORY / ".tools"  # .ci/test-tools fills it
 PROXY_ADDRESS = "127.0.0.2"  # nginx's, so that a test's own requests come from elsewhere
 
 
@@ -175,7 +175,7 @@ class Nginx(Process):
 def oidc_provider(directory, port, redirect_address, secret):
     """Its sign-in page takes any name and password."""
     if not (TOOLS / "node_modules/oidc-provider").exists():
-        lacks("the npm package oidc-provider, which .ci/run installs")
+        lacks("oidc-provider", INSTALL_TOOLS)
     script = Path(__file__).with_name("oidc_provider.mjs")
     (rules := directory / "oidc-rules.json").write_text("{}")
     argv = [need_program("node"), script, TOOLS, port, redirect_address, secret, rules]

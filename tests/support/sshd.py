@@ -17,7 +17,7 @@ from cryptography.hazmat.primitives.twofactor.hotp import HOTP
 from filelock import FileLock
 
 from scheduler.transports.ssh import CertificateLogin, SshTransport
-from tests.support.needs import lacks, need_program, need_test_users
+from tests.support.needs import ADD_ACCOUNTS, lacks, need_program, need_test_users
 from tests.support.waiting import free_port, wait_for
 
 HOST = "127.0.0.1"
@@ -58,14 +58,14 @@ class Sshd:
     def __init__(
         self, *, authority=None, addresses=(HOST,), authorized_keys=(), config="", asks=""
     ):
+        self._program = need_program("sshd")
         need_test_users()
         try:
             grp.getgrnam(GROUP)
         except KeyError:
-            lacks("the accounts that .ci/test-accounts adds")
-        self._program = need_program("sshd")
+            lacks("the test users", ADD_ACCOUNTS)
         if asks and not Path("/etc/pam.d", ASKS[asks][0]).exists():
-            lacks("the PAM services that .ci/test-accounts adds")
+            lacks("the test users", ADD_ACCOUNTS)
 
         self.port = free_port()
         self.authority = authority

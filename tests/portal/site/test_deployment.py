@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.needs import lacks, need_program
+from tests.support.needs import INSTALL_TOOLS, lacks, need_program
 from tests.support.portal import JOBDECK, Api
 from tests.support.servers import PROXY_ADDRESS, REPOSITORY, TOOLS, Nginx, Process, replaced
 from tests.support.sshd import GROUP, Sshd
@@ -22,7 +22,7 @@ def compose(tmp_path):
     """Takes changes to the example's .env, and returns what `docker compose config` does."""
     program = TOOLS / "conda/bin/docker-compose"
     if not program.exists():
-        lacks("conda-forge's docker-compose, which .ci/run installs")
+        lacks("docker-compose", INSTALL_TOOLS)
     shutil.copy(REPOSITORY / "docker-compose.yml", tmp_path)
 
     def configure(changes):

@@ -15,7 +15,7 @@ import pytest
 from scheduler.transports.base import Transport
 from scheduler.transports.local import LocalTransport
 from scheduler.transports.ssh import Authority, PersonalLogin
-from tests.support.needs import lacks, need_program, need_test_users
+from tests.support.needs import lacks, need_program, need_root, need_test_users
 from tests.support.permissions import acting_as
 from tests.support.sshd import Sshd, make_key
 
@@ -116,9 +116,10 @@ def small_disk(account):
     """A directory with room for 1 MiB."""
     path = account.home / "disk"
     path.mkdir()
+    need_root()
     mount = subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs", path])
     if mount.returncode:
-        lacks("leave to mount a tmpfs")
+        lacks("mounts", "use a virtual machine or a privileged container")
     yield account.give(path)
     subprocess.run(["umount", "--lazy", path], check=True)
 

@@ -1,0 +1,68 @@
+"""Runs the SQLite pass and the PostgreSQL pass side by side, for `make test` and `test-long`.
+
+    python -m tests.run usual|long [PYTEST ARGUMENTS]
+
+Django has one database in a process, so each pass is a pytest of its own. The SQLite pass is
+shown as it runs, and the PostgreSQL pass after it.
+"""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tests.support.skip_summary import summary
+
+SELECTIONS = {
+    "usual": {"sqlite": ["--once", "-m", "not long"], "postgresql": ["--once", "-m", "not long"]},
+    "long": {"sqlite": ["-m", "long"], "postgresql": []},
+}
+# Tests often wait for real servers, so there are more processes than a small machine has cores.
+PROCESSES = {"sqlite": 3, "postgresql": 2}
+# A file stays in one process, because its tests share servers. `order` puts slow files first.
+BY_FILE = ["--dist=loadfile", "--no-loadscope-reorder"]
+
+
+def start_pass(database, selection, arguments, directory, output=None):
+    argv = [sys.executable, "-m", "pytest", f"--numprocesses={PROCESSES[database]}", *BY_FILE]
+    argv += [
+        f"--skips-to={directory / database}.json",
+        *SELECTIONS[selection][database],
+        *arguments,
+    ]
+    env = os.environ | {"JOBDECK_TEST_DATABASE": database}
+    return subprocess.Popen(argv, env=env, stdout=output, stderr=output)
+
+
+def main(selection, *arguments):
+    with tempfile.TemporaryDirectory(prefix="jobdeck-passes-") as name:
+        directory = Path(name)
+        log = directory / "postgresql.log"
+        with log.open("w") as output:
+            passes = {
+                "SQLite": start_pass("sqlite", selection, arguments, directory),
+                "PostgreSQL": start_pass("postgresql", selection, arguments, directory, output),
+            }
+        # Ctrl-C reaches both passes too, and they need time to stop their servers.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        codes = {title: process.wait() for title, process in passes.items()}
+        print(f"\nMeanwhile, on PostgreSQL:\n{log.read_text(errors='replace')}")
+        skips = [each for file in directory.glob("*.json") for each in json.loads(file.read_text())]
+
+    # One pass may have no share of the chosen tests, but not both.
+    accepted = {pytest.ExitCode.OK}
+    if pytest.ExitCode.OK in codes.values():
+        accepted.add(pytest.ExitCode.NO_TESTS_COLLECTED)
+    for title, code in codes.items():
+        print(f"The {title} pass {'passed' if code in accepted else 'FAILED'}.")
+    print(summary(skips))
+    return 0 if accepted.issuperset(codes.values()) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

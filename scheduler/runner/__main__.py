@@ -4,6 +4,7 @@
 """
 
 import json
+import os
 import sqlite3
 import sys
 from contextlib import suppress
@@ -126,4 +127,6 @@ def _open(directory: str, *, may_start_jobs: bool = False) -> Store:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    exit_code = main(sys.argv[1:])
+    sys.stdout.flush()
+    os._exit(exit_code)  # everything is stored, and Python's own tidying would add a tenth

@@ -13,7 +13,7 @@ import signal
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 import psutil
@@ -67,10 +67,11 @@ class ProcessTree:
 
     def members(self, *, with_zombies: bool = False) -> list[psutil.Process]:
         """The job's live processes, parents first."""
-        children = _children_by_parent()
         if self._adopting:
+            children = _by_parent(_descendants_on_linux())
             roots = children[os.getpid()]
         else:
+            children = _by_parent(_all_other_processes())
             roots = self._recognise([child for group in children.values() for child in group])
         found: dict[int, psutil.Process] = {}
         pending = list(roots)
@@ -159,14 +160,34 @@ class ProcessTree:
         self._seen = seen
 
 
-def _children_by_parent() -> defaultdict[int, list[psutil.Process]]:
-    children = defaultdict(list)
+def _all_other_processes() -> Iterator[psutil.Process]:
     # Not `process_iter`, whose cache can hand out an object for an id's previous owner.
     for pid in psutil.pids():
         with suppress(psutil.Error):
-            process = psutil.Process(pid)
             if pid != os.getpid():
-                children[process.ppid()].append(process)
+                yield psutil.Process(pid)
+
+
+def _descendants_on_linux() -> Iterator[psutil.Process]:
+    """Yield this process's descendants, at a fraction of the cost of asking psutil about all."""
+    children = defaultdict(list)
+    for pid in psutil.pids():
+        with suppress(OSError, IndexError), open(f"/proc/{pid}/stat", "rb", buffering=0) as file:
+            # The parent's id is the second field after the name, which may itself hold a bracket.
+            children[int(file.read().rpartition(b")")[2].split()[1])].append(pid)
+    pending = children.pop(os.getpid(), [])
+    while pending:
+        pid = pending.pop()
+        pending += children.pop(pid, [])
+        with suppress(psutil.Error):
+            yield psutil.Process(pid)
+
+
+def _by_parent(processes: Iterable[psutil.Process]) -> defaultdict[int, list[psutil.Process]]:
+    children = defaultdict(list)
+    for process in processes:
+        with suppress(psutil.Error):
+            children[process.ppid()].append(process)
     return children
 
 

@@ -8,7 +8,6 @@ Call these functions inside a transaction.
 from scheduler.model.errors import Refused
 from scheduler.model.states import State
 from scheduler.runner import program
-from scheduler.runner.execution import usage_files
 from scheduler.runner.model import machine_identity
 from scheduler.runner.model.jobs import Status
 from scheduler.runner.model.machine_identity import MachineIdentity
@@ -85,6 +84,8 @@ def _refuse_if_in_use(store: Store, owner: MachineIdentity | None, here: Machine
 
 def _has_heartbeat(store: Store) -> bool:
     """A supervisor from before an upgrade has no heartbeat, but keeps writing its job's usage."""
+    from scheduler.runner.execution import usage_files  # seldom needed, and `list` must start fast
+
     usage = [usage_files.path_of(store.directory, it.id, it.token or "") for it in store.running()]
     return heartbeat.is_fresh(store.directory, usage)
 

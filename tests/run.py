@@ -30,11 +30,8 @@ BY_FILE = ["--dist=loadfile", "--no-loadscope-reorder"]
 
 def start_pass(database, selection, arguments, directory, output=None):
     argv = [sys.executable, "-m", "pytest", f"--numprocesses={PROCESSES[database]}", *BY_FILE]
-    argv += [
-        f"--skips-to={directory / database}.json",
-        *SELECTIONS[selection][database],
-        *arguments,
-    ]
+    argv += [f"--skips-to={directory / database}.json", *SELECTIONS[selection][database]]
+    argv += arguments
     env = os.environ | {"JOBDECK_TEST_DATABASE": database}
     return subprocess.Popen(argv, env=env, stdout=output, stderr=output)
 

@@ -1,5 +1,6 @@
 """Chromium, driven by Playwright. An uncaught error or a policy violation fails the test."""
 
+import asyncio
 import shutil
 from contextlib import ExitStack
 
@@ -31,16 +32,32 @@ new MutationObserver((_, observer) => {
 """
 
 
-# Not for the whole session: Django refuses to use the database while Playwright's loop runs.
-@pytest.fixture(scope="module")
-def chromium():
+@pytest.fixture(scope="session")
+def chromium_and_loop():
+    """One browser for the whole session, with the event loop that Playwright drives it by."""
     # The shell has no browser window to build for each context, which halves a test's cost.
     program = shutil.which("chromium-headless-shell") or need_program("chromium")
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=QUIET)
-        yield browser
+        loop = asyncio.get_running_loop()
+        asyncio._set_running_loop(None)
+        yield browser, loop
+        asyncio._set_running_loop(loop)
         browser.close()
+
+
+@pytest.fixture(scope="module")
+def chromium(chromium_and_loop):
+    """The browser, for the rest of a module.
+
+    Playwright marks its loop as running even between its calls, and Django refuses to use the
+    database while a loop runs. So the mark is taken away when the module ends.
+    """
+    browser, loop = chromium_and_loop
+    asyncio._set_running_loop(loop)
+    yield browser
+    asyncio._set_running_loop(None)
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ import os
 import pytest
 from django.conf import settings
 from django.contrib.contenttypes.management import create_contenttypes
+from django.db import connection
 from django.db.models.signals import post_migrate
 
 DATABASE = os.environ.get("JOBDECK_TEST_DATABASE")
@@ -52,3 +53,9 @@ def django_db_modify_db_settings(request):
     if DATABASE == "postgresql":
         server = request.getfixturevalue("postgres")
         settings.DATABASES["default"].update(PORT=server.port, PASSWORD=server.password)
+        type(connection.ops).sql_flush = _delete_all_rows
+
+
+def _delete_all_rows(operations, style, tables, **_):
+    """Empty the tables after a test. Django's TRUNCATE would make each table's files anew."""
+    return ["; ".join(f"DELETE FROM {operations.quote_name(table)}" for table in tables)]

@@ -74,7 +74,7 @@ def need_package(module, distribution=None):
 def need_built_manual():
     """Require the manual that a portal started from this checkout serves."""
     if not (Path(__file__).parents[2] / "manual/index.html").exists():
-        lacks("the built manual, which `make docs` builds")
+        lacks("the built manual", "run make docs")
 
 
 def need_test_users():

@@ -45,7 +45,7 @@ def _exporter(prometheus):
     return ThreadingHTTPServer(("127.0.0.1", 0), Handler)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def prometheus(tmp_path_factory):
     directory = tmp_path_factory.mktemp("prometheus")
     server, node_port = Prometheus(), free_port()

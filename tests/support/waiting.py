@@ -5,12 +5,16 @@ import time
 def wait_for(condition, timeout=60):
     """Call `condition` until it returns something true, and return that."""
     started = time.monotonic()
-    deadline = started + timeout
-    while not (result := condition()):
-        assert time.monotonic() < deadline, f"still {result!r} after {timeout} s"
-        # Ever less often, as asking costs time that the servers under test need.
-        time.sleep(min(0.05 + (time.monotonic() - started) / 10, 0.5))
-    return result
+    while True:
+        asked = time.monotonic()
+        if result := condition():
+            return result
+        now = time.monotonic()
+        assert now < started + timeout, f"still {result!r} after {timeout} s"
+        # Asking takes CPU time that the servers under test need, so the pause grows with the
+        # wait so far, and with what the question costs.
+        pause = max(0.02 + (now - started) / 5, 3 * (now - asked))
+        time.sleep(min(pause, 0.5))
 
 
 def free_port():

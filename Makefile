@@ -7,10 +7,12 @@ RUNTIME := .venv/runtime-installed
 DEV := .venv/dev-installed
 MANUAL_SOURCES := mkdocs.yml CHANGELOG.md $(shell find docs -type f -not -name '*.pyc')
 
-.PHONY: run test test-long faults lint docs manual screenshots bench benchmark
+.PHONY: run install test test-long faults lint lint-code docs manual screenshots bench benchmark
 
 run: $(RUNTIME)
 	@exec $(BIN)/jobdeck serve $(ARGS)
+
+install: $(DEV)
 
 test: $(DEV)
 ifdef ARGS
@@ -22,13 +24,14 @@ endif
 test-long: $(DEV)
 	@$(BIN)/python -m tests.run long
 
-lint: $(DEV)
+lint: lint-code manual
+
+lint-code: $(DEV)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python -m django makemigrations --check --dry-run --settings tests.settings
-	@$(MAKE) --no-print-directory manual
 
 docs: $(DEV)
 	$(BIN)/python -m scheduler.adapters.feature_table docs/admins/schedulers/index.md

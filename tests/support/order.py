@@ -1,15 +1,20 @@
-"""Slow files run first, so that no process is left alone with one at the end."""
+"""A pytest plugin that runs slow files first, so that no process is left with one at the end."""
 
 import pytest
 
-# By the fixtures that a file uses: whole portals, and then real servers.
+# By the fixtures that a file uses. Tests of live schedulers mostly wait, so they go beside the
+# PostgreSQL pass, which needs the cores. Whole portals come next, and then smaller servers.
 SLOWEST_FIRST = [
-    {"chromium", "laptop", "start_portal", "start_site"},
-    {"compute_nodes", "gridengine", "htcondor", "prometheus", "slurm"},
+    {"account", "gridengine", "htcondor", "prometheus", "stage"},
+    {"chromium", "laptop", "portal", "rig", "start_portal", "start_site"},
+    {"compute_nodes", "slurm"},
+    {"queue", "transactional_db"},
 ]
 
 
 def rank(item):
+    if "faults" in item.path.parts:  # these ask for their servers as they run
+        return 0
     uses = [not fixtures.isdisjoint(item.fixturenames) for fixtures in SLOWEST_FIRST]
     return [*uses, True].index(True)
 

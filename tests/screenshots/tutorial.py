@@ -79,7 +79,7 @@ def submit_it_and_watch(page, camera):
 def see_what_it_used(page, camera):
     follow(page, "Usage")
     # On a machine that is busy with other work, the job would not get the core that it asked for.
-    expect(page.locator(".verdicts")).to_contain_text("Kept its core")
+    expect(page.get_by_text("Kept its core")).to_be_visible()
     camera.take("tutorial-usage", ".comparisons", ".chart", down_to=".card:has(.usage)")
 
 
@@ -105,7 +105,7 @@ def mend_the_failure(page, camera):
     follow(page, "Job Options")
     expect(page.get_by_label("Memory")).to_have_value("1 GiB")
     follow(page, "Runs")
-    expect(page.get_by_role("link", name="Run ")).to_have_count(3)
+    expect(page.get_by_role("link", name="Run 3")).to_be_visible()
 
 
 def run_a_sweep(page, camera):

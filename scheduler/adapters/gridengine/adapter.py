@@ -104,7 +104,7 @@ class GridEngineAdapter(Adapter):
             "arguments": "As for qsub, such as -m e or -l arch=lx-amd64",
         },
     )
-    controls = Controls(offered=frozenset(control.COMMANDS), notes=control.NOTES)
+    controls = Controls(offered=control.TABLE.offered, notes=control.TABLE.notes)
     dependency_rules = DependencyRules(
         kinds=frozenset({After.END}),
         note=(
@@ -136,7 +136,7 @@ class GridEngineAdapter(Adapter):
         return self._client.listing(entries, self._client.job_info(in_error), "*")
 
     def look_up(self, submission_ids: Sequence[str], since: datetime | None = None) -> Listing:
-        wanted = set(filter(job_ids.is_job, submission_ids))
+        wanted = set(filter(job_ids.SYNTAX.is_submission, submission_ids))
         known = self._client.job_info(wanted)
         entries = self._client.entries_of(known)
         in_queue = self._client.listing(entries, known, owners(known))
@@ -203,4 +203,4 @@ class GridEngineAdapter(Adapter):
         return order in control.FOR_WHOLE_ARRAYS
 
     def control(self, order: Order, ids: Sequence[str]) -> Refusals:
-        return control.carry_out(self._client, order.control, ids)
+        return control.apply_order(self._client, order, ids)

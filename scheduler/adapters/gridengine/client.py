@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from scheduler.adapters.gridengine import ids, job_info, qacct, qstat
 from scheduler.adapters.gridengine.job_info import JobInfo
 from scheduler.adapters.shared.capabilities.history import MOST_PAST_JOBS
-from scheduler.adapters.shared.client import Programs
+from scheduler.adapters.shared.client import SchedulerClient
 from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS, in_batches
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Unreachable
@@ -17,7 +17,7 @@ BATCH_SIZE = 10_000  # Linux allows an argument 128 KiB
 LONGEST_RUN = timedelta(days=14)
 
 
-class Client(Programs):
+class Client(SchedulerClient):
     # The clients print times in their own zone, and cut long queue names even in XML.
     variables = {"TZ": "UTC", "LC_ALL": "C", "SGE_LONG_QNAMES": "-1"}
 
@@ -47,7 +47,7 @@ class Client(Programs):
         self, numbers: Iterable[str], timeout: float = LISTING_TIMEOUT_SECONDS
     ) -> dict[str, JobInfo]:
         found: dict[str, JobInfo] = {}
-        for batch in in_batches(sorted(filter(ids.is_job, numbers)), BATCH_SIZE):
+        for batch in in_batches(sorted(filter(ids.SYNTAX.is_submission, numbers)), BATCH_SIZE):
             reply = self.ask("qstat", "-xml", "-j", ",".join(batch), timeout=timeout)
             found |= job_info.read_jobs(reply)
         return found

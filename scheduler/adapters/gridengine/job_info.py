@@ -28,7 +28,7 @@ class JobInfo:
 
 def read_jobs(reply: Reply) -> dict[str, JobInfo]:
     """By number. Jobs that the master does not know are absent."""
-    if "<unknown_jobs" in reply.text and not replies.NO_MASTER.search(reply.error_text):
+    if "<unknown_jobs" in reply.text and not replies.ERRORS.means_no_answer(reply.error_text):
         return {}
     text = replies.document(reply, "detailed_job_info")
     jobs = dict(map(_read_job, text.split("<JB_job_number>")[1:]))

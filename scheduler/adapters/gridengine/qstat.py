@@ -139,7 +139,7 @@ def _parts(
     if not (text := entry.key[1]):
         yield errors.get(1, reason) if in_error else reason, ()
         return
-    ranges = ids.tasks(text)
+    ranges = ids.SYNTAX.read_tasks(text)
     if entry.letters not in ("qw", "hqw") and sum(map(len, ranges)) > MOST_TASKS_SPELLED_OUT:
         raise ValueError(text)
     if not in_error:
@@ -153,7 +153,7 @@ def _parts(
 
 
 def _record(entry: Entry, holds: Sequence[str]) -> JobRecord:
-    if not ids.is_job(entry.job):
+    if not ids.SYNTAX.is_submission(entry.job):
         raise ValueError(entry.job)
     fields = entry.fields
     state, reason = _state(entry, holds)

@@ -76,7 +76,7 @@ echo "$said"
 def whole_range(chosen: Indices, array: str) -> range:
     """All indices of the array, which must have the chosen ones."""
     try:
-        (whole,) = ids.tasks(array)
+        (whole,) = ids.SYNTAX.read_tasks(array)
     except ValueError:
         raise Refused(
             "The job no longer asks for an array. Set its range as it was, or submit it whole."

@@ -139,7 +139,7 @@ def _unknown_options(words: Sequence[str]) -> list[str]:
     return [
         word
         for before, word in pairwise(["", *words])
-        if spelling.OPTION_LIKE.fullmatch(word) and word not in spelling.OPTIONS and before != "-xd"
+        if spelling.is_unknown(word) and before != "-xd"
     ]
 
 

@@ -1,11 +1,11 @@
-"""Options that qsub does not have."""
+"""The options that qsub has, and the warning for one that it does not have."""
 
-import difflib
 import re
 
 from scheduler.model.requests import ScriptWarning
+from scheduler.notation.spelling import Vocabulary, replace_once, with_suggestion
 
-# Of Son of Grid Engine, and then those that Univa has added.
+# These are Son of Grid Engine's options, and then those that Univa has added.
 _NAMES = """
     @ a A ac ar b binding c C ckpt clear cwd dc display dl e h hard he help hold_jid hold_jid_ad i
     inherit j js jsv l m M masterq N noshell nostdin notify now o ot p P pe pty q r R S sc shell
@@ -13,25 +13,24 @@ _NAMES = """
     adds bgio clearp clears hgrp jc masterl mbind mods par petask rdi rou si suspend_remote tcon
     umask xd xd_run_as_image_user xdv
 """
-OPTIONS = frozenset(f"-{name}" for name in _NAMES.split())
-OPTION_LIKE = re.compile(r"--?[A-Za-z][\w-]*")
+OPTIONS = Vocabulary(
+    names=frozenset(f"-{name}" for name in _NAMES.split()),
+    likely=0.7,
+    ignored_characters="-_",
+    is_case_sensitive=True,
+)
+_OPTION_LIKE = re.compile(r"--?[A-Za-z][\w-]*")
+
+
+def is_unknown(word: str) -> bool:
+    return bool(_OPTION_LIKE.fullmatch(word)) and word not in OPTIONS.names
 
 
 def warning(number: int, line: str, word: str) -> ScriptWarning:
-    """It is certain what was meant if only dashes, underscores or capitals are wrong."""
-    exact = f"-{word.lstrip('-')}"
-    same = [exact] if exact in OPTIONS else [it for it in OPTIONS if _bare(it) == _bare(word)]
-    likely = same or difflib.get_close_matches(exact, OPTIONS, n=1, cutoff=0.7)
-    if not likely:
-        return ScriptWarning(number, f"qsub has no option {word}.")
-    mended = re.sub(rf"(?<![^\s$]){re.escape(word)}(?!\S)", likely[0], line, count=1)
-    is_certain = len(same) == 1 and mended != line and line.count(word) == 1
-    return ScriptWarning(
-        number,
-        f"qsub has no option {word}. Did you mean {' or '.join(sorted(likely))}?",
-        mended if is_certain else None,
-    )
-
-
-def _bare(word: str) -> str:
-    return re.sub("[-_]", "", word).lower()
+    """Warn of an unknown option, and correct it if only dashes, underscores or case are wrong."""
+    meant = OPTIONS.suggest(f"-{word.lstrip('-')}")
+    message = with_suggestion(f"qsub has no option {word}.", " or ".join(meant.names))
+    if not meant.is_certain or line.count(word) != 1:
+        return ScriptWarning(number, message)
+    place = rf"(?<![^\s$]){re.escape(word)}(?!\S)"
+    return ScriptWarning(number, message, replace_once(place, meant.name, line))

@@ -8,10 +8,10 @@ from dataclasses import replace
 from urllib.parse import quote
 
 from scheduler.adapters.gridengine import ids, rerun, script, values
-from scheduler.adapters.gridengine.replies import NO_MASTER
+from scheduler.adapters.gridengine.replies import ERRORS
 from scheduler.adapters.gridengine.script import Request, Switch
 from scheduler.adapters.shared.names import plain_name
-from scheduler.adapters.shared.replies import REQUEST_TIMEOUT_SECONDS, new_id
+from scheduler.adapters.shared.replies import REQUEST_TIMEOUT_SECONDS
 from scheduler.model.arrays import array_to_submit
 from scheduler.model.commands import Command, Reply, ShellCommand
 from scheduler.model.dependencies import After
@@ -120,7 +120,7 @@ def _awaited(submission: Submission) -> Iterator[str]:
     for each in submission.dependencies:
         if each.after is not After.END:
             raise Refused("Grid Engine can only wait for a job's end, whether or not it fails.")
-        if not ids.is_job(each.id):
+        if not ids.SYNTAX.is_submission(each.id):
             raise Refused(f"“{each.id}” is not the id of a Grid Engine job or of a whole array.")
         yield each.id
 
@@ -129,9 +129,8 @@ def read_reply(reply: Reply) -> str:
     if _DRY_RUN.search(reply.text):
         raise Refused("Nothing was submitted, because of -verify, -w v or -w p.")
     # A site's wrapper may drop -terse.
-    return new_id(
-        reply, _ANNOUNCED_ID.findall(reply.text) or _TERSE_ID.findall(reply.text), NO_MASTER
-    )
+    found = _ANNOUNCED_ID.findall(reply.text) or _TERSE_ID.findall(reply.text)
+    return ERRORS.submitted_id(reply, found)
 
 
 def starter(body: str, options: JobOptions) -> Starter:

@@ -20,6 +20,7 @@ from scheduler.adapters.declarations import (
 )
 from scheduler.adapters.htcondor import (
     batches,
+    control,
     logs,
     script,
     submit_command,
@@ -38,15 +39,14 @@ from scheduler.adapters.htcondor.capabilities.share import HTCondorFairShare
 from scheduler.adapters.htcondor.capabilities.shells import HTCondorShells
 from scheduler.adapters.htcondor.capabilities.spooled_output import HTCondorSpooledOutput
 from scheduler.adapters.htcondor.capabilities.usage import HTCondorStepUsage
-from scheduler.adapters.htcondor.client import Pool
-from scheduler.adapters.htcondor.control import ACTIONS, LOW_PRIORITY, carry_out
+from scheduler.adapters.htcondor.client import Client
 from scheduler.adapters.shared.replies import (
     in_batches,
     joined,
 )
 from scheduler.model.commands import Command, Reply
-from scheduler.model.controls import Control, Order, Refusals
-from scheduler.model.errors import Unreachable, Unsupported
+from scheduler.model.controls import Order, Refusals
+from scheduler.model.errors import Unreachable
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.records import JobRecord, Listing
 from scheduler.model.requests import (
@@ -96,19 +96,7 @@ class HTCondorAdapter(Adapter):
             "arguments": "As for condor_submit, such as -append getenv=true",
         },
     )
-    controls = Controls(
-        offered=frozenset(ACTIONS),
-        notes={
-            Control.RELEASE: (
-                "A job that had run starts from the beginning, with the same requests."
-            ),
-            Control.SUSPEND: (
-                "The job keeps its place on the node, and its time limit keeps running."
-            ),
-            Control.LOWER_PRIORITY: f"It goes to {LOW_PRIORITY}, which orders only your own jobs.",
-            Control.REQUEUE: "The job starts from the beginning, or from its own last checkpoint.",
-        },
-    )
+    controls = Controls(offered=control.TABLE.offered, notes=control.TABLE.notes)
     dependency_rules = DependencyRules(
         note=(
             "HTCondor has no dependencies outside DAGMan. To run jobs in order, "
@@ -127,11 +115,11 @@ class HTCondorAdapter(Adapter):
     compute_nodes = ComputeNodes(belong_to_site=False)
 
     @property
-    def _pool(self) -> Pool:
-        return Pool(self)
+    def _client(self) -> Client:
+        return Client(self)
 
     def list_jobs(self) -> Listing:
-        return batches.listing(self._pool.queue("-factory"), self._pool.queue())
+        return batches.listing(self._client.queue("-factory"), self._client.queue())
 
     def look_up(self, submission_ids: Sequence[str], since: datetime | None = None) -> Listing:
         wanted = list(dict.fromkeys(filter(job_ids.CLUSTER.fullmatch, submission_ids)))
@@ -141,7 +129,7 @@ class HTCondorAdapter(Adapter):
         wanted = list(filter(job_ids.CLUSTER.fullmatch, submission_ids))
         constraints = (("-constraint", job_ids.in_clusters(each)) for each in in_batches(wanted))
         return joined(
-            batches.listing(self._pool.queue("-factory", *each), self._pool.queue(*each))
+            batches.listing(self._client.queue("-factory", *each), self._client.queue(*each))
             for each in constraints
         )
 
@@ -177,16 +165,17 @@ class HTCondorAdapter(Adapter):
         return logs.log_patterns(submission, submission_id)
 
     def control(self, order: Order, ids: Sequence[str]) -> Refusals:
-        if order.control not in ACTIONS:
-            raise Unsupported(f"HTCondor has no command for “{order.control}”.")
-        return carry_out(self._pool, order.control, ids)
+        return control.apply_order(self._client, order, ids)
 
     def _look_up(self, clusters: Sequence[str], since: datetime | None) -> Listing:
         constraint = ("-constraint", job_ids.in_clusters(clusters))
-        factories, queue = self._pool.queue("-factory", *constraint), self._pool.queue(*constraint)
+        factories, queue = (
+            self._client.queue("-factory", *constraint),
+            self._client.queue(*constraint),
+        )
         whole = batches.wholly_in(queue)
         others = [each for each in clusters if each not in whole]
-        listing = batches.listing(factories, queue, self._pool.history(others, since))
+        listing = batches.listing(factories, queue, self._client.history(others, since))
         asked = set(clusters)
         found = tuple(job for job in listing.jobs if job.submission_id in asked)
         nameless = [each for each in listing.unreadable if asked.isdisjoint(NUMBER.findall(each))]

@@ -1,4 +1,4 @@
-"""ClassAds, as HTCondor's programs print them with -json."""
+"""Reads the ClassAds that HTCondor's programs print with -json, and knows how they fail."""
 
 import json
 import re
@@ -6,12 +6,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from scheduler.adapters.shared.replies import ErrorPatterns
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Unreachable
 from scheduler.model.records import Facts
 
 LAST_MOMENT = 2**35  # seconds since the epoch, in about a thousand years
-FAILURE = re.compile(r"Failed to fetch|^(?:ERROR|Error)\b|SECMAN:|CEDAR:", re.MULTILINE)
+ERRORS = ErrorPatterns(
+    lost_in_transit=re.compile(
+        r"Failed to commit job submission(?![^\n]*\s+ERROR)|timed out|Read failure|CEDAR:600[2-9]"
+    ),
+    failed_query=re.compile(r"Failed to fetch|^(?:ERROR|Error)\b|SECMAN:|CEDAR:", re.MULTILINE),
+)
 
 _LIST_START = re.compile(r"^\[\s*?(?:$|\])", re.MULTILINE)
 # Strings have their line ends escaped, and no comma within an ad has a line to itself.
@@ -22,7 +28,7 @@ _DECODER = json.JSONDecoder(strict=False)
 
 
 class Ad:
-    """An attribute that is absent, of another type or an unevaluated expression has no value."""
+    """One ClassAd. An attribute has no value if it is absent, of another type or an expression."""
 
     __slots__ = ("_by_lower_name", "_values")
 
@@ -32,11 +38,11 @@ class Ad:
         self._by_lower_name = {name.lower(): value for name, value in values.items()}
 
     def has(self, name: str) -> bool:
-        """With any value, or as an expression."""
+        """Tell whether the attribute is there, with any value or as an expression."""
         return self._by_lower_name.get(name.lower()) is not None
 
     def text(self, *names: str) -> str:
-        """The first of them that has one."""
+        """Return the text of the first of these attributes that has any."""
         for name in names:
             value = self._by_lower_name.get(name.lower())
             if value and isinstance(value, str) and not value.startswith("/Expr("):
@@ -76,10 +82,10 @@ class Ads:
 
 
 def read_ads(reply: Reply) -> Ads:
-    if reply.exit_code != 0 or FAILURE.search(reply.error_text):
+    if reply.exit_code != 0 or ERRORS.failed_query.search(reply.error_text):
         raise Unreachable(complaint(reply))
     text = reply.text.rstrip()
-    if not text:  # how condor_q and condor_status say that nothing matches
+    if not text:  # this is how condor_q and condor_status say that nothing matches
         return Ads()
     start = _LIST_START.search(text)
     body = text[start.start() + 1 :] if start else ""
@@ -100,14 +106,17 @@ def read_ads(reply: Reply) -> Ads:
 
 
 def has_only_other_text(reply: Reply) -> bool:
-    """Such as a site's banner before the nothing that stands for an empty list."""
+    """Tell whether the reply has text but no list, such as a banner before an empty answer."""
     return (
         reply.exit_code == 0 and bool(reply.stdout.strip()) and not _LIST_START.search(reply.text)
     )
 
 
 def complaint(reply: Reply) -> str:
-    """Where there is no schedd, the programs say only “(null)”, and some add a page of advice."""
+    """Return the program's words for a failure, made fit for a user.
+
+    Where there is no schedd, the programs say only “(null)”, and some add a page of advice.
+    """
     words = reply.complaint.partition("Extra Info:")[0].strip() or reply.complaint
     return words.replace("(null)", "The condor_schedd was not found. It may not be running.")
 

@@ -1,13 +1,13 @@
-"""Running HTCondor's programs, and reading its queue and history."""
+"""Runs HTCondor's programs, and reads its queue and its history."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 
-from scheduler.adapters.base import Adapter
 from scheduler.adapters.htcondor import jobs
 from scheduler.adapters.htcondor.ads import Ads, has_only_other_text, read_ads
+from scheduler.adapters.shared.client import SchedulerClient
 from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS, was_killed
 from scheduler.model.commands import Reply
 
@@ -18,14 +18,10 @@ HISTORY_SLACK_SECONDS = 3600  # jobs are not written quite in the order in which
 _EMPTY_XML = re.compile(r"<classads>\s*</classads>")
 
 
-@dataclass(frozen=True)
-class Pool:
-    """No `attributes` stands for all of them."""
-
-    adapter: Adapter
-
+class Client(SchedulerClient):
     def ask(self, program: str, *arguments: str, timeout: float = LISTING_TIMEOUT_SECONDS) -> Reply:
-        return self.adapter.run(self.adapter.command(program, *arguments, timeout_seconds=timeout))
+        """Run a program with the time limit of a listing, since most are asked for lists."""
+        return super().ask(program, *arguments, timeout=timeout)
 
     def queue(
         self,
@@ -33,6 +29,7 @@ class Pool:
         attributes: Sequence[str] = jobs.ATTRIBUTES,
         timeout: float = LISTING_TIMEOUT_SECONDS,
     ) -> Ads:
+        """Return the ads that condor_q lists. Empty `attributes` ask for all of them."""
         query = ("condor_q", "-allusers", *arguments)
         reply = self.ask(*query, *as_json(attributes), timeout=timeout)
         if has_only_other_text(reply):
@@ -48,6 +45,7 @@ class Pool:
         since: datetime | None,
         attributes: Sequence[str] = jobs.HISTORY_ATTRIBUTES,
     ) -> Ads:
+        """Return the ads of the jobs that `which` selects, without reading back beyond `since`."""
         if not which:
             return Ads()
         bounds = ["-scanlimit", str(HISTORY_SCAN_LIMIT)]
@@ -57,7 +55,7 @@ class Pool:
             bounds += ["-since", f"EnteredCurrentStatus < {moment} && LeaveJobInQueue =?= false"]
         reply = self.ask("condor_history", *which, *bounds, *as_json(attributes))
         if reply.exit_code and not was_killed(reply):
-            return Ads()  # none is kept, or it is private; the schedd has answered
+            return Ads()  # the schedd has answered, so history is off or private
         return read_ads(reply)
 
 

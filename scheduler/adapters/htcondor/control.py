@@ -1,4 +1,4 @@
-"""Orders for jobs in the queue. Each is sent as a constraint, and answered for job by job."""
+"""Sends orders to HTCondor as constraints, and reads the result that it gives for each job."""
 
 import re
 from collections import defaultdict
@@ -8,18 +8,19 @@ from dataclasses import dataclass
 from scheduler.adapters.htcondor import batches, jobs
 from scheduler.adapters.htcondor import ids as job_ids
 from scheduler.adapters.htcondor.ads import Ad, complaint
-from scheduler.adapters.htcondor.client import Pool
+from scheduler.adapters.htcondor.client import Client
 from scheduler.adapters.htcondor.jobs import Status
+from scheduler.adapters.shared.control import ControlTable, Rule, read_ids
 from scheduler.adapters.shared.replies import REQUEST_TIMEOUT_SECONDS, in_batches
 from scheduler.model.commands import Command, Reply
-from scheduler.model.controls import Control, Refusal
-from scheduler.model.errors import Refused, Unreachable
+from scheduler.model.controls import Control, Order, Refusal, Refusals
+from scheduler.model.errors import Unreachable
 
 LOW_PRIORITY = -20
 # A constraint is one argument, and a range takes ten times the room of another id.
 IDS_AT_ONCE, RANGES_AT_ONCE = 2000, 200
 LISTS_AT_ONCE = 10  # ids such as 12.[4-6,9], each of which may have hundreds of parts
-# What -long says of each job.
+# These are the results that -long gives for a job.
 ERROR, SUCCESS, NOT_FOUND, BAD_STATUS, ALREADY_DONE, PERMISSION_DENIED = range(6)
 
 _ATTRIBUTES = ("ClusterId", "ProcId", "Owner", "User", "JobStatus", "JobFactoryPaused")
@@ -37,62 +38,81 @@ _FACTORY_STATUS = {
 }
 
 
-@dataclass(frozen=True)
-class Action:
-    program: str
-    verb: str
-    applies_to: str  # a constraint
-    already_so: tuple[Status, ...] = ()
+@dataclass(frozen=True, kw_only=True)
+class ConstraintRule(Rule):
+    """A rule whose jobs the schedd itself chooses, by a constraint."""
+
+    verb: str  # for sentences such as “HTCondor could not hold job 12.3”
+    constraint: str
 
 
-ACTIONS = {
-    # Removing a completed job that is kept in the queue would delete its spooled files.
-    Control.STOP: Action("condor_rm", "remove", "JobStatus =!= 3 && JobStatus =!= 4"),
-    Control.HOLD: Action(
-        "condor_hold", "hold", f"JobStatus =?= 1 || {_FACTORY_IS} == 0", (Status.HELD,)
-    ),
-    Control.RELEASE: Action(
-        "condor_release",
-        "release",
-        f"JobStatus =?= 5 || {_FACTORY_IS} == 1",
-        (Status.IDLE, *_STARTED),
-    ),
-    Control.SUSPEND: Action("condor_suspend", "suspend", "JobStatus =?= 2", (Status.SUSPENDED,)),
-    Control.RESUME: Action("condor_continue", "continue", "JobStatus =?= 7", (Status.RUNNING,)),
-    Control.REQUEUE: Action("condor_vacate_job", "vacate", "JobStatus =?= 2 || JobStatus =?= 7"),
-    Control.LOWER_PRIORITY: Action(
-        "condor_qedit",
-        "lower the priority of",
-        f"(JobStatus =?= 1 || JobStatus =?= 5 || {_FACTORY_IS} < 2) && {_NOT_LOW}",
-        (Status.IDLE, Status.HELD, *_STARTED),
-    ),
-}
+TABLE = ControlTable(
+    {
+        Control.STOP: ConstraintRule(
+            ("condor_rm",),
+            verb="remove",
+            # Removing a completed job that is kept in the queue would delete its spooled files.
+            constraint="JobStatus =!= 3 && JobStatus =!= 4",
+        ),
+        Control.HOLD: ConstraintRule(
+            ("condor_hold",),
+            verb="hold",
+            constraint=f"JobStatus =?= 1 || {_FACTORY_IS} == 0",
+            done_in=(Status.HELD,),
+        ),
+        Control.RELEASE: ConstraintRule(
+            ("condor_release",),
+            verb="release",
+            constraint=f"JobStatus =?= 5 || {_FACTORY_IS} == 1",
+            done_in=(Status.IDLE, *_STARTED),
+            note="A job that had run starts from the beginning, with the same requests.",
+        ),
+        Control.SUSPEND: ConstraintRule(
+            ("condor_suspend",),
+            verb="suspend",
+            constraint="JobStatus =?= 2",
+            done_in=(Status.SUSPENDED,),
+            note="The job keeps its place on the node, and its time limit keeps running.",
+        ),
+        Control.RESUME: ConstraintRule(
+            ("condor_continue",),
+            verb="continue",
+            constraint="JobStatus =?= 7",
+            done_in=(Status.RUNNING,),
+        ),
+        Control.REQUEUE: ConstraintRule(
+            ("condor_vacate_job",),
+            verb="vacate",
+            constraint="JobStatus =?= 2 || JobStatus =?= 7",
+            note="The job starts from the beginning, or from its own last checkpoint.",
+        ),
+        Control.LOWER_PRIORITY: ConstraintRule(
+            ("condor_qedit",),
+            verb="lower the priority of",
+            constraint=f"(JobStatus =?= 1 || JobStatus =?= 5 || {_FACTORY_IS} < 2) && {_NOT_LOW}",
+            done_in=(Status.IDLE, Status.HELD, *_STARTED),
+            note=f"It goes to {LOW_PRIORITY}, which orders only your own jobs.",
+        ),
+    },
+    unsupported="HTCondor has no command for “{control}”.",
+)
 
 
-def carry_out(pool: Pool, control: Control, ids: Sequence[str]) -> dict[str, Refusal]:
-    refusals = {}
-    plain: list[str] = []
-    ranges: list[str] = []
-    lists: list[str] = []
-    for each in dict.fromkeys(ids):
-        try:
-            job_ids.constraint(each)
-        except Refused as problem:
-            refusals[each] = Refusal(str(problem))
-        else:
-            kind = (
-                lists if job_ids.numbers_in(each) else ranges if job_ids.is_range(each) else plain
-            )
-            kind.append(each)
-    refusals |= _not_yet_made(pool, lists)
+def apply_order(client: Client, order: Order, ids: Sequence[str]) -> Refusals:
+    rule = TABLE.rule_for(order)
+    valid, refusals = read_ids(ids, job_ids.constraint)
+    plain = [each for each in valid if not job_ids.is_range(each)]
+    ranges = [each for each in valid if job_ids.is_range(each) and not job_ids.numbers_in(each)]
+    lists = [each for each in valid if job_ids.numbers_in(each)]
+    refusals |= _not_yet_made(client, lists)
     lists = [each for each in lists if each not in refusals]
-    for ids, at_once in ((plain, IDS_AT_ONCE), (ranges, RANGES_AT_ONCE), (lists, LISTS_AT_ONCE)):
-        for batch in in_batches(ids, at_once):
-            refusals |= _carry_out(pool, control, batch)
+    for kind, at_once in ((plain, IDS_AT_ONCE), (ranges, RANGES_AT_ONCE), (lists, LISTS_AT_ONCE)):
+        for batch in in_batches(kind, at_once):
+            refusals |= _apply(client, order.control, rule, batch)
     return refusals
 
 
-def _not_yet_made(pool: Pool, ids: Sequence[str]) -> dict[str, Refusal]:
+def _not_yet_made(client: Client, ids: Sequence[str]) -> dict[str, Refusal]:
     """Refuse the lists that name jobs which a factory has yet to make: no order reaches those."""
     if not ids:
         return {}
@@ -100,7 +120,7 @@ def _not_yet_made(pool: Pool, ids: Sequence[str]) -> dict[str, Refusal]:
     attributes = (*_ATTRIBUTES, "JobMaterializeNextProcId")
     first_unmade = {
         str(ad.amount("ClusterId")): ad.amount("JobMaterializeNextProcId") or 0
-        for ad in pool.queue("-factory", *clusters, attributes=attributes).readable
+        for ad in client.queue("-factory", *clusters, attributes=attributes).readable
         if not batches.has_ended(ad)
     }
     return {
@@ -114,34 +134,40 @@ def _not_yet_made(pool: Pool, ids: Sequence[str]) -> dict[str, Refusal]:
     }
 
 
-def _carry_out(pool: Pool, control: Control, ids: Sequence[str]) -> dict[str, Refusal]:
-    action = ACTIONS[control]
+def _apply(
+    client: Client, control: Control, rule: ConstraintRule, ids: Sequence[str]
+) -> dict[str, Refusal]:
     if control is Control.LOWER_PRIORITY:
-        _lower(pool, ids)
-        return _unanswered(pool, control, ids)
+        _lower(client, ids)
+        return _unanswered(client, control, rule, ids)
     if control is Control.REQUEUE:
-        _act(pool, ACTIONS[Control.RESUME], ids)  # a suspended job is not vacated
-    results = _act(pool, action, ids)
+        _act(client, TABLE.rules[Control.RESUME], ids)  # a suspended job is not vacated
+    results = _act(client, rule, ids)
     if control is Control.STOP:
-        _keep_factories_stopped(pool, ids)
+        _keep_factories_stopped(client, ids)
 
     refusals = {}
     unanswered = []
     for each in ids:
         own = results.get(_scope(each), {})
         if job := own.get(PERMISSION_DENIED):
-            words = f"Permission denied to {action.verb} job {job}"
+            words = f"Permission denied to {rule.verb} job {job}"
             refusals[each] = Refusal(words, lacks_rights=True)
         elif job := own.get(ERROR):
-            refusals[each] = Refusal(f"HTCondor could not {action.verb} job {job}.")
+            refusals[each] = Refusal(f"HTCondor could not {rule.verb} job {job}.")
         elif SUCCESS not in own and ALREADY_DONE not in own:
             unanswered.append(each)
-    return refusals | _unanswered(pool, control, unanswered)
+    return refusals | _unanswered(client, control, rule, unanswered)
 
 
-def _act(pool: Pool, action: Action, ids: Sequence[str]) -> Mapping[str, Mapping[int, str]]:
-    """For each job and each cluster, the results that it had, each with a job that had it."""
-    reply = _send(pool, action.program, "-long", *_selection(ids, action.applies_to))
+def _act(
+    client: Client, rule: ConstraintRule, ids: Sequence[str]
+) -> Mapping[str, Mapping[int, str]]:
+    """Run the rule's command, and return the results by job and by cluster.
+
+    Each result comes with the id of one job that had it.
+    """
+    reply = _send(client, *rule.command, "-long", *_selection(ids, rule.constraint))
     if "ActionResult" not in reply.text:
         raise Unreachable(complaint(reply))
     results: dict[str, dict[int, str]] = defaultdict(dict)
@@ -152,69 +178,75 @@ def _act(pool: Pool, action: Action, ids: Sequence[str]) -> Mapping[str, Mapping
     return results
 
 
-def _lower(pool: Pool, ids: Sequence[str]) -> None:
+def _lower(client: Client, ids: Sequence[str]) -> None:
     edit = f"JobPrio={LOW_PRIORITY}"
     waiting = f"(JobStatus =?= 1 || JobStatus =?= 5) && {_NOT_LOW}"
-    _send(pool, "condor_qedit", *_selection(ids, waiting), edit)
-    if not (factories := _factories(pool, ids, _NOT_LOW)):
+    _send(client, "condor_qedit", *_selection(ids, waiting), edit)
+    if not (factories := _factories(client, ids, _NOT_LOW)):
         return
     # Jobs yet to be made inherit from the cluster's ad, which only its bare id reaches. That also
     # sets all its other jobs, which then get their priorities back.
     not_lowered = _selection(_clusters(factories), f"JobPrio != {LOW_PRIORITY}")
     by_priority = defaultdict(list)
-    for ad in pool.queue(*not_lowered, attributes=(*_ATTRIBUTES, "JobPrio")).readable:
+    for ad in client.queue(*not_lowered, attributes=(*_ATTRIBUTES, "JobPrio")).readable:
         by_priority[ad.integer("JobPrio") or 0].append(jobs.job_id(ad))
     # One cluster that may not be edited fails the whole command.
     for owner in dict.fromkeys(map(jobs.owner, factories)):
         own = _clusters(ad for ad in factories if jobs.owner(ad) == owner)
-        _send(pool, "condor_qedit", *own, edit)
+        _send(client, "condor_qedit", *own, edit)
     for priority, others in by_priority.items():
         for batch in in_batches(others, IDS_AT_ONCE):
-            _send(pool, "condor_qedit", *_selection(batch, "true"), f"JobPrio={priority}")
+            _send(client, "condor_qedit", *_selection(batch, "true"), f"JobPrio={priority}")
 
 
-def _keep_factories_stopped(pool: Pool, ids: Sequence[str]) -> None:
-    """The schedd would forget at its next start that they were removed, and set them going."""
-    if ended := _clusters(filter(batches.has_ended, _factories(pool, ids, "true"))):
-        pool.ask("condor_qedit", *ended, f"JobMaterializePaused={batches.FACTORY_REMOVED}")
+def _keep_factories_stopped(client: Client, ids: Sequence[str]) -> None:
+    """Mark the removed factories, which the schedd would otherwise start again when it restarts."""
+    if ended := _clusters(filter(batches.has_ended, _factories(client, ids, "true"))):
+        client.ask("condor_qedit", *ended, f"JobMaterializePaused={batches.FACTORY_REMOVED}")
 
 
-def _unanswered(pool: Pool, control: Control, ids: Sequence[str]) -> dict[str, Refusal]:
-    """Jobs that are gone, in another state or another user's may be passed over in silence."""
+def _unanswered(
+    client: Client, control: Control, rule: ConstraintRule, ids: Sequence[str]
+) -> dict[str, Refusal]:
+    """Find out why the schedd gave no result for these ids, and refuse them accordingly.
+
+    It may be silent about jobs that are gone, in another state or another user's.
+    """
     if not ids:
         return {}
-    action = ACTIONS[control]
     left = [
-        *pool.queue(*_selection(ids, action.applies_to), attributes=_ATTRIBUTES).readable,
-        *(ad for ad in _factories(pool, ids, action.applies_to) if not batches.has_ended(ad)),
+        *client.queue(*_selection(ids, rule.constraint), attributes=_ATTRIBUTES).readable,
+        *(ad for ad in _factories(client, ids, rule.constraint) if not batches.has_ended(ad)),
     ]
-    asker = pool.adapter.run(Command(("id", "-un"))).text.split()[-1:] if left else []
+    user = client.adapter.run(Command(("id", "-un"))).text.split()[-1:] if left else []
     unchanged = _by_scope(left)
     refusals = {}
     for each in ids:
         if ads := unchanged.get(_scope(each)):
             owner = jobs.owner(ads[0])
-            words = f"HTCondor did not {action.verb} job {each}, which belongs to {owner}."
-            refusals[each] = Refusal(words, lacks_rights=asker != [owner])
+            words = f"HTCondor did not {rule.verb} job {each}, which belongs to {owner}."
+            refusals[each] = Refusal(words, lacks_rights=user != [owner])
     others = [each for each in ids if each not in refusals]
     if others and control is not Control.STOP:
-        refusals |= _in_other_states(pool, action, others)
+        refusals |= _in_other_states(client, rule, others)
     return refusals
 
 
-def _in_other_states(pool: Pool, action: Action, ids: Sequence[str]) -> dict[str, Refusal]:
-    # By their clusters, since a range has another name once it is held or released.
+def _in_other_states(
+    client: Client, rule: ConstraintRule, ids: Sequence[str]
+) -> dict[str, Refusal]:
+    # The jobs are sought by cluster, since a range gets another id when it is held or released.
     scopes = list(dict.fromkeys(map(_scope, ids)))
-    queue = pool.queue(*_selection(scopes, "true"), attributes=_ATTRIBUTES).readable
-    found = _by_scope([*queue, *_factories(pool, scopes, "true")])
+    queue = client.queue(*_selection(scopes, "true"), attributes=_ATTRIBUTES).readable
+    found = _by_scope([*queue, *_factories(client, scopes, "true")])
     refusals = {}
     for each in ids:
         statuses = [_status(ad) for ad in found.get(_scope(each), ())]
         if not statuses:
             refusals[each] = Refusal(f"Job {each} is no longer in the queue.")
-        elif set(statuses).isdisjoint(action.already_so):
+        elif set(statuses).isdisjoint(rule.done_in):
             state = jobs.WORDS.get(statuses[0], "in an unknown state").lower()
-            refusals[each] = Refusal(f"HTCondor did not {action.verb} job {each}: it is {state}.")
+            refusals[each] = Refusal(f"HTCondor did not {rule.verb} job {each}: it is {state}.")
     return refusals
 
 
@@ -224,17 +256,17 @@ def _status(ad: Ad) -> int | None:
     return _FACTORY_STATUS.get(ad.integer("JobFactoryPaused") or 0)
 
 
-def _send(pool: Pool, program: str, *arguments: str) -> Reply:
-    reply = pool.ask(program, *arguments, timeout=REQUEST_TIMEOUT_SECONDS)
+def _send(client: Client, program: str, *arguments: str) -> Reply:
+    reply = client.ask(program, *arguments, timeout=REQUEST_TIMEOUT_SECONDS)
     if reply.exit_code not in (0, 1) or _NO_ANSWER.search(reply.error_text):
         raise Unreachable(complaint(reply))
     return reply
 
 
-def _factories(pool: Pool, ids: Sequence[str], condition: str) -> Sequence[Ad]:
+def _factories(client: Client, ids: Sequence[str], condition: str) -> Sequence[Ad]:
     if not (wanted := [each for each in ids if not job_ids.JOB.fullmatch(each)]):
         return ()
-    return pool.queue("-factory", *_selection(wanted, condition), attributes=_ATTRIBUTES).readable
+    return client.queue("-factory", *_selection(wanted, condition), attributes=_ATTRIBUTES).readable
 
 
 def _selection(ids: Sequence[str], condition: str) -> tuple[str, str]:
@@ -242,7 +274,7 @@ def _selection(ids: Sequence[str], condition: str) -> tuple[str, str]:
 
 
 def _scope(record_id: str) -> str:
-    """A job's own id, or else its cluster's. Rights are the same throughout a cluster."""
+    """Return a job's own id, or a range's cluster. Rights are the same throughout a cluster."""
     return record_id.partition(".")[0] if job_ids.is_range(record_id) else record_id
 
 

@@ -1,4 +1,4 @@
-"""The ids of records, and the constraints that select their jobs.
+"""HTCondor's ids as Jobdeck's records have them, and the constraints that select their jobs.
 
 12                  a cluster, which is HTCondor's word for a submission
 12.3                one of its jobs
@@ -14,17 +14,21 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 
-from scheduler.model.errors import Refused
+from scheduler.adapters.shared.ids import IdSyntax
 from scheduler.model.indices import Indices
 
 CLUSTER = re.compile(r"[1-9][0-9]{0,8}")
 JOB = re.compile(rf"{CLUSTER.pattern}\.[0-9]{{1,9}}")
 
 _RUN = r"[0-9]{1,9}(?:-[0-9]{1,9})?"
-_ID = re.compile(
-    r"(?P<cluster>0|[1-9][0-9]{0,17})(?:\.(?:(?P<process>0|[1-9][0-9]{0,8})|(?P<word>idle|paused)"
-    r"|held-(?P<code>[0-9]{1,13})|removed-(?P<time>[0-9]{1,13})|[0-9]+-[0-9]+"
-    rf"|\[(?P<numbers>{_RUN}(?:,{_RUN})*)\]))?"
+# Other text is never passed on, since condor_rm would take it for a user's name.
+SYNTAX = IdSyntax(
+    pattern=re.compile(
+        r"(?P<job>0|[1-9][0-9]{0,17})(?:\.(?:(?P<task>0|[1-9][0-9]{0,8})|(?P<word>idle|paused)"
+        r"|held-(?P<code>[0-9]{1,13})|removed-(?P<time>[0-9]{1,13})|[0-9]+-[0-9]+"
+        rf"|\[(?P<tasks>{_RUN}(?:,{_RUN})*)\]))?"
+    ),
+    invalid="“{}” is not the id of an HTCondor job.",
 )
 # A constraint also meets the cluster's own ad. Removing that ends the factory, and no job.
 FACTORY = "ProcId is undefined"
@@ -32,14 +36,13 @@ _NEVER_STARTED = "ProcId isnt undefined && JobStartDate is undefined"
 
 
 def constraint(record_id: str) -> str:
-    """Raises `Refused` for any other text, which condor_rm would take for a user's name."""
-    if not (match := _ID.fullmatch(record_id)):
-        raise Refused(f"“{record_id}” is not the id of an HTCondor job.")
-    if record_id == match["cluster"]:
+    """Return the constraint that selects the id's jobs, or raise `InvalidId`."""
+    match = SYNTAX.match(record_id)
+    if record_id == match["job"]:
         return f"ClusterId == {record_id}"
     tasks = "false"
-    if match["process"]:
-        tasks = f"ProcId =?= {match['process']}"
+    if match["task"]:
+        tasks = f"ProcId =?= {match['task']}"
     elif runs := numbers_in(record_id).ranges:
         within = " || ".join(f"ProcId >= {each.start} && ProcId < {each.stop}" for each in runs)
         tasks = f"ProcId isnt undefined && ({within})"
@@ -51,15 +54,13 @@ def constraint(record_id: str) -> str:
         tasks = f"{_NEVER_STARTED} && JobStatus == 5 && (HoldReasonCode ?: 0) == {match['code']}"
     elif match["time"]:
         tasks = f"{_NEVER_STARTED} && JobStatus == 3 && EnteredCurrentStatus == {match['time']}"
-    return f"ClusterId == {match['cluster']} && ({tasks})"
+    return f"ClusterId == {match['job']} && ({tasks})"
 
 
 def numbers_in(record_id: str) -> Indices:
     """Return the numbers of the jobs in an id such as 12.[4-6,9]. Other ids have none."""
-    match = _ID.fullmatch(record_id)
-    return Indices.union(
-        Indices.parse(match["numbers"]).ranges if match and match["numbers"] else ()
-    )
+    match = SYNTAX.pattern.fullmatch(record_id)
+    return Indices.union(Indices.parse(match["tasks"]).ranges if match and match["tasks"] else ())
 
 
 def is_range(record_id: str) -> bool:
@@ -67,7 +68,10 @@ def is_range(record_id: str) -> bool:
 
 
 def any_of(record_ids: Sequence[str]) -> str:
-    """Clusters and jobs are put in lists, which keeps the constraint short and shallow."""
+    """Return one constraint for all these ids.
+
+    Clusters and single jobs are put in lists, which keeps the constraint short and shallow.
+    """
     clusters = [each for each in record_ids if CLUSTER.fullmatch(each)]
     jobs = [each.split(".") for each in record_ids if JOB.fullmatch(each)]
     terms = [

@@ -1,11 +1,10 @@
 """What a submit file asks for, and its lines that will not do what they seem to."""
 
-import difflib
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from scheduler.adapters.htcondor import arrays
+from scheduler.adapters.htcondor import arrays, spelling
 from scheduler.adapters.htcondor.commands import MEANINGS
 from scheduler.adapters.htcondor.submit_file import (
     QUEUE,
@@ -20,32 +19,6 @@ from scheduler.model.requests import Directive, JobOptions, ScriptReading, Scrip
 from scheduler.notation.scripts import lines_of, look_alike_warning
 
 OPTION_OF = {name: meaning.option for meaning in MEANINGS for name in meaning.names}
-# The usual commands, and the rarer ones that are spelled nearly like them.
-KNOWN = """
-    accounting_group accounting_group_user allowed_execute_duration allowed_job_duration args
-    arguments batch_name container_image docker_image environment error executable getenv hold
-    initial_dir initialdir input log log_xml max_idle max_materialize max_retries notification
-    notify_user on_exit_hold on_exit_hold_reason on_exit_hold_subcode on_exit_remove output
-    output_destination output_directory periodic_hold periodic_hold_reason periodic_hold_subcode
-    periodic_release periodic_remove periodic_vacate preserve_relative_paths priority rank
-    request_cpus request_disk request_gpus request_memory require_gpus requirements
-    retry_request_disk retry_request_memory should_transfer_files stream_error stream_input
-    stream_output transfer_checkpoint_files transfer_error transfer_executable transfer_input
-    transfer_input_files transfer_input_remaps transfer_output transfer_output_files
-    transfer_output_remaps universe when_to_transfer_output +JobDurationCategory +ProjectName
-    +SingularityImage
-""".split()  # noqa: SIM905
-SPELLING_OF = {name.lower(): name for name in KNOWN}
-# Most commands may also be written as the attribute that they set: RequestCpus.
-ALIASES = {name.replace("_", "") for name in SPELLING_OF}
-# What other schedulers call them, which no likeness of spelling would find.
-SYNONYMS = {
-    **dict.fromkeys(("cpus", "cores", "request_cores"), "request_cpus"),
-    **dict.fromkeys(("mem", "memory", "request_mem", "request_ram"), "request_memory"),
-    **dict.fromkeys(("walltime", "time_limit", "request_walltime"), "allowed_job_duration"),
-    "gpus": "request_gpus",
-    "disk": "request_disk",
-}
 MAX_SPELLING_CHECKS = 300
 
 _KEYWORD = re.compile(r"(?:if|elif|else|endif|include|use|error|warning)\b", re.IGNORECASE)
@@ -124,29 +97,5 @@ def _warnings(found: Sequence[Statement], text: str) -> Iterator[ScriptWarning]:
                 before, _, after = lines[each.line - 1].rpartition(each.value)
                 mended = f'{before}"{each.value}"{after}' if each.line == each.last_line else None
                 yield ScriptWarning(each.line, message, mended)
-        elif each.name not in macros and count < MAX_SPELLING_CHECKS and (meant := _meant(each)):
-            written = each.text.partition("=")[0].strip()
-            message = f"HTCondor has no command “{written}”. Did you mean “{meant}”?"
-            is_certain = each.line == each.last_line and _is_certain(each.name, meant, names)
-            mended = lines[each.line - 1].replace(written, meant, 1) if is_certain else None
-            yield ScriptWarning(each.line, message, mended)
-
-
-def _meant(command: Statement) -> str:
-    """Any name defines a macro, so HTCondor accepts a misspelled command."""
-    name = command.name
-    if name in SPELLING_OF or name.lstrip("+") in ALIASES:
-        return ""
-    close = difflib.get_close_matches(name, SPELLING_OF, n=1, cutoff=0.85)
-    return SYNONYMS.get(name) or (SPELLING_OF[close[0]] if close else "")
-
-
-def _is_certain(name: str, meant: str, written: Collection[str]) -> bool:
-    """A site may read any +attribute, and a command that is also spelled right is overridden."""
-    if name.startswith("+") or meant.lower() in written:
-        return False
-    first, second = (
-        difflib.SequenceMatcher(None, each, name).ratio()
-        for each in difflib.get_close_matches(name, SPELLING_OF, n=2, cutoff=0)
-    )
-    return name not in SYNONYMS and first >= 0.9 and first - second > 0.05
+        elif each.name not in macros and count < MAX_SPELLING_CHECKS:
+            yield from spelling.warnings(each, lines[each.line - 1], names)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from scheduler.adapters.htcondor import arrays, gathering, starter
+from scheduler.adapters.htcondor.ads import ERRORS
 from scheduler.adapters.htcondor.commands import commands_for
 from scheduler.adapters.htcondor.rerun import Rerun
 from scheduler.adapters.htcondor.script import program_of
@@ -17,16 +18,13 @@ from scheduler.adapters.htcondor.submit_file import (
     queue_variables,
     statements,
 )
-from scheduler.adapters.shared.replies import new_id
 from scheduler.model.commands import Reply, ShellCommand
 from scheduler.model.errors import Refused
 from scheduler.model.requests import JobOptions, Submission
 from scheduler.notation.scripts import interpreter_words, lines_of
 
 MAX_NAME_LENGTH = 200
-LOST_IN_TRANSIT = re.compile(
-    r"Failed to commit job submission(?![^\n]*\s+ERROR)|timed out|Read failure|CEDAR:600[2-9]"
-)
+
 
 _TERSE_ID = re.compile(r"^([0-9]+)\.[0-9]+ - [0-9]+\.[0-9]+\s*$", re.MULTILINE)
 _ANNOUNCED_ID = re.compile(r"^[0-9]+ job\(s\) submitted to cluster ([0-9]+)\.", re.MULTILINE)
@@ -141,7 +139,7 @@ def interactive_job(options: JobOptions) -> ShellCommand:
 
 def read_reply(reply: Reply) -> str:
     ids: list[str] = _TERSE_ID.findall(reply.text) or _ANNOUNCED_ID.findall(reply.text)
-    return new_id(reply, ids, LOST_IN_TRANSIT)
+    return ERRORS.submitted_id(reply, ids)
 
 
 def _description_of_script(submission: Submission) -> dict[str, str]:

@@ -46,7 +46,6 @@ from scheduler.adapters.shared.replies import (
     REQUEST_TIMEOUT_SECONDS,
     in_batches,
     joined,
-    new_id,
 )
 from scheduler.model.commands import Command, Reply
 from scheduler.model.controls import Order, Refusals
@@ -95,7 +94,7 @@ poe bash -c 'echo "Task $MP_CHILD runs on $(hostname)"'""",
             "priority": "From -50 to 50. It orders only your own jobs",
         },
     )
-    controls = Controls(offered=frozenset(control.RULES), notes=control.NOTES)
+    controls = Controls(offered=control.TABLE.offered, notes=control.TABLE.notes)
     dependency_rules = DependencyRules(
         note=(
             "LoadLeveler has dependencies only between the steps of one job. Put the steps in one "
@@ -168,9 +167,9 @@ poe bash -c 'echo "Task $MP_CHILD runs on $(hostname)"'""",
     def read_submit_reply(self, reply: Reply) -> str:
         words = reply.all_text
         ids = [job.submission_id for job in map(read_id, SUBMITTED.findall(words)) if job]
-        if NOT_SUBMITTED in words and not ids and not replies.LOST_IN_TRANSIT.search(words):
+        if NOT_SUBMITTED in words and not ids and not replies.ERRORS.lost_in_transit.search(words):
             raise Refused(words[-4000:])
-        return new_id(reply, ids, replies.LOST_IN_TRANSIT)
+        return replies.ERRORS.submitted_id(reply, ids)
 
     def log_patterns(
         self, submission: Submission, submission_id: str, user: str
@@ -179,7 +178,7 @@ poe bash -c 'echo "Task $MP_CHILD runs on $(hostname)"'""",
         return CommandFile(submission).log_patterns(job, user) if job else ()
 
     def control(self, order: Order, ids: Sequence[str]) -> Refusals:
-        return control.carry_out(self._ll, order, ids)
+        return control.apply_order(self._ll, order, ids)
 
     @property
     def _ll(self) -> Client:

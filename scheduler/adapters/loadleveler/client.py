@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from scheduler.adapters.loadleveler import llq
 from scheduler.adapters.loadleveler.ids import read_id
-from scheduler.adapters.shared.client import Programs
+from scheduler.adapters.shared.client import SchedulerClient
 from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS
 
 
-class Client(Programs):
+class Client(SchedulerClient):
     # The programs format times and messages themselves. Newer releases of llstatus list machines
     # only at that level.
     variables = {"TZ": "UTC0", "LC_ALL": "C", "LOADL_STATUS_LEVEL": "machine"}

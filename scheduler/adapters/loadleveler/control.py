@@ -1,83 +1,92 @@
-"""Orders. LoadLeveler's programs only say that a request was sent, so the queue has to show it."""
+"""Sends orders to LoadLeveler, and watches the queue until the steps have followed them.
+
+LoadLeveler's programs only say that a request was sent, and not what came of it.
+"""
 
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from scheduler.adapters.loadleveler import replies, states
 from scheduler.adapters.loadleveler.client import Client
-from scheduler.adapters.loadleveler.ids import read_id
+from scheduler.adapters.loadleveler.ids import SYNTAX, read_id
 from scheduler.adapters.loadleveler.llq import RosterEntry
+from scheduler.adapters.loadleveler.replies import ERRORS
+from scheduler.adapters.shared.control import ControlTable, Rule, read_ids
 from scheduler.adapters.shared.replies import did_not_finish, in_batches
 from scheduler.model.commands import Command
-from scheduler.model.controls import APPLIES_TO, Control, Order, Refusal, Refusals
-from scheduler.model.errors import Unreachable, Unsupported
+from scheduler.model.controls import Control, Order, Refusal, Refusals
+from scheduler.model.errors import Unreachable
 from scheduler.model.states import State
 
-PATIENCE_SECONDS = 5  # without any step following the order
-NOTES = {
-    Control.RELEASE: "Only an administrator can release a system hold.",
-    Control.SUSPEND: "Only administrators can, and only where the site has turned preemption on.",
-    Control.RESUME: "Only administrators can, and only for a step that one of them suspended.",
-    Control.LOWER_PRIORITY: "To 0, which puts it behind your own other jobs only.",
-}
+PATIENCE_SECONDS = 5  # how long to go on watching while no step follows the order
 
 
-class Rule(NamedTuple):
-    words: tuple[str, ...]
+@dataclass(frozen=True)
+class StepRule(Rule):
+    """A rule that can also see in the queue whether a step has followed the order."""
+
     is_done: Callable[[RosterEntry], bool]
 
-
-RULES = {
-    Control.STOP: Rule(("llcancel",), lambda step: states.is_leaving(step.status)),
-    Control.HOLD: Rule(("llhold",), lambda step: step.state is State.HELD),
-    Control.RELEASE: Rule(("llhold", "-r"), lambda step: step.state is not State.HELD),
-    Control.SUSPEND: Rule(("llpreempt", "-m", "su"), lambda step: step.state is State.SUSPENDED),
-    Control.RESUME: Rule(("llpreempt", "-r"), lambda step: step.status in ("MP", "R")),
-    Control.LOWER_PRIORITY: Rule(("llprio", "-p", "0"), lambda step: step.priority == 0),
-}
-
-_RIGHTS = re.compile(r"administrator|permission|not authori[sz]ed|not the owner", re.IGNORECASE)
+    def is_due(self, step: RosterEntry) -> bool:
+        return step.state in self.applies_to and not self.is_done(step)
 
 
-def carry_out(client: Client, order: Order, given: Sequence[str]) -> Refusals:
-    control = order.control
-    if control not in RULES:
-        raise Unsupported("LoadLeveler has no command for that.")
-    rule = RULES[control]
-    refused = {
-        each: Refusal(f"“{each}” is not a LoadLeveler job id.")
-        for each in given
-        if not (read_id(each) or each.isdecimal())
-    }
-    steps = _steps_of(client, [each for each in given if each not in refused])
-    chosen = {
-        job_id: [step for step in own if _is_due(control, step)] for job_id, own in steps.items()
-    }
+TABLE = ControlTable(
+    {
+        Control.STOP: StepRule(("llcancel",), lambda step: states.is_leaving(step.status)),
+        Control.HOLD: StepRule(("llhold",), lambda step: step.state is State.HELD),
+        Control.RELEASE: StepRule(
+            ("llhold", "-r"),
+            lambda step: step.state is not State.HELD,
+            note="Only an administrator can release a system hold.",
+        ),
+        Control.SUSPEND: StepRule(
+            ("llpreempt", "-m", "su"),
+            lambda step: step.state is State.SUSPENDED,
+            note="Only administrators can, and only where the site has turned preemption on.",
+        ),
+        Control.RESUME: StepRule(
+            ("llpreempt", "-r"),
+            lambda step: step.status in ("MP", "R"),
+            note="Only administrators can, and only for a step that one of them suspended.",
+        ),
+        Control.LOWER_PRIORITY: StepRule(
+            ("llprio", "-p", "0"),
+            lambda step: step.priority == 0,
+            note="To 0, which puts it behind your own other jobs only.",
+        ),
+    },
+    unsupported="LoadLeveler has no command for that.",
+)
+
+
+def apply_order(client: Client, order: Order, job_ids: Sequence[str]) -> Refusals:
+    control, rule = order.control, TABLE.rule_for(order)
+    # A bare number is no mistake, but it matches no step and so is never sent.
+    valid, refusals = read_ids(job_ids, lambda each: each.isdecimal() or SYNTAX.read(each))
+    steps = _steps_of(client, list(valid))
+    chosen = {job_id: list(filter(rule.is_due, own)) for job_id, own in steps.items()}
     sent = list(dict.fromkeys(step for own in chosen.values() for step in own))
-    complaints = _send(client, rule, sent)
-    if control is Control.RELEASE:  # one release lifts one of the two holds
-        complaints |= _send(client, rule, [step for step in sent if step.status == "HS"])
-    after = _watch(client, control, [step.spelling for step in sent], complaints)
+    errors = _send(client, rule, sent)
+    if control is Control.RELEASE:  # one release lifts only one of the two holds
+        errors |= _send(client, rule, [step for step in sent if step.status == "HS"])
+    after = _watch(client, rule, [step.spelling for step in sent], errors)
 
-    unexplained = [step for step in after.values() if step.spelling not in complaints]
-    asker = _asker(client) if any(_is_due(control, step) for step in unexplained) else ""
+    unexplained = [step for step in after.values() if step.spelling not in errors]
+    user = _current_user(client) if any(map(rule.is_due, unexplained)) else ""
     for job_id, own in steps.items():
         now = [after[step.spelling] for step in chosen[job_id] if step.spelling in after]
         others = [step for step in own if step not in chosen[job_id]]
-        if ignored := next((step for step in now if _is_due(control, step)), None):
-            refused[job_id] = _refusal(control, ignored, complaints.get(ignored.spelling), asker)
+        if ignored := next(filter(rule.is_due, now), None):
+            refusals[job_id] = _refusal(control, ignored, errors.get(ignored.spelling), user)
         elif control is not Control.STOP and not any(map(rule.is_done, [*now, *others])):
             if left := now or others:
-                refused[job_id] = Refusal(f"Step {left[0].id} is {left[0].state.value}.")
+                refusals[job_id] = Refusal(f"Step {left[0].id} is {left[0].state.value}.")
             else:
-                refused[job_id] = Refusal(f"LoadLeveler no longer knows {job_id}.")
-    return refused
-
-
-def _is_due(control: Control, step: RosterEntry) -> bool:
-    return step.state in APPLIES_TO[control] and not RULES[control].is_done(step)
+                refusals[job_id] = Refusal(f"LoadLeveler no longer knows {job_id}.")
+    return refusals
 
 
 def _steps_of(client: Client, given: Sequence[str]) -> dict[str, list[RosterEntry]]:
@@ -91,36 +100,35 @@ def _steps_of(client: Client, given: Sequence[str]) -> dict[str, list[RosterEntr
 
 
 def _send(client: Client, rule: Rule, steps: Sequence[RosterEntry]) -> dict[str, str]:
-    """By step, what was said against it, or else against the command that named it."""
-    complaints: dict[str, str] = {}
+    """Run the rule's command, and return for each step the error about it or about its batch."""
+    errors: dict[str, str] = {}
     for batch in in_batches([step.spelling for step in steps]):
-        reply = client.ask(*rule.words, *batch)
+        reply = client.ask(*rule.argv(batch))
         if reply.exit_code == 0 and not replies.has_errors(reply):
             continue
         words = reply.all_text or reply.complaint
-        is_down = replies.NOT_CONNECTED.search(words) or replies.LOST_IN_TRANSIT.search(words)
-        if is_down or did_not_finish(reply):
+        if ERRORS.means_no_answer(words) or did_not_finish(reply):
             raise Unreachable(reply.complaint)
         lines = {
             name: line for line in words.splitlines() for name in re.findall(r"[\w.-]*[0-9]", line)
         }
         named = {each: lines[each] for each in batch if each in lines}
-        complaints |= named or dict.fromkeys(batch, reply.complaint)
-    return complaints
+        errors |= named or dict.fromkeys(batch, reply.complaint)
+    return errors
 
 
 def _watch(
-    client: Client, control: Control, sent: Sequence[str], complaints: dict[str, str]
+    client: Client, rule: StepRule, sent: Sequence[str], errors: dict[str, str]
 ) -> dict[str, RosterEntry]:
-    """The steps that are still in the queue, once they have had time to follow the order."""
+    """Return the steps that are still in the queue, once they have had time to follow the order."""
     if not sent:
         return {}
-    # A complaint that names no step may be about any one of several.
-    hopeless = {each for each, words in complaints.items() if each in words or len(sent) == 1}
+    # An error that names no step may be about any one of several.
+    hopeless = {each for each, words in errors.items() if each in words or len(sent) == 1}
     fewest, seconds = len(sent), 0
     while True:
         steps = client.find(sent).steps
-        awaited = sum(_is_due(control, step) for step in steps if step.spelling not in hopeless)
+        awaited = sum(rule.is_due(step) for step in steps if step.spelling not in hopeless)
         if awaited < fewest:
             fewest, seconds = awaited, 0
         if not awaited or seconds == PATIENCE_SECONDS:
@@ -129,16 +137,16 @@ def _watch(
         seconds += 1
 
 
-def _asker(client: Client) -> str:
+def _current_user(client: Client) -> str:
     return replies.checked_text(client.run(Command(("id", "-un")))).strip()
 
 
-def _refusal(control: Control, step: RosterEntry, complaint: str | None, asker: str) -> Refusal:
+def _refusal(control: Control, step: RosterEntry, error: str | None, user: str) -> Refusal:
     if control is Control.RELEASE and step.status in ("S", "HS"):
-        return Refusal(complaint or f"Step {step.id} is in a system hold.", lacks_rights=True)
-    if complaint:
-        return Refusal(complaint, lacks_rights=bool(_RIGHTS.search(complaint)))
+        return Refusal(error or f"Step {step.id} is in a system hold.", lacks_rights=True)
+    if error:
+        return ERRORS.refusal(error)
     return Refusal(
         f"LoadLeveler took the request, but has not carried it out on step {step.id}.",
-        lacks_rights=step.owner not in ("", asker),
+        lacks_rights=step.owner not in ("", user),
     )

@@ -1,4 +1,4 @@
-"""Ids: the job head.123 and its steps head.123.0, head.123.1.
+"""LoadLeveler's ids: job head.123, and its steps head.123.0 and head.123.1.
 
 A host is printed with its domain in some places and without it in others. Jobdeck always leaves
 the domain out, so that every spelling gives the same id.
@@ -7,8 +7,16 @@ the domain out, so that every spelling gives the same id.
 import re
 from typing import NamedTuple
 
-_HOST = r"([A-Za-z0-9][\w-]*)(?:\.[\w-]+)*?"
-_ID = re.compile(rf"{_HOST}\.([0-9]{{1,18}})(?:\.([0-9]{{1,18}}))?", re.ASCII)
+from scheduler.adapters.shared.ids import IdSyntax
+
+SYNTAX = IdSyntax(
+    pattern=re.compile(
+        r"(?P<host>[A-Za-z0-9][\w-]*)(?:\.[\w-]+)*?"
+        r"\.(?P<job>[0-9]{1,18})(?:\.(?P<task>[0-9]{1,18}))?",
+        re.ASCII,
+    ),
+    invalid="“{}” is not a LoadLeveler job id.",
+)
 
 
 class JobId(NamedTuple):
@@ -25,8 +33,8 @@ class JobId(NamedTuple):
 
 
 def read_id(text: str) -> JobId | None:
-    match = _ID.fullmatch(text)
-    return JobId(match[1], match[2], match[3]) if match else None
+    match = SYNTAX.pattern.fullmatch(text)
+    return JobId(*match.group("host", "job", "task")) if match else None
 
 
 def short_host(name: str) -> str:

@@ -159,7 +159,7 @@ def _has_nothing(reply: Reply) -> bool:
     if b"= Job Step " in reply.stdout or re.search(rb"\.[0-9]+!", reply.stdout):
         return False  # it was said of one id among several
     words = reply.all_text
-    has_failed = replies.NOT_CONNECTED.search(words) or replies.LOST_IN_TRANSIT.search(words)
+    has_failed = replies.ERRORS.means_no_answer(words)
     if has_failed or replies.has_errors(reply) or reply.exit_code not in (0, 1):
         raise Unreachable(words[-4000:])
     return True

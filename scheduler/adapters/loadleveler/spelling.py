@@ -1,12 +1,12 @@
-"""Keywords that LoadLeveler does not have, and the ones that were probably meant."""
+"""The keywords that LoadLeveler has, and the warnings for those that it does not have."""
 
 import re
 from collections.abc import Iterator, Sequence
-from difflib import get_close_matches
 
 from scheduler.adapters.loadleveler.keywords import COMMON, QUEUE
 from scheduler.model.requests import ScriptWarning
 from scheduler.notation.scripts import comments
+from scheduler.notation.spelling import Vocabulary, with_suggestion
 
 KEYWORDS = COMMON | (
     {"adjust_wall_clock_limit", "arguments", "blocking", "bulkxfer", "checkpoint", "comment"}
@@ -23,6 +23,8 @@ KEYWORDS = COMMON | (
 )
 FAMILIES = ("bg_", "ckpt_", "cluster_", "dstg_", "network.")
 
+_WITH_VALUE = Vocabulary(names=KEYWORDS, likely=0.6, certain=0.88)
+_WITHOUT_VALUE = Vocabulary(names={QUEUE}, likely=0.8, certain=0.88)
 _KEYWORD = re.compile(r"\s*#\s*@\s*([A-Za-z][\w.-]*)\s*(=|$)")
 
 
@@ -34,14 +36,8 @@ def warnings(lines: Sequence[str]) -> Iterator[ScriptWarning]:
         word = match[1].lower()
         if word in KEYWORDS or word.startswith(FAMILIES):
             continue
-        # Without =, any word but one like queue begins a comment.
-        candidates = sorted(KEYWORDS) if match[2] else [QUEUE]
-        close = get_close_matches(word, candidates, n=1, cutoff=0.6 if match[2] else 0.8)
-        message = f"LoadLeveler has no keyword {match[1]}."
-        if close:
-            is_certain = len(get_close_matches(word, candidates, cutoff=0.88)) == 1
-            mended = line[: match.start(1)] + close[0] + line[match.end(1) :]
-            message += f" Did you mean {close[0]}?"
-            yield ScriptWarning(number, message, mended if is_certain else None)
-        elif match[2]:
-            yield ScriptWarning(number, message)
+        meant = (_WITH_VALUE if match[2] else _WITHOUT_VALUE).suggest(word)
+        if meant or match[2]:  # without =, any word but one like queue begins a comment
+            message = with_suggestion(f"LoadLeveler has no keyword {match[1]}.", meant.name)
+            corrected = line[: match.start(1)] + meant.name + line[match.end(1) :]
+            yield ScriptWarning(number, message, corrected if meant.is_certain else None)

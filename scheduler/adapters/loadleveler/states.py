@@ -1,6 +1,6 @@
 """A step's status. Short listings give its letters, and long ones its words."""
 
-from scheduler.adapters.shared.states import Standing
+from scheduler.adapters.shared.states import Status
 from scheduler.model.states import Cause, State
 
 USER_HOLD = "User hold"
@@ -11,25 +11,25 @@ FOR_ITS_START_DATE = "Waits for its start date"
 FOR_ITS_RESERVATION = "Bound to a reservation"
 
 _STATUSES = {
-    ("I", "Idle"): Standing(State.QUEUED),
-    ("V", "Vacated"): Standing(State.QUEUED, "Vacated"),
-    ("NQ", "Not Queued"): Standing(State.BLOCKED, "Not queued"),
-    ("D", "Deferred"): Standing(State.BLOCKED, "Deferred"),
-    ("H", "User Hold", "Hold"): Standing(State.HELD, USER_HOLD),
-    ("S", "System Hold"): Standing(State.HELD, SYSTEM_HOLD),
-    ("HS", "User and System Hold", "System User Hold"): Standing(State.HELD, BOTH_HOLDS),
-    ("P", "Pending", "ST", "Starting"): Standing(State.RUNNING),
-    ("R", "Running", "CK", "Checkpointing", "CP", "Complete Pending"): Standing(State.RUNNING),
-    ("E", "Preempted", "EP", "Preempt Pending"): Standing(State.SUSPENDED, "Preempted"),
-    ("MP", "Resume Pending"): Standing(State.SUSPENDED, "Preempted"),
-    ("C", "Completed"): Standing(State.ENDED),  # however its program ended
-    ("CA", "Canceled", "Cancelled"): Standing(State.CANCELLED),
-    ("RM", "Removed"): Standing(State.CANCELLED, "Removed"),
+    ("I", "Idle"): Status(State.QUEUED),
+    ("V", "Vacated"): Status(State.QUEUED, "Vacated"),
+    ("NQ", "Not Queued"): Status(State.BLOCKED, "Not queued"),
+    ("D", "Deferred"): Status(State.BLOCKED, "Deferred"),
+    ("H", "User Hold", "Hold"): Status(State.HELD, USER_HOLD),
+    ("S", "System Hold"): Status(State.HELD, SYSTEM_HOLD),
+    ("HS", "User and System Hold", "System User Hold"): Status(State.HELD, BOTH_HOLDS),
+    ("P", "Pending", "ST", "Starting"): Status(State.RUNNING),
+    ("R", "Running", "CK", "Checkpointing", "CP", "Complete Pending"): Status(State.RUNNING),
+    ("E", "Preempted", "EP", "Preempt Pending"): Status(State.SUSPENDED, "Preempted"),
+    ("MP", "Resume Pending"): Status(State.SUSPENDED, "Preempted"),
+    ("C", "Completed"): Status(State.ENDED),  # however its program ended
+    ("CA", "Canceled", "Cancelled"): Status(State.CANCELLED),
+    ("RM", "Removed"): Status(State.CANCELLED, "Removed"),
     # Skipping a step is how a job branches, so it is no failure.
-    ("NR", "Not Run"): Standing(State.CANCELLED, DEPENDENCY_IS_FALSE),
-    ("X", "Rejected"): Standing(State.FAILED, "Rejected", Cause.NOT_STARTED),
-    ("SX", "Submission Error"): Standing(State.FAILED, "Submission error", Cause.NOT_STARTED),
-    ("TX", "Terminated"): Standing(State.FAILED, "Terminated", Cause.NODE),
+    ("NR", "Not Run"): Status(State.CANCELLED, DEPENDENCY_IS_FALSE),
+    ("X", "Rejected"): Status(State.FAILED, "Rejected", Cause.NOT_STARTED),
+    ("SX", "Submission Error"): Status(State.FAILED, "Submission error", Cause.NOT_STARTED),
+    ("TX", "Terminated"): Status(State.FAILED, "Terminated", Cause.NODE),
 }
 
 
@@ -50,20 +50,20 @@ def is_leaving(letters: str) -> bool:
 
 def read_status(
     native: str, completion_code: int | None, *, is_placed: bool, used_all_its_time: bool
-) -> Standing:
+) -> Status:
     """`is_placed` decides for RP, VP and XP, which are on their way out, and for unknown states."""
-    status = _BY_KEY.get(_key(native), Standing(State.RUNNING if is_placed else State.QUEUED))
+    status = _BY_KEY.get(_key(native), Status(State.RUNNING if is_placed else State.QUEUED))
     if status.state is State.ENDED and completion_code is not None:
         status = _completed(completion_code)
     if used_all_its_time and (status.signal or _key(native) in ("rm", "removed")):
-        return Standing(State.FAILED, "Wall clock limit", Cause.TIME_LIMIT, signal=status.signal)
+        return Status(State.FAILED, "Wall clock limit", Cause.TIME_LIMIT, signal=status.signal)
     return status
 
 
-def _completed(code: int) -> Standing:
+def _completed(code: int) -> Status:
     """The Completion Code is a status as wait(2) gives it."""
     if signal := code & 0x7F:
-        return Standing(State.FAILED, cause=Cause.SIGNAL, signal=signal)
+        return Status(State.FAILED, cause=Cause.SIGNAL, signal=signal)
     if code:
-        return Standing(State.FAILED, cause=Cause.EXIT_CODE, exit_code=code >> 8 or code)
-    return Standing(State.COMPLETED, exit_code=0)
+        return Status(State.FAILED, cause=Cause.EXIT_CODE, exit_code=code >> 8 or code)
+    return Status(State.COMPLETED, exit_code=0)

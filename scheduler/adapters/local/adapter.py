@@ -27,6 +27,7 @@ from scheduler.adapters.local.capabilities.processes import LocalProcesses
 from scheduler.adapters.local.capabilities.usage import LocalRecordedUsage
 from scheduler.adapters.local.client import Client
 from scheduler.adapters.shared import sbatch_dialect
+from scheduler.adapters.shared.control import read_ids
 from scheduler.adapters.shared.replies import in_batches
 from scheduler.model.commands import NOT_STARTED, Command, Reply
 from scheduler.model.controls import Control, Order, Refusal, Refusals
@@ -171,22 +172,18 @@ class LocalAdapter(Adapter):
     def control(self, order: Order, ids: Sequence[str]) -> Refusals:
         if order.control not in self.controls:
             raise Unsupported("Jobs on this machine have no error state to clear.")
-        refused = {}
-        for each in ids:
-            try:
-                parse_id(each)
-            except ValueError as error:
-                refused[each] = str(error)
+        valid, refusals = read_ids(ids, parse_id)
         verb = (
             (order.control, order.signal) if order.control is Control.SIGNAL else (order.control,)
         )
-        for batch in _batches([each for each in ids if each not in refused]):
+        for batch in _batches(list(valid)):
             reply = self.run(self._client.command(*map(str, verb), *batch))
             if reply.exit_code == program.REFUSED:
-                refused |= dict.fromkeys(batch, reply.complaint)
+                refusals |= dict.fromkeys(batch, Refusal(reply.complaint))
             else:
-                refused |= replies.answer(reply, "refusals")
-        return {id: Refusal(words) for id, words in refused.items()}
+                refused = replies.answer(reply, "refusals")
+                refusals |= {each: Refusal(words) for each, words in refused.items()}
+        return refusals
 
     @property
     def _client(self) -> Client:

@@ -44,7 +44,7 @@ from scheduler.adapters.shared.replies import (
     joined,
 )
 from scheduler.model.commands import Command, Reply
-from scheduler.model.controls import Control, Order, Refusals
+from scheduler.model.controls import Order, Refusals
 from scheduler.model.errors import TimedOut, Unreachable
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.records import JobRecord, Listing
@@ -87,7 +87,7 @@ class LsfAdapter(Adapter):
             "arguments": 'As on the command line, such as -w "done(123)"',
         },
     )
-    controls = Controls(offered=frozenset({Control.STOP, *control.RULES}), notes=control.NOTES)
+    controls = Controls(offered=control.TABLE.offered, notes=control.TABLE.notes)
     dependency_rules = DependencyRules(
         kinds=frozenset(dependencies.CONDITIONS), note=dependencies.NOTE
     )
@@ -104,7 +104,7 @@ class LsfAdapter(Adapter):
         return self._lsf.listing(replies.entries(self._lsf.bjobs(bjobs.FIELDS)), is_poll=True)
 
     def look_up(self, submission_ids: Sequence[str], since: datetime | None = None) -> Listing:
-        wanted = list(dict.fromkeys(filter(job_ids.is_submission, submission_ids)))
+        wanted = list(dict.fromkeys(filter(job_ids.SYNTAX.is_submission, submission_ids)))
         in_queue = joined(self._in_queue(batch) for batch in in_batches(wanted))
         # Of an array that is over, bjobs may have forgotten the earlier tasks.
         whole = {
@@ -157,7 +157,7 @@ class LsfAdapter(Adapter):
         return not any(flag.name in ("-oo", "-eo") for flag in bsub.own_flags(submission))
 
     def control(self, order: Order, ids: Sequence[str]) -> Refusals:
-        return control.carry_out(self._lsf, order, ids)
+        return control.apply_order(self._lsf, order, ids)
 
     @property
     def _lsf(self) -> Client:

@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, datetime
 
-from scheduler.adapters.lsf.replies import NO_ANSWER, Entry
+from scheduler.adapters.lsf.replies import ERRORS, Entry
 from scheduler.adapters.lsf.states import REQUEUED
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Unreachable
@@ -61,7 +61,7 @@ def read_past(reply: Reply) -> list[Entry]:
     """A site may keep its event files from users."""
     if reply.exit_code == 0 and _JOB.search(reply.text):
         return finished(reply.text)
-    has_failed = reply.exit_code not in (0, 1, 255) or NO_ANSWER.search(reply.error_text)
+    has_failed = reply.exit_code not in (0, 1, 255) or ERRORS.means_no_answer(reply.error_text)
     if has_failed or not _NONE_TO_READ.search(reply.complaint):
         raise Unreachable(reply.complaint)
     return []

@@ -11,7 +11,7 @@ from scheduler.adapters.lsf import dates, dependencies, ids, resources, states, 
 from scheduler.adapters.lsf.replies import Entry
 from scheduler.adapters.lsf.units import Units
 from scheduler.adapters.shared.replies import listing_of
-from scheduler.adapters.shared.states import WAITING, Standing
+from scheduler.adapters.shared.states import WAITING, Status
 from scheduler.model.indices import Indices
 from scheduler.model.readings import StepReading
 from scheduler.model.records import JobRecord, Listing
@@ -52,10 +52,10 @@ def read_job(entry: Entry, now: datetime, units: Units) -> JobRecord:
     job_id = id_of(entry)
     if "ERROR" in entry:
         raise ValueError(entry["ERROR"])
-    standing = _standing(entry)
+    status = _status(entry)
     # A waiting job's start, and an unfinished one's end, are forecasts even without a letter.
-    has_begun = standing.state.is_final or standing.state in states.BEGUN.values()
-    ended_at = dates.past(entry.get("FINISH_TIME", ""), now) if standing.state.is_final else None
+    has_begun = status.state.is_final or status.state in states.BEGUN.values()
+    ended_at = dates.past(entry.get("FINISH_TIME", ""), now) if status.state.is_final else None
     started_at = dates.past(entry.get("START_TIME", ""), ended_at or now) if has_begun else None
     submitted_at = dates.past(entry.get("SUBMIT_TIME", ""), started_at or ended_at or now)
 
@@ -65,7 +65,7 @@ def read_job(entry: Entry, now: datetime, units: Units) -> JobRecord:
     hosts = node_count or (resources.host_count(requirement, cpus) if cpus else None)
     memory = resources.reserved_bytes(requirement, cpus or 1, hosts or 1, units.amount)
     directories = (entry.get("EXEC_CWD", ""), entry.get("SUB_CWD", ""))
-    used = entry if standing.state.is_final else {}
+    used = entry if status.state.is_final else {}
     cpu_seconds = values.seconds(used.get("CPU_USED", ""))
     return JobRecord(
         id=job_id,
@@ -75,11 +75,11 @@ def read_job(entry: Entry, now: datetime, units: Units) -> JobRecord:
         account=entry.get("PROJ_NAME", ""),
         queue=entry.get("QUEUE", ""),
         qos=entry.get("SERVICE_CLASS", ""),
-        state=standing.state,
+        state=status.state,
         native_state=entry.get("STAT", ""),
-        reason=standing.reason,
-        cause=standing.cause,
-        exit_code=standing.exit_code,
+        reason=status.reason,
+        cause=status.cause,
+        exit_code=status.exit_code,
         signal=values.count(entry.get("SIGNAL", "")),
         nodes=nodes,
         node_count=hosts,
@@ -111,7 +111,7 @@ def read_usage(entries: Iterable[Entry], units: Units) -> list[StepReading]:
             memory_bytes=values.size(entry.get("MEM", ""), units.amount),
         )
         for entry in entries
-        if entry.get("STAT") == "RUN" and ids.is_valid(id_text(entry))
+        if entry.get("STAT") == "RUN" and ids.SYNTAX.is_valid(id_text(entry))
     ]
 
 
@@ -125,7 +125,7 @@ def has_bare_size(entry: Entry) -> bool:
 
 def id_of(entry: Entry) -> str:
     job_id = id_text(entry)
-    if not ids.is_valid(job_id) or "-" in job_id or "," in job_id:
+    if not ids.SYNTAX.is_valid(job_id) or "-" in job_id or "," in job_id:
         raise ValueError(job_id)
     return job_id
 
@@ -139,11 +139,11 @@ def id_text(entry: Entry) -> str:
     return job_id if index in (None, "0") or "[" in job_id else f"{job_id}[{index}]"
 
 
-def _standing(entry: Entry) -> Standing:
+def _status(entry: Entry) -> Status:
     native = entry.get("STAT", "")
     has_hosts = "EXEC_HOST" in entry
     if native == "DONE":
-        return Standing(State.COMPLETED, exit_code=0)
+        return Status(State.COMPLETED, exit_code=0)
     if native == "EXIT":
         return states.exited(
             entry.get("EXIT_REASON", ""),
@@ -151,7 +151,7 @@ def _standing(entry: Entry) -> Standing:
             has_started=has_hosts or "START_TIME" in entry,
         )
     if native in states.BEGUN or (has_hosts and native not in states.NOT_BEGUN):
-        return Standing(states.BEGUN.get(native, State.RUNNING))
+        return Status(states.BEGUN.get(native, State.RUNNING))
     return states.waiting(native, entry.get("PEND_REASON", ""))
 
 

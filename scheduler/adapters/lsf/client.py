@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from scheduler.adapters.lsf import bjobs, replies, units
 from scheduler.adapters.lsf.replies import Entry
-from scheduler.adapters.shared.client import Programs
+from scheduler.adapters.shared.client import SchedulerClient
 from scheduler.adapters.shared.replies import (
     LISTING_TIMEOUT_SECONDS,
     USAGE_TIMEOUT_SECONDS,
@@ -16,7 +16,7 @@ from scheduler.model.errors import Unreachable
 from scheduler.model.records import Listing
 
 
-class Client(Programs):
+class Client(SchedulerClient):
     variables = {
         "TZ": "UTC",
         "LC_ALL": "C",
@@ -55,7 +55,7 @@ class Client(Programs):
         )
 
     def parameters(self) -> dict[str, str]:
-        text = replies.checked_text(self.ask("bparams", "-a", timeout=USAGE_TIMEOUT_SECONDS))
+        text = replies.ERRORS.checked_text(self.ask("bparams", "-a", timeout=USAGE_TIMEOUT_SECONDS))
         if not (found := re.findall(r"^\s*(\w+) *= *(\w*)", text, re.MULTILINE)):
             raise Unreachable("bparams listed no parameters.")
         return dict(found)

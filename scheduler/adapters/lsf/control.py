@@ -1,4 +1,4 @@
-"""Orders: which jobs each is sent for, and what the answers mean.
+"""Sends orders to LSF, and reads what its programs say of each job.
 
 LSF's programs act by a job's state. bstop holds a waiting job but suspends a running one, and
 `bkill -s TERM` removes a waiting one. So all orders but a stop name only jobs in the right state.
@@ -11,13 +11,59 @@ from typing import NamedTuple
 
 from scheduler.adapters.lsf import bjobs, ids, replies
 from scheduler.adapters.lsf.client import Client
-from scheduler.adapters.lsf.replies import NO_ANSWER
+from scheduler.adapters.lsf.ids import SYNTAX
+from scheduler.adapters.lsf.replies import ERRORS
 from scheduler.adapters.lsf.states import BEGUN, NOT_BEGUN
+from scheduler.adapters.shared.control import ControlTable, Rule, read_ids
 from scheduler.adapters.shared.replies import in_batches
 from scheduler.model.commands import Reply
-from scheduler.model.controls import SIGNALS, Control, Order, Refusal, Refusals
-from scheduler.model.errors import Unreachable, Unsupported
+from scheduler.model.controls import Control, Order, Refusal, Refusals
+from scheduler.model.errors import Unreachable
 from scheduler.model.indices import Indices
+
+_PENDING = NOT_BEGUN.keys() - {"PSUSP"}
+_RUNNING = ("RUN", "UNKWN")
+_SUSPENDED = ("USUSP", "SSUSP")
+TABLE = ControlTable(
+    {
+        Control.STOP: Rule(("bkill",)),
+        Control.HOLD: Rule(("bstop",), applies_to=_PENDING, done_in=("PSUSP",)),
+        Control.RELEASE: Rule(
+            ("bresume",),
+            applies_to=("PSUSP",),
+            done_in=(*_PENDING, *BEGUN),
+            note="A job that an administrator has held may need one to release it.",
+        ),
+        Control.SUSPEND: Rule(
+            ("bstop",),
+            applies_to=_RUNNING,
+            done_in=_SUSPENDED,
+            note="It keeps its slots and its memory.",
+        ),
+        Control.RESUME: Rule(
+            ("bresume",),
+            applies_to=("USUSP",),
+            done_in=_RUNNING,
+            note="A job that LSF has suspended by itself goes on only when LSF decides.",
+        ),
+        Control.SIGNAL: Rule(
+            ("bkill", "-s", "{signal}"),
+            applies_to=_RUNNING,
+            note="It goes to all of the job's processes.",
+        ),
+        Control.LOWER_PRIORITY: Rule(
+            ("bmod",),  # through EACH_IN_TURN, which has its options
+            applies_to=NOT_BEGUN,
+            note="To 1, the lowest. Not every site lets users set priorities.",
+        ),
+        Control.REQUEUE: Rule(
+            ("brequeue",),
+            applies_to=(*_RUNNING, *_SUSPENDED),
+            note="The job is killed, and starts again from the beginning.",
+        ),
+    },
+    unsupported="LSF has no error state to clear.",
+)
 
 FIELDS = ("jobid", "jobindex", "stat")
 # bmod takes one job at a time, and does not always name it in its answer.
@@ -31,40 +77,10 @@ for id; do
     esac
 done
 """
-NOTES = {
-    Control.RELEASE: "A job that an administrator has held may need one to release it.",
-    Control.SUSPEND: "It keeps its slots and its memory.",
-    Control.RESUME: "A job that LSF has suspended by itself goes on only when LSF decides.",
-    Control.SIGNAL: "It goes to all of the job's processes.",
-    Control.LOWER_PRIORITY: "To 1, the lowest. Not every site lets users set priorities.",
-    Control.REQUEUE: "The job is killed, and starts again from the beginning.",
-}
-
-
-class Rule(NamedTuple):
-    program: str
-    acts_on: Collection[str]
-    leaves: Collection[str] = ()  # the states in which there is nothing left to do
-
-
-_PENDING = NOT_BEGUN.keys() - {"PSUSP"}
-_RUNNING = ("RUN", "UNKWN")
-_SUSPENDED = ("USUSP", "SSUSP")
-RULES = {
-    Control.HOLD: Rule("bstop", _PENDING, ("PSUSP",)),
-    Control.RELEASE: Rule("bresume", ("PSUSP",), (*_PENDING, *BEGUN)),
-    Control.SUSPEND: Rule("bstop", _RUNNING, _SUSPENDED),
-    Control.RESUME: Rule("bresume", ("USUSP",), _RUNNING),
-    Control.SIGNAL: Rule("bkill", _RUNNING),
-    Control.LOWER_PRIORITY: Rule("bmod", NOT_BEGUN),
-    Control.REQUEUE: Rule("brequeue", (*_RUNNING, *_SUSPENDED)),
-}
 
 _ANSWER = re.compile(r"^Job <([^>]*)>.*", re.MULTILINE)
 _ACCEPTED = re.compile(r"> *(is being|: Operation is in progress)")
-_OVER = re.compile(r"already finished|job found|not found")
-_RIGHTS = re.compile(r"permission denied|not authori[sz]ed|administrator", re.IGNORECASE)
-_IN_WORDS = {
+_STATES_IN_WORDS = {
     **dict.fromkeys(NOT_BEGUN, "has not started"),
     **dict.fromkeys(BEGUN, "has already started"),
     **dict.fromkeys(("DONE", "EXIT"), "has already finished"),
@@ -72,142 +88,132 @@ _IN_WORDS = {
     "SSUSP": "was suspended by LSF, which resumes it by itself",
 }
 
-# By submission, and then by index. Outside an array, and for a whole one, that is 0.
+# Text by submission, and then by index. The index is 0 outside an array, and for a whole array.
 ByJob = Mapping[str, Mapping[int, str]]
 
 
-def carry_out(client: Client, order: Order, given: Sequence[str]) -> Refusals:
-    if order.control is not Control.STOP and order.control not in RULES:
-        raise Unsupported("LSF has no error state to clear.")
-    if order.control is Control.SIGNAL and order.signal not in SIGNALS:
-        return dict.fromkeys(given, Refusal(f"“{order.signal}” is not a signal that can be sent."))
-    valid = list(dict.fromkeys(filter(ids.is_valid, given)))
-    invalid = {each: Refusal(ids.complaint(each)) for each in given if not ids.is_valid(each)}
-    if order.control is not Control.STOP:
-        return invalid | _by_state(client, order, valid)
-    sent = [target for each in valid for target in ids.for_bkill(each)]
-    return invalid | _refusals(valid, _send(client, ("bkill",), sent), may_be_over=set(valid))
+class _Task(NamedTuple):
+    number: int  # its index, or 0 outside an array
+    state: str
 
 
-def _by_state(client: Client, order: Order, given: Sequence[str]) -> dict[str, Refusal]:
-    rule = RULES[order.control]
-    states = _states(client, given)
-    chosen = {each: found for each in given if (found := _in_states(each, states, rule.acts_on))}
-    refused = {
-        each: _out_of_reach(each, states)
-        for each in given
-        if each not in chosen and not _in_states(each, states, rule.leaves)
-    }
-    options = ("-s", order.signal) if order.control is Control.SIGNAL else ()
-    complaints = _send(client, (rule.program, *options), _targets(chosen))
-    several = {each for each, indices in chosen.items() if len(indices) > 1}
-    refused |= _refusals(chosen, complaints, may_be_over=several)
+def apply_order(client: Client, order: Order, job_ids: Sequence[str]) -> Refusals:
+    rule = TABLE.rule_for(order)
+    arguments, refusals = read_ids(job_ids, ids.for_bkill)
+    if order.control is Control.STOP:
+        errors = _send(client, rule, [each for own in arguments.values() for each in own])
+        return refusals | _refusals(arguments, errors, may_be_gone=arguments)
+
+    chosen, passed_over = rule.select(_read_queue(client, arguments), _why_not)
+    indices = {each: {task.number for task in tasks} for each, tasks in chosen.items()}
+    errors = _send(client, rule, _operands(indices))
+    several = {each for each in indices if len(indices[each]) > 1}
+    refusals |= passed_over | _refusals(indices, errors, may_be_gone=several)
     if order.control is Control.HOLD:
-        held = {each: indices for each, indices in chosen.items() if each not in refused}
-        refused |= _resume_late_starters(client, held)
-    return refused
+        held = {each: indices[each] for each in indices if each not in refusals}
+        refusals |= _resume_late_starters(client, held)
+    return refusals
 
 
 def _resume_late_starters(client: Client, held: Mapping[str, set[int]]) -> dict[str, Refusal]:
-    """A job that started just before bstop reached it was suspended instead of held."""
-    states = _states(client, held)
-    started = {each: indices & _in_states(each, states, BEGUN) for each, indices in held.items()}
-    _send(client, ("bresume",), _targets(started))
+    """Resume the jobs that started just before bstop reached them, and so were suspended."""
+    started = {
+        each: held[each] & {task.number for task in tasks if task.state in BEGUN}
+        for each, tasks in _read_queue(client, held).items()
+    }
+    _send(client, TABLE.rules[Control.RESUME], _operands(started))
     return {
         each: Refusal(f"Job {each} started before it could be held.")
-        for each, indices in held.items()
-        if started[each] == indices
+        for each in held
+        if started[each] == held[each]
     }
 
 
-def _states(client: Client, given: Iterable[str]) -> ByJob:
+def _read_queue(client: Client, job_ids: Collection[str]) -> dict[str, list[_Task]]:
+    """Return the listed tasks that each id stands for."""
     states: dict[str, dict[int, str]] = defaultdict(dict)
-    for batch in in_batches(list(dict.fromkeys(map(ids.submission_of, given)))):
+    for batch in in_batches(list(dict.fromkeys(map(ids.submission_of, job_ids)))):
         for entry in replies.entries(client.bjobs(FIELDS, batch)):
-            if "ERROR" not in entry and ids.is_valid(job_id := bjobs.id_text(entry)):
+            if "ERROR" not in entry and SYNTAX.is_valid(job_id := bjobs.id_text(entry)):
                 states[ids.submission_of(job_id)][ids.first_index(job_id)] = entry.get("STAT", "")
-    return states
+    return {each: [_Task(*task) for task in _part(each, states).items()] for each in job_ids}
 
 
-def _send(client: Client, words: Sequence[str], sent: Sequence[str]) -> list[tuple[str, str]]:
-    complaints = []
-    # An argument may have 50 ranges, and 500 such would be too long for one line.
-    for batch in in_batches(sent, 500 if sum(map(len, sent)) < 100_000 else 100):
-        if words[0] == "bmod":
-            reply = client.ask_through(EACH_IN_TURN, *words, *batch)
-        else:
-            reply = client.ask(*words, *batch)
-        complaints += _read_complaints(reply, batch)
-    return complaints
+def _why_not(job_id: str, tasks: Sequence[_Task]) -> str:
+    if not tasks:
+        return f"LSF no longer knows job {job_id}."
+    state = tasks[0].state
+    return f"Job {job_id} {_STATES_IN_WORDS.get(state, f'is in the state {state}')}."
 
 
-def _in_states(job_id: str, states: ByJob, wanted: Collection[str]) -> set[int]:
-    return {index for index, state in _part(job_id, states).items() if state in wanted}
-
-
-def _targets(chosen: Mapping[str, Collection[int]]) -> list[str]:
-    """Arguments that name each of the chosen tasks once, however the given ids overlap."""
+def _operands(indices: Mapping[str, Collection[int]]) -> list[str]:
+    """Return arguments that name each of these tasks once, however the order's ids overlap."""
     merged: dict[str, set[int]] = defaultdict(set)
-    for job_id, indices in chosen.items():
-        merged[ids.submission_of(job_id)].update(indices)
+    for job_id, own in indices.items():
+        merged[ids.submission_of(job_id)].update(own)
     return [
-        target
-        for number, indices in merged.items()
-        if indices
-        for target in ids.for_bkill(
-            number if indices == {0} else f"{number}[{Indices.of(indices - {0})}]"
+        operand
+        for job, own in merged.items()
+        if own
+        for operand in ids.for_bkill(
+            job if own == {0} else SYNTAX.of_tasks(job, Indices.of(own - {0}))
         )
     ]
 
 
-def _out_of_reach(job_id: str, states: ByJob) -> Refusal:
-    """For an id of which no task is in a state to which the order applies."""
-    for state in _part(job_id, states).values():
-        return Refusal(f"Job {job_id} {_IN_WORDS.get(state, f'is in the state {state}')}.")
-    return Refusal(f"LSF no longer knows job {job_id}.")
+def _send(client: Client, rule: Rule, operands: Sequence[str]) -> list[tuple[str, str]]:
+    """Run the rule's command, and return each id that it objected to with the objection."""
+    errors = []
+    # An argument may have 50 ranges, and 500 such arguments would be too long for one line.
+    for batch in in_batches(operands, 500 if sum(map(len, operands)) < 100_000 else 100):
+        argv = rule.argv(batch)
+        reply = client.ask_through(EACH_IN_TURN, *argv) if argv[0] == "bmod" else client.ask(*argv)
+        errors += _read_errors(reply, batch)
+    return errors
 
 
-def _read_complaints(reply: Reply, sent: Sequence[str]) -> list[tuple[str, str]]:
-    """Ids, each with what was said against it. The exit code is not 0 if there is any."""
+def _read_errors(reply: Reply, operands: Sequence[str]) -> list[tuple[str, str]]:
+    """Return ids, each with what was said against it. The exit code is not 0 if there is any."""
     text = reply.all_text
     answers = [(match[1], match[0].strip()) for match in _ANSWER.finditer(text)]
-    complaints = [(job_id, line) for job_id, line in answers if not _ACCEPTED.search(line)]
-    others = _ANSWER.sub("", text).strip()[-1000:] if reply.exit_code else ""
-    said = "\n".join([others, *(line for _, line in complaints)])
-    if reply.exit_code not in (0, 1, 255) or NO_ANSWER.search(said):
+    errors = [(job_id, line) for job_id, line in answers if not _ACCEPTED.search(line)]
+    general = _ANSWER.sub("", text).strip()[-1000:] if reply.exit_code else ""
+    said = "\n".join([general, *(line for _, line in errors)])
+    if reply.exit_code not in (0, 1, 255) or ERRORS.means_no_answer(said):
         raise Unreachable(reply.complaint)
     if reply.exit_code:
         answered = {ids.submission_of(job_id) for job_id, _ in answers}
-        passed_over = [each for each in sent if ids.submission_of(each) not in answered]
-        if passed_over and not others:
+        passed_over = [each for each in operands if ids.submission_of(each) not in answered]
+        if passed_over and not general:
             raise Unreachable(f"LSF said nothing of job {passed_over[0]}.")
-        complaints += [(each, others) for each in passed_over]
-    return complaints
+        errors += [(each, general) for each in passed_over]
+    return errors
 
 
 def _refusals(
-    given: Iterable[str], complaints: Iterable[tuple[str, str]], may_be_over: Collection[str]
+    job_ids: Iterable[str], errors: Iterable[tuple[str, str]], may_be_gone: Collection[str]
 ) -> dict[str, Refusal]:
+    """Refuse each id with the first error about it. For `may_be_gone`, an ended job is no error."""
     lines: dict[str, dict[int, str]] = defaultdict(dict)
-    for job_id, line in complaints:
-        if ids.is_valid(job_id):
-            for index in ids.indices_of(job_id) or (0,):
-                lines[ids.submission_of(job_id)][index] = line
-    found = {}
-    for job_id in given:
+    for job_id, line in errors:
+        if SYNTAX.is_valid(job_id):
+            target = SYNTAX.read(job_id)
+            lines[target.job] |= dict.fromkeys(Indices(target.tasks) or (0,), line)
+    refusals = {}
+    for job_id in job_ids:
         said = [lines[ids.submission_of(job_id)].get(0, ""), *_part(job_id, lines).values()]
         for line in filter(None, said):
-            if not (job_id in may_be_over and _OVER.search(line)):
-                found[job_id] = Refusal(line, lacks_rights=bool(_RIGHTS.search(line)))
+            if not (job_id in may_be_gone and ERRORS.job_gone.search(line)):
+                refusals[job_id] = ERRORS.refusal(line)
                 break
-    return found
+    return refusals
 
 
 def _part(job_id: str, known: ByJob) -> Mapping[int, str]:
-    """What is known of the tasks that this id stands for."""
-    tasks = known.get(ids.submission_of(job_id), {})
-    indices = ids.indices_of(job_id)
-    if indices is None:
+    """Return what is known of the tasks that this id stands for."""
+    target = SYNTAX.read(job_id)
+    tasks, indices = known.get(target.job, {}), Indices(target.tasks)
+    if not indices:
         return tasks
     if len(indices) < len(tasks):
         return {index: tasks[index] for index in indices if index in tasks}

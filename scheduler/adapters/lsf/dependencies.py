@@ -38,8 +38,8 @@ def expression(dependencies: Sequence[Dependency], written: Sequence[str]) -> st
     """A -w on the command line replaces the script's, so those are repeated."""
     terms = [f"({each})" for each in written if each]
     for each in dependencies:
-        if not ids.is_submission(each.id):
-            raise Refused(ids.complaint(each.id))
+        if not ids.SYNTAX.is_submission(each.id):
+            raise ids.SYNTAX.error(each.id)
         if each.after not in CONDITIONS:
             raise Refused("A job can only wait for another to succeed, to end or to fail.")
         terms.append(CONDITIONS[each.after].format(each.id))
@@ -55,8 +55,8 @@ def read(text: str) -> tuple[Dependency, ...]:
     for function, job, test, bare in _CONDITION.findall(text):
         job_id = job or bare
         after = _MEANINGS.get(f"{function or 'done'}{test}", After.OTHER)
-        if ids.is_valid(job_id) and ids.first_task(job_id) == job_id:
+        if ids.SYNTAX.is_valid(job_id) and ids.first_task(job_id) == job_id:
             found.append(Dependency(after if is_plain else After.OTHER, job_id))
-        elif ids.is_submission(array := ids.submission_of(job_id)):  # 7[1-5], or 7[*]
+        elif ids.SYNTAX.is_submission(array := ids.submission_of(job_id)):  # 7[1-5], or 7[*]
             found.append(Dependency(After.OTHER, array))
     return tuple(dict.fromkeys(found))

@@ -1,19 +1,25 @@
-"""What the replies of LSF's programs have in common: JSON, tables, and ways to fail."""
+"""The JSON and the tables that LSF's programs print, and the ways in which the programs fail."""
 
 import json
 import re
 from collections.abc import Mapping
 
+from scheduler.adapters.shared.replies import ErrorPatterns
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Unreachable
 
-Entry = Mapping[str, str]  # by field name in capitals; a missing value is left out
+# A job's fields by their names in capitals. A field without a value is left out.
+Entry = Mapping[str, str]
 
 CUT_OFF = "LSF's answer was cut off before its end."
-NO_ANSWER = re.compile(
-    r"LSF is down|LIM is down|not responding|cannot connect|please wait|timed? ?out"
-    r"|failed in an LSF library call|internal library call|communication|connection re",
-    re.IGNORECASE,
+ERRORS = ErrorPatterns(
+    lost_in_transit=re.compile(
+        r"LSF is down|LIM is down|not responding|cannot connect|please wait|timed? ?out"
+        r"|failed in an LSF library call|internal library call|communication|connection re",
+        re.IGNORECASE,
+    ),
+    job_gone=re.compile(r"already finished|job found|not found"),
+    lacks_rights=re.compile(r"permission denied|not authori[sz]ed|administrator", re.IGNORECASE),
 )
 NOT_FOUND = re.compile(r"^Job <([0-9]+)(?:\[[0-9]+\])?> is not found", re.MULTILINE)
 
@@ -25,19 +31,15 @@ _MEMBER = re.compile(r'^ {6}"(\w+)": ?"(.*)",?$', re.MULTILINE)
 _JOB_COUNT = re.compile(r'"JOBS": ?([0-9]{1,9})')
 
 
-def checked_text(reply: Reply) -> str:
-    if reply.exit_code != 0:
-        raise Unreachable(reply.complaint)
-    return reply.text
-
-
 def entries(reply: Reply) -> list[Entry]:
-    """The records of `bjobs -json`, whose exit code is not 0 if any job is unknown."""
+    """Return the records of `bjobs -json`, whose exit code is not 0 if any job is unknown."""
     text = reply.text
     start = _DOCUMENT.search(text)
     if not start:
         words = reply.all_text
-        if (_NO_JOBS.search(words) or NOT_FOUND.search(words)) and not NO_ANSWER.search(words):
+        if (_NO_JOBS.search(words) or NOT_FOUND.search(words)) and not ERRORS.means_no_answer(
+            words
+        ):
             return []
         raise Unreachable(reply.complaint)
     try:
@@ -48,13 +50,16 @@ def entries(reply: Reply) -> list[Entry]:
     if not isinstance(records, list):
         raise Unreachable(CUT_OFF)
     is_failure = reply.exit_code != 0 and not _NO_JOBS.search(reply.error_text)
-    if not records and (is_failure or NO_ANSWER.search(reply.error_text)):
+    if not records and (is_failure or ERRORS.means_no_answer(reply.error_text)):
         raise Unreachable(reply.complaint)
     return [_entry(record) for record in records]
 
 
 def table(text: str, first_heading: str) -> list[dict[str, str]]:
-    """Columns need not line up with their headings. The last takes the rest of the line."""
+    """Read a table as rows by heading.
+
+    Columns need not line up with their headings. The last column takes the rest of the line.
+    """
     lines = text.splitlines()
     for at, line in enumerate(lines):
         headings = line.split()
@@ -65,7 +70,10 @@ def table(text: str, first_heading: str) -> list[dict[str, str]]:
 
 
 def _line_by_line(text: str) -> list[dict[str, str]] | None:
-    """One quote or backslash left unescaped in a job's name must not hide the whole queue."""
+    """Read the records from JSON that is not valid, or return None if some are missing.
+
+    One quote or backslash left unescaped in a job's name must not hide the whole queue.
+    """
     # The first of two equal keys counts: users' own text is in the last fields.
     records = [dict(reversed(_MEMBER.findall(each))) for each in _RECORD.findall(text)]
     announced = _JOB_COUNT.search(text)

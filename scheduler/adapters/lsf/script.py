@@ -5,17 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from scheduler.adapters.lsf import resources, spelling, values
+from scheduler.adapters.lsf.spelling import BLOCKING, WITHOUT_VALUE
 from scheduler.adapters.lsf.units import UNKNOWN, Units
 from scheduler.model.arrays import parse_array
 from scheduler.model.requests import Directive, JobOptions, ScriptReading, ScriptWarning
 from scheduler.notation.scripts import comments, lines_of, look_alike_warning
 
 PREFIX = "#BSUB"
-# With these, bsub does not return until the job has ended.
-BLOCKING = frozenset({"-K", "-I", "-Ip", "-Is", "-IS", "-ISp", "-ISs", "-IX"})
-WITHOUT_VALUE = BLOCKING | {
-    *("-B", "-H", "-N", "-Ne", "-r", "-rn", "-x", "-ul", "-ar", "-tty", "-hl", "-Zs", "-XF", "-ti")
-}
 OPTION_OF = {
     "-P": "account",
     "-q": "queue",
@@ -192,8 +188,8 @@ def _line_warnings(lines: Sequence[str]) -> Iterator[ScriptWarning]:
 
 def _flag_warnings(flags: Sequence[Flag], lines: Sequence[str]) -> Iterator[ScriptWarning]:
     for flag in flags:
-        if flag.name not in WITHOUT_VALUE and spelling.is_unknown(flag.name, flag.value):
-            yield spelling.warning(flag.name, flag.line, lines[flag.line - 1], WITHOUT_VALUE)
+        if spelling.is_unknown(flag.name, flag.value):
+            yield spelling.warning(flag.name, flag.line, lines[flag.line - 1])
         elif message := _mistake(flag):
             yield ScriptWarning(flag.line, message)
 

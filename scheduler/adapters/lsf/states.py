@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from scheduler.adapters.shared.states import Standing
+from scheduler.adapters.shared.states import Status
 from scheduler.model.states import Cause, State
 
 NOT_BEGUN = {
@@ -38,27 +38,27 @@ _FIGURES = re.compile(r" *\([^()]*Limit (?:Name|Value)[^()]*\)")
 
 
 @lru_cache(maxsize=1024)
-def waiting(native: str, pending_reason: str) -> Standing:
+def waiting(native: str, pending_reason: str) -> Status:
     """Counts of hosts and the figures of limits change at every poll, and are left out."""
     parts = [part.strip() for part in _FIGURES.sub("", pending_reason).split(";") if part.strip()]
     reason = "; ".join(sorted({_HOST_COUNT.sub("", part) for part in parts}))
     state = NOT_BEGUN.get(native, State.QUEUED)
     # A limit that some hosts have reached only means that they are busy.
     is_blocked = any(_BLOCKING.search(part) and not _HOST_COUNT.search(part) for part in parts)
-    return Standing(State.BLOCKED if is_blocked and state is State.QUEUED else state, reason)
+    return Status(State.BLOCKED if is_blocked and state is State.QUEUED else state, reason)
 
 
-def exited(reason: str, exit_code: int | None, *, has_started: bool) -> Standing:
+def exited(reason: str, exit_code: int | None, *, has_started: bool) -> Status:
     """When LSF kills a job, its exit code is only that of the signal that was used."""
     if REQUEUED.search(reason):
-        return Standing(State.QUEUED, reason)
+        return Status(State.QUEUED, reason)
     if _STOPPED.search(reason):
-        return Standing(State.CANCELLED, reason)
+        return Status(State.CANCELLED, reason)
     if not has_started and exit_code is None:
-        return Standing(State.FAILED, reason, Cause.NOT_STARTED)
+        return Status(State.FAILED, reason, Cause.NOT_STARTED)
     for pattern, cause in _CAUSES:
         if pattern.search(reason):
-            return Standing(State.FAILED, reason, cause)
+            return Status(State.FAILED, reason, cause)
     if exit_code:
-        return Standing(State.FAILED, reason, Cause.EXIT_CODE, exit_code)
-    return Standing(State.FAILED, reason, Cause.SIGNAL)
+        return Status(State.FAILED, reason, Cause.EXIT_CODE, exit_code)
+    return Status(State.FAILED, reason, Cause.SIGNAL)

@@ -10,11 +10,11 @@ from scheduler.adapters.lsf import dependencies, logs, resources
 from scheduler.adapters.lsf import script as lsf_script
 from scheduler.adapters.lsf import values as lsf_values
 from scheduler.adapters.lsf.bjobs import LONGEST_NAME
-from scheduler.adapters.lsf.replies import NO_ANSWER
+from scheduler.adapters.lsf.replies import ERRORS
 from scheduler.adapters.lsf.resources import Section
 from scheduler.adapters.lsf.script import Flag, last
+from scheduler.adapters.lsf.spelling import BLOCKING
 from scheduler.adapters.shared.names import plain_name
-from scheduler.adapters.shared.replies import new_id
 from scheduler.model.arrays import parse_array
 from scheduler.model.commands import Reply, ShellCommand
 from scheduler.model.errors import Refused
@@ -71,7 +71,7 @@ def starter(body: str, options: JobOptions) -> Starter:
 def argv(bsub: str, submission: Submission) -> tuple[str, ...]:
     flags = _command_line(submission)
     for flag in (*lsf_script.script_flags(submission.script_text), *flags):
-        if flag.name in lsf_script.BLOCKING:
+        if flag.name in BLOCKING:
             raise Refused(f"With {flag.name}, bsub waits until the job has ended. Remove it.")
     if stray := [flag.value for flag in flags if not flag.name]:
         raise Refused(
@@ -92,7 +92,7 @@ def read_reply(reply: Reply) -> str:
     # A site's filter may say anything, even of time-outs, and runs before the job is sent.
     if not found and _ABORTED in reply.error_text + reply.text:
         raise Refused(reply.all_text[-4000:])
-    return new_id(reply, found, NO_ANSWER)
+    return ERRORS.submitted_id(reply, found)
 
 
 def log_patterns(submission: Submission, submission_id: str, user: str) -> tuple[LogPattern, ...]:

@@ -24,9 +24,10 @@ from scheduler.adapters.pbs.capabilities.origin import PbsOrigin
 from scheduler.adapters.pbs.capabilities.privacy import PbsPrivacy
 from scheduler.adapters.pbs.capabilities.processes import PbsProcesses
 from scheduler.adapters.pbs.capabilities.spooled_output import PbsSpooledOutput
-from scheduler.adapters.pbs.control import Queue, Target, calls_of, grouped
+from scheduler.adapters.pbs.control import Queue, Target, calls_of
 from scheduler.adapters.pbs.ids import is_id, read_id, short_id
 from scheduler.adapters.pbs.jobs import with_waiting_tasks_folded
+from scheduler.adapters.shared.control import group_operands
 from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS, REQUEST_TIMEOUT_SECONDS
 from scheduler.adapters.shared.states import WAITING
 from scheduler.adapters.torque import TorqueAdapter
@@ -135,7 +136,7 @@ class MoabAdapter(TorqueAdapter):
         if not unknown:
             return refusals
         # qdel calls a job that waits in Moab alone unknown, and leaves it there.
-        left = grouped(
+        left = group_operands(
             (entry.id, given)
             for given, key, entry in control.entries_meant(rest, self._client.queue())
             if not entry.get("DRMJID") and number_of(key) in unknown
@@ -169,7 +170,7 @@ class MoabAdapter(TorqueAdapter):
             if is_free or (options and (not is_in_torque or refusals.get(given) is NOT_DEFERRED)):
                 refusals.pop(given, None)  # it is for Moab to say
         for options, pairs in chosen.items():
-            refusals |= self._send_to_moab(["mjobctl", *options], grouped(pairs))
+            refusals |= self._send_to_moab(["mjobctl", *options], group_operands(pairs))
         return refusals
 
     def _send_to_moab(

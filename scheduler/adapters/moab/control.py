@@ -1,4 +1,4 @@
-"""The orders that Torque cannot carry out: on Moab's own holds, and on jobs that only Moab has."""
+"""The orders that only Moab can carry out: on its own holds, and on jobs that Torque lacks."""
 
 import re
 from collections import defaultdict
@@ -13,17 +13,16 @@ from scheduler.model.commands import Reply
 from scheduler.model.controls import Control, Refusal
 
 HOLD_TYPES = {"UserHold": "user", "SystemHold": "system", "BatchHold": "batch", "Hold": "user"}
-# These concern states that Moab may have while Torque knows nothing of them.
+# Moab is always asked for these, as it may have states of which Torque knows nothing.
 ALWAYS_ASKED = (Control.RELEASE, Control.RESUME, Control.CLEAR_ERROR)
 
-_NO_RIGHTS = re.compile(r"not authori[sz]ed|permission|not allowed", re.IGNORECASE)
 _ID = re.compile(r"(?<![\w.])[0-9]+(?:\[[0-9]+\])?")
 
 
 def entries_meant(
     targets: Mapping[str, Target], queue: Mapping[str, Entry]
 ) -> Iterator[tuple[str, str, Entry]]:
-    """Each given id, with the short id and the entry of each job for which it stands."""
+    """Yield each id of the order, with the short id and the entry of each job it stands for."""
     by_number = defaultdict(list)
     for key, entry in queue.items():
         job = read_id(key)
@@ -34,7 +33,10 @@ def entries_meant(
 
 
 def options_for(control: Control, entry: Entry, letter: str | None) -> tuple[str, ...]:
-    """For mjobctl; none if Moab has no part in it. `letter` is the job's state in Torque."""
+    """Return mjobctl's options for the control, or none if Moab has no part in it.
+
+    `letter` is the job's state in Torque, or None if Torque does not have the job.
+    """
     word = entry.get("State")
     match control:
         case Control.RELEASE if word in HOLD_TYPES and letter != "H":
@@ -51,16 +53,16 @@ def options_for(control: Control, entry: Entry, letter: str | None) -> tuple[str
 
 
 def read_refusals(call: Call, reply: Reply) -> dict[str, Refusal]:
-    """A complaint that names no job is about them all."""
+    """Match each error line to the jobs that it names. One that names none is about all."""
     refusals: dict[str, Refusal] = {}
     for line in replies.objection(reply).splitlines():
-        if call.program == "canceljob" and replies.UNKNOWN_JOB.search(line):
+        if call.program == "canceljob" and replies.ERRORS.job_gone.search(line):
             continue
         named: Sequence[str] = [
             given
             for job_id in _ID.findall(line.replace("\\", ""))
             for given in call.operands.get(job_id, ())
         ]
-        refusal = Refusal(" ".join(line.split()), _NO_RIGHTS.search(line) is not None)
+        refusal = replies.ERRORS.refusal(" ".join(line.split()))
         refusals |= dict.fromkeys(named or call.given, refusal)
     return refusals

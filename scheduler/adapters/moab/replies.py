@@ -1,23 +1,27 @@
-"""What the replies of Moab's programs have in common: ways to fail, and lengths of time."""
+"""The ways in which Moab's programs fail, and the lengths of time that they print."""
 
 import re
 from datetime import datetime, timedelta
 
 from scheduler.adapters.pbs.values import read_duration
-from scheduler.adapters.shared.replies import was_killed
+from scheduler.adapters.shared.replies import ErrorPatterns, was_killed
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Unreachable
 
-UNKNOWN_JOB = re.compile(r"invalid job specified|cannot locate job")
+ERRORS = ErrorPatterns(
+    lost_in_transit=re.compile(
+        r"timed out|lost connection|communication error|cannot (send|receive)", re.IGNORECASE
+    ),
+    not_connected=re.compile(
+        r"cannot connect|connection refused|server may not be running", re.IGNORECASE
+    ),
+    job_gone=re.compile(r"invalid job specified|cannot locate job"),
+    lacks_rights=re.compile(r"not authori[sz]ed|permission|not allowed", re.IGNORECASE),
+)
 # What Moab means by “never” is sometimes printed as some thousands of days.
 LONGEST_SECONDS = 1000 * 86400
 
 _ERROR = re.compile(r"^ERROR:.*", re.MULTILINE)
-_NO_ANSWER = re.compile(
-    r"timed out|cannot connect|connection refused|lost connection|communication error"
-    r"|cannot (send|receive)|server may not be running",
-    re.IGNORECASE,
-)
 _CACHE_BANNER = re.compile(r"^-+\nNOTE: +The following information .*\n.*\n-+$", re.MULTILINE)
 
 
@@ -26,22 +30,25 @@ def no_answer(reply: Reply) -> Unreachable:
 
 
 def objection(reply: Reply) -> str:
-    """Why Moab would not answer; empty if it did. Raises `Unreachable` if it was not reached."""
+    """Return why Moab refused, or an empty string if it did not.
+
+    Raise `Unreachable` if Moab was not reached.
+    """
     errors = "\n".join(_ERROR.findall(reply.all_text))
     if reply.exit_code == 0 and not errors:
         return ""
-    if was_killed(reply) or _NO_ANSWER.search(reply.complaint):
+    if was_killed(reply) or ERRORS.means_no_answer(reply.complaint):
         raise no_answer(reply)
     return errors or reply.complaint
 
 
 def text_if_allowed(reply: Reply) -> str:
-    """Empty where the site keeps the command, or this job, from the user."""
+    """Return the output, or an empty string if the site keeps it from this user."""
     return "" if objection(reply) else _CACHE_BANNER.sub("", reply.text).strip()
 
 
 def read_seconds(text: str) -> int | None:
-    """`[-][DD:]HH:MM:SS`. None for INFINITY."""
+    """Read `[-][DD:]HH:MM:SS` as seconds, and INFINITY as None."""
     seconds = read_duration(text.removeprefix("-"))
     if seconds is None or seconds > LONGEST_SECONDS:
         return None
@@ -49,9 +56,10 @@ def read_seconds(text: str) -> int | None:
 
 
 def time_at(offset: str, now: datetime) -> datetime | None:
-    """The date that Moab prints beside an offset has neither year nor zone.
+    """Return the time at an offset from now, since the date beside it has no year or zone.
 
-    To the nearest minute, so that it does not vary with how long the reply took.
+    The time is rounded to the nearest minute, so that it does not vary with how long the reply
+    took.
     """
     if (seconds := read_seconds(offset)) is None:
         return None

@@ -18,6 +18,7 @@ from scheduler.adapters.pbs.jobs import ID
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.script import Language, Values
 from scheduler.adapters.pbs.settings import Setting
+from scheduler.adapters.shared.control import read_ids
 from scheduler.adapters.shared.names import plain_name
 from scheduler.adapters.shared.replies import (
     LISTING_TIMEOUT_SECONDS,
@@ -45,18 +46,7 @@ FIXED = {"TZ": "UTC", "LC_ALL": "C"}
 
 class PbsAdapter(Adapter):
     language: ClassVar[Language]
-    controls = Controls(
-        offered=frozenset(Control) - {Control.CLEAR_ERROR},
-        notes={
-            Control.RELEASE: "A hold that an operator or the server has set needs an operator.",
-            Control.SUSPEND: "Only operators may suspend a job.",
-            Control.RESUME: "Only operators may resume a job.",
-            Control.LOWER_PRIORITY: (
-                "Sets it to -1024, which counts only where the site sorts by it."
-            ),
-            Control.REQUEUE: "Usually only operators may. The job starts again from the beginning.",
-        },
-    )
+    controls = Controls(offered=pbs_control.TABLE.offered, notes=pbs_control.TABLE.notes)
     dependency_rules = DependencyRules(kinds=frozenset(depend.WORDS))
     arrays = Arrays(can_rerun_tasks=True)
 
@@ -121,7 +111,7 @@ class PbsAdapter(Adapter):
     def control(self, order: Order, ids: Sequence[str]) -> Refusals:
         if order.control not in self.controls:
             raise Unsupported(f"{self.title} cannot do that to a job.")
-        targets, refusals = pbs_control.read_targets(ids)
+        targets, refusals = read_ids(ids, pbs_control.target_of)
         if order.control is Control.STOP:
             return refusals | self._stop(targets)
         queue, hidden = self._queue_of(targets)
@@ -155,7 +145,7 @@ class PbsAdapter(Adapter):
     def _stop(self, targets: Mapping[str, Target]) -> dict[str, Refusal]:
         whole = {given: [given] for given, target in targets.items() if not target.tasks}
         ranges = {given: target for given, target in targets.items() if target.tasks}
-        return self._carry_out([*pbs_control.calls_of(["qdel"], whole), *self._deletions(ranges)])
+        return self._send([*pbs_control.calls_of(["qdel"], whole), *self._deletions(ranges)])
 
     def _steer(
         self, order: Order, targets: Mapping[str, Target], queue: pbs_control.Queue
@@ -165,20 +155,19 @@ class PbsAdapter(Adapter):
         Given an array, Torque's qrls stops at the first task without a hold, and PBS Pro's qrerun
         runs the finished tasks again too.
         """
-        refusals = {}
+        rule = pbs_control.TABLE.rule_for(order)
+        due, refusals = rule.select(pbs_control.jobs_meant(targets, queue), pbs_control.why_not)
         chosen: dict[tuple[str, ...], dict[str, list[Listed]]] = defaultdict(dict)
-        for given, listed in pbs_control.meant(targets, queue).items():
-            if refusal := pbs_control.why_pointless(order.control, listed):
-                refusals[given] = refusal
+        for given, listed in due.items():
             for job in listed:
-                for command in pbs_control.commands_for(order, job):
+                for command in pbs_control.commands_for(order.control, rule, job):
                     chosen[command].setdefault(given, []).append(job)
         for command, its_jobs in chosen.items():
             calls, impossible = self._calls(command, its_jobs, queue)
-            refusals |= impossible | self._carry_out(calls)
+            refusals |= impossible | self._send(calls)
         return refusals
 
-    def _carry_out(self, calls: Iterable[Call]) -> dict[str, Refusal]:
+    def _send(self, calls: Iterable[Call]) -> dict[str, Refusal]:
         refusals: dict[str, Refusal] = {}
         for call in calls:
             reply = self.ask(call.program, *call.options, *call.operands)

@@ -1,4 +1,4 @@
-"""Job ids: 4.head, the array 9[].head, its task 9[3].head, and old Torque's task 9-3.head.
+"""PBS's ids: job 4.head, array 9[].head, its task 9[3].head, and old Torque's task 9-3.head.
 
 PBS has no id for any set of tasks. Jobdeck's is the array's with the indices: 9[].head[5-6].
 """
@@ -7,13 +7,16 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from scheduler.model.arrays import parse_array
-from scheduler.model.errors import Refused
+from scheduler.adapters.shared.ids import IdSyntax
 from scheduler.model.indices import Indices
 
-_ID = re.compile(
-    r"(?P<number>[0-9]{1,18})(?:\[(?P<index>[0-9]{0,18})\]|-(?P<old_index>[0-9]{1,18}))?"
-    r"(?P<server>\.[A-Za-z0-9_][A-Za-z0-9_.-]*)?"
+# Other text is never passed on, since qdel would also take `all`.
+SYNTAX = IdSyntax(
+    pattern=re.compile(
+        r"(?P<job>[0-9]{1,18})(?:\[(?P<index>[0-9]{0,18})\]|-(?P<old_index>[0-9]{1,18}))?"
+        r"(?P<server>\.[A-Za-z0-9_][A-Za-z0-9_.-]*)?"
+    ),
+    invalid="“{}” is not a PBS job id.",
 )
 _TASKS = re.compile(r"(.+)\[([0-9][0-9,:-]*)\]")
 
@@ -33,55 +36,49 @@ class JobId(NamedTuple):
         return self.has_brackets and self.task_index is None
 
     def task(self, indices: int | str) -> str:
+        """Spell the id of this array's task, or of a range of its tasks."""
         form = "{}[{}]{}" if self.has_brackets else "{}-{}{}"
         return form.format(self.number, indices, self.server)
 
 
 def is_id(text: str) -> bool:
-    return _ID.fullmatch(text) is not None
+    return SYNTAX.pattern.fullmatch(text) is not None
 
 
 def read_id(text: str) -> JobId:
-    """Raises `ValueError` if it is no job id."""
-    if not (match := _ID.fullmatch(text)):
-        raise ValueError(f"“{text}” is not a PBS job id.")
+    """Read the id of a job, an array or one task, or raise `InvalidId`."""
+    match = SYNTAX.match(text)
     index = match["index"] or match["old_index"]
     has_brackets = match["index"] is not None
-    return JobId(
-        match["number"], match["server"] or "", int(index) if index else None, has_brackets
-    )
+    return JobId(match["job"], match["server"] or "", int(index) if index else None, has_brackets)
 
 
 def short_id(job_id: str) -> str:
-    """Without the server: 12 or 12[3]."""
+    """Return the id without its server, such as 12 or 12[3]."""
     return job_id.partition(".")[0]
 
 
 def runs(indices: Iterable[int]) -> tuple[range, ...]:
-    """The same indices as ranges without a step."""
-    found: list[range] = []
-    for index in sorted(set(indices)):
-        start = found.pop().start if found and found[-1].stop == index else index
-        found.append(range(start, index + 1))
-    return tuple(found)
+    """Return the indices as ranges without a step."""
+    return Indices.union(range(index, index + 1) for index in indices).ranges
 
 
 def range_id(submission_id: str, indices: Iterable[int]) -> str:
-    return f"{submission_id}[{Indices.of(indices)}]"
+    return SYNTAX.of_tasks(submission_id, Indices.of(indices))
 
 
 def read_target(text: str) -> tuple[JobId, tuple[range, ...]]:
-    """What an order is for: a job, or an array and some of its tasks. qdel also takes `all`."""
+    """Read any id, Jobdeck's own for a set of tasks too, as a job and the tasks meant."""
     try:
         if is_id(text) or not (match := _TASKS.fullmatch(text)):
             return read_id(text), ()
-        return read_id(match[1]), parse_array(match[2]).ranges
+        return read_id(match[1]), SYNTAX.read_tasks(match[2])
     except ValueError:
-        raise Refused(f"“{text}” is not a PBS job id.") from None
+        raise SYNTAX.error(text) from None
 
 
 def without_steps(ranges: Iterable[range]) -> Iterator[str]:
-    """1-3 and 5-9:2 are 1-3, 5, 7 and 9."""
+    """Spell the ranges without steps, so that 1-3 and 5-9:2 become 1-3, 5, 7 and 9."""
     for each in ranges:
         if each.step == 1 and len(each) > 1:
             yield f"{each[0]}-{each[-1]}"

@@ -9,7 +9,7 @@ from functools import lru_cache
 from scheduler.adapters.pbs.ids import range_id, read_id
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.values import read_duration, read_size
-from scheduler.adapters.shared.states import WAITING, Standing
+from scheduler.adapters.shared.states import WAITING, Status
 from scheduler.model.arrays import parse_array
 from scheduler.model.records import Facts, JobRecord
 from scheduler.model.states import Cause, State
@@ -33,7 +33,7 @@ _WAITS_FOR_JOBS = re.compile(r"(?:^|,)(?:after|on:|syncwith|runone)")
 _OBSTACLE = re.compile(r"Can Never Run|\blimit\b|Queue not started", re.IGNORECASE)
 
 
-def waiting(job: Attributes) -> Standing:
+def waiting(job: Attributes) -> Status:
     """For a job that has not started, which includes one in a state that is not known."""
     comment = _AMOUNTS.sub("", job.get("comment", ""))
     comment = "" if _ABOUT_THE_PAST.match(comment) else comment
@@ -41,15 +41,15 @@ def waiting(job: Attributes) -> Standing:
     # A hold or a start time leaves in place the comment on why the job waited before.
     own_words = "" if comment.startswith(("Not Running", "Can Never Run")) else comment
     if letter == "W":
-        return Standing(State.BLOCKED, own_words or START_TIME)
+        return Status(State.BLOCKED, own_words or START_TIME)
     if letter != "H":
-        return Standing(State.BLOCKED if _OBSTACLE.search(comment) else State.QUEUED, comment)
+        return Status(State.BLOCKED if _OBSTACLE.search(comment) else State.QUEUED, comment)
     kinds = ", ".join(HOLDS[each] for each in holds(job))
     if not kinds and "s" in job.get("Hold_Types", ""):
-        return Standing(State.BLOCKED, DEPENDENCY)
+        return Status(State.BLOCKED, DEPENDENCY)
     if not kinds and "l" in job.get("Hold_Types", ""):
-        return Standing(State.BLOCKED, SLOT_LIMIT)
-    return Standing(State.HELD, ": ".join(filter(None, (kinds, own_words))))
+        return Status(State.BLOCKED, SLOT_LIMIT)
+    return Status(State.HELD, ": ".join(filter(None, (kinds, own_words))))
 
 
 def holds(job: Attributes) -> str:
@@ -71,13 +71,13 @@ def final_use(job: Attributes, record: JobRecord) -> JobRecord:
     )
 
 
-def exited(status: int) -> Standing:
+def exited(status: int) -> Status:
     """For a status that is the script's own."""
     if status > SIGNALLED:
-        return Standing(State.FAILED, cause=Cause.SIGNAL, signal=status % 128)
+        return Status(State.FAILED, cause=Cause.SIGNAL, signal=status % 128)
     if status:
-        return Standing(State.FAILED, cause=Cause.EXIT_CODE, exit_code=status)
-    return Standing(State.COMPLETED, exit_code=0)
+        return Status(State.FAILED, cause=Cause.EXIT_CODE, exit_code=status)
+    return Status(State.COMPLETED, exit_code=0)
 
 
 def hosts(job: Attributes) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from scheduler.adapters.pbs.replies import checked_text
+from scheduler.adapters.pbs.replies import ERRORS
 from scheduler.model.commands import Command, Run
 from scheduler.model.errors import Unreachable
 from scheduler.model.requests import Stream
@@ -42,7 +42,7 @@ class Places:
     run: Run
 
     def home(self) -> str:
-        entry = checked_text(self.run(Command(("getent", "passwd", "--", self.user))))
+        entry = ERRORS.checked_text(self.run(Command(("getent", "passwd", "--", self.user))))
         if not (match := _HOME.search(entry)):
             raise Unreachable(f"The home directory of {self.user} is not known.")
         return match[1]

@@ -34,6 +34,7 @@ from scheduler.adapters.pbspro.capabilities.shells import PbsProShells
 from scheduler.adapters.pbspro.capabilities.usage import PbsProStepUsage
 from scheduler.adapters.pbspro.listings import IN_FULL, NO_HISTORY, jobs_in
 from scheduler.adapters.pbspro.script import PbsProLanguage
+from scheduler.adapters.shared.control import group_operands
 from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS
 from scheduler.adapters.shared.states import WAITING
 from scheduler.model.commands import Command
@@ -118,7 +119,7 @@ pbsdsh -- /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
     def list_jobs(self) -> Listing:
         """List the queue without two weeks of everyone's history. `look_up` finds outcomes."""
         reply = self.ask("qstat", *IN_FULL, timeout=LISTING_TIMEOUT_SECONDS)
-        replies.checked_text(reply)
+        replies.ERRORS.checked_text(reply)
         return self._listing(jobs_in(reply))
 
     @classmethod
@@ -172,7 +173,7 @@ pbsdsh -- /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
             for given, (array, tasks) in ranges.items()
             for each in without_steps(tasks)
         )
-        return control.calls_of(["qdel"], control.grouped(pairs))
+        return control.calls_of(["qdel"], group_operands(pairs))
 
     def _calls(
         self, command: Sequence[str], chosen: control.Chosen, queue: control.Queue
@@ -196,4 +197,4 @@ pbsdsh -- /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
                 refusals[given] = NOT_FOR_SOME_TASKS
             else:
                 pairs.append((first.id.submission_id, given))
-        return control.calls_of(command, control.grouped(pairs)), refusals
+        return control.calls_of(command, group_operands(pairs)), refusals

@@ -13,7 +13,7 @@ from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.values import read_count, read_duration, read_integer, read_size
 from scheduler.adapters.pbspro import rerun
 from scheduler.adapters.pbspro.replies import DIRECTORY, ONLY_TASKS
-from scheduler.adapters.shared.states import WAITING, Standing
+from scheduler.adapters.shared.states import WAITING, Status
 from scheduler.adapters.shared.times import utc_time
 from scheduler.model.indices import Indices
 from scheduler.model.records import JobRecord
@@ -87,13 +87,13 @@ def read_job(job: Attributes) -> JobRecord:
     job_id = read_id(job[ID])
     # For a task that it has no job for, the server repeats the array's times, comment and status.
     is_stand_in = job_id.task_index is not None and not job.keys() & {"array_index", "exec_host"}
-    standing = _standing(job, is_whole=not (is_stand_in or job_id.is_array))
-    waits = standing.state in WAITING
+    status = _status(job, is_whole=not (is_stand_in or job_id.is_array))
+    waits = status.state in WAITING
     hosts = () if waits else jobs.hosts(job)
     runs = 0 if is_stand_in else read_count(job.get("run_count", "")) or 0
     size = _array_size(job[SIZE_OF_ARRAY]) if SIZE_OF_ARRAY in job else None
     ends = ("obittime", "history_timestamp", "mtime")
-    has_end = standing.state.is_final and not (is_stand_in and job.get("job_state") == "X")
+    has_end = status.state.is_final and not (is_stand_in and job.get("job_state") == "X")
     facts = tuple(each for each in jobs.facts(job, FACTS) if each != NO_PROJECT)
     record = JobRecord(
         id=job[ID],
@@ -105,7 +105,7 @@ def read_job(job: Attributes) -> JobRecord:
         account=job.get("Account_Name", ""),
         queue=job.get("queue", ""),
         native_state=job.get("job_state", ""),
-        **standing._asdict(),
+        **status._asdict(),
         restarts=runs if waits else max(runs - 1, 0),
         nodes=jobs.folded(hosts),
         node_count=len(hosts) or read_count(job.get("Resource_List.nodect", "")),
@@ -134,49 +134,49 @@ def read_time(text: str) -> datetime | None:
     return utc_time(year, match[1], day, hour, minute, second)
 
 
-def _standing(job: Attributes, is_whole: bool) -> Standing:
+def _status(job: Attributes, is_whole: bool) -> Status:
     letter = job.get("job_state")
     if letter in ("F", "X"):
         return _outcome(job) if is_whole else _outcome_without_status(job)
     if letter == "M":  # this server keeps a note of it, which the other one marks as finished
         moved = f"Moved to {job.get('queue') or 'another server'}"
-        return Standing(State.ENDED if job.get("substate") == FINISHED else State.QUEUED, moved)
+        return Status(State.ENDED if job.get("substate") == FINISHED else State.QUEUED, moved)
     if letter in ("S", "U"):
-        return Standing(State.SUSPENDED)
+        return Status(State.SUSPENDED)
     if letter in ("R", "E", "B") or (letter not in ("Q", "H", "W", "T") and "exec_host" in job):
-        return Standing(State.RUNNING)
+        return Status(State.RUNNING)
     if letter == "Q" and not is_whole and job.get("Hold_Types", "n") != "n":
         return jobs.waiting(job | {"job_state": "H"})  # a held array's tasks are still called Q
     return jobs.waiting(job)
 
 
-def _outcome(job: Attributes) -> Standing:
+def _outcome(job: Attributes) -> Status:
     status = read_integer(job.get("Exit_status", ""))
     comment = job.get("comment", "")
     ending = match[1] if (match := _ENDING.fullmatch(comment)) else ""
     cause = NODE_STATUSES.get(status or 0)
     if job.get("substate") == TERMINATED and cause not in (Cause.MEMORY, Cause.TIME_LIMIT):
-        return Standing(State.CANCELLED, ending)
+        return Status(State.CANCELLED, ending)
     if status is None:
         if "exec_host" in job or "stime" in job:
-            return Standing(State.ENDED, ending)
+            return Status(State.ENDED, ending)
         waited = "after" in job.get("depend", "")  # no comment says so
-        return Standing(
+        return Status(
             State.FAILED, jobs.DEPENDENCY_FAILED if waited else comment, Cause.NOT_STARTED
         )
     if status < 0:
         words = ending if ending.startswith("exceeded") else f"Exit status {status}"
-        return Standing(State.FAILED, words, cause or Cause.NOT_STARTED)
+        return Status(State.FAILED, words, cause or Cause.NOT_STARTED)
     return jobs.exited(status)
 
 
-def _outcome_without_status(job: Attributes) -> Standing:
+def _outcome_without_status(job: Attributes) -> Status:
     """For an array or a stand-in, whose status only says whether all the tasks succeeded."""
     comment = job.get("comment", "")
     if comment == "Subjob failed":
-        return Standing(State.FAILED, comment, Cause.EXIT_CODE)
+        return Status(State.FAILED, comment, Cause.EXIT_CODE)
     if comment == "Subjob terminated" or job.get(ARRAY_SUBSTATE) == TERMINATED:
-        return Standing(State.CANCELLED)
+        return Status(State.CANCELLED)
     # Newer servers say “Subjob finished” of any task that they no longer have.
     all_succeeded = job.get("job_state") == "F" and job.get("Exit_status") == "0"
-    return Standing(State.COMPLETED if all_succeeded else State.ENDED)
+    return Status(State.COMPLETED if all_succeeded else State.ENDED)

@@ -1,4 +1,4 @@
-"""Running a scheduler's programs, for the parts of an adapter that ask several questions."""
+"""The base of each adapter's `Client`, which runs that scheduler's programs."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,8 +9,9 @@ from scheduler.adapters.shared.replies import REQUEST_TIMEOUT_SECONDS
 from scheduler.model.commands import Command, Reply
 
 
-class Programs:
-    variables: ClassVar[Mapping[str, str]]  # under which they answer predictably
+class SchedulerClient:
+    # The environment in which the programs answer predictably.
+    variables: ClassVar[Mapping[str, str]] = {}
 
     def __init__(self, adapter: Adapter) -> None:
         self.adapter = adapter
@@ -23,7 +24,7 @@ class Programs:
     def ask_through(
         self, script: str, program: str, *arguments: str, timeout: float = REQUEST_TIMEOUT_SECONDS
     ) -> Reply:
-        """Runs a bash script that has the program as $0."""
+        """Run a bash script that has the program as $0, and the arguments as its own."""
         command = self._command(program, arguments, timeout)
         return self.run(replace(command, argv=("bash", "-c", script, *command.argv)))
 

@@ -97,7 +97,7 @@ class SlurmAdapter(Adapter):
         ),
         hints={"arguments": "As on the command line, such as --mail-type=END"},
     )
-    controls = Controls(offered=slurm_control.CONTROLS, notes=slurm_control.NOTES)
+    controls = Controls(offered=slurm_control.TABLE.offered, notes=slurm_control.TABLE.notes)
     dependency_rules = DependencyRules(kinds=frozenset(dependencies.WORDS))
     detection = Detection(
         programs=("sbatch", "squeue", "scancel", "sinfo"),
@@ -204,7 +204,7 @@ class SlurmAdapter(Adapter):
         return slurm_control.goes_to_the_leader(order, task_id)
 
     def control(self, order: Order, ids: Sequence[str]) -> Refusals:
-        return slurm_control.carry_out(self._client.ask, order, ids)
+        return slurm_control.apply_order(self._client.ask, order, ids)
 
     def _in_queue(self, submission_ids: Sequence[str]) -> Listing:
         table = Table(squeue.COLUMNS)

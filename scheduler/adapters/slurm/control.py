@@ -1,158 +1,132 @@
-"""Orders for jobs: scancel and scontrol, and which job each of their complaints is about."""
+"""Sends orders with scancel and scontrol, and finds the job that each of their errors is about."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
+from scheduler.adapters.shared.control import ControlTable, Operands, Rule, group_operands, read_ids
 from scheduler.adapters.shared.replies import in_batches, was_killed
 from scheduler.adapters.slurm import ids as job_ids
 from scheduler.adapters.slurm import replies, squeue
-from scheduler.adapters.slurm.replies import Ask, Table
+from scheduler.adapters.slurm.replies import ERRORS, Ask, Table
 from scheduler.adapters.slurm.states import read_status
 from scheduler.model.commands import Reply
-from scheduler.model.controls import APPLIES_TO, SIGNALS, Control, Order, Refusal, Refusals
-from scheduler.model.errors import Refused, Unreachable, Unsupported
+from scheduler.model.controls import APPLIES_TO, Control, Order, Refusal, Refusals
+from scheduler.model.errors import Unreachable
 from scheduler.model.states import State
 
 LOW_NICE = 1_000_000_000  # more than sites' priority weights add up to
-NOTES = {
-    Control.SUSPEND: "Slurm reserves this for operators and the coordinators of an account.",
-    Control.RESUME: "Slurm reserves this for operators and the coordinators of an account.",
-    Control.SIGNAL: "It goes to the script and all that it has started.",
-    Control.LOWER_PRIORITY: "The job goes behind all others, with a nice value of 1,000,000,000.",
-    Control.REQUEUE: "The job starts from the beginning, after a pause of about two minutes.",
-}
-CONTROLS = frozenset(Control) - {Control.CLEAR_ERROR}
+ARGUMENT_BYTES = 100_000  # Linux allows an argument 128 KiB
 
-# Linux allows an argument 128 KiB.
-ARGUMENT_BYTES = 100_000
+_FOR_OPERATORS = "Slurm reserves this for operators and the coordinators of an account."
+TABLE = ControlTable(
+    {
+        Control.STOP: Rule(("scancel",)),
+        # After a plain `hold` by an operator, the owner could not release the job.
+        Control.HOLD: Rule(("scontrol", "uhold", "{ids}")),
+        Control.RELEASE: Rule(("scontrol", "release", "{ids}"), done_in=set(State) - {State.HELD}),
+        Control.SUSPEND: Rule(("scontrol", "suspend", "{ids}"), note=_FOR_OPERATORS),
+        Control.RESUME: Rule(("scontrol", "resume", "{ids}"), note=_FOR_OPERATORS),
+        Control.SIGNAL: Rule(
+            ("scancel", "--full", "--signal={signal}"),
+            note="It goes to the script and all that it has started.",
+        ),
+        Control.LOWER_PRIORITY: Rule(
+            ("scontrol", "update", "JobId={ids}", f"Nice={LOW_NICE}"),
+            done_in=APPLIES_TO[Control.LOWER_PRIORITY],
+            note="The job goes behind all others, with a nice value of 1,000,000,000.",
+        ),
+        Control.REQUEUE: Rule(
+            ("scontrol", "requeue", "{ids}"),
+            note="The job starts from the beginning, after a pause of about two minutes.",
+        ),
+    },
+    unsupported="Slurm has no error state to clear.",
+)
 
-# Slurm delivers it but answers “try again later”, which scancel does, ten times in 95 s.
+# Slurm delivers such a signal but answers “try again later”, which scancel does ten times in 95 s.
 _WOULD_REPEAT = Refusal(
     "Slurm would send the signal ten times while other tasks of this array wait. "
     "Send it once they have started, or stop them first."
 )
 _COLUMNS = ("JobArrayID", "State", "Reason", "Nice")
-_VERBS = {
-    Control.HOLD: "uhold",  # after a plain `hold` by an operator, the owner cannot release it
-    Control.RELEASE: "release",
-    Control.SUSPEND: "suspend",
-    Control.RESUME: "resume",
-    Control.REQUEUE: "requeue",
-}
-_NOTHING_LEFT_TO_DO = {
-    Control.HOLD: {State.HELD},
-    Control.RELEASE: set(State) - {State.HELD},
-    Control.SUSPEND: {State.SUSPENDED},
-    Control.RESUME: {State.RUNNING},
-    Control.LOWER_PRIORITY: APPLIES_TO[Control.LOWER_PRIORITY],
-}
-# The parts of a heterogeneous job take these only together, through the first.
+# The components of a heterogeneous job take these controls only together, through the first one.
 _THROUGH_THE_LEADER = (Control.SUSPEND, Control.RESUME, Control.REQUEUE, Control.SIGNAL)
+_LATER_COMPONENT = re.compile(r"\+[1-9]")
 
 _ID = r"(?P<id>[0-9][0-9_+,:%\[\]-]*)"
-_COMPLAINTS = (
+_JOB_ERRORS = (
     re.compile(rf"Kill job error on job id {_ID}: (?P<words>.+)"),
     re.compile(rf"^{_ID}: (?P<words>.+)"),
     re.compile(rf"^(?P<words>.+) for job {_ID}$"),
 )
 _SUCCESS = re.compile(r"No error|Success")
-_ALREADY_OVER = re.compile(r"Invalid job id specified|already completing or completed|finished")
-_NO_RIGHTS = re.compile(r"permission denied|Invalid user id|not permitted", re.IGNORECASE)
-_LATER_PART = re.compile(r"\+[1-9]")  # of a heterogeneous job
-
-# For each argument, the ids that it serves, as they were given.
-Targets = Mapping[str, Sequence[str]]
 
 
 @dataclass(frozen=True)
 class _Entry:
+    id: str
     native_state: str
     state: State
     is_lowered: bool
 
 
-def carry_out(ask: Ask, order: Order, ids: Sequence[str]) -> Refusals:
-    if order.control not in CONTROLS:
-        raise Unsupported("Slurm has no error state to clear.")
-    if order.control is Control.SIGNAL and order.signal not in SIGNALS:
-        raise Refused(f"“{order.signal}” is not a signal that can be sent.")
-    refusals = {}
-    valid = {}
-    for given in ids:
-        try:
-            valid[given] = list(job_ids.for_scancel(given))
-        except Refused as problem:
-            refusals[given] = Refusal(str(problem))
+def apply_order(ask: Ask, order: Order, ids: Sequence[str]) -> Refusals:
+    rule = TABLE.rule_for(order)
+    arguments, refusals = read_ids(ids, job_ids.for_scancel)
     if order.control is Control.STOP:
-        return refusals | _stop(ask, valid)
-
-    targets, passed_over = _choose(ask, order.control, list(valid))
-    for batch in _in_arguments(targets):
-        refusals |= _read(_send(ask, order, batch), {each: targets[each] for each in batch})
-    return refusals | passed_over
+        return refusals | _stop(ask, rule, arguments)
+    operands, passed_over = _choose(ask, order.control, rule, list(arguments))
+    return refusals | _send(ask, rule, operands, _SUCCESS) | passed_over
 
 
 def goes_to_the_leader(control: Control, job_id: str) -> bool:
+    """Tell whether the control would reach all components of this heterogeneous job."""
     return "+" in job_id and control in _THROUGH_THE_LEADER
 
 
-def _stop(ask: Ask, arguments: Mapping[str, Sequence[str]]) -> dict[str, Refusal]:
-    targets = defaultdict(list)
-    for given, names in arguments.items():
-        for name in names:
-            targets[name].append(given)
-    # scancel works in parallel, and refuses a waiting job's part until its leader has gone.
-    parts = list(filter(_LATER_PART.search, targets))
-    others = [each for each in targets if not _LATER_PART.search(each)]
-    refusals: dict[str, Refusal] = {}
-    for batch in (*_in_arguments(others), *_in_arguments(parts)):
-        reply = ask("scancel", *batch)
-        refusals |= _read(reply, {each: targets[each] for each in batch}, _ALREADY_OVER)
-    return refusals
+def _stop(ask: Ask, rule: Rule, arguments: Mapping[str, Sequence[str]]) -> dict[str, Refusal]:
+    operands = group_operands((name, given) for given, names in arguments.items() for name in names)
+    # scancel works in parallel, and refuses a waiting job's component until its leader has gone.
+    later = {name: ids for name, ids in operands.items() if _LATER_COMPONENT.search(name)}
+    first = {name: ids for name, ids in operands.items() if name not in later}
+    return _send(ask, rule, first, ERRORS.job_gone) | _send(ask, rule, later, ERRORS.job_gone)
 
 
-def _choose(ask: Ask, control: Control, ids: Sequence[str]) -> tuple[Targets, dict[str, Refusal]]:
-    """The jobs and tasks to which the order applies, and the ids that have none.
+def _choose(
+    ask: Ask, control: Control, rule: Rule, ids: Sequence[str]
+) -> tuple[Operands, dict[str, Refusal]]:
+    """Return the jobs and tasks to which the order applies, and refuse the ids that have none.
 
     Slurm itself would requeue an array's finished tasks, put a hold on its running ones, raise a
     priority that is lower still, and try for 95 s to signal a job that waits.
     """
-    listed = _entries(ask, {job_ids.submission_of(each) for each in ids})
-    with_waiting = {
-        leader
-        for leader, entries in listed.items()
-        if any(entry.native_state == "PENDING" for entry in entries.values())
-    }
-    targets = defaultdict(list)
-    refusals = {}
-    for given in ids:
-        entries = listed[job_ids.submission_of(given)]
-        if given in entries and not given.isdecimal():
-            meant = {given: entries[given]}
-        else:
-            meant = {
-                part: entry for name, entry in entries.items() if (part := job_ids.cut(name, given))
-            }
-        due = [name for name, entry in meant.items() if _applies(control, entry)]
-        if due and control is Control.SIGNAL and job_ids.submission_of(given) in with_waiting:
-            refusals[given] = _WOULD_REPEAT
-            continue
-        for name in due:
-            for argument in _arguments(control, name, given):
-                targets[argument].append(given)
-        states = {entry.state for entry in meant.values()}
-        if not meant:
-            refusals[given] = Refusal("Slurm does not list this job.")
-        elif not due and states.isdisjoint(_NOTHING_LEFT_TO_DO.get(control, ())):
-            found = ", ".join(sorted({entry.native_state for entry in meant.values()}))
-            refusals[given] = Refusal(f"Slurm lists this job as {found}.")
-    return targets, refusals
+    queue = _read_queue(ask, {job_ids.submission_of(each) for each in ids})
+    listed = {each: _entries_of(each, queue[job_ids.submission_of(each)]) for each in ids}
+    chosen, refusals = rule.select(listed, _why_not, partial(_is_exempt, control))
+    if control is Control.SIGNAL:
+        with_waiting = {
+            leader
+            for leader, entries in queue.items()
+            if any(entry.native_state == "PENDING" for entry in entries.values())
+        }
+        repeating = [each for each in chosen if job_ids.submission_of(each) in with_waiting]
+        refusals |= dict.fromkeys(repeating, _WOULD_REPEAT)
+    operands = group_operands(
+        (argument, given)
+        for given, entries in chosen.items()
+        if given not in refusals
+        for entry in entries
+        for argument in _arguments(control, entry.id, given)
+    )
+    return operands, refusals
 
 
-def _entries(ask: Ask, submission_ids: Iterable[str]) -> dict[str, dict[str, _Entry]]:
-    listed: dict[str, dict[str, _Entry]] = defaultdict(dict)
+def _read_queue(ask: Ask, submission_ids: Iterable[str]) -> dict[str, dict[str, _Entry]]:
+    """Return what squeue lists of these submissions, by submission and then by id."""
+    queue: dict[str, dict[str, _Entry]] = defaultdict(dict)
     for batch in in_batches(sorted(submission_ids), squeue.BATCH_SIZE):
         table = Table(_COLUMNS)
         reply = ask("squeue", *squeue.arguments(table), f"--jobs={','.join(batch)}")
@@ -164,17 +138,28 @@ def _entries(ask: Ask, submission_ids: Iterable[str]) -> dict[str, dict[str, _En
             name, native_state, reason, nice = row
             state = read_status(native_state, reason, "", True).state
             is_lowered = nice.isdecimal() and int(nice) >= LOW_NICE
-            entry = _Entry(native_state, state, is_lowered)
-            listed[job_ids.submission_of(name)][name] = entry
-    return listed
+            queue[job_ids.submission_of(name)][name] = _Entry(name, native_state, state, is_lowered)
+    return queue
 
 
-def _applies(control: Control, entry: _Entry) -> bool:
-    if control is Control.LOWER_PRIORITY and entry.is_lowered:
-        return False
-    if control is Control.SIGNAL:  # not while its nodes boot, or once its script has ended
-        return entry.native_state == "RUNNING"
-    return entry.state in APPLIES_TO[control] and entry.native_state != "COMPLETING"
+def _entries_of(job_id: str, submission: Mapping[str, _Entry]) -> list[_Entry]:
+    """Return the entries that the id stands for, with each range cut down to the id's tasks."""
+    if job_id in submission and not job_id.isdecimal():
+        return [submission[job_id]]
+    parts = {job_ids.intersection(name, job_id): entry for name, entry in submission.items()}
+    return [replace(entry, id=part) for part, entry in parts.items() if part]
+
+
+def _is_exempt(control: Control, entry: _Entry) -> bool:
+    if control is Control.SIGNAL:  # a job takes none while its nodes boot, or after its script
+        return entry.native_state != "RUNNING"
+    is_low_enough = control is Control.LOWER_PRIORITY and entry.is_lowered
+    return is_low_enough or entry.native_state == "COMPLETING"
+
+
+def _why_not(job_id: str, entries: Sequence[_Entry]) -> str:
+    states = ", ".join(sorted({entry.native_state for entry in entries}))
+    return f"Slurm lists this job as {states}." if entries else "Slurm does not list this job."
 
 
 def _arguments(control: Control, name: str, given: str) -> Iterable[str]:
@@ -187,75 +172,70 @@ def _arguments(control: Control, name: str, given: str) -> Iterable[str]:
     return [leader] if given == leader else job_ids.for_scancel(name)
 
 
-def _in_arguments(targets: Iterable[str]) -> Iterator[list[str]]:
+def _send(
+    ask: Ask, rule: Rule, operands: Operands, harmless: re.Pattern[str]
+) -> dict[str, Refusal]:
+    refusals: dict[str, Refusal] = {}
+    for batch in _batches(operands):
+        reply = ask(*rule.argv(batch))
+        refusals |= _read_refusals(reply, {each: operands[each] for each in batch}, harmless)
+    return refusals
+
+
+def _batches(operands: Iterable[str]) -> Iterator[list[str]]:
+    """Split the operands into batches that each fit into one argument."""
     batch: list[str] = []
     size = 0
-    for target in targets:
-        if batch and size + len(target) >= ARGUMENT_BYTES:
+    for operand in operands:
+        if batch and size + len(operand) >= ARGUMENT_BYTES:
             yield batch
             batch, size = [], 0
-        batch.append(target)
-        size += len(target) + 1
+        batch.append(operand)
+        size += len(operand) + 1
     if batch:
         yield batch
 
 
-def _send(ask: Ask, order: Order, targets: Sequence[str]) -> Reply:
-    if order.control is Control.SIGNAL:
-        return ask("scancel", "--full", f"--signal={order.signal}", *targets)
-    if order.control is Control.LOWER_PRIORITY:
-        return ask("scontrol", "update", f"JobId={','.join(targets)}", f"Nice={LOW_NICE}")
-    return ask("scontrol", _VERBS[order.control], ",".join(targets))
-
-
-def _read(
-    reply: Reply, targets: Targets, harmless: re.Pattern[str] = _SUCCESS
+def _read_refusals(
+    reply: Reply, operands: Operands, harmless: re.Pattern[str]
 ) -> dict[str, Refusal]:
-    """The exit code says little: scancel can fail with 0, and scontrol succeed with 1."""
+    """Read the error lines, since scancel can fail with exit code 0 and scontrol succeed with 1."""
     text = reply.error_text
-    if replies.LOST_IN_TRANSIT.search(text) or replies.NOT_CONNECTED.search(text):
+    if ERRORS.means_no_answer(text) or was_killed(reply):
         raise Unreachable(reply.complaint)
-    complaints = [
+    errors = [
         match
         for line in text.splitlines()
-        if (match := next(filter(None, (each.search(line) for each in _COMPLAINTS)), None))
+        if (match := next(filter(None, (each.search(line) for each in _JOB_ERRORS)), None))
     ]
-    if was_killed(reply):
-        raise Unreachable(reply.complaint)
-    if not complaints and (reply.exit_code != 0 or replies.errors_in(reply)):
-        if reply.exit_code not in (0, 1) or not (text.strip() or reply.text.strip()):
+    if not errors and (reply.exit_code != 0 or replies.errors_in(reply)):
+        if reply.exit_code not in (0, 1) or not reply.all_text:
             raise Unreachable(reply.complaint)
-        # A site's wrapper has said no.
-        return {given: _refusal(reply.complaint) for ids in targets.values() for given in ids}
+        # A site's wrapper has refused the whole command.
+        refusal = ERRORS.refusal(reply.complaint)
+        return {given: refusal for ids in operands.values() for given in ids}
 
     refusals: dict[str, Refusal] = {}
-    for complaint in complaints:
+    for error in errors:
+        named, words = error["id"], error["words"]
         # A range too long to spell out is sent as its whole array, with the tasks that are over.
-        is_incidental = (
-            complaint["id"] not in targets and job_ids.submission_of(complaint["id"]) in targets
-        )
-        if harmless.search(complaint["words"]) or (
-            is_incidental and "finished" in complaint["words"]
-        ):
+        is_incidental = named not in operands and job_ids.submission_of(named) in operands
+        if harmless.search(words) or (is_incidental and "finished" in words):
             continue
-        concerned = targets.get(complaint["id"]) or _concerned(complaint["id"], targets)
+        concerned = operands.get(named) or _concerned(named, operands)
         if not concerned and not refusals:
             raise Unreachable(reply.complaint)
-        refusals |= dict.fromkeys(concerned, _refusal(complaint["words"]))
+        refusals |= dict.fromkeys(concerned, ERRORS.refusal(words))
     return refusals
 
 
-def _concerned(named: str, targets: Targets) -> list[str]:
-    """For a job that is named otherwise than it was sent: 7_2-5 of 7, or 9 for 8+1."""
+def _concerned(named: str, operands: Operands) -> list[str]:
+    """Return the ids behind a job that Slurm has renamed, such as 7_2-5 for 7, or 9 for 8+1."""
     leader = job_ids.submission_of(named)
     return [
         given
-        for target, ids in targets.items()
-        if (target.startswith(leader) and job_ids.cut(named, target))
-        or ("+" in target and str(sum(map(int, target.split("+")))) == named)
+        for operand, ids in operands.items()
+        if (operand.startswith(leader) and job_ids.intersection(named, operand))
+        or ("+" in operand and str(sum(map(int, operand.split("+")))) == named)
         for given in ids
     ]
-
-
-def _refusal(words: str) -> Refusal:
-    return Refusal(words, lacks_rights=bool(_NO_RIGHTS.search(words)))

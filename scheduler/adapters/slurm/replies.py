@@ -1,10 +1,11 @@
-"""What the replies of Slurm's programs have in common: tables, and ways to fail."""
+"""The tables that Slurm's programs print, and the ways in which the programs fail."""
 
 import re
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Protocol
 
+from scheduler.adapters.shared.replies import ErrorPatterns
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Unreachable
 
@@ -14,17 +15,22 @@ UNCONFIGURED = (
     "env, or name a login node as its host."
 )
 
-# A request that failed in one of these ways may have been carried out all the same.
-LOST_IN_TRANSIT = re.compile(
-    r"timed out|zero bytes were transmitted|(send|receive|shutdown) failure|connection reset"
-    r"|broken pipe|unexpected message|insane message length|protocol authentication error"
-    r"|transport endpoint",
-    re.IGNORECASE,
+ERRORS = ErrorPatterns(
+    lost_in_transit=re.compile(
+        r"timed out|zero bytes were transmitted|(send|receive|shutdown) failure|connection reset"
+        r"|broken pipe|unexpected message|insane message length|protocol authentication error"
+        r"|transport endpoint",
+        re.IGNORECASE,
+    ),
+    not_connected=re.compile(
+        r"unable to contact slurm controller|could not establish a configuration"
+        r"|connection refused",
+        re.IGNORECASE,
+    ),
+    job_gone=re.compile(r"Invalid job id specified|already completing or completed|finished"),
+    lacks_rights=re.compile(r"permission denied|Invalid user id|not permitted", re.IGNORECASE),
 )
-NOT_CONNECTED = re.compile(
-    r"unable to contact slurm controller|could not establish a configuration|connection refused",
-    re.IGNORECASE,
-)
+
 _NO_ACCOUNTING = re.compile(r"accounting storage is disabled|not running a supported \w+ plugin")
 _ERROR = re.compile(r"\b(error|fatal):")
 # Every program of an upgraded site says this about slurm.conf, and then works.
@@ -33,7 +39,7 @@ _CLUSTER_HEADING = re.compile(r"^CLUSTER: \S+$", re.MULTILINE)
 
 
 class Ask(Protocol):
-    """Runs one of Slurm's programs."""
+    """A function that runs one of Slurm's programs."""
 
     def __call__(
         self, program: str, *arguments: str, timeout: float = ..., env: Mapping[str, str] = ...
@@ -41,6 +47,7 @@ class Ask(Protocol):
 
 
 def errors_in(reply: Reply) -> list[str]:
+    """Return the error lines of the reply, without the warnings about obsolete settings."""
     lines = reply.error_text.splitlines()
     return [line for line in lines if _ERROR.search(line) and not _OLD_SETTING.search(line)]
 
@@ -50,7 +57,7 @@ def has_no_accounting(reply: Reply) -> bool:
 
 
 def checked_text(reply: Reply) -> str:
-    """The output of a query. Slurm's programs can fail with exit code 0."""
+    """Return the output of a query, or raise `Unreachable`. A query can fail with exit code 0."""
     if reply.exit_code != 0 or errors_in(reply):
         words = reply.complaint
         is_unconfigured = "Could not establish a configuration source" in words
@@ -59,7 +66,7 @@ def checked_text(reply: Reply) -> str:
 
 
 class Table:
-    """The layout of one reply.
+    """The columns and separators of one reply.
 
     Slurm prints names unescaped, newlines included, so no fixed separator is safe.
     """
@@ -72,7 +79,7 @@ class Table:
 
     @property
     def format_argument(self) -> str:
-        """For squeue and sinfo."""
+        """Return the argument that makes squeue or sinfo print this table."""
         *others, last = self.columns
         fields = [f"{column}:{self.separator}" for column in others]
         return "--Format=" + ",".join([*fields, f"{last}:{self.terminator}"])
@@ -83,20 +90,23 @@ class Table:
         return ("--noheader", "--noconvert", "--parsable", *layout)
 
     def rows(self, text: str) -> Iterator[list[str]]:
-        """The rows of squeue or sinfo. An odd one may have the wrong number of fields."""
+        """Return the rows that squeue or sinfo printed.
+
+        An odd row may have too few or many fields.
+        """
         if _CLUSTER_HEADING.sub("", text.rpartition(self.terminator)[2]).strip():
             raise Unreachable(CUT_OFF)
         return (_without_heading(entry.split(self.separator)) for entry in self._entries(text))
 
     def _entries(self, text: str) -> Iterator[str]:
-        """One at a time, as `split` would hold a second copy of a long queue."""
+        """Yield the rows one at a time, as `split` would hold a second copy of a long queue."""
         start = 0
         while (end := text.find(self.terminator, start)) >= 0:
             yield text[start:end]
             start = end + len(self.terminator)
 
     def delimited_rows(self, text: str) -> Iterator[list[str]]:
-        """The rows of `sacct --parsable`, which has no terminator but ends every field."""
+        """Return the rows of `sacct --parsable`, which has no terminator but ends every field."""
         *fields, rest = text.split(self.separator)
         width = len(self.columns)
         if rest.strip() or len(fields) % width:

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from scheduler.adapters.shared.states import Standing
+from scheduler.adapters.shared.states import Status
 from scheduler.adapters.slurm.obstacles import NEVER
 from scheduler.adapters.slurm.values import CACHE_SIZE, number, optional
 from scheduler.model.states import Cause, State
@@ -53,24 +53,24 @@ OUT_OF_MEMORY = 125
 @lru_cache(CACHE_SIZE)
 def read_status(
     native_state: str, reason: str, exit_status: str, has_nodes: bool, is_requeued: bool = False
-) -> Standing:
+) -> Status:
     reason = optional(reason)
     if native_state == "PENDING":
-        return Standing(_waiting_state(reason, is_requeued), reason)
+        return Status(_waiting_state(reason, is_requeued), reason)
     if native_state == "COMPLETED":
-        return Standing(State.COMPLETED, exit_code=0)
+        return Status(State.COMPLETED, exit_code=0)
     if native_state in FAILURES:
-        return Standing(State.FAILED, reason, FAILURES[native_state])
+        return Status(State.FAILED, reason, FAILURES[native_state])
     if native_state in ("FAILED", "DEADLINE") and not has_nodes:
-        return Standing(State.FAILED, reason, Cause.NOT_STARTED)
+        return Status(State.FAILED, reason, Cause.NOT_STARTED)
     if native_state == "DEADLINE":
-        return Standing(State.FAILED, reason, Cause.TIME_LIMIT)
+        return Status(State.FAILED, reason, Cause.TIME_LIMIT)
     if native_state == "FAILED":
         return _failure(reason, exit_status)
     # A state that a later release adds keeps the job in the queue until it leaves.
     state = STATES.get(native_state, State.RUNNING if has_nodes else State.QUEUED)
     # A cancelled job keeps the reason for which it once waited, seldom that for its end.
-    return Standing(state, "" if state.is_final and reason != NEVER else reason)
+    return Status(state, "" if state.is_final and reason != NEVER else reason)
 
 
 def _waiting_state(reason: str, is_requeued: bool) -> State:
@@ -83,17 +83,17 @@ def _waiting_state(reason: str, is_requeued: bool) -> State:
     return State.BLOCKED
 
 
-def _failure(reason: str, exit_status: str) -> Standing:
+def _failure(reason: str, exit_status: str) -> Status:
     exit_code, signal = _decode(exit_status)
     if signal == OUT_OF_MEMORY:
-        return Standing(State.FAILED, reason, Cause.MEMORY)
+        return Status(State.FAILED, reason, Cause.MEMORY)
     if signal == OUTPUT_NOT_OPENED or (signal and exit_code):
-        return Standing(State.FAILED, reason, Cause.NOT_STARTED)
+        return Status(State.FAILED, reason, Cause.NOT_STARTED)
     if signal:  # the reason is left out because 22.05 calls every signal a JobLaunchFailure
-        return Standing(State.FAILED, "", Cause.SIGNAL, signal=signal)
+        return Status(State.FAILED, "", Cause.SIGNAL, signal=signal)
     if exit_code:
-        return Standing(State.FAILED, reason, Cause.EXIT_CODE, exit_code=exit_code)
-    return Standing(State.FAILED, reason)
+        return Status(State.FAILED, reason, Cause.EXIT_CODE, exit_code=exit_code)
+    return Status(State.FAILED, reason)
 
 
 def _decode(exit_status: str) -> tuple[int, int]:

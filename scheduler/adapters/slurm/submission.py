@@ -5,10 +5,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from scheduler.adapters.shared.replies import new_id
 from scheduler.adapters.shared.sbatch_dialect import job_name
 from scheduler.adapters.slurm import dependencies
-from scheduler.adapters.slurm.replies import LOST_IN_TRANSIT
+from scheduler.adapters.slurm.replies import ERRORS
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Refused, Unreachable
 from scheduler.model.requests import Submission
@@ -73,7 +72,7 @@ def read_reply(reply: Reply) -> str:
     # sbatch's own codes are 1 and 255.
     if reply.exit_code in range(128, 255):
         raise Unreachable(reply.complaint)
-    return new_id(reply, ids, LOST_IN_TRANSIT)
+    return ERRORS.submitted_id(reply, ids)
 
 
 def cluster_in_reply(reply: Reply) -> str:

@@ -97,7 +97,10 @@ pbsdsh -u /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
     def list_jobs(self) -> Listing:
         reply = self._qstat((), LISTING_TIMEOUT_SECONDS)
         # Older versions print nothing for an empty queue, but so does a broken wrapper.
-        if not replies.checked_text(reply).strip() and self.server().get("total_jobs") == "0":
+        if (
+            not replies.ERRORS.checked_text(reply).strip()
+            and self.server().get("total_jobs") == "0"
+        ):
             return Listing(())
         return self._listing(torque_replies.read_entries(reply, "Job"))
 

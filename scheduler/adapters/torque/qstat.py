@@ -10,7 +10,7 @@ from scheduler.adapters.pbs.jobs import ENVIRONMENT, ID
 from scheduler.adapters.pbs.node_request import read_groups
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.values import read_count, read_duration, read_integer, read_size
-from scheduler.adapters.shared.states import WAITING, Standing
+from scheduler.adapters.shared.states import WAITING, Status
 from scheduler.model.records import JobRecord
 from scheduler.model.states import Cause, State
 
@@ -30,9 +30,9 @@ FACTS = {"Resource_List.nodes": "Nodes requested"}
 
 def read_job(job: Attributes) -> JobRecord:
     job_id = read_id(job.get(ID, ""))
-    standing = _standing(job)
+    status = _status(job)
     # A job that was requeued keeps the node and the start time of its last attempt.
-    waits = standing.state in WAITING
+    waits = status.state in WAITING
     hosts = () if waits else jobs.hosts(job)
     starts = read_count(job.get("start_count", "")) or 0
     node_count, cpus, gpus = _requested(job)
@@ -52,7 +52,7 @@ def read_job(job: Attributes) -> JobRecord:
         queue=job.get("queue", ""),
         qos=job.get("Resource_List.qos", ""),
         native_state=job.get("job_state", ""),
-        **standing._asdict(),
+        **status._asdict(),
         restarts=starts if waits else max(starts - 1, 0),
         nodes=jobs.folded(hosts),
         node_count=len(hosts) or node_count,
@@ -62,7 +62,7 @@ def read_job(job: Attributes) -> JobRecord:
         time_limit_seconds=read_duration(job.get("Resource_List.walltime", "")),
         submitted_at=_time(job, "ctime") or _time(job, "qtime"),
         started_at=None if waits else _time(job, "start_time"),
-        ended_at=ended_at if standing.state.is_final else None,
+        ended_at=ended_at if status.state.is_final else None,
         directory=_directory(job),
         facts=jobs.facts(job, FACTS) + (((jobs.FIRST_NODE, hosts[0]),) if len(hosts) > 1 else ()),
         dependencies=depend.read(job.get("depend", ""), job_id.server),
@@ -81,32 +81,32 @@ def slots_in(text: str) -> int:
     return 0 if low is None or high is None else max(high - low + 1, 0)
 
 
-def _standing(job: Attributes) -> Standing:
+def _status(job: Attributes) -> Status:
     letter = job.get("job_state")
     if letter == "C":
         return _outcome(job)
     if letter == "S":
-        return Standing(State.SUSPENDED)
+        return Status(State.SUSPENDED)
     if letter in ("R", "E") or (letter not in ("Q", "H", "W", "T") and "exec_host" in job):
-        return Standing(State.RUNNING)
+        return Status(State.RUNNING)
     return jobs.waiting(job)
 
 
-def _outcome(job: Attributes) -> Standing:
+def _outcome(job: Attributes) -> Status:
     status = read_integer(job.get("exit_status", ""))
     comment = job.get("comment", "")
     has_run = "exec_host" in job or "start_time" in job
     if not has_run and "result of dependency" in comment:
-        return Standing(State.FAILED, comment, Cause.NOT_STARTED)
+        return Status(State.FAILED, comment, Cause.NOT_STARTED)
     if status is None:
         is_array = read_id(job[ID]).is_array
-        return Standing(State.ENDED if has_run or is_array else State.CANCELLED)
+        return Status(State.ENDED if has_run or is_array else State.CANCELLED)
     if status < 0:
         cause, reason = NODE_STATUSES.get(status, (Cause.NOT_STARTED, f"Exit status {status}"))
-        return Standing(State.FAILED, reason, cause)
+        return Status(State.FAILED, reason, cause)
     if status > jobs.SIGNALLED and _is_overdue(job):  # Moab and Maui delete such a job
-        return Standing(State.FAILED, NODE_STATUSES[-11][1], Cause.TIME_LIMIT)
-    return Standing(State.CANCELLED) if status == DELETED else jobs.exited(status)
+        return Status(State.FAILED, NODE_STATUSES[-11][1], Cause.TIME_LIMIT)
+    return Status(State.CANCELLED) if status == DELETED else jobs.exited(status)
 
 
 def _is_overdue(job: Attributes) -> bool:

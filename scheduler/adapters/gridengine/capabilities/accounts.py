@@ -32,7 +32,7 @@ class GridEngineAccounts(Accounts):
         if not (names := replies.names(client.ask("qconf", "-sprjl"))):
             return [], []
         shown = client.ask_through(SHOW_PROJECTS, "qconf", *names)
-        projects = replies.settings(replies.checked_text(shown), "name")
+        projects = replies.settings(replies.ERRORS.checked_text(shown), "name")
         named = {
             name
             for project in projects
@@ -41,7 +41,7 @@ class GridEngineAccounts(Accounts):
         }
         if not named:
             return projects, []
-        lists = replies.checked_text(client.ask("qconf", "-su", ",".join(sorted(named))))
+        lists = replies.ERRORS.checked_text(client.ask("qconf", "-su", ",".join(sorted(named))))
         return projects, replies.settings(lists, "name")
 
 
@@ -74,5 +74,5 @@ def _project_members(
 
 def _default_project(configuration: Reply) -> str:
     """Return the project that every new user gets, from `qconf -sconf`."""
-    text = replies.checked_text(configuration)
+    text = replies.ERRORS.checked_text(configuration)
     return "".join(re.findall(r"^auto_user_default_project\s+(\S+)", text, re.MULTILINE))

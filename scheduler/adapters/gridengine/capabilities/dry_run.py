@@ -56,7 +56,7 @@ def _verified(client: Client, submission: Submission, level: str) -> DryRunResul
     words = reply.all_text
     if not words or did_not_finish(reply):
         raise Unreachable(reply.complaint)
-    if replies.NO_MASTER.search(words):
+    if replies.ERRORS.means_no_answer(words):
         raise Unreachable(words)
     words = words.replace("Unable to run job: ", "").removesuffix("Exiting.").strip()
     return DryRunResult(is_accepted=reply.exit_code == 0, words=words[-4000:])

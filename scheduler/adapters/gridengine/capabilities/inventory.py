@@ -53,7 +53,7 @@ class GridEngineInventory(Inventory):
 
 def _read_flags(reply: Reply) -> set[str]:
     """Return the yes-or-no resources that a job may ask for, from `qconf -sc`."""
-    return set(_FLAG.findall(replies.checked_text(reply)))
+    return set(_FLAG.findall(replies.ERRORS.checked_text(reply)))
 
 
 def read_nodes(reply: Reply, flags: Set[str], gpus_in_use: Mapping[str, int]) -> list[NodeRecord]:
@@ -76,7 +76,7 @@ def read_queues(configurations: Reply, summary: Reply, scheduler: Reply) -> Iter
         total = slots[fields.get("name")] = values.number(fields.get("total", "")) or 0
         if (values.number(fields.get("manual_intervention", "")) or 0) >= total:
             closed.add(fields.get("name"))
-    for queue in replies.settings(replies.checked_text(configurations), "qname"):
+    for queue in replies.settings(replies.ERRORS.checked_text(configurations), "qname"):
         limits = [_greatest(queue.get(name, ""), values.duration) for name in ("h_rt", "s_rt")]
         most_cpus = 1 if queue.get("pe_list") == "NONE" else slots.get(queue["qname"]) or None
         per_slot = _greatest(queue.get("h_vmem", ""), values.size)

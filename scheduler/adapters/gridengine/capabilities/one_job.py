@@ -17,17 +17,19 @@ _OF_TASK = re.compile(r"(.*?) +([0-9]+)")
 
 def attributes(client: Client, job: JobRecord, *, even_if_final: bool = False) -> dict[str, str]:
     """Return the job's attributes from `qstat -j`, or none if the master no longer has it."""
-    if not ids.is_job(job.submission_id) or (job.state.is_final and not even_if_final):
+    if not ids.SYNTAX.is_submission(job.submission_id) or (
+        job.state.is_final and not even_if_final
+    ):
         return {}
     reply = client.ask("qstat", "-j", job.submission_id)
     if UNKNOWN in reply.complaint:
         return {}
-    return _read_attributes(replies.checked_text(reply), job)
+    return _read_attributes(replies.ERRORS.checked_text(reply), job)
 
 
 def last_attempt(client: Client, job: JobRecord) -> qacct.Attempt:
     """Return the job's last record in accounting, or raise `NotFound`."""
-    numbers = set(filter(ids.is_job, [job.submission_id]))
+    numbers = set(filter(ids.SYNTAX.is_submission, [job.submission_id]))
     if own := qacct.by_id(client.attempts(numbers, job.submitted_at), {}).get(job.id):
         return own[-1]
     raise NotFound(f"Grid Engine no longer knows job {job.id}.")
@@ -40,7 +42,7 @@ def master_host(job: JobRecord) -> str:
 
 def _read_attributes(text: str, job: JobRecord) -> dict[str, str]:
     """Read `qstat -j`, leaving out what is about an array's other tasks."""
-    own_tasks = ids.tasks(job.id.partition(".")[2] or "1")
+    own_tasks = ids.SYNTAX.read_tasks(job.id.partition(".")[2] or "1")
     attributes: dict[str, str] = {}
     for name, value in _ATTRIBUTE.findall(text[max(text.find("job_number:"), 0) :]):
         if match := _OF_TASK.fullmatch(name):

@@ -17,7 +17,9 @@ from scheduler.notation import hostlists
 class GridEngineStepUsage(StepUsage):
     def step_usage_seconds(self) -> float | None:
         client = Client(self.adapter)
-        text = replies.checked_text(client.ask("qconf", "-sconf", timeout=USAGE_TIMEOUT_SECONDS))
+        text = replies.ERRORS.checked_text(
+            client.ask("qconf", "-sconf", timeout=USAGE_TIMEOUT_SECONDS)
+        )
         found = replies.settings(text, "load_report_time")
         return values.duration(found[0]["load_report_time"]) if found else None
 

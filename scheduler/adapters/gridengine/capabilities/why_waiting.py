@@ -76,7 +76,7 @@ def can_never_start(verification: str) -> bool:
 def _verification(client: Client, job: JobRecord, level: str) -> str:
     """Return what `qalter -w` says. It changes nothing, and exits with 1 if no queue suits."""
     reply = client.ask("qalter", "-w", level, job.submission_id)
-    if "verification:" not in reply.text or replies.NO_MASTER.search(reply.error_text):
+    if "verification:" not in reply.text or replies.ERRORS.means_no_answer(reply.error_text):
         raise Unreachable(reply.complaint)
     return reply.text.strip()
 

@@ -11,7 +11,7 @@ from scheduler.adapters.htcondor import jobs, waiting
 from scheduler.adapters.htcondor.ads import Ad, complaint
 from scheduler.adapters.htcondor.capabilities import one_job, resource_use
 from scheduler.adapters.htcondor.capabilities.inventory import HTCondorInventory
-from scheduler.adapters.htcondor.client import Pool
+from scheduler.adapters.htcondor.client import Client
 from scheduler.adapters.htcondor.jobs import Status
 from scheduler.adapters.shared.replies import SPOOL_BYTES
 from scheduler.model.errors import Unreachable
@@ -33,7 +33,7 @@ class HTCondorDetails(JobDetails):
     has_place_in_queue = True
 
     def details(self, job: JobRecord) -> Details:
-        ad = one_job.whole_ad(Pool(self.adapter), job)
+        ad = one_job.whole_ad(Client(self.adapter), job)
         details = Details(attributes=ad.attributes())
         with suppress(Unreachable):
             details = replace(details, resources=self._resources(ad))
@@ -57,7 +57,7 @@ class HTCondorDetails(JobDetails):
         return table or resource_use.from_ad(ad)
 
     def _with_analysis(self, details: Details, ad: Ad) -> Details:
-        client = Pool(self.adapter)
+        client = Client(self.adapter)
         try:
             reply = client.ask("condor_q", "-allusers", "-better-analyze", jobs.job_id(ad))
             if reply.exit_code != 0:
@@ -77,7 +77,7 @@ class HTCondorDetails(JobDetails):
         """Add the job's place among its owner's jobs. HTCondor orders users, not their jobs."""
         own = ("-constraint", f"JobStatus == 1 && {job_ids.owned_by(job.user)}")
         with suppress(Unreachable):
-            idle = Pool(self.adapter).queue(*own, attributes=ORDER_ATTRIBUTES).readable
+            idle = Client(self.adapter).queue(*own, attributes=ORDER_ATTRIBUTES).readable
             if place := _place_in_queue(job, idle):
                 among = f"your {len(idle):,} idle job{'s' * (len(idle) > 1)}"
                 details = replace(details, place=place, place_among=among)

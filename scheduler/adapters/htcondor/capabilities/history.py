@@ -5,14 +5,14 @@ from datetime import datetime
 from scheduler.adapters.capabilities import History
 from scheduler.adapters.htcondor import batches
 from scheduler.adapters.htcondor import ids as job_ids
-from scheduler.adapters.htcondor.client import Pool
+from scheduler.adapters.htcondor.client import Client
 from scheduler.adapters.shared.capabilities.history import MOST_PAST_JOBS
 from scheduler.model.records import Listing
 
 
 class HTCondorHistory(History):
     def past_jobs(self, user: str, since: datetime) -> Listing:
-        client = Pool(self.adapter)
+        client = Client(self.adapter)
         own = ("-constraint", job_ids.owned_by(user))
         # Without the queue, the rest of a batch that is under way would pass for removed.
         factories, queue = (client.queue("-factory", *own), client.queue(*own))

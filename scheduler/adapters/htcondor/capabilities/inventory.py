@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from scheduler.adapters.capabilities import Inventory
 from scheduler.adapters.htcondor.ads import Ad, Ads, read_ads
-from scheduler.adapters.htcondor.client import Pool, as_json
+from scheduler.adapters.htcondor.client import Client, as_json
 from scheduler.adapters.htcondor.commands import DURATION_CATEGORIES
 from scheduler.adapters.htcondor.jobs import MEBIBYTE
 from scheduler.model.errors import Unreachable
@@ -24,7 +24,7 @@ TAKEN = ("Claimed", "Matched", "Preempting")
 class HTCondorInventory(Inventory):
     def list_nodes(self) -> tuple[NodeRecord, ...]:
         arguments = ("-constraint", CONSTRAINT, *as_json(ATTRIBUTES))
-        return _read_machines(read_ads(Pool(self.adapter).ask("condor_status", *arguments)))
+        return _read_machines(read_ads(Client(self.adapter).ask("condor_status", *arguments)))
 
     def list_choices(self) -> Mapping[str, Sequence[str]]:
         return {"duration_category": DURATION_CATEGORIES}

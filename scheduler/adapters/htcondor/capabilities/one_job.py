@@ -2,12 +2,12 @@
 
 from scheduler.adapters.htcondor import ids as job_ids
 from scheduler.adapters.htcondor.ads import Ad
-from scheduler.adapters.htcondor.client import Pool
+from scheduler.adapters.htcondor.client import Client
 from scheduler.model.errors import NotFound
 from scheduler.model.records import JobRecord
 
 
-def whole_ad(client: Pool, job: JobRecord) -> Ad:
+def whole_ad(client: Client, job: JobRecord) -> Ad:
     """Return all of a job's ad. For a range, it is that of one task, or of their factory."""
     one = ("-constraint", job_ids.constraint(job.id), "-limit", "1")
     found = client.queue(*one, attributes=()).readable

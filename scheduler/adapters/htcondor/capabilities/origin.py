@@ -6,7 +6,7 @@ import posixpath
 from scheduler.adapters.capabilities import JobOrigin
 from scheduler.adapters.htcondor.ads import Ad
 from scheduler.adapters.htcondor.capabilities import one_job
-from scheduler.adapters.htcondor.client import Pool
+from scheduler.adapters.htcondor.client import Client
 from scheduler.adapters.htcondor.jobs import KIBIBYTE, MEBIBYTE, job_id
 from scheduler.model.commands import Command, Run
 from scheduler.model.records import JobRecord
@@ -19,7 +19,7 @@ _FIRST_FILE = f'for file; do [ -f "$file" ] && printf "{_HEADING} %s" "$file" &&
 
 class HTCondorOrigin(JobOrigin):
     def origin(self, job: JobRecord) -> Origin:
-        ad = one_job.whole_ad(Pool(self.adapter), job)
+        ad = one_job.whole_ad(Client(self.adapter), job)
         return Origin(
             directory=ad.text("SUBMIT_Iwd", "Iwd"),
             script=_submit_file(ad, self.adapter.run),

@@ -5,7 +5,7 @@ import shlex
 
 from scheduler.adapters.capabilities import Processes
 from scheduler.adapters.htcondor import ids as job_ids
-from scheduler.adapters.htcondor.client import Pool
+from scheduler.adapters.htcondor.client import Client
 from scheduler.adapters.shared.capabilities import processes as on_node
 from scheduler.model.errors import NotFound, Unreachable
 from scheduler.model.records import JobRecord
@@ -19,7 +19,7 @@ _REMOTE = f"echo {base64.b64encode(_SCRIPT.encode()).decode()} | base64 -d | bas
 
 class HTCondorProcesses(Processes):
     def processes(self, job: JobRecord) -> tuple[Process, ...]:
-        client = Pool(self.adapter)
+        client = Client(self.adapter)
         if not job_ids.JOB.fullmatch(job.id):
             raise NotFound(f"“{job.id}” is not a running job.")
         reply = client.ask("condor_ssh_to_job", job.id, _REMOTE, timeout=on_node.TIMEOUT_SECONDS)

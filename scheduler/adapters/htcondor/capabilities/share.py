@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from scheduler.adapters.capabilities import FairShare
 from scheduler.adapters.htcondor.ads import complaint
-from scheduler.adapters.htcondor.client import Pool
+from scheduler.adapters.htcondor.client import Client
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Unreachable
 from scheduler.model.records import Facts
@@ -19,7 +19,7 @@ _NUMBER = re.compile(r"[0-9]{1,15}(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,2})?")
 
 class HTCondorFairShare(FairShare):
     def own_share(self, user: str) -> Facts:
-        reply = Pool(self.adapter).ask("condor_userprio", "-allusers", "-long", "-legacy")
+        reply = Client(self.adapter).ask("condor_userprio", "-allusers", "-long", "-legacy")
         return _read_share(reply, user)
 
 

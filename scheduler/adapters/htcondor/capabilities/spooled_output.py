@@ -3,7 +3,7 @@
 from scheduler.adapters.capabilities import SpooledOutput
 from scheduler.adapters.htcondor import ids as job_ids
 from scheduler.adapters.htcondor.ads import Ad, complaint
-from scheduler.adapters.htcondor.client import Pool
+from scheduler.adapters.htcondor.client import Client
 from scheduler.adapters.htcondor.jobs import Status
 from scheduler.adapters.shared.replies import (
     SPOOL_BYTES,
@@ -18,7 +18,7 @@ from scheduler.model.requests import (
 
 class HTCondorSpooledOutput(SpooledOutput):
     def spooled_output(self, job: JobRecord, stream: Stream) -> bytes:
-        client = Pool(self.adapter)
+        client = Client(self.adapter)
         if not job_ids.JOB.fullmatch(job.id):
             return b""
         found = client.queue(job.id, attributes=()).readable

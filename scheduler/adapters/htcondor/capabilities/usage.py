@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from scheduler.adapters.capabilities import StepUsage
 from scheduler.adapters.htcondor import ids as job_ids
 from scheduler.adapters.htcondor import jobs
-from scheduler.adapters.htcondor.client import Pool
+from scheduler.adapters.htcondor.client import Client
 from scheduler.adapters.shared.replies import USAGE_TIMEOUT_SECONDS, in_batches
 from scheduler.model.readings import StepReading
 
@@ -16,13 +16,13 @@ DEFAULT_UPDATE_SECONDS = 900
 
 class HTCondorStepUsage(StepUsage):
     def step_usage_seconds(self) -> float | None:
-        client = Pool(self.adapter)
+        client = Client(self.adapter)
         reply = client.ask("condor_config_val", *UPDATE_INTERVALS, timeout=USAGE_TIMEOUT_SECONDS)
         seconds = [int(word) for word in re.findall(r"(?m)^[0-9]{1,9}$", reply.text)]
         return max(seconds) if len(seconds) == len(UPDATE_INTERVALS) else DEFAULT_UPDATE_SECONDS
 
     def step_usage(self, ids_on_nodes: Sequence[str]) -> Sequence[StepReading]:
-        client = Pool(self.adapter)
+        client = Client(self.adapter)
         wanted = set(filter(job_ids.JOB.fullmatch, ids_on_nodes))
         readings = []
         for batch in in_batches(sorted({each.partition(".")[0] for each in wanted})):

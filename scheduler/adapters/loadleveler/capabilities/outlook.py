@@ -23,7 +23,7 @@ class LoadLevelerOutlook(ClusterOutlook):
         reply = Client(self.adapter).ask("llqres", "-l")
         if not replies.sections(reply.text, "Reservation"):
             words = reply.all_text
-            if _NONE.search(words) and not replies.NOT_CONNECTED.search(words):
+            if _NONE.search(words) and not replies.ERRORS.not_connected.search(words):
                 return Outlook()
             raise replies.unreadable("llqres", reply)
         reserved = []

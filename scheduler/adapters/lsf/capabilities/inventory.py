@@ -34,7 +34,7 @@ class LsfInventory(Inventory):
     def list_nodes(self) -> tuple[NodeRecord, ...]:
         client = Client(self.adapter)
         nodes = read_nodes(
-            replies.checked_text(client.ask("bhosts", "-w", "-X")),
+            replies.ERRORS.checked_text(client.ask("bhosts", "-w", "-X")),
             lshosts=client.if_allowed("lshosts", "-w"),
             lsload=client.if_allowed("lsload", "-w"),
             gpus=client.if_allowed("bhosts", "-gpu", "-w"),
@@ -51,8 +51,8 @@ class LsfInventory(Inventory):
 
     def list_queues(self) -> tuple[QueueRecord, ...]:
         client = Client(self.adapter)
-        short = replies.checked_text(client.ask("bqueues", "-w"))
-        return read_queues(short, replies.checked_text(client.ask("bqueues", "-l")))
+        short = replies.ERRORS.checked_text(client.ask("bqueues", "-w"))
+        return read_queues(short, replies.ERRORS.checked_text(client.ask("bqueues", "-l")))
 
 
 def read_nodes(bhosts: str, lshosts: str, lsload: str, gpus: str) -> list[NodeRecord]:

@@ -12,6 +12,7 @@ from scheduler.adapters.lsf.client import Client
 from scheduler.adapters.lsf.replies import Entry
 from scheduler.model.commands import Command
 from scheduler.model.errors import NotFound, Unreachable
+from scheduler.model.indices import Indices
 from scheduler.model.records import JobRecord
 from scheduler.model.reports import Origin
 from scheduler.model.requests import JobOptions
@@ -70,7 +71,7 @@ def _from_history(client: Client, job_id: str) -> Entry:
 def _expanded(client: Client, directory: str) -> str:
     if directory.partition("/")[0] == "$HOME":
         reply = client.run(Command(("printenv", "HOME")))
-        directory = replies.checked_text(reply).strip("\n") + directory.removeprefix("$HOME")
+        directory = replies.ERRORS.checked_text(reply).strip("\n") + directory.removeprefix("$HOME")
     return directory if directory.startswith("/") else ""
 
 
@@ -88,7 +89,7 @@ def _script_text(client: Client, job_id: str) -> str:
 def _options(job: JobRecord, asked: JobOptions) -> JobOptions:
     """Return the options that the job has, and that its script does not already ask for."""
     nodes, cpus = job.node_count, job.cpus or 1
-    indices = ids.indices_of(job.id)
+    indices = Indices(ids.SYNTAX.read(job.id).tasks)
     options = JobOptions(
         account="" if job.account == "default" else job.account,
         queue=job.queue,

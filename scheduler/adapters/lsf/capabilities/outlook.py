@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from scheduler.adapters.capabilities import ClusterOutlook
 from scheduler.adapters.lsf import dates
 from scheduler.adapters.lsf.client import Client
-from scheduler.adapters.lsf.replies import NO_ANSWER
+from scheduler.adapters.lsf.replies import ERRORS
 from scheduler.adapters.shared.capabilities.outlook import outlook_of
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Unreachable
@@ -30,7 +30,7 @@ class LsfOutlook(ClusterOutlook):
 def read_reservations(reply: Reply, now: datetime) -> Outlook:
     if reply.exit_code != 0 or "RSVID" not in reply.text:
         words = reply.all_text
-        if re.search(r"No reservation", words, re.IGNORECASE) and not NO_ANSWER.search(words):
+        if re.search(r"No reservation", words, re.IGNORECASE) and not ERRORS.means_no_answer(words):
             return Outlook()
         raise Unreachable(reply.complaint)
     reserved = []

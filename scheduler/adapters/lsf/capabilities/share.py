@@ -19,7 +19,7 @@ _TREE = re.compile(
 class LsfFairShare(FairShare):
     def own_share(self, user: str) -> Facts:
         client = Client(self.adapter)
-        slots = replies.checked_text(client.ask("busers", user))
+        slots = replies.ERRORS.checked_text(client.ask("busers", user))
         trees = (client.if_allowed(program, "-r") for program in ("bqueues", "bhpart"))
         return _read_share(user, slots, "\n".join(trees))
 

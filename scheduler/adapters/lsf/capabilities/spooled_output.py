@@ -26,6 +26,6 @@ class LsfSpooledOutput(SpooledOutput):
     def spooled_output(self, job: JobRecord, stream: Stream) -> bytes:
         client = Client(self.adapter)
         reply = client.ask_through(PEEK, "bpeek", job_ids.first_task(job.id), PEEKED_PART[stream])
-        if reply.exit_code != 0 and replies.NO_ANSWER.search(reply.error_text):
+        if reply.exit_code != 0 and replies.ERRORS.means_no_answer(reply.error_text):
             raise Unreachable(reply.complaint)
         return reply.stdout

@@ -19,7 +19,7 @@ class LsfStepUsage(StepUsage):
 
     def step_usage(self, ids_on_nodes: Sequence[str]) -> Sequence[StepReading]:
         client = Client(self.adapter)
-        wanted = list(filter(job_ids.is_valid, ids_on_nodes))
+        wanted = list(filter(job_ids.SYNTAX.is_valid, ids_on_nodes))
         if not wanted:
             return ()
         reply = client.bjobs(bjobs.USAGE_FIELDS, wanted, USAGE_TIMEOUT_SECONDS)

@@ -23,7 +23,7 @@ class PbsProHistory(History):
         )
         if NO_HISTORY in reply.error_text:
             return Listing(())
-        ids = [each for each in replies.checked_text(reply).splitlines() if is_id(each)]
+        ids = [each for each in replies.ERRORS.checked_text(reply).splitlines() if is_id(each)]
         listing = self.adapter.look_up(
             [read_id(each).submission_id for each in ids[-MOST_PAST_JOBS:]]
         )

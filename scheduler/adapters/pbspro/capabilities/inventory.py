@@ -23,12 +23,12 @@ class PbsProInventory(PbsInventory):
         )
         if replies.NO_NODES in reply.error_text:
             return ()
-        replies.checked_text(reply)
+        replies.ERRORS.checked_text(reply)
         return _read_hosts(pbspro_replies.read_entries(reply, "nodes"))
 
     def _queues(self) -> dict[str, Attributes]:
         reply = self.adapter.ask("qstat", "-Q", "-f", "-F", "json")
-        replies.checked_text(reply)
+        replies.ERRORS.checked_text(reply)
         return pbspro_replies.read_entries(reply, "Queue")
 
 

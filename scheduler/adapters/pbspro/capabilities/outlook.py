@@ -8,7 +8,7 @@ from datetime import timedelta
 from scheduler.adapters.capabilities import ClusterOutlook
 from scheduler.adapters.pbs import jobs, replies
 from scheduler.adapters.pbs.adapter import PbsAdapter
-from scheduler.adapters.pbs.replies import Attributes, checked_text, unreadable
+from scheduler.adapters.pbs.replies import ERRORS, Attributes, unreadable
 from scheduler.adapters.pbs.values import read_count, read_duration
 from scheduler.adapters.pbspro.listings import WITHOUT_TASKS, jobs_in
 from scheduler.adapters.pbspro.qstat import read_time
@@ -17,7 +17,7 @@ from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS
 from scheduler.model.commands import Reply
 from scheduler.model.reports import Claim, Outlook, Reservation
 
-KINDS = {"R": "Advance", "S": "Standing", "M": "Maintenance"}  # by the first letter of the id
+KINDS = {"R": "Advance", "S": "Status", "M": "Maintenance"}  # by the first letter of the id
 
 _NOT_IN_FORCE = re.compile(r"UNCONFIRMED|FINISHED|DELET|NONE")
 _VNODE = re.compile(r"[(+]([^:()+\[]+)")
@@ -29,14 +29,14 @@ class PbsProOutlook(ClusterOutlook):
     def outlook(self) -> Outlook:
         plans = _read_reservations(self.adapter.ask("pbs_rstat", "-f"))
         reply = self.adapter.ask("qstat", *WITHOUT_TASKS, timeout=LISTING_TIMEOUT_SECONDS)
-        replies.checked_text(reply)
+        replies.ERRORS.checked_text(reply)
         return replace(plans, claims=(*plans.claims, *_planned_starts(jobs_in(reply))))
 
 
 def _read_reservations(reply: Reply) -> Outlook:
     """Read the reservations. For a standing reservation, the times are those of the next one."""
     reserved = []
-    for block in re.split(r"^Resv ID: ", checked_text(reply), flags=re.MULTILINE)[1:]:
+    for block in re.split(r"^Resv ID: ", ERRORS.checked_text(reply), flags=re.MULTILINE)[1:]:
         resv_id, *lines = block.splitlines()
         each = dict(line.partition(" = ")[::2] for line in lines)
         if "reserve_state" not in each:

@@ -95,7 +95,7 @@ def _with_why_it_waits(ask: Ask, job: JobRecord, details: Details) -> Details:
     with suppress(Unreachable):
         partition = job.queue.partition(",")[0]
         rows = _waiting_in(ask, partition)
-        parts = [row for row in rows if job_ids.cut(row.id, job.id)]
+        parts = [row for row in rows if job_ids.intersection(row.id, job.id)]
         if own := min(parts, key=lambda row: row.rank, default=None):
             reason = own.reason
             details = _with_place(details, own, rows, partition)

@@ -19,7 +19,7 @@ from scheduler.adapters.slurm.capabilities.limits.objections import (
     gpus_asked,
 )
 from scheduler.adapters.slurm.client import Client
-from scheduler.adapters.slurm.replies import LOST_IN_TRANSIT, NOT_CONNECTED, Ask, checked_text
+from scheduler.adapters.slurm.replies import ERRORS, Ask, checked_text
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Refused, Unreachable
 from scheduler.model.records import NodeState
@@ -96,7 +96,7 @@ class SlurmDryRun(DryRun):
 
 def _is_verdict(reply: Reply) -> bool:
     """Tell whether sbatch judged the job, as opposed to failing to reach the controller."""
-    failures = (LOST_IN_TRANSIT, NOT_CONNECTED, _UNABLE)
+    failures = (ERRORS.lost_in_transit, ERRORS.not_connected, _UNABLE)
     return reply.exit_code in (1, 255) and not any(
         each.search(reply.complaint) for each in failures
     )

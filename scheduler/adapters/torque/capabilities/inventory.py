@@ -22,7 +22,7 @@ class TorqueInventory(PbsInventory):
         reply = self.adapter.ask("pbsnodes", "-x", timeout=LISTING_TIMEOUT_SECONDS)
         if replies.NO_NODES in reply.error_text:
             return ()
-        replies.checked_text(reply)
+        replies.ERRORS.checked_text(reply)
         nodes = {node.get("name"): node for node in torque_replies.read_entries(reply, "Node")}
         return tuple(_read_node(node) for name, node in nodes.items() if name)
 

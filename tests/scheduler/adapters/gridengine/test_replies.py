@@ -299,7 +299,7 @@ def test_queue_limit_is_the_longest_of_any_host():
 @given(st.sets(st.integers(1, 60), min_size=1))
 def test_range_ids_name_exactly_their_tasks(tasks):
     range_id = ids.of_range("12", Indices.of(tasks).ranges)
-    targets = [each.removeprefix("12.") for each in ids.as_arguments([ids.target(range_id)])]
+    targets = [each.removeprefix("12.") for each in ids.as_arguments([ids.SYNTAX.read(range_id)])]
     assert {task for each in targets for task in Indices.parse(each)} == tasks
     assert set(filter(ids.covered_by([range_id]), (f"12.{n}" for n in range(62)))) == {
         f"12.{task}" for task in tasks

@@ -9,7 +9,7 @@ from scheduler.adapters.base import Installation
 from scheduler.adapters.lsf import LsfAdapter
 from scheduler.model.commands import Reply
 from scheduler.model.controls import Control, Order, Refusal
-from scheduler.model.errors import Unreachable, Unsupported
+from scheduler.model.errors import Refused, Unreachable, Unsupported
 from tests.support.transcript import Transcript
 
 ARRAY = {"7[1]": "DONE", "7[2]": "RUN", "7[3]": "USUSP", "7[4]": "PSUSP"}
@@ -119,7 +119,8 @@ def test_thousand_jobs_take_two_commands(transcript, send):
 
 
 def test_what_lsf_cannot_do_is_not_sent(send):
-    assert list(send(Control.SIGNAL, "7", signal="STOP")) == ["7"]
+    with pytest.raises(Refused, match="“STOP” is not a signal that can be sent"):
+        send(Control.SIGNAL, "7", signal="STOP")
     with pytest.raises(Unsupported):
         send(Control.CLEAR_ERROR, "7")
 

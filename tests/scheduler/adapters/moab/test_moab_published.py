@@ -98,5 +98,5 @@ def test_short_replies():
     for reply in short_replies("checkjob -v 15913928, straight after a successful qsub"):
         assert replies.text_if_allowed(reply) == ""
     for reply in short_replies("canceljob 4761849 (job gone)"):
-        assert replies.UNKNOWN_JOB.search(replies.objection(reply))
+        assert replies.ERRORS.job_gone.search(replies.objection(reply))
     assert replies.objection(short_replies("canceljob 4761849")[0]) == ""

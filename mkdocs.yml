@@ -12,9 +12,10 @@ validation:
   unrecognized_links: warn
   anchors: warn
 
-# The theme's sources, its source maps, and search in languages other than English.
+# The theme's sources, the examples that pages include, source maps, and search in other languages.
 exclude_docs: |
   /theme/
+  /contributors/examples/
   *.map
   /assets/javascripts/lunr/
 
@@ -52,6 +53,8 @@ plugins:
 markdown_extensions:
   - admonition
   - pymdownx.highlight
+  # The examples are files that the tests run, so a page cannot drift from them.
+  - pymdownx.snippets: { base_path: !relative $docs_dir, check_paths: true, dedent_subsections: true }
   - pymdownx.superfences
   - toc: { permalink: true }
 
@@ -131,5 +134,6 @@ nav:
           - admins/schedulers/loadleveler.md
   - For contributors:
       - contributors/architecture.md
+      - contributors/adding-a-scheduler.md
       - contributors/faults.md
       - contributors/built-in-queue.md

@@ -11,6 +11,7 @@ pytest_plugins = [
     "tests.support.gridengine",
     "tests.support.htcondor",
     "tests.support.laptop",
+    "tests.support.miniq",
     "tests.support.order",
     "tests.support.portal",
     "tests.support.prometheus",

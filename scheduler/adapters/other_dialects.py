@@ -13,14 +13,14 @@ _PURPOSES = ("job_id", "task_id", "cores")
 
 
 @dataclass(frozen=True)
-class IgnoredDirectives:
+class OtherDirectives:
     """The directives of another scheduler that a script has, and that the target ignores."""
 
     dialect: Dialect
     reading: ScriptReading  # with only the directives that are lost
 
 
-def ignored_directives(text: str, target: type[Adapter]) -> IgnoredDirectives | None:
+def directives_of_other_scheduler(text: str, target: type[Adapter]) -> OtherDirectives | None:
     """Return the directives that `target` ignores, as read by the scheduler that knows most."""
     own = target.read_script(text)
     kept = {(each.line, each.text) for each in own.directives}
@@ -29,16 +29,16 @@ def ignored_directives(text: str, target: type[Adapter]) -> IgnoredDirectives | 
         reading = adapter.read_script(text)
         lost = tuple(each for each in reading.directives if (each.line, each.text) not in kept)
         if lost and adapter is not target:
-            found.append(IgnoredDirectives(adapter.dialect, replace(reading, directives=lost)))
+            found.append(OtherDirectives(adapter.dialect, replace(reading, directives=lost)))
 
-    def understood(candidate: IgnoredDirectives) -> tuple[int, int]:
+    def understood(candidate: OtherDirectives) -> tuple[int, int]:
         directives = candidate.reading.directives
         return sum(bool(each.option) for each in directives), len(directives)
 
     return max(found, key=understood, default=None)
 
 
-def unset_variables(text: str, target: type[Adapter]) -> list[tuple[str, str]]:
+def variables_of_other_schedulers(text: str, target: type[Adapter]) -> list[tuple[str, str]]:
     """Return other schedulers' variables in the script, each with the target's own, if any."""
     dialects = [adapter.dialect for adapter in ADAPTERS.values()]
     prefixes = tuple(prefix for each in dialects for prefix in each.variable_prefixes)

@@ -9,7 +9,10 @@ from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.polls import polling
 from jobs.composer.models import Job
 from jobs.composer.options.fields import OptionFields
-from scheduler.adapters.other_dialects import ignored_directives, unset_variables
+from scheduler.adapters.other_dialects import (
+    directives_of_other_scheduler,
+    variables_of_other_schedulers,
+)
 from scheduler.checks.findings import Finding
 from scheduler.model.requests import Directive, JobOptions, ScriptReading
 
@@ -35,7 +38,10 @@ def find_foreign(job: Job, text: str, own: ScriptReading, cluster: Cluster) -> F
     `own` is the script as the cluster's own scheduler reads it.
     """
     adapter = cluster.adapter_class
-    foreign, variables = ignored_directives(text, adapter), unset_variables(text, adapter)
+    foreign, variables = (
+        directives_of_other_scheduler(text, adapter),
+        variables_of_other_schedulers(text, adapter),
+    )
     if not (foreign or variables):
         return None
     reading = foreign.reading if foreign else ScriptReading()

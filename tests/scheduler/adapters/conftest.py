@@ -1,6 +1,7 @@
 """Every adapter, in each way that it can be tried.
 
-`account` is on a real scheduler, directly or over SSH. `stage` also replays transcripts.
+`account` is on a real scheduler, directly or over SSH. `stage` also replays transcripts, and
+runs the manual's example.
 """
 
 import shutil
@@ -16,6 +17,7 @@ from scheduler.adapters.declarations import Evidence
 from scheduler.transports.ssh import PersonalLogin, SshTransport
 from tests.support.adapter_accounts import Account, live_account
 from tests.support.built_in_queue import BuiltInQueue
+from tests.support.miniq import EXAMPLE_ADAPTERS
 from tests.support.replay import Replay
 from tests.support.sshd import Sshd, make_key
 
@@ -26,6 +28,7 @@ LIVE = [
     for way in ("direct", "ssh")
 ]
 REPLAYED = [f"{name}-replayed" for name, each in ADAPTERS.items() if each.evidence != Evidence.LIVE]
+EXAMPLES = [f"{name}-direct" for name in EXAMPLE_ADAPTERS]
 
 
 class LiveStage:
@@ -105,7 +108,7 @@ def _stage(request):
     return closing(LiveStage(cluster, run))
 
 
-@pytest.fixture(params=LIVE + REPLAYED)
+@pytest.fixture(params=LIVE + REPLAYED + EXAMPLES)
 def stage(request):
     with _stage(request) as made:
         yield made

@@ -11,9 +11,11 @@ from scheduler.adapters.feature_table import lists_queues
 from scheduler.model.errors import Refused, TimedOut, Unreachable
 from scheduler.model.requests import JobOptions
 from scheduler.model.states import Cause, State
+from tests.support.miniq import EXAMPLE_ADAPTERS
 from tests.support.stopping import stop
 from tests.support.waiting import wait_for
 
+EVERY_ADAPTER = ADAPTERS | EXAMPLE_ADAPTERS
 FOR_EVER = "sleep 600"
 UNKNOWN = "999998"
 MEBIBYTE = 1024**2
@@ -158,7 +160,7 @@ def test_details_of_a_running_job(stage):
     assert details.estimated_start is None
 
 
-@pytest.mark.parametrize("adapter", ADAPTERS.values(), ids=ADAPTERS)
+@pytest.mark.parametrize("adapter", EVERY_ADAPTER.values(), ids=EVERY_ADAPTER)
 def test_starters_directives_are_read_back(adapter):
     options = JobOptions(
         time_limit_seconds=5400,
@@ -177,7 +179,7 @@ def test_starters_directives_are_read_back(adapter):
     assert {each.option for each in reading.directives} - {None} <= adapter.options.names
 
 
-@pytest.mark.parametrize("adapter", ADAPTERS.values(), ids=ADAPTERS)
+@pytest.mark.parametrize("adapter", EVERY_ADAPTER.values(), ids=EVERY_ADAPTER)
 def test_declarations_agree(adapter):
     assert adapter.options.names <= {each.name for each in fields(JobOptions)}
     has_arrays = Feature.ARRAYS in adapter.features()

@@ -1,4 +1,4 @@
-"""What follows from the adapters' declarations: the manual's table, and detection."""
+"""The shape of every adapter, and what follows from it: the manual's table, and detection."""
 
 from dataclasses import fields
 from pathlib import Path
@@ -7,9 +7,13 @@ import pytest
 
 from scheduler.adapters import ADAPTERS, feature_table
 from scheduler.adapters.base import Capability, Installation
+from scheduler.adapters.capabilities import History
 from scheduler.adapters.detection import detect
+from scheduler.model.errors import Unsupported
 from scheduler.model.requests import JobOptions
 
+PACKAGE = Path(feature_table.__file__).parent
+GUIDE = Path(__file__).parents[3] / "docs/contributors/adding-a-scheduler.md"
 MANUAL = Path(__file__).parents[3] / "docs/admins/schedulers/index.md"
 # What each one's client package installs.
 SLURM = "sbatch squeue scancel sinfo scontrol sacct srun"
@@ -42,6 +46,31 @@ def test_each_capability_is_complete_and_is_listed_once(adapter):
     assert len(set(kinds)) == len(kinds) == len(adapter.capabilities)
     for kind in kinds:
         assert isinstance(adapter(None, Installation()).require(kind), kind)
+
+
+def test_capability_that_a_scheduler_lacks_is_refused_in_words():
+    adapter = ADAPTERS["torque"](None, Installation())
+    assert (adapter.has(History), adapter.get(History)) == (False, None)
+    with pytest.raises(Unsupported, match=r"^Torque keeps no accounts of earlier jobs\.$"):
+        adapter.require(History)
+
+
+@pytest.mark.parametrize("core", sorted(PACKAGE.glob("*/adapter.py")), ids=lambda f: f.parent.name)
+def test_core_is_one_short_file(core):
+    assert len(core.read_text().splitlines()) < 400
+
+
+@pytest.mark.parametrize("adapter", ADAPTERS.values(), ids=ADAPTERS)
+def test_core_and_capabilities_are_where_a_stranger_looks(adapter):
+    assert adapter.__module__.endswith(".adapter")
+    assert all("capabilities" in each.__module__.split(".") for each in adapter.capabilities)
+
+
+def test_guide_includes_the_examples_and_names_every_capability():
+    guide = GUIDE.read_text()
+    assert guide.count('\n--8<-- "contributors/examples/miniq_') == 3
+    for kind in Capability.__subclasses__():
+        assert f"\n| `{kind.__name__}` |" in guide
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def converted(deck, job, cluster, **fields):
 @pytest.mark.parametrize("scheduler", ADAPTERS)
 def test_built_in_templates_are_in_the_schedulers_own_words(deck, scheduler):
     offered = deck.call("GET", f"templates?cluster={scheduler}")["items"]
-    assert len(offered) == 5 + len(ADAPTERS[scheduler].features)
+    assert len(offered) == 5 + len(ADAPTERS[scheduler].features())
     values = {"rates": {"temperature": 300}, "your-python": {"script": "a.py"}}
     for template in (each["id"] for each in offered):
         job = deck.new_job(template=template, cluster=scheduler, values=values.get(template, {}))

@@ -92,6 +92,7 @@ nav:
           - researchers/reference/templates.md
           - researchers/reference/forms.md
           - researchers/reference/copies.md
+          - researchers/reference/failures.md
           - researchers/reference/built-in-queue.md
           - researchers/reference/api.md
   - For admins:
@@ -133,6 +134,10 @@ nav:
           - admins/schedulers/lsf.md
           - admins/schedulers/loadleveler.md
   - For contributors:
+      - contributors/index.md
+      - contributors/layout.md
+      - contributors/common-changes.md
+      - contributors/background-work.md
       - contributors/architecture.md
       - contributors/adding-a-scheduler.md
       - contributors/faults.md

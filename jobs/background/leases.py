@@ -108,7 +108,7 @@ def _among_threads(name: str) -> Iterator[bool]:
     finally:
         if is_first:
             with _lock:
-                _held_in_this_process.remove(name)
+                _held_in_this_process.discard(name)
 
 
 def release_all() -> None:

@@ -13,6 +13,8 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from jobs.active.models import Operation, QueueEntry
+from jobs.background import leases
+from jobs.background.models import Lease
 from jobs.clusters.connecting import connections
 from jobs.composer import selectors
 from jobs.composer.models import Job, Run, RunEvent
@@ -66,6 +68,9 @@ def fail_after(error):
 
 
 def recover_later(deck):
+    """Recover as another process would, after the leases of this one have expired."""
+    Lease.objects.all().delete()
+    leases._held_in_this_process.clear()
     long_ago = timezone.now() - timedelta(minutes=5)
     Run.objects.update(created_at=long_ago)
     Operation.objects.update(requested_at=long_ago)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from scheduler.model.requests import JobOptions
 from scheduler.sbatch.arguments import arguments_for
-from scheduler.sbatch.asked import options_in
+from scheduler.sbatch.job_options import options_in
 from scheduler.sbatch.options import Option, Word, read_options
 
 # They were for that one submission.

@@ -6,7 +6,7 @@ from itertools import chain
 from scheduler.model.arrays import parse_array
 from scheduler.model.requests import Directive, ScriptReading, ScriptWarning
 from scheduler.notation.scripts import ignored_directives, lines_of
-from scheduler.sbatch import asked, spelling
+from scheduler.sbatch import job_options, spelling
 from scheduler.sbatch.header import PREFIX, Header, read_header
 from scheduler.sbatch.options import GPU_OPTIONS, RIVALS, Mistake, Option, Word, read_options
 from scheduler.sbatch.values import parse_memory, parse_time
@@ -48,7 +48,7 @@ def read_script(text: str) -> ScriptReading:
     return ScriptReading(
         _directives(options),
         tuple(sorted(warnings, key=lambda warning: warning.line)),
-        asked.options_in(readable_settings(text)),
+        job_options.options_in(readable_settings(text)),
         parts=tuple(map(_reading_of_part, parts)) if len(parts) > 1 else (),
     )
 
@@ -103,7 +103,7 @@ def _directives(options: Iterable[Option]) -> tuple[Directive, ...]:
 
 def _reading_of_part(options: Sequence[Option]) -> ScriptReading:
     values = {each.name: each.value for each in options}
-    return ScriptReading(_directives(options), asked=asked.options_in(values))
+    return ScriptReading(_directives(options), asked=job_options.options_in(values))
 
 
 def _refusal(line: int, message: str) -> ScriptWarning:

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scheduler.adapters import ADAPTERS
 from scheduler.adapters.shared.names import plain_name
 from scheduler.adapters.slurm import ids as slurm_ids
-from scheduler.adapters.slurm import squeue
+from scheduler.adapters.slurm.listing import squeue
 from scheduler.adapters.slurm.replies import Table
 from scheduler.model.arrays import parse_array
 from scheduler.model.commands import Reply

@@ -17,14 +17,7 @@ from scheduler.adapters.declarations import (
     Reporting,
     Timing,
 )
-from scheduler.adapters.gridengine import (
-    control,
-    logs,
-    qacct,
-    qstat,
-    script,
-    waiting,
-)
+from scheduler.adapters.gridengine import control, logs, obstacles, script
 from scheduler.adapters.gridengine import ids as job_ids
 from scheduler.adapters.gridengine import submission as qsub
 from scheduler.adapters.gridengine.capabilities.accounts import GridEngineAccounts
@@ -39,6 +32,7 @@ from scheduler.adapters.gridengine.capabilities.share import GridEngineFairShare
 from scheduler.adapters.gridengine.capabilities.shells import GridEngineShells
 from scheduler.adapters.gridengine.capabilities.usage import GridEngineStepUsage
 from scheduler.adapters.gridengine.client import Client, owners
+from scheduler.adapters.gridengine.listing import qacct, qstat
 from scheduler.model.commands import Command, Reply
 from scheduler.model.controls import Control, Order, Refusals
 from scheduler.model.dependencies import After
@@ -150,7 +144,7 @@ class GridEngineAdapter(Adapter):
         is_queued = job_ids.covered_by(job.id for job in in_queue.jobs)
         outcomes = list(qacct.outcomes(self._client.attempts(others, since), submitted))
         ended = [job for job in outcomes if not is_queued(job.id)]
-        listed = qacct.with_earlier_attempts(waiting.with_reasons(in_queue.jobs, known), outcomes)
+        listed = qacct.with_earlier_attempts(obstacles.with_reasons(in_queue.jobs, known), outcomes)
         jobs = (*listed, *ended)
         # For a moment after its end, a job is known but is in no list.
         leaving = known.keys() - {job.submission_id for job in jobs}
@@ -165,7 +159,7 @@ class GridEngineAdapter(Adapter):
 
     @classmethod
     def obstacle(cls, job: JobRecord) -> Obstacle:
-        return waiting.obstacle(job)
+        return obstacles.obstacle(job)
 
     @classmethod
     def read_script(cls, text: str) -> ScriptReading:

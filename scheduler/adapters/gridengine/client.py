@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
-from scheduler.adapters.gridengine import ids, job_info, qacct, qstat
-from scheduler.adapters.gridengine.job_info import JobInfo
+from scheduler.adapters.gridengine import ids
+from scheduler.adapters.gridengine.listing import job_info, qacct, qstat
+from scheduler.adapters.gridengine.listing.job_info import JobInfo
 from scheduler.adapters.shared.capabilities.history import MOST_PAST_JOBS
 from scheduler.adapters.shared.client import SchedulerClient
 from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS, in_batches

@@ -9,8 +9,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 
-from scheduler.adapters.gridengine import ids, qstat, rerun
+from scheduler.adapters.gridengine import ids, rerun
 from scheduler.adapters.gridengine.client import Client
+from scheduler.adapters.gridengine.listing import qstat
 from scheduler.adapters.gridengine.replies import ERRORS
 from scheduler.adapters.shared.control import ControlTable, Rule, read_ids
 from scheduler.adapters.shared.ids import Target

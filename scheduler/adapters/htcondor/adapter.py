@@ -18,16 +18,8 @@ from scheduler.adapters.declarations import (
     Reporting,
     Timing,
 )
-from scheduler.adapters.htcondor import (
-    batches,
-    control,
-    logs,
-    script,
-    submit_command,
-    waiting,
-)
+from scheduler.adapters.htcondor import control, logs, obstacles, script, submit_command
 from scheduler.adapters.htcondor import ids as job_ids
-from scheduler.adapters.htcondor import starter as first_job
 from scheduler.adapters.htcondor import submission as condor_submit
 from scheduler.adapters.htcondor.capabilities.details import HTCondorDetails
 from scheduler.adapters.htcondor.capabilities.dry_run import HTCondorDryRun
@@ -40,6 +32,8 @@ from scheduler.adapters.htcondor.capabilities.shells import HTCondorShells
 from scheduler.adapters.htcondor.capabilities.spooled_output import HTCondorSpooledOutput
 from scheduler.adapters.htcondor.capabilities.usage import HTCondorStepUsage
 from scheduler.adapters.htcondor.client import Client
+from scheduler.adapters.htcondor.listing import batches
+from scheduler.adapters.htcondor.submit_file import starter
 from scheduler.adapters.shared.replies import (
     in_batches,
     joined,
@@ -135,7 +129,7 @@ class HTCondorAdapter(Adapter):
 
     @classmethod
     def obstacle(cls, job: JobRecord) -> Obstacle:
-        return waiting.obstacle(job)
+        return obstacles.obstacle(job)
 
     @classmethod
     def read_script(cls, text: str) -> ScriptReading:
@@ -143,7 +137,7 @@ class HTCondorAdapter(Adapter):
 
     @classmethod
     def starter(cls, body: str, options: JobOptions) -> Starter:
-        return first_job.starter(body, options)
+        return starter.starter(body, options)
 
     def job_name(self, name: str) -> str:
         return condor_submit.job_name(name)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from scheduler.adapters.htcondor import jobs
-from scheduler.adapters.htcondor.ads import Ads, has_only_other_text, read_ads
+from scheduler.adapters.htcondor.listing import jobs
+from scheduler.adapters.htcondor.replies import Ads, has_only_other_text, read_ads
 from scheduler.adapters.shared.client import SchedulerClient
 from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS, was_killed
 from scheduler.model.commands import Reply

@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from scheduler.adapters.htcondor import batches, jobs
 from scheduler.adapters.htcondor import ids as job_ids
-from scheduler.adapters.htcondor.ads import Ad, complaint
 from scheduler.adapters.htcondor.client import Client
-from scheduler.adapters.htcondor.jobs import Status
+from scheduler.adapters.htcondor.listing import batches, jobs
+from scheduler.adapters.htcondor.listing.jobs import Status
+from scheduler.adapters.htcondor.replies import Ad, complaint
 from scheduler.adapters.shared.control import ControlTable, Rule, read_ids
 from scheduler.adapters.shared.replies import REQUEST_TIMEOUT_SECONDS, in_batches
 from scheduler.model.commands import Command, Reply

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from scheduler.adapters.htcondor.submission import request_for
-from scheduler.adapters.htcondor.submit_file import (
+from scheduler.adapters.htcondor.submit_file.syntax import (
     Statement,
     at_each_queue,
     expand,

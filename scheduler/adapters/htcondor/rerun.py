@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
 
-from scheduler.adapters.htcondor.starter import JOB_VARIABLE
-from scheduler.adapters.htcondor.submit_file import (
+from scheduler.adapters.htcondor.submit_file.starter import JOB_VARIABLE
+from scheduler.adapters.htcondor.submit_file.syntax import (
     Statement,
     at_each_queue,
     expand,

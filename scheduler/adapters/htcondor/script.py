@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from scheduler.adapters.htcondor import arrays, spelling
-from scheduler.adapters.htcondor.commands import MEANINGS
-from scheduler.adapters.htcondor.submit_file import (
+from scheduler.adapters.htcondor import spelling
+from scheduler.adapters.htcondor.submit_file import arrays
+from scheduler.adapters.htcondor.submit_file.job_options import MEANINGS
+from scheduler.adapters.htcondor.submit_file.syntax import (
     QUEUE,
     Statement,
     at_each_queue,

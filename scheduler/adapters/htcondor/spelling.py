@@ -6,7 +6,7 @@ Any name defines a macro, so HTCondor itself accepts a misspelt command.
 from collections.abc import Collection, Iterator
 from difflib import SequenceMatcher, get_close_matches
 
-from scheduler.adapters.htcondor.submit_file import Statement
+from scheduler.adapters.htcondor.submit_file.syntax import Statement
 from scheduler.model.requests import ScriptWarning
 from scheduler.notation.spelling import Vocabulary, with_suggestion
 

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from scheduler.adapters.htcondor import arrays, gathering, starter
-from scheduler.adapters.htcondor.ads import ERRORS
-from scheduler.adapters.htcondor.commands import commands_for
+from scheduler.adapters.htcondor.replies import ERRORS
 from scheduler.adapters.htcondor.rerun import Rerun
 from scheduler.adapters.htcondor.script import program_of
-from scheduler.adapters.htcondor.submit_file import (
+from scheduler.adapters.htcondor.submit_file import arrays, output_transfer, starter
+from scheduler.adapters.htcondor.submit_file.job_options import commands_for
+from scheduler.adapters.htcondor.submit_file.syntax import (
     Statement,
     at_each_queue,
     is_submit_file,
@@ -150,7 +150,7 @@ def _description_of_script(submission: Submission) -> dict[str, str]:
         raise Refused(
             "HTCondor cannot take $( or a control character in a script's name or first line."
         )
-    quoted = " ".join(map(_argument, ["-c", gathering.WRAPPER, "job", *words]))
+    quoted = " ".join(map(_argument, ["-c", output_transfer.WRAPPER, "job", *words]))
     return {
         "executable": "/bin/bash",
         "transfer_executable": "false",
@@ -158,7 +158,7 @@ def _description_of_script(submission: Submission) -> dict[str, str]:
         "environment": f'"{starter.JOB_VARIABLE}"',
         **starter.LOGS,
         **starter.TRANSFER,
-        "transfer_output_files": gathering.GATHERED,
+        "transfer_output_files": output_transfer.GATHERED,
     }
 
 

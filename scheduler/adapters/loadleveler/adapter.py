@@ -17,15 +17,7 @@ from scheduler.adapters.declarations import (
     Reporting,
     Timing,
 )
-from scheduler.adapters.loadleveler import (
-    control,
-    exit_codes,
-    llq,
-    overrides,
-    replies,
-    script,
-    waiting,
-)
+from scheduler.adapters.loadleveler import control, exit_codes, replies, script
 from scheduler.adapters.loadleveler import submission as loadleveler_submission
 from scheduler.adapters.loadleveler.capabilities.details import LoadLevelerDetails
 from scheduler.adapters.loadleveler.capabilities.exit_codes import LoadLevelerExitCodeFiles
@@ -38,8 +30,10 @@ from scheduler.adapters.loadleveler.capabilities.share import LoadLevelerFairSha
 from scheduler.adapters.loadleveler.capabilities.shells import LoadLevelerShells
 from scheduler.adapters.loadleveler.capabilities.usage import LoadLevelerStepUsage
 from scheduler.adapters.loadleveler.client import Client
+from scheduler.adapters.loadleveler.command_file import job_options
+from scheduler.adapters.loadleveler.command_file.syntax import PREFIX, QUEUE
 from scheduler.adapters.loadleveler.ids import read_id
-from scheduler.adapters.loadleveler.keywords import PREFIX, QUEUE
+from scheduler.adapters.loadleveler.listing import dependencies, llq
 from scheduler.adapters.loadleveler.submission import CommandFile
 from scheduler.adapters.shared.replies import (
     LISTING_TIMEOUT_SECONDS,
@@ -114,7 +108,7 @@ poe bash -c 'echo "Task $MP_CHILD runs on $(hostname)"'""",
 
     def list_jobs(self) -> Listing:
         reply = self._ll.ask("llq", "-l", timeout=LISTING_TIMEOUT_SECONDS)
-        return waiting.with_dependencies(llq.read_listing(reply))
+        return dependencies.with_dependencies(llq.read_listing(reply))
 
     def look_up(self, submission_ids: Sequence[str], since: datetime | None = None) -> Listing:
         if not submission_ids:
@@ -124,13 +118,13 @@ poe bash -c 'echo "Task $MP_CHILD runs on $(hostname)"'""",
             self._ll.ask("llq", "-l", *batch, timeout=LISTING_TIMEOUT_SECONDS)
             for batch in in_batches([step.spelling for step in roster.steps])
         )
-        found = waiting.with_dependencies(joined(map(llq.read_listing, answers)))
+        found = dependencies.with_dependencies(joined(map(llq.read_listing, answers)))
         jobs = {job.id: job for job in found.jobs}
         return Listing(tuple(jobs.values()), roster.unreadable + found.unreadable)
 
     @classmethod
     def obstacle(cls, job: JobRecord) -> Obstacle:
-        return waiting.OBSTACLES.get(job.reason, Obstacle.UNKNOWN)
+        return dependencies.OBSTACLES.get(job.reason, Obstacle.UNKNOWN)
 
     @classmethod
     def read_script(cls, text: str) -> ScriptReading:
@@ -138,8 +132,8 @@ poe bash -c 'echo "Task $MP_CHILD runs on $(hostname)"'""",
 
     @classmethod
     def starter(cls, body: str, options: JobOptions) -> Starter:
-        keywords = overrides.keywords_for(options, {}) | overrides.LOGS
-        keywords["environment"] = overrides.environment(options)
+        keywords = job_options.keywords_for(options, {}) | job_options.LOGS
+        keywords["environment"] = job_options.environment(options)
         statements = [*(f"{keyword} = {value}" for keyword, value in keywords.items()), QUEUE]
         text = bash_script([f"{PREFIX} {each}" for each in statements], body)
         return Starter({"job.sh": text}, "job.sh")

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from scheduler.adapters.loadleveler import llq
 from scheduler.adapters.loadleveler.ids import read_id
+from scheduler.adapters.loadleveler.listing import llq
 from scheduler.adapters.shared.client import SchedulerClient
 from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS
 

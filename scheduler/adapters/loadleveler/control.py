@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from scheduler.adapters.loadleveler import replies, states
 from scheduler.adapters.loadleveler.client import Client
 from scheduler.adapters.loadleveler.ids import SYNTAX, read_id
-from scheduler.adapters.loadleveler.llq import RosterEntry
+from scheduler.adapters.loadleveler.listing.llq import RosterEntry
 from scheduler.adapters.loadleveler.replies import ERRORS
 from scheduler.adapters.shared.control import ControlTable, Rule, read_ids
 from scheduler.adapters.shared.replies import did_not_finish, in_batches

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from scheduler.adapters.loadleveler import spelling, values
-from scheduler.adapters.loadleveler.keywords import (
+from scheduler.adapters.loadleveler.command_file.syntax import (
     Statement,
     ends_step,
     read_statements,

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from scheduler.adapters.loadleveler.keywords import COMMON, QUEUE
+from scheduler.adapters.loadleveler.command_file.syntax import COMMON, QUEUE
 from scheduler.model.requests import ScriptWarning
 from scheduler.notation.scripts import comments
 from scheduler.notation.spelling import Vocabulary, with_suggestion

@@ -10,16 +10,16 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping
 
-from scheduler.adapters.loadleveler import overrides
-from scheduler.adapters.loadleveler.exit_codes import SCRIPT_COPY, STEP_NUMBER, SUPERVISE
-from scheduler.adapters.loadleveler.ids import JobId
-from scheduler.adapters.loadleveler.keywords import (
+from scheduler.adapters.loadleveler.command_file import job_options
+from scheduler.adapters.loadleveler.command_file.syntax import (
     NOT_INHERITED,
     PREFIX,
     QUEUE,
     read_statements,
     steps_of,
 )
+from scheduler.adapters.loadleveler.exit_codes import SCRIPT_COPY, STEP_NUMBER, SUPERVISE
+from scheduler.adapters.loadleveler.ids import JobId
 from scheduler.adapters.shared.names import plain_name
 from scheduler.model.requests import LogPattern, Stream, Submission, distinct_logs
 from scheduler.notation.scripts import interpreter_words, lines_of
@@ -106,10 +106,10 @@ class CommandFile:
     def _changes(self, settings: Mapping[str, str]) -> dict[str, str]:
         options = self._submission.options
         changes = {"job_name": ""}  # it belongs to the job, and is set once
-        changes |= {key: name for key, name in overrides.LOGS.items() if key not in settings}
+        changes |= {key: name for key, name in job_options.LOGS.items() if key not in settings}
         if not settings:
-            changes["environment"] = overrides.environment(options)
-        changes |= overrides.keywords_for(options, settings)
+            changes["environment"] = job_options.environment(options)
+        changes |= job_options.keywords_for(options, settings)
         if self._keeps_executables and settings.get("executable"):
             return changes
 

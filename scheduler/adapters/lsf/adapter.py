@@ -14,15 +14,7 @@ from scheduler.adapters.declarations import (
     Options,
     Timing,
 )
-from scheduler.adapters.lsf import (
-    bhist,
-    bjobs,
-    control,
-    dependencies,
-    obstacles,
-    replies,
-    script,
-)
+from scheduler.adapters.lsf import control, obstacles, replies, script
 from scheduler.adapters.lsf import ids as job_ids
 from scheduler.adapters.lsf import submission as bsub
 from scheduler.adapters.lsf.capabilities.dependencies import LsfDependencyChanges
@@ -38,6 +30,8 @@ from scheduler.adapters.lsf.capabilities.shells import LsfShells
 from scheduler.adapters.lsf.capabilities.spooled_output import LsfSpooledOutput
 from scheduler.adapters.lsf.capabilities.usage import LsfStepUsage
 from scheduler.adapters.lsf.client import Client
+from scheduler.adapters.lsf.expressions import dependencies
+from scheduler.adapters.lsf.listing import bhist, bjobs
 from scheduler.adapters.shared.replies import (
     REQUEST_TIMEOUT_SECONDS,
     in_batches,

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from scheduler.adapters.lsf import bjobs, replies, units
+from scheduler.adapters.lsf import replies
+from scheduler.adapters.lsf.listing import bjobs, units
 from scheduler.adapters.lsf.replies import Entry
 from scheduler.adapters.shared.client import SchedulerClient
 from scheduler.adapters.shared.replies import (

@@ -9,9 +9,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from scheduler.adapters.lsf import bjobs, ids, replies
+from scheduler.adapters.lsf import ids, replies
 from scheduler.adapters.lsf.client import Client
 from scheduler.adapters.lsf.ids import SYNTAX
+from scheduler.adapters.lsf.listing import bjobs
 from scheduler.adapters.lsf.replies import ERRORS
 from scheduler.adapters.lsf.states import BEGUN, NOT_BEGUN
 from scheduler.adapters.shared.control import ControlTable, Rule, read_ids

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from scheduler.adapters.lsf import resources, spelling, values
+from scheduler.adapters.lsf import spelling, values
+from scheduler.adapters.lsf.expressions import resources
+from scheduler.adapters.lsf.listing.units import UNKNOWN, Units
 from scheduler.adapters.lsf.spelling import BLOCKING, WITHOUT_VALUE
-from scheduler.adapters.lsf.units import UNKNOWN, Units
 from scheduler.model.arrays import parse_array
 from scheduler.model.requests import Directive, JobOptions, ScriptReading, ScriptWarning
 from scheduler.notation.scripts import comments, lines_of, look_alike_warning

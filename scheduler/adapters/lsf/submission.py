@@ -6,12 +6,13 @@ import re
 from collections.abc import Sequence
 
 from scheduler.adapters.declarations import Dialect
-from scheduler.adapters.lsf import dependencies, logs, resources
+from scheduler.adapters.lsf import logs
 from scheduler.adapters.lsf import script as lsf_script
 from scheduler.adapters.lsf import values as lsf_values
-from scheduler.adapters.lsf.bjobs import LONGEST_NAME
+from scheduler.adapters.lsf.expressions import dependencies, resources
+from scheduler.adapters.lsf.expressions.resources import Section
+from scheduler.adapters.lsf.listing.bjobs import LONGEST_NAME
 from scheduler.adapters.lsf.replies import ERRORS
-from scheduler.adapters.lsf.resources import Section
 from scheduler.adapters.lsf.script import Flag, last
 from scheduler.adapters.lsf.spelling import BLOCKING
 from scheduler.adapters.shared.names import plain_name

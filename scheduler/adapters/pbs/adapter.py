@@ -10,14 +10,15 @@ from typing import ClassVar
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.declarations import Arrays, Controls, DependencyRules
 from scheduler.adapters.pbs import control as pbs_control
-from scheduler.adapters.pbs import depend, jobs, logs, obstacles, replies
+from scheduler.adapters.pbs import jobs, logs, obstacles, replies
 from scheduler.adapters.pbs import submission as pbs_submission
 from scheduler.adapters.pbs.control import Call, Listed, Target
 from scheduler.adapters.pbs.ids import JobId, is_id, read_id, read_target
 from scheduler.adapters.pbs.jobs import ID
+from scheduler.adapters.pbs.options import depend
+from scheduler.adapters.pbs.options.settings import Setting
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.script import Language, Values
-from scheduler.adapters.pbs.settings import Setting
 from scheduler.adapters.shared.control import read_ids
 from scheduler.adapters.shared.names import plain_name
 from scheduler.adapters.shared.replies import (

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import ClassVar
 
-from scheduler.adapters.pbs import depend, node_request, spelling
+from scheduler.adapters.pbs import spelling
 from scheduler.adapters.pbs.ids import runs
-from scheduler.adapters.pbs.settings import NO_SUCH_OPTION, PREFIX, Setting, read_header
+from scheduler.adapters.pbs.options import depend, node_request
+from scheduler.adapters.pbs.options.settings import NO_SUCH_OPTION, PREFIX, Setting, read_header
 from scheduler.adapters.pbs.values import read_duration, read_integer, read_size
 from scheduler.model.arrays import ArraySpec, parse_array
 from scheduler.model.dependencies import Dependency

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from scheduler.adapters.pbs.settings import PREFIX, Setting
+from scheduler.adapters.pbs.options.settings import PREFIX, Setting
 from scheduler.model.requests import ScriptWarning
 from scheduler.notation.spelling import Suggestion, Vocabulary, replace_once, with_suggestion
 

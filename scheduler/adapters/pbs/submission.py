@@ -5,15 +5,15 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from scheduler.adapters.pbs import depend
-from scheduler.adapters.pbs.script import Language, Values, unattended_objection
-from scheduler.adapters.pbs.settings import (
+from scheduler.adapters.pbs.options import depend
+from scheduler.adapters.pbs.options.settings import (
     FLAGS_WITH_VALUE,
     FLAGS_WITHOUT,
     Setting,
     read_header,
     read_words,
 )
+from scheduler.adapters.pbs.script import Language, Values, unattended_objection
 from scheduler.adapters.shared.times import write_duration
 from scheduler.model.arrays import array_to_submit
 from scheduler.model.commands import ShellCommand

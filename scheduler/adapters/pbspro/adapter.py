@@ -21,9 +21,9 @@ from scheduler.adapters.pbs.capabilities.spooled_output import PbsSpooledOutput
 from scheduler.adapters.pbs.control import Call, Target
 from scheduler.adapters.pbs.ids import JobId, without_steps
 from scheduler.adapters.pbs.logs import Places
+from scheduler.adapters.pbs.options.settings import PREFIX, Setting, read_header, read_words
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.script import Values
-from scheduler.adapters.pbs.settings import PREFIX, Setting, read_header, read_words
 from scheduler.adapters.pbspro import logs, qstat, rerun
 from scheduler.adapters.pbspro.capabilities.details import PbsProDetails
 from scheduler.adapters.pbspro.capabilities.history import PbsProHistory

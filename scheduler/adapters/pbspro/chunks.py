@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from scheduler.adapters.pbs.node_request import NodeGroup, read_groups
+from scheduler.adapters.pbs.options.node_request import NodeGroup, read_groups
 from scheduler.adapters.pbs.script import Values
 from scheduler.adapters.pbs.values import read_count, read_size, write_size
 

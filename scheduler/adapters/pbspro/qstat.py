@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from functools import lru_cache
 
-from scheduler.adapters.pbs import depend, jobs
+from scheduler.adapters.pbs import jobs
 from scheduler.adapters.pbs.control import Listed
 from scheduler.adapters.pbs.ids import is_id, read_id
 from scheduler.adapters.pbs.jobs import ID
+from scheduler.adapters.pbs.options import depend
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.values import read_count, read_duration, read_integer, read_size
 from scheduler.adapters.pbspro import rerun

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from scheduler.adapters.pbs.jobs import ONLY_TASKS
-from scheduler.adapters.pbs.node_request import read_groups
+from scheduler.adapters.pbs.options.node_request import read_groups
+from scheduler.adapters.pbs.options.settings import Setting, read_header
 from scheduler.adapters.pbs.script import ENTER_DIRECTORY, OPTIONS, Language, Values
-from scheduler.adapters.pbs.settings import Setting, read_header
 from scheduler.adapters.pbs.values import read_duration, write_size
 from scheduler.adapters.pbspro import rerun
 from scheduler.adapters.pbspro.chunks import OLDER_RESOURCES, Chunk, chunks_in

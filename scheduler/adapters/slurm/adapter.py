@@ -25,13 +25,7 @@ from scheduler.adapters.shared.replies import (
     joined,
 )
 from scheduler.adapters.slurm import control as slurm_control
-from scheduler.adapters.slurm import (
-    dependencies,
-    obstacles,
-    replies,
-    sacct,
-    squeue,
-)
+from scheduler.adapters.slurm import dependencies, obstacles, replies
 from scheduler.adapters.slurm import submission as sbatch
 from scheduler.adapters.slurm.capabilities.accounts import SlurmAccounts
 from scheduler.adapters.slurm.capabilities.command_in_job import JOB_MARKS, SlurmCommandInJob
@@ -48,6 +42,7 @@ from scheduler.adapters.slurm.capabilities.share import SlurmFairShare
 from scheduler.adapters.slurm.capabilities.shells import SlurmShells
 from scheduler.adapters.slurm.capabilities.usage import SlurmStepUsage
 from scheduler.adapters.slurm.client import Client
+from scheduler.adapters.slurm.listing import sacct, squeue
 from scheduler.adapters.slurm.replies import Table
 from scheduler.model.commands import Command, Reply
 from scheduler.model.controls import Control, Order, Refusals

@@ -9,7 +9,8 @@ from functools import partial
 from scheduler.adapters.shared.control import ControlTable, Operands, Rule, group_operands, read_ids
 from scheduler.adapters.shared.replies import in_batches, was_killed
 from scheduler.adapters.slurm import ids as job_ids
-from scheduler.adapters.slurm import replies, squeue
+from scheduler.adapters.slurm import replies
+from scheduler.adapters.slurm.listing import squeue
 from scheduler.adapters.slurm.replies import ERRORS, Ask, Table
 from scheduler.adapters.slurm.states import read_status
 from scheduler.model.commands import Reply

@@ -22,9 +22,9 @@ from scheduler.adapters.pbs.capabilities.spooled_output import PbsSpooledOutput
 from scheduler.adapters.pbs.control import Call, Target
 from scheduler.adapters.pbs.ids import JobId, runs, without_steps
 from scheduler.adapters.pbs.logs import Places
+from scheduler.adapters.pbs.options.settings import PREFIX
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.script import Values
-from scheduler.adapters.pbs.settings import PREFIX
 from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS, in_batches
 from scheduler.adapters.torque import logs, qstat
 from scheduler.adapters.torque import replies as torque_replies

@@ -4,10 +4,11 @@ import posixpath
 from datetime import UTC, datetime
 from functools import lru_cache
 
-from scheduler.adapters.pbs import depend, jobs
+from scheduler.adapters.pbs import jobs
 from scheduler.adapters.pbs.ids import read_id
 from scheduler.adapters.pbs.jobs import ENVIRONMENT, ID
-from scheduler.adapters.pbs.node_request import read_groups
+from scheduler.adapters.pbs.options import depend
+from scheduler.adapters.pbs.options.node_request import read_groups
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.values import read_count, read_duration, read_integer, read_size
 from scheduler.adapters.shared.states import WAITING, Status

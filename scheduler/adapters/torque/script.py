@@ -4,9 +4,14 @@ import re
 from dataclasses import replace
 
 from scheduler.adapters.pbs.ids import read_id, without_steps
-from scheduler.adapters.pbs.node_request import GPU_MODES, NodeGroup, is_feature, read_groups
+from scheduler.adapters.pbs.options.node_request import (
+    GPU_MODES,
+    NodeGroup,
+    is_feature,
+    read_groups,
+)
+from scheduler.adapters.pbs.options.settings import Setting
 from scheduler.adapters.pbs.script import OPTIONS, Language, Values
-from scheduler.adapters.pbs.settings import Setting
 from scheduler.adapters.pbs.values import read_count, read_size, write_size
 from scheduler.model.arrays import ArraySpec
 from scheduler.model.dependencies import After, Dependency

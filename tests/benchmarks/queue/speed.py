@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 
 from jobs.active.lists import columns
-from scheduler.adapters.slurm.squeue import COLUMNS
+from scheduler.adapters.slurm.listing.squeue import COLUMNS
 from tests.benchmarks.queue.rig import Browser, Figures, PersonalRig, SiteRig, crowd
 
 JOBS = int(os.environ.get("JOBDECK_TEST_JOBS", "10000"))

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 
 from scheduler.adapters.capabilities import JobDetails
-from scheduler.adapters.gridengine import qacct, values
+from scheduler.adapters.gridengine import values
 from scheduler.adapters.gridengine.capabilities import one_job, why_waiting
 from scheduler.adapters.gridengine.client import Client
+from scheduler.adapters.gridengine.listing import qacct
 from scheduler.model.records import JobRecord
 from scheduler.model.reports import Details, ResourceUse
 from scheduler.model.states import State

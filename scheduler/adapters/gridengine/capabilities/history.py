@@ -4,8 +4,8 @@ from datetime import datetime
 
 from scheduler.adapters.capabilities import History
 from scheduler.adapters.gridengine import ids as job_ids
-from scheduler.adapters.gridengine import qacct, qstat
 from scheduler.adapters.gridengine.client import Client
+from scheduler.adapters.gridengine.listing import qacct, qstat
 from scheduler.adapters.shared.capabilities.history import MOST_PAST_JOBS
 from scheduler.model.records import Listing
 

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 
 from scheduler.adapters.capabilities import Inventory
-from scheduler.adapters.gridengine import qstat, replies, values
+from scheduler.adapters.gridengine import replies, values
 from scheduler.adapters.gridengine.client import Client
+from scheduler.adapters.gridengine.listing import qstat
 from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS
 from scheduler.model.commands import Reply
 from scheduler.model.records import NodeRecord, NodeState, QueueRecord

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Mapping
 
-from scheduler.adapters.gridengine import ids, qacct, replies
+from scheduler.adapters.gridengine import ids, replies
 from scheduler.adapters.gridengine.client import Client
+from scheduler.adapters.gridengine.listing import qacct
 from scheduler.model.errors import NotFound
 from scheduler.model.records import JobRecord
 

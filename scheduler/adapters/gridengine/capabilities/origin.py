@@ -8,9 +8,10 @@ from dataclasses import replace
 from urllib.parse import unquote
 
 from scheduler.adapters.capabilities import JobOrigin
-from scheduler.adapters.gridengine import logs, qacct, script, values
+from scheduler.adapters.gridengine import logs, script, values
 from scheduler.adapters.gridengine.capabilities import one_job
 from scheduler.adapters.gridengine.client import Client
+from scheduler.adapters.gridengine.listing import qacct
 from scheduler.adapters.gridengine.script import Request
 from scheduler.adapters.gridengine.submission import SCRIPT_VARIABLE
 from scheduler.model.records import JobRecord

@@ -3,8 +3,9 @@
 import re
 
 from scheduler.adapters.capabilities import ClusterOutlook
-from scheduler.adapters.gridengine import qstat, replies, values
+from scheduler.adapters.gridengine import replies, values
 from scheduler.adapters.gridengine.client import Client
+from scheduler.adapters.gridengine.listing import qstat
 from scheduler.adapters.shared.capabilities.outlook import outlook_of
 from scheduler.adapters.shared.names import sounds_like_maintenance
 from scheduler.model.reports import Outlook, Reservation

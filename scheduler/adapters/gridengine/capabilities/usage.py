@@ -3,12 +3,9 @@
 from collections.abc import Sequence
 
 from scheduler.adapters.capabilities import StepUsage
-from scheduler.adapters.gridengine import (
-    qstat,
-    replies,
-    values,
-)
+from scheduler.adapters.gridengine import replies, values
 from scheduler.adapters.gridengine.client import Client
+from scheduler.adapters.gridengine.listing import qstat
 from scheduler.adapters.shared.replies import USAGE_TIMEOUT_SECONDS
 from scheduler.model.readings import StepReading
 from scheduler.notation import hostlists

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
-from scheduler.adapters.gridengine import qstat, replies
+from scheduler.adapters.gridengine import replies
 from scheduler.adapters.gridengine.client import Client
-from scheduler.adapters.gridengine.waiting import (
+from scheduler.adapters.gridengine.listing import qstat
+from scheduler.adapters.gridengine.obstacles import (
     BEFORE_START_TIME,
     REASONS,
     obstacle,

@@ -7,12 +7,13 @@ from dataclasses import replace
 
 from scheduler.adapters.capabilities import JobDetails
 from scheduler.adapters.htcondor import ids as job_ids
-from scheduler.adapters.htcondor import jobs, waiting
-from scheduler.adapters.htcondor.ads import Ad, complaint
+from scheduler.adapters.htcondor import obstacles
 from scheduler.adapters.htcondor.capabilities import one_job, resource_use
 from scheduler.adapters.htcondor.capabilities.inventory import HTCondorInventory
 from scheduler.adapters.htcondor.client import Client
-from scheduler.adapters.htcondor.jobs import Status
+from scheduler.adapters.htcondor.listing import jobs
+from scheduler.adapters.htcondor.listing.jobs import Status
+from scheduler.adapters.htcondor.replies import Ad, complaint
 from scheduler.adapters.shared.replies import SPOOL_BYTES
 from scheduler.model.errors import Unreachable
 from scheduler.model.obstacles import Obstacle
@@ -91,7 +92,7 @@ def _obstacle_in_analysis(
     job = jobs.read_job(ad)
     machines = _MACHINES.search(analysis)
     # A deferred job matches nothing until its time has come.
-    if not machines or waiting.obstacle(job) is not Obstacle.UNKNOWN or ad.has("DeferralTime"):
+    if not machines or obstacles.obstacle(job) is not Obstacle.UNKNOWN or ad.has("DeferralTime"):
         return None
     if not int(machines[1]):
         return Obstacle.NODES_UNAVAILABLE

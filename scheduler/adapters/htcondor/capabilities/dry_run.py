@@ -4,9 +4,9 @@ import re
 
 from scheduler.adapters.capabilities import DryRun
 from scheduler.adapters.htcondor import submit_command
-from scheduler.adapters.htcondor.ads import complaint
+from scheduler.adapters.htcondor.replies import complaint
 from scheduler.adapters.htcondor.script import read_script
-from scheduler.adapters.htcondor.submit_file import is_submit_file, statements
+from scheduler.adapters.htcondor.submit_file.syntax import is_submit_file, statements
 from scheduler.adapters.shared.capabilities import dry_runs
 from scheduler.adapters.shared.replies import did_not_finish
 from scheduler.model.errors import Refused, Unreachable, Unsupported

@@ -3,9 +3,9 @@
 from datetime import datetime
 
 from scheduler.adapters.capabilities import History
-from scheduler.adapters.htcondor import batches
 from scheduler.adapters.htcondor import ids as job_ids
 from scheduler.adapters.htcondor.client import Client
+from scheduler.adapters.htcondor.listing import batches
 from scheduler.adapters.shared.capabilities.history import MOST_PAST_JOBS
 from scheduler.model.records import Listing
 

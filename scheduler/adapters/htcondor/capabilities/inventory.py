@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from scheduler.adapters.capabilities import Inventory
-from scheduler.adapters.htcondor.ads import Ad, Ads, read_ads
 from scheduler.adapters.htcondor.client import Client, as_json
-from scheduler.adapters.htcondor.commands import DURATION_CATEGORIES
-from scheduler.adapters.htcondor.jobs import MEBIBYTE
+from scheduler.adapters.htcondor.listing.jobs import MEBIBYTE
+from scheduler.adapters.htcondor.replies import Ad, Ads, read_ads
+from scheduler.adapters.htcondor.submit_file.job_options import DURATION_CATEGORIES
 from scheduler.model.errors import Unreachable
 from scheduler.model.records import NodeRecord, NodeState
 

@@ -1,8 +1,8 @@
 """The whole ad of one job, which several capabilities start from."""
 
 from scheduler.adapters.htcondor import ids as job_ids
-from scheduler.adapters.htcondor.ads import Ad
 from scheduler.adapters.htcondor.client import Client
+from scheduler.adapters.htcondor.replies import Ad
 from scheduler.model.errors import NotFound
 from scheduler.model.records import JobRecord
 

@@ -4,10 +4,10 @@ import glob
 import posixpath
 
 from scheduler.adapters.capabilities import JobOrigin
-from scheduler.adapters.htcondor.ads import Ad
 from scheduler.adapters.htcondor.capabilities import one_job
 from scheduler.adapters.htcondor.client import Client
-from scheduler.adapters.htcondor.jobs import KIBIBYTE, MEBIBYTE, job_id
+from scheduler.adapters.htcondor.listing.jobs import KIBIBYTE, MEBIBYTE, job_id
+from scheduler.adapters.htcondor.replies import Ad
 from scheduler.model.commands import Command, Run
 from scheduler.model.records import JobRecord
 from scheduler.model.reports import Origin

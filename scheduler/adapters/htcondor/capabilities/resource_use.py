@@ -3,7 +3,7 @@
 import posixpath
 import re
 
-from scheduler.adapters.htcondor.ads import Ad
+from scheduler.adapters.htcondor.replies import Ad
 from scheduler.model.commands import Command
 from scheduler.model.reports import ResourceUse
 

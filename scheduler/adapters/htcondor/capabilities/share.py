@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 
 from scheduler.adapters.capabilities import FairShare
-from scheduler.adapters.htcondor.ads import complaint
 from scheduler.adapters.htcondor.client import Client
+from scheduler.adapters.htcondor.replies import complaint
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Unreachable
 from scheduler.model.records import Facts

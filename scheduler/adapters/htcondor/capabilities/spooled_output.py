@@ -2,9 +2,9 @@
 
 from scheduler.adapters.capabilities import SpooledOutput
 from scheduler.adapters.htcondor import ids as job_ids
-from scheduler.adapters.htcondor.ads import Ad, complaint
 from scheduler.adapters.htcondor.client import Client
-from scheduler.adapters.htcondor.jobs import Status
+from scheduler.adapters.htcondor.listing.jobs import Status
+from scheduler.adapters.htcondor.replies import Ad, complaint
 from scheduler.adapters.shared.replies import (
     SPOOL_BYTES,
     USAGE_TIMEOUT_SECONDS,

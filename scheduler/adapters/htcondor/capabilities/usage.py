@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from scheduler.adapters.capabilities import StepUsage
 from scheduler.adapters.htcondor import ids as job_ids
-from scheduler.adapters.htcondor import jobs
 from scheduler.adapters.htcondor.client import Client
+from scheduler.adapters.htcondor.listing import jobs
 from scheduler.adapters.shared.replies import USAGE_TIMEOUT_SECONDS, in_batches
 from scheduler.model.readings import StepReading
 

@@ -5,9 +5,10 @@ from contextlib import suppress
 from dataclasses import replace
 
 from scheduler.adapters.capabilities import JobDetails
-from scheduler.adapters.loadleveler import llq, values
+from scheduler.adapters.loadleveler import values
 from scheduler.adapters.loadleveler.client import Client
 from scheduler.adapters.loadleveler.ids import read_id
+from scheduler.adapters.loadleveler.listing import llq
 from scheduler.adapters.loadleveler.replies import field
 from scheduler.adapters.shared.states import WAITING
 from scheduler.model.commands import Reply

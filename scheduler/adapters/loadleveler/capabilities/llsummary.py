@@ -4,8 +4,9 @@ import re
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from scheduler.adapters.loadleveler import llq, replies, values
+from scheduler.adapters.loadleveler import replies, values
 from scheduler.adapters.loadleveler.client import Client
+from scheduler.adapters.loadleveler.listing import llq
 from scheduler.adapters.loadleveler.replies import field
 from scheduler.adapters.shared.capabilities.history import PAST_JOBS_TIMEOUT_SECONDS
 from scheduler.adapters.shared.replies import listing_of, was_killed

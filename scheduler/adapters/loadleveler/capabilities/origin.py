@@ -5,10 +5,10 @@ import posixpath
 import re
 
 from scheduler.adapters.capabilities import JobOrigin
-from scheduler.adapters.loadleveler import llq
 from scheduler.adapters.loadleveler.capabilities import llsummary
 from scheduler.adapters.loadleveler.client import Client
 from scheduler.adapters.loadleveler.ids import read_id
+from scheduler.adapters.loadleveler.listing import llq
 from scheduler.adapters.loadleveler.replies import field
 from scheduler.model.errors import NotFound
 from scheduler.model.records import JobRecord

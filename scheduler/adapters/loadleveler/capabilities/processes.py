@@ -1,9 +1,10 @@
 """The processes of a job that runs on LoadLeveler."""
 
 from scheduler.adapters.capabilities import Processes
-from scheduler.adapters.loadleveler import llq, replies
+from scheduler.adapters.loadleveler import replies
 from scheduler.adapters.loadleveler.capabilities.origin import section_in_queue
 from scheduler.adapters.loadleveler.client import Client
+from scheduler.adapters.loadleveler.listing import llq
 from scheduler.adapters.shared.capabilities import processes
 from scheduler.model.errors import NotFound
 from scheduler.model.records import JobRecord

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from scheduler.adapters.capabilities import StepUsage
-from scheduler.adapters.loadleveler import llq
 from scheduler.adapters.loadleveler.client import Client
+from scheduler.adapters.loadleveler.listing import llq
 from scheduler.adapters.shared.replies import USAGE_TIMEOUT_SECONDS
 from scheduler.model.readings import StepReading
 

@@ -12,7 +12,7 @@ from scheduler.model.records import JobRecord
 from scheduler.model.reports import Origin
 from scheduler.model.requests import JobOptions, LogPattern, Stream, Submission, distinct_logs
 from scheduler.sbatch import filenames
-from scheduler.sbatch.asked import options_in
+from scheduler.sbatch.job_options import options_in
 
 AS_OPTIONS = ("array", "cpus-per-task", "mem", "time")
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from scheduler.adapters.capabilities import DependencyChanges
-from scheduler.adapters.lsf import dependencies
 from scheduler.adapters.lsf import submission as bsub
 from scheduler.adapters.lsf.client import Client
+from scheduler.adapters.lsf.expressions import dependencies
 from scheduler.model.dependencies import Dependency
 from scheduler.model.errors import Unreachable
 from scheduler.model.requests import Submission

@@ -7,8 +7,9 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from scheduler.adapters.capabilities import JobDetails
-from scheduler.adapters.lsf import bjobs, dates, ids, obstacles, replies, states
+from scheduler.adapters.lsf import ids, obstacles, replies, states
 from scheduler.adapters.lsf.client import Client
+from scheduler.adapters.lsf.listing import bjobs, dates
 from scheduler.adapters.lsf.replies import Entry
 from scheduler.model.dependencies import After
 from scheduler.model.errors import NotFound, Unreachable

@@ -4,8 +4,8 @@ from dataclasses import replace
 from datetime import datetime
 
 from scheduler.adapters.capabilities import History
-from scheduler.adapters.lsf import bhist
 from scheduler.adapters.lsf.client import Client
+from scheduler.adapters.lsf.listing import bhist
 from scheduler.adapters.shared.capabilities.history import PAST_JOBS_TIMEOUT_SECONDS, ended_since
 from scheduler.model.records import Listing
 

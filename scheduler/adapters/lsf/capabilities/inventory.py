@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from scheduler.adapters.capabilities import Inventory
-from scheduler.adapters.lsf import replies, resources, values
+from scheduler.adapters.lsf import replies, values
 from scheduler.adapters.lsf.client import Client
+from scheduler.adapters.lsf.expressions import resources
 from scheduler.adapters.lsf.replies import table
 from scheduler.model.errors import Unreachable
 from scheduler.model.records import NodeRecord, NodeState, QueueRecord

@@ -7,8 +7,9 @@ from contextlib import suppress
 from dataclasses import fields, replace
 
 from scheduler.adapters.capabilities import JobOrigin
-from scheduler.adapters.lsf import bhist, bjobs, ids, logs, replies, script, units
+from scheduler.adapters.lsf import ids, logs, replies, script
 from scheduler.adapters.lsf.client import Client
+from scheduler.adapters.lsf.listing import bhist, bjobs, units
 from scheduler.adapters.lsf.replies import Entry
 from scheduler.model.commands import Command
 from scheduler.model.errors import NotFound, Unreachable

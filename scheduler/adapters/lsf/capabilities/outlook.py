@@ -4,8 +4,8 @@ import re
 from datetime import UTC, datetime
 
 from scheduler.adapters.capabilities import ClusterOutlook
-from scheduler.adapters.lsf import dates
 from scheduler.adapters.lsf.client import Client
+from scheduler.adapters.lsf.listing import dates
 from scheduler.adapters.lsf.replies import ERRORS
 from scheduler.adapters.shared.capabilities.outlook import outlook_of
 from scheduler.model.commands import Reply

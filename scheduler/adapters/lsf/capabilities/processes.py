@@ -1,9 +1,10 @@
 """The processes of a job that runs on LSF."""
 
 from scheduler.adapters.capabilities import Processes
-from scheduler.adapters.lsf import bjobs, replies, values
 from scheduler.adapters.lsf import ids as job_ids
+from scheduler.adapters.lsf import replies, values
 from scheduler.adapters.lsf.client import Client
+from scheduler.adapters.lsf.listing import bjobs
 from scheduler.adapters.shared.capabilities import processes
 from scheduler.model.errors import NotFound
 from scheduler.model.records import JobRecord

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from scheduler.adapters.capabilities import StepUsage
-from scheduler.adapters.lsf import bjobs, replies, values
 from scheduler.adapters.lsf import ids as job_ids
+from scheduler.adapters.lsf import replies, values
 from scheduler.adapters.lsf.client import Client
+from scheduler.adapters.lsf.listing import bjobs
 from scheduler.adapters.shared.replies import USAGE_TIMEOUT_SECONDS
 from scheduler.model.readings import StepReading
 

@@ -8,13 +8,14 @@ from contextlib import suppress
 from dataclasses import replace
 
 from scheduler.adapters.capabilities import JobOrigin
-from scheduler.adapters.pbs import depend, jobs, logs
+from scheduler.adapters.pbs import jobs, logs
 from scheduler.adapters.pbs.adapter import PbsAdapter
 from scheduler.adapters.pbs.ids import read_id
 from scheduler.adapters.pbs.jobs import ENVIRONMENT, ID, ONLY_TASKS
+from scheduler.adapters.pbs.options import depend
+from scheduler.adapters.pbs.options.settings import Setting, read_words
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.script import Language
-from scheduler.adapters.pbs.settings import Setting, read_words
 from scheduler.model.errors import ClusterError
 from scheduler.model.records import JobRecord
 from scheduler.model.reports import Origin

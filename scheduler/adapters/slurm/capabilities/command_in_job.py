@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from scheduler.adapters.capabilities import CommandInJob
 from scheduler.adapters.shared.replies import USAGE_TIMEOUT_SECONDS, in_batches
-from scheduler.adapters.slurm import replies, squeue
+from scheduler.adapters.slurm import replies
 from scheduler.adapters.slurm.client import Client
+from scheduler.adapters.slurm.listing import squeue
 from scheduler.adapters.slurm.replies import Table
 from scheduler.model.commands import Command
 from scheduler.model.readings import JobMarks

@@ -7,10 +7,11 @@ from typing import NamedTuple
 from scheduler.adapters.capabilities import JobDetails
 from scheduler.adapters.shared.states import WAITING
 from scheduler.adapters.slurm import ids as job_ids
-from scheduler.adapters.slurm import replies, sacct, squeue, values, variables
+from scheduler.adapters.slurm import replies, values, variables
 from scheduler.adapters.slurm.capabilities import scontrol
 from scheduler.adapters.slurm.capabilities.limits import blocking_limit
 from scheduler.adapters.slurm.client import Client
+from scheduler.adapters.slurm.listing import sacct, squeue
 from scheduler.adapters.slurm.replies import Ask, Table, checked_text
 from scheduler.adapters.slurm.states import read_status
 from scheduler.model.errors import NotFound, Unreachable

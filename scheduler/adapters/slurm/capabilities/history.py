@@ -7,8 +7,9 @@ from datetime import UTC, datetime
 from scheduler.adapters.capabilities import History
 from scheduler.adapters.shared.capabilities.history import MOST_PAST_JOBS
 from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS, listing_of
-from scheduler.adapters.slurm import sacct, squeue, values, variables
+from scheduler.adapters.slurm import values, variables
 from scheduler.adapters.slurm.client import Client
+from scheduler.adapters.slurm.listing import sacct, squeue
 from scheduler.adapters.slurm.replies import Table, checked_text, has_no_accounting
 from scheduler.model.commands import Reply
 from scheduler.model.records import JobRecord, Listing

@@ -8,9 +8,10 @@ from dataclasses import replace
 
 from scheduler.adapters.capabilities import JobOrigin
 from scheduler.adapters.slurm import ids as job_ids
-from scheduler.adapters.slurm import replies, squeue
+from scheduler.adapters.slurm import replies
 from scheduler.adapters.slurm import values as slurm_values
 from scheduler.adapters.slurm.client import Client
+from scheduler.adapters.slurm.listing import squeue
 from scheduler.adapters.slurm.replies import Ask, Table
 from scheduler.model.commands import Reply
 from scheduler.model.errors import NotFound, Unreachable

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 from scheduler.adapters.base import Installation
 from scheduler.adapters.capabilities import History, Inventory, JobDetails, StepUsage
-from scheduler.adapters.gridengine import GridEngineAdapter, ids, job_info, qacct, qstat, values
+from scheduler.adapters.gridengine import GridEngineAdapter, ids, values
 from scheduler.adapters.gridengine.capabilities import inventory
+from scheduler.adapters.gridengine.listing import job_info, qacct, qstat
 from scheduler.model.commands import Reply
 from scheduler.model.controls import Control, Order
 from scheduler.model.dependencies import After, Dependency

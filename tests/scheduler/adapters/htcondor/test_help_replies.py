@@ -8,8 +8,9 @@ import pytest
 
 from scheduler.adapters.base import Installation
 from scheduler.adapters.capabilities import DryRun, FairShare, History, JobDetails
-from scheduler.adapters.htcondor import HTCondorAdapter, jobs
-from scheduler.adapters.htcondor.ads import Ad
+from scheduler.adapters.htcondor import HTCondorAdapter
+from scheduler.adapters.htcondor.listing import jobs
+from scheduler.adapters.htcondor.replies import Ad
 from scheduler.model.commands import Reply
 from scheduler.model.controls import Control, Order
 from scheduler.model.dependencies import After, Dependency

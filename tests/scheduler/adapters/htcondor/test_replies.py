@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 
 from scheduler.adapters.base import Installation
 from scheduler.adapters.capabilities import Inventory
-from scheduler.adapters.htcondor import HTCondorAdapter, ids, jobs
-from scheduler.adapters.htcondor.ads import Ad
+from scheduler.adapters.htcondor import HTCondorAdapter, ids
 from scheduler.adapters.htcondor.capabilities import resource_use
+from scheduler.adapters.htcondor.listing import jobs
+from scheduler.adapters.htcondor.replies import Ad
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Refused, TimedOut, Unreachable
 from scheduler.model.records import NodeState

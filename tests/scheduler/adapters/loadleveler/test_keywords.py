@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scheduler.adapters.loadleveler import LoadLevelerAdapter
-from scheduler.adapters.loadleveler.keywords import read_statements, steps_of
+from scheduler.adapters.loadleveler.command_file.syntax import read_statements, steps_of
 from scheduler.adapters.loadleveler.submission import CommandFile
 from scheduler.model.errors import Refused
 from scheduler.model.requests import JobOptions, Stream, Submission

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 import pytest
 
 from scheduler.adapters.capabilities import FairShare, Inventory
-from scheduler.adapters.loadleveler import llq
 from scheduler.adapters.loadleveler.capabilities import origin
+from scheduler.adapters.loadleveler.listing import llq
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Refused, Unreachable
 from scheduler.model.records import NodeState, QueueRecord

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 from scheduler.adapters.base import Installation
 from scheduler.adapters.capabilities import Inventory, JobDetails, StepUsage
-from scheduler.adapters.loadleveler import LoadLevelerAdapter, llq, values
+from scheduler.adapters.loadleveler import LoadLevelerAdapter, values
 from scheduler.adapters.loadleveler.ids import read_id
+from scheduler.adapters.loadleveler.listing import llq
 from scheduler.adapters.shared.times import write_duration
 from scheduler.model.commands import Reply
 from scheduler.model.errors import NotFound, Refused, Unreachable

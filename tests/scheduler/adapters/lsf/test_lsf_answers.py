@@ -15,8 +15,9 @@ from scheduler.adapters.capabilities import (
     JobOrigin,
     Processes,
 )
-from scheduler.adapters.lsf import LsfAdapter, dependencies
+from scheduler.adapters.lsf import LsfAdapter
 from scheduler.adapters.lsf.capabilities.outlook import read_reservations
+from scheduler.adapters.lsf.expressions import dependencies
 from scheduler.model.commands import Reply
 from scheduler.model.dependencies import After, Dependency
 from scheduler.model.errors import NotFound, Refused, TimedOut, Unreachable

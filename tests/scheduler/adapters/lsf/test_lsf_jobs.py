@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from scheduler.adapters.base import Installation
 from scheduler.adapters.capabilities import Inventory, JobDetails, Privacy, SpooledOutput, StepUsage
-from scheduler.adapters.lsf import LsfAdapter, bhist, bjobs, dates, ids, units, values
+from scheduler.adapters.lsf import LsfAdapter, ids, values
+from scheduler.adapters.lsf.listing import bhist, bjobs, dates, units
 from scheduler.model.commands import Reply
 from scheduler.model.errors import NotFound, Refused, TimedOut, Unreachable
 from scheduler.model.indices import Indices

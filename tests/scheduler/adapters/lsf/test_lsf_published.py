@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 import pytest
 
 from scheduler.adapters.base import Installation
-from scheduler.adapters.lsf import LsfAdapter, bjobs, replies
+from scheduler.adapters.lsf import LsfAdapter, replies
 from scheduler.adapters.lsf.capabilities import details, inventory
-from scheduler.adapters.lsf.units import Units
+from scheduler.adapters.lsf.listing import bjobs
+from scheduler.adapters.lsf.listing.units import Units
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Refused, Unreachable
 from scheduler.model.records import NodeState

@@ -6,7 +6,8 @@ import subprocess
 import pytest
 
 from scheduler.adapters.base import Installation
-from scheduler.adapters.lsf import LsfAdapter, units
+from scheduler.adapters.lsf import LsfAdapter
+from scheduler.adapters.lsf.listing import units
 from scheduler.model.commands import Reply
 from scheduler.model.errors import TimedOut
 

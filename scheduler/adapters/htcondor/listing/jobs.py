@@ -5,7 +5,7 @@ import re
 from datetime import datetime
 from enum import IntEnum
 
-from scheduler.adapters.htcondor.ads import Ad
+from scheduler.adapters.htcondor.replies import Ad
 from scheduler.model.readings import StepReading
 from scheduler.model.records import Facts, JobRecord
 from scheduler.model.states import Cause, State

@@ -7,9 +7,11 @@ from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
 
-from scheduler.adapters.lsf import dates, dependencies, ids, resources, states, values
+from scheduler.adapters.lsf import ids, states, values
+from scheduler.adapters.lsf.expressions import dependencies, resources
+from scheduler.adapters.lsf.listing import dates
+from scheduler.adapters.lsf.listing.units import Units
 from scheduler.adapters.lsf.replies import Entry
-from scheduler.adapters.lsf.units import Units
 from scheduler.adapters.shared.replies import listing_of
 from scheduler.adapters.shared.states import WAITING, Status
 from scheduler.model.indices import Indices

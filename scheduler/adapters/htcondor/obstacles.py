@@ -2,7 +2,7 @@
 
 import re
 
-from scheduler.adapters.htcondor import batches, jobs
+from scheduler.adapters.htcondor.listing import batches, jobs
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.records import JobRecord
 from scheduler.model.states import State

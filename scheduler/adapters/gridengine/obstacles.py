@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from scheduler.adapters.gridengine import qstat
-from scheduler.adapters.gridengine.job_info import JobInfo
+from scheduler.adapters.gridengine.listing import qstat
+from scheduler.adapters.gridengine.listing.job_info import JobInfo
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.records import JobRecord
 from scheduler.model.states import State

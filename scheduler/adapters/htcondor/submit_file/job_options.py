@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from decimal import Decimal
 
-from scheduler.adapters.htcondor.jobs import JOB_DURATION_EXCEEDED, KIBIBYTE, MEBIBYTE
+from scheduler.adapters.htcondor.listing.jobs import JOB_DURATION_EXCEEDED, KIBIBYTE, MEBIBYTE
 from scheduler.model.errors import Refused
 from scheduler.model.requests import JobOptions
 

@@ -1,7 +1,7 @@
 """The submit file of a first job, which runs with and without a shared file system."""
 
-from scheduler.adapters.htcondor import arrays
-from scheduler.adapters.htcondor.commands import commands_for
+from scheduler.adapters.htcondor.submit_file import arrays
+from scheduler.adapters.htcondor.submit_file.job_options import commands_for
 from scheduler.model.requests import JobOptions, Starter
 from scheduler.notation.scripts import bash_script
 

@@ -7,8 +7,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from scheduler.adapters.htcondor.ads import Ad, Ads
-from scheduler.adapters.htcondor.jobs import Status, has_started, held_word, job_id, read_job
+from scheduler.adapters.htcondor.listing.jobs import (
+    Status,
+    has_started,
+    held_word,
+    job_id,
+    read_job,
+)
+from scheduler.adapters.htcondor.replies import Ad, Ads
 from scheduler.model.indices import Indices
 from scheduler.model.records import JobRecord, Listing
 from scheduler.model.states import State

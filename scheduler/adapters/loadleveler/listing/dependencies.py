@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from scheduler.adapters.loadleveler import llq, states
+from scheduler.adapters.loadleveler import states
+from scheduler.adapters.loadleveler.listing import llq
 from scheduler.model.dependencies import After, Dependency
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.records import JobRecord, Listing

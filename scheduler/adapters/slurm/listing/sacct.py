@@ -7,8 +7,8 @@ from dataclasses import replace
 from scheduler.adapters.shared.replies import listing_of
 from scheduler.adapters.slurm import values
 from scheduler.adapters.slurm.ids import read_id
+from scheduler.adapters.slurm.listing.squeue import may_stand_for_tasks
 from scheduler.adapters.slurm.replies import Table, checked_text
-from scheduler.adapters.slurm.squeue import may_stand_for_tasks
 from scheduler.adapters.slurm.states import read_status
 from scheduler.model.commands import Reply
 from scheduler.model.records import JobRecord, Listing, as_attempts

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from scheduler.adapters.htcondor.submit_file import Statement, expand, queue_count
+from scheduler.adapters.htcondor.submit_file.syntax import Statement, expand, queue_count
 from scheduler.model.arrays import array_to_submit
 from scheduler.model.errors import Refused
 from scheduler.model.indices import Indices

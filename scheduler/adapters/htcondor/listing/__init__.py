@@ -1,0 +1,1 @@
+"""Reads HTCondor's ClassAds as the records of jobs and of batches."""

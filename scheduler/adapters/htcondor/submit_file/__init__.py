@@ -1,0 +1,1 @@
+"""Reads and writes the parts of an HTCondor submit file."""

@@ -1,0 +1,1 @@
+"""Reads and writes the keywords of a LoadLeveler job command file."""

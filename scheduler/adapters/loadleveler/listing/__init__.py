@@ -1,0 +1,1 @@
+"""Reads LoadLeveler's steps as records."""

@@ -1,0 +1,1 @@
+"""Reads and writes the expressions that bsub's -R and -w options take."""

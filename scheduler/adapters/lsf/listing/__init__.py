@@ -1,0 +1,1 @@
+"""Reads LSF's jobs as records, from the queue and from the event files."""

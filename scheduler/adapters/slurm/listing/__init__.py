@@ -1,0 +1,1 @@
+"""Reads Slurm's jobs as records, from the controller and from accounting."""

@@ -11,7 +11,6 @@ from threading import Event
 
 import pytest
 
-from scheduler.adapters.capabilities import Processes
 from tests.support.portal import LOCAL_CONFIG, Portal, migrated_database
 from tests.support.rigs import FINAL, MODES, rig_for
 from tests.support.waiting import wait_for
@@ -28,7 +27,7 @@ LONG_AGO = "'2001-01-01 00:00:00'"
 
 
 def measure(rig):
-    processes = rig.require(Processes).processes()
+    processes = rig.processes()
     connections = [each for process in processes for each in process.net_connections("tcp")]
     return {
         "MB": sum(process.memory_info().rss for process in processes) / 1e6,

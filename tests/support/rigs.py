@@ -17,7 +17,6 @@ import psutil
 import psycopg
 import pytest
 
-from scheduler.adapters.capabilities import Processes
 from tests.support.clusters import has_ended
 from tests.support.laptop import Laptop
 from tests.support.needs import need_program
@@ -153,7 +152,7 @@ class PersonalRig(Rig):
             return database.execute(statement).fetchall()
 
     def _kill(self, _):
-        processes = self.require(Processes).processes()
+        processes = self.processes()
         os.killpg(self.portal.process.pid, signal.SIGKILL)
         self.portal.process.wait()
         wait_for(lambda: all(map(has_ended, processes)))

@@ -10,7 +10,7 @@ from typing import Any
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.declarations import Detection, Dialect, Evidence, Options
 from scheduler.adapters.shared.names import plain_name
-from scheduler.adapters.shared.replies import listing_of, new_id
+from scheduler.adapters.shared.replies import ErrorPatterns, listing_of
 from scheduler.model.commands import Command, Reply
 from scheduler.model.controls import Order, Refusals
 from scheduler.model.errors import Unreachable
@@ -33,7 +33,7 @@ STATES = {"run": State.RUNNING, "done": State.COMPLETED, "cancelled": State.CANC
 HEADING = "ID|STATE|EXIT|ENDED|USER|NODE|STARTED|NAME\n"
 DIRECTIVE = re.compile(r"#MQ (--[a-z]+)=([0-9]{1,18})")
 # After these words the job may have been accepted anyway, so they are not a refusal.
-NO_ANSWER = re.compile("cannot reach the queue")
+ERRORS = ErrorPatterns(lost_in_transit=re.compile("cannot reach the queue"))
 
 
 class MiniqAdapter(Adapter):
@@ -86,7 +86,7 @@ class MiniqAdapter(Adapter):
         )
 
     def read_submit_reply(self, reply: Reply) -> str:
-        return new_id(reply, re.findall(r"Submitted job ([0-9]+)", reply.text), NO_ANSWER)
+        return ERRORS.submitted_id(reply, re.findall(r"Submitted job ([0-9]+)", reply.text))
 
     def log_patterns(
         self, submission: Submission, submission_id: str, user: str

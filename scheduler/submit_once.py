@@ -12,7 +12,7 @@ from scheduler.adapters.base import Adapter
 from scheduler.model.commands import Command, Reply
 from scheduler.model.errors import DiskFull, Refused, Unreachable
 from scheduler.model.requests import PRIVATE_NAME, Submission
-from scheduler.workspace.mkdir_like import MKDIR_LIKE
+from scheduler.workspace.mkdir_with_permissions import MKDIR_LIKE
 
 NOT_CLAIMED = 201
 NO_REPLY_YET = 202

@@ -1,1 +1,7 @@
-"""Ways to run a command and to reach files, on this machine or another."""
+"""Ways to run commands and reach files, on this machine or another. They know no scheduler.
+
+- `base` and `files` define what every transport provides.
+- `local` and `local_files` are the transport for this machine, and `ssh` is that for another.
+- `command_script`, `file_scripts` and `write_in_place` build the bash that both transports run.
+- `permissions` describes a file's mode and ACL.
+"""

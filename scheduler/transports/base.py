@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 
 from scheduler.model.commands import Command, Reply
 from scheduler.model.errors import Unreachable
-from scheduler.transports import shell
+from scheduler.transports import command_script
 from scheduler.transports.files import Files
 
 LOGIN_VARIABLES_MAX_AGE_SECONDS = 600
@@ -27,9 +27,9 @@ class Transport(ABC):
 
     def run(self, command: Command) -> Reply:
         mark = secrets.token_hex(8)
-        script = shell.script_for(command, mark)
+        script = command_script.script_for(command, mark)
         if command.fresh_login:
-            script = shell.in_login_shell(script)
+            script = command_script.in_login_shell(script)
         else:
             script = self._remembered_login_variables() + script
         reply = self.run_script(script, command.timeout_seconds)

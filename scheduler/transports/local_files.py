@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from scheduler.model.commands import Reply
 from scheduler.model.errors import NotFound
-from scheduler.transports import file_shell, in_place
+from scheduler.transports import file_scripts, write_in_place
 from scheduler.transports.files import (
     CHUNK_BYTES,
     FileInfo,
@@ -227,9 +227,11 @@ def _attributes(file: str | int) -> dict[str, bytes]:
 def _write_in_place(draft: str, path: str) -> None:
     directory, name = os.path.split(draft)
     # bash runs nothing in braces before it has read them all, so a cut script does not run.
-    script = f"{{ {file_shell.PRELUDE}\ndraft={shlex.quote(name)}\n{in_place.script(path)}\n}}"
+    script = (
+        f"{{ {file_scripts.PRELUDE}\ndraft={shlex.quote(name)}\n{write_in_place.script(path)}\n}}"
+    )
     done = subprocess.run(
-        file_shell.BASH.split(),
+        file_scripts.BASH.split(),
         input=os.fsencode(script),
         capture_output=True,
         cwd=directory,
@@ -237,4 +239,4 @@ def _write_in_place(draft: str, path: str) -> None:
         start_new_session=True,
     )
     if done.returncode:
-        raise in_place.failure(Reply(done.returncode, done.stdout, done.stderr), path)
+        raise write_in_place.failure(Reply(done.returncode, done.stdout, done.stderr), path)

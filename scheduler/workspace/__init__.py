@@ -1,1 +1,9 @@
-"""What Jobdeck does with a job's directory, on top of any transport's files."""
+"""What Jobdeck does with a job's directory, on top of any transport's files.
+
+- `folder` keeps every change inside the directory.
+- `text_files` reads and saves text, and `logs` finds and follows output files.
+- `copying`, `copy_links` and `copy_permissions` plan and make copies.
+- `git_ignore` and `secret_files` find the files that a copy should leave out.
+- `zip_archive` streams a directory as a zip, and `quota` reads disk quotas.
+- `mkdir_with_permissions` makes a directory that is no more open than another.
+"""

@@ -14,7 +14,7 @@ from scheduler.model.commands import Command, Run
 from scheduler.model.errors import Refused
 from scheduler.transports.files import FileInfo, Kind
 from scheduler.workspace.folder import Folder
-from scheduler.workspace.text import read_bytes
+from scheduler.workspace.text_files import read_bytes
 
 LARGEST_GITIGNORE_BYTES = 64 * 1024
 # With more, a pattern's regular expression can take minutes to fail.

@@ -16,7 +16,7 @@ from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.models import RefusedLogin
 from scheduler.model.errors import Unreachable
 from scheduler.transports.ssh import LoginRefused
-from scheduler.transports.ssh.backoff import REFUSED_FIRST_SECONDS, REFUSED_MAX_SECONDS
+from scheduler.transports.ssh.connections.backoff import REFUSED_FIRST_SECONDS, REFUSED_MAX_SECONDS
 
 ACTOR = "access-check"
 # fail2ban's default bans an address at its fifth failure in ten minutes.

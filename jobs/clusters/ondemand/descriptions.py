@@ -14,7 +14,7 @@ from jobs.clusters.config.yaml_files import NOTHING
 from scheduler.model.errors import Refused
 from scheduler.transports.local_files import LocalFiles
 from scheduler.workspace.folder import Folder
-from scheduler.workspace.text import read_bytes
+from scheduler.workspace.text_files import read_bytes
 
 SUFFIXES = (".yml", ".yaml")
 LIMIT_BYTES = 1024**2

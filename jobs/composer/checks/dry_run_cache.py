@@ -13,7 +13,7 @@ from django.core.cache import cache
 
 from jobs.clusters.connecting.connections import Connection
 from scheduler.adapters.capabilities import DryRun
-from scheduler.checks.outline import outline_of
+from scheduler.checks.analysis.script_outline import outline_of
 from scheduler.model.commands import Command, Reply
 from scheduler.model.errors import ClusterError, TimedOut
 from scheduler.model.reports import DryRunResult

@@ -17,18 +17,19 @@ from jobs.composer.models import Job
 from jobs.composer.options import defaults, script_conversion
 from jobs.composer.options.script_conversion import ForeignScript
 from jobs.pages import names
-from scheduler.checks import files, logs, syntax
-from scheduler.checks.directives import check_directives
+from scheduler.checks.analysis import shell_parser
+from scheduler.checks.analysis.required_files import Need
+from scheduler.checks.dry_run_findings import with_verdict
 from scheduler.checks.findings import Finding, Fix
-from scheduler.checks.needs import Need
-from scheduler.checks.pasted import check_pasted
-from scheduler.checks.resources import NodeKind, Offer, check_resources
-from scheduler.checks.verdict import with_verdict
+from scheduler.checks.rules import log_directories, missing_files
+from scheduler.checks.rules.directives import check_directives
+from scheduler.checks.rules.pasted_characters import check_pasted
+from scheduler.checks.rules.resources import NodeKind, Offer, check_resources
 from scheduler.model.errors import ClusterError, Conflict
 from scheduler.model.records import QueueRecord
 from scheduler.model.requests import ScriptReading, Submission
 from scheduler.notation.scripts import lines_of
-from scheduler.workspace.text import Script
+from scheduler.workspace.text_files import Script
 
 if TYPE_CHECKING:
     from tree_sitter import Node as SyntaxNode
@@ -133,7 +134,7 @@ class JobChecks:
         dialect = self.connection.cluster.adapter_class.dialect
         is_submit_file = self.reading.directives and not dialect.name.startswith("#")
         is_no_script = is_submit_file or (self.foreign and self.foreign.script)
-        return None if is_no_script else syntax.parse(self.text)
+        return None if is_no_script else shell_parser.parse(self.text)
 
     @cached_property
     def _file_findings(self) -> list[Finding] | None:
@@ -145,13 +146,13 @@ class JobChecks:
         # An error here means that the job cannot be submitted at all, which the preview reports.
         with suppress(ClusterError):
             user = user or connection.account_name()
-            needs = logs.needs_of_logs(
+            needs = log_directories.needs_of_logs(
                 replace(submission, script_text=self.text), reading, connection.adapter, user
             )
-        needs += files.needs_of_script(submission, reading, self._syntax_tree, user)
+        needs += missing_files.needs_of_script(submission, reading, self._syntax_tree, user)
         run, extra_path = connection.transport.run, connection.cluster.bin
         try:
-            return files.check_files(
+            return missing_files.check_files(
                 needs, lines_of(self.text), submission.directory, run, extra_path
             )
         except ClusterError:

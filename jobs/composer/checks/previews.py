@@ -22,7 +22,7 @@ from scheduler.model.commands import Command
 from scheduler.model.errors import ClusterError, Conflict, Refused
 from scheduler.model.requests import ScriptReading
 from scheduler.workspace.folder import expand_home
-from scheduler.workspace.text import Script
+from scheduler.workspace.text_files import Script
 
 
 @dataclass(frozen=True)

@@ -23,9 +23,9 @@ from scheduler.model.errors import ClusterError, Conflict, NotFound, Refused
 from scheduler.model.requests import PRIVATE_NAME
 from scheduler.transports.files import FileInfo, Kind, draft_beside
 from scheduler.transports.permissions import PRIVATE
-from scheduler.workspace import copying, modes
+from scheduler.workspace import copy_permissions, copying
+from scheduler.workspace.copy_links import adjust_links
 from scheduler.workspace.folder import Folder
-from scheduler.workspace.links import adjust_links
 from scheduler.workspace.logs import is_log
 
 MARKER = f"{PRIVATE_NAME}/job"
@@ -149,11 +149,13 @@ def new_copy(
         try:
             files.make_directory(draft.root, mode=0o700)
             made = files.permissions([draft.root]).get(draft.root, PRIVATE)
-            usual = modes.of_new_directory(made, made.group, files.umask())
-            limits = modes.limits(
+            usual = copy_permissions.of_new_directory(made, made.group, files.umask())
+            limits = copy_permissions.limits(
                 source,
                 entries,
-                modes.audience_of(usual) if is_same_machine else modes.STRANGERS,
+                copy_permissions.audience_of(usual)
+                if is_same_machine
+                else copy_permissions.STRANGERS,
                 target=posixpath.dirname(draft.real_root) if is_same_machine else "/",
                 ignore_parents=ignore_parents,
             )

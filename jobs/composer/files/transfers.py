@@ -15,10 +15,10 @@ from jobs.pages import names
 from scheduler.model.errors import Refused, TooLarge
 from scheduler.notation.quantities import format_size
 from scheduler.transports.files import CHUNK_BYTES, Files
-from scheduler.workspace import modes
-from scheduler.workspace.archive import Member, members_of, stream_zip
+from scheduler.workspace import copy_permissions
 from scheduler.workspace.folder import Folder
 from scheduler.workspace.logs import Log, read_part
+from scheduler.workspace.zip_archive import Member, members_of, stream_zip
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg", ".bmp")
 
@@ -44,7 +44,7 @@ def download(folder: Folder, path: str) -> StreamingHttpResponse:
 def download_zip(folder: Folder, path: str) -> StreamingHttpResponse:
     root = folder.locate(path)
     name = names.readable(posixpath.basename(root)) or "files"
-    limits = modes.limits(Folder(folder.files, root), list(folder.walk(path)))
+    limits = copy_permissions.limits(Folder(folder.files, root), list(folder.walk(path)))
     return zip_of(members_of(folder.files, root, limits.entries), name, limits.top)
 
 

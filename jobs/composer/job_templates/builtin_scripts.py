@@ -12,7 +12,7 @@ from jobs.composer.job_templates import manifests
 from scheduler.adapters.base import Adapter
 from scheduler.model.requests import Starter
 from scheduler.workspace.folder import Folder
-from scheduler.workspace.text import read_text
+from scheduler.workspace.text_files import read_text
 
 BODY = "job.sh"
 

@@ -27,7 +27,7 @@ from scheduler.model.errors import ClusterError, NotFound, Refused
 from scheduler.model.requests import JobOptions, Starter
 from scheduler.transports.files import Files, Kind
 from scheduler.workspace.folder import Folder, normalize
-from scheduler.workspace.text import read_job_script
+from scheduler.workspace.text_files import read_job_script
 
 # The directory of a template that was imported from OnDemand ends in this.
 IMPORTED_SUFFIX = "-ondemand"

@@ -19,7 +19,7 @@ from scheduler.model.errors import Refused, TooLarge
 from scheduler.model.requests import JobOptions
 from scheduler.notation.quantities import format_size
 from scheduler.workspace.folder import Folder
-from scheduler.workspace.text import read_text
+from scheduler.workspace.text_files import read_text
 
 FILE_NAMES = ("manifest.yml", "manifest.yaml")
 LIMIT_BYTES = 64 * 1024

@@ -23,7 +23,7 @@ from scheduler.adapters.declarations import Feature
 from scheduler.model.errors import Conflict, NotFound, Refused
 from scheduler.model.requests import JobOptions
 from scheduler.workspace.folder import Folder, normalize
-from scheduler.workspace.text import read_job_script
+from scheduler.workspace.text_files import read_job_script
 
 IS_AN_ARRAY = "This template is an array already, so it cannot make a sweep."
 

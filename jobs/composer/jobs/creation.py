@@ -26,7 +26,7 @@ from scheduler.model.errors import Refused, TooLarge
 from scheduler.model.requests import JobOptions
 from scheduler.transports.files import FileInfo, Kind
 from scheduler.workspace.folder import Folder, expand_home, is_within
-from scheduler.workspace.text import read_job_script
+from scheduler.workspace.text_files import read_job_script
 
 
 def default_cluster(user: User) -> Cluster:

@@ -21,7 +21,7 @@ from scheduler.model.dependencies import After
 from scheduler.model.errors import Conflict, Refused
 from scheduler.transports.files import Kind
 from scheduler.workspace.folder import Folder, is_within, normalize, renamed
-from scheduler.workspace.text import Script, read_job_script
+from scheduler.workspace.text_files import Script, read_job_script
 
 
 @dataclass(frozen=True, kw_only=True)

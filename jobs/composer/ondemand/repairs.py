@@ -20,7 +20,7 @@ from jobs.composer.ondemand.report import Report
 from jobs.pages import names
 from scheduler.model.errors import NotFound, Refused
 from scheduler.model.states import State
-from scheduler.workspace.text import read_job_script
+from scheduler.workspace.text_files import read_job_script
 
 
 def repair(

@@ -30,7 +30,7 @@ from scheduler.adapters.shared.replies import in_batches
 from scheduler.model.errors import ClusterError, Refused
 from scheduler.model.requests import JobOptions
 from scheduler.model.states import State
-from scheduler.workspace.text import read_job_script
+from scheduler.workspace.text_files import read_job_script
 
 BATCH_SIZE = 100
 MOST_RUNS = 100  # Job Composer normally makes one submission for each workflow.

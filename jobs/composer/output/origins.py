@@ -20,7 +20,7 @@ from scheduler.model.errors import Conflict, NotFound, Refused
 from scheduler.model.reports import Origin
 from scheduler.transports.files import Files
 from scheduler.workspace.folder import Folder, is_within
-from scheduler.workspace.text import read_job_script
+from scheduler.workspace.text_files import read_job_script
 
 
 def origin_of(entry: QueueEntry, viewer: Viewer) -> Answer[Origin]:

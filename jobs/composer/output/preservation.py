@@ -21,7 +21,7 @@ from scheduler.model.errors import ClusterError, Refused
 from scheduler.model.requests import LogPattern
 from scheduler.model.states import FINAL_STATES
 from scheduler.workspace.logs import Log, find_logs, fixed_parts, is_log, varying_numbers
-from scheduler.workspace.mkdir_like import MKDIR_LIKE
+from scheduler.workspace.mkdir_with_permissions import MKDIR_LIKE
 
 MOST_EARLIER_RUNS = 200  # At most this many earlier runs are checked for whether a file is theirs.
 # This script's arguments are pairs of a path and its new name. It never replaces a file.

@@ -16,8 +16,8 @@ from jobs.composer.models import Job
 from scheduler.model.errors import Refused, TooLarge
 from scheduler.transports.files import FileInfo, Kind
 from scheduler.workspace import copying, secret_files
+from scheduler.workspace.copy_links import adjust_links
 from scheduler.workspace.git_ignore import GitIgnore, parents_of
-from scheduler.workspace.links import adjust_links
 
 READ_BY_OTHERS = 0o044
 ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")

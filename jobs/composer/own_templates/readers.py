@@ -9,7 +9,7 @@ from scheduler.model.commands import Command
 from scheduler.model.errors import Refused
 from scheduler.transports.files import FileInfo, Kind, parents_within
 from scheduler.transports.permissions import PRIVATE, Permissions
-from scheduler.workspace import modes
+from scheduler.workspace import copy_permissions
 from scheduler.workspace.folder import Folder
 
 READ = 0o4
@@ -35,13 +35,13 @@ def of_template(
     # The user's own folder of templates is made when the first one is saved.
     present = [found[each] for each in way if each in found] or [PRIVATE]
     primary_group = int(_output(connection, "id", "-g"))
-    usual = modes.of_new_directory(present[-1], primary_group, files.umask())
-    audience = modes.audience_of(usual)
+    usual = copy_permissions.of_new_directory(present[-1], primary_group, files.umask())
+    audience = copy_permissions.audience_of(usual)
     is_same_machine, is_shared = source.files is files, destination.origin is Origin.GROUP
-    limits = modes.limits(
+    limits = copy_permissions.limits(
         source,
         [FileInfo(script, Kind.FILE, 0, 0, 0o777)] if script else [],
-        audience if is_same_machine else modes.STRANGERS,
+        audience if is_same_machine else copy_permissions.STRANGERS,
         target=place if is_same_machine else "/",
         ignore_parents=is_shared,
     )
@@ -49,7 +49,7 @@ def of_template(
     template = replace(usual, mode=mode)
 
     # A parent directory may restrict a template that anyone could read to that directory's group.
-    closed = [each for each in present if not each.mode & modes.SEARCH]
+    closed = [each for each in present if not each.mode & copy_permissions.SEARCH]
     narrowest = closed[-1] if closed and mode & READ else template
     reading = {
         who
@@ -84,8 +84,10 @@ def _may_pass(directory: Permissions, who: str) -> bool:
     Groups overlap, so members of one group may enter a directory that admits another group.
     """
     if who == EVERYONE or who in directory.entries:
-        return _has(directory, who, modes.SEARCH)
-    return any(bits & modes.SEARCH for bits in (directory.mode, *directory.entries.values()))
+        return _has(directory, who, copy_permissions.SEARCH)
+    return any(
+        bits & copy_permissions.SEARCH for bits in (directory.mode, *directory.entries.values())
+    )
 
 
 def _name(connection: Connection, who: str) -> str:

@@ -23,7 +23,7 @@ from jobs.pages import names
 from scheduler.model.errors import NotFound, Refused
 from scheduler.submit_once import reserve_submission
 from scheduler.workspace.folder import Folder, normalize
-from scheduler.workspace.text import Script, read_job_script
+from scheduler.workspace.text_files import Script, read_job_script
 
 
 def prepare(run: Run, connection: Connection) -> PreservedOutput | None:

@@ -37,7 +37,7 @@ from scheduler.adapters.base import Adapter
 from scheduler.model.errors import ClusterError, Refused, Unreachable
 from scheduler.model.states import State
 from scheduler.submit_once import Inconclusive, recall_submission, submit_once, withdraw_submission
-from scheduler.workspace.text import read_job_script
+from scheduler.workspace.text_files import read_job_script
 
 # Taking a lease over is safe at any time, because the run's ticket allows only one submit.
 LEASES = Leases("submit", timedelta(seconds=45))

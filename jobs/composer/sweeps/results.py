@@ -14,10 +14,10 @@ from jobs.composer.sweeps.task_outputs import TaskOutput
 from jobs.composer.sweeps.task_table import Sweep
 from jobs.pages import names
 from scheduler.transports.files import FileInfo, Kind
-from scheduler.workspace import modes
-from scheduler.workspace.archive import Member, members_of
+from scheduler.workspace import copy_permissions
 from scheduler.workspace.folder import Folder
 from scheduler.workspace.logs import read_part
+from scheduler.workspace.zip_archive import Member, members_of
 
 CHANGED_LATER = "These were changed after their task's run had ended, and may not be its results:"
 
@@ -58,7 +58,7 @@ def zip_members(
     by_folder = defaultdict(list)
     for parent in {posixpath.dirname(each.results) for each in written.values() if each.results}:
         results = Folder(folder.files, folder.locate(parent))
-        entries = modes.limits(results, list(results.walk())).entries
+        entries = copy_permissions.limits(results, list(results.walk())).entries
         for member in members_of(folder.files, results.root, entries):
             by_folder[f"{parent}/{member.info.name.partition('/')[0]}"].append(member)
 

@@ -1,0 +1,1 @@
+"""The code behind the built-in queue's commands. Each returns what its command prints as JSON."""

@@ -9,7 +9,7 @@ import psutil
 
 from scheduler.model.errors import Refused
 from scheduler.runner.commands import listing
-from scheduler.runner.commands.explanation import Prospects
+from scheduler.runner.commands.wait_explanation import Prospects
 from scheduler.runner.execution.meter import cpu_seconds_of, proportional_bytes
 from scheduler.runner.execution.processes import ProcessTree
 from scheduler.runner.model import machine

@@ -1,0 +1,1 @@
+"""What the built-in queue knows about jobs, their requests and the machine that runs them."""

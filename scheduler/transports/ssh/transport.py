@@ -2,10 +2,10 @@
 
 from scheduler.model.commands import Reply
 from scheduler.transports.base import Transport
-from scheduler.transports.ssh.files import SshFiles
-from scheduler.transports.ssh.login import Ask, Login
-from scheduler.transports.ssh.pool import Pool
-from scheduler.transports.ssh.process import Process
+from scheduler.transports.ssh.connections.pool import Pool
+from scheduler.transports.ssh.logins.base import Ask, Login
+from scheduler.transports.ssh.remote_files.operations import SshFiles
+from scheduler.transports.ssh.remote_process import Process
 
 
 class SshTransport(Transport):

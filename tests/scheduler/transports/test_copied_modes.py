@@ -7,9 +7,9 @@ import pytest
 
 from jobs.composer.files import directories
 from scheduler.transports.local_files import LocalFiles
-from scheduler.transports.ssh import permission_scripts
+from scheduler.transports.ssh.remote_files import permission_scripts
 from scheduler.workspace.folder import Folder
-from scheduler.workspace.mkdir_like import MKDIR_LIKE
+from scheduler.workspace.mkdir_with_permissions import MKDIR_LIKE
 from tests.support.permissions import mode_of, rights, setfacl
 
 ODD = "it's \"\n\\ é\udce9"

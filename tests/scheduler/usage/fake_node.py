@@ -4,7 +4,7 @@ import os
 import subprocess
 
 from scheduler.adapters.slurm import SlurmAdapter
-from scheduler.usage import probe
+from scheduler.usage.probe import node_probe
 
 MIB = 2**20
 
@@ -73,11 +73,11 @@ class FakeNode:
     def report(self, node="node01"):
         done = subprocess.run(
             [*self.shell, "-s", node],
-            input=probe.script(SlurmAdapter.compute_nodes.job_marks, str(self.root)),
+            input=node_probe.script(SlurmAdapter.compute_nodes.job_marks, str(self.root)),
             env={"PATH": f"{self.root}/bin:{os.environ['PATH']}"},
             capture_output=True,
             text=True,
             timeout=60,
         )
         assert (done.returncode, done.stderr) == (0, "")
-        return probe.read(done.stdout.splitlines())
+        return node_probe.read(done.stdout.splitlines())

@@ -23,7 +23,7 @@ from scheduler.model.errors import ClusterError, Refused
 from scheduler.transports.files import Kind
 from scheduler.workspace.copying import measure
 from scheduler.workspace.folder import normalize
-from scheduler.workspace.text import read_text, save_text
+from scheduler.workspace.text_files import read_text, save_text
 
 PAGE_SIZE = 100
 

@@ -27,7 +27,7 @@ from jobs.pages import names
 from jobs.pages.responses import UserRequest, cleaned, is_from_script, page_or_fragment
 from scheduler.model.errors import ClusterError
 from scheduler.transports.files import Kind
-from scheduler.workspace.text import read_job_script
+from scheduler.workspace.text_files import read_job_script
 
 PREVIEW_BYTES = 256 * 1024
 PREVIEW_FILES = 30

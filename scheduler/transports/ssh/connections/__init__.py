@@ -1,0 +1,1 @@
+"""Code that shares a logged-in connection between threads, and reconnects when it is lost."""

@@ -1,0 +1,199 @@
+"""Shares one connection between threads, and replaces it when it dies or grows old."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import paramiko
+
+from scheduler.model.errors import Unreachable
+from scheduler.transports.ssh.connections.backoff import Backoff
+from scheduler.transports.ssh.connections.connection import Connection, Use, connect
+from scheduler.transports.ssh.errors import SignInNeeded
+from scheduler.transports.ssh.logins.base import Ask, Login
+
+SLOW_SECONDS = 10
+
+
+class Pool:
+    def __init__(self, login: Login, *, wait_seconds: float, silence_seconds: float) -> None:
+        self._login = login
+        self._wait_seconds = wait_seconds
+        self._silence_seconds = silence_seconds
+
+        self._changed = threading.Condition()  # guards all below; never held while on the network
+        self._backoff = Backoff(has_person=login.has_person)
+        self._current: Connection | None = None
+        self._open: set[Connection] = set()  # also those that are finishing their last channels
+        self._connecting = False
+        self._signing_in = False
+        self._closed = False
+
+    @property
+    def needs_sign_in(self) -> bool:
+        return self._backoff.waits_for_person
+
+    @property
+    def is_connected(self) -> bool:
+        return bool(self._open)
+
+    @contextmanager
+    def channel(self, use: Use = Use.COMMAND) -> Iterator[paramiko.Channel]:
+        """A channel on which nothing has run."""
+        connection, channel = self._open_channel(use)
+        try:
+            yield channel
+        finally:
+            connection.link.close_channel(channel)
+            self._give_back(connection, use)
+
+    def sign_in(self, ask: Ask) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._signing_in or not self._connecting)
+            self._check_available()
+            if self._usable():
+                return
+            self._connecting = self._signing_in = True
+        self._connect(ask)
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._current = None
+            for connection in tuple(self._open):
+                self._discard(connection)
+            self._changed.notify_all()
+
+    def _open_channel(self, use: Use) -> tuple[Connection, paramiko.Channel]:
+        """Trying again is safe here, and only here, because no command has been sent."""
+        deadline = time.monotonic() + self._wait_seconds
+        may_connect = True
+        pause = 0.005
+        while True:
+            connection = self._borrow(use, deadline, may_connect)
+            if connection is None:
+                self._connect(None)
+                may_connect = False
+                deadline = time.monotonic() + self._wait_seconds
+                continue
+            if channel := connection.link.open_channel(self._silence_seconds + self._wait_seconds):
+                return connection, channel
+            self._give_back(connection, use)
+            if connection.link.alive:
+                # sshd counts a closed channel until its process has ended.
+                if time.monotonic() >= deadline:
+                    self._abandon_if_unused(connection)
+                    raise self._busy()
+                time.sleep(pause)
+                pause = min(2 * pause, 1)
+
+    def _borrow(self, use: Use, deadline: float, may_connect: bool) -> Connection | None:
+        """None means that it is this thread's turn to connect."""
+        with self._changed:
+            while True:
+                self._check_available()
+                if connection := self._usable():
+                    if connection.has_room(use):
+                        connection.uses[use] += 1
+                        return connection
+                elif self._backoff.expects_silence:
+                    self._retry_in_background()
+                    raise self._backoff.failure
+                elif not self._connecting:
+                    self._backoff.check()
+                    if not may_connect:
+                        raise Unreachable(f"The connection to {self._login.host} was lost.")
+                    self._connecting = True
+                    return None
+                if not self._changed.wait(deadline - time.monotonic()):
+                    raise self._busy()
+
+    def _give_back(self, connection: Connection, use: Use) -> None:
+        with self._changed:
+            connection.uses[use] -= 1
+            connection.last_used = time.monotonic()
+            self._tidy(connection)
+            self._changed.notify_all()
+
+    def _retry_in_background(self) -> None:
+        """Or each page that needs a silent host would wait out another attempt."""
+
+        def attempt() -> None:
+            with suppress(Unreachable):
+                self._connect(None)
+
+        if not self._connecting:
+            self._backoff.check()
+            self._connecting = True
+            name = f"ssh-connect {self._login.host}"
+            threading.Thread(target=attempt, name=name, daemon=True).start()
+
+    def _connect(self, ask: Ask | None) -> None:
+        began = time.monotonic()
+        try:
+            connection = connect(self._login, ask, self._silence_seconds)
+        except Unreachable as error:
+            with self._changed:
+                if ask:
+                    self._backoff.reset()
+                self._backoff.record(error, was_slow=time.monotonic() - began >= SLOW_SECONDS)
+            raise
+        else:
+            with self._changed:
+                self._backoff.reset()
+                self._open.add(connection)
+                self._current = None if self._closed else connection
+                if self._closed:
+                    self._discard(connection)
+            name = f"ssh-keepalive {self._login.host}"
+            threading.Thread(target=self._keep, args=[connection], name=name, daemon=True).start()
+        finally:
+            with self._changed:
+                self._connecting = self._signing_in = False
+                self._changed.notify_all()
+
+    def _keep(self, connection: Connection) -> None:
+        login = self._login
+        interval = min(self._silence_seconds, login.idle_seconds, login.max_age_seconds) / 4
+        while not connection.closed.wait(interval):
+            connection.link.ping()
+            with self._changed:
+                self._tidy(connection)
+
+    def _usable(self) -> Connection | None:
+        if self._current:
+            self._tidy(self._current)
+        return self._current
+
+    def _tidy(self, connection: Connection) -> None:
+        if connection is self._current and connection.is_spent(self._login):
+            self._current = None
+            self._changed.notify_all()
+        if connection is not self._current and not (connection.channels and connection.link.alive):
+            self._discard(connection)
+
+    def _abandon_if_unused(self, connection: Connection) -> None:
+        """Processes stuck on a file system can hold all of a connection's channels for good."""
+        with self._changed:
+            if connection is self._current and not connection.channels:
+                self._current = None
+                self._discard(connection)
+
+    def _discard(self, connection: Connection) -> None:
+        self._open.discard(connection)
+        connection.closed.set()
+        connection.link.close()
+
+    def _check_available(self) -> None:
+        if self._closed:
+            raise Unreachable(f"The connection to {self._login.host} has been closed.")
+        if self._signing_in:
+            raise SignInNeeded(f"Signing in to {self._login.host} has begun. Finish it first.")
+
+    def _busy(self) -> Unreachable:
+        state = "is still being made" if self._connecting else "is busy with other work"
+        return Unreachable(
+            f"The connection to {self._login.host} {state} after {self._wait_seconds:g} s. "
+            "Try again shortly."
+        )

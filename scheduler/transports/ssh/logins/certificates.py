@@ -1,0 +1,169 @@
+"""Logging in as any user of a site, with short-lived certificates that the portal signs."""
+
+import ipaddress
+import os
+import re
+import secrets
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Self
+
+import paramiko
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from paramiko.pkey import PublicBlob
+
+from scheduler.model.errors import Refused
+from scheduler.transports.files import file_error
+from scheduler.transports.ssh.errors import LoginRefused
+from scheduler.transports.ssh.logins.authentication import Authentication
+from scheduler.transports.ssh.logins.base import Ask, Login
+from scheduler.transports.ssh.logins.identities import ed25519_signing_key, private_key_text
+from scheduler.transports.ssh.network.hop_chain import Link
+from scheduler.transports.ssh.openssh.known_hosts import KnownHost
+
+VALID_SECONDS = 180
+CLOCK_SKEW_SECONDS = 120
+UNIX_NAME = re.compile(r"\w[\w.@-]*", re.ASCII)
+
+
+class Authority:
+    """The signing key. It is read at each use, so that it can be replaced at any time."""
+
+    def __init__(self, key_path: Path) -> None:
+        self.key_path = Path(key_path)
+
+    @classmethod
+    def create(cls, key_path: Path) -> Self:
+        """Raises `Conflict` if the file exists."""
+        try:
+            Path(key_path).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with open(os.open(key_path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
+                file.write(private_key_text(Ed25519PrivateKey.generate()))
+        except OSError as error:
+            raise file_error(error.errno, str(key_path)) from error
+        return cls(key_path)
+
+    @property
+    def public_key(self) -> str:
+        """The line for the file that TrustedUserCAKeys names."""
+        public = self._private_key().public_key()
+        line = public.public_bytes(
+            serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH
+        )
+        return f"{line.decode()} jobdeck"
+
+    @staticmethod
+    def sshd_lines(ca_path_on_cluster: str | Path, group: str, addresses: Sequence[str]) -> str:
+        """For the end of sshd_config. sshd then enforces these limits, whoever holds the key."""
+        if not UNIX_NAME.fullmatch(group):
+            raise Refused(f"{group!r} is not the name of a Unix group.")
+        if not re.fullmatch(r"/[\w./+-]+", str(ca_path_on_cluster)):
+            raise Refused(f"{str(ca_path_on_cluster)!r} must be an absolute path without spaces.")
+        return (
+            f"Match Group {group} Address {_address_list(addresses)} User *,!root\n"
+            f"    TrustedUserCAKeys {ca_path_on_cluster}\n"
+        )
+
+    def issue(self, user: str, source_addresses: Sequence[str], actor: str) -> paramiko.PKey:
+        """A new key with its certificate. Having no extensions, it allows only commands."""
+        private = Ed25519PrivateKey.generate()
+        now = int(time.time())
+        key_id = "jobdeck:" + re.sub(r"[^\w.@:+-]", "_", actor)  # sshd logs it
+        certificate = (
+            serialization.SSHCertificateBuilder()
+            .public_key(private.public_key())
+            .type(serialization.SSHCertificateType.USER)
+            .serial(secrets.randbits(63))
+            .key_id(key_id.encode())
+            .valid_principals([user.encode()])
+            .valid_after(now - CLOCK_SKEW_SECONDS)
+            .valid_before(now + VALID_SECONDS)
+            .add_critical_option(b"source-address", _address_list(source_addresses).encode())
+            .sign(self._private_key())
+        )
+        key = ed25519_signing_key(private)
+        key.public_blob = PublicBlob.from_string(certificate.public_bytes().decode())
+        return key
+
+    def _private_key(self) -> Ed25519PrivateKey:
+        try:
+            key = serialization.load_ssh_private_key(self.key_path.read_bytes(), None)
+        except OSError as error:
+            raise file_error(error.errno, str(self.key_path)) from error
+        except (ValueError, TypeError, UnsupportedAlgorithm):
+            key = None
+        if not isinstance(key, Ed25519PrivateKey):
+            raise Refused(f"{self.key_path} must be an ed25519 private key without a passphrase.")
+        return key
+
+
+class CertificateLogin(Login):
+    def __init__(
+        self,
+        host: str,
+        port: int,
+        user: str,
+        authority: Authority,
+        known_hosts: Path,
+        source_addresses: Sequence[str],
+        actor: str,
+        *,
+        max_age_seconds: float = 15 * 60,
+        idle_seconds: float = 5 * 60,
+    ) -> None:
+        if user == "root":
+            raise Refused("Jobdeck never acts as root. Use an ordinary account.")
+        if not UNIX_NAME.fullmatch(user):
+            raise Refused(f"{user!r} is not the name of a Unix account.")
+        _address_list(source_addresses)
+        self.host = host
+        self.max_age_seconds = max_age_seconds
+        self.idle_seconds = idle_seconds
+        self._port = port
+        self._user = user
+        self._authority = authority
+        self._known_hosts = known_hosts
+        self._source_addresses = tuple(source_addresses)
+        self._actor = actor
+
+    def verify(self) -> None:
+        """Log in on a new connection, and run nothing. Raise `LoginRefused` if sshd says no."""
+        with closing(Link()) as link:
+            self.connect(link, None)
+
+    def connect(self, link: Link, ask: Ask | None) -> None:
+        try:
+            key = self._authority.issue(self._user, self._source_addresses, self._actor)
+        except Refused as error:
+            raise LoginRefused(f"No certificate could be signed. {error}") from error
+        known = KnownHost(self.host, self._port, [self._known_hosts])
+        hop = link.extend(self.host, self._port, known.algorithms())
+        known.require(hop.get_remote_server_key())
+
+        login = Authentication(hop, self.host, self._user)
+        if not login.done and not login.try_key(key):
+            raise LoginRefused(
+                f"The portal's certificate for {login.account} was refused. Check that sshd "
+                "trusts the portal's authority, that the account is in the group of that Match "
+                f"block, that the portal connects from {', '.join(self._source_addresses)}, and "
+                "that both clocks are right. sshd's log gives the reason."
+            )
+        if not login.done:
+            raise LoginRefused(
+                f"The portal's certificate for {login.account} was accepted, but sshd also wants "
+                f"{' or '.join(login.methods)}. Let AuthenticationMethods take publickey alone "
+                "in the portal's Match block."
+            )
+
+
+def _address_list(addresses: Sequence[str]) -> str:
+    if not addresses:
+        raise Refused("Name at least one address from which the portal connects.")
+    try:
+        return ",".join(str(ipaddress.ip_network(address)) for address in addresses)
+    except ValueError as error:
+        raise Refused(f"{error}. Write an address like 192.0.2.7 or 192.0.2.0/24.") from error

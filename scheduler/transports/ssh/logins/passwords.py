@@ -1,0 +1,85 @@
+"""Proves who someone is by the cluster's own password and code."""
+
+import re
+from contextlib import closing
+from pathlib import Path
+
+from scheduler.transports.ssh.errors import LoginRefused
+from scheduler.transports.ssh.logins.authentication import Authentication
+from scheduler.transports.ssh.logins.base import Prompt
+from scheduler.transports.ssh.network.hop_chain import Link
+from scheduler.transports.ssh.openssh.known_hosts import KnownHost
+
+PASSWORD_LABEL = re.compile(r"(?<!one.time )password", re.IGNORECASE)
+CODE_LABEL = re.compile(r"one.time|code|token|otp|second factor|yubikey", re.IGNORECASE)
+
+
+class CannotAnswer(Exception):
+    """The server wants something that was not given, such as a code or a new password."""
+
+
+class Secrets:
+    """Hands out the password and the code, once each."""
+
+    def __init__(self, password: str, code: str) -> None:
+        self._password = password
+        self._code = code
+
+    @property
+    def password_used(self) -> bool:
+        return not self._password
+
+    def answer(self, prompt: Prompt) -> str:
+        if PASSWORD_LABEL.search(prompt.label):
+            wants_password = True
+        elif prompt.echo or CODE_LABEL.search(prompt.label):
+            wants_password = False
+        else:  # in another language, perhaps
+            wants_password = not self.password_used
+
+        if wants_password:
+            secret, self._password = self._password, ""
+        else:
+            secret, self._code = self._code, ""
+        if not secret:
+            raise CannotAnswer
+        return secret
+
+
+def verify_password(
+    host: str, port: int, user: str, known_hosts: Path, password: str, code: str = ""
+) -> bool:
+    """Makes one attempt, and runs nothing. Raises `Unreachable` if there is no verdict."""
+    # sshd would read a name only as far as a colon, and either string only as far as a NUL.
+    if not password or "\0" in password + code or not re.fullmatch(r"[^\s:\0]+", user):
+        return False
+    known = KnownHost(host, port, [known_hosts])
+    with closing(Link()) as link:
+        hop = link.extend(host, port, known.algorithms())
+        known.require(hop.get_remote_server_key())
+        try:
+            return _log_in(Authentication(hop, host, user), Secrets(password, code), host)
+        except CannotAnswer:
+            return False
+
+
+def _log_in(login: Authentication, secrets: Secrets, host: str) -> bool:
+    server_has_prompts = True
+    while not login.done:
+        if "keyboard-interactive" in login.methods and server_has_prompts:
+            answered = login.prompts_answered
+            if not login.try_interactive(lambda _, prompts: list(map(secrets.answer, prompts))):
+                if login.prompts_answered > answered:
+                    return False
+                server_has_prompts = False
+        elif "password" in login.methods:
+            if not login.try_password(secrets.answer(Prompt("Password"))):
+                return False
+        elif secrets.password_used:
+            return False
+        else:
+            raise LoginRefused(
+                f"{host} does not ask for passwords. Turn on PasswordAuthentication or "
+                "KbdInteractiveAuthentication for the portal's address, or sign in another way."
+            )
+    return secrets.password_used

@@ -1,0 +1,116 @@
+"""One way through the network to a server: a socket or a proxy command, then any jump hosts."""
+
+import os
+import signal
+import socket
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from typing import IO
+
+import paramiko
+
+from scheduler.model.errors import Unreachable
+from scheduler.transports.ssh.errors import LoginRefused
+from scheduler.transports.ssh.network.hop import NETWORK_ERRORS, Hop, Wire
+
+CONNECT_SECONDS = 15
+
+
+class Link:
+    def __init__(self) -> None:
+        self._hops: list[Hop] = []
+        self._proxy = ExitStack()
+
+    @property
+    def alive(self) -> bool:
+        return all(hop.is_active() for hop in self._hops)
+
+    def extend(
+        self, host: str, port: int, host_key_algorithms: Sequence[str], proxy_command: str = ""
+    ) -> Hop:
+        """Reach one more server, through the last. The caller checks its key and logs in."""
+        complaints: IO[bytes] | None = None
+        try:
+            stream: socket.socket | paramiko.Channel
+            if self._hops:
+                stream = self._hops[-1].open_channel(
+                    "direct-tcpip", (host, port), ("127.0.0.1", 0), timeout=CONNECT_SECONDS
+                )
+            elif proxy_command:
+                stream, complaints = self._start_proxy(proxy_command)
+            else:
+                stream = socket.create_connection((host, port), CONNECT_SECONDS)
+                stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            hop = Hop(Wire(stream), host_key_algorithms)
+            self._hops.append(hop)
+            hop.start_client(timeout=CONNECT_SECONDS)
+            if not hop.initial_kex_done:
+                raise TimeoutError(f"no answer within {CONNECT_SECONDS} s")
+        except (*NETWORK_ERRORS, UnicodeError) as error:
+            if complaints:
+                raise _proxy_failure(host, complaints) from error
+            reason = getattr(error, "strerror", None) or str(error) or "it hung up"
+            raise Unreachable(
+                f"Could not connect to {host}, port {port}: {reason}. "
+                "Check the address and your network or VPN."
+            ) from error
+        return hop
+
+    def limit_silence(self, seconds: float) -> None:
+        """From now on the caller must `ping` more often than this."""
+        for hop in self._hops:
+            hop.wire.limit_silence(seconds)
+
+    def ping(self) -> None:
+        with suppress(*NETWORK_ERRORS):
+            self._hops[-1].global_request("keepalive@openssh.com")
+
+    def open_channel(self, timeout_seconds: float) -> paramiko.Channel | None:
+        """None if the server says no, or the link is dead."""
+        try:
+            return self._hops[-1].open_session(timeout=timeout_seconds)
+        except NETWORK_ERRORS:
+            return None
+
+    def close_channel(self, channel: paramiko.Channel) -> None:
+        self._hops[-1].close_channel(channel)
+
+    def close(self) -> None:
+        # The nearest first: closing a tunnel means writing to it, which can block.
+        for hop in self._hops:
+            hop.close()
+            hop.wire.close()
+        self._proxy.close()
+
+    def _start_proxy(self, command: str) -> tuple[socket.socket, IO[bytes]]:
+        """Not paramiko's ProxyCommand, which uses no shell and spins when the command ends."""
+        complaints = self._proxy.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        ours, theirs = socket.socketpair()
+        with theirs:
+            process = subprocess.Popen(
+                ["/bin/sh", "-c", f"exec {command}"],
+                stdin=theirs.fileno(),
+                stdout=theirs.fileno(),
+                stderr=complaints,
+                env={**os.environ, "SSH_ASKPASS_REQUIRE": "never"},
+                start_new_session=True,  # no terminal to ask questions on
+            )
+        self._proxy.callback(_end, process)
+        return ours, complaints
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+def _proxy_failure(host: str, complaints: IO[bytes]) -> Unreachable:
+    complaints.seek(0)
+    words = complaints.read().decode(errors="replace").strip()[-1000:]
+    message = f"The ProxyCommand for {host} failed: {words or 'it gave no reason.'}"
+    if "Permission denied (" in words:
+        return LoginRefused(f"{message} If it needs a password or a code, use ProxyJump instead.")
+    return Unreachable(message)

@@ -1,0 +1,1 @@
+"""File operations on another machine, and the bash scripts that carry them out there."""

@@ -1,0 +1,104 @@
+"""The source that runs the probe inside each job, as one more step of it."""
+
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+
+from scheduler.adapters.capabilities import CommandInJob
+from scheduler.model.errors import ClusterError
+from scheduler.usage import backoff
+from scheduler.usage.base import Memory, RunningJob, Scope
+from scheduler.usage.job_owners import as_each_owner
+from scheduler.usage.probe import node_probe
+from scheduler.usage.probe.node_probe import Report
+from scheduler.usage.probe.parallel_commands import EACH_SECONDS, fan_out
+from scheduler.usage.sources.probe_base import Findings, ProbingSource
+
+# A job may have only so many steps (40,000 in Slurm by default), and they are its own to use.
+MOST_STEPS = 2000
+
+# The worst exit code of a job's steps is kept with the job, so this one always ends well: when
+# the probe fails or hangs, and when the job's end sends SIGTERM. $1 names a variable.
+WRAPPER = f"""
+trap '' TERM
+exec 2>/dev/null
+PATH=$PATH:/usr/bin:/bin
+node=$(printenv "$1")
+timeout -s KILL {EACH_SECONDS - 3} sh -s "$node" | sed "s/^/$node /"
+exit 0
+"""
+
+
+class StepSource(ProbingSource):
+    def probe(self, scope: Scope, memory: Memory, findings: Findings) -> None:
+        allowed = set(scope.nodes)
+        jobs = [
+            job
+            for job in scope.jobs
+            if job.user in scope.owners and job.id in findings.ids and allowed & set(job.nodes)
+        ]
+        states = {
+            job.id: memory.get("jobs", {}).get(job.id, {"steps": 0, "failure": None})
+            for job in jobs
+        }
+        memory["jobs"] = states
+        problems = []
+
+        def as_owner(
+            user: str, own: list[RunningJob], deadline: float
+        ) -> list[tuple[RunningJob, dict[str, Report]]]:
+            adapter = scope.owners[user]
+            argv = ("/bin/sh", "-c", WRAPPER, "sh", adapter.compute_nodes.job_marks.node_variable)
+            try:
+                commands = {
+                    job.id: adapter.require(CommandInJob).command_beside(
+                        job.id, findings.ids[job.id], [n for n in job.nodes if n in allowed], argv
+                    )
+                    for job in own
+                }
+                script = node_probe.script(adapter.compute_nodes.job_marks)
+                outputs = fan_out(adapter.run, commands, script, deadline - time.monotonic())
+            except ClusterError as error:
+                problems.append(str(error)[:200])
+                return []
+            found = []
+            for job in own:
+                if not (output := outputs.by_label.get(job.id)):
+                    continue
+                reports = _reports(output.lines, job.nodes)
+                found.append((job, reports))
+                state = states[job.id]
+                state["steps"] += 1
+                if reports and output.exit_code == 0:
+                    state["failure"] = None
+                else:
+                    why = "no answer in time" if output.timed_out else output.last_words
+                    failure = backoff.after_failure(state["failure"], backoff.AFTER_REFUSAL, why)
+                    state["failure"] = failure
+            return found
+
+        due = [
+            job
+            for job in sorted(jobs, key=lambda job: states[job.id]["steps"])
+            if states[job.id]["steps"] < MOST_STEPS
+            and not backoff.is_waiting(states[job.id]["failure"])
+        ]
+        for found in as_each_owner(scope, due, as_owner):
+            for job, reports in found:
+                findings.add(reports, [job])
+
+        problems += [state["failure"]["why"] for state in states.values() if state["failure"]]
+        if any(state["steps"] >= MOST_STEPS for state in states.values()):
+            problems.append(f"a job is given at most {MOST_STEPS:,} measuring steps")
+        if problems:
+            findings.problem = (
+                f"Some jobs could not be measured from inside ({problems[0].rstrip('.')})."
+            )
+
+
+def _reports(lines: Sequence[str], nodes: Sequence[str]) -> dict[str, Report]:
+    by_node = defaultdict(list)
+    for line in lines:
+        node, _, text = line.partition(" ")
+        by_node[node].append(text)
+    return {node: report for node in nodes if (report := node_probe.read(by_node[node]))}

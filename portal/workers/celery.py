@@ -88,8 +88,14 @@ def start_workers() -> list[threading.Thread]:
     return started
 
 
+class _SchedulerWithoutSpinning(beat.Scheduler):
+    def adjust(self, n: float, drift: float = 0) -> float:
+        """Sleep until a task is due. Celery wakes 10 ms early, and spins for the rest."""
+        return n
+
+
 def start_beat() -> threading.Thread:
-    return _in_thread(beat.Service(app, scheduler_cls=beat.Scheduler).start, "beat")
+    return _in_thread(beat.Service(app, scheduler_cls=_SchedulerWithoutSpinning).start, "beat")
 
 
 def _in_thread(work: Callable[[], object], name: str) -> threading.Thread:

@@ -16,7 +16,8 @@ from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 
-from tests.support.portal import LOCAL_CONFIG, MANAGE, Portal
+from tests.support.migrated_database import MANAGE
+from tests.support.portal import LOCAL_CONFIG, Portal
 from tests.support.servers import REPOSITORY
 from tests.support.waiting import wait_for
 

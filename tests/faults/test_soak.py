@@ -11,7 +11,8 @@ from threading import Event
 
 import pytest
 
-from tests.support.portal import LOCAL_CONFIG, Portal, migrated_database
+from tests.support.migrated_database import migrated_database
+from tests.support.portal import LOCAL_CONFIG, Portal
 from tests.support.rigs import FINAL, MODES, rig_for
 from tests.support.waiting import wait_for
 

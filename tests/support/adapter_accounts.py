@@ -14,6 +14,7 @@ from scheduler.model.commands import Reply
 from scheduler.model.errors import TimedOut
 from scheduler.model.requests import JobOptions, Submission
 from scheduler.transports.base import Transport
+from tests.support.clusters import start_process
 from tests.support.waiting import wait_for
 
 
@@ -97,14 +98,8 @@ class UserTransport(Transport):
         self.settings = settings
 
     def run_script(self, script, timeout_seconds):
-        with subprocess.Popen(
-            ["bash", "--norc", "-s"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            start_new_session=True,
-            **self.settings,
-        ) as process:
+        options = {"stdin": subprocess.PIPE, "start_new_session": True, **self.settings}
+        with start_process(["bash", "--norc", "-s"], **options) as process:
             try:
                 streams = process.communicate(os.fsencode(script), timeout_seconds)
             except subprocess.TimeoutExpired:

@@ -99,12 +99,25 @@ def started(script, **variables):
         shutil.rmtree(directory)
 
 
+def start_process(argv, *, user=None, group=None, extra_groups=(), **settings):
+    """Return a `subprocess.Popen`, which runs as `user` if one is given.
+
+    To change user itself, Python would fork the whole test process, at four times the cost.
+    """
+    if user is not None:
+        groups = ",".join(map(str, extra_groups))
+        argv = ["setpriv", f"--reuid={user}", f"--regid={group}", f"--groups={groups}", "--", *argv]
+    return subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **settings)
+
+
 def output_of(argv, **settings):
-    done = subprocess.run(
-        argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=300, **settings
-    )
-    assert done.returncode == 0, f"{argv}: {done.stderr.decode(errors='replace')}"
-    return done.stdout.decode(errors="replace")
+    with start_process(argv, stdin=subprocess.DEVNULL, **settings) as process:
+        try:
+            output, errors = process.communicate(timeout=300)
+        finally:
+            process.kill()
+    assert process.returncode == 0, f"{argv}: {errors.decode(errors='replace')}"
+    return output.decode(errors="replace")
 
 
 def has_ended(process):

@@ -12,6 +12,8 @@ from django.contrib.contenttypes.management import create_contenttypes
 from django.db import connection
 from django.db.models.signals import post_migrate
 
+from tests.support.migrated_database import migrated_database
+
 DATABASE = os.environ.get("JOBDECK_TEST_DATABASE")
 
 
@@ -54,6 +56,14 @@ def django_db_modify_db_settings(request):
         server = request.getfixturevalue("postgres")
         settings.DATABASES["default"].update(PORT=server.port, PASSWORD=server.password)
         type(connection.ops).sql_flush = _delete_all_rows
+    else:
+        settings.DATABASES["default"]["TEST"]["NAME"].write_bytes(migrated_database())
+
+
+@pytest.fixture(scope="session")
+def django_db_keepdb():
+    """Have Django use the SQLite database that is already migrated. Each run has a new copy."""
+    return True
 
 
 def _delete_all_rows(operations, style, tables, **_):

@@ -6,18 +6,16 @@ import signal
 import ssl
 import subprocess
 import sys
-import tempfile
 from contextlib import ExitStack
-from functools import cache
 from pathlib import Path
 
 import httpx
 import pytest
 
+from tests.support.migrated_database import migrated_database
 from tests.support.waiting import wait_for
 
 JOBDECK = str(Path(sys.executable).with_name("jobdeck"))
-MANAGE = [sys.executable, Path(__file__).parents[2] / "manage.py"]
 # Options for httpx, whose every client would otherwise first read all public certificates.
 LOOPBACK = {"verify": ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), "trust_env": False, "timeout": 120}
 
@@ -56,15 +54,6 @@ class Api(httpx.Client):
 
     def output(self, job):
         return self.get(f"jobs/{job['id']}/files/slurm-{job['scheduler_id']}.out").text
-
-
-@cache
-def migrated_database():
-    """The bytes of one that holds nothing else."""
-    with tempfile.TemporaryDirectory() as directory:
-        env = {"HOME": directory, "JOBDECK_DATA_DIR": directory}
-        subprocess.run([*MANAGE, "migrate", "--skip-checks", "--verbosity=0"], env=env, check=True)
-        return Path(directory, "jobdeck.sqlite3").read_bytes()
 
 
 class Portal:

@@ -6,7 +6,7 @@ import { send } from "../pages/requests.js";
 import { ANOTHER_USER, SIGNED_OUT } from "../pages/session.js";
 
 const SECONDS = { visible: 3, hidden: 15 };
-const meta = document.querySelector("meta[name=endings]");
+const meta = document.querySelector("meta[name=notifications]");
 let timer;
 
 function announce({ title, text, address, mark }) {

@@ -8,8 +8,8 @@ from django.http import HttpRequest
 
 from jobs.clusters.users import access
 from jobs.composer import notifications
-from portal.accounts import tabs
-from portal.logins import saved
+from portal.accounts import old_tabs
+from portal.logins import login_nodes
 from portal.settings.site import SignIn
 
 
@@ -19,14 +19,14 @@ def masthead(request: HttpRequest) -> dict[str, Any]:
     is_on_clusters = getattr(request.resolver_match, "app_name", "") == "clusters"
     return {
         "is_personal": not site,
-        "page_user": lambda: tabs.page_user(user) if isinstance(user, User) else "",
+        "page_user": lambda: old_tabs.page_user(user) if isinstance(user, User) else "",
         "is_admin": lambda: isinstance(user, User) and access.is_admin(user),
         # The proxy would sign the user in again at once.
         "can_sign_out": not (site and site.sign_in is SignIn.HEADER and not site.sign_out_url),
         # The first one is added on the Clusters page, which must then already be watching.
-        "watches_logins": lambda: not site and (is_on_clusters or bool(saved.logins())),
+        "watches_logins": lambda: not site and (is_on_clusters or bool(login_nodes.logins())),
         "awaits_notifications": lambda: (
             isinstance(user, User) and notifications.not_yet_shown(user).exists()
         ),
-        "logins_waiting": saved.waiting_for_sign_in,
+        "logins_waiting": login_nodes.waiting_for_sign_in,
     }

@@ -7,7 +7,7 @@ from django.http import HttpRequest
 from django.shortcuts import redirect
 
 from jobs.pages.responses import is_from_script
-from portal.accounts import tabs
+from portal.accounts import old_tabs
 from portal.accounts.authentication import Credential, identify
 from portal.web.errors import cannot_confirm, database_is_down, plain, sign_in_has_expired
 from portal.web.proxy import MONITORING_PATHS
@@ -32,7 +32,7 @@ class SignInRequired(LoginRequiredMiddleware):
             identify(request, Credential.SESSION)  # which signs out a user whose access has ended
         except Unreachable as problem:
             return cannot_confirm(request, str(problem))
-        if tabs.is_from_another_users_page(request):
+        if old_tabs.is_from_another_users_page(request):
             return plain("Another user has signed in since this page was opened.", 412)
         return super().process_view(request, *view, **named)
 

@@ -6,7 +6,7 @@ from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.connecting import connections
 from jobs.composer.job_templates import template_sources
 from jobs.composer.models import SharedFolder
-from jobs.pages import names
+from jobs.pages import non_utf8
 from scheduler.model.errors import ClusterError
 
 
@@ -26,7 +26,7 @@ def keep_in_gallery(user: User, before: Cluster, after: Cluster) -> str:
             return ""
         kept = template_sources.add_shared_folder(user, after.id, old.folder.root)
     except ClusterError as problem:
-        return names.readable(
+        return non_utf8.readable(
             f"Any templates of yours stay in {before.jobs_dir}/templates. To see them in New Job, "
             f"add that as a shared folder, which Jobdeck could not do: {problem}"
         )

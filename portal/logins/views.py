@@ -15,10 +15,10 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from jobs import auditing
 from jobs.clusters.config import registry
-from jobs.pages.edits import Edit
+from jobs.pages.concurrent_edits import Edit
 from jobs.pages.responses import UserRequest, cleaned, done, go_to
-from portal.logins import conversations, own_templates, saved
-from portal.logins.conversations import Conversation
+from portal.logins import interactive_logins, login_nodes, own_templates
+from portal.logins.interactive_logins import Conversation
 from scheduler.model.errors import NotFound
 
 NEWS_SECONDS = 0.5
@@ -79,7 +79,7 @@ def personal_only(view: Callable[..., HttpResponse]) -> Callable[..., HttpRespon
 
 @personal_only
 def login_list(request: UserRequest) -> HttpResponse:
-    context = {"logins": saved.logins(), "saved_ids": [each.id for each in registry.saved()]}
+    context = {"logins": login_nodes.logins(), "saved_ids": [each.id for each in registry.saved()]}
     return render(request, "logins/list.html", context)
 
 
@@ -93,24 +93,24 @@ def waiting(request: UserRequest) -> HttpResponse:
 @auditing.action("Add login node")
 def add(request: UserRequest) -> HttpResponse:
     """With `?change=`, in place of one that has never worked."""
-    old = saved.get(request.GET["change"]) if "change" in request.GET else None
+    old = login_nodes.get(request.GET["change"]) if "change" in request.GET else None
     if request.method == "GET":
-        form = LoginForm(initial=saved.as_typed(old) if old else None)
+        form = LoginForm(initial=login_nodes.as_typed(old) if old else None)
         return render(request, "logins/add.html", {"form": form, "is_unfolded": bool(old)})
     typed = cleaned(LoginForm(request.POST))
-    before = saved.find(typed["host"], typed["port"])
-    cluster = saved.add(**typed, instead_of=old)
+    before = login_nodes.find(typed["host"], typed["port"])
+    cluster = login_nodes.add(**typed, instead_of=old)
     auditing.done(detail=cluster.title)
     note = own_templates.keep_in_gallery(request.user, before or cluster, cluster)
-    return _show(request, conversations.begin(cluster, note))
+    return _show(request, interactive_logins.begin(cluster, note))
 
 
 @personal_only
 @require_http_methods(["GET", "POST"])
 @auditing.action("Change login node")
 def edit(request: UserRequest, cluster_id: str) -> HttpResponse:
-    before = saved.get(cluster_id)
-    saved.refuse_if_configured(before)
+    before = login_nodes.get(cluster_id)
+    login_nodes.refuse_if_configured(before)
     stored = {name: getattr(before, name) or "" for name in DetailsForm.base_fields}
     form = DetailsForm(request.POST or None, initial=stored)
     typed = cleaned(form) if request.method == "POST" else {}
@@ -120,12 +120,12 @@ def edit(request: UserRequest, cluster_id: str) -> HttpResponse:
         differences = edited.differences({each.name: str(each.label) for each in form})
         context = {"cluster": before, "form": form, "edit": edited, "differences": differences}
         return render(request, "logins/edit.html", context)
-    cluster = saved.change(before, edited.changes)
+    cluster = login_nodes.change(before, edited.changes)
     auditing.done(detail=cluster.title)
     note = own_templates.keep_in_gallery(request.user, before, cluster)
     if edited.changes.keys() - {"title"}:  # a directory, which may not work
-        conversations.end(cluster)
-        return _show(request, conversations.begin(cluster, note))
+        interactive_logins.end(cluster)
+        return _show(request, interactive_logins.begin(cluster, note))
     return done(f"{cluster.title} was saved.")
 
 
@@ -133,7 +133,7 @@ def edit(request: UserRequest, cluster_id: str) -> HttpResponse:
 @require_POST
 @auditing.exempt("It only opens the user's own connection.")
 def connect(request: UserRequest, cluster_id: str) -> HttpResponse:
-    return _show(request, conversations.begin(saved.get(cluster_id)))
+    return _show(request, interactive_logins.begin(login_nodes.get(cluster_id)))
 
 
 @personal_only
@@ -141,7 +141,7 @@ def connect(request: UserRequest, cluster_id: str) -> HttpResponse:
 @require_http_methods(["GET", "POST"])
 @auditing.exempt("It only opens the user's own connection.")
 def converse(request: UserRequest, cluster_id: str) -> HttpResponse:
-    conversation = conversations.latest(saved.get(cluster_id))
+    conversation = interactive_logins.latest(login_nodes.get(cluster_id))
     if conversation is None:
         raise NotFound("Jobdeck has been restarted meanwhile. Sign in again.")
     if request.method == "POST":
@@ -154,13 +154,13 @@ def converse(request: UserRequest, cluster_id: str) -> HttpResponse:
 @require_http_methods(["GET", "POST"])
 @auditing.action("Remove login node")
 def remove(request: UserRequest, cluster_id: str) -> HttpResponse:
-    cluster = saved.get(cluster_id)
+    cluster = login_nodes.get(cluster_id)
     if request.method == "GET":
         context = {"cluster": cluster, "jobs": request.user.jobs.filter(cluster=cluster.id).count()}
         return render(request, "logins/remove.html", context)
-    saved.remove(cluster)
+    login_nodes.remove(cluster)
     auditing.done(detail=cluster.title)
-    conversations.end(cluster)
+    interactive_logins.end(cluster)
     messages.info(request, f"{cluster.title} was removed.")
     return go_to(request, reverse("clusters:list"))
 
@@ -176,4 +176,4 @@ def _show(request: UserRequest, conversation: Conversation) -> HttpResponse:
         "label": label,
         "question": question,
     }
-    return render(request, "logins/conversation.html", context)
+    return render(request, "logins/interactive_login.html", context)

@@ -18,7 +18,7 @@ from jobs.clusters.connecting import connections, unfinished_writes
 from jobs.clusters.polls import polling
 from portal import startup
 from portal.accounts.sign_in import link
-from portal.logins import saved
+from portal.logins import login_nodes
 from portal.settings.environment import write_private
 from portal.storage import full_disk
 from portal.web import server
@@ -67,7 +67,7 @@ def serve(port: int, destination: str | None, *, open_browser: bool) -> None:
 def _add_cluster(destination: str) -> None:
     click.echo(f"Connecting to {destination}…")
     try:
-        click.echo(saved.add_at_start(destination))
+        click.echo(login_nodes.add_at_start(destination))
     finally:
         connections.close_all()  # their threads would not cross the fork
 

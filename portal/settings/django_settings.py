@@ -6,10 +6,10 @@ from typing import Any
 
 from csp.constants import NONE, SELF, UNSAFE_INLINE
 
-from portal.settings import environment, site
+from portal.settings import environment, site_variables
 
 DATA_DIR = environment.data_directory()
-SITE = site.from_environment(DATA_DIR)
+SITE = site_variables.from_environment(DATA_DIR)
 CONFIG_FILE = environment.config_file()
 SITE_TEMPLATES_DIR = environment.path("JOBDECK_TEMPLATES_DIR")
 EDITOR_LIMIT_BYTES = environment.size("JOBDECK_EDITOR_LIMIT", "12 MiB")
@@ -79,7 +79,7 @@ TEMPLATES = [
             "builtins": [
                 "django.contrib.humanize.templatetags.humanize",
                 "django.templatetags.static",
-                "jobs.pages.tags",
+                "jobs.pages.template_tags",
                 "portal.web.manual",
             ],
             "context_processors": [

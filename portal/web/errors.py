@@ -9,7 +9,7 @@ from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 from django.views import defaults
 
-from jobs.pages import names
+from jobs.pages import non_utf8
 from jobs.pages.responses import is_from_script, status_for
 from portal.storage import full_disk
 from scheduler.model.errors import ClusterError
@@ -70,7 +70,7 @@ class ExplainProblems(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, problem: Exception) -> HttpResponse | None:
         if not isinstance(problem, ClusterError):
             return None
-        return _shown(request, names.readable(str(problem)), status_for(problem))
+        return _shown(request, non_utf8.readable(str(problem)), status_for(problem))
 
 
 def _shown(request: HttpRequest, message: str, status: int) -> HttpResponse:

@@ -1,8 +1,8 @@
 // What every page needs.
 
-import "../pages/address.js";
+import "../pages/url_state.js";
 import "../usage/charts.js";
-import "../pages/controls.js";
+import "../pages/widgets.js";
 import "../composer/notifications.js";
 import "../pages/live.js";
 import "../composer/logs.js";

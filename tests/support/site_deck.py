@@ -9,7 +9,7 @@ from jobs.clusters.config import registry
 from jobs.clusters.connecting import connections
 from portal.accounts import tokens
 from portal.accounts.sign_in import admission
-from portal.settings import site
+from portal.settings import site_variables
 from portal.workers import celery
 from scheduler.transports.ssh import Authority
 from tests.support.deck import Deck
@@ -39,7 +39,7 @@ class SiteDeck(Deck):
     def set_environment(self, **changes):
         for name, value in site_environment(self.root, self.sshd, **changes).items():
             self._monkeypatch.setenv(name, value)
-        self._settings.SITE = site.from_environment(self.sshd.authority.key_path.parent)
+        self._settings.SITE = site_variables.from_environment(self.sshd.authority.key_path.parent)
 
     def configure_cluster(self, extra=""):
         self.configure(site_cluster(self.sshd, self.slurm, extra=extra))

@@ -29,7 +29,7 @@ from jobs.active.lists.matching import Matching
 from jobs.active.models import Action, Operation
 from jobs.clusters.config import registry
 from jobs.pages.controls import CONTROL_WORDS
-from jobs.pages.listing import Items, Window, items
+from jobs.pages.pagination import Items, Window, items
 from jobs.pages.responses import UserRequest
 from scheduler.model.controls import SIGNALS, Control, Order
 

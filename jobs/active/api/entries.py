@@ -16,7 +16,7 @@ from jobs.active.lists.matching import Matching
 from jobs.active.lists.paging import PagedRows
 from jobs.active.models import QueueEntry
 from jobs.clusters.status import data_age
-from jobs.pages.listing import Items, Window, items
+from jobs.pages.pagination import Items, Window, items
 from jobs.pages.responses import UserRequest
 
 router = Router(tags=["queue"])

@@ -13,7 +13,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from jobs.background.sending import Task, enqueue
-from jobs.clusters.accounts import login_checks, namesakes, reused_names, unix_accounts
+from jobs.clusters.accounts import login_checks, name_conflicts, reused_names, unix_accounts
 from jobs.clusters.accounts.unix_accounts import Account
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.models import Identity
@@ -137,7 +137,7 @@ def _needs_answer(known: Identity | None) -> bool:
 
 
 def _is_namesake(known: Identity, cluster: Cluster, account: Account) -> bool:
-    reason = namesakes.why_not_the_users(cluster, known, account)
+    reason = name_conflicts.why_not_the_users(cluster, known, account)
     if reason and (known.name or known.checked_at is None):  # once, and not at every check
         logger.warning("%s", reason)
     return bool(reason)

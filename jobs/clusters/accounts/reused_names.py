@@ -13,7 +13,7 @@ from django.db import transaction
 from django.dispatch import Signal
 from django.utils import timezone
 
-from jobs.clusters.accounts import namesakes, site_logins
+from jobs.clusters.accounts import name_conflicts, site_logins
 from jobs.clusters.accounts.unix_accounts import Account
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.models import Identity, Retirement
@@ -40,10 +40,12 @@ def why_another(cluster: Cluster, known: Identity, account: Account, marker: str
     reason = _why_changed(known, account, marker)
     if elsewhere.exclude(name="").exists():
         # What becomes of a namesake's account says nothing about the user.
-        was_namesakes = reason and known.uid and namesakes.why_not_the_users(cluster, known, known)
+        was_namesakes = (
+            reason and known.uid and name_conflicts.why_not_the_users(cluster, known, known)
+        )
         return "" if was_namesakes else reason
     is_gone = elsewhere.filter(was_deleted=True).exists()
-    if not reason and is_gone and namesakes.why_not_the_users(cluster, known, account):
+    if not reason and is_gone and name_conflicts.why_not_the_users(cluster, known, account):
         return "the account is another person's than the one that was deleted on an earlier cluster"
     return reason
 

@@ -11,7 +11,7 @@ from jobs.clusters.status import data_age
 from jobs.clusters.status.free_resources import Room, free_now
 from jobs.clusters.users import visibility
 from jobs.clusters.users.visibility import Visibility
-from jobs.pages.listing import Items, Window, items
+from jobs.pages.pagination import Items, Window, items
 from jobs.pages.responses import UserRequest
 from scheduler.model.records import NodeState, QueueRecord
 from scheduler.model.reports import Opening, Reservation

@@ -16,7 +16,7 @@ from django.db.models import Case, F, When
 
 from jobs.background.leases import Leases
 from jobs.clusters.models import UnfinishedWrite
-from jobs.pages import names
+from jobs.pages import non_utf8
 
 LEASES = Leases("write", timedelta(seconds=15))
 ROUNDS_UNTIL_ABANDONED = 12  # a minute
@@ -35,7 +35,7 @@ def recorded(
     write = UnfinishedWrite(
         user_id=user_id,
         cluster=cluster_id,
-        path=names.portable(path),
+        path=non_utf8.portable(path),
         job_token=job_token,
         rounds_left=ROUNDS_UNTIL_ABANDONED,
     )

@@ -9,7 +9,7 @@ import tomlkit
 from jobs.clusters.ondemand import access, descriptions
 from jobs.clusters.ondemand.descriptions import Description
 from jobs.clusters.ondemand.links import links_of
-from jobs.pages import names
+from jobs.pages import non_utf8
 from scheduler.model.errors import Refused
 from scheduler.transports.ssh import DESTINATION
 
@@ -43,7 +43,7 @@ def convert(source: Path) -> tuple[str, list[str]]:
     try:
         files = descriptions.files_in(source) if source.is_dir() else [source]
     except Refused as problem:
-        return "", [names.readable(str(problem))]
+        return "", [non_utf8.readable(str(problem))]
     for file in files:
         if file != source and file.suffix not in descriptions.SUFFIXES:
             notes.append(f"{file.name}: left out. OnDemand reads only .yml and .yaml files.")
@@ -70,7 +70,9 @@ def convert(source: Path) -> tuple[str, list[str]]:
             f"poll_user: a site lists the queue as {POLL_USER}. That ordinary account must exist "
             "on each login node: make it, or name another. A personal portal needs none."
         )
-    return tomlkit.dumps({"clusters": tables}) if tables else "", list(map(names.readable, notes))
+    return tomlkit.dumps({"clusters": tables}) if tables else "", list(
+        map(non_utf8.readable, notes)
+    )
 
 
 def _table(cluster: Description) -> dict[str, Any] | None:

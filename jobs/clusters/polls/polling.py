@@ -16,7 +16,7 @@ from jobs.background.sending import Task, enqueue
 from jobs.clusters.config import registry
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.models import ClusterStatus
-from jobs.pages import names
+from jobs.pages import non_utf8
 from scheduler.model.errors import ClusterError
 
 logger = logging.getLogger(__name__)
@@ -109,7 +109,7 @@ class Poll:
 
     def failed(self, problem: str) -> None:
         # An empty problem would read as success, and PostgreSQL refuses NUL.
-        problem = names.readable(problem).replace("\0", "") or "It gave no answer."
+        problem = non_utf8.readable(problem).replace("\0", "") or "It gave no answer."
         row = _row(self.cluster.id)
         if row.filter(problem="").exists():
             logger.warning("%s cannot be polled: %s", self.cluster.title, problem)

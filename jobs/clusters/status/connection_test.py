@@ -11,7 +11,7 @@ from functools import partial
 from django.conf import settings
 from django.utils import timezone
 
-from jobs.clusters.accounts import account_checks, namesakes, site_logins, unix_accounts
+from jobs.clusters.accounts import account_checks, name_conflicts, site_logins, unix_accounts
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.connecting import connections
 from jobs.clusters.connecting.connections import Connection
@@ -173,7 +173,9 @@ def _user(cluster: Cluster, name: str) -> str:
     kept_out = cluster.why_kept_out(account.groups)
     if not account_checks.may_try_login(cluster, account):
         raise Refused(f"{name} is in {theirs}, but {kept_out}.")
-    if doubt := namesakes.why_another(cluster, account, partial(unix_accounts.look_up, name=name)):
+    if doubt := name_conflicts.why_another(
+        cluster, account, partial(unix_accounts.look_up, name=name)
+    ):
         raise Refused(doubt)
     try:
         site_logins.login(cluster, account.name, actor="check").verify()

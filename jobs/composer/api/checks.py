@@ -14,7 +14,7 @@ from jobs.composer.api.schemas import Text, Word
 from jobs.composer.audit_subjects import job_action
 from jobs.composer.checks import dry_run, dry_run_cache, previews
 from jobs.composer.options import defaults
-from jobs.pages.listing import Items, Window, items
+from jobs.pages.pagination import Items, Window, items
 from jobs.pages.responses import UserRequest
 
 router = Router(tags=["checks"])

@@ -11,7 +11,7 @@ from jobs import auditing
 from jobs.composer import selectors
 from jobs.composer.audit_subjects import file_action
 from jobs.composer.files import directories, transfers
-from jobs.pages import names
+from jobs.pages import non_utf8
 from jobs.pages.responses import UserRequest
 
 router = Router(tags=["jobs"])
@@ -33,7 +33,7 @@ register_converter(FilePath, "file_path")
 )
 def download_file(request: UserRequest, id: int, path: str) -> HttpResponseBase:
     folder = directories.folder_of(selectors.get_job(request.user, id))
-    return transfers.download(folder, names.native(path))
+    return transfers.download(folder, non_utf8.native(path))
 
 
 @router.put(
@@ -44,7 +44,7 @@ def download_file(request: UserRequest, id: int, path: str) -> HttpResponseBase:
 @file_action("Write file")
 def upload_file(request: UserRequest, id: int, path: str) -> Any:
     folder = directories.folder_of(selectors.get_job(request.user, id))
-    transfers.upload(request, folder, names.native(path))
+    transfers.upload(request, folder, non_utf8.native(path))
     auditing.done()
     return Status(204, None)
 
@@ -52,6 +52,6 @@ def upload_file(request: UserRequest, id: int, path: str) -> Any:
 @router.delete("jobs/{int:id}/files/{file_path:path}", response={204: None})
 @file_action("Delete file")
 def delete_file(request: UserRequest, id: int, path: str) -> Any:
-    directories.folder_of(selectors.get_job(request.user, id)).remove(names.native(path))
+    directories.folder_of(selectors.get_job(request.user, id)).remove(non_utf8.native(path))
     auditing.done()
     return Status(204, None)

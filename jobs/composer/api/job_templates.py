@@ -8,7 +8,7 @@ from jobs.clusters.config import registry
 from jobs.composer.job_templates import catalog
 from jobs.composer.job_templates.template_sources import Origin
 from jobs.composer.parameters.declarations import Kind
-from jobs.pages.listing import Items, Window, items
+from jobs.pages.pagination import Items, Window, items
 from jobs.pages.responses import UserRequest
 
 router = Router(tags=["jobs"])

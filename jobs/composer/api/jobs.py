@@ -18,7 +18,7 @@ from jobs.composer.jobs import creation, deletion, editing
 from jobs.composer.models import Job, Run
 from jobs.composer.options import unsupported_options
 from jobs.composer.output import origins
-from jobs.pages.listing import Items, Window, items
+from jobs.pages.pagination import Items, Window, items
 from jobs.pages.responses import UserRequest
 from scheduler.model.dependencies import After
 from scheduler.model.errors import Refused

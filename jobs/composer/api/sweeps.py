@@ -7,8 +7,8 @@ from ninja import Field, Query, Router, Schema
 from jobs.composer import selectors
 from jobs.composer.arrays.job_tasks import Task
 from jobs.composer.sweeps import task_outputs, task_table
-from jobs.pages import names
-from jobs.pages.listing import Items, Window, items
+from jobs.pages import non_utf8
+from jobs.pages.pagination import Items, Window, items
 from jobs.pages.responses import UserRequest
 from scheduler.model.states import State
 
@@ -41,7 +41,7 @@ def list_tasks(request: UserRequest, id: int, window: Query[Window]) -> Any:
             "state": task.state,
             "exit_code": task.latest.outcome.exit_code if task.latest else None,
             "run": task.run.number if task.run else None,
-            "output": names.portable(log.place) if log else "",
+            "output": non_utf8.portable(log.place) if log else "",
             "last_line": written[task.number].last_line,
         }
 

@@ -18,9 +18,9 @@ from jobs.composer.arrays import job_tasks
 from jobs.composer.chains import prerequisites
 from jobs.composer.chains.prerequisites import MET_BY, EarlierJob, prerequisites_of
 from jobs.composer.models import Job, Prerequisite, Run
-from jobs.pages import trees
+from jobs.pages import dependency_trees
+from jobs.pages.dependency_trees import CONDITIONS, Node, Tree
 from jobs.pages.states import Progress
-from jobs.pages.trees import CONDITIONS, Node, Tree
 from scheduler.adapters.capabilities import DependencyChanges
 from scheduler.adapters.shared.states import WAITING
 from scheduler.model.dependencies import After, Dependency
@@ -218,7 +218,7 @@ def tree_of(job: Job) -> Tree:
         return [(each.after, each.job) for each in found.select_related("job__current_run")]
 
     root: EarlierJob | Run = job
-    return trees.grow(root, earlier, later, _node)
+    return dependency_trees.grow(root, earlier, later, _node)
 
 
 def _awaited(run: Run) -> Iterator[tuple[After, Run | QueueEntry]]:

@@ -16,7 +16,7 @@ from jobs.composer.checks.dry_run_cache import DryRunOutcome, DryRunPolicy
 from jobs.composer.models import Job
 from jobs.composer.options import defaults, script_conversion
 from jobs.composer.options.script_conversion import ForeignScript
-from jobs.pages import names
+from jobs.pages import non_utf8
 from scheduler.checks.analysis import shell_parser
 from scheduler.checks.analysis.required_files import Need
 from scheduler.checks.dry_run_findings import with_verdict
@@ -114,7 +114,7 @@ class JobChecks:
             message = f"The script has {faults}. Jobdeck mends that when you submit."
             found.insert(0, Finding(message, 1, fix=Fix("Mend it now", mends_line_ends=True)))
         shown = _sorted_by_line([self._as_shown(each) for each in found])
-        return CheckReport(shown, names.readable(self._note()), self.dry_run.is_postponed)
+        return CheckReport(shown, non_utf8.readable(self._note()), self.dry_run.is_postponed)
 
     @property
     def findings(self) -> list[Finding]:
@@ -170,7 +170,7 @@ class JobChecks:
         return " ".join(filter(None, notes))
 
     def _as_shown(self, finding: Finding) -> Finding:
-        message, fix = names.readable(finding.message), finding.fix
+        message, fix = non_utf8.readable(finding.message), finding.fix
         is_default = self.submission.options.account != self.job.options.account
         if finding.option == "account" and is_default:
             message, fix = f"{message} It is your default account.", None

@@ -16,7 +16,7 @@ from jobs.composer.files import directories
 from jobs.composer.jobs import editing
 from jobs.composer.models import Job
 from jobs.composer.options.script_conversion import ForeignScript
-from jobs.pages import names
+from jobs.pages import non_utf8
 from scheduler.checks.findings import edited
 from scheduler.model.commands import Command
 from scheduler.model.errors import ClusterError, Conflict, Refused
@@ -49,15 +49,15 @@ def preview(job: Job, cluster_id: str = "") -> Preview:
     try:
         script = editing.read_script(job)
     except ClusterError as problem:
-        return Preview(None, ScriptReading(), "", names.readable(str(problem)))
+        return Preview(None, ScriptReading(), "", non_utf8.readable(str(problem)))
     checks = JobChecks(
         job, connection, script, dry_run_cache.TYPING if cluster_id else dry_run_cache.PAGE
     )
     try:
         command = connection.adapter.submit_command(checks.submission)
     except ClusterError as problem:
-        return Preview(script, checks.reading, "", names.readable(str(problem)), checks)
-    return Preview(script, checks.reading, names.readable(str(command)), "", checks)
+        return Preview(script, checks.reading, "", non_utf8.readable(str(problem)), checks)
+    return Preview(script, checks.reading, non_utf8.readable(str(command)), "", checks)
 
 
 def check(

@@ -6,7 +6,7 @@ from jobs.background.sending import Task, enqueue
 from jobs.clusters.connecting import connections, unfinished_writes
 from jobs.clusters.models import UnfinishedWrite
 from jobs.composer.files import directories
-from jobs.pages import names
+from jobs.pages import non_utf8
 from scheduler.model.errors import ClusterError, NotFound
 
 
@@ -24,7 +24,7 @@ def remove(write_id: int) -> None:
     if (write := record.first()) is None:
         return
     with suppress(ClusterError):
-        folder = connections.connect(write.cluster, write.user).folder(names.native(write.path))
+        folder = connections.connect(write.cluster, write.user).folder(non_utf8.native(write.path))
         if write.job_token is None or directories.is_unused(folder, write.job_token):
             with suppress(NotFound):
                 folder.files.remove(folder.root)

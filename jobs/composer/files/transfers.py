@@ -11,7 +11,7 @@ from django.conf import settings
 from django.http import HttpRequest, StreamingHttpResponse, UnreadablePostError
 from django.utils.http import content_disposition_header
 
-from jobs.pages import names
+from jobs.pages import non_utf8
 from scheduler.model.errors import Refused, TooLarge
 from scheduler.notation.quantities import format_size
 from scheduler.transports.files import CHUNK_BYTES, Files
@@ -43,7 +43,7 @@ def download(folder: Folder, path: str) -> StreamingHttpResponse:
 
 def download_zip(folder: Folder, path: str) -> StreamingHttpResponse:
     root = folder.locate(path)
-    name = names.readable(posixpath.basename(root)) or "files"
+    name = non_utf8.readable(posixpath.basename(root)) or "files"
     limits = copy_permissions.limits(Folder(folder.files, root), list(folder.walk(path)))
     return zip_of(members_of(folder.files, root, limits.entries), name, limits.top)
 
@@ -92,7 +92,7 @@ def _chunks(request: HttpRequest, missing: int) -> Iterator[bytes]:
 
 def _attachment(chunks: Iterator[bytes], name: str, kind: str | None) -> StreamingHttpResponse:
     response = StreamingHttpResponse(chunks, content_type=kind or "application/octet-stream")
-    one_line = names.readable(name).replace("\n", "_")
+    one_line = non_utf8.readable(name).replace("\n", "_")
     response["Content-Disposition"] = content_disposition_header(True, one_line) or ""
     response["Content-Security-Policy"] = "sandbox; default-src 'none'; style-src 'unsafe-inline'"
     return response

@@ -22,7 +22,7 @@ from jobs.composer.job_templates import builtin_scripts, manifests, template_sou
 from jobs.composer.job_templates.manifests import Manifest, StartIn
 from jobs.composer.job_templates.template_sources import Origin, TemplateSource
 from jobs.composer.models import SharedFolder
-from jobs.pages import names
+from jobs.pages import non_utf8
 from scheduler.model.errors import ClusterError, NotFound, Refused
 from scheduler.model.requests import JobOptions, Starter
 from scheduler.transports.files import Files, Kind
@@ -102,7 +102,7 @@ class Template:
             said.append(
                 f"{script} starts in " + (f"{beside}/." if beside else "the job's directory.")
             )
-        return list(map(names.readable, said))
+        return list(map(non_utf8.readable, said))
 
     def matches(self, words: str, category: str) -> bool:
         manifest = self.manifest
@@ -204,12 +204,12 @@ def _read_all(source: TemplateSource, found: list[str]) -> list[Template]:
 def _why_unread(cluster: Cluster, shared: SharedFolder | None, problem: Exception) -> str:
     if shared is None:
         return f"Your templates on {cluster.title} cannot be read just now."
-    reason = names.readable(str(problem)) or "It does not answer."
+    reason = non_utf8.readable(str(problem)) or "It does not answer."
     return f"The shared folder {shared.path} on {cluster.title} cannot be read. {reason}"
 
 
 def get(template_id: str, user: User) -> Template:
-    name = names.native(template_id)
+    name = non_utf8.native(template_id)
     for each in template_sources.on_this_machine():
         if name in each.names():
             return _read(each, name)
@@ -221,8 +221,8 @@ def get(template_id: str, user: User) -> Template:
 
 def _bare_template(source: TemplateSource, name: str) -> Template:
     folder = source.folder.subfolder(name)
-    manifest = Manifest(name=names.readable(name))
-    return Template(source.prefix + names.portable(name), source, folder, manifest)
+    manifest = Manifest(name=non_utf8.readable(name))
+    return Template(source.prefix + non_utf8.portable(name), source, folder, manifest)
 
 
 def _read(source: TemplateSource, name: str) -> Template:
@@ -233,14 +233,14 @@ def _read(source: TemplateSource, name: str) -> Template:
         files = [entry.name for entry in folder.list() if entry.kind is not Kind.DIRECTORY]
         if found := [each for each in manifests.FILE_NAMES if each in files]:
             manifest = manifests.read(folder, found[0])
-        if not (script := normalize(names.native(manifest.script))):
+        if not (script := normalize(non_utf8.native(manifest.script))):
             script, *others = script_names.in_template(sorted(files)) or [""]
-        manifest = replace(manifest, script=names.portable(script))
+        manifest = replace(manifest, script=non_utf8.portable(script))
         if script and script not in files and not folder.exists(script):
             raise Refused(f"Its script, {script}, is missing.")
         _refuse_mistakes(replace(bare, manifest=manifest))
     except Refused as broken:
-        problem = names.readable(str(broken))
+        problem = non_utf8.readable(str(broken))
     manifest = replace(manifest, name=manifest.name or bare.manifest.name)
     return replace(bare, manifest=manifest, problem=problem, other_scripts=tuple(others))
 
@@ -253,7 +253,7 @@ def _refuse_mistakes(template: Template) -> None:
     unused, script = template.manifest.unused, ""
     if template.manifest.script and any(each.variables for each in unused):
         with suppress(Refused):
-            path = names.native(template.manifest.script)
+            path = non_utf8.native(template.manifest.script)
             script = read_job_script(template.folder, path, SCRIPT_LIMIT_BYTES).text
     for each in unused:
         if (each.looks_like_a_mistake and not template.is_imported) or each.is_needed_by(script):

@@ -18,7 +18,7 @@ from jobs.composer.models import Job, JobForm, stored_options
 from jobs.composer.parameters import declarations, script_block
 from jobs.composer.parameters.declarations import Kind
 from jobs.composer.parameters.form_values import FormValues, TypedValues
-from jobs.pages import names
+from jobs.pages import non_utf8
 from scheduler.adapters.declarations import Feature
 from scheduler.model.errors import Conflict, NotFound, Refused
 from scheduler.model.requests import JobOptions
@@ -48,7 +48,7 @@ def _find_shell_script(script: str, cluster: Cluster, read: Callable[[str], str]
     if not script:
         raise Refused("There is no script to take the values.")
     text = read(script)
-    reading = cluster.adapter_class.read_script(names.readable(text))
+    reading = cluster.adapter_class.read_script(non_utf8.readable(text))
     if reading.program:
         script = normalize(reading.program)
         text = read(script)
@@ -75,7 +75,9 @@ class FilledTemplate:
         self.script = self._starter.script
         declared = template.manifest.parameters
         self._shell_script = (
-            _find_shell_script(names.native(self.script), cluster, self.read) if declared else None
+            _find_shell_script(non_utf8.native(self.script), cluster, self.read)
+            if declared
+            else None
         )
         self._is_array = bool(
             template.manifest.options.array

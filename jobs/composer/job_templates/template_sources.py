@@ -18,7 +18,7 @@ from jobs.clusters.connecting.connections import Connection
 from jobs.composer.job_templates import manifests
 from jobs.composer.job_templates.site_templates import SiteTemplates
 from jobs.composer.models import SharedFolder
-from jobs.pages import names
+from jobs.pages import non_utf8
 from scheduler.model.errors import Conflict, NotFound, Refused, TooLarge
 from scheduler.transports.files import Kind
 from scheduler.workspace.folder import Folder, expand_home
@@ -98,7 +98,7 @@ def shared_folders(user: User) -> Sequence[SharedFolder]:
 def add_shared_folder(user: User, cluster_id: str, path: str) -> SharedFolder:
     connection = connections.connect(cluster_id, user)
     place = expand_home(connection.files, path)
-    if place != names.readable(place):
+    if place != non_utf8.readable(place):
         raise Refused(f"The name of {place} is not UTF-8. Rename it first.")
     if connection.files.stat(place).kind is not Kind.DIRECTORY:
         raise Refused(f"{place} is not a directory.")

@@ -5,7 +5,7 @@ from django.http import QueryDict
 from jobs.composer.models import JobForm
 from jobs.composer.parameters import form_values
 from jobs.composer.parameters.declarations import Kind, lines_in
-from jobs.pages.edits import Edit
+from jobs.pages.concurrent_edits import Edit
 
 
 def posted(form: JobForm, data: QueryDict) -> Edit:

@@ -21,7 +21,7 @@ from jobs.composer.job_templates.script_values import FilledTemplate
 from jobs.composer.job_templates.template_sources import Origin
 from jobs.composer.models import Job, JobForm, stored_options
 from jobs.composer.parameters.form_values import TypedValues
-from jobs.pages import names
+from jobs.pages import non_utf8
 from scheduler.model.errors import Refused, TooLarge
 from scheduler.model.requests import JobOptions
 from scheduler.transports.files import FileInfo, Kind
@@ -137,13 +137,13 @@ def from_directory(
         source = connection.folder(expand_home(connection.files, parent))
     else:
         raise Refused(f"{path} is neither a directory nor a script.")
-    if source.root != names.readable(source.root):
+    if source.root != non_utf8.readable(source.root):
         raise Refused(f"The name of {source.root} is not UTF-8. Rename it first.")
     job = Job(
         owner=user,
         name=name or posixpath.basename(source.root)[:200] or "Job",
         is_named=bool(name),
-        script=names.portable(script),
+        script=non_utf8.portable(script),
     )
     if not copy:
         job.cluster, job.directory = connection.cluster.id, source.root

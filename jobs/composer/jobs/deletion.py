@@ -17,7 +17,7 @@ from jobs.composer.chains import prerequisites
 from jobs.composer.files import directories
 from jobs.composer.models import Job, Prerequisite
 from jobs.composer.runs import stopping
-from jobs.pages import names
+from jobs.pages import non_utf8
 from scheduler.adapters.shared.states import WAITING
 from scheduler.model.dependencies import After
 from scheduler.model.errors import ClusterError, Conflict, NotFound, Refused
@@ -116,7 +116,7 @@ def finish(job_id: int) -> None:
     except ClusterError as problem:
         if connections.may_pass(problem):
             return  # The next successful poll resumes the deletion.
-        message = names.readable(f"The job was not deleted.\n{problem}")
+        message = non_utf8.readable(f"The job was not deleted.\n{problem}")
         Job.objects.filter(pk=job_id).update(deletion="", problem=message)
         auditing.settle(Work(Kind.DELETION, job_id), Outcome.REFUSED, str(problem))
 

@@ -16,7 +16,7 @@ from jobs.composer.chains import prerequisites
 from jobs.composer.chains.prerequisites import EarlierJob
 from jobs.composer.files import directories
 from jobs.composer.models import Job, stored_options
-from jobs.pages import names
+from jobs.pages import non_utf8
 from scheduler.model.dependencies import After
 from scheduler.model.errors import Conflict, Refused
 from scheduler.transports.files import Kind
@@ -78,7 +78,7 @@ def update(job: Job, change: Change, check: Callable[[Job], None] = lambda job: 
 def _checked_script(job: Job, typed: str) -> str:
     script = normalize(typed)
     is_new = script not in ("", job.script)
-    if is_new and directories.folder_of(job).stat(names.native(script)).kind is not Kind.FILE:
+    if is_new and directories.folder_of(job).stat(non_utf8.native(script)).kind is not Kind.FILE:
         raise Refused(f"{script} is not a file, so it cannot be the script.")
     return script
 
@@ -128,7 +128,7 @@ def _refuse_move_if_busy(job: Job) -> None:
 def follow_rename(job: Job, path: str, new_path: str) -> None:
     """Update the job's script path after the script, or a folder above it, was renamed."""
     if script := renamed(job.script_path, path, new_path):
-        Job.objects.filter(pk=job.pk, script=job.script).update(script=names.portable(script))
+        Job.objects.filter(pk=job.pk, script=job.script).update(script=non_utf8.portable(script))
 
 
 def read_script(job: Job) -> Script:

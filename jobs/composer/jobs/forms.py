@@ -11,7 +11,7 @@ from jobs.clusters.config.cluster_config import Cluster
 from jobs.composer.jobs.editing import Change
 from jobs.composer.models import Job
 from jobs.composer.options.fields import OptionFields
-from jobs.pages.edits import Edit
+from jobs.pages.concurrent_edits import Edit
 
 
 class ClusterForm(forms.Form):

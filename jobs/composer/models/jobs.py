@@ -15,9 +15,9 @@ from jobs.clusters.config import registry
 from jobs.composer.parameters import declarations
 from jobs.composer.parameters.declarations import Parameter
 from jobs.composer.parameters.form_values import FormValues
-from jobs.pages import names, states
+from jobs.pages import non_utf8, states
+from jobs.pages.dependency_trees import CONDITIONS
 from jobs.pages.states import Progress
-from jobs.pages.trees import CONDITIONS
 from scheduler.model.requests import JobOptions, Submission
 from scheduler.model.states import QUEUE_STATES, State
 
@@ -39,7 +39,7 @@ class Recipe(models.Model):
     is_named = models.BooleanField(default=False)
     cluster = models.CharField(max_length=50)
     directory = models.TextField()
-    # This path is relative to the directory, and encoded by jobs.pages.names.portable.
+    # This path is relative to the directory, and encoded by jobs.pages.non_utf8.portable.
     script = models.TextField()
     # Whether the job starts in the script's directory, as it does in Open OnDemand.
     starts_beside_script = models.BooleanField(default=False)
@@ -58,7 +58,7 @@ class Recipe(models.Model):
 
     @property
     def script_path(self) -> str:
-        return names.native(self.script)
+        return non_utf8.native(self.script)
 
     @property
     def working_directory(self) -> str:

@@ -57,7 +57,9 @@ class ImportedTemplate(models.Model):
 
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
     cluster = models.CharField(max_length=50)
-    path = models.TextField()  # This is the original's path, encoded by jobs.pages.names.portable.
+    path = (
+        models.TextField()
+    )  # This is the original's path, encoded by jobs.pages.non_utf8.portable.
     # This is a digest of the files' names, sizes and times.
     digest = models.CharField(max_length=64)
 

@@ -12,7 +12,7 @@ from django.utils import timezone
 from jobs.active.models import Action
 from jobs.clusters.config import registry
 from jobs.composer.models.jobs import Job, Recipe
-from jobs.pages import names, states
+from jobs.pages import non_utf8, states
 from jobs.pages.states import Progress
 from scheduler.model.dependencies import After, Dependency
 from scheduler.model.indices import Indices
@@ -140,7 +140,7 @@ class Run(Recipe):
     @property
     def log_patterns(self) -> list[LogPattern]:
         return [
-            LogPattern(Stream(stream), names.native(pattern))
+            LogPattern(Stream(stream), non_utf8.native(pattern))
             for stream, pattern in self.log_pattern_values
         ]
 

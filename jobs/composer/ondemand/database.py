@@ -19,7 +19,7 @@ from pathlib import Path
 from django.utils import timezone
 
 from jobs.clusters.ondemand.descriptions import id_for
-from jobs.pages import names
+from jobs.pages import non_utf8
 from scheduler.model.errors import NotFound, Refused, TooLarge
 from scheduler.notation.quantities import format_size
 from scheduler.workspace.folder import Folder, normalize
@@ -90,7 +90,7 @@ class Workflow:
         """The script's path as a job stores it, or an empty string if it lies elsewhere."""
         with suppress(Refused):
             path = self.script[:LONGEST_PATH].removeprefix(f"{self.directory}/")
-            return names.portable(normalize(path))
+            return non_utf8.portable(normalize(path))
         return ""
 
 

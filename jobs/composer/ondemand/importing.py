@@ -18,7 +18,7 @@ from jobs.clusters.connecting.connections import Connection
 from jobs.composer.models import OnDemandHome
 from jobs.composer.ondemand import database, template_copies, workflows
 from jobs.composer.ondemand.report import Report
-from jobs.pages import names
+from jobs.pages import non_utf8
 from scheduler.model.errors import ClusterError, Conflict, NotFound, Refused
 from scheduler.workspace.folder import Folder, expand_home
 
@@ -77,7 +77,7 @@ def _import(home_id: int) -> None:
             pending.update(report=report.model_dump())
         problem = ""
     except ClusterError as error:
-        problem = names.readable(str(error))
+        problem = non_utf8.readable(str(error))
     finally:
         is_complete = not (problem or report.jobs.left_out or report.templates.left_out)
         outcome = Outcome.DONE if is_complete else Outcome.FAILED

@@ -17,7 +17,7 @@ from jobs.composer.models import ACTIVE_STATES, ImportedWorkflow, Job, Run, stor
 from jobs.composer.ondemand import environment, unconfirmed_runs
 from jobs.composer.ondemand.database import Workflow
 from jobs.composer.ondemand.report import Report
-from jobs.pages import names
+from jobs.pages import non_utf8
 from scheduler.model.errors import NotFound, Refused
 from scheduler.model.states import State
 from scheduler.workspace.text_files import read_job_script
@@ -103,7 +103,7 @@ def _submitted_here(job: Job) -> QuerySet[Run]:
 def _restore_directory(job: Job, workflow: Workflow) -> Iterator[str]:
     if "/" in job.script and job.script == workflow.script_in_directory:
         job.starts_beside_script = True
-        yield f"It now starts in {names.readable(job.working_directory)}, as it did in OnDemand."
+        yield f"It now starts in {non_utf8.readable(job.working_directory)}, as it did in OnDemand."
 
 
 def _restore_environment(job: Job, workflow: Workflow, source: Connection) -> Iterator[str]:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from jobs.pages import names
+from jobs.pages import non_utf8
 
 MOST_NOTES = 200
 MOST_CLUSTERS = 20
@@ -59,10 +59,10 @@ class Report(BaseModel):
 
     def lacks_cluster(self, name: str) -> None:
         if len(self.unknown_clusters) < MOST_CLUSTERS:
-            self.unknown_clusters.append(names.readable(name[:50]))
+            self.unknown_clusters.append(non_utf8.readable(name[:50]))
 
     def _note(self, kind: Kind, name: str, text: str, is_added: bool, job_id: int | None) -> None:
-        name, text = names.readable(name[:200]), names.readable(text[:1000])
+        name, text = non_utf8.readable(name[:200]), non_utf8.readable(text[:1000])
         self.notes.append(Note(kind=kind, name=name, is_added=is_added, text=text, job_id=job_id))
         self.notes.sort(key=lambda note: note.is_added)
         if len(self.notes) > MOST_NOTES:

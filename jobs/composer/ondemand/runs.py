@@ -15,7 +15,7 @@ from jobs.composer.models import Job, Recipe, Run
 from jobs.composer.ondemand.database import OnDemandSubmission
 from jobs.composer.ondemand.scheduler_records import SchedulerRecords
 from jobs.composer.runs.recording import POLLED_FIELDS
-from jobs.pages import names
+from jobs.pages import non_utf8
 from scheduler.adapters.base import Adapter
 from scheduler.model.errors import Refused
 from scheduler.model.records import JobRecord
@@ -114,7 +114,7 @@ def log_patterns(
         return []
     number = next(iter(from_records.NUMBER.findall(run.scheduler_id)), run.scheduler_id)
     return [
-        [each.stream, names.portable(each.pattern.replace(ANY_NAME, "*"))]
+        [each.stream, non_utf8.portable(each.pattern.replace(ANY_NAME, "*"))]
         for each in patterns
         if ANY_NAME not in each.pattern or number in posixpath.basename(each.pattern)
     ]

@@ -12,7 +12,7 @@ from jobs.composer.job_templates.catalog import IMPORTED_SUFFIX, Template
 from jobs.composer.job_templates.template_sources import Origin, TemplateSource
 from jobs.composer.ondemand.report import Report
 from jobs.composer.ondemand.template_records import TemplateRecords, digest_of
-from jobs.pages import names
+from jobs.pages import non_utf8
 from scheduler.model.errors import Conflict, Refused, TooLarge
 from scheduler.transports.files import FileInfo, Kind
 from scheduler.workspace.folder import Folder
@@ -42,7 +42,7 @@ def import_templates(
             report.leave_out("template", name, str(problem))
         else:
             if is_new:
-                template_id = destination.prefix + names.portable(name) + IMPORTED_SUFFIX
+                template_id = destination.prefix + non_utf8.portable(name) + IMPORTED_SUFFIX
                 _keep_defaults(catalog.get(template_id, user), source, name)
                 template = catalog.get(template_id, user)
                 remark = template.problem or " ".join(template.remarks)
@@ -93,14 +93,14 @@ def _copy(source: Folder, entries: Sequence[FileInfo], destination: Folder, name
 def _keep_defaults(copy: Template, source: Folder, name: str) -> None:
     """Write into the manifest the name and script that OnDemand took from the directory."""
     changes = {}
-    if copy.manifest.name == names.readable(name) + IMPORTED_SUFFIX:
-        changes["name"] = names.readable(name)
+    if copy.manifest.name == non_utf8.readable(name) + IMPORTED_SUFFIX:
+        changes["name"] = non_utf8.readable(name)
     with suppress(Refused):  # If the manifest is broken, the report says so.
         if copy.other_scripts:
             # OnDemand takes the first script that the file system lists, and a copy is listed in
             # another order.
             listed = source.files.list(source.root)
             files = (each.name for each in listed if each.kind is not Kind.DIRECTORY)
-            changes["script"] = names.portable(next(iter(script_names.in_template(files)), ""))
+            changes["script"] = non_utf8.portable(next(iter(script_names.in_template(files)), ""))
         if changes:
             manifests.rewrite(copy.folder, changes)

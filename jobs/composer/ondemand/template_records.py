@@ -10,7 +10,7 @@ from django.contrib.auth.models import User
 from jobs.clusters.connecting.connections import Connection
 from jobs.composer.models import ImportedTemplate, OnDemandHome
 from jobs.composer.ondemand import database
-from jobs.pages import names
+from jobs.pages import non_utf8
 from scheduler.transports.files import FileInfo, Kind
 from scheduler.workspace.folder import Folder, expand_home
 
@@ -37,7 +37,7 @@ class TemplateRecords:
         """
         path = self._path_of(name)
         for each in self._earlier:
-            parent, earlier_name = posixpath.split(names.native(each.path))
+            parent, earlier_name = posixpath.split(non_utf8.native(each.path))
             is_unchanged = bool(digest) and each.digest == digest
             # Another cluster may share this home, or have another template at the same path.
             if each.path == path and (each.cluster == self._connection.cluster.id or is_unchanged):
@@ -51,7 +51,7 @@ class TemplateRecords:
         """Return whether a different template of that name was imported on this cluster."""
         return any(
             each.cluster == self._connection.cluster.id
-            and posixpath.basename(each.path) == names.portable(name)
+            and posixpath.basename(each.path) == non_utf8.portable(name)
             and each.digest not in ("", digest)
             for each in self._earlier
         )
@@ -62,7 +62,7 @@ class TemplateRecords:
             ImportedTemplate.objects.create(user=self._user, digest=digest, **facts)
 
     def _path_of(self, name: str) -> str:
-        return names.portable(f"{self._folder.root}/{name}")
+        return non_utf8.portable(f"{self._folder.root}/{name}")
 
     def _add_unrecorded(self) -> None:
         """Add records for the templates that version 0.2.0 copied, which it only counted."""
@@ -77,7 +77,7 @@ class TemplateRecords:
                 if each.kind in (Kind.DIRECTORY, Kind.LINK)
                 and not name.startswith(".")
                 and each.modified <= report["finished_at"]
-                and names.readable(name) not in report["left_out"]
+                and non_utf8.readable(name) not in report["left_out"]
             ]
             # If there are more templates than that version counted, it is not known which it
             # copied.

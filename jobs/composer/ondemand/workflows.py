@@ -25,7 +25,7 @@ from jobs.composer.ondemand.database import LONGEST_PATH, Workflow
 from jobs.composer.ondemand.report import Report
 from jobs.composer.ondemand.scheduler_records import SCHEDULER_ID, SchedulerRecords
 from jobs.composer.options.fields import OptionFields
-from jobs.pages import names
+from jobs.pages import non_utf8
 from scheduler.adapters.shared.replies import in_batches
 from scheduler.model.errors import ClusterError, Refused
 from scheduler.model.requests import JobOptions
@@ -142,7 +142,7 @@ def _import_workflow(
 
 def _name_of(workflow: Workflow) -> str:
     name = " ".join(workflow.name.split()) or f"Job {posixpath.basename(workflow.directory)}"
-    return names.readable(name[:200]).strip()
+    return non_utf8.readable(name[:200]).strip()
 
 
 def _directory_of(workflow: Workflow, connection: Connection) -> str:
@@ -150,14 +150,14 @@ def _directory_of(workflow: Workflow, connection: Connection) -> str:
     if not path.startswith("/") or len(path) > LONGEST_PATH or "\0" in path:
         raise Refused("OnDemand has no directory for it.")
     directory = connection.files.resolve(path)
-    if directory != names.readable(directory):
+    if directory != non_utf8.readable(directory):
         raise Refused(f"The name of {directory} is not UTF-8.")
     return directory
 
 
 def _options_of(workflow: Workflow, connection: Connection, remarks: list[str]) -> JobOptions:
     given = {"account": workflow.account, "array": workflow.array}
-    form = OptionFields({name: names.readable(value) for name, value in given.items()})
+    form = OptionFields({name: non_utf8.readable(value) for name, value in given.items()})
     for name, messages in form.errors.items():
         remarks.append(f"Its {name} was not kept. {messages[0]}")
     return JobOptions(

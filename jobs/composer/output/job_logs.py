@@ -19,7 +19,7 @@ from jobs.active.entries.from_records import NUMBER
 from jobs.active.models import QueueEntry
 from jobs.composer.files import kept_names
 from jobs.composer.models import LogRecord, Run
-from jobs.pages import names
+from jobs.pages import non_utf8
 from scheduler.adapters.shared.states import WAITING
 from scheduler.model.requests import LogPattern, Stream
 from scheduler.model.states import State
@@ -45,7 +45,7 @@ class FoundLogs:
 
     def caveat(self, log: Log) -> str:
         """Return why the file may not hold the job's output, or an empty string if it does."""
-        name = names.readable(posixpath.basename(log.place))
+        name = non_utf8.readable(posixpath.basename(log.place))
         if log in self.overwritten:
             return (
                 f"{name} has been overwritten since this job ended, from a shell or by another "
@@ -138,19 +138,19 @@ class JobLogs:
         if kept_names.original_of(log.path) != log.path:
             return True
         if (before := self._record.before) is not None:
-            return bool(before.get(names.portable(log.path)) == [log.size, log.modified])
+            return bool(before.get(non_utf8.portable(log.path)) == [log.size, log.modified])
         started_at = self.job.started_at
         is_old = started_at and _changed_at(log) < started_at - LATE_WRITE_MARGIN
         return bool(is_old and not self.job.restarts and not self._has_own_id(log))
 
     def _from_own_start(self, log: Log) -> Log:
         """Skip what the file already held, if the run appends to its logs."""
-        size, _ = (self._record.before or {}).get(names.portable(log.path), (0, 0))
+        size, _ = (self._record.before or {}).get(non_utf8.portable(log.path), (0, 0))
         return replace(log, start=size) if self._record.appends and size <= log.size else log
 
     def _classify(self, found: FoundLogs, log: Log) -> None:
         """Add the log to the job's own, doubtful or overwritten logs, or to none of them."""
-        after, name = self._record.after, names.portable(log.path)
+        after, name = self._record.after, non_utf8.portable(log.path)
         if not State(self.job.state).is_final:
             found.own.append(log)
         elif self._is_replaced_by_a_later_run(log):
@@ -171,7 +171,7 @@ class JobLogs:
             found.doubtful.extend([log] if self._is_changed_after(log, LATE_WRITE_MARGIN) else [])
 
     def _classify_by_record(self, found: FoundLogs, log: Log) -> None:
-        at_end = (self._record.after or {}).get(names.portable(log.path))
+        at_end = (self._record.after or {}).get(non_utf8.portable(log.path))
         part = self._part_as_recorded(log, *at_end) if at_end else log
         (found.own if part else found.overwritten).append(part or log)
 
@@ -217,7 +217,10 @@ class JobLogs:
                 self._is_changed_after(log, ROUNDING_MARGIN) and is_log(log.path, patterns)
             )
             started_at = record.run.started_at
-            is_as_before = record.before.get(names.portable(log.path)) == [log.size, log.modified]
+            is_as_before = record.before.get(non_utf8.portable(log.path)) == [
+                log.size,
+                log.modified,
+            ]
             if is_meant and not is_as_before and started_at and _changed_at(log) >= started_at:
                 return True
         return False

@@ -10,7 +10,7 @@ from django.utils import timezone
 from jobs.clusters.connecting import connections
 from jobs.composer.models import LogRecord, Run
 from jobs.composer.output.job_logs import JobLogs
-from jobs.pages import names
+from jobs.pages import non_utf8
 from scheduler.model.errors import ClusterError
 from scheduler.transports.files import Files
 from scheduler.workspace.logs import Log, checksum
@@ -23,7 +23,7 @@ PROMPTLY_WITHIN = timedelta(minutes=1)
 
 
 def before_submit(run: Run, logs: Iterable[Log], *, appends: bool) -> LogRecord:
-    before = {names.portable(log.path): [log.size, log.modified] for log in logs}
+    before = {non_utf8.portable(log.path): [log.size, log.modified] for log in logs}
     return LogRecord(run=run, appends=appends, before=before)
 
 
@@ -42,10 +42,10 @@ def record_end(files: Files, run: Run) -> None:
     is_prompt = run.ended_at and timezone.now() - run.ended_at < PROMPTLY_WITHIN
     unsure = found.overwritten + ([] if is_prompt else found.doubtful)
     # A log that may belong to another job is listed without a size or time to compare with.
-    after: dict[str, object] = {names.portable(log.path): None for log in unsure}
+    after: dict[str, object] = {non_utf8.portable(log.path): None for log in unsure}
     for log in found.own:
         known = checksum(files, log, log.size) if len(found.own) <= MOST_CHECKSUMS else None
-        after.setdefault(names.portable(log.path), [log.size, log.modified, known])
+        after.setdefault(non_utf8.portable(log.path), [log.size, log.modified, known])
     with transaction.atomic():
         if Run.objects.select_for_update().filter(pk=run.pk, state=run.state).first():
             LogRecord.objects.update_or_create(run=run, defaults={"after": after})

@@ -14,7 +14,7 @@ from jobs.clusters.connecting import connections
 from jobs.composer import selectors
 from jobs.composer.models import Job, stored_options
 from jobs.composer.output.job_logs import JobLogs
-from jobs.pages import names
+from jobs.pages import non_utf8
 from scheduler.adapters.shared.names import plain_name
 from scheduler.model.errors import Conflict, NotFound, Refused
 from scheduler.model.reports import Origin
@@ -87,7 +87,7 @@ def adopt(entry: QueueEntry, viewer: Viewer, name: str = "") -> Job:
         is_named=True,
         cluster=entry.cluster,
         directory=directory,
-        script=names.portable(script),
+        script=non_utf8.portable(script),
         adopted_key=entry.key,
         option_values=stored_options(origin.options),
     )

@@ -13,7 +13,7 @@ from jobs.composer.files.kept_names import suffix_of
 from jobs.composer.models import LogRecord, Run, RunValues
 from jobs.composer.output import log_records, result_renames
 from jobs.composer.output.job_logs import JobLogs
-from jobs.pages import names
+from jobs.pages import non_utf8
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.shared.replies import in_batches
 from scheduler.model.commands import Command
@@ -54,7 +54,7 @@ class PreservedOutput:
         shown = list(dict.fromkeys(posixpath.basename(_top_of(*each)) for each in self.renames))
         more = f" and {len(shown) - 3:,} more" if len(shown) > 3 else ""
         return (
-            names.readable(f"Earlier output is kept as {', '.join(shown[:3])}{more}")
+            non_utf8.readable(f"Earlier output is kept as {', '.join(shown[:3])}{more}")
             if shown
             else ""
         )

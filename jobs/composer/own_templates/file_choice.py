@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from django.conf import settings
 
 from jobs.composer.own_templates.contents import ExclusionReason, Item, JobContents
-from jobs.pages import names
+from jobs.pages import non_utf8
 from scheduler.model.errors import Conflict, Refused, TooLarge
 from scheduler.transports.files import FileInfo, Kind
 from scheduler.workspace.copying import MOST_FILES, Allowance, Extent
@@ -141,8 +141,8 @@ def _apply_choice(contents: JobContents, choice: PostedChoice) -> ChosenFiles:
 
 def _changed_error(name: str) -> Conflict:
     return Conflict(
-        f"{names.readable(name)} has changed since this dialog was opened, so nothing was saved. "
-        "Close the dialog and open it again."
+        f"{non_utf8.readable(name)} has changed since this dialog was opened, "
+        "so nothing was saved. Close the dialog and open it again."
     )
 
 

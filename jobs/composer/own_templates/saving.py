@@ -23,7 +23,7 @@ from jobs.composer.own_templates import file_choice, readers
 from jobs.composer.own_templates.contents import JobContents
 from jobs.composer.own_templates.file_choice import PostedChoice
 from jobs.composer.parameters import declarations
-from jobs.pages import names
+from jobs.pages import non_utf8
 from scheduler.adapters.declarations import Feature
 from scheduler.model.errors import NotFound, Refused
 from scheduler.workspace.folder import renamed
@@ -130,8 +130,8 @@ def _features_used_by(job: Job, array: str) -> Iterator[Feature]:
 
 
 def follow_rename(template: Template, path: str, new_path: str) -> None:
-    if script := renamed(names.native(template.manifest.script), path, new_path):
-        manifests.rewrite(template.folder, {"script": names.portable(script)})
+    if script := renamed(non_utf8.native(template.manifest.script), path, new_path):
+        manifests.rewrite(template.folder, {"script": non_utf8.portable(script)})
 
 
 def get_to_delete(template_id: str, user: User) -> Template:
@@ -151,5 +151,5 @@ def get_to_delete(template_id: str, user: User) -> Template:
 
 
 def delete(template: Template, user: User) -> None:
-    directories.refuse_if_in_use(names.readable(template.folder.root), user)
+    directories.refuse_if_in_use(non_utf8.readable(template.folder.root), user)
     template.folder.files.remove(template.folder.root)

@@ -15,7 +15,7 @@ from jobs.clusters.connecting import connections
 from jobs.composer.models import ACTIVE_STATES, Run
 from jobs.composer.runs import submit_worker
 from jobs.composer.runs.recording import POLLED_FIELDS, record_changes
-from jobs.pages import names
+from jobs.pages import non_utf8
 from scheduler.adapters.shared.replies import in_batches
 from scheduler.model.records import JobRecord
 from scheduler.model.states import FINAL_STATES, QUEUE_STATES, State
@@ -39,7 +39,7 @@ def unseen_jobs(cluster: Cluster) -> list[UnseenJob]:
                 name=run.name,
                 user=run.account_name,
                 state=State.QUEUED,
-                directory=names.readable(run.working_directory),
+                directory=non_utf8.readable(run.working_directory),
             ),
             sent_at=run.created_at,
             was_stopped=run.is_stopping,
@@ -125,7 +125,7 @@ def _find_lost_runs(cluster: Cluster) -> None:
             .exclude(submission_id__in=taken.values("scheduler_id"))
             .order_by("key")
         )
-        match = alike.filter(directory=names.readable(run.working_directory)).last()
+        match = alike.filter(directory=non_utf8.readable(run.working_directory)).last()
         # Some schedulers list no directory, and then the name must leave no doubt.
         rivals = taken.filter(name=run.name, scheduler_id="").exclude(attempted_at=None)
         if not match and alike.count() == 1 and rivals.count() == 1:

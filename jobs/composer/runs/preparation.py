@@ -19,7 +19,7 @@ from jobs.composer.output import preservation
 from jobs.composer.output.preservation import PreservedOutput
 from jobs.composer.parameters import script_block
 from jobs.composer.runs.run_states import lock_job_of, unprepared
-from jobs.pages import names
+from jobs.pages import non_utf8
 from scheduler.model.errors import NotFound, Refused
 from scheduler.submit_once import reserve_submission
 from scheduler.workspace.folder import Folder, normalize
@@ -50,7 +50,7 @@ def prepare(run: Run, connection: Connection) -> PreservedOutput | None:
         more = f" and {len(missing) - 1:,} more" if len(missing) > 1 else ""
         raise NotFound(f"The job lacks its input {missing[0]}{more}. Choose it again in Values.")
     notices = [_mend(folder, path, each) for path, each in scripts.items() if each.mended]
-    run.notice = names.readable(" ".join(notices))
+    run.notice = non_utf8.readable(" ".join(notices))
     run.script_text = script.text
     run.account_name = identities.of(run.job.owner, connection.cluster).name
     options = with_defaults(run.options, reading, run.job.owner, connection.cluster)
@@ -72,7 +72,7 @@ def prepare(run: Run, connection: Connection) -> PreservedOutput | None:
             script_text=run.script_text,
             option_values=run.option_values,
             dependency_values=run.dependency_values,
-            command=names.readable(str(command)),
+            command=non_utf8.readable(str(command)),
             notice=run.notice,
         )
         if not is_wanted:

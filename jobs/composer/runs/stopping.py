@@ -13,7 +13,7 @@ from jobs.clusters.config import registry
 from jobs.composer import audit_subjects, selectors
 from jobs.composer.models import Job, Run
 from jobs.composer.runs.run_states import STOPPED_EARLY, changing_state, end_unsubmitted
-from jobs.pages import names
+from jobs.pages import non_utf8
 from scheduler.model.controls import Control, Order
 from scheduler.model.errors import Conflict
 from scheduler.model.states import State
@@ -78,7 +78,7 @@ def send_stop(run: Run) -> None:
         target = Target(run.cluster, entry.scheduler_id, entry)
         stop = operations.record(Order(Control.STOP), [target], by=run.job.owner)
     else:
-        accepted = AcceptedJob(names.readable(run.working_directory), run.accepted_at)
+        accepted = AcceptedJob(non_utf8.readable(run.working_directory), run.accepted_at)
         stop = operations.stop_unseen(run.cluster, run.scheduler_id, accepted, by=run.job.owner)
     run.stop_action = stop.actions.get()
     run.save(update_fields=["stop_action"])

@@ -32,7 +32,7 @@ from jobs.composer.runs.run_states import (
     submitting,
     unprepared,
 )
-from jobs.pages import names
+from jobs.pages import non_utf8
 from scheduler.adapters.base import Adapter
 from scheduler.model.errors import ClusterError, Refused, Unreachable
 from scheduler.model.states import State
@@ -134,7 +134,9 @@ def accept(run: Run, adapter: Adapter, scheduler_id: str) -> None:
             state=State.QUEUED,
             ended_at=None,
             reason="",
-            log_pattern_values=[[each.stream, names.portable(each.pattern)] for each in patterns],
+            log_pattern_values=[
+                [each.stream, non_utf8.portable(each.pattern)] for each in patterns
+            ],
         )
         if accepted:
             run.refresh_from_db()
@@ -154,7 +156,7 @@ def _try_later(run: Run, problem: ClusterError) -> bool:
     if began and now - began.at > WAIT_FOR_CLUSTER:
         return False
     if not began and unprepared(run.pk).select_for_update().first():
-        run.events.create(text=names.readable(f"{WAITING}: {problem}"))
+        run.events.create(text=non_utf8.readable(f"{WAITING}: {problem}"))
     return True
 
 
@@ -182,7 +184,7 @@ def _refuse(run: Run, problem: ClusterError, *, is_prepared: bool) -> None:
             heading = f"{len(chosen.numbers):,} of the job's tasks were not submitted again."
         elif run.number > 1:
             heading = "The job was not submitted again. Its earlier runs are kept."
-        message = names.readable(f"{heading}\n{problem}\n{run.notice}".strip())
+        message = non_utf8.readable(f"{heading}\n{problem}\n{run.notice}".strip())
         Job.objects.filter(pk=run.job_id).update(problem=message, updated_at=timezone.now())
 
 
@@ -198,7 +200,7 @@ def _mark_lost(run: Run, problem: ClusterError) -> None:
         search_for = timedelta(0)  # No submit command is under way, so a single poll is enough.
     if run.lost_at is None:
         if not run.is_restored:
-            run.events.create(text=names.readable(f"The scheduler's answer was lost: {problem}"))
+            run.events.create(text=non_utf8.readable(f"The scheduler's answer was lost: {problem}"))
     elif ClusterStatus.objects.filter(cluster=run.cluster, polled_at__gt=run.lost_at + search_for):
         end_unsubmitted(run, State.ENDED, "Not found in the queue, and not submitted a second time")
 

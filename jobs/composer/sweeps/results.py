@@ -12,7 +12,7 @@ from functools import partial
 from jobs.composer.output.job_logs import LATE_WRITE_MARGIN
 from jobs.composer.sweeps.task_outputs import TaskOutput
 from jobs.composer.sweeps.task_table import Sweep
-from jobs.pages import names
+from jobs.pages import non_utf8
 from scheduler.transports.files import FileInfo, Kind
 from scheduler.workspace import copy_permissions
 from scheduler.workspace.folder import Folder
@@ -45,7 +45,7 @@ def _cell(text: str) -> str | Decimal:
     formula if it were text.
     """
     is_negative = re.fullmatch(r"-[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]{1,3})?", text)
-    return Decimal(text) if is_negative else names.readable(text)
+    return Decimal(text) if is_negative else non_utf8.readable(text)
 
 
 def zip_members(
@@ -64,7 +64,7 @@ def zip_members(
 
     found = [_generated_file("tasks.csv", table)]
     changed = [
-        names.readable(each.info.name)
+        non_utf8.readable(each.info.name)
         for task in sweep.tasks
         if task.run and (ended_at := task.run.ended_at)
         for each in by_folder[written[task.number].results]

@@ -29,7 +29,7 @@ from jobs.composer.options.fields import (
     word_field,
 )
 from jobs.composer.views.jobs.heading import heading_context
-from jobs.pages import names
+from jobs.pages import non_utf8
 from jobs.pages.responses import UserRequest, cleaned, done, go_to, page_or_fragment
 from scheduler.model.errors import ClusterError
 from scheduler.transports.files import Kind
@@ -157,7 +157,7 @@ def _suggestion_buttons(
 def _file_names(job: Job) -> list[str]:
     with suppress(ClusterError):
         entries = directories.folder_of(job).list()
-        return [names.portable(each.name) for each in entries if each.kind is Kind.FILE][:200]
+        return [non_utf8.portable(each.name) for each in entries if each.kind is Kind.FILE][:200]
     return []
 
 

@@ -21,7 +21,7 @@ from jobs.composer.own_templates import file_choice, readers, saving
 from jobs.composer.own_templates.contents import JobContents
 from jobs.composer.own_templates.file_choice import PostedChoice
 from jobs.composer.own_templates.forms import NewTemplateForm, SharedFolderForm, TemplateForm
-from jobs.pages import names
+from jobs.pages import non_utf8
 from jobs.pages.responses import UserRequest, cleaned, done, go_to
 from scheduler.workspace.copying import measure
 
@@ -76,7 +76,7 @@ def _contents_context(request: UserRequest, job: Job) -> dict[str, Any]:
 
 def _secrets_notice(left: Sequence[str]) -> str:
     more = f" and {len(left) - 3:,} more" if len(left) > 3 else ""
-    listed = names.readable(", ".join(left[:3]))
+    listed = non_utf8.readable(", ".join(left[:3]))
     return (
         f" It lacks what seemed secret in the folders you ticked: {listed}{more}." if left else ""
     )

@@ -17,7 +17,7 @@ from jobs.composer.job_templates import script_values, value_edits
 from jobs.composer.models import Job, JobForm
 from jobs.composer.parameters.form_values import FormValues
 from jobs.composer.views.jobs.heading import heading_context
-from jobs.pages import names
+from jobs.pages import non_utf8
 from jobs.pages.responses import UserRequest, go_to, is_from_script
 from scheduler.model.errors import ClusterError
 
@@ -68,7 +68,10 @@ def _preview(job: Job, form: JobForm, form_values: FormValues) -> dict[str, Any]
         shell_script = script_values.shell_script_of(job)
         return {
             "scripts": [
-                (shell_script.path, names.readable(shell_script.with_values(form_values, cluster)))
+                (
+                    shell_script.path,
+                    non_utf8.readable(shell_script.with_values(form_values, cluster)),
+                )
             ],
             "differs": shell_script.text
             != shell_script.with_values(script_values.form_values_of(job, form), cluster),

@@ -19,7 +19,7 @@ from jobs.active.audit_subjects import OUTCOMES
 from jobs.active.models import Action, QueueEntry
 from jobs.auditing import Event, Kind, Outcome, Subject, Work
 from jobs.composer.models import Job, OnDemandHome, Run
-from jobs.pages import names
+from jobs.pages import non_utf8
 from portal.accounts.models import AuditEvent, AuditSubject
 from scheduler.adapters.shared.replies import in_batches
 from scheduler.model.states import State
@@ -175,4 +175,4 @@ def _of(work: Work) -> QuerySet[AuditSubject]:
 
 
 def _storable(text: str, length: int) -> str:
-    return names.readable(text[:length])
+    return non_utf8.readable(text[:length])

@@ -11,7 +11,7 @@ from django.db.models import Case, Count, Exists, OuterRef, Q, QuerySet, When
 
 from jobs.auditing import Outcome
 from jobs.composer.models import Run
-from jobs.pages import names
+from jobs.pages import non_utf8
 from portal.accounts.audit.audit_log import job_number
 from portal.accounts.models import AuditEvent, AuditSubject
 from scheduler.model.states import State
@@ -105,7 +105,7 @@ def _order(words: list[str]) -> list[Case | str]:
 
 
 def _words(search: str) -> list[str]:
-    return names.readable(search[:200]).split()[:MOST_WORDS]
+    return non_utf8.readable(search[:200]).split()[:MOST_WORDS]
 
 
 def _is_job(word: str) -> Q:

@@ -15,7 +15,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods
 
 from jobs import auditing
-from portal.accounts import tabs
+from portal.accounts import old_tabs
 from portal.accounts.audit import audit_log
 from portal.accounts.sign_in import (
     admission,
@@ -27,7 +27,7 @@ from portal.accounts.sign_in import (
     password,
     throttling,
 )
-from portal.logins import saved
+from portal.logins import login_nodes
 from portal.settings import site
 from portal.settings.site import SignIn
 from scheduler.model.errors import ClusterError, Refused, Unreachable
@@ -39,7 +39,7 @@ MOST_TABS_AT_PROVIDER = 10
 
 
 @login_not_required
-@tabs.from_any_own_page
+@old_tabs.from_any_own_page
 @sensitive_post_parameters()
 @require_http_methods(["GET", "HEAD", "POST"])
 @auditing.exempt("It records its own event, since the user changes meanwhile.")
@@ -69,7 +69,7 @@ def _by_link(request: HttpRequest) -> HttpResponse:
     if not request.user.is_authenticated:
         context = {"is_stale": bool(secret)}
         return render(request, "accounts/link.html", context, status=403 if secret else 200)
-    if "next" not in request.GET and (waiting := saved.waiting_for_sign_in()):
+    if "next" not in request.GET and (waiting := login_nodes.waiting_for_sign_in()):
         return redirect(reverse("clusters:list", query={"connect": waiting[0].id}))
     return redirect(next_address.asked_for(request))
 
@@ -147,7 +147,7 @@ def _page(
 
 
 @login_not_required
-@tabs.from_any_own_page
+@old_tabs.from_any_own_page
 @require_http_methods(["GET", "HEAD", "POST"])
 @auditing.exempt("It records its own event, since the user changes meanwhile.")
 def sign_out(request: HttpRequest) -> HttpResponse:

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from jobs.pages.highlighting import MOST_COLOURED
-from jobs.pages.tags import code_block
+from jobs.pages.template_tags import code_block
 
 
 def test_directives_of_every_scheduler_differ_from_comments():

@@ -5,7 +5,7 @@ import pytest
 from jobs.clusters.config import registry
 from jobs.clusters.connecting import connections
 from jobs.clusters.models import SavedCluster
-from portal.logins import conversations, saved
+from portal.logins import interactive_logins, login_nodes
 from scheduler.model.errors import ClusterError
 from tests.support.deck import page_of, words
 from tests.support.forms import OpenForm
@@ -28,8 +28,8 @@ def send(deck, address, fields):
     """Returns the words of the answer, once the test of the login that follows it is over."""
     answer = deck.htmx.post(address, fields)
     assert answer.status_code < 300, answer.text
-    for cluster in saved.logins():
-        conversation = conversations.latest(cluster)
+    for cluster in login_nodes.logins():
+        conversation = interactive_logins.latest(cluster)
         wait_for(lambda conversation=conversation: not conversation or conversation.is_over)
     return words(answer)
 
@@ -53,8 +53,8 @@ def test_templates_outlast_adding_again_renaming_and_another_directory(deck, log
     [own] = template_ids(deck)
 
     send(deck, "/logins/new/", {"host": "oakley", "title": "Big", "jobs_dir": "", "bin": ""})
-    saved.remove(registry.find("oakley"))
-    assert saved.add_at_start("oakley") == "Found Slurm on Big."
+    login_nodes.remove(registry.find("oakley"))
+    assert login_nodes.add_at_start("oakley") == "Found Slurm on Big."
     assert (details(), template_ids(deck)) == (DETAILS | {"title": "Big"}, [own])
 
     said = send(deck, "/logins/oakley/edit/", dialog(deck).sent(title="", jobs_dir="~/other"))
@@ -69,18 +69,18 @@ def test_templates_outlast_adding_again_renaming_and_another_directory(deck, log
 
 
 def test_start_that_fails_keeps_a_login_that_was_added_before(deck, login_node):
-    saved.add("oakley", free_port(), **DETAILS)
+    login_nodes.add("oakley", free_port(), **DETAILS)
 
     with pytest.raises(ClusterError):
-        saved.add_at_start("oakley")
+        login_nodes.add_at_start("oakley")
 
-    assert [cluster.jobs_dir for cluster in saved.logins()] == ["~/work"]
+    assert [cluster.jobs_dir for cluster in login_nodes.logins()] == ["~/work"]
 
 
 def test_stale_dialog_saves_only_what_it_changed_and_asks_about_a_conflict(deck):
-    cluster = saved.add("oakley", **DETAILS)
+    cluster = login_nodes.add("oakley", **DETAILS)
     stale = dialog(deck)
-    saved.change(cluster, {"jobs_dir": "~/other", "title": "Theirs"})
+    login_nodes.change(cluster, {"jobs_dir": "~/other", "title": "Theirs"})
 
     question = deck.htmx.post("/logins/oakley/edit/", stale.sent(title="Mine"))
 

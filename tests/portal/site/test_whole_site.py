@@ -9,7 +9,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from tests.portal.test_api_example import run_example
+from tests.portal.api.test_api_example import run_example
 from tests.support import tabs
 from tests.support.inspection import Inspector
 from tests.support.needs import need_built_manual

@@ -12,9 +12,9 @@ from jobs.composer.audit_subjects import job_action
 from jobs.composer.chains import prerequisites
 from jobs.composer.chains.prerequisites import EarlierJob
 from jobs.composer.models import Job, Prerequisite
-from jobs.pages.edits import Edit, Texts
+from jobs.pages.concurrent_edits import Edit, Texts
+from jobs.pages.dependency_trees import CONDITIONS
 from jobs.pages.responses import UserRequest, done
-from jobs.pages.trees import CONDITIONS
 from scheduler.model.dependencies import After
 from scheduler.model.errors import Refused
 

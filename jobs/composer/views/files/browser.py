@@ -17,7 +17,7 @@ from jobs.composer.audit_subjects import file_action
 from jobs.composer.files import transfers
 from jobs.composer.files.forms import PathForm
 from jobs.composer.views.files.workspaces import Workspace, in_workspace
-from jobs.pages import names
+from jobs.pages import non_utf8
 from jobs.pages.responses import UserRequest, cleaned, done, go_to, is_from_script
 from scheduler.model.errors import ClusterError, Refused
 from scheduler.transports.files import Kind
@@ -154,7 +154,7 @@ def create(request: UserRequest, workspace: Workspace, path: str) -> HttpRespons
 def rename(request: UserRequest, workspace: Workspace, path: str) -> HttpResponse:
     directory, name = posixpath.split(path)
     if request.method == "GET":
-        form = PathForm(initial={"name": names.portable(name)})
+        form = PathForm(initial={"name": non_utf8.portable(name)})
         context = {"title": f"Rename {name}", "verb": "Rename", "form": form}
         return render(request, "composer/files/name.html", context)
     new_path = _typed_path(request, directory)
@@ -186,9 +186,9 @@ def delete(request: UserRequest, workspace: Workspace, path: str) -> HttpRespons
 
 
 def _typed_path(request: UserRequest, directory: str) -> str:
-    name = names.native(cleaned(PathForm(request.POST))["name"])
+    name = non_utf8.native(cleaned(PathForm(request.POST))["name"])
     return normalize(posixpath.join(directory, name))
 
 
 def _go_to_path(request: UserRequest, workspace: Workspace, path: str) -> HttpResponse:
-    return go_to(request, f"{workspace.address}?{urlencode({'path': names.portable(path)})}")
+    return go_to(request, f"{workspace.address}?{urlencode({'path': non_utf8.portable(path)})}")

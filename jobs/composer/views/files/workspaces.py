@@ -13,7 +13,7 @@ from jobs.composer.files import directories
 from jobs.composer.jobs import editing
 from jobs.composer.own_templates import saving
 from jobs.composer.views.jobs.heading import heading_context
-from jobs.pages import names
+from jobs.pages import non_utf8
 from jobs.pages.responses import UserRequest
 from scheduler.workspace.folder import Folder
 
@@ -49,7 +49,7 @@ def _of_template(request: UserRequest, template_id: str) -> Workspace:
     return Workspace(
         folder=template.folder,
         address=reverse("composer:template-files", args=[template.id]),
-        script=names.native(template.manifest.script),
+        script=non_utf8.native(template.manifest.script),
         frame="composer/own_templates/frame.html",
         frame_context=lambda: {"template": template},
         follow_rename=partial(saving.follow_rename, template),
@@ -64,6 +64,6 @@ def in_workspace(
     @wraps(view)
     def resolve(request: UserRequest, job_id: int = 0, template_id: str = "") -> HttpResponseBase:
         workspace = _of_template(request, template_id) if template_id else _of_job(request, job_id)
-        return view(request, workspace, names.native(request.GET.get("path", "")))
+        return view(request, workspace, non_utf8.native(request.GET.get("path", "")))
 
     return resolve

@@ -23,7 +23,7 @@ from jobs.composer.options import unsupported_options
 from jobs.composer.options.fields import OptionFields
 from jobs.composer.parameters import form_values
 from jobs.composer.views.values import go_to_job_after_uploads
-from jobs.pages import names
+from jobs.pages import non_utf8
 from jobs.pages.responses import UserRequest, cleaned, is_from_script, page_or_fragment
 from scheduler.model.errors import ClusterError
 from scheduler.transports.files import Kind
@@ -161,8 +161,8 @@ def _files(filled: FilledTemplate) -> dict[str, Any]:
 
 
 def _scripts(filled: FilledTemplate) -> list[tuple[str, str]]:
-    scripts, first = dict(filled.files), names.native(filled.script)
+    scripts, first = dict(filled.files), non_utf8.native(filled.script)
     if first and first not in scripts:
         scripts[first] = read_job_script(filled.template.folder, first, PREVIEW_BYTES).text
     in_order = sorted(scripts, key=lambda name: name != first)
-    return [(name, names.readable(scripts[name][:PREVIEW_BYTES])) for name in in_order]
+    return [(name, non_utf8.readable(scripts[name][:PREVIEW_BYTES])) for name in in_order]

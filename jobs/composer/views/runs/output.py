@@ -26,7 +26,7 @@ from jobs.composer.files import transfers
 from jobs.composer.output import job_logs, origins
 from jobs.composer.output.job_logs import LATE_WRITE_MARGIN, FoundLogs, JobLogs
 from jobs.composer.views.jobs.heading import heading_context
-from jobs.pages import names
+from jobs.pages import non_utf8
 from jobs.pages.responses import UserRequest
 from scheduler.adapters.capabilities import SpooledOutput
 from scheduler.model.errors import ClusterError, Conflict, NotFound
@@ -161,7 +161,9 @@ def panes(request: UserRequest, source: OutputSource) -> HttpResponse:
     except ClusterError as error:
         problem = str(error)
     for stream in Stream:
-        if by_path := {names.portable(log.path): log for log in logs.own if log.stream is stream}:
+        if by_path := {
+            non_utf8.portable(log.path): log for log in logs.own if log.stream is stream
+        }:
             chosen = request.GET.get(stream, "")
             chosen = chosen if chosen in by_path else next(iter(by_path))
             log = by_path[chosen]
@@ -176,7 +178,8 @@ def panes(request: UserRequest, source: OutputSource) -> HttpResponse:
         "problem": problem,
         "has_started": has_started,
         "overwritten": [
-            (names.portable(log.path), logs.caveat(log)) for log in logs.overwritten[:MOST_NOTICES]
+            (non_utf8.portable(log.path), logs.caveat(log))
+            for log in logs.overwritten[:MOST_NOTICES]
         ],
         "more_overwritten": len(logs.overwritten[MOST_NOTICES:]),
     }
@@ -235,7 +238,7 @@ def _spooled_output(request: UserRequest, source: OutputSource) -> OutputOnNode 
 
 
 def _logs_named(request: UserRequest, source: OutputSource) -> JobLogs:
-    logs = source.logs().only(names.native(request.GET.get("path", "")))
+    logs = source.logs().only(non_utf8.native(request.GET.get("path", "")))
     if not logs.patterns:
         raise NotFound("That is not one of this job's output files.")
     return logs

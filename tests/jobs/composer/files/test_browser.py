@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 import pytest
 
-from jobs.pages import names
+from jobs.pages import non_utf8
 from tests.support.deck import page_of, words
 
 
@@ -103,7 +103,7 @@ def test_file_with_any_name_is_listed_opened_and_deleted(deck, job, directory, n
     assert "<i>" not in listing
     assert '"text": "content"' in deck.browser.get(page_of(job, f"files/{query}")).text
     assert deck.browser.get(page_of(job, f"files/raw/{query}")).getvalue() == b"content"
-    route = f"jobs/{job.pk}/files/{quote(names.portable(file.name))}"
+    route = f"jobs/{job.pk}/files/{quote(non_utf8.portable(file.name))}"
     assert deck.request("GET", route).getvalue() == b"content"
     assert deck.htmx.get(page_of(job, f"files/rename/{query}")).status_code == 200
     assert deck.htmx.post(page_of(job, f"files/delete/{query}")).status_code == 204

@@ -14,13 +14,13 @@ from django.utils.safestring import SafeString, mark_safe
 from heroicons.templatetags.heroicons import heroicon_mini
 from markdown_it import MarkdownIt
 
-from jobs.pages import highlighting, names, states
+from jobs.pages import highlighting, non_utf8, states
 from scheduler.model.states import State
 from scheduler.notation import quantities
 
 register = template.Library()
-register.filter("portable", names.portable)
-register.filter("readable", names.readable)
+register.filter("portable", non_utf8.portable)
+register.filter("readable", non_utf8.readable)
 
 _markdown = MarkdownIt("js-default").disable("image")
 

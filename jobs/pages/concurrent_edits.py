@@ -25,7 +25,7 @@ def on_one_line(field: str, text: str) -> object:
 
 @dataclass(frozen=True)
 class Difference:
-    """A field that was changed elsewhere, as templates/pages/edit.html shows it."""
+    """A field that was changed elsewhere, as templates/pages/changed_elsewhere.html shows it."""
 
     label: str
     stored: str

@@ -1,11 +1,6 @@
 """The JSON API: the apps' routes behind bearer tokens."""
 
-import json
 import re
-from collections import Counter
-from collections.abc import Callable
-from functools import wraps
-from typing import Any
 
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied, RequestDataTooBig, TooManyFieldsSent
@@ -13,66 +8,21 @@ from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 from ninja.operation import Operation
-from ninja.parser import Parser
 from ninja.security import HttpBearer
 
 from jobs.active import api as active_api
 from jobs.clusters import api as clusters_api
 from jobs.composer import api as composer_api
-from jobs.pages import names
+from jobs.pages import non_utf8
 from jobs.pages.responses import status_for
 from jobs.usage import api as usage_api
 from portal.accounts import tokens
 from portal.accounts.audit.middleware import recording_operation
 from portal.accounts.authentication import Credential, identify
-from scheduler.model.errors import ClusterError, Refused, TooLarge
+from portal.api.input_checks import StrictParser, refusing_unread_input
+from scheduler.model.errors import ClusterError
 
 MOST_MISTAKES = 20
-MOST_FIELDS = 100
-
-
-class StrictParser(Parser):
-    def parse_body(self, request: HttpRequest) -> Any:
-        return json.loads(request.body, object_pairs_hook=_as_object)
-
-
-def _as_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    # Each unknown field would become a mistake, and finding 100,000 takes seconds.
-    if len(pairs) > MOST_FIELDS:
-        raise TooLarge(f"A JSON object may have {MOST_FIELDS} fields.")
-    for name, count in Counter(name for name, _ in pairs).most_common(1):
-        if count > 1:
-            raise Refused(f"The field “{name[:80]}” is given twice. Give it once.")
-    return dict(pairs)
-
-
-def refusing_unread_input(view: Any) -> Callable[..., Any]:
-    """Have a route that changes something refuse a query or a body that it would not read."""
-    operation = view._ninja_operation
-    models = {each.__ninja_param_source__: each for each in operation.models}
-    parameters = list(models["query"].__ninja_flatten_map__) if "query" in models else []
-    takes_body = "body" in models or "requestBody" in (operation.openapi_extra or {})
-    advice = f"Its query takes {', '.join(parameters) or 'no parameter'}."
-
-    @wraps(view)
-    def checked(request: HttpRequest, **arguments: Any) -> Any:
-        for name, values in request.GET.lists():
-            if name not in parameters:
-                raise Refused(f"This route has no parameter “{name[:80]}”. {advice}")
-            if len(values) > 1:
-                raise Refused(f"The parameter “{name}” is given twice. Give it once.")
-        if not takes_body and _has_body(request):
-            raise Refused(f"This route takes no body. {advice}")
-        return view(request, **arguments)
-
-    return view if operation.methods == ["GET"] else checked
-
-
-def _has_body(request: HttpRequest) -> bool:
-    """Some clients cannot help sending an empty form or an empty JSON value."""
-    if request.method == "POST" and request.content_type == "multipart/form-data":
-        return bool(request.POST or request.FILES)
-    return b"".join(request.body.split()) not in (b"", b"{}", b"null")
 
 
 class Token(HttpBearer):
@@ -114,7 +64,7 @@ for routes in (
 
 @api.exception_handler(ClusterError)
 def explain(request: HttpRequest, problem: ClusterError) -> HttpResponse:
-    return _detail(request, names.readable(str(problem)), status_for(problem))
+    return _detail(request, non_utf8.readable(str(problem)), status_for(problem))
 
 
 @api.exception_handler(PermissionDenied)

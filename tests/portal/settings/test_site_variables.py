@@ -6,7 +6,7 @@ import pytest
 from django.core.exceptions import ImproperlyConfigured
 from django.http import HttpResponse
 
-from portal.settings import site
+from portal.settings import site_variables
 from portal.web import proxy
 from tests.support.portal import JOBDECK
 from tests.support.site import UNCONNECTED_SITE
@@ -17,7 +17,7 @@ def read(monkeypatch, tmp_path):
     def with_changes(**changes):
         for name, value in (UNCONNECTED_SITE | changes).items():
             monkeypatch.setenv(name, value)
-        return site.from_environment(tmp_path)
+        return site_variables.from_environment(tmp_path)
 
     return with_changes
 

@@ -16,7 +16,7 @@ from jobs.clusters.connecting import connections
 from jobs.clusters.polls import polling
 from jobs.clusters.status import connection_test
 from jobs.clusters.status.connection_test import Finding
-from portal.logins import saved
+from portal.logins import login_nodes
 from scheduler.model.errors import ClusterError
 from scheduler.transports.ssh import Question
 
@@ -53,7 +53,7 @@ class Conversation:
         try:
             transport = connections.personal_transport(self.cluster.host or "", self.cluster.port)
             transport.sign_in(self._ask)
-            self.cluster = saved.with_scheduler(self.cluster)
+            self.cluster = login_nodes.with_scheduler(self.cluster)
             polling.hurry(self.cluster.id)
             for finding in connection_test.examine(self.cluster):
                 self.findings.append(finding)

@@ -135,7 +135,7 @@ def test_queries_of_a_list_do_not_grow_with_it(deck, oakley, later, address, mos
         deck.poll()
         client.get(address)
         deck.work()
-        table_rows._drawn.cache_clear()
+        table_rows._render_row.cache_clear()
         with CaptureQueriesContext(connection) as queries:
             assert client.get(address).status_code == 200
         counts.append(len(queries))

@@ -1,1 +1,4 @@
-"""sbatch's notation, which Slurm and the built-in queue share. Standard library only."""
+"""Reads and writes sbatch's notation, for Slurm and the built-in queue.
+
+It uses only the standard library.
+"""

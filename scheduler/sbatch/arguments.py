@@ -1,4 +1,4 @@
-"""A job's options as sbatch arguments."""
+"""Turns a job's options into sbatch's arguments."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -22,7 +22,10 @@ class Clashes:
 
 
 def arguments_for(options: JobOptions, script_text: str = "") -> list[str]:
-    """Given the script, a number of GPUs keeps the model and other resources that it names."""
+    """Return the arguments for these options.
+
+    Given the script, a number of GPUs keeps the model and the other resources that it names.
+    """
     seconds, memory = options.time_limit_seconds, options.memory_bytes
     values = {
         "account": options.account or None,
@@ -42,7 +45,7 @@ def arguments_for(options: JobOptions, script_text: str = "") -> list[str]:
 
 
 def clashes(options: JobOptions, script_text: str) -> Clashes:
-    """The directives that no argument can override, such as --mem-per-cpu when --mem is set."""
+    """Find the directives that no argument overrides, such as --mem-per-cpu when --mem is set."""
     words = map(Word, arguments_for(options, script_text))
     given = {each.name for each in read_options(words) if isinstance(each, Option)}
     rivals = {rival for name in given for rival in RIVALS.get(name, ())}

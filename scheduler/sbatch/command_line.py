@@ -1,4 +1,4 @@
-"""An sbatch command as accounting keeps it: its words between spaces, without their quotes."""
+"""Reads an sbatch command as accounting keeps it: words between spaces, without their quotes."""
 
 import posixpath
 import re
@@ -9,7 +9,7 @@ from scheduler.sbatch.arguments import arguments_for
 from scheduler.sbatch.job_options import options_in
 from scheduler.sbatch.options import Option, Word, read_options
 
-# They were for that one submission.
+# These options were for that one submission, and are not repeated.
 _NOT_AGAIN = frozenset(
     {"begin", "chdir", "deadline", "dependency", "hold", "job-name", "parsable", "quiet", "wait"}
     | {"clusters", "wrap"}
@@ -30,7 +30,7 @@ class CommandLine:
 
     @property
     def options(self) -> JobOptions:
-        """What no field says exactly is kept as an argument."""
+        """Return the Job Options. What no field can say exactly is kept as an argument."""
         last = {each.name: each for each in self.given if each.name not in _NOT_AGAIN}
         in_fields = {name: each.value for name, each in last.items() if _fits_a_field(each)}
         others = tuple(each.argument for name, each in last.items() if name not in in_fields)
@@ -38,12 +38,12 @@ class CommandLine:
 
 
 def read_command_line(text: str) -> CommandLine | None:
-    """None if it is not sbatch's."""
+    """Read the command, or return None if it is not sbatch."""
     program, *words = text.split() or [""]
     if posixpath.basename(program) != "sbatch":
         return None
     given: list[Option] = []
-    # With its position for a line, a word that is no option can be found again.
+    # Each word gets its position as its line, so that one that is not an option can be found again.
     for each in read_options(Word(word, position) for position, word in enumerate(words)):
         word = words[each.line]
         if isinstance(each, Option):

@@ -1,4 +1,4 @@
-"""The names of a job's output and error files."""
+"""Works out the names of a job's output and error files."""
 
 import glob
 import posixpath
@@ -39,7 +39,7 @@ def log_patterns(
 def patterns_for(
     directory: str, output: str, error: str, array: str, values: Mapping[str, str]
 ) -> tuple[LogPattern, ...]:
-    """For the values of --output, --error and --array, each of which may be empty."""
+    """Return the logs' patterns, given --output, --error and --array, which may each be empty."""
 
     def wildcard(letter: str, width: int) -> str | None:
         if letter in ("N", "b"):  # %b, a task's last digit, is left as it is by older releases

@@ -1,4 +1,4 @@
-"""The #SBATCH lines at the top of a script, split into words as sbatch splits them."""
+"""Reads the #SBATCH lines at the top of a script, and splits them into words as sbatch does."""
 
 import re
 from dataclasses import dataclass
@@ -8,7 +8,8 @@ from scheduler.sbatch.options import FLAGS, LETTERS, Mistake, Option, Word, read
 
 PREFIX = "#SBATCH"
 COMPONENT_SEPARATORS = ("hetjob", "packjob")
-# Of all directives together. No job needs nearly as many, and reading them takes time.
+# These limits are for all directives together. No job needs nearly as much, and reading it takes
+# time.
 MOST_CHARACTERS = 100_000
 MOST_WORDS = 2000
 TOO_LONG = (
@@ -63,7 +64,7 @@ def read_header(lines: list[str]) -> Header:
 
 
 def _split(text: str) -> tuple[list[str], str, str]:
-    """The words, the characters outside quotes and comment, and the quote left open, if any.
+    """Return the words, the characters outside quotes and comments, and any quote left open.
 
     Unlike in a shell, # starts a comment in the middle of a word, a backslash works inside single
     quotes but cannot escape a space, and an empty word ends the line.

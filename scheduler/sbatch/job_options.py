@@ -1,4 +1,4 @@
-"""A script's #SBATCH settings as Job Options, as far as they can be."""
+"""Turns a script's #SBATCH settings into Job Options, as far as that is possible."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -41,7 +41,7 @@ def options_in(settings: Mapping[str, str]) -> JobOptions:
 
 
 def _count(text: str) -> int:
-    """Of a range such as 2-4, the least."""
+    """Read a count. Of a range such as 2-4, return the least."""
     if not (match := _COUNT.fullmatch(text)):
         raise ValueError(f"“{text}” is not a count.")
     return int(match[1])

@@ -1,4 +1,4 @@
-"""sbatch's options, and how it reads them from a list of words."""
+"""Lists sbatch's options, and reads them from a list of words as sbatch does."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -64,8 +64,8 @@ LETTERS = {
     "x": "exclude",
 }
 
-# Other ways to ask for the same resource. sbatch does not let one override another: it refuses
-# the job, or grants both.
+# These are other ways to ask for the same resource. sbatch does not let one override another: it
+# refuses the job, or grants both.
 RIVALS = {
     "mem": ("mem-per-cpu", "mem-per-gpu"),
     "mem-per-cpu": ("mem", "mem-per-gpu"),
@@ -91,7 +91,7 @@ class Option:
 
     @property
     def argument(self) -> str:
-        """The option as one word for the command line."""
+        """Spell the option as one word for the command line."""
         has_value = self.value or self.name in VALUE_REQUIRED
         return f"--{self.name}={self.value}" if has_value else f"--{self.name}"
 
@@ -105,7 +105,7 @@ class Mistake:
 
 
 def read_options(words: Iterable[Word]) -> Iterator[Option | Mistake]:
-    """Read as getopt_long does, but carry on after a mistake."""
+    """Read options as getopt_long does, but carry on after a mistake."""
     remaining = deque(words)
     while remaining:
         word = remaining.popleft()

@@ -1,4 +1,4 @@
-"""Where each of a submission's sbatch settings is made, and which of them a refusal is about."""
+"""Finds where each of a submission's settings is made, and which one a refusal is about."""
 
 import re
 from collections.abc import Mapping
@@ -15,7 +15,8 @@ from scheduler.sbatch.script import field_of
 GPUS = ("gres", *GPU_OPTIONS)
 MEMORY = ("mem", "mem-per-cpu", "mem-per-gpu")
 CORES = ("ntasks", "ntasks-per-node", "cpus-per-task")
-# Words of a refusal, and the settings that they may be about. The first that was made counts.
+# Each pattern for a refusal's words has the settings that it may be about. The first of them that
+# was made counts.
 _SUBJECTS = {
     r"Wall|time limit specification|requested time limit": ("time", "qos"),
     r"(Max|Grp)Submit": ("array", "qos"),

@@ -1,4 +1,4 @@
-"""What a batch script asks for, and which of its lines will not do what they seem to."""
+"""Reads a batch script, and warns of the lines that will not do what they seem to."""
 
 from collections.abc import Iterable, Sequence
 from itertools import chain
@@ -11,7 +11,7 @@ from scheduler.sbatch.header import PREFIX, Header, read_header
 from scheduler.sbatch.options import GPU_OPTIONS, RIVALS, Mistake, Option, Word, read_options
 from scheduler.sbatch.values import parse_memory, parse_time
 
-FIELDS = {
+JOB_OPTIONS = {
     "account": "account",
     "partition": "queue",
     "time": "time_limit_seconds",
@@ -54,7 +54,7 @@ def read_script(text: str) -> ScriptReading:
 
 
 def settings(script_text: str, arguments: Sequence[str]) -> dict[str, str]:
-    """Each option's effective value by its long name, with "" for flags.
+    """Return each option's effective value by its long name. A flag's value is empty.
 
     Raises `ValueError` for words that are not options that sbatch knows. Values are not checked.
     """
@@ -74,7 +74,7 @@ def settings(script_text: str, arguments: Sequence[str]) -> dict[str, str]:
 
 
 def readable_settings(script_text: str, arguments: Sequence[str] = ()) -> dict[str, str]:
-    """As `settings`, but passing over mistakes and all but a heterogeneous job's first part."""
+    """Return what `settings` does, but skip mistakes and a heterogeneous job's later parts."""
     directives = read_header(lines_of(script_text)).components[0]
     found = {option.name: option.value for option in directives}
     for each in read_options(map(Word, arguments)):
@@ -86,7 +86,7 @@ def readable_settings(script_text: str, arguments: Sequence[str] = ()) -> dict[s
 
 
 def is_gpu(resource: str) -> bool:
-    """Whether one entry of a --gres list asks for GPUs."""
+    """Tell whether one entry of a --gres list asks for GPUs."""
     return resource.partition(":")[0] == "gpu"
 
 
@@ -94,7 +94,7 @@ def field_of(option: Option) -> str | None:
     """Return the JobOptions field that overrides the option, if one does."""
     if option.name == "gres" and any(map(is_gpu, option.value.split(","))):
         return "gpus"
-    return FIELDS.get(option.name)
+    return JOB_OPTIONS.get(option.name)
 
 
 def _directives(options: Iterable[Option]) -> tuple[Directive, ...]:
@@ -116,7 +116,7 @@ def _last_of_each(options: Sequence[Option]) -> list[Option]:
 
 
 def _header_warnings(header: Header, lines: Sequence[str]) -> list[ScriptWarning]:
-    """One warning a line. A look-alike character explains whatever else is wrong there."""
+    """Return at most one warning a line. A look-alike character explains any other mistake."""
     warnings = {line: ScriptWarning(line, message) for line, message in header.look_alikes.items()}
     for option in chain(*header.components):
         if option.line in warnings:

@@ -1,4 +1,4 @@
-"""Time limits and memory sizes as sbatch writes them."""
+"""Reads and writes time limits and memory sizes in sbatch's forms."""
 
 import re
 
@@ -12,7 +12,7 @@ _MEMORY = re.compile(rf"{_NUMBER}(?:([KMGT])B?)?", re.ASCII | re.IGNORECASE)
 
 
 def parse_time(text: str) -> int | None:
-    """A time limit in seconds, or None for no limit, which zero also means to Slurm."""
+    """Return a time limit in seconds, or None for no limit, which zero also means to Slurm."""
     cleaned = text.strip()
     if cleaned.upper() in NO_LIMIT:
         return None
@@ -39,7 +39,7 @@ def format_time(seconds: int) -> str:
 
 
 def parse_memory(text: str) -> int:
-    """A size in bytes. A bare number is megabytes."""
+    """Return a size in bytes. A bare number is megabytes."""
     match = _MEMORY.fullmatch(text.strip())
     if not match:
         raise ValueError(
@@ -49,6 +49,6 @@ def parse_memory(text: str) -> int:
 
 
 def format_memory(size_bytes: int) -> str:
-    """Rounded up to whole megabytes, which is what Slurm counts in."""
+    """Spell a size, rounded up to whole megabytes, which is what Slurm counts in."""
     megabytes = -(-size_bytes // MEBIBYTE)
     return f"{megabytes // 1024}G" if megabytes and megabytes % 1024 == 0 else f"{megabytes}M"

@@ -1,4 +1,4 @@
-"""The questions to Grid Engine's programs that several answers are made from."""
+"""Runs Grid Engine's programs for the adapter and its capabilities."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from scheduler.adapters.gridengine import ids
 from scheduler.adapters.gridengine.listing import job_info, qacct, qstat
 from scheduler.adapters.gridengine.listing.job_info import JobInfo
+from scheduler.adapters.gridengine.states import HOLDS, is_held
 from scheduler.adapters.shared.capabilities.history import MOST_PAST_JOBS
 from scheduler.adapters.shared.client import SchedulerClient
 from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS, in_batches
@@ -30,7 +31,10 @@ class Client(SchedulerClient):
     def entries_of(
         self, known: Mapping[str, JobInfo], timeout: float = LISTING_TIMEOUT_SECONDS
     ) -> list[qstat.Entry]:
-        """Only the list has states, and it cannot be asked by id."""
+        """Return the list's entries for these jobs.
+
+        Only the list has states, and it cannot be asked for by id, so it is asked for by owner.
+        """
         entries = self.entries(owners(known), *qstat.ARGUMENTS, timeout=timeout) if known else []
         return [each for each in entries if each.job in known]
 
@@ -39,8 +43,8 @@ class Client(SchedulerClient):
     ) -> Listing:
         holds = {}
         # A hold and a dependency have the same letters, and a job can have both.
-        if any(each.is_held for each in entries):
-            for letters, kind in qstat.HOLDS.items():
+        if any(is_held(each.letters) for each in entries):
+            for letters, kind in HOLDS.items():
                 holds[kind] = {each.key for each in self.entries(users, "-xml", "-s", letters)}
         return qstat.listing(entries, {job: each.errors for job, each in known.items()}, holds)
 
@@ -58,7 +62,7 @@ class Client(SchedulerClient):
         for batch in in_batches(sorted(numbers), BATCH_SIZE):
             try:
                 attempts += qacct.read_attempts(self._accounting(batch, since).text)
-            except Unreachable:  # it is too slow just now; the master has answered
+            except Unreachable:  # the master has answered, so accounting is only too slow just now
                 break
         return [each for each in attempts if each["jobnumber"] in numbers]
 

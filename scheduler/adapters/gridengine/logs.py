@@ -1,4 +1,4 @@
-"""Where a job's output goes."""
+"""Works out the files to which a Grid Engine job writes its output."""
 
 import glob
 import posixpath
@@ -23,7 +23,7 @@ def log_patterns(submission: Submission, job_id: str, user: str) -> Iterator[Log
 
 
 def variables(job_id: str, name: str, user: str) -> dict[str, str]:
-    """Patterns for what Grid Engine replaces in a path."""
+    """Return a glob pattern for each variable that Grid Engine replaces in a path."""
     return {
         "HOME": f"/*/{glob.escape(user)}",
         "USER": glob.escape(user),
@@ -37,7 +37,7 @@ def variables(job_id: str, name: str, user: str) -> dict[str, str]:
 def patterns(
     given: Mapping[str, str], *, directory: str, is_array: bool, variables: Mapping[str, str]
 ) -> Iterator[LogPattern]:
-    """`given` has qsub's options, and `directory` is a pattern already."""
+    """Yield the patterns of the logs. `given` has qsub's options, and `directory` is a pattern."""
     streams = {Stream.OUTPUT: "o", Stream.ERRORS: "e"}
     if given.get("-j", "").lower().startswith("y"):
         del streams[Stream.ERRORS]

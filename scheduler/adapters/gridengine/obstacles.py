@@ -1,12 +1,12 @@
-"""Why a job waits, and how many are before it."""
+"""Translates the reasons for which a Grid Engine job waits into Jobdeck's obstacles."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from scheduler.adapters.gridengine.listing import qstat
 from scheduler.adapters.gridengine.listing.job_info import JobInfo
+from scheduler.adapters.gridengine.states import HOLDS
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.records import JobRecord
 from scheduler.model.states import State
@@ -21,13 +21,13 @@ def obstacle(job: JobRecord) -> Obstacle:
     if job.state is State.BLOCKED:
         return Obstacle.ERROR if "E" in job.native_state else Obstacle.DEPENDENCY
     if job.state is State.HELD and job.reason:
-        is_own = job.reason == qstat.HOLDS["hu"]
+        is_own = job.reason == HOLDS["hu"]
         return Obstacle.HELD_BY_USER if is_own else Obstacle.HELD_BY_OPERATOR
     return REASONS.get(job.reason, Obstacle.UNKNOWN)
 
 
 def with_reasons(jobs: Sequence[JobRecord], known: Mapping[str, JobInfo]) -> list[JobRecord]:
-    """The list has plain `qw` for a job that its own options keep waiting."""
+    """Give a reason to each job that its own options keep waiting. qstat lists it as plain `qw`."""
     started = Counter(job.submission_id for job in jobs if job.started_at)
     now = datetime.now(UTC)
 

@@ -1,4 +1,4 @@
-"""Running some tasks of an array again.
+"""Runs some tasks of a Grid Engine array again.
 
 `-t` takes one range. So the whole array is submitted with a hold, the other tasks are deleted, and
 the rest are released. That also keeps $SGE_TASK_STEPSIZE and $SGE_TASK_LAST, by which scripts
@@ -20,8 +20,8 @@ from scheduler.model.indices import Indices
 SECONDS_FOR_A_GAP = 0.1  # the master saves the job once for each
 _SIZE_MARK = re.compile(r"jobdeck_rerun_of_([0-9]{1,9})_tasks")
 
-# Arguments: qdel, qrls, a count, that many ranges, and the submit command.
-# It prints what that command does. qdel may exit with 1 though it has deleted everything.
+# The script's arguments are qdel, qrls, a count, that many ranges, and the submit command. It
+# prints what that command prints. qdel may exit with 1 though it has deleted everything.
 TRIM = r"""
 qdel=$1 release=$2 others=("${@:4:$3}") submit=("${@:4+$3}")
 verifier='#!/bin/sh
@@ -74,7 +74,7 @@ echo "$said"
 
 
 def whole_range(chosen: Indices, array: str) -> range:
-    """All indices of the array, which must have the chosen ones."""
+    """Return all indices of the array, or raise `Refused` if it lacks a chosen one."""
     try:
         (whole,) = ids.SYNTAX.read_tasks(array)
     except ValueError:
@@ -89,15 +89,17 @@ def whole_range(chosen: Indices, array: str) -> range:
 
 
 def gaps(whole: range, indices: Sequence[int]) -> list[str]:
+    """Return the ranges of the array's tasks that are not among these ascending indices."""
     bounds = [whole.start - whole.step, *indices, whole[-1] + whole.step]
     between = (range(low + whole.step, high, whole.step) for low, high in pairwise(bounds))
     return [str(Indices((each,))) for each in between if each]
 
 
 def size_mark(count: int) -> str:
-    """A name for -hold_jid, which no job has. Unlike a job's context, it appears in the list.
+    """Return a name for -hold_jid that records how many tasks are to run again.
 
-    Else a poll that comes before the other tasks are deleted would count them.
+    No job has this name. Unlike a job's context, it appears in the list, so a poll that comes
+    before the other tasks are deleted does not count them.
     """
     return f"jobdeck_rerun_of_{count}_tasks"
 

@@ -1,4 +1,4 @@
-"""The `#$` lines of a script."""
+"""Reads the `#$` lines of a script, and warns of those that will not do what they seem to."""
 
 import re
 import shlex
@@ -23,7 +23,7 @@ RESOURCE_OPTIONS = (
 )
 
 _SWITCH = re.compile(r"-[A-Za-z@]\w*")
-# #$HOME/bin/old, which is a command that was commented out.
+# A line such as #$HOME/bin/old is a command that was commented out.
 _COMMENT = re.compile(r"#\$[^\s\u2010-\u2015\u2212-]")
 
 
@@ -42,7 +42,7 @@ class Switch:
 
 
 class Request:
-    """What several switches ask for together. The last of each counts."""
+    """What several options ask for together. The last of each option counts."""
 
     def __init__(self, switches: Sequence[Switch]) -> None:
         hard = [each for each in switches if not each.is_soft]
@@ -54,7 +54,7 @@ class Request:
 
 
 def switches_in_script(text: str) -> list[Switch]:
-    """qsub reads them anywhere in the script, even in a here-document."""
+    """Return the options that qsub finds anywhere in the script, even in a here-document."""
     return _switches([(number, _words(line)) for number, line in _directive_lines(lines_of(text))])
 
 
@@ -63,7 +63,7 @@ def switches_in_arguments(arguments: Sequence[str]) -> list[Switch]:
 
 
 def mistaken_comments(text: str) -> list[int]:
-    """The lines that are no directives, but for which qsub would refuse the script."""
+    """Return the lines that are not directives, but for which qsub would refuse the script."""
     return [number for number, line in enumerate(lines_of(text), start=1) if _COMMENT.match(line)]
 
 
@@ -135,7 +135,7 @@ def asked(request: Request) -> JobOptions:
 
 
 def _unknown_options(words: Sequence[str]) -> list[str]:
-    """What follows Univa's -xd is for Docker."""
+    """Return the unknown options, except one after Univa's -xd, which is for Docker."""
     return [
         word
         for before, word in pairwise(["", *words])

@@ -1,4 +1,4 @@
-"""What is said to qsub, and what its answer means."""
+"""Builds qsub's command line, and reads its answer."""
 
 import posixpath
 import re
@@ -44,7 +44,8 @@ _FEATURE = re.compile(r"[A-Za-z][\w.-]*", re.ASCII)
 
 def job_name(name: str) -> str:
     plain = plain_name(name, LONGEST_NAME)
-    return f"job_{plain}" if plain.upper() in ("NONE", "ALL", "TEMPLATE") else plain  # keywords
+    # these are keywords
+    return f"job_{plain}" if plain.upper() in ("NONE", "ALL", "TEMPLATE") else plain
 
 
 def request_of(submission: Submission) -> Request:
@@ -52,13 +53,13 @@ def request_of(submission: Submission) -> Request:
 
 
 def _own_switches(submission: Submission) -> list[Switch]:
-    """What the script and the further arguments ask for."""
+    """Return the options of the script and of the further arguments."""
     in_script = script.switches_in_script(submission.script_text)
     return [*in_script, *script.switches_in_arguments(submission.options.arguments)]
 
 
 def command(locate: Callable[..., Command], submission: Submission, *last: str) -> Command:
-    """`locate` is the adapter's `command`. `last` are switches that override all others."""
+    """Build the command. `locate` is the adapter's `command`, and `last` overrides all options."""
     qsub = locate("qsub", directory=submission.directory, timeout_seconds=REQUEST_TIMEOUT_SECONDS)
     return replace(qsub, argv=(*_argv(qsub.argv[0], submission), *last), fresh_login=True)
 
@@ -85,7 +86,7 @@ def rerun_command(
 
 
 def interactive_job(options: JobOptions) -> ShellCommand:
-    """Without -now n, qrsh gives up unless the job can start at once."""
+    """Return the qrsh command, with -now n so that it waits if the job cannot start at once."""
     switches = _switches(replace(options, array=""), Request([]))
     return ("qrsh", "-now", "n", *(word for each in switches for word in each))
 
@@ -103,7 +104,7 @@ def _argv(qsub: str, submission: Submission) -> tuple[str, ...]:
         if variable := PATH_VARIABLE.search(submission.directory):
             raise Refused(f"Grid Engine would replace {variable[0]} in the directory's name.")
         arguments.append("-cwd")
-    for name in ("-sync", "-b"):  # which would wait for the job, or not read the script
+    for name in ("-sync", "-b"):  # these would wait for the job, or not read the script
         if name in request.given:
             arguments += [name, "n"]
     text = submission.script_text
@@ -152,7 +153,10 @@ def starter(body: str, options: JobOptions) -> Starter:
 
 
 def _script_command(submission: Submission, request: Request) -> str:
-    """qsub takes no arguments for a script on its input, so the launcher's one line has them."""
+    """Return the launcher's command that runs the script with its arguments.
+
+    qsub itself takes no arguments for a script on its input.
+    """
     arguments = submission.options.script_arguments
     if any("\n" in each for each in arguments):
         raise Refused("On Grid Engine, a script's argument cannot have a line break.")
@@ -212,7 +216,7 @@ def _slots(
 
 
 def _as_in_script(names: tuple[str, ...], request: Request) -> list[str]:
-    """The script knows best what its site calls a resource."""
+    """Return those of a resource's names that the script uses, since it knows its site best."""
     return [name for name in names if name in request.resources] or [names[0]]
 
 

@@ -1,4 +1,7 @@
-"""Sizes, durations, times and host names as Grid Engine writes them. None for what is not one."""
+"""Reads and writes sizes, durations, times and host names in Grid Engine's forms.
+
+A value that cannot be read is None.
+"""
 
 import re
 from collections.abc import Mapping
@@ -23,7 +26,7 @@ def number(text: str) -> int | None:
 
 @lru_cache(maxsize=4096)
 def size(text: str) -> int | None:
-    """Small letters count in powers of 1,000, and capitals in powers of 1,024."""
+    """Read a size. Small letters count in powers of 1,000, and capitals in powers of 1,024."""
     if not (match := _SIZE.fullmatch(text)):
         return None
     digits, unit = match.groups()
@@ -32,13 +35,13 @@ def size(text: str) -> int | None:
 
 
 def format_size(size_bytes: int) -> str:
-    """Rounded up to whole mebibytes."""
+    """Spell a size, rounded up to whole mebibytes."""
     mebibytes = -(-size_bytes // 1024**2)
     return f"{mebibytes}M" if mebibytes % 1024 else f"{mebibytes // 1024}G"
 
 
 def duration(text: str) -> int | None:
-    """Seconds, or hours:minutes:seconds of which any may be left out."""
+    """Read seconds, or hours:minutes:seconds of which any part may be left out."""
     if match := _CLOCK.fullmatch(text):
         hours, minutes, seconds = (int(each or 0) for each in match.groups())
         return hours * 3600 + minutes * 60 + seconds
@@ -46,7 +49,7 @@ def duration(text: str) -> int | None:
 
 
 def seconds(text: str) -> float | None:
-    """As accounting has them: 0.039s, or without the unit."""
+    """Read seconds as accounting has them, such as 0.039s, with or without the unit."""
     digits = text.removesuffix("s")
     return float(digits) if _NUMBER.fullmatch(digits) else None
 
@@ -57,7 +60,7 @@ def format_duration(seconds: int) -> str:
 
 @lru_cache(maxsize=4096)
 def moment(text: str) -> datetime | None:
-    """A time that a client printed under TZ=UTC, or one since the epoch.
+    """Read a time that a client printed under TZ=UTC, or a time since the epoch.
 
     Univa adds milliseconds to each form. They are dropped, so that the forms can be compared.
     """
@@ -80,7 +83,7 @@ def _written_out(text: str) -> datetime:
 
 
 def host(name: str) -> str:
-    """qhost leaves the domain out, where qstat and qacct keep it."""
+    """Return a host's name without its domain, which qhost omits but qstat and qacct keep."""
     return name if name.replace(".", "").isdigit() else name.partition(".")[0]
 
 

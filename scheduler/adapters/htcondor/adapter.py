@@ -18,7 +18,7 @@ from scheduler.adapters.declarations import (
     Reporting,
     Timing,
 )
-from scheduler.adapters.htcondor import control, logs, obstacles, script, submit_command
+from scheduler.adapters.htcondor import control, logs, obstacles, script
 from scheduler.adapters.htcondor import ids as job_ids
 from scheduler.adapters.htcondor import submission as condor_submit
 from scheduler.adapters.htcondor.capabilities.details import HTCondorDetails
@@ -148,7 +148,7 @@ class HTCondorAdapter(Adapter):
 
     def submit_command(self, submission: Submission) -> Command:
         """Return the command. For a rerun, this may read the file that lists the batch's items."""
-        return submit_command.build(self, submission)
+        return condor_submit.command(self, submission)
 
     def read_submit_reply(self, reply: Reply) -> str:
         return condor_submit.read_reply(reply)

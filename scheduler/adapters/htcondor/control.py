@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from scheduler.adapters.htcondor import ids as job_ids
 from scheduler.adapters.htcondor.client import Client
 from scheduler.adapters.htcondor.listing import batches, jobs
-from scheduler.adapters.htcondor.listing.jobs import Status
-from scheduler.adapters.htcondor.replies import Ad, complaint
+from scheduler.adapters.htcondor.replies import Ad, error_message
+from scheduler.adapters.htcondor.states import WORDS, JobStatus
 from scheduler.adapters.shared.control import ControlTable, Rule, read_ids
 from scheduler.adapters.shared.replies import REQUEST_TIMEOUT_SECONDS, in_batches
 from scheduler.model.commands import Command, Reply
@@ -29,12 +29,12 @@ _NO_ANSWER = re.compile(r"\(null\)|SECMAN|CEDAR|connect|timed out", re.IGNORECAS
 # To hold and release a factory that was stopped would bring its tasks back.
 _FACTORY_IS = f"{job_ids.FACTORY} && (JobMaterializePaused ?: 0)"
 _NOT_LOW = f"JobPrio > {LOW_PRIORITY}"
-_STARTED = (Status.RUNNING, Status.TRANSFERRING_OUTPUT, Status.SUSPENDED)
+_STARTED = (JobStatus.RUNNING, JobStatus.TRANSFERRING_OUTPUT, JobStatus.SUSPENDED)
 _FACTORY_STATUS = {
-    0: Status.IDLE,
-    batches.FACTORY_HELD: Status.HELD,
-    batches.FACTORY_DONE: Status.COMPLETED,
-    batches.FACTORY_REMOVED: Status.REMOVED,
+    0: JobStatus.IDLE,
+    batches.FACTORY_HELD: JobStatus.HELD,
+    batches.FACTORY_DONE: JobStatus.COMPLETED,
+    batches.FACTORY_REMOVED: JobStatus.REMOVED,
 }
 
 
@@ -58,27 +58,27 @@ TABLE = ControlTable(
             ("condor_hold",),
             verb="hold",
             constraint=f"JobStatus =?= 1 || {_FACTORY_IS} == 0",
-            done_in=(Status.HELD,),
+            done_in=(JobStatus.HELD,),
         ),
         Control.RELEASE: ConstraintRule(
             ("condor_release",),
             verb="release",
             constraint=f"JobStatus =?= 5 || {_FACTORY_IS} == 1",
-            done_in=(Status.IDLE, *_STARTED),
+            done_in=(JobStatus.IDLE, *_STARTED),
             note="A job that had run starts from the beginning, with the same requests.",
         ),
         Control.SUSPEND: ConstraintRule(
             ("condor_suspend",),
             verb="suspend",
             constraint="JobStatus =?= 2",
-            done_in=(Status.SUSPENDED,),
+            done_in=(JobStatus.SUSPENDED,),
             note="The job keeps its place on the node, and its time limit keeps running.",
         ),
         Control.RESUME: ConstraintRule(
             ("condor_continue",),
             verb="continue",
             constraint="JobStatus =?= 7",
-            done_in=(Status.RUNNING,),
+            done_in=(JobStatus.RUNNING,),
         ),
         Control.REQUEUE: ConstraintRule(
             ("condor_vacate_job",),
@@ -90,7 +90,7 @@ TABLE = ControlTable(
             ("condor_qedit",),
             verb="lower the priority of",
             constraint=f"(JobStatus =?= 1 || JobStatus =?= 5 || {_FACTORY_IS} < 2) && {_NOT_LOW}",
-            done_in=(Status.IDLE, Status.HELD, *_STARTED),
+            done_in=(JobStatus.IDLE, JobStatus.HELD, *_STARTED),
             note=f"It goes to {LOW_PRIORITY}, which orders only your own jobs.",
         ),
     },
@@ -169,7 +169,7 @@ def _act(
     """
     reply = _send(client, *rule.command, "-long", *_selection(ids, rule.constraint))
     if "ActionResult" not in reply.text:
-        raise Unreachable(complaint(reply))
+        raise Unreachable(error_message(reply))
     results: dict[str, dict[int, str]] = defaultdict(dict)
     for cluster, process, result in _RESULT.findall(reply.text):
         job = f"{cluster}.{process}" if process else cluster
@@ -245,7 +245,7 @@ def _in_other_states(
         if not statuses:
             refusals[each] = Refusal(f"Job {each} is no longer in the queue.")
         elif set(statuses).isdisjoint(rule.done_in):
-            state = jobs.WORDS.get(statuses[0], "in an unknown state").lower()
+            state = WORDS.get(statuses[0], "in an unknown state").lower()
             refusals[each] = Refusal(f"HTCondor did not {rule.verb} job {each}: it is {state}.")
     return refusals
 
@@ -259,7 +259,7 @@ def _status(ad: Ad) -> int | None:
 def _send(client: Client, program: str, *arguments: str) -> Reply:
     reply = client.ask(program, *arguments, timeout=REQUEST_TIMEOUT_SECONDS)
     if reply.exit_code not in (0, 1) or _NO_ANSWER.search(reply.error_text):
-        raise Unreachable(complaint(reply))
+        raise Unreachable(error_message(reply))
     return reply
 
 

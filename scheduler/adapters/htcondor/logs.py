@@ -1,4 +1,4 @@
-"""The names of a submission's output and error files."""
+"""Works out the names of a submission's output and error files."""
 
 import glob
 import posixpath
@@ -20,7 +20,7 @@ COMMANDS = {Stream.OUTPUT: ("output", "stdout"), Stream.ERRORS: ("error", "stder
 DIRECTORY_COMMANDS = ("initialdir", "initial_dir", "iwd")
 COUNTERS = ("process", "procid", "step", "row", "itemindex", "node")
 PREDEFINED = re.compile(r"submit_\w+|year|month|day|arch|opsys\w*|(?:full_)?hostname|username")
-# They stand for wildcards until the rest of a name has been escaped.
+# These characters stand for wildcards until the rest of a name has been escaped.
 ANY_TEXT, ANY_NUMBER = "\0", "\1"
 
 _APPEND = re.compile(r"--?a(?:p(?:p(?:e(?:nd?)?)?)?)?")
@@ -71,7 +71,7 @@ def _commands(values: Mapping[str, str]) -> list[Statement]:
 
 
 def _from_arguments(arguments: Sequence[str]) -> tuple[list[Statement], list[Statement]]:
-    """The commands that come before the file's, and those that are appended."""
+    """Return the commands that come before the file's own, and those that are appended."""
     given: list[Statement] = []
     appended: list[Statement] = []
     for previous, argument in zip(("", *arguments), arguments, strict=False):

@@ -1,16 +1,19 @@
-"""What keeps a job waiting: by its hold, its last refusal, and condor_q's analysis."""
+"""Translates a job's hold code, or the negotiator's last refusal, into Jobdeck's obstacles."""
 
 import re
 
-from scheduler.adapters.htcondor.listing import batches, jobs
+from scheduler.adapters.htcondor import states
+from scheduler.adapters.htcondor.listing import batches
+from scheduler.adapters.shared.states import ReasonTable
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.records import JobRecord
 from scheduler.model.states import State
 
 USER_REQUEST, SUBMITTED_ON_HOLD, SPOOLING_INPUT = 1, 15, 16
-# The job's own policy, a machine's, the access point's, and a limit that the starter enforces.
+# These holds come from the job's own policy, a machine's, the access point's, and a limit that the
+# starter enforces.
 POLICY_CODES = (3, 21, 26, 34)
-# Only the stock policies of machines, and the starter, agree on these.
+# The subcodes have a fixed meaning only for machines' stock policies and for the starter.
 STOCK_CODES = (21, 34)
 STOCK_SUBCODES = {
     101: Obstacle.HELD_FOR_FAULT,  # too many cores
@@ -19,10 +22,11 @@ STOCK_SUBCODES = {
     104: Obstacle.HELD_FOR_DISK,
 }
 HOLD_CODES = {
-    # The program, its three streams, transfers and the directory; the log; sizes; the image.
+    # These codes are about the program, its three streams, transfers, the directory, the log, the
+    # sizes of files and the image.
     **dict.fromkeys((*range(6, 15), 18, 22, 32, 33, 35), Obstacle.HELD_FOR_FILE),
-    jobs.JOB_DURATION_EXCEEDED: Obstacle.HELD_FOR_TIME,
-    jobs.EXECUTE_DURATION_EXCEEDED: Obstacle.HELD_FOR_TIME,
+    states.JOB_DURATION_EXCEEDED: Obstacle.HELD_FOR_TIME,
+    states.EXECUTE_DURATION_EXCEEDED: Obstacle.HELD_FOR_TIME,
     SUBMITTED_ON_HOLD: Obstacle.HELD_BY_USER,
     SPOOLING_INPUT: Obstacle.UNKNOWN,  # it ends by itself
 }
@@ -32,19 +36,21 @@ POLICY_WORDS = {
     Obstacle.HELD_FOR_TIME: r"duration|(?:wall|run|execution)[ -]?(?:clock ?)?time|time limit"
     r"|too long|time\(\) - JobCurrentStart",
 }
-# How the negotiator's refusals begin. “no match found” may mean busy machines or unfit ones.
-REFUSALS = {
-    "insufficient priority": Obstacle.PRIORITY,
-    "submitter limit exceeded": Obstacle.PRIORITY,
-    "PREEMPTION_REQUIREMENTS": Obstacle.RESOURCES,
-    "concurrency limit": Obstacle.GROUP_LIMIT,
-    jobs.DEFERRED: Obstacle.START_TIME,
-    batches.AT_ITS_LIMIT: Obstacle.ARRAY_LIMIT,
-}
+# “no match found” is absent, since it may mean busy machines or unfit ones.
+REFUSALS = ReasonTable(
+    (Obstacle.PRIORITY, "insufficient priority|submitter limit exceeded"),
+    (Obstacle.RESOURCES, "PREEMPTION_REQUIREMENTS"),
+    (Obstacle.GROUP_LIMIT, "concurrency limit"),
+    (Obstacle.START_TIME, states.DEFERRED),
+    (Obstacle.ARRAY_LIMIT, batches.AT_ITS_LIMIT),
+    default=Obstacle.UNKNOWN,
+    ignore_case=False,
+    at_start=True,
+)
 
 _HOLD = re.compile(r"\(code (-?[0-9]+)(?:, subcode (-?[0-9]+))?\)")
 _HOLDER = re.compile(r"\(by user ([^\s@)]+)[^)]*\)\s*$")
-_MACHINE = re.compile(r"^Error from \S+")  # whose name may well be bigmemory-1
+_MACHINE = re.compile(r"^Error from \S+")  # a machine's name may well be bigmemory-1
 
 
 def obstacle(job: JobRecord) -> Obstacle:
@@ -52,8 +58,7 @@ def obstacle(job: JobRecord) -> Obstacle:
         return _hold(job)
     if job.state not in (State.QUEUED, State.BLOCKED):
         return Obstacle.UNKNOWN
-    found = (each for words, each in REFUSALS.items() if job.reason.startswith(words))
-    return next(found, Obstacle.UNKNOWN)
+    return REFUSALS.look_up(job.reason)
 
 
 def _hold(job: JobRecord) -> Obstacle:

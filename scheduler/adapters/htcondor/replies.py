@@ -83,7 +83,7 @@ class Ads:
 
 def read_ads(reply: Reply) -> Ads:
     if reply.exit_code != 0 or ERRORS.failed_query.search(reply.error_text):
-        raise Unreachable(complaint(reply))
+        raise Unreachable(error_message(reply))
     text = reply.text.rstrip()
     if not text:  # this is how condor_q and condor_status say that nothing matches
         return Ads()
@@ -112,7 +112,7 @@ def has_only_other_text(reply: Reply) -> bool:
     )
 
 
-def complaint(reply: Reply) -> str:
+def error_message(reply: Reply) -> str:
     """Return the program's words for a failure, made fit for a user.
 
     Where there is no schedd, the programs say only “(null)”, and some add a page of advice.

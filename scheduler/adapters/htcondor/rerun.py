@@ -1,4 +1,4 @@
-"""Some tasks of a batch again, each with the counters and the item that it had.
+"""Runs some tasks of a batch again, each with the counters and the item that it had.
 
 HTCondor numbers the new jobs from 0, and $(Process) cannot be set. So the counters in the
 description are renamed to variables of a new `queue` statement, which has a row for each task.
@@ -47,7 +47,7 @@ _READ_LIST = f'''[ -f "$1" ] || exit 3; changed=$(stat -L -c %Y -- "$1") &&
 
 @dataclass(frozen=True)
 class Rerun:
-    """What takes the place of the submit file."""
+    """The lines that take the place of the submit file."""
 
     lines: tuple[str, ...]
     own_names: Collection[str]  # the description's macros, which may be called like a counter
@@ -63,7 +63,7 @@ def plan(
     written: Sequence[Statement],
     count: int | None,
 ) -> Rerun:
-    """`count` is that of a `queue` which replaces the file's own."""
+    """Write the rerun's submit file. `count` is that of a `queue` that replaces the file's own."""
     queues = list(at_each_queue(written))
     if any(re.match(r"include\b", each.text, re.IGNORECASE) for each in written if not each.name):
         raise _cannot("its submit file includes another")
@@ -103,7 +103,7 @@ def plan(
 
 def _renamed(text: str, own_names: Collection[str]) -> str:
     def rename(match: re.Match[str]) -> str:
-        # The job's id is to be its new one.
+        # The variable with the job's id keeps its counter, so that it has the new id.
         if not match[2] or match[2].lower() in own_names:
             return match[0]
         return match[1] + RENAMED[match[2].lower()]
@@ -112,7 +112,7 @@ def _renamed(text: str, own_names: Collection[str]) -> str:
 
 
 def _places(chosen: ChosenTasks, array: str, size: int) -> list[int]:
-    """The values that $(Process) has for the chosen tasks in the whole batch."""
+    """Return the values that $(Process) has for the chosen tasks in the whole batch."""
     if not array:
         if chosen.earlier_count not in (None, size) or max(chosen.numbers) >= size:
             raise _cannot(f"it now makes another number of jobs ({size:,}) than it did")
@@ -149,7 +149,7 @@ def _items(
 
 
 def _listed_in(run: Run, path: str, submitted: datetime | None) -> list[str]:
-    """In a file, even a blank line or a comment is an item."""
+    """Read the items of a file, in which even a blank line or a comment is an item."""
     reply = run(Command(("bash", "-c", _READ_LIST, "jobdeck", path, str(MAX_LIST_BYTES))))
     name = posixpath.basename(path)
     if reply.exit_code in (1, 3):

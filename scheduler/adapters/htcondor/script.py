@@ -1,4 +1,4 @@
-"""What a submit file asks for, and its lines that will not do what they seem to."""
+"""Reads a submit file, and warns of the lines that will not do what they seem to."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,7 +6,7 @@ from typing import Any
 
 from scheduler.adapters.htcondor import spelling
 from scheduler.adapters.htcondor.submit_file import arrays
-from scheduler.adapters.htcondor.submit_file.job_options import MEANINGS
+from scheduler.adapters.htcondor.submit_file.job_options import OPTION_COMMANDS
 from scheduler.adapters.htcondor.submit_file.syntax import (
     QUEUE,
     Statement,
@@ -19,7 +19,7 @@ from scheduler.adapters.htcondor.submit_file.syntax import (
 from scheduler.model.requests import Directive, JobOptions, ScriptReading, ScriptWarning
 from scheduler.notation.scripts import lines_of, look_alike_warning
 
-OPTION_OF = {name: meaning.option for meaning in MEANINGS for name in meaning.names}
+JOB_OPTIONS = {name: row.option for row in OPTION_COMMANDS for name in row.names}
 MAX_SPELLING_CHECKS = 300
 
 _KEYWORD = re.compile(r"(?:if|elif|else|endif|include|use|error|warning)\b", re.IGNORECASE)
@@ -35,7 +35,7 @@ def read_script(text: str) -> ScriptReading:
     queue, values = next(at_each_queue([*effective, Statement(0, 0, QUEUE, QUEUE, "")]))
     array_names = (QUEUE, arrays.INDEX_MACRO, "max_materialize")
     is_replaceable = len(queues) == 1 and not queue_variables(queue)
-    option_of = OPTION_OF | dict.fromkeys(array_names if is_replaceable else (), "array")
+    option_of = JOB_OPTIONS | dict.fromkeys(array_names if is_replaceable else (), "array")
     array = arrays.array_of(queue, values) if is_replaceable else ""
     return ScriptReading(
         directives=tuple(
@@ -50,7 +50,7 @@ def read_script(text: str) -> ScriptReading:
 
 
 def program_of(values: Mapping[str, str]) -> str:
-    """Empty if it differs from job to job."""
+    """Return the executable, or an empty string if it differs from job to job."""
     program = _fixed("executable", values)
     return "" if "$(" in program else program
 
@@ -61,10 +61,10 @@ def _fixed(name: str, values: Mapping[str, str]) -> str:
 
 def _asked(values: Mapping[str, str]) -> dict[str, Any]:
     asked = {}
-    for meaning in MEANINGS:
-        name = next((name for name in meaning.names if values.get(name)), "")
-        if name and (value := meaning.read(_fixed(name, values))) is not None:
-            asked[meaning.option] = value
+    for row in OPTION_COMMANDS:
+        name = next((name for name in row.names if values.get(name)), "")
+        if name and (value := row.read(_fixed(name, values))) is not None:
+            asked[row.option] = value
     return asked
 
 
@@ -89,7 +89,7 @@ def _warnings(found: Sequence[Statement], text: str) -> Iterator[ScriptWarning]:
                 "This command is ignored because it is below the last queue statement, "
                 f"on line {last_queue}. Move it above that line.",
             )
-        elif each.name in OPTION_OF and re.search(r"\s#", each.value):
+        elif each.name in JOB_OPTIONS and re.search(r"\s#", each.value):
             message = "HTCondor takes this comment for part of the value. Give it its own line."
             yield ScriptWarning(each.line, message)
         elif each.name in ("+jobdurationcategory", "+projectname") and each.value[:1].isalpha():

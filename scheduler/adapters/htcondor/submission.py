@@ -1,13 +1,14 @@
-"""What is said to condor_submit, and what its answer means."""
+"""Builds condor_submit's command line, and reads its answer."""
 
 import posixpath
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from scheduler.adapters.base import Adapter
 from scheduler.adapters.htcondor.replies import ERRORS
-from scheduler.adapters.htcondor.rerun import Rerun
+from scheduler.adapters.htcondor.rerun import Rerun, plan
 from scheduler.adapters.htcondor.script import program_of
 from scheduler.adapters.htcondor.submit_file import arrays, output_transfer, starter
 from scheduler.adapters.htcondor.submit_file.job_options import commands_for
@@ -18,8 +19,9 @@ from scheduler.adapters.htcondor.submit_file.syntax import (
     queue_variables,
     statements,
 )
-from scheduler.model.commands import Reply, ShellCommand
-from scheduler.model.errors import Refused
+from scheduler.adapters.shared.replies import REQUEST_TIMEOUT_SECONDS
+from scheduler.model.commands import Command, Reply, ShellCommand
+from scheduler.model.errors import Refused, Unsupported
 from scheduler.model.requests import JobOptions, Submission
 from scheduler.notation.scripts import interpreter_words, lines_of
 
@@ -46,13 +48,13 @@ class Request:
 
 
 def job_name(name: str) -> str:
-    """A quote would end the name, and $( would begin a macro."""
+    """Return the name without quotes, which would end it, and without $, which begins a macro."""
     plain = "".join(each if each.isprintable() and each not in '"\\$' else "_" for each in name)
     return plain[:MAX_NAME_LENGTH].strip() or "job"
 
 
 def own_name(submission: Submission) -> str:
-    """One with a macro is left out, as only condor_submit knows what that gives."""
+    """Return the job's own name, unless it has a macro that only condor_submit can expand."""
     text = submission.script_text
     written = {each.name: each.value for each in statements(text)} if is_submit_file(text) else {}
     given = dict(pairwise(submission.options.arguments)).get("-batch-name")
@@ -137,6 +139,20 @@ def interactive_job(options: JobOptions) -> ShellCommand:
     return ("condor_submit", "-interactive", *appended)
 
 
+def command(adapter: Adapter, submission: Submission, is_dry: bool = False) -> Command:
+    """Build the command for a submission or its dry run. A rerun may read its list of items."""
+    if submission.dependencies:
+        raise Unsupported(adapter.dependency_rules.note)
+    program = adapter.command(
+        "condor_submit", directory=submission.directory, timeout_seconds=REQUEST_TIMEOUT_SECONDS
+    )
+    rerun = None
+    if chosen := submission.only_tasks:
+        request = request_for(submission)
+        rerun = plan(adapter.run, submission, chosen, request.written, request.count)
+    return replace(program, argv=argv(program.argv[0], submission, rerun, is_dry), fresh_login=True)
+
+
 def read_reply(reply: Reply) -> str:
     ids: list[str] = _TERSE_ID.findall(reply.text) or _ANNOUNCED_ID.findall(reply.text)
     return ERRORS.submitted_id(reply, ids)
@@ -174,7 +190,7 @@ def _with_task_variable(environment: str) -> str:
 
 
 def _own_programs(written: Sequence[Statement]) -> list[str]:
-    """The executables that lie within the job's directory."""
+    """Return the executables that lie within the job's directory."""
     programs = (program_of(values) for _, values in at_each_queue(written))
     paths = {posixpath.normpath(each) for each in programs if each}
     return sorted(each for each in paths if not each.startswith(("/", "../")))

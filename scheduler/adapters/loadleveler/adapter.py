@@ -17,7 +17,7 @@ from scheduler.adapters.declarations import (
     Reporting,
     Timing,
 )
-from scheduler.adapters.loadleveler import control, exit_codes, replies, script
+from scheduler.adapters.loadleveler import control, exit_codes, obstacles, replies, script
 from scheduler.adapters.loadleveler import submission as loadleveler_submission
 from scheduler.adapters.loadleveler.capabilities.details import LoadLevelerDetails
 from scheduler.adapters.loadleveler.capabilities.exit_codes import LoadLevelerExitCodeFiles
@@ -113,18 +113,18 @@ poe bash -c 'echo "Task $MP_CHILD runs on $(hostname)"'""",
     def look_up(self, submission_ids: Sequence[str], since: datetime | None = None) -> Listing:
         if not submission_ids:
             return Listing(())
-        roster = self._ll.find(submission_ids)
+        summaries = self._ll.find(submission_ids)
         answers = (
             self._ll.ask("llq", "-l", *batch, timeout=LISTING_TIMEOUT_SECONDS)
-            for batch in in_batches([step.spelling for step in roster.steps])
+            for batch in in_batches([step.native_id for step in summaries.steps])
         )
         found = dependencies.with_dependencies(joined(map(llq.read_listing, answers)))
         jobs = {job.id: job for job in found.jobs}
-        return Listing(tuple(jobs.values()), roster.unreadable + found.unreadable)
+        return Listing(tuple(jobs.values()), summaries.unreadable + found.unreadable)
 
     @classmethod
     def obstacle(cls, job: JobRecord) -> Obstacle:
-        return dependencies.OBSTACLES.get(job.reason, Obstacle.UNKNOWN)
+        return obstacles.obstacle(job)
 
     @classmethod
     def read_script(cls, text: str) -> ScriptReading:

@@ -1,4 +1,4 @@
-"""How LoadLeveler's programs are run."""
+"""Runs LoadLeveler's programs for the adapter and its capabilities."""
 
 from collections.abc import Sequence
 
@@ -13,13 +13,13 @@ class Client(SchedulerClient):
     # only at that level.
     variables = {"TZ": "UTC0", "LC_ALL": "C", "LOADL_STATUS_LEVEL": "machine"}
 
-    def find(self, ids: Sequence[str], timeout: float = LISTING_TIMEOUT_SECONDS) -> llq.Roster:
-        """The steps that these jobs or steps are.
+    def find(self, ids: Sequence[str], timeout: float = LISTING_TIMEOUT_SECONDS) -> llq.Summaries:
+        """Return the listed steps that these ids of jobs or steps stand for.
 
         The ids are not given to llq: it would complete a bare number with this machine's name,
         and might say that it knows no such job when it only misses the host's domain.
         """
         wanted = {str(each) for each in map(read_id, ids) if each}
-        roster = llq.read_roster(self.ask("llq", *llq.ROSTER_ARGUMENTS, timeout=timeout))
-        steps = [each for each in roster.steps if {str(each.id), each.id.submission_id} & wanted]
-        return roster._replace(steps=steps)
+        summaries = llq.read_summaries(self.ask("llq", *llq.SUMMARY_ARGUMENTS, timeout=timeout))
+        steps = [each for each in summaries.steps if {str(each.id), each.id.submission_id} & wanted]
+        return summaries._replace(steps=steps)

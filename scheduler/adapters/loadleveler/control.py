@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from scheduler.adapters.loadleveler import replies, states
 from scheduler.adapters.loadleveler.client import Client
 from scheduler.adapters.loadleveler.ids import SYNTAX, read_id
-from scheduler.adapters.loadleveler.listing.llq import RosterEntry
+from scheduler.adapters.loadleveler.listing.llq import StepSummary
 from scheduler.adapters.loadleveler.replies import ERRORS
 from scheduler.adapters.shared.control import ControlTable, Rule, read_ids
 from scheduler.adapters.shared.replies import did_not_finish, in_batches
@@ -27,9 +27,9 @@ PATIENCE_SECONDS = 5  # how long to go on watching while no step follows the ord
 class StepRule(Rule):
     """A rule that can also see in the queue whether a step has followed the order."""
 
-    is_done: Callable[[RosterEntry], bool]
+    is_done: Callable[[StepSummary], bool]
 
-    def is_due(self, step: RosterEntry) -> bool:
+    def is_due(self, step: StepSummary) -> bool:
         return step.state in self.applies_to and not self.is_done(step)
 
 
@@ -72,15 +72,15 @@ def apply_order(client: Client, order: Order, job_ids: Sequence[str]) -> Refusal
     errors = _send(client, rule, sent)
     if control is Control.RELEASE:  # one release lifts only one of the two holds
         errors |= _send(client, rule, [step for step in sent if step.status == "HS"])
-    after = _watch(client, rule, [step.spelling for step in sent], errors)
+    after = _watch(client, rule, [step.native_id for step in sent], errors)
 
-    unexplained = [step for step in after.values() if step.spelling not in errors]
+    unexplained = [step for step in after.values() if step.native_id not in errors]
     user = _current_user(client) if any(map(rule.is_due, unexplained)) else ""
     for job_id, own in steps.items():
-        now = [after[step.spelling] for step in chosen[job_id] if step.spelling in after]
+        now = [after[step.native_id] for step in chosen[job_id] if step.native_id in after]
         others = [step for step in own if step not in chosen[job_id]]
         if ignored := next(filter(rule.is_due, now), None):
-            refusals[job_id] = _refusal(control, ignored, errors.get(ignored.spelling), user)
+            refusals[job_id] = _refusal(control, ignored, errors.get(ignored.native_id), user)
         elif control is not Control.STOP and not any(map(rule.is_done, [*now, *others])):
             if left := now or others:
                 refusals[job_id] = Refusal(f"Step {left[0].id} is {left[0].state.value}.")
@@ -89,7 +89,7 @@ def apply_order(client: Client, order: Order, job_ids: Sequence[str]) -> Refusal
     return refusals
 
 
-def _steps_of(client: Client, given: Sequence[str]) -> dict[str, list[RosterEntry]]:
+def _steps_of(client: Client, given: Sequence[str]) -> dict[str, list[StepSummary]]:
     if not given:
         return {}
     steps = defaultdict(list)
@@ -99,10 +99,10 @@ def _steps_of(client: Client, given: Sequence[str]) -> dict[str, list[RosterEntr
     return {each: steps[str(read_id(each))] for each in given}
 
 
-def _send(client: Client, rule: Rule, steps: Sequence[RosterEntry]) -> dict[str, str]:
+def _send(client: Client, rule: Rule, steps: Sequence[StepSummary]) -> dict[str, str]:
     """Run the rule's command, and return for each step the error about it or about its batch."""
     errors: dict[str, str] = {}
-    for batch in in_batches([step.spelling for step in steps]):
+    for batch in in_batches([step.native_id for step in steps]):
         reply = client.ask(*rule.argv(batch))
         if reply.exit_code == 0 and not replies.has_errors(reply):
             continue
@@ -119,7 +119,7 @@ def _send(client: Client, rule: Rule, steps: Sequence[RosterEntry]) -> dict[str,
 
 def _watch(
     client: Client, rule: StepRule, sent: Sequence[str], errors: dict[str, str]
-) -> dict[str, RosterEntry]:
+) -> dict[str, StepSummary]:
     """Return the steps that are still in the queue, once they have had time to follow the order."""
     if not sent:
         return {}
@@ -128,11 +128,11 @@ def _watch(
     fewest, seconds = len(sent), 0
     while True:
         steps = client.find(sent).steps
-        awaited = sum(rule.is_due(step) for step in steps if step.spelling not in hopeless)
+        awaited = sum(rule.is_due(step) for step in steps if step.native_id not in hopeless)
         if awaited < fewest:
             fewest, seconds = awaited, 0
         if not awaited or seconds == PATIENCE_SECONDS:
-            return {step.spelling: step for step in steps}
+            return {step.native_id: step for step in steps}
         client.run(Command(("sleep", "1")))
         seconds += 1
 
@@ -141,7 +141,7 @@ def _current_user(client: Client) -> str:
     return replies.checked_text(client.run(Command(("id", "-un")))).strip()
 
 
-def _refusal(control: Control, step: RosterEntry, error: str | None, user: str) -> Refusal:
+def _refusal(control: Control, step: StepSummary, error: str | None, user: str) -> Refusal:
     if control is Control.RELEASE and step.status in ("S", "HS"):
         return Refusal(error or f"Step {step.id} is in a system hold.", lacks_rights=True)
     if error:

@@ -1,4 +1,4 @@
-"""What a job command file asks for, and which of its lines will not do what they seem to."""
+"""Reads a job command file, and warns of the lines that will not do what they seem to."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,14 +15,14 @@ from scheduler.notation.scripts import comments, lines_of, look_alike_warning
 
 NORMAL_PRIORITY = 50
 RESOURCE_LISTS = ("resources", "node_resources")
-FIELDS = {
+JOB_OPTIONS = {
     "account_no": "account",
     "class": "queue",
     "wall_clock_limit": "time_limit_seconds",
     "node": "nodes",
     "user_priority": "priority",
 }
-RESOURCE_FIELDS = {values.CPUS: "cores", values.MEMORY: "memory_bytes"}
+RESOURCE_OPTIONS = {values.CPUS: "cores", values.MEMORY: "memory_bytes"}
 NO_LIMIT = ("unlimited", "rlim_infinity", "copy")
 
 _FEATURE = re.compile(r'[(\s]*Feature\s*==\s*"([\w.+-]+)"[)\s]*', re.IGNORECASE)
@@ -51,7 +51,7 @@ def read_script(text: str) -> ScriptReading:
 
 
 def features_in(requirements: str) -> list[str]:
-    """Empty unless the expression asks for features and nothing else."""
+    """Return the features that the expression asks for, or none if it asks for anything else."""
     matches = [_FEATURE.fullmatch(part) for part in requirements.split("&&")]
     return [match[1] for match in matches if match] if all(matches) else []
 
@@ -60,11 +60,11 @@ def _directives(statement: Statement, value: str) -> Iterator[Directive]:
     if statement.keyword in RESOURCE_LISTS and (amounts := values.amounts(value)):
         for name, amount in amounts.items():
             text = f"{statement.keyword} = {name}({amount})"
-            yield Directive(statement.line, text, RESOURCE_FIELDS.get(name), amount)
+            yield Directive(statement.line, text, RESOURCE_OPTIONS.get(name), amount)
     elif statement.keyword == "requirements" and features_in(value):
         yield Directive(statement.line, statement.text, "features", value)
     else:
-        yield Directive(statement.line, statement.text, FIELDS.get(statement.keyword), value)
+        yield Directive(statement.line, statement.text, JOB_OPTIONS.get(statement.keyword), value)
 
 
 def _asked(settings: Mapping[str, str]) -> JobOptions:
@@ -90,7 +90,7 @@ def _asked(settings: Mapping[str, str]) -> JobOptions:
 
 
 def _warnings(statements: Sequence[Statement], lines: Sequence[str]) -> Iterator[ScriptWarning]:
-    """One for each statement. A look-alike character explains whatever else is wrong there."""
+    """Yield at most one warning a statement. A look-alike character explains any other mistake."""
     last_queue = max((each.line for each in statements if ends_step(each)), default=len(lines))
     outside_documents = {number for number, _ in comments(lines)}
     for each in statements:

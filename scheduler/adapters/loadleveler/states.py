@@ -1,12 +1,16 @@
-"""A step's status. Short listings give its letters, and long ones its words."""
+"""Translates a step's status into Jobdeck's states.
 
-from scheduler.adapters.shared.states import Status
+Short listings give the status in letters, and long listings in words.
+"""
+
+from scheduler.adapters.shared.states import Status, exit_status
 from scheduler.model.states import Cause, State
 
 USER_HOLD = "User hold"
 SYSTEM_HOLD = "System hold"
 BOTH_HOLDS = "User and system hold"
 DEPENDENCY_IS_FALSE = "Dependency is false"
+FOR_ANOTHER_STEP = "Waits for another step"
 FOR_ITS_START_DATE = "Waits for its start date"
 FOR_ITS_RESERVATION = "Bound to a reservation"
 
@@ -51,7 +55,10 @@ def is_leaving(letters: str) -> bool:
 def read_status(
     native: str, completion_code: int | None, *, is_placed: bool, used_all_its_time: bool
 ) -> Status:
-    """`is_placed` decides for RP, VP and XP, which are on their way out, and for unknown states."""
+    """Return a step's status.
+
+    `is_placed` decides for RP, VP and XP, which are on their way out, and for unknown states.
+    """
     status = _BY_KEY.get(_key(native), Status(State.RUNNING if is_placed else State.QUEUED))
     if status.state is State.ENDED and completion_code is not None:
         status = _completed(completion_code)
@@ -61,9 +68,5 @@ def read_status(
 
 
 def _completed(code: int) -> Status:
-    """The Completion Code is a status as wait(2) gives it."""
-    if signal := code & 0x7F:
-        return Status(State.FAILED, cause=Cause.SIGNAL, signal=signal)
-    if code:
-        return Status(State.FAILED, cause=Cause.EXIT_CODE, exit_code=code >> 8 or code)
-    return Status(State.COMPLETED, exit_code=0)
+    """Read a Completion Code, which is a status as wait(2) gives it."""
+    return exit_status(code >> 8 or code, code & 0x7F or None)

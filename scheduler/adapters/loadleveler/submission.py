@@ -1,4 +1,4 @@
-"""The job command file that llsubmit is given in place of the user's.
+"""Writes the job command file that llsubmit is given in place of the user's.
 
 It has the user's keywords with Job Options applied to every step, and its commands run the user's
 script, or the step's executable, under `exit_codes.SUPERVISE`.
@@ -36,7 +36,7 @@ def job_name(name: str) -> str:
 
 
 def own_name(script_text: str) -> str:
-    """One with a variable is left out, as only LoadLeveler knows what that gives."""
+    """Return the script's own job name, unless it has a variable that only LoadLeveler knows."""
     steps = steps_of(list(read_statements(lines_of(script_text))))
     names = (step.settings.get("job_name", "") for step in steps)
     return next((name for name in names if name and "$" not in name), "")
@@ -57,7 +57,7 @@ class CommandFile:
         return "".join(f"{PREFIX} {each}\n" for each in statements)
 
     def commands(self) -> str:
-        """LoadLeveler passes a step's `arguments` to this file, which hands them on."""
+        """Return the file's commands, which hand on the `arguments` that LoadLeveler passes."""
         numbers: dict[str, list[str]] = {}
         for number, step in enumerate(self._steps):
             numbers.setdefault(self._program(step.settings), []).append(str(number))
@@ -123,7 +123,10 @@ class CommandFile:
         return changes | {"executable": ""}
 
     def _program(self, settings: Mapping[str, str]) -> str:
-        """Shell words. The interpreter is named, since the script need not be executable."""
+        """Return the shell words that start a step's program.
+
+        The interpreter is named, since the script need not be executable.
+        """
         directory, script = self._submission.directory, self._submission.script
         if executable := settings.get("executable"):
             place = posixpath.join(directory, settings.get("initialdir", ""), executable)

@@ -1,6 +1,7 @@
-"""Values as LoadLeveler reads and prints them. One that cannot be read is None.
+"""Reads and writes values in LoadLeveler's forms.
 
-A large queue repeats a few values many times, hence the caches.
+A value that cannot be read is None. The functions are cached because a large queue repeats a few
+values many times.
 """
 
 import re
@@ -25,13 +26,13 @@ _MOMENT = re.compile(r"\w+ (\w+) +(\d\d?) (\d\d):(\d\d):(\d\d)(?: (\S+))? (\d{4}
 
 @lru_cache(CACHE_SIZE)
 def count(text: str) -> int | None:
-    """-1, which means no limit, is None too."""
+    """Read a count. -1, which means no limit, is None too."""
     return int(text) if re.fullmatch(_NUMBER, text := text.strip()) else None
 
 
 @lru_cache(CACHE_SIZE)
 def limit_seconds(text: str) -> int | None:
-    """The hard limit of `hard,soft`. Each is [[hours:]minutes:]seconds, printed with days+."""
+    """Read the hard limit of `hard,soft`. Each is [[hours:]minutes:]seconds, printed with days+."""
     match = _LIMIT.fullmatch(re.split(r"[,(]", text)[0].strip())
     if not match:
         return None
@@ -41,7 +42,7 @@ def limit_seconds(text: str) -> int | None:
 
 @lru_cache(CACHE_SIZE)
 def size_bytes(text: str) -> int | None:
-    """Megabytes, unless there is a unit. Those that end in w count words of four bytes."""
+    """Read a size, in megabytes unless it has a unit. A unit ending in w counts 4-byte words."""
     match = _SIZE.fullmatch(text.strip().lower())
     if not match:
         return None
@@ -51,7 +52,7 @@ def size_bytes(text: str) -> int | None:
 
 
 def format_size(size: int) -> str:
-    """Rounded up to whole megabytes, which is what LoadLeveler counts in."""
+    """Spell a size, rounded up to whole megabytes, which is what LoadLeveler counts in."""
     megabytes = -(-size // MEBIBYTE)
     return f"{megabytes // 1024} gb" if megabytes and megabytes % 1024 == 0 else f"{megabytes} mb"
 
@@ -64,7 +65,7 @@ def amounts(text: str) -> dict[str, str]:
 
 @lru_cache(CACHE_SIZE)
 def moment(text: str) -> datetime | None:
-    """A time printed in the C locale with TZ at UTC. Other zones' abbreviations are ambiguous."""
+    """Read a time printed in the C locale in UTC. Other zones' abbreviations are ambiguous."""
     match = _MOMENT.fullmatch(text.strip())
     if not match or (match[6] or match[8]) not in UNIVERSAL_ZONES:
         return None

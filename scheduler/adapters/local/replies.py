@@ -1,4 +1,4 @@
-"""Reads the runner's JSON."""
+"""Reads the JSON that the built-in queue's program prints."""
 
 import json
 from datetime import UTC, datetime

@@ -116,7 +116,7 @@ class LsfAdapter(Adapter):
 
     @classmethod
     def obstacle(cls, job: JobRecord) -> Obstacle:
-        return obstacles.of_job(job)
+        return obstacles.obstacle(job)
 
     @classmethod
     def read_script(cls, text: str) -> ScriptReading:

@@ -1,4 +1,4 @@
-"""How LSF's programs are run."""
+"""Runs LSF's programs for the adapter and its capabilities."""
 
 import re
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ class Client(SchedulerClient):
     }
 
     def if_allowed(self, program: str, *arguments: str) -> str:
-        """Output that only adds to an answer, and that some sites or versions do not give."""
+        """Return a program's output, or an empty string where this site or version gives none."""
         reply = self.ask(program, *arguments)
         return reply.text if reply.exit_code == 0 else ""
 

@@ -1,4 +1,4 @@
-"""Where a job writes, given its -o and -e."""
+"""Works out the files to which an LSF job writes, given its -o and -e."""
 
 import glob
 import posixpath
@@ -23,7 +23,7 @@ class Names:
         return re.sub(r"%[JIU]", lambda match: values[match[0]], glob.escape(path))
 
     def patterns(self, directory: str, output: str, errors: str) -> tuple[LogPattern, ...]:
-        """`directory` is a pattern already."""
+        """Return the patterns of the logs. `directory` is a glob pattern already."""
         in_directory = "%J" if self.index == "0" else "%J.%I"
         logs = []
         for stream, name, ending in (Stream.OUTPUT, output, "out"), (Stream.ERRORS, errors, "err"):

@@ -1,4 +1,4 @@
-"""The #BSUB lines of a script, and bsub's arguments, which are written alike."""
+"""Reads the #BSUB lines of a script, and bsub's arguments, which are written alike."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,7 +13,7 @@ from scheduler.model.requests import Directive, JobOptions, ScriptReading, Scrip
 from scheduler.notation.scripts import comments, lines_of, look_alike_warning
 
 PREFIX = "#BSUB"
-OPTION_OF = {
+JOB_OPTIONS = {
     "-P": "account",
     "-q": "queue",
     "-W": "time_limit_seconds",
@@ -75,11 +75,12 @@ def script_flags(text: str) -> list[Flag]:
 
 
 def last(flags: Sequence[Flag], *names: str) -> str:
+    """Return the value of the last of these options, or an empty string if none is given."""
     return next((flag.value for flag in reversed(flags) if flag.name in names), "")
 
 
 def array_in(job_name: str) -> str:
-    """`1-10%2` from `name[1-10]%2`."""
+    """Return the array in a job's name, such as `1-10%2` in `name[1-10]%2`."""
     return "".join(match.groups("")) if (match := _ARRAY.search(job_name)) else ""
 
 
@@ -129,7 +130,10 @@ def asked(flags: Sequence[Flag], units: Units = UNKNOWN) -> JobOptions:
 
 
 def _directive_lines(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
-    """bsub reads them anywhere in a script, and joins one that ends in a backslash to the next."""
+    """Yield each directive with its line number.
+
+    bsub reads them anywhere in a script, and joins one that ends in a backslash to the next line.
+    """
     numbered = enumerate(lines, start=1)
     for number, line in numbered:
         if match := _DIRECTIVE.match(line):
@@ -154,7 +158,7 @@ def _directives(flag: Flag) -> Iterator[Directive]:
     elif flag.name == "-J" and (array := array_in(flag.value)):
         yield Directive(flag.line, str(flag), "array", array)
     else:
-        yield Directive(flag.line, str(flag), OPTION_OF.get(flag.name), flag.value)
+        yield Directive(flag.line, str(flag), JOB_OPTIONS.get(flag.name), flag.value)
 
 
 def _option_of(section: resources.Section) -> str | None:

@@ -1,4 +1,4 @@
-"""What is said to bsub, what its answer means, and where the job then writes."""
+"""Builds bsub's command line, reads its answer, and works out where the job then writes."""
 
 import glob
 import posixpath
@@ -6,9 +6,7 @@ import re
 from collections.abc import Sequence
 
 from scheduler.adapters.declarations import Dialect
-from scheduler.adapters.lsf import logs
-from scheduler.adapters.lsf import script as lsf_script
-from scheduler.adapters.lsf import values as lsf_values
+from scheduler.adapters.lsf import logs, script, values
 from scheduler.adapters.lsf.expressions import dependencies, resources
 from scheduler.adapters.lsf.expressions.resources import Section
 from scheduler.adapters.lsf.listing.bjobs import LONGEST_NAME
@@ -24,7 +22,7 @@ from scheduler.model.requests import JobOptions, LogPattern, Starter, Submission
 from scheduler.notation.scripts import bash_script
 
 DIALECT = Dialect(
-    name=lsf_script.PREFIX,
+    name=script.PREFIX,
     variable_prefixes=("LSB_", "LSF_"),
     job_id="$LSB_JOBID",
     task_id="${LSB_JOBINDEX}",
@@ -45,14 +43,18 @@ _ABORTED = "Request aborted by esub"
 
 
 def job_name(name: str) -> str:
-    """Brackets would make an array of it, and a leading digit an id in others' dependencies."""
+    """Return a plain name.
+
+    Brackets would make the job an array, and a leading digit would make the name an id in other
+    jobs' dependencies.
+    """
     return plain_name(name, LONGEST_NAME)
 
 
 def own_flags(submission: Submission) -> list[Flag]:
-    """What the script and the further arguments ask for."""
-    further = lsf_script.flags_in(submission.options.arguments)
-    return [*lsf_script.script_flags(submission.script_text), *further]
+    """Return the options of the script and of the further arguments."""
+    further = script.flags_in(submission.options.arguments)
+    return [*script.script_flags(submission.script_text), *further]
 
 
 def own_name(submission: Submission) -> str:
@@ -65,22 +67,22 @@ def starter(body: str, options: JobOptions) -> Starter:
         flags += [Flag("-J", _with_array("job", options.array)), Flag("-o", "output-%J_%I.log")]
     elif options != JobOptions():
         flags += [Flag("-o", "output-%J.log"), Flag("-e", "errors-%J.log")]
-    lines = [f"{lsf_script.PREFIX} {flag}" for flag in flags]
+    lines = [f"{script.PREFIX} {flag}" for flag in flags]
     return Starter({"job.sh": bash_script(lines, body)}, "job.sh")
 
 
 def argv(bsub: str, submission: Submission) -> tuple[str, ...]:
     flags = _command_line(submission)
-    for flag in (*lsf_script.script_flags(submission.script_text), *flags):
+    for flag in (*script.script_flags(submission.script_text), *flags):
         if flag.name in BLOCKING:
             raise Refused(f"With {flag.name}, bsub waits until the job has ended. Remove it.")
     if stray := [flag.value for flag in flags if not flag.name]:
         raise Refused(
             f"bsub would run “{stray[0]}” in place of the script. Remove it, or quote it."
         )
-    script = posixpath.join(".", submission.script)
+    path = posixpath.join(".", submission.script)
     words = (word for flag in flags for word in flag.words)
-    return ("bash", "-c", FEED_SCRIPT, script, bsub, *words)
+    return ("bash", "-c", FEED_SCRIPT, path, bsub, *words)
 
 
 def interactive_job(options: JobOptions) -> ShellCommand:
@@ -97,8 +99,8 @@ def read_reply(reply: Reply) -> str:
 
 
 def log_patterns(submission: Submission, submission_id: str, user: str) -> tuple[LogPattern, ...]:
-    flags = [*lsf_script.script_flags(submission.script_text), *_command_line(submission)]
-    is_array = bool(lsf_script.array_in(last(flags, "-J")))
+    flags = [*script.script_flags(submission.script_text), *_command_line(submission)]
+    is_array = bool(script.array_in(last(flags, "-J")))
     index = logs.ANY_INDEX if is_array else "0"
     names = logs.Names(submission_id, index, user)
     directory = posixpath.join(glob.escape(submission.directory), names.fill(last(flags, "-cwd")))
@@ -106,12 +108,12 @@ def log_patterns(submission: Submission, submission_id: str, user: str) -> tuple
 
 
 def _command_line(submission: Submission) -> list[Flag]:
-    """Each option is given once, since the command line overrides the script."""
+    """Return bsub's options, each only once, since the command line overrides the script."""
     options = submission.options
-    further = lsf_script.flags_in(options.arguments)
+    further = script.flags_in(options.arguments)
     earlier = own_flags(submission)
     # The name and the array are one option, so the script's array has to be repeated.
-    array = options.array or lsf_script.array_in(last(earlier, "-J"))
+    array = options.array or script.array_in(last(earlier, "-J"))
     name = job_name(submission.name)
     if submission.only_tasks:
         flags = [Flag("-J", _with_tasks(name, array, submission.only_tasks.numbers))]
@@ -130,7 +132,7 @@ def _command_line(submission: Submission) -> list[Flag]:
 def _with_array(name: str, array: str) -> str:
     if not array:
         return name
-    if mistake := lsf_script.array_mistake(array):
+    if mistake := script.array_mistake(array):
         raise Refused(mistake)
     spec = parse_array(array)
     limit = f"%{spec.limit}" if spec.limit else ""
@@ -144,7 +146,7 @@ def _with_tasks(name: str, array: str, chosen: Indices) -> str:
 
 
 def _flags_for(options: JobOptions, earlier: Sequence[Flag]) -> list[Flag]:
-    asked = lsf_script.asked(earlier)
+    asked = script.asked(earlier)
     nodes = options.nodes or asked.nodes or 1
     cores = options.cores or asked.cores or 1
     time_limit, memory = options.time_limit_seconds, options.memory_bytes
@@ -152,27 +154,30 @@ def _flags_for(options: JobOptions, earlier: Sequence[Flag]) -> list[Flag]:
     is_by_nodes = bool(last(earlier, "-nnodes"))
     sets_slots = bool(options.cores or (options.nodes and not is_by_nodes))
     span = "hosts=1" if nodes == 1 else f"ptile={cores}"
-    values = {
+    wanted = {
         "-P": options.account,
         "-q": options.queue,
         "-sla": options.qos,
-        "-W": lsf_values.format_limit(time_limit) if time_limit else "",
+        "-W": values.format_limit(time_limit) if time_limit else "",
         "-sp": _priority(options.priority, last(earlier, "-sp")),
         "-nnodes": str(nodes) if options.nodes and is_by_nodes else "",
         "-n": str(nodes * cores) if sets_slots else "",
         # Where LSF enforces the limit, it adds up the job's processes on all hosts.
-        "-M": lsf_values.format_size(memory * nodes) if memory else "",
+        "-M": values.format_size(memory * nodes) if memory else "",
         "-gpu": _gpu_request(options.gpus, last(earlier, "-gpu")),
         "-R": _requirement(options, earlier, span if sets_slots else ""),
     }
-    return [Flag(name, value) for name, value in values.items() if value]
+    return [Flag(name, value) for name, value in wanted.items() if value]
 
 
 def _priority(priority: int | None, earlier: str) -> str:
-    """A site without MAX_USER_PRIORITY refuses any -sp, so none is sent that changes nothing."""
+    """Return the value for -sp, or an empty string if it would change nothing.
+
+    A site without MAX_USER_PRIORITY refuses any -sp.
+    """
     if priority is None or not (priority or earlier):
         return ""
-    return str(max(lsf_script.NORMAL_PRIORITY + priority, 1))
+    return str(max(script.NORMAL_PRIORITY + priority, 1))
 
 
 def _gpu_request(gpus: int | None, earlier: str) -> str:
@@ -185,7 +190,7 @@ def _gpu_request(gpus: int | None, earlier: str) -> str:
 
 
 def _requirement(options: JobOptions, earlier: Sequence[Flag], span: str) -> str:
-    """One -R on the command line replaces all of the script's, so what stays is repeated."""
+    """Return the value for -R, which repeats what is kept of the script's, as it replaces all."""
     given = [flag.value for flag in earlier if flag.name == "-R"]
     sections = [section for each in given for section in resources.sections(each)]
     added = []
@@ -195,7 +200,7 @@ def _requirement(options: JobOptions, earlier: Sequence[Flag], span: str) -> str
     if options.memory_bytes:
         sections = [section.without_memory() for section in sections]
         # Without /host, some sites reserve this much for each slot.
-        added.append(Section("rusage", f"mem={lsf_values.format_size(options.memory_bytes)}/host"))
+        added.append(Section("rusage", f"mem={values.format_size(options.memory_bytes)}/host"))
     if span:
         sections = [section for section in sections if section.name != "span"]
         added.append(Section("span", span))
@@ -218,7 +223,7 @@ def _features(text: str) -> list[str]:
 
 
 def _merged(sections: Sequence[Section]) -> str:
-    """A string may have only one section of each name."""
+    """Join the sections into one string, which may have only one section of each name."""
     texts: dict[str, list[str]] = {}
     for section in sections:
         if section.text:

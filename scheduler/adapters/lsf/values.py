@@ -1,4 +1,7 @@
-"""Counts, sizes, durations and host lists as LSF writes them. What cannot be read is None."""
+"""Reads and writes counts, sizes, durations and host lists in LSF's forms.
+
+A value that cannot be read is None.
+"""
 
 import re
 from collections import Counter
@@ -23,7 +26,7 @@ def number(text: str) -> float | None:
 
 
 def size(text: str, unit: str = "") -> int | None:
-    """Bytes, from `5.2 Gbytes`, `522 MBytes`, `1.4G`, or a number of `unit` if that is known."""
+    """Read bytes from `5.2 Gbytes`, `522 MBytes`, `1.4G`, or a bare number if `unit` is known."""
     match = _SIZE.fullmatch(text.strip())
     if not match or not (match[2] or unit):
         return None
@@ -32,19 +35,19 @@ def size(text: str, unit: str = "") -> int | None:
 
 
 def format_size(size_bytes: int) -> str:
-    """With a unit, since that of a bare number differs between sites."""
+    """Spell a size with its unit, since the unit of a bare number differs between sites."""
     return f"{-(-size_bytes // 1024**2)}MB"
 
 
 def seconds(text: str) -> float | None:
-    """A time used: `16038 second(s)` or `04:27:18`."""
+    """Read a time used, such as `16038 second(s)` or `04:27:18`."""
     if match := _CLOCK.fullmatch(text):
         return int(match[1]) * 3600 + int(match[2]) * 60 + float(match[3])
     return float(match[1]) if (match := _SECONDS.fullmatch(text)) else None
 
 
 def limit_seconds(text: str) -> int | None:
-    """A run limit, in which a bare number is minutes: `1440.0`, `1:30` or `00:10:00`."""
+    """Read a run limit, such as `1:30`, `00:10:00`, or `1440.0`, which is minutes."""
     if match := _MINUTES.fullmatch(text):
         return round(int(match[1] or 0) * 3600 + float(match[2]) * 60)
     return round(seconds(text) or 0) if _CLOCK.fullmatch(text) else None
@@ -56,7 +59,7 @@ def format_limit(limit: int) -> str:
 
 
 def slots_by_host(text: str) -> Counter[str]:
-    """From `a:a:b` or `2*a:b`."""
+    """Count the slots on each host in `a:a:b` or `2*a:b`."""
     slots: Counter[str] = Counter()
     for entry in text.split(":"):
         if match := _SLOTS.fullmatch(entry.strip()):

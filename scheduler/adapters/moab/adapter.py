@@ -34,7 +34,7 @@ from scheduler.adapters.torque import TorqueAdapter
 from scheduler.adapters.torque.capabilities.inventory import TorqueInventory
 from scheduler.adapters.torque.capabilities.shells import TorqueShells
 from scheduler.adapters.torque.capabilities.usage import TorqueStepUsage
-from scheduler.adapters.torque.script import TorqueLanguage
+from scheduler.adapters.torque.script import TorqueQsubRules
 from scheduler.model.controls import Control, Order, Refusal
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.records import JobRecord, Listing
@@ -49,14 +49,14 @@ AMBIGUOUS_ID = Refusal(
 MSUB_WARNING = "This directive is ignored because the job is sent with qsub. Write #PBS for #MSUB."
 
 
-class MoabLanguage(TorqueLanguage):
-    options = TorqueLanguage.options | {"qos": "qos"}
+class MoabQsubRules(TorqueQsubRules):
+    options = TorqueQsubRules.options | {"qos": "qos"}
 
 
 class MoabAdapter(TorqueAdapter):
     title = "Moab with Torque"
     evidence = Evidence.PUBLISHED
-    language = MoabLanguage()
+    qsub = MoabQsubRules()
     capabilities = (
         MoabDetails,
         PbsOrigin,

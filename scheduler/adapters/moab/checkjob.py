@@ -1,4 +1,4 @@
-"""Reads why a job waits from checkjob, and when it may start from showstart."""
+"""Reads why a job waits and when it may start, from checkjob and showstart."""
 
 import re
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from scheduler.adapters.moab.showq import BLOCKED, Entry, number_of
 MOST_CHECKED = 10
 SELF_EXPLAINING = ("Hold", "UserHold", "SystemHold")
 
-# In order of preference. A message goes on until a blank line or the next label.
+# These are in order of preference. A message goes on until a blank line or the next label.
 _REASONS = (
     re.compile(r"^Holds: +(.+)", re.MULTILINE),
     re.compile(r"^BLOCK MSG: +(.+(?:\n[ )].*)*)", re.MULTILINE),
@@ -21,7 +21,7 @@ _START = re.compile(r"^(?:Estimated .*?|Earliest )start in +(\S+)", re.MULTILINE
 
 
 def to_check(queue: Mapping[str, Entry]) -> dict[str, Entry]:
-    """Return, by job number, one entry of each of the oldest jobs that are blocked unexplained.
+    """Choose one entry, by job number, of each of the oldest jobs blocked with no reason given.
 
     The choice depends only on Moab's whole queue. So every poll and look-up asks about the same
     jobs, and none loses its reason to a newer one.
@@ -43,11 +43,11 @@ def to_check(queue: Mapping[str, Entry]) -> dict[str, Entry]:
 
 def read_reason(text: str) -> str:
     found = (match[1] for pattern in _REASONS if (match := pattern.search(text)))
-    return steady(next(found, ""))
+    return without_changing_parts(next(found, ""))
 
 
-def steady(reason: str) -> str:
-    """Return the reason without what is in use just now, and without the id of an array's task."""
+def without_changing_parts(reason: str) -> str:
+    """Drop from a reason what is in use just now, and the id, which differs within an array."""
     return " ".join(_PASSING.sub("", reason).split()).replace(" )", ")")
 
 

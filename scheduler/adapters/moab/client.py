@@ -15,7 +15,10 @@ class Client:
         self.adapter = adapter
 
     def queue(self) -> dict[str, Entry]:
-        """Return Moab's queue, or fail the poll: blocked jobs would pass for eligible ones."""
+        """Return Moab's queue.
+
+        A failure fails the poll, since without Moab blocked jobs would pass for eligible ones.
+        """
         return showq.read_entries(
             self.adapter.ask("showq", "--xml", timeout=LISTING_TIMEOUT_SECONDS)
         )

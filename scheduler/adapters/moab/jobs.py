@@ -1,4 +1,4 @@
-"""Torque's records with what Moab knows of them, and records of the jobs that only Moab has."""
+"""Adds what Moab knows to Torque's records, and makes records of the jobs that only Moab has."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -12,6 +12,7 @@ from scheduler.adapters.pbs.jobs import FIRST_NODE, ID
 from scheduler.adapters.pbs.values import read_count
 from scheduler.adapters.shared.states import WAITING
 from scheduler.adapters.torque import qstat
+from scheduler.adapters.torque.states import DELETED
 from scheduler.model.records import JobRecord
 from scheduler.model.states import Cause, State
 
@@ -37,7 +38,7 @@ _CODE = re.compile(r"(CNCLD)?\(?(-?[0-9]{1,9})?\)?")
 
 
 def unfolded(records: Iterable[JobRecord]) -> Iterator[JobRecord]:
-    """Tasks that wait alike in Torque may be in different sections in Moab."""
+    """Split ranges into tasks, since tasks that wait alike in Torque may differ in Moab."""
     for record in records:
         array, ranges = read_target(record.id)
         if not ranges:
@@ -47,7 +48,10 @@ def unfolded(records: Iterable[JobRecord]) -> Iterator[JobRecord]:
 
 
 def merged(job: JobRecord, entry: Entry, checked_reason: str) -> JobRecord:
-    """Moab hears of a start, an end or a hold a cycle later, so there Torque is right."""
+    """Add Moab's entry to Torque's record.
+
+    Moab hears of a start, an end or a hold a cycle later, so Torque is believed about those.
+    """
     if job.state.is_final:
         return job
     # Either may give the outcome, which must not seem to be that of an earlier job with this id.
@@ -71,7 +75,7 @@ def merged(job: JobRecord, entry: Entry, checked_reason: str) -> JobRecord:
     if entry.section == ELIGIBLE:
         return replace(job, state=State.QUEUED, native_state=word, reason="")
     if entry.section == BLOCKED:
-        reason = checkjob.steady(entry.get("BlockReason"))
+        reason = checkjob.without_changing_parts(entry.get("BlockReason"))
         if not reason and word not in checkjob.SELF_EXPLAINING:
             reason = checked_reason  # which may be that of another task of its array
         return replace(
@@ -84,7 +88,10 @@ def merged(job: JobRecord, entry: Entry, checked_reason: str) -> JobRecord:
 
 
 def read_job(entry: Entry, server: str) -> JobRecord:
-    """In Torque's terms, whose exit statuses Moab passes on. Unfinished ones need `merged`."""
+    """Read an entry as a Torque job, whose exit status Moab passes on.
+
+    The record of an unfinished job still needs `merged`.
+    """
     attributes = {
         theirs: entry.get(ours)
         for ours, theirs in TORQUE_NAMES.items()
@@ -111,11 +118,11 @@ def _active(word: str, otherwise: State) -> State:
 
 
 def _exit_status(entry: Entry) -> str:
-    """From 3, CNCLD or CNCLD(271). Moab also cancels a job that is past its time."""
+    """Read 3, CNCLD or CNCLD(271) as Torque's exit status. Moab cancels an overdue job too."""
     match = _CODE.fullmatch(entry.get("CompletionCode"))
     is_cancelled, code = match.groups("") if match else ("", "")
     if (is_cancelled or entry.get("State") == "Removed") and not code.startswith("-"):
-        return str(qstat.DELETED)
+        return str(DELETED)
     return code
 
 

@@ -1,6 +1,6 @@
-"""What Moab's states and its reasons for blocking a job mean."""
+"""Translates Moab's holds and its reasons for blocking a job into Jobdeck's obstacles."""
 
-from scheduler.adapters.pbs.obstacles import Table, look_up
+from scheduler.adapters.shared.states import ReasonTable
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.records import JobRecord
 from scheduler.model.states import State
@@ -11,16 +11,17 @@ HOLDS = {
     "SystemHold": Obstacle.HELD_BY_OPERATOR,
     "BatchHold": Obstacle.HELD_FOR_FAULT,
 }
-REASONS: Table = (
-    (r"limit of \S+ for user", Obstacle.USER_LIMIT),
-    (r"limit of \S+ for (?:group|acct|account|class|qos|par)", Obstacle.GROUP_LIMIT),
-    (r"\bDependency\b", Obstacle.DEPENDENCY),
-    (r"StartDate|start date", Obstacle.START_TIME),
-    (r"slot ?limit", Obstacle.ARRAY_LIMIT),
-    (r"NoFunds|insufficient funds", Obstacle.ALLOCATION),
-    (r"NoResources", Obstacle.NO_NODE_FITS),
-    (r"SystemLimits", Obstacle.OVER_LIMIT),
-    (r"QOSAccess|CredAccess", Obstacle.NOT_ALLOWED),
+REASONS = ReasonTable(
+    (Obstacle.USER_LIMIT, r"limit of \S+ for user"),
+    (Obstacle.GROUP_LIMIT, r"limit of \S+ for (?:group|acct|account|class|qos|par)"),
+    (Obstacle.DEPENDENCY, r"\bDependency\b"),
+    (Obstacle.START_TIME, r"StartDate|start date"),
+    (Obstacle.ARRAY_LIMIT, r"slot ?limit"),
+    (Obstacle.ALLOCATION, r"NoFunds|insufficient funds"),
+    (Obstacle.NO_NODE_FITS, r"NoResources"),
+    (Obstacle.OVER_LIMIT, r"SystemLimits"),
+    (Obstacle.NOT_ALLOWED, r"QOSAccess|CredAccess"),
+    default=Obstacle.UNKNOWN,
 )
 
 
@@ -31,5 +32,5 @@ def obstacle(job: JobRecord) -> Obstacle:
         return HOLDS.get(job.native_state, Obstacle.UNKNOWN)
     if job.state is not State.BLOCKED:
         return Obstacle.UNKNOWN
-    found = look_up(REASONS, job.reason)
+    found = REASONS.look_up(job.reason)
     return Obstacle.ERROR if found is Obstacle.UNKNOWN and job.native_state == DEFERRED else found

@@ -1,4 +1,4 @@
-"""Jobs as `showq --xml` has them.
+"""Reads jobs as `showq --xml` prints them.
 
 Each is read by itself, since a name is not always escaped and would spoil the whole document.
 """
@@ -29,12 +29,12 @@ class Entry:
 
     @property
     def id(self) -> str:
-        """Torque's, if Moab gives it. A job from msub may have another in each."""
+        """Return Torque's id if Moab gives it. A job from msub may have another id in each."""
         return self.get("DRMJID") if is_id(self.get("DRMJID")) else self.get("JobID")
 
 
 def read_entries(reply: Reply) -> dict[str, Entry]:
-    """By `short_id`. Those with no id of Torque's kind, such as Moab.12, are left out."""
+    """Return the jobs by short id, without those that lack an id of Torque's kind, like Moab.12."""
     return {short_id(entry.id): entry for entry in read_all(reply) if is_id(entry.id)}
 
 
@@ -59,17 +59,17 @@ def read_all(reply: Reply) -> list[Entry]:
 
 
 def number_of(job_id: str) -> str:
-    """What an array and its tasks have in common."""
+    """Return the job number, which an array and its tasks have in common."""
     return read_id(job_id).number
 
 
 def server_in(ids: Iterable[str]) -> str:
-    """The ending of these ids, with its dot."""
+    """Return the server's name that ends these ids, with its dot."""
     return next(filter(None, (read_id(each).server for each in ids)), "")
 
 
 def place_of(job_id: str, queue: Mapping[str, Entry]) -> tuple[int | None, str]:
-    """Moab lists the eligible jobs in the order in which it will consider them."""
+    """Return a job's place among the eligible ones, which Moab lists in the order of their turn."""
     eligible = [key for key, entry in queue.items() if entry.section == ELIGIBLE]
     if job_id not in eligible:
         return None, ""

@@ -18,7 +18,7 @@ from scheduler.adapters.pbs.jobs import ID
 from scheduler.adapters.pbs.options import depend
 from scheduler.adapters.pbs.options.settings import Setting
 from scheduler.adapters.pbs.replies import Attributes
-from scheduler.adapters.pbs.script import Language, Values
+from scheduler.adapters.pbs.script import QsubRules, Values
 from scheduler.adapters.shared.control import read_ids
 from scheduler.adapters.shared.names import plain_name
 from scheduler.adapters.shared.replies import (
@@ -46,7 +46,7 @@ FIXED = {"TZ": "UTC", "LC_ALL": "C"}
 
 
 class PbsAdapter(Adapter):
-    language: ClassVar[Language]
+    qsub: ClassVar[QsubRules]
     controls = Controls(offered=pbs_control.TABLE.offered, notes=pbs_control.TABLE.notes)
     dependency_rules = DependencyRules(kinds=frozenset(depend.WORDS))
     arrays = Arrays(can_rerun_tasks=True)
@@ -70,19 +70,19 @@ class PbsAdapter(Adapter):
 
     @classmethod
     def read_script(cls, text: str) -> ScriptReading:
-        return cls.language.read_script(text)
+        return cls.qsub.read_script(text)
 
     @classmethod
     def starter(cls, body: str, options: JobOptions) -> Starter:
-        values = pbs_submission.settings_for(cls.language, options, {})
-        return cls.language.starter(body, [Setting(k, v) for k, v in values.items() if v])
+        values = pbs_submission.settings_for(cls.qsub, options, {})
+        return cls.qsub.starter(body, [Setting(k, v) for k, v in values.items() if v])
 
     def job_name(self, name: str) -> str:
         return plain_name(name, LONGEST_NAME)
 
     @classmethod
     def own_name(cls, submission: Submission) -> str:
-        return pbs_submission.own_name(cls.language, submission)
+        return pbs_submission.own_name(cls.qsub, submission)
 
     def submit_command(self, submission: Submission) -> Command:
         command = self.command(
@@ -98,13 +98,13 @@ class PbsAdapter(Adapter):
         self, submission: Submission, submission_id: str, user: str
     ) -> tuple[LogPattern, ...]:
         values, job = self._request(submission).values, read_id(submission_id)
-        places = logs.Places(submission.directory, user, self.run)
+        paths = logs.JobPaths(submission.directory, user, self.run)
         try:
             return tuple(
                 LogPattern(stream, pattern)
                 for stream, letter in logs.letters(values.get("-j", "")).items()
                 if logs.without_host(values.get(f"-{letter}", ""))[0] != "/dev/null"
-                for pattern in self._log_files(letter, values, job, places)
+                for pattern in self._log_files(letter, values, job, paths)
             )
         except ClusterError:  # which must not undo a submission that has succeeded
             return ()
@@ -130,7 +130,9 @@ class PbsAdapter(Adapter):
         """Return the record for a job's attributes, or raise `ValueError` if it has no id."""
 
     @abstractmethod
-    def _log_files(self, letter: str, values: Values, job: JobId, places: logs.Places) -> list[str]:
+    def _log_files(
+        self, letter: str, values: Values, job: JobId, paths: logs.JobPaths
+    ) -> list[str]:
         """Return the patterns for the output file (`o`) or the error file (`e`)."""
 
     @abstractmethod
@@ -233,7 +235,7 @@ class PbsAdapter(Adapter):
         raise Unreachable(f"qstat said nothing of the job {job_id}.")
 
     def _request(self, submission: Submission) -> pbs_submission.Request:
-        return pbs_submission.request(self.language, submission, self.job_name(submission.name))
+        return pbs_submission.request(self.qsub, submission, self.job_name(submission.name))
 
     def server(self) -> Attributes:
         """Return the server's own settings."""

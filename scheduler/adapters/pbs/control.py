@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from scheduler.adapters.pbs import jobs
+from scheduler.adapters.pbs import states
 from scheduler.adapters.pbs.ids import JobId, read_id, read_target, short_id
 from scheduler.adapters.pbs.replies import ERRORS, Attributes
 from scheduler.adapters.shared.control import ControlTable, Operands, Rule, group_operands
@@ -151,7 +151,7 @@ def commands_for(control: Control, rule: Rule, job: Listed) -> list[tuple[str, .
     if control is not Control.RELEASE:
         return [rule.command]
     # Holds are released one by one, so that the user's own goes even if an operator's has to stay.
-    return [(*rule.command, hold) for hold in jobs.holds(job.attributes) or "u"]
+    return [(*rule.command, hold) for hold in states.holds(job.attributes) or "u"]
 
 
 def forbidden(words: str) -> dict[str, Refusal]:

@@ -1,4 +1,4 @@
-"""Where a job's output is: in the end, and on its first node while it runs."""
+"""Works out the files to which a PBS job's output is delivered."""
 
 import glob
 import posixpath
@@ -21,21 +21,24 @@ _HOST_PREFIX = re.compile(r"^[\w.-]*:")
 
 
 def letters(join: str) -> dict[Stream, str]:
-    """Which of the files `o` and `e` has each stream, after `-j`."""
+    """Return which of the files `o` and `e` has each stream, given the value of `-j`."""
     if join in ("oe", "eo"):
         return {Stream.OUTPUT: join[0]}
     return {Stream.OUTPUT: "o", Stream.ERRORS: "e"}
 
 
 def without_host(path: str) -> tuple[str, bool]:
-    """Also whether it named a host, which makes a relative path start at the home directory."""
+    """Return the path without its host, and whether it had one.
+
+    With a host, a relative path starts at the home directory.
+    """
     bare = _HOST_PREFIX.sub("", path)
     return bare, bare != path
 
 
 @dataclass(frozen=True)
-class Places:
-    """What only the cluster knows of a job's paths. Few jobs need it to be asked."""
+class JobPaths:
+    """The directories that a job's paths start from. Few jobs need the cluster to be asked."""
 
     directory: str  # from which the job was submitted
     user: str
@@ -48,7 +51,10 @@ class Places:
         return match[1]
 
     def patterns(self, base: str, path: str, names: Sequence[str], ending: str = "") -> list[str]:
-        """For a `path` from `-o` or `-e`, or the `names` in it. All but `base` are patterns."""
+        """Return the patterns for a `path` from `-o` or `-e`, or for the `names` in that directory.
+
+        All arguments but `base` are glob patterns.
+        """
         whole = posixpath.normpath(posixpath.join(glob.escape(base), path))
         last = posixpath.basename(path)
         if last in ("", ".", "..") or ("." not in last and self._is_directory(base, path)):

@@ -1,4 +1,4 @@
-"""What a #PBS script asks of one of the two schedulers."""
+"""Reads a #PBS script, by the rules that Torque and PBS Pro each supply for their qsub."""
 
 import shlex
 from abc import ABC, abstractmethod
@@ -20,7 +20,7 @@ from scheduler.notation.scripts import bash_script, ignored_directives, lines_of
 Values = Mapping[str, str]
 
 ENTER_DIRECTORY = 'cd "$PBS_O_WORKDIR" || exit'
-OPTIONS = {
+JOB_OPTIONS = {
     "-A": "account",
     "-q": "queue",
     "-p": "priority",
@@ -32,7 +32,7 @@ REPEATABLE = ("-W", "-v", "-L")
 
 
 def unattended_objection(setting: Setting) -> str:
-    """Why qsub would not answer with an id at once; empty if it would."""
+    """Say why qsub would not answer with an id at once, or return an empty string if it would."""
     if setting.key == "-z":
         return "-z would keep the job's id from the portal."
     if setting.key == "-I" or (setting.key == "-W" and "block=true" in setting.value.lower()):
@@ -44,8 +44,8 @@ def _is_vague(message: str) -> bool:
     return message.startswith((NO_SUCH_OPTION, "-w "))  # -walltime=1 reads as Torque's -w
 
 
-class Language(ABC):
-    """One scheduler's reading of qsub's options."""
+class QsubRules(ABC):
+    """How one scheduler's qsub reads its options, and how to ask it for a job's resources."""
 
     array_flag: ClassVar[str]
     options: ClassVar[Mapping[str, str]]  # the JobOptions field that overrides each key
@@ -53,38 +53,38 @@ class Language(ABC):
 
     @abstractmethod
     def objection(self, setting: Setting) -> str:
-        """Why this scheduler does not honour the setting; empty if it does."""
+        """Say why this scheduler does not honour the setting, or return an empty string."""
 
     @abstractmethod
     def shape(self, values: Values) -> JobOptions:
-        """The nodes, cores, memory, GPUs and features that are asked for."""
+        """Return the nodes, cores, memory, GPUs and features that the settings ask for."""
 
     @abstractmethod
     def reshape(self, values: Values, options: JobOptions) -> dict[str, str | None]:
-        """The resources to send for the shape in `options`, and None for those in their way."""
+        """Return the resources to send for the shape in `options`, with None for any in the way."""
 
     @abstractmethod
     def array(self, array: ArraySpec) -> str:
-        """The array option in this scheduler's form. Raises `Refused` if it has none."""
+        """Spell the array in this scheduler's form, or raise `Refused` if it has none."""
 
     def rerun(self, indices: Sequence[int], limit: int | None, values: Values) -> dict[str, str]:
-        """The settings for an array of just these tasks."""
+        """Return the settings for an array of just these tasks."""
         return {self.array_flag: self.array(ArraySpec(runs(indices), limit))}
 
     def condition(self, dependency: Dependency) -> tuple[str, str]:
-        """Its word and its operand in `depend=`."""
+        """Return the dependency's word and operand in `depend=`."""
         return depend.word_for(dependency), dependency.id
 
     def additions(self, values: Values) -> dict[str, str]:
-        """What every job is submitted with, unless it says otherwise."""
+        """Return the settings that every job is submitted with, unless it has its own."""
         return {}
 
     def edits(self, lines: Sequence[str], values: Values) -> list[str]:
-        """sed commands for the copy of the script that qsub is given."""
+        """Return the sed commands for the copy of the script that qsub is given."""
         return []
 
     def remarks(self, lines: Sequence[str], settings: Sequence[Setting]) -> Iterator[ScriptWarning]:
-        """Warnings other than for a whole setting."""
+        """Yield the warnings that are not about a whole setting."""
         yield from ()
 
     def directives(self, setting: Setting) -> Iterator[Directive]:
@@ -98,7 +98,7 @@ class Language(ABC):
         return unattended_objection(setting) or self.objection(setting)
 
     def effective(self, settings: Iterable[Setting]) -> list[Setting]:
-        """Of a script's settings, those that are honoured and not overruled by another."""
+        """Return those of a script's settings that are honoured and not overruled by another."""
         honoured = [each for each in settings if not self.reason_to_ignore(each)]
         winners: dict[str, Setting] = {}
         for each in honoured:
@@ -147,7 +147,7 @@ class Language(ABC):
         return ""
 
     def array_fault(self, text: str) -> str:
-        """Why qsub will refuse this as the value of the array flag; empty if it will not."""
+        """Say why qsub will refuse this value of the array flag, or return an empty string."""
         try:
             parse_array(text)
         except ValueError as error:
@@ -162,6 +162,6 @@ class Language(ABC):
             queue=values.get("-q", ""),
             priority=read_integer(values.get("-p", "")),
             time_limit_seconds=read_duration(values.get("walltime", "")),
-            array="" if Language.array_fault(self, array) else array,
+            array="" if QsubRules.array_fault(self, array) else array,
             qos=values.get("qos", "") if "qos" in self.options else "",
         )

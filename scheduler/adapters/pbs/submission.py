@@ -1,4 +1,4 @@
-"""What is said to qsub."""
+"""Builds the command line of Torque's and PBS Pro's qsub."""
 
 import posixpath
 import re
@@ -13,7 +13,7 @@ from scheduler.adapters.pbs.options.settings import (
     read_header,
     read_words,
 )
-from scheduler.adapters.pbs.script import Language, Values, unattended_objection
+from scheduler.adapters.pbs.script import QsubRules, Values, unattended_objection
 from scheduler.adapters.shared.times import write_duration
 from scheduler.model.arrays import array_to_submit
 from scheduler.model.commands import ShellCommand
@@ -21,7 +21,7 @@ from scheduler.model.errors import Refused
 from scheduler.model.requests import JobOptions, Submission
 from scheduler.notation.scripts import lines_of
 
-# Not a pipe, since qsub would submit an empty job if sed failed.
+# This is not a pipe, since qsub would submit an empty job if sed failed.
 FEED = 'job=$(sed -e "$1" "$0") && "${@:2}" <<<"$job"'
 # Torque hands its arguments to a site's submit filter through a shell, without quotes.
 _PLAIN = re.compile(r"[\w@%+=:,./-]+", re.ASCII)
@@ -42,40 +42,38 @@ class Request:
         return (qsub, *self.arguments, path)
 
 
-def settings_for(language: Language, options: JobOptions, values: Values) -> dict[str, str | None]:
-    """What to set for these options, given what is already set. None is for what has to go."""
+def settings_for(qsub: QsubRules, options: JobOptions, values: Values) -> dict[str, str | None]:
+    """Return what to set for these options, given what is set. None marks what has to go."""
     limit = options.time_limit_seconds
     wanted = {
         "-A": plain_word(options.account, "an account"),
         "-q": plain_word(options.queue, "a queue"),
         "-p": "" if options.priority is None else str(options.priority),
         "walltime": write_duration(limit) if limit else "",
-        "qos": plain_word(options.qos, "a QOS") if "qos" in language.options else "",
-        language.array_flag: language.array(array_to_submit(options.array))
-        if options.array
-        else "",
+        "qos": plain_word(options.qos, "a QOS") if "qos" in qsub.options else "",
+        qsub.array_flag: qsub.array(array_to_submit(options.array)) if options.array else "",
     }
-    return language.reshape(values, options) | {key: each for key, each in wanted.items() if each}
+    return qsub.reshape(values, options) | {key: each for key, each in wanted.items() if each}
 
 
-def request(language: Language, submission: Submission, name: str) -> Request:
+def request(qsub: QsubRules, submission: Submission, name: str) -> Request:
     lines = lines_of(submission.script_text)
     written = read_header(lines).settings
-    effective = language.effective(written)
+    effective = qsub.effective(written)
     typed = list(_typed(submission.options.arguments))
     values = {each.key: each.value for each in (*effective, *typed)}
     if attributes := [each.value for each in (*effective, *typed) if each.key == "-W"]:
         values["-W"] = ",".join(attributes)
-    changes = settings_for(language, submission.options, values)
-    changes |= {**language.additions(values), "-N": name}
+    changes = settings_for(qsub, submission.options, values)
+    changes |= {**qsub.additions(values), "-N": name}
     if submission.only_tasks:
-        if not (array := submission.options.array or values.get(language.array_flag)):
+        if not (array := submission.options.array or values.get(qsub.array_flag)):
             raise Refused("The job is no longer an array. Give it its range of tasks again.")
-        changes |= language.rerun(
+        changes |= qsub.rerun(
             list(submission.only_tasks.numbers), array_to_submit(array).limit, values
         )
     if submission.dependencies:
-        changes["-W"] = depend.merged(attributes, map(language.condition, submission.dependencies))
+        changes["-W"] = depend.merged(attributes, map(qsub.condition, submission.dependencies))
 
     # No argument undoes a directive, so its line is left out, and the rest of it is said again.
     unwanted = {key for key, value in changes.items() if value is None}
@@ -84,7 +82,7 @@ def request(language: Language, submission: Submission, name: str) -> Request:
     dropped = {
         line
         for each in written
-        if each.key in unwanted or language.reason_to_ignore(each)
+        if each.key in unwanted or qsub.reason_to_ignore(each)
         for line in each.lines
     }
     overridden = {*changes, *(each.key for each in typed)} - {"-W", "-v"}
@@ -94,21 +92,21 @@ def request(language: Language, submission: Submission, name: str) -> Request:
     sent = [Setting(key, value) for key, value in changes.items() if value is not None]
     return Request(
         (*_words(rescued), *submission.options.arguments, *_words(sent)),
-        (*(f"{line}s/^/#/" for line in sorted(dropped)), *language.edits(lines, values)),
+        (*(f"{line}s/^/#/" for line in sorted(dropped)), *qsub.edits(lines, values)),
         values | {each.key: each.value for each in sent},
     )
 
 
-def own_name(language: Language, submission: Submission) -> str:
-    written = language.effective(read_header(lines_of(submission.script_text)).settings)
+def own_name(qsub: QsubRules, submission: Submission) -> str:
+    written = qsub.effective(read_header(lines_of(submission.script_text)).settings)
     settings = (*written, *read_words(submission.options.arguments))
     return {each.key: each.value for each in settings if isinstance(each, Setting)}.get("-N", "")
 
 
-def interactive_job(language: Language, options: JobOptions) -> ShellCommand:
+def interactive_job(qsub: QsubRules, options: JobOptions) -> ShellCommand:
     typed = (each for each in read_words(options.arguments) if isinstance(each, Setting))
     values = {each.key: each.value for each in typed}
-    settings = settings_for(language, replace(options, array=""), values)
+    settings = settings_for(qsub, replace(options, array=""), values)
     words = _words(Setting(key, value) for key, value in settings.items() if value)
     return ("qsub", "-I", *options.arguments, *words)
 
@@ -120,7 +118,7 @@ def plain_word(text: str, what: str) -> str:
 
 
 def _typed(arguments: Iterable[str]) -> Iterable[Setting]:
-    """Unknown options are left for qsub to refuse."""
+    """Yield the settings in the further arguments, leaving unknown options for qsub to refuse."""
     for each in read_words(arguments):
         if isinstance(each, Setting):
             if objection := unattended_objection(each):

@@ -1,4 +1,4 @@
-"""Sizes, durations and counts as PBS writes them. What cannot be read is None."""
+"""Reads and writes sizes, durations and counts in PBS's forms. What cannot be read is None."""
 
 import re
 from functools import lru_cache
@@ -21,7 +21,7 @@ def read_size(text: str) -> int | None:
 
 
 def write_size(size: int) -> str:
-    """Rounded up to whole kilobytes, which is what the nodes count in."""
+    """Spell a size, rounded up to whole kilobytes, which is what the nodes count in."""
     number, power = -(-size // 1024), 1
     while number and number % 1024 == 0 and power < len(SIZE_PREFIXES) - 1:
         number, power = number // 1024, power + 1
@@ -30,7 +30,7 @@ def write_size(size: int) -> str:
 
 @lru_cache(maxsize=4096)
 def read_duration(text: str) -> int | None:
-    """`[[[DD:]HH:]MM:]SS`, so `90` is seconds and `1:30` is a minute and a half."""
+    """Read `[[[DD:]HH:]MM:]SS`, so that `90` is seconds and `1:30` is a minute and a half."""
     if not (match := _DURATION.fullmatch(text)):
         return None
     parts = reversed(match[1].split(":"))

@@ -20,7 +20,7 @@ from scheduler.adapters.pbs.capabilities.processes import PbsProcesses
 from scheduler.adapters.pbs.capabilities.spooled_output import PbsSpooledOutput
 from scheduler.adapters.pbs.control import Call, Target
 from scheduler.adapters.pbs.ids import JobId, without_steps
-from scheduler.adapters.pbs.logs import Places
+from scheduler.adapters.pbs.logs import JobPaths
 from scheduler.adapters.pbs.options.settings import PREFIX, Setting, read_header, read_words
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.script import Values
@@ -33,7 +33,7 @@ from scheduler.adapters.pbspro.capabilities.outlook import PbsProOutlook
 from scheduler.adapters.pbspro.capabilities.shells import PbsProShells
 from scheduler.adapters.pbspro.capabilities.usage import PbsProStepUsage
 from scheduler.adapters.pbspro.listings import IN_FULL, NO_HISTORY, jobs_in
-from scheduler.adapters.pbspro.script import PbsProLanguage
+from scheduler.adapters.pbspro.script import PbsProQsubRules
 from scheduler.adapters.shared.control import group_operands
 from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS
 from scheduler.adapters.shared.states import WAITING
@@ -56,7 +56,7 @@ ONE_BY_ONE = 'for id in "${@:2}"; do "$0" $1 "$id"; case $? in 0|35|153) ;; *) e
 class PbsProAdapter(PbsAdapter):
     title = "PBS Pro"
     evidence = Evidence.RECORDED
-    language = PbsProLanguage()
+    qsub = PbsProQsubRules()
     dialect = Dialect(
         name=PREFIX,
         variable_prefixes=("PBS_",),
@@ -136,7 +136,7 @@ pbsdsh -- /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
             return command
         (qdel,), (qrls,) = self.command("qdel").argv, self.command("qrls").argv
         release = "true" if self._asks_for_a_hold(submission) else qrls
-        argv = ("bash", "-c", rerun.THIN_OUT, qdel, release, gaps, *command.argv)
+        argv = ("bash", "-c", rerun.TRIM, qdel, release, gaps, *command.argv)
         return replace(command, argv=argv)
 
     def _query(self, ids: Sequence[str], timeout: float) -> tuple[list[Attributes], set[str]]:
@@ -159,8 +159,8 @@ pbsdsh -- /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
     def read_job(self, job: Attributes) -> JobRecord:
         return qstat.read_job(job)
 
-    def _log_files(self, letter: str, values: Values, job: JobId, places: Places) -> list[str]:
-        return logs.log_files(letter, values, job, places)
+    def _log_files(self, letter: str, values: Values, job: JobId, paths: JobPaths) -> list[str]:
+        return logs.log_files(letter, values, job, paths)
 
     def _asks_for_a_hold(self, submission: Submission) -> bool:
         written = read_header(lines_of(submission.script_text)).settings

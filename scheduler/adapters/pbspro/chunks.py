@@ -1,4 +1,4 @@
-"""`-l select=2:ncpus=8:mem=4gb+1:ngpus=1`, and the older requests that mean the same."""
+"""Reads `-l select=2:ncpus=8:mem=4gb+1:ngpus=1`, and the older requests that mean the same."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ from scheduler.adapters.pbs.options.node_request import NodeGroup, read_groups
 from scheduler.adapters.pbs.script import Values
 from scheduler.adapters.pbs.values import read_count, read_size, write_size
 
-# For the whole job. The server refuses them beside select=.
+# These resources are for the whole job, and the server refuses them beside select=.
 OLDER_RESOURCES = ("nodes", "ncpus", "mem", "vmem", "ngpus", "host", "arch")
 
 

@@ -1,4 +1,4 @@
-"""A PBS Pro job's attributes as a record."""
+"""Turns a PBS Pro job's attributes into a record."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -11,38 +11,32 @@ from scheduler.adapters.pbs.ids import is_id, read_id
 from scheduler.adapters.pbs.jobs import ID
 from scheduler.adapters.pbs.options import depend
 from scheduler.adapters.pbs.replies import Attributes
-from scheduler.adapters.pbs.values import read_count, read_duration, read_integer, read_size
+from scheduler.adapters.pbs.states import SLOT_LIMIT
+from scheduler.adapters.pbs.values import read_count, read_duration, read_size
 from scheduler.adapters.pbspro import rerun
 from scheduler.adapters.pbspro.replies import DIRECTORY, ONLY_TASKS
-from scheduler.adapters.shared.states import WAITING, Status
+from scheduler.adapters.pbspro.states import ARRAY_SUBSTATE, read_status
+from scheduler.adapters.shared.states import WAITING
 from scheduler.adapters.shared.times import utc_time
 from scheduler.model.indices import Indices
 from scheduler.model.records import JobRecord
-from scheduler.model.states import Cause, State
 
-TERMINATED, FINISHED = "91", "92"  # substates
-# What a node gives in place of the script's status. Other negative ones are failed starts.
-NODE_STATUSES = {
-    **dict.fromkeys((-4, -5, -6, -14, -20), Cause.NODE),
-    **dict.fromkeys((-11, -12, -18, -19, -24, -25), Cause.SIGNAL),
-    **dict.fromkeys((-26, -27), Cause.MEMORY),
-    **dict.fromkeys((-28, -29), Cause.TIME_LIMIT),
-}
 FACTS = {"Resource_List.select": "Chunks", "Resource_List.place": "Placement", "project": "Project"}
 NO_PROJECT = ("Project", "_pbs_project_default")
 SIZE_OF_ARRAY = "array_indices_submitted"
-ARRAY_SUBSTATE = "array_substate"
 IS_FILLER = "is_filler"
 ADDED_ATTRIBUTES = (ARRAY_SUBSTATE, IS_FILLER)  # by `with_ids`
 
 _array_size = lru_cache(maxsize=256)(jobs.array_size)  # every task asks
 _TIME = re.compile(r"\w{3} (\w{3}) +(\d\d?) (\d\d):(\d\d):(\d\d) (\d{4})", re.ASCII)
 _RUNNING = re.compile(r"Running:([0-9]{1,9})")
-_ENDING = re.compile(r"Job (?:run at|Array Began) .* and (.+)")
 
 
 def with_ids(entries: Mapping[str, Attributes]) -> list[Attributes]:
-    """Each task also gets what only its array says. Mere fillers of a range are left out."""
+    """Add to each job its id, and to each task what only its array says.
+
+    Deleted tasks that only filled the range of a rerun are left out.
+    """
     wanted = {
         job_id: tasks
         for job_id, job in entries.items()
@@ -60,7 +54,7 @@ def with_ids(entries: Mapping[str, Attributes]) -> list[Attributes]:
                 job[SIZE_OF_ARRAY] = array[SIZE_OF_ARRAY]
                 job[ARRAY_SUBSTATE] = array.get("substate", "")
             if job.get("job_state") == "Q" and _is_at_its_limit(array):
-                job["comment"] = jobs.SLOT_LIMIT
+                job["comment"] = SLOT_LIMIT
             is_filler = task.submission_id in wanted and (
                 task.task_index not in wanted[task.submission_id] and not task.is_array
             )
@@ -78,7 +72,10 @@ def has_fillers(tasks: Iterable[Listed]) -> bool:
 
 
 def _is_at_its_limit(array: Attributes) -> bool:
-    """The scheduler leaves no comment on an array that has begun."""
+    """Tell whether the array runs as many tasks as it may.
+
+    The scheduler leaves no comment on an array that has begun.
+    """
     limit = read_count(array.get("max_run_subjobs", ""))
     running = _RUNNING.search(array.get("array_state_count", ""))
     return bool(limit and running and int(running[1]) >= limit)
@@ -88,7 +85,7 @@ def read_job(job: Attributes) -> JobRecord:
     job_id = read_id(job[ID])
     # For a task that it has no job for, the server repeats the array's times, comment and status.
     is_stand_in = job_id.task_index is not None and not job.keys() & {"array_index", "exec_host"}
-    status = _status(job, is_whole=not (is_stand_in or job_id.is_array))
+    status = read_status(job, is_whole=not (is_stand_in or job_id.is_array))
     waits = status.state in WAITING
     hosts = () if waits else jobs.hosts(job)
     runs = 0 if is_stand_in else read_count(job.get("run_count", "")) or 0
@@ -126,58 +123,10 @@ def read_job(job: Attributes) -> JobRecord:
 
 @lru_cache(maxsize=4096)
 def read_time(text: str) -> datetime | None:
-    """Seconds since the epoch, or `Fri Dec 25 17:13:39 2026` from a qstat that ran in UTC."""
+    """Read seconds since the epoch, or `Fri Dec 25 17:13:39 2026` from a qstat that ran in UTC."""
     if seconds := read_count(text):
         return datetime.fromtimestamp(seconds, UTC)
     if not (match := _TIME.fullmatch(text)):
         return None
     day, hour, minute, second, year = map(int, match.groups()[1:])
     return utc_time(year, match[1], day, hour, minute, second)
-
-
-def _status(job: Attributes, is_whole: bool) -> Status:
-    letter = job.get("job_state")
-    if letter in ("F", "X"):
-        return _outcome(job) if is_whole else _outcome_without_status(job)
-    if letter == "M":  # this server keeps a note of it, which the other one marks as finished
-        moved = f"Moved to {job.get('queue') or 'another server'}"
-        return Status(State.ENDED if job.get("substate") == FINISHED else State.QUEUED, moved)
-    if letter in ("S", "U"):
-        return Status(State.SUSPENDED)
-    if letter in ("R", "E", "B") or (letter not in ("Q", "H", "W", "T") and "exec_host" in job):
-        return Status(State.RUNNING)
-    if letter == "Q" and not is_whole and job.get("Hold_Types", "n") != "n":
-        return jobs.waiting(job | {"job_state": "H"})  # a held array's tasks are still called Q
-    return jobs.waiting(job)
-
-
-def _outcome(job: Attributes) -> Status:
-    status = read_integer(job.get("Exit_status", ""))
-    comment = job.get("comment", "")
-    ending = match[1] if (match := _ENDING.fullmatch(comment)) else ""
-    cause = NODE_STATUSES.get(status or 0)
-    if job.get("substate") == TERMINATED and cause not in (Cause.MEMORY, Cause.TIME_LIMIT):
-        return Status(State.CANCELLED, ending)
-    if status is None:
-        if "exec_host" in job or "stime" in job:
-            return Status(State.ENDED, ending)
-        waited = "after" in job.get("depend", "")  # no comment says so
-        return Status(
-            State.FAILED, jobs.DEPENDENCY_FAILED if waited else comment, Cause.NOT_STARTED
-        )
-    if status < 0:
-        words = ending if ending.startswith("exceeded") else f"Exit status {status}"
-        return Status(State.FAILED, words, cause or Cause.NOT_STARTED)
-    return jobs.exited(status)
-
-
-def _outcome_without_status(job: Attributes) -> Status:
-    """For an array or a stand-in, whose status only says whether all the tasks succeeded."""
-    comment = job.get("comment", "")
-    if comment == "Subjob failed":
-        return Status(State.FAILED, comment, Cause.EXIT_CODE)
-    if comment == "Subjob terminated" or job.get(ARRAY_SUBSTATE) == TERMINATED:
-        return Status(State.CANCELLED)
-    # Newer servers say “Subjob finished” of any task that they no longer have.
-    all_succeeded = job.get("job_state") == "F" and job.get("Exit_status") == "0"
-    return Status(State.COMPLETED if all_succeeded else State.ENDED)

@@ -1,4 +1,4 @@
-"""What PBS Pro prints as JSON.
+"""Reads what PBS Pro prints as JSON.
 
 A job's environment can put `5.`, `nan`, stray backslashes and any bytes into it, so no JSON parser
 takes it. But every version writes one value a line, indented by its depth, and that is read.
@@ -25,7 +25,7 @@ _SWALLOWED_DIRECTORY = ",PBS_O_WORKDIR="
 
 
 def read_entries(reply: Reply, section: str) -> dict[str, Attributes]:
-    """By name. Raises `Unreachable` unless the reply has whole documents."""
+    """Return a section's entries by name, or raise `Unreachable` if a document is not whole."""
     text = reply.text
     start = re.search(r"^\{", text, re.MULTILINE)
     if not start or '"pbs_version"' not in text or _BRACE.findall(text)[-1:] != ["}"]:
@@ -57,7 +57,7 @@ def read_entries(reply: Reply, section: str) -> dict[str, Attributes]:
 
 
 def _may_have_entries(text: str, section: str, lines_read: int) -> bool:
-    """An answer without entries has only a few lines about the server."""
+    """Tell whether entries may have been missed. An answer without any has only a few lines."""
     has_section = re.search(rf'"{section}":(?!\s*\{{\s*\}})', text) is not None
     return has_section or not lines_read or re.search(r'"(?:job_)?state":', text) is not None
 

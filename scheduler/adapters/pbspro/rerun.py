@@ -1,4 +1,4 @@
-"""Some tasks of an array again, where they are not the one range that `-J` takes.
+"""Runs some tasks of an array again, where they are not the one range that `-J` takes.
 
 A range that covers them is submitted with a hold, thinned out with qdel, and released.
 """
@@ -13,7 +13,7 @@ from scheduler.model.indices import Indices
 
 # Unless told not to, the server sends a mail for each deletion.
 # $0 is qdel, $1 qrls, $2 the tasks to delete. An id beside a failure means that the array is left.
-THIN_OUT = r"""
+TRIM = r"""
 said=$("${@:3}")
 status=$?
 array=$(grep -Eo '^[0-9]+\[\][[:alnum:]._-]*' <<<"$said" | tail -n 1)
@@ -31,7 +31,7 @@ exit "$status"
 
 
 def cover(indices: Sequence[int]) -> range:
-    """The shortest range that has all of these, which are in ascending order."""
+    """Return the shortest range that has all of these ascending indices."""
     step = math.gcd(*(later - earlier for earlier, later in pairwise(indices))) or 1
     return range(indices[0], indices[-1] + 1, step)
 
@@ -42,12 +42,12 @@ def gaps(indices: Sequence[int]) -> Iterator[str]:
 
 
 def write_mark(indices: Sequence[int]) -> str:
-    """As the value of a variable, which a comma would end."""
+    """Spell the indices as the value of a variable, which a comma would end."""
     return str(Indices.of(indices)).replace(",", "+")
 
 
 def read_mark(text: str) -> set[int] | None:
-    """None for a value that Jobdeck has not written, which may be of any size."""
+    """Read what `write_mark` wrote, or return None for any other value, which may be vast."""
     try:
         tasks = parse_array(text.replace("+", ","))
     except ValueError:

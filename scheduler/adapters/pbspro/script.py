@@ -1,4 +1,4 @@
-"""What PBS Pro makes of qsub's options."""
+"""The rules by which PBS Pro's qsub reads its options."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from scheduler.adapters.pbs.jobs import ONLY_TASKS
 from scheduler.adapters.pbs.options.node_request import read_groups
 from scheduler.adapters.pbs.options.settings import Setting, read_header
-from scheduler.adapters.pbs.script import ENTER_DIRECTORY, OPTIONS, Language, Values
+from scheduler.adapters.pbs.script import ENTER_DIRECTORY, JOB_OPTIONS, QsubRules, Values
 from scheduler.adapters.pbs.values import read_duration, write_size
 from scheduler.adapters.pbspro import rerun
 from scheduler.adapters.pbspro.chunks import OLDER_RESOURCES, Chunk, chunks_in
@@ -33,9 +33,9 @@ _BOURNE_SHELL = re.compile(r"(?:ba|da|a|m?k|z)?sh[0-9]*")
 _RANGE = re.compile(r"([0-9]+)-([0-9]+)(?::[0-9]+)?(?:%[0-9]+)?")
 
 
-class PbsProLanguage(Language):
+class PbsProQsubRules(QsubRules):
     array_flag = "-J"
-    options = OPTIONS | {"-J": "array", "ngpus": "gpus"}
+    options = JOB_OPTIONS | {"-J": "array", "ngpus": "gpus"}
     first_resource_wins = True
 
     def objection(self, setting: Setting) -> str:
@@ -138,7 +138,7 @@ class PbsProLanguage(Language):
         return {} if "-k" in values or "-R" in values else {"-k": "oed"}
 
     def edits(self, lines: Sequence[str], values: Values) -> list[str]:
-        """There is no -d, so a shell script is given a `cd` before its first command."""
+        """Give a shell script a `cd` before its first command, since PBS Pro has no -d."""
         first = read_header(lines).length
         is_sandboxed = "sandbox=private" in values.get("-W", "").lower()
         if first == len(lines) or lines[first] == ENTER_DIRECTORY or is_sandboxed:
@@ -167,7 +167,7 @@ def _apply(options: JobOptions, chunk: Chunk) -> None:
 
 
 def _interpreter(lines: Sequence[str], values: Values) -> str:
-    """A script that names none is run by the program of `-S`, or else by the login shell."""
+    """Return the script's interpreter, or else the program of `-S`, or else the login shell."""
     if match := _INTERPRETER.match(lines[0]):
         return match[1]
     return values.get("-S", "sh").partition("@")[0].rpartition("/")[2]

@@ -39,9 +39,9 @@ class ReasonTable(Generic[T]):
         return next(found, self._default)
 
 
-def exit_status(exit_code: int = 0, signal: int = 0) -> Status:
+def exit_status(exit_code: int, signal: int | None) -> Status:
     """Return the status of a job whose script was killed by a signal, or else exited by itself."""
-    if signal:
+    if signal is not None:
         return Status(State.FAILED, cause=Cause.SIGNAL, signal=signal)
     if exit_code:
         return Status(State.FAILED, cause=Cause.EXIT_CODE, exit_code=exit_code)

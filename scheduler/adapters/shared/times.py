@@ -1,4 +1,4 @@
-"""Dates and durations in the forms that several schedulers share."""
+"""Reads and writes dates and durations in the forms that several schedulers share."""
 
 from datetime import UTC, datetime
 
@@ -8,7 +8,7 @@ MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", 
 def utc_time(
     year: int, month: str, day: int, hour: int, minute: int, second: int
 ) -> datetime | None:
-    """The month is named as in the C locale. None if there is no such time."""
+    """Return the time, or None if there is no such time. The month is named as in the C locale."""
     try:
         return datetime(year, MONTHS.index(month) + 1, day, hour, minute, second, tzinfo=UTC)
     except ValueError:
@@ -16,5 +16,5 @@ def utc_time(
 
 
 def write_duration(seconds: int) -> str:
-    """HH:MM:SS, with as many hours as it takes."""
+    """Spell a duration as HH:MM:SS, with as many hours as it takes."""
     return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"

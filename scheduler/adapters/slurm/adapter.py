@@ -139,7 +139,7 @@ class SlurmAdapter(Adapter):
 
     @classmethod
     def obstacle(cls, job: JobRecord) -> Obstacle:
-        return obstacles.of(job.state, job.reason)
+        return obstacles.obstacle(job)
 
     @classmethod
     def read_script(cls, text: str) -> ScriptReading:

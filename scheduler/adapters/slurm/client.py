@@ -44,6 +44,7 @@ class Client:
         env: Mapping[str, str] = variables.FIXED,
     ) -> Reply:
         """Run sacct, which must be told the cluster because it alone ignores SLURM_CLUSTERS."""
+        # Only sacct ignores this variable.
         if cluster := self.adapter.installation.env.get("SLURM_CLUSTERS"):
             arguments += (f"--clusters={cluster}",)
         return self.ask("sacct", *arguments, timeout=timeout, env=env)
@@ -53,7 +54,10 @@ class Client:
         return "".join(CLUSTER_NAME.findall(configuration)[:1])
 
     def unwanted_variables(self, program: str) -> list[str]:
-        """Return the variables to remove: a profile's, but none that the configuration sets."""
+        """Return the variables of the user's profile that this program must not see.
+
+        A variable that the cluster's configuration sets is meant, and is kept.
+        """
         names = (
             variables.preferences(program)
             + ["SLURM_CLUSTERS"] * self.adapter.installation.is_shared

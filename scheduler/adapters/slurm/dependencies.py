@@ -1,4 +1,4 @@
-"""Slurm's --dependency, as it is asked for and as squeue prints it."""
+"""Writes Slurm's --dependency, and reads it as squeue prints it."""
 
 import re
 from collections.abc import Sequence
@@ -11,13 +11,14 @@ from scheduler.model.errors import Refused
 WORDS = {After.SUCCESS: "afterok", After.END: "afterany", After.FAILURE: "afternotok"}
 
 _KINDS = {word: after for after, word in WORDS.items()} | {"after": After.START}
-# afterok:7_*(unfulfilled), after:8+5 with a delay in minutes, or in old releases afterok:7:8
+# This matches afterok:7_*(unfulfilled), after:8+5 with a delay in minutes, and in old releases
+# afterok:7:8.
 _CLAUSE = re.compile(r"([a-z]+)((?::[0-9]+(?:_[0-9]+|_\*)?(?:\+[0-9]+)?)+)")
 _ID = re.compile(r"[0-9]+(?:_[0-9]+)?")
 
 
 def expression(dependencies: Sequence[Dependency], own: str) -> str:
-    """`own` is the script's or the further arguments' value, which this one replaces."""
+    """Return a value for --dependency that keeps `own`, the script's or the arguments' value."""
     if "?" in own:
         raise Refused(
             f"The job already waits for any one of several jobs (--dependency={own}), and Slurm "
@@ -32,7 +33,7 @@ def expression(dependencies: Sequence[Dependency], own: str) -> str:
 
 @lru_cache(CACHE_SIZE)
 def read(text: str) -> tuple[Dependency, ...]:
-    kinds = {} if "?" in text else _KINDS  # any one of them will do, which no kind says
+    kinds = {} if "?" in text else _KINDS  # with ?, any one of the jobs will do, which no kind says
     found = (
         Dependency(kinds.get(word, After.OTHER), each.partition("+")[0].removesuffix("_*"))
         for word, ids in _CLAUSE.findall(text)

@@ -1,4 +1,4 @@
-"""Slurm's states, reasons and exit codes in Jobdeck's vocabulary."""
+"""Translates Slurm's states, reasons and exit codes into Jobdeck's states."""
 
 from functools import lru_cache
 
@@ -31,7 +31,8 @@ FAILURES = {
     "BOOT_FAIL": Cause.NODE,
     "PREEMPTED": Cause.PREEMPTED,
 }
-# The job only waits for its turn. Any other reason is a limit, a dependency or an error.
+# With these reasons a job only waits for its turn. Any other reason is a limit, a dependency or an
+# error.
 WAITING_ITS_TURN = (
     "Priority",
     "Resources",
@@ -45,7 +46,7 @@ WAITING_ITS_TURN = (
     "Nodes required for job are DOWN, DRAINED or reserved",
     "ReqNodeNotAvail, May be reserved",
 )
-# Slurm's own error numbers, as they look once they are taken for a wait status.
+# These are Slurm's own error numbers, as they look once they are taken for a wait status.
 OUTPUT_NOT_OPENED = 53
 OUT_OF_MEMORY = 125
 
@@ -97,7 +98,7 @@ def _failure(reason: str, exit_status: str) -> Status:
 
 
 def _decode(exit_status: str) -> tuple[int, int]:
-    """The exit code and the signal, from sacct's `3:0` or squeue's wait status, `768`."""
+    """Return the exit code and the signal, from sacct's `3:0` or squeue's wait status `768`."""
     exit_code, colon, signal = exit_status.partition(":")
     if colon:
         return number(exit_code) or 0, number(signal) or 0

@@ -1,4 +1,4 @@
-"""What is said to sbatch, and what its answer means."""
+"""Builds sbatch's command line, and reads its answer."""
 
 import posixpath
 import re
@@ -27,7 +27,7 @@ _DRY_RUN = re.compile(r"Job [0-9]+ to start at")
 
 
 def as_arguments(submission: Submission) -> Submission:
-    """With its dependencies and chosen tasks as the last arguments, which override any others."""
+    """Turn the dependencies and chosen tasks into the last arguments, which override others."""
     options, script = submission.options, submission.script_text
     own = readable_settings(script, arguments_for(options, script))
     added = []
@@ -42,7 +42,7 @@ def as_arguments(submission: Submission) -> Submission:
 
 
 def argv(sbatch: str, submission: Submission, unset: Sequence[str]) -> tuple[str, ...]:
-    """`unset` names the variables of the user's profile that sbatch must not see."""
+    """Return the command. `unset` names the profile's variables that sbatch must not see."""
     script = posixpath.join(".", submission.script)  # so that -rf.sh is not an option
     clash = clashes(submission.options, submission.script_text)
     arguments = arguments_for(submission.options, submission.script_text)
@@ -76,5 +76,5 @@ def read_reply(reply: Reply) -> str:
 
 
 def cluster_in_reply(reply: Reply) -> str:
-    """The cluster that has the job, which sbatch names only if it was told to use one."""
+    """Return the cluster that has the job, which sbatch names only if it was told to use one."""
     return "".join(_NAMED_CLUSTER.findall(reply.text)[-1:])

@@ -1,6 +1,7 @@
-"""Values as Slurm prints them. One that cannot be read is unknown, and never loses the job.
+"""Reads values as Slurm prints them.
 
-A large queue repeats a few values many times, hence the caches.
+A value that cannot be read is None, so that it never hides its job. The functions are cached
+because a large queue repeats a few values many times.
 """
 
 import re
@@ -27,19 +28,20 @@ class Resources(NamedTuple):
 
 
 def optional(text: str) -> str:
+    """Return the text, or an empty string if it is one of Slurm's words for no value."""
     return "" if text in MISSING else text
 
 
 @lru_cache(CACHE_SIZE)
 def number(text: str) -> int | None:
-    """A count; of a range such as the 2-4 nodes of a waiting job, the least."""
+    """Read a count. Of a range, such as the 2-4 nodes of a waiting job, return the least."""
     least = text.partition("-")[0]
     return int(least) if least.isdecimal() and len(least) < 19 else None
 
 
 @lru_cache(CACHE_SIZE)
 def moment(text: str) -> datetime | None:
-    """A time printed under SLURM_TIME_FORMAT=%s."""
+    """Read a time that was printed under SLURM_TIME_FORMAT=%s."""
     if not text.isdecimal() or len(text) > 11 or int(text) == 0:
         return None
     return datetime.fromtimestamp(int(text), UTC)
@@ -54,7 +56,7 @@ def time_limit(text: str) -> int | None:
 
 
 def size_bytes(text: str) -> int | None:
-    """Megabytes, unless there is a unit. Unlike sbatch, the other programs use fractions."""
+    """Read a size, which is in megabytes unless it has a unit, and may have a fraction."""
     match = _SIZE.fullmatch(text)
     if not match:
         return None
@@ -79,7 +81,7 @@ def resources(tres: str) -> Resources:
 
 @lru_cache(CACHE_SIZE)
 def gpu_count(gres: str) -> int:
-    """The GPUs in a list such as `gpu:a100:2(S:0-1),scratch:10`, `gres:gpu:2` or `gres/gpu`."""
+    """Count the GPUs in a list such as `gpu:a100:2(S:0-1),scratch:10` or `gres/gpu`."""
     total = 0
     for entry in _PLACEMENT.sub("", gres).split(","):
         if match := _GPU.fullmatch(entry):
@@ -105,6 +107,6 @@ def seconds_beyond(started_at: datetime | None, ended: str, seconds: float | Non
 
 
 def memory_used(usage: str) -> int | None:
-    """From a step's TRESUsageInTot, where a bare number is bytes."""
+    """Read the memory in a step's TRESUsageInTot, where a bare number is bytes."""
     memory = amounts(usage).get("mem", "")
     return number(memory) if memory.isdecimal() else size_bytes(memory)

@@ -10,10 +10,10 @@ FIXED = {
 }
 FOR_READING = FIXED | {"SLURM_TIME_FORMAT": "%Y-%m-%d %H:%M:%S %Z"}
 FOR_DRY_RUNS = {"SLURM_TIME_FORMAT": "%Y-%m-%dT%H:%M:%S%z"}
-IN_UTC = FIXED | {"TZ": "UTC0"}  # for times that are given as arguments
+IN_UTC = FIXED | {"TZ": "UTC0"}  # for commands that take times as arguments
 
-# Defaults from a user's profile, which would hide jobs or make scancel spare them. Most take
-# effect even when empty, so they are removed, not overridden.
+# A user's profile may set these defaults, which would hide jobs or make scancel spare them. Most
+# take effect even when empty, so they are removed and not overridden.
 _PREFERENCES = {
     "squeue": """
         ACCOUNT ALL ARRAY ARRAY_UNIQUE FEDERATION FORMAT FORMAT2 LICENSES LOCAL NAMES PARTITION
@@ -30,4 +30,5 @@ _PREFERENCES = {
 
 
 def preferences(program: str) -> list[str]:
+    """Return the variables with which a user's profile can change what this program does."""
     return [f"{program.upper()}_{name}" for name in _PREFERENCES.get(program, "").split()]

@@ -21,7 +21,7 @@ from scheduler.adapters.pbs.capabilities.processes import PbsProcesses
 from scheduler.adapters.pbs.capabilities.spooled_output import PbsSpooledOutput
 from scheduler.adapters.pbs.control import Call, Target
 from scheduler.adapters.pbs.ids import JobId, runs, without_steps
-from scheduler.adapters.pbs.logs import Places
+from scheduler.adapters.pbs.logs import JobPaths
 from scheduler.adapters.pbs.options.settings import PREFIX
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.script import Values
@@ -32,7 +32,7 @@ from scheduler.adapters.torque.capabilities.details import TorqueDetails
 from scheduler.adapters.torque.capabilities.inventory import TorqueInventory
 from scheduler.adapters.torque.capabilities.shells import TorqueShells
 from scheduler.adapters.torque.capabilities.usage import TorqueStepUsage
-from scheduler.adapters.torque.script import TorqueLanguage
+from scheduler.adapters.torque.script import TorqueQsubRules
 from scheduler.model.commands import Command, Reply
 from scheduler.model.controls import Refusal
 from scheduler.model.dependencies import After
@@ -49,7 +49,7 @@ MOST_NAMED_TASKS = 100  # each costs a connection to the server, but -t a comman
 class TorqueAdapter(PbsAdapter):
     title = "Torque"
     evidence = Evidence.RECORDED
-    language = TorqueLanguage()
+    qsub = TorqueQsubRules()
     dialect = Dialect(
         name=PREFIX,
         variable_prefixes=("PBS_",),
@@ -129,8 +129,8 @@ pbsdsh -u /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
     def read_job(self, job: Attributes) -> JobRecord:
         return qstat.read_job(job)
 
-    def _log_files(self, letter: str, values: Values, job: JobId, places: Places) -> list[str]:
-        return logs.log_files(letter, values, job, places)
+    def _log_files(self, letter: str, values: Values, job: JobId, paths: JobPaths) -> list[str]:
+        return logs.log_files(letter, values, job, paths)
 
     def _deletions(self, ranges: Mapping[str, Target]) -> list[Call]:
         return [call for given, each in ranges.items() for call in _on_tasks(["qdel"], each, given)]

@@ -1,4 +1,4 @@
-"""A Torque job's attributes as a record."""
+"""Turns a Torque job's attributes into a record."""
 
 import posixpath
 from datetime import UTC, datetime
@@ -10,28 +10,17 @@ from scheduler.adapters.pbs.jobs import ENVIRONMENT, ID
 from scheduler.adapters.pbs.options import depend
 from scheduler.adapters.pbs.options.node_request import read_groups
 from scheduler.adapters.pbs.replies import Attributes
-from scheduler.adapters.pbs.values import read_count, read_duration, read_integer, read_size
-from scheduler.adapters.shared.states import WAITING, Status
+from scheduler.adapters.pbs.values import read_count, read_duration, read_size
+from scheduler.adapters.shared.states import WAITING
+from scheduler.adapters.torque.states import read_status
 from scheduler.model.records import JobRecord
-from scheduler.model.states import Cause, State
 
-DELETED = jobs.SIGNALLED + 15
-# What a node gives in place of the script's status. Other negative ones are failed starts.
-NODE_STATUSES = {
-    -4: (Cause.NODE, "Aborted when its node restarted"),
-    -5: (Cause.NODE, "Aborted when its node restarted"),
-    -6: (Cause.NODE, "Aborted when its node restarted"),
-    -9: (Cause.NOT_STARTED, "Could not create its output files"),
-    -10: (Cause.MEMORY, "Exceeded its memory limit"),
-    -11: (Cause.TIME_LIMIT, "Exceeded its walltime limit"),
-    -12: (Cause.TIME_LIMIT, "Exceeded its CPU time limit"),
-}
 FACTS = {"Resource_List.nodes": "Nodes requested"}
 
 
 def read_job(job: Attributes) -> JobRecord:
     job_id = read_id(job.get(ID, ""))
-    status = _status(job)
+    status = read_status(job)
     # A job that was requeued keeps the node and the start time of its last attempt.
     waits = status.state in WAITING
     hosts = () if waits else jobs.hosts(job)
@@ -72,7 +61,7 @@ def read_job(job: Attributes) -> JobRecord:
 
 
 def count_slots(places: list[str]) -> int:
-    """In `node02/0-2,5`, or in the older `node02/0` for each core."""
+    """Count the cores in `node02/0-2,5`, or in the older form with `node02/0` for each core."""
     return sum(slots_in(part) for each in places for part in each.partition("/")[2].split(","))
 
 
@@ -82,42 +71,8 @@ def slots_in(text: str) -> int:
     return 0 if low is None or high is None else max(high - low + 1, 0)
 
 
-def _status(job: Attributes) -> Status:
-    letter = job.get("job_state")
-    if letter == "C":
-        return _outcome(job)
-    if letter == "S":
-        return Status(State.SUSPENDED)
-    if letter in ("R", "E") or (letter not in ("Q", "H", "W", "T") and "exec_host" in job):
-        return Status(State.RUNNING)
-    return jobs.waiting(job)
-
-
-def _outcome(job: Attributes) -> Status:
-    status = read_integer(job.get("exit_status", ""))
-    comment = job.get("comment", "")
-    has_run = "exec_host" in job or "start_time" in job
-    if not has_run and "result of dependency" in comment:
-        return Status(State.FAILED, comment, Cause.NOT_STARTED)
-    if status is None:
-        is_array = read_id(job[ID]).is_array
-        return Status(State.ENDED if has_run or is_array else State.CANCELLED)
-    if status < 0:
-        cause, reason = NODE_STATUSES.get(status, (Cause.NOT_STARTED, f"Exit status {status}"))
-        return Status(State.FAILED, reason, cause)
-    if status > jobs.SIGNALLED and _is_overdue(job):  # Moab and Maui delete such a job
-        return Status(State.FAILED, NODE_STATUSES[-11][1], Cause.TIME_LIMIT)
-    return Status(State.CANCELLED) if status == DELETED else jobs.exited(status)
-
-
-def _is_overdue(job: Attributes) -> bool:
-    limit = read_duration(job.get("Resource_List.walltime", ""))
-    used = read_duration(job.get("resources_used.walltime", ""))
-    return bool(limit and used and used >= limit)
-
-
 def _requested(job: Attributes) -> tuple[int | None, int | None, int | None]:
-    """Nodes, cores and GPUs in all."""
+    """Return the total numbers of nodes, cores and GPUs that the job asked for."""
     loose = read_count(job.get("Resource_List.procs", ""))
     if not (request := job.get("Resource_List.nodes")):
         cpus = loose or read_count(job.get("Resource_List.ncpus", ""))

@@ -1,4 +1,4 @@
-"""What Torque prints as XML.
+"""Reads what Torque prints as XML.
 
 It passes control characters and any bytes through, and puts one document after another, so no XML
 parser takes it. Each entry is read by itself, and so can spoil no other.
@@ -19,7 +19,7 @@ _DIRECTORY = re.compile(r"(?:^|,)(PBS_O_(?:INIT|WORK)DIR)=((?:\\.|[^,<\\])*)")
 
 
 def read_entries(reply: Reply, tag: str) -> list[Attributes]:
-    """Raises `Unreachable` unless the reply has whole documents."""
+    """Return the entries with this tag, or raise `Unreachable` if a document is not whole."""
     text = _ENVIRONMENT.sub(_only_directories, reply.text).replace("<Data/>", "<Data></Data>")
     _, opened, body = text.partition("<Data>")
     body, closed, after = body.rpartition("</Data>")

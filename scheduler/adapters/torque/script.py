@@ -1,4 +1,4 @@
-"""What Torque makes of qsub's options."""
+"""The rules by which Torque's qsub reads its options."""
 
 import re
 from dataclasses import replace
@@ -11,7 +11,7 @@ from scheduler.adapters.pbs.options.node_request import (
     read_groups,
 )
 from scheduler.adapters.pbs.options.settings import Setting
-from scheduler.adapters.pbs.script import OPTIONS, Language, Values
+from scheduler.adapters.pbs.script import JOB_OPTIONS, QsubRules, Values
 from scheduler.adapters.pbs.values import read_count, read_size, write_size
 from scheduler.model.arrays import ArraySpec
 from scheduler.model.dependencies import After, Dependency
@@ -33,9 +33,9 @@ NOT_HONOURED = {
 _FEATURE = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
 
 
-class TorqueLanguage(Language):
+class TorqueQsubRules(QsubRules):
     array_flag = "-t"
-    options = OPTIONS | {"-t": "array", "pmem": "memory_bytes", "procs": "cores"}
+    options = JOB_OPTIONS | {"-t": "array", "pmem": "memory_bytes", "procs": "cores"}
 
     def objection(self, setting: Setting) -> str:
         if setting.key == "-k" and "d" in setting.value:
@@ -96,7 +96,7 @@ class TorqueLanguage(Language):
         return f"{word}array", job_id.replace("[]", f"[]{count}")
 
     def additions(self, values: Values) -> dict[str, str]:
-        # Else the job starts in the home directory. qsub makes the path whole.
+        # Without -d, the job starts in the home directory. qsub makes the path absolute.
         return {} if "-d" in values else {"-d": "."}
 
 
@@ -113,7 +113,7 @@ def _with_options(group: NodeGroup, options: JobOptions) -> NodeGroup:
         parts = [*_features(options.features), *(part for part in parts if not is_feature(part))]
     for name, amount in (("ppn", options.cores), ("gpus", options.gpus)):
         if amount is not None:
-            # In its place, since a GPU mode has to follow the GPUs.
+            # The amount stays in its place, since a GPU mode has to follow the GPUs.
             places = (at for at, part in enumerate(parts) if part.startswith(f"{name}="))
             at = next(places, len(parts))
             parts[at : at + 1] = [f"{name}={amount}"] if amount else []

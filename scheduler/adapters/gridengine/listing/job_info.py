@@ -1,4 +1,4 @@
-"""What `qstat -xml -j` adds to the list: submission times, errors, usage and limits."""
+"""Reads what `qstat -xml -j` adds to the list: submission times, errors, usage and limits."""
 
 import re
 from collections import defaultdict
@@ -27,7 +27,7 @@ class JobInfo:
 
 
 def read_jobs(reply: Reply) -> dict[str, JobInfo]:
-    """By number. Jobs that the master does not know are absent."""
+    """Return the jobs by number. A job that the master does not know is absent."""
     if "<unknown_jobs" in reply.text and not replies.ERRORS.means_no_answer(reply.error_text):
         return {}
     text = replies.document(reply, "detailed_job_info")
@@ -57,7 +57,7 @@ def _read_job(text: str) -> tuple[str, JobInfo]:
 
 
 def _usage(task: str) -> dict[str, float]:
-    """What a parallel job has started on other hosts is counted apart, and is added."""
+    """Add up a task's usage, since what a parallel job starts on other hosts is counted apart."""
     totals: dict[str, float] = defaultdict(float)
     for tag, amounts in _USAGE.findall(task):
         for name, value in _AMOUNT.findall(amounts):

@@ -1,4 +1,4 @@
-"""How jobs ended, from accounting."""
+"""Reads from accounting how Grid Engine's jobs ended."""
 
 import re
 from collections import defaultdict
@@ -20,7 +20,7 @@ SLAVES_CPU = "cpu of slave tasks"
 # qacct reads years of records for every question, and takes one id. So the file is read once and
 # backwards, and qacct is given the wanted lines. A host that was cut off reports late, so one old
 # line is not yet the end. Field 11 is a job's end (Univa: in ms), 42 a parallel job's slave.
-# Arguments: a field, the values wanted in it, a time, and the most records or 0.
+# Its arguments are a field, the values wanted in it, a time, and the most records or 0.
 SEARCH = f"""\
 file=${{SGE_ROOT:-/var/lib/gridengine}}/${{SGE_CELL:-default}}/common/accounting
 [ -r "$file" ] && [ "$(tail -n 1 "$file" | head -c 1)" != '{{' ] || exit {NO_FILE}
@@ -31,7 +31,7 @@ tac "$file" | awk -F: -v field="$1" -v values="$2" -v since="$3" -v most="$4" '
     $field in wanted {{ if ($42 == "NONE" && most && ++count > most) exit; print }}
 ' | tac | "$0" -f /dev/stdin -j"""
 
-# The values of `failed`, from sge_status(5).
+# These are the values of `failed`, from sge_status(5).
 AFTER_THE_SCRIPT = (0, 12, 13, 14, 15, 16, 30)
 KILLED = (17, 100)
 LOST = (18, 19, 20, 21, 22)
@@ -48,7 +48,7 @@ _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
 
 def read_attempts(text: str) -> list[Attempt]:
-    """Oldest first. A record that is cut off, or is a parallel job's slave, is left out.
+    """Return the attempts, oldest first, without slave tasks and records that are cut off.
 
     A slave's CPU time goes to the record of its master, which ends later.
     """
@@ -72,7 +72,10 @@ def read_attempts(text: str) -> list[Attempt]:
 
 
 def by_id(attempts: Sequence[Attempt], queued: Submitted) -> dict[str, list[Attempt]]:
-    """Numbers are used again, so only the job that has each now, or had it last, is kept."""
+    """Group the attempts by job or task.
+
+    Numbers are used again, so only the job that has each number now, or had it last, is kept.
+    """
     by_number = defaultdict(list)
     for each in attempts:
         by_number[each["jobnumber"]].append(each)
@@ -93,7 +96,7 @@ def by_id(attempts: Sequence[Attempt], queued: Submitted) -> dict[str, list[Atte
 
 
 def outcomes(attempts: Sequence[Attempt], queued: Submitted) -> Iterable[JobRecord]:
-    """What each job or task has come to, if it is not in the queue for another attempt."""
+    """Yield how each job or task has ended, unless it is in the queue for another attempt."""
     for job_id, own in by_id(attempts, queued).items():
         *earlier, last = map(_record, own)
         restarts = sum(
@@ -121,7 +124,7 @@ def requests(attempt: Attempt) -> dict[str, str]:
 
 
 def _submission_times(attempts: Sequence[Attempt], queued_at: datetime | None) -> set[str]:
-    """Those of the newest job. Whenever it or a task is requeued, it counts as submitted anew."""
+    """Return the newest job's submission times. It gets another whenever a task is requeued."""
     texts = {each.get("qsub_time", "") for each in attempts}
     times = {text: values.moment(text) or _LONG_AGO for text in texts}
     first = queued_at or max(times.values())
@@ -180,7 +183,10 @@ def _cpu_seconds(attempt: Attempt) -> int | None:
 
 
 def _peak_memory(attempt: Attempt, asked: Mapping[str, str]) -> int | None:
-    """h_vmem limits virtual memory. The other requests mean real memory, which only Univa sums."""
+    """Return the peak of the kind of memory that the job asked for.
+
+    h_vmem limits virtual memory. The other requests mean real memory, which only Univa adds up.
+    """
     if SLAVES_CPU in attempt:
         return None
     return values.size(attempt.get("maxvmem" if "h_vmem" in asked else "maxrss", "")) or None
@@ -204,7 +210,7 @@ def _ended(job: JobRecord, attempt: Attempt) -> JobRecord:
         if cause := _limit_reached(job, attempt, is_certain=failed == OVER_A_LIMIT):
             return replace(job, cause=cause)
         if failed in KILLED and signal == SIGKILL:
-            # As by qdel. If only the script is killed, the launcher lives to report it.
+            # This is what qdel does. If only the script is killed, the launcher lives to report it.
             return replace(job, state=State.CANCELLED, reason="", signal=None)
         return replace(job, cause=Cause.SIGNAL if signal else Cause.NODE)
     if failed in AFTER_THE_SCRIPT:
@@ -217,7 +223,10 @@ def _ended(job: JobRecord, attempt: Attempt) -> JobRecord:
 
 
 def _limit_reached(job: JobRecord, attempt: Attempt, *, is_certain: bool) -> Cause | None:
-    """Accounting does not say which limit it was, and older versions not that it was one."""
+    """Work out which limit ended the job.
+
+    Accounting does not say which limit it was, and older versions do not say that it was one.
+    """
     if _is_out_of_time(job):
         return Cause.TIME_LIMIT
     asked = requests(attempt)

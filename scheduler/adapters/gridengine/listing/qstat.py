@@ -1,10 +1,11 @@
-"""The list of jobs, from `qstat -xml`."""
+"""Reads the list of jobs from `qstat -xml`."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 
 from scheduler.adapters.gridengine import ids, replies, rerun, values
+from scheduler.adapters.gridengine.states import read_status
 from scheduler.model.commands import Reply
 from scheduler.model.dependencies import After, Dependency
 from scheduler.model.indices import Indices
@@ -14,14 +15,6 @@ from scheduler.notation import hostlists
 
 # -s overrides a default in sge_qstat. -g t gives a row for each slot, and so all of a job's hosts.
 ARGUMENTS = ("-xml", "-s", "prs", "-ext", "-pri", "-r", "-g", "t")
-HOLDS = {"hu": "user hold", "ho": "operator hold", "hs": "system hold"}
-SUSPENSIONS = {
-    "s": "suspended",
-    "S": "queue suspended",
-    "T": "queue over its suspend threshold",
-    "P": "preempted",
-    "N": "preempted",
-}
 MOST_TASKS_SPELLED_OUT = 1_000_000
 EXITED_WITH_100 = "exit_status of job"
 # With -hold_jid_ad, each task waits only for its counterpart.
@@ -57,10 +50,6 @@ class Entry:
     def letters(self) -> str:
         return self.fields.get("state", "")
 
-    @property
-    def is_held(self) -> bool:
-        return "h" in self.letters and "q" in self.letters
-
 
 def read_entries(reply: Reply) -> list[Entry]:
     entries: dict[Key, Entry] = {}
@@ -77,7 +66,7 @@ def read_entries(reply: Reply) -> list[Entry]:
 
 
 def listing(entries: Sequence[Entry], errors: Errors, holds: Mapping[str, Set[Key]]) -> Listing:
-    """`holds` has the entries under each kind of hold, by its name."""
+    """Turn the entries into records. `holds` has the entries under each kind of hold."""
     jobs: dict[str, JobRecord] = {}
     unreadable = []
     waiting: dict[tuple[str, State, str], list[range]] = defaultdict(list)
@@ -134,7 +123,7 @@ def _read_row(attributes: str, content: str) -> Entry:
 def _parts(
     entry: Entry, errors: Mapping[int, str], reason: str
 ) -> Iterator[tuple[str, tuple[range, ...]]]:
-    """The entry's tasks by their reason. A job that is no array has none."""
+    """Yield the entry's tasks, grouped by their reason. A job that is not an array has no tasks."""
     in_error = "E" in entry.letters
     if not (text := entry.key[1]):
         yield errors.get(1, reason) if in_error else reason, ()
@@ -156,7 +145,8 @@ def _record(entry: Entry, holds: Sequence[str]) -> JobRecord:
     if not ids.SYNTAX.is_submission(entry.job):
         raise ValueError(entry.job)
     fields = entry.fields
-    state, reason = _state(entry, holds)
+    awaited = [each.id for each in entry.predecessors]
+    state, reason, *_ = read_status(entry.letters, entry.section, holds, awaited)
     hosts = list(dict.fromkeys(host_of(each) for each in [entry.master, *entry.slaves] if each))
     slots = values.number(fields.get("granted_pe") or fields.get("slots", ""))
     project = fields.get("JB_project", "")
@@ -187,26 +177,6 @@ def _record(entry: Entry, holds: Sequence[str]) -> JobRecord:
     )
 
 
-def _state(entry: Entry, holds: Sequence[str]) -> tuple[State, str]:
-    letters = entry.letters
-    deletion = "being deleted" if "d" in letters else ""
-    if entry.section == "zombie":
-        return State.ENDED, ""
-    if "E" in letters:
-        return State.BLOCKED, "error"
-    if entry.is_held:
-        if entry.predecessors and not holds:
-            awaited = ", ".join(each.id for each in entry.predecessors[:10])
-            return State.BLOCKED, f"waits for job {awaited}"
-        return State.HELD, ", ".join(holds)
-    for letter, words in SUSPENSIONS.items():
-        if letter in letters:
-            return State.SUSPENDED, deletion or words
-    if "q" not in letters and ("r" in letters or "t" in letters or entry.section == "running"):
-        return State.RUNNING, deletion
-    return State.QUEUED, deletion
-
-
 def _facts(entry: Entry) -> Facts:
     slaves = hostlists.fold([host_of(each) for each in dict.fromkeys(entry.slaves)])
     is_parallel = bool(entry.environment and entry.master)
@@ -223,7 +193,7 @@ def _facts(entry: Entry) -> Facts:
 
 
 def _priority(text: str) -> str:
-    """Its last digits drift at every scheduling run."""
+    """Round the priority, whose last digits drift at every scheduling run."""
     try:
         return f"{float(text):.2f}"
     except ValueError:
@@ -231,5 +201,8 @@ def _priority(text: str) -> str:
 
 
 def host_of(instance: str) -> str:
-    """Very old sites have a queue for each host, such as compute-0-10.q, and no @."""
+    """Return the host of a queue instance.
+
+    Very old sites have a queue for each host, such as compute-0-10.q, and no @.
+    """
     return values.host(instance.rpartition("@")[2])

@@ -12,8 +12,8 @@ from scheduler.adapters.htcondor.capabilities import one_job, resource_use
 from scheduler.adapters.htcondor.capabilities.inventory import HTCondorInventory
 from scheduler.adapters.htcondor.client import Client
 from scheduler.adapters.htcondor.listing import jobs
-from scheduler.adapters.htcondor.listing.jobs import Status
-from scheduler.adapters.htcondor.replies import Ad, complaint
+from scheduler.adapters.htcondor.replies import Ad, error_message
+from scheduler.adapters.htcondor.states import JobStatus, has_started
 from scheduler.adapters.shared.replies import SPOOL_BYTES
 from scheduler.model.errors import Unreachable
 from scheduler.model.obstacles import Obstacle
@@ -41,18 +41,18 @@ class HTCondorDetails(JobDetails):
         if not jobs.job_id(ad):
             later = "HTCondor adds these jobs to the queue as earlier ones of the batch leave it."
             return replace(details, explanation=ad.text("JobMaterializePauseReason") or later)
-        if ad.integer("JobStatus") == Status.HELD:
+        if ad.integer("JobStatus") == JobStatus.HELD:
             return replace(details, explanation=ad.text("HoldReason"))
-        if ad.integer("JobStatus") == Status.IDLE:
+        if ad.integer("JobStatus") == JobStatus.IDLE:
             return self._with_place(self._with_analysis(details, ad), job)
         return details
 
     def _resources(self, ad: Ad) -> tuple[ResourceUse, ...]:
-        if not jobs.has_started(ad):
+        if not has_started(ad):
             return ()
         # While it runs, a table in the log is that of an earlier attempt.
         command = (
-            None if ad.integer("JobStatus") == Status.RUNNING else resource_use.table_command(ad)
+            None if ad.integer("JobStatus") == JobStatus.RUNNING else resource_use.table_command(ad)
         )
         table = resource_use.read_table(self.adapter.run(command).text) if command else ()
         return table or resource_use.from_ad(ad)
@@ -62,7 +62,7 @@ class HTCondorDetails(JobDetails):
         try:
             reply = client.ask("condor_q", "-allusers", "-better-analyze", jobs.job_id(ad))
             if reply.exit_code != 0:
-                raise Unreachable(complaint(reply))
+                raise Unreachable(error_message(reply))
         except Unreachable as problem:
             return replace(details, explanation=f"The job could not be analysed. {problem}")
         analysis = re.sub(r"(?m)^-- Schedd:.*", "", reply.text).strip()

@@ -3,8 +3,8 @@
 import re
 
 from scheduler.adapters.capabilities import DryRun
-from scheduler.adapters.htcondor import submit_command
-from scheduler.adapters.htcondor.replies import complaint
+from scheduler.adapters.htcondor import submission as condor_submit
+from scheduler.adapters.htcondor.replies import error_message
 from scheduler.adapters.htcondor.script import read_script
 from scheduler.adapters.htcondor.submit_file.syntax import is_submit_file, statements
 from scheduler.adapters.shared.capabilities import dry_runs
@@ -33,16 +33,16 @@ class HTCondorDryRun(DryRun):
             raise Unsupported("Even a dry run would run the command in the further arguments.")
         try:
             tested = dry_runs.from_standard_input(submission) if is_described else submission
-            command = submit_command.build(self.adapter, tested, is_dry=True)
+            command = condor_submit.command(self.adapter, tested, is_dry=True)
         except Unsupported:
             raise
         except Refused as problem:
             return _refusal(str(problem), submission)
         reply = self.adapter.run(dry_runs.with_script_on_input(command, text))
         if did_not_finish(reply):
-            raise Unreachable(complaint(reply))
+            raise Unreachable(error_message(reply))
         if reply.exit_code != 0:
-            return _refusal(complaint(reply), submission)
+            return _refusal(error_message(reply), submission)
         summary = [f"{each}." for each in _SUMMARY.findall(reply.text)]
         words = "\n".join([*summary, reply.error_text.strip()[-4000:]]).strip()
         return DryRunResult(is_accepted=True, words=words, judges_resources=False)

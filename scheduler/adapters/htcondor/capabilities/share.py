@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from scheduler.adapters.capabilities import FairShare
 from scheduler.adapters.htcondor.client import Client
-from scheduler.adapters.htcondor.replies import complaint
+from scheduler.adapters.htcondor.replies import error_message
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Unreachable
 from scheduler.model.records import Facts
@@ -26,7 +26,7 @@ class HTCondorFairShare(FairShare):
 def _read_share(reply: Reply, user: str) -> Facts:
     """Return the user's figures, or none for a user who has not run anything."""
     if reply.exit_code != 0 or "NumSubmittors" not in reply.text:
-        raise Unreachable(complaint(reply))
+        raise Unreachable(error_message(reply))
     submitters: dict[str, dict[str, str]] = defaultdict(dict)
     for name, number, value in _VALUE.findall(reply.text):
         submitters[number][name] = value

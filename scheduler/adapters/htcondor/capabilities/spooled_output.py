@@ -3,8 +3,8 @@
 from scheduler.adapters.capabilities import SpooledOutput
 from scheduler.adapters.htcondor import ids as job_ids
 from scheduler.adapters.htcondor.client import Client
-from scheduler.adapters.htcondor.listing.jobs import Status
-from scheduler.adapters.htcondor.replies import Ad, complaint
+from scheduler.adapters.htcondor.replies import Ad, error_message
+from scheduler.adapters.htcondor.states import JobStatus
 from scheduler.adapters.shared.replies import (
     SPOOL_BYTES,
     USAGE_TIMEOUT_SECONDS,
@@ -28,7 +28,7 @@ class HTCondorSpooledOutput(SpooledOutput):
         arguments = ("-maxbytes", str(SPOOL_BYTES), *which, job.id)
         reply = client.ask("condor_tail", *arguments, timeout=USAGE_TIMEOUT_SECONDS)
         if reply.exit_code != 0 and not reply.stdout:
-            raise Unreachable(complaint(reply))
+            raise Unreachable(error_message(reply))
         return reply.stdout[-SPOOL_BYTES:]
 
 
@@ -39,7 +39,7 @@ def _keeps_on_its_node(ad: Ad, stream: Stream) -> bool:
     # With IF_NEEDED, only the date of the transfer tells whether there was one.
     is_transferred = (ad.integer("TransferInFinished") or -1) >= started
     return (
-        ad.integer("JobStatus") == Status.RUNNING
+        ad.integer("JobStatus") == JobStatus.RUNNING
         and (ad.integer("JobCurrentStartExecutingDate") or -1) >= started
         and (is_transferred or ad.text("ShouldTransferFiles") == "YES")
         and ad.text(name) != "/dev/null"

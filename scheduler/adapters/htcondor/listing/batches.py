@@ -1,4 +1,4 @@
-"""Listings in which the tasks of a batch that have never started are folded into a few records.
+"""Builds listings in which a batch's tasks that have never started are folded into ranges.
 
 A factory is a cluster whose jobs the schedd makes (materialises) only as there is room for them.
 """
@@ -8,24 +8,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from scheduler.adapters.htcondor.listing.jobs import (
-    Status,
-    has_started,
-    held_word,
     job_id,
     read_job,
 )
 from scheduler.adapters.htcondor.replies import Ad, Ads
+from scheduler.adapters.htcondor.states import JobStatus, has_started, held_word
 from scheduler.model.indices import Indices
 from scheduler.model.records import JobRecord, Listing
 from scheduler.model.states import State
 
-# Values of JobFactoryPaused. One that runs has 0, and one that failed -1.
+# These are values of JobFactoryPaused. A factory that runs has 0, and one that failed has -1.
 FACTORY_HELD, FACTORY_DONE, FACTORY_REMOVED = 1, 2, 3
 AT_ITS_LIMIT = "Earlier jobs of the batch have to start or end first"
 
 
 def listing(factories: Ads, queue: Ads, history: Ads | None = None) -> Listing:
-    """The ads were fetched in this order, so that no job is missed while it moves along."""
+    """Build the listing. The ads were fetched in this order, so that no moving job is missed."""
     replies = (factories, queue, history or Ads())
     unreadable = [entry for each in replies for entry in each.unreadable]
     clusters: dict[int | None, dict[str, Ad]] = defaultdict(dict)
@@ -51,7 +49,7 @@ def listing(factories: Ads, queue: Ads, history: Ads | None = None) -> Listing:
 
 
 def wholly_in(queue: Ads) -> set[str]:
-    """The clusters of which no job has left the queue."""
+    """Return the clusters of which no job has left the queue."""
     counts: dict[tuple[int | None, int | None], int] = defaultdict(int)
     for ad in queue.readable:
         counts[ad.amount("ClusterId"), ad.amount("TotalSubmitProcs")] += 1
@@ -59,7 +57,7 @@ def wholly_in(queue: Ads) -> set[str]:
 
 
 def has_ended(factory: Ad) -> bool:
-    """It makes no more jobs, though it is listed until the last of them has left."""
+    """Tell whether the factory makes no more jobs. It is listed until its last job has left."""
     return factory.integer("JobFactoryPaused") in (FACTORY_DONE, FACTORY_REMOVED)
 
 
@@ -67,9 +65,9 @@ def range_name(ad: Ad) -> str:
     """Name the range that has this task. The name is empty if the task has a record of its own."""
     if has_started(ad) or (ad.amount("TotalSubmitProcs") or 1) == 1:
         return ""
-    if ad.integer("JobStatus") == Status.IDLE:
+    if ad.integer("JobStatus") == JobStatus.IDLE:
         return "idle"
-    if ad.integer("JobStatus") == Status.HELD:
+    if ad.integer("JobStatus") == JobStatus.HELD:
         return f"held-{ad.amount('HoldReasonCode') or 0}"
     return f"removed-{ad.amount('EnteredCurrentStatus') or 0}"
 
@@ -80,7 +78,7 @@ def _records(tasks: Sequence[Ad], factory: Ad | None, has_history: bool) -> Iter
         if not (name := range_name(ad)):
             yield read_job(ad)
         # The queue alone has only some of those removed, and a final count must be right.
-        elif has_history or ad.integer("JobStatus") != Status.REMOVED:
+        elif has_history or ad.integer("JobStatus") != JobStatus.REMOVED:
             groups[name].append(ad)
 
     ranges = {

@@ -1,4 +1,4 @@
-"""Arrays. HTCondor counts a batch's jobs from 0, so a macro turns that count into the index."""
+"""Writes and reads arrays. HTCondor counts jobs from 0, so a macro turns that into the index."""
 
 import re
 from collections.abc import Mapping
@@ -43,7 +43,7 @@ def batch_for(array: str) -> Batch:
 
 
 def array_of(queue: Statement, values: Mapping[str, str]) -> str:
-    """The inverse of `batch_for`. Empty for one job, and for a `queue` over items."""
+    """Read back what `batch_for` wrote. One job, or a `queue` over items, gives an empty string."""
     count, index = queue_count(queue, values), values.get(INDEX_MACRO, "")
     if not count or (count == 1 and not index):
         return ""

@@ -1,11 +1,12 @@
-"""Job Options as submit commands, and the commands' values as Job Options."""
+"""Turns Job Options into submit commands, and the commands' values into Job Options."""
 
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from decimal import Decimal
 
-from scheduler.adapters.htcondor.listing.jobs import JOB_DURATION_EXCEEDED, KIBIBYTE, MEBIBYTE
+from scheduler.adapters.htcondor.listing.jobs import KIBIBYTE, MEBIBYTE
+from scheduler.adapters.htcondor.states import JOB_DURATION_EXCEEDED
 from scheduler.model.errors import Refused
 from scheduler.model.requests import JobOptions
 
@@ -37,29 +38,31 @@ def _word(text: str) -> str | None:
 
 
 @dataclass(frozen=True)
-class Meaning:
+class OptionCommands:
+    """The submit commands that set one Job Option, and how to read their value."""
+
     option: str
-    names: tuple[str, ...]  # of the commands, each of which gives way to those before it
+    names: tuple[str, ...]  # each command gives way to those before it
     read: Callable[[str], int | str | None]  # None for an expression
 
 
-MEANINGS = (
-    Meaning("account", ("+projectname", "accounting_group"), _word),
-    Meaning("cores", ("+requestcpus", "request_cpus", "requestcpus"), _count),
-    Meaning("gpus", ("+requestgpus", "request_gpus", "requestgpus"), _count),
-    Meaning("priority", ("+jobprio", "priority", "prio"), _integer),
-    Meaning("duration_category", ("+jobdurationcategory",), _word),
-    Meaning(
+OPTION_COMMANDS = (
+    OptionCommands("account", ("+projectname", "accounting_group"), _word),
+    OptionCommands("cores", ("+requestcpus", "request_cpus", "requestcpus"), _count),
+    OptionCommands("gpus", ("+requestgpus", "request_gpus", "requestgpus"), _count),
+    OptionCommands("priority", ("+jobprio", "priority", "prio"), _integer),
+    OptionCommands("duration_category", ("+jobdurationcategory",), _word),
+    OptionCommands(
         "memory_bytes",
         ("+requestmemory", "request_memory", "requestmemory"),
         lambda text: _size(text, MEBIBYTE),
     ),
-    Meaning(
+    OptionCommands(
         "disk_bytes",
         ("+requestdisk", "request_disk", "requestdisk"),
         lambda text: _size(text, KIBIBYTE),
     ),
-    Meaning(
+    OptionCommands(
         "time_limit_seconds",
         (
             *("+allowedjobduration", "allowed_job_duration"),
@@ -71,7 +74,10 @@ MEANINGS = (
 
 
 def commands_for(options: JobOptions, written: Collection[str] = ()) -> dict[str, str]:
-    """Values by name that override those of the commands named in `written`. Arrays are apart."""
+    """Return the commands that set these options, other than the array.
+
+    They override the file's own commands, whose names are in `written`.
+    """
     commands = {}
 
     def add(command: str, attribute: str, value: int | None, unit: str = "") -> None:

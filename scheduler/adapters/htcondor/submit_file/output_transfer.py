@@ -19,7 +19,7 @@ _GATHER = (
     r"find ./* -type f -newer .inputs ! -path ./_condor_\* ! -path ./tmp/\* ! -path ./var/tmp/\*",
     "-exec cp -l --parents -t .written {} +",
 )
-# For `bash -c`, followed by a name and the command to run.
+# This is for `bash -c`, and is followed by a name and the command to run.
 WRAPPER = "; ".join(
     [
         "export PATH",

@@ -1,4 +1,4 @@
-"""The submit file of a first job, which runs with and without a shared file system."""
+"""Writes the submit file of a first job, which runs with and without a shared file system."""
 
 from scheduler.adapters.htcondor.submit_file import arrays
 from scheduler.adapters.htcondor.submit_file.job_options import commands_for

@@ -1,4 +1,4 @@
-"""The syntax of a submit file: commands, `queue` statements and macros."""
+"""Reads the syntax of a submit file: commands, `queue` statements and macros."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -53,7 +53,7 @@ def statements(text: str) -> list[Statement]:
 
 
 def is_submit_file(text: str) -> bool:
-    """Otherwise it is taken for a script."""
+    """Tell whether the text is a submit file. Any other text is taken for a script."""
     first_line = lines_of(text[:500])[0]
     if first_line.startswith("#!"):
         return "condor_submit" in first_line
@@ -67,7 +67,7 @@ def canonical(name: str) -> str:
 def at_each_queue(
     found: Iterable[Statement], appended: Sequence[Statement] = ()
 ) -> Iterator[tuple[Statement, dict[str, str]]]:
-    """Each `queue`, with the values that are in force there. Both sides of an `if` are taken."""
+    """Yield each `queue` with the values in force there. Both sides of an `if` are taken."""
     values: dict[str, str] = {}
     for statement in found:
         for each in appended if statement.is_queue else (statement,):
@@ -79,7 +79,7 @@ def at_each_queue(
 
 
 def queue_variables(queue: Statement) -> list[str]:
-    """Those to which it gives a value for each item. None if it only has a count."""
+    """Return the variables that the statement sets for each item. A plain count has none."""
     if not (keyword := _ITEMS.search(queue.value)):
         return []
     head = _MACRO.sub("", queue.value[: keyword.start()])
@@ -87,7 +87,7 @@ def queue_variables(queue: Statement) -> list[str]:
 
 
 def queue_count(queue: Statement, values: Mapping[str, str]) -> int | None:
-    """None unless it is a plain number."""
+    """Return the statement's count, or None if it is not a plain number."""
     count = expand(queue.value, values).strip() or "1"
     return int(count) if re.fullmatch(r"[0-9]{1,9}", count) else None
 

@@ -37,10 +37,10 @@ class LoadLevelerDetails(JobDetails):
         client = Client(self.adapter)
         for step in client.find([job.id]).steps:
             # With -x, the step's own schedd answers, and adds what the step has used.
-            if attributes := llq.read_attributes(client.ask("llq", "-l", "-x", step.spelling)):
+            if attributes := llq.read_attributes(client.ask("llq", "-l", "-x", step.native_id)):
                 if job.state not in WAITING:
                     return Details(attributes=attributes)
-                return replace(self._why_it_waits(job, step.spelling), attributes=attributes)
+                return replace(self._why_it_waits(job, step.native_id), attributes=attributes)
         raise NotFound(f"LoadLeveler no longer knows {job.id}.")
 
     def _why_it_waits(self, job: JobRecord, spelling: str) -> Details:

@@ -55,6 +55,6 @@ def read_origin(section: str) -> Origin:
 def section_in_queue(client: Client, job: JobRecord) -> str:
     """Return the step's long listing, or an empty string if it has left the queue."""
     for step in client.find([job.id]).steps:
-        for _, section in llq.sections_of(client.ask("llq", "-l", step.spelling)):
+        for _, section in llq.sections_of(client.ask("llq", "-l", step.native_id)):
             return section
     return ""

@@ -17,7 +17,7 @@ class LoadLevelerStepUsage(StepUsage):
 
     def step_usage(self, ids_on_nodes: Sequence[str]) -> Sequence[StepReading]:
         client = Client(self.adapter)
-        roster = client.find(ids_on_nodes, USAGE_TIMEOUT_SECONDS)
-        if not (steps := [step.spelling for step in roster.steps]):
+        summaries = client.find(ids_on_nodes, USAGE_TIMEOUT_SECONDS)
+        if not (steps := [step.native_id for step in summaries.steps]):
             return ()
         return llq.read_usage(client.ask("llq", "-l", "-x", *steps, timeout=USAGE_TIMEOUT_SECONDS))

@@ -1,4 +1,4 @@
-"""Job Options as keywords. A keyword with an empty value is one that has to go."""
+"""Turns Job Options into keywords. A keyword with an empty value is one that has to go."""
 
 import re
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ _THREADS = re.compile(r"(?<=\bOMP_NUM_THREADS=)[0-9]+")
 
 
 def keywords_for(options: JobOptions, step: Mapping[str, str]) -> dict[str, str]:
-    """What must be set for a step that has the settings `step`."""
+    """Return the keywords that must be set for a step that has the settings `step`."""
     keywords = {}
     if options.account:
         keywords["account_no"] = _checked(options.account, "an account")
@@ -40,7 +40,10 @@ def keywords_for(options: JobOptions, step: Mapping[str, str]) -> dict[str, str]
 
 
 def environment(options: JobOptions) -> str:
-    """For a script that has none. No variable of LoadLeveler's tells a task its cores."""
+    """Return the environment for a script that sets none.
+
+    It has the number of cores, which no variable of LoadLeveler's tells a task.
+    """
     return f"COPY_ALL; OMP_NUM_THREADS={options.cores}" if options.cores else "COPY_ALL"
 
 
@@ -67,7 +70,7 @@ def _nodes(count: int, step: Mapping[str, str]) -> dict[str, str]:
 
 
 def _resources(options: JobOptions, step: Mapping[str, str]) -> dict[str, str]:
-    """A resource may be asked for each task or for each node, but not both."""
+    """Return the changed resource lists. A resource is for each task or each node, never both."""
     before = {keyword: values.amounts(step.get(keyword, "")) for keyword in RESOURCE_LISTS}
     after = {keyword: dict(amounts) for keyword, amounts in before.items()}
     if options.cores is not None:
@@ -84,7 +87,7 @@ def _resources(options: JobOptions, step: Mapping[str, str]) -> dict[str, str]:
 
 
 def _requirements(features: str, written: str) -> str:
-    """Requirements other than a plain list of features still apply."""
+    """Return the requirements with these features. Any other written requirements still apply."""
     names = [_checked(name.strip(), "a feature") for name in features.split(",") if name.strip()]
     kept = [f"({written})"] if written and not features_in(written) else []
     return " && ".join([*kept, *(f'(Feature == "{name}")' for name in names)])

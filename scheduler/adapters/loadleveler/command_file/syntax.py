@@ -1,4 +1,4 @@
-"""The `# @` statements of a job command file, and the steps that they make."""
+"""Reads the `# @` statements of a job command file, and the steps that they make."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -35,7 +35,7 @@ class Step:
 
 
 def read_statements(lines: Sequence[str]) -> Iterator[Statement]:
-    """llsubmit reads the whole file, and not just the lines above the first command."""
+    """Yield the statements of the whole file, as llsubmit does not stop at the first command."""
     numbered = enumerate(lines, start=1)
     for number, line in numbered:
         match = _STATEMENT.match(line)
@@ -61,7 +61,10 @@ def ends_step(statement: Statement) -> bool:
 
 
 def steps_of(statements: Sequence[Statement]) -> list[Step]:
-    """A file without a queue statement is one step. What follows the last one is ignored."""
+    """Group the statements into steps.
+
+    A file without a queue statement is one step. What follows the last queue statement is ignored.
+    """
     groups: list[list[Statement]] = [[]]
     for statement in statements:
         if ends_step(statement):

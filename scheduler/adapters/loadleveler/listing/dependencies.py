@@ -1,4 +1,4 @@
-"""What a step waits for: other steps of its job, a hold, or its turn."""
+"""Finds the other steps of its job that a step waits for."""
 
 import re
 from collections.abc import Mapping
@@ -7,27 +7,18 @@ from dataclasses import replace
 from scheduler.adapters.loadleveler import states
 from scheduler.adapters.loadleveler.listing import llq
 from scheduler.model.dependencies import After, Dependency
-from scheduler.model.obstacles import Obstacle
 from scheduler.model.records import JobRecord, Listing
 from scheduler.model.states import State
-
-FOR_ANOTHER_STEP = "Waits for another step"
-OBSTACLES = {
-    FOR_ANOTHER_STEP: Obstacle.DEPENDENCY,
-    states.DEPENDENCY_IS_FALSE: Obstacle.DEPENDENCY_NEVER,
-    states.FOR_ITS_START_DATE: Obstacle.START_TIME,
-    states.FOR_ITS_RESERVATION: Obstacle.RESERVATION,
-    states.USER_HOLD: Obstacle.HELD_BY_USER,
-    states.SYSTEM_HOLD: Obstacle.HELD_BY_OPERATOR,
-    states.BOTH_HOLDS: Obstacle.HELD_BY_OPERATOR,
-}
 
 _COMPARISON = re.compile(r"([A-Za-z_][\w.]*) *([=!<>]=?) *(-?\w+)")
 _MEANINGS = {"==0": After.SUCCESS, "!=0": After.FAILURE, ">0": After.FAILURE, ">=0": After.END}
 
 
 def with_dependencies(listing: Listing) -> Listing:
-    """A dependency gives steps by name. Those that have ended stay listed until their job has."""
+    """Add each step's dependencies, which give the other steps by name.
+
+    Steps that have ended stay listed until their whole job has.
+    """
     named = {
         (job.submission_id, name): job
         for job in listing.jobs
@@ -45,5 +36,5 @@ def _with_dependencies(job: JobRecord, named: Mapping[tuple[str, str], JobRecord
             after = After.OTHER if "||" in text else _MEANINGS.get(operator + code, After.OTHER)
             dependencies.append(Dependency(after, other.id))
             if job.state is State.BLOCKED and not other.state.is_final:
-                reason = FOR_ANOTHER_STEP
+                reason = states.FOR_ANOTHER_STEP
     return replace(job, dependencies=tuple(dict.fromkeys(dependencies)), reason=reason)

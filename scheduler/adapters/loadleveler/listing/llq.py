@@ -1,4 +1,4 @@
-"""The steps that the central manager holds. Only the long listing has values in full."""
+"""Reads the steps that the central manager holds. Only the long listing has values in full."""
 
 import posixpath
 import re
@@ -20,7 +20,7 @@ from scheduler.model.reports import Details
 from scheduler.model.states import Cause, State
 from scheduler.notation import hostlists
 
-ROSTER_ARGUMENTS = ("-r", "%id", "%st", "%c", "%p", "%o")
+SUMMARY_ARGUMENTS = ("-r", "%id", "%st", "%c", "%p", "%o")
 FACTS = {
     "Step Name": "Step",
     "Step Type": "Step type",
@@ -42,9 +42,11 @@ _ENVIRONMENT = re.compile(r"^ +Env:.*(?:(?:\n(?!=+ Job Step ).*)*?(?=\n +In:))?"
 _EVALUATIONS = re.compile(r"^=+ EVALUATIONS FOR JOB STEP .*$", re.MULTILINE)
 
 
-class RosterEntry(NamedTuple):
+class StepSummary(NamedTuple):
+    """One step's line in the short listing."""
+
     id: JobId
-    spelling: str  # LoadLeveler's own, which its programs are sure to know
+    native_id: str  # the id as LoadLeveler spells it, which its programs are sure to know
     status: str  # its letters
     priority: int | None
     owner: str
@@ -54,29 +56,29 @@ class RosterEntry(NamedTuple):
         return states.state_of(self.status)
 
 
-class Roster(NamedTuple):
-    steps: list[RosterEntry]
+class Summaries(NamedTuple):
+    steps: list[StepSummary]
     unreadable: tuple[str, ...]
 
 
-def read_roster(reply: Reply) -> Roster:
-    """Every step's id, from `llq -r`."""
+def read_summaries(reply: Reply) -> Summaries:
+    """Return every step's summary, from `llq -r`."""
     if _has_nothing(reply):
-        return Roster([], ())
+        return Summaries([], ())
     text = replies.checked_text(reply)
     steps, unreadable = [], []
     for line in text.split("\n"):
-        spelling, *others = (each.strip() for each in line.split("!"))
-        if others and (step := read_id(spelling)) and step.step is not None:
+        native_id, *others = (each.strip() for each in line.split("!"))
+        if others and (step := read_id(native_id)) and step.step is not None:
             status, _, priority, owner, *_ = (*others, "", "", "")
-            steps.append(RosterEntry(step, spelling, status, values.count(priority), owner))
+            steps.append(StepSummary(step, native_id, status, values.count(priority), owner))
         elif len(others) >= 2:
-            unreadable.append(spelling)
+            unreadable.append(native_id)
     if not steps:
         raise replies.unreadable("llq", reply)
     if not text.endswith("\n"):
         raise Unreachable(replies.CUT_OFF)
-    return Roster(steps, tuple(unreadable))
+    return Summaries(steps, tuple(unreadable))
 
 
 def read_listing(reply: Reply) -> Listing:
@@ -93,7 +95,7 @@ def read_listing(reply: Reply) -> Listing:
 
 
 def read_attributes(reply: Reply) -> Facts:
-    """Of one step. Empty if it is no longer known."""
+    """Return one step's attributes, or none if LoadLeveler no longer knows it."""
     if not (steps := sections_of(reply)):
         return ()
     seen: Counter[str] = Counter()
@@ -121,14 +123,14 @@ def read_usage(reply: Reply) -> list[StepReading]:
 
 
 def read_evaluation(reply: Reply) -> Details:
-    """What `llq -s` says of a waiting step. Only those first in line have a start time."""
+    """Read what `llq -s` says of a waiting step. Only those first in line have a start time."""
     _, *evaluations = _EVALUATIONS.split(reply.text)
     text = _TOTALS.split(evaluations[0])[0].strip() if evaluations else ""
     return Details(explanation=text, estimated_start=values.moment(field(text, "Will start by")))
 
 
 def sections_of(reply: Reply) -> list[tuple[str, str]]:
-    """Each step's heading and lines, without its environment."""
+    """Return each step's heading and lines, without its environment."""
     if _has_nothing(reply):
         return []
     steps = replies.sections(without_environment(replies.checked_text(reply)), "Job Step")
@@ -138,12 +140,12 @@ def sections_of(reply: Reply) -> list[tuple[str, str]]:
 
 
 def without_environment(text: str) -> str:
-    """After COPY_ALL it may hold secrets."""
+    """Remove the steps' environments, which may hold secrets after COPY_ALL."""
     return _ENVIRONMENT.sub("", text)
 
 
 def used(section: str) -> tuple[int, int | None]:
-    """CPU seconds, which stay at 0 without detailed accounting, and the peak of memory."""
+    """Return the CPU seconds, which stay at 0 without detailed accounting, and the peak memory."""
     value = partial(field, section)
     times = (values.limit_seconds(value(f"Step {kind} Time")) for kind in ("User", "System"))
     # The peak of the largest process, in KiB, says little of a step with many tasks.
@@ -152,7 +154,10 @@ def used(section: str) -> tuple[int, int | None]:
 
 
 def _has_nothing(reply: Reply) -> bool:
-    """llq may say so after it has failed to ask. Its exit code for a true answer is not known."""
+    """Tell whether llq truly has no jobs, and raise `Unreachable` if it said so after a failure.
+
+    Its exit code for a true answer is not known.
+    """
     lines = (reply.stdout[-4000:] + b"\n" + reply.stderr).splitlines()
     if not any(line.removeprefix(b"llq: ").startswith(_NOTHING) for line in lines):
         return False
@@ -234,7 +239,7 @@ def hosts_of(section: str) -> list[str]:
 
 
 def _size(section: str, hosts: int) -> tuple[int | None, int | None, int | None]:
-    """Nodes, cores and memory. The tasks of a parallel step are listed only once it is placed."""
+    """Return the nodes, cores and memory. A parallel step's tasks are listed once it is placed."""
     value = partial(field, section)
     if value("Step Type") == "Serial":
         nodes = tasks = 1

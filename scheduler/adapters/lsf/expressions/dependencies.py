@@ -1,4 +1,4 @@
-"""Dependency expressions, as `bsub -w` takes them and bjobs repeats them."""
+"""Writes dependency expressions for `bsub -w`, and reads them as bjobs repeats them."""
 
 import re
 from collections.abc import Sequence
@@ -35,7 +35,7 @@ _MEANINGS = {
 
 
 def expression(dependencies: Sequence[Dependency], written: Sequence[str]) -> str:
-    """A -w on the command line replaces the script's, so those are repeated."""
+    """Return the value for -w, which repeats the script's own because it replaces them."""
     terms = [f"({each})" for each in written if each]
     for each in dependencies:
         if not ids.SYNTAX.is_submission(each.id):
@@ -48,9 +48,10 @@ def expression(dependencies: Sequence[Dependency], written: Sequence[str]) -> st
 
 @lru_cache(maxsize=1024)
 def read(text: str) -> tuple[Dependency, ...]:
-    """Jobs that are given by name are left out."""
+    """Return the dependencies in an expression, without those on jobs that are given by name."""
     text = _FAILURE.sub(r"exit(\1)", _QUOTED.sub("name", "".join(text.split())))
-    is_plain = not re.search(r"\||!(?!=)", text)  # else no condition is needed as it stands
+    # With || or !, no single condition has to hold as it stands.
+    is_plain = not re.search(r"\||!(?!=)", text)
     found = []
     for function, job, test, bare in _CONDITION.findall(text):
         job_id = job or bare

@@ -1,4 +1,4 @@
-"""Resource requirement strings, such as `select[avx2] rusage[mem=4GB] span[ptile=8]`."""
+"""Reads resource requirements, such as `select[avx2] rusage[mem=4GB] span[ptile=8]`."""
 
 import re
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class Section:
 
     @property
     def features(self) -> list[str]:
-        """The terms of a selection that only ask for a boolean resource."""
+        """Return the terms of a selection that only ask for a boolean resource."""
         if self.name != "select" or re.search(r"[|()]", self.text):
             return []
         return [term for term in self._terms if NAME.fullmatch(term)]
@@ -51,12 +51,12 @@ class Section:
 
 
 def is_simple(requirement: str) -> bool:
-    """Whether it is neither compound nor has alternatives, both of which use braces."""
+    """Tell whether the requirement has no compound parts or alternatives, which use braces."""
     return "{" not in requirement
 
 
 def sections(requirement: str) -> list[Section]:
-    """Text outside any section is a selection."""
+    """Split a requirement into its sections. Text outside any section is a selection."""
     found = [Section(name, text.strip()) for name, text in _SECTION.findall(requirement)]
     bare = _SECTION.sub("", requirement).strip()
     return [Section("select", bare), *found] if bare else found
@@ -74,7 +74,7 @@ def reserves_bare_size(requirement: str) -> bool:
 
 
 def reserved_bytes(requirement: str, slots: int, hosts: int, unit: str) -> int | None:
-    """Over all hosts. Unless it says otherwise, memory is reserved once on each."""
+    """Return the memory reserved on all hosts. By default, it is reserved once on each."""
     for name, text in _SECTION.findall(requirement):
         if name == "rusage" and (match := _MEMORY.search(text)):
             times = {"job": 1, "task": slots}.get(match[2], hosts)

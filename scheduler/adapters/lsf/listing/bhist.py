@@ -1,4 +1,4 @@
-"""Finished jobs as `bhist -l` tells them, put in the fields that bjobs would have had."""
+"""Reads finished jobs from `bhist -l`, into the fields that bjobs would have given them."""
 
 import re
 from datetime import UTC, datetime
@@ -53,12 +53,12 @@ _OF_ONE_ATTEMPT = (
 
 
 def arguments_for(user: str, since: datetime) -> tuple[str, ...]:
-    """bacct would be quicker, but has no exit codes."""
+    """Return bhist's arguments for a user's history. bacct is quicker, but has no exit codes."""
     return ("-a", "-l", "-u", user, "-n", "0", "-C", f"{since.astimezone(UTC):%Y/%m/%d/%H:%M},")
 
 
 def read_past(reply: Reply) -> list[Entry]:
-    """A site may keep its event files from users."""
+    """Return the finished jobs, or none if the site keeps its event files from users."""
     if reply.exit_code == 0 and _JOB.search(reply.text):
         return finished(reply.text)
     has_failed = reply.exit_code not in (0, 1, 255) or ERRORS.means_no_answer(reply.error_text)

@@ -1,4 +1,4 @@
-"""Jobs as `bjobs -o FIELDS -json` has them."""
+"""Reads jobs as `bjobs -o FIELDS -json` prints them."""
 
 import re
 from collections import defaultdict
@@ -13,11 +13,10 @@ from scheduler.adapters.lsf.listing import dates
 from scheduler.adapters.lsf.listing.units import Units
 from scheduler.adapters.lsf.replies import Entry
 from scheduler.adapters.shared.replies import listing_of
-from scheduler.adapters.shared.states import WAITING, Status
+from scheduler.adapters.shared.states import WAITING
 from scheduler.model.indices import Indices
 from scheduler.model.readings import StepReading
 from scheduler.model.records import JobRecord, Listing
-from scheduler.model.states import State
 from scheduler.notation import hostlists
 
 FIELDS = (
@@ -28,7 +27,7 @@ FIELDS = (
 )
 LOOK_UP_FIELDS = ("cpu_used", "max_mem", *FIELDS)
 USAGE_FIELDS = ("jobid", "jobindex", "stat", "exec_host", "cpu_used", "mem")
-# They came with fix packs of 10.1, and bjobs refuses a field that it does not know.
+# These fields came with fix packs of 10.1, and bjobs refuses a field that it does not know.
 LATER_FIELDS = (
     *("gpu_num", "gpu_mode", "gpu_alloc", "combined_resreq"),
     *("suspend_reason", "estimated_start_time"),
@@ -54,7 +53,7 @@ def read_job(entry: Entry, now: datetime, units: Units) -> JobRecord:
     job_id = id_of(entry)
     if "ERROR" in entry:
         raise ValueError(entry["ERROR"])
-    status = _status(entry)
+    status = states.read_status(entry)
     # A waiting job's start, and an unfinished one's end, are forecasts even without a letter.
     has_begun = status.state.is_final or status.state in states.BEGUN.values()
     ended_at = dates.past(entry.get("FINISH_TIME", ""), now) if status.state.is_final else None
@@ -90,7 +89,8 @@ def read_job(entry: Entry, now: datetime, units: Units) -> JobRecord:
         memory_bytes=values.size(entry.get("MEMLIMIT", ""), units.limit) or memory,
         gpus=values.count(entry.get("GPU_NUM", "")),
         time_limit_seconds=values.limit_seconds(entry.get("RUNTIMELIMIT", "")),
-        # It tells a job from another with its id, and bhist has seconds where bjobs may not.
+        # The submit time tells a job from another with its id. Its seconds are dropped, because
+        # bhist has them where bjobs may not.
         submitted_at=submitted_at and submitted_at.replace(second=0),
         started_at=started_at,
         ended_at=ended_at,
@@ -133,28 +133,12 @@ def id_of(entry: Entry) -> str:
 
 
 def id_text(entry: Entry) -> str:
-    """The id, as far as there is one. JOBINDEX is 0 outside an array."""
+    """Return the entry's id without checking it. JOBINDEX is 0 outside an array."""
     job_id = entry.get("JOBID", "a job without an id")
     index = entry.get("JOBINDEX")
     if index is None and (match := _INDEX.search(entry.get("JOB_NAME", ""))):
         index = match[1]
     return job_id if index in (None, "0") or "[" in job_id else f"{job_id}[{index}]"
-
-
-def _status(entry: Entry) -> Status:
-    native = entry.get("STAT", "")
-    has_hosts = "EXEC_HOST" in entry
-    if native == "DONE":
-        return Status(State.COMPLETED, exit_code=0)
-    if native == "EXIT":
-        return states.exited(
-            entry.get("EXIT_REASON", ""),
-            values.count(entry.get("EXIT_CODE", "")),
-            has_started=has_hosts or "START_TIME" in entry,
-        )
-    if native in states.BEGUN or (has_hosts and native not in states.NOT_BEGUN):
-        return Status(states.BEGUN.get(native, State.RUNNING))
-    return states.waiting(native, entry.get("PEND_REASON", ""))
 
 
 @lru_cache(maxsize=4096)
@@ -164,13 +148,13 @@ def _placement(exec_host: str) -> tuple[str, int, int]:
 
 
 def _name(text: str, *, is_task: bool) -> str:
-    """A job that was given no name has its whole script for one."""
+    """Return the name, shortened, because a job without one has its whole script for a name."""
     name = " ".join((_INDEX.sub("", text) if is_task else text).split())
     return name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 1]}…"
 
 
 def _with_ranges(jobs: Iterable[JobRecord]) -> tuple[JobRecord, ...]:
-    """bjobs lists every waiting task. Those that wait for the same reason become one record."""
+    """Fold the tasks that wait for the same reason into one record, as bjobs lists each."""
     others = []
     groups = defaultdict(list)
     for job in jobs:

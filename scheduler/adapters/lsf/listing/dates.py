@@ -1,4 +1,4 @@
-"""LSF's dates, which have no year unless the programs honour LSB_DISPLAY_YEAR."""
+"""Reads LSF's dates, which have no year unless the programs honour LSB_DISPLAY_YEAR."""
 
 import re
 from collections.abc import Iterable
@@ -20,9 +20,9 @@ _DATE = re.compile(
 
 @lru_cache(maxsize=4096)
 def past(text: str, before: datetime) -> datetime | None:
-    """The last time that reads so, up to `before`. None for an estimate or what is no date.
+    """Return the last time up to `before` that fits the text, or None for an estimate or no date.
 
-    Other letters mean nothing here: a finished job keeps the L of its run limit.
+    Letters other than an estimate's mean nothing here: a finished job keeps the L of its run limit.
     """
     match = _DATE.fullmatch(text.strip())
     if not match or match["letter"] == ESTIMATE:
@@ -33,7 +33,7 @@ def past(text: str, before: datetime) -> datetime | None:
 
 
 def expected(text: str, now: datetime) -> datetime | None:
-    """An estimate may be overdue, so it is put in the year that brings it nearest to now."""
+    """Read an estimate, which may be overdue, in the year that brings it nearest to now."""
     match = _DATE.fullmatch(text.strip())
     dates = _candidates(match, range(now.year - 1, now.year + 2)) if match else ()
     return min(dates, key=lambda date: abs(date - now), default=None)

@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 from scheduler.adapters.moab import checkjob, obstacles, showq
 from scheduler.adapters.moab.client import Client
 from scheduler.adapters.pbs.ids import read_target, short_id
-from scheduler.adapters.pbs.obstacles import look_up
 from scheduler.adapters.shared.states import WAITING
 from scheduler.adapters.torque.capabilities.details import TorqueDetails
 from scheduler.model.errors import NotFound, Unreachable
@@ -45,7 +44,7 @@ class MoabDetails(TorqueDetails):
         if job.state not in WAITING:
             return details
         details = replace(details, explanation=_paragraphs(details.explanation, report))
-        finer = look_up(obstacles.REASONS, checkjob.read_reason(report))
+        finer = obstacles.REASONS.look_up(checkjob.read_reason(report))
         if finer is not Obstacle.UNKNOWN and not details.obstacle:
             details = replace(details, obstacle=finer)
         with suppress(Unreachable):

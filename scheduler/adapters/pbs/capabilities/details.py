@@ -3,10 +3,10 @@
 from scheduler.adapters.capabilities import JobDetails
 from scheduler.adapters.pbs.adapter import PbsAdapter
 from scheduler.adapters.pbs.jobs import (
-    DEPENDENCY,
     ENVIRONMENT,
 )
 from scheduler.adapters.pbs.replies import Attributes
+from scheduler.adapters.pbs.states import DEPENDENCY
 from scheduler.adapters.shared.states import WAITING
 from scheduler.model.records import Facts, JobRecord
 from scheduler.model.reports import Details, ResourceUse

@@ -15,7 +15,7 @@ from scheduler.adapters.pbs.jobs import ENVIRONMENT, ID, ONLY_TASKS
 from scheduler.adapters.pbs.options import depend
 from scheduler.adapters.pbs.options.settings import Setting, read_words
 from scheduler.adapters.pbs.replies import Attributes
-from scheduler.adapters.pbs.script import Language
+from scheduler.adapters.pbs.script import QsubRules
 from scheduler.model.errors import ClusterError
 from scheduler.model.records import JobRecord
 from scheduler.model.reports import Origin
@@ -35,13 +35,13 @@ class PbsOrigin(JobOrigin):
     def origin(self, job: JobRecord) -> Origin:
         attributes = self.adapter.one_job(job)
         found = _read_origin(
-            self.adapter.language, self._as_submitted(attributes), self.adapter.read_job(attributes)
+            self.adapter.qsub, self._as_submitted(attributes), self.adapter.read_job(attributes)
         )
         if job.is_range:
             return found
-        places = logs.Places(found.directory, jobs.owner(attributes), self.adapter.run)
+        paths = logs.JobPaths(found.directory, jobs.owner(attributes), self.adapter.run)
         with suppress(ClusterError):
-            return replace(found, logs=tuple(_log_patterns(attributes, places.home)))
+            return replace(found, logs=tuple(_log_patterns(attributes, paths.home)))
         return found
 
     def _as_submitted(self, job: Attributes) -> Attributes:
@@ -53,7 +53,7 @@ def submit_arguments(job: Attributes) -> str:
     return job.get("submit_args") or job.get("Submit_arguments", "")
 
 
-def _read_origin(language: Language, job: Attributes, record: JobRecord) -> Origin:
+def _read_origin(qsub: QsubRules, job: Attributes, record: JobRecord) -> Origin:
     """Read qsub's arguments. The server joins them with spaces, so one with a space is split."""
     words, _, _ = f" {submit_arguments(job)} ".partition(" -- ")  # a program in place of a script
     typed = list(read_words(words.split()))
@@ -61,7 +61,7 @@ def _read_origin(language: Language, job: Attributes, record: JobRecord) -> Orig
     directory = job.get(f"{ENVIRONMENT}.PBS_O_WORKDIR") or record.directory
     is_named = len(strays) == 1 and not strays[0].startswith("-")
     script = posixpath.normpath(posixpath.join(directory, strays[0])) if is_named else ""
-    options = _options(language, [each for each in typed if isinstance(each, Setting)])
+    options = _options(qsub, [each for each in typed if isinstance(each, Setting)])
     return Origin(
         directory=record.directory,
         script=script if script.startswith("/") else "",
@@ -98,12 +98,12 @@ def _log_patterns(job: Attributes, home: Callable[[], str]) -> Iterator[LogPatte
         yield from (LogPattern(stream, each) for each in patterns)
 
 
-def _options(language: Language, typed: Sequence[Setting]) -> JobOptions:
-    settings = [_for_another_run(each) for each in language.effective(typed)]
+def _options(qsub: QsubRules, typed: Sequence[Setting]) -> JobOptions:
+    settings = [_for_another_run(each) for each in qsub.effective(typed)]
     values = {each.key: each.value for each in settings if each}
-    asked = language.asked(values)
-    said = {*NOT_REPEATED, *AS_OPTIONS, language.array_flag, *(["qos"] if asked.qos else [])}
-    shape = language.reshape({}, asked)
+    asked = qsub.asked(values)
+    said = {*NOT_REPEATED, *AS_OPTIONS, qsub.array_flag, *(["qos"] if asked.qos else [])}
+    shape = qsub.reshape({}, asked)
     if all(values.get(key) == value for key, value in shape.items()):
         said |= shape.keys()
     else:  # Job Options cannot say all of it, so it stays as it was typed

@@ -5,14 +5,14 @@ from typing import ClassVar
 from scheduler.adapters.capabilities import Shells
 from scheduler.adapters.pbs import jobs
 from scheduler.adapters.pbs import submission as pbs_submission
-from scheduler.adapters.pbs.script import Language
+from scheduler.adapters.pbs.script import QsubRules
 from scheduler.model.commands import ShellCommand
 from scheduler.model.records import JobRecord
 from scheduler.model.requests import JobOptions
 
 
 class PbsShells(Shells):
-    language: ClassVar[Language]
+    qsub: ClassVar[QsubRules]
 
     @classmethod
     def shell_in_job(cls, job: JobRecord) -> ShellCommand:
@@ -21,4 +21,4 @@ class PbsShells(Shells):
 
     @classmethod
     def interactive_job(cls, options: JobOptions) -> ShellCommand:
-        return pbs_submission.interactive_job(cls.language, options)
+        return pbs_submission.interactive_job(cls.qsub, options)

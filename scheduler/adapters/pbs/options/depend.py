@@ -1,11 +1,11 @@
-"""`-W depend=afterok:4.head:5.head,afterany:6.head`, and the attribute that it becomes."""
+"""Writes `-W depend=afterok:4.head:5.head,afterany:6.head`, and reads the attribute it becomes."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from scheduler.adapters.pbs.ids import is_id, read_id
+from scheduler.adapters.pbs.ids import SYNTAX, is_id, read_id
 from scheduler.model.dependencies import After, Dependency
 from scheduler.model.errors import Refused
 
@@ -23,7 +23,7 @@ _TASK_COUNT = re.compile(r"(?<=\[\])\[([0-9]*)\]")
 
 
 def merged(attributes: Iterable[str], added: Iterable[tuple[str, str]]) -> str:
-    """One value for all that these `-W` values wait for, since a later one replaces the others."""
+    """Return one `-W` value with all these dependencies, as a later value replaces the others."""
     ids: dict[str, dict[str, None]] = defaultdict(dict)
     written = [value.strip("\"' ") for each in attributes for value in IN_ATTRIBUTES.findall(each)]
     for word, job_id in (*_pairs(",".join(written)), *added):
@@ -33,7 +33,7 @@ def merged(attributes: Iterable[str], added: Iterable[tuple[str, str]]) -> str:
 
 def word_for(dependency: Dependency) -> str:
     if not is_id(dependency.id):
-        raise Refused(f"“{dependency.id}” is not a PBS job id.")
+        raise SYNTAX.error(dependency.id)
     if dependency.after not in WORDS:
         raise Refused("A job can wait only for the success, the failure or the end of another.")
     return WORDS[dependency.after]
@@ -41,7 +41,7 @@ def word_for(dependency: Dependency) -> str:
 
 @lru_cache(maxsize=4096)
 def read(text: str, own_server: str) -> tuple[Dependency, ...]:
-    """Without the `before` kinds, which name the jobs that wait for this one."""
+    """Return what a job waits for, without the `before` kinds, which name jobs that wait for it."""
     found = []
     for word, operand in _pairs(text):
         named = re.split(r"[@\\]", operand)[0]

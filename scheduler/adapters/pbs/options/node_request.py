@@ -1,4 +1,4 @@
-"""`-l nodes=2:qdr:ppn=8+node07`, which is Torque's own and which PBS Pro also takes."""
+"""Reads `-l nodes=2:qdr:ppn=8+node07`, which is Torque's own and which PBS Pro also takes."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ GPU_MODES = ("default", "shared", "exclusive", "exclusive_thread", "exclusive_pr
 
 @dataclass(frozen=True)
 class NodeGroup:
-    """What is between two `+`."""
+    """One part of a node request, between two `+` signs."""
 
     head: str = "1"  # a count, or the name of one node
     parts: tuple[str, ...] = ()
@@ -38,7 +38,7 @@ def is_feature(part: str) -> bool:
 
 
 def read_groups(request: str) -> list[NodeGroup]:
-    """What follows a `#`, such as `excl`, holds for all groups and is left out."""
+    """Return the groups, without what follows a `#`, such as `excl`, which holds for all."""
     groups = []
     for text in request.partition("#")[0].split("+"):
         head, *parts = [part for part in text.split(":") if part] or ["1"]
@@ -49,7 +49,7 @@ def read_groups(request: str) -> list[NodeGroup]:
 
 
 def pieces(request: str) -> Iterator[tuple[str, str | None, str]]:
-    """The text, Job Option and value of each piece, since each is overridden by itself."""
+    """Yield the text, Job Option and value of each piece, since each is overridden by itself."""
     for at, group in enumerate(read_groups(request)):
         yield f"{'+' if at else '-l nodes='}{group.head}", "nodes", group.head
         for part in group.parts:

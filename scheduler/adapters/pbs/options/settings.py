@@ -1,4 +1,4 @@
-"""qsub's options, as they are written in #PBS lines and on its command line."""
+"""Reads qsub's options, as they are written in #PBS lines and on its command line."""
 
 import re
 import shlex
@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from scheduler.notation.scripts import BLANKS, look_alike_warning
 
 PREFIX = "#PBS"
-# Those of both schedulers, so that each can tell what was meant for the other.
+# These are the flags of both schedulers, so that each can tell what was meant for the other.
 FLAGS_WITH_VALUE = "aAbcCdDeFijJkKlLmMNopPqrRStTuvwW"
 FLAGS_WITHOUT = "EfhInVxXz"
 NO_SUCH_OPTION = "qsub has no option"
 
-# A comma that is inside no quotes, and begins another resource.
+# This matches a comma that is outside quotes and begins another resource.
 _NEXT_RESOURCE = re.compile(r""",\s*(?=[A-Za-z][\w-]*(?:=|,|$))(?=(?:[^"']|"[^"]*"|'[^']*')*$)""")
 
 
@@ -46,7 +46,7 @@ class Header:
 
 
 def read_header(lines: Sequence[str]) -> Header:
-    """Unlike most schedulers, both read indented directives, and continue one after a `\\`."""
+    """Read the directives. Both schedulers take indented ones, and continue one after a `\\`."""
     settings: list[Setting] = []
     mistakes = {}
     at = 0
@@ -64,7 +64,7 @@ def read_header(lines: Sequence[str]) -> Header:
 
 
 def read_words(words: Iterable[str], lines: range = range(0)) -> Iterator[Setting | str]:
-    """As getopt reads them. A word that is no option of either scheduler is given back."""
+    """Read options as getopt does. A word that neither scheduler has is yielded as it is."""
     rest = iter(words)
     for word in rest:
         if len(word) < 2 or not word.startswith("-"):

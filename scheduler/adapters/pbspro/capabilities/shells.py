@@ -1,8 +1,8 @@
 """The commands that open a shell on a node of PBS Pro."""
 
 from scheduler.adapters.pbs.capabilities.shells import PbsShells
-from scheduler.adapters.pbspro.script import PbsProLanguage
+from scheduler.adapters.pbspro.script import PbsProQsubRules
 
 
 class PbsProShells(PbsShells):
-    language = PbsProLanguage()
+    qsub = PbsProQsubRules()

@@ -1,4 +1,4 @@
-"""How jobs ended, from accounting, once the controller has forgotten them."""
+"""Reads from accounting how jobs ended, once the controller has forgotten them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -35,7 +35,7 @@ COLUMNS = (
     "WorkDir",
     "JobName",
 )
-# How an attempt can end that is followed by another.
+# An attempt that ends in one of these states may be followed by another.
 INTERRUPTIONS = ("REQUEUED", "PREEMPTED", "NODE_FAIL")
 RESIZED = "RESIZING"  # the job went on with other resources, in a row with a new submit time
 
@@ -46,12 +46,12 @@ def arguments(table: Table, submission_ids: Sequence[str]) -> list[str]:
 
 
 def read_attempts(reply: Reply, table: Table) -> Listing:
-    """A record for each attempt of each job that has ever had one of the ids."""
+    """Return a record for each attempt of each job that has ever had one of the ids."""
     return listing_of(table.delimited_rows(checked_text(reply)), record, "|".join)
 
 
 def outcomes(attempts: Iterable[JobRecord], in_queue: Sequence[JobRecord]) -> list[JobRecord]:
-    """The finished jobs that are not `in_queue`.
+    """Return the finished jobs that are not in the queue.
 
     Accounting lags, and can show a job as running for ever, so only final states are believed.
     """
@@ -106,13 +106,16 @@ def _after(earlier: JobRecord, job: JobRecord) -> JobRecord:
 
 
 def _submit_order(job: JobRecord) -> tuple[float, bool]:
-    """A requeue sets the submit time anew, possibly within the same second."""
+    """Return a key for sorting attempts.
+
+    A requeue sets a new submit time, maybe the same second.
+    """
     submitted = job.submitted_at.timestamp() if job.submitted_at else 0
     return submitted, job.native_state not in (*INTERRUPTIONS, RESIZED)
 
 
 def _belong_together(job: JobRecord, other: JobRecord) -> bool:
-    """False for what is left of an earlier job whose id has been used again."""
+    """Tell whether two records are of one submission, and not of two that had the same id."""
 
     kind, other_kind = (each.id.removeprefix(each.submission_id)[:1] for each in (job, other))
     is_same_kind = kind == other_kind or (kind == "_" and may_stand_for_tasks(other))

@@ -1,4 +1,4 @@
-"""The jobs that the controller holds, finished ones included for a few minutes."""
+"""Reads the jobs that the controller holds, which includes finished ones for a few minutes."""
 
 from datetime import datetime, timedelta
 from sys import intern
@@ -50,13 +50,19 @@ def arguments(table: Table) -> list[str]:
 
 
 def knows_no_such_job(reply: Reply) -> bool:
-    """Asked for one unknown id, squeue fails; asked for several, it prints nothing."""
+    """Tell whether squeue failed only because it does not know the job.
+
+    It fails when asked for one unknown id, but prints nothing when asked for several.
+    """
     errors = errors_in(reply)
     return bool(errors) and all("Invalid job id specified" in line for line in errors)
 
 
 def may_stand_for_tasks(job: JobRecord) -> bool:
-    """Once its last waiting tasks are cancelled by number, 7_[5-9] is listed as plain 7."""
+    """Tell whether this record may be an array's cancelled tasks, and not a plain job.
+
+    Once its last waiting tasks are cancelled by number, 7_[5-9] is listed as plain 7.
+    """
     return job.id == job.submission_id and job.state is State.CANCELLED and not job.started_at
 
 
@@ -98,7 +104,7 @@ def _record(row: list[str]) -> JobRecord:
     nodes = values.optional(node_list)
     restarts = values.number(restart_count) or 0
     if native_state == "PENDING" and reason == "None" and "(unfulfilled)" in dependency:
-        reason = "Dependency"  # which Slurm says only after its next round
+        reason = "Dependency"  # Slurm itself says so only after its next round
     status = read_status(native_state, reason, exit_status, bool(nodes), restarts > 0)
     node_count, memory_bytes, gpus = values.resources(tres)
     # For a waiting job NumNodes is a guess, and a poor one: 2 for one task with two cores.

@@ -84,9 +84,9 @@ def test_attributes_have_distinct_names_and_no_line_for_each_task(name):
 
 
 def test_raw_listing():
-    roster = llq.read_roster(Reply(0, sample("llq_r_id_st_c.txt").encode()))
-    assert [str(step.id) for step in roster.steps] == ["node1c1.267412.10", "node2c1.123456.0"]
-    assert not any(step.state.is_final for step in roster.steps)
+    summaries = llq.read_summaries(Reply(0, sample("llq_r_id_st_c.txt").encode()))
+    assert [str(step.id) for step in summaries.steps] == ["node1c1.267412.10", "node2c1.123456.0"]
+    assert not any(step.state.is_final for step in summaries.steps)
 
 
 @pytest.mark.parametrize("name", ["llq_5_steps.txt", "llq_one_job.txt"])

@@ -68,7 +68,7 @@ def test_reasons():
     assert (reason.split()[0], reason.split()[-1], "MAXJOB" in reason) == ("violates", "agua", True)
     assert checkjob.read_reason(sample("checkjob_running.txt")) == ""
     written = sample("mjobctl_diag.xml").split('BlockReason="')[1].partition('"')[0]
-    words = checkjob.steady(written).split()
+    words = checkjob.without_changing_parts(written).split()
     assert (words[0], words[-1]) == ("violates", "ALL")
 
 

@@ -66,7 +66,7 @@ def declare() -> str:
         store = Store(str(file.parent))
         with store.transaction():
             ownership.take_over(store)
-            restores.notice(store, is_known=True)
+            restores.handle_restore(store, is_known=True)
     _make_safe()
     if settings.SITE:
         return CONSEQUENCES

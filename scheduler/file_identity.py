@@ -12,17 +12,22 @@ import struct
 
 AT_FDCWD = -100
 STATX_BTIME = 0x800
-# Of Linux's struct statx, the mask of valid fields and the seconds and nanoseconds of stx_btime.
+# This reads three fields of Linux's struct statx: the mask of valid fields, and the seconds and
+# nanoseconds of stx_btime.
 STATX = struct.Struct("=I76xqI164x")
 UNKNOWN = "-"
 
 
 def identity_of(path: str) -> str:
-    """Return a text to store in the file. The caller must keep other processes from doing so."""
+    """Return a string that identifies the file, and that is meant to be stored in it.
+
+    The caller must hold a lock that keeps other processes from doing the same.
+    """
     return f"{_tag(path)} {os.stat(path).st_ino} {_creation_time(path)}"
 
 
 def is_same_file(stored: str, present: str) -> bool:
+    """Tell whether two results of `identity_of` come from one file, and not from a copy."""
     (tag, inode, created), (tag_now, inode_now, created_now) = stored.split(), present.split()
     if UNKNOWN in (created, created_now):
         return (tag, inode) == (tag_now, inode_now)
@@ -31,6 +36,7 @@ def is_same_file(stored: str, present: str) -> bool:
 
 
 def _tag(path: str) -> str:
+    """Return the random tag that is kept beside the file, and make it if there is none."""
     with open(os.open(f"{path}.tag", os.O_RDWR | os.O_CREAT, 0o600), "r+b") as file:
         if not (tag := file.read()):
             file.write(tag := os.urandom(8))
@@ -40,7 +46,10 @@ def _tag(path: str) -> str:
 
 
 def _creation_time(path: str) -> str:
-    """Only Linux is asked, because macOS lets a copy keep the time of its original."""
+    """Return the time at which the file was created, or UNKNOWN.
+
+    Only Linux is asked, because macOS lets a copy keep the time of its original.
+    """
     statx = getattr(ctypes.CDLL(None), "statx", None)
     answer = ctypes.create_string_buffer(STATX.size)
     if statx is None or statx(AT_FDCWD, os.fsencode(path), 0, STATX_BTIME, answer):

@@ -1,9 +1,9 @@
-"""Submits a job at most once, however often it is tried and wherever it is interrupted.
+"""Submits a job at most once, however often that is tried and wherever it is interrupted.
 
-A marker is first reserved in the job's directory, with one ticket in it. The submit command is
-wrapped in a script that takes the ticket and then leaves the scheduler's reply there. A later
-attempt finds no ticket and reads that reply. As only a ticket allows a submit, a job that deletes
-the marker can lose the reply, but cannot be submitted again.
+First a marker directory is made in the job's directory, with one ticket in it. The submit command
+is wrapped in a script that takes the ticket, and then stores the scheduler's reply in the marker. A
+later try finds no ticket, and reads the stored reply. Only a ticket allows a submit, so a job that
+deletes the marker can lose the reply, but cannot be submitted again.
 """
 
 from dataclasses import replace
@@ -14,10 +14,10 @@ from scheduler.model.errors import DiskFull, Refused, Unreachable
 from scheduler.model.requests import PRIVATE_NAME, Submission
 from scheduler.workspace.mkdir_with_permissions import MKDIR_LIKE
 
-NOT_CLAIMED = 201
+TICKET_UNUSED = 201
 NO_REPLY_YET = 202
 WITHDRAWN = 203
-NO_ROOM = ("No space left on device", "Disk quota exceeded")
+DISK_FULL_MESSAGES = ("No space left on device", "Disk quota exceeded")
 
 # Whoever may write to a shared directory may also leave a marker in it, and nobody else.
 # The echo finds out whether there is room for the reply.
@@ -36,9 +36,9 @@ if [ -d "$marker/ticket" ] && rmdir -- "$marker/ticket"; then
     echo $? >"$marker/exit-code"
 fi
 """
-# Opened before they are read, as the job may be deleting them.
+# The files are all opened before any is read, because the job may be deleting them.
 READ_REPLY = f"""
-[ -d "$marker/ticket" ] && exit {NOT_CLAIMED}
+[ -d "$marker/ticket" ] && exit {TICKET_UNUSED}
 {{ read -r code <"$marker/exit-code" && exec 3<"$marker/stdout" 4<"$marker/stderr"; }} ||
     exit {NO_REPLY_YET}
 cat <&3
@@ -48,42 +48,46 @@ exit "$code"
 
 
 class Inconclusive(Unreachable):
-    """The marker was looked at, and it does not say whether the scheduler has the job."""
+    """The marker was read, but it does not say whether the scheduler has the job."""
 
 
 def reserve_submission(adapter: Adapter, submission: Submission, token: str) -> None:
-    """Allow one submit under `token`, which must never have been reserved before."""
+    """Make the ticket that allows one submit. `token` must never have been used before."""
     reply = adapter.run(Command(_script(RESERVE, submission, token)))
     if reply.exit_code:
-        raise _unwritable(reply, submission)
+        raise _write_error(reply, submission)
 
 
 def submit_once(adapter: Adapter, submission: Submission, token: str) -> str:
-    """The id of the one job that is submitted under `token`.
+    """Submit the job unless its ticket has been used, and return the job's id either way.
 
-    `Refused` means that there is no such job; `Unreachable`, that there may be.
+    `Refused` means that there is no such job. `Unreachable` means that there may be one.
     """
     command = replace(adapter.submit_command(submission), fresh_login=True)
-    reply = adapter.run(_claiming(command, submission, token))
-    if reply.exit_code == NOT_CLAIMED:
-        raise _unwritable(reply, submission)
+    reply = adapter.run(_with_ticket(command, submission, token))
+    if reply.exit_code == TICKET_UNUSED:
+        raise _write_error(reply, submission)
     if reply.exit_code == WITHDRAWN:
         raise Refused("The job was stopped before it reached the scheduler.")
-    return _read(adapter, reply)
+    return _read_job_id(adapter, reply)
 
 
 def withdraw_submission(adapter: Adapter, submission: Submission, token: str) -> str | None:
-    """The id of the job under `token`. If there is none, no attempt will ever submit one."""
+    """Use up the ticket without submitting, so that no later try can submit the job.
+
+    Return the job's id if it had been submitted already, and otherwise None.
+    """
     decline = Command(("bash", "-c", f"exit {WITHDRAWN}"))
-    return _look(adapter, _claiming(decline, submission, token))
+    return _find_submitted_id(adapter, _with_ticket(decline, submission, token))
 
 
 def recall_submission(adapter: Adapter, submission: Submission, token: str) -> str | None:
-    """As `submit_once`, but it only reads what an earlier attempt left. None if there was none."""
-    return _look(adapter, Command(_script(READ_REPLY, submission, token)))
+    """Return the id that an earlier `submit_once` got, or None if nothing was submitted."""
+    return _find_submitted_id(adapter, Command(_script(READ_REPLY, submission, token)))
 
 
-def _claiming(command: Command, submission: Submission, token: str) -> Command:
+def _with_ticket(command: Command, submission: Submission, token: str) -> Command:
+    """Wrap the command so that it runs only if it gets the ticket, and stores its reply."""
     return replace(command, argv=(*_script(SUBMIT + READ_REPLY, submission, token), *command.argv))
 
 
@@ -92,15 +96,17 @@ def _script(text: str, submission: Submission, token: str) -> tuple[str, ...]:
     return ("bash", "-c", f"marker=$1; shift{text}", "jobdeck", marker)
 
 
-def _look(adapter: Adapter, command: Command) -> str | None:
+def _find_submitted_id(adapter: Adapter, command: Command) -> str | None:
+    """Run a command that reads the marker, and return the job's id or None if there is none."""
     try:
         reply = adapter.run(command)
-    except Refused as problem:  # which says nothing about an earlier attempt
+    # This refusal says nothing about whether an earlier try submitted the job.
+    except Refused as problem:
         raise Unreachable(str(problem)) from problem
-    return None if reply.exit_code in (NOT_CLAIMED, WITHDRAWN) else _read(adapter, reply)
+    return None if reply.exit_code in (TICKET_UNUSED, WITHDRAWN) else _read_job_id(adapter, reply)
 
 
-def _read(adapter: Adapter, reply: Reply) -> str:
+def _read_job_id(adapter: Adapter, reply: Reply) -> str:
     if reply.exit_code == NO_REPLY_YET:
         raise Inconclusive("The submit command was started, but its answer is missing.")
     try:
@@ -109,8 +115,8 @@ def _read(adapter: Adapter, reply: Reply) -> str:
         raise Inconclusive(str(problem)) from problem
 
 
-def _unwritable(reply: Reply, submission: Submission) -> Refused:
-    if any(words in reply.error_text for words in NO_ROOM):
+def _write_error(reply: Reply, submission: Submission) -> Refused:
+    if any(words in reply.error_text for words in DISK_FULL_MESSAGES):
         return DiskFull(
             f"The disk or your quota is full at {submission.directory}. "
             "Delete some files and try again."

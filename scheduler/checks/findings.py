@@ -1,4 +1,4 @@
-"""What a check finds, and the fix where one is certain."""
+"""Defines the findings that checks report, and the fixes that they offer when one is certain."""
 
 import hashlib
 from collections.abc import Sequence
@@ -8,52 +8,59 @@ from enum import Enum, auto
 
 @dataclass(frozen=True)
 class Edit:
-    line: int  # from 1
+    """A change that replaces one line of a script with any number of lines."""
+
+    line: int  # Lines are counted from 1.
     old: str
-    new: tuple[str, ...]  # the lines that take its place
+    new: tuple[str, ...]  # These lines take its place.
 
 
 @dataclass(frozen=True)
 class Fix:
-    """Does one of the things below."""
+    """A correction that the user can accept. Only one of the fields after `label` is set."""
 
     label: str
     edits: tuple[Edit, ...] = ()
     mends_line_ends: bool = False
-    make_executable: str = ""  # a path within the directory in which the job starts
-    make_directory: str = ""  # relative to that directory, absolute, or beginning with ~/
-    set_option: tuple[str, str] | None = None  # a JobOptions field, and its value
+    make_executable: str = ""  # A path inside the directory in which the job starts.
+    # A path that is relative to that directory, is absolute, or begins with ~/.
+    make_directory: str = ""
+    set_option: tuple[str, str] | None = None  # The name of a JobOptions field, and its new value.
 
     @property
     def id(self) -> str:
-        """It changes with the lines that the fix touches, so a stale one matches nothing."""
+        """A hash that changes with the lines that the fix edits, so a stale fix is not found."""
         return hashlib.sha256(ascii(self).encode()).hexdigest()[:16]
 
 
 class Kind(Enum):
-    """What a finding foretells. On all but the last, a scheduler's dry run has the last word."""
+    """What a finding predicts. The scheduler's dry run can overrule any kind but OTHER."""
 
-    REFUSAL = auto()  # the scheduler cannot read a line
-    LIMIT = auto()  # a queue or an account does not take the job
-    NODES = auto()  # no nodes can run it
-    LOG_DIRECTORY = auto()  # one is missing, which some schedulers make themselves
+    REFUSAL = auto()  # The scheduler cannot read a line.
+    LIMIT = auto()  # A queue or an account does not take the job.
+    NODES = auto()  # No nodes can run the job.
+    LOG_DIRECTORY = auto()  # A log's directory is missing. Some schedulers make it themselves.
     OTHER = auto()
 
 
 @dataclass(frozen=True)
 class Finding:
+    """A problem with a job, and the line of its script or the option that causes it."""
+
     message: str
     line: int | None = None
-    option: str | None = None  # the JobOptions field that it concerns
+    option: str | None = None  # The name of the JobOptions field that the finding is about.
     fix: Fix | None = None
     kind: Kind = Kind.OTHER
 
 
-def rewrite(label: str, lines: Sequence[str], number: int, new: str) -> Fix:
+def line_fix(label: str, lines: Sequence[str], number: int, new: str) -> Fix:
+    """Return a fix that replaces the line with this number by `new`."""
     return Fix(label, (Edit(number, lines[number - 1], (new,)),))
 
 
-def edited(lines: Sequence[str], edits: Sequence[Edit]) -> str:
+def apply_edits(lines: Sequence[str], edits: Sequence[Edit]) -> str:
+    """Return the script's text with the edits applied."""
     changed = list(lines)
     for edit in sorted(edits, key=lambda each: each.line, reverse=True):
         changed[edit.line - 1 : edit.line] = edit.new

@@ -1,4 +1,4 @@
-"""The indices of an array, as Job Options takes them and as the ids of tasks name them."""
+"""Reads the indices of an array, both from Job Options and from the ids of tasks."""
 
 import re
 from dataclasses import dataclass
@@ -9,7 +9,8 @@ from scheduler.model.indices import Indices
 # Up to 18 digits fit a machine word, which `len(range)` needs.
 _NUMBER = r"([0-9]{1,18})"
 _RANGE = re.compile(rf"{_NUMBER}(?:-{_NUMBER}(?::{_NUMBER})?)?")
-# 12_[5-9%2], 12.[5-9:2], 9[3].head and 9[].head[5-6]; or 12_4, 12.3, 12.4-9 and 9-3.head.
+# This matches 12_[5-9%2], 12.[5-9:2], 9[3].head and 9[].head[5-6], or else 12_4, 12.3, 12.4-9 and
+# 9-3.head.
 _TASKS_IN_ID = re.compile(r".*\[([0-9][^\]]*)\][^\[]*|[0-9]+[_.-]([0-9]+(?:-[0-9]+)?)(?:\..*)?")
 _JOB = r"(?P<job>[0-9]{1,18})"
 _HOST = r"(?P<host>\.[A-Za-z0-9_][A-Za-z0-9_.-]*)?"
@@ -25,15 +26,17 @@ _MOST_COMPARISONS = 100_000
 
 @dataclass(frozen=True)
 class ArraySpec:
-    ranges: tuple[range, ...]  # as written, so they may overlap
-    limit: int | None = None  # how many tasks may run at once
+    """The indices of an array, and its limit on running tasks, as in 1-100%10."""
+
+    ranges: tuple[range, ...]  # They are kept as they were written, so they may overlap.
+    limit: int | None = None  # How many tasks may run at once.
 
     @property
     def count(self) -> int:
-        """The number of tasks. An index given twice is one task, as in Slurm.
+        """The number of tasks. An index that is given twice is one task, as in Slurm.
 
-        Only an index shared by two ranges that both have a step is counted twice, unless there
-        are too many ranges to compare each with each.
+        The count can be too high in two cases: when two ranges that both have a step share an
+        index, and when there are too many ranges to compare each with every other.
         """
         solid = (each for each in self.ranges if each.step == 1 or len(each) == 1)
         runs = Indices.union(solid).ranges
@@ -51,8 +54,9 @@ class TaskName:
     """Some tasks of one array, as a user has written them."""
 
     job_number: int
-    separator: str  # as in `Adapter.arrays.task_separator`
-    host: str  # with its dot, where the scheduler's ids have one and the user wrote it
+    separator: str  # The same as `Adapter.arrays.task_separator`.
+    # The server's name with its dot, if the scheduler's ids have one and the user wrote it.
+    host: str
     tasks: ArraySpec
 
 
@@ -78,7 +82,7 @@ def parse_array(text: str) -> ArraySpec:
 
 
 def array_to_submit(text: str) -> ArraySpec:
-    """As `parse_array`, but a mistake is a refusal."""
+    """Read an array as `parse_array` does, but raise `Refused` if it is malformed."""
     try:
         return parse_array(text)
     except ValueError as problem:
@@ -93,14 +97,17 @@ def is_array(text: str) -> bool:
 
 
 def tasks_in_id(record_id: str) -> tuple[range, ...]:
-    """The numbers in the id of a task or a range, on any scheduler. Some ranges have none."""
+    """Return the task numbers in the id of a task or a range, on any scheduler.
+
+    The result is empty if the id names none, as the ids of some ranges do not.
+    """
     match = _TASKS_IN_ID.fullmatch(record_id)
     spec = match[1] or match[2] if match else ""
     return parse_array(spec).ranges if is_array(spec) else ()
 
 
 def read_task_name(text: str) -> TaskName | None:
-    """Read a word that names tasks in any scheduler's way. Any other word gives None."""
+    """Read a word that names tasks in any scheduler's notation, or return None."""
     for notation in _TASK_NAMES:
         if (match := notation.fullmatch(text)) and is_array(match["tasks"]):
             parts = match.groupdict("")

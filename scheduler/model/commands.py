@@ -1,11 +1,12 @@
-"""A command to run on a cluster, and its reply."""
+"""Defines a command to run on a cluster and its reply, which adapters and transports share."""
 
 import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-NOT_STARTED = 127  # the exit code when the program or its directory is missing
-# Host keys are checked as the site has arranged; BatchMode turns a question into a refusal.
+NOT_STARTED = 127  # The exit code when the program or its directory is missing.
+# The start of a command that logs in to a compute node. Host keys are checked as the site has
+# arranged, and BatchMode makes ssh fail where it would prompt.
 SSH_TO_NODE = (
     "ssh",
     "-T",
@@ -25,24 +26,28 @@ SSH_TO_NODE = (
 
 @dataclass(frozen=True)
 class Command:
+    """A program and its arguments, which a transport runs in the user's login environment."""
+
     argv: tuple[str, ...]
     env: Mapping[str, str] = field(default_factory=dict)
     directory: str | None = None
-    # Added to the end of PATH, so that a job finds the scheduler's other programs.
+    # This is added to the end of PATH, so that a job finds the scheduler's other programs.
     extra_path: str | None = None
     timeout_seconds: float = 30
-    # Start a new login shell, instead of reusing the variables of an earlier one. Slower, but
-    # the command also gets that shell's functions, umask and resource limits.
+    # Whether to start a new login shell, instead of reusing the variables of an earlier one. That
+    # is slower, but the command also gets the shell's functions, umask and resource limits.
     fresh_login: bool = False
 
     def __str__(self) -> str:
-        """The command as one would type it."""
+        """Return the command as a user would type it."""
         settings = [f"{name}={shlex.quote(value)}" for name, value in self.env.items()]
         return " ".join([*settings, shlex.join(self.argv)])
 
 
 @dataclass(frozen=True)
 class Reply:
+    """The exit code and the output of a command that has ended."""
+
     exit_code: int
     stdout: bytes = b""
     stderr: bytes = b""
@@ -57,12 +62,12 @@ class Reply:
 
     @property
     def all_text(self) -> str:
-        """Both streams, for programs that say things on either."""
+        """The text of both streams, for programs that may print their answer on either."""
         return f"{self.text}\n{self.error_text}".strip()
 
     @property
     def complaint(self) -> str:
-        """The program's own words for a failure."""
+        """The message to show for a failure: what the program printed, or its exit code."""
         words = self.error_text.strip() or self.text.strip()
         return words[-4000:] or f"The command ended with exit code {self.exit_code}."
 

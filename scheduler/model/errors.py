@@ -1,8 +1,8 @@
-"""The few ways in which work on a cluster fails. Messages are written for the user."""
+"""Defines the ways in which work on a cluster can fail. Messages are written for the user."""
 
 
 class ClusterError(Exception):
-    """Anything that the interface can explain by showing its message."""
+    """Any failure that a page or the API can explain by showing its message."""
 
 
 class Unreachable(ClusterError):

@@ -1,4 +1,4 @@
-"""Sets of array indices, kept folded so that a large array costs no more than a small one."""
+"""Holds sets of array indices as ranges, so that a large array costs as little as a small one."""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
@@ -8,10 +8,13 @@ from functools import cached_property
 
 @dataclass(frozen=True)
 class Indices:
-    ranges: tuple[range, ...]  # ascending, disjoint, none empty
+    """A set of task numbers, which is written like 1-5,8,10-20:2."""
+
+    ranges: tuple[range, ...]  # They ascend, do not overlap, and are never empty.
 
     @classmethod
     def of(cls, numbers: Iterable[int]) -> "Indices":
+        """Fold the numbers into ranges, with steps where the numbers are evenly spaced."""
         ranges: list[range] = []
         for number in sorted(set(numbers)):
             if ranges and number == ranges[-1][-1] + ranges[-1].step:
@@ -25,7 +28,10 @@ class Indices:
 
     @classmethod
     def union(cls, ranges: Iterable[range]) -> "Indices":
-        """Join ranges that may overlap. The result has no steps, so a range with one is walked."""
+        """Join ranges that may overlap into ranges without steps.
+
+        A range that has a step is expanded number by number, so it must not be very long.
+        """
         bounds: list[tuple[int, int]] = []
         for each in filter(None, ranges):
             bounds += [(each.start, each.stop)] if each.step == 1 else [(n, n + 1) for n in each]
@@ -39,7 +45,7 @@ class Indices:
 
     @classmethod
     def parse(cls, text: str) -> "Indices":
-        """The inverse of `str`."""
+        """Read indices from the text that `str` gives for them."""
         ranges = []
         for part in text.split(","):
             bounds, _, step = part.partition(":")
@@ -75,6 +81,7 @@ class Indices:
         return Indices(tuple(filter(None, gaps)))
 
     def within(self, ranges: Iterable[range]) -> "Indices":
+        """Return those of these indices that are in any of the ranges."""
         own = set(self)
         found: set[int] = set()
         for numbers in ranges:
@@ -86,6 +93,7 @@ class Indices:
         return Indices.of(found)
 
     def split_first(self) -> tuple[int, "Indices"]:
+        """Return the lowest index, and the indices that remain without it."""
         head, *others = self.ranges
         return head[0], Indices((head[1:], *others) if len(head) > 1 else tuple(others))
 
@@ -95,6 +103,7 @@ class Indices:
         return Indices.union(self.ranges).ranges
 
     def _parts_in(self, run: range) -> Iterator[range]:
+        """Yield the parts of these indices that lie inside a range without a step."""
         at = bisect_right(self._runs, run.start, key=lambda each: each.stop)
         while at < len(self._runs) and self._runs[at].start < run.stop:
             yield range(max(self._runs[at].start, run.start), min(self._runs[at].stop, run.stop))

@@ -1,4 +1,7 @@
-"""What schedulers report, in one vocabulary. Unknown values are None or empty."""
+"""Defines the jobs, nodes, queues and samples that every adapter reports in the same form.
+
+A value that is not known is None or empty.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,13 +11,14 @@ from enum import StrEnum
 from scheduler.model.dependencies import Dependency
 from scheduler.model.states import Cause, State
 
-# Labelled values that only some schedulers have, shown as they are: ("Master host", "node01").
+# Labelled values that only some schedulers have, such as ("Master host", "node01"). Pages show them
+# as they are.
 Facts = tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class AttemptRecord:
-    """A time for which a job ran before it was put back in the queue."""
+    """A period for which a job ran before it was put back in the queue."""
 
     started_at: datetime
     ended_at: datetime
@@ -27,12 +31,13 @@ class AttemptRecord:
 class JobRecord:
     """A job, one task of an array, or a range of tasks that the scheduler lists as one."""
 
-    id: str  # as the scheduler prints it: 123, 123_4, 123_[5-9%2], 123+1
-    submission_id: str  # what the submit command answered: 123 for all of the above
-    is_range: bool = False  # tasks that have not started; the id changes as they do
+    id: str  # As the scheduler prints it: 123, 123_4, 123_[5-9%2] or 123+1.
+    submission_id: str  # The id that the submit command gave: 123 for all of the above.
+    # A range holds tasks that have not started. Its id changes as they start.
+    is_range: bool = False
     task_count: int = 1
-    indices: str = ""  # of a range whose id does not name its tasks: theirs, as in 4-9,12
-    batch_size: int | None = None  # how many tasks the submission had, if the scheduler says
+    indices: str = ""  # The tasks of a range whose id does not name them, such as 4-9,12.
+    batch_size: int | None = None  # How many tasks the submission had, if the scheduler says.
     name: str = ""
     user: str = ""
     group: str = ""
@@ -41,38 +46,42 @@ class JobRecord:
     qos: str = ""
     state: State
     native_state: str = ""
-    reason: str = ""  # the scheduler's own word for why it waits or how it ended
-    cause: Cause | None = None  # only for State.FAILED
-    exit_code: int | None = None  # only if the script itself exited
+    reason: str = ""  # The scheduler's own word for why the job waits, or how it ended.
+    cause: Cause | None = None  # It is set only for State.FAILED.
+    exit_code: int | None = None  # It is set only if the script itself exited.
     signal: int | None = None
-    restarts: int = 0  # how often it has been requeued
-    nodes: str = ""  # folded: node[01-03]
+    restarts: int = 0  # How often the job has been requeued.
+    nodes: str = ""  # A folded host list, such as node[01-03].
     node_count: int | None = None
-    cpus: int | None = None  # cpus, memory and gpus are totals over all nodes
+    cpus: int | None = None  # The CPUs, the memory and the GPUs are totals over all nodes.
     memory_bytes: int | None = None
     gpus: int | None = None
     time_limit_seconds: int | None = None
     submitted_at: datetime | None = None
-    started_at: datetime | None = None  # never an estimate
-    ended_at: datetime | None = None  # never an estimate
-    # Its run time is from its start until `suspended_at` or its end, less `suspended_seconds`.
-    suspended_at: datetime | None = None  # only while it is suspended
+    started_at: datetime | None = None  # This is never an estimate.
+    ended_at: datetime | None = None  # This is never an estimate.
+    # A job's run time is from its start until `suspended_at` or its end, less `suspended_seconds`.
+    suspended_at: datetime | None = None  # It is set only while the job is suspended.
     suspended_seconds: int | None = None
     directory: str = ""
-    site: str = ""  # where it runs or ran, in a pool that spans several
-    facts: Facts = ()  # none that changes at every poll, and none that is private
-    dependencies: tuple[Dependency, ...] = ()  # those that the scheduler still lists
-    # Only of a job that has ended, and only from accounting.
-    cpu_seconds: int | None = None  # over all its cores
-    peak_memory_bytes: int | None = None  # comparable with memory_bytes, or else None
-    earlier_attempts: tuple[AttemptRecord, ...] = ()  # only from accounting, and never in a list
+    site: str = ""  # Where the job runs or ran, in a pool that spans several sites.
+    facts: Facts = ()  # No fact may be private, or change at every poll.
+    dependencies: tuple[Dependency, ...] = ()  # Those that the scheduler still lists.
+    # These are known only for a job that has ended, and only from accounting.
+    cpu_seconds: int | None = None  # The total over all the job's cores.
+    peak_memory_bytes: int | None = None  # It is None unless it is comparable with `memory_bytes`.
+    # These come only from accounting, and never in a listing of the queue.
+    earlier_attempts: tuple[AttemptRecord, ...] = ()
 
 
 @dataclass(frozen=True)
 class Listing:
+    """The jobs that a scheduler has listed, or that it has found in a look-up."""
+
     jobs: tuple[JobRecord, ...]
-    unreadable: tuple[str, ...] = ()  # entries that were skipped, as they were printed
-    # Of a look-up: accounting has answered and is not late, so a task that is absent never started.
+    unreadable: tuple[str, ...] = ()  # The entries that were skipped, as they were printed.
+    # In a look-up, this says that accounting has answered and is up to date. A task that is absent
+    # has then never started.
     has_all_started_tasks: bool = False
 
 
@@ -95,13 +104,14 @@ class NodeState(StrEnum):
     IDLE = "idle"
     MIXED = "mixed"
     ALLOCATED = "allocated"
-    DRAINING = "draining"  # takes no new jobs, and still has some
-    DRAINED = "drained"  # takes no new jobs, and has none
+    DRAINING = "draining"  # The node takes no new jobs, and still has some.
+    DRAINED = "drained"  # The node takes no new jobs, and has none.
     DOWN = "down"
     UNKNOWN = "unknown"
 
     @classmethod
     def in_service(cls, cpus_allocated: int, cpus: int) -> "NodeState":
+        """Return the state of a node that takes jobs, by how many of its CPUs are allocated."""
         if not cpus_allocated:
             return cls.IDLE
         return cls.MIXED if cpus_allocated < cpus else cls.ALLOCATED
@@ -113,7 +123,7 @@ class NodeRecord:
     state: NodeState
     reason: str = ""
     queues: tuple[str, ...] = ()
-    features: tuple[str, ...] = ()  # that a job can ask for
+    features: tuple[str, ...] = ()  # The features that a job can ask for.
     cpus: int
     cpus_allocated: int = 0
     memory_bytes: int | None = None
@@ -135,7 +145,7 @@ class QueueRecord:
     name: str
     is_default: bool = False
     is_open: bool = True
-    # Limits on one job.
+    # These are the queue's limits on a single job.
     time_limit_seconds: int | None = None
     least_time_seconds: int | None = None
     least_nodes: int | None = None
@@ -148,16 +158,16 @@ class QueueRecord:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Sample:
-    """What a node, or one job on it, used. What was not measured, or made no sense, is None."""
+    """What a node, or one job on it, used. A figure is None if it is unknown or implausible."""
 
-    at: float  # seconds since the epoch; the same for all that were taken together
-    seconds: float  # how long a time before `at` it stands for
-    node: str  # empty for all of a job's nodes together
-    job: str = ""  # as in JobRecord; empty for the whole node
-    cpu_cores: float | None = None  # kept busy, on average
-    memory_bytes: float | None = None  # without caches
+    at: float  # Seconds since the epoch. Samples that were taken together have the same time.
+    seconds: float  # The length of the period before `at` that the sample covers.
+    node: str  # It is empty if the sample covers all of a job's nodes together.
+    job: str = ""  # The id as in JobRecord, or empty if the sample covers the whole node.
+    cpu_cores: float | None = None  # How many cores were busy, on average.
+    memory_bytes: float | None = None  # Caches are not counted.
     load: float | None = None
-    network_in: float | None = None  # bytes a second
+    network_in: float | None = None  # Bytes a second.
     network_out: float | None = None
-    gpus_busy: float | None = None  # two GPUs at 75% make 1.5
+    gpus_busy: float | None = None  # Two GPUs at 75% make 1.5.
     gpu_memory_bytes: float | None = None

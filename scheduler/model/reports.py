@@ -1,4 +1,4 @@
-"""What a scheduler tells only when it is asked about one job, or about its plans."""
+"""Defines what a scheduler answers to a query about one job, a dry run or its own plans."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -10,7 +10,7 @@ from scheduler.model.requests import JobOptions, LogPattern
 
 @dataclass(frozen=True, kw_only=True)
 class ResourceUse:
-    """In the scheduler's own words and units."""
+    """How much of one resource a job has, in the scheduler's own words and units."""
 
     name: str
     used: str = ""
@@ -20,13 +20,17 @@ class ResourceUse:
 
 @dataclass(frozen=True, kw_only=True)
 class Details:
-    attributes: Facts = ()  # all that the scheduler has, under its own names
+    """What a scheduler says about one job beyond what its listing shows."""
+
+    attributes: Facts = ()  # All that the scheduler has, under its own names.
     resources: tuple[ResourceUse, ...] = ()
-    explanation: str = ""  # why it waits, is held or is in error
-    obstacle: Obstacle | None = None  # if the explanation tells more than the listing does
+    explanation: str = ""  # Why the job waits, is held or is in error.
+    # It is set if the explanation tells more than the listing does.
+    obstacle: Obstacle | None = None
     estimated_start: datetime | None = None
-    place: int | None = None  # 1 if it is the next of the waiting jobs that it competes with
-    place_among: str = ""  # which those are: “the 340 jobs that wait in batch”
+    # The job's place among the waiting jobs that it competes with, where 1 is the next.
+    place: int | None = None
+    place_among: str = ""  # Which jobs those are, such as “the 340 jobs that wait in batch”.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,17 +38,20 @@ class Origin:
     """What a job was submitted with, as far as the scheduler can tell. Paths are absolute."""
 
     directory: str = ""
-    script: str = ""  # the file that was submitted, which may since have changed or gone
-    script_text: str = ""  # as it was then, if the scheduler keeps it
-    logs: tuple[LogPattern, ...] = ()  # of this job or task alone
-    options: JobOptions = field(default_factory=JobOptions)  # with the script, the same job again
+    script: str = ""  # The file that was submitted, which may since have changed or gone.
+    script_text: str = ""  # The script as it was submitted, if the scheduler keeps it.
+    logs: tuple[LogPattern, ...] = ()  # The logs of this job or task alone.
+    # Submitting the script with these options gives the same job again.
+    options: JobOptions = field(default_factory=JobOptions)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Process:
+    """One process of a running job."""
+
     pid: int
     parent: int
-    state: str  # as ps has it
+    state: str  # The letter that ps shows.
     age_seconds: int
     cpu_seconds: int
     memory_bytes: int
@@ -56,12 +63,13 @@ class Place:
     """Where a job asks for something: on a line of its script, or else in an option."""
 
     line: int | None = None
-    option: str | None = None  # the JobOptions field, which may also be given beside a line
+    # The name of the JobOptions field. It may be given together with a line.
+    option: str | None = None
 
 
 @dataclass(frozen=True)
 class Objection:
-    """Why a job that would be accepted would not start."""
+    """A reason why a job would not start, although the scheduler would accept it."""
 
     message: str
     place: Place = Place()
@@ -69,34 +77,35 @@ class Objection:
 
 @dataclass(frozen=True, kw_only=True)
 class DryRunResult:
-    """The scheduler's answer to a submission that is not made."""
+    """The scheduler's answer when it is asked whether it would accept a job."""
 
     is_accepted: bool
-    words: str  # its own
+    words: str  # The scheduler's own message.
     estimated_start: datetime | None = None
-    place: Place = Place()  # of what is refused, as far as the words tell
-    # The refusal is that no nodes suit the job, which a real submit may leave waiting instead.
+    place: Place = Place()  # Where the job asks for what is refused, if the message says.
+    # Whether the refusal is that no nodes suit the job. A real submit may leave such a job waiting
+    # instead.
     finds_no_nodes: bool = False
     objections: tuple[Objection, ...] = ()
-    caveat: str = ""  # what the answer leaves open
-    judges_resources: bool = True  # false if it accepts without regard to nodes or limits
+    caveat: str = ""  # A sentence on what the answer leaves open.
+    judges_resources: bool = True  # It is false if the dry run ignores nodes and limits.
     makes_log_directories: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
 class Opening:
-    """Room in which a job could start without waiting for others."""
+    """Free resources on which a job could start without waiting for other jobs."""
 
     partition: str = ""
     cpus: int
     nodes: int | None = None
-    seconds: int | None = None  # how long it lasts; None for no end
-    starts_at: datetime | None = None  # None for now
+    seconds: int | None = None  # How long they stay free, or None if there is no end.
+    starts_at: datetime | None = None  # It is None if they are free now.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Reservation:
-    """Nodes that are set aside, other than for a job."""
+    """Nodes that are set aside for something other than a job."""
 
     name: str
     kind: str = ""
@@ -109,16 +118,19 @@ class Reservation:
 
 @dataclass(frozen=True, kw_only=True)
 class Claim:
-    """A time during which nodes are promised, to a reservation or to a job that waits."""
+    """A period for which nodes are promised to a reservation or to a waiting job."""
 
-    nodes: str  # folded
+    nodes: str  # A folded host list.
     starts_at: datetime
     ends_at: datetime | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Outlook:
-    # If the scheduler does not work these out itself, the portal does, from nodes and claims.
+    """A scheduler's plans: what is free, what is promised and what is reserved."""
+
+    # If the scheduler does not work out the openings itself, the portal does so from the nodes and
+    # `claims`.
     openings: tuple[Opening, ...] = ()
     claims: tuple[Claim, ...] = ()
     reservations: tuple[Reservation, ...] = ()

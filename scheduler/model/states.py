@@ -1,4 +1,4 @@
-"""The one vocabulary of job states that every scheduler's words are translated into."""
+"""Defines the job states into which every scheduler's own words are translated."""
 
 from enum import StrEnum
 
@@ -7,14 +7,14 @@ class State(StrEnum):
     DRAFT = "draft"
     SUBMITTING = "submitting"
     QUEUED = "queued"
-    BLOCKED = "blocked"  # a limit, a dependency or an error keeps it from starting
+    BLOCKED = "blocked"  # A limit, a dependency or an error keeps the job from starting.
     HELD = "held"
     RUNNING = "running"
     SUSPENDED = "suspended"
     COMPLETED = "completed"
     FAILED = "failed"
     CANCELLED = "cancelled"
-    ENDED = "ended"  # it left the queue and the scheduler cannot say how
+    ENDED = "ended"  # The job has left the queue, and the scheduler cannot say how it ended.
 
     @property
     def is_final(self) -> bool:
@@ -34,4 +34,4 @@ class Cause(StrEnum):
     MEMORY = "memory"
     NODE = "node"
     PREEMPTED = "preempted"
-    NOT_STARTED = "not_started"  # the scheduler gave up before the script ran
+    NOT_STARTED = "not_started"  # The scheduler gave up before the script ran.

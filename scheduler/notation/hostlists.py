@@ -1,4 +1,4 @@
-"""Folded lists of node names, such as node[01-03,07]."""
+"""Expands and folds lists of node names, such as node[01-03,07]."""
 
 import re
 from collections.abc import Sequence
@@ -8,17 +8,18 @@ from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet, NodeSetException
 
 # In other names, NodeSet would take ! & ^ for operators and * ? for wildcards.
 _FOLDABLE = re.compile(r"[\w.@-]+", re.ASCII)
-_PART = re.compile(r"(?:\[[^][]*]|[^,])+")  # between the commas that are outside brackets
+_PART = re.compile(r"(?:\[[^][]*]|[^,])+")  # This matches the text between commas outside brackets.
 
 
 @lru_cache(maxsize=4096)
 def expand(nodes: str) -> tuple[str, ...]:
-    """Every name in the list, once. A part that is no pattern is taken for one name."""
+    """Return every name in the list, once. A part that is not a pattern is taken as a name."""
     return tuple(dict.fromkeys(name for part in _PART.findall(nodes) for name in _names(part)))
 
 
 def fold(names: Sequence[str]) -> str:
-    if len(names) < 2:  # as for most jobs, and NodeSet is slow
+    """Return the names as one folded list. Names that cannot be folded come last."""
+    if len(names) < 2:  # Most jobs have one node, and NodeSet is slow.
         return "".join(names)
     plain = [name for name in names if _FOLDABLE.fullmatch(name)]
     odd = dict.fromkeys(name for name in names if not _FOLDABLE.fullmatch(name))

@@ -1,6 +1,7 @@
-"""The queue's commands. Each prints one line of JSON.
+"""Parses and runs the queue's commands, each of which prints one line of JSON.
 
-`list` runs every second or two, so what only another command needs is imported there.
+`list` runs every second or two, so a module that only another command needs is imported inside that
+command's branch.
 """
 
 import json
@@ -17,8 +18,8 @@ from scheduler.runner.scheduling import ownership, restores
 from scheduler.runner.scheduling.dispatch import dispatch
 from scheduler.runner.storage.store import Store
 
-ORDERS = ("stop", "hold", "release", "suspend", "resume", "lower-priority", "requeue")
-QUESTIONS = ("details", "origin", "processes")
+CONTROLS = ("stop", "hold", "release", "suspend", "resume", "lower-priority", "requeue")
+QUERIES = ("details", "origin", "processes")
 USAGE = f"""\
 usage: python -m {program.MODULE} --state-dir DIR COMMAND
 
@@ -38,7 +39,7 @@ usage: python -m {program.MODULE} --state-dir DIR COMMAND
 
 def main(argv: list[str]) -> int:
     try:
-        answer = _answer(argv)
+        result = _run_command(argv)
     except Refused as error:
         print(error, file=sys.stderr)
         return program.REFUSED
@@ -46,82 +47,89 @@ def main(argv: list[str]) -> int:
         print(f"The queue in {argv[1]} cannot be used: {error}", file=sys.stderr)
         # A submit can only get here before its job is stored.
         return program.REFUSED if argv[2] == "submit" else 1
-    print(json.dumps(answer))
+    print(json.dumps(result))
     return 0
 
 
-def _answer(argv: list[str]) -> object:
+def _run_command(argv: list[str]) -> object:
+    """Run the command, and return the value to print as JSON."""
     match argv:
         case ["--state-dir", directory, "submit", *arguments, script]:
             from scheduler.runner.commands.submit import submit
 
-            store = _open(directory, may_start_jobs=True)
+            store = _open_store(directory, may_start_jobs=True)
             job_id = submit(store, arguments, script)
-            # The job is stored, so its id must be told. The next command dispatches again.
+            # The job is stored, so its id must be printed even if dispatching fails. The next
+            # command dispatches again.
             with suppress(sqlite3.Error, OSError):
                 dispatch(store)
             return {"id": str(job_id)}
         case ["--state-dir", directory, "list", *ids]:
-            store = _open(directory)
+            store = _open_store(directory)
             dispatch(store)
             return {"jobs": listing.jobs_by_id(store, ids) if ids else listing.recent_jobs(store)}
         case ["--state-dir", directory, "try", *arguments, script]:
-            from scheduler.runner.commands.submit import try_out
+            from scheduler.runner.commands.submit import dry_run
 
-            return {"trial": try_out(_open(directory), arguments, script)}
+            return {"trial": dry_run(_open_store(directory), arguments, script)}
         case ["--state-dir", directory, "depend", waiting, old, new] if waiting.isdecimal():
             from scheduler.runner.model.ids import parse_dependencies
-            from scheduler.runner.scheduling.dependencies import change
+            from scheduler.runner.scheduling.dependencies import change_dependencies
 
-            store = _open(directory, may_start_jobs=True)
-            change(store, int(waiting), parse_dependencies(old), parse_dependencies(new))
+            store = _open_store(directory, may_start_jobs=True)
+            change_dependencies(
+                store, int(waiting), parse_dependencies(old), parse_dependencies(new)
+            )
             dispatch(store)
             return {"id": waiting}
         case ["--state-dir", directory, "past", since] if since.isdecimal():
-            return {"jobs": listing.past_jobs(_open(directory), float(since))}
+            return {"jobs": listing.past_jobs(_open_store(directory), float(since))}
         case ["--state-dir", directory, "signal", name, *ids] if ids:
-            return _control(_open(directory), "signal", name, ids)
-        case ["--state-dir", directory, order, *ids] if order in ORDERS and ids:
-            return _control(_open(directory, may_start_jobs=True), order, "", ids)
-        case ["--state-dir", directory, question, job_id] if question in QUESTIONS:
-            from scheduler.runner.commands.queries import answer
+            return _control(_open_store(directory), "signal", name, ids)
+        case ["--state-dir", directory, control, *ids] if control in CONTROLS and ids:
+            return _control(_open_store(directory, may_start_jobs=True), control, "", ids)
+        case ["--state-dir", directory, query, job_id] if query in QUERIES:
+            from scheduler.runner.commands.queries import answer_query
 
-            return {question: answer(_open(directory), question, job_id)}
+            return {query: answer_query(_open_store(directory), query, job_id)}
         case ["--state-dir", directory, "take-over"] if directory:
             store = Store(directory)
             with store.transaction():
                 ownership.take_over(store)
             return {"owner": machine.name()}
         case ["--state-dir", directory, "node"]:
-            return {"node": listing.node(_open(directory))}
+            return {"node": listing.node(_open_store(directory))}
         case ["--state-dir", directory, "outlook"]:
-            return {"outlook": listing.outlook(_open(directory))}
+            return {"outlook": listing.outlook(_open_store(directory))}
         case ["--state-dir", directory, "usage", *cursor]:
             from scheduler.runner.commands.usage import usage
 
-            return {"usage": usage(_open(directory), cursor)}
+            return {"usage": usage(_open_store(directory), cursor)}
     raise Refused(USAGE)
 
 
 def _control(store: Store, control: str, signal: str, ids: list[str]) -> object:
     from scheduler.model.controls import Control, Order
-    from scheduler.runner.commands.control import carry_out
+    from scheduler.runner.commands.control import apply_order
 
-    refusals = carry_out(store, Order(Control(control), signal), ids)
-    # The order is stored, so its result must be told. The next command dispatches again.
+    refusals = apply_order(store, Order(Control(control), signal), ids)
+    # The order is stored, so its result must be printed even if dispatching fails. The next command
+    # dispatches again.
     with suppress(sqlite3.Error, OSError):
         dispatch(store)
     return {"refusals": refusals}
 
 
-def _open(directory: str, *, may_start_jobs: bool = False) -> Store:
+def _open_store(directory: str, *, may_start_jobs: bool = False) -> Store:
+    """Open the queue, after checking that this machine may use it and that it is no copy."""
     if not directory:
         raise Refused("--state-dir must name the directory that holds the queue.")
     store = Store(directory)
     with store.transaction():
         ownership.acquire(store, may_start_jobs=may_start_jobs)
-        restores.notice(store)
-        # Stored for the supervisors, which outlive the settings that they were started under.
+        restores.handle_restore(store)
+        # The number of cores is stored for the supervisors, which outlive the settings that they
+        # were started under.
         store.set_cores(machine.cores())
     return store
 
@@ -129,4 +137,5 @@ def _open(directory: str, *, may_start_jobs: bool = False) -> Store:
 if __name__ == "__main__":
     exit_code = main(sys.argv[1:])
     sys.stdout.flush()
-    os._exit(exit_code)  # everything is stored, and Python's own tidying would add a tenth
+    # Everything is stored by now, and Python's own shutdown would make the command a tenth slower.
+    os._exit(exit_code)

@@ -1,4 +1,4 @@
-"""How the runner is called, and what its commands answer."""
+"""Defines the module names, options and exit code that the queue and its callers share."""
 
 import sys
 
@@ -9,15 +9,18 @@ SRUN_MODULE = "scheduler.runner.srun"
 # The exit code of a command that changed nothing, and says why on its error stream.
 REFUSED = 65
 
-# The reason of a job that was waiting when a backup of the queue was made.
+# The reason that is shown for a job that was waiting when a backup of the queue was made.
 HELD_AFTER_RESTORE = "Restored from a backup, and may have run already"
 
-# Options of `submit` and `try` that sbatch lacks. They come first, and may be repeated.
-ALSO_AFTER = "--also-after="  # as --dependency, but it adds to the script's
-ONLY_TASKS = "--only-tasks="  # of the array; they see the variables that the whole would have
+# `submit` and `try` have these options, which sbatch lacks. They come before sbatch's, and may be
+# repeated.
+ALSO_AFTER = "--also-after="  # It is like --dependency, but adds to the script's dependencies.
+# Only these tasks of the array run. They see the variables that the whole array would have.
+ONLY_TASKS = "--only-tasks="
 SCRIPT_ARGUMENT = "--script-argument="
 
 
 def python_module(module: str) -> tuple[str, ...]:
+    """Return the command that runs a module with this process's Python."""
     # -E and -P keep the user's PYTHONPATH and the job's own files out of the runner's imports.
     return (sys.executable, "-E", "-P", "-m", module)

@@ -1,4 +1,4 @@
-"""A stand-in for `srun` inside a job: runs one copy of a program for each task."""
+"""Stands in for `srun` inside a job, and runs one copy of a program for each task."""
 
 import os
 import signal
@@ -51,6 +51,7 @@ def main(argv: list[str]) -> int:
 
 
 def _parse(argv: list[str]) -> tuple[Options, list[str]]:
+    """Split srun's arguments into its options, by their long names, and the command."""
     options = {}
     words = list(argv)
     while words and words[0].startswith("-") and (word := words.pop(0)) not in ("-", "--"):
@@ -72,7 +73,8 @@ def _parse(argv: list[str]) -> tuple[Options, list[str]]:
 
 
 def _task_variables(options: Options) -> list[dict[str, str]]:
-    variables = environment.as_started()
+    """Return the variables of each task. Raises `Refused` if the job has too few cores."""
+    variables = environment.original_variables()
     if options.get("nodes", "1").partition("-")[0] != "1":
         raise Refused("This job has one node. Use --nodes=1.")
     tasks = options.get("ntasks") or options.get("ntasks-per-node")
@@ -101,7 +103,7 @@ def _count(text: str) -> int:
 def _run_tasks(
     command: list[str], options: Options, all_variables: list[dict[str, str]], files: ExitStack
 ) -> list[int]:
-    destinations = [_destinations(options, variables, files) for variables in all_variables]
+    destinations = [_output_files(options, variables, files) for variables in all_variables]
     labelled = "label" in options
     tasks: list[subprocess.Popen[bytes]] = []
 
@@ -125,16 +127,19 @@ def _run_tasks(
         tasks.append(task)
         if labelled:
             for source, target in ((task.stdout, output), (task.stderr, errors)):
-                copiers.append(threading.Thread(target=_label, args=(rank, source, target)))
+                copiers.append(
+                    threading.Thread(target=_copy_with_label, args=(rank, source, target))
+                )
                 copiers[-1].start()
     for copier in copiers:
         copier.join()
     return [task.wait() for task in tasks]
 
 
-def _destinations(
+def _output_files(
     options: Options, variables: dict[str, str], files: ExitStack
 ) -> tuple[IO[bytes], IO[bytes]]:
+    """Return the files to which one task's output and errors go."""
     values = environment.file_name_values(variables) | {"s": "0"}
 
     def open_file(pattern: str) -> IO[bytes]:
@@ -150,7 +155,8 @@ def _destinations(
     return output, output if "output" in options else sys.stderr.buffer
 
 
-def _label(rank: int, source: IO[bytes], target: IO[bytes]) -> None:
+def _copy_with_label(rank: int, source: IO[bytes], target: IO[bytes]) -> None:
+    """Copy a task's output with its rank before each line, as --label asks."""
     with source:
         for line in source:
             target.write(b"%d: %s" % (rank, line))

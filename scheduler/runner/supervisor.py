@@ -1,4 +1,4 @@
-"""The detached process that runs one job, records how it ended, and starts the next."""
+"""Runs one job in a detached process, records how it ended, and starts the next jobs."""
 
 import os
 import signal
@@ -19,34 +19,35 @@ from scheduler.runner.model import machine
 from scheduler.runner.model.jobs import Entry, Job, Launch, Status
 from scheduler.runner.scheduling.dispatch import dispatch
 from scheduler.runner.storage import heartbeat
-from scheduler.runner.storage.job_files import Wish, Workspace
+from scheduler.runner.storage.job_files import Instruction, PrivateDirectory
 from scheduler.runner.storage.store import Store
 from scheduler.sbatch.values import format_time
 
 GRACE_SECONDS = 3
 TICK_SECONDS = 0.05
 SHORTEST_SCAN_INTERVAL_SECONDS = 0.5
-# Scanning reads every process on the machine; on a crowded one it is done less often.
+# A scan reads every process on the machine, so on a crowded machine it is done less often.
 SCAN_SHARE_OF_A_CORE = 0.01
 RETRY_SECONDS = 2
-ENDINGS = (Wish.STOP, Wish.REQUEUE)
+ENDING_INSTRUCTIONS = (Instruction.STOP, Instruction.REQUEUE)
 
 
-def supervise(space: Workspace) -> None:
+def supervise(private_dir: PrivateDirectory) -> None:
+    """Run the job that has this private directory, from its start to its record."""
     _restore_signals()
-    store = Store(space.state_directory)
+    store = Store(private_dir.state_directory)
     with store.transaction():
-        entry = next((entry for entry in store.running() if entry.token == space.token), None)
-        if entry is None:  # the dispatcher died before it committed
+        entry = next((entry for entry in store.running() if entry.token == private_dir.token), None)
+        if entry is None:  # The process that started this one did not commit its transaction.
             return
         launch = store.launch(entry.job)
-    status = _run(entry, launch, space)
-    _record(store, entry, status, space)
+    status = _run(entry, launch, private_dir)
+    _record_outcome(store, entry, status, private_dir)
     dispatch(store)
 
 
 def _restore_signals() -> None:
-    """Ignored and blocked signals are inherited, and would pass from a `nohup` to every job."""
+    """Reset ignored and blocked signals, which every job would inherit from a `nohup`."""
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
     # Python ignores these two itself, and `subprocess` restores them for the child.
     for number in signal.valid_signals() - {signal.SIGPIPE, signal.SIGXFSZ}:
@@ -54,23 +55,25 @@ def _restore_signals() -> None:
             signal.signal(number, signal.SIG_DFL)
 
 
-def _run(entry: Entry, launch: Launch, space: Workspace) -> Status:
-    if any(map(space.is_asked, ENDINGS)):
+def _run(entry: Entry, launch: Launch, private_dir: PrivateDirectory) -> Status:
+    """Start the script, wait for it, end whatever it has left running, and return the outcome."""
+    if any(map(private_dir.has_instruction, ENDING_INSTRUCTIONS)):
         return Status(State.CANCELLED)
     adopting = processes.adopt_orphans()
-    variables = environment.for_run(entry, launch, space)
+    variables = environment.for_run(entry, launch, private_dir)
     try:
         logs = open_logs(entry, launch, variables)
-        script = start_script(entry, launch, space, variables, logs)
+        script = start_script(entry, launch, private_dir, variables, logs)
     except NotStarted as error:
         return Status(State.FAILED, Cause.NOT_STARTED, str(error))
 
-    # Only now, since the script is started with a preexec_fn, which is unsafe beside threads.
-    heartbeat.keep_beating(space.state_directory)
-    tree = ProcessTree.of_script(space, script.pid, adopting=adopting)
-    meter = Meter(tree, CurveFile(space.state_directory, entry.id, space.token))
+    # The thread starts only now, because the script is started with a preexec_fn, which is unsafe
+    # beside threads.
+    heartbeat.keep_beating(private_dir.state_directory)
+    tree = ProcessTree.of_script(private_dir, script.pid, adopting=adopting)
+    meter = Meter(tree, CurveFile(private_dir.state_directory, entry.id, private_dir.token))
     try:
-        interruption = _watch(entry.job, script, tree, space, meter)
+        interruption = _watch(entry.job, script, tree, private_dir, meter)
     except BaseException:
         tree.end(grace_seconds=0)
         raise
@@ -92,17 +95,21 @@ def _run(entry: Entry, launch: Launch, space: Workspace) -> Status:
 
 
 def _watch(
-    job: Job, script: subprocess.Popen[bytes], tree: ProcessTree, space: Workspace, meter: Meter
+    job: Job,
+    script: subprocess.Popen[bytes],
+    tree: ProcessTree,
+    private_dir: PrivateDirectory,
+    meter: Meter,
 ) -> Status | None:
     """Wait until the script exits, or return why it has to be ended."""
     started = time.monotonic()
     next_scan = started + TICK_SECONDS
     while not _has_exited(script):
-        if space.is_asked(Wish.SUSPEND):
-            started += _sit_out_suspension(tree, space, meter)
-        if any(map(space.is_asked, ENDINGS)):
+        if private_dir.has_instruction(Instruction.SUSPEND):
+            started += _wait_while_suspended(tree, private_dir, meter)
+        if any(map(private_dir.has_instruction, ENDING_INSTRUCTIONS)):
             return Status(State.CANCELLED)
-        for name in space.take_signals():
+        for name in private_dir.take_signals():
             tree.send(signal.Signals[f"SIG{name}"])
         now = time.monotonic()
         if job.time_limit_seconds and now - started >= job.time_limit_seconds:
@@ -123,11 +130,11 @@ def _watch(
     return None
 
 
-def _sit_out_suspension(tree: ProcessTree, space: Workspace, meter: Meter) -> float:
-    """Returns how many seconds it lasted."""
+def _wait_while_suspended(tree: ProcessTree, private_dir: PrivateDirectory, meter: Meter) -> float:
+    """Keep the job's processes stopped until it is resumed, and return the seconds it took."""
     began = time.monotonic()
     tree.suspend()
-    while space.is_asked(Wish.SUSPEND):
+    while private_dir.has_instruction(Instruction.SUSPEND):
         meter.tick()
         time.sleep(TICK_SECONDS)
     tree.resume()
@@ -135,14 +142,14 @@ def _sit_out_suspension(tree: ProcessTree, space: Workspace, meter: Meter) -> fl
 
 
 def _reap(script: subprocess.Popen[bytes]) -> None:
-    """A process's time is counted only once it has been waited for."""
+    """Wait for every child that has exited, since only then is its CPU time counted."""
     with suppress(ChildProcessError):
         while _has_exited(script):
             pass
 
 
 def _has_exited(script: subprocess.Popen[bytes]) -> bool:
-    """Also collects adopted orphans, which would otherwise pile up as zombies."""
+    """Tell whether the script has exited, and reap adopted orphans, lest zombies pile up."""
     while True:
         pid, wait_status = os.waitpid(-1, os.WNOHANG)
         if pid == script.pid:
@@ -159,21 +166,27 @@ def _status_of(code: int) -> Status:
     return Status(State.FAILED, Cause.EXIT_CODE, exit_code=code)
 
 
-def _record(store: Store, entry: Entry, status: Status, space: Workspace) -> None:
-    """Only this process knows the outcome, so it waits out a full disk or a busy file."""
+def _record_outcome(
+    store: Store, entry: Entry, status: Status, private_dir: PrivateDirectory
+) -> None:
+    """Store the job's outcome, or requeue the job if that was ordered.
+
+    Only this process knows the outcome, so it keeps trying while the disk is full or the file is
+    busy.
+    """
     while True:
         with suppress(sqlite3.OperationalError):
             with store.transaction():
                 # Orders are given inside a transaction too, so none can come in between.
-                if space.is_asked(Wish.REQUEUE):
+                if private_dir.has_instruction(Instruction.REQUEUE):
                     store.requeue(entry)
                 else:
                     store.finish(entry, status)
             return
-        if not os.path.exists(space.path()):
+        if not os.path.exists(private_dir.path()):
             sys.exit(f"The queue's directory was removed while job {entry.id} ran.")
         time.sleep(RETRY_SECONDS)
 
 
 if __name__ == "__main__":
-    supervise(Workspace(*sys.argv[1:]))
+    supervise(PrivateDirectory(*sys.argv[1:]))

@@ -18,13 +18,13 @@ from jobs.composer.options import defaults, script_conversion
 from jobs.composer.options.script_conversion import ForeignScript
 from jobs.pages import non_utf8
 from scheduler.checks.analysis import shell_parser
-from scheduler.checks.analysis.required_files import Need
-from scheduler.checks.dry_run_findings import with_verdict
+from scheduler.checks.analysis.required_files import RequiredFile
+from scheduler.checks.dry_run_findings import merge_dry_run
 from scheduler.checks.findings import Finding, Fix
 from scheduler.checks.rules import log_directories, missing_files
 from scheduler.checks.rules.directives import check_directives
-from scheduler.checks.rules.pasted_characters import check_pasted
-from scheduler.checks.rules.resources import NodeKind, Offer, check_resources
+from scheduler.checks.rules.pasted_characters import check_pasted_characters
+from scheduler.checks.rules.resources import AvailableResources, NodeGroup, check_resources
 from scheduler.model.errors import ClusterError, Conflict
 from scheduler.model.records import QueueRecord
 from scheduler.model.requests import ScriptReading, Submission
@@ -100,7 +100,7 @@ class JobChecks:
 
         in_text = check_directives(self.text, reading, adapter)
         in_text = _merge_by_line(
-            in_text, check_pasted(self._syntax_tree, lines) if self._syntax_tree else []
+            in_text, check_pasted_characters(self._syntax_tree, lines) if self._syntax_tree else []
         )
         available = available_resources(cluster, self.job.owner)
         further = check_resources(self.submission.options, lines, reading, adapter, available)
@@ -108,7 +108,7 @@ class JobChecks:
         cut = {number for number, line in enumerate(lines, start=1) if len(line) == LONGEST_LINE}
         found = [each for each in found if each.line not in cut]
         if result:
-            found = with_verdict(found, result, adapter.title)
+            found = merge_dry_run(found, result, adapter.title)
         if self.script.mended:
             faults = " and ".join(self.script.mended)
             message = f"The script has {faults}. Jobdeck mends that when you submit."
@@ -142,14 +142,14 @@ class JobChecks:
         connection, submission, reading = self.connection, self.submission, self.reading
         identity = self.job.owner.identities.filter(cluster=connection.cluster.id).first()
         user = identity.name if identity else ""
-        needs: list[Need] = []
+        needs: list[RequiredFile] = []
         # An error here means that the job cannot be submitted at all, which the preview reports.
         with suppress(ClusterError):
             user = user or connection.account_name()
-            needs = log_directories.needs_of_logs(
+            needs = log_directories.required_by_logs(
                 replace(submission, script_text=self.text), reading, connection.adapter, user
             )
-        needs += missing_files.needs_of_script(submission, reading, self._syntax_tree, user)
+        needs += missing_files.required_by_script(submission, reading, self._syntax_tree, user)
         run, extra_path = connection.transport.run, connection.cluster.bin
         try:
             return missing_files.check_files(
@@ -179,7 +179,7 @@ class JobChecks:
         return replace(finding, message=message, fix=fix)
 
 
-def available_resources(cluster: Cluster, user: User) -> Offer:
+def available_resources(cluster: Cluster, user: User) -> AvailableResources:
     """Return the queues, kinds of node and accounts that the user can see on the cluster."""
     shown = visibility.for_user(cluster, user)
     identity = user.identities.filter(cluster=cluster.id).first()
@@ -188,9 +188,9 @@ def available_resources(cluster: Cluster, user: User) -> Offer:
         (cpus, memory, gpus, tuple(features), tuple(queues))
         for cpus, memory, gpus, features, queues in rows
     )
-    return Offer(
+    return AvailableResources(
         queues=[QueueRecord(**queue) for queue in shown.queues],
-        nodes=[NodeKind(count, *kind) for kind, count in kinds.items()],
+        nodes=[NodeGroup(count, *kind) for kind, count in kinds.items()],
         accounts=identity.accounts if identity else (),
     )
 

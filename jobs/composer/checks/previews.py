@@ -17,7 +17,7 @@ from jobs.composer.jobs import editing
 from jobs.composer.models import Job
 from jobs.composer.options.script_conversion import ForeignScript
 from jobs.pages import non_utf8
-from scheduler.checks.findings import edited
+from scheduler.checks.findings import apply_edits
 from scheduler.model.commands import Command
 from scheduler.model.errors import ClusterError, Conflict, Refused
 from scheduler.model.requests import ScriptReading
@@ -93,7 +93,9 @@ def apply_fix(checks: JobChecks, fix_id: str) -> None:
         if fix.edits and script.data != checks.script.data:
             raise Conflict(f"{job.script} was changed elsewhere, so the fix was not made.")
         lines = script.data.decode(errors="surrogateescape").split("\n")
-        folder.write(job.script_path, [edited(lines, fix.edits).encode(errors="surrogateescape")])
+        folder.write(
+            job.script_path, [apply_edits(lines, fix.edits).encode(errors="surrogateescape")]
+        )
 
 
 def _run(job: Job, *argv: str) -> None:

@@ -1,6 +1,7 @@
-"""The programs and files that a shell script is sure to need, found by following it from the top.
+"""Lists the programs and files that a shell script is certain to need.
 
-Whatever cannot be known without running it is left out.
+It follows the parsed script from the top, and leaves out whatever cannot be known without running
+the script.
 """
 
 import posixpath
@@ -18,59 +19,72 @@ from scheduler.checks.analysis.shell_parser import line_of, outermost, text_of
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-DEEPEST = 60
+MOST_NESTING_LEVELS = 60
 LONGEST_WORD = 1000
-MOST_VARIABLES = 100  # they are copied at every command
-# Stands in an option's value for what is not known, as in --ntasks=$N.
+MOST_VARIABLES = 100  # The variables are copied at every command, so their number is limited.
+# This stands for the part of an option's value that is not known, as in --ntasks=$N.
 UNKNOWN = "\0"
 _SOURCE_CODE = re.compile(r"(?:\./)?[^/]+\.(?:py|R|jl|pl|rb)")
 # Sourced files that set up programs, and so leave the directory and the script's variables alone.
-_SETTINGS = re.compile(r"activate|bashrc|profile|conda|modules|lmod|setvars|vars\.sh")
+_SETUP_SCRIPTS = re.compile(r"activate|bashrc|profile|conda|modules|lmod|setvars|vars\.sh")
 _TESTS = re.compile(r"\[|\(\(|!|(?:test|which|type|command|hash|grep|ls)\b")
 
 
-class Use(Enum):
+class FileUse(Enum):
+    """What a job uses a required file as."""
+
     PROGRAM = auto()
     INPUT = auto()
     DIRECTORY = auto()
     LOG_DIRECTORY = auto()
-    DIRECTORY_PER_JOB = auto()  # for logs, with the job's id in its name
+    DIRECTORY_PER_JOB = auto()  # A directory for logs that has the job's id in its name.
 
 
 @dataclass(frozen=True)
-class Need:
-    line: int  # 0 if it comes from Job Options
-    use: Use
+class RequiredFile:
+    """A program, file or directory that must exist for a job to run."""
+
+    line: int  # It is 0 if the file is named in Job Options.
+    use: FileUse
     written: str
-    path: str  # begins with / or ~; empty if it is only looked for on PATH
-    on_path: bool = False  # finding `written` on PATH will do
-    only_on_path: bool = False  # and finding it at `path` will not
-    may_be_made: bool = False  # by an earlier command, so that it need not be there yet
+    path: str  # It begins with / or ~, or is empty if the file is only looked for on PATH.
+    on_path: bool = False  # It is enough to find `written` on PATH.
+    only_on_path: bool = False  # It is not enough to find the file at `path`.
+    may_be_made: bool = False  # An earlier command may make the file, so it need not exist yet.
 
 
-class _Lost(Exception):
-    """Nothing can be said of the rest of the script."""
+class _StopAnalysis(Exception):
+    """Raised when nothing can be known about the rest of the script."""
 
 
-def needs_of(root: "Node", directory: str | None, variables: Mapping[str, str]) -> list[Need]:
-    """`directory` is where the script starts, if that is known."""
-    walk = _Walk(directory, dict(variables))
-    with suppress(_Lost):
+def find_required_files(
+    root: "Node", directory: str | None, variables: Mapping[str, str]
+) -> list[RequiredFile]:
+    """Return the files that a parsed script needs, in the order in which it uses them.
+
+    `directory` is where the script starts, or None if that is not known.
+    """
+    walker = _ScriptWalker(directory, dict(variables))
+    with suppress(_StopAnalysis):
         for statement in root.named_children:
             if statement.has_error:
                 break
-            walk.visit(statement)
-    return walk.needs
+            walker.visit(statement)
+    return walker.required_files
 
 
-class _Walk:
+class _ScriptWalker:
+    """Visits a script's statements in order, and tracks what is known at each of them."""
+
     def __init__(self, directory: str | None, variables: dict[str, str]) -> None:
-        self.needs: list[Need] = []
+        self.required_files: list[RequiredFile] = []
         self.directory = directory
         self.variables = variables
-        self.redirects: dict[int, list[Node]] = {}  # by the id of the command that they are for
+        # The key is the id of the command that they belong to.
+        self.redirects: dict[int, list[Node]] = {}
         self.functions: set[str] = set()
-        self.named: set[str] = set()  # parts of the paths that earlier commands may have made
+        # These are the parts of paths that earlier commands may have made.
+        self.named: set[str] = set()
         self.is_sure_to_run = True
         self.knows_path = True
         self.has_run_program = False
@@ -80,10 +94,10 @@ class _Walk:
 
     def visit(self, node: "Node") -> None:
         self.depth += 1
-        if self.depth > DEEPEST:
-            raise _Lost
+        if self.depth > MOST_NESTING_LEVELS:
+            raise _StopAnalysis
         redirects = self.redirects.pop(node.id, [])
-        self._need_inputs(redirects)
+        self._require_inputs(redirects)
         match node.type:
             case "command":
                 self._command(node)
@@ -109,7 +123,7 @@ class _Walk:
             case "unset_command":
                 self.variables.clear()
             case "test_command":
-                self._remember([self._value(each) for each in outermost(node, "word", "string")])
+                self._note_names([self._value(each) for each in outermost(node, "word", "string")])
             case _:
                 self._visit_children(node)
         self._note_outputs(redirects)
@@ -121,7 +135,7 @@ class _Walk:
 
     @contextmanager
     def _branch(self, *, is_sure: bool = False) -> Iterator[None]:
-        """What is changed inside may or may not have been changed afterwards."""
+        """Visit code that may not run, and afterwards forget whatever that code has changed."""
         directory, variables, was_sure = self.directory, dict(self.variables), self.is_sure_to_run
         self.is_sure_to_run = was_sure and is_sure
         yield
@@ -132,7 +146,8 @@ class _Walk:
     def _list(self, node: "Node") -> None:
         first, *_, second = node.named_children
         is_either = any(child.type == "||" for child in node.children)
-        if is_either and not re.search(r"\bexit\b", text_of(second)):  # a failure is allowed for
+        # The script expects that the first command may fail.
+        if is_either and not re.search(r"\bexit\b", text_of(second)):
             with self._branch():
                 self._visit_children(node)
             return
@@ -164,20 +179,21 @@ class _Walk:
             self.visit(body)
         else:
             self._note_outputs(redirects)
-        for other in others:  # what follows << on its line is inside that redirection
+        # The parser puts whatever follows << on its line inside that redirection.
+        for other in others:
             for command in outermost(other, "command"):
                 with self._branch():
                     self.visit(command)
 
-    def _need_inputs(self, redirects: Sequence["Node"]) -> None:
+    def _require_inputs(self, redirects: Sequence["Node"]) -> None:
         for each in redirects:
             if each.children[0].type == "<" and (path := self._target(each)):
-                self._need(line_of(each), Use.INPUT, path)
+                self._require(line_of(each), FileUse.INPUT, path)
 
     def _note_outputs(self, redirects: Sequence["Node"]) -> None:
         paths = [self._target(each) for each in redirects if each.children[0].type != "<"]
-        self._remember(paths)
-        self.has_run_program |= None in paths  # which could be any file
+        self._note_names(paths)
+        self.has_run_program |= None in paths  # An unknown target could be any file.
 
     def _target(self, redirect: "Node") -> str | None:
         target = redirect.child_by_field_name("destination")
@@ -187,47 +203,54 @@ class _Walk:
         name = node.child_by_field_name("name")
         parts = [*(name.named_children if name else ()), *node.children_by_field_name("argument")]
         words = [self._value(part) for part in parts]
-        with self._branch(is_sure=True):  # for A=b before the command
+        # An assignment before a command, as in A=b cmd, does not last.
+        with self._branch(is_sure=True):
             self._visit_children(node)
         if words:
             self._run(line_of(parts[0]), words, is_launched=False)
         if words and words[0] not in ("cat", "cd", "echo"):
-            self._remember(words[1:])
+            self._note_names(words[1:])
 
     def _run(self, line: int, words: Words, *, is_launched: bool) -> None:
+        """Follow one command, which may be a shell builtin that changes what is known."""
         program, *arguments = words
         if program is None or program == "eval" or program in self.functions:
-            self._lose_track()
+            self._forget_state()
         elif program in ("cd", "pushd", "popd"):
             self._change_directory(line, arguments)
         elif program in ("source", "."):
             self._source(line, arguments[0] if arguments else None)
         elif program == "exit" and self.is_sure_to_run:
-            raise _Lost
+            raise _StopAnalysis
         elif program in ("read", "mapfile", "readarray", "getopts", "let"):
             self.variables.clear()
-        elif known_programs.ENVIRONMENTS.fullmatch(program):
+        elif known_programs.CHANGE_PATH.fullmatch(program):
             self.knows_path = False
         else:
-            self._start(line, program, arguments, is_launched=is_launched)
+            self._run_program(line, program, arguments, is_launched=is_launched)
 
-    def _start(self, line: int, program: str, arguments: Words, *, is_launched: bool) -> None:
-        if program != "srun":  # which the built-in queue gives only to its jobs
-            self._need(line, Use.PROGRAM, program, on_path=True, only_on_path=not is_launched)
+    def _run_program(self, line: int, program: str, arguments: Words, *, is_launched: bool) -> None:
+        """Record what an external program needs, and what it may change."""
+        if program != "srun":  # The built-in queue puts srun only on the PATH of its jobs.
+            self._require(
+                line, FileUse.PROGRAM, program, on_path=True, only_on_path=not is_launched
+            )
         if known_programs.is_launcher(program) and (
-            command := known_programs.launched(program, arguments)
+            command := known_programs.launched_command(program, arguments)
         ):
             # srun and mpirun also look in the current directory.
             self._run(line, command, is_launched=True)
             return
         if script := known_programs.script_of(program, arguments):
-            self._need(line, Use.INPUT, script, on_path=program.endswith("sh"))
+            self._require(line, FileUse.INPUT, script, on_path=program.endswith("sh"))
         for path in known_programs.inputs_of(program, arguments):
-            self._need(line, Use.INPUT, path)
+            self._require(line, FileUse.INPUT, path)
         self.has_changed_modes |= program == "chmod" or "chmod" in arguments
-        self.has_unpacked |= bool(known_programs.UNPACKERS.fullmatch(posixpath.basename(program)))
+        self.has_unpacked |= bool(
+            known_programs.MAY_MAKE_ANY_FILE.fullmatch(posixpath.basename(program))
+        )
         self.has_unpacked |= "install" in arguments
-        self.has_run_program |= not known_programs.HARMLESS.fullmatch(program)
+        self.has_run_program |= not known_programs.MAKE_ONLY_NAMED_FILES.fullmatch(program)
         # A name that is not known could be that of any file.
         self.has_run_program |= program in ("mkdir", "touch", "tee") and None in arguments
 
@@ -236,44 +259,47 @@ class _Walk:
         if target is None or target.startswith(("-", "+")):
             self.directory = None
         else:
-            self._need(line, Use.DIRECTORY, target)
-            self.directory = self._place(target) or None
+            self._require(line, FileUse.DIRECTORY, target)
+            self.directory = self._absolute_path(target) or None
 
     def _source(self, line: int, path: str | None) -> None:
         if path:
-            self._need(line, Use.INPUT, path, on_path=True)
+            self._require(line, FileUse.INPUT, path, on_path=True)
         self.knows_path = False
-        if not (path and _SETTINGS.search(path)):
-            self._lose_track()
+        if not (path and _SETUP_SCRIPTS.search(path)):
+            self._forget_state()
 
-    def _lose_track(self) -> None:
+    def _forget_state(self) -> None:
+        """Forget all that is known, after a command that could have done anything."""
         self.directory, self.variables = None, {}
         self.knows_path = False
         self.has_unpacked = self.has_changed_modes = True
 
-    def _remember(self, words: Words) -> None:
+    def _note_names(self, words: Words) -> None:
+        """Note the names in these words, since a command may have made files with them."""
         for word in words:
             self.named.update(re.split(r"[/=\s]", word) if word else ())
         self.named -= {"", ".", ".."}
 
-    def _need(
+    def _require(
         self,
         line: int,
-        use: Use,
+        use: FileUse,
         written: str,
         *,
         on_path: bool = False,
         only_on_path: bool = False,
     ) -> None:
+        """Record a required file, unless it is uncertain that the script needs it."""
         on_path &= "/" not in written
-        path = self._place(written)
+        path = self._absolute_path(written)
         only_on_path &= on_path
         if not self.is_sure_to_run or UNKNOWN in written or not (path or only_on_path):
             return
         if (on_path and not self.knows_path) or path.startswith(("/dev/", "/proc/", "/sys/")):
             return
-        if use is Use.PROGRAM and not on_path and self.has_changed_modes:
-            use = Use.INPUT
+        if use is FileUse.PROGRAM and not on_path and self.has_changed_modes:
+            use = FileUse.INPUT
         # Programs make data and other programs, but hardly the source code next to the script.
         is_given = only_on_path or _SOURCE_CODE.fullmatch(written)
         may_be_made = (
@@ -281,14 +307,18 @@ class _Walk:
             or (self.has_run_program and not is_given)
             or (posixpath.basename(written.rstrip("/")) in self.named and not only_on_path)
         )
-        self.needs.append(Need(line, use, written, path, on_path, only_on_path, may_be_made))
+        self.required_files.append(
+            RequiredFile(line, use, written, path, on_path, only_on_path, may_be_made)
+        )
 
-    def _place(self, path: str) -> str:
+    def _absolute_path(self, path: str) -> str:
+        """Return the path made absolute, or "" if the current directory is not known."""
         if path.startswith(("/", "~")):
             return path
         return posixpath.join(self.directory, path.removeprefix("./")) if self.directory else ""
 
     def _value(self, node: "Node") -> str | None:
+        """Return a word as the shell would expand it, or None if that is not known."""
         value = self._expand(node, is_quoted=False)
         if UNKNOWN in value and not re.match(r"--[\w-]+=", value):
             return None

@@ -1,4 +1,4 @@
-"""Parsing a shell script. None of it is ever run."""
+"""Parses a shell script into a syntax tree for the checks. No part of the script is run."""
 
 import posixpath
 import re
@@ -8,19 +8,20 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-# What follows is data as a rule, and on some text the parser's time grows with the square.
+# Text beyond this length is usually data, and on some text the parser's time grows with the square
+# of its length.
 MOST_CHARACTERS = 30_000
 SHELLS = ("bash", "sh", "dash", "ksh", "zsh")
 
 
 def interpreter_of(text: str) -> str:
-    """The program that the #! line names, also through env. Empty without such a line."""
+    """Return the program that the #! line names, even through env, or "" if there is none."""
     match = re.match(r"#![ \t]*(?:\S*/env[ \t]+(?:-S[ \t]*)?)?(\S+)", text)
     return match[1] if match else ""
 
 
 def parse(text: str) -> "Node | None":
-    """None if the script is in another language."""
+    """Return the root of the script's syntax tree, or None if it is not a shell script."""
     if posixpath.basename(interpreter_of(text) or "sh") not in SHELLS:
         return None
     # Imported here, so that processes that check nothing do not load them.
@@ -42,7 +43,7 @@ def line_of(node: "Node") -> int:
 
 
 def outermost(root: "Node", *types: str) -> Iterator["Node"]:
-    """The nodes of these types that are inside no other of them, in order."""
+    """Yield, in order, the nodes of these types that are not inside another such node."""
     waiting = [root]
     while waiting:
         node = waiting.pop()

@@ -1,4 +1,4 @@
-"""Whether the programs and files that a job needs are there, asked in one command."""
+"""Checks that the programs and files that a job needs exist, with one command on the cluster."""
 
 import posixpath
 import re
@@ -7,8 +7,8 @@ from enum import StrEnum
 from typing import TYPE_CHECKING
 
 from scheduler.checks.analysis import shell_parser
-from scheduler.checks.analysis.required_files import Need, Use, needs_of
-from scheduler.checks.findings import Finding, Fix, rewrite
+from scheduler.checks.analysis.required_files import FileUse, RequiredFile, find_required_files
+from scheduler.checks.findings import Finding, Fix, line_fix
 from scheduler.checks.rules import log_directories
 from scheduler.model.commands import Command, Run
 from scheduler.model.errors import Unreachable
@@ -24,8 +24,9 @@ SUBMIT_DIRECTORY_VARIABLES = ("SLURM_SUBMIT_DIR", "PBS_O_WORKDIR", "SGE_O_WORKDI
 _STARTS_ELSEWHERE = re.compile(r"--chdir|--workdir|-D|-wd|-[dw] +/|-cwd +\S|initial_?dir", re.I)
 _IN_CONTAINER = re.compile(r"--container|--image|--uenv|container_image|docker_image|\+Singularity")
 _STANDARD_INPUT = re.compile(r"(?:--input[= ]|-i ?)([\w./+-]+)")
-# Prints the home directory, and then one word for each argument: a path, or a command's name.
-PROBE = r"""
+# This prints the home directory, and then a `FileState` for each argument, which is a path or the
+# name of a command.
+FILE_STATE_SCRIPT = r"""
 echo "$HOME"
 for each; do
     case $each in
@@ -49,149 +50,178 @@ done
 """
 
 
-class Found(StrEnum):
+class FileState(StrEnum):
+    """What `FILE_STATE_SCRIPT` found at a path, or for the name of a command."""
+
     MISSING = "missing"
     DIRECTORY = "directory"
-    READ_ONLY = "read-only"  # a directory
+    READ_ONLY = "read-only"  # A directory that the user may not write to.
     RUNS = "runs"
-    WINDOWS = "windows"  # an executable script with Windows line ends
+    WINDOWS = "windows"  # An executable script with Windows line ends.
     UNREADABLE = "unreadable"
-    OWN = "own"  # not executable, which the user can change
+    OWN = "own"  # A file that is not executable, and whose mode the user can change.
     PLAIN = "plain"
 
 
-DIRECTORIES = (Found.DIRECTORY, Found.READ_ONLY)
+DIRECTORIES = (FileState.DIRECTORY, FileState.READ_ONLY)
 
 
-def needs_of_script(
+def required_by_script(
     submission: Submission, reading: ScriptReading, root: "Node | None", user: str
-) -> list[Need]:
+) -> list[RequiredFile]:
+    """Return the interpreter, programs and files that the job is certain to need."""
     settings = [*(each.text for each in reading.directives), *submission.options.arguments]
     if any(_IN_CONTAINER.match(each) for each in settings):
         return []
     is_elsewhere = any(_STARTS_ELSEWHERE.match(each) for each in settings)
     directory = None if is_elsewhere else submission.directory
     if reading.program:
-        return list(_described_needs(reading, submission.directory, is_elsewhere))
-    needs = []
+        return list(_required_by_submit_file(reading, submission.directory, is_elsewhere))
+    required_files = []
     interpreter = shell_parser.interpreter_of(submission.script_text)
     if interpreter.startswith("/"):
-        needs.append(Need(1, Use.PROGRAM, interpreter, interpreter))
+        required_files.append(RequiredFile(1, FileUse.PROGRAM, interpreter, interpreter))
     elif re.fullmatch(r"\w[\w.]*", interpreter):
-        needs.append(Need(1, Use.PROGRAM, interpreter, "", on_path=True, only_on_path=True))
+        required_files.append(
+            RequiredFile(1, FileUse.PROGRAM, interpreter, "", on_path=True, only_on_path=True)
+        )
     for each in reading.directives if directory else ():
         if (match := _STANDARD_INPUT.fullmatch(each.text)) and match[1] != "none":
             path = posixpath.join(submission.directory, match[1])
-            needs.append(Need(each.line, Use.INPUT, match[1], path))
+            required_files.append(RequiredFile(each.line, FileUse.INPUT, match[1], path))
     variables = dict.fromkeys(SUBMIT_DIRECTORY_VARIABLES, submission.directory)
     variables |= {"HOME": "~", "USER": user}
-    return needs + (needs_of(root, directory, variables) if root else [])
+    return required_files + (find_required_files(root, directory, variables) if root else [])
 
 
-def _described_needs(reading: ScriptReading, directory: str, is_elsewhere: bool) -> Iterator[Need]:
-    """Those of an HTCondor submit file."""
+def _required_by_submit_file(
+    reading: ScriptReading, directory: str, is_elsewhere: bool
+) -> Iterator[RequiredFile]:
+    """Yield the program and the input files that an HTCondor submit file names."""
     commands = {each.text.partition("=")[0].strip().lower(): each for each in reading.directives}
     values = {name: each.value.lower() for name, each in commands.items()}
     if "executable" in commands and values.get("transfer_executable") != "false":
         # A program that is sent to the node is made executable there.
-        use = Use.PROGRAM if values.get("should_transfer_files") == "no" else Use.INPUT
+        use = FileUse.PROGRAM if values.get("should_transfer_files") == "no" else FileUse.INPUT
         path = posixpath.join(directory, reading.program)
-        yield Need(commands["executable"].line, use, reading.program, path)
+        yield RequiredFile(commands["executable"].line, use, reading.program, path)
     for name in () if is_elsewhere else commands.keys() & {"input", "transfer_input_files"}:
         if "$" not in commands[name].value:
             for each in map(str.strip, commands[name].value.split(",")):
                 if re.fullmatch(r"[\w./+-]+", each):
-                    yield Need(
-                        commands[name].line, Use.INPUT, each, posixpath.join(directory, each)
+                    yield RequiredFile(
+                        commands[name].line, FileUse.INPUT, each, posixpath.join(directory, each)
                     )
 
 
 def check_files(
-    needs: Sequence[Need], lines: Sequence[str], directory: str, run: Run, extra_path: str | None
+    required_files: Sequence[RequiredFile],
+    lines: Sequence[str],
+    directory: str,
+    run: Run,
+    extra_path: str | None,
 ) -> list[Finding]:
-    """Raises `Unreachable` if the cluster does not tell."""
-    needs = [each for each in needs if each.written.isprintable()][:MOST_NEEDS]
-    paths = [each.path for each in needs if each.path]
-    asked = list(dict.fromkeys([*paths, *(each.written for each in needs if each.on_path)]))
+    """Return a finding for each required file that is missing or cannot be used.
+
+    Raises `Unreachable` if the cluster gives no usable answer.
+    """
+    required_files = [each for each in required_files if each.written.isprintable()][:MOST_NEEDS]
+    paths = [each.path for each in required_files if each.path]
+    asked = list(
+        dict.fromkeys([*paths, *(each.written for each in required_files if each.on_path)])
+    )
     if not asked:
         return []
-    argv = ("bash", "-c", PROBE, "check", *asked)
+    argv = ("bash", "-c", FILE_STATE_SCRIPT, "check", *asked)
     reply = run(
         Command(argv, directory=directory, extra_path=extra_path, timeout_seconds=TIMEOUT_SECONDS)
     )
     home, _, states = reply.text.partition("\n")
     try:
-        found = dict(zip(asked, map(Found, states.split()), strict=True))
+        found = dict(zip(asked, map(FileState, states.split()), strict=True))
     except ValueError:
         raise Unreachable(reply.complaint) from None
 
     findings: dict[str, Finding] = {}
-    absent: tuple[str, ...] = ()  # directories, of whose files there is no more to say
-    for need in needs:
-        if need.written in findings or (need.path.startswith(absent) and not need.only_on_path):
+    # Files inside these missing directories get no findings of their own.
+    absent: tuple[str, ...] = ()
+    for required in required_files:
+        if required.written in findings or (
+            required.path.startswith(absent) and not required.only_on_path
+        ):
             continue
-        if need.use in (Use.LOG_DIRECTORY, Use.DIRECTORY_PER_JOB):
-            finding = _judge_log_directory(need, found[need.path], lines, home)
+        if required.use in (FileUse.LOG_DIRECTORY, FileUse.DIRECTORY_PER_JOB):
+            finding = _log_directory_finding(required, found[required.path], lines, home)
         else:
-            finding = _judge(need, found, lines, directory)
+            finding = _file_finding(required, found, lines, directory)
         if finding:
-            findings[need.written] = finding
-        if need.use is Use.DIRECTORY and found[need.path] not in DIRECTORIES:
-            absent += (need.path.rstrip("/") + "/",)
+            findings[required.written] = finding
+        if required.use is FileUse.DIRECTORY and found[required.path] not in DIRECTORIES:
+            absent += (required.path.rstrip("/") + "/",)
     return list(findings.values())
 
 
-def _judge_log_directory(
-    need: Need, state: Found, lines: Sequence[str], home: str
+def _log_directory_finding(
+    required: RequiredFile, state: FileState, lines: Sequence[str], home: str
 ) -> Finding | None:
-    if state is Found.DIRECTORY:
+    if state is FileState.DIRECTORY:
         return None
-    if state is Found.MISSING:
-        return log_directories.judge_missing(need, lines, home)
+    if state is FileState.MISSING:
+        return log_directories.missing_directory_finding(required, lines, home)
     fault = "a directory that you may not write to" if state in DIRECTORIES else "not a directory"
-    message = f"{need.written} is {fault}, so the job's output cannot go there."
-    return Finding(message, need.line or None, None if need.line else "arguments")
+    message = f"{required.written} is {fault}, so the job's output cannot go there."
+    return Finding(message, required.line or None, None if required.line else "arguments")
 
 
-def _judge(
-    need: Need, found: Mapping[str, Found], lines: Sequence[str], directory: str
+def _file_finding(
+    required: RequiredFile, found: Mapping[str, FileState], lines: Sequence[str], directory: str
 ) -> Finding | None:
-    name, state = need.written, found.get(need.path, Found.MISSING)
-    if need.on_path and found[name] is Found.RUNS:
+    """Return the finding for a program, input or directory, or None if it can be used."""
+    name, state = required.written, found.get(required.path, FileState.MISSING)
+    if required.on_path and found[name] is FileState.RUNS:
         return None
-    if need.only_on_path and state in (Found.RUNS, Found.OWN):
+    if required.only_on_path and state in (FileState.RUNS, FileState.OWN):
         message = f"{name} is in this directory, where the shell does not look. Write ./{name}."
-        line = lines[need.line - 1]
+        line = lines[required.line - 1]
         mended = re.sub(rf"^\s*(?={re.escape(name)}(?!\S))", r"\g<0>./", line)
-        fix = rewrite(f"Write ./{name}", lines, need.line, mended) if mended != line else None
-        return Finding(message, need.line, fix=fix)
-    if state is Found.MISSING or need.only_on_path:
-        return None if need.may_be_made else Finding(_absence(need, directory), need.line)
-    if need.use is Use.PROGRAM and state in (Found.OWN, Found.PLAIN):
-        inside = posixpath.relpath(need.path, directory) if need.path.startswith("/") else ".."
-        can_fix = state is Found.OWN and not inside.startswith("..")
+        fix = line_fix(f"Write ./{name}", lines, required.line, mended) if mended != line else None
+        return Finding(message, required.line, fix=fix)
+    if state is FileState.MISSING or required.only_on_path:
+        return (
+            None
+            if required.may_be_made
+            else Finding(_missing_message(required, directory), required.line)
+        )
+    if required.use is FileUse.PROGRAM and state in (FileState.OWN, FileState.PLAIN):
+        inside = (
+            posixpath.relpath(required.path, directory) if required.path.startswith("/") else ".."
+        )
+        can_fix = state is FileState.OWN and not inside.startswith("..")
         fix = Fix("Make it executable", make_executable=inside) if can_fix else None
-        return Finding(f"{name} is not executable.", need.line, fix=fix)
-    if need.use is Use.DIRECTORY:
+        return Finding(f"{name} is not executable.", required.line, fix=fix)
+    if required.use is FileUse.DIRECTORY:
         fault = "" if state in DIRECTORIES else "is not a directory"
-    elif state is Found.UNREADABLE:
+    elif state is FileState.UNREADABLE:
         fault = "is a file that you may not read"
-    elif need.use is Use.PROGRAM and state in DIRECTORIES:
+    elif required.use is FileUse.PROGRAM and state in DIRECTORIES:
         fault = "is a directory, not a program"
-    elif need.use is Use.PROGRAM and state is Found.WINDOWS:
+    elif required.use is FileUse.PROGRAM and state is FileState.WINDOWS:
         fault = "has Windows line ends, so it cannot start. Run dos2unix on it"
     else:
         fault = ""
-    return Finding(f"{name} {fault}.", need.line) if fault else None
+    return Finding(f"{name} {fault}.", required.line) if fault else None
 
 
-def _absence(need: Need, directory: str) -> str:
-    if need.on_path and need.use is Use.PROGRAM:
+def _missing_message(required: RequiredFile, directory: str) -> str:
+    if required.on_path and required.use is FileUse.PROGRAM:
         return (
-            f"The login node has no program “{need.written}”. Unless the compute nodes have it, "
-            "check its spelling or load its module first."
+            f"The login node has no program “{required.written}”. Unless the compute nodes have "
+            "it, check its spelling or load its module first."
         )
-    what = {Use.PROGRAM: "program", Use.INPUT: "file", Use.DIRECTORY: "directory"}[need.use]
-    if need.path.startswith(f"{directory}/") and ".." not in need.path:
-        return f"The job's directory has no {what} {need.path.removeprefix(f'{directory}/')}."
-    return f"The login node has no {what} {need.path}."
+    what = {FileUse.PROGRAM: "program", FileUse.INPUT: "file", FileUse.DIRECTORY: "directory"}[
+        required.use
+    ]
+    if required.path.startswith(f"{directory}/") and ".." not in required.path:
+        relative_path = required.path.removeprefix(f"{directory}/")
+        return f"The job's directory has no {what} {relative_path}."
+    return f"The login node has no {what} {required.path}."

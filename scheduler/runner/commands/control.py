@@ -1,4 +1,4 @@
-"""Carries out orders: itself on waiting jobs, and through their supervisors on running ones."""
+"""Applies controls, directly to waiting jobs and through their supervisors to running ones."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -11,11 +11,11 @@ from scheduler.model.states import State
 from scheduler.runner.model.ids import Selection, parse_id, tasks_of
 from scheduler.runner.model.jobs import Entry, Status
 from scheduler.runner.scheduling.dispatch import close_lost_jobs
-from scheduler.runner.storage.job_files import Wish, Workspace
+from scheduler.runner.storage.job_files import Instruction, PrivateDirectory
 from scheduler.runner.storage.store import Store
 
-# The states in which an order has nothing left to do.
-ALREADY = {
+# In these states a control has nothing left to do, and so it is not refused.
+ALREADY_DONE = {
     Control.HOLD: {State.HELD},
     Control.RELEASE: APPLIES_TO[Control.STOP],
     Control.SUSPEND: {State.SUSPENDED},
@@ -23,8 +23,8 @@ ALREADY = {
 }
 
 
-def carry_out(store: Store, order: Order, ids: Sequence[str]) -> dict[str, str]:
-    """Returns the reason for each id that is refused."""
+def apply_order(store: Store, order: Order, ids: Sequence[str]) -> dict[str, str]:
+    """Apply the order to these jobs or tasks, and return the reason for each refused id."""
     if order.control is Control.SIGNAL and order.signal not in SIGNALS:
         raise Refused(f"{order.signal!r} is not one of the signals {', '.join(SIGNALS)}.")
     refusals = {}
@@ -36,7 +36,7 @@ def carry_out(store: Store, order: Order, ids: Sequence[str]) -> dict[str, str]:
         except ValueError as error:
             refusals[text] = str(error)
     with store.transaction():
-        close_lost_jobs(store)  # nobody would hear an order for them
+        close_lost_jobs(store)  # A job that has lost its supervisor could not act on the order.
         for job_id, selections in by_job.items():
             entries = store.live_entries_of(job_id)
             if order.control is not Control.STOP:
@@ -53,10 +53,10 @@ def _refusals(
     tasks = [(entry.state, tasks_of(entry)) for entry in entries]
     refusals = {}
     for text, selection in selections.items():
-        states = {state for state, own in tasks if selection.touches(own)}
+        states = {state for state, own in tasks if selection.overlaps(own)}
         if not states:
             refusals[text] = f"Job {text} is not in the queue. It may have ended."
-        elif states.isdisjoint({*APPLIES_TO[control], *ALREADY.get(control, ())}):
+        elif states.isdisjoint({*APPLIES_TO[control], *ALREADY_DONE.get(control, ())}):
             is_for_waiting = State.QUEUED in APPLIES_TO[control]
             refusals[text] = f"Job {text} {'has started' if is_for_waiting else 'is not running'}."
         elif control is Control.REQUEUE and not entries[0].job.may_requeue:
@@ -67,6 +67,7 @@ def _refusals(
 def _apply_to_job(
     store: Store, order: Order, entries: list[Entry], selections: list[Selection]
 ) -> None:
+    """Apply the order to the selected entries, and split any range that is partly selected."""
     is_whole = any(each.ranges is None for each in selections)
     ranges = [numbers for each in selections for numbers in each.ranges or ()]
     for entry in entries:
@@ -91,21 +92,24 @@ def _apply(store: Store, order: Order, entry: Entry) -> None:
         case Control.STOP if not entry.started_at:
             store.finish(entry, Status(State.CANCELLED))
         case Control.STOP:
-            Workspace.of(store.directory, entry).ask(Wish.STOP)
+            PrivateDirectory.of(store.directory, entry).instruct(Instruction.STOP)
         case Control.REQUEUE:
-            Workspace.of(store.directory, entry).ask(Wish.REQUEUE)
+            PrivateDirectory.of(store.directory, entry).instruct(Instruction.REQUEUE)
         case Control.SUSPEND:
-            Workspace.of(store.directory, entry).ask(Wish.SUSPEND)
+            PrivateDirectory.of(store.directory, entry).instruct(Instruction.SUSPEND)
             store.suspend(entry)
         case Control.RESUME:
-            Workspace.of(store.directory, entry).ask(Wish.GO)
+            PrivateDirectory.of(store.directory, entry).instruct(Instruction.GO)
             store.resume(entry)
         case Control.SIGNAL:
-            Workspace.of(store.directory, entry).leave_signal(order.signal)
+            PrivateDirectory.of(store.directory, entry).request_signal(order.signal)
 
 
 def _rejoin_ranges(store: Store, job_id: int) -> None:
-    """Ranges that wait alike become one again. A single task keeps the id that it is known by."""
+    """Merge a job's waiting ranges that have the same status and priority.
+
+    A single task is not merged, so that it keeps the id by which it is known.
+    """
     alike = defaultdict(list)
     for entry in store.live_entries_of(job_id):
         if entry.tasks:

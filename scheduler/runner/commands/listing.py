@@ -8,7 +8,7 @@ from scheduler.model.states import State
 from scheduler.runner.model import machine
 from scheduler.runner.model.jobs import Condition, Entry, Status
 from scheduler.runner.scheduling import start_rules
-from scheduler.runner.scheduling.dependencies import NEVER
+from scheduler.runner.scheduling.dependencies import NEVER_SATISFIED
 from scheduler.runner.storage.store import Store
 
 LISTED_AFTER_END_SECONDS = 5 * 60
@@ -16,6 +16,7 @@ MOST_PAST_JOBS = 20_000
 
 
 def recent_jobs(store: Store) -> list[dict[str, object]]:
+    """Return the jobs that are running, are waiting or have just ended."""
     with store.transaction():
         ended = store.ended_since(time.time() - LISTED_AFTER_END_SECONDS)
         waiting = store.waiting()
@@ -35,6 +36,7 @@ def past_jobs(store: Store, since: float) -> list[dict[str, object]]:
 
 
 def outlook(store: Store) -> dict[str, object]:
+    """Return the machine's name, and when the job that is next to start was submitted."""
     with store.transaction():
         at_limit = start_rules.arrays_at_their_limit([entry.job for entry in store.running()])
         first = store.first_queued(passed_over=at_limit)
@@ -57,7 +59,7 @@ def node(store: Store) -> dict[str, object]:
 def why_jobs_wait(
     running: list[Entry], waiting: list[Entry], conditions: Mapping[int, list[Condition]]
 ) -> dict[int, Status]:
-    """By entry, in Slurm's words."""
+    """Return each waiting entry's status by its key, with Slurm's word for the reason."""
     at_limit = start_rules.arrays_at_their_limit([entry.job for entry in running])
     statuses = {}
     reason = "Resources"
@@ -66,7 +68,9 @@ def why_jobs_wait(
             statuses[entry.key] = Status(State.HELD, reason=entry.status.reason or "JobHeldUser")
         elif entry.state is State.BLOCKED:
             is_doomed = any(each.is_doomed for each in conditions[entry.job.id])
-            statuses[entry.key] = Status(State.BLOCKED, reason=NEVER if is_doomed else "Dependency")
+            statuses[entry.key] = Status(
+                State.BLOCKED, reason=NEVER_SATISFIED if is_doomed else "Dependency"
+            )
         elif entry.job.id in at_limit:
             statuses[entry.key] = Status(State.BLOCKED, reason="JobArrayTaskLimit")
         else:

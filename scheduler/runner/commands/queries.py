@@ -9,14 +9,14 @@ import psutil
 
 from scheduler.model.errors import Refused
 from scheduler.runner.commands import listing
-from scheduler.runner.commands.wait_explanation import Prospects
+from scheduler.runner.commands.wait_explanation import QueueSnapshot
 from scheduler.runner.execution.meter import cpu_seconds_of, proportional_bytes
 from scheduler.runner.execution.processes import ProcessTree
 from scheduler.runner.model import machine
 from scheduler.runner.model.ids import format_dependency, parse_id, tasks_of
 from scheduler.runner.model.jobs import Entry
 from scheduler.runner.model.text import readable
-from scheduler.runner.storage.job_files import Workspace
+from scheduler.runner.storage.job_files import PrivateDirectory
 from scheduler.runner.storage.store import Store
 from scheduler.sbatch.values import format_time
 
@@ -32,36 +32,39 @@ PS_STATES = {
 }
 
 
-def answer(store: Store, question: str, job_id: str) -> object:
-    """None if there is no such job."""
+def answer_query(store: Store, query: str, job_id: str) -> object:
+    """Return the details, origin or processes of a job, or None if there is no such job."""
     with store.transaction():
-        if not (entry := _find(store, job_id)):
+        if not (entry := _find_entry(store, job_id)):
             return None
         origin = store.origin(entry.job)
-        if question == "origin":
+        if query == "origin":
             return _origin(store, entry, origin)
-        prospects = Prospects(store)
-    if question == "processes":
-        return _described(_members(store, entry))
+        snapshot = QueueSnapshot(store)
+    if query == "processes":
+        return _describe_processes(_processes_of(store, entry))
     return {
-        "attributes": _attributes(entry, origin, prospects),
-        "resources": _resources(entry, _members(store, entry)),
-        **prospects.of(entry),
+        "attributes": _attributes(entry, origin, snapshot),
+        "resources": _resources(entry, _processes_of(store, entry)),
+        **snapshot.explain(entry),
     }
 
 
-def _find(store: Store, job_id: str) -> Entry | None:
-    """Of several, the next to start: a range may have lost tasks since it was listed."""
+def _find_entry(store: Store, job_id: str) -> Entry | None:
+    """Return the entry that an id names. If several match, prefer the next to start.
+
+    A range may have lost tasks since it was listed, so its id need not match exactly.
+    """
     try:
         selection = parse_id(job_id)
     except ValueError as error:
         raise Refused(str(error)) from error
     waiting = (entry for entry in store.waiting() if entry.job.id == selection.job_id)
-    found = next((entry for entry in waiting if selection.touches(tasks_of(entry))), None)
+    found = next((entry for entry in waiting if selection.overlaps(tasks_of(entry))), None)
     if found:
         return found
     entries = sorted(store.entries_of(selection.job_id), key=lambda entry: entry.state.is_final)
-    return next((entry for entry in entries if selection.touches(tasks_of(entry))), None)
+    return next((entry for entry in entries if selection.overlaps(tasks_of(entry))), None)
 
 
 def _origin(store: Store, entry: Entry, origin: dict[str, object]) -> dict[str, object]:
@@ -80,11 +83,11 @@ def _origin(store: Store, entry: Entry, origin: dict[str, object]) -> dict[str, 
 
 
 def _attributes(
-    entry: Entry, origin: Mapping[str, object], prospects: Prospects
+    entry: Entry, origin: Mapping[str, object], snapshot: QueueSnapshot
 ) -> list[tuple[str, str]]:
-    """Under the names that `scontrol show job` has for them."""
+    """Return the job's attributes, under the names that `scontrol show job` gives them."""
     job = entry.job
-    waits = listing.why_jobs_wait(prospects.running, prospects.waiting, prospects.conditions)
+    waits = listing.why_jobs_wait(snapshot.running, snapshot.waiting, snapshot.conditions)
     status = waits.get(entry.key, entry.status)
     values = {
         "JobId": entry.number or job.id,
@@ -97,7 +100,7 @@ def _attributes(
         "JobState": entry.state if entry.suspended_at else status.state,
         "Reason": status.reason,
         "Priority": "lowered" if entry.is_lowered else "normal",
-        "Dependency": ",".join(map(format_dependency, prospects.conditions.get(job.id, []))),
+        "Dependency": ",".join(map(format_dependency, snapshot.conditions.get(job.id, []))),
         "KillOnInvalidDependent": "Yes" if job.ends_if_doomed else None,
         "Requeue": int(job.may_requeue),
         "Restarts": entry.restarts,
@@ -105,14 +108,14 @@ def _attributes(
         "Signal": status.signal,
         "RunTime": format_time(round(entry.seconds_run(time.time()))),
         "TimeLimit": _time_limit(entry),
-        "SubmitTime": _moment(job.submitted_at),
-        "StartTime": _moment(entry.started_at),
-        "SuspendTime": _moment(entry.suspended_at),
-        "EndTime": _moment(entry.ended_at),
+        "SubmitTime": _format_timestamp(job.submitted_at),
+        "StartTime": _format_timestamp(entry.started_at),
+        "SuspendTime": _format_timestamp(entry.suspended_at),
+        "EndTime": _format_timestamp(entry.ended_at),
         "Partition": machine.QUEUE_NAME,
         "NodeList": machine.name() if entry.started_at else None,
         "NumCPUs": job.cores,
-        "MinMemoryNode": _size(job.memory_bytes),
+        "MinMemoryNode": _format_size(job.memory_bytes),
         "Command": origin.get("script"),
         "WorkDir": job.directory,
         "StdOut": origin.get("output"),
@@ -138,19 +141,20 @@ def _resources(entry: Entry, members: list[psutil.Process]) -> list[dict[str, st
         },
         {
             "name": "Memory at its peak" if entry.ended_at else "Memory now",
-            "used": _size(memory),
-            "requested": _size(job.memory_bytes),
+            "used": _format_size(memory),
+            "requested": _format_size(job.memory_bytes),
         },
     ]
 
 
-def _members(store: Store, entry: Entry) -> list[psutil.Process]:
+def _processes_of(store: Store, entry: Entry) -> list[psutil.Process]:
+    """Return the processes of a running job, or an empty list for any other job."""
     if entry.ended_at or not entry.token:
         return []
-    return ProcessTree.from_notes(Workspace.of(store.directory, entry)).members()
+    return ProcessTree.load(PrivateDirectory.of(store.directory, entry)).members()
 
 
-def _described(members: list[psutil.Process]) -> list[dict[str, object]]:
+def _describe_processes(members: list[psutil.Process]) -> list[dict[str, object]]:
     rows = []
     for process in members:
         with suppress(psutil.Error), process.oneshot():
@@ -173,9 +177,9 @@ def _time_limit(entry: Entry) -> str:
     return format_time(seconds) if seconds else "UNLIMITED"
 
 
-def _size(size_bytes: int | None) -> str:
+def _format_size(size_bytes: int | None) -> str:
     return machine.describe_memory(size_bytes) if size_bytes else ""
 
 
-def _moment(seconds: float | None) -> str:
+def _format_timestamp(seconds: float | None) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds") if seconds else ""

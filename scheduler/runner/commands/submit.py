@@ -1,4 +1,4 @@
-"""Accepts a job into the queue."""
+"""Accepts a job into the queue, or says in a dry run what would happen to it."""
 
 import os
 import resource
@@ -20,10 +20,10 @@ from scheduler.runner.scheduling import dependencies, estimates
 from scheduler.runner.storage.store import Store
 from scheduler.sbatch.script import readable_settings
 
-REMEMBERED_SECONDS = 90 * 24 * 3600
+HISTORY_SECONDS = 90 * 24 * 3600
 LONGEST_SCRIPT_BYTES = 16 * 2**20
-PASSED_LIMITS = ("AS", "CORE", "CPU", "DATA", "FSIZE", "MEMLOCK", "NOFILE", "NPROC", "STACK")
-REPEATED_OPTIONS = (
+INHERITED_LIMITS = ("AS", "CORE", "CPU", "DATA", "FSIZE", "MEMLOCK", "NOFILE", "NPROC", "STACK")
+ORIGIN_OPTIONS = (
     "array",
     "cpus-per-task",
     "error",
@@ -38,10 +38,10 @@ REPEATED_OPTIONS = (
 
 
 def submit(store: Store, arguments: Sequence[str], script_path: str) -> int:
-    """Returns the new job's id."""
+    """Store a job in the queue, and return its id. The caller then dispatches it."""
     script = _read_script(script_path)
-    own, arguments = _split(arguments)
-    request, tasks = _read(script, own, arguments, script_path)
+    own, arguments = _split_arguments(arguments)
+    request, tasks = _read_request(script, own, arguments, script_path)
     launch = Launch(
         script=script,
         directory=request.directory,
@@ -56,9 +56,9 @@ def submit(store: Store, arguments: Sequence[str], script_path: str) -> int:
     origin = _origin(request, script, arguments, script_path) | {"arguments": launch.arguments}
     state = State.HELD if request.is_held else State.BLOCKED if request.conditions else State.QUEUED
     with store.transaction():
-        store.forget_jobs_ended_before(time.time() - REMEMBERED_SECONDS)
+        store.forget_jobs_ended_before(time.time() - HISTORY_SECONDS)
         usage_files.remove_old(store.directory)
-        _check_known(store, request)
+        _check_dependencies_exist(store, request)
         job = _job(store.new_id(), request, tasks)
         store.add(job, launch, tasks, state)
         store.set_origin(job, origin)
@@ -67,38 +67,40 @@ def submit(store: Store, arguments: Sequence[str], script_path: str) -> int:
     return job.id
 
 
-def try_out(store: Store, arguments: Sequence[str], script_path: str) -> dict[str, object]:
-    """Refuses what `submit` would, and else tells when the job would start."""
-    request, tasks = _read(_read_script(script_path), *_split(arguments), script_path)
+def dry_run(store: Store, arguments: Sequence[str], script_path: str) -> dict[str, object]:
+    """Refuse whatever `submit` would refuse, and otherwise say when the job would start."""
+    request, tasks = _read_request(
+        _read_script(script_path), *_split_arguments(arguments), script_path
+    )
     with store.transaction():
-        _check_known(store, request)
-        verdicts = [dependencies.verdict(store, each) for each in request.conditions]
+        _check_dependencies_exist(store, request)
+        are_met = [dependencies.is_met(store, each) for each in request.conditions]
         running, waiting, cores = store.running(), store.waiting(), store.cores()
     now, start = time.time(), None
-    if False in verdicts:
+    if False in are_met:
         words = "The job would be accepted, but never start: a dependency can no longer be met."
     elif request.is_held:
         words = "The job would be held until you release it."
-    elif None in verdicts:
+    elif None in are_met:
         words = "The job would wait for the jobs that it depends on."
     else:
         ahead = [each for each in waiting if each.state is State.QUEUED and not each.is_lowered]
-        start = estimates.start_of(_job(0, request, tasks), ahead, running, cores, now)
+        start = estimates.estimate_start(_job(0, request, tasks), ahead, running, cores, now)
         words = f"The job would {'start at once' if start == now else 'wait for its turn'}."
-    return {"words": words, "estimated_start": start, "never_starts": False in verdicts}
+    return {"words": words, "estimated_start": start, "never_starts": False in are_met}
 
 
-def _split(arguments: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:
-    """The runner's own options, which come first, and sbatch's."""
+def _split_arguments(arguments: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:
+    """Split the arguments into the runner's own options, which come first, and sbatch's."""
     prefixes = (ALSO_AFTER, ONLY_TASKS, SCRIPT_ARGUMENT)
     own = list(takewhile(lambda each: each.startswith(prefixes), arguments))
     return own, arguments[len(own) :]
 
 
-def _read(
+def _read_request(
     script: str, own: Sequence[str], arguments: Sequence[str], script_path: str
 ) -> tuple[Request, Indices | None]:
-    """The request, and the tasks of it that are to run."""
+    """Return the job's request, and those of its array's tasks that are to run."""
     request = read_request(script, arguments, default_name=os.path.basename(script_path))
     try:
         added = ids.parse_dependencies(",".join(_values(own, ALSO_AFTER)))
@@ -121,7 +123,7 @@ def _values(arguments: Sequence[str], prefix: str) -> list[str]:
     return [each.removeprefix(prefix) for each in arguments if each.startswith(prefix)]
 
 
-def _check_known(store: Store, request: Request) -> None:
+def _check_dependencies_exist(store: Store, request: Request) -> None:
     for condition in request.conditions:
         if not store.states_of(condition.job_id, condition.task):
             raise Refused(
@@ -149,10 +151,14 @@ def _job(job_id: int, request: Request, tasks: Indices | None) -> Job:
 def _origin(
     request: Request, script: str, arguments: Sequence[str], script_path: str
 ) -> dict[str, object]:
-    """It outlasts the job, so it has neither the script nor the environment."""
+    """Return the record of how the job was submitted, from which it can be repeated.
+
+    The record is kept after the job ends, so it has neither the script nor the environment.
+    """
     given = readable_settings("", arguments)
-    kept = {name: value for name, value in given.items() if name in REPEATED_OPTIONS}
-    if "chdir" in readable_settings(script):  # the job is repeated from where it ran
+    kept = {name: value for name, value in given.items() if name in ORIGIN_OPTIONS}
+    # The job will be repeated from the directory in which it ran.
+    if "chdir" in readable_settings(script):
         kept["chdir"] = "."
     return {
         "directory": request.directory,
@@ -182,11 +188,11 @@ def _read_script(path: str) -> str:
 
 
 def _umask() -> int:
-    umask = os.umask(0o077)  # it can only be read by setting it
+    umask = os.umask(0o077)  # A umask can only be read by setting it.
     os.umask(umask)
     return umask
 
 
 def _soft_limits() -> dict[str, int]:
-    names = (f"RLIMIT_{name}" for name in PASSED_LIMITS)
+    names = (f"RLIMIT_{name}" for name in INHERITED_LIMITS)
     return {name: resource.getrlimit(getattr(resource, name))[0] for name in names}

@@ -1,4 +1,4 @@
-"""Hands over what the supervisors have measured."""
+"""Returns the usage that supervisors have recorded, and a reading of the whole machine."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,8 @@ def usage(store: Store, arguments: Sequence[str]) -> dict[str, object]:
         cursor = {name: float(at) for name, at in (each.split("=") for each in arguments)}
     except ValueError:
         raise Refused("Each argument must be a curve's name and a time: NAME=SECONDS.") from None
-    # In the transaction, so that a job that starts meanwhile is not taken for one that has ended.
+    # This is inside the transaction, so that a job that starts meanwhile is not taken for one that
+    # has ended.
     with store.transaction():
         found = usage_files.fetch(
             store.directory, cursor, {entry.token for entry in store.running()}

@@ -1,4 +1,4 @@
-"""Why a job waits, its place in the queue, and when it may start."""
+"""Explains why a job waits, gives its place in the queue, and estimates when it will start."""
 
 import time
 
@@ -9,19 +9,23 @@ from scheduler.runner.model.jobs import Condition, Entry
 from scheduler.runner.scheduling import estimates, start_rules
 from scheduler.runner.storage.store import Store
 
-MOST_NAMED = 10
+MOST_IDS_SHOWN = 10
 VERBS = {After.SUCCESS: "succeed", After.END: "end", After.FAILURE: "fail", After.START: "start"}
 
 
-class Prospects:
-    """Made inside a transaction. `of` takes longer, and needs none."""
+class QueueSnapshot:
+    """The queue at one moment, from which a waiting job's explanation is worked out.
+
+    Make it inside a transaction. `explain` takes longer, and needs no transaction.
+    """
 
     def __init__(self, store: Store) -> None:
         self.running, self.waiting = store.running(), store.waiting()
         self.conditions, self.cores = store.conditions(), store.cores()
 
-    def of(self, entry: Entry) -> dict[str, object]:
-        lines = [_condition(each) for each in self.conditions.get(entry.job.id, [])]
+    def explain(self, entry: Entry) -> dict[str, object]:
+        """Return the entry's explanation, place and estimated start, as far as it has them."""
+        lines = [_describe_condition(each) for each in self.conditions.get(entry.job.id, [])]
         if entry.state is State.HELD:
             lines.insert(0, "It is held, and does not start until you release it.")
         if entry.state is not State.QUEUED:
@@ -29,7 +33,7 @@ class Prospects:
 
         queued = [each for each in self.waiting if each.state is State.QUEUED]
         ahead = queued[: queued.index(entry)]
-        start = estimates.start_of(entry.job, ahead, self.running, self.cores, time.time())
+        start = estimates.estimate_start(entry.job, ahead, self.running, self.cores, time.time())
         passed_over = start_rules.arrays_at_their_limit([each.job for each in self.running])
         if entry.job.id in passed_over:
             words = f"The array runs at most {entry.job.array_limit:,} of its tasks at once."
@@ -38,10 +42,10 @@ class Prospects:
         ahead = [each for each in ahead if each.job.id not in passed_over]
         total = sum(each.task_count for each in queued if each.job.id not in passed_over)
         if ahead:
-            lines.append(f"Jobs start in turn, and these come first: {_named(ahead)}.")
+            lines.append(f"Jobs start in turn, and these come first: {_format_ids(ahead)}.")
         if entry.is_lowered:
             lines.append("Its priority is lowered, so later jobs go before it too.")
-        lines += self._room(entry)
+        lines += self._describe_resources(entry)
         if start is None:
             lines.append(
                 "Its start cannot be estimated: a job before it has no time limit or is "
@@ -56,7 +60,8 @@ class Prospects:
             else f"the {total:,} jobs that wait for this machine",
         }
 
-    def _room(self, entry: Entry) -> list[str]:
+    def _describe_resources(self, entry: Entry) -> list[str]:
+        """Return sentences on the free cores and memory, and on the jobs that use the rest."""
         free = max(self.cores - sum(each.job.cores for each in self.running), 0)
         lines = [f"Cores: it needs {entry.job.cores}, with {free} of {self.cores} free."]
         if needed := entry.job.memory_bytes:
@@ -70,18 +75,18 @@ class Prospects:
             (State.SUSPENDED, "Suspended, and keeping their cores"),
         ):
             if entries := [each for each in self.running if each.state is state]:
-                lines.append(f"{label}: {_named(entries)}.")
+                lines.append(f"{label}: {_format_ids(entries)}.")
         return lines
 
 
-def _condition(condition: Condition) -> str:
+def _describe_condition(condition: Condition) -> str:
     words = f"for job {condition.id} to {VERBS[condition.after]}"
     if condition.is_doomed:
         return f"It was to wait {words}, but that job has ended and did not."
     return f"It waits {words}."
 
 
-def _named(entries: list[Entry]) -> str:
-    names = ", ".join(each.id[:60] for each in entries[:MOST_NAMED])
-    more = len(entries) - MOST_NAMED
+def _format_ids(entries: list[Entry]) -> str:
+    names = ", ".join(each.id[:60] for each in entries[:MOST_IDS_SHOWN])
+    more = len(entries) - MOST_IDS_SHOWN
     return f"{names} and {more:,} more" if more > 0 else names

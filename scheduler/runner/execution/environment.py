@@ -1,4 +1,4 @@
-"""The variables that a job sees: the submitter's, and those that Slurm would add."""
+"""Builds the variables that a job sees: the submitter's, and those that Slurm would add."""
 
 import os
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ from scheduler.runner.model import machine
 from scheduler.runner.model.jobs import Entry, Launch
 from scheduler.runner.model.request import Request
 from scheduler.runner.storage import job_files
-from scheduler.runner.storage.job_files import Workspace
+from scheduler.runner.storage.job_files import PrivateDirectory
 
 FILE_NAME_LETTERS = {
     "A": "SLURM_ARRAY_JOB_ID",
@@ -21,15 +21,19 @@ FILE_NAME_LETTERS = {
 }
 
 
-def as_started() -> dict[str, str]:
-    """This process's variables before Python changed them: it sets LC_CTYPE in the C locale."""
+def original_variables() -> dict[str, str]:
+    """Return this process's variables as they were before Python changed them.
+
+    Python sets LC_CTYPE when it starts in the C locale.
+    """
     variables = dict(psutil.Process().environ())
-    variables.pop("__PYVENV_LAUNCHER__", None)  # set by macOS's launcher, before Python starts
+    variables.pop("__PYVENV_LAUNCHER__", None)  # macOS's launcher sets it before Python starts.
     return variables
 
 
 def for_submission(request: Request, state_directory: str) -> dict[str, str]:
-    variables = as_started()
+    """Return the variables that are stored with a job, and that all its tasks share."""
+    variables = original_variables()
     variables.pop(machine.CORES_VARIABLE, None)
     if "SLURM_JOB_ID" in variables:
         variables = _without_enclosing_job(variables, state_directory)
@@ -67,7 +71,8 @@ def for_submission(request: Request, state_directory: str) -> dict[str, str]:
     return variables | {f"SLURM_{name}": str(value) for name, value in slurm.items()}
 
 
-def for_run(entry: Entry, launch: Launch, space: Workspace) -> dict[str, str]:
+def for_run(entry: Entry, launch: Launch, private_dir: PrivateDirectory) -> dict[str, str]:
+    """Return the stored variables together with those of this one start of the job or task."""
     variables = dict(launch.environment)
     variables["SLURM_JOB_ID"] = variables["SLURM_JOBID"] = str(entry.number)
     if entry.task is not None:
@@ -75,13 +80,14 @@ def for_run(entry: Entry, launch: Launch, space: Workspace) -> dict[str, str]:
         variables["SLURM_ARRAY_TASK_ID"] = str(entry.task)
     if entry.restarts:
         variables["SLURM_RESTART_COUNT"] = str(entry.restarts)
-    # First, so that a real srun on this machine does not take the job for one of Slurm's.
-    variables["PATH"] = f"{space.path('bin')}:{variables.get('PATH', os.defpath)}"
+    # This directory comes first, so that a real srun on this machine does not take the job for one
+    # of Slurm's.
+    variables["PATH"] = f"{private_dir.path('bin')}:{variables.get('PATH', os.defpath)}"
     return variables
 
 
 def file_name_values(variables: Mapping[str, str]) -> dict[str, str]:
-    """What the letters in --output and --error stand for."""
+    """Return what each % letter in --output and --error stands for."""
     values = {
         letter: variables[name] for letter, name in FILE_NAME_LETTERS.items() if name in variables
     }
@@ -89,14 +95,14 @@ def file_name_values(variables: Mapping[str, str]) -> dict[str, str]:
 
 
 def _without_enclosing_job(variables: dict[str, str], state_directory: str) -> dict[str, str]:
-    """A job submitted by another must not pass for a part of it."""
+    """Remove the variables that would make a job seem part of the job that submitted it."""
     kept = {
         name: value
         for name, value in variables.items()
         if not name.startswith(("SLURM_ARRAY_", "SLURM_MEM_", "SLURM_RESTART_", "SLURM_STEP"))
     }
     if "PATH" in kept:
-        workspaces = job_files.root(state_directory) + "/"
+        private_root = job_files.root(state_directory) + "/"
         folders = kept["PATH"].split(":")
-        kept["PATH"] = ":".join(folder for folder in folders if not folder.startswith(workspaces))
+        kept["PATH"] = ":".join(folder for folder in folders if not folder.startswith(private_root))
     return kept

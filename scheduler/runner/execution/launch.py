@@ -1,4 +1,4 @@
-"""Starts a job's script: its log files, its private copy, and the `srun` on its PATH."""
+"""Starts a job's script, after making its logs, its private copy and the `srun` on its PATH."""
 
 import os
 import resource
@@ -13,16 +13,18 @@ from scheduler.runner import program
 from scheduler.runner.execution import environment
 from scheduler.runner.model.jobs import Entry, Launch
 from scheduler.runner.model.text import readable
-from scheduler.runner.storage.job_files import Workspace
+from scheduler.runner.storage.job_files import PrivateDirectory
 from scheduler.sbatch.filenames import expand
 
 
 class NotStarted(Exception):
-    """The message is the reason that the user sees."""
+    """The script could not be started. The message is the reason that the user sees."""
 
 
 class Logs(NamedTuple):
-    output: int  # file descriptors
+    """The file descriptors of a job's output and errors, which may be the same."""
+
+    output: int
     errors: int
 
 
@@ -35,14 +37,18 @@ def open_logs(entry: Entry, launch: Launch, variables: Mapping[str, str]) -> Log
 
 
 def start_script(
-    entry: Entry, launch: Launch, space: Workspace, variables: Mapping[str, str], logs: Logs
+    entry: Entry,
+    launch: Launch,
+    private_dir: PrivateDirectory,
+    variables: Mapping[str, str],
+    logs: Logs,
 ) -> subprocess.Popen[bytes]:
     try:
-        os.mkdir(space.path("bin"))
-        _write_program(space.path("bin", "srun"), _srun_script(variables["PATH"]))
-        _write_program(space.path("script"), launch.script)
+        os.mkdir(private_dir.path("bin"))
+        _write_program(private_dir.path("bin", "srun"), _srun_script(variables["PATH"]))
+        _write_program(private_dir.path("script"), launch.script)
         return subprocess.Popen(
-            [space.path("script"), *launch.arguments],
+            [private_dir.path("script"), *launch.arguments],
             stdin=subprocess.DEVNULL,
             stdout=logs.output,
             stderr=logs.errors,
@@ -53,7 +59,7 @@ def start_script(
             preexec_fn=lambda: _apply_limits(launch.soft_limits),
         )
     except OSError as error:
-        if error.filename == space.path("script"):
+        if error.filename == private_dir.path("script"):
             first_line = launch.script.partition("\n")[0][:200]
             subject = f"The interpreter on the script's first line ({first_line}) cannot be run"
         else:
@@ -64,6 +70,7 @@ def start_script(
 
 
 def write_note(logs: Logs, note: str) -> None:
+    """Add a line from Jobdeck to the job's error log."""
     # The same words are in the job's record, so a full disk loses nothing.
     with suppress(OSError):
         separator = "\n" if os.fstat(logs.errors).st_size else ""
@@ -88,7 +95,7 @@ def _open_log(name: str, launch: Launch) -> int:
 
 
 def _srun_script(search_path: str) -> str:
-    # Bash, because dash drops exported functions such as `module`.
+    # The script is for bash, because dash drops exported functions such as `module`.
     bash = shutil.which("bash", path=search_path) or "/bin/bash"
     return f'#!{bash}\nexec {shlex.join(program.python_module(program.SRUN_MODULE))} "$@"\n'
 
@@ -100,8 +107,11 @@ def _write_program(path: str, text: str) -> None:
 
 
 def _apply_limits(soft_limits: Mapping[str, int]) -> None:
-    """The supervisor's own limits are those of whichever command happened to start it."""
+    """Give the script the resource limits that its submitter had.
+
+    The supervisor's own limits are those of whichever command happened to start it.
+    """
     for name, soft in soft_limits.items():
         limit = getattr(resource, name)
-        with suppress(ValueError, OSError):  # above the hard limit
+        with suppress(ValueError, OSError):  # The value may be above the hard limit.
             resource.setrlimit(limit, (soft, resource.getrlimit(limit)[1]))

@@ -1,4 +1,4 @@
-"""What the whole machine is using, with the field names of `NodeReading`."""
+"""Measures what the whole machine is using, with the field names of `NodeReading`."""
 
 import os
 import subprocess
@@ -41,7 +41,7 @@ def _network() -> dict[str, tuple[int, int]]:
 def _gpus() -> dict[str, float]:
     quiet = subprocess.DEVNULL
     try:
-        # Not `run`, which would wait for ever for one that is stuck in its driver.
+        # `subprocess.run` would wait for ever for an nvidia-smi that is stuck in its driver.
         query = subprocess.Popen(["nvidia-smi", *GPU_QUERY], stdout=subprocess.PIPE, stderr=quiet)
     except OSError:
         return {}
@@ -55,7 +55,7 @@ def _gpus() -> dict[str, float]:
         return {}
     totals = {}
     for column, (name, unit) in enumerate([("gpus_busy", 0.01), ("gpu_memory_bytes", 2**20)]):
-        with suppress(ValueError, IndexError):  # [N/A], or a complaint
+        with suppress(ValueError, IndexError):  # nvidia-smi may print [N/A] or an error.
             if rows and query.returncode == 0:
                 totals[name] = sum(int(row[column]) for row in rows) * unit
     return totals

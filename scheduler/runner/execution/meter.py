@@ -1,4 +1,4 @@
-"""Measures a running job, at times that all jobs share."""
+"""Measures a running job's CPU and memory, at the same moments as all other jobs'."""
 
 import os
 import resource
@@ -14,15 +14,15 @@ from scheduler.runner.execution.usage_files import STEP_SECONDS, UNKNOWN, CurveF
 # The kernel counts in hundredths of a second, which is too coarse for anything shorter.
 SHORTEST_SECONDS = 0.4
 # A job of very many processes, or very much memory, is measured less often.
-SHARE_OF_A_CORE = 0.03
+CPU_BUDGET_CORES = 0.03
 LONGEST_PAUSE_SECONDS = 30
 ROUNDING_CORES = 0.1
-ATTEMPTS = 3
+READ_TRIES = 3
 MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
 
 
 class Meter:
-    """Nothing that goes wrong here reaches the job: it costs a point of the curve."""
+    """Records a job's usage curve. A failure here loses one point, and never harms the job."""
 
     def __init__(self, tree: ProcessTree, curve: CurveFile) -> None:
         self._tree = tree
@@ -31,38 +31,42 @@ class Meter:
         self._cpu_seconds = 0.0
         self._at = 0.0
         self._peak_bytes = 0
-        self._due = _step_before(time.time() + SHORTEST_SECONDS) + STEP_SECONDS
+        self._due = _round_down_to_step(time.time() + SHORTEST_SECONDS) + STEP_SECONDS
 
     def tick(self) -> None:
+        """Take a measurement if one is due. The supervisor calls this many times a second."""
         now = time.time()
         if now < self._due:
             return
         cpu_before = time.process_time()
-        self._measure(_step_before(now))
-        pause = min((time.process_time() - cpu_before) / SHARE_OF_A_CORE, LONGEST_PAUSE_SECONDS)
-        self._due = _step_before(now + max(pause, SHORTEST_SECONDS)) + STEP_SECONDS
+        self._measure(_round_down_to_step(now))
+        pause = min((time.process_time() - cpu_before) / CPU_BUDGET_CORES, LONGEST_PAUSE_SECONDS)
+        self._due = _round_down_to_step(now + max(pause, SHORTEST_SECONDS)) + STEP_SECONDS
 
     def finish(self) -> None:
-        """The rest of the job's time is filed under the step in which it ended."""
+        """Record the time since the last measurement, under the step in which the job ended."""
         if time.monotonic() - self._measured >= SHORTEST_SECONDS:
-            self._measure(max(_step_before(time.time()), self._at) + STEP_SECONDS)
+            self._measure(max(_round_down_to_step(time.time()), self._at) + STEP_SECONDS)
 
     def note_memory(self, members: list[psutil.Process]) -> int:
+        """Return the memory that these processes use, and keep it if it is the peak so far."""
         memory_bytes = sum(map(proportional_bytes, members))
         self._peak_bytes = max(self._peak_bytes, memory_bytes)
         return memory_bytes
 
     def totals(self) -> tuple[float, int | None]:
-        """CPU seconds and peak memory, once the job's processes are reaped."""
+        """Return the job's CPU seconds and peak memory. Call it after reaping its processes."""
         reaped = resource.getrusage(resource.RUSAGE_CHILDREN)
-        # The kernel knows the peak of the largest process, however short it was. But the script
-        # was born a copy of this one, so a figure of about that size says nothing about the job.
+        # The kernel knows the peak of the largest process, however briefly it lived. But the script
+        # began as a fork of this process, so a figure of about this process's size says nothing
+        # about the job.
         own = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         largest = reaped.ru_maxrss * MAXRSS_BYTES if reaped.ru_maxrss > own * 1.1 else 0
         return reaped.ru_utime + reaped.ru_stime, max(self._peak_bytes, largest) or None
 
     def _measure(self, at: float) -> None:
-        with suppress(Exception):  # a full disk most likely; but any would end the job
+        # A full disk is the likely error, but any exception here would end the job.
+        with suppress(Exception):
             members, cpu_seconds = self._read_cpu()
             now = time.monotonic()
             seconds = now - self._measured
@@ -76,12 +80,17 @@ class Meter:
             )
 
     def _read_cpu(self) -> tuple[list[psutil.Process], float]:
-        """A process's time passes to its parent when it is reaped, and in the end to this one."""
+        """Return the job's processes, and all the CPU seconds that the job has used.
+
+        When a process is reaped, its time is added to its parent's, and in the end to the
+        supervisor's.
+        """
         reaped = resource.getrusage(resource.RUSAGE_CHILDREN)
-        for _ in range(ATTEMPTS):
+        for _ in range(READ_TRIES):
             members = self._tree.members(with_zombies=True)
             times = [cpu_seconds_of(process) for process in members]
-            if None not in times:  # else its parent may have been read too early
+            # If a process has gone, its parent may have been read before it got that time.
+            if None not in times:
                 break
         return members, reaped.ru_utime + reaped.ru_stime + sum(filter(None, times))
 
@@ -111,11 +120,12 @@ def _resident_bytes(process: psutil.Process) -> int:
 
 
 def proportional_bytes(process: psutil.Process) -> int:
+    """Return a process's memory with shared pages divided among their users, where known."""
     if sys.platform == "linux":
         with suppress(psutil.Error):
             return process.memory_full_info().pss
     return _resident_bytes(process)
 
 
-def _step_before(moment: float) -> float:
+def _round_down_to_step(moment: float) -> float:
     return moment // STEP_SECONDS * STEP_SECONDS

@@ -1,4 +1,4 @@
-"""The files in which supervisors leave what their jobs used, until the portal has fetched it."""
+"""Keeps each job's usage samples in a file, until the portal has fetched them."""
 
 import os
 import struct
@@ -19,14 +19,19 @@ LAYOUT = struct.Struct("<4d")
 
 
 class Point(NamedTuple):
+    """What a job used in the `seconds` before the time `at`."""
+
     at: float
     seconds: float
-    cpu_cores: float  # these two may be UNKNOWN
+    cpu_cores: float  # This and the memory may be UNKNOWN.
     memory_bytes: float
 
 
 class CurveFile:
-    """One job's points. All have one size, so one that a full disk cut short is written over."""
+    """The file to which a supervisor adds one job's points.
+
+    All points have the same size, so one that a full disk cut short is overwritten by the next.
+    """
 
     def __init__(self, state_directory: str, job_id: str, token: str) -> None:
         self._path = path_of(state_directory, job_id, token)
@@ -34,7 +39,7 @@ class CurveFile:
 
     def add(self, point: Point) -> None:
         if self._count >= MOST_POINTS:
-            self._rewrite(thinned(_read(self._path)))
+            self._rewrite(downsample(_read(self._path)))
         os.makedirs(os.path.dirname(self._path), mode=0o700, exist_ok=True)
         descriptor = os.open(self._path, os.O_WRONLY | os.O_CREAT, 0o600)
         try:
@@ -58,8 +63,11 @@ def path_of(state_directory: str, job_id: str, token: str) -> str:
     return os.path.join(root(state_directory), f"{job_id}.{token}")
 
 
-def thinned(points: Sequence[Point]) -> list[Point]:
-    """At most half of what a file holds: the newest as they are, the others in even stretches."""
+def downsample(points: Sequence[Point]) -> list[Point]:
+    """Return at most half of MOST_POINTS, by merging the older points into even periods.
+
+    The newest points are kept as they are.
+    """
     quarter = MOST_POINTS // 4
     older, newest = points[:-quarter], points[-quarter:]
     width = STEP_SECONDS
@@ -72,34 +80,35 @@ def thinned(points: Sequence[Point]) -> list[Point]:
 def fetch(
     state_directory: str, cursor: Mapping[str, float], running_tokens: Collection[str | None]
 ) -> list[dict[str, object]]:
-    """Each curve's points after its time in `cursor`.
+    """Return the points of each curve that are later than the curve's time in `cursor`.
 
-    The cursor is also a receipt: an ended job's file goes once the portal has all of it.
+    The cursor also says what the portal has stored, so an ended job's file is deleted once the
+    cursor has reached its end.
     """
     curves: list[dict[str, object]] = []
-    room = POINTS_PER_ANSWER
+    points_left = POINTS_PER_ANSWER
     # A curve that is left out loses its place in the cursor, so those that have one come first.
     for name in sorted(_names(state_directory), key=lambda name: name not in cursor):
-        if name not in cursor and (room <= 0 or len(curves) >= CURVES_PER_ANSWER):
+        if name not in cursor and (points_left <= 0 or len(curves) >= CURVES_PER_ANSWER):
             break
         job_id, _, token = name.partition(".")
         if token.endswith(".new"):
             continue
         path = os.path.join(root(state_directory), name)
-        points = _after(_read(path), cursor.get(name, 0))
+        points = _points_after(_read(path), cursor.get(name, 0))
         ended = token not in running_tokens
         if ended and not points:
             with suppress(OSError):
                 os.remove(path)
             continue
-        points = points[:room]
-        room -= len(points)
+        points = points[:points_left]
+        points_left -= len(points)
         curves.append({"name": name, "job": job_id, "ended": ended, "points": points})
     return curves
 
 
 def remove_old(state_directory: str) -> None:
-    """Those that nobody came for."""
+    """Delete the files that the portal has not fetched within KEPT_SECONDS."""
     for name in _names(state_directory):
         path = os.path.join(root(state_directory), name)
         with suppress(OSError):
@@ -124,7 +133,7 @@ def _read(path: str) -> list[Point]:
     return [Point(*values) for values in LAYOUT.iter_unpack(whole) if values[1] > 0]
 
 
-def _after(points: Sequence[Point], moment: float) -> list[Point]:
+def _points_after(points: Sequence[Point], moment: float) -> list[Point]:
     later = [point for point in points if point.at > moment]
     # Thinning may have merged the first with points that were fetched before.
     if later and later[0].seconds > later[0].at - moment + STEP_SECONDS:
@@ -133,6 +142,7 @@ def _after(points: Sequence[Point], moment: float) -> list[Point]:
 
 
 def _merged(points: Sequence[Point]) -> Point:
+    """Return one point with the average CPU use and the peak memory of these points."""
     known = [point for point in points if point.cpu_cores != UNKNOWN]
     cpu_seconds = sum(point.cpu_cores * point.seconds for point in known)
     return Point(

@@ -1,4 +1,4 @@
-"""Slurm's ways to name jobs: in an order, and in --dependency."""
+"""Reads and writes job ids in Slurm's notation, as controls and --dependency take them."""
 
 import re
 from dataclasses import dataclass
@@ -24,11 +24,16 @@ _AWAITED = re.compile(r"(\d{1,18})(?:_(?:(\d{1,10})|\*))?", re.ASCII)
 
 @dataclass(frozen=True)
 class Selection:
-    job_id: int
-    ranges: tuple[range, ...] | None  # None for the whole job
+    """A whole job, or some tasks of an array, as an id names them."""
 
-    def touches(self, tasks: set[int]) -> bool:
-        """Given those of one entry. It walks the shorter side: either may be vast."""
+    job_id: int
+    ranges: tuple[range, ...] | None  # It is None for the whole job.
+
+    def overlaps(self, tasks: set[int]) -> bool:
+        """Tell whether the selection includes any of these tasks, which are one entry's.
+
+        Either side may be very large, so the shorter one is iterated.
+        """
         return self.ranges is None or any(
             not tasks.isdisjoint(numbers)
             if len(numbers) < len(tasks)
@@ -38,6 +43,7 @@ class Selection:
 
 
 def tasks_of(entry: Entry) -> set[int]:
+    """Return the entry's task numbers, which are none for a job that is not an array."""
     return set(entry.tasks or ()) if entry.task is None else {entry.task}
 
 
@@ -49,6 +55,7 @@ def parse_id(text: str) -> Selection:
 
 
 def parse_awaited(after: After, text: str) -> Condition:
+    """Read the id of a job or task that another job is to wait for."""
     if not (match := _AWAITED.fullmatch(text)):
         raise ValueError(f"A job cannot wait for “{text}”. Give an id such as 12 or 12_4.")
     return Condition(after, int(match[1]), int(match[2]) if match[2] else None)

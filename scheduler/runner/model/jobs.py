@@ -1,4 +1,4 @@
-"""What the queue knows about a job. Times are seconds since the epoch."""
+"""Defines what the queue stores about a job. Times are seconds since the epoch."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ class Job:
 
     id: int
     name: str
-    directory: str  # for display; `Launch` has the exact bytes
+    directory: str  # This is for display. `Launch` has the exact bytes.
     cores: int
     memory_bytes: int | None
     time_limit_seconds: int | None
@@ -22,19 +22,20 @@ class Job:
     submitted_at: float
     array_size: int | None = None
     may_requeue: bool = True
-    ends_if_doomed: bool = False  # when a dependency can never be met; else it waits on
+    # Whether the job is cancelled when a dependency can never be met. Otherwise it goes on waiting.
+    ends_if_doomed: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
 class Launch:
-    """What it takes to start the script. It may hold secrets, so it goes when the job is over."""
+    """All that is needed to start the script. It may hold secrets, so it is deleted at the end."""
 
     script: str
     directory: str
     environment: dict[str, str]
     umask: int
-    soft_limits: dict[str, int]  # by the names in `resource`
-    output: str  # file name patterns, as in sbatch
+    soft_limits: dict[str, int]  # The keys are the names in the module `resource`.
+    output: str  # This and `error` are file name patterns, as in sbatch.
     error: str | None
     append: bool
     arguments: Sequence[str] = ()
@@ -42,12 +43,12 @@ class Launch:
 
 @dataclass(frozen=True)
 class Condition:
-    """What another job, or one task of it, must do first. It is forgotten once it is met."""
+    """A dependency on another job or one of its tasks. It is deleted once it is met."""
 
     after: After
     job_id: int
     task: int | None = None
-    is_doomed: bool = False  # it can never be met
+    is_doomed: bool = False  # Whether it can never be met.
 
     @property
     def id(self) -> str:
@@ -56,6 +57,8 @@ class Condition:
 
 @dataclass(frozen=True)
 class Status:
+    """An entry's state and, once it has ended, how it ended and what it used."""
+
     state: State
     cause: Cause | None = None
     reason: str = ""
@@ -67,21 +70,22 @@ class Status:
 
 @dataclass(frozen=True, kw_only=True)
 class Entry:
-    """A line of the queue: a plain job, one task of an array, or tasks that have not started."""
+    """One row of the queue: a plain job, one task of an array, or a range of waiting tasks."""
 
     key: int
     job: Job
     task: int | None
     tasks: Indices | None
-    number: int | None  # SLURM_JOB_ID, which is different for every task
-    token: str | None  # names the workspace, once started
+    number: int | None  # This is SLURM_JOB_ID, which is different for every task.
+    token: str | None  # The name of the job's private directory, once it has started.
     status: Status
     started_at: float | None
     ended_at: float | None
     is_lowered: bool = False
     restarts: int = 0
-    suspended_at: float | None = None  # its state stays RUNNING, as it keeps its cores
-    suspended_seconds: float = 0  # before `suspended_at`
+    # While it is suspended, its stored state stays RUNNING, because it keeps its cores.
+    suspended_at: float | None = None
+    suspended_seconds: float = 0  # The total of the suspensions before `suspended_at`.
 
     @property
     def task_count(self) -> int:
@@ -92,7 +96,7 @@ class Entry:
         return State.SUSPENDED if self.suspended_at else self.status.state
 
     def seconds_run(self, now: float) -> float:
-        """What counts against its time limit."""
+        """Return the time that counts against the time limit, which leaves out suspensions."""
         until = self.suspended_at or self.ended_at or now
         return max(until - (self.started_at or until) - self.suspended_seconds, 0)
 

@@ -1,4 +1,4 @@
-"""What this machine has to offer."""
+"""Reports this machine's name, cores and memory, and the account that runs the queue."""
 
 import grp
 import os
@@ -30,6 +30,7 @@ def group() -> str:
 
 
 def cores() -> int:
+    """Return how many cores the queue may give to jobs, which CORES_VARIABLE can override."""
     if chosen := os.environ.get(CORES_VARIABLE):
         if not chosen.isdecimal() or int(chosen) < 1:
             raise Refused(f"{CORES_VARIABLE} must be a whole number from 1 up, not {chosen!r}.")

@@ -1,7 +1,7 @@
-"""What tells this machine from another that shares the queue's directory.
+"""Tells this machine from another that shares the queue's directory.
 
-No single mark does. A laptop's name changes, cloned images share a machine id, a boot id changes at
-each restart, and containers share their host's boot id.
+No single identifier is enough. A laptop's name changes, cloned images share a machine id, a boot id
+changes at each restart, and containers share their host's boot id.
 """
 
 import ctypes
@@ -15,7 +15,7 @@ from scheduler.runner.model import machine
 
 @dataclass(frozen=True, kw_only=True)
 class MachineIdentity:
-    """A mark that the system does not have is an empty string."""
+    """A machine's identifiers. One that the system does not have is an empty string."""
 
     name: str
     machine_id: str
@@ -29,6 +29,7 @@ class MachineIdentity:
         return self.is_same_installation_as(other)
 
     def shares_processes_with(self, other: "MachineIdentity") -> bool:
+        """Tell whether a process id means the same process on both."""
         return self.shares_kernel_with(other) and self.pid_namespace == other.pid_namespace
 
     def is_same_installation_as(self, other: "MachineIdentity") -> bool:

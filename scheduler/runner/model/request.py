@@ -1,4 +1,4 @@
-"""What a submission asks of this machine, read from sbatch's options."""
+"""Reads what a submission asks of this machine from its sbatch options and directives."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -47,46 +47,48 @@ class Request:
 
 
 def read_request(script: str, arguments: Sequence[str], default_name: str) -> Request:
-    """Raises `Refused` for what is malformed, or can never be granted here."""
+    """Return the job's request. Raises `Refused` if it is malformed or can never be met here."""
     try:
         return _request(settings(script, arguments), default_name)
     except ValueError as error:
         raise Refused(str(error)) from error
 
 
-def _request(found: Settings, default_name: str) -> Request:
-    for name, value in found.items():
+def _request(options: Settings, default_name: str) -> Request:
+    for name, value in options.items():
         if message := refusal(name, value):
             raise Refused(message)
-    task_count, cores_per_task = _cores(found)
-    array, array_limit = _array(found["array"]) if found.get("array") else (None, None)
-    if found.get("open-mode", "append") not in ("append", "truncate"):
+    task_count, cores_per_task = _cores(options)
+    array, array_limit = _array(options["array"]) if options.get("array") else (None, None)
+    if options.get("open-mode", "append") not in ("append", "truncate"):
         raise Refused("--open-mode must be append or truncate.")
     return Request(
-        name=found.get("job-name") or default_name,
-        directory=_directory(found),
+        name=options.get("job-name") or default_name,
+        directory=_directory(options),
         task_count=task_count,
         cores_per_task=cores_per_task,
-        memory_bytes=_memory(found, task_count * cores_per_task),
-        time_limit_seconds=_time_limit(found),
+        memory_bytes=_memory(options, task_count * cores_per_task),
+        time_limit_seconds=_time_limit(options),
         array=array,
         array_limit=array_limit,
-        output=_log(found, "output") or (DEFAULT_ARRAY_OUTPUT if array else DEFAULT_OUTPUT),
-        error=_log(found, "error"),
-        append=found.get("open-mode") == "append",
-        is_held="hold" in found,
-        conditions=parse_dependencies(found.get("dependency", "")),
-        ends_if_doomed=found.get("kill-on-invalid-dep", "").lower() == "yes",
-        may_requeue="no-requeue" not in found,
+        output=_log(options, "output") or (DEFAULT_ARRAY_OUTPUT if array else DEFAULT_OUTPUT),
+        error=_log(options, "error"),
+        append=options.get("open-mode") == "append",
+        is_held="hold" in options,
+        conditions=parse_dependencies(options.get("dependency", "")),
+        ends_if_doomed=options.get("kill-on-invalid-dep", "").lower() == "yes",
+        may_requeue="no-requeue" not in options,
     )
 
 
-def _cores(found: Settings) -> tuple[int, int]:
-    """The number of tasks, and the cores of each."""
-    tasks_option = "ntasks" if "ntasks" in found else "ntasks-per-node"
-    tasks, each = _count(found, tasks_option), _count(found, "cpus-per-task")
+def _cores(options: Settings) -> tuple[int, int]:
+    """Return the number of tasks and the cores of each, if this machine has that many."""
+    tasks_option = "ntasks" if "ntasks" in options else "ntasks-per-node"
+    tasks, each = _count(options, tasks_option), _count(options, "cpus-per-task")
     if tasks * each > machine.cores():
-        lower = [f"--{name}" for name in (tasks_option, "cpus-per-task") if _count(found, name) > 1]
+        lower = [
+            f"--{name}" for name in (tasks_option, "cpus-per-task") if _count(options, name) > 1
+        ]
         raise Refused(
             f"The job asks for {tasks * each} cores, but this machine has {machine.cores()}. "
             f"Lower {' or '.join(lower)}."
@@ -94,28 +96,28 @@ def _cores(found: Settings) -> tuple[int, int]:
     return tasks, each
 
 
-def _count(found: Settings, name: str) -> int:
-    text = found.get(name, "1")
+def _count(options: Settings, name: str) -> int:
+    text = options.get(name, "1")
     if not text.isdecimal() or int(text) < 1:
         raise Refused(f"--{name} must be a whole number from 1 up, not “{text}”.")
     return int(text)
 
 
-def _memory(found: Settings, cores: int) -> int | None:
-    if "mem" in found and "mem-per-cpu" in found:
+def _memory(options: Settings, cores: int) -> int | None:
+    if "mem" in options and "mem-per-cpu" in options:
         raise Refused("--mem and --mem-per-cpu cannot both be given. Remove one of them.")
-    name, factor = ("mem", 1) if "mem" in found else ("mem-per-cpu", cores)
-    size = parse_memory(found.get(name, "0")) * factor
+    name, factor = ("mem", 1) if "mem" in options else ("mem-per-cpu", cores)
+    size = parse_memory(options.get(name, "0")) * factor
     if size > machine.memory_bytes():
         raise Refused(
             f"The job asks for {machine.describe_memory(size)} of memory, but this machine has "
             f"{machine.describe_memory(machine.memory_bytes())}. Lower --{name}."
         )
-    return size or None  # to Slurm, zero means all there is
+    return size or None  # To Slurm, zero means all the memory there is.
 
 
-def _time_limit(found: Settings) -> int | None:
-    seconds = parse_time(found.get("time", "0"))
+def _time_limit(options: Settings) -> int | None:
+    seconds = parse_time(options.get("time", "0"))
     if seconds and seconds > LONGEST_TIME_LIMIT_SECONDS:
         raise Refused("The time limit is over ten years. Lower --time, or leave it out.")
     return seconds
@@ -134,13 +136,13 @@ def _array(text: str) -> tuple[Indices, int | None]:
     return Indices.of(chain.from_iterable(spec.ranges)), limit
 
 
-def _directory(found: Settings) -> str:
-    directory = os.path.abspath(found.get("chdir", ""))
+def _directory(options: Settings) -> str:
+    directory = os.path.abspath(options.get("chdir", ""))
     if not os.path.isdir(directory):
         raise Refused(f"The directory {directory} does not exist. Create it, or change --chdir.")
     return directory
 
 
-def _log(found: Settings, name: str) -> str | None:
-    pattern = found.get(name)
+def _log(options: Settings, name: str) -> str | None:
+    pattern = options.get(name)
     return os.devnull if pattern and pattern.lower() == "none" else pattern or None

@@ -1,14 +1,15 @@
-"""The sbatch options that one machine does not honour.
+"""Lists the sbatch options that the built-in queue refuses or ignores.
 
-An option that is named nowhere here or in `request` (partition, account, qos...) only means
-something at a site, and is passed over in silence.
+An option that is named neither here nor in `request`, such as --partition, --account or --qos, has
+a meaning only on a cluster, and is ignored without a warning.
 """
 
 import re
 
 from scheduler.runner.model.ids import parse_dependencies
 
-# Running the job regardless would do what its author meant to prevent.
+# These are refused, since ignoring them would do what the author meant to prevent. Each has the
+# advice to show.
 REFUSED = {
     "begin": "Use --hold, and release the job when it should start.",
     "help": "Remove it.",
@@ -37,6 +38,7 @@ IGNORED = {
 
 
 def refusal(name: str, value: str) -> str | None:
+    """Return why a job with this option is refused, or None if it is accepted."""
     if name in REFUSED:
         return f"The queue on this machine does not support --{name}. {REFUSED[name]}"
     if name == "nodes" and not re.fullmatch(r"0*1(-\d+)?", value):
@@ -52,6 +54,7 @@ def refusal(name: str, value: str) -> str | None:
 
 
 def warning(name: str, value: str) -> str | None:
+    """Return a warning if this option is ignored or refused, and otherwise None."""
     if name in IGNORED:
         return f"--{name} has no effect on this machine: {IGNORED[name]}."
     return refusal(name, value)

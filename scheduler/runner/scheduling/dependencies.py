@@ -1,4 +1,4 @@
-"""Decides dependencies as Slurm does."""
+"""Decides when a job's dependencies are met, or can never be, by the same rules as Slurm."""
 
 from collections.abc import Sequence
 
@@ -7,19 +7,24 @@ from scheduler.model.states import State
 from scheduler.runner.model.jobs import Condition, Status
 from scheduler.runner.storage.store import Store
 
-NEVER = "DependencyNeverSatisfied"
+NEVER_SATISFIED = "DependencyNeverSatisfied"
 
 
-def settle(store: Store) -> None:
-    """A job that is cancelled here may decide the conditions of others in turn."""
-    while doomed := _decide(store):
+def resolve_dependencies(store: Store) -> None:
+    """Update every dependency, and cancel the jobs that asked to end if theirs cannot be met.
+
+    Cancelling one job may decide the dependencies of others, so this repeats until none is left.
+    """
+    while doomed := _record_decided(store):
         for job_id in doomed:
             for entry in store.live_entries_of(job_id):
                 if entry.job.ends_if_doomed:
-                    store.finish(entry, Status(State.CANCELLED, reason=NEVER))
+                    store.finish(entry, Status(State.CANCELLED, reason=NEVER_SATISFIED))
 
 
-def change(store: Store, job_id: int, old: Sequence[Condition], new: Sequence[Condition]) -> None:
+def change_dependencies(
+    store: Store, job_id: int, old: Sequence[Condition], new: Sequence[Condition]
+) -> None:
     """Have a job wait for `new` instead of for `old`, unless it has nothing left to wait for."""
     with store.transaction():
         if job_id not in store.conditions() or not store.live_entries_of(job_id):
@@ -29,11 +34,14 @@ def change(store: Store, job_id: int, old: Sequence[Condition], new: Sequence[Co
                 store.add_condition(job_id, condition)
         for condition in old:
             if condition not in new:
-                store.meet(job_id, condition)
+                store.mark_met(job_id, condition)
 
 
-def verdict(store: Store, condition: Condition) -> bool | None:
-    """Whether it is met; None while that is open. Of an array, all tasks must have ended."""
+def is_met(store: Store, condition: Condition) -> bool | None:
+    """Tell whether a dependency is met, or return None while that is still open.
+
+    A dependency on the end of an array is open until all its tasks have ended.
+    """
     states = store.states_of(condition.job_id, condition.task)
     if condition.after is After.START:
         return all(state.is_final or state is State.RUNNING for state in states) or None
@@ -43,16 +51,16 @@ def verdict(store: Store, condition: Condition) -> bool | None:
     return condition.after is After.END or succeeded == (condition.after is After.SUCCESS)
 
 
-def _decide(store: Store) -> set[int]:
-    """Returns the jobs that are found never to be able to start."""
+def _record_decided(store: Store) -> set[int]:
+    """Record the dependencies that are now decided, and return the jobs that can never start."""
     doomed = set()
-    verdicts: dict[Condition, bool | None] = {}
+    results: dict[Condition, bool | None] = {}
     for job_id, condition in store.conditions_to_check():
-        if condition not in verdicts:
-            verdicts[condition] = verdict(store, condition)
-        if verdicts[condition]:
-            store.meet(job_id, condition)
-        elif verdicts[condition] is not None:
-            store.doom(job_id, condition)
+        if condition not in results:
+            results[condition] = is_met(store, condition)
+        if results[condition]:
+            store.mark_met(job_id, condition)
+        elif results[condition] is not None:
+            store.mark_doomed(job_id, condition)
             doomed.add(job_id)
     return doomed

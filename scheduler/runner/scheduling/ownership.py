@@ -1,8 +1,8 @@
 """Keeps machines that share the queue's directory from ending or starting each other's jobs.
 
 The queue records one machine as its owner, and only the owner starts jobs or closes lost ones.
-While the owner has jobs that run or are due to, every command on another machine is refused.
-Call these functions inside a transaction.
+While the owner has jobs that are running or due to start, every command on another machine is
+refused. Call these functions inside a transaction.
 """
 
 from scheduler.model.errors import Refused
@@ -21,6 +21,7 @@ TAKEN_OVER = Status(
 
 
 def is_ours(store: Store) -> bool:
+    """Tell whether this machine owns the queue, or no machine does."""
     owner = store.owner()
     return owner is None or owner.shares_processes_with(machine_identity.current())
 
@@ -38,7 +39,8 @@ def acquire(store: Store, *, may_start_jobs: bool) -> None:
     if has_jobs:
         _refuse_if_in_use(store, owner, here)
     if owner and not (owner.shares_kernel_with(here) or owner.is_same_installation_as(here)):
-        # A copy has no part in its original's jobs, and `restores` deals with those that it lists.
+        # The original's jobs do not belong to a copy of its file. `restores` deals with those that
+        # the copy lists.
         if has_jobs and not restores.is_copy(store):
             raise Refused(_silent_owner_message(store, owner))
         if not has_jobs and not may_start_jobs:
@@ -60,13 +62,16 @@ def take_over(store: Store) -> None:
 
 
 def _has_jobs(store: Store) -> bool:
-    """Held jobs, and those that wait for them, start only on an order, so they do not count."""
+    """Tell whether any job is running or queued.
+
+    Held jobs, and jobs that wait for them, do not count, since only a user can make them start.
+    """
     return bool(store.running() or store.first_queued(passed_over=()))
 
 
 def _refuse_if_in_use(store: Store, owner: MachineIdentity | None, here: MachineIdentity) -> None:
     supervised = job_files.supervised_tokens(store.directory)
-    if owner is None:  # the queue was last used by a release that recorded none
+    if owner is None:  # The queue was last used by a release that recorded no owner.
         is_in_use = not _has_supervisor_here(supervised) if supervised else _has_heartbeat(store)
     else:
         is_in_use = bool(supervised) or (
@@ -83,22 +88,26 @@ def _refuse_if_in_use(store: Store, owner: MachineIdentity | None, here: Machine
 
 
 def _has_heartbeat(store: Store) -> bool:
-    """A supervisor from before an upgrade has no heartbeat, but keeps writing its job's usage."""
-    from scheduler.runner.execution import usage_files  # seldom needed, and `list` must start fast
+    """Tell whether a supervisor has recently touched the heartbeat or a job's usage file.
+
+    A supervisor from before an upgrade has no heartbeat, but keeps writing its job's usage.
+    """
+    # `list` must start fast, and seldom needs this.
+    from scheduler.runner.execution import usage_files
 
     usage = [usage_files.path_of(store.directory, it.id, it.token or "") for it in store.running()]
     return heartbeat.is_fresh(store.directory, usage)
 
 
 def _has_supervisor_here(tokens: set[str]) -> bool:
-    import psutil  # slow to import, and seldom needed
+    import psutil  # It is slow to import, and seldom needed.
 
     commands = (each.info["cmdline"] or [] for each in psutil.process_iter(["cmdline"]))
     return any(program.SUPERVISOR_MODULE in words and words[-1] in tokens for words in commands)
 
 
 def _silent_owner_message(store: Store, owner: MachineIdentity) -> str:
-    import shlex  # not needed by `list`, which must start fast
+    import shlex  # `list` must start fast, and does not need this.
 
     command = (*program.python_module(program.MODULE), "--state-dir", store.directory, "take-over")
     return (

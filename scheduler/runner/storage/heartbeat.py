@@ -1,6 +1,7 @@
-"""A file that supervisors keep touching, by which another machine sees that jobs still run.
+"""Keeps the file that supervisors touch, by which another machine sees that jobs still run.
 
-Their locks cannot tell it, since some network file systems keep a lock to the machine that took it.
+The supervisors' locks are not enough, because some network file systems show a lock only on the
+machine that took it.
 """
 
 import os
@@ -15,14 +16,14 @@ STALE_SECONDS = 60
 
 
 def beat(state_directory: str) -> None:
-    """Record that jobs run now. A full disk is no reason to give up on them."""
+    """Record that jobs are running now. A failure, such as a full disk, is ignored."""
     with suppress(OSError):
         _touch(os.path.join(state_directory, FILE_NAME))
 
 
 def keep_beating(state_directory: str) -> None:
-    """Beat in a thread until this process exits."""
-    import threading  # not needed by `list`, which must start fast
+    """Touch the heartbeat regularly from a thread, until this process exits."""
+    import threading  # `list` must start fast, and does not need this.
 
     def beat_for_ever() -> None:
         while True:
@@ -47,6 +48,7 @@ def is_fresh(state_directory: str, other_files: Iterable[str] = ()) -> bool:
 
 
 def _touch(path: str) -> float:
+    """Set the file's time to the file server's present time, and return that time."""
     with open(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "rb") as file:
         os.utime(file.fileno())
         return os.fstat(file.fileno()).st_mtime

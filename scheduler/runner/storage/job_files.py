@@ -1,7 +1,8 @@
-"""The private directory that a job has while it runs.
+"""Manages the private directory that a job has while it runs.
 
-Its supervisor holds a lock there. The kernel drops a lock when its holder dies, so this tells a
-live supervisor from a dead one whatever happens to process ids or the clock.
+Commands leave instructions and signals there for the job's supervisor, which holds a lock there.
+The kernel drops a lock when its holder dies, so the lock tells a live supervisor from a dead one,
+whatever happens to process ids or the clock.
 """
 
 import fcntl
@@ -14,8 +15,8 @@ from enum import StrEnum
 from scheduler.runner.model.jobs import Entry
 
 
-class Wish(StrEnum):
-    """What the supervisor is to do with its job: the name of one empty file."""
+class Instruction(StrEnum):
+    """What a supervisor is to do with its job. It is given as the name of one empty file."""
 
     GO = "go"
     SUSPEND = "suspend"
@@ -24,36 +25,39 @@ class Wish(StrEnum):
 
 
 _REPLACES = {
-    Wish.GO: (Wish.SUSPEND,),
-    Wish.SUSPEND: (Wish.GO,),
-    Wish.REQUEUE: (Wish.GO, Wish.SUSPEND),
-    Wish.STOP: (Wish.GO, Wish.SUSPEND, Wish.REQUEUE),
+    Instruction.GO: (Instruction.SUSPEND,),
+    Instruction.SUSPEND: (Instruction.GO,),
+    Instruction.REQUEUE: (Instruction.GO, Instruction.SUSPEND),
+    Instruction.STOP: (Instruction.GO, Instruction.SUSPEND, Instruction.REQUEUE),
 }
 _SIGNAL = "signal-"
 
 
 @dataclass(frozen=True)
-class Workspace:
+class PrivateDirectory:
+    """The directory of one running job, which is named by a random token."""
+
     state_directory: str
     token: str
 
     @classmethod
-    def of(cls, state_directory: str, entry: Entry) -> "Workspace":
-        assert entry.token, "only a started job has a workspace"
+    def of(cls, state_directory: str, entry: Entry) -> "PrivateDirectory":
+        assert entry.token, "only a started job has a private directory"
         return cls(state_directory, entry.token)
 
     def path(self, *names: str) -> str:
         return os.path.join(root(self.state_directory), self.token, *names)
 
     def create(self) -> int:
-        """Returns the descriptor that holds the lock, to be handed to the supervisor."""
+        """Make the directory, and return a descriptor that holds its lock, for the supervisor."""
         os.makedirs(self.path(), mode=0o700)
-        open(self.path(Wish.GO), "x").close()
+        open(self.path(Instruction.GO), "x").close()
         descriptor = os.open(self.path("lock"), os.O_RDWR | os.O_CREAT, 0o600)
         fcntl.flock(descriptor, fcntl.LOCK_EX)
         return descriptor
 
     def is_supervised(self) -> bool:
+        """Tell whether a supervisor holds the directory's lock."""
         try:
             with open(self.path("lock"), "r+b") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -63,21 +67,25 @@ class Workspace:
             return False
         return False
 
-    def ask(self, wish: Wish) -> None:
-        """Nothing happens if a stronger wish stands, or the workspace is gone with its job."""
-        for earlier in _REPLACES[wish]:
+    def instruct(self, instruction: Instruction) -> None:
+        """Give the supervisor an instruction.
+
+        Nothing happens if a stronger instruction has been given, or if the job has ended and its
+        directory is gone.
+        """
+        for earlier in _REPLACES[instruction]:
             # Renaming needs no free space, so a job that has filled the disk can still be stopped.
             with suppress(FileNotFoundError):
-                os.rename(self.path(earlier), self.path(wish))
+                os.rename(self.path(earlier), self.path(instruction))
 
-    def is_asked(self, wish: Wish) -> bool:
-        return os.path.exists(self.path(wish))
+    def has_instruction(self, instruction: Instruction) -> bool:
+        return os.path.exists(self.path(instruction))
 
-    def leave_signal(self, name: str) -> None:
+    def request_signal(self, name: str) -> None:
         open(self.path(f"{_SIGNAL}{time.time_ns()}-{name}"), "x").close()
 
     def take_signals(self) -> list[str]:
-        """The names of those that were left, in order."""
+        """Return the names of the signals that wait to be sent, in order, and remove them."""
         try:
             files = sorted(name for name in os.listdir(self.path()) if name.startswith(_SIGNAL))
             for name in files:
@@ -97,15 +105,16 @@ def supervised_tokens(state_directory: str) -> set[str]:
         tokens = os.listdir(root(state_directory))
     except FileNotFoundError:
         return set()
-    return {token for token in tokens if Workspace(state_directory, token).is_supervised()}
+    return {token for token in tokens if PrivateDirectory(state_directory, token).is_supervised()}
 
 
 def remove_all_but(state_directory: str, tokens: set[str | None]) -> None:
+    """Delete the private directories of all jobs but those with these tokens."""
     try:
         unused = set(os.listdir(root(state_directory))) - tokens
     except FileNotFoundError:
         return
     for token in unused:
-        import shutil  # seldom needed by `list`, which must start fast
+        import shutil  # `list` must start fast, and seldom needs this.
 
-        shutil.rmtree(Workspace(state_directory, token).path(), ignore_errors=True)
+        shutil.rmtree(PrivateDirectory(state_directory, token).path(), ignore_errors=True)

@@ -1,4 +1,4 @@
-"""The tables of the queue's file."""
+"""Defines the tables of the queue's SQLite file, and the steps that upgrade an old file."""
 
 # Step N takes a file from user_version N to N + 1. Released steps never change; add new ones.
 MIGRATIONS = (

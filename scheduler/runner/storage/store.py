@@ -1,4 +1,4 @@
-"""The queue's state, in one SQLite file."""
+"""Reads and writes the queue's state, which is in one SQLite file."""
 
 import json
 import os
@@ -21,13 +21,13 @@ BUSY_TIMEOUT_SECONDS = 20
 
 
 JOB_COLUMNS = [field.name for field in fields(Job)]
-# A range's text begins with its first index.
-_IN_TURN = "ORDER BY is_lowered, job_id, coalesce(task, CAST(tasks AS INTEGER))"
+# This is the order in which jobs start. A range's text begins with its first index.
+_START_ORDER = "ORDER BY is_lowered, job_id, coalesce(task, CAST(tasks AS INTEGER))"
 _CONDITION = "job_id = ? AND kind = ? AND on_job = ? AND on_task IS ?"
 
 
 class Store:
-    """Use it inside `transaction`."""
+    """The queue's database. Call its methods inside `transaction`."""
 
     def __init__(self, directory: str) -> None:
         self.directory = os.path.realpath(directory)
@@ -43,7 +43,7 @@ class Store:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """All or nothing, and one process at a time: this is the queue's only mutex."""
+        """Apply all the changes or none, one process at a time. This is the queue's only lock."""
         self._db.execute("BEGIN IMMEDIATE")
         with self._db:
             yield
@@ -55,7 +55,7 @@ class Store:
         self._db.execute("UPDATE queue SET cores = ? WHERE cores != ?", (cores, cores))
 
     def identity(self) -> str:
-        """That of the file in which it was stored. It is empty until one has been."""
+        """Return the identity of the file that the queue was last used in, or "" at first."""
         return str(self._db.execute("SELECT identity FROM queue").fetchone()[0])
 
     def set_identity(self, identity: str) -> None:
@@ -67,7 +67,7 @@ class Store:
         return MachineIdentity(**json.loads(os.fsdecode(stored))) if stored else None
 
     def set_owner(self, owner: MachineIdentity) -> None:
-        self._db.execute("UPDATE queue SET owner = ?", (_encoded(asdict(owner)),))
+        self._db.execute("UPDATE queue SET owner = ?", (_encode_json(asdict(owner)),))
 
     def skip_ids_to(self, last_id: int) -> None:
         self._db.execute("UPDATE queue SET last_id = max(last_id, ?)", (last_id,))
@@ -84,22 +84,22 @@ class Store:
         stored = asdict(launch)
         if not launch.arguments:
             del stored["arguments"]  # a supervisor from before an upgrade refuses the key
-        self._db.execute("INSERT INTO launches VALUES (?, ?)", (job.id, _encoded(stored)))
+        self._db.execute("INSERT INTO launches VALUES (?, ?)", (job.id, _encode_json(stored)))
         self._db.execute(
             "INSERT INTO entries (job_id, tasks, state) VALUES (?, ?, ?)",
             (job.id, str(tasks) if tasks else None, state),
         )
 
     def launch(self, job: Job) -> Launch:
-        """Only of a job that is not over."""
+        """Return what is needed to start a job. It is stored only until the job has ended."""
         row = self._db.execute("SELECT json FROM launches WHERE job_id = ?", (job.id,)).fetchone()
         return Launch(**json.loads(os.fsdecode(row[0])))
 
     def set_origin(self, job: Job, origin: dict[str, object]) -> None:
-        self._db.execute("INSERT INTO origins VALUES (?, ?)", (job.id, _encoded(origin)))
+        self._db.execute("INSERT INTO origins VALUES (?, ?)", (job.id, _encode_json(origin)))
 
     def origin(self, job: Job) -> dict[str, object]:
-        """Empty for a job from before origins were kept."""
+        """Return how a job was submitted, or {} for a job from before that was recorded."""
         row = self._db.execute("SELECT json FROM origins WHERE job_id = ?", (job.id,)).fetchone()
         return json.loads(os.fsdecode(row[0])) if row else {}
 
@@ -107,13 +107,14 @@ class Store:
         return self._entries("ended_at IS NULL AND state = 'running'")
 
     def waiting(self) -> list[Entry]:
-        """Held and blocked ones too, each where it would have its turn."""
-        return self._entries(f"ended_at IS NULL AND state != 'running' {_IN_TURN}")
+        """Return the queued, held and blocked entries, in the order in which they would start."""
+        return self._entries(f"ended_at IS NULL AND state != 'running' {_START_ORDER}")
 
     def first_queued(self, passed_over: Iterable[int]) -> Entry | None:
+        """Return the entry that is next to start, leaving out the jobs in `passed_over`."""
         found = self._entries(
             "ended_at IS NULL AND state = 'queued' "
-            f"AND job_id NOT IN ({', '.join(map(str, passed_over))}) {_IN_TURN} LIMIT 1"
+            f"AND job_id NOT IN ({', '.join(map(str, passed_over))}) {_START_ORDER} LIMIT 1"
         )
         return found[0] if found else None
 
@@ -127,7 +128,7 @@ class Store:
         return self._entries("job_id = ? AND ended_at IS NULL", job_id)
 
     def states_of(self, job_id: int, task: int | None) -> set[State]:
-        """Of all of a job's entries, or of the one that has this task."""
+        """Return the states of all of a job's entries, or of the one entry that has this task."""
         if task is None:
             rows = self._db.execute(
                 "SELECT DISTINCT state FROM entries WHERE job_id = ?", (job_id,)
@@ -151,7 +152,7 @@ class Store:
         return self._entries("key = ?", key)[0]
 
     def set_tasks(self, entry: Entry, tasks: Indices | None) -> None:
-        """A range that is left with none goes."""
+        """Change the tasks of a range, and delete the range if it is left with none."""
         if tasks:
             self._update(entry, tasks=str(tasks))
         else:
@@ -199,6 +200,7 @@ class Store:
         )
 
     def finish(self, entry: Entry, status: Status) -> None:
+        """Record how an entry ended, and delete the job's launch if that was its last entry."""
         self.resume(entry)
         self._update(entry, **asdict(status), ended_at=time.time())
         job_id = entry.job.id
@@ -209,36 +211,44 @@ class Store:
     def add_condition(self, job_id: int, condition: Condition) -> None:
         self._db.execute(
             "INSERT INTO conditions (job_id, kind, on_job, on_task) VALUES (?, ?, ?, ?)",
-            _key(job_id, condition),
+            _condition_key(job_id, condition),
         )
 
     def conditions(self) -> dict[int, list[Condition]]:
-        """Those that are not met, by the job that has them."""
+        """Return the dependencies that are not met, by the id of the job that waits."""
         found: dict[int, list[Condition]] = {}
         for row in self._db.execute("SELECT * FROM conditions ORDER BY rowid"):
-            found.setdefault(row["job_id"], []).append(_condition(row))
+            found.setdefault(row["job_id"], []).append(_condition_from_row(row))
         return found
 
     def conditions_to_check(self) -> list[tuple[int, Condition]]:
-        """With the job that has each. Most wait for the end of a job that is plainly not over."""
+        """Return the dependencies that may now be decided, each with the waiting job's id.
+
+        Most dependencies wait for the end of a job that is still in the queue, and are left out.
+        """
         rows = self._db.execute(
             "SELECT * FROM conditions WHERE NOT is_doomed AND (kind = ? OR on_task NOT NULL OR "
             "NOT EXISTS (SELECT 1 FROM entries WHERE job_id = on_job AND ended_at IS NULL))",
             (After.START,),
         )
-        return [(row["job_id"], _condition(row)) for row in rows]
+        return [(row["job_id"], _condition_from_row(row)) for row in rows]
 
-    def meet(self, job_id: int, condition: Condition) -> None:
-        self._db.execute(f"DELETE FROM conditions WHERE {_CONDITION}", _key(job_id, condition))
+    def mark_met(self, job_id: int, condition: Condition) -> None:
+        """Delete a dependency that is met, and queue the job if it has no others."""
+        self._db.execute(
+            f"DELETE FROM conditions WHERE {_CONDITION}", _condition_key(job_id, condition)
+        )
         if not self._has_conditions(job_id):
             self._db.execute(
                 "UPDATE entries SET state = 'queued' WHERE job_id = ? AND state = 'blocked'",
                 (job_id,),
             )
 
-    def doom(self, job_id: int, condition: Condition) -> None:
+    def mark_doomed(self, job_id: int, condition: Condition) -> None:
+        """Record that a dependency can never be met."""
         self._db.execute(
-            f"UPDATE conditions SET is_doomed = 1 WHERE {_CONDITION}", _key(job_id, condition)
+            f"UPDATE conditions SET is_doomed = 1 WHERE {_CONDITION}",
+            _condition_key(job_id, condition),
         )
 
     def forget_jobs_ended_before(self, moment: float) -> None:
@@ -260,7 +270,7 @@ class Store:
 
     def _entries(self, condition: str, *values: object) -> list[Entry]:
         query = f"SELECT * FROM entries JOIN jobs ON jobs.id = job_id WHERE {condition}"
-        return [_entry(row) for row in self._db.execute(query, values)]
+        return [_entry_from_row(row) for row in self._db.execute(query, values)]
 
     def _migrate(self) -> None:
         if len(MIGRATIONS) <= self._version() <= NEWEST_VERSION and not self._missing_columns():
@@ -288,20 +298,20 @@ class Store:
         return int(self._db.execute("PRAGMA user_version").fetchone()[0])
 
 
-def _encoded(value: object) -> bytes:
-    """As file names are, so that bytes that are not UTF-8 come back unchanged."""
+def _encode_json(value: object) -> bytes:
+    """Return JSON encoded as file names are, so that bytes that are not UTF-8 survive."""
     return os.fsencode(json.dumps(value, ensure_ascii=False))
 
 
-def _key(job_id: int, condition: Condition) -> tuple[object, ...]:
+def _condition_key(job_id: int, condition: Condition) -> tuple[object, ...]:
     return job_id, condition.after, condition.job_id, condition.task
 
 
-def _condition(row: sqlite3.Row) -> Condition:
+def _condition_from_row(row: sqlite3.Row) -> Condition:
     return Condition(After(row["kind"]), row["on_job"], row["on_task"], bool(row["is_doomed"]))
 
 
-def _entry(row: sqlite3.Row) -> Entry:
+def _entry_from_row(row: sqlite3.Row) -> Entry:
     return Entry(
         key=row["key"],
         job=Job(**{column: row[column] for column in JOB_COLUMNS}),

@@ -4,15 +4,15 @@ import pytest
 
 from scheduler.adapters import ADAPTERS
 from scheduler.checks.analysis import shell_parser
-from scheduler.checks.findings import edited
+from scheduler.checks.findings import apply_edits
 from scheduler.checks.rules.directives import check_directives
-from scheduler.checks.rules.pasted_characters import check_pasted
+from scheduler.checks.rules.pasted_characters import check_pasted_characters
 
 
 def check(text, scheduler):
     adapter = ADAPTERS[scheduler]
     found = check_directives(text, adapter.read_script(text), adapter)
-    return found + check_pasted(shell_parser.parse(text), text.split("\n"))
+    return found + check_pasted_characters(shell_parser.parse(text), text.split("\n"))
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ def test_certain_mistake_is_mended(scheduler, typed, meant):
 
     [finding] = check(text, scheduler)
 
-    assert edited(text.split("\n"), finding.fix.edits) == f"#!/bin/bash\n{meant}\ntrue\n"
+    assert apply_edits(text.split("\n"), finding.fix.edits) == f"#!/bin/bash\n{meant}\ntrue\n"
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_certain_mistake_is_mended(scheduler, typed, meant):
 def test_first_line_is_made_to_name_the_interpreter(typed, meant):
     [finding] = check(typed, "slurm")
 
-    assert edited(typed.split("\n"), finding.fix.edits) == meant
+    assert apply_edits(typed.split("\n"), finding.fix.edits) == meant
 
 
 @pytest.mark.parametrize(

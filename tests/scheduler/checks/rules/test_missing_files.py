@@ -29,7 +29,7 @@ def check(directory):
         text = body if body.startswith("#!") else f"#!/bin/bash\n{body}\n"
         job = Submission(name="", directory=str(directory), script="job.sh", script_text=text)
         reading = ADAPTERS["slurm"].read_script(text)
-        needs = missing_files.needs_of_script(job, reading, shell_parser.parse(text), "ada")
+        needs = missing_files.required_by_script(job, reading, shell_parser.parse(text), "ada")
         found = missing_files.check_files(
             needs, text.split("\n"), job.directory, transport.run, None
         )

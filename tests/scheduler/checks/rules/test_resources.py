@@ -3,12 +3,12 @@
 import pytest
 
 from scheduler.adapters import ADAPTERS
-from scheduler.checks.rules.resources import NodeKind, Offer, check_resources
+from scheduler.checks.rules.resources import AvailableResources, NodeGroup, check_resources
 from scheduler.model.records import QueueRecord
 from scheduler.model.requests import JobOptions
 
 GIB = 1024**3
-OFFER = Offer(
+OFFER = AvailableResources(
     queues=[
         QueueRecord(name="batch", is_default=True, time_limit_seconds=7200),
         QueueRecord(name="wide", least_nodes=2, most_cpus=24),
@@ -16,8 +16,8 @@ OFFER = Offer(
         QueueRecord(name="gpu2", is_open=False),
     ],
     nodes=[
-        NodeKind(4, 8, 16 * GIB, features=["ib"], queues=["batch", "wide"]),
-        NodeKind(1, 4, 64 * GIB, gpus=2, features=["big"], queues=["batch", "gpu1"]),
+        NodeGroup(4, 8, 16 * GIB, features=["ib"], queues=["batch", "wide"]),
+        NodeGroup(1, 4, 64 * GIB, gpus=2, features=["big"], queues=["batch", "gpu1"]),
     ],
     accounts=["chem", "bio"],
 )
@@ -80,7 +80,7 @@ def test_request_that_may_be_met_raises_no_alarm(scheduler, asked):
 
 
 def test_nothing_is_said_of_a_cluster_that_tells_nothing():
-    assert check("slurm", "-p any -A any -c 999 -C any", Offer()) == []
+    assert check("slurm", "-p any -A any -c 999 -C any", AvailableResources()) == []
 
 
 def test_options_and_further_arguments_override_the_script():

@@ -16,7 +16,7 @@ from scheduler.model.states import State
 from scheduler.runner import program
 from scheduler.runner.model import machine_identity
 from scheduler.runner.storage import heartbeat
-from scheduler.runner.storage.job_files import Workspace
+from scheduler.runner.storage.job_files import PrivateDirectory
 from tests.support.local_queue import HOLD, LocalQueue, is_alive
 from tests.support.waiting import wait_for
 
@@ -160,6 +160,6 @@ def test_a_queue_without_an_owner_belongs_where_its_supervisors_are(queue):
 
     queue.sql("UPDATE queue SET owner = NULL")
     queue.sql("UPDATE entries SET state = 'running', ended_at = NULL, token = 'elsewhere'")
-    lock = Workspace(str(queue.state), "elsewhere").create()
+    lock = PrivateDirectory(str(queue.state), "elsewhere").create()
     with open(lock), pytest.raises(Unreachable, match="Another machine"):
         queue.adapter.list_jobs()

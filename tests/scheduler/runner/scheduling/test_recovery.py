@@ -9,7 +9,7 @@ import psutil
 from scheduler.model.states import State
 from scheduler.runner import program
 from scheduler.runner.execution.processes import ProcessTree
-from scheduler.runner.storage.job_files import Workspace
+from scheduler.runner.storage.job_files import PrivateDirectory
 from tests.support.local_queue import HOLD, is_alive
 from tests.support.waiting import wait_for
 
@@ -73,7 +73,7 @@ def test_a_supervisor_whose_start_was_not_recorded_runs_nothing(queue):
 
 def test_without_adoption_orphans_are_found_by_session_or_path(queue):
     """This is how a supervisor on macOS finds them."""
-    space = Workspace(str(queue.state), os.urandom(8).hex())
+    space = PrivateDirectory(str(queue.state), os.urandom(8).hex())
     leave = "import os, time; os.setsid(); print(os.getpid(), flush=True); time.sleep(600)"
     python = sys.executable
     script = subprocess.Popen(

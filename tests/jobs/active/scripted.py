@@ -7,12 +7,12 @@ from datetime import UTC, datetime, timedelta
 from django.utils import timezone
 
 from scheduler.adapters import ADAPTERS
-from scheduler.adapters.capabilities import History, Inventory, JobDetails
+from scheduler.adapters.capabilities import ClusterOutlook, History, Inventory, JobDetails
 from scheduler.adapters.local import LocalAdapter
 from scheduler.model.controls import Control
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.records import JobRecord, Listing, QueueRecord
-from scheduler.model.reports import Details
+from scheduler.model.reports import Details, Outlook
 from scheduler.model.states import State
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
@@ -86,6 +86,11 @@ class ScriptedInventory(Inventory):
         return (QueueRecord(name="batch", is_default=True), QueueRecord(name="debug"))
 
 
+class ScriptedOutlook(ClusterOutlook):
+    def outlook(self):
+        return Outlook()
+
+
 class ScriptedHistory(History):
     def past_jobs(self, user, since):
         self.adapter.scheduler.hear("past jobs", user, since)
@@ -94,7 +99,13 @@ class ScriptedHistory(History):
 
 class ScriptedAdapter(LocalAdapter):
     schedulers = {}
-    capabilities = (ScriptedDetails, ScriptedInventory, ScriptedHistory, *LocalAdapter.capabilities)
+    capabilities = (
+        ScriptedDetails,
+        ScriptedInventory,
+        ScriptedHistory,
+        ScriptedOutlook,
+        *LocalAdapter.capabilities,
+    )
     controls = replace(LocalAdapter.controls, offered=frozenset(Control) - {Control.REQUEUE})
 
     @property

@@ -2,7 +2,6 @@
 
 import pytest
 
-from scheduler.adapters.local.capabilities.outlook import LocalOutlook
 from scheduler.model.errors import Unreachable
 from scheduler.model.records import NodeRecord, NodeState, QueueRecord
 from scheduler.model.reports import Opening, Outlook, Reservation
@@ -21,7 +20,9 @@ OUTLOOK = Outlook(
 def oakley(deck, monkeypatch):
     oakley = scripted.install(deck, monkeypatch)["oakley"]
     oakley.nodes = [NodeRecord(name="n1", state=NodeState.IDLE, cpus=8, features=("qdr", "big"))]
-    monkeypatch.setattr(LocalOutlook, "outlook", lambda _: oakley.hear("outlook") or OUTLOOK)
+    monkeypatch.setattr(
+        scripted.ScriptedOutlook, "outlook", lambda _: oakley.hear("outlook") or OUTLOOK
+    )
     return oakley
 
 

@@ -46,8 +46,8 @@ class MiniqAdapter(Adapter):
     def list_jobs(self) -> Listing:
         reply = self.run(self.command("miniq", "list"))
         # A login's profile may print before the heading. Without the heading there is no answer.
-        _, heading, rows = reply.text.partition(HEADING)
-        if reply.exit_code != 0 or not heading:
+        _, heading, rows = ERRORS.checked_text(reply).partition(HEADING)
+        if not heading:
             raise Unreachable(reply.complaint)
         return listing_of(rows.splitlines(), read_job)
 
@@ -96,9 +96,7 @@ class MiniqAdapter(Adapter):
 
     def control(self, order: Order, ids: Sequence[str]) -> Refusals:
         # The portal sends only the declared controls, and the default is Stop alone.
-        reply = self.run(self.command("miniq", "cancel", *filter(str.isdecimal, ids)))
-        if reply.exit_code != 0:
-            raise Unreachable(reply.complaint)
+        ERRORS.checked_text(self.run(self.command("miniq", "cancel", *filter(str.isdecimal, ids))))
         return {}
 
 

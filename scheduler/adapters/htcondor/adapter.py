@@ -34,22 +34,13 @@ from scheduler.adapters.htcondor.capabilities.usage import HTCondorStepUsage
 from scheduler.adapters.htcondor.client import Client
 from scheduler.adapters.htcondor.listing import batches
 from scheduler.adapters.htcondor.submit_file import starter
-from scheduler.adapters.shared.replies import (
-    in_batches,
-    joined,
-)
+from scheduler.adapters.shared.replies import in_batches, joined
 from scheduler.model.commands import Command, Reply
 from scheduler.model.controls import Order, Refusals
 from scheduler.model.errors import Unreachable
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.records import JobRecord, Listing
-from scheduler.model.requests import (
-    JobOptions,
-    LogPattern,
-    ScriptReading,
-    Starter,
-    Submission,
-)
+from scheduler.model.requests import JobOptions, LogPattern, ScriptReading, Starter, Submission
 
 NUMBER = re.compile(r"[0-9]+")
 

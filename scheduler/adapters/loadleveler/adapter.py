@@ -107,15 +107,15 @@ poe bash -c 'echo "Task $MP_CHILD runs on $(hostname)"'""",
     example_id = "host.987654321"
 
     def list_jobs(self) -> Listing:
-        reply = self._ll.ask("llq", "-l", timeout=LISTING_TIMEOUT_SECONDS)
+        reply = self._client.ask("llq", "-l", timeout=LISTING_TIMEOUT_SECONDS)
         return dependencies.with_dependencies(llq.read_listing(reply))
 
     def look_up(self, submission_ids: Sequence[str], since: datetime | None = None) -> Listing:
         if not submission_ids:
             return Listing(())
-        summaries = self._ll.find(submission_ids)
+        summaries = self._client.find(submission_ids)
         answers = (
-            self._ll.ask("llq", "-l", *batch, timeout=LISTING_TIMEOUT_SECONDS)
+            self._client.ask("llq", "-l", *batch, timeout=LISTING_TIMEOUT_SECONDS)
             for batch in in_batches([step.native_id for step in summaries.steps])
         )
         found = dependencies.with_dependencies(joined(map(llq.read_listing, answers)))
@@ -172,8 +172,8 @@ poe bash -c 'echo "Task $MP_CHILD runs on $(hostname)"'""",
         return CommandFile(submission).log_patterns(job, user) if job else ()
 
     def control(self, order: Order, ids: Sequence[str]) -> Refusals:
-        return control.apply_order(self._ll, order, ids)
+        return control.apply_order(self._client, order, ids)
 
     @property
-    def _ll(self) -> Client:
+    def _client(self) -> Client:
         return Client(self)

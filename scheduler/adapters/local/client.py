@@ -10,10 +10,7 @@ from scheduler.model.commands import Command
 from scheduler.model.dependencies import Dependency
 from scheduler.model.errors import NotFound, Refused
 from scheduler.model.records import JobRecord
-from scheduler.model.requests import (
-    JobOptions,
-    Submission,
-)
+from scheduler.model.requests import JobOptions, Submission
 from scheduler.runner import program
 from scheduler.runner.model.ids import format_dependency, parse_awaited
 from scheduler.sbatch.arguments import arguments_for

@@ -32,23 +32,13 @@ from scheduler.adapters.lsf.capabilities.usage import LsfStepUsage
 from scheduler.adapters.lsf.client import Client
 from scheduler.adapters.lsf.expressions import dependencies
 from scheduler.adapters.lsf.listing import bhist, bjobs
-from scheduler.adapters.shared.replies import (
-    REQUEST_TIMEOUT_SECONDS,
-    in_batches,
-    joined,
-)
+from scheduler.adapters.shared.replies import REQUEST_TIMEOUT_SECONDS, in_batches, joined
 from scheduler.model.commands import Command, Reply
 from scheduler.model.controls import Order, Refusals
 from scheduler.model.errors import TimedOut, Unreachable
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.records import JobRecord, Listing
-from scheduler.model.requests import (
-    JobOptions,
-    LogPattern,
-    ScriptReading,
-    Starter,
-    Submission,
-)
+from scheduler.model.requests import JobOptions, LogPattern, ScriptReading, Starter, Submission
 
 
 class LsfAdapter(Adapter):
@@ -95,7 +85,7 @@ class LsfAdapter(Adapter):
     )
 
     def list_jobs(self) -> Listing:
-        return self._lsf.listing(replies.entries(self._lsf.bjobs(bjobs.FIELDS)), is_poll=True)
+        return self._client.listing(replies.entries(self._client.bjobs(bjobs.FIELDS)), is_poll=True)
 
     def look_up(self, submission_ids: Sequence[str], since: datetime | None = None) -> Listing:
         wanted = list(dict.fromkeys(filter(job_ids.SYNTAX.is_submission, submission_ids)))
@@ -151,14 +141,14 @@ class LsfAdapter(Adapter):
         return not any(flag.name in ("-oo", "-eo") for flag in bsub.own_flags(submission))
 
     def control(self, order: Order, ids: Sequence[str]) -> Refusals:
-        return control.apply_order(self._lsf, order, ids)
+        return control.apply_order(self._client, order, ids)
 
     @property
-    def _lsf(self) -> Client:
+    def _client(self) -> Client:
         return Client(self)
 
     def _in_queue(self, submission_ids: Sequence[str]) -> Listing:
-        reply = self._lsf.bjobs(bjobs.LOOK_UP_FIELDS, submission_ids)
+        reply = self._client.bjobs(bjobs.LOOK_UP_FIELDS, submission_ids)
         entries = replies.entries(reply)
         errors = [entry.get("ERROR", "") for entry in entries]
         said = [reply.error_text, *errors] if entries else [reply.error_text, reply.text]
@@ -167,7 +157,7 @@ class LsfAdapter(Adapter):
         answered = {entry.get("JOBID", "").partition("[")[0] for entry in known}
         if passed_over := set(submission_ids) - unknown - answered:
             raise Unreachable(f"bjobs said nothing of job {min(passed_over)}. {reply.error_text}")
-        return self._lsf.listing(known)
+        return self._client.listing(known)
 
     def _in_history(self, submission_ids: Sequence[str]) -> Listing:
         """Return the jobs that bhist knows, or none if it fails.
@@ -176,7 +166,7 @@ class LsfAdapter(Adapter):
         """
         arguments = (*bhist.ARGUMENTS, *submission_ids)
         try:
-            reply = self._lsf.ask("bhist", *arguments, timeout=bhist.TIMEOUT_SECONDS)
+            reply = self._client.ask("bhist", *arguments, timeout=bhist.TIMEOUT_SECONDS)
         except TimedOut:
             return Listing(())
-        return self._lsf.listing(bhist.finished(reply.text))
+        return self._client.listing(bhist.finished(reply.text))

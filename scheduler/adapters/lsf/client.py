@@ -8,10 +8,7 @@ from scheduler.adapters.lsf import replies
 from scheduler.adapters.lsf.listing import bjobs, units
 from scheduler.adapters.lsf.replies import Entry
 from scheduler.adapters.shared.client import SchedulerClient
-from scheduler.adapters.shared.replies import (
-    LISTING_TIMEOUT_SECONDS,
-    USAGE_TIMEOUT_SECONDS,
-)
+from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS, USAGE_TIMEOUT_SECONDS
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Unreachable
 from scheduler.model.records import Listing

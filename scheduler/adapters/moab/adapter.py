@@ -6,14 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from scheduler.adapters.declarations import Controls, Detection, Evidence
-from scheduler.adapters.moab import (
-    checkjob,
-    control,
-    ids,
-    jobs,
-    obstacles,
-    showq,
-)
+from scheduler.adapters.moab import checkjob, control, ids, jobs, obstacles, showq
 from scheduler.adapters.moab.capabilities.details import MoabDetails
 from scheduler.adapters.moab.capabilities.history import MoabHistory
 from scheduler.adapters.moab.capabilities.outlook import MoabOutlook
@@ -143,13 +136,13 @@ class MoabAdapter(TorqueAdapter):
         )
         return refusals | self._send_to_moab(["canceljob"], left)
 
-    def _steer(
+    def _apply_to_tasks(
         self, order: Order, targets: Mapping[str, Target], queue: Queue
     ) -> dict[str, Refusal]:
         if order.control is Control.CLEAR_ERROR:
             refusals = dict.fromkeys(targets, NOT_DEFERRED)
         else:
-            refusals = super()._steer(order, targets, queue)
+            refusals = super()._apply_to_tasks(order, targets, queue)
         is_all_torques = all(target.job.number in queue for target in targets.values())
         if not targets or (is_all_torques and order.control not in control.ALWAYS_ASKED):
             return refusals

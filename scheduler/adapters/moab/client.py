@@ -1,9 +1,6 @@
 """Runs Moab's programs for the adapter and its capabilities."""
 
-from scheduler.adapters.moab import (
-    replies,
-    showq,
-)
+from scheduler.adapters.moab import replies, showq
 from scheduler.adapters.moab.showq import Entry
 from scheduler.adapters.pbs.adapter import PbsAdapter
 from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS

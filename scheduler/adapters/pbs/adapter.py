@@ -32,13 +32,7 @@ from scheduler.model.controls import Control, Order, Refusal, Refusals
 from scheduler.model.errors import ClusterError, NotFound, Unreachable, Unsupported
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.records import JobRecord, Listing
-from scheduler.model.requests import (
-    JobOptions,
-    LogPattern,
-    ScriptReading,
-    Starter,
-    Submission,
-)
+from scheduler.model.requests import JobOptions, LogPattern, ScriptReading, Starter, Submission
 
 LONGEST_NAME = 200  # PBS Pro takes 230, and the rest of a log's file name must fit too
 # qstat writes times in its own zone, without saying which.
@@ -119,7 +113,7 @@ class PbsAdapter(Adapter):
         for given, target in list(targets.items()):
             if target.job.number in hidden:
                 refusals[given] = hidden[targets.pop(given).job.number]
-        return refusals | self._steer(order, targets, queue)
+        return refusals | self._apply_to_tasks(order, targets, queue)
 
     @abstractmethod
     def _query(self, ids: Sequence[str], timeout: float) -> tuple[list[Attributes], set[str]]:
@@ -137,23 +131,23 @@ class PbsAdapter(Adapter):
 
     @abstractmethod
     def _deletions(self, ranges: Mapping[str, Target]) -> list[Call]:
-        """For some tasks of arrays, by the ids that were given."""
+        """Return the calls that delete some tasks of arrays, by the ids that were given."""
 
     @abstractmethod
     def _calls(
         self, command: Sequence[str], chosen: pbs_control.Chosen, queue: pbs_control.Queue
     ) -> tuple[list[Call], dict[str, Refusal]]:
-        """To carry out a command on these jobs, and the ids for which it cannot be."""
+        """Return the calls that run a command on these jobs, and the ids that it cannot reach."""
 
     def _stop(self, targets: Mapping[str, Target]) -> dict[str, Refusal]:
         whole = {given: [given] for given, target in targets.items() if not target.tasks}
         ranges = {given: target for given, target in targets.items() if target.tasks}
         return self._send([*pbs_control.calls_of(["qdel"], whole), *self._deletions(ranges)])
 
-    def _steer(
+    def _apply_to_tasks(
         self, order: Order, targets: Mapping[str, Target], queue: pbs_control.Queue
     ) -> dict[str, Refusal]:
-        """Names just the tasks to which the order applies.
+        """Apply any order but Stop, naming only the tasks to which it applies.
 
         Given an array, Torque's qrls stops at the first task without a hold, and PBS Pro's qrerun
         runs the finished tasks again too.
@@ -180,7 +174,7 @@ class PbsAdapter(Adapter):
     def _queue_of(
         self, targets: Mapping[str, Target]
     ) -> tuple[pbs_control.Queue, dict[str, Refusal]]:
-        """Their submissions, and by number those that this user may not even see."""
+        """Return the targets' submissions, and by number those that this user may not even see."""
         ids = {job.number: job.submission_id for job, _ in targets.values()}
         hidden: dict[str, Refusal] = {}
         while True:

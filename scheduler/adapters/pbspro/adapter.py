@@ -32,7 +32,7 @@ from scheduler.adapters.pbspro.capabilities.origin import PbsProOrigin
 from scheduler.adapters.pbspro.capabilities.outlook import PbsProOutlook
 from scheduler.adapters.pbspro.capabilities.shells import PbsProShells
 from scheduler.adapters.pbspro.capabilities.usage import PbsProStepUsage
-from scheduler.adapters.pbspro.listings import IN_FULL, NO_HISTORY, jobs_in
+from scheduler.adapters.pbspro.qstat import IN_FULL, NO_HISTORY, jobs_in
 from scheduler.adapters.pbspro.script import PbsProQsubRules
 from scheduler.adapters.shared.control import group_operands
 from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS

@@ -14,10 +14,11 @@ from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.states import SLOT_LIMIT
 from scheduler.adapters.pbs.values import read_count, read_duration, read_size
 from scheduler.adapters.pbspro import rerun
-from scheduler.adapters.pbspro.replies import DIRECTORY, ONLY_TASKS
+from scheduler.adapters.pbspro.replies import DIRECTORY, ONLY_TASKS, read_entries
 from scheduler.adapters.pbspro.states import ARRAY_SUBSTATE, read_status
 from scheduler.adapters.shared.states import WAITING
 from scheduler.adapters.shared.times import utc_time
+from scheduler.model.commands import Reply
 from scheduler.model.indices import Indices
 from scheduler.model.records import JobRecord
 
@@ -30,6 +31,10 @@ ADDED_ATTRIBUTES = (ARRAY_SUBSTATE, IS_FILLER)  # by `with_ids`
 _array_size = lru_cache(maxsize=256)(jobs.array_size)  # every task asks
 _TIME = re.compile(r"\w{3} (\w{3}) +(\d\d?) (\d\d):(\d\d):(\d\d) (\d{4})", re.ASCII)
 _RUNNING = re.compile(r"Running:([0-9]{1,9})")
+
+WITHOUT_TASKS = ("-f", "-F", "json")
+IN_FULL = (*WITHOUT_TASKS, "-t")
+NO_HISTORY = "not configured to maintain job history"
 
 
 def with_ids(entries: Mapping[str, Attributes]) -> list[Attributes]:
@@ -130,3 +135,8 @@ def read_time(text: str) -> datetime | None:
         return None
     day, hour, minute, second, year = map(int, match.groups()[1:])
     return utc_time(year, match[1], day, hour, minute, second)
+
+
+def jobs_in(reply: Reply) -> list[Attributes]:
+    """Return the attributes of each job in qstat's JSON, with the job's id among them."""
+    return with_ids(read_entries(reply, "Jobs"))

@@ -28,7 +28,6 @@ from scheduler.adapters.slurm import control as slurm_control
 from scheduler.adapters.slurm import dependencies, obstacles, replies
 from scheduler.adapters.slurm import submission as sbatch
 from scheduler.adapters.slurm.capabilities.accounts import SlurmAccounts
-from scheduler.adapters.slurm.capabilities.command_in_job import JOB_MARKS, SlurmCommandInJob
 from scheduler.adapters.slurm.capabilities.dependencies import SlurmDependencyChanges
 from scheduler.adapters.slurm.capabilities.details import SlurmDetails
 from scheduler.adapters.slurm.capabilities.dry_run import SlurmDryRun
@@ -40,7 +39,7 @@ from scheduler.adapters.slurm.capabilities.privacy import SlurmPrivacy
 from scheduler.adapters.slurm.capabilities.processes import SlurmProcesses
 from scheduler.adapters.slurm.capabilities.share import SlurmFairShare
 from scheduler.adapters.slurm.capabilities.shells import SlurmShells
-from scheduler.adapters.slurm.capabilities.usage import SlurmStepUsage
+from scheduler.adapters.slurm.capabilities.usage import JOB_MARKS, SlurmCommandInJob, SlurmStepUsage
 from scheduler.adapters.slurm.client import Client
 from scheduler.adapters.slurm.listing import sacct, squeue
 from scheduler.adapters.slurm.replies import Table

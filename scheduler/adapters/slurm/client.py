@@ -5,13 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from scheduler.adapters.base import Adapter
-from scheduler.adapters.shared.replies import (
-    REQUEST_TIMEOUT_SECONDS,
-)
-from scheduler.adapters.slurm import (
-    replies,
-    variables,
-)
+from scheduler.adapters.shared.replies import REQUEST_TIMEOUT_SECONDS
+from scheduler.adapters.slurm import replies, variables
 from scheduler.model.commands import Reply
 
 ACCOUNTING_TIMEOUT_SECONDS = 60
@@ -58,8 +53,6 @@ class Client:
 
         A variable that the cluster's configuration sets is meant, and is kept.
         """
-        names = (
-            variables.preferences(program)
-            + ["SLURM_CLUSTERS"] * self.adapter.installation.is_shared
-        )
-        return [name for name in names if name not in self.adapter.installation.env]
+        installation = self.adapter.installation
+        names = variables.preferences(program) + ["SLURM_CLUSTERS"] * installation.is_shared
+        return [name for name in names if name not in installation.env]

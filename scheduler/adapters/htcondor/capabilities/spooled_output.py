@@ -5,15 +5,10 @@ from scheduler.adapters.htcondor import ids as job_ids
 from scheduler.adapters.htcondor.client import Client
 from scheduler.adapters.htcondor.replies import Ad, error_message
 from scheduler.adapters.htcondor.states import JobStatus
-from scheduler.adapters.shared.replies import (
-    SPOOL_BYTES,
-    USAGE_TIMEOUT_SECONDS,
-)
+from scheduler.adapters.shared.replies import SPOOL_BYTES, USAGE_TIMEOUT_SECONDS
 from scheduler.model.errors import Unreachable
 from scheduler.model.records import JobRecord
-from scheduler.model.requests import (
-    Stream,
-)
+from scheduler.model.requests import Stream
 
 
 class HTCondorSpooledOutput(SpooledOutput):

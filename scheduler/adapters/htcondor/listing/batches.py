@@ -7,10 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from scheduler.adapters.htcondor.listing.jobs import (
-    job_id,
-    read_job,
-)
+from scheduler.adapters.htcondor.listing.jobs import job_id, read_job
 from scheduler.adapters.htcondor.replies import Ad, Ads
 from scheduler.adapters.htcondor.states import JobStatus, has_started, held_word
 from scheduler.model.indices import Indices

@@ -2,18 +2,12 @@
 
 from scheduler.adapters.capabilities import SpooledOutput
 from scheduler.adapters.lsf import ids as job_ids
-from scheduler.adapters.lsf import (
-    replies,
-)
+from scheduler.adapters.lsf import replies
 from scheduler.adapters.lsf.client import Client
-from scheduler.adapters.shared.replies import (
-    SPOOL_BYTES,
-)
+from scheduler.adapters.shared.replies import SPOOL_BYTES
 from scheduler.model.errors import Unreachable
 from scheduler.model.records import JobRecord
-from scheduler.model.requests import (
-    Stream,
-)
+from scheduler.model.requests import Stream
 
 PEEK = f'set -o pipefail; "$0" "$1" | sed "$2" | tail -c {SPOOL_BYTES}'
 PEEKED_PART = {

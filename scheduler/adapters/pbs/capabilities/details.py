@@ -2,9 +2,7 @@
 
 from scheduler.adapters.capabilities import JobDetails
 from scheduler.adapters.pbs.adapter import PbsAdapter
-from scheduler.adapters.pbs.jobs import (
-    ENVIRONMENT,
-)
+from scheduler.adapters.pbs.jobs import ENVIRONMENT
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.states import DEPENDENCY
 from scheduler.adapters.shared.states import WAITING

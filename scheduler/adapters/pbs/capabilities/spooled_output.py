@@ -8,9 +8,7 @@ from scheduler.adapters.pbs import jobs, logs
 from scheduler.adapters.pbs.adapter import PbsAdapter
 from scheduler.adapters.pbs.ids import JobId, read_id
 from scheduler.adapters.pbs.jobs import ID
-from scheduler.adapters.pbs.logs import (
-    SPOOL_SUFFIXES,
-)
+from scheduler.adapters.pbs.logs import SPOOL_SUFFIXES
 from scheduler.adapters.shared.replies import SPOOL_BYTES, USAGE_TIMEOUT_SECONDS
 from scheduler.model.commands import SSH_TO_NODE, Command, Reply
 from scheduler.model.errors import NotFound, Unreachable

@@ -5,10 +5,7 @@ from collections.abc import Sequence
 from scheduler.adapters.capabilities import StepUsage
 from scheduler.adapters.pbs.adapter import PbsAdapter
 from scheduler.adapters.pbs.ids import is_id
-from scheduler.adapters.pbs.jobs import (
-    ID,
-    hosts,
-)
+from scheduler.adapters.pbs.jobs import ID, hosts
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.values import read_duration, read_size
 from scheduler.adapters.shared.replies import USAGE_TIMEOUT_SECONDS

@@ -7,7 +7,7 @@ from scheduler.adapters.capabilities import History
 from scheduler.adapters.pbs import replies
 from scheduler.adapters.pbs.adapter import PbsAdapter
 from scheduler.adapters.pbs.ids import is_id, read_id
-from scheduler.adapters.pbspro.listings import NO_HISTORY
+from scheduler.adapters.pbspro.qstat import NO_HISTORY
 from scheduler.adapters.shared.capabilities.history import MOST_PAST_JOBS, ended_since
 from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS
 from scheduler.model.records import Listing

@@ -6,7 +6,7 @@ from scheduler.adapters.pbs.capabilities.origin import PbsOrigin, submit_argumen
 from scheduler.adapters.pbs.ids import read_id
 from scheduler.adapters.pbs.jobs import ID
 from scheduler.adapters.pbs.replies import Attributes
-from scheduler.adapters.pbspro.listings import WITHOUT_TASKS, jobs_in
+from scheduler.adapters.pbspro.qstat import WITHOUT_TASKS, jobs_in
 from scheduler.model.errors import ClusterError
 
 

@@ -10,8 +10,7 @@ from scheduler.adapters.pbs import jobs, replies
 from scheduler.adapters.pbs.adapter import PbsAdapter
 from scheduler.adapters.pbs.replies import ERRORS, Attributes, unreadable
 from scheduler.adapters.pbs.values import read_count, read_duration
-from scheduler.adapters.pbspro.listings import WITHOUT_TASKS, jobs_in
-from scheduler.adapters.pbspro.qstat import read_time
+from scheduler.adapters.pbspro.qstat import WITHOUT_TASKS, jobs_in, read_time
 from scheduler.adapters.shared.capabilities.outlook import outlook_of
 from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS
 from scheduler.model.commands import Reply

@@ -8,10 +8,9 @@ from scheduler.adapters.capabilities import JobDetails
 from scheduler.adapters.shared.states import WAITING
 from scheduler.adapters.slurm import ids as job_ids
 from scheduler.adapters.slurm import replies, values, variables
-from scheduler.adapters.slurm.capabilities import scontrol
 from scheduler.adapters.slurm.capabilities.limits import blocking_limit
 from scheduler.adapters.slurm.client import Client
-from scheduler.adapters.slurm.listing import sacct, squeue
+from scheduler.adapters.slurm.listing import sacct, scontrol, squeue
 from scheduler.adapters.slurm.replies import Ask, Table, checked_text
 from scheduler.adapters.slurm.states import read_status
 from scheduler.model.errors import NotFound, Unreachable

@@ -8,8 +8,8 @@ from dataclasses import replace
 from scheduler.adapters.capabilities import Inventory
 from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS
 from scheduler.adapters.slurm import values
-from scheduler.adapters.slurm.capabilities import scontrol
 from scheduler.adapters.slurm.client import Client
+from scheduler.adapters.slurm.listing import scontrol
 from scheduler.adapters.slurm.replies import Ask, Table, checked_text
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Unreachable

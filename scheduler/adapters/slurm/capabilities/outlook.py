@@ -7,8 +7,8 @@ from scheduler.adapters.capabilities import ClusterOutlook
 from scheduler.adapters.shared.capabilities.outlook import outlook_of
 from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS
 from scheduler.adapters.slurm import values
-from scheduler.adapters.slurm.capabilities import scontrol
 from scheduler.adapters.slurm.client import Client
+from scheduler.adapters.slurm.listing import scontrol
 from scheduler.adapters.slurm.replies import Ask, Table, checked_text
 from scheduler.model.reports import Claim, Outlook, Reservation
 

@@ -2,7 +2,7 @@
 
 from scheduler.adapters.capabilities import Processes
 from scheduler.adapters.shared.capabilities import processes
-from scheduler.adapters.slurm.capabilities.command_in_job import SlurmCommandInJob
+from scheduler.adapters.slurm.capabilities.usage import SlurmCommandInJob
 from scheduler.model.errors import NotFound
 from scheduler.model.records import JobRecord
 from scheduler.model.reports import Process

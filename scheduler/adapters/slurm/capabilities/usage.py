@@ -1,20 +1,21 @@
-"""What the running steps of Slurm's jobs have used, from sstat.
+"""Measures Slurm's running jobs: by sstat's figures, or by a command that srun runs beside them.
 
-Only the totals are read. The smallest and largest memory of a step's tasks are peaks, not present
-values, so they cannot split a step among its nodes.
+Of sstat's figures, only the totals are read. The smallest and largest memory of a step's tasks are
+peaks, not present values, so they cannot split a step among its nodes.
 """
 
 import re
 from collections.abc import Sequence
 
-from scheduler.adapters.capabilities import StepUsage
-from scheduler.adapters.shared.replies import USAGE_TIMEOUT_SECONDS
+from scheduler.adapters.capabilities import CommandInJob, StepUsage
+from scheduler.adapters.shared.replies import USAGE_TIMEOUT_SECONDS, in_batches
 from scheduler.adapters.slurm import replies, values
 from scheduler.adapters.slurm.client import Client
-from scheduler.adapters.slurm.replies import errors_in
-from scheduler.model.commands import Reply
+from scheduler.adapters.slurm.listing import squeue
+from scheduler.adapters.slurm.replies import Table, errors_in
+from scheduler.model.commands import Command, Reply
 from scheduler.model.errors import Unreachable
-from scheduler.model.readings import StepReading
+from scheduler.model.readings import JobMarks, StepReading
 from scheduler.notation import hostlists
 
 SSTAT_ARGUMENTS = (
@@ -31,6 +32,37 @@ _JOB_IS_OVER = re.compile(r"couldn't get steps|no steps running|not found runnin
 _NOT_GATHERED = re.compile(r"^JobAcctGatherType\s*=\s*(\S+/none|\(null\))", re.MULTILINE)
 _FREQUENCY = re.compile(r"^JobAcctGatherFrequency\s*=\s*(?:\S*task=)?([0-9]{1,6})\b", re.MULTILINE)
 
+JOB_MARKS = JobMarks(
+    # Builds that allow several slurmd on a machine, such as Debian's, add the node's name.
+    cgroups=(
+        "slurm/uid_*/job_*",
+        "slurm_{node}/uid_*/job_*",
+        "system.slice/slurmstepd.scope/job_*",
+        "system.slice/{node}_slurmstepd.scope/job_*",
+    ),
+    daemon="slurmd",
+    shepherd="slurmstepd",
+    node_variable="SLURMD_NODENAME",
+)
+ID_COLUMNS = ("JobArrayID", "JobID")
+
+# These are spelt out because a default from slurm.conf or a profile could take from the job.
+_BESIDE_THE_JOB = (
+    "--overlap",
+    "--job-name=jobdeck-usage",
+    "--quiet",
+    "--immediate=5",
+    "--ntasks-per-node=1",
+    "--cpus-per-task=1",
+    "--mem=0",
+    "--cpu-bind=none",
+    "--mpi=none",
+    "--kill-on-bad-exit=0",
+    "--wait=0",
+    "--input=all",
+    "--chdir=/",
+)
+
 
 class SlurmStepUsage(StepUsage):
     def step_usage_seconds(self) -> float | None:
@@ -44,6 +76,27 @@ class SlurmStepUsage(StepUsage):
         reply = client.ask("sstat", *SSTAT_ARGUMENTS, jobs, timeout=USAGE_TIMEOUT_SECONDS)
         # The number of an array's last task also stands for the array, so steps can come twice.
         return list({(step.job, step.name): step for step in _read_steps(reply)}.values())
+
+
+class SlurmCommandInJob(CommandInJob):
+    def ids_on_nodes(self, ids: Sequence[str]) -> dict[str, str]:
+        """Ask squeue for the numbers of array tasks and heterogeneous components."""
+        found = {each: each for each in ids if each.isdecimal()}
+        others = set(ids) - set(found)
+        submissions = sorted({match[0] for each in others if (match := re.match("[0-9]+", each))})
+        for batch in in_batches(submissions, squeue.BATCH_SIZE):
+            table = Table(ID_COLUMNS)
+            arguments = ("--all", "--noheader", table.format_argument, f"--jobs={','.join(batch)}")
+            reply = Client(self.adapter).ask("squeue", *arguments, timeout=USAGE_TIMEOUT_SECONDS)
+            if not squeue.knows_no_such_job(reply):
+                rows = table.rows(replies.checked_text(reply))
+                found |= {row[0]: row[-1] for row in rows if row[0] in others}
+        return {listed: own for listed, own in found.items() if own.isdecimal()}
+
+    def command_beside(
+        self, job_id: str, id_on_nodes: str, nodes: Sequence[str], argv: Sequence[str]
+    ) -> Command:
+        return self.adapter.command("srun", *_srun_arguments(job_id, id_on_nodes, nodes), *argv)
 
 
 def _read_steps(reply: Reply) -> list[StepReading]:
@@ -71,3 +124,15 @@ def _step(job: str, name: str, nodes: str, usage: str) -> StepReading:
         memory_bytes=values.memory_used(usage),
         is_placeholder=name == "extern",
     )
+
+
+def _srun_arguments(job_id: str, id_on_nodes: str, nodes: Sequence[str]) -> list[str]:
+    leader, _, component = job_id.partition("+")
+    # A heterogeneous job can only be entered through its first component.
+    job = (
+        [f"--jobid={leader}", f"--het-group={component}"]
+        if component
+        else [f"--jobid={id_on_nodes}"]
+    )
+    size = [f"--nodes={len(nodes)}", f"--ntasks={len(nodes)}", f"--nodelist={','.join(nodes)}"]
+    return [*_BESIDE_THE_JOB, *job, *size]

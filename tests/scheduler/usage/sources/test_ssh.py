@@ -8,7 +8,7 @@ import pytest
 
 from scheduler.adapters.base import Installation
 from scheduler.adapters.slurm import SlurmAdapter
-from scheduler.adapters.slurm.capabilities.command_in_job import SlurmCommandInJob
+from scheduler.adapters.slurm.capabilities.usage import SlurmCommandInJob
 from scheduler.model.errors import Unreachable
 from scheduler.transports.local import LocalTransport
 from scheduler.usage.base import RunningJob

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from scheduler.adapters.slurm import values
-from scheduler.adapters.slurm.capabilities import scontrol
+from scheduler.adapters.slurm.listing import scontrol
 from scheduler.adapters.slurm.replies import Ask, checked_text
 from scheduler.model.records import JobRecord
 

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from scheduler.adapters.slurm import values as slurm_values
-from scheduler.adapters.slurm.capabilities import scontrol
 from scheduler.adapters.slurm.capabilities.limits import policies
 from scheduler.adapters.slurm.capabilities.limits.policies import Policy
+from scheduler.adapters.slurm.listing import scontrol
 from scheduler.adapters.slurm.replies import Ask
 from scheduler.model.commands import Command, Run
 from scheduler.model.errors import Unreachable
@@ -41,7 +41,7 @@ _NOUNS = {"cpu": "core", "node": "node", "gres/gpu": "GPU"}
 
 @dataclass(frozen=True)
 class Placement:
-    """Where `--test-only` would start the job. It names no partition for a heterogeneous one."""
+    """Where `--test-only` would start the job. It names no partition for a heterogeneous job."""
 
     partition: str
     cpus: int

@@ -1,10 +1,11 @@
-"""How views and services tell a site's audit log what was asked for, and what came of it.
+"""Lets views and services tell a site's audit log what a user requested, and its outcome.
 
-A view that takes a changing method is declared with `action` or `exempt`, and answers 405 without.
-It ends with `done`, `refused` or `skip`, unless it raises an error or leaves the work to a worker.
-A service that leaves work to a worker calls `requested`, and the worker calls `settle`.
+A view that accepts a method such as POST must be declared with `action` or `exempt`, or it answers
+405. It ends by calling `done`, `refused` or `skip`, unless it raises an error or leaves the work to
+a worker. A service that leaves work to a worker calls `requested`, and the worker calls `settle`.
 
-The log itself is in `portal.accounts`, which the apps cannot import, so it listens to signals.
+The log itself is in `portal.accounts`, which the apps cannot import, so it listens to this module's
+signals.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -19,7 +20,8 @@ from django.dispatch import Signal
 from django.http import HttpRequest
 
 View = TypeVar("View", bound=Callable[..., Any])
-Describe = Callable[[HttpRequest, Mapping[str, Any]], None]  # is given the route's arguments
+# A function that says what a request concerns, given the request and its route's arguments.
+Describe = Callable[[HttpRequest, Mapping[str, Any]], None]
 
 INVALID = "The input was not valid."
 CHANGED_ELSEWHERE = "It had been changed elsewhere."
@@ -31,48 +33,55 @@ subject_made = Signal()
 
 class Outcome(models.TextChoices):
     DONE = "done"
-    WAITING = "waiting"  # for a worker
+    WAITING = "waiting"  # A worker has yet to finish the work.
     REFUSED = "refused"
-    SKIPPED = "skipped"  # it was never sent to the scheduler
-    FAILED = "failed"  # only a part may have been done
-    UNKNOWN = "unknown"  # it may have been done
-    # Of an event whose jobs have an outcome each, and of what version 0.2.0 recorded.
+    SKIPPED = "skipped"  # The request was never sent to the scheduler.
+    FAILED = "failed"  # A part of the work may have been done.
+    UNKNOWN = "unknown"  # The work may have been done.
+    # This is the outcome of an event whose jobs each have an outcome of their own, and of the
+    # events that version 0.2.0 recorded.
     REQUESTED = "requested"
 
 
 class Kind(StrEnum):
     """The kinds of work that a request leaves to a worker."""
 
-    SUBMIT = "submit"  # of a run
-    STOP = "stop"  # of a run, until it has an action
+    SUBMIT = "submit"  # The key is that of a run.
+    STOP = "stop"  # The key is that of a run, until an action takes over the stop.
     ACTION = "action"
-    DELETION = "deletion"  # of a job
+    DELETION = "deletion"  # The key is that of a job.
     IMPORT = "import"
 
 
 class Work(NamedTuple):
+    """A piece of background work, identified by its kind and by the key of its database row."""
+
     kind: Kind
     key: int
 
 
 @dataclass(frozen=True, kw_only=True)
 class Subject:
-    """A job or another thing that an event concerns, as it is named at that moment."""
+    """A job or another thing that an event concerns, with the names that it has at that moment."""
 
     name: str = ""
     owner: str = ""
     cluster: str = ""
     scheduler_id: str = ""
-    job_key: int | None = None  # in My Jobs
-    entry_key: int | None = None  # in the queue; of a task, that of its array
-    work: Work | None = None  # which will settle its outcome
+    job_key: int | None = None  # The job's key in My Jobs.
+    # The queue entry's key. For a task, it is the key of the task's array.
+    entry_key: int | None = None
+    work: Work | None = None  # The background work that will decide this subject's outcome.
     outcome: Outcome | None = None
     reason: str = ""
 
 
 @dataclass
 class Event:
-    """`detail` may have names and paths, but no other value of a form and nothing from a file."""
+    """One entry of the audit log, before it is stored.
+
+    `detail` may hold names and paths, but no other value of a form and nothing from a file.
+    """
 
     action: str
     subjects: Iterable[Subject] = ()
@@ -83,14 +92,18 @@ class Event:
 
 @dataclass
 class AuditedRequest:
+    """A request that is being answered, and the event that its view is filling in."""
+
     request: HttpRequest
     event: Event = field(default_factory=lambda: Event(""))
-    is_due: bool = False  # its event is to be written when it has been answered
+    is_due: bool = False  # Whether to write the event once the request has been answered.
 
 
 @dataclass(frozen=True)
 class Declaration:
-    action: str = ""  # empty if the view is exempt
+    """What `action` or `exempt` has declared about a view."""
+
+    action: str = ""  # It is empty if the view is exempt.
     describe: Describe | None = None
     only_if: Callable[[HttpRequest], bool] | None = None
 
@@ -103,15 +116,16 @@ def action(
     describe: Describe | None = None,
     only_if: Callable[[HttpRequest], bool] | None = None,
 ) -> Callable[[View], View]:
-    """Declare what a view does. A request for which `only_if` is false only previews it.
+    """Declare the action under which a view's requests appear in the audit log.
 
-    `describe` runs before the view, so that a refusal also names what was asked for.
+    `describe` runs before the view, so that the event of a refused request also names what was
+    requested. A request for which `only_if` returns false is only a preview, and makes no event.
     """
     return _declaring(Declaration(name, describe, only_if))
 
 
 def exempt(why: str) -> Callable[[View], View]:
-    """Declare that a view's requests make no event. `why` is for the reader of the view."""
+    """Declare that a view's requests make no event. `why` only informs the view's readers."""
     return _declaring(Declaration())
 
 
@@ -129,7 +143,7 @@ def declaration_of(view: Callable[..., Any]) -> Declaration | None:
 
 @contextmanager
 def following(request: HttpRequest) -> Iterator[AuditedRequest]:
-    """Collect what is said about the request while it is answered."""
+    """Collect what views and services report about the request while the block answers it."""
     audited = AuditedRequest(request)
     token = _current.set(audited)
     try:
@@ -150,7 +164,7 @@ def begin(declaration: Declaration, arguments: Mapping[str, Any]) -> None:
 
 
 def about(*subjects: Subject, detail: str = "", action: str = "") -> None:
-    """Say what the request concerns, or name its action more exactly."""
+    """Name the subjects and detail of the request's event, or give it a more exact action."""
     if audited := _current.get():
         event = audited.event
         event.subjects = subjects or event.subjects
@@ -158,38 +172,40 @@ def about(*subjects: Subject, detail: str = "", action: str = "") -> None:
 
 
 def done(*subjects: Subject, detail: str = "") -> None:
+    """Report that the request has made its change."""
     about(*subjects, detail=detail)
     conclude(Outcome.DONE)
 
 
 def refused(reason: str) -> None:
-    """Say that the request was refused, although its answer is a page like any other."""
+    """Report that the request was refused, although its response has a normal status."""
     conclude(Outcome.REFUSED, reason)
 
 
 def conclude(outcome: Outcome, reason: str = "") -> None:
+    """Set the outcome of the request's event."""
     if audited := _current.get():
         audited.event.outcome, audited.event.reason = outcome, reason
 
 
 def skip() -> None:
-    """Say that the request has turned out to ask for no change, as a dry run does."""
+    """Write no event, because the request has turned out to change nothing, as in a dry run."""
     if audited := _current.get():
         audited.is_due = False
 
 
 def also_done(action: str, *subjects: Subject, detail: str = "") -> None:
-    """Record a step that stands, whatever becomes of the rest of the request."""
+    """Record a finished step as its own event, whatever becomes of the rest of the request."""
     if audited := _current.get():
         event = Event(action, subjects, detail, Outcome.DONE)
         event_happened.send(None, request=audited.request, event=event)
 
 
 def requested(action: str, subjects: Iterable[Subject], detail: str = "") -> None:
-    """Record work for a worker, in place of the request's own event.
+    """Record that work was left to a worker, in place of the request's own event.
 
-    This is called in the transaction that stores the intent, so the event exists before a worker
-    can settle it, and only if the intent does. A worker that resumes the work records nothing.
+    Call this in the transaction that stores the work. The event then exists before a worker can
+    settle it, and only if the work was stored. A worker that resumes the work records nothing.
     """
     if audited := _current.get():
         event = Event(action, subjects, detail, Outcome.REQUESTED)
@@ -198,12 +214,12 @@ def requested(action: str, subjects: Iterable[Subject], detail: str = "") -> Non
 
 
 def settle(work: Work, outcome: Outcome, reason: str = "", scheduler_id: str = "") -> None:
-    """Record what came of the work. An outcome that is known is never changed."""
+    """Record the outcome of background work. An outcome that is already known is never changed."""
     work_changed.send(None, work=work, outcome=outcome, reason=reason, scheduler_id=scheduler_id)
 
 
 def made(work: Work, subject: Subject) -> None:
-    """Record a job that the work has made, so that a search for the job finds the request."""
+    """Record a job that background work has created, so that a search for it finds the request."""
     subject_made.send(None, work=work, subject=subject)
 
 

@@ -1,1 +1,1 @@
-"""The shell around the apps: settings, routes, sign-in, workers and the command line."""
+"""What surrounds the apps: settings, routes, sign-in, workers and the command line."""

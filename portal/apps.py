@@ -1,3 +1,5 @@
+"""Connects the portal's signals, system checks and Celery application when Django starts."""
+
 from django.apps import AppConfig
 from django.core import checks
 

@@ -1,4 +1,4 @@
-"""What the frame of every page needs."""
+"""Gives every template the variables that base.html needs for the page's header and notices."""
 
 from typing import Any
 
@@ -14,16 +14,20 @@ from portal.settings.site import SignIn
 
 
 def masthead(request: HttpRequest) -> dict[str, Any]:
-    """Functions, so that a fragment which does not use them pays for no query."""
+    """Return the variables of base.html.
+
+    The costly ones are functions, so that a fragment which does not use them makes no query.
+    """
     site, user = settings.SITE, getattr(request, "user", None)
     is_on_clusters = getattr(request.resolver_match, "app_name", "") == "clusters"
     return {
         "is_personal": not site,
         "page_user": lambda: old_tabs.page_user(user) if isinstance(user, User) else "",
         "is_admin": lambda: isinstance(user, User) and access.is_admin(user),
-        # The proxy would sign the user in again at once.
+        # Without a sign-out address, the proxy would sign the user in again at once.
         "can_sign_out": not (site and site.sign_in is SignIn.HEADER and not site.sign_out_url),
-        # The first one is added on the Clusters page, which must then already be watching.
+        # The first login node is added on the Clusters page, so that page watches even when there
+        # is none yet.
         "watches_logins": lambda: not site and (is_on_clusters or bool(login_nodes.logins())),
         "awaits_notifications": lambda: (
             isinstance(user, User) and notifications.not_yet_shown(user).exists()

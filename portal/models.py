@@ -1,8 +1,13 @@
+"""The model by which the portal notices that its database is a restored copy."""
+
 from django.db import models
 
 
 class DatabaseIdentity(models.Model):
-    """The one row says which database it was written in, so that a restored copy is noticed."""
+    """A single row that identifies the database in which it was written.
+
+    In a restored copy, the value no longer matches the database.
+    """
 
     value = models.TextField(default="")
 

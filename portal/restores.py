@@ -1,7 +1,7 @@
 """Notices that the database was restored from a backup, and keeps it from repeating the past.
 
-A backup has the sessions and tokens that were ended since, and the requests that were carried out
-since. Nothing says which those are, so none of them counts until its owner asks again.
+A backup contains sessions and tokens that have since been ended, and requests that have since been
+carried out. Nothing shows which those are, so none is honoured until its owner renews it.
 """
 
 import logging
@@ -28,8 +28,9 @@ CONSEQUENCES = (
     "Everyone is signed out, and each API token is paused until its owner resumes it. "
     "Submits, stops and deletions that were waiting are not carried out."
 )
-# A dump is restored into new tables, perhaps on another server. Recovery to a point in time, and
-# the promotion of a standby, begin a new timeline, with which a WAL file's name starts.
+# These queries identify a PostgreSQL database. A dump is restored into new tables, perhaps on
+# another server. Point-in-time recovery and the promotion of a standby begin a new timeline, whose
+# number is the start of a WAL file's name.
 TABLE_QUERY = "SELECT %s::regclass::oid, oid FROM pg_database WHERE datname = current_database()"
 SERVER_QUERY = (
     "SELECT system_identifier, left(pg_walfile_name(pg_current_wal_lsn()), 8) "
@@ -43,7 +44,7 @@ MAY_ASK_SERVER_QUERY = (
 
 @transaction.atomic
 def notice() -> None:
-    """Make the database safe if it is a copy. One that has no identity yet is taken as it is."""
+    """Make the database safe if it is a restored copy. One with no identity yet is trusted."""
     stored, _ = DatabaseIdentity.objects.get_or_create(pk=1)
     if connection.vendor == "postgresql":
         present = _identity_in_postgresql()
@@ -53,7 +54,7 @@ def notice() -> None:
         is_same = bool(stored.value) and file_identity.is_same_file(stored.value, present)
     if is_same:
         return
-    # Of the processes that notice it together, only one changes the row.
+    # If several processes notice the restore together, only one of them changes the row.
     row = DatabaseIdentity.objects.filter(pk=1, value=stored.value)
     if row.update(value=present) and stored.value:
         _make_safe()
@@ -61,7 +62,7 @@ def notice() -> None:
 
 
 def declare() -> str:
-    """Do the same for a restore that cannot be noticed, and return what to tell the user."""
+    """Make the data safe after a restore that cannot be detected, and return a report."""
     for file in settings.DATA_DIR.glob(f"queues/*/{FILE_NAME}"):
         store = Store(str(file.parent))
         with store.transaction():
@@ -75,6 +76,7 @@ def declare() -> str:
 
 @transaction.atomic
 def _make_safe() -> None:
+    """End all sessions, pause all tokens, and cancel the work that the backup had waiting."""
     Session.objects.all().delete()
     tokens.pause_after_restore()
     confirmations.forget_after_restore()
@@ -82,13 +84,15 @@ def _make_safe() -> None:
     submit_worker.withdraw_after_restore()
     operation_worker.cancel_after_restore()
     unfinished_writes.spare_after_restore()
-    audit_log.settle_finished_work()  # or a later request for the same work would settle its event
+    # Otherwise a later request for the same work would settle the old event.
+    audit_log.settle_finished_work()
     audit_log.record(None, "", "Restore", CONSEQUENCES)
 
 
 def _identity_in_postgresql() -> str:
     with connection.cursor() as cursor:
         parts = cursor.execute(TABLE_QUERY, [DatabaseIdentity._meta.db_table]).fetchone()
-        if cursor.execute(MAY_ASK_SERVER_QUERY).fetchone()[0]:  # a hosted server may forbid it
+        # A hosted server may forbid these functions.
+        if cursor.execute(MAY_ASK_SERVER_QUERY).fetchone()[0]:
             parts += cursor.execute(SERVER_QUERY).fetchone()
     return " ".join(map(str, parts))

@@ -1,4 +1,4 @@
-"""What every way of starting Jobdeck does first."""
+"""The first steps of every Jobdeck process: setting Django up and migrating the database."""
 
 import ctypes
 import gc
@@ -18,16 +18,18 @@ from filelock import FileLock
 from portal.settings import site
 from scheduler.model.errors import Unreachable
 
-M_ARENA_MAX = -8  # from glibc's malloc.h
+M_ARENA_MAX = -8  # This constant is from glibc's malloc.h.
 
 
 def set_up_django() -> None:
     """Load the settings, or exit with what is wrong with them."""
     os.environ["DJANGO_SETTINGS_MODULE"] = "portal.settings.django_settings"
-    # Or each thread that has once polled a long queue keeps that memory to itself.
+    # With several malloc arenas, each thread that has once polled a long queue would keep that
+    # memory to itself.
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(M_ARENA_MAX, 1)
-    gc.disable()  # what is imported stays, so looking through it for garbage only slows the start
+    # Imported objects are never freed, so collecting garbage would only slow the start.
+    gc.disable()
     try:
         django.setup()
     except ImproperlyConfigured as problem:
@@ -39,7 +41,8 @@ def set_up_django() -> None:
         )
     finally:
         gc.freeze()
-        gc.set_threshold(10_000)  # at the usual 700, it would look several times in each request
+        # At the usual 700, the collector would run several times in each request.
+        gc.set_threshold(10_000)
         gc.enable()
 
 
@@ -49,8 +52,8 @@ def manage(argv: Sequence[str]) -> None:
 
 
 def migrate() -> None:
-    """Make the database ready for use. Processes that start together take turns."""
-    from portal import restores  # it needs Django to be set up
+    """Migrate the database and notice a restore. Processes that start together do so one by one."""
+    from portal import restores  # This import needs Django to be set up.
 
     with _database_lock() if settings.SITE else FileLock(settings.DATA_DIR / "migrate.lock"):
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
@@ -59,7 +62,7 @@ def migrate() -> None:
 
 
 def migrate_when_database_is_up() -> None:
-    """For a site's processes, which may be started before their database, or during its restart."""
+    """Wait for a site's database and then migrate it, since it may start later or be restarting."""
     said = ""
     while True:
         try:
@@ -73,8 +76,11 @@ def migrate_when_database_is_up() -> None:
 
 
 def reach_database() -> None:
-    """Without the pool, which would hide the reason."""
-    import psycopg  # slow to load, and only a site needs it
+    """Raise `Unreachable` unless a site's database can be reached and is protected.
+
+    This connects without the pool, which would hide the reason for a failure.
+    """
+    import psycopg  # This import is slow, and only a site needs it.
 
     parameters = connection.get_connection_params()
     try:
@@ -82,7 +88,7 @@ def reach_database() -> None:
             address, used_password = made.info.hostaddr, made.pgconn.used_password
     except psycopg.Error as problem:
         raise Unreachable(f"The database in DATABASE_URL cannot be used: {problem}") from None
-    is_local = not address or site.is_loopback(address)  # a Unix socket has no address
+    is_local = not address or site.is_loopback(address)  # A Unix socket has no address.
     if not (is_local or used_password or parameters.keys() & {"sslcert", "krbsrvname"}):
         raise Unreachable(
             f"PostgreSQL at {address} asks for no password, so whoever reaches it could act as any "

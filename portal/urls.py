@@ -1,3 +1,5 @@
+"""The portal's root URLs, which include those of the apps and the API."""
+
 from django.urls import include, path
 from django.views.generic import RedirectView
 

@@ -1,4 +1,4 @@
-"""The Celery tasks that ask clusters about users' accounts."""
+"""The Celery tasks that check users' accounts on the clusters."""
 
 from contextlib import suppress
 
@@ -16,7 +16,8 @@ from scheduler.model.errors import Unreachable
 def refresh_identity(user_id: int, cluster_id: str) -> None:
     cluster, user = registry.find(cluster_id), User.objects.filter(pk=user_id).first()
     if cluster and user:
-        with suppress(Unreachable):  # the polls say so, and the user's next request asks again
+        # The polls report the outage, and the user's next request tries again.
+        with suppress(Unreachable):
             identities.refresh(user, cluster)
 
 

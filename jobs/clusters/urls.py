@@ -1,3 +1,5 @@
+"""The address of the Clusters page."""
+
 from django.urls import path
 
 from jobs.clusters.views import cluster_list

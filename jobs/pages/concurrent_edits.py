@@ -1,4 +1,4 @@
-"""Saving a form whose subject may have been changed elsewhere since the form was opened.
+"""Saves a form whose subject may have been changed elsewhere since the form was opened.
 
 The form carries the values that it was opened with. Only the fields that the user has changed are
 saved, and the user is asked about those that were also changed elsewhere.
@@ -15,7 +15,8 @@ from django.http import QueryDict
 
 from scheduler.model.errors import Conflict, Refused
 
-Texts = Mapping[str, str]  # by field; one that is left out is empty
+# A form's values by field name. A field that is left out counts as empty.
+Texts = Mapping[str, str]
 
 
 def on_one_line(field: str, text: str) -> object:
@@ -35,10 +36,13 @@ class Difference:
 
 @dataclass(frozen=True)
 class Edit:
+    """A form's values in three versions: as opened, as the user sent them, and as now stored."""
+
     opened: Texts
-    typed: Texts  # only the fields that were sent
+    typed: Texts  # This has only the fields that were sent.
     stored: Texts
-    meaning: Callable[[str, str], object] = on_one_line  # equal for two spellings of one value
+    # This function returns equal results for two spellings of the same value.
+    meaning: Callable[[str, str], object] = on_one_line
 
     @classmethod
     def posted(
@@ -48,7 +52,11 @@ class Edit:
         stored: Texts,
         meaning: Callable[[str, str], object] = on_one_line,
     ) -> Self:
-        """Read what the form was opened with, or the user's answer to a conflict in its place."""
+        """Return the edit of a posted form.
+
+        If the user has answered a conflict, that answer replaces the values that the form was
+        opened with.
+        """
         carried = data.get("resolved") or data.get("opened")
         return cls(_read(carried) if carried else stored, typed, stored, meaning)
 
@@ -62,12 +70,12 @@ class Edit:
 
     @property
     def merged(self) -> dict[str, str]:
-        """What would be stored after saving."""
+        """The values that would be stored after saving."""
         return {**self.stored, **self.changes}
 
     @cached_property
     def changed_elsewhere(self) -> list[str]:
-        """The fields whose stored values are neither those opened nor those typed."""
+        """The fields whose stored values differ both from those opened and from those typed."""
         shown = {**self.opened, **self.typed}
         return [
             field
@@ -81,12 +89,15 @@ class Edit:
         return [field for field in self.changed_elsewhere if field in self.changes]
 
     def refuse_if_overtaken(self, stored: Texts) -> None:
-        """Look for conflicts again, with what is stored once the row has been locked."""
+        """Raise `Conflict` if the edit conflicts with the values read under the row's lock."""
         if replace(self, stored=stored).conflicts:
             raise Conflict("That was just changed elsewhere too. Save again to see how.")
 
     def differences(self, labels: Texts, words: Texts | None = None) -> list[Difference]:
-        """`words` has what to show in place of the values that mean nothing to the user."""
+        """Return the fields that were changed elsewhere, for showing to the user.
+
+        `words` maps stored values that would mean nothing to the user to the text to show instead.
+        """
 
         def shown(text: str) -> str:
             return (words or {}).get(text, ", ".join(text.splitlines()))
@@ -108,12 +119,15 @@ class Edit:
 
     @property
     def with_mine(self) -> str:
-        """The answer that replaces the values shown, and none that is stored after them."""
+        """The value of the button that overwrites the conflicting values that the user was shown.
+
+        A value that is stored after that causes a new conflict.
+        """
         return self._opened_with(self.stored)
 
     @property
     def with_theirs(self) -> str:
-        """The answer by which the fields in conflict count as unchanged."""
+        """The value of the button that keeps the stored values of the conflicting fields."""
         return self._opened_with(self.typed)
 
     def _opened_with(self, texts: Texts) -> str:

@@ -1,4 +1,4 @@
-"""How each control is put into words and icons, the same on every page."""
+"""The words and icon for each control, such as stop or hold, which are the same on every page."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from scheduler.model.controls import Control
 class ControlWords:
     control: Control
     label: str
-    verb: str  # before “3 jobs”
+    verb: str  # The words that go before a count, as in “Stop 3 jobs”.
     doing: str
     done: str
     icon: str

@@ -1,4 +1,4 @@
-"""A job with those that it waits for and those that wait for it."""
+"""Builds the tree of the jobs that a job waits for, and of the jobs that wait for it."""
 
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable
@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from scheduler.model.dependencies import After
 
-MOST_NODES = 100  # in each direction
+MOST_NODES = 100  # This limit applies to each direction separately.
 MOST_DEPTH = 20
 CONDITIONS: dict[str, str] = {
     After.SUCCESS: "succeeds",
@@ -23,12 +23,14 @@ Neighbours = Callable[[T], Iterable[tuple[str, T]]]
 
 @dataclass
 class Node:
-    id: str  # the scheduler's; empty for a job that has not been submitted
+    """One job in a dependency tree."""
+
+    id: str  # The scheduler's id, or empty for a job that has not been submitted.
     name: str = ""
     address: str = ""
-    state: str = ""  # empty for a job that cannot be seen
+    state: str = ""  # It is empty for a job that the user cannot see.
     state_label: str = ""
-    after: str = ""  # the condition that joins it to its parent
+    after: str = ""  # The condition of the dependency between this job and its parent in the tree.
     children: list["Node"] = field(default_factory=list)
 
     @property
@@ -47,6 +49,7 @@ class Tree:
 
 
 def grow(root: T, earlier: Neighbours[T], later: Neighbours[T], node: Callable[[T], Node]) -> Tree:
+    """Return the tree around `root`. `earlier` and `later` list a job's direct dependencies."""
     before, after = _branches(root, earlier, node), _branches(root, later, node)
     return Tree(before[0], after[0], is_cut=before[1] or after[1])
 
@@ -54,7 +57,11 @@ def grow(root: T, earlier: Neighbours[T], later: Neighbours[T], node: Callable[[
 def _branches(
     root: T, neighbours: Neighbours[T], node: Callable[[T], Node]
 ) -> tuple[list[Node], bool]:
-    """The nearest first. A job that is reached by two ways is followed from the first only."""
+    """Return the branches in one direction, and whether they were cut short at a limit.
+
+    The nearest jobs are added first. A job that is reached by two paths is expanded only on the
+    first.
+    """
     top: list[Node] = []
     waiting, seen, count = deque([(root, top, 1)]), {root}, 0
     while waiting:

@@ -1,4 +1,4 @@
-"""Colours a job script, in which a scheduler's directives are more than comments."""
+"""Highlights a job script, showing a scheduler's directives differently from other comments."""
 
 import re
 
@@ -18,7 +18,7 @@ _PREFIXES = sorted(
     for name in {adapter.dialect.name for adapter in ADAPTERS.values()}
     if name.startswith("#")
 )
-# The editor reads it too, as JavaScript.
+# The editor uses this pattern too, so it must also be valid in JavaScript.
 DIRECTIVE = f"^(?:{'|'.join(_PREFIXES)}).*"
 
 
@@ -27,7 +27,7 @@ class _JobScriptLexer(BashLexer):
 
 
 def coloured(script: str) -> str:
-    """A very long one is left plain, which is quicker."""
+    """Return the script as highlighted HTML, or unchanged if it is too long to do so quickly."""
     if len(script) > MOST_COLOURED:
         return script
     lexer = _JobScriptLexer(stripnl=False)

@@ -1,8 +1,8 @@
-"""File names that are not UTF-8, on their way through pages, addresses and JSON.
+"""Carries file names that are not UTF-8 through pages, addresses and JSON.
 
-In Python such a name holds surrogates, which cannot be sent. Each stray byte therefore travels
-as a private-use character, U+EF80 to U+EFFF. A name that really has one of those characters
-travels as its bytes, so every name comes back as it was.
+In Python such a name holds surrogates, which cannot be sent. Each invalid byte is therefore encoded
+as a private-use character, U+EF80 to U+EFFF. If a name really has one of those characters, that
+character is encoded as its bytes, so every name is decoded to what it was.
 """
 
 import re
@@ -13,6 +13,7 @@ _STAND_IN = re.compile("[\uef80-\uefff]")
 
 
 def portable(name: str) -> str:
+    """Encode a file name so that it can be sent as UTF-8. `native` reverses this."""
     spelled = _STAND_IN.sub(
         lambda found: found[0].encode().decode("ascii", "surrogateescape"), name
     )
@@ -20,6 +21,7 @@ def portable(name: str) -> str:
 
 
 def native(name: str) -> str:
+    """Decode a name from `portable` into the form that the file system uses."""
     return (
         name.translate(_FROM_PORTABLE)
         .encode(errors="surrogateescape")
@@ -28,5 +30,5 @@ def native(name: str) -> str:
 
 
 def readable(text: str) -> str:
-    """For showing or storing: each stray byte, and NUL, becomes the replacement character."""
+    """Return text that can be shown or stored, with U+FFFD for each invalid byte and NUL."""
     return re.sub("[\0\ud800-\udfff\uef80-\uefff]", "\ufffd", text)

@@ -1,4 +1,4 @@
-"""Paged lists in the API."""
+"""The parameters and the response of a paged list in the API."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
@@ -24,6 +24,7 @@ def items(
     window: Window,
     describe: Callable[[Any], Any] = lambda row: row,
 ) -> dict[str, Any]:
+    """Return the window's rows, each converted by `describe`, and the count of all rows."""
     count = rows.count() if isinstance(rows, QuerySet) else len(rows)
     shown = rows[window.offset : window.offset + window.limit]
     return {"items": [describe(row) for row in shown], "count": count}

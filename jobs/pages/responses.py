@@ -24,12 +24,13 @@ STATUSES = {NotFound: 404, Conflict: 409, TooLarge: 413, Unreachable: 503, DiskF
 
 
 class UserRequest(HttpRequest):
-    """A request that has passed the sign-in."""
+    """A request whose user has signed in."""
 
     user: User
 
 
 def is_from_script(request: HttpRequest) -> bool:
+    """Return whether htmx or another script of a page sent the request."""
     return request.headers.get("HX-Request") == "true"
 
 
@@ -38,23 +39,24 @@ def status_for(problem: ClusterError) -> int:
 
 
 def page_or_fragment(request: HttpRequest, name: str, context: Mapping[str, Any]) -> HttpResponse:
-    """`name`.html, or for a refresh only its live part, `name`_live.html."""
+    """Render `name`.html, or only its live part, `name`_live.html, for a refresh by htmx."""
     return render(
         request, f"{name}_live.html" if is_from_script(request) else f"{name}.html", context
     )
 
 
 def go_to(request: HttpRequest, address: str) -> HttpResponse:
+    """Redirect the whole page, even if htmx sent the request."""
     return HttpResponseClientRedirect(address) if is_from_script(request) else redirect(address)
 
 
 def done(message: str = "") -> HttpResponse:
-    """Stay on the page: close the dialog, refresh what is live, and say `message`."""
+    """Return the response that closes the dialog, refreshes live regions and shows `message`."""
     return HttpResponse(status=204, headers={"HX-Trigger": json.dumps({"done": message})})
 
 
 def cleaned(form: Form) -> dict[str, Any]:
-    """The values of a small form, whose first mistake is shown like any other refusal."""
+    """Return a small form's cleaned values, or raise `Refused` with its first mistake."""
     for field in form:
         if field.errors:
             raise Refused(f"{field.label}: {field.errors[0]}")

@@ -1,4 +1,4 @@
-"""How a state and its cause are put into words and icons, the same on every page."""
+"""The words and icon for each job state and cause of failure, which are the same on every page."""
 
 import signal
 from collections.abc import Mapping
@@ -41,7 +41,7 @@ CAUSES: dict[str, str] = {
 def describe(
     state: str, cause: str = "", exit_code: int | None = None, number: int | None = None
 ) -> str:
-    """Such as “Failed: exit code 3”. `number` is the signal's."""
+    """Return a state in words, such as “Failed: exit code 3”. `number` is the signal's number."""
     label = LOOKS[State(state)].label
     if state != State.FAILED:
         return label
@@ -61,9 +61,9 @@ def signal_name(number: int) -> str:
 
 @dataclass(frozen=True)
 class Progress:
-    """How far an array or a batch has come."""
+    """The progress of an array or a batch, from the states of its tasks."""
 
-    counts: Mapping[str, int]  # of its tasks, by state
+    counts: Mapping[str, int]  # The number of tasks in each state.
 
     @property
     def total(self) -> int:
@@ -83,14 +83,14 @@ class Progress:
 
     @property
     def summary(self) -> str:
-        """Such as “3 completed, 1 failed”."""
+        """The counts in words, such as “3 completed, 1 failed”."""
         return ", ".join(
             f"{count:,} {LOOKS[state].label.lower()}" for state, count in self.by_state
         )
 
     @property
     def particulars(self) -> str:
-        """What follows “3 of 10 done”, such as “, 1 failed, 2 running, 5 queued”."""
+        """The text that follows “3 of 10 done”, such as “, 1 failed, 2 running, 5 queued”."""
         told = [
             state for state in (*UNSUCCESSFUL, *QUEUE_STATES, State.DRAFT) if self.counts.get(state)
         ]

@@ -1,4 +1,7 @@
-"""Template tags and filters that every page has. static/pages/times.js keeps the times current."""
+"""The template tags and filters that every page can use without loading them.
+
+static/pages/times.js keeps the times that they render current.
+"""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -48,7 +51,7 @@ def state_badge(state: str, label: str = "") -> SafeString:
 
 @register.simple_tag
 def tick(value: int, name: str) -> SafeString:
-    """The box that chooses a row."""
+    """Render the checkbox that selects a row."""
     return format_html(
         '<input type="checkbox" name="ticked" value="{}" aria-label="Choose {}" '
         'autocomplete="off">',
@@ -69,7 +72,7 @@ def duration(seconds: int | None) -> str:
 
 @register.filter
 def when(moment: datetime | float | None) -> str:
-    """A date and time, which the browser puts into the viewer's zone."""
+    """Render a date and time, which the browser converts to the viewer's time zone."""
     return _time("when", moment)
 
 
@@ -80,7 +83,7 @@ def ago(moment: datetime | float | None) -> str:
 
 @register.simple_tag
 def time_used(job: Any) -> str:
-    """Show how long a run or a queue entry has run. The browser counts on while it does."""
+    """Render how long a run or a queue entry has run. The browser keeps counting while it runs."""
     end = job.suspended_at or job.ended_at
     if job.started_at is None or not (end or job.is_running):
         return "–"
@@ -102,7 +105,7 @@ def control_url(entry: Any, control: str) -> str:
 
 @register.simple_tag(takes_context=True)
 def narrowed_by(context: template.Context, name: str, value: str) -> str:
-    """The query of the same list, with one more filter and as a table."""
+    """Return the query string of the same list with one more filter, ungrouped and on page one."""
     changes = {"by": None, "page": None, "open": None, name: value}
     return str(querystring(context, None, **changes))
 
@@ -124,13 +127,13 @@ def server_time() -> float:
 
 @register.filter
 def markdown(text: str) -> SafeString:
-    """HTML in the text stays text, and nothing is loaded from elsewhere."""
+    """Render Markdown safely: HTML in it is escaped, and no image is loaded."""
     return SafeString(_markdown.render(text))
 
 
 @register.filter
 def first_paragraph(text: str) -> str:
-    """Of Markdown, as plain text."""
+    """Return the first paragraph of Markdown as plain text."""
     inline = next((token for token in _markdown.parse(text) if token.children), None)
     parts = inline.children or [] if inline else []
     return "".join(" " if part.type == "softbreak" else part.content for part in parts)
@@ -148,7 +151,7 @@ def directive_pattern() -> str:
 
 @register.simple_tag
 def command_block(command: str) -> SafeString:
-    """A command line that wraps between its words, and not at a flag's hyphens."""
+    """Render a command line that wraps between its words, and not at a flag's hyphens."""
     words = format_html_join(
         "", '<span class="word">{}</span>{}', re.findall(r"(\S+)(\s*)", command)
     )
@@ -159,7 +162,7 @@ def command_block(command: str) -> SafeString:
 def live(seconds: float | str, address: str = "", at_once: bool = False) -> SafeString:
     """Return the attributes of a region that live.js refreshes, by default from the page's URL.
 
-    With 0 seconds it is refreshed only when the user changes something.
+    With 0 seconds, the region is refreshed only when the user changes something.
     """
     return format_html(
         'data-live="{}" hx-get="{}" hx-trigger="{}" hx-swap="morph" hx-sync="this:replace"',

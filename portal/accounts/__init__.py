@@ -1,1 +1,1 @@
-"""Signing in, and API tokens."""
+"""Signing in, API tokens and a site's audit log."""

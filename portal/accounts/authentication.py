@@ -1,4 +1,4 @@
-"""Decides who is asking, for pages, the API and connections that pass no middleware."""
+"""Identifies a request's user, for pages, the API and connections that pass no middleware."""
 
 from enum import Flag, auto
 from importlib import import_module
@@ -17,20 +17,20 @@ from portal.web import proxy
 
 
 class Credential(Flag):
-    """What a request may prove its user by. Pages take only a session, and the API only a token."""
+    """The ways in which a request may prove its user: a session for pages, a token for the API."""
 
     SESSION = auto()
     TOKEN = auto()
 
 
 def identify(request: HttpRequest, by: Credential) -> User | None:
-    """Return the user who makes the request, or None if nobody who may use the portal does.
+    """Return the user who makes the request, or None if it is not from someone who has access.
 
     Each call checks that the user's access has not ended, and ends their session if it has. A
     paused token raises `tokens.Paused`. `Unreachable` means that the check could not be made.
 
-    The request need not have passed the middleware, so a WebSocket can make an `ASGIRequest` of
-    its scope and call this in a thread. A browser sends its cookies for any page's WebSocket, so
+    The request need not have passed the middleware, so a WebSocket can make an `ASGIRequest` of its
+    scope and call this in a thread. A browser sends its cookies for any page's WebSocket, so
     whoever accepts a session there must also check the Origin header.
     """
     if not hasattr(request, "session"):
@@ -62,6 +62,7 @@ def _user_of_session(request: HttpRequest) -> User | None:
 
 
 def _why_sign_out(request: HttpRequest, user: User) -> str:
+    """Return why the user's session must end, or an empty string if it may go on."""
     is_by_header = settings.SITE and settings.SITE.sign_in is SignIn.HEADER
     if is_by_header and header.proved_name(request) != request.session.get(admission.PROVED_NAME):
         return "The proxy no longer names this user"

@@ -1,3 +1,5 @@
+"""The middleware that lets only signed-in users reach the portal's pages."""
+
 from collections.abc import Callable
 from typing import Any
 
@@ -15,21 +17,21 @@ from scheduler.model.errors import Unreachable
 
 
 class SignInRequired(LoginRequiredMiddleware):
-    """Every view needs a sign-in unless it says otherwise. The API checks its tokens itself."""
+    """Requires a sign-in for every view that does not opt out. The API checks its tokens itself."""
 
     def process_view(self, request: HttpRequest, *view: Any, **named: Any) -> Any:
         if request.path_info in MONITORING_PATHS:
             return None
         if request.path_info == "/sign-out/" and request.method == "POST":
-            return None  # nothing may stand in its way
+            return None  # Signing out must work whatever else has failed.
         try:
-            connection.ensure_connection()  # this is where a request first needs it
+            connection.ensure_connection()  # This is where a request first needs the database.
         except OperationalError:
             return database_is_down(request)
         if request.resolver_match and request.resolver_match.namespace == "api":
             return None
         try:
-            identify(request, Credential.SESSION)  # which signs out a user whose access has ended
+            identify(request, Credential.SESSION)  # This signs out a user whose access has ended.
         except Unreachable as problem:
             return cannot_confirm(request, str(problem))
         if old_tabs.is_from_another_users_page(request):
@@ -38,8 +40,10 @@ class SignInRequired(LoginRequiredMiddleware):
 
     def handle_no_permission(self, request: HttpRequest, view_func: Callable[..., Any]) -> Any:
         if is_from_script(request):
-            # A redirect would be followed, and the sign-in page swapped into a table.
+            # htmx would follow a redirect, and swap the sign-in page into a part of the current
+            # page.
             return sign_in_has_expired()
         if request.method not in ("GET", "HEAD"):
-            return redirect("sign-in")  # the browser could not send the request again
+            # The browser could not repeat this request after the sign-in, so no `next` is given.
+            return redirect("sign-in")
         return super().handle_no_permission(request, view_func)

@@ -1,3 +1,5 @@
+"""The models of API tokens, OpenID sign-ins, the audit log and password throttling."""
+
 from datetime import timedelta
 
 from django.contrib.auth.models import User
@@ -12,9 +14,10 @@ class ApiToken(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     expires_at = models.DateTimeField()
     used_at = models.DateTimeField(null=True)
-    # Stands in for a sign-in, for a token from the command line or from before an upgrade.
+    # This counts as a sign-in, for a token that was made on the command line or before an upgrade.
     vouched_at = models.DateTimeField(null=True)
-    is_restored = models.BooleanField(default=False)  # from a backup, and not resumed since
+    # Whether the token came back with a backup, and its owner has not yet resumed it.
+    is_restored = models.BooleanField(default=False)
 
     def __str__(self) -> str:
         return self.name
@@ -29,12 +32,14 @@ class ApiToken(models.Model):
 
 
 class Confirmation(models.Model):
-    """What the OpenID provider last said of a user, and the means to ask it again."""
+    """The OpenID provider's last answer about a user, and the refresh token for asking it again."""
 
     user = models.OneToOneField(User, models.CASCADE, related_name="+")
     issuer = models.TextField()
-    refresh_token = models.TextField()  # encrypted; empty if the provider cannot be asked
-    lapses_at = models.DateTimeField(null=True)  # the refresh token, if the provider has said when
+    # It is encrypted, and empty if the provider cannot be asked.
+    refresh_token = models.TextField()
+    # When the refresh token expires, if the provider has said so.
+    lapses_at = models.DateTimeField(null=True)
     asked_at = models.DateTimeField()
     confirmed_at = models.DateTimeField()
     refused_at = models.DateTimeField(null=True)
@@ -62,14 +67,15 @@ class ProviderAccount(models.Model):
 
 
 class AuditEvent(models.Model):
-    """A sign-in, or something that a user of a site asked for."""
+    """A sign-in to a site, or something that one of its users requested."""
 
     at = models.DateTimeField(default=timezone.now, db_index=True)
-    user = models.CharField(max_length=200)  # a name, since a refused one may belong to no one
+    # This is a name and not a foreign key, because a refused name may belong to no user.
+    user = models.CharField(max_length=200)
     address = models.CharField(max_length=60)
     action = models.CharField(max_length=50)
     detail = models.TextField()
-    outcome = models.CharField(max_length=10)  # a `jobs.auditing.Outcome`
+    outcome = models.CharField(max_length=10)  # This is a `jobs.auditing.Outcome`.
     reason = models.TextField(default="")
 
     def __str__(self) -> str:
@@ -77,15 +83,19 @@ class AuditEvent(models.Model):
 
 
 class AuditSubject(models.Model):
-    """A job or another thing that an event concerns. It has no foreign key, so as to outlast it."""
+    """A job or another thing that an event concerns.
+
+    It has no foreign key to that thing, so that the log outlasts it.
+    """
 
     event = models.ForeignKey(AuditEvent, models.CASCADE, related_name="subjects")
     name = models.CharField(max_length=200, default="")
     owner = models.CharField(max_length=200, default="")
     cluster = models.CharField(max_length=50, default="")
     scheduler_id = models.TextField(default="")
-    job_number = models.CharField(max_length=20, default="")  # which an array's tasks share
-    job_key = models.BigIntegerField(null=True)  # in My Jobs
+    # The part of the id that an array's tasks share.
+    job_number = models.CharField(max_length=20, default="")
+    job_key = models.BigIntegerField(null=True)  # The job's key in My Jobs.
 
     # These are empty unless the event has left the work to a worker.
     work_kind = models.CharField(max_length=10, default="")
@@ -94,7 +104,7 @@ class AuditSubject(models.Model):
     reason = models.TextField(default="")
 
     def __str__(self) -> str:
-        """Such as “ada's “benzene” on oakley, id 44”."""
+        """Describe the subject, as in “ada's “benzene” on oakley, id 44”."""
         words = [
             self.owner and f"{self.owner}'s",
             self.name and f"“{self.name}”",
@@ -105,7 +115,7 @@ class AuditSubject(models.Model):
 
 
 class PasswordFailure(models.Model):
-    """A password that was wrong, or is still being checked. See `throttling`."""
+    """A sign-in whose password was wrong or is still being checked. See `throttling`."""
 
     class Source(models.TextChoices):
         KNOWN_BROWSER = "known browser"
@@ -115,7 +125,7 @@ class PasswordFailure(models.Model):
     at = models.DateTimeField(default=timezone.now, db_index=True)
     name_bucket = models.PositiveIntegerField(db_index=True)
     source_kind = models.CharField(max_length=20)
-    source = models.CharField(max_length=60, db_index=True)  # a browser's id, or a network
+    source = models.CharField(max_length=60, db_index=True)  # This is a browser's id or a network.
 
     def __str__(self) -> str:
         return f"{self.source} at {self.at}"

@@ -1,4 +1,7 @@
-"""Requests from a tab that may be older than the session: whose page it is, and whether ours."""
+"""Handles requests from a browser tab that was opened before the present session began.
+
+Such a tab may show another user's page, and its forms carry an outdated CSRF token.
+"""
 
 from collections.abc import Callable
 from functools import wraps
@@ -13,7 +16,7 @@ PAGE_USER_HEADER = "Page-User"
 
 
 def page_user(user: User) -> str:
-    """Return what a page of `user` sends with each request. All their sessions have the same."""
+    """Return the value by which a page names its user in requests, the same in every session."""
     return salted_hmac("page user", f"{user.pk} {user.username}").hexdigest()[:20]
 
 
@@ -25,9 +28,10 @@ def is_from_another_users_page(request: HttpRequest) -> bool:
 def from_any_own_page(
     view: Callable[[HttpRequest], HttpResponse],
 ) -> Callable[[HttpRequest], HttpResponse]:
-    """Take the browser's word that a form is the portal's own in place of the CSRF token.
+    """Let a view accept a same-origin request without a valid CSRF token.
 
-    Each sign-in changes the token, so the one in an older tab's form is wrong.
+    Each sign-in changes the token, so the one in an older tab's form is wrong. The browser's own
+    headers still show that the form is the portal's.
     """
 
     @wraps(view)
@@ -38,7 +42,11 @@ def from_any_own_page(
 
 
 def _is_same_origin(request: HttpRequest) -> bool:
-    """A sibling host, or another port, is the same *site*, and its forms carry the cookies too."""
+    """Return whether the browser says that the request comes from the portal's own origin.
+
+    The same *site* is not enough. That includes sibling hosts and other ports, whose forms carry
+    the portal's cookies too.
+    """
     if relation := request.headers.get("Sec-Fetch-Site"):
         return relation == "same-origin"
     own = settings.SITE.origin if settings.SITE else f"{request.scheme}://{request.get_host()}"

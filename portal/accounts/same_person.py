@@ -1,4 +1,4 @@
-"""`jobdeck same-person`: gives a retired user's data back to whoever has their name now."""
+"""Does the work of `jobdeck same-person`: gives a retired user's data to their name's holder."""
 
 from contextlib import suppress
 
@@ -19,8 +19,8 @@ def retirements() -> list[str]:
 
 
 def reinstate(name: str, *, earlier: bool = False) -> str:
-    """Join the name's present user, if it has one, to the last retired one. Say what was done."""
-    _check(name)  # the change may not have been noticed yet
+    """Merge the name's present user, if any, into its last retired one, and return a report."""
+    _check(name)  # The portal may not have noticed the account's change yet.
     with transaction.atomic():
         of_name = Retirement.objects.filter(name=name)
         retirement = of_name.select_for_update().order_by("at").last()
@@ -38,12 +38,12 @@ def reinstate(name: str, *, earlier: bool = False) -> str:
         held_since = reused_names.held_since(name)
         Identity.objects.filter(user__username=name).update(held_since=held_since)
         audit_log.record(None, name, "Reinstate user", said)
-    _check(name)  # so that the account as it is now becomes the known one
+    _check(name)  # This stores the account as it is now, for later comparisons.
     return f"{said} Their jobs, tokens and history are theirs again."
 
 
 def expect_new_sign_in(name: str) -> str:
-    """Have the next of the provider's accounts that has this name taken for the user's."""
+    """Forget the user's provider accounts, so that the next one with their name is accepted."""
     if not ProviderAccount.objects.filter(user__username=name).delete()[0]:
         raise NotFound(f"No sign-in at a provider is known for {name}, so nothing was changed.")
     said = f"Whoever next signs in as {name} is taken for that user."
@@ -85,7 +85,7 @@ def _join(retired: User, name: str) -> None:
 
 
 def _move_rows(source: User, target: User) -> None:
-    """Move the rows of every table that names a user, but none that the target has already."""
+    """Move all rows that refer to one user to another, except those that would be duplicates."""
     for relation in User._meta.get_fields(include_hidden=True):
         if isinstance(relation, ForeignObjectRel):
             column = relation.field.name

@@ -1,7 +1,7 @@
-"""API tokens. Only their hashes are stored.
+"""Creates and checks API tokens, of which only the hashes are stored.
 
-On a site a token is paused unless its owner is known to have been able to sign in lately.
-On any portal, one that has come back with a backup is paused until its owner resumes it.
+On a site, a token is paused unless its owner was recently known to be able to sign in. On any
+portal, a token that was restored from a backup is paused until its owner resumes it.
 """
 
 import hashlib
@@ -26,7 +26,7 @@ COMMAND_LINE = "Command line"
 
 
 class Paused(Exception):
-    """The token is a real one that does not work for now. The message says why, and what to do."""
+    """The token is genuine but does not work for now. The message says why, and what to do."""
 
 
 def create(
@@ -54,7 +54,7 @@ def create_from_command_line(user_name: str | None) -> str:
 
 
 def owner_of(request: HttpRequest, secret: str) -> User | None:
-    """Return None for a token that is unknown or has expired. A paused one raises `Paused`."""
+    """Return the token's owner, or None if it is unknown or expired. Raise `Paused` if paused."""
     now = timezone.now()
     valid = ApiToken.objects.filter(expires_at__gt=now, user__is_active=True)
     token = valid.filter(digest=_digest(secret)).select_related("user").first()
@@ -70,13 +70,13 @@ def owner_of(request: HttpRequest, secret: str) -> User | None:
             "Ask the cluster's administrators."
         )
     if token.used_at is None or now - token.used_at > timedelta(minutes=1):
-        with suppress(OperationalError):  # a full disk must not keep anyone from reading
+        with suppress(OperationalError):  # A full disk must not keep anyone from reading.
             valid.filter(pk=token.pk).update(used_at=now)
     return token.user
 
 
 def why_paused(token: ApiToken) -> str:
-    """Return whole sentences that say why and what to do, or nothing if the token is not paused."""
+    """Return why the token is paused and what to do, or an empty string if it is not paused."""
     if token.is_restored:
         return (
             "Jobdeck was restored from a backup, and cannot tell whether the token had been "

@@ -1,3 +1,5 @@
+"""The addresses of the pages for signing in and out, API tokens and the audit log."""
+
 from django.urls import path
 
 from portal.accounts.views import api_tokens, audit_log, signing_in

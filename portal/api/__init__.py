@@ -1,4 +1,4 @@
-"""The JSON API: the apps' routes behind bearer tokens."""
+"""Assembles the JSON API from the apps' routes, with bearer tokens and JSON error responses."""
 
 import re
 
@@ -39,7 +39,7 @@ class Token(HttpBearer):
 class Api(NinjaAPI):
     def get_openapi_operation_id(self, operation: Operation) -> str:
         """Name an operation after its route, so that moving its code does not rename it."""
-        route = re.sub(r"\{\w+:", "{", operation.path)  # without the parameters' converters
+        route = re.sub(r"\{\w+:", "{", operation.path)  # Leave out the parameters' converters.
         return "_".join(re.findall(r"[a-z]+", f"{operation.methods[0]} {route}".lower()))
 
 
@@ -57,7 +57,8 @@ for routes in (
     *clusters_api.routers,
     *composer_api.routers,
     *usage_api.routers,
-    *active_api.routers,  # last, since the route of an entry's actions matches its other routes too
+    # These come last, because the route of an entry's actions also matches its other routes.
+    *active_api.routers,
 ):
     api.add_router("", routes)
 
@@ -84,7 +85,8 @@ def refuse_long_query(request: HttpRequest, problem: TooManyFieldsSent) -> HttpR
 
 @api.exception_handler(HttpError)
 def pass_on(request: HttpRequest, problem: HttpError) -> HttpResponse:
-    if isinstance(problem.__cause__, ClusterError):  # whatever the parser raises becomes a 400
+    # Django Ninja wraps whatever the parser raises in a 400.
+    if isinstance(problem.__cause__, ClusterError):
         return explain(request, problem.__cause__)
     return _detail(request, str(problem), problem.status_code)
 

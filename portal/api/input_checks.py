@@ -15,12 +15,14 @@ MOST_FIELDS = 100
 
 
 class StrictParser(Parser):
+    """A JSON parser that refuses objects with a repeated field or with too many fields."""
+
     def parse_body(self, request: HttpRequest) -> Any:
         return json.loads(request.body, object_pairs_hook=_as_object)
 
 
 def _as_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    # Each unknown field would become a mistake, and finding 100,000 takes seconds.
+    # Each unknown field becomes a validation error, and collecting 100,000 of them takes seconds.
     if len(pairs) > MOST_FIELDS:
         raise TooLarge(f"A JSON object may have {MOST_FIELDS} fields.")
     for name, count in Counter(name for name, _ in pairs).most_common(1):
@@ -30,7 +32,7 @@ def _as_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def refusing_unread_input(view: Any) -> Callable[..., Any]:
-    """Have a route that changes something refuse a query or a body that it would not read."""
+    """Make a route that changes something refuse a query or a body that it would ignore."""
     operation = view._ninja_operation
     models = {each.__ninja_param_source__: each for each in operation.models}
     parameters = list(models["query"].__ninja_flatten_map__) if "query" in models else []
@@ -52,7 +54,10 @@ def refusing_unread_input(view: Any) -> Callable[..., Any]:
 
 
 def _has_body(request: HttpRequest) -> bool:
-    """Some clients cannot help sending an empty form or an empty JSON value."""
+    """Return whether the request has a body, not counting an empty form or an empty JSON value.
+
+    Some clients always send one of those.
+    """
     if request.method == "POST" and request.content_type == "multipart/form-data":
         return bool(request.POST or request.FILES)
     return b"".join(request.body.split()) not in (b"", b"{}", b"null")

@@ -7,7 +7,7 @@ import click
 
 
 def _as_setting(context: click.Context, option: click.Parameter, value: Path | None) -> None:
-    """Pass the option on in the environment variable from which the settings read it."""
+    """Copy the option's value into the environment variable from which the settings read it."""
     if value:
         os.environ[f"JOBDECK_{str(option.name).upper()}"] = str(value.expanduser().absolute())
 

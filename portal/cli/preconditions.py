@@ -1,4 +1,4 @@
-"""What commands check before they begin their work."""
+"""The checks that commands make before they begin their work."""
 
 import os
 

@@ -1,1 +1,1 @@
-"""The steps of `jobdeck check`, which tries the portal's parts and says what is wrong."""
+"""The steps of `jobdeck check`, which tests the portal's parts and says what is wrong."""

@@ -1,4 +1,4 @@
-"""`jobdeck check`: a site's own parts, and then each cluster."""
+"""Runs the steps of `jobdeck check`: first for a site's own services, then for each cluster."""
 
 from collections.abc import Iterable, Iterator
 from urllib.parse import urlsplit
@@ -19,6 +19,7 @@ from scheduler.transports.ssh import Authority
 
 
 def sections(account: str | None) -> Iterator[tuple[str, Iterable[Finding]]]:
+    """Yield the title and the findings of each section of the report."""
     if site := settings.SITE:
         yield "The portal", [step.attempt() for step in _steps_for(site)]
     else:

@@ -1,4 +1,4 @@
-"""`jobdeck check --user`: what a site's database adds to the clusters' word on an account."""
+"""The steps of `jobdeck check --user` that compare an account with what the site has stored."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -18,7 +18,7 @@ from scheduler.model.errors import ClusterError
 
 
 def examine(name: str) -> list[Finding]:
-    """Return nothing before the site's first start, when its database has no tables."""
+    """Return findings about the stored user, or none if the database has no tables yet."""
     findings = []
     with suppress(DatabaseError):
         if retirement := Retirement.objects.filter(name=name).order_by("at").last():
@@ -27,7 +27,7 @@ def examine(name: str) -> list[Finding]:
                 said += " The name in JOBDECK_ADMINS does not make its new holder an admin."
             findings.append(Finding("name", True, said, same_person.advice(name)))
         for cluster in registry.everything():
-            with suppress(ClusterError):  # the cluster's own steps have said so
+            with suppress(ClusterError):  # The cluster's own steps have already reported the error.
                 findings += _on_cluster(cluster, name)
         if user := User.objects.filter(username=name).first():
             findings.append(_tokens(user))

@@ -1,7 +1,7 @@
-"""Signing in to a login node from the browser, and then testing it.
+"""Signs in to a login node from the browser, and then tests the cluster.
 
-Connecting runs in a thread, which stops at each question until a request brings the answer.
-Answers exist only in memory, and only until SSH has sent them.
+The connection is made in a thread, which waits at each of SSH's prompts until a request brings the
+answer. Answers exist only in memory, and only until SSH has sent them.
 """
 
 import logging
@@ -22,27 +22,31 @@ from scheduler.transports.ssh import Question
 
 logger = logging.getLogger(__name__)
 
-PATIENCE_SECONDS = 120  # as long as sshd waits by default
+PATIENCE_SECONDS = 120  # sshd waits this long by default.
 
 
 class Conversation:
+    """One sign-in to a login node, shared between its thread and the requests that show it."""
+
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
         self.findings: list[Finding] = []
         self.problem = ""
-        self.note = ""  # on the change that is being tested
+        self.note = ""  # A remark to show about the change of settings that is being tested.
         self.is_over = False
-        # With a label of its own, so that a password from an old page never goes to another host.
+        # Each question has a random label, so that a password from an old page never goes to
+        # another host.
         self.asked: tuple[str, Question] | None = None
         self._answers: Sequence[str] | None = None
         self._changed = threading.Condition()
 
     def wait_for_news(self, seconds: float) -> None:
+        """Wait until SSH has a question or the sign-in is over, but no longer than `seconds`."""
         with self._changed:
             self._changed.wait_for(lambda: self.asked or self.is_over, seconds)
 
     def answer(self, label: str, answers: Sequence[str] | None) -> None:
-        """None cancels."""
+        """Pass the user's answers to the question with this label. None cancels the sign-in."""
         with self._changed:
             if self.asked and self.asked[0] == label:
                 fits = answers is not None and len(answers) == len(self.asked[1].prompts)
@@ -50,6 +54,7 @@ class Conversation:
                 self._changed.notify_all()
 
     def hold(self) -> None:
+        """Sign in, find the scheduler and test the cluster. This runs in the login's own thread."""
         try:
             transport = connections.personal_transport(self.cluster.host or "", self.cluster.port)
             transport.sign_in(self._ask)
@@ -86,7 +91,7 @@ _lock = threading.Lock()
 
 
 def begin(cluster: Cluster, note: str = "") -> Conversation:
-    """One that is under way goes on, so a second click or tab makes no second attempt."""
+    """Start a sign-in, unless a second click or tab finds one under way, and return it."""
     with _lock:
         if cluster.id not in _latest or _latest[cluster.id].is_over:
             _latest[cluster.id] = Conversation(cluster)
@@ -100,7 +105,10 @@ def latest(cluster: Cluster) -> Conversation | None:
 
 
 def end(cluster: Cluster) -> None:
-    """Its id may go to another login node, which must not be asked this one's question."""
+    """Cancel and forget the cluster's sign-in.
+
+    The cluster's id may pass to another login node, whose dialog must not show this one's question.
+    """
     with _lock:
         conversation = _latest.pop(cluster.id, None)
     if conversation and (asked := conversation.asked):

@@ -1,4 +1,4 @@
-"""The login nodes that the user has added, and finding the scheduler on each."""
+"""Adds, changes and removes a personal portal's login nodes, and finds the scheduler on each."""
 
 import re
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ from scheduler.transports.ssh import PersonalLogin, SignInNeeded
 
 
 def logins() -> list[Cluster]:
-    """All that are reached over SSH. One that has never been connected to has no scheduler yet."""
+    """Return the clusters that are reached over SSH, even those with no scheduler found yet."""
     if settings.SITE:
         return []
     clusters = [*registry.configured(), *map(registry.as_cluster, registry.saved())]
@@ -46,9 +46,10 @@ def waiting_for_sign_in() -> list[Cluster]:
 def add(
     host: str, port: int | None = None, *, instead_of: Cluster | None = None, **details: str
 ) -> Cluster:
-    """Adding the same login again brings back its jobs, and keeps every detail that is not given.
+    """Add a login node, and return its cluster.
 
-    `instead_of` is dropped, with its details, if it has never worked.
+    Adding the same login again brings back its jobs, and keeps every detail that is not given.
+    `instead_of` is deleted, with its details, if it has never worked.
     """
     if re.fullmatch(r"[^:]*:[0-9]+", host):
         raise Refused(f"Leave the port out of {host}. It goes in ~/.ssh/config.")
@@ -65,7 +66,7 @@ def add(
 
 
 def find(host: str, port: int | None = None) -> Cluster | None:
-    """Return a saved login, even a removed one. The only login on a host needs no port."""
+    """Return a saved login, even a removed one. A host's only login is found without its port."""
     rows = list(SavedCluster.objects.filter(host=host))
     found = [row for row in rows if row.port == port]
     if not found and port is None:
@@ -74,7 +75,7 @@ def find(host: str, port: int | None = None) -> Cluster | None:
 
 
 def change(cluster: Cluster, details: Mapping[str, str]) -> Cluster:
-    """Change the details that are named. An empty one gets its default."""
+    """Change the given details of a saved login. An empty detail is reset to its default."""
     default = SavedCluster(title=PersonalLogin(cluster.host or "", cluster.port).host[:100])
     rows = SavedCluster.objects.filter(id=cluster.id, is_removed=False)
     rows.update(**{key: text or getattr(default, key) for key, text in details.items()})
@@ -89,7 +90,10 @@ def refuse_if_configured(cluster: Cluster) -> None:
 
 
 def as_typed(cluster: Cluster) -> dict[str, object]:
-    """Leave out the defaults, which must not replace the details of the host that was meant."""
+    """Return the values with which to fill in the form again, as the user had typed them.
+
+    Defaults are left out, so that they do not overwrite the saved details of the corrected host.
+    """
     typed = cluster.model_dump(
         include={"host", "port", "title", "jobs_dir", "bin"}, exclude_defaults=True
     )
@@ -99,7 +103,10 @@ def as_typed(cluster: Cluster) -> dict[str, object]:
 
 
 def add_at_start(destination: str) -> str:
-    """For --ssh. Says how it went; a new login that cannot work is refused and not kept."""
+    """Add the login node of `jobdeck serve --ssh`, and return a message on how that went.
+
+    A new login that cannot work raises its error and is not kept.
+    """
     known = [each for each in logins() if each.host == destination and each.scheduler]
     is_new = find(destination) is None
     cluster = known[0] if known else add(destination)
@@ -118,6 +125,7 @@ def add_at_start(destination: str) -> str:
 
 
 def with_scheduler(cluster: Cluster) -> Cluster:
+    """Return the cluster with its scheduler, detecting and storing it if it is not yet known."""
     if cluster.scheduler:
         return cluster
     programs = detection.programs_to_look_for()
@@ -148,12 +156,13 @@ def _answers(cluster: Cluster) -> bool:
 
 
 def remove(cluster: Cluster) -> None:
-    """No job or file is deleted, here or there."""
+    """Remove a login node from the portal, without deleting any job or file."""
     if Run.objects.filter(cluster=cluster.id, state__in=ACTIVE_STATES).exists():
         raise Conflict(f"You have jobs queued or running on {cluster.title}. Stop them first.")
     if not SavedCluster.objects.filter(id=cluster.id).update(is_removed=True):
         raise Refused(f"{cluster.title} comes from {settings.CONFIG_FILE}. Remove it there.")
-    SavedCluster.objects.filter(id=cluster.id, scheduler="").delete()  # no job can name it
+    # A login that has never worked has no jobs, so its id need not be kept.
+    SavedCluster.objects.filter(id=cluster.id, scheduler="").delete()
     if not any((each.host, each.port) == (cluster.host, cluster.port) for each in logins()):
         connections.close_personal_transport(cluster.host or "", cluster.port)
 

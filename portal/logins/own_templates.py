@@ -1,4 +1,4 @@
-"""Keeping a user's templates in the gallery when a login node gets another jobs directory."""
+"""Keeps a user's templates in the gallery when a login node's jobs directory is changed."""
 
 from django.contrib.auth.models import User
 
@@ -11,7 +11,7 @@ from scheduler.model.errors import ClusterError
 
 
 def keep_in_gallery(user: User, before: Cluster, after: Cluster) -> str:
-    """Add the folder of templates that is left behind to the gallery, and say what happened."""
+    """Add the old folder of templates as a shared folder, and return a note for the user."""
     if before.jobs_dir == after.jobs_dir or not before.scheduler:
         return ""
     try:
@@ -20,7 +20,7 @@ def keep_in_gallery(user: User, before: Cluster, after: Cluster) -> str:
         )
         if old.folder.root == new.folder.root:
             return ""
-        # After a change back, the folder that was left behind is the user's own again.
+        # If the user has changed back to an earlier directory, its templates are their own again.
         SharedFolder.objects.filter(user=user, cluster=after.id, path=new.folder.root).delete()
         if not old.names():
             return ""

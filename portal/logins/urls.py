@@ -1,3 +1,5 @@
+"""The addresses of the dialogs for a personal portal's login nodes."""
+
 from django.urls import path
 
 from portal.logins import views

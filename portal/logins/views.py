@@ -1,3 +1,5 @@
+"""The dialogs in which a personal portal's user adds, edits, tests and removes login nodes."""
+
 import re
 from collections.abc import Callable
 from functools import wraps
@@ -26,7 +28,7 @@ PORT_IN_HOST = re.compile(r"(?:^|\s)-p\s*([0-9]{1,5})\b|:([0-9]{1,5})$")
 
 
 class DetailsForm(forms.Form):
-    """What can change without a login node becoming another machine or account."""
+    """The details of a login node that can be changed: all but its host, user and port."""
 
     title = forms.CharField(
         label="Name",
@@ -59,7 +61,7 @@ class LoginForm(DetailsForm):
     port = forms.IntegerField(required=False, min_value=1, max_value=65535)
 
     def clean(self) -> None:
-        """People paste the whole command from their cluster's guide."""
+        """Accept a whole ssh command as the host, since people paste one from a guide."""
         host = self.cleaned_data.get("host", "").removeprefix("ssh ")
         if host.count(":") < 2 and (found := PORT_IN_HOST.search(host)):
             self.cleaned_data["port"] = int(found[1] or found[2])
@@ -92,7 +94,7 @@ def waiting(request: UserRequest) -> HttpResponse:
 @require_http_methods(["GET", "POST"])
 @auditing.action("Add login node")
 def add(request: UserRequest) -> HttpResponse:
-    """With `?change=`, in place of one that has never worked."""
+    """Add a login node. With `?change=`, it replaces one that has never worked."""
     old = login_nodes.get(request.GET["change"]) if "change" in request.GET else None
     if request.method == "GET":
         form = LoginForm(initial=login_nodes.as_typed(old) if old else None)
@@ -123,7 +125,8 @@ def edit(request: UserRequest, cluster_id: str) -> HttpResponse:
     cluster = login_nodes.change(before, edited.changes)
     auditing.done(detail=cluster.title)
     note = own_templates.keep_in_gallery(request.user, before, cluster)
-    if edited.changes.keys() - {"title"}:  # a directory, which may not work
+    # A directory has changed, so the cluster is tested again.
+    if edited.changes.keys() - {"title"}:
         interactive_logins.end(cluster)
         return _show(request, interactive_logins.begin(cluster, note))
     return done(f"{cluster.title} was saved.")

@@ -1,0 +1,1 @@
+"""The portal's additions to `manage.py`."""

@@ -1,1 +1,1 @@
-"""Starting the long-running processes of a personal portal and of a site."""
+"""Starts the long-running processes of a personal portal and of a site."""

@@ -1,4 +1,4 @@
-"""Personal mode: the web server, the workers and beat in one process, on loopback."""
+"""Runs a personal portal: the web server, the workers and beat in one process, on loopback."""
 
 import os
 import signal
@@ -44,7 +44,7 @@ def serve(port: int, destination: str | None, *, open_browser: bool) -> None:
         start_background_work()
         for stop in (signal.SIGINT, signal.SIGQUIT):
             signal.signal(stop, exit_at_once)
-        if worker.age == 1:  # not a replacement for one that crashed
+        if worker.age == 1:  # This is the first worker, and not a replacement for one that crashed.
             announce(sign_in_link)
             if open_browser:
                 threading.Thread(target=_open_browser, daemon=True).start()
@@ -56,7 +56,7 @@ def serve(port: int, destination: str | None, *, open_browser: bool) -> None:
     server.WebServer(
         listener,
         workers=1,
-        timeout=0,  # or waking from a laptop's sleep would look like a hung worker
+        timeout=0,  # With a timeout, a laptop's sleep would look like a hung worker.
         graceful_timeout=3,
         post_worker_init=start,
         worker_exit=lambda arbiter, worker: exit_at_once(),
@@ -69,7 +69,7 @@ def _add_cluster(destination: str) -> None:
     try:
         click.echo(login_nodes.add_at_start(destination))
     finally:
-        connections.close_all()  # their threads would not cross the fork
+        connections.close_all()  # The connections' threads would not survive the fork.
 
 
 def claim_data_directory() -> FileLock:
@@ -86,7 +86,7 @@ def claim_data_directory() -> FileLock:
 
 
 def prepare(address: str) -> str:
-    """Make this start's sign-in link, and the private page that leads to it."""
+    """Create and return a new sign-in link, and write the private page that redirects to it."""
     sign_in_link = link.renew(address)
     page = render_to_string("accounts/redirect.html", {"link": sign_in_link})
     write_private(settings.DATA_DIR / "sign-in.html", page)
@@ -94,8 +94,8 @@ def prepare(address: str) -> str:
 
 
 def start_background_work() -> None:
-    # A request gives up the interpreter at each query and each write, and at the usual 5 ms
-    # would wait that long every time for a poll that is reading a long queue.
+    # A request releases the interpreter lock at each query and each write. With the usual interval
+    # of 5 ms, it would wait that long every time for a poll that is parsing a long queue.
     sys.setswitchinterval(0.0002)
     link.personal_user()
     leases.release_all()
@@ -103,7 +103,8 @@ def start_background_work() -> None:
     unfinished_writes.abandon_all()
     celery.start_workers()
     celery.start_beat()
-    enqueue(Task.CLEAN_UP)  # beat waits an hour, and a portal may never run for so long
+    # Beat first sends this after an hour, and a portal may never run for so long.
+    enqueue(Task.CLEAN_UP)
 
 
 def announce(sign_in_link: str) -> None:
@@ -119,9 +120,9 @@ def _open_browser() -> None:
 
 
 def exit_at_once(*_: Any) -> None:
-    """Python would wait for every thread, even one stuck on a hung cluster.
+    """End the process without waiting for its threads, one of which may be stuck on a hung cluster.
 
-    Nothing is lost: intents are in the database, and are taken up at the next start.
+    Nothing is lost: requested work is stored in the database, and is resumed at the next start.
     """
     failure = sys.exception()
     os._exit(

@@ -1,4 +1,4 @@
-"""A site's three kinds of process. There can be any number of the first two."""
+"""Runs a site's processes: any number of web servers and workers, and one beat."""
 
 import logging
 import os
@@ -21,7 +21,8 @@ from portal.workers import celery
 
 
 def web(host: str, port: int, processes: int) -> None:
-    startup.migrate_when_database_is_up()  # first, or requests would hang meanwhile
+    # This comes before listening, or requests would hang while the database is down.
+    startup.migrate_when_database_is_up()
     listener = server.listen(host, port)
     click.echo(f"Listening on {host}, port {listener.getsockname()[1]}.")
     server.WebServer(listener, workers=processes).run()
@@ -32,8 +33,8 @@ def worker(heartbeat: Path | None) -> NoReturn:
     logging.getLogger("celery.app.trace").addFilter(_is_news)
     _touch_on(signals.task_success, heartbeat)
     threads = celery.start_workers()
-    with suppress(OperationalError):  # Redis is down
-        celery.app.signature(Task.CLEAN_UP.value).delay()  # beat waits an hour first
+    with suppress(OperationalError):  # Redis may be down.
+        celery.app.signature(Task.CLEAN_UP.value).delay()  # Beat first sends this after an hour.
     _watch_over(threads, "The worker")
 
 
@@ -44,13 +45,16 @@ def beat(heartbeat: Path | None) -> NoReturn:
 
 
 def _is_news(record: logging.LogRecord) -> bool:
-    """While the database is down its pool says why, and two tracebacks a second would bury that."""
+    """Drop the tracebacks of timeouts in the database pool.
+
+    While the database is down, the pool logs why, and two tracebacks a second would bury that.
+    """
     failure = record.exc_info[1] if record.exc_info else None
     return not (failure and isinstance(failure.__cause__, PoolTimeout))
 
 
 def _without_stack(record: logging.LogRecord) -> bool:
-    """Beat would write a hundred lines for each message that it cannot send to Redis."""
+    """Shorten beat's errors, which take a hundred lines for each message that it cannot send."""
     if record.exc_info:
         record.msg, record.args = record.getMessage().partition("\n")[0], ()
         record.exc_info = None
@@ -66,7 +70,10 @@ def _touch_on(event: Signal, file: Path | None) -> None:
 
 
 def _watch_over(threads: list[threading.Thread], name: str) -> NoReturn:
-    """Exits without waiting for tasks: their intents are stored, and are taken up again."""
+    """Wait until a signal arrives or a thread dies, and then end the process.
+
+    Running Celery tasks are not waited for, because their work is stored and will be resumed.
+    """
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: os._exit(0))
     click.echo(f"{name} is running.")

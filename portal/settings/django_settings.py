@@ -1,4 +1,4 @@
-"""Django's settings. What can be changed is set by environment variables."""
+"""Django's settings. Those that can be changed are read from environment variables."""
 
 import hashlib
 from pathlib import Path
@@ -119,7 +119,7 @@ CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": [SELF],
         "script-src": [SELF],
-        "style-src": [SELF, UNSAFE_INLINE],  # the editor places its lines by style attributes
+        "style-src": [SELF, UNSAFE_INLINE],  # The editor positions its lines with style attributes.
         "img-src": [SELF, "data:"],
         "object-src": [NONE],
         "base-uri": [NONE],
@@ -133,7 +133,7 @@ WHITENOISE_USE_FINDERS = True
 MANUAL_DIR = _assets / "manual"
 
 USE_I18N = False
-TIME_ZONE = None  # pages show times in the browser's zone; logs, in the machine's
+TIME_ZONE = None  # Pages show times in the browser's zone, and logs in the machine's.
 
 LOGGING = {
     "version": 1,
@@ -150,14 +150,15 @@ LOGGING = {
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "ERROR"},
-        "django.security.DisallowedHost": {"level": "CRITICAL"},  # the 400 says enough
-        "paramiko": {"level": "CRITICAL"},  # its failures reach users as messages
+        # The 400 response explains the mistake.
+        "django.security.DisallowedHost": {"level": "CRITICAL"},
+        "paramiko": {"level": "CRITICAL"},  # Its failures reach users as messages.
     },
 }
 
 if SITE:
     DATABASES["default"] = SITE.database | {"CONN_HEALTH_CHECKS": True}
-    # Enough for every thread of a process. Connections that idle are closed.
+    # The pool has a connection for every thread of a process, and closes those that are idle.
     _pool = {"min_size": 1, "max_size": 56, "max_idle": 20, "timeout": 5, "reconnect_timeout": 5}
     DATABASES["default"]["OPTIONS"] = {**SITE.database.get("OPTIONS", {}), "pool": _pool}
     BROKER_URL = SITE.redis_url
@@ -171,11 +172,12 @@ if SITE:
     SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = SITE.prefix or "/"
 
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = SITE.is_secure
-    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")  # portal.web.proxy guards it
+    # portal.web.proxy drops this header unless a trusted proxy has sent it.
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_HOST = SITE.url.netloc
     SECURE_REDIRECT_EXEMPT = ["^" + f"{SITE.prefix}/(healthz|metrics)$".lstrip("/")]
     SECURE_HSTS_SECONDS = 180 * 86400
-    # HSTS for subdomains, and preloading, would bind other hosts of the centre than the portal.
+    # HSTS for subdomains and HSTS preloading would affect the centre's other hosts too.
     SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 if SITE and SITE.mail:

@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from scheduler.notation.quantities import parse_size
 
-MOST_DAYS = 36_500  # for “never”, people write numbers that would reach back before the year 1
+MOST_DAYS = 36_500  # To mean “never”, people write numbers that would reach back before the year 1.
 PRIVATE_FILES = ("authority", "secret-key", "sign-in*", "jobdeck.sqlite3*", "queues")
 
 
@@ -57,20 +57,21 @@ def data_directory() -> Path:
 
 
 def _make_private(directory: Path) -> None:
-    """A directory that was made by hand, or restored under another umask, may be open to others.
+    """Keep other users from writing to the data directory and from reading its secrets.
 
-    It may also hold other things than Jobdeck's, so others can go on listing it.
+    A directory that was made by hand, or restored under another umask, may be open to others. It
+    may also hold files that are not Jobdeck's, so others can still list it.
     """
     secret = [file for pattern in PRIVATE_FILES for file in directory.glob(pattern)]
     for file, forbidden in {directory: 0o022, **dict.fromkeys(secret, 0o077)}.items():
-        with suppress(OSError):  # it is another account's, or is mounted read-only
+        with suppress(OSError):  # The file may be another account's, or be mounted read-only.
             mode = stat.S_IMODE(file.stat().st_mode)
             if mode & forbidden and not mode & stat.S_ISVTX:
                 file.chmod(mode & ~forbidden)
 
 
 def secret_key(directory: Path) -> str:
-    """Made at the first start."""
+    """Return the portal's secret key, creating it at the first start."""
     file = directory / "secret-key"
     with FileLock(directory / "secret-key.lock"):
         if not file.exists() or not file.stat().st_size:

@@ -1,4 +1,7 @@
-"""A site's settings, read from the environment. There is a site wherever JOBDECK_URL is set."""
+"""The settings of a site, which `site_variables` reads from the environment.
+
+The portal runs as a site whenever JOBDECK_URL is set, and `settings.SITE` is None otherwise.
+"""
 
 import ipaddress
 import re
@@ -28,8 +31,9 @@ class Provider:
     client_id: str
     client_secret: str = field(repr=False)
     claim: str
-    scopes: str  # empty for the usual ones
-    asks_consent: bool  # along with offline_access, as the standard demands
+    scopes: str  # If it is empty, the usual scopes are requested.
+    # Whether to send prompt=consent with offline_access, as the standard demands.
+    asks_consent: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +43,7 @@ class Mail:
     port: int
     user: str
     password: str = field(repr=False)
-    domain: str  # a user's address is their account's name there
+    domain: str  # A user's address is their account's name at this domain.
     sender: str
 
 
@@ -58,12 +62,11 @@ class Site:
     sign_out_url: str
     account_rule: re.Pattern[str]
     min_uid: int
-    admins: tuple[str, ...]  # users, and groups as @NAME
-    token_pause_days: (
-        int  # after the last time that a token's owner was known to be able to sign in
-    )
+    admins: tuple[str, ...]  # These are user names, and group names written as @NAME.
+    # Tokens are paused this long after their owner was last known to be able to sign in.
+    token_pause_days: int
 
-    addresses: tuple[str, ...]  # the portal's, as the clusters see them
+    addresses: tuple[str, ...]  # The portal's own IP addresses, as the clusters see them.
     authority_key: Path
     known_hosts: Path
 
@@ -80,14 +83,16 @@ class Site:
         return self.url.scheme == "https"
 
     def account_of(self, name: str) -> str:
-        """Return the Unix account that the site's rule makes of a name; empty if it makes none."""
+        """Return the Unix account that the site's rule maps a name to, or an empty string."""
         match = self.account_rule.fullmatch(name) if len(name) <= 300 else None
         return next(filter(None, match.groups()), "") if match else ""
 
     def names_as_admin(self, account: str, groups: Iterable[str]) -> bool:
+        """Return whether JOBDECK_ADMINS lists the account or one of its groups."""
         return not {account, *(f"@{group}" for group in groups)}.isdisjoint(self.admins)
 
     def trusts(self, address: str) -> bool:
+        """Return whether the IP address is that of a trusted proxy."""
         try:
             parsed = ipaddress.ip_address(address)
         except ValueError:
@@ -97,7 +102,7 @@ class Site:
 
 
 def current() -> Site:
-    """For code that only a site reaches."""
+    """Return the site's settings. Only code that never runs on a personal portal may call this."""
     assert settings.SITE
     return settings.SITE
 

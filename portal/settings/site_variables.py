@@ -14,13 +14,13 @@ from django.core.exceptions import ImproperlyConfigured
 from portal.settings import environment
 from portal.settings.site import Mail, Network, Provider, SignIn, Site, is_loopback
 
-# OpenID Connect's claims that only describe a person, who can usually edit them.
+# These OpenID Connect claims only describe a person, who can usually edit them.
 PROFILE_CLAIMS = ("name", "given_name", "family_name", "middle_name", "nickname")
 SMTP_PORTS = {"smtp": 25, "smtp+tls": 587, "smtp+ssl": 465}
 
 
 class _Variables:
-    """Collects every mistake, so that they can all be mended at once."""
+    """Reads environment variables and collects every mistake, so that all can be mended at once."""
 
     def __init__(self) -> None:
         self.problems: list[str] = []
@@ -42,6 +42,7 @@ class _Variables:
 
 
 def from_environment(data_dir: Path) -> Site | None:
+    """Return the site's settings, or None for a personal portal."""
     if not os.environ.get("JOBDECK_URL"):
         return None
     read = _Variables()
@@ -84,7 +85,8 @@ def _provider(read: _Variables) -> Provider:
         issuer=read.required("JOBDECK_OIDC_ISSUER", "https://id.example.edu", _optional_url),
         client_id=read.required("JOBDECK_OIDC_CLIENT_ID", "jobdeck"),
         client_secret=read.required("JOBDECK_OIDC_CLIENT_SECRET", "SECRET"),
-        # No default, because at some providers people can edit their own preferred_username.
+        # There is no default, because at some providers people can edit their own
+        # preferred_username.
         claim=read.required("JOBDECK_OIDC_CLAIM", "preferred_username", _claim),
         scopes=read.optional("JOBDECK_OIDC_SCOPES"),
         asks_consent=read.optional("JOBDECK_OIDC_CONSENT", "yes", "no", _yes_or_no),

@@ -22,12 +22,12 @@ from redis import RedisError
 T = TypeVar("T")
 
 TIMEOUT_SECONDS = 1
-# After a failure Redis is left alone for this long, so that no page waits for it twice.
+# After a failure, Redis is not tried for this long, so that no page waits for it twice.
 REST_SECONDS = 10
 
 
 class SiteCache(BaseCache):
-    """It cannot be cleared, because its Redis database also holds Celery's messages."""
+    """The cache backend of a site. It has no `clear`, because Celery shares its Redis database."""
 
     def __init__(self, url: str, params: dict[str, Any]) -> None:
         super().__init__(params)
@@ -58,7 +58,10 @@ class SiteCache(BaseCache):
 
 
 def _with_key(key: str, value: Any) -> Any:
-    """Tie a value to its key, so that a copy under another key is ignored. Counters stay bare."""
+    """Pair a value with its key, so that a copy under another key is ignored.
+
+    Integers are stored as they are, so that Redis can increment them.
+    """
     return value if type(value) is int else (key, value)
 
 
@@ -71,7 +74,8 @@ class _EncryptingSerializer(RedisSerializer):
             return int(data)
         try:
             return pickle.loads(_cipher().decrypt(data))
-        except (InvalidToken, ImportError, AttributeError):  # not ours, or from before an upgrade
+        except (InvalidToken, ImportError, AttributeError):
+            # The value was not written by this portal, or is from before an upgrade.
             return None
 
 
@@ -81,7 +85,7 @@ def _cipher() -> Fernet:
 
 
 class _Stores:
-    """Redis, and the memory that stands in for it. All threads of a process share them."""
+    """The Redis cache and its fallback in memory, which all the threads of a process share."""
 
     def __init__(self, url: str) -> None:
         options = {
@@ -102,5 +106,5 @@ class _Stores:
         return action(self._memory)
 
 
-# Django makes a cache object for each thread.
+# Django makes a cache object for each thread, so the shared stores are kept here.
 _stores_for = cache(_Stores)

@@ -1,7 +1,8 @@
-"""A full disk under the portal's own data.
+"""Keeps the portal usable when the disk that holds its own data is full.
 
-Deleting a job takes a little room in the database first, and a personal portal's database is often
-on the very disk that the job has filled. So some room is kept in a file, and given up bit by bit.
+Deleting a job first needs a little space in the database, and a personal portal's database is often
+on the very disk that the job has filled. Some space is therefore reserved in a file, and released a
+step at a time.
 """
 
 import errno
@@ -34,14 +35,14 @@ def message() -> str:
 
 
 def is_cause_of(failure: BaseException | None) -> bool:
-    """Whether the database failed for lack of room."""
+    """Return whether the failure, or one that led to it, is the database running out of space."""
     while failure:
         if getattr(failure, "sqlstate", None) == POSTGRESQL_DISK_FULL:
             return True
         code = getattr(failure, "sqlite_errorcode", 0) & 0xFF
         if code == sqlite3.SQLITE_FULL:
             return True
-        # SQLite reports a quota, or no room for its index, as any other failure of the disk.
+        # SQLite reports a full quota, or no space for its index, as a general I/O error.
         if code in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN):
             return not has_room(STEP_BYTES)
         failure = failure.__cause__ or failure.__context__
@@ -49,17 +50,18 @@ def is_cause_of(failure: BaseException | None) -> bool:
 
 
 def has_room(size: int) -> bool:
-    """By trying, since a quota does not show in the free space."""
+    """Return whether a test file of `size` bytes can be written, since a quota may forbid it."""
     try:
         with tempfile.TemporaryFile(dir=settings.DATA_DIR) as probe:
-            probe.write(os.urandom(size))  # zeros may be compressed away
+            # The bytes are random, because a file system may compress zeros away.
+            probe.write(os.urandom(size))
     except OSError as problem:
         return problem.errno not in (errno.ENOSPC, errno.EDQUOT)
     return True
 
 
 def keep_reserve() -> None:
-    """Make it whole again, but never out of the last room there is."""
+    """Grow a personal portal's reserve file back to its full size, unless space is still short."""
     missing = RESERVE_BYTES - _reserved_bytes()
     if not settings.SITE and missing > 0 and has_room(missing + 4 * STEP_BYTES):
         file = settings.DATA_DIR / RESERVE_NAME
@@ -70,7 +72,7 @@ def keep_reserve() -> None:
 
 
 def make_room() -> None:
-    """Enough for one deletion, or for starting."""
+    """If the disk is full, shrink the reserve file by enough for one deletion or for starting."""
     if (size := _reserved_bytes()) and not has_room(STEP_BYTES):
         with suppress(OSError):
             os.truncate(settings.DATA_DIR / RESERVE_NAME, max(size - STEP_BYTES, 0))
@@ -84,7 +86,7 @@ def _reserved_bytes() -> int:
 
 
 class SaidBriefly(logging.Filter):
-    """One line a minute, in place of several tracebacks a second."""
+    """Replaces the tracebacks of a full disk, several a second, with one line a minute."""
 
     _quiet_until = 0.0
 

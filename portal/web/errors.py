@@ -1,4 +1,4 @@
-"""Shows what went wrong: as JSON for the API, plain for a page's scripts, else as a page."""
+"""Turns errors into responses: JSON for the API, plain text for a page's scripts, or a page."""
 
 import sys
 
@@ -22,7 +22,8 @@ def server_error(request: HttpRequest) -> HttpResponse:
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
-    if full_disk.is_cause_of(exception):  # Django takes a session that was not saved for deleted
+    # Django reports a session that it could not save as one that was deleted.
+    if full_disk.is_cause_of(exception):
         return _without_database(request, full_disk.message(), 507)
     if isinstance(exception, RequestDataTooBig | TooManyFieldsSent | TooManyFilesSent):
         return _without_database(request, "The request is too large.", 413)
@@ -35,7 +36,7 @@ def database_is_down(request: HttpRequest) -> HttpResponse:
 
 
 def cannot_confirm(request: HttpRequest, message: str) -> HttpResponse:
-    """Answer a user who stays signed in, but is shown nothing until a cluster lets them in."""
+    """Answer a user who stays signed in, but sees nothing until a cluster confirms their access."""
     return _shown(request, message, 503)
 
 
@@ -44,7 +45,7 @@ def _without_database(request: HttpRequest, message: str, status: int) -> HttpRe
         return JsonResponse({"detail": message}, status=status)
     if is_from_script(request):
         return plain(message, status)
-    # Without the request, or the page's frame would look its user up.
+    # The page is rendered without the request, or base.html would look its user up.
     return HttpResponse(render_to_string("problem.html", {"message": message}), status=status)
 
 
@@ -57,8 +58,9 @@ def sign_in_has_expired() -> HttpResponse:
 
 
 def not_from_own_page(request: HttpRequest, reason: str = "") -> HttpResponse:
+    """Answer a request that has failed the CSRF check."""
     if is_from_script(request) and not request.user.is_authenticated:
-        return sign_in_has_expired()  # the token's cookie was cleared with the session's
+        return sign_in_has_expired()  # The CSRF cookie was cleared together with the session's.
     message = (
         "Nothing was done, because the request did not come from a current page of Jobdeck. "
         "Open the page again, and repeat it there."
@@ -67,6 +69,8 @@ def not_from_own_page(request: HttpRequest, reason: str = "") -> HttpResponse:
 
 
 class ExplainProblems(MiddlewareMixin):
+    """The middleware that shows a `ClusterError` from a view as a message with a fitting status."""
+
     def process_exception(self, request: HttpRequest, problem: Exception) -> HttpResponse | None:
         if not isinstance(problem, ClusterError):
             return None

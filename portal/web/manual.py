@@ -25,7 +25,7 @@ from portal.web.middleware import View
 
 PREFIX = "help/"
 
-# The page that the Help menu offers on each screen, by the name of the screen's route.
+# This is the manual's page that the Help menu offers on each screen, by the screen's route name.
 PAGES_BY_ROUTE = {
     "composer:list": "researchers/how-to/make-a-job.md",
     "composer:new": "researchers/how-to/make-a-job.md#from-a-template",

@@ -1,4 +1,4 @@
-"""What is done around every request."""
+"""Small middleware for caching, session cookies, per-user limits and a full disk."""
 
 from collections.abc import Callable
 
@@ -14,7 +14,7 @@ View = Callable[[HttpRequest], HttpResponse]
 
 
 def uncached(get_response: View) -> View:
-    """One address gives a page or its fragment, and either is stale within seconds."""
+    """Forbid caching, since one address gives a page or its fragment, and both are soon stale."""
 
     def respond(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
@@ -25,10 +25,10 @@ def uncached(get_response: View) -> View:
 
 
 def keeping_newer_session(get_response: View) -> View:
-    """Keep the answer to a page's script from changing the session's cookie.
+    """Keep the response to a page's script from changing the session cookie.
 
-    Django deletes the cookie of a session that has ended. While that answer to one tab is on its
-    way, another tab may have signed in, and it is the new cookie that would be deleted.
+    Django deletes the cookie of a session that has ended. While that response is on its way to one
+    tab, another tab may have signed in, and the new cookie would then be deleted.
     """
 
     def respond(request: HttpRequest) -> HttpResponse:
@@ -41,8 +41,9 @@ def keeping_newer_session(get_response: View) -> View:
 
 
 def counted(get_response: View) -> View:
-    """Marks where a request begins and ends, for the cap on those that touch files."""
-    request_finished.connect(thread_limits.end_request)  # a download ends after its view has
+    """Mark where each request begins and ends, for the per-user limit on requests for files."""
+    # A download ends after its view has returned.
+    request_finished.connect(thread_limits.end_request)
 
     def respond(request: HttpRequest) -> HttpResponse:
         thread_limits.begin_request()
@@ -55,8 +56,10 @@ def counted(get_response: View) -> View:
 
 
 def with_room_to_delete(get_response: View) -> View:
+    """Release some reserved disk space, if needed, before a request that deletes something."""
+
     def respond(request: HttpRequest) -> HttpResponse:
-        # The way to deleting may lead through signing in, which stores a session.
+        # The user may have to sign in before they can delete, and signing in stores a session.
         deleting = ("/delete/", "/sign-in/", "/sign-out/")
         if request.method == "DELETE" or request.path_info.endswith(deleting):
             full_disk.make_room()

@@ -1,4 +1,4 @@
-"""What load balancers and Prometheus ask for."""
+"""The health check for load balancers, and the metrics for Prometheus."""
 
 from collections.abc import Iterator
 
@@ -37,7 +37,7 @@ def metrics(request: HttpRequest) -> HttpResponse:
 
 
 class Polls(Collector):
-    """Read from the database, so that every web process gives the same answer."""
+    """Collects metrics of polls from the database, so that every web process gives the same."""
 
     def collect(self) -> Iterator[Metric]:
         def gauge(name: str, meaning: str) -> GaugeMetricFamily:

@@ -1,4 +1,7 @@
-"""A site's requests as its reverse proxy passes them on. No one else's word counts."""
+"""Handles the path prefix and forwarding headers of a site's reverse proxy.
+
+These headers are accepted only from the addresses in JOBDECK_TRUSTED_PROXIES.
+"""
 
 from django.conf import settings
 from django.core.exceptions import DisallowedHost
@@ -16,7 +19,7 @@ def behind_proxy(get_response: View) -> View:
         if site := settings.SITE:
             _remove_prefix(request, site.prefix)
             if request.path_info in MONITORING_PATHS:
-                # Load balancers and Prometheus know the process by an address of their own.
+                # Load balancers and Prometheus reach the process directly, under another host name.
                 request.META["HTTP_HOST"] = site.url.netloc
             elif problem := _mistake_in_set_up(request, site):
                 return plain(problem, 400)
@@ -27,14 +30,18 @@ def behind_proxy(get_response: View) -> View:
 
 
 def _remove_prefix(request: HttpRequest, prefix: str) -> None:
-    """Health checks that go straight to the process may leave it out."""
+    """Remove the site's path prefix, which a health check sent straight to the process may lack."""
     if f"{request.path_info}/".startswith(f"{prefix}/"):
         request.path_info = request.path_info.removeprefix(prefix) or "/"
     request.path = prefix + request.path_info
 
 
 def _mistake_in_set_up(request: HttpRequest, site: Site) -> str:
-    """Each would otherwise be an endless redirect, a bare 400, or one address for everyone."""
+    """Return what is wrong with the proxy's set-up, or an empty string if nothing is.
+
+    Each of these mistakes would otherwise cause an endless redirect, an unexplained 400, or the
+    same client address for everyone.
+    """
     peer = request.META.get("REMOTE_ADDR", "")
     is_behind_tls = settings.SECURE_SSL_REDIRECT
     if not site.trusts(peer):
@@ -64,7 +71,7 @@ def read_forwarding(request: HttpRequest, site: Site) -> None:
         meta.pop(meta_key(site.header), None)
         meta.pop("HTTP_X_FORWARDED_PROTO", None)
     elif "HTTP_X_FORWARDED_FOR" in meta:
-        # Each proxy adds its peer at the end. What stands before an untrusted one may be made up.
+        # Each proxy appends its peer's address. Anything before an untrusted address may be forged.
         for address in reversed(meta["HTTP_X_FORWARDED_FOR"].split(",")):
             meta["REMOTE_ADDR"] = address.strip()
             if not site.trusts(address.strip()):

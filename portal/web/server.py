@@ -27,10 +27,12 @@ class WebServer(BaseApplication):  # type: ignore[misc]
         self.options = {
             "bind": f"fd://{listener.detach()}",
             "worker_class": "gthread",
-            "threads": 48,  # `thread_limits` says how many one user can hold
-            # Longer than clients keep an idle connection, or it may close as they use it again.
+            "threads": 48,  # `thread_limits` decides how many of these one user can hold.
+            # This is longer than clients keep an idle connection. Otherwise the server might close
+            # one just as a client reuses it.
             "keepalive": 75,
-            "forwarded_allow_ips": "",  # portal.web.proxy decides whose headers count
+            # portal.web.proxy decides whose forwarding headers are accepted.
+            "forwarded_allow_ips": "",
             "loglevel": "warning",
             "control_socket_disable": True,
             **options,
@@ -45,7 +47,7 @@ class WebServer(BaseApplication):  # type: ignore[misc]
         return WSGIHandler()
 
     def run(self) -> None:
-        # A connection must not cross the fork.
+        # A database connection must not be shared across the fork.
         connection.close()
         if hasattr(connection, "close_pool"):
             connection.close_pool()

@@ -1,4 +1,4 @@
-"""The Celery application, and workers and beat as threads of the present process."""
+"""Configures Celery, and starts its workers and beat as threads of the present process."""
 
 import os
 import threading
@@ -24,7 +24,8 @@ TASKS_BY_QUEUE = {
         Task.IMPORT_FROM_ONDEMAND,
     ),
 }
-# For each periodic task: the seconds between its starts, and those after which one is dropped.
+# Each periodic task has the seconds between its starts, and the seconds after which a message that
+# no worker has taken is dropped.
 SCHEDULE = {Task.TICK: (0.5, 5), Task.RECOVER: (5, 30), Task.CLEAN_UP: (3600, 600)}
 MODULES = [
     "portal.workers.tasks",
@@ -51,7 +52,7 @@ def make_app() -> Celery:
             for task in tasks
         },
         task_ignore_result=True,
-        task_publish_retry=False,  # recovery sends again what was lost
+        task_publish_retry=False,  # Recovery sends a lost message again.
         worker_enable_remote_control=False,
         worker_prefetch_multiplier=0,
         beat_schedule={
@@ -62,7 +63,7 @@ def make_app() -> Celery:
     return made
 
 
-# These would override the broker above, and may be set for some other project.
+# These variables would override the broker above, and may be set for some other project.
 for _name in ("CELERY_BROKER_URL", "CELERY_BROKER_READ_URL", "CELERY_BROKER_WRITE_URL"):
     os.environ.pop(_name, None)
 

@@ -1,4 +1,4 @@
-"""The periodic Celery tasks, and the others that call into more than one app."""
+"""The periodic Celery tasks, and the other Celery tasks that call into more than one app."""
 
 from celery import shared_task
 from django.conf import settings
@@ -43,6 +43,7 @@ def tick() -> None:
 
 @shared_task(name=Task.POLL.value)
 def poll(cluster_id: str) -> None:
+    """Update the cluster's mirror and inventory, and then the runs that depend on them."""
     cluster = registry.find(cluster_id)
     if cluster is None:
         return
@@ -53,7 +54,8 @@ def poll(cluster_id: str) -> None:
         if not settings.SITE:
             identities.refresh_stale(cluster)
         unconfirmed_runs.confirm(cluster, adapter)
-        # Read before the listing, so that each of these ids was given out before it.
+        # The expected ids are read before the listing, so the scheduler had given out each of them
+        # before it listed its jobs.
         expected = following.unseen_jobs(cluster)
         update = updating.update(cluster, adapter, expected)
         following.end_replaced_runs(update.replaced)
@@ -86,7 +88,7 @@ def recover() -> None:
 
 @shared_task(name=Task.CLEAN_UP.value)
 def clean_up() -> None:
-    """Delete what has outlived its time, and look for accounts that have gone."""
+    """Delete expired data, and on a site look for Unix accounts that have gone."""
     for cluster in registry.everything() if settings.SITE else ():
         enqueue(Task.SCAN_ACCOUNTS, cluster.id)
     call_command("clearsessions")

@@ -1,4 +1,4 @@
-// Has the editor's script checked while it is typed, and makes the fixes that are offered.
+// Checks the editor's script while the user types, and applies the fixes that the checks offer.
 
 import { refreshAll } from "../pages/live.js";
 import { element, toast } from "../pages/notices.js";
@@ -19,7 +19,7 @@ export function keepChecking(editor, list, { goToLine, afterFix }) {
     timer = setTimeout(check, PAUSE_MILLISECONDS);
   }
 
-  // One request at a time, however slow the cluster is.
+  // Only one request is sent at a time, however slow the cluster is.
   async function check() {
     if (isAsking) return checkSoon();
     clearTimeout(timer);
@@ -41,7 +41,8 @@ export function keepChecking(editor, list, { goToLine, afterFix }) {
         .filter(({ line }) => line)
         .map(({ line, message }) => ({ row: line - 1, text: message, type: "warning" })),
     );
-    if (xhr.responseText === shown) return; // which keeps the focus, and a screen reader quiet
+    // Leaving the list unchanged keeps the focus, and keeps a screen reader quiet.
+    if (xhr.responseText === shown) return;
     shown = xhr.responseText;
     list.replaceChildren(...(findings.length ? findings.map(itemFor) : [allClear()]));
     if (note) list.append(element("li", { className: "hint" }, note));
@@ -77,7 +78,7 @@ export function keepChecking(editor, list, { goToLine, afterFix }) {
     return item;
   }
 
-  // As one step of its own to undo.
+  // Applies a fix's edits so that one undo reverts all of them and nothing else.
   function edit(edits) {
     const { session } = editor;
     if (edits.some(({ line, old }) => session.getLine(line - 1) !== old)) {
@@ -104,7 +105,7 @@ export function keepChecking(editor, list, { goToLine, afterFix }) {
   }
 
   editor.on("change", checkSoon);
-  // A file that the script needs may have come or gone.
+  // A file that the script needs may have been added or removed.
   for (const name of ["uploaded", "done"]) document.addEventListener(name, checkSoon);
   check();
 }

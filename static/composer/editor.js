@@ -1,4 +1,4 @@
-// The code editor in Edit Files.
+// Sets up the code editor in Edit Files, and saves its text.
 
 import { keepChecking } from "./checks.js";
 import { refreshAll } from "../pages/live.js";
@@ -37,7 +37,7 @@ function withDirectives({ Mode }) {
 ace.config.set("useStrictCSP", true);
 const editor = ace.edit(holder, {
   value: savedText,
-  newLineMode: "unix", // the server restores the file's own line ends
+  newLineMode: "unix", // The server restores the file's own line endings.
   useWorker: false,
   useSoftTabs: !savedText.includes("\t"),
   showPrintMargin: false,
@@ -82,7 +82,8 @@ async function save() {
   showWhetherSaved();
 }
 
-// One at a time, or a second Ctrl-S would take the first for someone else's change.
+// Saves run one at a time. Otherwise a second Ctrl-S would mistake the first for someone else's
+// change.
 function queueSave() {
   saving = saving.then(save);
 }
@@ -92,13 +93,14 @@ async function readAgain() {
   return page && openedIn(page);
 }
 
-// New line ends give the file a new version, though its text is the same.
+// A fix that converts line endings gives the file a new version, although its text is the same.
 async function acceptSameText() {
   const fresh = await readAgain();
   if (fresh?.text === savedText) version = fresh.version;
 }
 
-// Unsaved text stays, and saving it then asks first.
+// Shows the text of a file that an upload has replaced. Unsaved text is kept instead, and saving it
+// then asks for confirmation.
 async function showUploadedText() {
   const fresh = await readAgain();
   if (!fresh || editor.getValue() !== savedText) return;

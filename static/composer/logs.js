@@ -1,4 +1,4 @@
-// Keeps a growing log at its end, unless the user has scrolled up to read or is selecting text.
+// Keeps a growing log scrolled to its end, unless the user has scrolled up or is selecting text.
 
 const MOST_CHARACTERS = 2_000_000;
 const lastAnswer = new WeakMap();

@@ -1,5 +1,5 @@
-// Tells the user when a job that they asked about has ended. Unlike the rest of the page, it also
-// asks while the tab is hidden, but only for as long as there is such a job.
+// Notifies the user when a job that they are watching has ended. Unlike the rest of the page, this
+// polls even while the tab is hidden, but only for as long as there is such a job.
 
 import { toast } from "../pages/notices.js";
 import { send } from "../pages/requests.js";
@@ -35,7 +35,7 @@ async function ask() {
   ended.forEach(announce);
 }
 
-// Browsers allow this question only in answer to a click.
+// Browsers allow a request for permission only in response to a click.
 document.addEventListener("click", ({ target }) => {
   if (target.closest("[data-tell=false]")) window.Notification?.requestPermission();
 });

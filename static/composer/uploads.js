@@ -47,14 +47,14 @@ async function itemsIn(entry, parent = "") {
   if (entry.isFile) return [{ path, file: await new Promise((...settle) => entry.file(...settle)) }];
   const reader = entry.createReader();
   const items = [];
-  // A reader gives about a hundred entries at a time.
+  // A directory reader returns only about a hundred entries at a time.
   for (let batch; (batch = await new Promise((...settle) => reader.readEntries(...settle))).length; ) {
     for (const child of batch) items.push(...(await itemsIn(child, `${path}/`)));
   }
   return items.length ? items : [{ path: `${path}/` }];
 }
 
-// What is dragged out of another program may be a file that is nowhere on the disk.
+// A file that is dragged out of another program may not exist on the disk, and then has no entry.
 function droppedItems(item) {
   const entry = item.webkitGetAsEntry();
   if (entry) return itemsIn(entry);
@@ -79,7 +79,7 @@ for (const button of workspace.querySelectorAll("[data-pick]")) {
   });
 }
 
-// The whole page takes the drop: one that missed would make the browser open the file.
+// The whole page accepts the drop, because the browser would open a file that missed the target.
 for (const kind of ["dragover", "dragleave", "drop"]) {
   const handle = (event) => {
     if (!event.dataTransfer.types.includes("Files")) return;

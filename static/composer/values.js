@@ -1,4 +1,5 @@
-// The files of a template's form. The form sends only their names; they follow once the job exists.
+// Uploads the files that were picked in a template's form. The form sends only their names, and
+// their contents follow once the job exists.
 
 import { tell, toast } from "../pages/notices.js";
 import { sendAll, whyTooLarge } from "../pages/upload_progress.js";
@@ -12,7 +13,8 @@ function itemsOf(picker) {
 
 const earlier = new WeakMap();
 
-// It captures, so that the preview, which is asked for at the same event, has the names.
+// This listens in the capture phase, so that the names are filled in before the same event requests
+// the preview.
 document.addEventListener(
   "input",
   ({ target: picker }) => {
@@ -36,7 +38,7 @@ document.addEventListener("htmx:beforeOnLoad", async (event) => {
   if (!files || !items.length) return;
   event.preventDefault();
 
-  // The job has been made, and a second click would make another.
+  // The form is disabled, because the job now exists and a second click would create another.
   const rest = document.querySelectorAll("#template-list, form.card > :not(#upload)");
   for (const part of rest) part.inert = true;
   const sending = sendAll(items, (path) => `${files}raw/?${new URLSearchParams({ path })}`);

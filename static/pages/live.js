@@ -1,5 +1,5 @@
-// Refreshes regions marked data-live="SECONDS".
-// A child <template data-refresh> overrides the interval; 0 means only on demand.
+// Refreshes the regions that are marked data-live="SECONDS". A child <template data-refresh>
+// overrides the interval. With 0 seconds, a region is refreshed only on demand.
 
 import "./morph.js";
 import { isAnotherUsersSession } from "./session.js";
@@ -35,12 +35,13 @@ function refreshDue() {
 }
 setInterval(refreshDue, 100);
 
-// The page's own user may have signed in again, in the tab or window from which they now come.
+// The page's own user may have signed in again, in the tab or window that they have just left.
 addEventListener("focus", () => isAnotherUsersSession() && refreshAll());
 
 document.addEventListener("htmx:configRequest", ({ detail }) => {
   if (!detail.elt.matches("[data-live]")) return;
-  // A dead tunnel neither answers nor refuses, and the region would wait for ever.
+  // A dead SSH tunnel neither responds nor refuses, so without a timeout the region would wait for
+  // ever.
   detail.timeout = GIVE_UP_SECONDS * 1000;
   if (versions.has(detail.elt)) detail.headers["If-None-Match"] = versions.get(detail.elt);
   if (!detail.elt.matches("[data-with-query]")) return;
@@ -58,7 +59,7 @@ document.addEventListener("htmx:beforeSend", ({ detail: { elt, xhr } }) => {
   });
 });
 
-// The server says with 304 that nothing has changed but the time of the last poll.
+// A 304 response means that nothing has changed but the time of the last poll.
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   const { target: region, xhr } = detail;
   if (xhr.status === 304) {

@@ -1,6 +1,6 @@
-// An htmx swap that changes only what differs, so that focus, typed text, selections and scroll
-// positions outlive a refresh. Elements are matched by id, or else by tag and order. What is
-// inside an element with data-keep is left alone.
+// Defines an htmx swap that changes only what differs, so that the focus, typed text, selections
+// and scroll positions survive a refresh. Elements are matched by id, or else by tag and order. The
+// content of an element with data-keep is left alone.
 
 import { showTimes } from "./times.js";
 
@@ -14,7 +14,8 @@ htmx.defineExtension("morph", {
   },
 });
 
-// htmx reads a request's address only once, so an element with another address is another element.
+// htmx reads a request's address only once, so an element whose address has changed must be
+// replaced.
 function identity(node) {
   if (!(node instanceof Element)) return node.nodeName;
   return [node.nodeName, node.id, node.getAttribute("hx-get"), node.getAttribute("hx-post")].join();
@@ -39,7 +40,7 @@ function morphChildren(parent, model) {
 
   let place = parent.firstChild;
   for (const child of children) {
-    // Moving an element would cost it its focus or selection, so the others give way.
+    // Moving an element would lose its focus or selection, so the others are moved around it.
     if (child !== place && isInUse(child) && isAfter(child, place)) {
       place = child;
     } else if (child instanceof Element && child.parentNode === parent) {

@@ -1,4 +1,4 @@
-// The three ways of telling the user something: a toast, the banner, and a dialog.
+// Shows the user a message in one of three ways: as a toast, in the banner, or in a dialog.
 
 export const dialog = document.querySelector("#dialog");
 const toasts = document.querySelector("#toasts");
@@ -23,12 +23,13 @@ export function toast(message, { isProblem = false } = {}) {
   dismissLater(made);
 }
 
-// Several regions can fail for one reason, which is then said once.
+// Several regions can fail for the same reason, and the banner then shows that reason once.
 const bannerMessages = new Map();
 
 let bannerText = "";
 
-// A message with a button, which says what to do, is shown before any other.
+// Sets or clears one source's message. A message with a button is shown before any other, because
+// it tells the user what to do.
 export function setBanner(source, message, { button } = {}) {
   bannerMessages.set(source, { text: message, button });
   for (const [each, { text }] of bannerMessages) {
@@ -46,14 +47,14 @@ export function focusBanner() {
   banner.querySelector("button")?.focus();
 }
 
-// Resolves to whether the user chose `verb`.
+// Asks for confirmation in a dialog, and resolves to whether the user pressed the `verb` button.
 export async function ask(title, text, verb) {
   const no = element("button", { className: "button", value: "no" }, "Cancel");
   const yes = element("button", { className: "button danger", value: "yes" }, verb);
   return (await showDialog(title, text, no, yes)) === "yes";
 }
 
-// Resolves once the user has read it.
+// Shows a message in a dialog, and resolves once the user has closed it.
 export function tell(title, text, verb) {
   return showDialog(title, text, element("button", { className: "button strong" }, verb));
 }

@@ -1,11 +1,11 @@
-// What goes with every request, and where its failure is shown.
+// Adds the portal's headers to every request of a page, and shows the user when one fails.
 
 import { refreshAll } from "./live.js";
 import { dialog, focusBanner, setBanner, toast } from "./notices.js";
 import { ANOTHER_USER, SIGNED_OUT, noteStatus, pageUserHeader } from "./session.js";
 
-// The token is read each time: signing in again in another tab changes it, and this page may
-// still hold unsaved text.
+// The CSRF token is read for each request, because signing in again in another tab changes it, and
+// this page may still hold unsaved text.
 function headers() {
   const name = document.querySelector("meta[name=csrf-cookie]").content;
   const cookie = document.cookie.split("; ").find((each) => each.startsWith(`${name}=`));
@@ -24,7 +24,7 @@ export function explain(xhr) {
   return `Jobdeck could not do that (error ${xhr.status}).`;
 }
 
-// For what htmx does not send: raw bodies, with progress. Resolves to the finished request.
+// Sends what htmx cannot: a raw body, with progress reports. Resolves to the finished request.
 export function send(method, address, body, { onProgress, signal } = {}) {
   const xhr = new XMLHttpRequest();
   xhr.open(method, address);
@@ -43,7 +43,7 @@ export function send(method, address, body, { onProgress, signal } = {}) {
   });
 }
 
-// Resolves to this page as the server would send it now, or to null.
+// Resolves to this page as the server would send it now, or to null if it cannot be fetched.
 export async function readPageAgain() {
   const answer = await fetch(location.href, { headers: pageUserHeader }).catch(() => null);
   if (answer?.status === ANOTHER_USER) noteStatus(answer.status);
@@ -77,7 +77,7 @@ document.addEventListener("htmx:beforeOnLoad", ({ detail: { elt, xhr } }) => {
   if (xhr.status < 400) setBanner(elt, "");
 });
 
-// The server's word that a change was made and the page stays.
+// The server sends this event when it has made a change and the user stays on the page.
 document.addEventListener("done", ({ detail: { value } }) => {
   dialog.close();
   if (value) toast(value);

@@ -1,4 +1,4 @@
-// The boxes that choose rows, and what follows when they have been acted on.
+// Handles the checkboxes that select rows, and clears them once the rows have been acted on.
 
 import { refreshAll } from "./live.js";
 

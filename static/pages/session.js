@@ -1,5 +1,5 @@
-// A page belongs to the user for whom it was made. The session, which all tabs share, may end or
-// pass to someone else while the page is open.
+// Stops a page whose user is no longer signed in. A page belongs to the user for whom it was
+// rendered, but the session, which all tabs share, may end or pass to someone else meanwhile.
 
 import { dialog, element, setBanner } from "./notices.js";
 
@@ -20,7 +20,8 @@ function sayThatAnotherUserHasSignedIn() {
   setBanner(pageUser, text, { button: reload });
 }
 
-// Takes the status of every answer. Announces "signed-in" when the page's user is back.
+// Is called with the status of every response, and dispatches "signed-in" when the page's user has
+// signed in again.
 export function noteStatus(status) {
   if (status === ANOTHER_USER) {
     refusal = status;
@@ -36,13 +37,13 @@ export function noteStatus(status) {
   }
 }
 
-// A browser may keep a whole page for Back whatever its headers say, even past a sign-out.
+// A browser may cache a whole page for its Back button despite the headers, even after a sign-out.
 addEventListener("pageshow", ({ persisted }) => {
   if (!persisted || !pageUser) return;
   document.body.replaceChildren();
   location.reload();
 });
 
-// Reload must not send a refused password or a provider's spent answer again.
+// Reloading must not send a refused password, or a provider's used response, a second time.
 const refusedForm = document.querySelector("form[data-refused]");
 if (refusedForm) history.replaceState(null, "", refusedForm.action);

@@ -1,4 +1,5 @@
-// Shows <time data-style> in the viewer's zone, and keeps ages and running times current.
+// Shows each <time data-style> in the viewer's time zone, and keeps ages and running times current.
+// Ages are measured by the server's clock, because the viewer's may be wrong.
 
 // Ages are reckoned by the server's clock, as the viewer's may be wrong.
 const serverTime = document.querySelector("meta[name=server-time]").content * 1000;

@@ -1,17 +1,17 @@
-// Sends files one after another, and shows in the panel #upload how far it has come.
+// Uploads files one after another, and shows the progress in the #upload panel.
 
 import { explain, send } from "./requests.js";
 
 const findPanel = () => document.querySelector("#upload");
 
-// Each item is { path, file }. Empty if all of them may be sent.
+// Returns a message if an item is too large, or else an empty string. Each item is { path, file }.
 export function whyTooLarge(items) {
   const { limit, limitText } = findPanel().dataset;
   const item = items.find(({ file }) => file?.size > Number(limit));
   return item ? `${item.path} is larger than the limit of ${limitText}.` : "";
 }
 
-// Resolves to what went wrong, or to nothing.
+// Uploads the items, and resolves to a message on what went wrong, or to an empty string.
 export async function sendAll(items, addressOf, onSent) {
   const panel = findPanel();
   const bar = panel.querySelector("progress");

@@ -1,5 +1,6 @@
-// Links and fields marked data-stay change the address and refresh their region, without a load.
-// data-stay="replace" adds no step to the history; data-stay="load" loads the page.
+// Keeps a list's filters and page number in the URL. Links and fields that are marked data-stay
+// change the URL and refresh their region without loading the page. With data-stay="replace" no
+// step is added to the history, and with data-stay="load" the page is loaded.
 
 const TYPING_MILLISECONDS = 200;
 
@@ -19,7 +20,8 @@ function stay(control, address, { replace }) {
   return region;
 }
 
-// A request that a newer one has replaced ends with neither an answer nor an error.
+// A request that a newer one has replaced fires none of these events, so its region stays busy
+// until the newer one ends.
 for (const ending of ["htmx:afterOnLoad", "htmx:sendError", "htmx:timeout"]) {
   document.addEventListener(ending, ({ target }) => target.removeAttribute("aria-busy"));
 }
@@ -39,7 +41,7 @@ document.addEventListener("click", (event) => {
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   const address = new URL(link.href);
-  // The link was made before the latest typing.
+  // The link was rendered before the latest typing, so the fields' present values are added to it.
   for (const field of document.querySelectorAll("[data-stay][name]")) {
     clearTimeout(typing.get(field));
     if (isChanged(field)) put(address, field);
@@ -70,8 +72,8 @@ document.addEventListener("input", ({ target: field }) => {
   else apply();
 });
 
-// Fields keep what was typed into them, so going back needs the page afresh.
-// Following a link to a place on the page is a popstate too.
+// Fields keep what was typed into them, so going back must reload the page. A link to an anchor on
+// the same page fires popstate too, and is ignored.
 addEventListener("popstate", () => {
   if (withoutHash() !== shown) location.reload();
 });

@@ -1,8 +1,8 @@
-// Buttons, menus, the dialog, and the warning about unsaved changes.
+// The behaviour of buttons, menus and the dialog, and the warning about unsaved changes.
 
 import { dialog, toast } from "./notices.js";
 
-// The attribute's value, if it has one, says what to wait for.
+// If data-unsaved has a value, it is a message that tells the user what to wait for.
 const findUnsaved = () => document.querySelector("[data-unsaved]");
 
 function whyNot(button) {
@@ -13,7 +13,8 @@ function whyNot(button) {
   return unsaved ? unsaved.dataset.unsaved || "Save your changes first." : "";
 }
 
-// Disabled buttons can still be focused and clicked, so that they can say why.
+// Disabled buttons can still be focused and clicked, so that they can explain why they are
+// disabled.
 document.addEventListener(
   "click",
   (event) => {
@@ -54,20 +55,22 @@ document.addEventListener("keydown", ({ key }) => {
   menu.querySelector("summary").focus();
 });
 
-// What is live in a closed dialog would go on asking.
+// A live region in a closed dialog would go on refreshing.
 dialog.addEventListener("close", () => dialog.querySelector("[data-live]")?.remove());
 
-// The dialog opens at once, and fills when the server answers.
+// The dialog opens at once, and is filled when the server responds.
 document.addEventListener("htmx:beforeRequest", ({ detail: { elt, target } }) => {
   if (target !== dialog || dialog.open) return;
-  // Focus returns to where it was, and an item of a closed menu cannot take it.
+  // On closing, the focus returns to where it was. An item of a closed menu cannot take it, so the
+  // menu's button is focused first.
   elt.closest(".menu")?.querySelector("summary").focus();
   dialog.replaceChildren();
   dialog.showModal();
 });
 
 document.addEventListener("htmx:afterSwap", ({ target }) => {
-  // htmx would wait a moment, in which Enter sends the form as a plain page load.
+  // htmx would process the form a moment later. Until then, Enter would send it as a plain page
+  // load.
   if (dialog.contains(target)) htmx.process(dialog);
   if (target !== dialog || dialog.contains(document.activeElement?.closest("form"))) return;
   const first =
@@ -91,7 +94,7 @@ document.addEventListener("click", ({ target }) => {
 
 document.addEventListener("htmx:beforeOnLoad", ({ detail: { elt, xhr } }) => {
   if (!xhr.getResponseHeader("HX-Redirect")) return;
-  // What has just been deleted can no longer be saved.
+  // Unsaved changes to something that has just been deleted need no warning.
   const discards = elt.querySelector("[data-discards]");
   const settled = discards ? document.querySelectorAll("[data-unsaved]") : [elt];
   for (const each of settled) each.removeAttribute("data-unsaved");

@@ -1,4 +1,4 @@
-// What every page needs.
+// Loads the scripts that every page needs.
 
 import "../pages/url_state.js";
 import "../usage/charts.js";

@@ -1,5 +1,5 @@
-// Enlarges a chart in the dialog, with hover values, zoom and CSV. Plotly loads at the first use.
-// Also moves the focus within the map of nodes.
+// Enlarges a chart in the dialog, with hover values, zoom and a CSV download. Plotly is loaded at
+// the first use. This module also moves the keyboard's focus within the map of nodes.
 
 import { dialog, element, toast } from "../pages/notices.js";
 import { explain, send } from "../pages/requests.js";
@@ -19,7 +19,8 @@ function loadLibrary() {
   return library;
 }
 
-// Plotly cannot read the tokens' light-dark(), but the browser resolves it for an element.
+// Plotly cannot read the light-dark() in the design tokens, so the browser resolves it on a
+// temporary element.
 function colour(token, opacity = 1) {
   const probe = element("span");
   probe.style.color = `var(--${token})`;
@@ -29,7 +30,7 @@ function colour(token, opacity = 1) {
   return `rgba(${red}, ${green}, ${blue}, ${opacity})`;
 }
 
-// Plotly knows no time zones, and shows a time as it is written.
+// Plotly has no time zones and shows a time as it is written, so it is given local times.
 function local(seconds) {
   const moment = new Date(seconds * 1000);
   return new Date(moment - moment.getTimezoneOffset() * 60_000).toISOString().slice(0, -1);
@@ -64,7 +65,8 @@ function traces(chart) {
 
 // No text from users goes to Plotly, which reads HTML in its labels.
 function draw(plot, chart, isZoomed) {
-  // Plotly itself keeps a zoom only while the whole range stays the same, and a live chart's grows.
+  // Plotly itself keeps a zoom only while the whole range stays the same, but a live chart's range
+  // grows.
   const whole = { xaxis: [chart.start, chart.end].map(local), yaxis: [0, chart.top] };
   const span = (name) => ({
     range: isZoomed ? [...plot.layout[name].range] : whole[name],
@@ -72,7 +74,7 @@ function draw(plot, chart, isZoomed) {
   });
   const axis = { gridcolor: colour("line"), zerolinecolor: colour("control-line"), automargin: true };
   const layout = {
-    uirevision: "kept", // a refresh leaves hidden lines hidden
+    uirevision: "kept", // With this, lines that the user has hidden stay hidden after a refresh.
     margin: { t: 30, r: 10, b: 30, l: 50 },
     paper_bgcolor: colour("surface"),
     plot_bgcolor: colour("surface"),
@@ -126,7 +128,7 @@ async function enlarge(address) {
       if (drawn !== JSON.stringify(chart)) await draw(plot, chart, isZoomed);
       drawn = JSON.stringify(chart);
       await new Promise((resolve) => setTimeout(resolve, REFRESH_MILLISECONDS));
-      // The page's own regions say if the server is lost.
+      // A failure is ignored here, because the page's live regions already report a lost server.
       if (isShown() && !document.hidden) chart = await fetchChart(address).catch(() => chart);
     }
     Plotly.purge(plot);

@@ -1,4 +1,7 @@
-"""Asks a site's cluster whether a user's account is still theirs, and still let in."""
+"""Checks on a site's cluster that a user's Unix account is still theirs, and may log in.
+
+The result is stored in the user's `Identity`, on which every decision about access rests.
+"""
 
 import logging
 import threading
@@ -21,7 +24,8 @@ from scheduler.model.errors import Unreachable
 
 logger = logging.getLogger(__name__)
 
-MAX_AGE = timedelta(minutes=5)  # after which whoever needs the answer waits for a new one
+# Whoever needs a result that is older than this waits for a new check.
+MAX_AGE = timedelta(minutes=5)
 ASK_AGAIN_AFTER = timedelta(minutes=1)
 
 _turns: defaultdict[tuple[int, str], threading.Lock] = defaultdict(threading.Lock)
@@ -29,14 +33,19 @@ _turns: defaultdict[tuple[int, str], threading.Lock] = defaultdict(threading.Loc
 
 @dataclass(frozen=True)
 class Answer:
+    """What one check of an account has found on one cluster."""
+
     cluster: Cluster
     account: Account | None = None
-    is_let_in: bool = False  # by the site's rules, and by sshd
-    marker: str | None = None  # in the account's home; None if it was not read
-    problem: Unreachable | None = None  # why it is not known whether the account is let in
+    is_let_in: bool = False  # Whether both the site's rules and sshd admit the account.
+    # The marker in the account's home directory, or None if it was not read.
+    marker: str | None = None
+    # The failure that left it unknown whether the account is admitted.
+    problem: Unreachable | None = None
 
 
 def ask(cluster: Cluster, name: str, *, at_sign_in: bool = False) -> Answer:
+    """Look the account up and try a login as it. The caller stores the result with `record`."""
     answer = Answer(cluster)
     try:
         answer = Answer(cluster, account := unix_accounts.look_up(cluster, name))
@@ -62,7 +71,7 @@ def ask(cluster: Cluster, name: str, *, at_sign_in: bool = False) -> Answer:
 
 
 def may_try_login(cluster: Cluster, account: Account) -> bool:
-    """No login is tried for someone whom the site's own rules keep out."""
+    """Return whether the site's own rules admit the account. If not, no login is ever tried."""
     assert settings.SITE
     is_admin = settings.SITE.names_as_admin(account.name, account.groups)
     return account.is_persons and (is_admin or not cluster.why_kept_out(account.groups))
@@ -70,7 +79,7 @@ def may_try_login(cluster: Cluster, account: Account) -> bool:
 
 @transaction.atomic
 def record(user: User, answer: Answer) -> None:
-    """Store the answer, or retire the user if it is about another person's account."""
+    """Store the result, or retire the user if it shows that the account is another person's."""
     if not User.objects.select_for_update(no_key=True).filter(pk=user.pk, is_active=True):
         return
     cluster, account = answer.cluster, answer.account
@@ -91,12 +100,12 @@ def record(user: User, answer: Answer) -> None:
         known.checked_at = known.attempted_at
         known.held_since = reused_names.held_since(user.username)
     elif account and _has_lost_group(known, account):
-        known.checked_at = None  # the last answer may have rested on that group
+        known.checked_at = None  # The last admission may have depended on the lost group.
     known.save(update_fields=Identity.CHECKED_FIELDS)
 
 
 def check(user: User, cluster: Cluster) -> None:
-    """Ask now. Raise `Unreachable` if the cluster gives no verdict."""
+    """Check the account now and store the result. Raise `Unreachable` if there is no verdict."""
     if not user.is_active:
         return
     record(user, answer := ask(cluster, user.username))
@@ -105,21 +114,24 @@ def check(user: User, cluster: Cluster) -> None:
 
 
 def check_if_old(user: User, cluster: Cluster, known: Identity | None) -> None:
-    """Wait for a new answer if `known` is too old to go by, and let `user` show that answer."""
+    """Check the account and wait for the result, if the stored identity is too old to rely on.
+
+    `user` is then refreshed, so that the caller sees the new result.
+    """
     if not user.is_active or not _needs_answer(known):
         return
     with _turns[user.pk, cluster.id]:
-        # Another thread may have asked meanwhile.
+        # Another thread may have checked the account while this one waited for the lock.
         if _needs_answer(Identity.objects.filter(user=user, cluster=cluster.id).first()):
             record(user, ask(cluster, user.username))
     user.refresh_from_db(fields=["is_active", "identities"])
 
 
 def request(task: Task, known: Identity) -> None:
-    """Have a worker ask, once for each answer.
+    """Have a worker check the account, sending only one Celery task for each stored result.
 
-    With a task for each request, a silent login node would soon hold every thread that submits
-    and stops jobs.
+    If every web request sent a Celery task, a login node that does not answer would soon occupy all
+    the threads that submit and stop jobs.
     """
     question = f"{task}:{known.pk}:{known.attempted_at}".replace(" ", "T")
     if cache.add(question, True, ASK_AGAIN_AFTER.total_seconds()):
@@ -127,6 +139,7 @@ def request(task: Task, known: Identity) -> None:
 
 
 def is_older(moment: datetime | None, age: timedelta) -> bool:
+    """Return whether the moment is more than `age` ago. A missing moment counts as too old."""
     return moment is None or timezone.now() - moment > age
 
 
@@ -138,7 +151,7 @@ def _needs_answer(known: Identity | None) -> bool:
 
 def _is_namesake(known: Identity, cluster: Cluster, account: Account) -> bool:
     reason = name_conflicts.why_not_the_users(cluster, known, account)
-    if reason and (known.name or known.checked_at is None):  # once, and not at every check
+    if reason and (known.name or known.checked_at is None):  # Warn once, and not at every check.
         logger.warning("%s", reason)
     return bool(reason)
 

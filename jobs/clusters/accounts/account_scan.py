@@ -1,7 +1,7 @@
-"""Looks for the accounts of all a site's users, also of those who no longer come.
+"""Looks up the Unix accounts of all a site's users, including those who no longer visit.
 
-Whoever has left makes no request, so only this sees that their account has gone before the name
-is given to another person. It tries no login.
+Someone who has left makes no request, so only this scan notices that their account has gone before
+the name is given to another person. The scan tries no login.
 """
 
 from django.contrib.auth.models import User
@@ -31,7 +31,7 @@ def run(cluster: Cluster) -> None:
 def _record(cluster: Cluster, earlier: Identity, account: Account | None) -> None:
     user = User.objects.select_for_update(no_key=True).filter(pk=earlier.user_id).first()
     known = Identity.objects.filter(pk=earlier.pk, attempted_at=earlier.attempted_at).first()
-    if user is None or known is None:  # a later answer has been stored
+    if user is None or known is None:  # A later check has stored its result meanwhile.
         return
     if account is None:
         reused_names.note_missing(known)

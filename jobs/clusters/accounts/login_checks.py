@@ -1,6 +1,7 @@
 """Finds out whether sshd lets the portal log in as an account, without getting the portal banned.
 
-Only a new login tells, because an open connection outlives the permission that it was made with.
+Only a new login can show this, because an open connection keeps working after the permission to
+make it has been withdrawn.
 """
 
 import threading
@@ -19,29 +20,32 @@ from scheduler.transports.ssh import LoginRefused
 from scheduler.transports.ssh.connections.backoff import REFUSED_FIRST_SECONDS, REFUSED_MAX_SECONDS
 
 ACTOR = "access-check"
-# fail2ban's default bans an address at its fifth failure in ten minutes.
+# By default, fail2ban bans an address at its fifth failure in ten minutes.
 MOST_REFUSALS = 4
-# Scripts ask for ever, so their repeated refusals leave room for those who sign in.
+# A script may retry for ever. Repeated refusals therefore have a lower limit, which leaves some
+# attempts for people who are signing in.
 MOST_REFUSALS_FOR_REPEAT = 2
 COUNTED_FOR = timedelta(minutes=10)
 KEPT_FOR = timedelta(hours=2)
 
-# By login node and account, so that requests that come at once cause one refusal.
+# There is a lock for each login node and account, so that simultaneous requests cause only one
+# refusal.
 _turns: defaultdict[tuple[str, str], threading.Lock] = defaultdict(threading.Lock)
 
 
 class HeldBack(Unreachable):
-    """The login was not tried, because the login node has refused too many of late."""
+    """The login was not tried, because the login node has recently refused too many logins."""
 
 
 def is_accepted(cluster: Cluster, account: Account, *, is_expected: bool, at_sign_in: bool) -> bool:
-    """Return sshd's verdict on the account. Raise `Unreachable` if there is none.
+    """Return whether sshd accepts a login as the account. Raise `Unreachable` if that is unknown.
 
-    A login that `is_expected` to succeed is tried however many others were refused, so that nobody
-    can put off the end of someone's access by getting refused.
+    A login that `is_expected` to succeed is tried however many others were refused. Otherwise
+    someone could delay the end of a user's access by causing refusals.
     """
     with _turns[site_logins.node_of(cluster), account.name]:
-        # A change of groups is the usual remedy, so it ends the wait.
+        # The usual remedy for a refusal is to change the account's groups, so such a change ends
+        # the wait.
         if next_attempt_at(cluster, account.name, account.groups):
             return False
         if _refusals(cluster).filter(account=cluster.poll_user).exists():
@@ -64,7 +68,7 @@ def is_accepted(cluster: Cluster, account: Account, *, is_expected: bool, at_sig
 
 
 def next_attempt_at(cluster: Cluster, name: str, groups: list[str]) -> datetime | None:
-    """Return until when the last refusal of that account stands, if it still does."""
+    """Return when a refused account may next be tried, or None if it may be tried now."""
     if not (times := _times_refused(cluster, name, groups)):
         return None
     seconds = min(REFUSED_FIRST_SECONDS * 2 ** (len(times) - 1), REFUSED_MAX_SECONDS)
@@ -73,7 +77,7 @@ def next_attempt_at(cluster: Cluster, name: str, groups: list[str]) -> datetime 
 
 
 def require_no_outage(cluster: Cluster) -> None:
-    """Raise `LoginRefused` while the login node's refusal of the polling account stands."""
+    """Raise `LoginRefused` until the polling account may be tried again after a refusal."""
     if next_attempt_at(cluster, cluster.poll_user or "", []):
         raise LoginRefused(
             f"{cluster.title} refuses the portal's logins. Tell the portal's administrators."
@@ -81,7 +85,11 @@ def require_no_outage(cluster: Cluster) -> None:
 
 
 def _require_polling_login(cluster: Cluster) -> None:
-    """A login node that refuses the polling account too has an outage, or does not know the key."""
+    """Raise `LoginRefused` if the login node refuses the polling account too.
+
+    Such a node has an outage or does not know the portal's key, so its refusals say nothing about
+    any user.
+    """
     name = cluster.poll_user or ""
     with _turns[site_logins.node_of(cluster), name]:
         require_no_outage(cluster)

@@ -1,6 +1,6 @@
-"""Notices that one name belongs to different people on two of a site's clusters.
+"""Notices that one account name belongs to different people on two of a site's clusters.
 
-A user is whoever has the name on the first cluster that has it.
+The portal's user is the person who has the name on the first configured cluster that has it.
 """
 
 import re
@@ -18,7 +18,11 @@ def why_another(
     account: Account | Identity,
     account_on: Callable[[Cluster], Account | Identity | None],
 ) -> str:
-    """Return why the account may be another person's than the one on an earlier cluster."""
+    """Return why the account may not be the same person's as the one on an earlier cluster.
+
+    Return an empty string if there is no such doubt. `account_on` looks up the account of the same
+    name on another cluster.
+    """
     if cluster.trust_names:
         return ""
     for earlier in takewhile(lambda each: each.id != cluster.id, registry.configured()):
@@ -36,15 +40,17 @@ def why_another(
 
 
 def why_not_the_users(cluster: Cluster, known: Identity, account: Account | Identity) -> str:
-    """Do as `why_another`, by what the portal remembers of the user whom `known` belongs to."""
+    """Call `why_different_person` with the user's stored identities on the other clusters."""
     seen = Identity.objects.filter(user=known.user_id).exclude(uid=None)
     return why_another(cluster, account, lambda earlier: seen.filter(cluster=earlier.id).first())
 
 
 def _is_same_person(first: Account | Identity, second: Account | Identity) -> bool:
-    """Machines that make their own accounts all begin at one uid, so full names count for more.
+    """Return whether two accounts of one name seem to belong to the same person.
 
-    One word is not enough, as John and Jane Smith are both given jsmith.
+    Machines that create their own accounts all start at the same uid, so full names count for more
+    than uids. One shared word is not enough by itself, because John Smith and Jane Smith are both
+    given the name jsmith.
     """
     one, other = (set(re.findall(r"\w{2,}", each.full_name.casefold())) for each in (first, second))
     if not (one and other):

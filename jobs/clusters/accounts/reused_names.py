@@ -1,6 +1,6 @@
-"""Notices that a name has passed to another account, and retires the user who had it.
+"""Notices that an account name has passed to another person, and retires the user who had it.
 
-A uid alone does not tell, because useradd hands out the uid of a deleted account again.
+Comparing uids is not enough, because useradd gives the uid of a deleted account out again.
 """
 
 import re
@@ -20,9 +20,12 @@ from jobs.clusters.models import Identity, Retirement
 from scheduler.model.errors import Unreachable
 from scheduler.transports.ssh import SshTransport
 
-LONGEST_OUTAGE = timedelta(days=7)  # of a directory service
-DOUBTED_HOME = "?"  # is like no home, so the marker is read at the next login
-# The marker moves with a home's files, which tells a moved home from a new one.
+# An account that is missing for longer counts as deleted, and not as hidden by an outage of the
+# directory service.
+LONGEST_OUTAGE = timedelta(days=7)
+DOUBTED_HOME = "?"  # This equals no real home directory, so the marker is read at the next login.
+# The marker is a random value in a file in the home directory. It moves with the user's files, and
+# so distinguishes a home that was moved from a new one.
 MARKER_SCRIPT = """
 file=~/.jobdeck-account
 umask 077
@@ -31,15 +34,20 @@ set -o noclobber
 echo "jobdeck-marker:$(head -c 32 "$file")"
 """
 
-retired = Signal()  # with the `retirement`, for the audit log, which this package cannot import
+# This signal carries the `retirement` to the audit log, which this package cannot import.
+retired = Signal()
 
 
 def why_another(cluster: Cluster, known: Identity, account: Account, marker: str | None) -> str:
-    """Return why the name has passed from the user, if it has. `marker` is None if unread."""
+    """Return why the name no longer belongs to the user, or an empty string if it still does.
+
+    `marker` is None if the marker in the home directory has not been read.
+    """
     elsewhere = Identity.objects.filter(user=known.user_id).exclude(pk=known.pk)
     reason = _why_changed(known, account, marker)
     if elsewhere.exclude(name="").exists():
-        # What becomes of a namesake's account says nothing about the user.
+        # If the account here was another person's of the same name, a change to it says nothing
+        # about the user.
         was_namesakes = (
             reason and known.uid and name_conflicts.why_not_the_users(cluster, known, known)
         )
@@ -51,13 +59,16 @@ def why_another(cluster: Cluster, known: Identity, account: Account, marker: str
 
 
 def is_home_in_doubt(known: Identity, account: Account) -> bool:
-    """Return whether only the marker can tell that the home is the known one."""
+    """Return whether only the marker can show that the home directory is the one seen before."""
     could_be_new = known.missing_since is not None and not account.has_dated_home
     return _has_other_home(known, account) or could_be_new
 
 
 def read_marker(cluster: Cluster, account: Account) -> str:
-    """Return the marker in the account's home, which is made if need be. Empty if it cannot be."""
+    """Return the marker in the account's home directory, creating the marker if there is none.
+
+    Return an empty string if it cannot be created.
+    """
     login = site_logins.login(cluster, account.name, actor=account.name)
     with closing(SshTransport(login)) as transport:
         reply = transport.run_script(MARKER_SCRIPT.format(new=secrets.token_hex(16)), 10)
@@ -67,8 +78,12 @@ def read_marker(cluster: Cluster, account: Account) -> str:
 
 
 def note_present(known: Identity, account: Account, marker: str | None) -> None:
-    """Remember what identifies an account that retires no one. The caller saves it."""
-    if _why_changed(known, account, marker):  # the known one was a namesake's
+    """Copy what identifies the account into the identity, which the caller saves.
+
+    Call this only when `why_name_reused` has found no reason to retire the user.
+    """
+    # The stored account was another person's of the same name.
+    if _why_changed(known, account, marker):
         known.home, known.marker, known.was_deleted = "", None, False
     stays_in_doubt = marker is None and known.marker and is_home_in_doubt(known, account)
     known.uid, known.full_name, known.is_local = account.uid, account.full_name, account.is_local
@@ -78,35 +93,39 @@ def note_present(known: Identity, account: Account, marker: str | None) -> None:
 
 
 def note_missing(known: Identity) -> None:
-    """Remember that the cluster has no account of this name. The caller saves it."""
+    """Note in the identity that the cluster has no account of this name. The caller saves it."""
     if known.uid is not None or known.name or known.missing_since:
         known.missing_since = known.missing_since or timezone.now()
-        # No outage takes a line out of /etc/passwd.
+        # An outage cannot remove a line from /etc/passwd, so a missing local account was deleted.
         known.was_deleted = known.is_local or timezone.now() - known.missing_since > LONGEST_OUTAGE
 
 
 @transaction.atomic
 def retire(user: User, reason: str) -> None:
-    """Free the user's name, and keep all that is theirs for `jobdeck same-person`."""
+    """Deactivate the user and free their name, keeping their data for `jobdeck same-person`."""
     stored = User.objects.select_for_update(no_key=True).filter(pk=user.pk, is_active=True).first()
     if stored is None:
         return
     retirement = Retirement.objects.create(user=stored, name=stored.username, reason=reason)
     stored.username, stored.is_active = f"{stored.username} (retired, {stored.pk})", False
-    stored.set_unusable_password()  # a session holds a hash of it, and ends when that changes
+    # Sessions hold a hash of the password, so changing it ends them.
+    stored.set_unusable_password()
     stored.save()
     stored.identities.update(name="", groups=[])
     retired.send(Retirement, retirement=retirement)
 
 
 def held_since(name: str) -> datetime | None:
-    """Return when the name's last holder was retired, in whole seconds as schedulers count."""
+    """Return when the name's previous holder was retired, or None if it has had none.
+
+    The time is in whole seconds, like the times that schedulers report.
+    """
     last = Retirement.objects.filter(name=name).order_by("at").last()
     return last.at.replace(microsecond=0) if last else None
 
 
 def _why_changed(known: Identity, account: Account, marker: str | None) -> str:
-    """Return why the account is not the known one, if it is not."""
+    """Return why the account differs from the stored one, or an empty string if it does not."""
     if known.was_deleted:
         return "the account was deleted and made again"
     if known.uid is None:
@@ -117,7 +136,8 @@ def _why_changed(known: Identity, account: Account, marker: str | None) -> str:
     if was_missing and is_renamed:
         return "the account was gone, and has come back with another full name"
     if known.marker:
-        # Without a home, a marker that cannot be found may only be on a server that is down.
+        # If the home directory cannot be seen, a missing marker may only mean that its file server
+        # is down.
         is_read = marker is not None and bool(marker or account.home)
         is_new = is_read and marker != known.marker and is_home_in_doubt(known, account)
     else:

@@ -1,4 +1,4 @@
-"""A site's certificate logins, and the connections that belong to no user of the portal."""
+"""Makes a site's certificate logins, and keeps the connections that belong to no portal user."""
 
 import threading
 
@@ -7,9 +7,10 @@ from django.conf import settings
 from jobs.clusters.config.cluster_config import Cluster
 from scheduler.transports.ssh import Authority, CertificateLogin, SshTransport
 
-POLLING = "polling"  # the actor
+POLLING = "polling"  # The actor that is named in the polling account's certificates.
 
-# One for each account on each login node, whichever clusters it serves.
+# There is one connection for each login node, account and actor, however many clusters the node
+# serves.
 _transports: dict[tuple[str, str, str], SshTransport] = {}
 _lock = threading.Lock()
 
@@ -19,7 +20,10 @@ def node_of(cluster: Cluster) -> str:
 
 
 def login(cluster: Cluster, account: str, *, actor: str) -> CertificateLogin:
-    """Whoever calls this has made sure that `actor` may be that account."""
+    """Return a certificate login as the account.
+
+    The caller must already have made sure that `actor` is allowed to act as that account.
+    """
     site, host, port = settings.SITE, cluster.host, cluster.port or 22
     assert site, "only a site can log in as another"
     assert host, "a site's clusters have hosts"

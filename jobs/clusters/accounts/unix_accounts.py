@@ -1,4 +1,4 @@
-"""Asks a login node about Unix accounts."""
+"""Looks up Unix accounts and their groups on a login node."""
 
 import re
 import time
@@ -15,9 +15,10 @@ from scheduler.model.errors import Unreachable
 from scheduler.transports.base import Transport
 from scheduler.transports.ssh import UNIX_NAME
 
-NO_SUCH_ACCOUNT = 2  # getent's exit code
+NO_SUCH_ACCOUNT = 2  # This is an exit code of getent.
 NOBODY_UIDS = (65534, 65535, 2**32 - 2)
-# Group names from a directory service can contain spaces, so each gets a line of its own.
+# This script prints an account's groups. Group names from a directory service can contain spaces,
+# so each gets a line of its own.
 GROUPS = """
 for gid in $(id -G "$@"); do
     name=$(getent group "$gid" 2>/dev/null) || name=$gid
@@ -25,7 +26,8 @@ for gid in $(id -G "$@"); do
     echo "${name%%:*}"
 done
 """
-# Prints the account's entry, where that is kept, its home's owner, inode and birth, and its groups.
+# This script prints a line each for the account's passwd entry, for whether the account is local,
+# and for its home directory's owner, inode and time of birth. The account's groups follow.
 ACCOUNT = f"""
 place=directory
 cut -d: -f1 /etc/passwd | grep -qxF -- "$1" && place=local
@@ -43,29 +45,32 @@ ENTRIES = f'getent passwd "$@"; [[ $? == [0{NO_SUCH_ACCOUNT}] ]] && cat /etc/pas
 PRIMARY_GROUPS = 'for name; do echo "$(id -gn -- "$name" 2>/dev/null)"; done'
 GROUPS_KEPT_SECONDS = 3600
 
-# By cluster and user: the group, and until when it is believed.
+# For each cluster and user, this holds the primary group and the time at which it expires.
 _primary_groups: dict[tuple[str, str], tuple[str, float]] = {}
 
 
 @dataclass(frozen=True)
 class Account:
+    """A Unix account as a login node describes it."""
+
     name: str
     groups: list[str]
 
-    # Only a site asks for these.
+    # Only a site looks up the remaining fields.
     uid: int | None = None
     full_name: str = ""
-    is_local: bool = False  # it is in /etc/passwd, and not from a directory service
-    home: str = ""  # the directory's inode and time of birth; empty if it cannot be seen
-    is_persons: bool = True  # it is not root's, the system's or closed
+    is_local: bool = False  # Whether the account is in /etc/passwd, and not in a directory service.
+    home: str = ""  # The home directory's inode and time of birth, or empty if it cannot be seen.
+    is_persons: bool = True  # It is false for root, for system accounts and for closed accounts.
 
     @property
     def has_dated_home(self) -> bool:
-        """Whether `home` tells it from an earlier directory that had the same inode."""
+        """Whether `home` has a time of birth, which tells a reused inode from its earlier use."""
         return bool(self.home) and not self.home.endswith(("-", "?"))
 
 
 def own(transport: Transport) -> Account:
+    """Return the account as which the transport is logged in."""
     reply = transport.run(Command(("bash", "-c", f"id -un || exit\n{GROUPS}")))
     if reply.exit_code:
         raise Unreachable(reply.complaint)
@@ -74,9 +79,10 @@ def own(transport: Transport) -> Account:
 
 
 def look_up(cluster: Cluster, name: str) -> Account | None:
-    """On a site: that account, if there is one.
+    """Return the account of that name on a site's cluster, or None if there is none.
 
-    The polling account asks, so that no login is tried for someone whom the site keeps out.
+    The lookup runs as the polling account, so that no login is tried for someone whom the site does
+    not admit.
     """
     assert settings.SITE
     if len(name) > 100 or not UNIX_NAME.fullmatch(name):
@@ -89,7 +95,8 @@ def look_up(cluster: Cluster, name: str) -> Account | None:
         raise Unreachable(reply.complaint)
     entry, place, home, *groups = reply.text.splitlines()
     found, _, uid, _, description, *_, shell = entry.split(":")
-    if found.lower() != name.lower():  # getent takes digits for a uid; some directories ignore case
+    # getent reads a name of digits as a uid, and some directory services ignore case.
+    if found.lower() != name.lower():
         return None
     owner, _, directory = home.partition(" ")
     return Account(
@@ -98,7 +105,8 @@ def look_up(cluster: Cluster, name: str) -> Account | None:
         uid=int(uid),
         full_name=description.partition(",")[0].encode(errors="replace").decode(),
         is_local=place == "local",
-        home=directory if owner == uid else "",  # root's may only be where a home is mounted
+        # A directory with another owner, such as root, may only be the mount point of the home.
+        home=directory if owner == uid else "",
         is_persons=(
             int(uid) >= settings.SITE.min_uid
             and int(uid) not in NOBODY_UIDS
@@ -109,13 +117,13 @@ def look_up(cluster: Cluster, name: str) -> Account | None:
 
 
 def of_person(cluster: Cluster, name: str) -> Account | None:
-    """On a site: that account, unless there is none or it is root's, the system's or closed."""
+    """Return a site's account of that name, or None if it is missing, closed or the system's."""
     account = look_up(cluster, name)
     return account if account and account.is_persons else None
 
 
 def uids(cluster: Cluster, names: Collection[str]) -> dict[str, int]:
-    """On a site: the uids of those of the accounts that exist."""
+    """Return the uid of each of the named accounts that exists on a site's cluster."""
     found: dict[str, str] = {}
     for some in in_batches(sorted(filter(UNIX_NAME.fullmatch, names))):
         command = Command(("bash", "-c", ENTRIES, "jobdeck", *some), timeout_seconds=120)
@@ -127,7 +135,10 @@ def uids(cluster: Cluster, names: Collection[str]) -> dict[str, int]:
 
 
 def primary_groups(cluster: Cluster, run: Run, names: Collection[str]) -> dict[str, str]:
-    """For a scheduler that does not say a job's group. One who has no account here has none."""
+    """Return each user's primary group, for a scheduler that does not report a job's group.
+
+    A user who has no account on the login node gets an empty string.
+    """
     now = time.monotonic()
     wanted = sorted(filter(UNIX_NAME.fullmatch, names))
     stale = [name for name in wanted if _primary_groups.get((cluster.id, name), ("", 0))[1] <= now]
@@ -137,7 +148,8 @@ def primary_groups(cluster: Cluster, run: Run, names: Collection[str]) -> dict[s
         if reply.exit_code or len(groups) != len(some):
             raise Unreachable(f"The users' groups could not be looked up. {reply.complaint}")
         for name, group in zip(some, groups, strict=True):
-            # The directory service may only be down, so a failure is not kept for long.
+            # A failed lookup is cached only briefly, because the directory service may just be
+            # down.
             earlier, _ = _primary_groups.get((cluster.id, name), ("", 0))
             until = now + (GROUPS_KEPT_SECONDS if group else GROUPS_KEPT_SECONDS / 12)
             _primary_groups[cluster.id, name] = (group or earlier, until)

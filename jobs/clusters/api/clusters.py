@@ -1,3 +1,5 @@
+"""The API's routes that list clusters and their nodes, queues and outlook."""
+
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -67,7 +69,8 @@ def list_nodes(request: UserRequest, id: str, window: Query[Window]) -> Any:
     shown = _watch(request, id)
 
     def describe(node: Node) -> Node:
-        node.reason = node.reason if shown.shows_everyone else ""  # it may name a user or a job
+        # The reason may name a user or a job.
+        node.reason = node.reason if shown.shows_everyone else ""
         return node
 
     return items(shown.nodes.order_by("name"), window, describe)

@@ -1,4 +1,4 @@
-"""The configuration file, which describes the clusters."""
+"""Reads and validates the TOML configuration file, which describes the clusters."""
 
 import difflib
 import re
@@ -35,11 +35,13 @@ EXAMPLES = {
     "visibility": '"group"',
     "trust_names": "true",
 }
-# A personal portal ignores these.
+# Only a site uses these keys. A personal portal ignores them.
 SITE_KEYS = ("poll_user", "groups", "denied_groups", "visibility", "trust_names")
 
 
 class Cluster(BaseModel):
+    """The settings of one cluster, from the configuration file or from a saved login node."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True)
 
     id: str
@@ -53,10 +55,13 @@ class Cluster(BaseModel):
     poll_seconds: Annotated[float, Field(ge=0.5, le=3600)] | None = None
     usage: Usage = Usage()
     poll_user: str | None = None
-    groups: Annotated[list[str], Field(min_length=1)] | None = None  # None lets everyone in
+    # None admits members of any group.
+    groups: Annotated[list[str], Field(min_length=1)] | None = None
     denied_groups: list[str] = []
-    visibility: Literal["all", "group", "own"] | None = None  # None follows the scheduler
-    trust_names: bool = False  # a name is the same person as on the earlier clusters
+    # None means that Jobdeck shows what the scheduler itself would show.
+    visibility: Literal["all", "group", "own"] | None = None
+    # Whether an account name is taken to be the same person's as on the earlier clusters.
+    trust_names: bool = False
 
     @field_validator("host")
     @classmethod
@@ -105,7 +110,7 @@ class Cluster(BaseModel):
         return self.poll_seconds or self.adapter_class.timing.default_poll_seconds
 
     def why_kept_out(self, groups: Collection[str]) -> str:
-        """For a member of these Unix groups. Empty if they may use the cluster."""
+        """Return why a member of these groups may not use the cluster, or an empty string."""
         if self.groups and set(self.groups).isdisjoint(groups):
             return f"the cluster's groups are {', '.join(self.groups)}"
         if denied := [group for group in groups if group in self.denied_groups]:
@@ -117,6 +122,7 @@ class Cluster(BaseModel):
 
 
 def read_config(file: Path, *, for_site: bool) -> tuple[Cluster, ...]:
+    """Return the file's clusters, or raise `ImproperlyConfigured` with all its mistakes."""
     try:
         text = file.read_text(encoding="utf-8-sig")
         tables = tomllib.loads(text)
@@ -159,7 +165,7 @@ def read_config(file: Path, *, for_site: bool) -> tuple[Cluster, ...]:
 
 
 def _misfits(cluster: Cluster, for_site: bool) -> Iterator[str]:
-    """Keys that are right by themselves, but not together or not for this kind of portal."""
+    """Yield a message for each valid key that conflicts with another or with the kind of portal."""
     if cluster.scheduler == "local" and (cluster.host or for_site):
         yield "scheduler: the built-in queue runs only on a personal portal's own machine."
     if not for_site:
@@ -180,7 +186,7 @@ def _misfits(cluster: Cluster, for_site: bool) -> Iterator[str]:
 
 
 def explain(error: ErrorDetails) -> str:
-    """The key, what is wrong with it, and what to write."""
+    """Return a message that names the key, says what is wrong with it, and gives an example."""
     place, table, examples = error["loc"], "", EXAMPLES
     if place[0] == "usage" and len(place) > 1:
         place, table, examples = place[1:], "usage.", usage_config.EXAMPLES

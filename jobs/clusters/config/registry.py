@@ -1,4 +1,4 @@
-"""Which clusters there are, and which of them a user may use."""
+"""Lists the portal's clusters, and decides which of them a user may use."""
 
 import os
 import shutil
@@ -18,6 +18,7 @@ LOCAL = Cluster(id="local", title="This machine", scheduler="local")
 
 @cache
 def configured() -> tuple[Cluster, ...]:
+    """Return the configuration file's clusters, or without a file those found on this machine."""
     if settings.CONFIG_FILE:
         clusters = read_config(settings.CONFIG_FILE, for_site=bool(settings.SITE))
     elif settings.SITE:
@@ -28,11 +29,12 @@ def configured() -> tuple[Cluster, ...]:
 
 
 def everything() -> tuple[Cluster, ...]:
+    """Return the configured clusters, and the saved ones whose scheduler has been found."""
     return (*configured(), *(as_cluster(each) for each in saved() if each.scheduler))
 
 
 def saved() -> list[SavedCluster]:
-    """A site takes no cluster from the browser."""
+    """Return the login nodes that a personal portal's user has added. A site has none."""
     if settings.SITE:
         return []
     hidden = [cluster.id for cluster in configured()]
@@ -52,7 +54,7 @@ def as_cluster(row: SavedCluster) -> Cluster:
 
 
 def find(cluster_id: str) -> Cluster | None:
-    # The configured ones are tried first, as they cost no query.
+    # The configured clusters are searched first, because that needs no database query.
     for clusters in (configured, everything):
         for cluster in clusters():
             if cluster.id == cluster_id:
@@ -61,7 +63,7 @@ def find(cluster_id: str) -> Cluster | None:
 
 
 def title_of(cluster_id: str) -> str:
-    """Old jobs may name a cluster that is no longer there."""
+    """Return the cluster's title, or its id if an old job names a cluster that has been removed."""
     cluster = find(cluster_id)
     return cluster.title if cluster else cluster_id
 
@@ -79,7 +81,7 @@ def usable_by(user: User) -> tuple[Cluster, ...]:
 
 
 def unconfirmed_for(user: User) -> list[Cluster]:
-    """Return the site's clusters that last let the user in, in an answer that no longer stands."""
+    """Return the site's clusters whose last check admitted the user, but is no longer valid."""
     if not settings.SITE:
         return []
     lapsed = {each.cluster for each in user.identities.all() if each.name and not each.stands}
@@ -87,6 +89,7 @@ def unconfirmed_for(user: User) -> list[Cluster]:
 
 
 def get(cluster_id: str, user: User) -> Cluster:
+    """Return a cluster that the user may use, or raise `NotFound` or `Unreachable`."""
     for cluster in usable_by(user):
         if cluster.id == cluster_id:
             return cluster
@@ -106,7 +109,11 @@ def _detected() -> list[Cluster]:
 
 
 def _located(cluster: Cluster) -> Cluster:
-    """Use the scheduler that the shell which started Jobdeck would, as after `module load`."""
+    """Return the cluster with the scheduler's directories and variables from Jobdeck's environment.
+
+    Jobdeck thus uses the same scheduler as the shell that started it, for example after `module
+    load`.
+    """
     adapter = cluster.adapter_class
     env = {
         name: os.environ[name]

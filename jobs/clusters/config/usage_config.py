@@ -1,4 +1,4 @@
-"""A cluster's `usage` table: where its graphs come from."""
+"""Validates a cluster's `usage` table, which says where the data for its graphs comes from."""
 
 import re
 from typing import Annotated, Self

@@ -1,4 +1,4 @@
-"""YAML as people write it: templates' manifests, and Open OnDemand's descriptions of clusters."""
+"""Reads handwritten YAML safely: templates' manifests and Open OnDemand's cluster files."""
 
 import base64
 import re
@@ -15,12 +15,12 @@ YES, NO = ("yes", "true", "on"), ("no", "false", "off")
 
 class _Loader(yaml.BaseLoader):
     def construct_scalar(self, node: yaml.ScalarNode) -> str:
-        """YAML's words for nothing become empty, unless they are in quotes."""
+        """Return the text of a scalar, or an empty string for an unquoted YAML null."""
         text = super().construct_scalar(node)
         return "" if node.style is None and text in ("~", "null", "Null", "NULL") else text
 
     def decode(self, node: yaml.ScalarNode) -> str:
-        """Ruby writes text with accents as `!binary` if it does not know its encoding."""
+        """Decode a `!binary` scalar, which Ruby writes for accented text of unknown encoding."""
         return base64.b64decode(self.construct_scalar(node)).decode(errors="replace")
 
 
@@ -29,8 +29,11 @@ _Loader.add_constructor("tag:yaml.org,2002:binary", _Loader.decode)
 
 
 def load(text: str, file_name: str) -> object:
-    """Dictionaries, lists and text. No value is converted: a template may be called “no”."""
-    # Text pasted from a web page has no-break spaces, which YAML does not take for spaces.
+    """Parse YAML into dictionaries, lists and strings.
+
+    No value is converted to a number or a boolean, because a template may be called “no”.
+    """
+    # Text pasted from a web page has no-break spaces, which YAML does not treat as spaces.
     text = text.replace("\xa0", " ")
     try:
         _refuse_if_inflated(text, file_name)
@@ -41,11 +44,13 @@ def load(text: str, file_name: str) -> object:
             f"{file_name}{line} is not valid YAML: {error.problem}. "
             "Indent with spaces, and put quotes around text that has a colon."
         ) from None
-    except (yaml.YAMLError, RecursionError, ValueError, OverflowError):  # the last two by \U…
+    except (yaml.YAMLError, RecursionError, ValueError, OverflowError):
+        # A bad \U escape raises either of the last two.
         raise Refused(f"{file_name} is not valid YAML.") from None
 
 
 def text_of(value: object, where: str) -> str:
+    """Return a loaded value as text that can be stored. `where` names it in the error message."""
     if value in NOTHING:
         return ""
     if not isinstance(value, str):
@@ -54,7 +59,7 @@ def text_of(value: object, where: str) -> str:
 
 
 def _refuse_if_inflated(text: str, file_name: str) -> None:
-    """Aliases and nesting make a small file take any amount of time and memory."""
+    """Refuse aliases and nesting by which a small file could use unbounded time and memory."""
     aliases = levels = 0
     for event in yaml.parse(text, yaml.BaseLoader):
         aliases += isinstance(event, yaml.AliasEvent)

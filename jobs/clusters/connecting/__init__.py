@@ -1,1 +1,1 @@
-"""Reaching a cluster's scheduler and files as one user."""
+"""Connections to a cluster's scheduler and files, each made as one user."""

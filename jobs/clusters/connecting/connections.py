@@ -1,4 +1,4 @@
-"""A cluster's scheduler and files, as one user."""
+"""Gives the rest of Jobdeck its connections to clusters, either as a user or for polling."""
 
 import threading
 from contextlib import nullcontext
@@ -23,13 +23,15 @@ from scheduler.transports.ssh.errors import HostKeyProblem, LoginRefused, SignIn
 from scheduler.workspace.folder import Folder, RecordDraft, expand_home
 
 this_machine = LocalTransport()
-# A personal portal's, one for each login node, whichever clusters it serves.
+# A personal portal has one connection for each login node, however many clusters the node serves.
 _transports: dict[tuple[str, int | None], SshTransport] = {}
 _transports_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
 class Connection:
+    """A cluster's scheduler and files, reached as one Unix account."""
+
     cluster: Cluster
     transport: Transport
     record_draft: RecordDraft = nullcontext
@@ -63,9 +65,11 @@ class Connection:
 
 
 def connect(cluster_id: str, user: User) -> Connection:
-    """Nothing is contacted until the connection is used, unless a site must first check the user.
+    """Return a connection to the cluster as the user, who must be allowed to use it.
 
-    That is for work in the background, which may come long after the user's last request.
+    The cluster is not contacted until the connection is used, unless a site must first check the
+    user's account. That check matters for background work, which may run long after the user's last
+    request.
     """
     if settings.SITE and (wanted := registry.find(cluster_id)):
         known = next((each for each in user.identities.all() if each.cluster == cluster_id), None)
@@ -76,19 +80,20 @@ def connect(cluster_id: str, user: User) -> Connection:
         made = _personal(cluster)
     elif known := user.identities.filter(cluster=cluster.id).exclude(name="").first():
         made = Connection(cluster, user_transports.get(cluster, user, known.name))
-    else:  # since the request began
+    else:  # The user's access has ended since the request began.
         raise NotFound(f"You may no longer use {cluster.title}.")
     return replace(made, record_draft=partial(unfinished_writes.recorded, user.pk, cluster.id))
 
 
 def for_polling(cluster: Cluster) -> Connection:
+    """Return a connection as a site's polling account, or as a personal portal's user."""
     if not settings.SITE:
         return _personal(cluster)
     return Connection(cluster, site_logins.polling_transport(cluster))
 
 
 def may_pass(problem: ClusterError) -> bool:
-    """Whether it is a break in the connection, which needs nobody's help and is cheap to retry."""
+    """Return whether the error is a broken connection, which can simply be retried."""
     lasting = TimedOut | HostKeyProblem | LoginRefused | SignInNeeded
     return isinstance(problem, Unreachable) and not isinstance(problem, lasting)
 

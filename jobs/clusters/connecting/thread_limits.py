@@ -17,7 +17,7 @@ class TooManyRequests(Unreachable):
 
 
 class _Request(threading.local):
-    slots: list[Slot] | None = None  # None in a thread that is not serving a request
+    slots: list[Slot] | None = None  # It is None in a thread that is not serving a request.
 
 
 _request = _Request()

@@ -1,4 +1,4 @@
-"""Records of the files and directories that are being made, so that a crash leaves none for good.
+"""Records the files and directories that are being written, so that a crash leaves none behind.
 
 A record is stored before the work begins, and its writer holds a lease until the work ends. Once
 the lease has expired, each round of recovery counts the record down, and its path is removed at
@@ -19,18 +19,19 @@ from jobs.clusters.models import UnfinishedWrite
 from jobs.pages import non_utf8
 
 LEASES = Leases("write", timedelta(seconds=15))
-ROUNDS_UNTIL_ABANDONED = 12  # a minute
-MOST_ROUNDS_BETWEEN_REMOVALS = 720  # an hour
-MOST_REMOVALS = 750  # which take a month
+ROUNDS_UNTIL_ABANDONED = 12  # This is a minute.
+MOST_ROUNDS_BETWEEN_REMOVALS = 720  # This is an hour.
+MOST_REMOVALS = 750  # So many tries take a month.
 
 
 @contextmanager
 def recorded(
     user_id: int, cluster_id: str, path: str, job_token: uuid.UUID | None = None
 ) -> Iterator[Callable[[], object]]:
-    """Have `path` removed if the block fails, or if this process dies in it.
+    """Have `path` removed if the block fails, or if this process dies during the block.
 
-    The block may call what it is given, to delete the record within a transaction of its own.
+    The block is given a function that deletes the record, so that it can do so within a transaction
+    of its own.
     """
     write = UnfinishedWrite(
         user_id=user_id,
@@ -51,13 +52,13 @@ def recorded(
 
 @contextmanager
 def _if_possible() -> Iterator[None]:
-    """Files can be changed even while the database's disk is full."""
+    """Ignore database errors, so that files can be changed while the database's disk is full."""
     with suppress(DatabaseError), transaction.atomic():
         yield
 
 
 def count_down() -> list[int]:
-    """Return the ids of the records whose paths are now to be removed."""
+    """Count down the abandoned records, and return the ids of those that are due for removal."""
     if not UnfinishedWrite.objects.exists():
         return []
     UnfinishedWrite.objects.filter(removals__gte=MOST_REMOVALS).delete()
@@ -70,7 +71,7 @@ def count_down() -> list[int]:
     )
     due = list(UnfinishedWrite.objects.filter(rounds_left__lte=0))
     for write in due:
-        # The next try, in case this one fails or its message is lost.
+        # Schedule the next try, in case this one fails or its message is lost.
         pause = min(2 ** (write.removals + 1), MOST_ROUNDS_BETWEEN_REMOVALS)
         UnfinishedWrite.objects.filter(pk=write.pk).update(
             rounds_left=pause, removals=write.removals + 1
@@ -79,11 +80,11 @@ def count_down() -> list[int]:
 
 
 def spare_after_restore() -> None:
-    """Keep the directories of jobs that may have been stored after the backup was made."""
+    """Drop the records of job directories, whose jobs may have been stored after the backup."""
     UnfinishedWrite.objects.exclude(job_token=None).delete()
 
 
 def abandon_all() -> None:
-    """For the start of the only process that writes: no record's writer is alive."""
+    """Mark all records as abandoned. Call this when the only process that writes files starts."""
     with _if_possible():
         UnfinishedWrite.objects.update(rounds_left=0)

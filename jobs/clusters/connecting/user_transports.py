@@ -1,4 +1,7 @@
-"""A site's connections as its users. Each process closes its own when a user's access ends."""
+"""Keeps the SSH connections that a site makes as its users.
+
+In each process, a thread closes a user's connections when their access ends.
+"""
 
 import logging
 import threading
@@ -16,14 +19,14 @@ from scheduler.transports.ssh import SshTransport
 logger = logging.getLogger(__name__)
 
 WATCH_SECONDS = 2
-# Early enough that the work which uses a connection seldom has to wait for the answer.
+# Accounts are checked early enough that work on a connection seldom has to wait for a check.
 ASK_AFTER = account_checks.MAX_AGE - account_checks.ASK_AGAIN_AFTER
 
 
 @dataclass(frozen=True)
 class _Key:
     user_id: int
-    node: str  # which may serve several clusters
+    node: str  # One login node may serve several clusters.
     account: str
 
 
@@ -36,14 +39,14 @@ class _Watcher(threading.Thread):
         while not self.is_stopped.wait(WATCH_SECONDS):
             try:
                 _close_ended()
-            except Exception as problem:  # the database may be down, and this must outlive that
+            except Exception as problem:  # The thread must survive an outage of the database.
                 logger.warning("Users' open connections could not be checked: %s", problem)
             finally:
                 connection.close()
 
 
 _transports: dict[_Key, SshTransport] = {}
-_watchers: list[_Watcher] = []  # at most one
+_watchers: list[_Watcher] = []  # There is at most one.
 _lock = threading.Lock()
 
 
@@ -58,7 +61,8 @@ def get(cluster: Cluster, user: User, account: str) -> SshTransport:
             _transports[key] = SshTransport(login)
         transport = _transports[key]
     if not transport.is_connected:
-        login_checks.require_no_outage(cluster)  # or every user would add a refusal of their own
+        # Otherwise every user would add a refused login of their own.
+        login_checks.require_no_outage(cluster)
     return transport
 
 
@@ -73,6 +77,7 @@ def close_all() -> None:
 
 
 def _close_ended() -> None:
+    """Close the connections of users whose access has ended, and have old checks repeated."""
     with _lock:
         connected = {key for key, transport in _transports.items() if transport.is_connected}
     if not connected:
@@ -84,7 +89,8 @@ def _close_ended() -> None:
         for cluster in registry.usable_by(user):
             known = identities[cluster.id]
             allowed.add(key := _Key(user.pk, site_logins.node_of(cluster), known.name))
-            # A long download, or the sampling of a job, makes no request that would ask.
+            # A long download or the sampling of a job makes no web request that would start a
+            # check.
             if key in connected and account_checks.is_older(known.attempted_at, ASK_AFTER):
                 account_checks.request(Task.CHECK_ACCOUNT, known)
     with _lock:

@@ -8,11 +8,11 @@ from django.utils import timezone
 
 
 class Identity(models.Model):
-    """Who a user is on a cluster, by that cluster's own word."""
+    """A user's Unix account and groups on one cluster, as that cluster last reported them."""
 
-    # For how long a site goes by the last answer of a cluster that gives no more.
+    # A site relies on the last result for this long while a cluster does not answer its checks.
     ANSWER_STANDS_FOR = timedelta(hours=12)
-    # What a site's check of the account writes.
+    # These are the fields that a site's check of the account writes.
     CHECKED_FIELDS = (
         *("name", "groups", "checked_at", "attempted_at", "held_since"),
         *("uid", "full_name", "is_local", "home", "marker", "missing_since", "was_deleted"),
@@ -20,25 +20,31 @@ class Identity(models.Model):
 
     user = models.ForeignKey(User, models.CASCADE, related_name="identities")
     cluster = models.CharField(max_length=50)
-    name = models.TextField(default="")  # empty if they have no account that may be used
+    name = models.TextField(default="")  # It is empty if the user has no account that may be used.
     groups = models.JSONField(default=list)
     accounts = models.JSONField(default=list)
-    checked_at = models.DateTimeField(null=True)  # when the name and groups were last learnt
-    attempted_at = models.DateTimeField(null=True)  # or last asked for
+    checked_at = models.DateTimeField(null=True)  # When the name and groups were last confirmed.
+    # When a check was last tried, successful or not.
+    attempted_at = models.DateTimeField(null=True)
     accounts_at = models.DateTimeField(null=True)
-    default_account = models.TextField(default="")  # the user's choice, for jobs that name none
-    history_at = models.DateTimeField(null=True)  # up to when their earlier jobs are filled in
-    used_at = models.DateTimeField(null=True)  # when they last used the site, to the hour
-    held_since = models.DateTimeField(null=True)  # jobs from before are of the name's last holder
+    # The project account that the user has chosen for jobs that name none.
+    default_account = models.TextField(default="")
+    # The user's past jobs have been fetched up to this time.
+    history_at = models.DateTimeField(null=True)
+    used_at = models.DateTimeField(null=True)  # When the user last used the site, to the hour.
+    # Jobs from before this time belong to the previous holder of the name.
+    held_since = models.DateTimeField(null=True)
 
-    # What tells the account from a later one of its name, on a site. See unix_accounts.Account.
-    uid = models.BigIntegerField(null=True)  # None until the account is first seen
+    # On a site, the remaining fields distinguish the account from a later one of the same name.
+    # `unix_accounts.Account` explains them.
+    uid = models.BigIntegerField(null=True)  # It is None until the account is first seen.
     full_name = models.TextField(default="")
     is_local = models.BooleanField(default=False)
     home = models.TextField(default="")
     marker = models.TextField(null=True)  # noqa: DJ001 (None until read, empty if none can be made)
     missing_since = models.DateTimeField(null=True)
-    was_deleted = models.BooleanField(default=False)  # and is not only missing in an outage
+    # It is false for an account that may only be missing in an outage.
+    was_deleted = models.BooleanField(default=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["user", "cluster"], name="one_identity")]
@@ -48,7 +54,7 @@ class Identity(models.Model):
 
     @property
     def stands(self) -> bool:
-        """Whether a site may still go by the name and the groups."""
+        """Whether the last successful check is recent enough for a site to rely on."""
         if self.checked_at is None:
             return False
         return (self.attempted_at or self.checked_at) - self.checked_at <= self.ANSWER_STANDS_FOR
@@ -58,7 +64,8 @@ class RefusedLogin(models.Model):
     """A login node's recent refusal of a site's certificate."""
 
     node = models.TextField()
-    account = models.TextField()  # empty if the refusal says nothing of the account, or no longer
+    # It is empty if the refusal was not the account's fault, or if a later login has succeeded.
+    account = models.TextField()
     groups = models.JSONField(default=list)
     at = models.DateTimeField(default=timezone.now)
 
@@ -67,13 +74,14 @@ class RefusedLogin(models.Model):
 
 
 class Retirement(models.Model):
-    """A user whose name has passed to another account."""
+    """The record that a user was deactivated because their name passed to another person."""
 
     user = models.OneToOneField(User, models.CASCADE, related_name="+")
     name = models.TextField(db_index=True)
     at = models.DateTimeField(default=timezone.now)
     reason = models.TextField()
-    is_passed_over = models.BooleanField(default=False)  # a later one of this name was undone
+    # Whether a later retirement of the same name has been undone.
+    is_passed_over = models.BooleanField(default=False)
 
     def __str__(self) -> str:
         return self.name

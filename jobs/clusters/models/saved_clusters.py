@@ -10,10 +10,12 @@ class SavedCluster(models.Model):
     title = models.CharField(max_length=100)
     host = models.CharField(max_length=255)
     port = models.IntegerField(null=True)
-    scheduler = models.CharField(max_length=20, default="")  # empty until it has been found
+    # It is empty until the scheduler has been found.
+    scheduler = models.CharField(max_length=20, default="")
     bin = models.TextField(default="")
     jobs_dir = models.TextField(default="~/jobdeck")
-    # Its jobs name it by id, so the id is kept for when the same login is added again.
+    # Jobs name their cluster by id, so a removed row is kept in case the same login node is added
+    # again.
     is_removed = models.BooleanField(default=False)
 
     def __str__(self) -> str:

@@ -5,29 +5,37 @@ from django.db import models
 
 
 class ClusterStatus(models.Model):
-    """How polling a cluster is going."""
+    """The state of a cluster's polling, and what polls have learnt besides jobs and nodes."""
 
     cluster = models.CharField(primary_key=True, max_length=50)
-    polled_at = models.DateTimeField(null=True)  # when the last good poll began
-    attempted_at = models.DateTimeField(null=True)  # when the last poll ended, good or not
+    polled_at = models.DateTimeField(null=True)  # When the last successful poll began.
+    attempted_at = models.DateTimeField(null=True)  # When the last poll ended, successful or not.
     poll_duration = models.FloatField(default=0)
-    rest_seconds = models.FloatField(default=0)  # that a slow scheduler is left alone after a poll
-    problem = models.TextField(default="")  # why the last poll failed
-    failures = models.BigIntegerField(default=0)  # ever
-    unreadable = models.IntegerField(default=0)  # entries that the last good poll skipped
-    revision = models.BigIntegerField(default=0)  # grows when what its lists show has changed
+    # How long a slow scheduler is left alone after a poll.
+    rest_seconds = models.FloatField(default=0)
+    problem = models.TextField(default="")  # Why the last poll failed.
+    failures = models.BigIntegerField(default=0)  # How many polls have ever failed.
+    # How many queue entries the last successful poll skipped.
+    unreadable = models.IntegerField(default=0)
+    # It grows whenever the cluster's lists of jobs change.
+    revision = models.BigIntegerField(default=0)
     acted_at = models.DateTimeField(null=True)
     watched_at = models.DateTimeField(null=True)
     inventory_at = models.DateTimeField(null=True)
     queues = models.JSONField(default=list)
-    choices = models.JSONField(default=dict)  # values to offer, by option
+    # The values that forms offer, by the name of the job option.
+    choices = models.JSONField(default=dict)
     outlook = models.JSONField(null=True, encoder=DjangoJSONEncoder)
     outlook_at = models.DateTimeField(null=True)
-    private_data = models.JSONField(null=True)  # as the adapter last told it; None until it has
-    private_data_at = models.DateTimeField(null=True)  # None if it could not be read last time
-    teams = models.JSONField(null=True)  # the groups and accounts that are no catch-alls
-    teams_due_at = models.DateTimeField(null=True)  # when they are to be judged again
-    teams_user_count = models.IntegerField(default=0)  # which changes when a user is new
+    # What the scheduler hides from its users, or None until the adapter has reported that.
+    private_data = models.JSONField(null=True)
+    # It is None if the last attempt to read `private_data` failed.
+    private_data_at = models.DateTimeField(null=True)
+    # The cluster's work groups: those Unix groups and accounts that not nearly everyone is in.
+    teams = models.JSONField(null=True)
+    teams_due_at = models.DateTimeField(null=True)  # When the work groups are next to be found.
+    # The number of users when the work groups were found, by which a new user is noticed.
+    teams_user_count = models.IntegerField(default=0)
 
     def __str__(self) -> str:
         return self.cluster
@@ -38,6 +46,8 @@ class ClusterStatus(models.Model):
 
 
 class Node(models.Model):
+    """A compute node, as the last poll of the cluster's inventory found it."""
+
     cluster = models.CharField(max_length=50)
     name = models.TextField()
     state = models.CharField(max_length=20)

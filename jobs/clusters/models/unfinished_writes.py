@@ -9,10 +9,11 @@ class UnfinishedWrite(models.Model):
 
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
     cluster = models.CharField(max_length=50)
-    path = models.TextField()  # as by jobs.pages.non_utf8.portable
-    job_token = models.UUIDField(null=True)  # set if the path is a job's directory, not a draft
-    rounds_left = models.IntegerField()  # of recovery, until the path is removed
-    removals = models.IntegerField(default=0)  # that have been tried
+    path = models.TextField()  # It is encoded by `non_utf8.portable`.
+    # It is set if the path is a job's directory, and not a draft.
+    job_token = models.UUIDField(null=True)
+    rounds_left = models.IntegerField()  # The rounds of recovery until the path is removed.
+    removals = models.IntegerField(default=0)  # How often removing the path has been tried.
 
     def __str__(self) -> str:
         return self.path

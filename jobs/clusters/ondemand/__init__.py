@@ -1,1 +1,1 @@
-"""Turns Open OnDemand's clusters.d into a configuration."""
+"""Converts Open OnDemand's clusters.d directory into a Jobdeck configuration file."""

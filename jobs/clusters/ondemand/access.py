@@ -1,4 +1,4 @@
-"""Who may use a cluster. Nobody is let in whom OnDemand kept out."""
+"""Converts OnDemand's access rules for a cluster, admitting nobody whom OnDemand kept out."""
 
 import grp
 import os
@@ -10,7 +10,8 @@ from typing import Any
 from jobs.clusters.config.yaml_files import NO, YES
 from jobs.clusters.ondemand.descriptions import ERB, Description
 
-NOBODY = "closed: name the groups that may use it"  # no Unix group has a colon in its name
+# No Unix group has a colon in its name, so this group admits nobody.
+NOBODY = "closed: name the groups that may use it"
 CLOSED = "On a site nobody can use the cluster until you set its groups."
 PLAIN_RULE = "adapter: group, a list of groups, and allowlist or blocklist as its type"
 ALLOWS = {"allowlist": True, "whitelist": True, "blocklist": False, "blacklist": False}
@@ -18,7 +19,10 @@ V1_TYPES = dict.fromkeys(YES, "allowlist") | dict.fromkeys(NO, "blocklist")
 
 
 def keys_for(cluster: Description) -> dict[str, list[str]]:
-    """`groups` and `denied_groups`. It comes last, as what could not be read closes the cluster."""
+    """Return the cluster's `groups` and `denied_groups` keys.
+
+    Call this after the other keys have been read, because an unreadable one closes the cluster.
+    """
     allowed: list[list[str]] = []
     denied: list[str] = []
     is_closed = _is_hidden(cluster)
@@ -43,7 +47,8 @@ def keys_for(cluster: Description) -> dict[str, list[str]]:
         allowed += [readers] if readers else []
         is_closed |= not readers
 
-    # OnDemand asks for a group from each list. One that is in all of them is surely enough.
+    # OnDemand requires a group from each allow list. A group that is in all the lists is certainly
+    # enough.
     common = [name for each in allowed[:1] for name in each if all(name in a for a in allowed)]
     if allowed and not common:
         cluster.note("acls", f"no group is in every allow list. {CLOSED}")
@@ -64,9 +69,13 @@ def keys_for(cluster: Description) -> dict[str, list[str]]:
 
 
 def _readers(file: Path) -> list[str] | None:
-    """The file's group if only that can read it. None for everyone, and empty for other rules."""
+    """Return the file's group in a list, if only that group can read the file.
+
+    Return None if everyone can read it, and an empty list for any other permissions.
+    """
     info = file.stat()
-    with suppress(AttributeError, OSError):  # the system or the file system has no such lists
+    # The system or the file system has no access control lists.
+    with suppress(AttributeError, OSError):
         if "system.posix_acl_access" in os.listxattr(file):
             return []
     match bool(info.st_mode & stat.S_IRGRP), bool(info.st_mode & stat.S_IROTH):
@@ -98,7 +107,7 @@ def _from_v1(rule: Any) -> dict[str, Any] | None:
 
 
 def _read(rule: Any) -> tuple[bool, list[str]] | None:
-    """Whether it allows, and whom. None if it is not understood."""
+    """Return whether the rule allows or denies, and its groups, or None if it is not understood."""
     if not isinstance(rule, dict) or rule.get("adapter") != "group" or ERB in str(rule):
         return None
     allows, groups = ALLOWS.get(str(rule.get("type", "allowlist"))), rule.get("groups")

@@ -1,4 +1,4 @@
-"""Writes the configuration, with notes on all that it leaves out."""
+"""Writes the configuration for OnDemand's clusters, with notes on everything that it leaves out."""
 
 import re
 from pathlib import Path
@@ -17,8 +17,11 @@ POLL_USER = "jobdeck-poll"
 
 
 class Kind(NamedTuple):
+    """How one of OnDemand's adapters maps to a Jobdeck scheduler and its settings."""
+
     scheduler: str
-    variables: dict[str, str]  # by the key under `job` that has the value
+    # This maps a key under `job` to the environment variable that gets its value.
+    variables: dict[str, str]
     bin_key: str = "bin"
 
 
@@ -37,7 +40,7 @@ ADAPTERS = {
 
 
 def convert(source: Path) -> tuple[str, list[str]]:
-    """The TOML, which is empty if no cluster can be used, and the notes."""
+    """Return the configuration as TOML, which is empty if no cluster is usable, and the notes."""
     tables: dict[str, dict[str, Any]] = {}
     notes, taken = [], set()
     try:
@@ -52,7 +55,9 @@ def convert(source: Path) -> tuple[str, list[str]]:
             clusters = descriptions.read(file)
         except Refused as problem:
             notes.append(f"{file.name}: left out. {problem}")
-            taken.add(descriptions.id_for(file.stem))  # its twin may have laxer rules
+            # A later file of the same name must not take its place, as it may have laxer access
+            # rules.
+            taken.add(descriptions.id_for(file.stem))
             continue
         for cluster in clusters:
             cluster_id = descriptions.id_for(cluster.name)
@@ -121,7 +126,7 @@ def _title(name: str) -> str:
 
 
 def _login(cluster: Description) -> dict[str, Any]:
-    """The scheduler's commands are known to be on the submit host, so that comes first."""
+    """Return the `host` and `port` keys, preferring the submit host, which has the commands."""
     hosts = {key: cluster.text(key) for key in ("job.submit_host", "login.host")}
     for key, given in hosts.items():
         host, has_port, port = given.rpartition("@")[2].partition(":")
@@ -155,7 +160,7 @@ def _add_moab(cluster: Description, table: dict[str, Any], env: dict[str, str]) 
         return
     table["scheduler"] = "moab"
     if directory := _directory(cluster, "custom.moab.bin", cluster.text("custom.moab.bin")):
-        # A single directory would have to hold Torque's commands as well.
+        # Moab's directory alone is not enough, because Torque's commands are needed too.
         table["bin"] = ":".join(dict.fromkeys([table["bin"] or "/usr/bin", directory]))
     elif table["bin"]:
         table["bin"] += ":/usr/bin"

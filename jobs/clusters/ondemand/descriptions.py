@@ -1,4 +1,4 @@
-"""Reads the files of clusters.d, in either of their two layouts."""
+"""Reads the files of OnDemand's clusters.d directory, in either the v1 or the v2 layout."""
 
 import re
 from collections.abc import Iterator
@@ -21,8 +21,8 @@ LIMIT_BYTES = 1024**2
 ERB = "<%"
 NOT_TEXT = re.compile(r"[\0-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 SECTIONS = {"metadata", "login", "job", "acls", "custom", "batch_connect", "cluster", "title"}
-# Where the older layout has what the newer one calls by the first name.
 SERVERS = "cluster.data.servers"
+# This maps each key of the v2 layout to its place in the v1 layout.
 IN_V1 = {
     "metadata.title": "title",
     "login": f"{SERVERS}.login.data",
@@ -36,7 +36,11 @@ IN_V1 = {
 
 @dataclass
 class Description:
-    """One cluster. Keys are asked for as in v2, with dots; it remembers which have been."""
+    """One cluster as an OnDemand file describes it.
+
+    Callers name keys as in the v2 layout, with dots between the levels. The description remembers
+    which keys have been used, so that the others can be reported as left out.
+    """
 
     name: str
     file_name: str
@@ -48,16 +52,19 @@ class Description:
     _taken: set[str] = field(default_factory=set)
 
     def peek(self, key: str) -> Any:
+        """Return the key's value, or None if it has none, without marking the key as used."""
         value: Any = self.keys
         for part in self._as_written(key).split("."):
             value = value.get(part) if isinstance(value, dict) else None
         return None if value in NOTHING else value
 
     def take(self, key: str) -> Any:
+        """Return the key's value, and mark the key as used."""
         self._taken.add(self._as_written(key))
         return self.peek(key)
 
     def text(self, key: str) -> str:
+        """Take the key's value as one line of text, or add a note and return an empty string."""
         value = self.take(key) or ""
         if ERB in str(value):
             self.note(key, "it is ERB, which is not run. Fill in its value.")
@@ -95,14 +102,14 @@ class Description:
 
 
 def id_for(name: str) -> str:
-    """Jobdeck's id for the cluster that OnDemand calls `name`."""
+    """Return Jobdeck's id for the cluster that OnDemand calls `name`."""
     if re.fullmatch(CLUSTER_ID, name):
         return name
     return slugify(name)[:50] or "cluster"
 
 
 def files_in(directory: Path) -> list[Path]:
-    """In OnDemand's order, in which the first with a name counts."""
+    """Return the directory's files in OnDemand's order, in which the first file of a name wins."""
     try:
         found = [each for each in directory.iterdir() if not each.name.startswith(".")]
     except OSError as problem:
@@ -117,7 +124,7 @@ def read(file: Path) -> list[Description]:
             break
     else:
         raise Refused(f"{file.name} has neither v2: nor v1: with keys below it.")
-    # OnDemand can also be given one file that has each cluster under its name.
+    # OnDemand also accepts a single file that has each cluster under its name.
     has_several = SECTIONS.isdisjoint(described) and all(
         isinstance(each, dict) for each in described.values()
     )
@@ -136,7 +143,7 @@ def _load(file: Path) -> object:
     except UnicodeDecodeError:
         raise Refused(f"{file.name} is not UTF-8 text. Save it as UTF-8.") from None
     has_erb = Refused(f"{file.name} has ERB, which is not run. Import the YAML that it makes.")
-    if re.search(rf"^[ \t]*{ERB}", text, re.MULTILINE):  # it could add a rule of access
+    if re.search(rf"^[ \t]*{ERB}", text, re.MULTILINE):  # A line of ERB could add an access rule.
         raise has_erb
     try:
         return yaml_files.load(text, file.name)
@@ -147,7 +154,7 @@ def _load(file: Path) -> object:
 
 
 def _plain(value: object) -> Any:
-    """With Ruby's :symbols as text, and `<<: *anchor` merged in the order that Ruby does it."""
+    """Return the value with Ruby's :symbols as text, and `<<: *anchor` merged in Ruby's order."""
     if isinstance(value, str):
         return value.removeprefix(":")
     if isinstance(value, list):

@@ -1,4 +1,4 @@
-"""OnDemand shows a node's graphs from Ganglia or Grafana. Jobdeck links to their pages."""
+"""Converts OnDemand's Ganglia and Grafana settings into links to a node's pages there."""
 
 from urllib.parse import quote, urlencode
 
@@ -27,7 +27,7 @@ def links_of(cluster: Description) -> dict[str, str]:
 
 
 def _ganglia(cluster: Description, key: str) -> str:
-    """The node's page is beside graph.php, which draws a single image."""
+    """Return the address of a node's page, which is beside the graph.php that OnDemand uses."""
     scheme = cluster.text(f"{key}.scheme").rstrip(":/") or "https"
     host = cluster.text(f"{key}.host").rstrip("/")
     segments = cluster.take(f"{key}.segments")

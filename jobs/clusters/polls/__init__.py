@@ -1,1 +1,1 @@
-"""When a cluster is polled, and the copy of its nodes and queues that polls keep."""
+"""Decides when a cluster is polled, and keeps the database's copy of its nodes and queues."""

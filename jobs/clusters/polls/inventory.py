@@ -1,4 +1,4 @@
-"""Keeps a copy of each cluster's nodes, queues and plans."""
+"""Keeps the database's copy of each cluster's nodes, queues and outlook."""
 
 import logging
 from collections.abc import Sequence
@@ -50,7 +50,7 @@ def refresh(cluster: Cluster, adapter: Adapter) -> None:
         features = sorted({feature for node in nodes for feature in node.features})
         status.update(choices={"features": features, **inventory.list_choices()})
     except ClusterError as problem:
-        # Some sites hide their nodes. The jobs were listed, so the poll stands.
+        # Some sites hide their nodes. The jobs were listed, so the poll still counts as successful.
         logger.info("The nodes of %s cannot be listed: %s", cluster.title, problem)
         return
     _store(cluster, nodes)
@@ -69,7 +69,7 @@ def _refresh_outlook(status: QuerySet[ClusterStatus], adapter: Adapter) -> None:
 
 
 def _store(cluster: Cluster, nodes: Sequence[NodeRecord]) -> None:
-    """Only what differs is written."""
+    """Make the stored nodes equal to `nodes`, writing only the rows that differ."""
     stored = Node.objects.filter(cluster=cluster.id)
     before = {row["name"]: row for row in stored.values("name", *NODE_FACTS)}
     after = {

@@ -1,4 +1,4 @@
-"""Reads what the scheduler hides from its users, and makes sure that the poll sees past that.
+"""Reads what the scheduler hides from its users, and checks that polls still see every job.
 
 A site's polling account must see everyone's jobs, or running jobs would seem to have ended.
 """
@@ -19,24 +19,30 @@ from scheduler.model.records import Listing
 
 logger = logging.getLogger(__name__)
 
-# A personal portal hides nothing. It only needs to know whether its listing is the whole queue.
+# A personal portal hides nothing from its user. It only needs to know whether its listing is the
+# whole queue, so it reads the privacy settings less often.
 PERSONAL_MAX_AGE = timedelta(minutes=10)
 
 
 def full_listing(cluster: Cluster, adapter: Adapter) -> Listing:
-    """The settings are read after the listing, and so are stored before any of its jobs is."""
+    """Return the cluster's jobs, and refresh its privacy settings if they are due.
+
+    The settings are read after the listing, so they are stored before any of the listed jobs is.
+    """
     listing = adapter.list_jobs()
     if settings.SITE and all(job.user == cluster.poll_user for job in listing.jobs):
         confirm(cluster, adapter, _refresh_private_data(cluster, adapter))
     elif _is_stale(cluster):
         try:
             _refresh_private_data(cluster, adapter)
-        except ClusterError as problem:  # the jobs were listed, so the poll stands
+        except ClusterError as problem:
+            # The jobs were listed, so the poll still counts as successful.
             logger.info("What %s hides from its users cannot be read: %s", cluster.title, problem)
     return listing
 
 
 def confirm(cluster: Cluster, adapter: Adapter, private: PrivateData) -> None:
+    """Raise `Refused` if the scheduler hides other users' jobs from the polling account."""
     privacy = adapter.require(Privacy)
     if Private.JOBS in private and (lack := privacy.missing_privilege(cluster.poll_user or "")):
         raise Refused(
@@ -46,7 +52,10 @@ def confirm(cluster: Cluster, adapter: Adapter, private: PrivateData) -> None:
 
 
 def _is_stale(cluster: Cluster) -> bool:
-    """Every regular poll of a site reads the settings. The quick ones after an action do not."""
+    """Return whether the privacy settings are due to be read.
+
+    A site reads them in every regular poll, but not in the fast polls that follow an action.
+    """
     now = timezone.now()
     max_age = timedelta(seconds=cluster.poll_interval) if settings.SITE else PERSONAL_MAX_AGE
     status = ClusterStatus.objects.filter(cluster=cluster.id)

@@ -1,4 +1,4 @@
-"""When each cluster is polled, and that it is never polled twice at once."""
+"""Decides when each cluster is polled, and makes sure that two polls of it never overlap."""
 
 import logging
 from collections.abc import Collection, Iterable, Iterator
@@ -25,19 +25,22 @@ HURRY_FOR = timedelta(seconds=10)
 HURRIED_SECONDS = 0.5
 WATCHED_FOR = timedelta(seconds=60)
 IDLE_SECONDS = 120
-# A cluster rests this many times as long as its polls take, which leaves them a fifth of the time.
+# After a poll, a cluster is left alone for this many times the poll's duration. Polls thus take at
+# most a fifth of the scheduler's time.
 REST_FACTOR = 4
 LONGEST_REST_SECONDS = 900.0
 LEASES = Leases("poll", timedelta(seconds=15))
 
 
 def statuses(clusters: Iterable[Cluster]) -> dict[str, ClusterStatus]:
+    """Return each cluster's status by its id, or an unsaved one if it was never polled."""
     ids = [cluster.id for cluster in clusters]
     stored = ClusterStatus.objects.in_bulk(ids)
     return {each: stored.get(each) or ClusterStatus(cluster=each) for each in ids}
 
 
 def due(with_own_jobs: Collection[str]) -> list[Cluster]:
+    """Return the clusters to poll now. `with_own_jobs` has the ids of those with active runs."""
     now = timezone.now()
     clusters = registry.everything()
     status_of = statuses(clusters)
@@ -50,7 +53,8 @@ def due(with_own_jobs: Collection[str]) -> list[Cluster]:
 
 
 def _is_due(cluster: Cluster, status: ClusterStatus, now: datetime, has_own_jobs: bool) -> bool:
-    if status.attempted_at is None or status.attempted_at > now:  # or the clock was set back
+    # A time in the future means that the clock was set back.
+    if status.attempted_at is None or status.attempted_at > now:
         return True
     if _is_within(status.acted_at, HURRY_FOR, now):
         seconds = HURRIED_SECONDS
@@ -63,12 +67,15 @@ def _is_due(cluster: Cluster, status: ClusterStatus, now: datetime, has_own_jobs
 
 
 def _is_within(moment: datetime | None, span: timedelta, now: datetime) -> bool:
-    """Servers' clocks differ a little, but one that was set back must not prolong the span."""
+    """Return whether the moment is less than `span` from now, in either direction.
+
+    Servers' clocks differ a little, but a clock that was set back must not prolong the span.
+    """
     return moment is not None and abs(now - moment) < span
 
 
 def hurry(cluster_id: str) -> None:
-    """Someone has acted, and is waiting to see the effect."""
+    """Poll the cluster more often for a while, so that a user soon sees an action's effect."""
     status, _ = ClusterStatus.objects.get_or_create(cluster=cluster_id)
     _row(cluster_id).update(acted_at=timezone.now())
     if status.poll_duration < HURRIED_SECONDS:
@@ -76,15 +83,19 @@ def hurry(cluster_id: str) -> None:
 
 
 def note_change(cluster_id: str) -> None:
+    """Record that the cluster's lists of jobs have changed, so that pages fetch them again."""
     _row(cluster_id).update(revision=F("revision") + 1)
 
 
 def watch(watched: Iterable[ClusterStatus]) -> None:
-    """Someone is looking. Most calls write nothing, so viewers cost no write locks."""
+    """Record that someone is looking at these clusters, which keeps them at their normal interval.
+
+    Most calls write nothing, so viewers seldom take a write lock.
+    """
     now = timezone.now()
     for status in watched:
         if not _is_within(status.watched_at, WATCHED_FOR / 2, now):
-            with suppress(DatabaseError):  # a full disk must not keep anyone from reading
+            with suppress(DatabaseError):  # A full disk must not keep anyone from reading.
                 _row(status.cluster).update(watched_at=now)
 
 
@@ -97,7 +108,8 @@ class Poll:
 
     def succeeded(self, *, unreadable: int) -> None:
         seconds = (timezone.now() - self.began_at).total_seconds()
-        # One slow poll may be this machine's own stall, and must not leave its users waiting.
+        # One slow poll may be a stall of this machine, and must not make users wait. The shorter of
+        # the last two polls therefore decides the pause.
         usual = Least(F("poll_duration"), Value(seconds))
         _row(self.cluster.id).update(
             polled_at=self.began_at,
@@ -118,9 +130,9 @@ class Poll:
 
 @contextmanager
 def exclusive(cluster: Cluster) -> Iterator[Poll | None]:
-    """Give the block the only poll of a cluster, or None if another worker is polling it.
+    """Give the block the right to poll a cluster, or None if another worker is polling it.
 
-    If the block fails, that is recorded as the cluster's problem.
+    If the block fails, the failure is recorded as the cluster's problem.
     """
     with LEASES.hold(cluster.id) as is_held:
         if not is_held:
@@ -140,7 +152,7 @@ def exclusive(cluster: Cluster) -> Iterator[Poll | None]:
 
 
 def make_all_due() -> None:
-    """Have every cluster polled at once, with its nodes and queues, as a personal portal starts."""
+    """Have every cluster and its inventory polled at once, when a personal portal starts."""
     ClusterStatus.objects.update(attempted_at=None, inventory_at=None)
 
 

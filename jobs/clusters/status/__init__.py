@@ -1,1 +1,1 @@
-"""What is reported of a cluster: whether it works, and what is free on it."""
+"""Reports on a cluster: whether it can be reached, how old its data is, and what is free."""

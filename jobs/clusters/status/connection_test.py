@@ -1,4 +1,7 @@
-"""Tries a cluster step by step, and says how to mend what fails."""
+"""Tests a cluster step by step, and says how to mend what fails.
+
+`jobdeck check` and the dialog that connects to a login node both show the findings.
+"""
 
 import re
 import secrets
@@ -30,6 +33,8 @@ ROOT_WITHOUT_PASSWORD = re.compile(r"\((ALL|root)\b.*\) .*NOPASSWD: (\w+: )*ALL\
 
 @dataclass(frozen=True)
 class Finding:
+    """The result of one step, with advice if the step has failed."""
+
     step: str
     ok: bool
     message: str
@@ -38,6 +43,8 @@ class Finding:
 
 @dataclass(frozen=True)
 class Step:
+    """One step of a test. Its probe returns a message, or raises `ClusterError` to fail."""
+
     name: str
     probe: Callable[[], str]
     advice: str = ""
@@ -50,7 +57,7 @@ class Step:
 
 
 def examine(cluster: Cluster, account: str | None = None) -> Iterator[Finding]:
-    """On a site, `account` is a user whose login and jobs directory are tried."""
+    """Yield each step's finding. On a site, also try the login and jobs directory of `account`."""
     connection = connections.for_polling(cluster)
     logging_in = _log_in(connection)
     yield from logging_in
@@ -98,7 +105,7 @@ def _log_in(connection: Connection) -> list[Finding]:
 
 
 def find_programs(connection: Connection, programs: Sequence[str]) -> set[str]:
-    """Those that are in the cluster's `bin`, or without one on the PATH of a login."""
+    """Return those programs that are in the cluster's `bin`, or without one on a login's PATH."""
     script = (
         'PATH=${0:-$PATH}; for program; do type -P "$program" >/dev/null && echo "$program"; done'
     )
@@ -151,8 +158,11 @@ def _clock(connection: Connection) -> str:
 
 
 def _way_to_root(connection: Connection) -> Iterator[Finding]:
-    """Yield a failure if sudo would make the account root, and with it whoever has the key."""
-    with suppress(ClusterError):  # the other steps report a cluster that does not answer
+    """Yield a failure if sudo makes the account root without a password.
+
+    Whoever has the portal's signing key could then become root too.
+    """
+    with suppress(ClusterError):  # The other steps report a cluster that does not answer.
         rights = connection.transport.run(Command(("bash", "-c", "LC_ALL=C sudo -n -l"))).text
         if ROOT_WITHOUT_PASSWORD.search(rights):
             yield Finding(
@@ -165,7 +175,7 @@ def _way_to_root(connection: Connection) -> Iterator[Finding]:
 
 
 def _user(cluster: Cluster, name: str) -> str:
-    """Judge the account as a sign-in does, but try its login whatever was refused before."""
+    """Check the account as a sign-in does, but try its login even after earlier refusals."""
     account = unix_accounts.of_person(cluster, name)
     if account is None:
         raise Refused(f"{name} has no account here, or it is closed or a system account.")

@@ -1,4 +1,4 @@
-"""What pages say about the age of their data."""
+"""Tells pages how old each cluster's data is, and whether its polls are failing."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -15,19 +15,21 @@ from jobs.clusters.users import visibility
 
 @dataclass(frozen=True)
 class Health:
+    """A cluster with the status of its polls, from which pages make their banners."""
+
     cluster: Cluster
     status: ClusterStatus
 
     @property
     def is_overdue(self) -> bool:
-        """Older than even an idle cluster's data should be: a slow scheduler, or no worker."""
+        """Whether the data is too old even for an idle cluster: polls are slow or have stopped."""
         idle = max(self.cluster.poll_interval, polling.IDLE_SECONDS)
         polled_at = self.status.polled_at
         return polled_at is not None and timezone.now() - polled_at > timedelta(seconds=idle + 60)
 
     @property
     def public_problem(self) -> str:
-        """Why the last poll failed, as far as someone who is no admin may know."""
+        """The reason why the last poll failed, as far as a user who is not an admin may see it."""
         if not settings.SITE:
             return self.status.problem
         return visibility.for_ordinary_users(self.cluster, self.status).problem
@@ -36,7 +38,7 @@ class Health:
 def watch(
     clusters: Iterable[Cluster], statuses: Mapping[str, ClusterStatus] | None = None
 ) -> list[Health]:
-    """The clusters' health, for someone who is looking at them now."""
+    """Return the clusters' health, and record that someone is looking at them now."""
     clusters = list(clusters)
     statuses = statuses or polling.statuses(clusters)
     healths = [Health(cluster, statuses[cluster.id]) for cluster in clusters]

@@ -1,4 +1,4 @@
-"""What is free on a cluster now, and for how long."""
+"""Works out which cores are free on a cluster now, and for how long."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -16,6 +16,7 @@ from scheduler.notation import hostlists
 IN_SERVICE = (NodeState.IDLE, NodeState.MIXED)
 
 
+# The name of this class is that of a schema in openapi.json.
 @dataclass(frozen=True)
 class Room:
     """Free cores on nodes of one kind. A node that is in several queues counts in each."""
@@ -25,16 +26,19 @@ class Room:
     nodes: int
     idle_nodes: int
     cpus: int
-    most_cpus: int  # on one node
-    most_memory_bytes: int | None  # likewise
+    most_cpus: int  # The most free cores on one node.
+    most_memory_bytes: int | None  # The most free memory on one node.
     gpus: int
-    seconds: int | None  # the longest job that all of them could take; None for no limit
-    is_claimed: bool  # that is until a reservation or a waiting job takes them
+    # The longest job that all these nodes could take, or None if there is no limit.
+    seconds: int | None
+    # Whether a reservation or a waiting job, and not the queue's limit, sets `seconds`.
+    is_claimed: bool
 
 
 def free_now(
     nodes: Iterable[Node], queues: Sequence[Mapping[str, Any]], claims: Iterable[Claim]
 ) -> list[Room]:
+    """Return the free cores, grouped by queue, node features and how long they stay free."""
     now = timezone.now()
     taken_at = _first_claims(claims, now)
     limits = {each["name"]: each["time_limit_seconds"] for each in queues if each["is_open"]}
@@ -52,6 +56,7 @@ def free_now(
 
 
 def _first_claims(claims: Iterable[Claim], now: datetime) -> dict[str, datetime]:
+    """Return, for each node, when the first reservation or waiting job takes it."""
     coming = [each for each in claims if each.ends_at is None or each.ends_at > now]
     latest_first = sorted(coming, key=lambda each: each.starts_at, reverse=True)
     return {node: each.starts_at for each in latest_first for node in hostlists.expand(each.nodes)}

@@ -1,4 +1,4 @@
-"""Who may use a site, and who runs it. Both follow the clusters' accounts, groups and sshd."""
+"""Decides who may use a site and who is an admin, from the clusters' accounts, groups and sshd."""
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -9,7 +9,10 @@ from scheduler.model.errors import Unreachable
 
 
 def is_still_admitted(user: User) -> bool:
-    """Raise `Unreachable` if that depends on a cluster whose last answer no longer stands."""
+    """Return whether the user may still use the portal, repeating any check that is too old.
+
+    Raise `Unreachable` if that depends on a cluster whose last check is no longer valid.
+    """
     if not settings.SITE:
         return True
     identities.keep_fresh(user)
@@ -24,6 +27,7 @@ def is_still_admitted(user: User) -> bool:
 
 
 def is_admitted(user: User) -> bool:
+    """Return whether the stored checks let the user use a cluster, or make them an admin."""
     return user.is_active and (bool(registry.usable_by(user)) or is_admin(user))
 
 
@@ -32,7 +36,8 @@ def is_admin(user: User) -> bool:
         return False
     clusters = {each.id for each in registry.configured()}
     return any(
-        # A name in the setting may have been meant for its earlier holder.
+        # If the name has had an earlier holder, its place in JOBDECK_ADMINS may have been meant for
+        # that person. Only the groups count then.
         settings.SITE.names_as_admin("" if each.held_since else each.name, each.groups)
         for each in user.identities.all()
         if each.name and each.stands and each.cluster in clusters

@@ -1,4 +1,4 @@
-"""Keeps a copy of who each user is on each cluster."""
+"""Keeps each user's `Identity` current: their Unix account, groups and project accounts."""
 
 from contextlib import suppress
 from datetime import timedelta
@@ -23,6 +23,7 @@ USE_NOTED_EVERY = timedelta(hours=1)
 
 
 def of(user: User, cluster: Cluster) -> Identity:
+    """Return the user's identity on the cluster, asking the cluster if no account is stored."""
     known = user.identities.filter(cluster=cluster.id).exclude(name="").first()
     return known or refresh(user, cluster)
 
@@ -34,7 +35,8 @@ def refresh(user: User, cluster: Cluster) -> Identity:
         _learn_own_account(user, cluster)
     identity, _ = Identity.objects.get_or_create(user=user, cluster=cluster.id)
     if identity.name and is_older(identity.accounts_at, MAX_AGE):
-        with suppress(Unreachable):  # accounting is down, and the accounts last seen will do
+        # The scheduler's accounting is down, so the stored project accounts stay in use.
+        with suppress(Unreachable):
             accounts = connections.for_polling(cluster).adapter.get(Accounts)
             identity.accounts = list(accounts.list_accounts(identity.name)) if accounts else []
             identity.accounts_at = timezone.now()
@@ -43,15 +45,19 @@ def refresh(user: User, cluster: Cluster) -> Identity:
 
 
 def refresh_stale(cluster: Cluster) -> None:
-    """For a personal portal, whose polls do this."""
+    """Refresh the old identities on a personal portal's cluster. Each of its polls calls this."""
     fresh = Identity.objects.filter(cluster=cluster.id, checked_at__gt=timezone.now() - MAX_AGE)
     for user in User.objects.exclude(pk__in=fresh.values("user")):
         refresh(user, cluster)
 
 
 def keep_fresh(user: User) -> None:
-    """For a site, at each request. Only after a pause does the request wait for the answer."""
-    prefetch_related_objects([user], "identities")  # for all that the request asks about them
+    """Keep a site user's identities current. Each of their requests calls this.
+
+    A worker normally does the check. The request waits for it only if the user has been away.
+    """
+    # The rest of the request reads the identities several times.
+    prefetch_related_objects([user], "identities")
     stored = {identity.cluster: identity for identity in user.identities.all()}
     for cluster in registry.everything():
         account_checks.check_if_old(user, cluster, known := stored.get(cluster.id))
@@ -64,7 +70,7 @@ def keep_fresh(user: User) -> None:
 
 
 def note_use(user: User) -> None:
-    with suppress(OperationalError):  # a full disk must not keep anyone from reading
+    with suppress(OperationalError):  # A full disk must not keep anyone from reading.
         Identity.objects.filter(user=user).update(used_at=timezone.now())
 
 

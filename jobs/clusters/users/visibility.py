@@ -1,4 +1,4 @@
-"""What a user is shown of a cluster: by default, no more than the scheduler would show them."""
+"""Decides what a user sees of a cluster: by default, no more than the scheduler would show them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ WHOSE_JOBS = {
     "group": "their own and their groups' jobs",
     "own": "only their own jobs",
 }
-# What else can be hidden, as pages name it.
+# These are the other kinds of data that a scheduler can hide, in the words that pages use.
 OTHER_DATA = {
     Private.USAGE: "what others' jobs use",
     Private.NODES: "nodes",
@@ -31,13 +31,13 @@ OTHER_DATA = {
 
 @dataclass(frozen=True)
 class Visibility:
-    """The rule for one user on one cluster, and the inventory as far as the rule shows it."""
+    """Which jobs one user sees on one cluster, and the part of its inventory that they see."""
 
     status: ClusterStatus
     jobs: Literal["all", "group", "own"] = "all"
-    reason: str = ""  # a clause that says why `jobs` is what it is
+    reason: str = ""  # A clause that explains the value of `jobs`.
     hidden: frozenset[Private] = frozenset()
-    # The words of a scheduler that failed may quote any of its jobs.
+    # A scheduler's error message may quote anyone's job, so not every user may see it.
     shows_errors: bool = True
 
     @property
@@ -63,7 +63,7 @@ class Visibility:
 
     @property
     def choices(self) -> Mapping[str, Sequence[str]]:
-        """The values to offer, by option. Features are those of the nodes."""
+        """The values that forms offer, by job option. Features are hidden if the nodes are."""
         choices: dict[str, Sequence[str]] = self.status.choices
         return choices if self.shows_nodes else choices | {"features": []}
 
@@ -74,20 +74,21 @@ class Visibility:
             outlook = replace(outlook, reservations=())
         if self.shows_everyone:
             return outlook
-        # Reservations are often named after users and projects. Maintenance concerns everyone.
+        # Reservations are often named after users and projects, so they are hidden. Maintenance
+        # concerns everyone, so it is shown without its name.
         public = [replace(each, name="") for each in outlook.reservations if each.is_maintenance]
         return replace(outlook, reservations=tuple(public), statistics=())
 
     @property
     def problem(self) -> str:
-        """Why the last poll failed; empty if it did not."""
+        """The reason why the last poll failed, or an empty string if it succeeded."""
         if self.shows_errors or not self.status.problem:
             return self.status.problem
         return "The site's administrators can see why."
 
     @property
     def description(self) -> str:
-        """Whole sentences that say what ordinary users see, and why."""
+        """The sentences that tell on the Clusters page what ordinary users see, and why."""
         text = f"Users see {WHOSE_JOBS[self.jobs]}, because {self.reason}."
         known = self.status.private_data or {}
         if kept := [name for kind, name in OTHER_DATA.items() if kind in self.hidden & set(known)]:
@@ -96,7 +97,11 @@ class Visibility:
 
 
 def for_user(cluster: Cluster, user: User, status: ClusterStatus | None = None) -> Visibility:
-    """A personal portal polls as its user, so it holds nothing that they may not see."""
+    """Return what the user sees of the cluster. An admin sees everything.
+
+    So does a personal portal's user: the portal polls as them, so it holds nothing that they may
+    not see.
+    """
     status = status or polling.statuses([cluster])[cluster.id]
     if not settings.SITE or access.is_admin(user):
         return Visibility(status)
@@ -104,6 +109,7 @@ def for_user(cluster: Cluster, user: User, status: ClusterStatus | None = None) 
 
 
 def for_ordinary_users(cluster: Cluster, status: ClusterStatus) -> Visibility:
+    """Return what a site's users see of the cluster if they are not admins."""
     known = status.private_data
     hidden = frozenset(kind for kind in OTHER_DATA if known is None or kind in known)
     if cluster.visibility:

@@ -1,3 +1,5 @@
+"""The Clusters page, which has a card with each cluster's totals and queues."""
+
 from django.conf import settings
 from django.db.models import Count, Q, Sum
 from django.http import HttpResponse

@@ -1,6 +1,7 @@
-"""Writes a site's audit log. `jobs.auditing` is how views and services speak to it.
+"""Writes a site's audit log. Views and services report to it through `jobs.auditing`.
 
-An event is never changed. Its subjects are, once: when a worker settles what they waited for.
+An event is never changed. Each of its subjects is changed once, when a worker settles the work that
+the subject was waiting for.
 """
 
 import logging
@@ -40,21 +41,22 @@ def record(
     ok: bool = True,
     origin: str = COMMAND_LINE,
 ) -> None:
-    """Record what no view declares. Without a request, `origin` stands for the address."""
+    """Record an event that no view declares. Without a request, `origin` is its address."""
     if settings.SITE:
         outcome = Outcome.DONE if ok else Outcome.REFUSED
         _create(request, user, Event(action, detail=detail, outcome=outcome), origin)
 
 
 def write(request: HttpRequest, event: Event, **_: Any) -> None:
-    """Record a signed-in user's event. What the database cannot take goes to the process's log."""
+    """Record a signed-in user's event, or write it to the process's log if the database fails."""
     if not (settings.SITE and request.user.is_authenticated):
         return
     user, subjects = request.user.get_username(), list(event.subjects)
     try:
         with transaction.atomic():
             _add_subjects(_create(request, user, event).pk, subjects)
-    except OperationalError:  # it may have been done, so the answer must not say otherwise
+    except OperationalError:
+        # The change may have been made, so the response must not report a failure.
         jobs = [(each.name, each.cluster, each.scheduler_id) for each in subjects[:100]]
         said = (user, event.action, event.detail[:1000], str(event.outcome), jobs)
         logger.error("Not in the audit log: %r", said)
@@ -76,19 +78,20 @@ def update(
         changes |= {"scheduler_id": scheduler_id, "job_number": job_number(scheduler_id)}
     if successor:
         changes |= {"work_kind": successor.kind, "work_key": successor.key}  # type: ignore[dict-item]
-    # A submit whose answer was lost can still be found in the queue.
+    # A submit whose reply was lost can still be found in the queue, so its unknown outcome may be
+    # replaced.
     open_outcomes = [Outcome.WAITING, *([Outcome.UNKNOWN] if scheduler_id else [])]
     _of(work).filter(outcome__in=open_outcomes).update(**changes)
 
 
 def add_made(work: Work, subject: Subject, **_: Any) -> None:
-    """Add what a worker has made to the event that first asked for the work."""
+    """Add a job that a worker has created to the event that first requested the work."""
     if settings.SITE and (asked := _of(work).filter(outcome=Outcome.WAITING).first()):
         _add_subjects(asked.event_id, [subject])
 
 
 def settle_finished_work() -> None:
-    """Copy the outcomes of orders, and give up on work that has ended without saying how."""
+    """Copy the outcomes of finished actions, and mark other work that has ended as unknown."""
     waiting = AuditSubject.objects.filter(outcome=Outcome.WAITING)
     if not (settings.SITE and waiting.exists()):
         return
@@ -159,11 +162,11 @@ def _add_subjects(event_id: int, subjects: Sequence[Subject]) -> None:
 
 
 def _jobs_behind(subjects: Sequence[Subject]) -> dict[int | None, int]:
-    """Return, by entry, the keys of the jobs in My Jobs that were submitted as these entries."""
+    """Map each subject's queue entry to the key of the job in My Jobs that it is a run of."""
     keys = {each.entry_key for each in subjects if each.entry_key}
     runs = Run.objects.filter(
         entry_key__in=keys,
-        # These two have an index.
+        # The next two conditions are redundant, but they let the database use an index.
         cluster__in={each.cluster for each in subjects},
         scheduler_id__in=QueueEntry.with_batches.filter(key__in=keys).values("submission_id"),
     )

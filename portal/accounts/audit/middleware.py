@@ -1,4 +1,4 @@
-"""Writes the event of each request that changes something, as its view has declared it."""
+"""Writes the audit event of each request that changes something, as its view has declared it."""
 
 import warnings
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from portal.accounts.audit import audit_log
 from portal.web.errors import plain
 
 READING_METHODS = ("GET", "HEAD", "OPTIONS")
-# An error's own message may quote what was typed, so the log has these words in its place.
+# An error's own message may quote what the user typed, so the log gets these words instead.
 REFUSALS = {
     403: "The user may not do that.",
     404: "The user has no such thing.",
@@ -25,6 +25,8 @@ REFUSALS = {
 
 
 class RecordActions:
+    """The middleware that begins and writes the audit event of a request that changes something."""
+
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
         self.get_response = get_response
 
@@ -33,7 +35,7 @@ class RecordActions:
             return self.get_response(request)
         with auditing.following(request) as audited:
             response = self.get_response(request)
-        # With these, the request has not reached the view.
+        # With either of these statuses, the request has not reached the view.
         if audited.is_due and response.status_code not in (401, 405):
             _complete(audited.event, response.status_code)
             audit_log.write(request, audited.event)
@@ -47,7 +49,7 @@ class RecordActions:
 
 
 def recording_operation(run: Any) -> Callable[..., Any]:
-    """Do for an operation of the API what the middleware does for a page's view."""
+    """Begin the audit event of an API operation, as the middleware does for a page's view."""
 
     @wraps(run)
     def recorded(request: HttpRequest, **arguments: Any) -> Any:
@@ -57,7 +59,7 @@ def recording_operation(run: Any) -> Callable[..., Any]:
 
 
 def _begin(request: HttpRequest, view: Any, arguments: dict[str, Any]) -> HttpResponseBase | None:
-    """Start the request's event, or return the answer of a view that may change nothing."""
+    """Start the request's event, or return a 405 response if the view has no declaration."""
     if request.method in READING_METHODS:
         return None
     if declaration := auditing.declaration_of(view):
@@ -69,7 +71,7 @@ def _begin(request: HttpRequest, view: Any, arguments: dict[str, Any]) -> HttpRe
 
 
 def _complete(event: Event, status: int) -> None:
-    """Give an outcome to the event of a view that has said none."""
+    """Derive the outcome from the response's status, if the view has reported none."""
     if event.outcome:
         return
     if status in REFUSALS or 400 <= status < 500:
@@ -80,5 +82,5 @@ def _complete(event: Event, status: int) -> None:
         event.outcome, event.reason = Outcome.UNKNOWN, "The portal failed. Its log has the details."
     else:
         event.outcome = Outcome.UNKNOWN
-        # The tests make an error of this.
+        # The test suite turns this warning into an error.
         warnings.warn(f"“{event.action}” has no outcome in the audit log", stacklevel=1)

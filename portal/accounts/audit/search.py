@@ -1,4 +1,4 @@
-"""Finding events in the audit log, and summing up what came of each."""
+"""Searches the audit log, and sums up the outcomes of each event for its page."""
 
 import re
 from collections import defaultdict
@@ -18,7 +18,7 @@ from scheduler.model.states import State
 
 MOST_WORDS = 10
 SUBJECTS_SHOWN = 5
-# Worst first, each with the state whose icon and colour it takes.
+# The outcomes are listed worst first, each with the job state whose icon and colour it uses.
 LOOKS = {
     Outcome.REFUSED: State.FAILED,
     Outcome.FAILED: State.FAILED,
@@ -39,9 +39,12 @@ class Badge:
 
 @dataclass(frozen=True)
 class Row:
+    """One event as the audit log's page shows it."""
+
     event: AuditEvent
     badges: list[Badge]
-    subjects: list[AuditSubject]  # those that were searched for, then the worst
+    # The subjects that match the search come first, then those with the worst outcomes.
+    subjects: list[AuditSubject]
     unshown: int
 
 
@@ -51,7 +54,7 @@ def events(search: str) -> QuerySet[AuditEvent]:
     for word in _words(search):
         subjects = AuditSubject.objects.filter(event=OuterRef("pk"))
         if word.lower() in Outcome.values:
-            # An event whose subjects have outcomes is shown with those, in place of its own.
+            # An event whose subjects have outcomes is shown with those outcomes instead of its own.
             is_own = Q(outcome=word.lower()) & ~Exists(subjects.exclude(outcome=""))
             is_named = Exists(subjects.filter(Q(outcome=word.lower()) | _is_job(word)))
             found = found.filter(is_own | is_named)
@@ -109,13 +112,13 @@ def _words(search: str) -> list[str]:
 
 
 def _is_job(word: str) -> Q:
-    """Match the subjects that have this name or id, or whose job has had it at any time."""
+    """Return a filter for the subjects that have this name or id, or whose job has ever had it."""
     is_named = _has("name", word) | Q(scheduler_id=word)
     runs = Run.objects.filter(_has("job__name", word) | Q(scheduler_id=word))
     if not _ADDRESS.fullmatch(word) and (number := job_number(word)):
         is_named |= Q(job_number=number)
     logged = AuditSubject.objects.filter(is_named, job_key__isnull=False)
-    # The runs know the ids of what was submitted before the log recorded them.
+    # The runs supply the ids of jobs that were submitted before the log began to record ids.
     return (
         is_named
         | Q(job_key__in=logged.values("job_key").distinct())
@@ -124,7 +127,10 @@ def _is_job(word: str) -> Q:
 
 
 def _has(field: str, word: str) -> Q:
-    """A number matches only as a whole, so that 44 finds neither 144 nor 440."""
+    """Return a filter for fields that contain the word.
+
+    A number matches only as a whole, so that 44 finds neither 144 nor 440.
+    """
     if word.isascii() and word.isdecimal():
         return Q(**{f"{field}__regex": f"(^|[^0-9]){word}([^0-9]|$)"})
     return Q(**{f"{field}__icontains": word})

@@ -1,4 +1,4 @@
-"""From a name that has been proved to a signed-in user of a site."""
+"""Signs a user in to a site once their name has been proved, if a cluster admits their account."""
 
 import logging
 
@@ -17,23 +17,28 @@ from scheduler.model.errors import ClusterError, Refused, Unreachable
 logger = logging.getLogger(__name__)
 
 SIGN_IN = "Sign in"
-PROVED_NAME = "proved_name"  # in the session
+PROVED_NAME = "proved_name"  # This is a key in the session.
 
 
 def account_name(name: str) -> str:
-    """The Unix account that the site's rule makes of a name; empty if it makes none."""
+    """Return the Unix account that the site's rule maps a name to, or an empty string if none."""
     return site.current().account_of(name)
 
 
 def user_for(account: str, proof: oidc.Proof | None = None) -> User:
-    """Ask every cluster about the account. One that is down is believed as it last spoke."""
+    """Check the account on every cluster, and return its user, creating one if it is admitted.
+
+    For a cluster that is down, the last stored result counts. Raise `Refused` if the account is not
+    admitted, or `Unreachable` if that may be because a cluster did not answer.
+    """
     answers = [account_checks.ask(each, account, at_sign_in=True) for each in registry.everything()]
     name = next((each.account.name for each in answers if each.account), account)
     is_let_in = any(each.is_let_in for each in answers)
     if user := User.objects.filter(username=name).first():
         for answer in answers:
             account_checks.record(user, answer)
-        user = User.objects.filter(username=name).first()  # None if that has retired them
+        # This is None if the results have just retired the user.
+        user = User.objects.filter(username=name).first()
     if user and proof:
         _refuse_another_person(user, proof)
     if user is None and is_let_in:
@@ -56,6 +61,7 @@ def user_for(account: str, proof: oidc.Proof | None = None) -> User:
 
 
 def sign_in(request: HttpRequest, name: str, proof: oidc.Proof | None = None) -> None:
+    """Start a session for a name that has been proved, and record the outcome in the audit log."""
     account = account_name(name)
     try:
         if not account:
@@ -70,13 +76,14 @@ def sign_in(request: HttpRequest, name: str, proof: oidc.Proof | None = None) ->
     request.session[PROVED_NAME] = name
     audit_log.record(request, user.username, SIGN_IN, f"by {site.current().sign_in}, as {name}")
     for cluster in registry.usable_by(user):
-        identities.refresh_soon(user, cluster)  # for their project accounts
+        identities.refresh_soon(user, cluster)  # This fetches the user's project accounts.
 
 
 def _refuse_another_person(user: User, proof: oidc.Proof) -> None:
-    """The first of a provider's accounts to have the user's name is trusted, and no later one.
+    """Refuse any account at the provider except the first that signed in with the user's name.
 
-    The Unix account has not changed, so whoever is let in would reach the earlier holder's files.
+    The Unix account has not changed, so a later holder of the name would reach the earlier holder's
+    files.
     """
     known = user.provider_accounts.filter(issuer=proof.issuer)
     if known.exists() and not known.filter(subject=proof.subject).exists():

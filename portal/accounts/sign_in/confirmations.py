@@ -1,4 +1,4 @@
-"""Asks the OpenID provider, every few minutes, whether a user at work could still sign in."""
+"""Asks the OpenID provider every few minutes whether an active user could still sign in."""
 
 import base64
 import logging
@@ -24,7 +24,7 @@ ASK_AGAIN_AFTER = timedelta(minutes=5)
 
 
 def begin(user: User, proof: oidc.Proof) -> None:
-    """Keep the refresh token of a sign-in, in place of the user's earlier one."""
+    """Store the refresh token of a new sign-in, in place of the user's earlier one."""
     now = timezone.now()
     fresh = {"issuer": proof.issuer, "asked_at": now, "confirmed_at": now, "refused_at": None}
     Confirmation.objects.update_or_create(user=user, defaults=fresh | _stored(proof.grant))
@@ -38,8 +38,8 @@ def renew_if_due(request: HttpRequest, user: User) -> None:
     due = due.exclude(refresh_token="")
     if not due.exists():
         return
-    # The user's other requests wait for the answer. A provider takes a refresh token that is
-    # used twice for a stolen one.
+    # The row lock makes the user's other requests wait for the answer, because a provider treats a
+    # refresh token that is used twice as stolen.
     with transaction.atomic():
         if confirmation := due.select_for_update().first():
             _ask(request, user, confirmation)
@@ -58,7 +58,7 @@ def is_refused(user: User) -> bool:
 
 
 def forget_after_restore() -> None:
-    """A backup's refresh tokens may be spent, and the provider would then refuse their owners."""
+    """Drop the refresh tokens of a backup. They may be used up, which would look like a refusal."""
     Confirmation.objects.update(**_stored(None))
 
 
@@ -80,22 +80,26 @@ def _ask(request: HttpRequest, user: User, confirmation: Confirmation) -> None:
         logger.warning("The sign-in of %s could not be confirmed: %s", user.username, problem)
     except Refused as refusal:
         changes = {"refused_at": timezone.now(), **_stored(None)}
-        user.set_unusable_password()  # a session holds a hash of it, and ends when that changes
+        # Sessions hold a hash of the password, so changing it ends them.
+        user.set_unusable_password()
         user.save(update_fields=["password"])
         audit_log.record(request, user.username, "Pause tokens", str(refusal))
     Confirmation.objects.filter(pk=confirmation.pk).update(asked_at=timezone.now(), **changes)
 
 
 def _usable_token(confirmation: Confirmation) -> str:
-    """Return the refresh token, unless a refusal of it would say nothing about its owner."""
-    # The margin is for the time that the provider's answer and the question are under way.
+    """Return the refresh token, or an empty string if its refusal would prove nothing.
+
+    A token that has expired, or is from another provider, is refused whoever its owner is.
+    """
+    # The margin covers the time for which the token's response and the next request are in transit.
     lapses_at = confirmation.lapses_at
     has_lapsed = lapses_at is not None and lapses_at < timezone.now() + timedelta(seconds=30)
     if has_lapsed or confirmation.issuer != oidc.issuer():
         return ""
     try:
         return _cipher().decrypt(confirmation.refresh_token).decode()
-    except InvalidToken:  # the secret key has been replaced
+    except InvalidToken:  # The portal's secret key has been replaced.
         return ""
 
 

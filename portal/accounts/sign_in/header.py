@@ -1,4 +1,4 @@
-"""Signs users in to a site by a header, which is believed only from a trusted proxy."""
+"""Signs users in to a site by a header, which is accepted only from a trusted proxy."""
 
 from django.http import HttpRequest
 
@@ -7,5 +7,6 @@ from portal.web import proxy
 
 
 def proved_name(request: HttpRequest) -> str:
+    """Return the name in the sign-in header, or an empty string if it has none."""
     name = str(request.META.get(proxy.meta_key(site.current().header), "")).strip()
-    return "" if name == "(null)" else name  # Apache's word for no one
+    return "" if name == "(null)" else name  # Apache sends this when nobody is signed in.

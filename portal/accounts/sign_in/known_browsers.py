@@ -1,6 +1,6 @@
-"""The cookie which shows that a browser has signed in to an account before.
+"""Sets and reads the cookie which shows that a browser has signed in to an account before.
 
-It signs no one in. It only gives the browser a count of wrong passwords of its own.
+The cookie signs nobody in. It only gives the browser its own count of wrong passwords.
 """
 
 import secrets
@@ -47,5 +47,5 @@ def _id_in(entry: str, user: User) -> str:
 
 
 def _signer(user: User) -> TimestampSigner:
-    """The user is in the salt, so that the cookie does not say who has used the browser."""
+    """Return a signer salted with the user, so that the cookie need not name its users."""
     return TimestampSigner(salt=f"known browser of {user.pk} {user.username}")

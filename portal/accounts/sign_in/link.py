@@ -1,4 +1,4 @@
-"""Signing in to a personal portal, by the secret link that is printed when it starts."""
+"""Signs the user in to a personal portal, by the secret link that is printed when it starts."""
 
 import getpass
 import secrets
@@ -13,6 +13,7 @@ from portal.settings.environment import write_private
 
 
 def renew(address: str) -> str:
+    """Replace the sign-in secret, and return the link that contains the new one."""
     secret = secrets.token_urlsafe(32)
     write_private(settings.DATA_DIR / "sign-in-secret", secret)
     return f"{address}{reverse('sign-in')}?token={secret}"
@@ -25,5 +26,8 @@ def is_current(secret: str) -> bool:
 
 @transaction.atomic
 def personal_user() -> User:
-    """The only user. Data that moves to an account with another name stays theirs."""
+    """Return a personal portal's only user, creating them at the first call.
+
+    The user is not looked up by name, so the data stays theirs if it moves to another Unix account.
+    """
     return User.objects.order_by("pk").first() or User.objects.create_user(getpass.getuser())

@@ -1,4 +1,4 @@
-"""Where a sign-in leads: to a page of the portal that a browser can load."""
+"""Chooses where a sign-in leads, which must be a page of the portal that a browser can load."""
 
 import inspect
 from collections.abc import Callable
@@ -14,7 +14,7 @@ STEPS_OF_SIGNING_IN_AND_OUT = ("sign-in", "oidc-return", "sign-out")
 
 
 def asked_for(request: HttpRequest) -> str:
-    """Return the request's `next` if it is such a page, and else the address of My Jobs."""
+    """Return the request's `next` if it is a page of the portal, or else the address of My Jobs."""
     address = request.GET.get("next", "")
     return address if is_page(address) else reverse("composer:list")
 
@@ -25,7 +25,7 @@ def is_page(address: str) -> bool:
     if not (is_ours and address.isprintable()):
         return False
     path = "/" + unquote(urlsplit(address).path).removeprefix(prefix)
-    for spelling in (path, f"{path}/"):  # Django adds a slash that is missing
+    for spelling in (path, f"{path}/"):  # Django adds a missing slash by a redirect.
         with suppress(Resolver404):
             route = resolve(spelling)
             return route.view_name not in STEPS_OF_SIGNING_IN_AND_OUT and _takes_get(route.func)
@@ -33,7 +33,10 @@ def is_page(address: str) -> bool:
 
 
 def _takes_get(view: Callable[..., Any] | None) -> bool:
-    """Django's `require_http_methods` keeps the methods nowhere but in its wrapper's closure."""
+    """Return whether the view accepts GET.
+
+    Django's `require_http_methods` keeps the allowed methods only in its wrapper's closure.
+    """
     while inspect.isfunction(view):
         if methods := inspect.getclosurevars(view).nonlocals.get("request_method_list"):
             return "GET" in methods

@@ -1,4 +1,4 @@
-"""Signing in to a site by OpenID Connect: the code flow, with PKCE."""
+"""Signs users in to a site by OpenID Connect, using the authorization code flow with PKCE."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,18 +18,23 @@ from portal.settings.site import Provider
 from scheduler.model.errors import Refused, Unreachable
 
 USUAL_SCOPES = "openid profile email"
-OFFLINE_ACCESS = "offline_access"  # the scope that asks for a refresh token
+OFFLINE_ACCESS = "offline_access"  # This scope requests a refresh token.
 
 
 @dataclass(frozen=True)
 class Grant:
+    """A refresh token, with which the portal can ask the provider about a user again."""
+
     refresh_token: str = field(repr=False)
-    lapses_at: datetime | None  # None if the provider does not say
+    lapses_at: datetime | None  # It is None if the provider does not say when the token expires.
 
 
 @dataclass(frozen=True)
 class Proof:
-    """Whom the provider has sent back. The name may pass to another person; the subject may not."""
+    """The person whom the provider has authenticated.
+
+    Their name may later pass to another person, but their subject may not.
+    """
 
     name: str
     issuer: str
@@ -49,6 +54,7 @@ def send_to_provider(request: HttpRequest) -> HttpResponse:
 
 
 def proof(request: HttpRequest) -> Proof:
+    """Exchange the code in the provider's redirect for the identity of the person who signed in."""
     client, claim = _client(_provider()), _provider().claim
     with _explained():
         token = client.authorize_access_token(request)
@@ -65,9 +71,9 @@ def proof(request: HttpRequest) -> Proof:
 
 
 def refresh(refresh_token: str) -> tuple[Grant, str | None]:
-    """Return the grant to use next, and the person's present name if the provider tells it.
+    """Return the grant to use next, and the person's present name if the provider reports it.
 
-    Only the provider's no to this grant raises `Refused`. Any other failure, such as a wrong
+    Only the provider's refusal of this grant raises `Refused`. Any other failure, such as a wrong
     client secret, says nothing about the person, and raises `Unreachable`.
     """
     client = _client(_provider())
@@ -80,7 +86,7 @@ def refresh(refresh_token: str) -> tuple[Grant, str | None]:
     if not token.get("access_token"):
         raise Unreachable("The sign-in service answered without an access token.")
     name = None
-    # The old refresh token may be spent by now, so the new one is returned whatever happens here.
+    # The old refresh token may be used up by now, so the new one is returned even if this fails.
     with suppress(RequestException, AuthlibBaseError, ValueError, KeyError):
         name = client.userinfo(token=token).get(_provider().claim)
     grant = _grant_in({"refresh_token": refresh_token, **token})
@@ -105,7 +111,8 @@ def _scopes() -> str:
 
 
 def _grant_in(token: dict[str, Any]) -> Grant:
-    # No standard has the lifetime of a refresh token. Keycloak sends the first, with 0 for none.
+    # No standard field has a refresh token's lifetime. Keycloak sends `refresh_expires_in`, with 0
+    # for a token that does not expire.
     stated = str(token.get("refresh_expires_in") or token.get("refresh_token_expires_in") or "")
     seconds = int(stated) if stated.isdecimal() else 0
     lapses_at = timezone.now() + timedelta(seconds=seconds) if seconds else None
@@ -120,7 +127,7 @@ def _provider() -> Provider:
 
 @cache
 def _client(provider: Provider) -> Any:
-    # Slow to load, and only a site that signs in this way needs it.
+    # This import is slow, and only a site that signs in this way needs it.
     from authlib.integrations.django_client import OAuth
 
     return OAuth().register(

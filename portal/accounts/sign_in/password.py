@@ -1,7 +1,7 @@
-"""Signing in to a site by the first cluster's own password and code.
+"""Signs users in to a site with their password and one-time code for the first cluster.
 
-People type their password into the field for the name. So a name is stored, logged or sent to sshd
-only once it is known to be an account's.
+People sometimes type their password into the field for the name. A name is therefore stored, logged
+or sent to sshd only once it is known to be an account's.
 """
 
 import logging
@@ -26,9 +26,11 @@ from scheduler.transports.ssh import UNIX_NAME, LoginRefused, verify_password
 logger = logging.getLogger(__name__)
 
 WRONG = "Wrong name, password or code"
-UNKNOWN_NAME = "(unknown name)"  # in the audit log
-DECOY_ACCOUNT = "jobdeck-unknown-name"  # in sshd's log
-# Others on a login node can read a program's arguments. bash looks a name up without any program.
+UNKNOWN_NAME = "(unknown name)"  # The audit log shows this in place of a name that is no account's.
+# sshd's log shows this in place of a name that is no account's.
+DECOY_ACCOUNT = "jobdeck-unknown-name"
+# Other users of a login node can read a program's arguments. This script has bash itself look the
+# name up, by expanding ~NAME, so that no program is started with it.
 HAS_HOME = 'eval "home=~$JOBDECK_NAME"; [[ $home == "~"* ]] || echo found'
 
 
@@ -53,9 +55,9 @@ class PasswordForm(forms.Form):
 
 
 def user_named(name: str) -> User | None:
-    """Return the portal's user whom a typed name stands for. No cluster is asked."""
+    """Return the portal's user for a typed name, or None, without contacting a cluster."""
     account = admission.account_name(name)
-    alike = User.objects.filter(username__iexact=account)  # some directories ignore case
+    alike = User.objects.filter(username__iexact=account)  # Some directory services ignore case.
     return alike.filter(username=account).first() or alike.first()
 
 
@@ -86,28 +88,34 @@ def sign_in(request: HttpRequest, name: str, password: str, code: str) -> None:
 
 @sensitive_variables()
 def _account_on(cluster: Cluster, typed: str) -> str:
-    """Return the account of that name, or an empty string. Both answers take the same steps."""
+    """Return the account of that name, or an empty string if there is none.
+
+    Both cases take the same steps, so that the time taken does not show which accounts exist.
+    """
     name = typed if UNIX_NAME.fullmatch(typed) else DECOY_ACCOUNT
     command = Command(("bash", "-c", HAS_HOME), env={"JOBDECK_NAME": name}, timeout_seconds=15)
     reply = connections.for_polling(cluster).transport.run(command)
     if reply.exit_code:
         raise Unreachable(f"The account could not be looked up on {cluster.title}.")
-    # This leaves out root and the system, so that the portal is no way to guess at their passwords.
+    # This leaves out root and system accounts, so that their passwords cannot be guessed through
+    # the portal.
     found = unix_accounts.of_person(cluster, name if reply.text.strip() else DECOY_ACCOUNT)
     return found.name if found else ""
 
 
 @sensitive_variables()
 def _try_password(cluster: Cluster, account: str, password: str, code: str) -> str:
-    """Return why it failed, for the audit log, or an empty string if it is right."""
+    """Return an empty string if the password is right, or else the reason for the audit log."""
     if not account:
-        # sshd takes seconds to say no, so an answer without it would show that there is no account.
+        # sshd takes seconds to refuse a password, so a quick answer would show that there is no
+        # such account. A made-up password is therefore tried for the decoy account.
         password, code = secrets.token_hex(len(password))[: len(password)], "0" * len(code)
     login = (cluster.host or "", cluster.port or 22, account or DECOY_ACCOUNT)
     try:
         is_accepted = verify_password(*login, site.current().known_hosts, password, code)
     except LoginRefused as problem:
-        # sshd may take passwords from some accounts only. The visitor must not learn from which.
+        # sshd may accept passwords for only some accounts, and the visitor must not learn for
+        # which.
         if not account:
             return WRONG
         logger.warning("The password of %s could not be checked: %s", account, problem)

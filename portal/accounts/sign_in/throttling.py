@@ -1,7 +1,8 @@
 """Slows down whoever guesses passwords, without shutting out the account's owner.
 
-Each attempt has a source: a browser that has signed in to the account before, or else the network
-that it comes from. A source that has failed too often must wait, and is told for how long.
+Each attempt has a source, which is a browser that has signed in to the account before, or else the
+network that the attempt comes from. A source that has failed too often must wait, and is told for
+how long.
 """
 
 import ipaddress
@@ -24,9 +25,10 @@ Source = PasswordFailure.Source
 COUNTED_FOR = timedelta(hours=1)
 ADDRESS_KNOWN_FOR = timedelta(days=90)
 WAIT_SECONDS = (15, 30, 60, 120)
-FREE_FOR_SOURCE = 5  # on one account
-FREE_FOR_ADDRESS = 30  # on all accounts, since a campus can be behind one address
-FREE_FOR_ACCOUNT = 30  # from all sources of one kind
+FREE_FOR_SOURCE = 5  # One source may fail this often on one account before it must wait.
+# One source may fail this often on all accounts, since a campus can be behind one address.
+FREE_FOR_ADDRESS = 30
+FREE_FOR_ACCOUNT = 30  # All sources of one kind may together fail this often on one account.
 MANY_SOURCES = 20
 
 
@@ -43,9 +45,10 @@ class MustWait(Refused):
 
 
 def begin_attempt(request: HttpRequest, name: str, user: User | None) -> PasswordFailure:
-    """Count an attempt as failed from its start, so that guesses sent at once all count.
+    """Count an attempt as failed from its start, so that simultaneous guesses all count.
 
-    `user` is the portal's user of that name, if there is one. Raises `MustWait`.
+    `user` is the portal's user of that name, if there is one. Raise `MustWait` if it is too early
+    for another attempt.
     """
     kind, source = _source_of(request, user)
     with transaction.atomic():
@@ -75,13 +78,15 @@ def forget_old() -> None:
 
 
 def _allowed_at(attempt: PasswordFailure) -> datetime:
+    """Return the earliest time at which the recent failures allow this attempt."""
     recent = PasswordFailure.objects.filter(at__gt=attempt.at - COUNTED_FOR)
     of_source = recent.filter(source=attempt.source)
     of_pair = of_source.filter(name_bucket=attempt.name_bucket)
-    # Each kind of source is counted apart, so strangers use up nothing that is the owner's.
+    # Each kind of source is counted separately, so strangers cannot use up the owner's attempts.
     of_account = recent.filter(name_bucket=attempt.name_bucket, source_kind=attempt.source_kind)
     budgets = [(of_pair, FREE_FOR_SOURCE), (of_source, FREE_FOR_ADDRESS)]
-    # A few guessers share one wait among themselves. Only among many may a newcomer be one too.
+    # While only a few sources are guessing, the account's limit applies only to those that have
+    # failed often. Once there are many, a new source may be a guesser too, and so shares the wait.
     has_many_sources = of_account.values("source").distinct().count() >= MANY_SOURCES
     if has_many_sources or of_pair.count() >= FREE_FOR_SOURCE:
         budgets.append((of_account, FREE_FOR_ACCOUNT))
@@ -108,9 +113,9 @@ def _source_of(request: HttpRequest, user: User | None) -> tuple[str, str]:
 
 
 def _network_of(request: HttpRequest) -> str:
-    """Return the client's IPv4 address, or its IPv6 /64, all of which one machine can use."""
+    """Return the client's IPv4 address, or its IPv6 /64, since one machine can use a whole /64."""
     written = str(request.META.get("REMOTE_ADDR", ""))
-    # Some proxies add the client's port, which is another one for each connection.
+    # Some proxies append the client's port, which differs for each connection.
     if written.startswith("["):
         written = written[1:].partition("]")[0]
     elif written.count(":") == 1:
@@ -125,7 +130,7 @@ def _network_of(request: HttpRequest) -> str:
 
 
 def _bucket_of(name: str) -> int:
-    """Return 16 bits of a keyed hash: enough to tell names apart, too few to recover one.
+    """Return 16 bits of a keyed hash, which tell names apart but are too few to recover one.
 
     What is typed as a name may be a password, so it is not stored. It must still be counted just as
     an account's name is, or the waits would show which accounts exist.
@@ -135,7 +140,7 @@ def _bucket_of(name: str) -> int:
 
 
 def _lock_failures() -> None:
-    """Wait for other attempts' transactions. SQLite has done so when this one began."""
+    """Wait for other attempts' transactions. SQLite has already waited when this one began."""
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute("SELECT pg_advisory_xact_lock(hashtext('jobdeck password failures'))")

@@ -1,3 +1,5 @@
+"""The page on which users list, create, revoke and resume their API tokens."""
+
 from django import forms
 from django.conf import settings
 from django.contrib import messages

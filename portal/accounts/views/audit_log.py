@@ -1,3 +1,5 @@
+"""The page on which a site's admins search the audit log."""
+
 from contextlib import suppress
 
 from django.core.exceptions import PermissionDenied
@@ -16,7 +18,7 @@ def events(request: UserRequest) -> HttpResponse:
     if not access.is_admin(request.user):
         raise PermissionDenied("Only a site's administrators can read the audit log.")
     words = request.GET.get("q", "")
-    with suppress(OperationalError):  # a full disk must not keep anyone from reading
+    with suppress(OperationalError):  # A full disk must not keep anyone from reading.
         audit_log.settle_finished_work()
     page = Paginator(search.events(words), PAGE_SIZE).get_page(request.GET.get("page"))
     context = {"page": page, "rows": search.rows(page, words), "q": words}

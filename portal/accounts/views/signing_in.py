@@ -1,3 +1,5 @@
+"""The views that sign a user in, by link, header, OpenID Connect or password, and out again."""
+
 import logging
 from datetime import timedelta
 from urllib.parse import parse_qs, urlsplit
@@ -34,7 +36,8 @@ from scheduler.model.errors import ClusterError, Refused, Unreachable
 
 logger = logging.getLogger(__name__)
 
-NEXT_BY_STATE = "next_by_state"  # in the session: where each tab that is at the provider is heading
+# Under this key, the session holds the destination of each tab that is at the provider.
+NEXT_BY_STATE = "next_by_state"
 MOST_TABS_AT_PROVIDER = 10
 
 
@@ -56,7 +59,10 @@ def sign_in(request: HttpRequest) -> HttpResponse:
 
 
 def _names_another_user(request: HttpRequest) -> bool:
-    """Whoever types their own name into an older sign-in page must not go on as someone else."""
+    """Return whether the posted name is not the signed-in user's.
+
+    Someone who types their own name into an older sign-in page must not continue as another user.
+    """
     is_by_password = site.current().sign_in is SignIn.PASSWORD
     name = request.POST.get("name", "").replace("\0", "").strip()
     return is_by_password and bool(name) and password.user_named(name) != request.user
@@ -98,7 +104,8 @@ def oidc_return(request: HttpRequest) -> HttpResponse:
     heading = dict(request.session.get(NEXT_BY_STATE, []))
     address = heading.pop(request.GET.get("state"), "")
     if not address and request.user.is_authenticated:
-        return redirect("composer:list")  # the answer was used before, or is to an earlier session
+        # The provider's response was used before, or belongs to an earlier session.
+        return redirect("composer:list")
     if address:
         request.session[NEXT_BY_STATE] = list(heading.items())
     try:
@@ -122,8 +129,8 @@ def _by_password(request: HttpRequest) -> HttpResponse:
 
 
 def _go_on(request: HttpRequest, address: str) -> HttpResponse:
-    """Finish a sign-in to a site."""
-    # Django would count the session's age anew from each change, such as a message to show.
+    """Finish a sign-in to a site by fixing the session's expiry and redirecting to the address."""
+    # Otherwise Django would restart the session's age at each change, such as a new message.
     request.session.set_expiry(timedelta(seconds=settings.SESSION_COOKIE_AGE))
     return redirect(address)
 
@@ -152,7 +159,8 @@ def _page(
 @auditing.exempt("It records its own event, since the user changes meanwhile.")
 def sign_out(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
-        # A proxy whose own session has ended signs the user in, and comes back here with GET.
+        # If the proxy's own session has ended, it signs the user in and sends them back here with
+        # GET.
         is_signed_in = request.user.is_authenticated
         return render(request, "accounts/sign_out.html") if is_signed_in else redirect("sign-in")
     try:
@@ -162,6 +170,6 @@ def sign_out(request: HttpRequest) -> HttpResponse:
             audit_log.record(request, name, "Sign out")
     except OperationalError as problem:
         logger.error("A sign-out could not be stored: %s", problem)
-        # An empty session makes the browser forget its cookie all the same.
+        # An empty session makes the browser delete its cookie even so.
         request.session, request.user = SessionStore(), AnonymousUser()
     return redirect((settings.SITE and settings.SITE.sign_out_url) or "sign-in")

@@ -1,0 +1,1 @@
+"""Django management commands, one in each module."""

@@ -1,3 +1,5 @@
+"""Replaces Django's `runserver` with one that also runs a personal portal's background work."""
+
 from typing import Any
 
 import click
@@ -12,7 +14,11 @@ class Command(runserver.Command):
     help = "Starts the development server, with Jobdeck's workers in it."
 
     def run(self, **options: Any) -> None:
-        """Python's own exit closes the workers' pools while tasks are still handed to them."""
+        """Run the server, and then exit without Python's usual clean-up.
+
+        That clean-up would close the workers' thread pools while Celery is still handing tasks to
+        them.
+        """
         try:
             super().run(**options)
         except SystemExit:

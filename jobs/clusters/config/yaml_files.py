@@ -2,6 +2,8 @@
 
 import base64
 import re
+from copy import deepcopy
+from functools import lru_cache
 
 import yaml
 
@@ -36,8 +38,7 @@ def load(text: str, file_name: str) -> object:
     # Text pasted from a web page has no-break spaces, which YAML does not treat as spaces.
     text = text.replace("\xa0", " ")
     try:
-        _refuse_if_inflated(text, file_name)
-        return yaml.load(text, _Loader)
+        return deepcopy(_parse(text, file_name))
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise Refused(
@@ -56,6 +57,13 @@ def text_of(value: object, where: str) -> str:
     if not isinstance(value, str):
         raise Refused(f"{where} must be text. Put it in quotes.")
     return re.sub("[\0\ud800-\udfff]", "\ufffd", value).strip()
+
+
+@lru_cache(maxsize=32)
+def _parse(text: str, file_name: str) -> object:
+    """Remember recent results, because PyYAML is slow and a request reads a manifest repeatedly."""
+    _refuse_if_inflated(text, file_name)
+    return yaml.load(text, _Loader)
 
 
 def _refuse_if_inflated(text: str, file_name: str) -> None:

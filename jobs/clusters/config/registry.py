@@ -38,7 +38,9 @@ def saved() -> list[SavedCluster]:
     if settings.SITE:
         return []
     hidden = [cluster.id for cluster in configured()]
-    return list(SavedCluster.objects.filter(is_removed=False).exclude(id__in=hidden).order_by("id"))
+    # A request asks many times and the rows are few, so conditions in SQL would only cost time.
+    rows = SavedCluster.objects.order_by("id")
+    return [row for row in rows if not row.is_removed and row.id not in hidden]
 
 
 def as_cluster(row: SavedCluster) -> Cluster:

@@ -108,6 +108,7 @@ def account(request, shell, monkeypatch, ssh_transport):
     umask = os.umask(0o007 if request.param == "local" else 0o022)
     yield account
     os.umask(umask)
+    subprocess.run(["chmod", "-R", "u+rwX", home], check=True)  # only root can do without
     shutil.rmtree(home)
 
 

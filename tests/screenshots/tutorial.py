@@ -116,7 +116,7 @@ def run_a_sweep(page, camera):
     press(page, "Submit")
     wait_for_state(page, "Completed")
     expect(page.locator("#sweep .last-line", has_text="k =")).to_have_count(5)
-    expect(page.locator("#sweep .state-completed")).to_have_count(5)
+    expect(page.locator("#sweep tbody .state-completed")).to_have_count(5)
     camera.take("sweep", down_to="#sweep")
     with page.expect_download() as download:
         follow(page, "CSV")
@@ -124,7 +124,9 @@ def run_a_sweep(page, camera):
 
 
 def test_the_tutorial(portal, open_page):
-    page = open_page(portal.link, viewport={"width": 1120, "height": 800}, device_scale_factor=1.25)
+    # In a lower window, the bar with Create New Job would stick to the bottom and cover the form.
+    window = {"width": 1120, "height": 1060}
+    page = open_page(portal.link, viewport=window, device_scale_factor=1.25)
     camera = Camera(page)
     make_a_job(page, camera)
     submit_it_and_watch(page, camera)

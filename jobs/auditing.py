@@ -28,7 +28,7 @@ CHANGED_ELSEWHERE = "It had been changed elsewhere."
 
 event_happened = Signal()
 work_changed = Signal()
-subject_made = Signal()
+subject_created = Signal()
 
 
 class Outcome(models.TextChoices):
@@ -43,7 +43,7 @@ class Outcome(models.TextChoices):
     REQUESTED = "requested"
 
 
-class Kind(StrEnum):
+class WorkKind(StrEnum):
     """The kinds of work that a request leaves to a worker."""
 
     SUBMIT = "submit"  # The key is that of a run.
@@ -56,7 +56,7 @@ class Kind(StrEnum):
 class Work(NamedTuple):
     """A piece of background work, identified by its kind and by the key of its database row."""
 
-    kind: Kind
+    kind: WorkKind
     key: int
 
 
@@ -121,15 +121,15 @@ def action(
     `describe` runs before the view, so that the event of a refused request also names what was
     requested. A request for which `only_if` returns false is only a preview, and makes no event.
     """
-    return _declaring(Declaration(name, describe, only_if))
+    return _decorator_for(Declaration(name, describe, only_if))
 
 
 def exempt(why: str) -> Callable[[View], View]:
     """Declare that a view's requests make no event. `why` only informs the view's readers."""
-    return _declaring(Declaration())
+    return _decorator_for(Declaration())
 
 
-def _declaring(declaration: Declaration) -> Callable[[View], View]:
+def _decorator_for(declaration: Declaration) -> Callable[[View], View]:
     def declare(view: Any) -> Any:
         view.audit_declaration = declaration
         return view
@@ -142,7 +142,7 @@ def declaration_of(view: Callable[..., Any]) -> Declaration | None:
 
 
 @contextmanager
-def following(request: HttpRequest) -> Iterator[AuditedRequest]:
+def collect_event(request: HttpRequest) -> Iterator[AuditedRequest]:
     """Collect what views and services report about the request while the block answers it."""
     audited = AuditedRequest(request)
     token = _current.set(audited)
@@ -218,11 +218,11 @@ def settle(work: Work, outcome: Outcome, reason: str = "", scheduler_id: str = "
     work_changed.send(None, work=work, outcome=outcome, reason=reason, scheduler_id=scheduler_id)
 
 
-def made(work: Work, subject: Subject) -> None:
+def record_created(work: Work, subject: Subject) -> None:
     """Record a job that background work has created, so that a search for it finds the request."""
-    subject_made.send(None, work=work, subject=subject)
+    subject_created.send(None, work=work, subject=subject)
 
 
-def pass_on(work: Work, successor: Work, scheduler_id: str) -> None:
+def hand_over(work: Work, successor: Work, scheduler_id: str) -> None:
     """Have the subjects that wait for `work` wait for its successor instead."""
     work_changed.send(None, work=work, successor=successor, scheduler_id=scheduler_id)

@@ -20,4 +20,4 @@ class PortalConfig(AppConfig):
         retired.connect(record_retirement)
         auditing.event_happened.connect(audit_log.write)
         auditing.work_changed.connect(audit_log.update)
-        auditing.subject_made.connect(audit_log.add_made)
+        auditing.subject_created.connect(audit_log.add_created_job)

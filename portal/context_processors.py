@@ -13,7 +13,7 @@ from portal.logins import login_nodes
 from portal.settings.site import SignIn
 
 
-def masthead(request: HttpRequest) -> dict[str, Any]:
+def base_template(request: HttpRequest) -> dict[str, Any]:
     """Return the variables of base.html.
 
     The costly ones are functions, so that a fragment which does not use them makes no query.
@@ -28,7 +28,7 @@ def masthead(request: HttpRequest) -> dict[str, Any]:
         "can_sign_out": not (site and site.sign_in is SignIn.HEADER and not site.sign_out_url),
         # The first login node is added on the Clusters page, so that page watches even when there
         # is none yet.
-        "watches_logins": lambda: not site and (is_on_clusters or bool(login_nodes.logins())),
+        "watches_logins": lambda: not site and (is_on_clusters or bool(login_nodes.ssh_clusters())),
         "awaits_notifications": lambda: (
             isinstance(user, User) and notifications.not_yet_shown(user).exists()
         ),

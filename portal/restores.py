@@ -36,14 +36,14 @@ SERVER_QUERY = (
     "SELECT system_identifier, left(pg_walfile_name(pg_current_wal_lsn()), 8) "
     "FROM pg_control_system()"
 )
-MAY_ASK_SERVER_QUERY = (
+SERVER_PRIVILEGES_QUERY = (
     "SELECT bool_and(has_function_privilege(name, 'execute')) FROM unnest(ARRAY["
     "'pg_control_system()', 'pg_current_wal_lsn()', 'pg_walfile_name(pg_lsn)']) AS name"
 )
 
 
 @transaction.atomic
-def notice() -> None:
+def detect() -> None:
     """Make the database safe if it is a restored copy. One with no identity yet is trusted."""
     stored, _ = DatabaseIdentity.objects.get_or_create(pk=1)
     if connection.vendor == "postgresql":
@@ -83,7 +83,7 @@ def _make_safe() -> None:
     deletion.cancel_after_restore()
     submit_worker.withdraw_after_restore()
     operation_worker.cancel_after_restore()
-    unfinished_writes.spare_after_restore()
+    unfinished_writes.forget_job_directories_after_restore()
     # Otherwise a later request for the same work would settle the old event.
     audit_log.settle_finished_work()
     audit_log.record(None, "", "Restore", CONSEQUENCES)
@@ -93,6 +93,6 @@ def _identity_in_postgresql() -> str:
     with connection.cursor() as cursor:
         parts = cursor.execute(TABLE_QUERY, [DatabaseIdentity._meta.db_table]).fetchone()
         # A hosted server may forbid these functions.
-        if cursor.execute(MAY_ASK_SERVER_QUERY).fetchone()[0]:
+        if cursor.execute(SERVER_PRIVILEGES_QUERY).fetchone()[0]:
             parts += cursor.execute(SERVER_QUERY).fetchone()
     return " ".join(map(str, parts))

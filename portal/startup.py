@@ -57,25 +57,25 @@ def migrate() -> None:
 
     with _database_lock() if settings.SITE else FileLock(settings.DATA_DIR / "migrate.lock"):
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
-        restores.notice()
+        restores.detect()
     connection.close()
 
 
 def migrate_when_database_is_up() -> None:
     """Wait for a site's database and then migrate it, since it may start later or be restarting."""
-    said = ""
+    last_message = ""
     while True:
         try:
             return migrate()
         except (Unreachable, OperationalError, InterfaceError) as problem:
             connection.close()
-            if str(problem) != said:
-                said = str(problem)
-                print(f"{said}\nWaiting for the database.", file=sys.stderr, flush=True)
+            if str(problem) != last_message:
+                last_message = str(problem)
+                print(f"{last_message}\nWaiting for the database.", file=sys.stderr, flush=True)
             time.sleep(1)
 
 
-def reach_database() -> None:
+def check_database() -> None:
     """Raise `Unreachable` unless a site's database can be reached and is protected.
 
     This connects without the pool, which would hide the reason for a failure.
@@ -84,8 +84,8 @@ def reach_database() -> None:
 
     parameters = connection.get_connection_params()
     try:
-        with psycopg.connect(**parameters, connect_timeout=10) as made:
-            address, used_password = made.info.hostaddr, made.pgconn.used_password
+        with psycopg.connect(**parameters, connect_timeout=10) as direct:
+            address, used_password = direct.info.hostaddr, direct.pgconn.used_password
     except psycopg.Error as problem:
         raise Unreachable(f"The database in DATABASE_URL cannot be used: {problem}") from None
     is_local = not address or site.is_loopback(address)  # A Unix socket has no address.
@@ -99,7 +99,7 @@ def reach_database() -> None:
 
 @contextmanager
 def _database_lock() -> Iterator[None]:
-    reach_database()
+    check_database()
     with connection.cursor() as cursor:
         cursor.execute("SELECT pg_advisory_lock(hashtext('jobdeck migrations'))")
         try:

@@ -8,7 +8,7 @@ from django.http import HttpRequest
 
 from jobs import auditing
 from jobs.active.models import Action, Operation, QueueEntry
-from jobs.auditing import Kind, Outcome, Subject, Work
+from jobs.auditing import Outcome, Subject, Work, WorkKind
 from jobs.pages.controls import CONTROL_WORDS
 
 ANY_CONTROL = "Act on jobs"  # The event's name until the request's control is known.
@@ -45,7 +45,7 @@ def of_operation(operation: Operation) -> Iterator[Subject]:
             cluster=row["cluster"],
             scheduler_id=row["scheduler_id"] if row["entry"] else _if_id(row["scheduler_id"]),
             entry_key=row["entry__batch"] or row["entry"],
-            work=Work(Kind.ACTION, row["pk"]),
+            work=Work(WorkKind.ACTION, row["pk"]),
             outcome=OUTCOMES[Action.Status(row["status"])],
             reason=row["problem"],
         )

@@ -11,7 +11,7 @@ from django.http import HttpRequest
 from jobs import auditing
 from jobs.active.audit_subjects import of_entry
 from jobs.active.models import QueueEntry
-from jobs.auditing import Kind, Outcome, Subject, View, Work
+from jobs.auditing import Outcome, Subject, View, Work, WorkKind
 from jobs.composer.models import Job, Run
 
 _WORD = re.compile(r"""[^\s'"`‘’“”()\\,;]+""")
@@ -33,7 +33,7 @@ def of_pending_work(job: Job, work: Work) -> Subject:
     return replace(of_job(job), work=work, outcome=Outcome.WAITING)
 
 
-def of_run(run: Run, kind: Kind) -> Subject:
+def of_run(run: Run, kind: WorkKind) -> Subject:
     """Name a run in an event whose outcome a worker will record later."""
     subject = of_pending_work(run.job, Work(kind, run.pk))
     return replace(subject, cluster=run.cluster, scheduler_id=run.scheduler_id)

@@ -16,7 +16,7 @@ from django.http import QueryDict
 from scheduler.model.errors import Conflict, Refused
 
 # A form's values by field name. A field that is left out counts as empty.
-Texts = Mapping[str, str]
+FormValues = Mapping[str, str]
 
 
 def on_one_line(field: str, text: str) -> object:
@@ -38,9 +38,9 @@ class Difference:
 class Edit:
     """A form's values in three versions: as opened, as the user sent them, and as now stored."""
 
-    opened: Texts
-    typed: Texts  # This has only the fields that were sent.
-    stored: Texts
+    opened: FormValues
+    typed: FormValues  # This has only the fields that were sent.
+    stored: FormValues
     # This function returns equal results for two spellings of the same value.
     meaning: Callable[[str, str], object] = on_one_line
 
@@ -48,8 +48,8 @@ class Edit:
     def posted(
         cls,
         data: QueryDict,
-        typed: Texts,
-        stored: Texts,
+        typed: FormValues,
+        stored: FormValues,
         meaning: Callable[[str, str], object] = on_one_line,
     ) -> Self:
         """Return the edit of a posted form.
@@ -88,12 +88,12 @@ class Edit:
     def conflicts(self) -> list[str]:
         return [field for field in self.changed_elsewhere if field in self.changes]
 
-    def refuse_if_overtaken(self, stored: Texts) -> None:
+    def refuse_if_conflicting(self, stored: FormValues) -> None:
         """Raise `Conflict` if the edit conflicts with the values read under the row's lock."""
         if replace(self, stored=stored).conflicts:
             raise Conflict("That was just changed elsewhere too. Save again to see how.")
 
-    def differences(self, labels: Texts, words: Texts | None = None) -> list[Difference]:
+    def differences(self, labels: FormValues, words: FormValues | None = None) -> list[Difference]:
         """Return the fields that were changed elsewhere, for showing to the user.
 
         `words` maps stored values that would mean nothing to the user to the text to show instead.
@@ -130,15 +130,15 @@ class Edit:
         """The value of the button that keeps the stored values of the conflicting fields."""
         return self._opened_with(self.typed)
 
-    def _opened_with(self, texts: Texts) -> str:
+    def _opened_with(self, texts: FormValues) -> str:
         return json.dumps({**self.opened, **{each: texts.get(each, "") for each in self.conflicts}})
 
-    def _differs(self, field: str, one: Texts, other: Texts) -> bool:
+    def _differs(self, field: str, one: FormValues, other: FormValues) -> bool:
         first, second = one.get(field, ""), other.get(field, "")
         return first != second and self.meaning(field, first) != self.meaning(field, second)
 
 
-def _read(carried: str) -> Texts:
+def _read(carried: str) -> FormValues:
     try:
         opened = json.loads(carried)
     except (ValueError, RecursionError):

@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from scheduler.model.dependencies import After
 
-MOST_NODES = 100  # This limit applies to each direction separately.
-MOST_DEPTH = 20
+MAX_NODES = 100  # This limit applies to each direction separately.
+MAX_DEPTH = 20
 CONDITIONS: dict[str, str] = {
     After.SUCCESS: "succeeds",
     After.END: "ends",
@@ -48,7 +48,7 @@ class Tree:
         return bool(self.earlier or self.later)
 
 
-def grow(root: T, earlier: Neighbours[T], later: Neighbours[T], node: Callable[[T], Node]) -> Tree:
+def build(root: T, earlier: Neighbours[T], later: Neighbours[T], node: Callable[[T], Node]) -> Tree:
     """Return the tree around `root`. `earlier` and `later` list a job's direct dependencies."""
     before, after = _branches(root, earlier, node), _branches(root, later, node)
     return Tree(before[0], after[0], is_cut=before[1] or after[1])
@@ -67,11 +67,11 @@ def _branches(
     while waiting:
         job, children, depth = waiting.popleft()
         for after, other in neighbours(job):
-            if (count := count + 1) > MOST_NODES or depth > MOST_DEPTH:
+            if (count := count + 1) > MAX_NODES or depth > MAX_DEPTH:
                 return top, True
-            children.append(made := node(other))
-            made.after = after
+            children.append(child := node(other))
+            child.after = after
             if other not in seen:
                 seen.add(other)
-                waiting.append((other, made.children, depth + 1))
+                waiting.append((other, child.children, depth + 1))
     return top, False

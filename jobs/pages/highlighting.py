@@ -11,7 +11,7 @@ from pygments.token import Comment
 
 from scheduler.adapters import ADAPTERS
 
-MOST_COLOURED = 20_000
+MAX_HIGHLIGHTED_CHARACTERS = 20_000
 
 _PREFIXES = sorted(
     r"[ \t]*".join(map(re.escape, name.split()))
@@ -26,9 +26,9 @@ class _JobScriptLexer(BashLexer):
     tokens = {"root": [(DIRECTIVE, Comment.Preproc), inherit]}
 
 
-def coloured(script: str) -> str:
+def highlight(script: str) -> str:
     """Return the script as highlighted HTML, or unchanged if it is too long to do so quickly."""
-    if len(script) > MOST_COLOURED:
+    if len(script) > MAX_HIGHLIGHTED_CHARACTERS:
         return script
     lexer = _JobScriptLexer(stripnl=False)
     return mark_safe(pygments.highlight(script, lexer, HtmlFormatter(nowrap=True)))

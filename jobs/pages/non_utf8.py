@@ -9,12 +9,12 @@ import re
 
 _TO_PORTABLE = {0xDC00 + byte: 0xEF00 + byte for byte in range(0x80, 0x100)}
 _FROM_PORTABLE = {portable: surrogate for surrogate, portable in _TO_PORTABLE.items()}
-_STAND_IN = re.compile("[\uef80-\uefff]")
+_PRIVATE_USE = re.compile("[\uef80-\uefff]")
 
 
 def portable(name: str) -> str:
     """Encode a file name so that it can be sent as UTF-8. `native` reverses this."""
-    spelled = _STAND_IN.sub(
+    spelled = _PRIVATE_USE.sub(
         lambda found: found[0].encode().decode("ascii", "surrogateescape"), name
     )
     return spelled.translate(_TO_PORTABLE)

@@ -8,23 +8,23 @@ from scheduler.model.states import FINAL_STATES, QUEUE_STATES, Cause, State
 
 
 @dataclass(frozen=True)
-class Look:
+class StateStyle:
     label: str
     icon: str
 
 
-LOOKS = {
-    State.DRAFT: Look("Not submitted", "pencil"),
-    State.SUBMITTING: Look("Submitting", "paper-airplane"),
-    State.QUEUED: Look("Queued", "clock"),
-    State.BLOCKED: Look("Blocked", "exclamation-triangle"),
-    State.HELD: Look("Held", "hand-raised"),
-    State.RUNNING: Look("Running", "play-circle"),
-    State.SUSPENDED: Look("Suspended", "pause-circle"),
-    State.COMPLETED: Look("Completed", "check-circle"),
-    State.FAILED: Look("Failed", "x-circle"),
-    State.CANCELLED: Look("Cancelled", "no-symbol"),
-    State.ENDED: Look("Ended", "question-mark-circle"),
+STATE_STYLES = {
+    State.DRAFT: StateStyle("Not submitted", "pencil"),
+    State.SUBMITTING: StateStyle("Submitting", "paper-airplane"),
+    State.QUEUED: StateStyle("Queued", "clock"),
+    State.BLOCKED: StateStyle("Blocked", "exclamation-triangle"),
+    State.HELD: StateStyle("Held", "hand-raised"),
+    State.RUNNING: StateStyle("Running", "play-circle"),
+    State.SUSPENDED: StateStyle("Suspended", "pause-circle"),
+    State.COMPLETED: StateStyle("Completed", "check-circle"),
+    State.FAILED: StateStyle("Failed", "x-circle"),
+    State.CANCELLED: StateStyle("Cancelled", "no-symbol"),
+    State.ENDED: StateStyle("Ended", "question-mark-circle"),
 }
 
 UNSUCCESSFUL = (State.FAILED, State.CANCELLED, State.ENDED)
@@ -42,7 +42,7 @@ def describe(
     state: str, cause: str = "", exit_code: int | None = None, number: int | None = None
 ) -> str:
     """Return a state in words, such as “Failed: exit code 3”. `number` is the signal's number."""
-    label = LOOKS[State(state)].label
+    label = STATE_STYLES[State(state)].label
     if state != State.FAILED:
         return label
     if cause in CAUSES:
@@ -79,19 +79,21 @@ class Progress:
 
     @property
     def by_state(self) -> list[tuple[State, int]]:
-        return [(state, self.counts[state]) for state in LOOKS if self.counts.get(state)]
+        return [(state, self.counts[state]) for state in STATE_STYLES if self.counts.get(state)]
 
     @property
     def summary(self) -> str:
         """The counts in words, such as “3 completed, 1 failed”."""
         return ", ".join(
-            f"{count:,} {LOOKS[state].label.lower()}" for state, count in self.by_state
+            f"{count:,} {STATE_STYLES[state].label.lower()}" for state, count in self.by_state
         )
 
     @property
-    def particulars(self) -> str:
+    def breakdown(self) -> str:
         """The text that follows “3 of 10 done”, such as “, 1 failed, 2 running, 5 queued”."""
-        told = [
+        listed = [
             state for state in (*UNSUCCESSFUL, *QUEUE_STATES, State.DRAFT) if self.counts.get(state)
         ]
-        return "".join(f", {self.counts[state]:,} {LOOKS[state].label.lower()}" for state in told)
+        return "".join(
+            f", {self.counts[state]:,} {STATE_STYLES[state].label.lower()}" for state in listed
+        )

@@ -40,12 +40,12 @@ def _icon(name: str) -> SafeString:
 
 @register.simple_tag
 def state_badge(state: str, label: str = "") -> SafeString:
-    look = states.LOOKS[State(state)]
+    style = states.STATE_STYLES[State(state)]
     return format_html(
         '<span class="state state-{}">{}<span>{}</span></span>',
         state,
-        _icon(look.icon),
-        label or look.label,
+        _icon(style.icon),
+        label or style.label,
     )
 
 
@@ -104,7 +104,7 @@ def control_url(entry: Any, control: str) -> str:
 
 
 @register.simple_tag(takes_context=True)
-def narrowed_by(context: template.Context, name: str, value: str) -> str:
+def query_with_filter(context: template.Context, name: str, value: str) -> str:
     """Return the query string of the same list with one more filter, ungrouped and on page one."""
     changes = {"by": None, "page": None, "open": None, name: value}
     return str(querystring(context, None, **changes))
@@ -141,7 +141,7 @@ def first_paragraph(text: str) -> str:
 
 @register.simple_tag
 def code_block(script: str) -> SafeString:
-    return format_html('<pre class="code" tabindex="0">{}</pre>', highlighting.coloured(script))
+    return format_html('<pre class="code" tabindex="0">{}</pre>', highlighting.highlight(script))
 
 
 @register.simple_tag

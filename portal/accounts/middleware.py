@@ -11,7 +11,7 @@ from django.shortcuts import redirect
 from jobs.pages.responses import is_from_script
 from portal.accounts import old_tabs
 from portal.accounts.authentication import Credential, identify
-from portal.web.errors import cannot_confirm, database_is_down, plain, sign_in_has_expired
+from portal.web.errors import cannot_confirm, database_is_down, plain_text, sign_in_has_expired
 from portal.web.proxy import MONITORING_PATHS
 from scheduler.model.errors import Unreachable
 
@@ -35,7 +35,7 @@ class SignInRequired(LoginRequiredMiddleware):
         except Unreachable as problem:
             return cannot_confirm(request, str(problem))
         if old_tabs.is_from_another_users_page(request):
-            return plain("Another user has signed in since this page was opened.", 412)
+            return plain_text("Another user has signed in since this page was opened.", 412)
         return super().process_view(request, *view, **named)
 
     def handle_no_permission(self, request: HttpRequest, view_func: Callable[..., Any]) -> Any:

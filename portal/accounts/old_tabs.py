@@ -25,7 +25,7 @@ def is_from_another_users_page(request: HttpRequest) -> bool:
     return bool(named) and isinstance(request.user, User) and named != page_user(request.user)
 
 
-def from_any_own_page(
+def accept_same_origin(
     view: Callable[[HttpRequest], HttpResponse],
 ) -> Callable[[HttpRequest], HttpResponse]:
     """Let a view accept a same-origin request without a valid CSRF token.

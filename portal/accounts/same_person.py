@@ -26,29 +26,29 @@ def reinstate(name: str, *, earlier: bool = False) -> str:
         retirement = of_name.select_for_update().order_by("at").last()
         if retirement is None:
             raise NotFound(f"No user named {name} has been retired, so nothing was changed.")
-        said = describe(retirement)
+        description = describe(retirement)
         if retirement.is_passed_over and not earlier:
             raise Refused(
-                f"{name} has been given their data back already. An earlier {said} "
+                f"{name} has been given their data back already. An earlier {description} "
                 "If that was the same person too, add --earlier."
             )
-        _join(retirement.user, name)
+        _merge_into(retirement.user, name)
         retirement.delete()
         of_name.update(is_passed_over=True)
         held_since = reused_names.held_since(name)
         Identity.objects.filter(user__username=name).update(held_since=held_since)
-        audit_log.record(None, name, "Reinstate user", said)
+        audit_log.record(None, name, "Reinstate user", description)
     _check(name)  # This stores the account as it is now, for later comparisons.
-    return f"{said} Their jobs, tokens and history are theirs again."
+    return f"{description} Their jobs, tokens and history are theirs again."
 
 
 def expect_new_sign_in(name: str) -> str:
     """Forget the user's provider accounts, so that the next one with their name is accepted."""
     if not ProviderAccount.objects.filter(user__username=name).delete()[0]:
         raise NotFound(f"No sign-in at a provider is known for {name}, so nothing was changed.")
-    said = f"Whoever next signs in as {name} is taken for that user."
-    audit_log.record(None, name, "Allow new sign-in", said)
-    return said
+    description = f"Whoever next signs in as {name} is taken for that user."
+    audit_log.record(None, name, "Allow new sign-in", description)
+    return description
 
 
 def record_retirement(retirement: Retirement, **_: object) -> None:
@@ -67,7 +67,7 @@ def advice(name: str) -> str:
     return f"If it is the same person, run: jobdeck same-person {name}"
 
 
-def _join(retired: User, name: str) -> None:
+def _merge_into(retired: User, name: str) -> None:
     if present := User.objects.select_for_update().filter(username=name).first():
         if Confirmation.objects.filter(user=present).exists():
             Confirmation.objects.filter(user=retired).delete()
@@ -96,7 +96,7 @@ def _move_rows(source: User, target: User) -> None:
 
 
 def _check(name: str) -> None:
-    for cluster in registry.everything():
+    for cluster in registry.all_clusters():
         if user := User.objects.filter(username=name).first():
             with suppress(Unreachable):
                 account_checks.check(user, cluster)

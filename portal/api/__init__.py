@@ -17,12 +17,12 @@ from jobs.pages import non_utf8
 from jobs.pages.responses import status_for
 from jobs.usage import api as usage_api
 from portal.accounts import tokens
-from portal.accounts.audit.middleware import recording_operation
+from portal.accounts.audit.middleware import audit_operation
 from portal.accounts.authentication import Credential, identify
-from portal.api.input_checks import StrictParser, refusing_unread_input
+from portal.api.input_checks import StrictParser, refuse_unread_input
 from scheduler.model.errors import ClusterError
 
-MOST_MISTAKES = 20
+MAX_VALIDATION_ERRORS = 20
 
 
 class Token(HttpBearer):
@@ -51,8 +51,8 @@ api = Api(
     docs_url=None,
     parser=StrictParser(),
 )
-api.add_decorator(refusing_unread_input)
-api.add_decorator(recording_operation, mode="view")
+api.add_decorator(refuse_unread_input)
+api.add_decorator(audit_operation, mode="view")
 for routes in (
     *clusters_api.routers,
     *composer_api.routers,
@@ -64,36 +64,38 @@ for routes in (
 
 
 @api.exception_handler(ClusterError)
-def explain(request: HttpRequest, problem: ClusterError) -> HttpResponse:
+def on_cluster_error(request: HttpRequest, problem: ClusterError) -> HttpResponse:
     return _detail(request, non_utf8.readable(str(problem)), status_for(problem))
 
 
 @api.exception_handler(PermissionDenied)
-def forbid(request: HttpRequest, problem: PermissionDenied) -> HttpResponse:
+def on_permission_denied(request: HttpRequest, problem: PermissionDenied) -> HttpResponse:
     return _detail(request, str(problem), 403)
 
 
 @api.exception_handler(RequestDataTooBig)
-def refuse_large_body(request: HttpRequest, problem: RequestDataTooBig) -> HttpResponse:
+def on_large_body(request: HttpRequest, problem: RequestDataTooBig) -> HttpResponse:
     return _detail(request, "The request's body is too large.", 413)
 
 
 @api.exception_handler(TooManyFieldsSent)
-def refuse_long_query(request: HttpRequest, problem: TooManyFieldsSent) -> HttpResponse:
+def on_long_query(request: HttpRequest, problem: TooManyFieldsSent) -> HttpResponse:
     return _detail(request, "The request has too many parameters.", 413)
 
 
 @api.exception_handler(HttpError)
-def pass_on(request: HttpRequest, problem: HttpError) -> HttpResponse:
+def on_http_error(request: HttpRequest, problem: HttpError) -> HttpResponse:
     # Django Ninja wraps whatever the parser raises in a 400.
     if isinstance(problem.__cause__, ClusterError):
-        return explain(request, problem.__cause__)
+        return on_cluster_error(request, problem.__cause__)
     return _detail(request, str(problem), problem.status_code)
 
 
 @api.exception_handler(ValidationError)
-def list_mistakes(request: HttpRequest, problem: ValidationError) -> HttpResponse:
-    return api.create_response(request, {"detail": problem.errors[:MOST_MISTAKES]}, status=422)
+def on_validation_error(request: HttpRequest, problem: ValidationError) -> HttpResponse:
+    return api.create_response(
+        request, {"detail": problem.errors[:MAX_VALIDATION_ERRORS]}, status=422
+    )
 
 
 def _detail(request: HttpRequest, message: str, status: int) -> HttpResponse:

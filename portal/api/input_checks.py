@@ -11,7 +11,7 @@ from ninja.parser import Parser
 
 from scheduler.model.errors import Refused, TooLarge
 
-MOST_FIELDS = 100
+MAX_FIELDS = 100
 
 
 class StrictParser(Parser):
@@ -23,15 +23,15 @@ class StrictParser(Parser):
 
 def _as_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     # Each unknown field becomes a validation error, and collecting 100,000 of them takes seconds.
-    if len(pairs) > MOST_FIELDS:
-        raise TooLarge(f"A JSON object may have {MOST_FIELDS} fields.")
+    if len(pairs) > MAX_FIELDS:
+        raise TooLarge(f"A JSON object may have {MAX_FIELDS} fields.")
     for name, count in Counter(name for name, _ in pairs).most_common(1):
         if count > 1:
             raise Refused(f"The field “{name[:80]}” is given twice. Give it once.")
     return dict(pairs)
 
 
-def refusing_unread_input(view: Any) -> Callable[..., Any]:
+def refuse_unread_input(view: Any) -> Callable[..., Any]:
     """Make a route that changes something refuse a query or a body that it would ignore."""
     operation = view._ninja_operation
     models = {each.__ninja_param_source__: each for each in operation.models}

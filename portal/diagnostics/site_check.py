@@ -24,9 +24,9 @@ def sections(account: str | None) -> Iterator[tuple[str, Iterable[Finding]]]:
         yield "The portal", [step.attempt() for step in _steps_for(site)]
     else:
         startup.migrate()
-    for cluster in registry.everything():
-        yield f"{cluster.title} ({cluster.id})", connection_test.examine(cluster, account)
-    if site and account and (findings := user_check.examine(account)):
+    for cluster in registry.all_clusters():
+        yield f"{cluster.title} ({cluster.id})", connection_test.run_steps(cluster, account)
+    if site and account and (findings := user_check.run_steps(account)):
         yield f"What the portal remembers of {account}", findings
 
 
@@ -43,7 +43,7 @@ def _steps_for(site: Site) -> Iterator[Step]:
 
 
 def _database() -> str:
-    startup.reach_database()
+    startup.check_database()
     return f"PostgreSQL {connection.get_database_version()[0]}"
 
 

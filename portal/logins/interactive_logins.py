@@ -22,10 +22,10 @@ from scheduler.transports.ssh import Question
 
 logger = logging.getLogger(__name__)
 
-PATIENCE_SECONDS = 120  # sshd waits this long by default.
+ANSWER_TIMEOUT_SECONDS = 120  # sshd waits this long by default.
 
 
-class Conversation:
+class InteractiveLogin:
     """One sign-in to a login node, shared between its thread and the requests that show it."""
 
     def __init__(self, cluster: Cluster) -> None:
@@ -36,31 +36,31 @@ class Conversation:
         self.is_over = False
         # Each question has a random label, so that a password from an old page never goes to
         # another host.
-        self.asked: tuple[str, Question] | None = None
+        self.pending: tuple[str, Question] | None = None
         self._answers: Sequence[str] | None = None
         self._changed = threading.Condition()
 
-    def wait_for_news(self, seconds: float) -> None:
+    def wait_for_change(self, seconds: float) -> None:
         """Wait until SSH has a question or the sign-in is over, but no longer than `seconds`."""
         with self._changed:
-            self._changed.wait_for(lambda: self.asked or self.is_over, seconds)
+            self._changed.wait_for(lambda: self.pending or self.is_over, seconds)
 
     def answer(self, label: str, answers: Sequence[str] | None) -> None:
         """Pass the user's answers to the question with this label. None cancels the sign-in."""
         with self._changed:
-            if self.asked and self.asked[0] == label:
-                fits = answers is not None and len(answers) == len(self.asked[1].prompts)
-                self.asked, self._answers = None, answers if fits else None
+            if self.pending and self.pending[0] == label:
+                fits = answers is not None and len(answers) == len(self.pending[1].prompts)
+                self.pending, self._answers = None, answers if fits else None
                 self._changed.notify_all()
 
-    def hold(self) -> None:
+    def run(self) -> None:
         """Sign in, find the scheduler and test the cluster. This runs in the login's own thread."""
         try:
             transport = connections.personal_transport(self.cluster.host or "", self.cluster.port)
             transport.sign_in(self._ask)
             self.cluster = login_nodes.with_scheduler(self.cluster)
-            polling.hurry(self.cluster.id)
-            for finding in connection_test.examine(self.cluster):
+            polling.poll_soon(self.cluster.id)
+            for finding in connection_test.run_steps(self.cluster):
                 self.findings.append(finding)
         except ClusterError as problem:
             self.problem = str(problem)
@@ -74,33 +74,33 @@ class Conversation:
                 self._changed.notify_all()
 
     @property
-    def went_well(self) -> bool:
+    def succeeded(self) -> bool:
         return self.is_over and not self.problem and all(each.ok for each in self.findings)
 
     def _ask(self, question: Question) -> Sequence[str] | None:
         with self._changed:
-            self.asked = secrets.token_hex(8), question
+            self.pending = secrets.token_hex(8), question
             self._changed.notify_all()
-            self._changed.wait_for(lambda: self.asked is None, PATIENCE_SECONDS)
-            answers, self.asked, self._answers = self._answers, None, None
+            self._changed.wait_for(lambda: self.pending is None, ANSWER_TIMEOUT_SECONDS)
+            answers, self.pending, self._answers = self._answers, None, None
             return answers
 
 
-_latest: dict[str, Conversation] = {}
+_latest: dict[str, InteractiveLogin] = {}
 _lock = threading.Lock()
 
 
-def begin(cluster: Cluster, note: str = "") -> Conversation:
+def begin(cluster: Cluster, note: str = "") -> InteractiveLogin:
     """Start a sign-in, unless a second click or tab finds one under way, and return it."""
     with _lock:
         if cluster.id not in _latest or _latest[cluster.id].is_over:
-            _latest[cluster.id] = Conversation(cluster)
-            threading.Thread(target=_latest[cluster.id].hold, name="sign-in", daemon=True).start()
+            _latest[cluster.id] = InteractiveLogin(cluster)
+            threading.Thread(target=_latest[cluster.id].run, name="sign-in", daemon=True).start()
         _latest[cluster.id].note = note or _latest[cluster.id].note
         return _latest[cluster.id]
 
 
-def latest(cluster: Cluster) -> Conversation | None:
+def latest(cluster: Cluster) -> InteractiveLogin | None:
     return _latest.get(cluster.id)
 
 
@@ -110,6 +110,6 @@ def end(cluster: Cluster) -> None:
     The cluster's id may pass to another login node, whose dialog must not show this one's question.
     """
     with _lock:
-        conversation = _latest.pop(cluster.id, None)
-    if conversation and (asked := conversation.asked):
-        conversation.answer(asked[0], None)
+        login = _latest.pop(cluster.id, None)
+    if login and (pending := login.pending):
+        login.answer(pending[0], None)

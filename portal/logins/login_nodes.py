@@ -18,7 +18,7 @@ from scheduler.model.errors import ClusterError, Conflict, NotFound, Refused
 from scheduler.transports.ssh import PersonalLogin, SignInNeeded
 
 
-def logins() -> list[Cluster]:
+def ssh_clusters() -> list[Cluster]:
     """Return the clusters that are reached over SSH, even those with no scheduler found yet."""
     if settings.SITE:
         return []
@@ -27,7 +27,7 @@ def logins() -> list[Cluster]:
 
 
 def get(cluster_id: str) -> Cluster:
-    for cluster in logins():
+    for cluster in ssh_clusters():
         if cluster.id == cluster_id:
             return cluster
     raise NotFound(f"There is no login node “{cluster_id}”.")
@@ -36,7 +36,7 @@ def get(cluster_id: str) -> Cluster:
 def waiting_for_sign_in() -> list[Cluster]:
     return [
         cluster
-        for cluster in logins()
+        for cluster in ssh_clusters()
         if not cluster.scheduler
         or connections.personal_transport(cluster.host or "", cluster.port).needs_sign_in
     ]
@@ -107,9 +107,9 @@ def add_at_start(destination: str) -> str:
 
     A new login that cannot work raises its error and is not kept.
     """
-    known = [each for each in logins() if each.host == destination and each.scheduler]
+    working = [each for each in ssh_clusters() if each.host == destination and each.scheduler]
     is_new = find(destination) is None
-    cluster = known[0] if known else add(destination)
+    cluster = working[0] if working else add(destination)
     try:
         connections.for_polling(cluster).account_name()
         cluster = with_scheduler(cluster)
@@ -134,7 +134,7 @@ def with_scheduler(cluster: Cluster) -> Cluster:
     )
     if candidates := [cluster.model_copy(update={"scheduler": name}) for name in found]:
         # A login node may have the programs of a scheduler that it does not use.
-        chosen = next(filter(_answers, candidates if found[1:] else ()), candidates[0])
+        chosen = next(filter(_can_list_jobs, candidates if found[1:] else ()), candidates[0])
         SavedCluster.objects.filter(id=cluster.id).update(scheduler=chosen.scheduler)
         return chosen
     detections = (each.detection for each in ADAPTERS.values())
@@ -147,7 +147,7 @@ def with_scheduler(cluster: Cluster) -> Cluster:
     )
 
 
-def _answers(cluster: Cluster) -> bool:
+def _can_list_jobs(cluster: Cluster) -> bool:
     try:
         connections.for_polling(cluster).adapter.list_jobs()
     except ClusterError:
@@ -163,7 +163,7 @@ def remove(cluster: Cluster) -> None:
         raise Refused(f"{cluster.title} comes from {settings.CONFIG_FILE}. Remove it there.")
     # A login that has never worked has no jobs, so its id need not be kept.
     SavedCluster.objects.filter(id=cluster.id, scheduler="").delete()
-    if not any((each.host, each.port) == (cluster.host, cluster.port) for each in logins()):
+    if not any((each.host, each.port) == (cluster.host, cluster.port) for each in ssh_clusters()):
         connections.close_personal_transport(cluster.host or "", cluster.port)
 
 

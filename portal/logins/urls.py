@@ -10,7 +10,7 @@ urlpatterns = [
     path("waiting/", views.waiting, name="waiting"),
     path("new/", views.add, name="add"),
     path("<cluster_id>/connect/", views.connect, name="connect"),
-    path("<cluster_id>/conversation/", views.converse, name="conversation"),
+    path("<cluster_id>/conversation/", views.interactive_login, name="conversation"),
     path("<cluster_id>/edit/", views.edit, name="edit"),
     path("<cluster_id>/remove/", views.remove, name="remove"),
 ]

@@ -20,10 +20,10 @@ from jobs.clusters.config import registry
 from jobs.pages.concurrent_edits import Edit
 from jobs.pages.responses import UserRequest, cleaned, done, go_to
 from portal.logins import interactive_logins, login_nodes, own_templates
-from portal.logins.interactive_logins import Conversation
+from portal.logins.interactive_logins import InteractiveLogin
 from scheduler.model.errors import NotFound
 
-NEWS_SECONDS = 0.5
+WAIT_SECONDS = 0.5
 PORT_IN_HOST = re.compile(r"(?:^|\s)-p\s*([0-9]{1,5})\b|:([0-9]{1,5})$")
 
 
@@ -81,7 +81,10 @@ def personal_only(view: Callable[..., HttpResponse]) -> Callable[..., HttpRespon
 
 @personal_only
 def login_list(request: UserRequest) -> HttpResponse:
-    context = {"logins": login_nodes.logins(), "saved_ids": [each.id for each in registry.saved()]}
+    context = {
+        "logins": login_nodes.ssh_clusters(),
+        "saved_ids": [each.id for each in registry.saved()],
+    }
     return render(request, "logins/list.html", context)
 
 
@@ -98,7 +101,7 @@ def add(request: UserRequest) -> HttpResponse:
     old = login_nodes.get(request.GET["change"]) if "change" in request.GET else None
     if request.method == "GET":
         form = LoginForm(initial=login_nodes.as_typed(old) if old else None)
-        return render(request, "logins/add.html", {"form": form, "is_unfolded": bool(old)})
+        return render(request, "logins/add.html", {"form": form, "shows_more_options": bool(old)})
     typed = cleaned(LoginForm(request.POST))
     before = login_nodes.find(typed["host"], typed["port"])
     cluster = login_nodes.add(**typed, instead_of=old)
@@ -143,14 +146,14 @@ def connect(request: UserRequest, cluster_id: str) -> HttpResponse:
 @sensitive_post_parameters()
 @require_http_methods(["GET", "POST"])
 @auditing.exempt("It only opens the user's own connection.")
-def converse(request: UserRequest, cluster_id: str) -> HttpResponse:
-    conversation = interactive_logins.latest(login_nodes.get(cluster_id))
-    if conversation is None:
+def interactive_login(request: UserRequest, cluster_id: str) -> HttpResponse:
+    login = interactive_logins.latest(login_nodes.get(cluster_id))
+    if login is None:
         raise NotFound("Jobdeck has been restarted meanwhile. Sign in again.")
     if request.method == "POST":
         answers = None if "cancel" in request.POST else request.POST.getlist("answer")
-        conversation.answer(request.POST.get("question", ""), answers)
-    return _show(request, conversation)
+        login.answer(request.POST.get("question", ""), answers)
+    return _show(request, login)
 
 
 @personal_only
@@ -168,14 +171,14 @@ def remove(request: UserRequest, cluster_id: str) -> HttpResponse:
     return go_to(request, reverse("clusters:list"))
 
 
-def _show(request: UserRequest, conversation: Conversation) -> HttpResponse:
-    conversation.wait_for_news(NEWS_SECONDS)
-    label, question = conversation.asked or ("", None)
+def _show(request: UserRequest, login: InteractiveLogin) -> HttpResponse:
+    login.wait_for_change(WAIT_SECONDS)
+    label, question = login.pending or ("", None)
     context = {
-        "conversation": conversation,
-        "is_over": conversation.is_over,
-        "cluster": conversation.cluster,
-        "is_saved": any(row.id == conversation.cluster.id for row in registry.saved()),
+        "login": login,
+        "is_over": login.is_over,
+        "cluster": login.cluster,
+        "is_saved": any(row.id == login.cluster.id for row in registry.saved()),
         "label": label,
         "question": question,
     }

@@ -26,17 +26,17 @@ from portal.workers import celery
 
 
 def serve(port: int, destination: str | None, *, open_browser: bool) -> None:
-    lock = claim_data_directory()
+    lock = lock_data_directory()
     listener = server.listen("127.0.0.1", port)
     address = f"http://127.0.0.1:{listener.getsockname()[1]}"
-    full_disk.make_room()
-    if not full_disk.has_room(full_disk.STEP_BYTES // 2):
+    full_disk.release_reserve()
+    if not full_disk.has_space(full_disk.STEP_BYTES // 2):
         raise click.ClickException(
             f"The disk or your quota is full at {settings.DATA_DIR}. Delete some files first."
         )
     full_disk.keep_reserve()
     startup.migrate()
-    sign_in_link = prepare(address)
+    sign_in_link = prepare_sign_in(address)
     if destination:
         _add_cluster(destination)
 
@@ -72,7 +72,7 @@ def _add_cluster(destination: str) -> None:
         connections.close_all()  # The connections' threads would not survive the fork.
 
 
-def claim_data_directory() -> FileLock:
+def lock_data_directory() -> FileLock:
     lock = FileLock(settings.DATA_DIR / "serve.lock", blocking=False)
     try:
         lock.acquire()
@@ -85,7 +85,7 @@ def claim_data_directory() -> FileLock:
     return lock
 
 
-def prepare(address: str) -> str:
+def prepare_sign_in(address: str) -> str:
     """Create and return a new sign-in link, and write the private page that redirects to it."""
     sign_in_link = link.renew(address)
     page = render_to_string("accounts/redirect.html", {"link": sign_in_link})

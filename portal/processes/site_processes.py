@@ -30,21 +30,21 @@ def web(host: str, port: int, processes: int) -> None:
 
 def worker(heartbeat: Path | None) -> NoReturn:
     startup.migrate_when_database_is_up()
-    logging.getLogger("celery.app.trace").addFilter(_is_news)
+    logging.getLogger("celery.app.trace").addFilter(_is_not_pool_timeout)
     _touch_on(signals.task_success, heartbeat)
     threads = celery.start_workers()
     with suppress(OperationalError):  # Redis may be down.
         celery.app.signature(Task.CLEAN_UP.value).delay()  # Beat first sends this after an hour.
-    _watch_over(threads, "The worker")
+    _supervise(threads, "The worker")
 
 
 def beat(heartbeat: Path | None) -> NoReturn:
-    logging.getLogger("celery.beat").addFilter(_without_stack)
+    logging.getLogger("celery.beat").addFilter(_strip_traceback)
     _touch_on(signals.after_task_publish, heartbeat)
-    _watch_over([celery.start_beat()], "Beat")
+    _supervise([celery.start_beat()], "Beat")
 
 
-def _is_news(record: logging.LogRecord) -> bool:
+def _is_not_pool_timeout(record: logging.LogRecord) -> bool:
     """Drop the tracebacks of timeouts in the database pool.
 
     While the database is down, the pool logs why, and two tracebacks a second would bury that.
@@ -53,7 +53,7 @@ def _is_news(record: logging.LogRecord) -> bool:
     return not (failure and isinstance(failure.__cause__, PoolTimeout))
 
 
-def _without_stack(record: logging.LogRecord) -> bool:
+def _strip_traceback(record: logging.LogRecord) -> bool:
     """Shorten beat's errors, which take a hundred lines for each message that it cannot send."""
     if record.exc_info:
         record.msg, record.args = record.getMessage().partition("\n")[0], ()
@@ -69,7 +69,7 @@ def _touch_on(event: Signal, file: Path | None) -> None:
     event.connect(touch, weak=False)
 
 
-def _watch_over(threads: list[threading.Thread], name: str) -> NoReturn:
+def _supervise(threads: list[threading.Thread], name: str) -> NoReturn:
     """Wait until a signal arrives or a thread dies, and then end the process.
 
     Running Celery tasks are not waited for, because their work is stored and will be resumed.

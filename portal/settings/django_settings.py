@@ -54,12 +54,12 @@ MIDDLEWARE = [
     "portal.web.compression.CompressText",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "portal.web.manual.serve_manual",
-    "portal.web.middleware.uncached",
-    "portal.web.middleware.counted",
-    "portal.web.middleware.with_room_to_delete",
+    "portal.web.middleware.disable_caching",
+    "portal.web.middleware.limit_file_requests",
+    "portal.web.middleware.free_space_for_deletion",
     "csp.middleware.CSPMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "portal.web.middleware.keeping_newer_session",
+    "portal.web.middleware.keep_newer_session",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -67,7 +67,7 @@ MIDDLEWARE = [
     "portal.accounts.middleware.SignInRequired",
     "portal.accounts.audit.middleware.RecordActions",
     "django.contrib.messages.middleware.MessageMiddleware",
-    "portal.web.errors.ExplainProblems",
+    "portal.web.errors.ClusterErrorMiddleware",
 ]
 
 TEMPLATES = [
@@ -86,7 +86,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "portal.context_processors.masthead",
+                "portal.context_processors.base_template",
             ],
         },
     }
@@ -109,7 +109,7 @@ BROKER_URL = "memory://localhost/"
 
 LOGIN_URL = "sign-in"
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
-CSRF_FAILURE_VIEW = "portal.web.errors.not_from_own_page"
+CSRF_FAILURE_VIEW = "portal.web.errors.csrf_failure"
 # Browsers share cookies between the ports of a host, so each portal names its own.
 _instance = hashlib.sha256(SECRET_KEY.encode()).hexdigest()[:8]
 SESSION_COOKIE_NAME = f"jobdeck-session-{_instance}"
@@ -139,7 +139,7 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "filters": {"full_disk": {"()": "portal.storage.full_disk.SaidBriefly"}},
+    "filters": {"full_disk": {"()": "portal.storage.full_disk.FullDiskLogFilter"}},
     "handlers": {
         "console": {
             "class": "logging.StreamHandler",

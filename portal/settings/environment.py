@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from scheduler.notation.quantities import parse_size
 
-MOST_DAYS = 36_500  # To mean “never”, people write numbers that would reach back before the year 1.
+MAX_DAYS = 36_500  # To mean “never”, people write numbers that would reach back before the year 1.
 PRIVATE_FILES = ("authority", "secret-key", "sign-in*", "jobdeck.sqlite3*", "queues")
 
 
@@ -32,7 +32,7 @@ def days(name: str, default: int) -> int:
     text = os.environ.get(name, "").strip() or str(default)
     if not text.isdecimal() or not int(text):
         raise ImproperlyConfigured(f"{name}: “{text}” is not a number of days, such as {default}.")
-    return min(int(text), MOST_DAYS)
+    return min(int(text), MAX_DAYS)
 
 
 def config_file() -> Path | None:

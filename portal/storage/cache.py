@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 TIMEOUT_SECONDS = 1
 # After a failure, Redis is not tried for this long, so that no page waits for it twice.
-REST_SECONDS = 10
+RETRY_AFTER_SECONDS = 10
 
 
 class SiteCache(BaseCache):
@@ -95,14 +95,14 @@ class _Stores:
         }
         self._redis = RedisCache([url], {"KEY_PREFIX": "jobdeck-cache", "OPTIONS": options})
         self._memory = LocMemCache(url, {})
-        self._rest_until = 0.0
+        self._retry_at = 0.0
 
     def use(self, action: Callable[[BaseCache], T]) -> T:
-        if time.monotonic() >= self._rest_until:
+        if time.monotonic() >= self._retry_at:
             try:
                 return action(self._redis)
             except RedisError:
-                self._rest_until = time.monotonic() + REST_SECONDS
+                self._retry_at = time.monotonic() + RETRY_AFTER_SECONDS
         return action(self._memory)
 
 

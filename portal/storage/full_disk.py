@@ -44,12 +44,12 @@ def is_cause_of(failure: BaseException | None) -> bool:
             return True
         # SQLite reports a full quota, or no space for its index, as a general I/O error.
         if code in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN):
-            return not has_room(STEP_BYTES)
+            return not has_space(STEP_BYTES)
         failure = failure.__cause__ or failure.__context__
     return False
 
 
-def has_room(size: int) -> bool:
+def has_space(size: int) -> bool:
     """Return whether a test file of `size` bytes can be written, since a quota may forbid it."""
     try:
         with tempfile.TemporaryFile(dir=settings.DATA_DIR) as probe:
@@ -63,7 +63,7 @@ def has_room(size: int) -> bool:
 def keep_reserve() -> None:
     """Grow a personal portal's reserve file back to its full size, unless space is still short."""
     missing = RESERVE_BYTES - _reserved_bytes()
-    if not settings.SITE and missing > 0 and has_room(missing + 4 * STEP_BYTES):
+    if not settings.SITE and missing > 0 and has_space(missing + 4 * STEP_BYTES):
         file = settings.DATA_DIR / RESERVE_NAME
         with suppress(OSError):
             file.touch(mode=0o600)
@@ -71,9 +71,9 @@ def keep_reserve() -> None:
                 reserve.write(os.urandom(missing))
 
 
-def make_room() -> None:
+def release_reserve() -> None:
     """If the disk is full, shrink the reserve file by enough for one deletion or for starting."""
-    if (size := _reserved_bytes()) and not has_room(STEP_BYTES):
+    if (size := _reserved_bytes()) and not has_space(STEP_BYTES):
         with suppress(OSError):
             os.truncate(settings.DATA_DIR / RESERVE_NAME, max(size - STEP_BYTES, 0))
 
@@ -85,7 +85,7 @@ def _reserved_bytes() -> int:
         return 0
 
 
-class SaidBriefly(logging.Filter):
+class FullDiskLogFilter(logging.Filter):
     """Replaces the tracebacks of a full disk, several a second, with one line a minute."""
 
     _quiet_until = 0.0

@@ -3,7 +3,7 @@
 from django.http import HttpRequest, HttpResponseBase
 from django.middleware.gzip import GZipMiddleware
 
-KINDS = ("text/html", "text/css", "text/javascript", "application/json")
+CONTENT_TYPES = ("text/html", "text/css", "text/javascript", "application/json")
 
 
 class CompressText(GZipMiddleware):
@@ -14,7 +14,7 @@ class CompressText(GZipMiddleware):
         if (
             is_ours
             and response.status_code == 200
-            and response.get("Content-Type", "").startswith(KINDS)
+            and response.get("Content-Type", "").startswith(CONTENT_TYPES)
         ):
             return super().process_response(request, response)
         return response

@@ -37,27 +37,27 @@ def database_is_down(request: HttpRequest) -> HttpResponse:
 
 def cannot_confirm(request: HttpRequest, message: str) -> HttpResponse:
     """Answer a user who stays signed in, but sees nothing until a cluster confirms their access."""
-    return _shown(request, message, 503)
+    return _error_response(request, message, 503)
 
 
 def _without_database(request: HttpRequest, message: str, status: int) -> HttpResponse:
     if request.path_info.startswith("/api/"):
         return JsonResponse({"detail": message}, status=status)
     if is_from_script(request):
-        return plain(message, status)
+        return plain_text(message, status)
     # The page is rendered without the request, or base.html would look its user up.
     return HttpResponse(render_to_string("problem.html", {"message": message}), status=status)
 
 
-def plain(message: str, status: int) -> HttpResponse:
+def plain_text(message: str, status: int) -> HttpResponse:
     return HttpResponse(message, content_type="text/plain; charset=utf-8", status=status)
 
 
 def sign_in_has_expired() -> HttpResponse:
-    return plain("Your sign-in has expired.", 401)
+    return plain_text("Your sign-in has expired.", 401)
 
 
-def not_from_own_page(request: HttpRequest, reason: str = "") -> HttpResponse:
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
     """Answer a request that has failed the CSRF check."""
     if is_from_script(request) and not request.user.is_authenticated:
         return sign_in_has_expired()  # The CSRF cookie was cleared together with the session's.
@@ -65,19 +65,19 @@ def not_from_own_page(request: HttpRequest, reason: str = "") -> HttpResponse:
         "Nothing was done, because the request did not come from a current page of Jobdeck. "
         "Open the page again, and repeat it there."
     )
-    return _shown(request, message, 403)
+    return _error_response(request, message, 403)
 
 
-class ExplainProblems(MiddlewareMixin):
+class ClusterErrorMiddleware(MiddlewareMixin):
     """The middleware that shows a `ClusterError` from a view as a message with a fitting status."""
 
     def process_exception(self, request: HttpRequest, problem: Exception) -> HttpResponse | None:
         if not isinstance(problem, ClusterError):
             return None
-        return _shown(request, non_utf8.readable(str(problem)), status_for(problem))
+        return _error_response(request, non_utf8.readable(str(problem)), status_for(problem))
 
 
-def _shown(request: HttpRequest, message: str, status: int) -> HttpResponse:
+def _error_response(request: HttpRequest, message: str, status: int) -> HttpResponse:
     if is_from_script(request):
-        return plain(message, status)
+        return plain_text(message, status)
     return render(request, "problem.html", {"message": message}, status=status)

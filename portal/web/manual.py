@@ -20,7 +20,7 @@ from django.urls import get_script_prefix
 from whitenoise import WhiteNoise
 from whitenoise.middleware import WhiteNoiseMiddleware
 
-from portal.web.errors import plain
+from portal.web.errors import plain_text
 from portal.web.middleware import View
 
 PREFIX = "help/"
@@ -85,7 +85,7 @@ def serve_manual(get_response: View) -> View:
         try:
             built_at = (settings.MANUAL_DIR / "index.html").stat().st_mtime
         except FileNotFoundError:
-            return plain("The manual has not been built. Run make docs in this checkout.", 404)
+            return plain_text("The manual has not been built. Run make docs in this checkout.", 404)
         file = _scan(settings.MANUAL_DIR, built_at).files.get(request.path_info)
         if file is None:
             return get_response(request)

@@ -13,7 +13,7 @@ from portal.storage import full_disk
 View = Callable[[HttpRequest], HttpResponse]
 
 
-def uncached(get_response: View) -> View:
+def disable_caching(get_response: View) -> View:
     """Forbid caching, since one address gives a page or its fragment, and both are soon stale."""
 
     def respond(request: HttpRequest) -> HttpResponse:
@@ -24,7 +24,7 @@ def uncached(get_response: View) -> View:
     return respond
 
 
-def keeping_newer_session(get_response: View) -> View:
+def keep_newer_session(get_response: View) -> View:
     """Keep the response to a page's script from changing the session cookie.
 
     Django deletes the cookie of a session that has ended. While that response is on its way to one
@@ -40,7 +40,7 @@ def keeping_newer_session(get_response: View) -> View:
     return respond
 
 
-def counted(get_response: View) -> View:
+def limit_file_requests(get_response: View) -> View:
     """Mark where each request begins and ends, for the per-user limit on requests for files."""
     # A download ends after its view has returned.
     request_finished.connect(thread_limits.end_request)
@@ -55,14 +55,14 @@ def counted(get_response: View) -> View:
     return respond
 
 
-def with_room_to_delete(get_response: View) -> View:
+def free_space_for_deletion(get_response: View) -> View:
     """Release some reserved disk space, if needed, before a request that deletes something."""
 
     def respond(request: HttpRequest) -> HttpResponse:
         # The user may have to sign in before they can delete, and signing in stores a session.
         deleting = ("/delete/", "/sign-in/", "/sign-out/")
         if request.method == "DELETE" or request.path_info.endswith(deleting):
-            full_disk.make_room()
+            full_disk.release_reserve()
         return get_response(request)
 
     return respond

@@ -33,10 +33,10 @@ def metrics(request: HttpRequest) -> HttpResponse:
         raise Http404
     if not constant_time_compare(request.headers.get("Authorization", ""), f"Bearer {token}"):
         return HttpResponse(status=401, headers={"WWW-Authenticate": "Bearer"})
-    return HttpResponse(generate_latest(Polls()), content_type=CONTENT_TYPE_LATEST)
+    return HttpResponse(generate_latest(PollCollector()), content_type=CONTENT_TYPE_LATEST)
 
 
-class Polls(Collector):
+class PollCollector(Collector):
     """Collects metrics of polls from the database, so that every web process gives the same."""
 
     def collect(self) -> Iterator[Metric]:
@@ -47,7 +47,7 @@ class Polls(Collector):
         age = gauge("jobdeck_poll_age_seconds", "Time since the last good poll began")
         duration = gauge("jobdeck_poll_duration_seconds", "How long the last good poll took")
         failures = CounterMetricFamily("jobdeck_poll_failures", "Failed polls", labels=["cluster"])
-        for cluster_id, status in polling.statuses(registry.everything()).items():
+        for cluster_id, status in polling.statuses(registry.all_clusters()).items():
             up.add_metric([cluster_id], status.reachable)
             failures.add_metric([cluster_id], status.failures)
             if status.polled_at:

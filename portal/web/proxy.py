@@ -8,7 +8,7 @@ from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponse
 
 from portal.settings.site import Site
-from portal.web.errors import plain
+from portal.web.errors import plain_text
 from portal.web.middleware import View
 
 MONITORING_PATHS = ("/healthz", "/metrics")
@@ -21,8 +21,8 @@ def behind_proxy(get_response: View) -> View:
             if request.path_info in MONITORING_PATHS:
                 # Load balancers and Prometheus reach the process directly, under another host name.
                 request.META["HTTP_HOST"] = site.url.netloc
-            elif problem := _mistake_in_set_up(request, site):
-                return plain(problem, 400)
+            elif problem := _configuration_problem(request, site):
+                return plain_text(problem, 400)
             read_forwarding(request, site)
         return get_response(request)
 
@@ -36,7 +36,7 @@ def _remove_prefix(request: HttpRequest, prefix: str) -> None:
     request.path = prefix + request.path_info
 
 
-def _mistake_in_set_up(request: HttpRequest, site: Site) -> str:
+def _configuration_problem(request: HttpRequest, site: Site) -> str:
     """Return what is wrong with the proxy's set-up, or an empty string if nothing is.
 
     Each of these mistakes would otherwise cause an endless redirect, an unexplained 400, or the

@@ -39,8 +39,8 @@ REDIS_OPTIONS = {"max_retries": 0, "socket_connect_timeout": 2, "socket_timeout"
 
 def make_app() -> Celery:
     # Celery's Django fix-up is left out because it imports from the current directory.
-    made = Celery("jobdeck", set_as_current=False, fixups=[], include=MODULES)
-    made.conf.update(
+    celery = Celery("jobdeck", set_as_current=False, fixups=[], include=MODULES)
+    celery.conf.update(
         broker_url=settings.BROKER_URL,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
@@ -60,7 +60,7 @@ def make_app() -> Celery:
             for task, (seconds, expires) in SCHEDULE.items()
         },
     )
-    return made
+    return celery
 
 
 # These variables would override the broker above, and may be set for some other project.

@@ -30,6 +30,6 @@ STEPS: tuple[Callable[[], None], ...] = (
 def run() -> None:
     # PostgreSQL can be restored under a running site, and its old requests must not be sent again.
     if connection.vendor == "postgresql":
-        restores.notice()
+        restores.detect()
     for step in STEPS:
         step()

@@ -89,7 +89,7 @@ def recover() -> None:
 @shared_task(name=Task.CLEAN_UP.value)
 def clean_up() -> None:
     """Delete expired data, and on a site look for Unix accounts that have gone."""
-    for cluster in registry.everything() if settings.SITE else ():
+    for cluster in registry.all_clusters() if settings.SITE else ():
         enqueue(Task.SCAN_ACCOUNTS, cluster.id)
     call_command("clearsessions")
     audit_log.forget_old_events()

@@ -11,7 +11,7 @@ export function keepChecking(editor, list, { goToLine, afterFix }) {
   const address = list.dataset.address;
   const [warningIcon, clearIcon] = document.querySelector("#finding-icons").content.children;
   let timer;
-  let isAsking = false;
+  let isChecking = false;
   let shown = "";
 
   function checkSoon() {
@@ -21,12 +21,12 @@ export function keepChecking(editor, list, { goToLine, afterFix }) {
 
   // Only one request is sent at a time, however slow the cluster is.
   async function check() {
-    if (isAsking) return checkSoon();
+    if (isChecking) return checkSoon();
     clearTimeout(timer);
     const text = editor.getValue();
-    isAsking = true;
+    isChecking = true;
     const xhr = await send("POST", address, text);
-    isAsking = false;
+    isChecking = false;
     if (text !== editor.getValue()) return;
     if (xhr.status !== 200) {
       shown = "";

@@ -1,6 +1,6 @@
 // Keeps a growing log scrolled to its end, unless the user has scrolled up or is selecting text.
 
-const MOST_CHARACTERS = 2_000_000;
+const MAX_CHARACTERS = 2_000_000;
 const lastAnswer = new WeakMap();
 
 document.addEventListener("htmx:beforeSwap", ({ target, detail }) => {
@@ -15,7 +15,7 @@ document.addEventListener("htmx:beforeSwap", ({ target, detail }) => {
   const selection = getSelection();
   if (!selection.isCollapsed && log.contains(selection.anchorNode)) return;
   requestAnimationFrame(() => {
-    while (log.textContent.length > MOST_CHARACTERS && log.childElementCount > 2) {
+    while (log.textContent.length > MAX_CHARACTERS && log.childElementCount > 2) {
       log.firstChild.remove();
     }
     log.scrollTop = log.scrollHeight;

@@ -19,19 +19,19 @@ function announce({ title, text, address, mark }) {
   notification.onclick = () => window.open(address);
 }
 
-function askLater() {
+function pollLater() {
   clearTimeout(timer);
-  timer = setTimeout(ask, 1000 * SECONDS[document.visibilityState]);
+  timer = setTimeout(poll, 1000 * SECONDS[document.visibilityState]);
 }
 
-async function ask() {
+async function poll() {
   const xhr = await send("POST", meta.content);
   if ([SIGNED_OUT, ANOTHER_USER].includes(xhr.status)) {
-    return document.addEventListener("signed-in", askLater, { once: true });
+    return document.addEventListener("signed-in", pollLater, { once: true });
   }
-  if (xhr.status !== 200) return askLater();
+  if (xhr.status !== 200) return pollLater();
   const { ended, awaited } = JSON.parse(xhr.responseText);
-  if (awaited) askLater();
+  if (awaited) pollLater();
   ended.forEach(announce);
 }
 
@@ -39,5 +39,5 @@ async function ask() {
 document.addEventListener("click", ({ target }) => {
   if (target.closest("[data-tell=false]")) window.Notification?.requestPermission();
 });
-document.addEventListener("awaited", askLater);
-if (meta?.hasAttribute("data-awaited")) ask();
+document.addEventListener("awaited", pollLater);
+if (meta?.hasAttribute("data-awaited")) poll();

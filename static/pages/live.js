@@ -7,7 +7,7 @@ import { isAnotherUsersSession } from "./session.js";
 const RETRY_SECONDS = 3;
 const GIVE_UP_SECONDS = 60;
 
-const askedAt = new WeakMap();
+const refreshedAt = new WeakMap();
 const waiting = new WeakMap();
 const failed = new WeakSet();
 const versions = new WeakMap();
@@ -27,8 +27,8 @@ function refreshDue() {
   const now = performance.now();
   for (const region of document.querySelectorAll("[data-live]")) {
     const seconds = intervalOf(region);
-    if (!askedAt.has(region)) askedAt.set(region, now);
-    if (seconds && !waiting.has(region) && now - askedAt.get(region) >= seconds * 1000) {
+    if (!refreshedAt.has(region)) refreshedAt.set(region, now);
+    if (seconds && !waiting.has(region) && now - refreshedAt.get(region) >= seconds * 1000) {
       htmx.trigger(region, "refresh");
     }
   }
@@ -53,7 +53,7 @@ document.addEventListener("htmx:beforeSend", ({ detail: { elt, xhr } }) => {
   xhr.addEventListener("loadend", () => {
     if (waiting.get(elt) !== xhr) return;
     waiting.delete(elt);
-    askedAt.set(elt, performance.now());
+    refreshedAt.set(elt, performance.now());
     if (xhr.status === 0 || xhr.status >= 400) failed.add(elt);
     else failed.delete(elt);
   });

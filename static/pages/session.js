@@ -14,7 +14,7 @@ export const pageUserHeader = pageUser ? { "Page-User": pageUser.content } : {};
 
 export const isAnotherUsersSession = () => refusal === ANOTHER_USER;
 
-function sayThatAnotherUserHasSignedIn() {
+function showAnotherUserBanner() {
   const reload = element("button", { className: "button small", onclick: () => location.reload() }, "Reload");
   const text = `Another user has signed in since ${pageUser.dataset.name} opened this page, so it has stopped.`;
   setBanner(pageUser, text, { button: reload });
@@ -26,7 +26,7 @@ export function noteStatus(status) {
   if (status === ANOTHER_USER) {
     refusal = status;
     dialog.close(); // it would cover the banner
-    sayThatAnotherUserHasSignedIn();
+    showAnotherUserBanner();
   } else if (status === SIGNED_OUT) {
     refusal = status;
     setBanner(pageUser, "");

@@ -12,14 +12,14 @@ const withoutDate = new Intl.DateTimeFormat(undefined, CLOCK);
 const withoutYear = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", ...CLOCK });
 const inFull = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "long" });
 
-function duration(seconds, mostParts) {
+function duration(seconds, maxParts) {
   const parts = [];
   for (const [unit, length] of UNITS) {
     const count = Math.floor(seconds / length);
     seconds %= length;
     if (count || parts.length) parts.push(count + unit);
   }
-  return parts.slice(0, mostParts).join(" ") || "0s";
+  return parts.slice(0, maxParts).join(" ") || "0s";
 }
 
 function when(moment) {

@@ -22,8 +22,8 @@ function stay(control, address, { replace }) {
 
 // A request that a newer one has replaced fires none of these events, so its region stays busy
 // until the newer one ends.
-for (const ending of ["htmx:afterOnLoad", "htmx:sendError", "htmx:timeout"]) {
-  document.addEventListener(ending, ({ target }) => target.removeAttribute("aria-busy"));
+for (const name of ["htmx:afterOnLoad", "htmx:sendError", "htmx:timeout"]) {
+  document.addEventListener(name, ({ target }) => target.removeAttribute("aria-busy"));
 }
 
 function put(address, field) {

@@ -5,7 +5,7 @@ import { dialog, toast } from "./notices.js";
 // If data-unsaved has a value, it is a message that tells the user what to wait for.
 const findUnsaved = () => document.querySelector("[data-unsaved]");
 
-function whyNot(button) {
+function whyDisabled(button) {
   if (!button) return "";
   if (button.getAttribute("aria-disabled") === "true") return button.title;
   if (button.matches("[aria-busy] form button")) return "Your choice is still loading.";
@@ -20,7 +20,7 @@ document.addEventListener(
   (event) => {
     // A question may appear under the pointer between the two clicks of a double click.
     if (event.detail > 1 && event.target.closest("[data-question]")) event.preventDefault();
-    const reason = whyNot(event.target.closest("button, .button"));
+    const reason = whyDisabled(event.target.closest("button, .button"));
     if (!reason) return;
     event.preventDefault();
     event.stopPropagation();

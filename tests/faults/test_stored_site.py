@@ -59,7 +59,7 @@ def answers(request, site_deck, postgres, monkeypatch):
 def test_database_of_an_earlier_site_opens_whole(site_deck, answers):
     before = counts()
     call_command("migrate", verbosity=0)
-    restores.notice()
+    restores.detect()
     assert all(before)
     assert counts() == before
     events = list(AuditEvent.objects.order_by("pk").values_list("user", "action"))

@@ -107,7 +107,7 @@ class Deck:
 
     def poll(self):
         self.work()
-        for cluster in registry.everything():
+        for cluster in registry.all_clusters():
             tasks.poll(cluster.id)
         self.work()
 

@@ -58,7 +58,7 @@ def _send_all(operation: Operation, cluster_id: str) -> None:
             unsent = _pending(operation, cluster_id).filter(started_at=None)
             unsent.update(status=Action.Status.FAILED, problem=storable(str(problem)))
         polling.note_change(cluster_id)
-        polling.hurry(cluster_id)
+        polling.poll_soon(cluster_id)
 
 
 def _settle_interrupted(operation: Operation, cluster_id: str) -> None:

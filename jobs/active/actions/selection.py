@@ -12,7 +12,7 @@ from jobs.active.entries.array_tasks import SELECTION_FIELDS, EntryPart
 from jobs.active.lists.matching import Matching
 from jobs.active.models import QueueEntry
 from jobs.pages.controls import CONTROL_WORDS
-from jobs.pages.states import LOOKS
+from jobs.pages.states import STATE_STYLES
 from scheduler.adapters.shared.replies import in_batches
 from scheduler.model.arrays import tasks_in_id
 from scheduler.model.controls import APPLIES_TO, Control
@@ -68,7 +68,7 @@ def why_not(control: Control, entry: QueueEntry, viewer: Viewer) -> str:
         return ""
     if control is Control.CLEAR_ERROR:
         return "It is in no error state."
-    return f"It is {LOOKS[State(entry.state)].label.lower()}."
+    return f"It is {STATE_STYLES[State(entry.state)].label.lower()}."
 
 
 def all_that_match(matching: Matching, viewer: Viewer) -> Selection:

@@ -39,7 +39,7 @@ def tree_of(entry: QueueEntry, viewer: Viewer) -> Tree:
     def earlier(later: QueueEntry | str) -> Iterator[tuple[str, QueueEntry | str]]:
         if isinstance(later, str):
             return
-        for link in later.links.order_by("on_id")[: dependency_trees.MOST_NODES]:
+        for link in later.links.order_by("on_id")[: dependency_trees.MAX_NODES]:
             found: QueueEntry | str = link.on_id
             with suppress(NotFound):
                 found = lookup.find(viewer, later.cluster, link.on_id)
@@ -57,12 +57,12 @@ def tree_of(entry: QueueEntry, viewer: Viewer) -> Tree:
         # A job that ended before this one was submitted waited for an earlier job with this id.
         is_older = Q(ended_at__lt=earlier.submitted_at) if earlier.submitted_at else Q()
         visible = viewer.visible(with_batches=True).filter(cluster=earlier.cluster)
-        for link in links[: dependency_trees.MOST_NODES]:
+        for link in links[: dependency_trees.MAX_NODES]:
             if visible.filter(key=link.entry_id).exclude(is_older).exists():
                 yield link.after, link.entry
 
     root: QueueEntry | str = entry.batch or entry
-    return dependency_trees.grow(root, earlier, later, _node)
+    return dependency_trees.build(root, earlier, later, _node)
 
 
 def _node(job: QueueEntry | str) -> Node:

@@ -74,7 +74,7 @@ def _read_accounting(connection: Connection, query: ClusterQuery) -> int:
     identity.history_at = until
     identity.save(update_fields=["history_at"])
     if StaleCountBlock.objects.filter(cluster=cluster.id).exists():
-        polling.hurry(cluster.id)  # A poll counts the new entries and totals their arrays.
+        polling.poll_soon(cluster.id)  # A poll counts the new entries and totals their arrays.
     return added
 
 

@@ -26,116 +26,120 @@ logger = logging.getLogger(__name__)
 
 # Whoever needs a result that is older than this waits for a new check.
 MAX_AGE = timedelta(minutes=5)
-ASK_AGAIN_AFTER = timedelta(minutes=1)
+RECHECK_AFTER = timedelta(minutes=1)
 
-_turns: defaultdict[tuple[int, str], threading.Lock] = defaultdict(threading.Lock)
+_locks: defaultdict[tuple[int, str], threading.Lock] = defaultdict(threading.Lock)
 
 
 @dataclass(frozen=True)
-class Answer:
+class CheckResult:
     """What one check of an account has found on one cluster."""
 
     cluster: Cluster
     account: Account | None = None
-    is_let_in: bool = False  # Whether both the site's rules and sshd admit the account.
+    is_admitted: bool = False  # Whether both the site's rules and sshd admit the account.
     # The marker in the account's home directory, or None if it was not read.
     marker: str | None = None
     # The failure that left it unknown whether the account is admitted.
     problem: Unreachable | None = None
 
 
-def ask(cluster: Cluster, name: str, *, at_sign_in: bool = False) -> Answer:
+def inspect_account(cluster: Cluster, name: str, *, at_sign_in: bool = False) -> CheckResult:
     """Look the account up and try a login as it. The caller stores the result with `record`."""
-    answer = Answer(cluster)
+    result = CheckResult(cluster)
     try:
-        answer = Answer(cluster, account := unix_accounts.look_up(cluster, name))
+        result = CheckResult(cluster, account := unix_accounts.look_up(cluster, name))
         if account is None or not may_try_login(cluster, account):
-            return answer
+            return result
         stored = Identity.objects.filter(cluster=cluster.id, user__username=account.name)
-        known = stored.first() or Identity()
-        is_expected = bool(known.name) and known.stands and not _has_lost_group(known, account)
+        identity = stored.first() or Identity()
+        is_expected = (
+            bool(identity.name) and identity.is_confirmed and not _has_lost_group(identity, account)
+        )
         if not login_checks.is_accepted(
             cluster, account, is_expected=is_expected, at_sign_in=at_sign_in
         ):
-            return answer
-        is_in_doubt = reused_names.is_home_in_doubt(known, account)
+            return result
+        is_in_doubt = reused_names.is_home_in_doubt(identity, account)
         try:
-            if at_sign_in or is_in_doubt or known.marker is None:
-                answer = replace(answer, marker=reused_names.read_marker(cluster, account))
+            if at_sign_in or is_in_doubt or identity.marker is None:
+                result = replace(result, marker=reused_names.read_marker(cluster, account))
         except Unreachable:
             if is_in_doubt:
                 raise
-        return replace(answer, is_let_in=True)
+        return replace(result, is_admitted=True)
     except Unreachable as problem:
-        return replace(answer, problem=problem)
+        return replace(result, problem=problem)
 
 
 def may_try_login(cluster: Cluster, account: Account) -> bool:
     """Return whether the site's own rules admit the account. If not, no login is ever tried."""
     assert settings.SITE
     is_admin = settings.SITE.names_as_admin(account.name, account.groups)
-    return account.is_persons and (is_admin or not cluster.why_kept_out(account.groups))
+    return account.is_person and (is_admin or not cluster.why_denied(account.groups))
 
 
 @transaction.atomic
-def record(user: User, answer: Answer) -> None:
+def record(user: User, result: CheckResult) -> None:
     """Store the result, or retire the user if it shows that the account is another person's."""
     if not User.objects.select_for_update(no_key=True).filter(pk=user.pk, is_active=True):
         return
-    cluster, account = answer.cluster, answer.account
-    known, _ = Identity.objects.get_or_create(user=user, cluster=cluster.id)
-    if account and (reason := reused_names.why_another(cluster, known, account, answer.marker)):
+    cluster, account = result.cluster, result.account
+    identity, _ = Identity.objects.get_or_create(user=user, cluster=cluster.id)
+    if account and (
+        reason := reused_names.why_name_reused(cluster, identity, account, result.marker)
+    ):
         reused_names.retire(user, f"On {cluster.title}, {reason}.")
         return
-    known.attempted_at = timezone.now()
-    if answer.problem is None:
+    identity.attempted_at = timezone.now()
+    if result.problem is None:
         if account:
-            reused_names.note_present(known, account, answer.marker)
+            reused_names.note_present(identity, account, result.marker)
         else:
-            reused_names.note_missing(known)
-        admitted = account if answer.is_let_in else None
-        if admitted and _is_namesake(known, cluster, admitted):
+            reused_names.note_missing(identity)
+        admitted = account if result.is_admitted else None
+        if admitted and _has_name_conflict(identity, cluster, admitted):
             admitted = None
-        known.name, known.groups = (admitted.name, admitted.groups) if admitted else ("", [])
-        known.checked_at = known.attempted_at
-        known.held_since = reused_names.held_since(user.username)
-    elif account and _has_lost_group(known, account):
-        known.checked_at = None  # The last admission may have depended on the lost group.
-    known.save(update_fields=Identity.CHECKED_FIELDS)
+        identity.name, identity.groups = (admitted.name, admitted.groups) if admitted else ("", [])
+        identity.checked_at = identity.attempted_at
+        identity.held_since = reused_names.held_since(user.username)
+    elif account and _has_lost_group(identity, account):
+        identity.checked_at = None  # The last admission may have depended on the lost group.
+    identity.save(update_fields=Identity.CHECKED_FIELDS)
 
 
 def check(user: User, cluster: Cluster) -> None:
     """Check the account now and store the result. Raise `Unreachable` if there is no verdict."""
     if not user.is_active:
         return
-    record(user, answer := ask(cluster, user.username))
-    if answer.problem:
-        raise answer.problem
+    record(user, result := inspect_account(cluster, user.username))
+    if result.problem:
+        raise result.problem
 
 
-def check_if_old(user: User, cluster: Cluster, known: Identity | None) -> None:
+def check_if_old(user: User, cluster: Cluster, identity: Identity | None) -> None:
     """Check the account and wait for the result, if the stored identity is too old to rely on.
 
     `user` is then refreshed, so that the caller sees the new result.
     """
-    if not user.is_active or not _needs_answer(known):
+    if not user.is_active or not _needs_check(identity):
         return
-    with _turns[user.pk, cluster.id]:
+    with _locks[user.pk, cluster.id]:
         # Another thread may have checked the account while this one waited for the lock.
-        if _needs_answer(Identity.objects.filter(user=user, cluster=cluster.id).first()):
-            record(user, ask(cluster, user.username))
+        if _needs_check(Identity.objects.filter(user=user, cluster=cluster.id).first()):
+            record(user, inspect_account(cluster, user.username))
     user.refresh_from_db(fields=["is_active", "identities"])
 
 
-def request(task: Task, known: Identity) -> None:
+def request_check(task: Task, identity: Identity) -> None:
     """Have a worker check the account, sending only one Celery task for each stored result.
 
     If every web request sent a Celery task, a login node that does not answer would soon occupy all
     the threads that submit and stop jobs.
     """
-    question = f"{task}:{known.pk}:{known.attempted_at}".replace(" ", "T")
-    if cache.add(question, True, ASK_AGAIN_AFTER.total_seconds()):
-        enqueue(task, known.user_id, known.cluster)
+    key = f"{task}:{identity.pk}:{identity.attempted_at}".replace(" ", "T")
+    if cache.add(key, True, RECHECK_AFTER.total_seconds()):
+        enqueue(task, identity.user_id, identity.cluster)
 
 
 def is_older(moment: datetime | None, age: timedelta) -> bool:
@@ -143,18 +147,20 @@ def is_older(moment: datetime | None, age: timedelta) -> bool:
     return moment is None or timezone.now() - moment > age
 
 
-def _needs_answer(known: Identity | None) -> bool:
-    if known is None or (known.name and not known.stands):
+def _needs_check(identity: Identity | None) -> bool:
+    if identity is None or (identity.name and not identity.is_confirmed):
         return True
-    return is_older(known.attempted_at, MAX_AGE)
+    return is_older(identity.attempted_at, MAX_AGE)
 
 
-def _is_namesake(known: Identity, cluster: Cluster, account: Account) -> bool:
-    reason = name_conflicts.why_not_the_users(cluster, known, account)
-    if reason and (known.name or known.checked_at is None):  # Warn once, and not at every check.
+def _has_name_conflict(identity: Identity, cluster: Cluster, account: Account) -> bool:
+    reason = name_conflicts.why_not_same_user(cluster, identity, account)
+    if reason and (
+        identity.name or identity.checked_at is None
+    ):  # Warn once, and not at every check.
         logger.warning("%s", reason)
     return bool(reason)
 
 
-def _has_lost_group(known: Identity, account: Account) -> bool:
-    return not set(known.groups) <= set(account.groups)
+def _has_lost_group(identity: Identity, account: Account) -> bool:
+    return not set(identity.groups) <= set(account.groups)

@@ -19,26 +19,26 @@ def run(cluster: Cluster) -> None:
     identities = Identity.objects.filter(had_account, cluster=cluster.id, user__is_active=True)
     by_name = {each.user.username: each for each in identities.select_related("user")}
     uids = unix_accounts.uids(cluster, list(by_name))
-    for name, known in by_name.items():
+    for name, identity in by_name.items():
         if name not in uids:
-            if not known.was_deleted:
-                _record(cluster, known, None)
-        elif uids[name] != known.uid or known.missing_since:
-            _record(cluster, known, unix_accounts.look_up(cluster, name))
+            if not identity.was_deleted:
+                _record(cluster, identity, None)
+        elif uids[name] != identity.uid or identity.missing_since:
+            _record(cluster, identity, unix_accounts.look_up(cluster, name))
 
 
 @transaction.atomic
 def _record(cluster: Cluster, earlier: Identity, account: Account | None) -> None:
     user = User.objects.select_for_update(no_key=True).filter(pk=earlier.user_id).first()
-    known = Identity.objects.filter(pk=earlier.pk, attempted_at=earlier.attempted_at).first()
-    if user is None or known is None:  # A later check has stored its result meanwhile.
+    identity = Identity.objects.filter(pk=earlier.pk, attempted_at=earlier.attempted_at).first()
+    if user is None or identity is None:  # A later check has stored its result meanwhile.
         return
     if account is None:
-        reused_names.note_missing(known)
-        known.name, known.groups = "", []
-    elif reason := reused_names.why_another(cluster, known, account, None):
+        reused_names.note_missing(identity)
+        identity.name, identity.groups = "", []
+    elif reason := reused_names.why_name_reused(cluster, identity, account, None):
         reused_names.retire(user, f"On {cluster.title}, {reason}.")
         return
     else:
-        reused_names.note_present(known, account, None)
-    known.save(update_fields=Identity.CHECKED_FIELDS)
+        reused_names.note_present(identity, account, None)
+    identity.save(update_fields=Identity.CHECKED_FIELDS)

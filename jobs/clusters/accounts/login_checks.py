@@ -21,19 +21,19 @@ from scheduler.transports.ssh.connections.backoff import REFUSED_FIRST_SECONDS, 
 
 ACTOR = "access-check"
 # By default, fail2ban bans an address at its fifth failure in ten minutes.
-MOST_REFUSALS = 4
+MAX_REFUSALS = 4
 # A script may retry for ever. Repeated refusals therefore have a lower limit, which leaves some
 # attempts for people who are signing in.
-MOST_REFUSALS_FOR_REPEAT = 2
+MAX_REFUSALS_FOR_REPEAT = 2
 COUNTED_FOR = timedelta(minutes=10)
 KEPT_FOR = timedelta(hours=2)
 
 # There is a lock for each login node and account, so that simultaneous requests cause only one
 # refusal.
-_turns: defaultdict[tuple[str, str], threading.Lock] = defaultdict(threading.Lock)
+_locks: defaultdict[tuple[str, str], threading.Lock] = defaultdict(threading.Lock)
 
 
-class HeldBack(Unreachable):
+class TooManyRefusals(Unreachable):
     """The login was not tried, because the login node has recently refused too many logins."""
 
 
@@ -43,19 +43,19 @@ def is_accepted(cluster: Cluster, account: Account, *, is_expected: bool, at_sig
     A login that `is_expected` to succeed is tried however many others were refused. Otherwise
     someone could delay the end of a user's access by causing refusals.
     """
-    with _turns[site_logins.node_of(cluster), account.name]:
+    with _locks[site_logins.node_of(cluster), account.name]:
         # The usual remedy for a refusal is to change the account's groups, so such a change ends
         # the wait.
         if next_attempt_at(cluster, account.name, account.groups):
             return False
         if _refusals(cluster).filter(account=cluster.poll_user).exists():
             _require_polling_login(cluster)
-        lately = _refusals(cluster).filter(at__gt=timezone.now() - COUNTED_FOR)
+        recent = _refusals(cluster).filter(at__gt=timezone.now() - COUNTED_FOR)
         is_repeat = not at_sign_in and _times_refused(cluster, account.name, account.groups)
-        if is_repeat and not is_expected and lately.count() >= MOST_REFUSALS_FOR_REPEAT:
+        if is_repeat and not is_expected and recent.count() >= MAX_REFUSALS_FOR_REPEAT:
             return False
-        if not is_expected and lately.count() >= MOST_REFUSALS:
-            raise HeldBack(f"{cluster.title} has refused several logins of late.")
+        if not is_expected and recent.count() >= MAX_REFUSALS:
+            raise TooManyRefusals(f"{cluster.title} has refused several logins of late.")
         try:
             _log_in(cluster, account.name)
         except LoginRefused:
@@ -91,7 +91,7 @@ def _require_polling_login(cluster: Cluster) -> None:
     any user.
     """
     name = cluster.poll_user or ""
-    with _turns[site_logins.node_of(cluster), name]:
+    with _locks[site_logins.node_of(cluster), name]:
         require_no_outage(cluster)
         try:
             _log_in(cluster, name)

@@ -13,7 +13,7 @@ from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.models import Identity
 
 
-def why_another(
+def why_different_person(
     cluster: Cluster,
     account: Account | Identity,
     account_on: Callable[[Cluster], Account | Identity | None],
@@ -39,10 +39,12 @@ def why_another(
     return ""
 
 
-def why_not_the_users(cluster: Cluster, known: Identity, account: Account | Identity) -> str:
+def why_not_same_user(cluster: Cluster, identity: Identity, account: Account | Identity) -> str:
     """Call `why_different_person` with the user's stored identities on the other clusters."""
-    seen = Identity.objects.filter(user=known.user_id).exclude(uid=None)
-    return why_another(cluster, account, lambda earlier: seen.filter(cluster=earlier.id).first())
+    seen = Identity.objects.filter(user=identity.user_id).exclude(uid=None)
+    return why_different_person(
+        cluster, account, lambda earlier: seen.filter(cluster=earlier.id).first()
+    )
 
 
 def _is_same_person(first: Account | Identity, second: Account | Identity) -> bool:

@@ -23,7 +23,9 @@ from scheduler.transports.ssh import SshTransport
 # An account that is missing for longer counts as deleted, and not as hidden by an outage of the
 # directory service.
 LONGEST_OUTAGE = timedelta(days=7)
-DOUBTED_HOME = "?"  # This equals no real home directory, so the marker is read at the next login.
+UNVERIFIED_HOME = (
+    "?"  # This equals no real home directory, so the marker is read at the next login.
+)
 # The marker is a random value in a file in the home directory. It moves with the user's files, and
 # so distinguishes a home that was moved from a new one.
 MARKER_SCRIPT = """
@@ -38,30 +40,34 @@ echo "jobdeck-marker:$(head -c 32 "$file")"
 retired = Signal()
 
 
-def why_another(cluster: Cluster, known: Identity, account: Account, marker: str | None) -> str:
+def why_name_reused(
+    cluster: Cluster, identity: Identity, account: Account, marker: str | None
+) -> str:
     """Return why the name no longer belongs to the user, or an empty string if it still does.
 
     `marker` is None if the marker in the home directory has not been read.
     """
-    elsewhere = Identity.objects.filter(user=known.user_id).exclude(pk=known.pk)
-    reason = _why_changed(known, account, marker)
+    elsewhere = Identity.objects.filter(user=identity.user_id).exclude(pk=identity.pk)
+    reason = _why_changed(identity, account, marker)
     if elsewhere.exclude(name="").exists():
         # If the account here was another person's of the same name, a change to it says nothing
         # about the user.
-        was_namesakes = (
-            reason and known.uid and name_conflicts.why_not_the_users(cluster, known, known)
+        was_other_persons = (
+            reason
+            and identity.uid
+            and name_conflicts.why_not_same_user(cluster, identity, identity)
         )
-        return "" if was_namesakes else reason
+        return "" if was_other_persons else reason
     is_gone = elsewhere.filter(was_deleted=True).exists()
-    if not reason and is_gone and name_conflicts.why_not_the_users(cluster, known, account):
+    if not reason and is_gone and name_conflicts.why_not_same_user(cluster, identity, account):
         return "the account is another person's than the one that was deleted on an earlier cluster"
     return reason
 
 
-def is_home_in_doubt(known: Identity, account: Account) -> bool:
+def is_home_in_doubt(identity: Identity, account: Account) -> bool:
     """Return whether only the marker can show that the home directory is the one seen before."""
-    could_be_new = known.missing_since is not None and not account.has_dated_home
-    return _has_other_home(known, account) or could_be_new
+    could_be_new = identity.missing_since is not None and not account.has_dated_home
+    return _has_other_home(identity, account) or could_be_new
 
 
 def read_marker(cluster: Cluster, account: Account) -> str:
@@ -77,27 +83,33 @@ def read_marker(cluster: Cluster, account: Account) -> str:
     return found[1] or ""
 
 
-def note_present(known: Identity, account: Account, marker: str | None) -> None:
+def note_present(identity: Identity, account: Account, marker: str | None) -> None:
     """Copy what identifies the account into the identity, which the caller saves.
 
     Call this only when `why_name_reused` has found no reason to retire the user.
     """
     # The stored account was another person's of the same name.
-    if _why_changed(known, account, marker):
-        known.home, known.marker, known.was_deleted = "", None, False
-    stays_in_doubt = marker is None and known.marker and is_home_in_doubt(known, account)
-    known.uid, known.full_name, known.is_local = account.uid, account.full_name, account.is_local
-    known.home = DOUBTED_HOME if stays_in_doubt else account.home or known.home
-    known.missing_since = None
-    known.marker = marker or known.marker or marker
+    if _why_changed(identity, account, marker):
+        identity.home, identity.marker, identity.was_deleted = "", None, False
+    stays_in_doubt = marker is None and identity.marker and is_home_in_doubt(identity, account)
+    identity.uid, identity.full_name, identity.is_local = (
+        account.uid,
+        account.full_name,
+        account.is_local,
+    )
+    identity.home = UNVERIFIED_HOME if stays_in_doubt else account.home or identity.home
+    identity.missing_since = None
+    identity.marker = marker or identity.marker or marker
 
 
-def note_missing(known: Identity) -> None:
+def note_missing(identity: Identity) -> None:
     """Note in the identity that the cluster has no account of this name. The caller saves it."""
-    if known.uid is not None or known.name or known.missing_since:
-        known.missing_since = known.missing_since or timezone.now()
+    if identity.uid is not None or identity.name or identity.missing_since:
+        identity.missing_since = identity.missing_since or timezone.now()
         # An outage cannot remove a line from /etc/passwd, so a missing local account was deleted.
-        known.was_deleted = known.is_local or timezone.now() - known.missing_since > LONGEST_OUTAGE
+        identity.was_deleted = (
+            identity.is_local or timezone.now() - identity.missing_since > LONGEST_OUTAGE
+        )
 
 
 @transaction.atomic
@@ -124,26 +136,29 @@ def held_since(name: str) -> datetime | None:
     return last.at.replace(microsecond=0) if last else None
 
 
-def _why_changed(known: Identity, account: Account, marker: str | None) -> str:
+def _why_changed(identity: Identity, account: Account, marker: str | None) -> str:
     """Return why the account differs from the stored one, or an empty string if it does not."""
-    if known.was_deleted:
+    if identity.was_deleted:
         return "the account was deleted and made again"
-    if known.uid is None:
+    if identity.uid is None:
         return ""
-    if known.uid != account.uid:
-        return f"the uid was {known.uid}, and is {account.uid}"
-    was_missing, is_renamed = known.missing_since is not None, known.full_name != account.full_name
+    if identity.uid != account.uid:
+        return f"the uid was {identity.uid}, and is {account.uid}"
+    was_missing, is_renamed = (
+        identity.missing_since is not None,
+        identity.full_name != account.full_name,
+    )
     if was_missing and is_renamed:
         return "the account was gone, and has come back with another full name"
-    if known.marker:
+    if identity.marker:
         # If the home directory cannot be seen, a missing marker may only mean that its file server
         # is down.
         is_read = marker is not None and bool(marker or account.home)
-        is_new = is_read and marker != known.marker and is_home_in_doubt(known, account)
+        is_new = is_read and marker != identity.marker and is_home_in_doubt(identity, account)
     else:
-        is_new = _has_other_home(known, account) and (was_missing or is_renamed)
+        is_new = _has_other_home(identity, account) and (was_missing or is_renamed)
     return "the account has a new home directory" if is_new else ""
 
 
-def _has_other_home(known: Identity, account: Account) -> bool:
-    return bool(known.home and account.home) and known.home != account.home
+def _has_other_home(identity: Identity, account: Account) -> bool:
+    return bool(identity.home and account.home) and identity.home != account.home

@@ -19,7 +19,7 @@ NO_SUCH_ACCOUNT = 2  # This is an exit code of getent.
 NOBODY_UIDS = (65534, 65535, 2**32 - 2)
 # This script prints an account's groups. Group names from a directory service can contain spaces,
 # so each gets a line of its own.
-GROUPS = """
+GROUPS_SCRIPT = """
 for gid in $(id -G "$@"); do
     name=$(getent group "$gid" 2>/dev/null) || name=$gid
     [ "$gid" = "$(id -g "$@")" ] && name=$(id -gn "$@" 2>/dev/null)
@@ -28,7 +28,7 @@ done
 """
 # This script prints a line each for the account's passwd entry, for whether the account is local,
 # and for its home directory's owner, inode and time of birth. The account's groups follow.
-ACCOUNT = f"""
+ACCOUNT_SCRIPT = f"""
 place=directory
 cut -d: -f1 /etc/passwd | grep -qxF -- "$1" && place=local
 entry=$(getent passwd "$1") || {{
@@ -40,9 +40,9 @@ home=$(echo "$entry" | cut -d: -f6)
 echo "$entry"
 echo $place
 echo "$(LC_ALL=C TZ=UTC timeout -s KILL 3 stat -Lc '%u %i %w' -- "$home" 2>/dev/null)"
-{GROUPS}"""
-ENTRIES = f'getent passwd "$@"; [[ $? == [0{NO_SUCH_ACCOUNT}] ]] && cat /etc/passwd'
-PRIMARY_GROUPS = 'for name; do echo "$(id -gn -- "$name" 2>/dev/null)"; done'
+{GROUPS_SCRIPT}"""
+PASSWD_SCRIPT = f'getent passwd "$@"; [[ $? == [0{NO_SUCH_ACCOUNT}] ]] && cat /etc/passwd'
+PRIMARY_GROUPS_SCRIPT = 'for name; do echo "$(id -gn -- "$name" 2>/dev/null)"; done'
 GROUPS_KEPT_SECONDS = 3600
 
 # For each cluster and user, this holds the primary group and the time at which it expires.
@@ -61,7 +61,7 @@ class Account:
     full_name: str = ""
     is_local: bool = False  # Whether the account is in /etc/passwd, and not in a directory service.
     home: str = ""  # The home directory's inode and time of birth, or empty if it cannot be seen.
-    is_persons: bool = True  # It is false for root, for system accounts and for closed accounts.
+    is_person: bool = True  # It is false for root, for system accounts and for closed accounts.
 
     @property
     def has_dated_home(self) -> bool:
@@ -69,9 +69,9 @@ class Account:
         return bool(self.home) and not self.home.endswith(("-", "?"))
 
 
-def own(transport: Transport) -> Account:
+def look_up_own(transport: Transport) -> Account:
     """Return the account as which the transport is logged in."""
-    reply = transport.run(Command(("bash", "-c", f"id -un || exit\n{GROUPS}")))
+    reply = transport.run(Command(("bash", "-c", f"id -un || exit\n{GROUPS_SCRIPT}")))
     if reply.exit_code:
         raise Unreachable(reply.complaint)
     name, *groups = reply.text.splitlines()
@@ -87,7 +87,7 @@ def look_up(cluster: Cluster, name: str) -> Account | None:
     assert settings.SITE
     if len(name) > 100 or not UNIX_NAME.fullmatch(name):
         return None
-    command = Command(("bash", "-c", ACCOUNT, "jobdeck", name), timeout_seconds=15)
+    command = Command(("bash", "-c", ACCOUNT_SCRIPT, "jobdeck", name), timeout_seconds=15)
     reply = site_logins.polling_transport(cluster).run(command)
     if reply.exit_code == NO_SUCH_ACCOUNT:
         return None
@@ -107,7 +107,7 @@ def look_up(cluster: Cluster, name: str) -> Account | None:
         is_local=place == "local",
         # A directory with another owner, such as root, may only be the mount point of the home.
         home=directory if owner == uid else "",
-        is_persons=(
+        is_person=(
             int(uid) >= settings.SITE.min_uid
             and int(uid) not in NOBODY_UIDS
             and found != cluster.poll_user
@@ -116,17 +116,17 @@ def look_up(cluster: Cluster, name: str) -> Account | None:
     )
 
 
-def of_person(cluster: Cluster, name: str) -> Account | None:
+def look_up_person(cluster: Cluster, name: str) -> Account | None:
     """Return a site's account of that name, or None if it is missing, closed or the system's."""
     account = look_up(cluster, name)
-    return account if account and account.is_persons else None
+    return account if account and account.is_person else None
 
 
 def uids(cluster: Cluster, names: Collection[str]) -> dict[str, int]:
     """Return the uid of each of the named accounts that exists on a site's cluster."""
     found: dict[str, str] = {}
-    for some in in_batches(sorted(filter(UNIX_NAME.fullmatch, names))):
-        command = Command(("bash", "-c", ENTRIES, "jobdeck", *some), timeout_seconds=120)
+    for batch in in_batches(sorted(filter(UNIX_NAME.fullmatch, names))):
+        command = Command(("bash", "-c", PASSWD_SCRIPT, "jobdeck", *batch), timeout_seconds=120)
         reply = site_logins.polling_transport(cluster).run(command)
         if reply.exit_code:
             raise Unreachable(reply.complaint)
@@ -142,12 +142,14 @@ def primary_groups(cluster: Cluster, run: Run, names: Collection[str]) -> dict[s
     now = time.monotonic()
     wanted = sorted(filter(UNIX_NAME.fullmatch, names))
     stale = [name for name in wanted if _primary_groups.get((cluster.id, name), ("", 0))[1] <= now]
-    for some in in_batches(stale):
-        reply = run(Command(("bash", "-c", PRIMARY_GROUPS, "jobdeck", *some), timeout_seconds=120))
+    for batch in in_batches(stale):
+        reply = run(
+            Command(("bash", "-c", PRIMARY_GROUPS_SCRIPT, "jobdeck", *batch), timeout_seconds=120)
+        )
         groups = reply.text.splitlines()
-        if reply.exit_code or len(groups) != len(some):
+        if reply.exit_code or len(groups) != len(batch):
             raise Unreachable(f"The users' groups could not be looked up. {reply.complaint}")
-        for name, group in zip(some, groups, strict=True):
+        for name, group in zip(batch, groups, strict=True):
             # A failed lookup is cached only briefly, because the directory service may just be
             # down.
             earlier, _ = _primary_groups.get((cluster.id, name), ("", 0))

@@ -66,14 +66,14 @@ def _watch(request: UserRequest, cluster_id: str) -> Visibility:
 
 @router.get("clusters/{id}/nodes", response=Items[NodeOut])
 def list_nodes(request: UserRequest, id: str, window: Query[Window]) -> Any:
-    shown = _watch(request, id)
+    visible = _watch(request, id)
 
     def describe(node: Node) -> Node:
         # The reason may name a user or a job.
-        node.reason = node.reason if shown.shows_everyone else ""
+        node.reason = node.reason if visible.shows_everyone else ""
         return node
 
-    return items(shown.nodes.order_by("name"), window, describe)
+    return items(visible.nodes.order_by("name"), window, describe)
 
 
 @router.get("clusters/{id}/queues", response=Items[QueueRecord])
@@ -89,7 +89,7 @@ class OutlookOut(Schema):
 
 @router.get("clusters/{id}/outlook", response=OutlookOut)
 def get_outlook(request: UserRequest, id: str) -> Any:
-    shown = _watch(request, id)
-    outlook = shown.outlook
-    free = free_now(shown.nodes, shown.queues, outlook.claims)
+    visible = _watch(request, id)
+    outlook = visible.outlook
+    free = free_now(visible.nodes, visible.queues, outlook.claims)
     return {"free": free, "openings": outlook.openings, "reservations": outlook.reservations}

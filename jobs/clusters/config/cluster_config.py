@@ -109,7 +109,7 @@ class Cluster(BaseModel):
     def poll_interval(self) -> float:
         return self.poll_seconds or self.adapter_class.timing.default_poll_seconds
 
-    def why_kept_out(self, groups: Collection[str]) -> str:
+    def why_denied(self, groups: Collection[str]) -> str:
         """Return why a member of these groups may not use the cluster, or an empty string."""
         if self.groups and set(self.groups).isdisjoint(groups):
             return f"the cluster's groups are {', '.join(self.groups)}"
@@ -158,13 +158,13 @@ def read_config(file: Path, *, for_site: bool) -> tuple[Cluster, ...]:
                 problems += [f"{where}.{explain(error)}" for error in invalid.errors()]
             else:
                 clusters.append(cluster)
-                problems += [f"{where}.{misfit}" for misfit in _misfits(cluster, for_site)]
+                problems += [f"{where}.{conflict}" for conflict in _conflicts(cluster, for_site)]
     if problems:
         raise ImproperlyConfigured("\n".join(f"{file}: {problem}" for problem in problems))
     return tuple(clusters)
 
 
-def _misfits(cluster: Cluster, for_site: bool) -> Iterator[str]:
+def _conflicts(cluster: Cluster, for_site: bool) -> Iterator[str]:
     """Yield a message for each valid key that conflicts with another or with the kind of portal."""
     if cluster.scheduler == "local" and (cluster.host or for_site):
         yield "scheduler: the built-in queue runs only on a personal portal's own machine."

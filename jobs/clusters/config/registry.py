@@ -25,10 +25,12 @@ def configured() -> tuple[Cluster, ...]:
         raise ImproperlyConfigured("A site needs clusters. Set JOBDECK_CONFIG to their TOML file.")
     else:
         clusters = (LOCAL, *_detected())
-    return tuple(cluster if cluster.host else _located(cluster) for cluster in clusters)
+    return tuple(
+        cluster if cluster.host else _with_shell_environment(cluster) for cluster in clusters
+    )
 
 
-def everything() -> tuple[Cluster, ...]:
+def all_clusters() -> tuple[Cluster, ...]:
     """Return the configured clusters, and the saved ones whose scheduler has been found."""
     return (*configured(), *(as_cluster(each) for each in saved() if each.scheduler))
 
@@ -57,7 +59,7 @@ def as_cluster(row: SavedCluster) -> Cluster:
 
 def find(cluster_id: str) -> Cluster | None:
     # The configured clusters are searched first, because that needs no database query.
-    for clusters in (configured, everything):
+    for clusters in (configured, all_clusters):
         for cluster in clusters():
             if cluster.id == cluster_id:
                 return cluster
@@ -72,13 +74,13 @@ def title_of(cluster_id: str) -> str:
 
 def usable_by(user: User) -> tuple[Cluster, ...]:
     if not settings.SITE:
-        return everything()
-    known = (each for each in user.identities.all() if each.name and each.stands)
-    groups_on = {each.cluster: each.groups for each in known}
+        return all_clusters()
+    confirmed = (each for each in user.identities.all() if each.name and each.is_confirmed)
+    groups_on = {each.cluster: each.groups for each in confirmed}
     return tuple(
         cluster
         for cluster in configured()
-        if cluster.id in groups_on and not cluster.why_kept_out(groups_on[cluster.id])
+        if cluster.id in groups_on and not cluster.why_denied(groups_on[cluster.id])
     )
 
 
@@ -86,7 +88,7 @@ def unconfirmed_for(user: User) -> list[Cluster]:
     """Return the site's clusters whose last check admitted the user, but is no longer valid."""
     if not settings.SITE:
         return []
-    lapsed = {each.cluster for each in user.identities.all() if each.name and not each.stands}
+    lapsed = {each.cluster for each in user.identities.all() if each.name and not each.is_confirmed}
     return [cluster for cluster in configured() if cluster.id in lapsed]
 
 
@@ -110,7 +112,7 @@ def _detected() -> list[Cluster]:
     ]
 
 
-def _located(cluster: Cluster) -> Cluster:
+def _with_shell_environment(cluster: Cluster) -> Cluster:
     """Return the cluster with the scheduler's directories and variables from Jobdeck's environment.
 
     Jobdeck thus uses the same scheduler as the shell that started it, for example after `module

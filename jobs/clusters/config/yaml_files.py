@@ -9,9 +9,9 @@ import yaml
 
 from scheduler.model.errors import Refused
 
-MOST_ALIASES = 20
-MOST_LEVELS = 20
-NOTHING = (None, "")
+MAX_ALIASES = 20
+MAX_LEVELS = 20
+EMPTY_VALUES = (None, "")
 YES, NO = ("yes", "true", "on"), ("no", "false", "off")
 
 
@@ -52,7 +52,7 @@ def load(text: str, file_name: str) -> object:
 
 def text_of(value: object, where: str) -> str:
     """Return a loaded value as text that can be stored. `where` names it in the error message."""
-    if value in NOTHING:
+    if value in EMPTY_VALUES:
         return ""
     if not isinstance(value, str):
         raise Refused(f"{where} must be text. Put it in quotes.")
@@ -62,18 +62,18 @@ def text_of(value: object, where: str) -> str:
 @lru_cache(maxsize=32)
 def _parse(text: str, file_name: str) -> object:
     """Remember recent results, because PyYAML is slow and a request reads a manifest repeatedly."""
-    _refuse_if_inflated(text, file_name)
+    _refuse_if_too_complex(text, file_name)
     return yaml.load(text, _Loader)
 
 
-def _refuse_if_inflated(text: str, file_name: str) -> None:
+def _refuse_if_too_complex(text: str, file_name: str) -> None:
     """Refuse aliases and nesting by which a small file could use unbounded time and memory."""
     aliases = levels = 0
     for event in yaml.parse(text, yaml.BaseLoader):
         aliases += isinstance(event, yaml.AliasEvent)
         levels += isinstance(event, yaml.CollectionStartEvent)
         levels -= isinstance(event, yaml.CollectionEndEvent)
-        if aliases > MOST_ALIASES:
-            raise Refused(f"{file_name} has more than {MOST_ALIASES} aliases (*name).")
-        if levels > MOST_LEVELS:
-            raise Refused(f"{file_name} is nested more than {MOST_LEVELS} levels deep.")
+        if aliases > MAX_ALIASES:
+            raise Refused(f"{file_name} has more than {MAX_ALIASES} aliases (*name).")
+        if levels > MAX_LEVELS:
+            raise Refused(f"{file_name} is nested more than {MAX_LEVELS} levels deep.")

@@ -72,17 +72,21 @@ def connect(cluster_id: str, user: User) -> Connection:
     request.
     """
     if settings.SITE and (wanted := registry.find(cluster_id)):
-        known = next((each for each in user.identities.all() if each.cluster == cluster_id), None)
-        account_checks.check_if_old(user, wanted, known)
+        identity = next(
+            (each for each in user.identities.all() if each.cluster == cluster_id), None
+        )
+        account_checks.check_if_old(user, wanted, identity)
     cluster = registry.get(cluster_id, user)
     thread_limits.admit(user.pk, cluster)
     if not settings.SITE:
-        made = _personal(cluster)
-    elif known := user.identities.filter(cluster=cluster.id).exclude(name="").first():
-        made = Connection(cluster, user_transports.get(cluster, user, known.name))
+        connection = _personal(cluster)
+    elif identity := user.identities.filter(cluster=cluster.id).exclude(name="").first():
+        connection = Connection(cluster, user_transports.get(cluster, user, identity.name))
     else:  # The user's access has ended since the request began.
         raise NotFound(f"You may no longer use {cluster.title}.")
-    return replace(made, record_draft=partial(unfinished_writes.recorded, user.pk, cluster.id))
+    return replace(
+        connection, record_draft=partial(unfinished_writes.recorded, user.pk, cluster.id)
+    )
 
 
 def for_polling(cluster: Cluster) -> Connection:
@@ -92,7 +96,7 @@ def for_polling(cluster: Cluster) -> Connection:
     return Connection(cluster, site_logins.polling_transport(cluster))
 
 
-def may_pass(problem: ClusterError) -> bool:
+def is_transient(problem: ClusterError) -> bool:
     """Return whether the error is a broken connection, which can simply be retried."""
     lasting = TimedOut | HostKeyProblem | LoginRefused | SignInNeeded
     return isinstance(problem, Unreachable) and not isinstance(problem, lasting)

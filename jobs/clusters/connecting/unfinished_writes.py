@@ -20,8 +20,8 @@ from jobs.pages import non_utf8
 
 LEASES = Leases("write", timedelta(seconds=15))
 ROUNDS_UNTIL_ABANDONED = 12  # This is a minute.
-MOST_ROUNDS_BETWEEN_REMOVALS = 720  # This is an hour.
-MOST_REMOVALS = 750  # So many tries take a month.
+MAX_ROUNDS_BETWEEN_REMOVALS = 720  # This is an hour.
+MAX_REMOVALS = 750  # So many tries take a month.
 
 
 @contextmanager
@@ -41,17 +41,17 @@ def recorded(
         rounds_left=ROUNDS_UNTIL_ABANDONED,
     )
     with ExitStack() as lease:
-        with _if_possible():
+        with _ignoring_database_errors():
             write.save()
             lease.enter_context(LEASES.hold(write.pk))
         record = UnfinishedWrite.objects.filter(pk=write.pk)
         yield record.delete
-        with _if_possible():
+        with _ignoring_database_errors():
             record.delete()
 
 
 @contextmanager
-def _if_possible() -> Iterator[None]:
+def _ignoring_database_errors() -> Iterator[None]:
     """Ignore database errors, so that files can be changed while the database's disk is full."""
     with suppress(DatabaseError), transaction.atomic():
         yield
@@ -61,7 +61,7 @@ def count_down() -> list[int]:
     """Count down the abandoned records, and return the ids of those that are due for removal."""
     if not UnfinishedWrite.objects.exists():
         return []
-    UnfinishedWrite.objects.filter(removals__gte=MOST_REMOVALS).delete()
+    UnfinishedWrite.objects.filter(removals__gte=MAX_REMOVALS).delete()
     ids = UnfinishedWrite.objects.values_list("pk")
     abandoned = {write_id for (write_id,) in LEASES.without_holder(ids)}
     UnfinishedWrite.objects.update(
@@ -72,19 +72,19 @@ def count_down() -> list[int]:
     due = list(UnfinishedWrite.objects.filter(rounds_left__lte=0))
     for write in due:
         # Schedule the next try, in case this one fails or its message is lost.
-        pause = min(2 ** (write.removals + 1), MOST_ROUNDS_BETWEEN_REMOVALS)
+        pause = min(2 ** (write.removals + 1), MAX_ROUNDS_BETWEEN_REMOVALS)
         UnfinishedWrite.objects.filter(pk=write.pk).update(
             rounds_left=pause, removals=write.removals + 1
         )
     return [write.pk for write in due]
 
 
-def spare_after_restore() -> None:
+def forget_job_directories_after_restore() -> None:
     """Drop the records of job directories, whose jobs may have been stored after the backup."""
     UnfinishedWrite.objects.exclude(job_token=None).delete()
 
 
 def abandon_all() -> None:
     """Mark all records as abandoned. Call this when the only process that writes files starts."""
-    with _if_possible():
+    with _ignoring_database_errors():
         UnfinishedWrite.objects.update(rounds_left=0)

@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 WATCH_SECONDS = 2
 # Accounts are checked early enough that work on a connection seldom has to wait for a check.
-ASK_AFTER = account_checks.MAX_AGE - account_checks.ASK_AGAIN_AFTER
+CHECK_AFTER = account_checks.MAX_AGE - account_checks.RECHECK_AFTER
 
 
 @dataclass(frozen=True)
@@ -87,12 +87,12 @@ def _close_ended() -> None:
     for user in users.prefetch_related("identities"):
         identities = {each.cluster: each for each in user.identities.all()}
         for cluster in registry.usable_by(user):
-            known = identities[cluster.id]
-            allowed.add(key := _Key(user.pk, site_logins.node_of(cluster), known.name))
+            identity = identities[cluster.id]
+            allowed.add(key := _Key(user.pk, site_logins.node_of(cluster), identity.name))
             # A long download or the sampling of a job makes no web request that would start a
             # check.
-            if key in connected and account_checks.is_older(known.attempted_at, ASK_AFTER):
-                account_checks.request(Task.CHECK_ACCOUNT, known)
+            if key in connected and account_checks.is_older(identity.attempted_at, CHECK_AFTER):
+                account_checks.request_check(Task.CHECK_ACCOUNT, identity)
     with _lock:
         for key in (connected - allowed) & _transports.keys():
             _transports.pop(key).close()

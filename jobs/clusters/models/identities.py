@@ -11,7 +11,7 @@ class Identity(models.Model):
     """A user's Unix account and groups on one cluster, as that cluster last reported them."""
 
     # A site relies on the last result for this long while a cluster does not answer its checks.
-    ANSWER_STANDS_FOR = timedelta(hours=12)
+    CHECK_VALID_FOR = timedelta(hours=12)
     # These are the fields that a site's check of the account writes.
     CHECKED_FIELDS = (
         *("name", "groups", "checked_at", "attempted_at", "held_since"),
@@ -53,11 +53,11 @@ class Identity(models.Model):
         return f"{self.name} on {self.cluster}"
 
     @property
-    def stands(self) -> bool:
+    def is_confirmed(self) -> bool:
         """Whether the last successful check is recent enough for a site to rely on."""
         if self.checked_at is None:
             return False
-        return (self.attempted_at or self.checked_at) - self.checked_at <= self.ANSWER_STANDS_FOR
+        return (self.attempted_at or self.checked_at) - self.checked_at <= self.CHECK_VALID_FOR
 
 
 class RefusedLogin(models.Model):

@@ -29,7 +29,7 @@ def keys_for(cluster: Description) -> dict[str, list[str]]:
     for key in ("acls", "job.acls"):
         rules = cluster.take(key) or []
         for rule in rules if isinstance(rules, list) else [None]:
-            match _read(rule if cluster.version == "v2" else _from_v1(rule)):
+            match _parse_rule(rule if cluster.version == "v2" else _from_v1(rule)):
                 case (True, groups):
                     allowed.append(groups)
                 case (False, groups):
@@ -39,9 +39,9 @@ def keys_for(cluster: Description) -> dict[str, list[str]]:
                     cluster.note(key, f"a rule {why}. {CLOSED}")
                     is_closed = True
     if (readers := _readers(cluster.file)) is not None:
-        said = f"only the group {readers[0]} can" if readers else "not everyone can"
+        who = f"only the group {readers[0]} can" if readers else "not everyone can"
         cluster.notes.append(
-            f"{cluster.file_name}: {said} read the file, and OnDemand hides its cluster from "
+            f"{cluster.file_name}: {who} read the file, and OnDemand hides its cluster from "
             f"the others. {'So does groups.' if readers else CLOSED}"
         )
         allowed += [readers] if readers else []
@@ -106,7 +106,7 @@ def _from_v1(rule: Any) -> dict[str, Any] | None:
     return {"adapter": "group", "groups": data.get("groups"), "type": kind}
 
 
-def _read(rule: Any) -> tuple[bool, list[str]] | None:
+def _parse_rule(rule: Any) -> tuple[bool, list[str]] | None:
     """Return whether the rule allows or denies, and its groups, or None if it is not understood."""
     if not isinstance(rule, dict) or rule.get("adapter") != "group" or ERB in str(rule):
         return None

@@ -16,7 +16,7 @@ from scheduler.transports.ssh import DESTINATION
 POLL_USER = "jobdeck-poll"
 
 
-class Kind(NamedTuple):
+class AdapterMapping(NamedTuple):
     """How one of OnDemand's adapters maps to a Jobdeck scheduler and its settings."""
 
     scheduler: str
@@ -26,16 +26,16 @@ class Kind(NamedTuple):
 
 
 ADAPTERS = {
-    "slurm": Kind("slurm", {"conf": "SLURM_CONF", "cluster": "SLURM_CLUSTERS"}),
-    "torque": Kind("torque", {"host": "PBS_DEFAULT"}),
-    "pbspro": Kind("pbspro", {"host": "PBS_DEFAULT", "exec": "PBS_EXEC"}, bin_key="exec"),
-    "sge": Kind("gridengine", {"sge_root": "SGE_ROOT"}),
-    "lsf": Kind(
+    "slurm": AdapterMapping("slurm", {"conf": "SLURM_CONF", "cluster": "SLURM_CLUSTERS"}),
+    "torque": AdapterMapping("torque", {"host": "PBS_DEFAULT"}),
+    "pbspro": AdapterMapping("pbspro", {"host": "PBS_DEFAULT", "exec": "PBS_EXEC"}, bin_key="exec"),
+    "sge": AdapterMapping("gridengine", {"sge_root": "SGE_ROOT"}),
+    "lsf": AdapterMapping(
         "lsf",
         {f"{each}dir": f"LSF_{each.upper()}DIR" for each in ("env", "bin", "lib", "server")},
         bin_key="bindir",
     ),
-    "htcondor": Kind("htcondor", {}),
+    "htcondor": AdapterMapping("htcondor", {}),
 }
 
 
@@ -85,20 +85,20 @@ def _table(cluster: Description) -> dict[str, Any] | None:
         cluster.note("job", "there is none, so it is only for logins. The cluster is left out.")
         return None
     adapter = "torque" if cluster.version == "v1" else cluster.text("job.adapter")
-    if (kind := ADAPTERS.get(adapter)) is None:
+    if (mapping := ADAPTERS.get(adapter)) is None:
         cluster.note(
             "job.adapter",
             f"“{adapter}” is not one of {', '.join(ADAPTERS)}. The cluster is left out.",
         )
         return None
-    given = {key: cluster.text(f"job.{key}") for key in {kind.bin_key: "", **kind.variables}}
-    env = {name: given[key] for key, name in kind.variables.items() if given[key]}
-    directory = _directory(cluster, f"job.{kind.bin_key}", given[kind.bin_key])
+    given = {key: cluster.text(f"job.{key}") for key in {mapping.bin_key: "", **mapping.variables}}
+    env = {name: given[key] for key, name in mapping.variables.items() if given[key]}
+    directory = _directory(cluster, f"job.{mapping.bin_key}", given[mapping.bin_key])
     table: dict[str, Any] = {
         "title": cluster.text("metadata.title") or _title(cluster.name),
-        "scheduler": kind.scheduler,
+        "scheduler": mapping.scheduler,
         **_login(cluster),
-        "bin": f"{directory}/bin" if directory and kind.bin_key == "exec" else directory,
+        "bin": f"{directory}/bin" if directory and mapping.bin_key == "exec" else directory,
     }
     if adapter == "torque" and cluster.peek("custom.moab"):
         _add_moab(cluster, table, env)
@@ -114,7 +114,7 @@ def _table(cluster: Description) -> dict[str, Any] | None:
     links = links_of(cluster)
     table |= {"poll_user": POLL_USER, **access.keys_for(cluster)}
     table |= {"env": env, "usage": {"links": links} if links else None}
-    if unused := cluster.untaken():
+    if unused := cluster.unused_keys():
         cluster.notes.append(
             f"{cluster.file_name}: {cluster.version}: Jobdeck has no use for {', '.join(unused)}."
         )

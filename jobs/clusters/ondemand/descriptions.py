@@ -10,7 +10,7 @@ from django.utils.text import slugify
 
 from jobs.clusters.config import yaml_files
 from jobs.clusters.config.cluster_config import CLUSTER_ID
-from jobs.clusters.config.yaml_files import NOTHING
+from jobs.clusters.config.yaml_files import EMPTY_VALUES
 from scheduler.model.errors import Refused
 from scheduler.transports.local_files import LocalFiles
 from scheduler.workspace.folder import Folder
@@ -56,7 +56,7 @@ class Description:
         value: Any = self.keys
         for part in self._as_written(key).split("."):
             value = value.get(part) if isinstance(value, dict) else None
-        return None if value in NOTHING else value
+        return None if value in EMPTY_VALUES else value
 
     def take(self, key: str) -> Any:
         """Return the key's value, and mark the key as used."""
@@ -79,17 +79,17 @@ class Description:
         self._taken.add(self._as_written(key))
         self.notes.append(f"{self.file_name}: {self.version}.{self._as_written(key)}: {text}")
 
-    def untaken(self) -> list[str]:
-        return list(self._untaken(self.keys, ""))
+    def unused_keys(self) -> list[str]:
+        return list(self._unused_keys(self.keys, ""))
 
-    def _untaken(self, keys: dict[str, Any], prefix: str) -> Iterator[str]:
+    def _unused_keys(self, keys: dict[str, Any], prefix: str) -> Iterator[str]:
         for name, value in keys.items():
             key = prefix + name
             is_class = self.version == "v1" and name == "type"
-            if key in self._taken or value in NOTHING or is_class:
+            if key in self._taken or value in EMPTY_VALUES or is_class:
                 continue
             if isinstance(value, dict) and any(each.startswith(f"{key}.") for each in self._taken):
-                yield from self._untaken(value, f"{key}.")
+                yield from self._unused_keys(value, f"{key}.")
             else:
                 yield key
 
@@ -118,7 +118,7 @@ def files_in(directory: Path) -> list[Path]:
 
 
 def read(file: Path) -> list[Description]:
-    keys = _plain(_load(file))
+    keys = _normalise(_load(file))
     for version in ("v2", "v1"):
         if isinstance(keys, dict) and isinstance(described := keys.get(version), dict):
             break
@@ -153,20 +153,20 @@ def _load(file: Path) -> object:
         raise
 
 
-def _plain(value: object) -> Any:
+def _normalise(value: object) -> Any:
     """Return the value with Ruby's :symbols as text, and `<<: *anchor` merged in Ruby's order."""
     if isinstance(value, str):
         return value.removeprefix(":")
     if isinstance(value, list):
-        return [_plain(each) for each in value]
+        return [_normalise(each) for each in value]
     assert isinstance(value, dict | None)
     keys: dict[str, Any] = {}
     for key, each in (value or {}).items():
-        inner = _plain(each)
+        inner = _normalise(each)
         merged = inner if isinstance(inner, list) else [inner]
         if key == "<<" and all(isinstance(part, dict) for part in merged):
             for part in reversed(merged):
                 keys |= part
         else:
-            keys[_plain(key)] = inner
+            keys[_normalise(key)] = inner
     return keys

@@ -21,16 +21,16 @@ from scheduler.model.reports import Outlook
 
 logger = logging.getLogger(__name__)
 
-POLLS_BETWEEN = 3
-OUTLOOK_KEPT = timedelta(minutes=2)
-NODE_FACTS = [field.name for field in fields(NodeRecord) if field.name != "name"]
+POLLS_BETWEEN_REFRESHES = 3
+OUTLOOK_MAX_AGE = timedelta(minutes=2)
+NODE_FIELDS = [field.name for field in fields(NodeRecord) if field.name != "name"]
 
 _outlook = TypeAdapter(Outlook)
 
 
 def is_stale(cluster: Cluster) -> bool:
     now = timezone.now()
-    max_age = timedelta(seconds=POLLS_BETWEEN * cluster.poll_interval)
+    max_age = timedelta(seconds=POLLS_BETWEEN_REFRESHES * cluster.poll_interval)
     status = ClusterStatus.objects.filter(cluster=cluster.id)
     return not status.filter(inventory_at__range=(now - max_age, now)).exists()
 
@@ -63,7 +63,7 @@ def outlook_of(status: ClusterStatus) -> Outlook:
 
 def _refresh_outlook(status: QuerySet[ClusterStatus], adapter: Adapter) -> None:
     now = timezone.now()
-    is_fresh = status.filter(outlook_at__range=(now - OUTLOOK_KEPT, now)).exists()
+    is_fresh = status.filter(outlook_at__range=(now - OUTLOOK_MAX_AGE, now)).exists()
     if adapter.has(ClusterOutlook) and not is_fresh:
         status.update(outlook=asdict(adapter.require(ClusterOutlook).outlook()), outlook_at=now)
 
@@ -71,7 +71,7 @@ def _refresh_outlook(status: QuerySet[ClusterStatus], adapter: Adapter) -> None:
 def _store(cluster: Cluster, nodes: Sequence[NodeRecord]) -> None:
     """Make the stored nodes equal to `nodes`, writing only the rows that differ."""
     stored = Node.objects.filter(cluster=cluster.id)
-    before = {row["name"]: row for row in stored.values("name", *NODE_FACTS)}
+    before = {row["name"]: row for row in stored.values("name", *NODE_FIELDS)}
     after = {
         node.name: asdict(node) | {"queues": list(node.queues), "features": list(node.features)}
         for node in nodes
@@ -83,5 +83,5 @@ def _store(cluster: Cluster, nodes: Sequence[NodeRecord]) -> None:
             [Node(cluster=cluster.id, **row) for row in changed],
             update_conflicts=True,
             unique_fields=["cluster", "name"],
-            update_fields=NODE_FACTS,
+            update_fields=NODE_FIELDS,
         )

@@ -31,7 +31,7 @@ def full_listing(cluster: Cluster, adapter: Adapter) -> Listing:
     """
     listing = adapter.list_jobs()
     if settings.SITE and all(job.user == cluster.poll_user for job in listing.jobs):
-        confirm(cluster, adapter, _refresh_private_data(cluster, adapter))
+        require_sees_all_jobs(cluster, adapter, _refresh_private_data(cluster, adapter))
     elif _is_stale(cluster):
         try:
             _refresh_private_data(cluster, adapter)
@@ -41,7 +41,7 @@ def full_listing(cluster: Cluster, adapter: Adapter) -> Listing:
     return listing
 
 
-def confirm(cluster: Cluster, adapter: Adapter, private: PrivateData) -> None:
+def require_sees_all_jobs(cluster: Cluster, adapter: Adapter, private: PrivateData) -> None:
     """Raise `Refused` if the scheduler hides other users' jobs from the polling account."""
     privacy = adapter.require(Privacy)
     if Private.JOBS in private and (lack := privacy.missing_privilege(cluster.poll_user or "")):

@@ -21,14 +21,14 @@ from scheduler.model.errors import ClusterError
 
 logger = logging.getLogger(__name__)
 
-HURRY_FOR = timedelta(seconds=10)
-HURRIED_SECONDS = 0.5
+FAST_POLLS_FOR = timedelta(seconds=10)
+FAST_POLL_SECONDS = 0.5
 WATCHED_FOR = timedelta(seconds=60)
 IDLE_SECONDS = 120
 # After a poll, a cluster is left alone for this many times the poll's duration. Polls thus take at
 # most a fifth of the scheduler's time.
 REST_FACTOR = 4
-LONGEST_REST_SECONDS = 900.0
+MAX_REST_SECONDS = 900.0
 LEASES = Leases("poll", timedelta(seconds=15))
 
 
@@ -42,7 +42,7 @@ def statuses(clusters: Iterable[Cluster]) -> dict[str, ClusterStatus]:
 def due(with_own_jobs: Collection[str]) -> list[Cluster]:
     """Return the clusters to poll now. `with_own_jobs` has the ids of those with active runs."""
     now = timezone.now()
-    clusters = registry.everything()
+    clusters = registry.all_clusters()
     status_of = statuses(clusters)
     return [
         cluster
@@ -56,8 +56,8 @@ def _is_due(cluster: Cluster, status: ClusterStatus, now: datetime, has_own_jobs
     # A time in the future means that the clock was set back.
     if status.attempted_at is None or status.attempted_at > now:
         return True
-    if _is_within(status.acted_at, HURRY_FOR, now):
-        seconds = HURRIED_SECONDS
+    if _is_within(status.acted_at, FAST_POLLS_FOR, now):
+        seconds = FAST_POLL_SECONDS
     elif has_own_jobs or _is_within(status.watched_at, WATCHED_FOR, now):
         seconds = cluster.poll_interval
     else:
@@ -74,11 +74,11 @@ def _is_within(moment: datetime | None, span: timedelta, now: datetime) -> bool:
     return moment is not None and abs(now - moment) < span
 
 
-def hurry(cluster_id: str) -> None:
+def poll_soon(cluster_id: str) -> None:
     """Poll the cluster more often for a while, so that a user soon sees an action's effect."""
     status, _ = ClusterStatus.objects.get_or_create(cluster=cluster_id)
     _row(cluster_id).update(acted_at=timezone.now())
-    if status.poll_duration < HURRIED_SECONDS:
+    if status.poll_duration < FAST_POLL_SECONDS:
         enqueue(Task.POLL, cluster_id)
 
 
@@ -113,7 +113,7 @@ class Poll:
         usual = Least(F("poll_duration"), Value(seconds))
         _row(self.cluster.id).update(
             polled_at=self.began_at,
-            rest_seconds=Least(REST_FACTOR * usual, Value(LONGEST_REST_SECONDS)),
+            rest_seconds=Least(REST_FACTOR * usual, Value(MAX_REST_SECONDS)),
             poll_duration=seconds,
             problem="",
             unreadable=unreadable,

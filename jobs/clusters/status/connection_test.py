@@ -27,7 +27,7 @@ from scheduler.model.errors import ClusterError, NotFound, Refused, Unreachable
 from scheduler.model.privacy import Private
 from scheduler.transports.ssh import HostKeyProblem, LoginRefused, SignInNeeded
 
-MOST_SKEW_SECONDS = 30
+MAX_SKEW_SECONDS = 30
 ROOT_WITHOUT_PASSWORD = re.compile(r"\((ALL|root)\b.*\) .*NOPASSWD: (\w+: )*ALL\b")
 
 
@@ -56,17 +56,17 @@ class Step:
             return Finding(self.name, False, str(problem), self.advice)
 
 
-def examine(cluster: Cluster, account: str | None = None) -> Iterator[Finding]:
+def run_steps(cluster: Cluster, account: str | None = None) -> Iterator[Finding]:
     """Yield each step's finding. On a site, also try the login and jobs directory of `account`."""
     connection = connections.for_polling(cluster)
-    logging_in = _log_in(connection)
-    yield from logging_in
-    if not logging_in[-1].ok:
+    login_findings = _log_in(connection)
+    yield from login_findings
+    if not login_findings[-1].ok:
         return
     scheduler_steps = [
         ("commands", _commands, "Set bin to the directory that holds the scheduler's commands."),
         ("listing", _listing, "Make sure that the scheduler is up, and set env if it needs any."),
-        ("other users' jobs", _sight, ""),
+        ("other users' jobs", _other_users_jobs, ""),
     ]
     for name, probe, advice in scheduler_steps:
         yield (finding := Step(name, partial(probe, connection), advice).attempt())
@@ -74,13 +74,13 @@ def examine(cluster: Cluster, account: str | None = None) -> Iterator[Finding]:
             break
     yield Step("clock", partial(_clock, connection), "Run NTP on both machines.").attempt()
     if settings.SITE:
-        yield from _way_to_root(connection)
+        yield from _passwordless_sudo(connection)
     if settings.SITE and account:
         yield (finding := Step("user", partial(_user, cluster, account)).attempt())
         if not finding.ok:
             return
         connection = Connection(cluster, site_logins.transport(cluster, account, actor="check"))
-        yield from _way_to_root(connection)
+        yield from _passwordless_sudo(connection)
     advice = "Set jobs_dir to a place that the nodes can write to."
     if settings.SITE and not account:
         advice += " To try a real user's instead of the polling account's, add --user."
@@ -130,14 +130,14 @@ def _listing(connection: Connection) -> str:
     return f"{count:,} in the queue"
 
 
-def _sight(connection: Connection) -> str:
+def _other_users_jobs(connection: Connection) -> str:
     cluster, adapter = connection.cluster, connection.adapter
     if not (settings.SITE or adapter.has(Privacy)):
         return "the scheduler does not tell whether it hides them"
     privacy = adapter.require(Privacy)
     private = privacy.private_data()
     if settings.SITE:
-        poller_access.confirm(cluster, adapter, private)
+        poller_access.require_sees_all_jobs(cluster, adapter, private)
         status = ClusterStatus(private_data=private, private_data_at=timezone.now())
         return visibility.for_ordinary_users(cluster, status).description
     if Private.JOBS in private and privacy.missing_privilege(connection.account_name()):
@@ -152,12 +152,12 @@ def _clock(connection: Connection) -> str:
         raise Unreachable(reply.complaint)
     theirs = int(reply.text)
     skew = max(before - theirs - 1, theirs - time.time(), 0)
-    if skew > MOST_SKEW_SECONDS:
+    if skew > MAX_SKEW_SECONDS:
         raise Refused(f"The cluster's clock and this machine's differ by {skew:.0f} s.")
     return f"within {skew + 1:.0f} s of this machine's"
 
 
-def _way_to_root(connection: Connection) -> Iterator[Finding]:
+def _passwordless_sudo(connection: Connection) -> Iterator[Finding]:
     """Yield a failure if sudo makes the account root without a password.
 
     Whoever has the portal's signing key could then become root too.
@@ -176,14 +176,14 @@ def _way_to_root(connection: Connection) -> Iterator[Finding]:
 
 def _user(cluster: Cluster, name: str) -> str:
     """Check the account as a sign-in does, but try its login even after earlier refusals."""
-    account = unix_accounts.of_person(cluster, name)
+    account = unix_accounts.look_up_person(cluster, name)
     if account is None:
         raise Refused(f"{name} has no account here, or it is closed or a system account.")
     theirs = ", ".join(account.groups)
-    kept_out = cluster.why_kept_out(account.groups)
+    kept_out = cluster.why_denied(account.groups)
     if not account_checks.may_try_login(cluster, account):
         raise Refused(f"{name} is in {theirs}, but {kept_out}.")
-    if doubt := name_conflicts.why_another(
+    if doubt := name_conflicts.why_different_person(
         cluster, account, partial(unix_accounts.look_up, name=name)
     ):
         raise Refused(doubt)

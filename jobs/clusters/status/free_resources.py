@@ -45,14 +45,14 @@ def free_now(
     groups = defaultdict(list)
     for node in nodes:
         left = taken_at[node.name] - now if node.name in taken_at else None
-        if _has_room(node) and (left is None or left >= timedelta(minutes=1)):
+        if _has_free_cores(node) and (left is None or left >= timedelta(minutes=1)):
             claimed = None if left is None else left // timedelta(minutes=1) * 60
             for queue in [each for each in node.queues if each in limits] if queues else [""]:
                 limit = limits.get(queue)
                 seconds = min(filter(None, (claimed, limit)), default=None)
                 groups[queue, tuple(sorted(node.features)), seconds, seconds != limit].append(node)
-    rooms = [_room(*key, members) for key, members in groups.items()]
-    return sorted(rooms, key=lambda each: (each.queue, each.features, -(each.seconds or 2**62)))
+    free = [_sum_up(*key, members) for key, members in groups.items()]
+    return sorted(free, key=lambda each: (each.queue, each.features, -(each.seconds or 2**62)))
 
 
 def _first_claims(claims: Iterable[Claim], now: datetime) -> dict[str, datetime]:
@@ -62,17 +62,17 @@ def _first_claims(claims: Iterable[Claim], now: datetime) -> dict[str, datetime]
     return {node: each.starts_at for each in latest_first for node in hostlists.expand(each.nodes)}
 
 
-def _has_room(node: Node) -> bool:
-    return node.state in IN_SERVICE and node.cpus > node.cpus_allocated and _memory(node) != 0
+def _has_free_cores(node: Node) -> bool:
+    return node.state in IN_SERVICE and node.cpus > node.cpus_allocated and _free_memory(node) != 0
 
 
-def _memory(node: Node) -> int | None:
+def _free_memory(node: Node) -> int | None:
     if not node.memory_bytes or node.memory_allocated_bytes is None:
         return None
     return max(node.memory_bytes - node.memory_allocated_bytes, 0)
 
 
-def _room(
+def _sum_up(
     queue: str, features: tuple[str, ...], seconds: int | None, is_claimed: bool, nodes: list[Node]
 ) -> Room:
     cores = [node.cpus - node.cpus_allocated for node in nodes]
@@ -83,7 +83,7 @@ def _room(
         idle_nodes=sum(node.cpus_allocated == 0 for node in nodes),
         cpus=sum(cores),
         most_cpus=max(cores),
-        most_memory_bytes=max(filter(None, map(_memory, nodes)), default=None),
+        most_memory_bytes=max(filter(None, map(_free_memory, nodes)), default=None),
         gpus=sum(max(node.gpus - node.gpus_allocated, 0) for node in nodes),
         seconds=seconds,
         is_claimed=is_claimed,

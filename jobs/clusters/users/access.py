@@ -18,9 +18,9 @@ def is_still_admitted(user: User) -> bool:
     identities.keep_fresh(user)
     if is_admitted(user):
         return True
-    if user.is_active and (silent := registry.unconfirmed_for(user)):
+    if user.is_active and (unconfirmed := registry.unconfirmed_for(user)):
         raise Unreachable(
-            f"{silent[0].title} cannot confirm just now that you may use it. Try again later. "
+            f"{unconfirmed[0].title} cannot confirm just now that you may use it. Try again later. "
             "Jobs that are queued or running go on."
         )
     return False
@@ -40,5 +40,5 @@ def is_admin(user: User) -> bool:
         # that person. Only the groups count then.
         settings.SITE.names_as_admin("" if each.held_since else each.name, each.groups)
         for each in user.identities.all()
-        if each.name and each.stands and each.cluster in clusters
+        if each.name and each.is_confirmed and each.cluster in clusters
     )

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from jobs.background.sending import Task, enqueue
 from jobs.clusters.accounts import account_checks, unix_accounts
-from jobs.clusters.accounts.account_checks import ASK_AGAIN_AFTER, MAX_AGE, is_older
+from jobs.clusters.accounts.account_checks import MAX_AGE, RECHECK_AFTER, is_older
 from jobs.clusters.config import registry
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.connecting import connections
@@ -24,15 +24,15 @@ USE_NOTED_EVERY = timedelta(hours=1)
 
 def of(user: User, cluster: Cluster) -> Identity:
     """Return the user's identity on the cluster, asking the cluster if no account is stored."""
-    known = user.identities.filter(cluster=cluster.id).exclude(name="").first()
-    return known or refresh(user, cluster)
+    identity = user.identities.filter(cluster=cluster.id).exclude(name="").first()
+    return identity or refresh(user, cluster)
 
 
 def refresh(user: User, cluster: Cluster) -> Identity:
     if settings.SITE:
         account_checks.check(user, cluster)
     else:
-        _learn_own_account(user, cluster)
+        _store_own_account(user, cluster)
     identity, _ = Identity.objects.get_or_create(user=user, cluster=cluster.id)
     if identity.name and is_older(identity.accounts_at, MAX_AGE):
         # The scheduler's accounting is down, so the stored project accounts stay in use.
@@ -59,12 +59,12 @@ def keep_fresh(user: User) -> None:
     # The rest of the request reads the identities several times.
     prefetch_related_objects([user], "identities")
     stored = {identity.cluster: identity for identity in user.identities.all()}
-    for cluster in registry.everything():
-        account_checks.check_if_old(user, cluster, known := stored.get(cluster.id))
-        if known is None:
+    for cluster in registry.all_clusters():
+        account_checks.check_if_old(user, cluster, identity := stored.get(cluster.id))
+        if identity is None:
             refresh_soon(user, cluster)
-        elif is_older(known.attempted_at, ASK_AGAIN_AFTER):
-            account_checks.request(Task.REFRESH_IDENTITY, known)
+        elif is_older(identity.attempted_at, RECHECK_AFTER):
+            account_checks.request_check(Task.REFRESH_IDENTITY, identity)
     if any(is_older(each.used_at, USE_NOTED_EVERY) for each in stored.values()):
         note_use(user)
 
@@ -78,7 +78,7 @@ def refresh_soon(user: User, cluster: Cluster) -> None:
     enqueue(Task.REFRESH_IDENTITY, user.pk, cluster.id)
 
 
-def _learn_own_account(user: User, cluster: Cluster) -> None:
-    account = unix_accounts.own(connections.connect(cluster.id, user).transport)
-    facts = {"name": account.name, "groups": account.groups, "checked_at": timezone.now()}
-    Identity.objects.update_or_create(user=user, cluster=cluster.id, defaults=facts)
+def _store_own_account(user: User, cluster: Cluster) -> None:
+    account = unix_accounts.look_up_own(connections.connect(cluster.id, user).transport)
+    fields = {"name": account.name, "groups": account.groups, "checked_at": timezone.now()}
+    Identity.objects.update_or_create(user=user, cluster=cluster.id, defaults=fields)

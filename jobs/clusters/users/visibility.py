@@ -90,9 +90,13 @@ class Visibility:
     def description(self) -> str:
         """The sentences that tell on the Clusters page what ordinary users see, and why."""
         text = f"Users see {WHOSE_JOBS[self.jobs]}, because {self.reason}."
-        known = self.status.private_data or {}
-        if kept := [name for kind, name in OTHER_DATA.items() if kind in self.hidden & set(known)]:
-            text += f" The scheduler hides these from them, and so does Jobdeck: {', '.join(kept)}."
+        private_data = self.status.private_data or {}
+        hidden_names = [
+            name for kind, name in OTHER_DATA.items() if kind in self.hidden & set(private_data)
+        ]
+        if hidden_names:
+            listed = ", ".join(hidden_names)
+            text += f" The scheduler hides these from them, and so does Jobdeck: {listed}."
         return text
 
 
@@ -110,17 +114,17 @@ def for_user(cluster: Cluster, user: User, status: ClusterStatus | None = None) 
 
 def for_ordinary_users(cluster: Cluster, status: ClusterStatus) -> Visibility:
     """Return what a site's users see of the cluster if they are not admins."""
-    known = status.private_data
-    hidden = frozenset(kind for kind in OTHER_DATA if known is None or kind in known)
+    private_data = status.private_data
+    hidden = frozenset(kind for kind in OTHER_DATA if private_data is None or kind in private_data)
     if cluster.visibility:
         reason = f'Jobdeck\'s configuration has visibility = "{cluster.visibility}"'
         if cluster.visibility == "all":
             return Visibility(status, "all", reason)
         return Visibility(status, cluster.visibility, reason, hidden, shows_errors=False)
-    if known is None:
+    if private_data is None:
         reason = "the scheduler has not yet said what it hides"
         return Visibility(status, "own", reason, hidden, shows_errors=False)
-    if setting := known.get(Private.JOBS) or known.get(Private.PAST_JOBS):
+    if setting := private_data.get(Private.JOBS) or private_data.get(Private.PAST_JOBS):
         return Visibility(status, "own", setting, hidden, shows_errors=False)
     if status.problem or status.private_data_at is None:
         return Visibility(status, "own", "the scheduler's settings cannot be read now", hidden)

@@ -34,7 +34,7 @@ def clusters(request: UserRequest) -> HttpResponse:
     }
     cards = []
     for each in healths:
-        shown = visibility.for_user(each.cluster, request.user, each.status)
+        visible = visibility.for_user(each.cluster, request.user, each.status)
         rule = visibility.for_ordinary_users(each.cluster, each.status) if settings.SITE else None
-        cards.append((each, shown, shown.shows_nodes and totals.get(each.cluster.id), rule))
+        cards.append((each, visible, visible.shows_nodes and totals.get(each.cluster.id), rule))
     return page_or_fragment(request, "clusters/list", {"cards": cards, "healths": healths})

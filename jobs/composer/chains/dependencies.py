@@ -192,7 +192,7 @@ def _update_scheduler(run: Run, submitted: Sequence[Dependency]) -> None:
         row = Run.objects.filter(pk=run.pk)
         if row.update(awaited=run.awaited, dependency_values=run.dependency_values):
             run.events.create(text="Now depends on the new run of the job before it")
-    polling.hurry(run.cluster)
+    polling.poll_soon(run.cluster)
 
 
 def _can_follow_reruns(cluster_id: str) -> bool:
@@ -218,7 +218,7 @@ def tree_of(job: Job) -> Tree:
         return [(each.after, each.job) for each in found.select_related("job__current_run")]
 
     root: EarlierJob | Run = job
-    return dependency_trees.grow(root, earlier, later, _node)
+    return dependency_trees.build(root, earlier, later, _node)
 
 
 def _awaited(run: Run) -> Iterator[tuple[After, Run | QueueEntry]]:

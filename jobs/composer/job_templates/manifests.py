@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from jobs.clusters.config import yaml_files
-from jobs.clusters.config.yaml_files import NOTHING, text_of
+from jobs.clusters.config.yaml_files import EMPTY_VALUES, text_of
 from jobs.composer.job_templates import unused_keys
 from jobs.composer.job_templates.unused_keys import UnusedKey
 from jobs.composer.options.fields import OptionFields
@@ -107,12 +107,14 @@ def _load_if_present(folder: Folder) -> tuple[str, dict[str, Any]]:
 
 def _load(folder: Folder, file_name: str) -> dict[str, Any]:
     keys = yaml_files.load(read_text(folder, file_name, LIMIT_BYTES).text, file_name)
-    if keys in NOTHING:
+    if keys in EMPTY_VALUES:
         return {}
     if not isinstance(keys, dict):
         raise Refused(f"{file_name} must have lines such as “name: My template”.")
     # Ruby writes its keys as `:name`.
-    return {key.lstrip(":").lower(): value for key, value in keys.items() if value not in NOTHING}
+    return {
+        key.lstrip(":").lower(): value for key, value in keys.items() if value not in EMPTY_VALUES
+    }
 
 
 def _optional_keys(keys: dict[str, Any], file_name: str) -> tuple[dict[str, Any], list[UnusedKey]]:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from jobs.clusters.config.yaml_files import NOTHING
+from jobs.clusters.config.yaml_files import EMPTY_VALUES
 from jobs.composer.options.fields import OptionFields
 from jobs.composer.parameters import declarations
 from scheduler.adapters.declarations import Feature
@@ -70,10 +70,10 @@ def _looks_like_a_form(value: object) -> bool:
     if not isinstance(value, dict):
         return False
     # When a field's keys are indented too little, they end up on the same level as its name.
-    is_flattened = any(each in NOTHING for each in value.values()) and _looks_like_a_field(
-        {key: each for key, each in value.items() if each not in NOTHING}
+    is_flattened = any(each in EMPTY_VALUES for each in value.values()) and _looks_like_a_field(
+        {key: each for key, each in value.items() if each not in EMPTY_VALUES}
     )
-    is_only_names = all(each in NOTHING for each in value.values())
+    is_only_names = all(each in EMPTY_VALUES for each in value.values())
     return is_only_names or is_flattened or any(map(_looks_like_a_field, value.values()))
 
 

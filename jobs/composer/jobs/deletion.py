@@ -8,7 +8,7 @@ from contextlib import suppress
 from django.db import transaction
 
 from jobs import auditing
-from jobs.auditing import Kind, Outcome, Work
+from jobs.auditing import Outcome, Work, WorkKind
 from jobs.background.sending import Task, enqueue
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.connecting import connections
@@ -62,10 +62,10 @@ def delete(job: Job, *, files: bool) -> None:
         for folder in folders:
             _remove(job, folder)
     except ClusterError as problem:
-        if not (has_begun and connections.may_pass(problem)):
+        if not (has_begun and connections.is_transient(problem)):
             Job.objects.filter(pk=job.pk).update(deletion="")
             auditing.settle(
-                Work(Kind.DELETION, job.pk),
+                Work(WorkKind.DELETION, job.pk),
                 Outcome.FAILED if has_begun else Outcome.REFUSED,
                 str(problem),
             )
@@ -74,7 +74,7 @@ def delete(job: Job, *, files: bool) -> None:
     with suppress(NotFound), transaction.atomic():
         job = _refuse_unless_idle(prerequisites.lock(job))
         prerequisites.conditions_on(job).update(earlier_name=job.name)
-        auditing.settle(Work(Kind.DELETION, job.pk), Outcome.DONE)
+        auditing.settle(Work(WorkKind.DELETION, job.pk), Outcome.DONE)
         job.delete()
 
 
@@ -114,18 +114,18 @@ def finish(job_id: int) -> None:
         if not runs:
             delete(job, files=job.deletion == Job.Deletion.FILES)
     except ClusterError as problem:
-        if connections.may_pass(problem):
+        if connections.is_transient(problem):
             return  # The next successful poll resumes the deletion.
         message = non_utf8.readable(f"The job was not deleted.\n{problem}")
         Job.objects.filter(pk=job_id).update(deletion="", problem=message)
-        auditing.settle(Work(Kind.DELETION, job_id), Outcome.REFUSED, str(problem))
+        auditing.settle(Work(WorkKind.DELETION, job_id), Outcome.REFUSED, str(problem))
 
 
 def _mark_for_deletion(job: Job, files: bool) -> None:
     """Mark the job, so that it cannot be submitted and its deletion survives a crash."""
     deletion = Job.Deletion.FILES if files else Job.Deletion.RECORD
     Job.objects.filter(pk=job.pk).update(deletion=deletion, problem="")
-    subject = audit_subjects.of_pending_work(job, Work(Kind.DELETION, job.pk))
+    subject = audit_subjects.of_pending_work(job, Work(WorkKind.DELETION, job.pk))
     auditing.requested("Delete job", [subject], "With its files" if files else "")
 
 

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from jobs import auditing
-from jobs.auditing import Kind, Outcome, Subject, Work
+from jobs.auditing import Outcome, Subject, Work, WorkKind
 from jobs.background.leases import LOST_AFTER, Leases
 from jobs.background.sending import Task, enqueue
 from jobs.clusters.config import registry
@@ -37,7 +37,9 @@ def request(user: User, cluster_id: str, directory: str) -> OnDemandHome:
         home.finished_at, home.report, home.problem = None, {}, ""
         home.save()
         enqueue(Task.IMPORT_FROM_ONDEMAND, home.pk)
-    subject = Subject(cluster=cluster.id, work=Work(Kind.IMPORT, home.pk), outcome=Outcome.WAITING)
+    subject = Subject(
+        cluster=cluster.id, work=Work(WorkKind.IMPORT, home.pk), outcome=Outcome.WAITING
+    )
     auditing.requested("Import from OnDemand", [subject], directory)
     return home
 
@@ -82,7 +84,7 @@ def _import(home_id: int) -> None:
         is_complete = not (problem or report.jobs.left_out or report.templates.left_out)
         outcome = Outcome.DONE if is_complete else Outcome.FAILED
         reason = "" if is_complete else "Not all was imported. The user's report says why."
-        auditing.settle(Work(Kind.IMPORT, home_id), outcome, reason)
+        auditing.settle(Work(WorkKind.IMPORT, home_id), outcome, reason)
         pending.update(
             report=report.model_dump(),
             problem=problem,

@@ -12,7 +12,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from jobs import auditing
-from jobs.auditing import Kind, Work
+from jobs.auditing import Work, WorkKind
 from jobs.clusters.config import registry
 from jobs.clusters.connecting import connections
 from jobs.clusters.connecting.connections import Connection
@@ -134,9 +134,9 @@ def _import_workflow(
                 job.current_run = run
         job.save(update_fields=["current_run"])
         for key in OnDemandHome.objects.filter(user=user).values_list("pk", flat=True):
-            auditing.made(Work(Kind.IMPORT, key), audit_subjects.of_job(job))
+            auditing.record_created(Work(WorkKind.IMPORT, key), audit_subjects.of_job(job))
     if job.is_active and registry.find(job.cluster):
-        polling.hurry(job.cluster)
+        polling.poll_soon(job.cluster)
     report.add("job", job.name, " ".join(remarks), job.pk)
 
 

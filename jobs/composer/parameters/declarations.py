@@ -7,7 +7,7 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import Any
 
-from jobs.clusters.config.yaml_files import NO, NOTHING, YES, text_of
+from jobs.clusters.config.yaml_files import EMPTY_VALUES, NO, YES, text_of
 from jobs.composer.parameters import number_separators, numbers
 from scheduler.model.errors import Refused
 from scheduler.workspace.folder import normalize
@@ -147,7 +147,7 @@ def read(declared: object, where: str) -> tuple[Parameter, ...]:
 
 
 def _read_one(name: str, keys: object, where: str) -> Parameter:
-    keys = {} if keys in NOTHING else keys
+    keys = {} if keys in EMPTY_VALUES else keys
     if not isinstance(keys, dict):
         raise Refused(f"{where} must have indented lines such as “type: number” and “default: 5”.")
     if unknown := [key for key in keys if key not in KEYS]:

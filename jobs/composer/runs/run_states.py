@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from jobs import auditing
-from jobs.auditing import Kind, Outcome, Work
+from jobs.auditing import Outcome, Work, WorkKind
 from jobs.composer.arrays import job_tasks
 from jobs.composer.models import Job, Run
 from scheduler.model.states import State
@@ -22,7 +22,7 @@ def end_unsubmitted(run: Run, state: State, text: str) -> None:
         if submitting(run.pk).update(state=state, ended_at=timezone.now()):
             run.events.create(state=state, text=text)
             was_stopped = state is State.CANCELLED
-            submit, stop = Work(Kind.SUBMIT, run.pk), Work(Kind.STOP, run.pk)
+            submit, stop = Work(WorkKind.SUBMIT, run.pk), Work(WorkKind.STOP, run.pk)
             auditing.settle(submit, Outcome.SKIPPED if was_stopped else Outcome.UNKNOWN, text)
             auditing.settle(stop, Outcome.DONE if was_stopped else Outcome.UNKNOWN, text)
 

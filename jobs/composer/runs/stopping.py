@@ -8,7 +8,7 @@ from jobs.active.actions import operations
 from jobs.active.actions.selection import Target
 from jobs.active.entries.reused_ids import AcceptedJob
 from jobs.active.models import QueueEntry
-from jobs.auditing import Kind, Work
+from jobs.auditing import Work, WorkKind
 from jobs.clusters.config import registry
 from jobs.composer import audit_subjects, selectors
 from jobs.composer.models import Job, Run
@@ -61,7 +61,7 @@ def stop_run(run: Run) -> None:
             f"The cluster “{run.cluster}” is no longer configured, so the job cannot be stopped. "
             "Stop it from a shell there. You can then clear it on its page, or delete it."
         )
-    auditing.requested("Stop", [audit_subjects.of_run(run, Kind.STOP)])
+    auditing.requested("Stop", [audit_subjects.of_run(run, WorkKind.STOP)])
     if not run.is_stopping:
         run.events.create(text="Stop requested")
     run.stop_requested_at = timezone.now()
@@ -82,5 +82,5 @@ def send_stop(run: Run) -> None:
         stop = operations.stop_unseen(run.cluster, run.scheduler_id, accepted, by=run.job.owner)
     run.stop_action = stop.actions.get()
     run.save(update_fields=["stop_action"])
-    action = Work(Kind.ACTION, run.stop_action.pk)
-    auditing.pass_on(Work(Kind.STOP, run.pk), action, run.scheduler_id)
+    action = Work(WorkKind.ACTION, run.stop_action.pk)
+    auditing.hand_over(Work(WorkKind.STOP, run.pk), action, run.scheduler_id)

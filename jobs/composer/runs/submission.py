@@ -8,7 +8,7 @@ from django.db.models import Max
 from django.utils import timezone
 
 from jobs import auditing
-from jobs.auditing import Kind
+from jobs.auditing import WorkKind
 from jobs.background.sending import Task, enqueue
 from jobs.clusters.config import registry
 from jobs.composer import audit_subjects, selectors
@@ -76,7 +76,7 @@ def _new_run(job: Job, event: str, **details: Any) -> Run:
     number = (job.runs.aggregate(last=Max("number"))["last"] or 0) + 1
     run = job.runs.create(number=number, awaited=dependencies.awaited_by(job), **(recipe | details))
     run.events.create(state=State.SUBMITTING, text=event)
-    auditing.requested("Submit", [audit_subjects.of_run(run, Kind.SUBMIT)])
+    auditing.requested("Submit", [audit_subjects.of_run(run, WorkKind.SUBMIT)])
     enqueue(Task.SUBMIT_RUN, run.pk)
     return run
 

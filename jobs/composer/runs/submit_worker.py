@@ -10,7 +10,7 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from jobs import auditing
-from jobs.auditing import Kind, Outcome, Work
+from jobs.auditing import Outcome, Work, WorkKind
 from jobs.background.leases import LOST_AFTER, Leases
 from jobs.background.sending import Task, enqueue
 from jobs.clusters.connecting import connections
@@ -82,7 +82,7 @@ def _prepare_and_submit(run: Run) -> None:
     except ClusterError as problem:
         if run.attempted_at:
             _mark_lost(run, problem)
-        elif not (connections.may_pass(problem) and _try_later(run, problem)):
+        elif not (connections.is_transient(problem) and _try_later(run, problem)):
             _refuse(run, problem, is_prepared=False)
         return
 
@@ -94,7 +94,7 @@ def _prepare_and_submit(run: Run) -> None:
         _refuse(run, refusal, is_prepared=True)
     except Unreachable as problem:
         _mark_lost(run, problem)
-    polling.hurry(run.cluster)
+    polling.poll_soon(run.cluster)
 
 
 def _describe_restored(run: Run, connection: Connection) -> None:
@@ -143,7 +143,7 @@ def accept(run: Run, adapter: Adapter, scheduler_id: str) -> None:
             run.events.create(
                 state=State.QUEUED, text=f"Accepted by {run.cluster_title} as job {scheduler_id}"
             )
-            auditing.settle(Work(Kind.SUBMIT, run.pk), Outcome.DONE, scheduler_id=scheduler_id)
+            auditing.settle(Work(WorkKind.SUBMIT, run.pk), Outcome.DONE, scheduler_id=scheduler_id)
             if run.stop_requested_at:
                 stopping.send_stop(run)
 
@@ -173,8 +173,8 @@ def _refuse(run: Run, problem: ClusterError, *, is_prepared: bool) -> None:
             return
         refused.delete()
         reason = audit_subjects.redact_refusal(str(problem), run)
-        auditing.settle(Work(Kind.SUBMIT, run.pk), Outcome.REFUSED, reason)
-        auditing.settle(Work(Kind.STOP, run.pk), Outcome.SKIPPED, "The job was not submitted.")
+        auditing.settle(Work(WorkKind.SUBMIT, run.pk), Outcome.REFUSED, reason)
+        auditing.settle(Work(WorkKind.STOP, run.pk), Outcome.SKIPPED, "The job was not submitted.")
         earlier = (task.state for task in job_tasks.tasks_of(run.job))
         if run.only_tasks or not {State.FAILED, State.CANCELLED}.isdisjoint(earlier):
             Job.objects.filter(pk=run.job_id).update(current_run=run.job.runs.last())

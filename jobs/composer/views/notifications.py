@@ -47,5 +47,5 @@ def collect(request: UserRequest) -> HttpResponse:
     awaited = set(
         notifications.not_yet_shown(request.user).values_list("entry__cluster", flat=True)
     )
-    data_age.watch(each for each in registry.everything() if each.id in awaited)
+    data_age.watch(each for each in registry.all_clusters() if each.id in awaited)
     return JsonResponse({"ended": ended, "awaited": bool(awaited)})

@@ -52,7 +52,7 @@ def options(request: UserRequest, job_id: int) -> HttpResponse:
         form = JobOptionsForm(job, filled)
     if "save" in request.GET and form.is_valid() and not form.edit.conflicts:
         editing.update(
-            job, form.change(), lambda now: form.edit.refuse_if_overtaken(form.texts_of(now))
+            job, form.change(), lambda now: form.edit.refuse_if_conflicting(form.texts_of(now))
         )
         audit_subjects.record_change(job, form.change().applied_to(job))
         messages.info(request, "The options were saved.")

@@ -49,7 +49,7 @@ def due() -> list[Cluster]:
 
     A cluster whose polls are failing is left out, because it is not known which jobs run there.
     """
-    now, clusters = time.time(), registry.everything()
+    now, clusters = time.time(), registry.all_clusters()
     polls = polling.statuses(clusters)
     statuses = SamplingStatus.objects.defer("memory").in_bulk(list(polls))
 

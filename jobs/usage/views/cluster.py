@@ -54,13 +54,13 @@ def overview(request: UserRequest, cluster_id: str) -> HttpResponse:
     problem = SamplingStatus.objects.filter(cluster=cluster.id).values_list("problem", flat=True)
     healths = data_age.watch([cluster], viewer.statuses)
     outlook = visibility.outlook
-    rooms = free_resources.free_now(nodes, visibility.queues, outlook.claims)
+    free_cores = free_resources.free_now(nodes, visibility.queues, outlook.claims)
     context = {
         "cluster": cluster,
         "healths": healths,
         "visibility": visibility,
         "outlook": outlook,
-        "rooms": [each for each in rooms if queue in ("", each.queue)],
+        "free_cores": [each for each in free_cores if queue in ("", each.queue)],
         "range": time_range,
         "queue": queue,
         "queues": sorted({queue, *(name for node in all_nodes for name in node.queues)} - {""}),

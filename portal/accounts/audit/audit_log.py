@@ -18,7 +18,7 @@ from django.utils import timezone
 
 from jobs.active.audit_subjects import OUTCOMES
 from jobs.active.models import Action, QueueEntry
-from jobs.auditing import Event, Kind, Outcome, Subject, Work
+from jobs.auditing import Event, Outcome, Subject, Work, WorkKind
 from jobs.composer.models import Job, OnDemandHome, Run
 from jobs.pages import non_utf8
 from portal.accounts.models import AuditEvent, AuditSubject
@@ -58,8 +58,8 @@ def write(request: HttpRequest, event: Event, **_: Any) -> None:
     except OperationalError:
         # The change may have been made, so the response must not report a failure.
         jobs = [(each.name, each.cluster, each.scheduler_id) for each in subjects[:100]]
-        said = (user, event.action, event.detail[:1000], str(event.outcome), jobs)
-        logger.error("Not in the audit log: %r", said)
+        summary = (user, event.action, event.detail[:1000], str(event.outcome), jobs)
+        logger.error("Not in the audit log: %r", summary)
 
 
 def update(
@@ -81,13 +81,13 @@ def update(
     # A submit whose reply was lost can still be found in the queue, so its unknown outcome may be
     # replaced.
     open_outcomes = [Outcome.WAITING, *([Outcome.UNKNOWN] if scheduler_id else [])]
-    _of(work).filter(outcome__in=open_outcomes).update(**changes)
+    _subjects_of(work).filter(outcome__in=open_outcomes).update(**changes)
 
 
-def add_made(work: Work, subject: Subject, **_: Any) -> None:
+def add_created_job(work: Work, subject: Subject, **_: Any) -> None:
     """Add a job that a worker has created to the event that first requested the work."""
-    if settings.SITE and (asked := _of(work).filter(outcome=Outcome.WAITING).first()):
-        _add_subjects(asked.event_id, [subject])
+    if settings.SITE and (waiting := _subjects_of(work).filter(outcome=Outcome.WAITING).first()):
+        _add_subjects(waiting.event_id, [subject])
 
 
 def settle_finished_work() -> None:
@@ -98,15 +98,15 @@ def settle_finished_work() -> None:
     action = Action.objects.filter(pk=OuterRef("work_key"))
     for status, outcome in OUTCOMES.items():
         if outcome is not Outcome.WAITING:
-            ended = waiting.filter(Exists(action.filter(status=status)), work_kind=Kind.ACTION)
+            ended = waiting.filter(Exists(action.filter(status=status)), work_kind=WorkKind.ACTION)
             ended.update(outcome=outcome, reason=Subquery(action.values("problem")))
     submitting = Run.objects.filter(state=State.SUBMITTING)
-    under_way: dict[Kind, QuerySet[Any]] = {
-        Kind.ACTION: Action.objects.all(),
-        Kind.SUBMIT: submitting,
-        Kind.STOP: submitting,
-        Kind.DELETION: Job.objects.exclude(deletion=""),
-        Kind.IMPORT: OnDemandHome.objects.exclude(pending_since=None),
+    under_way: dict[WorkKind, QuerySet[Any]] = {
+        WorkKind.ACTION: Action.objects.all(),
+        WorkKind.SUBMIT: submitting,
+        WorkKind.STOP: submitting,
+        WorkKind.DELETION: Job.objects.exclude(deletion=""),
+        WorkKind.IMPORT: OnDemandHome.objects.exclude(pending_since=None),
     }
     for kind, rows in under_way.items():
         ended = waiting.filter(~Exists(rows.filter(pk=OuterRef("work_key"))), work_kind=kind)
@@ -141,8 +141,8 @@ def _create(
 
 
 def _add_subjects(event_id: int, subjects: Sequence[Subject]) -> None:
-    for some in in_batches(subjects):
-        job_keys = _jobs_behind(some)
+    for batch in in_batches(subjects):
+        job_keys = _job_keys_by_entry(batch)
         AuditSubject.objects.bulk_create(
             AuditSubject(
                 event_id=event_id,
@@ -157,11 +157,11 @@ def _add_subjects(event_id: int, subjects: Sequence[Subject]) -> None:
                 outcome=each.outcome or "",
                 reason=_storable(each.reason, 1000),
             )
-            for each in some
+            for each in batch
         )
 
 
-def _jobs_behind(subjects: Sequence[Subject]) -> dict[int | None, int]:
+def _job_keys_by_entry(subjects: Sequence[Subject]) -> dict[int | None, int]:
     """Map each subject's queue entry to the key of the job in My Jobs that it is a run of."""
     keys = {each.entry_key for each in subjects if each.entry_key}
     runs = Run.objects.filter(
@@ -173,7 +173,7 @@ def _jobs_behind(subjects: Sequence[Subject]) -> dict[int | None, int]:
     return dict(runs.values_list("entry_key", "job"))
 
 
-def _of(work: Work) -> QuerySet[AuditSubject]:
+def _subjects_of(work: Work) -> QuerySet[AuditSubject]:
     return AuditSubject.objects.filter(work_kind=work.kind, work_key=work.key).order_by("pk")
 
 

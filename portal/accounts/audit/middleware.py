@@ -10,9 +10,9 @@ from django.http import HttpRequest, HttpResponseBase
 from jobs import auditing
 from jobs.auditing import Event, Outcome
 from portal.accounts.audit import audit_log
-from portal.web.errors import plain
+from portal.web.errors import plain_text
 
-READING_METHODS = ("GET", "HEAD", "OPTIONS")
+SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 # An error's own message may quote what the user typed, so the log gets these words instead.
 REFUSALS = {
     403: "The user may not do that.",
@@ -31,9 +31,9 @@ class RecordActions:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
-        if request.method in READING_METHODS:
+        if request.method in SAFE_METHODS:
             return self.get_response(request)
-        with auditing.following(request) as audited:
+        with auditing.collect_event(request) as audited:
             response = self.get_response(request)
         # With either of these statuses, the request has not reached the view.
         if audited.is_due and response.status_code not in (401, 405):
@@ -48,7 +48,7 @@ class RecordActions:
         return None if is_api else _begin(request, view, arguments)
 
 
-def recording_operation(run: Any) -> Callable[..., Any]:
+def audit_operation(run: Any) -> Callable[..., Any]:
     """Begin the audit event of an API operation, as the middleware does for a page's view."""
 
     @wraps(run)
@@ -60,12 +60,12 @@ def recording_operation(run: Any) -> Callable[..., Any]:
 
 def _begin(request: HttpRequest, view: Any, arguments: dict[str, Any]) -> HttpResponseBase | None:
     """Start the request's event, or return a 405 response if the view has no declaration."""
-    if request.method in READING_METHODS:
+    if request.method in SAFE_METHODS:
         return None
     if declaration := auditing.declaration_of(view):
         auditing.begin(declaration, arguments)
         return None
-    response = plain("This address can only be read, as it declares no action to audit.", 405)
+    response = plain_text("This address can only be read, as it declares no action to audit.", 405)
     response["Allow"] = "GET, HEAD"
     return response
 

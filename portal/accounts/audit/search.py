@@ -16,10 +16,10 @@ from portal.accounts.audit.audit_log import job_number
 from portal.accounts.models import AuditEvent, AuditSubject
 from scheduler.model.states import State
 
-MOST_WORDS = 10
+MAX_WORDS = 10
 SUBJECTS_SHOWN = 5
 # The outcomes are listed worst first, each with the job state whose icon and colour it uses.
-LOOKS = {
+BADGE_STATES = {
     Outcome.REFUSED: State.FAILED,
     Outcome.FAILED: State.FAILED,
     Outcome.UNKNOWN: State.ENDED,
@@ -45,7 +45,7 @@ class Row:
     badges: list[Badge]
     # The subjects that match the search come first, then those with the worst outcomes.
     subjects: list[AuditSubject]
-    unshown: int
+    hidden_count: int
 
 
 def events(search: str) -> QuerySet[AuditEvent]:
@@ -71,44 +71,46 @@ def rows(shown: Iterable[AuditEvent], search: str) -> list[Row]:
     counts: dict[int, dict[str, int]] = defaultdict(dict)
     for key, outcome, count in subjects.values_list("event", "outcome").annotate(Count("pk")):
         counts[key][outcome] = count
-    crowded = {key for key, each in counts.items() if sum(each.values()) > SUBJECTS_SHOWN}
+    with_many_subjects = {
+        key for key, each in counts.items() if sum(each.values()) > SUBJECTS_SHOWN
+    }
     order = _order(_words(search))
     listed = defaultdict(list)
-    for each in subjects.exclude(event__in=crowded).order_by(*order):
+    for each in subjects.exclude(event__in=with_many_subjects).order_by(*order):
         listed[each.event_id].append(each)
-    for key in crowded:
+    for key in with_many_subjects:
         listed[key] = list(subjects.filter(event=key).order_by(*order)[:SUBJECTS_SHOWN])
     return [
         Row(
             event=event,
             badges=_badges(event, counts[key]),
             subjects=listed[key],
-            unshown=sum(counts[key].values()) - len(listed[key]),
+            hidden_count=sum(counts[key].values()) - len(listed[key]),
         )
         for key, event in by_key.items()
     ]
 
 
 def _badges(event: AuditEvent, counts: dict[str, int]) -> list[Badge]:
-    settled = {each: counts[each] for each in LOOKS if each in counts}
+    settled = {each: counts[each] for each in BADGE_STATES if each in counts}
     settled = settled or {Outcome(event.outcome): 1}
     is_one = sum(settled.values()) == 1
     return [
-        Badge(LOOKS[each], str(each.label) if is_one else f"{count:,} {each}")
+        Badge(BADGE_STATES[each], str(each.label) if is_one else f"{count:,} {each}")
         for each, count in settled.items()
     ]
 
 
 def _order(words: list[str]) -> list[Case | str]:
-    places = (When(outcome=each, then=place) for place, each in enumerate(LOOKS))
-    worst = Case(*places, default=len(LOOKS))
+    places = (When(outcome=each, then=place) for place, each in enumerate(BADGE_STATES))
+    worst = Case(*places, default=len(BADGE_STATES))
     if not words:
         return [worst, "pk"]
     return [Case(When(reduce(or_, map(_is_job, words)), then=0), default=1), worst, "pk"]
 
 
 def _words(search: str) -> list[str]:
-    return non_utf8.readable(search[:200]).split()[:MOST_WORDS]
+    return non_utf8.readable(search[:200]).split()[:MAX_WORDS]
 
 
 def _is_job(word: str) -> Q:

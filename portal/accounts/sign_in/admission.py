@@ -31,26 +31,29 @@ def user_for(account: str, proof: oidc.Proof | None = None) -> User:
     For a cluster that is down, the last stored result counts. Raise `Refused` if the account is not
     admitted, or `Unreachable` if that may be because a cluster did not answer.
     """
-    answers = [account_checks.ask(each, account, at_sign_in=True) for each in registry.everything()]
-    name = next((each.account.name for each in answers if each.account), account)
-    is_let_in = any(each.is_let_in for each in answers)
+    results = [
+        account_checks.inspect_account(each, account, at_sign_in=True)
+        for each in registry.all_clusters()
+    ]
+    name = next((each.account.name for each in results if each.account), account)
+    is_admitted = any(each.is_admitted for each in results)
     if user := User.objects.filter(username=name).first():
-        for answer in answers:
-            account_checks.record(user, answer)
+        for result in results:
+            account_checks.record(user, result)
         # This is None if the results have just retired the user.
         user = User.objects.filter(username=name).first()
     if user and proof:
         _refuse_another_person(user, proof)
-    if user is None and is_let_in:
+    if user is None and is_admitted:
         user, _ = User.objects.get_or_create(username=name)
-        for answer in answers:
-            account_checks.record(user, answer)
+        for result in results:
+            account_checks.record(user, result)
     if user and access.is_admitted(user):
         if proof:
             user.provider_accounts.get_or_create(issuer=proof.issuer, subject=proof.subject)
         identities.note_use(user)
         return user
-    if problems := [each.problem for each in answers if each.problem]:
+    if problems := [each.problem for each in results if each.problem]:
         logger.warning("An account could not be checked: %s", problems[0])
         raise Unreachable(
             "A cluster cannot be asked about your account just now. Try again in a few minutes."
@@ -85,8 +88,8 @@ def _refuse_another_person(user: User, proof: oidc.Proof) -> None:
     The Unix account has not changed, so a later holder of the name would reach the earlier holder's
     files.
     """
-    known = user.provider_accounts.filter(issuer=proof.issuer)
-    if known.exists() and not known.filter(subject=proof.subject).exists():
+    accounts = user.provider_accounts.filter(issuer=proof.issuer)
+    if accounts.exists() and not accounts.filter(subject=proof.subject).exists():
         raise Refused(
             f"The account {user.username} belongs to another sign-in. If it is yours, ask the "
             f"portal's administrators to run: jobdeck same-person --new-sign-in {user.username}"

@@ -20,21 +20,21 @@ from scheduler.model.errors import Refused, Unreachable
 
 logger = logging.getLogger(__name__)
 
-ASK_AGAIN_AFTER = timedelta(minutes=5)
+RENEW_AFTER = timedelta(minutes=5)
 
 
 def begin(user: User, proof: oidc.Proof) -> None:
     """Store the refresh token of a new sign-in, in place of the user's earlier one."""
     now = timezone.now()
     fresh = {"issuer": proof.issuer, "asked_at": now, "confirmed_at": now, "refused_at": None}
-    Confirmation.objects.update_or_create(user=user, defaults=fresh | _stored(proof.grant))
+    Confirmation.objects.update_or_create(user=user, defaults=fresh | _token_fields(proof.grant))
 
 
 def renew_if_due(request: HttpRequest, user: User) -> None:
     """Ask the provider if its last answer is old. A refusal ends all the user's sessions."""
     if not site.current().provider:
         return
-    due = Confirmation.objects.filter(user=user, asked_at__lt=timezone.now() - ASK_AGAIN_AFTER)
+    due = Confirmation.objects.filter(user=user, asked_at__lt=timezone.now() - RENEW_AFTER)
     due = due.exclude(refresh_token="")
     if not due.exists():
         return
@@ -42,7 +42,7 @@ def renew_if_due(request: HttpRequest, user: User) -> None:
     # refresh token that is used twice as stolen.
     with transaction.atomic():
         if confirmation := due.select_for_update().first():
-            _ask(request, user, confirmation)
+            _renew(request, user, confirmation)
 
 
 def of(user: User) -> Confirmation | None:
@@ -59,11 +59,11 @@ def is_refused(user: User) -> bool:
 
 def forget_after_restore() -> None:
     """Drop the refresh tokens of a backup. They may be used up, which would look like a refusal."""
-    Confirmation.objects.update(**_stored(None))
+    Confirmation.objects.update(**_token_fields(None))
 
 
 @sensitive_variables()
-def _ask(request: HttpRequest, user: User, confirmation: Confirmation) -> None:
+def _renew(request: HttpRequest, user: User, confirmation: Confirmation) -> None:
     changes: dict[str, object] = {}
     try:
         if refresh_token := _usable_token(confirmation):
@@ -73,13 +73,13 @@ def _ask(request: HttpRequest, user: User, confirmation: Confirmation) -> None:
                 and site.current().account_of(name).lower() != user.username.lower()
             ):
                 raise Refused(f"The sign-in service now names this person {name}.")
-            changes = {"confirmed_at": timezone.now(), **_stored(grant)}
+            changes = {"confirmed_at": timezone.now(), **_token_fields(grant)}
         else:
-            changes = _stored(None)
+            changes = _token_fields(None)
     except Unreachable as problem:
         logger.warning("The sign-in of %s could not be confirmed: %s", user.username, problem)
     except Refused as refusal:
-        changes = {"refused_at": timezone.now(), **_stored(None)}
+        changes = {"refused_at": timezone.now(), **_token_fields(None)}
         # Sessions hold a hash of the password, so changing it ends them.
         user.set_unusable_password()
         user.save(update_fields=["password"])
@@ -103,7 +103,7 @@ def _usable_token(confirmation: Confirmation) -> str:
         return ""
 
 
-def _stored(grant: oidc.Grant | None) -> dict[str, object]:
+def _token_fields(grant: oidc.Grant | None) -> dict[str, object]:
     if grant is None:
         return {"refresh_token": "", "lapses_at": None}
     encrypted = _cipher().encrypt(grant.refresh_token.encode()).decode()

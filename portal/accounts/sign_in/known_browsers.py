@@ -13,7 +13,7 @@ from django.core.signing import BadSignature, TimestampSigner
 from django.http import HttpRequest, HttpResponse
 
 KNOWN_FOR = timedelta(days=365)
-MOST_ACCOUNTS = 10
+MAX_ACCOUNTS = 10
 
 
 def id_for(request: HttpRequest, user: User) -> str:
@@ -26,7 +26,7 @@ def remember(request: HttpRequest, response: HttpResponse, user: User) -> None:
     others = [entry for entry in _entries(request) if not _id_in(entry, user)]
     response.set_cookie(
         settings.KNOWN_BROWSER_COOKIE_NAME,
-        "|".join([own, *others][:MOST_ACCOUNTS]),
+        "|".join([own, *others][:MAX_ACCOUNTS]),
         max_age=KNOWN_FOR,
         path=settings.SESSION_COOKIE_PATH,
         secure=settings.SESSION_COOKIE_SECURE,
@@ -37,7 +37,7 @@ def remember(request: HttpRequest, response: HttpResponse, user: User) -> None:
 
 def _entries(request: HttpRequest) -> list[str]:
     cookie = request.COOKIES.get(settings.KNOWN_BROWSER_COOKIE_NAME, "")
-    return [entry for entry in cookie.split("|")[:MOST_ACCOUNTS] if entry]
+    return [entry for entry in cookie.split("|")[:MAX_ACCOUNTS] if entry]
 
 
 def _id_in(entry: str, user: User) -> str:

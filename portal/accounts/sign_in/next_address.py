@@ -10,10 +10,10 @@ from django.http import HttpRequest
 from django.urls import Resolver404, get_script_prefix, resolve, reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 
-STEPS_OF_SIGNING_IN_AND_OUT = ("sign-in", "oidc-return", "sign-out")
+SIGN_IN_AND_OUT_ROUTES = ("sign-in", "oidc-return", "sign-out")
 
 
-def asked_for(request: HttpRequest) -> str:
+def from_request(request: HttpRequest) -> str:
     """Return the request's `next` if it is a page of the portal, or else the address of My Jobs."""
     address = request.GET.get("next", "")
     return address if is_page(address) else reverse("composer:list")
@@ -28,7 +28,7 @@ def is_page(address: str) -> bool:
     for spelling in (path, f"{path}/"):  # Django adds a missing slash by a redirect.
         with suppress(Resolver404):
             route = resolve(spelling)
-            return route.view_name not in STEPS_OF_SIGNING_IN_AND_OUT and _takes_get(route.func)
+            return route.view_name not in SIGN_IN_AND_OUT_ROUTES and _takes_get(route.func)
     return False
 
 

@@ -44,19 +44,19 @@ class Proof:
 
 def send_to_provider(request: HttpRequest) -> HttpResponse:
     return_address = site.current().origin + reverse("oidc-return")
-    with _explained():
-        asked = {"scope": _scopes()}
-        if OFFLINE_ACCESS in asked["scope"].split() and _provider().asks_consent:
-            asked["prompt"] = "consent"
+    with _translating_errors():
+        parameters = {"scope": _scopes()}
+        if OFFLINE_ACCESS in parameters["scope"].split() and _provider().asks_consent:
+            parameters["prompt"] = "consent"
         client = _client(_provider())
-        response: HttpResponse = client.authorize_redirect(request, return_address, **asked)
+        response: HttpResponse = client.authorize_redirect(request, return_address, **parameters)
     return response
 
 
 def proof(request: HttpRequest) -> Proof:
     """Exchange the code in the provider's redirect for the identity of the person who signed in."""
     client, claim = _client(_provider()), _provider().claim
-    with _explained():
+    with _translating_errors():
         token = client.authorize_access_token(request)
         if not (claims := token.get("userinfo")):
             raise Refused("The sign-in service sent no ID token. Its scopes must include openid.")
@@ -98,7 +98,7 @@ def issuer() -> str:
 
 
 def describe_provider() -> str:
-    with _explained():
+    with _translating_errors():
         named = _client(_provider()).load_server_metadata().get("issuer")
         return f"OpenID Connect at {named}, with the scopes {_scopes()}"
 
@@ -143,7 +143,7 @@ def _client(provider: Provider) -> Any:
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _translating_errors() -> Iterator[None]:
     try:
         yield
     except RequestException as problem:

@@ -31,7 +31,7 @@ UNKNOWN_NAME = "(unknown name)"  # The audit log shows this in place of a name t
 DECOY_ACCOUNT = "jobdeck-unknown-name"
 # Other users of a login node can read a program's arguments. This script has bash itself look the
 # name up, by expanding ~NAME, so that no program is started with it.
-HAS_HOME = 'eval "home=~$JOBDECK_NAME"; [[ $home == "~"* ]] || echo found'
+HAS_HOME_SCRIPT = 'eval "home=~$JOBDECK_NAME"; [[ $home == "~"* ]] || echo found'
 
 
 class PasswordForm(forms.Form):
@@ -63,7 +63,11 @@ def user_named(name: str) -> User | None:
 
 @sensitive_variables()
 def sign_in(request: HttpRequest, name: str, password: str, code: str) -> None:
-    cluster, typed, user = registry.everything()[0], admission.account_name(name), user_named(name)
+    cluster, typed, user = (
+        registry.all_clusters()[0],
+        admission.account_name(name),
+        user_named(name),
+    )
     recorded_name = user.username if user else UNKNOWN_NAME
     try:
         attempt = throttling.begin_attempt(request, typed or name, user)
@@ -82,7 +86,7 @@ def sign_in(request: HttpRequest, name: str, password: str, code: str) -> None:
     if failure:
         _record_failure(request, recorded_name, failure)
         raise Refused("The name, password or code is wrong.")
-    throttling.forgive(attempt)
+    throttling.clear_failures(attempt)
     admission.sign_in(request, name)
 
 
@@ -93,13 +97,15 @@ def _account_on(cluster: Cluster, typed: str) -> str:
     Both cases take the same steps, so that the time taken does not show which accounts exist.
     """
     name = typed if UNIX_NAME.fullmatch(typed) else DECOY_ACCOUNT
-    command = Command(("bash", "-c", HAS_HOME), env={"JOBDECK_NAME": name}, timeout_seconds=15)
+    command = Command(
+        ("bash", "-c", HAS_HOME_SCRIPT), env={"JOBDECK_NAME": name}, timeout_seconds=15
+    )
     reply = connections.for_polling(cluster).transport.run(command)
     if reply.exit_code:
         raise Unreachable(f"The account could not be looked up on {cluster.title}.")
     # This leaves out root and system accounts, so that their passwords cannot be guessed through
     # the portal.
-    found = unix_accounts.of_person(cluster, name if reply.text.strip() else DECOY_ACCOUNT)
+    found = unix_accounts.look_up_person(cluster, name if reply.text.strip() else DECOY_ACCOUNT)
     return found.name if found else ""
 
 

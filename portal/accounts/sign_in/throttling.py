@@ -25,10 +25,12 @@ Source = PasswordFailure.Source
 COUNTED_FOR = timedelta(hours=1)
 ADDRESS_KNOWN_FOR = timedelta(days=90)
 WAIT_SECONDS = (15, 30, 60, 120)
-FREE_FOR_SOURCE = 5  # One source may fail this often on one account before it must wait.
+FREE_FAILURES_PER_SOURCE = 5  # One source may fail this often on one account before it must wait.
 # One source may fail this often on all accounts, since a campus can be behind one address.
-FREE_FOR_ADDRESS = 30
-FREE_FOR_ACCOUNT = 30  # All sources of one kind may together fail this often on one account.
+FREE_FAILURES_PER_ADDRESS = 30
+FREE_FAILURES_PER_ACCOUNT = (
+    30  # All sources of one kind may together fail this often on one account.
+)
 MANY_SOURCES = 20
 
 
@@ -60,7 +62,7 @@ def begin_attempt(request: HttpRequest, name: str, user: User | None) -> Passwor
     return attempt
 
 
-def forgive(attempt: PasswordFailure) -> None:
+def clear_failures(attempt: PasswordFailure) -> None:
     """Forget the failures of a source that has now given the account's right password."""
     PasswordFailure.objects.filter(name_bucket=attempt.name_bucket, source=attempt.source).delete()
 
@@ -84,12 +86,12 @@ def _allowed_at(attempt: PasswordFailure) -> datetime:
     of_pair = of_source.filter(name_bucket=attempt.name_bucket)
     # Each kind of source is counted separately, so strangers cannot use up the owner's attempts.
     of_account = recent.filter(name_bucket=attempt.name_bucket, source_kind=attempt.source_kind)
-    budgets = [(of_pair, FREE_FOR_SOURCE), (of_source, FREE_FOR_ADDRESS)]
+    budgets = [(of_pair, FREE_FAILURES_PER_SOURCE), (of_source, FREE_FAILURES_PER_ADDRESS)]
     # While only a few sources are guessing, the account's limit applies only to those that have
     # failed often. Once there are many, a new source may be a guesser too, and so shares the wait.
     has_many_sources = of_account.values("source").distinct().count() >= MANY_SOURCES
-    if has_many_sources or of_pair.count() >= FREE_FOR_SOURCE:
-        budgets.append((of_account, FREE_FOR_ACCOUNT))
+    if has_many_sources or of_pair.count() >= FREE_FAILURES_PER_SOURCE:
+        budgets.append((of_account, FREE_FAILURES_PER_ACCOUNT))
     ends = (_end_of_wait(failures, free) for failures, free in budgets)
     return max(filter(None, ends), default=attempt.at)
 

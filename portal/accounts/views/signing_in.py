@@ -38,11 +38,11 @@ logger = logging.getLogger(__name__)
 
 # Under this key, the session holds the destination of each tab that is at the provider.
 NEXT_BY_STATE = "next_by_state"
-MOST_TABS_AT_PROVIDER = 10
+MAX_TABS_AT_PROVIDER = 10
 
 
 @login_not_required
-@old_tabs.from_any_own_page
+@old_tabs.accept_same_origin
 @sensitive_post_parameters()
 @require_http_methods(["GET", "HEAD", "POST"])
 @auditing.exempt("It records its own event, since the user changes meanwhile.")
@@ -50,10 +50,10 @@ def sign_in(request: HttpRequest) -> HttpResponse:
     if not settings.SITE:
         return _by_link(request)
     if request.user.is_authenticated and not _names_another_user(request):
-        return redirect(next_address.asked_for(request))
-    ways = {SignIn.HEADER: _by_header, SignIn.OIDC: _by_oidc, SignIn.PASSWORD: _by_password}
+        return redirect(next_address.from_request(request))
+    methods = {SignIn.HEADER: _by_header, SignIn.OIDC: _by_oidc, SignIn.PASSWORD: _by_password}
     try:
-        return ways[settings.SITE.sign_in](request)
+        return methods[settings.SITE.sign_in](request)
     except ClusterError as problem:
         return _page(request, problem)
 
@@ -77,14 +77,14 @@ def _by_link(request: HttpRequest) -> HttpResponse:
         return render(request, "accounts/link.html", context, status=403 if secret else 200)
     if "next" not in request.GET and (waiting := login_nodes.waiting_for_sign_in()):
         return redirect(reverse("clusters:list", query={"connect": waiting[0].id}))
-    return redirect(next_address.asked_for(request))
+    return redirect(next_address.from_request(request))
 
 
 def _by_header(request: HttpRequest) -> HttpResponse:
     if not (name := header.proved_name(request)):
         raise Refused("The portal's proxy did not say who you are. Tell the administrators.")
     admission.sign_in(request, name)
-    return _go_on(request, next_address.asked_for(request))
+    return _finish(request, next_address.from_request(request))
 
 
 def _by_oidc(request: HttpRequest) -> HttpResponse:
@@ -92,8 +92,11 @@ def _by_oidc(request: HttpRequest) -> HttpResponse:
         return _page(request)
     response = oidc.send_to_provider(request)
     state = parse_qs(urlsplit(response["Location"]).query)["state"][0]
-    heading = [*request.session.get(NEXT_BY_STATE, []), (state, next_address.asked_for(request))]
-    request.session[NEXT_BY_STATE] = heading[-MOST_TABS_AT_PROVIDER:]
+    destinations = [
+        *request.session.get(NEXT_BY_STATE, []),
+        (state, next_address.from_request(request)),
+    ]
+    request.session[NEXT_BY_STATE] = destinations[-MAX_TABS_AT_PROVIDER:]
     return response
 
 
@@ -101,19 +104,19 @@ def _by_oidc(request: HttpRequest) -> HttpResponse:
 def oidc_return(request: HttpRequest) -> HttpResponse:
     if not (settings.SITE and settings.SITE.provider):
         raise Http404
-    heading = dict(request.session.get(NEXT_BY_STATE, []))
-    address = heading.pop(request.GET.get("state"), "")
+    destinations = dict(request.session.get(NEXT_BY_STATE, []))
+    address = destinations.pop(request.GET.get("state"), "")
     if not address and request.user.is_authenticated:
         # The provider's response was used before, or belongs to an earlier session.
         return redirect("composer:list")
     if address:
-        request.session[NEXT_BY_STATE] = list(heading.items())
+        request.session[NEXT_BY_STATE] = list(destinations.items())
     try:
         proof = oidc.proof(request)
         admission.sign_in(request, proof.name, proof)
     except ClusterError as problem:
         return _page(request, problem, address)
-    return _go_on(request, address or reverse("composer:list"))
+    return _finish(request, address or reverse("composer:list"))
 
 
 def _by_password(request: HttpRequest) -> HttpResponse:
@@ -122,13 +125,13 @@ def _by_password(request: HttpRequest) -> HttpResponse:
         return _page(request)
     password.sign_in(request, **form.cleaned_data)
     assert isinstance(request.user, User)
-    response = _go_on(request, next_address.asked_for(request))
+    response = _finish(request, next_address.from_request(request))
     throttling.remember_address(request, request.user)
     known_browsers.remember(request, response, request.user)
     return response
 
 
-def _go_on(request: HttpRequest, address: str) -> HttpResponse:
+def _finish(request: HttpRequest, address: str) -> HttpResponse:
     """Finish a sign-in to a site by fixing the session's expiry and redirecting to the address."""
     # Otherwise Django would restart the session's age at each change, such as a new message.
     request.session.set_expiry(timedelta(seconds=settings.SESSION_COOKIE_AGE))
@@ -141,9 +144,9 @@ def _page(
     form = password.PasswordForm(request.POST if "name" in request.POST else None)
     form.fields["password" if form["name"].value() else "name"].widget.attrs["autofocus"] = True
     context = {
-        "way": settings.SITE and settings.SITE.sign_in,
+        "sign_in_method": settings.SITE and settings.SITE.sign_in,
         "form": form,
-        "next": address or next_address.asked_for(request),
+        "next": address or next_address.from_request(request),
         "problem": problem,
     }
     status = 503 if isinstance(problem, Unreachable) else 403 if problem else 200
@@ -154,7 +157,7 @@ def _page(
 
 
 @login_not_required
-@old_tabs.from_any_own_page
+@old_tabs.accept_same_origin
 @require_http_methods(["GET", "HEAD", "POST"])
 @auditing.exempt("It records its own event, since the user changes meanwhile.")
 def sign_out(request: HttpRequest) -> HttpResponse:

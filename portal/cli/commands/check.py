@@ -17,12 +17,12 @@ def check(name: str | None) -> None:
     start_django()
     from portal.diagnostics import site_check
 
-    all_well = True
+    all_ok = True
     for title, findings in site_check.sections(name):
         click.secho(title, bold=True)
         for finding in findings:
             mark = click.style("ok  ", "green") if finding.ok else click.style("FAIL", "red")
             lines = f"{finding.message}\n{finding.advice}".strip().splitlines()
             click.echo(f"  {mark} {finding.step}: " + "\n       ".join(map(str.strip, lines)))
-            all_well &= finding.ok
-    sys.exit(0 if all_well else 1)
+            all_ok &= finding.ok
+    sys.exit(0 if all_ok else 1)

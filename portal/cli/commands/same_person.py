@@ -31,7 +31,7 @@ def same_person(names: tuple[str, ...], earlier: bool, new_sign_in: bool) -> Non
 
     if not names:
         click.echo("\n".join(retirements()) or "No user has been retired.")
-    all_well = True
+    all_ok = True
     for name in names:
         try:
             click.echo(
@@ -39,5 +39,5 @@ def same_person(names: tuple[str, ...], earlier: bool, new_sign_in: bool) -> Non
             )
         except Refused as problem:
             click.echo(f"Error: {problem}", err=True)
-            all_well = False
-    sys.exit(0 if all_well else 1)
+            all_ok = False
+    sys.exit(0 if all_ok else 1)

@@ -31,9 +31,9 @@ class Command(runserver.Command):
 
     def on_bind(self, server_port: int) -> None:
         try:
-            self.lock: Any = personal.claim_data_directory()
+            self.lock: Any = personal.lock_data_directory()
         except click.ClickException as problem:
             raise CommandError(problem.message) from None
         startup.migrate()
-        personal.announce(personal.prepare(f"http://127.0.0.1:{server_port}"))
+        personal.announce(personal.prepare_sign_in(f"http://127.0.0.1:{server_port}"))
         personal.start_background_work()

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from jobs.pages.highlighting import MOST_COLOURED
+from jobs.pages.highlighting import MAX_HIGHLIGHTED_CHARACTERS
 from jobs.pages.template_tags import code_block
 
 
@@ -13,6 +13,6 @@ def test_directives_of_every_scheduler_differ_from_comments():
     assert re.findall(r'<span class="cp">(.*?)</span>', block) == directives
 
 
-@pytest.mark.parametrize("padding", [0, MOST_COLOURED])
+@pytest.mark.parametrize("padding", [0, MAX_HIGHLIGHTED_CHARACTERS])
 def test_script_stays_text(padding):
     assert "&lt;b&gt;" in code_block("#SBATCH -J <b>\n" + " " * padding)

@@ -28,7 +28,7 @@ def send(deck, address, fields):
     """Returns the words of the answer, once the test of the login that follows it is over."""
     answer = deck.htmx.post(address, fields)
     assert answer.status_code < 300, answer.text
-    for cluster in login_nodes.logins():
+    for cluster in login_nodes.ssh_clusters():
         conversation = interactive_logins.latest(cluster)
         wait_for(lambda conversation=conversation: not conversation or conversation.is_over)
     return words(answer)
@@ -74,7 +74,7 @@ def test_start_that_fails_keeps_a_login_that_was_added_before(deck, login_node):
     with pytest.raises(ClusterError):
         login_nodes.add_at_start("oakley")
 
-    assert [cluster.jobs_dir for cluster in login_nodes.logins()] == ["~/work"]
+    assert [cluster.jobs_dir for cluster in login_nodes.ssh_clusters()] == ["~/work"]
 
 
 def test_stale_dialog_saves_only_what_it_changed_and_asks_about_a_conflict(deck):

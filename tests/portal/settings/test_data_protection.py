@@ -34,7 +34,7 @@ def test_postgresql_on_another_machine_must_ask_for_a_password(postgres, monkeyp
         parameters = psycopg.conninfo.conninfo_to_dict(postgres.url(database))
         stand_in = SimpleNamespace(get_connection_params=lambda: parameters)
         monkeypatch.setattr(startup, "connection", stand_in)
-        startup.reach_database()
+        startup.check_database()
 
     def asks_for_password(database):
         with psycopg.connect(postgres.url(database)) as made:

@@ -132,7 +132,7 @@ def test_check_names_the_group_that_a_user_lacks(site_deck, account):
     account.change("-G", "")
 
     def verdict():
-        *_, last = connection_test.examine(registry.find("oakley"), account.name)
+        *_, last = connection_test.run_steps(registry.find("oakley"), account.name)
         return last.message
 
     assert f"is in guests. Add {account.name} to the group in sshd's Match line" in verdict()

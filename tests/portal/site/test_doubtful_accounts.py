@@ -13,7 +13,7 @@ from tests.support.site import site_cluster
 
 
 def failures(cluster_id, account):
-    findings = connection_test.examine(registry.find(cluster_id), account)
+    findings = connection_test.run_steps(registry.find(cluster_id), account)
     return [each.message for each in findings if not each.ok]
 
 

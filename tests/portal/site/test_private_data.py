@@ -44,7 +44,7 @@ def owners_listed(member, route="queue"):
 
 
 def checked():
-    found = connection_test.examine(registry.find("oakley"))
+    found = connection_test.run_steps(registry.find("oakley"))
     return next(each for each in found if each.step == "other users' jobs").message
 
 

@@ -58,7 +58,7 @@ def test_whoever_has_redis_can_neither_read_nor_plant_a_value(server, tmp_path):
 
 
 def test_memory_stands_in_while_redis_is_down(server, monkeypatch):
-    monkeypatch.setattr(cache, "REST_SECONDS", 0)
+    monkeypatch.setattr(cache, "RETRY_AFTER_SECONDS", 0)
     ours = cache_of_a_new_process(server)
     ours.set("before", "lost", 30)
     server.stop()

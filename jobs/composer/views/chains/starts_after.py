@@ -12,7 +12,7 @@ from jobs.composer.audit_subjects import job_action
 from jobs.composer.chains import prerequisites
 from jobs.composer.chains.prerequisites import EarlierJob
 from jobs.composer.models import Job, Prerequisite
-from jobs.pages.concurrent_edits import Edit, Texts
+from jobs.pages.concurrent_edits import Edit, FormValues
 from jobs.pages.dependency_trees import CONDITIONS
 from jobs.pages.responses import UserRequest, done
 from scheduler.model.dependencies import After
@@ -77,7 +77,9 @@ def _read_form(job: Job, data: QueryDict) -> tuple[Edit, Candidates]:
     ), candidates
 
 
-def _chosen_conditions(changes: Texts, candidates: Candidates) -> list[tuple[After, EarlierJob]]:
+def _chosen_conditions(
+    changes: FormValues, candidates: Candidates
+) -> list[tuple[After, EarlierJob]]:
     chosen = []
     for field, kind in changes.items():
         if kind in prerequisites.MET_BY:

@@ -23,7 +23,7 @@ def heading_context(job: Job) -> dict[str, Any]:
     """Return the template context that every tab of a job's page needs for the heading."""
     cluster = registry.find(job.cluster)
     is_starting = job.state in (State.SUBMITTING, State.QUEUED)
-    is_fresh = is_starting and timezone.now() - job.used_at < polling.HURRY_FOR
+    is_fresh = is_starting and timezone.now() - job.used_at < polling.FAST_POLLS_FOR
     return {
         "job": job,
         "run": job.current_run,

@@ -10,7 +10,7 @@ from jobs.clusters.config import registry
 from jobs.clusters.status import data_age
 from jobs.composer import selectors
 from jobs.pages.responses import UserRequest, page_or_fragment
-from jobs.pages.states import LOOKS
+from jobs.pages.states import STATE_STYLES
 
 PAGE_SIZE = 50
 
@@ -27,7 +27,7 @@ def job_list(request: UserRequest) -> HttpResponse:
         "state": state,
         "states": [
             ("active", "Queued or running"),
-            *((s, look.label) for s, look in LOOKS.items()),
+            *((s, look.label) for s, look in STATE_STYLES.items()),
         ],
         "controls": lambda: control_dialog.offered_controls(Viewer(request.user)),
         "healths": data_age.watch(

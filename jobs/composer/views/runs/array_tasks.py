@@ -22,7 +22,7 @@ from jobs.composer.sweeps.task_outputs import TaskOutput
 from jobs.composer.sweeps.task_table import Sweep
 from jobs.composer.views.runs.output import is_growing
 from jobs.pages.responses import UserRequest, go_to
-from jobs.pages.states import LOOKS
+from jobs.pages.states import STATE_STYLES
 from scheduler.model.errors import ClusterError
 from scheduler.model.states import State
 
@@ -55,7 +55,7 @@ def table(request: UserRequest, job_id: int) -> HttpResponse:
         "page": page,
         "count": len(sweep.tasks),
         "state": state,
-        "states": [(each, counts[each]) for each in LOOKS if counts[each] or each == state],
+        "states": [(each, counts[each]) for each in STATE_STYLES if counts[each] or each == state],
         "columns": [labels.get(name, name) for name in columns],
         "rows": [
             (

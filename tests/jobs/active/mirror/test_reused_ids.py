@@ -53,7 +53,7 @@ class TestOnSlurm:
 
     def work_without_polls(self, deck):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr("jobs.clusters.polls.polling.hurry", lambda *_: None)
+            patch.setattr("jobs.clusters.polls.polling.poll_soon", lambda *_: None)
             deck.work()
 
     def in_queue(self, slurm):

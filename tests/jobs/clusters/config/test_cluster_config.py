@@ -98,7 +98,7 @@ def test_personal_portal_ignores_a_sites_keys(read):
 )
 def test_who_is_kept_out(read, rules, groups, reason):
     [cluster] = read(ON_SITE + rules, for_site=True)
-    said = cluster.why_kept_out(groups)
+    said = cluster.why_denied(groups)
     assert reason in said
     assert bool(said) == bool(reason)
 

@@ -93,8 +93,8 @@ def test_published_samples(convert, clusters_d):
     owens = clusters["owens"]
     assert (owens.host, owens.bin) == ("owens.osc.edu", "/opt/torque/bin:/opt/moab/bin")
     assert "/gweb/?c=Owens&h={node}.ten.osc.edu" in owens.usage.links["Ganglia"]
-    assert not owens.why_kept_out(["sysp"])  # that block list is only for reservations
-    assert clusters["quick"].why_kept_out(["users"])
+    assert not owens.why_denied(["sysp"])  # that block list is only for reservations
+    assert clusters["quick"].why_denied(["users"])
     assert "quick.yml: v2.metadata.hidden" in notes
 
 
@@ -219,7 +219,7 @@ def test_nothing_to_import_is_a_failure(convert):
 def test_nobody_is_let_in_whom_ondemand_kept_out(convert, rules, admitted, note):
     clusters, notes = convert({"a.yml": PLAIN + rules})
     groups = ("chem", "bio", "art")
-    assert {each for each in groups if not clusters["a"].why_kept_out([each])} == admitted
+    assert {each for each in groups if not clusters["a"].why_denied([each])} == admitted
     assert note in notes
 
 
@@ -241,5 +241,5 @@ def test_file_that_not_everyone_can_read_keeps_the_others_out(convert, clusters_
     assert clusters.pop("group").groups == [group]
     assert f"only the group {group} can read the file" in notes
     for name, cluster in clusters.items():
-        assert cluster.why_kept_out([group])
+        assert cluster.why_denied([group])
         assert f"{name}.yml: not everyone can read the file" in notes

@@ -98,7 +98,7 @@ def test_looking_keeps_the_configured_pace_however_many_look(deck, oakley, later
 
 
 def test_acting_polls_at_once_and_quickly_for_a_while(deck, oakley, later):
-    polling.hurry("oakley")
+    polling.poll_soon("oakley")
     deck.work()
 
     assert len(oakley.heard("list")) == 1
@@ -114,14 +114,14 @@ def test_scheduler_that_stays_slow_rests_even_when_someone_acts(deck, oakley, la
     assert seconds_until_due(later, with_own_jobs={"oakley"}) == 10
     deck.poll()
 
-    polling.hurry("oakley")
+    polling.poll_soon("oakley")
 
     assert deck.take_messages() == []
     assert seconds_until_due(later, with_own_jobs={"oakley"}) == 140
 
 
 def test_clock_set_back_neither_stops_nor_speeds_the_polls(deck, oakley, later):
-    polling.hurry("oakley")
+    polling.poll_soon("oakley")
     deck.work()
 
     later(hours=-1)
@@ -134,7 +134,7 @@ def test_clock_set_back_neither_stops_nor_speeds_the_polls(deck, oakley, later):
 
 def test_never_two_polls_at_once_yet_other_clusters_go_on(deck, schedulers, oakley):
     with poll_under_way(oakley):
-        polling.hurry("oakley")
+        polling.poll_soon("oakley")
         tasks.tick()
         deck.poll()
 

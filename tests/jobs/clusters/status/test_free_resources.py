@@ -55,5 +55,5 @@ def test_free_cores_by_queue_and_feature_last_until_the_first_claim():
 
 
 def test_pool_without_queues_is_one():
-    [room] = free_now([node("n1", queues=[]), node("n2", 3, queues=[])], [], [])
-    assert (room.queue, room.cpus, room.most_cpus, room.seconds) == ("", 13, 8, None)
+    [free] = free_now([node("n1", queues=[]), node("n2", 3, queues=[])], [], [])
+    assert (free.queue, free.cpus, free.most_cpus, free.seconds) == ("", 13, 8, None)

@@ -86,7 +86,7 @@ def test_hours_before_a_requeue_count_whether_or_not_a_poll_saw_them(deck, slurm
     by_state = ("-DXnP", "--state=CA", "--starttime=now-1hour", "--endtime=now", "--format=JobID")
     wait_for(lambda: job_id in slurm.run("ada", "sacct", *by_state).split())
     QueueEntry.with_batches.all().delete()  # and so that only accounting has it
-    monkeypatch.setattr("jobs.clusters.polls.polling.hurry", lambda *_: None)
+    monkeypatch.setattr("jobs.clusters.polls.polling.poll_soon", lambda *_: None)
     deck.call("GET", "history")
     deck.work()
     assert core_seconds(deck, job_id) == own_total() == expected

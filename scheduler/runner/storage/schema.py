@@ -66,3 +66,17 @@ NEWEST_VERSION = 3
 # These columns of the table `queue` are added without a new version. Supervisors from before an
 # upgrade go on starting jobs, and would lose each one to a version that they do not know.
 ADDED_COLUMNS = {"identity": "TEXT NOT NULL DEFAULT ''", "owner": "BLOB"}
+
+# A supervisor of 0.2.0 cannot read a launch that has script arguments, so it would lose such a job
+# if it started one. It sets an entry's token and state in one statement, whereas `Store.start` sets
+# the token first. This trigger refuses the former, so the job waits for the next command instead.
+PROTECT_JOBS_WITH_ARGUMENTS = """
+    CREATE TRIGGER IF NOT EXISTS protect_jobs_with_arguments BEFORE UPDATE OF state ON entries
+    WHEN NEW.state = 'running' AND OLD.token IS NULL AND EXISTS (
+        SELECT 1 FROM launches
+        WHERE job_id = NEW.job_id AND instr(json, CAST('"arguments": [' AS BLOB))
+    )
+    BEGIN
+        SELECT RAISE(ABORT, 'The next job has arguments, so a newer Jobdeck will start it.');
+    END
+"""

@@ -14,7 +14,12 @@ from scheduler.model.indices import Indices
 from scheduler.model.states import Cause, State
 from scheduler.runner.model.jobs import Condition, Entry, Job, Launch, Status
 from scheduler.runner.model.machine_identity import MachineIdentity
-from scheduler.runner.storage.schema import ADDED_COLUMNS, MIGRATIONS, NEWEST_VERSION
+from scheduler.runner.storage.schema import (
+    ADDED_COLUMNS,
+    MIGRATIONS,
+    NEWEST_VERSION,
+    PROTECT_JOBS_WITH_ARGUMENTS,
+)
 
 FILE_NAME = "queue.sqlite3"
 BUSY_TIMEOUT_SECONDS = 20
@@ -82,8 +87,10 @@ class Store:
             f"INSERT INTO jobs ({', '.join(JOB_COLUMNS)}) VALUES ({values})", asdict(job)
         )
         stored = asdict(launch)
-        if not launch.arguments:
-            del stored["arguments"]  # a supervisor from before an upgrade refuses the key
+        if launch.arguments:
+            self._db.execute(PROTECT_JOBS_WITH_ARGUMENTS)
+        else:
+            del stored["arguments"]  # A supervisor from before an upgrade refuses this key.
         self._db.execute("INSERT INTO launches VALUES (?, ?)", (job.id, _encode_json(stored)))
         self._db.execute(
             "INSERT INTO entries (job_id, tasks, state) VALUES (?, ?, ?)",
@@ -176,7 +183,8 @@ class Store:
 
     def start(self, entry: Entry, token: str) -> None:
         number = entry.number or (entry.job.id if entry.task is None else self.new_id())
-        self._update(entry, state=State.RUNNING, number=number, token=token, started_at=time.time())
+        self._update(entry, token=token)  # PROTECT_JOBS_WITH_ARGUMENTS needs the token set first.
+        self._update(entry, state=State.RUNNING, number=number, started_at=time.time())
 
     def suspend(self, entry: Entry) -> None:
         self._update(entry, suspended_at=entry.suspended_at or time.time())

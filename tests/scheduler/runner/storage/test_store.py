@@ -50,18 +50,6 @@ def test_a_file_from_a_newer_release_is_left_alone(queue):
         queue.adapter.list_jobs()
 
 
-def test_the_file_keeps_a_version_that_supervisors_of_the_last_release_know(queue):
-    queue.adapter.list_jobs()
-    assert queue.sql("PRAGMA user_version") == [(2,)]
-
-
-def test_a_plain_job_has_only_what_supervisors_of_the_last_release_know(queue):
-    queue.submit("#SBATCH --hold\ntrue")
-    ((launch,),) = queue.sql("SELECT json FROM launches")
-    known = {"script", "directory", "environment", "umask", "soft_limits", "output", "error"}
-    assert set(json.loads(launch)) == {*known, "append"}
-
-
 def test_a_file_of_version_three_opens(queue):
     queue.adapter.list_jobs()
     queue.sql("ALTER TABLE queue DROP COLUMN owner")

@@ -1,4 +1,4 @@
-"""Finding the name that was probably meant by a misspelt option, for every scheduler's scripts."""
+"""Finds the name that was probably meant by a misspelt option, for every scheduler's scripts."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 
 class Suggestion(NamedTuple):
-    names: tuple[str, ...] = ()  # several only if they are equally likely
-    is_certain: bool = False  # the script may be corrected without asking
+    names: tuple[str, ...] = ()  # There are several only if they are equally likely.
+    is_certain: bool = False  # Whether the script may be corrected without asking.
 
     def __bool__(self) -> bool:
         return bool(self.names)

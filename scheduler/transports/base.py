@@ -1,4 +1,4 @@
-"""What every transport provides: commands in the user's login environment, and files."""
+"""Defines what every transport provides: commands in the user's login environment, and files."""
 
 import secrets
 import time
@@ -13,7 +13,7 @@ LOGIN_VARIABLES_MAX_AGE_SECONDS = 600
 
 
 class Transport(ABC):
-    """One account on one machine. Safe to share between threads."""
+    """Runs commands as one account on one machine. It is safe to share between threads."""
 
     files: Files
 
@@ -23,15 +23,16 @@ class Transport(ABC):
 
     @abstractmethod
     def run_script(self, script: str, timeout_seconds: float) -> Reply:
-        """Feed `script` to bash. Raises `Unreachable` if it does not end in time."""
+        """Run `script` with bash. Raises `Unreachable` if it does not end in time."""
 
     def run(self, command: Command) -> Reply:
+        """Run the command in the user's login environment, and return its own output only."""
         mark = secrets.token_hex(8)
         script = command_script.script_for(command, mark)
         if command.fresh_login:
             script = command_script.in_login_shell(script)
         else:
-            script = self._remembered_login_variables() + script
+            script = self._cached_login_variables() + script
         reply = self.run_script(script, command.timeout_seconds)
 
         # Profiles print banners; the command's own output starts after the mark.
@@ -40,8 +41,12 @@ class Transport(ABC):
             raise Unreachable(f"The login shell ended before running anything: {reply.complaint}")
         return Reply(reply.exit_code, stdout, reply.stderr.rpartition(mark.encode())[2])
 
-    def _remembered_login_variables(self) -> str:
-        """Login shells on clusters can take seconds, which is too long for every poll."""
+    def _cached_login_variables(self) -> str:
+        """Return bash that exports the variables of a recent login.
+
+        They are cached because a login shell on a cluster can take seconds, which is too long for
+        every poll.
+        """
         if time.monotonic() >= self._login_variables_expire:
             reply = self.run(Command(("bash", "-c", "export -p"), fresh_login=True))
             exports = reply.stdout.decode(errors="surrogateescape")

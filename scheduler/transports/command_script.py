@@ -10,7 +10,7 @@ from scheduler.model.errors import Refused
 
 
 def script_for(command: Command, mark: str) -> str:
-    """A script that prints `mark` on both streams and then becomes the command."""
+    """Return a script that prints `mark` on both streams and then executes the command."""
     lines = [f"printf {mark}; printf {mark} >&2"]
     lines += [f"export {quote(f'{name}={value}')}" for name, value in command.env.items()]
     if command.extra_path:
@@ -22,16 +22,16 @@ def script_for(command: Command, mark: str) -> str:
     lines.append(_or_fail(f"type -P -- {quote(program)}", f"The program {program} was not found."))
     lines.append(f"exec {join(command.argv)} </dev/null")
     script = "\n".join(lines) + "\n"
-    if "\0" in script:  # bash would drop it, and run something else than was asked for
+    if "\0" in script:  # bash would drop it, and run a different command.
         raise Refused("A command cannot contain a NUL character.")
     return script
 
 
 def in_login_shell(script: str) -> str:
-    """A script that runs `script` at the end of the user's login, whatever their shell.
+    """Return a script that runs `script` after the user's login, whatever their shell is.
 
     tcsh accepts -l only as its sole argument and quotes differently, so the login shell gets one
-    fixed line on its input, and the script travels in a variable.
+    fixed line on its input, and the script is passed in a variable.
     """
     carried = quote(f"unset JOBDECK_SCRIPT\n{script}")
     handover = quote("""exec bash -c 'eval "$JOBDECK_SCRIPT"'""")

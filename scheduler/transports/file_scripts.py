@@ -1,4 +1,4 @@
-"""What the bash scripts for files share on both transports: their start, and their errors."""
+"""Holds the start and the error handling that both transports' file scripts share."""
 
 import errno
 
@@ -13,7 +13,7 @@ export LC_ALL=C PATH=/usr/bin:/bin:$PATH
 fail() { echo "jobdeck: $1" >&2; exit 1; }
 """
 
-# Linux's words. This machine's `os.strerror` may have others.
+# These are Linux's messages. This machine's `os.strerror` may give others.
 ERROR_NUMBERS = {
     "No space left on device": errno.ENOSPC,
     "Disk quota exceeded": errno.EDQUOT,
@@ -32,6 +32,7 @@ ERROR_NUMBERS = {
 
 
 def failure(reply: Reply, path: str) -> Refused:
+    """Return the error to raise for a file script that has failed at `path`."""
     for line in reply.error_text.splitlines():
         if number := ERROR_NUMBERS.get(line.rpartition(": ")[2]):
             return file_error(number, path)

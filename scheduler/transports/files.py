@@ -1,4 +1,4 @@
-"""The file operations that every transport provides.
+"""Defines the file operations that every transport provides.
 
 Paths are absolute. Bytes that are not UTF-8 appear in them as surrogates, as in `os`.
 """
@@ -26,21 +26,23 @@ class Kind(StrEnum):
     FILE = "file"
     DIRECTORY = "directory"
     LINK = "link"
-    OTHER = "other"  # pipes, sockets and devices, which are never opened
+    OTHER = "other"  # Pipes, sockets and devices, which are never opened.
 
 
 @dataclass(frozen=True, slots=True)
 class FileInfo:
-    name: str  # from `walk`, the path below the directory that was walked
+    name: str  # In the results of `walk`, this is the path below the directory that was walked.
     kind: Kind
     size: int
-    modified: float  # seconds since the epoch
-    mode: int  # permission bits
-    link_target: str = ""  # in a copy, also the place of content that is taken for a link
+    modified: float  # Seconds since the epoch.
+    mode: int  # Only the permission bits.
+    # In the plan of a copy, a file or directory has this too if it replaces a link. It is then the
+    # real path of the content.
+    link_target: str = ""
 
 
 class Files(ABC):
-    """Failures are raised as by `file_error`, or as `Unreachable`."""
+    """The files of one account. Methods raise what `file_error` returns, or `Unreachable`."""
 
     @abstractmethod
     def home(self) -> str: ...
@@ -51,61 +53,62 @@ class Files(ABC):
 
     @abstractmethod
     def permissions(self, paths: Sequence[str]) -> dict[str, Permissions]:
-        """Return the permissions of what each path leads to, without those that cannot be seen."""
+        """Return the permissions of what each path leads to, leaving out unreachable paths."""
 
     @abstractmethod
     def set_mode(self, path: str, mode: int) -> None: ...
 
     @abstractmethod
     def resolve(self, path: str) -> str:
-        """The path with every link followed. It need not exist."""
+        """Return the path with every link followed. The path need not exist."""
 
     @abstractmethod
     def stat(self, path: str) -> FileInfo:
-        """A link is described, not followed."""
+        """Describe the file at `path`. A link is described itself, and is not followed."""
 
     @abstractmethod
     def list(self, directory: str) -> Sequence[FileInfo]:
-        """In no particular order."""
+        """Return what is directly in the directory, in no particular order."""
 
     @abstractmethod
     def walk(self, directory: str) -> Generator[FileInfo]:
-        """Everything below `directory`, parents first. Lazy, and follows no link.
+        """Yield everything below `directory` lazily, parents first, without following links.
 
-        What vanishes meanwhile is left out.
+        Whatever vanishes during the walk is left out.
         """
 
     @abstractmethod
     def read(self, path: str, offset: int = 0, length: int | None = None) -> Generator[bytes]:
-        """A regular file's bytes, in chunks."""
+        """Yield a regular file's bytes in chunks."""
 
     @abstractmethod
     def write(
         self, path: str, chunks: Iterable[bytes], *, mode: int = 0o666, draft: str = ""
     ) -> None:
-        """Create or replace a file, all or nothing, even if `chunks` raises.
+        """Create or replace a file, completely or not at all, even if `chunks` raises.
 
-        A new file gets `mode` less the umask. Of an old one only the content changes, and it is
-        refused if it is read-only. The bytes first go to `draft`, from `draft_beside(path)`, or
-        to `spare_draft(draft)` if an old file's directory cannot be written to.
+        A new file gets `mode` less the umask. An existing file changes only in its content, and is
+        refused if it is read-only. The bytes first go to the temporary file `draft`, whose name
+        comes from `draft_beside(path)`. If an existing file's directory cannot be written to, they
+        go to `spare_draft(draft)` instead.
         """
 
     @abstractmethod
     def make_directory(
         self, path: str, *, exist_ok: bool = False, within: str = "/", mode: int = 0o777
     ) -> None:
-        """It gets `mode` less the umask. Missing parents are made too, but only below `within`."""
+        """Make a directory with `mode` less the umask, and its missing parents below `within`."""
 
     @abstractmethod
     def make_link(self, path: str, target: str) -> None: ...
 
     @abstractmethod
     def rename(self, path: str, new_path: str) -> None:
-        """Never replaces anything."""
+        """Rename or move a file or directory. Raises `Conflict` if `new_path` exists."""
 
     @abstractmethod
     def remove(self, path: str) -> None:
-        """A file, a link (not its target), or a directory with all that is in it."""
+        """Delete a file, a link (but not its target), or a directory with all that is in it."""
 
     def list_each(self, directory: str, folders: Sequence[str]) -> Generator[FileInfo]:
         """Yield what is directly in each of the `folders` that exists, named as by `walk`."""
@@ -119,7 +122,7 @@ class Files(ABC):
         return posixpath.join(self.home(), posixpath.basename(draft))
 
     def follow(self, path: str) -> tuple[str, FileInfo]:
-        """What `path` leads to, and a path to it that does not end in a link."""
+        """Return a path to what `path` leads to that does not end in a link, and its details."""
         info = self.stat(path)
         if info.kind is not Kind.LINK:
             return path, info
@@ -136,7 +139,7 @@ class Files(ABC):
         self.fetch(self, source, entries, target)
 
     def fetch(self, origin: "Files", source: str, entries: Sequence[FileInfo], target: str) -> None:
-        """As `copy`, with `source` on the machine of `origin`."""
+        """Copy as `copy` does, but from a `source` on the machine of `origin`."""
         vanished = set()
         for entry in entries:
             old, new = f"{source}/{entry.name}", f"{target}/{entry.name}"
@@ -165,7 +168,7 @@ class Files(ABC):
 
 
 def draft_beside(path: str) -> str:
-    """A new place where a file or directory can be made, to be renamed to `path` once whole."""
+    """Return a new temporary path, where something is built and then renamed to `path`."""
     return posixpath.join(posixpath.dirname(path), f".jobdeck-{secrets.token_hex(8)}.part")
 
 
@@ -174,7 +177,7 @@ def is_draft(name: str) -> bool:
 
 
 def parents_within(directory: str, path: str) -> list[str]:
-    """The directories on the way to `path` that are below `directory`, outermost first."""
+    """Return the parents of `path` that are below `directory`, outermost first."""
     parents: list[str] = []
     path, prefix = path.rstrip("/"), directory.rstrip("/") + "/"
     while (path := path.rpartition("/")[0]).startswith(prefix):
@@ -183,14 +186,14 @@ def parents_within(directory: str, path: str) -> list[str]:
 
 
 def check_path(path: str) -> str:
-    """bash drops a NUL without a word, which would turn a path into another."""
+    """Return the path, or refuse it if it has a NUL, which bash would silently drop."""
     if "\0" in path:
         raise Refused("A file name cannot contain a NUL character.")
     return path
 
 
 def file_error(number: int | None, path: str) -> Refused:
-    """The error to raise for an `errno` met at `path`."""
+    """Return the error to raise when an operation on `path` fails with this `errno`."""
     shown = path.encode(errors="surrogateescape").decode(errors="replace")
     match number:
         case errno.ENOENT:

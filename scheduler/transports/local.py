@@ -1,4 +1,4 @@
-"""Commands on the machine that Jobdeck runs on, as the account that started it."""
+"""Runs commands on the machine that Jobdeck runs on, as the account that started it."""
 
 import os
 import pwd
@@ -11,7 +11,7 @@ from scheduler.model.errors import TimedOut
 from scheduler.transports.base import Transport
 from scheduler.transports.local_files import LocalFiles
 
-# What a login would set before the profile runs. No other variable of the portal is passed on.
+# A login would set these before the profile runs. No other variable of the portal is passed on.
 SESSION_VARIABLES = ("SHELL", "LANG", "TZ", "TMPDIR", "KRB5CCNAME")
 
 

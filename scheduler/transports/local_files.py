@@ -1,4 +1,4 @@
-"""Files on the machine that Jobdeck runs on."""
+"""Carries out file operations on the machine that Jobdeck runs on."""
 
 import errno
 import os
@@ -32,7 +32,7 @@ class LocalFiles(Files):
         return os.path.expanduser("~")
 
     def umask(self) -> int:
-        # os.umask reads it only by changing it, which other threads would notice.
+        # os.umask can read the umask only by changing it, which other threads would notice.
         return int(subprocess.check_output(["/bin/sh", "-c", "umask"]), 8)
 
     def permissions(self, paths: Sequence[str]) -> dict[str, Permissions]:
@@ -43,14 +43,14 @@ class LocalFiles(Files):
         return found
 
     def set_mode(self, path: str, mode: int) -> None:
-        with _explained(path):
+        with _translate_errors(path):
             os.chmod(path, mode)
 
     def resolve(self, path: str) -> str:
         return os.path.realpath(check_path(path))
 
     def stat(self, path: str) -> FileInfo:
-        with _explained(path):
+        with _translate_errors(path):
             return _describe(path, os.path.basename(path))
 
     def list(self, directory: str) -> Sequence[FileInfo]:
@@ -71,7 +71,7 @@ class LocalFiles(Files):
                     raise
 
     def read(self, path: str, offset: int = 0, length: int | None = None) -> Generator[bytes]:
-        with _explained(path), open(path, "rb", opener=_open_without_waiting) as file:
+        with _translate_errors(path), open(path, "rb", opener=_open_without_waiting) as file:
             if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
                 raise file_error(errno.EINVAL, path)
             file.seek(offset)
@@ -84,21 +84,21 @@ class LocalFiles(Files):
         self, path: str, chunks: Iterable[bytes], *, mode: int = 0o666, draft: str = ""
     ) -> None:
         draft = beside = draft or draft_beside(path)
-        with _explained(path), ExitStack() as stack:
-            if _is_old_file(path):
+        with _translate_errors(path), ExitStack() as stack:
+            if _is_existing_file(path):
                 mode = 0o600
                 if not os.access(os.path.dirname(path), os.W_OK):
                     draft = self.spare_draft(draft)
             directory, name = os.path.split(draft)
-            # By its directory's descriptor the draft is found even if the directory is renamed.
-            parent = stack.enter_context(_opened(directory))
+            # Through this descriptor the draft is found even if its directory is renamed.
+            parent = stack.enter_context(_open_directory(directory))
             descriptor = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode, dir_fd=parent)
             stack.callback(_discard, name, parent)
             with open(descriptor, "wb") as file:
                 file.writelines(chunks)
                 file.flush()
                 can_rename = draft == beside and (
-                    not _is_old_file(path) or _make_identical(descriptor, path)
+                    not _is_existing_file(path) or _copy_metadata(descriptor, path)
                 )
                 if not can_rename:
                     os.fchmod(descriptor, 0o600)
@@ -111,10 +111,10 @@ class LocalFiles(Files):
     def make_directory(
         self, path: str, *, exist_ok: bool = False, within: str = "/", mode: int = 0o777
     ) -> None:
-        with _explained(path):
+        with _translate_errors(path):
             for parent in parents_within(within, path):
                 if not os.path.exists(parent):
-                    with suppress(FileExistsError):  # another upload has just made it
+                    with suppress(FileExistsError):  # Another upload has just made it.
                         os.mkdir(parent)
             try:
                 os.mkdir(path, mode)
@@ -123,18 +123,18 @@ class LocalFiles(Files):
                     raise
 
     def make_link(self, path: str, target: str) -> None:
-        with _explained(path):
+        with _translate_errors(path):
             os.symlink(check_path(target), path)
 
     def rename(self, path: str, new_path: str) -> None:
         if os.path.lexists(check_path(new_path)):
             raise file_error(errno.EEXIST, new_path)
-        with _explained(path):
+        with _translate_errors(path):
             os.rename(path, new_path)
 
     def remove(self, path: str) -> None:
-        path = path.rstrip("/")  # with a slash at the end, a link would be followed
-        with _explained(path):
+        path = path.rstrip("/")  # With a slash at the end, a link would be followed.
+        with _translate_errors(path):
             if stat.S_ISDIR(os.lstat(path).st_mode):
                 shutil.rmtree(path)
             else:
@@ -142,7 +142,8 @@ class LocalFiles(Files):
 
 
 @contextmanager
-def _explained(path: str) -> Iterator[None]:
+def _translate_errors(path: str) -> Iterator[None]:
+    """Check the path, and turn an `OSError` into an error that a user can be shown."""
     check_path(path)
     try:
         yield
@@ -151,7 +152,7 @@ def _explained(path: str) -> Iterator[None]:
 
 
 @contextmanager
-def _opened(directory: str) -> Iterator[int]:
+def _open_directory(directory: str) -> Iterator[int]:
     # O_PATH, which macOS lacks, needs no permission to list the directory.
     descriptor = os.open(directory, getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY)
     try:
@@ -161,7 +162,7 @@ def _opened(directory: str) -> Iterator[int]:
 
 
 def _open_without_waiting(path: str, flags: int) -> int:
-    """Opening a pipe would block until something writes to it."""
+    """Open a file without blocking, as a pipe otherwise would until something writes to it."""
     return os.open(path, flags | os.O_NONBLOCK)
 
 
@@ -174,9 +175,12 @@ def _describe(path: str, name: str) -> FileInfo:
 
 
 def _entries(directory: str, prefix: str) -> Iterator[FileInfo]:
-    with _explained(directory), os.scandir(directory) as found:
+    with _translate_errors(directory), os.scandir(directory) as found:
         for entry in found:
-            with suppress(NotFound), _explained(entry.path):  # a running job may remove it
+            with (
+                suppress(NotFound),
+                _translate_errors(entry.path),
+            ):  # A running job may remove the file.
                 yield _describe(entry.path, prefix + entry.name)
 
 
@@ -185,7 +189,7 @@ def _discard(name: str, directory: int) -> None:
         os.unlink(name, dir_fd=directory)
 
 
-def _is_old_file(path: str) -> bool:
+def _is_existing_file(path: str) -> bool:
     """Return whether writing to `path` changes an existing file. Raises if that is read-only."""
     if os.path.islink(path) or not os.path.isfile(path):
         return False
@@ -194,26 +198,26 @@ def _is_old_file(path: str) -> bool:
     return True
 
 
-def _make_identical(draft: int, path: str) -> bool:
-    """Try to give the draft all that the file has but its content, and say whether that worked."""
+def _copy_metadata(draft: int, path: str) -> bool:
+    """Try to give the draft the file's owner, mode and attributes, and tell if that worked."""
     old = os.stat(path)
     if old.st_nlink > 1:
         return False
     try:
         # In this order the draft is at no moment more open than the file.
         os.fchown(draft, old.st_uid, old.st_gid)
-        wanted, present = _attributes(path), _attributes(draft)
+        wanted, present = _extended_attributes(path), _extended_attributes(draft)
         for name in present.keys() - wanted.keys():
             os.removexattr(draft, name)
         for name, value in wanted.items() - present.items():
             os.setxattr(draft, name, value)
         os.fchmod(draft, stat.S_IMODE(old.st_mode))
-        return os.fstat(draft).st_mode == old.st_mode and _attributes(draft) == wanted
+        return os.fstat(draft).st_mode == old.st_mode and _extended_attributes(draft) == wanted
     except OSError:
         return False
 
 
-def _attributes(file: str | int) -> dict[str, bytes]:
+def _extended_attributes(file: str | int) -> dict[str, bytes]:
     """Return the extended attributes, among which Linux keeps ACLs. macOS has no such call."""
     try:
         names = os.listxattr(file) if hasattr(os, "listxattr") else []

@@ -1,4 +1,4 @@
-"""Who besides its owner may use a file, by its mode and its POSIX ACL."""
+"""Describes who besides its owner may use a file, by its mode and its POSIX ACL."""
 
 import os
 import struct
@@ -15,7 +15,7 @@ _XATTR_TAGS = {0x02: "user:{}", 0x04: "group:", 0x08: "group:{}", 0x10: "mask:",
 
 @dataclass(frozen=True, slots=True)
 class Permissions:
-    mode: int  # with an ACL, its group bits are the mask
+    mode: int  # If the file has an ACL, the group bits are the ACL's mask.
     group: int
     acl: Acl = field(default_factory=dict)
     default_acl: Acl = field(default_factory=dict)
@@ -34,7 +34,10 @@ class Permissions:
         return common_bits([self.mode, *self.entries.values()])
 
     def with_unknown_acl(self) -> "Permissions":
-        """An ACL that cannot be read may shut anyone out, and may let anyone into new files."""
+        """Return the most cautious permissions for a file whose ACL cannot be read.
+
+        Such an ACL may keep anyone out of this file, and may let anyone into new files.
+        """
         default_acl = {"user:unknown": ALL_BITS, "group:": 0, "mask:": 0, "other:": 0}
         return replace(self, acl={"group:": 0}, default_acl=default_acl)
 
@@ -56,7 +59,7 @@ def of_local_file(path: str) -> Permissions:
 def _local_acl(path: str, attribute: str) -> Acl:
     try:
         data = os.getxattr(path, attribute)
-    except (OSError, AttributeError):  # there is no ACL, or macOS has no getxattr
+    except (OSError, AttributeError):  # There is no ACL, or this is macOS, which has no getxattr.
         return {}
     entries = struct.iter_unpack("<HHI", data[4:])
     return {_XATTR_TAGS[tag].format(who): bits for tag, bits, who in entries if tag in _XATTR_TAGS}

@@ -1,6 +1,6 @@
-"""Writing a whole draft into an existing file, which so keeps its owner, ACL and hard links.
+"""Writes a finished draft into an existing file, so that it keeps its owner, ACL and hard links.
 
-Both transports run this as a script of its own, which outlives the connection and the portal.
+Both transports run this as a separate script, which outlives the connection and the portal.
 """
 
 import posixpath
@@ -19,8 +19,8 @@ LOCK_SECONDS = 20
 def script(path: str) -> str:
     """Return the bash that writes the file `$draft`, in the current directory, into `path`.
 
-    The draft first gets a name that pages list and no sweep removes. If the machine dies, that is
-    where the user finds the new content.
+    The draft is first given a name that pages list and that the clean-up of drafts leaves alone. If
+    the machine dies, the user finds the new content there.
     """
     kept = f"./{posixpath.basename(path)[:50]}.unsaved-{secrets.token_hex(4)}"
     return f"""
@@ -28,7 +28,7 @@ def script(path: str) -> str:
         path={shlex.quote(path)} kept={shlex.quote(kept)}
         put() {{ dd of="$path" bs={CHUNK_BYTES} conv=nocreat,notrunc,fsync status=none "$@"; }}
 
-        put if=/dev/null || exit  # a running program, for one, cannot be written to
+        put if=/dev/null || exit  # Some files, such as a running program, cannot be written.
         # Two saves at once would mix. Not every file system has locks.
         if [[ -e $path ]] && {{ exec 9>>"$path"; }} 2>/dev/null; then
             flock -w {LOCK_SECONDS} -E 75 9 2>/dev/null
@@ -40,7 +40,7 @@ def script(path: str) -> str:
         trap 'rm -f -- "$draft" "$kept"' EXIT
         mv -T -- "$draft" "$kept" || exit
 
-        # All the room is taken before an old byte changes: first the holes, then the growth.
+        # All the space is claimed before an old byte changes: first the holes, then the growth.
         if ((taken < old)) && [[ -r $path ]]; then
             put if="$path" iflag=count_bytes count=$((old < new ? old : new)) || exit
         fi

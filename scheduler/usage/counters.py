@@ -1,4 +1,4 @@
-"""Turns totals into rates. Whatever makes no sense becomes None, which is drawn as a gap."""
+"""Turns cumulative counters into rates. An implausible rate becomes None, and is drawn as a gap."""
 
 import time
 from collections.abc import Collection, Iterator, Mapping
@@ -7,7 +7,7 @@ from typing import Any
 
 from scheduler.model.readings import NodeReading
 from scheduler.model.records import Sample
-from scheduler.usage.base import Memory
+from scheduler.usage.base import SourceState
 
 MOST_ROUNDS = 3
 SLACK_SECONDS = 3
@@ -18,14 +18,15 @@ MOST_BYTES_A_SECOND = 1e12
 
 
 @contextmanager
-def pace(memory: Memory, seconds: float) -> Iterator[float]:
-    """Times a round, and gives the longest interval over which a rate still means something."""
+def timed_round(source_state: SourceState, seconds: float) -> Iterator[float]:
+    """Time a round, and yield the longest interval over which a rate is still meaningful."""
     started = time.monotonic()
-    yield MOST_ROUNDS * max(seconds, memory.get("pace", 0)) + SLACK_SECONDS
-    memory["pace"] = max(seconds, time.monotonic() - started)
+    yield MOST_ROUNDS * max(seconds, source_state.get("pace", 0)) + SLACK_SECONDS
+    source_state["pace"] = max(seconds, time.monotonic() - started)
 
 
 def rate(before: float | None, after: float | None, seconds: float | None) -> float | None:
+    """Return a counter's increase per second, or None if it fell or a figure is missing."""
     if before is None or after is None or seconds is None or after < before:
         return None
     return (after - before) / seconds
@@ -34,9 +35,10 @@ def rate(before: float | None, after: float | None, seconds: float | None) -> fl
 def cpu_of_parts(
     before: Mapping[str, float | None], after: Mapping[str, float | None], new: Collection[str]
 ) -> float | None:
-    """The CPU seconds that a job's parts used between two looks; `new` ones began in between.
+    """Return the CPU seconds that a job's parts used between two readings.
 
-    What a part used just before it ended is not known, and so neither is the sum.
+    The parts in `new` began between the readings. If a part has ended, what it used last is not
+    known, and so the result is None.
     """
     if not set(before) <= set(after):
         return None
@@ -47,21 +49,25 @@ def cpu_of_parts(
 def next_baseline(
     before: Mapping[str, float | None], after: Mapping[str, float | None]
 ) -> dict[str, float | None]:
-    """A total that fell may have missed something for a moment, and would leap back."""
+    """Return the totals to compare the next reading with, with None for any that fell.
+
+    A total that fell may have missed a process for a moment, and would then jump back up.
+    """
     return {
         name: None if total is not None and total < (before.get(name) or 0) else total
         for name, total in after.items()
     }
 
 
-def cores(measured: float | None, cpus: int | None) -> float | None:
+def plausible_cores(measured: float | None, cpus: int | None) -> float | None:
+    """Return the busy cores capped at the node's CPUs, or None if they are far above that."""
     if measured is None or not cpus:
         return measured
     return min(measured, cpus) if measured <= cpus * CPU_TOLERANCE else None
 
 
 def totals(reading: NodeReading) -> dict[str, Any]:
-    """What the next round needs of this reading."""
+    """Return the counters of this reading that the next round needs, in a form for JSON."""
     return {
         "boot": reading.boot,
         "clock": reading.clock,
@@ -71,7 +77,7 @@ def totals(reading: NodeReading) -> dict[str, Any]:
 
 
 def interval(before: dict[str, Any], reading: NodeReading, longest: float) -> float | None:
-    """The seconds since `before`, if the two can be compared."""
+    """Return the seconds between two readings, or None if they cannot be compared."""
     if before.get("boot") != reading.boot:
         return None
     seconds: float = reading.clock - before["clock"]
@@ -87,12 +93,15 @@ def node_sample(
     seconds: float,
     longest: float,
 ) -> Sample:
+    """Return a whole node's sample, from its reading and the totals of the round before."""
     elapsed = interval(before, reading, longest)
     return Sample(
         at=at,
         seconds=elapsed or seconds,
         node=node,
-        cpu_cores=cores(rate(before.get("cpu"), reading.cpu_seconds, elapsed), reading.cpus),
+        cpu_cores=plausible_cores(
+            rate(before.get("cpu"), reading.cpu_seconds, elapsed), reading.cpus
+        ),
         memory_bytes=reading.memory_bytes,
         load=reading.load,
         network_in=_traffic(before, reading, 0, elapsed),
@@ -105,7 +114,10 @@ def node_sample(
 def _traffic(
     before: dict[str, Any], reading: NodeReading, direction: int, seconds: float | None
 ) -> float | None:
-    """Interface by interface, or a busy one would hide another's reset."""
+    """Return the bytes per second that a node received (direction 0) or sent (direction 1).
+
+    Each interface is compared by itself, since a busy one would otherwise hide another's reset.
+    """
     rates = [
         rate(counts[direction], reading.network[name][direction], seconds)
         for name, counts in before.get("network", {}).items()

@@ -1,4 +1,4 @@
-"""Work that is done as each job's owner."""
+"""Runs a source's commands as the owner of each job, and finds the ids that jobs have on nodes."""
 
 import random
 import time
@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from scheduler.adapters.capabilities import CommandInJob
-from scheduler.usage.base import Memory, RunningJob, Scope
+from scheduler.usage.base import RunningJob, Scope, SourceState
 
 AT_ONCE = 4
 SHORTEST_BUDGET_SECONDS = 15
@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 
 
 def deadline_for(scope: Scope) -> float:
-    """On the steady clock: when one stage of a round stops beginning new commands."""
+    """Return the monotonic time after which one stage of a round begins no new commands."""
     budget = min(max(scope.seconds * 2 / 3, SHORTEST_BUDGET_SECONDS), LONGEST_BUDGET_SECONDS)
     return time.monotonic() + budget
 
@@ -28,7 +28,7 @@ def as_each_owner(
     jobs: Iterable[RunningJob],
     work: Callable[[str, list[RunningJob], float], Result],
 ) -> list[Result]:
-    """Calls `work` with a user, their jobs and a deadline, for as many as there is time for."""
+    """Call `work` with each user, their jobs and a deadline, for as long as there is time."""
     by_user = defaultdict(list)
     for job in jobs:
         if job.user in scope.owners:
@@ -38,16 +38,24 @@ def as_each_owner(
     def in_time(user: str) -> list[Result]:
         return [work(user, by_user[user], deadline)] if time.monotonic() < deadline else []
 
-    users = random.sample(list(by_user), len(by_user))  # so that nobody is always last
+    # The order is random, so that nobody is always last.
+    users = random.sample(list(by_user), len(by_user))
     with ThreadPoolExecutor(AT_ONCE) as pool:
         return [result for results in pool.map(in_time, users) for result in results]
 
 
-def ids_on_nodes(scope: Scope, jobs: Iterable[RunningJob], memory: Memory) -> dict[str, str]:
-    """The scheduler is asked once for each job. May raise `ClusterError`."""
+def ids_on_nodes(
+    scope: Scope, jobs: Iterable[RunningJob], source_state: SourceState
+) -> dict[str, str]:
+    """Return the id that each job has on its nodes, by the id under which it is listed.
+
+    The scheduler is asked only once for each job. This may raise `ClusterError`.
+    """
     running = {job.id for job in scope.jobs}
-    known = {listed: own for listed, own in memory.get("ids", {}).items() if listed in running}
-    memory["ids"] = known
+    known = {
+        listed: own for listed, own in source_state.get("ids", {}).items() if listed in running
+    }
+    source_state["ids"] = known
     if missing := [job.id for job in jobs if job.id not in known]:
         in_job = scope.adapter.get(CommandInJob)
         known.update(in_job.ids_on_nodes(missing) if in_job else {each: each for each in missing})

@@ -1,4 +1,4 @@
-"""What becomes of relative links in a copy, so that each still reaches the same content."""
+"""Adjusts the relative links in a copy, so that each still reaches the same content."""
 
 import posixpath
 from collections.abc import Iterable, Sequence
@@ -8,10 +8,10 @@ from itertools import accumulate, dropwhile
 
 from scheduler.model.errors import NotFound
 from scheduler.transports.files import FileInfo, Kind
-from scheduler.workspace.copying import Allowance
+from scheduler.workspace.copying import CopyLimit
 from scheduler.workspace.folder import Folder, is_within
 
-MOST_LINKS_IN_A_ROW = 40  # as Linux follows
+MOST_LINKS_IN_A_ROW = 40  # Linux follows no more than this.
 
 
 def adjust_links(
@@ -22,7 +22,7 @@ def adjust_links(
     scripts: Iterable[str],
     limit: int,
 ) -> list[FileInfo]:
-    """Return the `entries` of a copy of `source`, with its relative links made fit for the copy.
+    """Return the `entries` of a copy of `source`, with their relative links adjusted.
 
     A link that stays inside remains a relative link. One that leads out is replaced by its content
     if the copy goes to another machine, or if one of `scripts` is reached through it, since a job
@@ -30,29 +30,31 @@ def adjust_links(
     """
     if not any(map(_is_relative_link, entries)):
         return list(entries)
-    plan = _Plan(source, entries, limit)
+    plan = _CopyPlan(source, entries, limit)
     if is_same_machine:
         for script in scripts:
-            while link := plan.way_out(script):
-                plan.take_content(link)
+            while link := plan.link_leading_out(script):
+                plan.replace_with_content(link)
     else:
         while plan.leading_out:
-            plan.take_content(next(iter(plan.leading_out)))
+            plan.replace_with_content(next(iter(plan.leading_out)))
     return list(plan.entries.values())
 
 
-class _Plan:
-    """The entries of a copy. A link is in `leading_out` while it has only been made absolute."""
+class _CopyPlan:
+    """The entries of a copy. `leading_out` has the links that so far are only made absolute."""
 
     def __init__(self, source: Folder, entries: Sequence[FileInfo], limit: int) -> None:
         self._source = source
-        self._allowance = Allowance(limit)
-        self._copied: dict[str, str] = {}  # the real place of each tree, to its path in the copy
+        self._copy_limit = CopyLimit(limit)
+        # This maps the real path of each copied tree to its path in the copy.
+        self._copied: dict[str, str] = {}
         self.entries: dict[str, FileInfo] = {}
-        self.leading_out: dict[str, None] = {}  # in order, so that every copy comes out the same
+        # A dict keeps their order, so that every copy comes out the same.
+        self.leading_out: dict[str, None] = {}
         self._add_tree(source.real_root, "", entries, source.root)
 
-    def way_out(self, path: str) -> str | None:
+    def link_leading_out(self, path: str) -> str | None:
         """Return the link by which `path` leaves the copy, if there is one."""
         for _ in range(MOST_LINKS_IN_A_ROW):
             steps = map(self.entries.get, accumulate(path.split("/"), posixpath.join))
@@ -63,33 +65,34 @@ class _Plan:
             path = posixpath.normpath(target + path.removeprefix(link.name))
         return None
 
-    def take_content(self, link: str) -> None:
-        """Put what the link leads to in its place. One that leads to nothing stays absolute."""
+    def replace_with_content(self, link: str) -> None:
+        """Replace the link with what it leads to. A broken link stays an absolute link."""
         del self.leading_out[link]
         with suppress(NotFound):
             place, info = self._source.follow(link)
             place = self._source.files.resolve(place)
             info = replace(info, name=link, link_target=place)
             if info.kind is Kind.DIRECTORY:
-                self._take_directory(link, place, info)
+                self._replace_with_directory(link, place, info)
             elif info.kind is Kind.FILE:
-                self.entries[link] = self._allowance.take(info, self._holder(link))
+                self.entries[link] = self._copy_limit.count(info, self._subject(link))
 
-    def _take_directory(self, link: str, place: str, info: FileInfo) -> None:
-        if target := self._path_in_copy(link, place):  # which also ends a loop of links
+    def _replace_with_directory(self, link: str, place: str, info: FileInfo) -> None:
+        # The directory is already in the copy. Linking to it also ends a loop of links.
+        if target := self._path_in_copy(link, place):
             self.entries[link] = replace(self.entries[link], link_target=target)
             return
         self.entries[link] = info
         with closing(Folder(self._source.files, place).walk()) as walk:
-            self._add_tree(place, link, walk, self._holder(link))
+            self._add_tree(place, link, walk, self._subject(link))
 
-    def _add_tree(self, place: str, prefix: str, entries: Iterable[FileInfo], holder: str) -> None:
+    def _add_tree(self, place: str, prefix: str, entries: Iterable[FileInfo], subject: str) -> None:
         # Over SSH a walk holds a channel, so it must have ended before a link is resolved.
-        counted = [self._allowance.take(entry, holder) for entry in entries]
+        counted = [self._copy_limit.count(entry, subject) for entry in entries]
         self._copied[place] = prefix
         for entry in counted:
             name, target = posixpath.join(prefix, entry.name), entry.link_target
-            if _is_relative_link(entry) and not _plainly_stays_inside(entry):
+            if _is_relative_link(entry) and not _certainly_stays_inside(entry):
                 destination = self._destination(place, entry)
                 target = self._path_in_copy(name, destination) or destination
                 if target == destination:
@@ -97,19 +100,26 @@ class _Plan:
             self.entries[name] = replace(entry, name=name, link_target=target)
 
     def _destination(self, place: str, link: FileInfo) -> str:
-        """Further links on the way are kept if possible, as they may be changed later."""
+        """Return the absolute path that a relative link leads to.
+
+        Further links on the way are not followed if that can be avoided, as they may change later.
+        """
         path = posixpath.join(place, posixpath.dirname(link.name), link.link_target)
-        return posixpath.normpath(path) if _is_plain(link) else self._source.files.resolve(path)
+        return (
+            posixpath.normpath(path)
+            if _resolves_by_text(link)
+            else self._source.files.resolve(path)
+        )
 
     def _path_in_copy(self, link: str, destination: str) -> str | None:
-        """Return the way from the link to the copy of `destination`, if that is being copied."""
+        """Return the path from the link to the copy of `destination`, if that is being copied."""
         for place, prefix in self._copied.items():
             if is_within(destination, place):
                 path = posixpath.join("/", prefix, posixpath.relpath(destination, place))
                 return posixpath.relpath(path, posixpath.join("/", posixpath.dirname(link)))
         return None
 
-    def _holder(self, link: str) -> str:
+    def _subject(self, link: str) -> str:
         return f"With what its link {link} leads to, {self._source.root}"
 
 
@@ -117,11 +127,14 @@ def _is_relative_link(entry: FileInfo) -> bool:
     return entry.kind is Kind.LINK and not entry.link_target.startswith("/")
 
 
-def _is_plain(link: FileInfo) -> bool:
-    """After a name, which may be a link itself, the text does not tell where .. leads."""
+def _resolves_by_text(link: FileInfo) -> bool:
+    """Tell whether the link's text alone says where it leads.
+
+    It does not if .. follows a name, because that name may be a link itself.
+    """
     return ".." not in dropwhile(lambda part: part in ("", ".", ".."), link.link_target.split("/"))
 
 
-def _plainly_stays_inside(link: FileInfo) -> bool:
+def _certainly_stays_inside(link: FileInfo) -> bool:
     path = posixpath.normpath(posixpath.join(posixpath.dirname(link.name), link.link_target))
-    return _is_plain(link) and path.partition("/")[0] != ".."
+    return _resolves_by_text(link) and path.partition("/")[0] != ".."

@@ -1,7 +1,8 @@
-"""The modes that keep a copy from being more open than its source.
+"""Works out the modes that keep a copy from being more open than its source.
 
-A copy belongs to whoever makes it, and takes its group and ACL from where it is put. Its group
-bits so count for other people than the source's did, and it keeps only those that all of them had.
+A copy belongs to whoever makes it, and takes its group and ACL from where it is put. Its group bits
+therefore apply to other people than the source's did, so it keeps only the bits that all those
+people had on the source.
 """
 
 import posixpath
@@ -15,15 +16,17 @@ from scheduler.workspace.folder import Folder, is_within
 
 SEARCH = 0o1
 
-# The users and groups for whom a file's group bits count, each with the most that it can get.
+# The users and groups to whom a file's group bits apply, each with the most bits that it can get.
 Audience = Mapping[str, int]
-# On another machine the same numbers may be other people.
-STRANGERS: Audience = {"": ALL_BITS}
+# This is the audience on another machine, where the same ids may be other people.
+UNKNOWN_AUDIENCE: Audience = {"": ALL_BITS}
 
 
 @dataclass(frozen=True)
 class Limits:
-    top: int  # the mode that the copy's own directory must not exceed
+    """The most open modes that a copy may have. Each entry carries its own as its mode."""
+
+    top: int  # The mode that the copy's own directory must not exceed.
     entries: list[FileInfo]
 
 
@@ -36,21 +39,22 @@ def of_new_directory(parent: Permissions, group: int, umask: int) -> Permissions
 
 
 def audience_of(new_directory: Permissions) -> Audience:
+    """Return the users and groups to whom the group bits apply in this new directory."""
     return replace(new_directory, mode=0o777).entries
 
 
 def limits(
     source: Folder,
     entries: Sequence[FileInfo],
-    audience: Audience = STRANGERS,
+    audience: Audience = UNKNOWN_AUDIENCE,
     *,
     target: str = "/",
     ignore_parents: bool = False,
 ) -> Limits:
-    """Return the most that each part of a copy of `source` may allow.
+    """Return the most open mode that each part of a copy of `source` may have.
 
-    The directories above `source` limit the copy too, except those that are also above `target`,
-    a real path on the same machine. The same goes for content that is taken for a link.
+    The directories above `source` limit the copy too, except those that are also above `target`, a
+    real path on the same machine. So do the directories above content that replaces a link.
     """
     root = source.real_root
     above = {"": [] if ignore_parents else _parents(root, apart_from=[target])}

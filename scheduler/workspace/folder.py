@@ -1,4 +1,7 @@
-"""A directory that changes cannot leave. A link may lead out of it to a file that is only read."""
+"""Holds `Folder`, which keeps every change to files inside one directory.
+
+A link may lead out of the directory to a file that is only read.
+"""
 
 import posixpath
 from collections.abc import Callable, Generator, Iterable, Sequence
@@ -9,15 +12,16 @@ from scheduler.model.errors import Conflict, NotFound, Refused
 from scheduler.model.requests import PRIVATE_NAME
 from scheduler.transports.files import FileInfo, Files, Kind, draft_beside, is_draft
 
-# Given a draft's path, it is entered for as long as the draft is being written.
+# This is called with a draft's path, and the context that it returns is entered while the draft is
+# being written.
 RecordDraft = Callable[[str], AbstractContextManager[object]]
 
 
 class Folder:
-    """Paths are relative to the root, which is the empty path.
+    """A directory whose files are named by paths relative to its root, which is the path "".
 
-    It is made for one request or task. Over SSH, each use of `files` costs three round trips.
-    With `record_draft`, its maker can remove the drafts that a killed process has left.
+    Make one for each request or task. Over SSH, each use of `files` costs three round trips. With
+    `record_draft`, the caller can later remove the drafts that a killed process has left.
     """
 
     def __init__(self, files: Files, root: str, record_draft: RecordDraft = nullcontext) -> None:
@@ -29,7 +33,7 @@ class Folder:
         return Folder(self.files, f"{self.root}/{name}", self.record_draft)
 
     def locate(self, path: str) -> str:
-        """The real, absolute place of `path`, with a link at its end followed too."""
+        """Return the real, absolute path with all links followed, if it is inside this folder."""
         parts, root = _split(path), self.real_root
         place = self.files.resolve(posixpath.join(root, *parts)) if parts else root
         if not is_within(place, root):
@@ -41,7 +45,7 @@ class Folder:
         return self.follow(path)[1]
 
     def exists(self, path: str) -> bool:
-        """A link to nothing exists too, unless it is the root."""
+        """Tell whether the path exists. A broken link counts, unless it is the root itself."""
         try:
             if parts := _split(path):
                 self.files.stat(posixpath.join(self.root, *parts))
@@ -52,7 +56,7 @@ class Folder:
         return True
 
     def list(self, path: str = "") -> Sequence[FileInfo]:
-        """Directories first, then by name."""
+        """Return what is in a directory, with directories first and then by name."""
         entries = self.files.list(self.locate(path) if path else self.root)
         found = [each for each in entries if not _is_private(each.name)]
         return sorted(found, key=lambda each: (each.kind is not Kind.DIRECTORY, each.name.lower()))
@@ -69,7 +73,7 @@ class Folder:
                 yield entry
 
     def open(self, path: str) -> tuple[FileInfo, Generator[bytes]]:
-        """A regular file, and as many bytes as it has now."""
+        """Return a regular file's details, and its bytes up to the size that it has now."""
         place, info = self.follow(path)
         if info.kind is not Kind.FILE:
             raise Refused(f"{path or place} is not a regular file.")
@@ -123,7 +127,7 @@ class Folder:
         self.files.remove(self._locate_name(path))
 
     def describe(self, path: str) -> FileInfo:
-        """As `stat`, but a link is described and not followed."""
+        """Return a file's details as `stat` does, but describe a link without following it."""
         return self.files.stat(self._locate_name(path))
 
     @cached_property
@@ -131,20 +135,23 @@ class Folder:
         return self.files.resolve(self.root)
 
     def follow(self, path: str) -> tuple[str, FileInfo]:
-        """Scripts and inputs are often links to files that several jobs share."""
+        """Return the path and details of what `path` leads to, even outside this folder.
+
+        Scripts and inputs are often links to files that several jobs share.
+        """
         return self.files.follow(posixpath.join(self.root, *_split(path)))
 
     def _locate_name(self, path: str) -> str:
-        """As `locate`, but a link at the end is itself meant."""
+        """Return the absolute path as `locate` does, but do not follow a link at its end."""
         parts = _split(path)
         if not parts:
             raise Refused("Name a file or folder inside this directory.")
         return posixpath.join(self.locate("/".join(parts[:-1])), parts[-1])
 
     def _make_parents(self, place: str) -> None:
-        """Never the root: a directory that has been deleted must not come back half empty."""
+        """Make the missing parents, but never the root, lest a deleted job come back half empty."""
         if (parent := posixpath.dirname(place)) != self.real_root:
-            with suppress(Conflict):  # a file is in the way, which the next step will say
+            with suppress(Conflict):  # A file is in the way, which the next step will report.
                 self.files.make_directory(parent, exist_ok=True, within=self.real_root)
 
 
@@ -153,20 +160,20 @@ def is_within(path: str, directory: str) -> bool:
 
 
 def renamed(path: str, old: str, new: str) -> str | None:
-    """Where `path` is once `old` has been renamed, or None if that does not move it."""
+    """Return where `path` is once `old` is renamed to `new`, or None if it does not move."""
     old = normalize(old)
     return new + path.removeprefix(old) if is_within(path, old) else None
 
 
 def expand_home(files: Files, path: str) -> str:
-    """A typed path made absolute, as a shell in the home directory would."""
+    """Return a typed path made absolute, as a shell in the home directory would."""
     if path == "~" or path.startswith("~/"):
         path = path[1:].lstrip("/")
     return files.resolve(posixpath.join(files.home(), path))
 
 
 def normalize(path: str) -> str:
-    """The one way to write a path within a folder: job.sh for ./job.sh."""
+    """Return the standard form of a path inside a folder, such as job.sh for ./job.sh."""
     return "/".join(_split(path))
 
 

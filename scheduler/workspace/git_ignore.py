@@ -1,4 +1,4 @@
-"""Which files git ignores: by git's own word where it can be asked, and else by `.gitignore`."""
+"""Finds the files that git ignores, by asking git if possible and else by reading `.gitignore`."""
 
 import os
 import posixpath
@@ -17,7 +17,7 @@ from scheduler.workspace.folder import Folder
 from scheduler.workspace.text_files import read_bytes
 
 LARGEST_GITIGNORE_BYTES = 64 * 1024
-# With more, a pattern's regular expression can take minutes to fail.
+# With more wildcards, a pattern's regular expression can take minutes to fail.
 MOST_WILDCARDS = 4
 NOTHING_IGNORED = 1
 
@@ -32,7 +32,7 @@ printf '%s\0' "$@" |
 
 
 class GitIgnore:
-    """It is given a folder's entries one depth at a time, from the top."""
+    """Says which of a folder's entries are ignored. Give it one depth at a time, from the top."""
 
     def __init__(self, folder: Folder, run: Run) -> None:
         self._folder = folder
@@ -62,6 +62,7 @@ class GitIgnore:
         return found
 
     def _ask_git(self, repository: str, entries: Sequence[FileInfo]) -> set[str] | None:
+        """Return the names that git ignores, or None if git cannot answer for this repository."""
         if repository in self._without_git:
             return None
         # The ./ keeps a name that begins with a colon from being read as a pathspec's magic.
@@ -82,7 +83,7 @@ class GitIgnore:
         return {asked[each] for each in answered if each in asked}
 
     def _match(self, entries: Sequence[FileInfo]) -> Iterator[str]:
-        """The nearest `.gitignore` that mentions a file decides."""
+        """Yield the ignored names. The nearest `.gitignore` that mentions a file decides."""
         for entry in entries:
             slash = "/" if entry.kind is Kind.DIRECTORY else ""
             for parent in filter(self._with_gitignore.__contains__, parents_of(entry.name)):
@@ -111,7 +112,7 @@ def parents_of(name: str) -> Iterator[str]:
 
 
 def _is_usable(pattern: str) -> bool:
-    """git passes over a pattern that is malformed."""
+    """Tell whether a pattern is cheap to match and well formed. git skips malformed ones."""
     try:
         GitIgnoreSpec.from_lines([pattern])
     except (ValueError, re.error):

@@ -1,4 +1,4 @@
-"""Finding a run's output files, and following them as they grow."""
+"""Finds a run's output files, and follows them as they grow."""
 
 import posixpath
 import re
@@ -20,19 +20,21 @@ TERMINAL_CODES = re.compile(
     r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]"
     r"|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]"
 )
-_ESCAPED = re.compile(r"\[[*?[]\]")  # as by glob.escape
+_ESCAPED = re.compile(r"\[[*?[]\]")  # This matches what glob.escape makes of a special character.
 _WILDCARD = re.compile(r"[*?]|\[[^]]+\]")
 
 
 @dataclass(frozen=True)
 class Log:
+    """An output file of a job, or the part of a shared file that the job wrote."""
+
     stream: Stream
-    path: str  # as the job named it
-    place: str  # where it is now
+    path: str  # The path as the job named it.
+    place: str  # The path at which the content is now.
     size: int
-    modified: float  # seconds since the epoch
+    modified: float  # Seconds since the epoch.
     is_link: bool = False
-    # A job's part of a file that others have written to before or after it.
+    # These offsets mark the job's part of a file that others have written to before or after it.
     start: int = 0
     end: int | None = None
 
@@ -42,7 +44,7 @@ class Log:
 
 
 def find_logs(files: Files, patterns: Iterable[LogPattern]) -> list[Log]:
-    """The files that exist by now, with task 2 before task 10."""
+    """Return the log files that exist so far, in an order that has task 2 before task 10."""
     found: dict[str, Log] = {}
     for each in patterns:
         matches = _matching(files, each.pattern)
@@ -65,13 +67,13 @@ def is_log(path: str, patterns: Iterable[LogPattern]) -> bool:
 
 
 def fixed_parts(path: str, patterns: Iterable[LogPattern]) -> list[str]:
-    """The text between the wildcards of the pattern that a log's path matches."""
+    """Return the text between the wildcards of the pattern that a log's path matches."""
     pattern = next((each.pattern for each in patterns if is_log(path, [each])), escape(path))
     return _WILDCARD.split(_ESCAPED.sub("_", pattern))
 
 
 def varying_numbers(path: str, patterns: Iterable[LogPattern]) -> tuple[int, ...]:
-    """The numbers in a log's path that tell it from the others with its pattern."""
+    """Return the numbers in a log's path that tell it from others with the same pattern."""
     fixed = list(map(len, fixed_parts(path, patterns)))
     varying = path[fixed[0] : len(path) - fixed[-1]] if len(fixed) > 1 else ""
     return tuple(map(int, re.findall("[0-9]{1,18}", varying)))
@@ -94,25 +96,27 @@ def _matching(files: Files, pattern: str) -> dict[str, FileInfo]:
 
 
 def checksum(files: Files, log: Log, size: int) -> int:
-    """Tells whether a file still has what it had at that size, by the two ends of that part."""
-    path, length = _unlinked(files, log), min(size, COMPARED_BYTES)
+    """Return a checksum of both ends of a log's first `size` bytes, to notice an overwrite."""
+    path, length = _real_path(files, log), min(size, COMPARED_BYTES)
     ends = (b"".join(files.read(path, at, length)) for at in sorted({0, size - length}))
     return zlib.crc32(b"".join(ends)) if size else 0
 
 
 @dataclass(frozen=True)
 class Tail:
-    lines: str  # whole lines
-    unfinished_line: str  # read again next time, as a progress bar may still redraw it
+    """The new text of a log, and where to go on reading it."""
+
+    lines: str  # Only whole lines.
+    unfinished_line: str  # It is read again next time, as a progress bar may still redraw it.
     next_offset: int
-    next_check: int  # a checksum of what comes before that offset
-    skipped_bytes: int  # between the offset that was asked for and `lines`
-    started_over: bool  # the file no longer has what was read up to that offset
+    next_check: int  # A checksum of the bytes just before that offset.
+    skipped_bytes: int  # How much was left out between the offset that was asked for and `lines`.
+    started_over: bool  # Whether the file no longer has what was read before, and was read afresh.
 
 
 def read_tail(files: Files, log: Log, offset: int = 0, check: int | None = None) -> Tail:
-    """What has been written since `offset`, or the end of it if that is a lot."""
-    place, size = _unlinked(files, log), log.start + log.length
+    """Return what has been written since `offset`, or only its end if that is a lot."""
+    place, size = _real_path(files, log), log.start + log.length
     offset = max(offset, log.start)
     read_from = max(max(offset, size - TAIL_BYTES) - COMPARED_BYTES, log.start)
     read = b"".join(files.read(place, read_from, size - read_from)) if size > read_from else b""
@@ -133,10 +137,10 @@ def read_tail(files: Files, log: Log, offset: int = 0, check: int | None = None)
     whole = data.rfind(b"\n") + 1
     # A progress bar can be one line of many megabytes, of which only the last drawing counts.
     drawing = max(whole, data.rstrip(b"\r").rfind(b"\r") + 1)
-    next_offset = start + (drawing if as_seen(data[drawing:]) else whole)
+    next_offset = start + (drawing if terminal_text(data[drawing:]) else whole)
     return Tail(
-        lines=as_seen(data[:whole]),
-        unfinished_line=as_seen(data[whole:]),
+        lines=terminal_text(data[:whole]),
+        unfinished_line=terminal_text(data[whole:]),
         next_offset=next_offset,
         next_check=check_at(next_offset),
         skipped_bytes=start - offset,
@@ -145,14 +149,15 @@ def read_tail(files: Files, log: Log, offset: int = 0, check: int | None = None)
 
 
 def read_part(files: Files, log: Log) -> Iterator[bytes]:
-    return files.read(_unlinked(files, log), log.start, log.length)
+    """Return the bytes of the job's own part of the file, in chunks."""
+    return files.read(_real_path(files, log), log.start, log.length)
 
 
-def _unlinked(files: Files, log: Log) -> str:
+def _real_path(files: Files, log: Log) -> str:
     return files.follow(log.place)[0] if log.is_link else log.place
 
 
-def as_seen(data: bytes) -> str:
-    """The text as a terminal would leave it: each line in its last drawing, without colours."""
+def terminal_text(data: bytes) -> str:
+    """Return the text as a terminal would leave it, with lines as last drawn and no colours."""
     text = TERMINAL_CODES.sub("", data.decode(errors="replace"))
     return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))

@@ -1,8 +1,8 @@
-"""A bash function for scripts that make a directory to stand beside or within another."""
+"""Holds a bash function that makes a directory with the permissions of another."""
 
-# `mkdir_like NEW MODEL` makes NEW, which is at no moment more open than the directory MODEL.
-# Without the model's group, NEW's group gets only what everyone has. An ACL that cannot be copied
-# leaves NEW private, because the group bits would then count for other people.
+# `mkdir_like NEW MODEL` makes the directory NEW, which is never more open than the directory MODEL.
+# If NEW cannot be given MODEL's group, its own group gets only what everyone has. If MODEL's ACL
+# cannot be copied, NEW stays private, because the group bits would then apply to other people.
 MKDIR_LIKE = r"""
 mkdir_like() {
     mkdir -m 700 -- "$1" || return

@@ -1,4 +1,4 @@
-"""How much room a user has on the file systems that hold some directories."""
+"""Reads a user's disk quotas on the file systems that hold some directories."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,7 @@ from scheduler.model.commands import Command, Run
 from scheduler.model.errors import Unreachable
 
 TOOL_SECONDS = 10
-_MOST_TOOLS = 6  # for one directory
+_MOST_TOOLS = 6  # The script runs at most this many programs for one directory.
 _MARK = "jobdeck-quota:"
 
 # Exit codes are not looked at: `quota` fails when the user is over a limit.
@@ -35,7 +35,7 @@ for directory; do
         device=${{space#*$'\n'}}
         tell fileset mmlsattr -L "$directory"
         tell gpfs mmlsquota -Y -u "$UID" "${{device%% *}}"
-        continue ;;  # the next directory may be in another fileset
+        continue ;;  # The next directory may be in another fileset.
     *) tell table quota -w -p -v -f "$mount" ;;
     esac
     seen+="<$mount>"
@@ -44,8 +44,8 @@ printf '\n{_MARK}end\n'
 """
 
 _DF = re.compile(r" (\d+) +(\d+) +-?\d+ +(?:\d+%|-) +(/.*)$", re.MULTILINE)
-# Used, soft limit, hard limit and grace. A star marks a figure over its limit, and Lustre puts
-# one in brackets when a server did not answer.
+# The columns are the use, the soft limit, the hard limit and the grace period. A star marks a
+# figure over its limit, and Lustre puts one in brackets when a server did not answer.
 _FIGURES = r"\s+\[?(\d+)\]?\*?\s+(\d+|-)\s+(\d+|-)\s+\S+"
 _TABLE = re.compile(_FIGURES * 2)
 _FILESET = re.compile(r"^fileset name: +(.+)$", re.MULTILINE)
@@ -61,16 +61,20 @@ _GPFS_COLUMNS = (
 
 @dataclass(frozen=True)
 class Quota:
-    place: str  # the mount point, with the fileset if the quota is for one
+    place: str  # The mount point, with the fileset if the quota is for one.
     used_bytes: int
     limit_bytes: int | None
     files: int | None
     file_limit: int | None
-    is_own: bool  # the user's quota; else the figures are the file system's, for all its users
+    # Whether this is the user's own quota. If not, the figures are those of the whole file system.
+    is_own: bool
 
 
 def read_quotas(run: Run, directories: Sequence[str]) -> tuple[Quota, ...]:
-    """One for each file system that answers. A missing directory counts as its nearest parent."""
+    """Return a quota for each file system that answers.
+
+    A directory that does not exist is treated as its nearest parent that does.
+    """
     if not directories:
         return ()
     argv = ("bash", "-c", _SCRIPT, "quota", str(TOOL_SECONDS), *directories)
@@ -92,16 +96,19 @@ def _quota(sections: Mapping[str, str]) -> Quota | None:
         return None
     size, used, mount = space.groups()
     table = _TABLE.search(sections.get("table", ""))
-    if own := _own(mount, table.groups()) if table else _in_gpfs(mount, sections):
+    if own := _user_quota(mount, table.groups()) if table else _gpfs_quota(mount, sections):
         return own
     inodes = _DF.search(sections["inodes"])
-    # A file system that makes inodes as it needs them has a total of none.
+    # A file system that makes inodes as it needs them reports a total of zero.
     files, most = (int(inodes[2]), int(inodes[1])) if inodes and int(inodes[1]) else (None, None)
     return Quota(mount, int(used) * 1024, int(size) * 1024 or None, files, most, is_own=False)
 
 
-def _in_gpfs(mount: str, sections: Mapping[str, str]) -> Quota | None:
-    """Where quotas are kept by fileset, there is a row for each in which the user has one."""
+def _gpfs_quota(mount: str, sections: Mapping[str, str]) -> Quota | None:
+    """Return the user's quota on GPFS, from the row for the directory's fileset if there is one.
+
+    Where quotas are kept by fileset, mmlsquota prints a row for each in which the user has one.
+    """
     lines = sections.get("gpfs", "").splitlines()
     header, *rows = [line.split(":") for line in lines if line.startswith("mmlsquota:")] or [[]]
     fileset = _FILESET.search(sections.get("fileset", ""))
@@ -110,12 +117,15 @@ def _in_gpfs(mount: str, sections: Mapping[str, str]) -> Quota | None:
         name = unquote(values.get("filesetname", ""))
         if not name or (fileset and name == fileset[1].strip()):
             place = f"{mount} ({name})" if name else mount
-            return _own(place, [values.get(column, "") for column in _GPFS_COLUMNS])
+            return _user_quota(place, [values.get(column, "") for column in _GPFS_COLUMNS])
     return None
 
 
-def _own(place: str, figures: Sequence[str]) -> Quota | None:
-    """None if no limit is set. The soft one counts, as writing fails once its grace is over."""
+def _user_quota(place: str, figures: Sequence[str]) -> Quota | None:
+    """Return the user's quota from a tool's six figures, or None if no limit is set.
+
+    The soft limit is preferred, because writing fails once its grace period is over.
+    """
     used, soft, hard, files, soft_files, hard_files = (
         int(each) if each.isdecimal() else 0 for each in figures
     )

@@ -1,4 +1,4 @@
-"""Recognising files that hold passwords, keys or tokens, by their names and by their text."""
+"""Recognises files that hold passwords, keys or tokens, by their names and by their text."""
 
 import fnmatch
 import os
@@ -55,7 +55,7 @@ _SECRET_WORD = re.compile(
     re.IGNORECASE,
 )
 
-# An extended regular expression, in which case does not matter.
+# This is an extended regular expression for grep, in which case does not matter.
 _SECRET_TEXT = "|".join(
     [
         "-----BEGIN [A-Z0-9 ]*PRIVATE KEY",
@@ -81,7 +81,7 @@ def has_secret_name(name: str) -> bool:
 
 
 def with_secret_text(run: Run, directory: str, names: Sequence[str]) -> set[str]:
-    """Return those of the files in `directory` that hold a key or token. They are read there."""
+    """Return those of the named files that hold a key or token. grep reads them in place."""
     found: set[str] = set()
     for some in in_batches(names, 1000):
         grep = ("grep", "-lsIZiE", "--devices=skip", "-e", _SECRET_TEXT)

@@ -1,4 +1,4 @@
-"""Text files, read for editing and saved with the line ends and byte-order mark they had."""
+"""Reads text files for editing, and saves them with their own line ends and byte-order mark."""
 
 import codecs
 import hashlib
@@ -23,9 +23,11 @@ class NotText(Refused):
 
 @dataclass(frozen=True)
 class TextFile:
-    text: str  # with \n line ends and no byte-order mark
-    version: str  # changes whenever the bytes do
-    line_end: str = "\n"  # the commonest in the file
+    """A file's text, and the details of its encoding that a save must keep."""
+
+    text: str  # It has \n line ends and no byte-order mark.
+    version: str  # It changes whenever the file's bytes do.
+    line_end: str = "\n"  # The commonest line end in the file.
     has_mixed_line_ends: bool = False
     has_byte_order_mark: bool = False
 
@@ -66,7 +68,10 @@ def read_text(folder: Folder, path: str, limit: int) -> TextFile:
 
 
 def save_text(folder: Folder, path: str, text: str, *, version: str | None, limit: int) -> str:
-    """Save, if the file is still at `version` or that is None. Returns the new version."""
+    """Save the text, and return the file's new version.
+
+    Raises `Conflict` if the file is no longer at `version`. With None, any version is overwritten.
+    """
     try:
         old = read_text(folder, path, limit)
     except (NotFound, NotText, TooLarge):
@@ -84,10 +89,10 @@ def save_text(folder: Folder, path: str, text: str, *, version: str | None, limi
 
 @dataclass(frozen=True)
 class Script:
-    """A job script as it must be for a Unix shell."""
+    """A job script, converted to what a Unix shell can run."""
 
     data: bytes
-    mended: tuple[str, ...]  # what had to be taken out
+    mended: tuple[str, ...]  # What had to be removed, such as "Windows line ends".
 
     @property
     def text(self) -> str:
@@ -95,6 +100,7 @@ class Script:
 
 
 def read_job_script(folder: Folder, path: str, limit: int) -> Script:
+    """Read a script, without any byte-order mark and with Unix line ends."""
     data = read_bytes(folder, path, limit)
     _refuse_utf16(path, data)
     if b"\0" in data:
@@ -114,7 +120,10 @@ def read_job_script(folder: Folder, path: str, limit: int) -> Script:
 
 
 def _refuse_long_directives(path: str, data: bytes) -> None:
-    """Adapters read them a character at a time. The other lines may hold any amount of data."""
+    """Refuse very long directives, since adapters read those one character at a time.
+
+    Lines that do not begin with # may hold any amount of data.
+    """
     total = 0
     for line in re.finditer(rb"^#.*", data, re.MULTILINE):
         length = line.end() - line.start()

@@ -1,7 +1,7 @@
-"""A zip of a directory, made as it is sent.
+"""Streams a directory as a zip, which is made while it is sent.
 
-`zipfile` is used directly because the streaming libraries store neither links nor modes for
-files that arrive as a stream.
+`zipfile` is used directly, because the streaming libraries store neither links nor modes for files
+that arrive as a stream.
 """
 
 import io
@@ -16,10 +16,10 @@ from scheduler.model.errors import Refused
 from scheduler.transports.files import FileInfo, Files, Kind
 
 TYPE_BITS = {Kind.FILE: stat.S_IFREG, Kind.DIRECTORY: stat.S_IFDIR, Kind.LINK: stat.S_IFLNK}
-ZIP_YEARS = (1980, 1, 1, 0, 0, 0), (2107, 12, 31, 0, 0, 0)
+ZIP_DATE_RANGE = (1980, 1, 1, 0, 0, 0), (2107, 12, 31, 0, 0, 0)
 
 
-class _Pipe(io.RawIOBase):
+class _OutputBuffer(io.RawIOBase):
     """Collects what `zipfile` writes. It cannot seek, so sizes follow the data."""
 
     def __init__(self) -> None:
@@ -37,22 +37,27 @@ class _Pipe(io.RawIOBase):
 
 @dataclass(frozen=True)
 class Member:
-    info: FileInfo  # with its path in the zip for a name
+    """A file, directory or link to put in a zip, and the function that reads its content."""
+
+    info: FileInfo  # Its name is its path in the zip.
     read: Callable[[], Iterator[bytes]]
 
 
 def members_of(files: Files, root: str, entries: Iterable[FileInfo]) -> Iterator[Member]:
-    """`entries` come from a walk of `root`."""
+    """Yield a member for each of the `entries`, which come from a walk of `root`."""
     for entry in entries:
         yield Member(entry, partial(files.read, f"{root}/{entry.name}", 0, entry.size))
 
 
 def stream_zip(members: Iterable[Member], name: str, mode: int = 0o700) -> Iterator[bytes]:
-    """The members in a folder with that name and mode. It reports files that cannot be read."""
-    pipe = _Pipe()
+    """Yield the bytes of a zip that has the members in one folder with this name and mode.
+
+    Files that cannot be read are listed in FILES-LEFT-OUT.txt.
+    """
+    output = _OutputBuffer()
     problems = []
-    with zipfile.ZipFile(pipe, "w") as archive:
-        archive.writestr(_member(FileInfo("", Kind.DIRECTORY, 0, time.time(), mode), name), b"")
+    with zipfile.ZipFile(output, "w") as archive:
+        archive.writestr(_zip_info(FileInfo("", Kind.DIRECTORY, 0, time.time(), mode), name), b"")
         for each in members:
             entry = each.info
             if entry.kind is Kind.FILE:
@@ -62,26 +67,26 @@ def stream_zip(members: Iterable[Member], name: str, mode: int = 0o700) -> Itera
                 except Refused as problem:
                     problems.append(f"{problem}\n")
                     continue
-                with archive.open(_member(entry, name), "w") as member:
+                with archive.open(_zip_info(entry, name), "w") as member:
                     member.write(first)
                     for chunk in chunks:
                         member.write(chunk)
-                        yield pipe.drain()
+                        yield output.drain()
             elif entry.kind is not Kind.OTHER:
                 archive.writestr(
-                    _member(entry, name), entry.link_target.encode(errors="surrogateescape")
+                    _zip_info(entry, name), entry.link_target.encode(errors="surrogateescape")
                 )
-            yield pipe.drain()
+            yield output.drain()
         if problems:
             archive.writestr("FILES-LEFT-OUT.txt", "".join(problems))
-    yield pipe.drain()
+    yield output.drain()
 
 
-def _member(entry: FileInfo, folder_name: str) -> zipfile.ZipInfo:
+def _zip_info(entry: FileInfo, folder_name: str) -> zipfile.ZipInfo:
     # Zip names are UTF-8. Other bytes are spelled out, so that different names stay different.
     path = entry.name.encode(errors="surrogateescape").decode(errors="backslashreplace")
     slash = "/" if entry.kind is Kind.DIRECTORY and path else ""
-    earliest, latest = ZIP_YEARS
+    earliest, latest = ZIP_DATE_RANGE
     modified = min(max(time.localtime(entry.modified)[:6], earliest), latest)
     member = zipfile.ZipInfo(f"{folder_name}/{path}{slash}".replace("\\x", "%"), modified)
     member.external_attr = (TYPE_BITS[entry.kind] | entry.mode) << 16

@@ -25,7 +25,7 @@ seeded = settings(derandomize=True, deadline=None, max_examples=60)
 
 
 def made_of(*pieces, most=12):
-    """Text that gets further into a parser than random characters do."""
+    """Return a strategy for text that gets further into a parser than random characters do."""
     return st.lists(st.sampled_from(pieces) | st.text(max_size=2), max_size=most).map("".join)
 
 
@@ -213,7 +213,7 @@ def test_damaged_reply_from_squeue_is_never_an_empty_queue(length, noise):
 
 @st.composite
 def damaged_scripts(draw, adapter):
-    """The adapter's own starter, with some of its words replaced."""
+    """Draw the adapter's own starter script, with some of its words replaced."""
     options = JobOptions(time_limit_seconds=90, nodes=2, cores=2, memory_bytes=2**30, array="1-6")
     starter = adapter.starter("true", options)
     words = re.split(r"(\W)", starter.files[starter.script])

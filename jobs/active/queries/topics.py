@@ -26,7 +26,7 @@ from scheduler.model.errors import NotFound
 from scheduler.model.records import Facts, JobRecord
 from scheduler.model.reports import Details, Origin, Process
 from scheduler.model.requests import Stream
-from scheduler.workspace.logs import as_seen
+from scheduler.workspace.logs import terminal_text
 from scheduler.workspace.quota import Quota, read_quotas
 
 T = TypeVar("T")
@@ -58,7 +58,7 @@ def _for_job(ask: Callable[[Adapter, JobRecord], T]) -> Callable[[Connection, Cl
 
 
 def _spooled(stream: Stream, adapter: Adapter, job: JobRecord) -> str:
-    return as_seen(adapter.require(SpooledOutput).spooled_output(job, stream))
+    return terminal_text(adapter.require(SpooledOutput).spooled_output(job, stream))
 
 
 def _share(connection: Connection, query: ClusterQuery) -> Facts:

@@ -155,7 +155,7 @@ def new_copy(
                 entries,
                 copy_permissions.audience_of(usual)
                 if is_same_machine
-                else copy_permissions.STRANGERS,
+                else copy_permissions.UNKNOWN_AUDIENCE,
                 target=posixpath.dirname(draft.real_root) if is_same_machine else "/",
                 ignore_parents=ignore_parents,
             )

@@ -18,7 +18,7 @@ from jobs.composer.own_templates.contents import ExclusionReason, Item, JobConte
 from jobs.pages import non_utf8
 from scheduler.model.errors import Conflict, Refused, TooLarge
 from scheduler.transports.files import FileInfo, Kind
-from scheduler.workspace.copying import MOST_FILES, Allowance, Extent
+from scheduler.workspace.copying import MOST_FILES, CopyLimit, DirectorySize
 from scheduler.workspace.git_ignore import parents_of
 
 KEY_LENGTH = 8
@@ -32,7 +32,7 @@ MOST_MEASURED_FOLDERS = 20
 class Row:
     key: str  # This is empty if the row cannot be ticked.
     name: str
-    extent: Extent | None  # This is None if the size is not known.
+    extent: DirectorySize | None  # This is None if the size is not known.
     item: Item | None = None  # This is None in the row that sums up the rest of a folder.
     rows: list["Row"] = field(default_factory=list)
 
@@ -48,7 +48,7 @@ class FileListing:
     kept: list[Row]
     left_out: list[Row]
     more_left_out: int
-    extent: Extent
+    extent: DirectorySize
     shown: str  # These are the keys of all the files that are kept by default.
     boxes: str  # These are the keys of the rows that start ticked.
 
@@ -98,10 +98,10 @@ def files_to_save(contents: JobContents, choice: PostedChoice | None) -> ChosenF
         result = ChosenFiles([item.entry for item in contents.items if item.is_kept], [])
     else:
         result = _apply_choice(contents, choice)
-    allowance = Allowance(settings.COPY_LIMIT_BYTES)
+    copy_limit = CopyLimit(settings.COPY_LIMIT_BYTES)
     try:
         for entry in result.entries:
-            allowance.take(entry, "The template")
+            copy_limit.count(entry, "The template")
     except TooLarge as problem:
         raise TooLarge(f"{problem} Untick some files.") from None
     return result
@@ -211,9 +211,9 @@ def _below(contents: JobContents, item: Item, most: int = MOST_FILES) -> list[Fi
         return None
 
 
-def _extent(entries: Iterable[FileInfo]) -> Extent:
+def _extent(entries: Iterable[FileInfo]) -> DirectorySize:
     files = [entry for entry in entries if entry.kind is not Kind.DIRECTORY]
-    return Extent(len(files), sum(file.size for file in files), is_partial=False)
+    return DirectorySize(len(files), sum(file.size for file in files), is_partial=False)
 
 
 def _key(entry: FileInfo) -> str:

@@ -41,7 +41,7 @@ def of_template(
     limits = copy_permissions.limits(
         source,
         [FileInfo(script, Kind.FILE, 0, 0, 0o777)] if script else [],
-        audience if is_same_machine else copy_permissions.STRANGERS,
+        audience if is_same_machine else copy_permissions.UNKNOWN_AUDIENCE,
         target=place if is_same_machine else "/",
         ignore_parents=is_shared,
     )

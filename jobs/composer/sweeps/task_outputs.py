@@ -25,7 +25,7 @@ from scheduler.model.commands import Command
 from scheduler.model.errors import Refused
 from scheduler.model.requests import LogPattern, Stream
 from scheduler.model.states import State
-from scheduler.workspace.logs import Log, as_seen, read_tail, varying_numbers
+from scheduler.workspace.logs import Log, read_tail, terminal_text, varying_numbers
 
 LONGEST_LINE = 300
 _PRINT_TAILS = (
@@ -140,7 +140,7 @@ def _last_lines(connection: Connection, run: Run, logs: Iterable[Log | None]) ->
             1:-1
         ]
         for path, end in zip(some, ends, strict=False):
-            lines[path] = _last_line(as_seen(end))
+            lines[path] = _last_line(terminal_text(end))
     return lines
 
 

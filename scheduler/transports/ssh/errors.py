@@ -1,4 +1,4 @@
-"""The step at which connecting failed. A plain `Unreachable` means the network or the server."""
+"""Names the step at which connecting failed. A plain `Unreachable` means network or server."""
 
 from scheduler.model.errors import Unreachable
 

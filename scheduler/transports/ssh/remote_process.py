@@ -1,4 +1,4 @@
-"""A bash script running on a channel."""
+"""Runs one bash script on an SSH channel, and carries its input and output."""
 
 import secrets
 import threading
@@ -14,12 +14,15 @@ from scheduler.transports.ssh.network.hop import NETWORK_ERRORS
 
 PACKET_BYTES = 32 * 1024
 NO_EXIT_STATUS = -1
-# Lets the remote `timeout` act first. Hanging up could end a command and spare its children.
+# This lets the remote `timeout` act first. Hanging up could end a command and spare its children.
 GRACE_SECONDS = 1
 
 
-class Process:
-    """Raises `Unreachable` after `seconds`: in all, or if `while_idle`, without any progress."""
+class RemoteProcess:
+    """A running script, whose methods raise `Unreachable` after `seconds`.
+
+    The limit is on the total time or, with `while_idle`, on the time without any progress.
+    """
 
     def __init__(
         self, channel: paramiko.Channel, host: str, seconds: float, *, while_idle: bool
@@ -38,11 +41,15 @@ class Process:
         channel.in_stderr_buffer.set_event(self._arrived)
 
     def start(self, bash: str, script: str) -> None:
-        """`bash` is read by the user's shell, whichever that is, so it must need no quoting."""
+        """Start the script, and skip whatever the user's shell prints before it.
+
+        The command `bash` is read by the user's shell, whichever that is, so it must need no
+        quoting.
+        """
         try:
             self._channel.exec_command(f"exec {bash}")
         except NETWORK_ERRORS:
-            raise self._lost() from None
+            raise self._connection_lost_error() from None
         # bash runs nothing in braces before it has read them all, so a cut script does not run.
         mark = self._mark.decode()
         whole = f"{{ printf {mark}; printf {mark} >&2\n{script}\nexit; }}\n"
@@ -60,7 +67,10 @@ class Process:
         self._stdout = seen.partition(self._mark)[2]
 
     def send(self, data: bytes) -> bool:
-        """False if the script has stopped listening; `finish` then tells why."""
+        """Send input.
+
+        Return False if the script has stopped reading, and `finish` then says why.
+        """
         position = 0
         while position < len(data):
             self._note_progress()
@@ -68,7 +78,7 @@ class Process:
             try:
                 sent = self._channel.send(data[position : position + PACKET_BYTES])
             except TimeoutError:
-                raise self._timed_out() from None
+                raise self._timeout_error() from None
             except NETWORK_ERRORS:
                 return False
             if not sent:
@@ -77,23 +87,23 @@ class Process:
         return True
 
     def output(self) -> Iterator[bytes]:
-        """Ends the script's input."""
+        """End the script's input, and yield its standard output in chunks."""
         try:
             self._channel.shutdown_write()
         except NETWORK_ERRORS:
-            raise self._lost() from None
+            raise self._connection_lost_error() from None
         first, self._stdout = self._stdout, b""
         if first:
             yield first
         yield from iter(self._receive, b"")
 
     def finish(self) -> Reply:
-        """Waits for the end. The reply has whatever output has not been taken yet."""
+        """Wait for the script to end, and return a reply with the output that is still unread."""
         stdout = b"".join(self.output())
         return Reply(self._exit_code(), stdout, bytes(self._stderr).rpartition(self._mark)[2])
 
     def _receive(self) -> bytes:
-        """The next piece of standard output, or nothing at its end."""
+        """Return the next chunk of standard output, or no bytes at its end."""
         channel = self._channel
         self._note_progress()
         while True:
@@ -110,13 +120,17 @@ class Process:
                 else:
                     self._arrived.wait(seconds)
             except NETWORK_ERRORS:
-                raise self._lost() from None
+                raise self._connection_lost_error() from None
 
     def _exit_code(self) -> int:
         if not self._channel.status_event.wait(self._seconds_left()):
-            raise self._timed_out()
+            raise self._timeout_error()
         if self._channel.exit_status == NO_EXIT_STATUS:
-            raise self._timed_out() if time.monotonic() >= self._deadline else self._lost()
+            raise (
+                self._timeout_error()
+                if time.monotonic() >= self._deadline
+                else self._connection_lost_error()
+            )
         return self._channel.exit_status
 
     def _note_progress(self) -> None:
@@ -126,13 +140,13 @@ class Process:
     def _seconds_left(self) -> float:
         seconds = self._deadline + GRACE_SECONDS - time.monotonic()
         if seconds <= 0:
-            raise self._timed_out()
+            raise self._timeout_error()
         return seconds
 
-    def _timed_out(self) -> Unreachable:
+    def _timeout_error(self) -> Unreachable:
         return TimedOut(f"There was no answer within {self._seconds:g} s from {self._host}.")
 
-    def _lost(self) -> Unreachable:
+    def _connection_lost_error(self) -> Unreachable:
         return Unreachable(
             f"The connection to {self._host} was lost, or the command was killed there. "
             "It may or may not have taken effect."

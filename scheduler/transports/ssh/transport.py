@@ -1,11 +1,11 @@
-"""One account on another machine."""
+"""Holds `SshTransport`, which runs commands as one account on another machine."""
 
 from scheduler.model.commands import Reply
 from scheduler.transports.base import Transport
 from scheduler.transports.ssh.connections.pool import Pool
 from scheduler.transports.ssh.logins.base import Ask, Login
 from scheduler.transports.ssh.remote_files.operations import SshFiles
-from scheduler.transports.ssh.remote_process import Process
+from scheduler.transports.ssh.remote_process import RemoteProcess
 
 
 class SshTransport(Transport):
@@ -30,7 +30,7 @@ class SshTransport(Transport):
 
     @property
     def needs_sign_in(self) -> bool:
-        """No attempt to connect will be made until `sign_in` is called."""
+        """Whether the transport has stopped trying to connect until `sign_in` is called."""
         return self._pool.needs_sign_in
 
     @property
@@ -42,14 +42,14 @@ class SshTransport(Transport):
         self._pool.sign_in(ask)
 
     def close(self) -> None:
-        """For good. Work in progress fails with `Unreachable`."""
+        """Close the transport permanently. Work in progress fails with `Unreachable`."""
         self._pool.close()
 
     def run_script(self, script: str, timeout_seconds: float) -> Reply:
         # Closing a channel does not end its process, so the limit is enforced at both ends.
         bash = f"timeout -s KILL {timeout_seconds:f} bash --norc -s"
         with self._pool.channel() as channel:
-            process = Process(channel, self._host, timeout_seconds, while_idle=False)
+            process = RemoteProcess(channel, self._host, timeout_seconds, while_idle=False)
             # With SSH_CLIENT set, `bash -c` may read ~/.bashrc and print its banners again.
             process.start(bash, f"unset SSH_CLIENT\n{script}")
             return process.finish()

@@ -1,4 +1,4 @@
-"""The script that is run on nodes, and what it answers."""
+"""Prepares the script that is run on compute nodes, and parses what it prints."""
 
 import re
 import shlex
@@ -16,12 +16,13 @@ UNNAMED = "?"
 
 @dataclass(frozen=True, kw_only=True)
 class Part:
-    """The processes below one of the scheduler's shepherds."""
+    """The processes of a job below one shepherd, the scheduler's process that started them."""
 
     job: str
     key: str
-    node: str  # UNNAMED unless the machine is several nodes and the environment could be read
-    began: float | None  # on the node's clock
+    # It is UNNAMED unless the machine acts as several nodes, and the environment could be read.
+    node: str
+    began: float | None  # The time is on the node's clock.
     cpu_seconds: float | None
     memory_bytes: float | None
 
@@ -34,11 +35,13 @@ class GpuUse:
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
-    """Jobs go by their ids on the nodes."""
+    """All that the probe found on one node. Jobs are named by their ids on the nodes."""
 
     reading: NodeReading
     memory_total: float | None
-    daemons: int  # 0 if other users' processes are hidden; more than 1 on a test cluster
+    # How many of the scheduler's daemons were seen. It is 0 if other users' processes are hidden,
+    # and more than 1 on a test cluster.
+    daemons: int
     cgroup_cpu: Mapping[str, float | None]
     cgroup_memory: Mapping[str, float | None]
     parts: Sequence[Part]
@@ -49,6 +52,7 @@ class Report:
 
 
 def script(marks: JobMarks, root: str = "") -> str:
+    """Return the probe's text, with the settings that recognise one scheduler's jobs."""
     settings = {
         "root": root,
         "cgroups": " ".join(marks.cgroups),
@@ -62,7 +66,10 @@ def script(marks: JobMarks, root: str = "") -> str:
 
 
 def read(lines: Sequence[str]) -> Report | None:
-    """None unless the probe ran to its end. A login may have printed anything before it."""
+    """Parse the probe's output, or return None if the probe did not run to its end.
+
+    Whatever the login printed before the probe began is ignored.
+    """
     if "begin" not in lines or "end" not in lines:
         return None
     rows: dict[str, list[list[str]]] = defaultdict(list)
@@ -106,7 +113,7 @@ def read(lines: Sequence[str]) -> Report | None:
 
 
 def total(values: Iterable[float | None]) -> float | None:
-    """None if there are none, or one is not known."""
+    """Return the sum, or None if there are no values or one of them is not known."""
     listed = list(values)
     return None if not listed or None in listed else sum(filter(None, listed))
 
@@ -142,7 +149,7 @@ def _part(job: str, pid: str, node: str, began: str, cpu: str, memory: str) -> P
 def _gpus_by_job(
     cards: Mapping[str, GpuUse], processes: list[list[str]], job_of: Mapping[str, str]
 ) -> dict[str, GpuUse]:
-    """How busy a card is can be put down to a job only if nobody else is on it."""
+    """Return each job's use of GPUs. A card's load counts only for a job that has it alone."""
     users = defaultdict(set)
     memory = defaultdict(list)
     for uuid, pid, mebibytes in processes:

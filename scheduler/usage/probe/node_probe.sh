@@ -1,6 +1,6 @@
 # Prints what this node, and each job on it, is using. It only reads.
 #
-# POSIX sh and awk. The node's name is $1. node_probe.py puts these settings in front:
+# It needs only POSIX sh and awk. The node's name is $1. node_probe.py puts these settings in front:
 #   root            where proc and sys are
 #   cgroups, daemon, shepherd, node_variable    the scheduler's JobMarks
 #
@@ -21,7 +21,7 @@ rows() {
 
 gpus() {
     command -v nvidia-smi >/dev/null || return
-    grep -q '(nvidia-smi) D' "$root"/proc/[0-9]*/stat && return # do not add to those that hang
+    grep -q '(nvidia-smi) D' "$root"/proc/[0-9]*/stat && return # An earlier one is still hung.
     format=--format=csv,noheader,nounits
     cards=$(within_seconds 3 nvidia-smi --query-gpu=uuid,utilization.gpu,memory.used $format) ||
         return
@@ -52,7 +52,8 @@ whole_node() {
     ' "$root/proc/meminfo"
 }
 
-traffic() { # name, bytes per count, the file of received, the file of sent
+# The arguments are a name, the bytes per count, and the files that count received and sent.
+traffic() {
     read -r received <"$3" && read -r sent <"$4" && echo "network $1 $2 $received $sent"
 }
 
@@ -76,7 +77,7 @@ network() {
         [ "$kind$infiniband" = 32yes ] || interface "$link"
     done
     [ -z "$hardware" ] || return
-    for link in "$root"/sys/class/net/eth* "$root"/sys/class/net/en*; do # in a container
+    for link in "$root"/sys/class/net/eth* "$root"/sys/class/net/en*; do # A container has only these.
         interface "$link"
     done
 }
@@ -101,7 +102,7 @@ job_cgroups() {
             if (fields == 1) cpu(job, value[1] / 1e9)
             if (value[1] == "usage_usec") cpu(job, value[2] / 1e6)
             if (value[1] ~ /^(anon|total_rss)$/) private[job] = value[2]
-            # Version 1 has both, and total_shmem, which includes the steps, comes later.
+            # cgroup v1 has both names. total_shmem includes the steps, and wins as it comes later.
             if (value[1] ~ /^(total_)?shmem$/) shared[job] = value[2]
         }
         END {
@@ -114,7 +115,7 @@ job_cgroups() {
 job_processes() {
     {
         printf '%s\n' "$1"
-        # Taken whole, or grep would wait at a full pipe between the clock and the counters.
+        # The output is captured, so that no full pipe delays grep between the clock and counters.
         printf '%s\n' "$(grep '' "$root"/proc/[0-9]*/stat "$root/proc/uptime")"
     } | awk \
         -v proc="$root/proc" -v ticks="$ticks" -v self=$$ -v daemon="$daemon" \
@@ -169,7 +170,7 @@ job_processes() {
         $1 == "cgroup-memory" { cgroup_memory[$2] = 1 }
         $1 == "gpu-process" { on_gpu[$3] = 1 }
         index($0, proc "/uptime:") == 1 {
-            # The last is the real one: the name of a process can hold such a line.
+            # The last match is the real one, because the name of a process can hold such a line.
             split(substr($0, length(proc "/uptime:") + 1), field, " ")
             clock = field[1]
             next
@@ -193,9 +194,9 @@ job_processes() {
         END {
             for (pid in named) {
                 if (named[pid] != shepherd && named[pid] != daemon) continue
-                if (named[pid] == named[parent[pid]]) continue # a fork that has yet to change
+                if (named[pid] == named[parent[pid]]) continue # A fork still has its old name.
                 split(first_line("grep ^Uid: \"" proc "/" pid "/status\""), field, /[ \t]+/)
-                if (field[2] != "0") continue # anyone can take such a name
+                if (field[2] != "0") continue # Only root counts, as anyone can take such a name.
                 if (named[pid] == daemon) daemons++
                 else title[pid] = first_line(strings(pid, "cmdline"))
             }
@@ -225,7 +226,8 @@ job_processes() {
 main() {
     export LC_ALL=C PATH="$PATH:/usr/bin:/bin"
     ticks=$(getconf CLK_TCK) || ticks=100
-    found=$(gpus) # first, as it is slow: the counters below belong to one instant
+    # This is slow, so it comes first, and the counters below are read at nearly one instant.
+    found=$(gpus)
     echo begin
     whole_node
     network

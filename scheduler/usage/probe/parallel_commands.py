@@ -13,10 +13,10 @@ from scheduler.model.errors import Unreachable
 AT_ONCE = 32
 EACH_SECONDS = 10
 LOGIN_SECONDS = 15
-KILLED = (124, 137)  # timeout's exit codes
+KILLED = (124, 137)  # These are the exit codes of `timeout`.
 
 # Each line is one short write, so those of different commands do not mix.
-_ONE = r"""
+_RUN_ONE = r"""
 [ "$(date +%s)" -lt "$JOBDECK_UNTIL" ] || exit 0
 input=$JOBDECK_INPUT label=${1%% *}
 eval "set -- $JOBDECK_SHARED ${1#* }"
@@ -28,7 +28,7 @@ unset JOBDECK_INPUT JOBDECK_SHARED
     printf '%s %s\n' "$label" "$line"
 done
 """
-_ALL = r"""
+_RUN_ALL = r"""
 for program in timeout xargs; do
     command -v $program >/dev/null || { echo "The program $program was not found." >&2; exit 127; }
 done
@@ -43,7 +43,9 @@ printf '%s\0' "$@" | xargs -0 -n 1 -P "$at_once" sh -c "$one" sh
 
 @dataclass(frozen=True)
 class Output:
-    lines: Sequence[str]  # of both streams
+    """What one of the commands printed, and its exit code if that arrived."""
+
+    lines: Sequence[str]  # The lines of both streams.
     exit_code: int | None
 
     @property
@@ -51,30 +53,34 @@ class Output:
         return self.exit_code in KILLED
 
     @property
-    def last_words(self) -> str:
+    def failure_message(self) -> str:
+        """The last line, or else the exit code, to show as the reason for a failure."""
         return self.lines[-1][:200] if self.lines else f"exit code {self.exit_code}"
 
 
 @dataclass(frozen=True)
 class Outputs:
-    account: str  # as which they ran
+    account: str  # The account that ran the commands.
     by_label: Mapping[str, Output]
 
 
-def fan_out(run: Run, commands: Mapping[str, Command], stdin: str, seconds: float) -> Outputs:
-    """Labels are single words. Commands that are not begun within `seconds` are left out.
+def run_in_parallel(
+    run: Run, commands: Mapping[str, Command], stdin: str, seconds: float
+) -> Outputs:
+    """Run the commands in parallel on the login node, and return their outputs by label.
 
-    All get the variables of the first.
+    Each label must be a single word. Commands that have not begun within `seconds` are left out.
+    All the commands get the environment variables of the first.
     """
     argvs = [command.argv for command in commands.values()]
     columns = zip(*argvs, strict=False)
     shared = [words[0] for words in takewhile(lambda words: len(set(words)) == 1, columns)]
     own = [f"{label} {shlex.join(each.argv[len(shared) :])}" for label, each in commands.items()]
-    settings = (stdin, shlex.join(shared), EACH_SECONDS, ceil(seconds) + 1, _ONE, AT_ONCE)
+    settings = (stdin, shlex.join(shared), EACH_SECONDS, ceil(seconds) + 1, _RUN_ONE, AT_ONCE)
     reply = run(
         replace(
             next(iter(commands.values())),
-            argv=("sh", "-c", _ALL, "sh", *map(str, settings), *own),
+            argv=("sh", "-c", _RUN_ALL, "sh", *map(str, settings), *own),
             timeout_seconds=seconds + EACH_SECONDS + LOGIN_SECONDS,
         )
     )

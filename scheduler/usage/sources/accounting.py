@@ -1,4 +1,4 @@
-"""The source that asks the scheduler what its running steps use. It logs in to no node."""
+"""Holds the source that asks the scheduler what its running steps use, with no login to a node."""
 
 import math
 import time
@@ -11,7 +11,7 @@ from scheduler.model.errors import ClusterError
 from scheduler.model.readings import StepReading
 from scheduler.model.records import Sample
 from scheduler.usage import counters
-from scheduler.usage.base import Memory, Round, RunningJob, Scope, Source
+from scheduler.usage.base import Round, RunningJob, Scope, Source, SourceState
 from scheduler.usage.job_owners import as_each_owner, ids_on_nodes
 from scheduler.usage.probe.node_probe import total
 
@@ -19,19 +19,21 @@ from scheduler.usage.probe.node_probe import total
 SHORTEST_SECONDS = 10
 SETTINGS_KEPT_SECONDS = 3600
 JOBS_PER_COMMAND = 100
-IDLE_PLACEHOLDER_BYTES = 32 * 2**20  # on each node
+IDLE_PLACEHOLDER_BYTES = 32 * 2**20  # This is for each node.
 
 
 class AccountingSource(Source):
-    def sample(self, scope: Scope, memory: Memory) -> Round:
+    """Samples the jobs of users who use the portal, by asking the scheduler as each of them."""
+
+    def sample(self, scope: Scope, source_state: SourceState) -> Round:
         jobs = [job for job in scope.jobs if job.user in scope.owners]
-        states = {job.id: memory.get("jobs", {}).get(job.id, {}) for job in jobs}
-        memory["jobs"] = states
+        states = {job.id: source_state.get("jobs", {}).get(job.id, {}) for job in jobs}
+        source_state["jobs"] = states
         if not jobs:
             return Round()
         try:
-            renewed = _renewal_seconds(scope, memory)
-            ids = ids_on_nodes(scope, jobs, memory)
+            renewed = _measuring_interval(scope, source_state)
+            ids = ids_on_nodes(scope, jobs, source_state)
         except ClusterError as error:
             return Round(problem=_problem(error))
         if renewed is None:
@@ -42,10 +44,14 @@ class AccountingSource(Source):
         # Where rounds are far enough apart, one that comes a little early still counts.
         least = max(renewed, SHORTEST_SECONDS, scope.seconds / 2)
         asked = {
-            user: when for user, when in memory.get("asked", {}).items() if 0 <= at - when < least
+            user: when
+            for user, when in source_state.get("asked", {}).items()
+            if 0 <= at - when < least
         }
-        problems = {user: why for user, why in memory.get("problems", {}).items() if user in asked}
-        memory.update(asked=asked, problems=problems)
+        problems = {
+            user: why for user, why in source_state.get("problems", {}).items() if user in asked
+        }
+        source_state.update(asked=asked, problems=problems)
 
         def ask(user: str, own: list[RunningJob], deadline: float) -> list[Sample]:
             asked[user] = at
@@ -67,7 +73,7 @@ class AccountingSource(Source):
 
         due = [job for job in jobs if job.user not in asked and job.id in ids]
         due.sort(key=lambda job: states[job.id].get("read", 0))
-        with counters.pace(memory, seconds) as longest:
+        with counters.timed_round(source_state, seconds) as longest:
             samples = [sample for found in as_each_owner(scope, due, ask) for sample in found]
         return Round(samples, next(iter(problems.values()), ""))
 
@@ -77,12 +83,13 @@ def _problem(error: ClusterError) -> str:
     return f"The scheduler did not say what some running jobs use ({words})."
 
 
-def _renewal_seconds(scope: Scope, memory: Memory) -> float | None:
-    if abs(time.time() - memory.get("settings_read", 0)) > SETTINGS_KEPT_SECONDS:
+def _measuring_interval(scope: Scope, source_state: SourceState) -> float | None:
+    """Return how often the scheduler measures running steps, or None if it does not."""
+    if abs(time.time() - source_state.get("settings_read", 0)) > SETTINGS_KEPT_SECONDS:
         usage = scope.adapter.get(StepUsage)
         seconds = usage.step_usage_seconds() if usage else None
-        memory.update(renewed=seconds, settings_read=time.time())
-    renewed: float | None = memory["renewed"]
+        source_state.update(renewed=seconds, settings_read=time.time())
+    renewed: float | None = source_state["renewed"]
     return renewed
 
 
@@ -94,7 +101,7 @@ def _samples(
     seconds: float,
     longest: float,
 ) -> list[Sample]:
-    """Also brings `state` up to date."""
+    """Return one job's samples from its steps' readings, and update the job's `state`."""
     now = time.time()
     # A scheduler may renew its figures only every few minutes, and then says when.
     clock = steps[0].clock if steps[0].clock is not None else now
@@ -135,7 +142,7 @@ def _samples(
 def _by_node(
     job: RunningJob, steps: Sequence[StepReading], before: dict[str, float | None]
 ) -> dict[str, list[StepReading]]:
-    """All under "" if a step is spread over several nodes."""
+    """Group the steps by node. If any step spans several nodes, all are put under ""."""
     working = [step for step in steps if not _is_idle_placeholder(step, before)]
     if any(len(step.nodes) != 1 for step in working):
         return {job.nodes[0] if len(job.nodes) == 1 else "": working}
@@ -146,6 +153,7 @@ def _by_node(
 
 
 def _is_idle_placeholder(step: StepReading, before: dict[str, float | None]) -> bool:
+    """Tell whether a step only spans the job's nodes, and uses next to nothing."""
     return (
         step.is_placeholder
         and (step.memory_bytes or 0) <= IDLE_PLACEHOLDER_BYTES * len(step.nodes)

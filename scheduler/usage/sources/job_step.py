@@ -1,4 +1,4 @@
-"""The source that runs the probe inside each job, as one more step of it."""
+"""Holds the source that runs the probe inside each job, as one more step of the job."""
 
 import time
 from collections import defaultdict
@@ -7,18 +7,20 @@ from collections.abc import Sequence
 from scheduler.adapters.capabilities import CommandInJob
 from scheduler.model.errors import ClusterError
 from scheduler.usage import backoff
-from scheduler.usage.base import Memory, RunningJob, Scope
+from scheduler.usage.base import RunningJob, Scope, SourceState
 from scheduler.usage.job_owners import as_each_owner
 from scheduler.usage.probe import node_probe
 from scheduler.usage.probe.node_probe import Report
-from scheduler.usage.probe.parallel_commands import EACH_SECONDS, fan_out
-from scheduler.usage.sources.probe_base import Findings, ProbingSource
+from scheduler.usage.probe.parallel_commands import EACH_SECONDS, run_in_parallel
+from scheduler.usage.sources.probe_base import ProbeResults, ProbingSource
 
-# A job may have only so many steps (40,000 in Slurm by default), and they are its own to use.
+# A job may have only so many steps (40,000 in Slurm by default), and most must be left for its own
+# use.
 MOST_STEPS = 2000
 
-# The worst exit code of a job's steps is kept with the job, so this one always ends well: when
-# the probe fails or hangs, and when the job's end sends SIGTERM. $1 names a variable.
+# The worst exit code of a job's steps is kept with the job, so this step always exits with 0, even
+# when the probe fails or hangs, or the job's end sends SIGTERM. $1 is the name of the variable that
+# holds the node's name.
 WRAPPER = f"""
 trap '' TERM
 exec 2>/dev/null
@@ -30,18 +32,18 @@ exit 0
 
 
 class StepSource(ProbingSource):
-    def probe(self, scope: Scope, memory: Memory, findings: Findings) -> None:
+    def probe(self, scope: Scope, source_state: SourceState, results: ProbeResults) -> None:
         allowed = set(scope.nodes)
         jobs = [
             job
             for job in scope.jobs
-            if job.user in scope.owners and job.id in findings.ids and allowed & set(job.nodes)
+            if job.user in scope.owners and job.id in results.ids and allowed & set(job.nodes)
         ]
         states = {
-            job.id: memory.get("jobs", {}).get(job.id, {"steps": 0, "failure": None})
+            job.id: source_state.get("jobs", {}).get(job.id, {"steps": 0, "failure": None})
             for job in jobs
         }
-        memory["jobs"] = states
+        source_state["jobs"] = states
         problems = []
 
         def as_owner(
@@ -52,12 +54,14 @@ class StepSource(ProbingSource):
             try:
                 commands = {
                     job.id: adapter.require(CommandInJob).command_beside(
-                        job.id, findings.ids[job.id], [n for n in job.nodes if n in allowed], argv
+                        job.id, results.ids[job.id], [n for n in job.nodes if n in allowed], argv
                     )
                     for job in own
                 }
                 script = node_probe.script(adapter.compute_nodes.job_marks)
-                outputs = fan_out(adapter.run, commands, script, deadline - time.monotonic())
+                outputs = run_in_parallel(
+                    adapter.run, commands, script, deadline - time.monotonic()
+                )
             except ClusterError as error:
                 problems.append(str(error)[:200])
                 return []
@@ -72,7 +76,7 @@ class StepSource(ProbingSource):
                 if reports and output.exit_code == 0:
                     state["failure"] = None
                 else:
-                    why = "no answer in time" if output.timed_out else output.last_words
+                    why = "no answer in time" if output.timed_out else output.failure_message
                     failure = backoff.after_failure(state["failure"], backoff.AFTER_REFUSAL, why)
                     state["failure"] = failure
             return found
@@ -85,18 +89,19 @@ class StepSource(ProbingSource):
         ]
         for found in as_each_owner(scope, due, as_owner):
             for job, reports in found:
-                findings.add(reports, [job])
+                results.add(reports, [job])
 
         problems += [state["failure"]["why"] for state in states.values() if state["failure"]]
         if any(state["steps"] >= MOST_STEPS for state in states.values()):
             problems.append(f"a job is given at most {MOST_STEPS:,} measuring steps")
         if problems:
-            findings.problem = (
+            results.problem = (
                 f"Some jobs could not be measured from inside ({problems[0].rstrip('.')})."
             )
 
 
 def _reports(lines: Sequence[str], nodes: Sequence[str]) -> dict[str, Report]:
+    """Return each node's report, from lines that begin with the name of their node."""
     by_node = defaultdict(list)
     for line in lines:
         node, _, text = line.partition(" ")

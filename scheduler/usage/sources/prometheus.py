@@ -1,4 +1,4 @@
-"""The source that reads whole nodes from a site's Prometheus, and jobs from the scheduler."""
+"""Holds the source that reads whole nodes from a site's Prometheus, and jobs from the scheduler."""
 
 import json
 import time
@@ -14,15 +14,15 @@ from requests.auth import HTTPBasicAuth
 
 from scheduler.model.errors import Unreachable
 from scheduler.model.records import Sample
-from scheduler.usage.base import Memory, Round, Scope, Source
+from scheduler.usage.base import Round, Scope, Source, SourceState
 from scheduler.usage.sources.prometheus_settings import PrometheusSettings
 
 CONNECT_SECONDS = 5
 QUERY_SECONDS = 15
 MOST_BYTES = 128 * 2**20
-MOST_STEPS = 10_000  # Prometheus refuses more than 11,000
+MOST_STEPS = 10_000  # Prometheus refuses more than 11,000.
 
-Point = tuple[str, float, float]  # node, time, value
+Point = tuple[str, float, float]  # The node, the time and the value.
 
 
 class PrometheusSource(Source):
@@ -30,7 +30,7 @@ class PrometheusSource(Source):
         self._settings = settings
         self._jobs = jobs
         parts = urlsplit(settings.url)
-        # Kept apart, so that no message can show them.
+        # The credentials are kept apart from the URL, so that no message can show them.
         self._url = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl().rstrip("/")
         self._credentials = None
         if parts.username:
@@ -39,14 +39,14 @@ class PrometheusSource(Source):
                 unquote(parts.password or "").encode(),
             )
 
-    def sample(self, scope: Scope, memory: Memory) -> Round:
+    def sample(self, scope: Scope, source_state: SourceState) -> Round:
         moment = {"time": round(time.time(), 3)}
-        samples, problems = self._ask_all("query", moment, None, scope.seconds)
+        samples, problems = self._query_all("query", moment, None, scope.seconds)
         if not samples and not problems:
             problems = [
                 f"Prometheus has no figures whose label {self._settings.host_label} names a node."
             ]
-        jobs = self._jobs.sample(scope, memory)
+        jobs = self._jobs.sample(scope, source_state)
         return Round([*samples, *jobs.samples], " ".join([*problems[:1], jobs.problem]).strip())
 
     def history(
@@ -56,20 +56,20 @@ class PrometheusSource(Source):
             return ()
         step = max(step, 1, ceil((end - start) / MOST_STEPS))
         span = {"start": start, "end": end, "step": step}
-        samples, problems = self._ask_all("query_range", span, nodes, step)
+        samples, problems = self._query_all("query_range", span, nodes, step)
         if problems and not samples:
             raise Unreachable(problems[0])
         return samples
 
-    def _ask_all(
+    def _query_all(
         self, route: str, when: Mapping[str, float], nodes: Sequence[str] | None, seconds: float
     ) -> tuple[list[Sample], list[str]]:
-        """A query that fails costs only its own figure."""
+        """Run all the queries, and return the samples and a message for each query that failed."""
         queries = self._settings.queries_for(nodes, seconds)
         wanted = None if nodes is None else set(nodes)
         with ThreadPoolExecutor(max(len(queries), 1)) as pool:
             answers = {
-                name: pool.submit(self._ask, route, name, {"query": query, **when}, wanted)
+                name: pool.submit(self._query, route, name, {"query": query, **when}, wanted)
                 for name, query in queries.items()
             }
         figures: dict[tuple[str, float], dict[str, Any]] = defaultdict(dict)
@@ -86,7 +86,7 @@ class PrometheusSource(Source):
         ]
         return samples, problems
 
-    def _ask(
+    def _query(
         self, route: str, name: str, form: Mapping[str, Any], wanted: Collection[str] | None
     ) -> list[Point]:
         status, content = self._post(route, {**form, "timeout": QUERY_SECONDS})
@@ -129,6 +129,6 @@ class PrometheusSource(Source):
             why = "did not answer in time"
         except requests.exceptions.SSLError:
             why = "could not be reached securely: check its certificate"
-        except (OSError, ValueError):  # which the errors of requests are
+        except (OSError, ValueError):  # The exceptions of `requests` are subclasses of these.
             why = "could not be reached"
         raise Unreachable(f"Prometheus at {self._url} {why}.")

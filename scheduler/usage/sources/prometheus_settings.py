@@ -1,4 +1,4 @@
-"""Where Prometheus is, and what it is asked."""
+"""Holds a cluster's Prometheus settings, and builds the PromQL queries from them."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,9 +8,10 @@ from urllib.parse import urlsplit
 
 LABEL = re.compile(r"[a-zA-Z_][a-zA-Z0-9_]*")
 PLACEHOLDER = re.compile(r"\$(host|selector|window)\b")
-# An escape, a set of characters, or a bracket with what makes it a group of another kind.
+# In a regular expression, this matches an escape, a set of characters, or a bracket together with
+# the sign that makes it a special group.
 PATTERN_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\((?:\?P<|\?)?|\)", re.DOTALL)
-# Bonds, bridges and VLANs repeat what these carry.
+# Only hardware interfaces count, since bonds, bridges and VLANs repeat what those carry.
 HARDWARE = 'device=~"(en|eth|em|ib|hsn|p[0-9])[^.]*"'
 # A scrape has the time at which it was asked for. If a busy node answers late, its counters seem to
 # have run too fast, but no core can be busy for more than all of the time.
@@ -18,9 +19,10 @@ SUM_OF_CORES = "sum by ($host) (clamp_max(sum by ($host, cpu) ({}), 1))"
 
 
 def _rate(metric: str, matcher: str, total: str = "sum by ($host) ({})") -> str:
-    """Over the window if the data fills it, else between the last two scrapes.
+    """Return PromQL for a counter's rate, over the window or else the last two scrapes.
 
-    Prometheus would bridge a counter's reset, and count the time before a node came up as idle.
+    The window is used only if the data fills it, and there is no rate across a reset. By itself
+    Prometheus would bridge a reset, and count the time before a node came up as idle.
     """
     series = f"{metric}{{{matcher},$selector}}"
     rates = (
@@ -48,11 +50,12 @@ DEFAULT_QUERIES = {
 
 @dataclass(frozen=True, kw_only=True)
 class PrometheusSettings:
-    url: str = field(repr=False)  # it may hold a password
+    url: str = field(repr=False)  # It may hold a password.
     host_label: str = "instance"
     # A regular expression for that label's whole value. Its first group is the node's name.
     host_pattern: str = r"([^.:]+).*"
-    queries: Mapping[str, str] = field(default_factory=dict)  # by Sample's field; "" turns one off
+    # The key is a field of Sample, and an empty query turns that figure off.
+    queries: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not _is_address(self.url):
@@ -76,7 +79,7 @@ class PrometheusSettings:
             )
 
     def queries_for(self, nodes: Sequence[str] | None, seconds: float) -> dict[str, str]:
-        """By Sample's field. With None for `nodes`, for all that Prometheus knows."""
+        """Return the query for each field of Sample, for these nodes or, with None, for all."""
         values = {
             "host": self.host_label,
             "selector": self._selector(nodes),
@@ -93,7 +96,7 @@ class PrometheusSettings:
         return (match[1] or "") if match else ""
 
     def _selector(self, nodes: Sequence[str] | None) -> str:
-        """It may match more than was asked for, as node1.* does node10."""
+        """Return a label matcher for the nodes. It may match more, as node1.* matches node10."""
         if nodes is None:
             return f'{self.host_label}!=""'
         start, end = next(_first_group(self.host_pattern), (0, len(self.host_pattern)))
@@ -115,6 +118,7 @@ def _is_address(url: str) -> bool:
 
 
 def _first_group(pattern: str) -> Iterator[tuple[int, int]]:
+    """Yield the start and the end of the pattern's first capturing group, if it has one."""
     start, depth = None, 0
     for token in PATTERN_TOKEN.finditer(pattern):
         if start is None and token[0] in ("(", "(?P<"):

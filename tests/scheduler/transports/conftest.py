@@ -47,7 +47,7 @@ class Account:
 
     @contextmanager
     def unprivileged(self):
-        """Root may read and write anything, so the local transport must stop being root."""
+        """Make the local transport stop being root, who may read and write anything."""
         if self.user.pw_uid != 0:
             yield
             return
@@ -88,7 +88,7 @@ def shell():
 
 @pytest.fixture(params=["local", "ssh"])
 def account(request, shell, monkeypatch, ssh_transport):
-    """Its profiles print banners, set umask 007 and $SITE, and put ~/bin on the PATH."""
+    """Give an account whose profiles print banners, set umask 007 and $SITE, and use ~/bin."""
     program = need_program(shell)
     if request.param == "local":
         home = Path(tempfile.mkdtemp(prefix="jobdeck-home-"))
@@ -114,7 +114,7 @@ def account(request, shell, monkeypatch, ssh_transport):
 
 @pytest.fixture
 def small_disk(account):
-    """A directory with room for 1 MiB."""
+    """Give a directory that has room for 1 MiB."""
     path = account.home / "disk"
     path.mkdir()
     need_root()
@@ -132,7 +132,7 @@ def authority(tmp_path):
 
 @pytest.fixture
 def as_ada(account):
-    """Enter what it returns to have the transport act as ada, who owns the account's home."""
+    """Give a context in which the transport acts as ada, who owns the account's home."""
     need_test_users()
     subprocess.run(["chown", "-hR", "ada:chem", account.home], check=True)
     account.home.chmod(0o755)

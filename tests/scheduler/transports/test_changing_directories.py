@@ -43,7 +43,7 @@ def source(request, files, job):
 
 @contextmanager
 def temporary_folders_in(directory):
-    """As a running job makes and removes them."""
+    """Keep making and removing folders in a directory, as a running job does."""
     has_ended = threading.Event()
 
     def work():
@@ -118,7 +118,7 @@ CHANGES = {
 
 
 class DeletedBeforeStep:
-    """Real `files`, from under which `directory` is taken just before their step number `step`."""
+    """Wraps real `files`, and deletes `directory` just before their call number `step`."""
 
     def __init__(self, files, directory, step):
         self._files, self._directory, self.steps_left = files, directory, step

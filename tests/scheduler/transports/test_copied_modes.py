@@ -16,7 +16,7 @@ ODD = "it's \"\n\\ é\udce9"
 
 
 def make(path, mode, group="chem", acl=""):
-    """A name with a dot is a file's."""
+    """Make a file if the name has a dot, and otherwise a directory."""
     path.write_text("text") if "." in path.name else path.mkdir()
     shutil.chown(path, "ada", group)
     path.chmod(mode)
@@ -104,11 +104,11 @@ def test_copy_within_a_project_keeps_what_its_default_acl_gives(account, copy):
 
 def test_acl_of_an_unknown_kind_counts_as_private():
     line = b'-rw-rw-r--+ 1 1001 50 4  "/a \\"b\\""\n'
-    ((path, permissions, has_acl),) = permission_scripts.listed(line)
+    ((path, permissions, has_acl),) = permission_scripts.parse_modes(line)
     mode_only = b'# file: /a "b"\nuser::rw-\ngroup::rw-\nother::r--\n\n'
 
     assert (path, permissions.mode, has_acl) == ('/a "b"', 0o664, True)
-    assert list(permission_scripts.acls(mode_only)) == []
+    assert list(permission_scripts.parse_acls(mode_only)) == []
     assert permissions.with_unknown_acl().everyone == 0
 
 

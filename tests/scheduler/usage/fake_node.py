@@ -51,7 +51,7 @@ class FakeNode:
         (self.root / f"proc/{pid}/cmdline").write_text(f"{title or name}\0")
 
     def step(self, pid, step, *, cpu=0, mib=100, began=1, uid=0):
-        """A slurmstepd, and its task with the next id."""
+        """Add a slurmstepd process, and its task with the next process id."""
         title = f"slurmstepd: [{step}]"
         self.process(pid, "slurmstepd", parent=1, uid=uid, began=began, title=title, cpu=999)
         self.process(pid + 1, "a.out", parent=pid, uid=1001, cpu=cpu, mib=mib)

@@ -12,7 +12,7 @@ from tests.support.waiting import wait_for
 
 
 class Rounds:
-    """A new source for every round, and a memory that has been through JSON."""
+    """Makes a new source for every round, and passes its state through JSON in between."""
 
     def __init__(self, name, adapter, *, nodes=(), owners=None, jobs=None, prometheus=None):
         self.name, self.adapter, self.prometheus = name, adapter, prometheus

@@ -4,7 +4,7 @@ import pytest
 
 from scheduler.model.requests import LogPattern, Stream
 from scheduler.transports.local_files import LocalFiles
-from scheduler.workspace.logs import TAIL_BYTES, as_seen, find_logs, is_log, read_tail
+from scheduler.workspace.logs import TAIL_BYTES, find_logs, is_log, read_tail, terminal_text
 
 files = LocalFiles()
 
@@ -24,7 +24,7 @@ def tail_of(path, *since):
     ],
 )
 def test_text_is_shown_as_a_terminal_leaves_it(written, seen):
-    assert as_seen(written) == seen
+    assert terminal_text(written) == seen
 
 
 def test_following_byte_by_byte_loses_and_repeats_nothing(tmp_path):

@@ -1,4 +1,4 @@
-"""A link that is logged in, and the count of who is using it. The pool's lock guards the counts."""
+"""Opens a logged-in connection, and counts its channels. The pool's lock guards the counts."""
 
 import time
 from collections import Counter
@@ -10,25 +10,25 @@ import paramiko
 
 from scheduler.model.errors import Unreachable
 from scheduler.transports.ssh.logins.base import Ask, Login
-from scheduler.transports.ssh.network.hop_chain import CONNECT_SECONDS, Link
+from scheduler.transports.ssh.network.hop_chain import CONNECT_SECONDS, HopChain
 
-# sshd allows ten by default, and frees a closed one a moment after the client does.
+# sshd allows ten channels by default, and frees one a moment after the client closes it.
 MAX_CHANNELS = 8
 
 
-class Use(IntEnum):
-    """What a channel is for. Each kind leaves a channel to those before it."""
+class ChannelUse(IntEnum):
+    """What a channel is for. Each kind leaves a channel free for the kinds listed before it."""
 
     COMMAND = 0
-    FILES = 1  # may hang with a file system, and must not keep polls and stops waiting
-    TRANSFER = 2  # may also stay open for long when all is well
+    FILES = 1  # These may hang with a file system, and must not delay polls and stops.
+    TRANSFER = 2  # These may also stay open for a long time when all is well.
 
 
 @dataclass(eq=False)
 class Connection:
-    link: Link
+    chain: HopChain
     capacity: int
-    uses: Counter[Use] = field(default_factory=Counter)
+    uses: Counter[ChannelUse] = field(default_factory=Counter)
     opened: float = field(default_factory=time.monotonic)
     last_used: float = field(default_factory=time.monotonic)
     closed: Event = field(default_factory=Event)
@@ -37,46 +37,55 @@ class Connection:
     def channels(self) -> int:
         return self.uses.total()
 
-    def has_room(self, use: Use) -> bool:
-        for kind in filter(lambda kind: kind <= use, Use):
+    def has_free_channel(self, use: ChannelUse) -> bool:
+        """Tell whether one more channel may be opened for this use."""
+        for kind in filter(lambda kind: kind <= use, ChannelUse):
             taken = sum(count for each, count in self.uses.items() if each >= kind)
             # With very few channels, a transfer would otherwise leave none to look at files with.
-            kept = min(kind, self.capacity // 2) if self.capacity > 2 or kind is Use.TRANSFER else 0
+            kept = (
+                min(kind, self.capacity // 2)
+                if self.capacity > 2 or kind is ChannelUse.TRANSFER
+                else 0
+            )
             if taken >= self.capacity - kept:
                 return False
         return True
 
-    def is_spent(self, login: Login) -> bool:
+    def has_expired(self, login: Login) -> bool:
+        """Tell whether the connection is dead, too old, or has been idle for too long."""
         now = time.monotonic()
         return (
-            not self.link.alive
+            not self.chain.alive
             or now - self.opened >= login.max_age_seconds
             or (not self.channels and now - self.last_used >= login.idle_seconds)
         )
 
 
 def connect(login: Login, ask: Ask | None, silence_seconds: float) -> Connection:
-    link = Link()
+    chain = HopChain()
     try:
-        login.connect(link, ask)
-        link.limit_silence(silence_seconds)
-        capacity = _count_channels(link)
-        if not capacity or not link.alive:
+        login.connect(chain, ask)
+        chain.limit_silence(silence_seconds)
+        capacity = _count_channels(chain)
+        if not capacity or not chain.alive:
             raise Unreachable(
                 f"{login.host} accepted the login but lets it run nothing. "
                 "Check that it is a login node and not only a jump host."
             )
     except BaseException:
-        link.close()
+        chain.close()
         raise
-    return Connection(link, capacity)
+    return Connection(chain, capacity)
 
 
-def _count_channels(link: Link) -> int:
-    """sshd does not announce MaxSessions. A channel that runs nothing costs it no process."""
+def _count_channels(chain: HopChain) -> int:
+    """Return how many channels sshd allows, up to MAX_CHANNELS, by opening them.
+
+    sshd does not announce its MaxSessions. A channel that runs nothing costs it no process.
+    """
     channels: list[paramiko.Channel] = []
-    while len(channels) < MAX_CHANNELS and (channel := link.open_channel(CONNECT_SECONDS)):
+    while len(channels) < MAX_CHANNELS and (channel := chain.open_channel(CONNECT_SECONDS)):
         channels.append(channel)
     for channel in channels:
-        link.close_channel(channel)
+        chain.close_channel(channel)
     return len(channels)

@@ -9,7 +9,7 @@ import paramiko
 
 from scheduler.model.errors import Unreachable
 from scheduler.transports.ssh.connections.backoff import Backoff
-from scheduler.transports.ssh.connections.connection import Connection, Use, connect
+from scheduler.transports.ssh.connections.connection import ChannelUse, Connection, connect
 from scheduler.transports.ssh.errors import SignInNeeded
 from scheduler.transports.ssh.logins.base import Ask, Login
 
@@ -17,42 +17,46 @@ SLOW_SECONDS = 10
 
 
 class Pool:
+    """Lends out the channels of one account's connection, and connects when there is none."""
+
     def __init__(self, login: Login, *, wait_seconds: float, silence_seconds: float) -> None:
         self._login = login
         self._wait_seconds = wait_seconds
         self._silence_seconds = silence_seconds
 
-        self._changed = threading.Condition()  # guards all below; never held while on the network
+        # This guards all the attributes below. It is never held while waiting for the network.
+        self._changed = threading.Condition()
         self._backoff = Backoff(has_person=login.has_person)
         self._current: Connection | None = None
-        self._open: set[Connection] = set()  # also those that are finishing their last channels
+        # This includes replaced connections that are finishing their last channels.
+        self._open: set[Connection] = set()
         self._connecting = False
         self._signing_in = False
         self._closed = False
 
     @property
     def needs_sign_in(self) -> bool:
-        return self._backoff.waits_for_person
+        return self._backoff.needs_sign_in
 
     @property
     def is_connected(self) -> bool:
         return bool(self._open)
 
     @contextmanager
-    def channel(self, use: Use = Use.COMMAND) -> Iterator[paramiko.Channel]:
-        """A channel on which nothing has run."""
+    def channel(self, use: ChannelUse = ChannelUse.COMMAND) -> Iterator[paramiko.Channel]:
+        """Lend a new channel, on which nothing has run, for the length of the `with` block."""
         connection, channel = self._open_channel(use)
         try:
             yield channel
         finally:
-            connection.link.close_channel(channel)
-            self._give_back(connection, use)
+            connection.chain.close_channel(channel)
+            self._release_channel(connection, use)
 
     def sign_in(self, ask: Ask) -> None:
         with self._changed:
             self._changed.wait_for(lambda: self._signing_in or not self._connecting)
             self._check_available()
-            if self._usable():
+            if self._usable_connection():
                 return
             self._connecting = self._signing_in = True
         self._connect(ask)
@@ -65,39 +69,41 @@ class Pool:
                 self._discard(connection)
             self._changed.notify_all()
 
-    def _open_channel(self, use: Use) -> tuple[Connection, paramiko.Channel]:
-        """Trying again is safe here, and only here, because no command has been sent."""
+    def _open_channel(self, use: ChannelUse) -> tuple[Connection, paramiko.Channel]:
+        """Open a channel, connecting if needed. Only here is a retry safe, as nothing was sent."""
         deadline = time.monotonic() + self._wait_seconds
         may_connect = True
         pause = 0.005
         while True:
-            connection = self._borrow(use, deadline, may_connect)
+            connection = self._reserve_channel(use, deadline, may_connect)
             if connection is None:
                 self._connect(None)
                 may_connect = False
                 deadline = time.monotonic() + self._wait_seconds
                 continue
-            if channel := connection.link.open_channel(self._silence_seconds + self._wait_seconds):
+            if channel := connection.chain.open_channel(self._silence_seconds + self._wait_seconds):
                 return connection, channel
-            self._give_back(connection, use)
-            if connection.link.alive:
+            self._release_channel(connection, use)
+            if connection.chain.alive:
                 # sshd counts a closed channel until its process has ended.
                 if time.monotonic() >= deadline:
                     self._abandon_if_unused(connection)
-                    raise self._busy()
+                    raise self._busy_error()
                 time.sleep(pause)
                 pause = min(2 * pause, 1)
 
-    def _borrow(self, use: Use, deadline: float, may_connect: bool) -> Connection | None:
-        """None means that it is this thread's turn to connect."""
+    def _reserve_channel(
+        self, use: ChannelUse, deadline: float, may_connect: bool
+    ) -> Connection | None:
+        """Reserve a channel and return its connection, or None if this thread must connect."""
         with self._changed:
             while True:
                 self._check_available()
-                if connection := self._usable():
-                    if connection.has_room(use):
+                if connection := self._usable_connection():
+                    if connection.has_free_channel(use):
                         connection.uses[use] += 1
                         return connection
-                elif self._backoff.expects_silence:
+                elif self._backoff.expects_timeout:
                     self._retry_in_background()
                     raise self._backoff.failure
                 elif not self._connecting:
@@ -107,17 +113,17 @@ class Pool:
                     self._connecting = True
                     return None
                 if not self._changed.wait(deadline - time.monotonic()):
-                    raise self._busy()
+                    raise self._busy_error()
 
-    def _give_back(self, connection: Connection, use: Use) -> None:
+    def _release_channel(self, connection: Connection, use: ChannelUse) -> None:
         with self._changed:
             connection.uses[use] -= 1
             connection.last_used = time.monotonic()
-            self._tidy(connection)
+            self._retire_if_expired(connection)
             self._changed.notify_all()
 
     def _retry_in_background(self) -> None:
-        """Or each page that needs a silent host would wait out another attempt."""
+        """Connect on another thread, so that pages do not each wait for a silent host."""
 
         def attempt() -> None:
             with suppress(Unreachable):
@@ -147,34 +153,41 @@ class Pool:
                 if self._closed:
                     self._discard(connection)
             name = f"ssh-keepalive {self._login.host}"
-            threading.Thread(target=self._keep, args=[connection], name=name, daemon=True).start()
+            threading.Thread(
+                target=self._keep_alive, args=[connection], name=name, daemon=True
+            ).start()
         finally:
             with self._changed:
                 self._connecting = self._signing_in = False
                 self._changed.notify_all()
 
-    def _keep(self, connection: Connection) -> None:
+    def _keep_alive(self, connection: Connection) -> None:
+        """Send keep-alives on the connection until it is closed, and close it when it expires."""
         login = self._login
         interval = min(self._silence_seconds, login.idle_seconds, login.max_age_seconds) / 4
         while not connection.closed.wait(interval):
-            connection.link.ping()
+            connection.chain.ping()
             with self._changed:
-                self._tidy(connection)
+                self._retire_if_expired(connection)
 
-    def _usable(self) -> Connection | None:
+    def _usable_connection(self) -> Connection | None:
         if self._current:
-            self._tidy(self._current)
+            self._retire_if_expired(self._current)
         return self._current
 
-    def _tidy(self, connection: Connection) -> None:
-        if connection is self._current and connection.is_spent(self._login):
+    def _retire_if_expired(self, connection: Connection) -> None:
+        """Stop using the connection if it has expired, and close it once it has no work left."""
+        if connection is self._current and connection.has_expired(self._login):
             self._current = None
             self._changed.notify_all()
-        if connection is not self._current and not (connection.channels and connection.link.alive):
+        if connection is not self._current and not (connection.channels and connection.chain.alive):
             self._discard(connection)
 
     def _abandon_if_unused(self, connection: Connection) -> None:
-        """Processes stuck on a file system can hold all of a connection's channels for good."""
+        """Close a connection that gives no channel although none is in use here.
+
+        Processes that are stuck on a file system can hold all of its channels for ever.
+        """
         with self._changed:
             if connection is self._current and not connection.channels:
                 self._current = None
@@ -183,7 +196,7 @@ class Pool:
     def _discard(self, connection: Connection) -> None:
         self._open.discard(connection)
         connection.closed.set()
-        connection.link.close()
+        connection.chain.close()
 
     def _check_available(self) -> None:
         if self._closed:
@@ -191,7 +204,7 @@ class Pool:
         if self._signing_in:
             raise SignInNeeded(f"Signing in to {self._login.host} has begun. Finish it first.")
 
-    def _busy(self) -> Unreachable:
+    def _busy_error(self) -> Unreachable:
         state = "is still being made" if self._connecting else "is busy with other work"
         return Unreachable(
             f"The connection to {self._login.host} {state} after {self._wait_seconds:g} s. "

@@ -1,4 +1,4 @@
-"""The steps of logging in to one server. Which step to take is for the caller to decide."""
+"""Provides the steps of authenticating to one server. The caller decides which to take."""
 
 import math
 import threading
@@ -14,7 +14,7 @@ from scheduler.transports.ssh.errors import LoginRefused
 from scheduler.transports.ssh.logins.base import Prompt
 from scheduler.transports.ssh.network.hop import NETWORK_ERRORS, Hop
 
-# Long enough to approve a push message on a phone.
+# This is long enough to approve a push message on a phone.
 STEP_SECONDS = 90
 
 Respond = Callable[[str, tuple[Prompt, ...]], Sequence[str]]
@@ -22,19 +22,25 @@ Respond = Callable[[str, tuple[Prompt, ...]], Sequence[str]]
 
 @dataclass(frozen=True)
 class Challenge:
+    """One round of keyboard-interactive prompts, and the future that gets their answers."""
+
     text: str
     prompts: tuple[Prompt, ...]
     answers: Future[Sequence[str]]
 
 
 class Authentication:
-    """Each `try_` method says whether its step was accepted; more may be needed until `done`."""
+    """One login in progress.
+
+    Each `try_` method returns whether its step was accepted. The server may want more steps, until
+    `done` is true.
+    """
 
     def __init__(self, hop: Hop, host: str, user: str) -> None:
         self._hop = hop
         self._user = user
         self.account = f"{user}@{host}"
-        self.methods: Sequence[str] = ()  # what the server would take next
+        self.methods: Sequence[str] = ()  # The methods that the server would accept next.
         self.prompts_answered = 0
         hop.auth_timeout = STEP_SECONDS
         self._step(lambda: hop.auth_none(user))
@@ -49,7 +55,7 @@ class Authentication:
         except Unreachable:
             if self._hop.is_active():
                 raise
-            # This is how sshd says no for the last time, so it must not be retried as an outage.
+            # sshd hangs up after its last refusal, so this must not be retried as an outage.
             raise LoginRefused(
                 f"The server hung up on the login as {self.account}. The account may be locked, "
                 "or too many keys were offered: then name the right one with IdentityFile and "
@@ -60,15 +66,18 @@ class Authentication:
         return self._step(lambda: self._hop.auth_password(self._user, password, fallback=False))
 
     def try_interactive(self, respond: Respond) -> bool:
-        # paramiko's limit would count the person's time too, so `_converse` has its own.
+        # paramiko's limit would count the person's time too, so `_exchange_prompts` has its own.
         self._hop.auth_timeout = math.inf
         try:
-            return self._converse(respond)
+            return self._exchange_prompts(respond)
         finally:
             self._hop.auth_timeout = STEP_SECONDS
 
-    def _converse(self, respond: Respond) -> bool:
-        """paramiko asks on its own thread, and swallows exceptions there. `respond` runs here."""
+    def _exchange_prompts(self, respond: Respond) -> bool:
+        """Run keyboard-interactive authentication, and call `respond` on this thread.
+
+        paramiko asks for answers on its own thread, where it would swallow exceptions.
+        """
         events: SimpleQueue[Challenge | Unreachable | bool] = SimpleQueue()
 
         def relay(title: str, instructions: str, fields: list[tuple[str, bool]]) -> list[str]:
@@ -83,7 +92,7 @@ class Authentication:
             except Unreachable as error:
                 events.put(error)
             except CancelledError:
-                return  # `respond` raised, and nobody is listening any more
+                return  # `respond` has raised, so nobody waits for the result.
 
         threading.Thread(target=authenticate, name="ssh-login", daemon=True).start()
         notices = ""
@@ -107,13 +116,14 @@ class Authentication:
                 notices = ""
 
     def _step(self, request: Callable[[], Sequence[str]]) -> bool:
+        """Send one authentication request, and tell whether the server accepted it."""
         try:
             self.methods = request()
         except paramiko.BadAuthenticationType as error:
             self.methods = error.allowed_types
             return False
         except paramiko.AuthenticationException as error:
-            # paramiko raises the same class for a no, for a time-out and for a lost connection.
+            # paramiko raises the same class for a refusal, a time-out and a lost connection.
             if not self._hop.is_active() or "timeout" in str(error):
                 raise self._interrupted() from None
             return False

@@ -1,4 +1,4 @@
-"""A way to get into an account, and the questions that it may have for a person."""
+"""Defines a way to log in to an account, and the prompts that it may show to a person."""
 
 import math
 from abc import ABC, abstractmethod
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from scheduler.transports.ssh.errors import SignInNeeded
-from scheduler.transports.ssh.network.hop_chain import Link
+from scheduler.transports.ssh.network.hop_chain import HopChain
 
 
 class QuestionKind(StrEnum):
@@ -27,31 +27,35 @@ class Prompt:
 
 @dataclass(frozen=True)
 class Question:
-    """`text` and the labels may be the server's own words."""
+    """What a login needs from a person. `text` and the labels may be the server's own words."""
 
     kind: QuestionKind
     host: str
     text: str
     prompts: tuple[Prompt, ...] = ()
-    fingerprint: str = ""  # of a host key
+    fingerprint: str = ""  # It is set if the question is whether to trust a host key.
 
 
-# Blocks until it has one answer per prompt. None cancels; anything else trusts a host key.
+# This shows a question to a person, and blocks until it has one answer for each prompt. Returning
+# None cancels the login. For a host key, any other result means that the key is trusted.
 Ask = Callable[[Question], Sequence[str] | None]
 
 
 class Login(ABC):
-    host: str  # as messages name it
-    has_person = False  # someone can be asked to put a refused login right
+    """A way to reach an account and authenticate to it, which is used for each connection."""
+
+    host: str  # The host's name, as messages show it.
+    has_person = False  # Whether a person can be asked to put a refused login right.
     max_age_seconds = math.inf
     idle_seconds = math.inf
 
     @abstractmethod
-    def connect(self, link: Link, ask: Ask | None) -> None:
-        """Extend `link` to the account. Without `ask`, raise `SignInNeeded` instead of asking."""
+    def connect(self, chain: HopChain, ask: Ask | None) -> None:
+        """Extend `chain` to the account. Without `ask`, raise `SignInNeeded` instead of asking."""
 
 
 def answers_to(question: Question, ask: Ask | None) -> Sequence[str]:
+    """Return a person's answers. Raises `SignInNeeded` if there is nobody, or they cancel."""
     if ask is None:
         if question.kind is QuestionKind.HOST_KEY:
             raise SignInNeeded(f"{question.host} is a new host. Sign in to check its key.")

@@ -1,4 +1,4 @@
-"""Logging in as any user of a site, with short-lived certificates that the portal signs."""
+"""Logs in as any user of a site, with short-lived certificates that the portal signs."""
 
 import ipaddress
 import os
@@ -22,7 +22,7 @@ from scheduler.transports.ssh.errors import LoginRefused
 from scheduler.transports.ssh.logins.authentication import Authentication
 from scheduler.transports.ssh.logins.base import Ask, Login
 from scheduler.transports.ssh.logins.identities import ed25519_signing_key, private_key_text
-from scheduler.transports.ssh.network.hop_chain import Link
+from scheduler.transports.ssh.network.hop_chain import HopChain
 from scheduler.transports.ssh.openssh.known_hosts import KnownHost
 
 VALID_SECONDS = 180
@@ -31,14 +31,14 @@ UNIX_NAME = re.compile(r"\w[\w.@-]*", re.ASCII)
 
 
 class Authority:
-    """The signing key. It is read at each use, so that it can be replaced at any time."""
+    """The key that signs certificates. It is read at each use, so it can be replaced freely."""
 
     def __init__(self, key_path: Path) -> None:
         self.key_path = Path(key_path)
 
     @classmethod
     def create(cls, key_path: Path) -> Self:
-        """Raises `Conflict` if the file exists."""
+        """Generate a new signing key in this file. Raises `Conflict` if the file exists."""
         try:
             Path(key_path).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with open(os.open(key_path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
@@ -58,7 +58,10 @@ class Authority:
 
     @staticmethod
     def sshd_lines(ca_path_on_cluster: str | Path, group: str, addresses: Sequence[str]) -> str:
-        """For the end of sshd_config. sshd then enforces these limits, whoever holds the key."""
+        """Return the lines for the end of sshd_config that make sshd trust the authority.
+
+        sshd then enforces the limits on group and address, whoever holds the key.
+        """
         if not UNIX_NAME.fullmatch(group):
             raise Refused(f"{group!r} is not the name of a Unix group.")
         if not re.fullmatch(r"/[\w./+-]+", str(ca_path_on_cluster)):
@@ -69,10 +72,13 @@ class Authority:
         )
 
     def issue(self, user: str, source_addresses: Sequence[str], actor: str) -> paramiko.PKey:
-        """A new key with its certificate. Having no extensions, it allows only commands."""
+        """Return a new key with its certificate.
+
+        The certificate has no extensions, so it allows only commands.
+        """
         private = Ed25519PrivateKey.generate()
         now = int(time.time())
-        key_id = "jobdeck:" + re.sub(r"[^\w.@:+-]", "_", actor)  # sshd logs it
+        key_id = "jobdeck:" + re.sub(r"[^\w.@:+-]", "_", actor)  # sshd writes this id to its log.
         certificate = (
             serialization.SSHCertificateBuilder()
             .public_key(private.public_key())
@@ -102,6 +108,8 @@ class Authority:
 
 
 class CertificateLogin(Login):
+    """Logs in to a user's account with a new certificate for each connection."""
+
     def __init__(
         self,
         host: str,
@@ -132,16 +140,16 @@ class CertificateLogin(Login):
 
     def verify(self) -> None:
         """Log in on a new connection, and run nothing. Raise `LoginRefused` if sshd says no."""
-        with closing(Link()) as link:
-            self.connect(link, None)
+        with closing(HopChain()) as chain:
+            self.connect(chain, None)
 
-    def connect(self, link: Link, ask: Ask | None) -> None:
+    def connect(self, chain: HopChain, ask: Ask | None) -> None:
         try:
             key = self._authority.issue(self._user, self._source_addresses, self._actor)
         except Refused as error:
             raise LoginRefused(f"No certificate could be signed. {error}") from error
         known = KnownHost(self.host, self._port, [self._known_hosts])
-        hop = link.extend(self.host, self._port, known.algorithms())
+        hop = chain.extend(self.host, self._port, known.algorithms())
         known.require(hop.get_remote_server_key())
 
         login = Authentication(hop, self.host, self._user)

@@ -1,4 +1,4 @@
-"""A person's keys, from their agent and their files, in the order in which to offer them."""
+"""Finds a person's keys in their agent and their files, in the order in which to offer them."""
 
 import io
 import socket
@@ -18,19 +18,19 @@ from scheduler.transports.ssh.network.hop import NETWORK_ERRORS
 from scheduler.transports.ssh.openssh import tools
 from scheduler.transports.ssh.openssh.config import HostConfig
 
-AGENT_SECONDS = 60  # an agent may want a key to be touched
+AGENT_SECONDS = 60  # An agent may wait for a hardware key to be touched.
 PASSPHRASE_TRIES = 3
 
 
 class Agent(AgentSSH):
-    """paramiko's own Agent knows only $SSH_AUTH_SOCK, and would wait on it for ever."""
+    """A client of any SSH agent. paramiko's knows only $SSH_AUTH_SOCK, and has no time-out."""
 
     def __init__(self, path: str) -> None:
         super().__init__()
         self._socket = socket.socket(socket.AF_UNIX)
         self._socket.settimeout(AGENT_SECONDS)
         if path:
-            with suppress(*NETWORK_ERRORS):  # an agent that has gone holds no keys
+            with suppress(*NETWORK_ERRORS):  # An agent that has gone holds no keys.
                 self._socket.connect(path)
                 self._connect(self._socket)  # type: ignore[attr-defined]
 
@@ -39,7 +39,7 @@ class Agent(AgentSSH):
 
 
 def keys_for(config: HostConfig, ask: Ask | None) -> Generator[paramiko.PKey]:
-    """Lazy, so that a passphrase is asked for only when every other key has failed."""
+    """Yield the keys to offer, lazily, so that a passphrase is asked for only as a last resort."""
     files = [path for path in config.identity_files if tools.is_file(path)]
     named = config.certificate_files or [Path(f"{path}-cert.pub") for path in files]
     certificates = [(_fingerprint(path), path) for path in named if tools.is_file(path)]
@@ -51,26 +51,26 @@ def keys_for(config: HostConfig, ask: Ask | None) -> Generator[paramiko.PKey]:
         others = [key for key in agent.get_keys() if key.fingerprint not in fingerprints.values()]
         for key in agent.get_keys():
             if key.fingerprint in fingerprints.values():
-                yield from _forms(key, certificates)
+                yield from _with_certificates(key, certificates)
 
         locked = []
         for path in files:
             if fingerprints.get(path) not in held:
                 try:
-                    yield from _forms(_load(path, None), certificates)
-                except TypeError:  # how cryptography asks for a passphrase
+                    yield from _with_certificates(_load(path, None), certificates)
+                except TypeError:  # This is how cryptography says that a passphrase is needed.
                     locked.append(path)
 
         if not config.identities_only:
             for key in others:
-                yield from _forms(key, certificates)
+                yield from _with_certificates(key, certificates)
 
     for path in locked:
-        yield from _forms(_unlock(path, config.host, ask), certificates)
+        yield from _with_certificates(_unlock(path, config.host, ask), certificates)
 
 
 def signing_key(private: object) -> paramiko.PKey | None:
-    """One of cryptography's private keys as paramiko's, if it has that type."""
+    """Convert a private key of cryptography to paramiko's, or return None for another type."""
     match private:
         case rsa.RSAPrivateKey():
             return paramiko.RSAKey(key=private)
@@ -93,10 +93,10 @@ def private_key_text(private: ed25519.Ed25519PrivateKey) -> str:
     ).decode()
 
 
-def _forms(
+def _with_certificates(
     key: paramiko.PKey | None, certificates: Sequence[tuple[str, Path]]
 ) -> Iterator[paramiko.PKey]:
-    """The key with each of its certificates, then by itself."""
+    """Yield the key with each of its certificates, and then by itself."""
     if key is None:
         return
     if isinstance(key, paramiko.AgentKey) and "-cert-" in key.get_name():
@@ -113,13 +113,13 @@ def _forms(
 
 
 def _fingerprint(path: Path) -> str:
-    """Of a public key, a certificate's key, or a private key even if it is locked."""
+    """Return the fingerprint of a public key, a certificate, or even a locked private key."""
     words = tools.run("ssh-keygen", "-l", "-E", "sha256", "-f", str(path)).text.split()
     return words[1] if len(words) > 1 else ""
 
 
 def _load(path: Path, passphrase: bytes | None) -> paramiko.PKey | None:
-    """None for a wrong passphrase, and for keys that work only through an agent."""
+    """Load a private key, or return None if the passphrase is wrong or it needs an agent."""
     for load in (serialization.load_ssh_private_key, serialization.load_pem_private_key):
         with suppress(ValueError, UnsupportedAlgorithm, OSError):
             return signing_key(load(path.read_bytes(), passphrase))
@@ -127,6 +127,7 @@ def _load(path: Path, passphrase: bytes | None) -> paramiko.PKey | None:
 
 
 def _unlock(path: Path, host: str, ask: Ask | None) -> paramiko.PKey | None:
+    """Ask for the key's passphrase, and return the key, or None if it stays locked."""
     text = f"The key {path} is locked."
     for _ in range(PASSPHRASE_TRIES):
         question = Question(

@@ -1,4 +1,4 @@
-"""Proves who someone is by the cluster's own password and code."""
+"""Verifies who a user is by logging in to the cluster with their password and one-time code."""
 
 import re
 from contextlib import closing
@@ -7,7 +7,7 @@ from pathlib import Path
 from scheduler.transports.ssh.errors import LoginRefused
 from scheduler.transports.ssh.logins.authentication import Authentication
 from scheduler.transports.ssh.logins.base import Prompt
-from scheduler.transports.ssh.network.hop_chain import Link
+from scheduler.transports.ssh.network.hop_chain import HopChain
 from scheduler.transports.ssh.openssh.known_hosts import KnownHost
 
 PASSWORD_LABEL = re.compile(r"(?<!one.time )password", re.IGNORECASE)
@@ -30,11 +30,12 @@ class Secrets:
         return not self._password
 
     def answer(self, prompt: Prompt) -> str:
+        """Return the password or the code, whichever the prompt seems to ask for."""
         if PASSWORD_LABEL.search(prompt.label):
             wants_password = True
         elif prompt.echo or CODE_LABEL.search(prompt.label):
             wants_password = False
-        else:  # in another language, perhaps
+        else:  # The prompt may be in another language.
             wants_password = not self.password_used
 
         if wants_password:
@@ -49,13 +50,16 @@ class Secrets:
 def verify_password(
     host: str, port: int, user: str, known_hosts: Path, password: str, code: str = ""
 ) -> bool:
-    """Makes one attempt, and runs nothing. Raises `Unreachable` if there is no verdict."""
+    """Try once to log in, run nothing, and tell whether the password and code were accepted.
+
+    Raises `Unreachable` if the server gives no answer either way.
+    """
     # sshd would read a name only as far as a colon, and either string only as far as a NUL.
     if not password or "\0" in password + code or not re.fullmatch(r"[^\s:\0]+", user):
         return False
     known = KnownHost(host, port, [known_hosts])
-    with closing(Link()) as link:
-        hop = link.extend(host, port, known.algorithms())
+    with closing(HopChain()) as chain:
+        hop = chain.extend(host, port, known.algorithms())
         known.require(hop.get_remote_server_key())
         try:
             return _log_in(Authentication(hop, host, user), Secrets(password, code), host)

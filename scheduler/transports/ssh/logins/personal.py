@@ -1,4 +1,4 @@
-"""Logging in as `ssh` would for the person who started Jobdeck."""
+"""Logs in as `ssh` would for the person who started Jobdeck."""
 
 import re
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from scheduler.transports.ssh.logins.base import (
 )
 from scheduler.transports.ssh.logins.identities import keys_for
 from scheduler.transports.ssh.network.hop import Hop
-from scheduler.transports.ssh.network.hop_chain import Link
+from scheduler.transports.ssh.network.hop_chain import HopChain
 from scheduler.transports.ssh.openssh.config import HostConfig, route_to
 from scheduler.transports.ssh.openssh.known_hosts import KnownHost, describe
 
@@ -27,6 +27,8 @@ DESTINATION = re.compile(r"(\w[\w.@+-]*@)?[\w:][\w.:+-]*", re.ASCII)
 
 
 class PersonalLogin(Login):
+    """Logs in with a person's own ~/.ssh/config, keys, password and one-time codes."""
+
     has_person = True
 
     def __init__(
@@ -44,17 +46,18 @@ class PersonalLogin(Login):
         self._port = port
         self._ssh_directory = ssh_directory or Path.home() / ".ssh"
 
-    def connect(self, link: Link, ask: Ask | None) -> None:
+    def connect(self, chain: HopChain, ask: Ask | None) -> None:
         for config in route_to(self._destination, self._port, self._ssh_directory):
-            _authenticate(_reach(link, config, ask), config, ask)
+            _authenticate(_connect_hop(chain, config, ask), config, ask)
 
 
-def _reach(link: Link, config: HostConfig, ask: Ask | None) -> Hop:
-    if config.host_key_alias:  # looked up without a port
+def _connect_hop(chain: HopChain, config: HostConfig, ask: Ask | None) -> Hop:
+    """Connect to one more server and check its host key, asking the person if it is new."""
+    if config.host_key_alias:  # An alias is looked up without a port.
         known = KnownHost(config.host_key_alias, 22, config.known_hosts_files)
     else:
         known = KnownHost(config.host, config.port, config.known_hosts_files)
-    hop = link.extend(config.host, config.port, known.algorithms(), config.proxy_command)
+    hop = chain.extend(config.host, config.port, known.algorithms(), config.proxy_command)
     key = hop.get_remote_server_key()
     if not known.recognises(key):
         text = (
@@ -84,8 +87,9 @@ def _authenticate(hop: Hop, config: HostConfig, ask: Ask | None) -> None:
             if "publickey" in login.methods and (key := next(keys, None)) is not None:
                 key_accepted |= login.try_key(key)
             elif "keyboard-interactive" in login.methods and server_has_prompts:
-                # An abandoned password prompt counts towards a lock-out. After a key it is worth
-                # a look, since sites excuse some networks from the code.
+                # An abandoned password prompt counts towards a lock-out. After a key has been
+                # accepted this step is worth trying, since sites excuse some networks from the
+                # code.
                 if ask is None and not key_accepted:
                     raise SignInNeeded(
                         f"{config.host} needs a password or a code. Sign in to enter it."

@@ -1,4 +1,4 @@
-"""paramiko's connection to one server, with the changes that sharing it for hours calls for."""
+"""Adapts paramiko's connection to one server, so that threads can share it for hours."""
 
 import logging
 import math
@@ -19,7 +19,7 @@ PARAMIKO_LOG = "paramiko.jobdeck"
 logging.getLogger(PARAMIKO_LOG).setLevel(logging.CRITICAL)
 
 
-class Wire:
+class TimeoutSocket:
     """A socket that fails once the other end has been silent for too long.
 
     Several of paramiko's calls wait without a limit. They all end when its socket does.
@@ -27,12 +27,12 @@ class Wire:
 
     def __init__(self, stream: socket.socket | paramiko.Channel) -> None:
         self._stream = stream
-        self._heard = 0.0
+        self._last_received = 0.0
         self._silence_seconds = math.inf
-        self._closed = False  # paramiko reads this
+        self._closed = False  # paramiko reads this attribute.
 
     def limit_silence(self, seconds: float) -> None:
-        self._heard = time.monotonic()
+        self._last_received = time.monotonic()
         self._silence_seconds = seconds
 
     def recv(self, size: int) -> bytes:
@@ -41,7 +41,7 @@ class Wire:
         except TimeoutError:
             self._check_silence()
             raise
-        self._heard = time.monotonic()
+        self._last_received = time.monotonic()
         return data
 
     def send(self, data: bytes) -> int:
@@ -60,24 +60,25 @@ class Wire:
             self._stream.close()
 
     def _check_silence(self) -> None:
-        if time.monotonic() - self._heard > self._silence_seconds:
+        if time.monotonic() - self._last_received > self._silence_seconds:
             raise EOFError
 
 
 class Hop(paramiko.Transport):
-    """The encrypted connection to one server."""
+    """The encrypted connection to one server, which is a jump host or the destination."""
 
-    def __init__(self, wire: Wire, host_key_algorithms: Sequence[str]) -> None:
-        super().__init__(cast(socket.socket, wire))
-        self.wire = wire
+    def __init__(self, timeout_socket: TimeoutSocket, host_key_algorithms: Sequence[str]) -> None:
+        super().__init__(cast(socket.socket, timeout_socket))
+        self.timeout_socket = timeout_socket
         self._host_key_algorithms = tuple(host_key_algorithms)
         self.set_log_channel(PARAMIKO_LOG)
         self.get_security_options().ciphers = CIPHERS
         # paramiko renews keys every 512 MiB, and deadlocks if it must answer the server at that
         # moment. This is OpenSSH's own interval for AES.
         self.packetizer.REKEY_BYTES = 2**36
-        # paramiko's thread would confirm the end of a channel at once. That can overtake the
-        # owner's last packet, for which sshd then drops the whole connection.
+        # paramiko's thread would confirm the end of a channel at once. The confirmation can
+        # overtake the last packet from the thread that uses the channel, and sshd then drops the
+        # whole connection.
         self._channel_handler_table: dict[int, object] = {
             **self._channel_handler_table,
             MSG_CHANNEL_CLOSE: _mark_closed,
@@ -90,7 +91,7 @@ class Hop(paramiko.Transport):
         return self._host_key_algorithms
 
     def close_channel(self, channel: paramiko.Channel) -> None:
-        """The owner of a channel calls this exactly once, even if the server has ended it."""
+        """Close a channel. Its user must call this exactly once, even if the server ended it."""
         _mark_closed(channel)
         message = paramiko.Message()
         message.add_byte(cMSG_CHANNEL_CLOSE)

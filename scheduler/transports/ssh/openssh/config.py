@@ -1,4 +1,4 @@
-"""What ~/.ssh/config says about a destination, as reported by `ssh -G`."""
+"""Reads what ~/.ssh/config says about a destination, by running `ssh -G`."""
 
 import os
 import pwd
@@ -34,7 +34,7 @@ class HostConfig:
 def route_to(
     destination: str, port: int | None, ssh_directory: Path, depth: int = 0
 ) -> list[HostConfig]:
-    """Every server on the way, nearest first, ending with the destination."""
+    """Return the settings of each server on the way, from the nearest to the destination."""
     if depth > MAX_JUMPS:
         raise Unreachable(
             f"The ProxyJump settings for {destination} go round in a circle. "
@@ -64,7 +64,8 @@ def _read(destination: str, port: int | None, ssh_directory: Path) -> HostConfig
     account = pwd.getpwuid(os.getuid())
     usual_directory = Path(account.pw_dir, ".ssh")
     options = [] if port is None else ["-p", str(port)]
-    if ssh_directory != usual_directory:  # -F also turns off the system-wide file
+    # -F also turns off the system-wide file, so it is given only when it is needed.
+    if ssh_directory != usual_directory:
         config = ssh_directory / "config"
         options += ["-F", str(config) if tools.is_file(config) else os.devnull]
     reply = tools.run("ssh", "-G", *options, "--", destination)

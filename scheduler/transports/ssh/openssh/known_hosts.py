@@ -1,4 +1,4 @@
-"""Decides whether a server is the one that the known_hosts files mean."""
+"""Checks a server's host key against the known_hosts files."""
 
 import re
 import time
@@ -31,9 +31,11 @@ LINE = re.compile(r"\s*(?:(@\S+)\s+)?[^\s#]\S*\s+(\S+)\s+(\S+)")
 
 @dataclass(frozen=True)
 class Entry:
-    marker: str  # "", "@cert-authority" or "@revoked"
+    """One line of a known_hosts file."""
+
+    marker: str  # It is "", "@cert-authority" or "@revoked".
     key_type: str
-    key: str  # in base64
+    key: str  # It is in base64.
     file: Path
 
 
@@ -55,7 +57,7 @@ class KnownHost:
         ]
 
     def algorithms(self) -> list[str]:
-        """A server has several keys. It must be asked for one that can be checked."""
+        """Return the host key algorithms to ask for, with those that can be checked first."""
         entries = self._entries + self._portless
         known = {entry.key_type for entry in self._keys or entries if not entry.marker}
         plain = sorted(KEY_TYPES, key=lambda algorithm: KEY_TYPES[algorithm] not in known)
@@ -64,7 +66,10 @@ class KnownHost:
         return plain
 
     def recognises(self, key: paramiko.PKey) -> bool:
-        """False for a new server. Raises if the key is revoked, or is not the one on file."""
+        """Tell whether the key is trusted, which it is not for a server that is new.
+
+        Raises `HostKeyProblem` if the key is revoked, or differs from the one on file.
+        """
         signer = self._signer(key)
         for entry in self._entries + self._portless:
             if entry.marker == "@revoked" and entry.key in (key.get_base64(), signer):
@@ -86,7 +91,7 @@ class KnownHost:
         return False
 
     def require(self, key: paramiko.PKey) -> None:
-        """For when nobody can be asked about a new server."""
+        """Raise `HostKeyProblem` unless the key is trusted. Use it when nobody can be asked."""
         if not self.recognises(key):
             raise HostKeyProblem(
                 f"The host key of {self.name} is not known. If {describe(key)} is right, add it "
@@ -95,6 +100,7 @@ class KnownHost:
             )
 
     def remember(self, key: paramiko.PKey, *, hashed: bool) -> None:
+        """Add the key to the first known_hosts file."""
         name = paramiko.HostKeys.hash_host(self.name) if hashed else self.name
         path = self.files[0]
         try:
@@ -109,7 +115,7 @@ class KnownHost:
             ) from error
 
     def _signer(self, key: paramiko.PKey) -> str | None:
-        """The authority's key, if `key` came with a valid certificate for this host."""
+        """Return the authority's key if `key` has a valid certificate for this host, or None."""
         if key.public_blob is None:
             return None
         try:

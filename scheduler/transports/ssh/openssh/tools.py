@@ -20,7 +20,7 @@ def run(*argv: str) -> Reply:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=TIMEOUT_SECONDS,
-            start_new_session=True,  # no terminal to ask questions on
+            start_new_session=True,  # It gets no terminal on which to prompt.
         )
     except FileNotFoundError:
         raise Unreachable(
@@ -32,10 +32,13 @@ def run(*argv: str) -> Reply:
 
 
 def is_file(path: Path) -> bool:
-    """Unlike `Path.is_file`, does not raise for a directory that cannot be entered."""
+    """Tell whether a file exists.
+
+    Unlike `Path.is_file`, this never raises for a closed directory.
+    """
     return os.path.isfile(path)
 
 
 def line_of(blob: PublicBlob) -> bytes:
-    """A key or certificate as it would stand in a .pub file."""
+    """Return a key or a certificate as it is written in a .pub file."""
     return blob.key_type.encode() + b" " + base64.b64encode(blob.key_blob)

@@ -1,4 +1,4 @@
-"""Files on another machine."""
+"""Carries out file operations on another machine, by running a bash script for each."""
 
 import posixpath
 import secrets
@@ -15,10 +15,10 @@ from scheduler.transports import file_scripts, write_in_place
 from scheduler.transports.base import LOGIN_VARIABLES_MAX_AGE_SECONDS
 from scheduler.transports.files import CHUNK_BYTES, FileInfo, Files, Kind, draft_beside, file_error
 from scheduler.transports.permissions import Permissions
-from scheduler.transports.ssh.connections.connection import Use
+from scheduler.transports.ssh.connections.connection import ChannelUse
 from scheduler.transports.ssh.connections.pool import Pool
 from scheduler.transports.ssh.remote_files import permission_scripts, scripts
-from scheduler.transports.ssh.remote_process import Process
+from scheduler.transports.ssh.remote_process import RemoteProcess
 
 # cp shows no progress, so it is given the time that a very slow file system would need.
 SLOWEST_BYTES_PER_SECOND = 1_000_000
@@ -40,7 +40,7 @@ class SshFiles(Files):
         return self._home
 
     def umask(self) -> int:
-        """Profiles set it, and sshd runs none for a command."""
+        """Return the umask of a login shell, since sshd runs no profile for a plain command."""
         if time.monotonic() >= self._umask_expires:
             reply = self._run_command(Command(("sh", "-c", "umask"), fresh_login=True))
             try:
@@ -51,12 +51,14 @@ class SshFiles(Files):
         return self._umask
 
     def permissions(self, paths: Sequence[str]) -> dict[str, Permissions]:
-        listed = list(permission_scripts.listed(self._feed(permission_scripts.LIST, paths)))
+        listed = list(
+            permission_scripts.parse_modes(self._run_with_input(permission_scripts.LIST, paths))
+        )
         plain = {path: permissions for path, permissions, _ in listed}
         with_acl = [path for path, _, has_acl in listed if has_acl]
         found = plain | {path: plain[path].with_unknown_acl() for path in with_acl}
-        output = self._feed(permission_scripts.READ_ACLS, with_acl)
-        for path, acl, default_acl in permission_scripts.acls(output):
+        output = self._run_with_input(permission_scripts.READ_ACLS, with_acl)
+        for path, acl, default_acl in permission_scripts.parse_acls(output):
             if path in plain:
                 found[path] = replace(plain[path], acl=acl, default_acl=default_acl)
         return found
@@ -68,7 +70,7 @@ class SshFiles(Files):
         return scripts.decode(self._run(scripts.resolve(path), path))
 
     def stat(self, path: str) -> FileInfo:
-        (entry,) = scripts.entries([self._run(scripts.stat(path), path)])
+        (entry,) = scripts.parse_entries([self._run(scripts.stat(path), path)])
         return replace(entry, name=posixpath.basename(path))
 
     def list(self, directory: str) -> Sequence[FileInfo]:
@@ -76,9 +78,9 @@ class SshFiles(Files):
 
     def list_each(self, directory: str, folders: Sequence[str]) -> Generator[FileInfo]:
         script = _after_all_input(scripts.list_each(directory))
-        with self._started(script, transfer=True) as process:
-            process.send(scripts.words(f"./{folder}" for folder in folders))
-            for entry in scripts.entries(process.output()):
+        with self._start_script(script, transfer=True) as process:
+            process.send(scripts.encode_words(f"./{folder}" for folder in folders))
+            for entry in scripts.parse_entries(process.output()):
                 yield replace(entry, name=entry.name.removeprefix("./"))
             scripts.check_find(process.finish(), directory)
 
@@ -91,11 +93,11 @@ class SshFiles(Files):
     def write(
         self, path: str, chunks: Iterable[bytes], *, mode: int = 0o666, draft: str = ""
     ) -> None:
-        seal = secrets.token_hex(16)
-        script = scripts.write(path, draft or draft_beside(path), mode, self.umask(), seal)
-        with self._started(script, transfer=True) as process:
-            if all(map(process.send, _ending_on_error(chunks, process))):
-                process.send(seal.encode())
+        end_marker = secrets.token_hex(16)
+        script = scripts.write(path, draft or draft_beside(path), mode, self.umask(), end_marker)
+        with self._start_script(script, transfer=True) as process:
+            if all(map(process.send, _finish_script_on_error(chunks, process))):
+                process.send(end_marker.encode())
             reply = process.finish()
         if reply.exit_code:
             raise write_in_place.failure(reply, path)
@@ -111,7 +113,7 @@ class SshFiles(Files):
         self._run(scripts.make_link(path, target), path)
 
     def rename(self, path: str, new_path: str) -> None:
-        with self._started(scripts.rename(path, new_path)) as process:
+        with self._start_script(scripts.rename(path, new_path)) as process:
             reply = process.finish()
         if reply.exit_code:
             error = file_scripts.failure(reply, path)
@@ -134,8 +136,8 @@ class SshFiles(Files):
         def run(script: str, words: Sequence[str], directory: str) -> None:
             if not words:
                 return
-            with self._started(script, transfer=True, seconds=seconds) as process:
-                process.send(scripts.words(words))
+            with self._start_script(script, transfer=True, seconds=seconds) as process:
+                process.send(scripts.encode_words(words))
                 reply = process.finish()
             if reply.exit_code:
                 name = scripts.decode(reply.stdout)
@@ -144,10 +146,10 @@ class SshFiles(Files):
                     error = file_scripts.failure(reply, f"{target}/{name}")
                 raise error
 
-        for closed, names in _in_batches_by_mode(entries, Kind.DIRECTORY):
-            run(scripts.copy_directories(source, target, umask, closed), names, target)
-        for closed, names in _in_batches_by_mode(entries, Kind.FILE):
-            run(scripts.copy_files(source, target, umask, closed), names, source)
+        for denied_bits, names in _in_batches_by_mode(entries, Kind.DIRECTORY):
+            run(scripts.copy_directories(source, target, umask, denied_bits), names, target)
+        for denied_bits, names in _in_batches_by_mode(entries, Kind.FILE):
+            run(scripts.copy_files(source, target, umask, denied_bits), names, source)
         links = [(entry.link_target, entry.name) for entry in entries if entry.kind is Kind.LINK]
         ln = scripts.for_each(target, umask, 'ln -sT -- "$@"', pairs=True)
         run(ln, [word for link in links for word in link], target)
@@ -167,66 +169,71 @@ class SshFiles(Files):
 
     def _find(self, directory: str, *, recursive: bool) -> Generator[FileInfo]:
         script = scripts.find(directory, recursive=recursive)
-        with self._started(script, transfer=recursive) as process:
-            yield from scripts.entries(process.output())
+        with self._start_script(script, transfer=recursive) as process:
+            yield from scripts.parse_entries(process.output())
             scripts.check_find(process.finish(), directory)
 
     @contextmanager
-    def _started(
+    def _start_script(
         self, script: str, *, transfer: bool = False, seconds: float | None = None
-    ) -> Iterator[Process]:
-        with self._pool.channel(Use.TRANSFER if transfer else Use.FILES) as channel:
-            process = Process(channel, self._host, seconds or self._stall_seconds, while_idle=True)
+    ) -> Iterator[RemoteProcess]:
+        with self._pool.channel(ChannelUse.TRANSFER if transfer else ChannelUse.FILES) as channel:
+            process = RemoteProcess(
+                channel, self._host, seconds or self._stall_seconds, while_idle=True
+            )
             process.start(file_scripts.BASH, file_scripts.PRELUDE + script)
             yield process
 
     def _stream(self, script: str, path: str, *, transfer: bool) -> Generator[bytes]:
-        with self._started(script, transfer=transfer) as process:
+        with self._start_script(script, transfer=transfer) as process:
             yield from process.output()
             _finish(process, path)
 
     def _run(self, script: str, path: str) -> bytes:
         return b"".join(self._stream(script, path, transfer=False))
 
-    def _feed(self, script: str, words: Sequence[str]) -> bytes:
+    def _run_with_input(self, script: str, words: Sequence[str]) -> bytes:
         """Return what `script` prints for `words`, whatever its exit code."""
         if not words:
             return b""
-        with self._started(_after_all_input(script)) as process:
-            process.send(scripts.words(words))
+        with self._start_script(_after_all_input(script)) as process:
+            process.send(scripts.encode_words(words))
             return process.finish().stdout
 
 
 def _after_all_input(script: str) -> str:
-    """Nothing is read while input is being sent, so earlier output could block both ends."""
+    """Wrap a script so that it starts only when all its input has arrived.
+
+    Output is not read while input is being sent, so early output could block both ends.
+    """
     return f"sed -nz 'H; ${{x; s/^\\x00//; p}}' | {{ {script}; }}"
 
 
 def _in_batches_by_mode(entries: Sequence[FileInfo], kind: Kind) -> Iterator[tuple[int, list[str]]]:
-    """Yield the bits that the group and others lack, and the names that have such a mode.
+    """Group the entries' names by the permission bits that their group and others lack.
 
-    A directory comes no earlier than its parent.
+    Yield those bits with each group of names. A directory comes no earlier than its parent.
     """
     batches = defaultdict(list)
     batch_of: dict[str, tuple[int, int]] = {}
     for entry in entries:
         if entry.kind is kind:
-            closed = ~entry.mode & 0o077
-            turn, parents = batch_of.get(posixpath.dirname(entry.name), (0, closed))
-            batch_of[entry.name] = (turn + (parents != closed), closed)
+            denied_bits = ~entry.mode & 0o077
+            level, parents = batch_of.get(posixpath.dirname(entry.name), (0, denied_bits))
+            batch_of[entry.name] = (level + (parents != denied_bits), denied_bits)
             batches[batch_of[entry.name]].append(entry.name)
-    for (_, closed), names in sorted(batches.items()):
-        yield closed, names
+    for (_, denied_bits), names in sorted(batches.items()):
+        yield denied_bits, names
 
 
-def _finish(process: Process, path: str) -> None:
+def _finish(process: RemoteProcess, path: str) -> None:
     reply = process.finish()
     if reply.exit_code:
         raise file_scripts.failure(reply, path)
 
 
-def _ending_on_error(chunks: Iterable[bytes], process: Process) -> Iterator[bytes]:
-    """If `chunks` raises, let the script remove its draft before anyone looks again."""
+def _finish_script_on_error(chunks: Iterable[bytes], process: RemoteProcess) -> Iterator[bytes]:
+    """Yield the chunks. If they raise, first wait for the script to remove its draft."""
     try:
         yield from chunks
     except Exception:

@@ -1,4 +1,4 @@
-"""The scripts that read modes and ACLs on another machine. Their input is a list of paths.
+"""Holds the scripts that read the modes and ACLs of a list of paths on another machine.
 
 ls says which files have an ACL. getfacl, which some clusters lack, says what that ACL is.
 """
@@ -15,14 +15,14 @@ _LISTED = re.compile(rb'^.([-rwxsStT]{9})(\S?) +\d+ +\d+ +(\d+) [^"\n]*"(.*)"$',
 _ACL_ENTRY = re.compile(rb"(default:)?(user:\d+|group:\d*|mask:|other:):([-rwx]{3})")
 
 
-def listed(output: bytes) -> Iterator[tuple[str, Permissions, bool]]:
+def parse_modes(output: bytes) -> Iterator[tuple[str, Permissions, bool]]:
     """Yield each path, its permissions without any ACL, and whether it has an ACL."""
     for letters, mark, group, path in _LISTED.findall(output):
         setgid = 0o2000 if letters[5] in b"sS" else 0
         yield unescape(path), Permissions(_bits(letters) | setgid, int(group)), mark == b"+"
 
 
-def acls(output: bytes) -> Iterator[tuple[str, Acl, Acl]]:
+def parse_acls(output: bytes) -> Iterator[tuple[str, Acl, Acl]]:
     """Yield each path with its ACL and its default ACL, unless it has an ACL of another kind."""
     for block in filter(None, output.split(b"\n\n")):
         heading, *lines = block.split(b"\n")

@@ -1,7 +1,7 @@
-"""The bash scripts behind each file operation, and how to read what they print.
+"""Builds the bash script behind each file operation, and reads what the scripts print.
 
-SFTP is not used: a shell that prints a banner breaks it, and it knows neither the login's umask
-nor a full disk.
+SFTP is not used, because a shell that prints a banner breaks it, and because it knows neither the
+login's umask nor a full disk.
 """
 
 import errno
@@ -28,13 +28,13 @@ KINDS = {b"f": Kind.FILE, b"d": Kind.DIRECTORY, b"l": Kind.LINK}
 DESCRIBE = r"-printf '%y %s %T@ %m %P\0%l\0'"
 
 # In the C locale, find puts a name between single quotes and escapes it as C does.
-FIND_COMPLAINT = re.compile(rb"find: '\./(.+)': ([^:]+)")
+FIND_ERROR = re.compile(rb"find: '\./(.+)': ([^:]+)")
 
 HOME = 'printf %s "$HOME"'
 
-# Gives $draft all that $path has but its content, or fails. In this order the draft is at no
-# moment more open than the file. cp passes over some kinds of ACL in silence, so its work is
-# checked, and without getfattr it is trusted only on file systems that have no such kind.
+# This gives $draft the owner, mode and attributes of $path, or fails. In this order the draft is
+# never more open than the file. cp silently skips some kinds of ACL, so its work is checked.
+# Without getfattr, cp is trusted only on file systems that have no such kind.
 MAKE_IDENTICAL = """
 attributes() { getfattr --absolute-names -d -m - -e hex -- "$1" | sed 1d | sort; }
 make_identical() {
@@ -65,7 +65,7 @@ def find(directory: str, *, recursive: bool) -> str:
 
 
 def list_each(directory: str) -> str:
-    """List the folders in the input, whose names begin with ./ so that none is an option."""
+    """Return a script that lists the folders in its input, whose names must begin with ./."""
     describe = DESCRIBE.replace("%P", "%p")
     batch = f'find -H "$@" -ignore_readdir_race -mindepth 1 -maxdepth 1 {describe}'
     return f"cd -P -- {_quote(directory)} && xargs -0r sh -c {_quote(batch)} sh"
@@ -86,10 +86,12 @@ def read(path: str, offset: int, length: int | None) -> str:
     """
 
 
-def write(path: str, draft: str, mode: int, umask: int, seal: str) -> str:
-    """A lost connection looks like the end of the input, so whole input ends with `seal`.
+def write(path: str, draft: str, mode: int, umask: int, end_marker: str) -> str:
+    """Return a script that writes its input to `path`, by way of `draft`.
 
-    From within its directory the draft is found even if the directory is renamed.
+    A lost connection looks like the end of the input, so complete input must end with `end_marker`.
+    The script works inside the draft's directory, so that it finds the draft even if that directory
+    is renamed.
     """
     directory, name = posixpath.split(draft)
     return f"""
@@ -109,8 +111,9 @@ def write(path: str, draft: str, mode: int, umask: int, seal: str) -> str:
         how=excl
         ((mode & 8#77)) || {{ how=nocreat; install -m 600 -T /dev/null "$draft" || exit; }}
         dd of="$draft" bs={CHUNK_BYTES} conv=$how,fsync status=none || exit
-        [[ $(tail -c {len(seal)} -- "$draft") == {seal} ]] || fail 'The upload was cut short'
-        truncate -s -{len(seal)} -- "$draft" || exit
+        [[ $(tail -c {len(end_marker)} -- "$draft") == {end_marker} ]] ||
+            fail 'The upload was cut short'
+        truncate -s -{len(end_marker)} -- "$draft" || exit
         if [[ $spare ]] || {{ is_old && ! make_identical 2>/dev/null; }}; then
             chmod 600 -- "$draft" || exit
             {write_in_place.script(path)}
@@ -159,52 +162,57 @@ def remove(path: str) -> str:
     return f"stat -- {quoted} >/dev/null && rm -rfv -- {quoted}"
 
 
-def copy_directories(source: str, target: str, umask: int, closed: int) -> str:
-    """Make in `target` those of the directories in the input that `source` still has.
+def copy_directories(source: str, target: str, umask: int, denied_bits: int) -> str:
+    """Return a script that makes in `target` each directory in its input that `source` has.
 
-    They get none of the permission bits in `closed`.
+    The new directories get none of the permission bits in `denied_bits`.
     """
     still_there = r"""for name; do [ ! -d "$name" ] || printf '%s\0' "$name"; done"""
-    make = for_each(target, umask | closed, f'mkdir -p -- "$@" && {_close(closed)}')
+    make = for_each(target, umask | denied_bits, f'mkdir -p -- "$@" && {_fix_modes(denied_bits)}')
     return f"""
         cd -P -- {_quote(source)} || exit
         xargs -0 sh -c {_quote(still_there)} sh | {{ {make} }}
     """
 
 
-def copy_files(source: str, target: str, umask: int, closed: int) -> str:
-    """Copy the files in the input. cp's words for a missing `target` are a vanished file's too."""
+def copy_files(source: str, target: str, umask: int, denied_bits: int) -> str:
+    """Return a script that copies the files in its input from `source` to `target`.
+
+    cp has the same message for a missing `target` as for a file that has vanished, so the script
+    checks `target` at the end.
+    """
     there = _quote(target)
     copy = f"""
         cp -fL --parents -t {there} -- "$@"
         code=$?
-        cd -P -- {there} && {_close(closed)} && exit $code"""
+        cd -P -- {there} && {_fix_modes(denied_bits)} && exit $code"""
     return f"""
-        {{ {for_each(source, umask | closed, copy)} }} || exit
+        {{ {for_each(source, umask | denied_bits, copy)} }} || exit
         target={there}
         [[ -d $target ]] || {{ printf %s "$target"; fail 'No such file or directory'; }}
     """
 
 
-def _close(closed: int) -> str:
-    """Take away the bits that a default ACL has given in spite of the umask, and let the owner in.
+def _fix_modes(denied_bits: int) -> str:
+    """Return a command that removes `denied_bits`, and lets the owner read and write.
 
-    The other files are left alone, because chmod can cost a directory its setgid bit.
+    A default ACL may have given those bits in spite of the umask. Files whose modes are right are
+    left alone, because chmod can cost a directory its setgid bit.
     """
     group, other = (
         "".join(letter for letter, bit in zip("rwx", (4, 2, 1), strict=True) if bits & bit)
-        for bits in (closed >> 3, closed)
+        for bits in (denied_bits >> 3, denied_bits)
     )
-    is_wrong = "! -perm -600" + (f" -o -perm /{closed:o}" if closed else "")
+    is_wrong = "! -perm -600" + (f" -o -perm /{denied_bits:o}" if denied_bits else "")
     change = f"chmod u+rw,g-{group},o-{other}"
     return f'find "${{@/#/./}}" -maxdepth 0 "(" {is_wrong} ")" -exec {change} {{}} +'
 
 
 def for_each(directory: str, umask: int, commands: str, *, pairs: bool = False) -> str:
-    """Run `commands` in `directory` with the input's words as "$@", passing over files that went.
+    """Return a script that runs `commands` in `directory`, with its input's words as "$@".
 
-    After any other failure the words are tried one at a time, and the one at fault is printed.
-    Exit code 255 stops xargs.
+    Files that have vanished are skipped. After any other failure the words are tried one at a time,
+    and the one at fault is printed. Exit code 255 stops xargs.
     """
     step = 2 if pairs else 1
     batch = f"""
@@ -225,16 +233,17 @@ def for_each(directory: str, umask: int, commands: str, *, pairs: bool = False) 
     """
 
 
-def words(texts: Iterable[str]) -> bytes:
-    """The input of a `for_each` script."""
+def encode_words(texts: Iterable[str]) -> bytes:
+    """Encode the texts as the input of a `for_each` script, with a NUL after each."""
     return b"".join(check_path(text).encode(errors="surrogateescape") + b"\0" for text in texts)
 
 
-def entries(chunks: Iterable[bytes]) -> Iterator[FileInfo]:
+def parse_entries(chunks: Iterable[bytes]) -> Iterator[FileInfo]:
+    """Yield the files that a `find` or `stat` script has printed."""
     fields = _fields(chunks)
     for description, target in zip(fields, fields, strict=False):
         kind, size, modified, mode, name = description.split(b" ", 4)
-        if kind == b"l" and not target:  # the link vanished before its target was read
+        if kind == b"l" and not target:  # The link vanished before its target was read.
             continue
         yield FileInfo(
             name=decode(name),
@@ -258,7 +267,7 @@ def check_find(reply: Reply, directory: str) -> None:
     if not reply.exit_code:
         return
     for line in reply.stderr.splitlines() or [b""]:
-        complaint = FIND_COMPLAINT.fullmatch(line)
+        complaint = FIND_ERROR.fullmatch(line)
         if not complaint or not (number := ERROR_NUMBERS.get(decode(complaint[2]))):
             raise failure(replace(reply, stderr=line), directory)
         if number != errno.ENOENT:

@@ -23,7 +23,7 @@ class Laptop:
         self._ssh_transport = ssh_transport
 
     def cluster(self, *, known=True, **options):
-        """A server that takes the key."""
+        """Give a server that accepts the laptop's key."""
         server = self._start_sshd(**{"authorized_keys": [self.public_key]} | options)
         if known:
             with self.known_hosts.open("a") as file:

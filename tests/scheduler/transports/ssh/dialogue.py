@@ -1,4 +1,4 @@
-"""Stand-ins for the person at the browser, and a way to see whom they became."""
+"""Stands in for the person who answers a login's prompts, and tells which account was reached."""
 
 from scheduler.model.commands import Command
 

@@ -1,4 +1,4 @@
-"""The probe on made-up nodes, and the samples that are made of two looks at one."""
+"""Runs the probe on made-up nodes, and tests the samples that two readings of a node give."""
 
 import shutil
 
@@ -31,7 +31,7 @@ def node(request, tmp_path):
 
 
 class Watch:
-    """Each call is another look, by default ten seconds after the last."""
+    """Takes another reading at each call, by default ten seconds after the last."""
 
     def __init__(self, node, job=None):
         self.node, self.job, self.before, self.clock = node, job, {}, 990

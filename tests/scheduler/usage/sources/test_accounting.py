@@ -1,4 +1,4 @@
-"""What is made of sstat's answers."""
+"""Tests the samples that the accounting source makes from sstat's answers."""
 
 import time
 

@@ -39,7 +39,7 @@ class StandIn:
         (self.directory / "ssh").chmod(0o755)
 
     def tried(self, rounds):
-        """In one more round."""
+        """Run one more round, and return the logins that it tried."""
         (self.directory / "tried").write_text("")
         rounds.next()
         return sorted((self.directory / "tried").read_text().split())

@@ -15,7 +15,7 @@ from scheduler.model.errors import Conflict, Refused, Unreachable
 from scheduler.transports.ssh import Authority, HostKeyProblem, LoginRefused
 from scheduler.transports.ssh.logins import certificates
 from scheduler.transports.ssh.logins.authentication import Authentication
-from scheduler.transports.ssh.network.hop_chain import Link
+from scheduler.transports.ssh.network.hop_chain import HopChain
 from scheduler.transports.ssh.openssh import tools
 from tests.scheduler.transports.ssh.dialogue import whoami
 from tests.support.waiting import wait_for
@@ -77,7 +77,7 @@ def test_sshd_refuses_root_even_in_the_group(start_sshd, authority, tmp_path):
     trusted = tmp_path / "ca.pub"
     trusted.write_text(authority.public_key)
     server = start_sshd(config=authority.sshd_lines(trusted, "root", ["127.0.0.1"]))
-    with closing(Link()) as link:
+    with closing(HopChain()) as link:
         login = Authentication(link.extend(server.host, server.port, ["ssh-ed25519"]), "", "root")
         assert not login.try_key(authority.issue("root", [server.host], "test"))
 
@@ -110,7 +110,7 @@ def test_small_clock_error_is_allowed_but_certificates_expire(server, ssh_transp
 
 
 def test_no_forwarding_and_no_terminal(server):
-    with closing(Link()) as link:
+    with closing(HopChain()) as link:
         server.certificate_login("ada").connect(link, None)
         with pytest.raises(Unreachable, match="Administratively prohibited"):
             link.extend(server.host, server.port, ["ssh-ed25519"])

@@ -117,7 +117,7 @@ class Reservation:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Claim:
+class NodeClaim:
     """A period for which nodes are promised to a reservation or to a waiting job."""
 
     nodes: str  # A folded host list.
@@ -132,6 +132,6 @@ class Outlook:
     # If the scheduler does not work out the openings itself, the portal does so from the nodes and
     # `claims`.
     openings: tuple[Opening, ...] = ()
-    claims: tuple[Claim, ...] = ()
+    claims: tuple[NodeClaim, ...] = ()
     reservations: tuple[Reservation, ...] = ()
     statistics: Facts = ()

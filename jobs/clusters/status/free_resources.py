@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from jobs.clusters.models import Node
 from scheduler.model.records import NodeState
-from scheduler.model.reports import Claim
+from scheduler.model.reports import NodeClaim
 from scheduler.notation import hostlists
 
 IN_SERVICE = (NodeState.IDLE, NodeState.MIXED)
@@ -36,7 +36,7 @@ class Room:
 
 
 def free_now(
-    nodes: Iterable[Node], queues: Sequence[Mapping[str, Any]], claims: Iterable[Claim]
+    nodes: Iterable[Node], queues: Sequence[Mapping[str, Any]], claims: Iterable[NodeClaim]
 ) -> list[Room]:
     """Return the free cores, grouped by queue, node features and how long they stay free."""
     now = timezone.now()
@@ -55,7 +55,7 @@ def free_now(
     return sorted(free, key=lambda each: (each.queue, each.features, -(each.seconds or 2**62)))
 
 
-def _first_claims(claims: Iterable[Claim], now: datetime) -> dict[str, datetime]:
+def _first_claims(claims: Iterable[NodeClaim], now: datetime) -> dict[str, datetime]:
     """Return, for each node, when the first reservation or waiting job takes it."""
     coming = [each for each in claims if each.ends_at is None or each.ends_at > now]
     latest_first = sorted(coming, key=lambda each: each.starts_at, reverse=True)

@@ -3,7 +3,7 @@
 from scheduler.adapters.capabilities import ClusterOutlook
 from scheduler.adapters.local import replies
 from scheduler.adapters.local.client import Client
-from scheduler.model.reports import Claim, Outlook
+from scheduler.model.reports import NodeClaim, Outlook
 
 
 class LocalOutlook(ClusterOutlook):
@@ -11,4 +11,4 @@ class LocalOutlook(ClusterOutlook):
         """Claim the idle cores while a job waits, because no job overtakes another."""
         outlook = Client(self.adapter).ask("outlook", key="outlook")
         since = replies.moment(outlook["claimed_since"])
-        return Outlook(claims=(Claim(nodes=outlook["node"], starts_at=since),) if since else ())
+        return Outlook(claims=(NodeClaim(nodes=outlook["node"], starts_at=since),) if since else ())

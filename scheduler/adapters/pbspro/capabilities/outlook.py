@@ -14,7 +14,7 @@ from scheduler.adapters.pbspro.qstat import WITHOUT_TASKS, jobs_in, read_time
 from scheduler.adapters.shared.capabilities.outlook import outlook_of
 from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS
 from scheduler.model.commands import Reply
-from scheduler.model.reports import Claim, Outlook, Reservation
+from scheduler.model.reports import NodeClaim, Outlook, Reservation
 
 KINDS = {"R": "Advance", "S": "Status", "M": "Maintenance"}  # by the first letter of the id
 
@@ -56,14 +56,14 @@ def _read_reservations(reply: Reply) -> Outlook:
     return outlook_of(reserved)
 
 
-def _planned_starts(listed: Iterable[Attributes]) -> Iterator[Claim]:
+def _planned_starts(listed: Iterable[Attributes]) -> Iterator[NodeClaim]:
     for job in listed:
         nodes = _hosts(job.get("estimated.exec_vnode", ""))
         start = read_time(job.get("estimated.start_time", ""))
         if nodes and start and job.get("job_state") == "Q":
             seconds = read_duration(job.get("Resource_List.walltime", ""))
             end = start + timedelta(seconds=seconds) if seconds else None
-            yield Claim(nodes=nodes, starts_at=start, ends_at=end)
+            yield NodeClaim(nodes=nodes, starts_at=start, ends_at=end)
 
 
 def _hosts(vnodes: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from scheduler.model.reports import Claim, Outlook, Reservation
+from scheduler.model.reports import NodeClaim, Outlook, Reservation
 
 
 def outlook_of(reserved: Sequence[tuple[Reservation, str]]) -> Outlook:
@@ -11,7 +11,7 @@ def outlook_of(reserved: Sequence[tuple[Reservation, str]]) -> Outlook:
     A reservation takes its nodes out of what is free only if its nodes and its start are known.
     """
     claims = (
-        Claim(nodes=nodes, starts_at=each.starts_at, ends_at=each.ends_at)
+        NodeClaim(nodes=nodes, starts_at=each.starts_at, ends_at=each.ends_at)
         for each, nodes in reserved
         if nodes and each.starts_at
     )

@@ -10,7 +10,7 @@ from scheduler.adapters.slurm import values
 from scheduler.adapters.slurm.client import Client
 from scheduler.adapters.slurm.listing import scontrol
 from scheduler.adapters.slurm.replies import Ask, Table, checked_text
-from scheduler.model.reports import Claim, Outlook, Reservation
+from scheduler.model.reports import NodeClaim, Outlook, Reservation
 
 _PLAN_COLUMNS = ("SchedNodes", "StartTime", "TimeLimit")
 
@@ -40,7 +40,7 @@ def _reservation(found: dict[str, str]) -> Reservation:
     )
 
 
-def _planned(ask: Ask) -> list[Claim]:
+def _planned(ask: Ask) -> list[NodeClaim]:
     """Return the nodes that are promised to waiting jobs.
 
     Backfill plans only the first few hundred jobs, so nearly all rows are the same few.
@@ -54,5 +54,5 @@ def _planned(ask: Ask) -> list[Claim]:
         if starts_at := values.moment(start):
             seconds = values.time_limit(limit)
             ends_at = starts_at + timedelta(seconds=seconds) if seconds else None
-            claims.append(Claim(nodes=nodes, starts_at=starts_at, ends_at=ends_at))
+            claims.append(NodeClaim(nodes=nodes, starts_at=starts_at, ends_at=ends_at))
     return claims

@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from jobs.clusters.models import Node
 from jobs.clusters.status.free_resources import free_now
-from scheduler.model.reports import Claim
+from scheduler.model.reports import NodeClaim
 
 QUEUES = [
     {"name": "batch", "is_open": True, "time_limit_seconds": 86400},
@@ -30,10 +30,10 @@ def test_free_cores_by_queue_and_feature_last_until_the_first_claim():
         node("n7", 1, memory_allocated_bytes=100),
     ]
     claims = [
-        Claim(nodes="n[1-7]", starts_at=now + 48 * hour),
-        Claim(nodes="n4", starts_at=now + 2 * hour + timedelta(seconds=59)),
-        Claim(nodes="n5", starts_at=now - hour, ends_at=now + hour),
-        Claim(nodes="n1", starts_at=now - 2 * hour, ends_at=now - hour),
+        NodeClaim(nodes="n[1-7]", starts_at=now + 48 * hour),
+        NodeClaim(nodes="n4", starts_at=now + 2 * hour + timedelta(seconds=59)),
+        NodeClaim(nodes="n5", starts_at=now - hour, ends_at=now + hour),
+        NodeClaim(nodes="n1", starts_at=now - 2 * hour, ends_at=now - hour),
     ]
     found = [
         (

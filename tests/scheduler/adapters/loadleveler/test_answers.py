@@ -17,7 +17,7 @@ from scheduler.model.dependencies import After, Dependency
 from scheduler.model.errors import NotFound, Refused, TimedOut, Unreachable
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.records import JobRecord
-from scheduler.model.reports import Claim, Outlook
+from scheduler.model.reports import NodeClaim, Outlook
 from scheduler.model.requests import LogPattern, Stream, Submission
 from scheduler.model.states import State
 from tests.support.capabilities import shell_line
@@ -201,7 +201,7 @@ def test_reservations(transcript, adapter):
     outlook = adapter.require(ClusterOutlook).outlook()
     assert [(each.name, each.nodes) for each in outlook.reservations] == [("head.3.r", 2)]
     assert outlook.claims == (
-        Claim(nodes="n[1-2]", starts_at=utc(2026, 3, 2, 8), ends_at=utc(2026, 3, 2, 10)),
+        NodeClaim(nodes="n[1-2]", starts_at=utc(2026, 3, 2, 8), ends_at=utc(2026, 3, 2, 10)),
     )
     transcript.expect("llqres", "llqres: There is currently no reservation to report.\n")
     assert adapter.require(ClusterOutlook).outlook() == Outlook()

@@ -23,7 +23,7 @@ from scheduler.model.dependencies import After, Dependency
 from scheduler.model.errors import NotFound, Refused, TimedOut, Unreachable
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.records import JobRecord
-from scheduler.model.reports import Claim, Outlook
+from scheduler.model.reports import NodeClaim, Outlook
 from scheduler.model.requests import JobOptions, LogPattern, Stream, Submission
 from scheduler.model.states import State
 from tests.support.capabilities import interactive_line, shell_line
@@ -286,8 +286,8 @@ Next Active Period:
         ("course#1", 1, 8, False),
     ]
     assert outlook.claims == (
-        Claim(nodes="n[1-2]", starts_at=utc(2026, 12, 31, 22), ends_at=utc(2027, 1, 2, 6, 30)),
-        Claim(nodes="n3", starts_at=utc(2026, 12, 21, 7), ends_at=utc(2026, 12, 21, 11)),
+        NodeClaim(nodes="n[1-2]", starts_at=utc(2026, 12, 31, 22), ends_at=utc(2027, 1, 2, 6, 30)),
+        NodeClaim(nodes="n3", starts_at=utc(2026, 12, 21, 7), ends_at=utc(2026, 12, 21, 11)),
     )
 
 

@@ -20,7 +20,7 @@ from scheduler.model.commands import Reply
 from scheduler.model.dependencies import After, Dependency
 from scheduler.model.errors import Unreachable
 from scheduler.model.obstacles import Obstacle
-from scheduler.model.reports import Claim
+from scheduler.model.reports import NodeClaim
 from scheduler.model.requests import JobOptions
 from tests.scheduler.adapters.pbs.stand_ins import (
     GIB,
@@ -259,5 +259,5 @@ def test_outlook_on_pbs_pro():
     )
     start, end = (datetime(2030, 1, 1, hour, tzinfo=UTC) for hour in (8, 18))
     assert outlook.claims == tuple(
-        Claim(nodes=nodes, starts_at=start, ends_at=end) for nodes in ("n[1-2]", "n3")
+        NodeClaim(nodes=nodes, starts_at=start, ends_at=end) for nodes in ("n[1-2]", "n3")
     )

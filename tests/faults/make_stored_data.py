@@ -30,13 +30,13 @@ WITH_HOST_NAME = ["unshare", "--uts", "sh", "-c", 'hostname laptop && exec "$@"'
 WHAT_ONLY_PAGES_SAVE = """
 from pathlib import Path
 from jobs.clusters.models import SavedCluster
-from jobs.composer import shelves
+from jobs.composer.job_templates import template_sources
 from portal.accounts.sign_in.link import personal_user
 SavedCluster.objects.create(id="oakley", title="Oakley", host="oakley", scheduler="slurm")
 template = Path.home() / "jobdeck/group/ours"
 template.mkdir(parents=True)
 (template / "job.sh").write_text("#!/bin/bash")
-shelves.add_shared_folder(personal_user(), "local", str(template.parent))
+template_sources.add_shared_folder(personal_user(), "local", str(template.parent))
 """
 # What changes by itself is left out.
 PASSING = {"polled_at", "reachable", "problem", "wait_seconds"}

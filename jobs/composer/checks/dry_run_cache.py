@@ -66,7 +66,7 @@ def get_or_run(
         return DryRunOutcome(problem="The script's directives are too long for a dry run.")
     submission = replace(submission, script_text=outline)
     scope = (user.pk, connection.cluster)
-    key = _key("verdict", scope, replace(submission, name=""), files)
+    key = _key("result", scope, replace(submission, name=""), files)
     if policy.uses_cache and (result := cache.get(key)):
         return DryRunOutcome(result)
 

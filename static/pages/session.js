@@ -25,7 +25,7 @@ function showAnotherUserBanner() {
 export function noteStatus(status) {
   if (status === ANOTHER_USER) {
     refusal = status;
-    dialog.close(); // it would cover the banner
+    dialog.close(); // An open dialog would cover the banner.
     showAnotherUserBanner();
   } else if (status === SIGNED_OUT) {
     refusal = status;

@@ -113,6 +113,8 @@ def test_order_for_an_array_touches_only_the_tasks_that_are_due(slurm, ada):
     pair = ada.submit(body, array="1-2")
     log = ada.directory / f"slurm-{pair}_2.out"
     wait_for(lambda: log.exists() and log.read_text())
+    # A task that ends between the listing and the signal is refused by Slurm as an unknown job.
+    wait_for(lambda: ada.jobs(pair)[f"{pair}_1"].state is State.COMPLETED)
     assert ada.adapter.control(signal, [pair]) == {}
     wait_for(lambda: "got" in log.read_text())
 

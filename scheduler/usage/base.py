@@ -9,8 +9,8 @@ from scheduler.adapters.base import Adapter
 from scheduler.model.records import Sample
 
 # A source keeps this from one round of sampling to the next, for things such as counters and when
-# to try again. It starts empty, and is stored as JSON, since the next round may run in another
-# process.
+# to try again. It starts empty. The next round may run in another process, so the portal stores it
+# as JSON, in `SamplingStatus.memory`, and its keys must not be renamed.
 SourceState = dict[str, Any]
 
 

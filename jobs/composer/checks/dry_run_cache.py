@@ -115,7 +115,10 @@ class _CachingRunner:
 def _count(key: str) -> int:
     if not cache.add(key, 1, KEPT_SECONDS):
         with suppress(ValueError):  # The counter has just expired.
-            return cache.incr(key)
+            if (count := cache.incr(key)) > 1:
+                return count
+        # Redis recreates a counter that expires during the increment, but with no time limit.
+        cache.set(key, 1, KEPT_SECONDS)
     return 1
 
 

@@ -3,6 +3,7 @@ import pickle
 import pytest
 import redis
 
+from jobs.composer.checks import dry_run_cache
 from portal.storage import cache
 from portal.storage.cache import SiteCache
 from tests.support.servers import redis_server
@@ -69,3 +70,19 @@ def test_memory_stands_in_while_redis_is_down(server, monkeypatch):
     server.start()
     ours.set("after", "shared", 30)
     assert cache_of_a_new_process(server).get("after") == "shared"
+
+
+def test_a_counter_that_expires_while_it_is_incremented_expires_again(server, monkeypatch):
+    monkeypatch.setattr(dry_run_cache, "cache", cache_of_a_new_process(server))
+    increment = redis.Redis.incr
+
+    def expire_and_increment(client, key, amount):
+        client.delete(key)
+        return increment(client, key, amount)
+
+    monkeypatch.setattr(redis.Redis, "incr", expire_and_increment)
+
+    assert [dry_run_cache._count("typing") for _ in range(2)] == [1, 1]
+    with redis.Redis.from_url(server.url) as client:
+        [key] = client.keys()
+        assert 0 < client.ttl(key) <= dry_run_cache.KEPT_SECONDS

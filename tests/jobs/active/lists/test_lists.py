@@ -304,3 +304,15 @@ def test_time_used_is_right_across_the_change_to_summer_time(deck, oakley, setti
 
     assert f"Time used {format_duration(3600)} " in words(page)
     assert 'datetime="2026-03-29T00:30:00.000+00:00"' in page.text
+
+
+@pytest.mark.parametrize("address", ["/active/", "/history/"])
+def test_every_column_has_a_cell_and_an_open_row_spans_them_all(deck, busy, address):
+    key = deck.browser.get(address).context["rows"][0].entry.key
+
+    page = deck.browser.get(f"{address}?open={key}").text
+
+    headings = re.findall(r'<th class="column-([\w-]+)"', page)
+    row = page.partition(f'<tbody id="entry-{key}"')[2].partition("</tbody>")[0]
+    assert re.findall(r'<td class="column-([\w-]+)"', row) == headings
+    assert f'colspan="{len(headings)}"' in row

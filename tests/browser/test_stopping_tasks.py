@@ -19,7 +19,7 @@ def test_search_tick_and_typed_tasks_stop_what_the_dialog_names(visit, portal):
     page = visit(f"active/?q={array}_5-6")
     page.get_by_label(f"Choose {array}", exact=True).check()
     dialog = open_stop_dialog(page, "Act on jobs")
-    expect(dialog.locator("#reached")).to_have_text(f"Job {array} scan Held 2 tasks: 5-6")
+    expect(dialog.locator("#affected-jobs")).to_have_text(f"Job {array} scan Held 2 tasks: 5-6")
     dialog.get_by_role("button", name="Stop 2 tasks").click()
     expect(dialog).to_contain_text("2 of 2 stopped.")
     dialog.get_by_role("button", name="Close").click()
@@ -31,7 +31,7 @@ def test_search_tick_and_typed_tasks_stop_what_the_dialog_names(visit, portal):
     page.set_viewport_size({"width": 380, "height": 700})
     dialog = open_stop_dialog(page, "Act on tasks")
     dialog.get_by_role("textbox", name="Tasks").fill("6-8, 40")
-    expect(dialog.locator("#reached")).to_have_text(f"Job {array} scan Held 2 tasks: 7-8")
+    expect(dialog.locator("#affected-jobs")).to_have_text(f"Job {array} scan Held 2 tasks: 7-8")
     expect(dialog).to_contain_text("There is no such task in the queue.")
     assert sideways_overflow(page) == 0
     page.keyboard.press("Enter")

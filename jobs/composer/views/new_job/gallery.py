@@ -106,7 +106,7 @@ def _create(request: UserRequest) -> HttpResponse:
                 request, "composer/values/form_and_preview.html", context | {"is_saving": True}
             )
             auditing.refused(auditing.INVALID)
-            response["HX-Retarget"], response["HX-Reswap"] = "find .filling", "morph"
+            response["HX-Retarget"], response["HX-Reswap"] = "find .form-and-preview", "morph"
             return response
     cleaned(options)
     job = creation.from_template(

@@ -1,3 +1,5 @@
+"""The table of leases, which all kinds of background work share."""
+
 from django.db import models
 
 

@@ -56,7 +56,7 @@ def test_saving_a_mistake_leads_to_its_field(page):
     expect(page.get_by_label("Array range")).to_be_focused()
 
 
-def test_save_is_in_sight_and_flags_are_not_broken(page):
+def test_save_is_visible_and_flags_are_not_broken(page):
     page.get_by_text("More options").click()
     page.get_by_label("Further scheduler").fill("--comment=a-long-remark --output=a-long-name.log")
     expect(page.locator("#command")).to_contain_text("--output=a-long-name.log")

@@ -22,9 +22,8 @@ from scheduler.notation import hostlists
 
 RECORD_FIELDS = [field.name for field in fields(JobRecord) if field.name != "earlier_attempts"]
 MAX_SLOT_LENGTH = 200
-MIN_EFFICIENCY_SECONDS = (
-    5  # Schedulers count whole seconds, so a shorter job is given no efficiency.
-)
+# Schedulers count whole seconds, so a shorter job is given no efficiency.
+MIN_EFFICIENCY_SECONDS = 5
 # Matches a number in a job id, but not one that is part of a host name in the id.
 NUMBER = re.compile(r"(?<![A-Za-z0-9-])[0-9]+(?![A-Za-z0-9])")
 _values_of = attrgetter(*RECORD_FIELDS)

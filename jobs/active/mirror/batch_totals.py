@@ -20,9 +20,8 @@ PRECEDENCE = [*QUEUE_STATES, State.FAILED, State.CANCELLED, State.ENDED, State.C
 # These fields are copied from the first task that is in the batch's state.
 COPIED_FROM_TASK = ["name", "group", "account", "qos", "reason", "cause", "exit_code", "signal"]
 COPIED_FROM_TASK += ["cpus", "memory_bytes", "gpus", "time_limit_seconds", "directory", "obstacle"]
-MAX_SEARCHED_VALUES = (
-    500  # The limit on the different node lists, or sites, in a batch's search text.
-)
+# The limit on the different node lists, or sites, in a batch's search text.
+MAX_SEARCHED_VALUES = 500
 
 
 class TaskTotals(NamedTuple):

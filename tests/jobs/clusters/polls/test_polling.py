@@ -191,7 +191,7 @@ def test_failure_is_recorded_logged_once_and_retried(deck, oakley, later, caplog
     assert seconds_until_due(later, with_own_jobs={"oakley"}) == 10
 
 
-def test_error_of_the_portals_own_is_shown_and_frees_the_turn(deck, oakley):
+def test_error_of_the_portals_own_is_shown_and_frees_the_lease(deck, oakley):
     oakley.fail("list", KeyError("secret"))
     with pytest.raises(KeyError):
         deck.poll()

@@ -230,9 +230,9 @@ def test_dry_run_button_tells_of_a_job_that_would_never_start(deck):
     deck.call("GET", f"jobs/{job.pk}/dry-run")
     deck.work()
 
-    trial = deck.call("GET", f"jobs/{job.pk}/dry-run")
-    assert (trial["accepted"], trial["estimated_start"]) == (True, None)
-    assert "The partition debug allows at most 30m" in trial["objections"][0]
+    dry_run = deck.call("GET", f"jobs/{job.pk}/dry-run")
+    assert (dry_run["accepted"], dry_run["estimated_start"]) == (True, None)
+    assert "The partition debug allows at most 30m" in dry_run["objections"][0]
     assert "It would be accepted, but not start" in deck.read(page_of(job, "dry-run/"))
 
 

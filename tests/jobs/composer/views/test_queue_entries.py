@@ -115,18 +115,18 @@ def test_job_that_ran_out_of_memory_is_submitted_again_with_more(deck):
 
 def test_dry_run_default_account_and_usage_and_quota(deck):
     job = deck.new_job("true")
-    trial = answer(deck, f"jobs/{job.pk}/dry-run")
-    assert (trial["accepted"], bool(trial["estimated_start"])) == (True, True)
+    dry_run = answer(deck, f"jobs/{job.pk}/dry-run")
+    assert (dry_run["accepted"], bool(dry_run["estimated_start"])) == (True, True)
     too_big = deck.new_job("#SBATCH --mem=900G\ntrue")
     assert answer(deck, f"jobs/{too_big.pk}/dry-run")["accepted"] is False
     assert not QueueEntry.objects.filter(directory__in=[job.directory, too_big.directory])
 
     deck.call("PUT", "clusters/oakley/defaults", {"account": "root"})
     assert "--account=root" in deck.submit(job).current_run.command
-    standing = answer(deck, "clusters/oakley/you")
-    assert standing["share"]
-    assert standing["quotas"][0]["limit_bytes"] > 0
-    assert standing["interactive_command"] in deck.read("/clusters/oakley/you/")
+    usage_and_quota = answer(deck, "clusters/oakley/you")
+    assert usage_and_quota["share"]
+    assert usage_and_quota["quotas"][0]["limit_bytes"] > 0
+    assert usage_and_quota["interactive_command"] in deck.read("/clusters/oakley/you/")
     free = deck.call("GET", "clusters/oakley/outlook")["free"]
     assert {each["queue"]: each["seconds"] for each in free} == {"batch": 172800, "debug": 1800}
 

@@ -18,7 +18,7 @@ PARTITION = (
 )
 
 
-def trial(transcript, directives=""):
+def dry_run_with(transcript, directives=""):
     text = f"#!/bin/sh\n#SBATCH {directives}\n"
     submission = Submission(name="a", directory="/jobs", script="a.sh", script_text=text)
     answer = SlurmAdapter(transcript.run, Installation()).require(DryRun).dry_run(submission)
@@ -48,16 +48,16 @@ def with_accounting(enforce):
 
 @pytest.mark.parametrize(("version", "makes"), [("22.05.8", False), ("23.02.0", True)])
 def test_without_accounting_the_partition_and_the_release_count(version, makes):
-    answer = trial(accepting(f"SLURM_VERSION = {version}"), "-t 61")
+    answer = dry_run_with(accepting(f"SLURM_VERSION = {version}"), "-t 61")
 
     assert [each.place.line for each in answer.objections] == [2]
     assert answer.makes_log_directories is makes
 
 
 def test_account_has_the_access_and_the_limits_of_the_one_above_it():
-    assert trial(with_accounting("limits"), "-n 4").objections == ()
-    assert trial(with_accounting("associations"), "-n 5").objections == ()
-    [objection] = trial(with_accounting("limits"), "-n 5").objections
+    assert dry_run_with(with_accounting("limits"), "-n 4").objections == ()
+    assert dry_run_with(with_accounting("associations"), "-n 5").objections == ()
+    [objection] = dry_run_with(with_accounting("limits"), "-n 5").objections
     assert objection.message.startswith("The account science allows at most 4 cores")
 
 
@@ -65,7 +65,7 @@ def test_limits_that_cannot_be_read_are_left_to_own_rules():
     transcript = accepting("AccountingStorageType = accounting_storage/slurmdbd")
     transcript.expect("sacctmgr", stderr="sacctmgr: error: Connection refused", exit_code=1)
 
-    answer = trial(transcript)
+    answer = dry_run_with(transcript)
 
     assert (answer.is_accepted, answer.judges_resources) == (True, False)
     assert "could not be read" in answer.caveat
@@ -77,4 +77,4 @@ def test_full_controller_gives_no_verdict():
     transcript.expect("sbatch", stderr=words, exit_code=1)
 
     with pytest.raises(Unreachable):
-        trial(transcript)
+        dry_run_with(transcript)

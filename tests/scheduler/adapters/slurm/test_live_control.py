@@ -166,8 +166,8 @@ def test_place_estimate_and_outlook_on_a_full_cluster(slurm, ada):
     details = ada.adapter.require(JobDetails).details(kept_by(ada, last, Obstacle.PRIORITY))
     assert details.place == 5
     assert "less nice 50)" in details.explanation
-    trial = ada.adapter.require(DryRun).dry_run(ada.submission("true"))
-    assert trial.estimated_start >= running.started_at + timedelta(minutes=59)
+    dry_run = ada.adapter.require(DryRun).dry_run(ada.submission("true"))
+    assert dry_run.estimated_start >= running.started_at + timedelta(minutes=59)
 
     create = "scontrol create reservation ReservationName=fans Users=root Flags=MAINT"
     when = "StartTime=now+10days Duration=60 Nodes=node03"

@@ -86,13 +86,13 @@ def test_an_array_at_its_limit_has_an_estimate_but_no_place(queue):
 def test_a_dry_run_tells_what_would_keep_the_job(queue):
     over = queue.run("true").id
 
-    def trial(directive):
+    def dry_run_with(directive):
         return queue.adapter.require(DryRun).dry_run(queue.submission(f"#SBATCH {directive}\ntrue"))
 
-    assert "never start" in trial(f"-d afternotok:{over}").words
-    assert "held" in trial("--hold").words
-    assert not trial("-d afterok:99").is_accepted
-    assert "this machine has 2" in trial("-c 3").words
+    assert "never start" in dry_run_with(f"-d afternotok:{over}").words
+    assert "held" in dry_run_with("--hold").words
+    assert not dry_run_with("-d afterok:99").is_accepted
+    assert "this machine has 2" in dry_run_with("-c 3").words
     assert int(queue.submit("true")) == int(over) + 1
     (limits,) = queue.adapter.require(Inventory).list_queues()
     assert (limits.most_cpus, limits.most_memory_bytes) == (2, machine.memory_bytes())

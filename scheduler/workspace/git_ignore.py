@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from pathspec import GitIgnoreSpec
 
-from scheduler.adapters.shared.replies import in_batches
+from scheduler.chunks import in_chunks
 from scheduler.model.commands import Command, Run
 from scheduler.model.errors import Refused
 from scheduler.transports.files import FileInfo, Kind
@@ -56,7 +56,7 @@ class GitIgnore:
             by_repository[next(inner, "")].append(entry)
         found: set[str] = set()
         for repository, members in by_repository.items():
-            for some in in_batches(members, 1000):
+            for some in in_chunks(members, 1000):
                 by_git = self._ask_git(repository, some)
                 found |= by_git if by_git is not None else set(self._match(some))
         return found

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Sequence
 
-from scheduler.adapters.shared.replies import in_batches
+from scheduler.chunks import in_chunks
 from scheduler.model.commands import Command, Run
 from scheduler.model.errors import Refused
 
@@ -83,7 +83,7 @@ def has_secret_name(name: str) -> bool:
 def with_secret_text(run: Run, directory: str, names: Sequence[str]) -> set[str]:
     """Return those of the named files that hold a key or token. grep reads them in place."""
     found: set[str] = set()
-    for some in in_batches(names, 1000):
+    for some in in_chunks(names, 1000):
         grep = ("grep", "-lsIZiE", "--devices=skip", "-e", _SECRET_TEXT)
         argv = (*grep, *(f"./{name}" for name in some))
         reply = run(Command(argv, env={"LC_ALL": "C"}, directory=directory))

@@ -19,7 +19,7 @@ from jobs.clusters.connecting import connections
 from jobs.clusters.polls import polling
 from jobs.clusters.users import identities
 from scheduler.adapters.base import Adapter
-from scheduler.adapters.shared.replies import in_batches
+from scheduler.chunks import in_chunks
 from scheduler.model.controls import Control, Refusals
 from scheduler.model.errors import Refused, Unreachable
 
@@ -162,7 +162,7 @@ def _check_ids(
 
 
 def _settle(pks: Sequence[int], status: Action.Status, problem: str = "") -> None:
-    for chunk in in_batches(pks):
+    for chunk in in_chunks(pks):
         Action.objects.filter(pk__in=chunk).update(status=status, problem=problem)
 
 
@@ -190,14 +190,14 @@ def _entries_to_mark(cluster_id: str, started: QuerySet[Action]) -> dict[str, li
     everything = {key for each in keys.values() for key in each}
     before = {
         key
-        for rows in stored_entries.in_chunks(everything)
+        for rows in stored_entries.chunked_rows(everything)
         for key in rows.filter(was_stopped=True).values_list("key", flat=True)
     }
     return {job_id: [key for key in each if key not in before] for job_id, each in keys.items()}
 
 
 def _mark_stopped(keys: Iterable[list[int]], was_stopped: bool) -> None:
-    for rows in stored_entries.in_chunks({key for each in keys for key in each}):
+    for rows in stored_entries.chunked_rows({key for each in keys for key in each}):
         rows.update(was_stopped=was_stopped)
 
 

@@ -10,7 +10,7 @@ from jobs.active.actions.selection import HAS_ENDED, MAX_JOBS, Selection, Target
 from jobs.active.entries import array_tasks
 from jobs.active.entries.array_tasks import EntryPart
 from jobs.active.models import QueueEntry
-from scheduler.adapters.shared.replies import in_batches
+from scheduler.chunks import in_chunks
 from scheduler.model.controls import Control
 from scheduler.model.errors import TooLarge
 from scheduler.model.indices import Indices
@@ -91,7 +91,7 @@ def targets_of(part: EntryPart, job: QueueEntry, viewer: Viewer, why_not: str = 
         entry = part.entry
         return [Target(entry.cluster, entry.scheduler_id, entry, why_not, entry.task_count)]
     spell = viewer.clusters[job.cluster].adapter_class.id_of_tasks
-    pieces = (Indices(tuple(chunk)) for chunk in in_batches(part.only.ranges, RANGES_PER_ID))
+    pieces = (Indices(tuple(chunk)) for chunk in in_chunks(part.only.ranges, RANGES_PER_ID))
     return [
         Target(job.cluster, spell(job.submission_id, each), job, why_not, len(each))
         for each in pieces

@@ -13,7 +13,7 @@ from jobs.active.lists.matching import Matching
 from jobs.active.models import QueueEntry
 from jobs.pages.controls import CONTROL_WORDS
 from jobs.pages.states import STATE_STYLES
-from scheduler.adapters.shared.replies import in_batches
+from scheduler.chunks import in_chunks
 from scheduler.model.arrays import tasks_in_id
 from scheduler.model.controls import APPLIES_TO, Control
 from scheduler.model.errors import TooLarge
@@ -83,7 +83,7 @@ def ticked_rows(keys: Iterable[int], matching: Matching, viewer: Viewer) -> Sele
     arrays = {key: each for key, each in found.items() if each.is_batch and each.is_active}
     tasks = [
         matching.part(task)
-        for chunk in in_batches(list(arrays))
+        for chunk in in_chunks(list(arrays))
         for task in load_entries(matching.tasks_of(chunk).filter(is_active=True))
     ]
     chosen = Selection(_with_whole_arrays(tasks, viewer))
@@ -135,7 +135,7 @@ def load_entries(found: QuerySet[QueueEntry]) -> list[QueueEntry]:
 def by_keys(keys: Iterable[int], viewer: Viewer) -> dict[int, QueueEntry]:
     """Return those of the entries with these keys that the user may see, by key."""
     visible = viewer.visible(with_batches=True)
-    chunks = (visible.filter(key__in=chunk) for chunk in in_batches(sorted(keys)))
+    chunks = (visible.filter(key__in=chunk) for chunk in in_chunks(sorted(keys)))
     return {entry.key: entry for chunk in chunks for entry in load_entries(chunk)}
 
 
@@ -145,7 +145,7 @@ def tasks_by_array(
     """Return the tasks of the arrays with these keys, in order, by the key of their array."""
     tasks = QueueEntry.objects.filter(is_active=True) if unfinished else QueueEntry.objects.all()
     found = defaultdict(list)
-    for chunk in in_batches(list(arrays)):
+    for chunk in in_chunks(list(arrays)):
         for task in (
             tasks.filter(batch__in=chunk).only(*SELECTION_FIELDS).order_by("task_number", "key")
         ):
@@ -160,7 +160,7 @@ def _with_whole_arrays(parts: Iterable[EntryPart], viewer: Viewer) -> list[Entry
     unfinished = QueueEntry.objects.filter(is_active=True).values_list("batch")
     complete = [
         array
-        for chunk in in_batches(list(chosen))
+        for chunk in in_chunks(list(chosen))
         for array, count in unfinished.filter(batch__in=chunk).annotate(Count("key"))
         if count == chosen[array]
     ]

@@ -13,7 +13,7 @@ from django.db import connection
 from django.db.models import DateTimeField, Field, JSONField
 
 from jobs.active.models import QueueEntry
-from scheduler.adapters.shared.replies import in_batches
+from scheduler.chunks import in_chunks
 
 Fields = Sequence["Field[Any, Any]"]
 
@@ -31,9 +31,9 @@ _OVERWRITE = ", ".join(
 def save(rows: Sequence[QueueEntry]) -> None:
     """Insert the rows that have no key and give them one, and overwrite those that have a key."""
     old, new = [row for row in rows if row.pk], [row for row in rows if not row.pk]
-    for chunk in in_batches(old):
+    for chunk in in_chunks(old):
         _insert(_WITH_KEY, chunk, f'ON CONFLICT ("key") DO UPDATE SET {_OVERWRITE}')
-    for chunk in in_batches(new):
+    for chunk in in_chunks(new):
         # The database assigns keys in the order of the rows, but may return them in any order.
         for row, key in zip(chunk, sorted(_insert(_WITHOUT_KEY, chunk)), strict=True):
             row.key = key

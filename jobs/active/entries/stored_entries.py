@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from jobs.active.entries import from_records
 from jobs.active.models import QueueEntry
-from scheduler.adapters.shared.replies import in_batches
+from scheduler.chunks import in_chunks
 from scheduler.model.records import JobRecord
 from scheduler.model.states import State
 
@@ -106,7 +106,7 @@ def by_key(rows: QuerySet[QueueEntry]) -> dict[int, StoredEntry]:
     }
 
 
-def in_chunks(keys: Iterable[int]) -> Iterator[QuerySet[QueueEntry]]:
+def chunked_rows(keys: Iterable[int]) -> Iterator[QuerySet[QueueEntry]]:
     """Yield querysets for a few hundred of the keys each, so that no write holds its lock long."""
-    for chunk in in_batches(list(keys)):
+    for chunk in in_chunks(list(keys)):
         yield QueueEntry.with_batches.filter(key__in=chunk)

@@ -27,7 +27,7 @@ from jobs.clusters.polls import polling
 from jobs.clusters.status.data_age import Health
 from jobs.clusters.users import identities
 from scheduler.adapters.capabilities import History
-from scheduler.adapters.shared.replies import in_batches
+from scheduler.chunks import in_chunks
 from scheduler.model.records import JobRecord
 
 FIRST_LOOK_BACK = timedelta(days=90)
@@ -69,7 +69,7 @@ def _read_accounting(connection: Connection, query: ClusterQuery) -> int:
             by_submission[job.submission_id].append(job)
     added = sum(
         _store(cluster, [by_submission[each] for each in ids], until)
-        for ids in in_batches(list(by_submission), SUBMISSIONS_PER_CHUNK)
+        for ids in in_chunks(list(by_submission), SUBMISSIONS_PER_CHUNK)
     )
     identity.history_at = until
     identity.save(update_fields=["history_at"])
@@ -164,7 +164,7 @@ def _add_entries(cluster: Cluster, new: Sequence[JobRecord], joining: Sequence[J
         row.batch_id, row.is_listed = batch_keys.get(job.submission_id), False
         row.obstacle = from_records.obstacle(job, cluster.adapter_class)
         rows.append(row)
-    for chunk in in_batches(rows):
+    for chunk in in_chunks(rows):
         bulk_write.save(chunk)
         attempts.store_accounted({row.key: records[row.slot] for row in chunk})
         batch_totals.mark_stale(QueueEntry.objects.filter(key__in=[row.key for row in chunk]))

@@ -13,8 +13,8 @@ from django.db import transaction
 from jobs.active.entries import from_records
 from jobs.active.entries.stored_entries import StoredEntry
 from jobs.active.models import EarlierAttempt, QueueEntry
-from scheduler.adapters.shared.replies import in_batches
 from scheduler.adapters.shared.states import WAITING
+from scheduler.chunks import in_chunks
 from scheduler.model.records import AttemptRecord, JobRecord
 from scheduler.model.states import State
 
@@ -60,7 +60,7 @@ def store_accounted(jobs: Mapping[int, JobRecord]) -> None:
 
     `jobs` has the records by the key of their entry.
     """
-    for keys in in_batches([key for key, job in jobs.items() if job.earlier_attempts]):
+    for keys in in_chunks([key for key, job in jobs.items() if job.earlier_attempts]):
         with transaction.atomic():
             _replace_attempts({key: jobs[key] for key in keys})
 
@@ -76,7 +76,7 @@ def _replace_attempts(jobs: Mapping[int, JobRecord]) -> None:
             lacking.remove((key, stored))
         elif _covers(jobs[key], stored.started_at):
             outdated.append(pk)
-    for pks in in_batches(outdated):
+    for pks in in_chunks(outdated):
         EarlierAttempt.objects.filter(pk__in=pks).delete()
     EarlierAttempt.objects.bulk_create(
         EarlierAttempt(entry_id=key, **asdict(attempt)) for key, attempt in lacking

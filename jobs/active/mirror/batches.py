@@ -9,7 +9,7 @@ from jobs.active.entries import bulk_write, from_records
 from jobs.active.entries.stored_entries import StoredEntry
 from jobs.active.mirror.batch_totals import PRECEDENCE
 from jobs.active.models import QueueEntry
-from scheduler.adapters.shared.replies import in_batches
+from scheduler.chunks import in_chunks
 from scheduler.model.records import JobRecord
 
 
@@ -30,7 +30,7 @@ def assign(
         if record.submission_id in changed_ids:
             tasks_of[record.submission_id].append(record)
     newest: dict[str, QueueEntry] = {}
-    for ids in in_batches(list(tasks_of)):
+    for ids in in_chunks(list(tasks_of)):
         stored = QueueEntry.with_batches.filter(cluster=cluster_id, slot__in=map(_slot, ids))
         newest |= {each.submission_id: each for each in stored.defer("search_text").order_by("key")}
 

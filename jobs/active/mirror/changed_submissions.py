@@ -11,7 +11,7 @@ from django.db.models import Case, QuerySet, Value, When
 from jobs.active.entries import from_records, stored_entries, streaming
 from jobs.active.entries.stored_entries import StoredEntry
 from jobs.active.models import QueueEntry
-from scheduler.adapters.shared.replies import in_batches
+from scheduler.chunks import in_chunks
 from scheduler.model.records import Listing
 
 
@@ -42,6 +42,6 @@ def keep_changed(
 
 def _load_entries(keys: Collection[int]) -> dict[str, StoredEntry]:
     found: dict[str, StoredEntry] = {}
-    for chunk in in_batches(sorted(keys)):
+    for chunk in in_chunks(sorted(keys)):
         found |= stored_entries.by_slot(QueueEntry.with_batches.filter(key__in=chunk))
     return found

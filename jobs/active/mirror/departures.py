@@ -28,7 +28,7 @@ def handle_missing(
     that it is retired.
     """
     superseded = _superseded_ranges(missing, records)
-    for rows in stored_entries.in_chunks(superseded):
+    for rows in stored_entries.chunked_rows(superseded):
         delete_ranges(rows)
 
     def is_awaited(each: StoredEntry) -> bool:
@@ -36,9 +36,9 @@ def handle_missing(
         is_early = now - (each.missing_since or now) < delay
         return each.is_active and is_early and not leaves_no_record
 
-    for rows in stored_entries.in_chunks(each.key for each in missing if is_awaited(each)):
+    for rows in stored_entries.chunked_rows(each.key for each in missing if is_awaited(each)):
         rows.filter(missing_since=None).update(missing_since=now)
-    for rows in stored_entries.in_chunks(each.key for each in missing if not is_awaited(each)):
+    for rows in stored_entries.chunked_rows(each.key for each in missing if not is_awaited(each)):
         retire(rows, now, recheck_at=now + FIRST_RECHECK)
 
 

@@ -38,7 +38,7 @@ from jobs.clusters.accounts import unix_accounts
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.polls import poller_access
 from scheduler.adapters.base import Adapter
-from scheduler.adapters.shared.replies import in_batches
+from scheduler.chunks import in_chunks
 from scheduler.model.records import JobRecord, Listing
 from scheduler.model.states import Cause, State
 
@@ -152,7 +152,7 @@ def update(
 @transaction.atomic
 def _retire_submissions(cluster: Cluster, submission_ids: set[str], now: datetime) -> None:
     """End the jobs whose ids were reused, so that no task joins them and none is rechecked."""
-    for ids in in_batches(sorted(submission_ids)):
+    for ids in in_chunks(sorted(submission_ids)):
         rows = QueueEntry.with_batches.filter(cluster=cluster.id, submission_id__in=ids)
         # The stop may have been meant for the later job.
         rows.filter(is_active=True).update(was_stopped=False)
@@ -173,7 +173,7 @@ def _unlisted_entries(
 ) -> dict[str, StoredEntry]:
     """Return the stored entries, no longer listed, that have the slots of these records."""
     found: dict[str, StoredEntry] = {}
-    for slots in in_batches([slot for slot in records if slot not in listed]):
+    for slots in in_chunks([slot for slot in records if slot not in listed]):
         found |= stored_entries.by_slot(
             QueueEntry.objects.filter(cluster=cluster.id, slot__in=slots)
         )
@@ -207,7 +207,7 @@ def _store(
     now: datetime,
 ) -> None:
     """Write the changed records, each over its job's entry or as a new entry."""
-    for slots in in_batches(list(changed)):
+    for slots in in_chunks(list(changed)):
         rows, replaced, other_ranges, interrupted = [], [], [], []
         for slot in slots:
             record, same = changed[slot], None

@@ -9,7 +9,7 @@ from django.conf import settings
 
 from jobs.clusters.accounts import site_logins
 from jobs.clusters.config.cluster_config import Cluster
-from scheduler.adapters.shared.replies import in_batches
+from scheduler.chunks import in_chunks
 from scheduler.model.commands import Command, Run
 from scheduler.model.errors import Unreachable
 from scheduler.transports.base import Transport
@@ -125,7 +125,7 @@ def look_up_person(cluster: Cluster, name: str) -> Account | None:
 def uids(cluster: Cluster, names: Collection[str]) -> dict[str, int]:
     """Return the uid of each of the named accounts that exists on a site's cluster."""
     found: dict[str, str] = {}
-    for batch in in_batches(sorted(filter(UNIX_NAME.fullmatch, names))):
+    for batch in in_chunks(sorted(filter(UNIX_NAME.fullmatch, names))):
         command = Command(("bash", "-c", PASSWD_SCRIPT, "jobdeck", *batch), timeout_seconds=120)
         reply = site_logins.polling_transport(cluster).run(command)
         if reply.exit_code:
@@ -142,7 +142,7 @@ def primary_groups(cluster: Cluster, run: Run, names: Collection[str]) -> dict[s
     now = time.monotonic()
     wanted = sorted(filter(UNIX_NAME.fullmatch, names))
     stale = [name for name in wanted if _primary_groups.get((cluster.id, name), ("", 0))[1] <= now]
-    for batch in in_batches(stale):
+    for batch in in_chunks(stale):
         reply = run(
             Command(("bash", "-c", PRIMARY_GROUPS_SCRIPT, "jobdeck", *batch), timeout_seconds=120)
         )

@@ -18,7 +18,7 @@ from jobs.composer.ondemand import environment, runs, scheduler_records
 from jobs.composer.ondemand.database import OnDemandSubmission
 from jobs.composer.ondemand.scheduler_records import SchedulerRecords
 from scheduler.adapters.base import Adapter
-from scheduler.adapters.shared.replies import in_batches
+from scheduler.chunks import in_chunks
 from scheduler.model.errors import Refused
 from scheduler.model.states import QUEUE_STATES, State
 
@@ -51,7 +51,7 @@ def confirm(cluster: Cluster, adapter: Adapter) -> None:
         identity = each.run.job.owner.identities.filter(cluster=cluster.id).exclude(name="").first()
         by_account[identity.name if identity else each.run.account_name].append(each)
     for account_name, of_account in by_account.items():
-        for some in in_batches(of_account):
+        for some in in_chunks(of_account):
             found = scheduler_records.look_up(
                 adapter, account_name, [_submitted(each.run) for each in some]
             )

@@ -26,7 +26,7 @@ from jobs.composer.ondemand.report import Report
 from jobs.composer.ondemand.scheduler_records import SCHEDULER_ID, SchedulerRecords
 from jobs.composer.options.fields import OptionFields
 from jobs.pages import non_utf8
-from scheduler.adapters.shared.replies import in_batches
+from scheduler.chunks import in_chunks
 from scheduler.model.errors import ClusterError, Refused
 from scheduler.model.requests import JobOptions
 from scheduler.model.states import State
@@ -57,7 +57,7 @@ def import_workflows(
         if cluster_id and cluster_id not in usable:
             report.lacks_cluster(cluster_id)
         problem = ""  # A cluster that has once failed to answer is not waited for again.
-        for some in in_batches(of_cluster, BATCH_SIZE):
+        for some in in_chunks(of_cluster, BATCH_SIZE):
             waiting = list(some)
             try:
                 if not problem:

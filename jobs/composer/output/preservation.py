@@ -15,7 +15,7 @@ from jobs.composer.output import log_records, result_renames
 from jobs.composer.output.job_logs import JobLogs
 from jobs.pages import non_utf8
 from scheduler.adapters.base import Adapter
-from scheduler.adapters.shared.replies import in_batches
+from scheduler.chunks import in_chunks
 from scheduler.model.commands import Command
 from scheduler.model.errors import ClusterError, Refused
 from scheduler.model.requests import LogPattern
@@ -93,7 +93,7 @@ def undo_renames(preserved: PreservedOutput, connection: Connection) -> None:
     with suppress(ClusterError):
         _rename([(new, old) for old, new in preserved.renames], connection)
         made = {each for old, new in preserved.renames for each in _folders_made_for(old, new)}
-        for some in in_batches(sorted(made, reverse=True), 100):
+        for some in in_chunks(sorted(made, reverse=True), 100):
             connection.transport.run(Command(("rmdir", "--", *some)))
 
 
@@ -168,7 +168,7 @@ def _is_surely_a_log(log: Log, own: Sequence[Log], run: Run) -> bool:
 
 
 def _rename(renames: Sequence[Rename], connection: Connection) -> None:
-    for some in in_batches(renames, 100):
+    for some in in_chunks(renames, 100):
         paths = (path for pair in some for path in pair)
         command = Command(("bash", "-c", _RENAME, "jobdeck", *paths), timeout_seconds=120)
         if (reply := connection.transport.run(command)).exit_code:

@@ -16,7 +16,7 @@ from jobs.composer.models import ACTIVE_STATES, Run
 from jobs.composer.runs import submit_worker
 from jobs.composer.runs.recording import POLLED_FIELDS, record_changes
 from jobs.pages import non_utf8
-from scheduler.adapters.shared.replies import in_batches
+from scheduler.chunks import in_chunks
 from scheduler.model.records import JobRecord
 from scheduler.model.states import FINAL_STATES, QUEUE_STATES, State
 
@@ -73,13 +73,13 @@ def follow_runs(cluster: Cluster, changed_ids: Set[str]) -> None:
     ended = stored.filter(state=State.ENDED, job__updated_at__gt=lately)
     runs |= {run.pk: run for run in ended.exclude(entry_key=None)}
     # A finished run changes too, when it is requeued or accounting says how it ended.
-    for ids in in_batches(sorted(changed_ids)):
+    for ids in in_chunks(sorted(changed_ids)):
         runs |= {run.pk: run for run in stored.filter(scheduler_id__in=ids)}
 
     entries = QueueEntry.with_batches.only(
         "batch", "submission_id", "user", "changed_at", *POLLED_FIELDS
     )
-    for some in in_batches(list(runs.values())):
+    for some in in_chunks(list(runs.values())):
         record_changes(_with_entries(cluster.id, some, entries))
 
 

@@ -11,7 +11,7 @@ from jobs.background.sending import Task, enqueue
 from jobs.composer.arrays import job_tasks
 from jobs.composer.models import ACTIVE_STATES, Job, LogRecord, Run, RunEvent
 from jobs.pages import states
-from scheduler.adapters.shared.replies import in_batches
+from scheduler.chunks import in_chunks
 from scheduler.model.states import State
 
 POLLED_FIELDS = [
@@ -37,7 +37,7 @@ PolledFields = dict[str, Any]
 
 def record_changes(found: Iterable[tuple[Run, QueueEntry]]) -> None:
     changed = [(run, seen) for run, entry in found if (seen := _changed_fields(run, entry))]
-    for some in in_batches(changed, RECORDED_AT_ONCE):
+    for some in in_chunks(changed, RECORDED_AT_ONCE):
         _record(some)
 
 

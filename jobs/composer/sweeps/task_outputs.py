@@ -20,7 +20,7 @@ from jobs.composer.files.kept_names import RESULTS, suffix_of
 from jobs.composer.models import Job, Run
 from jobs.composer.output.job_logs import JobLogs
 from jobs.composer.parameters.script_block import TASK_HEADER
-from scheduler.adapters.shared.replies import in_batches
+from scheduler.chunks import in_chunks
 from scheduler.model.commands import Command
 from scheduler.model.errors import Refused
 from scheduler.model.requests import LogPattern, Stream
@@ -114,7 +114,7 @@ def _logs_by_task(connection: Connection, run: Run) -> dict[int, tuple[Log, Log 
     }
     by_place = {log.place: log for log in logs if log.stream is Stream.OUTPUT}
     found = {}
-    for some in in_batches(list(by_place)):
+    for some in in_chunks(list(by_place)):
         search = ("grep", "-a", "-m1", "-HZo", "-E", f"^{TASK_HEADER}", "--")
         said = _run_on(connection, run, search, some).decode(errors="surrogateescape")
         for name, number in re.findall(f"(?m)^(.*)\0{TASK_HEADER}", said):
@@ -135,7 +135,7 @@ def _last_lines(connection: Connection, run: Run, logs: Iterable[Log | None]) ->
             lines[log.place] = _last_line(tail.lines + tail.unfinished_line)
         else:
             whole.append(log.place)
-    for some in in_batches(whole):
+    for some in in_chunks(whole):
         ends = _run_on(connection, run, ("bash", "-c", _PRINT_TAILS, "jobdeck"), some).split(b"\0")[
             1:-1
         ]

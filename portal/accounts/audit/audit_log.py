@@ -22,7 +22,7 @@ from jobs.auditing import Event, Outcome, Subject, Work, WorkKind
 from jobs.composer.models import Job, OnDemandHome, Run
 from jobs.pages import non_utf8
 from portal.accounts.models import AuditEvent, AuditSubject
-from scheduler.adapters.shared.replies import in_batches
+from scheduler.chunks import in_chunks
 from scheduler.model.states import State
 
 logger = logging.getLogger(__name__)
@@ -141,7 +141,7 @@ def _create(
 
 
 def _add_subjects(event_id: int, subjects: Sequence[Subject]) -> None:
-    for batch in in_batches(subjects):
+    for batch in in_chunks(subjects):
         job_keys = _job_keys_by_entry(batch)
         AuditSubject.objects.bulk_create(
             AuditSubject(

@@ -9,7 +9,8 @@ from scheduler.adapters.gridengine.listing.job_info import JobInfo
 from scheduler.adapters.gridengine.states import HOLDS, is_held
 from scheduler.adapters.shared.capabilities.history import MOST_PAST_JOBS
 from scheduler.adapters.shared.client import SchedulerClient
-from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS, in_batches
+from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS
+from scheduler.chunks import in_chunks
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Unreachable
 from scheduler.model.records import Listing
@@ -52,14 +53,14 @@ class Client(SchedulerClient):
         self, numbers: Iterable[str], timeout: float = LISTING_TIMEOUT_SECONDS
     ) -> dict[str, JobInfo]:
         found: dict[str, JobInfo] = {}
-        for batch in in_batches(sorted(filter(ids.SYNTAX.is_submission, numbers)), BATCH_SIZE):
+        for batch in in_chunks(sorted(filter(ids.SYNTAX.is_submission, numbers)), BATCH_SIZE):
             reply = self.ask("qstat", "-xml", "-j", ",".join(batch), timeout=timeout)
             found |= job_info.read_jobs(reply)
         return found
 
     def attempts(self, numbers: set[str], since: datetime | None) -> list[qacct.Attempt]:
         attempts = []
-        for batch in in_batches(sorted(numbers), BATCH_SIZE):
+        for batch in in_chunks(sorted(numbers), BATCH_SIZE):
             try:
                 attempts += qacct.read_attempts(self._accounting(batch, since).text)
             except Unreachable:  # the master has answered, so accounting is only too slow just now

@@ -15,7 +15,8 @@ from scheduler.adapters.gridengine.listing import qstat
 from scheduler.adapters.gridengine.replies import ERRORS
 from scheduler.adapters.shared.control import ControlTable, Rule, read_ids
 from scheduler.adapters.shared.ids import Target
-from scheduler.adapters.shared.replies import did_not_finish, in_batches
+from scheduler.adapters.shared.replies import did_not_finish
+from scheduler.chunks import in_chunks
 from scheduler.model.controls import UNFINISHED_RERUN, Control, Order, Refusal, Refusals
 from scheduler.model.errors import Unreachable
 
@@ -155,7 +156,7 @@ def _send(
 
 def _run(client: Client, command: Sequence[str], arguments: Sequence[str]) -> Answer:
     answer = Answer()
-    for batch in in_batches(arguments, BATCH_SIZE):
+    for batch in in_chunks(arguments, BATCH_SIZE):
         reply = client.ask(*command, *batch)
         words = reply.all_text
         # qhold's and qrls's exit code is the number of their last error, so any code may occur.

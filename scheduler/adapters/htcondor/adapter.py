@@ -34,7 +34,8 @@ from scheduler.adapters.htcondor.capabilities.usage import HTCondorStepUsage
 from scheduler.adapters.htcondor.client import Client
 from scheduler.adapters.htcondor.listing import batches
 from scheduler.adapters.htcondor.submit_file import starter
-from scheduler.adapters.shared.replies import in_batches, joined
+from scheduler.adapters.shared.replies import joined
+from scheduler.chunks import in_chunks
 from scheduler.model.commands import Command, Reply
 from scheduler.model.controls import Order, Refusals
 from scheduler.model.errors import Unreachable
@@ -108,11 +109,11 @@ class HTCondorAdapter(Adapter):
 
     def look_up(self, submission_ids: Sequence[str], since: datetime | None = None) -> Listing:
         wanted = list(dict.fromkeys(filter(job_ids.CLUSTER.fullmatch, submission_ids)))
-        return joined(self._look_up(each, since) for each in in_batches(wanted))
+        return joined(self._look_up(each, since) for each in in_chunks(wanted))
 
     def look_up_in_queue(self, submission_ids: Sequence[str]) -> Listing:
         wanted = list(filter(job_ids.CLUSTER.fullmatch, submission_ids))
-        constraints = (("-constraint", job_ids.in_clusters(each)) for each in in_batches(wanted))
+        constraints = (("-constraint", job_ids.in_clusters(each)) for each in in_chunks(wanted))
         return joined(
             batches.listing(self._client.queue("-factory", *each), self._client.queue(*each))
             for each in constraints

@@ -11,7 +11,8 @@ from scheduler.adapters.htcondor.listing import batches, jobs
 from scheduler.adapters.htcondor.replies import Ad, error_message
 from scheduler.adapters.htcondor.states import WORDS, JobStatus
 from scheduler.adapters.shared.control import ControlTable, Rule, read_ids
-from scheduler.adapters.shared.replies import REQUEST_TIMEOUT_SECONDS, in_batches
+from scheduler.adapters.shared.replies import REQUEST_TIMEOUT_SECONDS
+from scheduler.chunks import in_chunks
 from scheduler.model.commands import Command, Reply
 from scheduler.model.controls import Control, Order, Refusal, Refusals
 from scheduler.model.errors import Unreachable
@@ -107,7 +108,7 @@ def apply_order(client: Client, order: Order, ids: Sequence[str]) -> Refusals:
     refusals |= _not_yet_made(client, lists)
     lists = [each for each in lists if each not in refusals]
     for kind, at_once in ((plain, IDS_AT_ONCE), (ranges, RANGES_AT_ONCE), (lists, LISTS_AT_ONCE)):
-        for batch in in_batches(kind, at_once):
+        for batch in in_chunks(kind, at_once):
             refusals |= _apply(client, order.control, rule, batch)
     return refusals
 
@@ -195,7 +196,7 @@ def _lower(client: Client, ids: Sequence[str]) -> None:
         own = _clusters(ad for ad in factories if jobs.owner(ad) == owner)
         _send(client, "condor_qedit", *own, edit)
     for priority, others in by_priority.items():
-        for batch in in_batches(others, IDS_AT_ONCE):
+        for batch in in_chunks(others, IDS_AT_ONCE):
             _send(client, "condor_qedit", *_selection(batch, "true"), f"JobPrio={priority}")
 
 

@@ -38,9 +38,9 @@ from scheduler.adapters.loadleveler.submission import CommandFile
 from scheduler.adapters.shared.replies import (
     LISTING_TIMEOUT_SECONDS,
     REQUEST_TIMEOUT_SECONDS,
-    in_batches,
     joined,
 )
+from scheduler.chunks import in_chunks
 from scheduler.model.commands import Command, Reply
 from scheduler.model.controls import Order, Refusals
 from scheduler.model.errors import Refused
@@ -116,7 +116,7 @@ poe bash -c 'echo "Task $MP_CHILD runs on $(hostname)"'""",
         summaries = self._client.find(submission_ids)
         answers = (
             self._client.ask("llq", "-l", *batch, timeout=LISTING_TIMEOUT_SECONDS)
-            for batch in in_batches([step.native_id for step in summaries.steps])
+            for batch in in_chunks([step.native_id for step in summaries.steps])
         )
         found = dependencies.with_dependencies(joined(map(llq.read_listing, answers)))
         jobs = {job.id: job for job in found.jobs}

@@ -14,7 +14,8 @@ from scheduler.adapters.loadleveler.ids import SYNTAX, read_id
 from scheduler.adapters.loadleveler.listing.llq import StepSummary
 from scheduler.adapters.loadleveler.replies import ERRORS
 from scheduler.adapters.shared.control import ControlTable, Rule, read_ids
-from scheduler.adapters.shared.replies import did_not_finish, in_batches
+from scheduler.adapters.shared.replies import did_not_finish
+from scheduler.chunks import in_chunks
 from scheduler.model.commands import Command
 from scheduler.model.controls import Control, Order, Refusal, Refusals
 from scheduler.model.errors import Unreachable
@@ -102,7 +103,7 @@ def _steps_of(client: Client, given: Sequence[str]) -> dict[str, list[StepSummar
 def _send(client: Client, rule: Rule, steps: Sequence[StepSummary]) -> dict[str, str]:
     """Run the rule's command, and return for each step the error about it or about its batch."""
     errors: dict[str, str] = {}
-    for batch in in_batches([step.native_id for step in steps]):
+    for batch in in_chunks([step.native_id for step in steps]):
         reply = client.ask(*rule.argv(batch))
         if reply.exit_code == 0 and not replies.has_errors(reply):
             continue

@@ -28,7 +28,7 @@ from scheduler.adapters.local.capabilities.usage import LocalRecordedUsage
 from scheduler.adapters.local.client import Client
 from scheduler.adapters.shared import sbatch_dialect
 from scheduler.adapters.shared.control import read_ids
-from scheduler.adapters.shared.replies import in_batches
+from scheduler.chunks import in_chunks
 from scheduler.model.commands import NOT_STARTED, Command, Reply
 from scheduler.model.controls import Control, Order, Refusal, Refusals
 from scheduler.model.dependencies import After
@@ -191,4 +191,4 @@ class LocalAdapter(Adapter):
 
 
 def _batches(ids: Sequence[str]) -> Iterator[Sequence[str]]:
-    return in_batches(list(dict.fromkeys(ids)), IDS_PER_COMMAND)
+    return in_chunks(list(dict.fromkeys(ids)), IDS_PER_COMMAND)

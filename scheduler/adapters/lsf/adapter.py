@@ -32,7 +32,8 @@ from scheduler.adapters.lsf.capabilities.usage import LsfStepUsage
 from scheduler.adapters.lsf.client import Client
 from scheduler.adapters.lsf.expressions import dependencies
 from scheduler.adapters.lsf.listing import bhist, bjobs
-from scheduler.adapters.shared.replies import REQUEST_TIMEOUT_SECONDS, in_batches, joined
+from scheduler.adapters.shared.replies import REQUEST_TIMEOUT_SECONDS, joined
+from scheduler.chunks import in_chunks
 from scheduler.model.commands import Command, Reply
 from scheduler.model.controls import Order, Refusals
 from scheduler.model.errors import TimedOut, Unreachable
@@ -89,7 +90,7 @@ class LsfAdapter(Adapter):
 
     def look_up(self, submission_ids: Sequence[str], since: datetime | None = None) -> Listing:
         wanted = list(dict.fromkeys(filter(job_ids.SYNTAX.is_submission, submission_ids)))
-        in_queue = joined(self._in_queue(batch) for batch in in_batches(wanted))
+        in_queue = joined(self._in_queue(batch) for batch in in_chunks(wanted))
         # Of an array that is over, bjobs may have forgotten the earlier tasks.
         whole = {
             job.submission_id
@@ -97,7 +98,7 @@ class LsfAdapter(Adapter):
             if job.id == job.submission_id or not job.state.is_final
         }
         others = [each for each in wanted if each not in whole]
-        history = joined(self._in_history(batch) for batch in in_batches(others))
+        history = joined(self._in_history(batch) for batch in in_chunks(others))
         asked = set(wanted)
         jobs = {
             job.id: job for job in (*history.jobs, *in_queue.jobs) if job.submission_id in asked

@@ -16,7 +16,7 @@ from scheduler.adapters.lsf.listing import bjobs
 from scheduler.adapters.lsf.replies import ERRORS
 from scheduler.adapters.lsf.states import BEGUN, NOT_BEGUN
 from scheduler.adapters.shared.control import ControlTable, Rule, read_ids
-from scheduler.adapters.shared.replies import in_batches
+from scheduler.chunks import in_chunks
 from scheduler.model.commands import Reply
 from scheduler.model.controls import Control, Order, Refusal, Refusals
 from scheduler.model.errors import Unreachable
@@ -133,7 +133,7 @@ def _resume_late_starters(client: Client, held: Mapping[str, set[int]]) -> dict[
 def _read_queue(client: Client, job_ids: Collection[str]) -> dict[str, list[_Task]]:
     """Return the listed tasks that each id stands for."""
     states: dict[str, dict[int, str]] = defaultdict(dict)
-    for batch in in_batches(list(dict.fromkeys(map(ids.submission_of, job_ids)))):
+    for batch in in_chunks(list(dict.fromkeys(map(ids.submission_of, job_ids)))):
         for entry in replies.entries(client.bjobs(FIELDS, batch)):
             if "ERROR" not in entry and SYNTAX.is_valid(job_id := bjobs.id_text(entry)):
                 states[ids.submission_of(job_id)][ids.first_index(job_id)] = entry.get("STAT", "")
@@ -166,7 +166,7 @@ def _send(client: Client, rule: Rule, operands: Sequence[str]) -> list[tuple[str
     """Run the rule's command, and return each id that it objected to with the objection."""
     errors = []
     # An argument may have 50 ranges, and 500 such arguments would be too long for one line.
-    for batch in in_batches(operands, 500 if sum(map(len, operands)) < 100_000 else 100):
+    for batch in in_chunks(operands, 500 if sum(map(len, operands)) < 100_000 else 100):
         argv = rule.argv(batch)
         reply = client.ask_through(EACH_IN_TURN, *argv) if argv[0] == "bmod" else client.ask(*argv)
         errors += _read_errors(reply, batch)

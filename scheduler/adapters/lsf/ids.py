@@ -7,7 +7,7 @@ cannot be read as 0, even by overflowing, are ever passed on.
 import re
 
 from scheduler.adapters.shared.ids import IdSyntax
-from scheduler.adapters.shared.replies import in_batches
+from scheduler.chunks import in_chunks
 from scheduler.model.indices import Indices
 
 RANGES_PER_ARGUMENT = 50
@@ -47,5 +47,5 @@ def for_bkill(job_id: str) -> list[str]:
     target = SYNTAX.read(job_id)
     if not target.tasks:
         return [target.job]
-    batches = in_batches(SYNTAX.match(job_id)["tasks"].split(","), RANGES_PER_ARGUMENT)
+    batches = in_chunks(SYNTAX.match(job_id)["tasks"].split(","), RANGES_PER_ARGUMENT)
     return [SYNTAX.of_tasks(target.job, ",".join(ranges)) for ranges in batches]

@@ -24,9 +24,9 @@ from scheduler.adapters.shared.names import plain_name
 from scheduler.adapters.shared.replies import (
     LISTING_TIMEOUT_SECONDS,
     REQUEST_TIMEOUT_SECONDS,
-    in_batches,
     listing_of,
 )
+from scheduler.chunks import in_chunks
 from scheduler.model.commands import Command, Reply
 from scheduler.model.controls import Control, Order, Refusal, Refusals
 from scheduler.model.errors import ClusterError, NotFound, Unreachable, Unsupported
@@ -197,7 +197,7 @@ class PbsAdapter(Adapter):
         """Return the attributes of these jobs, and the numbers that the server calls unknown."""
         found: list[Attributes] = []
         unknown: set[str] = set()
-        for batch in in_batches(ids):
+        for batch in in_chunks(ids):
             numbers = {read_id(each).number for each in batch}
             listed, absent = self._query(batch, timeout)
             found += [job for job in listed if _number(job) in numbers]

@@ -10,7 +10,7 @@ from scheduler.adapters.pbs import states
 from scheduler.adapters.pbs.ids import JobId, read_id, read_target, short_id
 from scheduler.adapters.pbs.replies import ERRORS, Attributes
 from scheduler.adapters.shared.control import ControlTable, Operands, Rule, group_operands
-from scheduler.adapters.shared.replies import in_batches
+from scheduler.chunks import in_chunks
 from scheduler.model.commands import Reply
 from scheduler.model.controls import Control, Refusal
 from scheduler.model.errors import Unreachable
@@ -99,7 +99,7 @@ class Call:
 def calls_of(command: Sequence[str], operands: Operands) -> list[Call]:
     return [
         Call(command[0], tuple(command[1:]), {each: operands[each] for each in batch})
-        for batch in in_batches(list(operands))
+        for batch in in_chunks(list(operands))
     ]
 
 

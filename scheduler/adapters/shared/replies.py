@@ -1,7 +1,7 @@
 """How every adapter tells an answer from a failure, and builds a listing from the answer."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -79,11 +79,6 @@ def was_killed(reply: Reply) -> bool:
 
 def did_not_finish(reply: Reply) -> bool:
     return was_killed(reply) or reply.exit_code in PROGRAM_NOT_STARTED
-
-
-def in_batches(items: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:
-    """Split the items into batches, because the length of a command line is limited."""
-    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def listing_of(

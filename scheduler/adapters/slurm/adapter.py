@@ -21,7 +21,6 @@ from scheduler.adapters.shared import sbatch_dialect
 from scheduler.adapters.shared.replies import (
     LISTING_TIMEOUT_SECONDS,
     REQUEST_TIMEOUT_SECONDS,
-    in_batches,
     joined,
 )
 from scheduler.adapters.slurm import control as slurm_control
@@ -43,6 +42,7 @@ from scheduler.adapters.slurm.capabilities.usage import JOB_MARKS, SlurmCommandI
 from scheduler.adapters.slurm.client import Client
 from scheduler.adapters.slurm.listing import sacct, squeue
 from scheduler.adapters.slurm.replies import Table
+from scheduler.chunks import in_chunks
 from scheduler.model.commands import Command, Reply
 from scheduler.model.controls import Control, Order, Refusals
 from scheduler.model.errors import Refused, Unreachable
@@ -119,7 +119,7 @@ class SlurmAdapter(Adapter):
             job.id for job in in_queue.jobs if not (job.restarts or squeue.may_stand_for_tasks(job))
         }
         others = [each for each in wanted if each not in whole]
-        attempts = joined([self._in_accounting(each) for each in in_batches(others)])
+        attempts = joined([self._in_accounting(each) for each in in_chunks(others)])
 
         # Slurm also answers with an array's task whose own, hidden id was asked for.
         asked = set(wanted)
@@ -134,7 +134,7 @@ class SlurmAdapter(Adapter):
 
     def look_up_in_queue(self, submission_ids: Sequence[str]) -> Listing:
         wanted = list(filter(str.isdecimal, submission_ids))
-        return joined(self._in_queue(each) for each in in_batches(wanted, squeue.BATCH_SIZE))
+        return joined(self._in_queue(each) for each in in_chunks(wanted, squeue.BATCH_SIZE))
 
     @classmethod
     def obstacle(cls, job: JobRecord) -> Obstacle:

@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from scheduler.adapters.shared.control import ControlTable, Operands, Rule, group_operands, read_ids
-from scheduler.adapters.shared.replies import in_batches, was_killed
+from scheduler.adapters.shared.replies import was_killed
 from scheduler.adapters.slurm import ids as job_ids
 from scheduler.adapters.slurm import replies
 from scheduler.adapters.slurm.listing import squeue
 from scheduler.adapters.slurm.replies import ERRORS, Ask, Table
 from scheduler.adapters.slurm.states import read_status
+from scheduler.chunks import in_chunks
 from scheduler.model.commands import Reply
 from scheduler.model.controls import APPLIES_TO, Control, Order, Refusal, Refusals
 from scheduler.model.errors import Unreachable
@@ -128,7 +129,7 @@ def _choose(
 def _read_queue(ask: Ask, submission_ids: Iterable[str]) -> dict[str, dict[str, _Entry]]:
     """Return what squeue lists of these submissions, by submission and then by id."""
     queue: dict[str, dict[str, _Entry]] = defaultdict(dict)
-    for batch in in_batches(sorted(submission_ids), squeue.BATCH_SIZE):
+    for batch in in_chunks(sorted(submission_ids), squeue.BATCH_SIZE):
         table = Table(_COLUMNS)
         reply = ask("squeue", *squeue.arguments(table), f"--jobs={','.join(batch)}")
         if squeue.knows_no_such_job(reply):

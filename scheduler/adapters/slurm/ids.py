@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from scheduler.adapters.shared.ids import IdSyntax
-from scheduler.adapters.shared.replies import in_batches
+from scheduler.chunks import in_chunks
 from scheduler.model.arrays import parse_array
 from scheduler.model.indices import Indices
 
@@ -88,5 +88,5 @@ def _without_steps(ranges: tuple[range, ...]) -> list[str]:
     return [
         f"{part[0]}-{part[-1]}" if tasks.step == 1 else ",".join(map(str, part))
         for tasks in ranges
-        for part in in_batches(tasks, TASKS_PER_ARGUMENT)
+        for part in in_chunks(tasks, TASKS_PER_ARGUMENT)
     ]

@@ -25,7 +25,7 @@ from scheduler.adapters.pbs.logs import JobPaths
 from scheduler.adapters.pbs.options.settings import PREFIX
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.script import Values
-from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS, in_batches
+from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS
 from scheduler.adapters.torque import logs, qstat
 from scheduler.adapters.torque import replies as torque_replies
 from scheduler.adapters.torque.capabilities.details import TorqueDetails
@@ -33,6 +33,7 @@ from scheduler.adapters.torque.capabilities.inventory import TorqueInventory
 from scheduler.adapters.torque.capabilities.shells import TorqueShells
 from scheduler.adapters.torque.capabilities.usage import TorqueStepUsage
 from scheduler.adapters.torque.script import TorqueQsubRules
+from scheduler.chunks import in_chunks
 from scheduler.model.commands import Command, Reply
 from scheduler.model.controls import Refusal
 from scheduler.model.dependencies import After
@@ -154,5 +155,5 @@ def _on_tasks(command: Sequence[str], target: Target, given: str) -> list[Call]:
         return control.calls_of(command, {array.task(at): [given] for each in tasks for at in each})
     return [
         Call(command[0], (*command[1:], "-t", ",".join(batch)), {array.submission_id: [given]})
-        for batch in in_batches(list(without_steps(tasks)), RANGES_PER_CALL)
+        for batch in in_chunks(list(without_steps(tasks)), RANGES_PER_CALL)
     ]

@@ -7,7 +7,8 @@ from scheduler.adapters.capabilities import StepUsage
 from scheduler.adapters.htcondor import ids as job_ids
 from scheduler.adapters.htcondor.client import Client
 from scheduler.adapters.htcondor.listing import jobs
-from scheduler.adapters.shared.replies import USAGE_TIMEOUT_SECONDS, in_batches
+from scheduler.adapters.shared.replies import USAGE_TIMEOUT_SECONDS
+from scheduler.chunks import in_chunks
 from scheduler.model.readings import StepReading
 
 UPDATE_INTERVALS = ("SHADOW_QUEUE_UPDATE_INTERVAL", "STARTER_UPDATE_INTERVAL")
@@ -25,7 +26,7 @@ class HTCondorStepUsage(StepUsage):
         client = Client(self.adapter)
         wanted = set(filter(job_ids.JOB.fullmatch, ids_on_nodes))
         readings = []
-        for batch in in_batches(sorted({each.partition(".")[0] for each in wanted})):
+        for batch in in_chunks(sorted({each.partition(".")[0] for each in wanted})):
             running = ("-constraint", f"JobStatus == 2 && {job_ids.in_clusters(batch)}")
             ads = client.queue(
                 *running, attributes=jobs.USAGE_ATTRIBUTES, timeout=USAGE_TIMEOUT_SECONDS

@@ -8,11 +8,12 @@ import re
 from collections.abc import Sequence
 
 from scheduler.adapters.capabilities import CommandInJob, StepUsage
-from scheduler.adapters.shared.replies import USAGE_TIMEOUT_SECONDS, in_batches
+from scheduler.adapters.shared.replies import USAGE_TIMEOUT_SECONDS
 from scheduler.adapters.slurm import replies, values
 from scheduler.adapters.slurm.client import Client
 from scheduler.adapters.slurm.listing import squeue
 from scheduler.adapters.slurm.replies import Table, errors_in
+from scheduler.chunks import in_chunks
 from scheduler.model.commands import Command, Reply
 from scheduler.model.errors import Unreachable
 from scheduler.model.readings import JobMarks, StepReading
@@ -84,7 +85,7 @@ class SlurmCommandInJob(CommandInJob):
         found = {each: each for each in ids if each.isdecimal()}
         others = set(ids) - set(found)
         submissions = sorted({match[0] for each in others if (match := re.match("[0-9]+", each))})
-        for batch in in_batches(submissions, squeue.BATCH_SIZE):
+        for batch in in_chunks(submissions, squeue.BATCH_SIZE):
             table = Table(ID_COLUMNS)
             arguments = ("--all", "--noheader", table.format_argument, f"--jobs={','.join(batch)}")
             reply = Client(self.adapter).ask("squeue", *arguments, timeout=USAGE_TIMEOUT_SECONDS)

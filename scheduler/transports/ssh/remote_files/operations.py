@@ -146,9 +146,9 @@ class SshFiles(Files):
                     error = file_scripts.failure(reply, f"{target}/{name}")
                 raise error
 
-        for denied_bits, names in _in_batches_by_mode(entries, Kind.DIRECTORY):
+        for denied_bits, names in _in_chunks_by_mode(entries, Kind.DIRECTORY):
             run(scripts.copy_directories(source, target, umask, denied_bits), names, target)
-        for denied_bits, names in _in_batches_by_mode(entries, Kind.FILE):
+        for denied_bits, names in _in_chunks_by_mode(entries, Kind.FILE):
             run(scripts.copy_files(source, target, umask, denied_bits), names, source)
         links = [(entry.link_target, entry.name) for entry in entries if entry.kind is Kind.LINK]
         ln = scripts.for_each(target, umask, 'ln -sT -- "$@"', pairs=True)
@@ -209,7 +209,7 @@ def _after_all_input(script: str) -> str:
     return f"sed -nz 'H; ${{x; s/^\\x00//; p}}' | {{ {script}; }}"
 
 
-def _in_batches_by_mode(entries: Sequence[FileInfo], kind: Kind) -> Iterator[tuple[int, list[str]]]:
+def _in_chunks_by_mode(entries: Sequence[FileInfo], kind: Kind) -> Iterator[tuple[int, list[str]]]:
     """Group the entries' names by the permission bits that their group and others lack.
 
     Yield those bits with each group of names. A directory comes no earlier than its parent.

@@ -268,7 +268,7 @@ def test_cancelled_range_listed_under_the_plain_id_hides_no_purged_task(transcri
     assert [job.id for job in adapter.look_up(["7"]).jobs] == ["7", "7_1"]
 
 
-def test_accounting_is_asked_in_batches_for_what_the_queue_lacks(transcript, adapter):
+def test_accounting_is_asked_in_chunks_for_what_the_queue_lacks(transcript, adapter):
     transcript.expect("squeue", table(RUNNING))
     transcript.expect("sacct")
     transcript.expect("sacct")

@@ -17,7 +17,7 @@ from tests.support.visitors import visitor_of
 from tests.support.waiting import wait_for
 
 ADDRESS_SPACE_FOR_DATA = 2 * 1024**3  # much of which is the untouched stacks of its threads
-MOST_RESIDENT_BYTES = 400 * 1024**2
+MAX_RESIDENT_BYTES = 400 * 1024**2
 WIDE = "1-999999999999"
 
 
@@ -31,7 +31,7 @@ def portal(tmp_path_factory):
     peak = 1024 * max(map(int, re.findall(r"VmHWM:\s*(\d+)", status)))
     portal.close()
     print(f"\nThe portal's memory peaked at {peak / 1024**2:.0f} MiB.")
-    assert peak < MOST_RESIDENT_BYTES
+    assert peak < MAX_RESIDENT_BYTES
 
 
 def below(folder, path):

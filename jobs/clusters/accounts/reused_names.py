@@ -22,10 +22,9 @@ from scheduler.transports.ssh import SshTransport
 
 # An account that is missing for longer counts as deleted, and not as hidden by an outage of the
 # directory service.
-LONGEST_OUTAGE = timedelta(days=7)
-UNVERIFIED_HOME = (
-    "?"  # This equals no real home directory, so the marker is read at the next login.
-)
+MAX_OUTAGE = timedelta(days=7)
+# This equals no real home directory, so the marker is read at the next login.
+UNVERIFIED_HOME = "?"
 # The marker is a random value in a file in the home directory. It moves with the user's files, and
 # so distinguishes a home that was moved from a new one.
 MARKER_SCRIPT = """
@@ -108,7 +107,7 @@ def note_missing(identity: Identity) -> None:
         identity.missing_since = identity.missing_since or timezone.now()
         # An outage cannot remove a line from /etc/passwd, so a missing local account was deleted.
         identity.was_deleted = (
-            identity.is_local or timezone.now() - identity.missing_since > LONGEST_OUTAGE
+            identity.is_local or timezone.now() - identity.missing_since > MAX_OUTAGE
         )
 
 

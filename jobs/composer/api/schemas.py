@@ -18,7 +18,7 @@ from jobs.composer.chains import prerequisites
 from jobs.composer.models import Job, Run
 from jobs.composer.options import fields, unsupported_options
 from jobs.composer.parameters.form_values import TypedValues
-from jobs.composer.parameters.numbers import MOST_VALUES
+from jobs.composer.parameters.numbers import MAX_VALUES
 from scheduler.model.dependencies import After
 from scheduler.model.requests import JobOptions
 from scheduler.model.states import State
@@ -36,17 +36,17 @@ class Options(Schema):
 
     account: Word = ""
     queue: Word = ""
-    time_limit_seconds: int | None = Field(None, gt=0, le=fields.LONGEST_SECONDS)
-    nodes: int | None = Field(None, gt=0, le=fields.LARGEST_COUNT)
-    cores: int | None = Field(None, gt=0, le=fields.LARGEST_COUNT)
-    memory_bytes: int | None = Field(None, gt=0, le=fields.LARGEST_BYTES)
-    gpus: int | None = Field(None, ge=0, le=fields.LARGEST_COUNT)
+    time_limit_seconds: int | None = Field(None, gt=0, le=fields.MAX_SECONDS)
+    nodes: int | None = Field(None, gt=0, le=fields.MAX_COUNT)
+    cores: int | None = Field(None, gt=0, le=fields.MAX_COUNT)
+    memory_bytes: int | None = Field(None, gt=0, le=fields.MAX_BYTES)
+    gpus: int | None = Field(None, ge=0, le=fields.MAX_COUNT)
     array: Annotated[Text, AfterValidator(fields.clean_array)] = ""
     qos: Word = ""
-    priority: int | None = Field(None, ge=-fields.LARGEST_COUNT, le=fields.LARGEST_COUNT)
+    priority: int | None = Field(None, ge=-fields.MAX_COUNT, le=fields.MAX_COUNT)
     features: Annotated[str, StringConstraints(max_length=200, pattern=fields.FEATURES)] = ""
     parallel_environment: Word = ""
-    disk_bytes: int | None = Field(None, gt=0, le=fields.LARGEST_BYTES)
+    disk_bytes: int | None = Field(None, gt=0, le=fields.MAX_BYTES)
     duration_category: Word = ""
     arguments: tuple[Text, ...] = Field((), max_length=100)
     script_arguments: tuple[Text, ...] = Field((), max_length=100)
@@ -62,7 +62,7 @@ class NewJob(Schema):
     in_place: bool = Field(False, description="With path: run it where it is, without a copy")
     name: Name | None = None
     cluster: Text = ""
-    values: dict[Word, Value | Annotated[list[Value], Field(max_length=MOST_VALUES)]] = Field(
+    values: dict[Word, Value | Annotated[list[Value], Field(max_length=MAX_VALUES)]] = Field(
         {}, description="With template: by parameter. A list, or a range of numbers, makes a sweep"
     )
 
@@ -104,7 +104,7 @@ class JobChanges(Schema):
     script: Text | None = None
     options: Options | None = Field(None, description="Only the options that are named change")
     starts_after: list[Prerequisite] | None = Field(
-        None, max_length=prerequisites.MOST_PREREQUISITES
+        None, max_length=prerequisites.MAX_PREREQUISITES
     )
     notifies: bool | None = Field(None, description="Tell me when a run ends")
 

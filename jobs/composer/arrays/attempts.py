@@ -14,7 +14,7 @@ from scheduler.model.arrays import is_array, parse_array, tasks_in_id
 from scheduler.model.indices import Indices
 from scheduler.model.states import FINAL_STATES, State
 
-MOST_TASKS = 1_000_000  # The tasks of a larger array are known only from its queue entries.
+MAX_TASKS = 1_000_000  # The tasks of a larger array are known only from its queue entries.
 _ENTRY_FIELDS = [
     "cluster",
     "scheduler_id",
@@ -103,7 +103,7 @@ def numbers_in(run: Run) -> list[int]:
 
 
 def numbers_in_array(array: str) -> list[int]:
-    if not is_array(array) or (spec := parse_array(array)).count > MOST_TASKS:
+    if not is_array(array) or (spec := parse_array(array)).count > MAX_TASKS:
         return []
     return sorted(set(chain.from_iterable(spec.ranges)))
 

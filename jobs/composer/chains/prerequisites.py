@@ -18,8 +18,8 @@ from scheduler.model.dependencies import After
 from scheduler.model.errors import Conflict, Refused, TooLarge, Unsupported
 from scheduler.model.states import FINAL_STATES, State
 
-MOST_PREREQUISITES = 100  # This is the limit for one job.
-MOST_OFFERED = 200
+MAX_PREREQUISITES = 100  # This is the limit for one job.
+MAX_OFFERED_JOBS = 200
 MET_BY = {
     After.SUCCESS: {State.COMPLETED},
     After.END: set(FINAL_STATES),
@@ -76,8 +76,8 @@ def set_prerequisites(job: Job, wanted: Sequence[tuple[After, EarlierJob]]) -> N
 
 def add(job: Job, wanted: Sequence[tuple[After, EarlierJob]]) -> None:
     """Give the job further conditions. The caller must have called `lock`."""
-    if job.prerequisites.count() + len(wanted) > MOST_PREREQUISITES:
-        raise TooLarge(f"A job can wait for at most {MOST_PREREQUISITES} others.")
+    if job.prerequisites.count() + len(wanted) > MAX_PREREQUISITES:
+        raise TooLarge(f"A job can wait for at most {MAX_PREREQUISITES} others.")
     for after, earlier in wanted:
         try:
             earlier.refresh_from_db(fields=["cluster"])

@@ -20,9 +20,10 @@ from scheduler.model.reports import DryRunResult
 from scheduler.model.requests import Submission
 
 KEPT_SECONDS = 30
-MOST_WHILE_TYPING = 10  # One user gets this many dry runs on one cluster within KEPT_SECONDS.
+# One user gets this many dry runs on one cluster within KEPT_SECONDS.
+MAX_DRY_RUNS_WHILE_TYPING = 10
 # The outline is sent as one argument, which is quoted more than once.
-LONGEST_OUTLINE_BYTES = 30_000
+MAX_OUTLINE_BYTES = 30_000
 TOO_SLOW = "It is slow to answer at present."
 
 
@@ -62,7 +63,7 @@ def get_or_run(
     if not adapter.has(DryRun):
         return DryRunOutcome()
     outline = outline_of(submission.script_text, adapter)
-    if len(outline.encode()) > LONGEST_OUTLINE_BYTES:
+    if len(outline.encode()) > MAX_OUTLINE_BYTES:
         return DryRunOutcome(problem="The script's directives are too long for a dry run.")
     submission = replace(submission, script_text=outline)
     scope = (user.pk, connection.cluster)
@@ -74,7 +75,7 @@ def get_or_run(
     timeout_key = _key("silence", scope)
     if cache.get(timeout_key, 0) >= policy.wait_seconds:
         return DryRunOutcome(problem=TOO_SLOW)
-    if policy.is_limited and _count(_key("typing", scope)) > MOST_WHILE_TYPING:
+    if policy.is_limited and _count(_key("typing", scope)) > MAX_DRY_RUNS_WHILE_TYPING:
         return DryRunOutcome(problem="It will be asked again in a moment.", is_postponed=True)
     run = _CachingRunner(connection, policy, (scope, submission.directory))
     try:

@@ -36,8 +36,8 @@ if TYPE_CHECKING:
 
 # A longer script or line holds data, and checking it at every pause in the typing would take too
 # long.
-MOST_CHARACTERS = 100_000
-LONGEST_LINE = 4000
+MAX_CHARACTERS = 100_000
+MAX_LINE_LENGTH = 4000
 
 
 @dataclass(frozen=True)
@@ -63,8 +63,8 @@ class JobChecks:
     @cached_property
     def text(self) -> str:
         """The part of the script that is checked."""
-        text = "\n".join(line[:LONGEST_LINE] for line in self.script.text.split("\n"))
-        return text if len(text) <= MOST_CHARACTERS else text[:MOST_CHARACTERS].rpartition("\n")[0]
+        text = "\n".join(line[:MAX_LINE_LENGTH] for line in self.script.text.split("\n"))
+        return text if len(text) <= MAX_CHARACTERS else text[:MAX_CHARACTERS].rpartition("\n")[0]
 
     @cached_property
     def reading(self) -> ScriptReading:
@@ -105,7 +105,7 @@ class JobChecks:
         available = available_resources(cluster, self.job.owner)
         further = check_resources(self.submission.options, lines, reading, adapter, available)
         found = _merge_by_line(in_text, further + (self._file_findings or []))
-        cut = {number for number, line in enumerate(lines, start=1) if len(line) == LONGEST_LINE}
+        cut = {number for number, line in enumerate(lines, start=1) if len(line) == MAX_LINE_LENGTH}
         found = [each for each in found if each.line not in cut]
         if result:
             found = merge_dry_run(found, result, adapter.title)
@@ -174,7 +174,9 @@ class JobChecks:
         is_default = self.submission.options.account != self.job.options.account
         if finding.option == "account" and is_default:
             message, fix = f"{message} It is your default account.", None
-        if fix and any("\ufffd" in each.old or len(each.old) == LONGEST_LINE for each in fix.edits):
+        if fix and any(
+            "\ufffd" in each.old or len(each.old) == MAX_LINE_LENGTH for each in fix.edits
+        ):
             fix = None  # The line is not UTF-8 or was cut short, so the fix would damage it.
         return replace(finding, message=message, fix=fix)
 

@@ -25,8 +25,8 @@ from scheduler.workspace.folder import Folder, expand_home
 
 BUILT_IN_DIR = Path(__file__).parent / "builtin"
 # These are limited because every visit to the gallery reads all shared folders.
-MOST_SHARED_FOLDERS = 10
-MOST_IN_SHARED_FOLDER = 200
+MAX_SHARED_FOLDERS = 10
+MAX_TEMPLATES_IN_SHARED_FOLDER = 200
 
 
 class Origin(StrEnum):
@@ -52,10 +52,10 @@ class TemplateSource:
             return []
         folders = (entry.name for entry in entries if entry.kind in (Kind.DIRECTORY, Kind.LINK))
         found = [name for name in folders if not name.startswith(".")]
-        if self.origin is Origin.GROUP and len(found) > MOST_IN_SHARED_FOLDER:
+        if self.origin is Origin.GROUP and len(found) > MAX_TEMPLATES_IN_SHARED_FOLDER:
             raise TooLarge(
                 f"{self.folder.root} has {len(found):,} directories. "
-                f"A shared folder holds at most {MOST_IN_SHARED_FOLDER} templates."
+                f"A shared folder holds at most {MAX_TEMPLATES_IN_SHARED_FOLDER} templates."
             )
         return found
 
@@ -106,8 +106,8 @@ def add_shared_folder(user: User, cluster_id: str, path: str) -> SharedFolder:
         raise Refused(f"{place} is one template. Name the folder that holds it.")
     if place == on_cluster(connection).folder.root:
         raise Conflict(f"{place} holds your own templates, which the gallery shows already.")
-    if len(shared_folders(user)) >= MOST_SHARED_FOLDERS:
-        raise Conflict(f"You can have {MOST_SHARED_FOLDERS} shared folders. Remove one first.")
+    if len(shared_folders(user)) >= MAX_SHARED_FOLDERS:
+        raise Conflict(f"You can have {MAX_SHARED_FOLDERS} shared folders. Remove one first.")
     TemplateSource(
         Origin.GROUP, connection.folder(place)
     ).names()  # This refuses a folder that the gallery could not read.

@@ -26,12 +26,12 @@ from scheduler.workspace.folder import Folder, normalize
 
 FILE_NAME = "production.sqlite3"
 LIMIT_BYTES = 64 * 1024**2
-LONGEST_VALUE_BYTES = 1024**2
-LONGEST_PATH = 4096
-MOST_ROWS = 20_000
-# This limits the steps of SQLite's virtual machine. Reading MOST_ROWS rows takes a fifth of it.
-MOST_STEPS = 5_000_000
-MOST_COPIES = 4
+MAX_VALUE_BYTES = 1024**2
+MAX_PATH_LENGTH = 4096
+MAX_ROWS = 20_000
+# This limits the steps of SQLite's virtual machine. Reading MAX_ROWS rows takes a fifth of it.
+MAX_STEPS = 5_000_000
+MAX_COPIES = 4
 EARLIEST = datetime(2000, 1, 1, tzinfo=UTC)
 COLUMNS = {
     "workflows": "id name batch_host staged_dir script_name job_attrs created_at updated_at",
@@ -89,7 +89,7 @@ class Workflow:
     def script_in_directory(self) -> str:
         """The script's path as a job stores it, or an empty string if it lies elsewhere."""
         with suppress(Refused):
-            path = self.script[:LONGEST_PATH].removeprefix(f"{self.directory}/")
+            path = self.script[:MAX_PATH_LENGTH].removeprefix(f"{self.directory}/")
             return non_utf8.portable(normalize(path))
         return ""
 
@@ -121,7 +121,7 @@ def _copy_when_stable(folder: Folder, place: Path) -> None:
     The file is not locked, so that is the only proof that a copy is complete.
     """
     earlier = None
-    for _ in range(MOST_COPIES):
+    for _ in range(MAX_COPIES):
         digests = [_copy(folder, FILE_NAME, place), b""]
         log = f"{FILE_NAME}-wal"  # The write-ahead log has the latest changes.
         (place / log).unlink(missing_ok=True)
@@ -162,8 +162,8 @@ def _is_half_written(folder: Folder) -> bool:
 def _restrict(copy: sqlite3.Connection) -> None:
     """Limit the time and memory that the copy can take, and keep it from running its own SQL."""
     thousands = count()
-    copy.set_progress_handler(lambda: next(thousands) * 1000 > MOST_STEPS, 1000)
-    copy.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, LONGEST_VALUE_BYTES)
+    copy.set_progress_handler(lambda: next(thousands) * 1000 > MAX_STEPS, 1000)
+    copy.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)
     copy.text_factory = lambda data: data.decode(errors="surrogateescape")
     copy.executescript("PRAGMA trusted_schema = OFF; PRAGMA cell_size_check = ON")
     # Views are refused, because a view would run the file's own SQL.
@@ -181,9 +181,9 @@ def _rows(copy: sqlite3.Connection, table: str) -> Iterator[dict[str, str]]:
     for number, row in enumerate(copy.execute(f"SELECT {values} FROM {table} ORDER BY rowid"), 1):
         texts = [each or "" for each in row]
         size += sum(map(len, texts))
-        if number > MOST_ROWS or size > LIMIT_BYTES:
+        if number > MAX_ROWS or size > LIMIT_BYTES:
             raise TooLarge(
-                f"{FILE_NAME} has more than {MOST_ROWS:,} jobs or {format_size(LIMIT_BYTES)} "
+                f"{FILE_NAME} has more than {MAX_ROWS:,} jobs or {format_size(LIMIT_BYTES)} "
                 "of text, the most that is imported."
             )
         yield dict(zip(columns, texts, strict=True))

@@ -6,8 +6,8 @@ from pydantic import BaseModel
 
 from jobs.pages import non_utf8
 
-MOST_NOTES = 200
-MOST_CLUSTERS = 20
+MAX_NOTES = 200
+MAX_CLUSTERS = 20
 
 Kind = Literal["job", "template"]
 
@@ -58,13 +58,13 @@ class Report(BaseModel):
         self._note(kind, name, reason, False, None)
 
     def lacks_cluster(self, name: str) -> None:
-        if len(self.unknown_clusters) < MOST_CLUSTERS:
+        if len(self.unknown_clusters) < MAX_CLUSTERS:
             self.unknown_clusters.append(non_utf8.readable(name[:50]))
 
     def _note(self, kind: Kind, name: str, text: str, is_added: bool, job_id: int | None) -> None:
         name, text = non_utf8.readable(name[:200]), non_utf8.readable(text[:1000])
         self.notes.append(Note(kind=kind, name=name, is_added=is_added, text=text, job_id=job_id))
         self.notes.sort(key=lambda note: note.is_added)
-        if len(self.notes) > MOST_NOTES:
+        if len(self.notes) > MAX_NOTES:
             self.notes.pop()
             self.more_notes += 1

@@ -17,7 +17,7 @@ from scheduler.model.errors import Conflict, Refused, TooLarge
 from scheduler.transports.files import FileInfo, Kind
 from scheduler.workspace.folder import Folder
 
-MOST_TEMPLATES = 500
+MAX_TEMPLATES = 500
 
 
 def names_in(data: Folder) -> list[str]:
@@ -30,8 +30,8 @@ def import_templates(
     """Copy each template once, and yield whenever the report has changed."""
     if not (found := names_in(data)):
         return
-    if len(found) > MOST_TEMPLATES:
-        raise TooLarge(f"There are more than {MOST_TEMPLATES} templates, the most that are copied.")
+    if len(found) > MAX_TEMPLATES:
+        raise TooLarge(f"There are more than {MAX_TEMPLATES} templates, the most that are copied.")
     destination, folder = template_sources.on_cluster(connection), data.subfolder("templates")
     records = TemplateRecords(user, connection, folder)
     for name in found:

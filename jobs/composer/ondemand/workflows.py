@@ -21,7 +21,7 @@ from jobs.clusters.users import identities
 from jobs.composer import audit_subjects
 from jobs.composer.models import ImportedWorkflow, Job, OnDemandHome, stored_options
 from jobs.composer.ondemand import environment, repairs, runs, scheduler_records, unconfirmed_runs
-from jobs.composer.ondemand.database import LONGEST_PATH, Workflow
+from jobs.composer.ondemand.database import MAX_PATH_LENGTH, Workflow
 from jobs.composer.ondemand.report import Report
 from jobs.composer.ondemand.scheduler_records import SCHEDULER_ID, SchedulerRecords
 from jobs.composer.options.fields import OptionFields
@@ -33,7 +33,7 @@ from scheduler.model.states import State
 from scheduler.workspace.text_files import read_job_script
 
 BATCH_SIZE = 100
-MOST_RUNS = 100  # Job Composer normally makes one submission for each workflow.
+MAX_RUNS = 100  # Job Composer normally makes one submission for each workflow.
 
 
 def import_workflows(
@@ -74,7 +74,7 @@ def _import_batch(
 ) -> Iterator[None]:
     """Import the workflows in `waiting`, and remove each from that list once it is reported."""
     account_name = identities.of(user, connection.cluster).name
-    submissions = [each for workflow in waiting for each in workflow.submissions[-MOST_RUNS:]]
+    submissions = [each for workflow in waiting for each in workflow.submissions[-MAX_RUNS:]]
     found = scheduler_records.look_up(connection.adapter, account_name, submissions)
     # If the workflow's cluster is unknown, the one that is imported from is asked anyway, because
     # it may be the same cluster under another id.
@@ -109,7 +109,7 @@ def _import_workflow(
     script_text = _read_script(job, connection, remarks)
     submissions = [
         each
-        for each in workflow.submissions[-MOST_RUNS:]
+        for each in workflow.submissions[-MAX_RUNS:]
         if SCHEDULER_ID.fullmatch(each.scheduler_id)
     ]
     if lost := len(workflow.submissions) - len(submissions):
@@ -147,7 +147,7 @@ def _name_of(workflow: Workflow) -> str:
 
 def _directory_of(workflow: Workflow, connection: Connection) -> str:
     path = workflow.directory
-    if not path.startswith("/") or len(path) > LONGEST_PATH or "\0" in path:
+    if not path.startswith("/") or len(path) > MAX_PATH_LENGTH or "\0" in path:
         raise Refused("OnDemand has no directory for it.")
     directory = connection.files.resolve(path)
     if directory != non_utf8.readable(directory):

@@ -12,9 +12,9 @@ from scheduler.model.arrays import parse_array
 from scheduler.model.requests import JobOptions
 from scheduler.notation import quantities
 
-LARGEST_COUNT = 1_000_000  # This is the limit for nodes, cores and GPUs.
-LONGEST_SECONDS = 10 * 365 * 86400
-LARGEST_BYTES = 1024**5
+MAX_COUNT = 1_000_000  # This is the limit for nodes, cores and GPUs.
+MAX_SECONDS = 10 * 365 * 86400
+MAX_BYTES = 1024**5
 FEATURES = r"^([A-Za-z0-9_][A-Za-z0-9_.-]*(,[A-Za-z0-9_][A-Za-z0-9_.-]*)*)?$"
 ONE_WORD = r"^[^\s\x00]*$"
 
@@ -69,7 +69,7 @@ def word_field(label: str) -> forms.CharField:
 
 def _count_field(label: str, minimum: int, help_text: str = "") -> forms.IntegerField:
     return forms.IntegerField(
-        label=label, required=False, min_value=minimum, max_value=LARGEST_COUNT, help_text=help_text
+        label=label, required=False, min_value=minimum, max_value=MAX_COUNT, help_text=help_text
     )
 
 
@@ -114,7 +114,7 @@ class OptionFields(forms.Form):
         help_text="Such as 1-100, or 1-100%10 for ten at a time",
     )
     qos = word_field("QOS")
-    priority = _count_field("Priority", -LARGEST_COUNT, "Below 0 lets other jobs go first")
+    priority = _count_field("Priority", -MAX_COUNT, "Below 0 lets other jobs go first")
     arguments = forms.CharField(
         label="Further scheduler arguments",
         required=False,
@@ -130,14 +130,14 @@ class OptionFields(forms.Form):
 
     def clean_time_limit(self) -> int | None:
         return _parse_quantity(
-            self.cleaned_data["time_limit"], quantities.parse_duration, LONGEST_SECONDS
+            self.cleaned_data["time_limit"], quantities.parse_duration, MAX_SECONDS
         )
 
     def clean_memory(self) -> int | None:
-        return _parse_quantity(self.cleaned_data["memory"], quantities.parse_size, LARGEST_BYTES)
+        return _parse_quantity(self.cleaned_data["memory"], quantities.parse_size, MAX_BYTES)
 
     def clean_disk(self) -> int | None:
-        return _parse_quantity(self.cleaned_data["disk"], quantities.parse_size, LARGEST_BYTES)
+        return _parse_quantity(self.cleaned_data["disk"], quantities.parse_size, MAX_BYTES)
 
     def clean_features(self) -> str:
         features = ",".join(self.cleaned_data["features"].replace(",", " ").split())

@@ -31,7 +31,7 @@ from scheduler.workspace.logs import Log, checksum, find_logs, fixed_parts, is_l
 LATE_WRITE_MARGIN = timedelta(seconds=90)
 ROUNDING_MARGIN = timedelta(seconds=2)  # Schedulers give times in whole seconds.
 LAST_LINES = 20
-MOST_LATER_RUNS = 20  # At most this many later runs are checked for writes to a run's file.
+MAX_LATER_RUNS = 20  # At most this many later runs are checked for writes to a run's file.
 
 
 @dataclass(frozen=True)
@@ -246,7 +246,7 @@ class JobLogs:
             before__isnull=False,
         ).exclude(run=self.run)
         records = records.select_related("run").defer("after", "run__script_text")
-        first = records.order_by("run__started_at")[:MOST_LATER_RUNS]
+        first = records.order_by("run__started_at")[:MAX_LATER_RUNS]
         return [(each, each.run.log_patterns) for each in first]
 
     def _is_written_by_a_later_job(self, log: Log) -> bool:

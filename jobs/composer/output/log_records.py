@@ -16,7 +16,7 @@ from scheduler.transports.files import Files
 from scheduler.workspace.logs import Log, checksum
 
 # A checksum takes two reads, so an array's many files are recorded by size and time only.
-MOST_CHECKSUMS = 8
+MAX_CHECKSUMS = 8
 # This soon after a run's end, a file can seem much later only because the file server's clock is
 # off.
 PROMPTLY_WITHIN = timedelta(minutes=1)
@@ -44,7 +44,7 @@ def record_end(files: Files, run: Run) -> None:
     # A log that may belong to another job is listed without a size or time to compare with.
     after: dict[str, object] = {non_utf8.portable(log.path): None for log in unsure}
     for log in found.own:
-        known = checksum(files, log, log.size) if len(found.own) <= MOST_CHECKSUMS else None
+        known = checksum(files, log, log.size) if len(found.own) <= MAX_CHECKSUMS else None
         after.setdefault(non_utf8.portable(log.path), [log.size, log.modified, known])
     with transaction.atomic():
         if Run.objects.select_for_update().filter(pk=run.pk, state=run.state).first():

@@ -23,7 +23,7 @@ from scheduler.model.states import FINAL_STATES
 from scheduler.workspace.logs import Log, find_logs, fixed_parts, is_log, varying_numbers
 from scheduler.workspace.mkdir_with_permissions import MKDIR_LIKE
 
-MOST_EARLIER_RUNS = 200  # At most this many earlier runs are checked for whether a file is theirs.
+MAX_EARLIER_RUNS = 200  # At most this many earlier runs are checked for whether a file is theirs.
 # This script's arguments are pairs of a path and its new name. It never replaces a file.
 _RENAME = f"""{MKDIR_LIKE}
 make_parents() {{
@@ -143,7 +143,7 @@ def _owners(run: Run, logs: Collection[Log], connection: Connection) -> Iterator
     )
     ended = ended.defer("script_text").order_by("-pk")
     nearby = ended.filter(Q(job=run.job_id) | Q(directory=run.directory))
-    for earlier in dict.fromkeys([*nearby[:MOST_EARLIER_RUNS], *ended[:MOST_EARLIER_RUNS]]):
+    for earlier in dict.fromkeys([*nearby[:MAX_EARLIER_RUNS], *ended[:MAX_EARLIER_RUNS]]):
         patterns = earlier.log_patterns
         if not any(is_log(path, patterns) for path in paths):
             continue

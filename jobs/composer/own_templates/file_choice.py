@@ -23,9 +23,9 @@ from scheduler.workspace.git_ignore import parents_of
 
 KEY_LENGTH = 8
 # Each kept row is a field of the form, and Django accepts at most 1,000 fields.
-MOST_ROWS = 200
-MOST_ROWS_IN_FOLDER = 50
-MOST_MEASURED_FOLDERS = 20
+MAX_ROWS = 200
+MAX_ROWS_IN_FOLDER = 50
+MAX_MEASURED_FOLDERS = 20
 
 
 @dataclass
@@ -81,8 +81,8 @@ def list_files(contents: JobContents) -> FileListing:
     )
     return FileListing(
         kept=rows,
-        left_out=_left_out_rows(contents, left_out[:MOST_ROWS]),
-        more_left_out=len(left_out[MOST_ROWS:]),
+        left_out=_left_out_rows(contents, left_out[:MAX_ROWS]),
+        more_left_out=len(left_out[MAX_ROWS:]),
         extent=_extent(item.entry for item in kept),
         shown="".join(_key(item.entry) for item in kept),
         boxes="".join(boxes),
@@ -162,10 +162,10 @@ def _kept_rows(kept: Sequence[Item]) -> tuple[list[Row], list[str]]:
     keys: list[str] = []
     waiting = [("", top)]
     for folder, rows in waiting:
-        if len(keys) >= MOST_ROWS:
+        if len(keys) >= MAX_ROWS:
             break
         items = sorted(members[folder], key=_order)
-        most = MOST_ROWS_IN_FOLDER if folder else MOST_ROWS
+        most = MAX_ROWS_IN_FOLDER if folder else MAX_ROWS
         for item in items[:most]:
             name = item.entry.name
             key = "" if item.is_required else _key(item.entry)
@@ -188,7 +188,7 @@ def _left_out_rows(contents: JobContents, items: Sequence[Item]) -> list[Row]:
 
     A folder that was not measured cannot be ticked, because its contents have not been seen.
     """
-    rows, files_left, folders_left = [], MOST_FILES, MOST_MEASURED_FOLDERS
+    rows, files_left, folders_left = [], MOST_FILES, MAX_MEASURED_FOLDERS
     for item in items:
         below: list[FileInfo] | None = []
         if item.entry.kind is Kind.DIRECTORY:

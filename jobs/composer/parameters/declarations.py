@@ -12,10 +12,10 @@ from jobs.composer.parameters import number_separators, numbers
 from scheduler.model.errors import Refused
 from scheduler.workspace.folder import normalize
 
-MOST_PARAMETERS = 30
-MOST_CHOICES = 500
-LONGEST_VALUE = 500
-LONGEST_TYPED = 100_000
+MAX_PARAMETERS = 30
+MAX_CHOICES = 500
+MAX_VALUE_LENGTH = 500
+MAX_TYPED_LENGTH = 100_000
 # Names in capitals belong to the shell and the scheduler. Refusing them keeps a parameter from
 # being called PATH or LD_PRELOAD.
 NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
@@ -53,8 +53,8 @@ class Parameter:
 
         Texts, choices and files are given one to a line.
         """
-        if len(typed) > LONGEST_TYPED:
-            raise ValueError(f"That is more than {LONGEST_TYPED:,} characters.")
+        if len(typed) > MAX_TYPED_LENGTH:
+            raise ValueError(f"That is more than {MAX_TYPED_LENGTH:,} characters.")
         if self.kind is Kind.YES_NO:
             return ["yes" if _is_yes(typed) else "no"]
         if self.kind in (Kind.NUMBER, Kind.INTEGER):
@@ -107,8 +107,8 @@ def lines_in(typed: str) -> list[str]:
 
 
 def _refuse_unless_plain(text: str) -> None:
-    if len(text) > LONGEST_VALUE:
-        raise ValueError(f"A value has at most {LONGEST_VALUE} characters.")
+    if len(text) > MAX_VALUE_LENGTH:
+        raise ValueError(f"A value has at most {MAX_VALUE_LENGTH} characters.")
     if found := _NOT_IN_A_LINE.search(text):
         raise ValueError(f"A value cannot have the control character U+{ord(found[0]):04X}.")
 
@@ -135,8 +135,8 @@ def read(declared: object, where: str) -> tuple[Parameter, ...]:
     """Return the parameters that a manifest declares. `where` names the key in error messages."""
     if not isinstance(declared, dict):
         raise Refused(f"{where} must have indented names, each with lines such as “type: number”.")
-    if len(declared) > MOST_PARAMETERS:
-        raise Refused(f"{where} has more than {MOST_PARAMETERS} names.")
+    if len(declared) > MAX_PARAMETERS:
+        raise Refused(f"{where} has more than {MAX_PARAMETERS} names.")
     for name in declared:
         if not NAME.fullmatch(name) or name in RESERVED:
             raise Refused(
@@ -207,8 +207,8 @@ def _refuse_if_unusable(parameter: Parameter) -> None:
     minimum, maximum = parameter.minimum, parameter.maximum
     if minimum is not None and maximum is not None and minimum > maximum:
         raise ValueError("min is more than max.")
-    if len(parameter.choices) > MOST_CHOICES:
-        raise ValueError(f"it has more than {MOST_CHOICES} choices.")
+    if len(parameter.choices) > MAX_CHOICES:
+        raise ValueError(f"it has more than {MAX_CHOICES} choices.")
     for choice in parameter.choices:
         _refuse_unless_plain(choice)
     try:

@@ -8,7 +8,7 @@ from math import prod
 from django.http import QueryDict
 
 from jobs.composer.parameters.declarations import Kind, Parameter
-from jobs.composer.parameters.numbers import MOST_VALUES
+from jobs.composer.parameters.numbers import MAX_VALUES
 from scheduler.model.errors import Refused
 
 TypedValues = Mapping[str, str]  # This maps each parameter's name to the typed text.
@@ -78,10 +78,10 @@ class FormValues:
     @property
     def size_problem(self) -> str:
         """The message for a sweep that has too many tasks, or an empty string."""
-        if self.task_count <= MOST_VALUES:
+        if self.task_count <= MAX_VALUES:
             return ""
         factors = " × ".join(f"{len(each.values):,}" for each in self.swept)
-        return f"A sweep has at most {MOST_VALUES:,} tasks, and {factors} is {self.task_count:,}."
+        return f"A sweep has at most {MAX_VALUES:,} tasks, and {factors} is {self.task_count:,}."
 
     @property
     def problem(self) -> str:

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from jobs.composer.parameters.number_separators import refuse_if_ambiguous
 
-MOST_VALUES = 1000  # This is the highest array index that Slurm accepts by default.
+MAX_VALUES = 1000  # This is the highest array index that Slurm accepts by default.
 
 _NUMBER = r"[-+]?(?:[0-9]{1,20}(?:\.[0-9]{1,40})?|\.[0-9]{1,40})(?:e[-+]?[0-9]{1,3})?"
 # “1 -5” is two numbers, so the hyphen of a range has spaces on both sides or on neither.
@@ -29,8 +29,8 @@ def parse(typed: str) -> list[Decimal]:
             raise ValueError(f"“{text[position:][:40]}” is not a number. {EXAMPLES}")
         position = item.end()
         for number in _range(*item.groups()) if item[2] else [Decimal(item[1])]:
-            if len(found) == MOST_VALUES:
-                raise ValueError(f"That is more than the {MOST_VALUES:,} values of a sweep.")
+            if len(found) == MAX_VALUES:
+                raise ValueError(f"That is more than the {MAX_VALUES:,} values of a sweep.")
             found.append(number)
     return found
 
@@ -42,7 +42,7 @@ def _range(start: str, end: str, stride: str | None) -> Iterator[Decimal]:
     step = abs(Decimal(stride or 1))
     if not step:
         raise ValueError("A range's step cannot be 0.")
-    for steps in range(min(int(abs(last - first) / step), MOST_VALUES) + 1):
+    for steps in range(min(int(abs(last - first) / step), MAX_VALUES) + 1):
         yield first + steps * step.copy_sign(last - first)
 
 

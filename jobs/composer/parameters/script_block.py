@@ -20,7 +20,7 @@ BEGIN = "# ---- Values from the job's form, which rewrites these lines ----"
 END = "# ---- End of the values ----"
 TASK_HEADER = "Task ([0-9]{1,9}) of [0-9]+: "  # Each task of a sweep prints this first.
 SHELLS = ("bash", "sh", "dash", "ksh")
-LONGEST_BLOCK = 500_000
+MAX_BLOCK_LENGTH = 500_000
 
 _DIRECTIVE = re.compile(r"#(!|\$|\s*@|[A-Z]{2,})")
 _TASK = re.compile(r"\s*([0-9]{1,9})\) export (.*);;\s*")
@@ -40,8 +40,10 @@ def build_block(values: Mapping[str, Sequence[str]], task_id: str) -> list[str]:
         if name not in swept
     ]
     lines += _sweep_lines(swept, task_id) if swept else ["export task=1 results=results"]
-    if sum(map(len, lines)) > LONGEST_BLOCK:
-        raise TooLarge(f"The values of all tasks together have over {LONGEST_BLOCK:,} characters.")
+    if sum(map(len, lines)) > MAX_BLOCK_LENGTH:
+        raise TooLarge(
+            f"The values of all tasks together have over {MAX_BLOCK_LENGTH:,} characters."
+        )
     return [BEGIN, *lines, END]
 
 

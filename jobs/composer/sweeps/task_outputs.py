@@ -27,7 +27,7 @@ from scheduler.model.requests import LogPattern, Stream
 from scheduler.model.states import State
 from scheduler.workspace.logs import Log, read_tail, terminal_text, varying_numbers
 
-LONGEST_LINE = 300
+MAX_LINE_LENGTH = 300
 _PRINT_TAILS = (
     r"""for file; do printf '\0'; tail -c 2000 -- "$file" | tr -d '\0'; done; printf '\0'"""
 )
@@ -146,7 +146,7 @@ def _last_lines(connection: Connection, run: Run, logs: Iterable[Log | None]) ->
 
 def _last_line(text: str) -> str:
     line = text.strip().rpartition("\n")[2].strip()
-    return "" if re.match(TASK_HEADER, line) else line[:LONGEST_LINE]
+    return "" if re.match(TASK_HEADER, line) else line[:MAX_LINE_LENGTH]
 
 
 def _run_on(connection: Connection, run: Run, argv: Sequence[str], paths: Iterable[str]) -> bytes:

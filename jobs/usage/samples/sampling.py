@@ -30,9 +30,8 @@ from scheduler.usage.base import RunningJob, Scope, Source
 from scheduler.usage.sources import make_source
 
 DEFAULT_INTERVAL_SECONDS = 60
-REPORTED_INTERVAL_SECONDS = (
-    180  # Schedulers refresh their readings of nodes no more often than this.
-)
+# Schedulers refresh their readings of nodes no more often than this.
+REPORTED_INTERVAL_SECONDS = 180
 LEASES = Leases("sample", timedelta(seconds=15))
 # A site logs in as someone only if they have used the portal this recently.
 PORTAL_USER_FOR = timedelta(days=30)

@@ -28,9 +28,8 @@ WAIT_SECONDS = (15, 30, 60, 120)
 FREE_FAILURES_PER_SOURCE = 5  # One source may fail this often on one account before it must wait.
 # One source may fail this often on all accounts, since a campus can be behind one address.
 FREE_FAILURES_PER_ADDRESS = 30
-FREE_FAILURES_PER_ACCOUNT = (
-    30  # All sources of one kind may together fail this often on one account.
-)
+# All sources of one kind may together fail this often on one account.
+FREE_FAILURES_PER_ACCOUNT = 30
 MANY_SOURCES = 20
 
 

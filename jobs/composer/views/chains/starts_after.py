@@ -70,7 +70,7 @@ def _read_form(job: Job, data: QueryDict) -> tuple[Edit, Candidates]:
     conditions = prerequisites.conditions_of(job)
     candidates: Candidates = {_field_name(each): each.earlier or each for each in conditions}
     for found in prerequisites.candidates(job):
-        candidates |= {_field_name(each): each for each in found[: prerequisites.MOST_OFFERED]}
+        candidates |= {_field_name(each): each for each in found[: prerequisites.MAX_OFFERED_JOBS]}
     typed = {name: str(data[name]) for name in data if name.startswith(FIELD_PREFIXES)}
     return Edit.posted(
         data, typed, {_field_name(each): each.after for each in conditions}

@@ -35,8 +35,8 @@ from scheduler.model.requests import Stream
 from scheduler.model.states import State
 from scheduler.workspace.logs import Log, read_tail
 
-MOST_CHOICES = 1000
-MOST_NOTICES = 2
+MAX_CHOICES = 1000
+MAX_NOTICES = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,7 +84,7 @@ class Pane:
 
     @property
     def choices(self) -> list[tuple[str, str]]:
-        return [(path, posixpath.basename(path)) for path in self.paths[:MOST_CHOICES]]
+        return [(path, posixpath.basename(path)) for path in self.paths[:MAX_CHOICES]]
 
     @property
     def id(self) -> str:
@@ -179,9 +179,9 @@ def panes(request: UserRequest, source: OutputSource) -> HttpResponse:
         "has_started": has_started,
         "overwritten": [
             (non_utf8.portable(log.path), logs.caveat(log))
-            for log in logs.overwritten[:MOST_NOTICES]
+            for log in logs.overwritten[:MAX_NOTICES]
         ],
-        "more_overwritten": len(logs.overwritten[MOST_NOTICES:]),
+        "more_overwritten": len(logs.overwritten[MAX_NOTICES:]),
     }
     return render(request, "composer/runs/panes.html", context)
 
@@ -228,7 +228,7 @@ def _spooled_output(request: UserRequest, source: OutputSource) -> OutputOnNode 
         return None
     of_source = Q(key=source.entry_key) | Q(batch=source.entry_key)
     running = QueueEntry.objects.filter(of_source, state=State.RUNNING).order_by("task_number")
-    if not (tasks := list(running.defer("search_text")[:MOST_CHOICES])):
+    if not (tasks := list(running.defer("search_text")[:MAX_CHOICES])):
         return None
     task = next((each for each in tasks if each.scheduler_id == request.GET.get("task")), tasks[0])
     viewer = Viewer(request.user)

@@ -17,19 +17,19 @@ from jobs.composer.audit_subjects import job_action
 from jobs.composer.checks import previews
 from jobs.composer.jobs import creation
 from jobs.composer.models import Job, Run, stored_options
-from jobs.composer.options.fields import LARGEST_BYTES, LONGEST_SECONDS
+from jobs.composer.options.fields import MAX_BYTES, MAX_SECONDS
 from jobs.composer.views.jobs.heading import heading_context
 from jobs.pages.responses import UserRequest, cleaned, go_to, page_or_fragment
 from scheduler.model.errors import Refused
 from scheduler.notation import hostlists
 
-MOST_TASKS = 1000
+MAX_TASKS = 1000
 
 
 class FitForm(forms.Form):
     core_share = forms.FloatField(required=False, min_value=0, max_value=1)
-    memory_bytes = forms.IntegerField(required=False, min_value=1, max_value=LARGEST_BYTES)
-    time_limit_seconds = forms.IntegerField(required=False, min_value=1, max_value=LONGEST_SECONDS)
+    memory_bytes = forms.IntegerField(required=False, min_value=1, max_value=MAX_BYTES)
+    time_limit_seconds = forms.IntegerField(required=False, min_value=1, max_value=MAX_SECONDS)
 
 
 def usage(request: UserRequest, job_id: int) -> HttpResponse:
@@ -53,7 +53,7 @@ def _entries_of(run: Run) -> list[QueueEntry]:
     if not run.task_counts:
         return list(QueueEntry.objects.filter(key=run.entry_key or 0))
     started = QueueEntry.objects.filter(batch=run.entry_key or 0, started_at__isnull=False)
-    return list(started.defer("search_text").order_by("task_number")[:MOST_TASKS])
+    return list(started.defer("search_text").order_by("task_number")[:MAX_TASKS])
 
 
 @require_POST

@@ -183,7 +183,7 @@ def test_only_new_directives_reach_slurm_and_only_so_often(deck, dry_runs, monke
 
     answers = [typed(deck, job, f"#SBATCH -t {minutes}") for minutes in range(2, 14)]
 
-    assert len(dry_runs) == dry_run_cache.MOST_WHILE_TYPING
+    assert len(dry_runs) == dry_run_cache.MAX_DRY_RUNS_WHILE_TYPING
     assert (answers[-1]["postponed"], "was not asked" in answers[-1]["note"]) == (True, True)
     Path(job.directory, "job.sh").write_text("#!/bin/bash\n#SBATCH -L matlab\n")
     assert "Invalid license" in findings(deck, job)[0]["message"]

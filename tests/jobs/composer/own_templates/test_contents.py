@@ -130,7 +130,7 @@ def test_what_is_left_out_does_not_count_and_many_files_make_few_rows(deck, job,
 
     assert "Untick some files" in words(refusal)
     assert len(re.findall("checkbox", dialog.text)) < 100
-    assert len(saved - {"job.sh", *KEPT}) == file_choice.MOST_ROWS_IN_FOLDER
+    assert len(saved - {"job.sh", *KEPT}) == file_choice.MAX_ROWS_IN_FOLDER
 
 
 def test_script_and_values_are_shown_and_always_saved(deck):

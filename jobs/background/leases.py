@@ -77,7 +77,10 @@ class Leases:
         return ":".join(map(str, (self.kind, *key)))
 
     def _is_live(self) -> Q:
-        """A lease that ends too far ahead was taken before the clock was set back."""
+        """Return the condition that a lease has not expired.
+
+        A lease that ends too far ahead was taken before the clock was set back, so it has expired.
+        """
         now = timezone.now()
         return Q(expires_at__gt=now, expires_at__lte=now + self.length + CLOCKS_DIFFER_BY)
 

@@ -37,7 +37,7 @@ async function poll() {
 
 // Browsers allow a request for permission only in response to a click.
 document.addEventListener("click", ({ target }) => {
-  if (target.closest("[data-tell=false]")) window.Notification?.requestPermission();
+  if (target.closest("[data-watched=false]")) window.Notification?.requestPermission();
 });
 document.addEventListener("awaited", pollLater);
 if (meta?.hasAttribute("data-awaited")) poll();

@@ -67,7 +67,7 @@ def test_why_it_waits_then_why_it_failed_with_a_notification(slurm, portal, visi
 
     page.evaluate(f"() => {{ {NOTIFICATIONS} }}")
     page.get_by_role("button", name="Tell me when it ends").click()
-    expect(page.locator("[data-tell]")).to_have_attribute("aria-pressed", "true")
+    expect(page.locator("[data-watched]")).to_have_attribute("aria-pressed", "true")
     page.locator("#why-waiting").get_by_role("button", name="Release").click()
     page.get_by_role("button", name="Release job").click()
     expect(page.locator("#why-failed")).to_contain_text("a command was not found")

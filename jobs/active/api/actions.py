@@ -95,6 +95,7 @@ class ResultOut(Schema):
     lacks_rights: bool
 
 
+# A job that an action would affect. The name of this class is that of a schema in openapi.json.
 class ReachedOut(Schema):
     cluster: str = Field(validation_alias="job.cluster")
     id: str = Field(validation_alias="job.scheduler_id")

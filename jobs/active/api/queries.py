@@ -32,6 +32,7 @@ class ProcessesOut(AnswerOut):
     shell_command: str
 
 
+# A user's usage and quota. The name of this class is that of a schema in openapi.json.
 class StandingOut(AnswerOut):
     core_hours: float = Field(description="In the last 30 days")
     gpu_hours: float

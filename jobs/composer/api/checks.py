@@ -80,6 +80,7 @@ def set_defaults(request: UserRequest, id: str, chosen: Defaults) -> Any:
     return chosen
 
 
+# A dry run's result. The name of this class is that of a schema in openapi.json.
 class TrialOut(AnswerOut):
     accepted: bool | None
     words: str

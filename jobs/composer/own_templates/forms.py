@@ -29,6 +29,7 @@ class NewTemplateForm(TemplateForm):
     def __init__(self, data: Any, shared: Iterable[SharedFolder], **keywords: Any) -> None:
         super().__init__(data, **keywords)
         choices = [("", "Your templates"), *((each.source_id, str(each)) for each in shared)]
+        # This field holds the id of a template source.
         self.fields["shelf_id"] = forms.ChoiceField(
             label="Keep it in", choices=choices, required=False
         )

@@ -12,6 +12,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -33,7 +34,16 @@ def start_pass(database, selection, arguments, directory, output=None):
     argv += [f"--skips-to={directory / database}.json", *SELECTIONS[selection][database]]
     argv += arguments
     env = os.environ | {"JOBDECK_TEST_DATABASE": database}
-    return subprocess.Popen(argv, env=env, stdout=output, stderr=output)
+    # Linux may share the cores out by session, and every server that a test starts has its own.
+    streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+    return subprocess.Popen(argv, env=env, start_new_session=True, **streams)
+
+
+def interrupt(processes):
+    """Stop the passes as Ctrl-C would, so that they stop their servers."""
+    for process in processes:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGINT)
 
 
 def main(selection, *arguments):
@@ -45,8 +55,8 @@ def main(selection, *arguments):
                 "SQLite": start_pass("sqlite", selection, arguments, directory),
                 "PostgreSQL": start_pass("postgresql", selection, arguments, directory, output),
             }
-        # Ctrl-C reaches both passes too, and they need time to stop their servers.
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, lambda *_: interrupt(passes.values()))
         codes = {title: process.wait() for title, process in passes.items()}
         print(f"\nMeanwhile, on PostgreSQL:\n{log.read_text(errors='replace')}")
         skips = [each for file in directory.glob("*.json") for each in json.loads(file.read_text())]

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.skip_summary import summary
+from tests.support.session.skip_summary import summary
 
 SELECTIONS = {
     "usual": {"sqlite": ["--once", "-m", "not long"], "postgresql": ["--once", "-m", "not long"]},

@@ -26,7 +26,7 @@ DATABASES["default"]["TEST"] = {"NAME": DATA_DIR / "test.sqlite3"}
 DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 
 if os.environ.get("JOBDECK_TEST_DATABASE") == "postgresql":
-    # tests.support.databases starts the server, and adds its port and password.
+    # tests.support.session.passes starts the server, and adds its port and password.
     DATABASES["default"] = {
         "ENGINE": "django.db.backends.postgresql",
         "HOST": "127.0.0.1",

@@ -6,7 +6,7 @@ Run: pytest -s tests/benchmarks/bulk_stop.py
 import statistics
 import time
 
-from tests.support.portal import slurm_config
+from tests.support.portals.personal import slurm_config
 from tests.support.waiting import wait_for
 
 JOBS = 1000

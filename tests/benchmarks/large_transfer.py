@@ -34,9 +34,9 @@ class PeakMemory(threading.Thread):
         return (self.peak - self.before) / 1e6
 
 
-def test_two_gibibytes_add_under_100_megabytes(laptop, open_page, tmp_path):
-    laptop.login_node("oakley")
-    portal = laptop.serve("--ssh", "oakley")
+def test_two_gibibytes_add_under_100_megabytes(client_machine, open_page, tmp_path):
+    client_machine.login_node("oakley")
+    portal = client_machine.serve("--ssh", "oakley")
     job = portal.api.new_job(cluster="oakley")
     original = tmp_path / "large.bin"
     with original.open("wb") as file:

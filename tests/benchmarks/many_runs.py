@@ -14,19 +14,19 @@ RUNS = 5000
 IDS = range(1, RUNS + 1)
 
 
-def test_polls(deck, monkeypatch):
-    oakley = scripted.install(deck, monkeypatch)["oakley"]
+def test_polls(jobdeck, monkeypatch):
+    oakley = scripted.install(jobdeck, monkeypatch)["oakley"]
 
     def poll(state, ids):
         for each in ids:
             oakley.queue[each - 1] = scripted.job(each, state)
         started = time.perf_counter()
-        deck.poll()
+        jobdeck.poll()
         seconds = time.perf_counter() - started
         assert Run.objects.filter(state=state).count() >= len(ids)
         return seconds
 
-    accepted_runs(deck, IDS)
+    accepted_runs(jobdeck, IDS)
     oakley.queue = [None] * RUNS
     figures = {
         "all new": poll("held", IDS),

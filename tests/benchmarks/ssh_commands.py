@@ -9,8 +9,8 @@ import time
 
 from scheduler.model.commands import Command
 from scheduler.transports.ssh import PersonalLogin
-from tests.support.needs import need_program
-from tests.support.sshd import make_key
+from tests.support.servers.sshd import make_key
+from tests.support.session.requirements import need_program
 
 
 def median_milliseconds(action, repeats):

@@ -6,7 +6,7 @@ Run: pytest -s tests/benchmarks/submit_to_running.py
 import statistics
 import time
 
-from tests.support.portal import LOCAL_CONFIG
+from tests.support.portals.personal import LOCAL_CONFIG
 
 REPEATS = 10
 TARGET_SECONDS = 2

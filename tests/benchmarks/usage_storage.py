@@ -180,8 +180,8 @@ def database_bytes():
         return cursor.fetchone()[0]
 
 
-def test_thirty_days_of_two_thousand_nodes(deck, monkeypatch):
-    scripted.install(deck, monkeypatch)
+def test_thirty_days_of_two_thousand_nodes(jobdeck, monkeypatch):
+    scripted.install(jobdeck, monkeypatch)
     size = {"cpus": 64, "cpus_allocated": 64, "memory_bytes": 2**38, "gpus": 0, "gpus_allocated": 0}
     Node.objects.bulk_create(
         Node(cluster="oakley", name=name, state="allocated", queues=["batch"], **size)
@@ -208,7 +208,7 @@ def test_thirty_days_of_two_thousand_nodes(deck, monkeypatch):
         rounds.append(timed(lambda at=at, samples=samples: store(at, samples)))
 
     def get(address):
-        client = deck.api if address.startswith("/api") else deck.browser
+        client = jobdeck.api if address.startswith("/api") else jobdeck.browser
         assert client.get(address).status_code == 200
 
     pages = {

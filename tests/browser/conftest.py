@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.portal import LOCAL_CONFIG, Portal
+from tests.support.portals.personal import LOCAL_CONFIG, Portal
 
 
 @pytest.fixture(scope="module")

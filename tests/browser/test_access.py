@@ -4,7 +4,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.support.browser import sideways_overflow
+from tests.support.browser.chromium import sideways_overflow
 
 NAME = "<script>alert(1)</script>" + "W" * 170
 FILE_NAME = "<img src=x onerror=alert(1)>" + "W" * 200

@@ -5,8 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import sideways_overflow
-from tests.support.portal import LOCAL_CONFIG, slurm_config
+from tests.support.browser.chromium import sideways_overflow
+from tests.support.portals.personal import LOCAL_CONFIG, slurm_config
 from tests.support.waiting import wait_for
 
 MARKUP = "<script>alert(1)</script>" + "W" * 150

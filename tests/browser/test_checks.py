@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.support.browser import type_script
+from tests.support.browser.chromium import type_script
 
 REFUSED = "The job would be refused"
 

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import type_script
+from tests.support.browser.chromium import type_script
 
 
 @pytest.fixture

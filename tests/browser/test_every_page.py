@@ -3,8 +3,8 @@
 import pytest
 
 from tests.jobs.composer.ondemand.job_composer import JobComposer
-from tests.support.inspection import Inspector
-from tests.support.portal import slurm_config
+from tests.support.browser.page_checks import PageChecker
+from tests.support.portals.personal import slurm_config
 
 DIALOG = "dialog h2"
 FAIL_IF_WARM = 'assert os.environ["temperature"] == "300", "It boils."'
@@ -17,7 +17,7 @@ def portal_options(slurm):
     slurm.cancel_all()
 
 
-class Tour(Inspector):
+class Tour(PageChecker):
     def __init__(self, page, portal):
         super().__init__(page)
         self.portal = portal

@@ -6,8 +6,8 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import type_script
-from tests.support.portal import LOCAL_CONFIG
+from tests.support.browser.chromium import type_script
+from tests.support.portals.personal import LOCAL_CONFIG
 
 MARKS_PAGE = "<script>localStorage.ran = 'yes'</script>"
 SVG = f'<svg xmlns="http://www.w3.org/2000/svg" width="40" height="30">{MARKS_PAGE}</svg>'

@@ -6,7 +6,7 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.portal import slurm_config
+from tests.support.portals.personal import slurm_config
 
 COUNTER = """import sys
 total = sum(map(int, open(sys.argv[1])))

@@ -3,8 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import wait_for_refreshes
-from tests.support.portal import slurm_config
+from tests.support.browser.chromium import wait_for_refreshes
+from tests.support.portals.personal import slurm_config
 
 # Headless browsers show none, so what would be shown is noted.
 NOTIFICATIONS = """

@@ -3,8 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import select_text, selected_text, wait_for_refreshes
-from tests.support.portal import LOCAL_CONFIG
+from tests.support.browser.chromium import select_text, selected_text, wait_for_refreshes
+from tests.support.portals.personal import LOCAL_CONFIG
 
 REGION = "main > [data-live][hx-get='']"
 

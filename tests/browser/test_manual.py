@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.support.needs import need_built_manual
+from tests.support.session.requirements import need_built_manual
 
 
 def test_help_opens_the_page_for_the_screen_and_searches(portal, visit):

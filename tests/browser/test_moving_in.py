@@ -5,7 +5,7 @@ import shutil
 from playwright.sync_api import expect
 
 from tests.jobs.composer.ondemand.job_composer import JobComposer
-from tests.support.browser import sideways_overflow
+from tests.support.browser.chromium import sideways_overflow
 
 
 def test_one_click_brings_jobs_and_templates(portal, visit):

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import type_script
-from tests.support.portal import LOCAL_CONFIG, slurm_config
+from tests.support.browser.chromium import type_script
+from tests.support.portals.personal import LOCAL_CONFIG, slurm_config
 
 
 @pytest.fixture(scope="module")

@@ -3,8 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.inspection import Inspector
-from tests.support.portal import LOCAL_CONFIG
+from tests.support.browser.page_checks import PageChecker
+from tests.support.portals.personal import LOCAL_CONFIG
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +34,7 @@ def test_old_options_tab_asks_and_no_stray_key_or_click_answers(portal, visit, j
     second_click = "new MouseEvent('click', {detail: 2, cancelable: true})"
     sends = f"(button) => button.dispatchEvent({second_click})"
     assert not page.get_by_role("button", name="Save with mine").evaluate(sends)
-    inspector = Inspector(page)
+    inspector = PageChecker(page)
     inspector.inspect()
     assert not inspector.faults, "\n".join(inspector.faults)
 

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import select_text, selected_text
+from tests.support.browser.chromium import select_text, selected_text
 from tests.support.waiting import wait_for
 
 WAITS = "#SBATCH --output=job.log\ntouch started\nuntil [ -e released ]; do sleep 0.1; done"

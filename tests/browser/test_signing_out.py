@@ -5,7 +5,7 @@ import getpass
 import pytest
 from playwright.sync_api import expect
 
-from tests.support import tabs
+from tests.support.browser import tabs
 
 
 @pytest.fixture
@@ -13,8 +13,8 @@ def way(portal):
     return tabs.Way(portal.address, lambda tab, _: tab.goto(portal.link), getpass.getuser())
 
 
-def test_old_tabs_work_and_sign_out(way, blank):
-    tabs.check_old_tabs_work_and_sign_out(way, blank)
+def test_old_tabs_work_and_sign_out(way, blank_tab):
+    tabs.check_old_tabs_work_and_sign_out(way, blank_tab)
 
 
 def test_older_sign_in_page_goes_on_when_it_is_reloaded(way, open_page):
@@ -24,8 +24,8 @@ def test_older_sign_in_page_goes_on_when_it_is_reloaded(way, open_page):
     expect(older).to_have_url(f"{way.address}/tokens/")
 
 
-def test_back_shows_nothing_after_signing_out(way, blank):
-    kept = way.signed_in_tab(blank, "/jobs/")
+def test_back_shows_nothing_after_signing_out(way, blank_tab):
+    kept = way.signed_in_tab(blank_tab, "/jobs/")
     page = way.open(kept, "/tokens/")
     tabs.sign_out(page)
     page.go_back()

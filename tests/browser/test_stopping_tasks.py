@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.support.browser import sideways_overflow
+from tests.support.browser.chromium import sideways_overflow
 
 
 def open_stop_dialog(page, menu):

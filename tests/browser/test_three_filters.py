@@ -15,9 +15,9 @@ def three_jobs(slurm):
 
 
 @pytest.mark.usefixtures("three_jobs")
-def test_your_jobs_your_group_and_all_jobs(laptop, open_page):
-    laptop.login_node("oakley", "ada")
-    page = open_page(laptop.serve("--ssh", "oakley").link)
+def test_your_jobs_your_group_and_all_jobs(client_machine, open_page):
+    client_machine.login_node("oakley", "ada")
+    page = open_page(client_machine.serve("--ssh", "oakley").link)
     names = page.locator("td.column-name")
 
     page.get_by_role("link", name="Active Jobs").click()

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import type_script
-from tests.support.laptop import Laptop
+from tests.support.browser.chromium import type_script
+from tests.support.portals.client_machine import ClientMachine
 
 CLUSTERS = {"slurm": "Oakley", "gridengine": "Rocks", "htcondor": "OSPool"}
 SUBMIT_FILE = """executable = hello.sh
@@ -44,12 +44,12 @@ def portal(clusters, tmp_path_factory):
         f'{each.config(name, CLUSTERS[name], poll_seconds=3)}host = "login"\n'
         for name, each in clusters.items()
     ]
-    with Laptop(tmp_path_factory.mktemp("laptop"), clusters["slurm"]) as laptop:
+    with ClientMachine(tmp_path_factory.mktemp("client"), clusters["slurm"]) as client_machine:
         for cluster in clusters.values():
             cluster.cancel_all()
-            laptop.callback(cluster.cancel_all)
-        laptop.login_node("login")
-        yield laptop.serve(config="".join(tables))
+            client_machine.callback(cluster.cancel_all)
+        client_machine.login_node("login")
+        yield client_machine.serve(config="".join(tables))
 
 
 def new_job(visit, title, name):

@@ -16,9 +16,9 @@ from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 
-from tests.support.migrated_database import MANAGE
-from tests.support.portal import LOCAL_CONFIG, Portal
-from tests.support.servers import REPOSITORY
+from tests.support.paths import REPOSITORY
+from tests.support.portals.migrated_database import MANAGE
+from tests.support.portals.personal import LOCAL_CONFIG, Portal
 from tests.support.waiting import wait_for
 
 RECORDINGS = Path(__file__).with_name("stored_data")

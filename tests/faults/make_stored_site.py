@@ -15,7 +15,7 @@ from pathlib import Path
 import psycopg
 
 from tests.faults.make_stored_data import PASSING, ROOT, TOKEN
-from tests.support.visitors import signed_in
+from tests.support.pages.http_clients import signed_in_to_site
 from tests.support.waiting import wait_for
 
 RECORDINGS = Path(__file__).with_name("stored_sites")
@@ -36,8 +36,8 @@ def use(site):
     submit(api.new_job(template="rates", values={"temperature": "300, 350"}), "completed")
     wait_for(lambda: not api.call("GET", "queue")["count"])
 
-    signed_in(site, "ada").post("/tokens/new/", data={"name": "nightly", "days": 365})
-    signed_in(site, "cy")
+    signed_in_to_site(site, "ada").post("/tokens/new/", data={"name": "nightly", "days": 365})
+    signed_in_to_site(site, "cy")
     site.api("ben").new_job("true", name="Of ben")
     return api
 

@@ -16,10 +16,10 @@ import pytest
 
 from tests.faults.make_stored_data import RECORDINGS, TOKEN
 from tests.faults.test_stored_data import start_on
-from tests.support.needs import need_program
-from tests.support.portal import JOBDECK, LOCAL_CONFIG, LOOPBACK, Api, Portal
-from tests.support.servers import REPOSITORY
-from tests.support.visitors import signed_in, visitor_of
+from tests.support.pages.http_clients import signed_in_to_portal, signed_in_to_site
+from tests.support.paths import REPOSITORY
+from tests.support.portals.personal import JOBDECK, LOCAL_CONFIG, LOOPBACK, Api, Portal
+from tests.support.session.requirements import need_program
 from tests.support.waiting import is_listening, wait_for
 
 UNTIL_GO = "until [ -e go ]; do sleep 0.1; done"
@@ -54,7 +54,7 @@ def test_personal_portal(tmp_path, request):
     portal = Portal(tmp_path, config=LOCAL_CONFIG).start()
     request.addfinalizer(portal.close)
     env = portal.env | {"JOBDECK_DATA_DIR": str(portal.data)}
-    with visitor_of(portal) as earlier:
+    with signed_in_to_portal(portal) as earlier:
         made = earlier.post("/tokens/new/", data={"name": "leaked", "days": 7}).text
         leaked = Api(portal.address, re.search(r'value="(jobdeck_[^"]+)"', made)[1])
         request.addfinalizer(leaked.close)
@@ -78,7 +78,7 @@ def test_personal_portal(tmp_path, request):
 
     assert httpx.get(f"{portal.address}/jobs/", cookies=cookies, **LOOPBACK).is_redirect
     assert_paused(api)
-    with visitor_of(portal) as pages:
+    with signed_in_to_portal(portal) as pages:
         resume_newest_token(pages)
     assert_paused(leaked)
     assert api.call("GET", "jobs")["count"] == 3
@@ -111,36 +111,36 @@ def test_command_does_the_same_for_data_that_cannot_be_told_from_an_upgrade(tmp_
     assert "not deleted" in api.call("GET", f"jobs/{held['id']}")["problem"]
 
 
-def restore_repeats_nothing(rig, directory):
+def restore_repeats_nothing(deployment, directory):
     """A signal and a submit wait for the worker when the backup is made, and are then sent."""
     need_program("pg_dump")
-    site, api = rig.site, rig.api
-    running = rig.new_job(f"trap 'echo got >>signals' USR1; touch ready; {UNTIL_GO}")
-    waiting = rig.new_job(f"#SBATCH -J own-name -o own.log\n{COUNTED}; echo done")
+    site, api = deployment.site, deployment.api
+    running = deployment.new_job(f"trap 'echo got >>signals' USR1; touch ready; {UNTIL_GO}")
+    waiting = deployment.new_job(f"#SBATCH -J own-name -o own.log\n{COUNTED}; echo done")
     running = submitted(api, running, "running")
     wait_for(Path(running["directory"], "ready").exists)
-    with rig.down("worker 1"):
-        rig.submit(waiting)
+    with deployment.down("worker 1"):
+        deployment.submit(waiting)
         sent = api.post(f"queue/oakley/{running['scheduler_id']}/signal?signal=USR1")
         run_documented("Back up a site", site.env, directory)
     ran = api.wait_for_state(waiting, "completed")
     wait_for(Path(running["directory"], "signals").exists)
 
-    for part in rig.own_parts:
-        rig.kill(part)
+    for part in deployment.own_parts:
+        deployment.kill(part)
     run_documented("Restore a site", site.env, directory)
-    for part in rig.own_parts:
-        rig.revive(part)
+    for part in deployment.own_parts:
+        deployment.revive(part)
     site.web.wait_until_ready()
 
-    assert rig.browser.get("/jobs/").is_redirect
+    assert deployment.browser.get("/jobs/").is_redirect
     assert_paused(api)
-    resume_newest_token(signed_in(site, "ada"))
+    resume_newest_token(signed_in_to_site(site, "ada"))
     assert api.wait_for_state(waiting, "completed")["scheduler_id"] == ran["scheduler_id"]
     assert api.call("GET", sent.headers["Location"].partition("/v1/")[2])["counts"]["unknown"] == 1
     assert Path(waiting["directory"], "runs").read_text() == "ran\n"
     assert Path(running["directory"], "signals").read_text() == "got\n"
-    assert rig.show(running)["state"] == "running"
+    assert deployment.show(running)["state"] == "running"
 
 
 @pytest.mark.long

@@ -11,9 +11,9 @@ import requests
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
 
-from tests.support.needs import need_program
-from tests.support.portal import LOCAL_CONFIG, Portal
-from tests.support.visitors import visitor_of
+from tests.support.pages.http_clients import signed_in_to_portal
+from tests.support.portals.personal import LOCAL_CONFIG, Portal
+from tests.support.session.requirements import need_program
 from tests.support.waiting import wait_for
 
 ADDRESS_SPACE_FOR_DATA = 2 * 1024**3  # much of which is the untouched stacks of its threads
@@ -209,7 +209,7 @@ def test_wide_ranges(portal):
 
     by_option, by_directive = api.new_job("true"), api.new_job(f"#SBATCH --array={WIDE}\ntrue")
     api.call("PATCH", f"jobs/{by_option['id']}", json={"options": {"array": WIDE}})
-    with visitor_of(portal) as pages:
+    with signed_in_to_portal(portal) as pages:
         for job in (by_option, by_directive):
             assert pages.get(f"/jobs/{job['id']}/options/").status_code == 200
             api.call("GET", f"jobs/{job['id']}/checks")
@@ -236,7 +236,7 @@ def test_wide_ranges(portal):
 def test_huge_directives(portal, directives):
     job = portal.api.new_job(f"{directives}\ntrue")
     began = time.monotonic()
-    with visitor_of(portal) as pages:
+    with signed_in_to_portal(portal) as pages:
         assert pages.get(f"/jobs/{job['id']}/options/").status_code == 200
     assert "too long" in problem_of_submit(portal.api, job)
     print(f"{time.monotonic() - began:5.2f} s  to preview and refuse {len(directives):,} bytes")
@@ -263,5 +263,5 @@ def test_oversized_and_deeply_nested_manifests(portal):
         (folder / "job.sh").write_text("#!/bin/bash\n")
         problem = refusal(portal.api, "POST", "jobs", json={"template": f"local:{name}"})
         assert "manifest.yml" in problem
-    with visitor_of(portal) as pages:
+    with signed_in_to_portal(portal) as pages:
         assert "Hello" in pages.get("/jobs/new/").text

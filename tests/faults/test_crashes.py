@@ -10,7 +10,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.support.rigs import FINAL, MODES, rig_for, write_as_ada
+from tests.support.portals.deployments import FINAL, MODES, running_deployment, write_as_ada
 from tests.support.waiting import wait_for
 
 SEED = 1
@@ -45,12 +45,12 @@ fi
 class Storm:
     """Each job notes its runs. Some fail, some have their connection cut, some wipe .jobdeck."""
 
-    def __init__(self, rig, count, cut_every):
-        self.rig, self.random = rig, random.Random(SEED)
+    def __init__(self, deployment, count, cut_every):
+        self.deployment, self.random = deployment, random.Random(SEED)
         self.kills, self.repeated_requests = Counter(), 0
         self.codes, self.cut = {}, []
         with ThreadPoolExecutor(3) as pool:
-            self.jobs = list(pool.map(lambda _: rig.new_job(""), range(count)))
+            self.jobs = list(pool.map(lambda _: deployment.new_job(""), range(count)))
         for number, job in enumerate(self.jobs):
             code = self.codes[job["id"]] = self.random.choice([0, 0, 3])
             wipe = "rm -rf .jobdeck" if number % 4 == 0 else ""
@@ -59,17 +59,20 @@ class Storm:
             if number % cut_every == 0:
                 write_as_ada(Path(job["directory"], f"cut-{CUTS[len(self.cut) % len(CUTS)]}"))
                 self.cut.append(job)
-        write_as_ada(rig.home / ".bash_profile", PROFILE)
+        write_as_ada(deployment.home / ".bash_profile", PROFILE)
 
     def submit(self, job):
         """As a careful user would: after an error, look before pressing again."""
 
         def is_accepted():
             with suppress(httpx.TransportError):
-                shown = self.rig.api.get(f"jobs/{job['id']}")
+                shown = self.deployment.api.get(f"jobs/{job['id']}")
                 if shown.is_success and shown.json()["runs"]:
                     return True
-                if shown.is_success and self.rig.api.post(f"jobs/{job['id']}/submit").is_success:
+                if (
+                    shown.is_success
+                    and self.deployment.api.post(f"jobs/{job['id']}/submit").is_success
+                ):
                     return True
             self.repeated_requests += 1
             return False
@@ -83,7 +86,7 @@ class Storm:
             self.submit(job)
         time.sleep(self.random.uniform(0, 0.3))  # so that the last is caught at any of its steps
         with ThreadPoolExecutor(1) as user:
-            with self.rig.down(*parts):
+            with self.deployment.down(*parts):
                 self.kills.update(parts)
                 rest = user.map(self.submit, jobs[first:])
                 time.sleep(self.random.uniform(0, spread))
@@ -92,7 +95,7 @@ class Storm:
     def check(self, meanwhile=lambda: None):
         def have_ended():
             meanwhile()
-            shown = self.rig.jobs()
+            shown = self.deployment.jobs()
             now = [shown[job["id"]] for job in self.jobs]
             assert not [job["problem"] for job in now if job["problem"]]
             left = Counter(job["state"] for job in now if job["state"] not in FINAL)
@@ -108,42 +111,45 @@ class Storm:
         shown = {
             job["id"]: [(job["scheduler_id"], job["state"], job["exit_code"])] for job in ended
         }
-        wait_for(lambda: self.rig.accounted(self.jobs) == shown)
+        wait_for(lambda: self.deployment.accounted(self.jobs) == shown)
         assert all(Path(job["directory"], "was-cut").exists() for job in self.cut)
 
 
-def expire_leases(rig):
+def expire_leases(deployment):
     """Spares the wait for a dead worker's leases, which may be taken over at any time."""
-    rig.sql("DELETE FROM background_lease WHERE name LIKE 'submit:%'")
+    deployment.sql("DELETE FROM background_lease WHERE name LIKE 'submit:%'")
 
 
-def kill_every_part_once(rig):
-    with rig.wrapped("sbatch", SBATCH):
-        storm = Storm(rig, count=9, cut_every=2)
+def kill_every_part_once(deployment):
+    with deployment.wrapped("sbatch", SBATCH):
+        storm = Storm(deployment, count=9, cut_every=2)
         storm.strike(["sshd"], storm.jobs[:4])
-        storm.strike([part for part in rig.parts if part != "sshd"], storm.jobs[4:])
-        storm.check(meanwhile=lambda: expire_leases(rig))
+        storm.strike([part for part in deployment.parts if part != "sshd"], storm.jobs[4:])
+        storm.check(meanwhile=lambda: expire_leases(deployment))
 
 
 def test_each_job_runs_once_though_every_part_is_killed(request):
-    with rig_for("personal", request) as rig:
-        kill_every_part_once(rig)
+    with running_deployment("personal", request) as deployment:
+        kill_every_part_once(deployment)
 
 
 @pytest.mark.long
 @pytest.mark.parametrize("mode", MODES)
 def test_each_of_500_jobs_runs_once_through_random_kills(mode, request):
-    with rig_for(mode, request, workers=2) as rig, rig.wrapped("sbatch", SBATCH):
-        storm, began = Storm(rig, count=500, cut_every=11), time.monotonic()
+    with (
+        running_deployment(mode, request, workers=2) as deployment,
+        deployment.wrapped("sbatch", SBATCH),
+    ):
+        storm, began = Storm(deployment, count=500, cut_every=11), time.monotonic()
         victims = []
         for first in range(0, 500, 25):
-            victims = victims or storm.random.sample(rig.parts, len(rig.parts))
-            parts = {victims.pop(), storm.random.choice(rig.parts)}
+            victims = victims or storm.random.sample(deployment.parts, len(deployment.parts))
+            parts = {victims.pop(), storm.random.choice(deployment.parts)}
             storm.strike(sorted(parts), storm.jobs[first : first + 25], spread=3)
         calm = time.monotonic()
         storm.check()
 
-        [(lost,)] = rig.sql("SELECT count(*) FROM composer_run WHERE lost_at IS NOT NULL")
+        [(lost,)] = deployment.sql("SELECT count(*) FROM composer_run WHERE lost_at IS NOT NULL")
         print(f"\n{mode}: 500 jobs ran once each, and agree with sacct")
         print(f"  killed: {dict(storm.kills)}; connections cut at sbatch: {len(storm.cut)}")
         print(f"  answers lost: {lost}; requests repeated: {storm.repeated_requests}")

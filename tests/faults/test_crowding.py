@@ -16,10 +16,10 @@ import psutil
 import pytest
 
 from scheduler.adapters.shared.replies import REQUEST_TIMEOUT_SECONDS
-from tests.support.file_systems import hung
-from tests.support.laptop import Laptop
-from tests.support.portal import LOCAL_CONFIG, Api, Portal
-from tests.support.visitors import signed_in, visitor_of
+from tests.support.pages.http_clients import signed_in_to_portal, signed_in_to_site
+from tests.support.portals.client_machine import ClientMachine
+from tests.support.portals.personal import LOCAL_CONFIG, Api, Portal
+from tests.support.system.file_systems import hung
 from tests.support.waiting import wait_for
 
 MORE_THAN_THE_WORKERS_THREADS = 18
@@ -91,18 +91,22 @@ def prepare_home(home):
 
 @pytest.fixture(scope="module")
 def personal(tmp_path_factory, slurm):
-    with Laptop(tmp_path_factory.mktemp("laptop"), slurm) as laptop:
-        home = prepare_home(laptop.login_node("oakley").home("ada"))
+    with ClientMachine(tmp_path_factory.mktemp("client"), slurm) as client_machine:
+        home = prepare_home(client_machine.login_node("oakley").home("ada"))
         remote = '[clusters.oakley]\nscheduler = "slurm"\nhost = "oakley"\npoll_seconds = 1\n'
-        portal = Portal(laptop.root, config=f"{LOCAL_CONFIG}poll_seconds = 1\n{remote}").start()
-        laptop.callback(portal.stop)
-        laptop.callback(slurm.cancel_all)
+        portal = Portal(
+            client_machine.root, config=f"{LOCAL_CONFIG}poll_seconds = 1\n{remote}"
+        ).start()
+        client_machine.callback(portal.stop)
+        client_machine.callback(slurm.cancel_all)
         (portal.home / "jobdeck").mkdir()
         api = portal.api
         parties = Party(api, "oakley", home), Party(api, "local", portal.home)
         wait_for(lambda: all(each.polled_at() for each in parties))
         # Its polls log in as the user, so they need the rest of that home.
-        yield Scene(*parties, laptop.enter_context(visitor_of(portal)), home / "jobdeck", 1)
+        yield Scene(
+            *parties, client_machine.enter_context(signed_in_to_portal(portal)), home / "jobdeck", 1
+        )
         assert "Traceback" not in portal.log, portal.log
 
 
@@ -119,7 +123,7 @@ def site(start_site):
     site = start_site(asks="password")
     home = prepare_home(site.sshd.home("ada"))
     ada, ben = (Party(site.api(name), "oakley", site.sshd.home(name)) for name in ("ada", "ben"))
-    return Scene(ada, ben, signed_in(site, "ada"), home, 2)
+    return Scene(ada, ben, signed_in_to_site(site, "ada"), home, 2)
 
 
 @pytest.fixture

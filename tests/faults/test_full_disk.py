@@ -9,11 +9,11 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from tests.support.file_systems import fill, small_disk
-from tests.support.portal import LOCAL_CONFIG, Portal
-from tests.support.servers import Postgres
-from tests.support.site import Site
-from tests.support.visitors import signed_in, visitor_of
+from tests.support.pages.http_clients import signed_in_to_portal, signed_in_to_site
+from tests.support.portals.personal import LOCAL_CONFIG, Portal
+from tests.support.portals.site import Site
+from tests.support.servers.postgres import Postgres
+from tests.support.system.file_systems import fill, small_disk
 from tests.support.waiting import wait_for
 
 PAGES = ("/jobs/", "/active/", "/history/", "/clusters/")
@@ -116,7 +116,7 @@ def first_refusal(api, job):
 
 
 def test_job_directories_of_a_personal_portal(portal):
-    with visitor_of(portal) as pages:
+    with signed_in_to_portal(portal) as pages:
         check_full_job_directories(portal.api, pages, portal.home / "jobdeck")
 
 
@@ -125,7 +125,7 @@ def test_job_directories_of_a_site(site):
     jobs_directory = site.sshd.home("ada") / "jobdeck"
     jobs_directory.mkdir()
     shutil.chown(jobs_directory, "ada")
-    check_full_job_directories(site.api("ada"), signed_in(site, "ada"), jobs_directory)
+    check_full_job_directories(site.api("ada"), signed_in_to_site(site, "ada"), jobs_directory)
 
 
 def test_data_of_a_personal_portal(portal):
@@ -134,7 +134,7 @@ def test_data_of_a_personal_portal(portal):
     running = api.new_job("until [ -e go ]; do sleep 0.2; done; touch gone; exit 3")
     api.call("POST", f"jobs/{running['id']}/submit")
     api.wait_for_state(running, "running")
-    with visitor_of(portal) as pages:
+    with signed_in_to_portal(portal) as pages:
         fill(filler)
         refusal, taken = first_refusal(api, job)
         assert says_full(refusal)
@@ -173,7 +173,7 @@ def test_personal_portal_starts_on_a_full_disk(portal):
     portal.stop()
     fill(portal.data / "filler")
     portal.start()
-    with visitor_of(portal) as pages:
+    with signed_in_to_portal(portal) as pages:
         assert pages.get("/jobs/").status_code == 200
     portal.api.call("DELETE", f"jobs/{job['id']}", params={"files": True})
     (portal.data / "filler").unlink()
@@ -181,7 +181,11 @@ def test_personal_portal_starts_on_a_full_disk(portal):
 
 @pytest.mark.long
 def test_database_of_a_site(site):
-    api, pages, filler = site.api("ben"), signed_in(site, "ben"), site.postgres.disk / "filler"
+    api, pages, filler = (
+        site.api("ben"),
+        signed_in_to_site(site, "ben"),
+        site.postgres.disk / "filler",
+    )
     job, doomed = api.new_job("true"), api.new_job()
     fill(filler)
     try:

@@ -9,14 +9,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.support.portal import LOCAL_CONFIG
-from tests.support.rigs import PersonalRig, write_as_ada
+from tests.support.portals.deployments import PersonalDeployment, write_as_ada
+from tests.support.portals.personal import LOCAL_CONFIG
 from tests.support.waiting import wait_for
 
 MEBIBYTE = 1024 * 1024
 
 
-class TwoMachines(PersonalRig):
+class TwoMachines(PersonalDeployment):
     def _configuration(self, login):
         return LOCAL_CONFIG + super()._configuration(login)
 
@@ -31,14 +31,14 @@ def slow_to_open(path):
 
 
 def test_nothing_half_made_is_listed_or_left(tmp_path, slurm):
-    with TwoMachines(tmp_path, slurm) as rig, ThreadPoolExecutor(8) as users:
-        api, is_killed = rig.start().api, threading.Event()
-        rig.callback(is_killed.set)
-        here, there = rig.new_job("", cluster="local"), rig.new_job("")
-        original = rig.new_job("")
+    with TwoMachines(tmp_path, slurm) as deployment, ThreadPoolExecutor(8) as users:
+        api, is_killed = deployment.start().api, threading.Event()
+        deployment.callback(is_killed.set)
+        here, there = deployment.new_job("", cluster="local"), deployment.new_job("")
+        original = deployment.new_job("")
         slow = Path(original["directory"], "slow")
         write_as_ada(slow)
-        homes = [rig.portal.home / "jobdeck", rig.home / "jobdeck"]
+        homes = [deployment.portal.home / "jobdeck", deployment.home / "jobdeck"]
         for home in homes:
             (home / "templates").mkdir(mode=0o777)
             (home / "templates").chmod(0o777)
@@ -58,12 +58,16 @@ def test_nothing_half_made_is_listed_or_left(tmp_path, slurm):
             api.put(f"jobs/{job['id']}/files/job.sh", content=body(), headers=length)
 
         def save_as_template():
-            (csrf,) = [value for name, value in rig.browser.cookies.items() if "csrf" in name]
+            (csrf,) = [
+                value for name, value in deployment.browser.cookies.items() if "csrf" in name
+            ]
             form = {"name": "Half", "csrfmiddlewaretoken": csrf}
-            rig.browser.post(f"/jobs/{original['id']}/save-as-template/", data=form)
+            deployment.browser.post(f"/jobs/{original['id']}/save-as-template/", data=form)
 
         def listed():
-            pages = [rig.browser.get(f"/jobs/{job['id']}/files/").text for job in (here, there)]
+            pages = [
+                deployment.browser.get(f"/jobs/{job['id']}/files/").text for job in (here, there)
+            ]
             assert all("job.sh" in page for page in pages)
             drafts = [re.findall(r"\S+\.part", page) for page in pages]
             return api.call("GET", "jobs"), api.call("GET", "templates"), drafts
@@ -82,15 +86,15 @@ def test_nothing_half_made_is_listed_or_left(tmp_path, slurm):
             ]
             wait_for(lambda: len(contents() - before) == len(requests))
             assert listed() == listed_before
-            rig.kill("portal")
+            deployment.kill("portal")
             is_killed.set()
         assert all(isinstance(each.exception(), Exception) for each in requests)
         assert contents() != before
 
-        rig.revive("portal")
-        rig.wait_until_up()
+        deployment.revive("portal")
+        deployment.wait_until_up()
 
         assert listed() == listed_before
         wait_for(lambda: contents() == before)
         assert Path(here["directory"], "job.sh").read_text() == "#!/bin/bash\n\n"
-        assert "Traceback" not in rig.log
+        assert "Traceback" not in deployment.log

@@ -11,9 +11,9 @@ from threading import Event
 
 import pytest
 
-from tests.support.migrated_database import migrated_database
-from tests.support.portal import LOCAL_CONFIG, Portal
-from tests.support.rigs import FINAL, MODES, rig_for
+from tests.support.portals.deployments import FINAL, MODES, running_deployment
+from tests.support.portals.migrated_database import migrated_database
+from tests.support.portals.personal import LOCAL_CONFIG, Portal
 from tests.support.waiting import wait_for
 
 SECONDS = 20 * 60
@@ -27,18 +27,18 @@ MAY_GROW = {"MB": (0.03, 0), "threads": (0, 4), "descriptors": (0, 8), "SSH conn
 LONG_AGO = "'2001-01-01 00:00:00'"
 
 
-def measure(rig):
-    processes = rig.processes()
+def measure(deployment):
+    processes = deployment.processes()
     connections = [each for process in processes for each in process.net_connections("tcp")]
     return {
         "MB": sum(process.memory_info().rss for process in processes) / 1e6,
         "threads": sum(process.num_threads() for process in processes),
         "descriptors": sum(process.num_fds() for process in processes),
-        "SSH connections": sum(each.raddr[1:] == (rig.sshd.port,) for each in connections),
+        "SSH connections": sum(each.raddr[1:] == (deployment.sshd.port,) for each in connections),
     }
 
 
-def soak(rig, is_over, *, seconds_per_job=SECONDS_PER_JOB, job_seconds=8):
+def soak(deployment, is_over, *, seconds_per_job=SECONDS_PER_JOB, job_seconds=8):
     """Jobs are made, run, looked at, now and then stopped, and deleted. Returns the measures.
 
     `is_over` is given the number of jobs so far.
@@ -47,20 +47,22 @@ def soak(rig, is_over, *, seconds_per_job=SECONDS_PER_JOB, job_seconds=8):
     while not is_over(len(measures)):
         number = len(measures)
         is_stopped = number % 5 == 0
-        job = rig.new_job("sleep 600" if is_stopped else f"sleep {job_seconds}; exit {number % 2}")
-        rig.submit(job)
+        job = deployment.new_job(
+            "sleep 600" if is_stopped else f"sleep {job_seconds}; exit {number % 2}"
+        )
+        deployment.submit(job)
         jobs.append(job)
         for page in [PAGES[number % len(PAGES)], f"/jobs/{jobs[0]['id']}/"]:
-            assert rig.browser.get(page).status_code == 200
+            assert deployment.browser.get(page).status_code == 200
         if number % 5 == 2:
-            rig.api.call("POST", f"jobs/{jobs[-3]['id']}/stop")
+            deployment.api.call("POST", f"jobs/{jobs[-3]['id']}/stop")
         if len(jobs) > KEPT_JOBS:
             old = jobs.popleft()
-            rig.api.wait_for_state(old, *FINAL)
-            rig.api.call("DELETE", f"jobs/{old['id']}", params={"files": True})
+            deployment.api.wait_for_state(old, *FINAL)
+            deployment.api.call("DELETE", f"jobs/{old['id']}", params={"files": True})
             assert not Path(old["directory"]).exists()
         time.sleep(max(0, began + (number + 1) * seconds_per_job - time.monotonic()))
-        measures.append(measure(rig))
+        measures.append(measure(deployment))
     return measures
 
 
@@ -69,7 +71,7 @@ def by_quarter(values):
     return [statistics.median(values[n * size : (n + 1) * size]) for n in range(4)]
 
 
-def prune(rig):
+def prune(deployment):
     """Make old all that the scheduler has forgotten, and restart. Returns how many rows went."""
     aging = {
         "active_queueentry": ("ended_at", "NOT is_listed"),
@@ -79,13 +81,13 @@ def prune(rig):
 
     def old_rows():
         return sum(
-            rig.sql(f"SELECT count(*) FROM {table} WHERE {column} <= {LONG_AGO}")[0][0]
+            deployment.sql(f"SELECT count(*) FROM {table} WHERE {column} <= {LONG_AGO}")[0][0]
             for table, (column, _) in aging.items()
         )
 
-    with rig.down(*rig.own_parts):
+    with deployment.down(*deployment.own_parts):
         for table, (column, which) in aging.items():
-            rig.sql(f"UPDATE {table} SET {column} = {LONG_AGO} WHERE {which}")
+            deployment.sql(f"UPDATE {table} SET {column} = {LONG_AGO} WHERE {which}")
         before = old_rows()
     wait_for(lambda: old_rows() == 0)
     return before
@@ -108,9 +110,11 @@ def test_portal_that_never_runs_for_an_hour_prunes_too(tmp_path):
 
 def test_no_job_leaves_a_thread_a_descriptor_or_a_connection_behind(request):
     """Pools are still filling, so this finds only a leak with every job, and none of memory."""
-    with rig_for("personal", request) as rig:
-        measures = soak(rig, lambda jobs: jobs == QUICK_JOBS, seconds_per_job=0, job_seconds=0)
-        assert "Traceback" not in rig.log, rig.log
+    with running_deployment("personal", request) as deployment:
+        measures = soak(
+            deployment, lambda jobs: jobs == QUICK_JOBS, seconds_per_job=0, job_seconds=0
+        )
+        assert "Traceback" not in deployment.log, deployment.log
     for name in ("threads", "descriptors", "SSH connections"):
         _, second, _, last = by_quarter([each[name] for each in measures])
         assert (last - second) / (QUICK_JOBS / 2) < 0.75, (name, measures)
@@ -118,13 +122,16 @@ def test_no_job_leaves_a_thread_a_descriptor_or_a_connection_behind(request):
 
 @pytest.mark.long
 def test_twenty_minutes_of_jobs_leave_both_modes_as_large_as_they_were(request):
-    with rig_for("personal", request) as personal, rig_for("site", request) as site:
-        rigs, grown = dict(zip(MODES, (personal, site), strict=True)), []
+    with (
+        running_deployment("personal", request) as personal,
+        running_deployment("site", request) as site,
+    ):
+        deployments, grown = dict(zip(MODES, (personal, site), strict=True)), []
         is_over = Event()
         with ThreadPoolExecutor() as pool:
             soaks = {
-                mode: pool.submit(soak, rig, lambda _: is_over.is_set())
-                for mode, rig in rigs.items()
+                mode: pool.submit(soak, deployment, lambda _: is_over.is_set())
+                for mode, deployment in deployments.items()
             }
             try:
                 wait(soaks.values(), SECONDS, FIRST_EXCEPTION)
@@ -132,15 +139,18 @@ def test_twenty_minutes_of_jobs_leave_both_modes_as_large_as_they_were(request):
                 is_over.set()
         results = {mode: each.result() for mode, each in soaks.items()}
         for mode, measures in results.items():
-            print(f"\n{mode}: {len(measures)} jobs, {rigs[mode].sshd.connections_made} SSH logins")
+            print(
+                f"\n{mode}: {len(measures)} jobs,",
+                f"{deployments[mode].sshd.connections_made} SSH logins",
+            )
             for name, (share, number) in MAY_GROW.items():
                 quarters = by_quarter([each[name] for each in measures])
                 print(f"  {name} by quarter:", ", ".join(f"{each:.0f}" for each in quarters))
                 if quarters[3] > quarters[2] * (1 + share) + number:
                     grown.append((mode, name))
-        for mode, rig in rigs.items():
-            assert "Traceback" not in rig.log, rig.log
-            pruned = prune(rig)
+        for mode, deployment in deployments.items():
+            assert "Traceback" not in deployment.log, deployment.log
+            pruned = prune(deployment)
             print(f"{mode}: {pruned} old rows pruned")
             assert pruned > len(results[mode]) / 2
         assert not grown

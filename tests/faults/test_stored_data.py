@@ -9,9 +9,9 @@ import pytest
 from django.utils.html import strip_tags
 
 from tests.faults.make_stored_data import DATABASES, RECORDINGS, ROOT, TOKEN, portal_in
-from tests.support.needs import need_test_users
-from tests.support.portal import Api
-from tests.support.visitors import visitor_of
+from tests.support.pages.http_clients import signed_in_to_portal
+from tests.support.portals.personal import Api
+from tests.support.session.requirements import need_test_users
 from tests.support.waiting import wait_for
 
 
@@ -47,7 +47,7 @@ def start_on(recording, tmp_path, request):
 def test_data_of_an_earlier_version_opens_whole(tmp_path, request, version):
     portal, recorded = start_on(RECORDINGS / version, tmp_path, request)
 
-    with Api(portal.address, TOKEN) as api, visitor_of(portal) as pages:
+    with Api(portal.address, TOKEN) as api, signed_in_to_portal(portal) as pages:
         answers = json.loads(recorded("answers.json"))
         for route, known in answers.items():
             assert as_far_as(known, api.call("GET", route)) == known, route
@@ -92,7 +92,7 @@ def test_sweeps_and_reruns_of_0_2_0_open_with_every_task(tmp_path, request):
     3-4, “Held rerun” is still in the queue, and both runs of “One log” wrote to out.txt.
     """
     portal, _ = start_on(RECORDINGS.with_name("stored_sweeps") / "0.2.0", tmp_path, request)
-    with Api(portal.address, TOKEN) as api, visitor_of(portal) as pages:
+    with Api(portal.address, TOKEN) as api, signed_in_to_portal(portal) as pages:
         jobs = {job["name"]: job for job in api.call("GET", "jobs")["items"]}
 
         def tasks(name, *keys):

@@ -17,7 +17,7 @@ from portal.accounts.models import AuditEvent
 from tests.faults.make_stored_data import ROOT, TOKEN
 from tests.faults.make_stored_site import RECORDINGS
 from tests.faults.test_stored_data import as_far_as
-from tests.support.clock import time_passes
+from tests.support.portals.clock import time_passes
 
 COUNTED = (
     *("auth_user", "clusters_identity", "accounts_apitoken", "accounts_auditevent"),
@@ -31,11 +31,11 @@ def counts():
 
 
 @pytest.fixture(params=sorted(each.name for each in RECORDINGS.iterdir()))
-def answers(request, site_deck, postgres, monkeypatch):
+def answers(request, jobdeck_site, postgres, monkeypatch):
     """Put the site on a recorded database, and return what the API answered at the time."""
     if connection.vendor != "postgresql":
         pytest.skip("needs JOBDECK_TEST_DATABASE=postgresql")
-    homes = site_deck.sshd.directory / "home"
+    homes = jobdeck_site.sshd.directory / "home"
 
     def recorded(name):
         return (RECORDINGS / request.param / name).read_text().replace(ROOT, str(homes))
@@ -56,7 +56,7 @@ def answers(request, site_deck, postgres, monkeypatch):
         connection.close()
 
 
-def test_database_of_an_earlier_site_opens_whole(site_deck, answers):
+def test_database_of_an_earlier_site_opens_whole(jobdeck_site, answers):
     before = counts()
     call_command("migrate", verbosity=0)
     restores.detect()
@@ -69,8 +69,8 @@ def test_database_of_an_earlier_site_opens_whole(site_deck, answers):
     for route, known in answers.items():
         assert as_far_as(known, nightly.get(f"/api/v1/{route}").json()) == known, route
 
-    ada, ben, admin = map(site_deck.member, ("ada", "ben", "cy"))
-    assert site_deck.users() == ["ada", "ben", "cy"]
+    ada, ben, admin = map(jobdeck_site.member, ("ada", "ben", "cy"))
+    assert jobdeck_site.users() == ["ada", "ben", "cy"]
     assert not Identity.objects.filter(uid=None).exists()
     assert [each["name"] for each in ben.call("GET", "jobs")["items"]] == ["Of ben"]
     jobs = {job["name"]: job["id"] for job in answers["jobs"]["items"]}

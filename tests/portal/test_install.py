@@ -11,8 +11,8 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.support.needs import need_package, need_program
-from tests.support.portal import LOCAL_CONFIG
+from tests.support.portals.personal import LOCAL_CONFIG
+from tests.support.session.requirements import need_package, need_program
 
 CHECKOUT = Path(__file__).parents[2]
 SOURCES = ["portal", "jobs", "scheduler", "templates", "static", "docs"]
@@ -74,7 +74,7 @@ def test_installed_copy_serves_pages_and_runs_hello(
     search_path = run(environment / "bin/python", "-c", "import sys; print(sys.path)", cwd=tmp_path)
     assert repr(str(CHECKOUT)) not in search_path
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("tests.support.portal.JOBDECK", str(environment / "bin/jobdeck"))
+    monkeypatch.setattr("tests.support.portals.personal.JOBDECK", str(environment / "bin/jobdeck"))
 
     portal = start_portal(config=LOCAL_CONFIG, from_nothing=True)
 

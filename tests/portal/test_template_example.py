@@ -2,8 +2,8 @@
 
 import re
 
-from tests.support.portal import LOCAL_CONFIG
-from tests.support.servers import REPOSITORY
+from tests.support.paths import REPOSITORY
+from tests.support.portals.personal import LOCAL_CONFIG
 
 GUIDE = REPOSITORY / "docs/researchers/how-to/write-a-template.md"
 

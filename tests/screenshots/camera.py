@@ -5,7 +5,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.support.needs import lacks, need_program
+from tests.support.session.requirements import lacks, need_program
 
 IMAGES = Path(__file__).parents[2] / "docs/images"
 # One font makes the pictures the same on every machine. Debian has it as fonts-inter.

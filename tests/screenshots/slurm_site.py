@@ -8,8 +8,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.screenshots.camera import Camera
-from tests.support.site import site_cluster
-from tests.support.sshd import PASSWORDS
+from tests.support.portals.site import site_cluster
+from tests.support.servers.sshd import PASSWORDS
 from tests.support.waiting import wait_for
 
 PROGRAM = Path(__file__).with_name("argon.py")

@@ -10,8 +10,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.screenshots.camera import Camera
-from tests.support.needs import need_program, need_test_users
-from tests.support.portal import LOCAL_CONFIG, Portal
+from tests.support.portals.personal import LOCAL_CONFIG, Portal
+from tests.support.session.requirements import need_program, need_test_users
 
 # The pictures show the machine's name, the user's name and the path of her home directory.
 # In namespaces of its own, the portal runs as ada on "laptop", with an empty home.

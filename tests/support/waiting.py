@@ -1,3 +1,5 @@
+"""Waits for conditions, and finds free ports."""
+
 import socket
 import time
 

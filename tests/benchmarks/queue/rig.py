@@ -21,9 +21,9 @@ import httpx
 import psutil
 import psycopg
 
-from tests.support.portal import JOBDECK, LOOPBACK, Portal
-from tests.support.site import Site, site_cluster
-from tests.support.sshd import PASSWORDS
+from tests.support.portals.personal import JOBDECK, LOOPBACK, Portal
+from tests.support.portals.site import Site, site_cluster
+from tests.support.servers.sshd import PASSWORDS
 from tests.support.waiting import wait_for
 
 PROGRAMS = ("squeue", "sinfo", "sacct", "scontrol", "sacctmgr", "sstat", "sshare", "sprio")

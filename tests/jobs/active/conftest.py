@@ -6,8 +6,8 @@ from tests.jobs.active import scripted
 
 
 @pytest.fixture
-def schedulers(deck, monkeypatch):
-    return scripted.install(deck, monkeypatch)
+def schedulers(jobdeck, monkeypatch):
+    return scripted.install(jobdeck, monkeypatch)
 
 
 @pytest.fixture

@@ -142,14 +142,14 @@ class ScriptedAdapter(LocalAdapter):
         return {each: why for each, why in self.scheduler.refusals.items() if each in ids}
 
 
-def install(deck, monkeypatch):
-    """Give `deck` the clusters oakley and ruby, on which its user is ada, and return them by id."""
+def install(jobdeck, monkeypatch):
+    """Give `jobdeck` the clusters oakley and ruby, where its user is ada. Return them by id."""
     schedulers = {"oakley": Scheduler(), "ruby": Scheduler()}
     monkeypatch.setattr(ScriptedAdapter, "schedulers", schedulers)
     monkeypatch.setitem(ADAPTERS, "scripted", ScriptedAdapter)
-    deck.configure(CONFIG)
+    jobdeck.configure(CONFIG)
     for cluster in schedulers:
-        deck.user.identities.create(
+        jobdeck.user.identities.create(
             cluster=cluster,
             name="ada",
             groups=["chem", "safety"],
@@ -159,9 +159,9 @@ def install(deck, monkeypatch):
     return schedulers
 
 
-def states(deck, route="queue?scope=all"):
+def states(jobdeck, route="queue?scope=all"):
     """Return the state of each job that the API's route lists, by id."""
-    return {each["id"]: each["state"] for each in deck.call("GET", route)["items"]}
+    return {each["id"]: each["state"] for each in jobdeck.call("GET", route)["items"]}
 
 
 def movable_clock(monkeypatch):

@@ -8,8 +8,8 @@ from aiosmtpd.controller import Controller
 from portal.workers import tasks
 from tests.jobs.active import scripted
 from tests.jobs.active.scripted import job
-from tests.support.deck import page_of
-from tests.support.servers import free_port
+from tests.support.portals.in_process import page_of
+from tests.support.waiting import free_port
 
 pytestmark = pytest.mark.also_on_postgresql
 
@@ -36,38 +36,38 @@ def mailbox(settings):
     server.stop()
 
 
-def notifications_shown(deck):
+def notifications_shown(jobdeck):
     tasks.recover()
-    deck.work()
-    answer = deck.htmx.post("/jobs/endings/").json()
+    jobdeck.work()
+    answer = jobdeck.htmx.post("/jobs/endings/").json()
     return [each["title"] for each in answer["ended"]], answer["awaited"]
 
 
-def test_array_gives_one_message_once_even_if_the_mail_server_fails(deck, mailbox, monkeypatch):
-    oakley, name = scripted.install(deck, monkeypatch)["oakley"], "sweep\nBcc: x@example.org"
+def test_array_gives_one_message_once_even_if_the_mail_server_fails(jobdeck, mailbox, monkeypatch):
+    oakley, name = scripted.install(jobdeck, monkeypatch)["oakley"], "sweep\nBcc: x@example.org"
     later = scripted.movable_clock(monkeypatch)
     oakley.queue = [job("7_1", name=name), job("7_2", name=name), job(8), job(9)]
-    deck.poll()
+    jobdeck.poll()
     for each in ("7_1", "7_2", "7", "9"):
-        deck.call("PUT", f"queue/oakley/{each}/notify")
-    deck.call("DELETE", "queue/oakley/9/notify")
+        jobdeck.call("PUT", f"queue/oakley/{each}/notify")
+    jobdeck.call("DELETE", "queue/oakley/9/notify")
     oakley.queue = [job("7_1", "completed", name=name), job("7_2", name=name)]
-    deck.poll()
-    assert notifications_shown(deck) == ([], True)
+    jobdeck.poll()
+    assert notifications_shown(jobdeck) == ([], True)
 
     mailbox.is_full = True
     oakley.queue[1] = job("7_2", "failed", name=name, cause="exit_code", exit_code=3)
-    deck.poll()
+    jobdeck.poll()
     title = "sweep Bcc: x@example.org: Failed, exit code 3"
-    assert notifications_shown(deck) == ([title], False)
+    assert notifications_shown(jobdeck) == ([title], False)
     mailbox.is_full = False
     for _ in range(2):
         later(minutes=6)
-        assert notifications_shown(deck) == ([], False)
+        assert notifications_shown(jobdeck) == ([], False)
 
     [message] = mailbox
     assert (message["Subject"], message["Bcc"]) == (title, None)
-    assert message["To"] == f"{deck.user.username}@example.edu"
+    assert message["To"] == f"{jobdeck.user.username}@example.edu"
     assert "Of its 2 tasks, 1 completed, 1 failed." in message.get_content()
 
 
@@ -75,26 +75,26 @@ def test_array_gives_one_message_once_even_if_the_mail_server_fails(deck, mailbo
     ("name", "addresses"), [("ada@ad.example", ["ada@ad.example"]), ("AD\\ada", [])]
 )
 def test_account_from_a_directory_service_is_mailed_or_promised_nothing(
-    deck, mailbox, name, addresses
+    jobdeck, mailbox, name, addresses
 ):
-    draft = deck.new_job("true")
-    deck.user.username = name
-    deck.user.save()
-    promise = deck.htmx.post(page_of(draft, "tell/"))
+    draft = jobdeck.new_job("true")
+    jobdeck.user.username = name
+    jobdeck.user.save()
+    promise = jobdeck.htmx.post(page_of(draft, "tell/"))
     assert ("by e-mail" in str(promise.headers)) == bool(addresses)
-    deck.run(draft)
-    notifications_shown(deck)
+    jobdeck.run(draft)
+    notifications_shown(jobdeck)
     assert [each["To"] for each in mailbox] == addresses
 
 
-def test_notification_set_on_a_draft_holds_for_every_run(deck, mailbox):
-    draft = deck.new_job("exit 127", name="mine")
-    deck.htmx.post(page_of(draft, "tell/"))
-    assert "data-awaited" not in deck.browser.get("/jobs/").text
+def test_notification_set_on_a_draft_holds_for_every_run(jobdeck, mailbox):
+    draft = jobdeck.new_job("exit 127", name="mine")
+    jobdeck.htmx.post(page_of(draft, "tell/"))
+    assert "data-awaited" not in jobdeck.browser.get("/jobs/").text
     for _ in range(2):
-        deck.run(draft)
-        assert "data-awaited" in deck.browser.get("/jobs/").text
-        assert notifications_shown(deck) == (["mine: Failed, exit code 127"], False)
+        jobdeck.run(draft)
+        assert "data-awaited" in jobdeck.browser.get("/jobs/").text
+        assert notifications_shown(jobdeck) == (["mine: Failed, exit code 127"], False)
     assert len(mailbox) == 2
     assert "a command was not found" in mailbox[0].get_content()
     assert page_of(draft) in mailbox[0].get_content()

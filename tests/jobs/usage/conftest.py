@@ -18,8 +18,8 @@ GIB = 2**30
 class Oakley:
     """A scripted cluster of 16-core nodes, whose samples the test writes. Times are minutes ago."""
 
-    def __init__(self, deck, scheduler):
-        self.deck, self.scheduler, self.now = deck, scheduler, round(time.time())
+    def __init__(self, jobdeck, scheduler):
+        self.jobdeck, self.scheduler, self.now = jobdeck, scheduler, round(time.time())
         scheduler.nodes = [self.node(f"node{number:02}") for number in range(1, 5)]
 
     def node(self, name, state="allocated", **facts):
@@ -39,7 +39,7 @@ class Oakley:
 
     def job(self, job_id, *arguments, **facts):
         self.record(job_id, *arguments, **facts)
-        self.deck.poll()
+        self.jobdeck.poll()
         return QueueEntry.objects.get(scheduler_id=job_id, is_listed=True)
 
     def measure(self, start, end, figures, job="", every=1, kind=SeriesKind.NODE):
@@ -70,16 +70,16 @@ class Oakley:
 
     def usage(self, job_id):
         """Return a job's usage from the API, by node."""
-        found = self.deck.call("GET", f"queue/oakley/{job_id}/usage")
+        found = self.jobdeck.call("GET", f"queue/oakley/{job_id}/usage")
         return {node["name"]: node for node in found["nodes"]}
 
     def usage_text(self, entry, query=""):
-        return self.deck.read(f"/usage/{entry.key}/{query}")
+        return self.jobdeck.read(f"/usage/{entry.key}/{query}")
 
 
 @pytest.fixture
-def oakley(deck, monkeypatch):
-    return Oakley(deck, scripted.install(deck, monkeypatch)["oakley"])
+def oakley(jobdeck, monkeypatch):
+    return Oakley(jobdeck, scripted.install(jobdeck, monkeypatch)["oakley"])
 
 
 def pytest_itemcollected(item):

@@ -10,8 +10,8 @@ from django.core.cache import cache
 from playwright.sync_api import expect
 
 from tests.jobs.active.scripted import CONFIG
-from tests.support.measured_job import THREE_NODES, MeasuredJob
-from tests.support.portal import LOCAL_CONFIG, slurm_config
+from tests.support.portals.personal import LOCAL_CONFIG, slurm_config
+from tests.support.schedulers.measured_job import THREE_NODES, MeasuredJob
 from tests.support.waiting import wait_for
 
 
@@ -85,7 +85,7 @@ def test_on_three_nodes_without_logging_in_to_them(start_portal, slurm_with_own_
 def test_prometheus_gives_the_past_of_a_job_that_jobdeck_never_sampled(oakley, prometheus):
     def use(url):
         table = f'usage = {{ source = "prometheus", prometheus_url = "{url}" }}'
-        oakley.deck.configure(CONFIG.replace("[clusters.ruby]", f"{table}\n[clusters.ruby]"))
+        oakley.jobdeck.configure(CONFIG.replace("[clusters.ruby]", f"{table}\n[clusters.ruby]"))
 
     use(prometheus.url)
     entry = oakley.job(7, "node[01-02]", start=1)
@@ -95,7 +95,7 @@ def test_prometheus_gives_the_past_of_a_job_that_jobdeck_never_sampled(oakley, p
     assert 2**26 < next(filter(None, first["memory_bytes"])) < psutil.virtual_memory().total
     assert set(second["memory_bytes"]) == {None}
     node_page = "/clusters/oakley/nodes/node01/?range=hour"
-    wait_for(lambda: "Load whole node" in oakley.deck.read(node_page))
+    wait_for(lambda: "Load whole node" in oakley.jobdeck.read(node_page))
 
     cache.clear()
     use(f"{prometheus.url}/nosuch")
@@ -104,16 +104,16 @@ def test_prometheus_gives_the_past_of_a_job_that_jobdeck_never_sampled(oakley, p
 
 # Last, since the database cannot be used once Chromium has started.
 def test_on_three_nodes_from_a_shell_with_nothing_set_up(
-    laptop, slurm_with_own_ids, compute_nodes, open_page
+    client_machine, slurm_with_own_ids, compute_nodes, open_page
 ):
-    home = laptop.login_node("oakley").home("ada")
+    home = client_machine.login_node("oakley").home("ada")
     with (home / ".bash_profile").open("a") as profile:
         profile.write(compute_nodes.profile)
     job = MeasuredJob(home, THREE_NODES)
     (home / "job.sh").write_text(job.script)
     shutil.chown(home / "job.sh", "ada")
-    portal = laptop.serve("--ssh", "oakley")
-    job_id = laptop.slurm.sbatch("ada", f"--chdir={home}", home / "job.sh")
+    portal = client_machine.serve("--ssh", "oakley")
+    job_id = client_machine.slurm.sbatch("ada", f"--chdir={home}", home / "job.sh")
     page = open_page(portal.link)
     page.get_by_role("link", name="Active Jobs").click()
     page.get_by_label(f"Details of job {job_id}").click()

@@ -75,12 +75,12 @@ def new_routes(monkeypatch):
     monkeypatch.setattr(resolver, "url_patterns", [*resolver.url_patterns, *added])
 
 
-def test_view_that_declares_nothing_can_only_be_read(deck, new_routes):
-    assert deck.browser.get("/forgetful/").text == "changed"
+def test_view_that_declares_nothing_can_only_be_read(jobdeck, new_routes):
+    assert jobdeck.browser.get("/forgetful/").text == "changed"
     for method in CHANGING:
-        assert deck.browser.generic(method, "/forgetful/").status_code == 405
+        assert jobdeck.browser.generic(method, "/forgetful/").status_code == 405
 
 
-def test_view_that_says_no_outcome_fails_its_tests(deck, new_routes):
+def test_view_that_says_no_outcome_fails_its_tests(jobdeck, new_routes):
     with pytest.raises(UserWarning, match="“Open terminal” has no outcome"):
-        deck.browser.post("/silent/")
+        jobdeck.browser.post("/silent/")

@@ -4,9 +4,9 @@ import re
 import subprocess
 from pathlib import Path
 
-from tests.support.needs import need_program
-from tests.support.portal import JOBDECK, LOCAL_CONFIG
-from tests.support.servers import REPOSITORY
+from tests.support.paths import REPOSITORY
+from tests.support.portals.personal import JOBDECK, LOCAL_CONFIG
+from tests.support.session.requirements import need_program
 
 
 def run_example(directory, env):

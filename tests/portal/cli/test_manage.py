@@ -9,8 +9,8 @@ from contextlib import suppress
 import httpx
 import pytest
 
-from tests.support.migrated_database import MANAGE
-from tests.support.portal import LOCAL_CONFIG, LOOPBACK, Api, Portal
+from tests.support.portals.migrated_database import MANAGE
+from tests.support.portals.personal import LOCAL_CONFIG, LOOPBACK, Api, Portal
 from tests.support.waiting import free_port, is_listening, wait_for
 
 

@@ -12,8 +12,8 @@ import httpx
 import psutil
 import pytest
 
-from tests.support.needs import need_program
-from tests.support.portal import JOBDECK, LOCAL_CONFIG, LOOPBACK, Portal
+from tests.support.portals.personal import JOBDECK, LOCAL_CONFIG, LOOPBACK, Portal
+from tests.support.session.requirements import need_program
 from tests.support.waiting import is_listening, wait_for
 
 PAGES = ["/jobs/", "/active/", "/history/", "/clusters/"]
@@ -96,7 +96,7 @@ def test_browser_is_given_the_private_file_and_not_the_link(tmp_path, monkeypatc
     launcher = tmp_path / "jobdeck"
     launcher.write_text(f'#!/bin/sh\nshift 2\nexec {JOBDECK} serve "$@"\n')
     launcher.chmod(0o755)
-    monkeypatch.setattr("tests.support.portal.JOBDECK", str(launcher))
+    monkeypatch.setattr("tests.support.portals.personal.JOBDECK", str(launcher))
     portal.start()
     try:
         address = wait_for(lambda: opened.exists() and opened.read_text())

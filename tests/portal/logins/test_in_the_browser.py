@@ -5,8 +5,8 @@ import subprocess
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.inspection import Inspector
-from tests.support.sshd import PASSWORDS, make_key
+from tests.support.browser.page_checks import PageChecker
+from tests.support.servers.sshd import PASSWORDS, make_key
 from tests.support.waiting import free_port
 
 
@@ -20,15 +20,15 @@ def stored_and_logged(portal):
     return b"".join(path.read_bytes() for path in files)
 
 
-def test_new_host_password_and_code_then_a_new_code_after_a_break(laptop, open_page):
-    sshd = laptop.login_node("oakley", known=False, takes_key=False, asks="password+code")
-    portal = laptop.serve("--ssh", "oakley")
+def test_new_host_password_and_code_then_a_new_code_after_a_break(client_machine, open_page):
+    sshd = client_machine.login_node("oakley", known=False, takes_key=False, asks="password+code")
+    portal = client_machine.serve("--ssh", "oakley")
     page = open_page(portal.link)
     dialog = page.get_by_role("dialog")
 
     listing = subprocess.run(["ssh-keygen", "-lf", sshd.host_key], capture_output=True, text=True)
     expect(dialog).to_contain_text(listing.stdout.split()[1])
-    inspector = Inspector(page)
+    inspector = PageChecker(page)
     inspector.inspect()
     dialog.get_by_role("button", name="Trust this key").click()
     answer(page, "Password", "a wrong guess")
@@ -43,7 +43,7 @@ def test_new_host_password_and_code_then_a_new_code_after_a_break(laptop, open_p
     assert not inspector.faults, "\n".join(inspector.faults)
     dialog.get_by_role("button", name="Done").click()
     expect(page.locator("#cluster-oakley")).to_contain_text("4 nodes")
-    assert str(sshd.port) in (laptop.ssh / "known_hosts").read_text()
+    assert str(sshd.port) in (client_machine.ssh / "known_hosts").read_text()
 
     job = portal.api.new_job("true", cluster="oakley")
     page.goto(f"{portal.address}/jobs/{job['id']}/files/")
@@ -72,10 +72,10 @@ def test_new_host_password_and_code_then_a_new_code_after_a_break(laptop, open_p
 
 
 @pytest.mark.long
-def test_add_with_a_passphrase_test_remove_and_add_again(laptop, open_page):
-    laptop.public_key = make_key(laptop.ssh / "locked", "ed25519", "open sesame")
-    laptop.login_node("oakley", more="IdentityFile ~/.ssh/locked")
-    portal = laptop.serve()
+def test_add_with_a_passphrase_test_remove_and_add_again(client_machine, open_page):
+    client_machine.public_key = make_key(client_machine.ssh / "locked", "ed25519", "open sesame")
+    client_machine.login_node("oakley", more="IdentityFile ~/.ssh/locked")
+    portal = client_machine.serve()
     page = open_page(portal.link)
     dialog = page.get_by_role("dialog")
 
@@ -118,9 +118,9 @@ def test_add_with_a_passphrase_test_remove_and_add_again(laptop, open_page):
 
 
 @pytest.mark.long
-def test_mistakes_are_corrected_and_leave_nothing_behind(laptop, open_page):
-    sshd = laptop.login_node("oakley")
-    portal = laptop.serve()
+def test_mistakes_are_corrected_and_leave_nothing_behind(client_machine, open_page):
+    sshd = client_machine.login_node("oakley")
+    portal = client_machine.serve()
     page = open_page(portal.link)
     page.get_by_role("link", name="Clusters").click()
     dialog = page.get_by_role("dialog")

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from tests.support.portal import LOCAL_CONFIG
-from tests.support.sshd import make_key
+from tests.support.portals.personal import LOCAL_CONFIG
+from tests.support.servers.sshd import make_key
 from tests.support.waiting import wait_for
 
 
@@ -22,12 +22,14 @@ def clusters_of(portal):
     ],
     ids=["bash", "zsh", "tcsh"],
 )
-def test_one_command_through_a_jump_host_to_a_job(laptop, user):
-    gate = laptop.login_node("gate")
-    laptop.login_node("oakley", "nobody", more="ProxyJump gate")
+def test_one_command_through_a_jump_host_to_a_job(client_machine, user):
+    gate = client_machine.login_node("gate")
+    client_machine.login_node("oakley", "nobody", more="ProxyJump gate")
     if user != "ada":
-        laptop.slurm.run("root", "sacctmgr", "--immediate", "add", "user", user, "account=bio")
-    portal = laptop.serve("--ssh", f"{user}@oakley")
+        client_machine.slurm.run(
+            "root", "sacctmgr", "--immediate", "add", "user", user, "account=bio"
+        )
+    portal = client_machine.serve("--ssh", f"{user}@oakley")
     assert "Found Slurm on oakley." in portal.log
     assert clusters_of(portal) == {"local": "local", "oakley": "slurm"}
     job = portal.api.run(portal.api.new_job('id -un; echo "[$JOBDECK_CONFIG]"'))
@@ -37,16 +39,16 @@ def test_one_command_through_a_jump_host_to_a_job(laptop, user):
 
 
 @pytest.mark.long
-def test_cluster_is_remembered_and_its_job_followed_after_a_restart(laptop):
-    sshd = laptop.login_node("oakley")
-    portal = laptop.portal("--ssh", "oakley").start()
+def test_cluster_is_remembered_and_its_job_followed_after_a_restart(client_machine):
+    sshd = client_machine.login_node("oakley")
+    portal = client_machine.portal("--ssh", "oakley").start()
     job = portal.api.new_job("until [ -e released ]; do sleep 0.1; done; exit 3")
     portal.api.call("POST", f"jobs/{job['id']}/submit")
     portal.api.wait_for_state(job, "running")
     portal.stop()
     sshd.stop()
 
-    portal = laptop.serve()
+    portal = client_machine.serve()
     assert portal.api.call("GET", f"jobs/{job['id']}")["state"] == "running"
     wait_for(lambda: portal.api.call("GET", "clusters")["items"][1]["problem"])
     sshd.start()
@@ -55,12 +57,12 @@ def test_cluster_is_remembered_and_its_job_followed_after_a_restart(laptop):
 
 
 @pytest.mark.long
-def test_directory_goes_with_a_job_to_other_clusters(laptop):
-    oakley, ruby = laptop.login_node("oakley"), laptop.login_node("ruby", "ben")
+def test_directory_goes_with_a_job_to_other_clusters(client_machine):
+    oakley, ruby = client_machine.login_node("oakley"), client_machine.login_node("ruby", "ben")
     config = LOCAL_CONFIG + "".join(
         f'[clusters.{name}]\nscheduler = "slurm"\nhost = "{name}"\n' for name in ("oakley", "ruby")
     )
-    api = laptop.serve(config=config).api
+    api = client_machine.serve(config=config).api
     job = api.new_job("cat data/input; id -un", cluster="local")
     api.call("PUT", f"jobs/{job['id']}/files/data/input", content="温度\n")
     first = api.run(job)
@@ -80,42 +82,49 @@ def test_directory_goes_with_a_job_to_other_clusters(laptop):
     assert api.output(api.run(copy)) == "温度\nben\n"
 
     api.call("DELETE", f"jobs/{job['id']}", params={"files": True})
-    assert not [*oakley.home("ada").glob("jobdeck/2*"), *laptop.root.glob("home/jobdeck/2*")]
+    assert not [
+        *oakley.home("ada").glob("jobdeck/2*"),
+        *client_machine.root.glob("home/jobdeck/2*"),
+    ]
 
 
-def refusal_of(laptop, destination):
-    refused = laptop.portal().command("serve", "--port", "0", "--no-browser", "--ssh", destination)
+def refusal_of(client_machine, destination):
+    refused = client_machine.portal().command(
+        "serve", "--port", "0", "--no-browser", "--ssh", destination
+    )
     assert refused.returncode == 1
     assert "Traceback" not in refused.stderr
     return refused.stderr
 
 
 @pytest.mark.long
-def test_login_that_cannot_work_is_refused_and_not_kept(laptop):
-    laptop.login_node("keyless", takes_key=False)
-    changed = laptop.login_node("changed", known=False)
-    with (laptop.ssh / "known_hosts").open("a") as known_hosts:
-        known_hosts.write(f"[{changed.host}]:{changed.port} {make_key(laptop.root / 'other')}\n")
-    bare = laptop.login_node("bare")
+def test_login_that_cannot_work_is_refused_and_not_kept(client_machine):
+    client_machine.login_node("keyless", takes_key=False)
+    changed = client_machine.login_node("changed", known=False)
+    with (client_machine.ssh / "known_hosts").open("a") as known_hosts:
+        known_hosts.write(
+            f"[{changed.host}]:{changed.port} {make_key(client_machine.root / 'other')}\n"
+        )
+    bare = client_machine.login_node("bare")
     (bare.home("ada") / "bin").mkdir()
     for program in ("bash", "id"):
         (bare.home("ada") / "bin" / program).symlink_to(f"/usr/bin/{program}")
     (bare.home("ada") / ".bash_profile").write_text("PATH=~/bin\n")
 
-    assert "was refused" in refusal_of(laptop, "keyless")
-    assert "has changed" in refusal_of(laptop, "changed")
+    assert "was refused" in refusal_of(client_machine, "keyless")
+    assert "has changed" in refusal_of(client_machine, "changed")
     assert "Accepted" not in changed.log
-    assert "No scheduler was found on bare" in refusal_of(laptop, "bare")
-    assert "Leave the port out" in refusal_of(laptop, "keyless:22")
-    assert "not an SSH destination" in refusal_of(laptop, "ada@a;b")
-    assert clusters_of(laptop.serve()) == {"local": "local"}
+    assert "No scheduler was found on bare" in refusal_of(client_machine, "bare")
+    assert "Leave the port out" in refusal_of(client_machine, "keyless:22")
+    assert "not an SSH destination" in refusal_of(client_machine, "ada@a;b")
+    assert clusters_of(client_machine.serve()) == {"local": "local"}
 
 
 @pytest.mark.long
-def test_check_walks_each_cluster_and_says_how_to_mend_it(laptop):
-    sshd = laptop.login_node("oakley")
+def test_check_walks_each_cluster_and_says_how_to_mend_it(client_machine):
+    sshd = client_machine.login_node("oakley")
     cluster = '[clusters.oakley]\nscheduler = "slurm"\nhost = "oakley"\n'
-    well = laptop.portal(config=cluster).command("check")
+    well = client_machine.portal(config=cluster).command("check")
     assert well.returncode == 0, well.stdout
     assert re.findall(r"ok   (.*?):", well.stdout) == [
         *("host key", "login", "commands", "listing"),
@@ -126,7 +135,9 @@ def test_check_walks_each_cluster_and_says_how_to_mend_it(laptop):
     late.write_text("#!/bin/sh\necho $(($(/bin/date +%s) - 3600))\n")
     late.chmod(0o755)
     (sshd.home("ada") / ".bash_profile").write_text("PATH=~:$PATH\n")
-    ill = laptop.portal(config=cluster + 'bin = "/opt/none"\njobs_dir = "/etc"').command("check")
+    ill = client_machine.portal(config=cluster + 'bin = "/opt/none"\njobs_dir = "/etc"').command(
+        "check"
+    )
     assert ill.returncode == 1
     assert re.findall(r"FAIL (.*?):.*\n +(\w+ \w+)", ill.stdout) == [
         ("commands", "Set bin"),
@@ -136,15 +147,15 @@ def test_check_walks_each_cluster_and_says_how_to_mend_it(laptop):
 
 
 @pytest.mark.long
-def test_gallery_goes_on_without_a_silent_cluster(laptop):
-    oakley, ruby = laptop.login_node("oakley"), laptop.login_node("ruby")
+def test_gallery_goes_on_without_a_silent_cluster(client_machine):
+    oakley, ruby = client_machine.login_node("oakley"), client_machine.login_node("ruby")
     for name in ("first", "second"):
         (template := oakley.home("ada") / "jobdeck/templates" / name).mkdir(parents=True)
         (template / "job.sh").touch()
     config = "".join(
         f'[clusters.{name}]\nscheduler = "slurm"\nhost = "{name}"\n' for name in ("ruby", "oakley")
     )
-    api = laptop.serve(config=config).api
+    api = client_machine.serve(config=config).api
     wait_for(lambda: all(each["reachable"] for each in api.call("GET", "clusters")["items"]))
     ruby.freeze_connections()
     listed = {each["id"] for each in api.call("GET", "templates")["items"]}

@@ -8,8 +8,8 @@ from django.http import HttpResponse
 
 from portal.settings import site_variables
 from portal.web import proxy
-from tests.support.portal import JOBDECK
-from tests.support.site import UNCONNECTED_SITE
+from tests.support.portals.personal import JOBDECK
+from tests.support.portals.site import UNCONNECTED_SITE
 
 
 @pytest.fixture

@@ -8,11 +8,11 @@ def result(admin, body):
     return found["status"], found["lacks_rights"]
 
 
-def test_the_scheduler_decides(site_deck, slurm):
-    site_deck.set_environment(JOBDECK_ADMINS="cy")
+def test_the_scheduler_decides(jobdeck_site, slurm):
+    jobdeck_site.set_environment(JOBDECK_ADMINS="cy")
     job_id = slurm.sbatch("ada", "--hold", "--wrap", "true")
-    ben, admin = site_deck.member("ben"), site_deck.member("cy")
-    site_deck.poll()
+    ben, admin = jobdeck_site.member("ben"), jobdeck_site.member("cy")
+    jobdeck_site.poll()
 
     assert result(ben, {"ids": job_id}) == ("skipped", False)
     assert result(admin, {"ids": f"{job_id}-{job_id}"}) == ("skipped", False)
@@ -23,7 +23,7 @@ def test_the_scheduler_decides(site_deck, slurm):
     level = ("sacctmgr", "-i", "modify", "user", "cy", "set")
     slurm.run("root", *level, "adminlevel=operator")
     try:
-        site_deck.poll_until(lambda: result(admin, {"ids": job_id})[0] == "done")
+        jobdeck_site.poll_until(lambda: result(admin, {"ids": job_id})[0] == "done")
     finally:
         slurm.run("root", *level, "adminlevel=none")
     assert not slurm.run("root", "squeue", "--noheader", "--states=pending")

@@ -14,9 +14,9 @@ from jobs.clusters.models import Identity
 from jobs.clusters.status import connection_test
 from portal.accounts.audit import audit_log
 from portal.accounts.models import ApiToken, AuditEvent
-from tests.support.deck import words
-from tests.support.servers import PROXY_ADDRESS
-from tests.support.sshd import GROUP, PASSWORDS
+from tests.support.portals.in_process import words
+from tests.support.servers.nginx import PROXY_ADDRESS
+from tests.support.servers.sshd import GROUP, PASSWORDS
 
 
 def by_header(name, address=PROXY_ADDRESS):
@@ -39,56 +39,58 @@ def time_passes(minutes):
     "name",
     ["root", "daemon", "nobody", "deckpoll", "nosuch", "0", "-u", "ada,root", "ada;id", "Ada"],
 )
-def test_root_system_and_unknown_accounts_are_refused(site_deck, name):
-    site_deck.set_environment(JOBDECK_SIGN_IN="header")
+def test_root_system_and_unknown_accounts_are_refused(jobdeck_site, name):
+    jobdeck_site.set_environment(JOBDECK_SIGN_IN="header")
     response = by_header(name)
     assert response.status_code == 403
     assert "not an account that may use this portal" in words(response)
-    assert site_deck.users() == []
+    assert jobdeck_site.users() == []
     assert AuditEvent.objects.get().outcome == "refused"
 
 
-def test_a_uid_is_no_name(site_deck):
-    site_deck.set_environment(JOBDECK_SIGN_IN="header")
-    assert by_header(site_deck.slurm.run("ada", "id", "-u").strip()).status_code == 403
+def test_a_uid_is_no_name(jobdeck_site):
+    jobdeck_site.set_environment(JOBDECK_SIGN_IN="header")
+    assert by_header(jobdeck_site.slurm.run("ada", "id", "-u").strip()).status_code == 403
 
 
-def test_rule_maps_the_whole_name(site_deck):
-    site_deck.set_environment(JOBDECK_SIGN_IN="header", JOBDECK_ACCOUNT_RULE=r"(.+)@example\.edu")
+def test_rule_maps_the_whole_name(jobdeck_site):
+    jobdeck_site.set_environment(
+        JOBDECK_SIGN_IN="header", JOBDECK_ACCOUNT_RULE=r"(.+)@example\.edu"
+    )
     for name in ("ben", "ben@example.edu.example.org", "ben@elsewhere.edu"):
         assert "belongs to no account" in words(by_header(name))
     assert by_header("ada@example.edu").status_code == 200
-    assert site_deck.users() == ["ada"]
+    assert jobdeck_site.users() == ["ada"]
 
 
-def test_header_counts_only_from_the_trusted_proxy(site_deck):
-    site_deck.set_environment(JOBDECK_SIGN_IN="header")
+def test_header_counts_only_from_the_trusted_proxy(jobdeck_site):
+    jobdeck_site.set_environment(JOBDECK_SIGN_IN="header")
     assert by_header("ada", address="127.0.0.1").status_code == 403
-    site_deck.set_environment(JOBDECK_SIGN_IN="password")
+    jobdeck_site.set_environment(JOBDECK_SIGN_IN="password")
     assert "Password" in words(by_header("ada"))
-    assert site_deck.users() == []
+    assert jobdeck_site.users() == []
 
 
-def test_roots_password_is_never_tried(site_deck):
+def test_roots_password_is_never_tried(jobdeck_site):
     assert "is wrong" in words(by_password("root", "guess"))
-    assert "for root" not in site_deck.sshd.log
+    assert "for root" not in jobdeck_site.sshd.log
 
 
-def test_login_node_that_is_down_locks_no_one_out(site_deck):
-    site_deck.sshd.stop()
+def test_login_node_that_is_down_locks_no_one_out(jobdeck_site):
+    jobdeck_site.sshd.stop()
     try:
         answers = [by_password("ada", PASSWORDS["ada"]) for _ in range(6)]
     finally:
-        site_deck.sshd.start()
+        jobdeck_site.sshd.start()
     assert {answer.status_code for answer in answers} == {503}
-    site_deck.poll_until(lambda: by_password("ada", PASSWORDS["ada"]).status_code == 302)
+    jobdeck_site.poll_until(lambda: by_password("ada", PASSWORDS["ada"]).status_code == 302)
 
 
 @pytest.mark.parametrize(
     ("asked", "reached"),
     [("/active/", "/active/"), ("//example.org/", "/jobs/"), ("https://example.org", "/jobs/")],
 )
-def test_sign_in_leads_only_to_the_portals_own_pages(site_deck, asked, reached):
+def test_sign_in_leads_only_to_the_portals_own_pages(jobdeck_site, asked, reached):
     assert by_password("ada", PASSWORDS["ada"], query=f"?next={asked}").url == reached
 
 
@@ -100,9 +102,9 @@ def test_sign_in_leads_only_to_the_portals_own_pages(site_deck, asked, reached):
         methodcaller("change", "-s/usr/sbin/nologin"),
     ],
 )
-def test_token_and_session_end_with_the_account_or_its_group(site_deck, account, change):
-    site_deck.configure_cluster(f'groups = ["{GROUP}"]')
-    member = site_deck.member(account.name)
+def test_token_and_session_end_with_the_account_or_its_group(jobdeck_site, account, change):
+    jobdeck_site.configure_cluster(f'groups = ["{GROUP}"]')
+    member = jobdeck_site.member(account.name)
     assert member.request("GET", "jobs").status_code == 200
 
     change(account)
@@ -111,24 +113,24 @@ def test_token_and_session_end_with_the_account_or_its_group(site_deck, account,
     assert member.browser.get("/jobs/").url.startswith("/sign-in/")
 
 
-def test_someone_at_work_is_checked_again_in_the_background(site_deck, account):
-    member = site_deck.member(account.name)
+def test_someone_at_work_is_checked_again_in_the_background(jobdeck_site, account):
+    member = jobdeck_site.member(account.name)
     account.delete()
     time_passes(2)
     assert member.request("GET", "jobs").status_code == 200
-    site_deck.work()
+    jobdeck_site.work()
     assert member.request("GET", "jobs").status_code == 401
 
 
-def test_requests_ask_once_while_the_answer_is_awaited(site_deck):
-    ada = site_deck.member("ada")
+def test_requests_ask_once_while_the_answer_is_awaited(jobdeck_site):
+    ada = jobdeck_site.member("ada")
     time_passes(2)
     for _ in range(5):
         ada.call("GET", "jobs")
-    assert len(site_deck.take_messages()) == 1
+    assert len(jobdeck_site.take_messages()) == 1
 
 
-def test_check_names_the_group_that_a_user_lacks(site_deck, account):
+def test_check_names_the_group_that_a_user_lacks(jobdeck_site, account):
     account.change("-G", "")
 
     def verdict():
@@ -136,15 +138,15 @@ def test_check_names_the_group_that_a_user_lacks(site_deck, account):
         return last.message
 
     assert f"is in guests. Add {account.name} to the group in sshd's Match line" in verdict()
-    site_deck.configure_cluster('groups = ["chem"]')
+    jobdeck_site.configure_cluster('groups = ["chem"]')
     assert "is in guests, but the cluster's groups are chem" in verdict()
 
 
-def test_database_that_is_down_is_named(site_deck, monkeypatch):
+def test_database_that_is_down_is_named(jobdeck_site, monkeypatch):
     def refuse():
         raise OperationalError
 
-    ada = site_deck.member("ada")
+    ada = jobdeck_site.member("ada")
     with monkeypatch.context() as outage:
         outage.setattr(connection, "ensure_connection", refuse)
         answers = [ada.browser.get("/jobs/"), ada.htmx.get("/jobs/"), ada.request("POST", "jobs")]
@@ -154,19 +156,19 @@ def test_database_that_is_down_is_named(site_deck, monkeypatch):
         assert "database does not answer" in answer.text
 
 
-def test_pages_stay_open_while_the_login_node_is_down(site_deck):
-    ada = site_deck.member("ada")
-    site_deck.sshd.stop()
+def test_pages_stay_open_while_the_login_node_is_down(jobdeck_site):
+    ada = jobdeck_site.member("ada")
+    jobdeck_site.sshd.stop()
     try:
         time_passes(6)
-        site_deck.poll()
+        jobdeck_site.poll()
         assert "Oakley cannot be reached" in ada.read("/active/")
     finally:
-        site_deck.sshd.start()
+        jobdeck_site.sshd.start()
 
 
-def test_tokens_are_stored_hashed_and_expire(site_deck):
-    ada = site_deck.member("ada")
+def test_tokens_are_stored_hashed_and_expire(jobdeck_site):
+    ada = jobdeck_site.member("ada")
     secret = ada.api.defaults["HTTP_AUTHORIZATION"].removeprefix("Bearer jobdeck_")
     assert secret not in str(list(ApiToken.objects.values()))
     ApiToken.objects.update(expires_at=timezone.now())
@@ -175,15 +177,15 @@ def test_tokens_are_stored_hashed_and_expire(site_deck):
 
 
 @pytest.mark.parametrize("admins", ["ben", "@chem", "cy, ben"])
-def test_admins_are_named_by_user_or_group(site_deck, admins):
-    ben = site_deck.member("ben")
+def test_admins_are_named_by_user_or_group(jobdeck_site, admins):
+    ben = jobdeck_site.member("ben")
     assert ben.browser.get("/audit/").status_code == 403
-    site_deck.set_environment(JOBDECK_ADMINS=admins)
+    jobdeck_site.set_environment(JOBDECK_ADMINS=admins)
     assert "Audit log" in ben.read("/audit/")
 
 
-def test_audit_log_has_actions_from_pages_and_the_api(site_deck):
-    ada, ben = site_deck.member("ada"), site_deck.member("ben")
+def test_audit_log_has_actions_from_pages_and_the_api(jobdeck_site):
+    ada, ben = jobdeck_site.member("ada"), jobdeck_site.member("ben")
     job = ada.new_job("true", name="<b>mine</b>")
     typed = {"name": "<b>mine</b>", "cluster": "oakley", "script": "job.sh"}
     ada.htmx.post(f"/jobs/{job.pk}/options/", typed)  # only a preview
@@ -202,7 +204,7 @@ def test_audit_log_has_actions_from_pages_and_the_api(site_deck):
         ("ada", "Delete job", "requested"),
         ("ada", "Sign out", "done"),
     ]
-    page = site_deck.member("cy").read("/audit/?q=refused+ben")
+    page = jobdeck_site.member("cy").read("/audit/?q=refused+ben")
     assert "ada's “<b>mine</b>” on oakley" in page
     assert "Delete" not in page
 

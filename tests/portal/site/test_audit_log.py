@@ -12,23 +12,23 @@ from django.db.migrations.executor import MigrationExecutor
 from jobs.composer.models import Job, Run
 from portal import restores
 from portal.workers import tasks
-from tests.support.deck import confirming, page_of
-from tests.support.forms import OpenForm
+from tests.support.pages.forms import OpenForm
+from tests.support.portals.in_process import confirming, page_of
 
 HELD = "#SBATCH --hold\ntrue"
 SECRET = "xyzzy"
 
 
 @pytest.fixture
-def ada(site_deck):
-    return site_deck.member("ada")
+def ada(jobdeck_site):
+    return jobdeck_site.member("ada")
 
 
 @pytest.fixture
-def log(site_deck):
+def log(jobdeck_site):
     """Gives the events that a search finds, the earliest first, as the admin's page has them."""
-    site_deck.set_environment(JOBDECK_ADMINS="cy")
-    admin = site_deck.member("cy")
+    jobdeck_site.set_environment(JOBDECK_ADMINS="cy")
+    admin = jobdeck_site.member("cy")
 
     def search(words="", columns=("action", "outcome")):
         page = admin.browser.get(f"/audit/?{urlencode({'q': words})}")
@@ -85,7 +85,7 @@ def test_submit_waits_and_is_then_what_slurm_made_of_it(ada, log):
     assert log()[-2:] == ["Stop | Done", "Delete job | Done"]
 
 
-def test_only_what_was_done_is_logged_as_done(site_deck, ada, log):
+def test_only_what_was_done_is_logged_as_done(jobdeck_site, ada, log):
     job = ada.new_job(name="<b>mine</b>")
     options = page_of(job, "options/")
     stale = OpenForm(ada.browser.get(options))
@@ -98,7 +98,7 @@ def test_only_what_was_done_is_logged_as_done(site_deck, ada, log):
     ada.request("PATCH", f"jobs/{job.pk}", {"options": {"cores": SECRET}})
     ada.htmx.post("/jobs/new/from-directory/", {"cluster": SECRET})
     ada.request("POST", f"jobs/{job.pk}/stop")
-    site_deck.member("ben").request("DELETE", f"jobs/{job.pk}")
+    jobdeck_site.member("ben").request("DELETE", f"jobs/{job.pk}")
     ada.call("POST", "actions", {"action": "hold", "ids": SECRET})
     # These only look.
     ada.htmx.post(options, stale.sent(cores="4"))
@@ -153,16 +153,16 @@ def test_name_or_id_finds_a_jobs_whole_story_after_it_is_gone(ada, log):
         assert log(word) == [f"{action} | Done" for action in story], word
 
 
-def test_order_for_many_has_an_outcome_for_each(site_deck, ada, log, slurm):
+def test_order_for_many_has_an_outcome_for_each(jobdeck_site, ada, log, slurm):
     array = queued(ada, "sweep", f"#SBATCH --array=1-9\n{HELD}").current_run.scheduler_id
     plain = [slurm.sbatch("cy", "--hold", "--wrap", "true") for _ in range(6)]
-    admin = site_deck.member("cy")
-    site_deck.poll()
+    admin = jobdeck_site.member("cy")
+    jobdeck_site.poll()
 
     ada.call("POST", "actions", {"action": "stop", "ids": f"{array}_3"})
     admin.call("POST", "actions", {"action": "stop", "ids": " ".join([array, *plain])})
     assert log("stop") == ["Stop | Waiting", "Stop | 7 waiting"]
-    site_deck.work()
+    jobdeck_site.work()
 
     stops = ["Stop | Done", "Stop | 1 refused 6 done"]
     for word in ("sweep", array, f"{array}_3"):
@@ -217,7 +217,7 @@ def test_events_of_version_0_2_0_are_no_more_certain_than_they_were(ada, log):
     assert log(job.current_run.scheduler_id)[-2:] == log("benzene")
 
 
-def test_deletion_that_a_restore_cancelled_is_not_done_by_a_later_one(site_deck, ada, log):
+def test_deletion_that_a_restore_cancelled_is_not_done_by_a_later_one(jobdeck_site, ada, log):
     job = queued(ada, "benzene")
     ada.htmx.post(page_of(job, "delete/"), {"stop": ""})
     sessions = list(Session.objects.all())

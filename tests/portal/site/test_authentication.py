@@ -22,8 +22,8 @@ def cookie_of(client):
     return "; ".join(f"{each.key}={each.value}" for each in client.cookies.values())
 
 
-def test_each_credential_counts_only_where_it_is_taken_and_until_access_ends(site_deck):
-    ada = site_deck.member("ada")
+def test_each_credential_counts_only_where_it_is_taken_and_until_access_ends(jobdeck_site):
+    ada = jobdeck_site.member("ada")
     cookie, bearer = cookie_of(ada.browser), f"Bearer {tokens.create(ada.user, name='script')}"
 
     assert identify(handshake(cookie=cookie), EITHER) == ada.user
@@ -38,13 +38,13 @@ def test_each_credential_counts_only_where_it_is_taken_and_until_access_ends(sit
     assert identify(handshake(authorization=bearer), EITHER) is None
 
 
-def test_proxys_header_is_believed_only_from_the_proxy(site_deck):
-    site_deck.set_environment(
+def test_proxys_header_is_believed_only_from_the_proxy(jobdeck_site):
+    jobdeck_site.set_environment(
         JOBDECK_SIGN_IN="header",
         JOBDECK_SIGN_IN_HEADER="X-Who",
         JOBDECK_TRUSTED_PROXIES="127.0.0.2",
     )
-    ada = site_deck.member("ada")
+    ada = jobdeck_site.member("ada")
     session = ada.browser.session
     session[admission.PROVED_NAME] = "ada"
     session.save()

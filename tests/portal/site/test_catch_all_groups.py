@@ -7,7 +7,7 @@ import pytest
 from django.contrib.auth.models import User
 
 from jobs.clusters.models import ClusterStatus, Identity
-from tests.support.sshd import GROUP, HOST
+from tests.support.servers.sshd import GROUP, HOST
 from tests.support.waiting import wait_for
 
 
@@ -39,20 +39,20 @@ def general_account(slurm):
     slurm.run(*sacctmgr, "delete", "account", "general")
 
 
-def test_default_account_and_everyones_group_show_no_job_on_slurm(site_deck, general_account):
-    slurm, held = site_deck.slurm, ("--hold", "--wrap=true")
-    site_deck.configure_cluster('visibility = "group"')
+def test_default_account_and_everyones_group_show_no_job_on_slurm(jobdeck_site, general_account):
+    slurm, held = jobdeck_site.slurm, ("--hold", "--wrap=true")
+    jobdeck_site.configure_cluster('visibility = "group"')
     slurm.sbatch("ada", "-Jof-the-lab", *held)
     slurm.sbatch("cy", "-Jdefault-account", "--account=general", *held)
     slurm.run("cy", "sg", GROUP, "-c", shlex.join(["sbatch", "-Jeveryones-group", *held]))
-    ben = with_accounts(site_deck.member("ben"))
+    ben = with_accounts(jobdeck_site.member("ben"))
     slurm.sbatch("ben", "-Jown", "--account=general", *held)
-    site_deck.poll()
+    jobdeck_site.poll()
 
     assert ben.user.identities.get().accounts == ["chem", "general"]
     assert jobs_seen_by(ben) == ["of-the-lab", "own"]
     assert groups_offered_to(ben) == ["account:chem", "group:chem"]
-    site_deck.configure_cluster('visibility = "all"')
+    jobdeck_site.configure_cluster('visibility = "all"')
     assert len(jobs_seen_by(ben)) == 4
     assert jobs_seen_by(ben, "group") == ["of-the-lab", "own"]
 
@@ -61,11 +61,11 @@ def test_default_account_and_everyones_group_show_no_job_on_slurm(site_deck, gen
     assert "You are in no group here" in ben.read("/active/?scope=group")
 
 
-def test_groups_are_judged_by_the_clusters_users_and_again_for_each_new_one(site_deck):
-    ben = site_deck.member("ben")
+def test_groups_are_judged_by_the_clusters_users_and_again_for_each_new_one(jobdeck_site):
+    ben = jobdeck_site.member("ben")
     odd = ["students", "AD\\Domain Users", "70001", "x-ray lab"]
     ben.user.identities.update(groups=["chem", GROUP, *odd])
-    site_deck.poll()
+    jobdeck_site.poll()
     assert groups_offered_to(ben) == ["group:chem", "group:students", "group:x-ray lab"]
 
     # With ada, ben and cy there are then eleven users, of whom six are students.
@@ -74,11 +74,11 @@ def test_groups_are_judged_by_the_clusters_users_and_again_for_each_new_one(site
         groups = ["students"] if number < 5 else ["x-ray lab"]
         Identity.objects.create(user=user, cluster="oakley", name=user.username, groups=groups)
     ClusterStatus.objects.update(inventory_at=None)
-    site_deck.poll()
+    jobdeck_site.poll()
     assert groups_offered_to(ben) == ["group:chem", "group:x-ray lab"]
 
 
-def test_open_project_shows_no_job_on_grid_engine(site_deck, gridengine):
+def test_open_project_shows_no_job_on_grid_engine(jobdeck_site, gridengine):
     for name, entries in {"joint": "ben,cy", "campus": "@chem,@bio", "first": "ben,cy"}.items():
         gridengine.run("root", "qconf", "-au", entries, name)
         project = gridengine.directory / name
@@ -92,18 +92,18 @@ def test_open_project_shows_no_job_on_grid_engine(site_deck, gridengine):
     gridengine.qsub("ada", "true", "-h", "-N", "of-the-lab")
     gridengine.run("root", "qconf", "-Mconf", str(settings))
     env = ", ".join(f'{name} = "{value}"' for name, value in gridengine.env.items())
-    site_deck.configure(f"""
+    jobdeck_site.configure(f"""
         [clusters.oakley]
         scheduler = "gridengine"
         host = "{HOST}"
-        port = {site_deck.sshd.port}
+        port = {jobdeck_site.sshd.port}
         poll_user = "deckpoll"
         bin = "{gridengine.bin}"
         env = {{ {env} }}
         visibility = "group"
     """)
-    ben = with_accounts(site_deck.member("ben"))
-    site_deck.poll()
+    ben = with_accounts(jobdeck_site.member("ben"))
+    jobdeck_site.poll()
 
     assert ben.user.identities.get().accounts == ["bio", "campus", "chem", "first", "joint"]
     assert jobs_seen_by(ben) == ["in-joint", "of-the-lab"]

@@ -10,10 +10,12 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.needs import INSTALL_TOOLS, lacks, need_program
-from tests.support.portal import JOBDECK, Api
-from tests.support.servers import PROXY_ADDRESS, REPOSITORY, TOOLS, Nginx, Process, replaced
-from tests.support.sshd import GROUP, Sshd
+from tests.support.paths import REPOSITORY, TOOLS
+from tests.support.portals.personal import JOBDECK, Api
+from tests.support.servers.nginx import PROXY_ADDRESS, Nginx, replaced
+from tests.support.servers.process import Process
+from tests.support.servers.sshd import GROUP, Sshd
+from tests.support.session.requirements import INSTALL_TOOLS, lacks, need_program
 from tests.support.waiting import free_port, wait_for
 
 

@@ -7,9 +7,9 @@ import pytest
 from jobs.clusters.accounts import unix_accounts
 from jobs.clusters.config import registry
 from jobs.clusters.status import connection_test
-from tests.support.clock import time_passes
-from tests.support.deck import words
-from tests.support.site import site_cluster
+from tests.support.portals.clock import time_passes
+from tests.support.portals.in_process import words
+from tests.support.portals.site import site_cluster
 
 
 def failures(cluster_id, account):
@@ -18,7 +18,7 @@ def failures(cluster_id, account):
 
 
 @pytest.fixture
-def accounts_on(site_deck, monkeypatch):
+def accounts_on(jobdeck_site, monkeypatch):
     """Return, by cluster, how its account differs from this machine's. None stands for none."""
     look_up, facts = unix_accounts.look_up, {"oakley": {"full_name": "Ada Lovelace"}}
 
@@ -27,13 +27,13 @@ def accounts_on(site_deck, monkeypatch):
         return told and replace(look_up(cluster, name), **told)
 
     monkeypatch.setattr(unix_accounts, "look_up", as_told)
-    add_ruby(site_deck)
+    add_ruby(jobdeck_site)
     return facts
 
 
-def add_ruby(site_deck, extra=""):
-    servers = site_deck.sshd, site_deck.slurm
-    site_deck.configure(site_cluster(*servers) + site_cluster(*servers, "ruby", extra))
+def add_ruby(jobdeck_site, extra=""):
+    servers = jobdeck_site.sshd, jobdeck_site.slurm
+    jobdeck_site.configure(site_cluster(*servers) + site_cluster(*servers, "ruby", extra))
 
 
 def clusters_of(member):
@@ -52,32 +52,36 @@ def clusters_of(member):
     ],
 )
 def test_same_name_on_a_later_cluster_must_be_the_same_person(
-    site_deck, accounts_on, on_ruby, extra, is_hers
+    jobdeck_site, accounts_on, on_ruby, extra, is_hers
 ):
     accounts_on["ruby"] = on_ruby
-    add_ruby(site_deck, extra)
+    add_ruby(jobdeck_site, extra)
 
-    assert clusters_of(site_deck.member("ada")) == (["oakley", "ruby"] if is_hers else ["oakley"])
+    assert clusters_of(jobdeck_site.member("ada")) == (
+        ["oakley", "ruby"] if is_hers else ["oakley"]
+    )
     if on_ruby["full_name"] == "Adam Smith":
         (failure,) = failures("ruby", "ada")
         assert "is “Ada Lovelace”" in failure
 
 
-def test_user_is_not_retired_when_a_namesakes_account_makes_way_for_theirs(site_deck, accounts_on):
+def test_user_is_not_retired_when_a_namesakes_account_makes_way_for_theirs(
+    jobdeck_site, accounts_on
+):
     accounts_on["ruby"] = {"full_name": "Adam Smith", "uid": 7777}
-    ada = site_deck.member("ada")
+    ada = jobdeck_site.member("ada")
     for on_ruby in (None, {"full_name": "Ada Lovelace"}, {"full_name": "Ada Lovelace"}):
         accounts_on["ruby"] = on_ruby
         time_passes(minutes=6)
         assert clusters_of(ada) == (["oakley", "ruby"] if on_ruby else ["oakley"])
 
 
-def test_namesake_gets_in_with_nothing_once_the_users_account_is_deleted(site_deck, accounts_on):
+def test_namesake_gets_in_with_nothing_once_the_users_account_is_deleted(jobdeck_site, accounts_on):
     accounts_on["ruby"] = None
-    old = site_deck.member("ada")
+    old = jobdeck_site.member("ada")
     accounts_on |= {"oakley": None, "ruby": {"full_name": "Adam Smith", "uid": 7777}}
 
-    assert clusters_of(site_deck.member("ada")) == ["ruby"]
+    assert clusters_of(jobdeck_site.member("ada")) == ["ruby"]
     assert old.request("GET", "jobs").status_code == 401
 
 
@@ -92,11 +96,11 @@ def test_person_who_takes_anothers_name_at_the_provider_is_refused(provider):
     assert (browser.get("/jobs/").status_code, ada.get("/jobs/").status_code) == (302, 200)
 
 
-def test_check_fails_for_an_account_that_sudo_makes_root(site_deck, request):
+def test_check_fails_for_an_account_that_sudo_makes_root(jobdeck_site, request):
     rules = {"deckpoll": "(root) NOPASSWD: /usr/bin/lfs", "ada": "(ALL : ALL) NOPASSWD: ALL"}
     for name, rule in rules.items():
         # A stand-in, since a real rule would be in force for every other test on this machine.
-        profile = site_deck.sshd.home(name) / ".bash_profile"
+        profile = jobdeck_site.sshd.home(name) / ".bash_profile"
         (profile.parent / "sudo").write_text(f"#!/bin/sh\necho '    {rule}'\n")
         (profile.parent / "sudo").chmod(0o755)
         profile.write_text("PATH=$HOME:$PATH\n")

@@ -8,8 +8,8 @@ from threading import Thread
 import httpx
 import pytest
 
-from tests.support import tabs
-from tests.support.sshd import PASSWORDS
+from tests.support.browser import tabs
+from tests.support.servers.sshd import PASSWORDS
 
 
 class SignedOutPage(BaseHTTPRequestHandler):
@@ -29,10 +29,10 @@ def site(start_site):
 
 
 @pytest.fixture
-def way(site, blank):
+def way(site, blank_tab):
     def tell_proxy(name):
         secret = base64.b64encode(f"{name}:{PASSWORDS[name]}".encode()).decode()
-        blank.context.set_extra_http_headers({"Authorization": f"Basic {secret}"})
+        blank_tab.context.set_extra_http_headers({"Authorization": f"Basic {secret}"})
 
     def by_proxy(tab, name):
         tell_proxy(name)
@@ -43,12 +43,12 @@ def way(site, blank):
 
 
 @pytest.mark.long
-def test_old_tabs_work_and_sign_out(way, blank):
-    tabs.check_old_tabs_work_and_sign_out(way, blank)
+def test_old_tabs_work_and_sign_out(way, blank_tab):
+    tabs.check_old_tabs_work_and_sign_out(way, blank_tab)
 
 
-def test_tab_stops_when_another_user_signs_in(way, blank):
-    tabs.check_tab_stops_for_another_user(way, blank, "ben")
+def test_tab_stops_when_another_user_signs_in(way, blank_tab):
+    tabs.check_tab_stops_for_another_user(way, blank_tab, "ben")
 
 
 def name_on(response):

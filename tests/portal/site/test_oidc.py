@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support import tabs
+from tests.support.browser import tabs
 
 
 @pytest.fixture(scope="module")
@@ -38,18 +38,18 @@ def way(site):
 
 
 @pytest.mark.long
-def test_old_tabs_work_and_sign_out(way, blank):
-    tabs.check_old_tabs_work_and_sign_out(way, blank)
+def test_old_tabs_work_and_sign_out(way, blank_tab):
+    tabs.check_old_tabs_work_and_sign_out(way, blank_tab)
 
 
 @pytest.mark.long
-def test_tab_stops_when_another_user_signs_in(way, blank):
-    tabs.check_tab_stops_for_another_user(way, blank, "cy")
+def test_tab_stops_when_another_user_signs_in(way, blank_tab):
+    tabs.check_tab_stops_for_another_user(way, blank_tab, "cy")
 
 
-def test_older_sign_in_pages_each_go_where_they_were_heading(way, blank):
+def test_older_sign_in_pages_each_go_where_they_were_heading(way, blank_tab):
     first, second, unused = (
-        way.open(blank, path) for path in ("/tokens/", "/history/", "/active/")
+        way.open(blank_tab, path) for path in ("/tokens/", "/history/", "/active/")
     )
     for tab in (first, second):
         tab.get_by_role("button", name="Sign in with your institution").click()

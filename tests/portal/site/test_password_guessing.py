@@ -18,8 +18,8 @@ from portal.accounts.models import AuditEvent, KnownAddress, PasswordFailure
 from portal.accounts.sign_in import throttling
 from portal.workers import tasks
 from scheduler.transports.ssh import SshTransport
-from tests.support.deck import words
-from tests.support.sshd import PASSWORDS
+from tests.support.portals.in_process import words
+from tests.support.servers.sshd import PASSWORDS
 
 pytestmark = pytest.mark.also_on_postgresql
 
@@ -60,13 +60,13 @@ def has_failed(rf, address, name="ada"):
     throttling.begin_attempt(rf.post("/", REMOTE_ADDR=address), name, None)
 
 
-def test_guesser_waits_ever_longer_and_the_owner_elsewhere_does_not(site_deck):
+def test_guesser_waits_ever_longer_and_the_owner_elsewhere_does_not(jobdeck_site):
     assert [guess(name=name).status_code for name in ["ada", " ada"] * 2 + ["Ada"]] == [WRONG] * 5
     for longest in (15, 30, 60, 120, 120):
-        connections = site_deck.sshd.connections_made
+        connections = jobdeck_site.sshd.connections_made
         wait = stated_wait(attempt("ada", PASSWORDS["ada"], GUESSER))
         assert 0 < wait <= longest
-        assert site_deck.sshd.connections_made == connections
+        assert jobdeck_site.sshd.connections_made == connections
         time_passes(longest // 2)
         assert longest == 15 or guess().status_code == WAIT
         time_passes(longest - longest // 2)
@@ -78,7 +78,7 @@ def test_guesser_waits_ever_longer_and_the_owner_elsewhere_does_not(site_deck):
     assert [guess().status_code for _ in range(2)] == [WRONG] * 2
 
 
-def test_known_browser_has_a_budget_of_its_own_for_its_own_accounts(site_deck):
+def test_known_browser_has_a_budget_of_its_own_for_its_own_accounts(jobdeck_site):
     adas, bens = Client(), Client()
     assert [owner(HOME, adas), owner(HOME, adas, "cy"), owner(HOME, bens, "ben")] == [SIGNED_IN] * 3
     assert [guess().status_code for _ in range(6)] == [WRONG] * 5 + [WAIT]
@@ -93,7 +93,7 @@ def test_known_browser_has_a_budget_of_its_own_for_its_own_accounts(site_deck):
     assert from_anywhere == [WRONG] * 5 + [WAIT]
 
 
-def test_guesses_from_many_addresses_are_bounded_and_the_owner_gets_in(site_deck, rf):
+def test_guesses_from_many_addresses_are_bounded_and_the_owner_gets_in(jobdeck_site, rf):
     browser = Client()
     assert owner(HOME, browser) == SIGNED_IN
     for number in range(29):
@@ -105,7 +105,7 @@ def test_guesses_from_many_addresses_are_bounded_and_the_owner_gets_in(site_deck
     assert owner(ELSEWHERE, name="ben") == SIGNED_IN
 
 
-def test_a_few_guessers_share_one_wait_and_a_newcomer_has_none(site_deck, rf):
+def test_a_few_guessers_share_one_wait_and_a_newcomer_has_none(jobdeck_site, rf):
     for number in range(35):
         has_failed(rf, f"198.51.100.{number % 7}")
     time_passes(120)
@@ -113,7 +113,7 @@ def test_a_few_guessers_share_one_wait_and_a_newcomer_has_none(site_deck, rf):
     assert owner(ELSEWHERE) == SIGNED_IN
 
 
-def test_address_that_tries_many_names_waits(site_deck, rf):
+def test_address_that_tries_many_names_waits(jobdeck_site, rf):
     browser = Client()
     assert owner(HOME, browser) == SIGNED_IN
     for number in range(29):
@@ -140,20 +140,20 @@ def test_one_network_is_one_source(db, rf, spelling, neighbour):
     has_failed(rf, neighbour)
 
 
-def test_guesses_sent_at_once_all_count(site_deck):
+def test_guesses_sent_at_once_all_count(jobdeck_site):
     def status_of_guess(_):
         try:
             return guess().status_code
         finally:
             connection.close()
 
-    before = site_deck.sshd.log.count("Failed password for ada")
+    before = jobdeck_site.sshd.log.count("Failed password for ada")
     with ThreadPoolExecutor(12) as pool:
         assert sorted(pool.map(status_of_guess, range(12))) == [WRONG] * 5 + [WAIT] * 7
-    assert site_deck.sshd.log.count("Failed password for ada") - before <= 5
+    assert jobdeck_site.sshd.log.count("Failed password for ada") - before <= 5
 
 
-def test_old_counts_and_addresses_are_forgotten(site_deck):
+def test_old_counts_and_addresses_are_forgotten(jobdeck_site):
     assert [owner(HOME), guess().status_code] == [SIGNED_IN, WRONG]
     tasks.clean_up()
     assert (PasswordFailure.objects.count(), KnownAddress.objects.count()) == (1, 1)
@@ -163,7 +163,7 @@ def test_old_counts_and_addresses_are_forgotten(site_deck):
     assert (PasswordFailure.objects.count(), KnownAddress.objects.count()) == (0, 0)
 
 
-def test_password_typed_as_a_name_is_kept_nowhere(site_deck, caplog, monkeypatch):
+def test_password_typed_as_a_name_is_kept_nowhere(jobdeck_site, caplog, monkeypatch):
     programs, run = [], SshTransport.run
     monkeypatch.setattr(
         SshTransport, "run", lambda self, sent: programs.append(sent.argv) or run(self, sent)
@@ -171,25 +171,25 @@ def test_password_typed_as_a_name_is_kept_nowhere(site_deck, caplog, monkeypatch
     assert [guess(name="hunter2").status_code for _ in range(6)] == [WRONG] * 5 + [WAIT]
     assert guess(name="hunter2 $(id)!").status_code == WRONG
     assert guess(name="ben").status_code == WRONG
-    site_deck.sshd.stop()
+    jobdeck_site.sshd.stop()
     try:
         assert guess(ELSEWHERE, name="hunter2").status_code == 503
     finally:
-        site_deck.sshd.start()
-    site_deck.poll_until(lambda: owner(HOME) == SIGNED_IN)
+        jobdeck_site.sshd.start()
+    jobdeck_site.poll_until(lambda: owner(HOME) == SIGNED_IN)
 
     stored = [list(model.objects.values()) for model in apps.get_models()]
-    assert "hunter2" not in f"{stored} {caplog.text} {site_deck.sshd.log} {programs}"
+    assert "hunter2" not in f"{stored} {caplog.text} {jobdeck_site.sshd.log} {programs}"
     names = AuditEvent.objects.order_by("pk").values_list("user", flat=True)
     assert list(names[:9]) == ["(unknown name)"] * 7 + ["ben", "(unknown name)"]
 
 
-def test_answers_are_the_same_whether_or_not_the_account_exists(site_deck):
+def test_answers_are_the_same_whether_or_not_the_account_exists(jobdeck_site):
     def answers_to(name):
-        before = site_deck.sshd.connections_made
+        before = jobdeck_site.sshd.connections_made
         answers = [guess(name=name) for _ in range(6)]
         shown = [(each.status_code, re.sub(r"\d+", "N", words(each))) for each in answers]
-        return shown, site_deck.sshd.connections_made - before
+        return shown, jobdeck_site.sshd.connections_made - before
 
     assert owner(HOME) == SIGNED_IN
     assert answers_to("ada") == answers_to("nosuch") == answers_to("root")

@@ -10,9 +10,9 @@ from django.test import Client
 from portal import restores
 from portal.accounts import tokens
 from portal.accounts.models import AuditEvent, Confirmation
-from tests.support.clock import time_passes
-from tests.support.deck import words
-from tests.support.sshd import PASSWORDS
+from tests.support.portals.clock import time_passes
+from tests.support.portals.in_process import words
+from tests.support.servers.sshd import PASSWORDS
 
 pytestmark = pytest.mark.also_on_postgresql
 
@@ -33,8 +33,8 @@ def by_password(name):
 
 
 @pytest.mark.parametrize(("setting", "days"), [("", 7), ("30", 30)])
-def test_token_is_paused_until_its_owner_signs_in_again(site_deck, setting, days):
-    site_deck.set_environment(JOBDECK_TOKEN_PAUSE_DAYS=setting)
+def test_token_is_paused_until_its_owner_signs_in_again(jobdeck_site, setting, days):
+    jobdeck_site.set_environment(JOBDECK_TOKEN_PAUSE_DAYS=setting)
     browser = by_password("ada")
     token = token_from(browser)
     time_passes(days=days, hours=-1)
@@ -51,7 +51,7 @@ def test_token_is_paused_until_its_owner_signs_in_again(site_deck, setting, days
     assert use(token).status_code == 200
 
 
-def test_token_from_the_command_line_counts_from_when_it_was_made(site_deck):
+def test_token_from_the_command_line_counts_from_when_it_was_made(jobdeck_site):
     older = token_from(by_password("ada"))
     time_passes(days=8)
     token = tokens.create_from_command_line("ada")
@@ -60,9 +60,9 @@ def test_token_from_the_command_line_counts_from_when_it_was_made(site_deck):
     assert use(token).status_code == 401
 
 
-def test_personal_portal_pauses_no_token(deck):
+def test_personal_portal_pauses_no_token(jobdeck):
     time_passes(days=30)
-    assert deck.request("GET", "jobs").status_code == 200
+    assert jobdeck.request("GET", "jobs").status_code == 200
 
 
 @pytest.mark.parametrize("change", [{"disabled": ["ada"]}, {"renamed": {"ada": "ada.old"}}])
@@ -109,14 +109,14 @@ def test_token_that_the_provider_confirms_needs_no_sign_in(provider):
 
 
 @pytest.mark.parametrize("fault", ["down", "client secret", "secret key", "lapsed", "no token"])
-def test_provider_that_cannot_be_asked_leaves_seven_days(provider, site_deck, settings, fault):
+def test_provider_that_cannot_be_asked_leaves_seven_days(provider, jobdeck_site, settings, fault):
     if fault == "no token":
-        site_deck.set_environment(**provider.variables, JOBDECK_OIDC_SCOPES="openid email")
+        jobdeck_site.set_environment(**provider.variables, JOBDECK_OIDC_SCOPES="openid email")
     provider.rule(refresh_seconds=1800 if fault == "lapsed" else 0)
     token = token_from(provider.sign_in("ada")[0])
     provider.rule(disabled=["ada"], is_down=fault == "down")
     if fault == "client secret":
-        site_deck.set_environment(**provider.variables | {"JOBDECK_OIDC_CLIENT_SECRET": "wrong"})
+        jobdeck_site.set_environment(**provider.variables | {"JOBDECK_OIDC_CLIENT_SECRET": "wrong"})
     elif fault == "secret key":
         settings.SECRET_KEY = "another"
 

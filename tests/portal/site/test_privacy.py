@@ -39,9 +39,9 @@ def addresses(values):
 
 
 class AdasThings:
-    def __init__(self, site_deck):
-        site_deck.configure_cluster('visibility = "own"')
-        self.ada = ada = site_deck.member("ada")
+    def __init__(self, jobdeck_site):
+        jobdeck_site.configure_cluster('visibility = "own"')
+        self.ada = ada = jobdeck_site.member("ada")
         job = ada.new_job(f"echo {SECRET}; sleep 1000")
         ada.call("PATCH", f"jobs/{job.pk}", {"name": f"{SECRET} job"})
         self.template = saving.save_job(job, name="mine", notes=SECRET).id
@@ -116,15 +116,15 @@ def send(client, method, address, body):
 
 
 @pytest.fixture
-def things(site_deck):
-    things = AdasThings(site_deck)
+def things(jobdeck_site):
+    things = AdasThings(jobdeck_site)
     things.ada.home.chmod(0o700)
     yield things
     things.ada.home.chmod(0o750)
 
 
-def test_ben_can_neither_read_nor_change_anything_of_adas(site_deck, things):
-    ben, before = site_deck.member("ben"), things.snapshot()
+def test_ben_can_neither_read_nor_change_anything_of_adas(jobdeck_site, things):
+    ben, before = jobdeck_site.member("ben"), things.snapshot()
     for method, address, body in things.requests():
         if address.startswith(("/sign-out/", "/metrics")):
             continue
@@ -133,12 +133,12 @@ def test_ben_can_neither_read_nor_change_anything_of_adas(site_deck, things):
             assert status < 500, (method, address)
             assert status != 401, "ben must stay signed in, or the walk proves nothing"
             assert SECRET not in text, (method, address)
-    site_deck.poll()
+    jobdeck_site.poll()
     assert things.snapshot() == before
     assert not ben.user.jobs.exists()
 
 
-def test_visitor_gets_nothing_but_the_sign_in(site_deck, things):
+def test_visitor_gets_nothing_but_the_sign_in(jobdeck_site, things):
     before = things.snapshot()
     visitors = [Client(), Client(headers={"HX-Request": "true", "Authorization": "Bearer x"})]
     for (method, address, body), client in product(things.requests(), visitors):
@@ -149,7 +149,7 @@ def test_visitor_gets_nothing_but_the_sign_in(site_deck, things):
             location = "'/sign-in/?next=" if comes_back else "'/sign-in/'"
             is_sent_to_sign_in = status == 302 and location in text
             assert is_sent_to_sign_in or status in (401, 404, 405), (method, address, status)
-    site_deck.poll()
+    jobdeck_site.poll()
     assert things.snapshot() == before
 
 

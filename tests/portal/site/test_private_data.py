@@ -10,7 +10,7 @@ from jobs.active.models import QueueEntry
 from jobs.clusters.config import registry
 from jobs.clusters.models import ClusterStatus
 from jobs.clusters.status import connection_test
-from tests.support.deck import words
+from tests.support.portals.in_process import words
 from tests.support.waiting import wait_for
 
 
@@ -48,8 +48,8 @@ def checked():
     return next(each for each in found if each.step == "other users' jobs").message
 
 
-def test_private_jobs_are_hidden_everywhere_from_the_next_poll_on(site_deck):
-    slurm, ben, admin = site_deck.slurm, site_deck.member("ben"), site_deck.member("cy")
+def test_private_jobs_are_hidden_everywhere_from_the_next_poll_on(jobdeck_site):
+    slurm, ben, admin = jobdeck_site.slurm, jobdeck_site.member("ben"), jobdeck_site.member("cy")
     ended = slurm.sbatch("ada", "-Jby-ada", "--hold", "--wrap=true")
     running = slurm.sbatch("ada", "-Jby-ada", "-wnode01", "--exclusive", "--wrap=sleep 900")
     own = slurm.sbatch("ben", "-Jby-ben", "-wnode02", "--wrap=sleep 900")
@@ -58,7 +58,7 @@ def test_private_jobs_are_hidden_everywhere_from_the_next_poll_on(site_deck):
     waiting = slurm.sbatch("ben", "-Jby-ben", "-wnode01", "--wrap=true")
     follower = slurm.sbatch("ben", "-Jby-ben", f"--dependency=afterok:{running}", "--wrap=true")
     slurm.run("ada", "scancel", ended)
-    site_deck.poll_until(lambda: QueueEntry.objects.filter(state="running").count() == 2)
+    jobdeck_site.poll_until(lambda: QueueEntry.objects.filter(state="running").count() == 2)
     key = QueueEntry.objects.get(scheduler_id=running).key
     assert owners_listed(ben) == ["ada", "ben"]
     assert "ada" in owners_listed(ben, "history")
@@ -69,7 +69,7 @@ def test_private_jobs_are_hidden_everywhere_from_the_next_poll_on(site_deck):
 
     with slurm.configured(PrivateData="jobs"):
         in_shell = slurm.run("ben", "squeue", "--all", "--noheader", "--format=%i").split()
-        site_deck.poll_until(lambda: owners_listed(ben) == ["ben"])
+        jobdeck_site.poll_until(lambda: owners_listed(ben) == ["ben"])
 
         listed = ben.call("GET", "queue?scope=all")
         assert sorted(each["id"] for each in listed["items"]) == sorted(in_shell)
@@ -96,7 +96,7 @@ def test_private_jobs_are_hidden_everywhere_from_the_next_poll_on(site_deck):
         # His own squeue would make him the first of one.
         why = wait_for(
             lambda: (
-                site_deck.work()
+                jobdeck_site.work()
                 or re.search(".*Reason: .*", ben.read(f"/active/oakley/{waiting}/why/"))
             )
         )
@@ -107,53 +107,53 @@ def test_private_jobs_are_hidden_everywhere_from_the_next_poll_on(site_deck):
         assert reason in checked()
         assert "you see only your own jobs" in ben.read("/active/?scope=all")
         assert owners_listed(admin) == ["ada", "ben"]
-        site_deck.configure_cluster('visibility = "all"')
+        jobdeck_site.configure_cluster('visibility = "all"')
         assert owners_listed(ben) == ["ada", "ben"]
         assert "configuration has visibility" in checked()
-        site_deck.configure_cluster()
+        jobdeck_site.configure_cluster()
 
-    site_deck.poll_until(lambda: owners_listed(ben) == ["ada", "ben"])
+    jobdeck_site.poll_until(lambda: owners_listed(ben) == ["ada", "ben"])
 
 
-def test_history_is_private_where_only_accounting_is(site_deck):
-    slurm, ben = site_deck.slurm, site_deck.member("ben")
+def test_history_is_private_where_only_accounting_is(jobdeck_site):
+    slurm, ben = jobdeck_site.slurm, jobdeck_site.member("ben")
     job_id = slurm.sbatch("ada", "-Jby-ada", "--hold", "--wrap=true")
     slurm.run("ada", "scancel", job_id)
     sacct = ("ben", "sacct", "--allusers", "--noheader", f"--jobs={job_id}")
     wait_for(lambda: slurm.run(*sacct))
     with private_accounting(slurm):
         assert not slurm.run(*sacct)
-        site_deck.poll()
+        jobdeck_site.poll()
         assert QueueEntry.objects.filter(scheduler_id=job_id).exists()
         assert "ada" not in owners_listed(ben, "history")
         assert "slurmdbd.conf has PrivateData=jobs" in ben.read("/clusters/")
 
 
-def test_only_own_jobs_are_shown_while_the_setting_is_unknown(site_deck):
-    slurm, ben = site_deck.slurm, site_deck.member("ben")
+def test_only_own_jobs_are_shown_while_the_setting_is_unknown(jobdeck_site):
+    slurm, ben = jobdeck_site.slurm, jobdeck_site.member("ben")
     for name in ("ada", "ben"):
         slurm.sbatch(name, f"-Jby-{name}", "--hold", "--wrap=true")
     with slurm.accounting_stopped():
-        site_deck.poll()
+        jobdeck_site.poll()
         assert owners_listed(ben) == ["ben"]
         assert "slurmdbd.conf cannot be read" in ben.read("/active/?scope=all")
-    site_deck.poll_until(lambda: owners_listed(ben) == ["ada", "ben"])
+    jobdeck_site.poll_until(lambda: owners_listed(ben) == ["ada", "ben"])
 
     ClusterStatus.objects.update(problem="squeue's answer could not be read: by-ada")
     assert owners_listed(ben) == ["ben"]
     ClusterStatus.objects.update(private_data=None, private_data_at=None)  # as after an upgrade
     assert owners_in(ben.read("/active/?scope=all") + str(ben.call("GET", "clusters"))) == ["ben"]
-    assert "could not be read: by-ada" in site_deck.member("cy").read("/active/")
+    assert "could not be read: by-ada" in jobdeck_site.member("cy").read("/active/")
 
 
-def test_private_nodes_partitions_reservations_and_usage_are_hidden(site_deck):
-    slurm, ben, admin = site_deck.slurm, site_deck.member("ben"), site_deck.member("cy")
+def test_private_nodes_partitions_reservations_and_usage_are_hidden(jobdeck_site):
+    slurm, ben, admin = jobdeck_site.slurm, jobdeck_site.member("ben"), jobdeck_site.member("cy")
     ids = [slurm.sbatch(name, "-wnode01", "--wrap=sleep 900") for name in ("ada", "ben")]
     window = ("starttime=now+7days", "duration=60", "flags=maint", "nodes=node03", "users=root")
     slurm.run("root", "scontrol", "create", "reservation=repairs", *window)
     try:
         with slurm.configured(PrivateData="usage,nodes,partitions,reservations"):
-            site_deck.poll_until(lambda: QueueEntry.objects.filter(state="running").count() == 2)
+            jobdeck_site.poll_until(lambda: QueueEntry.objects.filter(state="running").count() == 2)
     finally:
         slurm.run("root", "scontrol", "delete", "reservation=repairs")
 

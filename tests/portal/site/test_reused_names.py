@@ -15,8 +15,8 @@ from jobs.composer.models import Job
 from portal.accounts.models import AuditEvent
 from portal.workers import tasks
 from scheduler.model.errors import NotFound, Refused
-from tests.support.clock import time_passes
-from tests.support.deck import words
+from tests.support.portals.clock import time_passes
+from tests.support.portals.in_process import words
 from tests.support.waiting import wait_for
 
 
@@ -38,9 +38,9 @@ def reinstate(name, **options):
     return same_person.reinstate(name, **options)
 
 
-def hourly_look(site_deck):
+def hourly_look(jobdeck_site):
     tasks.clean_up()
-    site_deck.work()
+    jobdeck_site.work()
 
 
 def with_new_uid(account):
@@ -50,9 +50,9 @@ def with_new_uid(account):
 
 
 @contextmanager
-def directory_service(site_deck, account):
+def directory_service(jobdeck_site, account):
     """The polling account takes the account for a directory's. Yield a file that is its outage."""
-    home = site_deck.sshd.home("deckpoll")
+    home = jobdeck_site.sshd.home("deckpoll")
     programs, outage = home / "bin", home / "outage"
     programs.mkdir(exist_ok=True)
     wrappers = {
@@ -74,8 +74,8 @@ def directory_service(site_deck, account):
             each.unlink(missing_ok=True)
 
 
-def test_new_uid_starts_empty_until_an_admin_says_it_is_the_same_person(site_deck, account):
-    old = site_deck.member(account.name)
+def test_new_uid_starts_empty_until_an_admin_says_it_is_the_same_person(jobdeck_site, account):
+    old = jobdeck_site.member(account.name)
     old.new_job(name="old")
     with_new_uid(account)
     time_passes(minutes=6)
@@ -85,7 +85,7 @@ def test_new_uid_starts_empty_until_an_admin_says_it_is_the_same_person(site_dec
         connections.connect("oakley", Job.objects.get().owner)
 
     connections.close_all()
-    new = site_deck.member(account.name)
+    new = jobdeck_site.member(account.name)
     assert job_names(new) == []
     assert new.user.api_tokens.count() == 1
     new.new_job(name="new")
@@ -96,56 +96,56 @@ def test_new_uid_starts_empty_until_an_admin_says_it_is_the_same_person(site_dec
     time_passes(minutes=6)
     assert job_names(old) == job_names(new) == ["new", "old"]
     assert old.htmx.get("/jobs/").status_code == 401
-    assert site_deck.users() == audited("Reinstate user") == [account.name]
+    assert jobdeck_site.users() == audited("Reinstate user") == [account.name]
     with pytest.raises(NotFound):
         reinstate(account.name)
 
 
-def test_admins_name_makes_its_next_holder_no_admin(site_deck, account):
-    site_deck.set_environment(JOBDECK_ADMINS=account.name)
-    assert site_deck.member(account.name).browser.get("/audit/").status_code == 200
+def test_admins_name_makes_its_next_holder_no_admin(jobdeck_site, account):
+    jobdeck_site.set_environment(JOBDECK_ADMINS=account.name)
+    assert jobdeck_site.member(account.name).browser.get("/audit/").status_code == 200
     with_new_uid(account)
-    assert site_deck.member(account.name).browser.get("/audit/").status_code == 403
+    assert jobdeck_site.member(account.name).browser.get("/audit/").status_code == 403
 
 
-def test_saying_same_person_twice_does_not_reach_an_earlier_holder(site_deck, account):
+def test_saying_same_person_twice_does_not_reach_an_earlier_holder(jobdeck_site, account):
     for name in ("first", "second"):
-        site_deck.member(account.name).new_job(name=name)
+        jobdeck_site.member(account.name).new_job(name=name)
         with_new_uid(account)
     reinstate(account.name)  # which must itself notice the second change
     with pytest.raises(Refused, match="--earlier"):
         reinstate(account.name)
-    assert job_names(member := site_deck.member(account.name)) == ["second"]
+    assert job_names(member := jobdeck_site.member(account.name)) == ["second"]
     reinstate(account.name, earlier=True)
     assert job_names(member) == ["first", "second"]
 
 
 @pytest.mark.parametrize("sign", ["new home", "seen gone"])
-def test_same_uid_again_is_noticed(site_deck, account, sign):
-    old = site_deck.member(account.name)
+def test_same_uid_again_is_noticed(jobdeck_site, account, sign):
+    old = jobdeck_site.member(account.name)
     if sign == "new home":
         account.delete("--remove")
     else:
         account.delete()
-        hourly_look(site_deck)
+        hourly_look(jobdeck_site)
     account.add()
-    assert site_deck.member(account.name).user.pk != old.user.pk
+    assert jobdeck_site.member(account.name).user.pk != old.user.pk
     assert old.request("GET", "jobs").status_code == 401
 
 
-def test_moved_home_and_outages_retire_no_one(site_deck, account):
+def test_moved_home_and_outages_retire_no_one(jobdeck_site, account):
     def status():
         time_passes(minutes=6)
         return member.request("GET", "jobs").status_code
 
-    with directory_service(site_deck, account) as outage:
-        member = site_deck.member(account.name)
+    with directory_service(jobdeck_site, account) as outage:
+        member = jobdeck_site.member(account.name)
         away = account.home.with_suffix(".away")
         account.home.rename(away)
         assert status() == 200
 
         outage.touch()
-        hourly_look(site_deck)
+        hourly_look(jobdeck_site)
         assert status() == 401
         outage.unlink()
         assert status() == 200
@@ -158,36 +158,36 @@ def test_moved_home_and_outages_retire_no_one(site_deck, account):
         outage.touch()
         assert status() == 401
         time_passes(days=8)
-        hourly_look(site_deck)
+        hourly_look(jobdeck_site)
         outage.unlink()
-        hourly_look(site_deck)
+        hourly_look(jobdeck_site)
         assert audited("Retire user") == [account.name]
 
 
-def test_earlier_holders_entries_are_not_the_new_ones(site_deck):
+def test_earlier_holders_entries_are_not_the_new_ones(jobdeck_site):
     """The portal is made to remember another uid, since ada's own must stay as it is."""
-    site_deck.configure_cluster('visibility = "own"')
-    sbatch = site_deck.slurm.sbatch
-    site_deck.member("ada")
+    jobdeck_site.configure_cluster('visibility = "own"')
+    sbatch = jobdeck_site.slurm.sbatch
+    jobdeck_site.member("ada")
     held = sbatch("ada", "-Jold-held", "--hold", "--wrap=true")
-    site_deck.slurm.run("ada", "scancel", sbatch("ada", "-Jold-ended", "--hold", "--wrap=true"))
-    site_deck.poll()
+    jobdeck_site.slurm.run("ada", "scancel", sbatch("ada", "-Jold-ended", "--hold", "--wrap=true"))
+    jobdeck_site.poll()
     submitted = int(time.time())
     wait_for(lambda: int(time.time()) > submitted)
     Identity.objects.update(uid=1)
 
-    new = site_deck.member("ada")
+    new = jobdeck_site.member("ada")
     sbatch("ada", "-Jnew", "--hold", "--wrap=true")
     QueueEntry.with_batches.filter(name="old-ended").delete()
-    site_deck.poll()
+    jobdeck_site.poll()
     new.read("/history/")
-    site_deck.work()  # which fills History in from accounting
+    jobdeck_site.work()  # which fills History in from accounting
     for scope in ("mine", "all"):
         assert own_entries(new, f"queue?scope={scope}") == ["new"]
         assert own_entries(new, f"history?scope={scope}") == []
     assert "Held 1" in new.read("/active/")
     assert new.request("POST", f"queue/oakley/{held}/stop").status_code == 404
-    site_deck.configure_cluster('visibility = "all"')
+    jobdeck_site.configure_cluster('visibility = "all"')
     assert new.request("GET", f"queue/oakley/{held}/script").status_code == 403
 
     reinstate("ada")

@@ -9,9 +9,9 @@ import pytest
 
 from jobs.composer.job_templates import template_sources
 from jobs.composer.own_templates import saving
-from tests.support.deck import page_of, words
-from tests.support.permissions import rights
-from tests.support.save_dialog import posted_by
+from tests.support.pages.save_dialog import posted_by
+from tests.support.portals.in_process import page_of, words
+from tests.support.system.permissions import rights
 
 
 @pytest.fixture
@@ -22,8 +22,8 @@ def folder():
         yield name
 
 
-def test_one_member_saves_it_another_runs_it_and_an_outsider_is_refused(site_deck, folder):
-    ada, ben, cy = map(site_deck.member, ("ada", "ben", "cy"))
+def test_one_member_saves_it_another_runs_it_and_an_outsider_is_refused(jobdeck_site, folder):
+    ada, ben, cy = map(jobdeck_site.member, ("ada", "ben", "cy"))
     place = {"cluster": "oakley", "path": folder}
     shared = template_sources.add_shared_folder(ada.user, "oakley", folder)
     original = ada.new_job("id -un > who")
@@ -38,8 +38,8 @@ def test_one_member_saves_it_another_runs_it_and_an_outsider_is_refused(site_dec
     assert cy.call("GET", "templates?q=zeolite")["items"] == []
 
 
-def test_dialog_says_who_can_read_and_only_a_tick_opens_private_files(site_deck, folder):
-    ada = site_deck.member("ada")
+def test_dialog_says_who_can_read_and_only_a_tick_opens_private_files(jobdeck_site, folder):
+    ada = jobdeck_site.member("ada")
     shared = template_sources.add_shared_folder(ada.user, "oakley", folder)
     job = ada.new_job("true")
     for name in (".env", "a.tmp", "env/pyvenv.cfg", "src/input", "src/key.txt"):

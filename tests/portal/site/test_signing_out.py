@@ -1,4 +1,7 @@
-"""What the server makes of requests from old tabs. tests/support/tabs.py has them in Chromium."""
+"""What the server makes of requests from old tabs.
+
+tests/support/browser/tabs.py has them in Chromium.
+"""
 
 import re
 from pathlib import Path
@@ -12,7 +15,7 @@ from django.test import Client
 
 from portal.accounts.sign_in import next_address
 from tests.portal.site.test_privacy import routes
-from tests.support.sshd import PASSWORDS
+from tests.support.servers.sshd import PASSWORDS
 
 ORIGIN = "https://127.0.0.1"
 OWN_PAGE = {"Sec-Fetch-Site": "same-origin", "Origin": ORIGIN}
@@ -24,7 +27,7 @@ def sign_in(browser, name, query=""):
 
 
 @pytest.fixture
-def browser(site_deck):
+def browser(jobdeck_site):
     browser = Client(enforce_csrf_checks=True)
     assert sign_in(browser, "ada").status_code == 302
     return browser
@@ -70,9 +73,9 @@ def test_sign_in_never_leads_to_an_address_that_takes_no_get(browser):
     assert not list(filter(next_address.is_page, refusing))
 
 
-def test_another_users_page_gets_nothing_from_any_address(site_deck, browser):
+def test_another_users_page_gets_nothing_from_any_address(jobdeck_site, browser):
     ada = re.search(r'name="page-user" content="(\w+)"', browser.get("/jobs/").text)[1]
-    ben = site_deck.member("ben")
+    ben = jobdeck_site.member("ben")
     addresses = {re.sub("<.+?>", "1", route) for route in routes() if "/api/" not in route}
     for address in addresses - {"/healthz", "/metrics", "/sign-out/"}:
         for send in (ben.htmx.get, ben.htmx.post, ben.htmx.put):

@@ -10,10 +10,10 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.portal.api.test_api_example import run_example
-from tests.support import tabs
-from tests.support.inspection import Inspector
-from tests.support.needs import need_built_manual
-from tests.support.sshd import PASSWORDS
+from tests.support.browser import tabs
+from tests.support.browser.page_checks import PageChecker
+from tests.support.servers.sshd import PASSWORDS
+from tests.support.session.requirements import need_built_manual
 from tests.support.waiting import wait_for
 
 HOLD = "until [ -e released ]; do sleep 0.1; done"
@@ -47,16 +47,16 @@ def sign_in(site, open_page):
     return signed_in_page
 
 
-def test_old_tabs_work_and_sign_out(way, blank):
-    tabs.check_old_tabs_work_and_sign_out(way, blank)
+def test_old_tabs_work_and_sign_out(way, blank_tab):
+    tabs.check_old_tabs_work_and_sign_out(way, blank_tab)
 
 
-def test_tab_stops_when_another_user_signs_in(way, blank):
-    tabs.check_tab_stops_for_another_user(way, blank, "ben")
+def test_tab_stops_when_another_user_signs_in(way, blank_tab):
+    tabs.check_tab_stops_for_another_user(way, blank_tab, "ben")
 
 
-def test_older_sign_in_pages_work(way, blank):
-    same, other, mistyped = (way.open(blank, "/tokens/") for _ in range(3))
+def test_older_sign_in_pages_work(way, blank_tab):
+    same, other, mistyped = (way.open(blank_tab, "/tokens/") for _ in range(3))
     mistyped.get_by_label("User name").fill("nosuch")
     mistyped.get_by_label("Password").fill("wrong")
     mistyped.get_by_role("button", name="Sign in").click()
@@ -64,13 +64,13 @@ def test_older_sign_in_pages_work(way, blank):
     mistyped.wait_for_load_state()
     assert mistyped.reload().request.method == "GET"
 
-    way.signed_in_tab(blank, "/jobs/")
+    way.signed_in_tab(blank_tab, "/jobs/")
     same.get_by_role("button", name="Sign in").evaluate("(button) => button.form.submit()")
     expect(same).to_have_url(f"{way.address}/tokens/")
     way.sign_in(other, "ben")
     expect(other).to_have_url(f"{way.address}/tokens/")
     expect(other.get_by_role("banner")).to_contain_text("ben")
-    assert any("jobdeck-browser" in each["name"] for each in blank.context.cookies())
+    assert any("jobdeck-browser" in each["name"] for each in blank_tab.context.cookies())
 
 
 def test_three_people_at_once_each_run_a_job_as_themselves(site, sign_in):
@@ -107,10 +107,10 @@ def test_three_people_at_once_each_run_a_job_as_themselves(site, sign_in):
     expect(admin.locator("#events tbody")).to_contain_text("“ben's own” on oakley")
     expect(admin.locator("#events tbody")).to_contain_text("127.0.0.1")  # not the proxy's
 
-    refused = Inspector(pages["ben"])
+    refused = PageChecker(pages["ben"])
     refused.visit(f"{site.address}/audit/", "text=Not allowed")
     assert not refused.faults, "\n".join(refused.faults)
-    inspector = Inspector(admin)
+    inspector = PageChecker(admin)
     inspector.inspect("#events table")
     admin.context.clear_cookies()
     inspector.visit(f"{site.address}/", ".sign-in")

@@ -6,7 +6,7 @@ import redis
 from jobs.composer.checks import dry_run_cache
 from portal.storage import cache
 from portal.storage.cache import SiteCache
-from tests.support.servers import redis_server
+from tests.support.servers.redis import redis_server
 from tests.support.waiting import free_port
 
 

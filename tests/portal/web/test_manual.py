@@ -10,8 +10,8 @@ import pytest
 from django.urls import get_resolver
 
 from portal.web.manual import PAGES_BY_ROUTE, manual_url
-from tests.support.needs import need_package
-from tests.support.servers import REPOSITORY
+from tests.support.paths import REPOSITORY
+from tests.support.session.requirements import need_package
 
 
 @pytest.fixture(scope="module")

@@ -15,11 +15,11 @@ from scheduler.adapters import ADAPTERS
 from scheduler.adapters.base import Installation
 from scheduler.adapters.declarations import Evidence
 from scheduler.transports.ssh import PersonalLogin, SshTransport
-from tests.support.adapter_accounts import Account, live_account
-from tests.support.built_in_queue import BuiltInQueue
-from tests.support.miniq import EXAMPLE_ADAPTERS
-from tests.support.replay import Replay
-from tests.support.sshd import Sshd, make_key
+from tests.support.adapters.accounts import Account, live_account
+from tests.support.adapters.replay import Replay
+from tests.support.schedulers.built_in_queue import BuiltInQueue
+from tests.support.schedulers.miniq import EXAMPLE_ADAPTERS
+from tests.support.servers.sshd import Sshd, make_key
 
 LIVE = [
     f"{name}-{way}"

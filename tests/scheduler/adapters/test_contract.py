@@ -11,8 +11,8 @@ from scheduler.adapters.feature_table import lists_queues
 from scheduler.model.errors import Refused, TimedOut, Unreachable
 from scheduler.model.requests import JobOptions
 from scheduler.model.states import Cause, State
-from tests.support.miniq import EXAMPLE_ADAPTERS
-from tests.support.stopping import stop
+from tests.support.adapters.stopping import stop
+from tests.support.schedulers.miniq import EXAMPLE_ADAPTERS
 from tests.support.waiting import wait_for
 
 EVERY_ADAPTER = ADAPTERS | EXAMPLE_ADAPTERS

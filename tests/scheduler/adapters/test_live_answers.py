@@ -15,7 +15,7 @@ from scheduler.model.dependencies import After, Dependency
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.requests import Stream
 from scheduler.model.states import State
-from tests.support.tasks import chosen
+from tests.support.adapters.chosen_tasks import chosen
 from tests.support.waiting import wait_for
 
 FOR_EVER = "sleep 600"

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from scheduler.adapters.capabilities import Inventory
 from scheduler.model.requests import Stream
 from scheduler.model.states import Cause, State
-from tests.support.stopping import stop
+from tests.support.adapters.stopping import stop
 from tests.support.waiting import wait_for
 
 FOR_EVER = "sleep 600"

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.local_queue import LocalQueue
+from tests.support.adapters.local_queue import LocalQueue
 
 
 @pytest.fixture

@@ -15,9 +15,9 @@ import pytest
 from scheduler.transports.base import Transport
 from scheduler.transports.local import LocalTransport
 from scheduler.transports.ssh import Authority, PersonalLogin
-from tests.support.needs import lacks, need_program, need_root, need_test_users
-from tests.support.permissions import acting_as
-from tests.support.sshd import Sshd, make_key
+from tests.support.servers.sshd import Sshd, make_key
+from tests.support.session.requirements import lacks, need_program, need_root, need_test_users
+from tests.support.system.permissions import acting_as
 
 SHELL_USERS = {"bash": "ada", "zsh": "zed", "tcsh": "tess"}
 BANNER = "echo Welcome to Oakley; sh -c 'echo Maintenance on Monday >&2'\n"

@@ -10,7 +10,7 @@ from scheduler.transports.local_files import LocalFiles
 from scheduler.transports.ssh.remote_files import permission_scripts
 from scheduler.workspace.folder import Folder
 from scheduler.workspace.mkdir_with_permissions import MKDIR_LIKE
-from tests.support.permissions import mode_of, rights, setfacl
+from tests.support.system.permissions import mode_of, rights, setfacl
 
 ODD = "it's \"\n\\ é\udce9"
 

@@ -13,7 +13,7 @@ import pytest
 from scheduler.model.errors import Conflict, DiskFull, NotFound, Refused
 from scheduler.transports.files import Kind
 from scheduler.transports.local_files import LocalFiles
-from tests.support.needs import need_test_users
+from tests.support.session.requirements import need_test_users
 
 NAMES = ("-rf", "a b", " it's", "a\nb\n", "$(id)", "*", "a\\n", "%s", "温度", "caf\udce9")
 MIB = 1024 * 1024

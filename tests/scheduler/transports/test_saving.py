@@ -10,8 +10,8 @@ import psutil
 import pytest
 
 from scheduler.model.errors import DiskFull, Unreachable
-from tests.support.file_systems import fill
-from tests.support.permissions import all_but_content, mode_of, setfacl
+from tests.support.system.file_systems import fill
+from tests.support.system.permissions import all_but_content, mode_of, setfacl
 from tests.support.waiting import wait_for
 
 KIB = 1024

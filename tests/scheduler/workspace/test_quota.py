@@ -10,7 +10,7 @@ from scheduler.model.commands import Reply
 from scheduler.model.errors import Unreachable
 from scheduler.workspace import quota
 from scheduler.workspace.quota import Quota, read_quotas
-from tests.support.adapter_accounts import UserTransport
+from tests.support.adapters.accounts import UserTransport
 
 KIB = 1024
 QUOTA_HEADING = """\

@@ -6,19 +6,19 @@ from scheduler.model.privacy import Private
 from tests.jobs.active.scripted import job
 
 
-def test_group_stays_when_the_other_users_groups_cannot_be_looked_up(deck, oakley):
+def test_group_stays_when_the_other_users_groups_cannot_be_looked_up(jobdeck, oakley):
     oakley.queue = [job(number, user=f"remote{number}") for number in range(1, 13)]
-    deck.poll()
+    jobdeck.poll()
     assert ClusterStatus.objects.get(cluster="oakley").teams_due_at
-    assert deck.call("GET", "queue?scope=group")["count"] == 12
+    assert jobdeck.call("GET", "queue?scope=group")["count"] == 12
 
 
-def test_no_place_is_given_in_a_queue_that_is_partly_hidden(deck, oakley, monkeypatch):
+def test_no_place_is_given_in_a_queue_that_is_partly_hidden(jobdeck, oakley, monkeypatch):
     def why():
-        deck.poll()
-        deck.read("/active/oakley/1/why/")
-        deck.work()
-        return deck.read("/active/oakley/1/why/")
+        jobdeck.poll()
+        jobdeck.read("/active/oakley/1/why/")
+        jobdeck.work()
+        return jobdeck.read("/active/oakley/1/why/")
 
     oakley.queue = [job(1, "queued")]
     assert "Place in the queue" in why()

@@ -10,8 +10,8 @@ from jobs.active.actions import preview
 from jobs.active.models import Action, QueueEntry
 from jobs.active.views import control_dialog
 from tests.jobs.active.scripted import ScriptedAdapter, job, states
-from tests.support.capabilities import declare
-from tests.support.deck import confirming, words
+from tests.support.adapters.capabilities import declare
+from tests.support.portals.in_process import confirming, words
 
 GENERAL = "/actions/new/?control=stop"
 
@@ -21,10 +21,10 @@ def waiting(job_id, count, state="queued"):
 
 
 @pytest.fixture(autouse=True)
-def queue(deck, oakley):
+def queue(jobdeck, oakley):
     others = [job(6), job(7), job(8), job("15_1"), job("15_2")]
     oakley.queue = [*others, job("14_1", "completed"), job("14_2"), waiting("14_[3-13%1]", 11)]
-    deck.poll()
+    jobdeck.poll()
 
 
 def entry(job_id):
@@ -35,21 +35,21 @@ def in_array():
     return f"{GENERAL}&key={entry('14').key}&cluster=oakley"
 
 
-def typed(deck, address, text):
-    return deck.htmx.post(address, {"way": "typed", "ids": text})
+def typed(jobdeck, address, text):
+    return jobdeck.htmx.post(address, {"way": "typed", "ids": text})
 
 
-def confirm(deck, oakley, address, dialog):
+def confirm(jobdeck, oakley, address, dialog):
     """Confirm the dialog, and return the ids that the scheduler was sent."""
-    assert deck.htmx.post(address, confirming(dialog)).status_code in (200, 204)
-    deck.work()
+    assert jobdeck.htmx.post(address, confirming(dialog)).status_code in (200, 204)
+    jobdeck.work()
     return sorted(each for ids in oakley.heard("stop") for each in ids)
 
 
-def change_tasks_to(deck, oakley, *tasks):
+def change_tasks_to(jobdeck, oakley, *tasks):
     oakley.queue = [each for each in oakley.queue if each.submission_id != "14"]
     oakley.queue += [job("14_1", "completed"), *tasks]
-    deck.poll()
+    jobdeck.poll()
 
 
 @pytest.mark.parametrize(
@@ -63,46 +63,46 @@ def change_tasks_to(deck, oakley, *tasks):
         ("14_[3-99999999999999]", 11, ["14_[3-13%1]"]),
     ],
 )
-def test_all_that_is_typed_for_an_array_means_its_tasks(deck, oakley, text, count, sent):
-    dialog = typed(deck, in_array(), text)
+def test_all_that_is_typed_for_an_array_means_its_tasks(jobdeck, oakley, text, count, sent):
+    dialog = typed(jobdeck, in_array(), text)
     assert f"Stop {count} tasks" in words(dialog)
-    assert confirm(deck, oakley, in_array(), dialog) == sent
+    assert confirm(jobdeck, oakley, in_array(), dialog) == sent
 
 
 @pytest.mark.parametrize("text", ["14_5,6", "14_5, 6-8", "7 14_5-6,8"])
-def test_number_after_a_task_and_a_comma_is_refused_as_ambiguous(deck, oakley, text):
-    dialog = typed(deck, GENERAL, text)
+def test_number_after_a_task_and_a_comma_is_refused_as_ambiguous(jobdeck, oakley, text):
+    dialog = typed(jobdeck, GENERAL, text)
     assert "For tasks of job 14, write 14_[5" in words(dialog)
-    assert confirm(deck, oakley, GENERAL, dialog) == []
-    assert deck.request("POST", "actions", {"action": "stop", "ids": text}).status_code == 422
+    assert confirm(jobdeck, oakley, GENERAL, dialog) == []
+    assert jobdeck.request("POST", "actions", {"action": "stop", "ids": text}).status_code == 422
 
 
-def test_tasks_that_do_not_exist_are_said_so_and_not_counted(deck, oakley):
-    dialog = typed(deck, GENERAL, "14_[12-600] 7_1 14.5")
+def test_tasks_that_do_not_exist_are_said_so_and_not_counted(jobdeck, oakley):
+    dialog = typed(jobdeck, GENERAL, "14_[12-600] 7_1 14.5")
     assert "2 tasks of 1 job will be stopped" in words(dialog)
     assert "Left alone: 14_[14-600], 7_[1]. There is no such task in the queue." in words(dialog)
-    assert confirm(deck, oakley, GENERAL, dialog) == ["14_[12-13]"]
-    assert "2 of 5 stopped. 3 left alone." in deck.read(
+    assert confirm(jobdeck, oakley, GENERAL, dialog) == ["14_[12-13]"]
+    assert "2 of 5 stopped. 3 left alone." in jobdeck.read(
         Action.objects.first().operation.get_absolute_url()
     )
 
 
-def test_many_scattered_tasks_are_sent_as_several_ids(deck, oakley, monkeypatch):
+def test_many_scattered_tasks_are_sent_as_several_ids(jobdeck, oakley, monkeypatch):
     monkeypatch.setattr(preview, "RANGES_PER_ID", 2)
-    dialog = typed(deck, in_array(), "3-11:2")
-    assert confirm(deck, oakley, in_array(), dialog) == ["14_[11]", "14_[3,5]", "14_[7,9]"]
+    dialog = typed(jobdeck, in_array(), "3-11:2")
+    assert confirm(jobdeck, oakley, in_array(), dialog) == ["14_[11]", "14_[3,5]", "14_[7,9]"]
 
 
-def test_search_finds_waiting_tasks_and_a_name_that_looks_like_a_task(deck, oakley):
+def test_search_finds_waiting_tasks_and_a_name_that_looks_like_a_task(jobdeck, oakley):
     oakley.queue.append(job(20, name="run_2024_01"))
-    deck.poll()
-    assert states(deck, "queue?q=14_5") == {"14_[5]": "queued"}
-    assert set(states(deck, "queue?q=14_[1-4]+15_2")) == {"14_2", "14_[3-4]", "15_2"}
-    assert set(states(deck, "queue?q=2024_01")) == {"20"}
-    assert "3 of 13 tasks" in deck.read("/active/?q=14_[5-7]")
-    assert "14_[5-7] Queued 3 tasks" in deck.read("/active/oakley/14/?q=14_[5-7]")
-    assert "All 1 Completed 1 Failed 0" in deck.read("/history/?q=14_1")
-    assert set(states(deck, "history?fold=true&q=14_1")) == {"14_1"}
+    jobdeck.poll()
+    assert states(jobdeck, "queue?q=14_5") == {"14_[5]": "queued"}
+    assert set(states(jobdeck, "queue?q=14_[1-4]+15_2")) == {"14_2", "14_[3-4]", "15_2"}
+    assert set(states(jobdeck, "queue?q=2024_01")) == {"20"}
+    assert "3 of 13 tasks" in jobdeck.read("/active/?q=14_[5-7]")
+    assert "14_[5-7] Queued 3 tasks" in jobdeck.read("/active/oakley/14/?q=14_[5-7]")
+    assert "All 1 Completed 1 Failed 0" in jobdeck.read("/history/?q=14_1")
+    assert set(states(jobdeck, "history?fold=true&q=14_1")) == {"14_1"}
 
 
 @pytest.mark.parametrize(
@@ -113,92 +113,98 @@ def test_search_finds_waiting_tasks_and_a_name_that_looks_like_a_task(deck, oakl
         (".", "9", "9.44", "9.[5-7]", "9.5-6"),
     ],
 )
-def test_search_in_other_notations(deck, oakley, monkeypatch, separator, array, task, others, word):
+def test_search_in_other_notations(
+    jobdeck, oakley, monkeypatch, separator, array, task, others, word
+):
     declare(monkeypatch, ScriptedAdapter, "arrays", task_separator=separator)
     oakley.queue = [
         replace(job(task), submission_id=array),
         replace(waiting(others, 3), submission_id=array, is_range=True),
     ]
-    deck.poll()
-    assert states(deck, "queue?q=44") == {}
-    assert set(states(deck, f"queue?q={task}")) == {task}
-    assert set(states(deck, f"queue?q={array}")) == {task, others}
-    assert set(states(deck, f"queue?q={word}")) == {others.replace("7", "6")}
+    jobdeck.poll()
+    assert states(jobdeck, "queue?q=44") == {}
+    assert set(states(jobdeck, f"queue?q={task}")) == {task}
+    assert set(states(jobdeck, f"queue?q={array}")) == {task, others}
+    assert set(states(jobdeck, f"queue?q={word}")) == {others.replace("7", "6")}
 
 
-def test_buttons_of_an_arrays_row_reach_only_the_tasks_that_match(deck, oakley):
-    page = deck.htmx.get(f"/active/?state=queued&open={entry('14').key}")
+def test_buttons_of_an_arrays_row_reach_only_the_tasks_that_match(jobdeck, oakley):
+    page = jobdeck.htmx.get(f"/active/?state=queued&open={entry('14').key}")
     [address] = map(html.unescape, re.findall(r'hx-get="([^"]*/stop/[^"]*)"', page.text))
     assert "/suspend/" not in page.text
-    dialog = deck.htmx.get(address)
+    dialog = jobdeck.htmx.get(address)
     assert "Queued 11 tasks: 3-13" in words(dialog)
-    assert confirm(deck, oakley, address, dialog) == ["14_[3-13%1]"]
+    assert confirm(jobdeck, oakley, address, dialog) == ["14_[3-13%1]"]
 
 
 @pytest.mark.parametrize("way", ["ticked", "its own dialog"])
-def test_previewed_tasks_are_followed_out_of_their_range_and_none_joins_them(deck, oakley, way):
-    change_tasks_to(deck, oakley, waiting("14_[2]", 1, "held"), waiting("14_[3-6]", 4))
+def test_previewed_tasks_are_followed_out_of_their_range_and_none_joins_them(jobdeck, oakley, way):
+    change_tasks_to(jobdeck, oakley, waiting("14_[2]", 1, "held"), waiting("14_[3-6]", 4))
     waits = entry("14_[3-6]")
     address = f"{in_array()}&ticked={waits.key}" if way == "ticked" else waits.control_url("stop")
-    dialog = deck.htmx.get(address)
-    change_tasks_to(deck, oakley, job("14_3", "completed"), job("14_4"), waiting("14_[2,5-6]", 3))
+    dialog = jobdeck.htmx.get(address)
+    change_tasks_to(
+        jobdeck, oakley, job("14_3", "completed"), job("14_4"), waiting("14_[2,5-6]", 3)
+    )
 
-    assert confirm(deck, oakley, address, dialog) == ["14_4", "14_[5-6]"]
+    assert confirm(jobdeck, oakley, address, dialog) == ["14_4", "14_[5-6]"]
     assert Action.objects.get(scheduler_id="14_3").problem == "It has already ended."
 
 
-def test_task_that_was_chosen_as_queued_is_spared_once_it_runs(deck, oakley):
+def test_task_that_was_chosen_as_queued_is_spared_once_it_runs(jobdeck, oakley):
     address = f"{GENERAL}&state=queued"
-    dialog = deck.htmx.get(address)
+    dialog = jobdeck.htmx.get(address)
     assert "Any that is no longer queued when you confirm is left alone." in words(dialog)
-    change_tasks_to(deck, oakley, job("14_2"), job("14_3"), waiting("14_[4-13]", 10))
+    change_tasks_to(jobdeck, oakley, job("14_2"), job("14_3"), waiting("14_[4-13]", 10))
 
-    assert confirm(deck, oakley, address, dialog) == ["14_[4-13]"]
+    assert confirm(jobdeck, oakley, address, dialog) == ["14_[4-13]"]
     assert "It had changed" in Action.objects.get(scheduler_id="14_3").problem
 
 
-def test_array_is_not_sent_whole_if_a_finished_task_has_come_back(deck, oakley):
+def test_array_is_not_sent_whole_if_a_finished_task_has_come_back(jobdeck, oakley):
     address = entry("14").control_url("stop")
-    dialog = deck.htmx.get(address)
+    dialog = jobdeck.htmx.get(address)
     oakley.queue[5] = job("14_1", restarts=1)
-    deck.poll()
-    assert confirm(deck, oakley, address, dialog) == ["14_2", "14_[3-13%1]"]
+    jobdeck.poll()
+    assert confirm(jobdeck, oakley, address, dialog) == ["14_2", "14_[3-13%1]"]
 
 
-def test_confirming_before_the_preview_has_caught_up_does_nothing(deck):
-    all_mine = confirming(deck.htmx.get(GENERAL))
-    again = deck.htmx.post(GENERAL, all_mine | {"way": "typed", "ids": "7"})
+def test_confirming_before_the_preview_has_caught_up_does_nothing(jobdeck):
+    all_mine = confirming(jobdeck.htmx.get(GENERAL))
+    again = jobdeck.htmx.post(GENERAL, all_mine | {"way": "typed", "ids": "7"})
     assert "Nothing has been done yet" in words(again)
     assert "Stop 1 job" in words(again)
     assert not Action.objects.exists()
 
 
-def test_long_preview_says_how_many_more_there_are_and_can_name_them(deck, monkeypatch):
+def test_long_preview_says_how_many_more_there_are_and_can_name_them(jobdeck, monkeypatch):
     monkeypatch.setattr(control_dialog, "MAX_LISTED_JOBS", 2)
-    first = deck.htmx.get(GENERAL)
+    first = jobdeck.htmx.get(GENERAL)
     assert "Also list the other 3, which will be stopped too" in words(first)
-    everything = deck.htmx.post(GENERAL, {"name_all": "on"})
+    everything = jobdeck.htmx.post(GENERAL, {"name_all": "on"})
     assert [each.text.count("<li>") for each in (first, everything)] == [2, 5]
 
 
-def test_dry_run_names_the_tasks_and_its_preview_binds_the_action(deck, oakley):
+def test_dry_run_names_the_tasks_and_its_preview_binds_the_action(jobdeck, oakley):
     request = {"action": "stop", "filter": {"q": "14_[2-4,20]"}}
-    dry = deck.call("POST", "actions", request | {"dry_run": True})
+    dry = jobdeck.call("POST", "actions", request | {"dry_run": True})
     assert [(each["id"], each["tasks"]) for each in dry["jobs"]] == [("14", "2-4")]
     assert dry["task_counts"]["pending"] == 3
-    change_tasks_to(deck, oakley, job("14_2"), job("14_3"), job("14_20"), waiting("14_[4-13]", 10))
+    change_tasks_to(
+        jobdeck, oakley, job("14_2"), job("14_3"), job("14_20"), waiting("14_[4-13]", 10)
+    )
 
-    deck.call("POST", "actions", request | {"preview": dry["preview"]})
-    deck.work()
+    jobdeck.call("POST", "actions", request | {"preview": dry["preview"]})
+    jobdeck.work()
     assert oakley.heard("stop") == [["14_2", "14_3", "14_[4]"]]
     for damaged in ("x", "1=", "1=9-5", "1*1-999999999999:2", "9" * 30):
-        assert deck.request("POST", "actions", request | {"preview": damaged}).status_code == 409
+        assert jobdeck.request("POST", "actions", request | {"preview": damaged}).status_code == 409
 
 
-def test_listed_part_of_a_range_is_acted_on_by_its_id_or_with_its_filter(deck, oakley):
-    [listed] = deck.call("GET", "queue?q=14_5-6")["items"]
-    deck.call("POST", f"queue/oakley/{listed['id']}/hold?key={listed['key']}")
+def test_listed_part_of_a_range_is_acted_on_by_its_id_or_with_its_filter(jobdeck, oakley):
+    [listed] = jobdeck.call("GET", "queue?q=14_5-6")["items"]
+    jobdeck.call("POST", f"queue/oakley/{listed['id']}/hold?key={listed['key']}")
     both = {"keys": [listed["key"]], "filter": {"q": "14_5-6"}}
-    deck.call("POST", "actions", {"action": "hold", **both})
-    deck.work()
+    jobdeck.call("POST", "actions", {"action": "hold", **both})
+    jobdeck.work()
     assert oakley.heard("hold") == [["14_[5-6]"], ["14_[5-6]"]]

@@ -14,7 +14,7 @@ from jobs.active.models import EntryCount, Operation, QueueEntry
 from scheduler.model.arrays import tasks_in_id
 from scheduler.model.indices import Indices
 from tests.jobs.active.scripted import job
-from tests.support.deck import confirming
+from tests.support.portals.in_process import confirming
 
 # Each of these numbers occurs within another, so that ids and indices could be confused.
 NUMBERS = [1, 4, 11, 14, 41, 44]
@@ -116,16 +116,16 @@ def named_in(dialog):
     return tasks_in(*ids)
 
 
-def csv_ids(deck, address):
-    text = b"".join(deck.browser.get(address)).decode("utf-8-sig")
+def csv_ids(jobdeck, address):
+    text = b"".join(jobdeck.browser.get(address)).decode("utf-8-sig")
     return [row["id"] for row in csv.DictReader(io.StringIO(text))]
 
 
-def start_with(deck, oakley, tasks):
+def start_with(jobdeck, oakley, tasks):
     for model in (Operation, QueueEntry, EntryCount):
         model._base_manager.all().delete()
     oakley.queue = list(listing(tasks))
-    deck.poll()
+    jobdeck.poll()
     oakley.requests.clear()
 
 
@@ -134,19 +134,21 @@ def start_with(deck, oakley, tasks):
 @example(([Task(4, n, "running") for n in (1, 2, 11, 14)], {"q": "4_1"}), False)
 @example(([Task(44, None, "held"), Task(1, 44, "running"), Task(1, 2, "held")], {"q": "44"}), False)
 @example(([Task(4, 1, "running"), Task(4, 2, "blocked")], {"state": "blocked"}), True)
-def test_list_csv_preview_and_action_reach_the_same_tasks(deck, oakley, case, by_ticks):
+def test_list_csv_preview_and_action_reach_the_same_tasks(jobdeck, oakley, case, by_ticks):
     tasks, filters = case
-    start_with(deck, oakley, tasks)
+    start_with(jobdeck, oakley, tasks)
     unfinished = [each for each in tasks if each.state not in FINAL]
     meant = Counter(each[:2] for each in unfinished if each.matches(filters))
     by_job, sizes = Counter(n for n, _ in meant), Counter(each.number for each in unfinished)
     shares = {str(n): count if count < sizes[n] else None for n, count in by_job.items()}
     query = urlencode(filters | {"scope": "all"})
 
-    page = deck.htmx.get(f"/active/?{query}").context
-    assert tasks_in(*csv_ids(deck, f"/active/export/?{query}")) == meant
-    assert tasks_in(*(each["id"] for each in deck.call("GET", f"queue?{query}")["items"])) == meant
-    groups = deck.call("GET", f"queue/counts?by=user&{query}")["items"]
+    page = jobdeck.htmx.get(f"/active/?{query}").context
+    assert tasks_in(*csv_ids(jobdeck, f"/active/export/?{query}")) == meant
+    assert (
+        tasks_in(*(each["id"] for each in jobdeck.call("GET", f"queue?{query}")["items"])) == meant
+    )
+    groups = jobdeck.call("GET", f"queue/counts?by=user&{query}")["items"]
     assert [(each["jobs"], each["tasks"]) for each in groups] == [(len(shares), len(meant))] * bool(
         meant
     )
@@ -155,14 +157,14 @@ def test_list_csv_preview_and_action_reach_the_same_tasks(deck, oakley, case, by
         for state, _ in page["counts"]
     }
     assert {row.entry.scheduler_id: row.matching_tasks for row in page["rows"]} == shares
-    folded = deck.call("GET", f"queue?fold=true&{query}")["items"]
+    folded = jobdeck.call("GET", f"queue?fold=true&{query}")["items"]
     assert {each["id"]: each["matching_tasks"] for each in folded} == shares
 
     ticks = "".join(f"&ticked={row.entry.key}" for row in page["rows"] if by_ticks)
     address = f"/actions/new/?control=stop&{query}{ticks}"
-    dialog = deck.htmx.get(address)
-    deck.htmx.post(address, confirming(dialog))
-    deck.work()
+    dialog = jobdeck.htmx.get(address)
+    jobdeck.htmx.post(address, confirming(dialog))
+    jobdeck.work()
     sent = [each for ids in oakley.heard("stop") for each in ids]
     assert tasks_in(*sent, arrays=[each[:2] for each in unfinished]) == meant
     assert named_in(dialog) == meant
@@ -174,25 +176,25 @@ def test_list_csv_preview_and_action_reach_the_same_tasks(deck, oakley, case, by
     outcomes=st.lists(st.sampled_from([*FINAL, "cancelled"]), min_size=32, max_size=32),
 )
 @example(([Task(4, 1, "running"), Task(4, 2, "running")], {}), ["completed", "failed"])
-def test_history_counts_each_job_once_and_lists_what_it_counts(deck, oakley, case, outcomes):
+def test_history_counts_each_job_once_and_lists_what_it_counts(jobdeck, oakley, case, outcomes):
     tasks = [each._replace(state=state) for each, state in zip(case[0], outcomes, strict=False)]
     filters = {name: value for name, value in case[1].items() if name != "state"}
-    start_with(deck, oakley, tasks)
+    start_with(jobdeck, oakley, tasks)
     query = urlencode(filters)
 
-    page = deck.htmx.get(f"/history/?{query}").context
+    page = jobdeck.htmx.get(f"/history/?{query}").context
     counts = {state: count for state, count in page["counts"] if count}
     assert (
         sum(counts.values())
         == page["total"]
         == len({t.number for t in tasks if t.matches(filters)})
     )
-    groups = deck.call("GET", f"history/counts?by=state&{query}")["items"]
+    groups = jobdeck.call("GET", f"history/counts?by=state&{query}")["items"]
     assert {each["value"]: each["jobs"] for each in groups if each["jobs"]} == counts
     for state, count in counts.items():
-        rows = deck.htmx.get(f"/history/?{query}&state={state}").context["rows"]
+        rows = jobdeck.htmx.get(f"/history/?{query}&state={state}").context["rows"]
         assert [row.entry.state for row in rows] == [state] * count
-        exported = tasks_in(*csv_ids(deck, f"/history/export/?{query}&state={state}"))
+        exported = tasks_in(*csv_ids(jobdeck, f"/history/export/?{query}&state={state}"))
         assert Counter(number for number, _ in exported) == {
             row.entry.number: row.matching_tasks or row.entry.task_count for row in rows
         }

@@ -10,10 +10,10 @@ from scheduler.model.reports import Details
 from tests.jobs.active.scripted import NOON, job
 
 
-def findings(deck, job_id):
-    deck.call("GET", f"queue/oakley/{job_id}/diagnosis")
-    deck.work()
-    return deck.call("GET", f"queue/oakley/{job_id}/diagnosis")["findings"]
+def findings(jobdeck, job_id):
+    jobdeck.call("GET", f"queue/oakley/{job_id}/diagnosis")
+    jobdeck.work()
+    return jobdeck.call("GET", f"queue/oakley/{job_id}/diagnosis")["findings"]
 
 
 def test_every_obstacle_has_a_sentence():
@@ -48,7 +48,7 @@ def test_failure_is_put_into_words(facts, said):
     assert said in reasons.explain(entry).sentence
 
 
-def test_owner_gets_the_sentence_at_once_and_then_the_schedulers_analysis(deck, oakley):
+def test_owner_gets_the_sentence_at_once_and_then_the_schedulers_analysis(jobdeck, oakley):
     oakley.queue = [job(1, "queued", reason="resources")]
     oakley.details = Details(
         explanation="0 machines match",
@@ -57,10 +57,10 @@ def test_owner_gets_the_sentence_at_once_and_then_the_schedulers_analysis(deck, 
         place=3,
         place_among="the 9 jobs in batch",
     )
-    deck.poll()
-    assert "that it asks for are in use" in deck.read("/active/oakley/1/why/")
-    deck.work()
-    page = deck.read("/active/oakley/1/why/")
+    jobdeck.poll()
+    assert "that it asks for are in use" in jobdeck.read("/active/oakley/1/why/")
+    jobdeck.work()
+    page = jobdeck.read("/active/oakley/1/why/")
     for text in (
         "No node has all",
         "3rd of the 9 jobs",
@@ -68,44 +68,44 @@ def test_owner_gets_the_sentence_at_once_and_then_the_schedulers_analysis(deck, 
         "0 machines match",
     ):
         assert text in page
-    [found] = findings(deck, 1)
+    [found] = findings(jobdeck, 1)
     assert (found["obstacle"], found["place"]) == ("no_node_fits", 3)
 
 
-def test_analysis_of_an_earlier_state_is_not_shown(deck, oakley):
+def test_analysis_of_an_earlier_state_is_not_shown(jobdeck, oakley):
     oakley.queue, oakley.details = [job(1, "queued")], Details(obstacle=Obstacle.RESOURCES)
-    deck.poll()
-    findings(deck, 1)
+    jobdeck.poll()
+    findings(jobdeck, 1)
     oakley.queue = [job(1, "held", reason="held_by_user")]
-    deck.poll()
-    assert findings(deck, 1)[0]["obstacle"] == "held_by_user"
+    jobdeck.poll()
+    assert findings(jobdeck, 1)[0]["obstacle"] == "held_by_user"
 
 
-def test_others_get_only_what_the_listing_says(deck, oakley):
+def test_others_get_only_what_the_listing_says(jobdeck, oakley):
     oakley.queue = [job(each, "queued", user="ben", reason="priority") for each in (1, 2, 3)]
     oakley.queue += [job(0), job(4, "failed", user="ben")]
-    deck.poll()
-    [found] = findings(deck, 3)
+    jobdeck.poll()
+    [found] = findings(jobdeck, 3)
     assert (found["summary"], found["place"]) == ("Jobs with a higher priority are ahead of it.", 3)
-    assert findings(deck, 4)[0]["errors"] == ""
-    assert findings(deck, 0) == []
+    assert findings(jobdeck, 4)[0]["errors"] == ""
+    assert findings(jobdeck, 0) == []
     assert oakley.heard("details") == []
     for route in ("script", "output", "attributes"):
-        assert deck.request("GET", f"queue/oakley/4/{route}").status_code == 403
+        assert jobdeck.request("GET", f"queue/oakley/4/{route}").status_code == 403
 
 
-def test_array_is_explained_by_a_failed_and_a_waiting_task(deck, oakley):
+def test_array_is_explained_by_a_failed_and_a_waiting_task(jobdeck, oakley):
     oakley.queue = [
         job("7_1", "failed", cause="exit_code", exit_code=2, user="ben"),
         job("7_2", user="ben"),
         job("7_[3-9]", "blocked", reason="array_limit", task_count=7, user="ben"),
     ]
-    deck.poll()
-    found = [(each["id"], each["kind"]) for each in findings(deck, 7)]
+    jobdeck.poll()
+    found = [(each["id"], each["kind"]) for each in findings(jobdeck, 7)]
     assert found == [("7_1", "failed"), ("7_[3-9]", "waiting")]
 
 
-def test_tree_keeps_dependencies_that_are_met_and_shows_live_states(deck, oakley):
+def test_tree_keeps_dependencies_that_are_met_and_shows_live_states(jobdeck, oakley):
     def after(*ids):
         return {"dependencies": tuple(Dependency(After.SUCCESS, each) for each in ids)}
 
@@ -119,11 +119,11 @@ def test_tree_keeps_dependencies_that_are_met_and_shows_live_states(deck, oakley
         job(3, "blocked", **after("2")),
         last,
     ]
-    deck.poll()
+    jobdeck.poll()
     oakley.queue[:2] = [job(1, "completed"), job(2)]
-    deck.poll()
+    jobdeck.poll()
 
-    tree = deck.call("GET", "queue/oakley/3/dependencies")
+    tree = jobdeck.call("GET", "queue/oakley/3/dependencies")
     assert outline(tree["earlier"]) == {"2 running": {"1 completed": {}, "99 ": {}}}
     assert outline(tree["later"]) == {"4 blocked": {}}
-    assert "It starts after job (job 2) succeeds Running" in deck.read("/active/oakley/3/")
+    assert "It starts after job (job 2) succeeds Running" in jobdeck.read("/active/oakley/3/")

@@ -26,7 +26,7 @@ HOUR = timedelta(hours=1)
 
 
 @pytest.fixture
-def busy(deck, oakley, ruby):
+def busy(jobdeck, oakley, ruby):
     oakley.queue = [
         job(9, name="Benzene opt", nodes="node[01-03]", node_count=3, started_at=NOON),
         job(10, "queued", name="sweep", user="ben", queue="batch,debug"),
@@ -38,13 +38,13 @@ def busy(deck, oakley, ruby):
         job(100, "blocked", name="align", queue="debug", node_count=1, reason="Dependency"),
         job(101, name="zeolite", user="dee", group="safety", account="bio", queue="debugging"),
     ]
-    deck.poll()
+    jobdeck.poll()
 
 
-def listed(deck, query, page="/active/", route="queue"):
+def listed(jobdeck, query, page="/active/", route="queue"):
     """Return the listed ids in order, after checking that the page and the API agree."""
-    rows = deck.browser.get(f"{page}?{query}").context["rows"]
-    ids = [each["id"] for each in deck.call("GET", f"{route}?fold=true&{query}")["items"]]
+    rows = jobdeck.browser.get(f"{page}?{query}").context["rows"]
+    ids = [each["id"] for each in jobdeck.call("GET", f"{route}?fold=true&{query}")["items"]]
     assert [row.entry.scheduler_id for row in rows] == ids
     return " ".join(ids)
 
@@ -53,7 +53,7 @@ def words(response):
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", response.text)).split())
 
 
-def test_scopes_filters_and_search(deck, busy):
+def test_scopes_filters_and_search(jobdeck, busy):
     expected = {
         "": "100 9",
         "scope=mine": "100 9",
@@ -82,10 +82,10 @@ def test_scopes_filters_and_search(deck, busy):
         "scope=all&cluster=&state=&q=": "101 100 12 11 10 9",
     }
 
-    assert {query: listed(deck, query) for query in expected} == expected
+    assert {query: listed(jobdeck, query) for query in expected} == expected
 
 
-def test_sorting(deck, busy):
+def test_sorting(jobdeck, busy):
     expected = {
         "id": "9 10 11 12 100 101",
         "name": "11 100 9 12 10 101",
@@ -96,50 +96,50 @@ def test_sorting(deck, busy):
         "-nodes": "9 100 101 12 11 10",
     }
 
-    assert {sort: listed(deck, f"scope=all&sort={sort}") for sort in expected} == expected
+    assert {sort: listed(jobdeck, f"scope=all&sort={sort}") for sort in expected} == expected
     for sort in COLUMNS:
-        assert len(listed(deck, f"scope=all&sort=-{sort}").split()) == 6
+        assert len(listed(jobdeck, f"scope=all&sort=-{sort}").split()) == 6
 
 
-def test_tasks_sort_by_their_numbers(deck, oakley):
+def test_tasks_sort_by_their_numbers(jobdeck, oakley):
     oakley.queue = [job("7_10"), job("7_[11-20]", "queued"), job("7_9"), job("6+1"), job("6+0")]
-    deck.poll()
+    jobdeck.poll()
 
-    assert " ".join(states(deck, "queue?sort=id")) == "6+0 6+1 7_9 7_10 7_[11-20]"
-    assert listed(deck, "sort=id") == "6 7"
+    assert " ".join(states(jobdeck, "queue?sort=id")) == "6+0 6+1 7_9 7_10 7_[11-20]"
+    assert listed(jobdeck, "sort=id") == "6 7"
 
 
-def test_history_begins_with_what_ended_last_even_if_nobody_knows_when(deck, oakley):
+def test_history_begins_with_what_ended_last_even_if_nobody_knows_when(jobdeck, oakley):
     oakley.queue = [job(1), job(2, "failed", ended_at=NOON + HOUR), job(4)]
     oakley.queue += [job(3, "completed", ended_at=NOON), job(5, "completed", user="cy")]
-    deck.poll()
+    jobdeck.poll()
     oakley.queue = [job(4)]
-    deck.poll()
+    jobdeck.poll()
 
-    assert listed(deck, "", "/history/", "history") == "1 2 3"
-    assert listed(deck, "state=failed", "/history/", "history") == "2"
+    assert listed(jobdeck, "", "/history/", "history") == "1 2 3"
+    assert listed(jobdeck, "state=failed", "/history/", "history") == "2"
 
 
-def test_counts_follow_every_filter_but_the_state(deck, busy):
-    page = deck.browser.get("/active/?scope=all&cluster=oakley&state=held")
+def test_counts_follow_every_filter_but_the_state(jobdeck, busy):
+    page = jobdeck.browser.get("/active/?scope=all&cluster=oakley&state=held")
 
     assert "All 4 Running 2 Queued 1 Blocked 0 Held 1 Suspended 0" in words(page)
 
 
-def test_each_group_and_account_can_be_chosen(deck, busy):
-    page = deck.browser.get("/active/?scope=group").text
+def test_each_group_and_account_can_be_chosen(jobdeck, busy):
+    page = jobdeck.browser.get("/active/?scope=group").text
 
     offered = re.findall(r'value="((?:group|account):\w+)"', page)
     assert offered == ["account:chem", "account:grant", "group:chem", "group:safety"]
 
 
-def test_paging_is_done_by_the_database(deck, oakley):
+def test_paging_is_done_by_the_database(jobdeck, oakley):
     oakley.queue = [job(number) for number in range(1, 121)]
-    deck.poll()
+    jobdeck.poll()
     oakley.requests.clear()
 
     with CaptureQueriesContext(connection) as queries:
-        pages = [deck.browser.get(f"/active/?sort=state&page={number}") for number in (1, 2, 3)]
+        pages = [jobdeck.browser.get(f"/active/?sort=state&page={number}") for number in (1, 2, 3)]
         query_count = len(queries)
 
     shown = [[int(row.entry.scheduler_id) for row in page.context["rows"]] for page in pages]
@@ -147,86 +147,86 @@ def test_paging_is_done_by_the_database(deck, oakley):
     assert sorted(each for ids in shown for each in ids) == list(range(1, 121))
     assert query_count < 50
     # The queue may have shrunk since the link was made.
-    assert deck.browser.get("/active/?page=9").context["page"].number == 3
-    window = deck.call("GET", "queue?sort=id&limit=2&offset=100")
+    assert jobdeck.browser.get("/active/?page=9").context["page"].number == 3
+    window = jobdeck.call("GET", "queue?sort=id&limit=2&offset=100")
     assert ([each["id"] for each in window["items"]], window["count"]) == (["101", "102"], 120)
     assert oakley.requests == []
 
 
-def test_arrow_opens_details_in_place_and_they_outlast_the_job(deck, oakley):
+def test_arrow_opens_details_in_place_and_they_outlast_the_job(jobdeck, oakley):
     oakley.queue = [job(1, "blocked", reason="QOSMaxJobs", directory="/home/ada/opt"), job(2)]
-    deck.poll()
-    [_, arrow] = re.findall(r'class="arrow"[^>]*href="([^"]+)"', deck.htmx.get("/active/").text)
-    assert "/home/ada/opt" not in deck.htmx.get("/active/").text
+    jobdeck.poll()
+    [_, arrow] = re.findall(r'class="arrow"[^>]*href="([^"]+)"', jobdeck.htmx.get("/active/").text)
+    assert "/home/ada/opt" not in jobdeck.htmx.get("/active/").text
 
-    opened = deck.htmx.get(f"/active/{arrow}").text
+    opened = jobdeck.htmx.get(f"/active/{arrow}").text
     oakley.queue = [job(1, "cancelled"), job(2)]
-    deck.poll()
+    jobdeck.poll()
 
     assert "QOSMaxJobs" in opened
     assert "/home/ada/opt" in opened
     assert "<html" not in opened
-    rows = deck.htmx.get(f"/active/{arrow}").context["rows"]
+    rows = jobdeck.htmx.get(f"/active/{arrow}").context["rows"]
     assert [(row.entry.state, row.is_open) for row in rows] == [
         ("running", False),
         ("cancelled", True),
     ]
 
 
-def test_page_of_anothers_job_has_no_directory_and_no_stop(deck, oakley):
+def test_page_of_anothers_job_has_no_directory_and_no_stop(jobdeck, oakley):
     oakley.queue = [job(1, directory="/home/ada/a"), job(2, user="cy", directory="/home/cy/b")]
-    deck.poll()
+    jobdeck.poll()
 
-    own, others = (deck.browser.get(f"/active/oakley/{each}/").text for each in (1, 2))
+    own, others = (jobdeck.browser.get(f"/active/oakley/{each}/").text for each in (1, 2))
 
     assert ("/home/ada/a" in own, "/stop/" in own) == (True, True)
     assert ("/home/cy/b" in others, "/stop/" in others) == (False, False)
-    assert "/home/cy" not in deck.request("GET", "queue/oakley/2").text
+    assert "/home/cy" not in jobdeck.request("GET", "queue/oakley/2").text
 
 
-def test_nothing_is_shown_that_the_viewer_may_not_see(deck, busy, monkeypatch):
+def test_nothing_is_shown_that_the_viewer_may_not_see(jobdeck, busy, monkeypatch):
     key = QueueEntry.objects.get(scheduler_id="11").key
     monkeypatch.setattr(Viewer, "may_see", lambda _: ~Q(user="cy"))
 
-    page = deck.browser.get(f"/active/?scope=all&cluster=oakley&open={key}")
+    page = jobdeck.browser.get(f"/active/?scope=all&cluster=oakley&open={key}")
 
     assert "50%_done" not in page.text
     assert page.context["total"] == 3
-    assert listed(deck, "scope=all&q=cy") == ""
+    assert listed(jobdeck, "scope=all&q=cy") == ""
     for address in (f"/active/oakley/11/?key={key}", f"/active/oakley/11/stop/?key={key}"):
-        assert deck.browser.get(address).status_code == 404
-    assert deck.request("GET", "queue/oakley/11").status_code == 404
+        assert jobdeck.browser.get(address).status_code == 404
+    assert jobdeck.request("GET", "queue/oakley/11").status_code == 404
 
 
-def test_unreachable_cluster_is_a_banner_above_its_last_jobs(deck, busy, oakley):
-    polled_at = deck.browser.get("/active/?cluster=oakley").context["polled_at"]
+def test_unreachable_cluster_is_a_banner_above_its_last_jobs(jobdeck, busy, oakley):
+    polled_at = jobdeck.browser.get("/active/?cluster=oakley").context["polled_at"]
     oakley.fail("list", Unreachable("<b>Socket timed out</b>"))
-    deck.poll()
+    jobdeck.poll()
 
-    page = deck.browser.get("/active/")
+    page = jobdeck.browser.get("/active/")
 
     assert "Oakley cannot be reached" in words(page)
     assert "&lt;b&gt;Socket timed out" in page.text
     assert polled_at.isoformat(timespec="milliseconds") in page.text
-    assert listed(deck, "") == "100 9"
-    assert "cannot be reached" not in words(deck.browser.get("/active/?cluster=ruby"))
+    assert listed(jobdeck, "") == "100 9"
+    assert "cannot be reached" not in words(jobdeck.browser.get("/active/?cluster=ruby"))
     oakley.before.clear()
-    deck.poll()
-    assert "cannot be reached" not in words(deck.browser.get("/active/"))
+    jobdeck.poll()
+    assert "cannot be reached" not in words(jobdeck.browser.get("/active/"))
 
 
-def test_cluster_that_never_answered_is_not_an_empty_queue(deck, oakley):
+def test_cluster_that_never_answered_is_not_an_empty_queue(jobdeck, oakley):
     oakley.fail("list", Unreachable("No route to host"))
-    deck.poll()
+    jobdeck.poll()
 
-    page = words(deck.browser.get("/active/?cluster=oakley"))
+    page = words(jobdeck.browser.get("/active/?cluster=oakley"))
 
     assert "Its jobs have not been listed yet" in page
     assert "None of your jobs" not in page
 
 
-def test_slow_listing_holds_up_no_page_and_the_age_is_shown(deck, busy, oakley, later):
-    polled_at = deck.browser.get("/active/?cluster=oakley").context["polled_at"]
+def test_slow_listing_holds_up_no_page_and_the_age_is_shown(jobdeck, busy, oakley, later):
+    polled_at = jobdeck.browser.get("/active/?cluster=oakley").context["polled_at"]
     answer = threading.Event()
     oakley.before["list"] = lambda: answer.wait(60)
     poll = threading.Thread(target=lambda: (tasks.poll("oakley"), connection.close()))
@@ -234,10 +234,10 @@ def test_slow_listing_holds_up_no_page_and_the_age_is_shown(deck, busy, oakley, 
     try:
         wait_for(lambda: len(oakley.heard("list")) == 2)
         later(seconds=90)
-        waiting = deck.browser.get("/active/?cluster=oakley")
+        waiting = jobdeck.browser.get("/active/?cluster=oakley")
         later(minutes=5)
-        overdue = deck.browser.get("/active/?cluster=oakley")
-        assert deck.request("POST", "queue/oakley/9/stop").status_code == 202
+        overdue = jobdeck.browser.get("/active/?cluster=oakley")
+        assert jobdeck.request("POST", "queue/oakley/9/stop").status_code == 202
         assert poll.is_alive()
     finally:
         answer.set()
@@ -248,7 +248,7 @@ def test_slow_listing_holds_up_no_page_and_the_age_is_shown(deck, busy, oakley, 
     assert "Oakley is slow to answer" in words(overdue)
 
 
-def test_odd_input_is_refused(deck, busy):
+def test_odd_input_is_refused(jobdeck, busy):
     huge = "9" * 5000
     queries = [f"{name}=a%00" for name in Filters.model_fields]
     queries += ["sort=key", "sort=--id", "sort=id%0A", "scope=root", "state=lost", f"q={huge}"]
@@ -258,25 +258,27 @@ def test_odd_input_is_refused(deck, busy):
     ids = ["oakley/%00", "%00/9", "oakley/9%00", f"oakley/{huge}", "oakley/%ff", "nowhere/9"]
     ids += ["oakley/9%0A", "oakley/-9", "oakley/%25"]
 
-    asked = [(deck.browser.get, f"/active/?{query}") for query in queries + places]
-    asked += [(deck.htmx.get, f"/history/?{query}") for query in queries + places]
-    asked += [(deck.api.get, f"/api/v1/queue?{query}") for query in queries + windows]
-    asked += [(deck.api.get, f"/api/v1/history?{query}") for query in queries + windows]
-    asked += [(deck.browser.get, f"/active/{each}/") for each in ids]
-    asked += [(deck.htmx.post, f"/active/{each}/stop/") for each in ids]
-    asked += [(deck.htmx.post, f"/active/oakley/9/stop/?{query}") for query in places]
-    asked += [(deck.api.get, f"/api/v1/queue/{each}") for each in ids]
-    asked += [(deck.api.post, f"/api/v1/queue/{each}/stop") for each in ids]
-    asked += [(deck.api.post, f"/api/v1/queue/oakley/9/stop?key={odd}") for odd in (2**63, 0, "x")]
-    asked += [(deck.api.post, "/api/v1/queue/oakley/9/explode")]
-    asked += [(deck.api.get, f"/api/v1/clusters/{each}/nodes") for each in ("%00", "nowhere")]
+    asked = [(jobdeck.browser.get, f"/active/?{query}") for query in queries + places]
+    asked += [(jobdeck.htmx.get, f"/history/?{query}") for query in queries + places]
+    asked += [(jobdeck.api.get, f"/api/v1/queue?{query}") for query in queries + windows]
+    asked += [(jobdeck.api.get, f"/api/v1/history?{query}") for query in queries + windows]
+    asked += [(jobdeck.browser.get, f"/active/{each}/") for each in ids]
+    asked += [(jobdeck.htmx.post, f"/active/{each}/stop/") for each in ids]
+    asked += [(jobdeck.htmx.post, f"/active/oakley/9/stop/?{query}") for query in places]
+    asked += [(jobdeck.api.get, f"/api/v1/queue/{each}") for each in ids]
+    asked += [(jobdeck.api.post, f"/api/v1/queue/{each}/stop") for each in ids]
+    asked += [
+        (jobdeck.api.post, f"/api/v1/queue/oakley/9/stop?key={odd}") for odd in (2**63, 0, "x")
+    ]
+    asked += [(jobdeck.api.post, "/api/v1/queue/oakley/9/explode")]
+    asked += [(jobdeck.api.get, f"/api/v1/clusters/{each}/nodes") for each in ("%00", "nowhere")]
 
     accepted = [address[:80] for send, address in asked if send(address).status_code // 100 != 4]
     assert accepted == []
     assert not Action.objects.exists()
 
 
-def test_nothing_is_shown_without_a_sign_in(deck, busy):
+def test_nothing_is_shown_without_a_sign_in(jobdeck, busy):
     stranger = Client()
 
     for page in ("/active/", "/history/", "/active/oakley/9/", "/active/oakley/9/stop/"):
@@ -286,31 +288,31 @@ def test_nothing_is_shown_without_a_sign_in(deck, busy):
     assert stranger.post("/api/v1/queue/oakley/9/stop").status_code == 401
 
 
-def test_api_describes_entries_as_it_sends_them(deck, busy):
-    schemas = deck.call("GET", "openapi.json")["components"]["schemas"]
+def test_api_describes_entries_as_it_sends_them(jobdeck, busy):
+    schemas = jobdeck.call("GET", "openapi.json")["components"]["schemas"]
 
-    assert set(schemas["EntryOut"]["properties"]) == set(deck.call("GET", "queue/ruby/100"))
+    assert set(schemas["EntryOut"]["properties"]) == set(jobdeck.call("GET", "queue/ruby/100"))
 
 
-def test_time_used_is_right_across_the_change_to_summer_time(deck, oakley, settings):
+def test_time_used_is_right_across_the_change_to_summer_time(jobdeck, oakley, settings):
     settings.TIME_ZONE = "Europe/Berlin"
     start, end = (
         datetime(2026, 3, 29, hour, 30, tzinfo=ZoneInfo("Europe/Berlin")) for hour in (1, 3)
     )
     oakley.queue = [job(1, "completed", started_at=start, ended_at=end)]
-    deck.poll()
+    jobdeck.poll()
 
-    page = deck.browser.get("/active/oakley/1/")
+    page = jobdeck.browser.get("/active/oakley/1/")
 
     assert f"Time used {format_duration(3600)} " in words(page)
     assert 'datetime="2026-03-29T00:30:00.000+00:00"' in page.text
 
 
 @pytest.mark.parametrize("address", ["/active/", "/history/"])
-def test_every_column_has_a_cell_and_an_open_row_spans_them_all(deck, busy, address):
-    key = deck.browser.get(address).context["rows"][0].entry.key
+def test_every_column_has_a_cell_and_an_open_row_spans_them_all(jobdeck, busy, address):
+    key = jobdeck.browser.get(address).context["rows"][0].entry.key
 
-    page = deck.browser.get(f"{address}?open={key}").text
+    page = jobdeck.browser.get(f"{address}?open={key}").text
 
     headings = re.findall(r'<th class="column-([\w-]+)"', page)
     row = page.partition(f'<tbody id="entry-{key}"')[2].partition("</tbody>")[0]

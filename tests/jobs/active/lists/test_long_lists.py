@@ -25,11 +25,11 @@ STATES = ["queued", "held", "running", "completed", "failed"]
 
 
 def test_counts_and_pages_agree_with_a_plain_query_through_any_change(
-    deck, oakley, ruby, monkeypatch, later, settings
+    jobdeck, oakley, ruby, monkeypatch, later, settings
 ):
     monkeypatch.setattr(entry_counts, "BLOCK_SIZE", 7)
     settings.HISTORY_DAYS = 1
-    chance, viewer = random.Random(7), Viewer(deck.user)
+    chance, viewer = random.Random(7), Viewer(jobdeck.user)
     ids = [
         *map(str, range(1, 15)),
         *(f"{array}_{task}" for array in (20, 21) for task in (1, 2, 3)),
@@ -52,7 +52,7 @@ def test_counts_and_pages_agree_with_a_plain_query_through_any_change(
         if round_number == 4:
             later(days=2)
             tasks.clean_up()
-        deck.poll()
+        jobdeck.poll()
         for _ in range(12):
             active = chance.random() < 0.5
             filters = Filters(
@@ -74,26 +74,26 @@ def test_counts_and_pages_agree_with_a_plain_query_through_any_change(
             assert (len(matches), paged) == (len(plain), plain), filters
 
 
-def test_refresh_is_empty_until_something_changes(deck, oakley, later):
+def test_refresh_is_empty_until_something_changes(jobdeck, oakley, later):
     oakley.queue = [job(1)]
-    deck.poll()
+    jobdeck.poll()
     version = ""
 
     def has_changed(address="/active/"):
         nonlocal version
-        response = deck.htmx.get(address, headers={"If-None-Match": version})
+        response = jobdeck.htmx.get(address, headers={"If-None-Match": version})
         version = response.get("ETag", version)
         return bool(response.content)
 
     assert [has_changed(), has_changed()] == [True, False]
-    deck.poll()
-    same = deck.htmx.get("/active/", headers={"If-None-Match": f"W/{version}"})
+    jobdeck.poll()
+    same = jobdeck.htmx.get("/active/", headers={"If-None-Match": f"W/{version}"})
     assert (same.status_code, same["Polled-At"][:4].isdecimal()) == (304, True)
     for change in (
-        lambda: oakley.queue.append(job(2)) or deck.poll(),
-        lambda: deck.call("POST", "queue/oakley/1/suspend"),
-        deck.work,
-        lambda: oakley.fail("list", Unreachable("Down")) or deck.poll(),
+        lambda: oakley.queue.append(job(2)) or jobdeck.poll(),
+        lambda: jobdeck.call("POST", "queue/oakley/1/suspend"),
+        jobdeck.work,
+        lambda: oakley.fail("list", Unreachable("Down")) or jobdeck.poll(),
         lambda: later(minutes=1),
     ):
         change()
@@ -101,17 +101,17 @@ def test_refresh_is_empty_until_something_changes(deck, oakley, later):
     assert has_changed("/active/?scope=all")
 
 
-def test_second_window_is_given_what_the_first_was_drawn(deck, oakley):
+def test_second_window_is_given_what_the_first_was_drawn(jobdeck, oakley):
     def refresh():
-        return deck.htmx.get("/active/?scope=all", headers={"If-None-Match": '"old"'})
+        return jobdeck.htmx.get("/active/?scope=all", headers={"If-None-Match": '"old"'})
 
     oakley.queue = [job(1)]
-    deck.poll()
+    jobdeck.poll()
     first, second = refresh(), refresh()
     assert (second.content, second["ETag"], second.templates) == (first.content, first["ETag"], [])
 
     oakley.queue.append(job(2, name="newcomer"))
-    deck.poll()
+    jobdeck.poll()
     assert "newcomer" in refresh().text
 
 
@@ -126,15 +126,15 @@ def test_second_window_is_given_what_the_first_was_drawn(deck, oakley):
         ("/api/v1/jobs", 5),
     ],
 )
-def test_queries_of_a_list_do_not_grow_with_it(deck, oakley, later, address, most):
-    client, counts = deck.api if "api" in address else deck.browser, []
+def test_queries_of_a_list_do_not_grow_with_it(jobdeck, oakley, later, address, most):
+    client, counts = jobdeck.api if "api" in address else jobdeck.browser, []
     for size in (2, 60):
         oakley.queue = [job(number, STATES[number % 2 * 3 or 1]) for number in range(1, size + 1)]
         oakley.queue += [job(f"{size}0_{task}") for task in (1, 2)]
-        Job.objects.bulk_create(Job(owner=deck.user, cluster="oakley") for _ in range(size))
-        deck.poll()
+        Job.objects.bulk_create(Job(owner=jobdeck.user, cluster="oakley") for _ in range(size))
+        jobdeck.poll()
         client.get(address)
-        deck.work()
+        jobdeck.work()
         table_rows._render_row.cache_clear()
         with CaptureQueriesContext(connection) as queries:
             assert client.get(address).status_code == 200
@@ -142,31 +142,31 @@ def test_queries_of_a_list_do_not_grow_with_it(deck, oakley, later, address, mos
     assert counts == [most, most]
 
 
-def test_pages_are_compressed_but_users_files_are_not(deck):
+def test_pages_are_compressed_but_users_files_are_not(jobdeck):
     takes = {"Accept-Encoding": "gzip"}
     for address in ("/active/", "/static/pages/live.js"):
-        assert gzip.decompress(b"".join(deck.browser.get(address, headers=takes)))
-    mine = deck.new_job()
-    deck.call("PUT", f"jobs/{mine.pk}/files/page.html", b"x" * 1000)
-    download = deck.api.get(f"/api/v1/jobs/{mine.pk}/files/page.html", headers=takes)
+        assert gzip.decompress(b"".join(jobdeck.browser.get(address, headers=takes)))
+    mine = jobdeck.new_job()
+    jobdeck.call("PUT", f"jobs/{mine.pk}/files/page.html", b"x" * 1000)
+    download = jobdeck.api.get(f"/api/v1/jobs/{mine.pk}/files/page.html", headers=takes)
     assert b"".join(download) == b"x" * 1000
 
 
-def test_nothing_routine_reads_all_of_a_clusters_history(deck, oakley, later):
+def test_nothing_routine_reads_all_of_a_clusters_history(jobdeck, oakley, later):
     if connection.vendor != "sqlite":
         pytest.skip("PostgreSQL's plans depend on the data")
     oakley.queue = [job(1), job(2), job(3, "queued"), job("4_1"), job("4_[2-9]", "held")]
-    deck.poll()
+    jobdeck.poll()
     oakley.queue[:2] = [job(1, "failed"), job(5)]
     oakley.past = [job(6, "completed", ended_at=NOON)]
     with CaptureQueriesContext(connection) as queries:
         for address in ("/active/", "/history/", "/active/oakley/3/why/", "/active/oakley/4/"):
-            deck.read(address)
+            jobdeck.read(address)
         for search in ("q=4_1", "q=4_1&scope=all&cluster=oakley", "queue=batch"):
-            deck.read(f"/active/?{search}")
-        deck.call("POST", "actions", {"action": "stop", "ids": "3-4 4_1"})
+            jobdeck.read(f"/active/?{search}")
+        jobdeck.call("POST", "actions", {"action": "stop", "ids": "3-4 4_1"})
         for _ in range(2):
-            deck.poll()
+            jobdeck.poll()
             later(minutes=1)
             tasks.tick()
     whole = re.compile(r"SCAN active_queueentry'|entry_(slot|submission) \(cluster=\?\)")

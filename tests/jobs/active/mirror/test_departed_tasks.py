@@ -14,7 +14,7 @@ from scheduler.model.arrays import tasks_in_id
 from scheduler.model.indices import Indices
 from tests.jobs.active.scripted import NOON, job
 from tests.jobs.active.test_on_slurm import AsAda
-from tests.support.stopping import stop
+from tests.support.adapters.stopping import stop
 
 LATER = NOON + timedelta(hours=1)
 
@@ -33,23 +33,23 @@ def tasks(array):
     return by_state(own.filter(is_active=False).values_list("scheduler_id", "state"))
 
 
-def exported(deck, array, search=""):
-    text = b"".join(deck.browser.get("/history/export/", {"q": search})).decode("utf-8-sig")
+def exported(jobdeck, array, search=""):
+    text = b"".join(jobdeck.browser.get("/history/export/", {"q": search})).decode("utf-8-sig")
     rows = csv.DictReader(io.StringIO(text, newline=""))
     own = [row for row in rows if row["id"].startswith((f"{array}_", f"{array}."))]
     return by_state((row["id"], row["state"]) for row in own)
 
 
 @pytest.fixture(params=["slurm", "gridengine", "htcondor", "local"])
-def held_array(request, deck, monkeypatch):
+def held_array(request, jobdeck, monkeypatch):
     """Submit a real array of eight held tasks, and give its cluster, id and first index."""
     if request.param == "local":
-        made = deck.new_job("#SBATCH --hold\n#SBATCH --array=1-8\ntrue")
-        yield "local", deck.submit(made).current_run.scheduler_id, 1
+        made = jobdeck.new_job("#SBATCH --hold\n#SBATCH --array=1-8\ntrue")
+        yield "local", jobdeck.submit(made).current_run.scheduler_id, 1
         return
     cluster = request.getfixturevalue(request.param)
     monkeypatch.setattr(connections, "this_machine", AsAda())
-    deck.configure(cluster.config("live", "Live"))
+    jobdeck.configure(cluster.config("live", "Live"))
     if request.param == "slurm":
         yield "live", cluster.sbatch("ada", "--hold", "--array=1-8", "--wrap=true"), 1
     elif request.param == "gridengine":
@@ -61,87 +61,87 @@ def held_array(request, deck, monkeypatch):
     cluster.cancel_all()
 
 
-def test_on_a_real_scheduler(deck, held_array):
+def test_on_a_real_scheduler(jobdeck, held_array):
     cluster, array, first = held_array
     address = f"queue/{cluster}/{array}"
 
     def counts():
-        return deck.request("GET", address).json().get("task_counts")
+        return jobdeck.request("GET", address).json().get("task_counts")
 
-    deck.poll_until(lambda: counts() == {"held": 8})
+    jobdeck.poll_until(lambda: counts() == {"held": 8})
     some = [first + 2, first + 3, first + 6]
     named = registry.find(cluster).adapter_class.id_of_tasks(array, Indices.of(some))
-    deck.call("POST", "actions", {"action": "stop", "cluster": cluster, "ids": named})
-    deck.poll_until(lambda: counts() == {"held": 5, "cancelled": 3})
+    jobdeck.call("POST", "actions", {"action": "stop", "cluster": cluster, "ids": named})
+    jobdeck.poll_until(lambda: counts() == {"held": 5, "cancelled": 3})
 
-    assert tasks(array) == exported(deck, array, search=named) == {"cancelled": some}
-    page = deck.browser.get(f"/active/{cluster}/{array}/?state=cancelled").context["page"]
+    assert tasks(array) == exported(jobdeck, array, search=named) == {"cancelled": some}
+    page = jobdeck.browser.get(f"/active/{cluster}/{array}/?state=cancelled").context["page"]
     assert by_state((each.scheduler_id, each.state) for each in page) == {"cancelled": some}
-    assert "Cancelled" in deck.read(f"/active/{cluster}/{quote(page[0].scheduler_id)}/")
+    assert "Cancelled" in jobdeck.read(f"/active/{cluster}/{quote(page[0].scheduler_id)}/")
 
-    deck.call("POST", f"{address}/stop")
-    deck.poll_until(lambda: counts() == {"cancelled": 8})
-    deck.call("GET", "history")  # which reads accounting
-    deck.poll()
-    assert tasks(array) == exported(deck, array) == {"cancelled": [*range(first, first + 8)]}
+    jobdeck.call("POST", f"{address}/stop")
+    jobdeck.poll_until(lambda: counts() == {"cancelled": 8})
+    jobdeck.call("GET", "history")  # which reads accounting
+    jobdeck.poll()
+    assert tasks(array) == exported(jobdeck, array) == {"cancelled": [*range(first, first + 8)]}
     assert counts() == {"cancelled": 8}
 
 
 @pytest.mark.parametrize("held_array", ["slurm"], indirect=True)
-def test_tasks_cancelled_by_number_from_a_shell(deck, held_array):
+def test_tasks_cancelled_by_number_from_a_shell(jobdeck, held_array):
     _, array, _ = held_array
-    adapter = connections.connect("live", deck.user).adapter
-    deck.poll()
+    adapter = connections.connect("live", jobdeck.user).adapter
+    jobdeck.poll()
     stop(adapter, [f"{array}_5"])
-    deck.poll()
+    jobdeck.poll()
     assert tasks(array) == {"cancelled": [5]}
 
     stop(adapter, [f"{array}_[1-8]"])  # after which Slurm lists only the array's bare id
-    deck.poll()
+    jobdeck.poll()
     rows = list(QueueEntry.objects.order_by("key").values())
-    deck.poll()
+    jobdeck.poll()
     assert tasks(array) == {"cancelled": [*range(1, 9)]}
     assert list(QueueEntry.objects.order_by("key").values()) == rows
 
 
-def test_late_accounting_takes_its_tasks_out_of_the_rows_that_were_inferred(deck, oakley, later):
+def test_late_accounting_takes_its_tasks_out_of_the_rows_that_were_inferred(jobdeck, oakley, later):
     oakley.queue = [job("7_[1-9]", "queued", task_count=9)]
-    deck.poll()
-    deck.call("POST", "actions", {"action": "stop", "ids": "7_[8-9]"})
-    deck.work()
+    jobdeck.poll()
+    jobdeck.call("POST", "actions", {"action": "stop", "ids": "7_[8-9]"})
+    jobdeck.work()
     oakley.queue = [job("7_[4-7]", "queued", task_count=4)]
-    deck.poll()
+    jobdeck.poll()
     assert tasks("7") == {"ended": [1, 2, 3], "cancelled": [8, 9]}
 
     oakley.accounting = [job(each, "completed", started_at=NOON) for each in ("7_1", "7_3", "7_8")]
     later(minutes=1)
-    deck.poll()
+    jobdeck.poll()
     assert tasks("7") == {"completed": [1, 3, 8], "ended": [2], "cancelled": [9]}
-    counts = deck.call("GET", "queue/oakley/7")["task_counts"]
+    counts = jobdeck.call("GET", "queue/oakley/7")["task_counts"]
     assert counts == {"completed": 3, "ended": 1, "cancelled": 1, "queued": 4}
 
 
-def test_range_from_accounting_leaves_out_the_tasks_that_ran(deck, oakley):
-    deck.poll()
+def test_range_from_accounting_leaves_out_the_tasks_that_ran(jobdeck, oakley):
+    jobdeck.poll()
     oakley.past = [
         job("7_1", "completed", started_at=NOON, ended_at=LATER),
         job("7_[1-4%1]", "cancelled", task_count=4, ended_at=LATER),
     ]
-    deck.call("GET", "history")
-    deck.poll()
+    jobdeck.call("GET", "history")
+    jobdeck.poll()
 
     assert tasks("7") == {"completed": [1], "cancelled": [2, 3, 4]}
-    assert deck.call("GET", "queue/oakley/7")["task_counts"] == {"completed": 1, "cancelled": 3}
+    assert jobdeck.call("GET", "queue/oakley/7")["task_counts"] == {"completed": 1, "cancelled": 3}
 
 
-def test_array_that_vanishes_after_stops_for_each_of_its_parts_is_cancelled(deck, oakley):
+def test_array_that_vanishes_after_stops_for_each_of_its_parts_is_cancelled(jobdeck, oakley):
     oakley.queue = [job("7_[1-4]", "queued", task_count=4)]
-    deck.poll()
+    jobdeck.poll()
     for ids in ("7_[1-2]", "7_[3-4]"):
-        deck.call("POST", "actions", {"action": "stop", "ids": ids})
-    for stop_some in deck.take_messages():
+        jobdeck.call("POST", "actions", {"action": "stop", "ids": ids})
+    for stop_some in jobdeck.take_messages():
         stop_some()
     oakley.queue = []
-    deck.poll()
+    jobdeck.poll()
 
     assert tasks("7") == {"cancelled": [1, 2, 3, 4]}

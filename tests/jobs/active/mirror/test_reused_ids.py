@@ -10,8 +10,8 @@ from jobs.composer.models import Job, Run
 from scheduler.model.errors import Unreachable
 from tests.jobs.active.scripted import NOON, ScriptedAdapter, job
 from tests.jobs.composer.runs.test_many_runs import accepted_runs
-from tests.support.capabilities import declare
-from tests.support.portal import slurm_config
+from tests.support.adapters.capabilities import declare
+from tests.support.portals.personal import slurm_config
 
 SOON = NOON + timedelta(seconds=3)
 NEXT_DAY = NOON + timedelta(days=1)
@@ -37,60 +37,60 @@ def assert_skipped():
 
 class TestOnSlurm:
     @pytest.fixture(autouse=True)
-    def cluster(self, deck, slurm):
-        deck.configure(slurm_config(slurm))
+    def cluster(self, jobdeck, slurm):
+        jobdeck.configure(slurm_config(slurm))
         slurm.cancel_all()
 
-    def held_run(self, deck):
-        job = deck.new_job("true")
-        deck.call("PATCH", f"jobs/{job.pk}", {"options": {"arguments": ["--hold"]}})
-        return self.without_polls(deck, job, "submit")
+    def held_run(self, jobdeck):
+        job = jobdeck.new_job("true")
+        jobdeck.call("PATCH", f"jobs/{job.pk}", {"options": {"arguments": ["--hold"]}})
+        return self.without_polls(jobdeck, job, "submit")
 
-    def without_polls(self, deck, job, action):
-        deck.call("POST", f"jobs/{job.pk}/{action}")
-        self.work_without_polls(deck)
+    def without_polls(self, jobdeck, job, action):
+        jobdeck.call("POST", f"jobs/{job.pk}/{action}")
+        self.work_without_polls(jobdeck)
         return Job.objects.get(pk=job.pk)
 
-    def work_without_polls(self, deck):
+    def work_without_polls(self, jobdeck):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr("jobs.clusters.polls.polling.poll_soon", lambda *_: None)
-            deck.work()
+            jobdeck.work()
 
     def in_queue(self, slurm):
         return slurm.run("root", "squeue", "--noheader", "--format=%F").split()
 
-    def test_stop_spares_the_new_jobs_and_each_run_keeps_its_own(self, deck, slurm):
+    def test_stop_spares_the_new_jobs_and_each_run_keeps_its_own(self, jobdeck, slurm):
         """The ids go to a run, an array and a job from a shell, and then to another run."""
-        seen = self.held_run(deck)
+        seen = self.held_run(jobdeck)
         array = slurm.sbatch("root", "--array=1-4", *HELD)
-        deck.poll()
-        unseen = [self.held_run(deck), self.held_run(deck)]
+        jobdeck.poll()
+        unseen = [self.held_run(jobdeck), self.held_run(jobdeck)]
         ids = [seen.current_run.scheduler_id, array, *(e.current_run.scheduler_id for e in unseen)]
 
         with slurm.state_lost(next_id=ids[0]):
-            first = self.held_run(deck)
+            first = self.held_run(jobdeck)
             shell = [slurm.sbatch("root", *each, *HELD) for each in (["--array=3-8"], [])]
-            last = self.held_run(deck)
+            last = self.held_run(jobdeck)
             assert [first.current_run.scheduler_id, *shell, last.current_run.scheduler_id] == ids
 
             for old in (seen, *unseen):
-                self.without_polls(deck, old, "stop")
+                self.without_polls(jobdeck, old, "stop")
                 assert_skipped()
-            deck.call("POST", f"queue/oakley/{array}/release")
-            self.work_without_polls(deck)
+            jobdeck.call("POST", f"queue/oakley/{array}/release")
+            self.work_without_polls(jobdeck)
             assert_skipped()
             assert sorted(self.in_queue(slurm)) == sorted(ids)
 
             for _ in range(2):
-                deck.poll()
-                assert [deck.show(each)["state"] for each in (seen, *unseen)] == ["ended"] * 3
-                assert [deck.show(each)["state"] for each in (first, last)] == ["held"] * 2
+                jobdeck.poll()
+                assert [jobdeck.show(each)["state"] for each in (seen, *unseen)] == ["ended"] * 3
+                assert [jobdeck.show(each)["state"] for each in (first, last)] == ["held"] * 2
                 assert stored(array) == [{"ended": 4}, {"held": 6}]
                 assert [stored(each) for each in ids if each != array] == [["ended", "held"]] * 3
 
-            deck.call("POST", f"jobs/{first.pk}/stop")
-            deck.wait_for_state(first, "cancelled")
-            assert deck.show(seen)["state"] == "ended"
+            jobdeck.call("POST", f"jobs/{first.pk}/stop")
+            jobdeck.wait_for_state(first, "cancelled")
+            assert jobdeck.show(seen)["state"] == "ended"
 
 
 @pytest.mark.parametrize(
@@ -117,14 +117,14 @@ class TestOnSlurm:
     ],
     ids=["plain", "over", "no submit time", "requeued", "array", "array then plain"],
 )
-def test_later_job_with_the_id_is_another_job(deck, oakley, before, after, expected):
+def test_later_job_with_the_id_is_another_job(jobdeck, oakley, before, after, expected):
     oakley.queue = before
-    deck.poll()
-    deck.call("POST", "queue/oakley/1/stop")
+    jobdeck.poll()
+    jobdeck.call("POST", "queue/oakley/1/stop")
     oakley.queue = after
 
-    deck.poll()
-    deck.poll()
+    jobdeck.poll()
+    jobdeck.poll()
 
     assert oakley.heard("stop") == []
     assert_skipped()
@@ -146,38 +146,38 @@ def test_later_job_with_the_id_is_another_job(deck, oakley, before, after, expec
     ids=["requeue in two steps", "time missing", "task requeued", "coarse", "tasks' own times"],
 )
 def test_submit_time_that_moves_for_a_reason_leaves_one_job(
-    deck, oakley, monkeypatch, declared, listings
+    jobdeck, oakley, monkeypatch, declared, listings
 ):
     declare(monkeypatch, ScriptedAdapter, "timing", **declared)
     for oakley.queue in listings[:-1]:
-        deck.poll()
-    deck.call("POST", "queue/oakley/1/stop")
+        jobdeck.poll()
+    jobdeck.call("POST", "queue/oakley/1/stop")
     oakley.queue = listings[-1]
-    deck.poll()
+    jobdeck.poll()
 
     assert oakley.heard("stop") == [["1"]]
     assert len(stored("1")) == 1
 
 
-def test_run_that_was_given_up_does_not_follow_a_later_job_with_its_id(deck, oakley, later):
-    accepted_runs(deck, ["41"])
+def test_run_that_was_given_up_does_not_follow_a_later_job_with_its_id(jobdeck, oakley, later):
+    accepted_runs(jobdeck, ["41"])
     later(minutes=1)
-    deck.poll()
+    jobdeck.poll()
     assert Run.objects.get().state == "ended"
     later(seconds=10)
     oakley.queue = [job(41, submitted_at=timezone.now(), directory="/elsewhere")]
 
-    deck.poll()
+    jobdeck.poll()
 
     assert (Run.objects.get().state, stored("41")) == ("ended", ["ended", "running"])
 
 
-def test_scheduler_is_asked_once_for_many_jobs(deck, oakley):
+def test_scheduler_is_asked_once_for_many_jobs(jobdeck, oakley):
     oakley.queue = [job(number) for number in range(1, 601)]
-    deck.poll()
-    deck.call("POST", "actions", {"action": "stop", "filter": {}})
+    jobdeck.poll()
+    jobdeck.call("POST", "actions", {"action": "stop", "filter": {}})
     oakley.queue[7] = job(8, submitted_at=SOON)
-    [stop] = deck.take_messages()
+    [stop] = jobdeck.take_messages()
     stop()
 
     ([*asked],), ([*stopped],) = oakley.heard("look up"), oakley.heard("stop")
@@ -185,28 +185,28 @@ def test_scheduler_is_asked_once_for_many_jobs(deck, oakley):
 
 
 @pytest.mark.parametrize("fault", ["unreachable", "unreadable", "gone"])
-def test_nothing_is_sent_for_a_job_that_cannot_be_confirmed(deck, oakley, fault):
+def test_nothing_is_sent_for_a_job_that_cannot_be_confirmed(jobdeck, oakley, fault):
     oakley.queue = [job(1, "queued")]
-    deck.poll()
-    deck.call("POST", "queue/oakley/1/hold")
+    jobdeck.poll()
+    jobdeck.call("POST", "queue/oakley/1/hold")
     oakley.queue = []
     if fault == "unreachable":
         oakley.fail("look up", Unreachable("No answer."))
     if fault == "unreadable":
         oakley.unreadable = {"1": "1|garbled"}
-    deck.work()
+    jobdeck.work()
 
     assert oakley.heard("hold") == []
     assert outcome()[0] == ("skipped" if fault == "gone" else "failed")
 
 
-def test_order_for_a_range_whose_tasks_have_since_started_is_still_confirmed(deck, oakley):
+def test_order_for_a_range_whose_tasks_have_since_started_is_still_confirmed(jobdeck, oakley):
     oakley.queue = [job("7_[1-2]", "queued", task_count=2)]
-    deck.poll()
-    deck.call("POST", "queue/oakley/7_[1-2]/stop")
-    [stop] = deck.take_messages()
+    jobdeck.poll()
+    jobdeck.call("POST", "queue/oakley/7_[1-2]/stop")
+    [stop] = jobdeck.take_messages()
     oakley.queue = [job("7_1"), job("7_2")]
-    deck.poll()
+    jobdeck.poll()
     oakley.queue = [job("7_[1-2]", "queued", task_count=2, submitted_at=SOON)]
 
     stop()
@@ -223,22 +223,22 @@ def test_order_for_a_range_whose_tasks_have_since_started_is_still_confirmed(dec
     ],
 )
 def test_requeue_of_the_later_job_does_not_revive_the_lost_array(
-    deck, oakley, new, requeued, becomes
+    jobdeck, oakley, new, requeued, becomes
 ):
     last = job(requeued, restarts=1, submitted_at=NEXT_DAY)
     for oakley.queue in ([job("1_1"), job("1_2")], [new], [last]):
-        deck.poll()
+        jobdeck.poll()
     assert stored("1") == [{"ended": 2}, becomes]
 
 
-def test_page_of_the_lost_job_says_why_and_shows_nothing_of_the_later_one(deck, oakley):
+def test_page_of_the_lost_job_says_why_and_shows_nothing_of_the_later_one(jobdeck, oakley):
     for oakley.queue in ([job(1)], [job(1, submitted_at=SOON)]):
-        deck.poll()
+        jobdeck.poll()
     lost = QueueEntry.objects.get(state="ended")
-    assert "Its id now belongs to another job" in deck.read(lost.get_absolute_url())
+    assert "Its id now belongs to another job" in jobdeck.read(lost.get_absolute_url())
 
-    deck.htmx.get(lost.details_url)
-    deck.work()
+    jobdeck.htmx.get(lost.details_url)
+    jobdeck.work()
 
     assert oakley.heard("details") == []
-    assert "The scheduler cannot be asked" in deck.htmx.get(lost.details_url).text
+    assert "The scheduler cannot be asked" in jobdeck.htmx.get(lost.details_url).text

@@ -17,35 +17,35 @@ HISTORY = "history?scope=all"
 NEXT_DAY = NOON + timedelta(days=1)
 
 
-def entry(deck, job_id):
-    return deck.call("GET", f"queue/oakley/{job_id}")
+def entry(jobdeck, job_id):
+    return jobdeck.call("GET", f"queue/oakley/{job_id}")
 
 
 def all_entries():
     return list(QueueEntry.objects.order_by("key").values())
 
 
-def test_job_keeps_its_key_from_waiting_to_its_end(deck, oakley):
+def test_job_keeps_its_key_from_waiting_to_its_end(jobdeck, oakley):
     seen = []
     for state in ("held", "queued", "running", "suspended", "completed"):
         oakley.queue = [job(1, state)]
-        deck.poll()
-        seen.append((entry(deck, 1)["key"], entry(deck, 1)["state"]))
+        jobdeck.poll()
+        seen.append((entry(jobdeck, 1)["key"], entry(jobdeck, 1)["state"]))
 
     key = seen[0][0]
     assert seen == [(key, each) for each in ("held", "queued", "running", "suspended", "completed")]
-    assert (states(deck), states(deck, HISTORY)) == ({}, {"1": "completed"})
+    assert (states(jobdeck), states(jobdeck, HISTORY)) == ({}, {"1": "completed"})
 
 
-def test_only_what_changed_is_written(deck, oakley):
+def test_only_what_changed_is_written(jobdeck, oakley):
     oakley.queue = [job(number) for number in range(1, 1200)]
-    deck.poll()
+    jobdeck.poll()
     before = all_entries()
 
     with CaptureQueriesContext(connection) as queries:
-        deck.poll()
+        jobdeck.poll()
     oakley.queue[700] = job(701, "suspended")
-    deck.poll()
+    jobdeck.poll()
 
     about_entries = [each["sql"] for each in queries if "active_queueentry" in each["sql"]]
     assert {sql.split()[0] for sql in about_entries} - {"DECLARE"} == {"SELECT"}
@@ -55,86 +55,86 @@ def test_only_what_changed_is_written(deck, oakley):
 
 
 @pytest.mark.parametrize("request_that_fails", ["list", "look up"])
-def test_failed_poll_changes_no_job(deck, oakley, request_that_fails):
+def test_failed_poll_changes_no_job(jobdeck, oakley, request_that_fails):
     oakley.queue = [job(1), job(2, "queued")]
-    deck.poll()
+    jobdeck.poll()
     before = all_entries()
     oakley.queue = [job(2), job(3)]
     oakley.fail(request_that_fails, Unreachable("No answer."))
 
     for _ in range(5):
-        deck.poll()
+        jobdeck.poll()
 
     assert all_entries() == before
 
 
-def test_job_that_a_listing_leaves_out_is_looked_up(deck, oakley):
+def test_job_that_a_listing_leaves_out_is_looked_up(jobdeck, oakley):
     oakley.queue = [job(1), job(2), job(3), job(4)]
-    deck.poll()
+    jobdeck.poll()
     oakley.queue = [job(4)]
     oakley.accounting = [job(1), job(2, "failed", exit_code=3)]
 
-    deck.poll()
+    jobdeck.poll()
 
     assert oakley.heard("look up") == [["1", "2", "3"]]
-    assert states(deck) == {"1": "running", "4": "running"}
-    assert states(deck, HISTORY) == {"2": "failed", "3": "ended"}
-    assert [entry(deck, each)["exit_code"] for each in (2, 3)] == [3, None]
+    assert states(jobdeck) == {"1": "running", "4": "running"}
+    assert states(jobdeck, HISTORY) == {"2": "failed", "3": "ended"}
+    assert [entry(jobdeck, each)["exit_code"] for each in (2, 3)] == [3, None]
 
 
-def test_late_accounting_refines_ended(deck, oakley, later):
+def test_late_accounting_refines_ended(jobdeck, oakley, later):
     oakley.queue = [job(1)]
-    deck.poll()
+    jobdeck.poll()
     oakley.queue = []
-    deck.poll()
-    ended = entry(deck, 1)
+    jobdeck.poll()
+    ended = entry(jobdeck, 1)
     oakley.accounting = [job(1, "failed", exit_code=3)]
 
     later(minutes=1)
-    deck.poll()
+    jobdeck.poll()
     later(days=1)
-    deck.poll()
+    jobdeck.poll()
 
     assert ended["state"] == "ended"
-    assert entry(deck, 1) == ended | {"state": "failed", "exit_code": 3}
+    assert entry(jobdeck, 1) == ended | {"state": "failed", "exit_code": 3}
     assert len(oakley.heard("look up")) == 2
 
 
-def test_accounting_is_asked_ever_less_often_and_then_left_alone(deck, oakley, later):
+def test_accounting_is_asked_ever_less_often_and_then_left_alone(jobdeck, oakley, later):
     oakley.queue = [job(1)]
-    deck.poll()
+    jobdeck.poll()
     oakley.queue = []
 
     for _ in range(30):
-        deck.poll()
+        jobdeck.poll()
         later(seconds=10)
     in_five_minutes = len(oakley.heard("look up"))
     later(days=8)
-    deck.poll()
+    jobdeck.poll()
     later(days=80)
-    deck.poll()
+    jobdeck.poll()
 
     assert in_five_minutes == 5
     assert len(oakley.heard("look up")) == 6
 
 
-def test_accounting_of_an_earlier_job_with_the_id_is_not_believed(deck, oakley):
+def test_accounting_of_an_earlier_job_with_the_id_is_not_believed(jobdeck, oakley):
     oakley.queue = [job(1, submitted_at=NEXT_DAY)]
-    deck.poll()
+    jobdeck.poll()
     oakley.queue, oakley.accounting = [], [job(1, "completed")]
 
-    deck.poll()
+    jobdeck.poll()
 
-    assert states(deck, HISTORY) == {"1": "ended"}
+    assert states(jobdeck, HISTORY) == {"1": "ended"}
 
 
 @pytest.mark.parametrize("state", ["running", "failed"])
-def test_requeued_job_is_one_job(deck, oakley, state):
+def test_requeued_job_is_one_job(jobdeck, oakley, state):
     oakley.queue = [job(1, state)]
-    deck.poll()
+    jobdeck.poll()
     oakley.queue = [job(1, "queued", restarts=1, submitted_at=NEXT_DAY)]
 
-    deck.poll()
+    jobdeck.poll()
 
     assert [(each["state"], each["restarts"]) for each in all_entries()] == [("queued", 1)]
 
@@ -148,81 +148,81 @@ def test_requeued_job_is_one_job(deck, oakley, state):
         (job(1, "completed"), job("1_0", submitted_at=NEXT_DAY), "completed"),
     ],
 )
-def test_reused_id_is_another_job(deck, oakley, first, second, first_becomes):
+def test_reused_id_is_another_job(jobdeck, oakley, first, second, first_becomes):
     oakley.queue = [first]
-    deck.poll()
-    first_key = entry(deck, 1)["key"]
+    jobdeck.poll()
+    first_key = entry(jobdeck, 1)["key"]
     oakley.queue = [second]
 
-    deck.poll()
-    deck.poll()
+    jobdeck.poll()
+    jobdeck.poll()
 
     assert [each["state"] for each in all_entries()] == [first_becomes, second.state]
-    assert entry(deck, 1)["key"] != first_key
-    earlier = deck.browser.get(f"/active/oakley/1/?key={first_key}")
+    assert entry(jobdeck, 1)["key"] != first_key
+    earlier = jobdeck.browser.get(f"/active/oakley/1/?key={first_key}")
     assert earlier.context["entry"].key == first_key
 
 
-def test_same_id_on_two_clusters_is_two_jobs(deck, oakley, ruby):
+def test_same_id_on_two_clusters_is_two_jobs(jobdeck, oakley, ruby):
     oakley.queue, ruby.queue = [job(1)], [job(1, "held")]
 
-    deck.poll()
+    jobdeck.poll()
 
-    assert entry(deck, 1)["state"] == "running"
-    assert deck.call("GET", "queue/ruby/1")["state"] == "held"
+    assert entry(jobdeck, 1)["state"] == "running"
+    assert jobdeck.call("GET", "queue/ruby/1")["state"] == "held"
 
 
-def test_waiting_range_shrinks_and_leaves_no_entry_behind(deck, oakley):
+def test_waiting_range_shrinks_and_leaves_no_entry_behind(jobdeck, oakley):
     oakley.queue = [job("7_[0-2]", "queued", task_count=3)]
-    deck.poll()
-    key = entry(deck, "7_[0-2]")["key"]
+    jobdeck.poll()
+    key = entry(jobdeck, "7_[0-2]")["key"]
     oakley.queue = [job("7_0"), job("7_[1-2]", "queued", task_count=2)]
-    deck.poll()
-    assert entry(deck, "7_[1-2]")["key"] == key
+    jobdeck.poll()
+    assert entry(jobdeck, "7_[1-2]")["key"] == key
 
     oakley.queue = [job("7_0"), job("7_1"), job("7_2")]
-    deck.poll()
+    jobdeck.poll()
 
     assert [each["scheduler_id"] for each in all_entries()] == ["7_0", "7_1", "7_2"]
 
 
-def test_range_given_up_as_ended_gives_way_to_its_tasks(deck, oakley, later):
+def test_range_given_up_as_ended_gives_way_to_its_tasks(jobdeck, oakley, later):
     oakley.queue = [job("7_[0-1]", "queued", task_count=2)]
-    deck.poll()
+    jobdeck.poll()
     oakley.queue = []
-    deck.poll()
-    assert states(deck, HISTORY) == {"7_[0-1]": "ended"}
+    jobdeck.poll()
+    assert states(jobdeck, HISTORY) == {"7_[0-1]": "ended"}
     oakley.accounting = [job("7_0", "completed"), job("7_1", "failed")]
 
     later(minutes=1)
-    deck.poll()
+    jobdeck.poll()
 
-    assert states(deck, HISTORY) == {"7_0": "completed", "7_1": "failed"}
+    assert states(jobdeck, HISTORY) == {"7_0": "completed", "7_1": "failed"}
 
 
-def test_unreadable_entries_are_skipped_counted_and_logged_once(deck, oakley, caplog):
+def test_unreadable_entries_are_skipped_counted_and_logged_once(jobdeck, oakley, caplog):
     oakley.queue = [job(1)]
     oakley.unreadable = {str(number): f"{number}|garbled" for number in range(2, 1502)}
 
     for _ in range(3):
-        deck.poll()
+        jobdeck.poll()
 
-    assert states(deck) == {"1": "running"}
+    assert states(jobdeck) == {"1": "running"}
     assert caplog.text.count("garbled") == 1500
-    assert "listed 1,500" in deck.browser.get("/active/").text
+    assert "listed 1,500" in jobdeck.browser.get("/active/").text
 
 
-def test_unreadable_entry_freezes_its_own_job_and_no_other(deck, oakley):
+def test_unreadable_entry_freezes_its_own_job_and_no_other(jobdeck, oakley):
     oakley.queue = [job(1), job(77)]
-    deck.poll()
+    jobdeck.poll()
     oakley.queue, oakley.unreadable = [job(1)], {"77": "77|garbled"}
-    deck.poll()
-    assert states(deck) == {"1": "running", "77": "running"}
+    jobdeck.poll()
+    assert states(jobdeck) == {"1": "running", "77": "running"}
 
     oakley.queue, oakley.unreadable = [job(77)], {"78": "78|cpu=1|garbled"}
-    deck.poll()
+    jobdeck.poll()
 
-    assert (states(deck), states(deck, HISTORY)) == ({"77": "running"}, {"1": "ended"})
+    assert (states(jobdeck), states(jobdeck, HISTORY)) == ({"77": "running"}, {"1": "ended"})
 
 
 @pytest.mark.parametrize(
@@ -236,35 +236,35 @@ def test_unreadable_entry_freezes_its_own_job_and_no_other(deck, oakley):
     ],
     ids=["NUL", "stray bytes", "huge numbers", "huge id", "long id"],
 )
-def test_value_that_no_database_takes_hides_no_job(deck, oakley, odd):
+def test_value_that_no_database_takes_hides_no_job(jobdeck, oakley, odd):
     oakley.queue = [job(1), odd]
 
-    deck.poll()
-    deck.poll()
+    jobdeck.poll()
+    jobdeck.poll()
 
-    assert [*states(deck) | states(deck, HISTORY)].count(odd.id) == 1
-    assert entry(deck, odd.id)["state"] == odd.state
+    assert [*states(jobdeck) | states(jobdeck, HISTORY)].count(odd.id) == 1
+    assert entry(jobdeck, odd.id)["state"] == odd.state
     assert QueueEntry.objects.count() == 2
     for each in QueueEntry.objects.all():
         assert len(each.get_absolute_url()) < 1000
-        assert deck.browser.get(each.get_absolute_url()).context["entry"] == each
+        assert jobdeck.browser.get(each.get_absolute_url()).context["entry"] == each
 
 
-def test_poll_that_dies_while_writing_leaves_no_job_running_for_ever(deck, oakley, monkeypatch):
+def test_poll_that_dies_while_writing_leaves_no_job_running_for_ever(jobdeck, oakley, monkeypatch):
     oakley.queue = [job(1), job(2)]
-    deck.poll()
+    jobdeck.poll()
     oakley.queue = [job(1, user="cy")]
     with monkeypatch.context() as patch:
         patch.setattr(departures, "handle_missing", lambda *arguments: 1 / 0)
         with pytest.raises(ZeroDivisionError):
-            deck.poll()
+            jobdeck.poll()
 
-    deck.poll()
+    jobdeck.poll()
 
-    assert [each["user"] for each in deck.call("GET", "queue?scope=all")["items"]] == ["cy"]
+    assert [each["user"] for each in jobdeck.call("GET", "queue?scope=all")["items"]] == ["cy"]
 
 
-def test_worker_that_stalled_past_its_lease_lists_no_job_twice(deck, oakley, monkeypatch):
+def test_worker_that_stalled_past_its_lease_lists_no_job_twice(jobdeck, oakley, monkeypatch):
     cluster = registry.find("oakley")
     adapter = connections.for_polling(cluster).adapter
     oakley.queue = [job(1)]

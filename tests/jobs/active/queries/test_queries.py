@@ -10,36 +10,36 @@ from tests.jobs.active.scripted import job
 ADDRESS = "/active/oakley/1/details/"
 
 
-def answered(deck, address=ADDRESS):
-    deck.read(address)
-    deck.work()
-    return deck.read(ADDRESS)
+def answered(jobdeck, address=ADDRESS):
+    jobdeck.read(address)
+    jobdeck.work()
+    return jobdeck.read(ADDRESS)
 
 
-def test_page_does_not_wait_and_the_answer_fills_in(deck, oakley):
+def test_page_does_not_wait_and_the_answer_fills_in(jobdeck, oakley):
     oakley.queue = [job(1, "queued")]
     oakley.details = Details(
         attributes=(("Cmd", "<script>caf\udce9\0"),),
         resources=(ResourceUse(name="Memory (MB)", used="12", requested="512"),),
     )
-    deck.poll()
+    jobdeck.poll()
 
-    assert "asking…" in deck.read(ADDRESS)
+    assert "asking…" in jobdeck.read(ADDRESS)
     assert oakley.heard("details") == []
-    page = answered(deck)
+    page = answered(jobdeck)
     assert "<script>caf" in page
     assert "Memory (MB) 12 512 –" in page
-    assert "<script>caf" in deck.read(f"{ADDRESS}?find=CMD+caf")
-    assert "No attribute has that" in deck.read(f"{ADDRESS}?find=tea")
+    assert "<script>caf" in jobdeck.read(f"{ADDRESS}?find=CMD+caf")
+    assert "No attribute has that" in jobdeck.read(f"{ADDRESS}?find=tea")
 
 
-def test_answer_is_kept_until_it_is_old_or_asked_for_again(deck, oakley, later):
+def test_answer_is_kept_until_it_is_old_or_asked_for_again(jobdeck, oakley, later):
     oakley.queue = [job(1)]
-    deck.poll()
+    jobdeck.poll()
 
     def times_asked(address=ADDRESS):
-        answered(deck, address)
-        deck.work()
+        answered(jobdeck, address)
+        jobdeck.work()
         return len(oakley.heard("details"))
 
     assert [times_asked(), times_asked(), times_asked(f"{ADDRESS}?again")] == [1, 1, 1]
@@ -49,21 +49,21 @@ def test_answer_is_kept_until_it_is_old_or_asked_for_again(deck, oakley, later):
     assert times_asked() == 3
 
 
-def test_failure_is_said_beside_the_earlier_answer(deck, oakley, later):
+def test_failure_is_said_beside_the_earlier_answer(jobdeck, oakley, later):
     oakley.queue, oakley.details = [job(1)], Details(attributes=(("Cores", "4"),))
-    deck.poll()
-    answered(deck)
+    jobdeck.poll()
+    answered(jobdeck)
     oakley.fail("details", Unreachable("No answer."))
     later(minutes=2)
-    assert "No answer. What follows is its earlier answer. All 1 attribute" in answered(deck)
+    assert "No answer. What follows is its earlier answer. All 1 attribute" in answered(jobdeck)
 
 
-def test_only_a_few_of_one_users_queries_are_put_at_once(deck, oakley):
+def test_only_a_few_of_one_users_queries_are_put_at_once(jobdeck, oakley):
     oakley.queue = [job(number) for number in range(1, 10)]
-    deck.poll()
+    jobdeck.poll()
     for number in range(1, 10):
-        deck.read(f"/active/oakley/{number}/details/")
-    messages, begun = deck.take_messages(), []
+        jobdeck.read(f"/active/oakley/{number}/details/")
+    messages, begun = jobdeck.take_messages(), []
 
     def deliver_the_rest():
         while messages:
@@ -76,33 +76,33 @@ def test_only_a_few_of_one_users_queries_are_put_at_once(deck, oakley):
     assert (begun[0], len(oakley.heard("details"))) == (4, 9)
 
 
-def test_lost_query_is_recovered_and_an_old_one_is_put_only_if_asked_again(deck, oakley, later):
+def test_lost_query_is_recovered_and_an_old_one_is_put_only_if_asked_again(jobdeck, oakley, later):
     oakley.queue = [job(1), job(2), job(3)]
-    deck.poll()
+    jobdeck.poll()
     for number, minutes in ((1, 0), (2, 5), (3, 1)):
-        deck.read(f"/active/oakley/{number}/details/")
-        deck.take_messages()
+        jobdeck.read(f"/active/oakley/{number}/details/")
+        jobdeck.take_messages()
         later(minutes=minutes)
 
     tasks.recover()
-    deck.work()
+    jobdeck.work()
     assert oakley.heard("details") == [["3"]]
-    answered(deck)
+    answered(jobdeck)
     assert oakley.heard("details") == [["3"], ["1"]]
 
 
-def test_only_the_owner_may_ask(deck, oakley):
+def test_only_the_owner_may_ask(jobdeck, oakley):
     oakley.queue = [job(1, user="cy")]
-    deck.poll()
-    assert deck.browser.get(ADDRESS).status_code == 403
-    assert "details/" not in deck.browser.get("/active/oakley/1/").text
+    jobdeck.poll()
+    assert jobdeck.browser.get(ADDRESS).status_code == 403
+    assert "details/" not in jobdeck.browser.get("/active/oakley/1/").text
     assert not ClusterQuery.objects.exists()
 
 
-def test_answers_are_forgotten(deck, oakley, later):
+def test_answers_are_forgotten(jobdeck, oakley, later):
     oakley.queue = [job(1)]
-    deck.poll()
-    answered(deck)
+    jobdeck.poll()
+    answered(jobdeck)
     query_worker.forget_old()
     assert ClusterQuery.objects.count() == 1
     later(hours=1)

@@ -6,9 +6,9 @@ import pytest
 from django.core.exceptions import ImproperlyConfigured
 
 from jobs.clusters.config.cluster_config import read_config
-from tests.support.portal import JOBDECK
-from tests.support.servers import REPOSITORY
-from tests.support.site import UNCONNECTED_SITE
+from tests.support.paths import REPOSITORY
+from tests.support.portals.personal import JOBDECK
+from tests.support.portals.site import UNCONNECTED_SITE
 
 OAKLEY = '[clusters.oakley]\ntitle = "Öakley"\nscheduler = "slurm"\n'
 ON_SITE = OAKLEY + 'host = "login.example.edu"\npoll_user = "poll"\n'

@@ -10,8 +10,8 @@ from click.testing import CliRunner
 
 from jobs.clusters.config.cluster_config import read_config
 from portal.cli import main
-from tests.support.needs import published
-from tests.support.portal import JOBDECK
+from tests.support.portals.personal import JOBDECK
+from tests.support.session.requirements import published
 
 PLAIN = """\
 v2:

@@ -22,8 +22,8 @@ from tests.support.waiting import wait_for
 
 
 @pytest.fixture
-def schedulers(deck, monkeypatch):
-    return scripted.install(deck, monkeypatch)
+def schedulers(jobdeck, monkeypatch):
+    return scripted.install(jobdeck, monkeypatch)
 
 
 @pytest.fixture
@@ -63,98 +63,98 @@ def poll_under_way(oakley):
         thread.join()
 
 
-def test_tick_polls_what_is_due_and_nothing_else(deck, schedulers, later):
+def test_tick_polls_what_is_due_and_nothing_else(jobdeck, schedulers, later):
     for _ in range(3):
         tasks.tick()
-        deck.work()
+        jobdeck.work()
 
     assert [len(each.heard("list")) for each in schedulers.values()] == [1, 1]
 
 
-def test_cluster_that_nobody_needs_is_polled_slowly(deck, oakley, later):
-    deck.poll()
+def test_cluster_that_nobody_needs_is_polled_slowly(jobdeck, oakley, later):
+    jobdeck.poll()
 
     assert seconds_until_due(later) == polling.IDLE_SECONDS
 
 
-def test_own_job_keeps_the_configured_pace(deck, oakley, later):
-    deck.poll()
+def test_own_job_keeps_the_configured_pace(jobdeck, oakley, later):
+    jobdeck.poll()
 
     assert seconds_until_due(later, with_own_jobs={"oakley"}) == 10
 
 
 @pytest.mark.parametrize("address", ["/active/", "/history/", "/clusters/", "/api/v1/queue"])
-def test_looking_keeps_the_configured_pace_however_many_look(deck, oakley, later, address):
-    visitor = deck.api if "api" in address else deck.browser
-    deck.poll()
+def test_looking_keeps_the_configured_pace_however_many_look(jobdeck, oakley, later, address):
+    visitor = jobdeck.api if "api" in address else jobdeck.browser
+    jobdeck.poll()
 
     assert seconds_until_due(later, meanwhile=lambda: visitor.get(address)) == 10
-    deck.work()
+    jobdeck.work()
     assert len(oakley.heard("list")) == 1
 
     later(minutes=1)
-    deck.poll()
+    jobdeck.poll()
     assert seconds_until_due(later) == polling.IDLE_SECONDS
 
 
-def test_acting_polls_at_once_and_quickly_for_a_while(deck, oakley, later):
+def test_acting_polls_at_once_and_quickly_for_a_while(jobdeck, oakley, later):
     polling.poll_soon("oakley")
-    deck.work()
+    jobdeck.work()
 
     assert len(oakley.heard("list")) == 1
     assert seconds_until_due(later) == 0.5
     later(seconds=10)
-    deck.poll()
+    jobdeck.poll()
     assert seconds_until_due(later) == polling.IDLE_SECONDS
 
 
-def test_scheduler_that_stays_slow_rests_even_when_someone_acts(deck, oakley, later):
+def test_scheduler_that_stays_slow_rests_even_when_someone_acts(jobdeck, oakley, later):
     oakley.before["list"] = lambda: later(seconds=35)
-    deck.poll()
+    jobdeck.poll()
     assert seconds_until_due(later, with_own_jobs={"oakley"}) == 10
-    deck.poll()
+    jobdeck.poll()
 
     polling.poll_soon("oakley")
 
-    assert deck.take_messages() == []
+    assert jobdeck.take_messages() == []
     assert seconds_until_due(later, with_own_jobs={"oakley"}) == 140
 
 
-def test_clock_set_back_neither_stops_nor_speeds_the_polls(deck, oakley, later):
+def test_clock_set_back_neither_stops_nor_speeds_the_polls(jobdeck, oakley, later):
     polling.poll_soon("oakley")
-    deck.work()
+    jobdeck.work()
 
     later(hours=-1)
 
     assert seconds_until_due(later) == 0
-    deck.poll()
+    jobdeck.poll()
     assert seconds_until_due(later) == polling.IDLE_SECONDS
     assert len(oakley.heard("nodes")) == 2
 
 
-def test_never_two_polls_at_once_yet_other_clusters_go_on(deck, schedulers, oakley):
+def test_never_two_polls_at_once_yet_other_clusters_go_on(jobdeck, schedulers, oakley):
     with poll_under_way(oakley):
         polling.poll_soon("oakley")
         tasks.tick()
-        deck.poll()
+        jobdeck.poll()
 
         assert len(oakley.heard("list")) == 1
         assert schedulers["ruby"].heard("list")
 
-    deck.poll()
+    jobdeck.poll()
     assert len(oakley.heard("list")) == 2
 
 
-def test_waking_from_sleep_starts_no_second_poll(deck, oakley, later):
+def test_waking_from_sleep_starts_no_second_poll(jobdeck, oakley, later):
     with poll_under_way(oakley):
         later(hours=8)
         oakley.before.clear()
-        deck.poll()
+        jobdeck.poll()
 
         assert len(oakley.heard("list")) == 1
 
 
-def test_long_poll_keeps_its_lease(deck, oakley, monkeypatch):
+def test_long_poll_keeps_its_lease(jobdeck, oakley, monkeypatch):
     monkeypatch.setattr(polling, "LEASES", Leases("poll", timedelta(seconds=0.3)))
     with poll_under_way(oakley):
         first = Lease.objects.get().expires_at
@@ -164,67 +164,67 @@ def test_long_poll_keeps_its_lease(deck, oakley, monkeypatch):
     assert not Lease.objects.exists()
 
 
-def test_lease_of_another_process_is_respected_until_it_expires(deck, oakley, later):
+def test_lease_of_another_process_is_respected_until_it_expires(jobdeck, oakley, later):
     expires_at = timezone.now() + polling.LEASES.length
     Lease.objects.create(name="poll:oakley", holder=uuid.uuid4(), expires_at=expires_at)
-    deck.poll()
+    jobdeck.poll()
     assert oakley.heard("list") == []
 
     later(seconds=16)
     tasks.tick()
-    deck.work()
+    jobdeck.work()
 
     assert len(oakley.heard("list")) == 1
 
 
 @pytest.mark.parametrize("words", ["Socket timed out", "", "caf\udce9\0"])
-def test_failure_is_recorded_logged_once_and_retried(deck, oakley, later, caplog, words):
-    deck.poll()
+def test_failure_is_recorded_logged_once_and_retried(jobdeck, oakley, later, caplog, words):
+    jobdeck.poll()
     polled_at = status().polled_at
     oakley.fail("list", Unreachable(words))
     for _ in range(3):
         later(seconds=10)
-        deck.poll()
+        jobdeck.poll()
 
     assert (status().reachable, status().polled_at) == (False, polled_at)
     assert caplog.text.count("Oakley cannot be polled") == 1
     assert seconds_until_due(later, with_own_jobs={"oakley"}) == 10
 
 
-def test_error_of_the_portals_own_is_shown_and_frees_the_lease(deck, oakley):
+def test_error_of_the_portals_own_is_shown_and_frees_the_lease(jobdeck, oakley):
     oakley.fail("list", KeyError("secret"))
     with pytest.raises(KeyError):
-        deck.poll()
+        jobdeck.poll()
     assert "error of its own" in status().problem
 
     oakley.before.clear()
-    deck.poll()
+    jobdeck.poll()
 
     assert status().reachable
 
 
-def test_nodes_are_listed_less_often_and_kept_up_to_date(deck, oakley, later):
+def test_nodes_are_listed_less_often_and_kept_up_to_date(jobdeck, oakley, later):
     first, second = (NodeRecord(name=name, state=NodeState.IDLE, cpus=8) for name in ("n1", "n2"))
     oakley.nodes = [first, second]
-    deck.poll()
+    jobdeck.poll()
     oakley.nodes = [replace(second, state=NodeState.DOWN), replace(first, name="n3")]
     later(seconds=10)
-    deck.poll()
+    jobdeck.poll()
     assert len(oakley.heard("nodes")) == 1
 
     later(seconds=30)
-    deck.poll()
+    jobdeck.poll()
 
-    nodes = deck.call("GET", "clusters/oakley/nodes")["items"]
+    nodes = jobdeck.call("GET", "clusters/oakley/nodes")["items"]
     assert [(each["name"], each["state"]) for each in nodes] == [("n2", "down"), ("n3", "idle")]
 
 
-def test_site_that_hides_its_nodes_still_has_jobs_and_queues(deck, oakley):
+def test_site_that_hides_its_nodes_still_has_jobs_and_queues(jobdeck, oakley):
     oakley.queue = [scripted.job(1)]
     oakley.fail("nodes", Refused("Access denied"))
 
-    deck.poll()
+    jobdeck.poll()
 
     assert status().reachable
-    assert scripted.states(deck) == {"1": "running"}
-    assert deck.browser.get("/active/?cluster=oakley").context["queues"] == ["batch", "debug"]
+    assert scripted.states(jobdeck) == {"1": "running"}
+    assert jobdeck.browser.get("/active/?cluster=oakley").context["queues"] == ["batch", "debug"]

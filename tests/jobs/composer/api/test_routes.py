@@ -5,7 +5,7 @@ from django.contrib.auth.models import User
 from django.test import Client
 
 from jobs.composer.models import Job
-from tests.support.deck import page_of
+from tests.support.portals.in_process import page_of
 
 JOB_ROUTES = [
     ("GET", "", None),
@@ -43,36 +43,36 @@ def test_a_jobs_life_on_a_real_server(start_portal):
     assert api.get(route).status_code == 404
 
 
-def test_lists_are_paged_newest_first(deck):
+def test_lists_are_paged_newest_first(jobdeck):
     for name in "abc":
-        deck.new_job(name=name)
+        jobdeck.new_job(name=name)
 
-    page = deck.call("GET", "jobs?limit=2&offset=1")
+    page = jobdeck.call("GET", "jobs?limit=2&offset=1")
 
     assert ([job["name"] for job in page["items"]], page["count"]) == (["b", "a"], 3)
-    count = len(deck.call("GET", "templates")["items"])
-    assert deck.call("GET", f"templates?offset={count}") == {"items": [], "count": count}
+    count = len(jobdeck.call("GET", "templates")["items"])
+    assert jobdeck.call("GET", f"templates?offset={count}") == {"items": [], "count": count}
 
 
-def test_patch_changes_only_what_it_names(deck):
-    deck.configure('[clusters.oakley]\nscheduler = "slurm"\nbin = "/nowhere"')
-    route = f"jobs/{deck.new_job().pk}"
-    deck.call("PATCH", route, {"name": "Renamed", "options": {"cores": 2, "nodes": 1}})
+def test_patch_changes_only_what_it_names(jobdeck):
+    jobdeck.configure('[clusters.oakley]\nscheduler = "slurm"\nbin = "/nowhere"')
+    route = f"jobs/{jobdeck.new_job().pk}"
+    jobdeck.call("PATCH", route, {"name": "Renamed", "options": {"cores": 2, "nodes": 1}})
 
-    job = deck.call("PATCH", route, {"options": {"nodes": None, "queue": "debug"}})
+    job = jobdeck.call("PATCH", route, {"options": {"nodes": None, "queue": "debug"}})
 
     assert job["name"] == "Renamed"
     assert [job["options"][name] for name in ("cores", "nodes", "queue")] == [2, None, "debug"]
-    assert deck.call("PATCH", route, {"options": job["options"]}) == job
+    assert jobdeck.call("PATCH", route, {"options": job["options"]}) == job
 
 
-def test_whatever_the_page_saves_can_be_listed(deck):
-    job = deck.new_job()
+def test_whatever_the_page_saves_can_be_listed(jobdeck):
+    job = jobdeck.new_job()
     form = {"name": "Many", "cluster": "local", "script": "job.sh", "arguments": "-v " * 200}
 
-    deck.htmx.post(page_of(job, "options/?save"), form)
+    jobdeck.htmx.post(page_of(job, "options/?save"), form)
 
-    assert len(deck.call("GET", "jobs")["items"][0]["options"]["arguments"]) == 200
+    assert len(jobdeck.call("GET", "jobs")["items"][0]["options"]["arguments"]) == 200
 
 
 @pytest.mark.parametrize(
@@ -88,35 +88,35 @@ def test_whatever_the_page_saves_can_be_listed(deck):
         ({"copy_of": 99}, 404, "no such job"),
     ],
 )
-def test_mistaken_request_makes_no_job(deck, body, status, message):
-    refusal = deck.request("POST", "jobs", body)
+def test_mistaken_request_makes_no_job(jobdeck, body, status, message):
+    refusal = jobdeck.request("POST", "jobs", body)
 
     assert (refusal.status_code, message in str(refusal.json()["detail"])) == (status, True)
     assert not Job.objects.exists()
 
 
-def test_anothers_job_does_not_exist_and_a_token_is_needed(deck):
-    job = deck.new_job()
+def test_anothers_job_does_not_exist_and_a_token_is_needed(jobdeck):
+    job = jobdeck.new_job()
     Job.objects.update(owner=User.objects.create(username="someone-else"))
 
     for method, route, body in JOB_ROUTES:
-        assert deck.request(method, f"jobs/{job.pk}{route}", body).status_code == 404
+        assert jobdeck.request(method, f"jobs/{job.pk}{route}", body).status_code == 404
         assert Client().generic(method, f"/api/v1/jobs/{job.pk}{route}").status_code == 401
     for route in ("", "files/", "files/raw/?path=job.sh", "options/", "output/", "delete/"):
-        assert deck.browser.get(page_of(job, route)).status_code == 404
-    assert deck.request("POST", "jobs", {"copy_of": job.pk}).status_code == 404
-    assert deck.call("GET", "jobs")["count"] == 0
+        assert jobdeck.browser.get(page_of(job, route)).status_code == 404
+    assert jobdeck.request("POST", "jobs", {"copy_of": job.pk}).status_code == 404
+    assert jobdeck.call("GET", "jobs")["count"] == 0
 
 
-def test_openapi_describes_the_routes(deck):
-    paths = deck.call("GET", "openapi.json")["paths"]
+def test_openapi_describes_the_routes(jobdeck):
+    paths = jobdeck.call("GET", "openapi.json")["paths"]
 
     assert set(paths["/api/v1/jobs/{id}/files/{path}"]) == {"get", "put", "delete"}
     assert set(paths["/api/v1/jobs/{id}"]) == {"get", "patch", "delete"}
 
 
-def test_openapi_tells_the_findings_of_checks_from_those_of_a_diagnosis(deck):
-    schemas = deck.call("GET", "openapi.json")["components"]["schemas"]
+def test_openapi_tells_the_findings_of_checks_from_those_of_a_diagnosis(jobdeck):
+    schemas = jobdeck.call("GET", "openapi.json")["components"]["schemas"]
 
     def fields_of(schema, field):
         name = schemas[schema]["properties"][field]["items"]["$ref"].rpartition("/")[2]

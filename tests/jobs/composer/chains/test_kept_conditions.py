@@ -9,39 +9,39 @@ from jobs.active.models import QueueEntry
 from jobs.composer.models import Job
 from scheduler.adapters.local import LocalAdapter
 from scheduler.model.dependencies import After
-from tests.support.capabilities import declare
-from tests.support.deck import page_of, words
-from tests.support.forms import OpenForm
-from tests.support.portal import LOCAL_CONFIG
+from tests.support.adapters.capabilities import declare
+from tests.support.pages.forms import OpenForm
+from tests.support.portals.in_process import page_of, words
+from tests.support.portals.personal import LOCAL_CONFIG
 
 SCRATCH = '[clusters.scratch]\nscheduler = "local"\njobs_dir = "~/scratch"'
 
 
-def job_after(deck, name="second", **condition):
-    job = deck.new_job("true", name=name, cluster="local")
-    deck.call("PATCH", f"jobs/{job.pk}", {"starts_after": [condition]})
+def job_after(jobdeck, name="second", **condition):
+    job = jobdeck.new_job("true", name=name, cluster="local")
+    jobdeck.call("PATCH", f"jobs/{job.pk}", {"starts_after": [condition]})
     return job
 
 
-def test_copy_keeps_its_conditions_and_the_dialog_says_so(deck):
-    job = job_after(deck, job=deck.new_job(name="first").pk, after="end")
+def test_copy_keeps_its_conditions_and_the_dialog_says_so(jobdeck):
+    job = job_after(jobdeck, job=jobdeck.new_job(name="first").pk, after="end")
 
-    copy = deck.call("POST", "jobs", {"copy_of": job.pk})
+    copy = jobdeck.call("POST", "jobs", {"copy_of": job.pk})
 
-    assert copy["starts_after"] == deck.show(job)["starts_after"] != []
+    assert copy["starts_after"] == jobdeck.show(job)["starts_after"] != []
     assert copy["starts_after_dropped"] == []
-    assert "the copy starts after: “first” ends" in deck.read(page_of(job, "copy/"))
+    assert "the copy starts after: “first” ends" in jobdeck.read(page_of(job, "copy/"))
 
 
-def test_copy_on_another_cluster_says_which_conditions_it_cannot_keep(deck):
-    deck.configure(LOCAL_CONFIG + SCRATCH)
-    job = job_after(deck, job=deck.new_job(name="first", cluster="local").pk)
+def test_copy_on_another_cluster_says_which_conditions_it_cannot_keep(jobdeck):
+    jobdeck.configure(LOCAL_CONFIG + SCRATCH)
+    job = job_after(jobdeck, job=jobdeck.new_job(name="first", cluster="local").pk)
 
-    dialog = deck.read(page_of(job, "copy/", cluster="scratch"))
-    made = deck.browser.post(
+    dialog = jobdeck.read(page_of(job, "copy/", cluster="scratch"))
+    made = jobdeck.browser.post(
         page_of(job, "copy/"), {"name": "x", "cluster": "scratch"}, follow=True
     )
-    copy = deck.call("POST", "jobs", {"copy_of": job.pk, "cluster": "scratch"})
+    copy = jobdeck.call("POST", "jobs", {"copy_of": job.pk, "cluster": "scratch"})
 
     assert "cannot keep this condition: Start after “first” succeeds" in dialog
     assert "the copy does not wait until “first” succeeds" in words(made)
@@ -49,23 +49,23 @@ def test_copy_on_another_cluster_says_which_conditions_it_cannot_keep(deck):
     assert copy["starts_after_dropped"] == [{"after": "success", "name": "first"}]
 
 
-def test_move_says_which_earlier_jobs_stay_behind(deck):
-    deck.configure(LOCAL_CONFIG + SCRATCH)
-    job = job_after(deck, job=deck.new_job(name="first", cluster="local").pk)
-    tab = OpenForm(deck.browser.get(page_of(job, "options/")))
+def test_move_says_which_earlier_jobs_stay_behind(jobdeck):
+    jobdeck.configure(LOCAL_CONFIG + SCRATCH)
+    job = job_after(jobdeck, job=jobdeck.new_job(name="first", cluster="local").pk)
+    tab = OpenForm(jobdeck.browser.get(page_of(job, "options/")))
 
-    preview = deck.htmx.post(page_of(job, "options/"), tab.sent(cluster="scratch"))
+    preview = jobdeck.htmx.post(page_of(job, "options/"), tab.sent(cluster="scratch"))
 
     assert "this job cannot start after “first”" in words(preview)
 
 
-def test_delete_dialog_names_the_jobs_that_wait_and_what_becomes_of_them(deck):
-    first = deck.submit(deck.new_job("sleep 600"))
-    job_after(deck, "draft", job=first.pk)
-    deck.submit(job_after(deck, "hopeful", job=first.pk))
-    deck.submit(job_after(deck, "tidier", job=first.pk, after="end"))
+def test_delete_dialog_names_the_jobs_that_wait_and_what_becomes_of_them(jobdeck):
+    first = jobdeck.submit(jobdeck.new_job("sleep 600"))
+    job_after(jobdeck, "draft", job=first.pk)
+    jobdeck.submit(job_after(jobdeck, "hopeful", job=first.pk))
+    jobdeck.submit(job_after(jobdeck, "tidier", job=first.pk, after="end"))
 
-    dialog = deck.read(page_of(first, "delete/"))
+    dialog = jobdeck.read(page_of(first, "delete/"))
 
     assert "3 jobs start after this one" in dialog
     assert "draft will show that this job is gone" in dialog
@@ -73,66 +73,69 @@ def test_delete_dialog_names_the_jobs_that_wait_and_what_becomes_of_them(deck):
     assert "tidier is in the queue, and may start as soon as" in dialog
 
 
-def test_job_whose_earlier_job_was_deleted_is_not_submitted_until_the_condition_goes(deck):
-    first = deck.new_job()
-    job = job_after(deck, job=first.pk)
-    deck.call("PATCH", f"jobs/{first.pk}", {"name": "first"})
+def test_job_whose_earlier_job_was_deleted_is_not_submitted_until_the_condition_goes(jobdeck):
+    first = jobdeck.new_job()
+    job = job_after(jobdeck, job=first.pk)
+    jobdeck.call("PATCH", f"jobs/{first.pk}", {"name": "first"})
 
-    deck.call("DELETE", f"jobs/{first.pk}")
+    jobdeck.call("DELETE", f"jobs/{first.pk}")
 
     for query in ("", "?chain=true"):
-        refusal = deck.request("POST", f"jobs/{job.pk}/submit{query}")
+        refusal = jobdeck.request("POST", f"jobs/{job.pk}/submit{query}")
         assert refusal.status_code == 409
         assert "“first”, which is gone" in refusal.json()["detail"]
-    assert deck.htmx.post(page_of(job, "submit/")).status_code == 409
-    assert "a job that is gone. Start after “first” succeeds" in deck.read(page_of(job))
-    for shown in (deck.show(job), deck.call("POST", "jobs", {"copy_of": job.pk})):
+    assert jobdeck.htmx.post(page_of(job, "submit/")).status_code == 409
+    assert "a job that is gone. Start after “first” succeeds" in jobdeck.read(page_of(job))
+    for shown in (jobdeck.show(job), jobdeck.call("POST", "jobs", {"copy_of": job.pk})):
         assert shown["starts_after"] == []
         assert shown["starts_after_gone"] == [{"after": "success", "name": "first"}]
-    deck.call("PATCH", f"jobs/{job.pk}", {"starts_after": []})
-    assert deck.run(job).state == "completed"
+    jobdeck.call("PATCH", f"jobs/{job.pk}", {"starts_after": []})
+    assert jobdeck.run(job).state == "completed"
 
 
-def test_shell_job_that_leaves_history_is_missed(deck):
-    ended = deck.run(deck.new_job("true", name="shell"))
+def test_shell_job_that_leaves_history_is_missed(jobdeck):
+    ended = jobdeck.run(jobdeck.new_job("true", name="shell"))
     key = ended.current_run.entry_key
     Job.objects.filter(pk=ended.pk).delete()
-    job = job_after(deck, entry=key)
+    job = job_after(jobdeck, entry=key)
     long_ago = timezone.now() - timedelta(days=5000)
     QueueEntry.objects.update(ended_at=long_ago, changed_at=long_ago, is_listed=False)
 
     retention.forget_old()
 
     assert not QueueEntry.objects.exists()
-    assert deck.request("POST", f"jobs/{job.pk}/submit").status_code == 409
-    assert deck.show(job)["starts_after_gone"] == [{"after": "success", "name": "shell"}]
+    assert jobdeck.request("POST", f"jobs/{job.pk}/submit").status_code == 409
+    assert jobdeck.show(job)["starts_after_gone"] == [{"after": "success", "name": "shell"}]
 
 
-def test_submitting_knowingly_removes_only_the_conditions_that_were_shown(deck):
-    first, other, job = deck.new_job(), deck.new_job(), deck.new_job("true")
+def test_submitting_knowingly_removes_only_the_conditions_that_were_shown(jobdeck):
+    first, other, job = jobdeck.new_job(), jobdeck.new_job(), jobdeck.new_job("true")
     wanted = [{"job": first.pk}, {"job": other.pk}]
-    deck.call("PATCH", f"jobs/{job.pk}", {"starts_after": wanted})
-    deck.call("DELETE", f"jobs/{first.pk}")
+    jobdeck.call("PATCH", f"jobs/{job.pk}", {"starts_after": wanted})
+    jobdeck.call("DELETE", f"jobs/{first.pk}")
     address = page_of(job, "starts-after/submit/")
-    dialog = OpenForm(deck.htmx.get(address))
-    deck.call("DELETE", f"jobs/{other.pk}")
+    dialog = OpenForm(jobdeck.htmx.get(address))
+    jobdeck.call("DELETE", f"jobs/{other.pk}")
 
-    assert deck.htmx.post(address, dialog.sent()).status_code == 409
-    assert len(deck.show(job)["starts_after_gone"]) == 2
-    deck.htmx.post(address, OpenForm(deck.htmx.get(address)).sent())
-    assert (deck.show(job)["state"], deck.show(job)["starts_after_gone"]) == ("submitting", [])
+    assert jobdeck.htmx.post(address, dialog.sent()).status_code == 409
+    assert len(jobdeck.show(job)["starts_after_gone"]) == 2
+    jobdeck.htmx.post(address, OpenForm(jobdeck.htmx.get(address)).sent())
+    assert (jobdeck.show(job)["state"], jobdeck.show(job)["starts_after_gone"]) == (
+        "submitting",
+        [],
+    )
 
 
-def test_dialog_removes_a_condition_that_cannot_be_met_only_when_told_to(deck, monkeypatch):
-    first, other, job = deck.new_job(), deck.new_job(), deck.new_job()
+def test_dialog_removes_a_condition_that_cannot_be_met_only_when_told_to(jobdeck, monkeypatch):
+    first, other, job = jobdeck.new_job(), jobdeck.new_job(), jobdeck.new_job()
     wanted = [{"job": first.pk}, {"job": other.pk}]
-    deck.call("PATCH", f"jobs/{job.pk}", {"starts_after": wanted})
-    deck.call("DELETE", f"jobs/{first.pk}")
+    jobdeck.call("PATCH", f"jobs/{job.pk}", {"starts_after": wanted})
+    jobdeck.call("DELETE", f"jobs/{first.pk}")
     declare(monkeypatch, LocalAdapter, "dependency_rules", kinds=frozenset({After.END}))
     address = page_of(job, "starts-after/")
-    dialog = OpenForm(deck.htmx.get(address))
+    dialog = OpenForm(jobdeck.htmx.get(address))
 
-    assert deck.htmx.post(address, dialog.sent()).status_code == 204
+    assert jobdeck.htmx.post(address, dialog.sent()).status_code == 204
     assert job.prerequisites.count() == 2
-    deck.htmx.post(address, dialog.sent(**{x: "" for x in dialog.fields if x != "opened"}))
+    jobdeck.htmx.post(address, dialog.sent(**{x: "" for x in dialog.fields if x != "opened"}))
     assert job.prerequisites.count() == 0

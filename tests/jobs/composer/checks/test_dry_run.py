@@ -6,20 +6,20 @@ import pytest
 
 from jobs.clusters.connecting import connections
 from scheduler.adapters import ADAPTERS
-from tests.support.deck import page_of
-from tests.support.laptop import Laptop
+from tests.support.portals.client_machine import ClientMachine
+from tests.support.portals.in_process import page_of
 
 
-def findings(deck, job):
-    answer = deck.call("GET", f"jobs/{job.pk}/checks")
+def findings(jobdeck, job):
+    answer = jobdeck.call("GET", f"jobs/{job.pk}/checks")
     assert answer["note"] == ""
     return answer["items"]
 
 
-def only_finding(deck, job, text):
+def only_finding(jobdeck, job, text):
     """Return the line and the message of the only finding for that script."""
-    deck.call("PUT", f"jobs/{job.pk}/files/{job.script}", text.encode())
-    [finding] = findings(deck, job)
+    jobdeck.call("PUT", f"jobs/{job.pk}/files/{job.script}", text.encode())
+    [finding] = findings(jobdeck, job)
     return finding["line"], finding["message"]
 
 
@@ -27,38 +27,38 @@ def listing(job):
     return {each: each.stat().st_mtime_ns for each in Path(job.directory).rglob("*")}
 
 
-def test_built_in_queue_judges_unsaved_text_and_options(deck):
-    job = deck.new_job("true")
+def test_built_in_queue_judges_unsaved_text_and_options(jobdeck):
+    job = jobdeck.new_job("true")
     text = "#!/bin/bash\n#SBATCH -n 9999\n#SBATCH -c 1\n"
-    [finding] = deck.htmx.post(page_of(job, "checks/"), text, "text/plain").json()["findings"]
+    [finding] = jobdeck.htmx.post(page_of(job, "checks/"), text, "text/plain").json()["findings"]
     assert (finding["line"], "asks for 9999 cores" in finding["message"]) == (2, True)
 
-    line, message = only_finding(deck, job, "#!/bin/bash\n\n#SBATCH -d afterok:77\n")
+    line, message = only_finding(jobdeck, job, "#!/bin/bash\n\n#SBATCH -d afterok:77\n")
     assert (line, "job 77, which this queue does not know" in message) == (3, True)
 
     Path(job.directory, job.script).write_text("#!/bin/bash\n#SBATCH -c 1\n")
-    deck.call("PATCH", f"jobs/{job.pk}", {"options": {"cores": 9999}})
-    assert [(each["line"], each["option"]) for each in findings(deck, job)] == [(None, "cores")]
+    jobdeck.call("PATCH", f"jobs/{job.pk}", {"options": {"cores": 9999}})
+    assert [(each["line"], each["option"]) for each in findings(jobdeck, job)] == [(None, "cores")]
 
 
-def test_refusal_is_not_remembered_once_the_directory_is_made(deck):
-    job = deck.new_job("#SBATCH --chdir=work\ntrue")
-    [finding] = findings(deck, job)
+def test_refusal_is_not_remembered_once_the_directory_is_made(jobdeck):
+    job = jobdeck.new_job("#SBATCH --chdir=work\ntrue")
+    [finding] = findings(jobdeck, job)
     assert "would be refused" in finding["message"]
 
-    remaining = deck.call("POST", f"jobs/{job.pk}/checks/fix", {"id": finding["fix"]["id"]})
+    remaining = jobdeck.call("POST", f"jobs/{job.pk}/checks/fix", {"id": finding["fix"]["id"]})
 
     assert remaining["items"] == []
 
 
-def test_grid_engine(deck, gridengine):
+def test_grid_engine(jobdeck, gridengine):
     admit_root = (
         'cd "$0" && qconf -sconf | sed -E "s/^(min_.id).*/\\1 0/" >global && qconf -Mconf global'
     )
-    gridengine.run("root", "bash", "-c", admit_root, str(deck.root))
-    deck.configure(gridengine.config("ruby", "Ruby"))
-    job = deck.new_job("#$ -pe smp 8\n#$ -l h_rt=1:00:00\ntrue")
-    assert findings(deck, job) == []
+    gridengine.run("root", "bash", "-c", admit_root, str(jobdeck.root))
+    jobdeck.configure(gridengine.config("ruby", "Ruby"))
+    job = jobdeck.new_job("#$ -pe smp 8\n#$ -l h_rt=1:00:00\ntrue")
+    assert findings(jobdeck, job) == []
 
     for directive, said in {
         "-q nowhere.q": 'unknown queue "nowhere.q"',
@@ -69,26 +69,26 @@ def test_grid_engine(deck, gridengine):
         "-pe smp 9": "no suitable queues",
         "-verify": "no job is made",
     }.items():
-        line, message = only_finding(deck, job, f"#!/bin/bash\n#$ -cwd\n#$ {directive}\ntrue\n")
+        line, message = only_finding(jobdeck, job, f"#!/bin/bash\n#$ -cwd\n#$ {directive}\ntrue\n")
         assert (line, said in message) == (3, True), message
 
     # qsub takes all that follows a word without a hyphen for the arguments of a script.
     Path(job.directory, job.script).write_text("#!/bin/bash\n#$ -h\n#$ -w e\n")
     for arguments in (["job.sh"], ["-w", "n", "job.sh"], ["-clear", "-h", "job.sh"]):
-        deck.call("PATCH", f"jobs/{job.pk}", {"options": {"arguments": arguments}})
-        deck.call("GET", f"jobs/{job.pk}/checks")
+        jobdeck.call("PATCH", f"jobs/{job.pk}", {"options": {"arguments": arguments}})
+        jobdeck.call("GET", f"jobs/{job.pk}/checks")
     assert gridengine.run("root", "qstat", "-u", "*") == ""
 
 
-def test_htcondor_reads_the_description_and_own_rules_know_the_machines(deck, htcondor):
-    deck.configure(htcondor.config("pool", "Pool"))
-    job = deck.new_job()
-    deck.poll_until(lambda: deck.call("GET", "clusters/pool/nodes")["count"])
+def test_htcondor_reads_the_description_and_own_rules_know_the_machines(jobdeck, htcondor):
+    jobdeck.configure(htcondor.config("pool", "Pool"))
+    job = jobdeck.new_job()
+    jobdeck.poll_until(lambda: jobdeck.call("GET", "clusters/pool/nodes")["count"])
     Path(job.directory, "kept.out").write_text("an earlier run's")
     text = "executable = job.sh\noutput = kept.out\nerror = new.err\nlog = new.log\n{}\nqueue\n"
-    deck.call("PUT", f"jobs/{job.pk}/files/{job.script}", text.format("").encode())
+    jobdeck.call("PUT", f"jobs/{job.pk}/files/{job.script}", text.format("").encode())
     before = listing(job)
-    assert findings(deck, job) == []
+    assert findings(jobdeck, job) == []
     assert listing(job) == before
 
     for command, said in {
@@ -97,30 +97,30 @@ def test_htcondor_reads_the_description_and_own_rules_know_the_machines(deck, ht
         "requirements = (Memory >": "Parse error",
         "should_transfer_files = perhaps": "invalid value",
     }.items():
-        line, message = only_finding(deck, job, text.format(command))
+        line, message = only_finding(jobdeck, job, text.format(command))
         assert (line, said in message) == (5, True), message
 
     Path(job.directory, job.script).write_text("executable = job.sh\n")
     arguments = ["-queue", "name from touch ran |"]
-    deck.call("PATCH", f"jobs/{job.pk}", {"options": {"arguments": arguments}})
-    assert "would run the command" in deck.call("GET", f"jobs/{job.pk}/checks")["note"]
+    jobdeck.call("PATCH", f"jobs/{job.pk}", {"options": {"arguments": arguments}})
+    assert "would run the command" in jobdeck.call("GET", f"jobs/{job.pk}/checks")["note"]
     assert not Path(job.directory, "ran").exists()
 
 
-def test_slurm_over_ssh(deck, slurm):
-    with Laptop(deck.root, slurm) as laptop:
-        laptop.callback(connections.close_all)
-        laptop.login_node("oakley")
-        deck.configure('[clusters.oakley]\nscheduler = "slurm"\nhost = "oakley"\n')
-        job = deck.new_job("#SBATCH -A bio\n#SBATCH -o logs/%j.out\ntrue")
+def test_slurm_over_ssh(jobdeck, slurm):
+    with ClientMachine(jobdeck.root, slurm) as client_machine:
+        client_machine.callback(connections.close_all)
+        client_machine.login_node("oakley")
+        jobdeck.configure('[clusters.oakley]\nscheduler = "slurm"\nhost = "oakley"\n')
+        job = jobdeck.new_job("#SBATCH -A bio\n#SBATCH -o logs/%j.out\ntrue")
 
-        account, logs = findings(deck, job)
+        account, logs = findings(jobdeck, job)
         assert (account["line"], "Invalid account" in account["message"]) == (2, True)
-        deck.call("POST", f"jobs/{job.pk}/checks/fix", {"id": logs["fix"]["id"]})
+        jobdeck.call("POST", f"jobs/{job.pk}/checks/fix", {"id": logs["fix"]["id"]})
         assert Path(job.directory, "logs").owner() == "ada"
 
         Path(job.directory, job.script).write_text("#!/bin/bash\n#SBATCH -q short\ntrue\n")
-        [finding] = findings(deck, job)
+        [finding] = findings(jobdeck, job)
         assert (finding["line"], finding["option"]) == (None, "time_limit_seconds")
         assert "QOS short allows at most 10m, and a job that names no time" in finding["message"]
 
@@ -137,13 +137,13 @@ LOGS = {
 
 
 @pytest.mark.parametrize("scheduler", ADAPTERS)
-def test_missing_log_directory_is_made_on_every_scheduler(deck, scheduler):
-    deck.configure(f'[clusters.oakley]\nscheduler = "{scheduler}"\nbin = "{deck.root}"')
-    job = deck.new_job()
+def test_missing_log_directory_is_made_on_every_scheduler(jobdeck, scheduler):
+    jobdeck.configure(f'[clusters.oakley]\nscheduler = "{scheduler}"\nbin = "{jobdeck.root}"')
+    job = jobdeck.new_job()
     Path(job.directory, job.script).write_text(LOGS[ADAPTERS[scheduler].dialect.name])
 
-    [finding] = deck.call("GET", f"jobs/{job.pk}/checks")["items"]
-    remaining = deck.call("POST", f"jobs/{job.pk}/checks/fix", {"id": finding["fix"]["id"]})
+    [finding] = jobdeck.call("GET", f"jobs/{job.pk}/checks")["items"]
+    remaining = jobdeck.call("POST", f"jobs/{job.pk}/checks/fix", {"id": finding["fix"]["id"]})
 
     assert (finding["line"], remaining["items"]) == (2, [])
     assert Path(job.directory, "logs").is_dir()

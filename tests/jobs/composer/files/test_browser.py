@@ -12,12 +12,12 @@ from urllib.parse import quote
 import pytest
 
 from jobs.pages import non_utf8
-from tests.support.deck import page_of, words
+from tests.support.portals.in_process import page_of, words
 
 
 @pytest.fixture
-def job(deck):
-    return deck.new_job()
+def job(jobdeck):
+    return jobdeck.new_job()
 
 
 @pytest.fixture
@@ -32,58 +32,58 @@ def umask_007():
     os.umask(usual)
 
 
-def upload(deck, job, path, content=b"", **options):
-    return deck.htmx.put(page_of(job, "files/raw/", path=path), content, **options)
+def upload(jobdeck, job, path, content=b"", **options):
+    return jobdeck.htmx.put(page_of(job, "files/raw/", path=path), content, **options)
 
 
-def test_files_and_folders_are_made_renamed_and_deleted(deck, job, directory):
-    deck.htmx.post(page_of(job, "files/new/", kind="folder"), {"name": "in"})
-    made = deck.htmx.post(page_of(job, "files/new/", path="in"), {"name": "a.txt"})
+def test_files_and_folders_are_made_renamed_and_deleted(jobdeck, job, directory):
+    jobdeck.htmx.post(page_of(job, "files/new/", kind="folder"), {"name": "in"})
+    made = jobdeck.htmx.post(page_of(job, "files/new/", path="in"), {"name": "a.txt"})
     assert made.headers["HX-Redirect"] == page_of(job, "files/", path="in/a.txt")
 
-    deck.htmx.post(page_of(job, "files/rename/", path="in"), {"name": "inputs"})
-    assert "a.txt" in deck.read(page_of(job, "files/", path="inputs"))
-    assert "1 file" in words(deck.htmx.get(page_of(job, "files/delete/", path="inputs")))
+    jobdeck.htmx.post(page_of(job, "files/rename/", path="in"), {"name": "inputs"})
+    assert "a.txt" in jobdeck.read(page_of(job, "files/", path="inputs"))
+    assert "1 file" in words(jobdeck.htmx.get(page_of(job, "files/delete/", path="inputs")))
 
-    deck.htmx.post(page_of(job, "files/delete/", path="inputs"))
+    jobdeck.htmx.post(page_of(job, "files/delete/", path="inputs"))
     assert sorted(os.listdir(directory)) == [".jobdeck", "job.sh"]
-    assert ".jobdeck" not in deck.read(page_of(job, "files/", path=""))
+    assert ".jobdeck" not in jobdeck.read(page_of(job, "files/", path=""))
 
 
-def test_nothing_is_replaced_by_making_or_renaming(deck, job, directory):
+def test_nothing_is_replaced_by_making_or_renaming(jobdeck, job, directory):
     script = (directory / "job.sh").read_text()
     (directory / "other").touch()
 
     for route in ("new/", "new/?kind=folder", "rename/?path=other"):
-        refusal = deck.htmx.post(page_of(job, f"files/{route}"), {"name": "job.sh"})
+        refusal = jobdeck.htmx.post(page_of(job, f"files/{route}"), {"name": "job.sh"})
         assert (refusal.status_code, "already exists" in refusal.text) == (409, True)
 
     assert (directory / "job.sh").read_text() == script
-    taken = deck.htmx.post(page_of(job, "files/taken/"), ["job.sh", "new"], "application/json")
+    taken = jobdeck.htmx.post(page_of(job, "files/taken/"), ["job.sh", "new"], "application/json")
     assert taken.json() == {"taken": ["job.sh"]}
 
 
-def test_job_follows_its_script_when_that_is_renamed(deck, job):
-    deck.htmx.post(page_of(job, "files/rename/", path="job.sh"), {"name": "./bin//run.sh"})
-    deck.htmx.post(page_of(job, "files/rename/", path="bin"), {"name": "scripts"})
+def test_job_follows_its_script_when_that_is_renamed(jobdeck, job):
+    jobdeck.htmx.post(page_of(job, "files/rename/", path="job.sh"), {"name": "./bin//run.sh"})
+    jobdeck.htmx.post(page_of(job, "files/rename/", path="bin"), {"name": "scripts"})
 
-    assert deck.show(job)["script"] == "scripts/run.sh"
+    assert jobdeck.show(job)["script"] == "scripts/run.sh"
 
 
-def test_failed_rename_leaves_nothing_behind(deck, job, directory):
-    refusal = deck.htmx.post(page_of(job, "files/rename/", path="gone"), {"name": "a/b"})
+def test_failed_rename_leaves_nothing_behind(jobdeck, job, directory):
+    refusal = jobdeck.htmx.post(page_of(job, "files/rename/", path="gone"), {"name": "a/b"})
 
     assert refusal.status_code == 404
     assert not (directory / "a").exists()
 
 
 @pytest.mark.long
-def test_65000_files_are_paged_and_found(deck, job, directory):
+def test_65000_files_are_paged_and_found(jobdeck, job, directory):
     for number in range(65_000):
         os.close(os.open(f"{directory}/frame{number:05}", os.O_CREAT))
 
     def shown(**query):
-        return re.findall(r"frame\d+", words(deck.htmx.get(page_of(job, "files/", **query))))
+        return re.findall(r"frame\d+", words(jobdeck.htmx.get(page_of(job, "files/", **query))))
 
     assert shown(page=650) == [f"frame{number}" for number in range(64_900, 65_000)]
     assert shown(q="E31415") == ["frame31415"]
@@ -92,31 +92,33 @@ def test_65000_files_are_paged_and_found(deck, job, directory):
 @pytest.mark.parametrize(
     "name", [b"caf\xe9", "\uef99".encode(), b"line\n", b' "a b"#?%41&+<i>', b"-rf", "温度".encode()]
 )
-def test_file_with_any_name_is_listed_opened_and_deleted(deck, job, directory, name):
+def test_file_with_any_name_is_listed_opened_and_deleted(jobdeck, job, directory, name):
     (directory / "job.sh").unlink()
     file = directory / os.fsdecode(name)
     file.write_text("content")
 
-    listing = deck.htmx.get(page_of(job, "files/", path="")).text
+    listing = jobdeck.htmx.get(page_of(job, "files/", path="")).text
     query = html.unescape(re.search(r'delete/(\?path=[^"]*)"', listing)[1])
 
     assert "<i>" not in listing
-    assert '"text": "content"' in deck.browser.get(page_of(job, f"files/{query}")).text
-    assert deck.browser.get(page_of(job, f"files/raw/{query}")).getvalue() == b"content"
+    assert '"text": "content"' in jobdeck.browser.get(page_of(job, f"files/{query}")).text
+    assert jobdeck.browser.get(page_of(job, f"files/raw/{query}")).getvalue() == b"content"
     route = f"jobs/{job.pk}/files/{quote(non_utf8.portable(file.name))}"
-    assert deck.request("GET", route).getvalue() == b"content"
-    assert deck.htmx.get(page_of(job, f"files/rename/{query}")).status_code == 200
-    assert deck.htmx.post(page_of(job, f"files/delete/{query}")).status_code == 204
+    assert jobdeck.request("GET", route).getvalue() == b"content"
+    assert jobdeck.htmx.get(page_of(job, f"files/rename/{query}")).status_code == 200
+    assert jobdeck.htmx.post(page_of(job, f"files/delete/{query}")).status_code == 204
     assert not file.exists()
 
 
-def test_uploaded_folder_gets_the_group_and_modes_of_a_shell_copy(deck, job, directory, umask_007):
+def test_uploaded_folder_gets_the_group_and_modes_of_a_shell_copy(
+    jobdeck, job, directory, umask_007
+):
     group = 4242 if os.geteuid() == 0 else [os.getgid(), *os.getgroups()][-1]
     os.chown(directory, -1, group)
     directory.chmod(0o2770)
 
-    upload(deck, job, "case/mesh/cells.dat", b"1")
-    upload(deck, job, "case/empty/")
+    upload(jobdeck, job, "case/mesh/cells.dat", b"1")
+    upload(jobdeck, job, "case/empty/")
 
     modes = {"case": 0o2770, "case/mesh": 0o2770, "case/empty": 0o2770}
     for path, mode in (modes | {"case/mesh/cells.dat": 0o660}).items():
@@ -124,18 +126,18 @@ def test_uploaded_folder_gets_the_group_and_modes_of_a_shell_copy(deck, job, dir
         assert (stat.S_IMODE(status.st_mode), status.st_gid) == (mode, group)
 
 
-def test_upload_past_the_limit_is_refused_before_it_is_read(deck, job, directory):
-    refusal = upload(deck, job, "a/big", b"x", CONTENT_LENGTH=str(11 * 1024**3))
+def test_upload_past_the_limit_is_refused_before_it_is_read(jobdeck, job, directory):
+    refusal = upload(jobdeck, job, "a/big", b"x", CONTENT_LENGTH=str(11 * 1024**3))
 
     assert refusal.status_code == 413
     assert refusal.text == "The file (11 GiB) is over the limit of 10 GiB."
     assert not (directory / "a").exists()
 
 
-def test_upload_that_is_cut_off_leaves_the_old_file(deck, job, directory):
+def test_upload_that_is_cut_off_leaves_the_old_file(jobdeck, job, directory):
     (directory / "data").write_text("old")
 
-    refusal = upload(deck, job, "data", b"whole", **{"wsgi.input": io.BytesIO(b"wh")})
+    refusal = upload(jobdeck, job, "data", b"whole", **{"wsgi.input": io.BytesIO(b"wh")})
 
     assert "cut off" in refusal.text
     assert (directory / "data").read_text() == "old"
@@ -146,57 +148,57 @@ def test_upload_that_is_cut_off_leaves_the_old_file(deck, job, directory):
     "path",
     ["../../outside/kept", "{outside}/kept", "way-out/kept", "way-out/new/file", ".jobdeck/job"],
 )
-def test_nothing_is_written_or_deleted_outside_the_directory(deck, job, directory, path):
-    outside = deck.home / "outside"
+def test_nothing_is_written_or_deleted_outside_the_directory(jobdeck, job, directory, path):
+    outside = jobdeck.home / "outside"
     outside.mkdir()
     (outside / "kept").write_text("kept")
     (directory / "way-out").symlink_to(outside)
     path = path.format(outside=outside)
 
     attempts = [
-        upload(deck, job, path, b"changed"),
-        upload(deck, job, f"{path}/"),
-        deck.htmx.put(page_of(job, "files/save/", path=path), "changed"),
-        deck.htmx.post(page_of(job, "files/new/"), {"name": path}),
-        deck.htmx.post(page_of(job, "files/rename/", path="job.sh"), {"name": path}),
-        deck.htmx.post(page_of(job, "files/rename/", path=path), {"name": "taken"}),
-        deck.htmx.post(page_of(job, "files/delete/", path=path)),
-        deck.request("PUT", f"jobs/{job.pk}/files/{path}", b"changed"),
-        deck.request("DELETE", f"jobs/{job.pk}/files/{path}"),
+        upload(jobdeck, job, path, b"changed"),
+        upload(jobdeck, job, f"{path}/"),
+        jobdeck.htmx.put(page_of(job, "files/save/", path=path), "changed"),
+        jobdeck.htmx.post(page_of(job, "files/new/"), {"name": path}),
+        jobdeck.htmx.post(page_of(job, "files/rename/", path="job.sh"), {"name": path}),
+        jobdeck.htmx.post(page_of(job, "files/rename/", path=path), {"name": "taken"}),
+        jobdeck.htmx.post(page_of(job, "files/delete/", path=path)),
+        jobdeck.request("PUT", f"jobs/{job.pk}/files/{path}", b"changed"),
+        jobdeck.request("DELETE", f"jobs/{job.pk}/files/{path}"),
     ]
 
     assert {attempt.status_code for attempt in attempts} == {422}
     assert [(each.name, each.read_text()) for each in outside.iterdir()] == [("kept", "kept")]
 
 
-def test_link_out_of_the_directory_is_read_and_removed_but_not_written(deck, job, directory):
-    shared = deck.home / "shared.txt"
+def test_link_out_of_the_directory_is_read_and_removed_but_not_written(jobdeck, job, directory):
+    shared = jobdeck.home / "shared.txt"
     shared.write_text("shared")
     (directory / "link").symlink_to(shared)
     route = f"jobs/{job.pk}/files/link"
 
-    assert deck.request("GET", route).getvalue() == b"shared"
-    assert "through a link" in deck.request("PUT", route, b"changed").json()["detail"]
-    deck.call("DELETE", route)
+    assert jobdeck.request("GET", route).getvalue() == b"shared"
+    assert "through a link" in jobdeck.request("PUT", route, b"changed").json()["detail"]
+    jobdeck.call("DELETE", route)
 
     assert not (directory / "link").is_symlink()
     assert shared.read_text() == "shared"
 
 
-def test_directory_itself_cannot_be_deleted_as_a_file(deck, job, directory):
+def test_directory_itself_cannot_be_deleted_as_a_file(jobdeck, job, directory):
     for path in ("", ".", "./"):
-        assert deck.htmx.post(page_of(job, "files/delete/", path=path)).status_code == 422
+        assert jobdeck.htmx.post(page_of(job, "files/delete/", path=path)).status_code == 422
     assert (directory / "job.sh").exists()
 
 
 @pytest.mark.parametrize(
     ("name", "kind"), [("page.html", "application/octet-stream"), ("plot.SVG", "image/svg+xml")]
 )
-def test_uploaded_page_cannot_run_scripts(deck, job, name, kind):
-    upload(deck, job, name, b"<script>alert(1)</script>")
+def test_uploaded_page_cannot_run_scripts(jobdeck, job, name, kind):
+    upload(jobdeck, job, name, b"<script>alert(1)</script>")
 
-    page = deck.browser.get(page_of(job, "files/", path=name)).text
-    headers = deck.browser.get(page_of(job, "files/raw/", path=name)).headers
+    page = jobdeck.browser.get(page_of(job, "files/", path=name)).text
+    headers = jobdeck.browser.get(page_of(job, "files/raw/", path=name)).headers
 
     assert "<script>alert" not in page
     assert (f'<img src="{page_of(job, "files/raw/", path=name)}"' in page) == ("image" in kind)
@@ -205,18 +207,18 @@ def test_uploaded_page_cannot_run_scripts(deck, job, name, kind):
     assert headers["Content-Security-Policy"].startswith("sandbox;")
 
 
-def test_pipe_is_never_opened(deck, job, directory):
+def test_pipe_is_never_opened(jobdeck, job, directory):
     os.mkfifo(directory / "pipe")
 
-    assert "not a regular file" in deck.read(page_of(job, "files/", path="pipe"))
-    assert deck.request("GET", f"jobs/{job.pk}/files/pipe").status_code == 422
-    assert deck.call("POST", "jobs", {"copy_of": job.pk})["state"] == "draft"
+    assert "not a regular file" in jobdeck.read(page_of(job, "files/", path="pipe"))
+    assert jobdeck.request("GET", f"jobs/{job.pk}/files/pipe").status_code == 422
+    assert jobdeck.call("POST", "jobs", {"copy_of": job.pk})["state"] == "draft"
 
 
-def test_zip_is_streamed(deck, job, directory):
-    upload(deck, job, "results/a.csv", b"1,2")
+def test_zip_is_streamed(jobdeck, job, directory):
+    upload(jobdeck, job, "results/a.csv", b"1,2")
 
-    response = deck.browser.get(page_of(job, "files/zip/"))
+    response = jobdeck.browser.get(page_of(job, "files/zip/"))
 
     assert response.streaming
     with zipfile.ZipFile(io.BytesIO(response.getvalue())) as archive:

@@ -22,16 +22,16 @@ from tests.support.waiting import wait_for
 A_MINUTE = unfinished_writes.ROUNDS_UNTIL_ABANDONED
 
 
-def recover(deck, times):
+def recover(jobdeck, times):
     for _ in range(times):
         tasks.recover()
-        deck.work()
+        jobdeck.work()
 
 
 @pytest.fixture
-def orphan(deck, monkeypatch):
+def orphan(jobdeck, monkeypatch):
     """Return the directory of a job that was about to be stored when its process ended."""
-    original = deck.new_job()
+    original = jobdeck.new_job()
 
     def end(*_, **__):
         raise SystemExit
@@ -40,68 +40,68 @@ def orphan(deck, monkeypatch):
         patch.setattr(Job, "save", end)
         with pytest.raises(SystemExit):
             creation.from_job(original)
-    (made,) = (deck.home / "jobdeck").glob("*-copy-*")
+    (made,) = (jobdeck.home / "jobdeck").glob("*-copy-*")
     return made
 
 
-def test_finished_work_leaves_no_record(deck):
-    deck.new_job("true")
+def test_finished_work_leaves_no_record(jobdeck):
+    jobdeck.new_job("true")
 
     assert not UnfinishedWrite.objects.exists()
 
 
-def test_directory_whose_job_was_never_stored_goes_after_a_minute(deck, orphan):
-    recover(deck, A_MINUTE - 1)
+def test_directory_whose_job_was_never_stored_goes_after_a_minute(jobdeck, orphan):
+    recover(jobdeck, A_MINUTE - 1)
     assert orphan.exists()
 
-    recover(deck, 1)
+    recover(jobdeck, 1)
 
     assert list(orphan.parent.iterdir()) == [Path(Job.objects.get().directory)]
     assert not UnfinishedWrite.objects.exists()
 
 
 @pytest.mark.parametrize("use", ["has results", "is run in place", "is another's"])
-def test_directory_that_has_been_used_since_is_kept(deck, orphan, use):
+def test_directory_that_has_been_used_since_is_kept(jobdeck, orphan, use):
     if use == "has results":
         (orphan / "energy").touch()
         later = (orphan / directories.MARKER).stat().st_mtime + 1
         os.utime(orphan / "energy", (later, later))
     elif use == "is run in place":
-        deck.call("POST", "jobs", {"path": str(orphan), "in_place": True})
+        jobdeck.call("POST", "jobs", {"path": str(orphan), "in_place": True})
     else:
         (orphan / directories.MARKER).write_text("0" * 32)
 
-    recover(deck, A_MINUTE)
+    recover(jobdeck, A_MINUTE)
 
     assert (orphan / "job.sh").exists()
     assert not UnfinishedWrite.objects.exists()
 
 
-def test_removal_is_tried_again_once_the_cluster_is_back(deck, orphan, monkeypatch):
+def test_removal_is_tried_again_once_the_cluster_is_back(jobdeck, orphan, monkeypatch):
     def fail(*_):
         raise Unreachable("The connection was cut.")
 
     with monkeypatch.context() as patch:
         patch.setattr(LocalFiles, "remove", fail)
-        recover(deck, A_MINUTE)
+        recover(jobdeck, A_MINUTE)
     assert orphan.exists()
 
-    recover(deck, 2)
+    recover(jobdeck, 2)
 
     assert not orphan.exists()
 
 
-def test_slow_upload_outlasts_any_number_of_recoveries(deck, monkeypatch):
+def test_slow_upload_outlasts_any_number_of_recoveries(jobdeck, monkeypatch):
     monkeypatch.setattr(unfinished_writes, "LEASES", Leases("write", timedelta(seconds=0.3)))
-    job = deck.new_job()
+    job = jobdeck.new_job()
 
     def upload():
         for _ in range(3):
             yield b"part "
             Lease.objects.update(expires_at=timezone.now())  # as after an outage of the database
-            recover(deck, A_MINUTE // 2)
+            recover(jobdeck, A_MINUTE // 2)
             wait_for(
-                lambda: recover(deck, 1) or UnfinishedWrite.objects.get().rounds_left == A_MINUTE
+                lambda: recover(jobdeck, 1) or UnfinishedWrite.objects.get().rounds_left == A_MINUTE
             )
 
     directories.folder_of(job).write("slow", upload())

@@ -6,16 +6,16 @@ from pathlib import Path
 import pytest
 
 from jobs.composer.models import Job
-from tests.support.deck import page_of, words
-from tests.support.portal import LOCAL_CONFIG
+from tests.support.portals.in_process import page_of, words
+from tests.support.portals.personal import LOCAL_CONFIG
 
 OAKLEY = '[clusters.oakley]\nscheduler = "slurm"\nbin = "/nowhere"'
 MANIFEST = "name: Müller run\nscript: run.sh\nnotes: |\n  Some **notes**\n"
 
 
 @pytest.fixture
-def site_template(deck, settings):
-    settings.SITE_TEMPLATES_DIR = deck.root / "site"
+def site_template(jobdeck, settings):
+    settings.SITE_TEMPLATES_DIR = jobdeck.root / "site"
     directory = settings.SITE_TEMPLATES_DIR / "Basic Job"
     directory.mkdir(parents=True)
     for name in ("run.sh", "a.sh"):
@@ -23,31 +23,31 @@ def site_template(deck, settings):
     return directory
 
 
-def listed(deck, query=""):
-    return {each["id"]: each for each in deck.call("GET", f"templates{query}")["items"]}
+def listed(jobdeck, query=""):
+    return {each["id"]: each for each in jobdeck.call("GET", f"templates{query}")["items"]}
 
 
-def save_as_template(deck, job, name="Mine", notes=""):
-    deck.htmx.post(page_of(job, "save-as-template/"), {"name": name, "notes": notes})
-    return next(each for each in listed(deck).values() if each["name"] == name)["id"]
+def save_as_template(jobdeck, job, name="Mine", notes=""):
+    jobdeck.htmx.post(page_of(job, "save-as-template/"), {"name": name, "notes": notes})
+    return next(each for each in listed(jobdeck).values() if each["name"] == name)["id"]
 
 
-def test_built_in_templates_run_on_this_machine(deck):
-    offered = listed(deck, "?cluster=local")
+def test_built_in_templates_run_on_this_machine(jobdeck):
+    offered = listed(jobdeck, "?cluster=local")
     with_forms = [name for name in offered if offered[name]["parameters"]]
     assert list(offered) == ["hello", "workload", "array", "python", *with_forms]
     assert with_forms == ["rates", "your-python"]  # the browser's tests run these
-    jobs = {name: deck.new_job(template=name) for name in offered if name not in with_forms}
+    jobs = {name: jobdeck.new_job(template=name) for name in offered if name not in with_forms}
     script = Path(jobs["workload"].directory, "job.sh")
     script.write_text(script.read_text().replace("--seconds 30", "--seconds 1"))
-    deck.call("PATCH", f"jobs/{jobs['workload'].pk}", {"options": {"cores": 2}})
+    jobdeck.call("PATCH", f"jobs/{jobs['workload'].pk}", {"options": {"cores": 2}})
 
     for job in jobs.values():
-        assert "Line " not in deck.read(page_of(job, "script/"))
-        deck.submit(job)
+        assert "Line " not in jobdeck.read(page_of(job, "script/"))
+        jobdeck.submit(job)
 
     def result(name, pattern):
-        assert deck.wait_for_state(jobs[name], "completed", "failed").state == "completed"
+        assert jobdeck.wait_for_state(jobs[name], "completed", "failed").state == "completed"
         return next(Path(jobs[name].directory).glob(pattern)).read_text()
 
     assert result("hello", "output-*").endswith("Step 5 of 5\nDone.\n")
@@ -56,30 +56,30 @@ def test_built_in_templates_run_on_this_machine(deck):
     assert "\n2000000,3.1" in result("python", "estimates.csv")
 
 
-def test_gallery_offers_what_suits_the_cluster(deck, site_template):
-    deck.configure(LOCAL_CONFIG + OAKLEY)
+def test_gallery_offers_what_suits_the_cluster(jobdeck, site_template):
+    jobdeck.configure(LOCAL_CONFIG + OAKLEY)
     (site_template / "manifest.yml").write_text("host: oakley")
 
-    here, there = (deck.read(f"/jobs/new/?cluster={each}") for each in ("local", "oakley"))
+    here, there = (jobdeck.read(f"/jobs/new/?cluster={each}") for each in ("local", "oakley"))
 
     for name in ("Several nodes", "Basic Job"):
         assert (name in here, name in there) == (False, True)
     assert "2 more are for other clusters" in here
-    assert deck.new_job(template="Basic Job").cluster == "oakley"
-    refusal = deck.request("POST", "jobs", {"template": "multi-node", "cluster": "local"})
+    assert jobdeck.new_job(template="Basic Job").cluster == "oakley"
+    refusal = jobdeck.request("POST", "jobs", {"template": "multi-node", "cluster": "local"})
     assert "requires multi-node" in refusal.json()["detail"]
 
 
-def test_template_for_a_cluster_elsewhere_is_offered_here(deck, site_template):
+def test_template_for_a_cluster_elsewhere_is_offered_here(jobdeck, site_template):
     (site_template / "manifest.yml").write_text("---\nname: From afar\nhost: owens\nicon: x\n")
 
-    assert deck.new_job(template="Basic Job").cluster == "local"
+    assert jobdeck.new_job(template="Basic Job").cluster == "local"
 
 
-def test_template_needs_no_manifest(deck, site_template):
-    assert listed(deck)["Basic Job"]["script"] == "a.sh"
+def test_template_needs_no_manifest(jobdeck, site_template):
+    assert listed(jobdeck)["Basic Job"]["script"] == "a.sh"
     (site_template / "z.pbs").touch()
-    assert listed(deck)["Basic Job"] == {
+    assert listed(jobdeck)["Basic Job"] == {
         "id": "Basic Job",
         "origin": "site",
         "name": "Basic Job",
@@ -92,19 +92,19 @@ def test_template_needs_no_manifest(deck, site_template):
     }
 
 
-def test_sites_template_hides_a_built_in_one(deck, site_template):
+def test_sites_template_hides_a_built_in_one(jobdeck, site_template):
     site_template.rename(site_template.with_name("hello"))
 
-    assert listed(deck)["hello"]["origin"] == "site"
-    assert deck.new_job().script == "a.sh"
+    assert listed(jobdeck)["hello"]["origin"] == "site"
+    assert jobdeck.new_job().script == "a.sh"
 
 
-def test_links_and_executables_survive_the_copy_and_the_manifest_stays(deck, site_template):
+def test_links_and_executables_survive_the_copy_and_the_manifest_stays(jobdeck, site_template):
     (site_template / "manifest.yml").write_text(MANIFEST + "options:\n  time_limit: 2h\n")
     (site_template / "a.sh").chmod(0o555)
     (site_template / "data").symlink_to("/scratch/shared")
 
-    job = deck.new_job(template="Basic Job")
+    job = jobdeck.new_job(template="Basic Job")
 
     assert sorted(os.listdir(job.directory)) == [".jobdeck", "a.sh", "data", "run.sh"]
     assert Path(job.directory, "a.sh").stat().st_mode & 0o700 == 0o700
@@ -123,22 +123,22 @@ def test_links_and_executables_survive_the_copy_and_the_manifest_stays(deck, sit
     ],
     ids=["windows", "no-break spaces", "by hand", "ruby", "empty values"],
 )
-def test_manifest_is_read_as_people_save_it(deck, site_template, saved):
+def test_manifest_is_read_as_people_save_it(jobdeck, site_template, saved):
     (site_template / "manifest.yaml").write_bytes(saved.encode())
 
-    read = listed(deck)["Basic Job"]
+    read = listed(jobdeck)["Basic Job"]
 
     assert (read["name"], read["script"], read["problem"]) == ("Müller run", "run.sh", "")
-    assert "<strong>notes</strong>" in deck.browser.get("/jobs/new/?template=Basic+Job").text
+    assert "<strong>notes</strong>" in jobdeck.browser.get("/jobs/new/?template=Basic+Job").text
 
 
 @pytest.mark.parametrize(
     ("typed", "name"), [("no", "no"), ("1.10", "1.10"), ('"\\ud800\\0"', "\ufffd\ufffd")]
 )
-def test_name_is_always_text(deck, site_template, typed, name):
+def test_name_is_always_text(jobdeck, site_template, typed, name):
     (site_template / "manifest.yml").write_text(f"name: {typed}")
 
-    assert deck.new_job(template="Basic Job").name == name
+    assert jobdeck.new_job(template="Basic Job").name == name
 
 
 @pytest.mark.parametrize(
@@ -161,75 +161,75 @@ def test_name_is_always_text(deck, site_template, typed, name):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_broken_manifest_is_explained_and_hides_no_other(deck, site_template, saved, message):
+def test_broken_manifest_is_explained_and_hides_no_other(jobdeck, site_template, saved, message):
     (site_template / "manifest.yml").write_bytes(saved)
 
-    gallery = deck.read("/jobs/new/?template=Basic+Job")
+    gallery = jobdeck.read("/jobs/new/?template=Basic+Job")
 
     assert message in gallery
     assert "Python program" in gallery
-    assert message in deck.request("POST", "jobs", {"template": "Basic Job"}).json()["detail"]
+    assert message in jobdeck.request("POST", "jobs", {"template": "Basic Job"}).json()["detail"]
 
 
-def test_own_template_has_the_jobs_files_and_options(deck):
-    job = deck.new_job("echo mine")
+def test_own_template_has_the_jobs_files_and_options(jobdeck):
+    job = jobdeck.new_job("echo mine")
     options = {"cores": 2, "memory_bytes": 10**8, "arguments": ["--comment=a b"]}
-    deck.call("PATCH", f"jobs/{job.pk}", {"options": options})
-    job = deck.run(job)
+    jobdeck.call("PATCH", f"jobs/{job.pk}", {"options": options})
+    job = jobdeck.run(job)
 
-    template_id = save_as_template(deck, job, name="温度: no", notes="one\r\ntwo")
-    deck.call("DELETE", f"jobs/{job.pk}?files=true")
+    template_id = save_as_template(jobdeck, job, name="温度: no", notes="one\r\ntwo")
+    jobdeck.call("DELETE", f"jobs/{job.pk}?files=true")
 
-    assert listed(deck)[template_id]["notes"] == "one\ntwo"
-    made = deck.new_job(template=template_id)
+    assert listed(jobdeck)[template_id]["notes"] == "one\ntwo"
+    made = jobdeck.new_job(template=template_id)
     assert (made.name, made.options) == ("温度: no", job.options)
     assert sorted(os.listdir(made.directory)) == [".jobdeck", "job.sh"]
 
 
-def test_own_template_for_several_nodes_is_not_offered_on_one_machine(deck):
-    deck.configure(LOCAL_CONFIG + OAKLEY)
-    save_as_template(deck, deck.new_job(template="multi-node", cluster="oakley"))
+def test_own_template_for_several_nodes_is_not_offered_on_one_machine(jobdeck):
+    jobdeck.configure(LOCAL_CONFIG + OAKLEY)
+    save_as_template(jobdeck, jobdeck.new_job(template="multi-node", cluster="oakley"))
 
-    assert "Mine" in deck.read("/jobs/new/?cluster=oakley")
-    assert "Mine" not in deck.read("/jobs/new/?cluster=local")
+    assert "Mine" in jobdeck.read("/jobs/new/?cluster=oakley")
+    assert "Mine" not in jobdeck.read("/jobs/new/?cluster=local")
 
 
-def test_own_template_is_edited(deck):
-    template_id = save_as_template(deck, deck.new_job())
+def test_own_template_is_edited(jobdeck):
+    template_id = save_as_template(jobdeck, jobdeck.new_job())
     address = f"/jobs/templates/{template_id}"
-    assert "job.sh" in deck.read(f"{address}/files/")
+    assert "job.sh" in jobdeck.read(f"{address}/files/")
 
-    deck.htmx.put(f"{address}/files/save/?path=job.sh", "#!/bin/bash\necho edited\n")
-    deck.htmx.post(f"{address}/files/rename/?path=job.sh", {"name": "bin/run.sh"})
-    deck.htmx.post(f"{address}/describe/", {"name": "Better", "notes": "New notes"})
+    jobdeck.htmx.put(f"{address}/files/save/?path=job.sh", "#!/bin/bash\necho edited\n")
+    jobdeck.htmx.post(f"{address}/files/rename/?path=job.sh", {"name": "bin/run.sh"})
+    jobdeck.htmx.post(f"{address}/describe/", {"name": "Better", "notes": "New notes"})
 
-    assert "New notes" in words(deck.htmx.get(f"{address}/describe/"))
-    job = deck.new_job(template=template_id)
+    assert "New notes" in words(jobdeck.htmx.get(f"{address}/describe/"))
+    job = jobdeck.new_job(template=template_id)
     assert (job.name, job.script) == ("Better", "bin/run.sh")
     assert "echo edited" in Path(job.directory, job.script).read_text()
 
 
-def test_deleting_an_own_template_spares_jobs(deck):
-    template_id = save_as_template(deck, deck.new_job())
+def test_deleting_an_own_template_spares_jobs(jobdeck):
+    template_id = save_as_template(jobdeck, jobdeck.new_job())
     address = f"/jobs/templates/{template_id}/delete/"
-    [directory] = (deck.home / "jobdeck/templates").iterdir()
-    lodger = deck.call("POST", "jobs", {"path": str(directory), "in_place": True})
-    assert "2 files" in words(deck.htmx.get(address))
-    assert deck.htmx.post(address).status_code == 409
-    deck.call("DELETE", f"jobs/{lodger['id']}")
+    [directory] = (jobdeck.home / "jobdeck/templates").iterdir()
+    lodger = jobdeck.call("POST", "jobs", {"path": str(directory), "in_place": True})
+    assert "2 files" in words(jobdeck.htmx.get(address))
+    assert jobdeck.htmx.post(address).status_code == 409
+    jobdeck.call("DELETE", f"jobs/{lodger['id']}")
 
-    deck.htmx.post(address)
+    jobdeck.htmx.post(address)
 
     assert not directory.exists()
-    assert template_id not in listed(deck)
+    assert template_id not in listed(jobdeck)
     assert Path(Job.objects.get().directory, "job.sh").exists()
 
 
 @pytest.mark.parametrize("template_id", ["hello", "Basic Job", "local:..", "local:", "nowhere:x"])
-def test_only_own_templates_can_be_changed(deck, site_template, template_id):
-    save_as_template(deck, deck.new_job())
+def test_only_own_templates_can_be_changed(jobdeck, site_template, template_id):
+    save_as_template(jobdeck, jobdeck.new_job())
 
     for route in ("delete/", "describe/", "files/delete/?path=run.sh"):
-        assert deck.htmx.post(f"/jobs/templates/{template_id}/{route}").status_code in (404, 422)
+        assert jobdeck.htmx.post(f"/jobs/templates/{template_id}/{route}").status_code in (404, 422)
 
     assert (site_template / "run.sh").exists()

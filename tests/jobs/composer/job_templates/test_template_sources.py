@@ -8,12 +8,12 @@ from django.urls import reverse
 
 from jobs.composer.job_templates import catalog, manifests
 from jobs.composer.models import SharedFolder
-from tests.support.deck import page_of, words
+from tests.support.portals.in_process import page_of, words
 
 
 @pytest.fixture
-def shared(deck):
-    folder = deck.root / "chem group"
+def shared(jobdeck):
+    folder = jobdeck.root / "chem group"
     for name, manifest in {"opt": "name: Géométrie\ncategory: chemistry", "bad": "a: ["}.items():
         (folder / name).mkdir(parents=True)
         (folder / name / "manifest.yml").write_text(manifest)
@@ -21,54 +21,54 @@ def shared(deck):
     return folder
 
 
-def add(deck, path):
-    return deck.htmx.post("/jobs/new/shared/", {"cluster": "local", "path": str(path)})
+def add(jobdeck, path):
+    return jobdeck.htmx.post("/jobs/new/shared/", {"cluster": "local", "path": str(path)})
 
 
-def found(deck, query):
-    return {each["name"]: each for each in deck.call("GET", f"templates?{query}")["items"]}
+def found(jobdeck, query):
+    return {each["name"]: each for each in jobdeck.call("GET", f"templates?{query}")["items"]}
 
 
-def test_search_and_categories(deck, shared):
-    add(deck, shared)
+def test_search_and_categories(jobdeck, shared):
+    add(jobdeck, shared)
 
-    assert list(found(deck, "category=CHEMISTRY")) == ["Géométrie", "Reaction rates"]
-    assert list(found(deck, "q=constant+ARRHENIUS")) == ["Reaction rates"]
-    assert list(found(deck, "q=GÉOM&category=chemistry")) == ["Géométrie"]
-    assert deck.browser.get("/jobs/new/").text.count('id="category-chemistry"') == 1
-    assert "No template matches" in deck.read("/jobs/new/?q=nothing+like+it")
+    assert list(found(jobdeck, "category=CHEMISTRY")) == ["Géométrie", "Reaction rates"]
+    assert list(found(jobdeck, "q=constant+ARRHENIUS")) == ["Reaction rates"]
+    assert list(found(jobdeck, "q=GÉOM&category=chemistry")) == ["Géométrie"]
+    assert jobdeck.browser.get("/jobs/new/").text.count('id="category-chemistry"') == 1
+    assert "No template matches" in jobdeck.read("/jobs/new/?q=nothing+like+it")
 
 
-def test_shared_folder_is_used_added_to_and_forgotten(deck, shared):
-    add(deck, shared)
-    offered = found(deck, "")
+def test_shared_folder_is_used_added_to_and_forgotten(jobdeck, shared):
+    add(jobdeck, shared)
+    offered = found(jobdeck, "")
     assert "manifest.yml" in offered["bad"]["problem"]
-    job = deck.new_job(template=offered["Géométrie"]["id"])
+    job = jobdeck.new_job(template=offered["Géométrie"]["id"])
     assert Path(job.directory, "job.sh").read_text().endswith("echo shared\n")
 
     folder = SharedFolder.objects.get()
-    deck.htmx.post(
+    jobdeck.htmx.post(
         page_of(job, "save-as-template/"), {"name": "Ours", "shelf_id": folder.source_id}
     )
-    assert found(deck, "q=ours")["Ours"]["origin"] == "group"
+    assert found(jobdeck, "q=ours")["Ours"]["origin"] == "group"
 
-    deck.htmx.post(f"/jobs/new/shared/{folder.pk}/forget/")
-    assert "Géométrie" not in found(deck, "")
+    jobdeck.htmx.post(f"/jobs/new/shared/{folder.pk}/forget/")
+    assert "Géométrie" not in found(jobdeck, "")
     assert len(list(shared.iterdir())) == 3
 
 
-def test_shared_folder_that_has_gone_hides_no_other_template(deck, shared):
-    add(deck, shared)
-    shared.rename(deck.root / "moved")
+def test_shared_folder_that_has_gone_hides_no_other_template(jobdeck, shared):
+    add(jobdeck, shared)
+    shared.rename(jobdeck.root / "moved")
 
-    page = deck.read("/jobs/new/")
+    page = jobdeck.read("/jobs/new/")
 
     assert f"The shared folder {shared} on" in page
     assert "Reaction rates" in page
 
 
-def test_template_that_hangs_hides_no_other(deck, shared, monkeypatch):
-    add(deck, shared)
+def test_template_that_hangs_hides_no_other(jobdeck, shared, monkeypatch):
+    add(jobdeck, shared)
     read, let_go = manifests.read, threading.Event()
 
     def hang_on_bad(folder, file_name):
@@ -77,7 +77,7 @@ def test_template_that_hangs_hides_no_other(deck, shared, monkeypatch):
         return read(folder, file_name)
 
     monkeypatch.setattr(manifests, "read", hang_on_bad)
-    offered = found(deck, "")
+    offered = found(jobdeck, "")
     let_go.set()
 
     assert offered["bad"]["problem"] == catalog.TIMED_OUT
@@ -88,19 +88,19 @@ def test_template_that_hangs_hides_no_other(deck, shared, monkeypatch):
     ("below", "message"),
     [("opt", "is one template"), ("opt/job.sh", "is not a directory"), ("none", "does not exist")],
 )
-def test_wrong_folder_is_refused(deck, shared, below, message):
+def test_wrong_folder_is_refused(jobdeck, shared, below, message):
     (shared / "opt/manifest.yml").rename(shared / "opt/manifest.yaml")
-    assert message in words(add(deck, shared / below))
+    assert message in words(add(jobdeck, shared / below))
     assert not SharedFolder.objects.exists()
 
 
-def test_only_a_directory_with_a_manifest_is_deleted_from_a_shared_folder(deck, shared):
+def test_only_a_directory_with_a_manifest_is_deleted_from_a_shared_folder(jobdeck, shared):
     (shared / "thesis").mkdir()
-    add(deck, shared)
-    offered = found(deck, "")
+    add(jobdeck, shared)
+    offered = found(jobdeck, "")
 
     def delete(name):
-        return deck.htmx.post(reverse("composer:delete-template", args=[offered[name]["id"]]))
+        return jobdeck.htmx.post(reverse("composer:delete-template", args=[offered[name]["id"]]))
 
     assert "may be more than a template" in words(delete("thesis"))
     delete("Géométrie")

@@ -45,8 +45,8 @@ MISTAKES = [
 
 
 @pytest.fixture
-def write(deck, settings):
-    settings.SITE_TEMPLATES_DIR = deck.root / "site"
+def write(jobdeck, settings):
+    settings.SITE_TEMPLATES_DIR = jobdeck.root / "site"
 
     def write(name, manifest, script):
         directory = settings.SITE_TEMPLATES_DIR / name
@@ -57,34 +57,34 @@ def write(deck, settings):
     return write
 
 
-def test_key_with_another_purpose_is_ignored_and_named(deck, write):
+def test_key_with_another_purpose_is_ignored_and_named(jobdeck, write):
     for number, manifest in enumerate(OTHER_PURPOSES):
         write(f"t{number}", f"name: Theirs\n{manifest}", PLAIN)
 
     for number, manifest in enumerate(OTHER_PURPOSES):
-        job = deck.new_job(template=f"t{number}")
+        job = jobdeck.new_job(template=f"t{number}")
         assert (job.name, job.option_values, hasattr(job, "form")) == ("Theirs", {}, False)
-        gallery = deck.read(f"/jobs/new/?template=t{number}")
+        gallery = jobdeck.read(f"/jobs/new/?template=t{number}")
         assert f"The key “{manifest.partition(':')[0]}” is ignored" in gallery
         assert "Broken" not in gallery
 
 
-def test_mistake_in_one_of_jobdecks_keys_makes_no_job(deck, write):
+def test_mistake_in_one_of_jobdecks_keys_makes_no_job(jobdeck, write):
     for number, (manifest, script, message) in enumerate(MISTAKES):
         write(f"t{number}", manifest, script)
-        refusal = deck.request("POST", "jobs", {"template": f"t{number}"})
+        refusal = jobdeck.request("POST", "jobs", {"template": f"t{number}"})
         assert message in refusal.json().get("detail", ""), manifest
 
 
-def test_imported_template_works_and_keeps_its_keys_when_it_is_renamed(deck):
+def test_imported_template_works_and_keeps_its_keys_when_it_is_renamed(jobdeck):
     manifest = {"params": {"size": {"default": "3"}}, "category": {"field": "chemistry"}}
-    JobComposer(deck.home).template("mine", yaml.dump(manifest))
-    assert "The key “params” is ignored" in notes_in(run_import(deck, "local"))["mine"]
+    JobComposer(jobdeck.home).template("mine", yaml.dump(manifest))
+    assert "The key “params” is ignored" in notes_in(run_import(jobdeck, "local"))["mine"]
     address = "/jobs/templates/local:mine-ondemand/describe/"
 
-    assert deck.htmx.get(address).status_code == 200
-    deck.htmx.post(address, {"name": "Better", "category": ""})
+    assert jobdeck.htmx.get(address).status_code == 200
+    jobdeck.htmx.post(address, {"name": "Better", "category": ""})
 
-    assert deck.new_job(template="local:mine-ondemand").name == "Better"
-    written = (deck.home / "jobdeck/templates/mine-ondemand/manifest.yml").read_text()
+    assert jobdeck.new_job(template="local:mine-ondemand").name == "Better"
+    written = (jobdeck.home / "jobdeck/templates/mine-ondemand/manifest.yml").read_text()
     assert yaml.safe_load(written) == manifest | {"name": "Better"}

@@ -11,14 +11,14 @@ from django.test import Client
 from jobs.composer import selectors
 from jobs.composer.files import directories
 from jobs.composer.models import Job, Prerequisite
-from tests.support.portal import LOCAL_CONFIG
+from tests.support.portals.personal import LOCAL_CONFIG
 
 pytestmark = pytest.mark.also_on_postgresql
 
 SCRATCH = '[clusters.scratch]\nscheduler = "local"\njobs_dir = "~/scratch"'
 
 
-def patch_at_once(deck, monkeypatch, *changes):
+def patch_at_once(jobdeck, monkeypatch, *changes):
     """Send the changes so that each request reads its job first, and return their statuses."""
     together, get_job, has_read = Barrier(len(changes), timeout=60), selectors.get_job, set()
 
@@ -31,7 +31,7 @@ def patch_at_once(deck, monkeypatch, *changes):
 
     def send(change):
         job, body = change
-        client = Client(**deck.api.defaults)
+        client = Client(**jobdeck.api.defaults)
         try:
             return client.patch(f"/api/v1/jobs/{job.pk}", body, "application/json").status_code
         finally:
@@ -42,22 +42,22 @@ def patch_at_once(deck, monkeypatch, *changes):
         return list(pool.map(send, changes))
 
 
-def test_changes_of_different_fields_at_once_are_all_kept(deck, monkeypatch):
-    job = deck.new_job()
+def test_changes_of_different_fields_at_once_are_all_kept(jobdeck, monkeypatch):
+    job = jobdeck.new_job()
     bodies = [{"name": "New"}, {"options": {"cores": 2}}, {"options": {"array": "1-3"}}]
 
-    statuses = patch_at_once(deck, monkeypatch, *((job, body) for body in bodies))
+    statuses = patch_at_once(jobdeck, monkeypatch, *((job, body) for body in bodies))
 
     job.refresh_from_db()
     assert statuses == [200, 200, 200]
     assert (job.name, job.options.cores, job.options.array) == ("New", 2, "1-3")
 
 
-def test_conditions_set_at_once_make_no_cycle(deck, monkeypatch):
-    first, second = deck.new_job(), deck.new_job()
+def test_conditions_set_at_once_make_no_cycle(jobdeck, monkeypatch):
+    first, second = jobdeck.new_job(), jobdeck.new_job()
     for _ in range(10):
         statuses = patch_at_once(
-            deck,
+            jobdeck,
             monkeypatch,
             (first, {"starts_after": [{"job": second.pk}]}),
             (second, {"starts_after": [{"job": first.pk}]}),
@@ -67,40 +67,40 @@ def test_conditions_set_at_once_make_no_cycle(deck, monkeypatch):
         assert Prerequisite.objects.all().delete()[0] == 1
 
 
-def test_refused_condition_leaves_all_else_unchanged(deck):
-    deck.configure(LOCAL_CONFIG + SCRATCH)
-    job, earlier = deck.new_job(cluster="local"), deck.new_job(cluster="local")
-    before = deck.show(job)
+def test_refused_condition_leaves_all_else_unchanged(jobdeck):
+    jobdeck.configure(LOCAL_CONFIG + SCRATCH)
+    job, earlier = jobdeck.new_job(cluster="local"), jobdeck.new_job(cluster="local")
+    before = jobdeck.show(job)
     rest = {"name": "New", "options": {"cores": 2}, "notifies": True}
 
     for refused in (
         {"starts_after": [{"job": job.pk}]},
         {"starts_after": [{"job": earlier.pk}], "cluster": "scratch"},
     ):
-        assert deck.request("PATCH", f"jobs/{job.pk}", rest | refused).status_code == 409
-        assert deck.show(job) == before
-    assert list((deck.home / "scratch").glob("[!.]*")) == []
+        assert jobdeck.request("PATCH", f"jobs/{job.pk}", rest | refused).status_code == 409
+        assert jobdeck.show(job) == before
+    assert list((jobdeck.home / "scratch").glob("[!.]*")) == []
 
 
-def test_change_during_the_copy_of_a_move_is_kept(deck, monkeypatch):
-    deck.configure(LOCAL_CONFIG + SCRATCH)
-    job, plan = deck.new_job(cluster="local"), directories.plan_copy_without_logs
+def test_change_during_the_copy_of_a_move_is_kept(jobdeck, monkeypatch):
+    jobdeck.configure(LOCAL_CONFIG + SCRATCH)
+    job, plan = jobdeck.new_job(cluster="local"), directories.plan_copy_without_logs
 
     def rename_and_plan(moved):
-        deck.call("PATCH", f"jobs/{job.pk}", {"name": "New"})
+        jobdeck.call("PATCH", f"jobs/{job.pk}", {"name": "New"})
         return plan(moved)
 
     monkeypatch.setattr(directories, "plan_copy_without_logs", rename_and_plan)
-    moved = deck.call("PATCH", f"jobs/{job.pk}", {"cluster": "scratch"})
+    moved = jobdeck.call("PATCH", f"jobs/{job.pk}", {"cluster": "scratch"})
 
     assert (moved["name"], moved["cluster"]) == ("New", "scratch")
 
 
-def test_two_moves_at_once_leave_one_copy(deck, monkeypatch):
-    deck.configure(LOCAL_CONFIG + SCRATCH)
-    job = deck.new_job(cluster="local")
+def test_two_moves_at_once_leave_one_copy(jobdeck, monkeypatch):
+    jobdeck.configure(LOCAL_CONFIG + SCRATCH)
+    job = jobdeck.new_job(cluster="local")
 
-    statuses = patch_at_once(deck, monkeypatch, *[(job, {"cluster": "scratch"})] * 2)
+    statuses = patch_at_once(jobdeck, monkeypatch, *[(job, {"cluster": "scratch"})] * 2)
 
     assert sorted(statuses) == [200, 409]
-    assert list((deck.home / "scratch").glob("[!.]*")) == [Path(Job.objects.get().directory)]
+    assert list((jobdeck.home / "scratch").glob("[!.]*")) == [Path(Job.objects.get().directory)]

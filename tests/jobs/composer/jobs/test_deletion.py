@@ -11,17 +11,17 @@ from jobs.composer.models import Job
 from scheduler.adapters.local import LocalAdapter
 from scheduler.model.errors import DiskFull, Refused, Unreachable
 from scheduler.transports.local_files import LocalFiles
-from tests.support.deck import page_of, words
+from tests.support.portals.in_process import page_of, words
 
 pytestmark = pytest.mark.also_on_postgresql
 
 
-def running_job(deck):
-    return deck.wait_for_state(deck.submit(deck.new_job("sleep 600")), "running")
+def running_job(jobdeck):
+    return jobdeck.wait_for_state(jobdeck.submit(jobdeck.new_job("sleep 600")), "running")
 
 
-def in_place(deck, path):
-    made = deck.call("POST", "jobs", {"path": str(path), "in_place": True, "name": "Lodger"})
+def in_place(jobdeck, path):
+    made = jobdeck.call("POST", "jobs", {"path": str(path), "in_place": True, "name": "Lodger"})
     return Job.objects.get(pk=made["id"])
 
 
@@ -29,43 +29,43 @@ def refuse(*arguments):
     raise Refused("Access denied")
 
 
-def test_files_stay_unless_asked(deck):
-    job = deck.new_job()
+def test_files_stay_unless_asked(jobdeck):
+    job = jobdeck.new_job()
 
-    dialog = words(deck.htmx.get(page_of(job, "delete/")))
-    deck.htmx.post(page_of(job, "delete/"))
+    dialog = words(jobdeck.htmx.get(page_of(job, "delete/")))
+    jobdeck.htmx.post(page_of(job, "delete/"))
 
     assert f"Delete its files too, for good {job.directory}" in dialog
     assert not Job.objects.exists()
     assert Path(job.directory, "job.sh").exists()
 
 
-def test_files_go_when_asked_but_not_what_links_lead_to(deck):
-    job, neighbour = deck.new_job(), deck.new_job()
+def test_files_go_when_asked_but_not_what_links_lead_to(jobdeck):
+    job, neighbour = jobdeck.new_job(), jobdeck.new_job()
     Path(job.directory, "link").symlink_to(neighbour.directory)
 
-    deck.htmx.post(page_of(job, "delete/"), {"files": "on"})
+    jobdeck.htmx.post(page_of(job, "delete/"), {"files": "on"})
 
     assert not Path(job.directory).exists()
     assert Path(neighbour.directory, "job.sh").exists()
 
 
-def test_directory_that_was_run_in_place_is_never_deleted(deck):
-    (deck.home / "mine").mkdir()
-    job = in_place(deck, "~/mine")
+def test_directory_that_was_run_in_place_is_never_deleted(jobdeck):
+    (jobdeck.home / "mine").mkdir()
+    job = in_place(jobdeck, "~/mine")
 
-    assert "Jobdeck did not make" in words(deck.htmx.get(page_of(job, "delete/")))
-    deck.call("DELETE", f"jobs/{job.pk}?files=true")
+    assert "Jobdeck did not make" in words(jobdeck.htmx.get(page_of(job, "delete/")))
+    jobdeck.call("DELETE", f"jobs/{job.pk}?files=true")
 
-    assert (deck.home / "mine").is_dir()
+    assert (jobdeck.home / "mine").is_dir()
 
 
-def test_directory_that_another_job_runs_in_is_kept(deck):
-    job = deck.new_job()
-    lodger = in_place(deck, job.directory)
+def test_directory_that_another_job_runs_in_is_kept(jobdeck):
+    job = jobdeck.new_job()
+    lodger = in_place(jobdeck, job.directory)
 
-    refusal = deck.request("DELETE", f"jobs/{job.pk}?files=true")
-    deck.call("DELETE", f"jobs/{lodger.pk}?files=true")
+    refusal = jobdeck.request("DELETE", f"jobs/{job.pk}?files=true")
+    jobdeck.call("DELETE", f"jobs/{lodger.pk}?files=true")
 
     assert refusal.status_code == 409
     assert "“Lodger” runs in" in refusal.json()["detail"]
@@ -73,41 +73,41 @@ def test_directory_that_another_job_runs_in_is_kept(deck):
     assert Job.objects.get().deletion == ""
 
 
-def test_job_whose_directory_was_removed_says_so_and_can_be_deleted(deck):
-    job = deck.new_job()
+def test_job_whose_directory_was_removed_says_so_and_can_be_deleted(jobdeck):
+    job = jobdeck.new_job()
     shutil.rmtree(job.directory)
 
-    assert "no longer exists" in deck.read(page_of(job, "script/"))
-    assert "does not exist" in deck.read(page_of(job, "files/"))
-    assert "no longer exists" in deck.submit(job).problem
-    assert deck.request("PUT", f"jobs/{job.pk}/files/a/b", b"x").status_code == 404
+    assert "no longer exists" in jobdeck.read(page_of(job, "script/"))
+    assert "does not exist" in jobdeck.read(page_of(job, "files/"))
+    assert "no longer exists" in jobdeck.submit(job).problem
+    assert jobdeck.request("PUT", f"jobs/{job.pk}/files/a/b", b"x").status_code == 404
     assert not Path(job.directory).exists()
 
-    deck.call("DELETE", f"jobs/{job.pk}?files=true")
+    jobdeck.call("DELETE", f"jobs/{job.pk}?files=true")
     assert not Job.objects.exists()
 
 
-def test_what_has_taken_a_directorys_place_is_not_deleted(deck):
-    replaced, linked, other = deck.new_job(), deck.new_job(), deck.new_job()
+def test_what_has_taken_a_directorys_place_is_not_deleted(jobdeck):
+    replaced, linked, other = jobdeck.new_job(), jobdeck.new_job(), jobdeck.new_job()
     shutil.rmtree(replaced.directory)
     shutil.copytree(other.directory, replaced.directory)
-    Path(linked.directory).rename(deck.home / "moved")
-    Path(linked.directory).symlink_to(deck.home / "moved")
+    Path(linked.directory).rename(jobdeck.home / "moved")
+    Path(linked.directory).symlink_to(jobdeck.home / "moved")
 
     for job in (replaced, linked):
-        deck.call("DELETE", f"jobs/{job.pk}?files=true")
+        jobdeck.call("DELETE", f"jobs/{job.pk}?files=true")
         assert Path(job.directory, "job.sh").exists()
 
 
-def test_directory_names_are_not_reused(deck):
-    first = deck.new_job(name="Same")
-    deck.call("DELETE", f"jobs/{first.pk}?files=true")
+def test_directory_names_are_not_reused(jobdeck):
+    first = jobdeck.new_job(name="Same")
+    jobdeck.call("DELETE", f"jobs/{first.pk}?files=true")
 
-    assert deck.new_job(name="Same").directory != first.directory
+    assert jobdeck.new_job(name="Same").directory != first.directory
 
 
-def test_files_that_cannot_be_removed_keep_the_job_for_another_try(deck, monkeypatch):
-    job = deck.new_job()
+def test_files_that_cannot_be_removed_keep_the_job_for_another_try(jobdeck, monkeypatch):
+    job = jobdeck.new_job()
 
     def remove_some(files, path):
         shutil.rmtree(f"{path}/.jobdeck")
@@ -115,16 +115,16 @@ def test_files_that_cannot_be_removed_keep_the_job_for_another_try(deck, monkeyp
 
     with monkeypatch.context() as patch:
         patch.setattr(LocalFiles, "remove", remove_some)
-        assert deck.request("DELETE", f"jobs/{job.pk}?files=true").status_code == 422
+        assert jobdeck.request("DELETE", f"jobs/{job.pk}?files=true").status_code == 422
     assert Path(job.directory, "job.sh").exists()
 
-    deck.call("DELETE", f"jobs/{job.pk}?files=true")
+    jobdeck.call("DELETE", f"jobs/{job.pk}?files=true")
     assert not Path(job.directory).exists()
 
 
 @pytest.mark.parametrize("fault", [SystemExit, Unreachable("The connection was cut.")])
-def test_deletion_that_is_interrupted_is_finished(deck, monkeypatch, fault):
-    job = deck.new_job()
+def test_deletion_that_is_interrupted_is_finished(jobdeck, monkeypatch, fault):
+    job = jobdeck.new_job()
 
     def remove_some(files, path):
         shutil.rmtree(f"{path}/.jobdeck")
@@ -134,47 +134,47 @@ def test_deletion_that_is_interrupted_is_finished(deck, monkeypatch, fault):
         patch.setattr(LocalFiles, "remove", remove_some)
         with pytest.raises((SystemExit, Unreachable)):
             deletion.delete(job, files=True)
-    deck.poll()
+    jobdeck.poll()
 
     assert not Job.objects.exists()
     assert not list(Path(job.directory).parent.iterdir())
 
 
-def test_files_are_deleted_where_there_is_no_room_to_rename_them(deck, monkeypatch):
-    job = deck.new_job()
+def test_files_are_deleted_where_there_is_no_room_to_rename_them(jobdeck, monkeypatch):
+    job = jobdeck.new_job()
 
     def no_room(*_):
         raise DiskFull("The disk is full.")
 
     monkeypatch.setattr(LocalFiles, "rename", no_room)
-    deck.call("DELETE", f"jobs/{job.pk}?files=true")
+    jobdeck.call("DELETE", f"jobs/{job.pk}?files=true")
 
     assert not list(Path(job.directory).parent.iterdir())
 
 
-def test_running_job_is_deleted_only_once_it_has_stopped(deck):
-    job = running_job(deck)
-    assert deck.request("DELETE", f"jobs/{job.pk}").status_code == 409
-    assert deck.htmx.post(page_of(job, "delete/")).status_code == 409
-    assert "Stop and delete" in words(deck.htmx.get(page_of(job, "delete/")))
+def test_running_job_is_deleted_only_once_it_has_stopped(jobdeck):
+    job = running_job(jobdeck)
+    assert jobdeck.request("DELETE", f"jobs/{job.pk}").status_code == 409
+    assert jobdeck.htmx.post(page_of(job, "delete/")).status_code == 409
+    assert "Stop and delete" in words(jobdeck.htmx.get(page_of(job, "delete/")))
 
-    deck.htmx.post(page_of(job, "delete/"), {"stop": "", "files": "on"})
+    jobdeck.htmx.post(page_of(job, "delete/"), {"stop": "", "files": "on"})
 
-    assert "to be deleted" in deck.read("/jobs/")
+    assert "to be deleted" in jobdeck.read("/jobs/")
     assert Path(job.directory).exists()
-    deck.poll_until(lambda: not Job.objects.exists())
+    jobdeck.poll_until(lambda: not Job.objects.exists())
     assert QueueEntry.objects.get().state == "cancelled"
     assert not Path(job.directory).exists()
 
 
-def test_job_that_cannot_be_stopped_is_not_deleted(deck, monkeypatch):
-    job = running_job(deck)
+def test_job_that_cannot_be_stopped_is_not_deleted(jobdeck, monkeypatch):
+    job = running_job(jobdeck)
 
     with monkeypatch.context() as patch:
         patch.setattr(LocalAdapter, "control", refuse)
-        deck.htmx.post(page_of(job, "delete/"), {"stop": "", "files": "on"})
-        deck.poll()
+        jobdeck.htmx.post(page_of(job, "delete/"), {"stop": "", "files": "on"})
+        jobdeck.poll()
 
-    assert deck.show(job)["state"] == "running"
-    assert "The job was not deleted. Access denied" in deck.read(page_of(job))
+    assert jobdeck.show(job)["state"] == "running"
+    assert "The job was not deleted. Access denied" in jobdeck.read(page_of(job))
     assert Path(job.directory).exists()

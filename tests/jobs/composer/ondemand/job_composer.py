@@ -79,18 +79,18 @@ class JobComposer:
             return database.execute(statement, list(row.values())).lastrowid
 
 
-def run_import(deck, cluster="oakley", **source):
+def run_import(jobdeck, cluster="oakley", **source):
     """Run an import to its end, and return its report."""
     route = f"clusters/{cluster}/ondemand-import"
-    assert deck.call("POST", route, source)["pending"]
-    deck.work()
-    report = deck.call("GET", route)
+    assert jobdeck.call("POST", route, source)["pending"]
+    jobdeck.work()
+    report = jobdeck.call("GET", route)
     assert not report["pending"]
     return report
 
 
-def jobs_by_name(deck):
-    return {job["name"]: job for job in deck.call("GET", "jobs?limit=1000")["items"]}
+def jobs_by_name(jobdeck):
+    return {job["name"]: job for job in jobdeck.call("GET", "jobs?limit=1000")["items"]}
 
 
 def notes_in(report):

@@ -26,7 +26,7 @@ from tests.jobs.composer.ondemand.job_composer import (
     notes_in,
     run_import,
 )
-from tests.support.deck import page_of, words
+from tests.support.portals.in_process import page_of, words
 
 OFFER = "/jobs/ondemand/offer/"
 REPORT = "/jobs/ondemand/report/oakley/"
@@ -34,24 +34,24 @@ DAY = timedelta(days=1)
 
 
 @pytest.fixture
-def oakley(deck, monkeypatch):
-    return scripted.install(deck, monkeypatch)["oakley"]
+def oakley(jobdeck, monkeypatch):
+    return scripted.install(jobdeck, monkeypatch)["oakley"]
 
 
 @pytest.fixture
-def composer(deck, oakley):
-    return JobComposer(deck.home)
+def composer(jobdeck, oakley):
+    return JobComposer(jobdeck.home)
 
 
-def states(deck):
-    return {name: each["state"] for name, each in jobs_by_name(deck).items()}
+def states(jobdeck):
+    return {name: each["state"] for name, each in jobs_by_name(jobdeck).items()}
 
 
 def counts(added=0, already_there=0, left_out=0):
     return {"added": added, "already_there": already_there, "left_out": left_out}
 
 
-def test_database_imports_whole_and_once(deck, composer):
+def test_database_imports_whole_and_once(jobdeck, composer):
     attributes = json.dumps(
         {"account": "PZS1", "job_array_request": "1-4", "copy_environment": "0"}
     )
@@ -63,36 +63,36 @@ def test_database_imports_whole_and_once(deck, composer):
     composer.template("one", "name: Benzène\nhost: oakley\nscript: main_job.sh\nnotes: Mine")
     before = composer.snapshot()
 
-    report = run_import(deck)
+    report = run_import(jobdeck)
 
     assert (report["jobs"], report["templates"]) == (counts(10), counts(1))
     assert (report["notes"], report["problem"]) == ([], "")
-    (newest, *submitted, oldest) = jobs_by_name(deck).values()
+    (newest, *submitted, oldest) = jobs_by_name(jobdeck).values()
     assert (newest["cluster"], newest["state"]) == ("ruby", "draft")
     assert [each["state"] for each in submitted] == ["ended"] * 8
     assert (oldest["name"], oldest["directory"]) == ("Müller's <b>draft</b>", str(draft))
     assert (oldest["options"]["account"], oldest["options"]["array"]) == ("PZS1", "1-4")
     failed = Job.objects.get(name="was F")
-    assert "as it does a job that was stopped" in deck.read(page_of(failed, "runs/1/"))
-    assert "slurm-8.out" in deck.read(page_of(failed, "runs/1/panes/"))
+    assert "as it does a job that was stopped" in jobdeck.read(page_of(failed, "runs/1/"))
+    assert "slurm-8.out" in jobdeck.read(page_of(failed, "runs/1/panes/"))
     for page in ("", "options/", "files/", "output/", "usage/", "runs/"):
-        deck.read(page_of(failed, page))
-    template = deck.call("GET", "templates")["items"][0]
+        jobdeck.read(page_of(failed, page))
+    template = jobdeck.call("GET", "templates")["items"][0]
     assert template["name"] == "Benzène"
     assert (
         "from a template"
-        in Path(deck.new_job(template=template["id"]).directory, "main_job.sh").read_text()
+        in Path(jobdeck.new_job(template=template["id"]).directory, "main_job.sh").read_text()
     )
 
-    deck.call("DELETE", f"jobs/{failed.pk}?files=true")
-    again = run_import(deck, "ruby")  # which has the same home
+    jobdeck.call("DELETE", f"jobs/{failed.pk}?files=true")
+    again = run_import(jobdeck, "ruby")  # which has the same home
 
     assert (again["jobs"], again["templates"]) == (counts(0, 10), counts(0, 1))
-    assert "was F" not in states(deck)
+    assert "was F" not in states(jobdeck)
     assert composer.snapshot() == before
 
 
-def test_accounting_is_believed_only_of_the_same_job(deck, composer, oakley):
+def test_accounting_is_believed_only_of_the_same_job(jobdeck, composer, oakley):
     names = ["failed", "reused", "another's", "earlier", "requeued", "array"]
     places = [composer.add(name, str(number), at=NOON) for number, name in enumerate(names, 1)]
     oakley.accounting = [
@@ -105,42 +105,42 @@ def test_accounting_is_believed_only_of_the_same_job(deck, composer, oakley):
         job("6_2", "failed", cause=Cause.EXIT_CODE, exit_code=3),
     ]
 
-    run_import(deck)
+    run_import(jobdeck)
 
     expected = dict.fromkeys(names, "ended")
     expected |= {"failed": "failed", "requeued": "completed", "array": "failed"}
-    assert states(deck) == expected
+    assert states(jobdeck) == expected
     runs = {each.name: each.current_run for each in Job.objects.all()}
     assert (runs["failed"].cause, runs["failed"].ended_at) == ("memory", NOON + DAY)
     assert runs["array"].task_counts == {"completed": 1, "failed": 1}
 
 
-def test_id_that_is_reused_after_the_import_is_another_job(deck, composer, oakley):
+def test_id_that_is_reused_after_the_import_is_another_job(jobdeck, composer, oakley):
     composer.add("old", "7")
-    run_import(deck)
+    run_import(jobdeck)
     oakley.queue = [job(7)]
-    deck.poll()
-    assert states(deck) == {"old": "ended"}
+    jobdeck.poll()
+    assert states(jobdeck) == {"old": "ended"}
 
 
 @pytest.mark.parametrize("is_mirrored", [False, True])
-def test_jobs_in_the_queue_are_followed_and_can_be_stopped(deck, composer, oakley, is_mirrored):
+def test_jobs_in_the_queue_are_followed_and_can_be_stopped(jobdeck, composer, oakley, is_mirrored):
     composer.add("runs", "1", "Q", at=NOON)
     composer.add("waits", "2", "C", at=NOON)  # OnDemand says so too when a scheduler is silent
     oakley.queue = [job(1, started_at=NOON), job("2_[1-9]", "held", task_count=9)]
     if is_mirrored:
-        deck.poll()
+        jobdeck.poll()
 
-    run_import(deck)
+    run_import(jobdeck)
 
-    assert states(deck) == {"runs": "running", "waits": "held"}
-    deck.call("POST", f"jobs/{jobs_by_name(deck)['waits']['id']}/stop")
+    assert states(jobdeck) == {"runs": "running", "waits": "held"}
+    jobdeck.call("POST", f"jobs/{jobs_by_name(jobdeck)['waits']['id']}/stop")
     oakley.queue[0] = replace(oakley.queue[0], state=scripted.State.COMPLETED)
-    deck.poll()
-    assert states(deck) == {"runs": "completed", "waits": "cancelled"}
+    jobdeck.poll()
+    assert states(jobdeck) == {"runs": "completed", "waits": "cancelled"}
 
 
-def test_jobs_wait_for_a_scheduler_that_is_down(deck, composer, oakley, monkeypatch):
+def test_jobs_wait_for_a_scheduler_that_is_down(jobdeck, composer, oakley, monkeypatch):
     composer.add("done", "1", at=NOON)
     composer.add("on ruby", "1", at=NOON, batch_host="ruby")
     oakley.accounting = [job(1, "completed")]
@@ -149,24 +149,24 @@ def test_jobs_wait_for_a_scheduler_that_is_down(deck, composer, oakley, monkeypa
             scripted.ScriptedInventory, "list_queues", lambda self: self.adapter.look_up([])
         )
         oakley.fail("look up", Unreachable("No contact"))
-        report = run_import(deck)
+        report = run_import(jobdeck)
     assert report["jobs"] == counts(1, left_out=1)
-    assert "Oakley did not answer, so import again later. No contact" in deck.read(REPORT)
+    assert "Oakley did not answer, so import again later. No contact" in jobdeck.read(REPORT)
 
     oakley.before.clear()
-    assert run_import(deck)["jobs"] == counts(1, 1)
-    assert states(deck) == {"done": "completed", "on ruby": "ended"}
+    assert run_import(jobdeck)["jobs"] == counts(1, 1)
+    assert states(jobdeck) == {"done": "completed", "on ruby": "ended"}
 
 
-def test_failed_look_up_ends_no_job_that_may_be_running(deck, composer, oakley):
+def test_failed_look_up_ends_no_job_that_may_be_running(jobdeck, composer, oakley):
     composer.add("done", "1", "C")
     composer.add("running", "2", "R")
     oakley.fail("look up", TimedOut("Too slow"))
-    assert "may still be in the queue" in notes_in(run_import(deck))["running"]
-    assert states(deck) == {"done": "ended"}
+    assert "may still be in the queue" in notes_in(run_import(jobdeck))["running"]
+    assert states(jobdeck) == {"done": "ended"}
 
 
-def test_odd_rows_hide_no_other_and_are_explained(deck, composer):
+def test_odd_rows_hide_no_other_and_are_explained(jobdeck, composer):
     shutil.rmtree(composer.add("gone", "1"))
     composer.add("nowhere", staged_dir=None)
     composer.add("outside", script_name="../../x.sh")
@@ -180,7 +180,7 @@ def test_odd_rows_hide_no_other_and_are_explained(deck, composer):
     composer.template("no manifest")
     (composer.root / "templates/dangling").symlink_to("/nowhere")
 
-    report = run_import(deck)
+    report = run_import(jobdeck)
 
     assert (report["jobs"], report["templates"]) == (counts(8, 0, 1), counts(2, 0, 1))
     expected = {
@@ -197,21 +197,23 @@ def test_odd_rows_hide_no_other_and_are_explained(deck, composer):
     assert notes.keys() == expected.keys()
     for name, text in expected.items():
         assert text in notes[name]
-    assert "no cluster here by the name of glenn, so those jobs go to Oakley" in deck.read(REPORT)
-    assert {"Job 8", "caf\ufffd\ufffd" + "x" * 195} <= states(deck).keys()
-    assert "no manifest" in [each["name"] for each in deck.call("GET", "templates")["items"]]
+    assert "no cluster here by the name of glenn, so those jobs go to Oakley" in jobdeck.read(
+        REPORT
+    )
+    assert {"Job 8", "caf\ufffd\ufffd" + "x" * 195} <= states(jobdeck).keys()
+    assert "no manifest" in [each["name"] for each in jobdeck.call("GET", "templates")["items"]]
 
 
-def test_changes_that_are_only_in_the_write_ahead_log_come_too(deck, composer):
+def test_changes_that_are_only_in_the_write_ahead_log_come_too(jobdeck, composer):
     with closing(composer.connect()) as ondemand:
         ondemand.executescript("PRAGMA journal_mode = WAL; SELECT * FROM jobs")
         composer.add("latest")
         assert b"latest" not in composer.file.read_bytes()
-        run_import(deck)
-    assert states(deck) == {"latest": "draft"}
+        run_import(jobdeck)
+    assert states(jobdeck) == {"latest": "draft"}
 
     before = composer.snapshot()  # a reader of this database would make two files beside it
-    assert run_import(deck)["jobs"] == counts(0, 1)
+    assert run_import(jobdeck)["jobs"] == counts(0, 1)
     assert composer.snapshot() == before
 
 
@@ -248,16 +250,18 @@ ENDLESS_VIEW = f"""DROP TABLE jobs; CREATE VIEW jobs AS {ENDLESS} SELECT
     ],
     ids=["text", "cut", "huge", "journal", "table", "view", "computed", "many"],
 )
-def test_unreadable_database_is_explained_and_templates_still_come(deck, composer, spoil, reason):
+def test_unreadable_database_is_explained_and_templates_still_come(
+    jobdeck, composer, spoil, reason
+):
     composer.add("job")
     composer.template("one")
     spoil(composer)
-    report = run_import(deck)
+    report = run_import(jobdeck)
     assert reason in report["problem"]
     assert (report["jobs"], report["templates"]) == (counts(), counts(1))
 
 
-def test_database_that_changes_while_it_is_copied_is_copied_again(deck, composer, monkeypatch):
+def test_database_that_changes_while_it_is_copied_is_copied_again(jobdeck, composer, monkeypatch):
     copy, late = database._copy, ["late"]
 
     def copy_and_change(*arguments):
@@ -267,65 +271,65 @@ def test_database_that_changes_while_it_is_copied_is_copied_again(deck, composer
         return digest
 
     monkeypatch.setattr(database, "_copy", copy_and_change)
-    run_import(deck)
-    assert states(deck) == {"late": "draft"}
+    run_import(jobdeck)
+    assert states(jobdeck) == {"late": "draft"}
 
 
-def test_two_imports_at_once_add_each_thing_once(deck, composer, oakley):
+def test_two_imports_at_once_add_each_thing_once(jobdeck, composer, oakley):
     for number in range(1, 6):
         composer.add(f"job {number}", str(number))
         composer.template(f"template {number}")
     oakley.before["look up"] = threading.Barrier(2, timeout=60).wait  # both found nothing imported
     for cluster in ("oakley", "oakley", "ruby"):
-        deck.call("POST", f"clusters/{cluster}/ondemand-import", {})
+        jobdeck.call("POST", f"clusters/{cluster}/ondemand-import", {})
 
     def carry_out(message):
         with closing(connection):
             message()
 
     with ThreadPoolExecutor(2) as workers:
-        assert len(list(workers.map(carry_out, deck.take_messages()))) == 2
+        assert len(list(workers.map(carry_out, jobdeck.take_messages()))) == 2
 
-    assert Job.objects.count() == len(list((deck.home / "jobdeck/templates").iterdir())) == 5
+    assert Job.objects.count() == len(list((jobdeck.home / "jobdeck/templates").iterdir())) == 5
     for kind in ("jobs", "templates"):
         both = [home.report[kind] for home in OnDemandHome.objects.all()]
         assert [sum(each[key] for each in both) for key in counts()] == [5, 5, 0]
 
 
-def test_recovery_resumes_an_import_whose_message_was_lost(deck, composer, monkeypatch):
+def test_recovery_resumes_an_import_whose_message_was_lost(jobdeck, composer, monkeypatch):
     later = scripted.movable_clock(monkeypatch)
     composer.add("job")
-    deck.call("POST", "clusters/oakley/ondemand-import", {})
-    deck.take_messages()
-    assert "0 jobs imported so far" in deck.read(REPORT)
-    other = deck.request("POST", "clusters/oakley/ondemand-import", {"directory": "~/x"})
+    jobdeck.call("POST", "clusters/oakley/ondemand-import", {})
+    jobdeck.take_messages()
+    assert "0 jobs imported so far" in jobdeck.read(REPORT)
+    other = jobdeck.request("POST", "clusters/oakley/ondemand-import", {"directory": "~/x"})
     assert other.status_code == 409
     later(seconds=5)
     tasks.recover()
-    deck.work()
-    assert "1 job imported." in deck.read(REPORT)
+    jobdeck.work()
+    assert "1 job imported." in jobdeck.read(REPORT)
 
 
-def test_offer_comes_once_there_is_data_and_stays_dismissed(deck, oakley, monkeypatch):
+def test_offer_comes_once_there_is_data_and_stays_dismissed(jobdeck, oakley, monkeypatch):
     later = scripted.movable_clock(monkeypatch)
-    deck.read("/jobs/")
+    jobdeck.read("/jobs/")
     assert not OnDemandHome.objects.exists()  # the page itself looks at no cluster
-    assert not deck.read(OFFER)
-    JobComposer(deck.home)
-    assert not deck.read(OFFER)
+    assert not jobdeck.read(OFFER)
+    JobComposer(jobdeck.home)
+    assert not jobdeck.read(OFFER)
     later(hours=25)
-    assert deck.read(OFFER).count("Job Composer on") == 1
-    assert words(deck.htmx.post(OFFER)) == ""
+    assert jobdeck.read(OFFER).count("Job Composer on") == 1
+    assert words(jobdeck.htmx.post(OFFER)) == ""
     later(hours=25)
-    assert not deck.read(OFFER)
+    assert not jobdeck.read(OFFER)
 
 
-def test_portal_with_another_name(deck, oakley):
-    JobComposer(deck.home, "awesim").add("job")
-    assert deck.request("GET", "clusters/oakley/ondemand-import").status_code == 404
-    assert "Job Composer has no data in" in run_import(deck)["problem"]
-    assert "See the last import" in deck.read("/jobs/ondemand/")
+def test_portal_with_another_name(jobdeck, oakley):
+    JobComposer(jobdeck.home, "awesim").add("job")
+    assert jobdeck.request("GET", "clusters/oakley/ondemand-import").status_code == 404
+    assert "Job Composer has no data in" in run_import(jobdeck)["problem"]
+    assert "See the last import" in jobdeck.read("/jobs/ondemand/")
     form = {"cluster": "oakley", "directory": "~/awesim/data/sys/myjobs/production.sqlite3"}
-    assert deck.htmx.post("/jobs/ondemand/", form)["HX-Redirect"] == REPORT
-    deck.work()
-    assert states(deck) == {"job": "draft"}
+    assert jobdeck.htmx.post("/jobs/ondemand/", form)["HX-Redirect"] == REPORT
+    jobdeck.work()
+    assert states(jobdeck) == {"job": "draft"}

@@ -20,17 +20,17 @@ from tests.support.waiting import wait_for
 OFFER = "/jobs/ondemand/offer/"
 
 
-def configure_from_ondemand(site_deck):
-    sshd, file = site_deck.sshd, site_deck.root / "oakley.yml"
-    job = {"adapter": "slurm", "conf": site_deck.slurm.env["SLURM_CONF"]}
+def configure_from_ondemand(jobdeck_site):
+    sshd, file = jobdeck_site.sshd, jobdeck_site.root / "oakley.yml"
+    job = {"adapter": "slurm", "conf": jobdeck_site.slurm.env["SLURM_CONF"]}
     file.write_text(yaml.dump({"v2": {"login": {"host": f"{sshd.host}:{sshd.port}"}, "job": job}}))
     file.chmod(0o644)
-    site_deck.configure(convert(file)[0].replace(POLL_USER, "deckpoll"))
+    jobdeck_site.configure(convert(file)[0].replace(POLL_USER, "deckpoll"))
 
 
-def test_import_with_slurms_accounting(site_deck, slurm, request):
-    configure_from_ondemand(site_deck)
-    ada, ben = site_deck.member("ada"), site_deck.member("ben")
+def test_import_with_slurms_accounting(jobdeck_site, slurm, request):
+    configure_from_ondemand(jobdeck_site)
+    ada, ben = jobdeck_site.member("ada"), jobdeck_site.member("ben")
     composer = JobComposer(ada.home)
     request.addfinalizer(lambda: shutil.rmtree(ada.home / "ondemand"))
 
@@ -50,7 +50,7 @@ def test_import_with_slurms_accounting(site_deck, slurm, request):
     composer.template("mine", "name: Mine")
     wait_for(lambda: "FAILED" in slurm.run("ada", "sacct", "-Xnj", failed, "-o", "state"))
     assert b"load delay" in ada.htmx.get(OFFER).content  # it is asked for again
-    site_deck.poll()
+    jobdeck_site.poll()
     assert "Job Composer on Oakley" in ada.read(OFFER)
     assert not ben.htmx.get(OFFER).content.strip()
     before = composer.snapshot()

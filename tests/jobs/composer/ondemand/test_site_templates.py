@@ -28,16 +28,16 @@ FOLDER = {
 }
 
 
-def test_each_template_makes_a_job_with_its_name_and_script(deck, settings):
-    settings.SITE_TEMPLATES_DIR = deck.root / "templates"
+def test_each_template_makes_a_job_with_its_name_and_script(jobdeck, settings):
+    settings.SITE_TEMPLATES_DIR = jobdeck.root / "templates"
     for name, text in FOLDER.items():
         (settings.SITE_TEMPLATES_DIR / name).parent.mkdir(parents=True, exist_ok=True)
         (settings.SITE_TEMPLATES_DIR / name).write_text(text or "#!/bin/bash\n")
     absent = 'scheduler = "slurm"\nbin = "/nowhere"\n'
-    deck.configure(f"[clusters.ruby]\n{absent}[clusters.oakley]\n{absent}")
+    jobdeck.configure(f"[clusters.ruby]\n{absent}[clusters.oakley]\n{absent}")
 
     folders = {name.partition("/")[0] for name in FOLDER if "/" in name}
-    jobs = {name: deck.new_job(template=name) for name in folders}
+    jobs = {name: jobdeck.new_job(template=name) for name in folders}
 
     assert {name: (job.name, job.script) for name, job in jobs.items()} == {
         "default": ("(default) Plain job", "main_job.sh"),
@@ -49,7 +49,7 @@ def test_each_template_makes_a_job_with_its_name_and_script(deck, settings):
         "with_helper": ("With a helper", "run.sh"),
         "bare": ("bare", "job.sh"),
     }
-    gallery = deck.read("/jobs/new/?template=with_helper")
+    gallery = jobdeck.read("/jobs/new/?template=with_helper")
     assert "run.sh is submitted rather than helper.slurm" in gallery
     assert jobs["default"].cluster == "oakley"
     for job in jobs.values():

@@ -9,9 +9,9 @@ import pytest
 
 from jobs.composer.models import Job
 from jobs.composer.own_templates import file_choice
-from tests.support.deck import page_of, words
-from tests.support.needs import need_program
-from tests.support.save_dialog import posted_by
+from tests.support.pages.save_dialog import posted_by
+from tests.support.portals.in_process import page_of, words
+from tests.support.session.requirements import need_program
 
 TOKEN = "ghp_" + "a1" * 18
 KEPT = {"input.xyz": "", "src/main.py": "token = read_token(path)", "src/secrets.py": ""}
@@ -42,57 +42,57 @@ def git(directory, *arguments):
 
 
 @pytest.fixture
-def job(deck):
-    job = deck.new_job()
+def job(jobdeck):
+    job = jobdeck.new_job()
     directory = Path(job.directory)
     write(directory, KEPT | LEFT_OUT | {".gitignore": "/data/\n*.tmp\n!keep.tmp\njob.sh\n"})
     (directory / "mine.txt").chmod(0o600)
     return job
 
 
-def dialog_of(deck, job):
-    return deck.htmx.get(page_of(job, "save-as-template/"))
+def dialog_of(jobdeck, job):
+    return jobdeck.htmx.get(page_of(job, "save-as-template/"))
 
 
-def save(deck, job, form=None):
+def save(jobdeck, job, form=None):
     """Save the job as a template, and return the new template's files."""
-    response = deck.htmx.post(page_of(job, "save-as-template/"), {"name": "T", **(form or {})})
+    response = jobdeck.htmx.post(page_of(job, "save-as-template/"), {"name": "T", **(form or {})})
     assert response.status_code == 200, words(response)
-    (made,) = deck.home.glob("jobdeck/templates/*")
+    (made,) = jobdeck.home.glob("jobdeck/templates/*")
     saved = {str(each.relative_to(made)) for each in made.rglob("*") if not each.is_dir()}
     return saved - {"manifest.yml", ".gitignore"}
 
 
 @pytest.mark.parametrize("repository", ["its own", "none", "one that ignores it all"])
-def test_post_without_choices_leaves_out_what_is_ignored_or_secret(deck, job, repository):
+def test_post_without_choices_leaves_out_what_is_ignored_or_secret(jobdeck, job, repository):
     if repository == "its own":
         git(job.directory, "init", "-q")
     elif repository != "none":
-        git(deck.home, "init", "-q")
-        write(deck.home, {".gitignore": "*"})
+        git(jobdeck.home, "init", "-q")
+        write(jobdeck.home, {".gitignore": "*"})
 
-    assert save(deck, job) == {"job.sh", *KEPT}
+    assert save(jobdeck, job) == {"job.sh", *KEPT}
 
 
-def test_git_is_asked_but_runs_and_writes_nothing(deck, job):
+def test_git_is_asked_but_runs_and_writes_nothing(jobdeck, job):
     directory = Path(job.directory)
     write(directory, {"tracked.tmp": "", "local": "", "lib/inner": "", "lib/b.tmp": ""})
     git(directory, "init", "-q")
     git(directory, "add", "--force", "tracked.tmp")
     git(directory / "lib", "init", "-q")
     write(directory, {".git/info/exclude": "local", "lib/.git/info/exclude": "inner"})
-    git(directory, "config", "core.fsmonitor", f"touch {deck.root}/ran; false")
+    git(directory, "config", "core.fsmonitor", f"touch {jobdeck.root}/ran; false")
     before = {each: each.stat().st_mtime_ns for each in directory.rglob("*")}
 
-    assert save(deck, job) == {"job.sh", "tracked.tmp", "lib/b.tmp", *KEPT}
-    assert not (deck.root / "ran").exists()
+    assert save(jobdeck, job) == {"job.sh", "tracked.tmp", "lib/b.tmp", *KEPT}
+    assert not (jobdeck.root / "ran").exists()
     assert {each: each.stat().st_mtime_ns for each in directory.rglob("*")} == before
 
 
-def test_dialog_gives_reasons_and_exactly_its_ticks_are_saved(deck, job):
+def test_dialog_gives_reasons_and_exactly_its_ticks_are_saved(jobdeck, job):
     directory = Path(job.directory)
     write(directory, {"data/.netrc": "", "old/a": ""})
-    dialog = dialog_of(deck, job)
+    dialog = dialog_of(jobdeck, job)
     write(directory, {"later": "", "src/later": ""})
 
     form = posted_by(dialog, tick=["data/", "mine.txt"], untick=["old/", "main.py"])
@@ -101,56 +101,60 @@ def test_dialog_gives_reasons_and_exactly_its_ticks_are_saved(deck, job):
     assert "src/tools/ A Python or conda environment 1 file" in words(dialog)
     assert "data/ Ignored by git 2 files" in words(dialog)
     assert TOKEN not in dialog.text
-    assert save(deck, job, form) == {"job.sh", "data/big.csv", "mine.txt", *KEPT} - {"src/main.py"}
-    deck.browser.cookies.update(deck.htmx.cookies)
-    assert "folders you ticked: data/.netrc" in deck.read("/jobs/new/")
+    assert save(jobdeck, job, form) == {"job.sh", "data/big.csv", "mine.txt", *KEPT} - {
+        "src/main.py"
+    }
+    jobdeck.browser.cookies.update(jobdeck.htmx.cookies)
+    assert "folders you ticked: data/.netrc" in jobdeck.read("/jobs/new/")
 
 
 @pytest.mark.parametrize("change", [{"data/later": ""}, {"input.xyz": TOKEN}])
-def test_ticked_file_that_is_no_longer_as_shown_is_refused(deck, job, change):
-    form = posted_by(dialog_of(deck, job), tick=["data/"])
+def test_ticked_file_that_is_no_longer_as_shown_is_refused(jobdeck, job, change):
+    form = posted_by(dialog_of(jobdeck, job), tick=["data/"])
     write(Path(job.directory), change)
 
-    refusal = deck.htmx.post(page_of(job, "save-as-template/"), {"name": "T", **form})
+    refusal = jobdeck.htmx.post(page_of(job, "save-as-template/"), {"name": "T", **form})
 
     assert refusal.status_code == 409
-    assert not list(deck.home.glob("jobdeck/templates/*"))
+    assert not list(jobdeck.home.glob("jobdeck/templates/*"))
 
 
-def test_what_is_left_out_does_not_count_and_many_files_make_few_rows(deck, job, settings):
+def test_what_is_left_out_does_not_count_and_many_files_make_few_rows(jobdeck, job, settings):
     directory = Path(job.directory)
     write(directory, {f"many/{number:04}": "" for number in range(1200)} | {"huge": ""})
     settings.COPY_LIMIT_BYTES = 10_000
     for name in ("data/big.csv", "huge"):
         os.truncate(directory / name, 20_000)
-    dialog = dialog_of(deck, job)
+    dialog = dialog_of(jobdeck, job)
 
-    refusal = deck.htmx.post(page_of(job, "save-as-template/"), {"name": "T", **posted_by(dialog)})
-    saved = save(deck, job, posted_by(dialog, untick=["huge", "1,150 more"]))
+    refusal = jobdeck.htmx.post(
+        page_of(job, "save-as-template/"), {"name": "T", **posted_by(dialog)}
+    )
+    saved = save(jobdeck, job, posted_by(dialog, untick=["huge", "1,150 more"]))
 
     assert "Untick some files" in words(refusal)
     assert len(re.findall("checkbox", dialog.text)) < 100
     assert len(saved - {"job.sh", *KEPT}) == file_choice.MAX_ROWS_IN_FOLDER
 
 
-def test_script_and_values_are_shown_and_always_saved(deck):
-    job = deck.new_job(template="rates", values={"temperature": 321})
+def test_script_and_values_are_shown_and_always_saved(jobdeck):
+    job = jobdeck.new_job(template="rates", values={"temperature": 321})
     with Path(job.directory, "job.sh").open("a") as script:
         script.write(f"export GITHUB={TOKEN}\n")
-    dialog = dialog_of(deck, job)
+    dialog = dialog_of(jobdeck, job)
 
     assert "job.sh seems to hold a key" in words(dialog)
     assert "321" in words(dialog)
-    assert save(deck, job, posted_by(dialog) | {"keep": []}) == {"job.sh"}
+    assert save(jobdeck, job, posted_by(dialog) | {"keep": []}) == {"job.sh"}
 
 
-def test_folder_that_is_taken_for_the_scripts_link_is_shown_and_judged(deck):
-    write(deck.home, {"common/go.sh": "#!/bin/sh", "common/.env": "", "work/input": ""})
-    (deck.home / "work/bin").symlink_to("../common")
-    made = deck.call("POST", "jobs", {"path": "work", "in_place": True})
-    deck.call("PATCH", f"jobs/{made['id']}", {"script": "bin/go.sh"})
+def test_folder_that_is_taken_for_the_scripts_link_is_shown_and_judged(jobdeck):
+    write(jobdeck.home, {"common/go.sh": "#!/bin/sh", "common/.env": "", "work/input": ""})
+    (jobdeck.home / "work/bin").symlink_to("../common")
+    made = jobdeck.call("POST", "jobs", {"path": "work", "in_place": True})
+    jobdeck.call("PATCH", f"jobs/{made['id']}", {"script": "bin/go.sh"})
     job = Job.objects.get()
-    dialog = dialog_of(deck, job)
+    dialog = dialog_of(jobdeck, job)
 
-    assert f"bin/ The content of {deck.home}/common" in words(dialog)
-    assert save(deck, job, posted_by(dialog)) == {"bin/go.sh", "input"}
+    assert f"bin/ The content of {jobdeck.home}/common" in words(dialog)
+    assert save(jobdeck, job, posted_by(dialog)) == {"bin/go.sh", "input"}

@@ -16,7 +16,7 @@ from jobs.composer.parameters import script_block
 from jobs.composer.parameters.declarations import Kind, Parameter
 from jobs.composer.parameters.form_values import FormValues
 from scheduler.adapters import ADAPTERS
-from tests.support.deck import page_of
+from tests.support.portals.in_process import page_of
 
 NUMBER = Parameter(name="x", kind=Kind.NUMBER, label="X")
 ORDINARY = [
@@ -100,8 +100,8 @@ def test_list_that_cannot_be_one_number_is_taken(typed):
 
 
 @pytest.fixture
-def template(deck):
-    directory = deck.home / "jobdeck/templates/old"
+def template(jobdeck):
+    directory = jobdeck.home / "jobdeck/templates/old"
     directory.mkdir(parents=True)
     (directory / "job.sh").write_text("#!/bin/bash\n")
     (directory / "manifest.yml").write_text(
@@ -110,28 +110,28 @@ def template(deck):
     return "local:old"
 
 
-def test_form_asks_and_makes_no_job(deck, template):
-    refusal = deck.request("POST", "jobs", {"template": template, "values": {"x": "1,234,567"}})
+def test_form_asks_and_makes_no_job(jobdeck, template):
+    refusal = jobdeck.request("POST", "jobs", {"template": template, "values": {"x": "1,234,567"}})
 
     assert "For one number, write 1234567." in refusal.json()["detail"]
-    assert deck.new_job(template=template, values={"x": [100, 200]}).options.array == "1-2"
+    assert jobdeck.new_job(template=template, values={"x": [100, 200]}).options.array == "1-2"
 
 
 @pytest.mark.parametrize("typed", ["100,200,300", "100 200  300", "100\N{NO-BREAK SPACE}200\n300"])
-def test_job_and_template_stored_with_such_a_list_keep_their_tasks(deck, template, typed):
-    job = deck.new_job(template=template)
+def test_job_and_template_stored_with_such_a_list_keep_their_tasks(jobdeck, template, typed):
+    job = jobdeck.new_job(template=template)
     declared = [["x", {"type": "number", "default": typed}], ["word", {"type": "text"}]]
     JobForm.objects.update(declared=declared, typed={"x": typed, "word": " a \r\n\t"})
     (migration,) = Path(apps.get_app_config("composer").path).glob("migrations/*_typed_values.py")
 
     import_module(f"jobs.composer.migrations.{migration.stem}").keep_meanings(apps, None)
 
-    tasks = deck.call("GET", f"jobs/{job.pk}/tasks")["items"]
+    tasks = jobdeck.call("GET", f"jobs/{job.pk}/tasks")["items"]
     assert [task["values"] for task in tasks] == [{"x": "100"}, {"x": "200"}, {"x": "300"}]
     form = JobForm.objects.get()
     answers = FormValues(form.parameters, form.typed, why_no_sweep="")
     assert answers.values == {"x": ["100", "200", "300"], "word": ["a"]}
-    assert "could be one number" not in deck.read(page_of(job, "values/"))
+    assert "could be one number" not in jobdeck.read(page_of(job, "values/"))
 
 
 @pytest.fixture(scope="module")
@@ -169,19 +169,19 @@ def test_any_line_of_text_arrives_unchanged_and_runs_nothing(empty_directory, te
         assert adapter.read_script(script).directives == adapter.read_script(bare).directives
 
 
-def test_your_python_gives_the_script_its_text_and_runs_none_of_it(deck):
+def test_your_python_gives_the_script_its_text_and_runs_none_of_it(jobdeck):
     text = " ".join(ORDINARY)
-    job = deck.new_job(template="your-python", values={"script": "show.py", "arguments": text})
-    deck.call("PUT", f"jobs/{job.pk}/files/show.py", SHOW.encode())
+    job = jobdeck.new_job(template="your-python", values={"script": "show.py", "arguments": text})
+    jobdeck.call("PUT", f"jobs/{job.pk}/files/show.py", SHOW.encode())
 
-    assert deck.run(job).state == "completed"
+    assert jobdeck.run(job).state == "completed"
 
     assert json.loads(Path(job.directory, "results/seen").read_text()) == [text.split(), text]
     assert not list(Path(job.directory).rglob("made"))
 
 
-def test_text_is_not_taken_for_a_fault_of_the_script(deck, template):
+def test_text_is_not_taken_for_a_fault_of_the_script(jobdeck, template):
     words = [*ORDINARY, "python missing.py < /no/such/input"]
     for value in (words, " ".join(words)):
-        job = deck.new_job(template=template, values={"x": 1, "word": value})
-        assert deck.call("GET", f"jobs/{job.pk}/checks")["items"] == []
+        job = jobdeck.new_job(template=template, values={"x": 1, "word": value})
+        assert jobdeck.call("GET", f"jobs/{job.pk}/checks")["items"] == []

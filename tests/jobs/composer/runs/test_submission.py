@@ -25,7 +25,7 @@ from scheduler.model.errors import Refused, Unreachable
 from scheduler.model.records import Listing
 from scheduler.transports.local_files import LocalFiles
 from scheduler.transports.ssh.errors import SignInNeeded
-from tests.support.deck import page_of
+from tests.support.portals.in_process import page_of
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.also_on_postgresql
@@ -67,7 +67,7 @@ def fail_after(error):
     return replacement
 
 
-def recover_later(deck):
+def recover_later(jobdeck):
     """Recover as another process would, after the leases of this one have expired."""
     Lease.objects.all().delete()
     leases._held_in_this_process.clear()
@@ -75,91 +75,91 @@ def recover_later(deck):
     Run.objects.update(created_at=long_ago)
     Operation.objects.update(requested_at=long_ago)
     tasks.recover()
-    deck.work()
+    jobdeck.work()
 
 
-def assert_ran_once(deck, job):
-    assert deck.wait_for_state(job, "completed").runs.count() == 1
+def assert_ran_once(jobdeck, job):
+    assert jobdeck.wait_for_state(job, "completed").runs.count() == 1
     assert QueueEntry.objects.count() == 1
     assert Path(job.directory, "count").read_text() == "ran\n"
 
 
-def test_simultaneous_clicks_submit_once(deck):
-    job = deck.new_job(COUNTING)
+def test_simultaneous_clicks_submit_once(jobdeck):
+    job = jobdeck.new_job(COUNTING)
     together = Barrier(4)
 
     def click(_):
         together.wait()
         try:
-            return deck.request("POST", f"jobs/{job.pk}/submit").status_code
+            return jobdeck.request("POST", f"jobs/{job.pk}/submit").status_code
         finally:
             connection.close()
 
     with ThreadPoolExecutor(4) as pool:
         assert sorted(pool.map(click, range(4))) == [202, 409, 409, 409]
-    assert_ran_once(deck, job)
+    assert_ran_once(jobdeck, job)
 
 
-def test_message_delivered_twice_submits_once(deck):
-    job = deck.new_job(COUNTING)
-    deck.call("POST", f"jobs/{job.pk}/submit")
+def test_message_delivered_twice_submits_once(jobdeck):
+    job = jobdeck.new_job(COUNTING)
+    jobdeck.call("POST", f"jobs/{job.pk}/submit")
 
-    [submit] = deck.take_messages()
+    [submit] = jobdeck.take_messages()
     submit()
     submit()
 
-    assert_ran_once(deck, job)
+    assert_ran_once(jobdeck, job)
 
 
-def test_lost_message_is_sent_again(deck):
-    job = deck.new_job(COUNTING)
-    deck.call("POST", f"jobs/{job.pk}/submit")
-    deck.take_messages()
-    deck.poll()
-    assert deck.show(job)["state"] == "submitting"
+def test_lost_message_is_sent_again(jobdeck):
+    job = jobdeck.new_job(COUNTING)
+    jobdeck.call("POST", f"jobs/{job.pk}/submit")
+    jobdeck.take_messages()
+    jobdeck.poll()
+    assert jobdeck.show(job)["state"] == "submitting"
 
-    recover_later(deck)
+    recover_later(jobdeck)
 
-    assert_ran_once(deck, job)
+    assert_ran_once(jobdeck, job)
 
 
 @pytest.mark.parametrize("moment", [fail_before, fail_after])
-def test_killed_worker_is_replaced(deck, around_submit, moment):
-    job = deck.new_job(COUNTING)
+def test_killed_worker_is_replaced(jobdeck, around_submit, moment):
+    job = jobdeck.new_job(COUNTING)
     around_submit(moment(Killed))
     with pytest.raises(Killed):
-        deck.submit(job)
+        jobdeck.submit(job)
 
-    recover_later(deck)
+    recover_later(jobdeck)
 
-    assert_ran_once(deck, job)
+    assert_ran_once(jobdeck, job)
 
 
 @pytest.mark.parametrize("moment", [fail_before, fail_after])
-def test_cut_connection_submits_once(deck, around_submit, moment):
-    job = deck.new_job(COUNTING)
+def test_cut_connection_submits_once(jobdeck, around_submit, moment):
+    job = jobdeck.new_job(COUNTING)
     around_submit(moment(Unreachable("The connection was cut.")))
-    deck.submit(job)
+    jobdeck.submit(job)
 
-    recover_later(deck)
+    recover_later(jobdeck)
 
-    assert_ran_once(deck, job)
-    assert "answer was lost: The connection was cut." in deck.read(page_of(job))
+    assert_ran_once(jobdeck, job)
+    assert "answer was lost: The connection was cut." in jobdeck.read(page_of(job))
 
 
-def test_slow_worker_and_its_replacement_submit_once(deck, around_submit):
-    job = deck.new_job(COUNTING)
-    around_submit(lambda submit: recover_later(deck) or submit())
+def test_slow_worker_and_its_replacement_submit_once(jobdeck, around_submit):
+    job = jobdeck.new_job(COUNTING)
+    around_submit(lambda submit: recover_later(jobdeck) or submit())
 
-    deck.submit(job)
+    jobdeck.submit(job)
 
-    assert_ran_once(deck, job)
+    assert_ran_once(jobdeck, job)
 
 
 def test_lost_job_is_found_by_its_name_where_no_directory_is_listed(
-    deck, around_submit, monkeypatch
+    jobdeck, around_submit, monkeypatch
 ):
-    job = deck.new_job(COUNTING, name="only one")
+    job = jobdeck.new_job(COUNTING, name="only one")
     listing = LocalAdapter.list_jobs
 
     def without_directories(adapter):
@@ -172,133 +172,135 @@ def test_lost_job_is_found_by_its_name_where_no_directory_is_listed(
 
     monkeypatch.setattr(LocalAdapter, "list_jobs", without_directories)
     around_submit(lose_the_answer)
-    deck.submit(job)
+    jobdeck.submit(job)
 
-    assert_ran_once(deck, job)
+    assert_ran_once(jobdeck, job)
 
 
-def test_job_that_is_never_found_ends_and_is_not_resubmitted(deck, around_submit, monkeypatch):
-    job = deck.new_job(COUNTING)
+def test_job_that_is_never_found_ends_and_is_not_resubmitted(jobdeck, around_submit, monkeypatch):
+    job = jobdeck.new_job(COUNTING)
 
     def take_ticket_and_vanish(submit):
         Path(job.directory, f".jobdeck/run-{job.runs.get().token.hex}/ticket").rmdir()
         raise Unreachable("The login node went down.")
 
     around_submit(take_ticket_and_vanish)
-    deck.submit(job)
-    recover_later(deck)
-    assert "will not submit it twice" in deck.read(page_of(job))
+    jobdeck.submit(job)
+    recover_later(jobdeck)
+    assert "will not submit it twice" in jobdeck.read(page_of(job))
 
     monkeypatch.setattr(submit_worker, "SEARCH_FOR", timedelta(0))
-    deck.poll()
-    recover_later(deck)
+    jobdeck.poll()
+    recover_later(jobdeck)
 
-    assert deck.show(job)["state"] == "ended"
-    assert "Check its output before you submit it again" in deck.read(page_of(job))
+    assert jobdeck.show(job)["state"] == "ended"
+    assert "Check its output before you submit it again" in jobdeck.read(page_of(job))
     assert not QueueEntry.objects.exists()
 
 
-def test_job_that_wipes_its_directory_as_its_worker_dies_runs_once(deck, around_submit):
-    job = deck.new_job(COUNTING)
+def test_job_that_wipes_its_directory_as_its_worker_dies_runs_once(jobdeck, around_submit):
+    job = jobdeck.new_job(COUNTING)
     around_submit(fail_after(Killed))
     with pytest.raises(Killed):
-        deck.submit(job)
+        jobdeck.submit(job)
     shutil.rmtree(Path(job.directory, ".jobdeck"))
 
-    recover_later(deck)
+    recover_later(jobdeck)
 
-    assert_ran_once(deck, job)
+    assert_ran_once(jobdeck, job)
 
 
-def test_search_goes_on_while_the_marker_is_out_of_reach(deck, around_submit, monkeypatch):
-    job = deck.new_job(COUNTING)
+def test_search_goes_on_while_the_marker_is_out_of_reach(jobdeck, around_submit, monkeypatch):
+    job = jobdeck.new_job(COUNTING)
     around_submit(fail_before(Unreachable("The connection was cut.")))
-    deck.submit(job)
+    jobdeck.submit(job)
     monkeypatch.setattr(submit_worker, "SEARCH_FOR", timedelta(0))
-    deck.poll()
+    jobdeck.poll()
 
     with monkeypatch.context() as patch:
         patch.setattr(submit_worker, "recall_submission", fail_before(Unreachable("Still down.")))
-        recover_later(deck)
-    recover_later(deck)
+        recover_later(jobdeck)
+    recover_later(jobdeck)
 
-    assert_ran_once(deck, job)
+    assert_ran_once(jobdeck, job)
 
 
-def test_submit_waits_for_a_login_node_that_is_down(deck, monkeypatch):
-    job = deck.new_job(COUNTING)
+def test_submit_waits_for_a_login_node_that_is_down(jobdeck, monkeypatch):
+    job = jobdeck.new_job(COUNTING)
 
     with monkeypatch.context() as patch:
         patch.setattr(LocalFiles, "stat", fail_before(Unreachable("Connection refused.")))
-        deck.submit(job)
-        recover_later(deck)
-    assert deck.read(page_of(job)).count("cluster to answer: Connection refused.") == 1
-    recover_later(deck)
+        jobdeck.submit(job)
+        recover_later(jobdeck)
+    assert jobdeck.read(page_of(job)).count("cluster to answer: Connection refused.") == 1
+    recover_later(jobdeck)
 
-    assert_ran_once(deck, job)
+    assert_ran_once(jobdeck, job)
 
 
 @pytest.mark.parametrize(
     ("problem", "at_first"), [(Unreachable("Down."), "submitting"), (SignInNeeded("Who?"), "draft")]
 )
-def test_submit_does_not_wait_for_ever_or_for_a_person(deck, monkeypatch, problem, at_first):
-    job = deck.new_job(COUNTING)
+def test_submit_does_not_wait_for_ever_or_for_a_person(jobdeck, monkeypatch, problem, at_first):
+    job = jobdeck.new_job(COUNTING)
     monkeypatch.setattr(LocalFiles, "stat", fail_before(problem))
 
-    assert deck.submit(job).state == at_first
+    assert jobdeck.submit(job).state == at_first
     RunEvent.objects.update(at=timezone.now() - submit_worker.WAIT_FOR_CLUSTER)
-    recover_later(deck)
+    recover_later(jobdeck)
 
-    assert deck.show(job)["state"] == "draft"
-    assert str(problem) in deck.show(job)["problem"]
+    assert jobdeck.show(job)["state"] == "draft"
+    assert str(problem) in jobdeck.show(job)["problem"]
 
 
-def test_slow_workers_failure_leaves_the_run_to_its_replacement(deck, around_submit, monkeypatch):
-    job = deck.new_job(COUNTING)
+def test_slow_workers_failure_leaves_the_run_to_its_replacement(
+    jobdeck, around_submit, monkeypatch
+):
+    job = jobdeck.new_job(COUNTING)
     real = preparation.reserve_submission
 
     def be_overtaken(*_):
         monkeypatch.setattr(preparation, "reserve_submission", real)
         around_submit(fail_after(Unreachable("The connection was cut.")))
-        recover_later(deck)
+        recover_later(jobdeck)
         raise Refused("The disk is full.")
 
     monkeypatch.setattr(preparation, "reserve_submission", be_overtaken)
-    deck.submit(job)
-    recover_later(deck)
+    jobdeck.submit(job)
+    recover_later(jobdeck)
 
-    assert_ran_once(deck, job)
+    assert_ran_once(jobdeck, job)
 
 
-def test_stop_before_the_worker_starts_submits_nothing(deck):
-    job = deck.new_job(COUNTING)
-    deck.call("POST", f"jobs/{job.pk}/submit")
+def test_stop_before_the_worker_starts_submits_nothing(jobdeck):
+    job = jobdeck.new_job(COUNTING)
+    jobdeck.call("POST", f"jobs/{job.pk}/submit")
 
-    assert deck.call("POST", f"jobs/{job.pk}/stop")["state"] == "cancelled"
+    assert jobdeck.call("POST", f"jobs/{job.pk}/stop")["state"] == "cancelled"
 
-    deck.poll()
-    assert deck.show(job)["state"] == "cancelled"
+    jobdeck.poll()
+    assert jobdeck.show(job)["state"] == "cancelled"
     assert not QueueEntry.objects.exists()
 
 
-def test_stop_during_the_submit_command_stops_the_job(deck, around_submit):
-    job = deck.new_job("sleep 600")
-    around_submit(lambda submit: deck.call("POST", f"jobs/{job.pk}/stop") and submit())
+def test_stop_during_the_submit_command_stops_the_job(jobdeck, around_submit):
+    job = jobdeck.new_job("sleep 600")
+    around_submit(lambda submit: jobdeck.call("POST", f"jobs/{job.pk}/stop") and submit())
 
-    deck.submit(job)
+    jobdeck.submit(job)
 
-    assert deck.wait_for_state(job, "cancelled").current_run.scheduler_id
+    assert jobdeck.wait_for_state(job, "cancelled").current_run.scheduler_id
     assert QueueEntry.objects.get().state == "cancelled"
 
 
-def test_worker_that_waits_for_a_job_does_not_hold_its_run(deck):
+def test_worker_that_waits_for_a_job_does_not_hold_its_run(jobdeck):
     """A second Stop holds the job and then takes the run, so that would be a deadlock."""
     if connection.vendor == "sqlite":
         pytest.skip("SQLite has one writer at a time")
-    job = deck.new_job()
+    job = jobdeck.new_job()
     run = submission.request_submit(job)
     Run.objects.update(attempted_at=timezone.now(), stop_requested_at=timezone.now())
-    adapter = connections.connect(job.cluster, deck.user).adapter
+    adapter = connections.connect(job.cluster, jobdeck.user).adapter
 
     def accept():
         with closing(connection):
@@ -319,71 +321,71 @@ def test_worker_that_waits_for_a_job_does_not_hold_its_run(deck):
     assert Run.objects.get().stop_action
 
 
-def test_stop_after_a_lost_answer_stops_the_job(deck, around_submit):
-    job = deck.new_job("sleep 600")
+def test_stop_after_a_lost_answer_stops_the_job(jobdeck, around_submit):
+    job = jobdeck.new_job("sleep 600")
     around_submit(fail_after(Killed))
     with pytest.raises(Killed):
-        deck.submit(job)
+        jobdeck.submit(job)
 
-    deck.call("POST", f"jobs/{job.pk}/stop")
-    recover_later(deck)
+    jobdeck.call("POST", f"jobs/{job.pk}/stop")
+    recover_later(jobdeck)
 
-    deck.wait_for_state(job, "cancelled")
+    jobdeck.wait_for_state(job, "cancelled")
     assert QueueEntry.objects.get().state == "cancelled"
 
 
-def test_slow_worker_cannot_submit_a_job_that_was_stopped_and_deleted(deck, around_submit):
-    job = deck.new_job("sleep 600")
+def test_slow_worker_cannot_submit_a_job_that_was_stopped_and_deleted(jobdeck, around_submit):
+    job = jobdeck.new_job("sleep 600")
 
     def after_deletion(submit):
-        deck.call("POST", f"jobs/{job.pk}/stop")
-        recover_later(deck)
-        deck.call("DELETE", f"jobs/{job.pk}")
+        jobdeck.call("POST", f"jobs/{job.pk}/stop")
+        recover_later(jobdeck)
+        jobdeck.call("DELETE", f"jobs/{job.pk}")
         return submit()
 
     around_submit(after_deletion)
-    deck.call("POST", f"jobs/{job.pk}/submit")
-    deck.poll()
+    jobdeck.call("POST", f"jobs/{job.pk}/submit")
+    jobdeck.poll()
 
     assert not Job.objects.exists()
     assert not QueueEntry.objects.exists()
 
 
-def test_lost_stop_is_sent_again(deck):
-    job = deck.wait_for_state(deck.submit(deck.new_job("sleep 600")), "running")
-    deck.call("POST", f"jobs/{job.pk}/stop")
-    deck.take_messages()
-    assert "stopping…" in deck.read(page_of(job))
+def test_lost_stop_is_sent_again(jobdeck):
+    job = jobdeck.wait_for_state(jobdeck.submit(jobdeck.new_job("sleep 600")), "running")
+    jobdeck.call("POST", f"jobs/{job.pk}/stop")
+    jobdeck.take_messages()
+    assert "stopping…" in jobdeck.read(page_of(job))
 
-    recover_later(deck)
+    recover_later(jobdeck)
 
-    assert deck.wait_for_state(job, "cancelled")
+    assert jobdeck.wait_for_state(job, "cancelled")
 
 
-def test_refusal_shows_the_schedulers_words_and_leaves_the_job_editable(deck):
-    job = deck.submit(deck.new_job(f"#SBATCH --cpus-per-task=99\n{COUNTING}"))
+def test_refusal_shows_the_schedulers_words_and_leaves_the_job_editable(jobdeck):
+    job = jobdeck.submit(jobdeck.new_job(f"#SBATCH --cpus-per-task=99\n{COUNTING}"))
 
     assert (job.state, job.runs.count()) == ("draft", 0)
     assert "99" in job.problem
-    assert " ".join(job.problem.split()) in deck.read(page_of(job))
+    assert " ".join(job.problem.split()) in jobdeck.read(page_of(job))
 
-    deck.call("PATCH", f"jobs/{job.pk}", {"options": {"cores": 1}})
-    deck.submit(job)
-    assert_ran_once(deck, job)
+    jobdeck.call("PATCH", f"jobs/{job.pk}", {"options": {"cores": 1}})
+    jobdeck.submit(job)
+    assert_ran_once(jobdeck, job)
 
 
-def test_refused_resubmit_keeps_earlier_runs_and_is_not_taken_for_a_success(deck):
-    job = deck.run(deck.new_job("echo first"))
-    deck.call("PATCH", f"jobs/{job.pk}", {"options": {"cores": 99}})
+def test_refused_resubmit_keeps_earlier_runs_and_is_not_taken_for_a_success(jobdeck):
+    job = jobdeck.run(jobdeck.new_job("echo first"))
+    jobdeck.call("PATCH", f"jobs/{job.pk}", {"options": {"cores": 99}})
 
-    deck.submit(job)
+    jobdeck.submit(job)
 
-    shown = deck.show(job)
+    shown = jobdeck.show(job)
     assert (shown["state"], shown["exit_code"]) == ("draft", None)
     assert [run["state"] for run in shown["runs"]] == ["completed"]
-    assert "not submitted again. Its earlier runs are kept." in deck.read(page_of(job))
-    assert "Run 1" in deck.read(page_of(job, "runs/"))
-    assert page_of(job, "runs/1/panes/") in deck.browser.get(page_of(job, "output/")).text
+    assert "not submitted again. Its earlier runs are kept." in jobdeck.read(page_of(job))
+    assert "Run 1" in jobdeck.read(page_of(job, "runs/"))
+    assert page_of(job, "runs/1/panes/") in jobdeck.browser.get(page_of(job, "output/")).text
 
 
 @pytest.mark.parametrize(
@@ -395,36 +397,40 @@ def test_refused_resubmit_keeps_earlier_runs_and_is_not_taken_for_a_success(deck
         (b"echo no interpreter\n", "#!"),
     ],
 )
-def test_script_that_cannot_run_is_refused_with_the_cause(deck, script, message):
-    job = deck.new_job()
-    deck.call("PUT" if script else "DELETE", f"jobs/{job.pk}/files/job.sh", script)
+def test_script_that_cannot_run_is_refused_with_the_cause(jobdeck, script, message):
+    job = jobdeck.new_job()
+    jobdeck.call("PUT" if script else "DELETE", f"jobs/{job.pk}/files/job.sh", script)
 
-    job = deck.submit(job)
+    job = jobdeck.submit(job)
 
     assert job.state == "draft"
     assert message in job.problem
 
 
-def test_others_can_submit_from_a_directory_that_their_group_shares(deck):
-    shared = deck.home / "project"
+def test_others_can_submit_from_a_directory_that_their_group_shares(jobdeck):
+    shared = jobdeck.home / "project"
     shared.mkdir()
     shared.chmod(0o2770)
     (shared / "job.sh").write_text("#!/bin/bash\n")
-    job = Job.objects.get(pk=deck.call("POST", "jobs", {"path": "project", "in_place": True})["id"])
+    job = Job.objects.get(
+        pk=jobdeck.call("POST", "jobs", {"path": "project", "in_place": True})["id"]
+    )
 
-    deck.submit(job)
+    jobdeck.submit(job)
 
     assert (shared / ".jobdeck").stat().st_mode == shared.stat().st_mode
 
 
 @pytest.mark.parametrize(("moment", "state"), [(fail_before, "ended"), (fail_after, "completed")])
-def test_run_from_a_backup_is_looked_for_and_never_submitted(deck, around_submit, moment, state):
-    job = deck.new_job(COUNTING)
+def test_run_from_a_backup_is_looked_for_and_never_submitted(jobdeck, around_submit, moment, state):
+    job = jobdeck.new_job(COUNTING)
     around_submit(moment(Killed))
     with pytest.raises(Killed):
-        deck.submit(job)
+        jobdeck.submit(job)
 
     submit_worker.withdraw_after_restore()
 
-    wait_for(lambda: recover_later(deck) or deck.poll() or deck.show(job)["state"] == state)
+    wait_for(
+        lambda: recover_later(jobdeck) or jobdeck.poll() or jobdeck.show(job)["state"] == state
+    )
     assert Path(job.directory, "count").exists() == (state == "completed")

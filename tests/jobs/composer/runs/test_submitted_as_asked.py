@@ -11,120 +11,130 @@ from jobs.background.leases import Leases
 from jobs.background.models import Lease
 from jobs.composer.models import Job, Run
 from jobs.composer.runs import submit_worker
-from tests.support.deck import page_of, words
-from tests.support.portal import LOCAL_CONFIG, slurm_config
+from tests.support.portals.in_process import page_of, words
+from tests.support.portals.personal import LOCAL_CONFIG, slurm_config
 from tests.support.waiting import wait_for
 
 
-def wrap_sbatch(deck, slurm, **programs):
+def wrap_sbatch(jobdeck, slurm, **programs):
     """Put these scripts before Slurm's own programs, as a site's wrappers are."""
-    wrappers = deck.root / "bin"
+    wrappers = jobdeck.root / "bin"
     wrappers.mkdir()
     for name in ("sbatch", "squeue", "scancel", "scontrol", "sacct", "sacctmgr", "sinfo"):
         (wrappers / name).write_text(
             f'#!/bin/bash\n{programs.get(name, "")}\nexec /usr/bin/{name} "$@"\n'
         )
         (wrappers / name).chmod(0o755)
-    deck.configure(f'{slurm_config(slurm)}bin = "{wrappers}"\n')
+    jobdeck.configure(f'{slurm_config(slurm)}bin = "{wrappers}"\n')
 
 
-def in_place(deck, script, **details):
-    directory = deck.home / "project"
+def in_place(jobdeck, script, **details):
+    directory = jobdeck.home / "project"
     directory.mkdir(exist_ok=True)
     (directory / "job.sh").write_text(f"#!/bin/bash\n{script}\n")
-    made = deck.call("POST", "jobs", {"path": str(directory), "in_place": True, **details})
+    made = jobdeck.call("POST", "jobs", {"path": str(directory), "in_place": True, **details})
     return Job.objects.get(pk=made["id"])
 
 
-def test_job_for_another_slurm_cluster_is_refused_and_one_for_this_runs(deck, on_slurm):
-    refused = deck.submit(deck.new_job("#SBATCH -M other\ntrue"))
+def test_job_for_another_slurm_cluster_is_refused_and_one_for_this_runs(jobdeck, on_slurm):
+    refused = jobdeck.submit(jobdeck.new_job("#SBATCH -M other\ntrue"))
     assert "--clusters=other (-M) would send the job away from test" in refused.problem
-    assert deck.run(deck.new_job("#SBATCH -M test\ntrue")).state == "completed"
+    assert jobdeck.run(jobdeck.new_job("#SBATCH -M test\ntrue")).state == "completed"
 
 
-def test_profiles_choice_of_cluster_does_not_move_the_job(deck, on_slurm):
-    (deck.home / ".bash_profile").write_text("export SBATCH_CLUSTERS=other\n")
-    assert deck.run(deck.new_job("true")).state == "completed"
+def test_profiles_choice_of_cluster_does_not_move_the_job(jobdeck, on_slurm):
+    (jobdeck.home / ".bash_profile").write_text("export SBATCH_CLUSTERS=other\n")
+    assert jobdeck.run(jobdeck.new_job("true")).state == "completed"
 
 
-def test_job_that_a_wrapper_sends_elsewhere_is_not_taken_for_the_one_here(deck, slurm):
+def test_job_that_a_wrapper_sends_elsewhere_is_not_taken_for_the_one_here(jobdeck, slurm):
     bystander = slurm.sbatch("root", "--hold", "--wrap=true")
-    record = f'[[ $1 == --clusters=* ]] && echo "$@" >{deck.root}/cancelled && exit'
-    wrap_sbatch(deck, slurm, sbatch=f'echo "{bystander};other"; exit', scancel=record)
+    record = f'[[ $1 == --clusters=* ]] && echo "$@" >{jobdeck.root}/cancelled && exit'
+    wrap_sbatch(jobdeck, slurm, sbatch=f'echo "{bystander};other"; exit', scancel=record)
 
-    job = deck.submit(deck.new_job("true"))
+    job = jobdeck.submit(jobdeck.new_job("true"))
 
     assert f"on the cluster other, as job {bystander}" in job.problem
-    assert (deck.root / "cancelled").read_text() == f"--clusters=other {bystander}\n"
-    assert deck.request("POST", f"jobs/{job.pk}/stop").status_code == 409
+    assert (jobdeck.root / "cancelled").read_text() == f"--clusters=other {bystander}\n"
+    assert jobdeck.request("POST", f"jobs/{job.pk}/stop").status_code == 409
     assert slurm.run("root", "squeue", "-h", "-o%T", "-j", bystander) == "PENDING\n"
     slurm.run("root", "scancel", bystander)
 
 
-def test_scripts_own_name_stands_unless_the_user_named_the_job(deck, on_slurm):
+def test_scripts_own_name_stands_unless_the_user_named_the_job(jobdeck, on_slurm):
     script = "#SBATCH -J sampleA -o %x.out\necho $SLURM_JOB_NAME"
     unnamed, named, renamed = (
-        in_place(deck, script),
-        in_place(deck, script, name="mine"),
-        in_place(deck, script),
+        in_place(jobdeck, script),
+        in_place(jobdeck, script, name="mine"),
+        in_place(jobdeck, script),
     )
-    deck.call("PATCH", f"jobs/{renamed.pk}", {"name": "later"})
+    jobdeck.call("PATCH", f"jobs/{renamed.pk}", {"name": "later"})
     for job in (unnamed, named, renamed):
-        deck.submit(job)
+        jobdeck.submit(job)
     for job, name in ((unnamed, "sampleA"), (named, "mine"), (renamed, "later")):
-        [log] = deck.wait_for_state(job, "completed").current_run.log_patterns
+        [log] = jobdeck.wait_for_state(job, "completed").current_run.log_patterns
         assert (log.pattern, Path(log.pattern).read_text()) == (
             f"{job.directory}/{name}.out",
             f"{name}\n",
         )
 
 
-def test_job_made_from_a_shell_job_keeps_the_scripts_arguments(deck, on_slurm, slurm):
-    script = deck.home / "say.sh"
+def test_job_made_from_a_shell_job_keeps_the_scripts_arguments(jobdeck, on_slurm, slurm):
+    script = jobdeck.home / "say.sh"
     script.write_text('#!/bin/bash\n#SBATCH --mem-per-cpu=10M\nprintf "<%s>" "$@"\n')
     shell = slurm.run(
-        "root", "env", "-C", deck.home, "sbatch", "--parsable", "say.sh", "a.txt", "-n", "3"
+        "root", "env", "-C", jobdeck.home, "sbatch", "--parsable", "say.sh", "a.txt", "-n", "3"
     ).strip()
-    entry = deck.poll_until(
+    entry = jobdeck.poll_until(
         lambda: (
-            (found := deck.request("GET", f"queue/oakley/{shell}").json()).get("ended_at") and found
+            (found := jobdeck.request("GET", f"queue/oakley/{shell}").json()).get("ended_at")
+            and found
         )
     )
-    deck.poll_until(
-        lambda: "a.txt -n 3" in words(deck.htmx.get(f"/jobs/of-entry/{entry['key']}/adopt/?part"))
+    jobdeck.poll_until(
+        lambda: (
+            "a.txt -n 3" in words(jobdeck.htmx.get(f"/jobs/of-entry/{entry['key']}/adopt/?part"))
+        )
     )
 
-    job = deck.run(Job.objects.get(pk=deck.call("POST", "jobs", {"entry": entry["key"]})["id"]))
+    job = jobdeck.run(
+        Job.objects.get(pk=jobdeck.call("POST", "jobs", {"entry": entry["key"]})["id"])
+    )
     assert Path(job.current_run.log_patterns[0].pattern).read_text() == "<a.txt><-n><3>"
 
     # Memory makes sbatch read the script from its input, without the directive that clashes.
     options = {"script_arguments": ["two words", "$(id)"], "memory_bytes": 2**25}
-    deck.call("PATCH", f"jobs/{job.pk}", {"options": options})
+    jobdeck.call("PATCH", f"jobs/{job.pk}", {"options": options})
     assert (
-        Path(deck.run(job).current_run.log_patterns[0].pattern).read_text() == "<two words><$(id)>"
+        Path(jobdeck.run(job).current_run.log_patterns[0].pattern).read_text()
+        == "<two words><$(id)>"
     )
 
 
-def test_built_in_queue_passes_the_scripts_arguments(deck):
-    job = in_place(deck, 'printf "<%s>" "$@"')
-    deck.call("PATCH", f"jobs/{job.pk}", {"options": {"script_arguments": ["--hold", "", "a b"]}})
-    assert Path(deck.run(job).current_run.log_patterns[0].pattern).read_text() == "<--hold><><a b>"
+def test_built_in_queue_passes_the_scripts_arguments(jobdeck):
+    job = in_place(jobdeck, 'printf "<%s>" "$@"')
+    jobdeck.call(
+        "PATCH", f"jobs/{job.pk}", {"options": {"script_arguments": ["--hold", "", "a b"]}}
+    )
+    assert (
+        Path(jobdeck.run(job).current_run.log_patterns[0].pattern).read_text() == "<--hold><><a b>"
+    )
 
 
-def test_slow_submit_keeps_its_lease_and_is_not_called_lost(deck, slurm, monkeypatch):
+def test_slow_submit_keeps_its_lease_and_is_not_called_lost(jobdeck, slurm, monkeypatch):
     wrap_sbatch(
-        deck,
+        jobdeck,
         slurm,
-        sbatch=f"touch {deck.root}/begun; until [ -e {deck.root}/go ]; do sleep 0.1; done",
+        sbatch=f"touch {jobdeck.root}/begun; until [ -e {jobdeck.root}/go ]; do sleep 0.1; done",
     )
     monkeypatch.setattr(submit_worker, "LEASES", Leases("submit", timedelta(seconds=3)))
-    job = deck.new_job("true")
-    deck.call("POST", f"jobs/{job.pk}/submit")
-    [submit] = deck.take_messages()
+    job = jobdeck.new_job("true")
+    jobdeck.call("POST", f"jobs/{job.pk}/submit")
+    [submit] = jobdeck.take_messages()
     worker = threading.Thread(target=lambda: (submit(), connection.close()))
     worker.start()
     try:
-        wait_for((deck.root / "begun").exists)
+        wait_for((jobdeck.root / "begun").exists)
         first_lease_ends = Lease.objects.get().expires_at
         wait_for(
             lambda: (
@@ -135,38 +145,39 @@ def test_slow_submit_keeps_its_lease_and_is_not_called_lost(deck, slurm, monkeyp
         )
         submit_worker.perform(Run.objects.get().pk)
     finally:
-        (deck.root / "go").touch()
+        (jobdeck.root / "go").touch()
         worker.join()
 
-    run = deck.wait_for_state(job, "completed").current_run
+    run = jobdeck.wait_for_state(job, "completed").current_run
     assert (run.lost_at, run.events.filter(text__contains="lost").count()) == (None, 0)
 
 
-def test_job_on_a_cluster_that_was_removed_can_be_cleared_or_deleted(deck):
-    cleared, deleted = (deck.submit(deck.new_job("#SBATCH --hold\ntrue")) for _ in range(2))
-    deck.wait_for_state(deleted, "held")
-    deck.configure(LOCAL_CONFIG.replace("clusters.local", "clusters.other"))
+def test_job_on_a_cluster_that_was_removed_can_be_cleared_or_deleted(jobdeck):
+    cleared, deleted = (jobdeck.submit(jobdeck.new_job("#SBATCH --hold\ntrue")) for _ in range(2))
+    jobdeck.wait_for_state(deleted, "held")
+    jobdeck.configure(LOCAL_CONFIG.replace("clusters.local", "clusters.other"))
 
-    assert "is not in this portal's configuration" in deck.read(page_of(cleared))
-    assert "Reading the" not in deck.read(page_of(cleared))
+    assert "is not in this portal's configuration" in jobdeck.read(page_of(cleared))
+    assert "Reading the" not in jobdeck.read(page_of(cleared))
     assert (
-        "clear it on its page" in deck.request("POST", f"jobs/{cleared.pk}/stop").json()["detail"]
+        "clear it on its page"
+        in jobdeck.request("POST", f"jobs/{cleared.pk}/stop").json()["detail"]
     )
-    assert "This does not stop job 1" in words(deck.htmx.get(page_of(cleared, "clear/")))
-    deck.htmx.post(page_of(cleared, "clear/"))
-    assert deck.show(cleared)["state"] == "ended"
-    assert deck.htmx.post(page_of(cleared, "clear/")).status_code == 409
-    deck.call("DELETE", f"jobs/{cleared.pk}")
+    assert "This does not stop job 1" in words(jobdeck.htmx.get(page_of(cleared, "clear/")))
+    jobdeck.htmx.post(page_of(cleared, "clear/"))
+    assert jobdeck.show(cleared)["state"] == "ended"
+    assert jobdeck.htmx.post(page_of(cleared, "clear/")).status_code == 409
+    jobdeck.call("DELETE", f"jobs/{cleared.pk}")
 
-    assert "cannot be stopped from here" in words(deck.htmx.get(page_of(deleted, "delete/")))
-    deck.call("DELETE", f"jobs/{deleted.pk}")
+    assert "cannot be stopped from here" in words(jobdeck.htmx.get(page_of(deleted, "delete/")))
+    jobdeck.call("DELETE", f"jobs/{deleted.pk}")
     assert not Job.objects.exists()
     assert Path(deleted.directory, "job.sh").exists()
 
 
-def test_stop_dialog_of_an_earlier_run_stops_no_later_one(deck):
-    job = deck.run(deck.new_job("[ -e again ] && sleep 60; touch again"))
+def test_stop_dialog_of_an_earlier_run_stops_no_later_one(jobdeck):
+    job = jobdeck.run(jobdeck.new_job("[ -e again ] && sleep 60; touch again"))
     earlier = job.current_run_id
-    deck.submit(job)
-    assert deck.htmx.post(page_of(job, "stop/"), {"run": earlier}).status_code == 409
+    jobdeck.submit(job)
+    assert jobdeck.htmx.post(page_of(job, "stop/"), {"run": earlier}).status_code == 409
     assert not Run.objects.exclude(stop_requested_at=None)

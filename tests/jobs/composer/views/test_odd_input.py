@@ -8,7 +8,7 @@ import pytest
 from jobs.composer.api.schemas import JobChanges, NewJob, Options
 from jobs.composer.jobs.forms import JobOptionsForm
 from jobs.composer.models import Job
-from tests.support.deck import page_of
+from tests.support.portals.in_process import page_of
 
 pytestmark = pytest.mark.also_on_postgresql
 
@@ -26,8 +26,8 @@ def assert_answered(response):
 
 @pytest.mark.parametrize("text", ODD_TEXTS, ids=range(len(ODD_TEXTS)))
 @pytest.mark.only_on_postgresql
-def test_odd_text_in_addresses_and_forms(deck, text):
-    job = deck.new_job()
+def test_odd_text_in_addresses_and_forms(jobdeck, text):
+    job = jobdeck.new_job()
     job.runs.create(
         number=1, cluster="local", state="completed", log_pattern_values=[["output", "*"]]
     )
@@ -41,31 +41,31 @@ def test_odd_text_in_addresses_and_forms(deck, text):
 
     for address in addresses:
         with_query = address + "?" + "&".join(f"{key}={quote(text)}" for key in QUERY_KEYS)
-        assert_answered(deck.browser.get(with_query))
-        assert_answered(deck.htmx.put(with_query, text))
-        assert_answered(deck.htmx.post(address, form | {"cluster": "local"}))
+        assert_answered(jobdeck.browser.get(with_query))
+        assert_answered(jobdeck.htmx.put(with_query, text))
+        assert_answered(jobdeck.htmx.post(address, form | {"cluster": "local"}))
     for route in ("jobs?q=", "templates?cluster=", "jobs?limit=", "jobs/", f"jobs/{job.pk}/files/"):
         for method in ("GET", "PUT", "DELETE"):
-            assert_answered(deck.request(method, route + quote(text)))
+            assert_answered(jobdeck.request(method, route + quote(text)))
 
 
 @pytest.mark.parametrize("scheduler", ["local", "slurm"])
 @pytest.mark.long
-def test_odd_text_in_each_option(deck, scheduler):
-    deck.configure(f'[clusters.here]\nscheduler = "{scheduler}"\nbin = "/nowhere"')
-    job = deck.new_job()
+def test_odd_text_in_each_option(jobdeck, scheduler):
+    jobdeck.configure(f'[clusters.here]\nscheduler = "{scheduler}"\nbin = "/nowhere"')
+    job = jobdeck.new_job()
     usual = {"name": "Job", "cluster": "here", "script": "job.sh"}
 
     for field in JobOptionsForm.base_fields:
         for text in ODD_TEXTS:
-            assert_answered(deck.htmx.post(page_of(job, "options/"), usual | {field: text}))
+            assert_answered(jobdeck.htmx.post(page_of(job, "options/"), usual | {field: text}))
 
 
-def test_odd_values_in_json(deck):
-    job = deck.new_job()
+def test_odd_values_in_json(jobdeck):
+    job = jobdeck.new_job()
 
     def send(method, route, body):
-        assert_answered(deck.api.generic(method, route, json.dumps(body), "application/json"))
+        assert_answered(jobdeck.api.generic(method, route, json.dumps(body), "application/json"))
 
     for value in ODD_VALUES:
         send("POST", "/api/v1/jobs", value)
@@ -78,39 +78,42 @@ def test_odd_values_in_json(deck):
             send("PATCH", f"/api/v1/jobs/{job.pk}", {"options": {field: value}})
     send("PATCH", f"/api/v1/jobs/{job.pk}", {"\ud800": 1, "options": {"\ud800": 1}})
 
-    assert deck.call("GET", "jobs")["count"] == Job.objects.count()
-    assert "Job Options" in deck.read(page_of(job, "options/"))
+    assert jobdeck.call("GET", "jobs")["count"] == Job.objects.count()
+    assert "Job Options" in jobdeck.read(page_of(job, "options/"))
 
 
 @pytest.mark.parametrize("argument", ["--", "--array=²", "--output=%", "--time", "other.sh"])
-def test_odd_scheduler_argument_never_leaves_a_job_submitting(deck, argument):
-    job = deck.new_job("true")
-    deck.call("PATCH", f"jobs/{job.pk}", {"options": {"arguments": [argument]}})
+def test_odd_scheduler_argument_never_leaves_a_job_submitting(jobdeck, argument):
+    job = jobdeck.new_job("true")
+    jobdeck.call("PATCH", f"jobs/{job.pk}", {"options": {"arguments": [argument]}})
 
-    job = deck.submit(job)
+    job = jobdeck.submit(job)
 
     assert job.problem or job.current_run.scheduler_id
 
 
 @pytest.mark.parametrize("body", ODD_BODIES, ids=range(len(ODD_BODIES)))
 @pytest.mark.parametrize("kind", ["application/json", "text/plain", "multipart/form-data"])
-def test_body_of_the_wrong_kind(deck, body, kind):
-    job = deck.new_job()
+def test_body_of_the_wrong_kind(jobdeck, body, kind):
+    job = jobdeck.new_job()
     pages = ["/jobs/new/", page_of(job, "copy/"), page_of(job, "files/taken/")]
 
-    for client, address in [(deck.api, "/api/v1/jobs"), *((deck.htmx, page) for page in pages)]:
+    for client, address in [
+        (jobdeck.api, "/api/v1/jobs"),
+        *((jobdeck.htmx, page) for page in pages),
+    ]:
         refusal = client.generic("POST", address, body, kind)
         assert (400 <= refusal.status_code < 500, bool(refusal.content)) == (True, True)
 
 
 @pytest.mark.parametrize("length", ["many", "-1", "1.5", "9" * 30])
-def test_content_length_that_is_no_number(deck, length):
-    job = deck.new_job()
+def test_content_length_that_is_no_number(jobdeck, length):
+    job = jobdeck.new_job()
     routes = [page_of(job, f"files/{route}/?path=new") for route in ("raw", "save")]
 
     for client, address in [
-        (deck.api, f"/api/v1/jobs/{job.pk}/files/new"),
-        *((deck.htmx, route) for route in routes),
+        (jobdeck.api, f"/api/v1/jobs/{job.pk}/files/new"),
+        *((jobdeck.htmx, route) for route in routes),
     ]:
         refusal = client.put(address, b"x", CONTENT_LENGTH=length)
         assert (refusal.status_code, "Content-Length" in refusal.text) == (422, True)

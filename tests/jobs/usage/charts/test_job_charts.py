@@ -14,7 +14,7 @@ THREE = "node[01-03]"
 
 
 def assessments(oakley, entry):
-    page = oakley.deck.browser.get(f"/usage/{entry.key}/").content.decode()
+    page = oakley.jobdeck.browser.get(f"/usage/{entry.key}/").content.decode()
     listed = re.search(r'<ul class="assessments".*?</ul>', page, re.DOTALL)
     return [each.strip() for each in re.findall(r"</svg>([^<]*)</li>", listed[0])] if listed else []
 
@@ -68,7 +68,7 @@ def test_idle_node_is_named_and_comes_first_among_500(oakley):
     assert re.findall(r"(node\d+) CPU", oakley.usage_text(entry, "?page=2"))[0] == "node007"
     assert "496 more nodes" in oakley.usage_text(entry, "?brief")
 
-    band = oakley.deck.browser.get(f"/usage/{entry.key}/?chart=cpu_cores:").json()
+    band = oakley.jobdeck.browser.get(f"/usage/{entry.key}/?chart=cpu_cores:").json()
     assert [set(line["values"]) for line in band["lines"]] == [{0}, {15.5}, {15.5}]
     assert band["limit"] == 16
 
@@ -83,11 +83,11 @@ def test_schedulers_slow_figures_are_dots_and_its_total_is_the_jobs_own(oakley):
     assert "Used 3 of 48 cores." in page
     assert "All 3 nodes CPU this job" in page
     assert "node01 CPU whole node, delayed" in page
-    chart = oakley.deck.browser.get(f"/usage/{entry.key}/?chart=cpu_cores:node01").json()
+    chart = oakley.jobdeck.browser.get(f"/usage/{entry.key}/?chart=cpu_cores:node01").json()
     assert [(line["name"], line["style"]) for line in chart["lines"]] == [
         ("judged by load", "points")
     ]
-    found = oakley.deck.call("GET", "queue/oakley/7/usage")
+    found = oakley.jobdeck.call("GET", "queue/oakley/7/usage")
     assert (found["nodes"][0]["scope"], set(found["total"]["cpu_cores"])) == ("reported", {3})
 
 
@@ -95,7 +95,7 @@ def test_csv_has_units_and_empty_cells_for_gaps(oakley):
     entry = oakley.job(7, name="=1+1", start=6)
     oakley.measure(6, 4, {"node01": {"memory_bytes": GIB}})
     oakley.measure(1, 0, {"node01": {"memory_bytes": 2 * GIB}})
-    response = oakley.deck.browser.get(f"/usage/{entry.key}/?chart=memory_bytes:node01&csv")
+    response = oakley.jobdeck.browser.get(f"/usage/{entry.key}/?chart=memory_bytes:node01&csv")
     assert response["Content-Disposition"] == 'attachment; filename="job-7-node01-memory.csv"'
     heading, *rows = csv.reader(response.content.decode().splitlines())
     assert heading == ["time (UTC)", "used (bytes)"]
@@ -107,20 +107,20 @@ def test_csv_has_units_and_empty_cells_for_gaps(oakley):
 def test_unknown_chart_is_not_found(oakley, chart):
     entry = oakley.job(7)
     oakley.measure(60, 0, {"node01": BUSY, "other": BUSY})
-    assert oakley.deck.browser.get(f"/usage/{entry.key}/?chart={chart}").status_code == 404
+    assert oakley.jobdeck.browser.get(f"/usage/{entry.key}/?chart={chart}").status_code == 404
 
 
 def test_links_to_the_sites_monitoring_have_the_jobs_time(oakley):
     link = "https://grafana.example.edu/d/x?host={node}&from={start_ms}&to={end}"
-    oakley.deck.configure(f'{scripted.CONFIG}[clusters.oakley.usage.links]\nGrafana = "{link}"')
+    oakley.jobdeck.configure(f'{scripted.CONFIG}[clusters.oakley.usage.links]\nGrafana = "{link}"')
     entry = oakley.job(7, end=30)
-    page = oakley.deck.browser.get(f"/usage/{entry.key}/").content.decode()
+    page = oakley.jobdeck.browser.get(f"/usage/{entry.key}/").content.decode()
     start, end = oakley.now - 3601, oakley.now - 1799
     assert f"https://grafana.example.edu/d/x?host=node01&amp;from={start}000&amp;to={end}" in page
 
 
 def fit_of(oakley, entry):
-    page = oakley.deck.browser.get(f"/usage/{entry.key}/?fit").content.decode()
+    page = oakley.jobdeck.browser.get(f"/usage/{entry.key}/?fit").content.decode()
     return dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]+)"', page))
 
 
@@ -150,7 +150,7 @@ def test_figures_by_node_and_then_a_total_make_one_series(oakley):
     little = {"cpu_cores": 1, "memory_bytes": GIB / 4}
     oakley.measure(60, 20, {"node01": little, "node02": little}, job=7)
     oakley.measure(20, 0, {"": {"cpu_cores": 32, "memory_bytes": 15 * GIB}}, job=7)
-    chart = oakley.deck.browser.get(f"/usage/{entry.key}/?chart=total_cpu_cores:").json()
+    chart = oakley.jobdeck.browser.get(f"/usage/{entry.key}/?chart=total_cpu_cores:").json()
     assert chart["lines"][0]["values"] == [2] * 40 + [32] * 20
     assert assessments(oakley, entry) == ["Used 12 of 32 cores.", "Peaked at 94% of its memory."]
     assert list(fit_of(oakley, entry)) == ["time_limit_seconds"]
@@ -193,5 +193,5 @@ def test_suspended_job_is_not_called_idle(oakley):
 
 def test_pager_does_not_carry_the_wish_for_a_fit_to_other_runs(oakley):
     entry = oakley.job(7, "node[01-20]")
-    page = oakley.deck.browser.get(f"/usage/{entry.key}/?fit&run=2").content.decode()
+    page = oakley.jobdeck.browser.get(f"/usage/{entry.key}/?fit&run=2").content.decode()
     assert 'href="?run=2&amp;page=2"' in page

@@ -32,7 +32,7 @@ def test_long_job_has_a_bounded_series_with_its_peak(oakley):
     oakley.measure(DAY, 0, spike, job=7)
     oakley.age()
     assert 120 <= len(entry.curves.get().series) <= 240
-    chart = oakley.deck.browser.get(f"/usage/{entry.key}/?chart=cpu_cores:node01").json()
+    chart = oakley.jobdeck.browser.get(f"/usage/{entry.key}/?chart=cpu_cores:node01").json()
     lines = {line["name"]: line["values"] for line in chart["lines"]}
     assert (max(lines["peak"]), min(lines["used"])) == (15, 1)
     assert max(lines["used"]) < 4
@@ -98,7 +98,7 @@ def test_requeued_job_shows_its_last_attempt_and_a_reused_id_its_own_job(oakley,
 
 def test_job_that_has_not_started_has_no_nodes(oakley):
     entry = oakley.job(7, "", state="queued", started_at=None)
-    assert oakley.deck.call("GET", "queue/oakley/7/usage") == {"nodes": [], "total": None}
+    assert oakley.jobdeck.call("GET", "queue/oakley/7/usage") == {"nodes": [], "total": None}
     assert "once it starts" in oakley.usage_text(entry)
 
 
@@ -112,7 +112,7 @@ def test_job_shorter_than_a_round_keeps_its_first_and_last_samples(oakley):
         oakley.age()
         assert oakley.usage(7) == kept
     assert list(filter(None, kept["node01"]["memory_bytes"])) == [1, 2]
-    chart = oakley.deck.browser.get(f"/usage/{entry.key}/?chart=memory_bytes:node01").json()
+    chart = oakley.jobdeck.browser.get(f"/usage/{entry.key}/?chart=memory_bytes:node01").json()
     assert chart["end"] == last.at
 
 
@@ -145,7 +145,7 @@ def test_nodes_that_a_finishing_job_stops_listing_keep_their_series(oakley):
     [record], figures = oakley.scheduler.queue, {"cpu_cores": 3}
     for start, nodes in ((60, record.nodes), (40, "node02"), (20, record.nodes)):
         oakley.scheduler.queue = [replace(record, nodes=nodes)]
-        oakley.deck.poll()
+        oakley.jobdeck.poll()
         oakley.measure(start, start - 20, {"node01": figures, "node02": figures}, job=7)
         oakley.age()
     assert oakley.usage(7)["node01"]["cpu_cores"] == [3] * 60

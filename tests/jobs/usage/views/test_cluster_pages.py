@@ -45,7 +45,7 @@ def take_round():
 
 
 def squares(oakley, query=""):
-    page = oakley.deck.browser.get(f"/clusters/oakley/{query}").content.decode()
+    page = oakley.jobdeck.browser.get(f"/clusters/oakley/{query}").content.decode()
     return re.findall(r'<a class="square ([\w-]+)"', page)
 
 
@@ -60,22 +60,22 @@ def mixed(oakley):
     oakley.record(1, start=30, queue="debug", name="runs-here")
     oakley.record(2, "node02", start=90, end=80, name="ran-there")
     oakley.scheduler.queue.append(scripted.job("3_[1-40]", "queued", task_count=40))
-    oakley.deck.poll()
+    oakley.jobdeck.poll()
     take_round()
     return oakley
 
 
 def test_allocated_and_really_used_by_queue(mixed):
-    page = mixed.deck.read("/clusters/oakley/")
+    page = mixed.jobdeck.read("/clusters/oakley/")
     assert "Cores 20 of 48 allocated 32 really used" in page
     assert "of 192 GiB allocated Use is not measured" in page  # a third of it has no figure
     assert "some minutes old" in page
-    assert "Cores 16 of 16 allocated 16 really used" in mixed.deck.read(
+    assert "Cores 16 of 16 allocated 16 really used" in mixed.jobdeck.read(
         "/clusters/oakley/?queue=debug"
     )
 
     def lines(query):
-        chart = mixed.deck.browser.get(f"/clusters/oakley/?range=hour&{query}").json()
+        chart = mixed.jobdeck.browser.get(f"/clusters/oakley/?range=hour&{query}").json()
         return [line["values"] for line in chart["lines"]], chart["unit"]
 
     assert lines("chart=jobs") == ([[40], [1]], "jobs")
@@ -86,21 +86,21 @@ def test_allocated_and_really_used_by_queue(mixed):
 def test_measured_figures_replace_the_schedulers(mixed):
     mixed.measure(1, 0, {f"node0{number}": {"cpu_cores": 2} for number in (1, 2, 3)})
     take_round()
-    assert "20 of 48 allocated 6 really used" in mixed.deck.read("/clusters/oakley/")
+    assert "20 of 48 allocated 6 really used" in mixed.jobdeck.read("/clusters/oakley/")
 
 
 def test_map_by_state_load_and_memory_with_the_reasons(mixed):
     assert squares(mixed) == ["allocated", "mixed", "drained", "down"]
     assert squares(mixed, "?colour=load") == ["level-3", "level-4", "level-0", "down"]
     assert squares(mixed, "?colour=memory") == ["level-1", "level-3", "unmeasured", "down"]
-    page = mixed.deck.read("/clusters/oakley/")
+    page = mixed.jobdeck.read("/clusters/oakley/")
     assert "node04DownNot responding" in page
     assert "node03Drainedbad <DIMM>" in page
 
 
 def test_nodes_page_has_its_graphs_and_only_its_jobs(mixed):
     mixed.job(4, "node[010-011]", name="elsewhere")
-    first, second = (mixed.deck.read(f"/clusters/oakley/nodes/node0{n}/") for n in (1, 2))
+    first, second = (mixed.jobdeck.read(f"/clusters/oakley/nodes/node0{n}/") for n in (1, 2))
     assert re.search("Load whole node, delayed.*Jobs now.*runs-here.*No job has ended", first)
     assert re.search("No job is running here.*Recent jobs.*ran-there", second)
     assert "elsewhere" not in first
@@ -118,7 +118,7 @@ def test_nodes_page_has_its_graphs_and_only_its_jobs(mixed):
     ],
 )
 def test_odd_addresses(mixed, address, status):
-    assert mixed.deck.browser.get(address).status_code == status
+    assert mixed.jobdeck.browser.get(address).status_code == status
 
 
 def test_use_by_user_counts_only_the_hours_in_range(oakley):
@@ -126,9 +126,9 @@ def test_use_by_user_counts_only_the_hours_in_range(oakley):
     oakley.job(2, "node[02-03]", start=600, end=30)
     oakley.measure(30, 0, {"node01": {"cpu_cores": 4}}, job=1)
     oakley.age()
-    page = oakley.deck.read("/clusters/oakley/report/?range=day")
+    page = oakley.jobdeck.read("/clusters/oakley/report/?range=day")
     assert "ada 1 304.0 – 0.0 ben 1 8.0 25% 1.0" in page
-    by_account = oakley.deck.read("/clusters/oakley/report/?range=hour&by=account")
+    by_account = oakley.jobdeck.read("/clusters/oakley/report/?range=hour&by=account")
     assert re.search(r"chem 1 1[56]\.\d .*bio 1 8\.0", by_account)
 
 
@@ -140,7 +140,7 @@ def test_wasteful_jobs_are_ranked_by_idle_cores(oakley):
     oakley.measure(10, 0, {"node01": {"cpu_cores": 8}}, job=1)
     oakley.measure(10, 0, {"node05": {"cpu_cores": 15}}, job=4)
     oakley.measure(10, 0, {f"node0{number}": {"cpu_cores": 1} for number in (2, 3, 4)})
-    page = oakley.deck.read("/clusters/oakley/report/")
+    page = oakley.jobdeck.read("/clusters/oakley/report/")
     assert re.search(r"all-idle ada at least 30 of 32 .* half-idle ada 8 of 16", page)
     assert not re.search("starting|thrifty", page)
 
@@ -154,8 +154,8 @@ def test_suspect_is_a_node_on_which_several_users_fail(oakley):
         oakley.record(200 + number, "node02", end=1, **failed)  # one user's broken script
         oakley.record(300 + number, "node03", state="failed", cause=Cause.TIME_LIMIT, **everyone)
         oakley.record(400 + number, "node[10-19]", **everyone, **(failed if number < 1 else {}))
-    oakley.deck.poll()
-    suspects = oakley.deck.read("/clusters/oakley/report/").partition("Suspect nodes")[2]
+    oakley.jobdeck.poll()
+    suspects = oakley.jobdeck.read("/clusters/oakley/report/").partition("Suspect nodes")[2]
     assert re.findall(r"node\d+ .*? \d+%", suspects) == ["node01 50%, 15 of 30 3 8%"]
 
 
@@ -170,7 +170,7 @@ def test_personal_portal_samples_only_its_users_nodes_and_then_more_often(oakley
 
 
 def test_rounds_never_overlap_and_remember(oakley, source):
-    oakley.deck.poll()
+    oakley.jobdeck.poll()
     assert "oakley" in [cluster.id for cluster in sampling.due()]
     source.during = lambda: sampling.take_round(registry.find("oakley"))
     take_round()
@@ -190,7 +190,7 @@ def test_stale_figures_are_not_stored_as_new(mixed):
 
     SamplingStatus.objects.update(rest_until=0, began_at=0)
     mixed.scheduler.fail("list", Unreachable("down"))
-    mixed.deck.poll()
+    mixed.jobdeck.poll()
     assert "oakley" not in [cluster.id for cluster in sampling.due()]
 
 
@@ -200,7 +200,7 @@ def test_round_that_fails_neither_fetches_twice_nor_stops_compaction(oakley, sou
         memory["is_fetched"] = True
         return Found(fetched)
 
-    oakley.deck.poll()
+    oakley.jobdeck.poll()
     oakley.measure(60, 59, {"node01": {"load": 1}})
     source.sample = sample
     monkeypatch.setattr(totals, "measure", lambda *arguments: 1 / 0)
@@ -226,16 +226,16 @@ def test_odd_nodes(oakley):
     entry = oakley.job(7, name)
     take_round()
     assert name in oakley.usage_text(entry)
-    assert re.search("allocated 1 really.*1 GiB really", oakley.deck.read("/clusters/oakley/"))
-    page = oakley.deck.browser.get("/clusters/oakley/?colour=load").content.decode()
+    assert re.search("allocated 1 really.*1 GiB really", oakley.jobdeck.read("/clusters/oakley/"))
+    page = oakley.jobdeck.browser.get("/clusters/oakley/?colour=load").content.decode()
     address = re.search(r'unmeasured" href="([^"]+)"', page)[1]
-    assert oakley.deck.browser.get(f"{address}?chart=cpu_cores:{name}").json()["top"] > 3
+    assert oakley.jobdeck.browser.get(f"{address}?chart=cpu_cores:{name}").json()["top"] > 3
 
 
 def test_past_is_still_shown_when_nodes_are_down_or_a_queue_is_gone(mixed):
     mixed.scheduler.nodes = [mixed.node("node01", "down")]
     ClusterStatus.objects.update(inventory_at=None)
-    mixed.deck.poll()
+    mixed.jobdeck.poll()
     take_round()
-    assert mixed.deck.browser.get("/clusters/oakley/?chart=cores").status_code == 200
-    assert b"selected>debug" in mixed.deck.browser.get("/clusters/oakley/?queue=debug").content
+    assert mixed.jobdeck.browser.get("/clusters/oakley/?chart=cores").status_code == 200
+    assert b"selected>debug" in mixed.jobdeck.browser.get("/clusters/oakley/?queue=debug").content

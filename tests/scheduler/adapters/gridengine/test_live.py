@@ -9,8 +9,8 @@ from scheduler.adapters.capabilities import Accounts, Inventory, JobDetails, Ste
 from scheduler.model.errors import NotFound, Refused
 from scheduler.model.records import NodeState
 from scheduler.model.states import Cause, State
-from tests.support.adapter_accounts import live_account
-from tests.support.stopping import stop
+from tests.support.adapters.accounts import live_account
+from tests.support.adapters.stopping import stop
 from tests.support.waiting import wait_for
 
 FOR_EVER = "sleep 600"

@@ -22,8 +22,8 @@ from scheduler.model.obstacles import Obstacle
 from scheduler.model.records import NodeState
 from scheduler.model.states import Cause, State
 from scheduler.notation.hostlists import expand
-from tests.support.needs import published
-from tests.support.stopping import stop
+from tests.support.adapters.stopping import stop
+from tests.support.session.requirements import published
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
 

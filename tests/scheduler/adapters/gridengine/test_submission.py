@@ -13,8 +13,8 @@ from scheduler.model.dependencies import After, Dependency
 from scheduler.model.errors import Refused, Unreachable
 from scheduler.model.indices import Indices
 from scheduler.model.requests import JobOptions, Submission
-from tests.support.capabilities import interactive_line
-from tests.support.tasks import chosen
+from tests.support.adapters.capabilities import interactive_line
+from tests.support.adapters.chosen_tasks import chosen
 
 ADAPTER = GridEngineAdapter(None, Installation())
 GIBIBYTE = 1024**3

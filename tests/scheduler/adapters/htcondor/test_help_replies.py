@@ -17,8 +17,8 @@ from scheduler.model.dependencies import After, Dependency
 from scheduler.model.errors import Refused, TimedOut, Unreachable
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.requests import JobOptions, Submission
-from tests.support.capabilities import interactive_line
-from tests.support.tasks import chosen
+from tests.support.adapters.capabilities import interactive_line
+from tests.support.adapters.chosen_tasks import chosen
 
 JOB = {"ClusterId": 12, "ProcId": 0, "Owner": "ada", "JobStatus": 1}
 TASKS = [

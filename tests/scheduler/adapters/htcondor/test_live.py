@@ -11,8 +11,8 @@ from scheduler.model.controls import Control, Order
 from scheduler.model.errors import NotFound, Refused
 from scheduler.model.requests import JobOptions, Stream, Submission
 from scheduler.model.states import Cause, State
-from tests.support.adapter_accounts import live_account
-from tests.support.stopping import stop
+from tests.support.adapters.accounts import live_account
+from tests.support.adapters.stopping import stop
 from tests.support.waiting import wait_for
 
 MEBIBYTE = 1024**2

@@ -25,10 +25,10 @@ from scheduler.model.errors import Refused, Unreachable
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.requests import JobOptions, Stream, Submission
 from scheduler.model.states import State
-from tests.support.adapter_accounts import live_account
-from tests.support.capabilities import shell_line
-from tests.support.stopping import stop
-from tests.support.tasks import chosen
+from tests.support.adapters.accounts import live_account
+from tests.support.adapters.capabilities import shell_line
+from tests.support.adapters.chosen_tasks import chosen
+from tests.support.adapters.stopping import stop
 from tests.support.waiting import wait_for
 
 NEVER = ("requirements=false",)

@@ -21,8 +21,8 @@ from scheduler.model.errors import Refused, TimedOut, Unreachable
 from scheduler.model.records import NodeState
 from scheduler.model.reports import ResourceUse
 from scheduler.model.states import Cause, State
-from tests.support.stopping import stop
-from tests.support.transcript import Transcript
+from tests.support.adapters.stopping import stop
+from tests.support.adapters.transcript import Transcript
 
 RECORDED = Path(__file__).with_name("recorded")
 SEEDED = settings(derandomize=True, deadline=None, max_examples=60)

@@ -2,7 +2,7 @@ import pytest
 
 from scheduler.adapters.base import Installation
 from scheduler.adapters.loadleveler import LoadLevelerAdapter
-from tests.support.transcript import Transcript
+from tests.support.adapters.transcript import Transcript
 
 
 @pytest.fixture

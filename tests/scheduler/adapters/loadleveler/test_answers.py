@@ -20,8 +20,8 @@ from scheduler.model.records import JobRecord
 from scheduler.model.reports import NodeClaim, Outlook
 from scheduler.model.requests import LogPattern, Stream, Submission
 from scheduler.model.states import State
-from tests.support.capabilities import shell_line
-from tests.support.tasks import chosen
+from tests.support.adapters.capabilities import shell_line
+from tests.support.adapters.chosen_tasks import chosen
 
 NOTHING = "llq: There is currently no job status to report.\n"
 TOTALS = "\n1 job step(s) in queue, 1 waiting, 0 pending, 0 running, 0 held, 0 preempted\n"

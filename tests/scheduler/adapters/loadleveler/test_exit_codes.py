@@ -15,7 +15,7 @@ from scheduler.model.commands import Reply
 from scheduler.model.errors import Refused
 from scheduler.model.requests import Submission
 from scheduler.submit_once import reserve_submission, submit_once
-from tests.support.needs import need_program
+from tests.support.session.requirements import need_program
 
 # Like the real one, it spools the file. It gives every job the same id.
 LLSUBMIT = """#!/bin/bash

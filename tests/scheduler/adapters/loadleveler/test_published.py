@@ -13,8 +13,8 @@ from scheduler.model.errors import Refused, Unreachable
 from scheduler.model.records import NodeState, QueueRecord
 from scheduler.model.states import State
 from scheduler.notation import hostlists
-from tests.support.needs import published
-from tests.support.stopping import stop
+from tests.support.adapters.stopping import stop
+from tests.support.session.requirements import published
 
 # Two samples were published without their last line.
 TOTALS = "\n\n1 job step(s) in queue, 1 waiting, 0 pending, 0 running, 0 held, 0 preempted\n"

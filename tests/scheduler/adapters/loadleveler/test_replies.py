@@ -19,8 +19,8 @@ from scheduler.model.errors import NotFound, Refused, Unreachable
 from scheduler.model.records import JobRecord, NodeRecord, NodeState, QueueRecord
 from scheduler.model.states import Cause, State
 from scheduler.notation import hostlists
-from tests.support.replay import Replay
-from tests.support.stopping import stop
+from tests.support.adapters.replay import Replay
+from tests.support.adapters.stopping import stop
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40)
 

@@ -26,9 +26,9 @@ from scheduler.model.records import JobRecord
 from scheduler.model.reports import NodeClaim, Outlook
 from scheduler.model.requests import JobOptions, LogPattern, Stream, Submission
 from scheduler.model.states import State
-from tests.support.capabilities import interactive_line, shell_line
-from tests.support.tasks import chosen
-from tests.support.transcript import Transcript
+from tests.support.adapters.capabilities import interactive_line, shell_line
+from tests.support.adapters.chosen_tasks import chosen
+from tests.support.adapters.transcript import Transcript
 
 DOWN = "Failed in an LSF library call: LIM is down; try later\n"
 WAITING = {"JOBID": "7", "STAT": "PEND", "QUEUE": "normal", "USER": "ada"}

@@ -10,7 +10,7 @@ from scheduler.adapters.lsf import LsfAdapter
 from scheduler.model.commands import Reply
 from scheduler.model.controls import Control, Order, Refusal
 from scheduler.model.errors import Refused, Unreachable, Unsupported
-from tests.support.transcript import Transcript
+from tests.support.adapters.transcript import Transcript
 
 ARRAY = {"7[1]": "DONE", "7[2]": "RUN", "7[3]": "USUSP", "7[4]": "PSUSP"}
 ARRAY |= {"7[5]": "PEND", "7[6]": "PEND"}

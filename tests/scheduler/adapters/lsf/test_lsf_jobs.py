@@ -20,9 +20,9 @@ from scheduler.model.records import JobRecord, NodeState, QueueRecord
 from scheduler.model.requests import Stream
 from scheduler.model.states import Cause, State
 from scheduler.notation import hostlists
-from tests.support.replay import Replay
-from tests.support.stopping import stop
-from tests.support.transcript import Transcript
+from tests.support.adapters.replay import Replay
+from tests.support.adapters.stopping import stop
+from tests.support.adapters.transcript import Transcript
 
 MIB, GIB = 1024**2, 1024**3
 seeded = settings(derandomize=True, deadline=None, max_examples=40, database=None)

@@ -14,8 +14,8 @@ from scheduler.model.commands import Reply
 from scheduler.model.errors import Refused, Unreachable
 from scheduler.model.records import NodeState
 from scheduler.model.states import State
-from tests.support.needs import published
-from tests.support.stopping import stop
+from tests.support.adapters.stopping import stop
+from tests.support.session.requirements import published
 
 NOW = datetime(2027, 1, 2, tzinfo=UTC)
 

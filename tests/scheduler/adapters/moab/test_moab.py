@@ -20,7 +20,7 @@ from scheduler.model.obstacles import Obstacle
 from scheduler.model.records import JobRecord
 from scheduler.model.requests import JobOptions, Submission
 from scheduler.model.states import Cause, State
-from tests.support.stopping import stop
+from tests.support.adapters.stopping import stop
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40, database=None)
 

@@ -12,7 +12,7 @@ from scheduler.model.commands import Reply
 from scheduler.model.errors import Unreachable
 from scheduler.model.reports import Opening
 from scheduler.model.states import State
-from tests.support.needs import published
+from tests.support.session.requirements import published
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC)
 

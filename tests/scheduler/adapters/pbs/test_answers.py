@@ -33,7 +33,7 @@ from tests.scheduler.adapters.pbs.stand_ins import (
     sample,
     written,
 )
-from tests.support.capabilities import interactive_line, shell_line
+from tests.support.adapters.capabilities import interactive_line, shell_line
 
 RESERVATIONS = b"""\
 Resv ID: M12.head

@@ -28,7 +28,7 @@ from tests.scheduler.adapters.pbs.stand_ins import (
     seeded,
     written,
 )
-from tests.support.stopping import stop
+from tests.support.adapters.stopping import stop
 
 RUNNING = {
     "Job_Name": "a",

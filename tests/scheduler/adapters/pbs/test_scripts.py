@@ -29,7 +29,7 @@ from tests.scheduler.adapters.pbs.stand_ins import (
     submission,
     written,
 )
-from tests.support.tasks import chosen
+from tests.support.adapters.chosen_tasks import chosen
 
 KEEPS_WHAT_IT_GETS = """
 printf '%s\\n' "$@" >arguments

@@ -24,8 +24,8 @@ from tests.scheduler.adapters.pbs.stand_ins import (
     submission,
     written,
 )
-from tests.support.needs import published
-from tests.support.stopping import stop
+from tests.support.adapters.stopping import stop
+from tests.support.session.requirements import published
 
 
 def test_published_finished_jobs():

@@ -7,7 +7,7 @@ from scheduler.adapters.capabilities import DryRun
 from scheduler.adapters.slurm import SlurmAdapter
 from scheduler.model.errors import Unreachable
 from scheduler.model.requests import Submission
-from tests.support.transcript import Transcript
+from tests.support.adapters.transcript import Transcript
 
 ACCEPTED = (
     "sbatch: Job 7 to start at 2030-01-01T00:00:00+0000 using 1 processors on nodes n1 "

@@ -8,8 +8,8 @@ from scheduler.adapters.capabilities import Accounts, Inventory, JobDetails
 from scheduler.model.errors import NotFound, Refused, Unreachable
 from scheduler.model.records import NodeState, QueueRecord
 from scheduler.model.states import Cause, State
-from tests.support.adapter_accounts import live_account
-from tests.support.stopping import stop
+from tests.support.adapters.accounts import live_account
+from tests.support.adapters.stopping import stop
 from tests.support.waiting import wait_for
 
 MIB = 1024**2

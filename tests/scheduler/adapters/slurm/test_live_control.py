@@ -22,9 +22,9 @@ from scheduler.model.dependencies import After, Dependency
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.requests import JobOptions, Stream
 from scheduler.model.states import State
-from tests.support.adapter_accounts import live_account
-from tests.support.capabilities import interactive_line, shell_line
-from tests.support.stopping import stop
+from tests.support.adapters.accounts import live_account
+from tests.support.adapters.capabilities import interactive_line, shell_line
+from tests.support.adapters.stopping import stop
 from tests.support.waiting import wait_for
 
 FOR_EVER = "sleep 600"

@@ -16,9 +16,9 @@ from scheduler.model.records import NodeState
 from scheduler.model.requests import JobOptions, Submission
 from scheduler.model.states import Cause, State
 from scheduler.transports.local import LocalTransport
-from tests.support.needs import published
-from tests.support.stopping import stop
-from tests.support.transcript import Transcript
+from tests.support.adapters.stopping import stop
+from tests.support.adapters.transcript import Transcript
+from tests.support.session.requirements import published
 
 TIMED_OUT = "slurm_load_jobs error: Socket timed out on send/recv operation\n"
 RUNNING = {"JobArrayID": "7", "State": "RUNNING", "NodeList": "node01", "UserName": "first.last"}

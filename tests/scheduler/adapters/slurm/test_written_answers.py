@@ -28,9 +28,9 @@ from tests.scheduler.adapters.slurm.test_transcripts import (
     recorded,
     table,
 )
-from tests.support.needs import published
-from tests.support.tasks import chosen
-from tests.support.transcript import Transcript
+from tests.support.adapters.chosen_tasks import chosen
+from tests.support.adapters.transcript import Transcript
+from tests.support.session.requirements import published
 
 WAITING = {"JobArrayID": "7", "State": "PENDING", "Reason": "Priority"}
 JOB = JobRecord(id="7", submission_id="7", state=State.QUEUED, user="first.last", queue="batch")

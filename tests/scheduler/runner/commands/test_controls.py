@@ -8,7 +8,7 @@ from scheduler.model.commands import Reply
 from scheduler.model.controls import Control
 from scheduler.model.errors import Unreachable
 from scheduler.model.states import Cause, State
-from tests.support.local_queue import HOLD, is_alive
+from tests.support.adapters.local_queue import HOLD, is_alive
 from tests.support.waiting import wait_for
 
 

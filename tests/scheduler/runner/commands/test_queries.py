@@ -19,8 +19,8 @@ from scheduler.model.errors import NotFound, Refused
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.requests import JobOptions, Stream
 from scheduler.runner.model import machine
-from tests.support.local_queue import HOLD
-from tests.support.tasks import chosen
+from tests.support.adapters.chosen_tasks import chosen
+from tests.support.adapters.local_queue import HOLD
 
 HOUR = 3600
 

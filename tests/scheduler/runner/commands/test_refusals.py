@@ -4,7 +4,7 @@ import pytest
 
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Refused, Unreachable
-from tests.support.local_queue import LocalQueue
+from tests.support.adapters.local_queue import LocalQueue
 
 
 @pytest.mark.parametrize(

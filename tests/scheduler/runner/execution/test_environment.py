@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from scheduler.model.commands import Command
 from scheduler.model.states import Cause, State
-from tests.support.local_queue import HOLD
+from tests.support.adapters.local_queue import HOLD
 
 
 def variables_in(text):

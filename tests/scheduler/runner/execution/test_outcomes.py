@@ -6,7 +6,7 @@ import pytest
 
 from scheduler.adapters.capabilities import Inventory
 from scheduler.model.states import Cause, State
-from tests.support.local_queue import HOLD
+from tests.support.adapters.local_queue import HOLD
 
 
 def test_a_job_runs_and_is_described(queue):

@@ -5,8 +5,8 @@ import pytest
 
 from scheduler.model.errors import Refused
 from scheduler.model.states import State
-from tests.support.local_queue import HOLD, is_alive
-from tests.support.stopping import stop
+from tests.support.adapters.local_queue import HOLD, is_alive
+from tests.support.adapters.stopping import stop
 
 # Leaves the session, the process tree and the environment behind, and shrugs off SIGTERM.
 DAEMON = f"""\

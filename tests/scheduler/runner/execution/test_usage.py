@@ -11,8 +11,8 @@ from scheduler.runner.execution import machine_usage, usage_files
 from scheduler.runner.execution.usage_files import UNKNOWN, CurveFile, Point
 from scheduler.runner.model import machine
 from tests.scheduler.usage.rounds import Rounds
-from tests.support.local_queue import HOLD
-from tests.support.measured_job import MeasuredJob
+from tests.support.adapters.local_queue import HOLD
+from tests.support.schedulers.measured_job import MeasuredJob
 from tests.support.waiting import wait_for
 
 MIB = 2**20

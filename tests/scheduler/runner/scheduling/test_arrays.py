@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from scheduler.model.indices import Indices
 from scheduler.model.states import State
-from tests.support.local_queue import HOLD
-from tests.support.stopping import stop
+from tests.support.adapters.local_queue import HOLD
+from tests.support.adapters.stopping import stop
 from tests.support.waiting import wait_for
 
 

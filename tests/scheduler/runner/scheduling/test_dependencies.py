@@ -6,7 +6,7 @@ from scheduler.model.dependencies import After, Dependency
 from scheduler.model.errors import Refused
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.states import State
-from tests.support.local_queue import HOLD
+from tests.support.adapters.local_queue import HOLD
 from tests.support.waiting import wait_for
 
 

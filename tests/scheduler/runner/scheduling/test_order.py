@@ -4,7 +4,7 @@ from scheduler.adapters.capabilities import Inventory
 from scheduler.model.records import NodeState
 from scheduler.model.states import State
 from scheduler.runner.model import machine
-from tests.support.local_queue import HOLD, LocalQueue
+from tests.support.adapters.local_queue import HOLD, LocalQueue
 from tests.support.waiting import wait_for
 
 

@@ -17,7 +17,7 @@ from scheduler.runner import program
 from scheduler.runner.model import machine_identity
 from scheduler.runner.storage import heartbeat
 from scheduler.runner.storage.job_files import PrivateDirectory
-from tests.support.local_queue import HOLD, LocalQueue, is_alive
+from tests.support.adapters.local_queue import HOLD, LocalQueue, is_alive
 from tests.support.waiting import wait_for
 
 OTHER = {"name": "other", "machine_id": "other", "boot_id": "other"}

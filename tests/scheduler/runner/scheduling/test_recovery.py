@@ -10,7 +10,7 @@ from scheduler.model.states import State
 from scheduler.runner import program
 from scheduler.runner.execution.processes import ProcessTree
 from scheduler.runner.storage.job_files import PrivateDirectory
-from tests.support.local_queue import HOLD, is_alive
+from tests.support.adapters.local_queue import HOLD, is_alive
 from tests.support.waiting import wait_for
 
 

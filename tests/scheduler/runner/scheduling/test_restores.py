@@ -9,7 +9,7 @@ import pytest
 from scheduler.model.controls import Control
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.states import State
-from tests.support.local_queue import HOLD, LocalQueue, is_alive
+from tests.support.adapters.local_queue import HOLD, LocalQueue, is_alive
 from tests.support.waiting import wait_for
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from scheduler.model.states import State
 from scheduler.runner import program
-from tests.support.local_queue import HOLD
+from tests.support.adapters.local_queue import HOLD
 
 
 def start_as_the_last_release_does(queue, job_id):

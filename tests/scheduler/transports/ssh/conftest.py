@@ -4,12 +4,12 @@ from pathlib import Path
 import pytest
 
 from scheduler.transports.ssh import PersonalLogin
-from tests.support.needs import need_program
-from tests.support.sshd import make_key
+from tests.support.servers.sshd import make_key
+from tests.support.session.requirements import need_program
 from tests.support.waiting import wait_for
 
 
-class Laptop:
+class ClientMachine:
     """A researcher's ~/.ssh, with one key that has no passphrase."""
 
     def __init__(self, directory, start_sshd, ssh_transport):
@@ -39,13 +39,13 @@ class Laptop:
 
 
 @pytest.fixture
-def laptop(tmp_path, start_sshd, ssh_transport, monkeypatch):
+def client_machine(tmp_path, start_sshd, ssh_transport, monkeypatch):
     monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
-    return Laptop(tmp_path / "dot ssh", start_sshd, ssh_transport)
+    return ClientMachine(tmp_path / "dot ssh", start_sshd, ssh_transport)
 
 
 @pytest.fixture
-def add_to_agent(laptop, tmp_path, monkeypatch):
+def add_to_agent(client_machine, tmp_path, monkeypatch):
     socket = tmp_path / "agent"
     command = [need_program("ssh-agent"), "-D", "-a", socket]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as agent:

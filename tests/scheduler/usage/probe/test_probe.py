@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scheduler.usage import counters
 from scheduler.usage.probe import job_usage, node_probe
 from tests.scheduler.usage.fake_node import MIB, FakeNode
-from tests.support.needs import need_program
+from tests.support.session.requirements import need_program
 
 TIMING = {"at": 0, "seconds": 10, "longest": 30}
 GPUS = """case $1 in

@@ -7,8 +7,8 @@ from scheduler.model.states import State
 from scheduler.usage.probe import node_probe
 from scheduler.usage.sources import job_step
 from tests.scheduler.usage.rounds import Rounds
-from tests.support.adapter_accounts import live_account
-from tests.support.measured_job import THREE_NODES, MeasuredJob
+from tests.support.adapters.accounts import live_account
+from tests.support.schedulers.measured_job import THREE_NODES, MeasuredJob
 from tests.support.waiting import wait_for
 
 NODES = ("node01", "node02", "node03", "node04")

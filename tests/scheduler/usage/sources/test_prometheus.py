@@ -12,7 +12,7 @@ from scheduler.adapters.slurm import SlurmAdapter
 from scheduler.model.errors import Unreachable
 from scheduler.usage.sources import PrometheusSettings, make_source
 from tests.scheduler.usage.rounds import Rounds
-from tests.support.local_queue import HOLD, LocalQueue
+from tests.support.adapters.local_queue import HOLD, LocalQueue
 from tests.support.waiting import free_port, wait_for
 
 GPUS = """

@@ -38,17 +38,17 @@ def big_file(server):
 
 
 @pytest.mark.parametrize("limit", [10, 3, 1])
-def test_threads_share_one_connection_within_the_channel_limit(laptop, limit):
-    server = laptop.cluster(config=f"MaxSessions {limit}")
-    transport = laptop.to(server)
+def test_threads_share_one_connection_within_the_channel_limit(client_machine, limit):
+    server = client_machine.cluster(config=f"MaxSessions {limit}")
+    transport = client_machine.to(server)
     with ThreadPoolExecutor(20) as threads:
         assert set(threads.map(whoami, [transport] * 40)) == {"ada"}
     assert server.connections_made == 1
 
 
-def test_writes_that_end_early_do_not_cost_the_connection(laptop):
-    server = laptop.cluster()
-    files = laptop.to(server).files
+def test_writes_that_end_early_do_not_cost_the_connection(client_machine):
+    server = client_machine.cluster()
+    files = client_machine.to(server).files
 
     def write(_):
         with pytest.raises(NotFound):
@@ -59,15 +59,15 @@ def test_writes_that_end_early_do_not_cost_the_connection(laptop):
     assert server.connections_made == 1
 
 
-def test_host_that_allows_no_commands(laptop):
+def test_host_that_allows_no_commands(client_machine):
     with pytest.raises(Unreachable, match="lets it run nothing"):
-        whoami(laptop.to(laptop.cluster(config="MaxSessions 0")))
+        whoami(client_machine.to(client_machine.cluster(config="MaxSessions 0")))
 
 
 @pytest.mark.parametrize(("limit", "transfers"), [(10, 6), (2, 1)])
-def test_downloads_leave_channels_for_commands(laptop, limit, transfers):
-    server = laptop.cluster(config=f"MaxSessions {limit}")
-    transport = laptop.to(server, wait_seconds=1)
+def test_downloads_leave_channels_for_commands(client_machine, limit, transfers):
+    server = client_machine.cluster(config=f"MaxSessions {limit}")
+    transport = client_machine.to(server, wait_seconds=1)
     path = big_file(server)
     downloads = [transport.files.read(path) for _ in range(transfers)]
     assert all(next(download) for download in downloads)
@@ -81,10 +81,10 @@ def test_downloads_leave_channels_for_commands(laptop, limit, transfers):
     assert next(transport.files.read(path))
 
 
-def test_opposite_fetches_with_one_channel_each(laptop):
-    servers = [laptop.cluster(config="MaxSessions 1") for _ in range(2)]
+def test_opposite_fetches_with_one_channel_each(client_machine):
+    servers = [client_machine.cluster(config="MaxSessions 1") for _ in range(2)]
     one, other = (
-        (laptop.to(server).files, os.path.dirname(big_file(server))) for server in servers
+        (client_machine.to(server).files, os.path.dirname(big_file(server))) for server in servers
     )
 
     def fetch(number, origin, destination):
@@ -99,10 +99,10 @@ def test_opposite_fetches_with_one_channel_each(laptop):
         assert list(sizes) == [8 * MIB] * 3
 
 
-def test_reading_a_folder_costs_few_commands(laptop):
-    server = laptop.cluster()
+def test_reading_a_folder_costs_few_commands(client_machine):
+    server = client_machine.cluster()
     (server.home("ada") / "job.sh").write_text("true\n")
-    folder = Folder(laptop.to(server).files, str(server.home("ada")))
+    folder = Folder(client_machine.to(server).files, str(server.home("ada")))
 
     def cost(work, *arguments):
         before = server.log.count("Starting session")
@@ -115,9 +115,9 @@ def test_reading_a_folder_costs_few_commands(laptop):
     assert cost(read_tail, folder.files, Log(Stream.OUTPUT, place, place, 5, 0)) == 1
 
 
-def test_copy_and_home_cost_few_commands(laptop):
-    server = laptop.cluster()
-    files = laptop.to(server).files
+def test_copy_and_home_cost_few_commands(client_machine):
+    server = client_machine.cluster()
+    files = client_machine.to(server).files
     source = server.home("ada") / "source"
     for number in range(200):
         (source / str(number)).mkdir(parents=True)
@@ -131,9 +131,9 @@ def test_copy_and_home_cost_few_commands(laptop):
     assert len(list(server.home("ada").glob("copy/*/file"))) == 200
 
 
-def test_restart_between_commands_goes_unnoticed(laptop):
-    server = laptop.cluster()
-    transport = laptop.to(server)
+def test_restart_between_commands_goes_unnoticed(client_machine):
+    server = client_machine.cluster()
+    transport = client_machine.to(server)
     whoami(transport)
     server.stop()
     server.start()
@@ -141,9 +141,9 @@ def test_restart_between_commands_goes_unnoticed(laptop):
 
 
 @pytest.mark.parametrize("mishap", ["drop_connections", "freeze_connections"])
-def test_command_that_started_is_never_repeated(laptop, mishap):
-    server = laptop.cluster()
-    transport = laptop.to(server, silence_seconds=2)
+def test_command_that_started_is_never_repeated(client_machine, mishap):
+    server = client_machine.cluster()
+    transport = client_machine.to(server, silence_seconds=2)
     runs = server.home("ada") / "runs"
     script = f"echo run >> {runs}; while [ -e {runs} ]; do sleep 0.1; done"
     with ThreadPoolExecutor() as threads:
@@ -156,27 +156,29 @@ def test_command_that_started_is_never_repeated(laptop, mishap):
     assert runs.read_text() == "run\n"
 
 
-def test_killed_command_has_no_known_outcome(laptop):
+def test_killed_command_has_no_known_outcome(client_machine):
     with pytest.raises(Unreachable, match="killed"):
-        laptop.to(laptop.cluster()).run(Command(("sh", "-c", "kill -KILL $$")))
+        client_machine.to(client_machine.cluster()).run(Command(("sh", "-c", "kill -KILL $$")))
 
 
 @pytest.mark.parametrize("through_jump_host", [False, True])
-def test_silent_link_is_replaced_before_the_next_command(laptop, through_jump_host):
-    server = nearest = laptop.cluster()
+def test_silent_link_is_replaced_before_the_next_command(client_machine, through_jump_host):
+    server = nearest = client_machine.cluster()
     if through_jump_host:
-        nearest = laptop.cluster()
-        laptop.config.write_text(f"Match user ada\n ProxyJump ben@{nearest.host}:{nearest.port}\n")
-    transport = laptop.to(server, silence_seconds=2)
+        nearest = client_machine.cluster()
+        client_machine.config.write_text(
+            f"Match user ada\n ProxyJump ben@{nearest.host}:{nearest.port}\n"
+        )
+    transport = client_machine.to(server, silence_seconds=2)
     whoami(transport)
     nearest.freeze_connections()
     assert whoami(transport) == "ada"
     assert server.connections_made == 2
 
 
-def test_quiet_connection_is_kept_alive(laptop):
-    server = laptop.cluster(config="LogLevel DEBUG1")
-    transport = laptop.to(server, silence_seconds=2)
+def test_quiet_connection_is_kept_alive(client_machine):
+    server = client_machine.cluster(config="LogLevel DEBUG1")
+    transport = client_machine.to(server, silence_seconds=2)
     whoami(transport)
     wait_for(lambda: server.log.count("rtype keepalive@openssh.com") >= 6)
     assert whoami(transport) == "ada"
@@ -184,9 +186,9 @@ def test_quiet_connection_is_kept_alive(laptop):
 
 
 @pytest.mark.parametrize("mishap", ["drop_connections", "freeze_connections"])
-def test_upload_cut_off_leaves_the_old_file_and_no_draft(laptop, mishap):
-    server = laptop.cluster()
-    files = laptop.to(server, silence_seconds=2).files
+def test_upload_cut_off_leaves_the_old_file_and_no_draft(client_machine, mishap):
+    server = client_machine.cluster()
+    files = client_machine.to(server, silence_seconds=2).files
     home = server.home("ada")
     files.write(f"{home}/file", [b"old"])
 
@@ -203,18 +205,18 @@ def test_upload_cut_off_leaves_the_old_file_and_no_draft(laptop, mishap):
     assert (home / "file").read_text() == "old"
 
 
-def test_download_cut_off_does_not_look_complete(laptop):
-    server = laptop.cluster()
-    download = laptop.to(server).files.read(big_file(server))
+def test_download_cut_off_does_not_look_complete(client_machine):
+    server = client_machine.cluster()
+    download = client_machine.to(server).files.read(big_file(server))
     next(download)
     server.drop_connections()
     with pytest.raises(Unreachable):
         list(download)
 
 
-def test_transfer_that_makes_no_progress_is_given_up(laptop):
-    server = laptop.cluster()
-    transport = laptop.to(server, stall_seconds=1)
+def test_transfer_that_makes_no_progress_is_given_up(client_machine):
+    server = client_machine.cluster()
+    transport = client_machine.to(server, stall_seconds=1)
     download = transport.files.read(big_file(server))
     next(download)
     children = server.connection_processes()[-1].children()
@@ -228,33 +230,35 @@ def test_transfer_that_makes_no_progress_is_given_up(laptop):
     assert whoami(transport) == "ada"
 
 
-def test_failed_connects_back_off_and_keep_their_message(laptop, clock, tmp_path):
+def test_failed_connects_back_off_and_keep_their_message(client_machine, clock, tmp_path):
     attempts = tmp_path / "attempts"
-    server = laptop.cluster()
-    laptop.config.write_text(f"ProxyCommand sh -c 'echo >> {attempts}; echo no route >&2'\n")
-    transport = laptop.to(server)
+    server = client_machine.cluster()
+    client_machine.config.write_text(
+        f"ProxyCommand sh -c 'echo >> {attempts}; echo no route >&2'\n"
+    )
+    transport = client_machine.to(server)
     for clock.now in range(64):
         with pytest.raises(Unreachable, match="no route"):
             whoami(transport)
     assert attempts.read_text().count("\n") == len([0, 1, 3, 7, 15, 31, 63])
     assert not transport.needs_sign_in
 
-    laptop.config.unlink()
+    client_machine.config.unlink()
     transport.sign_in(Person())
     assert whoami(transport) == "ada"
 
 
-def test_no_one_waits_for_a_host_that_was_silent(laptop, clock, tmp_path, monkeypatch):
+def test_no_one_waits_for_a_host_that_was_silent(client_machine, clock, tmp_path, monkeypatch):
     monkeypatch.setattr(pool, "SLOW_SECONDS", 0)
-    server = laptop.cluster()
-    laptop.config.write_text("ProxyCommand sh -c 'echo timed out >&2'\n")
-    transport = laptop.to(server)
+    server = client_machine.cluster()
+    client_machine.config.write_text("ProxyCommand sh -c 'echo timed out >&2'\n")
+    transport = client_machine.to(server)
     with pytest.raises(Unreachable, match="timed out"):
         whoami(transport)
 
     attempts, released = tmp_path / "attempts", tmp_path / "released"
     hang = f"echo >> {attempts}; until [ -e {released} ]; do sleep 0.1; done"
-    laptop.config.write_text(f"ProxyCommand sh -c '{hang}'\n")
+    client_machine.config.write_text(f"ProxyCommand sh -c '{hang}'\n")
     clock.now += 1
     for _ in range(3):
         with pytest.raises(Unreachable, match="timed out"):
@@ -267,14 +271,14 @@ def test_no_one_waits_for_a_host_that_was_silent(laptop, clock, tmp_path, monkey
         with suppress(Unreachable):
             return whoami(transport) == "ada"
 
-    laptop.config.unlink()
+    client_machine.config.unlink()
     released.touch()
     wait_for(is_back)
 
 
-def test_server_that_was_down_is_found_again(laptop, clock):
-    server = laptop.cluster()
-    transport = laptop.to(server)
+def test_server_that_was_down_is_found_again(client_machine, clock):
+    server = client_machine.cluster()
+    transport = client_machine.to(server)
     server.stop()
     with pytest.raises(Unreachable, match="Connection refused") as failure:
         whoami(transport)
@@ -296,10 +300,10 @@ def test_refused_certificate_is_tried_four_times_in_ten_minutes(
     assert not transport.needs_sign_in
 
 
-def test_closing_is_final_and_leaves_nothing_running(laptop):
-    server = laptop.cluster()
+def test_closing_is_final_and_leaves_nothing_running(client_machine):
+    server = client_machine.cluster()
     before = set(threading.enumerate())
-    transport = laptop.to(server)
+    transport = client_machine.to(server)
     download = transport.files.read(big_file(server))
     next(download)
     transport.close()

@@ -132,12 +132,16 @@ def test_unknown_host_is_refused_with_the_command_that_adds_it(server, ssh_trans
     assert whoami(ssh_transport(login)) == "ada"
 
 
-def test_personal_keys_are_never_used(laptop, add_to_agent, authority, ssh_transport, monkeypatch):
-    add_to_agent(laptop.key)
-    (laptop.directory.parent / ".ssh").symlink_to(laptop.directory)
-    monkeypatch.setenv("HOME", str(laptop.directory.parent))
+def test_personal_keys_are_never_used(
+    client_machine, add_to_agent, authority, ssh_transport, monkeypatch
+):
+    add_to_agent(client_machine.key)
+    (client_machine.directory.parent / ".ssh").symlink_to(client_machine.directory)
+    monkeypatch.setenv("HOME", str(client_machine.directory.parent))
     with pytest.raises(LoginRefused):
-        whoami(ssh_transport(laptop.cluster().certificate_login("ada", authority=authority)))
+        whoami(
+            ssh_transport(client_machine.cluster().certificate_login("ada", authority=authority))
+        )
 
 
 def test_rotated_key_is_used_at_the_next_connect(server, authority, ssh_transport):

@@ -5,7 +5,7 @@ import pytest
 from scheduler.model.errors import Unreachable
 from scheduler.transports.ssh import HostKeyProblem, LoginRefused, Prompt, verify_password
 from scheduler.transports.ssh.logins.passwords import CannotAnswer, Secrets
-from tests.support.sshd import PASSWORDS
+from tests.support.servers.sshd import PASSWORDS
 from tests.support.waiting import wait_for
 
 PASSWORD = PASSWORDS["ada"]

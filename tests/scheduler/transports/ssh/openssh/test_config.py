@@ -8,8 +8,8 @@ import pytest
 from scheduler.model.errors import Refused, Unreachable
 from scheduler.transports.ssh import LoginRefused, PersonalLogin
 from tests.scheduler.transports.ssh.dialogue import whoami
-from tests.support.needs import need_program
-from tests.support.sshd import make_key
+from tests.support.servers.sshd import make_key
+from tests.support.session.requirements import need_program
 
 
 def host_block(alias, server, user, *lines):
@@ -26,78 +26,95 @@ def test_destination_that_is_not_a_name_is_refused(destination):
         PersonalLogin(destination)
 
 
-def test_alias_with_include_match_and_tokens(laptop, tmp_path):
-    server = laptop.cluster()
-    laptop.key.rename(laptop.directory / "key of ben")
+def test_alias_with_include_match_and_tokens(client_machine, tmp_path):
+    server = client_machine.cluster()
+    client_machine.key.rename(client_machine.directory / "key of ben")
     (tmp_path / "included").write_text(host_block("oakley", server, "ben"))
-    laptop.config.write_text(
+    client_machine.config.write_text(
         f'Include {tmp_path}/included\nMatch user ben\n    IdentityFile "~/.ssh/key of %r"\n'
     )
-    assert whoami(laptop.to_alias("oakley")) == "ben"
+    assert whoami(client_machine.to_alias("oakley")) == "ben"
 
 
-def test_user_in_the_destination_wins(laptop):
-    laptop.config.write_text(host_block("oakley", laptop.cluster(), "ben"))
-    assert whoami(laptop.to_alias("cy@oakley")) == "cy"
+def test_user_in_the_destination_wins(client_machine):
+    client_machine.config.write_text(host_block("oakley", client_machine.cluster(), "ben"))
+    assert whoami(client_machine.to_alias("cy@oakley")) == "cy"
 
 
-def test_broken_config_is_explained(laptop):
-    laptop.config.write_text("Prot 22\n")
+def test_broken_config_is_explained(client_machine):
+    client_machine.config.write_text("Prot 22\n")
     with pytest.raises(Unreachable, match=r"line 1: Bad configuration option"):
-        whoami(laptop.to_alias("127.0.0.1"))
+        whoami(client_machine.to_alias("127.0.0.1"))
 
 
 @pytest.mark.parametrize(
     ("key_type", "options"), [("rsa", ["-b", "2048"]), ("ecdsa", []), ("ecdsa", ["-m", "PEM"])]
 )
-def test_default_key_files(laptop, key_type, options):
-    public_key = make_key(laptop.directory / f"id_{key_type}", key_type, "", *options)
-    assert whoami(laptop.to(laptop.cluster(authorized_keys=[public_key]))) == "ada"
+def test_default_key_files(client_machine, key_type, options):
+    public_key = make_key(client_machine.directory / f"id_{key_type}", key_type, "", *options)
+    assert whoami(client_machine.to(client_machine.cluster(authorized_keys=[public_key]))) == "ada"
 
 
 @pytest.mark.parametrize("key_type", ["ed25519", "rsa"])
-def test_key_in_the_agent(laptop, add_to_agent, tmp_path, key_type):
+def test_key_in_the_agent(client_machine, add_to_agent, tmp_path, key_type):
     public_key = make_key(tmp_path / "key", key_type, "", "-b", "2048")
     add_to_agent(tmp_path / "key")
-    server = laptop.cluster(authorized_keys=[public_key])
-    assert whoami(laptop.to(server)) == "ada"
+    server = client_machine.cluster(authorized_keys=[public_key])
+    assert whoami(client_machine.to(server)) == "ada"
 
     for setting in ("IdentitiesOnly yes", "IdentityAgent none"):
-        laptop.config.write_text(setting)
+        client_machine.config.write_text(setting)
         with pytest.raises(LoginRefused):
-            whoami(laptop.to(server))
+            whoami(client_machine.to(server))
 
 
-def test_locked_key_that_the_agent_holds_goes_before_its_other_keys(laptop, add_to_agent, tmp_path):
+def test_locked_key_that_the_agent_holds_goes_before_its_other_keys(
+    client_machine, add_to_agent, tmp_path
+):
     for name in "abc":
         make_key(tmp_path / name)
         add_to_agent(tmp_path / name)
-    add_to_agent(laptop.key)
-    subprocess.run(["ssh-keygen", "-qp", "-a1", "-P", "", "-N", "sesame", "-f", laptop.key])
-    assert whoami(laptop.to(laptop.cluster(config="MaxAuthTries 2"))) == "ada"
+    add_to_agent(client_machine.key)
+    subprocess.run(["ssh-keygen", "-qp", "-a1", "-P", "", "-N", "sesame", "-f", client_machine.key])
+    assert whoami(client_machine.to(client_machine.cluster(config="MaxAuthTries 2"))) == "ada"
 
 
 @pytest.mark.parametrize("place", ["beside the key", "CertificateFile", "agent"])
-def test_users_own_certificate(laptop, authority, add_to_agent, place):
-    sign = ["ssh-keygen", "-q", "-s", authority.key_path, "-I", "me", "-n", "ada", laptop.key]
+def test_users_own_certificate(client_machine, authority, add_to_agent, place):
+    sign = [
+        "ssh-keygen",
+        "-q",
+        "-s",
+        authority.key_path,
+        "-I",
+        "me",
+        "-n",
+        "ada",
+        client_machine.key,
+    ]
     subprocess.run(sign, check=True)
     if place == "CertificateFile":
-        (laptop.directory / "id_ed25519-cert.pub").rename(laptop.directory / "today")
-        laptop.config.write_text("CertificateFile ~/.ssh/today\n")
+        (client_machine.directory / "id_ed25519-cert.pub").rename(
+            client_machine.directory / "today"
+        )
+        client_machine.config.write_text("CertificateFile ~/.ssh/today\n")
     elif place == "agent":
-        add_to_agent(laptop.key)
-        laptop.key.unlink()
-    assert whoami(laptop.to(laptop.cluster(authority=authority, authorized_keys=[]))) == "ada"
+        add_to_agent(client_machine.key)
+        client_machine.key.unlink()
+    assert (
+        whoami(client_machine.to(client_machine.cluster(authority=authority, authorized_keys=[])))
+        == "ada"
+    )
 
 
-def test_chain_of_jump_hosts(laptop):
-    outer, gate, inner, login = (laptop.cluster() for _ in range(4))
-    laptop.config.write_text(
+def test_chain_of_jump_hosts(client_machine):
+    outer, gate, inner, login = (client_machine.cluster() for _ in range(4))
+    client_machine.config.write_text(
         host_block("outer", outer, "cy")
         + host_block("gate", gate, "ben", "ProxyJump outer")
         + host_block("oakley", login, "ada", f"ProxyJump gate,zed@{inner.host}:{inner.port}")
     )
-    transport = laptop.to_alias("oakley")
+    transport = client_machine.to_alias("oakley")
     assert whoami(transport) == "ada"
     for server, user in ((outer, "cy"), (gate, "ben"), (inner, "zed")):
         assert f"Accepted publickey for {user}" in server.log
@@ -106,29 +123,32 @@ def test_chain_of_jump_hosts(laptop):
     assert transport.run_script("echo back", 30).text == "back\n"
 
 
-def test_jump_host_that_leads_nowhere(laptop):
-    gate, login = laptop.cluster(), laptop.cluster()
+def test_jump_host_that_leads_nowhere(client_machine):
+    gate, login = client_machine.cluster(), client_machine.cluster()
     login.stop()
-    laptop.config.write_text(
+    client_machine.config.write_text(
         host_block("gate", gate, "ben") + host_block("oakley", login, "ada", "ProxyJump gate")
     )
     with pytest.raises(Unreachable, match=f"Could not connect to 127.0.0.1, port {login.port}"):
-        whoami(laptop.to_alias("oakley"))
+        whoami(client_machine.to_alias("oakley"))
 
 
-def test_jump_hosts_in_a_circle(laptop):
-    laptop.config.write_text("HostName 127.0.0.1\nHost a\n ProxyJump b\nHost b\n ProxyJump a\n")
+def test_jump_hosts_in_a_circle(client_machine):
+    client_machine.config.write_text(
+        "HostName 127.0.0.1\nHost a\n ProxyJump b\nHost b\n ProxyJump a\n"
+    )
     with pytest.raises(Unreachable, match="circle"):
-        whoami(laptop.to_alias("a"))
+        whoami(client_machine.to_alias("a"))
 
 
-def test_proxy_command_is_used_and_ended(laptop):
-    gate, login = laptop.cluster(), laptop.cluster()
-    ssh = f"{need_program('ssh')} -F none -i '{laptop.key}' -oUserKnownHostsFile={gate.known_hosts}"
+def test_proxy_command_is_used_and_ended(client_machine):
+    gate, login = client_machine.cluster(), client_machine.cluster()
+    options = f"-F none -i '{client_machine.key}' -oUserKnownHostsFile={gate.known_hosts}"
+    ssh = f"{need_program('ssh')} {options}"
     proxy = f"ProxyCommand {ssh} -p {gate.port} -W %h:%p ben@{gate.host}"
-    laptop.config.write_text(host_block("oakley", login, "ada", proxy))
+    client_machine.config.write_text(host_block("oakley", login, "ada", proxy))
     before = set(psutil.Process().children())
-    transport = laptop.to_alias("oakley")
+    transport = client_machine.to_alias("oakley")
     assert whoami(transport) == "ada"
     assert "Accepted publickey for ben" in gate.log
 
@@ -137,7 +157,7 @@ def test_proxy_command_is_used_and_ended(laptop):
     assert not process.is_running()
 
 
-def test_failing_proxy_command_is_quoted(laptop):
-    laptop.config.write_text("ProxyCommand sh -c 'echo VPN is down for %h >&2'\n")
+def test_failing_proxy_command_is_quoted(client_machine):
+    client_machine.config.write_text("ProxyCommand sh -c 'echo VPN is down for %h >&2'\n")
     with pytest.raises(Unreachable, match=r"ProxyCommand .* failed: VPN is down for 127\.0\.0\.1"):
-        whoami(laptop.to_alias("127.0.0.1"))
+        whoami(client_machine.to_alias("127.0.0.1"))

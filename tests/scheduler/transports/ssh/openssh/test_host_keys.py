@@ -4,7 +4,7 @@ import pytest
 
 from scheduler.transports.ssh import HostKeyProblem, SignInNeeded
 from tests.scheduler.transports.ssh.dialogue import TRUST, Person, whoami
-from tests.support.sshd import make_key
+from tests.support.servers.sshd import make_key
 
 
 def keygen(*arguments):
@@ -16,12 +16,12 @@ def public_key(server):
 
 
 @pytest.mark.parametrize("hashed", ["yes", "no"])
-def test_new_host_is_shown_then_appended(laptop, hashed):
-    server = laptop.cluster(known=False)
-    laptop.config.write_text(f"HashKnownHosts {hashed}\n")
-    before = f"# mine\nnonsense\nother {laptop.public_key}"
-    laptop.known_hosts.write_text(before)
-    transport = laptop.to(server)
+def test_new_host_is_shown_then_appended(client_machine, hashed):
+    server = client_machine.cluster(known=False)
+    client_machine.config.write_text(f"HashKnownHosts {hashed}\n")
+    before = f"# mine\nnonsense\nother {client_machine.public_key}"
+    client_machine.known_hosts.write_text(before)
+    transport = client_machine.to(server)
     with pytest.raises(SignInNeeded, match="new host"):
         whoami(transport)
 
@@ -30,27 +30,27 @@ def test_new_host_is_shown_then_appended(laptop, hashed):
     (question,) = person.questions
     assert (question.kind, question.host) == ("host_key", server.host)
     assert question.fingerprint == f"ssh-ed25519 {keygen('-lf', server.host_key).stdout.split()[1]}"
-    assert laptop.known_hosts.read_text().startswith(before + "\n")
-    assert (server.host in laptop.known_hosts.read_text()) == (hashed == "no")
-    assert whoami(laptop.to(server)) == "ada"
+    assert client_machine.known_hosts.read_text().startswith(before + "\n")
+    assert (server.host in client_machine.known_hosts.read_text()) == (hashed == "no")
+    assert whoami(client_machine.to(server)) == "ada"
 
 
-def test_declined_host_gets_no_credentials(laptop):
-    server = laptop.cluster(known=False)
-    transport = laptop.to(server)
+def test_declined_host_gets_no_credentials(client_machine):
+    server = client_machine.cluster(known=False)
+    transport = client_machine.to(server)
     with pytest.raises(SignInNeeded, match="cancelled"):
         transport.sign_in(Person(None))
     assert transport.needs_sign_in
-    assert not laptop.known_hosts.exists()
+    assert not client_machine.known_hosts.exists()
     assert "ada" not in server.log.replace(str(server.directory), "").split()
 
 
 @pytest.mark.parametrize("key_type", ["ed25519", "ecdsa"])
-def test_changed_key_is_refused_with_the_command_that_mends_it(laptop, tmp_path, key_type):
-    server = laptop.cluster(known=False)
+def test_changed_key_is_refused_with_the_command_that_mends_it(client_machine, tmp_path, key_type):
+    server = client_machine.cluster(known=False)
     old_key = make_key(tmp_path / "old", key_type)
-    laptop.known_hosts.write_text(f"[{server.host}]:{server.port} {old_key}\n")
-    transport = laptop.to(server)
+    client_machine.known_hosts.write_text(f"[{server.host}]:{server.port} {old_key}\n")
+    transport = client_machine.to(server)
     with pytest.raises(HostKeyProblem, match="has changed") as refusal:
         transport.sign_in(Person())
     assert "Accepted" not in server.log
@@ -61,65 +61,69 @@ def test_changed_key_is_refused_with_the_command_that_mends_it(laptop, tmp_path,
 
 
 @pytest.mark.parametrize("key_type", ["rsa", "ecdsa"])
-def test_server_is_asked_for_the_type_of_key_that_is_known(laptop, tmp_path, key_type):
+def test_server_is_asked_for_the_type_of_key_that_is_known(client_machine, tmp_path, key_type):
     second_key = make_key(tmp_path / "second", key_type)
-    server = laptop.cluster(known=False, config=f"HostKey {tmp_path}/second")
-    laptop.known_hosts.write_text(f"[{server.host}]:{server.port} {second_key}\n")
-    assert whoami(laptop.to(server)) == "ada"
+    server = client_machine.cluster(known=False, config=f"HostKey {tmp_path}/second")
+    client_machine.known_hosts.write_text(f"[{server.host}]:{server.port} {second_key}\n")
+    assert whoami(client_machine.to(server)) == "ada"
 
 
-def test_patterns(laptop):
-    server = laptop.cluster(known=False)
+def test_patterns(client_machine):
+    server = client_machine.cluster(known=False)
     for pattern in ("other,[127.0.0.?]:*", "127.0.*"):
-        laptop.known_hosts.write_text(f"{pattern} {public_key(server)}")
-        assert whoami(laptop.to(server)) == "ada"
-    laptop.known_hosts.write_text(f"[127.*]:*,![127.0.0.1]:* {public_key(server)}")
+        client_machine.known_hosts.write_text(f"{pattern} {public_key(server)}")
+        assert whoami(client_machine.to(server)) == "ada"
+    client_machine.known_hosts.write_text(f"[127.*]:*,![127.0.0.1]:* {public_key(server)}")
     with pytest.raises(SignInNeeded):
-        whoami(laptop.to(server))
+        whoami(client_machine.to(server))
 
 
-def test_alias_and_other_files(laptop):
-    server = laptop.cluster(known=False)
-    (laptop.directory / "work").write_text(f"oakley {public_key(server)}")
-    laptop.config.write_text("HostKeyAlias oakley\nUserKnownHostsFile ~/.ssh/a ~/.ssh/work\n")
-    assert whoami(laptop.to(server)) == "ada"
+def test_alias_and_other_files(client_machine):
+    server = client_machine.cluster(known=False)
+    (client_machine.directory / "work").write_text(f"oakley {public_key(server)}")
+    client_machine.config.write_text(
+        "HostKeyAlias oakley\nUserKnownHostsFile ~/.ssh/a ~/.ssh/work\n"
+    )
+    assert whoami(client_machine.to(server)) == "ada"
 
 
-def test_revoked_key_is_refused_though_known(laptop):
-    server = laptop.cluster()
-    with laptop.known_hosts.open("a") as file:
+def test_revoked_key_is_refused_though_known(client_machine):
+    server = client_machine.cluster()
+    with client_machine.known_hosts.open("a") as file:
         file.write(f"@revoked * {public_key(server)}")
     with pytest.raises(HostKeyProblem, match="revoked"):
-        laptop.to(server).sign_in(Person())
+        client_machine.to(server).sign_in(Person())
 
 
 @pytest.fixture
-def certified(laptop, authority, tmp_path):
+def certified(client_machine, authority, tmp_path):
     """Starts a server whose key is signed with the given options of ssh-keygen."""
 
     def start(*options, key_type="ed25519"):
         key = tmp_path / "host"
         make_key(key, key_type)
         keygen("-s", authority.key_path, "-I", "login", *options, key)
-        laptop.known_hosts.write_text(f"@cert-authority 127.0.0.* {authority.public_key}\n")
-        return laptop.cluster(known=False, config=f"HostKey {key}\nHostCertificate {key}-cert.pub")
+        client_machine.known_hosts.write_text(f"@cert-authority 127.0.0.* {authority.public_key}\n")
+        return client_machine.cluster(
+            known=False, config=f"HostKey {key}\nHostCertificate {key}-cert.pub"
+        )
 
     return start
 
 
 @pytest.mark.parametrize("key_type", ["ed25519", "ecdsa", "rsa"])
-def test_host_certificate(laptop, certified, authority, tmp_path, key_type):
+def test_host_certificate(client_machine, certified, authority, tmp_path, key_type):
     server = certified("-h", "-n", "127.0.0.1", key_type=key_type)
-    assert whoami(laptop.to(server)) == "ada"
+    assert whoami(client_machine.to(server)) == "ada"
 
-    with laptop.known_hosts.open("a") as file:
+    with client_machine.known_hosts.open("a") as file:
         file.write(f"@revoked * {authority.public_key}\n")
     with pytest.raises(HostKeyProblem, match="revoked"):
-        whoami(laptop.to(server))
+        whoami(client_machine.to(server))
 
-    laptop.known_hosts.write_text(f"@cert-authority * {make_key(tmp_path / 'stranger')}\n")
+    client_machine.known_hosts.write_text(f"@cert-authority * {make_key(tmp_path / 'stranger')}\n")
     with pytest.raises(SignInNeeded):
-        whoami(laptop.to(server))
+        whoami(client_machine.to(server))
 
 
 @pytest.mark.parametrize(
@@ -127,6 +131,6 @@ def test_host_certificate(laptop, certified, authority, tmp_path, key_type):
     [("-h", "-n", "elsewhere"), ("-h", "-n", "127.0.0.1", "-V", "-2d:-1d"), ("-n", "127.0.0.1")],
     ids=["other host", "expired", "a user's"],
 )
-def test_unfit_host_certificate_proves_nothing(laptop, certified, options):
+def test_unfit_host_certificate_proves_nothing(client_machine, certified, options):
     with pytest.raises(SignInNeeded):
-        whoami(laptop.to(certified(*options)))
+        whoami(client_machine.to(certified(*options)))

@@ -1,0 +1,1 @@
+"""Ways to drive an adapter, against a live scheduler or recorded replies."""

@@ -1,0 +1,1 @@
+"""Chromium, and the checks that browser tests share."""

@@ -1,0 +1,1 @@
+"""Ways to use pages without a browser."""

@@ -1,0 +1,6 @@
+"""Where the checkout and the tests' tools are."""
+
+from pathlib import Path
+
+REPOSITORY = Path(__file__).parents[2]
+TOOLS = REPOSITORY / ".tools"  # .ci/test-tools fills it

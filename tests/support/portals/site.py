@@ -1,0 +1,192 @@
+"""A whole site as processes: nginx with TLS, web, workers, beat, PostgreSQL, Redis, sshd, Slurm.
+
+The portal's processes cannot see the users' home directories, as on a machine of their own.
+"""
+
+import os
+import re
+import secrets
+import subprocess
+from contextlib import ExitStack
+
+import httpx
+import pytest
+
+from scheduler.transports.ssh import Authority
+from tests.support.portals.personal import JOBDECK, LOOPBACK, Api
+from tests.support.servers.nginx import PROXY_ADDRESS, Nginx
+from tests.support.servers.oidc_provider import oidc_provider
+from tests.support.servers.process import Process
+from tests.support.servers.redis import redis_server
+from tests.support.servers.sshd import GROUP, HOST, PASSWORDS, Sshd
+from tests.support.session.requirements import need_program
+from tests.support.waiting import free_port, is_listening, wait_for
+
+# Valid, and typed as loosely as people do. Its stores are never connected to.
+UNCONNECTED_SITE = {
+    "JOBDECK_URL": "https://HPC.example.edu:443/jobdeck/",
+    "JOBDECK_SIGN_IN": "Password ",
+    "JOBDECK_TRUSTED_PROXIES": "10.0.0.0/8, ::1",
+    "JOBDECK_ADDRESSES": "192.0.2.7",
+    "DATABASE_URL": "postgres://jobdeck:p%40ss@127.0.0.1:1/jobdeck",
+    "REDIS_URL": "redis://127.0.0.1:1",
+}
+
+
+def site_cluster(sshd, slurm, name="oakley", extra=""):
+    return f"""
+[clusters.{name}]
+title = "{name.title()}"
+scheduler = "slurm"
+host = "{HOST}"
+port = {sshd.port}
+poll_user = "deckpoll"
+poll_seconds = 1
+env = {{ SLURM_CONF = "{slurm.env["SLURM_CONF"]}" }}
+{extra}
+"""
+
+
+def site_environment(root, sshd, **changes):
+    return UNCONNECTED_SITE | {
+        "JOBDECK_URL": "https://127.0.0.1",
+        "JOBDECK_DATA_DIR": str(root / "data"),
+        "JOBDECK_CONFIG": str(root / "clusters.toml"),
+        "JOBDECK_KNOWN_HOSTS": str(sshd.known_hosts),
+        "JOBDECK_ADDRESSES": HOST,
+        "JOBDECK_TRUSTED_PROXIES": PROXY_ADDRESS,
+        "JOBDECK_SIGN_IN": "password",
+        "JOBDECK_ADMINS": "@bio",
+        "JOBDECK_METRICS_TOKEN": "metrics-secret",
+        **changes,
+    }
+
+
+def hiding_directory(directory):
+    """The start of a command line whose program finds `directory` empty."""
+    hide = 'mount -t tmpfs none "$0" && exec "$@"'
+    return [need_program("unshare"), "--mount", "sh", "-c", hide, directory]
+
+
+class Site(ExitStack):
+    """`clusters` is given the `Sshd` and returns the configuration, which must have oakley."""
+
+    def __init__(
+        self,
+        root,
+        slurm,
+        postgres,
+        *,
+        sign_in="password",
+        prefix="",
+        asks="",
+        env=None,
+        clusters=None,
+        workers=2,
+    ):
+        super().__init__()
+        self._clusters = clusters or (
+            lambda sshd: site_cluster(sshd, slurm, extra=f'groups = ["{GROUP}"]')
+        )
+        self._worker_count = workers
+        self.root, self.slurm, self.postgres = root, slurm, postgres
+        self._sign_in, self._prefix, self._asks, self._changes = sign_in, prefix, asks, env or {}
+        self._apis = {}
+
+    def start(self):
+        root, port, redis_port = self.root, free_port(), free_port()
+        self.address = f"https://127.0.0.1:{port}{self._prefix}"
+        self.web_port = free_port()
+        authority = Authority.create(root / "data/authority")
+        self.sshd = self.enter_context(Sshd(authority=authority, asks=self._asks))
+        self.callback(self.slurm.cancel_all)
+        self.redis = self.enter_context(redis_server(root, redis_port))
+        (root / "clusters.toml").write_text(self._clusters(self.sshd))
+        self.env = {"PATH": os.environ["PATH"], "HOME": str(root), "LANG": "C.UTF-8"}
+        self.env |= site_environment(
+            root,
+            self.sshd,
+            JOBDECK_URL=self.address,
+            JOBDECK_SIGN_IN=self._sign_in,
+            DATABASE_URL=self.postgres.url(self.postgres.new_database()),
+            REDIS_URL=f"redis://127.0.0.1:{redis_port}/0",
+            **(self._start_provider() if self._sign_in == "oidc" else {}),
+            **self._changes,
+        )
+        passwords = PASSWORDS | {"root": "root-password"} if self._sign_in == "header" else None
+        self.nginx = self.enter_context(Nginx(root, port, self.web_port, self._prefix, passwords))
+
+        # All at once on an empty database, as a first `docker compose up` starts them.
+        self.web = self._launch("web", "web", "--port", self.web_port)
+        self.workers = [
+            self._launch(f"worker{number}", "worker") for number in range(1, self._worker_count + 1)
+        ]
+        self.beat = self._launch("beat", "beat")
+        for process in self.processes:
+            process.wait_until_ready()
+        wait_for(lambda: is_listening(self.web_port) and self.metric("jobdeck_cluster_up"))
+        return self
+
+    @property
+    def processes(self):
+        return [self.web, *self.workers, self.beat]
+
+    def command(self, *arguments, **env):
+        options = {"env": self.env | env, "capture_output": True, "text": True, "timeout": 120}
+        return subprocess.run([JOBDECK, *arguments], **options)
+
+    def client(self, **options):
+        options = LOOPBACK | {"verify": self.nginx.trust} | options
+        return self.enter_context(httpx.Client(base_url=self.address, **options))
+
+    def api(self, name):
+        if name not in self._apis:
+            made = self.command("token", "--user", name)
+            assert made.returncode == 0, made.stderr
+            api = Api(self.address, made.stdout.strip(), verify=self.nginx.trust)
+            self._apis[name] = self.enter_context(api)
+        return self._apis[name]
+
+    def metric(self, name):
+        """Asked of the web process itself. None if it has no value yet."""
+        token = {"Authorization": f"Bearer {self.env['JOBDECK_METRICS_TOKEN']}"}
+        address = f"http://127.0.0.1:{self.web_port}/metrics"
+        text = httpx.get(address, headers=token, **LOOPBACK).text
+        found = re.search(rf'^{name}{{cluster="oakley"}} (\S+)', text, re.MULTILINE)
+        return float(found[1]) if found else None
+
+    def _launch(self, name, *arguments):
+        argv = [*hiding_directory(self.sshd.directory / "home"), JOBDECK, *arguments]
+        process = Process(
+            argv,
+            self.root / f"{name}.log",
+            lambda process: re.search("Listening|is running", process.log_since_launch),
+            env=self.env,
+            cwd=self.root,
+        )
+        self.push(process.launch())
+        return process
+
+    def _start_provider(self):
+        port, secret = free_port(), secrets.token_hex(16)
+        return_address = f"{self.address}/sign-in/oidc/"
+        self.provider = self.enter_context(oidc_provider(self.root, port, return_address, secret))
+        return {
+            "JOBDECK_OIDC_ISSUER": f"http://127.0.0.1:{port}",
+            "JOBDECK_OIDC_CLIENT_ID": "jobdeck",
+            "JOBDECK_OIDC_CLIENT_SECRET": secret,
+            "JOBDECK_OIDC_CLAIM": "email",
+            "JOBDECK_ACCOUNT_RULE": r"(.+)@example\.edu",
+        }
+
+
+@pytest.fixture(scope="module")
+def start_site(tmp_path_factory, slurm, postgres):
+    """Takes the options of `Site`, and returns one that runs until the module ends."""
+    with ExitStack() as sites:
+
+        def start(**options):
+            root = tmp_path_factory.mktemp("site")
+            return sites.enter_context(Site(root, slurm, postgres, **options)).start()
+
+        yield start

@@ -1,0 +1,1 @@
+"""Real schedulers, started on this machine."""

@@ -1,0 +1,57 @@
+"""A real nginx with TLS, configured by the file that admins are given."""
+
+import ssl
+import subprocess
+
+from tests.support.paths import REPOSITORY
+from tests.support.servers.process import Process
+from tests.support.session.requirements import need_program
+from tests.support.waiting import is_listening
+
+PROXY_ADDRESS = "127.0.0.2"  # nginx's, so that a test's own requests come from elsewhere
+
+
+class Nginx(Process):
+    """With deploy/nginx.conf. `passwords` makes it sign users in, and name them in the header."""
+
+    def __init__(self, directory, port, upstream_port, prefix, passwords=None):
+        self.certificate, key = directory / "certificate.pem", directory / "key.pem"
+        make = [need_program("openssl"), "req", "-x509", "-nodes", "-newkey", "rsa:2048"]
+        make += ["-subj", "/CN=localhost", "-addext", "subjectAltName=IP:127.0.0.1"]
+        subprocess.run(
+            [*make, "-out", self.certificate, "-keyout", key], check=True, capture_output=True
+        )
+        changes = {
+            "listen 443": f"listen 127.0.0.1:{port}",
+            "/etc/ssl/certs/hpc.example.edu.pem": str(self.certificate),
+            "/etc/ssl/private/hpc.example.edu.key": str(key),
+            "location /jobdeck/": f"location {prefix}/",
+            "127.0.0.1:8642;": f"127.0.0.1:{upstream_port}; proxy_bind {PROXY_ADDRESS};",
+        }
+        if passwords:
+            lines = [f"{name}:{{PLAIN}}{password}\n" for name, password in passwords.items()]
+            (directory / "users").write_text("".join(lines))
+            changes['X-Remote-User "";'] = (
+                "X-Remote-User $remote_user; auth_basic site; auth_basic_user_file users;"
+            )
+        server = replaced((REPOSITORY / "deploy/nginx.conf").read_text(), changes)
+        kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        scratch = "".join(f"{kind}_temp_path {kind};" for kind in kinds)
+        (directory / "nginx.conf").write_text(
+            "daemon off; master_process off; pid nginx.pid; error_log stderr; events {}\n"
+            f"http {{ access_log off; {scratch}\n{server}}}"
+        )
+        argv = [need_program("nginx"), "-e", "stderr", "-p", directory, "-c", "nginx.conf"]
+        super().__init__(argv, directory / "nginx.log", lambda _: is_listening(port))
+
+    @property
+    def trust(self):
+        """For httpx's `verify`."""
+        return ssl.create_default_context(cafile=self.certificate)
+
+
+def replaced(text, changes):
+    for old, new in changes.items():
+        assert old in text, f"{old!r} is not in {text}"
+        text = text.replace(old, str(new))
+    return text

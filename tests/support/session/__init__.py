@@ -1,0 +1,1 @@
+"""The pytest plugins that choose, order and skip tests."""

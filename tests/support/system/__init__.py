@@ -1,0 +1,1 @@
+"""Unix accounts, file systems and permissions."""

@@ -140,5 +140,6 @@ nav:
       - contributors/background-work.md
       - contributors/architecture.md
       - contributors/adding-a-scheduler.md
+      - contributors/testing.md
       - contributors/faults.md
       - contributors/built-in-queue.md

@@ -74,7 +74,7 @@ def _replace_attempts(jobs: Mapping[int, JobRecord]) -> None:
         stored = AttemptRecord(**dict(zip(_FIELDS, values, strict=True)))
         if (key, stored) in lacking:
             lacking.remove((key, stored))
-        elif _covers(jobs[key], stored.started_at):
+        elif _covers(jobs[key], stored):
             outdated.append(pk)
     for pks in in_chunks(outdated):
         EarlierAttempt.objects.filter(pk__in=pks).delete()
@@ -86,11 +86,14 @@ def _replace_attempts(jobs: Mapping[int, JobRecord]) -> None:
     rechecked.exclude(digest="").update(recheck_at=None)
 
 
-def _covers(job: JobRecord, started_at: datetime) -> bool:
-    """Tell whether accounting has an attempt of the job that was running at `started_at`."""
+def _covers(job: JobRecord, seen: AttemptRecord) -> bool:
+    """Tell whether accounting has the attempt of the job that polls have seen."""
+    is_complete = len(job.earlier_attempts) >= job.restarts
     return any(
-        started_at == each.started_at
-        or each.started_at - START_TOLERANCE <= started_at < each.ended_at
+        seen.started_at == each.started_at
+        or each.started_at - START_TOLERANCE <= seen.started_at < each.ended_at
+        # Grid Engine's queue counts from before a prolog, and its accounting from after it.
+        or (is_complete and seen.started_at < each.started_at < seen.ended_at)
         for each in job.earlier_attempts
     )
 

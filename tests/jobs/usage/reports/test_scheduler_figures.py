@@ -92,7 +92,17 @@ def test_hours_before_a_requeue_count_whether_or_not_a_poll_saw_them(jobdeck, sl
     assert core_seconds(jobdeck, job_id) == own_total() == expected
 
 
-@pytest.mark.usefixtures("as_ada")
+@pytest.fixture(params=["NONE", "/bin/sleep 3"], ids=["at once", "after a prolog"])
+def prolog(request, gridengine):
+    def set_prolog(command):
+        gridengine.run("root", "qconf", "-mattr", "queue", "prolog", command, "all.q", "short.q")
+
+    set_prolog(request.param)
+    yield
+    set_prolog("NONE")
+
+
+@pytest.mark.usefixtures("as_ada", "prolog")
 def test_hours_before_a_requeue_on_grid_engine(jobdeck, gridengine):
     jobdeck.configure(gridengine.config("oakley", "Rocks"))
     twice = '[ "$RESTARTED" = 1 ] && exit; sleep 2; exit 99'

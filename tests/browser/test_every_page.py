@@ -4,7 +4,6 @@ import pytest
 
 from tests.jobs.composer.ondemand.job_composer import JobComposer
 from tests.support.browser.page_checks import PageChecker
-from tests.support.portals.personal import slurm_config
 
 DIALOG = "dialog h2"
 FAIL_IF_WARM = 'assert os.environ["temperature"] == "300", "It boils."'
@@ -13,7 +12,8 @@ FAIL_IF_WARM = 'assert os.environ["temperature"] == "300", "It boils."'
 @pytest.fixture(scope="module")
 def portal_options(slurm):
     slurm.cancel_all()
-    yield {"config": slurm_config(slurm) + '[clusters.oakley.usage]\nsource = "srun"\nseconds = 1'}
+    oakley = slurm.config("oakley", "Oakley", poll_seconds=3)
+    yield {"config": oakley + '[clusters.oakley.usage]\nsource = "srun"\nseconds = 5'}
     slurm.cancel_all()
 
 

@@ -17,7 +17,7 @@ from scheduler.submit_once import (
 from scheduler.transports.local import LocalTransport
 
 
-class Tally:
+class CountingScheduler:
     """A scheduler whose job ids count its submits."""
 
     def __init__(self):
@@ -36,7 +36,7 @@ class Tally:
 @pytest.fixture
 def adapter(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
-    return Tally()
+    return CountingScheduler()
 
 
 @pytest.fixture
@@ -80,7 +80,7 @@ def test_attempt_that_died_is_not_repeated(adapter, job):
 
     for attempt in (submit_once, recall_submission, withdraw_submission):
         with pytest.raises(Unreachable):
-            attempt(Tally(), job, "a")
+            attempt(CountingScheduler(), job, "a")
 
 
 def test_withdrawn_token_never_submits(adapter, job):

@@ -1,0 +1,1 @@
+"""Grid Engine's optional capabilities, such as a job's details."""

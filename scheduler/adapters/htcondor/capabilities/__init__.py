@@ -1,0 +1,1 @@
+"""HTCondor's optional capabilities, such as a job's details."""

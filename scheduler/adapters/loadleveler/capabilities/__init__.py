@@ -1,0 +1,1 @@
+"""LoadLeveler's optional capabilities, such as a job's details."""

@@ -1,0 +1,1 @@
+"""LSF's optional capabilities, such as a job's details."""

@@ -1,0 +1,1 @@
+"""Moab's optional capabilities, such as a job's details."""

@@ -1,0 +1,1 @@
+"""The parts of their capabilities that Torque and PBS Pro share."""

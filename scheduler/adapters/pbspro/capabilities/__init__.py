@@ -1,0 +1,1 @@
+"""PBS Pro's optional capabilities, such as a job's details."""

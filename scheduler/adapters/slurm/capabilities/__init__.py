@@ -1,0 +1,1 @@
+"""Slurm's optional capabilities, such as a job's details."""

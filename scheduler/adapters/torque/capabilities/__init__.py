@@ -1,0 +1,1 @@
+"""Torque's optional capabilities, such as a job's details."""

@@ -1,0 +1,1 @@
+"""Slurm's limits on jobs: which ones apply, and which one a job would break or waits for."""

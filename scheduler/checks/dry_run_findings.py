@@ -6,7 +6,7 @@ from dataclasses import replace
 from scheduler.checks.findings import Finding, Kind
 from scheduler.model.reports import DryRunResult, Place
 
-MOST_QUOTED_CHARACTERS = 500
+MAX_QUOTED_CHARACTERS = 500
 
 
 def merge_dry_run(
@@ -25,7 +25,7 @@ def merge_dry_run(
         return [each for each in findings if each.kind not in overruled] + objections
 
     words = " ".join(dry_run.words.split())
-    words = words if len(words) <= MOST_QUOTED_CHARACTERS else f"{words[:MOST_QUOTED_CHARACTERS]}…"
+    words = words if len(words) <= MAX_QUOTED_CHARACTERS else f"{words[:MAX_QUOTED_CHARACTERS]}…"
     if dry_run.finds_no_nodes:
         message = f"{scheduler} finds no nodes for this job: “{words}”"
     else:

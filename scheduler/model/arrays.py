@@ -21,7 +21,7 @@ _TASK_NAMES = (
     re.compile(rf"{_JOB}\[{_TASKS}\]{_HOST}"),  # 12[5-9] and 12[4].head
     re.compile(rf"{_JOB}(?:\[\])?{_HOST}\[{_TASKS}\]"),  # 12[].head[5-9]
 )
-_MOST_COMPARISONS = 100_000
+_MAX_COMPARISONS = 100_000
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class ArraySpec:
         runs = Indices.union(solid).ranges
         total = sum(map(len, runs))
         with_steps = {each for each in self.ranges if each.step > 1 and len(each) > 1}
-        if len(with_steps) * len(runs) > _MOST_COMPARISONS:
+        if len(with_steps) * len(runs) > _MAX_COMPARISONS:
             return total + sum(map(len, with_steps))
         for stepped in with_steps:
             total += len(stepped) - sum(_count_within(stepped, run) for run in runs)

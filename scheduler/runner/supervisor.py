@@ -25,7 +25,7 @@ from scheduler.sbatch.values import format_time
 
 GRACE_SECONDS = 3
 TICK_SECONDS = 0.05
-SHORTEST_SCAN_INTERVAL_SECONDS = 0.5
+MIN_SCAN_INTERVAL_SECONDS = 0.5
 # A scan reads every process on the machine, so on a crowded machine it is done less often.
 SCAN_SHARE_OF_A_CORE = 0.01
 RETRY_SECONDS = 2
@@ -124,7 +124,7 @@ def _watch(
                 reason = f"It used more than its memory limit of {limit}."
                 return Status(State.FAILED, Cause.MEMORY, reason)
             cost = time.process_time() - cpu_before
-            next_scan = now + max(SHORTEST_SCAN_INTERVAL_SECONDS, cost / SCAN_SHARE_OF_A_CORE)
+            next_scan = now + max(MIN_SCAN_INTERVAL_SECONDS, cost / SCAN_SHARE_OF_A_CORE)
         meter.tick()
         time.sleep(TICK_SECONDS)
     return None

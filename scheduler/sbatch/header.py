@@ -10,11 +10,11 @@ PREFIX = "#SBATCH"
 COMPONENT_SEPARATORS = ("hetjob", "packjob")
 # These limits are for all directives together. No job needs nearly as much, and reading it takes
 # time.
-MOST_CHARACTERS = 100_000
-MOST_WORDS = 2000
+MAX_CHARACTERS = 100_000
+MAX_WORDS = 2000
 TOO_LONG = (
-    f"The script's {PREFIX} lines are too long: Jobdeck reads {MOST_WORDS:,} words "
-    f"and {MOST_CHARACTERS:,} characters of them."
+    f"The script's {PREFIX} lines are too long: Jobdeck reads {MAX_WORDS:,} words "
+    f"and {MAX_CHARACTERS:,} characters of them."
 )
 _MANY_FLAGS = re.compile(
     f"-[{''.join(key for key, name in LETTERS.items() if name in FLAGS)}]{{9}}"
@@ -39,11 +39,11 @@ def read_header(lines: list[str]) -> Header:
     for number, line in enumerate(lines[: header_length(lines)], start=1):
         if not line.startswith(PREFIX):
             continue
-        words, unquoted, open_quote = _split(line[len(PREFIX) : MOST_CHARACTERS])
+        words, unquoted, open_quote = _split(line[len(PREFIX) : MAX_CHARACTERS])
         characters += len(line)
         # Each letter of -vvv is an option of its own.
         word_count += sum(len(word) if _MANY_FLAGS.match(word) else 1 for word in words)
-        if is_cut := characters > MOST_CHARACTERS or word_count > MOST_WORDS:
+        if is_cut := characters > MAX_CHARACTERS or word_count > MAX_WORDS:
             mistakes.append(Mistake(number, TOO_LONG))
             break
         if warning := look_alike_warning(unquoted):

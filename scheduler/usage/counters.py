@@ -9,19 +9,19 @@ from scheduler.model.readings import NodeReading
 from scheduler.model.records import Sample
 from scheduler.usage.base import SourceState
 
-MOST_ROUNDS = 3
+MAX_ROUNDS = 3
 SLACK_SECONDS = 3
-SHORTEST_SECONDS = 0.2
+MIN_SECONDS = 0.2
 # Counters and clocks are not read at the same instant, so a full node can seem a little over.
 CPU_TOLERANCE = 1.25
-MOST_BYTES_A_SECOND = 1e12
+MAX_BYTES_A_SECOND = 1e12
 
 
 @contextmanager
 def timed_round(source_state: SourceState, seconds: float) -> Iterator[float]:
     """Time a round, and yield the longest interval over which a rate is still meaningful."""
     started = time.monotonic()
-    yield MOST_ROUNDS * max(seconds, source_state.get("pace", 0)) + SLACK_SECONDS
+    yield MAX_ROUNDS * max(seconds, source_state.get("pace", 0)) + SLACK_SECONDS
     source_state["pace"] = max(seconds, time.monotonic() - started)
 
 
@@ -81,7 +81,7 @@ def interval(before: dict[str, Any], reading: NodeReading, longest: float) -> fl
     if before.get("boot") != reading.boot:
         return None
     seconds: float = reading.clock - before["clock"]
-    return seconds if SHORTEST_SECONDS <= seconds <= longest else None
+    return seconds if MIN_SECONDS <= seconds <= longest else None
 
 
 def node_sample(
@@ -126,4 +126,4 @@ def _traffic(
     if not rates or None in rates:
         return None
     total = sum(filter(None, rates))
-    return total if total <= MOST_BYTES_A_SECOND else None
+    return total if total <= MAX_BYTES_A_SECOND else None

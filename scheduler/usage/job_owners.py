@@ -11,15 +11,15 @@ from scheduler.adapters.capabilities import CommandInJob
 from scheduler.usage.base import RunningJob, Scope, SourceState
 
 AT_ONCE = 4
-SHORTEST_BUDGET_SECONDS = 15
-LONGEST_BUDGET_SECONDS = 40
+MIN_BUDGET_SECONDS = 15
+MAX_BUDGET_SECONDS = 40
 
 Result = TypeVar("Result")
 
 
 def deadline_for(scope: Scope) -> float:
     """Return the monotonic time after which one stage of a round begins no new commands."""
-    budget = min(max(scope.seconds * 2 / 3, SHORTEST_BUDGET_SECONDS), LONGEST_BUDGET_SECONDS)
+    budget = min(max(scope.seconds * 2 / 3, MIN_BUDGET_SECONDS), MAX_BUDGET_SECONDS)
     return time.monotonic() + budget
 
 

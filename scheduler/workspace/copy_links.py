@@ -11,7 +11,7 @@ from scheduler.transports.files import FileInfo, Kind
 from scheduler.workspace.copying import CopyLimit
 from scheduler.workspace.folder import Folder, is_within
 
-MOST_LINKS_IN_A_ROW = 40  # Linux follows no more than this.
+MAX_LINKS_IN_A_ROW = 40  # Linux follows no more than this.
 
 
 def adjust_links(
@@ -56,7 +56,7 @@ class _CopyPlan:
 
     def link_leading_out(self, path: str) -> str | None:
         """Return the link by which `path` leaves the copy, if there is one."""
-        for _ in range(MOST_LINKS_IN_A_ROW):
+        for _ in range(MAX_LINKS_IN_A_ROW):
             steps = map(self.entries.get, accumulate(path.split("/"), posixpath.join))
             link = next((each for each in steps if each and each.kind is Kind.LINK), None)
             if link is None or link.name in self.leading_out:

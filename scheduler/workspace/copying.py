@@ -10,7 +10,7 @@ from scheduler.notation.quantities import format_size
 from scheduler.transports.files import FileInfo, Kind
 from scheduler.workspace.folder import Folder
 
-MOST_FILES = 100_000
+MAX_FILES = 100_000
 
 
 @dataclass(frozen=True)
@@ -19,14 +19,14 @@ class DirectorySize:
 
     files: int
     size: int
-    is_partial: bool  # Whether counting stopped at MOST_FILES, so that there may be more.
+    is_partial: bool  # Whether counting stopped at MAX_FILES, so that there may be more.
 
 
 def measure(folder: Folder, path: str = "") -> DirectorySize:
     with closing(folder.walk(path)) as walk:
-        entries = list(islice(walk, MOST_FILES))
+        entries = list(islice(walk, MAX_FILES))
     files = [entry for entry in entries if entry.kind is not Kind.DIRECTORY]
-    return DirectorySize(len(files), sum(file.size for file in files), len(entries) == MOST_FILES)
+    return DirectorySize(len(files), sum(file.size for file in files), len(entries) == MAX_FILES)
 
 
 class CopyLimit:
@@ -43,9 +43,9 @@ class CopyLimit:
         if self._size > self._limit:
             most = format_size(self._limit)
             raise TooLarge(f"{subject} holds more than {most}, the most that is copied.")
-        if self._count > MOST_FILES:
+        if self._count > MAX_FILES:
             raise TooLarge(
-                f"{subject} holds more than {MOST_FILES:,} files, the most that are copied."
+                f"{subject} holds more than {MAX_FILES:,} files, the most that are copied."
             )
         return entry
 

@@ -16,9 +16,9 @@ from scheduler.transports.files import FileInfo, Kind
 from scheduler.workspace.folder import Folder
 from scheduler.workspace.text_files import read_bytes
 
-LARGEST_GITIGNORE_BYTES = 64 * 1024
+MAX_GITIGNORE_BYTES = 64 * 1024
 # With more wildcards, a pattern's regular expression can take minutes to fail.
-MOST_WILDCARDS = 4
+MAX_WILDCARDS = 4
 NOTHING_IGNORED = 1
 
 # The repository may be someone else's work. Reading its index would run core.fsmonitor, and a
@@ -98,7 +98,7 @@ class GitIgnore:
             data = b""
             with suppress(Refused):
                 path = posixpath.join(parent, ".gitignore")
-                data = read_bytes(self._folder, path, LARGEST_GITIGNORE_BYTES)
+                data = read_bytes(self._folder, path, MAX_GITIGNORE_BYTES)
             lines = data.decode("utf-8-sig", "surrogateescape").splitlines()
             self._patterns[parent] = GitIgnoreSpec.from_lines(filter(_is_usable, lines))
         return self._patterns[parent]
@@ -117,4 +117,4 @@ def _is_usable(pattern: str) -> bool:
         GitIgnoreSpec.from_lines([pattern])
     except (ValueError, re.error):
         return False
-    return len(re.findall(r"\*+", pattern)) <= MOST_WILDCARDS
+    return len(re.findall(r"\*+", pattern)) <= MAX_WILDCARDS

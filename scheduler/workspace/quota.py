@@ -9,7 +9,7 @@ from scheduler.model.commands import Command, Run
 from scheduler.model.errors import Unreachable
 
 TOOL_SECONDS = 10
-_MOST_TOOLS = 6  # The script runs at most this many programs for one directory.
+_MAX_TOOLS = 6  # The script runs at most this many programs for one directory.
 _MARK = "jobdeck-quota:"
 
 # Exit codes are not looked at: `quota` fails when the user is over a limit.
@@ -78,7 +78,7 @@ def read_quotas(run: Run, directories: Sequence[str]) -> tuple[Quota, ...]:
     if not directories:
         return ()
     argv = ("bash", "-c", _SCRIPT, "quota", str(TOOL_SECONDS), *directories)
-    longest = (TOOL_SECONDS + 1) * _MOST_TOOLS * len(directories)
+    longest = (TOOL_SECONDS + 1) * _MAX_TOOLS * len(directories)
     reply = run(Command(argv, timeout_seconds=longest + 30))
     if not reply.text.endswith(f"{_MARK}end\n"):
         raise Unreachable(f"The disk quota could not be read. {reply.error_text}".strip())

@@ -13,7 +13,7 @@ from scheduler.workspace.folder import Folder
 LINE_END = re.compile(r"\r\n|\r|\n")
 BYTE_ORDER_MARK = "\ufeff"
 
-LONGEST_DIRECTIVE_BYTES = 20_000
+MAX_DIRECTIVE_BYTES = 20_000
 ALL_DIRECTIVES_BYTES = 500_000
 
 
@@ -128,11 +128,11 @@ def _refuse_long_directives(path: str, data: bytes) -> None:
     for line in re.finditer(rb"^#.*", data, re.MULTILINE):
         length = line.end() - line.start()
         total += length
-        if length > LONGEST_DIRECTIVE_BYTES or total > ALL_DIRECTIVES_BYTES:
+        if length > MAX_DIRECTIVE_BYTES or total > ALL_DIRECTIVES_BYTES:
             number = data.count(b"\n", 0, line.start()) + 1
             raise TooLarge(
                 f"The directives and comments of {path} are too long, at line {number:,}. "
-                f"One may have {LONGEST_DIRECTIVE_BYTES:,} bytes, "
+                f"One may have {MAX_DIRECTIVE_BYTES:,} bytes, "
                 f"and all together {ALL_DIRECTIVES_BYTES:,}."
             )
 

@@ -68,7 +68,7 @@ class JobContents:
         self.items = [found[name] for name in sorted(found)]  # A folder sorts before its files.
         self.script_has_secret = job.script_path in secrets
 
-    def below(self, item: Item, most: int = copying.MOST_FILES) -> list[FileInfo] | None:
+    def below(self, item: Item, most: int = copying.MAX_FILES) -> list[FileInfo] | None:
         """Return everything in a folder that is left out, or None if it has over `most` entries."""
         name = item.entry.name
         with closing(self.folder.subfolder(name).walk()) as walk:
@@ -107,11 +107,11 @@ class JobContents:
         found: dict[str, Item] = {}
         while folders:
             with closing(self.folder.list_each(folders)) as listing:
-                allowed = copying.MOST_FILES - len(found)
+                allowed = copying.MAX_FILES - len(found)
                 level = list(islice(filter(self._may_be_saved, listing), allowed + 1))
             if len(level) > allowed:
                 raise TooLarge(
-                    f"{self.folder.root} holds more than {copying.MOST_FILES:,} files, the most "
+                    f"{self.folder.root} holds more than {copying.MAX_FILES:,} files, the most "
                     "that are saved. Name the folders to leave out in a file called .gitignore."
                 )
             level = self._without_environments(level, found)

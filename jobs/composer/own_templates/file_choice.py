@@ -18,7 +18,7 @@ from jobs.composer.own_templates.contents import ExclusionReason, Item, JobConte
 from jobs.pages import non_utf8
 from scheduler.model.errors import Conflict, Refused, TooLarge
 from scheduler.transports.files import FileInfo, Kind
-from scheduler.workspace.copying import MOST_FILES, CopyLimit, DirectorySize
+from scheduler.workspace.copying import MAX_FILES, CopyLimit, DirectorySize
 from scheduler.workspace.git_ignore import parents_of
 
 KEY_LENGTH = 8
@@ -188,7 +188,7 @@ def _left_out_rows(contents: JobContents, items: Sequence[Item]) -> list[Row]:
 
     A folder that was not measured cannot be ticked, because its contents have not been seen.
     """
-    rows, files_left, folders_left = [], MOST_FILES, MAX_MEASURED_FOLDERS
+    rows, files_left, folders_left = [], MAX_FILES, MAX_MEASURED_FOLDERS
     for item in items:
         below: list[FileInfo] | None = []
         if item.entry.kind is Kind.DIRECTORY:
@@ -204,7 +204,7 @@ def _left_out_rows(contents: JobContents, items: Sequence[Item]) -> list[Row]:
     return rows
 
 
-def _below(contents: JobContents, item: Item, most: int = MOST_FILES) -> list[FileInfo] | None:
+def _below(contents: JobContents, item: Item, most: int = MAX_FILES) -> list[FileInfo] | None:
     try:
         return contents.below(item, most) if item.entry.kind is Kind.DIRECTORY else []
     except Refused:  # Part of the folder cannot be read.

@@ -7,7 +7,7 @@ from scheduler.adapters.gridengine import ids
 from scheduler.adapters.gridengine.listing import job_info, qacct, qstat
 from scheduler.adapters.gridengine.listing.job_info import JobInfo
 from scheduler.adapters.gridengine.states import HOLDS, is_held
-from scheduler.adapters.shared.capabilities.history import MOST_PAST_JOBS
+from scheduler.adapters.shared.capabilities.history import MAX_PAST_JOBS
 from scheduler.adapters.shared.client import SchedulerClient
 from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS
 from scheduler.chunks import in_chunks
@@ -17,7 +17,7 @@ from scheduler.model.records import Listing
 
 BATCH_SIZE = 10_000  # Linux allows an argument 128 KiB
 # qacct selects by when a job started, which is unknown for one that has ended.
-LONGEST_RUN = timedelta(days=14)
+MAX_RUN_TIME = timedelta(days=14)
 
 
 class Client(SchedulerClient):
@@ -68,7 +68,7 @@ class Client(SchedulerClient):
         return [each for each in attempts if each["jobnumber"] in numbers]
 
     def attempts_of_user(self, user: str, since: datetime) -> list[qacct.Attempt]:
-        bounds = (qacct.OWNER_FIELD, user, _epoch(since), str(MOST_PAST_JOBS))
+        bounds = (qacct.OWNER_FIELD, user, _epoch(since), str(MAX_PAST_JOBS))
         reply = self.ask_through(qacct.SEARCH, "qacct", *bounds, timeout=LISTING_TIMEOUT_SECONDS)
         if reply.exit_code == qacct.NO_FILE:
             selection = ("-o", user, "-b", _earliest_start(since), "-j")
@@ -97,4 +97,4 @@ def _epoch(moment: datetime | None) -> str:
 
 
 def _earliest_start(ended_since: datetime) -> str:
-    return f"{ended_since.astimezone(UTC) - LONGEST_RUN:%Y%m%d%H%M}"
+    return f"{ended_since.astimezone(UTC) - MAX_RUN_TIME:%Y%m%d%H%M}"

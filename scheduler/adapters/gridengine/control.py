@@ -51,7 +51,7 @@ TABLE = ControlTable(
 )
 FOR_WHOLE_ARRAYS = frozenset({Control.LOWER_PRIORITY})  # a task has no priority of its own
 BATCH_SIZE = 2000  # the master saves a job once for each argument
-MOST_LINES = 5
+MAX_LINES = 5
 
 _SUBJECT = re.compile(r'\bjob(?:-array task)? "?([0-9]+)(?:\.([0-9]+))?', re.IGNORECASE)
 _OF_JOB = re.compile(r"\bof job ([0-9]+)()")  # "job-array task 8 of job 2"
@@ -188,7 +188,7 @@ def _does_not_apply(line: str) -> bool:
 
 
 def _refusal(lines: Sequence[str]) -> Refusal:
-    return ERRORS.refusal("\n".join(list(dict.fromkeys(lines))[:MOST_LINES]))
+    return ERRORS.refusal("\n".join(list(dict.fromkeys(lines))[:MAX_LINES]))
 
 
 def _still_in_state(client: Client, control: Control, targets: Targets) -> dict[str, Refusal]:

@@ -20,7 +20,7 @@ from scheduler.model.indices import Indices
 from scheduler.model.requests import JobOptions, Starter, Submission
 from scheduler.notation.scripts import bash_script, interpreter_words, lines_of
 
-LONGEST_NAME = 200  # leaves room for the rest of a log's name
+MAX_NAME_LENGTH = 200  # leaves room for the rest of a log's name
 ONE_NODE_ENVIRONMENT = "smp"
 SEVERAL_NODES_ENVIRONMENT = "mpi"
 SHELL = "/bin/bash"
@@ -43,7 +43,7 @@ _FEATURE = re.compile(r"[A-Za-z][\w.-]*", re.ASCII)
 
 
 def job_name(name: str) -> str:
-    plain = plain_name(name, LONGEST_NAME)
+    plain = plain_name(name, MAX_NAME_LENGTH)
     # these are keywords
     return f"job_{plain}" if plain.upper() in ("NONE", "ALL", "TEMPLATE") else plain
 

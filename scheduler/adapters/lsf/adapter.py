@@ -80,7 +80,7 @@ class LsfAdapter(Adapter):
         programs=("bsub", "bjobs", "bkill", "bhosts"),
         locating_variables=("LSF_ENVDIR", "LSF_SERVERDIR", "LSF_LIBDIR", "LSF_BINDIR"),
     )
-    arrays = Arrays(longest_task_list=bsub.LONGEST_TASK_LIST, can_rerun_tasks=True)
+    arrays = Arrays(longest_task_list=bsub.MAX_TASK_LIST_LENGTH, can_rerun_tasks=True)
     timing = Timing(
         default_poll_seconds=30,  # every listing is a query of the one mbatchd
     )

@@ -9,7 +9,7 @@ from scheduler.adapters.declarations import Dialect
 from scheduler.adapters.lsf import logs, script, values
 from scheduler.adapters.lsf.expressions import dependencies, resources
 from scheduler.adapters.lsf.expressions.resources import Section
-from scheduler.adapters.lsf.listing.bjobs import LONGEST_NAME
+from scheduler.adapters.lsf.listing.bjobs import MAX_NAME_LENGTH
 from scheduler.adapters.lsf.replies import ERRORS
 from scheduler.adapters.lsf.script import Flag, last
 from scheduler.adapters.lsf.spelling import BLOCKING
@@ -36,7 +36,8 @@ blaunch hostname""",
 )
 # bsub reads directives only from its standard input.
 FEED_SCRIPT = 'exec "$@" <"$0"'
-LONGEST_TASK_LIST = 4094 - LONGEST_NAME - 20  # -J takes 4,094 characters, with the name and limit
+# -J takes 4,094 characters, with the name and limit
+MAX_TASK_LIST_LENGTH = 4094 - MAX_NAME_LENGTH - 20
 
 _SUBMITTED = re.compile(r"Job <([1-9][0-9]*)> is submitted")
 _ABORTED = "Request aborted by esub"
@@ -48,7 +49,7 @@ def job_name(name: str) -> str:
     Brackets would make the job an array, and a leading digit would make the name an id in other
     jobs' dependencies.
     """
-    return plain_name(name, LONGEST_NAME)
+    return plain_name(name, MAX_NAME_LENGTH)
 
 
 def own_flags(submission: Submission) -> list[Flag]:

@@ -7,7 +7,7 @@ from datetime import datetime
 from scheduler.adapters.moab.replies import time_at
 from scheduler.adapters.moab.showq import BLOCKED, Entry, number_of
 
-MOST_CHECKED = 10
+MAX_CHECKED_JOBS = 10
 SELF_EXPLAINING = ("Hold", "UserHold", "SystemHold")
 
 # These are in order of preference. A message goes on until a blank line or the next label.
@@ -35,7 +35,7 @@ def to_check(queue: Mapping[str, Entry]) -> dict[str, Entry]:
     )
     chosen: dict[str, Entry] = {}
     for _, short_id in unexplained:
-        if len(chosen) == MOST_CHECKED:
+        if len(chosen) == MAX_CHECKED_JOBS:
             break
         chosen.setdefault(number_of(short_id), queue[short_id])
     return chosen

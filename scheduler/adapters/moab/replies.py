@@ -19,7 +19,7 @@ ERRORS = ErrorPatterns(
     lacks_rights=re.compile(r"not authori[sz]ed|permission|not allowed", re.IGNORECASE),
 )
 # What Moab means by “never” is sometimes printed as some thousands of days.
-LONGEST_SECONDS = 1000 * 86400
+MAX_SECONDS = 1000 * 86400
 
 _ERROR = re.compile(r"^ERROR:.*", re.MULTILINE)
 _CACHE_BANNER = re.compile(r"^-+\nNOTE: +The following information .*\n.*\n-+$", re.MULTILINE)
@@ -50,7 +50,7 @@ def text_if_allowed(reply: Reply) -> str:
 def read_seconds(text: str) -> int | None:
     """Read `[-][DD:]HH:MM:SS` as seconds, and INFINITY as None."""
     seconds = read_duration(text.removeprefix("-"))
-    if seconds is None or seconds > LONGEST_SECONDS:
+    if seconds is None or seconds > MAX_SECONDS:
         return None
     return -seconds if text.startswith("-") else seconds
 

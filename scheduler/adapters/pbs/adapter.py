@@ -34,7 +34,7 @@ from scheduler.model.obstacles import Obstacle
 from scheduler.model.records import JobRecord, Listing
 from scheduler.model.requests import JobOptions, LogPattern, ScriptReading, Starter, Submission
 
-LONGEST_NAME = 200  # PBS Pro takes 230, and the rest of a log's file name must fit too
+MAX_NAME_LENGTH = 200  # PBS Pro takes 230, and the rest of a log's file name must fit too
 # qstat writes times in its own zone, without saying which.
 FIXED = {"TZ": "UTC", "LC_ALL": "C"}
 
@@ -72,7 +72,7 @@ class PbsAdapter(Adapter):
         return cls.qsub.starter(body, [Setting(k, v) for k, v in values.items() if v])
 
     def job_name(self, name: str) -> str:
-        return plain_name(name, LONGEST_NAME)
+        return plain_name(name, MAX_NAME_LENGTH)
 
     @classmethod
     def own_name(cls, submission: Submission) -> str:

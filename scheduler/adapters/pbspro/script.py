@@ -16,7 +16,7 @@ from scheduler.model.indices import Indices
 from scheduler.model.requests import Directive, JobOptions, ScriptWarning
 
 CHUNK_OPTIONS = {"ncpus": "cores", "mem": "memory_bytes", "ngpus": "gpus"}
-LONGEST_LIST = 100_000
+MAX_LIST_LENGTH = 100_000
 ONLY_TORQUE = "Only Torque has that."
 NO_FEATURES = "PBS Pro has no node features. Ask for one of the site's resources in -l select=."
 NOT_HONOURED = {
@@ -106,7 +106,7 @@ class PbsProQsubRules(QsubRules):
 
     def array(self, array: ArraySpec) -> str:
         ranges = array.ranges
-        if len(ranges) > 1 and sum(map(len, ranges)) <= LONGEST_LIST:  # 1,3,5 is 1-5:2
+        if len(ranges) > 1 and sum(map(len, ranges)) <= MAX_LIST_LENGTH:  # 1,3,5 is 1-5:2
             numbers = sorted({index for each in ranges for index in each})
             is_pair = len(numbers) == 2
             pair = (range(numbers[0], numbers[-1] + 1, numbers[-1] - numbers[0] or 1),)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from scheduler.model.arrays import parse_array
 from scheduler.model.errors import Refused
 
-LONGEST_NUMBER = 20  # digits
+MAX_DIGITS = 20  # digits
 
 
 class InvalidId(Refused, ValueError):
@@ -41,8 +41,8 @@ class IdSyntax:
     pattern: re.Pattern[str]
     # The sentence for any other text, which replaces the {}.
     invalid: str
-    job_numbers: range = range(10**LONGEST_NUMBER)
-    task_indices: range = range(10**LONGEST_NUMBER)
+    job_numbers: range = range(10**MAX_DIGITS)
+    task_indices: range = range(10**MAX_DIGITS)
     # The id of several tasks of an array.
     range_form: str = "{job}[{tasks}]"
     # A mistake in the tasks gets a sentence of its own, in place of `invalid`.
@@ -57,7 +57,7 @@ class IdSyntax:
     def read(self, text: str) -> Target:
         """Return the job and the tasks that the id names, or raise `InvalidId`."""
         parts = self.match(text).groupdict()
-        if len(parts["job"]) > LONGEST_NUMBER or int(parts["job"]) not in self.job_numbers:
+        if len(parts["job"]) > MAX_DIGITS or int(parts["job"]) not in self.job_numbers:
             raise self.error(text)
         # Empty brackets are a mistake, and must never stand for the whole job.
         tasks = parts.get("task") or parts.get("tasks")

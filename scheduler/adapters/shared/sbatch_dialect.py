@@ -7,7 +7,7 @@ from scheduler.sbatch.arguments import arguments_for
 from scheduler.sbatch.header import PREFIX
 from scheduler.sbatch.script import readable_settings
 
-LONGEST_NAME_BYTES = 200  # leaves room for the rest of a file's name that has it
+MAX_NAME_BYTES = 200  # leaves room for the rest of a file's name that has it
 DIALECT = Dialect(
     name=PREFIX,
     variable_prefixes=("SLURM_", "SLURMD_"),
@@ -25,7 +25,7 @@ srun bash -c 'echo "Task $SLURM_PROCID of $SLURM_NTASKS runs on $SLURMD_NODENAME
 def job_name(name: str) -> str:
     """Return a name that is safe in a file's name: a slash makes `--output=%x.out` fail."""
     plain = "".join(each if each.isprintable() and each != "/" else "_" for each in name.strip())
-    return plain.encode()[:LONGEST_NAME_BYTES].decode(errors="ignore").strip() or "job"
+    return plain.encode()[:MAX_NAME_BYTES].decode(errors="ignore").strip() or "job"
 
 
 def setting(submission: Submission, name: str) -> str:

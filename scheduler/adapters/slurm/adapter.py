@@ -98,7 +98,7 @@ class SlurmAdapter(Adapter):
         locating_variables=("SLURM_CONF", "SLURM_CONF_SERVER"),
     )
     arrays = Arrays(
-        task_separator="_", longest_task_list=sbatch.LONGEST_TASK_LIST, can_rerun_tasks=True
+        task_separator="_", longest_task_list=sbatch.MAX_TASK_LIST_LENGTH, can_rerun_tasks=True
     )
     timing = Timing(submit_time_error_seconds=0, tasks_share_submit_time=True)
     reporting = Reporting(earlier_attempts=True, unix_groups=True)

@@ -14,7 +14,7 @@ from scheduler.model.requests import Submission
 from scheduler.sbatch.arguments import arguments_for, clashes
 from scheduler.sbatch.script import readable_settings
 
-LONGEST_TASK_LIST = 4080  # the controller takes an --array of 4,096 characters, with its limit
+MAX_TASK_LIST_LENGTH = 4080  # the controller takes an --array of 4,096 characters, with its limit
 SILENCING_ARGUMENTS = ("-Q", "--quiet", "-W", "--wait")
 
 # A site's wrapper may drop --parsable.

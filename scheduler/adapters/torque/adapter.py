@@ -44,7 +44,7 @@ from scheduler.model.requests import Submission
 USAGE_ERROR = 2
 RANGES_PER_CALL = 25  # -t is cut after a thousand characters, even inside a number
 TAKE_RANGES = ("qhold", "qrls", "qalter")
-MOST_NAMED_TASKS = 100  # each costs a connection to the server, but -t a command for each array
+MAX_NAMED_TASKS = 100  # each costs a connection to the server, but -t a command for each array
 
 
 class TorqueAdapter(PbsAdapter):
@@ -141,7 +141,7 @@ pbsdsh -u /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
     ) -> tuple[list[Call], dict[str, Refusal]]:
         calls, few = [], {}
         for given, listed in chosen.items():
-            if command[0] in TAKE_RANGES and len(listed) > MOST_NAMED_TASKS:
+            if command[0] in TAKE_RANGES and len(listed) > MAX_NAMED_TASKS:
                 tasks = runs(job.id.task_index or 0 for job in listed)
                 calls += _on_tasks(command, Target(listed[0].id, tasks), given)
             else:

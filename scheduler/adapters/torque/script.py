@@ -18,7 +18,7 @@ from scheduler.model.dependencies import After, Dependency
 from scheduler.model.errors import Refused
 from scheduler.model.requests import JobOptions
 
-MOST_LISTED_TASKS = 1000
+MAX_LISTED_TASKS = 1000
 NOT_HONOURED = {
     "select": "Torque asks for nodes with -l nodes=2:ppn=8.",
     "place": "Only PBS Pro places jobs that way.",
@@ -76,9 +76,9 @@ class TorqueQsubRules(QsubRules):
         return changes
 
     def array(self, array: ArraySpec) -> str:
-        if sum(len(each) for each in array.ranges if each.step > 1) > MOST_LISTED_TASKS:
+        if sum(len(each) for each in array.ranges if each.step > 1) > MAX_LISTED_TASKS:
             raise Refused(
-                f"Torque has no step for arrays, and over {MOST_LISTED_TASKS} tasks are too many "
+                f"Torque has no step for arrays, and over {MAX_LISTED_TASKS} tasks are too many "
                 "to list. Use a plain range, and multiply $PBS_ARRAYID in the script."
             )
         return ",".join(without_steps(array.ranges)) + (f"%{array.limit}" if array.limit else "")

@@ -19,9 +19,9 @@ from scheduler.checks.analysis.shell_parser import line_of, outermost, text_of
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-MOST_NESTING_LEVELS = 60
-LONGEST_WORD = 1000
-MOST_VARIABLES = 100  # The variables are copied at every command, so their number is limited.
+MAX_NESTING_LEVELS = 60
+MAX_WORD_LENGTH = 1000
+MAX_VARIABLES = 100  # The variables are copied at every command, so their number is limited.
 # This stands for the part of an option's value that is not known, as in --ntasks=$N.
 UNKNOWN = "\0"
 _SOURCE_CODE = re.compile(r"(?:\./)?[^/]+\.(?:py|R|jl|pl|rb)")
@@ -94,7 +94,7 @@ class _ScriptWalker:
 
     def visit(self, node: "Node") -> None:
         self.depth += 1
-        if self.depth > MOST_NESTING_LEVELS:
+        if self.depth > MAX_NESTING_LEVELS:
             raise _StopAnalysis
         redirects = self.redirects.pop(node.id, [])
         self._require_inputs(redirects)
@@ -163,7 +163,7 @@ class _ScriptWalker:
         name, value = text_of(node.named_children[0]), node.child_by_field_name("value")
         known = self._value(value) if value and node.children[1].type == "=" else None
         self.variables.pop(name.partition("[")[0], None)
-        if known and UNKNOWN not in known and len(self.variables) < MOST_VARIABLES:
+        if known and UNKNOWN not in known and len(self.variables) < MAX_VARIABLES:
             self.variables[name] = known
         self.knows_path &= name != "PATH"
 
@@ -322,7 +322,7 @@ class _ScriptWalker:
         value = self._expand(node, is_quoted=False)
         if UNKNOWN in value and not re.match(r"--[\w-]+=", value):
             return None
-        return value if len(value) <= LONGEST_WORD else None
+        return value if len(value) <= MAX_WORD_LENGTH else None
 
     def _expand(self, node: "Node", *, is_quoted: bool) -> str:
         text = text_of(node)

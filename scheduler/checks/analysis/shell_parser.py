@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 # Text beyond this length is usually data, and on some text the parser's time grows with the square
 # of its length.
-MOST_CHARACTERS = 30_000
+MAX_CHARACTERS = 30_000
 SHELLS = ("bash", "sh", "dash", "ksh", "zsh")
 
 
@@ -28,8 +28,8 @@ def parse(text: str) -> "Node | None":
     import tree_sitter_bash
     from tree_sitter import Language, Parser
 
-    if len(text) > MOST_CHARACTERS:
-        text = text[: text.rfind("\n", 0, MOST_CHARACTERS) + 1]
+    if len(text) > MAX_CHARACTERS:
+        text = text[: text.rfind("\n", 0, MAX_CHARACTERS) + 1]
     parser = Parser(Language(tree_sitter_bash.language()))
     return parser.parse(f"{text}\n".encode(errors="replace")).root_node
 

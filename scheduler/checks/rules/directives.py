@@ -9,7 +9,7 @@ from scheduler.model.requests import ScriptReading, ScriptWarning
 from scheduler.notation import typos
 from scheduler.notation.scripts import header_length, lines_of, outside_here_documents
 
-MOST_WARNINGS = 50
+MAX_WARNINGS = 50
 # A fix is tried by reading the script again, so a long script gets fewer.
 CHARACTERS_TO_REREAD = 300_000
 _LIKE_A_DIRECTIVE = re.compile(rf"([#$]?)( ?)([A-Za-z]{{2,8}}):?(\s+[{typos.DASHES}-].*)")
@@ -31,7 +31,7 @@ def check_directives(text: str, reading: ScriptReading, adapter: type[Adapter]) 
         warnings = tuple(each for each in warnings if each.line in remaining)
     taken = {each.line for each in found if each.line != 1}
     warnings = tuple(each for each in warnings if each.line not in taken)
-    for count, warning in enumerate(warnings[:MOST_WARNINGS]):
+    for count, warning in enumerate(warnings[:MAX_WARNINGS]):
         is_affordable = count * len(text) < CHARACTERS_TO_REREAD and warning.line <= len(lines)
         fixes = _possible_fixes(warning, lines, adapter.dialect.name) if is_affordable else ()
         certain = (fix for fix in fixes if _removes_warning(fix, warning, lines, reading, adapter))
@@ -52,7 +52,7 @@ def _misspelt_prefixes(
         line_fix(f"Write {prefix}", lines, number, prefix + rest)
         for number, line in outside_here_documents(lines)
         if (rest := _after_mistaken_prefix(line.strip(), prefix, bool(reading.directives)))
-    ][:MOST_WARNINGS]
+    ][:MAX_WARNINGS]
     if not suspects:
         return []
     corrected_reading = adapter.read_script(apply_edits(lines, [fix.edits[0] for fix in suspects]))

@@ -17,7 +17,7 @@ from scheduler.model.requests import ScriptReading, Submission
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-MOST_NEEDS = 200
+MAX_REQUIRED_FILES = 200
 TIMEOUT_SECONDS = 10
 SUBMIT_DIRECTORY_VARIABLES = ("SLURM_SUBMIT_DIR", "PBS_O_WORKDIR", "SGE_O_WORKDIR", "LS_SUBCWD")
 # Options by which a job starts in another directory, or in a container with files of its own.
@@ -125,7 +125,9 @@ def check_files(
 
     Raises `Unreachable` if the cluster gives no usable answer.
     """
-    required_files = [each for each in required_files if each.written.isprintable()][:MOST_NEEDS]
+    required_files = [each for each in required_files if each.written.isprintable()][
+        :MAX_REQUIRED_FILES
+    ]
     paths = [each.path for each in required_files if each.path]
     asked = list(
         dict.fromkeys([*paths, *(each.written for each in required_files if each.on_path)])

@@ -13,7 +13,7 @@ from scheduler.notation.typos import DASHES
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-MOST_FINDINGS = 50
+MAX_FINDINGS = 50
 # In these kinds of syntax node, any character may be intended.
 _LITERAL = ("string", "raw_string", "ansi_c_string", "comment", "heredoc_body")
 _MISTAKES = {
@@ -33,7 +33,7 @@ _UNCERTAIN_DASH = re.compile(r"(?<!\S)\u2013[A-Za-z]{2}")
 
 
 def check_pasted_characters(root: "Node", lines: Sequence[str]) -> list[Finding]:
-    return list(islice(_findings(root, lines), MOST_FINDINGS))
+    return list(islice(_findings(root, lines), MAX_FINDINGS))
 
 
 def _findings(root: "Node", lines: Sequence[str]) -> Iterator[Finding]:

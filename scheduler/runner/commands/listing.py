@@ -12,7 +12,7 @@ from scheduler.runner.scheduling.dependencies import NEVER_SATISFIED
 from scheduler.runner.storage.store import Store
 
 LISTED_AFTER_END_SECONDS = 5 * 60
-MOST_PAST_JOBS = 20_000
+MAX_PAST_JOBS = 20_000
 
 
 def recent_jobs(store: Store) -> list[dict[str, object]]:
@@ -32,7 +32,7 @@ def jobs_by_id(store: Store, ids: Sequence[str]) -> list[dict[str, object]]:
 
 def past_jobs(store: Store, since: float) -> list[dict[str, object]]:
     with store.transaction():
-        return _describe(store, store.ended_since(since, MOST_PAST_JOBS), waiting=[])
+        return _describe(store, store.ended_since(since, MAX_PAST_JOBS), waiting=[])
 
 
 def outlook(store: Store) -> dict[str, object]:

@@ -20,7 +20,7 @@ from scheduler.runner.storage.job_files import PrivateDirectory
 from scheduler.runner.storage.store import Store
 from scheduler.sbatch.values import format_time
 
-MOST_PROCESSES = 500
+MAX_PROCESSES = 500
 PS_STATES = {
     psutil.STATUS_RUNNING: "R",
     psutil.STATUS_SLEEPING: "S",
@@ -169,7 +169,7 @@ def _describe_processes(members: list[psutil.Process]) -> list[dict[str, object]
                 "command": readable(" ".join(process.cmdline()) or process.name())[:1000],
             }
             rows.append((process.create_time(), process.pid, row))
-    return [row for _, _, row in sorted(rows)[:MOST_PROCESSES]]
+    return [row for _, _, row in sorted(rows)[:MAX_PROCESSES]]
 
 
 def _time_limit(entry: Entry) -> str:

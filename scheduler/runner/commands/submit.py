@@ -21,7 +21,7 @@ from scheduler.runner.storage.store import Store
 from scheduler.sbatch.script import readable_settings
 
 HISTORY_SECONDS = 90 * 24 * 3600
-LONGEST_SCRIPT_BYTES = 16 * 2**20
+MAX_SCRIPT_BYTES = 16 * 2**20
 INHERITED_LIMITS = ("AS", "CORE", "CPU", "DATA", "FSIZE", "MEMLOCK", "NOFILE", "NPROC", "STACK")
 ORIGIN_OPTIONS = (
     "array",
@@ -173,10 +173,10 @@ def _origin(
 def _read_script(path: str) -> str:
     try:
         with open(path, "rb") as file:
-            content = file.read(LONGEST_SCRIPT_BYTES + 1)
+            content = file.read(MAX_SCRIPT_BYTES + 1)
     except OSError as error:
         raise Refused(f"The script {path} cannot be read: {error.strerror}.") from error
-    if len(content) > LONGEST_SCRIPT_BYTES:
+    if len(content) > MAX_SCRIPT_BYTES:
         raise Refused(f"{path} is larger than 16 MiB. Keep data in a file of its own.")
     if not content.startswith(b"#!"):
         raise Refused(f"The first line of {path} must name its interpreter, as in #!/bin/bash.")

@@ -9,7 +9,7 @@ from scheduler.runner.model.jobs import Condition, Entry
 from scheduler.runner.scheduling import estimates, start_rules
 from scheduler.runner.storage.store import Store
 
-MOST_IDS_SHOWN = 10
+MAX_IDS_SHOWN = 10
 VERBS = {After.SUCCESS: "succeed", After.END: "end", After.FAILURE: "fail", After.START: "start"}
 
 
@@ -49,7 +49,7 @@ class QueueSnapshot:
         if start is None:
             lines.append(
                 "Its start cannot be estimated: a job before it has no time limit or is "
-                f"suspended, or there are more than {estimates.MOST_STARTS:,} of them."
+                f"suspended, or there are more than {estimates.MAX_STARTS:,} of them."
             )
         return {
             "explanation": "\n".join(lines),
@@ -87,6 +87,6 @@ def _describe_condition(condition: Condition) -> str:
 
 
 def _format_ids(entries: list[Entry]) -> str:
-    names = ", ".join(each.id[:60] for each in entries[:MOST_IDS_SHOWN])
-    more = len(entries) - MOST_IDS_SHOWN
+    names = ", ".join(each.id[:60] for each in entries[:MAX_IDS_SHOWN])
+    more = len(entries) - MAX_IDS_SHOWN
     return f"{names} and {more:,} more" if more > 0 else names

@@ -12,10 +12,10 @@ from scheduler.runner.execution.processes import ProcessTree
 from scheduler.runner.execution.usage_files import STEP_SECONDS, UNKNOWN, CurveFile, Point
 
 # The kernel counts in hundredths of a second, which is too coarse for anything shorter.
-SHORTEST_SECONDS = 0.4
+MIN_SECONDS = 0.4
 # A job of very many processes, or very much memory, is measured less often.
 CPU_BUDGET_CORES = 0.03
-LONGEST_PAUSE_SECONDS = 30
+MAX_PAUSE_SECONDS = 30
 ROUNDING_CORES = 0.1
 READ_TRIES = 3
 MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
@@ -31,7 +31,7 @@ class Meter:
         self._cpu_seconds = 0.0
         self._at = 0.0
         self._peak_bytes = 0
-        self._due = _round_down_to_step(time.time() + SHORTEST_SECONDS) + STEP_SECONDS
+        self._due = _round_down_to_step(time.time() + MIN_SECONDS) + STEP_SECONDS
 
     def tick(self) -> None:
         """Take a measurement if one is due. The supervisor calls this many times a second."""
@@ -40,12 +40,12 @@ class Meter:
             return
         cpu_before = time.process_time()
         self._measure(_round_down_to_step(now))
-        pause = min((time.process_time() - cpu_before) / CPU_BUDGET_CORES, LONGEST_PAUSE_SECONDS)
-        self._due = _round_down_to_step(now + max(pause, SHORTEST_SECONDS)) + STEP_SECONDS
+        pause = min((time.process_time() - cpu_before) / CPU_BUDGET_CORES, MAX_PAUSE_SECONDS)
+        self._due = _round_down_to_step(now + max(pause, MIN_SECONDS)) + STEP_SECONDS
 
     def finish(self) -> None:
         """Record the time since the last measurement, under the step in which the job ended."""
-        if time.monotonic() - self._measured >= SHORTEST_SECONDS:
+        if time.monotonic() - self._measured >= MIN_SECONDS:
             self._measure(max(_round_down_to_step(time.time()), self._at) + STEP_SECONDS)
 
     def note_memory(self, members: list[psutil.Process]) -> int:

@@ -10,7 +10,7 @@ from math import ceil
 from typing import NamedTuple
 
 STEP_SECONDS = 2
-MOST_POINTS = 4096
+MAX_POINTS = 4096
 POINTS_PER_ANSWER = 20_000
 CURVES_PER_ANSWER = 500
 KEPT_SECONDS = 30 * 86400
@@ -38,7 +38,7 @@ class CurveFile:
         self._count = 0
 
     def add(self, point: Point) -> None:
-        if self._count >= MOST_POINTS:
+        if self._count >= MAX_POINTS:
             self._rewrite(downsample(_read(self._path)))
         os.makedirs(os.path.dirname(self._path), mode=0o700, exist_ok=True)
         descriptor = os.open(self._path, os.O_WRONLY | os.O_CREAT, 0o600)
@@ -64,11 +64,11 @@ def path_of(state_directory: str, job_id: str, token: str) -> str:
 
 
 def downsample(points: Sequence[Point]) -> list[Point]:
-    """Return at most half of MOST_POINTS, by merging the older points into even periods.
+    """Return at most half of MAX_POINTS, by merging the older points into even periods.
 
     The newest points are kept as they are.
     """
-    quarter = MOST_POINTS // 4
+    quarter = MAX_POINTS // 4
     older, newest = points[:-quarter], points[-quarter:]
     width = STEP_SECONDS
     while older and (older[-1].at - older[0].at) / width >= quarter - 1:

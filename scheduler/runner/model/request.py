@@ -16,9 +16,9 @@ from scheduler.sbatch.filenames import DEFAULT_ARRAY_OUTPUT, DEFAULT_OUTPUT
 from scheduler.sbatch.script import settings
 from scheduler.sbatch.values import parse_memory, parse_time
 
-MOST_ARRAY_TASKS = 100_000
+MAX_ARRAY_TASKS = 100_000
 HIGHEST_ARRAY_INDEX = 999_999_999
-LONGEST_TIME_LIMIT_SECONDS = 3650 * 24 * 3600
+MAX_TIME_LIMIT_SECONDS = 3650 * 24 * 3600
 
 Settings = Mapping[str, str]
 
@@ -118,21 +118,21 @@ def _memory(options: Settings, cores: int) -> int | None:
 
 def _time_limit(options: Settings) -> int | None:
     seconds = parse_time(options.get("time", "0"))
-    if seconds and seconds > LONGEST_TIME_LIMIT_SECONDS:
+    if seconds and seconds > MAX_TIME_LIMIT_SECONDS:
         raise Refused("The time limit is over ten years. Lower --time, or leave it out.")
     return seconds
 
 
 def _array(text: str) -> tuple[Indices, int | None]:
     spec = parse_array(text)
-    if spec.count > MOST_ARRAY_TASKS:
+    if spec.count > MAX_ARRAY_TASKS:
         raise Refused(
-            f"The array has {spec.count:,} tasks, and the most is {MOST_ARRAY_TASKS:,}. "
+            f"The array has {spec.count:,} tasks, and the most is {MAX_ARRAY_TASKS:,}. "
             "Shorten --array, and let each task do more."
         )
     if max(numbers[-1] for numbers in spec.ranges) > HIGHEST_ARRAY_INDEX:
         raise Refused(f"The indices in --array must not be above {HIGHEST_ARRAY_INDEX:,}.")
-    limit = spec.limit and min(spec.limit, MOST_ARRAY_TASKS)
+    limit = spec.limit and min(spec.limit, MAX_ARRAY_TASKS)
     return Indices.of(chain.from_iterable(spec.ranges)), limit
 
 

@@ -7,7 +7,7 @@ from math import inf
 from scheduler.runner.model.jobs import Entry, Job
 from scheduler.runner.scheduling import start_rules
 
-MOST_STARTS = 20_000  # The simulation stops here, because a user is waiting for the answer.
+MAX_STARTS = 20_000  # The simulation stops here, because a user is waiting for the answer.
 
 
 def estimate_start(
@@ -16,13 +16,13 @@ def estimate_start(
     """Return the time at which the job would start, by simulating the queue.
 
     Return None if the job must wait for one that is suspended or has no time limit, or if more than
-    MOST_STARTS jobs come first.
+    MAX_STARTS jobs come first.
     """
     ends = [(_latest_end(entry, now), entry.job) for entry in running]
     waiting = deque([*(entry.job for entry in ahead), job])
     tasks_left = deque([*(entry.task_count for entry in ahead), 1])
     moment, starts = now, 0
-    while moment < inf and starts <= MOST_STARTS:
+    while moment < inf and starts <= MAX_STARTS:
         jobs = [each for _, each in ends]
         passed_over = start_rules.arrays_at_their_limit(jobs)
         at = next((at for at, each in enumerate(waiting) if each.id not in passed_over), None)

@@ -16,7 +16,7 @@ from scheduler.usage.job_owners import as_each_owner, ids_on_nodes
 from scheduler.usage.probe.node_probe import total
 
 # CPU time comes in whole seconds, so a shorter interval would be mostly rounding.
-SHORTEST_SECONDS = 10
+MIN_SECONDS = 10
 SETTINGS_KEPT_SECONDS = 3600
 JOBS_PER_COMMAND = 100
 IDLE_PLACEHOLDER_BYTES = 32 * 2**20  # This is for each node.
@@ -40,9 +40,9 @@ class AccountingSource(Source):
             return Round(problem=f"{scope.adapter.title} is not set up to measure running jobs.")
 
         at = time.time()
-        seconds = max(renewed, SHORTEST_SECONDS, scope.seconds)
+        seconds = max(renewed, MIN_SECONDS, scope.seconds)
         # Where rounds are far enough apart, one that comes a little early still counts.
-        least = max(renewed, SHORTEST_SECONDS, scope.seconds / 2)
+        least = max(renewed, MIN_SECONDS, scope.seconds / 2)
         asked = {
             user: when
             for user, when in source_state.get("asked", {}).items()
@@ -118,7 +118,7 @@ def _samples(
 
     # A step that has ended, or that came and went unseen, took its CPU time with it.
     is_whole = set(before) <= set(after) and newest - last == len(new)
-    is_recent = counters.SHORTEST_SECONDS <= elapsed <= longest
+    is_recent = counters.MIN_SECONDS <= elapsed <= longest
     samples = []
     for node, group in _by_node(job, steps, before).items():
         used = counters.cpu_of_parts(

@@ -16,7 +16,7 @@ from scheduler.usage.sources.probe_base import ProbeResults, ProbingSource
 
 # A job may have only so many steps (40,000 in Slurm by default), and most must be left for its own
 # use.
-MOST_STEPS = 2000
+MAX_STEPS = 2000
 
 # The worst exit code of a job's steps is kept with the job, so this step always exits with 0, even
 # when the probe fails or hangs, or the job's end sends SIGTERM. $1 is the name of the variable that
@@ -84,7 +84,7 @@ class StepSource(ProbingSource):
         due = [
             job
             for job in sorted(jobs, key=lambda job: states[job.id]["steps"])
-            if states[job.id]["steps"] < MOST_STEPS
+            if states[job.id]["steps"] < MAX_STEPS
             and not backoff.is_waiting(states[job.id]["failure"])
         ]
         for found in as_each_owner(scope, due, as_owner):
@@ -92,8 +92,8 @@ class StepSource(ProbingSource):
                 results.add(reports, [job])
 
         problems += [state["failure"]["why"] for state in states.values() if state["failure"]]
-        if any(state["steps"] >= MOST_STEPS for state in states.values()):
-            problems.append(f"a job is given at most {MOST_STEPS:,} measuring steps")
+        if any(state["steps"] >= MAX_STEPS for state in states.values()):
+            problems.append(f"a job is given at most {MAX_STEPS:,} measuring steps")
         if problems:
             results.problem = (
                 f"Some jobs could not be measured from inside ({problems[0].rstrip('.')})."

@@ -19,8 +19,8 @@ from scheduler.usage.sources.prometheus_settings import PrometheusSettings
 
 CONNECT_SECONDS = 5
 QUERY_SECONDS = 15
-MOST_BYTES = 128 * 2**20
-MOST_STEPS = 10_000  # Prometheus refuses more than 11,000.
+MAX_BYTES = 128 * 2**20
+MAX_STEPS = 10_000  # Prometheus refuses more than 11,000.
 
 Point = tuple[str, float, float]  # The node, the time and the value.
 
@@ -54,7 +54,7 @@ class PrometheusSource(Source):
     ) -> Sequence[Sample]:
         if not nodes or end < start:
             return ()
-        step = max(step, 1, ceil((end - start) / MOST_STEPS))
+        step = max(step, 1, ceil((end - start) / MAX_STEPS))
         span = {"start": start, "end": end, "step": step}
         samples, problems = self._query_all("query_range", span, nodes, step)
         if problems and not samples:
@@ -122,7 +122,7 @@ class PrometheusSource(Source):
                     content += chunk
                     if time.monotonic() > deadline:
                         raise requests.Timeout
-                    if len(content) > MOST_BYTES:
+                    if len(content) > MAX_BYTES:
                         raise Unreachable(f"Prometheus at {self._url} sent too large an answer.")
                 return response.status_code, content
         except requests.Timeout:

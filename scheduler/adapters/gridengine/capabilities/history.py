@@ -6,7 +6,7 @@ from scheduler.adapters.capabilities import History
 from scheduler.adapters.gridengine import ids as job_ids
 from scheduler.adapters.gridengine.client import Client
 from scheduler.adapters.gridengine.listing import qacct, qstat
-from scheduler.adapters.shared.capabilities.history import MOST_PAST_JOBS
+from scheduler.adapters.shared.capabilities.history import MAX_PAST_JOBS
 from scheduler.model.records import Listing
 
 
@@ -23,4 +23,4 @@ class GridEngineHistory(History):
             if (job.ended_at or job.submitted_at or since) >= since and not is_queued(job.id)
         ]
         ended.sort(key=lambda job: job.ended_at or job.submitted_at or since)
-        return Listing(tuple(ended[-MOST_PAST_JOBS:]))
+        return Listing(tuple(ended[-MAX_PAST_JOBS:]))

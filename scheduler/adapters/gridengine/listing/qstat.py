@@ -15,7 +15,7 @@ from scheduler.notation import hostlists
 
 # -s overrides a default in sge_qstat. -g t gives a row for each slot, and so all of a job's hosts.
 ARGUMENTS = ("-xml", "-s", "prs", "-ext", "-pri", "-r", "-g", "t")
-MOST_TASKS_SPELLED_OUT = 1_000_000
+MAX_TASKS_SPELLED_OUT = 1_000_000
 EXITED_WITH_100 = "exit_status of job"
 # With -hold_jid_ad, each task waits only for its counterpart.
 PREDECESSORS = {"predecessor_jobs": After.END, "ad_predecessor_jobs": After.OTHER}
@@ -129,7 +129,7 @@ def _parts(
         yield errors.get(1, reason) if in_error else reason, ()
         return
     ranges = ids.SYNTAX.read_tasks(text)
-    if entry.letters not in ("qw", "hqw") and sum(map(len, ranges)) > MOST_TASKS_SPELLED_OUT:
+    if entry.letters not in ("qw", "hqw") and sum(map(len, ranges)) > MAX_TASKS_SPELLED_OUT:
         raise ValueError(text)
     if not in_error:
         yield reason, ranges

@@ -6,7 +6,7 @@ from scheduler.adapters.capabilities import History
 from scheduler.adapters.htcondor import ids as job_ids
 from scheduler.adapters.htcondor.client import Client
 from scheduler.adapters.htcondor.listing import batches
-from scheduler.adapters.shared.capabilities.history import MOST_PAST_JOBS
+from scheduler.adapters.shared.capabilities.history import MAX_PAST_JOBS
 from scheduler.model.records import Listing
 
 
@@ -16,7 +16,7 @@ class HTCondorHistory(History):
         own = ("-constraint", job_ids.owned_by(user))
         # Without the queue, the rest of a batch that is under way would pass for removed.
         factories, queue = (client.queue("-factory", *own), client.queue(*own))
-        history = client.history((*own, "-limit", str(MOST_PAST_JOBS)), since)
+        history = client.history((*own, "-limit", str(MAX_PAST_JOBS)), since)
         listing = batches.listing(factories, queue, history)
         since = since.replace(microsecond=0)
         recent = {

@@ -11,7 +11,7 @@ from scheduler.model.indices import Indices
 
 INDEX_MACRO = "task_index"
 TASK_VARIABLE = f"CONDOR_TASK_ID=$INT({INDEX_MACRO})"
-LARGEST_INDEX = 2**31 - 1
+MAX_INDEX = 2**31 - 1
 MAX_LISTED = 5000  # uneven indices are spelled out in one argument
 
 _EVEN = re.compile(r"([0-9]{1,10}) \+ \$\(Process\)(?: \* ([1-9][0-9]{0,9}))?")
@@ -27,8 +27,8 @@ class Batch:
 
 def batch_for(array: str) -> Batch:
     spec = array_to_submit(array)
-    if max(each[-1] for each in spec.ranges) > LARGEST_INDEX:
-        raise Refused(f"On HTCondor, an array's indices go up to {LARGEST_INDEX:,}.")
+    if max(each[-1] for each in spec.ranges) > MAX_INDEX:
+        raise Refused(f"On HTCondor, an array's indices go up to {MAX_INDEX:,}.")
     if len(spec.ranges) == 1:
         (only,) = spec.ranges
         step = f" * {only.step}" if only.step > 1 else ""

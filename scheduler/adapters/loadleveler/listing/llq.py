@@ -34,7 +34,7 @@ _NOTHING = b"There is currently no job status to report"
 _TOTALS = re.compile(r"^([0-9]+) job step\S* in que(?:ue|ry)\b", re.MULTILINE)
 _ALLOCATED_HOSTS = re.compile(r"Allocated Hosts *:(.*(?:\n *\+.*)*)")
 _HOST = re.compile(r"^[ +]*([\w.-]+)", re.MULTILINE)
-_LEAST_NODES = re.compile(r"Node minimum *: *([0-9]{1,9})")
+_MIN_NODES = re.compile(r"Node minimum *: *([0-9]{1,9})")
 _TASKS = re.compile(r"\n +Task\s+-+\s+Num Task Inst: *([0-9]{1,9})")  # but not the Master Task
 _ATTRIBUTE = re.compile(r" *(\w[^:]*?) *:(.*)")
 # A value may have several lines. The step's input comes next.
@@ -244,7 +244,7 @@ def _size(section: str, hosts: int) -> tuple[int | None, int | None, int | None]
     if value("Step Type") == "Serial":
         nodes = tasks = 1
     else:
-        nodes = hosts or sum(map(int, _LEAST_NODES.findall(section)))
+        nodes = hosts or sum(map(int, _MIN_NODES.findall(section)))
         tasks = sum(map(int, _TASKS.findall(section)))
         tasks = tasks or len(re.findall("[0-9]+", value("Task_geometry")))
     per_task, per_node = values.amounts(value("Resources")), values.amounts(value("Node Resources"))

@@ -26,7 +26,7 @@ _DEFAULT_LIMITS = re.compile(r"DEFAULT LIMITS:.*?(?=MAXIMUM LIMITS:|SCHEDULING|\
 _LIMITS = re.compile(r"^((?: *[A-Z]+LIMIT\w*)+) *\n(.+)", re.MULTILINE)
 _VALUE = re.compile(r"[0-9.]+(?: min(?: of \S+)?| [KMGTPE]\b)?")
 # Of two or three figures, the first is the least.
-_LEAST_TASKS = re.compile(r"^ *(?:TASK|PROC)LIMIT *\n *([0-9]+) +[0-9]", re.MULTILINE)
+_MIN_TASKS = re.compile(r"^ *(?:TASK|PROC)LIMIT *\n *([0-9]+) +[0-9]", re.MULTILINE)
 _HOSTS = re.compile(r"^HOSTS: *(.*)", re.MULTILINE)
 _EVERY_HOST = ("all", "others")
 
@@ -169,7 +169,7 @@ def _limits(description: str) -> dict[str, str]:
 
 def _queue(name: str, status: str, description: str, is_default: bool) -> QueueRecord:
     limits = _limits(description)
-    least = _LEAST_TASKS.search(description)
+    least = _MIN_TASKS.search(description)
     return QueueRecord(
         name=name,
         is_default=is_default,

@@ -21,7 +21,7 @@ _DISPATCH = re.compile(r"dispatched|started", re.IGNORECASE)
 _HOSTS = re.compile(r"(?:<[^<>]+> ?)+")
 _END = re.compile(r"Done successfully|Exited|Completed <")
 _RUN_LIMIT = re.compile(r"^ *RUNLIMIT *\n *([0-9.]+) min", re.MULTILINE)
-_MOST_MEMORY = re.compile(r"^ *MAX MEM: *([^;\n]+)", re.MULTILINE)
+_MAX_MEMORY = re.compile(r"^ *MAX MEM: *([^;\n]+)", re.MULTILINE)
 _NONE_TO_READ = re.compile(
     r"No (matching )?job found|permission denied|no such file", re.IGNORECASE
 )
@@ -77,7 +77,7 @@ def _entry(text: str) -> Entry:
     entry = {"JOBINDEX": "0"} | _found(_HEADING_FIELDS, heading)
     if limit := _RUN_LIMIT.search(text):
         entry["RUNTIMELIMIT"] = limit[1]
-    if memory := _MOST_MEMORY.search(text):
+    if memory := _MAX_MEMORY.search(text):
         entry["MAX_MEM"] = memory[1].strip()
     for date, event in _EVENT.findall(text):
         if event.startswith("Submitted"):

@@ -33,7 +33,7 @@ LATER_FIELDS = (
     *("suspend_reason", "estimated_start_time"),
 )
 UNKNOWN_FIELD = re.compile(r"not a valid field|invalid field", re.IGNORECASE)
-LONGEST_NAME = 100
+MAX_NAME_LENGTH = 100
 FACTS = {
     "FROM_HOST": "Submitted from",
     "USER_GROUP": "LSF user group",
@@ -150,7 +150,7 @@ def _placement(exec_host: str) -> tuple[str, int, int]:
 def _name(text: str, *, is_task: bool) -> str:
     """Return the name, shortened, because a job without one has its whole script for a name."""
     name = " ".join((_INDEX.sub("", text) if is_task else text).split())
-    return name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 1]}…"
+    return name if len(name) <= MAX_NAME_LENGTH else f"{name[: MAX_NAME_LENGTH - 1]}…"
 
 
 def _with_ranges(jobs: Iterable[JobRecord]) -> tuple[JobRecord, ...]:

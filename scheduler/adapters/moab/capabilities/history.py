@@ -8,7 +8,7 @@ from scheduler.adapters.moab import jobs, showq
 from scheduler.adapters.moab.client import Client
 from scheduler.adapters.moab.showq import number_of
 from scheduler.adapters.pbs.adapter import PbsAdapter
-from scheduler.adapters.shared.capabilities.history import MOST_PAST_JOBS, ended_since
+from scheduler.adapters.shared.capabilities.history import MAX_PAST_JOBS, ended_since
 from scheduler.model.records import Listing
 
 
@@ -28,6 +28,6 @@ class MoabHistory(History):
             if (job.ended_at or since) >= since
         }
         listing = self.adapter.look_up(
-            [recent[each] for each in sorted(recent, key=int)[-MOST_PAST_JOBS:]]
+            [recent[each] for each in sorted(recent, key=int)[-MAX_PAST_JOBS:]]
         )
         return replace(listing, jobs=ended_since(listing.jobs, since))

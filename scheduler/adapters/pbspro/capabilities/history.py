@@ -8,7 +8,7 @@ from scheduler.adapters.pbs import replies
 from scheduler.adapters.pbs.adapter import PbsAdapter
 from scheduler.adapters.pbs.ids import is_id, read_id
 from scheduler.adapters.pbspro.qstat import NO_HISTORY
-from scheduler.adapters.shared.capabilities.history import MOST_PAST_JOBS, ended_since
+from scheduler.adapters.shared.capabilities.history import MAX_PAST_JOBS, ended_since
 from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS
 from scheduler.model.records import Listing
 
@@ -25,7 +25,7 @@ class PbsProHistory(History):
             return Listing(())
         ids = [each for each in replies.ERRORS.checked_text(reply).splitlines() if is_id(each)]
         listing = self.adapter.look_up(
-            [read_id(each).submission_id for each in ids[-MOST_PAST_JOBS:]]
+            [read_id(each).submission_id for each in ids[-MAX_PAST_JOBS:]]
         )
         own = [job for job in listing.jobs if job.user == user]
         return replace(listing, jobs=ended_since(own, since))

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from scheduler.model.records import JobRecord
 
-MOST_PAST_JOBS = 20_000
+MAX_PAST_JOBS = 20_000
 PAST_JOBS_TIMEOUT_SECONDS = 600
 
 
@@ -13,4 +13,4 @@ def ended_since(jobs: Iterable[JobRecord], since: datetime) -> tuple[JobRecord, 
     """Return the latest jobs that ended since then, oldest first. An undated end is kept."""
     ended = [job for job in jobs if job.state.is_final and (job.ended_at or since) >= since]
     ended.sort(key=lambda job: job.ended_at or since)
-    return tuple(ended[-MOST_PAST_JOBS:])
+    return tuple(ended[-MAX_PAST_JOBS:])

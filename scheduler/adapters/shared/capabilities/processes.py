@@ -7,7 +7,7 @@ from scheduler.model.errors import Unreachable
 from scheduler.model.reports import Process
 
 TIMEOUT_SECONDS = 30
-MOST_PROCESSES = 500
+MAX_PROCESSES = 500
 _HEADING = "jobdeck-processes"
 
 # Where this script is started inside the job, it has the job's variables too. `read` leaves it
@@ -55,4 +55,4 @@ def read(reply: Reply) -> tuple[Process, ...]:
         )
         for pid, parent, state, age, cpu, kibibytes, command in (r for r in rows if len(r) == 7)
         if (pid + parent + age + cpu + kibibytes).isdecimal() and _HEADING not in command
-    )[:MOST_PROCESSES]
+    )[:MAX_PROCESSES]

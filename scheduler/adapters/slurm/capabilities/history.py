@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from scheduler.adapters.capabilities import History
-from scheduler.adapters.shared.capabilities.history import MOST_PAST_JOBS
+from scheduler.adapters.shared.capabilities.history import MAX_PAST_JOBS
 from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS, listing_of
 from scheduler.adapters.slurm import values, variables
 from scheduler.adapters.slurm.client import Client
@@ -74,7 +74,7 @@ def _ended_jobs(
         if job.state.is_final and (used := accounted.get(job.id))
     ]
     jobs.sort(key=lambda job: job.ended_at.timestamp() if job.ended_at else 0)
-    return tuple(jobs[-MOST_PAST_JOBS:])
+    return tuple(jobs[-MAX_PAST_JOBS:])
 
 
 def _record(rows: list[list[str]]) -> JobRecord:

@@ -142,7 +142,7 @@ def test_too_much_is_not_copied_but_can_be_run_where_it_is(jobdeck, project, pat
 
 
 def test_too_many_files_are_not_copied(jobdeck, project, monkeypatch):
-    monkeypatch.setattr(copying, "MOST_FILES", 3)
+    monkeypatch.setattr(copying, "MAX_FILES", 3)
 
     assert "more than 3 files" in words(from_directory(jobdeck, "~/benzene"))
 

@@ -147,7 +147,7 @@ def test_reasons_are_bounded_and_steady():
 
     first, later = site(range(5, 40), 8), site(range(60, 4, -1), 6)
     before = first.listed()
-    assert len(first.asked("checkjob")) == checkjob.MOST_CHECKED
+    assert len(first.asked("checkjob")) == checkjob.MAX_CHECKED_JOBS
     assert (before["5.head"].reason, before["39.head"].reason) == (LIMIT, "")
     assert before.items() <= later.listed().items()
     assert later.adapter.look_up(["5.head", "39.head"]).jobs == (

@@ -111,7 +111,7 @@ def test_a_long_job_s_file_stays_small_and_keeps_totals_and_peaks(tmp_path):
     for number in range(1, 20_001):
         curve.add(Point(2 * number, 2, number % 2, 999 if number == 77 else UNKNOWN))
     points = usage_files.fetch(str(tmp_path), {}, [])[0]["points"]
-    assert len(points) <= usage_files.MOST_POINTS
+    assert len(points) <= usage_files.MAX_POINTS
     assert sum(each.cpu_cores * each.seconds for each in points) == pytest.approx(20_000)
     assert max(each.memory_bytes for each in points) == 999
     assert max(each.seconds for each in points) <= 64

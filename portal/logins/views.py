@@ -19,7 +19,7 @@ from jobs import auditing
 from jobs.clusters.config import registry
 from jobs.pages.concurrent_edits import Edit
 from jobs.pages.responses import UserRequest, cleaned, done, go_to
-from portal.logins import interactive_logins, login_nodes, own_templates
+from portal.logins import interactive_logins, login_nodes, template_folders
 from portal.logins.interactive_logins import InteractiveLogin
 from scheduler.model.errors import NotFound
 
@@ -106,7 +106,7 @@ def add(request: UserRequest) -> HttpResponse:
     before = login_nodes.find(typed["host"], typed["port"])
     cluster = login_nodes.add(**typed, instead_of=old)
     auditing.done(detail=cluster.title)
-    note = own_templates.keep_in_gallery(request.user, before or cluster, cluster)
+    note = template_folders.keep_in_gallery(request.user, before or cluster, cluster)
     return _show(request, interactive_logins.begin(cluster, note))
 
 
@@ -127,7 +127,7 @@ def edit(request: UserRequest, cluster_id: str) -> HttpResponse:
         return render(request, "logins/edit.html", context)
     cluster = login_nodes.change(before, edited.changes)
     auditing.done(detail=cluster.title)
-    note = own_templates.keep_in_gallery(request.user, before, cluster)
+    note = template_folders.keep_in_gallery(request.user, before, cluster)
     # A directory has changed, so the cluster is tested again.
     if edited.changes.keys() - {"title"}:
         interactive_logins.end(cluster)

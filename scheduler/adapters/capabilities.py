@@ -15,6 +15,7 @@ from typing import ClassVar
 from scheduler.adapters.base import Capability
 from scheduler.model.commands import Command, ShellCommand
 from scheduler.model.dependencies import Dependency
+from scheduler.model.errors import Unsupported
 from scheduler.model.privacy import PrivateData
 from scheduler.model.readings import Recording, StepReading
 from scheduler.model.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
@@ -95,24 +96,50 @@ class DependencyChanges(Capability, ABC):
 
 
 class Shells(Capability, ABC):
-    """Gives the commands that open a shell on a compute node. They are for the login node.
+    """Gives the commands that open a shell on a compute node.
 
-    Nothing is run here, so the methods belong to the class: see `Adapter.implementation`.
+    A terminal runs them on the login node, with a pty as their controlling terminal. Their time
+    limit does not apply. The class methods give lines for a user to paste, without a connection.
     """
 
     unsupported = "{title} cannot open a shell on a node."
+    # Whether a shell in a job is inside its allocation. Otherwise it is only on the same node.
+    enters_allocation: ClassVar[bool] = False
+    has_interactive_jobs: ClassVar[bool] = False
+    # The fields of `JobOptions` that `interactive_job` leaves out.
+    not_for_interactive_jobs: ClassVar[frozenset[str]] = frozenset({"array", "script_arguments"})
 
-    @classmethod
     @abstractmethod
-    def shell_in_job(cls, job: JobRecord) -> ShellCommand:
-        """Return the arguments that open a shell on a running job's node, or none if none do."""
+    def shell_in_job(self, job: JobRecord) -> Command:
+        """Return a command for the user's login shell on the job's first node, in its directory.
+
+        Raise `Refused` if the job is not running.
+        """
+
+    @abstractmethod
+    def top_of_job(self, job: JobRecord) -> Command:
+        """Return a command for a live `top` of the job's processes on its first node.
+
+        Raise `Refused` if the job is not running.
+        """
+
+    def interactive_job(self, options: JobOptions, name: str, directory: str | None) -> Command:
+        """Return a command that waits for a new allocation, and opens a login shell in it.
+
+        The job is listed under exactly this name, which has only letters, digits and hyphens. It
+        may outlive a hang-up, so the caller must also stop it. Raise `Refused` if the scheduler
+        cannot take one of the options.
+        """
+        raise Unsupported(f"{self.adapter.title} has no interactive jobs.")
 
     @classmethod
-    def interactive_job(cls, options: JobOptions) -> ShellCommand:
-        """Return the arguments that start an interactive job, or none if the scheduler has none.
+    def shell_to_paste(cls, job: JobRecord) -> ShellCommand:
+        """Return what a user would type for a shell on a running job's node, if anything."""
+        return ()
 
-        Raise `Refused` if the scheduler cannot take one of the options.
-        """
+    @classmethod
+    def interactive_job_to_paste(cls, options: JobOptions) -> ShellCommand:
+        """Return what a user would type for an interactive job, if anything, or raise `Refused`."""
         return ()
 
 

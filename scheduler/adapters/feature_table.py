@@ -20,6 +20,7 @@ from scheduler.adapters.capabilities import (
     JobOrigin,
     Processes,
     RecordedUsage,
+    Shells,
     SpooledOutput,
     StepUsage,
 )
@@ -36,6 +37,10 @@ def lists_queues(adapter: type[Adapter]) -> bool:
 
 def _details_have(flag: str) -> Callable[[type[Adapter]], bool]:
     return lambda adapter: getattr(adapter.implementation(JobDetails), flag, False)
+
+
+def _shells_have(flag: str) -> Callable[[type[Adapter]], bool]:
+    return lambda adapter: getattr(adapter.implementation(Shells), flag, False)
 
 
 ABILITIES: dict[str, Callable[[type[Adapter]], bool]] = {
@@ -55,6 +60,9 @@ ABILITIES: dict[str, Callable[[type[Adapter]], bool]] = {
     "Dry run": lambda each: each.has(DryRun),
     "Script and output of a job from a shell": lambda each: each.has(JobOrigin),
     "A job's processes": lambda each: each.has(Processes),
+    "A shell and `top` on a job's node": lambda each: each.has(Shells),
+    "That shell is inside the job's allocation": _shells_have("enters_allocation"),
+    "Interactive jobs": _shells_have("has_interactive_jobs"),
     "Earlier jobs from accounting": lambda each: each.has(History),
     "The user's usage and fair share": lambda each: each.has(FairShare),
     "CPU and memory of a running job": lambda each: each.has(StepUsage) or each.has(RecordedUsage),

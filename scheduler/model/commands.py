@@ -5,13 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 NOT_STARTED = 127  # The exit code when the program or its directory is missing.
-# The start of a command that logs in to a compute node. Host keys are checked as the site has
-# arranged, and BatchMode makes ssh fail where it would prompt.
-SSH_TO_NODE = (
-    "ssh",
-    "-T",
-    "-oBatchMode=yes",
-    "-oConnectTimeout=5",
+_SSH_OPTIONS = (
     "-oConnectionAttempts=1",
     "-oForwardAgent=no",
     "-oForwardX11=no",
@@ -21,6 +15,14 @@ SSH_TO_NODE = (
     "-oControlMaster=no",
     "-oLogLevel=ERROR",
     "--",
+)
+# The start of a command that logs in to a compute node. Host keys are checked as the site has
+# arranged, and BatchMode makes ssh fail where it would prompt.
+SSH_TO_NODE = ("ssh", "-T", "-oBatchMode=yes", "-oConnectTimeout=5", *_SSH_OPTIONS)
+# The same for a user at a terminal, who can answer prompts. It gives up on a node that is silent.
+SSH_WITH_TERMINAL = (
+    *("ssh", "-tt", "-oEscapeChar=none", "-oConnectTimeout=15", "-oServerAliveInterval=30"),
+    *_SSH_OPTIONS,
 )
 
 

@@ -1,4 +1,4 @@
-"""Parses and runs the queue's commands, each of which prints one line of JSON.
+"""Parses and runs the queue's commands. All but those for a terminal print one line of JSON.
 
 `list` runs every second or two, so a module that only another command needs is imported inside that
 command's branch.
@@ -31,6 +31,8 @@ usage: python -m {program.MODULE} --state-dir DIR COMMAND
   depend JOB OLD NEW               have a job wait for other jobs, given as for --dependency
   signal NAME ID ...               for jobs, array tasks or ranges of tasks; tells the refusals
   details|origin|processes ID      more about one of them
+  shell|top ID                     at a terminal: a shell in a running job, or top of its processes
+  interactive [SBATCH OPTIONS]     at a terminal: a shell in a new job
   node                             this machine's cores and memory
   take-over                        go on with the queue of a machine that has stopped for good
   outlook                          since when a job has waited for its turn
@@ -39,6 +41,12 @@ usage: python -m {program.MODULE} --state-dir DIR COMMAND
 
 def main(argv: list[str]) -> int:
     try:
+        match argv:
+            case ["--state-dir", _, "shell" | "top", _] | ["--state-dir", _, "interactive", *_]:
+                from scheduler.runner.commands import terminal
+
+                store = _open_store(argv[1], may_start_jobs=argv[2] == "interactive")
+                return terminal.run(store, argv[2], argv[3:])
         result = _run_command(argv)
     except Refused as error:
         print(error, file=sys.stderr)

@@ -1,18 +1,23 @@
 """Turns a job's options into sbatch's arguments."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from scheduler.model.errors import TooLarge
+from scheduler.model.errors import Refused, TooLarge
 from scheduler.model.requests import JobOptions
 from scheduler.notation.scripts import lines_of
 from scheduler.sbatch.header import TOO_LONG, read_header
-from scheduler.sbatch.options import GPU_OPTIONS, RIVALS, Option, Word, read_options
+from scheduler.sbatch.options import GPU_OPTIONS, RIVALS, Mistake, Option, Word, read_options
 from scheduler.sbatch.script import is_gpu, readable_settings
 from scheduler.sbatch.values import format_memory, format_time
 
 # With these, sbatch prints no job id, or does not end until the job does.
 SILENCING = frozenset({"quiet", "wait"})
+# The last two are salloc's own. With them it would not wait for its turn, or not open a shell.
+NOT_FOR_INTERACTIVE_JOBS = frozenset(
+    {"array", "error", "export", "hold", "input", "no-requeue", "open-mode", "output", "parsable"}
+    | {"kill-on-invalid-dep", "requeue", "wait", "wrap", "immediate", "no-shell"}
+)
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,17 @@ def arguments_for(options: JobOptions, script_text: str = "") -> list[str]:
     }
     arguments = [f"--{name}={value}" for name, value in values.items() if value is not None]
     return [*arguments, *options.arguments]
+
+
+def interactive_arguments(options: JobOptions) -> list[str]:
+    """Return the arguments for an interactive job, each as one word, or raise `Refused`."""
+    further = []
+    for each in read_options(map(Word, options.arguments)):
+        if isinstance(each, Mistake):
+            raise Refused(each.message)
+        if each.name not in NOT_FOR_INTERACTIVE_JOBS:
+            further.append(each.argument)
+    return arguments_for(replace(options, array="", arguments=tuple(further)))
 
 
 def clashes(options: JobOptions, script_text: str) -> Clashes:

@@ -10,10 +10,10 @@ from scheduler.model.requests import JobOptions
 def shell_in_job(adapter: type[Adapter], job: JobRecord) -> str:
     """Return the line that opens a shell in a running job, or an empty string if none does."""
     shells = adapter.implementation(Shells)
-    return command_line(shells.shell_in_job(job)) if shells else ""
+    return command_line(shells.shell_to_paste(job)) if shells else ""
 
 
 def interactive_job(adapter: type[Adapter], options: JobOptions) -> str:
     """Return the line that starts an interactive job, or an empty string if none does."""
     shells = adapter.implementation(Shells)
-    return command_line(shells.interactive_job(options)) if shells else ""
+    return command_line(shells.interactive_job_to_paste(options)) if shells else ""

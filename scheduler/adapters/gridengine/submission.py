@@ -13,7 +13,7 @@ from scheduler.adapters.gridengine.script import Request, Switch
 from scheduler.adapters.shared.names import plain_name
 from scheduler.adapters.shared.replies import REQUEST_TIMEOUT_SECONDS
 from scheduler.model.arrays import array_to_submit
-from scheduler.model.commands import Command, Reply, ShellCommand
+from scheduler.model.commands import Command, Reply
 from scheduler.model.dependencies import After
 from scheduler.model.errors import Refused
 from scheduler.model.indices import Indices
@@ -85,10 +85,11 @@ def rerun_command(
     )
 
 
-def interactive_job(options: JobOptions) -> ShellCommand:
-    """Return the qrsh command, with -now n so that it waits if the job cannot start at once."""
-    switches = _switches(replace(options, array=""), Request([]))
-    return ("qrsh", "-now", "n", *(word for each in switches for word in each))
+def interactive_arguments(options: JobOptions) -> tuple[str, ...]:
+    """Return qrsh's arguments for these options, without the further arguments."""
+    typed = Request(script.switches_in_arguments(options.arguments))
+    switches = _switches(replace(options, array=""), typed)
+    return tuple(word for each in switches for word in each)
 
 
 def _argv(qsub: str, submission: Submission) -> tuple[str, ...]:

@@ -20,7 +20,7 @@ from scheduler.adapters.htcondor.submit_file.syntax import (
     statements,
 )
 from scheduler.adapters.shared.replies import REQUEST_TIMEOUT_SECONDS
-from scheduler.model.commands import Command, Reply, ShellCommand
+from scheduler.model.commands import Command, Reply
 from scheduler.model.errors import Refused, Unsupported
 from scheduler.model.requests import JobOptions, Submission
 from scheduler.notation.scripts import interpreter_words, lines_of
@@ -133,10 +133,10 @@ def argv(
     return command
 
 
-def interactive_job(options: JobOptions) -> ShellCommand:
+def interactive_arguments(options: JobOptions) -> tuple[str, ...]:
     commands = commands_for(options).items()
     appended = (word for each in commands for word in ("-append", "=".join(each)))
-    return ("condor_submit", "-interactive", *appended)
+    return ("-interactive", *appended)
 
 
 def command(adapter: Adapter, submission: Submission, is_dry: bool = False) -> Command:

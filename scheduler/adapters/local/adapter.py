@@ -24,6 +24,7 @@ from scheduler.adapters.local.capabilities.inventory import LocalInventory
 from scheduler.adapters.local.capabilities.origin import LocalOrigin
 from scheduler.adapters.local.capabilities.outlook import LocalOutlook
 from scheduler.adapters.local.capabilities.processes import LocalProcesses
+from scheduler.adapters.local.capabilities.shells import LocalShells
 from scheduler.adapters.local.capabilities.usage import LocalRecordedUsage
 from scheduler.adapters.local.client import Client
 from scheduler.adapters.shared import sbatch_dialect
@@ -71,6 +72,7 @@ class LocalAdapter(Adapter):
         LocalOrigin,
         LocalProcesses,
         LocalDependencyChanges,
+        LocalShells,
         LocalHistory,
         LocalDryRun,
         LocalInventory,

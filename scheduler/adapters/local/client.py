@@ -45,12 +45,13 @@ class Client:
             *([f"{program.ONLY_TASKS}{chosen.numbers}"] if chosen else []),
             *(program.SCRIPT_ARGUMENT + each for each in submission.options.script_arguments),
             f"--job-name={self.adapter.job_name(submission.name)}",
-            *arguments_for(self._effective(submission.options)),
+            *arguments_for(self.effective(submission.options)),
             f"./{path}" if path.startswith("-") else path,
         )
         return replace(command, directory=submission.directory)
 
-    def _effective(self, options: JobOptions) -> JobOptions:
+    def effective(self, options: JobOptions) -> JobOptions:
+        """Return the options without those that the queue lacks."""
         return JobOptions(**{name: getattr(options, name) for name in self.adapter.options})
 
 

@@ -15,7 +15,7 @@ from scheduler.adapters.lsf.script import Flag, last
 from scheduler.adapters.lsf.spelling import BLOCKING
 from scheduler.adapters.shared.names import plain_name
 from scheduler.model.arrays import parse_array
-from scheduler.model.commands import Reply, ShellCommand
+from scheduler.model.commands import Reply
 from scheduler.model.errors import Refused
 from scheduler.model.indices import Indices
 from scheduler.model.requests import JobOptions, LogPattern, Starter, Submission
@@ -86,9 +86,15 @@ def argv(bsub: str, submission: Submission) -> tuple[str, ...]:
     return ("bash", "-c", FEED_SCRIPT, path, bsub, *words)
 
 
-def interactive_job(options: JobOptions) -> ShellCommand:
-    words = (word for flag in _flags_for(options, []) for word in flag.words)
-    return ("bsub", "-Is", *words, *options.arguments, "bash")
+def interactive_arguments(options: JobOptions, name: str = "") -> tuple[str, ...]:
+    """Return bsub's options for an interactive job, each only once."""
+    further = script.flags_in(options.arguments)
+    if stray := [flag.value for flag in further if not flag.name]:
+        raise Refused(f"bsub would run “{stray[0]}” in place of the shell. Remove it, or quote it.")
+    flags = [*([Flag("-J", name)] if name else []), *_flags_for(options, further)]
+    given = BLOCKING | {flag.name for flag in flags}
+    flags += [flag for flag in further if flag.name not in given]
+    return ("-Is", *(word for flag in flags for word in flag.words))
 
 
 def read_reply(reply: Reply) -> str:

@@ -16,7 +16,6 @@ from scheduler.adapters.pbs.options.settings import (
 from scheduler.adapters.pbs.script import QsubRules, Values, unattended_objection
 from scheduler.adapters.shared.times import write_duration
 from scheduler.model.arrays import array_to_submit
-from scheduler.model.commands import ShellCommand
 from scheduler.model.errors import Refused
 from scheduler.model.requests import JobOptions, Submission
 from scheduler.notation.scripts import lines_of
@@ -103,12 +102,13 @@ def own_name(qsub: QsubRules, submission: Submission) -> str:
     return {each.key: each.value for each in settings if isinstance(each, Setting)}.get("-N", "")
 
 
-def interactive_job(qsub: QsubRules, options: JobOptions) -> ShellCommand:
-    typed = (each for each in read_words(options.arguments) if isinstance(each, Setting))
-    values = {each.key: each.value for each in typed}
+def interactive_arguments(qsub: QsubRules, options: JobOptions) -> tuple[str, ...]:
+    values = {each.key: each.value for each in _typed(options.arguments)}
+    if qsub.array_flag in values:
+        raise Refused(f"An interactive job cannot be an array. Remove {qsub.array_flag}.")
     settings = settings_for(qsub, replace(options, array=""), values)
     words = _words(Setting(key, value) for key, value in settings.items() if value)
-    return ("qsub", "-I", *options.arguments, *words)
+    return ("-I", *options.arguments, *words)
 
 
 def plain_word(text: str, what: str) -> str:

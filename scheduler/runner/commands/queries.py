@@ -35,7 +35,7 @@ PS_STATES = {
 def answer_query(store: Store, query: str, job_id: str) -> object:
     """Return the details, origin or processes of a job, or None if there is no such job."""
     with store.transaction():
-        if not (entry := _find_entry(store, job_id)):
+        if not (entry := find_entry(store, job_id)):
             return None
         origin = store.origin(entry.job)
         if query == "origin":
@@ -50,7 +50,7 @@ def answer_query(store: Store, query: str, job_id: str) -> object:
     }
 
 
-def _find_entry(store: Store, job_id: str) -> Entry | None:
+def find_entry(store: Store, job_id: str) -> Entry | None:
     """Return the entry that an id names. If several match, prefer the next to start.
 
     A range may have lost tasks since it was listed, so its id need not match exactly.

@@ -29,6 +29,8 @@ class Meter:
         self._curve = curve
         self._measured = time.monotonic()
         self._cpu_seconds = 0.0
+        # The time of a shell that was opened in the job leaves the sum when that shell ends.
+        self._most_cpu_seconds = 0.0
         self._at = 0.0
         self._peak_bytes = 0
         self._due = _round_down_to_step(time.time() + MIN_SECONDS) + STEP_SECONDS
@@ -62,7 +64,8 @@ class Meter:
         # about the job.
         own = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         largest = reaped.ru_maxrss * MAXRSS_BYTES if reaped.ru_maxrss > own * 1.1 else 0
-        return reaped.ru_utime + reaped.ru_stime, max(self._peak_bytes, largest) or None
+        cpu_seconds = max(reaped.ru_utime + reaped.ru_stime, self._most_cpu_seconds)
+        return cpu_seconds, max(self._peak_bytes, largest) or None
 
     def _measure(self, at: float) -> None:
         # A full disk is the likely error, but any exception here would end the job.
@@ -72,6 +75,7 @@ class Meter:
             seconds = now - self._measured
             cores = (cpu_seconds - self._cpu_seconds) / seconds
             self._measured, self._cpu_seconds, self._at = now, cpu_seconds, at
+            self._most_cpu_seconds = max(self._most_cpu_seconds, cpu_seconds)
             # The total falls when a parent has told the kernel to discard its children's times.
             is_possible = -ROUNDING_CORES <= cores <= (os.cpu_count() or 1) * 1.25
             memory_bytes = self.note_memory(members) or UNKNOWN

@@ -3,7 +3,7 @@
 On Linux the supervisor adopts the job's orphans, so its descendants are exactly the job. That does
 not work on macOS, or once the supervisor is dead. A process then belongs to the job if it was seen
 in the job before, has the job's private directory on its PATH, is in the script's session, or
-descends from such a process.
+descends from such a process. The same rules find a shell that a user has opened in the job.
 """
 
 import ctypes
@@ -19,7 +19,7 @@ from contextlib import suppress
 import psutil
 
 from scheduler.runner.program import SRUN_MODULE, SUPERVISOR_MODULE, python_module
-from scheduler.runner.storage.job_files import PrivateDirectory
+from scheduler.runner.storage.job_files import HAS_SHELLS, PrivateDirectory
 
 PR_SET_CHILD_SUBREAPER = 36
 PAUSE_SECONDS = 0.02
@@ -73,12 +73,14 @@ class ProcessTree:
 
     def members(self, *, with_zombies: bool = False) -> list[psutil.Process]:
         """Return the job's live processes, with parents before their children."""
-        if self._adopting:
+        if self._adopting and not os.path.exists(self._private_dir.path(HAS_SHELLS)):
             children = _by_parent(_descendants_on_linux())
             roots = children[os.getpid()]
         else:
             children = _by_parent(_all_other_processes())
             roots = self._recognise([child for group in children.values() for child in group])
+            if self._adopting:
+                roots += children[os.getpid()]
         found: dict[int, psutil.Process] = {}
         pending = list(roots)
         while pending:

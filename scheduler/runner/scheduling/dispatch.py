@@ -34,6 +34,11 @@ def dispatch(store: Store) -> None:
         if not ownership.is_ours(store):
             return
         close_lost_jobs(store)
+        if os.path.isdir(os.path.join(store.directory, job_files.TERMINALS)):
+            # `list` must start fast, and most queues never need this.
+            from scheduler.runner.scheduling.abandoned_jobs import cancel_abandoned_jobs
+
+            cancel_abandoned_jobs(store)
         job_files.remove_all_but(store.directory, {entry.token for entry in store.running()})
         resolve_dependencies(store)
         while entry := _next_to_start(store):

@@ -31,6 +31,10 @@ _REPLACES = {
     Instruction.STOP: (Instruction.GO, Instruction.SUSPEND, Instruction.REQUEUE),
 }
 _SIGNAL = "signal-"
+# This file says that a shell has been opened in the job, which does not descend from its script.
+HAS_SHELLS = "has-shells"
+# This folder of the queue's directory has the files of `terminal_locks`.
+TERMINALS = "terminals"
 
 
 @dataclass(frozen=True)

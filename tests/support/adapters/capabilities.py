@@ -1,5 +1,7 @@
 """Changes what an adapter declares or can do, and spells its shell commands as pages do."""
 
+import base64
+import re
 from dataclasses import replace
 
 from scheduler.adapters.capabilities import Shells
@@ -22,8 +24,15 @@ def take_capability(monkeypatch, adapter, kind):
 
 
 def shell_line(adapter, job):
-    return command_line(adapter.implementation(Shells).shell_in_job(job))
+    return command_line(adapter.implementation(Shells).shell_to_paste(job))
 
 
 def interactive_line(adapter, options):
-    return command_line(adapter.implementation(Shells).interactive_job(options))
+    return command_line(adapter.implementation(Shells).interactive_job_to_paste(options))
+
+
+def over_ssh(command):
+    """Return the node to which a shell's command leads, and the script that it runs there."""
+    *ssh, node, line = command.argv
+    assert {"ssh", "-tt"} <= set(ssh)
+    return node, base64.b64decode(re.search(r"echo (\S+) \| base64", line)[1]).decode()

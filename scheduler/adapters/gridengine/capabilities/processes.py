@@ -10,8 +10,11 @@ from scheduler.model.reports import Process
 
 class GridEngineProcesses(Processes):
     def processes(self, job: JobRecord) -> tuple[Process, ...]:
-        if not (host := one_job.master_host(job)):
-            raise NotFound(f"Job {job.id} is not running.")
-        task = job.id.partition(".")[2] or "undefined"
-        marks = {"JOB_ID": job.submission_id, "SGE_TASK_ID": task}
-        return processes.over_ssh(self.adapter.run, host, marks)
+        return processes.over_ssh(self.adapter.run, *marked_job(job))
+
+
+def marked_job(job: JobRecord) -> processes.MarkedJob:
+    if not (host := one_job.master_host(job)):
+        raise NotFound(f"Job {job.id} is not running.")
+    task = job.id.partition(".")[2] or "undefined"
+    return processes.MarkedJob(host, {"JOB_ID": job.submission_id, "SGE_TASK_ID": task})

@@ -13,8 +13,11 @@ from scheduler.model.reports import Process
 
 class LoadLevelerProcesses(Processes):
     def processes(self, job: JobRecord) -> tuple[Process, ...]:
-        section = section_in_queue(Client(self.adapter), job)
-        if not (hosts := llq.hosts_of(section)):  # job.nodes has lost their order
-            raise NotFound(f"Step {job.id} is not running.")
-        marks = {"LOADL_STEP_ID": replies.field(section, "Job Step Id")}
-        return processes.over_ssh(self.adapter.run, hosts[0], marks)
+        return processes.over_ssh(self.adapter.run, *marked_job(Client(self.adapter), job))
+
+
+def marked_job(client: Client, job: JobRecord) -> processes.MarkedJob:
+    section = section_in_queue(client, job)
+    if not (hosts := llq.hosts_of(section)):  # job.nodes has lost their order
+        raise NotFound(f"Step {job.id} is not running.")
+    return processes.MarkedJob(hosts[0], {"LOADL_STEP_ID": replies.field(section, "Job Step Id")})

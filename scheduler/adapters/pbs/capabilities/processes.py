@@ -13,9 +13,14 @@ class PbsProcesses(Processes):
     adapter: PbsAdapter
 
     def processes(self, job: JobRecord) -> tuple[Process, ...]:
-        attributes = self.adapter.one_job(job)
-        has_ended = attributes.get("job_state") in ("C", "F", "X")
-        if has_ended or not self.adapter.read_job(attributes).nodes:
-            return ()
-        marks = {"PBS_JOBID": attributes[ID]}
-        return processes.over_ssh(self.adapter.run, jobs.hosts(attributes)[0], marks)
+        marked = marked_job(self.adapter, job)
+        return processes.over_ssh(self.adapter.run, *marked) if marked else ()
+
+
+def marked_job(adapter: PbsAdapter, job: JobRecord) -> processes.MarkedJob | None:
+    """Return where and how to find the job's processes, or None if it is not running."""
+    attributes = adapter.one_job(job)
+    has_ended = attributes.get("job_state") in ("C", "F", "X")
+    if has_ended or not adapter.read_job(attributes).nodes:
+        return None
+    return processes.MarkedJob(jobs.hosts(attributes)[0], {"PBS_JOBID": attributes[ID]})

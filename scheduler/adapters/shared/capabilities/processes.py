@@ -1,6 +1,7 @@
 """Lists a job's processes on one node, by the variables that the scheduler gave them."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from scheduler.model.commands import SSH_TO_NODE, Command, Reply, Run
 from scheduler.model.errors import Unreachable
@@ -10,13 +11,15 @@ TIMEOUT_SECONDS = 30
 MAX_PROCESSES = 500
 _HEADING = "jobdeck-processes"
 
-# Where this script is started inside the job, it has the job's variables too. `read` leaves it
-# out by the heading in its command line.
-_SCRIPT = f"""
+# This sets `files` to the environ files of the processes that have all the NAME=VALUE arguments.
+FIND_MARKED = """
 files=(/proc/[0-9]*/environ)
 for mark; do
-    mapfile -t files < <(grep -lszxF -e "$mark" -- "${{files[@]}}" /dev/null)
-done
+    mapfile -t files < <(grep -lszxF -e "$mark" -- "${files[@]}" /dev/null)
+done"""
+# Where this script is started inside the job, it has the job's variables too. `read` leaves it
+# out by the heading in its command line.
+_SCRIPT = f"""{FIND_MARKED}
 echo {_HEADING}
 files=("${{files[@]#/proc/}}")
 pids=$(IFS=,; echo "${{files[*]%/environ}}")
@@ -24,6 +27,13 @@ pids=$(IFS=,; echo "${{files[*]%/environ}}")
     LC_ALL=C.UTF-8 ps -ww -o pid=,ppid=,stat=,etimes=,times=,rss=,args= --sort=start_time -p "$pids"
 echo {_HEADING}
 """
+
+
+class MarkedJob(NamedTuple):
+    """A running job's first node, and the variables by which its processes are known there."""
+
+    node: str
+    marks: Mapping[str, str]
 
 
 def argv(marks: Mapping[str, str]) -> tuple[str, ...]:

@@ -97,7 +97,8 @@ class SlurmCommandInJob(CommandInJob):
     def command_beside(
         self, job_id: str, id_on_nodes: str, nodes: Sequence[str], argv: Sequence[str]
     ) -> Command:
-        return self.adapter.command("srun", *_srun_arguments(job_id, id_on_nodes, nodes), *argv)
+        step = step_arguments(job_id, id_on_nodes, nodes)
+        return self.adapter.command("srun", *_BESIDE_THE_JOB, *step, *argv)
 
 
 def _read_steps(reply: Reply) -> list[StepReading]:
@@ -127,7 +128,8 @@ def _step(job: str, name: str, nodes: str, usage: str) -> StepReading:
     )
 
 
-def _srun_arguments(job_id: str, id_on_nodes: str, nodes: Sequence[str]) -> list[str]:
+def step_arguments(job_id: str, id_on_nodes: str, nodes: Sequence[str]) -> list[str]:
+    """Return srun's arguments for one task on each of these nodes of a running job."""
     leader, _, component = job_id.partition("+")
     # A heterogeneous job can only be entered through its first component.
     job = (
@@ -136,4 +138,4 @@ def _srun_arguments(job_id: str, id_on_nodes: str, nodes: Sequence[str]) -> list
         else [f"--jobid={id_on_nodes}"]
     )
     size = [f"--nodes={len(nodes)}", f"--ntasks={len(nodes)}", f"--nodelist={','.join(nodes)}"]
-    return [*_BESIDE_THE_JOB, *job, *size]
+    return [*job, *size]

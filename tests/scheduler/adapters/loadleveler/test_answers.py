@@ -12,15 +12,16 @@ from scheduler.adapters.capabilities import (
     JobDetails,
     JobOrigin,
     Processes,
+    Shells,
 )
 from scheduler.model.dependencies import After, Dependency
-from scheduler.model.errors import NotFound, Refused, TimedOut, Unreachable
+from scheduler.model.errors import NotFound, Refused, TimedOut, Unreachable, Unsupported
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.records import JobRecord
 from scheduler.model.reports import NodeClaim, Outlook
-from scheduler.model.requests import LogPattern, Stream, Submission
+from scheduler.model.requests import JobOptions, LogPattern, Stream, Submission
 from scheduler.model.states import State
-from tests.support.adapters.capabilities import shell_line
+from tests.support.adapters.capabilities import over_ssh, shell_line
 from tests.support.adapters.chosen_tasks import chosen
 
 NOTHING = "llq: There is currently no job status to report.\n"
@@ -161,6 +162,20 @@ def test_processes_are_those_on_the_first_host(transcript, adapter):
     *_, node, line = transcript.commands[-1].argv
     assert (node, line.split()[-1]) == ("n9", "LOADL_STEP_ID=head.x.7.0")
     assert shell_line(adapter, replace(STEP, nodes="n[1-2]")) == "ssh n1"
+
+
+def test_shell_and_top_are_on_the_first_host(transcript, adapter):
+    for _ in range(2):
+        transcript.expect("llq", "head.x.7.0!R!a\n")
+        hosts = "   Allocated Hosts : n9.x::\n      + n1.x::\n"
+        transcript.expect("llq", section("7.0", "Running") + hosts + TOTALS)
+    shells, step = adapter.require(Shells), replace(STEP, state=State.RUNNING, directory="/w")
+    node, script = over_ssh(shells.shell_in_job(step))
+    assert (node, script.split()[:3]) == ("n9", ["cd", "--", "/w"])
+    node, script = over_ssh(shells.top_of_job(step))
+    assert (node, script.split()[-1]) == ("n9", "LOADL_STEP_ID=head.x.7.0")
+    with pytest.raises(Unsupported, match="LoadLeveler has no interactive jobs"):
+        shells.interactive_job(JobOptions(), "shell-1", None)
 
 
 def test_past_jobs(transcript, adapter):

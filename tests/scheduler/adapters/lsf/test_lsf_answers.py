@@ -1,6 +1,7 @@
 """Why a job waits, and what else LSF tells. Replies are written, and not recorded."""
 
 import json
+import subprocess
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -14,6 +15,7 @@ from scheduler.adapters.capabilities import (
     JobDetails,
     JobOrigin,
     Processes,
+    Shells,
 )
 from scheduler.adapters.lsf import LsfAdapter
 from scheduler.adapters.lsf.capabilities.outlook import read_reservations
@@ -26,7 +28,7 @@ from scheduler.model.records import JobRecord
 from scheduler.model.reports import NodeClaim, Outlook
 from scheduler.model.requests import JobOptions, LogPattern, Stream, Submission
 from scheduler.model.states import State
-from tests.support.adapters.capabilities import interactive_line, shell_line
+from tests.support.adapters.capabilities import interactive_line, over_ssh, shell_line
 from tests.support.adapters.chosen_tasks import chosen
 from tests.support.adapters.transcript import Transcript
 
@@ -213,6 +215,33 @@ def test_processes_are_those_of_the_task_on_its_first_host(adapter, transcript):
     assert [each.command for each in adapter.require(Processes).processes(TASK)] == ["g16 a"]
     *_, node, line = transcript.commands[-1].argv
     assert (node, line.split()[-2:]) == ("n9", ["LSB_JOBID=7", "LSB_JOBINDEX=3"])
+
+
+def arguments_given(command, program, tmp_path):
+    """Run the command for a user of zsh, with a stand-in that prints its arguments."""
+    (tmp_path / program).write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
+    (tmp_path / program).chmod(0o755)
+    variables = {"PATH": f"{tmp_path}:/usr/bin:/bin", "SHELL": "/bin/zsh"}
+    return subprocess.check_output(command.argv, env=variables, text=True).splitlines()
+
+
+def test_shell_and_top_of_a_task(adapter, transcript, tmp_path):
+    shell = adapter.require(Shells).shell_in_job(TASK)
+    assert arguments_given(shell, "battach", tmp_path) == ["-L", "/bin/zsh", "7[3]"]
+    transcript.expect("bjobs", document({"JOBID": "7", "EXEC_HOST": "2*n9:2*n1"}))
+    node, script = over_ssh(adapter.require(Shells).top_of_job(TASK))
+    assert (node, script.split()[-2:]) == ("n9", ["LSB_JOBID=7", "LSB_JOBINDEX=3"])
+
+
+def test_interactive_job_has_its_name_whatever_was_typed(adapter, tmp_path):
+    shells = adapter.require(Shells)
+    options = JobOptions(queue="short", array="1-3", arguments=("-J", "a[1-2]", "-K", "-x"))
+    command = shells.interactive_job(options, "shell-1", "/w")
+    assert command.directory == "/w"
+    given = arguments_given(command, "bsub", tmp_path)
+    assert given == ["-Is", "-J", "shell-1", "-q", "short", "-x", "/bin/zsh", "-l"]
+    with pytest.raises(Refused, match="in place of the shell"):
+        shells.interactive_job(JobOptions(arguments=("-x", "vim")), "shell-1", None)
 
 
 def test_commands_to_paste():

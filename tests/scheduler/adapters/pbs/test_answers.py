@@ -1,5 +1,6 @@
 """Questions about a job. Replies are recordings, or else written after the schedulers' source."""
 
+import subprocess
 from dataclasses import replace
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
@@ -13,12 +14,13 @@ from scheduler.adapters.capabilities import (
     JobDetails,
     JobOrigin,
     Processes,
+    Shells,
 )
 from scheduler.adapters.pbspro import PbsProAdapter as Pro
 from scheduler.adapters.torque import TorqueAdapter as Torque
 from scheduler.model.commands import Reply
 from scheduler.model.dependencies import After, Dependency
-from scheduler.model.errors import Unreachable
+from scheduler.model.errors import NotFound, Refused, Unreachable
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.reports import NodeClaim
 from scheduler.model.requests import JobOptions
@@ -33,7 +35,7 @@ from tests.scheduler.adapters.pbs.stand_ins import (
     sample,
     written,
 )
-from tests.support.adapters.capabilities import interactive_line, shell_line
+from tests.support.adapters.capabilities import interactive_line, over_ssh, shell_line
 
 RESERVATIONS = b"""\
 Resv ID: M12.head
@@ -214,6 +216,50 @@ def test_processes_and_shell_are_on_the_first_node(pbs):
 def test_interactive_command(pbs, shape):
     options = JobOptions(cores=4, queue="debug", array="1-3", arguments=("-v", "A=b c"))
     assert interactive_line(pbs, options) == f"qsub -I -v 'A=b c' -l {shape} -q debug"
+
+
+@pytest.mark.parametrize(
+    ("pbs", "node", "program", "option"),
+    [(Torque, "node02", "pbs_track", "-a"), (Pro, "node01", "pbs_attach", "-p")],
+)
+def test_shell_joins_the_job_on_its_first_node_or_says_that_it_could_not(
+    pbs, node, program, option, tmp_path
+):
+    job = replace(only(pbs, "running_2nodes"), directory=str(tmp_path))
+    replies = [sample(pbs, "running_2nodes")] * 2
+    shells = answering(pbs, *replies, bin=str(tmp_path)).require(Shells)
+    asked, script = over_ssh(shells.shell_in_job(job))
+    assert asked == node
+
+    def on_node():
+        variables = {"PATH": "/usr/bin:/bin", "HOME": str(tmp_path), "SHELL": "/bin/sh"}
+        argv = ["bash", "-c", script]
+        return subprocess.check_output(argv, input="echo $$; pwd", env=variables, text=True)
+
+    assert "could not be made part of the job" in on_node()
+    (tmp_path / program).write_text('#!/bin/sh\necho "$@" >~/asked\n')
+    (tmp_path / program).chmod(0o755)
+    pid, directory = on_node().splitlines()
+    assert directory == str(tmp_path)
+    assert (tmp_path / "asked").read_text() == f"-j 4.head {option} {pid}\n"
+    assert over_ssh(shells.top_of_job(job))[1].endswith("PBS_JOBID=4.head")
+    with pytest.raises(NotFound):
+        shells.shell_in_job(only(pbs, "done_exit0"))
+
+
+@pytest.mark.parametrize(("pbs", "last"), [(Torque, ("-d", ".")), (Pro, ("--", "/bin/bash"))])
+def test_interactive_job_has_its_name_whatever_was_typed(pbs, last):
+    shells = answering(pbs, bin="/opt/pbs/bin").require(Shells)
+    options = JobOptions(array="1-3", arguments=("-N", "mine"))
+    command = shells.interactive_job(options, "shell-1", "/w")
+    assert command.directory == "/w"
+    assert command.argv[:10] == (
+        *("/opt/pbs/bin/qsub", "-I", "-N", "mine", "-v", "COLORTERM=truecolor"),
+        *("-N", "shell-1", *last),
+    )
+    for arguments in (("job.sh",), (pbs.qsub.array_flag, "1-3")):
+        with pytest.raises(Refused):
+            shells.interactive_job(JobOptions(arguments=arguments), "shell-1", None)
 
 
 def test_least_limits_of_a_queue():

@@ -11,6 +11,7 @@ pytest_plugins = [
     "tests.support.portals.oidc_sign_in",
     "tests.support.portals.personal",
     "tests.support.portals.site",
+    "tests.support.portals.web_server",
     "tests.support.schedulers.compute_nodes",
     "tests.support.schedulers.gridengine",
     "tests.support.schedulers.htcondor",

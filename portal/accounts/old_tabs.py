@@ -49,5 +49,9 @@ def _is_same_origin(request: HttpRequest) -> bool:
     """
     if relation := request.headers.get("Sec-Fetch-Site"):
         return relation == "same-origin"
-    own = settings.SITE.origin if settings.SITE else f"{request.scheme}://{request.get_host()}"
-    return request.headers.get("Origin") == own
+    return request.headers.get("Origin") == own_origin(request)
+
+
+def own_origin(request: HttpRequest) -> str:
+    """Return the portal's origin. A personal portal may be reached through a tunnel's port."""
+    return settings.SITE.origin if settings.SITE else f"{request.scheme}://{request.get_host()}"

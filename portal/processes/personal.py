@@ -5,29 +5,32 @@ import signal
 import sys
 import threading
 import webbrowser
-from typing import Any
 
 import click
 from django.conf import settings
+from django.core.handlers.wsgi import WSGIHandler
+from django.db import connection
 from django.template.loader import render_to_string
 from filelock import FileLock, Timeout
 
 from jobs.background import leases
 from jobs.background.sending import Task, enqueue
-from jobs.clusters.connecting import connections, unfinished_writes
+from jobs.clusters.connecting import unfinished_writes
 from jobs.clusters.polls import polling
 from portal import startup
 from portal.accounts.sign_in import link
 from portal.logins import login_nodes
+from portal.server import serving
 from portal.settings.environment import write_private
 from portal.storage import full_disk
-from portal.web import server
 from portal.workers import celery
+
+FINISH_REQUESTS_SECONDS = 3
 
 
 def serve(port: int, destination: str | None, *, open_browser: bool) -> None:
     lock = lock_data_directory()
-    listener = server.listen("127.0.0.1", port)
+    listener = serving.listen("127.0.0.1", port)
     address = f"http://127.0.0.1:{listener.getsockname()[1]}"
     full_disk.release_reserve()
     if not full_disk.has_space(full_disk.STEP_BYTES // 2):
@@ -38,38 +41,37 @@ def serve(port: int, destination: str | None, *, open_browser: bool) -> None:
     startup.migrate()
     sign_in_link = prepare_sign_in(address)
     if destination:
-        _add_cluster(destination)
-
-    def start(worker: Any) -> None:
-        start_background_work()
-        for stop in (signal.SIGINT, signal.SIGQUIT):
-            signal.signal(stop, exit_at_once)
-        if worker.age == 1:  # This is the first worker, and not a replacement for one that crashed.
-            announce(sign_in_link)
-            if open_browser:
-                threading.Thread(target=_open_browser, daemon=True).start()
-
-    def on_exit(arbiter: Any) -> None:
-        lock.release()
-        click.echo("Jobdeck has stopped. Submitted jobs go on.")
-
-    server.WebServer(
-        listener,
-        workers=1,
-        timeout=0,  # With a timeout, a laptop's sleep would look like a hung worker.
-        graceful_timeout=3,
-        post_worker_init=start,
-        worker_exit=lambda arbiter, worker: exit_at_once(),
-        on_exit=on_exit,
-    ).run()
-
-
-def _add_cluster(destination: str) -> None:
-    click.echo(f"Connecting to {destination}…")
-    try:
+        click.echo(f"Connecting to {destination}…")
         click.echo(login_nodes.add_at_start(destination))
+    server = serving.WebServer(WSGIHandler())
+    _handle_signals(server)
+    start_background_work()
+    connection.close()  # This thread goes on to run the event loop, which uses no database.
+    announce(sign_in_link)
+    if open_browser:
+        threading.Thread(target=_open_browser, daemon=True).start()
+    with lock:
+        server.run([listener])
+        _stop()
+
+
+def _handle_signals(server: serving.WebServer) -> None:
+    def finish_requests(*_: object) -> None:
+        server.stop()
+        signal.alarm(FINISH_REQUESTS_SECONDS)
+
+    for at_once in (signal.SIGINT, signal.SIGQUIT, signal.SIGALRM):
+        signal.signal(at_once, _stop)
+    signal.signal(signal.SIGTERM, finish_requests)
+    # The portal outlives its terminal. Jobs would inherit SIG_IGN, but do not inherit a handler.
+    signal.signal(signal.SIGHUP, lambda *_: None)
+
+
+def _stop(*_: object) -> None:
+    try:
+        click.echo("Jobdeck has stopped. Submitted jobs go on.")
     finally:
-        connections.close_all()  # The connections' threads would not survive the fork.
+        exit_at_once()
 
 
 def lock_data_directory() -> FileLock:
@@ -119,7 +121,7 @@ def _open_browser() -> None:
         webbrowser.open((settings.DATA_DIR / "sign-in.html").as_uri())
 
 
-def exit_at_once(*_: Any) -> None:
+def exit_at_once() -> None:
     """End the process without waiting for its threads, one of which may be stuck on a hung cluster.
 
     Nothing is lost: requested work is stored in the database, and is resumed at the next start.

@@ -16,16 +16,17 @@ from psycopg_pool import PoolTimeout
 
 from jobs.background.sending import Task
 from portal import startup
-from portal.web import server
 from portal.workers import celery
 
 
 def web(host: str, port: int, processes: int) -> None:
+    from portal.server import process_manager, serving  # Workers and beat do not need these.
+
     # This comes before listening, or requests would hang while the database is down.
     startup.migrate_when_database_is_up()
-    listener = server.listen(host, port)
+    listener = serving.listen(host, port)
     click.echo(f"Listening on {host}, port {listener.getsockname()[1]}.")
-    server.WebServer(listener, workers=processes).run()
+    process_manager.run(listener, processes)
 
 
 def worker(heartbeat: Path | None) -> NoReturn:

@@ -27,6 +27,7 @@ DEBUG = False
 SECRET_KEY = environment.secret_key(DATA_DIR)
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
 ROOT_URLCONF = "portal.urls"
+WEBSOCKET_URLCONF = "portal.server.routes"
 WSGI_APPLICATION = "portal.wsgi.application"
 
 INSTALLED_APPS = [
@@ -117,7 +118,7 @@ CSRF_COOKIE_NAME = f"jobdeck-csrf-{_instance}"
 KNOWN_BROWSER_COOKIE_NAME = f"jobdeck-browser-{_instance}"
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
-        "default-src": [SELF],
+        "default-src": [SELF],  # It covers WebSockets to the same host and port.
         "script-src": [SELF],
         "style-src": [SELF, UNSAFE_INLINE],  # The editor positions its lines with style attributes.
         "img-src": [SELF, "data:"],
@@ -159,7 +160,7 @@ LOGGING = {
 if SITE:
     DATABASES["default"] = SITE.database | {"CONN_HEALTH_CHECKS": True}
     # The pool has a connection for every thread of a process, and closes those that are idle.
-    _pool = {"min_size": 1, "max_size": 56, "max_idle": 20, "timeout": 5, "reconnect_timeout": 5}
+    _pool = {"min_size": 1, "max_size": 72, "max_idle": 20, "timeout": 5, "reconnect_timeout": 5}
     DATABASES["default"]["OPTIONS"] = {**SITE.database.get("OPTIONS", {}), "pool": _pool}
     BROKER_URL = SITE.redis_url
     CACHES = {"default": {"BACKEND": "portal.storage.cache.SiteCache", "LOCATION": SITE.redis_url}}

@@ -1,1 +1,1 @@
-"""The web server, and what is done for every request: middleware, errors and monitoring."""
+"""What is done for every request: middleware, errors and monitoring."""

@@ -3,7 +3,7 @@
 import sys
 
 from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse, UnreadablePostError
 from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
@@ -72,6 +72,8 @@ class ClusterErrorMiddleware(MiddlewareMixin):
     """The middleware that shows a `ClusterError` from a view as a message with a fitting status."""
 
     def process_exception(self, request: HttpRequest, problem: Exception) -> HttpResponse | None:
+        if isinstance(problem, UnreadablePostError):
+            return plain_text("The request was cut off.", 400)
         if not isinstance(problem, ClusterError):
             return None
         return _error_response(request, non_utf8.readable(str(problem)), status_for(problem))

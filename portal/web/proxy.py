@@ -17,11 +17,11 @@ MONITORING_PATHS = ("/healthz", "/metrics")
 def behind_proxy(get_response: View) -> View:
     def respond(request: HttpRequest) -> HttpResponse:
         if site := settings.SITE:
-            _remove_prefix(request, site.prefix)
+            remove_prefix(request, site.prefix)
             if request.path_info in MONITORING_PATHS:
                 # Load balancers and Prometheus reach the process directly, under another host name.
                 request.META["HTTP_HOST"] = site.url.netloc
-            elif problem := _configuration_problem(request, site):
+            elif problem := configuration_problem(request, site):
                 return plain_text(problem, 400)
             read_forwarding(request, site)
         return get_response(request)
@@ -29,14 +29,14 @@ def behind_proxy(get_response: View) -> View:
     return respond
 
 
-def _remove_prefix(request: HttpRequest, prefix: str) -> None:
+def remove_prefix(request: HttpRequest, prefix: str) -> None:
     """Remove the site's path prefix, which a health check sent straight to the process may lack."""
     if f"{request.path_info}/".startswith(f"{prefix}/"):
         request.path_info = request.path_info.removeprefix(prefix) or "/"
     request.path = prefix + request.path_info
 
 
-def _configuration_problem(request: HttpRequest, site: Site) -> str:
+def configuration_problem(request: HttpRequest, site: Site) -> str:
     """Return what is wrong with the proxy's set-up, or an empty string if nothing is.
 
     Each of these mistakes would otherwise cause an endless redirect, an unexplained 400, or the

@@ -5,7 +5,6 @@ import re
 import time
 from pathlib import Path
 
-import psutil
 import pytest
 import requests
 from hypothesis import HealthCheck, Phase, given, seed, settings
@@ -26,8 +25,7 @@ def portal(tmp_path_factory):
     cap = [need_program("prlimit"), f"--data={ADDRESS_SPACE_FOR_DATA}"]
     portal = Portal(tmp_path_factory.mktemp("portal"), config=LOCAL_CONFIG, wrapper=cap).start()
     yield portal
-    workers = psutil.Process(portal.process.pid).children()
-    status = "".join(Path(f"/proc/{each.pid}/status").read_text() for each in workers)
+    status = Path(f"/proc/{portal.process.pid}/status").read_text()
     peak = 1024 * max(map(int, re.findall(r"VmHWM:\s*(\d+)", status)))
     portal.close()
     print(f"\nThe portal's memory peaked at {peak / 1024**2:.0f} MiB.")

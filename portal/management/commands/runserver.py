@@ -1,17 +1,34 @@
-"""Replaces Django's `runserver` with one that also runs a personal portal's background work."""
+"""Replaces Django's `runserver` with one that also serves WebSockets and runs background work."""
 
 from typing import Any
 
 import click
 from django.contrib.staticfiles.management.commands import runserver
+from django.core.handlers.wsgi import WSGIHandler
 from django.core.management import CommandError
 
 from portal import startup
 from portal.processes import personal
+from portal.server import serving
+
+
+class _Server:
+    """The portal's own server, with the methods that Django calls on its development server."""
+
+    def __init__(self, address: tuple[str, int], *_: object, **__: object) -> None:
+        self._listener = serving.bind(*address)
+        self.server_port = self._listener.getsockname()[1]
+
+    def set_app(self, django: WSGIHandler) -> None:
+        self._server = serving.WebServer(django)
+
+    def serve_forever(self) -> None:
+        self._server.run([self._listener])
 
 
 class Command(runserver.Command):
     help = "Starts the development server, with Jobdeck's workers in it."
+    server_cls = _Server  # type: ignore[assignment]
 
     def run(self, **options: Any) -> None:
         """Run the server, and then exit without Python's usual clean-up.

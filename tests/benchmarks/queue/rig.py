@@ -181,7 +181,7 @@ class PersonalRig(Rig):
         self._sign_in(portal.link)
 
     def workers(self):
-        return psutil.Process(self._portal.process.pid).children()
+        return [psutil.Process(self._portal.process.pid)]
 
     def query(self, sql):
         with self._connect(60) as database:

@@ -8,6 +8,8 @@ from contextlib import suppress
 
 import httpx
 import pytest
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
 
 from tests.support.portals.migrated_database import MANAGE
 from tests.support.portals.personal import LOCAL_CONFIG, LOOPBACK, Api, Portal
@@ -70,6 +72,8 @@ def test_migrate_and_runserver_run_a_job(portal, tmp_path):
             assert visitor.get(f"{address}/static/portal/app.js").status_code == 200
         with Api(address, portal.command("token").stdout.strip()) as api:
             assert api.run(api.new_job("true"))["state"] == "completed"
+        with pytest.raises(InvalidStatus, match="401"):  # Django's own server would give 404.
+            connect(f"ws://127.0.0.1:{port}/changes/", proxy=None)
         os.killpg(server.pid, signal.SIGINT)
         assert server.wait(30) == 0
         wait_for(lambda: not is_listening(port))

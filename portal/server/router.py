@@ -1,0 +1,33 @@
+"""The ASGI application, which passes each connection to the code for its kind of traffic."""
+
+from django.core.handlers.wsgi import WSGIHandler
+
+from jobs.pages.websockets import Receive, Scope, Send
+from portal.server import request_checks, socket_connections
+from portal.server.django_threads import DjangoThreads
+from portal.server.request_checks import Refusal
+
+
+class Router:
+    def __init__(self, django: WSGIHandler) -> None:
+        self._django = DjangoThreads(django)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        serve = socket_connections.serve if scope["type"] == "websocket" else self._django.serve
+        try:
+            await serve(request_checks.checked(scope), receive, send)
+        except Refusal as refusal:
+            await _refuse(scope, send, refusal)
+
+
+async def _refuse(scope: Scope, send: Send, refusal: Refusal) -> None:
+    response = "websocket.http.response" if scope["type"] == "websocket" else "http.response"
+    body = refusal.message.encode(errors="replace")
+    headers = [
+        (b"content-type", b"text/plain; charset=utf-8"),
+        (b"content-length", b"%d" % len(body)),
+        (b"x-content-type-options", b"nosniff"),
+        (b"connection", b"close"),
+    ]
+    await send({"type": f"{response}.start", "status": refusal.status, "headers": headers})
+    await send({"type": f"{response}.body", "body": body})

@@ -12,7 +12,7 @@ from jobs.clusters.status import connection_test
 from jobs.clusters.status.connection_test import Finding, Step
 from portal import startup
 from portal.accounts.sign_in import oidc
-from portal.diagnostics import user_check
+from portal.diagnostics import proxy_check, user_check
 from portal.settings.site import Site
 from scheduler.model.errors import Unreachable
 from scheduler.transports.ssh import Authority
@@ -21,13 +21,18 @@ from scheduler.transports.ssh import Authority
 def sections(account: str | None) -> Iterator[tuple[str, Iterable[Finding]]]:
     """Yield the title and the findings of each section of the report."""
     if site := settings.SITE:
-        yield "The portal", [step.attempt() for step in _steps_for(site)]
+        yield "The portal", _own_findings(site)
     else:
         startup.migrate()
     for cluster in registry.all_clusters():
         yield f"{cluster.title} ({cluster.id})", connection_test.run_steps(cluster, account)
     if site and account and (findings := user_check.run_steps(account)):
         yield f"What the portal remembers of {account}", findings
+
+
+def _own_findings(site: Site) -> Iterator[Finding]:
+    yield from (step.attempt() for step in _steps_for(site))
+    yield proxy_check.try_websocket(site)
 
 
 def _steps_for(site: Site) -> Iterator[Step]:

@@ -3,9 +3,12 @@
 from django.core.handlers.wsgi import WSGIHandler
 
 from jobs.pages.websockets import Receive, Scope, Send
-from portal.server import request_checks, socket_connections
+from portal.server import request_checks, socket_connections, socket_probe
 from portal.server.django_threads import DjangoThreads
 from portal.server.request_checks import Refusal
+
+# It tells `jobdeck check` that a refusal is Jobdeck's, and not a proxy's.
+REFUSAL_HEADER = "Jobdeck-Refusal"
 
 
 class Router:
@@ -13,9 +16,15 @@ class Router:
         self._django = DjangoThreads(django)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        serve = socket_connections.serve if scope["type"] == "websocket" else self._django.serve
         try:
-            await serve(request_checks.checked(scope), receive, send)
+            scope = request_checks.checked(scope)
+            if socket_probe.is_probe(scope):
+                await socket_probe.serve(scope, receive, send)
+            elif scope["type"] == "websocket":
+                await socket_connections.serve(scope, receive, send)
+            else:
+                socket_probe.refuse_lost_upgrade(scope)
+                await self._django.serve(scope, receive, send)
         except Refusal as refusal:
             await _refuse(scope, send, refusal)
 
@@ -27,6 +36,7 @@ async def _refuse(scope: Scope, send: Send, refusal: Refusal) -> None:
         (b"content-type", b"text/plain; charset=utf-8"),
         (b"content-length", b"%d" % len(body)),
         (b"x-content-type-options", b"nosniff"),
+        (REFUSAL_HEADER.encode(), b"true"),
         (b"connection", b"close"),
     ]
     await send({"type": f"{response}.start", "status": refusal.status, "headers": headers})

@@ -39,6 +39,7 @@ class Finding:
     ok: bool
     message: str
     advice: str = ""
+    is_skipped: bool = False  # The step could not be tried, which is no failure.
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,8 @@ def check(name: str | None) -> None:
         click.secho(title, bold=True)
         for finding in findings:
             mark = click.style("ok  ", "green") if finding.ok else click.style("FAIL", "red")
+            if finding.is_skipped:
+                mark = click.style("skip", "yellow")
             lines = f"{finding.message}\n{finding.advice}".strip().splitlines()
             click.echo(f"  {mark} {finding.step}: " + "\n       ".join(map(str.strip, lines)))
             all_ok &= finding.ok

@@ -119,6 +119,12 @@ def test_limits_of_a_request(connection, path, headers, status):
     assert ask(connection, f"GET {path}", *headers).status == status
 
 
+def test_handshake_that_a_proxy_has_not_upgraded_is_refused(connection):
+    response = ask(connection, "GET /changes/", "Sec-WebSocket-Key: a2V5")
+
+    assert (response.status, b"Upgrade and Connection" in response.read()) == (426, True)
+
+
 def test_head_without_an_end_is_not_collected(connection):
     with pytest.raises(ConnectionError):
         connection.sendall(b"GET /" + b"a" * MORE_THAN_ALL_BUFFERS)

@@ -156,6 +156,8 @@ def test_from_the_examples_to_a_job_and_a_new_key(tmp_path, compose, slurm, post
                 return wait_for(lambda: api.output(job).strip())
 
         assert runs_as("ada") == "ada"
+        assert "skip WebSocket" in second.stdout
+        assert "ok   WebSocket" in check().stdout
 
         # docs/admins/signing-key.md: replacing the key, with no restart.
         new_key, _ = authority("--data-dir", str(keys / "next"))

@@ -12,9 +12,12 @@ PROXY_ADDRESS = "127.0.0.2"  # nginx's, so that a test's own requests come from 
 
 
 class Nginx(Process):
-    """With deploy/nginx.conf. `passwords` makes it sign users in, and name them in the header."""
+    """With deploy/nginx.conf. `passwords` makes it sign users in, and name them in the header.
 
-    def __init__(self, directory, port, upstream_port, prefix, passwords=None):
+    `changes` maps other texts in that file to what replaces them.
+    """
+
+    def __init__(self, directory, port, upstream_port, prefix, passwords=None, changes=None):
         self.certificate, key = directory / "certificate.pem", directory / "key.pem"
         make = [need_program("openssl"), "req", "-x509", "-nodes", "-newkey", "rsa:2048"]
         make += ["-subj", "/CN=localhost", "-addext", "subjectAltName=IP:127.0.0.1"]
@@ -27,6 +30,7 @@ class Nginx(Process):
             "/etc/ssl/private/hpc.example.edu.key": str(key),
             "location /jobdeck/": f"location {prefix}/",
             "127.0.0.1:8642;": f"127.0.0.1:{upstream_port}; proxy_bind {PROXY_ADDRESS};",
+            **(changes or {}),
         }
         if passwords:
             lines = [f"{name}:{{PLAIN}}{password}\n" for name, password in passwords.items()]

@@ -8,6 +8,7 @@ from django.http import HttpRequest
 
 from jobs.clusters.users import access
 from jobs.composer import notifications
+from jobs.pages.websockets import socket_path
 from portal.accounts import old_tabs
 from portal.logins import login_nodes
 from portal.settings.site import SignIn
@@ -23,6 +24,7 @@ def base_template(request: HttpRequest) -> dict[str, Any]:
     return {
         "is_personal": not site,
         "page_user": lambda: old_tabs.page_user(user) if isinstance(user, User) else "",
+        "changes_path": lambda: socket_path("changes"),
         "is_admin": lambda: isinstance(user, User) and access.is_admin(user),
         # Without a sign-out address, the proxy would sign the user in again at once.
         "can_sign_out": not (site and site.sign_in is SignIn.HEADER and not site.sign_out_url),

@@ -159,16 +159,20 @@ def command_block(command: str) -> SafeString:
 
 
 @register.simple_tag
-def live(seconds: float | str, address: str = "", at_once: bool = False) -> SafeString:
+def live(
+    seconds: float | str, address: str = "", at_once: bool = False, topics: str = ""
+) -> SafeString:
     """Return the attributes of a region that live.js refreshes, by default from the page's URL.
 
-    With 0 seconds, the region is refreshed only when the user changes something.
+    With 0 seconds, the region has no timer. It is also refreshed when the user changes something,
+    and when one of `topics`, which are separated by spaces, is announced by `changes.announce`.
     """
     return format_html(
-        'data-live="{}" hx-get="{}" hx-trigger="{}" hx-swap="morph" hx-sync="this:replace"',
+        'data-live="{}" hx-get="{}" hx-trigger="{}" hx-swap="morph" hx-sync="this:replace"{}',
         seconds,
         address,
         "load, refresh" if at_once else "refresh",
+        format_html(' data-topics="{}"', topics) if topics else "",
     )
 
 

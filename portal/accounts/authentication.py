@@ -9,6 +9,7 @@ from django.contrib.auth.models import User
 from django.http import HttpRequest
 
 from jobs.clusters.users import access
+from jobs.pages import changes
 from portal.accounts import tokens
 from portal.accounts.audit import audit_log
 from portal.accounts.sign_in import admission, confirmations, header
@@ -57,6 +58,7 @@ def _user_of_session(request: HttpRequest) -> User | None:
     if reason := _why_sign_out(request, user):
         audit_log.record(request, user.get_username(), "Sign out", reason)
         auth.logout(request)
+        changes.announce(changes.SIGN_IN, user=user.pk)
         return None
     return user
 

@@ -1,5 +1,8 @@
-"""The addresses of the WebSockets. Add one with `route`, which takes what Django's `path` takes."""
+"""The addresses of the WebSockets."""
 
-from django.urls import URLPattern
+from portal.server import page_changes
+from portal.server.socket_routes import route
 
-urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    route("changes/", page_changes.tell_of_changes, name="changes"),
+]

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from django.contrib.auth.models import User
 
+from jobs.pages import changes
 from jobs.pages.websockets import (
     Disconnected,
     Receive,
@@ -37,10 +38,17 @@ async def serve(scope: Scope, receive: Receive, send: Send) -> None:
     await receive()  # The first event only says that a client wants to connect.
     identified_at = asyncio.get_running_loop().time()
     handshake = await _shake_hands(scope)
-    await send({"type": "websocket.accept"})
-    socket = WebSocket(handshake.request, handshake.user, receive, send)
+    with changes.listening(changes.user_audience(handshake.user.pk)) as listener:
+        await send({"type": "websocket.accept"})
+        socket = WebSocket(handshake.request, handshake.user, receive, send)
+        sign_out = _wait_for_sign_out(scope, handshake.user, identified_at, listener)
+        await _handle_until(asyncio.create_task(sign_out), handshake, socket)
+
+
+async def _handle_until(
+    sign_out: asyncio.Task[str], handshake: Handshake, socket: WebSocket
+) -> None:
     handler = asyncio.create_task(_handle(handshake, socket))
-    sign_out = asyncio.create_task(_wait_for_sign_out(scope, handshake.user, identified_at))
     try:
         await asyncio.wait([handler, sign_out], return_when=asyncio.FIRST_COMPLETED)
         if not handler.done():
@@ -76,21 +84,29 @@ async def _handle(handshake: Handshake, socket: WebSocket) -> None:
     await socket.close()
 
 
-async def _wait_for_sign_out(scope: Scope, user: User, identified_at: float) -> str:
+async def _wait_for_sign_out(
+    scope: Scope, user: User, identified_at: float, listener: changes.Listener
+) -> str:
     """Return the reason for closing the socket, once its user is no longer confirmed."""
     loop = asyncio.get_running_loop()
-    try:
+    with suppress(TimeoutError):
         async with asyncio.timeout_at(identified_at + CONFIRMED_FOR_SECONDS) as deadline:
             while True:
-                await asyncio.sleep(identified_at + IDENTIFY_EVERY_SECONDS - loop.time())
+                await _wait_for_next_check(listener, identified_at + IDENTIFY_EVERY_SECONDS)
                 identified_at = loop.time()
                 is_confirmed = await in_thread_of(_threads, _is_still_signed_in, scope, user)
                 if is_confirmed:
                     deadline.reschedule(identified_at + CONFIRMED_FOR_SECONDS)
                 elif is_confirmed is not None:
                     return "Your sign-in has ended."
-    except TimeoutError:
-        return "Your sign-in cannot be confirmed just now."
+    return "Your sign-in cannot be confirmed just now."
+
+
+async def _wait_for_next_check(listener: changes.Listener, due_at: float) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout_at(due_at):
+            while not any(each.topic == changes.SIGN_IN for each in await listener.take()):
+                pass
 
 
 def _is_still_signed_in(scope: Scope, user: User) -> bool | None:

@@ -107,6 +107,7 @@ DATABASES: dict[str, dict[str, Any]] = {
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 BROKER_URL = "memory://localhost/"
+CHANGES_REDIS_URL = ""  # Without Redis, notices of changes stay in the process.
 
 LOGIN_URL = "sign-in"
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
@@ -162,7 +163,7 @@ if SITE:
     # The pool has a connection for every thread of a process, and closes those that are idle.
     _pool = {"min_size": 1, "max_size": 72, "max_idle": 20, "timeout": 5, "reconnect_timeout": 5}
     DATABASES["default"]["OPTIONS"] = {**SITE.database.get("OPTIONS", {}), "pool": _pool}
-    BROKER_URL = SITE.redis_url
+    BROKER_URL = CHANGES_REDIS_URL = SITE.redis_url
     CACHES = {"default": {"BACKEND": "portal.storage.cache.SiteCache", "LOCATION": SITE.redis_url}}
 
     ALLOWED_HOSTS.append(SITE.url.hostname or "")

@@ -18,6 +18,7 @@ from jobs.background.sending import Task
 from jobs.clusters.connecting import connections
 from jobs.clusters.polls import polling
 from jobs.clusters.users import identities
+from jobs.pages import changes
 from scheduler.adapters.base import Adapter
 from scheduler.chunks import in_chunks
 from scheduler.model.controls import Control, Refusals
@@ -57,7 +58,7 @@ def _send_all(operation: Operation, cluster_id: str) -> None:
             started.update(status=Action.Status.UNKNOWN, problem=storable(str(problem)))
             unsent = _pending(operation, cluster_id).filter(started_at=None)
             unsent.update(status=Action.Status.FAILED, problem=storable(str(problem)))
-        polling.note_change(cluster_id)
+        _note_progress(operation, cluster_id)
         polling.poll_soon(cluster_id)
 
 
@@ -66,7 +67,12 @@ def _settle_interrupted(operation: Operation, cluster_id: str) -> None:
     if _is_too_late(operation) or not operation.order.control.can_be_repeated:
         interrupted = _pending(operation, cluster_id).exclude(started_at=None)
         if interrupted.update(status=Action.Status.UNKNOWN, problem=INTERRUPTED):
-            polling.note_change(cluster_id)
+            _note_progress(operation, cluster_id)
+
+
+def _note_progress(operation: Operation, cluster_id: str) -> None:
+    polling.note_change(cluster_id)
+    changes.announce(changes.ACTIONS, user=operation.requested_by_id)
 
 
 def _is_too_late(operation: Operation) -> bool:

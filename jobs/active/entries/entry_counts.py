@@ -5,12 +5,17 @@ stale in the same transaction, and the next poll counts those blocks again.
 """
 
 from collections.abc import Iterable
+from operator import attrgetter
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import Count, Min, Q, QuerySet, Sum
 
 from jobs.active.models import EntryCount, QueueEntry, StaleCountBlock
+from jobs.clusters.models import Identity
 from jobs.clusters.polls import polling
+from jobs.pages import changes
+from scheduler.chunks import in_chunks
 
 BLOCK_SIZE = 8192
 COUNTED_BY = [
@@ -36,16 +41,36 @@ def recount_stale(cluster_id: str) -> None:
     """Count the cluster's stale blocks again. The caller must hold its polling lease."""
     marks = StaleCountBlock.objects.filter(cluster=cluster_id)
     blocks = sorted(set(marks.values_list("block", flat=True)))
+    owners: set[str] = set()
     for block in blocks:
         # A mark that is added while the block is being counted is kept for the next poll.
         seen = list(marks.filter(block=block).values_list("pk", flat=True)[:10_000])
         counted = _count(cluster_id, block)
+        stored = EntryCount.objects.filter(cluster=cluster_id, block=block)
+        if settings.SITE:
+            owners |= _owners_of_differences(stored, counted)
         with transaction.atomic():
-            EntryCount.objects.filter(cluster=cluster_id, block=block).delete()
+            stored.delete()
             EntryCount.objects.bulk_create(counted)
             marks.filter(pk__in=seen).delete()
     if blocks:
         polling.note_change(cluster_id)
+        _announce_to_owners(cluster_id, owners)
+
+
+def _owners_of_differences(stored: QuerySet[EntryCount], counted: list[EntryCount]) -> set[str]:
+    fields = [*COUNTED_BY, "entries", "tasks"]
+    differences = set(stored.values_list(*fields)) ^ set(map(attrgetter(*fields), counted))
+    return {row[fields.index("user")] for row in differences}
+
+
+def _announce_to_owners(cluster_id: str, names: set[str]) -> None:
+    """Tell users of their own jobs, since not everyone hears of a whole cluster's changes."""
+    # The jobs of a name that has had an earlier holder may be hidden from its present one.
+    identities = Identity.objects.filter(cluster=cluster_id, held_since=None)
+    for some in in_chunks(sorted(names)):
+        for user_id in identities.filter(name__in=some).values_list("user", flat=True):
+            changes.announce(changes.QUEUE, user=user_id)
 
 
 def _count(cluster_id: str, block: int) -> list[EntryCount]:

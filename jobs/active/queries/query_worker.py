@@ -13,6 +13,7 @@ from jobs.active.queries.query_requests import ABANDONED_AFTER, QueryTopic
 from jobs.background.leases import LOST_AFTER, Leases
 from jobs.background.sending import Task
 from jobs.clusters.connecting import connections
+from jobs.pages import changes
 from scheduler.model.errors import ClusterError
 
 LEASES = Leases("query", timedelta(seconds=45))
@@ -38,6 +39,7 @@ def _answer(query: ClusterQuery, topics: Sequence[QueryTopic[Any]]) -> None:
     finally:
         row = ClusterQuery.objects.filter(pk=query.pk, is_pending=True)
         row.update(is_pending=False, answered_at=timezone.now(), **outcome)
+        changes.announce(changes.QUERIES, user=query.user_id)
 
 
 def recover() -> None:

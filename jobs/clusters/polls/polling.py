@@ -16,7 +16,7 @@ from jobs.background.sending import Task, enqueue
 from jobs.clusters.config import registry
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.models import ClusterStatus
-from jobs.pages import non_utf8
+from jobs.pages import changes, non_utf8
 from scheduler.model.errors import ClusterError
 
 logger = logging.getLogger(__name__)
@@ -85,6 +85,7 @@ def poll_soon(cluster_id: str) -> None:
 def note_change(cluster_id: str) -> None:
     """Record that the cluster's lists of jobs have changed, so that pages fetch them again."""
     _row(cluster_id).update(revision=F("revision") + 1)
+    changes.announce(changes.QUEUE, cluster=cluster_id)
 
 
 def watch(watched: Iterable[ClusterStatus]) -> None:

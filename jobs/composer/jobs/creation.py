@@ -21,7 +21,7 @@ from jobs.composer.job_templates.script_values import FilledTemplate
 from jobs.composer.job_templates.template_sources import Origin
 from jobs.composer.models import Job, JobForm, stored_options
 from jobs.composer.parameters.form_values import TypedValues
-from jobs.pages import non_utf8
+from jobs.pages import changes, non_utf8
 from scheduler.model.errors import Refused, TooLarge
 from scheduler.model.requests import JobOptions
 from scheduler.transports.files import FileInfo, Kind
@@ -148,6 +148,7 @@ def from_directory(
     if not copy:
         job.cluster, job.directory = connection.cluster.id, source.root
         job.save()
+        changes.announce(changes.JOBS, user=job.owner_id)
         return job
 
     advice = "You can run it where it is instead."
@@ -196,4 +197,5 @@ def _in_new_directory(
             form.save()
         if original:
             prerequisites.copy(original, job)
+    changes.announce(changes.JOBS, user=job.owner_id)
     return job

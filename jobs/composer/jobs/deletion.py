@@ -17,7 +17,7 @@ from jobs.composer.chains import prerequisites
 from jobs.composer.files import directories
 from jobs.composer.models import Job, Prerequisite
 from jobs.composer.runs import stopping
-from jobs.pages import non_utf8
+from jobs.pages import changes, non_utf8
 from scheduler.adapters.shared.states import WAITING
 from scheduler.model.dependencies import After
 from scheduler.model.errors import ClusterError, Conflict, NotFound, Refused
@@ -76,6 +76,7 @@ def delete(job: Job, *, files: bool) -> None:
         prerequisites.conditions_on(job).update(earlier_name=job.name)
         auditing.settle(Work(WorkKind.DELETION, job.pk), Outcome.DONE)
         job.delete()
+        changes.announce(changes.JOBS, user=job.owner_id)
 
 
 @transaction.atomic
@@ -118,6 +119,7 @@ def finish(job_id: int) -> None:
             return  # The next successful poll resumes the deletion.
         message = non_utf8.readable(f"The job was not deleted.\n{problem}")
         Job.objects.filter(pk=job_id).update(deletion="", problem=message)
+        changes.announce(changes.JOBS, user=job.owner_id)
         auditing.settle(Work(WorkKind.DELETION, job_id), Outcome.REFUSED, str(problem))
 
 

@@ -16,7 +16,7 @@ from jobs.composer.chains import prerequisites
 from jobs.composer.chains.prerequisites import EarlierJob
 from jobs.composer.files import directories
 from jobs.composer.models import Job, stored_options
-from jobs.pages import non_utf8
+from jobs.pages import changes, non_utf8
 from scheduler.model.dependencies import After
 from scheduler.model.errors import Conflict, Refused
 from scheduler.transports.files import Kind
@@ -69,6 +69,7 @@ def update(job: Job, change: Change, check: Callable[[Job], None] = lambda job: 
             _move(changed, moves_to, new_folder)
         changed.updated_at = timezone.now()
         changed.save()
+        changes.announce(changes.JOBS, user=job.owner_id)
         if change.starts_after is not None:
             prerequisites.set_prerequisites(changed, change.starts_after)
         if change.notifies is not None:

@@ -10,7 +10,7 @@ from jobs.active.models import QueueEntry
 from jobs.background.sending import Task, enqueue
 from jobs.composer.arrays import job_tasks
 from jobs.composer.models import ACTIVE_STATES, Job, LogRecord, Run, RunEvent
-from jobs.pages import states
+from jobs.pages import changes, states
 from scheduler.chunks import in_chunks
 from scheduler.model.states import State
 
@@ -71,6 +71,8 @@ def _record(changed: Sequence[tuple[Run, PolledFields]]) -> None:
     RunEvent.objects.bulk_create(events)
     for job_id in jobs.exclude(tasks_state="").values_list("pk", flat=True):
         job_tasks.update_job_state(job_id)
+    for owner_id in set(jobs.values_list("owner", flat=True)):
+        changes.announce(changes.JOBS, user=owner_id)
 
 
 def _events(run: Run, seen: PolledFields, was_requeued: bool) -> Iterator[RunEvent]:

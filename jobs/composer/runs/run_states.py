@@ -11,6 +11,7 @@ from jobs import auditing
 from jobs.auditing import Outcome, Work, WorkKind
 from jobs.composer.arrays import job_tasks
 from jobs.composer.models import Job, Run
+from jobs.pages import changes
 from scheduler.model.states import State
 
 STOPPED_EARLY = "Stopped before it reached the scheduler"
@@ -35,6 +36,8 @@ def changing_state(run: Run) -> Iterator[None]:
         yield
         if job and job.tasks_state:
             job_tasks.update_job_state(job.pk)
+        if job:
+            changes.announce(changes.JOBS, user=job.owner_id)
 
 
 def lock_job_of(run: Run) -> Job | None:

@@ -13,7 +13,7 @@ from jobs.clusters.config import registry
 from jobs.composer import audit_subjects, selectors
 from jobs.composer.models import Job, Run
 from jobs.composer.runs.run_states import STOPPED_EARLY, changing_state, end_unsubmitted
-from jobs.pages import non_utf8
+from jobs.pages import changes, non_utf8
 from scheduler.model.controls import Control, Order
 from scheduler.model.errors import Conflict
 from scheduler.model.states import State
@@ -32,6 +32,7 @@ def request_stop(job: Job) -> None:
         raise Conflict(reason)
     for run in job.active_runs.select_for_update():
         stop_run(run)
+    changes.announce(changes.JOBS, user=job.owner_id)
 
 
 @transaction.atomic

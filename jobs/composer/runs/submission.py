@@ -15,6 +15,7 @@ from jobs.composer import audit_subjects, selectors
 from jobs.composer.arrays import job_tasks
 from jobs.composer.chains import dependencies
 from jobs.composer.models import Job, Recipe, Run, Watch, stored_options, stored_tasks
+from jobs.pages import changes
 from scheduler.model.errors import Conflict
 from scheduler.model.requests import ChosenTasks, JobOptions
 from scheduler.model.states import State
@@ -88,6 +89,7 @@ def _make_current(job: Job, run: Run) -> None:
     job.tasks_state, job.task_counts = "", {}
     job.used_at = job.updated_at = timezone.now()
     job.save()
+    changes.announce(changes.JOBS, user=job.owner_id)
     if run.only_tasks:
         job_tasks.update_job_state(job.pk)
 

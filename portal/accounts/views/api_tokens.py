@@ -9,6 +9,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST
 
 from jobs import auditing
+from jobs.pages import changes
 from jobs.pages.responses import UserRequest, cleaned, go_to, page_or_fragment
 from portal.accounts import tokens
 from portal.accounts.models import ApiToken
@@ -58,6 +59,7 @@ def revoke_token(request: UserRequest, token_id: int) -> HttpResponse:
     if request.method == "GET":
         return render(request, "accounts/revoke_token.html", {"token": token})
     token.delete()
+    changes.announce(changes.SIGN_IN, user=request.user.pk)
     auditing.done(detail=token.name)
     messages.info(request, f"The token “{token.name}” no longer works.")
     return go_to(request, reverse("tokens"))

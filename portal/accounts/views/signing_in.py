@@ -17,6 +17,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods
 
 from jobs import auditing
+from jobs.pages import changes
 from portal.accounts import old_tabs
 from portal.accounts.audit import audit_log
 from portal.accounts.sign_in import (
@@ -167,9 +168,10 @@ def sign_out(request: HttpRequest) -> HttpResponse:
         is_signed_in = request.user.is_authenticated
         return render(request, "accounts/sign_out.html") if is_signed_in else redirect("sign-in")
     try:
-        name = request.user.get_username()
+        name, user_id = request.user.get_username(), request.user.pk
         auth.logout(request)
         if name:
+            changes.announce(changes.SIGN_IN, user=user_id)
             audit_log.record(request, name, "Sign out")
     except OperationalError as problem:
         logger.error("A sign-out could not be stored: %s", problem)

@@ -11,6 +11,7 @@ from pathlib import Path
 import httpx
 import psutil
 import pytest
+from websockets.sync.client import connect
 
 from tests.support.portals.personal import JOBDECK, LOCAL_CONFIG, LOOPBACK, Portal
 from tests.support.session.requirements import need_program
@@ -131,6 +132,13 @@ def test_health_needs_no_sign_in(portal):
         assert visitor.get("/healthz").json() == {"status": "ok"}
 
 
+def test_it_outlives_its_terminal(portal):
+    portal.process.send_signal(signal.SIGHUP)
+
+    with browser(portal) as visitor:
+        assert visitor.get("/healthz").status_code == 200
+
+
 def test_token_prints_a_token_and_nothing_else(portal):
     done = portal.command("token")
 
@@ -189,18 +197,12 @@ def kill_every_process(portal):
     return portal.stop(signal.SIGKILL)
 
 
-def kill_the_first_process(portal):
-    portal.process.kill()
-    return portal.process.wait(60)
-
-
 @pytest.mark.parametrize(
     ("end", "exit_code"),
     [
         (press_ctrl_c, 0),
         pytest.param(terminate, 0, marks=pytest.mark.long),
-        pytest.param(kill_every_process, -9, marks=pytest.mark.long),
-        (kill_the_first_process, -9),
+        (kill_every_process, -9),
     ],
 )
 def test_it_ends_without_a_trace_and_its_job_goes_on(start_portal, end, exit_code):
@@ -210,8 +212,11 @@ def test_it_ends_without_a_trace_and_its_job_goes_on(start_portal, end, exit_cod
     portal.api.call("POST", f"jobs/{job['id']}/submit")
     portal.api.wait_for_state(job, "running")
 
+    token = {"Authorization": portal.api.headers["Authorization"]}
+    address = f"ws://127.0.0.1:{portal.port}/changes/"
     try:
-        assert end(portal) == exit_code
+        with connect(address, additional_headers=token, proxy=None):
+            assert end(portal) == exit_code
         wait_for(lambda: not survivors(portal), timeout=20)
     finally:
         (directory / "go").touch()

@@ -6,8 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import httpx
+import psutil
 import pytest
 from playwright.sync_api import expect
+from websockets.exceptions import ConnectionClosed
+from websockets.sync.client import connect
 
 from tests.portal.api.test_api_example import run_example
 from tests.support.browser import tabs
@@ -132,6 +135,42 @@ def test_token_is_made_used_and_revoked_on_its_page(site, sign_in):
     page.get_by_role("button", name="Revoke token").click()
     expect(page.get_by_text("no longer works")).to_be_visible()
     assert client.get("api/v1/clusters").status_code == 401
+
+
+def test_change_by_a_worker_reaches_a_websocket_through_redis_and_nginx(site):
+    ada = site.api("ada")
+    job = ada.new_job("true")
+    address = f"{site.address.replace('https', 'wss')}/changes/"
+    token = {"Authorization": ada.headers["Authorization"]}
+    with connect(address, ssl=site.nginx.trust, additional_headers=token, proxy=None) as socket:
+        assert socket.recv(60) == "[]"
+        ada.run(job)
+        while "queue" not in socket.recv(60):  # Only a poll announces this.
+            pass
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+def test_web_replaces_dead_processes_and_stops_with_a_socket_open(site, how):
+    ada, manager = site.api("ada"), psutil.Process(site.web.pid)
+    dead = wait_for(lambda: len(manager.children()) == 2 and set(manager.children()))
+    for process in dead:
+        process.kill()
+    wait_for(lambda: len(set(manager.children()) - dead) == 2)
+
+    address = f"{site.address.replace('https', 'wss')}/changes/"
+    token = {"Authorization": ada.headers["Authorization"]}
+    try:
+        with connect(address, ssl=site.nginx.trust, additional_headers=token, proxy=None) as socket:
+            socket.recv(60)
+            assert site.web.stop(how) == 0
+            with pytest.raises(ConnectionClosed) as closed:
+                socket.recv(60)
+        assert how == signal.SIGINT or closed.value.rcvd.code == 1012
+        assert "Traceback" not in site.web.log_since_launch
+    finally:
+        site.web.stop(signal.SIGKILL)
+        site.web.start()
 
 
 def test_cookies_and_headers_are_strict(site, sign_in):

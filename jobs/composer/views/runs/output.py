@@ -23,7 +23,7 @@ from jobs.clusters.config import registry
 from jobs.clusters.connecting import connections
 from jobs.composer import selectors
 from jobs.composer.files import transfers
-from jobs.composer.output import job_logs, origins
+from jobs.composer.output import job_logs, log_watching, origins
 from jobs.composer.output.job_logs import LATE_WRITE_MARGIN, FoundLogs, JobLogs
 from jobs.composer.views.jobs.heading import heading_context
 from jobs.pages import non_utf8
@@ -33,10 +33,13 @@ from scheduler.model.errors import ClusterError, Conflict, NotFound
 from scheduler.model.reports import Origin
 from scheduler.model.requests import Stream
 from scheduler.model.states import State
-from scheduler.workspace.logs import Log, read_tail
+from scheduler.transports.files import Files
+from scheduler.workspace.logs import Log, Tail, read_tail
 
 MAX_CHOICES = 1000
 MAX_NOTICES = 2
+TAIL_SECONDS = 1
+QUIET_TAIL_SECONDS = 3  # This is for a log that has gained nothing, and that the server watches.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -194,12 +197,31 @@ def tail(request: UserRequest, source: OutputSource) -> HttpResponse:
     context: dict[str, Any] = {"source": source, "path": request.GET.get("path", "")}
     if found.own:
         offset, check = (_number(request, name) for name in ("offset", "check"))
-        context["tail"] = read_tail(logs.files, found.own[0], offset or 0, check)
+        context["tail"] = read = read_tail(logs.files, found.own[0], offset or 0, check)
+        context |= _follow(request, source, logs.files, found.own[0], read)
     elif found.overwritten:
         context["note"] = found.caveat(found.overwritten[0])
     else:
         raise NotFound("That output file does not exist.")
     return HttpResponse(render_to_string("composer/runs/tail.html", context).strip())
+
+
+def _follow(
+    request: UserRequest, source: OutputSource, files: Files, log: Log, read: Tail
+) -> dict[str, Any]:
+    """Watch a growing log for the page, and return when and on what topic the page asks again."""
+    if not source.is_growing:
+        return {"refresh_seconds": 0}
+    is_watched = (
+        "Hears-Changes" in request.headers
+        and log.end is None
+        and log_watching.watch(request.user.pk, source.cluster, files, log)
+    )
+    is_quiet = is_watched and not (read.lines or read.unfinished_line)
+    return {
+        "refresh_seconds": QUIET_TAIL_SECONDS if is_quiet else TAIL_SECONDS,
+        "topic": log_watching.topic_of(source.cluster, log),
+    }
 
 
 @_with_source

@@ -1,0 +1,46 @@
+"""The WebSocket over which a page hears of changes. Each message is a JSON list of topics."""
+
+import asyncio
+import json
+import time
+
+from django.contrib.auth.models import User
+from django.db import DatabaseError, InterfaceError
+
+from jobs.active.access.viewer import Viewer
+from jobs.pages import changes
+from jobs.pages.websockets import WebSocket, in_thread
+
+# Which clusters a user sees whole is looked up again after this long.
+ACCESS_MAX_AGE_SECONDS = 15.0
+
+
+async def tell_of_changes(socket: WebSocket) -> None:
+    async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(_send_topics(socket))
+        while True:
+            await socket.receive()  # A page sends nothing, but this notices when it has gone.
+
+
+async def _send_topics(socket: WebSocket) -> None:
+    own = changes.user_audience(socket.user.pk)
+    allowed: set[str] = set()
+    look_up_at = 0.0
+    with changes.listening(own, changes.ANY_CLUSTER) as listener:
+        await socket.send("[]")  # This tells the page that it now hears of changes.
+        while True:
+            notices = await listener.take()
+            if time.monotonic() >= look_up_at and any(each.audience != own for each in notices):
+                allowed = await in_thread(_cluster_audiences_of, socket.user.pk)
+                look_up_at = time.monotonic() + ACCESS_MAX_AGE_SECONDS
+            if topics := {each.topic for each in notices if each.audience in {own, *allowed}}:
+                await socket.send(json.dumps(sorted(topics)))
+
+
+def _cluster_audiences_of(user_id: int) -> set[str]:
+    try:
+        viewer = Viewer(User.objects.get(pk=user_id))
+        seen_whole = filter(viewer.sees_everyone_on, viewer.clusters.values())
+        return {changes.cluster_audience(cluster.id) for cluster in seen_whole}
+    except (DatabaseError, InterfaceError):
+        return set()

@@ -1,6 +1,5 @@
 """Shells in jobs, `top` and interactive jobs, on a pty, on every scheduler that runs here."""
 
-import re
 from contextlib import ExitStack
 
 import pytest
@@ -73,7 +72,10 @@ def user(request):
 
 @on_each
 def test_shell_and_top_in_a_running_job(user):
-    job = user.running("sleep 601 & until [ -e go ]; do sleep 0.2; done; sleep 602")
+    job = user.running(
+        f"cd '{user.directory}'; sleep 601 & until [ -e go ]; do sleep 0.2; done\n"
+        "sleep 602 & until [ -e end ]; do sleep 0.2; done; kill $(jobs -p)"
+    )
     shell = user.open(user.shells.shell_in_job(job))
     top = user.open(user.shells.top_of_job(job))
     check_keys_and_size(shell)
@@ -83,15 +85,17 @@ def test_shell_and_top_in_a_running_job(user):
 
     top.shows("sleep 601")
     assert "top -c" not in top.text
-    shell.type("touch go; exit\r")
+    shell.type(f"touch '{user.directory}/go'; exit\r")
     assert shell.exit_code() == 0
     top.shows("sleep 602")
-    assert is_running(user.account.job(job.id))
+    assert is_running(user.account.job(job.submission_id))
 
-    stop(user.account.adapter, [job.id])
+    (user.account.directory / "end").touch()
     top.exit_code()
+    ended = user.account.outcome(job.submission_id)
+    assert ended.state is State.COMPLETED
     with pytest.raises(Refused, match="is not running"):
-        user.shells.shell_in_job(user.account.outcome(job.id))
+        user.shells.shell_in_job(ended)
 
 
 @on_each
@@ -149,7 +153,7 @@ def test_shell_is_the_users_own_in_a_task_that_uses_all_of_two_nodes(user):
     terminal = user.open(user.shells.shell_in_job(task), SHELL="/bin/csh")
     terminal.prompt()
     assert terminal.answer("echo $SLURM_JOB_ID $SLURMD_NODENAME") == f"{number} {node}"
-    assert re.search(r"csh -l", terminal.answer("ps -o args= -p $PPID"))
+    assert terminal.answer("ps -o comm= -p $PPID") == "csh"
     assert terminal.answer("pwd") == user.directory
 
 

@@ -120,11 +120,16 @@ STARTER_UPDATE_INTERVAL = 2
 SHADOW_QUEUE_UPDATE_INTERVAL = 2
 PID_SNAPSHOT_INTERVAL = 2
 CONDOR_FSYNC = false
-SSH_KEYGEN_ARGS = "-N '' -C '' -q -f %f -t ed25519"
+SSH_TO_JOB_SSH_KEYGEN_ARGS = "-N '' -C '' -q -f %f -t ed25519"
 END
     echo "export CONDOR_CONFIG=${dir@Q}/condor_config PATH=${prefix@Q}/tools:\$PATH" > "$dir/env"
     source "$dir/env"
-    condor_master -pidfile "$dir/log/master.pid" </dev/null &>"$dir/log/master.out"
+    # A job's sshd is not root, so it cannot give a pty to the group tty, and drops the connection.
+    # A node's /dev/pts does that for it. Where a container's does not, the pool gets its own.
+    local node=()
+    [[ $(findmnt -no OPTIONS /dev/pts | tail -n 1) == *gid=* ]] || node=(unshare --mount sh -c
+        'mount -t devpts -o newinstance,gid=tty,mode=620,ptmxmode=666 devpts /dev/pts && exec "$@"' sh)
+    "${node[@]}" condor_master -pidfile "$dir/log/master.pid" </dev/null &>"$dir/log/master.out"
     retry 60 pool_ready
 }
 

@@ -20,11 +20,11 @@ _ESCAPE = re.compile(r"\x1b(?:\[[0-9;?]*[a-zA-Z]|[()][A-Z0-9]|[=>])|\r")
 class Terminal:
     """`settings` are those of `LiveCluster.process_settings`."""
 
-    def __init__(self, command, settings):
+    def __init__(self, command, settings, rows=30):
         self._master, slave = os.openpty()
         self._output = b""
         self._numbers = count()
-        self.resize(100, 30)
+        self.resize(100, rows)
         variables = {**settings["env"], **command.env}
         variables |= {"TERM": "xterm-256color", "COLORTERM": "truecolor"}
         argv = ["setsid", "--ctty", *command.argv]
@@ -100,9 +100,11 @@ class Terminal:
 
 
 def check_keys_and_size(terminal):
-    """Check what must hold of any shell on a node."""
+    """Check what must hold of bash on any node."""
     terminal.prompt()
     assert terminal.answer("echo $TERM $COLORTERM; stty size") == "xterm-256color truecolor\n30 100"
+    terminal.type("shopt login_shell\r")
+    terminal.shows(r"login_shell\s+on")
     terminal.resize(120, 40)
     wait_for(lambda: terminal.answer("stty size") == "40 120")
     terminal.type("sh -c 'echo sleeping$((1+1)); exec sleep 600'\r")

@@ -44,7 +44,8 @@ class GridEngineShells(Shells):
             *qsub.interactive_arguments(options),
             shells.as_one_line(shells.shell_script(directory)),
         )
-        return replace(qrsh, fresh_login=True)
+        qdel = self.adapter.command("qdel", name)
+        return shells.stopped_on_hang_up(replace(qrsh, fresh_login=True), qdel)
 
     @classmethod
     def shell_to_paste(cls, job: JobRecord) -> ShellCommand:

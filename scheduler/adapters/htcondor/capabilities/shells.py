@@ -26,11 +26,13 @@ class HTCondorShells(Shells):
         command = self.adapter.command(
             "condor_submit",
             *condor_submit.interactive_arguments(options),
+            *("-append", "getenv=$(getenv:COLORTERM)"),  # unless the site's own file has getenv
             *options.arguments,
             *("-batch-name", name, "-append", f'+JobBatchName="{name}"'),
             directory=directory,
         )
-        return replace(command, fresh_login=True)
+        remove = self.adapter.command("condor_rm", "-constraint", f'JobBatchName == "{name}"')
+        return shells.stopped_on_hang_up(replace(command, fresh_login=True), remove)
 
     @classmethod
     def shell_to_paste(cls, job: JobRecord) -> ShellCommand:

@@ -56,6 +56,12 @@ while (( ${{#pids[@]}} )); do
 done
 echo "The job has no more processes on this node."
 """
+# Once the shell has opened, the terminal is raw, and Ctrl-C is no longer a signal here.
+_STOP_ON_HANG_UP = """
+trap 'kill -KILL $!; eval "$0" &>/dev/null; exit 130' HUP INT TERM
+"$@" <&0 &
+wait $! 2>/dev/null
+"""
 
 
 def require_running(job: JobRecord) -> None:
@@ -97,6 +103,13 @@ def as_one_line(script: str) -> str:
     """
     encoded = base64.b64encode(script.encode(errors="surrogateescape")).decode()
     return f"""exec bash -c 'eval "$(echo {encoded} | base64 -d)"'"""
+
+
+def stopped_on_hang_up(client: Command, stop: Command) -> Command:
+    """Wrap a client that would leave its job waiting after a hang-up, so that `stop` runs then."""
+    return replace(
+        client, argv=("bash", "-c", _STOP_ON_HANG_UP, shlex.join(stop.argv), *client.argv)
+    )
 
 
 def over_ssh(adapter: Adapter, node: str, script: str) -> Command:

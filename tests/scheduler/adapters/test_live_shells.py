@@ -139,6 +139,16 @@ def test_hang_up_ends_a_waiting_interactive_job(user):
     wait_for(lambda: not user.listed())
 
 
+@pytest.mark.parametrize("user", ["htcondor"], indirect=True)
+def test_open_shell_does_not_keep_a_finished_job_running(user):
+    job = user.running("until [ -e end ]; do sleep 0.2; done")
+    terminal = user.open(user.shells.shell_in_job(job))
+    terminal.prompt()
+    terminal.type("touch end\r")
+    terminal.exit_code()
+    assert user.account.outcome(job.submission_id).state is State.COMPLETED
+
+
 @on_slurm
 def test_shell_is_the_users_own_in_a_task_that_uses_all_of_two_nodes(user):
     body = "srun --ntasks-per-node=1 sh -c 'touch started; exec sleep 600'"

@@ -16,6 +16,8 @@ from scheduler.model.requests import JobOptions
 
 # With these, the job could lose its name, its terminal or its place in the queue.
 _RESERVED = ("-now", "-pty", "-b", "-noshell", "-nostdin", "-inherit", "-clear", "-@", "-t")
+# In a job, SHELL is the queue's shell.
+_OWN_SHELL = "export SHELL=${SGE_O_SHELL:-$SHELL}"
 
 
 class GridEngineShells(Shells):
@@ -39,10 +41,10 @@ class GridEngineShells(Shells):
             "qrsh",
             # These come first, because qrsh reads no options after a word that it takes for the
             # command.
-            *("-N", name, "-now", "n", "-pty", "y", "-verbose", "-v", "TERM"),
+            *("-N", name, "-now", "n", "-pty", "y", "-verbose", "-v", "TERM,LANG"),
             *typed,
             *qsub.interactive_arguments(options),
-            shells.as_one_line(shells.shell_script(directory)),
+            shells.as_one_line(f"{_OWN_SHELL}; {shells.shell_script(directory)}"),
         )
         qdel = self.adapter.command("qdel", name)
         return shells.stopped_on_hang_up(replace(qrsh, fresh_login=True), qdel)

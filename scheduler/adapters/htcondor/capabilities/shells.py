@@ -10,6 +10,13 @@ from scheduler.model.commands import Command, ShellCommand
 from scheduler.model.records import JobRecord
 from scheduler.model.requests import JobOptions
 
+# HTCondor keeps a job running, and its output on the node, for as long as a session is open.
+_END_WITH_JOB = """
+if kill -0 $_CONDOR_JOB_PIDS 2>/dev/null; then
+    ( (while kill -0 $$; do kill -0 $_CONDOR_JOB_PIDS || kill -HUP $$; sleep 2; done) &>/dev/null &)
+fi
+"""
+
 
 class HTCondorShells(Shells):
     enters_allocation = True
@@ -17,7 +24,7 @@ class HTCondorShells(Shells):
 
     def shell_in_job(self, job: JobRecord) -> Command:
         # The session starts where the job runs, which is a scratch directory if files are sent.
-        return self._in_job(job, shells.shell_script(None))
+        return self._in_job(job, _END_WITH_JOB + shells.shell_script(None))
 
     def top_of_job(self, job: JobRecord) -> Command:
         return self._in_job(job, shells.top_script({}, "_CONDOR_SCRATCH_DIR"))

@@ -18,7 +18,7 @@ _ONE_TASK_BESIDE = ("--overlap", "--nodes=1", "--ntasks=1")
 # These are spelt out because a default from slurm.conf or a profile could take from the job.
 _TERMINAL_BESIDE = (
     *("--overlap", "--job-name=jobdeck-shell", "--immediate=20", "--mem=0", "--cpu-bind=none"),
-    *("--mpi=none", "--export=ALL", "--chdir=/", "--pty"),
+    *("--mpi=none", "--export=ALL", "--chdir=/", "--quiet", "--pty"),
 )
 # An interactive step holds none of the job's resources, so srun works inside it.
 _TERMINAL_OF_ALLOCATION = ("--interactive", "--preserve-env", "--mpi=none", "--export=ALL", "--pty")

@@ -1,11 +1,12 @@
 """Defines what every transport provides: commands in the user's login environment, and files."""
 
 import secrets
+import socket
 import time
 from abc import ABC, abstractmethod
 
 from scheduler.model.commands import Command, Reply
-from scheduler.model.errors import Unreachable
+from scheduler.model.errors import Unreachable, Unsupported
 from scheduler.transports import command_script
 from scheduler.transports.files import Files
 
@@ -16,6 +17,7 @@ class Transport(ABC):
     """Runs commands as one account on one machine. It is safe to share between threads."""
 
     files: Files
+    python: str | None = None  # the path of a Python on that machine, if one is known
 
     def __init__(self) -> None:
         self._login_variables = ""
@@ -24,6 +26,17 @@ class Transport(ABC):
     @abstractmethod
     def run_script(self, script: str, timeout_seconds: float) -> Reply:
         """Run `script` with bash. Raises `Unreachable` if it does not end in time."""
+
+    def open_bash(self) -> socket.socket:
+        """Start a bash with no time limit, and return a socket that is its input and output."""
+        raise Unsupported("This connection cannot keep a command running.")
+
+    def open_bash_elsewhere(self, attempt: int) -> socket.socket | None:
+        """Do the same over a new connection, which may reach another machine of the same name.
+
+        Each `attempt` tries another of the name's addresses. Return None if there is no such way.
+        """
+        return None
 
     def run(self, command: Command) -> Reply:
         """Run the command in the user's login environment, and return its own output only."""

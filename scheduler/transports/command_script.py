@@ -11,8 +11,16 @@ from scheduler.model.errors import Refused
 
 def script_for(command: Command, mark: str) -> str:
     """Return a script that prints `mark` on both streams and then executes the command."""
-    lines = [f"printf {mark}; printf {mark} >&2"]
-    lines += [f"export {quote(f'{name}={value}')}" for name, value in command.env.items()]
+    return f"printf {mark}; printf {mark} >&2\n" + _executing(command, "</dev/null")
+
+
+def on_terminal(command: Command) -> str:
+    """Return a script that logs in and then executes the command, with its terminal as input."""
+    return in_login_shell(_executing(command, "<&1"))
+
+
+def _executing(command: Command, redirection: str) -> str:
+    lines = [f"export {quote(f'{name}={value}')}" for name, value in command.env.items()]
     if command.extra_path:
         lines.append(f'export PATH="$PATH":{quote(command.extra_path)}')
     if command.directory:
@@ -20,7 +28,7 @@ def script_for(command: Command, mark: str) -> str:
         lines.append(_or_fail(f"builtin cd -- {quote(command.directory)}", missing))
     program = command.argv[0]
     lines.append(_or_fail(f"type -P -- {quote(program)}", f"The program {program} was not found."))
-    lines.append(f"exec {join(command.argv)} </dev/null")
+    lines.append(f"exec {join(command.argv)} {redirection}")
     script = "\n".join(lines) + "\n"
     if "\0" in script:  # bash would drop it, and run a different command.
         raise Refused("A command cannot contain a NUL character.")

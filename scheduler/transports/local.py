@@ -3,7 +3,10 @@
 import os
 import pwd
 import signal
+import socket
 import subprocess
+import sys
+import threading
 from contextlib import suppress
 
 from scheduler.model.commands import Reply
@@ -16,6 +19,8 @@ SESSION_VARIABLES = ("SHELL", "LANG", "TZ", "TMPDIR", "KRB5CCNAME")
 
 
 class LocalTransport(Transport):
+    python = sys.executable
+
     def __init__(self) -> None:
         super().__init__()
         self.files = LocalFiles()
@@ -37,6 +42,21 @@ class LocalTransport(Transport):
                     os.killpg(process.pid, signal.SIGKILL)
                 raise TimedOut(f"There was no answer within {timeout_seconds:g} s.") from None
         return Reply(process.returncode, stdout, stderr)
+
+    def open_bash(self) -> socket.socket:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            process = subprocess.Popen(
+                ["bash", "--norc", "-s"],
+                stdin=theirs.fileno(),
+                stdout=theirs.fileno(),
+                stderr=subprocess.DEVNULL,
+                cwd="/",
+                env=self._session_environment(),
+                start_new_session=True,
+            )
+        threading.Thread(target=process.wait, name="local bash", daemon=True).start()
+        return ours
 
     def _session_environment(self) -> dict[str, str]:
         account = pwd.getpwuid(os.getuid())

@@ -3,6 +3,8 @@
 import socket
 import time
 
+import psutil
+
 
 def wait_for(condition, timeout=60):
     """Call `condition` until it returns something true, and return that."""
@@ -17,6 +19,13 @@ def wait_for(condition, timeout=60):
         # wait so far, and with what the question costs.
         pause = max(0.02 + (now - started) / 5, 3 * (now - asked))
         time.sleep(min(pause, 0.5))
+
+
+def has_ended(pid):
+    try:
+        return psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def free_port():

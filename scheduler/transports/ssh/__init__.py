@@ -1,6 +1,7 @@
 """The transport to another machine, which needs only sshd, bash and the GNU tools there.
 
 - `transport` has `SshTransport`, and `remote_process` runs one script on one of its channels.
+- `remote_stream` keeps a bash running on one, for the relay.
 - `remote_files` has the file operations.
 - `connections` shares one logged-in connection between threads.
 - `logins` has the ways to log in: as the person who started Jobdeck, or with a certificate.

@@ -1,7 +1,13 @@
 """Holds `SshTransport`, which runs commands as one account on another machine."""
 
+import socket
+from contextlib import ExitStack
+from functools import partial
+
 from scheduler.model.commands import Reply
+from scheduler.model.errors import Refused, Unreachable
 from scheduler.transports.base import Transport
+from scheduler.transports.ssh import remote_stream
 from scheduler.transports.ssh.connections.pool import Pool
 from scheduler.transports.ssh.logins.base import Ask, Login
 from scheduler.transports.ssh.remote_files.operations import SshFiles
@@ -25,7 +31,13 @@ class SshTransport(Transport):
     ) -> None:
         super().__init__()
         self._host = login.host
-        self._pool = Pool(login, wait_seconds=wait_seconds, silence_seconds=silence_seconds)
+        self._new_pool = partial(
+            Pool, login, wait_seconds=wait_seconds, silence_seconds=silence_seconds
+        )
+        self._pool = self._new_pool()
+        self._further_pools: set[Pool] = set()  # Each of these carries one lasting bash.
+        self._has_asked = False
+        self._is_closed = False
         self.files = SshFiles(self._pool, login.host, self.run, stall_seconds)
 
     @property
@@ -35,15 +47,41 @@ class SshTransport(Transport):
 
     @property
     def is_connected(self) -> bool:
-        return self._pool.is_connected
+        return self._pool.is_connected or bool(self._further_pools)
 
     def sign_in(self, ask: Ask) -> None:
         """Connect now, whatever failed before. `ask` is called on this thread."""
+        self._has_asked = True
         self._pool.sign_in(ask)
 
     def close(self) -> None:
         """Close the transport permanently. Work in progress fails with `Unreachable`."""
-        self._pool.close()
+        self._is_closed = True
+        for pool in (self._pool, *self._further_pools.copy()):
+            pool.close()
+
+    def open_bash(self) -> socket.socket:
+        with ExitStack() as loan:
+            if channel := loan.enter_context(self._pool.lasting_channel()):
+                return remote_stream.open_bash(channel, self._host, loan)
+        if bash := self.open_bash_elsewhere(0):
+            return bash
+        raise Refused(
+            f"{self._host} allows only one session on a connection, and a terminal needs a second. "
+            "Ask its admins to raise MaxSessions."
+        )
+
+    def open_bash_elsewhere(self, attempt: int) -> socket.socket | None:
+        if self._has_asked:  # Another connection might need another one-time code.
+            return None
+        with ExitStack() as loan:
+            pool = self._new_pool(address_number=attempt)
+            self._further_pools.add(pool)
+            loan.callback(self._further_pools.discard, pool)
+            loan.callback(pool.close)
+            if self._is_closed:
+                raise Unreachable(f"The connection to {self._host} has been closed.")
+            return remote_stream.open_bash(loan.enter_context(pool.channel()), self._host, loan)
 
     def run_script(self, script: str, timeout_seconds: float) -> Reply:
         # Closing a channel does not end its process, so the limit is enforced at both ends.

@@ -50,13 +50,14 @@ class Sshd:
 
     `authority` is trusted through its own `sshd_lines`, for GROUP and `addresses`.
     `authorized_keys` are public key lines, good for every user. `config` overrides the defaults.
-    Each user's $HOME is an empty scratch directory, `home(user)`.
+    Each user's $HOME is an empty scratch directory, `home(user)`. With `node`, the server has that
+    host name and a /tmp of its own, as another machine would.
     """
 
     host = HOST
 
     def __init__(
-        self, *, authority=None, addresses=(HOST,), authorized_keys=(), config="", asks=""
+        self, *, authority=None, addresses=(HOST,), authorized_keys=(), config="", asks="", node=""
     ):
         self._program = need_program("sshd")
         need_test_users()
@@ -68,7 +69,7 @@ class Sshd:
             lacks("the test users", ADD_ACCOUNTS)
 
         self.port = free_port()
-        self.authority = authority
+        self.authority, self._node = authority, node
         self.directory = Path(tempfile.mkdtemp(prefix="jobdeck-sshd-"))
         self.directory.chmod(0o755)
         self.known_hosts = self.directory / "known_hosts"
@@ -130,8 +131,9 @@ class Sshd:
     def start(self):
         os.makedirs("/run/sshd", exist_ok=True)
         starts = self.log.count("Server listening")
+        sshd = [self._program, "-D", "-f", self.directory / "config", "-E", self.directory / "log"]
         self._process = subprocess.Popen(
-            [self._program, "-D", "-f", self.directory / "config", "-E", self.directory / "log"],
+            [*self._as_another_machine(), *sshd],
             stdin=subprocess.DEVNULL,
             env={},
         )
@@ -174,6 +176,17 @@ class Sshd:
             with suppress(psutil.NoSuchProcess):
                 titles.append(" ".join(process.cmdline()))
         return titles
+
+    def _as_another_machine(self):
+        """Return the start of a command line. Only the server's directory is kept from /tmp."""
+        if not self._node:
+            return []
+        script = """
+            hostname "$0" && exec 3<"$1" && mount -t tmpfs none /tmp && mkdir -p "$1" &&
+            mount --no-canonicalize --bind /proc/self/fd/3 "$1" && shift && exec "$@" 3<&-
+        """
+        unshare = [need_program("unshare"), "--uts", "--mount"]
+        return [*unshare, "sh", "-c", script, self._node, self.directory]
 
     def _configure(self, addresses, config, asks):
         (self.directory / "overrides").write_text(config + "\n")

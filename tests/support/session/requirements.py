@@ -27,6 +27,8 @@ SOFTWARE = [
         "qconf sge_qmaster sge_execd",
     ),
     ("Chromium", "chromium-headless-shell", "chromium"),
+    ("Firefox", "firefox-esr", "firefox-esr"),
+    ("programs for a terminal", "tmux vim-tiny less htop", "tmux vi less htop"),
     ("sshd", "openssh-server libpam-pwdfile libpam-oath", "sshd"),
     ("OpenSSH's client", "openssh-client", "ssh ssh-agent ssh-keygen"),
     ("PostgreSQL", "postgresql", "initdb pg_dump"),
@@ -71,6 +73,13 @@ def need_package(module, distribution=None):
     """Require a development package, which an environment made by `make run` lacks."""
     if not importlib.util.find_spec(module):
         lacks(distribution or module, "run make test, which installs it")
+
+
+def need_tool(path):
+    """Return the full path of something that `.ci/test-tools` installs."""
+    if not (REPOSITORY / ".tools" / path).exists():
+        lacks(Path(path).name, INSTALL_TOOLS)
+    return str(REPOSITORY / ".tools" / path)
 
 
 def need_built_manual():

@@ -22,6 +22,7 @@ class ChannelUse(IntEnum):
     COMMAND = 0
     FILES = 1  # These may hang with a file system, and must not delay polls and stops.
     TRANSFER = 2  # These may also stay open for a long time when all is well.
+    LASTING = -1  # The other kinds share the channels that these leave.
 
 
 @dataclass(eq=False)
@@ -39,15 +40,12 @@ class Connection:
 
     def has_free_channel(self, use: ChannelUse) -> bool:
         """Tell whether one more channel may be opened for this use."""
-        for kind in filter(lambda kind: kind <= use, ChannelUse):
+        capacity = self.capacity - self.uses[ChannelUse.LASTING]
+        for kind in filter(lambda kind: ChannelUse.COMMAND <= kind <= use, ChannelUse):
             taken = sum(count for each, count in self.uses.items() if each >= kind)
             # With very few channels, a transfer would otherwise leave none to look at files with.
-            kept = (
-                min(kind, self.capacity // 2)
-                if self.capacity > 2 or kind is ChannelUse.TRANSFER
-                else 0
-            )
-            if taken >= self.capacity - kept:
+            kept = min(kind, capacity // 2) if capacity > 2 or kind is ChannelUse.TRANSFER else 0
+            if taken >= capacity - kept:
                 return False
         return True
 
@@ -61,8 +59,10 @@ class Connection:
         )
 
 
-def connect(login: Login, ask: Ask | None, silence_seconds: float) -> Connection:
-    chain = HopChain()
+def connect(
+    login: Login, ask: Ask | None, silence_seconds: float, address_number: int | None
+) -> Connection:
+    chain = HopChain(address_number)
     try:
         login.connect(chain, ask)
         chain.limit_silence(silence_seconds)

@@ -19,8 +19,16 @@ SLOW_SECONDS = 10
 class Pool:
     """Lends out the channels of one account's connection, and connects when there is none."""
 
-    def __init__(self, login: Login, *, wait_seconds: float, silence_seconds: float) -> None:
+    def __init__(
+        self,
+        login: Login,
+        *,
+        wait_seconds: float,
+        silence_seconds: float,
+        address_number: int | None = None,
+    ) -> None:
         self._login = login
+        self._address_number = address_number
         self._wait_seconds = wait_seconds
         self._silence_seconds = silence_seconds
 
@@ -51,6 +59,20 @@ class Pool:
         finally:
             connection.chain.close_channel(channel)
             self._release_channel(connection, use)
+
+    @contextmanager
+    def lasting_channel(self) -> Iterator[paramiko.Channel | None]:
+        """Lend a channel that may stay open for days, or None if no other would then be left."""
+        connection, channel = self._open_channel(ChannelUse.COMMAND)
+        with self._changed:
+            can_spare = connection.capacity - connection.uses[ChannelUse.LASTING] > 1
+            connection.uses[ChannelUse.COMMAND] -= 1
+            connection.uses[ChannelUse.LASTING] += 1
+        try:
+            yield channel if can_spare else None
+        finally:
+            connection.chain.close_channel(channel)
+            self._release_channel(connection, ChannelUse.LASTING)
 
     def sign_in(self, ask: Ask) -> None:
         with self._changed:
@@ -138,7 +160,7 @@ class Pool:
     def _connect(self, ask: Ask | None) -> None:
         began = time.monotonic()
         try:
-            connection = connect(self._login, ask, self._silence_seconds)
+            connection = connect(self._login, ask, self._silence_seconds, self._address_number)
         except Unreachable as error:
             with self._changed:
                 if ask:

@@ -19,9 +19,13 @@ CONNECT_SECONDS = 15
 
 
 class HopChain:
-    """The connections from this machine to a server, each tunnelled through the one before."""
+    """The connections from this machine to a server, each tunnelled through the one before.
 
-    def __init__(self) -> None:
+    With an `address_number`, only that one of the first server's addresses is tried.
+    """
+
+    def __init__(self, address_number: int | None = None) -> None:
+        self._address_number = address_number
         self._hops: list[Hop] = []
         self._proxy = ExitStack()
 
@@ -43,7 +47,7 @@ class HopChain:
             elif proxy_command:
                 stream, error_output = self._start_proxy(proxy_command)
             else:
-                stream = socket.create_connection((host, port), CONNECT_SECONDS)
+                stream = socket.create_connection((self._address_of(host), port), CONNECT_SECONDS)
                 stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             hop = Hop(TimeoutSocket(stream), host_key_algorithms)
             self._hops.append(hop)
@@ -86,6 +90,12 @@ class HopChain:
             hop.close()
             hop.timeout_socket.close()
         self._proxy.close()
+
+    def _address_of(self, host: str) -> str:
+        if self._address_number is None:
+            return host
+        addresses = sorted({str(each[4][0]) for each in socket.getaddrinfo(host, None)})
+        return addresses[self._address_number % len(addresses)]
 
     def _start_proxy(self, command: str) -> tuple[socket.socket, IO[bytes]]:
         """Start a ProxyCommand, and return its socket and the file that gets its errors.

@@ -1,0 +1,145 @@
+"""The process on a terminal's pty: the user's login shell, or a command that leads to a job."""
+
+import fcntl
+import os
+import pwd
+import signal
+import struct
+import sys
+import termios
+from contextlib import suppress
+from typing import Dict, List, NamedTuple, Optional
+
+SHELL_NAMES = {"bash", "csh", "dash", "fish", "ksh", "ksh93", "mksh", "sh", "tcsh", "zsh"}
+DIRECTORY_VARIABLE = "JOBDECK_DIRECTORY"
+# These describe the relay's own shell.
+NOT_INHERITED = ("_", "OLDPWD", "PWD", "SHLVL")
+IUTF8 = 0o40000  # With this flag of Linux, Backspace erases a whole character.
+
+
+class Size(NamedTuple):
+    cols: int
+    rows: int
+
+
+class Shell:
+    """Starts `script` with bash, or without one the user's login shell, on a new pty."""
+
+    def __init__(
+        self, script: str, directory: str, variables: Dict[str, str], extra_path: str, size: Size
+    ) -> None:
+        self.master, self._slave = os.openpty()
+        attributes = termios.tcgetattr(self._slave)
+        attributes[0] |= IUTF8
+        termios.tcsetattr(self._slave, termios.TCSANOW, attributes)
+        self.resize(size)
+        self.exit_code: Optional[int] = None  # It is negative for a signal.
+        self.pid = os.fork()
+        if self.pid == 0:
+            try:
+                self._take_over_pty()
+                _execute(script, directory, _environment(variables, extra_path))
+            except OSError as error:
+                os.write(2, f"The shell could not be started: {error}\n".encode())
+            finally:
+                os._exit(127)
+
+    def resize(self, size: Size) -> None:
+        fcntl.ioctl(
+            self.master, termios.TIOCSWINSZ, struct.pack("HHHH", size.rows, size.cols, 0, 0)
+        )
+
+    def has_exited(self) -> bool:
+        if self.exit_code is None:
+            pid, status = os.waitpid(self.pid, os.WNOHANG)
+            if pid and os.WIFSIGNALED(status):
+                self.exit_code = -os.WTERMSIG(status)
+            elif pid:
+                self.exit_code = os.WEXITSTATUS(status)
+        return self.exit_code is not None
+
+    def hang_up(self) -> None:
+        """Do what the end of an SSH connection does."""
+        os.close(self.master)
+        self.send_signal(signal.SIGHUP)
+
+    def send_signal(self, number: int) -> None:
+        if not self.has_exited():
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.pid, number)
+
+    def discard_input(self) -> None:
+        termios.tcflush(self._slave, termios.TCIFLUSH)
+
+    def reads_single_keys(self) -> bool:
+        """Tell whether a line editor or a full-screen program is reading the keys."""
+        return not termios.tcgetattr(self._slave)[3] & termios.ICANON
+
+    def program(self) -> str:
+        """Return the name of the program in the foreground, or no name if it is the shell."""
+        foreground = os.tcgetpgrp(self.master)
+        name = _read_text(f"/proc/{foreground}/comm").strip()
+        return "" if foreground == self.pid and name in SHELL_NAMES else name
+
+    def directory(self) -> str:
+        try:
+            return os.readlink(f"/proc/{self.pid}/cwd")
+        except OSError:
+            return ""
+
+    def is_busy(self) -> bool:
+        """Tell whether anything runs in the shell, even in the background, or might be."""
+        own = _process_fields(str(self.pid))
+        if not own or own[0] != "S" or self.program():
+            return True
+        others = (_process_fields(name) for name in os.listdir("/proc") if name.isdecimal())
+        return any(fields[1] == str(self.pid) for fields in others if fields)
+
+    def _take_over_pty(self) -> None:
+        os.setsid()
+        fcntl.ioctl(self._slave, termios.TIOCSCTTY, 0)
+        for fd in (0, 1, 2):
+            os.dup2(self._slave, fd)
+        # Ignored and blocked signals would be inherited, from Python or from a `nohup`.
+        signal.set_wakeup_fd(-1)
+        signal.pthread_sigmask(signal.SIG_SETMASK, [])
+        for number in set(signal.Signals) - {signal.SIGKILL, signal.SIGSTOP}:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _environment(variables: Dict[str, str], extra_path: str) -> Dict[str, str]:
+    environment = {name: value for name, value in os.environ.items() if name not in NOT_INHERITED}
+    environment.setdefault("SHELL", pwd.getpwuid(os.getuid()).pw_shell or "/bin/sh")
+    environment.setdefault("LANG", "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8")
+    environment.update(variables, TERM="xterm-256color", COLORTERM="truecolor")
+    if extra_path:
+        environment["PATH"] += ":" + extra_path
+    return environment
+
+
+def _execute(script: str, directory: str, environment: Dict[str, str]) -> None:
+    for place in filter(None, (environment.get("HOME"), directory)):
+        try:
+            os.chdir(place)
+            environment["PWD"] = place
+        except OSError as error:
+            os.write(2, os.fsencode(f"Could not enter {place!r}: {error.strerror}.\n"))
+    if script:
+        os.execvpe("bash", ["bash", "--norc", "-c", script], environment)
+    if directory:
+        environment[DIRECTORY_VARIABLE] = directory
+    shell = environment["SHELL"]
+    os.execve(shell, ["-" + os.path.basename(shell)], environment)
+
+
+def _process_fields(pid: str) -> List[str]:
+    """Return a process's state, its parent and the further fields, or none if it has gone."""
+    return _read_text(f"/proc/{pid}/stat").rpartition(")")[2].split()
+
+
+def _read_text(path: str) -> str:
+    try:
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return file.read()
+    except OSError:
+        return ""

@@ -59,12 +59,12 @@ benchmark: $(DEV)
 	exit $$status
 
 # Installing builds the manual, so `make run` needs no MkDocs in .venv.
-$(RUNTIME): pyproject.toml constraints.txt $(MANUAL_SOURCES) | $(BIN)/pip
+$(RUNTIME): pyproject.toml constraints.txt package-lock.json $(MANUAL_SOURCES) | $(BIN)/pip
 	@echo "Installing Jobdeck into .venv ..."
 	@$(INSTALL) --editable .
 	@touch $@
 
-$(DEV): pyproject.toml constraints.txt | $(BIN)/pip
+$(DEV): pyproject.toml constraints.txt package-lock.json | $(BIN)/pip
 	@echo "Installing Jobdeck and its development tools into .venv ..."
 	@$(INSTALL) --editable '.[dev]'
 	@touch $@ $(RUNTIME)

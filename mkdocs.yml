@@ -71,6 +71,7 @@ nav:
           - researchers/how-to/make-a-job.md
           - researchers/how-to/edit-a-job.md
           - researchers/how-to/run-a-job.md
+          - researchers/how-to/terminal.md
           - researchers/how-to/troubleshoot.md
           - researchers/how-to/usage-graphs.md
           - researchers/how-to/sweeps.md
@@ -103,6 +104,7 @@ nav:
           - admins/ondemand.md
           - admins/sign-in.md
           - admins/job-visibility.md
+          - admins/terminals.md
           - admins/usage-sources.md
           - admins/prometheus.md
           - admins/email.md
@@ -139,6 +141,7 @@ nav:
       - contributors/common-changes.md
       - contributors/background-work.md
       - contributors/architecture.md
+      - contributors/terminals.md
       - contributors/adding-a-scheduler.md
       - contributors/testing.md
       - contributors/faults.md

@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple, TypeVar
 
+from django.contrib.auth.models import User
 from django.db import models, transaction
 from django.dispatch import Signal
 from django.http import HttpRequest
@@ -27,6 +28,7 @@ INVALID = "The input was not valid."
 CHANGED_ELSEWHERE = "It had been changed elsewhere."
 
 event_happened = Signal()
+event_noticed = Signal()
 work_changed = Signal()
 subject_created = Signal()
 
@@ -199,6 +201,11 @@ def also_done(action: str, *subjects: Subject, detail: str = "") -> None:
     if audited := _current.get():
         event = Event(action, subjects, detail, Outcome.DONE)
         event_happened.send(None, request=audited.request, event=event)
+
+
+def noticed(user: User, event: Event) -> None:
+    """Record something that has happened to a user's work without any request."""
+    event_noticed.send(None, user=user, event=event)
 
 
 def requested(action: str, subjects: Iterable[Subject], detail: str = "") -> None:

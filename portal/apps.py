@@ -19,5 +19,6 @@ class PortalConfig(AppConfig):
         checks.register(check_configuration)
         retired.connect(record_retirement)
         auditing.event_happened.connect(audit_log.write)
+        auditing.event_noticed.connect(audit_log.write_noticed)
         auditing.work_changed.connect(audit_log.update)
         auditing.subject_created.connect(audit_log.add_created_job)

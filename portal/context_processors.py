@@ -6,6 +6,7 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.http import HttpRequest
 
+from jobs.clusters.config import registry
 from jobs.clusters.users import access
 from jobs.composer import notifications
 from jobs.pages.websockets import socket_path
@@ -23,6 +24,7 @@ def base_template(request: HttpRequest) -> dict[str, Any]:
     is_on_clusters = getattr(request.resolver_match, "app_name", "") == "clusters"
     return {
         "is_personal": not site,
+        "has_terminals": lambda: not site or any(each.terminals for each in registry.configured()),
         "page_user": lambda: old_tabs.page_user(user) if isinstance(user, User) else "",
         "changes_path": lambda: socket_path("changes"),
         "is_admin": lambda: isinstance(user, User) and access.is_admin(user),

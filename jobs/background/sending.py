@@ -36,6 +36,9 @@ class Task(StrEnum):
     IMPORT_FROM_ONDEMAND = "import_from_ondemand"
     SEND_MAILS = "send_mails"
 
+    CLOSE_TERMINAL = "close_terminal"
+    CHECK_TERMINAL = "check_terminal"
+
 
 def enqueue(task: Task, *arguments: int | str) -> None:
     """Send the task once the transaction commits.

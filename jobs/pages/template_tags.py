@@ -81,6 +81,11 @@ def ago(moment: datetime | float | None) -> str:
     return _time("ago", moment)
 
 
+@register.filter
+def time_left(moment: datetime) -> str:
+    return _time("left", moment)
+
+
 @register.simple_tag
 def time_used(job: Any) -> str:
     """Render how long a run or a queue entry has run. The browser keeps counting while it runs."""

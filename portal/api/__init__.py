@@ -15,6 +15,7 @@ from jobs.clusters import api as clusters_api
 from jobs.composer import api as composer_api
 from jobs.pages import non_utf8
 from jobs.pages.responses import status_for
+from jobs.terminal import api as terminal_api
 from jobs.usage import api as usage_api
 from portal.accounts import tokens
 from portal.accounts.audit.middleware import audit_operation
@@ -57,6 +58,7 @@ for routes in (
     *clusters_api.routers,
     *composer_api.routers,
     *usage_api.routers,
+    *terminal_api.routers,
     # These come last, because the route of an entry's actions also matches its other routes.
     *active_api.routers,
 ):

@@ -33,6 +33,7 @@ WSGI_APPLICATION = "portal.wsgi.application"
 INSTALLED_APPS = [
     "portal",
     "portal.accounts",
+    "jobs.terminal",
     "jobs.composer",
     "jobs.usage",
     "jobs.active",

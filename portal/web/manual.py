@@ -44,6 +44,7 @@ PAGES_BY_ROUTE = {
     "active:history": "researchers/how-to/find-jobs.md#look-at-past-jobs",
     "active:entry": "researchers/how-to/troubleshoot.md",
     "active:operation": "researchers/how-to/control-jobs.md#act-on-many-jobs-at-once",
+    "terminal:page": "researchers/how-to/terminal.md",
     "clusters:list": "researchers/how-to/clusters.md",
     "usage:cluster": "researchers/how-to/clusters.md",
     "usage:node": "researchers/how-to/clusters.md#look-at-a-node",

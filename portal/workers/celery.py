@@ -22,6 +22,7 @@ TASKS_BY_QUEUE = {
         Task.SEND_MAILS,
         Task.COLLECT_EXIT_CODES,
         Task.IMPORT_FROM_ONDEMAND,
+        Task.CHECK_TERMINAL,
     ),
 }
 # Each periodic task has the seconds between its starts, and the seconds after which a message that
@@ -32,6 +33,7 @@ MODULES = [
     "jobs.active.tasks",
     "jobs.clusters.tasks",
     "jobs.composer.tasks",
+    "jobs.terminal.tasks",
 ]
 # A request must not wait for a broker that is down.
 REDIS_OPTIONS = {"max_retries": 0, "socket_connect_timeout": 2, "socket_timeout": 5}

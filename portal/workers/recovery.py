@@ -10,6 +10,7 @@ from jobs.composer import notifications
 from jobs.composer.files import leftovers
 from jobs.composer.ondemand import importing
 from jobs.composer.runs import submit_worker
+from jobs.terminal import closing
 from portal import restores
 from portal.accounts.audit import audit_log
 from portal.storage import full_disk
@@ -22,6 +23,7 @@ STEPS: tuple[Callable[[], None], ...] = (
     query_worker.recover,
     importing.recover,
     leftovers.recover,
+    closing.recover,
     audit_log.settle_finished_work,
     notifications.recover,
 )

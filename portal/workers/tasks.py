@@ -23,6 +23,7 @@ from jobs.composer.checks import dry_run
 from jobs.composer.jobs import deletion
 from jobs.composer.ondemand import unconfirmed_runs
 from jobs.composer.runs import exit_codes, following
+from jobs.terminal import statuses
 from jobs.usage.samples import sampling
 from portal.accounts.audit import audit_log
 from portal.accounts.sign_in import throttling
@@ -100,3 +101,4 @@ def clean_up() -> None:
     attempts.store_outcomes()
     retention.forget_old()
     following.forget_dropped_entries()
+    statuses.clean_up()

@@ -1,7 +1,6 @@
 // Shows each <time data-style> in the viewer's time zone, and keeps ages and running times current.
 // Ages are measured by the server's clock, because the viewer's may be wrong.
 
-// Ages are reckoned by the server's clock, as the viewer's may be wrong.
 const serverTime = document.querySelector("meta[name=server-time]").content * 1000;
 const responseStart = performance.getEntriesByType("navigation")[0]?.responseStart ?? 0;
 const clockError = Date.now() - (performance.now() - responseStart) - serverTime;
@@ -32,6 +31,7 @@ const STYLES = {
   when,
   ago: (moment, age) => (age < 2 ? "just now" : `${duration(age, 1)} ago`),
   elapsed: (moment, age) => duration(age, 2),
+  left: (moment) => `${duration(Math.max(0, (moment - Date.now() + clockError) / 1000), 2)} left`,
 };
 
 export function showTimes(root) {

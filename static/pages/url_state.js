@@ -9,10 +9,14 @@ const typing = new Map();
 let shown = withoutHash();
 let lastUsed = null;
 
-function stay(control, address, { replace }) {
+export function setAddress(address, { replace }) {
   const isSame = address.search === location.search;
   history[replace || isSame ? "replaceState" : "pushState"](null, "", address);
   shown = withoutHash();
+}
+
+function stay(control, address, { replace }) {
+  setAddress(address, { replace });
   lastUsed = control;
   const region = control.closest("[data-live]") ?? document.querySelector("[data-live][hx-get='']");
   region.ariaBusy = "true";

@@ -65,6 +65,11 @@ class Row:
         return self.action is not None and not self.action.went_wrong
 
     @property
+    def has_shell(self) -> bool:
+        is_one_running_job = self.entry.is_running and not self.entry.is_batch
+        return self.is_own and is_one_running_job and self.cluster.has_shells_in_jobs
+
+    @property
     def controls(self) -> list[ControlWords]:
         """Return the controls that apply to the entry now. Stop has a button of its own."""
         offered = self.cluster.adapter_class.controls.offered - {Control.STOP}

@@ -15,6 +15,7 @@ from jobs.clusters.config import usage_config
 from jobs.clusters.config.usage_config import Usage
 from scheduler.adapters import ADAPTERS
 from scheduler.adapters.base import Adapter
+from scheduler.adapters.capabilities import Shells
 from scheduler.transports.ssh import DESTINATION, UNIX_NAME
 
 CLUSTER_ID = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,49}"
@@ -29,6 +30,9 @@ EXAMPLES = {
     "jobs_dir": '"~/jobdeck"',
     "poll_seconds": "10",
     "usage": '{ source = "scheduler" }',
+    "terminals": "false",
+    "max_terminals": "20",
+    "terminal_idle_hours": "72",
     "poll_user": '"jobdeck-poll"',
     "groups": '["chem", "bio"]',
     "denied_groups": '["guests"]',
@@ -54,6 +58,9 @@ class Cluster(BaseModel):
     jobs_dir: Annotated[str, Field(min_length=1)] = "~/jobdeck"
     poll_seconds: Annotated[float, Field(ge=0.5, le=3600)] | None = None
     usage: Usage = Usage()
+    terminals: bool = True
+    max_terminals: Annotated[int, Field(ge=1, le=1000)] = 20  # for each user
+    terminal_idle_hours: Annotated[float, Field(gt=0, le=24 * 365)] = 72
     poll_user: str | None = None
     # None admits members of any group.
     groups: Annotated[list[str], Field(min_length=1)] | None = None
@@ -104,6 +111,10 @@ class Cluster(BaseModel):
     @property
     def adapter_class(self) -> type[Adapter]:
         return ADAPTERS[self.scheduler]
+
+    @property
+    def has_shells_in_jobs(self) -> bool:
+        return self.terminals and self.adapter_class.has(Shells)
 
     @property
     def poll_interval(self) -> float:

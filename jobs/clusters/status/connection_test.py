@@ -25,6 +25,7 @@ from scheduler.adapters.capabilities import Privacy
 from scheduler.model.commands import Command
 from scheduler.model.errors import ClusterError, NotFound, Refused, Unreachable
 from scheduler.model.privacy import Private
+from scheduler.relay import terminals
 from scheduler.transports.ssh import HostKeyProblem, LoginRefused, SignInNeeded
 
 MAX_SKEW_SECONDS = 30
@@ -86,6 +87,12 @@ def run_steps(cluster: Cluster, account: str | None = None) -> Iterator[Finding]
     if settings.SITE and not account:
         advice += " To try a real user's instead of the polling account's, add --user."
     yield Step("jobs directory", partial(_jobs_directory, connection), advice).attempt()
+    if cluster.terminals:
+        advice = (
+            "The login node needs Python 3.6 or later, a /tmp that can be written, and free ptys. "
+            "To go without terminals, set terminals = false."
+        )
+        yield Step("terminal", partial(_terminal, connection), advice).attempt()
 
 
 def _log_in(connection: Connection) -> list[Finding]:
@@ -156,6 +163,10 @@ def _clock(connection: Connection) -> str:
     if skew > MAX_SKEW_SECONDS:
         raise Refused(f"The cluster's clock and this machine's differ by {skew:.0f} s.")
     return f"within {skew + 1:.0f} s of this machine's"
+
+
+def _terminal(connection: Connection) -> str:
+    return f"a shell ran on a pty on {terminals.try_out(connection.transport)}"
 
 
 def _passwordless_sudo(connection: Connection) -> Iterator[Finding]:

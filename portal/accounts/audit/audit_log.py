@@ -11,6 +11,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
+from django.contrib.auth.models import User
 from django.db import OperationalError, transaction
 from django.db.models import Exists, OuterRef, QuerySet, Subquery
 from django.http import HttpRequest
@@ -60,6 +61,13 @@ def write(request: HttpRequest, event: Event, **_: Any) -> None:
         jobs = [(each.name, each.cluster, each.scheduler_id) for each in subjects[:100]]
         summary = (user, event.action, event.detail[:1000], str(event.outcome), jobs)
         logger.error("Not in the audit log: %r", summary)
+
+
+@transaction.atomic
+def write_noticed(user: User, event: Event, **_: Any) -> None:
+    if settings.SITE:
+        stored = _create(None, user.get_username(), event, "the portal")
+        _add_subjects(stored.pk, list(event.subjects))
 
 
 def update(

@@ -14,6 +14,8 @@ from jobs.active.models import Action, QueueEntry
 from jobs.composer.job_templates import template_sources
 from jobs.composer.models import Job, Run, SharedFolder
 from jobs.composer.own_templates import saving
+from jobs.terminal import closing
+from jobs.terminal.models import Terminal
 from portal.accounts.models import ApiToken
 
 SECRET = "xyzzy"  # in every text of ada's, and in no request
@@ -51,6 +53,8 @@ class AdasThings:
         self.log = Path(job.directory, f"slurm-{self.job.current_run.scheduler_id}.out")
         ada.poll_until(lambda: self.log.exists() and SECRET in self.log.read_text())
         self.operation = ada.call("POST", "actions", {"action": "hold", "ids": SECRET})["id"]
+        self.terminal = ada.call("POST", "terminals", {"cluster": "oakley"})["id"]
+        Terminal.objects.update(name=f"{SECRET} terminal")
         ApiToken.objects.filter(user=ada.user).update(name=f"{SECRET} token")
 
     def requests(self):
@@ -58,7 +62,8 @@ class AdasThings:
         key = QueueEntry.objects.get(scheduler_id=scheduler_id).key
         values = {
             "job_id": [job.pk],
-            "id": [job.pk, scheduler_id, "oakley"],
+            "id": dict.fromkeys([job.pk, scheduler_id, "oakley", self.terminal]),
+            "terminal_id": [self.terminal],
             "number": [1],
             "template_id": [self.template],
             "folder_id": [self.shared.pk],
@@ -73,7 +78,7 @@ class AdasThings:
             "token_id": [self.ada.user.api_tokens.get().pk],
         }
         wide = f"scope=all&key={key}&open={key}&template={self.template}&save"
-        wide += f"&ticked={key}&ticked={job.pk}&control=stop"
+        wide += f"&ticked={key}&ticked={job.pk}&control=stop&entry={key}&id={self.terminal}"
         form = {"name": "taken", "cluster": "oakley", "template": self.template, "days": 7}
         form |= {"files": "on", "stop": "", "path": job.directory, "way": "copy"}
         form |= {"confirm": "yes", "keys": key}
@@ -85,7 +90,8 @@ class AdasThings:
                 yield method, f"{address}?{wide}&path=job.sh", form
         for source in ({"copy_of": job.pk}, {"template": self.template}, {"path": job.directory}):
             yield "POST", "/api/v1/jobs", source
-        yield "POST", "/api/v1/jobs", {"entry": key}
+        for route in ("jobs", "terminals"):
+            yield "POST", f"/api/v1/{route}", {"entry": key}
         for chosen in (
             {"keys": [key]},
             {"ids": f"{scheduler_id} 1-9999"},
@@ -99,6 +105,7 @@ class AdasThings:
             files,
             list(Job.objects.filter(owner=self.ada.user).values()),
             list(Run.objects.values()),
+            list(Terminal.objects.filter(owner=self.ada.user).values("name", "closed_at")),
             list(SharedFolder.objects.filter(user=self.ada.user).values()),
             list(Action.objects.exclude(status="skipped").values()),
             list(self.ada.user.api_tokens.values("name", "digest", "expires_at")),
@@ -121,6 +128,9 @@ def things(jobdeck_site):
     things.ada.home.chmod(0o700)
     yield things
     things.ada.home.chmod(0o750)
+    for terminal in Terminal.objects.all():
+        closing.request(terminal)
+    jobdeck_site.work()
 
 
 def test_ben_can_neither_read_nor_change_anything_of_adas(jobdeck_site, things):
@@ -166,6 +176,7 @@ def test_the_walk_finds_adas_things_when_ada_takes_it(things):
         "/jobs/new/",
         "/active/",
         "/tokens/",
+        "/terminal/",
         f"/jobs/{job.pk}/files/raw/",
         f"/jobs/{job.pk}/runs/1/tail/",
         f"/active/oakley/{job.current_run.scheduler_id}/",

@@ -3,10 +3,11 @@
 import os
 import re
 import signal
+import sqlite3
 import ssl
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import httpx
@@ -132,14 +133,24 @@ class Portal:
         return re.search(r'value="(jobdeck_[^"]+)"', page.text)[1]
 
     def close(self):
-        """Stop its jobs too, since they would outlive it."""
+        """Stop its jobs and close its terminals too, since they would outlive it."""
         if self.process.poll() is None:
+            self.close_terminals()
             for job in self.api.call("GET", "jobs", params={"limit": 1000})["items"]:
                 if self.api.post(f"jobs/{job['id']}/stop").is_success:
                     wait_for(lambda job=job: self._has_ended(job))
             self.api.close()
         self.stop()
         assert "Traceback" not in self.log, self.log
+
+    def close_terminals(self):
+        for terminal in self.api.call("GET", "terminals")["items"]:
+            self.api.delete(f"terminals/{terminal['id']}")
+        with closing(sqlite3.connect(self.data / "jobdeck.sqlite3", timeout=60)) as database:
+            untried = (
+                "SELECT 1 FROM terminal_terminal WHERE closed_at NOT NULL AND checked_at IS NULL"
+            )
+            wait_for(lambda: not database.execute(untried).fetchall())
 
     def _has_ended(self, job):
         now = self.api.get(f"jobs/{job['id']}").json()

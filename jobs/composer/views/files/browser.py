@@ -13,6 +13,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_http_methods, require_POST
 
 from jobs import auditing
+from jobs.clusters.config import registry
 from jobs.composer.audit_subjects import file_action
 from jobs.composer.files import transfers
 from jobs.composer.files.forms import PathForm
@@ -44,6 +45,8 @@ def browse(request: UserRequest, workspace: Workspace, path: str) -> HttpRespons
         return render(request, "composer/files/listing.html", context)
     if context["file"] and "file_problem" not in context:
         context |= _contents(workspace, path)
+    context["cluster"] = registry.find(workspace.cluster_id)
+    context["full_path"] = posixpath.join(workspace.folder.root, context["directory"]).rstrip("/")
     return render(request, "composer/files/page.html", context | workspace.frame_context())
 
 

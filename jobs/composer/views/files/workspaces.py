@@ -23,6 +23,7 @@ class Workspace:
     """A folder that the file views work in, with what its page needs."""
 
     folder: Folder
+    cluster_id: str
     address: str  # This is the address of the file page. The other file routes are below it.
     script: str
     frame: str  # This is the Django template that the file page extends.
@@ -35,6 +36,7 @@ def _of_job(request: UserRequest, job_id: int) -> Workspace:
     job = selectors.get_job(request.user, job_id)
     return Workspace(
         folder=directories.folder_of(job),
+        cluster_id=job.cluster,
         address=reverse("composer:files", args=[job.pk]),
         script=job.script_path,
         frame="composer/jobs/frame.html",
@@ -48,6 +50,7 @@ def _of_template(request: UserRequest, template_id: str) -> Workspace:
     template = saving.get(template_id, request.user)
     return Workspace(
         folder=template.folder,
+        cluster_id=template.source.cluster_id,
         address=reverse("composer:template-files", args=[template.id]),
         script=non_utf8.native(template.manifest.script),
         frame="composer/own_templates/frame.html",

@@ -33,6 +33,7 @@ def heading_context(job: Job) -> dict[str, Any]:
             earlier_job__isnull=False, earlier_job__current_run=None
         ).exists(),
         "gone": prerequisites.conditions_on_gone_jobs(job),
+        "job_cluster": cluster,
         "has_cluster": cluster is not None,
         "is_out_of_reach": bool(stopping.runs_on_removed_clusters(job)),
         "why_not_stop": stopping.why_not_stop(job),

@@ -109,6 +109,15 @@ def queues(tour, jobs):
     tour.go("history/", ".entries")
 
 
+def terminals(tour):
+    tour.go("terminal/?id=", "#no-terminals")
+    tour.open_dialog("Interactive job…")
+    tour.press("Shell on Oakley", ".terminal-screen[data-state=connected]")
+    tour.page.get_by_label("Search", exact=True).click()
+    tour.page.get_by_label("Display settings").click()
+    tour.inspect("#terminal-search", "#terminal-settings")
+
+
 def clusters_and_tokens(tour):
     tour.go("clusters/", ".gauges")
     tour.open_dialog("Add a cluster")
@@ -149,6 +158,7 @@ def test_every_page(portal, slurm, open_page):
     my_jobs(tour, jobs)
     templates_and_import(tour, jobs)
     queues(tour, jobs)
+    terminals(tour)
     clusters_and_tokens(tour)
 
     assert not tour.faults, "\n".join(tour.faults)

@@ -1,8 +1,10 @@
 """Chromium, driven by Playwright. An uncaught error or a policy violation fails the test."""
 
 import asyncio
+import re
 import shutil
 from contextlib import ExitStack
+from functools import cache
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -33,41 +35,60 @@ new MutationObserver((_, observer) => {
 
 
 @pytest.fixture(scope="session")
-def chromium_and_loop():
-    """One browser for the whole session, with the event loop that Playwright drives it by."""
-    # The shell has no browser window to build for each context, which halves a test's cost.
-    program = shutil.which("chromium-headless-shell") or need_program("chromium")
+def playwright_and_loop():
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=QUIET)
         loop = asyncio.get_running_loop()
         asyncio._set_running_loop(None)
-        yield browser, loop
+        yield playwright, loop
         asyncio._set_running_loop(loop)
-        browser.close()
 
 
 @pytest.fixture(scope="module")
-def chromium(chromium_and_loop):
-    """The browser, for the rest of a module.
+def playwright(playwright_and_loop):
+    """Playwright, for the rest of a module.
 
-    Playwright marks its loop as running even between its calls, and Django refuses to use the
-    database while a loop runs. So the mark is taken away when the module ends.
+    It marks its loop as running even between its calls, and Django refuses to use the database
+    while a loop runs. So the mark is taken away when the module ends.
     """
-    browser, loop = chromium_and_loop
+    playwright, loop = playwright_and_loop
     asyncio._set_running_loop(loop)
-    yield browser
+    yield playwright
     asyncio._set_running_loop(None)
 
 
+@cache
+def launch_chromium(playwright):
+    """Return the one Chromium of this process, which ends with Playwright."""
+    # The shell has no browser window to build for each context, which halves a test's cost.
+    program = shutil.which("chromium-headless-shell") or need_program("chromium")
+    return playwright.chromium.launch(executable_path=program, args=QUIET)
+
+
+@pytest.fixture(scope="module")
+def chromium(playwright):
+    return launch_chromium(playwright)
+
+
+@pytest.fixture(scope="module")
+def browser(chromium):
+    """The browser in which `open_page` opens pages. A module may choose another."""
+    return chromium
+
+
 @pytest.fixture
-def open_page(chromium, request):
+def open_page(browser, request):
     """Takes an address and Playwright's context options. Each page has cookies of its own.
 
     A test that fails leaves its screenshots in test-results/.
     """
     failures = request.session.testsfailed
     errors, pages = [], []
+
+    def note_error(problem):
+        # Firefox reports a WebSocket that fails as it does an uncaught error.
+        if not re.search(r"connection to (the server at )?wss?://", problem.error.message):
+            errors.append(problem.error.stack)
 
     def note_violation(message):
         if "Content Security Policy" in message.text:
@@ -77,10 +98,10 @@ def open_page(chromium, request):
 
         def open_at(address, **options):
             defaults = {"viewport": {"width": 1280, "height": 860}, "locale": "en-GB"}
-            context = contexts.enter_context(chromium.new_context(**defaults | options))
+            context = contexts.enter_context(browser.new_context(**defaults | options))
             context.set_default_timeout(60_000)
             context.add_init_script(DISABLED_UNTIL_LOADED)
-            context.on("weberror", lambda problem: errors.append(problem.error.stack))
+            context.on("weberror", note_error)
             context.on("console", note_violation)
             page = context.new_page()
             page.goto(address)

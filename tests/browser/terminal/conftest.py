@@ -1,0 +1,54 @@
+"""These tests run in Chromium and in Firefox, on a portal that logs in to real sshd as ada."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from tests.support.browser.chromium import launch_chromium
+from tests.support.browser.firefox import launch_firefox
+from tests.support.browser.terminal_page import TerminalPage
+from tests.support.portals.client_machine import ClientMachine
+
+BROWSERS = {"chromium": launch_chromium, "firefox": launch_firefox}
+
+
+@pytest.fixture(params=BROWSERS)
+def browser(request, playwright):
+    return BROWSERS[request.param](playwright)
+
+
+@pytest.fixture(scope="module")
+def clusters(slurm):
+    return {"Oakley": slurm}
+
+
+@pytest.fixture(scope="module")
+def setting(clusters, slurm, tmp_path_factory):
+    tables = [
+        f'{cluster.config(title.lower(), title, poll_seconds=3)}host = "login"\n'
+        for title, cluster in clusters.items()
+    ]
+    with ClientMachine(tmp_path_factory.mktemp("client"), slurm) as machine:
+        for cluster in clusters.values():
+            cluster.cancel_all()
+            machine.callback(cluster.cancel_all)
+        sshd = machine.login_node("login")
+        portal = machine.serve(config="".join(tables))
+        yield SimpleNamespace(portal=portal, sshd=sshd, home=sshd.home("ada"))
+
+
+@pytest.fixture(scope="module")
+def portal(setting):
+    return setting.portal
+
+
+@pytest.fixture(autouse=True)
+def close_terminals(portal):
+    yield
+    portal.close_terminals()
+
+
+@pytest.fixture
+def terminal(visit):
+    """A new terminal, which the navigation's link opens on the one cluster."""
+    return TerminalPage(visit("terminal/")).wait_for()

@@ -1,0 +1,92 @@
+"""Terminals in jobs, on real Slurm, Grid Engine and HTCondor."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.browser.terminal_page import TerminalPage
+from tests.support.waiting import wait_for
+
+JOB_ID = {
+    "Oakley": "$SLURM_JOB_ID",
+    "Rocks": "$JOB_ID",
+    "OSPool": "$(grep -Po '^ClusterId = \\K.*' $_CONDOR_JOB_AD)",
+}
+
+
+@pytest.fixture(scope="module")
+def clusters(slurm, gridengine, htcondor):
+    return {"Oakley": slurm, "Rocks": gridengine, "OSPool": htcondor}
+
+
+def in_queue(portal, cluster):
+    return portal.api.call("GET", "queue", params={"cluster": cluster.lower()})["items"]
+
+
+def start_interactive_job(terminal, cluster, **fields):
+    page = terminal.page
+    page.get_by_role("button", name="Interactive job").click()
+    page.get_by_label("Cluster").select_option(label=cluster)
+    expect(page.locator("#interactive-cluster option[selected]")).to_have_text(cluster)
+    expect(page.locator("dialog .htmx-request")).to_have_count(0)
+    for name, value in fields.items():
+        page.locator(f"dialog [name={name}]").evaluate(
+            "(field, value) => field.value = value", value
+        )
+    page.get_by_role("button", name="Start").click()
+
+
+def test_one_click_opens_a_shell_or_top_in_a_running_job(portal, visit):
+    job = portal.api.new_job("#SBATCH -w node02 --time=30\nsleep 654", cluster="oakley")
+    portal.api.call("POST", f"jobs/{job['id']}/submit")
+    job = portal.api.wait_for_state(job, "running")
+    page = visit(f"jobs/{job['id']}/")
+
+    page.get_by_role("button", name="Shell on its node").click()
+
+    terminal = TerminalPage(page).wait_for()
+    seen = terminal.ask("$USER $SLURM_JOB_ID $SLURMD_NODENAME")
+    assert seen == f"ada {job['scheduler_id']} node02"
+    expect(terminal.tab).to_have_text(
+        re.compile(rf"job {job['scheduler_id']}: node02\s+2\dm.* left")
+    )
+    terminal.close()
+
+    page.goto(f"{portal.address}/active/oakley/{job['scheduler_id']}/")
+    page.get_by_role("button", name="top", exact=True).click()
+    terminal.shows("sleep")
+    assert portal.api.call("GET", f"jobs/{job['id']}")["state"] == "running"
+    portal.api.call("POST", f"jobs/{job['id']}/stop")
+    expect(page.locator("#terminal-ended")).to_be_visible()
+    portal.api.wait_for_state(job, "cancelled")
+
+
+@pytest.mark.parametrize("cluster", JOB_ID)
+def test_interactive_job_gives_a_shell_and_ends_with_its_terminal(cluster, portal, visit):
+    terminal = TerminalPage(visit("terminal/"))
+
+    start_interactive_job(terminal, cluster, memory="100M")
+
+    expect(terminal.tab).to_contain_text(re.compile(r"job [\d.]+: "))
+    terminal.shows(re.compile(r"ada@\S+\$"))
+    [entry] = in_queue(portal, cluster)
+    assert terminal.ask(f"$USER {JOB_ID[cluster]}") == f"ada {entry['id'].partition('.')[0]}"
+    terminal.close()
+    wait_for(lambda: not in_queue(portal, cluster))
+
+
+def test_interactive_job_says_why_it_waits_and_then_its_time_left(portal, slurm, visit):
+    blocker = slurm.sbatch("ben", "--exclusive", "-w", "node01", "--wrap=sleep 600")
+    terminal = TerminalPage(visit("terminal/"))
+
+    start_interactive_job(terminal, "Oakley", arguments="-w node01")
+
+    expect(terminal.page.locator("#terminal-waiting")).to_contain_text("are in use.")
+    slurm.run("ben", "scancel", blocker)
+    expect(terminal.tab).to_contain_text(re.compile(r"node01\s+59m.* left"))
+    expect(terminal.page.locator("#terminal-waiting")).to_have_count(0)
+    terminal.shows(re.compile(r"ada@\S+\$"))
+    terminal.run("exit")
+    expect(terminal.page.locator("#no-terminals")).to_be_visible()
+    wait_for(lambda: not in_queue(portal, "Oakley"))

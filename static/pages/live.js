@@ -97,6 +97,7 @@ document.addEventListener("htmx:beforeSend", ({ detail: { elt, xhr } }) => {
     const hasFailed = xhr.status === 0 || xhr.status >= 400;
     Object.assign(schedule, { request: null, refreshedAt: performance.now(), hasFailed });
     if (hasFailed) schedule.aheadBy = 0;
+    else if (schedule.hasChanged) refreshDue();
   });
 });
 

@@ -25,7 +25,9 @@ TARGET_SECONDS = 0.3
 COMMANDS = ("sacct", "sacctmgr", "sbatch", "scancel", "scontrol", "sdiag", "sinfo", "sprio")
 SQUEUE = """#!/bin/bash
 listing=$({program} "$@" && echo .) || exit
-[[ $listing == *JobHeld* ]] && echo "$EPOCHREALTIME" >> {seen}
+if [[ $* == *--states=all* && $* != *--jobs* && $listing == *JobHeld* ]]; then
+    echo "$EPOCHREALTIME" >> {seen}
+fi
 printf %s "${{listing%.}}"
 """
 NOTE_WHEN_HEARD = "document.addEventListener('changed', () => (window.hears = true))"
@@ -60,7 +62,7 @@ def portal(request, programs, slurm, open_page):
     """The portal's address, its API and a signed-in page."""
     setting = f'bin = "{programs}"\n'
     if request.param == "personal":
-        config = f"{slurm_config(slurm)}\n{setting}poll_seconds = 1\n"
+        config = f"{slurm_config(slurm)}\n{setting}"
         personal = request.getfixturevalue("start_portal")(config=config)
         return personal.address, personal.api, open_page(personal.link)
     site = request.getfixturevalue("start_site")(

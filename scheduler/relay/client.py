@@ -27,6 +27,7 @@ class Relay:
             bash.close()
             raise
         self.is_open = True
+        self.started_at = time.monotonic()
         self._link = bash
         self._numbers = itertools.count(1)
         self._lock = threading.Lock()  # It guards `is_open` and the requests.

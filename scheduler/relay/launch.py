@@ -1,6 +1,7 @@
 """Starts the relay in a bash that reads commands from a socket, by sending it the relay's code."""
 
 import json
+import re
 import secrets
 import socket
 from contextlib import suppress
@@ -62,7 +63,7 @@ def launch(bash: socket.socket, python: str | None) -> str:
     with suppress(OSError):  # Whatever has ended the stream has printed why.
         bash.sendall(f"{script}\n{program!a}\n".encode())
     _skip_banners(bash, mark.encode())
-    return str(read_message(bash)["node"])
+    return re.sub(r"[^\w.-]", "-", str(read_message(bash).get("node")), flags=re.ASCII)[:255]
 
 
 @cache

@@ -42,6 +42,19 @@ def on_any_node(transport: Transport) -> Relay:
     return _shared(transport, "", lambda: Relay(transport.open_bash(), transport.python), 0)
 
 
+def for_new_shells(transport: Transport) -> Relay:
+    """Return a relay from a recent login, so that a new shell has the user's present groups.
+
+    An older one goes on serving its streams.
+    """
+    route = _route(transport, "")
+    with route.lock:
+        age = time.monotonic() - route.relay.started_at if route.relay else 0
+        if age >= transport.login_max_age_seconds:
+            route.relay = None
+    return on_any_node(transport)
+
+
 def on_node(transport: Transport, node: str) -> Relay:
     nearest = on_any_node(transport)
     if nearest.node == node:
@@ -49,13 +62,17 @@ def on_node(transport: Transport, node: str) -> Relay:
     return _shared(transport, node, lambda: _reach(transport, nearest, node), RETRY_NODE_SECONDS)
 
 
+def _route(transport: Transport, node: str) -> _Route:
+    with _lock:
+        return _routes.setdefault(transport, defaultdict(_Route))[node]
+
+
 def _shared(
     transport: Transport, node: str, start: Callable[[], Relay], retry_seconds: float
 ) -> Relay:
     """Return the relay that is kept for the node, or start one. Other threads wait for that."""
     asked_at = time.monotonic()
-    with _lock:
-        route = _routes.setdefault(transport, defaultdict(_Route))[node]
+    route = _route(transport, node)
     with route.lock:
         if route.relay and route.relay.is_open:
             return route.relay

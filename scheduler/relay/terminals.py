@@ -66,7 +66,7 @@ class Status:
 
 
 def node_for_new_terminal(transport: Transport) -> str:
-    return relays.on_any_node(transport).node
+    return relays.for_new_shells(transport).node
 
 
 def start(transport: Transport, address: Address, request: Request) -> None:

@@ -1,5 +1,6 @@
 """Defines what every transport provides: commands in the user's login environment, and files."""
 
+import math
 import secrets
 import socket
 import time
@@ -18,6 +19,7 @@ class Transport(ABC):
 
     files: Files
     python: str | None = None  # the path of a Python on that machine, if one is known
+    login_max_age_seconds = math.inf  # the time after which new work gets a new login
 
     def __init__(self) -> None:
         self._login_variables = ""

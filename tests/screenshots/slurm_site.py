@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.screenshots.camera import Camera
+from tests.support.browser.terminal_page import TerminalPage
 from tests.support.portals.site import site_cluster
 from tests.support.servers.sshd import PASSWORDS
 from tests.support.waiting import wait_for
@@ -90,3 +91,28 @@ def test_a_running_job_among_others(site, slurm, page):
     camera.take("active-jobs", after_a_minute, ".chart", down_to="#entries")
     page.goto(f"{site.address}/jobs/{production['id']}/")
     camera.take("job", ".log:has-text('kJ/mol')", "#next-script .code", down_to="#overview")
+
+
+def test_a_terminal_in_an_interactive_job(site, page):
+    page.set_viewport_size({"width": 1000, "height": 470})
+    page.get_by_role("link", name="Terminal", exact=True).click()
+    terminal = TerminalPage(page).wait_for()
+    terminal.choose("Interactive job")
+    page.get_by_role("button", name="Start").click()
+    expect(terminal.tab).to_contain_text("left")
+    terminal.shows("ada@")
+    terminal.run(r"cd ~ada; HOME=$PWD; PS1='\[\e[32m\]\u@$SLURMD_NODENAME\[\e[m\]:\w\$ '; clear")
+    terminal.shows("ada@node")
+    for line, answer in (
+        ("squeue", "shell-"),
+        ("sinfo", "PARTITION AVAIL"),
+        ("ls jobs", "argon-eight-r"),
+    ):
+        terminal.run(line)
+        terminal.shows(answer)
+
+    Camera(page).take("terminal", down_to=".xterm-rows:visible")
+    ada = site.api("ada")
+    for each in ada.call("GET", "terminals")["items"]:
+        ada.call("DELETE", f"terminals/{each['id']}")
+    expect(page.locator("#no-terminals")).to_be_visible()

@@ -13,6 +13,7 @@ from scheduler.relay.remote.event_loop import EventLoop
 from scheduler.relay.remote.frames import FrameReader, Message, Writer
 
 WINDOW_BYTES = 256 * 1024
+MAX_UNSENT_BYTES = 16 * 1024 * 1024
 
 
 class Multiplexer:
@@ -47,6 +48,9 @@ class Multiplexer:
 
     def send(self, kind: int, payload: bytes, number: int) -> None:
         self._writer.write(frames.frame(kind, payload, number))
+        # Only an end that gives credit for what it has not read can cause this.
+        if len(self._writer.unsent) > MAX_UNSENT_BYTES + len(self.streams) * WINDOW_BYTES:
+            self._disconnect()
 
     def close_streams(self) -> None:
         for stream in list(self.streams.values()):

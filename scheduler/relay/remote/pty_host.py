@@ -208,14 +208,19 @@ class PtyHost:
     def _receive(self, viewer: Viewer, kind: int, payload: bytes) -> None:
         if viewer.has_left:
             return
-        if kind == frames.DATA:
-            self._type(viewer, payload)
-            return
-        message = json.loads(payload)
+        try:
+            if kind == frames.DATA:
+                self._type(viewer, payload)
+            else:
+                self._obey(viewer, json.loads(payload))
+        except Exception:  # Nothing that a viewer sends may cost the user their shell.
+            viewer.leave()
+
+    def _obey(self, viewer: Viewer, message: Message) -> None:
         if message["type"] == "attach":
-            self._attach(viewer, message["viewer"], message["offset"])
+            self._attach(viewer, message["viewer"], message["offset"] and int(message["offset"]))
         elif message["type"] == "resize":
-            viewer.size = Size(message["cols"], message["rows"])
+            viewer.size = Size(*(min(max(int(message[each]), 1), 9999) for each in Size._fields))
             self._lead(viewer)
         elif message["type"] == "shown":
             viewer.note_shown(message["offset"])

@@ -73,7 +73,7 @@ class Shell:
 
     def reads_single_keys(self) -> bool:
         """Tell whether a line editor or a full-screen program is reading the keys."""
-        return not termios.tcgetattr(self._slave)[3] & termios.ICANON
+        return not termios.tcgetattr(self.master)[3] & termios.ICANON
 
     def program(self) -> str:
         """Return the name of the program in the foreground, or no name if it is the shell."""

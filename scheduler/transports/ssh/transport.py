@@ -31,6 +31,7 @@ class SshTransport(Transport):
     ) -> None:
         super().__init__()
         self._host = login.host
+        self.login_max_age_seconds = login.max_age_seconds
         self._new_pool = partial(
             Pool, login, wait_seconds=wait_seconds, silence_seconds=silence_seconds
         )

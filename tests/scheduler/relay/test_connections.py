@@ -47,6 +47,22 @@ def test_shell_goes_on_through_a_cut_with_a_certificate_that_grants_no_pty(
     assert viewer.ask("$$") == shell
 
 
+def test_new_terminal_gets_a_new_login_while_an_old_one_keeps_its_connection(
+    authority, start_sshd, ssh_transport, open_terminal
+):
+    sshd = start_sshd(authority=authority)
+    transport = ssh_transport(login := sshd.certificate_login("ada"))
+    old = open_terminal(transport).attach()
+    first = old.ask("$SSH_CONNECTION")
+
+    login.max_age_seconds = transport.login_max_age_seconds = 0.001
+    wait_for(lambda: not transport._pool._usable_connection())
+    login.max_age_seconds = 900
+
+    assert open_terminal(transport).attach().ask("$SSH_CONNECTION") != first
+    assert old.ask("$SSH_CONNECTION") == first
+
+
 @pytest.mark.parametrize(("sessions", "connections"), [(2, 1), (1, 2)])
 def test_terminals_share_one_channel_and_leave_one_for_commands(
     sessions, connections, authority, start_sshd, ssh_transport, open_terminal

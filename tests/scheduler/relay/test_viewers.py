@@ -3,6 +3,7 @@
 import hashlib
 
 import psutil
+import pytest
 
 from scheduler.relay.remote import viewers
 from tests.support.waiting import wait_for
@@ -117,3 +118,16 @@ def test_full_screen_program_is_asked_to_redraw_once_its_start_is_forgotten(loca
     first.expect(b"\x0042")
 
     terminal.attach().expect("redrawn at 24 80")
+
+
+def test_message_that_makes_no_sense_ends_only_its_connection(local, open_terminal):
+    terminal = open_terminal(local)
+    shell = terminal.attach().ask("$$")
+
+    for message in ({}, {"type": "resize", "cols": "wide"}, {"type": "shown", "offset": None}):
+        viewer = terminal.attach()
+        viewer.tell(**message)
+        with pytest.raises(EOFError):
+            viewer.expect("never")
+
+    assert terminal.attach().ask("$$") == shell

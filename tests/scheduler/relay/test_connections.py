@@ -8,7 +8,7 @@ import pytest
 
 from scheduler.model.commands import Command
 from scheduler.model.errors import Unreachable
-from scheduler.relay import terminals
+from scheduler.relay import relays, terminals
 from scheduler.transports.ssh import CertificateLogin
 from tests.support.servers.sshd import HOST, Sshd, make_key
 from tests.support.servers.tcp_proxy import TcpProxy
@@ -55,9 +55,8 @@ def test_new_terminal_gets_a_new_login_while_an_old_one_keeps_its_connection(
     old = open_terminal(transport).attach()
     first = old.ask("$SSH_CONNECTION")
 
-    login.max_age_seconds = transport.login_max_age_seconds = 0.001
-    wait_for(lambda: not transport._pool._usable_connection())
-    login.max_age_seconds = 900
+    transport._pool._current.opened -= login.max_age_seconds
+    relays.on_any_node(transport).started_at -= login.max_age_seconds
 
     assert open_terminal(transport).attach().ask("$SSH_CONNECTION") != first
     assert old.ask("$SSH_CONNECTION") == first

@@ -39,6 +39,9 @@ class Command:
     # Whether to start a new login shell, instead of reusing the variables of an earlier one. That
     # is slower, but the command also gets the shell's functions, umask and resource limits.
     fresh_login: bool = False
+    # A program that a transport may keep running, and ask instead of starting `argv`. Only a
+    # command that is safe to repeat may name one. See `scheduler.transports.resident_programs`.
+    resident_program: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         """Return the command as a user would type it."""

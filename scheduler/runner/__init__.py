@@ -8,6 +8,7 @@ There is no daemon. Each running job has a detached supervisor. Waiting jobs are
 - `execution` starts, measures and ends the processes of one job.
 - `storage` keeps the queue's database and the files of running jobs.
 - `model` describes jobs, requests and the machine.
+- `resident` answers a portal's polls and other questions in one process.
 - `program` has the names and options by which the queue is called.
 
 Never move or rename `scheduler.runner`, `scheduler.runner.supervisor` or `scheduler.runner.srun`.

@@ -5,6 +5,10 @@ import sys
 MODULE = "scheduler.runner"
 SUPERVISOR_MODULE = "scheduler.runner.supervisor"
 SRUN_MODULE = "scheduler.runner.srun"
+RESIDENT_MODULE = "scheduler.runner.resident"
+
+# These commands are safe to repeat, so the resident process may answer them.
+REPEATABLE = {"list", "past", "details", "origin", "processes", "node", "outlook", "usage"}
 
 # The exit code of a command that changed nothing, and says why on its error stream.
 REFUSED = 65

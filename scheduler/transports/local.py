@@ -8,14 +8,18 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
+from dataclasses import replace
 
-from scheduler.model.commands import Reply
+from scheduler.model.commands import Command, Reply
 from scheduler.model.errors import TimedOut
+from scheduler.transports import command_script
 from scheduler.transports.base import Transport
 from scheduler.transports.local_files import LocalFiles
+from scheduler.transports.resident_programs import ResidentPrograms
 
 # A login would set these before the profile runs. No other variable of the portal is passed on.
 SESSION_VARIABLES = ("SHELL", "LANG", "TZ", "TMPDIR", "KRB5CCNAME")
+BASH = ("bash", "--norc", "-s")
 
 
 class LocalTransport(Transport):
@@ -24,10 +28,15 @@ class LocalTransport(Transport):
     def __init__(self) -> None:
         super().__init__()
         self.files = LocalFiles()
+        self._residents = ResidentPrograms()
+
+    def run(self, command: Command) -> Reply:
+        # If a resident program fails, the command itself is run, and says what is wrong.
+        return self._ask_resident_program(command) or super().run(command)
 
     def run_script(self, script: str, timeout_seconds: float) -> Reply:
         with subprocess.Popen(
-            ["bash", "--norc", "-s"],
+            BASH,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -40,14 +49,14 @@ class LocalTransport(Transport):
             except subprocess.TimeoutExpired:
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
-                raise TimedOut(f"There was no answer within {timeout_seconds:g} s.") from None
+                raise _timed_out(timeout_seconds) from None
         return Reply(process.returncode, stdout, stderr)
 
     def open_bash(self) -> socket.socket:
         ours, theirs = socket.socketpair()
         with theirs:
             process = subprocess.Popen(
-                ["bash", "--norc", "-s"],
+                BASH,
                 stdin=theirs.fileno(),
                 stdout=theirs.fileno(),
                 stderr=subprocess.DEVNULL,
@@ -57,6 +66,36 @@ class LocalTransport(Transport):
             )
         threading.Thread(target=process.wait, name="local bash", daemon=True).start()
         return ours
+
+    def _ask_resident_program(self, command: Command) -> Reply | None:
+        if not command.resident_program or command.fresh_login or "\0" in "".join(command.argv):
+            return None
+        login_variables = self._cached_login_variables()
+
+        def script(*arguments: str) -> str:
+            program = replace(command, argv=(*command.resident_program, *arguments))
+            return login_variables + command_script.script_for(program, mark="started")
+
+        def start(descriptor: int) -> subprocess.Popen[bytes]:
+            process = subprocess.Popen(
+                BASH,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                pass_fds=[descriptor],
+                cwd="/",
+                env=self._session_environment(),
+                start_new_session=True,
+            )
+            assert process.stdin
+            with suppress(BrokenPipeError), process.stdin:
+                process.stdin.write(os.fsencode(script(str(descriptor))))
+            return process
+
+        try:
+            return self._residents.ask(command, kind=script(), start=start)
+        except TimeoutError:
+            raise _timed_out(command.timeout_seconds) from None
 
     def _session_environment(self) -> dict[str, str]:
         account = pwd.getpwuid(os.getuid())
@@ -68,3 +107,7 @@ class LocalTransport(Transport):
             "PATH": "/usr/local/bin:/usr/bin:/bin",
             **{name: os.environ[name] for name in SESSION_VARIABLES if name in os.environ},
         }
+
+
+def _timed_out(seconds: float) -> TimedOut:
+    return TimedOut(f"There was no answer within {seconds:g} s.")

@@ -30,11 +30,14 @@ class Client:
             raise NotFound(f"The queue on this machine no longer knows job {job.id}.")
         return answer
 
-    def command(self, *arguments: str) -> Command:
+    def command(self, verb: str, *arguments: str) -> Command:
         runner = program.python_module(program.MODULE)
-        return self.adapter.command(
-            *runner, "--state-dir", self.adapter.installation.state_directory, *arguments
+        command = self.adapter.command(
+            *runner, "--state-dir", self.adapter.installation.state_directory, verb, *arguments
         )
+        if verb not in program.REPEATABLE:
+            return command
+        return replace(command, resident_program=program.python_module(program.RESIDENT_MODULE))
 
     def submit_command(self, verb: str, submission: Submission) -> Command:
         """Return the command that submits the job, or with the verb "try", makes a dry run."""

@@ -10,7 +10,7 @@ from typing import IO
 
 from scheduler.model.errors import Refused
 from scheduler.runner.execution import environment
-from scheduler.sbatch.filenames import expand
+from scheduler.sbatch.placeholders import expand
 
 SHORT_NAMES = {
     "c": "cpus-per-task",

@@ -1,15 +1,17 @@
 """Builds the variables that a job sees: the submitter's, and those that Slurm would add."""
 
 import os
+import sys
 from collections.abc import Mapping
-
-import psutil
+from typing import TYPE_CHECKING
 
 from scheduler.runner.model import machine
 from scheduler.runner.model.jobs import Entry, Launch
-from scheduler.runner.model.request import Request
 from scheduler.runner.storage import job_files
 from scheduler.runner.storage.job_files import PrivateDirectory
+
+if TYPE_CHECKING:  # It imports all of sbatch's notation, which a supervisor does not need.
+    from scheduler.runner.model.request import Request
 
 FILE_NAME_LETTERS = {
     "A": "SLURM_ARRAY_JOB_ID",
@@ -26,12 +28,18 @@ def original_variables() -> dict[str, str]:
 
     Python sets LC_CTYPE when it starts in the C locale.
     """
+    if sys.platform == "linux":
+        with open("/proc/self/environ", "rb") as file:
+            pairs = (each.partition("=") for each in os.fsdecode(file.read()).split("\0"))
+        return {name: value for name, equals, value in pairs if name and equals}
+    import psutil  # It is slow to import.
+
     variables = dict(psutil.Process().environ())
     variables.pop("__PYVENV_LAUNCHER__", None)  # macOS's launcher sets it before Python starts.
     return variables
 
 
-def for_submission(request: Request, state_directory: str) -> dict[str, str]:
+def for_submission(request: "Request", state_directory: str) -> dict[str, str]:
     """Return the variables that are stored with a job, and that all its tasks share."""
     variables = original_variables()
     variables.pop(machine.CORES_VARIABLE, None)

@@ -14,7 +14,7 @@ from scheduler.runner.execution import environment
 from scheduler.runner.model.jobs import Entry, Launch
 from scheduler.runner.model.text import readable
 from scheduler.runner.storage.job_files import PrivateDirectory
-from scheduler.sbatch.filenames import expand
+from scheduler.sbatch.placeholders import expand
 
 
 class NotStarted(Exception):

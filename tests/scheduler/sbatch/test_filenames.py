@@ -3,7 +3,8 @@ from fnmatch import fnmatchcase
 import pytest
 
 from scheduler.model.requests import JobOptions, Stream, Submission
-from scheduler.sbatch.filenames import expand, log_patterns
+from scheduler.sbatch.filenames import log_patterns
+from scheduler.sbatch.placeholders import expand
 
 
 def patterns(directives, *, directory="/jobs/a", name="run", **options):

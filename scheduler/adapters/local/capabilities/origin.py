@@ -11,7 +11,7 @@ from scheduler.adapters.local.client import Client
 from scheduler.model.records import JobRecord
 from scheduler.model.reports import Origin
 from scheduler.model.requests import JobOptions, LogPattern, Stream, Submission, distinct_logs
-from scheduler.sbatch import filenames
+from scheduler.sbatch import filenames, placeholders
 from scheduler.sbatch.job_options import options_in
 
 AS_OPTIONS = ("array", "cpus-per-task", "mem", "time")
@@ -53,6 +53,6 @@ def _logs(job: JobRecord, kept: Mapping[str, Any]) -> tuple[LogPattern, ...]:
     logs = []
     for stream, name in ((Stream.OUTPUT, kept["output"]), (Stream.ERRORS, kept["error"])):
         if name and name != "/dev/null":
-            path = posixpath.join(kept["directory"], filenames.expand(name, values))
+            path = posixpath.join(kept["directory"], placeholders.expand(name, values))
             logs.append((stream, glob.escape(posixpath.normpath(path))))
     return distinct_logs(logs)

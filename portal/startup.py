@@ -56,9 +56,19 @@ def migrate() -> None:
     from portal import restores  # This import needs Django to be set up.
 
     with _database_lock() if settings.SITE else FileLock(settings.DATA_DIR / "migrate.lock"):
-        call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+        if _lacks_migrations():
+            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
         restores.detect()
     connection.close()
+
+
+def _lacks_migrations() -> bool:
+    """Tell whether there is any to apply. Django's command would build every model to find none."""
+    from django.db.migrations.executor import MigrationExecutor
+
+    executor = MigrationExecutor(connection)
+    executor.loader.check_consistent_history(connection)
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
 
 
 def migrate_when_database_is_up() -> None:

@@ -5,7 +5,6 @@ static/pages/times.js keeps the times that they render current.
 
 import re
 from datetime import UTC, datetime, timedelta
-from functools import cache
 from typing import Any
 
 from django import template
@@ -13,11 +12,10 @@ from django.conf import settings
 from django.template.defaulttags import querystring
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
-from django.utils.safestring import SafeString, mark_safe
-from heroicons.templatetags.heroicons import heroicon_mini
+from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 
-from jobs.pages import highlighting, non_utf8, states
+from jobs.pages import highlighting, icons, non_utf8, states
 from scheduler.model.states import State
 from scheduler.notation import quantities
 
@@ -30,12 +28,7 @@ _markdown = MarkdownIt("js-default").disable("image")
 
 @register.simple_tag(name="icon")
 def icon_tag(name: str) -> SafeString:
-    return _icon(name)
-
-
-@cache
-def _icon(name: str) -> SafeString:
-    return mark_safe(heroicon_mini(name, size=16, **{"class": "icon"}))
+    return icons.icon(name)
 
 
 @register.simple_tag
@@ -44,7 +37,7 @@ def state_badge(state: str, label: str = "") -> SafeString:
     return format_html(
         '<span class="state state-{}">{}<span>{}</span></span>',
         state,
-        _icon(style.icon),
+        icons.icon(style.icon),
         label or style.label,
     )
 

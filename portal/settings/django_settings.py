@@ -47,14 +47,13 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "django_ace",
     "django_htmx",
-    "heroicons",
 ]
 
 MIDDLEWARE = [
     "portal.web.proxy.behind_proxy",
     "django.middleware.security.SecurityMiddleware",
     "portal.web.compression.CompressText",
-    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "portal.storage.static_files.StaticFiles",
     "portal.web.manual.serve_manual",
     "portal.web.middleware.disable_caching",
     "portal.web.middleware.limit_file_requests",

@@ -1,1 +1,1 @@
-"""The portal's own storage: a site's cache, and what is done when the disk is full."""
+"""The portal's own storage: a site's cache, static files, and the handling of a full disk."""

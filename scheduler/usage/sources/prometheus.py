@@ -9,9 +9,6 @@ from math import ceil, isfinite
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-import requests
-from requests.auth import HTTPBasicAuth
-
 from scheduler.model.errors import Unreachable
 from scheduler.model.records import Sample
 from scheduler.usage.base import Round, Scope, Source, SourceState
@@ -34,7 +31,7 @@ class PrometheusSource(Source):
         self._url = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl().rstrip("/")
         self._credentials = None
         if parts.username:
-            self._credentials = HTTPBasicAuth(
+            self._credentials = (
                 unquote(parts.username).encode(),
                 unquote(parts.password or "").encode(),
             )
@@ -107,13 +104,15 @@ class PrometheusSource(Source):
         return [(node, at, value) for node, at, value in points if isfinite(value) and value >= 0]
 
     def _post(self, route: str, form: Mapping[str, Any]) -> tuple[int, bytearray]:
+        import requests  # It is slow to import, and most portals have no Prometheus.
+
         deadline = time.monotonic() + CONNECT_SECONDS + QUERY_SECONDS
         content = bytearray()
         try:
             with requests.post(
                 f"{self._url}/api/v1/{route}",
                 data=form,
-                auth=self._credentials,
+                auth=requests.auth.HTTPBasicAuth(*self._credentials) if self._credentials else None,
                 timeout=(CONNECT_SECONDS, QUERY_SECONDS),
                 allow_redirects=False,
                 stream=True,

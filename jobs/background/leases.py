@@ -12,14 +12,15 @@ import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db import DatabaseError, connection, transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from jobs.background.models import Lease
 from jobs.background.sending import Task, enqueue
+from jobs.prepared_queries import Prepared
 
 # A task that no worker has begun this long after it was requested is sent again.
 LOST_AFTER = timedelta(seconds=3)
@@ -57,7 +58,7 @@ class Leases:
                     Lease.objects.filter(name=name, holder=holder).delete()
 
     def is_held(self, *key: int | str) -> bool:
-        return not self.without_holder([key])
+        return bool(_expiring_between(self._name(key), *self._live_span()))
 
     def without_holder(self, keys: Iterable[Sequence[int | str]]) -> list[Sequence[int | str]]:
         """Return those of the keys whose work no living worker is doing."""
@@ -77,12 +78,15 @@ class Leases:
         return ":".join(map(str, (self.kind, *key)))
 
     def _is_live(self) -> Q:
-        """Return the condition that a lease has not expired.
+        return _expires_between(*self._live_span())
+
+    def _live_span(self) -> tuple[datetime, datetime]:
+        """Return the times between which a lease must end if it has not expired.
 
         A lease that ends too far ahead was taken before the clock was set back, so it has expired.
         """
         now = timezone.now()
-        return Q(expires_at__gt=now, expires_at__lte=now + self.length + CLOCKS_DIFFER_BY)
+        return now, now + self.length + CLOCKS_DIFFER_BY
 
     @transaction.atomic
     def _take(self, name: str, holder: uuid.UUID) -> bool:
@@ -98,6 +102,15 @@ class Leases:
                 ours = Lease.objects.filter(name=name, holder=holder)
                 ours.update(expires_at=timezone.now() + self.length)
             connection.close()
+
+
+def _expires_between(start: datetime, end: datetime) -> Q:
+    return Q(expires_at__gt=start, expires_at__lte=end)
+
+
+@Prepared
+def _expiring_between(name: str, start: datetime, end: datetime) -> QuerySet[Lease]:
+    return Lease.objects.filter(_expires_between(start, end), name=name)
 
 
 @contextmanager

@@ -24,7 +24,7 @@ def of_job(job: Job) -> Subject:
 
 def of_new_job(job: Job) -> Subject:
     """Name a new job with the id of the queue entry that it was made from, if there is one."""
-    entry = QueueEntry.with_batches.filter(key=job.adopted_key or 0).first()
+    entry = job.adopted_key and QueueEntry.with_batches.filter(key=job.adopted_key).first()
     return replace(of_job(job), scheduler_id=entry.scheduler_id if entry else "")
 
 

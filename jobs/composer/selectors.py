@@ -8,25 +8,42 @@ from django.db.models.functions import Coalesce, NullIf
 
 from jobs.active.models import QueueEntry
 from jobs.composer.models import ACTIVE_STATES, Job, Run
+from jobs.prepared_queries import Prepared
 from scheduler.model.errors import NotFound
 from scheduler.model.states import State
 
 
 def jobs_of(user: User) -> QuerySet[Job]:
-    jobs = user.jobs.select_related("current_run__stop_action").defer("current_run__script_text")
-    return jobs.order_by("-used_at", "-pk")
+    return _with_current_run(user.jobs.order_by("-used_at", "-pk"))
 
 
 def get_job(user: User, job_id: int) -> Job:
-    if job := jobs_of(user).filter(pk=job_id).first():
+    for job in _job(user.pk, job_id):
+        job.owner = user
         return job
     raise NotFound("You have no such job. It may have been deleted.")
 
 
 def get_run(user: User, job_id: int, number: int) -> Run:
-    if run := get_job(user, job_id).runs.defer("script_text").filter(number=number).first():
+    job = get_job(user, job_id)
+    for run in _run(job.pk, number):
+        run.job = job
         return run
     raise NotFound(f"This job has no run {number}.")
+
+
+def _with_current_run(jobs: QuerySet[Job]) -> QuerySet[Job]:
+    return jobs.select_related("current_run__stop_action").defer("current_run__script_text")
+
+
+@Prepared
+def _job(user_id: int, job_id: int) -> QuerySet[Job]:
+    return _with_current_run(Job.objects.filter(owner=user_id, pk=job_id))
+
+
+@Prepared
+def _run(job_id: int, number: int) -> QuerySet[Run]:
+    return Run.objects.filter(job=job_id, number=number).defer("script_text")
 
 
 def run_of_entry(user: User, entry_key: int) -> Run | None:

@@ -12,10 +12,12 @@ from datetime import datetime, timedelta
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import OperationalError
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 
 from jobs.clusters.users import access
+from jobs.prepared_queries import Prepared
 from portal.accounts.audit import audit_log
 from portal.accounts.models import ApiToken, Confirmation
 from portal.accounts.sign_in import admission, confirmations, link
@@ -56,8 +58,7 @@ def create_from_command_line(user_name: str | None) -> str:
 def owner_of(request: HttpRequest, secret: str) -> User | None:
     """Return the token's owner, or None if it is unknown or expired. Raise `Paused` if paused."""
     now = timezone.now()
-    valid = ApiToken.objects.filter(expires_at__gt=now, user__is_active=True)
-    token = valid.filter(digest=_digest(secret)).select_related("user").first()
+    token = next(iter(_valid_token(_digest(secret), now)), None)
     if token is None:
         return None
     if settings.SITE:
@@ -71,8 +72,14 @@ def owner_of(request: HttpRequest, secret: str) -> User | None:
         )
     if token.used_at is None or now - token.used_at > timedelta(minutes=1):
         with suppress(OperationalError):  # A full disk must not keep anyone from reading.
-            valid.filter(pk=token.pk).update(used_at=now)
+            _valid_token.queryset(token.digest, now).update(used_at=now)
     return token.user
+
+
+@Prepared
+def _valid_token(digest: str, now: datetime) -> QuerySet[ApiToken]:
+    valid = ApiToken.objects.filter(expires_at__gt=now, user__is_active=True)
+    return valid.filter(digest=digest).select_related("user")
 
 
 def why_paused(token: ApiToken) -> str:

@@ -6,6 +6,7 @@ stale in the same transaction, and the next poll counts those blocks again.
 
 from collections.abc import Iterable
 from operator import attrgetter
+from typing import Any
 
 from django.conf import settings
 from django.db import transaction
@@ -15,6 +16,7 @@ from jobs.active.models import EntryCount, QueueEntry, StaleCountBlock
 from jobs.clusters.models import Identity
 from jobs.clusters.polls import polling
 from jobs.pages import changes
+from jobs.prepared_queries import Prepared
 from scheduler.chunks import in_chunks
 
 BLOCK_SIZE = 8192
@@ -39,10 +41,10 @@ def mark_keys_stale(keys: Iterable[tuple[str, int]]) -> None:
 
 def recount_stale(cluster_id: str) -> None:
     """Count the cluster's stale blocks again. The caller must hold its polling lease."""
-    marks = StaleCountBlock.objects.filter(cluster=cluster_id)
-    blocks = sorted(set(marks.values_list("block", flat=True)))
+    blocks = sorted(set(_stale_blocks(cluster_id)))
     owners: set[str] = set()
     for block in blocks:
+        marks = StaleCountBlock.objects.filter(cluster=cluster_id)
         # A mark that is added while the block is being counted is kept for the next poll.
         seen = list(marks.filter(block=block).values_list("pk", flat=True)[:10_000])
         counted = _count(cluster_id, block)
@@ -73,11 +75,22 @@ def _announce_to_owners(cluster_id: str, names: set[str]) -> None:
             changes.announce(changes.QUEUE, user=user_id)
 
 
+@Prepared
+def _stale_blocks(cluster_id: str) -> QuerySet[StaleCountBlock, int]:
+    return StaleCountBlock.objects.filter(cluster=cluster_id).values_list("block", flat=True)
+
+
 def _count(cluster_id: str, block: int) -> list[EntryCount]:
-    # All clusters are counted, or SQLite would use an index that begins with the cluster.
-    rows = QueueEntry.with_batches.filter(
-        key__range=(block * BLOCK_SIZE, (block + 1) * BLOCK_SIZE - 1)
-    )
-    kinds = rows.annotate(is_task=Q(batch__isnull=False)).values("cluster", *COUNTED_BY)
-    totals = kinds.annotate(entries=Count("key"), tasks=Sum("task_count"), example=Min("reason"))
+    totals = _totals(block * BLOCK_SIZE, (block + 1) * BLOCK_SIZE - 1)
     return [EntryCount(block=block, **each) for each in totals if each["cluster"] == cluster_id]
+
+
+@Prepared
+def _totals(first_key: int, last_key: int) -> QuerySet[Any, Any]:
+    # All clusters are counted, or SQLite would use an index that begins with the cluster.
+    rows = QueueEntry.with_batches.filter(key__range=(first_key, last_key))
+    kinds = rows.annotate(is_task=Q(batch__isnull=False)).values("cluster", *COUNTED_BY)
+    totals: QuerySet[Any, Any] = kinds.annotate(
+        entries=Count("key"), tasks=Sum("task_count"), example=Min("reason")
+    )
+    return totals

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
@@ -96,8 +96,16 @@ class StoredEntry(NamedTuple):
 
 def by_slot(rows: QuerySet[QueueEntry]) -> dict[str, StoredEntry]:
     """Return the newest of the entries in each slot."""
-    found = map(StoredEntry._make, rows.order_by("key").values_list(*StoredEntry._fields))
-    return {each.slot: each for each in found}
+    return values_by_slot(values(rows))
+
+
+def values(rows: QuerySet[QueueEntry]) -> QuerySet[QueueEntry, Any]:
+    """Return the query behind `by_slot`, for a caller that prepares it."""
+    return rows.order_by("key").values_list(*StoredEntry._fields)
+
+
+def values_by_slot(found: Iterable[Any]) -> dict[str, StoredEntry]:
+    return {each.slot: each for each in map(StoredEntry._make, found)}
 
 
 def by_key(rows: QuerySet[QueueEntry]) -> dict[int, StoredEntry]:

@@ -12,6 +12,7 @@ from jobs.active.entries import entry_counts, from_records
 from jobs.active.mirror import departed_tasks
 from jobs.active.models import Action, QueueEntry
 from jobs.clusters.config.cluster_config import Cluster
+from jobs.prepared_queries import Prepared
 from scheduler.model.controls import Control
 from scheduler.model.states import QUEUE_STATES, State
 
@@ -58,16 +59,28 @@ def sum_up_stale(cluster: Cluster, delay: timedelta, now: datetime) -> set[str]:
 
     `delay` is the time by which the scheduler's accounting may be late.
     """
-    stale = QueueEntry.with_batches.filter(cluster=cluster.id, is_batch=True, digest="")
-    return sum_up(cluster, stale, delay, now)
+    return _sum_up(cluster, _stale_batches(cluster.id), delay, now)
 
 
 def sum_up(
     cluster: Cluster, batches: QuerySet[QueueEntry], delay: timedelta, now: datetime
 ) -> set[str]:
     """Sum up these batches, and return their submission ids."""
+    return _sum_up(cluster, list(_with_ended_ranges(batches)), delay, now)
+
+
+@Prepared
+def _stale_batches(cluster_id: str) -> QuerySet[Any]:
+    stale = QueueEntry.with_batches.filter(cluster=cluster_id, is_batch=True, digest="")
+    return _with_ended_ranges(stale)
+
+
+def _with_ended_ranges(batches: QuerySet[QueueEntry]) -> QuerySet[Any]:
     ended_ranges = QueueEntry.objects.filter(batch=OuterRef("key"), is_range=True, is_active=False)
-    stale = list(batches.annotate(has_ended_ranges=Exists(ended_ranges)))
+    return batches.annotate(has_ended_ranges=Exists(ended_ranges))
+
+
+def _sum_up(cluster: Cluster, stale: list[Any], delay: timedelta, now: datetime) -> set[str]:
     for batch in stale:
         with transaction.atomic():
             if batch.has_ended_ranges:

@@ -8,9 +8,10 @@ import logging
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from jobs.active.entries import (
@@ -37,6 +38,7 @@ from jobs.active.models import EarlierAttempt, QueueEntry
 from jobs.clusters.accounts import unix_accounts
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.polls import poller_access
+from jobs.prepared_queries import Prepared
 from scheduler.adapters.base import Adapter
 from scheduler.chunks import in_chunks
 from scheduler.model.records import JobRecord, Listing
@@ -65,12 +67,10 @@ def update(
     """
     # Ask the scheduler.
     stored = QueueEntry.with_batches.filter(cluster=cluster.id)
-    rechecks = stored.filter(recheck_at__lte=timezone.now())
-    rechecked = stored_entries.by_slot(rechecks)
+    began_at = timezone.now()
+    rechecked = stored_entries.values_by_slot(_to_recheck(cluster.id, began_at))
     unseen = {e.placeholder.id: e.sent_at for e in sorted(expected, key=lambda each: each.sent_at)}
-    retired_unseen = stored_entries.by_slot(
-        stored.filter(recheck_at__isnull=False, submitted_at=None)
-    )
+    retired_unseen = stored_entries.values_by_slot(_retired_unseen(cluster.id))
     to_look_up = [*unseen, *(each.submission_id for each in rechecked.values())]
     listing, listed = changed_submissions.keep_changed(
         _listing(cluster, adapter), stored, to_look_up
@@ -143,10 +143,22 @@ def update(
     ]
     departures.handle_missing(missing, records.values(), delay, now)
     if rechecked:
-        departures.postpone_rechecks(rechecks, now)
+        departures.postpone_rechecks(stored.filter(recheck_at__lte=began_at), now)
     changed_ids |= reused | batch_totals.sum_up_stale(cluster, delay, now)
     entry_counts.recount_stale(cluster.id)
     return UpdateResult(changed_ids, len(result.unreadable), replaced)
+
+
+@Prepared
+def _to_recheck(cluster_id: str, now: datetime) -> QuerySet[QueueEntry, Any]:
+    stored = QueueEntry.with_batches.filter(cluster=cluster_id)
+    return stored_entries.values(stored.filter(recheck_at__lte=now))
+
+
+@Prepared
+def _retired_unseen(cluster_id: str) -> QuerySet[QueueEntry, Any]:
+    stored = QueueEntry.with_batches.filter(cluster=cluster_id)
+    return stored_entries.values(stored.filter(recheck_at__isnull=False, submitted_at=None))
 
 
 @transaction.atomic

@@ -7,9 +7,11 @@ from functools import cache
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.exceptions import ImproperlyConfigured
+from django.db.models import QuerySet
 
 from jobs.clusters.config.cluster_config import Cluster, read_config
 from jobs.clusters.models import SavedCluster
+from jobs.prepared_queries import Prepared
 from scheduler.adapters import ADAPTERS, detection
 from scheduler.model.errors import NotFound, Unreachable
 
@@ -40,9 +42,12 @@ def saved() -> list[SavedCluster]:
     if settings.SITE:
         return []
     hidden = [cluster.id for cluster in configured()]
-    # A request asks many times and the rows are few, so conditions in SQL would only cost time.
-    rows = SavedCluster.objects.order_by("id")
-    return [row for row in rows if not row.is_removed and row.id not in hidden]
+    return [row for row in _saved_rows() if row.id not in hidden]
+
+
+@Prepared
+def _saved_rows() -> QuerySet[SavedCluster]:
+    return SavedCluster.objects.filter(is_removed=False).order_by("id")
 
 
 def as_cluster(row: SavedCluster) -> Cluster:

@@ -13,6 +13,7 @@ from pydantic import TypeAdapter
 
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.models import ClusterStatus, Node
+from jobs.clusters.polls import polling
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.capabilities import ClusterOutlook, Inventory
 from scheduler.model.errors import ClusterError
@@ -31,8 +32,8 @@ _outlook = TypeAdapter(Outlook)
 def is_stale(cluster: Cluster) -> bool:
     now = timezone.now()
     max_age = timedelta(seconds=POLLS_BETWEEN_REFRESHES * cluster.poll_interval)
-    status = ClusterStatus.objects.filter(cluster=cluster.id)
-    return not status.filter(inventory_at__range=(now - max_age, now)).exists()
+    read_at = polling.status_of(cluster.id).inventory_at
+    return read_at is None or not now - max_age <= read_at <= now
 
 
 def refresh(cluster: Cluster, adapter: Adapter) -> None:

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.models import ClusterStatus
+from jobs.clusters.polls import polling
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.capabilities import Privacy
 from scheduler.model.errors import ClusterError, Refused
@@ -58,8 +59,8 @@ def _is_stale(cluster: Cluster) -> bool:
     """
     now = timezone.now()
     max_age = timedelta(seconds=cluster.poll_interval) if settings.SITE else PERSONAL_MAX_AGE
-    status = ClusterStatus.objects.filter(cluster=cluster.id)
-    return not status.filter(private_data_at__range=(now - max_age, now)).exists()
+    read_at = polling.status_of(cluster.id).private_data_at
+    return read_at is None or not now - max_age <= read_at <= now
 
 
 def _refresh_private_data(cluster: Cluster, adapter: Adapter) -> PrivateData:

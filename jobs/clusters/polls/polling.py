@@ -17,6 +17,7 @@ from jobs.clusters.config import registry
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.models import ClusterStatus
 from jobs.pages import changes, non_utf8
+from jobs.prepared_queries import Prepared
 from scheduler.model.errors import ClusterError
 
 logger = logging.getLogger(__name__)
@@ -35,19 +36,35 @@ LEASES = Leases("poll", timedelta(seconds=15))
 def statuses(clusters: Iterable[Cluster]) -> dict[str, ClusterStatus]:
     """Return each cluster's status by its id, or an unsaved one if it was never polled."""
     ids = [cluster.id for cluster in clusters]
-    stored = ClusterStatus.objects.in_bulk(ids)
+    rows = _status(ids[0]) if len(ids) == 1 else _all_statuses() if ids else []
+    stored = {each.cluster: each for each in rows}
     return {each: stored.get(each) or ClusterStatus(cluster=each) for each in ids}
+
+
+def status_of(cluster_id: str) -> ClusterStatus:
+    """Return the cluster's status, or an unsaved one if it was never polled."""
+    return next(iter(_status(cluster_id)), None) or ClusterStatus(cluster=cluster_id)
+
+
+@Prepared
+def _status(cluster_id: str) -> QuerySet[ClusterStatus]:
+    return _row(cluster_id)
+
+
+@Prepared
+def _all_statuses() -> QuerySet[ClusterStatus]:
+    return ClusterStatus.objects.all()
 
 
 def due(with_own_jobs: Collection[str]) -> list[Cluster]:
     """Return the clusters to poll now. `with_own_jobs` has the ids of those with active runs."""
     now = timezone.now()
     clusters = registry.all_clusters()
-    status_of = statuses(clusters)
+    found = statuses(clusters)
     return [
         cluster
         for cluster in clusters
-        if _is_due(cluster, status_of[cluster.id], now, has_own_jobs=cluster.id in with_own_jobs)
+        if _is_due(cluster, found[cluster.id], now, has_own_jobs=cluster.id in with_own_jobs)
         and not LEASES.is_held(cluster.id)
     ]
 
@@ -139,7 +156,8 @@ def exclusive(cluster: Cluster) -> Iterator[Poll | None]:
         if not is_held:
             yield None
             return
-        ClusterStatus.objects.get_or_create(cluster=cluster.id)
+        if not _status(cluster.id):
+            ClusterStatus.objects.get_or_create(cluster=cluster.id)
         poll = Poll(cluster, timezone.now())
         try:
             yield poll

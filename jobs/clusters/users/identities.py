@@ -1,12 +1,12 @@
 """Keeps each user's `Identity` current: their Unix account, groups and project accounts."""
 
 from contextlib import suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import OperationalError
-from django.db.models import prefetch_related_objects
+from django.db.models import QuerySet, prefetch_related_objects
 from django.utils import timezone
 
 from jobs.background.sending import Task, enqueue
@@ -16,6 +16,7 @@ from jobs.clusters.config import registry
 from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.connecting import connections
 from jobs.clusters.models import Identity
+from jobs.prepared_queries import Prepared
 from scheduler.adapters.capabilities import Accounts
 from scheduler.model.errors import Unreachable
 
@@ -46,9 +47,14 @@ def refresh(user: User, cluster: Cluster) -> Identity:
 
 def refresh_stale(cluster: Cluster) -> None:
     """Refresh the old identities on a personal portal's cluster. Each of its polls calls this."""
-    fresh = Identity.objects.filter(cluster=cluster.id, checked_at__gt=timezone.now() - MAX_AGE)
-    for user in User.objects.exclude(pk__in=fresh.values("user")):
+    for user in _users_not_checked(cluster.id, timezone.now() - MAX_AGE):
         refresh(user, cluster)
+
+
+@Prepared
+def _users_not_checked(cluster_id: str, since: datetime) -> QuerySet[User]:
+    fresh = Identity.objects.filter(cluster=cluster_id, checked_at__gt=since)
+    return User.objects.exclude(pk__in=fresh.values("user"))
 
 
 def keep_fresh(user: User) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from jobs.active.mirror.batch_totals import PRECEDENCE
 from jobs.active.models import QueueEntry
@@ -18,6 +18,7 @@ from jobs.composer.arrays import attempts
 from jobs.composer.arrays.attempts import Attempt
 from jobs.composer.models import Job, Run, RunValues
 from jobs.composer.parameters.script_block import Values
+from jobs.prepared_queries import Prepared
 from scheduler.model.states import QUEUE_STATES, State
 
 # A run that was stopped before its script was read says nothing about the tasks.
@@ -60,10 +61,16 @@ def relevant_runs(job: Job, before: Run | None = None) -> list[Run]:
 
     Runs from before a move are left out, because their files stayed in the old directory.
     """
-    runs = job.runs.filter(_IS_RELEVANT, cluster=job.cluster, directory=job.directory)
-    if before:
-        runs = runs.filter(number__lt=before.number)
-    return list(runs.defer("script_text").order_by("-number"))
+    runs = _relevant_runs(job.pk, job.cluster, job.directory)
+    for run in runs:
+        run.job = job
+    return [run for run in runs if before is None or run.number < before.number]
+
+
+@Prepared
+def _relevant_runs(job_id: int, cluster_id: str, directory: str) -> QuerySet[Run]:
+    runs = Run.objects.filter(_IS_RELEVANT, job=job_id, cluster=cluster_id, directory=directory)
+    return runs.defer("script_text").order_by("-number")
 
 
 def tasks_of(job: Job, before: Run | None = None) -> list[Task]:

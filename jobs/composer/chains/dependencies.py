@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from jobs.active.models import QueueEntry
@@ -21,6 +21,7 @@ from jobs.composer.models import Job, Prerequisite, Run
 from jobs.pages import dependency_trees
 from jobs.pages.dependency_trees import CONDITIONS, Node, Tree
 from jobs.pages.states import Progress
+from jobs.prepared_queries import Prepared
 from scheduler.adapters.capabilities import DependencyChanges
 from scheduler.adapters.shared.states import WAITING
 from scheduler.model.dependencies import After, Dependency
@@ -135,14 +136,18 @@ def request_follow_reruns(cluster: Cluster) -> None:
     """Have a worker update each waiting run whose earlier job was run again and has changed."""
     if not _can_follow_reruns(cluster.id):
         return
-    behind_a_rerun = Run.objects.filter(
-        cluster=cluster.id,
+    for run_id in set(_behind_a_rerun(cluster.id)):
+        enqueue(Task.FOLLOW_RERUNS, run_id)
+
+
+@Prepared
+def _behind_a_rerun(cluster_id: str) -> QuerySet[Run, int]:
+    return Run.objects.filter(
+        cluster=cluster_id,
         state__in=WAITING,
         job__prerequisites__earlier_job__current_run__number__gt=1,
         job__prerequisites__earlier_job__updated_at__gt=F("dependencies_checked_at"),
-    )
-    for run_id in set(behind_a_rerun.values_list("pk", flat=True)):
-        enqueue(Task.FOLLOW_RERUNS, run_id)
+    ).values_list("pk", flat=True)
 
 
 def follow_reruns(run_id: int) -> None:

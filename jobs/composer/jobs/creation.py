@@ -38,6 +38,8 @@ def default_cluster(user: User) -> Cluster:
     clusters = {cluster.id: cluster for cluster in registry.usable_by(user)}
     if not clusters:
         raise Refused("You have no cluster to run jobs on.")
+    if len(clusters) == 1:
+        return next(iter(clusters.values()))
     if latest := selectors.jobs_of(user).filter(cluster__in=clusters).first():
         return clusters[latest.cluster]
     statuses = polling.statuses(clusters.values())

@@ -6,6 +6,7 @@ A job that the scheduler still has is stopped first, if its cluster is configure
 from contextlib import suppress
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from jobs import auditing
 from jobs.auditing import Outcome, Work, WorkKind
@@ -18,6 +19,7 @@ from jobs.composer.files import directories
 from jobs.composer.models import Job, Prerequisite
 from jobs.composer.runs import stopping
 from jobs.pages import changes, non_utf8
+from jobs.prepared_queries import Prepared
 from scheduler.adapters.shared.states import WAITING
 from scheduler.model.dependencies import After
 from scheduler.model.errors import ClusterError, Conflict, NotFound, Refused
@@ -89,9 +91,14 @@ def stop_then_delete(job: Job, *, files: bool) -> None:
 
 def resume(cluster: Cluster) -> None:
     """Have a worker finish the deletion of each marked job on the cluster."""
-    marked = Job.objects.filter(cluster=cluster.id, deletion__in=Job.Deletion.values)
-    for job_id in marked.values_list("pk", flat=True):
+    for job_id in _marked(cluster.id):
         enqueue(Task.FINISH_DELETION, job_id)
+
+
+@Prepared
+def _marked(cluster_id: str) -> QuerySet[Job, int]:
+    marked = Job.objects.filter(cluster=cluster_id, deletion__in=Job.Deletion.values)
+    return marked.values_list("pk", flat=True)
 
 
 def cancel_after_restore() -> None:

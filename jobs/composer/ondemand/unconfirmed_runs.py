@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from jobs.clusters.config.cluster_config import Cluster
@@ -17,6 +18,7 @@ from jobs.composer.models import Job, Run, UnconfirmedRun, stored_options
 from jobs.composer.ondemand import environment, runs, scheduler_records
 from jobs.composer.ondemand.database import OnDemandSubmission
 from jobs.composer.ondemand.scheduler_records import SchedulerRecords
+from jobs.prepared_queries import Prepared
 from scheduler.adapters.base import Adapter
 from scheduler.chunks import in_chunks
 from scheduler.model.errors import Refused
@@ -46,8 +48,7 @@ def keep_active(
 def confirm(cluster: Cluster, adapter: Adapter) -> None:
     """Check the cluster's unconfirmed runs, before a poll follows them by their ids alone."""
     by_account = defaultdict(list)
-    waiting = UnconfirmedRun.objects.filter(run__cluster=cluster.id)
-    for each in waiting.select_related("run__job__owner"):
+    for each in _waiting(cluster.id):
         identity = each.run.job.owner.identities.filter(cluster=cluster.id).exclude(name="").first()
         by_account[identity.name if identity else each.run.account_name].append(each)
     for account_name, of_account in by_account.items():
@@ -58,6 +59,11 @@ def confirm(cluster: Cluster, adapter: Adapter) -> None:
             for each in some:
                 with suppress(Refused):  # If the scheduler did not say, the next poll asks again.
                     _settle(each, found, cluster, adapter)
+
+
+@Prepared
+def _waiting(cluster_id: str) -> QuerySet[UnconfirmedRun]:
+    return UnconfirmedRun.objects.filter(run__cluster=cluster_id).select_related("run__job__owner")
 
 
 def _submitted(run: Run) -> OnDemandSubmission:

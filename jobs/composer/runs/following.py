@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence, Set
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
@@ -16,6 +16,7 @@ from jobs.composer.models import ACTIVE_STATES, Run
 from jobs.composer.runs import submit_worker
 from jobs.composer.runs.recording import POLLED_FIELDS, record_changes
 from jobs.pages import non_utf8
+from jobs.prepared_queries import Prepared
 from scheduler.chunks import in_chunks
 from scheduler.model.records import JobRecord
 from scheduler.model.states import FINAL_STATES, QUEUE_STATES, State
@@ -24,13 +25,17 @@ LOOK_FOR_LOST_JOBS = timedelta(days=1)
 
 
 def clusters_with_active_runs() -> set[str]:
+    return set(_clusters_of_active_runs())
+
+
+@Prepared
+def _clusters_of_active_runs() -> QuerySet[Run, str]:
     active = Run.objects.filter(state__in=ACTIVE_STATES).order_by()
-    return set(active.values_list("cluster", flat=True).distinct())
+    return active.values_list("cluster", flat=True).distinct()
 
 
 def unseen_jobs(cluster: Cluster) -> list[UnseenJob]:
     """Return the runs that the scheduler has accepted but that no poll has listed yet."""
-    unseen = _runs(cluster).filter(state__in=QUEUE_STATES, entry_key=None)
     return [
         UnseenJob(
             JobRecord(
@@ -46,8 +51,14 @@ def unseen_jobs(cluster: Cluster) -> list[UnseenJob]:
             accepted_at=run.accepted_at,
             reference=run.pk,
         )
-        for run in unseen.select_related("stop_action").prefetch_related("events")
+        for run in _unseen_runs(cluster.id)
     ]
+
+
+@Prepared
+def _unseen_runs(cluster_id: str) -> QuerySet[Run]:
+    unseen = _runs(cluster_id).filter(state__in=QUEUE_STATES, entry_key=None)
+    return unseen.select_related("stop_action").prefetch_related("events")
 
 
 def end_replaced_runs(entry_keys: Mapping[int, int]) -> None:
@@ -65,16 +76,13 @@ def follow_runs(cluster: Cluster, changed_ids: Set[str]) -> None:
     This works in bulk, because everyone waits for the poll and a user may have thousands of runs.
     """
     _find_lost_runs(cluster)
-    own = ["job", "cluster", "account_name", "created_at", "scheduler_id", "entry_key"]
-    stored = _runs(cluster).only(*own, *POLLED_FIELDS)
-    runs = {run.pk: run for run in stored.filter(state__in=QUEUE_STATES)}
+    runs = {run.pk: run for run in _runs_in_queue(cluster.id)}
     # A run that ended lately is included, because its exit code may have been found since.
     lately = timezone.now() - timedelta(minutes=10)
-    ended = stored.filter(state=State.ENDED, job__updated_at__gt=lately)
-    runs |= {run.pk: run for run in ended.exclude(entry_key=None)}
+    runs |= {run.pk: run for run in _runs_ended_since(cluster.id, lately)}
     # A finished run changes too, when it is requeued or accounting says how it ended.
     for ids in in_chunks(sorted(changed_ids)):
-        runs |= {run.pk: run for run in stored.filter(scheduler_id__in=ids)}
+        runs |= {run.pk: run for run in _polled_runs(cluster.id).filter(scheduler_id__in=ids)}
 
     entries = QueueEntry.with_batches.only(
         "batch", "submission_id", "user", "changed_at", *POLLED_FIELDS
@@ -94,23 +102,39 @@ def forget_dropped_entries() -> None:
     ended.filter(~Exists(kept), created_at__lt=retention.kept_since()).update(entry_key=None)
 
 
-def _runs(cluster: Cluster) -> QuerySet[Run]:
-    return Run.objects.filter(cluster=cluster.id).defer("script_text")
+def _runs(cluster_id: str) -> QuerySet[Run]:
+    return Run.objects.filter(cluster=cluster_id).defer("script_text")
+
+
+def _polled_runs(cluster_id: str) -> QuerySet[Run]:
+    own = ["job", "cluster", "account_name", "created_at", "scheduler_id", "entry_key"]
+    return _runs(cluster_id).only(*own, *POLLED_FIELDS)
+
+
+@Prepared
+def _runs_in_queue(cluster_id: str) -> QuerySet[Run]:
+    return _polled_runs(cluster_id).filter(state__in=QUEUE_STATES)
+
+
+@Prepared
+def _runs_ended_since(cluster_id: str, since: datetime) -> QuerySet[Run]:
+    ended = _polled_runs(cluster_id).filter(state=State.ENDED, job__updated_at__gt=since)
+    return ended.exclude(entry_key=None)
+
+
+@Prepared
+def _runs_lost_since(cluster_id: str, since: datetime) -> QuerySet[Run]:
+    return (
+        _runs(cluster_id)
+        .filter(state__in=[State.SUBMITTING, State.ENDED], scheduler_id="", lost_at__gt=since)
+        .filter(Q(job__current_run=F("pk")) | Q(state=State.SUBMITTING))
+    )
 
 
 def _find_lost_runs(cluster: Cluster) -> None:
     """Link each run whose submit reply was lost to the entry with its user, name and directory."""
     adapter = connections.for_polling(cluster).adapter
-    lost = (
-        _runs(cluster)
-        .filter(
-            state__in=[State.SUBMITTING, State.ENDED],
-            scheduler_id="",
-            lost_at__gt=timezone.now() - LOOK_FOR_LOST_JOBS,
-        )
-        .filter(Q(job__current_run=F("pk")) | Q(state=State.SUBMITTING))
-    )
-    for run in lost:
+    for run in _runs_lost_since(cluster.id, timezone.now() - LOOK_FOR_LOST_JOBS):
         near = Q(directory=run.directory) | Q(created_at__gt=run.created_at - LOOK_FOR_LOST_JOBS)
         taken = Run.objects.filter(near, cluster=cluster.id, account_name=run.account_name)
         not_before = run.created_at - timedelta(minutes=1)
@@ -151,6 +175,8 @@ def _with_entries(
         elif _may_have_entry(run):
             sought.append(run)
 
+    if not sought:
+        return
     by_id = defaultdict(list)
     ids = [run.scheduler_id for run in sought]
     for entry in entries.filter(cluster=cluster_id, batch=None, submission_id__in=ids):

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import transaction
@@ -19,6 +19,7 @@ from jobs.clusters.connecting import connections
 from jobs.clusters.models import ClusterStatus, Identity, Node
 from jobs.clusters.polls import polling
 from jobs.clusters.status.data_age import Health
+from jobs.prepared_queries import Prepared
 from jobs.usage.models import SamplingStatus, SeriesKind
 from jobs.usage.samples import retention, storage, totals
 from scheduler.adapters.base import Adapter
@@ -50,7 +51,7 @@ def due() -> list[Cluster]:
     """
     now, clusters = time.time(), registry.all_clusters()
     polls = polling.statuses(clusters)
-    statuses = SamplingStatus.objects.defer("memory").in_bulk(list(polls))
+    statuses = {each.cluster: each for each in _statuses()}
 
     def is_due(cluster: Cluster) -> bool:
         if not polls[cluster.id].reachable or Health(cluster, polls[cluster.id]).is_overdue:
@@ -68,11 +69,33 @@ def interval(cluster: Cluster) -> float:
     """Return the seconds between rounds. A personal portal shortens it while its user has a job."""
     if cluster.usage.seconds or settings.SITE:
         return _shortest_interval(cluster)
-    names = Identity.objects.filter(cluster=cluster.id).values("name")
-    own = QueueEntry.objects.filter(cluster=cluster.id, user__in=names)
-    lately = periods.ended_since(own, timezone.now() - timedelta(seconds=20))
-    is_busy = periods.on_nodes_now(own).exists() or lately.exists()
+    lately = timezone.now() - timedelta(seconds=20)
+    is_busy = _an_own_job_on_nodes(cluster.id) or _an_own_job_ended_since(cluster.id, lately)
     return _shortest_interval(cluster) if is_busy else DEFAULT_INTERVAL_SECONDS
+
+
+@Prepared
+def _statuses() -> QuerySet[SamplingStatus]:
+    return SamplingStatus.objects.defer("memory")
+
+
+@Prepared
+def _an_own_job_on_nodes(cluster_id: str) -> QuerySet[QueueEntry, int]:
+    return _any_key(periods.on_nodes_now(_own_entries(cluster_id)))
+
+
+@Prepared
+def _an_own_job_ended_since(cluster_id: str, since: datetime) -> QuerySet[QueueEntry, int]:
+    return _any_key(periods.ended_since(_own_entries(cluster_id), since))
+
+
+def _own_entries(cluster_id: str) -> QuerySet[QueueEntry]:
+    names = Identity.objects.filter(cluster=cluster_id).values("name")
+    return QueueEntry.objects.filter(cluster=cluster_id, user__in=names)
+
+
+def _any_key(entries: QuerySet[QueueEntry]) -> QuerySet[QueueEntry, int]:
+    return entries.order_by().values_list("key", flat=True)[:1]
 
 
 def _shortest_interval(cluster: Cluster) -> float:

@@ -105,7 +105,12 @@ def newest_values(runs: Sequence[Run]) -> RunValues | None:
 
 
 def values_of(run: Run) -> RunValues | None:
-    return RunValues.objects.filter(run=run).first()
+    return next(iter(_values(run.pk)), None)
+
+
+@Prepared
+def _values(run_id: int) -> QuerySet[RunValues]:
+    return RunValues.objects.filter(run=run_id)
 
 
 def _of_sweep(runs: Sequence[Run], newest: RunValues) -> dict[int, Task]:

@@ -219,11 +219,16 @@ def tree_of(job: Job) -> Tree:
         return [(after, _job_if_current(each)) for after, each in _awaited(later.current_run)]
 
     def later(earlier: EarlierJob | Run) -> list[tuple[str, EarlierJob]]:
-        found = Prerequisite.objects.filter(earlier_job=earlier.pk).order_by("pk")
-        return [(each.after, each.job) for each in found.select_related("job__current_run")]
+        return [(each.after, each.job) for each in _conditions_on(earlier.pk)]
 
     root: EarlierJob | Run = job
     return dependency_trees.build(root, earlier, later, _node)
+
+
+@Prepared
+def _conditions_on(job_id: int) -> QuerySet[Prerequisite]:
+    found = Prerequisite.objects.filter(earlier_job=job_id).order_by("pk")
+    return found.select_related("job__current_run")
 
 
 def _awaited(run: Run) -> Iterator[tuple[After, Run | QueueEntry]]:

@@ -14,6 +14,7 @@ from jobs.clusters.config import registry
 from jobs.composer import selectors
 from jobs.composer.models import Job, Prerequisite, Run
 from jobs.pages.dependency_trees import CONDITIONS
+from jobs.prepared_queries import Prepared
 from scheduler.model.dependencies import After
 from scheduler.model.errors import Conflict, Refused, TooLarge, Unsupported
 from scheduler.model.states import FINAL_STATES, State
@@ -91,8 +92,16 @@ def add(job: Job, wanted: Sequence[tuple[After, EarlierJob]]) -> None:
 
 def conditions_of(job: Job) -> list[Prerequisite]:
     """Return all the job's conditions, including those on jobs that are gone."""
-    found = job.prerequisites.select_related("earlier_job__current_run", "earlier_entry")
-    return list(found.order_by("pk"))
+    conditions = _conditions(job.pk)
+    for condition in conditions:
+        condition.job = job
+    return conditions
+
+
+@Prepared
+def _conditions(job_id: int) -> QuerySet[Prerequisite]:
+    found = Prerequisite.objects.filter(job=job_id).order_by("pk")
+    return found.select_related("earlier_job__current_run", "earlier_entry")
 
 
 def prerequisites_of(job: Job) -> list[tuple[After, EarlierJob]]:

@@ -33,6 +33,8 @@ class LocalFiles(Files):
 
     def umask(self) -> int:
         # os.umask can read the umask only by changing it, which other threads would notice.
+        with suppress(OSError, IndexError), open("/proc/self/status", "rb") as status:
+            return int(status.read().split(b"\nUmask:")[1].split()[0], 8)
         return int(subprocess.check_output(["/bin/sh", "-c", "umask"]), 8)
 
     def permissions(self, paths: Sequence[str]) -> dict[str, Permissions]:

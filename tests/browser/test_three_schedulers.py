@@ -42,6 +42,7 @@ def clusters(slurm, gridengine, htcondor):
 def portal(clusters, tmp_path_factory):
     tables = [
         f'{each.config(name, CLUSTERS[name], poll_seconds=3)}host = "login"\n'
+        "usage = { seconds = 20 }\n"
         for name, each in clusters.items()
     ]
     with ClientMachine(tmp_path_factory.mktemp("client"), clusters["slurm"]) as client_machine:

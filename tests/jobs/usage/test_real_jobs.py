@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from tests.jobs.active.scripted import CONFIG
 from tests.support.portals.personal import LOCAL_CONFIG, slurm_config
-from tests.support.schedulers.measured_job import THREE_NODES, MeasuredJob
+from tests.support.schedulers.measured_job import THREE_BUSY_NODES, THREE_NODES, MeasuredJob
 from tests.support.waiting import wait_for
 
 
@@ -71,7 +71,7 @@ def test_on_the_built_in_queue_also_while_the_portal_is_stopped(start_portal):
 def test_on_three_nodes_without_logging_in_to_them(start_portal, slurm_with_own_ids, source):
     table = f'usage = {{ source = "{source}", seconds = 3 }}'
     portal = start_portal(config=slurm_config(slurm_with_own_ids) + table)
-    job, made = submit_measured(portal.api, sizes=THREE_NODES)
+    job, made = submit_measured(portal.api, sizes=THREE_BUSY_NODES)
 
     def nodes():
         found = usage_of(portal.api, "oakley", made["scheduler_id"])

@@ -41,7 +41,9 @@ class Size(NamedTuple):
 
 
 ONE_CORE = {"here": Size(0.4, 200)}
-THREE_NODES = {"node01": Size(0.3, 300), "node02": Size(1, 200), "node03": Size(0, 400)}
+THREE_NODES = {"node01": Size(0.15, 300), "node02": Size(0.3, 200), "node03": Size(0, 400)}
+# Slurm's own figures count CPU time in whole seconds, so they need a job that uses many.
+THREE_BUSY_NODES = {"node01": Size(0.3, 300), "node02": Size(1, 200), "node03": Size(0, 400)}
 
 
 class MeasuredJob:

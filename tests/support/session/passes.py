@@ -11,6 +11,7 @@ from django.conf import settings
 from django.contrib.contenttypes.management import create_contenttypes
 from django.db import connection
 from django.db.models.signals import post_migrate
+from django.test import TransactionTestCase
 
 from tests.support.portals.migrated_database import migrated_database
 
@@ -52,6 +53,8 @@ def django_db_modify_db_settings(request):
     # These fill in permissions and content types after each test's flush. Jobdeck uses neither.
     post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
     post_migrate.disconnect(create_contenttypes)
+    # A new connection for each test would have to log in and read the schema again.
+    TransactionTestCase._should_reload_connections = lambda _: False
     if DATABASE == "postgresql":
         server = request.getfixturevalue("postgres")
         settings.DATABASES["default"].update(PORT=server.port, PASSWORD=server.password)

@@ -8,7 +8,7 @@ from scheduler.usage.probe import node_probe
 from scheduler.usage.sources import job_step
 from tests.scheduler.usage.rounds import Rounds
 from tests.support.adapters.accounts import live_account
-from tests.support.schedulers.measured_job import THREE_NODES, MeasuredJob
+from tests.support.schedulers.measured_job import THREE_BUSY_NODES, THREE_NODES, MeasuredJob
 from tests.support.waiting import wait_for
 
 NODES = ("node01", "node02", "node03", "node04")
@@ -151,7 +151,7 @@ def test_components_of_a_heterogeneous_job_keep_their_listed_ids(slurm, ada, sou
 @pytest.mark.long
 def test_sstat_where_nodes_admit_nobody(ada, poller, compute_nodes):
     compute_nodes.admit()
-    job, job_id = start(ada, THREE_NODES)
+    job, job_id = start(ada, THREE_BUSY_NODES)
     rounds = Rounds("auto", poller, nodes=NODES, owners={"ada": ada.adapter})
     # CPU time comes in whole seconds, and on a busy machine a job gets few of those.
     rounds.until(lambda: sum((s.cpu_cores or 0) * s.seconds for s in rounds.of(job_id)) >= 9)

@@ -8,6 +8,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from jobs import auditing
+from jobs.active.models import QueueEntry
 from jobs.background.leases import LOST_AFTER, Leases
 from jobs.background.sending import Task, enqueue
 from jobs.clusters.connecting import connections
@@ -73,10 +74,14 @@ def stop_job(terminal: Terminal, connection: Connection) -> bool:
     if terminal.kind != Kind.INTERACTIVE or terminal.exit_code == 0:
         return False
     account, adapter = connection.account_name(), connection.adapter
+    # The user may have renamed the job since it was seen.
+    seen = QueueEntry.objects.filter(key=terminal.entry_key or 0, is_active=True)
+    known = set(seen.values_list("scheduler_id", "submitted_at"))
     ids = [
         job.id
         for job in adapter.list_jobs().jobs
-        if (job.name, job.user) == (terminal.job_name, account) and not job.state.is_final
+        if job.user == account and not job.state.is_final
+        if job.name == terminal.job_name or (job.id, job.submitted_at) in known
     ]
     if ids and (refusals := adapter.control(Order(Control.STOP), ids)):
         raise Refused(f"The interactive job could not be stopped: {refusals}")

@@ -30,7 +30,7 @@ class Terminal(models.Model):
         models.TextField()
     )  # the login node's own name, since the cluster's may stand for several
     key = models.CharField(max_length=24, default=new_key)
-    entry_key = models.BigIntegerField(null=True)  # the queue entry of a job that was running
+    entry_key = models.BigIntegerField(null=True)  # its job's queue entry, once that is known
 
     # These are as the login node last reported them.
     program = models.TextField(default="")

@@ -1,7 +1,10 @@
 """Finds a user's terminals, their jobs, and the clusters on which the user may open more."""
 
+from contextlib import suppress
+
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
+from django.db import OperationalError
 from django.db.models import QuerySet
 
 from jobs.active.access.viewer import Viewer
@@ -38,10 +41,15 @@ def get_terminal(user: User, terminal_id: int) -> Terminal:
 
 
 def entry_of(terminal: Terminal, viewer: Viewer) -> QueueEntry | None:
-    """Return the terminal's job. An interactive job is found only while it is in the queue."""
+    """Return the terminal's job. An interactive job is found by its name, and then remembered."""
     if terminal.kind == Kind.LOGIN:
         return None
     own = viewer.visible().filter(viewer.own(), cluster=terminal.cluster)
-    if terminal.kind == Kind.INTERACTIVE:
-        return own.filter(in_queue(), name=terminal.job_name).order_by("key").first()
-    return own.filter(key=terminal.entry_key or 0).first()
+    if terminal.entry_key and (entry := own.filter(key=terminal.entry_key).first()):
+        return entry
+    if terminal.kind != Kind.INTERACTIVE:
+        return None
+    if entry := own.filter(in_queue(), name=terminal.job_name).order_by("key").first():
+        with suppress(OperationalError):  # A full disk must not keep anyone from reading.
+            Terminal.objects.filter(pk=terminal.pk).update(entry_key=entry.key)
+    return entry

@@ -35,10 +35,17 @@ def record(terminal: Terminal, status: Status) -> None:
             non_utf8.readable(text[-MAX_TEXT_LENGTH:])
             for text in (status.program, status.directory)
         )
-        _open(terminal).update(program=program, directory=directory, checked_at=timezone.now())
+        # A terminal can answer after it was taken for gone, if its socket had been deleted.
+        Terminal.objects.filter(pk=terminal.pk, exit_code=None, closed_at=None).update(
+            program=program,
+            directory=directory,
+            checked_at=timezone.now(),
+            ended_at=None,
+            end_reason="",
+        )
         return
     # Any other end leaves the terminal listed, since its last words may be all that explains it.
-    was_left = status.ended_by_user and (terminal.kind == Kind.LOGIN or status.exit_code == 0)
+    was_left = terminal.kind == Kind.LOGIN and status.ended_by_user and status.exit_code == 0
     if _end(terminal, _describe_exit(terminal, status.exit_code), status.exit_code) and was_left:
         closing.request(terminal)
 

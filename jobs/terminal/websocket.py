@@ -8,6 +8,7 @@ The text frame `{"cols": N, "rows": N}` resizes the terminal. A client that name
 import asyncio
 import json
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from weakref import WeakValueDictionary
@@ -34,6 +35,7 @@ CLOSED = 4404
 
 MAX_CELLS = 2000
 CHECK_ACCESS_SECONDS = 20.0
+STATUS_SECONDS = 0.2
 TURN_SECONDS = 30
 # Reaching a cluster that hangs takes a thread for long. So that has threads of its own, and each
 # user has one of them at a time for a login node.
@@ -163,6 +165,7 @@ async def _carry_input(client: WebSocket, host: Attachment) -> None:
 async def _carry_output(
     client: WebSocket, host: Attachment, terminal: Terminal, is_viewer: bool
 ) -> None:
+    next_status_at = 0.0
     while True:
         received = await host.receive()
         if isinstance(received, bytes):
@@ -170,6 +173,9 @@ async def _carry_output(
             continue
         status = Status.of(received) if received.get("type") == "status" else None
         if status:
+            # The pty host is the user's own process, and must not flood the database.
+            await asyncio.sleep(next_status_at - time.monotonic())
+            next_status_at = time.monotonic() + STATUS_SECONDS
             with suppress(DatabaseError):  # A full disk must not end a terminal.
                 await in_thread(statuses.record, terminal, status)
         if is_viewer:

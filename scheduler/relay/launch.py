@@ -20,6 +20,7 @@ MODULES = (
     "multiplexer",
     "socket_directory",
     "scrollback",
+    "environment",
     "shell",
     "viewers",
     "keyboard",

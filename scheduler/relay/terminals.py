@@ -52,7 +52,7 @@ class Status:
     program: str  # It is empty while the shell itself is in the foreground.
     directory: str
     exit_code: int | None  # It is None until the end, and negative for a signal.
-    ended_by_user: bool  # whether the end came right after some typing
+    ended_by_user: bool  # whether the end came right after Enter or Ctrl-D
 
     @classmethod
     def of(cls, message: Message) -> Self:

@@ -38,6 +38,7 @@ export class Connection {
 
   #received = 0;
   #replayEnd = Infinity; // An offset before this one is inside a replay, and cannot be resumed from.
+  #drawn = 0;
   #reported = 0;
 
   #typing = []; // Each item has bytes that the shell has not confirmed, and when they were typed.
@@ -81,6 +82,7 @@ export class Connection {
   probe() {
     if (this.#retry) this.#connect();
     else if (this.#isAttached) this.#send(new Uint8Array());
+    this.#reportDrawn();
   }
 
   close() {
@@ -160,10 +162,17 @@ export class Connection {
   #draw(bytes) {
     const offset = (this.#received += bytes.length);
     this.#listener.write(bytes, () => {
-      if (!this.#isAttached || offset - this.#reported < REPORT_EVERY_BYTES) return;
-      this.#reported = offset;
-      this.#socket.send(JSON.stringify({ shown: offset }));
+      this.#drawn = offset;
+      this.#reportDrawn();
     });
+  }
+
+  // A hidden page draws very slowly. It reports nothing, so that the program goes on without it.
+  #reportDrawn() {
+    const isDue = this.#drawn - this.#reported >= REPORT_EVERY_BYTES;
+    if (!isDue || !this.#isAttached || document.hidden) return;
+    this.#reported = this.#drawn;
+    this.#socket.send(JSON.stringify({ shown: this.#drawn }));
   }
 
   #confirm(count) {

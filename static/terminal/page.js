@@ -1,6 +1,6 @@
 // The Terminal page. It gives each tab a screen when the tab is first shown.
 
-import { dialog } from "../pages/notices.js";
+import { dialog, toast } from "../pages/notices.js";
 import { setAddress } from "../pages/url_state.js";
 import { connectKeyRow } from "./keys.js";
 import { Screen } from "./screen.js";
@@ -13,7 +13,9 @@ const container = document.querySelector("#terminal-screens");
 const screens = new Map();
 let shown = null;
 let isRefreshOwed = false;
+let closedHere = null;
 
+const currentTab = () => tabs.querySelector("[aria-current]")?.closest("[data-terminal]");
 const tabOf = (id) => tabs.querySelector(`[data-terminal="${id}"]`);
 
 // A refresh that is under way is left to finish, and is followed by one more.
@@ -22,7 +24,7 @@ function refreshTabs() {
   if (!isRefreshOwed && !document.hidden) htmx.trigger(tabs, "refresh");
 }
 
-function show(tab) {
+function show(tab, { takesKeys = true } = {}) {
   const id = tab?.dataset.terminal;
   if (shown === (screens.get(id) ?? null) && (shown || !tab)) return;
   closeSearch();
@@ -32,14 +34,30 @@ function show(tab) {
   if (!shown) return;
   shown.element.hidden = false;
   shown.fit();
-  tab.scrollIntoView({ block: "nearest", inline: "nearest" });
-  if (!dialog.open) shown.xterm.focus();
+  scrollToCurrentTab();
+  if (takesKeys && !dialog.open) shown.xterm.focus();
+}
+
+function scrollToCurrentTab() {
+  currentTab()?.scrollIntoView({ block: "nearest", inline: "nearest" });
+}
+
+// Until the server has answered, what it drew for the earlier tab is out of date.
+function markAsCurrent(link) {
+  if (link.hasAttribute("aria-current")) return;
+  tabs.querySelector("[aria-current]").removeAttribute("aria-current");
+  link.setAttribute("aria-current", "page");
+  for (const stale of tabs.querySelectorAll(".terminal-note, #rename-terminal")) stale.hidden = true;
 }
 
 // The server says which terminals there are, and which of them the address asks for.
 function followTabs() {
-  const current = tabs.querySelector("[aria-current]")?.closest("[data-terminal]");
-  show(current);
+  const current = currentTab();
+  const wanted = new URLSearchParams(location.search).get("id");
+  // Keys that were meant for a terminal that has vanished must not go to another shell.
+  const hasVanished = wanted && !tabOf(wanted) && wanted !== closedHere && !screens.get(wanted)?.wasLeft;
+  if (hasVanished) toast("That terminal has been closed.");
+  show(current, { takesKeys: !hasVanished });
   for (const [id, screen] of screens) {
     if (tabOf(id)) continue;
     screens.delete(id);
@@ -68,11 +86,15 @@ tabs.addEventListener("htmx:afterRequest", () => isRefreshOwed && setTimeout(ref
 tabs.addEventListener("click", (event) => {
   const link = event.target.closest(".terminal-tab a");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  markAsCurrent(link);
   show(link.closest("[data-terminal]"));
   shown.xterm.focus();
 });
 tabs.addEventListener("dblclick", ({ target }) => {
-  if (target.closest(".terminal-tab a[aria-current]")) tabs.querySelector("#rename-terminal").click();
+  if (target.closest(".terminal-tab a")) tabs.querySelector("#rename-terminal:not([hidden])")?.click();
+});
+document.addEventListener("htmx:configRequest", ({ detail: { verb, path } }) => {
+  if (verb === "post") closedHere = path.match(/(\d+)\/close\/$/)?.[1] ?? closedHere;
 });
 document.addEventListener("terminal-opened", ({ detail: { value } }) => {
   setAddress(new URL(`?id=${value}`, location.href), { replace: !shown });
@@ -96,6 +118,7 @@ document.addEventListener("signed-in", probeAll);
 
 visualViewport.addEventListener("resize", fillWindow);
 new ResizeObserver(() => shown?.fit()).observe(container);
+addEventListener("resize", scrollToCurrentTab);
 onSettingsChange(applySettings);
 connectKeyRow(() => shown);
 

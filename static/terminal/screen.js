@@ -28,6 +28,7 @@ export class Screen {
   #staleTyping = [];
   #onChange;
 
+  wasLeft = false; // whether the user has ended the shell, as by typing exit
   search = new SearchAddon();
   element = element("div", { className: "terminal-screen" }, this.#surface, this.#line, this.#question);
 
@@ -52,7 +53,10 @@ export class Screen {
     this.#connection = new Connection(socketPath, {
       write: (bytes, onDrawn) => this.xterm.write(bytes, onDrawn),
       onState: (state, problem) => this.#showState(state, problem),
-      onStatus: onChange,
+      onStatus: (status) => {
+        this.wasLeft = status.ended_by_user === true;
+        onChange();
+      },
       onStaleTyping: (pieces) => this.#askAboutTyping(pieces),
     });
     this.#connection.resize(this.xterm.cols, this.xterm.rows);

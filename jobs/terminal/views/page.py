@@ -6,7 +6,6 @@ from jobs.active.access.viewer import Viewer
 from jobs.clusters.status import data_age
 from jobs.pages.responses import UserRequest, page_or_fragment
 from jobs.terminal import selectors, statuses
-from jobs.terminal.models import Kind
 from jobs.terminal.views import interactive_job
 from jobs.terminal.views.tabs import Tab
 
@@ -20,11 +19,11 @@ def page(request: UserRequest) -> HttpResponse:
     tabs = [Tab(each, selectors.entry_of(each, viewer)) for each in listed]
     chosen = [tab for tab in tabs if str(tab.terminal.pk) == request.GET.get("id")]
 
-    in_jobs = [tab for tab in tabs if tab.terminal.kind != Kind.LOGIN and not tab.terminal.ended_at]
+    in_jobs = [tab for tab in tabs if tab.follows_job]
     watched = [each for each in clusters if any(tab.terminal.cluster == each.id for tab in in_jobs)]
     if watched:
         data_age.watch(watched, viewer.statuses)
-    is_awaited = any(tab.entry is None or tab.is_waiting for tab in in_jobs)
+    is_awaited = any(tab.is_waiting or (tab.entry is None and tab.is_new) for tab in in_jobs)
     context = {
         "tabs": tabs,
         "shown": next(iter(chosen or tabs[-1:]), None),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
 
 from jobs.active.explanations import reasons
 from jobs.active.models import QueueEntry
@@ -37,6 +38,16 @@ class Tab:
             return None
         seconds = entry.time_limit_seconds + entry.suspended_seconds
         return entry.started_at + timedelta(seconds=seconds)
+
+    @property
+    def follows_job(self) -> bool:
+        if self.entry:
+            return self.entry.is_active
+        return self.terminal.kind == Kind.INTERACTIVE and not self.terminal.ended_at
+
+    @property
+    def is_new(self) -> bool:
+        return timezone.now() - self.terminal.created_at < timedelta(minutes=1)
 
     @property
     def is_waiting(self) -> bool:

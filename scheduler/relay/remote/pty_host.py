@@ -33,10 +33,10 @@ from scheduler.relay.remote.viewers import CHUNK_BYTES, RECENT_BYTES, Output, Vi
 
 SHORT_WAIT_SECONDS = 0.02
 STATUS_SECONDS = 0.5
-LONG_WAIT_SECONDS = 60
+LONG_WAIT_SECONDS = 5
+IDLE_CHECK_SECONDS = 60
 REDRAW_SECONDS = 0.1
 HANG_UP_SECONDS = 15  # A scheduler's command needs time to give its allocation back.
-BY_USER_SECONDS = 3
 MAX_VIEWER_NAMES = 100
 
 # This is what a terminal sends by itself: answers to a program's queries, and changes of focus.
@@ -47,7 +47,6 @@ _REPORTS = re.compile(
 
 class PtyHost:
     def __init__(self, listener: socket.socket, request: Message) -> None:
-        self._listener = listener
         self._directory = SocketDirectory(request["key"])
         self._idle_seconds = request["idle_seconds"]
         self._loop = EventLoop()
@@ -70,8 +69,8 @@ class PtyHost:
         self._used_at = self._status_at = self._checked_at = time.monotonic()
         self._restore_size_at: Optional[float] = None
         self._is_closed = False
-        listener.setblocking(False)
-        self._loop.on_readable(listener.fileno(), self._accept)
+        self._touched_at = time.monotonic()
+        self._listen(listener)
 
     def run(self) -> None:
         while not self._is_closed:
@@ -79,6 +78,7 @@ class PtyHost:
             self._loop.run_once(self._seconds_to_wait())
             self._watch_shell()
             self._serve_viewers()
+            self._keep_socket()
             self._close_if_idle()
         self._end_shell()
 
@@ -125,7 +125,7 @@ class PtyHost:
 
     def _watch_shell(self) -> None:
         now = time.monotonic()
-        self._keyboard.check_for_prompt()
+        self._keyboard.check_for_prompt(is_asking=self._output.looks_like_question)
         if self._restore_size_at and now >= self._restore_size_at:
             self._restore_size_at = None
             self._apply_size()
@@ -137,7 +137,7 @@ class PtyHost:
                 self._status,
                 program="",
                 exit_code=self._shell.exit_code,
-                ended_by_user=now - self._keyboard.typed_at < BY_USER_SECONDS,
+                ended_by_user=self._keyboard.has_just_entered_a_line,
             )
         elif now - self._status_at >= STATUS_SECONDS:
             self._update_status()
@@ -153,10 +153,9 @@ class PtyHost:
 
     def _close_if_idle(self) -> None:
         now = time.monotonic()
-        if now - self._checked_at < min(LONG_WAIT_SECONDS, self._idle_seconds / 4):
+        if now - self._checked_at < min(IDLE_CHECK_SECONDS, self._idle_seconds / 4):
             return
         self._checked_at = now
-        self._directory.touch()
         if self._attached() or (not self._shell.has_exited() and self._shell.is_busy()):
             self._used_at = now
         elif now - self._used_at >= self._idle_seconds and not self._is_closed:
@@ -180,6 +179,24 @@ class PtyHost:
         self._shell.send_signal(signal.SIGKILL)
 
     # The viewers
+
+    def _listen(self, listener: socket.socket) -> None:
+        self._listener = listener
+        listener.setblocking(False)
+        self._loop.on_readable(listener.fileno(), self._accept)
+
+    def _keep_socket(self) -> None:
+        """Make the socket again if it has been deleted, or the shell would be out of reach."""
+        if self._is_closed or time.monotonic() - self._touched_at < 1:
+            return
+        self._touched_at = time.monotonic()
+        if not self._directory.touch():
+            self._directory.remove()
+            with suppress(OSError):
+                old, new = self._listener, self._directory.listen()
+                self._loop.forget(old.fileno())
+                old.close()
+                self._listen(new)
 
     def _accept(self) -> None:
         with suppress(OSError):

@@ -54,11 +54,13 @@ class Scrollback:
                 self._apply(change.group())
         self._keep(output[position:end])
 
-    def replay(self) -> bytes:
+    def replay(self, with_queries: bool = False) -> bytes:
         screens = bytes(self._main)
         if self._alternate is not None:
             screens += b"\x1b[?1049h" + self._alternate
-        return _QUERY.sub(b"", screens) + b"".join(self._modes.values()) + self._unfinished
+        if not with_queries:
+            screens = _QUERY.sub(b"", screens)
+        return screens + b"".join(self._modes.values()) + self._unfinished
 
     def _set_mode(self, mode: bytes, setting: bytes) -> None:
         sequence = b"\x1b[?" + mode + setting

@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import subprocess
+from contextlib import suppress
 from typing import Optional, Tuple
 
 from scheduler.relay.remote import frames
@@ -22,6 +23,9 @@ def main(mark: str) -> None:
     for fd in (0, 1, 2):
         os.dup2(nothing, fd)
     os.chdir("/")
+    # Under its own name, `pkill python` would end all of the user's terminals.
+    with suppress(OSError), open("/proc/self/comm", "w") as name:
+        name.write("jobdeck-term")
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # No child has to be waited for.
     os.write(write_fd, mark.encode() + frames.message_frame({"node": socket.gethostname()}))
 

@@ -2,18 +2,15 @@
 
 import fcntl
 import os
-import pwd
 import signal
 import struct
-import sys
 import termios
 from contextlib import suppress
 from typing import Dict, List, NamedTuple, Optional
 
+from scheduler.relay.remote.environment import DIRECTORY_VARIABLE, for_new_shell
+
 SHELL_NAMES = {"bash", "csh", "dash", "fish", "ksh", "ksh93", "mksh", "sh", "tcsh", "zsh"}
-DIRECTORY_VARIABLE = "JOBDECK_DIRECTORY"
-# These describe the relay's own shell.
-NOT_INHERITED = ("_", "OLDPWD", "PWD", "SHLVL")
 IUTF8 = 0o40000  # With this flag of Linux, Backspace erases a whole character.
 
 
@@ -38,7 +35,7 @@ class Shell:
         if self.pid == 0:
             try:
                 self._take_over_pty()
-                _execute(script, directory, _environment(variables, extra_path))
+                _execute(script, directory, for_new_shell(variables, extra_path))
             except OSError as error:
                 os.write(2, f"The shell could not be started: {error}\n".encode())
             finally:
@@ -71,29 +68,53 @@ class Shell:
     def discard_input(self) -> None:
         termios.tcflush(self._slave, termios.TCIFLUSH)
 
+    def can_be_interrupted(self) -> bool:
+        return self._has_flag(termios.ISIG)
+
     def reads_single_keys(self) -> bool:
-        """Tell whether a line editor or a full-screen program is reading the keys."""
-        return not termios.tcgetattr(self.master)[3] & termios.ICANON
+        return not self._has_flag(termios.ICANON)
+
+    def is_at_prompt(self) -> bool:
+        """Tell whether a shell's line editor is reading, even one that the profile started."""
+        if self.reads_single_keys() and not self._has_flag(termios.ECHO):
+            name = self._foreground_name()
+            # bash's own `read -sn1` differs from its line editor only in this flag.
+            is_read = name == "bash" and termios.tcgetattr(self.master)[0] & termios.ICRNL
+            return name in SHELL_NAMES and not is_read
+        return False
+
+    def runs_interactive_program(self) -> bool:
+        return self.reads_single_keys() and self._foreground_name() not in SHELL_NAMES
 
     def program(self) -> str:
         """Return the name of the program in the foreground, or no name if it is the shell."""
-        foreground = os.tcgetpgrp(self.master)
-        name = _read_text(f"/proc/{foreground}/comm").strip()
-        return "" if foreground == self.pid and name in SHELL_NAMES else name
+        name = self._foreground_name()
+        return "" if os.tcgetpgrp(self.master) == self.pid and name in SHELL_NAMES else name
 
     def directory(self) -> str:
-        try:
-            return os.readlink(f"/proc/{self.pid}/cwd")
-        except OSError:
-            return ""
+        return _directory_of(self.pid)
+
+    def foreground_directory(self) -> str:
+        return _directory_of(os.tcgetpgrp(self.master))
 
     def is_busy(self) -> bool:
-        """Tell whether anything runs in the shell, even in the background, or might be."""
-        own = _process_fields(str(self.pid))
+        """Tell whether anything that the shell has started still runs, or might."""
+        shell = str(self.pid)
+        own = _process_fields(shell)
         if not own or own[0] != "S" or self.program():
             return True
-        others = (_process_fields(name) for name in os.listdir("/proc") if name.isdecimal())
-        return any(fields[1] == str(self.pid) for fields in others if fields)
+        others = (name for name in os.listdir("/proc") if name.isdecimal() and name != shell)
+        return any(
+            fields[0] != "Z" and shell in (fields[1], fields[3])
+            for fields in map(_process_fields, others)
+            if fields
+        )
+
+    def _has_flag(self, flag: int) -> bool:
+        return bool(termios.tcgetattr(self.master)[3] & flag)
+
+    def _foreground_name(self) -> str:
+        return _read_text(f"/proc/{os.tcgetpgrp(self.master)}/comm").strip()
 
     def _take_over_pty(self) -> None:
         os.setsid()
@@ -105,16 +126,6 @@ class Shell:
         signal.pthread_sigmask(signal.SIG_SETMASK, [])
         for number in set(signal.Signals) - {signal.SIGKILL, signal.SIGSTOP}:
             signal.signal(number, signal.SIG_DFL)
-
-
-def _environment(variables: Dict[str, str], extra_path: str) -> Dict[str, str]:
-    environment = {name: value for name, value in os.environ.items() if name not in NOT_INHERITED}
-    environment.setdefault("SHELL", pwd.getpwuid(os.getuid()).pw_shell or "/bin/sh")
-    environment.setdefault("LANG", "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8")
-    environment.update(variables, TERM="xterm-256color", COLORTERM="truecolor")
-    if extra_path:
-        environment["PATH"] += ":" + extra_path
-    return environment
 
 
 def _execute(script: str, directory: str, environment: Dict[str, str]) -> None:
@@ -132,8 +143,15 @@ def _execute(script: str, directory: str, environment: Dict[str, str]) -> None:
     os.execve(shell, ["-" + os.path.basename(shell)], environment)
 
 
+def _directory_of(pid: int) -> str:
+    try:
+        return os.readlink(f"/proc/{pid}/cwd")
+    except OSError:
+        return ""
+
+
 def _process_fields(pid: str) -> List[str]:
-    """Return a process's state, its parent and the further fields, or none if it has gone."""
+    """Return a process's state, parent, group, session and so on, or nothing if it has gone."""
     return _read_text(f"/proc/{pid}/stat").rpartition(")")[2].split()
 
 

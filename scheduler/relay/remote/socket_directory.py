@@ -41,11 +41,12 @@ class SocketDirectory:
             raise
         return connection
 
-    def touch(self) -> None:
-        """Keep the programs that clean /tmp from taking the socket for an old file."""
+    def touch(self) -> bool:
+        """Keep the cleaners of /tmp from taking the socket for old. Tell whether it is there."""
         with suppress(OSError):
             os.utime(self._path)
             os.utime(self._socket)
+        return os.path.exists(self._socket)
 
     def mark_as_idle(self) -> None:
         with suppress(OSError):

@@ -16,6 +16,8 @@ UNSHOWN_BYTES = 128 * 1024
 CHUNK_BYTES = 32 * 1024
 # A viewer that takes nothing for this long, such as a closed laptop, no longer slows the program.
 STALLED_SECONDS = 5
+FIRST_VIEWER_SECONDS = 10
+QUESTION_SECONDS = 0.3
 RESET = b"\x18\x1bc"  # This abandons an unfinished sequence, and empties the terminal.
 
 
@@ -26,10 +28,25 @@ class Output:
         self.scrollback = Scrollback()
         self.end = 0
         self._recent = bytearray()
+        self._added_at = time.monotonic()
+        # Queries that were printed before then still await their answers from a first viewer.
+        self._unanswered_until = time.monotonic() + FIRST_VIEWER_SECONDS
+
+    @property
+    def looks_like_question(self) -> bool:
+        """Whether the output has stopped in the middle of a line."""
+        has_stopped = time.monotonic() - self._added_at > QUESTION_SECONDS
+        return has_stopped and self._recent[-1:] not in (b"", b"\n", b"\r")
+
+    def replay(self) -> bytes:
+        is_first = time.monotonic() < self._unanswered_until
+        self._unanswered_until = 0
+        return self.scrollback.replay(with_queries=is_first)
 
     def add(self, data: bytes) -> None:
         self.scrollback.add(data)
         self.end += len(data)
+        self._added_at = time.monotonic()
         self._recent += data
         del self._recent[:-RECENT_BYTES]
 
@@ -114,7 +131,7 @@ class Viewer:
         return not (is_ahead or self._writer.unsent)
 
     def _replay(self, prefix: bytes) -> None:
-        replay = prefix + self._output.scrollback.replay()
+        replay = prefix + self._output.replay()
         self._sent = self._output.end
         self._shown = self._sent - len(replay)
         self.wants_redraw = self._output.scrollback.needs_redraw

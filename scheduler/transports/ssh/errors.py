@@ -11,5 +11,9 @@ class LoginRefused(Unreachable):
     """The server is the right one, and did not accept the credentials."""
 
 
+class HungUp(LoginRefused):
+    """The server hung up on a key. It refuses a locked account so, but it may also have died."""
+
+
 class SignInNeeded(Unreachable):
     """Connecting takes an answer that only a person can give."""

@@ -87,6 +87,6 @@ def test_interactive_job_says_why_it_waits_and_then_its_time_left(portal, slurm,
     expect(terminal.tab).to_contain_text(re.compile(r"node01\s+59m.* left"))
     expect(terminal.page.locator("#terminal-waiting")).to_have_count(0)
     terminal.shows(re.compile(r"ada@\S+\$"))
-    terminal.run("exit")
-    expect(terminal.page.locator("#no-terminals")).to_be_visible()
+    terminal.run("scontrol update job=$SLURM_JOB_ID name=mine; exit")
+    expect(terminal.page.locator("#terminal-ended")).to_contain_text("Completed")
     wait_for(lambda: not in_queue(portal, "Oakley"))

@@ -6,6 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.browser.chromium import hidden
 from tests.support.browser.terminal_page import TerminalPage
 from tests.support.servers.tcp_proxy import TcpProxy
 from tests.support.session.requirements import need_program
@@ -118,7 +119,7 @@ def test_scrollback_search_selection_copy_paste_and_links(terminal, setting):
     opened.value.wait_for_url(address)
 
 
-def test_megabyte_is_pasted_whole_and_a_flood_is_interrupted(terminal):
+def test_megabyte_is_pasted_whole_and_a_flood_is_interrupted(terminal, setting):
     text = "".join(f"{number} é {'x' * 2000}\n" for number in range(530))
     terminal.run("stty -echo; echo $((6 * 7)); sha256sum; stty echo")
     terminal.shows("42")
@@ -132,6 +133,13 @@ def test_megabyte_is_pasted_whole_and_a_flood_is_interrupted(terminal):
     )
     terminal.page.keyboard.press("Control+d")
     terminal.shows(hashlib.sha256(text.encode()).hexdigest())
+
+    with hidden(terminal.page):
+        terminal.run("head -c 3000000 /dev/zero; mv -f $(mktemp) unseen; echo $((7 * 8))")
+        wait_for((unseen := setting.home / "unseen").exists)
+        unseen.unlink()
+    terminal.page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+    terminal.shows(re.compile(r"8\)\) *56|^56"))
 
     terminal.run("yes flooding")
     terminal.shows("flooding" * 3)
@@ -226,6 +234,14 @@ def test_tabs_are_opened_named_switched_and_closed(terminal, portal, visit):
     terminal.close()
     wait_for(lambda: has_ended(first))
     assert terminal.ask("$$") == second
+
+    terminal.choose("Shell on Oakley")
+    expect(terminal.tabs).to_have_count(2)
+    terminal.wait_for()
+    newest = portal.api.call("GET", "terminals")["items"][-1]
+    portal.api.call("DELETE", f"terminals/{newest['id']}")
+    expect(page.locator("#toasts")).to_have_text("That terminal has been closed.")
+    expect(terminal.screen.locator("textarea")).not_to_be_focused()
     terminal.run("exit")
     expect(page.locator("#no-terminals")).to_be_visible()
 

@@ -103,14 +103,17 @@ def test_cluster_caps_terminals_or_turns_them_off(jobdeck, attach):
     assert "Open terminal here" not in jobdeck.read(page_of(job))
 
 
-def test_leaving_the_shell_closes_its_terminal(jobdeck, attach):
+@pytest.mark.parametrize(("code", "stays_listed"), [(0, False), (1, True)])
+def test_leaving_the_shell_closes_its_terminal_unless_it_failed(
+    jobdeck, attach, code, stays_listed
+):
     client = attach(jobdeck, new_terminal(jobdeck))
 
-    client.type("echo last $((6 * 7)); exit 1\r")
+    client.type(f"echo last $((6 * 7)); exit {code}\r")
 
     assert client.wait_for_close()[0] == 1000
     assert b"last 42" in client.output
-    assert listed(jobdeck) == []
+    assert bool(listed(jobdeck)) == stays_listed
 
 
 def test_shell_that_ends_unseen_stays_listed_with_its_last_words(jobdeck, attach):

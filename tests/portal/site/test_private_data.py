@@ -52,6 +52,8 @@ def test_private_jobs_are_hidden_everywhere_from_the_next_poll_on(jobdeck_site):
     slurm, ben, admin = jobdeck_site.slurm, jobdeck_site.member("ben"), jobdeck_site.member("cy")
     ended = slurm.sbatch("ada", "-Jby-ada", "--hold", "--wrap=true")
     running = slurm.sbatch("ada", "-Jby-ada", "-wnode01", "--exclusive", "--wrap=sleep 900")
+    # Otherwise a later job with a better fair share could get the node first.
+    wait_for(lambda: slurm.run("root", "squeue", "-hj", running, "-tR"))
     own = slurm.sbatch("ben", "-Jby-ben", "-wnode02", "--wrap=sleep 900")
     slurm.sbatch("ada", "-Jby-ada", f"--dependency=afterok:{own}", "--wrap=true")
     slurm.sbatch("ada", "-Jby-ada", "-wnode01", "--wrap=true")

@@ -115,6 +115,7 @@ def test_three_people_at_once_each_run_a_job_as_themselves(site, sign_in):
     assert not refused.faults, "\n".join(refused.faults)
     inspector = PageChecker(admin)
     inspector.inspect("#events table")
+    admin.goto("about:blank")  # or a refresh could come without the cookies
     admin.context.clear_cookies()
     inspector.visit(f"{site.address}/", ".sign-in")
     assert not inspector.faults, "\n".join(inspector.faults)

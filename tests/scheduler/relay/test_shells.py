@@ -1,6 +1,7 @@
 """How a terminal's shell starts and ends."""
 
 import os
+import shutil
 from pathlib import Path
 
 import psutil
@@ -34,6 +35,70 @@ def test_login_shell_starts_where_it_was_asked_although_its_profile_leaves(
     assert (process.cwd(), process.uids().real) == (str(directory), account.user.pw_uid)
     assert process.cmdline()[0] == f"-{shell}"
     assert b"Welcome to Oakley" in viewer.output
+
+
+@pytest.mark.parametrize(
+    ("profile", "answer"),
+    [
+        ("until [ -e ~/go ]; do sleep 0.05; done; cd /", ""),
+        ("read -p 'Agree? '; cd /", "yes\r"),
+        ("cd /; read -sn1 -p 'Agree? ' key; [ $key = y ] || exit", "y"),
+        ("cd /; zsh -f", ""),
+    ],
+)
+def test_first_command_runs_in_the_directory_although_the_profile_is_slow_or_asks(
+    profile, answer, local, tmp_path, open_terminal
+):
+    need_program("zsh")
+    (tmp_path / ".bash_profile").write_text(f"{profile}\n")
+    terminal = open_terminal(local, directory="/usr")
+    viewer = terminal.attach(name="tab")
+    if answer:
+        viewer.expect("Agree")
+        viewer.type(answer)
+        viewer.expect("JOBDECK_DIRECTORY")
+
+    viewer.type("echo at $PWD.\r")
+    wait_for(lambda: viewer.read() or viewer.message_with("count")["count"] > len(answer))
+    (tmp_path / "go").touch()
+
+    assert viewer.expect(r"at (/\w*)\.")[1] == b"/usr"
+
+
+def test_first_viewer_gets_the_profiles_query_and_later_ones_do_not(local, tmp_path, open_terminal):
+    (tmp_path / ".bash_profile").write_text("printf '\\e[6n'; touch asked; read -sdR place\n")
+    terminal = open_terminal(local)
+    wait_for((tmp_path / "asked").exists)
+
+    first = terminal.attach()
+    first.expect(r"\x1b\[6n")
+    first.type("\x1b[1;1R")
+
+    later = terminal.attach()
+    later.expect("[$#] ")
+    assert later.ask("${place#??}") == "1;1"
+    assert b"[6n" not in later.output
+
+
+def test_new_terminal_has_no_variable_that_was_since_taken_out_of_bashrc(account, open_terminal):
+    (account.home / ".bash_profile").write_text(". ~/.bashrc\n")
+    (account.home / ".bashrc").write_text("export OLD=set PATH=/old:$PATH\n")
+    assert open_terminal(account.transport).attach().ask("$OLD") == "set"
+
+    (account.home / ".bashrc").write_text("")
+
+    assert open_terminal(account.transport).attach().ask("$OLD${PATH%%/old*}|")[0] == "/"
+
+
+def test_pty_host_is_not_called_python_and_makes_its_deleted_socket_again(local, open_terminal):
+    terminal = open_terminal(local)
+    host = psutil.Process(int(terminal.attach().ask("$PPID")))
+    assert "python" not in host.name()
+
+    shutil.rmtree(directory := Path(PREFIX + terminal.address.key))
+    wait_for((directory / "socket").exists)
+
+    assert terminal.attach().ask("$PPID") == str(host.pid)
 
 
 def test_nothing_is_typed_if_the_profile_stays_or_starts_tmux(local, tmp_path, open_terminal):
@@ -100,6 +165,7 @@ def test_closing_ends_the_shell_and_its_programs_but_not_those_under_nohup(local
 
 def test_only_a_forgotten_terminal_in_which_nothing_runs_is_closed(local, open_terminal):
     lines = {"foreground": "sleep 600", "background": "sleep 600 &", "replaced": "exec sleep 600"}
+    lines["detached"] = "(while kill -0 $$; do sleep 0.5; done &)"
     kept = {name: open_terminal(local, idle_seconds=1) for name in [*lines, "watched"]}
     viewers = {name: terminal.attach() for name, terminal in kept.items()}
     for name, line in lines.items():
@@ -117,7 +183,13 @@ def test_only_a_forgotten_terminal_in_which_nothing_runs_is_closed(local, open_t
         forgotten.status()
     assert gone.value.was_idle
     programs = {name: terminal.status().program for name, terminal in kept.items()}
-    assert programs == {"foreground": "sleep", "background": "", "replaced": "sleep", "watched": ""}
+    assert programs == {
+        "foreground": "sleep",
+        "background": "",
+        "replaced": "sleep",
+        "detached": "",
+        "watched": "",
+    }
 
 
 def test_socket_is_private_and_a_strangers_is_not_used(local, open_terminal):

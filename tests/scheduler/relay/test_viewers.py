@@ -37,7 +37,9 @@ def test_ctrl_c_gets_past_a_paste_that_is_not_read(local, open_terminal):
     wait_for(lambda: terminal.status().program == "sleep")
     viewer.type("# unread\n" * 50000)
 
-    wait_for(lambda: viewer.type("\x03") or terminal.status().program == "")
+    viewer.type("\x03")
+
+    wait_for(lambda: terminal.status().program == "")
 
 
 def test_viewer_resumes_where_it_was_and_learns_what_of_its_typing_arrived(local, open_terminal):
@@ -99,10 +101,9 @@ def test_viewer_that_was_used_last_decides_the_size_and_alone_answers(local, ope
     phone.tell(type="resize", cols=40, rows=20)
     assert phone.ask("$(stty size)") == "20 40"
 
-    phone.type("read -r; echo got ${#REPLY}\r")
-    laptop.expect("20 40")
+    phone.type("echo at $((6 * 7)); read -r; echo got ${#REPLY}\r")
+    laptop.expect("at 42")
     laptop.type("\x1b[1;1R")
-    laptop.tell(type="status")
     laptop.type("ab\r")
 
     laptop.expect("got 2")

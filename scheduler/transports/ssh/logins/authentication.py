@@ -10,7 +10,7 @@ from queue import Empty, SimpleQueue
 import paramiko
 
 from scheduler.model.errors import Unreachable
-from scheduler.transports.ssh.errors import LoginRefused
+from scheduler.transports.ssh.errors import HungUp
 from scheduler.transports.ssh.logins.base import Prompt
 from scheduler.transports.ssh.network.hop import NETWORK_ERRORS, Hop
 
@@ -56,7 +56,7 @@ class Authentication:
             if self._hop.is_active():
                 raise
             # sshd hangs up after its last refusal, so this must not be retried as an outage.
-            raise LoginRefused(
+            raise HungUp(
                 f"The server hung up on the login as {self.account}. The account may be locked, "
                 "or too many keys were offered: then name the right one with IdentityFile and "
                 "IdentitiesOnly in ~/.ssh/config."

@@ -16,9 +16,9 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from paramiko.pkey import PublicBlob
 
-from scheduler.model.errors import Refused
+from scheduler.model.errors import Refused, Unreachable
 from scheduler.transports.files import file_error
-from scheduler.transports.ssh.errors import LoginRefused
+from scheduler.transports.ssh.errors import HungUp, LoginRefused
 from scheduler.transports.ssh.logins.authentication import Authentication
 from scheduler.transports.ssh.logins.base import Ask, Login
 from scheduler.transports.ssh.logins.identities import ed25519_signing_key, private_key_text
@@ -144,6 +144,15 @@ class CertificateLogin(Login):
             self.connect(chain, None)
 
     def connect(self, chain: HopChain, ask: Ask | None) -> None:
+        try:
+            self._log_in(chain)
+        except HungUp:
+            # A refusal ends the user's access, so it counts only if it is repeated.
+            with closing(HopChain()) as again:
+                self._log_in(again)
+            raise Unreachable(f"The connection to {self.host} was lost.") from None
+
+    def _log_in(self, chain: HopChain) -> None:
         try:
             key = self._authority.issue(self._user, self._source_addresses, self._actor)
         except Refused as error:

@@ -102,7 +102,7 @@ def test_prometheus_gives_the_past_of_a_job_that_jobdeck_never_sampled(oakley, p
     assert "Prometheus" in oakley.usage_text(entry)
 
 
-# Last, since the database cannot be used once Chromium has started.
+# Last, since this module cannot use the database once it has used Playwright.
 def test_on_three_nodes_from_a_shell_with_nothing_set_up(
     client_machine, slurm_with_own_ids, compute_nodes, open_page
 ):

@@ -3,7 +3,7 @@
 import asyncio
 import re
 import shutil
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import cache
 
 import pytest
@@ -113,6 +113,14 @@ def open_page(browser, request):
             for number, page in enumerate(page for page in pages if not page.is_closed()):
                 page.screenshot(path=f"test-results/{request.node.originalname}-{number}.png")
     assert not errors
+
+
+@contextmanager
+def hidden(page):
+    """For a while the page takes itself for a tab in the background, and is not refreshed."""
+    page.evaluate("Object.defineProperty(document, 'hidden', {value: true, configurable: true}); 0")
+    yield
+    page.evaluate("delete document.hidden")
 
 
 def type_script(page, text):

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.support.browser.chromium import sideways_overflow
+from tests.support.browser.chromium import hidden, sideways_overflow
 from tests.support.paths import TOOLS
 from tests.support.session.requirements import INSTALL_TOOLS, lacks
 
@@ -19,9 +19,6 @@ VIOLATIONS = """async () => {
         nodes.filter(isGrave).map((node) => `${id} at ${node.target}: ${node.failureSummary}`),
     );
 }"""
-# A hidden page is not refreshed, so it keeps still while it is looked at.
-HIDE = "() => { Object.defineProperty(document, 'hidden', { value: true, configurable: true }) }"
-SHOW = "() => { delete document.hidden }"
 # htmx logs a refresh that is cut short by leaving the page. One that fails has other words too.
 ABANDONED = ("htmx:afterRequest", "htmx:sendAbort")
 
@@ -45,13 +42,12 @@ class PageChecker:
         page = self.page
         for selector in last_to_appear:
             expect(page.locator(selector).first).to_be_visible()
-        page.evaluate(HIDE)
-        page.wait_for_function("() => !document.querySelector('.htmx-request')")
-        if not page.evaluate("'axe' in window"):
-            page.evaluate(self._axe + ";0")
-        self._look("dark", PHONE)
-        self._look("light", DESK)
-        page.evaluate(SHOW)
+        with hidden(page):  # so that it keeps still while it is looked at
+            page.wait_for_function("() => !document.querySelector('.htmx-request')")
+            if not page.evaluate("'axe' in window"):
+                page.evaluate(self._axe + ";0")
+            self._look("dark", PHONE)
+            self._look("light", DESK)
 
     def _look(self, theme, size):
         page = self.page

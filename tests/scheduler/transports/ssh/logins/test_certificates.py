@@ -118,6 +118,22 @@ def test_no_forwarding_and_no_terminal(server):
             link.open_channel(30).get_pty()
 
 
+@pytest.mark.parametrize(("hang_ups", "is_refusal"), [(1, False), (2, True)])
+def test_hang_up_is_a_refusal_only_if_it_is_repeated(server, monkeypatch, hang_ups, is_refusal):
+    try_key, left = Authentication.try_key, [True] * hang_ups
+
+    def after_sshd_has_died(login, key):
+        if left and left.pop():
+            server.drop_connections()
+        return try_key(login, key)
+
+    monkeypatch.setattr(Authentication, "try_key", after_sshd_has_died)
+
+    with pytest.raises(Unreachable) as failure:
+        server.certificate_login("ada").verify()
+    assert isinstance(failure.value, LoginRefused) == is_refusal
+
+
 def test_second_factor_is_explained(start_sshd, authority, ssh_transport):
     server = start_sshd(authority=authority, asks="key, code")
     with pytest.raises(LoginRefused, match="also wants keyboard-interactive"):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser.page_checks import HIDE, SHOW
+from tests.support.browser.chromium import hidden
 from tests.support.portals.personal import LOCAL_CONFIG
 from tests.support.waiting import wait_for
 
@@ -109,10 +109,9 @@ def test_notices_do_not_make_a_region_ask_more_often_than_its_timer(tab, portal)
 def test_hidden_tab_hangs_up_and_catches_up(tab, portal):
     server = ScriptedServer(tab, f"{portal.address}/jobs/")
     tab.wait_for_function("() => heard")
-    tab.evaluate(HIDE)
-    assert server.asked_after(60) == 0
+    with hidden(tab):
+        assert server.asked_after(60) == 0
 
-    tab.evaluate(SHOW)
     assert server.asked_after() == 1
     wait_for(lambda: tab.evaluate("true") and len(server.sockets) == 2)
 

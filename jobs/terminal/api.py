@@ -1,7 +1,7 @@
 """The API's routes that list, open and close terminals. `websocket` carries their bytes."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from ninja import Field, Query, Router, Schema, Status
 from pydantic import ConfigDict
@@ -12,7 +12,6 @@ from jobs.pages import non_utf8
 from jobs.pages.pagination import Items, Window, items
 from jobs.pages.responses import UserRequest
 from jobs.terminal import audit_subjects, closing, opening, selectors, statuses
-from jobs.terminal.models import Kind
 from scheduler.model.errors import Refused
 
 router = Router(tags=["terminals"])
@@ -32,7 +31,7 @@ class TerminalOut(Schema):
     socket: str = Field(alias="socket_path", description="The path of its WebSocket")
     cluster: str
     node: str = Field(description="The login node that keeps it")
-    kind: Kind
+    kind: Literal["login", "job", "top", "interactive"]
     name: str
     created_at: datetime
     ended_at: datetime | None

@@ -39,6 +39,9 @@ function scheduleOf(region) {
 
 const overrideOf = (region) => region.querySelector(":scope > [data-refresh]")?.dataset.refresh;
 
+// A refresh could replace a button whose request is under way, and its answer would then be lost.
+const awaitsAnswer = (region) => region.querySelector("button.htmx-request") !== null;
+
 function intervalOf(region) {
   if (scheduleOf(region).hasFailed) return RETRY_SECONDS;
   return Number(overrideOf(region) ?? region.dataset.live);
@@ -48,7 +51,7 @@ function refreshIfDue(region) {
   const schedule = scheduleOf(region);
   const seconds = intervalOf(region);
   const isWanted = schedule.hasChanged && overrideOf(region) !== "0" && !schedule.hasFailed;
-  if (schedule.request || !(seconds || isWanted)) return;
+  if (schedule.request || awaitsAnswer(region) || !(seconds || isWanted)) return;
   const interval = (seconds || UNTIMED_SECONDS) * 1000;
   const maxAhead = MAX_INTERVALS_AHEAD * interval;
   const dueAt = schedule.refreshedAt + interval + Math.min(schedule.aheadBy, maxAhead);

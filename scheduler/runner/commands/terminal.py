@@ -28,6 +28,8 @@ from scheduler.runner.storage.store import Store
 
 PAUSE_SECONDS = 0.25
 SCAN_SECONDS = 2
+STOP_SECONDS = 10
+ENDING_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
 MAX_TOP_PROCESSES = 20  # Linux's top takes no more.
 # These describe the terminal, so the job's own values are wrong for a shell.
 TERMINAL_VARIABLES = ("TERM", "COLORTERM", "TERMINFO", "LINES", "COLUMNS", "TMUX", "TMUX_PANE")
@@ -36,11 +38,18 @@ INTERACTIVE_ARGUMENTS = ("--no-requeue", "--output=none")
 
 def run(store: Store, command: str, arguments: Sequence[str]) -> int:
     """Run one of the commands until its end, and return the exit code."""
-    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda number, _: sys.exit(128 + number))
+    for number in ENDING_SIGNALS:
+        signal.signal(number, _exit_once)
     if command == "interactive":
         return _interactive_job(store, arguments)
     return (_shell if command == "shell" else _top)(store, arguments[0])
+
+
+def _exit_once(number: int, _: object) -> None:
+    """Exit, and let no further signal interrupt that. A hang-up can send several."""
+    for each in ENDING_SIGNALS:
+        signal.signal(each, lambda *_: None)
+    sys.exit(128 + number)
 
 
 def _interactive_job(store: Store, arguments: Sequence[str]) -> int:
@@ -54,6 +63,10 @@ def _interactive_job(store: Store, arguments: Sequence[str]) -> int:
         except SystemExit:
             apply_order(store, Order(Control.STOP), [job_id])
             dispatch(store)
+            # Without the lock, the job could complete before its supervisor has seen the order.
+            deadline = time.monotonic() + STOP_SECONDS
+            while not _entry(store, job_id).ended_at and time.monotonic() < deadline:
+                time.sleep(PAUSE_SECONDS)
             raise
 
 

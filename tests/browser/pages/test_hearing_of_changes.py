@@ -65,13 +65,14 @@ class ScriptedServer:
 
     def __init__(self, tab, address, *, refuses=False):
         self.tab, self.sockets, self._refuses = tab, [], refuses
+        self._to_refuse = []  # Playwright hangs if a socket is closed within its own handler.
         tab.route_web_socket("**/changes/*", self._connect)
         tab.add_init_script("window.now = 0; performance.now = () => now")
         tab.goto(address)
 
     def _connect(self, socket):
         self.sockets.append(socket)
-        socket.close() if self._refuses else socket.send("[]")
+        self._to_refuse.append(socket) if self._refuses else socket.send("[]")
 
     def announce(self, *topics):
         heard = self.tab.evaluate("heard")
@@ -80,6 +81,8 @@ class ScriptedServer:
 
     def asked_after(self, seconds=0):
         """Lets time pass and requests end, and returns how many the tab has made in all."""
+        while self._to_refuse:
+            self._to_refuse.pop().close()
         self.tab.evaluate("(seconds) => { now += 1000 * seconds }", seconds)
         self.tab.evaluate("document.dispatchEvent(new CustomEvent('changed', { detail: [] }))")
         self.tab.wait_for_function("() => !document.querySelector('.htmx-request')")
@@ -104,6 +107,23 @@ def test_notices_do_not_make_a_region_ask_more_often_than_its_timer(tab, portal)
         server.announce("jobs")
         asked = server.asked_after(1)
     assert asked in (2 + 10 // 2 - 1, 2 + 10 // 2)
+
+
+def test_notice_does_not_replace_a_button_that_awaits_its_answer(tab, portal):
+    job = portal.api.new_job()
+    server = ScriptedServer(tab, f"{portal.address}/jobs/{job['id']}/runs/")
+    tab.wait_for_function("() => heard")
+    held = []
+    tab.route("**/jobs/*/**", lambda route: held.append(route), times=1)
+    tab.get_by_role("button", name="Tell me when it ends").click()
+    wait_for(lambda: tab.evaluate("true") and held)
+    answer = held[0].fetch()
+
+    server.announce("jobs")
+    tab.wait_for_function("() => document.querySelectorAll('.htmx-request').length === 1")
+    held[0].fulfill(response=answer)
+
+    expect(tab.locator("#toasts")).to_contain_text("You will be told")
 
 
 def test_hidden_tab_hangs_up_and_catches_up(tab, portal):

@@ -1,9 +1,9 @@
-"""Runs the tests in three passes side by side, for `make test` and `test-long`.
+"""Runs the SQLite pass and the PostgreSQL pass side by side, for `make test` and `test-long`.
 
     python -m tests.run usual|long [PYTEST ARGUMENTS]
 
-Django has one database in a process, so each pass is a pytest of its own. The first pass is shown
-as it runs, and the others after it.
+Django has one database in a process, so each pass is a pytest of its own. The SQLite pass is
+shown as it runs, and the PostgreSQL pass after it.
 """
 
 import json
@@ -12,9 +12,8 @@ import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import pytest
 
@@ -24,38 +23,21 @@ SELECTIONS = {
     "usual": {"sqlite": ["--once", "-m", "not long"], "postgresql": ["--once", "-m", "not long"]},
     "long": {"sqlite": ["-m", "long"], "postgresql": []},
 }
-
-
-class Pass(NamedTuple):
-    title: str
-    database: str
-    processes: int
-    niceness: int
-    arguments: tuple[str, ...] = ()
-
-
-# A portal keeps polling and its pages keep refreshing for as long as their test lasts. So few such
-# tests run at once, and they come first for the cores. The others use the time that they wait.
-PASSES = [
-    Pass("portal", "sqlite", 2, 0, ("--portals=only",)),
-    Pass("SQLite", "sqlite", 3, 8, ("--portals=none",)),
-    Pass("PostgreSQL", "postgresql", 2, 8),
-]
+# Tests often wait for real servers, so there are more processes than a small machine has cores.
+# Still more would cost time, because every portal keeps polling while its test waits for a core.
+PROCESSES = {"sqlite": 4, "postgresql": 2}
 # A file stays in one process, because its tests share servers. `order` puts slow files first.
 BY_FILE = ["--dist=loadfile", "--no-loadscope-reorder"]
 
 
-def start_pass(chosen, selection, arguments, directory, output):
-    argv = [sys.executable, "-m", "pytest", f"--numprocesses={chosen.processes}", *BY_FILE]
-    argv += [f"--skips-to={directory / chosen.title}.json", *SELECTIONS[selection][chosen.database]]
-    argv += [*chosen.arguments, *arguments]
-    env = os.environ | {"JOBDECK_TEST_DATABASE": chosen.database}
-    streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
-    process = subprocess.Popen(argv, env=env, start_new_session=True, **streams)
+def start_pass(database, selection, arguments, directory, output=None):
+    argv = [sys.executable, "-m", "pytest", f"--numprocesses={PROCESSES[database]}", *BY_FILE]
+    argv += [f"--skips-to={directory / database}.json", *SELECTIONS[selection][database]]
+    argv += arguments
+    env = os.environ | {"JOBDECK_TEST_DATABASE": database}
     # Linux may share the cores out by session, and every server that a test starts has its own.
-    with suppress(OSError):
-        Path(f"/proc/{process.pid}/autogroup").write_text(str(chosen.niceness))
-    return process
+    streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+    return subprocess.Popen(argv, env=env, start_new_session=True, **streams)
 
 
 def interrupt(processes):
@@ -68,19 +50,19 @@ def interrupt(processes):
 def main(selection, *arguments):
     with tempfile.TemporaryDirectory(prefix="jobdeck-passes-") as name:
         directory = Path(name)
-        logs = {each.title: directory / f"{each.title}.log" for each in PASSES[1:]}
-        passes = {}
-        for each in PASSES:
-            with logs[each.title].open("w") if each.title in logs else nullcontext() as output:
-                passes[each.title] = start_pass(each, selection, arguments, directory, output)
+        log = directory / "postgresql.log"
+        with log.open("w") as output:
+            passes = {
+                "SQLite": start_pass("sqlite", selection, arguments, directory),
+                "PostgreSQL": start_pass("postgresql", selection, arguments, directory, output),
+            }
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda *_: interrupt(passes.values()))
         codes = {title: process.wait() for title, process in passes.items()}
-        for title, log in logs.items():
-            print(f"\nMeanwhile, in the {title} pass:\n{log.read_text(errors='replace')}")
+        print(f"\nMeanwhile, on PostgreSQL:\n{log.read_text(errors='replace')}")
         skips = [each for file in directory.glob("*.json") for each in json.loads(file.read_text())]
 
-    # One pass may have no share of the chosen tests, but not all.
+    # One pass may have no share of the chosen tests, but not both.
     accepted = {pytest.ExitCode.OK}
     if pytest.ExitCode.OK in codes.values():
         accepted.add(pytest.ExitCode.NO_TESTS_COLLECTED)

@@ -36,7 +36,7 @@ class Output:
     def looks_like_question(self) -> bool:
         """Whether the output has stopped in the middle of a line."""
         has_stopped = time.monotonic() - self._added_at > QUESTION_SECONDS
-        return has_stopped and self._recent[-1:] not in (b"", b"\n", b"\r")
+        return has_stopped and bytes(self._recent[-1:]) not in (b"", b"\n", b"\r")
 
     def replay(self) -> bytes:
         is_first = time.monotonic() < self._unanswered_until

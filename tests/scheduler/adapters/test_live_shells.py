@@ -73,9 +73,10 @@ def user(request):
 @on_each
 def test_shell_and_top_in_a_running_job(user):
     job = user.running(
-        f"cd '{user.directory}'; sleep 601 & until [ -e go ]; do sleep 0.2; done\n"
+        f"cd '{user.directory}'; sleep 601 & touch started; until [ -e go ]; do sleep 0.2; done\n"
         "sleep 602 & until [ -e end ]; do sleep 0.2; done; kill $(jobs -p)"
     )
+    wait_for((user.account.directory / "started").exists)  # A job is listed as running before that.
     shell = user.open(user.shells.shell_in_job(job))
     top = user.open(user.shells.top_of_job(job))
     check_keys_and_size(shell)

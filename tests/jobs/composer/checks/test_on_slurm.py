@@ -133,7 +133,11 @@ def test_checks_agree_with_sbatch(jobdeck, slurm, site_limits):
 
     def slurm_differs():
         now = outcomes_on(slurm) | {"": "refused"}
-        return {case: now[ids[case]] for case in ids if now[ids[case]] != expected[case]}
+        agreeing = [ids.pop(case) for case in list(ids) if now[ids[case]] == expected[case]]
+        # A job that waits for ever can reserve nodes, which then hides a later job's own reason.
+        if waiting := [each for each in agreeing if now[each] == "waits"]:
+            slurm.run("root", "scancel", "--quiet", *waiting)
+        return {case: now[ids[case]] for case in ids}
 
     try:
         wait_for(lambda: not slurm_differs())

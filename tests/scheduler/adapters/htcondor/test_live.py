@@ -242,7 +242,11 @@ def test_waiting_and_held_jobs_are_explained(ada, htcondor):
 def test_running_jobs_give_their_output_and_usage(ada):
     body = "seq 100000; echo oops >&2; while ((SECONDS < 2)); do :; done; sleep 600"
     clusters = [ada.submit(body, arguments=NOTHING_SHARED), ada.submit(body)]
-    moved, shared = (ada.when(each, lambda job: job.state is State.RUNNING) for each in clusters)
+    # A job's memory is listed a moment after its start.
+    moved, shared = (
+        ada.when(each, lambda job: job.state is State.RUNNING and job.memory_bytes)
+        for each in clusters
+    )
 
     wait_for(
         lambda: ada.adapter.require(SpooledOutput).spooled_output(moved, Stream.ERRORS) == b"oops\n"

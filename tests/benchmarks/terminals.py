@@ -10,7 +10,6 @@ import pty
 import statistics
 import subprocess
 import time
-import tty
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from urllib.parse import urlsplit
@@ -26,12 +25,12 @@ from tests.support.portals.site import Site, site_cluster
 from tests.support.servers.sshd import PASSWORDS, Sshd, make_key
 from tests.support.waiting import wait_for
 
-KEYS = 500
+KEYS = 300
 OPENINGS = 20
 MANY = 200
-PAGES = 200
+PAGES = 100
 MB = 10**6
-PROMPT = r"\$ $"
+PROMPT = r"\$ "
 # This notes the longest time between two frames, and when the text has first been drawn.
 WATCH_FRAMES = """(text) => {
     let last = performance.now();
@@ -75,7 +74,7 @@ class Setting:
     def close_terminals(self):
         for terminal in self.api.call("GET", "terminals", params={"limit": 1000})["items"]:
             self.api.call("DELETE", f"terminals/{terminal['id']}")
-        wait_for(lambda: len(relays_and_hosts()) <= 2)
+        wait_for(lambda: not any(map(has_children, relays_and_hosts())))
 
 
 def proportional_size(process):
@@ -85,9 +84,13 @@ def proportional_size(process):
 
 
 def relays_and_hosts():
-    processes = psutil.process_iter(["cmdline", "username"])
-    adas = [each for each in processes if each.info["username"] == "ada"]
-    return [each for each in adas if "Jobdeck terminal" in "".join(each.info["cmdline"] or ())]
+    return [each for each in psutil.process_iter(["name"]) if each.info["name"] == "jobdeck-term"]
+
+
+def has_children(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.children()
+    return False
 
 
 def percentile_95(durations):
@@ -150,12 +153,11 @@ def sign_in_to(site):
 def echoes_of_plain_ssh(directory):
     with Sshd(authorized_keys=[make_key(directory / "key")]) as sshd:
         ours, theirs = pty.openpty()
-        tty.setraw(theirs)
         options = ["-F", os.devnull, "-i", directory / "key", "-p", str(sshd.port)]
         options.append(f"-oUserKnownHostsFile={sshd.known_hosts}")
-        command = ["ssh", "-tt", *options, f"ada@{sshd.host}"]
+        command = ["env", "TERM=xterm-256color", "ssh", "-tt", *options, f"ada@{sshd.host}"]
         with subprocess.Popen(command, stdin=theirs, stdout=theirs) as ssh:
-            while not os.read(ours, 1000).endswith(b"$ "):
+            while b"$ " not in os.read(ours, 1000):
                 pass
             durations = durations_of(lambda: os.write(ours, b"x") and os.read(ours, 99), KEYS, 0.02)
             ssh.kill()

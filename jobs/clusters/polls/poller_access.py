@@ -28,12 +28,13 @@ PERSONAL_MAX_AGE = timedelta(minutes=10)
 def full_listing(cluster: Cluster, adapter: Adapter) -> Listing:
     """Return the cluster's jobs, and refresh its privacy settings if they are due.
 
-    The settings are read after the listing, so they are stored before any of the listed jobs is.
+    The settings are stored before any of the listed jobs is.
     """
+    was_read = _refresh_ahead(cluster, adapter)
     listing = adapter.list_jobs()
     if settings.SITE and all(job.user == cluster.poll_user for job in listing.jobs):
         require_sees_all_jobs(cluster, adapter, _refresh_private_data(cluster, adapter))
-    elif _is_stale(cluster):
+    elif not was_read and _is_stale(cluster):
         try:
             _refresh_private_data(cluster, adapter)
         except ClusterError as problem:
@@ -50,6 +51,24 @@ def require_sees_all_jobs(cluster: Cluster, adapter: Adapter, private: PrivateDa
             f"The polling account cannot see other users' jobs: {private[Private.JOBS]}, "
             f"and {lack}."
         )
+
+
+def _refresh_ahead(cluster: Cluster, adapter: Adapter) -> bool:
+    """Read a site's settings before the listing, so that they do not delay what it shows.
+
+    A failure changes nothing, because only the listing tells whether the scheduler is down.
+    """
+    if not settings.SITE or polling.status_of(cluster.id).problem or not _is_stale(cluster):
+        return False
+    now = timezone.now()
+    try:
+        private = dict(adapter.require(Privacy).private_data())
+    except ClusterError:
+        return False
+    ClusterStatus.objects.filter(cluster=cluster.id).update(
+        private_data=private, private_data_at=now
+    )
+    return True
 
 
 def _is_stale(cluster: Cluster) -> bool:

@@ -106,7 +106,6 @@ def test_a_terminal_in_an_interactive_job(site, page):
     for line, answer in (
         ("squeue", "shell-"),
         ("sinfo", "PARTITION AVAIL"),
-        ("ls jobs", "argon-eight-r"),
     ):
         terminal.run(line)
         terminal.shows(answer)

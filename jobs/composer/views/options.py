@@ -12,7 +12,6 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from jobs import auditing
 from jobs.clusters.config import registry
-from jobs.clusters.users import visibility
 from jobs.composer import audit_subjects, selectors
 from jobs.composer.audit_subjects import job_action
 from jobs.composer.chains import prerequisites
@@ -22,12 +21,8 @@ from jobs.composer.jobs import editing
 from jobs.composer.jobs.forms import JobOptionsForm
 from jobs.composer.models import Job
 from jobs.composer.options import defaults, unsupported_options
-from jobs.composer.options.fields import (
-    FOLDED_FIELDS,
-    MAIN_FIELDS,
-    OptionFields,
-    word_field,
-)
+from jobs.composer.options.field_context import field_context
+from jobs.composer.options.fields import word_field
 from jobs.composer.views.jobs.heading import heading_context
 from jobs.pages import non_utf8
 from jobs.pages.responses import UserRequest, cleaned, done, go_to, page_or_fragment
@@ -82,29 +77,16 @@ def _form_context(job: Job, form: JobOptionsForm) -> dict[str, Any]:
     cluster = cluster or registry.get(job.cluster, job.owner)
     draft = form.change().applied_to(job)
     preview = previews.preview(draft, cluster.id)
+    fields = field_context(form, form.fields, job.owner, cluster)
     directives = {each.option: each for each in preview.reading.directives}
-
-    def describe(name: str) -> dict[str, Any]:
-        option = OptionFields.OPTION_NAMES.get(name, name)
-        return {
-            "field": form[name],
-            "help": cluster.adapter_class.options.hints.get(option, form[name].help_text),
-            "directive": directives.get(option),
-            "is_supported": option in cluster.adapter_class.options,
-            "is_set": form[name].value() not in (None, ""),
-        }
-
-    identity = job.owner.identities.filter(cluster=cluster.id).first()
-    shown = visibility.for_user(cluster, job.owner)
-    suggestions = {
-        **{name: values for name, values in shown.choices.items() if name in form.fields},
-        "script": _file_names(job),
-        "account": identity.accounts if identity else [],
-        "queue": [queue["name"] for queue in shown.queues],
-    }
-    for name in suggestions:
-        form.fields[name].widget.attrs["list"] = f"{name}-choices"
+    for described in (*fields["main_fields"], *fields["folded_fields"]):
+        described["directive"] = directives.get(described["option"])
+    suggestions = fields["suggestions"]
+    suggestions["script"] = _file_names(job)
+    form.fields["script"].widget.attrs["list"] = "script-choices"
+    queues = fields["visible_queues"]
     return {
+        **fields,
         "form": form,
         "edit": form.edit,
         "differences": form.edit.differences({each.name: str(each.label) for each in form}),
@@ -116,15 +98,10 @@ def _form_context(job: Job, form: JobOptionsForm) -> dict[str, Any]:
             if earlier.cluster != cluster.id
         ],
         "preview": preview,
-        "main_fields": [describe(name) for name in MAIN_FIELDS],
-        "folded_fields": [describe(name) for name in FOLDED_FIELDS],
-        "is_unfolded": any(form[name].value() not in (None, "") for name in FOLDED_FIELDS),
-        "suggestions": suggestions,
-        "default_account": identity.default_account if identity else "",
         "accounts": _suggestion_buttons(form, "account", suggestions["account"]),
-        "features": _suggestion_buttons(form, "features", shown.choices.get("features", ())),
+        "features": _suggestion_buttons(form, "features", suggestions.get("features", ())),
         "queues": list(
-            zip(shown.queues, _suggestion_buttons(form, "queue", suggestions["queue"]), strict=True)
+            zip(queues, _suggestion_buttons(form, "queue", suggestions["queue"]), strict=True)
         ),
     }
 

@@ -1,18 +1,16 @@
 """The dialog that starts an interactive job, with the fields of Job Options."""
 
 from dataclasses import replace
-from typing import Any
 
 from django import forms
-from django.contrib.auth.models import User
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_http_methods
 
 from jobs import auditing
 from jobs.clusters.config.cluster_config import Cluster
-from jobs.clusters.users import visibility
 from jobs.composer.options import defaults
+from jobs.composer.options.field_context import field_context
 from jobs.composer.options.fields import FOLDED_FIELDS, MAIN_FIELDS, OptionFields
 from jobs.pages import non_utf8
 from jobs.pages.responses import UserRequest
@@ -60,7 +58,8 @@ def dialog(request: UserRequest) -> HttpResponse:
         )
     else:
         auditing.refused(auditing.INVALID)
-    context = {"clusters": clusters, **_form_context(form, names, request.user, cluster)}
+    context = {"form": form, "cluster": cluster, "clusters": clusters}
+    context |= field_context(form, names, request.user, cluster)
     return render(request, "terminal/interactive_job.html", context)
 
 
@@ -69,37 +68,3 @@ def _takes(cluster: Cluster, field: str) -> bool:
     shells = cluster.adapter_class.implementation(Shells)
     is_left_out = shells is None or option in shells.not_for_interactive_jobs
     return option in cluster.adapter_class.options and not is_left_out
-
-
-def _form_context(
-    form: InteractiveJobForm, names: list[str], user: User, cluster: Cluster
-) -> dict[str, Any]:
-    identity = user.identities.filter(cluster=cluster.id).first()
-    shown = visibility.for_user(cluster, user)
-    suggestions = {
-        **{name: values for name, values in shown.choices.items() if name in names},
-        "account": identity.accounts if identity else [],
-        "queue": [queue["name"] for queue in shown.queues],
-    }
-    for name in suggestions:
-        form.fields[name].widget.attrs["list"] = f"{name}-choices"
-
-    def describe(name: str) -> dict[str, Any]:
-        option = OptionFields.OPTION_NAMES.get(name, name)
-        return {
-            "field": form[name],
-            "help": cluster.adapter_class.options.hints.get(option, form[name].help_text),
-            "is_supported": True,
-            "is_set": form[name].value() not in (None, ""),
-        }
-
-    folded = [describe(name) for name in names if name in FOLDED_FIELDS]
-    return {
-        "form": form,
-        "cluster": cluster,
-        "default_account": identity.default_account if identity else "",
-        "main_fields": [describe(name) for name in names if name in MAIN_FIELDS],
-        "folded_fields": folded,
-        "is_unfolded": any(each["is_set"] for each in folded),
-        "suggestions": suggestions,
-    }

@@ -17,6 +17,7 @@ urlpatterns = [
     path("", include("jobs.active.urls")),
     path("clusters/", include("jobs.clusters.urls")),
     path("", include("jobs.usage.urls")),
+    path("clusters/", include("jobs.software.urls")),
     path("terminal/", include("jobs.terminal.urls")),
     path("logins/", include("portal.logins.urls")),
     path("", include("portal.accounts.urls")),

@@ -36,6 +36,8 @@ class Task(StrEnum):
     IMPORT_FROM_ONDEMAND = "import_from_ondemand"
     SEND_MAILS = "send_mails"
 
+    SEARCH_SOFTWARE = "search_software"
+
     CLOSE_TERMINAL = "close_terminal"
     CHECK_TERMINAL = "check_terminal"
 

@@ -20,6 +20,7 @@ JOBS = "jobs"  # One of the user's jobs in My Jobs, or one of its runs.
 QUEUE = "queue"  # The mirror of a cluster's queue.
 ACTIONS = "actions"  # The progress of a stop, a hold or another of the user's operations.
 QUERIES = "queries"  # The answer to one of the user's queries to a cluster.
+SOFTWARE = "software"  # The modules and environments that were found for the user.
 TERMINALS = "terminals"  # The list of the user's terminals.
 SIGN_IN = "sign-in"  # One of the user's sessions or tokens has ended.
 

@@ -36,6 +36,7 @@ INSTALLED_APPS = [
     "jobs.terminal",
     "jobs.composer",
     "jobs.usage",
+    "jobs.software",
     "jobs.active",
     "jobs.clusters",
     "jobs.background",

@@ -19,6 +19,7 @@ TASKS_BY_QUEUE = {
     "samples": (Task.SAMPLE,),
     "queries": (
         Task.ANSWER_QUERY,
+        Task.SEARCH_SOFTWARE,
         Task.SEND_MAILS,
         Task.COLLECT_EXIT_CODES,
         Task.IMPORT_FROM_ONDEMAND,
@@ -33,6 +34,7 @@ MODULES = [
     "jobs.active.tasks",
     "jobs.clusters.tasks",
     "jobs.composer.tasks",
+    "jobs.software.tasks",
     "jobs.terminal.tasks",
 ]
 # A request must not wait for a broker that is down.

@@ -10,6 +10,7 @@ from jobs.composer import notifications
 from jobs.composer.files import leftovers
 from jobs.composer.ondemand import importing
 from jobs.composer.runs import submit_worker
+from jobs.software import search_worker
 from jobs.terminal import closing
 from portal import restores
 from portal.accounts.audit import audit_log
@@ -21,6 +22,7 @@ STEPS: tuple[Callable[[], None], ...] = (
     submit_worker.recover,
     operation_worker.recover,
     query_worker.recover,
+    search_worker.recover,
     importing.recover,
     leftovers.recover,
     closing.recover,

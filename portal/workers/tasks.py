@@ -23,6 +23,7 @@ from jobs.composer.checks import dry_run
 from jobs.composer.jobs import deletion
 from jobs.composer.ondemand import unconfirmed_runs
 from jobs.composer.runs import exit_codes, following
+from jobs.software import search_worker
 from jobs.terminal import statuses
 from jobs.usage.samples import sampling
 from portal.accounts.audit import audit_log
@@ -97,6 +98,7 @@ def clean_up() -> None:
     throttling.forget_old()
     leases.forget_old()
     query_worker.forget_old()
+    search_worker.forget_old()
     notifications.forget_old()
     attempts.store_outcomes()
     retention.forget_old()

@@ -1,6 +1,7 @@
 // Sets up the code editor in Edit Files, and saves its text.
 
 import { keepChecking } from "./checks.js";
+import { insertModuleLoad } from "./module_lines.js";
 import { refreshAll } from "../pages/live.js";
 import { ask, dialog, toast } from "../pages/notices.js";
 import { explain, readPageAgain, send } from "../pages/requests.js";
@@ -119,6 +120,13 @@ document.addEventListener("keydown", (event) => {
   if (event.key?.toLowerCase() !== "s" || !(event.ctrlKey || event.metaKey)) return;
   event.preventDefault();
   if (!event.repeat && !dialog.open) queueSave();
+});
+
+const modulePicker = document.querySelector("#insert-module");
+// An HTCondor submit file is highlighted as a shell script, but runs no commands.
+modulePicker.hidden = mode !== SHELL || /^queue\b/im.test(savedText);
+modulePicker.addEventListener("modules-chosen", ({ detail: names }) => {
+  insertModuleLoad(editor, names, new RegExp(holder.dataset.directive));
 });
 
 if (warningList) {

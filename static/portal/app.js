@@ -9,3 +9,4 @@ import "../composer/logs.js";
 import "../pages/requests.js";
 import "../pages/session.js";
 import "../pages/row_selection.js";
+import "../software/picker.js";

@@ -1,5 +1,6 @@
 """What is found is stored for each user, shown on a page, and searched for again when asked."""
 
+import getpass
 from datetime import timedelta
 
 import pytest
@@ -12,6 +13,7 @@ from jobs.software.models import SoftwareSearch
 from scheduler.model.errors import TimedOut
 from scheduler.software.modules import Module, ModuleList, ModuleSystem
 from tests.support.modules import usual_tree
+from tests.support.portals.personal import LOCAL_CONFIG
 
 PAGE = "/clusters/local/software/"
 
@@ -47,7 +49,8 @@ def refresh(jobdeck):
 @pytest.mark.also_on_postgresql
 def test_page_fills_in_when_the_worker_has_searched(jobdeck, monkeypatch):
     (jobdeck.home / ".bash_profile").write_text(usual_tree(jobdeck.root / "modules").profile())
-    environment = jobdeck.home / "jobdeck/jobs/environments/jupyter"
+    jobdeck.configure(f'{LOCAL_CONFIG}jobs_dir = "{jobdeck.root}/$USER"')
+    environment = jobdeck.root / getpass.getuser() / "environments/jupyter"
     environment.mkdir(parents=True)
     (environment / "pyvenv.cfg").touch()
     notices = []

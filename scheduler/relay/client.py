@@ -37,12 +37,7 @@ class Relay:
 
     def open(self, request: Message) -> tuple[Message, socket.socket]:
         """Send a request to the relay. Return its answer, and the stream that follows it."""
-        with self._lock:
-            if not self.is_open:
-                raise Unreachable(LOST)
-            ours, theirs = socket.socketpair()
-            self._requests.append((request, theirs))
-            self._wake_writer.send(b"!")
+        ours = self.send(request)
         try:
             ours.settimeout(ANSWER_SECONDS)
             answer = read_message(ours)
@@ -52,6 +47,16 @@ class Relay:
             ours.close()
             raise
         return answer, ours
+
+    def send(self, request: Message) -> socket.socket:
+        """Do as `open` does without waiting. The answer is the first frame on the socket."""
+        with self._lock:
+            if not self.is_open:
+                raise Unreachable(LOST)
+            ours, theirs = socket.socketpair()
+            self._requests.append((request, theirs))
+            self._wake_writer.send(b"!")
+        return ours
 
     def close(self) -> None:
         with suppress(OSError):

@@ -62,6 +62,12 @@ def on_node(transport: Transport, node: str) -> Relay:
     return _shared(transport, node, lambda: _reach(transport, nearest, node), RETRY_NODE_SECONDS)
 
 
+def on_compute_node(transport: Transport, node: str) -> Relay:
+    """Return a relay that is started by ssh from the login node."""
+    nearest = on_any_node(transport)
+    return _shared(transport, node, lambda: _by_ssh(nearest, node), RETRY_NODE_SECONDS)
+
+
 def _route(transport: Transport, node: str) -> _Route:
     with _lock:
         return _routes.setdefault(transport, defaultdict(_Route))[node]
@@ -86,11 +92,15 @@ def _shared(
         return route.relay
 
 
+def _by_ssh(nearest: Relay, node: str) -> Relay:
+    argv = [*_ERRORS_LAST, *_SSH, node, "exec bash --norc -s"]
+    return Relay(nearest.open({"type": "run", "argv": argv})[1])
+
+
 def _reach(transport: Transport, nearest: Relay, node: str) -> Relay:
     """Start a relay on another node: by ssh from the nearest, or else by connecting again."""
     try:
-        argv = [*_ERRORS_LAST, *_SSH, node, "exec bash --norc -s"]
-        return Relay(nearest.open({"type": "run", "argv": argv})[1])
+        return _by_ssh(nearest, node)
     except Unreachable as problem:
         reason = str(problem)
 

@@ -14,6 +14,7 @@ from scheduler.relay import relays
 from scheduler.relay.messages import LOST, parse_message, read_message
 from scheduler.relay.remote import frames
 from scheduler.relay.remote.frames import Message
+from scheduler.remote_programs import for_any_locale
 from scheduler.transports import command_script
 from scheduler.transports.base import Transport
 
@@ -74,20 +75,15 @@ def start(transport: Transport, address: Address, request: Request) -> None:
     message = {
         "type": "start",
         "key": address.key,
-        "script": _for_any_locale(script),
-        "directory": _for_any_locale(request.directory),
-        "variables": {name: _for_any_locale(text) for name, text in request.variables.items()},
-        "extra_path": _for_any_locale(request.extra_path),
+        "script": for_any_locale(script),
+        "directory": for_any_locale(request.directory),
+        "variables": {name: for_any_locale(text) for name, text in request.variables.items()},
+        "extra_path": for_any_locale(request.extra_path),
         "idle_seconds": request.idle_seconds,
         "cols": request.cols,
         "rows": request.rows,
     }
     relays.on_node(transport, address.node).open(message)[1].close()
-
-
-def _for_any_locale(text: str) -> str:
-    """Return the text in a form that the relay turns into its UTF-8 bytes, even in the C locale."""
-    return text.encode(errors="surrogateescape").decode("ascii", "surrogateescape")
 
 
 def status(transport: Transport, address: Address) -> Status:

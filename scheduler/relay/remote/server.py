@@ -7,7 +7,7 @@ import subprocess
 from contextlib import suppress
 from typing import Optional, Tuple
 
-from scheduler.relay.remote import frames
+from scheduler.relay.remote import dialling, frames
 from scheduler.relay.remote.event_loop import EventLoop
 from scheduler.relay.remote.frames import Message
 from scheduler.relay.remote.multiplexer import Multiplexer
@@ -31,7 +31,10 @@ def main(mark: str) -> None:
 
     def answer(number: int, request: Message) -> None:
         try:
-            multiplexer.answer(number, *REQUESTS[request["type"]](request))
+            if request["type"] == "dial":
+                dialling.dial(multiplexer, number, request)
+            else:
+                multiplexer.answer(number, *REQUESTS[request["type"]](request))
         except OSError as error:
             multiplexer.answer(number, {"problem": str(error)})
 

@@ -22,6 +22,7 @@ VENDOR_FILES = {
     **{f"xterm/{name}.js": f"@xterm/{name}/lib/{name}.mjs" for name in ("xterm", *XTERM_ADDONS)},
     **{f"xterm/{name}.LICENSE": f"@xterm/{name}/LICENSE" for name in XTERM_ADDONS},
 }
+VENDOR_FOLDERS = {"novnc": "@novnc/novnc"}
 
 
 class AddBuiltFiles(BuildHookInterface):
@@ -54,8 +55,10 @@ class AddBuiltFiles(BuildHookInterface):
         quiet = ["--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"]
         if npm(["ci", "--ignore-scripts", "--prefer-offline", *quiet], cwd=scratch):
             raise RuntimeError(
-                "npm could not fetch xterm.js. To use a mirror, set npm_config_registry."
+                "npm could not fetch xterm.js and noVNC. To use a mirror, set npm_config_registry."
             )
         for name, source in VENDOR_FILES.items():
             (target / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(scratch / "node_modules" / source, target / name)
+        for name, source in VENDOR_FOLDERS.items():
+            shutil.copytree(scratch / "node_modules" / source, target / name, dirs_exist_ok=True)

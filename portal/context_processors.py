@@ -9,6 +9,7 @@ from django.http import HttpRequest
 from jobs.clusters.config import registry
 from jobs.clusters.users import access
 from jobs.composer import notifications
+from jobs.interactive.sessions import notices
 from jobs.pages.websockets import socket_path
 from portal.accounts import old_tabs
 from portal.logins import login_nodes
@@ -36,5 +37,6 @@ def base_template(request: HttpRequest) -> dict[str, Any]:
         "awaits_notifications": lambda: (
             isinstance(user, User) and notifications.not_yet_shown(user).exists()
         ),
+        "awaits_app_notices": lambda: isinstance(user, User) and notices.are_awaited(user),
         "logins_waiting": login_nodes.waiting_for_sign_in,
     }

@@ -37,6 +37,8 @@ class Task(StrEnum):
     SEND_MAILS = "send_mails"
 
     SEARCH_SOFTWARE = "search_software"
+    CHECK_APP_SESSION = "check_app_session"
+    MAIL_APP_NOTICES = "mail_app_notices"
 
     CLOSE_TERMINAL = "close_terminal"
     CHECK_TERMINAL = "check_terminal"

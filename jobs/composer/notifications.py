@@ -112,25 +112,24 @@ def send_mails() -> None:
         row = Watch.objects.filter(pk=watch.pk)
         if not row.filter(is_mailed=False, mail_after=watch.mail_after).update(is_mailed=True):
             continue
-        if not email_address_of(watch.user):
-            logger.warning("No e-mail address can be made of the name %r", watch.user.username)
-            continue
-        notification = _notification_for(watch)
-        origin = settings.SITE.origin if settings.SITE else ""
-        prefix = settings.SITE.prefix if settings.SITE else ""
-        link = f"{origin}{prefix}{notification.address.removeprefix(prefix)}"
-        try:
-            send_mail(
-                notification.title,
-                f"{notification.text}\n\n{link}\n",
-                None,
-                [email_address_of(watch.user)],
-            )
-        except OSError as problem:
-            logger.warning(
-                "No e-mail could be sent to %s: %s", email_address_of(watch.user), problem
-            )
+        if not mail(watch.user, _notification_for(watch)):
             row.update(is_mailed=False, mail_after=timezone.now() + RETRY_MAIL_AFTER)
+
+
+def mail(user: User, notification: Notification) -> bool:
+    """Send a notification by e-mail. Return False if that is worth another try later."""
+    if not (address := email_address_of(user)):
+        logger.warning("No e-mail address can be made of the name %r", user.username)
+        return True
+    origin = settings.SITE.origin if settings.SITE else ""
+    prefix = settings.SITE.prefix if settings.SITE else ""
+    link = f"{origin}{prefix}{notification.address.removeprefix(prefix)}"
+    try:
+        send_mail(notification.title, f"{notification.text}\n\n{link}\n", None, [address])
+    except OSError as problem:
+        logger.warning("No e-mail could be sent to %s: %s", address, problem)
+        return False
+    return True
 
 
 def forget_old() -> None:

@@ -14,7 +14,7 @@ from scheduler.model.states import State
 
 
 def jobs_of(user: User) -> QuerySet[Job]:
-    return _with_current_run(user.jobs.order_by("-used_at", "-pk"))
+    return _with_current_run(user.jobs.filter(is_app_session=False).order_by("-used_at", "-pk"))
 
 
 def get_job(user: User, job_id: int) -> Job:

@@ -35,27 +35,37 @@ def identify(request: HttpRequest, by: Credential) -> User | None:
     whoever accepts a session there must also check the Origin header.
     """
     if not hasattr(request, "session"):
-        _prepare(request)
+        _prepare(request, request.COOKIES.get(settings.SESSION_COOKIE_NAME))
     scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
     if Credential.TOKEN in by and scheme.lower() == "bearer":
         return tokens.owner_of(request, secret)
     return _user_of_session(request) if Credential.SESSION in by else None
 
 
-def _prepare(request: HttpRequest) -> None:
+def identify_for_app(request: HttpRequest, session_key: str) -> User | None:
+    """Do as `identify` does, on an apps' host. That gets the key of a sign-in, but not its cookie.
+
+    A proxy that signs users in by a header need not guard that host, so the header is not compared.
+    """
+    _prepare(request, session_key)
+    if "jobdeck_" in request.headers.get("Authorization", ""):
+        return identify(request, Credential.TOKEN)
+    return _user_of_session(request, compares_header=False)
+
+
+def _prepare(request: HttpRequest, session_key: str | None) -> None:
     """Do what the middleware would: drop the headers of untrusted peers, and load the session."""
     if settings.SITE:
         proxy.read_forwarding(request, settings.SITE)
-    session_key = request.COOKIES.get(settings.SESSION_COOKIE_NAME)
     request.session = import_module(settings.SESSION_ENGINE).SessionStore(session_key)
     request.user = auth.get_user(request)
 
 
-def _user_of_session(request: HttpRequest) -> User | None:
+def _user_of_session(request: HttpRequest, *, compares_header: bool = True) -> User | None:
     user = request.user
     if not isinstance(user, User):
         return None
-    if reason := _why_sign_out(request, user):
+    if reason := _why_sign_out(request, user, compares_header):
         audit_log.record(request, user.get_username(), "Sign out", reason)
         auth.logout(request)
         changes.announce(changes.SIGN_IN, user=user.pk)
@@ -63,9 +73,9 @@ def _user_of_session(request: HttpRequest) -> User | None:
     return user
 
 
-def _why_sign_out(request: HttpRequest, user: User) -> str:
+def _why_sign_out(request: HttpRequest, user: User, compares_header: bool) -> str:
     """Return why the user's session must end, or an empty string if it may go on."""
-    is_by_header = settings.SITE and settings.SITE.sign_in is SignIn.HEADER
+    is_by_header = compares_header and settings.SITE and settings.SITE.sign_in is SignIn.HEADER
     if is_by_header and header.proved_name(request) != request.session.get(admission.PROVED_NAME):
         return "The proxy no longer names this user"
     if settings.SITE and settings.SITE.provider:

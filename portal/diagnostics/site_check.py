@@ -32,7 +32,7 @@ def sections(account: str | None) -> Iterator[tuple[str, Iterable[Finding]]]:
 
 def _own_findings(site: Site) -> Iterator[Finding]:
     yield from (step.attempt() for step in _steps_for(site))
-    yield proxy_check.try_websocket(site)
+    yield from proxy_check.try_proxy(site)
 
 
 def _steps_for(site: Site) -> Iterator[Step]:

@@ -30,8 +30,8 @@ FINISH_REQUESTS_SECONDS = 3
 
 def serve(port: int, destination: str | None, *, open_browser: bool) -> None:
     lock = lock_data_directory()
-    listener = serving.listen("127.0.0.1", port)
-    address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    listeners = serving.listen_on_loopback(port)
+    address = f"http://127.0.0.1:{listeners[0].getsockname()[1]}"
     full_disk.release_reserve()
     if not full_disk.has_space(full_disk.STEP_BYTES // 2):
         raise click.ClickException(
@@ -51,7 +51,7 @@ def serve(port: int, destination: str | None, *, open_browser: bool) -> None:
     if open_browser:
         threading.Thread(target=_open_browser, daemon=True).start()
     with lock:
-        server.run([listener])
+        server.run(listeners)
         _stop()
 
 

@@ -4,6 +4,7 @@ from django.core.handlers.wsgi import WSGIHandler
 
 from jobs.pages.websockets import Receive, Scope, Send
 from portal.server import request_checks, socket_connections, socket_probe
+from portal.server.apps import requests as app_requests
 from portal.server.django_threads import DjangoThreads
 from portal.server.request_checks import Refusal
 
@@ -18,7 +19,9 @@ class Router:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
             scope = request_checks.checked(scope)
-            if socket_probe.is_probe(scope):
+            if address := app_requests.address_of(scope):
+                await app_requests.serve(scope, address, receive, send)
+            elif socket_probe.is_probe(scope):
                 await socket_probe.serve(scope, receive, send)
             elif scope["type"] == "websocket":
                 await socket_connections.serve(scope, receive, send)

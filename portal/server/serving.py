@@ -9,7 +9,11 @@ from typing import Any
 import click
 import uvicorn
 from django.core.handlers.wsgi import WSGIHandler
+from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
+from websockets.http11 import Request
 
+from jobs.interactive import addresses
+from jobs.interactive.proxy import websocket as app_websocket
 from portal.server import request_checks
 from portal.server.router import Router
 
@@ -28,11 +32,30 @@ def listen(host: str, port: int) -> socket.socket:
     try:
         return bind(host, port)
     except OSError as problem:
-        taken = problem.errno == errno.EADDRINUSE
-        reason = "another program is using it" if taken else problem.strerror
-        raise click.ClickException(
-            f"Cannot listen on port {port}: {reason}. Choose another with --port."
-        ) from None
+        raise _cannot_listen(port, problem) from None
+
+
+def listen_on_loopback(port: int) -> list[socket.socket]:
+    """Listen on IPv6 too, where browsers look first for the apps' hosts below `localhost`."""
+    listener = listen("127.0.0.1", port)
+    try:
+        return [listener, bind("::1", listener.getsockname()[1])]
+    except OSError as problem:
+        if problem.errno != errno.EADDRINUSE:
+            return [listener]  # IPv6 is turned off.
+        with listener:
+            if port:
+                raise _cannot_listen(port, problem) from None
+            return listen_on_loopback(0)
+
+
+def _cannot_listen(port: int, problem: OSError) -> click.ClickException:
+    reason = (
+        "another program is using it" if problem.errno == errno.EADDRINUSE else problem.strerror
+    )
+    return click.ClickException(
+        f"Cannot listen on port {port}: {reason}. Choose another with --port."
+    )
 
 
 def bind(host: str, port: int) -> socket.socket:
@@ -41,6 +64,15 @@ def bind(host: str, port: int) -> socket.socket:
     # Connections inherit this. asyncio sets it only on sockets that it has made itself.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+class _WebSocketProtocol(WebSocketsSansIOProtocol):
+    def handle_connect(self, event: Request) -> None:
+        """Allow larger messages to apps, such as a file that is given to a notebook's widget."""
+        hosts = event.headers.get_all("Host")
+        if hosts and addresses.of_request(hosts[0], event.path):
+            self.conn.max_message_size = app_websocket.MAX_MESSAGE_BYTES
+        super().handle_connect(event)
 
 
 class WebServer(uvicorn.Server):
@@ -56,7 +88,7 @@ class WebServer(uvicorn.Server):
             h11_max_incomplete_event_size=request_checks.MAX_HEAD_BYTES,
             backlog=BACKLOG,
             timeout_keep_alive=KEEP_ALIVE_SECONDS,
-            ws="websockets-sansio",
+            ws=_WebSocketProtocol,
             ws_max_size=MAX_MESSAGE_BYTES,
             ws_ping_interval=PING_SECONDS,
             ws_ping_timeout=PONG_WITHIN_SECONDS,

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -9,10 +10,12 @@ from django.contrib.auth.models import User
 
 from jobs.pages import changes
 from jobs.pages.websockets import (
+    Arguments,
     Disconnected,
     Receive,
     Scope,
     Send,
+    T,
     WebSocket,
     in_thread,
     in_thread_of,
@@ -32,6 +35,11 @@ THREADS = 8
 
 # The checks have threads of their own, so that handlers which wait for a cluster cannot delay them.
 _threads = ThreadPoolExecutor(THREADS, "identify")
+
+
+async def identifying(check: Callable[[*Arguments], T], *args: *Arguments) -> T:
+    """Run a blocking check of who is asking."""
+    return await in_thread_of(_threads, check, *args)
 
 
 async def serve(scope: Scope, receive: Receive, send: Send) -> None:
@@ -62,7 +70,7 @@ async def _handle_until(
 
 async def _shake_hands(scope: Scope) -> Handshake:
     try:
-        handshake = await in_thread_of(_threads, handshakes.identify_client, scope)
+        handshake = await identifying(handshakes.identify_client, scope)
         if handshake.endpoint.admit:
             await in_thread(handshakes.admit, handshake)
     except Exception as problem:
@@ -94,7 +102,7 @@ async def _wait_for_sign_out(
             while True:
                 await _wait_for_next_check(listener, identified_at + IDENTIFY_EVERY_SECONDS)
                 identified_at = loop.time()
-                is_confirmed = await in_thread_of(_threads, _is_still_signed_in, scope, user)
+                is_confirmed = await identifying(_is_still_signed_in, scope, user)
                 if is_confirmed:
                     deadline.reschedule(identified_at + CONFIRMED_FOR_SECONDS)
                 elif is_confirmed is not None:

@@ -17,6 +17,7 @@ from portal.server.request_checks import Refusal
 logger = logging.getLogger(__name__)
 
 PATH = "/socket-check"
+APPS_PATH = ".jobdeck/socket-check"  # On an apps' host, this follows a session's base path.
 REPLY = "Jobdeck"
 WAIT_SECONDS = 5
 NOT_UPGRADED = "The reverse proxy does not pass on the headers Upgrade and Connection."
@@ -28,6 +29,10 @@ def is_probe(scope: Scope) -> bool:
 
 async def serve(scope: Scope, receive: Receive, send: Send) -> None:
     handshakes.request_of(scope)
+    await answer(scope, receive, send)
+
+
+async def answer(scope: Scope, receive: Receive, send: Send) -> None:
     if scope["type"] != "websocket":
         raise Refusal(426, NOT_UPGRADED)
     await receive()

@@ -33,6 +33,7 @@ WSGI_APPLICATION = "portal.wsgi.application"
 INSTALLED_APPS = [
     "portal",
     "portal.accounts",
+    "jobs.interactive",
     "jobs.terminal",
     "jobs.composer",
     "jobs.usage",
@@ -182,6 +183,14 @@ if SITE:
     SECURE_HSTS_SECONDS = 180 * 86400
     # HSTS for subdomains and HSTS preloading would affect the centre's other hosts too.
     SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+
+if SITE and SITE.apps_url and SITE.is_secure:
+    # An app's script could set a cookie for the whole domain. Browsers refuse that for a name with
+    # this prefix, which demands the root path.
+    SESSION_COOKIE_NAME = f"__Host-{SESSION_COOKIE_NAME}"
+    CSRF_COOKIE_NAME = f"__Host-{CSRF_COOKIE_NAME}"
+    KNOWN_BROWSER_COOKIE_NAME = f"__Host-{KNOWN_BROWSER_COOKIE_NAME}"
+    SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = "/"
 
 if SITE and SITE.mail:
     EMAIL_HOST, EMAIL_PORT = SITE.mail.host, SITE.mail.port

@@ -50,6 +50,7 @@ class Mail:
 @dataclass(frozen=True, kw_only=True)
 class Site:
     url: SplitResult
+    apps_url: SplitResult | None  # Its host may begin with a wildcard.
     database: dict[str, Any] = field(repr=False)
     redis_url: str = field(repr=False)
     trusted_proxies: tuple[Network, ...]

@@ -52,6 +52,9 @@ def from_environment(data_dir: Path) -> Site | None:
     proxies = "JOBDECK_TRUSTED_PROXIES"
     site = Site(
         url=url,
+        apps_url=read.optional(
+            "JOBDECK_APPS_URL", "", "https://*.apps.example.edu", lambda x: _apps_url(x, url)
+        ),
         database=read.required("DATABASE_URL", "postgres://jobdeck:SECRET@db/jobdeck", _database),
         redis_url=read.required("REDIS_URL", "redis://:SECRET@redis:6379/0", _redis_url),
         trusted_proxies=(
@@ -110,6 +113,20 @@ def _portal_url(text: str) -> SplitResult:
     if url.query or url.fragment or url.username or not re.fullmatch(r"(/[\w.~-]+)*/?", url.path):
         raise ValueError("it can have only a host, a port and a plain path")
     return url._replace(netloc=url.netloc.lower().removesuffix(":443"))
+
+
+def _apps_url(text: str, portal: SplitResult | None) -> SplitResult | None:
+    if not text:
+        return None
+    url = urlsplit(text.lower())
+    host = r"(\*\.)?[a-z0-9]([a-z0-9.-]*[a-z0-9])?(:[0-9]+)?"
+    if not re.fullmatch(f"https?://{host}/?", text.lower()) or url.port == 0:
+        raise ValueError("it can have only a host, which may begin with *., and a port")
+    if portal and url.scheme != portal.scheme:
+        raise ValueError(f"it must begin with {portal.scheme}://, as JOBDECK_URL does")
+    if portal and url.hostname == portal.hostname:
+        raise ValueError("it needs another host name than the portal, whose cookies ignore ports")
+    return url._replace(netloc=url.netloc.removesuffix(":443"), path="")
 
 
 def _database(text: str) -> dict[str, Any]:

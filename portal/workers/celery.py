@@ -21,6 +21,8 @@ TASKS_BY_QUEUE = {
         Task.ANSWER_QUERY,
         Task.SEARCH_SOFTWARE,
         Task.SEND_MAILS,
+        Task.MAIL_APP_NOTICES,
+        Task.CHECK_APP_SESSION,
         Task.COLLECT_EXIT_CODES,
         Task.IMPORT_FROM_ONDEMAND,
         Task.CHECK_TERMINAL,
@@ -35,6 +37,7 @@ MODULES = [
     "jobs.clusters.tasks",
     "jobs.composer.tasks",
     "jobs.software.tasks",
+    "jobs.interactive.tasks",
     "jobs.terminal.tasks",
 ]
 # A request must not wait for a broker that is down.

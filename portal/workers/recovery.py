@@ -10,6 +10,7 @@ from jobs.composer import notifications
 from jobs.composer.files import leftovers
 from jobs.composer.ondemand import importing
 from jobs.composer.runs import submit_worker
+from jobs.interactive.sessions import notices
 from jobs.software import search_worker
 from jobs.terminal import closing
 from portal import restores
@@ -28,6 +29,7 @@ STEPS: tuple[Callable[[], None], ...] = (
     closing.recover,
     audit_log.settle_finished_work,
     notifications.recover,
+    notices.recover,
 )
 
 

@@ -23,6 +23,7 @@ from jobs.composer.checks import dry_run
 from jobs.composer.jobs import deletion
 from jobs.composer.ondemand import unconfirmed_runs
 from jobs.composer.runs import exit_codes, following
+from jobs.interactive.sessions import checking
 from jobs.software import search_worker
 from jobs.terminal import statuses
 from jobs.usage.samples import sampling
@@ -36,11 +37,12 @@ QUERY_TOPICS = [*topics.ALL, backfill.PAST_JOBS, dry_run.DRY_RUN]
 
 @shared_task(name=Task.TICK.value)
 def tick() -> None:
-    """Start the polls and the rounds of sampling that are due."""
+    """Start the polls, the rounds of sampling and the checks of apps that are due."""
     for cluster in polling.due(with_own_jobs=following.clusters_with_active_runs()):
         poll.apply_async((cluster.id,), expires=30)
     for cluster in sampling.due():
         sample.apply_async((cluster.id,), expires=5)
+    checking.request_due()
 
 
 @shared_task(name=Task.POLL.value)

@@ -1,13 +1,13 @@
-// Notifies the user when a job that they are watching has ended. Unlike the rest of the page, this
-// polls even while the tab is hidden, but only for as long as there is such a job.
+// Notifies the user when a job that they are watching has ended, or there is news of an app. Unlike
+// the rest of the page, this polls even while the tab is hidden, but only while either may come.
 
 import { toast } from "../pages/notices.js";
 import { send } from "../pages/requests.js";
 import { ANOTHER_USER, SIGNED_OUT } from "../pages/session.js";
 
 const SECONDS = { visible: 3, hidden: 15 };
-const meta = document.querySelector("meta[name=notifications]");
-let timer;
+const sources = document.querySelectorAll("meta[name=notifications]");
+const timers = new Map();
 
 function announce({ title, text, address, mark }) {
   const own = (document.documentElement.dataset.title ??= document.title);
@@ -19,19 +19,19 @@ function announce({ title, text, address, mark }) {
   notification.onclick = () => window.open(address);
 }
 
-function pollLater() {
-  clearTimeout(timer);
-  timer = setTimeout(poll, 1000 * SECONDS[document.visibilityState]);
+function pollLater(source) {
+  clearTimeout(timers.get(source));
+  timers.set(source, setTimeout(poll, 1000 * SECONDS[document.visibilityState], source));
 }
 
-async function poll() {
-  const xhr = await send("POST", meta.content);
+async function poll(source) {
+  const xhr = await send("POST", source.content);
   if ([SIGNED_OUT, ANOTHER_USER].includes(xhr.status)) {
-    return document.addEventListener("signed-in", pollLater, { once: true });
+    return document.addEventListener("signed-in", () => pollLater(source), { once: true });
   }
-  if (xhr.status !== 200) return pollLater();
+  if (xhr.status !== 200) return pollLater(source);
   const { ended, awaited } = JSON.parse(xhr.responseText);
-  if (awaited) pollLater();
+  if (awaited) pollLater(source);
   ended.forEach(announce);
 }
 
@@ -39,5 +39,5 @@ async function poll() {
 document.addEventListener("click", ({ target }) => {
   if (target.closest("[data-watched=false]")) window.Notification?.requestPermission();
 });
-document.addEventListener("awaited", pollLater);
-if (meta?.hasAttribute("data-awaited")) poll();
+document.addEventListener("awaited", () => sources.forEach(pollLater));
+for (const source of sources) if (source.hasAttribute("data-awaited")) poll(source);

@@ -73,6 +73,12 @@ def plan_copy(
     return copying.plan_copy(source, settings.COPY_LIMIT_BYTES, leave)
 
 
+def new_path(parent: str, name: str) -> str:
+    """Return a path for the directory of a new job with this name."""
+    label = f"{timezone.now():%Y-%m-%d}-{slugify(name)[:40] or 'job'}-{secrets.token_hex(3)}"
+    return f"{parent}/{label}"
+
+
 @contextmanager
 def make_job_directory(
     connection: Connection,
@@ -85,16 +91,19 @@ def make_job_directory(
 ) -> Iterator[Folder]:
     """Make a directory for the job, filled from `source` and `written` and marked as the job's.
 
+    It is made at `job.directory`, or in the jobs directory if that is empty.
+
     The `with` block is a transaction, in which the caller must store the directory as a
     `MadeDirectory`. If that fails, or this process dies first, the directory is removed.
     """
-    label = f"{timezone.now():%Y-%m-%d}-{slugify(job.name)[:40] or 'job'}-{secrets.token_hex(3)}"
-    folder = connection.folder(f"{connection.jobs_directory()}/{label}")
+    folder = connection.folder(job.directory or new_path(connection.jobs_directory(), job.name))
     cluster_id = connection.cluster.id
     with unfinished_writes.recorded(job.owner.pk, cluster_id, folder.root, job.token) as forget:
         with new_copy(
             folder, source, entries, job.script_path, written, ignore_parents=ignore_parents
         ) as copy:
+            if job.is_app_session:
+                copy.mode &= 0o700  # It will hold the way into the app.
             write_marker(copy.draft, job.token, copy.mode)
         try:
             with transaction.atomic():
@@ -109,7 +118,7 @@ def make_job_directory(
             raise
 
 
-@dataclass(frozen=True)
+@dataclass
 class DraftCopy:
     draft: Folder
     mode: int  # The directory gets this mode once it is complete.
@@ -160,9 +169,9 @@ def new_copy(
                 ignore_parents=ignore_parents,
             )
             _fill(draft, source, limits.entries, written)
-            mode = usual.mode & limits.top
-            yield DraftCopy(draft, mode)
-            files.set_mode(draft.root, mode | made.mode & stat.S_ISGID)
+            copy = DraftCopy(draft, usual.mode & limits.top)
+            yield copy
+            files.set_mode(draft.root, copy.mode | made.mode & stat.S_ISGID)
             files.rename(draft.root, folder.root)
         except ClusterError as problem:
             with suppress(ClusterError):

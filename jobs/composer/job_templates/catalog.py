@@ -55,6 +55,10 @@ class Template:
         return self.source.origin
 
     @property
+    def is_app(self) -> bool:
+        return self.manifest.app is not None
+
+    @property
     def is_editable(self) -> bool:
         """Whether the user may try to edit it. In a shared folder, file permissions then decide."""
         return self.origin in (Origin.OWN, Origin.GROUP)
@@ -134,14 +138,16 @@ class Catalog:
     unread: list[str]  # Each message names a template source that could not be read.
 
 
-def available_to(user: User) -> Catalog:
+def available_to(user: User, *, apps: bool = False) -> Catalog:
+    """Return the templates of jobs, or with `apps` those of the user's and the site's apps."""
     kept = _templates_on_clusters(user)
     offered = {
-        name: _read(source, name)
+        name: read_template(source, name)
         for source in reversed(template_sources.on_this_machine())
         for name in source.names()
     }
-    return Catalog(sorted([*kept.templates, *offered.values()], key=_gallery_order), kept.unread)
+    wanted = (each for each in (*kept.templates, *offered.values()) if each.is_app == apps)
+    return Catalog(sorted(wanted, key=_gallery_order), kept.unread)
 
 
 def _templates_on_clusters(user: User) -> Catalog:
@@ -188,7 +194,7 @@ def _read_all(source: TemplateSource, found: list[str]) -> list[Template]:
     A template may be a link into a file system that hangs.
     """
     readers = ThreadPoolExecutor(READER_THREADS)
-    readings = [readers.submit(_read, source, name) for name in found]
+    readings = [readers.submit(read_template, source, name) for name in found]
     waiting = set(readings)
     while waiting and (done := wait(waiting, TIMEOUT_SECONDS, FIRST_COMPLETED).done):
         waiting -= done
@@ -212,10 +218,10 @@ def get(template_id: str, user: User) -> Template:
     name = non_utf8.native(template_id)
     for each in template_sources.on_this_machine():
         if name in each.names():
-            return _read(each, name)
+            return read_template(each, name)
     source_id, _, name = name.partition(":")
     if name and (source := template_sources.find(source_id, user)) and name in source.names():
-        return _read(source, name)
+        return read_template(source, name)
     raise NotFound(f"There is no template “{template_id}”.")
 
 
@@ -225,7 +231,7 @@ def _bare_template(source: TemplateSource, name: str) -> Template:
     return Template(source.prefix + non_utf8.portable(name), source, folder, manifest)
 
 
-def _read(source: TemplateSource, name: str) -> Template:
+def read_template(source: TemplateSource, name: str) -> Template:
     bare = _bare_template(source, name)
     folder, manifest, problem = bare.folder, bare.manifest, ""
     others: list[str] = []

@@ -1,6 +1,6 @@
 """Reads and writes a template's manifest.yml, which has Open OnDemand's four keys and Jobdeck's."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -45,6 +45,7 @@ class Manifest:
     start_in: StartIn | None = None
     unused: tuple[UnusedKey, ...] = ()
     tasks_at_once: int | None = None  # This limits how many tasks of a sweep run at a time.
+    app: Mapping[str, Any] | None = None  # A template that has these keys is one of Apps.
 
 
 def read(folder: Folder, file_name: str) -> Manifest:
@@ -64,6 +65,7 @@ def read(folder: Folder, file_name: str) -> Manifest:
         start_in=_start_in(keys.get("start_in"), f"{file_name}: start_in", "parameters" in used),
         unused=tuple(unused),
         tasks_at_once=_count(keys.get("tasks_at_once"), f"{file_name}: tasks_at_once"),
+        app=_app_keys(keys.get("app")),
     )
 
 
@@ -148,6 +150,11 @@ def _start_in(value: object, where: str, has_form: bool) -> StartIn | None:
     if text == StartIn.SCRIPT and has_form:
         raise Refused(f"{where} must be “job”, since a form's inputs and results are there.")
     return StartIn(text)
+
+
+def _app_keys(value: object) -> Mapping[str, Any] | None:
+    """Return the keys below `app`, unless the template uses that word for something else."""
+    return value if isinstance(value, dict) and "listen" in value else None
 
 
 def _texts(value: object, where: str) -> list[str]:

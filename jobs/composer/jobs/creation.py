@@ -19,7 +19,7 @@ from jobs.composer.job_templates import manifests
 from jobs.composer.job_templates.catalog import Template
 from jobs.composer.job_templates.script_values import FilledTemplate
 from jobs.composer.job_templates.template_sources import Origin
-from jobs.composer.models import Job, JobForm, stored_options
+from jobs.composer.models import APP_SESSION, Job, JobForm, stored_options
 from jobs.composer.parameters.form_values import TypedValues
 from jobs.pages import changes, non_utf8
 from scheduler.model.errors import Refused, TooLarge
@@ -65,6 +65,8 @@ def from_template(
     manifest = template.manifest
     if template.problem:
         raise Refused(f"The template “{manifest.name}” is broken. {template.problem}")
+    if template.is_app:
+        raise Refused(f"“{manifest.name}” is an app. Launch it from Apps.")
     if not cluster_id:
         cluster_id = manifest.host if registry.find(manifest.host) else default_cluster(user).id
     connection = connections.connect(cluster_id, user)
@@ -76,12 +78,6 @@ def from_template(
     filled = FilledTemplate(template, connection.cluster, typed or {})
     if filled.form_values.problem:
         raise Refused(filled.form_values.problem)
-    entries = [
-        entry
-        for entry in directories.plan_copy(template.folder)
-        if entry.name not in (*manifests.FILE_NAMES, *filled.files)
-        and "__pycache__" not in entry.name.split("/")
-    ]
     job = Job(
         owner=user,
         name=name or manifest.name[:200],
@@ -90,13 +86,30 @@ def from_template(
         starts_beside_script=template.starts_beside_script,
         option_values=stored_options(filled.options(options or manifest.options)),
     )
+    return in_copy_of_template(job, connection, template, filled.files, filled.form())
+
+
+def in_copy_of_template(
+    job: Job,
+    connection: Connection,
+    template: Template,
+    written: Mapping[str, str],
+    form: JobForm | None = None,
+) -> Job:
+    """Store the job, in a new directory with the template's files and the `written` ones."""
+    entries = [
+        entry
+        for entry in directories.plan_copy(template.folder)
+        if entry.name not in (*manifests.FILE_NAMES, *written)
+        and "__pycache__" not in entry.name.split("/")
+    ]
     return _in_new_directory(
         job,
         connection,
         template.folder,
         entries,
-        filled.files,
-        filled.form(),
+        written,
+        form,
         # The portal offers these templates to every user, even from a private directory.
         ignore_parents=template.origin is Origin.BUILT_IN
         or (template.origin is Origin.SITE and bool(settings.SITE)),
@@ -104,6 +117,8 @@ def from_template(
 
 
 def from_job(original: Job, *, name: str = "", cluster_id: str = "") -> Job:
+    if original.is_app_session:
+        raise Refused(APP_SESSION)
     connection = connections.connect(cluster_id or original.cluster, original.owner)
     job = Job(
         owner=original.owner,

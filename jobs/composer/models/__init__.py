@@ -3,11 +3,13 @@
 from jobs.composer.models.job_templates import SharedFolder
 from jobs.composer.models.jobs import (
     ACTIVE_STATES,
+    APP_SESSION,
     Job,
     JobForm,
     MadeDirectory,
     Prerequisite,
     Recipe,
+    loaded_options,
     stored_options,
 )
 from jobs.composer.models.notifications import Watch
@@ -21,6 +23,7 @@ from jobs.composer.models.runs import LogRecord, Run, RunEvent, RunValues, store
 
 __all__ = [
     "ACTIVE_STATES",
+    "APP_SESSION",
     "ImportedTemplate",
     "ImportedWorkflow",
     "Job",
@@ -36,6 +39,7 @@ __all__ = [
     "SharedFolder",
     "UnconfirmedRun",
     "Watch",
+    "loaded_options",
     "stored_options",
     "stored_tasks",
 ]

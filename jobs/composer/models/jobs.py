@@ -25,10 +25,18 @@ if TYPE_CHECKING:
     from jobs.composer.models.runs import Run
 
 ACTIVE_STATES = (State.SUBMITTING, *QUEUE_STATES)
+APP_SESSION = "This job is an app's session. Launch it again from Apps."
 
 
 def stored_options(options: JobOptions) -> dict[str, Any]:
     return {name: value for name, value in asdict(options).items() if value not in (None, "", ())}
+
+
+def loaded_options(stored: dict[str, Any]) -> JobOptions:
+    values: dict[str, Any] = {
+        name: tuple(x) if isinstance(x, list) else x for name, x in stored.items()
+    }
+    return JobOptions(**values)
 
 
 class Recipe(models.Model):
@@ -50,11 +58,7 @@ class Recipe(models.Model):
 
     @property
     def options(self) -> JobOptions:
-        stored = self.option_values.items()
-        values: dict[str, Any] = {
-            name: tuple(x) if isinstance(x, list) else x for name, x in stored
-        }
-        return JobOptions(**values)
+        return loaded_options(self.option_values)
 
     @property
     def script_path(self) -> str:
@@ -108,6 +112,8 @@ class Job(Recipe):
     # This is the key of the queue entry that the job was made from.
     adopted_key = models.BigIntegerField(null=True)
     notifies = models.BooleanField(default=False)  # Whether the owner is notified when a run ends.
+    # Such a job is shown in Apps instead of My Jobs, and is submitted only once.
+    is_app_session = models.BooleanField(default=False, db_default=False)
     created_at = models.DateTimeField(default=timezone.now)
     # This is when the job was made or last submitted.
     used_at = models.DateTimeField(default=timezone.now)

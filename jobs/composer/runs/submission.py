@@ -14,7 +14,7 @@ from jobs.clusters.config import registry
 from jobs.composer import audit_subjects, selectors
 from jobs.composer.arrays import job_tasks
 from jobs.composer.chains import dependencies
-from jobs.composer.models import Job, Recipe, Run, Watch, stored_options, stored_tasks
+from jobs.composer.models import APP_SESSION, Job, Recipe, Run, Watch, stored_options, stored_tasks
 from jobs.pages import changes
 from scheduler.model.errors import Conflict
 from scheduler.model.requests import ChosenTasks, JobOptions
@@ -26,6 +26,8 @@ def why_not_submit(job: Job) -> str:
         return "The job is being deleted."
     if job.is_active:
         return "The job has been submitted. Stop it or let it end to submit it again."
+    if job.is_app_session and (job.current_run_id or job.problem):
+        return APP_SESSION
     if not job.script:
         return "Choose a script in Job Options first."
     return ""

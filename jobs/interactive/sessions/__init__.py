@@ -1,0 +1,1 @@
+"""Launches sessions, follows them to their end, and tells their owners."""

@@ -17,8 +17,8 @@ import pytest
 from tests.faults.make_stored_data import RECORDINGS, TOKEN
 from tests.faults.test_stored_data import start_on
 from tests.support.pages.http_clients import signed_in_to_portal, signed_in_to_site
-from tests.support.paths import REPOSITORY
-from tests.support.portals.personal import JOBDECK, LOCAL_CONFIG, LOOPBACK, Api, Portal
+from tests.support.paths import JOBDECK, REPOSITORY
+from tests.support.portals.personal import LOCAL_CONFIG, LOOPBACK, Api, Portal
 from tests.support.session.requirements import need_program
 from tests.support.waiting import is_listening, wait_for
 

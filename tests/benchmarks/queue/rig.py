@@ -21,7 +21,8 @@ import httpx
 import psutil
 import psycopg
 
-from tests.support.portals.personal import JOBDECK, LOOPBACK, Portal
+from tests.support.paths import JOBDECK
+from tests.support.portals.personal import LOOPBACK, Portal
 from tests.support.portals.site import Site, site_cluster
 from tests.support.servers.sshd import PASSWORDS
 from tests.support.waiting import wait_for

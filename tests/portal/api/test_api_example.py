@@ -4,8 +4,8 @@ import re
 import subprocess
 from pathlib import Path
 
-from tests.support.paths import REPOSITORY
-from tests.support.portals.personal import JOBDECK, LOCAL_CONFIG
+from tests.support.paths import JOBDECK, REPOSITORY
+from tests.support.portals.personal import LOCAL_CONFIG
 from tests.support.session.requirements import need_program
 
 

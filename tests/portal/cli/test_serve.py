@@ -13,7 +13,8 @@ import psutil
 import pytest
 from websockets.sync.client import connect
 
-from tests.support.portals.personal import JOBDECK, LOCAL_CONFIG, LOOPBACK, Portal
+from tests.support.paths import JOBDECK
+from tests.support.portals.personal import LOCAL_CONFIG, LOOPBACK, Portal
 from tests.support.session.requirements import need_program
 from tests.support.waiting import is_listening, wait_for
 

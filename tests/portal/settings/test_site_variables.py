@@ -8,7 +8,7 @@ from django.http import HttpResponse
 
 from portal.settings import site_variables
 from portal.web import proxy
-from tests.support.portals.personal import JOBDECK
+from tests.support.paths import JOBDECK
 from tests.support.portals.site import UNCONNECTED_SITE
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.paths import REPOSITORY, TOOLS
-from tests.support.portals.personal import JOBDECK, Api
+from tests.support.paths import JOBDECK, REPOSITORY, TOOLS
+from tests.support.portals.personal import Api
 from tests.support.servers.nginx import PROXY_ADDRESS, Nginx, replaced
 from tests.support.servers.process import Process
 from tests.support.servers.sshd import GROUP, Sshd

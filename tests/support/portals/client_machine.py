@@ -6,7 +6,6 @@ from contextlib import ExitStack
 import pytest
 
 from tests.support.portals.personal import LOCAL_CONFIG, Portal
-from tests.support.portals.site import hiding_directory
 from tests.support.servers.sshd import USERS, Sshd, make_key
 
 
@@ -37,12 +36,12 @@ class ClientMachine(ExitStack):
         if known:
             with (self.ssh / "known_hosts").open("a") as known_hosts:
                 known_hosts.write(sshd.known_hosts.read_text())
-        self._hidden += hiding_directory(sshd.directory / "home")
+        self._hidden.append(sshd.directory / "home")
         return sshd
 
     def portal(self, *arguments, config=LOCAL_CONFIG):
         """Not yet started. It cannot see the files of any login node."""
-        return Portal(self.root, config=config, arguments=arguments, wrapper=self._hidden)
+        return Portal(self.root, config=config, arguments=arguments, hidden=self._hidden)
 
     def serve(self, *arguments, **options):
         portal = self.portal(*arguments, **options).start()

@@ -5,18 +5,16 @@ import re
 import signal
 import sqlite3
 import ssl
-import subprocess
-import sys
 from contextlib import ExitStack, closing
-from pathlib import Path
 
 import httpx
 import pytest
 
+from tests.support.paths import JOBDECK
+from tests.support.portals.forked import run_jobdeck, start_jobdeck
 from tests.support.portals.migrated_database import migrated_database
 from tests.support.waiting import wait_for
 
-JOBDECK = str(Path(sys.executable).with_name("jobdeck"))
 # Options for httpx, whose every client would otherwise first read all public certificates.
 LOOPBACK = {"verify": ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), "trust_env": False, "timeout": 120}
 
@@ -60,17 +58,26 @@ class Api(httpx.Client):
 class Portal:
     """`config` is the text of its TOML file. Without one, it finds its clusters itself.
 
-    To start sooner it is given a migrated database, unless it is to start `from_nothing`.
+    To start sooner it is forked and given a migrated database, unless it is to start
+    `from_nothing`. It finds the `hidden` directories empty.
     """
 
     def __init__(
-        self, root, *, config=None, arguments=(), env=None, wrapper=(), from_nothing=False
+        self,
+        root,
+        *,
+        config=None,
+        arguments=(),
+        env=None,
+        wrapper=(),
+        hidden=(),
+        from_nothing=False,
     ):
         self.home = root / "home"
         self.data = root / "data"
         self.home.mkdir(parents=True, exist_ok=True)
         self._log = root / "serve.log"
-        self._arguments, self._wrapper = arguments, wrapper
+        self._arguments, self._wrapper, self._hidden = arguments, wrapper, hidden
         self._from_nothing = from_nothing
         self._options = ["--data-dir", self.data]
         if config is not None:
@@ -93,13 +100,13 @@ class Portal:
             (self.data / "jobdeck.sqlite3").write_bytes(migrated_database())
         serve = [JOBDECK, "serve", "--no-browser", "--port", str(self.port), *self._options]
         with self._log.open("w") as log:
-            self.process = subprocess.Popen(
+            self.process = start_jobdeck(
                 [*self._wrapper, *serve, *self._arguments],
                 env=self.env,
-                stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                start_new_session=True,
+                hidden=self._hidden,
+                may_fork=not self._from_nothing,
             )
         wait_for(lambda: "Ctrl-C" in self.log or self.process.poll() is not None)
         found = re.search(r"(http://127\.0\.0\.1:(\d+))/\S+", self.log)
@@ -116,7 +123,7 @@ class Portal:
     def command(self, name, *arguments):
         """Another `jobdeck` command on the same data."""
         argv = [JOBDECK, name, *self._options, *arguments]
-        return subprocess.run(argv, env=self.env, capture_output=True, text=True, timeout=120)
+        return run_jobdeck(argv, env=self.env, may_fork=not self._from_nothing)
 
     @property
     def api(self):

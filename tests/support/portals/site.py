@@ -6,20 +6,20 @@ The portal's processes cannot see the users' home directories, as on a machine o
 import os
 import re
 import secrets
-import subprocess
 from contextlib import ExitStack
 
 import httpx
 import pytest
 
 from scheduler.transports.ssh import Authority
-from tests.support.portals.personal import JOBDECK, LOOPBACK, Api
+from tests.support.paths import JOBDECK
+from tests.support.portals.forked import run_jobdeck, start_jobdeck
+from tests.support.portals.personal import LOOPBACK, Api
 from tests.support.servers.nginx import PROXY_ADDRESS, Nginx
 from tests.support.servers.oidc_provider import oidc_provider
 from tests.support.servers.process import Process
 from tests.support.servers.redis import redis_server
 from tests.support.servers.sshd import GROUP, HOST, PASSWORDS, Sshd
-from tests.support.session.requirements import need_program
 from tests.support.waiting import free_port, is_listening, wait_for
 
 # Valid, and typed as loosely as people do. Its stores are never connected to.
@@ -62,10 +62,9 @@ def site_environment(root, sshd, **changes):
     }
 
 
-def hiding_directory(directory):
-    """The start of a command line whose program finds `directory` empty."""
-    hide = 'mount -t tmpfs none "$0" && exec "$@"'
-    return [need_program("unshare"), "--mount", "sh", "-c", hide, directory]
+class JobdeckProcess(Process):
+    def _start_program(self, log):
+        return start_jobdeck(self._argv, stdout=log, stderr=log, **self._options)
 
 
 class Site(ExitStack):
@@ -83,12 +82,13 @@ class Site(ExitStack):
         env=None,
         clusters=None,
         workers=2,
+        may_fork=True,
     ):
         super().__init__()
         self._clusters = clusters or (
             lambda sshd: site_cluster(sshd, slurm, extra=f'groups = ["{GROUP}"]')
         )
-        self._worker_count = workers
+        self._worker_count, self._may_fork = workers, may_fork
         self.root, self.slurm, self.postgres = root, slurm, postgres
         self._sign_in, self._prefix, self._asks, self._changes = sign_in, prefix, asks, env or {}
         self._apis = {}
@@ -132,8 +132,7 @@ class Site(ExitStack):
         return [self.web, *self.workers, self.beat]
 
     def command(self, *arguments, **env):
-        options = {"env": self.env | env, "capture_output": True, "text": True, "timeout": 120}
-        return subprocess.run([JOBDECK, *arguments], **options)
+        return run_jobdeck([JOBDECK, *arguments], env=self.env | env)
 
     def client(self, **options):
         options = LOOPBACK | {"verify": self.nginx.trust} | options
@@ -156,13 +155,14 @@ class Site(ExitStack):
         return float(found[1]) if found else None
 
     def _launch(self, name, *arguments):
-        argv = [*hiding_directory(self.sshd.directory / "home"), JOBDECK, *arguments]
-        process = Process(
-            argv,
+        process = JobdeckProcess(
+            [JOBDECK, *arguments],
             self.root / f"{name}.log",
             lambda process: re.search("Listening|is running", process.log_since_launch),
             env=self.env,
             cwd=self.root,
+            hidden=[self.sshd.directory / "home"],
+            may_fork=self._may_fork,
         )
         self.push(process.launch())
         return process

@@ -41,10 +41,7 @@ class Process:
     def launch(self):
         with self._log_file.open("a") as log:
             self._log_start = log.tell()
-            streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-            self._process = subprocess.Popen(
-                self._argv, start_new_session=True, **streams, **self._options
-            )
+            self._process = self._start_program(log)
         return self
 
     def wait_until_ready(self):
@@ -73,3 +70,7 @@ class Process:
                 process.kill()
         self.stop(signal.SIGKILL)
         wait_for(lambda: all(map(has_ended, children)))
+
+    def _start_program(self, log):
+        streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+        return subprocess.Popen(self._argv, start_new_session=True, **streams, **self._options)

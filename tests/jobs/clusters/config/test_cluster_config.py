@@ -6,8 +6,7 @@ import pytest
 from django.core.exceptions import ImproperlyConfigured
 
 from jobs.clusters.config.cluster_config import read_config
-from tests.support.paths import REPOSITORY
-from tests.support.portals.personal import JOBDECK
+from tests.support.paths import JOBDECK, REPOSITORY
 from tests.support.portals.site import UNCONNECTED_SITE
 
 OAKLEY = '[clusters.oakley]\ntitle = "Öakley"\nscheduler = "slurm"\n'

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 from jobs.clusters.config.cluster_config import read_config
 from portal.cli import main
-from tests.support.portals.personal import JOBDECK
+from tests.support.paths import JOBDECK
 from tests.support.session.requirements import published
 
 PLAIN = """\

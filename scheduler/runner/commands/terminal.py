@@ -5,6 +5,7 @@ on its PATH, by which the supervisor counts it as the job's, and measures, limit
 """
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from contextlib import suppress
 from scheduler.model.controls import Control, Order
 from scheduler.model.errors import Refused
 from scheduler.model.states import State
+from scheduler.notation import login_shell
 from scheduler.runner.commands.control import apply_order
 from scheduler.runner.commands.queries import find_entry
 from scheduler.runner.commands.submit import submit
@@ -89,14 +91,13 @@ def _shell(store: Store, job_id: str) -> int:
     for name in TERMINAL_VARIABLES:
         variables.pop(name, None)
     variables |= {name: os.environ[name] for name in TERMINAL_VARIABLES if name in os.environ}
-    program = os.environ.get("SHELL") or "/bin/sh"
+    variables["SHELL"] = os.environ.get("SHELL") or "/bin/sh"
     # The keys that interrupt are for the shell and its programs from here on.
     for number in (signal.SIGINT, signal.SIGQUIT):
         signal.signal(number, lambda *_: None)
+    argv = [shutil.which("bash") or "bash", "--norc", "-c", login_shell.START_HERE]
     try:
-        shell = subprocess.Popen(
-            [program, "-l"], cwd=launch.directory, env=variables, umask=launch.umask
-        )
+        shell = subprocess.Popen(argv, cwd=launch.directory, env=variables, umask=launch.umask)
     except OSError as error:
         raise Refused(f"The shell cannot be started: {error.filename}: {error.strerror}.") from None
     # The shell takes the terminal, and does not give it back if it is killed.

@@ -11,6 +11,7 @@ from scheduler.model.commands import SSH_WITH_TERMINAL, Command
 from scheduler.model.errors import NotFound, Refused
 from scheduler.model.records import JobRecord
 from scheduler.model.states import State
+from scheduler.notation import login_shell
 
 # Most ways to a node carry TERM, but not this. Jobdeck's terminal always has true colour.
 TRUE_COLOUR = "COLORTERM=truecolor"
@@ -78,8 +79,11 @@ def not_running(job: JobRecord) -> NotFound:
 
 
 def shell_script(directory: str | None) -> str:
-    """Return a bash script that becomes the user's login shell, in this directory if it can."""
-    start = f"export {TRUE_COLOUR}; exec {USERS_SHELL} -l"
+    """Return a bash script that becomes the user's login shell, in this directory if it can.
+
+    Otherwise the shell starts where the script does.
+    """
+    start = f"export {TRUE_COLOUR}; {login_shell.START_HERE}"
     if not directory:
         return start
     missing = shlex.quote(f"This node cannot enter {directory}.")

@@ -54,6 +54,18 @@ document.addEventListener("htmx:configRequest", ({ detail }) => {
   Object.assign(detail.headers, headers());
 });
 
+// A page stays usable while the one that it was redirected to loads, and a second click would repeat
+// the action. The user can cancel the loading, so the button is not ignored for ever.
+const LEAVING_SECONDS = 15;
+let leaving = null;
+document.addEventListener("htmx:beforeOnLoad", ({ detail: { elt, xhr } }) => {
+  if (xhr.getResponseHeader("HX-Redirect")) leaving = { elt, until: performance.now() + LEAVING_SECONDS * 1000 };
+});
+document.addEventListener("htmx:beforeRequest", (event) => {
+  if (event.detail.elt === leaving?.elt && performance.now() < leaving.until) event.preventDefault();
+});
+addEventListener("pageshow", () => (leaving = null));
+
 function showFailure({ detail: { elt, target, xhr } }) {
   const message = explain(xhr);
   const slot = dialog.open && dialog.contains(elt) && dialog.querySelector("[data-problem]");

@@ -17,6 +17,14 @@ SKIP_SECONDS = """(seconds) => {
     const now = performance.now.bind(performance);
     performance.now = () => now() + seconds * 1000;
 }"""
+# The button is clicked again just after the answer to its first click has begun the redirect.
+CLICK_TWICE = """(button) => {
+    button.addEventListener("htmx:beforeSend", () => (sessionStorage.sent += "+"));
+    const clickAgain = () => queueMicrotask(() => button.click());
+    button.addEventListener("htmx:afterRequest", clickAgain, { once: true });
+    sessionStorage.sent = "";
+    button.click();
+}"""
 
 
 def test_it_draws_and_takes_keys_as_a_native_terminal_does(terminal):
@@ -48,7 +56,7 @@ def test_it_draws_and_takes_keys_as_a_native_terminal_does(terminal):
     terminal.shows("42日本")
 
     sizes = [terminal.ask("$(stty size)")]
-    page.set_viewport_size({"width": 900, "height": 600})
+    page.set_viewport_size({"width": 800, "height": 500})
     sizes.append(wait_for(lambda: (size := terminal.ask("$(stty size)")) not in sizes and size))
     assert int(sizes[-1].split()[0]) == terminal.rows.locator("> div").count()
     page.get_by_label("Display settings").click()
@@ -247,8 +255,9 @@ def test_tabs_are_opened_named_switched_and_closed(terminal, portal, visit):
 
     job = portal.api.new_job()
     page.goto(f"{portal.address}/jobs/{job['id']}/")
-    page.get_by_role("button", name="Open terminal here").click()
+    page.get_by_role("button", name="Open terminal here").evaluate(CLICK_TWICE)
     assert terminal.wait_for().ask("$PWD") == job["directory"]
+    assert (page.evaluate("sessionStorage.sent"), terminal.tabs.count()) == ("+", 1)
     terminal.run("kill -9 $PPID")
     expect(page.locator("#terminal-ended")).to_contain_text("Its shell is gone")
     page.get_by_role("button", name="Close this tab").click()

@@ -110,6 +110,7 @@ def _store_within_limit(terminal: Terminal, connection: Connection) -> None:
     owner = User.objects.select_for_update(no_key=True).get(pk=terminal.owner_id)
     count = owner.terminals.filter(cluster=cluster.id, ended_at=None, closed_at=None).count()
     if count >= cluster.max_terminals:
+        auditing.refused("The user has as many terminals as max_terminals allows.")
         raise Conflict(
             f"You have as many terminals open on {cluster.title} as it allows, which is "
             f"{cluster.max_terminals}. Close one first."

@@ -1,5 +1,6 @@
 """These tests run in Chromium and in Firefox, on a portal that logs in to real sshd as ada."""
 
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -17,15 +18,27 @@ def browser(request, playwright):
     return BROWSERS[request.param](playwright)
 
 
+@pytest.fixture
+def open_page(open_page):
+    """The window is small, since browsers draw it in software."""
+    return partial(open_page, viewport={"width": 860, "height": 560})
+
+
 @pytest.fixture(scope="module")
 def clusters(slurm):
     return {"Oakley": slurm}
 
 
 @pytest.fixture(scope="module")
-def setting(clusters, slurm, tmp_path_factory):
+def poll_seconds():
+    return 60
+
+
+@pytest.fixture(scope="module")
+def setting(clusters, poll_seconds, slurm, tmp_path_factory):
     tables = [
-        f'{cluster.config(title.lower(), title, poll_seconds=3)}host = "login"\n'
+        f'{cluster.config(title.lower(), title, poll_seconds=poll_seconds)}host = "login"\n'
+        "usage = { seconds = 60 }\n"
         for title, cluster in clusters.items()
     ]
     with ClientMachine(tmp_path_factory.mktemp("client"), slurm) as machine:

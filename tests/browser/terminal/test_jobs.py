@@ -20,13 +20,20 @@ def clusters(slurm, gridengine, htcondor):
     return {"Oakley": slurm, "Rocks": gridengine, "OSPool": htcondor}
 
 
+@pytest.fixture(scope="module")
+def poll_seconds():
+    return 3
+
+
 def in_queue(portal, cluster):
     return portal.api.call("GET", "queue", params={"cluster": cluster.lower()})["items"]
 
 
 def start_interactive_job(terminal, cluster, **fields):
-    page = terminal.page
-    page.get_by_role("button", name="Interactive job").click()
+    page, count = terminal.page, terminal.tabs.count()
+    if count:
+        page.get_by_label("New terminal").click()
+    page.get_by_role("button", name="Interactive job…").click()
     page.get_by_label("Cluster").select_option(label=cluster)
     expect(page.locator("#interactive-cluster option[selected]")).to_have_text(cluster)
     expect(page.locator("dialog .htmx-request")).to_have_count(0)
@@ -35,6 +42,9 @@ def start_interactive_job(terminal, cluster, **fields):
             "(field, value) => field.value = value", value
         )
     page.get_by_role("button", name="Start").click()
+    expect(terminal.tabs).to_have_count(count + 1)
+    expect(terminal.tabs.last.get_by_role("link")).to_have_attribute("aria-current", "page")
+    expect(terminal.screen.locator("textarea")).to_be_focused()
 
 
 def test_one_click_opens_a_shell_or_top_in_a_running_job(portal, visit):
@@ -62,31 +72,30 @@ def test_one_click_opens_a_shell_or_top_in_a_running_job(portal, visit):
     portal.api.wait_for_state(job, "cancelled")
 
 
-@pytest.mark.parametrize("cluster", JOB_ID)
-def test_interactive_job_gives_a_shell_and_ends_with_its_terminal(cluster, portal, visit):
-    terminal = TerminalPage(visit("terminal/"))
-
-    start_interactive_job(terminal, cluster, memory="100M")
-
-    expect(terminal.tab).to_contain_text(re.compile(r"job [\d.]+: "))
-    terminal.shows(re.compile(r"ada@\S+\$"))
-    [entry] = in_queue(portal, cluster)
-    assert terminal.ask(f"$USER {JOB_ID[cluster]}") == f"ada {entry['id'].partition('.')[0]}"
-    terminal.close()
-    wait_for(lambda: not in_queue(portal, cluster))
-
-
-def test_interactive_job_says_why_it_waits_and_then_its_time_left(portal, slurm, visit):
+def test_interactive_jobs_say_why_they_wait_give_shells_and_end(portal, slurm, visit):
+    """The jobs are started together, since a page and its portal cost CPU time while they wait."""
     blocker = slurm.sbatch("ben", "--exclusive", "-w", "node01", "--wrap=sleep 600")
     terminal = TerminalPage(visit("terminal/"))
-
+    page = terminal.page
+    for cluster in JOB_ID:
+        start_interactive_job(terminal, cluster, memory="100M")
     start_interactive_job(terminal, "Oakley", arguments="-w node01")
 
-    expect(terminal.page.locator("#terminal-waiting")).to_contain_text("are in use.")
+    expect(page.locator("#terminal-waiting")).to_contain_text("are in use.")
     slurm.run("ben", "scancel", blocker)
     expect(terminal.tab).to_contain_text(re.compile(r"node01\s+59m.* left"))
-    expect(terminal.page.locator("#terminal-waiting")).to_have_count(0)
+    expect(page.locator("#terminal-waiting")).to_have_count(0)
     terminal.shows(re.compile(r"ada@\S+\$"))
     terminal.run("scontrol update job=$SLURM_JOB_ID name=mine; exit")
-    expect(terminal.page.locator("#terminal-ended")).to_contain_text("Completed")
-    wait_for(lambda: not in_queue(portal, "Oakley"))
+    expect(page.locator("#terminal-ended")).to_contain_text("Completed")
+    page.get_by_role("button", name="Close this tab").click()
+    expect(terminal.tabs).to_have_count(len(JOB_ID))
+
+    # Closing a tab shows the newest of the others.
+    for cluster in reversed(JOB_ID):
+        expect(terminal.tab).to_contain_text(re.compile(r"job [\d.]+: "))
+        terminal.shows(re.compile(r"ada@\S+\$"))
+        [entry] = in_queue(portal, cluster)
+        assert terminal.ask(f"$USER {JOB_ID[cluster]}") == f"ada {entry['id'].partition('.')[0]}"
+        terminal.close()
+    wait_for(lambda: not any(in_queue(portal, cluster) for cluster in JOB_ID))

@@ -250,3 +250,27 @@ def test_flood_grows_nothing_and_ctrl_c_stops_it_within_a_second(flood, setting,
     print(f"\n15 s of {flood} add {added:.0f} MB to the portal. The longest frame is {frame:.2f} s")
     print(f"The prompt is back {stop:.2f} s after Ctrl-C")
     assert (added < 20, frame < 1, stop < 1) == (True, True, True)
+
+
+def test_gigabyte_is_shown_to_its_end_and_grows_nothing(setting, open_page):
+    page = open_page("about:blank", ignore_https_errors=True)
+    setting.sign_in(page)
+    page.goto(f"{setting.address}/terminal/")
+    terminal = TerminalPage(page).wait_for()
+    terminal.run("base64 /dev/urandom | head -c 1000000000 > large")
+    assert terminal.ask("$(stat -c %s large)") == "1000000000"
+
+    before = peak = setting.memory()
+    started, answers = time.monotonic(), []
+    terminal.run("cat large; echo finished_with_$?; rm large")
+    page.evaluate(WATCH_FRAMES, "finished_with_0")
+    while not page.evaluate("window.shownAt"):
+        answers += durations_of(lambda: page.evaluate("0"), 1, pause=1)
+        peak = max(peak, setting.memory())
+    seconds, after = time.monotonic() - started, setting.memory()
+
+    frame = page.evaluate("longestFrame / 1000")
+    print(f"\ncat of 1 GB takes {seconds:.0f} s. The longest frame is {frame:.2f} s")
+    print(f"The tab answers a script within {max(answers):.2f} s")
+    print(f"The portal has {before / MB:.0f} MB, at most {peak / MB:.0f}, then {after / MB:.0f}")
+    assert ((peak - before) / MB < 20, frame < 1) == (True, True)

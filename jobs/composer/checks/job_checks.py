@@ -3,7 +3,7 @@
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from django.contrib.auth.models import User
@@ -17,12 +17,15 @@ from jobs.composer.models import Job
 from jobs.composer.options import defaults, script_conversion
 from jobs.composer.options.script_conversion import ForeignScript
 from jobs.pages import non_utf8
+from jobs.software import catalog, trial_cache
 from scheduler.checks.analysis import shell_parser
+from scheduler.checks.analysis.module_commands import find_module_commands
 from scheduler.checks.analysis.required_files import RequiredFile
 from scheduler.checks.dry_run_findings import merge_dry_run
 from scheduler.checks.findings import Finding, Fix
 from scheduler.checks.rules import log_directories, missing_files
 from scheduler.checks.rules.directives import check_directives
+from scheduler.checks.rules.missing_modules import check_modules
 from scheduler.checks.rules.pasted_characters import check_pasted_characters
 from scheduler.checks.rules.resources import AvailableResources, NodeGroup, check_resources
 from scheduler.model.errors import ClusterError, Conflict
@@ -44,7 +47,7 @@ MAX_LINE_LENGTH = 4000
 class CheckReport:
     findings: list[Finding]
     note: str  # This says what could not be checked, and why.
-    is_postponed: bool  # Whether checking again shortly will get the dry run's result.
+    is_postponed: bool  # Whether checking again shortly will get a result that is awaited.
 
 
 @dataclass(frozen=True)
@@ -104,7 +107,8 @@ class JobChecks:
         )
         available = available_resources(cluster, self.job.owner)
         further = check_resources(self.submission.options, lines, reading, adapter, available)
-        found = _merge_by_line(in_text, further + (self._file_findings or []))
+        further += (self._file_findings or []) + (self._module_findings or [])
+        found = _merge_by_line(in_text, further)
         cut = {number for number, line in enumerate(lines, start=1) if len(line) == MAX_LINE_LENGTH}
         found = [each for each in found if each.line not in cut]
         if result:
@@ -114,7 +118,8 @@ class JobChecks:
             message = f"The script has {faults}. Jobdeck mends that when you submit."
             found.insert(0, Finding(message, 1, fix=Fix("Mend it now", mends_line_ends=True)))
         shown = _sorted_by_line([self._as_shown(each) for each in found])
-        return CheckReport(shown, non_utf8.readable(self._note()), self.dry_run.is_postponed)
+        is_postponed = self.dry_run.is_postponed or self._module_findings is None
+        return CheckReport(shown, non_utf8.readable(self._note()), is_postponed)
 
     @property
     def findings(self) -> list[Finding]:
@@ -157,6 +162,19 @@ class JobChecks:
             )
         except ClusterError:
             return None
+
+    @cached_property
+    def _module_findings(self) -> list[Finding] | None:
+        """The findings on modules, or None while the cluster's first list of them is awaited."""
+        commands = find_module_commands(self._syntax_tree) if self._syntax_tree else []
+        if not any(each.name for each in commands):
+            return []
+        if (found := catalog.found_on(self.job.owner, self.connection.cluster)) is None:
+            return None
+        if not found.modules:
+            return []
+        find_missing = partial(trial_cache.find_missing, self.connection, self.job.owner)
+        return check_modules(commands, lines_of(self.text), found.modules, find_missing)
 
     def _note(self) -> str:
         result, problem = self.dry_run.result, self.dry_run.problem

@@ -11,6 +11,7 @@ from jobs.pages import changes
 from jobs.software import catalog, module_search, search_worker
 from jobs.software.models import SoftwareSearch
 from scheduler.model.errors import TimedOut
+from scheduler.software import module_trial
 from scheduler.software.modules import Module, ModuleList, ModuleSystem
 from tests.support.modules import usual_tree
 from tests.support.portals.personal import LOCAL_CONFIG
@@ -149,3 +150,34 @@ def test_module_named_after_the_search_comes_first():
     matching = module_search.matching(modules, "r")
 
     assert [each.name for each in matching] == ["R/4.4", "Rust/1", "arrow/1", "blas/1"]
+
+
+def findings(jobdeck, script):
+    job = jobdeck.new_job("true")
+    address = f"/jobs/{job.pk}/checks/"
+    return jobdeck.htmx.post(address, f"#!/bin/bash\n{script}\n", "text/plain").json()
+
+
+def test_missing_module_is_pointed_out_once_the_list_is_known(jobdeck):
+    (jobdeck.home / ".bash_profile").write_text(usual_tree(jobdeck.root / "modules").profile())
+    first = findings(jobdeck, "module load pyhton")
+    assert (first["findings"], first["postponed"]) == ([], True)
+    jobdeck.work()
+
+    [finding] = findings(jobdeck, "module load pyhton")["findings"]
+
+    assert (finding["line"], finding["fix"]["label"]) == (2, "Change to python")
+
+
+def test_slow_module_system_is_left_alone(jobdeck, listed, monkeypatch):
+    searched(jobdeck)
+    trials = []
+
+    def find_missing(run, steps):
+        trials.append(steps)
+        raise TimedOut("There was no answer within 5 s.")
+
+    monkeypatch.setattr(module_trial, "find_missing", find_missing)
+
+    assert [findings(jobdeck, f"ml {name}")["findings"] for name in ("one", "two")] == [[], []]
+    assert len(trials) == 1

@@ -70,6 +70,7 @@ nav:
           - researchers/how-to/connect-over-ssh.md
           - researchers/how-to/make-a-job.md
           - researchers/how-to/edit-a-job.md
+          - researchers/how-to/software.md
           - researchers/how-to/run-a-job.md
           - researchers/how-to/terminal.md
           - researchers/how-to/troubleshoot.md

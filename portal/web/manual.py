@@ -48,6 +48,7 @@ PAGES_BY_ROUTE = {
     "clusters:list": "researchers/how-to/clusters.md",
     "usage:cluster": "researchers/how-to/clusters.md",
     "usage:node": "researchers/how-to/clusters.md#look-at-a-node",
+    "software:page": "researchers/how-to/software.md",
     "usage:report": "admins/cluster-usage.md",
     "tokens": "researchers/how-to/use-the-api.md#get-a-token",
     "audit": "admins/audit.md",

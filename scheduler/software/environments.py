@@ -84,6 +84,7 @@ below_home() {{
             for each in "$directory"/.{{venv,env}}; do describe "$each"; done
             ((depth < {LEVELS_BELOW_HOME})) || continue
             children=("$directory"/*/)
+            ((${{#children[@]}} <= {MAX_SUBDIRECTORIES})) || record cut '' '' ''
             children=("${{children[@]:0:{MAX_SUBDIRECTORIES}}}")
             next+=("${{children[@]%/}}")
         done

@@ -7,12 +7,26 @@ function firstRowBelowDirectives(lines, directive) {
   return 1 + header.findLastIndex((line) => line.startsWith("#!") || directive.test(line));
 }
 
+// This is below the script's first run of `module` lines, so that no `module purge` undoes the load.
+function rowBelowModules(lines) {
+  const isModuleLine = (line) => /^(module|ml)\s/.test(line);
+  let row = lines.findIndex(isModuleLine);
+  while (row >= 0 && isModuleLine(lines[row] ?? "")) row += 1;
+  return row;
+}
+
 // The line goes above the cursor's line if the cursor is at its start, and otherwise below it.
 function rowFor(lines, cursor, directive) {
   const isAtStart = !lines[cursor.row].slice(0, cursor.column).trim();
-  let row = Math.max(cursor.row + (isAtStart ? 0 : 1), firstRowBelowDirectives(lines, directive));
+  const firstRow = firstRowBelowDirectives(lines, directive);
+  let row = cursor.row + (isAtStart ? 0 : 1);
+  if (cursor.row < firstRow) row = Math.max(firstRow, rowBelowModules(lines));
   while (row < lines.length && lines[row - 1]?.endsWith("\\")) row += 1;
   return row;
+}
+
+function quoted(name) {
+  return /^[\w@%+=:,./-]+$/.test(name) ? name : `'${name.replaceAll("'", "'\\''")}'`;
 }
 
 export function insertModuleLoad(editor, names, directive) {
@@ -20,9 +34,8 @@ export function insertModuleLoad(editor, names, directive) {
   const lines = session.getDocument().getAllLines();
   const cursor = editor.getCursorPosition();
   const row = rowFor(lines, cursor, directive);
-  const indent = row < cursor.row + 2 ? lines[cursor.row].match(/^[ \t]*/)[0] : "";
-  const quoted = names.map((name) => (/^[\w@%+=:,./-]+$/.test(name) ? name : `'${name.replaceAll("'", "'\\''")}'`));
-  const line = `${indent}module load ${quoted.join(" ")}`;
+  const indent = lines[cursor.row].match(/^[ \t]*/)[0];
+  const line = `${indent}module load ${names.map(quoted).join(" ")}`;
   session.markUndoGroup();
   session.mergeUndoDeltas = false;
   session.getDocument().insertFullLines(row, [line]);

@@ -3,6 +3,7 @@
 import { refreshAll } from "../pages/live.js";
 import { element, toast } from "../pages/notices.js";
 import { explain, send } from "../pages/requests.js";
+import { showTimes } from "../pages/times.js";
 
 const TYPING_MILLISECONDS = 150;
 
@@ -18,6 +19,7 @@ async function open(button) {
     return toast(explain(xhr), { isProblem: true });
   }
   htmx.swap(picker, xhr.responseText, { swapStyle: "innerHTML", settleDelay: 0 });
+  showTimes(picker);
   listen(picker, (names) => {
     picker.close();
     const field = document.getElementById(button.dataset.input);

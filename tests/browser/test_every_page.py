@@ -4,6 +4,7 @@ import pytest
 
 from tests.jobs.composer.ondemand.job_composer import JobComposer
 from tests.support.browser.page_checks import PageChecker
+from tests.support.modules import usual_tree
 
 DIALOG = "dialog h2"
 FAIL_IF_WARM = 'assert os.environ["temperature"] == "300", "It boils."'
@@ -64,6 +65,7 @@ def my_jobs(tour, jobs):
     tour.go(f"{draft}options/", "#command")
     tour.go(f"{draft}files/", "#script-warnings .icon", ".ace_directive")
     tour.open_dialog("Delete")
+    tour.open_dialog("Load a module", "#module-list")
     tour.go(failed, "#last-errors")
     tour.go(f"{failed}runs/", "#run-1")
     tour.go(f"{failed}runs/1/", "#timeline")
@@ -124,6 +126,7 @@ def clusters_and_tokens(tour):
     tour.go("clusters/oakley/", "#usage-and-quota h2", ".chart")
     tour.go("clusters/oakley/nodes/node01/", "#jobs-now table")
     tour.go("clusters/oakley/report/", "#use table")
+    tour.go("clusters/oakley/software/", "#modules")
     tour.go("tokens/", "table")
     tour.open_dialog("New token")
 
@@ -135,6 +138,8 @@ def test_every_page(portal, slurm, open_page):
     broken = portal.home / "jobdeck/templates/broken"
     broken.mkdir(parents=True)
     (broken / "manifest.yml").write_text("name: [")
+    modules = usual_tree(portal.home / "modules")
+    (portal.home / ".bash_profile").write_text(modules.profile())
     tour = Tour(open_page("about:blank"), portal)
     empty_pages(tour)
 

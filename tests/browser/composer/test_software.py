@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from tests.support.browser.chromium import sideways_overflow
 from tests.support.browser.page_checks import PHONE
 from tests.support.modules import usual_tree
+from tests.support.waiting import wait_for
 
 HEADER = "#!/bin/bash\n#SBATCH --time=5\n\n# Memory\n#SBATCH --mem=10M\n"
 # A form's field, for which the editor's button is then pressed.
@@ -33,10 +34,14 @@ def test_modules_are_picked_by_keyboard_on_a_phone(portal, visit, job, tmp_path)
     search.fill("large data")
     search.press("Enter")
     expect(page.locator("#editor textarea")).to_be_focused()
+
+    page.keyboard.press("Control+Home")
+    button.press("Enter")
+    page.locator("[data-modules='python/3.9.1']").click()
     page.keyboard.press("Control+s")
-    expect(page.locator("#save-state")).to_have_text("Saved")
-    line = "module load gcc/12.2 openmpi/4.1 hdf5/1.14"
-    assert script.read_text() == f"{HEADER}{line}\necho hello\n"
+    wait_for(lambda: "python" in script.read_text())
+    loads = "module load gcc/12.2 openmpi/4.1 hdf5/1.14\nmodule load python/3.9.1\n"
+    assert script.read_text() == f"{HEADER}{loads}echo hello\n"
 
     page.evaluate(ADD_FIELD)
     button.press("Enter")

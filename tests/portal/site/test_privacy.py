@@ -14,6 +14,7 @@ from jobs.active.models import Action, QueueEntry
 from jobs.composer.job_templates import template_sources
 from jobs.composer.models import Job, Run, SharedFolder
 from jobs.composer.own_templates import saving
+from jobs.software.models import SoftwareSearch
 from jobs.terminal import closing
 from jobs.terminal.models import Terminal
 from portal.accounts.models import ApiToken
@@ -49,6 +50,8 @@ class AdasThings:
         self.template = saving.save_job(job, name="mine", notes=SECRET).id
         (ada.home / SECRET).mkdir(exist_ok=True)
         self.shared = template_sources.add_shared_folder(ada.user, "oakley", f"~/{SECRET}")
+        (ada.home / f"{SECRET}.sif").touch()
+        ada.browser.get("/clusters/oakley/software/")
         self.job = ada.wait_for_state(ada.submit(job), "running")
         self.log = Path(job.directory, f"slurm-{self.job.current_run.scheduler_id}.out")
         ada.poll_until(lambda: self.log.exists() and SECRET in self.log.read_text())
@@ -79,6 +82,7 @@ class AdasThings:
         }
         wide = f"scope=all&key={key}&open={key}&template={self.template}&save"
         wide += f"&ticked={key}&ticked={job.pk}&control=stop&entry={key}&id={self.terminal}"
+        wide += "&show=environments"
         form = {"name": "taken", "cluster": "oakley", "template": self.template, "days": 7}
         form |= {"files": "on", "stop": "", "path": job.directory, "way": "copy"}
         form |= {"confirm": "yes", "keys": key}
@@ -107,6 +111,7 @@ class AdasThings:
             list(Run.objects.values()),
             list(Terminal.objects.filter(owner=self.ada.user).values("name", "closed_at")),
             list(SharedFolder.objects.filter(user=self.ada.user).values()),
+            list(SoftwareSearch.objects.filter(user=self.ada.user).values("ended_at")),
             list(Action.objects.exclude(status="skipped").values()),
             list(self.ada.user.api_tokens.values("name", "digest", "expires_at")),
         ]
@@ -177,6 +182,7 @@ def test_the_walk_finds_adas_things_when_ada_takes_it(things):
         "/active/",
         "/tokens/",
         "/terminal/",
+        "/clusters/oakley/software/",
         f"/jobs/{job.pk}/files/raw/",
         f"/jobs/{job.pk}/runs/1/tail/",
         f"/active/oakley/{job.current_run.scheduler_id}/",

@@ -65,7 +65,7 @@ def my_jobs(tour, jobs):
     tour.go(f"{draft}options/", "#command")
     tour.go(f"{draft}files/", "#script-warnings .icon", ".ace_directive")
     tour.open_dialog("Delete")
-    tour.open_dialog("Load a module", "#module-list")
+    tour.press("Load a module", "#module-list")
     tour.go(failed, "#last-errors")
     tour.go(f"{failed}runs/", "#run-1")
     tour.go(f"{failed}runs/1/", "#timeline")

@@ -28,6 +28,7 @@ from scheduler.workspace.folder import expand_home
 from scheduler.workspace.text_files import read_job_script
 
 FOLDER = "app-sessions"  # This is in the user's jobs directory.
+SECONDS_IN_MINUTE = 60
 
 
 def launch(user: User, cluster: Cluster, app: App, given: Answers) -> AppSession:
@@ -98,7 +99,7 @@ def _describe_job(
         values={k: v for k, v in values.items() if k not in declarations.STANDARD_NAMES},
         base_url=base_url,
         app_path=base_url if declared.keeps_base_url else "/",
-        idle_seconds=int(values["idle_minutes"]) * 60,
+        idle_seconds=int(values["idle_minutes"]) * SECONDS_IN_MINUTE,
         busy_path=declared.busy_path,
         busy_text=declared.busy_text,
     )

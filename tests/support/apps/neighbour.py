@@ -14,7 +14,8 @@ for place in json.loads(sys.argv[1]):
         try:
             client.settimeout(30)
             client.connect(place if isinstance(place, str) else ("127.0.0.1", place))
-            client.sendall(b"GET / HTTP/1.0\\r\\nHost: localhost\\r\\nAccept: text/html\\r\\n\\r\\n")
+            client.sendall(b"GET / HTTP/1.0\\r\\nHost: localhost\\r\\n")
+            client.sendall(b"Accept: text/html\\r\\n\\r\\n")
             client.shutdown(socket.SHUT_WR)
             answers[place] = client.makefile("rb").read(300).decode("latin-1")
         except OSError:

@@ -1,0 +1,187 @@
+"""A session from its launch to its end, on the built-in queue."""
+
+import socket
+from datetime import timedelta
+from pathlib import Path
+
+import psutil
+import pytest
+from django.core import mail
+from django.utils import timezone
+
+from jobs.composer.models import Run
+from jobs.interactive.models import Notice
+from jobs.interactive.sessions import launching, notices
+from scheduler.app_host import job_files
+from tests.support.apps.echo_app import ECHO
+from tests.support.apps.neighbour import processes_of
+from tests.support.session.requirements import need_tool
+from tests.support.system.file_systems import fill, small_disk
+from tests.support.waiting import wait_for
+
+WITH_TOKEN = f'export TOKEN=$(cat "$token_file"); echo "Go to /?token=$TOKEN"; {ECHO}'
+
+
+def told(jobdeck):
+    return [each["title"] for each in jobdeck.htmx.post("/apps/notices/").json()["ended"]]
+
+
+def test_script_gets_the_values_as_text_in_the_chosen_place_on_python_3_6(
+    apps, jobdeck, monkeypatch
+):
+    monkeypatch.setattr(job_files, "PYTHONS", (need_tool("conda/bin/python3.6"),))
+    place = jobdeck.home / "Müller's $(data)"
+    (place / "env/bin").mkdir(parents=True)
+    (jobdeck.home / ".bash_profile").write_text("echo Welcome; cd /; export XDG_RUNTIME_DIR=/gone")
+    apps.install(more="parameters: {title: {}}", app="{listen: port}")
+    title = "\"; touch ~/run; '温度' $HOME"
+
+    session = apps.launch(title=title, directory=str(place), environment=f"{place}/env").ready()
+
+    with session.client() as app:
+        seen = app.get("").json()["variables"]
+    assert (seen["title"], seen["PWD"], seen["VIRTUAL_ENV"]) == (title, str(place), f"{place}/env")
+    assert "python3.6" in processes_of(session)[0].exe()
+    assert Path(seen["XDG_RUNTIME_DIR"]).stat().st_mode & 0o777 == 0o700
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.1", seen["port"]))
+    assert "touch" not in Run.objects.get().script_text
+
+    job_id = session.job["id"]
+    assert jobdeck.call("GET", "jobs")["count"] == 0
+    assert "Launch it again from Apps" in jobdeck.request("POST", "jobs", {"copy_of": job_id}).text
+    processes = processes_of(session)
+    apps.api.delete(f"app-sessions/{session.id}")
+    assert session.wait_for("ended")["problem"] == ""
+    wait_for(lambda: not Path(seen["XDG_RUNTIME_DIR"]).exists())
+    assert not psutil.wait_procs(processes, 60)[1]
+    assert apps.api.delete(f"app-sessions/{session.id}").status_code == 204
+    assert "Launch it again from Apps" in jobdeck.request("POST", f"jobs/{job_id}/submit").text
+
+    directory = session.directory
+    assert str(directory) in jobdeck.read(f"/apps/sessions/{session.id}/delete/")
+    jobdeck.htmx.post(f"/apps/sessions/{session.id}/delete/")
+    assert (directory.exists(), place.exists()) == (False, True)
+    assert jobdeck.call("GET", "app-sessions")["count"] == 0
+
+
+@pytest.mark.parametrize(
+    ("script", "app", "values", "cause"),
+    [
+        (
+            "echo Oh dear >&2; exit 3",
+            "{listen: socket}",
+            {},
+            "before it was ready, with exit code 3",
+        ),
+        ("fail 'No licence is free.'", "{listen: socket}", {}, "No licence is free."),
+        ("kill -KILL $$", "{listen: socket}", {}, "ran out of memory"),
+        (
+            ECHO,
+            "{listen: socket, program: jupyter-lab}",
+            {"environment": "/usr"},
+            "lacks bin/jupyter-lab",
+        ),
+        (ECHO, "{listen: socket}", {"environment": "gone"}, "has no environment or image at /"),
+        (ECHO, "{listen: socket}", {"modules": "python/3"}, "python/3 cannot be loaded"),
+        (ECHO, "{listen: token}", {}, "other users of the node could use it"),
+    ],
+    ids=["exit", "fail", "killed", "no program", "no environment", "no module", "open port"],
+)
+def test_failed_start_names_its_cause(script, app, values, cause, apps, jobdeck):
+    apps.install(script=script, app=app)
+
+    session = apps.launch(**values)
+
+    assert cause in session.wait_for("failed")["problem"]
+    assert cause in apps.card(session)
+    assert ("Oh dear" in apps.card(session)) == ("Oh dear" in script)
+    assert told(jobdeck) == ["Echo has failed"]
+
+
+def test_full_home_is_named_at_the_start_and_at_the_launch(apps, jobdeck):
+    apps.install()
+    with small_disk(jobdeck.home / "jobdeck/app-sessions", 2) as disk:
+        blocker = jobdeck.submit(jobdeck.new_job("#SBATCH -c 4\nsleep 600"))
+        jobdeck.wait_for_state(blocker, "running")
+        session = apps.launch()
+        jobdeck.poll_until(lambda: "are in use" in apps.card(session))
+        fill(disk / "filler")
+
+        jobdeck.call("POST", f"jobs/{blocker.pk}/stop")
+
+        assert "quota is full" in session.wait_for("failed")["problem"]
+        assert apps.api.post("app-sessions", json={"app": "local:echo"}).status_code == 507
+
+
+def test_token_stays_out_of_the_log_and_a_taken_port_is_left_for_another(apps, jobdeck):
+    wait = "if [[ ! -e ~/port ]]; then echo $port >~/port.new; mv ~/port{.new,}; sleep 600; fi"
+    apps.install(script=f"{wait}; {WITH_TOKEN}", app="{listen: token}")
+    session = apps.launch()
+    jobdeck.poll_until((jobdeck.home / "port").exists)
+
+    with socket.create_server(("127.0.0.1", int((jobdeck.home / "port").read_text()))) as stranger:
+        with session.ready().client() as app:
+            assert app.get("").json()["variables"]["TOKEN"] == session.status["token"]
+        stranger.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            while not stranger.accept()[0].recv(100):
+                pass
+    assert "Go to /?token=(hidden)" in session.log
+
+
+def test_idle_session_is_stopped_but_not_while_it_computes_or_says_it_is_busy(apps, monkeypatch):
+    monkeypatch.setattr(launching, "SECONDS_IN_MINUTE", 2)
+    busy = "{listen: socket, busy_path: /, busy_text: working}"
+    apps.install("computing", script=f"(setsid sh -c 'while :; do :; done' &); {ECHO}")
+    apps.install("busy", script=f"state=working {ECHO}", app=busy)
+    apps.install("idle", script=f"state=resting {ECHO}", app=busy)
+    working = [apps.launch(name, idle_minutes=1).ready() for name in ("busy", "computing")]
+    idle = apps.launch("idle", idle_minutes=2)
+
+    idle.wait_for("ended")
+
+    assert "It was stopped after it had been idle for 2m" in apps.card(idle)
+    assert [each.show()["state"] for each in working] == ["ready", "ready"]
+    (spinning,) = [each for each in processes_of(working[1]) if each.name() == "sh"]
+    spinning.kill()
+    working[1].wait_for("ended")
+
+
+def test_owner_is_told_once_when_it_is_ready_and_before_its_limit(apps, jobdeck, settings):
+    settings.MAIL_DOMAIN = "example.edu"
+    apps.ready()
+    notices.recover()
+    assert (told(jobdeck), told(jobdeck)) == (["Echo is ready"], [])
+
+    Run.objects.update(started_at=timezone.now() - timedelta(minutes=20, seconds=1))
+    notices.recover()
+    notices.recover()
+    jobdeck.work()
+    assert not mail.outbox
+    Notice.objects.update(mail_after=timezone.now())
+    notices.recover()
+    jobdeck.work()
+
+    assert [each.subject for each in mail.outbox] == ["Echo has 10m left"]
+    assert told(jobdeck) == []
+
+
+def test_requeued_session_waits_and_then_opens_at_its_new_place(apps, jobdeck):
+    session = apps.ready()
+    with session.client() as app:
+        first = app.get("").json()["variables"]["socket"]
+        job_id = session.job["scheduler_id"]
+        blocker = jobdeck.submit(jobdeck.new_job("#SBATCH -c 4\nsleep 600"))
+        jobdeck.call("POST", "actions", {"action": "requeue", "ids": job_id})
+        jobdeck.wait_for_state(blocker, "running")
+        session.wait_for("queued")
+        assert "are in use" in apps.card(session)
+
+        jobdeck.call("POST", f"jobs/{blocker.pk}/stop")
+        session.ready()
+
+        assert (
+            wait_for(lambda: (x := app.get("")).is_success and x).json()["variables"]["socket"]
+            != first
+        )

@@ -73,6 +73,7 @@ nav:
           - researchers/how-to/software.md
           - researchers/how-to/run-a-job.md
           - researchers/how-to/terminal.md
+          - researchers/how-to/apps.md
           - researchers/how-to/troubleshoot.md
           - researchers/how-to/usage-graphs.md
           - researchers/how-to/sweeps.md
@@ -84,6 +85,7 @@ nav:
           - researchers/how-to/clusters.md
           - researchers/how-to/save-a-template.md
           - researchers/how-to/write-a-template.md
+          - researchers/how-to/own-apps.md
           - researchers/how-to/import-from-ondemand.md
           - researchers/how-to/use-the-api.md
       - Reference:
@@ -106,6 +108,7 @@ nav:
           - admins/sign-in.md
           - admins/job-visibility.md
           - admins/terminals.md
+          - admins/apps.md
           - admins/usage-sources.md
           - admins/prometheus.md
           - admins/email.md
@@ -143,6 +146,7 @@ nav:
       - contributors/background-work.md
       - contributors/architecture.md
       - contributors/terminals.md
+      - contributors/apps.md
       - contributors/adding-a-scheduler.md
       - contributors/testing.md
       - contributors/faults.md

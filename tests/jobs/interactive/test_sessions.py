@@ -1,6 +1,7 @@
 """A session from its launch to its end, on the built-in queue."""
 
 import socket
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
@@ -124,9 +125,10 @@ def test_token_stays_out_of_the_log_and_a_taken_port_is_left_for_another(apps, j
         with session.ready().client() as app:
             assert app.get("").json()["variables"]["TOKEN"] == session.status["token"]
         stranger.setblocking(False)
-        with pytest.raises(BlockingIOError):
-            while not stranger.accept()[0].recv(100):
-                pass
+        with suppress(BlockingIOError):
+            while True:
+                with stranger.accept()[0] as connection:
+                    assert connection.recv(100) == b""
     assert "Go to /?token=(hidden)" in session.log
 
 

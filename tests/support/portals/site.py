@@ -83,6 +83,7 @@ class Site(ExitStack):
         clusters=None,
         workers=2,
         may_fork=True,
+        apps_host="",
     ):
         super().__init__()
         self._clusters = clusters or (
@@ -91,7 +92,7 @@ class Site(ExitStack):
         self._worker_count, self._may_fork = workers, may_fork
         self.root, self.slurm, self.postgres = root, slurm, postgres
         self._sign_in, self._prefix, self._asks, self._changes = sign_in, prefix, asks, env or {}
-        self._apis = {}
+        self._apis, self._apps_host = {}, apps_host
 
     def start(self):
         root, port, redis_port = self.root, free_port(), free_port()
@@ -107,6 +108,7 @@ class Site(ExitStack):
             root,
             self.sshd,
             JOBDECK_URL=self.address,
+            JOBDECK_APPS_URL=self._apps_host and f"https://{self._apps_host}:{port}",
             JOBDECK_SIGN_IN=self._sign_in,
             DATABASE_URL=self.postgres.url(self.postgres.new_database()),
             REDIS_URL=f"redis://127.0.0.1:{redis_port}/0",

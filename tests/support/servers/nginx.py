@@ -14,7 +14,8 @@ PROXY_ADDRESS = "127.0.0.2"  # nginx's, so that a test's own requests come from 
 class Nginx(Process):
     """With deploy/nginx.conf. `passwords` makes it sign users in, and name them in the header.
 
-    `changes` maps other texts in that file to what replaces them.
+    `changes` maps other texts in that file to what replaces them. It also serves apps at
+    apps.localhost and below, with deploy/nginx-apps.conf.
     """
 
     def __init__(self, directory, port, upstream_port, prefix, passwords=None, changes=None):
@@ -39,6 +40,14 @@ class Nginx(Process):
                 "X-Remote-User $remote_user; auth_basic site; auth_basic_user_file users;"
             )
         server = replaced((REPOSITORY / "deploy/nginx.conf").read_text(), changes)
+        apps = {
+            "listen 443": f"listen 127.0.0.1:{port}",
+            "server_name *.apps.example.edu": "server_name .apps.localhost",
+            "/etc/ssl/certs/apps.example.edu.pem": str(self.certificate),
+            "/etc/ssl/private/apps.example.edu.key": str(key),
+            "127.0.0.1:8642;": changes["127.0.0.1:8642;"],
+        }
+        server += replaced((REPOSITORY / "deploy/nginx-apps.conf").read_text(), apps)
         kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
         scratch = "".join(f"{kind}_temp_path {kind};" for kind in kinds)
         (directory / "nginx.conf").write_text(

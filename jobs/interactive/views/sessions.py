@@ -30,7 +30,7 @@ from jobs.pages.responses import UserRequest, done, go_to, is_from_script, page_
 from scheduler.workspace.copying import measure
 
 EARLIER_ON_PAGE = 10
-ENDED_CARDS = 2
+ENDED_CARDS = 1
 CARD_KEPT_FOR = timedelta(hours=1)
 
 
@@ -49,7 +49,7 @@ def earlier(request: UserRequest) -> HttpResponse:
 
 
 def _with_cards(user: User) -> list[AppSession]:
-    """Return the sessions that are under way, and those that have lately ended."""
+    """Return the sessions that are under way, and the last that has lately ended."""
     own = selectors.sessions_of(user)
     lately = own.exclude(outcome="").filter(job__updated_at__gt=timezone.now() - CARD_KEPT_FOR)
     shown = {*selectors.active_among(own), *lately.order_by("-job__updated_at")[:ENDED_CARDS]}

@@ -27,7 +27,8 @@ def enter(client, browser, path=""):
     """Go from the app's host to the portal and back, as a browser does. Return the last answer."""
     to_portal = client.get(path, headers=NAVIGATION)
     assert to_portal.status_code == 307
-    back = browser.get(to_portal.headers["Location"])
+    location = to_portal.headers["Location"]
+    back = browser.get(location, headers={"Host": urlsplit(location).netloc})
     if back.status_code != 302:
         return back
     return client.get(f".jobdeck/enter?{urlsplit(back.url).query}", headers=NAVIGATION)

@@ -170,7 +170,8 @@ def test_owner_is_told_once_when_it_is_ready_and_before_its_limit(apps, jobdeck,
 
 
 def test_requeued_session_waits_and_then_opens_at_its_new_place(apps, jobdeck):
-    session = apps.ready()
+    apps.install()
+    session = apps.launch(options={"priority": -10}).ready()
     with session.client() as app:
         first = app.get("").json()["variables"]["socket"]
         job_id = session.job["scheduler_id"]

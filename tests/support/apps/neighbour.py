@@ -5,21 +5,32 @@ import subprocess
 
 import psutil
 
-# It prints what each of the session's ports and sockets answers to a request for the first page.
-TRY_ALL = """
+# It prints what each place answers to HTTP, or to ZeroMQ's greeting if that is what listens there.
+TRY_ALL = r"""
 import json, socket, sys
-answers = {}
-for place in json.loads(sys.argv[1]):
+HTTP = b"GET / HTTP/1.0\r\nHost: localhost\r\nAccept: text/html\r\n\r\n"
+ZEROMQ = b"\xff" + bytes(8) + b"\x7f\3\0NULL" + bytes(48)
+ZEROMQ += b"\4\x1a\5READY\13Socket-Type\0\0\0\4PUSH"
+
+def ask(place, request, size):
+    answer = b""
     with socket.socket(socket.AF_UNIX if isinstance(place, str) else socket.AF_INET) as client:
         try:
             client.settimeout(30)
             client.connect(place if isinstance(place, str) else ("127.0.0.1", place))
-            client.sendall(b"GET / HTTP/1.0\\r\\nHost: localhost\\r\\n")
-            client.sendall(b"Accept: text/html\\r\\n\\r\\n")
-            client.shutdown(socket.SHUT_WR)
-            answers[place] = client.makefile("rb").read(300).decode("latin-1")
+            client.sendall(request)
+            while len(answer) < size and (piece := client.recv(size - len(answer))):
+                answer += piece
         except OSError:
-            answers[place] = ""
+            pass
+    return answer
+
+answers = {}
+for place in json.loads(sys.argv[1]):
+    answer = ask(place, HTTP, 300)
+    if len(answer) in (10, 11) and answer[0] == 255:
+        answer = b"ZeroMQ " + ask(place, ZEROMQ, 92)[88:]
+    answers[place] = answer.decode("latin-1")
 print(json.dumps(answers))
 """
 
@@ -57,8 +68,9 @@ def check_neighbour_gets_nothing(session, slurm):
     answers = json.loads(as_ben("python3", "-c", TRY_ALL, json.dumps(list(places))).stdout)
     assert len(answers.pop(str(status["port"]))) == 16  # The gateway's nonce, and nothing more.
     for place, answer in answers.items():
-        assert answer[9:12] in ("", "303", "401", "403"), (place, answer)
-        assert not answer.startswith(("RFB", "\xff")), f"VNC or ZeroMQ answers at {place}"
+        # A kernel's forks send their output to such a socket, which only receives, with a key.
+        is_refusal = answer in ("", "ZeroMQ PULL") or answer[9:12] in ("303", "401", "403")
+        assert is_refusal, (place, answer)
 
     assert as_ben("ls", str(session.directory)).returncode != 0
     seen = (

@@ -111,9 +111,8 @@ class _Exchange:
         with suppress(OSError, h11.RemoteProtocolError):
             while isinstance(event := await self._next_event(), h11.Data):
                 await send({"type": "http.response.body", "body": event.data, "more_body": True})
-                await asyncio.sleep(
-                    0
-                )  # A fast download never has to wait, and would hold the loop.
+                # A fast download never has to wait, and would hold the loop.
+                await asyncio.sleep(0)
             await send({"type": "http.response.body"})
 
     async def _next_event(self) -> object:

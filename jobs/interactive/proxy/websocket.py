@@ -17,6 +17,8 @@ from scheduler.model.errors import Unreachable
 
 MAX_MESSAGE_BYTES = 64 * 1024**2
 HANDSHAKE_SECONDS = 120  # Jupyter answers only once its kernel has.
+# The portal has checked the origin. Many apps would refuse it, because they do not know their own.
+LEFT_OUT = (b"host", b"origin")
 
 
 async def forward(
@@ -33,7 +35,7 @@ async def forward(
             additional_headers=[
                 (name.decode(), value.decode("latin-1"))
                 for name, value in headers
-                if name != b"host"
+                if name not in LEFT_OUT
             ],
             subprotocols=scope["subprotocols"] or None,
             user_agent_header=None,

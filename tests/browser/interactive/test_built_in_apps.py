@@ -136,8 +136,8 @@ def test_marimo_from_a_module_runs_a_notebook_and_demands_its_token(setting, por
     notebook = visit("apps/")
     notebook.goto(f"{session.url}?file=sums.py")
 
-    notebook.locator(".cm-content").first.click()
-    notebook.keyboard.press("Control+Enter")
+    notebook.locator(".cm-content").first.hover()
+    notebook.get_by_test_id("run-button").first.click()
     expect(notebook.get_by_text("answer 42")).to_be_visible()
     answers = check_neighbour_gets_nothing(session, slurm)
     assert any(each.startswith("HTTP/1.1 303") for each in answers.values())
@@ -173,6 +173,7 @@ def test_desktop_takes_keys_follows_the_window_and_shares_text(setting, portal, 
     desktop.get_by_text("Clipboard", exact=True).click()
     desktop.get_by_label("The desktop's clipboard").fill("Müller 温度")
     desktop.get_by_text("Clipboard", exact=True).click()
+    canvas.click(position={"x": 200, "y": 150})
     desktop.keyboard.type("xclip -o -sel c >~/pasted; printf back | xclip -sel c\n")
     expect(desktop.locator("#clipboard")).to_have_value("back")
     assert (setting.home / "pasted").read_text() == "Müller 温度"

@@ -92,7 +92,7 @@ def test_one_host_name_serves_each_session_below_a_path(site, open_page):
     seen = page.evaluate("fetch('/from/the/root').then((answer) => answer.json())")
     assert seen["path"] == "/from/the/root"
     assert "cookie" not in seen["headers"]
-    page.goto(jupyter.ready().url)
+    page.goto(f"{jupyter.ready().url}lab?reset")
     assert Notebook(page).run("6 * 7") == "42"
     jupyter.stop()
     echo.stop()

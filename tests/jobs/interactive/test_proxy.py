@@ -143,7 +143,8 @@ def test_only_the_owner_gets_in_and_only_from_the_apps_own_pages(apps, jobdeck):
             ("GET", {"Origin": sibling}),
         ]:
             assert browser.request(method, "", headers=headers).status_code == 403, headers
-        session.socket("any", {"Cookie": cookie, "Origin": own}).close()
+        with session.socket("any", {"Cookie": cookie, "Origin": own}) as socket:
+            assert socket.response.status_code == 101
         for headers in ({"Cookie": cookie, "Origin": sibling}, {"Cookie": cookie}):
             with pytest.raises(InvalidStatus, match="403"):
                 session.socket("any", headers)

@@ -170,12 +170,14 @@ def test_owner_is_told_once_when_it_is_ready_and_before_its_limit(apps, jobdeck,
 
 
 def test_requeued_session_waits_and_then_opens_at_its_new_place(apps, jobdeck):
-    apps.install()
-    session = apps.launch(options={"priority": -10}).ready()
+    blocker = jobdeck.submit(jobdeck.new_job("#SBATCH -c 4 --hold\nsleep 600"))
+    session = apps.ready()
     with session.client() as app:
         first = app.get("").json()["variables"]["socket"]
         job_id = session.job["scheduler_id"]
-        blocker = jobdeck.submit(jobdeck.new_job("#SBATCH -c 4\nsleep 600"))
+        release = {"action": "release", "ids": jobdeck.show(blocker)["scheduler_id"]}
+        jobdeck.call("POST", "actions", release)
+        jobdeck.wait_for_state(blocker, "queued")
         jobdeck.call("POST", "actions", {"action": "requeue", "ids": job_id})
         jobdeck.wait_for_state(blocker, "running")
         session.wait_for("queued")
@@ -184,7 +186,5 @@ def test_requeued_session_waits_and_then_opens_at_its_new_place(apps, jobdeck):
         jobdeck.call("POST", f"jobs/{blocker.pk}/stop")
         session.ready()
 
-        assert (
-            wait_for(lambda: (x := app.get("")).is_success and x).json()["variables"]["socket"]
-            != first
-        )
+        wait_for(lambda: app.get("").is_success)
+        assert app.get("").json()["variables"]["socket"] != first

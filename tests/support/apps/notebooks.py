@@ -1,6 +1,7 @@
 """Runs code in a session's Jupyter: in a notebook in the browser, or in a kernel by its API."""
 
 import json
+import re
 import uuid
 from contextlib import ExitStack, contextmanager
 
@@ -13,7 +14,8 @@ class Notebook:
     def __init__(self, page):
         self.page = page
         page.locator(".jp-LauncherCard[data-category=Notebook]").first.click()
-        self._wait_until("idle")
+        # The cell is made anew once the empty notebook has been loaded.
+        expect(page.locator("#jp-main-statusbar")).to_contain_text("| Idle")
 
     def run(self, code):
         """Run the code in the last cell, and return its output."""
@@ -23,7 +25,7 @@ class Notebook:
         self.page.keyboard.press("Shift+Enter")
         output = cell.locator(".jp-OutputArea-output")
         expect(output).not_to_be_empty()
-        self._wait_until("idle")
+        expect(cell.locator(".jp-InputPrompt")).to_have_text(re.compile(r"\d"))
         return output.inner_text().strip()
 
     @contextmanager
@@ -46,11 +48,6 @@ class Notebook:
         # A request that failed meanwhile leaves a dialog.
         for button in self.page.locator(".jp-Dialog").get_by_role("button", name="Close").all():
             button.click()
-        self._wait_until("idle")
-
-    def _wait_until(self, status):
-        indicator = self.page.locator(".jp-Notebook-ExecutionIndicator")
-        expect(indicator).to_have_attribute("data-status", status)
 
 
 class Kernel(ExitStack):

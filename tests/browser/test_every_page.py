@@ -3,6 +3,8 @@
 import pytest
 
 from tests.jobs.composer.ondemand.job_composer import JobComposer
+from tests.support.apps import echo_app
+from tests.support.apps.sessions import Session
 from tests.support.browser.page_checks import PageChecker
 from tests.support.modules import usual_tree
 
@@ -120,6 +122,13 @@ def terminals(tour):
     tour.inspect("#terminal-search", "#terminal-settings")
 
 
+def apps(tour):
+    echo_app.install(tour.portal.home / "jobdeck/templates", script='fail "No licence is free."')
+    Session.launch(tour.portal.api, "oakley:echo").wait_for("failed")
+    tour.go("apps/", ".session .notice", "#gallery h3")
+    tour.go("apps/launch/oakley/jupyter/", "text=Install JupyterLab")
+
+
 def clusters_and_tokens(tour):
     tour.go("clusters/", ".gauges")
     tour.open_dialog("Add a cluster")
@@ -164,6 +173,7 @@ def test_every_page(portal, slurm, open_page):
     templates_and_import(tour, jobs)
     queues(tour, jobs)
     terminals(tour)
+    apps(tour)
     clusters_and_tokens(tour)
 
     assert not tour.faults, "\n".join(tour.faults)

@@ -8,9 +8,11 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.screenshots.camera import Camera
+from tests.support.apps.sessions import Session
 from tests.support.browser.terminal_page import TerminalPage
 from tests.support.portals.site import site_cluster
 from tests.support.servers.sshd import PASSWORDS
+from tests.support.session.requirements import need_tool
 from tests.support.waiting import wait_for
 
 PROGRAM = Path(__file__).with_name("argon.py")
@@ -49,7 +51,10 @@ def site(slurm, jobs_dir, start_site):
     everyones = jobs_dir.parents[1] / "$USER" / jobs_dir.name
     extra = f'jobs_dir = "{everyones}"\nusage = {{ source = "srun", seconds = 3 }}'
     return start_site(
-        asks="password", workers=1, clusters=lambda sshd: site_cluster(sshd, slurm, extra=extra)
+        asks="password",
+        apps_host="*.apps.localhost",
+        workers=1,
+        clusters=lambda sshd: site_cluster(sshd, slurm, extra=extra),
     )
 
 
@@ -115,3 +120,22 @@ def test_a_terminal_in_an_interactive_job(site, page):
     for each in ada.call("GET", "terminals")["items"]:
         ada.call("DELETE", f"terminals/{each['id']}")
     expect(page.locator("#no-terminals")).to_be_visible()
+
+
+def test_a_notebook_that_is_ready(site, jobs_dir, page):
+    environment = jobs_dir.parent / ".virtualenvs/ml"
+    environment.parent.mkdir()
+    environment.symlink_to(need_tool("apps"))
+    try:
+        options = {"cores": 2, "memory_bytes": 4 * 1024**3, "time_limit_seconds": 4 * 3600}
+        session = Session.launch(
+            site.api("ada"), "jupyter", "", options, environment=str(environment)
+        )
+        page.set_viewport_size({"width": 1100, "height": 900})
+        page.goto(f"{site.address}/apps/")
+        Camera(page).take(
+            "apps", ".session a.primary", ".usage-now", "#gallery h3", down_to="#gallery"
+        )
+        session.stop()
+    finally:
+        shutil.rmtree(environment.parent)

@@ -96,10 +96,10 @@ class Host:
     def _enter_private_network(self) -> None:
         try:
             private_network.enter()
-        except OSError as error:
+        except OSError:  # The kernel's own words would mislead: “No space left on device”.
             raise Failed(
                 f"{self._name} was not started, because other users could reach its port: this "
-                f"node allows no private network ({error.strerror}). Have it listen on a socket."
+                "node allows no private network. Have it listen on a socket."
             ) from None
 
     def _start_app(self, endpoint: Endpoint) -> None:

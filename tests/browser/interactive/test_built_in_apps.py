@@ -136,9 +136,12 @@ def test_marimo_from_a_module_runs_a_notebook_and_demands_its_token(setting, por
     notebook = visit("apps/")
     notebook.goto(f"{session.url}?file=sums.py")
 
-    notebook.locator(".cm-content").first.hover()
-    notebook.get_by_test_id("run-button").first.click()
-    expect(notebook.get_by_text("answer 42")).to_be_visible()
+    def has_run():  # It shows its button before it has a kernel.
+        notebook.locator(".cm-content").first.hover()
+        notebook.get_by_test_id("run-button").first.click()
+        return notebook.get_by_text("answer 42").count()
+
+    wait_for(has_run)
     answers = check_neighbour_gets_nothing(session, slurm)
     assert any(each.startswith("HTTP/1.1 303") for each in answers.values())
     assert session.status["token"] not in notebook.content()

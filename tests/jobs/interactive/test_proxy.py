@@ -1,9 +1,11 @@
 """The proxy between a client and an app that tells what it has received."""
 
+import asyncio
 import hashlib
 import os
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 import httpx
@@ -14,10 +16,13 @@ from django.test import Client
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from jobs.clusters.connecting import connections
+from jobs.interactive.proxy.use import UseDetector
 from portal.accounts import tokens
 from portal.server import socket_connections
 from portal.server.apps import access
+from scheduler.app_host import routes, status
 from scheduler.relay import relays
+from scheduler.transports.local import LocalTransport
 from tests.support.waiting import wait_for
 
 NAVIGATION = {"Sec-Fetch-Dest": "document", "Sec-Fetch-Site": "cross-site"}
@@ -204,3 +209,49 @@ def test_program_that_takes_an_ended_sessions_port_is_sent_nothing_of_use(apps):
             "has ended. It was stopped."
             in wait_for(lambda: (x := app.get("")).status_code == 410 and x).text
         )
+
+
+def test_node_behind_a_firewall_is_reached_by_ssh_from_the_login_node(apps, jobdeck, compute_nodes):
+    directory = str(apps.ready().directory)
+    gateway = status.read(LocalTransport().files, directory).address
+    # Only ssh gets out of the login node's network.
+    ssh = jobdeck.home / "ssh"
+    leave = f"nsenter --net=/proc/{os.getpid()}/ns/net"
+    ssh.write_text(f'#!/bin/sh\n{compute_nodes.profile}exec {leave} ssh "$@"')
+    ssh.chmod(0o755)
+
+    class LoginNode(LocalTransport):
+        def open_bash(self):
+            bash = super().open_bash()
+            bash.sendall(f"PATH={jobdeck.home}:$PATH exec unshare --net bash --norc -s\n".encode())
+            return bash
+
+    login_node = LoginNode()
+    route = routes.find(login_node, replace(gateway, node="node77", addresses=()))
+
+    with asyncio.run(route.connect()) as app:
+        app.settimeout(60)
+        app.sendall(b"GET / HTTP/1.0\r\n\r\n")
+        assert app.recv(12) == b"HTTP/1.1 200"
+    assert route.relay is not relays.on_any_node(login_node)
+    relays.on_any_node(login_node).close()
+
+
+def test_open_tab_is_not_taken_for_use_but_a_persons_requests_are():
+    uses = []
+    detector = UseDetector(uses.append)
+
+    def ask(name, path, query=b"", method="GET", mode=b"cors"):
+        scope = {"method": method, "raw_path": path, "query_string": query}
+        detector.note_request(scope | {"headers": [(b"sec-fetch-mode", mode)]}, name)
+
+    ask("new page", b"/api/kernels", b"1767000000001")
+    ask("poll", b"/api/kernels", b"1767000009999")
+    ask("save", b"/api/kernels", b"1767000009999", method="PUT")
+    ask("reload", b"/api/kernels", b"1767000009999", mode=b"navigate")
+    detector.note_message(bytes(13), "keepalive")
+    detector.note_message("a", "key")
+    detector.note_vnc_message(b"\3\1", "next picture")
+    detector.note_vnc_message(b"\5\0", "pointer")
+
+    assert uses == ["new page", "save", "reload", "key", "pointer"]

@@ -1,6 +1,10 @@
 """A session from its launch to its end, on the built-in queue."""
 
+import os
+import re
 import socket
+import subprocess
+import sys
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
@@ -16,7 +20,7 @@ from jobs.interactive.sessions import launching, notices
 from scheduler.app_host import job_files
 from tests.support.apps.echo_app import ECHO
 from tests.support.apps.neighbour import processes_of
-from tests.support.session.requirements import need_tool
+from tests.support.session.requirements import need_program, need_tool
 from tests.support.system.file_systems import fill, small_disk
 from tests.support.waiting import wait_for
 
@@ -51,6 +55,8 @@ def test_script_gets_the_values_as_text_in_the_chosen_place_on_python_3_6(
     job_id = session.job["id"]
     assert jobdeck.call("GET", "jobs")["count"] == 0
     assert "Launch it again from Apps" in jobdeck.request("POST", "jobs", {"copy_of": job_id}).text
+    page = jobdeck.read(f"/jobs/{job_id}/output/")
+    assert ("Back to Apps" in page, "Copy Job" in page) == (True, False)
     processes = processes_of(session)
     apps.api.delete(f"app-sessions/{session.id}")
     assert session.wait_for("ended")["problem"] == ""
@@ -188,3 +194,37 @@ def test_requeued_session_waits_and_then_opens_at_its_new_place(apps, jobdeck):
 
         wait_for(lambda: app.get("").is_success)
         assert app.get("").json()["variables"]["socket"] != first
+
+
+def test_app_runs_in_an_apptainer_image(apps, jobdeck):
+    root, image = jobdeck.home / "root", jobdeck.home / "tools.sif"
+    programs = [need_program("bash"), need_program("busybox")]
+    libraries = re.findall(r"(/\S+) \(", subprocess.check_output(["ldd", *programs], text=True))
+    for folder in ("bin", "www"):
+        (root / folder).mkdir(parents=True)
+    subprocess.run(["cp", "--parents", "--dereference", *set(libraries), root], check=True)
+    subprocess.run(["cp", *programs, root / "bin"], check=True)
+    for name in ("sh", "head", "httpd"):
+        (root / "bin" / name).symlink_to("busybox")
+    (root / "www/index.html").write_text("only in the image")
+    path = f"{need_tool('apptainer/bin')}:{os.environ['PATH']}"
+    subprocess.run(["apptainer", "-q", "build", image, root], env={"PATH": path}, check=True)
+    (jobdeck.home / ".bash_profile").write_text(f"export PATH={path}")
+    apps.install(script="exec httpd -f -p $port -h /www", app="{listen: port, program: httpd}")
+
+    session = apps.launch(environment="~/tools.sif").ready()
+
+    with session.client() as app:
+        assert app.get("").text == "only in the image"
+
+
+def test_app_with_a_port_is_not_started_where_it_cannot_be_protected(apps, jobdeck, monkeypatch):
+    python = jobdeck.home / "python"
+    forbid = 'echo 0 >/proc/sys/user/max_user_namespaces && exec "$@"'
+    python.write_text(f"#!/bin/sh\nexec unshare -r sh -c '{forbid}' - {sys.executable} \"$@\"")
+    python.chmod(0o755)
+    monkeypatch.setattr(job_files, "PYTHONS", (str(python),))
+    apps.install(script="touch ~/started", app="{listen: port}")
+
+    assert "allows no private network" in apps.launch().wait_for("failed")["problem"]
+    assert not (jobdeck.home / "started").exists()

@@ -1,5 +1,6 @@
-"""The WebSocket step of `jobdeck check`, through real nginx."""
+"""The WebSocket and apps steps of `jobdeck check`, through real nginx."""
 
+import socket
 from contextlib import ExitStack
 
 import pytest
@@ -35,13 +36,13 @@ def port(settings, monkeypatch, tmp_path):
 def check_through(port, settings, tmp_path):
     """Takes the options of `Nginx`, and returns the step's verdict and its words."""
 
-    def check(is_portal_up=True, **options):
+    def check(is_portal_up=True, step=0, **options):
         with ExitStack() as servers:
             upstream = servers.enter_context(ThreadedServer(pytest.fail))
             servers.enter_context(Nginx(tmp_path, port, upstream.port, "/jobdeck", **options))
             if not is_portal_up:
                 upstream.close()
-            finding = proxy_check.try_websocket(settings.SITE)
+            finding = proxy_check.try_proxy(settings.SITE)[step]
         verdict = "skip" if finding.is_skipped else "ok" if finding.ok else "FAIL"
         assert finding.ok == (verdict != "FAIL")
         return verdict, f"{finding.message}\n{finding.advice}"
@@ -69,7 +70,30 @@ def test_verdict(check_through, options, verdict, words):
 
 
 def test_step_is_skipped_before_there_is_a_proxy(port, settings):
-    finding = proxy_check.try_websocket(settings.SITE)
+    finding, apps = proxy_check.try_proxy(settings.SITE)
 
     assert (finding.ok, finding.is_skipped) == (True, True)
     assert "does not answer from here" in finding.message
+    assert (apps.is_skipped, "JOBDECK_APPS_URL is not set" in apps.message) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("host", "has_proxy", "verdict", "words"),
+    [
+        ("*.apps.localhost", True, "ok", "passes through the proxy"),
+        ("apps.localhost", True, "ok", "passes through the proxy"),
+        ("apps.localhost", False, "FAIL", "as in deploy/nginx-apps.conf"),
+    ],
+)
+def test_address_of_apps(
+    check_through, port, settings, monkeypatch, tmp_path, host, has_proxy, verdict, words
+):
+    monkeypatch.setenv("JOBDECK_APPS_URL", f"https://{host}:{port if has_proxy else free_port()}")
+    settings.SITE = site_variables.from_environment(tmp_path)
+    look_up = socket.getaddrinfo
+    monkeypatch.setattr(socket, "getaddrinfo", lambda _, *rest: look_up("127.0.0.1", *rest))
+
+    found, said = check_through(step=1)
+
+    assert found == verdict, said
+    assert words in said

@@ -14,10 +14,13 @@ from jobs.active.models import Action, QueueEntry
 from jobs.composer.job_templates import template_sources
 from jobs.composer.models import Job, Run, SharedFolder
 from jobs.composer.own_templates import saving
+from jobs.interactive.models import AppSession, Preset
+from jobs.interactive.sessions import checking
 from jobs.software.models import SoftwareSearch
 from jobs.terminal import closing
 from jobs.terminal.models import Terminal
 from portal.accounts.models import ApiToken
+from tests.support.apps import echo_app
 
 SECRET = "xyzzy"  # in every text of ada's, and in no request
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
@@ -43,6 +46,7 @@ def addresses(values):
 
 class AdasThings:
     def __init__(self, jobdeck_site):
+        jobdeck_site.set_environment(JOBDECK_APPS_URL="https://apps.localhost")
         jobdeck_site.configure_cluster('visibility = "own"')
         self.ada = ada = jobdeck_site.member("ada")
         job = ada.new_job(f"echo {SECRET}; sleep 1000")
@@ -58,6 +62,11 @@ class AdasThings:
         self.operation = ada.call("POST", "actions", {"action": "hold", "ids": SECRET})["id"]
         self.terminal = ada.call("POST", "terminals", {"cluster": "oakley"})["id"]
         Terminal.objects.update(name=f"{SECRET} terminal")
+        echo_app.install_for_ada(ada.home, script=f"fail {SECRET}")
+        app = {"app": "oakley:echo", "cluster": "oakley"}
+        self.session = AppSession.objects.get(pk=ada.call("POST", "app-sessions", app)["id"])
+        Preset.objects.update(app="jupyter", name=f"{SECRET} preset")
+        ada.poll_until(lambda: checking.request_due() or AppSession.objects.get().outcome)
         ApiToken.objects.filter(user=ada.user).update(name=f"{SECRET} token")
 
     def requests(self):
@@ -65,7 +74,10 @@ class AdasThings:
         key = QueueEntry.objects.get(scheduler_id=scheduler_id).key
         values = {
             "job_id": [job.pk],
-            "id": dict.fromkeys([job.pk, scheduler_id, "oakley", self.terminal]),
+            "id": dict.fromkeys([job.pk, scheduler_id, "oakley", self.terminal, self.session.pk]),
+            "session_id": [self.session.pk],
+            "preset_id": [Preset.objects.get(owner=self.ada.user).pk],
+            "app_id": ["jupyter"],
             "terminal_id": [self.terminal],
             "number": [1],
             "template_id": [self.template],
@@ -76,13 +88,13 @@ class AdasThings:
             "action": ["stop", "suspend"],
             "operation_id": [self.operation],
             "path": ["job.sh"],
-            "key": [key],
+            "key": [key, self.session.key],
             "node_name": [job.current_run.nodes],
             "token_id": [self.ada.user.api_tokens.get().pk],
         }
         wide = f"scope=all&key={key}&open={key}&template={self.template}&save"
         wide += f"&ticked={key}&ticked={job.pk}&control=stop&entry={key}&id={self.terminal}"
-        wide += "&show=environments"
+        wide += f"&show=environments&session={self.session.pk}&preset={values['preset_id'][0]}"
         form = {"name": "taken", "cluster": "oakley", "template": self.template, "days": 7}
         form |= {"files": "on", "stop": "", "path": job.directory, "way": "copy"}
         form |= {"confirm": "yes", "keys": key}
@@ -109,6 +121,8 @@ class AdasThings:
             files,
             list(Job.objects.filter(owner=self.ada.user).values()),
             list(Run.objects.values()),
+            list(AppSession.objects.values("key", "outcome")),
+            list(Preset.objects.filter(owner=self.ada.user).values()),
             list(Terminal.objects.filter(owner=self.ada.user).values("name", "closed_at")),
             list(SharedFolder.objects.filter(user=self.ada.user).values()),
             list(SoftwareSearch.objects.filter(user=self.ada.user).values("ended_at")),
@@ -182,6 +196,9 @@ def test_the_walk_finds_adas_things_when_ada_takes_it(things):
         "/active/",
         "/tokens/",
         "/terminal/",
+        "/apps/",
+        "/apps/launch/oakley/jupyter/",
+        f"/api/v1/app-sessions/{things.session.pk}",
         "/clusters/oakley/software/",
         f"/jobs/{job.pk}/files/raw/",
         f"/jobs/{job.pk}/runs/1/tail/",
@@ -189,3 +206,13 @@ def test_the_walk_finds_adas_things_when_ada_takes_it(things):
         f"/api/v1/jobs/{job.pk}/files/job.sh",
         "/api/v1/queue",
     }
+
+
+def test_without_an_address_apps_tell_admins_what_to_set(jobdeck_site):
+    ben, admin = jobdeck_site.member("ben"), jobdeck_site.member("cy")
+
+    assert "JOBDECK_APPS_URL" in admin.read("/apps/")
+    assert "once the portal's admins have given them an address" in ben.read("/apps/")
+    refusal = ben.request("POST", "app-sessions", {"app": "jupyter", "cluster": "oakley"})
+    assert "no address for apps" in refusal.text
+    assert not Job.objects.exists()

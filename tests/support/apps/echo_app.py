@@ -1,6 +1,7 @@
 """Writes the templates of apps for tests."""
 
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -14,3 +15,8 @@ def install(templates, name="echo", script=ECHO, app="{listen: socket}", more=""
     (folder / "start.sh").write_text(f"#!/bin/bash\n{script}\n")
     shutil.copy(Path(__file__).with_name("echo_server.py"), folder)
     return folder
+
+
+def install_for_ada(home, **options):
+    install(home / "jobdeck/templates", **options)
+    subprocess.run(["chown", "--recursive", "ada", home / "jobdeck"], check=True)

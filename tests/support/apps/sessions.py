@@ -78,9 +78,11 @@ class Session:
         return httpx.Client(base_url=base_url, headers=headers, **LOOPBACK | {"verify": False})
 
     def socket(self, path, headers=None, **options):
-        """A WebSocket to the app of a personal portal, by default with the owner's token."""
+        """A WebSocket to the app, by default with the owner's token."""
         if headers is None:
             headers = {"Authorization": self.api.headers["Authorization"]}
+        if self._parts.scheme == "https":
+            options["ssl"] = httpx.create_ssl_context(verify=False)
         return connect(
             self.url.replace("http", "ws", 1) + path,
             sock=socket.create_connection(("127.0.0.1", self._parts.port)),

@@ -1,7 +1,6 @@
-"""Makes the files of one template from an app, or from one of its variants."""
+"""Makes the files of one template from an app."""
 
 import re
-import stat
 from dataclasses import dataclass
 from importlib.resources import files
 from shlex import quote
@@ -9,8 +8,14 @@ from typing import Any
 
 import yaml
 
-from jobs.interactive.ondemand import advice, description, erb, scripts, submit, yaml_tree
-from jobs.interactive.ondemand.app_directory import (
+from jobs.interactive.ondemand.manifest import description
+from jobs.interactive.ondemand.manifest.form import Form, attributes_of
+from jobs.interactive.ondemand.manifest.job_options import Options
+from jobs.interactive.ondemand.report import Location, Report, printable
+from jobs.interactive.ondemand.scripts import advice, first_commands, rewriting
+from jobs.interactive.ondemand.source import erb, yaml_tree
+from jobs.interactive.ondemand.source.app_directory import (
+    FORM_NAMES,
     MAX_CONVERTED_BYTES,
     MAX_TEXT_BYTES,
     AppDirectory,
@@ -19,16 +24,13 @@ from jobs.interactive.ondemand.app_directory import (
     as_bytes,
     as_text,
 )
-from jobs.interactive.ondemand.form import Form, attributes_of
-from jobs.interactive.ondemand.job_options import Options
-from jobs.interactive.ondemand.report import Location, Report, printable
-from jobs.interactive.ondemand.variants import FORM_NAMES, Variant
-from jobs.interactive.ondemand.yaml_tree import Node
+from jobs.interactive.ondemand.source.yaml_tree import Node
 from scheduler.model.errors import Refused, TooLarge
 
 MAX_MANIFEST_BYTES = 64 * 1024
 _STEPS = tuple(f"template/{each}.sh" for each in ("before", "script", "after", "clean"))
 _SHELL = re.compile(r"#!\s*\S*(?:/|/env\s+)(?:ba|da|k|z)?sh\b")
+_SITE_APPS = ("var", "www", "ood", "apps", "sys")
 _PAGES = re.compile(r"form\.js|(info|completed)\.(md|html)(\.erb)?")
 
 
@@ -40,11 +42,10 @@ class NewFile:
 
 
 class Conversion:
-    def __init__(self, app: AppDirectory, variant: Variant | None, report: Report) -> None:
-        self._app, self._variant, self._report = app, variant, report
+    def __init__(self, app: AppDirectory, report: Report) -> None:
+        self._app, self._report = app, report
         self._files: dict[str, NewFile] = {}
         self._with_ruby: list[str] = []
-        self._generators: list[str] = []  # These lines of the start script write files.
         self._sources: list[File] = []  # The manifest and the start script are made from these.
 
     def files(self, name: str) -> dict[str, NewFile]:
@@ -53,11 +54,10 @@ class Conversion:
         template = self._template_files()
         shell_scripts = self._shell_scripts(template)
         manifest = self._read(self._find("manifest.yml", "manifest.yml.erb"))
-        form, submit_files = self._form_and_submit_files()
-        job = Node(Location(str(self._app.path)))
-        for each in submit_files:
-            job = job.merged(self._read(each))
-        is_desktop = submit.is_desktop(job)
+        form = self._read(self._app.find(*FORM_NAMES))
+        submit_file = self._app.find("submit.yml", "submit.yml.erb")
+        job = self._read(submit_file)
+        is_desktop = first_commands.is_desktop(job)
 
         attributes = attributes_of(form, report)
         options = Options(attributes, report)
@@ -67,12 +67,10 @@ class Conversion:
             attributes,
             options,
             scripts="\n".join([*texts, _fields_in_environment(job)]),
-            submit="\n".join(_ruby_in(each) for each in submit_files),
+            submit=_ruby_in(submit_file) if submit_file else "",
             report=report,
         )
         keys: dict[str, Any] = {"name": name} | description.keys_of(manifest, form, report)
-        if self._variant and not form["title"].text:
-            keys["name"] += f": {printable(self._variant.name)}"
         if "host" in keys:
             fields.values.setdefault("context.cluster", keys["host"])
 
@@ -80,13 +78,14 @@ class Conversion:
             self._add(file, fields, is_script=file in shell_scripts, is_desktop=is_desktop)
         advice.suggest_built_in(shell_scripts, report)
         self._report_pages()
+        self._report_variants()
         keys |= {
             "script": "start.sh",
             "options": options.typed,
             "parameters": fields.parameters,
             "app": self._app_keys(manifest, form, is_desktop, texts),
         }
-        setup = [*fields.setup, *submit.setup_of(job, fields.values, report)]
+        setup = [*fields.setup, *first_commands.setup_of(job, fields.values, report)]
         self._add_own_files(keys, setup, is_desktop)
         return self._files
 
@@ -103,19 +102,6 @@ class Conversion:
             return Node(Location(str(self._app.path)))
         self._sources.append(file)
         return yaml_tree.read(file, self._report)
-
-    def _form_and_submit_files(self) -> tuple[Node, list[File]]:
-        form = self._read(self._app.find(*FORM_NAMES))
-        submit_files = [self._app.find("submit.yml", "submit.yml.erb")]
-        if self._variant:
-            own = self._read(self._variant.directory.find(self._variant.file_name))
-            form = form.merged(own) if own.keys else form
-        if name := form["submit"].plain(self._report):
-            named = self._variant.find_beside(name) if self._variant else self._app.find(name)
-            if named is None:
-                self._report.add(form["submit"].location, "This file is missing. Check `options`.")
-            submit_files.append(named)
-        return form, list(filter(None, submit_files))
 
     def _template_files(self) -> list[File]:
         found: dict[str, File] = {}
@@ -140,26 +126,43 @@ class Conversion:
 
     def _add(self, file: File, form: Form, *, is_script: bool, is_desktop: bool) -> None:
         name = file.name.removesuffix(".erb")
-        is_executable = bool(file.mode & stat.S_IXUSR) or name == "template/script.sh"
+        is_executable = file.is_executable or name == "template/script.sh"
+        owns_port = name == "template/before.sh" and not is_desktop
+        if name == "template/script.sh":
+            advice.explain_network(file, is_desktop, self._report)
+        text = (as_text(file.data()) or "") if file.size <= MAX_TEXT_BYTES else ""
+        unconverted = rewriting.BASE_URL.sub("", text) if is_script else text
+        advice.check_addresses(file, unconverted, self._report)
         if is_script:
-            converted = scripts.convert_script(
-                file, form.values, self._report, owns_port=not is_desktop
+            converted = rewriting.convert_script(
+                file, form.values, self._report, owns_port=owns_port
             )
         elif _is_erb(file):
-            converted = scripts.convert_data(file, form.values, self._report)
+            converted = rewriting.convert_data(file, form.values, self._report)
         else:
-            self._files[name] = NewFile(_copy_of(file), is_executable, _is_private(file))
+            # A program from Windows is mended, since its #! line would not work.
+            data = as_bytes(text) if text.startswith("#!") else file.data()
+            self._files[name] = NewFile(data, is_executable, file.is_private)
             return
-        advice.check_script(file, is_desktop, self._report)
-        if converted.is_generator:
-            target = f'"$app_dir"/{quote(name)}'
-            name = f"generators/{name.removeprefix('template/')}.sh"
-            self._generators.append(f'mkdir -p "$(dirname {target})"')
-            self._generators.append(f'bash "$app_dir"/{quote(name)} >{target}')
-            self._generators += [f"chmod +x {target}"] if is_executable else []
+        advice.check_script(file, self._report)
+        if owns_port:
+            advice.check_port(file, self._report)
         if converted.holds_ruby:
             self._with_ruby.append(name)
-        self._files[name] = NewFile(as_bytes(converted.text), is_executable, _is_private(file))
+        self._files[name] = NewFile(as_bytes(converted.text), is_executable, file.is_private)
+
+    def _report_variants(self) -> None:
+        """Report the forms that OnDemand lays over the app's own, and shows in its place."""
+        directories = [self._app.path / "local"]
+        path = self._app.path.absolute()
+        if path.parent.parts[-len(_SITE_APPS) :] == _SITE_APPS:
+            directories.append(path.parents[len(_SITE_APPS)] / "etc/ood/config/apps" / path.name)
+        for directory in directories:
+            for variant in [*directory.glob("*.yml"), *directory.glob("*.yml.erb")]:
+                self._report.add(
+                    Location(str(variant)),
+                    "This variant was left out. Copy the template, and make its changes there.",
+                )
 
     def _report_pages(self) -> None:
         for name in self._app.names_in("."):
@@ -172,21 +175,22 @@ class Conversion:
     def _app_keys(
         self, manifest: Node, form: Node, is_desktop: bool, texts: list[str]
     ) -> dict[str, str]:
+        # The private network keeps the node's other users out, whatever the scripts listen on.
+        keys = {"listen": "port"}
         if is_desktop:
-            keys = {"listen": "socket", "desktop": "yes", "program": "Xvnc"}
+            keys |= {"desktop": "yes", "program": "Xvnc"}
         else:
-            keys = {"listen": "port"}
             if view := self._find("view.html.erb", "view.html"):
                 advice.check_view(view, self._report)
             # The Connect button shows which prefix the app was reached by. Its scripts may too.
             lines = (line for each in texts for _, line in advice.command_lines(each))
-            urls = (found[0] for line in lines for found in scripts.BASE_URL.finditer(line))
+            urls = (found[0] for line in lines for found in rewriting.BASE_URL.finditer(line))
             prefix = re.search(r"/r?node/", (view.text() if view else "") + " ".join(urls))
             if prefix and prefix[0] == "/node/":
                 keys["keeps_base_url"] = "yes"
         icon = self._find("icon.svg", "icon.png")
         if icon and (picture := description.picture_of(icon, self._report)):
-            self._files[icon.name] = NewFile(picture)
+            self._files[icon.name] = NewFile(picture, is_private=icon.is_private)
             keys["icon"] = icon.name
         elif name := description.named_icon(form.keys.get("icon", manifest["icon"]), self._report):
             keys["icon"] = name
@@ -207,10 +211,9 @@ class Conversion:
             "enter_staged_root",
             *(["start_desktop"] if is_desktop else []),
             *setup,
-            *self._generators,
             "run_app\n",
         ]
-        is_private = any(map(_is_private, self._sources))
+        is_private = any(each.is_private for each in self._sources)
         self._files |= {
             "manifest.yml": NewFile(manifest, is_private=is_private),
             "start.sh": NewFile(as_bytes("\n".join(start)), True, is_private),
@@ -220,10 +223,6 @@ class Conversion:
 
 def _is_erb(file: File) -> bool:
     return file.name.endswith(".erb")
-
-
-def _is_private(file: File) -> bool:
-    return not file.mode & stat.S_IROTH
 
 
 def _is_shell_script(file: File) -> bool:
@@ -237,14 +236,6 @@ def _is_shell_script(file: File) -> bool:
     # The first line may follow a preamble of Ruby.
     start = text.partition("%>")[2].lstrip()[:200] if text.startswith("<%") else text[:200]
     return bool(_SHELL.match(start)) if start.startswith("#!") else name.endswith((".sh", ".bash"))
-
-
-def _copy_of(file: File) -> bytes:
-    """Return a file's bytes, with Unix line ends and no byte-order mark if it is plain text."""
-    data = file.data()
-    text = as_text(data) if file.size <= MAX_TEXT_BYTES else None
-    is_plain = text is not None and not re.search("[\udc80-\udcff\ufffd]", text)
-    return as_bytes(text) if text is not None and is_plain else data
 
 
 def _ruby_in(file: File) -> str:

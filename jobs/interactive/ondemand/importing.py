@@ -7,19 +7,18 @@ import stat
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from importlib.resources import files as package_files
 from pathlib import Path
 
-from jobs.interactive.ondemand import variants
-from jobs.interactive.ondemand.app_directory import AppDirectory, entries
 from jobs.interactive.ondemand.conversion import Conversion, NewFile
 from jobs.interactive.ondemand.report import Location, Report, printable
-from jobs.interactive.ondemand.variants import FORM_NAMES, Variant
+from jobs.interactive.ondemand.source.app_directory import FORM_NAMES, AppDirectory, entries
 from scheduler.model.errors import ClusterError, Refused
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """What became of one app, or of one of its variants."""
+    """What became of one app."""
 
     source: Path
     template: Path
@@ -51,33 +50,32 @@ def import_apps(source: Path, templates: Path) -> Iterator[Outcome]:
             if path.is_dir() and not os.access(path, os.R_OK | os.X_OK):
                 yield Outcome(path, templates, problem="You may not read it.")
             continue
-        app = AppDirectory(path)
-        try:
-            found: list[Variant | None] = [*variants.of(app)] or [None]
-        except (ClusterError, OSError) as problem:
-            yield Outcome(path, templates, problem=str(problem))
-            continue
-        for variant in found:
-            yield _import(app, variant, templates)
+        yield _import(path, templates)
 
 
-def _import(app: AppDirectory, variant: Variant | None, templates: Path) -> Outcome:
-    app_name = Path(os.path.abspath(app.path)).name
-    name = f"{app_name}-{variant.name}" if variant else app_name
+def _import(source: Path, templates: Path) -> Outcome:
+    name = Path(os.path.abspath(source)).name
     target = templates / (re.sub(r"[^\w.-]+", "-", name).lstrip(".-")[:100] or "app")
-    source = variant.directory.path / variant.file_name if variant else app.path
     if os.path.lexists(target):
         return Outcome(source, target, existed=True)
     report = Report()
+    form = next(filter(os.path.lexists, (source / each for each in FORM_NAMES)))
+    whole_app = Location(str(form))
     try:
-        files = Conversion(app, variant, report).files(printable(app_name))
+        files = Conversion(AppDirectory(source), report).files(printable(name))
         # Sites give an app to one group by the mode of its directory.
-        is_private = not app.path.stat().st_mode & stat.S_IXOTH
+        is_private = not source.stat().st_mode & stat.S_IXOTH
         if is_private or any(each.is_private for each in files.values()):
             report.add(
-                Location(str(app.path)),
+                whole_app,
                 "Not everyone may read all of this app, so the same parts of the template are "
                 "yours alone. To share it, use chmod, in a folder of the right group.",
+            )
+        if (package_files("jobs.interactive.catalog") / "builtin" / target.name).is_dir():
+            report.add(
+                whole_app,
+                f"As a site's template, this hides the built-in app {target.name}. "
+                "Rename its directory to have both.",
             )
         _write(target, files, is_private)
     except (ClusterError, OSError) as problem:

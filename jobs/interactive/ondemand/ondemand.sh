@@ -60,11 +60,6 @@ source_helpers() {
 export -f session_port random_number port_used find_port wait_until_port_used create_passwd
 export -f clean_up source_helpers
 
-# This prints the version of a module that the user chose in the form's Modules.
-loaded_module() {
-    tr : '\n' <<<"${LOADEDMODULES:-}" | grep -i -m 1 -e "^$1/" -e "^$1\$" || echo "$1"
-}
-
 # This replaces a leading ~ or $HOME in the variable of that name.
 expand_home() {
     local jobdeck_home
@@ -87,23 +82,26 @@ enter_staged_root() {
         fail "This node cannot enter $staged_root."
 }
 
-# Any user of the node can connect to an X display, so it demands a cookie. The file is in
+# The X display demands a cookie, so it stays closed even with `listen: socket`. The file is in
 # Xauthority's format, for any host and display.
 start_desktop() {
-    local number
+    local number listen=(-rfbport -1 -rfbunixpath "${socket:-}")
+    # In a private network, the display needs no socket in /tmp, whose name another may have.
+    [[ $JOBDECK_SESSION_PORT ]] && listen=(-rfbport "$port" -localhost -nolisten unix -listen local)
     export XAUTHORITY=$private_dir/xauthority ICEAUTHORITY=$private_dir/iceauthority
     {
         printf '\377\377\0\0\0\0\0\22MIT-MAGIC-COOKIE-1\0\20'
         head -c 16 /dev/urandom
     } >"$XAUTHORITY"
     mkfifo "$private_dir/display"
-    Xvnc -displayfd 3 -auth "$XAUTHORITY" -nolisten tcp -rfbport -1 -rfbunixpath "$socket.new" \
+    Xvnc -displayfd 3 -auth "$XAUTHORITY" -nolisten tcp "${listen[@]}" \
         -SecurityTypes None -AlwaysShared -geometry 1280x800 -depth 24 -desktop "$HOSTNAME" \
         3>"$private_dir/display" &
     read -r number <"$private_dir/display" ||
         fail "Xvnc did not start. It must be TigerVNC 1.9 or later."
     export DISPLAY=:$number XDG_SESSION_TYPE=x11
     unset DBUS_SESSION_BUS_ADDRESS SESSION_MANAGER WAYLAND_DISPLAY
+    JOBDECK_SESSION_PORT= # The app's own scripts may use $port for something else.
 }
 
 run_app() {
@@ -131,10 +129,6 @@ run_app() {
         bash "$staged_root/script.sh" &
     fi
     SCRIPT_PID=$!
-    # A desktop is ready once its socket has this name.
-    if [[ ! $JOBDECK_SESSION_PORT && -e ${socket:-}.new ]]; then
-        mv "$socket.new" "$socket"
-    fi
     if [[ -e $staged_root/after.sh ]]; then
         source "$staged_root/after.sh"
     fi

@@ -31,8 +31,8 @@ class Report:
     def add(self, location: Location, text: str) -> None:
         self.notes.add(Note(location, text))
 
-    def add_ruby(self, location: Location, text: str) -> None:
-        """Note Ruby that stays in a file, where the start script finds it."""
+    def must_fix(self, location: Location, text: str) -> None:
+        """Note a fault that the start script looks for, so that mending it is enough."""
         self.notes.add(Note(location, text, stops_app=True))
 
     def refuse_start(self, location: Location, text: str) -> None:

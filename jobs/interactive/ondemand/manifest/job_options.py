@@ -4,9 +4,10 @@ import re
 import shlex
 from contextlib import suppress
 
-from jobs.interactive.ondemand import fields, yaml_tree
+from jobs.interactive.ondemand.manifest import fields
 from jobs.interactive.ondemand.report import Location, Report, excerpt
-from jobs.interactive.ondemand.yaml_tree import RUBY, Node
+from jobs.interactive.ondemand.source import yaml_tree
+from jobs.interactive.ondemand.source.yaml_tree import RUBY, Node
 from scheduler.notation import quantities
 
 # Each of these fields is one of the options that every app's form has.
@@ -26,18 +27,16 @@ _SCRIPT_KEYS = {
     "cores": "cores",
     "gpus_per_node": "gpus",
 }
+# These are Slurm's long flags. A short one, such as -N, means another thing to each scheduler.
 _FLAGS = {
-    **dict.fromkeys(("-N", "--nodes"), "nodes"),
-    **dict.fromkeys(("-c", "--cpus-per-task", "-n", "--ntasks", "--ntasks-per-node"), "cores"),
-    **dict.fromkeys(("-p", "--partition"), "queue"),
-    **dict.fromkeys(("-A", "--account"), "account"),
-    **dict.fromkeys(("-t", "--time"), "time_limit"),
-    **dict.fromkeys(("-G", "--gpus", "--gpus-per-node", "--gres"), "gpus"),
+    **dict.fromkeys(("--cpus-per-task", "--ntasks-per-node"), "cores"),
+    "--nodes": "nodes",
+    "--partition": "queue",
+    "--account": "account",
+    "--gpus-per-node": "gpus",
     "--mem": "memory",
     "--qos": "qos",
 }
-# Jobdeck sets these itself, and would not find the session's log or directory otherwise.
-_OWN_FLAGS = ("-o", "--output", "-e", "--error", "-J", "--job-name", "-D", "--chdir", "--array")
 _FIELD = re.compile(r"(\w+)(?:\.to_[is]|\.strip)*|(\w+)\.blank\? \? (\d+) : \2(?:\.to_i)?")
 _FORMS = {
     **dict.fromkeys(("queue", "account", "qos"), r"\S{1,200}"),
@@ -46,7 +45,6 @@ _FORMS = {
     "memory": r"[1-9][0-9]{0,5}[KMG]|[1-9][0-9]{0,2}T",
 }
 MAX_SECONDS = 365 * 86400
-MAX_ARGUMENTS_LENGTH = 4000
 
 
 class Options:
@@ -61,16 +59,16 @@ class Options:
 
     def _add_built_in(self, name: str, attribute: Node) -> None:
         option = BUILT_IN_FIELDS[name]
-        value = fields.default_of(attribute).plain(self._report)
+        value = fields.default_of(attribute).text
         if option == "time_limit":
             value = f"{value or 1}h"
         if not self._set(option, value):
             self._leave(attribute.location, value)
-        if attribute.text or {"max", "options"} & attribute.keys.keys():
+        if attribute.text or attribute.keys.keys() - {"value", "widget", "label"}:
             self._report.add(
                 attribute.location,
-                f"{name} is now the option `{option}`, which users set within the queue's limits. "
-                "Have the scheduler enforce a narrower limit.",
+                f"{name} is now the option `{option}`, and kept only its default. Users set it "
+                "within the queue's limits, so have the scheduler enforce any narrower one.",
             )
 
     def add_script(self, script: Node) -> None:
@@ -85,10 +83,8 @@ class Options:
     def _add_key(self, option: str, node: Node) -> None:
         text = node.scalar or ""
         if option == "time_limit":
-            if "bc_num_hours" in yaml_tree.with_tags(text):
-                return
             text += "s"
-        if not (node.is_empty or self._set_from_fields(option, text)):
+        if node.items or node.keys or not (node.is_empty or self._set_from_fields(option, text)):
             self._leave(node.location, node.scalar or option)
 
     def _add_native(self, native: Node) -> None:
@@ -113,37 +109,24 @@ class Options:
 
     def _add_argument(self, group: list[str]) -> bool:
         flag, value = re.split("[= ]|$", " ".join(group), maxsplit=1)
-        if option := _FLAGS.get(flag):
-            if flag == "--gres":
-                value = "1" if value == "gpu" else value.removeprefix("gpu:")
-            if option == "cores" and self.typed.get("cores", "1") != "1":
-                return value == "1"
-            if option == "memory" and not re.search("[KMGTkmgt][Bb]?$", value):
-                value += "M"
-            if self._set_from_fields(option, value, is_slurm=True):
-                return True
-        is_incomplete = not flag.startswith("-") or (option and not value)
-        if is_incomplete or flag in _OWN_FLAGS or any(map(RUBY.search, group)):
+        option = _FLAGS.get(flag)
+        if not (option and value) or option in self.typed:
             return False
-        arguments = f"{self.typed.get('arguments', '')} {shlex.join(group)}".strip()
-        if len(arguments) > MAX_ARGUMENTS_LENGTH or re.search("[“”‘’–—]", arguments):
-            return False
-        self.typed["arguments"] = arguments
-        return True
+        if option == "memory" and not re.search("[KMGTkmgt][Bb]?$", value):
+            value += "M"
+        return self._set_from_fields(option, value)
 
-    def _set_from_fields(self, option: str, text: str, is_slurm: bool = False) -> bool:
+    def _set_from_fields(self, option: str, text: str) -> bool:
         """Set an option to text in which Ruby only names fields, which have their defaults."""
         names = []
-        for placeholder in list(RUBY.finditer(text))[:3]:
+        for placeholder in list(RUBY.finditer(text)):
             named = _FIELD.fullmatch(yaml_tree.ruby_of(placeholder))
             if not named or (name := named[1] or named[2]) not in self._attributes:
                 return False
             default = fields.default_of(self._attributes[name]).text or named[3] or ""
             text = text.replace(placeholder[0], default)
             names.append(name)
-        if option == "time_limit" and is_slurm:
-            text = _slurm_time(text)
-        if RUBY.search(text) or not self._set(option, text):
+        if not self._set(option, text):
             return False
         self.replaced |= dict.fromkeys(names, option)
         return True
@@ -169,14 +152,3 @@ class Options:
             f"{excerpt(yaml_tree.with_tags(text))} was left out of the job's options. "
             "If the job needs it, set it below `options` in manifest.yml.",
         )
-
-
-def _slurm_time(text: str) -> str:
-    """Return one of Slurm's time limits in seconds, or the text itself if it is none."""
-    found = re.fullmatch(r"(?:([0-9]{1,4})-)?([0-9]{1,6}(?::[0-9]{1,2}){0,2})", text)
-    if not found:
-        return text
-    numbers = [int(each) for each in found[2].split(":")]
-    units = (3600, 60, 1) if found[1] or len(numbers) == 3 else (60, 1)
-    seconds = sum(number * unit for number, unit in zip(numbers, units, strict=False))
-    return f"{int(found[1] or 0) * 86400 + seconds}s"

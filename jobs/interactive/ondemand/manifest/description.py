@@ -2,13 +2,14 @@
 
 import re
 
-from jobs.interactive.ondemand import app_directory
-from jobs.interactive.ondemand.app_directory import File
 from jobs.interactive.ondemand.report import Report, excerpt
-from jobs.interactive.ondemand.yaml_tree import Node
+from jobs.interactive.ondemand.source import app_directory
+from jobs.interactive.ondemand.source.app_directory import File
+from jobs.interactive.ondemand.source.yaml_tree import Node
 
 MAX_ICON_BYTES = 256 * 1024
-MAX_NOTES_LENGTH = 10_000
+MANIFEST_KEYS = ("name", "description", "category", "subcategory", "icon", "role")
+FORM_KEYS = ("title", "description", "icon", "cluster", "form", "attributes", "cacheable")
 # These are Jobdeck's icons for the names from Font Awesome that apps commonly have.
 ICONS = {
     "desktop": "computer-desktop",
@@ -32,11 +33,14 @@ ICONS = {
 
 def keys_of(manifest: Node, form: Node, report: Report) -> dict[str, str]:
     """Return the keys of Jobdeck's manifest. The form's title and description come first."""
-    categories = (manifest[key].plain(report).strip() for key in ("category", "subcategory"))
-    notes = form["description"].plain(report) or manifest["description"].plain(report)
+    for document, known in ((manifest, MANIFEST_KEYS), (form, FORM_KEYS)):
+        document.report_ruby(report)
+        document.report_other_keys(known, report)
+    categories = (manifest[key].text.strip() for key in ("category", "subcategory"))
+    notes = form["description"].text or manifest["description"].text
     keys = {
-        "name": form["title"].plain(report) or manifest["name"].plain(report),
-        "notes": notes[:MAX_NOTES_LENGTH],
+        "name": form["title"].text or manifest["name"].text,
+        "notes": notes,
         "category": ", ".join(each for each in categories if each not in ("", "Interactive Apps")),
         "host": _cluster(form["cluster"], report),
     }
@@ -44,8 +48,8 @@ def keys_of(manifest: Node, form: Node, report: Report) -> dict[str, str]:
 
 
 def _cluster(cluster: Node, report: Report) -> str:
-    names = [name for each in cluster.items or [cluster] if (name := each.plain(report))]
-    if len(names) == 1 and re.fullmatch(r"[\w.-]+", names[0]):
+    names = [name for each in cluster.items or [cluster] if (name := each.text)]
+    if len(cluster.items) <= 1 and names and re.fullmatch(r"[\w.-]+", names[0]):
         return names[0]
     if names and names != ["*"]:
         report.add(
@@ -64,7 +68,7 @@ def picture_of(icon: File, report: Report) -> bytes | None:
 
 
 def named_icon(icon: Node, report: Report) -> str:
-    name = ICONS.get(icon.plain(report).rpartition("://")[2], "")
+    name = ICONS.get(icon.text.rpartition("://")[2], "")
     if icon.text and not name:
         report.add(
             icon.location, f"Jobdeck lacks the icon {excerpt(icon.text)}. Set `app.icon` to a file."

@@ -1,14 +1,14 @@
 """Reads the plain part of a YAML file that may hold Ruby, and keeps the line of each value."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field, replace
 
 import yaml
 
-from jobs.interactive.ondemand import erb
-from jobs.interactive.ondemand.app_directory import File, as_bytes
 from jobs.interactive.ondemand.report import Location, Report, excerpt
+from jobs.interactive.ondemand.source import erb
+from jobs.interactive.ondemand.source.app_directory import File, as_bytes
 from scheduler.model.errors import Refused, TooLarge
 
 MAX_VALUES = 30_000  # What an alias stands for counts each time.
@@ -46,22 +46,26 @@ class Node:
     def is_true(self) -> bool:
         return self.text.lower() in ("true", "yes", "on", "1")
 
-    def plain(self, report: Report) -> str:
-        """Return the text, and report it if Ruby computes it."""
-        if self.has_ruby:
-            report.add(
-                self.location,
-                f"Ruby computes {excerpt(with_tags(self.scalar or ''))}, so it was left out. "
-                "Write what it gives in manifest.yml.",
-            )
-        return self.text
+    def report_ruby(self, report: Report) -> None:
+        """Report each key and value that Ruby computes, at every depth."""
+        for text, node in [(self.scalar or "", self), *self.keys.items()]:
+            if RUBY.search(text):
+                report.add(
+                    node.location,
+                    f"Ruby computes {excerpt(with_tags(text))}, so it was left out. "
+                    "Write what it gives in manifest.yml.",
+                )
+        for each in (*self.items, *self.keys.values()):
+            each.report_ruby(report)
 
-    def merged(self, other: "Node") -> "Node":
-        """Return this node with the other's keys laid over its own, at every depth."""
-        if not (self.keys and other.keys):
-            return other
-        laid_over = {key: self[key].merged(value) for key, value in other.keys.items()}
-        return replace(self, keys=self.keys | laid_over)
+    def report_other_keys(self, known: Container[str], report: Report) -> None:
+        for key, node in self.keys.items():
+            if key not in known and not node.is_empty:
+                report.add(
+                    node.location,
+                    f"Jobdeck has no {excerpt(with_tags(key))}, so it was left out. "
+                    "If it matters, say it in `notes` or do it in the script.",
+                )
 
 
 def ruby_of(placeholder: re.Match[str]) -> str:
@@ -77,7 +81,7 @@ def read(file: File, report: Report) -> Node:
     """Return the file's values, without those that are inside a block of Ruby."""
     text, lines = _without_ruby(file, report)
     try:
-        return _Builder(file, lines, yaml.parse(text, yaml.BaseLoader)).document()
+        document = _Builder(file, lines, yaml.parse(text, yaml.BaseLoader)).document()
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         location = file.at(lines[min(mark.line, len(lines) - 1)] if mark else 1)
@@ -88,6 +92,9 @@ def read(file: File, report: Report) -> Node:
             f"{file.name} is not valid YAML without its Ruby. Write its content in manifest.yml.",
         )
         return Node(file.at())
+    if not (document.keys or document.is_empty):
+        raise Refused(f"{document.location} must have lines such as “key: value”.")
+    return document
 
 
 def _without_ruby(file: File, report: Report) -> tuple[str, list[int]]:
@@ -121,7 +128,7 @@ def _without_ruby(file: File, report: Report) -> tuple[str, list[int]]:
     for number, row in enumerate(rows):
         if RUBY.fullmatch(row.strip()):
             rows[number] = ""
-            Node(file.at(lines[number]), row.strip()).plain(report)
+            Node(file.at(lines[number]), row.strip()).report_ruby(report)
     return "\n".join(rows), lines
 
 
@@ -135,7 +142,11 @@ class _Builder:
 
     def document(self) -> Node:
         first = next((each for each in self._events if isinstance(each, yaml.NodeEvent)), None)
-        return self._node(first, 0) if first else Node(self._file.at())
+        document = self._node(first, 0) if first else Node(self._file.at())
+        # The parser finds a mistake after the last value only if it is asked for more.
+        next(self._events, None)
+        next(self._events, None)
+        return document
 
     def _node(self, event: yaml.NodeEvent, level: int) -> Node:
         count_before = self._count

@@ -2,17 +2,14 @@
 
 import re
 
-from jobs.interactive.ondemand.app_directory import File
 from jobs.interactive.ondemand.report import Report, excerpt
-from jobs.interactive.ondemand.scripts import BASE_URL
+from jobs.interactive.ondemand.scripts.rewriting import BASE_URL
+from jobs.interactive.ondemand.source.app_directory import File
 
 MAX_LINE_LENGTH = 500  # The rest of a line is not looked at.
-MAX_NOTES_FOR_A_RULE = 20
 
-_FOR_ALL_APPS = {
-    r"""/r?node/["']*[$%{`\\<]""": (
-        "This builds OnDemand's address in a way that was not converted. Use $base_url."
-    ),
+_ADDRESS = re.compile(r"""/r?node/(["']*[$%{`\\<]|["']\s*[+,.])""")
+_ADVICE = {
     r"https?://[^/\s]+\$\{base_url\}": "This names OnDemand's host. Use $base_url alone.",
     r"""(?i)(?<!\S)--?[\w.-]*(passw|token|secret)(?![\w.-]*file)[\w.-]*[= ]["']?(\$|<%)"""
     r"""|(?<!\S)(--env[= ]|env )["']?\w*(passw|token|secret)\w*=""": (
@@ -22,12 +19,9 @@ _FOR_ALL_APPS = {
         "This clears the variables that hold the form's values. Pass on those that it needs."
     ),
     r"\bconnection\.yml\b|\bcreate_yml\b": "Jobdeck has no connection.yml. Remove this.",
-}
-_FOR_WEB_APPS = {
     r"\b(srun|sbatch|qsub|bsub|mpirun|mpiexec|ssh|curl|wget|uvx|git clone"
     r"|(pip3?|conda|mamba|npm) (install|download))\s|(?i:LICENSE_(FILE|SERVER))": (
-        "The app has a private network, so this reaches no other machine. If it must, "
-        "have the app listen on $socket, and write `listen: socket`."
+        "This reaches no other machine from the app's private network."
     ),
     r"""(?i)(\bip|-host|bind|address|addr|listen)["']?\s?[= ]\s?["']?(\$\(|`|\$\{?)hostname""": (
         "The app's private network lacks the node's address. Listen on localhost."
@@ -41,7 +35,6 @@ _BUILT_IN_APPS = {
     r"\bmarimo edit\b": "marimo",
     r"\b(startxfce4|xfce4-session|mate-session|gnome-session|startplasma\S*)\b": "Desktop",
 }
-_OPENS_PORT = re.compile(r"\bfind_port\b|\$\{?port\b")
 _SETS_PORT = re.compile(r"\s*(export )?port=(?!.{0,4}find_port|\W*port\b)")
 
 
@@ -51,22 +44,36 @@ def command_lines(text: str) -> list[tuple[int, str]]:
     return [(number, line) for number, line in lines if line.lstrip()[:1] not in ("", "#")]
 
 
-def check_script(file: File, is_desktop: bool, report: Report) -> None:
-    lines = [(at, BASE_URL.sub("${base_url}", line)) for at, line in command_lines(file.text())]
-    for pattern, advice in (_FOR_ALL_APPS | ({} if is_desktop else _FOR_WEB_APPS)).items():
-        search = re.compile(pattern).search
-        for number in [at for at, line in lines if search(line)][:MAX_NOTES_FOR_A_RULE]:
-            report.add(file.at(number), advice)
-    if is_desktop:
-        if number := next((at for at, line in lines if _OPENS_PORT.search(line)), 0):
-            report.refuse_start(
+def check_script(file: File, report: Report) -> None:
+    for number, line in command_lines(file.text()):
+        for pattern, advice in _ADVICE.items():
+            if re.search(pattern, BASE_URL.sub("${base_url}", line)):
+                report.add(file.at(number), advice)
+
+
+def check_addresses(file: File, text: str, report: Report) -> None:
+    """Report each of OnDemand's addresses that is still in a file's text."""
+    for number, line in command_lines(text):
+        if _ADDRESS.search(line):
+            report.add(
                 file.at(number),
-                f"{file.name} opens a port, and a desktop keeps the node's network, where other "
-                "users can reach it. Remove the port, or make sure that it demands a secret.",
+                "This builds OnDemand's address in a way that was not converted. Use $base_url.",
             )
-    elif file.name.removesuffix(".erb") == "template/before.sh":
-        for number in [at for at, line in lines if _SETS_PORT.match(line)][:1]:
-            report.add(file.at(number), "Jobdeck chooses $port, and no other will do. Keep it.")
+
+
+def check_port(before: File, report: Report) -> None:
+    for number, line in command_lines(before.text()):
+        if _SETS_PORT.match(line):
+            report.must_fix(before.at(number), "Jobdeck chooses $port. Do not change it.")
+
+
+def explain_network(script: File, is_desktop: bool, report: Report) -> None:
+    change = "check that it opens no port" if is_desktop else "have it listen on $socket"
+    report.add(
+        script.at(),
+        "The app runs in a private network, which keeps other users out. It reaches no licence "
+        f"server, scheduler or website. If it must, {change}, and write `listen: socket`.",
+    )
 
 
 def suggest_built_in(scripts: list[File], report: Report) -> None:
@@ -83,6 +90,7 @@ def suggest_built_in(scripts: list[File], report: Report) -> None:
 
 def check_view(view: File, report: Report) -> None:
     """Report what the Connect button did, beyond opening the app's first page."""
+    report.add(view.at(), "Open replaces this page. Put what users must know in `notes`.")
     for number, line in enumerate(view.text().split("\n"), start=1):
         line = line[:MAX_LINE_LENGTH]
         if re.search(r"<%=[^%]*\b(password|\w*token)\b", line):

@@ -16,6 +16,7 @@ MAX_TEXT_BYTES = 256 * 1024
 MAX_CONVERTED_BYTES = 1024**2
 MAX_TOTAL_BYTES = 50 * 1024**2
 MAX_ENTRIES = 1000
+FORM_NAMES = ("form.yml", "form.yml.erb")
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,8 @@ class File:
     shown: str  # The report names the file by this path.
     real_path: Path
     size: int
-    mode: int
+    is_executable: bool
+    is_private: bool  # Not everyone may read it, or enter the directories that lead to it.
 
     def at(self, line: int = 1) -> Location:
         return Location(self.shown, line)
@@ -108,8 +110,15 @@ class AppDirectory:
         if not real_path.is_file():
             raise Unreadable(self.path / name, "is not a regular file")
         info = real_path.stat()
+        inside = (each for each in real_path.parents if each.is_relative_to(self._real_path))
+        is_reachable = all(each.stat().st_mode & stat.S_IXOTH for each in inside)
         return File(
-            name, str(self.path / name), real_path, info.st_size, stat.S_IMODE(info.st_mode)
+            name,
+            str(self.path / name),
+            real_path,
+            info.st_size,
+            is_executable=bool(info.st_mode & stat.S_IXUSR),
+            is_private=not (is_reachable and info.st_mode & stat.S_IROTH),
         )
 
 

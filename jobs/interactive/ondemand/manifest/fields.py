@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from jobs.composer.parameters import declarations
-from jobs.interactive.ondemand.expressions import is_integer
 from jobs.interactive.ondemand.report import Report, excerpt
-from jobs.interactive.ondemand.yaml_tree import Node
+from jobs.interactive.ondemand.scripts.expressions import is_integer
+from jobs.interactive.ondemand.source.yaml_tree import Node
 from scheduler.model.errors import Refused
 
 _TEXT_WIDGETS = ("", "text_field", "path_selector", "resolution_field", "email_field", "url_field")
@@ -24,27 +24,21 @@ _LOOKS = (
 HOME = re.compile(r"(~|\$HOME|\$\{HOME\})(?=/|$)")
 
 
-@dataclass(frozen=True)
-class Choice:
-    value: str
-    sets: dict[str, str] = field(default_factory=dict)  # It gives hidden fields these values.
-
-
 @dataclass
 class Field:
     keys: dict[str, Any]  # The manifest declares the parameter with these.
     default: str = ""  # OnDemand's scripts got this value if the user changed nothing.
-    choices: dict[str, Choice] = field(default_factory=dict)  # The keys are what the form gives.
+    choices: dict[str, str] = field(default_factory=dict)  # This has each label's value.
     is_path: bool = False
 
     @property
     def is_integer(self) -> bool:
-        values = [each.value for each in self.choices.values()]
+        values = self.choices.values()
         return self.keys.get("type") == "integer" or bool(values and all(map(is_integer, values)))
 
     @property
     def can_be_empty(self) -> bool:
-        return "optional" in self.keys or any(not each.value for each in self.choices.values())
+        return "optional" in self.keys or not all(self.choices.values())
 
 
 def default_of(attribute: Node) -> Node:
@@ -56,25 +50,19 @@ def default_of(attribute: Node) -> Node:
     return _label_and_value(attribute["options"].items[0])[1]
 
 
-def read(name: str, attribute: Node, hidden: set[str], report: Report) -> Field:
-    """Return the field. `hidden` has the ids of the hidden fields, which a choice may set."""
-    widget = attribute["widget"].plain(report)
-    default = attribute["value"].plain(report)
-    described = {key: attribute[key].plain(report).strip() for key in ("label", "help")}
+def read(name: str, attribute: Node, report: Report) -> Field:
+    widget = attribute["widget"].text
+    default = attribute["value"].text
+    described = {key: attribute[key].text.strip() for key in ("label", "help")}
     keys = {key: text for key, text in described.items() if text}
     keys.setdefault("label", name.replace("_", " ").capitalize())
     if widget == "check_box":
         found = _check_box(attribute, keys)
-    elif widget in _CHOICE_WIDGETS and (choices := _choices(attribute, hidden, report)):
+    elif widget in _CHOICE_WIDGETS and (choices := _choices(attribute, report)):
         found = _choice(keys, choices, default)
     else:
         found = _typed(attribute, keys, widget, default, report)
-    for key, value in attribute.keys.items():
-        if key not in (*_READ_KEYS, *_LOOKS) and value.text != "false":
-            report.add(
-                value.location,
-                f"Jobdeck's fields have no {excerpt(key)}. If it matters, use the script.",
-            )
+    attribute.report_other_keys((*_READ_KEYS, *_LOOKS), report)
     try:
         declarations.read({"field": found.keys}, "")
     except Refused as problem:
@@ -88,15 +76,13 @@ def _check_box(attribute: Node, keys: dict[str, Any]) -> Field:
     on, off = attribute["checked_value"].text or "1", attribute["unchecked_value"].text or "0"
     is_on = attribute["value"].is_true or attribute["value"].text == on
     keys |= {"type": "yes/no", "default": "yes" if is_on else "no"}
-    return Field(keys, on if is_on else off, {"yes": Choice(on), "no": Choice(off)})
+    return Field(keys, on if is_on else off, {"yes": on, "no": off})
 
 
-def _choice(keys: dict[str, Any], choices: dict[str, Choice], default: str) -> Field:
+def _choice(keys: dict[str, Any], choices: dict[str, str], default: str) -> Field:
     labels = list(choices)
-    label = next((each for each in labels if choices[each].value == default), labels[0])
-    if not default:
-        label = labels[0]
-    return Field(keys | {"choices": labels, "default": label}, choices[label].value, choices)
+    label = next((each for each in labels if default and choices[each] == default), labels[0])
+    return Field(keys | {"choices": labels, "default": label}, choices[label], choices)
 
 
 def _label_and_value(option: Node) -> tuple[Node, Node]:
@@ -104,33 +90,30 @@ def _label_and_value(option: Node) -> tuple[Node, Node]:
     return texts[0], texts[min(1, len(texts) - 1)]
 
 
-def _choices(attribute: Node, hidden: set[str], report: Report) -> dict[str, Choice]:
-    """Return the choices by their labels, which is what Jobdeck's form shows and gives."""
-    attribute["options"].plain(report)
-    choices: dict[str, Choice] = {}
-    unused: dict[str, Node] = {}
-    for option in attribute["options"].items[: declarations.MAX_CHOICES + 1]:
+def extras_of(attribute: Node) -> list[tuple[str, Node]]:
+    """Return the keys, such as data-max-cores, by which a list's choices change other fields."""
+    options = attribute["options"].items
+    return [each for option in options for extra in option.items for each in extra.keys.items()]
+
+
+def _choices(attribute: Node, report: Report) -> dict[str, str]:
+    """Return the values by their labels, which is what Jobdeck's form shows and gives."""
+    choices: dict[str, str] = {}
+    for option in attribute["options"].items:
         label, value = _label_and_value(option)
-        if value.has_ruby:
-            value.plain(report)
-            continue
-        sets = {}
-        for extra in option.items:
-            for key, given in extra.keys.items():
-                target = key.removeprefix("data-set-").replace("-", "_")
-                if key.startswith("data-set-") and target in hidden and not given.has_ruby:
-                    sets[target] = given.text
-                else:
-                    unused.setdefault(key, given)
-        shown = " ".join((label.plain(report) or value.text).split()) or "None"
-        if shown in choices and choices[shown].value != value.text:
-            shown = " ".join(f"{shown} ({value.text})".split())
-        choices.setdefault(shown, Choice(value.text, sets))
-    for key, given in unused.items():
+        if value.keys or value.items:
+            report.add(value.location, "This choice is not text, so it was left out.")
+        elif not value.has_ruby:
+            shown = " ".join((label.text or value.text).split()) or "None"
+            if choices.get(shown, value.text) != value.text:
+                shown = " ".join(f"{shown} ({value.text})".split())
+            choices.setdefault(shown, value.text)
+    if extras := extras_of(attribute):
+        key, first = extras[0]
         report.add(
-            given.location,
-            f"A choice does not change other fields, so each {excerpt(key)} here was left out. "
-            "Say it in the field's help, or check it in the script.",
+            first.location,
+            f"A choice does not change other fields, so {excerpt(key)} and all such keys in this "
+            "list were left out. Say it in the field's help, or check it in the script.",
         )
     return choices
 
@@ -140,7 +123,7 @@ def _typed(
 ) -> Field:
     default = default.strip()
     if widget == "number_field":
-        bounds = {key: text for key in ("min", "max") if (text := attribute[key].plain(report))}
+        bounds = {key: text for key in ("min", "max") if (text := attribute[key].text)}
         numbers = [*bounds.values(), default or "0", attribute["step"].text or "1"]
         keys |= {"type": "integer" if all(map(is_integer, numbers)) else "number", **bounds}
     elif widget in _CHOICE_WIDGETS:

@@ -3,15 +3,14 @@
 import re
 from shlex import quote
 
-from jobs.interactive.ondemand import expressions, yaml_tree
-from jobs.interactive.ondemand.expressions import Values
 from jobs.interactive.ondemand.report import Report, excerpt
-from jobs.interactive.ondemand.yaml_tree import RUBY, Node
+from jobs.interactive.ondemand.scripts import expressions
+from jobs.interactive.ondemand.scripts.expressions import Values
+from jobs.interactive.ondemand.source import yaml_tree
+from jobs.interactive.ondemand.source.yaml_tree import RUBY, Node
 
 # Jobdeck chooses the host and the port, and has a VNC server and a client of its own.
-_NOT_NEEDED = re.compile(
-    r"conn_params|set_host|m(in|ax)_port|passwd_size|geometry|dpi|idle|name|websockify_\w+"
-)
+_NOT_NEEDED = re.compile(r"conn_params|set_host|m(in|ax)_port|passwd_size|websockify_\w+")
 _REPLACE_STEPS = re.compile(
     r"(before|after|clean)_(script|file)|run_script|script_file|bash_helpers"
 )
@@ -23,6 +22,10 @@ def is_desktop(submit: Node) -> bool:
 
 def setup_of(submit: Node, values: Values, report: Report) -> list[str]:
     """Return the lines of the start script that run before the app's own scripts."""
+    submit.report_other_keys(("batch_connect", "script"), report)
+    for section in (submit["batch_connect"], submit["script"], submit["script"]["job_environment"]):
+        if not (section.keys or section.is_empty):
+            report.add(section.location, "This has no plain keys, so it was left out.")
     lines = []
     for name, node in submit["script"]["job_environment"].keys.items():
         word = _as_word(node.scalar or "", values)
@@ -71,11 +74,11 @@ def _as_word(text: str, values: Values) -> str | None:
     """Return a value of submit.yml, where Ruby names a field by its bare id, as a shell word."""
     word, at = "", 0
     for placeholder in RUBY.finditer(text):
-        parts = expressions.parts_of(f"context.{yaml_tree.ruby_of(placeholder)}", values)
-        if parts is None:
+        value = expressions.value_of(f"context.{yaml_tree.ruby_of(placeholder)}", values)
+        if value is None:
             return None
         if at < placeholder.start():
             word += quote(text[at : placeholder.start()])
-        word += quote(parts[0]) if isinstance(parts[0], str) else f'"{parts[0].expansion}"'
+        word += quote(value) if isinstance(value, str) else f'"{value.expansion}"'
         at = placeholder.end()
     return word + quote(text[at:]) if text[at:] else word

@@ -4,37 +4,33 @@ All other Ruby stays in the file as it was written, and is reported.
 """
 
 import re
-from collections import Counter
 from dataclasses import dataclass
 
-from jobs.interactive.ondemand import erb, expressions, shell_syntax
-from jobs.interactive.ondemand.app_directory import File
-from jobs.interactive.ondemand.expressions import Value, Values, Variable
 from jobs.interactive.ondemand.report import Report, excerpt
-from jobs.interactive.ondemand.shell_syntax import CODE, VALUE, HereDocument, Place, Quoting
+from jobs.interactive.ondemand.scripts import expressions, shell_syntax
+from jobs.interactive.ondemand.scripts.expressions import Values, Variable
+from jobs.interactive.ondemand.scripts.shell_syntax import CODE, VALUE, HereDocument, Place, Quoting
+from jobs.interactive.ondemand.source import erb
+from jobs.interactive.ondemand.source.app_directory import File
 from scheduler.model.errors import TooLarge
 
 MAX_LENGTH = 1024**2
 _HOST = r"(?:\$\{(?i:host|hostname)\}|\$(?i:host|hostname)|\$\(hostname(?: -\w)?\)|`hostname`)"
 BASE_URL = re.compile(rf"/r?node/{_HOST}/(?:\$\{{port\}}|\$port\b)/?")
 _OWN_PORT = re.compile(r"""(?<![\w-])(port="?(?:\$\(|`) ?)find_port\b""")
-_ALIAS = re.compile(r"([a-z_]\w*) *= *(\S+)")
-_ASSIGNED = re.compile(r"\b([a-z_]\w*) *(?:[-+*|&]{0,2}=(?![=~])|<<|\.\w+!)")
 _BRANCH = re.compile(r"(if|unless|elsif) +(.+)|(else|end)")
 _LOADS_MODULES = re.compile(r"\b(?:module +(?:load|add)|ml) [^;&|\n]*$")
 # In OnDemand a value was pasted into the script, so the shell acted on these characters in it.
 _SHELL_SYNTAX = {
-    Quoting.NONE: re.compile(r"""[$`;&|<>()'"\\\n]|(?<!\S)[~#]"""),
+    Quoting.NONE: re.compile(r"""[$`;&|<>()'"*?{\\\n]|(?<!\S)[~#]"""),
     Quoting.DOUBLE: re.compile(r"[$`\\]"),
 }
-_END_OF_DATA = "END_OF_THE_FILE"
 
 
 @dataclass(frozen=True)
 class Converted:
     text: str
     holds_ruby: bool
-    is_generator: bool = False  # The text is a script that prints the file.
 
 
 @dataclass(frozen=True)
@@ -56,20 +52,17 @@ def convert_script(file: File, values: Values, report: Report, *, owns_port: boo
 
 
 def convert_data(file: File, values: Values, report: Report) -> Converted:
-    """Convert an ERB file that is no shell script. One that has variables becomes a script."""
+    """Convert an ERB file that is no shell script. Only fixed values can be put into it."""
     script = _Script(file, values, report, is_data=True)
     script.add_file()
-    if not script.has_variables:
-        return Converted(script.rewritten(), script.has_ruby)
-    script.wrap_in_here_document()
-    return Converted(script.rewritten(), script.has_ruby, is_generator=True)
+    return Converted(script.rewritten(), script.has_ruby)
 
 
 class _Script:
     """A script in which one character marks each variable, and each tag that is not replaced."""
 
     def __init__(self, file: File, values: Values, report: Report, is_data: bool = False) -> None:
-        self._file, self._values, self._report = file, dict(values), report
+        self._file, self._values, self._report = file, values, report
         self._is_data = is_data
         self._text = ""
         self._marks: dict[int, _Insertion | erb.Tag | str] = {}  # A string is a base URL.
@@ -77,33 +70,16 @@ class _Script:
         self._opened_documents: set[HereDocument] = set()
         self.has_ruby = False
 
-    @property
-    def has_variables(self) -> bool:
-        return any(isinstance(each, _Insertion) for each in self._marks.values())
-
     def add_file(self) -> None:
-        parts = erb.split(self._file)
-        code = "\n".join(each.code for each in parts if isinstance(each, erb.Tag))
-        assignments = Counter(_ASSIGNED.findall(code))
-        depth = 0
-        for part in parts:
+        for part in erb.split(self._file):
             if isinstance(part, erb.Text):
                 self._add_text(part.text)
             elif part.kind is erb.Kind.OUTPUT:
                 self._add_output(part)
-            elif part.kind is erb.Kind.CODE and (depth or not self._learn(part, assignments)):
+            elif part.kind is erb.Kind.CODE:
                 self._add_mark(CODE, part)
-                depth += part.depth_change
             if len(self._text) > MAX_LENGTH:
                 raise TooLarge(f"{self._file.shown} is too large with its fixed values in it.")
-
-    def wrap_in_here_document(self) -> None:
-        word = _END_OF_DATA
-        while word in self._text:
-            word += f"_{len(self._text)}_{self._text.count(word)}"
-        head = f"cat <<'{word}'\n"
-        self._marks = {at + len(head): each for at, each in self._marks.items()}
-        self._text = head + self._text.removesuffix("\n") + f"\n{word}\n"
 
     def _add_mark(self, mark: str, what: _Insertion | erb.Tag | str) -> None:
         self._marks[len(self._text)] = what
@@ -118,34 +94,16 @@ class _Script:
         self._text += text[at:]
 
     def _add_output(self, tag: erb.Tag) -> None:
-        parts: list[Value] | None = expressions.parts_of(tag.code, self._values)
-        if parts is None:
+        value = expressions.value_of(tag.code, self._values)
+        if isinstance(value, str):
+            self._add_text(value)
+        elif value is None or self._is_data:
             self._add_mark(VALUE, tag)
-        for part in parts or ():
-            if isinstance(part, str):
-                self._add_text(part)
-            else:
-                self._add_mark(VALUE, _Insertion(part, tag.line))
-
-    def _learn(self, tag: erb.Tag, assignments: Counter[str]) -> bool:
-        """Remember the names that a tag gives to plain values, if that is all that it does."""
-        learnt = {}
-        for line in map(str.strip, tag.code.split("\n")):
-            if not line or line.startswith("#"):
-                continue
-            alias = _ALIAS.fullmatch(line)
-            parts = expressions.parts_of(alias[2], self._values) if alias else None
-            if not (alias and parts and len(parts) == 1 and assignments[alias[1]] == 1):
-                return False
-            if ".to_i" in alias[2]:  # Comparisons would take the number for text.
-                return False
-            learnt[alias[1]] = parts[0]
-        self._values |= learnt
-        return True
+        else:
+            self._add_mark(VALUE, _Insertion(value, tag.line))
 
     def rewritten(self) -> str:
-        is_script = not self._is_data or self.has_variables
-        places = shell_syntax.places_in(self._text) if is_script else {}
+        places = {} if self._is_data else shell_syntax.places_in(self._text)
         for block in self._blocks():
             self._rewrite_block(block, places)
         for at, mark in self._marks.items():
@@ -155,7 +113,7 @@ class _Script:
             elif isinstance(mark, _Insertion):
                 self._rewrite_insertion(at, mark, place)
             elif mark.kind is erb.Kind.OUTPUT and place.quoting is Quoting.COMMENT:
-                self._edits[at] = "(a value)" + "\n" * mark.raw.endswith("\n")
+                self._edits[at] = "(a value)"
             elif at not in self._edits:
                 self._leave_tag(at, mark)
         return "".join(self._edits.get(at, each) for at, each in enumerate(self._text))
@@ -163,10 +121,12 @@ class _Script:
     def _leave(self, at: int, raw: str, line: int, advice: str) -> None:
         self._edits[at] = raw
         self.has_ruby = True
-        self._report.add_ruby(self._file.at(line), advice)
+        self._report.must_fix(self._file.at(line), advice)
 
     def _leave_tag(self, at: int, tag: erb.Tag) -> None:
-        if tag.kind is erb.Kind.OUTPUT:
+        if self._is_data:
+            advice = f"Have before.sh write this file, without the Ruby {excerpt(tag.code)}."
+        elif tag.kind is erb.Kind.OUTPUT:
             advice = f"Replace the Ruby {excerpt(tag.code)} by what it gives."
         else:
             advice = f"Rewrite the Ruby {excerpt(tag.code)} in the shell."
@@ -220,6 +180,12 @@ class _Script:
                     "Put it in double quotes if it is one argument.",
                 )
             return variable.expansion
+        if is_word and variable.is_free_text:
+            self._report.add(
+                self._file.at(insertion.line),
+                f"${variable.name} is now one argument, even if it has spaces. "
+                "Take its quotes off if it is several.",
+            )
         if is_word and variable.can_be_empty:  # An empty value was no argument at all.
             return f'${{{variable.name}:+"{variable.expansion}"}}'
         return f'"{variable.expansion}"'
@@ -240,7 +206,7 @@ class _Script:
     def _blocks(self) -> list[dict[int, erb.Tag]]:
         """Return the tags of each block of Ruby by their offsets, from its opening to its `end`."""
         opened: list[dict[int, erb.Tag]] = []
-        closed = []
+        closed: list[dict[int, erb.Tag]] = []
         for at, tag in self._marks.items():
             if not isinstance(tag, erb.Tag):
                 continue

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from jobs.interactive.ondemand.app_directory import File
+from jobs.interactive.ondemand.source.app_directory import File
 from scheduler.model.errors import TooLarge
 
 MAX_TAGS = 2000

@@ -17,6 +17,7 @@ class Variable:
     can_be_empty: bool = False
     is_integer: bool = False
     is_list: bool = False  # It holds several words, such as arguments or modules.
+    is_free_text: bool = False  # A user may have typed one word in it, or several.
     choices: tuple[str, ...] | None = None  # Without these, a user can type any text.
     modifier: str = ""  # This follows the name between the braces, as in ${name:-0}.
 
@@ -39,34 +40,13 @@ OF_EVERY_APP: Values = {
 }
 
 _STRING = r"""(?:"[^"\\]*"|'[^'\\]*')"""
-_JOIN = re.compile(rf"session\.staged_root\.join\(\s*({_STRING}(?:\s*,\s*{_STRING})*)\s*\)")
 _TEST = re.compile(r"(!?)\s*(\S+)\.(blank|empty|present)\?")
 _COMPARISON = re.compile(rf"(\S+?)\s*(==|!=|>=|<=|>|<)\s*({_STRING}|-?[0-9]+)")
 _OPERATORS = {"==": "-eq", "!=": "-ne", ">=": "-ge", "<=": "-le", ">": "-gt", "<": "-lt"}
 
 
-def parts_of(code: str, values: Values) -> list[Value] | None:
-    """Return the values that the expression strings together, or None if it does more."""
-    if len(code) > MAX_LENGTH:
-        return None
-    if (value := _value_of(code, values)) is not None:
-        return [value]
-    if not (joined := _JOIN.fullmatch(code.removesuffix(".to_s"))):
-        return None
-    parts = [values["session.staged_root"]]
-    for string in re.findall(_STRING, joined[1]):
-        if string[1] == "/":
-            return None
-        pieces = re.split(r"#\{([^}]*)\}", string[1:-1]) if string[0] == '"' else [string[1:-1]]
-        parts.append("/")
-        for number, piece in enumerate(pieces):
-            if (value := _value_of(piece, values) if number % 2 else piece) is None:
-                return None
-            parts.append(value)
-    return parts
-
-
-def _value_of(code: str, values: Values) -> Value | None:
+def value_of(code: str, values: Values) -> Value | None:
+    """Return the value that the expression names, or None if it does more than that."""
     code = code.strip().removesuffix(".to_s")
     if not code.endswith(".to_i"):
         return values.get(code)
@@ -109,7 +89,7 @@ def _one_test(code: str, values: Values) -> str | None:
 
 
 def _word_for(code: str, values: Values) -> str | None:
-    value = _value_of(code, values)
+    value = value_of(code, values)
     if value is None:
         return None
     return f'"{value.expansion}"' if isinstance(value, Variable) else quote(value)

@@ -5,13 +5,13 @@ from shlex import quote
 from typing import Any
 
 from jobs.composer.parameters import declarations
-from jobs.interactive.catalog.declarations import MAX_IDLE_MINUTES, STANDARD_NAMES
-from jobs.interactive.ondemand import fields
-from jobs.interactive.ondemand.expressions import OF_EVERY_APP, Value, Variable
-from jobs.interactive.ondemand.fields import Field
-from jobs.interactive.ondemand.job_options import BUILT_IN_FIELDS, Options
+from jobs.interactive.catalog.declarations import STANDARD_NAMES
+from jobs.interactive.ondemand.manifest import fields
+from jobs.interactive.ondemand.manifest.fields import Field
+from jobs.interactive.ondemand.manifest.job_options import BUILT_IN_FIELDS, Options
 from jobs.interactive.ondemand.report import Report, excerpt
-from jobs.interactive.ondemand.yaml_tree import Node
+from jobs.interactive.ondemand.scripts.expressions import OF_EVERY_APP, Value, Variable
+from jobs.interactive.ondemand.source.yaml_tree import Node
 from scheduler.app_host.job_files import VARIABLES
 from scheduler.model.errors import TooLarge
 
@@ -22,9 +22,12 @@ _TAKEN_NAMES = (
     *(*VARIABLES, *STANDARD_NAMES, *declarations.RESERVED, "listen"),
     *("host", "password", "staged_root", "start_dir", "http_proxy", "https_proxy"),
 )
-# Jobdeck does these for every app: it lets the user pick the cluster, says when the app is ready,
-# and fits a desktop to the window.
-_NOT_NEEDED = ("cluster", "auto_batch_clusters", "bc_email_on_started", "bc_vnc_resolution")
+_CLUSTER_FIELDS = ("cluster", "auto_batch_clusters")  # Every app's form asks for the cluster.
+_NOT_NEEDED = {
+    "bc_email_on_started": "Jobdeck itself says when an app is ready",
+    "bc_vnc_resolution": "a desktop is fitted to the window",
+    "bc_vnc_idle": "every app has the field `idle_minutes`",
+}
 _DIRECTORY = re.compile(r"(work|working|start|startup)_?(dir|directory)")
 _LIST = re.compile(r"(^|_)(args|arguments|flags|options|opts|params|modules)$")
 _SHELL_VARIABLE = re.compile(r"(?:\$\{?|\bfor |\bread (?:-\w )?)(\w+)|(?<![\w.-])(\w+)\+?=")
@@ -34,11 +37,10 @@ def attributes_of(form: Node, report: Report) -> dict[str, Node]:
     """Return the attribute of each field that the form lists. Others have no value in OnDemand."""
     if len(form["form"].items) > MAX_FIELDS:
         raise TooLarge(f"{form['form'].location} lists more than {MAX_FIELDS} fields.")
-    form["form"].plain(report)
     return {
         name: form["attributes"].keys.get(name) or Node(each.location)
         for each in form["form"].items
-        if (name := each.plain(report))
+        if (name := each.text)
     }
 
 
@@ -59,35 +61,36 @@ class Form:
         self._used = {each.lower() for each in re.findall(r"context\.(\w+)", scripts)}
         self._in_submit = set(re.findall(r"\w+", submit))
         self._taken = {*_TAKEN_NAMES, *("".join(each) for each in _SHELL_VARIABLE.findall(scripts))}
-        self._hidden = {
-            name for name, each in attributes.items() if each["widget"].text == "hidden_field"
+        self._set_by_choices = {
+            key.removeprefix("data-set-").replace("-", "_")
+            for attribute in attributes.values()
+            for key, _ in fields.extras_of(attribute)
+            if key.startswith("data-set-")
         }
-        self._fields: dict[str, Field] = {}
         for name, attribute in attributes.items():
-            self._add(name, attribute)
-        self._add_choices_setup(attributes)
+            if name in _CLUSTER_FIELDS:
+                if attribute.scalar or attribute.keys.keys() & {"value", "options"}:
+                    report.add(
+                        attribute.location,
+                        "This choice of clusters was left out. To offer only one, set `host`.",
+                    )
+            elif name not in BUILT_IN_FIELDS:
+                self._add(name, attribute)
 
     def _add(self, name: str, attribute: Node) -> None:
-        is_fixed = attribute.scalar is not None or name in self._hidden
-        default = fields.default_of(attribute)
-        if is_fixed and not default.has_ruby and name not in BUILT_IN_FIELDS:
-            self._define(name, default.text)
-        if name in BUILT_IN_FIELDS or name in _NOT_NEEDED:
-            return
-        if name == "bc_vnc_idle":
-            self._add_idle_time(default.plain(self._report))
-        elif is_fixed:
-            default.plain(self._report)
-        elif name.startswith("auto_modules_"):
-            self._add_module(name, default.plain(self._report))
+        if attribute.scalar is not None or attribute["widget"].text == "hidden_field":
+            value = fields.default_of(attribute)
+            # A script that uses a value that is not known here is reported on that line.
+            if value.scalar is not None and not (value.has_ruby or name in self._set_by_choices):
+                self._define(name, value.text)
         elif reason := self._why_left_out(name, attribute):
             self._report.add(attribute.location, f"The field {excerpt(name)} {reason}")
-        elif name in self._options.replaced and name.lower() not in self._used:
-            return
         elif not (_DIRECTORY.fullmatch(name) and self._add_directory(name, attribute)):
             self._add_field(name, attribute)
 
     def _why_left_out(self, name: str, attribute: Node) -> str:
+        if name in _NOT_NEEDED:
+            return f"was left out, because {_NOT_NEEDED[name]}."
         if attribute["widget"].text == "password_field":
             return (
                 "was left out, because Jobdeck stores and shows a form's answers. "
@@ -98,12 +101,14 @@ class Form:
         ):
             return "is defined outside the app. Add it to manifest.yml if the script needs it."
         is_for_job = name in self._in_submit and name.lower() not in self._used
-        if is_for_job and name not in self._options.replaced:
+        if is_for_job and (option := self._options.replaced.get(name)):
+            return f"is now the option `{option}`, and kept only its default."
+        if is_for_job:
             return (
                 "was left out, because only submit.yml used it. Users choose the job's options "
                 "in the form, so set their defaults below `options`."
             )
-        if len(self._fields) >= _MAX_OWN_PARAMETERS:
+        if len(self.parameters) >= _MAX_OWN_PARAMETERS:
             return f"was left out, because a form has {_MAX_OWN_PARAMETERS} at most. Join some."
         return ""
 
@@ -122,19 +127,6 @@ class Form:
         self._taken.add(chosen)
         return chosen
 
-    def _add_idle_time(self, seconds: str) -> None:
-        if re.fullmatch("[0-9]{1,9}", seconds):
-            minutes = min(-(-int(seconds) // 60), MAX_IDLE_MINUTES)
-            self.parameters["idle_minutes"] = {"default": str(minutes)}
-
-    def _add_module(self, name: str, default: str) -> None:
-        module = name.removeprefix("auto_modules_")
-        listed = self.parameters.setdefault("modules", {"default": ""})
-        listed["default"] = " ".join(f"{listed['default']} {default or module}".split())[:500]
-        variable = self._variable_name(name)
-        self.setup.append(f"export {variable}=$(loaded_module {quote(module)})")
-        self._define(name.replace("-", "_"), Variable(variable, f"context.{name}"))
-
     def _add_directory(self, name: str, attribute: Node) -> bool:
         """Let the standard field “Start in” take the place of a field for the same purpose."""
         default = re.sub(r"^\$\{?HOME\b\}?", "~", attribute["value"].text)
@@ -142,18 +134,17 @@ class Form:
         is_plain = re.fullmatch(r"([~/][\w/. -]{0,400})?", default)
         if "directory" in self.parameters or not (is_text and is_plain):
             return False
-        attribute["value"].plain(self._report)
         self.parameters["directory"] = {"default": default, "optional": "yes"}
         self._define(name, Variable("start_dir", f"context.{name}"))
         return True
 
     def _add_field(self, name: str, attribute: Node) -> None:
-        field = fields.read(name, attribute, self._hidden, self._report)
+        field = fields.read(name, attribute, self._report)
         variable = self._variable_name(name)
-        self._fields[variable] = field
         self.parameters[variable] = field.keys
-        choices = tuple(each.value for each in field.choices.values())
-        is_list = bool(_LIST.search(name)) or field.default.startswith("-")
+        choices = tuple(field.choices.values())
+        is_list = bool(_LIST.search(name) or re.search(r"^-|\s", field.default))
+        is_one_word = field.is_path or "type" in field.keys
         self._define(
             name,
             Variable(
@@ -161,10 +152,12 @@ class Form:
                 f"context.{name}",
                 can_be_empty=field.can_be_empty,
                 is_integer=field.is_integer,
-                is_list=_has_spaces(choices) if choices else is_list and not field.is_integer,
+                is_list=_has_spaces(choices) if choices else is_list and not is_one_word,
+                is_free_text=not (choices or is_one_word),
                 choices=choices or None,
             ),
         )
+        self.setup += _labels_to_values(variable, field)
         if field.is_path:
             self.setup.append(f"expand_home {variable}")
         if option := self._options.replaced.get(name):
@@ -179,33 +172,15 @@ class Form:
                 f"${variable} no longer changes the job's options. Say in its help what to choose.",
             )
 
-    def _add_choices_setup(self, attributes: dict[str, Node]) -> None:
-        """Turn each chosen label into its value, and set the hidden fields that depend on it."""
-        choices = [each for field in self._fields.values() for each in field.choices.values()]
-        hidden = {}
-        for name in sorted({name for each in choices for name in each.sets}):
-            hidden[name] = self._variable_name(name)
-            default = attributes[name]["value"].text
-            values = (default, *(each.sets[name] for each in choices if name in each.sets))
-            self.setup.append(f"export {hidden[name]}={quote(default)}")
-            variable = Variable(
-                hidden[name],
-                f"context.{name}",
-                can_be_empty=not all(values),
-                is_list=_has_spaces(values),
-                choices=values,
-            )
-            self._define(name, variable)
-        for name, field in self._fields.items():
-            branches = []
-            for label, choice in field.choices.items():
-                given = {hidden[each]: value for each, value in choice.sets.items()}
-                if choice.value != label:
-                    given[name] = choice.value
-                if assignments := " ".join(f"{key}={quote(text)}" for key, text in given.items()):
-                    branches.append(f"    {_as_pattern(label)}) {assignments} ;;")
-            if branches:
-                self.setup += [f"case ${name} in", *branches, "esac"]
+
+def _labels_to_values(variable: str, field: Field) -> list[str]:
+    """Return the commands that replace a chosen label by the value that the scripts expect."""
+    branches = [
+        f"    {_as_pattern(label)}) {variable}={quote(value)} ;;"
+        for label, value in field.choices.items()
+        if value != label
+    ]
+    return [f"case ${variable} in", *branches, "esac"] if branches else []
 
 
 def _has_spaces(values: tuple[str, ...]) -> bool:

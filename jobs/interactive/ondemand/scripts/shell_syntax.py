@@ -151,7 +151,8 @@ class _Reader:
             self._read_documents()
         elif self._starts_word and self._take("#"):
             line = range(self._at, self._line_end(self._at))
-            self._mark_all(line, Place(Quoting.COMMENT))
+            is_interpreter = self._text.startswith("!", self._at)
+            self._mark_all(line, Place(Quoting.OTHER if is_interpreter else Quoting.COMMENT))
             self._at = line.stop
         elif self._starts_command and (keyword := _KEYWORD.match(self._text, self._at, self._end)):
             self._read_keyword(keyword[0], inner)

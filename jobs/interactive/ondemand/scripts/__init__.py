@@ -1,0 +1,1 @@
+"""Makes the scripts of a template from those of an app."""

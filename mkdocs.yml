@@ -105,6 +105,7 @@ nav:
           - admins/deployment.md
           - admins/without-docker.md
           - admins/ondemand.md
+          - admins/ondemand-apps.md
           - admins/sign-in.md
           - admins/job-visibility.md
           - admins/terminals.md

@@ -21,6 +21,8 @@ VENDOR_FILES = {
     "xterm/xterm.css": "@xterm/xterm/css/xterm.css",
     **{f"xterm/{name}.js": f"@xterm/{name}/lib/{name}.mjs" for name in ("xterm", *XTERM_ADDONS)},
     **{f"xterm/{name}.LICENSE": f"@xterm/{name}/LICENSE" for name in XTERM_ADDONS},
+    "tus/LICENSE": "tus-js-client/LICENSE",
+    "tus/tus.js": "tus-js-client/dist/tus.min.js",
 }
 VENDOR_FOLDERS = {"novnc": "@novnc/novnc"}
 
@@ -55,7 +57,7 @@ class AddBuiltFiles(BuildHookInterface):
         quiet = ["--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"]
         if npm(["ci", "--ignore-scripts", "--prefer-offline", *quiet], cwd=scratch):
             raise RuntimeError(
-                "npm could not fetch xterm.js and noVNC. To use a mirror, set npm_config_registry."
+                "npm could not fetch the browser libraries. To use a mirror, set npm_config_registry."
             )
         for name, source in VENDOR_FILES.items():
             (target / name).parent.mkdir(parents=True, exist_ok=True)

@@ -72,6 +72,7 @@ nav:
           - researchers/how-to/edit-a-job.md
           - researchers/how-to/software.md
           - researchers/how-to/run-a-job.md
+          - researchers/how-to/files.md
           - researchers/how-to/terminal.md
           - researchers/how-to/apps.md
           - researchers/how-to/troubleshoot.md
@@ -110,6 +111,7 @@ nav:
           - admins/job-visibility.md
           - admins/terminals.md
           - admins/apps.md
+          - admins/files.md
           - admins/usage-sources.md
           - admins/prometheus.md
           - admins/email.md
@@ -148,6 +150,7 @@ nav:
       - contributors/architecture.md
       - contributors/terminals.md
       - contributors/apps.md
+      - contributors/files.md
       - contributors/adding-a-scheduler.md
       - contributors/testing.md
       - contributors/faults.md

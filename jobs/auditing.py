@@ -53,6 +53,7 @@ class WorkKind(StrEnum):
     ACTION = "action"
     DELETION = "deletion"  # The key is that of a job.
     IMPORT = "import"
+    FILE_TASK = "file-task"
 
 
 class Work(NamedTuple):
@@ -171,6 +172,12 @@ def about(*subjects: Subject, detail: str = "", action: str = "") -> None:
         event = audited.event
         event.subjects = subjects or event.subjects
         event.detail, event.action = detail or event.detail, action or event.action
+
+
+def subject_so_far() -> Subject | None:
+    """Return the first subject that has been named for the request's event."""
+    audited = _current.get()
+    return next(iter(audited.event.subjects), None) if audited else None
 
 
 def done(*subjects: Subject, detail: str = "") -> None:

@@ -34,9 +34,11 @@ def base_template(request: HttpRequest) -> dict[str, Any]:
         # The first login node is added on the Clusters page, so that page watches even when there
         # is none yet.
         "watches_logins": lambda: not site and (is_on_clusters or bool(login_nodes.ssh_clusters())),
-        "awaits_notifications": lambda: (
-            isinstance(user, User) and notifications.not_yet_shown(user).exists()
-        ),
-        "awaits_app_notices": lambda: isinstance(user, User) and notices.are_awaited(user),
+        "awaits_notifications": lambda: isinstance(user, User) and _awaits_notifications(user),
         "logins_waiting": login_nodes.waiting_for_sign_in,
     }
+
+
+def _awaits_notifications(user: User) -> bool:
+    of_jobs, of_apps = notifications.not_yet_shown(user), notices.awaited(user)
+    return of_jobs.values("pk").union(of_apps.values("pk"), all=True).exists()

@@ -14,6 +14,7 @@ from jobs.active.actions import operation_worker
 from jobs.clusters.connecting import unfinished_writes
 from jobs.composer.jobs import deletion
 from jobs.composer.runs import submit_worker
+from jobs.files.file_tasks import worker as file_task_worker
 from portal.accounts import tokens
 from portal.accounts.audit import audit_log
 from portal.accounts.sign_in import confirmations
@@ -83,6 +84,7 @@ def _make_safe() -> None:
     deletion.cancel_after_restore()
     submit_worker.withdraw_after_restore()
     operation_worker.cancel_after_restore()
+    file_task_worker.cancel_after_restore()
     unfinished_writes.forget_job_directories_after_restore()
     # Otherwise a later request for the same work would settle the old event.
     audit_log.settle_finished_work()

@@ -18,6 +18,7 @@ urlpatterns = [
     path("clusters/", include("jobs.clusters.urls")),
     path("", include("jobs.usage.urls")),
     path("clusters/", include("jobs.software.urls")),
+    path("", include("jobs.files.urls")),
     path("apps/", include("jobs.interactive.urls")),
     path("terminal/", include("jobs.terminal.urls")),
     path("logins/", include("portal.logins.urls")),

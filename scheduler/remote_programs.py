@@ -1,7 +1,7 @@
 """Packs a package of Jobdeck's into one Python program, to run on a cluster that lacks Jobdeck."""
 
+import ast
 import json
-from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 
@@ -21,13 +21,13 @@ module.main({argument!a})
 """
 
 
-def pack(package: str, modules: Sequence[str], argument: object, needs_python: str) -> str:
-    """Return a program that calls `main(argument)` of the last module.
+def pack(package: str, module: str, argument: object, needs_python: str) -> str:
+    """Return a program that calls `main(argument)` of the module.
 
-    Each module must come after those that it imports, and may use only Python 3.6's own library.
+    It has the package's modules that this one imports. They may use only Python 3.6's own library.
     `needs_python` is what an older Python prints.
     """
-    sources = _sources(package, tuple(modules))
+    sources = _sources(package, module)
     return _PROGRAM.format(
         needs_python=needs_python, package=package, sources=sources, argument=argument
     )
@@ -39,6 +39,19 @@ def for_any_locale(text: str) -> str:
 
 
 @cache
-def _sources(package: str, modules: tuple[str, ...]) -> str:
-    folder = files(package)
-    return json.dumps([(name, (folder / f"{name}.py").read_text("utf-8")) for name in modules])
+def _sources(package: str, module: str) -> str:
+    """Return JSON with each module's name and source, after the modules that it imports."""
+    sources: dict[str, str] = {}
+
+    def add(name: str) -> None:
+        source = (files(package) / f"{name}.py").read_text("utf-8")
+        for node in ast.parse(source).body:
+            if isinstance(node, ast.ImportFrom) and (node.module or "").startswith(package):
+                part = str(node.module).removeprefix(package).lstrip(".")
+                for needed in [part] if part else [each.name for each in node.names]:
+                    if needed not in sources:
+                        add(needed)
+        sources[name] = source
+
+    add(module)
+    return json.dumps(list(sources.items()))

@@ -40,6 +40,9 @@ class Task(StrEnum):
     CHECK_APP_SESSION = "check_app_session"
     MAIL_APP_NOTICES = "mail_app_notices"
 
+    ADVANCE_FILE_TASK = "advance_file_task"
+    DISCARD_UPLOAD = "discard_upload"
+
     CLOSE_TERMINAL = "close_terminal"
     CHECK_TERMINAL = "check_terminal"
 

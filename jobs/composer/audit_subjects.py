@@ -48,7 +48,7 @@ def job_action(
 
 def file_action(name: str) -> Callable[[View], View]:
     """Declare the action of a view for a file of a job or of a template."""
-    return auditing.action(name, _describe_file)
+    return auditing.action(name, describe_file)
 
 
 def describe_entry(request: HttpRequest, arguments: Mapping[str, Any]) -> None:
@@ -66,7 +66,7 @@ def _describe_job(request: HttpRequest, arguments: Mapping[str, Any]) -> None:
         auditing.about(of_job(job))
 
 
-def _describe_file(request: HttpRequest, arguments: Mapping[str, Any]) -> None:
+def describe_file(request: HttpRequest, arguments: Mapping[str, Any]) -> None:
     (describe_template if "template_id" in arguments else _describe_job)(request, arguments)
     auditing.about(detail=arguments.get("path") or request.GET.get("path", ""))
 

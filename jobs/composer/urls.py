@@ -2,8 +2,10 @@
 
 from django.urls import URLPattern, URLResolver, include, path
 
+from jobs.composer.audit_subjects import describe_file
 from jobs.composer.views import (
     checks,
+    files,
     notifications,
     ondemand,
     options,
@@ -12,20 +14,10 @@ from jobs.composer.views import (
     values,
 )
 from jobs.composer.views.chains import starts_after, submit_dialogs
-from jobs.composer.views.files import browser
 from jobs.composer.views.jobs import bulk_actions, buttons, heading, job_list, overview
 from jobs.composer.views.new_job import from_directory, from_job, gallery
 from jobs.composer.views.runs import array_tasks, history, output, usage
-
-file_routes = [
-    path("save/", browser.save),
-    path("raw/", browser.raw),
-    path("taken/", browser.taken_names),
-    path("zip/", browser.download_zip),
-    path("new/", browser.create),
-    path("rename/", browser.rename),
-    path("delete/", browser.delete),
-]
+from jobs.files.urls import workspace_routes
 
 log_routes = [path("tail/", output.tail), path("download/", output.download)]
 
@@ -64,8 +56,7 @@ job_routes: list[URLPattern | URLResolver] = [
     path("default-account/", options.default_account, name="default-account"),
     path("checks/", checks.unsaved, name="checks"),
     path("checks/fix/", checks.fix, name="fix"),
-    path("files/", browser.browse, name="files"),
-    path("files/", include(file_routes)),
+    path("files/", include(workspace_routes("files", files.of_job, describe_file))),
     path("output/", output.output, name="output"),
     path("usage/", usage.usage, name="usage"),
     path("runs/", history.runs, name="runs"),
@@ -94,13 +85,16 @@ urlpatterns = [
     ),
     path("new/from-job/", from_job.choose_job, name="choose-job"),
     path("new/from-directory/", from_directory.from_directory, name="from-directory"),
+    path("new/from-script/", from_directory.from_script, name="from-script"),
     path("ondemand/", include(ondemand_routes)),
     path("control/", bulk_actions.from_list, name="control"),
     path("endings/", notifications.collect, name="notifications"),
     path("of-entry/<int:key>/", include(entry_routes)),
     path("<int:job_id>/", include(job_routes)),
-    path("templates/<template_id>/files/", browser.browse, name="template-files"),
-    path("templates/<template_id>/files/", include(file_routes)),
+    path(
+        "templates/<template_id>/files/",
+        include(workspace_routes("template-files", files.of_template, describe_file)),
+    ),
     path("templates/<template_id>/describe/", own_templates.describe, name="describe-template"),
     path("templates/<template_id>/delete/", own_templates.delete, name="delete-template"),
 ]

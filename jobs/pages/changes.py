@@ -22,6 +22,7 @@ ACTIONS = "actions"  # The progress of a stop, a hold or another of the user's o
 QUERIES = "queries"  # The answer to one of the user's queries to a cluster.
 SOFTWARE = "software"  # The modules and environments that were found for the user.
 TERMINALS = "terminals"  # The list of the user's terminals.
+FILE_TASKS = "file-tasks"  # The progress of one of the user's copies or other file tasks.
 SIGN_IN = "sign-in"  # One of the user's sessions or tokens has ended.
 
 # Listening to this audience brings the notices of every cluster.

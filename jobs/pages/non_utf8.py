@@ -6,6 +6,8 @@ character is encoded as its bytes, so every name is decoded to what it was.
 """
 
 import re
+from collections.abc import Callable
+from typing import Any
 
 _TO_PORTABLE = {0xDC00 + byte: 0xEF00 + byte for byte in range(0x80, 0x100)}
 _FROM_PORTABLE = {portable: surrogate for surrogate, portable in _TO_PORTABLE.items()}
@@ -32,3 +34,12 @@ def native(name: str) -> str:
 def readable(text: str) -> str:
     """Return text that can be shown or stored, with U+FFFD for each invalid byte and NUL."""
     return re.sub("[\0\ud800-\udfff\uef80-\uefff]", "\ufffd", text)
+
+
+def throughout(value: Any, convert: Callable[[str], str]) -> Any:
+    """Apply one of the functions above to every text in JSON data."""
+    if isinstance(value, dict):
+        return {convert(key): throughout(each, convert) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [throughout(each, convert) for each in value]
+    return convert(value) if isinstance(value, str) else value

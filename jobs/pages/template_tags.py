@@ -114,7 +114,7 @@ def csrf_cookie_name() -> str:
 
 
 @register.simple_tag
-def upload_limit() -> int:
+def upload_limit() -> int | None:
     return settings.UPLOAD_LIMIT_BYTES
 
 

@@ -13,6 +13,7 @@ from ninja.security import HttpBearer
 from jobs.active import api as active_api
 from jobs.clusters import api as clusters_api
 from jobs.composer import api as composer_api
+from jobs.files import api as files_api
 from jobs.interactive import api as interactive_api
 from jobs.pages import non_utf8
 from jobs.pages.responses import status_for
@@ -58,6 +59,7 @@ api.add_decorator(audit_operation, mode="view")
 for routes in (
     *clusters_api.routers,
     *composer_api.routers,
+    *files_api.routers,
     *usage_api.routers,
     *interactive_api.routers,
     *terminal_api.routers,

@@ -14,7 +14,7 @@ CONFIG_FILE = environment.config_file()
 SITE_TEMPLATES_DIR = environment.path("JOBDECK_TEMPLATES_DIR")
 EDITOR_LIMIT_BYTES = environment.size("JOBDECK_EDITOR_LIMIT", "12 MiB")
 COPY_LIMIT_BYTES = environment.size("JOBDECK_COPY_LIMIT", "1 GiB")
-UPLOAD_LIMIT_BYTES = environment.size("JOBDECK_UPLOAD_LIMIT", "10 GiB")
+UPLOAD_LIMIT_BYTES = environment.size("JOBDECK_UPLOAD_LIMIT", "0 B") or None
 USAGE_DAYS = environment.days("JOBDECK_USAGE_DAYS", 400)
 HISTORY_DAYS = environment.days("JOBDECK_HISTORY_DAYS", 400)
 MAIL_DOMAIN = SITE.mail.domain if SITE and SITE.mail else ""
@@ -36,6 +36,7 @@ INSTALLED_APPS = [
     "jobs.interactive",
     "jobs.terminal",
     "jobs.composer",
+    "jobs.files",
     "jobs.usage",
     "jobs.software",
     "jobs.active",

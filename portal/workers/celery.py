@@ -12,11 +12,12 @@ from django.db import close_old_connections
 from jobs.background.sending import Task
 
 # Each queue has threads of its own, so that slow work in one never holds up another.
-THREADS = {"polls": 16, "actions": 16, "samples": 8, "queries": 8}
+THREADS = {"polls": 16, "actions": 16, "samples": 8, "queries": 8, "files": 16}
 # A task that is not listed here goes to "actions".
 TASKS_BY_QUEUE = {
     "polls": (Task.TICK, Task.POLL, Task.RECOVER, Task.CLEAN_UP),
     "samples": (Task.SAMPLE,),
+    "files": (Task.ADVANCE_FILE_TASK, Task.DISCARD_UPLOAD),
     "queries": (
         Task.ANSWER_QUERY,
         Task.SEARCH_SOFTWARE,
@@ -36,6 +37,7 @@ MODULES = [
     "jobs.active.tasks",
     "jobs.clusters.tasks",
     "jobs.composer.tasks",
+    "jobs.files.tasks",
     "jobs.software.tasks",
     "jobs.interactive.tasks",
     "jobs.terminal.tasks",

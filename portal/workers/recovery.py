@@ -10,6 +10,7 @@ from jobs.composer import notifications
 from jobs.composer.files import leftovers
 from jobs.composer.ondemand import importing
 from jobs.composer.runs import submit_worker
+from jobs.files.file_tasks import worker as file_task_worker
 from jobs.interactive.sessions import notices
 from jobs.software import search_worker
 from jobs.terminal import closing
@@ -27,6 +28,7 @@ STEPS: tuple[Callable[[], None], ...] = (
     importing.recover,
     leftovers.recover,
     closing.recover,
+    file_task_worker.recover,
     audit_log.settle_finished_work,
     notifications.recover,
     notices.recover,

@@ -23,6 +23,9 @@ from jobs.composer.checks import dry_run
 from jobs.composer.jobs import deletion
 from jobs.composer.ondemand import unconfirmed_runs
 from jobs.composer.runs import exit_codes, following
+from jobs.files.file_tasks import trash
+from jobs.files.file_tasks import worker as file_task_worker
+from jobs.files.transfers import uploads
 from jobs.interactive.sessions import checking
 from jobs.software import search_worker
 from jobs.terminal import statuses
@@ -106,3 +109,6 @@ def clean_up() -> None:
     retention.forget_old()
     following.forget_dropped_entries()
     statuses.clean_up()
+    file_task_worker.forget_old()
+    trash.purge_expired()
+    uploads.request_discards()

@@ -23,10 +23,6 @@ HOST = "jobdeck-host.py"
 START = "jobdeck-start.sh"
 NAMES = ("job.sh", HOST, START)
 PACKAGE = "scheduler.app_host.remote"
-MODULES = (
-    *("handshake", "status_file", "processes", "private_network"),
-    *("endpoint", "gateway", "idleness", "host"),
-)
 NEEDS_PYTHON = "Apps need Python 3.6 or later on the compute node."
 # The host and the start script give these variables to an app's script.
 VARIABLES = ("socket", "port", "token_file", "private_dir", "app_dir", "base_url")
@@ -98,7 +94,7 @@ def _host(adapter: type[Adapter], job: AppJob) -> str:
         "busy_text": job.busy_text,
         "job_variable": re.sub(r"\W", "", adapter.dialect.job_id),
     }
-    return pack(PACKAGE, MODULES, settings, NEEDS_PYTHON)
+    return pack(PACKAGE, "host", settings, NEEDS_PYTHON)
 
 
 def _start_script(job: AppJob) -> str:

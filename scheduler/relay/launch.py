@@ -11,21 +11,6 @@ from scheduler.relay.messages import read_message
 from scheduler.remote_programs import PYTHONS, pack
 
 PACKAGE = "scheduler.relay.remote"
-# Each module comes after those that it imports.
-MODULES = (
-    "event_loop",
-    "frames",
-    "multiplexer",
-    "socket_directory",
-    "scrollback",
-    "environment",
-    "shell",
-    "viewers",
-    "keyboard",
-    "pty_host",
-    "dialling",
-    "server",
-)
 NEEDS_PYTHON = "Terminals and apps need Python 3.6 or later on the login node."
 START_SECONDS = 30
 MAX_BANNER_BYTES = 1024 * 1024
@@ -43,7 +28,7 @@ def launch(bash: socket.socket, python: str | None) -> str:
         f'type -P "$python" >/dev/null && exec "$python" -I -S -c {quote(_LOADER)}; done; '
         f"echo {quote(NEEDS_PYTHON)}; exit; }}"
     )
-    program = pack(PACKAGE, MODULES, mark, NEEDS_PYTHON)
+    program = pack(PACKAGE, "server", mark, NEEDS_PYTHON)
     bash.settimeout(START_SECONDS)
     with suppress(OSError):  # Whatever has ended the stream has printed why.
         bash.sendall(f"{script}\n{program!a}\n".encode())

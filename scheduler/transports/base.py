@@ -5,11 +5,14 @@ import secrets
 import socket
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from scheduler.model.commands import Command, Reply
 from scheduler.model.errors import Unreachable, Unsupported
 from scheduler.transports import command_script
 from scheduler.transports.files import Files
+from scheduler.transports.process import Process, SocketProcess
 
 LOGIN_VARIABLES_MAX_AGE_SECONDS = 600
 
@@ -39,6 +42,12 @@ class Transport(ABC):
         Each `attempt` tries another of the name's addresses. Return None if there is no such way.
         """
         return None
+
+    @contextmanager
+    def start_script(self, script: str, *, transfer: bool = False) -> Iterator[Process]:
+        """Run `script` with bash during the block. A `transfer` may last long when all is well."""
+        with self.open_bash() as bash:
+            yield SocketProcess(bash, script)
 
     def run(self, command: Command) -> Reply:
         """Run the command in the user's login environment, and return its own output only."""

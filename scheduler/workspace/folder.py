@@ -32,9 +32,19 @@ class Folder:
     def subfolder(self, name: str) -> "Folder":
         return Folder(self.files, f"{self.root}/{name}", self.record_draft)
 
+    def split(self, path: str) -> Sequence[str]:
+        """Return the names that lead from the root to the path."""
+        return _split(path)
+
+    def absolute(self, path: str) -> str:
+        return posixpath.join(self.root, *self.split(path))
+
+    def standard(self, path: str) -> str:
+        return normalize(path)
+
     def locate(self, path: str) -> str:
         """Return the real, absolute path with all links followed, if it is inside this folder."""
-        parts, root = _split(path), self.real_root
+        parts, root = self.split(path), self.real_root
         place = self.files.resolve(posixpath.join(root, *parts)) if parts else root
         if not is_within(place, root):
             raise Refused(f"{path} leads out of this directory through a link, to {place}.")
@@ -47,7 +57,7 @@ class Folder:
     def exists(self, path: str) -> bool:
         """Tell whether the path exists. A broken link counts, unless it is the root itself."""
         try:
-            if parts := _split(path):
+            if parts := self.split(path):
                 self.files.stat(posixpath.join(self.root, *parts))
             else:
                 self.stat("")
@@ -139,11 +149,11 @@ class Folder:
 
         Scripts and inputs are often links to files that several jobs share.
         """
-        return self.files.follow(posixpath.join(self.root, *_split(path)))
+        return self.files.follow(self.absolute(path))
 
     def _locate_name(self, path: str) -> str:
         """Return the absolute path as `locate` does, but do not follow a link at its end."""
-        parts = _split(path)
+        parts = self.split(path)
         if not parts:
             raise Refused("Name a file or folder inside this directory.")
         return posixpath.join(self.locate("/".join(parts[:-1])), parts[-1])
@@ -188,7 +198,7 @@ def _split(path: str) -> list[str]:
 
 
 def _is_private(name: str) -> bool:
-    return name == PRIVATE_NAME or is_draft(name)
+    return name == PRIVATE_NAME or is_draft(name) or name.startswith(".jobdeck-trash-")
 
 
 def _refuse_private(parts: Iterable[str]) -> None:

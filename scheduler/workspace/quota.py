@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from urllib.parse import unquote
 
 from scheduler.model.commands import Command, Run
@@ -43,7 +43,7 @@ done
 printf '\n{_MARK}end\n'
 """
 
-_DF = re.compile(r" (\d+) +(\d+) +-?\d+ +(?:\d+%|-) +(/.*)$", re.MULTILINE)
+_DF = re.compile(r" (\d+) +(\d+) +(-?\d+) +(?:\d+%|-) +(/.*)$", re.MULTILINE)
 # The columns are the use, the soft limit, the hard limit and the grace period. A star marks a
 # figure over its limit, and Lustre puts one in brackets when a server did not answer.
 _FIGURES = r"\s+\[?(\d+)\]?\*?\s+(\d+|-)\s+(\d+|-)\s+\S+"
@@ -68,6 +68,8 @@ class Quota:
     file_limit: int | None
     # Whether this is the user's own quota. If not, the figures are those of the whole file system.
     is_own: bool
+    # A file system may keep some of its space for root, so this can be less than what is not used.
+    free_bytes: int = field(default=0, compare=False)
 
 
 def read_quotas(run: Run, directories: Sequence[str]) -> tuple[Quota, ...]:
@@ -94,14 +96,16 @@ def _sections(text: str) -> dict[str, str]:
 def _quota(sections: Mapping[str, str]) -> Quota | None:
     if not (space := _DF.search(sections["space"])):
         return None
-    size, used, mount = space.groups()
+    size, used, available, mount = space.groups()
+    free = max(int(available), 0) * 1024
     table = _TABLE.search(sections.get("table", ""))
     if own := _user_quota(mount, table.groups()) if table else _gpfs_quota(mount, sections):
-        return own
+        left = own.limit_bytes - own.used_bytes if own.limit_bytes else free
+        return replace(own, free_bytes=max(min(left, free), 0))
     inodes = _DF.search(sections["inodes"])
     # A file system that makes inodes as it needs them reports a total of zero.
     files, most = (int(inodes[2]), int(inodes[1])) if inodes and int(inodes[1]) else (None, None)
-    return Quota(mount, int(used) * 1024, int(size) * 1024 or None, files, most, is_own=False)
+    return Quota(mount, int(used) * 1024, int(size) * 1024 or None, files, most, False, free)
 
 
 def _gpfs_quota(mount: str, sections: Mapping[str, str]) -> Quota | None:

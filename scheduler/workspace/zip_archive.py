@@ -49,15 +49,15 @@ def members_of(files: Files, root: str, entries: Iterable[FileInfo]) -> Iterator
         yield Member(entry, partial(files.read, f"{root}/{entry.name}", 0, entry.size))
 
 
-def stream_zip(members: Iterable[Member], name: str, mode: int = 0o700) -> Iterator[bytes]:
-    """Yield the bytes of a zip that has the members in one folder with this name and mode.
+def stream_zip(members: Iterable[Member], name: str) -> Iterator[bytes]:
+    """Yield the bytes of a zip that has the members in one private folder with this name.
 
     Files that cannot be read are listed in FILES-LEFT-OUT.txt.
     """
     output = _OutputBuffer()
     problems = []
     with zipfile.ZipFile(output, "w") as archive:
-        archive.writestr(_zip_info(FileInfo("", Kind.DIRECTORY, 0, time.time(), mode), name), b"")
+        archive.writestr(_zip_info(FileInfo("", Kind.DIRECTORY, 0, time.time(), 0o700), name), b"")
         for each in members:
             entry = each.info
             if entry.kind is Kind.FILE:
@@ -69,16 +69,19 @@ def stream_zip(members: Iterable[Member], name: str, mode: int = 0o700) -> Itera
                     continue
                 with archive.open(_zip_info(entry, name), "w") as member:
                     member.write(first)
-                    for chunk in chunks:
-                        member.write(chunk)
-                        yield output.drain()
+                    try:
+                        for chunk in chunks:
+                            member.write(chunk)
+                            yield output.drain()
+                    except Refused as problem:
+                        problems.append(f"{entry.name} is not whole. {problem}\n")
             elif entry.kind is not Kind.OTHER:
                 archive.writestr(
                     _zip_info(entry, name), entry.link_target.encode(errors="surrogateescape")
                 )
             yield output.drain()
         if problems:
-            archive.writestr("FILES-LEFT-OUT.txt", "".join(problems))
+            archive.writestr("FILES-LEFT-OUT.txt", "".join(problems).encode(errors="replace"))
     yield output.drain()
 
 

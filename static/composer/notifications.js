@@ -40,4 +40,4 @@ document.addEventListener("click", ({ target }) => {
   if (target.closest("[data-watched=false]")) window.Notification?.requestPermission();
 });
 document.addEventListener("awaited", () => sources.forEach(pollLater));
-for (const source of sources) if (source.hasAttribute("data-awaited")) poll(source);
+if (sources[0]?.hasAttribute("data-awaited")) sources.forEach(poll);

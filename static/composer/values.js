@@ -2,7 +2,7 @@
 // their contents follow once the job exists.
 
 import { tell, toast } from "../pages/notices.js";
-import { sendAll, whyTooLarge } from "../pages/upload_progress.js";
+import { sendAll, whyTooLarge } from "../files/sending.js";
 
 const PICKERS = "input[type=file][data-into]";
 
@@ -41,9 +41,9 @@ document.addEventListener("htmx:beforeOnLoad", async (event) => {
   // The form is disabled, because the job now exists and a second click would create another.
   const rest = document.querySelectorAll("#template-list, form.card > :not(#upload)");
   for (const part of rest) part.inert = true;
-  const sending = sendAll(items, (path) => `${files}raw/?${new URLSearchParams({ path })}`);
+  const sending = sendAll(items, { address: files, directory: "", clash: "replace" });
   form.querySelector("#upload").scrollIntoView({ block: "nearest" });
-  const problem = await sending;
+  const { problem } = await sending;
   if (problem) await tell("The job lacks its files", problem, "Choose them again");
   location.assign(problem ? new URL("../values/", new URL(files, location.href)) : next);
 });

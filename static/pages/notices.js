@@ -54,6 +54,12 @@ export async function ask(title, text, verb) {
   return (await showDialog(title, text, no, yes)) === "yes";
 }
 
+// Offers the labels of `choices`, and resolves to the key of the one that was pressed, if any.
+export function choose(title, text, choices) {
+  const buttons = Object.entries({ "": "Cancel", ...choices });
+  return showDialog(title, text, ...buttons.map(([value, label]) => element("button", { className: "button", value }, label)));
+}
+
 // Shows a message in a dialog, and resolves once the user has closed it.
 export function tell(title, text, verb) {
   return showDialog(title, text, element("button", { className: "button strong" }, verb));

@@ -6,7 +6,7 @@ import { ANOTHER_USER, SIGNED_OUT, noteStatus, pageUserHeader } from "./session.
 
 // The CSRF token is read for each request, because signing in again in another tab changes it, and
 // this page may still hold unsaved text.
-function headers() {
+export function headers() {
   const name = document.querySelector("meta[name=csrf-cookie]").content;
   const cookie = document.cookie.split("; ").find((each) => each.startsWith(`${name}=`));
   const token = cookie?.slice(name.length + 1) ?? "";

@@ -9,4 +9,5 @@ import "../composer/logs.js";
 import "../pages/requests.js";
 import "../pages/session.js";
 import "../pages/row_selection.js";
+import "../files/paths.js";
 import "../software/picker.js";

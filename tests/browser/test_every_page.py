@@ -7,6 +7,7 @@ from tests.support.apps import echo_app
 from tests.support.apps.sessions import Session
 from tests.support.browser.page_checks import PageChecker
 from tests.support.modules import usual_tree
+from tests.support.pages.files import make
 
 DIALOG = "dialog h2"
 FAIL_IF_WARM = 'assert os.environ["temperature"] == "300", "It boils."'
@@ -129,6 +130,16 @@ def apps(tour):
     tour.go("apps/launch/oakley/jupyter/", "text=Install JupyterLab")
 
 
+def files(tour):
+    make(tour.portal.home / "data", {"a.csv": b"a,b\n1,2", "old": b"", "link": "old"})
+    order = {"action": "delete", "paths": ["data/old"]}
+    tour.portal.api.call("POST", "clusters/oakley/file-tasks", json=order)
+    tour.go("files/oakley/?path=data/a.csv", ".sheet", ".task.is-done", "#space progress")
+    tour.page.get_by_label("Choose link").check()
+    tour.open_dialog("Permissions…")
+    tour.go("files/oakley/deleted/", "#deleted .task")
+
+
 def clusters_and_tokens(tour):
     tour.go("clusters/", ".gauges")
     tour.open_dialog("Add a cluster")
@@ -174,6 +185,7 @@ def test_every_page(portal, slurm, open_page):
     queues(tour, jobs)
     terminals(tour)
     apps(tour)
+    files(tour)
     clusters_and_tokens(tour)
 
     assert not tour.faults, "\n".join(tour.faults)

@@ -33,6 +33,8 @@ EXAMPLES = {
     "terminals": "false",
     "max_terminals": "20",
     "terminal_idle_hours": "72",
+    "places": '{ Scratch = "/scratch/$USER", Project = "/project/$GROUP" }',
+    "file_roots": '["~", "/scratch/$USER"]',
     "poll_user": '"jobdeck-poll"',
     "groups": '["chem", "bio"]',
     "denied_groups": '["guests"]',
@@ -61,6 +63,8 @@ class Cluster(BaseModel):
     terminals: bool = True
     max_terminals: Annotated[int, Field(ge=1, le=1000)] = 20  # for each user
     terminal_idle_hours: Annotated[float, Field(gt=0, le=24 * 365)] = 72
+    places: dict[str, str] = {}  # the directories that Files offers, by their labels
+    file_roots: Annotated[list[str], Field(min_length=1)] | None = None  # None allows any.
     poll_user: str | None = None
     # None admits members of any group.
     groups: Annotated[list[str], Field(min_length=1)] | None = None
@@ -99,6 +103,16 @@ class Cluster(BaseModel):
         if not all(each.startswith("/") for each in path.split(":")):
             raise ValueError("it must be a directory's full path, or several between colons")
         return path
+
+    @field_validator("places", "file_roots")
+    @classmethod
+    def _has_directories(cls, given: dict[str, str] | list[str]) -> dict[str, str] | list[str]:
+        for path in given.values() if isinstance(given, dict) else given:
+            if not re.fullmatch(r"(/|~/|~$)[^\0]*", path):
+                raise ValueError(f"“{path}” must begin with / or ~/")
+            if "$" in re.sub(r"\$(USER|GROUP|\{USER\}|\{GROUP\})", "", path):
+                raise ValueError(f"“{path}” can have only the variables $USER and $GROUP")
+        return given
 
     @field_validator("env")
     @classmethod

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.conf import settings
 from django.http import HttpResponseBase
 from django.urls import register_converter
 from django.urls.converters import PathConverter
@@ -10,14 +11,13 @@ from ninja import Router, Status
 from jobs import auditing
 from jobs.composer import selectors
 from jobs.composer.audit_subjects import file_action
-from jobs.composer.files import directories, transfers
+from jobs.composer.files import directories
+from jobs.files.api import RAW_BYTES
+from jobs.files.transfers import bodies, downloads
 from jobs.pages import non_utf8
 from jobs.pages.responses import UserRequest
 
 router = Router(tags=["jobs"])
-RAW_BYTES = {
-    "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
-}
 
 
 class FilePath(PathConverter):
@@ -33,7 +33,7 @@ register_converter(FilePath, "file_path")
 )
 def download_file(request: UserRequest, id: int, path: str) -> HttpResponseBase:
     folder = directories.folder_of(selectors.get_job(request.user, id))
-    return transfers.download(folder, non_utf8.native(path))
+    return downloads.download(request, folder, non_utf8.native(path))
 
 
 @router.put(
@@ -44,7 +44,7 @@ def download_file(request: UserRequest, id: int, path: str) -> HttpResponseBase:
 @file_action("Write file")
 def upload_file(request: UserRequest, id: int, path: str) -> Any:
     folder = directories.folder_of(selectors.get_job(request.user, id))
-    transfers.upload(request, folder, non_utf8.native(path))
+    folder.write(non_utf8.native(path), bodies.body_of(request, settings.UPLOAD_LIMIT_BYTES))
     auditing.done()
     return Status(204, None)
 

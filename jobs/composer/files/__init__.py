@@ -1,1 +1,1 @@
-"""The files of a job: making and copying its directory, transfers, and cleaning up after them."""
+"""The files of a job: making and copying its directory, and cleaning up after it."""

@@ -91,12 +91,15 @@ def make_job_directory(
 ) -> Iterator[Folder]:
     """Make a directory for the job, filled from `source` and `written` and marked as the job's.
 
-    It is made at `job.directory`, or in the jobs directory if that is empty.
+    It is made in the jobs directory. An app's session has chosen its path already.
 
     The `with` block is a transaction, in which the caller must store the directory as a
     `MadeDirectory`. If that fails, or this process dies first, the directory is removed.
     """
-    folder = connection.folder(job.directory or new_path(connection.jobs_directory(), job.name))
+    is_chosen = job.is_app_session and job.pk is None
+    folder = connection.folder(
+        job.directory if is_chosen else new_path(connection.jobs_directory(), job.name)
+    )
     cluster_id = connection.cluster.id
     with unfinished_writes.recorded(job.owner.pk, cluster_id, folder.root, job.token) as forget:
         with new_copy(

@@ -13,8 +13,8 @@ from jobs.composer import selectors
 from jobs.composer.audit_subjects import job_action
 from jobs.composer.checks import dry_run, previews
 from jobs.composer.checks.dry_run_cache import TYPING
-from jobs.composer.files import transfers
 from jobs.composer.jobs.forms import JobOptionsForm
+from jobs.files.transfers import bodies
 from jobs.pages.responses import UserRequest, done
 from scheduler.checks.findings import Finding
 
@@ -53,7 +53,7 @@ def fix(request: UserRequest, job_id: int) -> HttpResponse:
 
 
 def _text_in(request: UserRequest) -> str:
-    body = b"".join(transfers.body_of(request, settings.EDITOR_LIMIT_BYTES))
+    body = b"".join(bodies.body_of(request, settings.EDITOR_LIMIT_BYTES))
     return body.decode(errors="replace")
 
 

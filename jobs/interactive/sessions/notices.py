@@ -30,10 +30,10 @@ def add(session: AppSession, kind: Notice.Kind) -> None:
     Notice.objects.bulk_create([notice], ignore_conflicts=True)
 
 
-def are_awaited(user: User) -> bool:
-    """Tell whether a notice is waiting for the user's browser, or may yet come."""
+def awaited(user: User) -> QuerySet[AppSession]:
+    """Return the sessions of which a notice is waiting for the user's browser, or may yet come."""
     sessions = AppSession.objects.filter(job__owner=user)
-    return sessions.filter(Q(outcome="") | Q(notices__is_delivered=False)).exists()
+    return sessions.filter(Q(outcome="") | Q(notices__is_delivered=False))
 
 
 def take_for_browser(user: User) -> Iterator[Notification]:

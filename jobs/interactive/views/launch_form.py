@@ -41,6 +41,8 @@ def form(request: UserRequest, cluster_id: str, app_id: str) -> HttpResponse:
     if request.method == "GET":
         first = _first_answers(request, cluster, app)
         typed, typed_options = first.values, OptionFields.as_typed(first.options)
+        if "directory" in request.GET:
+            typed = {**typed, "directory": request.GET["directory"]}
     else:
         typed, typed_options = form_values.posted(app.parameters, request.POST), request.POST.dict()
     fields = OptionFields({name: typed_options.get(name, "") for name in names})

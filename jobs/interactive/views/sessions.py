@@ -114,4 +114,4 @@ def delete(request: UserRequest, session_id: int) -> HttpResponse:
 def collect_notices(request: UserRequest) -> HttpResponse:
     taken = [asdict(each) for each in notices.take_for_browser(request.user)]
     checking.note_watching(selectors.active_among(selectors.sessions_of(request.user)))
-    return JsonResponse({"ended": taken, "awaited": notices.are_awaited(request.user)})
+    return JsonResponse({"ended": taken, "awaited": notices.awaited(request.user).exists()})

@@ -21,6 +21,7 @@ from jobs.active.audit_subjects import OUTCOMES
 from jobs.active.models import Action, QueueEntry
 from jobs.auditing import Event, Outcome, Subject, Work, WorkKind
 from jobs.composer.models import Job, OnDemandHome, Run
+from jobs.files.models import FileTask, TaskState
 from jobs.pages import non_utf8
 from portal.accounts.models import AuditEvent, AuditSubject
 from scheduler.chunks import in_chunks
@@ -114,6 +115,7 @@ def settle_finished_work() -> None:
         WorkKind.SUBMIT: submitting,
         WorkKind.STOP: submitting,
         WorkKind.DELETION: Job.objects.exclude(deletion=""),
+        WorkKind.FILE_TASK: FileTask.objects.filter(state=TaskState.RUNNING),
         WorkKind.IMPORT: OnDemandHome.objects.exclude(pending_since=None),
     }
     for kind, rows in under_way.items():

@@ -64,7 +64,8 @@ async def admitted_session(scope: Scope, address: AppAddress) -> AppSession:
     """Return the session that the request may use, or raise `Refusal`."""
     credentials = (address, _token_header(scope), cookie(scope, address, "pass"))
     now = time.monotonic()
-    if (known := _admitted.get(credentials)) and now - known[0] < REMEMBER_SECONDS:
+    known = None if is_navigation(scope) else _admitted.get(credentials)
+    if known and now - known[0] < REMEMBER_SECONDS:
         return known[1]
     try:
         session = await socket_connections.identifying(_owners_session, scope, address)

@@ -1,12 +1,14 @@
 """Holds `SshTransport`, which runs commands as one account on another machine."""
 
 import socket
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Refused, Unreachable
 from scheduler.transports.base import Transport
+from scheduler.transports.process import Process
 from scheduler.transports.ssh import remote_stream
 from scheduler.transports.ssh.connections.pool import Pool
 from scheduler.transports.ssh.logins.base import Ask, Login
@@ -39,7 +41,7 @@ class SshTransport(Transport):
         self._further_pools: set[Pool] = set()  # Each of these carries one lasting bash.
         self._has_asked = False
         self._is_closed = False
-        self.files = SshFiles(self._pool, login.host, self.run, stall_seconds)
+        self.files = self._ssh_files = SshFiles(self._pool, login.host, self.run, stall_seconds)
 
     @property
     def needs_sign_in(self) -> bool:
@@ -83,6 +85,11 @@ class SshTransport(Transport):
             if self._is_closed:
                 raise Unreachable(f"The connection to {self._host} has been closed.")
             return remote_stream.open_bash(loan.enter_context(pool.channel()), self._host, loan)
+
+    @contextmanager
+    def start_script(self, script: str, *, transfer: bool = False) -> Iterator[Process]:
+        with self._ssh_files.start_script(script, transfer=transfer) as process:
+            yield process
 
     def run_script(self, script: str, timeout_seconds: float) -> Reply:
         # Closing a channel does not end its process, so the limit is enforced at both ends.

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.apps import echo_app
-from tests.support.apps.notebooks import Notebook
+from tests.support.apps.notebooks import Kernel, Notebook
 from tests.support.apps.sessions import Session
 from tests.support.servers.sshd import PASSWORDS
 from tests.support.session.requirements import need_tool
@@ -92,7 +92,7 @@ def test_one_host_name_serves_each_session_below_a_path(site, open_page):
     seen = page.evaluate("fetch('/from/the/root').then((answer) => answer.json())")
     assert seen["path"] == "/from/the/root"
     assert "cookie" not in seen["headers"]
-    page.goto(f"{jupyter.ready().url}lab?reset")
-    assert Notebook(page).run("6 * 7") == "42"
+    with Kernel(jupyter.ready()) as kernel:
+        assert kernel.run("print(6 * 7)") == "42"
     jupyter.stop()
     echo.stop()

@@ -112,7 +112,7 @@ def test_it_listens_on_loopback_only(portal):
     sockets = [each for process in survivors(portal) for each in process.net_connections()]
 
     listening = {each.laddr for each in sockets if each.status == psutil.CONN_LISTEN}
-    assert listening == {("127.0.0.1", portal.port)}
+    assert listening - {("::1", portal.port)} == {("127.0.0.1", portal.port)}
 
 
 def test_wrong_host_header_is_refused(tmp_path):

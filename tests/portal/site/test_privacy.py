@@ -14,6 +14,7 @@ from jobs.active.models import Action, QueueEntry
 from jobs.composer.job_templates import template_sources
 from jobs.composer.models import Job, Run, SharedFolder
 from jobs.composer.own_templates import saving
+from jobs.files.models import DeletedItem, FileTask, Upload
 from jobs.interactive.models import AppSession, Preset
 from jobs.interactive.sessions import checking
 from jobs.software.models import SoftwareSearch
@@ -21,6 +22,7 @@ from jobs.terminal import closing
 from jobs.terminal.models import Terminal
 from portal.accounts.models import ApiToken
 from tests.support.apps import echo_app
+from tests.support.pages.files import TUS, Files
 
 SECRET = "xyzzy"  # in every text of ada's, and in no request
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
@@ -67,6 +69,11 @@ class AdasThings:
         self.session = AppSession.objects.get(pk=ada.call("POST", "app-sessions", app)["id"])
         Preset.objects.update(app="jupyter", name=f"{SECRET} preset")
         ada.poll_until(lambda: checking.request_due() or AppSession.objects.get().outcome)
+        self.files = Files(ada, "oakley")
+        (ada.home / f"{SECRET}.old").touch()
+        self.file_task = self.files.done("delete", f"{SECRET}.old")["id"]
+        self.files.begin_upload(f"{SECRET}.new", 9)
+        ada.htmx.post(self.files.address(SECRET, "favourite/"))
         ApiToken.objects.filter(user=ada.user).update(name=f"{SECRET} token")
 
     def requests(self):
@@ -74,7 +81,11 @@ class AdasThings:
         key = QueueEntry.objects.get(scheduler_id=scheduler_id).key
         values = {
             "job_id": [job.pk],
-            "id": dict.fromkeys([job.pk, scheduler_id, "oakley", self.terminal, self.session.pk]),
+            "id": dict.fromkeys(
+                [job.pk, scheduler_id, "oakley", self.terminal, self.session.pk, self.file_task]
+            ),
+            "task_id": [self.file_task],
+            "item_id": [DeletedItem.objects.get().pk],
             "session_id": [self.session.pk],
             "preset_id": [Preset.objects.get(owner=self.ada.user).pk],
             "app_id": ["jupyter"],
@@ -88,7 +99,7 @@ class AdasThings:
             "action": ["stop", "suspend"],
             "operation_id": [self.operation],
             "path": ["job.sh"],
-            "key": [key, self.session.key],
+            "key": [key, self.session.key, Upload.objects.get().key],
             "node_name": [job.current_run.nodes],
             "token_id": [self.ada.user.api_tokens.get().pk],
         }
@@ -98,12 +109,23 @@ class AdasThings:
         form = {"name": "taken", "cluster": "oakley", "template": self.template, "days": 7}
         form |= {"files": "on", "stop": "", "path": job.directory, "way": "copy"}
         form |= {"confirm": "yes", "keys": key}
+        form |= {"to": "~", "mode": "777", "name": "taken"}
         for address in addresses(values):
-            for path in ("job.sh", self.log):
+            is_anywhere = re.match("/files/|/api/v1/clusters/oakley/(file|dir)", address)
+            script = f"{job.directory}/job.sh" if is_anywhere else "job.sh"
+            for path in (script, job.directory if is_anywhere else self.log):
                 yield "GET", f"{address}?{wide}&path={path}", None
             yield "GET", f"{address}?chart=cpu_cores:{job.current_run.nodes}", None
             for method in METHODS[1:]:
-                yield method, f"{address}?{wide}&path=job.sh", form
+                yield method, f"{address}?{wide}&path={script}", form
+        yield "PUT", f"/api/v1/clusters/oakley/file?path={job.directory}/job.sh", {}
+        for action in ("copy", "move", "delete", "archive", "extract"):
+            order = {
+                "action": action,
+                "paths": [job.directory],
+                "to": "a.zip" * (action != "delete"),
+            }
+            yield "POST", "/api/v1/clusters/oakley/file-tasks", order
         for source in ({"copy_of": job.pk}, {"template": self.template}, {"path": job.directory}):
             yield "POST", "/api/v1/jobs", source
         for route in ("jobs", "terminals"):
@@ -119,7 +141,10 @@ class AdasThings:
         files = {path: path.read_bytes() for path in self.ada.home.rglob("*") if path.is_file()}
         return [
             files,
-            list(Job.objects.filter(owner=self.ada.user).values()),
+            list(Job.objects.filter(owner=self.ada.user).order_by("pk").values()),
+            list(FileTask.objects.filter(owner=self.ada.user).values()),
+            list(DeletedItem.objects.filter(owner=self.ada.user).values()),
+            list(Upload.objects.filter(owner=self.ada.user).values()),
             list(Run.objects.values()),
             list(AppSession.objects.values("key", "outcome")),
             list(Preset.objects.filter(owner=self.ada.user).values()),
@@ -133,9 +158,11 @@ class AdasThings:
 
 def send(client, method, address, body):
     if body is None or (method == "POST" and not address.startswith("/api/")):
-        response = getattr(client, method.lower())(address, body)
+        response = getattr(client, method.lower())(address, body, headers=TUS)
     else:
-        response = client.generic(method, address, json.dumps(body), "application/json")
+        response = client.generic(
+            method, address, json.dumps(body), "application/json", headers=TUS
+        )
     content = b"".join(response) if response.streaming else response.content
     response.close()
     return response.status_code, f"{response.headers} {content.decode(errors='replace')}"
@@ -157,7 +184,11 @@ def test_ben_can_neither_read_nor_change_anything_of_adas(jobdeck_site, things):
     for method, address, body in things.requests():
         if address.startswith(("/sign-out/", "/metrics")):
             continue
-        for client in [ben.api] if address.startswith("/api/") else [ben.browser, ben.htmx]:
+        # A page and its fragment are read by different code, but changed by the same.
+        browsers = (
+            [ben.htmx, ben.browser] if method == "GET" and "&path=/" not in address else [ben.htmx]
+        )
+        for client in [ben.api] if address.startswith("/api/") else browsers:
             status, text = send(client, method, address, body)
             assert status < 500, (method, address)
             assert status != 401, "ben must stay signed in, or the walk proves nothing"
@@ -165,6 +196,9 @@ def test_ben_can_neither_read_nor_change_anything_of_adas(jobdeck_site, things):
     jobdeck_site.poll()
     assert things.snapshot() == before
     assert not ben.user.jobs.exists()
+    assert set(FileTask.objects.filter(owner=ben.user).values_list("state", flat=True)) == {
+        "failed"
+    }
 
 
 def test_visitor_gets_nothing_but_the_sign_in(jobdeck_site, things):
@@ -184,19 +218,19 @@ def test_visitor_gets_nothing_but_the_sign_in(jobdeck_site, things):
 
 def test_the_walk_finds_adas_things_when_ada_takes_it(things):
     ada, job = things.ada, things.job
-    found = {
-        address.partition("?")[0]
-        for method, address, _ in things.requests()
-        if method == "GET"
-        and SECRET in send(ada.api if "/api/" in address else ada.browser, "GET", address, None)[1]
-    }
-    assert found >= {
+    expected = {
         "/jobs/",
         "/jobs/new/",
         "/active/",
         "/tokens/",
         "/terminal/",
         "/apps/",
+        "/files/oakley/",
+        "/files/oakley/raw/",
+        "/files/oakley/deleted/",
+        "/file-tasks/",
+        f"/api/v1/file-tasks/{things.file_task}",
+        "/api/v1/clusters/oakley/file",
         "/apps/launch/oakley/jupyter/",
         f"/api/v1/app-sessions/{things.session.pk}",
         "/clusters/oakley/software/",
@@ -206,6 +240,13 @@ def test_the_walk_finds_adas_things_when_ada_takes_it(things):
         f"/api/v1/jobs/{job.pk}/files/job.sh",
         "/api/v1/queue",
     }
+    found = {
+        address.partition("?")[0]
+        for method, address, _ in things.requests()
+        if method == "GET" and address.partition("?")[0] in expected
+        if SECRET in send(ada.api if "/api/" in address else ada.browser, "GET", address, None)[1]
+    }
+    assert found == expected
 
 
 def test_without_an_address_apps_tell_admins_what_to_set(jobdeck_site):

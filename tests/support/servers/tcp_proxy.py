@@ -26,8 +26,9 @@ class TcpProxy:
 
     def cut(self):
         """End the open connections, so that both sides notice."""
-        while self._sockets:
-            with self._sockets.pop() as each, suppress(OSError):
+        open_now, self._sockets = self._sockets, []
+        for each in open_now:
+            with each, suppress(OSError):
                 each.shutdown(socket.SHUT_RDWR)
 
     def silence(self):
@@ -44,10 +45,10 @@ class TcpProxy:
                 except (IndexError, OSError):
                     client.close()
                     continue
-                self._sockets += [client, server]
                 for pair in ((client, server), (server, client)):
                     pair[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     threading.Thread(target=self._pass_on, args=pair, daemon=True).start()
+                self._sockets += [client, server]
 
     def _pass_on(self, source, target):
         with suppress(OSError):

@@ -12,7 +12,7 @@ from jobs.active.lists import export
 from jobs.composer import selectors
 from jobs.composer.arrays import attempts, job_tasks
 from jobs.composer.audit_subjects import job_action
-from jobs.composer.files import directories, transfers
+from jobs.composer.files import directories
 from jobs.composer.job_templates import script_values
 from jobs.composer.models import JobForm
 from jobs.composer.runs import reruns, submission
@@ -21,6 +21,7 @@ from jobs.composer.sweeps import results, task_outputs, task_table
 from jobs.composer.sweeps.task_outputs import TaskOutput
 from jobs.composer.sweeps.task_table import Sweep
 from jobs.composer.views.runs.output import is_growing
+from jobs.files.transfers import downloads
 from jobs.pages.responses import UserRequest, go_to
 from jobs.pages.states import STATE_STYLES
 from scheduler.model.errors import ClusterError
@@ -92,7 +93,7 @@ def as_zip(request: UserRequest, job_id: int) -> HttpResponseBase:
     folder, sweep = directories.existing_folder_of(job), task_table.load(job)
     written = task_outputs.of_tasks(job, sweep.tasks)
     members = results.zip_members(folder, sweep, written, _csv(sweep, written).getvalue())
-    return transfers.zip_of(members, "results")
+    return downloads.zip_of(members, "results")
 
 
 def _csv(sweep: Sweep, written: Mapping[int, TaskOutput]) -> StreamingHttpResponse:

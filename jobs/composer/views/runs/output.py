@@ -22,10 +22,10 @@ from jobs.active.queries import topics
 from jobs.clusters.config import registry
 from jobs.clusters.connecting import connections
 from jobs.composer import selectors
-from jobs.composer.files import transfers
 from jobs.composer.output import job_logs, log_watching, origins
 from jobs.composer.output.job_logs import LATE_WRITE_MARGIN, FoundLogs, JobLogs
 from jobs.composer.views.jobs.heading import heading_context
+from jobs.files.transfers import downloads
 from jobs.pages import non_utf8
 from jobs.pages.responses import UserRequest
 from scheduler.adapters.capabilities import SpooledOutput
@@ -240,7 +240,7 @@ def download(request: UserRequest, source: OutputSource) -> HttpResponseBase:
         raise Conflict(found.caveat(found.overwritten[0]))
     if not found.own:
         raise NotFound("That output file does not exist.")
-    return transfers.download_log(logs.files, found.own[0])
+    return downloads.download_log(logs.files, found.own[0])
 
 
 def _spooled_output(request: UserRequest, source: OutputSource) -> OutputOnNode | None:

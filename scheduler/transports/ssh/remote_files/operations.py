@@ -78,7 +78,7 @@ class SshFiles(Files):
 
     def list_each(self, directory: str, folders: Sequence[str]) -> Generator[FileInfo]:
         script = _after_all_input(scripts.list_each(directory))
-        with self._start_script(script, transfer=True) as process:
+        with self.start_script(script, transfer=True) as process:
             process.send(scripts.encode_words(f"./{folder}" for folder in folders))
             for entry in scripts.parse_entries(process.output()):
                 yield replace(entry, name=entry.name.removeprefix("./"))
@@ -95,7 +95,7 @@ class SshFiles(Files):
     ) -> None:
         end_marker = secrets.token_hex(16)
         script = scripts.write(path, draft or draft_beside(path), mode, self.umask(), end_marker)
-        with self._start_script(script, transfer=True) as process:
+        with self.start_script(script, transfer=True) as process:
             if all(map(process.send, _finish_script_on_error(chunks, process))):
                 process.send(end_marker.encode())
             reply = process.finish()
@@ -113,7 +113,7 @@ class SshFiles(Files):
         self._run(scripts.make_link(path, target), path)
 
     def rename(self, path: str, new_path: str) -> None:
-        with self._start_script(scripts.rename(path, new_path)) as process:
+        with self.start_script(scripts.rename(path, new_path)) as process:
             reply = process.finish()
         if reply.exit_code:
             error = file_scripts.failure(reply, path)
@@ -136,7 +136,7 @@ class SshFiles(Files):
         def run(script: str, words: Sequence[str], directory: str) -> None:
             if not words:
                 return
-            with self._start_script(script, transfer=True, seconds=seconds) as process:
+            with self.start_script(script, transfer=True, seconds=seconds) as process:
                 process.send(scripts.encode_words(words))
                 reply = process.finish()
             if reply.exit_code:
@@ -169,12 +169,12 @@ class SshFiles(Files):
 
     def _find(self, directory: str, *, recursive: bool) -> Generator[FileInfo]:
         script = scripts.find(directory, recursive=recursive)
-        with self._start_script(script, transfer=recursive) as process:
+        with self.start_script(script, transfer=recursive) as process:
             yield from scripts.parse_entries(process.output())
             scripts.check_find(process.finish(), directory)
 
     @contextmanager
-    def _start_script(
+    def start_script(
         self, script: str, *, transfer: bool = False, seconds: float | None = None
     ) -> Iterator[RemoteProcess]:
         with self._pool.channel(ChannelUse.TRANSFER if transfer else ChannelUse.FILES) as channel:
@@ -185,7 +185,7 @@ class SshFiles(Files):
             yield process
 
     def _stream(self, script: str, path: str, *, transfer: bool) -> Generator[bytes]:
-        with self._start_script(script, transfer=transfer) as process:
+        with self.start_script(script, transfer=transfer) as process:
             yield from process.output()
             _finish(process, path)
 
@@ -196,7 +196,7 @@ class SshFiles(Files):
         """Return what `script` prints for `words`, whatever its exit code."""
         if not words:
             return b""
-        with self._start_script(_after_all_input(script)) as process:
+        with self.start_script(_after_all_input(script)) as process:
             process.send(scripts.encode_words(words))
             return process.finish().stdout
 

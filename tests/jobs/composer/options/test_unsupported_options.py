@@ -142,19 +142,21 @@ def test_every_route_that_changes_something_refuses_an_unknown_parameter(jobdeck
     bodies = {
         "/jobs": {"template": "hello"},
         "/actions": {"action": "stop", "keys": []},
+        "/app-sessions": {"app": "jupyter"},
+        "/file-tasks": {"action": "delete", "paths": ["a"]},
         "/fix": {"id": "x"},
         "/defaults": {"account": ""},
     }
     routes = [
         (method, path)
         for path, methods in jobdeck.call("GET", "openapi.json")["paths"].items()
-        for method in methods.keys() - {"get"}
+        for method in methods.keys() - {"get", "head", "options"}
     ]
 
     for method, path in routes:
         route = re.sub(r"\{\w+\}", "1", path.replace("{action}", "stop")).removeprefix("/api/v1/")
         body = bodies.get(path[path.rindex("/") :], {})
         assert "no parameter “typo”" in refusal_of(
-            jobdeck.request(method, f"{route}?typo", body)
+            jobdeck.request(method, f"{route}?typo" + "&path=a" * route.endswith("/file"), body)
         ), path
     assert len(routes) >= 14

@@ -1,0 +1,1 @@
+"""Copying, moving, deleting and archiving, which go on in the background."""

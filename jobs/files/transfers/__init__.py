@@ -1,0 +1,1 @@
+"""Streams files between a cluster and a browser or API client, without holding them in memory."""

@@ -1,0 +1,1 @@
+"""The pages and dialogs of Files. Most views are given a `Workspace` and the query's `path`."""

@@ -57,7 +57,7 @@ class AddBuiltFiles(BuildHookInterface):
         quiet = ["--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"]
         if npm(["ci", "--ignore-scripts", "--prefer-offline", *quiet], cwd=scratch):
             raise RuntimeError(
-                "npm could not fetch the browser libraries. To use a mirror, set npm_config_registry."
+                "npm could not fetch its libraries. To use a mirror, set npm_config_registry."
             )
         for name, source in VENDOR_FILES.items():
             (target / name).parent.mkdir(parents=True, exist_ok=True)

@@ -1,1 +1,1 @@
-"""Files: the browser, editor and transfers for a whole cluster, which My Jobs also uses for a job."""
+"""Files: the browser, editor and transfers for a whole cluster, and for a job's directory."""

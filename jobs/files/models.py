@@ -23,7 +23,7 @@ class PathsField(models.JSONField):
         return super().get_prep_value(stored)
 
     def from_db_value(self, *arguments: Any) -> Any:
-        return non_utf8.throughout(super().from_db_value(*arguments), non_utf8.native)  # type: ignore[misc]
+        return non_utf8.throughout(super().from_db_value(*arguments), non_utf8.native)
 
 
 def new_key() -> str:

@@ -153,4 +153,5 @@ class ArchiveListing:
 
 def list_archive(agent: FileAgent, path: str) -> ArchiveListing:
     found = agent.ask("archives.list_members", path=path)
-    return ArchiveListing(**found | {"members": [Item(**each) for each in found["members"]]})
+    found["members"] = [Item(**each) for each in found["members"]]
+    return ArchiveListing(**found)

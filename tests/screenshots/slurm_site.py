@@ -2,6 +2,7 @@
 
 import pwd
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from playwright.sync_api import expect
 from tests.screenshots.camera import Camera
 from tests.support.apps.sessions import Session
 from tests.support.browser.terminal_page import TerminalPage
+from tests.support.pages.files import make
 from tests.support.portals.site import site_cluster
 from tests.support.servers.sshd import PASSWORDS
 from tests.support.session.requirements import need_tool
@@ -139,3 +141,15 @@ def test_a_notebook_that_is_ready(site, jobs_dir, page):
         session.stop()
     finally:
         shutil.rmtree(environment.parent)
+
+
+def test_files_with_a_table_open(site, jobs_dir, page):
+    rows = (f"{90 + 2 * n},{-5.91 + 0.031 * n:.3f},{1.42 - 0.011 * n:.3f}" for n in range(9))
+    table = "\n".join(["kelvin,energy_kj_mol,density_g_cm3", *rows]).encode()
+    names = ("README.md", "fit.ipynb", "energy.png", "job.sh", "report.html")
+    study = dict.fromkeys(names, PROGRAM.read_bytes()) | {"results.csv": table}
+    folder = make(jobs_dir / "argon", study | {"inputs": None, "trajectories": None})
+    subprocess.run(["chown", "-R", "ada:", folder], check=True)
+    page.set_viewport_size({"width": 1200, "height": 800})
+    page.goto(f"{site.address}/files/oakley/?path={folder}/results.csv")
+    Camera(page).take("files", "#space progress", "#places a", down_to="#workspace")

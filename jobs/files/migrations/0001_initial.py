@@ -2,13 +2,13 @@
 
 import django.db.models.deletion
 import django.utils.timezone
-import jobs.files.models
 from django.conf import settings
 from django.db import migrations, models
 
+import jobs.files.models
+
 
 class Migration(migrations.Migration):
-
     initial = True
 
     dependencies = [
@@ -17,75 +17,182 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
-            name='Favourite',
+            name="Favourite",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('cluster', models.CharField(max_length=50)),
-                ('path', jobs.files.models.PathsField()),
-                ('owner', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to=settings.AUTH_USER_MODEL)),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("cluster", models.CharField(max_length=50)),
+                ("path", jobs.files.models.PathsField()),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='FileTask',
+            name="FileTask",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('key', models.CharField(default=jobs.files.models.new_key, max_length=32)),
-                ('cluster', models.CharField(max_length=50)),
-                ('action', models.CharField(choices=[('copy', 'Copying'), ('move', 'Moving'), ('delete', 'Deleting'), ('archive', 'Archiving'), ('extract', 'Extracting'), ('permissions', 'Changing the permissions of'), ('restore', 'Restoring'), ('purge', 'Deleting for good')], max_length=20)),
-                ('paths', jobs.files.models.PathsField()),
-                ('to', jobs.files.models.PathsField(default=str)),
-                ('to_cluster', models.CharField(max_length=50)),
-                ('details', jobs.files.models.PathsField()),
-                ('node', models.TextField(default='')),
-                ('is_started', models.BooleanField(default=False)),
-                ('plan', jobs.files.models.PathsField(null=True)),
-                ('is_cancelling', models.BooleanField(default=False)),
-                ('state', models.CharField(choices=[('running', 'Running'), ('done', 'Done'), ('failed', 'Failed'), ('cancelled', 'Cancelled')], default='running', max_length=10)),
-                ('problem', models.TextField(default='')),
-                ('progress', jobs.files.models.PathsField(default=dict)),
-                ('report', jobs.files.models.PathsField(default=list)),
-                ('is_dismissed', models.BooleanField(default=False)),
-                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('heard_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('ended_at', models.DateTimeField(null=True)),
-                ('owner', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to=settings.AUTH_USER_MODEL)),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("key", models.CharField(default=jobs.files.models.new_key, max_length=32)),
+                ("cluster", models.CharField(max_length=50)),
+                (
+                    "action",
+                    models.CharField(
+                        choices=[
+                            ("copy", "Copying"),
+                            ("move", "Moving"),
+                            ("delete", "Deleting"),
+                            ("archive", "Archiving"),
+                            ("extract", "Extracting"),
+                            ("permissions", "Changing the permissions of"),
+                            ("restore", "Restoring"),
+                            ("purge", "Deleting for good"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("paths", jobs.files.models.PathsField()),
+                ("to", jobs.files.models.PathsField(default=str)),
+                ("to_cluster", models.CharField(max_length=50)),
+                ("details", jobs.files.models.PathsField()),
+                ("node", models.TextField(default="")),
+                ("is_started", models.BooleanField(default=False)),
+                ("plan", jobs.files.models.PathsField(null=True)),
+                ("is_cancelling", models.BooleanField(default=False)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("running", "Running"),
+                            ("done", "Done"),
+                            ("failed", "Failed"),
+                            ("cancelled", "Cancelled"),
+                        ],
+                        default="running",
+                        max_length=10,
+                    ),
+                ),
+                ("problem", models.TextField(default="")),
+                ("progress", jobs.files.models.PathsField(default=dict)),
+                ("report", jobs.files.models.PathsField(default=list)),
+                ("is_dismissed", models.BooleanField(default=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("heard_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("ended_at", models.DateTimeField(null=True)),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='DeletedItem',
+            name="DeletedItem",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('cluster', models.CharField(max_length=50)),
-                ('path', jobs.files.models.PathsField()),
-                ('kept', jobs.files.models.PathsField()),
-                ('is_directory', models.BooleanField()),
-                ('size', models.BigIntegerField(null=True)),
-                ('files', models.BigIntegerField(null=True)),
-                ('deleted_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('owner', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to=settings.AUTH_USER_MODEL)),
-                ('busy_with', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='claimed', to='files.filetask')),
-                ('deleted_by', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='deleted', to='files.filetask')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("cluster", models.CharField(max_length=50)),
+                ("path", jobs.files.models.PathsField()),
+                ("kept", jobs.files.models.PathsField()),
+                ("is_directory", models.BooleanField()),
+                ("size", models.BigIntegerField(null=True)),
+                ("files", models.BigIntegerField(null=True)),
+                ("deleted_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "busy_with",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="claimed",
+                        to="files.filetask",
+                    ),
+                ),
+                (
+                    "deleted_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="deleted",
+                        to="files.filetask",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='Upload',
+            name="Upload",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('key', models.CharField(default=jobs.files.models.new_key, max_length=32, unique=True)),
-                ('cluster', models.CharField(max_length=50)),
-                ('path', jobs.files.models.PathsField()),
-                ('draft', jobs.files.models.PathsField()),
-                ('inode', models.TextField()),
-                ('length', models.BigIntegerField()),
-                ('offset', models.BigIntegerField(default=0)),
-                ('clash', models.CharField(choices=[('fail', 'Fail'), ('replace', 'Replace'), ('skip', 'Skip'), ('keep-both', 'Keep Both')], max_length=10)),
-                ('is_whole', models.BooleanField(default=False)),
-                ('touched_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('owner', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to=settings.AUTH_USER_MODEL)),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "key",
+                    models.CharField(default=jobs.files.models.new_key, max_length=32, unique=True),
+                ),
+                ("cluster", models.CharField(max_length=50)),
+                ("path", jobs.files.models.PathsField()),
+                ("draft", jobs.files.models.PathsField()),
+                ("inode", models.TextField()),
+                ("length", models.BigIntegerField()),
+                ("offset", models.BigIntegerField(default=0)),
+                (
+                    "clash",
+                    models.CharField(
+                        choices=[
+                            ("fail", "Fail"),
+                            ("replace", "Replace"),
+                            ("skip", "Skip"),
+                            ("keep-both", "Keep Both"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("is_whole", models.BooleanField(default=False)),
+                ("touched_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
             ],
         ),
         migrations.AddIndex(
-            model_name='filetask',
-            index=models.Index(condition=models.Q(('state', 'running')), fields=['id'], name='open_file_tasks'),
+            model_name="filetask",
+            index=models.Index(
+                condition=models.Q(("state", "running")), fields=["id"], name="open_file_tasks"
+            ),
         ),
     ]

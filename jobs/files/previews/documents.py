@@ -59,7 +59,7 @@ def _rendered(text: str, workspace: Workspace, path: str) -> SafeString:
             elif address and route and not address.startswith("data:"):
                 # Only its description is shown, since it could be any address of the portal.
                 token.type = "text"
-    return mark_safe(_markdown.renderer.render(tokens, _markdown.options, {}))
+    return SafeString(_markdown.renderer.render(tokens, _markdown.options, {}))
 
 
 def _blocks(document: Any, workspace: Workspace, path: str) -> Iterator[Block]:

@@ -1,7 +1,7 @@
 """Serves an HTML report or a PDF for a frame in the file's page.
 
-A report's scripts run in a sandbox, which has no origin and reaches no network. So it cannot ask for
-the scripts, styles and pictures that lie beside it, and those are put into it here.
+A report's scripts run in a sandbox, which has no origin and reaches no network. So it cannot ask
+for the scripts, styles and pictures that lie beside it, and those are put into it here.
 """
 
 import base64

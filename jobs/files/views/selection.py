@@ -82,14 +82,14 @@ def _chosen(request: UserRequest, workspace: Workspace, path: str) -> list[str]:
     return [workspace.folder.standard(each) for each in paths]
 
 
-def _dialog(request: UserRequest, name: str, paths: list[str], **context: Any) -> HttpResponse:
+def _dialog(request: UserRequest, template: str, paths: list[str], **context: Any) -> HttpResponse:
     auditing.skip()
     what = posixpath.basename(paths[0]) if len(paths) == 1 else f"{len(paths):,} items"
     context |= {
         "paths": json.dumps([non_utf8.portable(each) for each in paths]),
         "what": what or "this folder",
     }
-    return render(request, f"files/dialogs/{name}.html", context)
+    return render(request, f"files/dialogs/{template}.html", context)
 
 
 def _typed(request: UserRequest, name: str) -> str:

@@ -196,13 +196,6 @@ def _by_status(value_of: Callable[[os.stat_result], Any], missing: Any) -> Calla
     return key
 
 
-_ORDERS: Dict[str, Callable[[Entry], Any]] = {
-    "size": _by_status(lambda x: x.st_size if stat.S_ISREG(x.st_mode) else 0, 0),
-    "modified": _by_status(lambda x: x.st_mtime, 0),
-    "owner": _by_status(lambda x: _user_name(x.st_uid), ""),
-}
-
-
 def _described(name: str, path: str) -> Message:
     status = os.lstat(path)
     kind = items.kind_of(status)
@@ -231,3 +224,10 @@ def _group_name(gid: int) -> str:
     with suppress(KeyError):
         return grp.getgrgid(gid).gr_name
     return str(gid)
+
+
+_ORDERS: Dict[str, Callable[[Entry], Any]] = {
+    "size": _by_status(lambda x: x.st_size if stat.S_ISREG(x.st_mode) else 0, 0),
+    "modified": _by_status(lambda x: x.st_mtime, 0),
+    "owner": _by_status(lambda x: _user_name(x.st_uid), ""),
+}

@@ -39,6 +39,8 @@ class Writer:
             parts = self._split(item.name)
             if item.kind == items.DIRECTORY:
                 place = self.directory(parts, item)
+                if items.stamp_of(os.lstat(place)) == item.stamp:
+                    raise Problem("That is the same file.")
                 if place in self._made:
                     self._made[place] = item
                 return True

@@ -101,8 +101,9 @@ def test_long_folder_is_paged_and_searched_and_odd_names_open(visit, job, direct
         (directory / f"frame-{number:03}").touch()
     (directory / os.fsdecode(b"z\xff.txt")).write_text("odd one")
     page = visit(f"jobs/{job['id']}/files/")
-    page.get_by_label("Next page").click()
-    expect(page.locator("#pager")).to_contain_text("101–122 of 122")
+    expect(page.locator("#pager")).to_contain_text("101–122 of 122")  # where its script is
+    page.get_by_label("Previous page").click()
+    expect(page.locator("#pager")).to_contain_text("1–100 of 122")
     page.get_by_label("Find a file").fill(".txt")
     expect(page.locator("#files .clipped")).to_have_text(["z\ufffd.txt"])
     page.locator("#files tbody a").click()

@@ -23,11 +23,14 @@ try { parent.document.title } catch { out.textContent = `${drawn()} in ${origin}
 # A browser can make a short film of a canvas.
 FILM = """async () => {
     const canvas = Object.assign(document.createElement("canvas"), { width: 32, height: 16 });
-    const recorder = new MediaRecorder(canvas.captureStream(), { mimeType: "video/webm;codecs=vp8" });
+    const recorder = new MediaRecorder(canvas.captureStream(), { mimeType: "video/webm" });
     const drawing = setInterval(() => canvas.getContext("2d").fillRect(0, 0, 9, 9), 20);
     const parts = [];
     await new Promise((resolve) => {
-        recorder.ondataavailable = ({ data }) => parts.push(data) && new Blob(parts).size > 200 && resolve();
+        recorder.ondataavailable = ({ data }) => {
+            parts.push(data);
+            if (new Blob(parts).size > 200) resolve();
+        };
         recorder.start(50);
     });
     clearInterval(drawing);

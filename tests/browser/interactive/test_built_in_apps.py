@@ -27,7 +27,7 @@ cd /usr
 def setting(slurm, gridengine, htcondor, tmp_path_factory):
     clusters = {"Oakley": slurm, "Rocks": gridengine, "OSPool": htcondor}
     tables = [
-        f'{cluster.config(title.lower(), title, poll_seconds=3 if cluster is slurm else 20)}host = "login"\n'
+        f'{cluster.config(title.lower(), title, poll_seconds=20)}host = "login"\n'
         "usage = { seconds = 60 }\n"
         for title, cluster in clusters.items()
     ]

@@ -27,7 +27,7 @@ def test_directory_is_sorted_filtered_and_searched(files, home):
     assert names(files, "~") == ["latest", "runs", "broken", "F2.out", "f10.out"]
     assert names(files, "~", sort="-size", q="OUT") == ["F2.out", "f10.out"]
     assert names(files, "~", sort="modified", q="f*t") == ["f10.out", "F2.out"]
-    assert names(files, "runs/..", hidden=1, q="e")[2:] == [".secret", "broken"]
+    assert names(files, "runs/..", hidden=1, q="e")[1:] == [".secret", "broken"]
     assert names(files, home, below=1, q="f?.out") == ["F2.out", "runs/deep/f3.out"]
     page = files.read(home)
     assert all(each in page for each in ("→ runs/deep", "rw-r--r--", "Hidden (1)"))

@@ -1,7 +1,7 @@
 """Packs a package of Jobdeck's into one Python program, to run on a cluster that lacks Jobdeck."""
 
-import ast
 import json
+import re
 from functools import cache
 from importlib.resources import files
 
@@ -45,12 +45,12 @@ def _sources(package: str, module: str) -> str:
 
     def add(name: str) -> None:
         source = (files(package) / f"{name}.py").read_text("utf-8")
-        for node in ast.parse(source).body:
-            if isinstance(node, ast.ImportFrom) and (node.module or "").startswith(package):
-                part = str(node.module).removeprefix(package).lstrip(".")
-                for needed in [part] if part else [each.name for each in node.names]:
-                    if needed not in sources:
-                        add(needed)
+        for part, names in re.findall(
+            rf"^from {package}\.?(\w*) import (\([^)]*|.*)", source, re.M
+        ):
+            for needed in [part] if part else re.findall(r"(\w+)(?: as \w+)?", names):
+                if needed not in sources:
+                    add(needed)
         sources[name] = source
 
     add(module)

@@ -15,6 +15,7 @@ from scheduler.model.states import State
 POLLS_LAG_BY = timedelta(minutes=1)
 # A session keeps its state for at most this long after its job, while the cause of its end is read.
 OUTCOME_WITHIN = timedelta(seconds=45)
+USUALLY_READY_WITHIN = timedelta(minutes=1)
 
 
 class SessionState(models.TextChoices):
@@ -85,6 +86,11 @@ class AppSession(models.Model):
                 return SessionState.READY
         has_started = run.is_running or (run.is_final and run.started_at)
         return SessionState.STARTING if has_started else SessionState.QUEUED
+
+    @property
+    def starts_slowly(self) -> bool:
+        started_at = self.run and self.run.started_at
+        return bool(started_at and timezone.now() - started_at > USUALLY_READY_WITHIN)
 
     @property
     def is_over(self) -> bool:

@@ -23,6 +23,8 @@ HOST = "jobdeck-host.py"
 START = "jobdeck-start.sh"
 NAMES = ("job.sh", HOST, START)
 PACKAGE = "scheduler.app_host.remote"
+# A program may wait long for a slow file system, so a short idle time does not apply to its start.
+MIN_START_SECONDS = 600
 NEEDS_PYTHON = "Apps need Python 3.6 or later on the compute node."
 # The host and the start script give these variables to an app's script.
 VARIABLES = ("socket", "port", "token_file", "private_dir", "app_dir", "base_url")
@@ -90,6 +92,7 @@ def _host(adapter: type[Adapter], job: AppJob) -> str:
         "listen": job.listen.value,
         "front_path": job.app_path,
         "idle_seconds": job.idle_seconds,
+        "start_seconds": MIN_START_SECONDS,
         "busy_path": job.busy_path and job.app_path + job.busy_path.lstrip("/"),
         "busy_text": job.busy_text,
         "job_variable": re.sub(r"\W", "", adapter.dialect.job_id),

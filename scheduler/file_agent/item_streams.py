@@ -48,9 +48,11 @@ def read(
     *,
     is_move: bool = False,
     arrived: Message | None = None,
+    may_have_gone: bool = False,
 ) -> Iterator[Source]:
     """Read what is at the keys of `names`, under their values."""
     request = {"names": dict(names), "is_move": is_move, "arrived": arrived or {}}
+    request["may_have_gone"] = may_have_gone
     with agent.exchange("transfers.send", request, transfer=True) as answer:
         yield Source(answer)
 

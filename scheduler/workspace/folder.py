@@ -125,13 +125,15 @@ class Folder:
         elif self.stat("") and not exist_ok:
             raise Conflict(f"{place} already exists.")
 
-    def rename(self, path: str, new_path: str) -> None:
+    def rename(self, path: str, new_path: str) -> tuple[str, str]:
+        """Return the real paths before and after."""
         place, new_place = self._locate_name(path), self._locate_name(new_path)
         if new_place != place and is_within(new_place, place):
             raise Refused(f"{path} cannot be moved into itself.")
         self.files.stat(place)
         self._make_parents(new_place)
         self.files.rename(place, new_place)
+        return place, new_place
 
     def remove(self, path: str) -> None:
         self.files.remove(self._locate_name(path))

@@ -40,7 +40,7 @@ def read_bytes(folder: Folder, path: str, limit: int) -> bytes:
     info, chunks = folder.open(path)
     if info.size > limit:
         size, most = format_size(info.size), format_size(limit)
-        raise TooLarge(f"{path} ({size}) is over {most}, the most that is opened as text.")
+        raise TooLarge(f"{path} ({size}) is over {most}, the most that is opened whole.")
     return b"".join(chunks)
 
 

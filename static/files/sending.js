@@ -78,13 +78,14 @@ function loadTus() {
 async function sendLarge([{ path, file }], { address, directory, clash, signal, onProgress, onWaiting }) {
   await loadTus();
   const user = document.querySelector("meta[name=page-user]").content;
-  const identity = JSON.stringify([user, address, directory, path, file.size, file.lastModified]);
+  const identity = JSON.stringify([user, address, `${directory}/${path}`.replace(/^\/+/, ""), file.size, file.lastModified]);
   let resolve, reject;
   const promise = new Promise((...settle) => ([resolve, reject] = settle));
 
   const upload = new tus.Upload(file, {
     endpoint: new URL(`${address}uploads/?${new URLSearchParams({ path: directory })}`, location.href).href,
     metadata: { path, clash },
+    headers: { "Upload-Clash": clash }, // The answer may differ from the one with which it began.
     chunkSize: REQUEST_BYTES,
     retryDelays: null,
     fingerprint: async () => identity,

@@ -28,7 +28,7 @@ def run(task: FileTask) -> None:
     here = connections.connect(task.cluster, task.owner)
     origin = FileAgent(here.transport, Bounds(**task.details["bounds"]))
     is_move, clash = task.action == Action.MOVE, task.details["clash"]
-    arrived, is_all_new = {}, task.plan is None and clash in (Clash.FAIL, Clash.KEEP_BOTH)
+    arrived, is_first_attempt = {}, task.plan is None
     if task.plan is None:
         task.plan = target.ask("transfers.prepare", path=task.to, paths=task.paths, clash=clash)
         FileTask.objects.filter(pk=task.pk).update(plan=task.plan)
@@ -37,21 +37,31 @@ def run(task: FileTask) -> None:
         arrived = target.ask("transfers.list_arrived", path=task.to, **earlier)["arrived"]
     quota_left = places.quota_left(there, task.to)
 
-    with item_streams.read(origin, task.plan["names"], is_move=is_move, arrived=arrived) as source:
+    with item_streams.read(
+        origin,
+        task.plan["names"],
+        is_move=is_move,
+        arrived=arrived,
+        may_have_gone="is_removing" in task.plan,
+    ) as source:
         counter = _Counter(task, source)
         written = item_streams.write(
             target,
             task.to,
             counter,
-            Clash.SKIP.value if clash == Clash.SKIP else Clash.REPLACE.value,
+            # Its names were free when it began. What has come since is not replaced unasked.
+            Clash.KEEP_BOTH.value if clash == Clash.FAIL else clash,
             is_move=is_move,
-            size=source.totals["total_bytes"] if is_all_new else 0,
+            size=source.totals["total_bytes"]
+            if is_first_attempt and task.plan["is_all_new"]
+            else 0,
             quota_left=quota_left,
         )
     results = [task.plan, source.result, written, counter.result()]
     if is_move and not counter.is_cancelled:
         missed = {counter.sent[number].name for number in written["missed"]}
         whole = [item for item in counter.seen if item.name not in missed]
+        FileTask.objects.filter(pk=task.pk).update(plan=task.plan | {"is_removing": True})
         results.append(item_streams.remove_originals(origin, whole))
     state = TaskState.CANCELLED if counter.is_cancelled else TaskState.DONE
     outcomes.end(task, state, "", _merged(results, counter.progress))

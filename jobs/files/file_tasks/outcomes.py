@@ -1,5 +1,7 @@
 """Stores what a file task has done."""
 
+from collections.abc import Mapping
+
 from django.db import transaction
 from django.utils import timezone
 
@@ -8,6 +10,8 @@ from jobs.auditing import Outcome, Work, WorkKind
 from jobs.files.models import Action, DeletedItem, FileTask, TaskState
 from jobs.pages import changes, non_utf8
 from scheduler.file_agent.remote.wire import Message
+from scheduler.transports.files import parents_within
+from scheduler.workspace.folder import is_within
 
 _AUDITED = {
     TaskState.DONE: (Outcome.DONE, ""),
@@ -51,8 +55,20 @@ def end(task: FileTask, state: TaskState, problem: str = "", result: Message | N
             )
             for each in trashed
         )
+    elif task.action == Action.MOVE:
+        follow_moves(task.owner_id, task.cluster, dict(each["moved"] for each in trashed))
     elif gone := {each["kept"] for each in trashed}:
         task.claimed.filter(pk__in=[x.pk for x in task.claimed.all() if x.kept in gone]).delete()
     task.claimed.update(busy_with=None)
     auditing.settle(Work(WorkKind.FILE_TASK, task.pk), *_AUDITED[state])
     changes.announce(changes.FILE_TASKS, user=task.owner_id)
+
+
+def follow_moves(user_id: int, cluster_id: str, moves: Mapping[str, str]) -> None:
+    """Update the deleted items whose trash is in a directory that has been renamed."""
+    for item in DeletedItem.objects.filter(owner=user_id, cluster=cluster_id) if moves else ():
+        for old in filter(moves.__contains__, parents_within("/", item.kept)):
+            if is_within(item.path, old):
+                item.path = moves[old] + item.path.removeprefix(old)
+            item.kept = moves[old] + item.kept.removeprefix(old)
+            item.save(update_fields=["path", "kept"])

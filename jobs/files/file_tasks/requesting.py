@@ -62,11 +62,12 @@ def request(workspace: Workspace, order: Order) -> FileTask:
         "to_bounds": asdict(target.bounds),
     }
     details |= {name: getattr(order, name) for name in ("now", "mode", "group", "recursive")}
+    paths = list(dict.fromkeys(map(workspace.folder.absolute, order.paths)))
     task = FileTask(
         owner=workspace.user,
         cluster=workspace.cluster.id,
         action=order.action,
-        paths=_outermost([workspace.folder.absolute(path) for path in order.paths]),
+        paths=paths if order.action is Action.PERMISSIONS else _outermost(paths),
         to=to,
         to_cluster=target.cluster.id,
         details=details | {"clash": order.clash.value},

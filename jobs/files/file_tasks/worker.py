@@ -32,8 +32,10 @@ INTERRUPTED = (
 
 def is_between_clusters(task: FileTask) -> bool:
     """Tell whether it needs two connections. Clusters can share a login node."""
-    ends = (registry.find(each) for each in (task.cluster, task.to_cluster))
-    return len({(cluster.host, cluster.port) for cluster in ends if cluster}) > 1
+    if task.cluster == task.to_cluster or task.node:
+        return False
+    here, there = registry.find(task.cluster), registry.find(task.to_cluster)
+    return not (here and there and (here.host, here.port) == (there.host, there.port))
 
 
 def advance(task_id: int) -> None:

@@ -78,6 +78,8 @@ def resume(request: UserRequest, key: str) -> HttpResponse:
     if request.method == "DELETE":
         uploads.discard(upload)
         return HttpResponse(status=204)
+    if (clash := request.headers.get("Upload-Clash", "")) in Clash.values:
+        upload.clash = clash
     if request.method == "HEAD":
         uploads.append(upload)
         return _progress(upload, 200)

@@ -75,7 +75,7 @@ def append(
     if upload.is_whole:
         return
     row = Upload.objects.filter(pk=upload.pk)
-    row.update(touched_at=timezone.now())
+    row.update(touched_at=timezone.now(), clash=upload.clash)
     request = {name: getattr(upload, name) for name in ("draft", "path", "inode", "length")}
     frames = data_frames(chunks) if chunks else None
     try:

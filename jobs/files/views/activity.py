@@ -17,20 +17,24 @@ from jobs.files.models import TRASH_KEPT_FOR, Action, FileTask, TaskState
 from jobs.files.transfers import uploads
 from jobs.pages.responses import UserRequest, done, page_or_fragment
 
-SUCCESS_SHOWN_FOR = timedelta(minutes=10)
+SUCCESS_SHOWN_FOR = timedelta(minutes=3)
 MAX_ENDED_SHOWN = 3
+MAX_READ = 100
 DELETED_ON_PAGE = 100
 
 
 def activity(request: UserRequest) -> HttpResponse:
     own = FileTask.objects.filter(owner=request.user).defer("report", "details", "plan")
-    shown = own.filter(is_dismissed=False).annotate(undoable=Count("deleted")).order_by("-pk")
-    ended = shown.filter(
-        Q(state=TaskState.FAILED) | Q(ended_at__gt=timezone.now() - SUCCESS_SHOWN_FOR)
+    is_recent = Q(ended_at__gt=timezone.now() - SUCCESS_SHOWN_FOR)
+    shown = own.filter(is_recent | Q(state__in=(TaskState.RUNNING, TaskState.FAILED)))
+    tasks = list(
+        shown.filter(is_dismissed=False)
+        .annotate(undoable=Count("deleted"))
+        .order_by("-pk")[:MAX_READ]
     )
-    running = list(shown.filter(state=TaskState.RUNNING))
+    running = [task for task in tasks if task.is_running]
     context = {
-        "tasks": [*running, *ended[:MAX_ENDED_SHOWN]],
+        "tasks": [*running, *[task for task in tasks if not task.is_running][:MAX_ENDED_SHOWN]],
         "is_busy": bool(running),
         "last_end": own.exclude(ended_at=None).order_by("ended_at").values_list("ended_at").last(),
         "uploads": uploads.unfinished(request.user),

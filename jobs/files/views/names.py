@@ -8,6 +8,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_http_methods
 
 from jobs import auditing
+from jobs.files.file_tasks import outcomes
 from jobs.files.workspaces import Workspace
 from jobs.pages import non_utf8
 from jobs.pages.responses import UserRequest, cleaned, done, go_to
@@ -45,7 +46,8 @@ def rename(request: UserRequest, workspace: Workspace, path: str) -> HttpRespons
         return render(request, "files/dialogs/name.html", context)
     new_path = _typed_path(request, workspace, directory)
     if new_path != path:
-        workspace.folder.rename(path, new_path)
+        moved = workspace.folder.rename(path, new_path)
+        outcomes.follow_moves(request.user.pk, workspace.cluster.id, dict([moved]))
         auditing.done(detail=f"{path} to {new_path}")
         workspace.follow_rename(path, new_path)
     else:

@@ -31,6 +31,11 @@ class Choices:
         return {"modules": self.modules[0]} if self.modules else {}
 
     @property
+    def may_be_missing(self) -> bool:
+        """A module that is named like the app need not have its program."""
+        return self.is_known and not (self.is_on_path or self.environments)
+
+    @property
     def is_nowhere(self) -> bool:
         return self.is_known and not (self.is_on_path or self.best)
 

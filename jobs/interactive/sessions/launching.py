@@ -36,7 +36,7 @@ def launch(user: User, cluster: Cluster, app: App, given: Answers) -> AppSession
     _refuse_mistakes(user, cluster, app, given)
     session = AppSession(
         app=app.id,
-        values=form_values.typed,
+        values=form_values.typed | {"idle_minutes": form_values.values["idle_minutes"][0]},
         is_desktop=app.declared.is_desktop,
         keeps_base_url=app.declared.keeps_base_url,
     )

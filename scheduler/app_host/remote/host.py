@@ -4,14 +4,16 @@ import ctypes
 import errno
 import os
 import pwd
+import re
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 import threading
+import time
 from contextlib import suppress
-from typing import IO, Any, Dict, Optional
+from typing import IO, Any, Dict, Optional, Tuple
 
 from scheduler.app_host.remote import endpoint as listen
 from scheduler.app_host.remote import private_network, processes, status_file
@@ -75,7 +77,8 @@ class Host:
         if self._settings["listen"] == listen.PORT:
             self._enter_private_network()
         endpoint = Endpoint(self._settings["listen"], self._private)
-        self._start_app(endpoint)
+        idleness = Idleness(self._settings, endpoint, gateway)
+        self._start_app(endpoint, idleness)
         if endpoint.listen == listen.TOKEN:
             self._refuse_if_open(endpoint)
         gateway.start(endpoint)
@@ -83,7 +86,6 @@ class Host:
         status_file.write(directory, "ready", token=endpoint.token, **gateway.description())
 
         limit = self._settings["idle_seconds"]
-        idleness = Idleness(self._settings, endpoint, gateway)
         while not self._has_ended.wait(min(limit / 4, MAX_MEASURE_SECONDS) or None):
             if idleness.seconds() >= limit:
                 _say(f"Jobdeck: {self._name} is stopped because it has been idle.")
@@ -102,13 +104,23 @@ class Host:
                 "node allows no private network. Have it listen on a socket."
             ) from None
 
-    def _start_app(self, endpoint: Endpoint) -> None:
+    def _start_app(self, endpoint: Endpoint, idleness: Idleness) -> None:
         """Start the app and wait until it listens, at another port if the first was taken."""
+        limit, measured_at = self._settings["idle_seconds"], time.monotonic()
         for _ in range(PORT_ATTEMPTS):
             self._launch(endpoint)
             while not self._has_ended.wait(LOOK_SECONDS):
                 if endpoint.is_listening():
                     return
+                if limit and time.monotonic() - measured_at > min(limit / 4, MAX_MEASURE_SECONDS):
+                    measured_at = time.monotonic()
+                    if idleness.seconds(is_serving=False) >= max(
+                        limit, self._settings["start_seconds"]
+                    ):
+                        place = "$socket" if endpoint.listen == listen.SOCKET else "$port"
+                        raise Failed(
+                            f"{self._name} was stopped, because it never listened on {place}."
+                        )
                 # One look can mistake a socket that the app has opened and closed for another's.
                 if endpoint.is_taken_by_another() and endpoint.is_taken_by_another():
                     break
@@ -152,8 +164,13 @@ class Host:
                 return
 
     def _refuse_if_open(self, endpoint: Endpoint) -> None:
-        status = endpoint.get(self._settings["front_path"], with_token=False)[9:12]
-        if status not in (b"301", b"302", b"303", b"307", b"308", b"401", b"403"):
+        stranger, owner = (
+            _status_and_location(endpoint.get(self._settings["front_path"], with_token))
+            for with_token in (False, True)
+        )
+        # A redirect is a refusal only if it is not where the owner is led too.
+        is_led_away = stranger[0].startswith(b"30") and stranger != owner
+        if not (is_led_away or stranger[0] in (b"401", b"403")):
             raise Failed(
                 f"{self._name} was stopped, because it does not refuse a request that lacks its "
                 "token, so other users of the node could use it."
@@ -177,6 +194,11 @@ class Host:
             self._has_ended.wait(STOP_SECONDS)
         if self._log:
             self._log.join(STOP_SECONDS)
+
+
+def _status_and_location(response: bytes) -> Tuple[bytes, bytes]:
+    location = re.search(rb"(?im)^location:([^?\r\n]*)", response.partition(b"\r\n\r\n")[0])
+    return response[9:12], location.group(1) if location else b""
 
 
 def _copy_without(output: IO[bytes], token: bytes) -> None:

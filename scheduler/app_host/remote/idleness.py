@@ -3,7 +3,7 @@
 import time
 from typing import Any, Dict, Tuple
 
-from scheduler.app_host.remote import processes
+from scheduler.app_host.remote import activity, processes
 from scheduler.app_host.remote.endpoint import Endpoint
 from scheduler.app_host.remote.gateway import Gateway
 
@@ -21,9 +21,9 @@ class Idleness:
         self._totals: Dict[int, Tuple[float, int]] = {}
         self._measured_at = self._busy_at = time.monotonic()
 
-    def seconds(self) -> float:
+    def seconds(self, is_serving: bool = True) -> float:
         """Measure what the session has done since the last call, and return how long it is idle."""
-        if self._has_worked() or self._says_it_is_busy():
+        if self._has_worked() or (is_serving and self._says_it_is_busy()):
             self._busy_at = time.monotonic()
         return time.monotonic() - max(self._busy_at, self._gateway.used_at)
 
@@ -31,6 +31,9 @@ class Idleness:
         running = processes.of_job(self._settings["job_variable"])
         totals = {each.pid: (each.cpu_seconds, processes.bytes_moved(each.pid)) for each in running}
         totals[0] = (0, self._gateway.bytes_moved)
+        totals.update(
+            {-inode: (0, size) for inode, size in activity.network_bytes(running).items()}
+        )
         cpu_seconds, moved = (
             sum(max(now[at] - self._totals.get(pid, (0, 0))[at], 0) for pid, now in totals.items())
             for at in (0, 1)
@@ -41,6 +44,7 @@ class Idleness:
             cpu_seconds > BUSY_CORES * span
             or moved > BUSY_BYTES_PER_SECOND * span
             or any(each.name in LAUNCHERS for each in running)
+            or activity.uses_gpu(running)
         )
 
     def _says_it_is_busy(self) -> bool:

@@ -35,17 +35,19 @@ def bytes_moved(pid: int) -> int:
     return sum(int(line.split()[1]) for line in lines if line.startswith((b"rchar", b"wchar")))
 
 
-def socket_inodes(processes: List[Process]) -> Set[str]:
-    inodes = set()
+def open_files(processes: List[Process]) -> Set[str]:
+    targets = set()
     for process in processes:
         directory = f"/proc/{process.pid}/fd"
         with suppress(OSError):
             for name in os.listdir(directory):
                 with suppress(OSError):
-                    target = os.readlink(os.path.join(directory, name))
-                    if target.startswith("socket:["):
-                        inodes.add(target[len("socket:[") : -1])
-    return inodes
+                    targets.add(os.readlink(os.path.join(directory, name)))
+    return targets
+
+
+def socket_inodes(processes: List[Process]) -> Set[str]:
+    return {x[len("socket:[") : -1] for x in open_files(processes) if x.startswith("socket:[")}
 
 
 def listeners_on(port: int) -> Set[str]:

@@ -44,14 +44,18 @@ def copy(task: Message, progress: Progress) -> None:
             progress.note(name, FAILED, "A directory cannot go into itself.")
         elif not is_move or os.path.lexists(target) or _needs_copy(source, target, progress):
             found += items.collect(source, name, bounds, progress)
-    # What is merged into a directory that exists may need no more room at all.
-    merged = {name for name in wanted.values() if os.path.lexists(os.path.join(directory, name))}
-    new = [item for item in found if archives.top_of(item) not in merged]
+    device = os.stat(directory).st_dev
+    is_renamed = is_move and all(os.stat(os.path.dirname(x)).st_dev == device for x in sources)
+    new = [x for x in found if not (is_renamed or os.path.lexists(f"{directory}/{x.name}"))]
     clashes.refuse_if_too_large(
         directory, sum(map(_bytes_on_disk, new)), len(new), task["quota_left"]
     )
     try:
-        arrived = [item for item in found if writer.put(item, items.content_of(item))]
+        arrived = [
+            item
+            for item in items.as_they_are_now(found)
+            if writer.put(item, items.content_of(item))
+        ]
     finally:
         writer.finish()
     if is_move:
@@ -84,6 +88,13 @@ def delete(task: Message, progress: Progress) -> None:
 
 def restore(task: Message, progress: Progress) -> None:
     for path, kept in zip(task["paths"], task["kept"]):
+        holder = os.path.dirname(os.path.dirname(kept))
+        if not os.path.isdir(holder):
+            detail = (
+                f"Its trash was in {holder}, which has been moved or deleted. Put that back first."
+            )
+            progress.note(os.path.basename(path), FAILED, detail)
+            continue
         try:
             removal.restore(kept, path, progress)
         except OSError as error:
@@ -113,7 +124,12 @@ def archive(task: Message, progress: Progress) -> None:
     if not found:
         return
     # The archive is private unless everyone may read all that is in it.
-    mode = 0o666 if all(item.mode & 0o004 for item in found) else 0o600
+    above = {each for source in sources for each in _parents_apart_from(source, place)}
+    is_public = all(x.mode & 0o004 for x in found) and all(
+        os.stat(x).st_mode & 0o001 for x in above
+    )
+    is_public &= all(x.mode & 0o001 for x in found if x.kind == items.DIRECTORY)
+    mode = 0o666 if is_public else 0o600
     draft = drafts.new_path(os.path.dirname(place))
     try:
         with open(drafts.create(draft, mode), "wb") as file:
@@ -216,7 +232,14 @@ def _needs_copy(source: str, target: str, progress: Progress) -> bool:
     else:
         progress.expect(0)
         progress.note(os.path.basename(target))
+        progress.trashed.append({"moved": [source, target]})  # A trash may be inside it.
     return False
+
+
+def _parents_apart_from(path: str, other: str) -> Iterator[str]:
+    while not is_within(other, os.path.dirname(path)):
+        path = os.path.dirname(path)
+        yield path
 
 
 def _bytes_on_disk(item: Item) -> int:

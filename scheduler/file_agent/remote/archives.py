@@ -168,7 +168,7 @@ def _readable(packed: Iterable[Item], progress: Progress) -> Iterator[Member]:
             progress.advance(len(chunk))
             yield chunk
 
-    for item in packed:
+    for item in items.as_they_are_now(packed):
         progress.current = item.name
         progress.advance()
         if item.kind == items.OTHER:

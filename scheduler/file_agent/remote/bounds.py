@@ -58,5 +58,9 @@ class Bounds:
         if self._is_job and not self.shows(name):
             raise Problem(f"{name} is kept for Jobdeck's own use.", errno.EPERM)
 
+    def lists(self, name: str) -> bool:
+        """A trash is listed, so that none can take space unseen. It is never walked into."""
+        return self.shows(name) or not self._is_job
+
     def shows(self, name: str) -> bool:
         return not (name.startswith(TRASH_PREFIX) or (self._is_job and _JOBDECKS_OWN.match(name)))

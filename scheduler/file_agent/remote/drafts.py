@@ -36,9 +36,9 @@ def check_replaceable(path: str) -> bool:
     return True
 
 
-def replace_content(draft: str, path: str) -> None:
-    """Give a file the draft's content. It keeps its owner, mode, ACL and other names."""
-    if os.stat(path).st_nlink == 1 and copy_attributes(path, draft):
+def replace_content(draft: str, path: str, keeps_links: bool) -> None:
+    """Give a file the draft's content. It keeps its owner, mode and ACL."""
+    if not (keeps_links and os.stat(path).st_nlink > 1) and copy_attributes(path, draft):
         os.rename(draft, path)
         return
     os.chmod(draft, 0o600)
@@ -59,6 +59,8 @@ def replace_content(draft: str, path: str) -> None:
         target.truncate(size)
         target.flush()
         os.fsync(target.fileno())
+    with suppress(PermissionError):  # Only its owner may set a file's time.
+        os.utime(path, (os.path.getatime(path), os.path.getmtime(draft)))
     os.unlink(draft)
 
 

@@ -2,7 +2,8 @@
 
 import os
 import stat
-from typing import IO, Callable, Iterator, List, NamedTuple, Optional
+from contextlib import suppress
+from typing import IO, Callable, Iterable, Iterator, List, NamedTuple, Optional
 
 from scheduler.file_agent.remote.bounds import Bounds
 from scheduler.file_agent.remote.progress import Progress
@@ -59,6 +60,15 @@ def collect(path: str, name: str, bounds: Bounds, progress: Progress) -> List[It
             if place == path or not isinstance(error, FileNotFoundError):
                 progress.note_error(label, error)
     return found
+
+
+def as_they_are_now(found: Iterable[Item]) -> Iterator[Item]:
+    """Describe each file again just before its turn, which can come hours after the walk."""
+    for item in found:
+        with suppress(OSError):
+            if item.kind == FILE and describe(item.path, item.name).kind == FILE:
+                item = describe(item.path, item.name)
+        yield item
 
 
 def open_regular(path: str) -> IO[bytes]:

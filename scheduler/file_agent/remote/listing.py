@@ -112,8 +112,9 @@ def _page(request: Message, directory: str, bounds: Bounds, opened: str) -> Mess
     def shows(name: str) -> bool:
         if not name.startswith("."):
             return True
-        result["hidden"] += bounds.shows(name) and not shows_hidden
-        return bool(shows_hidden and bounds.shows(name))
+        is_listed = bounds.shows(name) if request["below"] else bounds.lists(name)
+        result["hidden"] += is_listed and not shows_hidden
+        return bool(shows_hidden and is_listed)
 
     matches, suffixes = _matcher(request["query"]), tuple(request["suffixes"])
     if request["below"] and request["query"]:

@@ -87,7 +87,11 @@ def move_to_trash(path: str, label: str) -> str:
 def restore(kept: str, path: str, progress: Progress) -> None:
     directory, name = os.path.split(path)
     os.lstat(kept)
-    os.makedirs(directory, exist_ok=True)
+    usual = os.umask(0o077)  # The directories that were around it may have been private.
+    try:
+        os.makedirs(directory, exist_ok=True)
+    finally:
+        os.umask(usual)
     new_name = clashes.free_name(directory, name) if os.path.lexists(path) else name
     os.rename(kept, os.path.join(directory, new_name))
     progress.note(name, DONE, "" if new_name == name else f"It is now {new_name}.")

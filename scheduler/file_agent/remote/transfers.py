@@ -30,11 +30,14 @@ def send(request: Message) -> Message:
     for path, name in request["names"].items():
         try:
             place = bounds.removable(path) if request["is_move"] else bounds.entry(path)
+            if request["may_have_gone"] and not os.path.lexists(place):
+                progress.note(name)
+                continue
             found += items.collect(place, name, bounds, progress)
         except OSError as error:
             progress.note_error(name, error)
     wire.send_message(progress.summary())
-    for item in found:
+    for item in items.as_they_are_now(found):
         inode, *version = request["arrived"].get(item.name, [None])
         is_same = version == [item.size, int(item.modified or 0)]
         has_arrived = bool(is_same and item.stamp and inode != item.stamp[0])
@@ -59,7 +62,8 @@ def prepare(request: Message) -> Message:
     os.unlink(probe)
     wanted = {path: os.path.basename(path) for path in request["paths"]}
     names = clashes.plan_names(directory, wanted, request["clash"], progress)
-    return dict(progress.result(), names=names, started=started)
+    is_all_new = not any(os.path.lexists(os.path.join(directory, x)) for x in names.values())
+    return dict(progress.result(), names=names, started=started, is_all_new=is_all_new)
 
 
 def list_arrived(request: Message) -> Message:

@@ -50,6 +50,12 @@ def append(request: Message) -> Message:
                 return {"offset": length, "path": place}
         raise Problem("What had been uploaded has been deleted or moved.", errno.ENOENT) from None
     with open(descriptor, "wb") as file:
+        # The user may have given another answer when they resumed it.
+        if request["clash"] == clashes.SKIP and os.path.lexists(place):
+            os.unlink(draft)
+            raise Problem(f"The upload was dropped, because {place} exists.", errno.ENOENT)
+        if request["clash"] == clashes.REPLACE and drafts.check_replaceable(place):
+            os.fchmod(descriptor, 0o600)
         offset = flushed = file.seek(0, os.SEEK_END)
         if request["offset"] not in (None, offset):
             raise Problem(f"The upload is at byte {offset}.", errno.EEXIST)
@@ -63,7 +69,12 @@ def append(request: Message) -> Message:
             return {"offset": offset, "path": place}
         file.flush()
         os.fsync(descriptor)
-    return {"offset": offset, "path": writer.give_name(draft, place, request["clash"])}
+    return {
+        "offset": offset,
+        "path": writer.give_name(
+            draft, place, request["clash"], keeps_attributes=True, keeps_links=True
+        ),
+    }
 
 
 def discard(request: Message) -> Message:

@@ -18,7 +18,10 @@ ZEROS = bytes(wire.CHUNK_BYTES)
 
 
 class Writer:
-    """With `is_move`, each file is on the disk before it counts, since its original will go."""
+    """With `is_move`, each file is on the disk before it counts, since its original will go.
+
+    A file that an upload replaces keeps its hard links, as after a save. Any other leaves them.
+    """
 
     def __init__(
         self, directory: str, bounds: Bounds, clash: str, progress: Progress, is_move: bool = False
@@ -110,6 +113,9 @@ class Writer:
             return SKIPPED, "It was there already."
         if is_taken and items.stamp_of(os.lstat(place)) == item.stamp:
             raise Problem("That is the same file.")
+        is_link = item.kind == items.LINK
+        if is_link and self._clash == clashes.REPLACE and is_taken and not os.path.islink(place):
+            raise Problem("A link does not replace a file, which may be the one that it leads to.")
         if self._is_move and item.path and (not is_taken or self._clash == clashes.REPLACE):
             with suppress(OSError):  # It is on another file system.
                 os.rename(item.path, place)
@@ -118,10 +124,11 @@ class Writer:
         draft = drafts.new_path(directory)
         try:
             self._write(draft, item, content, replaces)
-            final = give_name(draft, place, self._clash, keeps_attributes=not self._is_move)
-        except BaseException:
+            is_content = item.kind == items.FILE and not self._is_move
+            is_upload = item.modified is None
+            final = give_name(draft, place, self._clash, is_content, keeps_links=is_upload)
+        finally:
             drafts.discard(draft)
-            raise
         self._files["/".join(parts)] = final
         return DONE, "" if final == place else f"It is now {os.path.basename(final)}."
 
@@ -155,7 +162,9 @@ class Writer:
             drafts.copy_attributes(item.path, draft)
 
 
-def give_name(draft: str, place: str, clash: str, keeps_attributes: bool = True) -> str:
+def give_name(
+    draft: str, place: str, clash: str, keeps_attributes: bool, keeps_links: bool = False
+) -> str:
     """Put a whole draft in its place, or beside what is there. Return its path."""
     if os.path.lexists(place) and clash != clashes.REPLACE:
         if clash == clashes.FAIL:
@@ -166,14 +175,16 @@ def give_name(draft: str, place: str, clash: str, keeps_attributes: bool = True)
             os.unlink(draft)
             return place
         place = os.path.join(directory, clashes.free_name(directory, name))
-    if drafts.check_replaceable(place) and keeps_attributes and not os.path.islink(draft):
-        drafts.replace_content(draft, place)
+    if drafts.check_replaceable(place) and keeps_attributes:
+        drafts.replace_content(draft, place, keeps_links)
     else:
         os.rename(draft, place)
     return place
 
 
 def _have_same_content(draft: str, place: str) -> bool:
+    if os.path.islink(draft):
+        return os.path.islink(place) and os.readlink(place) == os.readlink(draft)
     with suppress(OSError), items.open_regular(draft) as new, items.open_regular(place) as old:
         is_as_long = os.path.getsize(draft) == os.path.getsize(place)
         return is_as_long and all(old.read(len(x)) == x for x in items.chunks_of(new.read))

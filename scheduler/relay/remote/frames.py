@@ -13,7 +13,7 @@ from scheduler.relay.remote.event_loop import Callback, EventLoop
 
 HEADER = struct.Struct("!BII")  # the frame's kind, its stream's number and its payload's length
 MAX_PAYLOAD_BYTES = 4 * 1024 * 1024
-READ_BYTES = 64 * 1024
+READ_BYTES = 256 * 1024
 
 DATA = 1
 MESSAGE = 2  # The payload is a JSON object.

@@ -12,7 +12,7 @@ from scheduler.relay.remote import frames
 from scheduler.relay.remote.event_loop import EventLoop
 from scheduler.relay.remote.frames import FrameReader, Message, Writer
 
-WINDOW_BYTES = 256 * 1024
+WINDOW_BYTES = 1024 * 1024
 MAX_UNSENT_BYTES = 16 * 1024 * 1024
 
 

@@ -8,8 +8,9 @@ import paramiko
 
 from scheduler.model.errors import Unreachable
 from scheduler.transports.ssh.network.hop import NETWORK_ERRORS
+from scheduler.transports.ssh.remote_process import PACKET_BYTES
 
-CHUNK_BYTES = 64 * 1024
+CHUNK_BYTES = 256 * 1024
 END_SECONDS = 2
 
 
@@ -31,7 +32,8 @@ def _send(channel: paramiko.Channel, stream: socket.socket, loan: ExitStack) -> 
         receiver.start()
         with suppress(*NETWORK_ERRORS):
             while data := stream.recv(CHUNK_BYTES):
-                channel.sendall(data)
+                for start in range(0, len(data), PACKET_BYTES):
+                    channel.sendall(data[start : start + PACKET_BYTES])
             channel.shutdown_write()
         receiver.join(END_SECONDS)
 

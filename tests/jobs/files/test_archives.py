@@ -98,8 +98,10 @@ def test_archives_of_other_programs_are_extracted(files, home):
     subprocess.run(["tar", "-czf", home / "dot.tgz", "-C", home / "from", "."], check=True)
 
     files.done("extract", "windows.zip", "dot.tgz", to="to")
+    files.done("extract", "dot.tgz", to="to", clash="replace")
 
     assert contents(home / "to") == {"data": None, "data/a.txt": b"a", "b": b"b", "c": b"b"}
+    assert mode_of(home / "to/c") == 0o644
 
 
 def test_selection_streams_as_a_zip(files, jobdeck, home):

@@ -97,7 +97,12 @@ def test_move_that_stops_halfway(files, jobdeck, home, there, sshd, monkeypatch,
     assert contents(home) == tree
     wait_for(lambda: contents(there) == TREE)
     if how == "cut":
+        (there / "d/z").write_bytes(b"written meanwhile")
         wait_for(lambda: worker.advance(task["id"]) or files.show(task)["state"] != "running")
-        assert (contents(home), contents(there)) == ({}, tree)
+        both = TREE | {"d/z": b"written meanwhile", "d/z-2": tree["d/z"]}
+        assert (contents(home), contents(there)) == ({}, both)
+        # The answer that the originals had gone may be lost too.
+        FileTask.objects.update(state="running")
+        worker.advance(task["id"])
         assert [(there / "d/a").stat().st_ino] == inodes
     assert files.show(task)["state"] == ("done" if how == "cut" else "cancelled")

@@ -14,6 +14,7 @@ from jobs.files.file_tasks import worker
 from jobs.files.models import DeletedItem, FileTask
 from portal import restores
 from portal.workers import tasks
+from scheduler.file_agent.remote import items
 from scheduler.transports.local import LocalTransport
 from tests.support.pages.files import contents, make, outcomes
 from tests.support.session.requirements import need_tool
@@ -108,11 +109,11 @@ def test_move_to_a_disk_that_is_too_small_loses_nothing(files, home, other_disk)
 
     assert "needs at least 6 MiB" in files.run("move", "from/d", to=other_disk)["problem"]
     assert contents(other_disk) == {}
-    (other_disk / "d").mkdir()
+    make(other_disk, {"d/a": b"", "d/b": b""})  # It cannot be known early what replacing needs.
     assert "is full" in files.run("move", "from/d", to=other_disk, clash="replace")["problem"]
 
     assert contents(home / "from") == tree
-    assert contents(other_disk) == {"d": None, "d/a": tree["d/a"]}
+    assert contents(other_disk) == {"d": None, "d/a": tree["d/a"], "d/b": b""}
 
 
 def start_long_task(files, home, monkeypatch):
@@ -248,3 +249,61 @@ def test_all_that_match_are_chosen_beyond_the_page(files, jobdeck, home):
 
     assert "Delete 120 items?" in dialog
     assert "kept" not in dialog
+
+
+@pytest.mark.parametrize("action", ["copy", "move"])
+def test_replacing_reaches_neither_a_links_target_nor_a_snapshot(files, home, action):
+    make(home, {"to/data": b"data", "from/data": "../to/data", "from/f": b"new", "to/f": b"old"})
+    os.link(home / "to/f", home / "snapshot")
+
+    task = files.run(action, "from/data", "from/f", to="to", clash="replace")
+
+    assert outcomes(task) == {"data": "failed", "f": "done"}
+    assert contents(home / "to") == {"data": b"data", "f": b"new"}
+    assert (home / "snapshot").read_bytes() == b"old"
+
+
+def test_file_is_copied_as_it_is_when_its_turn_comes(home):
+    make(home, {"state": b"9"})
+    found = [items.describe(str(home / "state"), "state")]
+    (home / "state").write_bytes(b"1000")
+
+    assert [b"".join(items.content_of(x)) for x in items.as_they_are_now(found)] == [b"1000"]
+
+
+def test_trash_follows_its_directory_and_a_restored_file_stays_private(
+    files, jobdeck, home, other_disk
+):
+    other_disk.chmod(0o1777)
+    make(other_disk, {"run1/private/a": b"a"})
+    task = files.done("delete", other_disk / "run1/private/a")
+    (other_disk / "run1/private").rmdir()
+    files.done("move", other_disk / "run1", to=other_disk / "run2")
+    jobdeck.htmx.post(files.address(other_disk / "run2", "rename/"), {"name": "run3"})
+
+    for old, new in (("run3", "by a shell"), ("by a shell", "run3")):
+        (other_disk / old).rename(other_disk / new)
+        assert jobdeck.htmx.post(f"/file-tasks/{task['id']}/undo/").status_code == 204
+        jobdeck.work()
+
+    assert contents(other_disk / "run3") == {"private": None, "private/a": b"a"}
+    assert mode_of(other_disk / "run3/private") == 0o700
+
+
+def test_files_that_were_found_in_subfolders_are_treated_each_by_itself(files, home):
+    make(home, {"closed/a": b"a", "b": b"b"})
+
+    files.done("permissions", "closed", "closed/a", mode="g-rwx,o-x")
+    files.done("archive", "closed/a", "b", to="all.zip")
+
+    assert [mode_of(home / x) for x in ("closed", "closed/a", "all.zip")] == [0o704, 0o604, 0o600]
+
+
+def test_move_to_a_cluster_that_has_gone_is_not_made_here(files, jobdeck, home):
+    make(home, {"a": b"a", "to": None})
+    task = files.start("move", "a", to="to")
+    FileTask.objects.update(to_cluster="gone")
+    jobdeck.work()
+
+    assert "no cluster “gone”" in files.show(task)["problem"]
+    assert (home / "a").exists()

@@ -95,3 +95,12 @@ def test_batch_that_is_sent_twice_makes_each_file_once(files, jobdeck, home):
 
     assert [name for name, x, _ in answer.json()["report"] if x == "failed"] == ["file/b", "../c"]
     assert contents(home / "d") == {"a": b"a\n", "empty": None, "last": b"\0"}
+
+
+def test_resumed_upload_follows_the_latest_answer(files, jobdeck, home):
+    make(home, {"a": b"old"})
+    address = files.begin_upload("a", 3, clash="replace").headers["Location"]
+
+    assert jobdeck.api.head(address, headers=TUS | {"Upload-Clash": "skip"}).status_code == 404
+
+    assert contents(home) == {"a": b"old"}

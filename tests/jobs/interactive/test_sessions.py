@@ -18,6 +18,7 @@ from jobs.composer.models import Run
 from jobs.interactive.models import Notice
 from jobs.interactive.sessions import launching, notices
 from scheduler.app_host import job_files
+from scheduler.app_host.remote import activity, processes
 from tests.support.apps.echo_app import ECHO
 from tests.support.apps.neighbour import processes_of
 from tests.support.session.requirements import need_program, need_tool
@@ -57,11 +58,11 @@ def test_script_gets_the_values_as_text_in_the_chosen_place_on_python_3_6(
     assert "Launch it again from Apps" in jobdeck.request("POST", "jobs", {"copy_of": job_id}).text
     page = jobdeck.read(f"/jobs/{job_id}/output/")
     assert ("Back to Apps" in page, "Copy Job" in page) == (True, False)
-    processes = processes_of(session)
+    running = processes_of(session)
     apps.api.delete(f"app-sessions/{session.id}")
     assert session.wait_for("ended")["problem"] == ""
     wait_for(lambda: not Path(seen["XDG_RUNTIME_DIR"]).exists())
-    assert not psutil.wait_procs(processes, 60)[1]
+    assert not psutil.wait_procs(running, 60)[1]
     assert apps.api.delete(f"app-sessions/{session.id}").status_code == 204
     assert "Launch it again from Apps" in jobdeck.request("POST", f"jobs/{job_id}/submit").text
 
@@ -92,8 +93,18 @@ def test_script_gets_the_values_as_text_in_the_chosen_place_on_python_3_6(
         (ECHO, "{listen: socket}", {"environment": "gone"}, "has no environment or image at /"),
         (ECHO, "{listen: socket}", {"modules": "python/3"}, "python/3 cannot be loaded"),
         (ECHO, "{listen: token}", {}, "other users of the node could use it"),
+        (f"REDIRECT=/lab {ECHO}", "{listen: token}", {}, "other users of the node could use it"),
     ],
-    ids=["exit", "fail", "killed", "no program", "no environment", "no module", "open port"],
+    ids=[
+        "exit",
+        "fail",
+        "killed",
+        "no program",
+        "no environment",
+        "no module",
+        "open port",
+        "redirect",
+    ],
 )
 def test_failed_start_names_its_cause(script, app, values, cause, apps, jobdeck):
     apps.install(script=script, app=app)
@@ -145,7 +156,7 @@ def test_idle_session_is_stopped_but_not_while_it_computes_or_says_it_is_busy(ap
     apps.install("busy", script=f"state=working {ECHO}", app=busy)
     apps.install("idle", script=f"state=resting {ECHO}", app=busy)
     working = [apps.launch(name, idle_minutes=1).ready() for name in ("busy", "computing")]
-    idle = apps.launch("idle", idle_minutes=2)
+    idle = apps.launch("idle", idle_minutes="2.0")
 
     idle.wait_for("ended")
 
@@ -228,3 +239,31 @@ def test_app_with_a_port_is_not_started_where_it_cannot_be_protected(apps, jobde
 
     assert "allows no private network" in apps.launch().wait_for("failed")["problem"]
     assert not (jobdeck.home / "started").exists()
+
+
+def test_app_that_never_listens_is_stopped(apps, monkeypatch):
+    monkeypatch.setattr(launching, "SECONDS_IN_MINUTE", 1)
+    monkeypatch.setattr(job_files, "MIN_START_SECONDS", 0)
+    apps.install(script="sleep 600")
+
+    assert "never listened on $socket" in apps.launch(idle_minutes=1).wait_for("failed")["problem"]
+
+
+def test_work_on_a_network_or_a_gpu_is_seen(monkeypatch, tmp_path):
+    this = [processes.Process(os.getpid(), 0, "", 0)]
+    with (
+        socket.create_server(("127.0.0.1", 0)) as server,
+        socket.create_connection(server.getsockname()) as client,
+    ):
+        client.sendall(bytes(5000))
+        assert wait_for(
+            lambda: activity.network_bytes(this)[os.fstat(client.fileno()).st_ino] >= 5000
+        )
+
+    assert not activity.uses_gpu(this)
+    monkeypatch.setattr(processes, "open_files", lambda _: {"/dev/nvidia0"})
+    monkeypatch.setenv("PATH", str(tmp_path))
+    for script, is_busy in (("echo 0; echo 0", False), ("echo 0; echo 37", True), ("exit 9", True)):
+        (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\n{script}")
+        (tmp_path / "nvidia-smi").chmod(0o755)
+        assert activity.uses_gpu(this) == is_busy

@@ -21,6 +21,8 @@ async def app(scope, receive, send):
     status = 302 if "location" in dict(query) else 200
     if token := os.environ.get("TOKEN"):
         status = status if headers.get("authorization") == f"Bearer {token}" else 401
+    if "REDIRECT" in os.environ:
+        status, page, query = 302, "headers", [("location", os.environ["REDIRECT"])]
     wanted = [(name.encode(), value.encode()) for name, value in query if page == "headers"]
     digest, more = hashlib.sha256(), True
     while more:

@@ -13,6 +13,8 @@ from paramiko.common import MSG_CHANNEL_CLOSE, MSG_CHANNEL_FAILURE, cMSG_CHANNEL
 
 NETWORK_ERRORS = (paramiko.SSHException, OSError, EOFError)
 CIPHERS = ("aes128-gcm@openssh.com", "aes256-gcm@openssh.com", "aes128-ctr", "aes256-ctr")
+READ_AHEAD_BYTES = 120 * 1024  # malloc would map a larger buffer anew for each read.
+MAX_PACKET_BYTES = 128 * 1024
 
 # paramiko logs a traceback for each failure that it also raises.
 PARAMIKO_LOG = "paramiko.jobdeck"
@@ -27,6 +29,7 @@ class TimeoutSocket:
 
     def __init__(self, stream: socket.socket | paramiko.Channel) -> None:
         self._stream = stream
+        self._read_ahead = memoryview(b"")
         self._last_received = 0.0
         self._silence_seconds = math.inf
         self._closed = False  # paramiko reads this attribute.
@@ -36,13 +39,16 @@ class TimeoutSocket:
         self._silence_seconds = seconds
 
     def recv(self, size: int) -> bytes:
-        try:
-            data = self._stream.recv(size)
-        except TimeoutError:
-            self._check_silence()
-            raise
-        self._last_received = time.monotonic()
-        return data
+        """paramiko asks twice for each packet, so many packets are read ahead at once."""
+        if not self._read_ahead:
+            try:
+                self._read_ahead = memoryview(self._stream.recv(READ_AHEAD_BYTES))
+            except TimeoutError:
+                self._check_silence()
+                raise
+            self._last_received = time.monotonic()
+        data, self._read_ahead = self._read_ahead[:size], self._read_ahead[size:]
+        return bytes(data)
 
     def send(self, data: bytes) -> int:
         try:
@@ -68,7 +74,9 @@ class Hop(paramiko.Transport):
     """The encrypted connection to one server, which is a jump host or the destination."""
 
     def __init__(self, timeout_socket: TimeoutSocket, host_key_algorithms: Sequence[str]) -> None:
-        super().__init__(cast(socket.socket, timeout_socket))
+        super().__init__(
+            cast(socket.socket, timeout_socket), default_max_packet_size=MAX_PACKET_BYTES
+        )
         self.timeout_socket = timeout_socket
         self._host_key_algorithms = tuple(host_key_algorithms)
         self.set_log_channel(PARAMIKO_LOG)

@@ -67,15 +67,26 @@ def test_large_file_each_way(setting, tmp_path):
     tus = {"Tus-Resumable": "1.0.0", "Authorization": api.headers["Authorization"]}
     curl = ["curl", "--silent", "--fail", *(f"-H{name}: {value}" for name, value in tus.items())]
 
-    scp_up = seconds_of(*setting.scp, original, f"oakley:{there}")
-    scp_down = seconds_of(*setting.scp, f"oakley:{there}", back)
-    for file in (there, back):
-        file.unlink()
-    new = tus | {"Upload-Length": str(size), "Upload-Metadata": tus_metadata(path="large")}
-    address = api.post("clusters/oakley/uploads", headers=new).headers["Location"]
-    data = ["-XPATCH", "-HUpload-Offset: 0", "-HContent-Type: application/offset+octet-stream"]
-    up = seconds_of(*curl, *data, "-T", original, address)
-    down = seconds_of(*curl, "-o", back, f"{api.base_url}clusters/oakley/file?path=large")
+    def by_scp():
+        up = seconds_of(*setting.scp, original, f"oakley:{there}")
+        return up, seconds_of(*setting.scp, f"oakley:{there}", back)
+
+    def by_portal():
+        new = tus | {"Upload-Length": str(size), "Upload-Metadata": tus_metadata(path="large")}
+        address = api.post("clusters/oakley/uploads", headers=new).headers["Location"]
+        data = ["-XPATCH", "-HUpload-Offset: 0", "-HContent-Type: application/offset+octet-stream"]
+        up = seconds_of(*curl, *data, "-T", original, address)
+        return up, seconds_of(*curl, "-o", back, f"{api.base_url}clusters/oakley/file?path=large")
+
+    # The disk makes single runs differ twofold, so the best of each is compared.
+    rounds = []
+    for _ in range(1 if setting.delay else 3):
+        rounds.append([])
+        for way in (by_scp, by_portal):
+            for file in (there, back):
+                file.unlink(missing_ok=True)
+            rounds[-1] += way()
+    scp_up, scp_down, up, down = map(min, zip(*rounds, strict=True))
 
     print(f"\nUp {up:.1f} s (scp {scp_up:.1f} s), down {down:.1f} s (scp {scp_down:.1f} s)")
     assert filecmp.cmp(original, back, shallow=False)
@@ -126,4 +137,6 @@ def test_large_directory_and_log(setting, open_page):
     )
     print(f"\nThe first page in {listing:.2f} s, the log's end in {end:.2f} s")
     assert listing < 1
-    assert end < 0.5
+    assert (
+        end < 0.5 + 8 * setting.delay
+    )  # Its two requests to the cluster take four round trips each.

@@ -57,7 +57,7 @@ def response(request: HttpRequest, workspace: Workspace, path: str) -> HttpRespo
     kind = kinds.of_name(path)
     if kind is Preview.PDF:
         # The browser's own viewer shows it, apart from the page. It refuses to run in a sandbox.
-        framed, policy = downloads.download(request, workspace.folder, path), "default-src 'none'; "
+        framed, policy = downloads.download(request, workspace.folder, path), ""
         framed["Content-Type"] = "application/pdf"
         if "Content-Disposition" in framed:
             framed["Content-Disposition"] = framed["Content-Disposition"].replace(

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import closing
 
 import pytest
 
@@ -11,6 +12,7 @@ from jobs.files.models import FileTask
 from scheduler.transports.ssh import Authority, SshTransport
 from tests.support.pages.files import Files, contents, make
 from tests.support.portals.personal import LOCAL_CONFIG
+from tests.support.servers.login_nodes import LoginNodes
 from tests.support.servers.sshd import Sshd
 from tests.support.waiting import wait_for
 
@@ -106,3 +108,26 @@ def test_move_that_stops_halfway(files, jobdeck, home, there, sshd, monkeypatch,
         worker.advance(task["id"])
         assert [(there / "d/a").stat().st_ino] == inodes
     assert files.show(task)["state"] == ("done" if how == "cut" else "cancelled")
+
+
+def test_task_is_followed_on_its_own_login_node(jobdeck, sshd, tmp_path, monkeypatch):
+    jobdeck.configure('[clusters.far]\nscheduler = "slurm"\nhost = "far"')
+    monkeypatch.setattr(worker, "WAIT_SECONDS", 0)
+    with (
+        LoginNodes(sshd.authority, tmp_path) as login,
+        closing(SshTransport(login.login)) as transport,
+    ):
+        monkeypatch.setattr(connections, "personal_transport", lambda *_: transport)
+        login.allow_ssh_between_nodes()
+        files, home = Files(jobdeck, "far"), login.nodes[0].home("ada")
+        with (home / "huge").open("wb") as file:
+            file.truncate(2 * 1024**4)
+        task = files.start("archive", "huge", to="huge.zip")
+        worker.advance(task["id"])
+        wait_for(lambda: list(home.glob(".jobdeck-*.part")))
+
+        login.reconnect_to(2)
+        jobdeck.call("DELETE", f"file-tasks/{task['id']}")
+        wait_for(lambda: worker.advance(task["id"]) or files.show(task)["state"] != "running")
+
+        assert (files.show(task)["state"], os.listdir(home)) == ("cancelled", ["huge"])

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import pytest
 from django.test import Client
-from django.urls import URLResolver, get_resolver
+from django.urls import URLResolver, get_resolver, is_valid_path
 
 from jobs.active.models import Action, QueueEntry
 from jobs.composer.job_templates import template_sources
@@ -43,7 +43,9 @@ def addresses(values):
         parts = re.split(r"<(?:\w+:)?(\w+)>", route)
         choices = [values[part] if index % 2 else [part] for index, part in enumerate(parts)]
         for chosen in product(*choices):
-            yield quote("".join(map(str, chosen)))
+            # A value may be of another kind than this route's parameter of the same name.
+            if is_valid_path(address := "".join(map(str, chosen))):
+                yield quote(address)
 
 
 class AdasThings:
@@ -67,7 +69,7 @@ class AdasThings:
         echo_app.install_for_ada(ada.home, script=f"fail {SECRET}")
         app = {"app": "oakley:echo", "cluster": "oakley"}
         self.session = AppSession.objects.get(pk=ada.call("POST", "app-sessions", app)["id"])
-        Preset.objects.update(app="jupyter", name=f"{SECRET} preset")
+        Preset.objects.update(name=f"{SECRET} preset")
         ada.poll_until(lambda: checking.request_due() or AppSession.objects.get().outcome)
         self.files = Files(ada, "oakley")
         (ada.home / f"{SECRET}.old").touch()
@@ -88,7 +90,7 @@ class AdasThings:
             "item_id": [DeletedItem.objects.get().pk],
             "session_id": [self.session.pk],
             "preset_id": [Preset.objects.get(owner=self.ada.user).pk],
-            "app_id": ["jupyter"],
+            "app_id": ["oakley:echo"],
             "terminal_id": [self.terminal],
             "number": [1],
             "template_id": [self.template],
@@ -145,7 +147,7 @@ class AdasThings:
             list(FileTask.objects.filter(owner=self.ada.user).values()),
             list(DeletedItem.objects.filter(owner=self.ada.user).values()),
             list(Upload.objects.filter(owner=self.ada.user).values()),
-            list(Run.objects.values()),
+            list(Run.objects.order_by("pk").values()),
             list(AppSession.objects.values("key", "outcome")),
             list(Preset.objects.filter(owner=self.ada.user).values()),
             list(Terminal.objects.filter(owner=self.ada.user).values("name", "closed_at")),
@@ -231,7 +233,7 @@ def test_the_walk_finds_adas_things_when_ada_takes_it(things):
         "/file-tasks/",
         f"/api/v1/file-tasks/{things.file_task}",
         "/api/v1/clusters/oakley/file",
-        "/apps/launch/oakley/jupyter/",
+        "/apps/launch/oakley/oakley%3Aecho/",
         f"/api/v1/app-sessions/{things.session.pk}",
         "/clusters/oakley/software/",
         f"/jobs/{job.pk}/files/raw/",

@@ -7,7 +7,8 @@ import pytest
 from django.contrib.auth.models import User
 
 from jobs.clusters.models import ClusterStatus, Identity
-from tests.support.servers.sshd import GROUP, HOST
+from tests.support.portals.site import site_cluster
+from tests.support.servers.sshd import GROUP
 from tests.support.waiting import wait_for
 
 
@@ -91,17 +92,9 @@ def test_open_project_shows_no_job_on_grid_engine(jobdeck_site, gridengine):
         gridengine.qsub("cy", "true", "-h", "-N", f"in-{project}", "-P", project)
     gridengine.qsub("ada", "true", "-h", "-N", "of-the-lab")
     gridengine.run("root", "qconf", "-Mconf", str(settings))
-    env = ", ".join(f'{name} = "{value}"' for name, value in gridengine.env.items())
-    jobdeck_site.configure(f"""
-        [clusters.oakley]
-        scheduler = "gridengine"
-        host = "{HOST}"
-        port = {jobdeck_site.sshd.port}
-        poll_user = "deckpoll"
-        bin = "{gridengine.bin}"
-        env = {{ {env} }}
-        visibility = "group"
-    """)
+    jobdeck_site.configure(
+        site_cluster(jobdeck_site.sshd, gridengine, extra='visibility = "group"')
+    )
     ben = with_accounts(jobdeck_site.member("ben"))
     jobdeck_site.poll()
 

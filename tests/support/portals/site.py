@@ -33,16 +33,20 @@ UNCONNECTED_SITE = {
 }
 
 
-def site_cluster(sshd, slurm, name="oakley", extra=""):
+def site_cluster(sshd, cluster, name="oakley", extra=""):
+    """The table of a `LiveCluster` that is reached through `sshd`."""
+    env = ", ".join(f'{variable} = "{value}"' for variable, value in cluster.env.items())
+    programs = f'bin = "{cluster.bin}"' if cluster.bin else ""
     return f"""
 [clusters.{name}]
 title = "{name.title()}"
-scheduler = "slurm"
+scheduler = "{cluster.scheduler}"
 host = "{HOST}"
 port = {sshd.port}
 poll_user = "deckpoll"
 poll_seconds = 1
-env = {{ SLURM_CONF = "{slurm.env["SLURM_CONF"]}" }}
+env = {{ {env} }}
+{programs}
 {extra}
 """
 

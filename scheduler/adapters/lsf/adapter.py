@@ -83,6 +83,8 @@ class LsfAdapter(Adapter):
     arrays = Arrays(longest_task_list=bsub.MAX_TASK_LIST_LENGTH, can_rerun_tasks=True)
     timing = Timing(
         default_poll_seconds=30,  # every listing is a query of the one mbatchd
+        # With LSB_QUERY_PORT, a copy of mbatchd answers, which may not yet know a new job.
+        outcome_delay_seconds=60,
     )
 
     def list_jobs(self) -> Listing:

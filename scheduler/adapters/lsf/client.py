@@ -54,6 +54,6 @@ class Client(SchedulerClient):
 
     def parameters(self) -> dict[str, str]:
         text = replies.ERRORS.checked_text(self.ask("bparams", "-a", timeout=USAGE_TIMEOUT_SECONDS))
-        if not (found := re.findall(r"^\s*(\w+) *= *(\w*)", text, re.MULTILINE)):
+        if not (found := re.findall(r"^\s*(\w+) *= *(\w*(?: +\w+)*)", text, re.MULTILINE)):
             raise Unreachable("bparams listed no parameters.")
         return dict(found)

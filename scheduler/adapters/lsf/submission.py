@@ -34,8 +34,10 @@ echo "Job $LSB_JOBID has these hosts and slots: $LSB_MCPU_HOSTS"
 # blaunch starts one copy for each slot. An MPI program is started with mpirun.
 blaunch hostname""",
 )
-# bsub reads directives only from its standard input.
-FEED_SCRIPT = 'exec "$@" <"$0"'
+# bsub reads directives only from its standard input. A profile's BSUB_QUIET would hide the job's
+# id, and its LSB_JOB_CWD would start the job in another directory. Without LSB_NTRIES, bsub tries
+# again for ever while the user has too many pending jobs.
+FEED_SCRIPT = 'unset BSUB_QUIET LSB_JOB_CWD; LSB_NTRIES=1 exec "$@" <"$0"'
 # -J takes 4,094 characters, with the name and limit
 MAX_TASK_LIST_LENGTH = 4094 - MAX_NAME_LENGTH - 20
 
@@ -132,8 +134,22 @@ def _command_line(submission: Submission) -> list[Flag]:
     if submission.dependencies:
         written = [flag.value for flag in earlier if flag.name == "-w"]
         flags.append(Flag("-w", dependencies.expression(submission.dependencies, written)))
+    if variables := _job_variables(earlier):
+        flags.append(Flag("-env", variables))
     given = {flag.name for flag in flags}
     return [*flags, *(flag for flag in further if flag.name not in given)]
+
+
+def _job_variables(earlier: Sequence[Flag]) -> str:
+    """Return a value for -env that keeps LSB_NTRIES from the job, if the job would inherit it.
+
+    A job's own calls of bsub must go on waiting for room in the queue.
+    """
+    first, *others = (last(earlier, "-env") or "all").split(",", 1)
+    # -L gives the job a new environment, and is refused beside -env.
+    if first.strip() != "all" or last(earlier, "-L"):
+        return ""
+    return ",".join(["all, ~LSB_NTRIES", *others])
 
 
 def _with_array(name: str, array: str) -> str:

@@ -20,8 +20,23 @@ class LsfPrivacy(Privacy):
         return private
 
     def missing_privilege(self, user: str) -> str:
+        """Only root and the primary administrator, who is listed first, always see every job."""
         client = Client(self.adapter)
-        administrators = re.search(r"administrators:(.*)", client.if_allowed("lsclusters", "-l"))
-        if user == "root" or (administrators and user in administrators[1].split()):
+        administrators = _administrators(client)
+        if user in ("root", *administrators[:1]):
             return ""
-        return f"{user} is no LSF administrator"
+        if user not in administrators:
+            return f"{user} is no LSF administrator"
+        if "cluster" in client.parameters().get("ENABLE_JOB_INFO_BY_ADMIN_ROLE", "").lower():
+            return ""
+        return (
+            f"{user}, who is not the primary LSF administrator, "
+            "needs ENABLE_JOB_INFO_BY_ADMIN_ROLE=cluster"
+        )
+
+
+def _administrators(client: Client) -> list[str]:
+    # Without a name, lsclusters also lists the clusters to which this one forwards jobs.
+    name = re.findall(r"My cluster name is (\S+)", client.if_allowed("lsid"))
+    listed = re.search(r"administrators:(.*)", client.if_allowed("lsclusters", "-l", *name))
+    return listed[1].split() if listed else []

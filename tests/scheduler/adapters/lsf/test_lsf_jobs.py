@@ -314,7 +314,7 @@ def test_usage():
 
 
 def test_hidden_jobs():
-    adapter = answering("\tSECURE_JOB_INFO_LEVEL = 3\nLSF administrators: lsfadmin ben\n")
+    adapter = answering("\tSECURE_JOB_INFO_LEVEL = 3\nLSF administrators: ben lsfadmin\n")
     assert adapter.require(Privacy).private_data() == {
         "jobs": "lsb.params has SECURE_JOB_INFO_LEVEL=3"
     }

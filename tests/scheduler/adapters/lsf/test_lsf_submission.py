@@ -67,11 +67,12 @@ def test_every_option():
         "-gpu": "num=1",
         "-R": "select[avx2 && ib] rusage[mem=1024MB/host] span[ptile=4]",
         "-o": "output-%J_%I.log",
+        "-env": "all, ~LSB_NTRIES",
     }
 
 
 def test_naming_the_job_keeps_the_scripts_array():
-    assert sent(SCRIPT) == {"-J": "run[1-10:3]%2"}
+    assert sent(SCRIPT) == {"-J": "run[1-10:3]%2", "-env": "all, ~LSB_NTRIES"}
 
 
 def test_options_replace_only_their_part_of_a_directive():
@@ -102,6 +103,20 @@ def test_priority(text, priority, value):
 def test_scripts_priority_is_counted_from_the_normal_one():
     reading = LsfAdapter.read_script("#BSUB -sp 30")
     assert (reading.asked.priority, reading.directives[0].option) == (-20, "priority")
+
+
+@pytest.mark.parametrize(
+    ("text", "arguments", "value"),
+    [
+        ("", ("-env", "all"), "all, ~LSB_NTRIES"),
+        ('#BSUB -env "all, ~A, B=1"', (), "all, ~LSB_NTRIES, ~A, B=1"),
+        ("", ("-env", "none"), "none"),
+        ('#BSUB -env "allocation, B=1"', (), None),
+        ("#BSUB -L /bin/bash", (), None),
+    ],
+)
+def test_job_gets_the_variables_that_it_asks_for_without_the_limit_on_tries(text, arguments, value):
+    assert sent(text, arguments=arguments).get("-env") == value
 
 
 def test_further_arguments_are_merged():

@@ -33,6 +33,7 @@ from scheduler.adapters.htcondor.capabilities.spooled_output import HTCondorSpoo
 from scheduler.adapters.htcondor.capabilities.usage import HTCondorStepUsage
 from scheduler.adapters.htcondor.client import Client
 from scheduler.adapters.htcondor.listing import batches
+from scheduler.adapters.htcondor.replies import Ads
 from scheduler.adapters.htcondor.submit_file import starter
 from scheduler.adapters.shared.replies import joined
 from scheduler.chunks import in_chunks
@@ -161,10 +162,23 @@ class HTCondorAdapter(Adapter):
         )
         whole = batches.wholly_in(queue)
         others = [each for each in clusters if each not in whole]
-        listing = batches.listing(factories, queue, self._client.history(others, since))
+        listing = batches.listing(factories, queue, self._history(others, queue, since))
         asked = set(clusters)
         found = tuple(job for job in listing.jobs if job.submission_id in asked)
         nameless = [each for each in listing.unreadable if asked.isdisjoint(NUMBER.findall(each))]
         if nameless and asked - {job.submission_id for job in found}:
             raise Unreachable(f"HTCondor's answer could not be read: {nameless[0]}")
         return Listing(found, listing.unreadable)
+
+    def _history(self, clusters: Sequence[str], queue: Ads, since: datetime | None) -> Ads:
+        """Return the clusters' jobs that have left the queue.
+
+        A search by id is quick, but before 24.0.23 it ends at any job that completed before the
+        cluster was submitted. A job that was left in the queue is such a one, and is written late.
+        """
+        found = self._client.history(clusters, since)
+        if not (lacking := batches.lacking_jobs(queue, found, since)):
+            return found
+        constraint = ("-constraint", job_ids.in_clusters(lacking))
+        rest = self._client.history(constraint, min(lacking.values()))
+        return Ads((*found.readable, *rest.readable), (*found.unreadable, *rest.unreadable))

@@ -9,7 +9,7 @@ from scheduler.adapters.htcondor import ids as job_ids
 from scheduler.adapters.htcondor.client import Client
 from scheduler.adapters.htcondor.listing import batches, jobs
 from scheduler.adapters.htcondor.replies import Ad, error_message
-from scheduler.adapters.htcondor.states import WORDS, JobStatus
+from scheduler.adapters.htcondor.states import IS_WAITING, WAITING, WORDS, JobStatus
 from scheduler.adapters.shared.control import ControlTable, Rule, read_ids
 from scheduler.adapters.shared.replies import REQUEST_TIMEOUT_SECONDS
 from scheduler.chunks import in_chunks
@@ -26,7 +26,7 @@ ERROR, SUCCESS, NOT_FOUND, BAD_STATUS, ALREADY_DONE, PERMISSION_DENIED = range(6
 
 _ATTRIBUTES = ("ClusterId", "ProcId", "Owner", "User", "JobStatus", "JobFactoryPaused")
 _RESULT = re.compile(r"^(?:job|cluster)_([0-9]+)(?:_([0-9]+))? = ([0-9]+)\s*$", re.MULTILINE)
-_NO_ANSWER = re.compile(r"\(null\)|SECMAN|CEDAR|connect|timed out", re.IGNORECASE)
+_NO_ANSWER = re.compile(r"\(null\)|SECMAN|CEDAR|(?:to|not|n't) connect|timed out", re.IGNORECASE)
 # To hold and release a factory that was stopped would bring its tasks back.
 _FACTORY_IS = f"{job_ids.FACTORY} && (JobMaterializePaused ?: 0)"
 _NOT_LOW = f"JobPrio > {LOW_PRIORITY}"
@@ -58,14 +58,14 @@ TABLE = ControlTable(
         Control.HOLD: ConstraintRule(
             ("condor_hold",),
             verb="hold",
-            constraint=f"JobStatus =?= 1 || {_FACTORY_IS} == 0",
+            constraint=f"{IS_WAITING} || {_FACTORY_IS} == 0",
             done_in=(JobStatus.HELD,),
         ),
         Control.RELEASE: ConstraintRule(
             ("condor_release",),
             verb="release",
             constraint=f"JobStatus =?= 5 || {_FACTORY_IS} == 1",
-            done_in=(JobStatus.IDLE, *_STARTED),
+            done_in=(*WAITING, *_STARTED),
             note="A job that had run starts from the beginning, with the same requests.",
         ),
         Control.SUSPEND: ConstraintRule(
@@ -90,8 +90,8 @@ TABLE = ControlTable(
         Control.LOWER_PRIORITY: ConstraintRule(
             ("condor_qedit",),
             verb="lower the priority of",
-            constraint=f"(JobStatus =?= 1 || JobStatus =?= 5 || {_FACTORY_IS} < 2) && {_NOT_LOW}",
-            done_in=(JobStatus.IDLE, JobStatus.HELD, *_STARTED),
+            constraint=f"({IS_WAITING} || JobStatus =?= 5 || {_FACTORY_IS} < 2) && {_NOT_LOW}",
+            done_in=(*WAITING, JobStatus.HELD, *_STARTED),
             note=f"It goes to {LOW_PRIORITY}, which orders only your own jobs.",
         ),
     },
@@ -181,7 +181,7 @@ def _act(
 
 def _lower(client: Client, ids: Sequence[str]) -> None:
     edit = f"JobPrio={LOW_PRIORITY}"
-    waiting = f"(JobStatus =?= 1 || JobStatus =?= 5) && {_NOT_LOW}"
+    waiting = f"({IS_WAITING} || JobStatus =?= 5) && {_NOT_LOW}"
     _send(client, "condor_qedit", *_selection(ids, waiting), edit)
     if not (factories := _factories(client, ids, _NOT_LOW)):
         return
@@ -259,7 +259,9 @@ def _status(ad: Ad) -> int | None:
 
 def _send(client: Client, program: str, *arguments: str) -> Reply:
     reply = client.ask(program, *arguments, timeout=REQUEST_TIMEOUT_SECONDS)
-    if reply.exit_code not in (0, 1) or _NO_ANSWER.search(reply.error_text):
+    # A site's wrapper may print anything beside the schedd's answer.
+    is_answered = "ActionResult" in reply.text or "Set attribute" in reply.text
+    if reply.exit_code not in (0, 1) or (_NO_ANSWER.search(reply.error_text) and not is_answered):
         raise Unreachable(error_message(reply))
     return reply
 

@@ -14,6 +14,7 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 
+from scheduler.adapters.htcondor.states import IS_WAITING
 from scheduler.adapters.shared.ids import IdSyntax
 from scheduler.model.indices import Indices
 
@@ -47,7 +48,7 @@ def constraint(record_id: str) -> str:
         within = " || ".join(f"ProcId >= {each.start} && ProcId < {each.stop}" for each in runs)
         tasks = f"ProcId isnt undefined && ({within})"
     elif match["word"] == "idle":
-        tasks = f"{FACTORY} || {_NEVER_STARTED} && JobStatus == 1"
+        tasks = f"{FACTORY} || {_NEVER_STARTED} && {IS_WAITING}"
     elif match["word"] == "paused":
         tasks = FACTORY
     elif match["code"]:

@@ -22,6 +22,8 @@ ERRORS = ErrorPatterns(
 _LIST_START = re.compile(r"^\[\s*?(?:$|\])", re.MULTILINE)
 # Strings have their line ends escaped, and no comma within an ad has a line to itself.
 _BETWEEN_ADS = re.compile(r"\n,\n")
+# condor_history prints this in the middle of its list, as after the spool's disk was full.
+_SKIPPED_AD = re.compile(r"^\t\*\*\* Warning: Bad history file.*\n", re.MULTILINE)
 _EXPRESSION = re.compile(r"/Expr\((.*)\)/", re.DOTALL)
 _IDENTITY = re.compile(r'"(?:ClusterId|ProcId)": *[0-9]+')
 _DECODER = json.JSONDecoder(strict=False)
@@ -84,7 +86,7 @@ class Ads:
 def read_ads(reply: Reply) -> Ads:
     if reply.exit_code != 0 or ERRORS.failed_query.search(reply.error_text):
         raise Unreachable(error_message(reply))
-    text = reply.text.rstrip()
+    text = _SKIPPED_AD.sub("", reply.text).rstrip()
     if not text:  # this is how condor_q and condor_status say that nothing matches
         return Ads()
     start = _LIST_START.search(text)

@@ -16,8 +16,12 @@ class JobStatus(IntEnum):
     HELD = 5
     TRANSFERRING_OUTPUT = 6
     SUSPENDED = 7
+    BLOCKED = 9  # while files that it shares with other jobs are sent to its node
+    PREPARING = 10  # while the schedd gets it ready
 
 
+WAITING = (JobStatus.IDLE, JobStatus.BLOCKED, JobStatus.PREPARING)
+IS_WAITING = f"({' || '.join(f'JobStatus =?= {each}' for each in WAITING)})"  # as a constraint
 STARTED: dict[int | None, State] = {
     JobStatus.RUNNING: State.RUNNING,
     JobStatus.TRANSFERRING_OUTPUT: State.RUNNING,
@@ -64,7 +68,7 @@ def held_word(code: int | None, subcode: int | None = None) -> str:
 
 def has_started(ad: Ad) -> bool:
     """Tell whether the job has ever started. One that was evicted has, though it waits again."""
-    waits = ad.integer("JobStatus") in (JobStatus.IDLE, JobStatus.HELD, JobStatus.REMOVED)
+    waits = ad.integer("JobStatus") in (*WAITING, JobStatus.HELD, JobStatus.REMOVED)
     return not waits or ad.time("JobStartDate") is not None
 
 

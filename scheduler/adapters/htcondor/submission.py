@@ -19,6 +19,7 @@ from scheduler.adapters.htcondor.submit_file.syntax import (
     queue_variables,
     statements,
 )
+from scheduler.adapters.htcondor.variables import for_polled_schedd
 from scheduler.adapters.shared.replies import REQUEST_TIMEOUT_SECONDS
 from scheduler.model.commands import Command, Reply
 from scheduler.model.errors import Refused, Unsupported
@@ -150,7 +151,8 @@ def command(adapter: Adapter, submission: Submission, is_dry: bool = False) -> C
     if chosen := submission.only_tasks:
         request = request_for(submission)
         rerun = plan(adapter.run, submission, chosen, request.written, request.count)
-    return replace(program, argv=argv(program.argv[0], submission, rerun, is_dry), fresh_login=True)
+    whole = replace(program, argv=argv(program.argv[0], submission, rerun, is_dry))
+    return for_polled_schedd(replace(whole, fresh_login=True), adapter.installation)
 
 
 def read_reply(reply: Reply) -> str:

@@ -50,6 +50,24 @@ class HTCondorPool(LiveCluster):
             self.run("root", "condor_on", "-daemon", "schedd")
             wait_for(lambda: self._succeeds("condor_q"))
 
+    @contextmanager
+    def configured(self, lines):
+        """A context in which the schedd and the programs also have these settings."""
+        path = Path(self.env["CONDOR_CONFIG"])
+        original = path.read_text()
+
+        def reconfigure(text, mark):
+            path.write_text(f"{text}\nTEST_SETTINGS = {mark}\n")
+            self.run("root", "condor_reconfig", "-schedd")
+            ask = ("root", "condor_config_val", "-schedd", "TEST_SETTINGS")
+            wait_for(lambda: self.run(*ask).strip() == mark)
+
+        try:
+            reconfigure(original + lines, "changed")
+            yield
+        finally:
+            reconfigure(original, "original")
+
     def _succeeds(self, *argv):
         done = subprocess.run(argv, capture_output=True, **self.process_settings("root"))
         return done.returncode == 0

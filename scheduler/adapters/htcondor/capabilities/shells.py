@@ -5,6 +5,7 @@ from dataclasses import replace
 from scheduler.adapters.capabilities import Shells
 from scheduler.adapters.htcondor import ids as job_ids
 from scheduler.adapters.htcondor import submission as condor_submit
+from scheduler.adapters.htcondor.variables import for_polled_schedd
 from scheduler.adapters.shared.capabilities import shells
 from scheduler.model.commands import Command, ShellCommand
 from scheduler.model.records import JobRecord
@@ -39,7 +40,8 @@ class HTCondorShells(Shells):
             directory=directory,
         )
         remove = self.adapter.command("condor_rm", "-constraint", f'JobBatchName == "{name}"')
-        return shells.stopped_on_hang_up(replace(command, fresh_login=True), remove)
+        job = shells.stopped_on_hang_up(replace(command, fresh_login=True), remove)
+        return for_polled_schedd(job, self.adapter.installation)
 
     @classmethod
     def shell_to_paste(cls, job: JobRecord) -> ShellCommand:
@@ -53,7 +55,7 @@ class HTCondorShells(Shells):
         shells.require_running(job)
         if not job_ids.JOB.fullmatch(job.id):
             raise shells.not_running(job)
-        return self.adapter.command(
+        command = self.adapter.command(
             "condor_ssh_to_job",
             "-auto-retry",
             "-ssh",
@@ -61,3 +63,4 @@ class HTCondorShells(Shells):
             job.id,
             shells.as_one_line(script),
         )
+        return for_polled_schedd(command, self.adapter.installation)

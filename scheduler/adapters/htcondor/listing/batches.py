@@ -6,10 +6,11 @@ A factory is a cluster whose jobs the schedd makes (materialises) only as there 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import datetime
 
 from scheduler.adapters.htcondor.listing.jobs import job_id, read_job
 from scheduler.adapters.htcondor.replies import Ad, Ads
-from scheduler.adapters.htcondor.states import JobStatus, has_started, held_word
+from scheduler.adapters.htcondor.states import WAITING, JobStatus, has_started, held_word
 from scheduler.model.indices import Indices
 from scheduler.model.records import JobRecord, Listing
 from scheduler.model.states import State
@@ -53,6 +54,25 @@ def wholly_in(queue: Ads) -> set[str]:
     return {str(cluster) for (cluster, size), count in counts.items() if count == size}
 
 
+def lacking_jobs(queue: Ads, history: Ads, since: datetime | None) -> dict[str, datetime]:
+    """Return the clusters of which history gave only some of the jobs, with their submit times.
+
+    A cluster that was submitted before `since` is left out, as its early jobs were not asked for.
+    """
+    found = defaultdict(set)
+    for ad in (*queue.readable, *history.readable):
+        found[ad.amount("ClusterId")].add(_process(ad))
+    lacking = {}
+    for ad in history.readable:
+        cluster, submitted_at = ad.amount("ClusterId"), ad.time("QDate")
+        made = ad.amount("JobMaterializeNextProcId", "TotalSubmitProcs") or 1
+        if not (cluster and submitted_at) or (since and submitted_at < since):
+            continue
+        if len(found[cluster]) < made:
+            lacking[str(cluster)] = submitted_at
+    return lacking
+
+
 def has_ended(factory: Ad) -> bool:
     """Tell whether the factory makes no more jobs. It is listed until its last job has left."""
     return factory.integer("JobFactoryPaused") in (FACTORY_DONE, FACTORY_REMOVED)
@@ -62,7 +82,7 @@ def range_name(ad: Ad) -> str:
     """Name the range that has this task. The name is empty if the task has a record of its own."""
     if has_started(ad) or (ad.amount("TotalSubmitProcs") or 1) == 1:
         return ""
-    if ad.integer("JobStatus") == JobStatus.IDLE:
+    if ad.integer("JobStatus") in WAITING:
         return "idle"
     if ad.integer("JobStatus") == JobStatus.HELD:
         return f"held-{ad.amount('HoldReasonCode') or 0}"

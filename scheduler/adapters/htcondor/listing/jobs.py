@@ -4,7 +4,13 @@ import posixpath
 from datetime import datetime
 
 from scheduler.adapters.htcondor.replies import Ad
-from scheduler.adapters.htcondor.states import JobStatus, has_started, native_state, read_status
+from scheduler.adapters.htcondor.states import (
+    WAITING,
+    JobStatus,
+    has_started,
+    native_state,
+    read_status,
+)
 from scheduler.model.readings import StepReading
 from scheduler.model.records import Facts, JobRecord
 from scheduler.model.states import State
@@ -104,7 +110,7 @@ def read_usage(ad: Ad) -> StepReading | None:
 
 def _ended_at(ad: Ad) -> datetime | None:
     """Return when the job ended. One that was removed after an eviction ran only until that."""
-    was_waiting = ad.integer("LastJobStatus") in (JobStatus.IDLE, JobStatus.HELD)
+    was_waiting = ad.integer("LastJobStatus") in (*WAITING, JobStatus.HELD)
     started_at, vacated_at = ad.time("JobCurrentStartDate"), ad.time("LastVacateTime")
     if was_waiting and started_at and vacated_at and started_at <= vacated_at:
         return vacated_at

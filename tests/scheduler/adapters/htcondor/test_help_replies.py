@@ -34,7 +34,8 @@ def answering(**replies):
         options = [
             each.strip("-") for each in command.argv if each in ("-factory", "-better-analyze")
         ]
-        reply = replies.get((options or command.argv)[0].replace("-", "_"), "")
+        programs = [each for each in command.argv if each.startswith("condor_")]
+        reply = replies.get((options or programs or command.argv)[0].replace("-", "_"), "")
         if isinstance(reply, Exception):
             raise reply
         return Reply(0, (reply if isinstance(reply, str) else json.dumps(reply, indent=1)).encode())

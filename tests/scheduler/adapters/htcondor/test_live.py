@@ -1,14 +1,15 @@
 """What is particular to HTCondor, on a real pool."""
 
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from fnmatch import fnmatchcase
 
 import pytest
 
-from scheduler.adapters.capabilities import JobDetails, SpooledOutput, StepUsage
+from scheduler.adapters.capabilities import History, JobDetails, SpooledOutput, StepUsage
 from scheduler.adapters.htcondor import HTCondorAdapter
 from scheduler.model.controls import Control, Order
-from scheduler.model.errors import NotFound, Refused
+from scheduler.model.errors import NotFound, Refused, Unreachable
 from scheduler.model.requests import JobOptions, Stream, Submission
 from scheduler.model.states import Cause, State
 from tests.support.adapters.accounts import live_account
@@ -277,3 +278,113 @@ def test_faulty_submit_files_are_refused(ada):
     with pytest.raises(Refused, match="nosuch"):
         ada.send(described(ada, "executable = nosuch\nqueue\n"))
     assert ada.adapter.list_jobs().jobs == ()
+
+
+# The tests below give the pool, or a user's profile, the settings of a centre.
+
+
+def gone_to_history(account):
+    """The id of a cluster whose jobs have gone to history without ever running."""
+    cluster = account.submit("true", arguments=("hold=true",))
+    stop(account.adapter, [cluster])
+    wait_for(lambda: not account.adapter.look_up_in_queue([cluster]).jobs)
+    return cluster
+
+
+def test_profile_chooses_the_schedd_only_for_a_personal_portal(ada, htcondor):
+    names = ("_CONDOR_SCHEDD_HOST", "_condor_SCHEDD_HOST")
+    for name in names:
+        user = live_account(htcondor, "ada", profile=f"export {name}=second@localhost")
+        with pytest.raises(Unreachable, match="second@localhost"):
+            user.adapter.list_jobs()
+        user.adapter.installation = replace(user.adapter.installation, is_shared=True)
+        assert user.job(gone_to_history(user)).state is State.CANCELLED
+
+    configured = htcondor.env | {names[0]: "third@localhost"}
+    user.adapter.installation = replace(user.adapter.installation, env=configured)
+    with pytest.raises(Unreachable, match="third@localhost"):
+        user.adapter.list_jobs()
+
+
+def test_outcome_comes_from_the_schedd_if_its_history_is_elsewhere_or_private(ada, htcondor):
+    since, cluster = datetime.now(UTC), gone_to_history(ada)
+    # This login node has no schedd of its own, and finds the pool's by SCHEDD_NAME.
+    (htcondor.directory / "old_history").touch()
+    settings = {"HISTORY": htcondor.directory / "old_history", "SCHEDD_ADDRESS_FILE": "/nowhere"}
+    env = htcondor.env | {f"_CONDOR_{name}": str(value) for name, value in settings.items()}
+    elsewhere = live_account(htcondor, "ada", env=env)
+    assert counts(elsewhere, cluster) == {"0": (State.CANCELLED, 1)}
+
+    (htcondor.directory / "spool/history").chmod(0o600)
+    try:
+        past = ada.adapter.require(History).past_jobs("ada", since).jobs
+    finally:
+        (htcondor.directory / "spool/history").chmod(0o644)
+    assert f"{cluster}.0" in {job.id for job in past}
+
+
+def test_job_that_reaches_history_late_and_a_damaged_one_hide_no_other(ada, htcondor):
+    # This stands for a job that completed long ago, and was left in the queue until now.
+    kept = ada.submit("true", arguments=("hold=true",))
+    htcondor.run("ada", "condor_qedit", kept, "CompletionDate=1700000000")
+    since = datetime.now(UTC) - timedelta(minutes=1)
+    batch = ada.submit("true", array="1-2", arguments=("hold=true",))
+    for job_id in (f"{batch}.0", kept, f"{batch}.1"):
+        stop(ada.adapter, [job_id])
+        wait_for(lambda: not htcondor.run("ada", "condor_q", job_id, "-af", "ProcId"))  # noqa: B023
+    assert htcondor.run("ada", "condor_history", batch, "-af", "ProcId").split() == ["1"]
+    with (htcondor.directory / "spool/history").open("a") as history:
+        history.write('Cmd = "/cut off\n*** ClusterId = 999 ProcId = 0 Owner = "ben"\n')
+
+    found = ada.adapter.look_up([batch], since)
+    assert (sum(job.task_count for job in found.jobs), found.unreadable) == (2, ())
+    past = ada.adapter.require(History).past_jobs("ada", since)
+    assert sum(job.task_count for job in past.jobs if job.submission_id == batch) == 2
+    assert past.unreadable == ()
+
+
+def test_wrappers_that_print_change_no_answer(ada, htcondor):
+    wrappers = htcondor.directory / "wrappers"
+    wrappers.mkdir()
+    for name in ("submit", "q", "history", "config_val", "hold", "qedit", "rm"):
+        (wrappers / f"condor_{name}").write_text(
+            "#!/bin/sh\necho 'Welcome to OSG Connect'; echo 'How to connect: see the wiki' >&2\n"
+            f'exec {htcondor.bin}/condor_{name} "$@"\n'
+        )
+        (wrappers / f"condor_{name}").chmod(0o755)
+    ada.adapter.installation = replace(ada.adapter.installation, bin=str(wrappers))
+
+    cluster = ada.submit("true", arguments=("requirements=false",))
+    for control in (Control.LOWER_PRIORITY, Control.HOLD, Control.STOP):
+        assert ada.adapter.control(Order(control), [cluster]) == {}
+    assert dict(ada.outcome(cluster).facts)["Priority"] == "-20"
+
+
+def test_blocked_and_preparing_tasks_wait_and_can_be_held(ada, htcondor):
+    """This version never gives these states of version 25 itself, but it lets them be set."""
+    cluster = ada.submit("true", array="1-3", arguments=("requirements=false",))
+    for process, status in ((0, 9), (1, 10)):
+        htcondor.run("ada", "condor_qedit", f"{cluster}.{process}", f"JobStatus={status}")
+    assert counts(ada, cluster) == {"idle": (State.QUEUED, 3)}
+    assert ada.job(cluster).native_state == "Blocked"
+    assert ada.adapter.control(Order(Control.HOLD), [f"{cluster}.idle"]) == {}
+    assert counts(ada, cluster) == {"held-1": (State.HELD, 3)}
+
+
+def test_policies_of_an_access_point_warn_rewrite_and_refuse(ada, htcondor):
+    policies = """
+        SUBMIT_FACTORY_JOBS_BY_DEFAULT = true
+        JOB_TRANSFORM_NAMES = Project
+        JOB_TRANSFORM_Project = SET ProjectName "Assigned"
+        SUBMIT_REQUIREMENT_NAMES = Small Advice
+        SUBMIT_REQUIREMENT_Small = RequestCpus < 4
+        SUBMIT_REQUIREMENT_Small_REASON = "Ask for fewer than 4 cores"
+        SUBMIT_REQUIREMENT_Advice = false
+        SUBMIT_REQUIREMENT_Advice_IS_WARNING = true
+        SUBMIT_REQUIREMENT_Advice_REASON = "Error reports go to the help desk"
+    """
+    with htcondor.configured(policies):
+        with pytest.raises(Refused, match="4 cores"):
+            ada.submit("true", cores=4)
+        job = ada.outcome(ada.submit("exit 3", account="Asked"))
+    assert (job.account, job.exit_code, job.is_range) == ("Assigned", 3, False)

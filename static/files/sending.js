@@ -11,6 +11,7 @@ const BATCH_FILES = 500;
 // A proxy that stores each request whole loses no more than this when the connection drops.
 const REQUEST_BYTES = 512 * MiB;
 const RETRY_SECONDS = 2;
+const MAX_CONFLICTS = 10;
 const AT_ONCE = 2;
 
 const findPanel = () => document.querySelector("#upload");
@@ -79,6 +80,7 @@ async function sendLarge([{ path, file }], { address, directory, clash, signal, 
   await loadTus();
   const user = document.querySelector("meta[name=page-user]").content;
   const identity = JSON.stringify([user, address, `${directory}/${path}`.replace(/^\/+/, ""), file.size, file.lastModified]);
+  let conflicts = 0;
   let resolve, reject;
   const promise = new Promise((...settle) => ([resolve, reject] = settle));
 
@@ -101,10 +103,13 @@ async function sendLarge([{ path, file }], { address, directory, clash, signal, 
     async onError(error) {
       const xhr = error.originalRequest?.getUnderlyingObject();
       if (!xhr) return reject(error);
+      if (xhr.status !== 409) conflicts = 0;
       if (xhr.status === 409 && !upload.url) return resolve([[path, "skipped", ""]]);
       if (xhr.status === 507) return reject(new Error(`${path}: ${explain(xhr) || "The disk is full."}`));
       if (!(await canBeRead(file))) return resolve([[path, "failed", UNREADABLE]]);
-      if (!mayPass(xhr.status) && xhr.status !== 409) return resolve([[path, "failed", explain(xhr)]]);
+      // A request that was cut off may still be writing, so the offset can be outdated a few times.
+      const isOutdated = xhr.status === 409 && ++conflicts <= MAX_CONFLICTS;
+      if (!mayPass(xhr.status) && !isOutdated) return resolve([[path, "failed", explain(xhr) || "It was refused."]]);
       onWaiting(explain(xhr));
       setTimeout(() => signal.aborted || upload.start(), 1000 * RETRY_SECONDS);
     },

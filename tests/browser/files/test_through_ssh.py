@@ -1,7 +1,10 @@
 """Files in a browser, through real sshd, on a personal portal and on a site."""
 
+import filecmp
 import gzip
+import json
 import os
+import random
 import re
 import subprocess
 import zipfile
@@ -219,3 +222,86 @@ def test_files_are_shown_without_a_download(open_files, folder):
     show("plots")
     page.get_by_role("link", name="Gallery").click()
     expect(page.locator("#files img")).to_have_js_property("naturalWidth", 40)
+
+
+@pytest.mark.long
+def test_upload_that_is_killed_at_random_twenty_times(deployment, open_files, folder, tmp_path):
+    page, chance = open_files({}), random.Random(0)
+    file = make(tmp_path, {"large": chance.randbytes(200 * 1024**2)}) / "large"
+    network = page.context.new_cdp_session(page)
+    conditions = {"latency": 0, "downloadThroughput": -1, "offline": False}
+    network.send("Network.emulateNetworkConditions", conditions | {"uploadThroughput": 2 * 1024**2})
+    page.on("dialog", lambda question: question.accept())
+
+    def arrived():
+        return sum(each.stat().st_size for each in folder.glob(".jobdeck-*.part"))
+
+    page.locator("#pick-files").set_input_files(file)
+    for way in chance.sample(["reload", "ssh"] * 8 + ["portal"] * 4, 20):
+        wanted = arrived() + chance.randrange(1024**2, 2 * 1024**2)
+        wait_for(lambda wanted=wanted: arrived() > wanted)
+        if way == "reload":
+            page.reload()
+            page.locator("#pick-files").set_input_files(file)
+        elif way == "ssh":
+            deployment.sshd.drop_connections()
+        else:
+            with deployment.down(deployment.own_parts[0]):
+                assert not (folder / "large").exists()
+    network.send("Network.emulateNetworkConditions", conditions | {"uploadThroughput": -1})
+
+    expect(page.get_by_text("Uploaded 1 file.")).to_be_visible()
+    assert os.listdir(folder) == ["large"]
+    assert filecmp.cmp(file, folder / "large", shallow=False)
+
+
+@pytest.mark.long
+def test_search_favourites_long_work_and_ways_to_other_pages(deployment, open_files, folder):
+    cells = [{"cell_type": "code", "source": "1 + 1", "outputs": [{"text": "two"}]}]
+    notebook = json.dumps({"cells": cells}).encode()
+    page = open_files({".hidden": b"", "deep/fit.ipynb": notebook, "huge": b"", "job.sh": b"true"})
+    os.truncate(folder / "huge", 2 * 1024**4)
+
+    def more(item):
+        page.locator(".file-tools summary", has_text="More").click()
+        page.get_by_text(item).click()
+
+    page.get_by_label("Favourite").click()
+    expect(page.get_by_label("Places").get_by_role("link", name=folder.name)).to_be_visible()
+    page.get_by_role("link", name="Hidden (1)").click()
+    page.get_by_role("link", name="Size").click()
+    expect(listed(page)).to_have_text(["deep", "huge", "job.sh", ".hidden"])
+    more("What takes the space?")
+    expect(page.locator("#largest tr").first).to_contain_text("deep/")
+    in_dialog(page, "Close")
+
+    act(page, "huge", "Archive…")
+    in_dialog(page, "Archive")
+    expect(page.locator(".task.is-running")).to_contain_text("of 2 TiB")
+    with deployment.down(*deployment.own_parts):
+        (draft,) = folder.glob(".jobdeck-*.part")
+        size = draft.stat().st_size
+        wait_for(lambda: draft.stat().st_size > size)
+    page.reload()
+    page.locator(".task.is-running").get_by_role("button", name="Cancel").click()
+    expect(page.locator(".task.is-cancelled")).to_be_visible()
+    act(page, "huge", "Delete…")
+    in_dialog(page, "Delete now")
+    act(page, "job.sh", "Copy…")
+    page.get_by_label("To the folder").fill(str(folder / "deep"))
+    in_dialog(page, "Copy")
+    page.locator(".task.is-done", has_text="Copying").get_by_role("button", name="Report").click()
+    expect(page.locator("#task-report")).to_have_text(re.compile(r"job.sh\s*Done"))
+    in_dialog(page, "Close")
+    assert sorted(os.listdir(folder)) == [".hidden", "deep", "job.sh"]
+
+    page.get_by_role("link", name="Subfolders").click()
+    page.get_by_label("Find a file").fill("*.ipynb")
+    page.get_by_role("link", name="deep/fit.ipynb").click()
+    expect(page.locator(".notebook .output")).to_have_text("two")
+    more("Start Jupyter here")
+    expect(page.get_by_label("Start in")).to_have_value(str(folder / "deep"))
+    page.go_back()
+    more("Make a job of this directory")
+    in_dialog(page, "Create New Job")
+    expect(page.get_by_role("heading", level=1)).to_have_text("deep")

@@ -148,6 +148,7 @@ nav:
       - contributors/common-changes.md
       - contributors/background-work.md
       - contributors/architecture.md
+      - contributors/ssh.md
       - contributors/terminals.md
       - contributors/apps.md
       - contributors/files.md

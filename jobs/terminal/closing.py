@@ -17,9 +17,9 @@ from jobs.clusters.polls import polling
 from jobs.pages import changes
 from jobs.terminal import audit_subjects
 from jobs.terminal.models import Kind, Terminal
+from scheduler import terminals
 from scheduler.model.controls import Control, Order
 from scheduler.model.errors import ClusterError, NotFound, Refused
-from scheduler.relay import terminals
 
 LEASES = Leases("close-terminal", timedelta(seconds=45))
 RETRY_AFTER = timedelta(minutes=1)

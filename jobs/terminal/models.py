@@ -7,7 +7,7 @@ from django.db import models
 from django.urls import reverse
 
 from jobs.pages import websockets
-from scheduler.relay.terminals import Address
+from scheduler.terminals import Address
 
 
 class Kind(models.TextChoices):

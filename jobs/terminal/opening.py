@@ -16,11 +16,11 @@ from jobs.clusters.polls import polling
 from jobs.pages import changes
 from jobs.terminal import audit_subjects, closing, selectors
 from jobs.terminal.models import Kind, Terminal
+from scheduler import terminals
 from scheduler.adapters.capabilities import Shells
 from scheduler.model.commands import Command
 from scheduler.model.errors import Conflict, Refused
 from scheduler.model.requests import JobOptions
-from scheduler.relay import terminals
 from scheduler.transports import files
 from scheduler.workspace.folder import expand_home
 

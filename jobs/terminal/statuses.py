@@ -18,10 +18,10 @@ from jobs.clusters.polls import polling
 from jobs.pages import changes, non_utf8
 from jobs.terminal import audit_subjects, closing
 from jobs.terminal.models import Kind, Terminal
+from scheduler import terminals
 from scheduler.model.errors import ClusterError
 from scheduler.notation import quantities
-from scheduler.relay import terminals
-from scheduler.relay.terminals import Gone, Status
+from scheduler.terminals import Gone, Status
 
 CHECK_WHILE_LISTED = timedelta(seconds=30)
 ENDED_ARE_LISTED_FOR = timedelta(days=7)

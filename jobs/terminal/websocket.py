@@ -23,9 +23,9 @@ from jobs.clusters.connecting import connections
 from jobs.pages.websockets import Disconnected, WebSocket, in_thread, in_thread_of
 from jobs.terminal import audit_subjects, selectors, statuses
 from jobs.terminal.models import Terminal
+from scheduler import terminals
 from scheduler.model.errors import ClusterError, NotFound, Unreachable
-from scheduler.relay import terminals
-from scheduler.relay.terminals import Attachment, Gone, Status
+from scheduler.terminals import Attachment, Gone, Status
 from scheduler.transports.base import Transport
 
 ENDED = 1000

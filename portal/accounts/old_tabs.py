@@ -13,6 +13,7 @@ from django.utils.crypto import salted_hmac
 from django.views.decorators.csrf import csrf_exempt, csrf_protect
 
 PAGE_USER_HEADER = "Page-User"
+PAGE_USER_PARAMETER = "page-user"  # for a WebSocket or a plain form, which can set no header
 
 
 def page_user(user: User) -> str:
@@ -21,7 +22,7 @@ def page_user(user: User) -> str:
 
 
 def is_from_another_users_page(request: HttpRequest) -> bool:
-    named = request.headers.get(PAGE_USER_HEADER)
+    named = request.headers.get(PAGE_USER_HEADER) or request.GET.get(PAGE_USER_PARAMETER)
     return bool(named) and isinstance(request.user, User) and named != page_user(request.user)
 
 

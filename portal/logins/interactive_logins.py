@@ -18,7 +18,7 @@ from jobs.clusters.status import connection_test
 from jobs.clusters.status.connection_test import Finding
 from portal.logins import login_nodes
 from scheduler.model.errors import ClusterError
-from scheduler.transports.ssh import Question
+from scheduler.transports.ssh import Question, QuestionKind
 
 logger = logging.getLogger(__name__)
 
@@ -33,6 +33,7 @@ class InteractiveLogin:
         self.findings: list[Finding] = []
         self.problem = ""
         self.note = ""  # A remark to show about the change of settings that is being tested.
+        self.notice = ""  # What SSH says while it waits, such as to touch a security key.
         self.is_over = False
         # Each question has a random label, so that a password from an old page never goes to
         # another host.
@@ -58,6 +59,8 @@ class InteractiveLogin:
         try:
             transport = connections.personal_transport(self.cluster.host or "", self.cluster.port)
             transport.sign_in(self._ask)
+            self.notice = ""
+            self._use(login_nodes.without_duplicate(self.cluster))
             self.cluster = login_nodes.with_scheduler(self.cluster)
             polling.poll_soon(self.cluster.id)
             for finding in connection_test.run_steps(self.cluster):
@@ -77,7 +80,23 @@ class InteractiveLogin:
     def succeeded(self) -> bool:
         return self.is_over and not self.problem and all(each.ok for each in self.findings)
 
+    def _use(self, cluster: Cluster) -> None:
+        """Go on with the cluster that the login node has turned out to be."""
+        if cluster.id == self.cluster.id:
+            return
+        self.note = (
+            f"{self.cluster.host} is the login node of {cluster.title}, which you have added "
+            "before. That cluster keeps its jobs and its settings."
+        )
+        with _lock:
+            _latest[cluster.id] = self
+        self.cluster = cluster
+
     def _ask(self, question: Question) -> Sequence[str] | None:
+        if question.kind is QuestionKind.NOTICE:
+            self.notice = question.text
+            return ()
+        self.notice = ""
         with self._changed:
             self.pending = secrets.token_hex(8), question
             self._changed.notify_all()
@@ -100,8 +119,8 @@ def begin(cluster: Cluster, note: str = "") -> InteractiveLogin:
         return _latest[cluster.id]
 
 
-def latest(cluster: Cluster) -> InteractiveLogin | None:
-    return _latest.get(cluster.id)
+def latest(cluster_id: str) -> InteractiveLogin | None:
+    return _latest.get(cluster_id)
 
 
 def end(cluster: Cluster) -> None:

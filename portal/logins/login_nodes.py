@@ -13,6 +13,7 @@ from jobs.clusters.connecting import connections
 from jobs.clusters.models import SavedCluster
 from jobs.clusters.status import connection_test
 from jobs.composer.models import ACTIVE_STATES, Run
+from portal.logins import other_names
 from scheduler.adapters import ADAPTERS, detection
 from scheduler.model.errors import ClusterError, Conflict, NotFound, Refused
 from scheduler.transports.ssh import PersonalLogin, SignInNeeded
@@ -111,8 +112,7 @@ def add_at_start(destination: str) -> str:
     is_new = find(destination) is None
     cluster = working[0] if working else add(destination)
     try:
-        connections.for_polling(cluster).account_name()
-        cluster = with_scheduler(cluster)
+        cluster = with_scheduler(without_duplicate(cluster))
     except SignInNeeded as question:
         return f"{question} The portal will ask."
     except ClusterError as problem:
@@ -122,6 +122,25 @@ def add_at_start(destination: str) -> str:
             remove(cluster)
         raise
     return f"Found {cluster.adapter_class.title} on {cluster.title}."
+
+
+def without_duplicate(cluster: Cluster) -> Cluster:
+    """Return the earlier cluster in place of a new login that is only another name for it.
+
+    That cluster keeps its settings. It takes the new name, unless its old name is seen to work.
+    """
+    account_id = other_names.remember_account(cluster)
+    if cluster.scheduler or not (earlier := other_names.earlier_cluster(cluster, account_id)):
+        return cluster
+    named = earlier if other_names.is_connected(earlier) else cluster
+    with transaction.atomic():
+        SavedCluster.objects.filter(id=cluster.id).delete()
+        SavedCluster.objects.filter(id=earlier.id).update(
+            host=named.host, port=named.port, account_id=account_id, is_removed=False
+        )
+    for each in (cluster, earlier):
+        _disconnect_if_unused(each)
+    return get(earlier.id)
 
 
 def with_scheduler(cluster: Cluster) -> Cluster:
@@ -163,6 +182,10 @@ def remove(cluster: Cluster) -> None:
         raise Refused(f"{cluster.title} comes from {settings.CONFIG_FILE}. Remove it there.")
     # A login that has never worked has no jobs, so its id need not be kept.
     SavedCluster.objects.filter(id=cluster.id, scheduler="").delete()
+    _disconnect_if_unused(cluster)
+
+
+def _disconnect_if_unused(cluster: Cluster) -> None:
     if not any((each.host, each.port) == (cluster.host, cluster.port) for each in ssh_clusters()):
         connections.close_personal_transport(cluster.host or "", cluster.port)
 

@@ -147,9 +147,11 @@ def connect(request: UserRequest, cluster_id: str) -> HttpResponse:
 @require_http_methods(["GET", "POST"])
 @auditing.exempt("It only opens the user's own connection.")
 def interactive_login(request: UserRequest, cluster_id: str) -> HttpResponse:
-    login = interactive_logins.latest(login_nodes.get(cluster_id))
+    login = interactive_logins.latest(cluster_id)
     if login is None:
-        raise NotFound("Jobdeck has been restarted meanwhile. Sign in again.")
+        raise NotFound(
+            "That sign-in has ended, perhaps because Jobdeck was restarted. Sign in again."
+        )
     if request.method == "POST":
         answers = None if "cancel" in request.POST else request.POST.getlist("answer")
         login.answer(request.POST.get("question", ""), answers)

@@ -24,8 +24,6 @@ from portal.settings.site import SignIn
 from portal.web import proxy
 from scheduler.model.errors import ClusterError
 
-PAGE_USER_PARAMETER = "page-user"
-
 
 @dataclass(frozen=True)
 class Handshake:
@@ -68,7 +66,7 @@ def identify_client(scope: Scope) -> Handshake:
     request = request_of(scope)
     if (user := user_of(request)) is None:
         raise Refusal(401, "Send an API token, or a session's cookie and the portal's Origin.")
-    if request.GET.get(PAGE_USER_PARAMETER) not in (None, old_tabs.page_user(user)):
+    if request.GET.get(old_tabs.PAGE_USER_PARAMETER) not in (None, old_tabs.page_user(user)):
         raise Refusal(412, "Another user has signed in since this page was opened.")
     request.user = user
     return Handshake(request, user, *socket_routes.find(request.path_info))

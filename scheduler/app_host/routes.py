@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from scheduler.app_host.remote import handshake
 from scheduler.app_host.status import Address
 from scheduler.model.errors import Unreachable
-from scheduler.relay import relays
 from scheduler.relay.client import Relay
 from scheduler.relay.messages import LOST, parse_message
 from scheduler.relay.remote import frames
+from scheduler.transports import relays
 from scheduler.transports.base import Transport
 
 CONNECT_SECONDS = 20

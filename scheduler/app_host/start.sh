@@ -13,7 +13,7 @@ unset JOBDECK_JOB_PATH
 export XDG_RUNTIME_DIR=$private_dir
 
 if ((${#jobdeck_modules[@]})); then
-    # A login by tcsh or zsh leaves bash without the function.
+    # A login by another shell leaves bash without the function.
     type module &>/dev/null || source "${MODULESHOME:-}/init/bash" &>/dev/null
     type module &>/dev/null || fail "This node has no modules, so ${jobdeck_modules[0]} cannot be loaded."
     for jobdeck_module in "${jobdeck_modules[@]}"; do

@@ -12,8 +12,8 @@ from typing import Any
 from scheduler.file_agent.remote import wire
 from scheduler.file_agent.remote.wire import Message
 from scheduler.model.errors import Conflict, DiskFull, NotFound, Refused, Unreachable, Unsupported
-from scheduler.relay import relays
 from scheduler.remote_programs import PYTHONS, pack
+from scheduler.transports import relays
 from scheduler.transports.base import Transport
 from scheduler.transports.files import CHUNK_BYTES
 from scheduler.transports.process import Process, SocketProcess

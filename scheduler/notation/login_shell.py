@@ -45,6 +45,7 @@ _ZSH_FILE = "; ".join(
         "precmd_functions+=(_jobdeck_go_back)",
     )
 )
+_FISH_GO_BACK = "builtin cd $JOBDECK_DIRECTORY"
 _WRITE_FILE = (
     "write() { [[ -t 0 ]] && JOBDECK_STARTUP=$(mktemp -d 2>/dev/null) && "
     'printf "%s\\n" "$2" 2>/dev/null >"$JOBDECK_STARTUP/$1"; }'
@@ -62,7 +63,9 @@ START_HERE = "; ".join(
         "then export JOBDECK_STARTUP JOBDECK_SAVED=$ENV ENV=$JOBDECK_STARTUP/bash",
         'exec "$shell" --posix -l',
         f"elif [[ $shell == */zsh ]] && write .zshenv {quote(_ZSH_FILE)}",
-        "then export JOBDECK_STARTUP JOBDECK_SAVED=$ZDOTDIR ZDOTDIR=$JOBDECK_STARTUP; fi",
+        "then export JOBDECK_STARTUP JOBDECK_SAVED=$ZDOTDIR ZDOTDIR=$JOBDECK_STARTUP",
+        "elif [[ $shell == */fish ]]",
+        f'then exec "$shell" -l --init-command {quote(_FISH_GO_BACK)}; fi',
         'exec "$shell" -l',
     )
 )

@@ -3,6 +3,7 @@
 The script is for bash, not sh, because dash drops exported functions such as `module`.
 """
 
+import re
 from shlex import join, quote
 
 from scheduler.model.commands import NOT_STARTED, Command
@@ -41,9 +42,21 @@ def in_login_shell(script: str) -> str:
     tcsh accepts -l only as its sole argument and quotes differently, so the login shell gets one
     fixed line on its input, and the script is passed in a variable.
     """
-    carried = quote(f"unset JOBDECK_SCRIPT\n{script}")
+    carried = quote(_in_ascii(f"unset JOBDECK_SCRIPT\n{script}"))
     handover = quote("""exec bash -c 'eval "$JOBDECK_SCRIPT"'""")
     return f'export JOBDECK_SCRIPT={carried}\necho {handover} | "${{SHELL:-bash}}" -l\n'
+
+
+def _in_ascii(script: str) -> str:
+    """Without a locale, fish would encode a variable's other bytes a second time."""
+    if script.isascii():
+        return script
+    escaped = re.sub(
+        rb"[\\'\x80-\xff]",
+        lambda byte: b"\\x%02x" % ord(byte[0]),
+        script.encode(errors="surrogateescape"),
+    )
+    return f"eval $'{escaped.decode()}'"
 
 
 def _or_fail(test: str, message: str) -> str:

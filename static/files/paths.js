@@ -17,7 +17,7 @@ function addressFor(control, address, query) {
 async function complete(field) {
   const typed = field.value;
   const xhr = await send("GET", addressFor(field, field.dataset.complete, { path: typed }));
-  if (xhr.status !== 200 || field.value !== typed) return;
+  if (xhr.status !== 200 || field.value !== typed || !field.isConnected) return;
   if (!field.list) {
     // Outside the field's form, it outlasts the form's refreshes.
     document.querySelector("#completions") ?? document.body.append(element("datalist", { id: "completions" }));

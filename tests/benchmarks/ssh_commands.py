@@ -9,6 +9,7 @@ import time
 
 from scheduler.model.commands import Command
 from scheduler.transports.ssh import PersonalLogin
+from tests.support.servers.ssh_client import ssh_command
 from tests.support.servers.sshd import make_key
 from tests.support.session.requirements import need_program
 
@@ -29,7 +30,7 @@ def test_warm_connection_is_ten_times_faster(start_sshd, ssh_transport, tmp_path
         f"HostName {server.host}\nPort {server.port}\nUser ada\nIdentityFile {tmp_path}/key\n"
         f"IdentityAgent none\nUserKnownHostsFile {server.known_hosts}\n"
     )
-    transport = ssh_transport(PersonalLogin("cluster", ssh_directory=tmp_path))
+    transport = ssh_transport(PersonalLogin("cluster", ssh=ssh_command(tmp_path)))
     ssh = [need_program("ssh"), "-F", tmp_path / "config", "cluster", "hostname"]
 
     def run_warm():

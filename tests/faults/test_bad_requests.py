@@ -10,6 +10,7 @@ import requests
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
 
+from jobs.files.transfers import tus
 from tests.support.pages.http_clients import signed_in_to_portal
 from tests.support.portals.personal import LOCAL_CONFIG, Portal
 from tests.support.session.requirements import need_program
@@ -41,8 +42,12 @@ def confine(case):
     """Every path stays in the throw-away home, and nothing that is uploaded can be run."""
     if "path" in case.path_parameters:
         case.path_parameters["path"] = below("uploads", str(case.path_parameters["path"]))
+    if "path" in case.query:
+        case.query["path"] = below("~/given", str(case.query["path"]))
     if isinstance(case.body, dict):
-        for key, folder in (("path", "~/given"), ("script", "scripts")):
+        if isinstance(paths := case.body.get("paths"), list):
+            case.body["paths"] = [below("~/given", x) if isinstance(x, str) else x for x in paths]
+        for key, folder in (("path", "~/given"), ("to", "~/given"), ("script", "scripts")):
             if isinstance(case.body.get(key), str):
                 case.body[key] = below(folder, case.body[key])
         options = case.body.get("options")
@@ -68,6 +73,7 @@ def run_schemathesis(api, examples, verify=True):
     import schemathesis
     from schemathesis.specs.openapi.checks import response_schema_conformance
 
+    schemathesis.serializer.alias(tus.DATA_TYPE, "application/octet-stream")
     schema = schemathesis.openapi.from_dict(api.call("GET", "openapi.json"))
     origin = str(api.base_url).removesuffix("/api/v1/")
     job = api.run(api.new_job("true"))

@@ -1,5 +1,6 @@
 """Jobdeck installed outside the checkout. Its dependencies are borrowed, not downloaded."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -73,6 +74,8 @@ def test_installed_copy_serves_pages_and_runs_hello(
     install(package(source), environment)
     [licence] = environment.glob("lib/*/site-packages/jobdeck-*.dist-info/licenses/LICENSE")
     assert licence.read_text().startswith("MIT License")
+    (askpass,) = licence.parents[2].rglob("openssh/askpass.sh")
+    assert os.access(askpass, os.X_OK)
     shutil.rmtree(source)
     search_path = run(environment / "bin/python", "-c", "import sys; print(sys.path)", cwd=tmp_path)
     assert repr(str(CHECKOUT)) not in search_path

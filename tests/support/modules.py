@@ -43,7 +43,7 @@ class ModuleTree:
         file.write_text("\n".join(text) + "\n")
 
     def profile(self, shell="bash"):
-        """Return the lines for the profile of bash, zsh or tcsh."""
+        """Return the lines for the profile of bash, zsh, tcsh or fish."""
         init = f"{need_tool(self.system)}/{_INIT_FOLDERS[self.system]}/{shell}"
         assignment = "setenv MODULEPATH " if shell == "tcsh" else "export MODULEPATH="
         return f"source '{init}'\n{assignment}'{self.root}/core'\n"

@@ -14,6 +14,8 @@ class SavedCluster(models.Model):
     scheduler = models.CharField(max_length=20, default="")
     bin = models.TextField(default="")
     jobs_dir = models.TextField(default="~/jobdeck")
+    # This is the same under every name of the login node, for one account there.
+    account_id = models.TextField(default="")
     # Jobs name their cluster by id, so a removed row is kept in case the same login node is added
     # again.
     is_removed = models.BooleanField(default=False)

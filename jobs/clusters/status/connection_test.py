@@ -21,11 +21,11 @@ from jobs.clusters.connecting.connections import Connection
 from jobs.clusters.models import ClusterStatus
 from jobs.clusters.polls import poller_access
 from jobs.clusters.users import visibility
+from scheduler import terminals
 from scheduler.adapters.capabilities import Privacy
 from scheduler.model.commands import Command
 from scheduler.model.errors import ClusterError, NotFound, Refused, Unreachable
 from scheduler.model.privacy import Private
-from scheduler.relay import terminals
 from scheduler.transports.ssh import HostKeyProblem, LoginRefused, SignInNeeded
 
 MAX_SKEW_SECONDS = 30

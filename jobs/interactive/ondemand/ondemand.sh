@@ -4,7 +4,7 @@
 export host=localhost start_dir=$PWD staged_root=$app_dir/template
 export JOBDECK_SESSION_PORT=${port:-}
 
-# A login by tcsh or zsh leaves bash without the function.
+# A login by another shell leaves bash without the function.
 type module &>/dev/null || source "${MODULESHOME:-}/init/bash" &>/dev/null
 [[ $(type -t module) == function ]] && export -f module
 

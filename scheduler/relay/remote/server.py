@@ -7,7 +7,7 @@ import subprocess
 from contextlib import suppress
 from typing import Optional, Tuple
 
-from scheduler.relay.remote import dialling, frames
+from scheduler.relay.remote import commands, dialling, frames
 from scheduler.relay.remote.event_loop import EventLoop
 from scheduler.relay.remote.frames import Message
 from scheduler.relay.remote.multiplexer import Multiplexer
@@ -80,4 +80,10 @@ def run(request: Message) -> Answer:
     return {}, ours
 
 
-REQUESTS = {"start": start_terminal, "connect": connect_to_terminal, "run": run}
+REQUESTS = {
+    "start": start_terminal,
+    "connect": connect_to_terminal,
+    "run": run,
+    "reserve": commands.reserve,
+    "execute": commands.execute,
+}

@@ -1,17 +1,19 @@
 """Holds `SshTransport`, which runs commands as one account on another machine."""
 
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 
 from scheduler.model.commands import Reply
-from scheduler.model.errors import Refused, Unreachable
+from scheduler.model.errors import Unreachable
 from scheduler.transports.base import Transport
 from scheduler.transports.process import Process
-from scheduler.transports.ssh import remote_stream
+from scheduler.transports.ssh.connections.connection import ChannelUse
 from scheduler.transports.ssh.connections.pool import Pool
-from scheduler.transports.ssh.logins.base import Ask, Login
+from scheduler.transports.ssh.links.relay_link import BASH
+from scheduler.transports.ssh.logins.base import Login
+from scheduler.transports.ssh.questions import Ask, Question, QuestionKind
 from scheduler.transports.ssh.remote_files.operations import SshFiles
 from scheduler.transports.ssh.remote_process import RemoteProcess
 
@@ -39,7 +41,7 @@ class SshTransport(Transport):
         )
         self._pool = self._new_pool()
         self._further_pools: set[Pool] = set()  # Each of these carries one lasting bash.
-        self._has_asked = False
+        self._needs_person = False
         self._is_closed = False
         self.files = self._ssh_files = SshFiles(self._pool, login.host, self.run, stall_seconds)
 
@@ -54,8 +56,12 @@ class SshTransport(Transport):
 
     def sign_in(self, ask: Ask) -> None:
         """Connect now, whatever failed before. `ask` is called on this thread."""
-        self._has_asked = True
-        self._pool.sign_in(ask)
+
+        def ask_and_note(question: Question) -> Sequence[str] | None:
+            self._needs_person |= question.kind is QuestionKind.SECRET
+            return ask(question)
+
+        self._pool.sign_in(ask_and_note)
 
     def close(self) -> None:
         """Close the transport permanently. Work in progress fails with `Unreachable`."""
@@ -65,17 +71,10 @@ class SshTransport(Transport):
 
     def open_bash(self) -> socket.socket:
         with ExitStack() as loan:
-            if channel := loan.enter_context(self._pool.lasting_channel()):
-                return remote_stream.open_bash(channel, self._host, loan)
-        if bash := self.open_bash_elsewhere(0):
-            return bash
-        raise Refused(
-            f"{self._host} allows only one session on a connection, and a terminal needs a second. "
-            "Ask its admins to raise MaxSessions."
-        )
+            return _lasting_bash(self._pool, loan)
 
     def open_bash_elsewhere(self, attempt: int) -> socket.socket | None:
-        if self._has_asked:  # Another connection might need another one-time code.
+        if self._needs_person:  # Another connection might need another one-time code.
             return None
         with ExitStack() as loan:
             pool = self._new_pool(address_number=attempt)
@@ -84,7 +83,10 @@ class SshTransport(Transport):
             loan.callback(pool.close)
             if self._is_closed:
                 raise Unreachable(f"The connection to {self._host} has been closed.")
-            return remote_stream.open_bash(loan.enter_context(pool.channel()), self._host, loan)
+            try:
+                return _lasting_bash(pool, loan)
+            finally:
+                self._needs_person |= pool.needs_sign_in
 
     @contextmanager
     def start_script(self, script: str, *, transfer: bool = False) -> Iterator[Process]:
@@ -93,9 +95,16 @@ class SshTransport(Transport):
 
     def run_script(self, script: str, timeout_seconds: float) -> Reply:
         # Closing a channel does not end its process, so the limit is enforced at both ends.
-        bash = f"timeout -s KILL {timeout_seconds:f} bash --norc -s"
-        with self._pool.channel() as channel:
+        # The user's shell reads this line, whichever that is, so it must need no quoting.
+        bash = f"exec timeout -s KILL {timeout_seconds:f} bash --norc -s"
+        with self._pool.channel(bash) as channel:
             process = RemoteProcess(channel, self._host, timeout_seconds, while_idle=False)
             # With SSH_CLIENT set, `bash -c` may read ~/.bashrc and print its banners again.
-            process.start(bash, f"unset SSH_CLIENT\n{script}")
+            process.start(f"unset SSH_CLIENT\n{script}")
             return process.finish()
+
+
+def _lasting_bash(pool: Pool, loan: ExitStack) -> socket.socket:
+    """Return a socket that is the input and output of bash. `loan` is closed when either ends."""
+    channel = loan.enter_context(pool.channel(BASH, ChannelUse.LASTING))
+    return channel.as_socket(loan.pop_all().close)

@@ -21,7 +21,7 @@ from portal.accounts import tokens
 from portal.server import socket_connections
 from portal.server.apps import access
 from scheduler.app_host import routes, status
-from scheduler.relay import relays
+from scheduler.transports import relays
 from scheduler.transports.local import LocalTransport
 from tests.support.waiting import wait_for
 

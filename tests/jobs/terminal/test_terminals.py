@@ -10,8 +10,8 @@ from websockets.exceptions import InvalidStatus
 
 from jobs.terminal import closing, statuses
 from jobs.terminal.models import Terminal
+from scheduler import terminals
 from scheduler.model.errors import Unreachable
-from scheduler.relay import terminals
 from scheduler.transports.local import LocalTransport
 from tests.support.portals.in_process import page_of, words
 from tests.support.portals.personal import LOCAL_CONFIG

@@ -29,7 +29,7 @@ def send(jobdeck, address, fields):
     answer = jobdeck.htmx.post(address, fields)
     assert answer.status_code < 300, answer.text
     for cluster in login_nodes.ssh_clusters():
-        conversation = interactive_logins.latest(cluster)
+        conversation = interactive_logins.latest(cluster.id)
         wait_for(lambda conversation=conversation: not conversation or conversation.is_over)
     return words(answer)
 

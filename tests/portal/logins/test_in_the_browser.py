@@ -33,8 +33,6 @@ def test_new_host_password_and_code_then_a_new_code_after_a_break(client_machine
     dialog.get_by_role("button", name="Trust this key").click()
     answer(page, "Password", "a wrong guess")
     expect(dialog).to_contain_text("was not accepted")
-    inspector.inspect()
-    dialog.get_by_role("button", name="Try again").click()
     inspector.inspect("dialog [type=password]")
     answer(page, "Password", PASSWORDS["ada"])
     answer(page, "One-time password", sshd.next_code("ada"))
@@ -74,7 +72,7 @@ def test_new_host_password_and_code_then_a_new_code_after_a_break(client_machine
 @pytest.mark.long
 def test_add_with_a_passphrase_test_remove_and_add_again(client_machine, open_page):
     client_machine.public_key = make_key(client_machine.ssh / "locked", "ed25519", "open sesame")
-    client_machine.login_node("oakley", more="IdentityFile ~/.ssh/locked")
+    client_machine.login_node("oakley", more=f"IdentityFile {client_machine.ssh}/locked")
     portal = client_machine.serve()
     page = open_page(portal.link)
     dialog = page.get_by_role("dialog")

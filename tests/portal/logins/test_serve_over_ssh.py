@@ -19,8 +19,9 @@ def clusters_of(portal):
         pytest.param("ada", marks=pytest.mark.long),
         pytest.param("zed", marks=pytest.mark.long),
         "tess",
+        pytest.param("fay", marks=pytest.mark.long),
     ],
-    ids=["bash", "zsh", "tcsh"],
+    ids=["bash", "zsh", "tcsh", "fish"],
 )
 def test_one_command_through_a_jump_host_to_a_job(client_machine, user):
     gate = client_machine.login_node("gate")
@@ -128,7 +129,7 @@ def test_check_walks_each_cluster_and_says_how_to_mend_it(client_machine):
     assert well.returncode == 0, well.stdout
     assert re.findall(r"ok   (.*?):", well.stdout) == [
         *("host key", "login", "commands", "listing"),
-        *("other users' jobs", "clock", "jobs directory"),
+        *("other users' jobs", "clock", "jobs directory", "terminal"),
     ]
 
     late = sshd.home("ada") / "date"

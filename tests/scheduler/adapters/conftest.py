@@ -19,6 +19,7 @@ from tests.support.adapters.accounts import Account, live_account
 from tests.support.adapters.replay import Replay
 from tests.support.schedulers.built_in_queue import BuiltInQueue
 from tests.support.schedulers.miniq import EXAMPLE_ADAPTERS
+from tests.support.servers.ssh_client import ssh_command
 from tests.support.servers.sshd import Sshd, make_key
 
 LIVE = [
@@ -93,7 +94,7 @@ def over_ssh(tmp_path_factory):
 
         @cache
         def transport(user):
-            login = PersonalLogin(f"{user}@{sshd.host}", sshd.port, ssh)
+            login = PersonalLogin(f"{user}@{sshd.host}", sshd.port, ssh_command(ssh))
             return stack.enter_context(closing(SshTransport(login)))
 
         yield transport

@@ -41,20 +41,23 @@ def start(shell, home, script, **variables):
         ("bash", ".profile", "cd /"),
         ("zsh", ".zshenv", "cd /"),
         ("zsh", ".zlogin", "cd /; precmd() { true; }"),
+        ("fish", ".config/fish/config.fish", "cd /"),
         ("tcsh", ".login", 'cd /\nif ($?JOBDECK_DIRECTORY) cd "$JOBDECK_DIRECTORY"'),
     ],
 )
 def test_shell_goes_back_once_after_its_profile_has_left(shell, file, profile, home):
+    (home / file).parent.mkdir(parents=True, exist_ok=True)
+    (home / ".local/share/fish/generated_completions").mkdir(parents=True)  # or fish makes them
     (home / file).write_text(f"{profile}\n")
     directory = home / os.fsdecode(b'it\'s "$(id)" [a]* !b \xff')
     directory.mkdir()
 
-    with start(shell, home, shells.shell_script(str(directory))) as terminal:
+    with start(shell, home, shells.shell_script(str(directory)), LANG="C.UTF-8") as terminal:
         terminal.type("touch first\rcd\rtouch second\rexit\r")
         assert terminal.exit_code() == 0
 
     assert [*home.rglob("first"), *home.rglob("second")] == [directory / "first", home / "second"]
-    assert not os.listdir(home / "tmp")
+    assert not [name for name in os.listdir(home / "tmp") if not name.startswith("fish.")]
 
 
 @pytest.mark.parametrize("shell", FILES)

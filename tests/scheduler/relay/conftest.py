@@ -5,8 +5,8 @@ from contextlib import ExitStack, suppress
 
 import pytest
 
+from scheduler import terminals
 from scheduler.model.errors import ClusterError
-from scheduler.relay import terminals
 from scheduler.relay.remote import frames
 from scheduler.transports.local import LocalTransport
 from tests.scheduler.transports.conftest import (  # noqa: F401

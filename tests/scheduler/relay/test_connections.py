@@ -3,9 +3,10 @@
 import psutil
 import pytest
 
+from scheduler import terminals
 from scheduler.model.commands import Command
 from scheduler.model.errors import Unreachable
-from scheduler.relay import relays, terminals
+from scheduler.transports import relays
 from tests.support.servers.login_nodes import LoginNodes
 from tests.support.waiting import wait_for
 
@@ -56,9 +57,9 @@ def test_new_terminal_gets_a_new_login_while_an_old_one_keeps_its_connection(
     assert old.ask("$SSH_CONNECTION") == first
 
 
-@pytest.mark.parametrize(("sessions", "connections"), [(2, 1), (1, 2)])
+@pytest.mark.parametrize("sessions", [4, 1])
 def test_terminals_share_one_channel_and_leave_one_for_commands(
-    sessions, connections, authority, start_sshd, ssh_transport, open_terminal
+    sessions, authority, start_sshd, ssh_transport, open_terminal
 ):
     sshd = start_sshd(authority=authority, config=f"MaxSessions {sessions}")
     transport = ssh_transport(sshd.certificate_login("ada"))
@@ -68,7 +69,7 @@ def test_terminals_share_one_channel_and_leave_one_for_commands(
     assert len({viewer.ask("$$") for viewer in viewers}) == 3
     assert transport.run(Command(("id", "-un"))).text == "ada\n"
     assert b"".join(transport.files.read("/etc/hostname"))
-    assert sshd.connections_made == connections
+    assert sshd.connections_made == 1
 
 
 @pytest.fixture

@@ -7,9 +7,10 @@ from pathlib import Path
 import psutil
 import pytest
 
+from scheduler import terminals
 from scheduler.model.commands import Command
 from scheduler.model.errors import Unreachable
-from scheduler.relay import launch, terminals
+from scheduler.relay import launch
 from scheduler.relay.remote.socket_directory import PREFIX
 from tests.support.session.requirements import need_program, need_test_users, need_tool
 from tests.support.waiting import has_ended, wait_for
@@ -35,6 +36,18 @@ def test_login_shell_starts_where_it_was_asked_although_its_profile_leaves(
     assert (process.cwd(), process.uids().real) == (str(directory), account.user.pw_uid)
     assert process.cmdline()[0] == f"-{shell}"
     assert b"Welcome to Oakley" in viewer.output
+
+
+@pytest.mark.parametrize("shell", ["fish"])
+def test_fish_starts_where_it_was_asked_too(account, open_terminal):
+    with (account.home / ".config/fish/config.fish").open("a") as profile:
+        profile.write("cd /\n")
+    (directory := account.home / "it's $(id) \\ é").mkdir()
+    account.give(account.home)
+
+    open_terminal(account.transport, directory=str(directory)).attach().type("touch $SITE\r")
+
+    wait_for((directory / "oakley").exists)
 
 
 @pytest.mark.parametrize(

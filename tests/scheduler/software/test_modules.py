@@ -10,7 +10,12 @@ from scheduler.software.modules import Module, ModuleList, ModuleSystem, list_mo
 from tests.support.modules import ENVIRONMENT_MODULES, LMOD, SYSTEMS, ModuleTree, usual_tree
 from tests.support.session.requirements import need_program
 
-PROFILES = {"bash": ".bash_profile", "zsh": ".zprofile", "tcsh": ".login"}
+PROFILES = {
+    "bash": ".bash_profile",
+    "zsh": ".zprofile",
+    "tcsh": ".login",
+    "fish": ".config/fish/config.fish",
+}
 CORE = [
     Module("gcc/12.2", "The GNU compilers", is_default=True),
     Module("gcc/9.5", "The GNU compilers"),
@@ -35,6 +40,7 @@ EXPECTED = {
 def test_modules_are_listed_whatever_the_login_shell(system, shell, run, home, monkeypatch):
     monkeypatch.setenv("SHELL", need_program(shell))
     profile = usual_tree(home / "modules", system).profile(shell)
+    (home / PROFILES[shell]).parent.mkdir(parents=True, exist_ok=True)
     (home / PROFILES[shell]).write_text(f"echo Welcome\n{profile}module load python\n")
 
     assert list_modules(run) == EXPECTED[system]

@@ -15,11 +15,12 @@ import pytest
 from scheduler.transports.base import Transport
 from scheduler.transports.local import LocalTransport
 from scheduler.transports.ssh import Authority, PersonalLogin
+from tests.support.servers.ssh_client import ssh_command
 from tests.support.servers.sshd import Sshd, make_key
 from tests.support.session.requirements import lacks, need_program, need_root, need_test_users
 from tests.support.system.permissions import acting_as
 
-SHELL_USERS = {"bash": "ada", "zsh": "zed", "tcsh": "tess"}
+SHELL_USERS = {"bash": "ada", "zsh": "zed", "tcsh": "tess", "fish": "fay"}
 BANNER = "echo Welcome to Oakley; sh -c 'echo Maintenance on Monday >&2'\n"
 PROFILE = BANNER + "umask 007\nexport SITE=oakley PATH=$HOME/bin:$PATH\n"
 PROFILES = {
@@ -29,6 +30,8 @@ PROFILES = {
     ".zprofile": PROFILE,
     ".tcshrc": BANNER,
     ".login": BANNER + "umask 007\nsetenv SITE oakley\nsetenv PATH ${HOME}/bin:${PATH}\n",
+    ".config/fish/config.fish": BANNER
+    + "if status is-login; umask 007; set -x SITE oakley; set -x PATH ~/bin $PATH; end\n",
 }
 
 
@@ -78,7 +81,8 @@ def shared_logins(shared_sshd, shared_key, tmp_path_factory):
     directory = tmp_path_factory.mktemp("ssh")
     shutil.copy(shared_sshd.known_hosts, directory)
     (directory / "config").write_text(f"IdentityFile {shared_key}\nIdentityAgent none\n")
-    return lambda user: PersonalLogin(f"{user}@{shared_sshd.host}", shared_sshd.port, directory)
+    ssh = ssh_command(directory)
+    return lambda user: PersonalLogin(f"{user}@{shared_sshd.host}", shared_sshd.port, ssh)
 
 
 @pytest.fixture
@@ -102,7 +106,11 @@ def account(request, shell, monkeypatch, ssh_transport):
         login = request.getfixturevalue("shared_logins")(user)
         account = Account(ssh_transport(login), home, pwd.getpwnam(user))
     for name, text in PROFILES.items():
-        (home / name).write_text(text)
+        if shell == "fish" or "fish" not in name:
+            (home / name).parent.mkdir(parents=True, exist_ok=True)
+            (home / name).write_text(text)
+    if shell == "fish":  # It would otherwise read every manual page, in the background.
+        (home / ".local/share/fish/generated_completions").mkdir(parents=True)
     account.give(home)
     # Local files are made under the portal's own umask, which came from the user's login.
     umask = os.umask(0o007 if request.param == "local" else 0o022)

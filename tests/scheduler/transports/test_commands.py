@@ -12,7 +12,7 @@ from tests.support.waiting import wait_for
 
 AWKWARD = ("", "a b", "it's", '"$HOME"', "`id`", "a\nb", "!!", "*", "\\", "}", "温度", "caf\udce9")
 
-each_shell = pytest.mark.parametrize("shell", ["bash", "zsh", "tcsh"])
+each_shell = pytest.mark.parametrize("shell", ["bash", "zsh", "tcsh", "fish"])
 both_ways = pytest.mark.parametrize("fresh_login", [False, True], ids=["remembered", "fresh"])
 
 

@@ -60,7 +60,7 @@ def mode_of(path):
     return stat.S_IMODE(path.lstat().st_mode)
 
 
-@pytest.mark.parametrize("shell", ["bash", "zsh", "tcsh"])
+@pytest.mark.parametrize("shell", ["bash", "zsh", "tcsh", "fish"])
 def test_files_work_under_the_logins_umask_whatever_the_profile_prints(account, files, job):
     content = bytes(range(256)) + "é温度\r\n".encode()
     files.make_directory(f"{job}/a/b")

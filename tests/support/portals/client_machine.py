@@ -2,11 +2,15 @@
 
 import shutil
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
 from tests.support.portals.personal import LOCAL_CONFIG, Portal
+from tests.support.servers.ssh_client import path_with_ssh
 from tests.support.servers.sshd import USERS, Sshd, make_key
+
+WITHOUT_LINUX = Path(__file__).with_name("without_linux")
 
 
 class ClientMachine(ExitStack):
@@ -26,6 +30,9 @@ class ClientMachine(ExitStack):
         bourne = f"echo Welcome; export SLURM_CONF={conf}\n"
         profiles = {".bash_profile": bourne, ".zprofile": bourne, ".zshenv": "echo Hello\n"}
         profiles[".tcshrc"] = f"echo Welcome; setenv SLURM_CONF {conf}\n"
+        fish = sshd.home("fay") / ".config/fish/config.fish"
+        fish.parent.mkdir(parents=True)
+        fish.write_text(bourne)
         for name in USERS:
             for file, text in profiles.items():
                 (sshd.home(name) / file).write_text(text)
@@ -39,9 +46,14 @@ class ClientMachine(ExitStack):
         self._hidden.append(sshd.directory / "home")
         return sshd
 
-    def portal(self, *arguments, config=LOCAL_CONFIG):
+    def portal(self, *arguments, config=LOCAL_CONFIG, is_linux=True):
         """Not yet started. It cannot see the files of any login node."""
-        return Portal(self.root, config=config, arguments=arguments, hidden=self._hidden)
+        options = {"config": config, "arguments": arguments, "hidden": self._hidden}
+        if not is_linux:  # It has no /proc, no program but ssh, and only what Python has on a Mac.
+            only_ssh = path_with_ssh(self.ssh.parent).partition(":")[0]
+            options["wrapper"] = ["env", f"PATH={only_ssh}", f"PYTHONPATH={WITHOUT_LINUX}"]
+            options["hidden"] = [*self._hidden, "/sys", "/proc"]
+        return Portal(self.root, **options)
 
     def serve(self, *arguments, **options):
         portal = self.portal(*arguments, **options).start()

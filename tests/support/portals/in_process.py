@@ -21,6 +21,7 @@ from portal.workers import celery, tasks
 from scheduler.transports.local import LocalTransport
 from tests.support.adapters.stopping import stop
 from tests.support.portals.personal import LOCAL_CONFIG, slurm_config
+from tests.support.servers.ssh_client import path_with_ssh
 from tests.support.waiting import wait_for
 
 
@@ -143,6 +144,7 @@ def jobdeck(transactional_db, tmp_path, settings, monkeypatch):
     (tmp_path / "home").mkdir()
     (tmp_path / "data").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("PATH", path_with_ssh(tmp_path / "home"))
     monkeypatch.setattr(connections, "this_machine", LocalTransport())
     settings.DATA_DIR = tmp_path / "data"
     celery.app.loader.import_default_modules()

@@ -13,6 +13,7 @@ import pytest
 from tests.support.paths import JOBDECK
 from tests.support.portals.forked import run_jobdeck, start_jobdeck
 from tests.support.portals.migrated_database import migrated_database
+from tests.support.servers.ssh_client import path_with_ssh
 from tests.support.waiting import wait_for
 
 # Options for httpx, whose every client would otherwise first read all public certificates.
@@ -83,7 +84,7 @@ class Portal:
         if config is not None:
             (root / "config.toml").write_text(config)
             self._options += ["--config", root / "config.toml"]
-        self.env = {"PATH": os.environ["PATH"], "HOME": str(self.home), "LANG": "C.UTF-8"}
+        self.env = {"PATH": path_with_ssh(self.home), "HOME": str(self.home), "LANG": "C.UTF-8"}
         self.env |= env or {}
         self.process = None
         self.port = 0

@@ -22,7 +22,8 @@ from tests.support.waiting import free_port, wait_for
 
 HOST = "127.0.0.1"
 GROUP = "jobdeck-users"
-USERS = ("ada", "ben", "cy", "deckpoll", "zed", "tess")  # zed has zsh and tess has tcsh
+# zed has zsh, tess has tcsh, and fay has fish.
+USERS = ("ada", "ben", "cy", "deckpoll", "zed", "tess", "fay")
 PASSWORDS = {name: f"{name}-password" for name in ("ada", "ben", "cy")}
 TOKENS = Path("/var/lib/jobdeck-test/tokens")
 
@@ -57,7 +58,15 @@ class Sshd:
     host = HOST
 
     def __init__(
-        self, *, authority=None, addresses=(HOST,), authorized_keys=(), config="", asks="", node=""
+        self,
+        *,
+        authority=None,
+        addresses=(HOST,),
+        authorized_keys=(),
+        config="",
+        asks="",
+        node="",
+        env=None,
     ):
         self._program = need_program("sshd")
         need_test_users()
@@ -69,7 +78,7 @@ class Sshd:
             lacks("the test users", ADD_ACCOUNTS)
 
         self.port = free_port()
-        self.authority, self._node = authority, node
+        self.authority, self._node, self._env = authority, node, env or {}
         self.directory = Path(tempfile.mkdtemp(prefix="jobdeck-sshd-"))
         self.directory.chmod(0o755)
         self.known_hosts = self.directory / "known_hosts"
@@ -135,7 +144,7 @@ class Sshd:
         self._process = subprocess.Popen(
             [*self._as_another_machine(), *sshd],
             stdin=subprocess.DEVNULL,
-            env={},
+            env=self._env,
         )
         wait_for(lambda: self.log.count("Server listening") > starts or self._process.poll())
         assert self._process.poll() is None, self.log

@@ -2,18 +2,16 @@
 
 import time
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import IntEnum
 from threading import Event
 
-import paramiko
-
 from scheduler.model.errors import Unreachable
-from scheduler.transports.ssh.logins.base import Ask, Login
-from scheduler.transports.ssh.network.hop_chain import CONNECT_SECONDS, HopChain
-
-# sshd allows ten channels by default, and frees one a moment after the client closes it.
-MAX_CHANNELS = 8
+from scheduler.transports.ssh.links.base import Link
+from scheduler.transports.ssh.links.relay_link import RelayLink
+from scheduler.transports.ssh.logins.base import Login
+from scheduler.transports.ssh.questions import Ask
 
 
 class ChannelUse(IntEnum):
@@ -27,7 +25,7 @@ class ChannelUse(IntEnum):
 
 @dataclass(eq=False)
 class Connection:
-    chain: HopChain
+    link: Link
     capacity: int
     uses: Counter[ChannelUse] = field(default_factory=Counter)
     opened: float = field(default_factory=time.monotonic)
@@ -41,6 +39,7 @@ class Connection:
     def has_free_channel(self, use: ChannelUse) -> bool:
         """Tell whether one more channel may be opened for this use."""
         capacity = self.capacity - self.uses[ChannelUse.LASTING]
+        use = max(use, ChannelUse.COMMAND)
         for kind in filter(lambda kind: ChannelUse.COMMAND <= kind <= use, ChannelUse):
             taken = sum(count for each, count in self.uses.items() if each >= kind)
             # With very few channels, a transfer would otherwise leave none to look at files with.
@@ -53,7 +52,7 @@ class Connection:
         """Tell whether the connection is dead, too old, or has been idle for too long."""
         now = time.monotonic()
         return (
-            not self.chain.alive
+            not self.link.alive
             or now - self.opened >= login.max_age_seconds
             or (not self.channels and now - self.last_used >= login.idle_seconds)
         )
@@ -62,30 +61,21 @@ class Connection:
 def connect(
     login: Login, ask: Ask | None, silence_seconds: float, address_number: int | None
 ) -> Connection:
-    chain = HopChain(address_number)
+    link = login.connect(ask, silence_seconds, address_number)
     try:
-        login.connect(chain, ask)
-        chain.limit_silence(silence_seconds)
-        capacity = _count_channels(chain)
-        if not capacity or not chain.alive:
+        capacity = link.count_channels()
+        if not link.alive:
+            raise Unreachable(f"The connection to {login.host} was lost.")
+        if not capacity:
             raise Unreachable(
                 f"{login.host} accepted the login but lets it run nothing. "
                 "Check that it is a login node and not only a jump host."
             )
+        if capacity < len(ChannelUse):
+            with suppress(Unreachable):  # Without Python there, the work takes turns.
+                link = RelayLink(link)
+                capacity = link.count_channels()
     except BaseException:
-        chain.close()
+        link.close()
         raise
-    return Connection(chain, capacity)
-
-
-def _count_channels(chain: HopChain) -> int:
-    """Return how many channels sshd allows, up to MAX_CHANNELS, by opening them.
-
-    sshd does not announce its MaxSessions. A channel that runs nothing costs it no process.
-    """
-    channels: list[paramiko.Channel] = []
-    while len(channels) < MAX_CHANNELS and (channel := chain.open_channel(CONNECT_SECONDS)):
-        channels.append(channel)
-    for channel in channels:
-        chain.close_channel(channel)
-    return len(channels)
+    return Connection(link, capacity)

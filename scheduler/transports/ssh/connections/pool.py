@@ -5,13 +5,13 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-import paramiko
-
 from scheduler.model.errors import Unreachable
 from scheduler.transports.ssh.connections.backoff import Backoff
 from scheduler.transports.ssh.connections.connection import ChannelUse, Connection, connect
 from scheduler.transports.ssh.errors import SignInNeeded
-from scheduler.transports.ssh.logins.base import Ask, Login
+from scheduler.transports.ssh.links.base import Channel
+from scheduler.transports.ssh.logins.base import Login
+from scheduler.transports.ssh.questions import Ask
 
 SLOW_SECONDS = 10
 
@@ -51,28 +51,14 @@ class Pool:
         return bool(self._open)
 
     @contextmanager
-    def channel(self, use: ChannelUse = ChannelUse.COMMAND) -> Iterator[paramiko.Channel]:
-        """Lend a new channel, on which nothing has run, for the length of the `with` block."""
-        connection, channel = self._open_channel(use)
+    def channel(self, command: str, use: ChannelUse = ChannelUse.COMMAND) -> Iterator[Channel]:
+        """Lend a channel for the block. Its `command` must do nothing until it gets input."""
+        connection, channel = self._open_channel(command, use)
         try:
             yield channel
         finally:
-            connection.chain.close_channel(channel)
+            channel.close()
             self._release_channel(connection, use)
-
-    @contextmanager
-    def lasting_channel(self) -> Iterator[paramiko.Channel | None]:
-        """Lend a channel that may stay open for days, or None if no other would then be left."""
-        connection, channel = self._open_channel(ChannelUse.COMMAND)
-        with self._changed:
-            can_spare = connection.capacity - connection.uses[ChannelUse.LASTING] > 1
-            connection.uses[ChannelUse.COMMAND] -= 1
-            connection.uses[ChannelUse.LASTING] += 1
-        try:
-            yield channel if can_spare else None
-        finally:
-            connection.chain.close_channel(channel)
-            self._release_channel(connection, ChannelUse.LASTING)
 
     def sign_in(self, ask: Ask) -> None:
         with self._changed:
@@ -91,7 +77,7 @@ class Pool:
                 self._discard(connection)
             self._changed.notify_all()
 
-    def _open_channel(self, use: ChannelUse) -> tuple[Connection, paramiko.Channel]:
+    def _open_channel(self, command: str, use: ChannelUse) -> tuple[Connection, Channel]:
         """Open a channel, connecting if needed. Only here is a retry safe, as nothing was sent."""
         deadline = time.monotonic() + self._wait_seconds
         may_connect = True
@@ -103,10 +89,12 @@ class Pool:
                 may_connect = False
                 deadline = time.monotonic() + self._wait_seconds
                 continue
-            if channel := connection.chain.open_channel(self._silence_seconds + self._wait_seconds):
+            seconds = self._silence_seconds + self._wait_seconds
+            lasting = use is ChannelUse.LASTING
+            if channel := connection.link.open_channel(command, seconds, lasting=lasting):
                 return connection, channel
             self._release_channel(connection, use)
-            if connection.chain.alive:
+            if connection.link.alive:
                 # sshd counts a closed channel until its process has ended.
                 if time.monotonic() >= deadline:
                     self._abandon_if_unused(connection)
@@ -188,7 +176,7 @@ class Pool:
         login = self._login
         interval = min(self._silence_seconds, login.idle_seconds, login.max_age_seconds) / 4
         while not connection.closed.wait(interval):
-            connection.chain.ping()
+            connection.link.ping()
             with self._changed:
                 self._retire_if_expired(connection)
 
@@ -202,7 +190,7 @@ class Pool:
         if connection is self._current and connection.has_expired(self._login):
             self._current = None
             self._changed.notify_all()
-        if connection is not self._current and not (connection.channels and connection.chain.alive):
+        if connection is not self._current and not (connection.channels and connection.link.alive):
             self._discard(connection)
 
     def _abandon_if_unused(self, connection: Connection) -> None:
@@ -218,7 +206,7 @@ class Pool:
     def _discard(self, connection: Connection) -> None:
         self._open.discard(connection)
         connection.closed.set()
-        connection.chain.close()
+        connection.link.close()
 
     def _check_available(self) -> None:
         if self._closed:

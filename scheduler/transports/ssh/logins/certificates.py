@@ -1,12 +1,12 @@
 """Logs in as any user of a site, with short-lived certificates that the portal signs."""
 
+import io
 import ipaddress
 import os
 import re
 import secrets
 import time
 from collections.abc import Sequence
-from contextlib import closing
 from pathlib import Path
 from typing import Self
 
@@ -19,11 +19,10 @@ from paramiko.pkey import PublicBlob
 from scheduler.model.errors import Refused, Unreachable
 from scheduler.transports.files import file_error
 from scheduler.transports.ssh.errors import HungUp, LoginRefused
-from scheduler.transports.ssh.logins.authentication import Authentication
-from scheduler.transports.ssh.logins.base import Ask, Login
-from scheduler.transports.ssh.logins.identities import ed25519_signing_key, private_key_text
-from scheduler.transports.ssh.network.hop_chain import HopChain
-from scheduler.transports.ssh.openssh.known_hosts import KnownHost
+from scheduler.transports.ssh.logins.base import Login
+from scheduler.transports.ssh.paramiko_client.authentication import Authentication
+from scheduler.transports.ssh.paramiko_client.link import ParamikoLink
+from scheduler.transports.ssh.questions import Ask
 
 VALID_SECONDS = 180
 CLOCK_SKEW_SECONDS = 120
@@ -42,7 +41,7 @@ class Authority:
         try:
             Path(key_path).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with open(os.open(key_path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
-                file.write(private_key_text(Ed25519PrivateKey.generate()))
+                file.write(_private_key_text(Ed25519PrivateKey.generate()))
         except OSError as error:
             raise file_error(error.errno, str(key_path)) from error
         return cls(key_path)
@@ -60,7 +59,9 @@ class Authority:
     def sshd_lines(ca_path_on_cluster: str | Path, group: str, addresses: Sequence[str]) -> str:
         """Return the lines for the end of sshd_config that make sshd trust the authority.
 
-        sshd then enforces the limits on group and address, whoever holds the key.
+        sshd then enforces the limits on group and address, whoever holds the key. The command
+        lets a certificate open the account that it names, where sshd has lists of principals of its
+        own. A Match block cannot turn those off: it takes "none" for the name of a file.
         """
         if not UNIX_NAME.fullmatch(group):
             raise Refused(f"{group!r} is not the name of a Unix group.")
@@ -69,6 +70,8 @@ class Authority:
         return (
             f"Match Group {group} Address {_address_list(addresses)} User *,!root\n"
             f"    TrustedUserCAKeys {ca_path_on_cluster}\n"
+            "    AuthorizedPrincipalsCommand /bin/echo %u\n"
+            "    AuthorizedPrincipalsCommandUser nobody\n"
         )
 
     def issue(self, user: str, source_addresses: Sequence[str], actor: str) -> paramiko.PKey:
@@ -91,7 +94,7 @@ class Authority:
             .add_critical_option(b"source-address", _address_list(source_addresses).encode())
             .sign(self._private_key())
         )
-        key = ed25519_signing_key(private)
+        key: paramiko.PKey = paramiko.Ed25519Key(file_obj=io.StringIO(_private_key_text(private)))
         key.public_blob = PublicBlob.from_string(certificate.public_bytes().decode())
         return key
 
@@ -140,33 +143,43 @@ class CertificateLogin(Login):
 
     def verify(self) -> None:
         """Log in on a new connection, and run nothing. Raise `LoginRefused` if sshd says no."""
-        with closing(HopChain()) as chain:
-            self.connect(chain, None)
+        self._connect(None).close()
 
-    def connect(self, chain: HopChain, ask: Ask | None) -> None:
+    def connect(
+        self, ask: Ask | None, silence_seconds: float, address_number: int | None
+    ) -> ParamikoLink:
+        link = self._connect(address_number)
+        link.limit_silence(silence_seconds)
+        return link
+
+    def _connect(self, address_number: int | None) -> ParamikoLink:
         try:
-            self._log_in(chain)
+            return self._log_in(address_number)
         except HungUp:
             # A refusal ends the user's access, so it counts only if it is repeated.
-            with closing(HopChain()) as again:
-                self._log_in(again)
+            self._log_in(None).close()
             raise Unreachable(f"The connection to {self.host} was lost.") from None
 
-    def _log_in(self, chain: HopChain) -> None:
+    def _log_in(self, address_number: int | None) -> ParamikoLink:
         try:
             key = self._authority.issue(self._user, self._source_addresses, self._actor)
         except Refused as error:
             raise LoginRefused(f"No certificate could be signed. {error}") from error
-        known = KnownHost(self.host, self._port, [self._known_hosts])
-        hop = chain.extend(self.host, self._port, known.algorithms())
-        known.require(hop.get_remote_server_key())
+        link = ParamikoLink(self.host, self._port, self._known_hosts, address_number)
+        try:
+            self._authenticate(Authentication(link.connection, self.host, self._user), key)
+        except BaseException:
+            link.close()
+            raise
+        return link
 
-        login = Authentication(hop, self.host, self._user)
+    def _authenticate(self, login: Authentication, key: paramiko.PKey) -> None:
         if not login.done and not login.try_key(key):
             raise LoginRefused(
                 f"The portal's certificate for {login.account} was refused. Check that sshd "
                 "trusts the portal's authority, that the account is in the group of that Match "
-                f"block, that the portal connects from {', '.join(self._source_addresses)}, and "
+                "block, that the block has the AuthorizedPrincipalsCommand that jobdeck authority "
+                f"prints, that the portal connects from {', '.join(self._source_addresses)}, and "
                 "that both clocks are right. sshd's log gives the reason."
             )
         if not login.done:
@@ -184,3 +197,11 @@ def _address_list(addresses: Sequence[str]) -> str:
         return ",".join(str(ipaddress.ip_network(address)) for address in addresses)
     except ValueError as error:
         raise Refused(f"{error}. Write an address like 192.0.2.7 or 192.0.2.0/24.") from error
+
+
+def _private_key_text(private: Ed25519PrivateKey) -> str:
+    return private.private_bytes(
+        serialization.Encoding.PEM,
+        serialization.PrivateFormat.OpenSSH,
+        serialization.NoEncryption(),
+    ).decode()

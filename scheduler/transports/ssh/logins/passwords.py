@@ -5,10 +5,9 @@ from contextlib import closing
 from pathlib import Path
 
 from scheduler.transports.ssh.errors import LoginRefused
-from scheduler.transports.ssh.logins.authentication import Authentication
-from scheduler.transports.ssh.logins.base import Prompt
-from scheduler.transports.ssh.network.hop_chain import HopChain
-from scheduler.transports.ssh.openssh.known_hosts import KnownHost
+from scheduler.transports.ssh.paramiko_client.authentication import Authentication
+from scheduler.transports.ssh.paramiko_client.link import ParamikoLink
+from scheduler.transports.ssh.questions import Prompt
 
 PASSWORD_LABEL = re.compile(r"(?<!one.time )password", re.IGNORECASE)
 CODE_LABEL = re.compile(r"one.time|code|token|otp|second factor|yubikey", re.IGNORECASE)
@@ -57,12 +56,11 @@ def verify_password(
     # sshd would read a name only as far as a colon, and either string only as far as a NUL.
     if not password or "\0" in password + code or not re.fullmatch(r"[^\s:\0]+", user):
         return False
-    known = KnownHost(host, port, [known_hosts])
-    with closing(HopChain()) as chain:
-        hop = chain.extend(host, port, known.algorithms())
-        known.require(hop.get_remote_server_key())
+    with closing(ParamikoLink(host, port, known_hosts)) as link:
         try:
-            return _log_in(Authentication(hop, host, user), Secrets(password, code), host)
+            return _log_in(
+                Authentication(link.connection, host, user), Secrets(password, code), host
+            )
         except CannotAnswer:
             return False
 
@@ -72,7 +70,7 @@ def _log_in(login: Authentication, secrets: Secrets, host: str) -> bool:
     while not login.done:
         if "keyboard-interactive" in login.methods and server_has_prompts:
             answered = login.prompts_answered
-            if not login.try_interactive(lambda _, prompts: list(map(secrets.answer, prompts))):
+            if not login.try_interactive(secrets.answer):
                 if login.prompts_answered > answered:
                     return False
                 server_has_prompts = False

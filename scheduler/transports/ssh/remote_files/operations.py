@@ -177,11 +177,12 @@ class SshFiles(Files):
     def start_script(
         self, script: str, *, transfer: bool = False, seconds: float | None = None
     ) -> Iterator[RemoteProcess]:
-        with self._pool.channel(ChannelUse.TRANSFER if transfer else ChannelUse.FILES) as channel:
+        use = ChannelUse.TRANSFER if transfer else ChannelUse.FILES
+        with self._pool.channel(f"exec {file_scripts.BASH}", use) as channel:
             process = RemoteProcess(
                 channel, self._host, seconds or self._stall_seconds, while_idle=True
             )
-            process.start(file_scripts.BASH, file_scripts.PRELUDE + script)
+            process.start(file_scripts.PRELUDE + script)
             yield process
 
     def _stream(self, script: str, path: str, *, transfer: bool) -> Generator[bytes]:

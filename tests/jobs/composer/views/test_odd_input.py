@@ -109,11 +109,11 @@ def test_body_of_the_wrong_kind(jobdeck, body, kind):
 @pytest.mark.parametrize("length", ["many", "-1", "1.5", "9" * 30])
 def test_content_length_that_is_no_number(jobdeck, length):
     job = jobdeck.new_job()
-    routes = [page_of(job, f"files/{route}/?path=new") for route in ("raw", "save")]
 
     for client, address in [
         (jobdeck.api, f"/api/v1/jobs/{job.pk}/files/new"),
-        *((jobdeck.htmx, route) for route in routes),
+        (jobdeck.api, "/api/v1/clusters/local/file?path=new"),
+        (jobdeck.htmx, page_of(job, "files/save/?path=new")),
     ]:
         refusal = client.put(address, b"x", CONTENT_LENGTH=length)
         assert (refusal.status_code, "Content-Length" in refusal.text) == (422, True)

@@ -191,7 +191,7 @@ def test_audit_log_has_actions_from_pages_and_the_api(jobdeck_site):
     ada.htmx.post(f"/jobs/{job.pk}/options/", typed)  # only a preview
     ada.htmx.post(f"/jobs/{job.pk}/options/?save", typed)
     ben.request("POST", f"jobs/{job.pk}/submit")
-    ada.htmx.post(f"/jobs/{job.pk}/files/delete/?path=no%00such")
+    ada.htmx.post(f"/jobs/{job.pk}/files/delete/?path=no%00such", {"confirm": "yes"})
     ada.htmx.post(f"/jobs/{job.pk}/delete/")
     ada.browser.post("/sign-out/")
 

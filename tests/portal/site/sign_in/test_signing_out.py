@@ -81,13 +81,15 @@ def test_another_users_page_gets_nothing_from_any_address(jobdeck_site, browser)
         for send in (ben.htmx.get, ben.htmx.post, ben.htmx.put):
             assert send(address, headers={"Page-User": ada}).status_code in (404, 412), address
     assert ben.htmx.get("/jobs/", headers={"Page-User": ada}).status_code == 412
+    assert ben.browser.post(f"/files/oakley/zip/?page-user={ada}").status_code == 412
 
 
 def test_only_signing_in_and_out_are_plain_forms():
     """Any other would not say whose page it is on, and would fail in an older tab."""
     templates = Path(settings.TEMPLATES[0]["DIRS"][0]).rglob("*.html")
     forms = [form for each in templates for form in re.findall("<form[^>]+>", each.read_text())]
-    plain = [form for form in forms if 'method="post"' in form and "hx-post" not in form]
+    posted = [form for form in forms if 'method="post"' in form and "hx-post" not in form]
+    plain = [form for form in posted if "page-user=" not in form]
     assert {re.search("url '(.+?)'", form)[1] for form in plain} == {"sign-in", "sign-out"}
 
 

@@ -4,17 +4,23 @@ from pathlib import Path
 import pytest
 
 from scheduler.transports.ssh import PersonalLogin
+from tests.support.servers.ssh_client import ssh_command
 from tests.support.servers.sshd import make_key
 from tests.support.session.requirements import need_program
 from tests.support.waiting import wait_for
 
 
 class ClientMachine:
-    """A researcher's ~/.ssh, with one key that has no passphrase."""
+    """A researcher's ~/.ssh, with one key that has no passphrase.
 
-    def __init__(self, directory, start_sshd, ssh_transport):
+    With an `authority`, it logs in as a site does instead, and so uses the other SSH client.
+    """
+
+    def __init__(self, directory, start_sshd, ssh_transport, authority=None):
+        self.authority = authority
         directory.mkdir()
         self.directory = directory
+        self.ssh = ssh_command(directory)
         self.key = directory / "id_ed25519"
         self.public_key = make_key(self.key)
         self.known_hosts = directory / "known_hosts"
@@ -24,24 +30,33 @@ class ClientMachine:
 
     def cluster(self, *, known=True, **options):
         """Give a server that accepts the laptop's key."""
-        server = self._start_sshd(**{"authorized_keys": [self.public_key]} | options)
+        usual = {"authorized_keys": [self.public_key], "authority": self.authority}
+        server = self._start_sshd(**usual | options)
         if known:
             with self.known_hosts.open("a") as file:
                 file.write(server.known_hosts.read_text())
         return server
 
     def to(self, server, **options):
-        login = PersonalLogin(f"ada@{server.host}", server.port, self.directory)
+        login = PersonalLogin(f"ada@{server.host}", server.port, self.ssh)
+        if self.authority:
+            login = server.certificate_login("ada", known_hosts=self.known_hosts)
         return self._ssh_transport(login, **options)
 
     def to_alias(self, alias, **options):
-        return self._ssh_transport(PersonalLogin(alias, ssh_directory=self.directory), **options)
+        return self._ssh_transport(PersonalLogin(alias, ssh=self.ssh), **options)
 
 
 @pytest.fixture
-def client_machine(tmp_path, start_sshd, ssh_transport, monkeypatch):
+def client():
+    return "openssh"
+
+
+@pytest.fixture
+def client_machine(client, tmp_path, start_sshd, ssh_transport, authority, monkeypatch):
     monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
-    return ClientMachine(tmp_path / "dot ssh", start_sshd, ssh_transport)
+    authority = authority if client == "paramiko" else None
+    return ClientMachine(tmp_path / "ssh", start_sshd, ssh_transport, authority)
 
 
 @pytest.fixture

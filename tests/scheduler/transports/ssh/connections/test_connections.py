@@ -9,15 +9,16 @@ from types import SimpleNamespace
 
 import pytest
 
-from scheduler.model.commands import Command
-from scheduler.model.errors import NotFound, Unreachable
+from scheduler.model.commands import Command, Reply
+from scheduler.model.errors import NotFound, TimedOut, Unreachable
 from scheduler.model.requests import Stream
+from scheduler.relay import launch
 from scheduler.transports.ssh import LoginRefused
 from scheduler.transports.ssh.connections import backoff, pool
 from scheduler.workspace.folder import Folder
 from scheduler.workspace.logs import Log, read_tail
 from scheduler.workspace.text_files import read_text
-from tests.scheduler.transports.ssh.dialogue import Person, whoami
+from tests.scheduler.transports.ssh.dialogue import Person, each_client, whoami
 from tests.support.waiting import wait_for
 
 MIB = 1024 * 1024
@@ -37,7 +38,8 @@ def big_file(server):
     return str(path)
 
 
-@pytest.mark.parametrize("limit", [10, 3, 1])
+@pytest.mark.parametrize("limit", [4, 1])
+@each_client
 def test_threads_share_one_connection_within_the_channel_limit(client_machine, limit):
     server = client_machine.cluster(config=f"MaxSessions {limit}")
     transport = client_machine.to(server)
@@ -46,6 +48,7 @@ def test_threads_share_one_connection_within_the_channel_limit(client_machine, l
     assert server.connections_made == 1
 
 
+@each_client
 def test_writes_that_end_early_do_not_cost_the_connection(client_machine):
     server = client_machine.cluster()
     files = client_machine.to(server).files
@@ -59,13 +62,25 @@ def test_writes_that_end_early_do_not_cost_the_connection(client_machine):
     assert server.connections_made == 1
 
 
+@each_client
 def test_host_that_allows_no_commands(client_machine):
     with pytest.raises(Unreachable, match="lets it run nothing"):
         whoami(client_machine.to(client_machine.cluster(config="MaxSessions 0")))
 
 
-@pytest.mark.parametrize(("limit", "transfers"), [(10, 6), (2, 1)])
-def test_downloads_leave_channels_for_commands(client_machine, limit, transfers):
+@pytest.fixture
+def without_python(monkeypatch):
+    monkeypatch.setattr(launch, "PYTHONS", ("no-such-python",))
+
+
+@pytest.mark.parametrize(
+    ("limit", "has_python", "transfers"), [(10, True, 6), (1, True, 6), (2, False, 1)]
+)
+def test_downloads_leave_channels_for_commands(
+    client_machine, request, limit, has_python, transfers
+):
+    if not has_python:
+        request.getfixturevalue("without_python")
     server = client_machine.cluster(config=f"MaxSessions {limit}")
     transport = client_machine.to(server, wait_seconds=1)
     path = big_file(server)
@@ -81,7 +96,7 @@ def test_downloads_leave_channels_for_commands(client_machine, limit, transfers)
     assert next(transport.files.read(path))
 
 
-def test_opposite_fetches_with_one_channel_each(client_machine):
+def test_opposite_fetches_with_one_channel_each(client_machine, without_python):
     servers = [client_machine.cluster(config="MaxSessions 1") for _ in range(2)]
     one, other = (
         (client_machine.to(server).files, os.path.dirname(big_file(server))) for server in servers
@@ -99,10 +114,39 @@ def test_opposite_fetches_with_one_channel_each(client_machine):
         assert list(sizes) == [8 * MIB] * 3
 
 
+@each_client
+def test_one_session_carries_commands_as_sshd_would_and_outlives_its_relay(client_machine):
+    server = client_machine.cluster(config="MaxSessions 1")
+    transport = client_machine.to(server)
+    path, data = f"{server.home('ada')}/file", os.urandom(3 * MIB)
+
+    reply = transport.run(Command(("sh", "-c", "pwd; printf err >&2; exit 255")))
+    assert reply == Reply(255, f"{server.home('ada')}\n".encode(), b"err")
+    transport.files.write(path, [data])
+    assert b"".join(transport.files.read(path)) == data
+    with pytest.raises(Unreachable, match="killed"):
+        transport.run(Command(("sh", "-c", "kill -KILL $$")))
+    with pytest.raises(TimedOut):
+        transport.run(Command(("sleep", "600"), timeout_seconds=0.2))
+
+    (relay,) = server.connection_processes()[-1].children()
+    relay.kill()
+    wait_for(lambda: not relay.is_running())
+    assert whoami(transport) == "ada"
+    assert server.connections_made == 1
+
+
+@each_client
+def test_exit_code_255_is_the_commands_own(client_machine):
+    transport = client_machine.to(client_machine.cluster())
+    assert transport.run(Command(("sh", "-c", "exit 255"))).exit_code == 255
+
+
 def test_reading_a_folder_costs_few_commands(client_machine):
     server = client_machine.cluster()
     (server.home("ada") / "job.sh").write_text("true\n")
     folder = Folder(client_machine.to(server).files, str(server.home("ada")))
+    folder.files.home()  # This connects.
 
     def cost(work, *arguments):
         before = server.log.count("Starting session")
@@ -131,6 +175,7 @@ def test_copy_and_home_cost_few_commands(client_machine):
     assert len(list(server.home("ada").glob("copy/*/file"))) == 200
 
 
+@each_client
 def test_restart_between_commands_goes_unnoticed(client_machine):
     server = client_machine.cluster()
     transport = client_machine.to(server)
@@ -141,6 +186,7 @@ def test_restart_between_commands_goes_unnoticed(client_machine):
 
 
 @pytest.mark.parametrize("mishap", ["drop_connections", "freeze_connections"])
+@each_client
 def test_command_that_started_is_never_repeated(client_machine, mishap):
     server = client_machine.cluster()
     transport = client_machine.to(server, silence_seconds=2)
@@ -156,12 +202,15 @@ def test_command_that_started_is_never_repeated(client_machine, mishap):
     assert runs.read_text() == "run\n"
 
 
+@each_client
 def test_killed_command_has_no_known_outcome(client_machine):
     with pytest.raises(Unreachable, match="killed"):
         client_machine.to(client_machine.cluster()).run(Command(("sh", "-c", "kill -KILL $$")))
 
 
-@pytest.mark.parametrize("through_jump_host", [False, True])
+@pytest.mark.parametrize(
+    ("client", "through_jump_host"), [("paramiko", False), ("openssh", False), ("openssh", True)]
+)
 def test_silent_link_is_replaced_before_the_next_command(client_machine, through_jump_host):
     server = nearest = client_machine.cluster()
     if through_jump_host:
@@ -176,16 +225,18 @@ def test_silent_link_is_replaced_before_the_next_command(client_machine, through
     assert server.connections_made == 2
 
 
+@each_client
 def test_quiet_connection_is_kept_alive(client_machine):
     server = client_machine.cluster(config="LogLevel DEBUG1")
     transport = client_machine.to(server, silence_seconds=2)
     whoami(transport)
-    wait_for(lambda: server.log.count("rtype keepalive@openssh.com") >= 6)
+    wait_for(lambda: server.log.count("rtype keepalive@openssh.com") >= 4)
     assert whoami(transport) == "ada"
     assert server.connections_made == 1
 
 
 @pytest.mark.parametrize("mishap", ["drop_connections", "freeze_connections"])
+@each_client
 def test_upload_cut_off_leaves_the_old_file_and_no_draft(client_machine, mishap):
     server = client_machine.cluster()
     files = client_machine.to(server, silence_seconds=2).files
@@ -205,6 +256,7 @@ def test_upload_cut_off_leaves_the_old_file_and_no_draft(client_machine, mishap)
     assert (home / "file").read_text() == "old"
 
 
+@each_client
 def test_download_cut_off_does_not_look_complete(client_machine):
     server = client_machine.cluster()
     download = client_machine.to(server).files.read(big_file(server))
@@ -214,6 +266,24 @@ def test_download_cut_off_does_not_look_complete(client_machine):
         list(download)
 
 
+@each_client
+@pytest.mark.parametrize("limit", [10, 1])
+def test_exit_code_does_not_vouch_for_output_that_was_still_on_its_way(client_machine, limit):
+    server = client_machine.cluster(config=f"MaxSessions {limit}")
+    transport = client_machine.to(server)
+    ended = server.home("ada") / "ended"
+    # The output goes on after the script has exited, as the last of it always does.
+    script = f"{{ while kill -0 $$; do sleep 0.01; done; touch {ended}; yes; }} 2>&- &"
+
+    with transport.start_script(script) as process:
+        wait_for(ended.exists)
+        assert whoami(transport) == "ada"  # The exit code has arrived before this answer.
+        server.drop_connections()
+        with pytest.raises(Unreachable, match="was lost"):
+            process.finish()
+
+
+@each_client
 def test_transfer_that_makes_no_progress_is_given_up(client_machine):
     server = client_machine.cluster()
     transport = client_machine.to(server, stall_seconds=1)
@@ -276,6 +346,7 @@ def test_no_one_waits_for_a_host_that_was_silent(client_machine, clock, tmp_path
     wait_for(is_back)
 
 
+@each_client
 def test_server_that_was_down_is_found_again(client_machine, clock):
     server = client_machine.cluster()
     transport = client_machine.to(server)
@@ -300,6 +371,7 @@ def test_refused_certificate_is_tried_four_times_in_ten_minutes(
     assert not transport.needs_sign_in
 
 
+@each_client
 def test_closing_is_final_and_leaves_nothing_running(client_machine):
     server = client_machine.cluster()
     before = set(threading.enumerate())

@@ -12,11 +12,11 @@ import pytest
 from cryptography.hazmat.primitives.serialization import load_ssh_public_identity
 
 from scheduler.model.errors import Conflict, Refused, Unreachable
-from scheduler.transports.ssh import Authority, HostKeyProblem, LoginRefused
+from scheduler.transports.ssh import Authority, HostKeyProblem, LoginRefused, tools
 from scheduler.transports.ssh.logins import certificates
-from scheduler.transports.ssh.logins.authentication import Authentication
-from scheduler.transports.ssh.network.hop_chain import HopChain
-from scheduler.transports.ssh.openssh import tools
+from scheduler.transports.ssh.paramiko_client.authentication import Authentication
+from scheduler.transports.ssh.paramiko_client.known_hosts import line_of
+from scheduler.transports.ssh.paramiko_client.link import ParamikoLink
 from tests.scheduler.transports.ssh.dialogue import whoami
 from tests.support.waiting import wait_for
 
@@ -52,7 +52,7 @@ def test_sshd_lines_refuse_what_would_widen_or_break_the_block(path, group, addr
 def test_certificate_is_narrow_and_new_each_time(authority):
     first, second = (authority.issue("ada", ["192.0.2.7", "2001:db8::/32"], "a\nb") for _ in "12")
     assert first.get_base64() != second.get_base64()
-    certificate = load_ssh_public_identity(tools.line_of(first.public_blob))
+    certificate = load_ssh_public_identity(line_of(first.public_blob))
     assert certificate.valid_principals == [b"ada"]
     assert certificate.critical_options == {b"source-address": b"192.0.2.7/32,2001:db8::/32"}
     assert certificate.extensions == {}
@@ -77,9 +77,28 @@ def test_sshd_refuses_root_even_in_the_group(start_sshd, authority, tmp_path):
     trusted = tmp_path / "ca.pub"
     trusted.write_text(authority.public_key)
     server = start_sshd(config=authority.sshd_lines(trusted, "root", ["127.0.0.1"]))
-    with closing(HopChain()) as link:
-        login = Authentication(link.extend(server.host, server.port, ["ssh-ed25519"]), "", "root")
+    with closing(ParamikoLink(server.host, server.port, server.known_hosts)) as link:
+        login = Authentication(link.connection, "", "root")
         assert not login.try_key(authority.issue("root", [server.host], "test"))
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "AuthorizedPrincipalsFile /etc/ssh/principals/%u",
+        "AuthorizedPrincipalsCommand /bin/echo someone-else\nAuthorizedPrincipalsCommandUser root",
+    ],
+    ids=["file", "command"],
+)
+def test_sshd_with_principals_of_its_own_takes_the_users_name_and_no_other(
+    start_sshd, authority, ssh_transport, setting
+):
+    server = start_sshd(authority=authority, config=setting)
+    assert whoami(ssh_transport(server.certificate_login("ada"))) == "ada"
+
+    with closing(ParamikoLink(server.host, server.port, server.known_hosts)) as link:
+        login = Authentication(link.connection, "", "ada")
+        assert not login.try_key(authority.issue("ben", [server.host], "test"))
 
 
 def test_sshd_refuses_accounts_outside_the_group(server, ssh_transport):
@@ -110,12 +129,11 @@ def test_small_clock_error_is_allowed_but_certificates_expire(server, ssh_transp
 
 
 def test_no_forwarding_and_no_terminal(server):
-    with closing(HopChain()) as link:
-        server.certificate_login("ada").connect(link, None)
-        with pytest.raises(Unreachable, match="Administratively prohibited"):
-            link.extend(server.host, server.port, ["ssh-ed25519"])
+    with closing(server.certificate_login("ada").connect(None, 60, None)) as link:
+        with pytest.raises(paramiko.ChannelException, match="Administratively prohibited"):
+            link.connection.open_channel("direct-tcpip", (server.host, server.port), ("", 0))
         with pytest.raises(paramiko.SSHException):
-            link.open_channel(30).get_pty()
+            link.connection.open_session().get_pty()
 
 
 @pytest.mark.parametrize(("hang_ups", "is_refusal"), [(1, False), (2, True)])

@@ -1,20 +1,28 @@
 """Logins that need a person."""
 
-import gc
 import logging
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
-import paramiko
 import pytest
 
 from scheduler.model.errors import Unreachable
 from scheduler.transports.ssh import LoginRefused, Prompt, SignInNeeded
-from tests.scheduler.transports.ssh.dialogue import TRUST, Person, whoami
+from tests.scheduler.transports.ssh.dialogue import TRUST, Person, own_masters, whoami
 from tests.support.servers.sshd import PASSWORDS, make_key
 from tests.support.waiting import wait_for
 
 PASSWORD = PASSWORDS["ada"]
+
+
+def left_on_this_machine():
+    """Return the command lines, variables and files of the ssh that this process runs."""
+    (ssh,) = own_masters()
+    directory = Path(ssh.cmdline()[ssh.cmdline().index("-S") + 1]).parent
+    assert directory.stat().st_mode & 0o077 == 0
+    files = [path.read_text() for path in directory.iterdir() if path.is_file()]
+    return repr([ssh.cmdline(), ssh.environ(), files])
 
 
 @pytest.fixture
@@ -32,10 +40,7 @@ def test_passphrase_is_asked_again_if_wrong_and_never_kept(client_machine, locke
     transport.sign_in(person)
     assert whoami(transport) == "ada"
     assert "did not unlock" in person.questions[1].text
-
-    gc.collect()
-    keys = [found for found in gc.get_objects() if type(found) is paramiko.Ed25519Key]
-    assert client_machine.public_key.split()[1] not in [key.get_base64() for key in keys]
+    assert "open sesame" not in left_on_this_machine()
 
 
 def test_locked_key_can_be_skipped_for_the_password(client_machine, locked_key):
@@ -74,8 +79,7 @@ def test_password_and_code(client_machine, asks, wants_password, wants_code, cap
     if wants_code:
         assert person.questions[-1].prompts == (Prompt("One-time password (OATH) for `ada':"),)
     assert not any(secret in caplog.text for secret in secrets)
-    handlers = [found for found in gc.get_objects() if type(found) is paramiko.AuthHandler]
-    assert not any(handler.password for handler in handlers)
+    assert not any(secret in left_on_this_machine() for secret in secrets)
 
 
 def test_lost_connection_is_tried_once_and_then_waits_for_a_new_code(client_machine):
@@ -86,17 +90,48 @@ def test_lost_connection_is_tried_once_and_then_waits_for_a_new_code(client_mach
     for _ in range(10):
         with pytest.raises(SignInNeeded):
             whoami(transport)
-    assert server.connections_made == 2
+    # The first try shows that a key is accepted, and the second that a code is still wanted.
+    assert server.connections_made == 3
 
     transport.sign_in(Person(server.next_code("ada")))
     assert whoami(transport) == "ada"
 
 
-def test_wrong_code_is_one_attempt(client_machine):
+def test_nobody_is_asked_for_a_password_while_nobody_can_answer(client_machine):
+    server = client_machine.cluster(
+        asks="password+code", authorized_keys=[], config="LogLevel DEBUG1"
+    )
+    with pytest.raises(SignInNeeded):
+        whoami(client_machine.to(server))
+    assert "method publickey" in server.log
+    assert "method keyboard-interactive" not in server.log
+
+
+def test_second_step_that_asks_nothing_needs_no_person(client_machine):
+    config = "AuthenticationMethods publickey,keyboard-interactive"
+    assert whoami(client_machine.to(client_machine.cluster(asks="nothing", config=config))) == "ada"
+
+
+def test_wrong_code_is_said_and_asked_again(client_machine, tmp_path):
+    (tmp_path / "banner").write_text("Use the code from your phone.\n")
+    server = client_machine.cluster(
+        asks="password+code", authorized_keys=[], config=f"Banner {tmp_path}/banner"
+    )
+    person = Person(PASSWORD, "abcdef", PASSWORD, server.next_code("ada"))
+    client_machine.to(server).sign_in(person)
+    assert [question.text.splitlines() for question in person.questions] == [
+        ["Sign in as ada@127.0.0.1.", "Use the code from your phone."],
+        ["Sign in as ada@127.0.0.1."],
+        ["That was not accepted. Try again.", "Sign in as ada@127.0.0.1."],
+        ["Sign in as ada@127.0.0.1."],
+    ]
+
+
+def test_wrong_codes_are_one_attempt(client_machine):
     server = client_machine.cluster(asks="password+code", authorized_keys=[])
     transport = client_machine.to(server)
     with pytest.raises(LoginRefused, match="not accepted"):
-        transport.sign_in(Person(PASSWORD, "abcdef"))
+        transport.sign_in(Person(*[PASSWORD, "abcdef"] * 3))
     with pytest.raises(LoginRefused, match="not accepted"):
         whoami(transport)
     assert transport.needs_sign_in
@@ -165,7 +200,17 @@ def test_cancelling_at_the_code_leaves_nothing_open(client_machine):
     with pytest.raises(SignInNeeded, match="cancelled"):
         transport.sign_in(Person(None))
     assert transport.needs_sign_in
-    wait_for(lambda: set(threading.enumerate()) <= before)
+    wait_for(lambda: set(threading.enumerate()) <= before and not server.connection_processes())
+    assert not own_masters()
+
+
+def test_cancelling_sends_no_empty_password(client_machine):
+    server = client_machine.cluster(asks="password", authorized_keys=[])
+    with pytest.raises(SignInNeeded, match="cancelled"):
+        client_machine.to(server).sign_in(Person(None))
+    wait_for(lambda: not server.connection_processes())
+    assert "Failed password" not in server.log
+    assert "Failed none" not in server.log
 
 
 def test_server_that_gives_up_waiting_for_the_code(client_machine):

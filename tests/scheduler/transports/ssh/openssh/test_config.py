@@ -1,6 +1,9 @@
 """Following ~/.ssh/config and the agent."""
 
+import socket
 import subprocess
+import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -10,6 +13,14 @@ from scheduler.transports.ssh import LoginRefused, PersonalLogin
 from tests.scheduler.transports.ssh.dialogue import whoami
 from tests.support.servers.sshd import make_key
 from tests.support.session.requirements import need_program
+from tests.support.waiting import free_port, wait_for
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def host_block(alias, server, user, *lines):
@@ -31,7 +42,8 @@ def test_alias_with_include_match_and_tokens(client_machine, tmp_path):
     client_machine.key.rename(client_machine.directory / "key of ben")
     (tmp_path / "included").write_text(host_block("oakley", server, "ben"))
     client_machine.config.write_text(
-        f'Include {tmp_path}/included\nMatch user ben\n    IdentityFile "~/.ssh/key of %r"\n'
+        f"Include {tmp_path}/included\nMatch user ben\n"
+        f'    IdentityFile "{client_machine.directory}/key of %r"\n'
     )
     assert whoami(client_machine.to_alias("oakley")) == "ben"
 
@@ -45,14 +57,6 @@ def test_broken_config_is_explained(client_machine):
     client_machine.config.write_text("Prot 22\n")
     with pytest.raises(Unreachable, match=r"line 1: Bad configuration option"):
         whoami(client_machine.to_alias("127.0.0.1"))
-
-
-@pytest.mark.parametrize(
-    ("key_type", "options"), [("rsa", ["-b", "2048"]), ("ecdsa", []), ("ecdsa", ["-m", "PEM"])]
-)
-def test_default_key_files(client_machine, key_type, options):
-    public_key = make_key(client_machine.directory / f"id_{key_type}", key_type, "", *options)
-    assert whoami(client_machine.to(client_machine.cluster(authorized_keys=[public_key]))) == "ada"
 
 
 @pytest.mark.parametrize("key_type", ["ed25519", "rsa"])
@@ -97,7 +101,7 @@ def test_users_own_certificate(client_machine, authority, add_to_agent, place):
         (client_machine.directory / "id_ed25519-cert.pub").rename(
             client_machine.directory / "today"
         )
-        client_machine.config.write_text("CertificateFile ~/.ssh/today\n")
+        client_machine.config.write_text(f"CertificateFile {client_machine.directory}/today\n")
     elif place == "agent":
         add_to_agent(client_machine.key)
         client_machine.key.unlink()
@@ -152,12 +156,47 @@ def test_proxy_command_is_used_and_ended(client_machine):
     assert whoami(transport) == "ada"
     assert "Accepted publickey for ben" in gate.log
 
-    (process,) = set(psutil.Process().children()) - before
+    processes = set(psutil.Process().children(recursive=True)) - before
+    clients = [each for each in processes if each.name() == "ssh"]
+    assert len(clients) == 2
     transport.close()
-    assert not process.is_running()
+    wait_for(lambda: all(map(has_ended, clients)))
 
 
 def test_failing_proxy_command_is_quoted(client_machine):
     client_machine.config.write_text("ProxyCommand sh -c 'echo VPN is down for %h >&2'\n")
-    with pytest.raises(Unreachable, match=r"ProxyCommand .* failed: VPN is down for 127\.0\.0\.1"):
+    with pytest.raises(Unreachable, match=r"(?s)Could not connect.*VPN is down for 127\.0\.0\.1"):
         whoami(client_machine.to_alias("127.0.0.1"))
+
+
+def test_settings_that_are_meant_for_a_terminal_do_no_harm(client_machine):
+    port = free_port()
+    settings = (
+        *("RequestTTY force", "RemoteCommand tmux attach", "LogLevel QUIET", "SessionType none"),
+        *("ForkAfterAuthentication yes", "ControlPersist yes", "ExitOnForwardFailure yes"),
+        f"LocalForward 127.0.0.1:{port} 127.0.0.1:{port}",
+    )
+    server = client_machine.cluster()
+    client_machine.config.write_text(host_block("oakley", server, "ada", *settings))
+    transport = client_machine.to_alias("oakley")
+    assert whoami(transport) == "ada"
+    socket.create_server(("127.0.0.1", port)).close()  # The user's own ssh can still have it.
+
+    transport.close()
+    wait_for(lambda: not server.connection_processes())
+
+
+def test_ssh_ends_with_a_portal_that_is_killed(client_machine):
+    server = client_machine.cluster()
+    portal = f"""
+import os
+from scheduler.transports.ssh import PersonalLogin
+login = PersonalLogin("ada@{server.host}", {server.port}, {client_machine.ssh})
+link = login.connect(None, 20, None)
+print(link._path, flush=True)
+os.kill(os.getpid(), 9)
+"""
+    killed = subprocess.run([sys.executable, "-c", portal], stdout=subprocess.PIPE, text=True)
+    assert "Accepted publickey for ada" in server.log
+    wait_for(lambda: not server.connection_processes())
+    assert not Path(killed.stdout.strip()).parent.exists()

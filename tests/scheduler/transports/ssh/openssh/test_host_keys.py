@@ -3,8 +3,11 @@ import subprocess
 import pytest
 
 from scheduler.transports.ssh import HostKeyProblem, SignInNeeded
-from tests.scheduler.transports.ssh.dialogue import TRUST, Person, whoami
+from tests.scheduler.transports.ssh.dialogue import TRUST, Person, each_client, whoami
 from tests.support.servers.sshd import make_key
+
+# A personal portal leaves these cases to ssh.
+on_a_site = pytest.mark.parametrize("client", ["paramiko"])
 
 
 def keygen(*arguments):
@@ -19,7 +22,7 @@ def public_key(server):
 def test_new_host_is_shown_then_appended(client_machine, hashed):
     server = client_machine.cluster(known=False)
     client_machine.config.write_text(f"HashKnownHosts {hashed}\n")
-    before = f"# mine\nnonsense\nother {client_machine.public_key}"
+    before = f"# mine\nnonsense\nother {client_machine.public_key}\n"
     client_machine.known_hosts.write_text(before)
     transport = client_machine.to(server)
     with pytest.raises(SignInNeeded, match="new host"):
@@ -29,9 +32,19 @@ def test_new_host_is_shown_then_appended(client_machine, hashed):
     transport.sign_in(person)
     (question,) = person.questions
     assert (question.kind, question.host) == ("host_key", server.host)
-    assert question.fingerprint == f"ssh-ed25519 {keygen('-lf', server.host_key).stdout.split()[1]}"
-    assert client_machine.known_hosts.read_text().startswith(before + "\n")
+    assert question.fingerprint == f"ED25519 {keygen('-lf', server.host_key).stdout.split()[1]}"
+    assert client_machine.known_hosts.read_text().startswith(before)
     assert (server.host in client_machine.known_hosts.read_text()) == (hashed == "no")
+    assert whoami(client_machine.to(server)) == "ada"
+
+
+def test_strict_checking_is_the_users_choice(client_machine):
+    server = client_machine.cluster(known=False)
+    client_machine.config.write_text("StrictHostKeyChecking yes\n")
+    with pytest.raises(HostKeyProblem, match="you have requested strict checking"):
+        client_machine.to(server).sign_in(Person())
+
+    client_machine.config.write_text("StrictHostKeyChecking accept-new\n")
     assert whoami(client_machine.to(server)) == "ada"
 
 
@@ -46,6 +59,7 @@ def test_declined_host_gets_no_credentials(client_machine):
 
 
 @pytest.mark.parametrize("key_type", ["ed25519", "ecdsa"])
+@each_client
 def test_changed_key_is_refused_with_the_command_that_mends_it(client_machine, tmp_path, key_type):
     server = client_machine.cluster(known=False)
     old_key = make_key(tmp_path / "old", key_type)
@@ -56,11 +70,14 @@ def test_changed_key_is_refused_with_the_command_that_mends_it(client_machine, t
     assert "Accepted" not in server.log
 
     subprocess.run(str(refusal.value).partition("with: ")[2], shell=True, check=True)
+    if client_machine.authority:
+        client_machine.known_hosts.write_text(server.known_hosts.read_text())
     transport.sign_in(Person(TRUST))
     assert whoami(transport) == "ada"
 
 
 @pytest.mark.parametrize("key_type", ["rsa", "ecdsa"])
+@on_a_site
 def test_server_is_asked_for_the_type_of_key_that_is_known(client_machine, tmp_path, key_type):
     second_key = make_key(tmp_path / "second", key_type)
     server = client_machine.cluster(known=False, config=f"HostKey {tmp_path}/second")
@@ -68,13 +85,14 @@ def test_server_is_asked_for_the_type_of_key_that_is_known(client_machine, tmp_p
     assert whoami(client_machine.to(server)) == "ada"
 
 
+@on_a_site
 def test_patterns(client_machine):
     server = client_machine.cluster(known=False)
     for pattern in ("other,[127.0.0.?]:*", "127.0.*"):
         client_machine.known_hosts.write_text(f"{pattern} {public_key(server)}")
         assert whoami(client_machine.to(server)) == "ada"
     client_machine.known_hosts.write_text(f"[127.*]:*,![127.0.0.1]:* {public_key(server)}")
-    with pytest.raises(SignInNeeded):
+    with pytest.raises(HostKeyProblem, match="not known"):
         whoami(client_machine.to(server))
 
 
@@ -82,11 +100,12 @@ def test_alias_and_other_files(client_machine):
     server = client_machine.cluster(known=False)
     (client_machine.directory / "work").write_text(f"oakley {public_key(server)}")
     client_machine.config.write_text(
-        "HostKeyAlias oakley\nUserKnownHostsFile ~/.ssh/a ~/.ssh/work\n"
+        f"HostKeyAlias oakley\nUserKnownHostsFile /none {client_machine.directory}/work\n"
     )
     assert whoami(client_machine.to(server)) == "ada"
 
 
+@each_client
 def test_revoked_key_is_refused_though_known(client_machine):
     server = client_machine.cluster()
     with client_machine.known_hosts.open("a") as file:
@@ -112,6 +131,7 @@ def certified(client_machine, authority, tmp_path):
 
 
 @pytest.mark.parametrize("key_type", ["ed25519", "ecdsa", "rsa"])
+@on_a_site
 def test_host_certificate(client_machine, certified, authority, tmp_path, key_type):
     server = certified("-h", "-n", "127.0.0.1", key_type=key_type)
     assert whoami(client_machine.to(server)) == "ada"
@@ -122,7 +142,7 @@ def test_host_certificate(client_machine, certified, authority, tmp_path, key_ty
         whoami(client_machine.to(server))
 
     client_machine.known_hosts.write_text(f"@cert-authority * {make_key(tmp_path / 'stranger')}\n")
-    with pytest.raises(SignInNeeded):
+    with pytest.raises(HostKeyProblem, match="not known"):
         whoami(client_machine.to(server))
 
 
@@ -131,6 +151,7 @@ def test_host_certificate(client_machine, certified, authority, tmp_path, key_ty
     [("-h", "-n", "elsewhere"), ("-h", "-n", "127.0.0.1", "-V", "-2d:-1d"), ("-n", "127.0.0.1")],
     ids=["other host", "expired", "a user's"],
 )
+@on_a_site
 def test_unfit_host_certificate_proves_nothing(client_machine, certified, options):
-    with pytest.raises(SignInNeeded):
+    with pytest.raises(HostKeyProblem, match="not known"):
         whoami(client_machine.to(certified(*options)))

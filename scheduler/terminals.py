@@ -10,12 +10,11 @@ from typing import Self
 
 from scheduler.model.commands import Command
 from scheduler.model.errors import NotFound, Refused, TimedOut, Unreachable
-from scheduler.relay import relays
 from scheduler.relay.messages import LOST, parse_message, read_message
 from scheduler.relay.remote import frames
 from scheduler.relay.remote.frames import Message
 from scheduler.remote_programs import for_any_locale
-from scheduler.transports import command_script
+from scheduler.transports import command_script, relays
 from scheduler.transports.base import Transport
 
 TRIAL_SECONDS = 30

@@ -11,20 +11,19 @@ import paramiko
 
 from scheduler.model.errors import Unreachable
 from scheduler.transports.ssh.errors import HungUp
-from scheduler.transports.ssh.logins.base import Prompt
-from scheduler.transports.ssh.network.hop import NETWORK_ERRORS, Hop
+from scheduler.transports.ssh.paramiko_client.connection import NETWORK_ERRORS, EncryptedConnection
+from scheduler.transports.ssh.questions import Prompt
 
 # This is long enough to approve a push message on a phone.
 STEP_SECONDS = 90
 
-Respond = Callable[[str, tuple[Prompt, ...]], Sequence[str]]
+Respond = Callable[[Prompt], str]
 
 
 @dataclass(frozen=True)
 class Challenge:
     """One round of keyboard-interactive prompts, and the future that gets their answers."""
 
-    text: str
     prompts: tuple[Prompt, ...]
     answers: Future[Sequence[str]]
 
@@ -36,42 +35,42 @@ class Authentication:
     `done` is true.
     """
 
-    def __init__(self, hop: Hop, host: str, user: str) -> None:
-        self._hop = hop
+    def __init__(self, connection: EncryptedConnection, host: str, user: str) -> None:
+        self._connection = connection
         self._user = user
         self.account = f"{user}@{host}"
         self.methods: Sequence[str] = ()  # The methods that the server would accept next.
         self.prompts_answered = 0
-        hop.auth_timeout = STEP_SECONDS
-        self._step(lambda: hop.auth_none(user))
+        connection.auth_timeout = STEP_SECONDS
+        self._step(lambda: connection.auth_none(user))
 
     @property
     def done(self) -> bool:
-        return self._hop.is_authenticated()
+        return self._connection.is_authenticated()
 
     def try_key(self, key: paramiko.PKey) -> bool:
         try:
-            return self._step(lambda: self._hop.auth_publickey(self._user, key))
+            return self._step(lambda: self._connection.auth_publickey(self._user, key))
         except Unreachable:
-            if self._hop.is_active():
+            if self._connection.is_active():
                 raise
             # sshd hangs up after its last refusal, so this must not be retried as an outage.
             raise HungUp(
-                f"The server hung up on the login as {self.account}. The account may be locked, "
-                "or too many keys were offered: then name the right one with IdentityFile and "
-                "IdentitiesOnly in ~/.ssh/config."
+                f"The server hung up on the login as {self.account}. The account may be locked."
             ) from None
 
     def try_password(self, password: str) -> bool:
-        return self._step(lambda: self._hop.auth_password(self._user, password, fallback=False))
+        return self._step(
+            lambda: self._connection.auth_password(self._user, password, fallback=False)
+        )
 
     def try_interactive(self, respond: Respond) -> bool:
-        # paramiko's limit would count the person's time too, so `_exchange_prompts` has its own.
-        self._hop.auth_timeout = math.inf
+        # paramiko's limit is for all rounds together, so `_exchange_prompts` has its own.
+        self._connection.auth_timeout = math.inf
         try:
             return self._exchange_prompts(respond)
         finally:
-            self._hop.auth_timeout = STEP_SECONDS
+            self._connection.auth_timeout = STEP_SECONDS
 
     def _exchange_prompts(self, respond: Respond) -> bool:
         """Run keyboard-interactive authentication, and call `respond` on this thread.
@@ -82,20 +81,19 @@ class Authentication:
 
         def relay(title: str, instructions: str, fields: list[tuple[str, bool]]) -> list[str]:
             prompts = tuple(Prompt(label.strip(), echo) for label, echo in fields)
-            challenge = Challenge(f"{title}\n{instructions}".strip(), prompts, Future())
+            challenge = Challenge(prompts, Future())
             events.put(challenge)
             return list(challenge.answers.result())
 
         def authenticate() -> None:
             try:
-                events.put(self._step(lambda: self._hop.auth_interactive(self._user, relay)))
+                events.put(self._step(lambda: self._connection.auth_interactive(self._user, relay)))
             except Unreachable as error:
                 events.put(error)
             except CancelledError:
                 return  # `respond` has raised, so nobody waits for the result.
 
         threading.Thread(target=authenticate, name="ssh-login", daemon=True).start()
-        notices = ""
         while True:
             try:
                 event = events.get(timeout=STEP_SECONDS)
@@ -105,15 +103,11 @@ class Authentication:
                 return event
             if isinstance(event, Unreachable):
                 raise event
-            # PAM sends its messages in rounds of their own, which have no prompts.
-            notices = f"{notices}\n{event.text}".strip()
             try:
-                event.answers.set_result(respond(notices, event.prompts) if event.prompts else ())
+                event.answers.set_result(list(map(respond, event.prompts)))
             finally:
                 event.answers.cancel()
-            if event.prompts:
-                self.prompts_answered += len(event.prompts)
-                notices = ""
+            self.prompts_answered += len(event.prompts)
 
     def _step(self, request: Callable[[], Sequence[str]]) -> bool:
         """Send one authentication request, and tell whether the server accepted it."""
@@ -124,14 +118,14 @@ class Authentication:
             return False
         except paramiko.AuthenticationException as error:
             # paramiko raises the same class for a refusal, a time-out and a lost connection.
-            if not self._hop.is_active() or "timeout" in str(error):
+            if not self._connection.is_active() or "timeout" in str(error):
                 raise self._interrupted() from None
             return False
         except NETWORK_ERRORS:
             raise self._interrupted() from None
         finally:
             # paramiko would keep these for as long as the connection lasts.
-            if handler := self._hop.auth_handler:
+            if handler := self._connection.auth_handler:
                 handler.password = handler.private_key = handler.interactive_handler = None
         return True
 

@@ -1,8 +1,9 @@
-"""Checks a server's host key against the known_hosts files."""
+"""Checks a server's host key against a site's known_hosts file."""
 
+import base64
+import os
 import re
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -11,9 +12,10 @@ from shlex import quote
 import paramiko
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
+from paramiko.pkey import PublicBlob
 
+from scheduler.transports.ssh import tools
 from scheduler.transports.ssh.errors import HostKeyProblem
-from scheduler.transports.ssh.openssh import tools
 
 CERTIFICATE_SUFFIX = "-cert-v01@openssh.com"
 
@@ -36,20 +38,19 @@ class Entry:
     marker: str  # It is "", "@cert-authority" or "@revoked".
     key_type: str
     key: str  # It is in base64.
-    file: Path
 
 
 class KnownHost:
-    """What `files` say about one server. New keys go to the first file."""
+    """What `file` says about one server."""
 
-    def __init__(self, host: str, port: int, files: Sequence[Path]) -> None:
+    def __init__(self, host: str, port: int, file: Path) -> None:
         self.host = host.lower()
         self.port = port
-        self.files = files
+        self.file = file
         self.name = self.host if port == 22 else f"[{self.host}]:{port}"
-        self._entries = _look_up(self.name, files)
+        self._entries = _look_up(self.name, file)
         # As in ssh, lines without a port can vouch for any port, but do not contradict one.
-        self._portless = [] if port == 22 else _look_up(self.host, files)
+        self._portless = [] if port == 22 else _look_up(self.host, file)
         self._keys = [
             entry
             for entry in self._entries
@@ -65,7 +66,7 @@ class KnownHost:
             return [algorithm + CERTIFICATE_SUFFIX for algorithm in KEY_TYPES] + plain
         return plain
 
-    def recognises(self, key: paramiko.PKey) -> bool:
+    def _recognises(self, key: paramiko.PKey) -> bool:
         """Tell whether the key is trusted, which it is not for a server that is new.
 
         Raises `HostKeyProblem` if the key is revoked, or differs from the one on file.
@@ -75,7 +76,7 @@ class KnownHost:
             if entry.marker == "@revoked" and entry.key in (key.get_base64(), signer):
                 raise HostKeyProblem(
                     f"The host key of {self.name} ({describe(key)}) is marked as revoked in "
-                    f"{entry.file}. Tell the cluster's administrators."
+                    f"{self.file}. Tell the cluster's administrators."
                 )
         vouching = self._entries if self._keys else self._entries + self._portless
         proofs = {("", key.get_base64()), ("@cert-authority", signer)}
@@ -86,40 +87,25 @@ class KnownHost:
                 f"The host key of {self.name} has changed: it is now {describe(key)}. Someone "
                 "may be intercepting the connection. If the cluster's administrators confirm "
                 "the new key, remove the old one with: "
-                f"ssh-keygen -R {quote(self.name)} -f {quote(str(self._keys[0].file))}"
+                f"ssh-keygen -R {quote(self.name)} -f {quote(str(self.file))}"
             )
         return False
 
     def require(self, key: paramiko.PKey) -> None:
-        """Raise `HostKeyProblem` unless the key is trusted. Use it when nobody can be asked."""
-        if not self.recognises(key):
+        """Raise `HostKeyProblem` unless the key is trusted."""
+        if not self._recognises(key):
             raise HostKeyProblem(
                 f"The host key of {self.name} is not known. If {describe(key)} is right, add it "
                 f"with: ssh-keyscan -p {self.port} {quote(self.host)} "
-                f">> {quote(str(self.files[0]))}"
+                f">> {quote(str(self.file))}"
             )
-
-    def remember(self, key: paramiko.PKey, *, hashed: bool) -> None:
-        """Add the key to the first known_hosts file."""
-        name = paramiko.HostKeys.hash_host(self.name) if hashed else self.name
-        path = self.files[0]
-        try:
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            unfinished = path.exists() and path.read_bytes()[-1:] not in (b"", b"\n")
-            with path.open("a") as file:
-                file.write("\n" * unfinished + f"{name} {key.get_name()} {key.get_base64()}\n")
-        except OSError as error:
-            raise HostKeyProblem(
-                f"The host key could not be added to {path}: {error.strerror}. "
-                "Make that file writable and sign in again."
-            ) from error
 
     def _signer(self, key: paramiko.PKey) -> str | None:
         """Return the authority's key if `key` has a valid certificate for this host, or None."""
         if key.public_blob is None:
             return None
         try:
-            certificate = serialization.load_ssh_public_identity(tools.line_of(key.public_blob))
+            certificate = serialization.load_ssh_public_identity(line_of(key.public_blob))
             if not isinstance(certificate, serialization.SSHCertificate):
                 return None
             certificate.verify_cert_signature()
@@ -145,14 +131,17 @@ def describe(key: paramiko.PKey) -> str:
     return f"{key.get_name()} {key.fingerprint}"
 
 
-def _look_up(name: str, files: Sequence[Path]) -> list[Entry]:
-    entries = []
-    for file in filter(tools.is_file, files):
-        found = tools.run("ssh-keygen", "-F", name, "-f", str(file))
-        # Exit code 1 means no match. An unreadable file must not make a changed key look new.
-        if found.exit_code not in (0, 1):
-            raise HostKeyProblem(f"{file} could not be read: {found.complaint}")
-        for line in found.text.splitlines():
-            if fields := LINE.match(line):
-                entries.append(Entry(fields[1] or "", fields[2], fields[3], file))
-    return entries
+def _look_up(name: str, file: Path) -> list[Entry]:
+    if not os.path.isfile(file):
+        return []
+    found = tools.run("ssh-keygen", "-F", name, "-f", str(file))
+    # Exit code 1 means no match. An unreadable file must not make a changed key look new.
+    if found.exit_code not in (0, 1):
+        raise HostKeyProblem(f"{file} could not be read: {found.complaint}")
+    lines = filter(None, map(LINE.match, found.text.splitlines()))
+    return [Entry(fields[1] or "", fields[2], fields[3]) for fields in lines]
+
+
+def line_of(blob: PublicBlob) -> bytes:
+    """Return a key or a certificate as it is written in a .pub file."""
+    return blob.key_type.encode() + b" " + base64.b64encode(blob.key_blob)

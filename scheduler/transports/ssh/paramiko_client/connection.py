@@ -27,7 +27,7 @@ class TimeoutSocket:
     Several of paramiko's calls wait without a limit. They all end when its socket does.
     """
 
-    def __init__(self, stream: socket.socket | paramiko.Channel) -> None:
+    def __init__(self, stream: socket.socket) -> None:
         self._stream = stream
         self._read_ahead = memoryview(b"")
         self._last_received = 0.0
@@ -62,16 +62,15 @@ class TimeoutSocket:
 
     def close(self) -> None:
         self._closed = True
-        with suppress(*NETWORK_ERRORS):
-            self._stream.close()
+        self._stream.close()
 
     def _check_silence(self) -> None:
         if time.monotonic() - self._last_received > self._silence_seconds:
             raise EOFError
 
 
-class Hop(paramiko.Transport):
-    """The encrypted connection to one server, which is a jump host or the destination."""
+class EncryptedConnection(paramiko.Transport):
+    """The connection to one server, before and after the login."""
 
     def __init__(self, timeout_socket: TimeoutSocket, host_key_algorithms: Sequence[str]) -> None:
         super().__init__(

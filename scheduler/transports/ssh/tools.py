@@ -1,11 +1,7 @@
-"""Runs OpenSSH's own tools, which are the only exact readers of its files."""
+"""Asks this machine about hosts. OpenSSH's own tools are the only exact readers of its files."""
 
-import base64
-import os
+import socket
 import subprocess
-from pathlib import Path
-
-from paramiko.pkey import PublicBlob
 
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Unreachable
@@ -31,14 +27,5 @@ def run(*argv: str) -> Reply:
     return Reply(done.returncode, done.stdout, done.stderr)
 
 
-def is_file(path: Path) -> bool:
-    """Tell whether a file exists.
-
-    Unlike `Path.is_file`, this never raises for a closed directory.
-    """
-    return os.path.isfile(path)
-
-
-def line_of(blob: PublicBlob) -> bytes:
-    """Return a key or a certificate as it is written in a .pub file."""
-    return blob.key_type.encode() + b" " + base64.b64encode(blob.key_blob)
+def addresses_of(host: str) -> list[str]:
+    return sorted({str(each[4][0]) for each in socket.getaddrinfo(host, None)})

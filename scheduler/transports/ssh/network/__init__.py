@@ -1,1 +1,0 @@
-"""Encrypted connections to a server and to the jump hosts before it, prior to any login."""

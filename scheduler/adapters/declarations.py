@@ -67,6 +67,8 @@ class Controls:
     offered: frozenset[Control] = frozenset({Control.STOP})
     # What a user should know before using one, such as that most sites reserve it for operators.
     notes: Mapping[Control, str] = field(default_factory=dict)
+    # What else a control does to the jobs that have a certain fact, given as its label and value.
+    warnings: Mapping[tuple[Control, tuple[str, str]], str] = field(default_factory=dict)
 
     def __contains__(self, control: object) -> bool:
         return control in self.offered

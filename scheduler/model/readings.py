@@ -62,8 +62,11 @@ class StepReading:
 class JobMarks:
     """The cgroups and process names by which the probe recognises a scheduler's jobs."""
 
-    # Shell patterns below a cgroup hierarchy, ending in the job's id. {node} is the node's name.
+    # Shell patterns for jobs' cgroups, below a hierarchy. {node} is the node's name.
     cgroups: tuple[str, ...] = ()
+    # A pattern for the cgroups below a job's that hold its shepherds. They tell the job's id unless
+    # its cgroup's name ends in that, as job_7 does.
+    shepherd_cgroups: str = ""
     daemon: str = ""  # The name of the scheduler's daemon, of which each node runs one.
     # The name of the process that root runs above each part of a job. The first number in its title
     # is the job's id.

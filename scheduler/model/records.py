@@ -14,6 +14,8 @@ from scheduler.model.states import Cause, State
 # Labelled values that only some schedulers have, such as ("Master host", "node01"). Pages show them
 # as they are.
 Facts = tuple[tuple[str, str], ...]
+# This fact holds a second exit code, which the scheduler does not tell from the job's `exit_code`.
+OTHER_EXIT_CODE = "Other possible exit code"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -96,4 +96,6 @@ def place_of_refusal(words: str, submission: Submission) -> Place:
             return next((each.place for each in found if each.value in quoted), Place())
         if places:
             return places[0]
+    if "account" in named and "account" not in parts[0]:  # a site's plugin asks for one
+        return Place(option="account")
     return Place()

@@ -19,6 +19,7 @@ SELECTION_FIELDS = [
     *("cluster", "scheduler_id", "submission_id", "name", "user", "state", "obstacle", "batch"),
     *("is_active", "is_batch", "is_range", "indices", "task_count", "task_counts", "number"),
     "submitted_at",  # It decides the owner when a user name has passed to another person.
+    "facts",  # They decide the warnings in a control's preview.
 ]
 # Matches the number of a component, as in 123+1, or of a step, as in head.123.0.
 _STEP = re.compile(r"[+.]([0-9]{1,18})$")

@@ -1,6 +1,7 @@
 """Reads the mirror's entries in a light form, so that a poll can compare them with records."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ from django.db.models import QuerySet
 from jobs.active.entries import from_records
 from jobs.active.models import QueueEntry
 from scheduler.chunks import in_chunks
-from scheduler.model.records import JobRecord
+from scheduler.model.records import OTHER_EXIT_CODE, JobRecord
 from scheduler.model.states import State
 
 
@@ -31,6 +32,7 @@ class StoredEntry(NamedTuple):
     user: str
     cpus: int | None
     gpus: int | None
+    exit_code: int | None
     restarts: int
     task_count: int
     submitted_at: datetime | None
@@ -64,6 +66,14 @@ class StoredEntry(NamedTuple):
         if self.submitted_at is None:
             return record.state.is_final
         return record.submitted_at == self.submitted_at
+
+    def with_known_exit_code(self, record: JobRecord) -> JobRecord:
+        """Settle a record's doubt between two exit codes, if this entry has the other one."""
+        known = (OTHER_EXIT_CODE, str(self.exit_code))
+        if known not in record.facts or not self.is_same_job(record):
+            return record
+        facts = tuple(each for each in record.facts if each != known)
+        return replace(record, exit_code=self.exit_code, facts=facts)
 
     def vanished_before(self, batch_key: int | None) -> bool:
         """Tell whether this task vanished, and its id now belongs to a later batch."""

@@ -8,6 +8,7 @@ from jobs.pages.states import signal_name
 from scheduler.adapters.shared.states import WAITING
 from scheduler.model.controls import Control
 from scheduler.model.obstacles import Obstacle
+from scheduler.model.records import OTHER_EXIT_CODE
 from scheduler.model.states import Cause, State
 from scheduler.notation.quantities import format_duration, format_size
 
@@ -202,6 +203,12 @@ def _explain_failure(entry: QueueEntry) -> Explanation:
             )
         case Cause.SIGNAL if entry.signal:
             return _explain_signal("It was killed by", entry.signal)
+    if other := dict(entry.facts).get(OTHER_EXIT_CODE):
+        return Explanation(
+            f"Its script ended with exit code {entry.exit_code} or {other}. "
+            "The scheduler's accounting does not tell these two apart.",
+            READ_THE_ERRORS,
+        )
     return _explain_exit_code(entry.exit_code)
 
 

@@ -80,7 +80,7 @@ def update(
 
     earlier = _unlisted_entries(cluster, result.records, listed) | listed
     records = {
-        slot: record
+        slot: earlier[slot].with_known_exit_code(record) if slot in earlier else record
         for slot, record in zip(
             result.records, _with_groups(cluster, adapter, result.records.values()), strict=True
         )

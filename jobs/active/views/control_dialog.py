@@ -5,7 +5,7 @@ Active Jobs and My Jobs both use it, each with its own methods of selecting jobs
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -26,7 +26,7 @@ from jobs.active.actions import (
     typed_ids,
 )
 from jobs.active.actions.preview import Preview
-from jobs.active.actions.selection import Selection, Target
+from jobs.active.actions.selection import Selection
 from jobs.active.lists.filters import Filters
 from jobs.active.lists.matching import Matching
 from jobs.active.models import Operation, QueueEntry
@@ -179,7 +179,8 @@ def preview_context(
         "lists_all": lists_all,
         "state": state,
         "of_others": sum(not viewer.owns(each.job) for each in shown.affected),
-        "skipped": _by_reason(shown.skipped),
+        "skipped": _by_reason((each.why_not, each.scheduler_id) for each in shown.skipped),
+        "warnings": _by_reason(_warned_of(control, shown, viewer)),
         "keys": preview_tokens.encode(shown),
     }
 
@@ -188,11 +189,20 @@ def _digest(*texts: str) -> str:
     return hashlib.blake2b(repr(texts).encode(), digest_size=8).hexdigest()
 
 
-def _by_reason(skipped: Sequence[Target]) -> list[tuple[str, list[str], int]]:
-    """Return each reason for skipping, with its first few ids and the number of further ones."""
+def _warned_of(control: Control, shown: Preview, viewer: Viewer) -> Iterator[tuple[str, str]]:
+    """Yield each warning of what else the control does to a job, with the job's id."""
+    for job in (each.job for each in shown.affected):
+        warnings = viewer.clusters[job.cluster].adapter_class.controls.warnings
+        for label, value in job.facts:
+            if words := warnings.get((control, (label, value))):
+                yield words, job.scheduler_id
+
+
+def _by_reason(jobs: Iterable[tuple[str, str]]) -> list[tuple[str, list[str], int]]:
+    """Group ids by their reasons, and return each with its first few and the number of others."""
     by_reason = defaultdict(list)
-    for each in skipped:
-        by_reason[each.why_not].append(each.scheduler_id)
+    for reason, scheduler_id in jobs:
+        by_reason[reason].append(scheduler_id)
     return [
         (reason, ids[:SHOWN_IN_DIALOG], len(ids[SHOWN_IN_DIALOG:]))
         for reason, ids in by_reason.items()

@@ -53,6 +53,21 @@ def require_sees_all_jobs(cluster: Cluster, adapter: Adapter, private: PrivateDa
         )
 
 
+def require_sees_all_outcomes(cluster: Cluster, adapter: Adapter, private: PrivateData) -> None:
+    """Raise `Refused` if accounting hides other users' jobs from the polling account.
+
+    Polls go on without them, so only a test of the cluster asks this.
+    """
+    privacy = adapter.require(Privacy)
+    if Private.PAST_JOBS in private and (
+        lack := privacy.missing_privilege(cluster.poll_user or "")
+    ):
+        raise Refused(
+            "The polling account cannot learn how other users' jobs ended once they have left the "
+            f"queue: {private[Private.PAST_JOBS]}, and {lack}."
+        )
+
+
 def _refresh_ahead(cluster: Cluster, adapter: Adapter) -> bool:
     """Read a site's settings before the listing, so that they do not delay what it shows.
 

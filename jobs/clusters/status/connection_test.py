@@ -146,6 +146,7 @@ def _other_users_jobs(connection: Connection) -> str:
     private = privacy.private_data()
     if settings.SITE:
         poller_access.require_sees_all_jobs(cluster, adapter, private)
+        poller_access.require_sees_all_outcomes(cluster, adapter, private)
         status = ClusterStatus(private_data=private, private_data_at=timezone.now())
         return visibility.for_ordinary_users(cluster, status).description
     if Private.JOBS in private and privacy.missing_privilege(connection.account_name()):

@@ -18,13 +18,9 @@ from scheduler.adapters.declarations import (
     Timing,
 )
 from scheduler.adapters.shared import sbatch_dialect
-from scheduler.adapters.shared.replies import (
-    LISTING_TIMEOUT_SECONDS,
-    REQUEST_TIMEOUT_SECONDS,
-    joined,
-)
+from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS, joined
 from scheduler.adapters.slurm import control as slurm_control
-from scheduler.adapters.slurm import dependencies, obstacles, replies
+from scheduler.adapters.slurm import dependencies, obstacles, replies, variables
 from scheduler.adapters.slurm import submission as sbatch
 from scheduler.adapters.slurm.capabilities.accounts import SlurmAccounts
 from scheduler.adapters.slurm.capabilities.dependencies import SlurmDependencyChanges
@@ -40,7 +36,7 @@ from scheduler.adapters.slurm.capabilities.share import SlurmFairShare
 from scheduler.adapters.slurm.capabilities.shells import SlurmShells
 from scheduler.adapters.slurm.capabilities.usage import JOB_MARKS, SlurmCommandInJob, SlurmStepUsage
 from scheduler.adapters.slurm.client import Client
-from scheduler.adapters.slurm.listing import sacct, squeue
+from scheduler.adapters.slurm.listing import federation, sacct, squeue
 from scheduler.adapters.slurm.replies import Table
 from scheduler.chunks import in_chunks
 from scheduler.model.commands import Command, Reply
@@ -91,7 +87,11 @@ class SlurmAdapter(Adapter):
         ),
         hints={"arguments": "As on the command line, such as --mail-type=END"},
     )
-    controls = Controls(offered=slurm_control.TABLE.offered, notes=slurm_control.TABLE.notes)
+    controls = Controls(
+        offered=slurm_control.TABLE.offered,
+        notes=slurm_control.TABLE.notes,
+        warnings={(Control.STOP, squeue.FROM_SCRONTAB): slurm_control.STOP_DISABLES_ENTRY},
+    )
     dependency_rules = DependencyRules(kinds=frozenset(dependencies.WORDS))
     detection = Detection(
         programs=("sbatch", "squeue", "scancel", "sinfo"),
@@ -109,11 +109,12 @@ class SlurmAdapter(Adapter):
         reply = self._client.ask(
             "squeue", *squeue.arguments(table), timeout=LISTING_TIMEOUT_SECONDS
         )
-        return squeue.read_listing(reply, table)
+        listing = federation.with_siblings(squeue.read_listing(reply, table), self._in_siblings)
+        return federation.split_off_copies(listing)[0]
 
     def look_up(self, submission_ids: Sequence[str], since: datetime | None = None) -> Listing:
         wanted = list(dict.fromkeys(filter(str.isdecimal, submission_ids)))
-        in_queue = self.look_up_in_queue(wanted)
+        in_queue, copies = federation.split_off_copies(self.look_up_in_queue(wanted))
         # The controller forgets an array's tasks one by one, and a job's earlier attempts at once.
         whole = {
             job.id for job in in_queue.jobs if not (job.restarts or squeue.may_stand_for_tasks(job))
@@ -124,7 +125,7 @@ class SlurmAdapter(Adapter):
         # Slurm also answers with an array's task whose own, hidden id was asked for.
         asked = set(wanted)
         listed = sacct.with_earlier_attempts(in_queue.jobs, attempts.jobs)
-        found = (*listed, *sacct.outcomes(attempts.jobs, in_queue.jobs))
+        found = (*copies, *listed, *sacct.outcomes(attempts.jobs, in_queue.jobs))
         jobs = {job.id: job for job in found if job.submission_id in asked}
         nameless = [row for row in in_queue.unreadable if asked.isdisjoint(NUMBER.findall(row))]
         if nameless and asked - {job.submission_id for job in jobs.values()}:
@@ -134,7 +135,9 @@ class SlurmAdapter(Adapter):
 
     def look_up_in_queue(self, submission_ids: Sequence[str]) -> Listing:
         wanted = list(filter(str.isdecimal, submission_ids))
-        return joined(self._in_queue(each) for each in in_chunks(wanted, squeue.BATCH_SIZE))
+        batches = in_chunks(wanted, squeue.BATCH_SIZE)
+        listing = joined(squeue.read_jobs(self._client.ask, each) for each in batches)
+        return federation.with_siblings(listing, self._in_siblings)
 
     @classmethod
     def obstacle(cls, job: JobRecord) -> Obstacle:
@@ -163,14 +166,16 @@ class SlurmAdapter(Adapter):
                 "neither follow nor stop it. Remove that, and choose the cluster in Job Options."
             )
         command = self.command(
-            "sbatch", directory=submission.directory, timeout_seconds=REQUEST_TIMEOUT_SECONDS
+            "sbatch", directory=submission.directory, timeout_seconds=sbatch.TIMEOUT_SECONDS
         )
-        unset = ["SBATCH_CLUSTERS", *self._client.unwanted_variables("sbatch")]
+        unset = [*variables.NOT_FOR_SUBMITS, *self._client.unwanted_variables("sbatch")]
         argv = sbatch.argv(command.argv[0], sbatch.as_arguments(submission), unset)
         # The job inherits this command's environment, umask and limits.
         return replace(command, argv=argv, fresh_login=True)
 
     def read_submit_reply(self, reply: Reply) -> str:
+        if reply.exit_code == 1 and replies.has_unknown_errors(reply):
+            reply = self._client.without_remarks("sbatch", reply)
         job_id, cluster = sbatch.read_reply(reply), sbatch.cluster_in_reply(reply)
         if not cluster or cluster == self._client.cluster_name():
             return job_id
@@ -200,22 +205,22 @@ class SlurmAdapter(Adapter):
     def control(self, order: Order, ids: Sequence[str]) -> Refusals:
         return slurm_control.apply_order(self._client.ask, order, ids)
 
-    def _in_queue(self, submission_ids: Sequence[str]) -> Listing:
-        table = Table(squeue.COLUMNS)
-        arguments = (*squeue.arguments(table), f"--jobs={','.join(submission_ids)}")
-        reply = self._client.ask("squeue", *arguments, timeout=LISTING_TIMEOUT_SECONDS)
-        if squeue.knows_no_such_job(reply):
-            return Listing(())
-        return squeue.read_listing(reply, table)
+    def _in_siblings(self, ids: Sequence[str]) -> Listing:
+        # Slurm's programs do not ask a federation once they are told a cluster.
+        return squeue.read_jobs(Client(self, is_local=True).ask, ids, "--sibling")
 
     def _in_accounting(self, submission_ids: Sequence[str]) -> Listing:
-        table = Table(sacct.COLUMNS)
+        def of_siblings(ids: Sequence[str]) -> Listing:
+            return sacct.read_attempts(Client(self, is_local=True), ids, "--federation")
+
         try:
-            reply = self._client.sacct(*sacct.arguments(table, submission_ids))
-            # The controller keeps a task that has run until accounting has heard of it.
-            return replace(sacct.read_attempts(reply, table), has_all_started_tasks=True)
+            own = sacct.read_attempts(self._client, submission_ids)
+            found = federation.with_siblings(own, of_siblings)
+            jobs = sacct.with_other_exit_codes(self._client, found.jobs)
         except Unreachable:  # accounting is off or down; the controller has answered
             return Listing(())
+        # The controller keeps a task that has run until accounting has heard of it.
+        return replace(found, jobs=jobs, has_all_started_tasks=True)
 
     @property
     def _client(self) -> Client:

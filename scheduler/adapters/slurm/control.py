@@ -22,6 +22,10 @@ from scheduler.model.states import State
 LOW_NICE = 1_000_000_000  # more than sites' priority weights add up to
 ARGUMENT_BYTES = 100_000  # Linux allows an argument 128 KiB
 
+STOP_DISABLES_ENTRY = (
+    "Stopping a job from scrontab also disables its entry there, so that it never runs again. "
+    "To enable the entry, remove its #DISABLED mark with scrontab -e."
+)
 _FOR_OPERATORS = "Slurm reserves this for operators and the coordinators of an account."
 TABLE = ControlTable(
     {

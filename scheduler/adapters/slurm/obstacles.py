@@ -18,7 +18,7 @@ REASONS = ReasonTable(
         Obstacle.RESOURCES,
         r"Resources|BurstBuffer(Resources|StageIn)|MpiPortsBusy|NvidiaImexChannels"
         r"|MaxPoweredUpNodes|Power(NotAvail|Reserved)"
-        r"|Nodes required for job are DOWN, DRAINED or reserved for jobs",
+        r"|Nodes required for job are DOWN, DRAINED(, REBOOTING)? or reserved for jobs",
     ),
     (Obstacle.LICENSES, r"Licenses"),
     (Obstacle.HELD_FOR_FAULT, r"ReservationDeleted|JobHoldMaxRequeue|BurstBufferOperation"),

@@ -33,8 +33,12 @@ ERRORS = ErrorPatterns(
 
 _NO_ACCOUNTING = re.compile(r"accounting storage is disabled|not running a supported \w+ plugin")
 _ERROR = re.compile(r"\b(error|fatal):")
-# Every program of an upgraded site says this about slurm.conf, and then works.
-_OLD_SETTING = re.compile(r"obsolete|deprecated|defunct", re.IGNORECASE)
+# These errors are certainly about the request, and not about the site's configuration.
+_ABOUT_THE_REQUEST = re.compile(
+    r"slurm_\w+ error:|Kill job error|Invalid field requested|steps (running )?for"
+    r"|Too wide of a date range|Query result exceeds"
+)
+_END_OF_ROW = re.compile(r"(?:--Format=.*:|--delimiter=)(.+)")
 _CLUSTER_HEADING = re.compile(r"^CLUSTER: \S+$", re.MULTILINE)
 
 
@@ -47,9 +51,20 @@ class Ask(Protocol):
 
 
 def errors_in(reply: Reply) -> list[str]:
-    """Return the error lines of the reply, without the warnings about obsolete settings."""
-    lines = reply.error_text.splitlines()
-    return [line for line in lines if _ERROR.search(line) and not _OLD_SETTING.search(line)]
+    return [line for line in reply.error_text.splitlines() if _ERROR.search(line)]
+
+
+def has_unknown_errors(reply: Reply) -> bool:
+    """Tell whether the reply has an error that may be a mere remark on slurm.conf."""
+    if ERRORS.means_no_answer(reply.error_text):
+        return False
+    return not all(map(_ABOUT_THE_REQUEST.search, errors_in(reply)))
+
+
+def has_text_after_table(reply: Reply, arguments: Sequence[str]) -> bool:
+    """Tell whether a `Table` was asked for, and something follows its last row or stands alone."""
+    ends = (match[1] for each in arguments if (match := _END_OF_ROW.fullmatch(each)))
+    return any(_is_text(reply.text.rpartition(end)[2]) for end in ends)
 
 
 def has_no_accounting(reply: Reply) -> bool:
@@ -94,7 +109,7 @@ class Table:
 
         An odd row may have too few or many fields.
         """
-        if _CLUSTER_HEADING.sub("", text.rpartition(self.terminator)[2]).strip():
+        if _is_text(text.rpartition(self.terminator)[2]):
             raise Unreachable(CUT_OFF)
         return (_without_heading(entry.split(self.separator)) for entry in self._entries(text))
 
@@ -113,6 +128,10 @@ class Table:
             raise Unreachable(CUT_OFF)
         starts = range(0, len(fields), width)
         return (_without_heading(fields[start : start + width]) for start in starts)
+
+
+def _is_text(rest: str) -> bool:
+    return bool(_CLUSTER_HEADING.sub("", rest).strip())
 
 
 def _without_heading(row: list[str]) -> list[str]:

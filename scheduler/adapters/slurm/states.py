@@ -22,7 +22,6 @@ STATES = {
     "SUSPENDED": State.SUSPENDED,
     "STOPPED": State.SUSPENDED,
     "CANCELLED": State.CANCELLED,
-    "REVOKED": State.ENDED,  # another cluster of the federation took it
 }
 FAILURES = {
     "TIMEOUT": Cause.TIME_LIMIT,
@@ -43,7 +42,7 @@ WAITING_ITS_TURN = (
     "WaitingForScheduling",
     "BurstBufferResources",
     "BurstBufferStageIn",
-    "Nodes required for job are DOWN, DRAINED or reserved",
+    "Nodes required for job are DOWN, DRAINED",
     "ReqNodeNotAvail, May be reserved",
 )
 # These are Slurm's own error numbers, as they look once they are taken for a wait status.
@@ -68,7 +67,7 @@ def read_status(
         return Status(State.FAILED, reason, Cause.TIME_LIMIT)
     if native_state == "FAILED":
         return _failure(reason, exit_status)
-    # A state that a later release adds keeps the job in the queue until it leaves.
+    # REVOKED, or a state that a later release adds, keeps the job in the queue until it leaves.
     state = STATES.get(native_state, State.RUNNING if has_nodes else State.QUEUED)
     # A cancelled job keeps the reason for which it once waited, seldom that for its end.
     return Status(state, "" if state.is_final and reason != NEVER else reason)

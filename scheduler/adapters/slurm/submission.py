@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from scheduler.adapters.shared.replies import REQUEST_TIMEOUT_SECONDS
 from scheduler.adapters.shared.sbatch_dialect import job_name
 from scheduler.adapters.slurm import dependencies
 from scheduler.adapters.slurm.replies import ERRORS
@@ -15,6 +16,16 @@ from scheduler.sbatch.arguments import arguments_for, clashes
 from scheduler.sbatch.script import readable_settings
 
 MAX_TASK_LIST_LENGTH = 4080  # the controller takes an --array of 4,096 characters, with its limit
+# While the queue is full, sbatch tries again for 120 s. Only then does it say no.
+TIMEOUT_SECONDS = 120 + REQUEST_TIMEOUT_SECONDS
+QUEUE_FULL = (
+    "Slurm cannot take the job now. Its queue is probably full, or has no room for all the tasks "
+    "of this array (MaxJobCount)."
+)
+IS_FULL = re.compile(
+    r"(submission failed|allocation failure): "
+    r"(Resource temporarily unavailable|Unable to create job record)"
+)
 SILENCING_ARGUMENTS = ("-Q", "--quiet", "-W", "--wait")
 
 # A site's wrapper may drop --parsable.
@@ -48,7 +59,6 @@ def argv(sbatch: str, submission: Submission, unset: Sequence[str]) -> tuple[str
     arguments = arguments_for(submission.options, submission.script_text)
     script_arguments = submission.options.script_arguments
     command = (
-        # The job is for the cluster that was chosen in Jobdeck, and is looked for on no other.
         *("env", *(f"-u{name}" for name in unset)),
         sbatch,
         *clash.arguments,
@@ -69,6 +79,8 @@ def read_reply(reply: Reply) -> str:
     ids: list[str] = _ANNOUNCED_ID.findall(reply.text) or _PARSABLE_ID.findall(reply.text)
     if reply.exit_code == 0 and not ids and _DRY_RUN.search(reply.error_text):
         raise Refused(f"Nothing was submitted, because of --test-only. {reply.complaint}")
+    if reply.exit_code == 1 and not ids and IS_FULL.search(reply.error_text):
+        raise Refused(f"{QUEUE_FULL}\n{reply.complaint}")
     # sbatch's own codes are 1 and 255.
     if reply.exit_code in range(128, 255):
         raise Unreachable(reply.complaint)

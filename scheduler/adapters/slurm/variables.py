@@ -27,6 +27,11 @@ _PREFERENCES = {
     "scontrol": "ALL FEDERATION FUTURE LOCAL SIB SIBLING",
     "sprio": "FEDERATION FORMAT LOCAL SIBLING",
 }
+# With these, sbatch would send the job to another cluster, write other logs than its script and
+# options name, or not answer until the job has ended.
+NOT_FOR_SUBMITS = tuple(
+    f"SBATCH_{name}" for name in ("CLUSTERS", "OUTPUT", "ERROR", "OPEN_MODE", "ARRAY_INX", "WAIT")
+)
 
 
 def preferences(program: str) -> list[str]:

@@ -56,6 +56,7 @@ def script(marks: JobMarks, root: str = "") -> str:
     settings = {
         "root": root,
         "cgroups": " ".join(marks.cgroups),
+        "shepherd_cgroups": marks.shepherd_cgroups,
         "daemon": marks.daemon,
         "shepherd": marks.shepherd,
         "node_variable": marks.node_variable,

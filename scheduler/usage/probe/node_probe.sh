@@ -2,7 +2,7 @@
 #
 # It needs only POSIX sh and awk. The node's name is $1. node_probe.py puts these settings in front:
 #   root            where proc and sys are
-#   cgroups, daemon, shepherd, node_variable    the scheduler's JobMarks
+#   cgroups, shepherd_cgroups, daemon, shepherd, node_variable    the scheduler's JobMarks
 #
 # Files in /proc vanish while they are read, which some awks do not survive, so grep reads them.
 # On a busy node a program can take a second to start, so whichever reads a CPU counter also reads
@@ -88,17 +88,35 @@ job_cgroups() {
     set -- $cgroups
     set +f
     for pattern; do
-        grep '' "$root/proc/uptime" "$top"/$pattern/cpu.stat "$top"/cpuacct/$pattern/cpuacct.usage \
+        grep '' "$root/proc/uptime" "$top"/$pattern/$shepherd_cgroups/cgroup.procs \
+            "$top"/$pattern/cpu.stat "$top"/cpuacct/$pattern/cpuacct.usage \
             "$top"/$pattern/memory.stat "$top"/memory/$pattern/memory.stat
-    done | awk '
+    done | awk -v proc="$root/proc" -v below="$shepherd_cgroups" '
         function cpu(job, seconds) {
             printf "cgroup-cpu %s %.3f\ncgroup-clock %s %s\n", job, seconds, job, clock
         }
+        function number_in_title(pid,    command, title) {
+            command = "tr \"\\000\" \" \" <\"" proc "/" pid "/cmdline\""
+            command | getline title
+            close(command)
+            return match(title, /\[[0-9]+/) ? substr(title, RSTART + 1, RLENGTH - 1) : ""
+        }
+        function job_of(cgroup) {
+            if (match("/" cgroup, /[^0-9A-Za-z][0-9]+$/)) return substr(cgroup, RSTART)
+            return found[cgroup]
+        }
         sub(/.*\/proc\/uptime:/, "") { clock = $1 }
-        match($0, /[0-9]+\/[a-z]+\.(stat|usage):/) {
-            job = substr($0, RSTART, RLENGTH)
-            sub(/\/.*/, "", job)
+        /\/cgroup\.procs:[0-9]+$/ {
+            depth = split($0, name, "/")
+            cgroup = name[depth - 1 - split(below, unused, "/")]
+            sub(/.*:/, "")
+            if (job_of(cgroup) == "") found[cgroup] = number_in_title($0)
+        }
+        match($0, /[^\/]+\/[a-z]+\.(stat|usage):/) {
+            cgroup = substr($0, RSTART, RLENGTH)
+            sub(/\/.*/, "", cgroup)
             fields = split(substr($0, RSTART + RLENGTH), value, " ")
+            if ((job = job_of(cgroup)) == "") next
             if (fields == 1) cpu(job, value[1] / 1e9)
             if (value[1] == "usage_usec") cpu(job, value[2] / 1e6)
             if (value[1] ~ /^(anon|total_rss)$/) private[job] = value[2]

@@ -56,11 +56,14 @@ class FakeNode:
         self.process(pid, "slurmstepd", parent=1, uid=uid, began=began, title=title, cpu=999)
         self.process(pid + 1, "a.out", parent=pid, uid=1001, cpu=cpu, mib=mib)
 
-    def cgroup_v2(self, job, cpu, mib=300, scope="slurmstepd.scope"):
-        path = f"sys/fs/cgroup/system.slice/{scope}/job_{job}"
+    def cgroup_v2(self, job, cpu, mib=300, scope="slurmstepd.scope", slice_name="system.slice"):
+        """`job` is a number, or a name as Slurm 26.05 gives it. Return the cgroup's path."""
+        name = f"job_{job}" if isinstance(job, int) else job
+        path = f"sys/fs/cgroup/{slice_name}/{scope}/{name}"
         self.write(f"{path}/cpu.stat", f"usage_usec {cpu * 10**6}", "user_usec 5")
         lines = [f"anon {(mib - 20) * MIB}", f"file {9000 * MIB}", f"shmem {20 * MIB}"]
         self.write(f"{path}/memory.stat", *lines, "shmem_thp 0")
+        return path
 
     def cgroup_v1(self, job, cpu, mib=300, top="slurm"):
         path = f"{top}/uid_1001/job_{job}"

@@ -10,7 +10,7 @@ from scheduler.adapters.slurm import ids as job_ids
 from scheduler.adapters.slurm import replies, values, variables
 from scheduler.adapters.slurm.capabilities.limits import blocking_limit
 from scheduler.adapters.slurm.client import Client
-from scheduler.adapters.slurm.listing import sacct, scontrol, squeue
+from scheduler.adapters.slurm.listing import scontrol, squeue
 from scheduler.adapters.slurm.replies import Ask, Table, checked_text
 from scheduler.adapters.slurm.states import read_status
 from scheduler.model.errors import NotFound, Unreachable
@@ -69,8 +69,10 @@ class SlurmDetails(JobDetails):
             details = Details(attributes=_from_controller(replies.checked_text(reply)))
             return _with_why_it_waits(client.ask, job, details) if job.state in WAITING else details
         table = Table(ACCOUNTING_COLUMNS)
+        # With --allocations, sacct would not add up the CPU time of the job's steps.
+        jobs = f"--jobs={job.submission_id if job.is_range else job.id}"
         reply = client.sacct(
-            *sacct.arguments(table, [job.submission_id]), env=variables.FOR_READING
+            "--duplicates", *table.sacct_arguments, jobs, env=variables.FOR_READING
         )
         text = "" if replies.has_no_accounting(reply) else replies.checked_text(reply)
         if found := _from_accounting(text, table, job.id):

@@ -19,7 +19,8 @@ from scheduler.adapters.slurm.capabilities.limits.objections import (
     gpus_asked,
 )
 from scheduler.adapters.slurm.client import Client
-from scheduler.adapters.slurm.replies import ERRORS, Ask, checked_text
+from scheduler.adapters.slurm.replies import ERRORS, Ask, checked_text, has_unknown_errors
+from scheduler.adapters.slurm.submission import IS_FULL, QUEUE_FULL
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Refused, Unreachable
 from scheduler.model.records import NodeState
@@ -70,6 +71,8 @@ class SlurmDryRun(DryRun):
             )
 
         reply = self.adapter.run(replace(command, env={**command.env, **variables.FOR_DRY_RUNS}))
+        if has_unknown_errors(reply):
+            reply = Client(self.adapter).without_remarks("sbatch", reply)
         words = reply.complaint
         if reply.exit_code == 0 and (answer := _ANSWER.search(reply.error_text)):
             accepted = DryRunResult(
@@ -80,7 +83,7 @@ class SlurmDryRun(DryRun):
                 accepted, self.adapter, Client(self.adapter).ask, submission, placement
             )
         if not _is_verdict(reply):
-            raise Unreachable(words)
+            raise Unreachable(f"{QUEUE_FULL}\n{words}" if IS_FULL.search(words) else words)
         if _NOT_NOW.search(words) or (_BEFORE_RESERVATION in words and "reservation" in parts[0]):
             return DryRunResult(is_accepted=True, words=f"It would have to wait.\n{words}")
         if _NO_NODES.search(words):

@@ -1,12 +1,13 @@
 """A user's earlier jobs on Slurm, with what they used, from sacct."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from scheduler.adapters.capabilities import History
 from scheduler.adapters.shared.capabilities.history import MAX_PAST_JOBS
-from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS, listing_of
+from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS, joined, listing_of
 from scheduler.adapters.slurm import values, variables
 from scheduler.adapters.slurm.client import Client
 from scheduler.adapters.slurm.listing import sacct, squeue
@@ -17,34 +18,52 @@ from scheduler.model.records import JobRecord, Listing
 COLUMNS = (*sacct.COLUMNS, "TotalCPU", "TRESUsageInTot")
 # Without states, sacct leaves out the jobs that were cancelled before they could have started.
 _FINAL_STATES = "BF,CA,CD,DL,F,NF,OOM,PR,RQ,RS,TO"
+# slurmdbd.conf's MaxQueryTimeRange, and slurmdbd's own limit on the size of an answer.
+_TOO_MUCH = re.compile(r"Too wide of a date range|Query result exceeds size limit")
+_NARROWEST_WINDOW = timedelta(hours=6)
 
 
 class SlurmHistory(History):
     def past_jobs(self, user: str, since: datetime) -> Listing:
         client = Client(self.adapter)
-        table = Table(COLUMNS)
-        arguments = _sacct_arguments(table, user, since)
-        reply = client.sacct(*arguments, env=variables.IN_UTC, timeout=LISTING_TIMEOUT_SECONDS)
-        attempts = _read_attempts(reply, table)
-        if not attempts.jobs:
-            return attempts
+        found = joined(_windows(client, user, since))
+        if not found.jobs:
+            return found
+        # An attempt that ended on the border of two windows is in both.
+        attempts = sacct.with_other_exit_codes(client, list(dict.fromkeys(found.jobs)))
         table = Table(squeue.COLUMNS)
         arguments = (*squeue.arguments(table), f"--user={user}")
         reply = client.ask("squeue", *arguments, timeout=LISTING_TIMEOUT_SECONDS)
         in_queue = squeue.read_listing(reply, table).jobs
-        return Listing(_ended_jobs(attempts.jobs, in_queue), attempts.unreadable)
+        return Listing(_ended_jobs(attempts, in_queue), found.unreadable)
 
 
-def _sacct_arguments(table: Table, user: str, since: datetime) -> tuple[str, ...]:
-    """Return arguments for TZ=UTC0. They include steps, as only steps have figures of usage."""
-    window = (f"--starttime={since.astimezone(UTC):%Y-%m-%dT%H:%M:%S}", "--endtime=now")
-    return (
-        "--duplicates",
-        *table.sacct_arguments,
-        f"--user={user}",
-        f"--state={_FINAL_STATES}",
-        *window,
-    )
+def _windows(client: Client, user: str, start: datetime) -> Iterator[Listing]:
+    """Yield the attempts that ended since `start`, in windows as wide as accounting allows."""
+    now = datetime.now(UTC)
+    width = now - start
+    while True:
+        is_last = start + width >= now - timedelta(seconds=1)  # as halves are rounded
+        table = Table(COLUMNS)
+        reply = client.sacct(
+            # Steps are included, as only they have figures of usage.
+            *("--duplicates", *table.sacct_arguments, f"--user={user}", f"--state={_FINAL_STATES}"),
+            f"--starttime={_in_utc(start)}",
+            f"--endtime={'now' if is_last else _in_utc(start + width)}",
+            env=variables.IN_UTC,
+            timeout=LISTING_TIMEOUT_SECONDS,
+        )
+        if _TOO_MUCH.search(reply.error_text) and width / 2 >= _NARROWEST_WINDOW:
+            width /= 2
+            continue
+        yield _read_attempts(reply, table)
+        if is_last:
+            return
+        start += width
+
+
+def _in_utc(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%S}"
 
 
 def _read_attempts(reply: Reply, table: Table) -> Listing:

@@ -1,7 +1,7 @@
 """Slurm's nodes and partitions, from sinfo."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -67,7 +67,11 @@ class SlurmInventory(Inventory):
         reply = client.ask("sinfo", "--noheader", table.format_argument)
         queues = read_partitions(reply, table)
         with suppress(Unreachable):  # accounting is down
-            return _with_qos_limits(client.ask, queues)
+            settings = scontrol.partitions(client.ask)
+            # sinfo shows the hidden partitions to an operator, such as a site's polling account.
+            hidden = {name for name, each in settings.items() if each.get("Hidden") == "YES"}
+            queues = tuple(each for each in queues if each.name not in hidden)
+            return _with_qos_limits(client.ask, queues, settings)
         return queues
 
 
@@ -146,12 +150,11 @@ def _state(text: str, cpus_allocated: int, cpus: int) -> NodeState:
     return NodeState.in_service(cpus_allocated, cpus)
 
 
-def _with_qos_limits(ask: Ask, queues: Sequence[QueueRecord]) -> tuple[QueueRecord, ...]:
+def _with_qos_limits(
+    ask: Ask, queues: Sequence[QueueRecord], settings: Mapping[str, Mapping[str, str]]
+) -> tuple[QueueRecord, ...]:
     """Add the limits of each partition's own QOS, which is where most sites set them."""
-    qos = {
-        name: values.optional(each.get("QoS", ""))
-        for name, each in scontrol.partitions(ask).items()
-    }
+    qos = {name: values.optional(each.get("QoS", "")) for name, each in settings.items()}
     if not any(qos.values()):
         return tuple(queues)
     columns = "format=Name,MaxWall,MaxTRES,MinTRES,MaxJobsPU"

@@ -2,7 +2,7 @@
 
 from scheduler.adapters.capabilities import Processes
 from scheduler.adapters.shared.capabilities import processes
-from scheduler.adapters.slurm.capabilities.usage import SlurmCommandInJob
+from scheduler.adapters.slurm.capabilities.usage import SlurmCommandInJob, process_marks
 from scheduler.model.errors import NotFound
 from scheduler.model.records import JobRecord
 from scheduler.model.reports import Process
@@ -15,7 +15,7 @@ class SlurmProcesses(Processes):
         number, nodes = in_job.ids_on_nodes([job.id]).get(job.id), hostlists.expand(job.nodes)
         if not number or not nodes:
             raise NotFound("The job is not running.")
-        argv = processes.argv({"SLURM_JOB_ID": number})
+        argv = processes.argv(process_marks(job.id, number))
         return processes.read(
             self.adapter.run(in_job.command_beside(job.id, number, nodes[:1], argv))
         )

@@ -4,7 +4,11 @@ from dataclasses import replace
 
 from scheduler.adapters.capabilities import Shells
 from scheduler.adapters.shared.capabilities import shells
-from scheduler.adapters.slurm.capabilities.usage import SlurmCommandInJob, step_arguments
+from scheduler.adapters.slurm.capabilities.usage import (
+    SlurmCommandInJob,
+    process_marks,
+    step_arguments,
+)
 from scheduler.adapters.slurm.client import Client
 from scheduler.model.commands import Command, ShellCommand, Substitution
 from scheduler.model.errors import Refused
@@ -35,7 +39,7 @@ class SlurmShells(Shells):
 
     def top_of_job(self, job: JobRecord) -> Command:
         number = self._id_on_nodes(job)
-        return self._beside(job, number, shells.top_script({"SLURM_JOB_ID": number}))
+        return self._beside(job, number, shells.top_script(process_marks(job.id, number)))
 
     def interactive_job(self, options: JobOptions, name: str, directory: str | None) -> Command:
         arguments = interactive_arguments(options)

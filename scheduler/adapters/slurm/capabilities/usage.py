@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from scheduler.adapters.capabilities import CommandInJob, StepUsage
 from scheduler.adapters.shared.replies import USAGE_TIMEOUT_SECONDS
 from scheduler.adapters.slurm import replies, values
-from scheduler.adapters.slurm.client import Client
+from scheduler.adapters.slurm.client import CLUSTER_NAME, Client
 from scheduler.adapters.slurm.listing import squeue
 from scheduler.adapters.slurm.replies import Table, errors_in
 from scheduler.chunks import in_chunks
@@ -29,7 +29,9 @@ SSTAT_ARGUMENTS = (
 DEFAULT_GATHER_SECONDS = 30
 
 _ROW = re.compile(r"^([0-9_+]+)\.([\w+]+)\|([^|\n]+)\|([^|\n]*)$", re.MULTILINE)
-_JOB_IS_OVER = re.compile(r"couldn't get steps|no steps running|not found running|Invalid job id")
+_JOB_IS_OVER = re.compile(
+    r"couldn't get steps|no steps running|not found running|Invalid job id", re.IGNORECASE
+)
 _NOT_GATHERED = re.compile(r"^JobAcctGatherType\s*=\s*(\S+/none|\(null\))", re.MULTILINE)
 _FREQUENCY = re.compile(r"^JobAcctGatherFrequency\s*=\s*(?:\S*task=)?([0-9]{1,6})\b", re.MULTILINE)
 
@@ -38,9 +40,13 @@ JOB_MARKS = JobMarks(
     cgroups=(
         "slurm/uid_*/job_*",
         "slurm_{node}/uid_*/job_*",
-        "system.slice/slurmstepd.scope/job_*",
-        "system.slice/{node}_slurmstepd.scope/job_*",
+        # The slice is cgroup.conf's CgroupSlice. From 26.05, a job's name is like sEKNKTV3WPV500.
+        "*/slurmstepd.scope/job_*",
+        "*/slurmstepd.scope/s[0-9A-Z]*",
+        "*/{node}_slurmstepd.scope/job_*",
+        "*/{node}_slurmstepd.scope/s[0-9A-Z]*",
     ),
+    shepherd_cgroups="step_*/slurm",
     daemon="slurmd",
     shepherd="slurmstepd",
     node_variable="SLURMD_NODENAME",
@@ -69,7 +75,12 @@ class SlurmStepUsage(StepUsage):
     def step_usage_seconds(self) -> float | None:
         client = Client(self.adapter)
         reply = client.ask("scontrol", "show", "config", timeout=USAGE_TIMEOUT_SECONDS)
-        return _gather_seconds(replies.checked_text(reply))
+        configuration = replies.checked_text(reply)
+        # sstat cannot be told a cluster, and would report on other jobs that have the same ids.
+        own = Client(self.adapter, is_local=True).cluster_name()
+        if (named := CLUSTER_NAME.search(configuration)) and named[1] != own:
+            return None
+        return _gather_seconds(configuration)
 
     def step_usage(self, ids_on_nodes: Sequence[str]) -> Sequence[StepReading]:
         client = Client(self.adapter)
@@ -98,7 +109,8 @@ class SlurmCommandInJob(CommandInJob):
         self, job_id: str, id_on_nodes: str, nodes: Sequence[str], argv: Sequence[str]
     ) -> Command:
         step = step_arguments(job_id, id_on_nodes, nodes)
-        return self.adapter.command("srun", *_BESIDE_THE_JOB, *step, *argv)
+        srun = self.adapter.command("srun", *_BESIDE_THE_JOB, *step, *argv)
+        return Client(self.adapter).prepared("srun", srun)
 
 
 def _read_steps(reply: Reply) -> list[StepReading]:
@@ -139,3 +151,10 @@ def step_arguments(job_id: str, id_on_nodes: str, nodes: Sequence[str]) -> list[
     )
     size = [f"--nodes={len(nodes)}", f"--ntasks={len(nodes)}", f"--nodelist={','.join(nodes)}"]
     return [*job, *size]
+
+
+def process_marks(job_id: str, id_on_nodes: str) -> dict[str, str]:
+    """Return the variables by which a job's processes are known on its nodes."""
+    # Every component of a heterogeneous job runs under the number of the first.
+    leader, _, component = job_id.partition("+")
+    return {"SLURM_JOB_ID": leader if component else id_on_nodes}

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from scheduler.adapters.shared.replies import listing_of
 from scheduler.adapters.slurm import values
+from scheduler.adapters.slurm.client import Client
 from scheduler.adapters.slurm.ids import read_id
 from scheduler.adapters.slurm.listing.squeue import may_stand_for_tasks
 from scheduler.adapters.slurm.replies import Table, checked_text
 from scheduler.adapters.slurm.states import read_status
-from scheduler.model.commands import Reply
-from scheduler.model.records import JobRecord, Listing, as_attempts
+from scheduler.model.records import OTHER_EXIT_CODE, JobRecord, Listing, as_attempts
 
 COLUMNS = (
     "JobID",
@@ -39,15 +39,33 @@ COLUMNS = (
 INTERRUPTIONS = ("REQUEUED", "PREEMPTED", "NODE_FAIL")
 RESIZED = "RESIZING"  # the job went on with other resources, in a row with a new submit time
 
+# Before this release, sacct takes 128 from an exit code of 128 or more.
+FIRST_WITH_TRUE_EXIT_CODES = (25, 11)
+# Scripts often end with these codes plus 128: after SIGILL, SIGABRT, SIGBUS, SIGFPE, SIGKILL,
+# SIGSEGV, SIGPIPE, SIGTERM or SIGXCPU, and with a program's -2 or -1.
+_DOUBTFUL_EXIT_CODES = (4, 6, 7, 8, 9, 11, 13, 15, 24, 126, 127)
 
-def arguments(table: Table, submission_ids: Sequence[str]) -> list[str]:
-    jobs = f"--jobs={','.join(submission_ids)}"
-    return ["--allocations", "--duplicates", *table.sacct_arguments, jobs]
 
-
-def read_attempts(reply: Reply, table: Table) -> Listing:
+def read_attempts(client: Client, submission_ids: Sequence[str], *options: str) -> Listing:
     """Return a record for each attempt of each job that has ever had one of the ids."""
+    table = Table(COLUMNS)
+    jobs = f"--jobs={','.join(submission_ids)}"
+    reply = client.sacct("--allocations", "--duplicates", *table.sacct_arguments, *options, jobs)
     return listing_of(table.delimited_rows(checked_text(reply)), record, "|".join)
+
+
+def with_other_exit_codes(client: Client, jobs: Sequence[JobRecord]) -> tuple[JobRecord, ...]:
+    """Note the higher exit code that a job may have had, if this sacct would not show it."""
+
+    def noted(job: JobRecord) -> JobRecord:
+        if job.exit_code not in _DOUBTFUL_EXIT_CODES:
+            return job
+        return replace(job, facts=((OTHER_EXIT_CODE, str(job.exit_code + 128)),))
+
+    has_doubts = any(job.exit_code in _DOUBTFUL_EXIT_CODES for job in jobs)
+    if has_doubts and client.release("sacct") < FIRST_WITH_TRUE_EXIT_CODES:
+        return tuple(map(noted, jobs))
+    return tuple(jobs)
 
 
 def outcomes(attempts: Iterable[JobRecord], in_queue: Sequence[JobRecord]) -> list[JobRecord]:

@@ -1,13 +1,15 @@
 """Reads the jobs that the controller holds, which includes finished ones for a few minutes."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from sys import intern
 
-from scheduler.adapters.shared.replies import listing_of
+from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS, listing_of
 from scheduler.adapters.shared.states import WAITING
 from scheduler.adapters.slurm import dependencies, values
 from scheduler.adapters.slurm.ids import read_id
-from scheduler.adapters.slurm.replies import Table, checked_text, errors_in
+from scheduler.adapters.slurm.listing import federation
+from scheduler.adapters.slurm.replies import Ask, Table, checked_text, errors_in
 from scheduler.adapters.slurm.states import read_status
 from scheduler.model.commands import Reply
 from scheduler.model.records import JobRecord, Listing
@@ -40,9 +42,14 @@ COLUMNS = (
     "EndTime",
     "TimeUsed",
     "Dependency",
+    "AllocSID",
     "WorkDir",
     "Name",
 )
+FROM_SCRONTAB = ("Submitted by", "scrontab")
+# Every other job has the session of the process that submitted it. Only recent releases have a
+# column that says outright which jobs are from scrontab.
+_NO_SESSION = "-2"
 
 
 def arguments(table: Table) -> list[str]:
@@ -71,6 +78,14 @@ def read_listing(reply: Reply, table: Table) -> Listing:
     return listing_of(table.rows(checked_text(reply)), _record, "|".join)
 
 
+def read_jobs(ask: Ask, submission_ids: Sequence[str], *options: str) -> Listing:
+    """Ask for the jobs that have these ids."""
+    table = Table(COLUMNS)
+    chosen = (*arguments(table), *options, f"--jobs={','.join(submission_ids)}")
+    reply = ask("squeue", *chosen, timeout=LISTING_TIMEOUT_SECONDS)
+    return Listing(()) if knows_no_such_job(reply) else read_listing(reply, table)
+
+
 def _record(row: list[str]) -> JobRecord:
     (
         job_id,
@@ -97,6 +112,7 @@ def _record(row: list[str]) -> JobRecord:
         ended,
         time_used,
         dependency,
+        session,
         directory,
         name,
     ) = row
@@ -105,7 +121,9 @@ def _record(row: list[str]) -> JobRecord:
     restarts = values.number(restart_count) or 0
     if native_state == "PENDING" and reason == "None" and "(unfulfilled)" in dependency:
         reason = "Dependency"  # Slurm itself says so only after its next round
-    status = read_status(native_state, reason, exit_status, bool(nodes), restarts > 0)
+    runs_elsewhere = native_state == federation.REVOKED and bool(values.moment(started))
+    has_nodes = bool(nodes) or runs_elsewhere
+    status = read_status(native_state, reason, exit_status, has_nodes, restarts > 0)
     node_count, memory_bytes, gpus = values.resources(tres)
     # For a waiting job NumNodes is a guess, and a poor one: 2 for one task with two cores.
     node_count = node_count or values.number(estimated_nodes)
@@ -159,6 +177,7 @@ def _record(row: list[str]) -> JobRecord:
         suspended_at=suspended_at,
         suspended_seconds=suspended_seconds,
         directory=values.optional(directory),
+        facts=(FROM_SCRONTAB,) if session == _NO_SESSION else (),
         dependencies=dependencies.read(dependency),
     )
 

@@ -11,6 +11,8 @@ from jobs.active.models import QueueEntry
 from jobs.clusters.config import registry
 from jobs.clusters.connecting import connections
 from scheduler.model.errors import Unreachable
+from scheduler.model.records import OTHER_EXIT_CODE
+from scheduler.model.states import Cause
 from tests.jobs.active.scripted import NOON, job, states
 
 HISTORY = "history?scope=all"
@@ -280,3 +282,22 @@ def test_worker_that_stalled_past_its_lease_lists_no_job_twice(jobdeck, oakley, 
         updating.update(cluster, adapter)
 
     assert QueueEntry.objects.count() == 1
+
+
+def test_true_exit_code_outlasts_accountings_doubtful_one(jobdeck, oakley):
+    def failed(task, code, **facts):
+        return job(task, "failed", cause=Cause.EXIT_CODE, exit_code=code, **facts)
+
+    oakley.queue = [failed("7_1", 137), job("7_2")]
+    jobdeck.poll()
+    oakley.queue = []
+    oakley.accounting = [
+        failed(task, 9, facts=((OTHER_EXIT_CODE, "137"),)) for task in ("7_1", "7_2")
+    ]
+    jobdeck.poll()
+
+    tasks = [jobdeck.call("GET", f"queue/oakley/{task}") for task in ("7_1", "7_2")]
+    assert [(each["exit_code"], each["facts"]) for each in tasks] == [
+        (137, {}),
+        (9, {OTHER_EXIT_CODE: "137"}),
+    ]

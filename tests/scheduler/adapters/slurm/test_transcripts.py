@@ -21,7 +21,14 @@ from tests.support.adapters.transcript import Transcript
 from tests.support.session.requirements import published
 
 TIMED_OUT = "slurm_load_jobs error: Socket timed out on send/recv operation\n"
+VERSION = "slurm 23.11.4\n"
+OLD_SETTING = "squeue: error: Ignoring obsolete FastSchedule=1\n"
+MAINTENANCE = "Down for maintenance\n"
 RUNNING = {"JobArrayID": "7", "State": "RUNNING", "NodeList": "node01", "UserName": "first.last"}
+REBOOTING = (
+    "Nodes required for job are DOWN, DRAINED, REBOOTING or reserved for jobs in higher priority "
+    "partitions"
+)
 ACCOUNTED = {"JobID": "7", "State": "COMPLETED", "NodeList": "node01", "User": "first.last"}
 
 
@@ -112,6 +119,7 @@ def test_recorded_queue(transcript, adapter):
         ("PENDING", "launch failed requeued held", "0", State.HELD, None),
         ("PENDING", "None", "0", State.QUEUED, None),
         ("PENDING", "ReqNodeNotAvail, UnavailableNodes:n[1-2]", "0", State.BLOCKED, None),
+        ("PENDING", REBOOTING, "0", State.QUEUED, None),
         ("SPECIAL_EXIT", "None", "0", State.HELD, None),
         ("HIBERNATING", "None", "0", State.RUNNING, None),
     ],
@@ -160,21 +168,28 @@ def test_odd_entry_hides_no_other_and_reads_the_same_each_time(transcript, adapt
 
 
 @pytest.mark.parametrize(
-    "reply",
+    ("reply", "for_version"),
     [
-        {"stderr": TIMED_OUT},
-        {"stdout": table(RUNNING), "exit_code": 137},
-        {"stdout": lambda command: table(RUNNING, RUNNING)(command)[:-15]},
-        {"stdout": "Down for maintenance\n"},
+        ({"stderr": TIMED_OUT}, None),
+        ({"stdout": table(RUNNING), "exit_code": 137}, None),
+        ({"stdout": lambda command: table(RUNNING, RUNNING)(command)[:-15]}, {"stdout": VERSION}),
+        ({"stdout": MAINTENANCE}, {"stdout": MAINTENANCE}),
+        ({"stdout": MAINTENANCE}, {"stdout": VERSION}),
+        ({"stdout": MAINTENANCE}, {"raises": Unreachable("slow")}),
+        (
+            {"stderr": f"{OLD_SETTING}squeue: error: New"},
+            {"stdout": VERSION, "stderr": OLD_SETTING},
+        ),
+        ({"stderr": OLD_SETTING}, {"stdout": VERSION, "stderr": OLD_SETTING, "exit_code": 1}),
     ],
 )
-def test_failed_listing_is_not_an_empty_queue(transcript, adapter, reply):
-    transcript.expect("squeue", **reply)
-    transcript.expect("squeue", **reply)
-    with pytest.raises(Unreachable):
-        adapter.list_jobs()
-    with pytest.raises(Unreachable):
-        adapter.look_up(["7"])
+def test_failed_listing_is_not_an_empty_queue(transcript, adapter, reply, for_version):
+    for ask in (adapter.list_jobs, lambda: adapter.look_up(["7"])):
+        transcript.expect("squeue", **reply)
+        if for_version:
+            transcript.expect("squeue", **for_version)
+        with pytest.raises(Unreachable):
+            ask()
 
 
 def test_missing_configuration_is_named_before_slurms_own_words(transcript, adapter):
@@ -187,9 +202,13 @@ def test_missing_configuration_is_named_before_slurms_own_words(transcript, adap
         adapter.list_jobs()
 
 
-def test_complaint_about_an_old_setting_is_no_failure(transcript, adapter):
-    transcript.expect("squeue", table(RUNNING), "squeue: error: Ignoring obsolete FastSchedule=1")
-    assert len(adapter.list_jobs().jobs) == 1
+@pytest.mark.parametrize("rows", [(), (RUNNING,)])
+def test_what_a_program_always_prints_is_no_failure(transcript, adapter, rows):
+    above, below = "Welcome\n", "Goodbye\n"
+    transcript.expect("squeue", lambda command: above + table(*rows)(command) + below, OLD_SETTING)
+    transcript.expect("squeue", above + VERSION + below, OLD_SETTING)
+    assert len(adapter.list_jobs().jobs) == len(rows)
+    assert transcript.commands[-1].argv[-1] == "--version"
 
 
 def test_missing_program_is_named(tmp_path, monkeypatch):
@@ -360,7 +379,10 @@ def test_submit_command():
         options=JobOptions(cores=2),
     )
     command = adapter.submit_command(submission)
-    sbatch = "env -uSBATCH_CLUSTERS /opt/slurm/bin/sbatch"
+    sbatch = (
+        "env -uSBATCH_CLUSTERS -uSBATCH_OUTPUT -uSBATCH_ERROR -uSBATCH_OPEN_MODE "
+        "-uSBATCH_ARRAY_INX -uSBATCH_WAIT /opt/slurm/bin/sbatch"
+    )
     expected = f"{sbatch} --cpus-per-task=2 --parsable --job-name=a_b_c ./-rf.sh"
     assert (str(command), command.directory, command.fresh_login) == (expected, "/jobs/1", True)
 
@@ -402,6 +424,14 @@ def test_only_a_certain_no_is_a_refusal(adapter, exit_code, stderr, error):
     with pytest.raises(error) as caught:
         adapter.read_submit_reply(Reply(exit_code, b"", stderr.encode()))
     assert stderr.strip() in str(caught.value)
+
+
+def test_full_queue_is_a_refusal_that_is_waited_for(transcript, adapter):
+    submission = Submission(name="a", directory="/jobs", script="a.sh", script_text="#!/bin/sh\n")
+    assert adapter.submit_command(submission).timeout_seconds > sum(range(16)) + 60  # its pauses
+    transcript.expect("sbatch", VERSION)
+    with pytest.raises(Refused, match="queue is probably full"):
+        adapter.read_submit_reply(Reply(1, b"", recorded("queue-full.err").encode()))
 
 
 def test_stop_reports_errors_despite_exit_code_zero(transcript, adapter):

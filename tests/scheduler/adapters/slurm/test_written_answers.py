@@ -1,7 +1,7 @@
 """Orders and answers that the test cluster cannot stage. The replies are written, not recorded."""
 
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -12,19 +12,22 @@ from scheduler.adapters.capabilities import (
     History,
     JobDetails,
     JobOrigin,
+    StepUsage,
 )
 from scheduler.adapters.slurm import SlurmAdapter
 from scheduler.model.controls import Control, Order, Refusal
 from scheduler.model.dependencies import After, Dependency
 from scheduler.model.errors import NotFound, Refused, Unreachable
 from scheduler.model.obstacles import Obstacle
-from scheduler.model.records import JobRecord
+from scheduler.model.records import OTHER_EXIT_CODE, JobRecord
 from scheduler.model.requests import JobOptions, Submission
 from scheduler.model.states import State
 from tests.scheduler.adapters.slurm.test_transcripts import (
     ACCOUNTED,
+    REBOOTING,
     RUNNING,
     TIMED_OUT,
+    option,
     recorded,
     table,
 )
@@ -83,6 +86,7 @@ def test_order_without_a_usable_answer(transcript, adapter, failure):
     ("reason", "obstacle"),
     [
         ("None", Obstacle.NOT_YET_CONSIDERED),
+        (REBOOTING, Obstacle.RESOURCES),
         ("Licenses", Obstacle.LICENSES),
         ("ReqNodeNotAvail, Reserved for maintenance", Obstacle.RESERVATION),
         ("QOSMaxGRESPerUser", Obstacle.USER_LIMIT),
@@ -178,6 +182,69 @@ def test_past_jobs_have_their_use_and_leave_out_what_runs_again(transcript, adap
     assert (job.id, job.cpu_seconds, job.peak_memory_bytes) == ("8", 86_405, 2 * 1024**3)
     transcript.expect("sacct", **NO_ACCOUNTING)
     assert adapter.require(History).past_jobs("first.last", since).jobs == ()
+
+
+@pytest.mark.parametrize("words", ["Too wide of a date range", "Query result exceeds size limit"])
+def test_past_jobs_are_asked_for_in_windows_that_meet(transcript, adapter, words):
+    on_the_border = table(ACCOUNTED | {"State": "REQUEUED", "Submit": "100"})
+    transcript.expect("sacct", stderr=f"sacct: error: {words}", exit_code=1)
+    transcript.expect("sacct", on_the_border)
+    rerun = table(ACCOUNTED | {"Submit": "200"})
+    transcript.expect("sacct", lambda command: on_the_border(command) + rerun(command))
+    transcript.expect("squeue")
+    since = datetime.now(UTC) - timedelta(days=40)
+    (job,) = adapter.require(History).past_jobs("first.last", since).jobs
+    assert (job.state, job.restarts) == (State.COMPLETED, 1)
+    whole, first, second = (
+        (option(each, "--starttime="), option(each, "--endtime="))
+        for each in transcript.commands[:3]
+    )
+    assert (first[0], first[1], second[1]) == (whole[0], second[0], "now")
+
+
+def test_windows_do_not_shrink_for_ever(transcript, adapter):
+    for _ in ("a day", "12 hours", "6 hours"):
+        transcript.expect("sacct", stderr="sacct: error: Too wide of a date range", exit_code=1)
+    with pytest.raises(Unreachable, match="Too wide"):
+        adapter.require(History).past_jobs("ada", datetime.now(UTC) - timedelta(days=1))
+
+
+@pytest.mark.parametrize(
+    ("version", "facts"),
+    [("slurm 25.05.8", {OTHER_EXIT_CODE: "255"}), ("slurm 25.11.0", {}), ("slurm 26.05.3", {})],
+)
+def test_accountings_exit_code_is_doubted_only_in_releases_that_cut_it(
+    transcript, adapter, version, facts
+):
+    transcript.expect("squeue", **FORGOTTEN)
+    transcript.expect("sacct", table(ACCOUNTED | {"State": "FAILED", "ExitCode": "127:0"}))
+    transcript.expect("sacct", version)
+    (job,) = adapter.look_up(["7"]).jobs
+    assert (job.exit_code, dict(job.facts)) == (127, facts)
+
+
+@pytest.mark.parametrize(
+    ("start", "of_sibling", "state"),
+    [
+        ("N/A", (), State.QUEUED),
+        ("100", (), State.RUNNING),
+        ("100", (ACCOUNTED,), State.COMPLETED),
+    ],
+)
+def test_revoked_job_that_no_other_cluster_lists(transcript, adapter, start, of_sibling, state):
+    for _ in ("the queue", "its siblings", "a look-up", "its siblings"):
+        transcript.expect("squeue", table(WAITING | {"State": "REVOKED", "StartTime": start}))
+    revoked = ACCOUNTED | {"State": "REVOKED"}
+    transcript.expect("sacct", table(revoked))
+    transcript.expect("sacct", table(*of_sibling, revoked))
+    assert adapter.list_jobs().jobs == ()
+    assert [job.state for job in adapter.look_up(["7"]).jobs] == [state]
+
+
+@pytest.mark.parametrize("job", ["job 7", "JobId=7"])  # the second is from 26.05
+def test_job_without_steps_has_no_sample(transcript, adapter, job):
+    transcript.expect("sstat", stderr=f"sstat: error: No steps running for {job}\n")
+    assert adapter.require(StepUsage).step_usage(["7"]) == []
 
 
 def test_share_with_an_allocation(transcript, adapter):

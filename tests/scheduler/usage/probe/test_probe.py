@@ -129,6 +129,23 @@ def test_a_job_s_share_by_its_cgroup(node, version, place):
     assert (sample.cpu_cores, sample.memory_bytes) == (2.5, 400 * MIB)
 
 
+def test_cgroups_in_another_slice_and_without_the_job_s_number(node):
+    def cgroup(name, cpu, mib, shepherds, scope="slurmstepd.scope"):
+        path = node.cgroup_v2(name, cpu, mib, scope, "hpc.slice")
+        node.write(f"{path}/step_batch/slurm/cgroup.procs", *shepherds)
+
+    node.step(100, "7.batch")
+    node.step(200, "8.batch stepmgr")
+    cgroup("sEKNKTV3WPV500", 10, 100, [99, 100])  # the first process has just ended
+    cgroup("s8FJ2TV3WPV5X0", 20, 200, [200], "node01_slurmstepd.scope")
+    cgroup(9, 30, 300, [])
+    cgroup("sEKNKTV3WPV600", 40, 400, [])
+    cgroup("system", 50, 500, [100])
+    report = node.report()
+    assert report.cgroup_cpu == {"7": 10, "8": 20, "9": 30}
+    assert report.cgroup_memory == {"7": 100 * MIB, "8": 200 * MIB, "9": 300 * MIB}
+
+
 def test_processes_give_what_a_cgroup_lacks(node):
     node.cgroup_v1(7, cpu=None)
     node.step(100, "7.batch", cpu=5)

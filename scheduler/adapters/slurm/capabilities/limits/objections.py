@@ -173,11 +173,12 @@ def _against(
         if is_too_little if limit.is_least else amount > limit.amount:
             rule = "needs at least" if limit.is_least else "allows at most"
             scope = " on a node" if limit.is_per_node else ""
+            is_partitions = limit.holder in (title, f"The QOS {partition.get('QoS')}")
             yield Objection(
                 f"{limit.holder} {rule} {_shown(limit.resource, limit.amount)}{scope}, "
                 f"and this job asks for {_shown(limit.resource, amount)}. {NEVER}",
                 place_of(part, *_SETTINGS_OF[limit.resource])
-                or place_of(part, "qos", "account")
+                or (None if is_partitions else place_of(part, "qos", "account"))
                 or at_partition,
             )
 

@@ -17,6 +17,7 @@ pytest_plugins = [
     "tests.support.schedulers.htcondor",
     "tests.support.schedulers.miniq",
     "tests.support.schedulers.slurm",
+    "tests.support.schedulers.slurm_centre",
     "tests.support.servers.postgres",
     "tests.support.servers.prometheus",
     "tests.support.servers.sshd",

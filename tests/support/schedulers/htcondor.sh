@@ -8,6 +8,7 @@
 # Debian 12 has no HTCondor, so `install` unpacks Debian 13's package with its libraries.
 # `up` takes it from HTCONDOR_PREFIX (default /opt/jobdeck-htcondor), and listens on CONDOR_PORT.
 set -euo pipefail
+source "$(dirname "$0")/debian13.sh"
 
 [[ $# == 2 && $1 =~ ^(install|up|down)$ ]] || { echo "usage: $0 install|up|down DIR" >&2; exit 2; }
 dir=$(realpath -m "$2")
@@ -29,24 +30,9 @@ unpack() {
     local prefix=$dir
     [[ ! -d $prefix/tools ]] || return 0
     umask 022
-    local apt=$prefix/apt libs=$prefix/usr/lib/x86_64-linux-gnu file
-    local loader=$libs/ld-linux-x86-64.so.2
-    mkdir -p "$apt"/{lists/partial,archives/partial,empty} && : > "$apt/status"
-    local mirror
-    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 'Identifier: Packages' | sed -n 1p)
-    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] ${mirror:?run apt-get update first} trixie main" > "$apt/sources.list"
-    local get=(apt-get -qq -o Dir::Etc::SourceList="$apt/sources.list" -o Dir::Etc::SourceParts="$apt/empty"
-        -o Dir::State::Lists="$apt/lists" -o Dir::State::status="$apt/status" -o Dir::Cache="$apt")
-    "${get[@]}" update
-    "${get[@]}" install --download-only --no-install-recommends condor patchelf
-    for file in "$apt"/archives/*.deb; do dpkg-deb -x "$file" "$prefix"; done
-    # Point the programs at the unpacked C library instead of the system's.
-    for file in "$prefix"/usr/{bin,sbin,libexec/condor}/condor_*; do
-        [[ -f $file && ! -L $file ]] && cmp -sn4 "$file" "$loader" || continue
-        "$loader" --library-path "$libs" "$prefix/usr/bin/patchelf" --set-interpreter "$loader" \
-            --force-rpath --set-rpath "$libs:$prefix/usr/lib:$prefix/usr/lib/condor" "$file"
-    done
-    rm -r "$apt"
+    unpack_from_debian13 "$prefix" condor
+    use_unpacked_libraries "$prefix" "$prefix/usr/lib:$prefix/usr/lib/condor" \
+        "$prefix"/usr/{bin,sbin,libexec/condor}/condor_*
     mkdir "$prefix/tools" && ln -s "$prefix"/usr/{bin,sbin}/condor_* "$prefix/tools"
 }
 

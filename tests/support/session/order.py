@@ -5,7 +5,7 @@ import pytest
 # By the fixtures that a file uses. Tests of live schedulers mostly wait, so they go beside the
 # PostgreSQL pass, which needs the cores. Whole portals come next, and then smaller servers.
 SLOWEST_FIRST = [
-    {"account", "gridengine", "htcondor", "prometheus", "stage"},
+    {"account", "gridengine", "htcondor", "prometheus", "slurm_centre", "stage"},
     {"playwright", "client_machine", "portal", "deployment", "start_portal", "start_site"},
     {"compute_nodes", "slurm"},
     {"queue", "transactional_db"},

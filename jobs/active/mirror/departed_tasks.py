@@ -88,7 +88,7 @@ def remove_duplicates(cluster: Cluster, batch: QueueEntry) -> None:
         left = own - taken
         taken = Indices.union([*taken.ranges, *own.ranges])
         if not row.is_active and len(left) < len(own):
-            _reduce_range(cluster, row, left)
+            _reduce_range(cluster, row, Indices(()) if _names_too_many(row, own) else left)
     _remove_unnamed_duplicates(batch, ranges)
 
 
@@ -103,8 +103,14 @@ def _departed(stored_ranges: Iterable[StoredEntry], records: Collection[JobRecor
     recorded = [(each, indices_of(each.id, each.indices)) for each in records]
     if any(each.is_range and not tasks for each, tasks in recorded):
         return Indices(())  # A range without indices may hold any of the tasks.
-    before = (indices_of(each.scheduler_id, each.indices) for each in stored_ranges)
+    named = ((each, indices_of(each.scheduler_id, each.indices)) for each in stored_ranges)
+    before = (tasks for each, tasks in named if not _names_too_many(each, tasks))
     return _union(before) - _union(tasks for _, tasks in recorded)
+
+
+def _names_too_many(entry: StoredEntry | QueueEntry, tasks: Indices) -> bool:
+    """Tell whether the range is a rerun that was listed before its other tasks were deleted."""
+    return entry.task_count < len(tasks)
 
 
 def _union(parts: Iterable[Indices]) -> Indices:

@@ -145,3 +145,24 @@ def test_array_that_vanishes_after_stops_for_each_of_its_parts_is_cancelled(jobd
     jobdeck.poll()
 
     assert tasks("7") == {"cancelled": [1, 2, 3, 4]}
+
+
+@pytest.mark.parametrize("is_seen_running", [True, False])
+def test_tasks_that_a_rerun_deletes_at_once_never_count(jobdeck, oakley, later, is_seen_running):
+    """Grid Engine's rerun of one task is listed so, between its qsub and its qdel."""
+    oakley.queue = [job("7_[1-3]", "held", task_count=1, batch_size=1)]
+    jobdeck.poll()
+    if is_seen_running:
+        oakley.queue = [job("7_2", started_at=NOON, batch_size=1)]
+        jobdeck.poll()
+    oakley.queue = []
+    for _ in range(3):
+        later(minutes=1)
+        jobdeck.poll()
+    oakley.accounting = [job("7_2", "completed", started_at=NOON, ended_at=LATER)]
+    later(minutes=5)
+    jobdeck.poll()
+
+    assert tasks("7") == {"completed": [2]}
+    array = jobdeck.call("GET", "queue/oakley/7")
+    assert (array["state"], array["task_counts"]) == ("completed", {"completed": 1})

@@ -25,7 +25,7 @@ SELECTIONS = {
 }
 # Tests often wait for real servers, so there are more processes than a small machine has cores.
 # Still more would cost time, because every portal keeps polling while its test waits for a core.
-PROCESSES = {"sqlite": 4, "postgresql": 2}
+PROCESSES = {"sqlite": 3, "postgresql": 1}
 # A file stays in one process, because its tests share servers. `order` puts slow files first.
 BY_FILE = ["--dist=loadfile", "--no-loadscope-reorder"]
 

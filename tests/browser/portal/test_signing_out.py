@@ -13,6 +13,7 @@ def way(portal):
     return tabs.Way(portal.address, lambda tab, _: tab.goto(portal.link), getpass.getuser())
 
 
+@pytest.mark.long
 def test_old_tabs_work_and_sign_out(way, blank_tab):
     tabs.check_old_tabs_work_and_sign_out(way, blank_tab)
 

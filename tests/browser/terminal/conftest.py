@@ -1,21 +1,26 @@
 """These tests run in Chromium and in Firefox, on a portal that logs in to real sshd as ada."""
 
+from contextlib import closing
 from functools import partial
 from types import SimpleNamespace
 
 import pytest
 
-from tests.support.browser.chromium import launch_chromium
 from tests.support.browser.firefox import launch_firefox
 from tests.support.browser.terminal_page import TerminalPage
 from tests.support.portals.client_machine import ClientMachine
 
-BROWSERS = {"chromium": launch_chromium, "firefox": launch_firefox}
+
+@pytest.fixture(scope="module")
+def firefox(playwright):
+    """It ends with the module, because it takes CPU time even with no page open."""
+    with closing(launch_firefox(playwright)) as firefox:
+        yield firefox
 
 
-@pytest.fixture(params=BROWSERS)
-def browser(request, playwright):
-    return BROWSERS[request.param](playwright)
+@pytest.fixture(params=["chromium", pytest.param("firefox", marks=pytest.mark.long)])
+def browser(request):
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture

@@ -72,9 +72,6 @@ def test_one_click_opens_a_shell_or_top_in_a_running_job(portal, visit):
     portal.api.wait_for_state(job, "cancelled")
 
 
-@pytest.mark.parametrize(
-    "browser", ["chromium", pytest.param("firefox", marks=pytest.mark.long)], indirect=True
-)
 def test_interactive_jobs_say_why_they_wait_give_shells_and_end(portal, slurm, visit):
     """The jobs are started together, since a page and its portal cost CPU time while they wait."""
     blocker = slurm.sbatch("ben", "--exclusive", "-w", "node01", "--wrap=sleep 600")

@@ -27,6 +27,7 @@ CLICK_TWICE = """(button) => {
 }"""
 
 
+@pytest.mark.parametrize("browser", ["chromium", "firefox"], indirect=True)
 def test_it_draws_and_takes_keys_as_a_native_terminal_does(terminal):
     page = terminal.page
     page.keyboard.type("echo $USER $((6 * 8)")
@@ -184,6 +185,7 @@ def test_full_screen_programs_work_and_come_back_after_a_reload(terminal, settin
     terminal.shows("[exited]")
 
 
+@pytest.mark.parametrize("browser", ["chromium", "firefox"], indirect=True)
 def test_shell_survives_cuts_a_restart_and_another_browser(setting, portal, signed_in, open_page):
     with TcpProxy(portal.port) as network:
         address = f"http://127.0.0.1:{network.port}/terminal/"

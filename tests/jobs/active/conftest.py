@@ -24,8 +24,3 @@ def ruby(schedulers):
 def later(monkeypatch):
     """Return a function that moves the portal's clock, and takes the keywords of `timedelta`."""
     return scripted.movable_clock(monkeypatch)
-
-
-def pytest_itemcollected(item):
-    """Repeat this folder's tests on PostgreSQL, because the app is mostly queries and locks."""
-    item.add_marker("also_on_postgresql")

@@ -11,8 +11,6 @@ from tests.jobs.active.scripted import job
 from tests.support.portals.in_process import page_of
 from tests.support.waiting import free_port
 
-pytestmark = pytest.mark.also_on_postgresql
-
 
 class Mailbox(list):
     is_full = False

@@ -80,8 +80,3 @@ class Oakley:
 @pytest.fixture
 def oakley(jobdeck, monkeypatch):
     return Oakley(jobdeck, scripted.install(jobdeck, monkeypatch)["oakley"])
-
-
-def pytest_itemcollected(item):
-    """Repeat this folder's tests on PostgreSQL, because the app is mostly queries and locks."""
-    item.add_marker("also_on_postgresql")

@@ -1,7 +1,5 @@
 """The system's own Firefox, which Playwright drives by WebDriver BiDi."""
 
-from functools import cache
-
 from tests.support.session.requirements import need_program
 
 PREFERENCES = {
@@ -14,9 +12,7 @@ PREFERENCES = {
 }
 
 
-@cache
 def launch_firefox(playwright):
-    """Return the one Firefox of this process, which ends with Playwright."""
     return playwright.firefox.launch(
         channel="moz-firefox",
         executable_path=need_program("firefox-esr"),

@@ -14,6 +14,8 @@ from portal.workers import tasks
 from scheduler.model.errors import Unreachable
 from tests.jobs.active.scripted import NOON, job, states
 
+pytestmark = pytest.mark.also_on_postgresql
+
 
 def ended(job_id, state="completed", *, days_ago=1, **facts):
     end = timezone.now().replace(microsecond=0) - timedelta(days=days_ago)

@@ -22,6 +22,8 @@ from scheduler.notation.quantities import format_duration
 from tests.jobs.active.scripted import NOON, job, states
 from tests.support.waiting import wait_for
 
+pytestmark = pytest.mark.also_on_postgresql
+
 HOUR = timedelta(hours=1)
 
 

@@ -21,6 +21,8 @@ from portal.workers import tasks
 from scheduler.model.errors import Unreachable
 from tests.jobs.active.scripted import NOON, job
 
+pytestmark = pytest.mark.also_on_postgresql
+
 STATES = ["queued", "held", "running", "completed", "failed"]
 
 

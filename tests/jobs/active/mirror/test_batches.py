@@ -9,6 +9,8 @@ from jobs.active.models import QueueEntry
 from tests.jobs.active.scripted import NOON, ScriptedAdapter, job, states
 from tests.support.adapters.capabilities import declare
 
+pytestmark = pytest.mark.also_on_postgresql
+
 ROWS = "queue?scope=all&fold=true"
 PAST_ROWS = "history?scope=all&fold=true"
 LATER = NOON + timedelta(hours=1)

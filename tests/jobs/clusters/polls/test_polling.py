@@ -20,6 +20,8 @@ from scheduler.model.records import NodeRecord, NodeState
 from tests.jobs.active import scripted
 from tests.support.waiting import wait_for
 
+pytestmark = pytest.mark.also_on_postgresql
+
 
 @pytest.fixture
 def schedulers(jobdeck, monkeypatch):

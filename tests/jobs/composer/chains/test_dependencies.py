@@ -13,8 +13,6 @@ from tests.support.adapters.capabilities import declare, take_capability
 from tests.support.portals.in_process import page_of, words
 from tests.support.portals.personal import slurm_config
 
-pytestmark = pytest.mark.also_on_postgresql
-
 WAIT_FOR_GO_FILE = "until [ -e go ]; do sleep 0.1; done"
 
 

@@ -13,8 +13,6 @@ from scheduler.model.errors import DiskFull, Refused, Unreachable
 from scheduler.transports.local_files import LocalFiles
 from tests.support.portals.in_process import page_of, words
 
-pytestmark = pytest.mark.also_on_postgresql
-
 
 def running_job(jobdeck):
     return jobdeck.wait_for_state(jobdeck.submit(jobdeck.new_job("sleep 600")), "running")

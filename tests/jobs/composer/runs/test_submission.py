@@ -28,8 +28,6 @@ from scheduler.transports.ssh.errors import SignInNeeded
 from tests.support.portals.in_process import page_of
 from tests.support.waiting import wait_for
 
-pytestmark = pytest.mark.also_on_postgresql
-
 COUNTING = "echo ran >> count"
 
 

@@ -8,6 +8,8 @@ from jobs.usage.models import ClusterSeries, JobSeries, SampleRound, SeriesKind
 from jobs.usage.samples import retention, storage
 from scheduler.model.records import Sample
 
+pytestmark = pytest.mark.also_on_postgresql
+
 DAY = 1440
 
 

@@ -18,6 +18,8 @@ from scheduler.usage.base import Round as Found
 from scheduler.usage.base import Source
 from tests.jobs.active import scripted
 
+pytestmark = pytest.mark.also_on_postgresql
+
 GIB = 2**30
 
 

@@ -47,6 +47,7 @@ def test_old_tabs_work_and_sign_out(way, blank_tab):
     tabs.check_old_tabs_work_and_sign_out(way, blank_tab)
 
 
+@pytest.mark.long
 def test_tab_stops_when_another_user_signs_in(way, blank_tab):
     tabs.check_tab_stops_for_another_user(way, blank_tab, "ben")
 

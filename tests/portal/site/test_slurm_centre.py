@@ -53,7 +53,7 @@ def ada(centre):
 def site(transactional_db, tmp_path, settings, monkeypatch, site_sshd, centre):
     celery.app.loader.import_default_modules()
     site = InProcessSite(tmp_path, settings, monkeypatch, site_sshd, centre)
-    site.configure_cluster(f'bin = "{centre.bin}"\nusage = {{ source = "scheduler" }}')
+    site.configure_cluster('usage = { source = "scheduler" }')
     # A busy test machine must not be taken for a scheduler that does not answer.
     monkeypatch.setitem(vars(dry_run_cache.PAGE), "wait_seconds", 25)
     with centre.operator("deckpoll"):

@@ -8,8 +8,10 @@ const MiB = 1024 * 1024;
 const SMALL_FILE_BYTES = MiB;
 const BATCH_BYTES = 8 * MiB;
 const BATCH_FILES = 500;
-// A proxy that stores each request whole loses no more than this when the connection drops.
-const REQUEST_BYTES = 512 * MiB;
+// A browser reads an answer only once it has sent the whole request, and a proxy may store each
+// request whole. So requests are sized to take a few seconds, which is all that a failure costs.
+const REQUEST_SECONDS = 5;
+const REQUEST_BYTES = { first: 16 * MiB, least: MiB, most: 512 * MiB };
 const RETRY_SECONDS = 2;
 const MAX_CONFLICTS = 10;
 const AT_ONCE = 2;
@@ -81,6 +83,7 @@ async function sendLarge([{ path, file }], { address, directory, clash, signal, 
   const user = document.querySelector("meta[name=page-user]").content;
   const identity = JSON.stringify([user, address, `${directory}/${path}`.replace(/^\/+/, ""), file.size, file.lastModified]);
   let conflicts = 0;
+  let sentAt;
   let resolve, reject;
   const promise = new Promise((...settle) => ([resolve, reject] = settle));
 
@@ -88,11 +91,18 @@ async function sendLarge([{ path, file }], { address, directory, clash, signal, 
     endpoint: new URL(`${address}uploads/?${new URLSearchParams({ path: directory })}`, location.href).href,
     metadata: { path, clash },
     headers: { "Upload-Clash": clash }, // The answer may differ from the one with which it began.
-    chunkSize: REQUEST_BYTES,
+    chunkSize: REQUEST_BYTES.first,
     retryDelays: null,
     fingerprint: async () => identity,
     removeFingerprintOnSuccess: true,
-    onBeforeRequest: (request) => Object.entries(headers()).forEach((pair) => request.setHeader(...pair)),
+    onBeforeRequest(request) {
+      Object.entries(headers()).forEach((pair) => request.setHeader(...pair));
+      sentAt = performance.now();
+    },
+    onChunkComplete(bytes) {
+      const fitting = Math.round((bytes * 1000 * REQUEST_SECONDS) / (performance.now() - sentAt));
+      upload.options.chunkSize = Math.min(Math.max(fitting, REQUEST_BYTES.least), REQUEST_BYTES.most);
+    },
     // The library would start anew after any refusal of its question how far the upload has come.
     onAfterResponse(request, response) {
       const isLost = request.getMethod() === "HEAD" && response.getStatus() >= 400 && response.getStatus() !== 404;

@@ -269,6 +269,7 @@ def test_search_favourites_long_work_and_ways_to_other_pages(deployment, open_fi
     page.get_by_label("Favourite").click()
     expect(page.get_by_label("Places").get_by_role("link", name=folder.name)).to_be_visible()
     page.get_by_role("link", name="Hidden (1)").click()
+    expect(listed(page)).to_have_count(4)
     page.get_by_role("link", name="Size").click()
     expect(listed(page)).to_have_text(["deep", "huge", "job.sh", ".hidden"])
     more("What takes the space?")

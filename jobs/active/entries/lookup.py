@@ -3,8 +3,10 @@
 from django.db.models import Q, QuerySet
 
 from jobs.active.access.viewer import Viewer
+from jobs.active.entries import array_tasks
 from jobs.active.entries.from_records import MAX_SLOT_LENGTH, slot_of
 from jobs.active.models import QueueEntry
+from scheduler.model.arrays import read_task_name, tasks_in_id
 from scheduler.model.errors import Conflict, NotFound
 
 
@@ -27,9 +29,15 @@ def find_to_act_on(
 ) -> QueueEntry:
     """Find an entry as `find` does, but refuse to return another than the one with `key`.
 
-    An action must never reach a later job in place of the one that the user saw.
+    An action must never reach a later job in place of the one that the user saw. A waiting task has
+    no entry of its own, so its id finds the range that holds it.
     """
-    entry = find(viewer, cluster_id, scheduler_id, key)
+    try:
+        entry = find(viewer, cluster_id, scheduler_id, key)
+    except NotFound:
+        if (waiting := _range_with_task(viewer, cluster_id, scheduler_id)) is None:
+            raise
+        entry = waiting
     if key not in (None, entry.key):
         raise Conflict(f"The id {scheduler_id} now belongs to another job.")
     return entry
@@ -40,6 +48,18 @@ def own(viewer: Viewer, key: int) -> QueueEntry:
     if entry := viewer.visible(with_batches=True).filter(viewer.own(), key=key).first():
         return entry
     raise NotFound("You have no such job in the queue or in History.")
+
+
+def _range_with_task(viewer: Viewer, cluster_id: str, task_id: str) -> QueueEntry | None:
+    name, named = read_task_name(task_id), tasks_in_id(task_id)
+    if not (name and named and cluster_id in viewer.clusters):
+        return None
+    adapter, wanted = viewer.clusters[cluster_id].adapter_class, array_tasks.typed_indices(named)
+    waiting = viewer.may_see() & Q(cluster=cluster_id, is_range=True, is_active=True)
+    for entry in array_tasks.with_job_number(name.job_number, waiting):
+        if array_tasks.is_named_by(name, entry, adapter) and array_tasks.indices_of(entry) & wanted:
+            return entry
+    return None
 
 
 def _newest(entries: QuerySet[QueueEntry], scheduler_id: str) -> QueueEntry | None:

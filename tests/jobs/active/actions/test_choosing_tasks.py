@@ -52,6 +52,14 @@ def change_tasks_to(jobdeck, oakley, *tasks):
     jobdeck.poll()
 
 
+def test_id_of_a_waiting_task_in_an_address_means_only_that_task(jobdeck, oakley):
+    for other in ("14_14", "14.5", "14_5,6"):
+        assert jobdeck.request("POST", f"queue/oakley/{other}/stop").status_code == 404
+    jobdeck.call("POST", "queue/oakley/14_5/stop")
+    jobdeck.work()
+    assert [each for ids in oakley.heard("stop") for each in ids] == ["14_[5]"]
+
+
 @pytest.mark.parametrize(
     ("text", "count", "sent"),
     [

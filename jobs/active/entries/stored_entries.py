@@ -103,6 +103,20 @@ class StoredEntry(NamedTuple):
             return False
         return (record.ended_at or record.submitted_at) < self.submitted_at
 
+    def knows_more_than(self, record: JobRecord) -> bool:
+        """Tell whether the record is of this ended task, whose outcome the scheduler has lost.
+
+        PBS Pro forgets an array's finished tasks when the array is stopped, and lists them like
+        tasks that never started.
+        """
+        if self.is_active or self.is_range or self.batch_id is None or self.state == State.ENDED:
+            return False
+        if not (record.state.is_final and record.submitted_at and self.submitted_at):
+            return False
+        is_later_run = record.submitted_at > self.submitted_at or record.restarts > self.restarts
+        has_lost = self.started_at or record.state is State.ENDED
+        return bool(has_lost) and not (record.started_at or is_later_run)
+
 
 def by_slot(rows: QuerySet[QueueEntry]) -> dict[str, StoredEntry]:
     """Return the newest of the entries in each slot."""

@@ -84,7 +84,8 @@ def update(
         for slot, record in zip(
             result.records, _with_groups(cluster, adapter, result.records.values()), strict=True
         )
-        if not (slot in earlier and earlier[slot].is_newer_than(record))
+        if not ((old := earlier.get(slot)) and old.is_newer_than(record))
+        and not (old and old.knows_more_than(record))
     }
     submissions = reused_ids.by_submission(records.values())
     now, delay = timezone.now(), timedelta(seconds=adapter.timing.outcome_delay_seconds)

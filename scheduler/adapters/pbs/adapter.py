@@ -10,7 +10,7 @@ from typing import ClassVar
 from scheduler.adapters.base import Adapter
 from scheduler.adapters.declarations import Arrays, Controls, DependencyRules
 from scheduler.adapters.pbs import control as pbs_control
-from scheduler.adapters.pbs import jobs, logs, obstacles, replies
+from scheduler.adapters.pbs import jobs, logs, obstacles, replies, signals
 from scheduler.adapters.pbs import submission as pbs_submission
 from scheduler.adapters.pbs.control import Call, Listed, Target
 from scheduler.adapters.pbs.ids import JobId, is_id, read_id, read_target
@@ -37,6 +37,8 @@ from scheduler.model.requests import JobOptions, LogPattern, ScriptReading, Star
 MAX_NAME_LENGTH = 200  # PBS Pro takes 230, and the rest of a log's file name must fit too
 # qstat writes times in its own zone, without saying which.
 FIXED = {"TZ": "UTC", "LC_ALL": "C"}
+# This runs the program $0 for each id, and ends as the last run that failed did.
+FOR_EACH = 'status=0; for id; do "$0" "$id" || status=$?; done; exit "$status"'
 
 
 class PbsAdapter(Adapter):
@@ -130,8 +132,8 @@ class PbsAdapter(Adapter):
         """Return the patterns for the output file (`o`) or the error file (`e`)."""
 
     @abstractmethod
-    def _deletions(self, ranges: Mapping[str, Target]) -> list[Call]:
-        """Return the calls that delete some tasks of arrays, by the ids that were given."""
+    def _deletions(self, targets: Mapping[str, Target]) -> list[Call]:
+        """Return the calls that delete these jobs and tasks, by the ids that were given."""
 
     @abstractmethod
     def _calls(
@@ -140,9 +142,7 @@ class PbsAdapter(Adapter):
         """Return the calls that run a command on these jobs, and the ids that it cannot reach."""
 
     def _stop(self, targets: Mapping[str, Target]) -> dict[str, Refusal]:
-        whole = {given: [given] for given, target in targets.items() if not target.tasks}
-        ranges = {given: target for given, target in targets.items() if target.tasks}
-        return self._send([*pbs_control.calls_of(["qdel"], whole), *self._deletions(ranges)])
+        return self._send(self._deletions(targets))
 
     def _apply_to_tasks(
         self, order: Order, targets: Mapping[str, Target], queue: pbs_control.Queue
@@ -154,8 +154,12 @@ class PbsAdapter(Adapter):
         """
         rule = pbs_control.TABLE.rule_for(order)
         due, refusals = rule.select(pbs_control.jobs_meant(targets, queue), pbs_control.why_not)
+        left: pbs_control.Chosen = due
+        if order.signal in signals.SENT_OVER_SSH:
+            left, not_reached = signals.send_over_ssh(self.run, order.signal, due)
+            refusals |= not_reached
         chosen: dict[tuple[str, ...], dict[str, list[Listed]]] = defaultdict(dict)
-        for given, listed in due.items():
+        for given, listed in left.items():
             for job in listed:
                 for command in pbs_control.commands_for(order.control, rule, job):
                     chosen[command].setdefault(given, []).append(job)
@@ -167,7 +171,11 @@ class PbsAdapter(Adapter):
     def _send(self, calls: Iterable[Call]) -> dict[str, Refusal]:
         refusals: dict[str, Refusal] = {}
         for call in calls:
-            reply = self.ask(call.program, *call.options, *call.operands)
+            words = (call.program, *call.options, *call.operands)
+            command = self.command(*words, env=FIXED, timeout_seconds=REQUEST_TIMEOUT_SECONDS)
+            if call.is_one_at_a_time:
+                command = replace(command, argv=("bash", "-c", FOR_EACH, *command.argv))
+            reply = self.run(command)
             refusals |= pbs_control.read_refusals(call, reply)
         return refusals
 

@@ -28,7 +28,10 @@ TABLE = ControlTable(
         ),
         Control.SUSPEND: Rule(("qsig", "-s", "suspend"), note="Only operators may suspend a job."),
         Control.RESUME: Rule(("qsig", "-s", "resume"), note="Only operators may resume a job."),
-        Control.SIGNAL: Rule(("qsig", "-s", "SIG{signal}")),
+        Control.SIGNAL: Rule(
+            ("qsig", "-s", "SIG{signal}"),
+            note="USR1, USR2 and HUP need SSH to the job's node, and end a job that is not yours.",
+        ),
         Control.LOWER_PRIORITY: Rule(
             ("qalter", "-p", LOWEST_PRIORITY),
             note=f"Sets it to {LOWEST_PRIORITY}, which counts only where the site sorts by it.",
@@ -89,6 +92,7 @@ class Call:
     program: str
     options: tuple[str, ...]
     operands: Operands
+    is_one_at_a_time: bool = False  # the program has no options, and is run for each operand
 
     @property
     def given(self) -> list[str]:

@@ -7,7 +7,8 @@ from scheduler.model.records import JobRecord
 from scheduler.model.states import State
 
 REMOVED = ReasonTable(
-    (Obstacle.DEPENDENCY_NEVER, f"{states.DEPENDENCY_FAILED}|result of dependency"),
+    (Obstacle.DEPENDENCY_NEVER, states.DEPENDENCY_FAILED),
+    (Obstacle.DEPENDENCY_NEVER, states.REMOVED_FOR_DEPENDENCY.pattern),
     default=Obstacle.UNKNOWN,
 )
 HELD = ReasonTable(

@@ -16,10 +16,11 @@ _LOST_IN_TRANSIT = re.compile(
 )
 ERRORS = ErrorPatterns(
     lost_in_transit=_LOST_IN_TRANSIT,
-    not_connected=re.compile(r"cannot connect to|Couldn't connect to", re.IGNORECASE),
+    # pbs_iff says so too when a login node is short of ports, but is then tried again.
+    not_connected=re.compile(r"(?<!pbs_iff: )cannot connect to|Couldn't connect to", re.IGNORECASE),
     failed_query=_LOST_IN_TRANSIT,
     job_gone=re.compile(
-        r"nonexistent job id|Unknown Job Id|Job has finished"
+        r"nonexistent job id|Unknown Job Id|Job has finished|finished array subjob"
         r"|invalid for state of job (?!MSG)|invalid state for job - (?:COMPLETE|EXITING)"
     ),
     lacks_rights=re.compile(r"Unauthorized Request|not permitted|permissions required"),
@@ -52,6 +53,12 @@ def unknown_numbers(reply: Reply) -> set[str]:
     return numbers
 
 
+def add_attribute(attributes: Attributes, name: str, value: str) -> None:
+    """Set an attribute. A limit such as max_run is printed once for each of its entries."""
+    is_further_entry = value.startswith("[") and name in attributes
+    attributes[name] = f"{attributes[name]},{value}" if is_further_entry else value
+
+
 def read_blocks(reply: Reply, heading: str) -> dict[str, Attributes]:
     """Read the text form of queues or servers, by name.
 
@@ -63,7 +70,7 @@ def read_blocks(reply: Reply, heading: str) -> dict[str, Attributes]:
         if line.startswith(f"{heading}: "):
             attributes = blocks.setdefault(line.partition(": ")[2].strip(), {})
         elif match := _ATTRIBUTE.fullmatch(line):
-            attributes[match[1]] = match[2].strip()
+            add_attribute(attributes, match[1], match[2].strip())
     if not blocks:
         raise unreadable(reply)
     return blocks

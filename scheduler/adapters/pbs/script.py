@@ -20,6 +20,8 @@ from scheduler.notation.scripts import bash_script, ignored_directives, lines_of
 Values = Mapping[str, str]
 
 ENTER_DIRECTORY = 'cd "$PBS_O_WORKDIR" || exit'
+# A job's login shell may not have PBS's programs, which were on the PATH of its qsub.
+FIND_PROGRAMS = 'PATH="$PATH:$PBS_O_PATH"'
 JOB_OPTIONS = {
     "-A": "account",
     "-q": "queue",
@@ -29,6 +31,18 @@ JOB_OPTIONS = {
     "ncpus": "cores",
 }
 REPEATABLE = ("-W", "-v", "-L")
+
+
+def parallel_example(pbsdsh: str, explanation: str) -> str:
+    """Return shell lines that name a job's nodes, and start a command on them with `pbsdsh`."""
+    return f"""\
+echo "Job $PBS_JOBID has the nodes $(sort -u "$PBS_NODEFILE" | xargs)."
+
+# This finds pbsdsh where it was when the job was submitted.
+{FIND_PROGRAMS}
+
+# {explanation} An MPI program is started with mpiexec.
+{pbsdsh} /bin/bash -c 'echo "A task runs on $HOSTNAME"'"""
 
 
 def unattended_objection(setting: Setting) -> str:
@@ -79,7 +93,15 @@ class QsubRules(ABC):
         """Return the settings that every job is submitted with, unless it has its own."""
         return {}
 
-    def edits(self, lines: Sequence[str], values: Values) -> list[str]:
+    def for_server(
+        self, dependencies: Sequence[Dependency], lines: Sequence[str], values: Values
+    ) -> Sequence[Dependency]:
+        """Return the dependencies to give the server, where the script's copy checks the rest."""
+        return dependencies
+
+    def edits(
+        self, lines: Sequence[str], values: Values, dependencies: Sequence[Dependency]
+    ) -> list[str]:
         """Return the sed commands for the copy of the script that qsub is given."""
         return []
 

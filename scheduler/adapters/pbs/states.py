@@ -9,6 +9,8 @@ from scheduler.model.states import State
 SIGNALLED = 256  # is added to a signal's number to make the exit status
 DEPENDENCY = "Dependency"
 DEPENDENCY_FAILED = "Dependency failed"
+# Torque's comments on a job that it has removed, for waiting in vain for a job or for an array.
+REMOVED_FOR_DEPENDENCY = re.compile(r"result of dependency|dependency .* can never be satisfied")
 SLOT_LIMIT = "Array slot limit"
 START_TIME = "Waiting for its start time"
 HOLDS = {"u": "User hold", "o": "Operator hold", "s": "System hold", "p": "Bad password"}

@@ -71,8 +71,8 @@ def request(qsub: QsubRules, submission: Submission, name: str) -> Request:
         changes |= qsub.rerun(
             list(submission.only_tasks.numbers), array_to_submit(array).limit, values
         )
-    if submission.dependencies:
-        changes["-W"] = depend.merged(attributes, map(qsub.condition, submission.dependencies))
+    if awaited := qsub.for_server(submission.dependencies, lines, values):
+        changes["-W"] = depend.merged(attributes, map(qsub.condition, awaited))
 
     # No argument undoes a directive, so its line is left out, and the rest of it is said again.
     unwanted = {key for key, value in changes.items() if value is None}
@@ -89,9 +89,10 @@ def request(qsub: QsubRules, submission: Submission, name: str) -> Request:
         each for each in effective if each.lines[0] in dropped and each.key not in overridden
     ]
     sent = [Setting(key, value) for key, value in changes.items() if value is not None]
+    edits = qsub.edits(lines, values, submission.dependencies)
     return Request(
         (*_words(rescued), *submission.options.arguments, *_words(sent)),
-        (*(f"{line}s/^/#/" for line in sorted(dropped)), *qsub.edits(lines, values)),
+        (*(f"{line}s/^/#/" for line in sorted(dropped)), *edits),
         values | {each.key: each.value for each in sent},
     )
 

@@ -1,6 +1,6 @@
 """PBS Pro's adapter: the declarations, and what differs from Torque in the core."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from scheduler.adapters.declarations import (
@@ -19,12 +19,12 @@ from scheduler.adapters.pbs.capabilities.privacy import PbsPrivacy
 from scheduler.adapters.pbs.capabilities.processes import PbsProcesses
 from scheduler.adapters.pbs.capabilities.spooled_output import PbsSpooledOutput
 from scheduler.adapters.pbs.control import Call, Target
-from scheduler.adapters.pbs.ids import JobId, without_steps
+from scheduler.adapters.pbs.ids import JobId
 from scheduler.adapters.pbs.logs import JobPaths
 from scheduler.adapters.pbs.options.settings import PREFIX, Setting, read_header, read_words
 from scheduler.adapters.pbs.replies import Attributes
-from scheduler.adapters.pbs.script import Values
-from scheduler.adapters.pbspro import logs, qstat, rerun
+from scheduler.adapters.pbs.script import Values, parallel_example
+from scheduler.adapters.pbspro import deletion, logs, qstat, rerun
 from scheduler.adapters.pbspro.capabilities.details import PbsProDetails
 from scheduler.adapters.pbspro.capabilities.history import PbsProHistory
 from scheduler.adapters.pbspro.capabilities.inventory import PbsProInventory
@@ -37,14 +37,16 @@ from scheduler.adapters.pbspro.script import PbsProQsubRules
 from scheduler.adapters.shared.control import group_operands
 from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS
 from scheduler.adapters.shared.states import WAITING
-from scheduler.model.commands import Command
+from scheduler.model.commands import Command, Reply
 from scheduler.model.controls import UNFINISHED_RERUN, Control, Refusal
+from scheduler.model.errors import Refused
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.records import JobRecord, Listing
 from scheduler.model.requests import Submission
 from scheduler.model.states import State
 from scheduler.notation.scripts import lines_of
 
+REJECTED_BY_HOOK = 32  # an exit code of qsub
 WHOLE_ARRAYS_ONLY = ("qhold", "qrls", "qalter")
 NOT_FOR_SOME_TASKS = Refusal(
     "PBS Pro does that only to all of an array's waiting tasks together. Choose the whole array."
@@ -63,11 +65,9 @@ class PbsProAdapter(PbsAdapter):
         job_id="$PBS_JOBID",
         task_id="${PBS_ARRAY_INDEX}",
         cores="${NCPUS:-1}",
-        parallel_example="""\
-echo "Job $PBS_JOBID has the nodes $(sort -u "$PBS_NODEFILE" | xargs)."
-
-# pbsdsh starts one copy for each line of that file. An MPI program is started with mpiexec.
-pbsdsh -- /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
+        parallel_example=parallel_example(
+            "pbsdsh --", "pbsdsh starts one copy for each line of $PBS_NODEFILE."
+        ),
     )
     capabilities = (
         PbsProDetails,
@@ -105,7 +105,8 @@ pbsdsh -- /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
     dependency_rules = DependencyRules(
         note=(
             "PBS Pro removes the job if what it waits for can no longer happen, or if it no longer "
-            "knows the other job. Some versions judge an array by the task that ends last."
+            "knows the other job. Unless this job is a shell script, an array is judged by the "
+            "task that ends last."
         ),
         kinds=PbsAdapter.dependency_rules.kinds,
     )
@@ -139,6 +140,12 @@ pbsdsh -- /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
         argv = ("bash", "-c", rerun.TRIM, qdel, release, gaps, *command.argv)
         return replace(command, argv=argv)
 
+    def read_submit_reply(self, reply: Reply) -> str:
+        # The words are the site's own, and may be mistaken for those of a lost answer.
+        if reply.exit_code == REJECTED_BY_HOOK:
+            raise Refused(reply.complaint)
+        return super().read_submit_reply(reply)
+
     def _query(self, ids: Sequence[str], timeout: float) -> tuple[list[Attributes], set[str]]:
         options: tuple[str, ...] = ("-x", *IN_FULL)
         reply = self.ask("qstat", *options, *ids, timeout=timeout)
@@ -156,6 +163,13 @@ pbsdsh -- /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
             found += jobs_in(reply)
         return found, unknown
 
+    def _listing(self, found: Iterable[Attributes]) -> Listing:
+        # A poll may come before a rerun's surplus tasks are deleted. They count only if they run.
+        found = [job for job in found if qstat.IS_FILLER not in job or "exec_host" in job]
+        if any(qstat.ARRAY_AGE in job for job in found):
+            qstat.mark_never_started(found, self.server())
+        return super()._listing(found)
+
     def read_job(self, job: Attributes) -> JobRecord:
         return qstat.read_job(job)
 
@@ -167,13 +181,10 @@ pbsdsh -- /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
         settings = (*written, *read_words(submission.options.arguments))
         return any(isinstance(each, Setting) and each.key == "-h" for each in settings)
 
-    def _deletions(self, ranges: Mapping[str, Target]) -> list[Call]:
-        pairs = (
-            (array.task(each), given)
-            for given, (array, tasks) in ranges.items()
-            for each in without_steps(tasks)
-        )
-        return control.calls_of(["qdel"], group_operands(pairs))
+    def _deletions(self, targets: Mapping[str, Target]) -> list[Call]:
+        whole = [given for given, target in targets.items() if deletion.is_whole(target)]
+        forgotten = self.jobs_by_id(whole, LISTING_TIMEOUT_SECONDS)[1] if len(whole) > 1 else set()
+        return deletion.calls(targets, forgotten)
 
     def _calls(
         self, command: Sequence[str], chosen: control.Chosen, queue: control.Queue

@@ -11,11 +11,17 @@ from scheduler.adapters.pbs.ids import is_id, read_id
 from scheduler.adapters.pbs.jobs import ID
 from scheduler.adapters.pbs.options import depend
 from scheduler.adapters.pbs.replies import Attributes
-from scheduler.adapters.pbs.states import SLOT_LIMIT
+from scheduler.adapters.pbs.states import DEPENDENCY_FAILED, SLOT_LIMIT
 from scheduler.adapters.pbs.values import read_count, read_duration, read_size
-from scheduler.adapters.pbspro import rerun
+from scheduler.adapters.pbspro import array_dependencies, rerun
+from scheduler.adapters.pbspro.array_dependencies import USUAL_HISTORY_SECONDS
 from scheduler.adapters.pbspro.replies import DIRECTORY, ONLY_TASKS, read_entries
-from scheduler.adapters.pbspro.states import ARRAY_SUBSTATE, read_status
+from scheduler.adapters.pbspro.states import (
+    ARRAY_SUBSTATE,
+    CHECKS_ARRAYS,
+    NEVER_STARTED,
+    read_status,
+)
 from scheduler.adapters.shared.states import WAITING
 from scheduler.adapters.shared.times import utc_time
 from scheduler.model.commands import Reply
@@ -26,10 +32,12 @@ FACTS = {"Resource_List.select": "Chunks", "Resource_List.place": "Placement", "
 NO_PROJECT = ("Project", "_pbs_project_default")
 SIZE_OF_ARRAY = "array_indices_submitted"
 IS_FILLER = "is_filler"
-ADDED_ATTRIBUTES = (ARRAY_SUBSTATE, IS_FILLER)  # by `with_ids`
+ARRAY_AGE = "array_age"  # For an ended stand-in, how many seconds ago its array began.
+ADDED_ATTRIBUTES = (ARRAY_SUBSTATE, IS_FILLER, ARRAY_AGE, NEVER_STARTED, CHECKS_ARRAYS)
 
 _array_size = lru_cache(maxsize=256)(jobs.array_size)  # every task asks
 _TIME = re.compile(r"\w{3} (\w{3}) +(\d\d?) (\d\d):(\d\d):(\d\d) (\d{4})", re.ASCII)
+_NOW = re.compile(rb'"timestamp":\s*([0-9]{1,10})')
 _RUNNING = re.compile(r"Running:([0-9]{1,9})")
 
 WITHOUT_TASKS = ("-f", "-F", "json")
@@ -52,9 +60,11 @@ def with_ids(entries: Mapping[str, Attributes]) -> list[Attributes]:
     kept = []
     for job_id, job in entries.items():
         job[ID] = job_id
+        arguments = job.get("Submit_arguments", "")
         if "[" in job_id and is_id(job_id):
             task = read_id(job_id)
             array = entries.get(task.submission_id, {})
+            arguments = array.get("Submit_arguments", arguments)
             if SIZE_OF_ARRAY in array:
                 job[SIZE_OF_ARRAY] = array[SIZE_OF_ARRAY]
                 job[ARRAY_SUBSTATE] = array.get("substate", "")
@@ -67,8 +77,30 @@ def with_ids(entries: Mapping[str, Attributes]) -> list[Attributes]:
                 continue
             if is_filler:
                 job[IS_FILLER] = "True"
+        if array_dependencies.is_checked_by(arguments):
+            job[CHECKS_ARRAYS] = "True"
         kept.append(job)
     return kept
+
+
+def mark_never_started(found: Iterable[Attributes], server: Attributes) -> None:
+    """Mark the ended tasks that the server's history would still have if they had started."""
+    if server.get("job_history_enable") != "True":
+        return
+    kept_seconds = read_duration(server.get("job_history_duration", "")) or USUAL_HISTORY_SECONDS
+    for job in found:
+        if ARRAY_AGE in job and int(job[ARRAY_AGE]) < kept_seconds:
+            job[NEVER_STARTED] = "True"
+
+
+def _is_stand_in(job: Attributes) -> bool:
+    """Tell whether this is a task that the server has no job for.
+
+    For such a task, it repeats the array's times, comment and status.
+    """
+    if job.keys() & {"array_index", "exec_host"} or not is_id(job[ID]):
+        return False
+    return read_id(job[ID]).task_index is not None
 
 
 def has_fillers(tasks: Iterable[Listed]) -> bool:
@@ -88,11 +120,12 @@ def _is_at_its_limit(array: Attributes) -> bool:
 
 def read_job(job: Attributes) -> JobRecord:
     job_id = read_id(job[ID])
-    # For a task that it has no job for, the server repeats the array's times, comment and status.
-    is_stand_in = job_id.task_index is not None and not job.keys() & {"array_index", "exec_host"}
+    is_stand_in = _is_stand_in(job)
     status = read_status(job, is_whole=not (is_stand_in or job_id.is_array))
     waits = status.state in WAITING
-    hosts = () if waits else jobs.hosts(job)
+    # A job that only found that its dependency had failed has run none of the user's commands.
+    has_started = not (waits or status.reason == DEPENDENCY_FAILED)
+    hosts = jobs.hosts(job) if has_started else ()
     runs = 0 if is_stand_in else read_count(job.get("run_count", "")) or 0
     size = _array_size(job[SIZE_OF_ARRAY]) if SIZE_OF_ARRAY in job else None
     ends = ("obittime", "history_timestamp", "mtime")
@@ -117,7 +150,7 @@ def read_job(job: Attributes) -> JobRecord:
         gpus=read_count(job.get("Resource_List.ngpus", "")),
         time_limit_seconds=read_duration(job.get("Resource_List.walltime", "")),
         submitted_at=read_time(job.get("ctime", "")),
-        started_at=None if waits or is_stand_in else read_time(job.get("stime", "")),
+        started_at=read_time(job.get("stime", "")) if has_started and not is_stand_in else None,
         ended_at=next((read_time(job[n]) for n in ends if n in job), None) if has_end else None,
         directory=job.get(DIRECTORY, ""),
         facts=facts + (((jobs.FIRST_NODE, hosts[0]),) if len(hosts) > 1 else ()),
@@ -139,4 +172,12 @@ def read_time(text: str) -> datetime | None:
 
 def jobs_in(reply: Reply) -> list[Attributes]:
     """Return the attributes of each job in qstat's JSON, with the job's id among them."""
-    return with_ids(read_entries(reply, "Jobs"))
+    found = with_ids(read_entries(reply, "Jobs"))
+    now = _NOW.search(reply.stdout)
+    for job in found:
+        if job.get("job_state") in ("X", "F") and _is_stand_in(job):
+            if not (began := read_time(job.get("stime", ""))):
+                job[NEVER_STARTED] = "True"
+            elif now:
+                job[ARRAY_AGE] = str(int(now[1]) - int(began.timestamp()))
+    return found

@@ -10,7 +10,7 @@ from functools import lru_cache
 
 from scheduler.adapters.pbs import jobs
 from scheduler.adapters.pbs.jobs import ENVIRONMENT
-from scheduler.adapters.pbs.replies import Attributes, unreadable
+from scheduler.adapters.pbs.replies import Attributes, add_attribute, unreadable
 from scheduler.model.commands import Reply
 
 DIRECTORY = f"{ENVIRONMENT}.PBS_O_WORKDIR"
@@ -45,6 +45,8 @@ def read_entries(reply: Reply, section: str) -> dict[str, Attributes]:
             entry[f"{group}.{name}"] = _text(value)
         elif depth == ATTRIBUTE and value.startswith(("{", "[")):
             group = name
+        elif depth == ATTRIBUTE and name in entry:
+            add_attribute(entry, name, _text(value))
         elif depth == ATTRIBUTE:
             entry[name] = _text(value)
         elif depth == ENTRY:

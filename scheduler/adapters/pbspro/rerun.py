@@ -11,16 +11,25 @@ from scheduler.adapters.pbs.ids import without_steps
 from scheduler.model.arrays import parse_array
 from scheduler.model.indices import Indices
 
-# Unless told not to, the server sends a mail for each deletion.
+# OpenPBS 23.06 skips tasks if one qdel names several ranges, so each gap has a qdel of its own.
+# The server mails the owner about a range, but not about one task. So a range's first task uses up
+# a limit of one mail. The limit cannot be -1, for which qdel waits for ever.
 # $0 is qdel, $1 qrls, $2 the tasks to delete. An id beside a failure means that the array is left.
 TRIM = r"""
 said=$("${@:3}")
 status=$?
+delete_gaps() {
+    for gap in $1; do
+        first=${gap%-*} last=${gap#*-}
+        ids=("${array/\[\]/[$first]}")
+        (( last == first + 1 )) && ids+=("${array/\[\]/[$last]}")
+        (( last > first + 1 )) && ids+=("${array/\[\]/[$((first + 1))-$last]}")
+        "$0" -Wsuppress_email=1 "${ids[@]}" || return
+    done
+}
 array=$(grep -Eo '^[0-9]+\[\][[:alnum:]._-]*' <<<"$said" | tail -n 1)
 if [ "$status" = 0 ] && [ -n "$array" ]; then
-    others=()
-    for gap in $2; do others+=("${array/\[\]/[$gap]}"); done
-    if ! { "$0" -Wsuppress_email=-1 "${others[@]}" && "$1" "$array"; } >&2; then
+    if ! { delete_gaps "$2" && "$1" "$array"; } >&2; then
         "$0" "$array" >&2 && said=
         status=1
     fi

@@ -8,9 +8,10 @@ from scheduler.adapters.pbs.options.node_request import read_groups
 from scheduler.adapters.pbs.options.settings import Setting, read_header
 from scheduler.adapters.pbs.script import ENTER_DIRECTORY, JOB_OPTIONS, QsubRules, Values
 from scheduler.adapters.pbs.values import read_duration, write_size
-from scheduler.adapters.pbspro import rerun
+from scheduler.adapters.pbspro import array_dependencies, rerun
 from scheduler.adapters.pbspro.chunks import OLDER_RESOURCES, Chunk, chunks_in
 from scheduler.model.arrays import ArraySpec
+from scheduler.model.dependencies import Dependency
 from scheduler.model.errors import Refused
 from scheduler.model.indices import Indices
 from scheduler.model.requests import Directive, JobOptions, ScriptWarning
@@ -137,19 +138,41 @@ class PbsProQsubRules(QsubRules):
         # Output goes straight to its files, where the node can reach them.
         return {} if "-k" in values or "-R" in values else {"-k": "oed"}
 
-    def edits(self, lines: Sequence[str], values: Values) -> list[str]:
-        """Give a shell script a `cd` before its first command, since PBS Pro has no -d."""
+    def for_server(
+        self, dependencies: Sequence[Dependency], lines: Sequence[str], values: Values
+    ) -> Sequence[Dependency]:
+        if not _after_added_command(lines, values):
+            return dependencies
+        return [array_dependencies.for_server(each) for each in dependencies]
+
+    def edits(
+        self, lines: Sequence[str], values: Values, dependencies: Sequence[Dependency]
+    ) -> list[str]:
+        """Begin a shell script with a check of awaited arrays, and a `cd`, since there is no -d."""
+        if not (separator := _after_added_command(lines, values)):
+            return []
         first = read_header(lines).length
         is_sandboxed = "sandbox=private" in values.get("-W", "").lower()
-        if first == len(lines) or lines[first] == ENTER_DIRECTORY or is_sandboxed:
-            return []
-        interpreter = _interpreter(lines, values)
-        if interpreter.endswith("csh"):  # which wants an `if` at the start of its line
-            return [rf"{first + 1}s/^/{ENTER_DIRECTORY}\n/"]
-        if not _BOURNE_SHELL.fullmatch(interpreter):
-            return []
-        # On the same line, so that the shell's messages have the user's line numbers.
-        return [f"{first + 1}s/^/{ENTER_DIRECTORY}; /"]
+        added = (
+            array_dependencies.check_command(dependencies).replace("/", r"\/"),
+            "" if lines[first] == ENTER_DIRECTORY or is_sandboxed else ENTER_DIRECTORY,
+        )
+        commands = "".join(each + separator for each in added if each)
+        return [f"{first + 1}s/^/{commands}/"] if commands else []
+
+
+def _after_added_command(lines: Sequence[str], values: Values) -> str:
+    """Return what follows a command that is put before the script's own, as sed writes it.
+
+    The result is empty if no command can be added, as to a script in another language.
+    """
+    if read_header(lines).length == len(lines):
+        return ""
+    interpreter = _interpreter(lines, values)
+    if interpreter.endswith("csh"):  # which wants an `if` at the start of its line
+        return r"\n"
+    # On the same line, so that the shell's messages have the user's line numbers.
+    return "; " if _BOURNE_SHELL.fullmatch(interpreter) else ""
 
 
 def _apply(options: JobOptions, chunk: Chunk) -> None:

@@ -5,6 +5,7 @@ import re
 from scheduler.adapters.pbs import states
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.values import read_integer
+from scheduler.adapters.pbspro import array_dependencies
 from scheduler.adapters.shared.states import Status
 from scheduler.model.states import Cause, State
 
@@ -18,7 +19,10 @@ NODE_STATUSES = {
     **dict.fromkeys((-26, -27), Cause.MEMORY),
     **dict.fromkeys((-28, -29), Cause.TIME_LIMIT),
 }
+# These are added to the attributes that the server gives.
 ARRAY_SUBSTATE = "array_substate"
+NEVER_STARTED = "never_started"
+CHECKS_ARRAYS = "checks_arrays"
 _ENDING = re.compile(r"Job (?:run at|Array Began) .* and (.+)")
 
 
@@ -42,7 +46,10 @@ def _outcome(job: Attributes) -> Status:
     comment = job.get("comment", "")
     ending = match[1] if (match := _ENDING.fullmatch(comment)) else ""
     cause = NODE_STATUSES.get(status or 0)
-    if job.get("substate") == TERMINATED and cause not in (Cause.MEMORY, Cause.TIME_LIMIT):
+    # When an array ends, all its tasks get its substate. Their comments stay their own.
+    is_terminated = job.get("substate") == TERMINATED and ending not in ("finished", "failed")
+    was_deleted = is_terminated or ending.startswith("terminated")
+    if was_deleted and cause not in (Cause.MEMORY, Cause.TIME_LIMIT):
         return Status(State.CANCELLED, ending)
     if status is None:
         if "exec_host" in job or "stime" in job:
@@ -54,16 +61,17 @@ def _outcome(job: Attributes) -> Status:
     if status < 0:
         words = ending if ending.startswith("exceeded") else f"Exit status {status}"
         return Status(State.FAILED, words, cause or Cause.NOT_STARTED)
+    if status == array_dependencies.NOT_MET and CHECKS_ARRAYS in job:
+        return Status(State.FAILED, states.DEPENDENCY_FAILED, Cause.NOT_STARTED)
     return states.exited(status)
 
 
 def _outcome_without_status(job: Attributes) -> Status:
-    """Return how an array or a stand-in ended. Its exit status is only that of all the tasks."""
+    """Return how an array or a stand-in ended. Its exit status is only that of the last task."""
     comment = job.get("comment", "")
     if comment == "Subjob failed":
         return Status(State.FAILED, comment, Cause.EXIT_CODE)
     if comment == "Subjob terminated" or job.get(ARRAY_SUBSTATE) == TERMINATED:
         return Status(State.CANCELLED)
-    # Newer servers say “Subjob finished” of any task that they no longer have.
-    all_succeeded = job.get("job_state") == "F" and job.get("Exit_status") == "0"
-    return Status(State.COMPLETED if all_succeeded else State.ENDED)
+    # Newer servers say “Subjob finished” of any task that they have no job for.
+    return Status(State.CANCELLED if NEVER_STARTED in job else State.ENDED)

@@ -24,7 +24,7 @@ from scheduler.adapters.pbs.ids import JobId, runs, without_steps
 from scheduler.adapters.pbs.logs import JobPaths
 from scheduler.adapters.pbs.options.settings import PREFIX
 from scheduler.adapters.pbs.replies import Attributes
-from scheduler.adapters.pbs.script import Values
+from scheduler.adapters.pbs.script import Values, parallel_example
 from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS
 from scheduler.adapters.torque import logs, qstat
 from scheduler.adapters.torque import replies as torque_replies
@@ -57,11 +57,7 @@ class TorqueAdapter(PbsAdapter):
         job_id="$PBS_JOBID",
         task_id="${PBS_ARRAYID}",
         cores="${PBS_NUM_PPN:-1}",
-        parallel_example="""\
-echo "Job $PBS_JOBID has the nodes $(sort -u "$PBS_NODEFILE" | xargs)."
-
-# pbsdsh -u starts one copy on each node. An MPI program is started with mpiexec.
-pbsdsh -u /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
+        parallel_example=parallel_example("pbsdsh -u", "pbsdsh -u starts one copy on each node."),
     )
     capabilities: ClassVar[tuple[type[Capability], ...]] = (
         TorqueDetails,
@@ -133,8 +129,12 @@ pbsdsh -u /bin/bash -c 'echo "A task runs on $HOSTNAME"'""",
     def _log_files(self, letter: str, values: Values, job: JobId, paths: JobPaths) -> list[str]:
         return logs.log_files(letter, values, job, paths)
 
-    def _deletions(self, ranges: Mapping[str, Target]) -> list[Call]:
-        return [call for given, each in ranges.items() for call in _on_tasks(["qdel"], each, given)]
+    def _deletions(self, targets: Mapping[str, Target]) -> list[Call]:
+        whole = {given: [given] for given, target in targets.items() if not target.tasks}
+        calls = control.calls_of(["qdel"], whole)
+        for given, target in targets.items():
+            calls += _on_tasks(["qdel"], target, given) if target.tasks else []
+        return calls
 
     def _calls(
         self, command: Sequence[str], chosen: control.Chosen, queue: control.Queue

@@ -10,7 +10,7 @@ from scheduler.model.states import Cause, State
 
 STARTED = {"R": State.RUNNING, "E": State.RUNNING, "S": State.SUSPENDED}
 NOT_STARTED = ("Q", "H", "W", "T")
-DELETED = states.SIGNALLED + 15
+DELETED, KILLED = states.SIGNALLED + 15, states.SIGNALLED + 9
 # A node gives these in place of the script's status. Other negative ones are failed starts.
 NODE_STATUSES = {
     -4: (Cause.NODE, "Aborted when its node restarted"),
@@ -36,7 +36,7 @@ def _outcome(job: Attributes) -> Status:
     status = read_integer(job.get("exit_status", ""))
     comment = job.get("comment", "")
     has_run = "exec_host" in job or "start_time" in job
-    if not has_run and "result of dependency" in comment:
+    if not has_run and states.REMOVED_FOR_DEPENDENCY.search(comment):
         return Status(State.FAILED, comment, Cause.NOT_STARTED)
     if status is None:
         is_array = read_id(job[ID]).is_array
@@ -46,6 +46,8 @@ def _outcome(job: Attributes) -> Status:
         return Status(State.FAILED, reason, cause)
     if status > states.SIGNALLED and _is_overdue(job):  # Moab and Maui delete such a job
         return Status(State.FAILED, NODE_STATUSES[-11][1], Cause.TIME_LIMIT)
+    if status == KILLED and job.get("interactive") == "True":
+        return Status(State.COMPLETED)  # The node ends the session that way once its shell exits.
     return Status(State.CANCELLED) if status == DELETED else states.exited(status)
 
 

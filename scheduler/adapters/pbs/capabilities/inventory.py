@@ -2,9 +2,12 @@
 
 import re
 from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
 
 from scheduler.adapters.capabilities import Inventory
 from scheduler.adapters.pbs.adapter import PbsAdapter
+from scheduler.adapters.pbs.queue_nodes import destinations
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.values import read_count, read_duration, read_size
 from scheduler.model.records import QueueRecord
@@ -17,10 +20,23 @@ class PbsInventory(Inventory):
 
     def list_queues(self) -> tuple[QueueRecord, ...]:
         server = self.adapter.server()
-        return tuple(_read_queue(*each, server) for each in self._queues().items())
+        queues = self._queues()
+        records = {name: _read_queue(name, queue, server) for name, queue in queues.items()}
+        return tuple(
+            _with_time_limit(record, [records[each] for each in destinations(name, queues)])
+            for name, record in records.items()
+        )
 
     @abstractmethod
     def _queues(self) -> dict[str, Attributes]: ...
+
+
+def _with_time_limit(queue: QueueRecord, leads_to: Sequence[QueueRecord]) -> QueueRecord:
+    """Give a routing queue that has no time limit the longest of the queues that it leads to."""
+    limits = [each.time_limit_seconds or 0 for each in leads_to]
+    if queue.time_limit_seconds or not limits or not all(limits):
+        return queue
+    return replace(queue, time_limit_seconds=max(limits))
 
 
 def _read_queue(name: str, queue: Attributes, server: Attributes) -> QueueRecord:
@@ -29,7 +45,7 @@ def _read_queue(name: str, queue: Attributes, server: Attributes) -> QueueRecord
         attribute = f"resources_max.{resource}"
         return queue.get(attribute) or server.get(attribute, "")
 
-    per_user = _FOR_EACH_USER.search(queue.get("max_run", ""))
+    per_user = [limit for each in (queue, server) if (limit := _most_running(each)) is not None]
     is_enabled = queue.get("enabled") == queue.get("started") == "True"
     return QueueRecord(
         name=name,
@@ -44,7 +60,11 @@ def _read_queue(name: str, queue: Attributes, server: Attributes) -> QueueRecord
         most_nodes=read_count(most("nodect")),
         most_cpus=read_count(most("procct") or most("ncpus")),
         most_memory_bytes=read_size(most("mem")),
-        most_running_per_user=read_count(
-            per_user[1] if per_user else queue.get("max_user_run", "")
-        ),
+        most_running_per_user=min(per_user, default=None),
     )
+
+
+def _most_running(settings: Attributes) -> int | None:
+    """Return how many jobs a queue or the server lets each user run at once."""
+    match = _FOR_EACH_USER.search(settings.get("max_run", ""))
+    return read_count(match[1] if match else settings.get("max_user_run", ""))

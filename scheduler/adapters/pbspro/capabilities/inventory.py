@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from scheduler.adapters.pbs import replies
 from scheduler.adapters.pbs.capabilities.inventory import PbsInventory
+from scheduler.adapters.pbs.queue_nodes import Nodes, Queues, queues_by_node
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.values import read_count, read_size
 from scheduler.adapters.pbspro import replies as pbspro_replies
@@ -24,7 +25,7 @@ class PbsProInventory(PbsInventory):
         if replies.NO_NODES in reply.error_text:
             return ()
         replies.ERRORS.checked_text(reply)
-        return _read_hosts(pbspro_replies.read_entries(reply, "nodes"))
+        return _read_hosts(pbspro_replies.read_entries(reply, "nodes"), self._queues())
 
     def _queues(self) -> dict[str, Attributes]:
         reply = self.adapter.ask("qstat", "-Q", "-f", "-F", "json")
@@ -32,29 +33,30 @@ class PbsProInventory(PbsInventory):
         return pbspro_replies.read_entries(reply, "Queue")
 
 
-def _read_hosts(vnodes: Mapping[str, Attributes]) -> tuple[NodeRecord, ...]:
-    hosts = defaultdict(list)
+def _read_hosts(vnodes: Nodes, queues: Queues) -> tuple[NodeRecord, ...]:
+    served = queues_by_node(vnodes, queues)
+    hosts: dict[str, dict[str, Attributes]] = defaultdict(dict)
     for name, vnode in vnodes.items():
-        hosts[vnode.get("resources_available.host") or name.partition("[")[0]].append(vnode)
-    return tuple(_host(name, parts) for name, parts in hosts.items())
+        hosts[vnode.get("resources_available.host") or name.partition("[")[0]][name] = vnode
+    return tuple(_host(name, parts, served) for name, parts in hosts.items())
 
 
-def _host(name: str, vnodes: Sequence[Attributes]) -> NodeRecord:
+def _host(name: str, parts: Nodes, served: Mapping[str, Sequence[str]]) -> NodeRecord:
+    vnodes = parts.values()
+
     def total(attribute: str, read: Callable[[str], int | None] = read_count) -> int:
         # A resource that is shared with another vnode reads @NAME, and is counted there.
         return sum(read(vnode.get(attribute, "")) or 0 for vnode in vnodes)
 
-    def distinct(attribute: str) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(each[attribute] for each in vnodes if each.get(attribute)))
-
     memory = total("resources_available.mem", read_size)
     # The vnode that is named after a split host has no cores, and is free whatever happens.
-    working = [each for each in vnodes if read_count(each.get("resources_available.ncpus", ""))]
+    with_cores = [e for e in parts if read_count(parts[e].get("resources_available.ncpus", ""))]
+    working = with_cores or list(parts)
     return NodeRecord(
         name=name,
-        state=_state_of_host({_state(vnode) for vnode in working or vnodes}),
-        reason="; ".join(distinct("comment")),
-        queues=distinct("queue"),
+        state=_state_of_host({_state(parts[each]) for each in working}),
+        reason="; ".join(dict.fromkeys(each["comment"] for each in vnodes if each.get("comment"))),
+        queues=tuple(dict.fromkeys(queue for each in working for queue in served[each])),
         cpus=total("resources_available.ncpus"),
         cpus_allocated=total("resources_assigned.ncpus"),
         memory_bytes=memory or None,

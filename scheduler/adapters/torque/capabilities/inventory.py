@@ -4,6 +4,7 @@ import re
 
 from scheduler.adapters.pbs import replies
 from scheduler.adapters.pbs.capabilities.inventory import PbsInventory
+from scheduler.adapters.pbs.queue_nodes import queues_by_node
 from scheduler.adapters.pbs.replies import Attributes
 from scheduler.adapters.pbs.values import read_count, read_size
 from scheduler.adapters.shared.replies import LISTING_TIMEOUT_SECONDS
@@ -23,14 +24,16 @@ class TorqueInventory(PbsInventory):
         if replies.NO_NODES in reply.error_text:
             return ()
         replies.ERRORS.checked_text(reply)
-        nodes = {node.get("name"): node for node in torque_replies.read_entries(reply, "Node")}
-        return tuple(_read_node(node) for name, node in nodes.items() if name)
+        entries = torque_replies.read_entries(reply, "Node")
+        nodes = {node["name"]: node for node in entries if node.get("name")}
+        queues = queues_by_node(nodes, self._queues())
+        return tuple(_read_node(node, queues[name]) for name, node in nodes.items())
 
     def _queues(self) -> dict[str, Attributes]:
         return replies.read_blocks(self.adapter.ask("qstat", "-Q", "-f"), "Queue")
 
 
-def _read_node(node: Attributes) -> NodeRecord:
+def _read_node(node: Attributes, queues: tuple[str, ...]) -> NodeRecord:
     status = dict(each.partition("=")[::2] for each in node.get("status", "").split(","))
     cpus = read_count(node.get("np", "")) or 0
     # The attribute has slots and their jobs, such as 0,2-3/4.head,6/9[3].head.
@@ -46,6 +49,7 @@ def _read_node(node: Attributes) -> NodeRecord:
         name=node["name"],
         state=state,
         reason=node.get("note", ""),
+        queues=queues,
         features=tuple(filter(None, node.get("properties", "").split(","))),
         cpus=cpus,
         cpus_allocated=allocated,

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 from scheduler.adapters.base import Installation
+from scheduler.adapters.capabilities import Inventory
 from scheduler.adapters.pbspro import PbsProAdapter
 from scheduler.adapters.torque import TorqueAdapter
 from scheduler.model.commands import Reply
@@ -68,6 +69,13 @@ def _xml(value):
 
 def listed(adapter_class, reply):
     return {job.id: job for job in answering(adapter_class, reply).list_jobs().jobs}
+
+
+def nodes_in(adapter_class, reply):
+    queues = recorded(
+        adapter_class, f"qstat_Qf.{'txt' if adapter_class is TorqueAdapter else 'json'}"
+    )
+    return answering(adapter_class, reply, queues).require(Inventory).list_nodes()
 
 
 def only_job(adapter_class, **attributes):

@@ -30,6 +30,7 @@ from tests.scheduler.adapters.pbs.stand_ins import (
     both,
     exchanges,
     listed,
+    nodes_in,
     only_job,
     recorded,
     sample,
@@ -307,3 +308,10 @@ def test_outlook_on_pbs_pro():
     assert outlook.claims == tuple(
         NodeClaim(nodes=nodes, starts_at=start, ends_at=end) for nodes in ("n[1-2]", "n3")
     )
+
+
+@pytest.mark.parametrize(
+    ("pbs", "name", "default"), [(Torque, "pbsnodes.xml", "batch"), (Pro, "pbsnodes.json", "workq")]
+)
+def test_nodes_that_name_no_queue_serve_the_default_one(pbs, name, default):
+    assert {default in node.queues for node in nodes_in(pbs, recorded(pbs, name))} == {True}

@@ -28,7 +28,7 @@ def sent(adapter):
         (Order(Control.LOWER_PRIORITY), "dependency", "8.head", "qalter -p -1024"),
         (Order(Control.SUSPEND), "running_2nodes", "4.head", "qsig -s suspend"),
         (Order(Control.RESUME), "suspended", "5.head", "qsig -s resume"),
-        (Order(Control.SIGNAL, "USR1"), "running_2nodes", "4.head", "qsig -s SIGUSR1"),
+        (Order(Control.SIGNAL, "TERM"), "running_2nodes", "4.head", "qsig -s SIGTERM"),
         (Order(Control.REQUEUE), "running_2nodes", "4.head", "qrerun"),
     ],
 )
@@ -59,9 +59,10 @@ def test_recorded_lack_of_rights(pbs, control, stem, job_id, case):
 def test_thousand_jobs_take_two_commands_and_one_refusal_spares_the_rest(pbs):
     ids = [f"{number}.head" for number in range(1000)]
     words = "qdel: Unauthorized Request  7.head.example.org"
-    adapter = answering(pbs, Reply(0, b"", f"{words}\n".encode()), b"")
+    looked_up = [written(pbs, dict.fromkeys(ids, QUEUED))] * 2 if pbs is Pro else []
+    adapter = answering(pbs, *looked_up, Reply(0, b"", f"{words}\n".encode()), b"")
     assert adapter.control(STOP, ids) == {"7.head": Refusal(" ".join(words.split()), True)}
-    assert [len(each.argv) for each in adapter.commands] == [501, 501]
+    assert [len(each.split()) for each in sent(adapter)] == [501, 501]
 
 
 @both

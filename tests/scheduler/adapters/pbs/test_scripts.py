@@ -13,12 +13,13 @@ from scheduler.adapters.base import Installation
 from scheduler.adapters.capabilities import SpooledOutput
 from scheduler.adapters.pbspro import PbsProAdapter
 from scheduler.adapters.torque import TorqueAdapter
-from scheduler.model.commands import Reply
+from scheduler.model.commands import Command, Reply
 from scheduler.model.dependencies import After, Dependency
 from scheduler.model.errors import Refused, Unreachable
 from scheduler.model.records import JobRecord
 from scheduler.model.requests import JobOptions, ScriptReading, Stream
 from scheduler.model.states import State
+from tests.scheduler.adapters.pbs.programs import KEEPS_WHAT_IT_GETS, install, really, send
 from tests.scheduler.adapters.pbs.stand_ins import (
     GIB,
     answering,
@@ -30,34 +31,6 @@ from tests.scheduler.adapters.pbs.stand_ins import (
     written,
 )
 from tests.support.adapters.chosen_tasks import chosen
-
-KEEPS_WHAT_IT_GETS = """
-printf '%s\\n' "$@" >arguments
-case ${!#} in ./*) cat "${!#}" ;; *) cat ;; esac >sent
-echo 7.head"""
-
-
-def install(folder, name, body):
-    (folder / name).write_text(f"#!/bin/bash\n{body}\n")
-    (folder / name).chmod(0o755)
-
-
-def really(command, **env):
-    done = subprocess.run(
-        command.argv, cwd=command.directory, env=os.environ | env, capture_output=True, input=b""
-    )
-    return Reply(done.returncode, done.stdout, done.stderr)
-
-
-def send(pbs, folder, job):
-    """The arguments and the script that reach qsub."""
-    install(folder, "qsub", KEEPS_WHAT_IT_GETS)
-    (folder / job.script).write_text(job.script_text)
-    adapter = pbs(really, Installation(str(folder)))
-    command = adapter.submit_command(replace(job, directory=str(folder)))
-    assert adapter.read_submit_reply(really(command)) == "7.head"
-    assert (folder / job.script).read_text() == job.script_text
-    return (folder / "arguments").read_text().splitlines(), (folder / "sent").read_text()
 
 
 def test_what_both_understand_has_the_same_text_and_the_rest_is_a_warning():
@@ -207,6 +180,14 @@ def test_output_is_fetched_from_the_first_nodes_spool(pbs, tmp_path, stem):
         )
 
 
+@both
+def test_example_for_several_nodes_finds_pbsdsh_where_qsub_was(pbs, tmp_path):
+    install(tmp_path, "pbsdsh", 'shift; "$@"')
+    example = Command(("bash", "-c", pbs.dialect.parallel_example))
+    reply = really(example, PBS_O_PATH=str(tmp_path), PBS_NODEFILE="/dev/null")
+    assert (reply.exit_code, "A task runs on" in reply.text) == (0, True)
+
+
 def test_pbs_pro_client_is_really_asked_one_by_one(tmp_path):
     for name in ("1.head", "3.head"):
         (tmp_path / name).write_bytes(written(PbsProAdapter, {name: {"job_state": "Q"}}))
@@ -333,7 +314,11 @@ def test_pbs_pro_thins_out_a_held_range_for_scattered_tasks(tmp_path):
     reply, (qsub, *others) = rerun_on_pbs_pro(tmp_path, "-v A=1")
     assert answering(PbsProAdapter).read_submit_reply(reply) == "12[].head"
     assert qsub.endswith("-J 2-9%2 -h -v A=1,JOBDECK_TASKS=2-3+7+9")
-    assert others == ["qdel -Wsuppress_email=-1 12[4-6].head 12[8].head", "qrls 12[].head"]
+    assert others == [
+        "qdel -Wsuppress_email=1 12[4].head 12[5-6].head",
+        "qdel -Wsuppress_email=1 12[8].head",
+        "qrls 12[].head",
+    ]
 
     mark = {"Variable_List": {"JOBDECK_TASKS": "2-3+7+9"}, "array_indices_submitted": "2-9"}
     tasks = {
@@ -345,7 +330,7 @@ def test_pbs_pro_thins_out_a_held_range_for_scattered_tasks(tmp_path):
 
 def test_pbs_pro_rerun_keeps_the_scripts_own_hold(tmp_path):
     _, calls = rerun_on_pbs_pro(tmp_path, "-h")
-    assert [each[:4] for each in calls] == ["qsub", "qdel"]
+    assert [each[:4] for each in calls] == ["qsub", "qdel", "qdel"]
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from tests.scheduler.adapters.pbs.stand_ins import (
     answering,
     exchanges,
     listed,
+    nodes_in,
     only_job,
     reading,
     recorded,
@@ -24,7 +25,6 @@ from tests.scheduler.adapters.pbs.stand_ins import (
     submission,
     written,
 )
-from tests.support.adapters.stopping import stop
 from tests.support.session.requirements import published
 
 
@@ -145,9 +145,7 @@ def test_comment_is_the_reason_and_the_estimate_is_in_the_details():
 
 
 def test_recorded_nodes():
-    head, first, second = (
-        answering(Pro, recorded(Pro, "pbsnodes.json")).require(Inventory).list_nodes()
-    )
+    head, first, second = nodes_in(Pro, recorded(Pro, "pbsnodes.json"))
     assert (head.state, head.reason) == (NodeState.DRAINED, "login node, no jobs")
     assert (first.state, first.cpus, first.cpus_allocated) == (NodeState.MIXED, 8, 5)
     assert (second.memory_bytes, second.gpus) == (16 * GIB, 2)
@@ -167,7 +165,7 @@ def test_vnodes_are_one_host(states, together):
     for at, state in enumerate(states):
         available = {"host": "big", "ncpus": 4, "mem": "@big[0]" if at else "8gb"}
         vnodes[f"big[{at}]"] = {"state": state, "resources_available": available}
-    (host,) = answering(Pro, written(Pro, vnodes, "nodes")).require(Inventory).list_nodes()
+    (host,) = nodes_in(Pro, written(Pro, vnodes, "nodes"))
     assert (host.name, host.state, host.cpus, host.memory_bytes) == ("big", together, 8, 8 * GIB)
 
 
@@ -236,9 +234,3 @@ def test_logs(directive, job_id, name):
     adapter = answering(Pro, *[b"ada:x:1:1:Ada:/home/ada:/bin/sh\n"] * 2)
     first = adapter.log_patterns(submission(directive), job_id, "ada")[0]
     assert (first.stream, fnmatchcase(name, first.pattern)) == ("output", True)
-
-
-def test_range_is_stopped_without_the_tasks_that_run():
-    adapter = answering(Pro, b"")
-    stop(adapter, ["9[].head[1-3:2,7-900]"])
-    assert adapter.commands[0].argv == ("qdel", "9[1].head", "9[3].head", "9[7-900].head")

@@ -13,6 +13,7 @@ from scheduler.adapters.torque import TorqueAdapter as Torque
 from scheduler.adapters.torque.qstat import read_job
 from scheduler.model.commands import Reply
 from scheduler.model.errors import Refused, Unreachable
+from scheduler.model.obstacles import Obstacle
 from scheduler.model.records import NodeState
 from scheduler.model.requests import JobOptions
 from scheduler.model.states import Cause, State
@@ -20,6 +21,7 @@ from tests.scheduler.adapters.pbs.stand_ins import (
     GIB,
     answering,
     listed,
+    nodes_in,
     only_job,
     reading,
     recorded,
@@ -124,9 +126,7 @@ def test_totals_of_a_joined_request():
 
 
 def test_recorded_nodes():
-    first, second, third = (
-        answering(Torque, recorded(Torque, "pbsnodes.xml")).require(Inventory).list_nodes()
-    )
+    first, second, third = nodes_in(Torque, recorded(Torque, "pbsnodes.xml"))
     assert (first.state, first.cpus, first.cpus_allocated) == (NodeState.MIXED, 8, 5)
     assert (first.features, first.load, first.memory_bytes) == (("qdr",), 1.5, 24681188 * 1024)
     assert (second.gpus, third.state, third.reason) == (2, NodeState.DOWN, "disk failure")
@@ -138,7 +138,7 @@ def test_nodes_in_the_older_form():
         "b": {"state": "offline,job-exclusive", "np": 2},
         "c": {"state": "novel"},
     }
-    found = answering(Torque, written(Torque, nodes, "nodes")).require(Inventory).list_nodes()
+    found = nodes_in(Torque, written(Torque, nodes, "nodes"))
     assert [node.state for node in found] == ["allocated", "drained", "unknown"]
 
 
@@ -208,3 +208,22 @@ def test_range_is_stopped_without_the_tasks_that_run():
         "qdel 4.head",
         "qdel -t 1,3,5,7-900 9[].head",
     ]
+
+
+def test_job_removed_for_its_dependency_on_an_array_has_failed_for_that_reason():
+    (job,) = listed(Torque, recorded(Torque, "qstat_array_dependency_failed.xml")).values()
+    assert (job.state, job.cause, job.started_at) == (State.FAILED, Cause.NOT_STARTED, None)
+    assert Torque.obstacle(job) is Obstacle.DEPENDENCY_NEVER
+
+
+def test_interactive_job_whose_shell_has_exited_has_not_failed():
+    (job,) = listed(Torque, recorded(Torque, "qstat_interactive_done.xml")).values()
+    assert (job.state, job.signal) == (State.COMPLETED, None)
+    assert only_job(Torque, job_state="C", exit_status=265, exec_host="n1/0").signal == 9
+
+
+def test_queue_that_needs_a_property_has_only_the_nodes_with_it():
+    nodes = {"a": {"properties": "qdr,bigmem"}, "b": {"properties": "qdr"}}
+    queues = b"Queue: any\nQueue: big\n    resources_default.neednodes = bigmem\n"
+    found = answering(Torque, written(Torque, nodes, "nodes"), queues).require(Inventory)
+    assert [node.queues for node in found.list_nodes()] == [("any", "big"), ("any",)]

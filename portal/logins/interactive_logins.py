@@ -8,7 +8,9 @@ import logging
 import secrets
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 
+from django.db import DatabaseError
 from django.db import connection as database
 
 from jobs.clusters.config.cluster_config import Cluster
@@ -23,6 +25,7 @@ from scheduler.transports.ssh import Question, QuestionKind
 logger = logging.getLogger(__name__)
 
 ANSWER_TIMEOUT_SECONDS = 120  # sshd waits this long by default.
+CANCEL_SECONDS = 10
 
 
 class InteractiveLogin:
@@ -39,6 +42,7 @@ class InteractiveLogin:
         # another host.
         self.pending: tuple[str, Question] | None = None
         self._answers: Sequence[str] | None = None
+        self._is_cancelled = False
         self._changed = threading.Condition()
 
     def wait_for_change(self, seconds: float) -> None:
@@ -54,12 +58,22 @@ class InteractiveLogin:
                 self.pending, self._answers = None, answers if fits else None
                 self._changed.notify_all()
 
+    def cancel(self) -> None:
+        """Stop at the next step, and wait for that if SSH is only waiting for an answer."""
+        with self._changed:
+            self._is_cancelled = True
+            if self.pending:
+                self.answer(self.pending[0], None)
+                self._changed.wait_for(lambda: self.is_over, CANCEL_SECONDS)
+
     def run(self) -> None:
         """Sign in, find the scheduler and test the cluster. This runs in the login's own thread."""
         try:
             transport = connections.personal_transport(self.cluster.host or "", self.cluster.port)
             transport.sign_in(self._ask)
             self.notice = ""
+            if self._is_cancelled:
+                return
             self._use(login_nodes.without_duplicate(self.cluster))
             self.cluster = login_nodes.with_scheduler(self.cluster)
             polling.poll_soon(self.cluster.id)
@@ -71,6 +85,9 @@ class InteractiveLogin:
             self.problem = "Jobdeck met an error of its own. Its log has the details."
             logger.exception("Signing in to %s failed", self.cluster.host)
         finally:
+            if self._is_cancelled:  # The cluster may have been removed, and connected to since.
+                with suppress(DatabaseError):
+                    login_nodes.disconnect_if_unused(self.cluster)
             database.close()
             with self._changed:
                 self.is_over = True
@@ -98,6 +115,8 @@ class InteractiveLogin:
             return ()
         self.notice = ""
         with self._changed:
+            if self._is_cancelled:
+                return None
             self.pending = secrets.token_hex(8), question
             self._changed.notify_all()
             self._changed.wait_for(lambda: self.pending is None, ANSWER_TIMEOUT_SECONDS)
@@ -130,5 +149,5 @@ def end(cluster: Cluster) -> None:
     """
     with _lock:
         login = _latest.pop(cluster.id, None)
-    if login and (pending := login.pending):
-        login.answer(pending[0], None)
+    if login:
+        login.cancel()

@@ -138,9 +138,12 @@ def without_duplicate(cluster: Cluster) -> Cluster:
         SavedCluster.objects.filter(id=earlier.id).update(
             host=named.host, port=named.port, account_id=account_id, is_removed=False
         )
+    kept = get(earlier.id)
+    # The clusters file keeps its own name for it, but need not be signed in to a second time.
+    connections.pass_on_personal_transport(cluster, kept)
     for each in (cluster, earlier):
-        _disconnect_if_unused(each)
-    return get(earlier.id)
+        disconnect_if_unused(each)
+    return kept
 
 
 def with_scheduler(cluster: Cluster) -> Cluster:
@@ -182,10 +185,10 @@ def remove(cluster: Cluster) -> None:
         raise Refused(f"{cluster.title} comes from {settings.CONFIG_FILE}. Remove it there.")
     # A login that has never worked has no jobs, so its id need not be kept.
     SavedCluster.objects.filter(id=cluster.id, scheduler="").delete()
-    _disconnect_if_unused(cluster)
+    disconnect_if_unused(cluster)
 
 
-def _disconnect_if_unused(cluster: Cluster) -> None:
+def disconnect_if_unused(cluster: Cluster) -> None:
     if not any((each.host, each.port) == (cluster.host, cluster.port) for each in ssh_clusters()):
         connections.close_personal_transport(cluster.host or "", cluster.port)
 

@@ -110,6 +110,16 @@ def personal_transport(host: str, port: int | None) -> SshTransport:
         return _transports[host, port]
 
 
+def pass_on_personal_transport(source: Cluster, target: Cluster) -> None:
+    """Give the source's connection to a target that has none, and names the same account."""
+    keys = [(each.host or "", each.port) for each in (source, target)]
+    if keys[0] != keys[1] and not personal_transport(*keys[1]).is_connected:
+        close_personal_transport(*keys[1])
+        with _transports_lock:
+            if transport := _transports.pop(keys[0], None):
+                _transports[keys[1]] = transport
+
+
 def close_personal_transport(host: str, port: int | None) -> None:
     with _transports_lock:
         if transport := _transports.pop((host, port), None):

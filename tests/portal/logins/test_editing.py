@@ -95,3 +95,32 @@ def test_login_from_the_configuration_is_not_edited(jobdeck):
     answer = jobdeck.htmx.post("/logins/oakley/edit/", {"title": "Mine"})
 
     assert (answer.status_code, "Change it there" in answer.text) == (422, True)
+
+
+def test_cluster_that_is_removed_while_it_connects_is_not_logged_in_to_again(jobdeck, login_node):
+    home = login_node.home("ada")
+    (home / ".bashrc").write_text("until [ -e ~/go ]; do sleep 0.05; done\n")
+    jobdeck.htmx.post("/logins/new/", {"host": "oakley"})
+    login = interactive_logins.latest("oakley")
+    wait_for(lambda: "Starting session" in login_node.log)
+
+    jobdeck.htmx.post("/logins/oakley/remove/")
+    (home / "go").touch()
+
+    wait_for(lambda: login.is_over and not login_node.connection_processes())
+    assert login_node.connections_made == 1
+
+
+def test_edit_during_a_prompt_begins_a_new_sign_in(jobdeck, login_node):
+    send(jobdeck, "/logins/new/", {"host": "oakley"})
+    connections.close_all()
+    (jobdeck.root / "home/.ssh/known_hosts").unlink()
+    jobdeck.htmx.post("/logins/oakley/connect/")
+    wait_for(lambda: interactive_logins.latest("oakley").pending)
+
+    jobdeck.htmx.post("/logins/oakley/edit/", dialog(jobdeck).fields | {"bin": "/usr/bin"})
+
+    login = interactive_logins.latest("oakley")
+    wait_for(lambda: login.pending or login.is_over)
+    assert (login.problem, login.cluster.bin) == ("", "/usr/bin")
+    login.cancel()

@@ -57,6 +57,8 @@ def test_alias_of_a_cluster_in_the_clusters_file_is_not_added(jobdeck, machine):
 
     assert login_nodes.add_at_start("oakley") == "Found Slurm on big."
     assert saved() == []
+    assert connections.for_polling(login_nodes.get("big")).account_name() == "ada"
+    assert machine.oakley.connections_made == 1
 
 
 def test_another_account_or_login_node_is_another_cluster(machine):

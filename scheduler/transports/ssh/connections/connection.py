@@ -73,7 +73,7 @@ def connect(
             )
         if capacity < len(ChannelUse):
             with suppress(Unreachable):  # Without Python there, the work takes turns.
-                link = RelayLink(link)
+                link = RelayLink(link, silence_seconds)
                 capacity = link.count_channels()
     except BaseException:
         link.close()

@@ -194,14 +194,16 @@ class Pool:
             self._discard(connection)
 
     def _abandon_if_unused(self, connection: Connection) -> None:
-        """Close a connection that gives no channel although none is in use here.
+        """Replace a connection that gives no channel, although only lasting ones are in use here.
 
-        Processes that are stuck on a file system can hold all of its channels for ever.
+        Processes that are stuck on a file system can hold all of its channels for ever, and so can
+        the user's own sessions if they share it.
         """
         with self._changed:
-            if connection is self._current and not connection.channels:
+            lasting = connection.uses[ChannelUse.LASTING]
+            if connection is self._current and connection.channels == lasting:
                 self._current = None
-                self._discard(connection)
+                self._retire_if_expired(connection)
 
     def _discard(self, connection: Connection) -> None:
         self._open.discard(connection)

@@ -6,7 +6,7 @@ import threading
 import time
 from contextlib import ExitStack
 
-from scheduler.model.errors import ClusterError, Unreachable
+from scheduler.model.errors import ClusterError, TimedOut, Unreachable
 from scheduler.relay.client import Relay
 from scheduler.relay.messages import read_message
 from scheduler.transports.ssh.links.base import CONNECT_SECONDS, MAX_CHANNELS, Channel, Link
@@ -18,8 +18,9 @@ BASH = "exec bash --norc -s"
 class RelayLink:
     """Raises `Unreachable` if no relay can start. One that ends later is started again."""
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: Link, silence_seconds: float) -> None:
         self._link = link
+        self._silence_seconds = silence_seconds
         self._lock = threading.Lock()
         self._relay = self._start_relay(CONNECT_SECONDS)
 
@@ -35,7 +36,12 @@ class RelayLink:
             with self._lock:
                 if not self._relay.is_open:
                     self._relay = self._start_relay(seconds)
-            return _execute(self._relay, command, seconds, lasting)
+            return _execute(self._relay, command, min(seconds, self._silence_seconds), lasting)
+        except TimedOut:
+            # Even a refusal shows the link that it is alive, and silence that it is not.
+            if probe := self._link.open_channel(BASH, seconds, lasting=False):
+                probe.close()
+            return None
         except ClusterError:
             return None
 

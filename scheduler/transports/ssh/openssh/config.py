@@ -1,12 +1,15 @@
 """Reads what ~/.ssh/config says about a destination, by running `ssh -G`."""
 
 import os
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from scheduler.model.errors import Unreachable
 from scheduler.transports.ssh import tools
 
 MAX_JUMPS = 8
+JUMP = re.compile(r"(?:ssh://)?(?P<user>.+@)?(?:\[(?P<v6>.+)\]|(?P<host>[^:]+))(?::(?P<port>\d+))?")
 
 
 @dataclass(frozen=True)
@@ -28,28 +31,45 @@ class HostConfig:
     host: str
     port: int
     user: str
-    proxy: str  # ProxyJump or ProxyCommand
+    jump: "HostConfig | None"  # the last jump host before this server
+    proxy_command: str
     control_path: str
     host_key_alias: str
     has_connect_timeout: bool
     goes_to_background: bool
 
     @property
+    def is_direct(self) -> bool:
+        return not (self.jump or self.proxy_command)
+
+    @property
     def route(self) -> tuple[object, ...]:
         # A ProxyCommand may use the alias, as %n, to choose the server.
-        alias = self.destination.name if "%n" in self.proxy else ""
-        return self.user, self.host, self.port, self.proxy, alias
+        alias = self.destination.name if "%n" in self.proxy_command else ""
+        way = self.jump.route if self.jump else (self.proxy_command, alias)
+        return self.user, self.host, self.port, way
 
 
-def read(destination: Destination) -> HostConfig:
-    settings = _settings(destination)
-    _refuse_circle_of_jumps(destination, settings)
+def read(destination: Destination, further_jumps: Sequence[str] = (), depth: int = 0) -> HostConfig:
+    """`further_jumps` lead to the destination, in place of those that its own settings name."""
+    if depth > MAX_JUMPS:  # ssh would start copies of itself until the machine had no memory left.
+        raise Unreachable(
+            f"The ProxyJump settings for {destination.name} go round in a circle. "
+            "Correct them in ~/.ssh/config."
+        )
+    reply = tools.run(*destination.command("-G"))
+    if reply.exit_code:
+        raise Unreachable(f"ssh cannot read its settings for {destination.name}: {reply.complaint}")
+    lines = (line.partition(" ") for line in os.fsdecode(reply.stdout).splitlines())
+    settings = {name: value for name, _, value in lines if value != "none"}
+    jumps = further_jumps or list(filter(None, settings.get("proxyjump", "").split(",")))
     return HostConfig(
         destination,
         host=settings["hostname"],
         port=int(settings["port"]),
         user=settings["user"],
-        proxy=settings.get("proxyjump") or settings.get("proxycommand", ""),
+        jump=read(_jump_host(destination, jumps[-1]), jumps[:-1], depth + 1) if jumps else None,
+        proxy_command=settings.get("proxycommand", ""),
         control_path=settings.get("controlpath", ""),
         host_key_alias=settings.get("hostkeyalias", ""),
         has_connect_timeout="connecttimeout" in settings,
@@ -57,25 +77,8 @@ def read(destination: Destination) -> HostConfig:
     )
 
 
-def _settings(destination: Destination) -> dict[str, str]:
-    reply = tools.run(*destination.command("-G"))
-    if reply.exit_code:
-        raise Unreachable(f"ssh cannot read its settings for {destination.name}: {reply.complaint}")
-    lines = (line.partition(" ") for line in os.fsdecode(reply.stdout).splitlines())
-    return {name: value for name, _, value in lines if value != "none"}
-
-
-def _refuse_circle_of_jumps(destination: Destination, settings: dict[str, str]) -> None:
-    """ssh would start one copy of itself after another, until the machine has no memory left."""
-    for _ in range(MAX_JUMPS):
-        if "proxyjump" not in settings:
-            return
-        first = settings["proxyjump"].split(",")[0].removeprefix("ssh://")
-        try:
-            settings = _settings(Destination(destination.ssh, f"ssh://{first}"))
-        except Unreachable:  # The jump host's name has a token, say, which ssh fills in later.
-            return
-    raise Unreachable(
-        f"The ProxyJump settings for {destination.name} go round in a circle. "
-        "Correct them in ~/.ssh/config."
-    )
+def _jump_host(destination: Destination, jump: str) -> Destination:
+    if not (parts := JUMP.fullmatch(jump)):
+        raise Unreachable(f"The ProxyJump host {jump} is not of the form [user@]host[:port].")
+    name = (parts["user"] or "") + (parts["v6"] or parts["host"])
+    return Destination(destination.ssh, name, int(parts["port"]) if parts["port"] else None)

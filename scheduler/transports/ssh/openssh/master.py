@@ -1,6 +1,5 @@
 """Starts an ssh that logs in, with a person's answers if need be, and shares its connection."""
 
-import math
 import os
 import shutil
 import signal
@@ -12,17 +11,13 @@ from pathlib import Path
 from typing import IO
 
 from scheduler.model.errors import Unreachable
-from scheduler.transports.ssh import tools
 from scheduler.transports.ssh.errors import SignInNeeded
-from scheduler.transports.ssh.links.base import CONNECT_SECONDS
-from scheduler.transports.ssh.openssh import messages
+from scheduler.transports.ssh.openssh import messages, options
 from scheduler.transports.ssh.openssh.askpass import Askpass
 from scheduler.transports.ssh.openssh.config import HostConfig
 from scheduler.transports.ssh.openssh.control_socket import ControlSocket
 from scheduler.transports.ssh.questions import Ask, Question, QuestionKind
 
-# This is long enough to approve a push message on a phone.
-STEP_SECONDS = 90
 UNATTENDED_SECONDS = 30
 CHECK_SECONDS = 0.01
 
@@ -33,14 +28,6 @@ exec 3<&0 </dev/null
 { read -r nothing <&3; /bin/rm -rf "$0"; kill 0; } &
 exec "$@" 3<&-
 """
-# These override ~/.ssh/config. The user's forwarded ports stay free for their own ssh.
-OPTIONS = (
-    "ControlMaster=yes",
-    "ControlPersist=no",
-    "ClearAllForwardings=yes",
-    "RemoteCommand=none",
-    "LogLevel=VERBOSE",
-)
 
 
 def start(
@@ -50,23 +37,14 @@ def start(
     address_number: int | None,
     keyboard_interactive: bool,
 ) -> ControlSocket:
-    options = [*OPTIONS, *_time_limits(config, silence_seconds, keyboard_interactive)]
-    if config.goes_to_background:
-        options.append("ForkAfterAuthentication=no")
-    if not keyboard_interactive:
-        options += ["KbdInteractiveAuthentication=no", "ChallengeResponseAuthentication=no"]
-    if address_number is not None and not config.proxy:
-        options += _at_one_address(config, address_number)
-
+    overrides = options.for_master(config, silence_seconds, address_number, keyboard_interactive)
     with ExitStack() as master:
         try:
             # A socket's path has about 100 bytes at most, which TMPDIR might use up.
             directory = Path(tempfile.mkdtemp(prefix="jobdeck-ssh-", dir="/tmp"))
             master.callback(shutil.rmtree, directory, ignore_errors=True)
             control_path = directory / "control"
-            command = config.destination.command(
-                "-N", "-T", "-S", str(control_path), *(f"-o{option}" for option in options)
-            )
+            command = config.destination.command("-N", "-T", "-S", str(control_path), *overrides)
             with closing(Askpass(directory)) as askpass, (directory / "log").open("w+b") as log:
                 process = _run(command, directory, askpass.environment(dict(os.environ)))
                 master.callback(_end, process)
@@ -75,29 +53,6 @@ def start(
         except OSError as error:
             raise Unreachable(f"ssh could not be started: {error}") from error
         return ControlSocket(str(control_path), silence_seconds, master.pop_all().close)
-
-
-def _time_limits(config: HostConfig, silence_seconds: float, may_push: bool) -> list[str]:
-    """ssh applies the limit on silence to the login too, where a server may wait for a phone."""
-    interval = math.ceil(silence_seconds / 4)
-    count = math.ceil((STEP_SECONDS if may_push else silence_seconds) / interval)
-    options = [f"ServerAliveInterval={interval}", f"ServerAliveCountMax={count}"]
-    # Behind a proxy, this limit would include the time that a person takes for the jump host.
-    if not (config.proxy or config.has_connect_timeout):
-        options.append(f"ConnectTimeout={CONNECT_SECONDS}")
-    return options
-
-
-def _at_one_address(config: HostConfig, number: int) -> list[str]:
-    try:
-        addresses = tools.addresses_of(config.host)
-    except OSError:
-        return []
-    if len(addresses) == 1:
-        return []
-    known_as = config.host if config.port == 22 else f"[{config.host}]:{config.port}"
-    address = addresses[number % len(addresses)].replace("%", "%%")
-    return [f"HostName={address}", f"HostKeyAlias={config.host_key_alias or known_as}"]
 
 
 def _run(command: list[str], directory: Path, env: dict[str, str]) -> subprocess.Popen[bytes]:
@@ -136,7 +91,7 @@ class _Login:
     def wait_for(
         self, process: subprocess.Popen[bytes], control_path: Path, askpass: Askpass
     ) -> None:
-        seconds = STEP_SECONDS if self._ask else UNATTENDED_SECONDS
+        seconds = options.STEP_SECONDS if self._ask else UNATTENDED_SECONDS
         deadline = time.monotonic() + seconds
         while not control_path.exists():
             if askpass.serve(CHECK_SECONDS, self._answer):
@@ -175,6 +130,8 @@ class _Login:
     def _read_log(self) -> bool:
         news = self._log_file.read()
         self._log += news
+        if b"Authenticated " in news:  # The answers so far were right, for a jump host say.
+            self._prompts, self._was_answered = set(), False
         return bool(news)
 
     def _unshown(self) -> str:

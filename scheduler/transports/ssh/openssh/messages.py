@@ -36,7 +36,8 @@ def for_people(log: str) -> str:
 def question(config: HostConfig, hint: str, prompt: str, said: str, is_repeated: bool) -> Question:
     """`said` is what ssh has printed since the last prompt, which may have been the same one."""
     if hint == "none":
-        return Question(QuestionKind.NOTICE, config.host, prompt)
+        advice = "Touch your security key.\n" if "user presence" in prompt else ""
+        return Question(QuestionKind.NOTICE, config.host, advice + prompt)
     if new := NEW_HOST.match(prompt):
         text = (
             f"This is the first connection to {new['name']}. "
@@ -84,7 +85,7 @@ def failure(
             return _wrong_secret(denied["account"])
         if "keyboard-interactive" in denied["methods"] and not keyboard_interactive:
             kind = SecondStepNeeded if "with partial success" in log else SignInNeeded
-            return kind(f"{config.host} needs a password or a code. Sign in to enter it.")
+            return kind(f"{denied['account']} needs a password or a code. Sign in to enter it.")
         return _refusal(denied["account"], denied["methods"].split(","))
     account = f"{config.user}@{config.host}"
     if "Too many authentication failures" in log:
@@ -106,7 +107,7 @@ def failure(
 
 def _wrong_secret(account: str) -> LoginRefused:
     return LoginRefused(
-        f"The password or code for {account} was not accepted. Sign in to try again."
+        f"The password, code or PIN for {account} was not accepted. Sign in to try again."
     )
 
 

@@ -97,10 +97,15 @@ def test_lost_connection_is_tried_once_and_then_waits_for_a_new_code(client_mach
     assert whoami(transport) == "ada"
 
 
-def test_nobody_is_asked_for_a_password_while_nobody_can_answer(client_machine):
+@pytest.mark.parametrize("is_jump_host", [False, True])
+def test_nobody_is_asked_for_a_password_while_nobody_can_answer(client_machine, is_jump_host):
     server = client_machine.cluster(
         asks="password+code", authorized_keys=[], config="LogLevel DEBUG1"
     )
+    if is_jump_host:
+        client_machine.config.write_text(
+            f"Match user ada\n ProxyJump ben@{server.host}:{server.port}"
+        )
     with pytest.raises(SignInNeeded):
         whoami(client_machine.to(server))
     assert "method publickey" in server.log
@@ -174,6 +179,19 @@ def test_jump_host_asks_too(client_machine):
     transport.sign_in(person)
     assert whoami(transport) == "ada"
     assert [question.kind for question in person.questions] == ["host_key", "secret"] * 2
+
+
+def test_right_answers_to_a_jump_host_are_not_called_wrong(client_machine, locked_key):
+    gate = client_machine.cluster(asks="key, code")
+    login = client_machine.cluster(authorized_keys=[])
+    client_machine.config.write_text(f"Match user ada\n    ProxyJump ben@{gate.host}:{gate.port}\n")
+    with pytest.raises(LoginRefused, match=r"login as ada@\S+ was refused"):
+        client_machine.to(login).sign_in(Person("open sesame", gate.next_code("ben")))
+
+    login.authorized_keys.write_text(client_machine.public_key)
+    person = Person("open sesame", gate.next_code("ben"), "open sesame")
+    client_machine.to(login).sign_in(person)
+    assert person.questions[2].text == person.questions[0].text
 
 
 def test_others_fail_fast_while_the_person_thinks(client_machine):

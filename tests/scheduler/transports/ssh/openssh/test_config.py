@@ -116,7 +116,7 @@ def test_chain_of_jump_hosts(client_machine):
     client_machine.config.write_text(
         host_block("outer", outer, "cy")
         + host_block("gate", gate, "ben", "ProxyJump outer")
-        + host_block("oakley", login, "ada", f"ProxyJump gate,zed@{inner.host}:{inner.port}")
+        + host_block("oakley", login, "ada", f"ProxyJump gate,ssh://zed@{inner.host}:{inner.port}")
     )
     transport = client_machine.to_alias("oakley")
     assert whoami(transport) == "ada"
@@ -125,6 +125,17 @@ def test_chain_of_jump_hosts(client_machine):
 
     gate.drop_connections()
     assert transport.run_script("echo back", 30).text == "back\n"
+
+
+def test_jump_host_with_tokens_for_all_other_hosts(client_machine):
+    gate, login = client_machine.cluster(), client_machine.cluster()
+    client_machine.config.write_text(
+        host_block("gate", gate, "ben")
+        + host_block("oakley", login, "ada")
+        + "Host * !gate\n ProxyJump %r@gate\n"
+    )
+    assert whoami(client_machine.to_alias("oakley")) == "ada"
+    assert "Accepted publickey for ada" in gate.log
 
 
 def test_jump_host_that_leads_nowhere(client_machine):

@@ -94,3 +94,41 @@ def test_one_that_cannot_serve_is_replaced_by_a_sign_in(client_machine, users_ss
     transport.sign_in(Person(server.next_code("ada")))
 
     assert whoami(transport) == "ada"
+
+
+@pytest.mark.parametrize(("fault", "sessions"), [("silent", 2), ("full", 4)])
+def test_one_that_fails_later_is_replaced_although_a_terminal_is_open(
+    client_machine, users_ssh, fault, sessions
+):
+    server = client_machine.cluster(asks="key, code", config=f"MaxSessions {sessions}")
+    users_ssh(server, "-N")
+    transport = client_machine.to(server, silence_seconds=3, wait_seconds=1)
+    with transport.open_bash():
+        if fault == "silent":
+            server.freeze_connections()
+        else:
+            for _ in range(3):
+                users_ssh(server, "echo >> ~/started; cat")
+            started = server.home("ada") / "started"
+            wait_for(lambda: started.exists() and started.read_text() == "\n" * 3)
+
+        def asks_for_a_sign_in():
+            with pytest.raises(Unreachable):
+                whoami(transport)
+            return transport.needs_sign_in
+
+        wait_for(asks_for_a_sign_in)
+        transport.sign_in(Person(server.next_code("ada")))
+        assert whoami(transport) == "ada"
+
+
+def test_jobdecks_jump_is_no_master_for_the_users_sessions(client_machine, users_ssh):
+    gate, server = client_machine.cluster(), client_machine.cluster()
+    shared = client_machine.config.read_text()
+    jump = f"Match user ada\n ProxyJump ben@{gate.host}:{gate.port}\n"
+    client_machine.config.write_text(shared + jump)
+
+    assert whoami(client_machine.to(server)) == "ada"
+
+    assert "Accepted publickey for ben" in gate.log
+    assert not list(Path(shared.split()[-1]).parent.iterdir())

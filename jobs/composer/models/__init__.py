@@ -19,6 +19,7 @@ from jobs.composer.models.ondemand import (
     OnDemandHome,
     UnconfirmedRun,
 )
+from jobs.composer.models.projects import Project
 from jobs.composer.models.runs import LogRecord, Run, RunEvent, RunValues, stored_tasks
 
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "MadeDirectory",
     "OnDemandHome",
     "Prerequisite",
+    "Project",
     "Recipe",
     "Run",
     "RunEvent",

@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from jobs.active.models import QueueEntry
 from jobs.clusters.config import registry
+from jobs.composer.models.projects import Project
 from jobs.composer.parameters import declarations
 from jobs.composer.parameters.declarations import Parameter
 from jobs.composer.parameters.form_values import FormValues
@@ -97,7 +98,11 @@ class Job(Recipe):
         FILES = "files"
 
     owner = models.ForeignKey(User, models.PROTECT, related_name="jobs")
-    # This marks the directories that were made for the job.
+    project = models.ForeignKey(Project, models.SET_NULL, null=True, related_name="jobs")
+    # An archived job is left out of My Jobs by default. An active job is never archived.
+    is_archived = models.BooleanField(default=False, db_default=False)
+    # This marks the directories that were made for the job. Jobs that were made in one directory,
+    # from a template of a chain, have the same token.
     token = models.UUIDField(default=uuid.uuid4)
     # This is empty before the first submit, and after a submit of the whole job that was refused.
     current_run = models.OneToOneField("Run", models.SET_NULL, null=True, related_name="+")

@@ -71,6 +71,9 @@ class Run(Recipe):
     task_counts = models.JSONField(default=dict)  # This counts an array's tasks by state.
     # Each task's outcome is kept here for when History has dropped its entry.
     task_outcomes = models.JSONField(null=True)
+    # So is the sum of its cores' time, and whether a part of that time is unknown.
+    core_seconds = models.BigIntegerField(null=True)
+    has_uncounted_time = models.BooleanField(default=False, db_default=False)
 
     stop_requested_at = models.DateTimeField(null=True)
     stop_action = models.ForeignKey(Action, models.SET_NULL, null=True, related_name="+")

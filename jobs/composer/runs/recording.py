@@ -63,9 +63,9 @@ def _record(changed: Sequence[tuple[Run, PolledFields]]) -> None:
             # An earlier run that is back in the queue becomes the current run, so that it is shown
             # and can be stopped.
             idle = Job.objects.filter(pk=run.job_id).exclude(current_run__state__in=ACTIVE_STATES)
-            idle.update(current_run=run, problem="")
+            idle.update(current_run=run, problem="", is_archived=False)
             LogRecord.objects.filter(run=run).update(after=None)
-        Run.objects.filter(pk=run.pk).update(**seen, task_outcomes=None)
+        Run.objects.filter(pk=run.pk).update(**seen, task_outcomes=None, core_seconds=None)
         if state.is_final and not run.is_final:
             enqueue(Task.RECORD_LOGS, run.pk)
     RunEvent.objects.bulk_create(events)

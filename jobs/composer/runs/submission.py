@@ -87,7 +87,7 @@ def _new_run(job: Job, event: str, **details: Any) -> Run:
 def _make_current(job: Job, run: Run) -> None:
     if job.notifies:
         Watch.objects.create(user=job.owner, run=run)
-    job.current_run, job.problem = run, ""
+    job.current_run, job.problem, job.is_archived = run, "", False
     job.tasks_state, job.task_counts = "", {}
     job.used_at = job.updated_at = timezone.now()
     job.save()

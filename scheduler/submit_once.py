@@ -20,11 +20,14 @@ WITHDRAWN = 203
 DISK_FULL_MESSAGES = ("No space left on device", "Disk quota exceeded")
 
 # Whoever may write to a shared directory may also leave a marker in it, and nobody else.
-# The echo finds out whether there is room for the reply.
+# The .gitignore hides the folder and itself from git, for everyone who can see into the folder.
+# The last echo finds out whether there is room for the reply.
 RESERVE = f"""{MKDIR_LIKE}
 private=${{marker%/*}}
 mkdir_like "$private" "${{private%/*}}" 2>/dev/null
 [ -d "$private" ] || mkdir -m 700 -- "$private" || exit
+[ -s "$private/.gitignore" ] || [ -L "$private/.gitignore" ] ||
+    (umask 022; echo '*' >"$private/.gitignore") 2>/dev/null
 mkdir -m 700 -- "$marker" || exit
 {{ echo >"$marker/stdout" && mkdir -- "$marker/ticket"; }} || {{ rm -rf -- "$marker"; exit 1; }}
 """
@@ -91,8 +94,13 @@ def _with_ticket(command: Command, submission: Submission, token: str) -> Comman
     return replace(command, argv=(*_script(SUBMIT + READ_REPLY, submission, token), *command.argv))
 
 
+def marker_name(token: str) -> str:
+    """Return the marker's path within the directory that the job is submitted from."""
+    return f"{PRIVATE_NAME}/run-{token}"
+
+
 def _script(text: str, submission: Submission, token: str) -> tuple[str, ...]:
-    marker = f"{submission.directory}/{PRIVATE_NAME}/run-{token}"
+    marker = f"{submission.directory}/{marker_name(token)}"
     return ("bash", "-c", f"marker=$1; shift{text}", "jobdeck", marker)
 
 

@@ -4,6 +4,7 @@
 - `text_files` reads and saves text, and `logs` finds and follows output files.
 - `copying`, `copy_links` and `copy_permissions` plan and make copies.
 - `git_ignore` and `secret_files` find the files that a copy should leave out.
+- `git_status` keeps Jobdeck's own changes out of `git status`.
 - `zip_archive` streams a directory as a zip, and `quota` reads disk quotas.
 - `mkdir_with_permissions` makes a directory that is no more open than another.
 """

@@ -23,11 +23,13 @@ NOTHING_IGNORED = 1
 
 # The repository may be someone else's work. Reading its index would run core.fsmonitor, and a
 # partial clone would fetch what it lacks with a program that its configuration names.
-_CHECK_IGNORE = r"""
+READ_ONLY_GIT = """
 unset "${!GIT_@}"
 export GIT_OPTIONAL_LOCKS=0 GIT_NO_LAZY_FETCH=1 GIT_ALLOW_PROTOCOL=none
-printf '%s\0' "$@" |
-    git --no-pager -c core.fsmonitor= -c core.hooksPath=/dev/null check-ignore -z --stdin
+read_only_git() { git --no-pager -c core.fsmonitor= -c core.hooksPath=/dev/null "$@"; }
+"""
+_CHECK_IGNORE = rf"""{READ_ONLY_GIT}
+printf '%s\0' "$@" | read_only_git check-ignore -z --stdin
 """
 
 

@@ -212,6 +212,7 @@ def write_marker(folder: Folder, token: uuid.UUID, mode: int) -> None:
     """
     private = f"{folder.root}/{PRIVATE_NAME}"
     folder.files.make_directory(private, exist_ok=True, within=folder.root, mode=mode)
+    folder.files.write(f"{private}/.gitignore", [b"*\n"], mode=mode & 0o644)
     folder.files.write(f"{folder.root}/{MARKER}", [token.hex.encode()], mode=mode & 0o644)
 
 

@@ -1,10 +1,13 @@
 """The names under which an earlier run's logs and results are kept, such as out.txt.run1-4711."""
 
+import posixpath
 import re
 
 from jobs.composer.models import Run
 
 RESULTS = "results"  # A form's $results is this folder, or lies in it.
+# In a git repository, logs are kept in a folder of this name beside them, which git ignores.
+KEPT_LOGS = "earlier-logs"
 _SUFFIX = re.compile(r"\.run[0-9]+-[0-9]+$")
 
 
@@ -22,6 +25,15 @@ def suffix_before(run: Run) -> str:
     return f".run0-{run.pk}"
 
 
+def in_kept_folder(path: str) -> str:
+    parent, name = posixpath.split(path)
+    return posixpath.join(parent, KEPT_LOGS, name)
+
+
 def original_of(path: str) -> str:
     """Return the name that a kept file had before. Any other name is returned unchanged."""
-    return _SUFFIX.sub("", path)
+    if (original := _SUFFIX.sub("", path)) == path:
+        return path
+    parent, name = posixpath.split(original)
+    is_in_folder = posixpath.basename(parent) == KEPT_LOGS
+    return posixpath.join(posixpath.dirname(parent), name) if is_in_folder else original

@@ -20,11 +20,15 @@ from jobs.composer.models.ondemand import (
     UnconfirmedRun,
 )
 from jobs.composer.models.projects import Project
+from jobs.composer.models.provenance import CodeContent, CodeRecord, EndRecord
 from jobs.composer.models.runs import LogRecord, Run, RunEvent, RunValues, stored_tasks
 
 __all__ = [
     "ACTIVE_STATES",
     "APP_SESSION",
+    "CodeContent",
+    "CodeRecord",
+    "EndRecord",
     "ImportedTemplate",
     "ImportedWorkflow",
     "Job",

@@ -31,6 +31,9 @@ class Run(Recipe):
     job = models.ForeignKey(Job, models.CASCADE, related_name="runs")
     number = models.IntegerField()
     created_at = models.DateTimeField(default=timezone.now)
+    note = models.TextField(default="", db_default="")
+    # This is the run that this one runs again as it was.
+    repeats = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
 
     # These fields record the submission.
     token = models.UUIDField(default=uuid.uuid4)
@@ -49,6 +52,9 @@ class Run(Recipe):
     previous_part = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
     account_name = models.TextField(default="")
     script_text = models.TextField(default="")
+    # If this is set, the scheduler is given this file and not the job's own script. The path is
+    # relative to the working directory, and encoded like `script`.
+    script_copy = models.TextField(default="", db_default="")
     command = models.TextField(default="")
     notice = models.TextField(default="")
     scheduler_id = models.TextField(default="")
@@ -89,9 +95,14 @@ class Run(Recipe):
     def __str__(self) -> str:
         return f"{self.name}, run {self.number}"
 
+    def get_absolute_url(self) -> str:
+        return reverse("composer:run", args=[self.job_id, self.number])
+
     def as_submission(self, script_text: str) -> Submission:
+        submission = super().as_submission(script_text)
         return replace(
-            super().as_submission(script_text),
+            submission,
+            script=non_utf8.native(self.script_copy) or submission.script,
             dependencies=tuple(Dependency(After(kind), on) for kind, on in self.dependency_values),
             only_tasks=self.only_tasks,
         )
@@ -194,6 +205,8 @@ class LogRecord(models.Model):
     # This maps each path to the file's size and modification time.
     before = models.JSONField(null=True)
     after = models.JSONField(null=True)  # This has the same form, with a checksum added.
+    # Whether a later run may have moved the logs to a folder that git ignores.
+    is_kept_in_folder = models.BooleanField(default=False, db_default=False)
 
     def __str__(self) -> str:
         return str(self.run)

@@ -128,9 +128,13 @@ class JobLogs:
             return []
         suffix = kept_names.suffix_of(self.run)
         patterns = [replace(each, pattern=each.pattern + suffix) for each in self.patterns]
-        logs = find_logs(self.files, patterns)
+        if self._record.is_kept_in_folder:
+            patterns += [
+                replace(each, pattern=kept_names.in_kept_folder(each.pattern)) for each in patterns
+            ]
         return [
-            self._from_own_start(replace(log, path=log.path.removesuffix(suffix))) for log in logs
+            self._from_own_start(replace(log, path=kept_names.original_of(log.path)))
+            for log in find_logs(self.files, patterns)
         ]
 
     def _is_from_before(self, log: Log) -> bool:

@@ -1,7 +1,7 @@
 """Renames the logs and results that a new run would overwrite, before the run is submitted."""
 
 import posixpath
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from django.db.models import Q
 
 from jobs.clusters.connecting.connections import Connection
 from jobs.composer.arrays import attempts
-from jobs.composer.files.kept_names import suffix_of
+from jobs.composer.files.kept_names import KEPT_LOGS, in_kept_folder, suffix_of
 from jobs.composer.models import LogRecord, Run, RunValues
 from jobs.composer.output import log_records, result_renames
 from jobs.composer.output.job_logs import JobLogs
@@ -20,6 +20,9 @@ from scheduler.model.commands import Command
 from scheduler.model.errors import ClusterError, Refused
 from scheduler.model.requests import LogPattern
 from scheduler.model.states import FINAL_STATES
+from scheduler.workspace import git_status
+from scheduler.workspace.folder import is_within
+from scheduler.workspace.git_status import HiddenRenames
 from scheduler.workspace.logs import Log, find_logs, fixed_parts, is_log, varying_numbers
 from scheduler.workspace.mkdir_with_permissions import MKDIR_LIKE
 
@@ -47,11 +50,12 @@ class PreservedOutput:
 
     renames: list[Rename]
     record: LogRecord  # This unsaved record belongs to the new run.
+    hidden: HiddenRenames
 
     @property
     def notice(self) -> str:
         """The text that reports the renames in the new run's timeline."""
-        shown = list(dict.fromkeys(posixpath.basename(_top_of(*each)) for each in self.renames))
+        shown = list(dict.fromkeys(_shown_name(*each) for each in self.renames))
         more = f" and {len(shown) - 3:,} more" if len(shown) > 3 else ""
         return (
             non_utf8.readable(f"Earlier output is kept as {', '.join(shown[:3])}{more}")
@@ -77,12 +81,37 @@ def preserve_earlier_output(
     numbers = _numbers_in_names(run, adapter) if present else set()
     threatened = [log for log in present if _would_be_overwritten(log, patterns, numbers)]
     owners = dict(_owners(run, threatened, connection))
-    renames = [] if appends else [(path, path + suffix_of(owner)) for path, owner in owners.items()]
-    renames += result_renames.renames_for(run, values, patterns, connection.files) if values else []
+    results = (
+        [*result_renames.renames_for(run, values, patterns, connection.files)] if values else []
+    )
+    tops = _working_trees(run, connection) if owners or results else []
+    renames = [*_log_renames({} if appends else owners, tops), *results]
     _rename(renames, connection)
+    seen_by_git = [(old, new) for old, new in renames if any(is_within(new, top) for top in tops)]
+    hidden = git_status.hide_renames(
+        connection.transport.run, seen_by_git, {_top_of(*each) for each in seen_by_git}
+    )
 
     left = find_logs(connection.files, patterns) if renames and present else present
-    return PreservedOutput(renames, log_records.before_submit(run, left, appends=appends))
+    return PreservedOutput(renames, log_records.before_submit(run, left, appends=appends), hidden)
+
+
+def _working_trees(run: Run, connection: Connection) -> list[str]:
+    """Return the paths below which git would show a rename. The run's own may have links in it."""
+    top = git_status.repository_of(connection.transport.run, run.directory)
+    return [top, run.directory] if top else []
+
+
+def _log_renames(owners: Mapping[str, Run], working_trees: Sequence[str]) -> list[Rename]:
+    """Return the logs' new names. In a repository, no pattern of the user's would ignore those."""
+    in_git = {path for path in owners if any(is_within(path, top) for top in working_trees)}
+    if in_git:
+        records = LogRecord.objects.filter(run__in={owners[path] for path in in_git})
+        records.update(is_kept_in_folder=True)
+    return [
+        (path, (in_kept_folder(path) if path in in_git else path) + suffix_of(owner))
+        for path, owner in owners.items()
+    ]
 
 
 def undo_renames(preserved: PreservedOutput, connection: Connection) -> None:
@@ -91,10 +120,16 @@ def undo_renames(preserved: PreservedOutput, connection: Connection) -> None:
     If this fails, the files are still found under their kept names.
     """
     with suppress(ClusterError):
+        preserved.hidden.undo(connection.transport.run)
         _rename([(new, old) for old, new in preserved.renames], connection)
         made = {each for old, new in preserved.renames for each in _folders_made_for(old, new)}
         for some in in_chunks(sorted(made, reverse=True), 100):
             connection.transport.run(Command(("rmdir", "--", *some)))
+
+
+def _shown_name(old: str, new: str) -> str:
+    top = posixpath.basename(_top_of(old, new))
+    return f"{top}/{posixpath.basename(new)}" if top == KEPT_LOGS else top
 
 
 def _top_of(old: str, new: str) -> str:
@@ -104,7 +139,7 @@ def _top_of(old: str, new: str) -> str:
 
 def _folders_made_for(old: str, new: str) -> Iterator[str]:
     """Yield the folders of the new path that differ from the old path's, innermost first."""
-    while (old := posixpath.dirname(old)) != (new := posixpath.dirname(new)):
+    while not is_within(old, new := posixpath.dirname(new)):
         yield new
 
 

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from jobs.composer.arrays import attempts, job_tasks
 from jobs.composer.arrays.job_tasks import Task
-from jobs.composer.files.kept_names import RESULTS, original_of, suffix_before, suffix_of
+from jobs.composer.files.kept_names import KEPT_LOGS, RESULTS, original_of, suffix_before, suffix_of
 from jobs.composer.models import Run, RunValues
 from scheduler.model.errors import NotFound
 from scheduler.model.requests import LogPattern
@@ -96,7 +96,7 @@ def _without_logs(
     Logs must stay where their runs look for them, and a scheduler needs their directory to exist.
     """
     if not any(_leads_through(each.pattern, old) for each in logs):
-        if not is_log(original_of(old), logs):
+        if not (is_log(original_of(old), logs) or old.endswith(f"/{KEPT_LOGS}")):
             yield old, new
     elif files.stat(old).kind is Kind.DIRECTORY:
         for each in files.list(old):

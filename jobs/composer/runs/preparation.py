@@ -21,7 +21,8 @@ from jobs.composer.parameters import script_block
 from jobs.composer.runs.run_states import lock_job_of, unprepared
 from jobs.pages import non_utf8
 from scheduler.model.errors import NotFound, Refused
-from scheduler.submit_once import reserve_submission
+from scheduler.submit_once import marker_name, reserve_submission
+from scheduler.workspace import git_status
 from scheduler.workspace.folder import Folder, normalize
 from scheduler.workspace.text_files import Script, read_job_script
 
@@ -49,7 +50,15 @@ def prepare(run: Run, connection: Connection) -> PreservedOutput | None:
     if missing := script_values.missing_files(run.job, folder, program_text):
         more = f" and {len(missing) - 1:,} more" if len(missing) > 1 else ""
         raise NotFound(f"The job lacks its input {missing[0]}{more}. Choose it again in Values.")
-    notices = [_mend(folder, path, each) for path, each in scripts.items() if each.mended]
+    # Each preparation has its own token, so that a worker that is overtaken here leaves no usable
+    # ticket.
+    run.token = uuid.uuid4()
+    notices = []
+    if script.mended and git_status.is_tracked(
+        connection.transport.run, folder.root, run.script_path
+    ):
+        notices.append(_use_mended_copy(run, scripts.pop(run.script_path)))
+    notices += [_mend(folder, path, each) for path, each in scripts.items() if each.mended]
     run.notice = non_utf8.readable(" ".join(notices))
     run.script_text = script.text
     run.account_name = identities.of(run.job.owner, connection.cluster).name
@@ -57,10 +66,11 @@ def prepare(run: Run, connection: Connection) -> PreservedOutput | None:
     run.option_values = stored_options(options)
     run.dependency_values = [[each.after, each.id] for each in dependencies.dependencies_of(run)]
     command = connection.adapter.submit_command(run.as_submission(script.text))
-    # Each preparation has its own token, so that a worker that is overtaken here leaves no usable
-    # ticket.
-    run.token = uuid.uuid4()
     reserve_submission(connection.adapter, run.as_submission(script.text), run.token.hex)
+    if run.script_copy:
+        place = f"{run.working_directory}/{non_utf8.native(run.script_copy)}"
+        connection.files.make_directory(posixpath.dirname(place), within=run.working_directory)
+        connection.files.write(place, [script.data], mode=0o700)
     values = _values_in(program_text, run)
     preserved = preservation.preserve_earlier_output(run, values, connection)
     with transaction.atomic():
@@ -70,6 +80,7 @@ def prepare(run: Run, connection: Connection) -> PreservedOutput | None:
             token=run.token,
             account_name=run.account_name,
             script_text=run.script_text,
+            script_copy=run.script_copy,
             option_values=run.option_values,
             dependency_values=run.dependency_values,
             command=non_utf8.readable(str(command)),
@@ -91,6 +102,15 @@ def _values_in(script: str, run: Run) -> RunValues | None:
         return None
     tasks = [[number, [*each.items()]] for number, each in script_block.tasks_in(script).items()]
     return RunValues(run=run, tasks=tasks, shared=[*script_block.shared_in(script).items()])
+
+
+def _use_mended_copy(run: Run, script: Script) -> str:
+    """Have a copy submitted, because mending a file that git tracks would change the repository."""
+    run.script_copy = f"{marker_name(run.token.hex)}/script/{posixpath.basename(run.script)}"
+    return (
+        f"{run.script_path} has {' and '.join(script.mended)}, which a Unix shell cannot read. "
+        "It is in git, so Jobdeck left it as it is and submitted a mended copy."
+    )
 
 
 def _mend(folder: Folder, path: str, script: Script) -> str:

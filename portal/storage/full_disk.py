@@ -10,8 +10,10 @@ import logging
 import os
 import sqlite3
 import tempfile
+import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from django.conf import settings
 
@@ -20,6 +22,11 @@ RESERVE_BYTES = 8 * 1024**2
 STEP_BYTES = 512 * 1024
 POSTGRESQL_DISK_FULL = "53100"
 LOGGED_EVERY_SECONDS = 60
+
+# For a moment, a test file takes all the space that is left. None is therefore written while a
+# deletion relies on released space. A personal portal is one process, so a lock is enough.
+_lock = threading.RLock()
+_deletions_using_reserve = 0
 
 
 def message() -> str:
@@ -51,13 +58,16 @@ def is_cause_of(failure: BaseException | None) -> bool:
 
 def has_space(size: int) -> bool:
     """Return whether a test file of `size` bytes can be written, since a quota may forbid it."""
-    try:
-        with tempfile.TemporaryFile(dir=settings.DATA_DIR) as probe:
-            # The bytes are random, because a file system may compress zeros away.
-            probe.write(os.urandom(size))
-    except OSError as problem:
-        return problem.errno not in (errno.ENOSPC, errno.EDQUOT)
-    return True
+    with _lock:
+        if _deletions_using_reserve:
+            return False
+        try:
+            with tempfile.TemporaryFile(dir=settings.DATA_DIR) as probe:
+                # The bytes are random, because a file system may compress zeros away.
+                probe.write(os.urandom(size))
+        except OSError as problem:
+            return problem.errno not in (errno.ENOSPC, errno.EDQUOT)
+        return True
 
 
 def keep_reserve() -> None:
@@ -71,11 +81,27 @@ def keep_reserve() -> None:
                 reserve.write(os.urandom(missing))
 
 
-def release_reserve() -> None:
-    """If the disk is full, shrink the reserve file by enough for one deletion or for starting."""
-    if (size := _reserved_bytes()) and not has_space(STEP_BYTES):
-        with suppress(OSError):
-            os.truncate(settings.DATA_DIR / RESERVE_NAME, max(size - STEP_BYTES, 0))
+def release_reserve() -> bool:
+    """Tell whether the disk is full. If so, release enough space for a deletion or for starting."""
+    if not (size := _reserved_bytes()) or has_space(STEP_BYTES):
+        return False
+    with suppress(OSError):
+        os.truncate(settings.DATA_DIR / RESERVE_NAME, max(size - STEP_BYTES, 0))
+    return True
+
+
+@contextmanager
+def space_for_deletion() -> Iterator[None]:
+    """Release space if the disk is full, and keep test files out of it until the block ends."""
+    global _deletions_using_reserve
+    with _lock:
+        was_full = release_reserve()
+        _deletions_using_reserve += was_full
+    try:
+        yield
+    finally:
+        with _lock:
+            _deletions_using_reserve -= was_full
 
 
 def _reserved_bytes() -> int:

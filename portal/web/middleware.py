@@ -62,7 +62,8 @@ def free_space_for_deletion(get_response: View) -> View:
         # The user may have to sign in before they can delete, and signing in stores a session.
         deleting = ("/delete/", "/sign-in/", "/sign-out/")
         if request.method == "DELETE" or request.path_info.endswith(deleting):
-            full_disk.release_reserve()
+            with full_disk.space_for_deletion():
+                return get_response(request)
         return get_response(request)
 
     return respond

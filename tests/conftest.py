@@ -24,5 +24,6 @@ pytest_plugins = [
     "tests.support.session.order",
     "tests.support.session.passes",
     "tests.support.session.skip_summary",
+    "tests.support.system.file_systems",
     "tests.support.system.unix_accounts",
 ]

@@ -256,11 +256,13 @@ def test_upload_that_is_killed_at_random_twenty_times(deployment, open_files, fo
 
 
 @pytest.mark.long
-def test_search_favourites_long_work_and_ways_to_other_pages(deployment, open_files, folder):
+def test_search_favourites_long_work_and_ways_to_other_pages(
+    deployment, open_files, folder, make_huge
+):
     cells = [{"cell_type": "code", "source": "1 + 1", "outputs": [{"text": "two"}]}]
     notebook = json.dumps({"cells": cells}).encode()
     page = open_files({".hidden": b"", "deep/fit.ipynb": notebook, "huge": b"", "job.sh": b"true"})
-    os.truncate(folder / "huge", 2 * 1024**4)
+    make_huge(folder / "huge")
 
     def more(item):
         page.locator(".file-tools summary", has_text="More").click()

@@ -110,7 +110,7 @@ def test_move_that_stops_halfway(files, jobdeck, home, there, sshd, monkeypatch,
     assert files.show(task)["state"] == ("done" if how == "cut" else "cancelled")
 
 
-def test_task_is_followed_on_its_own_login_node(jobdeck, sshd, tmp_path, monkeypatch):
+def test_task_is_followed_on_its_own_login_node(jobdeck, sshd, tmp_path, monkeypatch, make_huge):
     jobdeck.configure('[clusters.far]\nscheduler = "slurm"\nhost = "far"')
     monkeypatch.setattr(worker, "WAIT_SECONDS", 0)
     with (
@@ -120,8 +120,7 @@ def test_task_is_followed_on_its_own_login_node(jobdeck, sshd, tmp_path, monkeyp
         monkeypatch.setattr(connections, "personal_transport", lambda *_: transport)
         login.allow_ssh_between_nodes()
         files, home = Files(jobdeck, "far"), login.nodes[0].home("ada")
-        with (home / "huge").open("wb") as file:
-            file.truncate(2 * 1024**4)
+        make_huge(home / "huge")
         task = files.start("archive", "huge", to="huge.zip")
         worker.advance(task["id"])
         wait_for(lambda: list(home.glob(".jobdeck-*.part")))

@@ -116,11 +116,9 @@ def test_move_to_a_disk_that_is_too_small_loses_nothing(files, home, other_disk)
     assert contents(other_disk) == {"d": None, "d/a": tree["d/a"], "d/b": b""}
 
 
-def start_long_task(files, home, monkeypatch):
+def start_long_task(files, monkeypatch):
     """Return a task that would go on for hours, and its process."""
     monkeypatch.setattr(worker, "WAIT_SECONDS", 0)
-    with (home / "huge").open("wb") as file:
-        file.truncate(2 * 1024**4)
     task = files.start("archive", "huge", to="huge.zip")
 
     def has_progress():
@@ -136,9 +134,10 @@ def start_long_task(files, home, monkeypatch):
 
 @pytest.mark.parametrize("how", ["cancelled", "terminated", "killed"])
 def test_long_task_outlives_its_messages_and_says_how_it_ended(
-    files, jobdeck, home, monkeypatch, how
+    files, jobdeck, home, monkeypatch, make_huge, how
 ):
-    task, process = start_long_task(files, home, monkeypatch)
+    make_huge(home / "huge")
+    task, process = start_long_task(files, monkeypatch)
     jobdeck.take_messages()
     assert re.search(r"Archiving huge .* of 2 TiB", jobdeck.read("/file-tasks/"))
 

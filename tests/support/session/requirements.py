@@ -10,6 +10,9 @@ import pytest
 
 from tests.support.paths import REPOSITORY
 
+# This is read once, because tests put stand-ins for real programs on their PATH.
+SEARCH_PATH = os.pathsep.join([os.environ["PATH"], "/usr/sbin", "/sbin"])
+
 AS_ROOT = "run the tests as root, on a machine kept for testing"
 ADD_ACCOUNTS = "run .ci/test-accounts as root, on a machine kept for testing"
 INSTALL_TOOLS = "run .ci/test-tools"
@@ -56,8 +59,7 @@ def lacks(what, remedy):
 
 def need_program(name):
     """Return the program's full path."""
-    search = os.pathsep.join([os.environ["PATH"], "/usr/sbin", "/sbin"])
-    if path := shutil.which(name, path=search):
+    if path := shutil.which(name, path=SEARCH_PATH):
         return path
     for title, packages, programs in SOFTWARE:
         if name in programs.split():

@@ -3,7 +3,9 @@
 import errno
 import os
 import subprocess
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+
+import pytest
 
 from tests.support.session.requirements import lacks, need_program, need_root
 
@@ -59,3 +61,16 @@ def fill(file):
         except OSError as problem:
             if problem.errno != errno.ENOSPC:
                 raise
+
+
+@pytest.fixture
+def make_huge():
+    """Makes a sparse file of 2 TiB. It is emptied afterwards, so that no work on it goes on."""
+    with ExitStack() as files:
+
+        def make(path):
+            file = files.enter_context(path.open("wb"))
+            files.callback(file.truncate, 0)
+            file.truncate(2 * 1024**4)
+
+        yield make

@@ -16,6 +16,7 @@ from jobs.active.mirror.batch_totals import PRECEDENCE
 from jobs.active.models import QueueEntry
 from jobs.composer.arrays import attempts
 from jobs.composer.arrays.attempts import Attempt
+from jobs.composer.files import own_folders
 from jobs.composer.models import Job, Run, RunValues
 from jobs.composer.parameters.script_block import Values
 from jobs.prepared_queries import Prepared
@@ -82,13 +83,15 @@ def tasks_of(job: Job, before: Run | None = None) -> list[Task]:
 
 
 def runs_of_other_sweeps(job: Job) -> dict[int, Run]:
-    """Return the run that last started each task of the owner's other sweeps in this directory."""
+    """Return the run that last started each task of the other sweeps that share `results`."""
+    if own_folders.of_job(job):
+        return {}
     beside = RunValues.objects.filter(
         run__job__owner=job.owner_id, run__cluster=job.cluster, run__directory=job.directory
     )
     others = Job.objects.filter(
         pk__in=beside.values("run__job"), cluster=job.cluster, directory=job.directory
-    ).exclude(pk=job.pk)
+    ).exclude(Q(pk=job.pk) | Q(form__own_folder__startswith=own_folders.PARENT))
     started = [
         (task.number, task.run)
         for other in others

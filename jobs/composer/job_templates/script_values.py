@@ -1,7 +1,7 @@
 """Writes a form's values into the script of a new job, or of a job whose values are changed."""
 
 import posixpath
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,8 +11,9 @@ from django.utils import timezone
 
 from jobs.clusters.config import registry
 from jobs.clusters.config.cluster_config import Cluster
+from jobs.clusters.connecting import connections
 from jobs.composer import selectors
-from jobs.composer.files import directories
+from jobs.composer.files import directories, own_folders
 from jobs.composer.job_templates.catalog import Template
 from jobs.composer.models import Job, JobForm, stored_options
 from jobs.composer.parameters import declarations, script_block
@@ -39,12 +40,16 @@ class ShellScript:
     text: str  # Bytes that are not UTF-8 are kept as surrogates.
     asks_for_array: bool
 
-    def with_values(self, form_values: FormValues, cluster: Cluster) -> str:
-        lines = script_block.build_block(form_values.values, cluster.adapter_class.dialect.task_id)
+    def with_values(self, form_values: FormValues, cluster: Cluster, own_folder: str = "") -> str:
+        lines = script_block.build_block(
+            form_values.values,
+            cluster.adapter_class.dialect.task_id,
+            own_folders.results_in(own_folder),
+        )
         return script_block.insert_block(self.text, self.path, lines)
 
 
-def _find_shell_script(script: str, cluster: Cluster, read: Callable[[str], str]) -> ShellScript:
+def find_shell_script(script: str, cluster: Cluster, read: Callable[[str], str]) -> ShellScript:
     if not script:
         raise Refused("There is no script to take the values.")
     text = read(script)
@@ -55,12 +60,12 @@ def _find_shell_script(script: str, cluster: Cluster, read: Callable[[str], str]
     return ShellScript(script, text, bool(reading.asked.array))
 
 
-def _text_of(folder: Folder, path: str) -> str:
+def text_of(folder: Folder, path: str) -> str:
     script = read_job_script(folder, path, settings.EDITOR_LIMIT_BYTES)
     return script.data.decode(errors="surrogateescape")
 
 
-def _why_no_sweep(cluster: Cluster, is_array: bool) -> str:
+def why_no_sweep(cluster: Cluster, is_array: bool) -> str:
     if Feature.ARRAYS not in cluster.adapter_class.features():
         return f"{cluster.title} has no arrays, which a sweep needs."
     return IS_AN_ARRAY if is_array else ""
@@ -75,7 +80,7 @@ class FilledTemplate:
         self.script = self._starter.script
         declared = template.manifest.parameters
         self._shell_script = (
-            _find_shell_script(non_utf8.native(self.script), cluster, self.read)
+            find_shell_script(non_utf8.native(self.script), cluster, self.read)
             if declared
             else None
         )
@@ -83,10 +88,10 @@ class FilledTemplate:
             template.manifest.options.array
             or (self._shell_script and self._shell_script.asks_for_array)
         )
-        self.form_values = FormValues(declared, typed, _why_no_sweep(cluster, self._is_array))
+        self.form_values = FormValues(declared, typed, why_no_sweep(cluster, self._is_array))
 
     def read(self, path: str) -> str:
-        return self._starter.files.get(path) or _text_of(self.template.folder, path)
+        return self._starter.files.get(path) or text_of(self.template.folder, path)
 
     @cached_property
     def files(self) -> Mapping[str, str]:
@@ -113,28 +118,35 @@ class FilledTemplate:
         return JobForm(declared=declared, typed=self.form_values.typed, is_array=self._is_array)
 
 
-def _with_array(options: JobOptions, form_values: FormValues) -> JobOptions:
-    _, mark, limit = options.array.partition("%")
-    return replace(
-        options, array=f"1-{form_values.task_count}{mark}{limit}" if form_values.swept else ""
-    )
+def with_array(
+    options: JobOptions, form_values: FormValues, tasks_at_once: int | None
+) -> JobOptions:
+    """Return the options with the range that the values need, keeping a limit such as %10."""
+    limit = options.array.partition("%")[2] if options.array else str(tasks_at_once or "")
+    array = f"1-{form_values.task_count}%{limit}".rstrip("%")
+    return replace(options, array=array if form_values.swept else "")
+
+
+def sweep_size(form_values: FormValues) -> int:
+    """Return the number of the sweep's tasks, or 0 if the values make no sweep."""
+    return form_values.task_count if form_values.swept else 0
 
 
 def form_of(job: Job) -> JobForm:
     if form := JobForm.objects.filter(job=job).first():
         return form
-    raise NotFound("This job was not made from a template with a form.")
+    raise NotFound("This job has no form. A template or a manifest.yml gives one.")
 
 
 def form_values_of(job: Job, form: JobForm, typed: TypedValues | None = None) -> FormValues:
-    why_not = _why_no_sweep(registry.get(job.cluster, job.owner), form.is_array)
+    why_not = why_no_sweep(registry.get(job.cluster, job.owner), form.is_array)
     return FormValues(form.parameters, typed or form.typed, why_not)
 
 
 def shell_script_of(job: Job) -> ShellScript:
     folder = directories.existing_folder_of(job)
     cluster = registry.get(job.cluster, job.owner)
-    return _find_shell_script(job.script_path, cluster, lambda path: _text_of(folder, path))
+    return find_shell_script(job.script_path, cluster, lambda path: text_of(folder, path))
 
 
 def why_not_change(job: Job) -> str:
@@ -142,28 +154,37 @@ def why_not_change(job: Job) -> str:
     return "Values cannot be changed while the job is in the queue." if job.is_active else ""
 
 
-def save_values(job: Job, form: JobForm, form_values: FormValues) -> None:
-    """Save values that were worked out from `form`, unless the form has been saved again since."""
+def save_values(job: Job, form: JobForm, form_values: FormValues, given: Collection[str]) -> None:
+    """Save values that were worked out from `form`, unless the form has been saved again since.
+
+    `given` names the parameters whose values the user has just given.
+    """
     if reason := why_not_change(job):
         raise Conflict(reason)
     if form_values.problem:
         raise Refused(form_values.problem)
-    shell_script = _write_values(job, form_values)
+    if form.own_folder:
+        earlier_count = sweep_size(form_values_of(job, form))
+        connection = connections.connect(job.cluster, job.owner)
+        own_folders.make(connection, job.directory, form.own_folder)
+    else:
+        earlier_count = len(script_block.tasks_in(_write_values(job, form_values).text))
     with transaction.atomic():
         options, now = selectors.lock(job).options, timezone.now()
         # A range that was narrowed in Job Options is kept as long as the number of tasks is the
         # same.
-        count = form_values.task_count if form_values.swept else 0
-        if len(script_block.tasks_in(shell_script.text)) != count or (count and not options.array):
-            options = _with_array(options, form_values)
+        count = sweep_size(form_values)
+        if earlier_count != count or (count and not options.array):
+            options = with_array(options, form_values, form.manifest_options.get("tasks_at_once"))
         unchanged = JobForm.objects.filter(job=job, saved_at=form.saved_at)
-        if unchanged.update(typed=form_values.typed, saved_at=now):
+        chosen = sorted({*form.chosen, *given})
+        if unchanged.update(typed=form_values.typed, chosen=chosen, saved_at=now):
             Job.objects.filter(pk=job.pk).update(
                 option_values=stored_options(options), updated_at=now
             )
             return
-    # Another save came first, so its values are put back into the script.
-    _write_values(job, form_values_of(job, form_of(job)))
+    if not form.own_folder:  # Another save came first, so its values are put back into the script.
+        _write_values(job, form_values_of(job, form_of(job)))
     raise Conflict("The values were just saved elsewhere too. Save again to see how.")
 
 

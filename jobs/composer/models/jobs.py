@@ -186,6 +186,15 @@ class JobForm(models.Model):
     # Whether the template was an array already, and so cannot make a sweep.
     is_array = models.BooleanField()
     saved_at = models.DateTimeField(default=timezone.now)
+    # A job whose directory is not its alone has its inputs and results in this folder there. Its
+    # script is never changed, and each run submits a copy that has the values.
+    own_folder = models.TextField(default="", db_default="")
+    # This is the path of the manifest that the form follows, if that lies in the job's directory.
+    manifest = models.TextField(default="", db_default="")
+    # These are that manifest's options when it was last read.
+    manifest_options = models.JSONField(default=dict, db_default={})
+    # These parameters were given values by the user, and so do not follow the manifest's defaults.
+    chosen = models.JSONField(default=list, db_default=[])
 
     def __str__(self) -> str:
         return str(self.job)

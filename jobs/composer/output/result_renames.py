@@ -7,7 +7,8 @@ from fnmatch import fnmatchcase
 
 from jobs.composer.arrays import attempts, job_tasks
 from jobs.composer.arrays.job_tasks import Task
-from jobs.composer.files.kept_names import KEPT_LOGS, RESULTS, original_of, suffix_before, suffix_of
+from jobs.composer.files import own_folders
+from jobs.composer.files.kept_names import KEPT_LOGS, original_of, suffix_before, suffix_of
 from jobs.composer.models import Run, RunValues
 from scheduler.model.errors import NotFound
 from scheduler.model.requests import LogPattern
@@ -23,9 +24,10 @@ def renames_for(
 
     `values` and `patterns` are those that `run` is about to be submitted with.
     """
-    if run.script_path.startswith(f"{RESULTS}/"):
+    within = own_folders.results_in(own_folders.of_job(run.job))
+    if run.script_path.startswith(f"{within}/"):
         return
-    named = f"{run.directory}/{RESULTS}"
+    named = f"{run.directory}/{within}"
     try:
         results, info = files.follow(named)
         if info.kind is not Kind.DIRECTORY:

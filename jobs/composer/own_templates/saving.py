@@ -12,6 +12,9 @@ from django.utils.text import slugify
 from jobs.clusters.connecting import connections
 from jobs.clusters.connecting.connections import Connection
 from jobs.composer.checks import previews
+from jobs.composer.copies import file_choice
+from jobs.composer.copies.contents import JobContents
+from jobs.composer.copies.file_choice import PostedChoice
 from jobs.composer.files import directories
 from jobs.composer.job_templates import catalog, manifests, template_sources
 from jobs.composer.job_templates.catalog import Template
@@ -19,9 +22,7 @@ from jobs.composer.job_templates.manifests import StartIn
 from jobs.composer.job_templates.template_sources import Origin, TemplateSource
 from jobs.composer.models import Job, JobForm
 from jobs.composer.options.fields import OptionFields
-from jobs.composer.own_templates import file_choice, readers
-from jobs.composer.own_templates.contents import JobContents
-from jobs.composer.own_templates.file_choice import PostedChoice
+from jobs.composer.own_templates import readers
 from jobs.composer.parameters import declarations
 from jobs.pages import non_utf8
 from scheduler.adapters.declarations import Feature

@@ -28,10 +28,13 @@ _TASK = re.compile(r"\s*([0-9]{1,9})\) export (.*);;\s*")
 Values = dict[str, str]
 
 
-def build_block(values: Mapping[str, Sequence[str]], task_id: str) -> list[str]:
+def build_block(
+    values: Mapping[str, Sequence[str]], task_id: str, results: str = "results"
+) -> list[str]:
     """Return the block's lines, with one task for each combination of the swept values.
 
-    `task_id` is the shell expression by which the scheduler gives a task its number.
+    `task_id` is the shell expression by which the scheduler gives a task its number. `results` is
+    the folder for the results, and must need no quotes.
     """
     swept = {name: each for name, each in values.items() if len(each) > 1}
     lines = [
@@ -39,7 +42,9 @@ def build_block(values: Mapping[str, Sequence[str]], task_id: str) -> list[str]:
         for name, each in values.items()
         if name not in swept
     ]
-    lines += _sweep_lines(swept, task_id) if swept else ["export task=1 results=results"]
+    lines += (
+        _sweep_lines(swept, task_id, results) if swept else [f"export task=1 results={results}"]
+    )
     if sum(map(len, lines)) > MAX_BLOCK_LENGTH:
         raise TooLarge(
             f"The values of all tasks together have over {MAX_BLOCK_LENGTH:,} characters."
@@ -47,7 +52,7 @@ def build_block(values: Mapping[str, Sequence[str]], task_id: str) -> list[str]:
     return [BEGIN, *lines, END]
 
 
-def _sweep_lines(swept: Mapping[str, Sequence[str]], task_id: str) -> list[str]:
+def _sweep_lines(swept: Mapping[str, Sequence[str]], task_id: str, results: str) -> list[str]:
     tasks = [
         " ".join(f"{name}={shlex.quote(value)}" for name, value in zip(swept, each, strict=True))
         for each in product(*swept.values())
@@ -55,7 +60,7 @@ def _sweep_lines(swept: Mapping[str, Sequence[str]], task_id: str) -> list[str]:
     shown = ", ".join(f"{name}=${name}" for name in swept)
     return [
         f'export task="{task_id}"',
-        'export results="results/$task"',
+        f'export results="{results}/$task"',
         'case "$task" in',
         *(f"    {number}) export {each} ;;" for number, each in enumerate(tasks, start=1)),
         f'    *) echo "Submit this as an array of tasks 1-{len(tasks)}." >&2; exit 1 ;;',

@@ -11,9 +11,8 @@ from jobs.clusters.config import registry
 from jobs.composer import selectors
 from jobs.composer.arrays import attempts, job_tasks
 from jobs.composer.arrays.job_tasks import Task
-from jobs.composer.job_templates import script_values
+from jobs.composer.job_templates import project_manifests
 from jobs.composer.models import Job, Run
-from jobs.composer.parameters import script_block
 from jobs.composer.runs import submission
 from scheduler.model.errors import Conflict, Unsupported
 from scheduler.model.indices import Indices
@@ -102,7 +101,7 @@ def _size_if_sweep(job: Job, chosen: Collection[int]) -> int:
     newest = job_tasks.newest_values(job_tasks.relevant_runs(job))
     if not (newest and newest.tasks):
         return 0
-    planned = script_block.tasks_in(script_values.shell_script_of(job).text)
+    planned = project_manifests.planned_tasks(job)
     for task in job_tasks.tasks_of(job):
         if task.number in chosen:
             is_renumbered = task.number not in planned

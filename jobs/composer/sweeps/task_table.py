@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 from jobs.composer.arrays import job_tasks
 from jobs.composer.arrays.job_tasks import Task
-from jobs.composer.job_templates import script_values
+from jobs.composer.job_templates import project_manifests
 from jobs.composer.models import Job, JobForm, RunValues
-from jobs.composer.parameters import script_block
 from jobs.composer.parameters.script_block import Values
 
 
@@ -39,7 +38,7 @@ def is_sweep(job: Job) -> bool:
 def load(job: Job) -> Sweep:
     if newest := _as_last_submitted(job):
         return Sweep(job_tasks.tasks_of(job) if newest.tasks else [], dict(newest.shared))
-    planned = script_block.tasks_in(script_values.shell_script_of(job).text)
+    planned = project_manifests.planned_tasks(job)
     return Sweep([Task(number, values) for number, values in planned.items()], {})
 
 

@@ -13,13 +13,14 @@ from jobs import auditing
 from jobs.clusters.config import registry
 from jobs.composer import audit_subjects, selectors
 from jobs.composer.audit_subjects import job_action
+from jobs.composer.copies import file_choice
+from jobs.composer.copies.contents import JobContents
+from jobs.composer.copies.file_choice import PostedChoice
 from jobs.composer.files import directories
 from jobs.composer.job_templates import manifests, template_sources
 from jobs.composer.jobs import creation
 from jobs.composer.models import Job, SharedFolder
-from jobs.composer.own_templates import file_choice, readers, saving
-from jobs.composer.own_templates.contents import JobContents
-from jobs.composer.own_templates.file_choice import PostedChoice
+from jobs.composer.own_templates import readers, saving
 from jobs.composer.own_templates.forms import NewTemplateForm, SharedFolderForm, TemplateForm
 from jobs.pages import non_utf8
 from jobs.pages.responses import UserRequest, cleaned, done, go_to

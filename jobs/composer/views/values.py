@@ -32,7 +32,7 @@ def values(request: UserRequest, job_id: int) -> HttpResponse:
     form_values = script_values.form_values_of(job, form, edit.merged)
     is_saving = request.method == "POST" and "save" in request.GET
     if is_saving and not form_values.problem and not edit.conflicts:
-        script_values.save_values(job, form, form_values)
+        script_values.save_values(job, form, form_values, edit.changes)
         auditing.done()
         messages.info(request, "The values were saved.")
         return go_to_job_after_uploads(request, job)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from jobs.composer.copies import file_choice
 from jobs.composer.models import Job
-from jobs.composer.own_templates import file_choice
 from tests.support.pages.save_dialog import posted_by
 from tests.support.portals.in_process import page_of, words
 from tests.support.session.requirements import need_program

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 
 from django.conf import settings
 
-from jobs.composer.own_templates.contents import ExclusionReason, Item, JobContents
+from jobs.composer.copies.contents import ExclusionReason, Item, JobContents
 from jobs.pages import non_utf8
 from scheduler.model.errors import Conflict, Refused, TooLarge
 from scheduler.transports.files import FileInfo, Kind

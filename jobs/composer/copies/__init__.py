@@ -1,0 +1,1 @@
+"""What a copy of a directory takes, and how a user chooses that."""

@@ -5,6 +5,7 @@ from django.urls import URLPattern, URLResolver, include, path
 from jobs.composer.audit_subjects import describe_file
 from jobs.composer.views import (
     checks,
+    dags,
     files,
     notifications,
     ondemand,
@@ -24,6 +25,7 @@ log_routes = [path("tail/", output.tail), path("download/", output.download)]
 entry_routes: list[URLPattern | URLResolver] = [
     path("", queue_entries.buttons, name="of-entry"),
     path("script/", queue_entries.script, name="entry-script"),
+    path("dag/", dags.of_entry, name="entry-dag"),
     path("adopt/", queue_entries.adopt, name="adopt"),
     path("next-step/", queue_entries.next_step, name="next-step"),
     path("again/", queue_entries.submit_again, name="again"),
@@ -40,6 +42,8 @@ job_routes: list[URLPattern | URLResolver] = [
     path("submit-chain/", submit_dialogs.submit_chain, name="submit-chain"),
     path("starts-after/", starts_after.dialog, name="prerequisites"),
     path("starts-after/submit/", submit_dialogs.submit_without_gone, name="submit-without-gone"),
+    path("dag/", dags.of_job, name="dag"),
+    path("runs/<int:number>/dag/", dags.of_run, name="run-dag"),
     path("dry-run/", checks.dry_run_card, name="dry-run"),
     path("tell/", notifications.watch_job, name="watch-job"),
     path("stop/", buttons.stop, name="stop"),

@@ -20,6 +20,7 @@ from jobs.composer import notifications
 from jobs.composer.arrays import attempts
 from jobs.composer.chains import dependencies
 from jobs.composer.checks import dry_run
+from jobs.composer.dags import queries as dag_queries
 from jobs.composer.jobs import deletion
 from jobs.composer.ondemand import unconfirmed_runs
 from jobs.composer.runs import exit_codes, following
@@ -35,7 +36,7 @@ from portal.accounts.sign_in import throttling
 from portal.workers import recovery
 
 QUERIES = UserLimit(4)
-QUERY_TOPICS = [*topics.ALL, backfill.PAST_JOBS, dry_run.DRY_RUN]
+QUERY_TOPICS = [*topics.ALL, backfill.PAST_JOBS, dry_run.DRY_RUN, *dag_queries.ALL]
 
 
 @shared_task(name=Task.TICK.value)

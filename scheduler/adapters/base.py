@@ -50,6 +50,7 @@ class Capability:
 
     # What a user is told if the scheduler lacks the capability. {title} is the scheduler's name.
     unsupported: ClassVar[str] = "{title} cannot do that."
+    feature: ClassVar[Feature | None] = None  # The name by which a job template may require it.
 
     def __init__(self, adapter: "Adapter") -> None:
         self.adapter = adapter
@@ -202,8 +203,9 @@ class Adapter(ABC):
 
     @classmethod
     def features(cls) -> frozenset[Feature]:
-        """Return what job templates may require of this scheduler. It follows from the options."""
-        return frozenset(each for each in Feature if OPTION_FOR_FEATURE[each] in cls.options)
+        """Return what job templates may require, which follows from options and capabilities."""
+        by_option = (each for each, option in OPTION_FOR_FEATURE.items() if option in cls.options)
+        return frozenset({*by_option, *(each.feature for each in cls.capabilities if each.feature)})
 
     @classmethod
     def implementation(cls, kind: Kind[C]) -> type[C] | None:

@@ -13,7 +13,9 @@ from datetime import datetime
 from typing import ClassVar
 
 from scheduler.adapters.base import Capability
+from scheduler.adapters.declarations import Feature
 from scheduler.model.commands import Command, ShellCommand
+from scheduler.model.dags import Dag, DagPlan, DagProblem, Rescue
 from scheduler.model.dependencies import Dependency
 from scheduler.model.errors import Unsupported
 from scheduler.model.privacy import PrivateData
@@ -93,6 +95,41 @@ class DependencyChanges(Capability, ABC):
         self, submission_id: str, submission: Submission, old: Sequence[Dependency]
     ) -> None:
         """Make a job that still waits depend on `submission.dependencies` instead of on `old`."""
+
+
+class Dags(Capability, ABC):
+    """Checks and follows DAG files.
+
+    The adapter's `submit_command` takes a script whose name ends in .dag, and obeys
+    `Submission.from_rescue`. The record of the job that runs it has the fact `RUNS_A_DAG`. Stop,
+    hold and release of that job also reach its nodes.
+    """
+
+    unsupported = "{title} does not run DAG files."
+    feature = Feature.DAGS
+
+    @abstractmethod
+    def check(self, submission: Submission) -> list[DagProblem]:
+        """Return the mistakes in `submission.script_text`, the files it names and the options."""
+
+    @abstractmethod
+    def outline(self, submission: Submission) -> Dag:
+        """Return the nodes and links of a DAG that has not been submitted."""
+
+    @abstractmethod
+    def progress(self, job: JobRecord, path: str, text: str | None = None) -> Dag:
+        """Return the state of each node in the job's run of the DAG at this absolute path.
+
+        `text` is the file as it was submitted, if that was kept.
+        """
+
+    @abstractmethod
+    def rescue(self, submission: Submission) -> Rescue | None:
+        """Return what the DAG's last run has left to continue from, unless that run succeeded."""
+
+    @abstractmethod
+    def plan(self, submission: Submission) -> DagPlan:
+        """Return what to do before the submit, or raise `Conflict` if the DAG is in the queue."""
 
 
 class Shells(Capability, ABC):

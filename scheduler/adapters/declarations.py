@@ -17,6 +17,7 @@ class Feature(StrEnum):
 
     ARRAYS = "arrays"
     MULTI_NODE = "multi-node"
+    DAGS = "dags"
 
 
 class Evidence(StrEnum):

@@ -69,7 +69,11 @@ ABILITIES: dict[str, Callable[[type[Adapter]], bool]] = {
     "Output fetched from the node": lambda each: each.has(SpooledOutput),
     "Free room, reservations and statistics": lambda each: each.has(ClusterOutlook),
 }
-FEATURES = {Feature.ARRAYS: "Arrays", Feature.MULTI_NODE: "Jobs on several nodes"}
+FEATURES = {
+    Feature.ARRAYS: "Arrays",
+    Feature.MULTI_NODE: "Jobs on several nodes",
+    Feature.DAGS: "DAG files",
+}
 OPTIONS = {
     "account": "Account",
     "queue": "Queue",

@@ -61,6 +61,7 @@ class Submission:
     # All of these must be met, and so must the script's own dependencies.
     dependencies: tuple[Dependency, ...] = ()
     only_tasks: ChosenTasks | None = None
+    from_rescue: bool = False  # Whether a DAG skips the nodes that its rescue file has as done.
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from scheduler.workspace.folder import Folder
 
 LINE_END = re.compile(r"\r\n|\r|\n")
 BYTE_ORDER_MARK = "\ufeff"
+WINDOWS_LINE_ENDS = "Windows line ends"
 
 MAX_DIRECTIVE_BYTES = 20_000
 ALL_DIRECTIVES_BYTES = 500_000
@@ -111,7 +112,7 @@ def read_job_script(folder: Folder, path: str, limit: int) -> Script:
         mended.append("a byte-order mark")
     if b"\r\n" in data:
         data = re.sub(rb"\r+\n", b"\n", data)
-        mended.append("Windows line ends")
+        mended.append(WINDOWS_LINE_ENDS)
     elif b"\r" in data and b"\n" not in data:
         data = data.replace(b"\r", b"\n")
         mended.append("old Mac line ends")

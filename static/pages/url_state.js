@@ -1,6 +1,7 @@
 // Keeps a list's filters and page number in the URL. Links and fields that are marked data-stay
 // change the URL and refresh their region without loading the page. With data-stay="replace" no
-// step is added to the history, and with data-stay="load" the page is loaded.
+// step is added to the history, and with data-stay="load" the page is loaded. A link with
+// data-shows="ID" then brings that element into view, and gives it the focus if the link is not in it.
 
 const TYPING_MILLISECONDS = 200;
 
@@ -51,10 +52,18 @@ document.addEventListener("click", (event) => {
     if (isChanged(field)) put(address, field);
   }
   const region = stay(link, address, { replace: link.dataset.stay === "replace" });
-  if (link.closest(".pager")) {
-    region.addEventListener("htmx:afterSwap", () => showTop(region), { once: true });
+  const { shows } = link.dataset;
+  if (shows || link.closest(".pager")) {
+    const show = () => (shows ? showPart(document.getElementById(shows)) : showTop(region));
+    region.addEventListener("htmx:afterSwap", show, { once: true });
   }
 });
+
+function showPart(part) {
+  if (!part) return;
+  if (!part.contains(document.activeElement)) part.focus({ preventScroll: true });
+  part.scrollIntoView({ block: "nearest" });
+}
 
 function showTop(region) {
   region.querySelector(".files")?.scrollTo(0, 0);
@@ -66,7 +75,7 @@ document.addEventListener("input", ({ target: field }) => {
   const isText = field instanceof HTMLInputElement;
   const apply = () => {
     const address = new URL(location.href);
-    for (const name of ["page", "open"]) address.searchParams.delete(name);
+    for (const name of ["page", "node_page", "open"]) address.searchParams.delete(name);
     put(address, field);
     if (field.dataset.stay === "load") location.assign(address);
     else stay(field, address, { replace: isText && field === lastUsed });

@@ -52,6 +52,8 @@ def applies(control: Control, entry: QueueEntry) -> bool:
     """Tell whether the control has any effect on an entry in this state."""
     if control is Control.CLEAR_ERROR and not entry.is_batch:
         return entry.is_active and entry.obstacle == Obstacle.ERROR
+    if control is Control.HOLD and entry.is_running and entry.runs_a_dag:
+        return True  # A DAG runs for as long as any of its nodes waits.
     return entry.is_active and not APPLIES_TO[control].isdisjoint(entry.states)
 
 

@@ -6,14 +6,15 @@ pending.
 
 from typing import Any
 
-from ninja import Field, Router, Schema
+from ninja import Field, Query, Router, Schema
 
 from jobs.active.api.schemas import AnswerOut, answer_fields
 from jobs.active.api.viewers import watching_viewer
-from jobs.active.entries import dependencies, lookup
+from jobs.active.entries import chains, dependencies, lookup
 from jobs.active.entries.from_records import as_record
 from jobs.active.queries import shell_commands, topics, usage_and_quota
 from jobs.clusters.config import registry
+from jobs.pages.graphs.schemas import GraphOut, NodeFilters, graph_fields
 from jobs.pages.responses import UserRequest
 from scheduler.model.dependencies import After
 from scheduler.model.errors import Conflict
@@ -82,6 +83,14 @@ def get_processes(request: UserRequest, cluster: str, id: str) -> Any:
 def get_dependencies(request: UserRequest, cluster: str, id: str) -> Any:
     viewer = watching_viewer(request)
     return dependencies.tree_of(lookup.find(viewer, cluster, id), viewer)
+
+
+@router.get("queue/{cluster}/{id}/chain", response=GraphOut)
+def get_chain_of_entry(
+    request: UserRequest, cluster: str, id: str, filters: Query[NodeFilters]
+) -> Any:
+    viewer = watching_viewer(request)
+    return graph_fields(chains.graph_of(lookup.find(viewer, cluster, id), viewer), filters)
 
 
 @router.get("clusters/{id}/you", response=StandingOut, tags=["clusters"])

@@ -1,4 +1,4 @@
-"""Stores the dependencies between jobs, and builds the tree of them that a job's page shows."""
+"""Stores the dependencies between jobs, and builds the tree of them that the API gives."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -6,10 +6,9 @@ from contextlib import suppress
 from django.db.models import Q
 
 from jobs.active.access.viewer import Viewer
-from jobs.active.entries import lookup
+from jobs.active.entries import dependency_trees, lookup
+from jobs.active.entries.dependency_trees import Node, Tree
 from jobs.active.models import QueueEntry, SeenDependency
-from jobs.pages import dependency_trees
-from jobs.pages.dependency_trees import Node, Tree
 from scheduler.model.errors import NotFound
 
 MAX_ID_LENGTH = 200
@@ -68,4 +67,4 @@ def tree_of(entry: QueueEntry, viewer: Viewer) -> Tree:
 def _node(job: QueueEntry | str) -> Node:
     if isinstance(job, str):
         return Node(id=job)
-    return Node(job.scheduler_id, job.name, job.get_absolute_url(), job.state, job.state_label)
+    return Node(job.scheduler_id, job.name, job.state)

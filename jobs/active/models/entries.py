@@ -9,6 +9,7 @@ from django.urls import reverse
 
 from jobs.pages import states
 from jobs.pages.states import Progress
+from scheduler.model.dags import DAG_ID, RUNS_A_DAG
 from scheduler.model.states import State
 
 MAX_ID_LENGTH_IN_URL = 200
@@ -195,6 +196,15 @@ class QueueEntry(models.Model):
     @property
     def is_running(self) -> bool:
         return self.state == State.RUNNING
+
+    @property
+    def runs_a_dag(self) -> bool:
+        return list(RUNS_A_DAG) in self.facts
+
+    @property
+    def dag_id(self) -> str:
+        """The id of the job that runs the DAG of which this job is a node, if it is one."""
+        return next((value for label, value in self.facts if label == DAG_ID), "")
 
     def _url(self, route: str, *more: str) -> str:
         # The id of a range of thousands of tasks would exceed a web server's limit on URLs. The

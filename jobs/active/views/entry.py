@@ -11,7 +11,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from jobs.active.access.viewer import Viewer
-from jobs.active.entries import dependencies, lookup
+from jobs.active.entries import chains, lookup
 from jobs.active.entries.from_records import as_record
 from jobs.active.explanations import diagnosis
 from jobs.active.lists.filters import Filters
@@ -23,6 +23,7 @@ from jobs.active.views.parameters import PAGE_SIZE, PageParameters, parse_query
 from jobs.clusters.status import data_age
 from jobs.pages import states
 from jobs.pages.controls import CONTROL_WORDS
+from jobs.pages.graphs.drawing import draw
 from jobs.pages.responses import UserRequest, page_or_fragment
 from scheduler.adapters.capabilities import JobDetails
 from scheduler.model.errors import Conflict
@@ -50,7 +51,7 @@ def entry(request: UserRequest, cluster_id: str, scheduler_id: str) -> HttpRespo
         "tab": parameters.tab if row.is_own else "",
         "has_details": is_single and row.cluster.adapter_class.has(JobDetails),
         "has_processes": is_single and found.is_running,
-        "tree": dependencies.tree_of(found, viewer),
+        "drawing": draw(chains.graph_of(found, viewer), request.GET),
         "healths": data_age.watch([row.cluster], viewer.statuses),
     }
     if found.is_batch:

@@ -2,6 +2,7 @@
 
 from jobs.composer.api import (
     checks,
+    dags,
     files,
     job_templates,
     jobs,
@@ -19,5 +20,6 @@ routers = [
     checks.router,
     queue_entries.router,
     runs.router,
+    dags.router,
     ondemand.router,
 ]

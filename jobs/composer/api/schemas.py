@@ -129,6 +129,7 @@ class RunOut(Schema):
     state: State
     cause: str
     exit_code: int | None
+    from_rescue: bool | None = Field(description="Of a DAG: whether it skipped the nodes done")
     created_at: datetime
     started_at: datetime | None
     ended_at: datetime | None

@@ -16,10 +16,9 @@ from jobs.clusters.connecting import connections
 from jobs.clusters.polls import polling
 from jobs.composer.arrays import job_tasks
 from jobs.composer.chains import prerequisites
-from jobs.composer.chains.prerequisites import MET_BY, EarlierJob, prerequisites_of
-from jobs.composer.models import Job, Prerequisite, Run
-from jobs.pages import dependency_trees
-from jobs.pages.dependency_trees import CONDITIONS, Node, Tree
+from jobs.composer.chains.prerequisites import MET_BY, prerequisites_of
+from jobs.composer.models import Job, Run
+from jobs.pages.graphs.graph import CONDITIONS
 from jobs.pages.states import Progress
 from jobs.prepared_queries import Prepared
 from scheduler.adapters.capabilities import DependencyChanges
@@ -205,32 +204,6 @@ def _can_follow_reruns(cluster_id: str) -> bool:
     return cluster is not None and cluster.adapter_class.has(DependencyChanges)
 
 
-def tree_of(job: Job) -> Tree:
-    """Return the job's tree of dependencies for its overview.
-
-    A job that is in the queue is shown with the exact runs that it waits for.
-    """
-
-    def earlier(later: EarlierJob | Run) -> Sequence[tuple[After, EarlierJob | Run]]:
-        if not isinstance(later, Job):
-            return []
-        if not (later.is_active and later.current_run):
-            return prerequisites_of(later)
-        return [(after, _job_if_current(each)) for after, each in _awaited(later.current_run)]
-
-    def later(earlier: EarlierJob | Run) -> list[tuple[str, EarlierJob]]:
-        return [(each.after, each.job) for each in _conditions_on(earlier.pk)]
-
-    root: EarlierJob | Run = job
-    return dependency_trees.build(root, earlier, later, _node)
-
-
-@Prepared
-def _conditions_on(job_id: int) -> QuerySet[Prerequisite]:
-    found = Prerequisite.objects.filter(earlier_job=job_id).order_by("pk")
-    return found.select_related("job__current_run")
-
-
 def _awaited(run: Run) -> Iterator[tuple[After, Run | QueueEntry]]:
     for each in run.awaited:
         if earlier := _find(each):
@@ -245,14 +218,3 @@ def _find(awaited: dict[str, Any]) -> Run | QueueEntry | None:
 
 def _is_current(run: Run) -> bool:
     return run.job.current_run_id == run.pk
-
-
-def _job_if_current(earlier: Run | QueueEntry) -> EarlierJob | Run:
-    return earlier.job if isinstance(earlier, Run) and _is_current(earlier) else earlier
-
-
-def _node(job: EarlierJob | Run) -> Node:
-    seen = job.current_run if isinstance(job, Job) else job
-    job_id, label = (seen.scheduler_id, job.state_label) if seen else ("", "")
-    page = job.job if isinstance(job, Run) else job
-    return Node(job_id, job.name, page.get_absolute_url(), job.state, label)

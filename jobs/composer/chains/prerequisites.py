@@ -13,7 +13,7 @@ from jobs.active.models import QueueEntry, in_queue
 from jobs.clusters.config import registry
 from jobs.composer import selectors
 from jobs.composer.models import Job, Prerequisite, Run
-from jobs.pages.dependency_trees import CONDITIONS
+from jobs.pages.graphs.graph import CONDITIONS
 from jobs.prepared_queries import Prepared
 from scheduler.model.dependencies import After
 from scheduler.model.errors import Conflict, Refused, TooLarge, Unsupported

@@ -20,7 +20,7 @@ from scheduler.model.reports import DryRunResult
 
 def is_offered(job: Job) -> bool:
     cluster = registry.find(job.cluster)
-    return cluster is not None and cluster.adapter_class.has(DryRun)
+    return cluster is not None and cluster.adapter_class.has(DryRun) and not job.is_dag
 
 
 def request(job: Job) -> Answer[DryRunResult]:
@@ -28,6 +28,8 @@ def request(job: Job) -> Answer[DryRunResult]:
 
     An earlier answer is not returned meanwhile, because the job may have changed since.
     """
+    if job.is_dag:
+        raise Unsupported("A DAG has no dry run. Its checks read all its files instead.")
     if not is_offered(job):
         raise Unsupported(f"{job.cluster_title} has no dry run.")
     answer = DRY_RUN.ask(job.owner, job.cluster, job.pk, changed_at=job.updated_at)

@@ -18,6 +18,7 @@ from jobs.composer.options import defaults, script_conversion
 from jobs.composer.options.script_conversion import ForeignScript
 from jobs.pages import non_utf8
 from jobs.software import catalog, trial_cache
+from scheduler.adapters.capabilities import Dags
 from scheduler.checks.analysis import shell_parser
 from scheduler.checks.analysis.module_commands import find_module_commands
 from scheduler.checks.analysis.required_files import RequiredFile
@@ -28,7 +29,8 @@ from scheduler.checks.rules.directives import check_directives
 from scheduler.checks.rules.missing_modules import check_modules
 from scheduler.checks.rules.pasted_characters import check_pasted_characters
 from scheduler.checks.rules.resources import AvailableResources, NodeGroup, check_resources
-from scheduler.model.errors import ClusterError, Conflict
+from scheduler.model.dags import is_dag_file
+from scheduler.model.errors import ClusterError, Conflict, Refused
 from scheduler.model.records import QueueRecord
 from scheduler.model.requests import ScriptReading, Submission
 from scheduler.notation.scripts import lines_of
@@ -71,16 +73,28 @@ class JobChecks:
 
     @cached_property
     def reading(self) -> ScriptReading:
+        if self.is_dag:
+            return ScriptReading()
         return self.connection.cluster.adapter_class.read_script(self.text)
+
+    @cached_property
+    def is_dag(self) -> bool:
+        """Whether the script is meant as a DAG, whether or not the cluster runs those."""
+        runs_dags = self.connection.cluster.adapter_class.has(Dags)
+        return is_dag_file(self.job.script) and (runs_dags or not self.text.startswith("#!"))
 
     @cached_property
     def submission(self) -> Submission:
         job, cluster = self.job, self.connection.cluster
+        if self.is_dag:  # A default account would not reach its nodes.
+            return job.as_submission(self.script.text)
         options = defaults.with_defaults(job.options, self.reading, job.owner, cluster)
         return replace(job.as_submission(self.script.text), options=options)
 
     @cached_property
     def foreign(self) -> ForeignScript | None:
+        if self.is_dag:
+            return None
         return script_conversion.find_foreign(
             self.job, self.text, self.reading, self.connection.cluster
         )
@@ -98,6 +112,8 @@ class JobChecks:
     @cached_property
     def report(self) -> CheckReport:
         """All findings except those on another scheduler's directives, which pages show apart."""
+        if self.is_dag:
+            return self._report_on_dag()
         cluster, reading, result = self.connection.cluster, self.reading, self.dry_run.result
         adapter, lines = cluster.adapter_class, lines_of(self.text)
 
@@ -175,6 +191,20 @@ class JobChecks:
             return []
         find_missing = partial(trial_cache.find_missing, self.connection, self.job.owner)
         return check_modules(commands, lines_of(self.text), found.modules, find_missing)
+
+    def _report_on_dag(self) -> CheckReport:
+        found = []
+        if faults := " and ".join(self.script.mended):
+            message = f"The DAG file has {faults}, as when it is saved on Windows."
+            found.append(Finding(message, 1, fix=Fix("Mend it now", mends_line_ends=True)))
+        try:
+            problems = self.connection.adapter.require(Dags).check(self.submission)
+            found += [Finding(each.message, each.line, each.option) for each in problems]
+        except Refused as refusal:
+            found.append(Finding(str(refusal)))
+        except ClusterError as problem:
+            found.append(Finding(f"The DAG could not be checked. {problem}"))
+        return CheckReport(_sorted_by_line([*map(self._as_shown, found)]), "", False)
 
     def _note(self) -> str:
         result, problem = self.dry_run.result, self.dry_run.problem

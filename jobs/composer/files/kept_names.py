@@ -20,6 +20,11 @@ def suffix_of(run: Run) -> str:
     return f".run{run.number}-{number[0] if number else 0}"
 
 
+def suffix_of_node(run_number: int | str, job_id: str) -> str:
+    """Return the suffix for the kept output of a DAG's node, which has the id of the node's job."""
+    return f".run{run_number}-{job_id}"
+
+
 def suffix_before(run: Run) -> str:
     """Return the suffix for results that `run` would overwrite and that belong to no known run."""
     return f".run0-{run.pk}"

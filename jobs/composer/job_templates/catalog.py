@@ -127,7 +127,7 @@ class Template:
 
     def starter(self, cluster: Cluster) -> Starter:
         """Return the files that are generated for the cluster's scheduler instead of copied."""
-        if self.origin is Origin.BUILT_IN:
+        if self.origin is Origin.BUILT_IN and self.manifest.script == builtin_scripts.BODY:
             return builtin_scripts.written_for(cluster.adapter_class, self.folder)
         return Starter({}, self.manifest.script)
 

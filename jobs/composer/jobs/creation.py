@@ -14,6 +14,7 @@ from jobs.clusters.connecting.connections import Connection
 from jobs.clusters.polls import polling
 from jobs.composer import selectors
 from jobs.composer.chains import prerequisites
+from jobs.composer.dags import dag_files
 from jobs.composer.files import directories, script_names
 from jobs.composer.job_templates import manifests
 from jobs.composer.job_templates.catalog import Template
@@ -182,7 +183,9 @@ def from_directory(
 
 def _likely_script(connection: Connection, folder: Folder) -> str:
     """Return the name of the first script that has directives, or else of the first script."""
-    files = (entry.name for entry in folder.list() if entry.kind is not Kind.DIRECTORY)
+    files = [entry.name for entry in folder.list() if entry.kind is not Kind.DIRECTORY]
+    if dag := dag_files.outermost(connection, folder, files):
+        return dag
     candidates = script_names.in_directory(files)
     for name in candidates[:10]:
         with suppress(Refused):

@@ -17,8 +17,10 @@ from jobs.composer.parameters import declarations
 from jobs.composer.parameters.declarations import Parameter
 from jobs.composer.parameters.form_values import FormValues
 from jobs.pages import non_utf8, states
-from jobs.pages.dependency_trees import CONDITIONS
+from jobs.pages.graphs.graph import CONDITIONS
 from jobs.pages.states import Progress
+from scheduler.adapters.capabilities import Dags
+from scheduler.model.dags import is_dag_file
 from scheduler.model.requests import JobOptions, Submission
 from scheduler.model.states import QUEUE_STATES, State
 
@@ -75,6 +77,12 @@ class Recipe(models.Model):
     @property
     def cluster_title(self) -> str:
         return registry.title_of(self.cluster)
+
+    @property
+    def is_dag(self) -> bool:
+        """Whether the script is a DAG file, on a cluster that runs those."""
+        cluster = registry.find(self.cluster) if is_dag_file(self.script) else None
+        return cluster is not None and cluster.adapter_class.has(Dags)
 
     def as_submission(self, script_text: str) -> Submission:
         script = self.script_path

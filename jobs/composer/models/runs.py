@@ -50,6 +50,8 @@ class Run(Recipe):
     rerun_values = models.JSONField(null=True)  # This is `only_tasks`, encoded by `stored_tasks`.
     # A rerun whose tasks are too scattered for one submission is a series of runs, linked by this.
     previous_part = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
+    # Whether a DAG continues from its rescue file. It is empty if the user was not asked.
+    from_rescue = models.BooleanField(null=True)
     account_name = models.TextField(default="")
     script_text = models.TextField(default="")
     # If this is set, the scheduler is given this file and not the job's own script. The path is
@@ -105,6 +107,7 @@ class Run(Recipe):
             script=non_utf8.native(self.script_copy) or submission.script,
             dependencies=tuple(Dependency(After(kind), on) for kind, on in self.dependency_values),
             only_tasks=self.only_tasks,
+            from_rescue=bool(self.from_rescue),
         )
 
     @property

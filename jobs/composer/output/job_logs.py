@@ -124,11 +124,15 @@ class JobLogs:
         return [log for log in logs if log in named or log.stream not in streams]
 
     def _renamed_logs(self) -> list[Log]:
-        if not (self.run and self.run.is_final):
+        job, is_a_node = self.job, False
+        if self.run and self.run.is_final:
+            suffix = kept_names.suffix_of(self.run)
+        elif isinstance(job, QueueEntry) and job.dag_id and not job.is_active:
+            suffix, is_a_node = kept_names.suffix_of_node("[0-9]*", job.submission_id), True
+        else:
             return []
-        suffix = kept_names.suffix_of(self.run)
         patterns = [replace(each, pattern=each.pattern + suffix) for each in self.patterns]
-        if self._record.is_kept_in_folder:
+        if is_a_node or self._record.is_kept_in_folder:
             patterns += [
                 replace(each, pattern=kept_names.in_kept_folder(each.pattern)) for each in patterns
             ]

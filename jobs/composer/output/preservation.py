@@ -65,11 +65,12 @@ class PreservedOutput:
 
 
 def preserve_earlier_output(
-    run: Run, values: RunValues | None, connection: Connection
+    run: Run, values: RunValues | None, connection: Connection, of_nodes: Mapping[str, str]
 ) -> PreservedOutput:
     """Rename the earlier logs and results that the run would overwrite.
 
-    `values` are the form's values that `run` is about to be submitted with.
+    `values` are the form's values that `run` is about to be submitted with. `of_nodes` has
+    the output files of a DAG's nodes, each with the suffix under which it is to be kept.
     """
     adapter, submission = connection.adapter, run.as_submission(run.script_text)
     # The run has no id yet. An example id will do, because names with the real id match no file
@@ -84,8 +85,12 @@ def preserve_earlier_output(
     results = (
         [*result_renames.renames_for(run, values, patterns, connection.files)] if values else []
     )
-    tops = _working_trees(run, connection) if owners or results else []
+    tops = _working_trees(run, connection) if owners or results or of_nodes else []
     renames = [*_log_renames({} if appends else owners, tops), *results]
+    renames += [
+        (path, (in_kept_folder(path) if any(is_within(path, x) for x in tops) else path) + suffix)
+        for path, suffix in of_nodes.items()
+    ]
     _rename(renames, connection)
     seen_by_git = [(old, new) for old, new in renames if any(is_within(new, top) for top in tops)]
     hidden = git_status.hide_renames(

@@ -9,6 +9,7 @@ from jobs.clusters.connecting.connections import Connection
 from jobs.clusters.users import identities
 from jobs.composer.arrays import job_tasks
 from jobs.composer.chains import dependencies
+from jobs.composer.dags import preparation as dag_preparation
 from jobs.composer.job_templates import script_values
 from jobs.composer.models import Run, RunValues, stored_options
 from jobs.composer.options.defaults import with_defaults
@@ -36,17 +37,19 @@ def prepare(run: Run, connection: Connection) -> PreservedOutput | None:
     run.notice = non_utf8.readable(script.notice)
     run.script_text, run.script_copy = script.text, non_utf8.portable(script.path)
     run.account_name = identities.of(run.job.owner, connection.cluster).name
-    options = with_defaults(run.options, reading, run.job.owner, connection.cluster)
-    run.option_values = stored_options(options)
+    if not run.is_dag:  # A default account would not reach its nodes.
+        options = with_defaults(run.options, reading, run.job.owner, connection.cluster)
+        run.option_values = stored_options(options)
     run.dependency_values = [[each.after, each.id] for each in dependencies.dependencies_of(run)]
     command = connection.adapter.submit_command(run.as_submission(script.text))
+    dag = dag_preparation.prepare(run, connection)
     # Each preparation has its own token, so that a worker that is overtaken here leaves no usable
     # ticket.
     run.token = uuid.uuid4()
     reserve_submission(connection.adapter, run.as_submission(script.text), run.token.hex)
     script.write(run, connection)
     values = _values_in(program_text, run)
-    preserved = preservation.preserve_earlier_output(run, values, connection)
+    preserved = preservation.preserve_earlier_output(run, values, connection, dag.to_keep)
     with transaction.atomic():
         lock_job_of(run)
         is_wanted = unprepared(run.pk).update(
@@ -63,7 +66,7 @@ def prepare(run: Run, connection: Connection) -> PreservedOutput | None:
         if not is_wanted:
             return None
         preserved.record.save()
-        for text in filter(None, [run.notice, preserved.notice]):
+        for text in filter(None, [run.notice, *dag.events, preserved.notice]):
             run.events.create(text=text)
         if values:
             values.save()

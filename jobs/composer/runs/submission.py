@@ -34,10 +34,13 @@ def why_not_submit(job: Job) -> str:
 
 
 @transaction.atomic
-def request_submit(job: Job) -> Run:
+def request_submit(job: Job, *, from_rescue: bool | None = None) -> Run:
+    """Create a run. Without `from_rescue`, a DAG that has a rescue file is later refused."""
     job = selectors.lock(job)
     _refuse_unless_submittable(job)
-    run = _new_run(job, "Submitted")
+    if from_rescue and not job.is_dag:
+        raise Conflict("Only a DAG has a rescue file to continue from.")
+    run = _new_run(job, "Submitted", from_rescue=from_rescue)
     _make_current(job, run)
     return run
 

@@ -22,7 +22,7 @@ from scheduler.model.errors import NotFound, Refused
 from scheduler.model.requests import PRIVATE_NAME
 from scheduler.workspace import git_status
 from scheduler.workspace.folder import Folder, normalize
-from scheduler.workspace.text_files import Script, read_job_script
+from scheduler.workspace.text_files import WINDOWS_LINE_ENDS, Script, read_job_script
 
 _EXECUTABLE = re.compile(rb"(?im)^[ \t]*executable[ \t]*=(.*)$")
 
@@ -55,6 +55,8 @@ def for_run(run: Run, connection: Connection) -> SubmittedScript:
     job, folder = run.job, connection.folder(run.directory)
     if not folder.exists(""):
         raise NotFound(f"The job's directory, {run.directory}, no longer exists.")
+    if run.is_dag:
+        return _of_dag(run, folder)
     scripts = _read_scripts(run, folder, connection)
     program_path, program = [*scripts.items()][-1]
     faulty = {path: each for path, each in scripts.items() if each.mended}
@@ -89,6 +91,17 @@ def copy_path(job: Job, path: str, data: bytes) -> str:
     """
     digest = hashlib.sha256(job.token.bytes + data).hexdigest()[:16]
     return f"{PRIVATE_NAME}/script-{digest}/{posixpath.basename(path)}"
+
+
+def _of_dag(run: Run, folder: Folder) -> SubmittedScript:
+    """Return a DAG file as it is. DAGMan names its rescue files after it, so no copy would do."""
+    script = read_job_script(folder, run.script_path, settings.EDITOR_LIMIT_BYTES)
+    if faults := [each for each in script.mended if each != WINDOWS_LINE_ENDS]:
+        raise Refused(
+            f"{run.script_path} has {' and '.join(faults)}, which DAGMan cannot read. "
+            "Press “Mend it now” under “Will it run?”, and submit again."
+        )
+    return SubmittedScript(script.text, script.text)
 
 
 def _read_scripts(recipe: Recipe, folder: Folder, connection: Connection) -> dict[str, Script]:

@@ -78,6 +78,10 @@ def next_step(request: UserRequest, key: int) -> HttpResponse:
     entry = lookup.own(viewer, key)
     cluster, run = viewer.clusters[entry.cluster], selectors.run_of_entry(request.user, key)
     context: dict[str, Any] = {"entry": entry, "run": run}
+    if entry.runs_a_dag:
+        job = run.job if run else _job_adopted_from(request, entry)
+        context |= {"job": job, "why_not": job and _why_not_submit_again(entry, job)}
+        return render(request, "composer/dags/next_step.html", context)
     if run:
         context["uploads"] = {x: posixpath.basename(x) for x in script_values.common_files(run.job)}
     if failed := diagnosis.failed_task(entry):

@@ -21,6 +21,7 @@ from scheduler.adapters.declarations import (
 from scheduler.adapters.htcondor import control, logs, obstacles, script
 from scheduler.adapters.htcondor import ids as job_ids
 from scheduler.adapters.htcondor import submission as condor_submit
+from scheduler.adapters.htcondor.capabilities.dags import HTCondorDags
 from scheduler.adapters.htcondor.capabilities.details import HTCondorDetails
 from scheduler.adapters.htcondor.capabilities.dry_run import HTCondorDryRun
 from scheduler.adapters.htcondor.capabilities.history import HTCondorHistory
@@ -32,6 +33,7 @@ from scheduler.adapters.htcondor.capabilities.shells import HTCondorShells
 from scheduler.adapters.htcondor.capabilities.spooled_output import HTCondorSpooledOutput
 from scheduler.adapters.htcondor.capabilities.usage import HTCondorStepUsage
 from scheduler.adapters.htcondor.client import Client
+from scheduler.adapters.htcondor.dags import submission as condor_submit_dag
 from scheduler.adapters.htcondor.listing import batches
 from scheduler.adapters.htcondor.replies import Ads
 from scheduler.adapters.htcondor.submit_file import starter
@@ -39,6 +41,7 @@ from scheduler.adapters.shared.replies import joined
 from scheduler.chunks import in_chunks
 from scheduler.model.commands import Command, Reply
 from scheduler.model.controls import Order, Refusals
+from scheduler.model.dags import RUNS_A_DAG, is_dag_file
 from scheduler.model.errors import Unreachable
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.records import JobRecord, Listing
@@ -66,6 +69,7 @@ class HTCondorAdapter(Adapter):
         HTCondorHistory,
         HTCondorFairShare,
         HTCondorDryRun,
+        HTCondorDags,
         HTCondorInventory,
         NothingPrivate,  # -allusers lets any user override CONDOR_Q_ONLY_MY_JOBS
         HTCondorStepUsage,
@@ -83,11 +87,15 @@ class HTCondorAdapter(Adapter):
             "arguments": "As for condor_submit, such as -append getenv=true",
         },
     )
-    controls = Controls(offered=control.TABLE.offered, notes=control.TABLE.notes)
+    controls = Controls(
+        offered=control.TABLE.offered,
+        notes=control.TABLE.notes,
+        warnings={(each, RUNS_A_DAG): words for each, words in control.ON_A_DAG.items()},
+    )
     dependency_rules = DependencyRules(
         note=(
             "HTCondor has no dependencies outside DAGMan. To run jobs in order, "
-            "list them in a DAG file and submit it with condor_submit_dag."
+            "list them in a DAG file and choose that as a job's script."
         )
     )
     detection = Detection(
@@ -141,6 +149,8 @@ class HTCondorAdapter(Adapter):
 
     def submit_command(self, submission: Submission) -> Command:
         """Return the command. For a rerun, this may read the file that lists the batch's items."""
+        if is_dag_file(submission.script):
+            return condor_submit_dag.command(self, submission)
         return condor_submit.command(self, submission)
 
     def read_submit_reply(self, reply: Reply) -> str:
@@ -150,6 +160,9 @@ class HTCondorAdapter(Adapter):
         self, submission: Submission, submission_id: str, user: str
     ) -> tuple[LogPattern, ...]:
         return logs.log_patterns(submission, submission_id)
+
+    def appends_to_logs(self, submission: Submission) -> bool:
+        return is_dag_file(submission.script)
 
     def control(self, order: Order, ids: Sequence[str]) -> Refusals:
         return control.apply_order(self._client, order, ids)

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from scheduler.adapters.htcondor import ids as job_ids
 from scheduler.adapters.htcondor.client import Client
 from scheduler.adapters.htcondor.listing import batches, jobs
+from scheduler.adapters.htcondor.obstacles import USER_REQUEST
 from scheduler.adapters.htcondor.replies import Ad, error_message
-from scheduler.adapters.htcondor.states import IS_WAITING, WAITING, WORDS, JobStatus
+from scheduler.adapters.htcondor.states import IS_DAGMAN, IS_WAITING, WAITING, WORDS, JobStatus
 from scheduler.adapters.shared.control import ControlTable, Rule, read_ids
 from scheduler.adapters.shared.replies import REQUEST_TIMEOUT_SECONDS
 from scheduler.chunks import in_chunks
@@ -58,7 +59,7 @@ TABLE = ControlTable(
         Control.HOLD: ConstraintRule(
             ("condor_hold",),
             verb="hold",
-            constraint=f"{IS_WAITING} || {_FACTORY_IS} == 0",
+            constraint=f"{IS_WAITING} || {_FACTORY_IS} == 0 || {IS_DAGMAN} && JobStatus =?= 2",
             done_in=(JobStatus.HELD,),
         ),
         Control.RELEASE: ConstraintRule(
@@ -99,6 +100,16 @@ TABLE = ControlTable(
 )
 
 
+ON_A_DAG = {
+    Control.STOP: "It runs a DAG, so the jobs of its nodes are stopped too.",
+    Control.HOLD: (
+        "It runs a DAG, so the nodes that wait are held too, and no more are submitted. "
+        "Nodes that already run are left to finish."
+    ),
+    Control.RELEASE: "It runs a DAG, which goes on from where it was. Its nodes are released too.",
+}
+
+
 def apply_order(client: Client, order: Order, ids: Sequence[str]) -> Refusals:
     rule = TABLE.rule_for(order)
     valid, refusals = read_ids(ids, job_ids.constraint)
@@ -110,7 +121,28 @@ def apply_order(client: Client, order: Order, ids: Sequence[str]) -> Refusals:
     for kind, at_once in ((plain, IDS_AT_ONCE), (ranges, RANGES_AT_ONCE), (lists, LISTS_AT_ONCE)):
         for batch in in_chunks(kind, at_once):
             refusals |= _apply(client, order.control, rule, batch)
+    # The schedd itself removes the nodes of a DAG that is stopped.
+    if order.control in (Control.HOLD, Control.RELEASE):
+        _apply_to_nodes(client, order.control, [each for each in plain if each not in refusals])
     return refusals
+
+
+def _apply_to_nodes(client: Client, control: Control, ids: Sequence[str]) -> None:
+    """Hold or release the nodes of those jobs that are DAGs, and so on down their sub-DAGs."""
+    rule = TABLE.rules[control]
+    # A node that HTCondor itself has held, as for its memory, would only be held again.
+    condition = "true" if control is Control.HOLD else f"(HoldReasonCode ?: 1) == {USER_REQUEST}"
+    waiting = [job_ids.any_of(batch) for batch in in_chunks(ids, IDS_AT_ONCE)]
+    seen: set[str] = set()
+    while waiting:
+        wanted = ("-constraint", f"({waiting.pop()}) && {IS_DAGMAN}")
+        found = _clusters(client.queue(*wanted, attributes=_ATTRIBUTES).readable)
+        if dags := [each for each in found if each not in seen]:
+            seen.update(dags)
+            nodes = f"member(DAGManJobId ?: 0, {{{','.join(dags)}}})"
+            constraint = f"{nodes} && ({rule.constraint}) && {condition}"
+            _send(client, *rule.command, "-long", "-constraint", constraint)
+            waiting.append(nodes)
 
 
 def _not_yet_made(client: Client, ids: Sequence[str]) -> dict[str, Refusal]:

@@ -14,6 +14,7 @@ from scheduler.adapters.htcondor.submit_file.syntax import (
     queue_variables,
     statements,
 )
+from scheduler.model.dags import is_dag_file
 from scheduler.model.requests import LogPattern, Stream, Submission, distinct_logs
 
 COMMANDS = {Stream.OUTPUT: ("output", "stdout"), Stream.ERRORS: ("error", "stderr")}
@@ -27,12 +28,26 @@ _APPEND = re.compile(r"--?a(?:p(?:p(?:e(?:nd?)?)?)?)?")
 
 
 def log_patterns(submission: Submission, cluster: str) -> tuple[LogPattern, ...]:
+    if is_dag_file(submission.script):
+        return of_dag(posixpath.join(submission.directory, submission.script))
     request = request_for(submission)
     given, appended = _from_arguments(submission.options.arguments)
     found = [*_commands(request.given), *given, *request.written]
     if request.count is not None:
         found = [each for each in found if not each.is_queue] + statements(f"queue {request.count}")
     queues = list(at_each_queue(found, [*_commands(request.appended), *appended]))
+    return patterns_of(queues, submission.directory, cluster)
+
+
+def of_dag(path: str) -> tuple[LogPattern, ...]:
+    """Return DAGMan's own log, to which every run of the DAG adds."""
+    return (LogPattern(Stream.OUTPUT, glob.escape(f"{posixpath.normpath(path)}.dagman.out")),)
+
+
+def patterns_of(
+    queues: Sequence[tuple[Statement, dict[str, str]]], directory: str, cluster: str
+) -> tuple[LogPattern, ...]:
+    """Return the logs of these `queue` statements, each given with the values in force there."""
     logs = []
     for queue, values in queues:
         is_alone = len(queues) == 1 and queue_count(queue, values) == 1
@@ -43,7 +58,7 @@ def log_patterns(submission: Submission, cluster: str) -> tuple[LogPattern, ...]
             "jobid": f"{cluster}.{process}",
             **dict.fromkeys(queue_variables(queue), ANY_TEXT),
         }
-        for stream, path in _paths(submission.directory, values | live):
+        for stream, path in _paths(directory, values | live):
             escaped = glob.escape(path).replace(ANY_TEXT, "*").replace(ANY_NUMBER, "[0-9]*")
             logs.append((stream, escaped))
     return distinct_logs(logs)

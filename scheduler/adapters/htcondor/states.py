@@ -22,6 +22,8 @@ class JobStatus(IntEnum):
 
 WAITING = (JobStatus.IDLE, JobStatus.BLOCKED, JobStatus.PREPARING)
 IS_WAITING = f"({' || '.join(f'JobStatus =?= {each}' for each in WAITING)})"  # as a constraint
+# The job that runs a DAG, as a constraint.
+IS_DAGMAN = '(JobUniverse =?= 7 && regexp("condor_dagman$", Cmd) =?= true)'
 STARTED: dict[int | None, State] = {
     JobStatus.RUNNING: State.RUNNING,
     JobStatus.TRANSFERRING_OUTPUT: State.RUNNING,

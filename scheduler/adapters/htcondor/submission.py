@@ -22,6 +22,7 @@ from scheduler.adapters.htcondor.submit_file.syntax import (
 from scheduler.adapters.htcondor.variables import for_polled_schedd
 from scheduler.adapters.shared.replies import REQUEST_TIMEOUT_SECONDS
 from scheduler.model.commands import Command, Reply
+from scheduler.model.dags import is_dag_file
 from scheduler.model.errors import Refused, Unsupported
 from scheduler.model.requests import JobOptions, Submission
 from scheduler.notation.scripts import interpreter_words, lines_of
@@ -56,7 +57,7 @@ def job_name(name: str) -> str:
 
 def own_name(submission: Submission) -> str:
     """Return the job's own name, unless it has a macro that only condor_submit can expand."""
-    text = submission.script_text
+    text = "" if is_dag_file(submission.script) else submission.script_text
     written = {each.name: each.value for each in statements(text)} if is_submit_file(text) else {}
     given = dict(pairwise(submission.options.arguments)).get("-batch-name")
     name = given or written.get("+jobbatchname") or written.get("batch_name", "")

@@ -107,6 +107,10 @@ STARTER_UPDATE_INTERVAL = 2
 SHADOW_QUEUE_UPDATE_INTERVAL = 2
 PID_SNAPSHOT_INTERVAL = 2
 CONDOR_FSYNC = false
+DAGMAN_USER_LOG_SCAN_INTERVAL = 1
+DAGMAN_MAX_SUBMIT_ATTEMPTS = 1
+# Otherwise DAGMan refuses to run in /tmp, where the tests' directories are.
+DAGMAN_USE_STRICT = 0
 SSH_TO_JOB_SSH_KEYGEN_ARGS = "-N '' -C '' -q -f %f -t ed25519"
 END
     echo "export CONDOR_CONFIG=${dir@Q}/condor_config PATH=${prefix@Q}/tools:\$PATH" > "$dir/env"

@@ -13,7 +13,7 @@ from jobs.composer.chains import prerequisites
 from jobs.composer.chains.prerequisites import EarlierJob
 from jobs.composer.models import Job, Prerequisite
 from jobs.pages.concurrent_edits import Edit, FormValues
-from jobs.pages.dependency_trees import CONDITIONS
+from jobs.pages.graphs.graph import CONDITIONS
 from jobs.pages.responses import UserRequest, done
 from scheduler.model.dependencies import After
 from scheduler.model.errors import Refused

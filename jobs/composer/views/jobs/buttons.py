@@ -11,6 +11,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 from jobs import auditing
 from jobs.composer import selectors
 from jobs.composer.audit_subjects import job_action
+from jobs.composer.dags import preparation as dag_preparation
 from jobs.composer.jobs import deletion
 from jobs.composer.runs import stopping, submission
 from jobs.pages.responses import UserRequest, done, go_to
@@ -22,7 +23,11 @@ from scheduler.workspace.copying import measure
 @job_action("Submit")
 def submit(request: UserRequest, job_id: int) -> HttpResponse:
     job = selectors.get_job(request.user, job_id)
-    submission.request_submit(job)
+    from_rescue = {"rescue": True, "beginning": False}.get(request.POST.get("start", ""))
+    if from_rescue is None and (rescue := dag_preparation.rescue_to_choose(job)):
+        auditing.skip()
+        return render(request, "composer/dags/choose_start.html", {"job": job, "rescue": rescue})
+    submission.request_submit(job, from_rescue=from_rescue)
     return go_to(request, job.get_absolute_url())
 
 

@@ -9,6 +9,7 @@ from scheduler.adapters.htcondor.script import read_script
 from scheduler.adapters.htcondor.submit_file.syntax import is_submit_file, statements
 from scheduler.adapters.shared.capabilities import dry_runs
 from scheduler.adapters.shared.replies import did_not_finish
+from scheduler.model.dags import is_dag_file
 from scheduler.model.errors import Refused, Unreachable, Unsupported
 from scheduler.model.reports import DryRunResult
 from scheduler.model.requests import Submission
@@ -24,6 +25,8 @@ _NAMED = re.compile(
 
 class HTCondorDryRun(DryRun):
     def dry_run(self, submission: Submission) -> DryRunResult:
+        if is_dag_file(submission.script):
+            raise Unsupported("HTCondor has no dry run for a DAG.")
         text = submission.script_text
         is_described = is_submit_file(text)
         for each in statements(text) if is_described else ():

@@ -6,13 +6,15 @@ import posixpath
 from scheduler.adapters.capabilities import JobOrigin
 from scheduler.adapters.htcondor.capabilities import one_job
 from scheduler.adapters.htcondor.client import Client
-from scheduler.adapters.htcondor.listing.jobs import KIBIBYTE, MEBIBYTE, job_id
+from scheduler.adapters.htcondor.listing.jobs import KIBIBYTE, MEBIBYTE, job_id, runs_a_dag
+from scheduler.adapters.htcondor.logs import of_dag
 from scheduler.adapters.htcondor.replies import Ad
 from scheduler.model.commands import Command, Run
 from scheduler.model.records import JobRecord
 from scheduler.model.reports import Origin
 from scheduler.model.requests import JobOptions, LogPattern, Stream, distinct_logs
 
+_DAG_OUTPUT = ".lib.out"  # DAGMan's output is named after the DAG's file, with this added.
 _HEADING = "jobdeck-found"
 _FIRST_FILE = f'for file; do [ -f "$file" ] && printf "{_HEADING} %s" "$file" && break; done'
 
@@ -20,6 +22,13 @@ _FIRST_FILE = f'for file; do [ -f "$file" ] && printf "{_HEADING} %s" "$file" &&
 class HTCondorOrigin(JobOrigin):
     def origin(self, job: JobRecord) -> Origin:
         ad = one_job.whole_ad(Client(self.adapter), job)
+        if runs_a_dag(ad) and (name := ad.text("Out")).endswith(_DAG_OUTPUT):
+            directory = ad.text("SUBMIT_Iwd", "Iwd")
+            path = posixpath.normpath(posixpath.join(directory, name.removesuffix(_DAG_OUTPUT)))
+            # DAGMan's own requests are not the DAG's, but this one argument changes its meaning.
+            arguments = ("-UseDagDir",) * ("-usedagdir" in ad.text("Arguments").lower().split())
+            options = JobOptions(arguments=arguments)
+            return Origin(directory=directory, script=path, logs=of_dag(path), options=options)
         return Origin(
             directory=ad.text("SUBMIT_Iwd", "Iwd"),
             script=_submit_file(ad, self.adapter.run),

@@ -11,6 +11,7 @@ from scheduler.adapters.htcondor.states import (
     native_state,
     read_status,
 )
+from scheduler.model.dags import DAG_ID, DAG_NODE, RUNS_A_DAG
 from scheduler.model.readings import StepReading
 from scheduler.model.records import Facts, JobRecord
 from scheduler.model.states import State
@@ -36,6 +37,7 @@ ATTRIBUTES = (
     *("JobMaterializeNextProcId", "JobFactoryPaused", "JobMaterializePauseReason", *SITES),
     *("HoldReasonSubCode", "LastRejMatchReason", "LastRejMatchTime", "LastMatchTime"),
     *("DeferralTime", "LastSuspensionTime", "CumulativeSuspensionTime", "LastVacateTime"),
+    "DAGNodeName",
 )
 HISTORY_ATTRIBUTES = (*ATTRIBUTES, "RemoteUserCpu", "RemoteSysCpu", "ResidentSetSize_RAW")
 USAGE_ATTRIBUTES = (
@@ -54,6 +56,10 @@ def owner(ad: Ad) -> str:
     return ad.text("Owner") or ad.text("User").partition("@")[0]
 
 
+def runs_a_dag(ad: Ad) -> bool:
+    return posixpath.basename(ad.text("Cmd")) == "condor_dagman"
+
+
 def read_job(ad: Ad) -> JobRecord:
     status = read_status(ad)
     state = status.state
@@ -67,7 +73,7 @@ def read_job(ad: Ad) -> JobRecord:
         id=job_id(ad),
         submission_id=str(ad.amount("ClusterId")),
         batch_size=size if (size := ad.amount("TotalSubmitProcs") or 1) > 1 else None,
-        name=ad.text("JobBatchName") or posixpath.basename(ad.text("Cmd")),
+        name=_name(ad),
         user=owner(ad),
         account=ad.text("ProjectName", "AcctGroup"),
         native_state=native_state(ad),
@@ -108,6 +114,12 @@ def read_usage(ad: Ad) -> StepReading | None:
     )
 
 
+def _name(ad: Ad) -> str:
+    """Return the job's name. All the nodes of a DAG inherit its batch name, so theirs is added."""
+    name = ad.text("JobBatchName") or posixpath.basename(ad.text("Cmd"))
+    return f"{name}: {node}" if (node := ad.text("DAGNodeName")) else name
+
+
 def _ended_at(ad: Ad) -> datetime | None:
     """Return when the job ended. One that was removed after an eviction ran only until that."""
     was_waiting = ad.integer("LastJobStatus") in (*WAITING, JobStatus.HELD)
@@ -145,6 +157,8 @@ def _facts(ad: Ad) -> Facts:
         ("Duration category", ad.text("JobDurationCategory")),
         ("Disk", format_size(disk) if disk else ""),
         ("Priority", str(ad.integer("JobPrio") or "")),
-        ("DAG", str(ad.integer("DAGManJobId") or "")),
+        (DAG_ID, str(ad.integer("DAGManJobId") or "")),
+        (DAG_NODE, ad.text("DAGNodeName")),
+        RUNS_A_DAG if runs_a_dag(ad) else ("", ""),
     )
     return tuple((label, value) for label, value in facts if value)

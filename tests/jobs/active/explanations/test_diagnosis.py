@@ -126,4 +126,11 @@ def test_tree_keeps_dependencies_that_are_met_and_shows_live_states(jobdeck, oak
     tree = jobdeck.call("GET", "queue/oakley/3/dependencies")
     assert outline(tree["earlier"]) == {"2 running": {"1 completed": {}, "99 ": {}}}
     assert outline(tree["later"]) == {"4 blocked": {}}
-    assert "It starts after job (job 2) succeeds Running" in jobdeck.read("/active/oakley/3/")
+    page = jobdeck.read("/active/oakley/3/")
+    assert "job Running job 2 after job succeeds and Job 99 succeeds" in page
+    assert "job Blocked job 3 after job succeeds" in page
+    chain = jobdeck.call("GET", "queue/oakley/3/chain")
+    ids = {each["key"]: each["scheduler_id"] for each in chain["items"]}
+    pairs = {(ids[each["parents"][0]], ids[each["children"][0]]) for each in chain["links"]}
+    assert pairs == {("1", "2"), ("99", "2"), ("2", "3"), ("3", "4")}
+    assert chain["counts"] == {"completed": 1, "running": 1, "blocked": 2}

@@ -1,5 +1,6 @@
 """Jobs that start after others."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -42,8 +43,11 @@ def test_chain_of_drafts_is_submitted_in_one_go_and_runs_in_order(jobdeck, sched
     jobdeck.wait_for_state(first, "running")
     waiting = jobdeck.wait_for_state(rescue, "blocked").current_run
     assert "It waits for another job" in jobdeck.read(waiting.why_url)
+    drawn = (
+        r"second Blocked job \d+ after first succeeds.* rescue Blocked job \d+ after second fails"
+    )
     for address in (page_of(rescue), waiting.entry_url):
-        jobdeck.poll_until(lambda address=address: "fails Blocked first" in jobdeck.read(address))
+        jobdeck.poll_until(lambda address=address: re.search(drawn, jobdeck.read(address)))
 
     Path(first.directory, "go").touch()
     jobdeck.wait_for_state(rescue, "completed")
@@ -58,7 +62,9 @@ def test_chain_of_drafts_is_submitted_in_one_go_and_runs_in_order(jobdeck, sched
     assert "“doomed” is still in the queue" in refused.json()["detail"]
     jobdeck.call("PUT", f"jobs/{second.pk}/files/job.sh", b"#!/bin/bash\ntrue\n")
     jobdeck.call("POST", f"jobs/{second.pk}/submit")
-    assert "succeeds Failed: exit code 1" in jobdeck.read(page_of(doomed))
+    page = jobdeck.read(page_of(doomed))
+    assert "second, run 1 Failed exit code 1" in page
+    assert "second, run 1 succeeds" in page
     jobdeck.wait_for_state(doomed, "completed")
 
 

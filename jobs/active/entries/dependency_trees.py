@@ -1,21 +1,12 @@
-"""Builds the tree of the jobs that a job waits for, and of the jobs that wait for it."""
+"""Builds the API's tree of the jobs that a job waits for, and of the jobs that wait for it."""
 
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from scheduler.model.dependencies import After
-
 MAX_NODES = 100  # This limit applies to each direction separately.
 MAX_DEPTH = 20
-CONDITIONS: dict[str, str] = {
-    After.SUCCESS: "succeeds",
-    After.END: "ends",
-    After.FAILURE: "fails",
-    After.START: "starts",
-    After.OTHER: "meets a condition",
-}
 
 T = TypeVar("T", bound=Hashable)
 Neighbours = Callable[[T], Iterable[tuple[str, T]]]
@@ -27,15 +18,9 @@ class Node:
 
     id: str  # The scheduler's id, or empty for a job that has not been submitted.
     name: str = ""
-    address: str = ""
     state: str = ""  # It is empty for a job that the user cannot see.
-    state_label: str = ""
     after: str = ""  # The condition of the dependency between this job and its parent in the tree.
     children: list["Node"] = field(default_factory=list)
-
-    @property
-    def condition(self) -> str:
-        return CONDITIONS[self.after]
 
 
 @dataclass(frozen=True)
@@ -43,9 +28,6 @@ class Tree:
     earlier: list[Node]
     later: list[Node]
     is_cut: bool
-
-    def __bool__(self) -> bool:
-        return bool(self.earlier or self.later)
 
 
 def build(root: T, earlier: Neighbours[T], later: Neighbours[T], node: Callable[[T], Node]) -> Tree:

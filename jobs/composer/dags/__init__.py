@@ -1,0 +1,1 @@
+"""Jobs whose script is a DAG file: preparing their runs, and following their nodes."""

@@ -80,6 +80,7 @@ nav:
           - researchers/how-to/sweeps.md
           - researchers/how-to/arrays.md
           - researchers/how-to/dependencies.md
+          - researchers/how-to/projects.md
           - researchers/how-to/find-jobs.md
           - researchers/how-to/control-jobs.md
           - researchers/how-to/shell-jobs.md

@@ -34,6 +34,7 @@ class Task(StrEnum):
     FOLLOW_RERUNS = "follow_reruns"
     COLLECT_EXIT_CODES = "collect_exit_codes"
     IMPORT_FROM_ONDEMAND = "import_from_ondemand"
+    MEASURE_PROJECT = "measure_project"
     SEND_MAILS = "send_mails"
 
     SEARCH_SOFTWARE = "search_software"

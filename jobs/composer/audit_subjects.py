@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from jobs import auditing
 from jobs.active.audit_subjects import of_entry
 from jobs.active.models import QueueEntry
 from jobs.auditing import Outcome, Subject, View, Work, WorkKind
-from jobs.composer.models import Job, Run
+from jobs.composer.models import Job, Project, Run
 
 _WORD = re.compile(r"""[^\s'"`‘’“”()\\,;]+""")
 _DIRECTIVE = re.compile(r"\s*#[^\s!#]")
@@ -26,6 +26,10 @@ def of_new_job(job: Job) -> Subject:
     """Name a new job with the id of the queue entry that it was made from, if there is one."""
     entry = job.adopted_key and QueueEntry.with_batches.filter(key=job.adopted_key).first()
     return replace(of_job(job), scheduler_id=entry.scheduler_id if entry else "")
+
+
+def of_project(project: Project) -> Subject:
+    return Subject(name=f"project {project.name}", owner=project.owner.username)
 
 
 def of_pending_work(job: Job, work: Work) -> Subject:
@@ -75,6 +79,11 @@ def record_change(before: Job, after: Job) -> None:
     """Log a change to a job, so that a search finds it under its old name and its new one."""
     detail = f"Renamed from “{before.name}”" if before.name != after.name else ""
     auditing.done(of_job(after), detail=detail)
+
+
+def record_move(jobs: Iterable[Job], project: Project | None) -> None:
+    detail = f"To “{project.name}”" if project else "To no project"
+    auditing.done(*map(of_job, jobs), detail=detail)
 
 
 def redact_refusal(reason: str, run: Run) -> str:

@@ -33,7 +33,9 @@ def get_run(user: User, job_id: int, number: int) -> Run:
 
 
 def _with_current_run(jobs: QuerySet[Job]) -> QuerySet[Job]:
-    return jobs.select_related("current_run__stop_action").defer("current_run__script_text")
+    return jobs.select_related("current_run__stop_action", "project").defer(
+        "current_run__script_text"
+    )
 
 
 @Prepared

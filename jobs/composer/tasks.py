@@ -9,9 +9,10 @@ from jobs.composer import notifications
 from jobs.composer.chains import dependencies
 from jobs.composer.files import leftovers
 from jobs.composer.jobs import deletion
-from jobs.composer.models import Job, Run
+from jobs.composer.models import Job, Project, Run
 from jobs.composer.ondemand import importing
 from jobs.composer.output import log_records
+from jobs.composer.projects import disk_use
 from jobs.composer.runs import exit_codes, submit_worker
 
 SUBMITS = UserLimit(3)
@@ -21,6 +22,7 @@ LOG_RECORDS = UserLimit(1)
 RERUNS = UserLimit(1)
 EXIT_CODES = UserLimit(1)
 IMPORTS = UserLimit(1)
+MEASUREMENTS = UserLimit(1)
 
 
 @shared_task(name=Task.SUBMIT_RUN.value)
@@ -58,6 +60,12 @@ def collect_exit_codes(run_id: int) -> None:
 @shared_task(name=Task.IMPORT_FROM_ONDEMAND.value)
 def import_from_ondemand(home_id: int) -> None:
     IMPORTS.run_task(home_id, lambda: importing.perform(home_id))
+
+
+@shared_task(name=Task.MEASURE_PROJECT.value)
+def measure_project(project_id: int) -> None:
+    owner = Project.objects.filter(pk=project_id).values_list("owner").first()
+    MEASUREMENTS.run_task(owner, lambda: disk_use.perform(project_id))
 
 
 @shared_task(name=Task.SEND_MAILS.value)

@@ -11,11 +11,12 @@ from jobs.composer.views import (
     ondemand,
     options,
     own_templates,
+    projects,
     queue_entries,
     values,
 )
 from jobs.composer.views.chains import starts_after, submit_dialogs
-from jobs.composer.views.jobs import bulk_actions, buttons, heading, job_list, overview
+from jobs.composer.views.jobs import bulk_actions, buttons, heading, job_list, overview, ticked_jobs
 from jobs.composer.views.new_job import from_directory, from_job, gallery
 from jobs.composer.views.runs import array_tasks, history, output, usage
 from jobs.files.urls import workspace_routes
@@ -76,6 +77,23 @@ ondemand_routes = [
     path("report/<cluster_id>/", ondemand.report, name="ondemand-report"),
 ]
 
+project_routes = [
+    path("", projects.project_list, name="projects"),
+    path("new/", projects.create, name="new-project"),
+    path("<int:project_id>/figures/", projects.figures, name="project-figures"),
+    path("<int:project_id>/measure/", projects.measure, name="measure-project"),
+    path("<int:project_id>/rename/", projects.rename, name="rename-project"),
+    path("<int:project_id>/delete/", projects.delete, name="delete-project"),
+]
+
+ticked_routes = [
+    path("submit/", ticked_jobs.submit, name="submit-ticked"),
+    path("move/", ticked_jobs.move, name="move-ticked"),
+    path("archive/", ticked_jobs.archive, name="archive-ticked"),
+    path("unarchive/", ticked_jobs.unarchive, name="unarchive-ticked"),
+    path("delete/", ticked_jobs.delete, name="delete-ticked"),
+]
+
 app_name = "composer"
 urlpatterns = [
     path("", job_list.job_list, name="list"),
@@ -91,6 +109,8 @@ urlpatterns = [
     path("new/from-directory/", from_directory.from_directory, name="from-directory"),
     path("new/from-script/", from_directory.from_script, name="from-script"),
     path("ondemand/", include(ondemand_routes)),
+    path("projects/", include(project_routes)),
+    path("ticked/", include(ticked_routes)),
     path("control/", bulk_actions.from_list, name="control"),
     path("endings/", notifications.collect, name="notifications"),
     path("of-entry/<int:key>/", include(entry_routes)),

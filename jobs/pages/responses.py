@@ -50,9 +50,13 @@ def go_to(request: HttpRequest, address: str) -> HttpResponse:
     return HttpResponseClientRedirect(address) if is_from_script(request) else redirect(address)
 
 
-def done(message: str = "") -> HttpResponse:
-    """Return the response that closes the dialog, refreshes live regions and shows `message`."""
-    return HttpResponse(status=204, headers={"HX-Trigger": json.dumps({"done": message})})
+def done(message: str = "", *, also: str = "") -> HttpResponse:
+    """Return the response that closes the dialog, refreshes live regions and shows `message`.
+
+    `also` names one more event for the page's scripts.
+    """
+    events = {"done": message} | ({also: ""} if also else {})
+    return HttpResponse(status=204, headers={"HX-Trigger": json.dumps(events)})
 
 
 def cleaned(form: Form) -> dict[str, Any]:

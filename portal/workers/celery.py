@@ -17,7 +17,7 @@ THREADS = {"polls": 16, "actions": 16, "samples": 8, "queries": 8, "files": 16}
 TASKS_BY_QUEUE = {
     "polls": (Task.TICK, Task.POLL, Task.RECOVER, Task.CLEAN_UP),
     "samples": (Task.SAMPLE,),
-    "files": (Task.ADVANCE_FILE_TASK, Task.DISCARD_UPLOAD),
+    "files": (Task.ADVANCE_FILE_TASK, Task.DISCARD_UPLOAD, Task.MEASURE_PROJECT),
     "queries": (
         Task.ANSWER_QUERY,
         Task.SEARCH_SOFTWARE,

@@ -9,6 +9,7 @@ from jobs.active.queries import query_worker
 from jobs.composer import notifications
 from jobs.composer.files import leftovers
 from jobs.composer.ondemand import importing
+from jobs.composer.projects import disk_use
 from jobs.composer.runs import submit_worker
 from jobs.files.file_tasks import worker as file_task_worker
 from jobs.interactive.sessions import notices
@@ -27,6 +28,7 @@ STEPS: tuple[Callable[[], None], ...] = (
     search_worker.recover,
     importing.recover,
     leftovers.recover,
+    disk_use.recover,
     closing.recover,
     file_task_worker.recover,
     audit_log.settle_finished_work,

@@ -23,6 +23,7 @@ from jobs.composer.checks import dry_run
 from jobs.composer.dags import queries as dag_queries
 from jobs.composer.jobs import deletion
 from jobs.composer.ondemand import unconfirmed_runs
+from jobs.composer.projects import core_hours
 from jobs.composer.runs import exit_codes, following
 from jobs.files.file_tasks import trash
 from jobs.files.file_tasks import worker as file_task_worker
@@ -107,6 +108,7 @@ def clean_up() -> None:
     search_worker.forget_old()
     notifications.forget_old()
     attempts.store_outcomes()
+    core_hours.store_totals()
     retention.forget_old()
     following.forget_dropped_entries()
     statuses.clean_up()

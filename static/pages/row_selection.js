@@ -3,11 +3,19 @@
 import { refreshAll } from "./live.js";
 
 const boxes = () => [...document.querySelectorAll("[name=ticked]")];
+// This checkbox stands for every row that matches the filters, on all pages.
+const matching = () => document.querySelector("[name=matching]");
+const tickAll = (checked) => boxes().forEach((box) => (box.checked = checked));
 
 function showCount() {
+  if (matching()?.checked) tickAll(true);
   const count = boxes().filter((box) => box.checked).length;
+  const total = matching()?.checked ? matching().dataset.count : count;
   for (const tag of document.querySelectorAll("[data-ticks]")) {
-    Object.assign(tag, { textContent: `${count} ticked`, hidden: !count });
+    Object.assign(tag, { textContent: `${total} ticked`, hidden: !count });
+  }
+  for (const button of document.querySelectorAll("[data-needs-ticks]")) {
+    Object.assign(button, { ariaDisabled: !count, title: count ? "" : "Tick some jobs first." });
   }
   for (const all of document.querySelectorAll("[data-tick-all]")) {
     all.checked = count > 0 && count === boxes().length;
@@ -16,16 +24,19 @@ function showCount() {
 }
 
 document.addEventListener("change", ({ target }) => {
-  if (target.matches("[data-tick-all]")) boxes().forEach((box) => (box.checked = target.checked));
+  if (target.matches("[data-tick-all], [name=matching]")) tickAll(target.checked);
+  if (target.matches("[data-tick-all], [name=ticked]") && matching()) matching().checked = false;
   showCount();
 });
 document.addEventListener("htmx:afterOnLoad", showCount);
+showCount();
 
 document.addEventListener("input", ({ target }) => {
   if (target.matches("#typed-ids")) document.querySelector("#way-typed").checked = true;
 });
 
 document.addEventListener("acted", () => {
-  boxes().forEach((box) => (box.checked = false));
+  tickAll(false);
+  if (matching()) matching().checked = false;
   refreshAll();
 });

@@ -84,6 +84,16 @@ def my_jobs(tour, jobs):
     tour.inspect("#files")
 
 
+def projects(tour):
+    api = tour.portal.api
+    project = api.call("POST", "projects", json={"name": "Benzene"})["id"]
+    api.call("POST", "job-actions", json={"action": "move", "filter": {}, "project": project})
+    tour.go("jobs/projects/", ".project-figures")
+    tour.go(f"jobs/?project={project}", ".project-figures")
+    tour.page.get_by_label("Choose all on this page").check()
+    tour.open_dialog("Delete…", "#skipped-jobs")
+
+
 def templates_and_import(tour, jobs):
     tour.page.goto(f"{tour.portal.address}/jobs/")
     tour.press("Import them", "#notes", "text=See your jobs")
@@ -181,6 +191,7 @@ def test_every_page(portal, slurm, open_page):
     for name, state in {"running": "running", "failed": "failed", "array": "held"}.items():
         jobs[name] = api.wait_for_state(jobs[name], state)
     my_jobs(tour, jobs)
+    projects(tour)
     templates_and_import(tour, jobs)
     queues(tour, jobs)
     terminals(tour)

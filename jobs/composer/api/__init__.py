@@ -1,12 +1,14 @@
 """The API's routes for My Jobs, one module for each subject. `schemas` has what they share."""
 
 from jobs.composer.api import (
+    bulk_actions,
     checks,
     dags,
     files,
     job_templates,
     jobs,
     ondemand,
+    projects,
     queue_entries,
     runs,
     sweeps,
@@ -14,6 +16,8 @@ from jobs.composer.api import (
 
 routers = [
     jobs.router,
+    bulk_actions.router,
+    projects.router,
     files.router,
     job_templates.router,
     sweeps.router,

@@ -14,10 +14,12 @@ from jobs.composer.api.schemas import JobChanges, JobOut, NewJob, NewJobOut, Pre
 from jobs.composer.audit_subjects import job_action
 from jobs.composer.chains import prerequisites
 from jobs.composer.job_templates import catalog
-from jobs.composer.jobs import creation, deletion, editing
+from jobs.composer.jobs import creation, deletion, editing, listing
+from jobs.composer.jobs.listing import JobFilter, ProjectKey, Sort
 from jobs.composer.models import Job, Run
 from jobs.composer.options import unsupported_options
 from jobs.composer.output import origins
+from jobs.composer.projects import grouping
 from jobs.pages.pagination import Items, Window, items
 from jobs.pages.responses import UserRequest
 from scheduler.model.dependencies import After
@@ -29,10 +31,17 @@ router = Router(tags=["jobs"])
 
 @router.get("jobs", response=Items[JobOut])
 def list_jobs(
-    request: UserRequest, window: Query[Window], q: str = "", state: State | None = None
+    request: UserRequest,
+    window: Query[Window],
+    q: str = "",
+    state: State | None = None,
+    project: ProjectKey | None = None,
+    archived: bool | None = None,
+    sort: Sort = "",
 ) -> Any:
     runs = Prefetch("runs", Run.objects.defer("script_text"))
-    found = selectors.search(request.user, q, state or "")
+    wanted = JobFilter(q=q, state=state or "", project=project, archived=archived)
+    found = listing.in_order(listing.matching(request.user, wanted), sort)
     return items(found.prefetch_related(runs, "prerequisites"), window)
 
 
@@ -40,6 +49,7 @@ def list_jobs(
 @auditing.action("New job")
 def create_job(request: UserRequest, new: NewJob) -> Any:
     user, name = request.user, new.name or ""
+    project = grouping.get(user, new.project) if new.project else None
     if new.template is not None:
         template = catalog.get(new.template, user)
         job = creation.from_template(
@@ -64,6 +74,8 @@ def create_job(request: UserRequest, new: NewJob) -> Any:
         job = creation.from_directory(
             user, new.path or "", copy=not new.in_place, name=name, cluster_id=new.cluster
         )
+    if "project" in new.model_fields_set:
+        grouping.add_new_job(job, project)
     auditing.done(audit_subjects.of_new_job(job))
     return Status(201, job)
 
@@ -93,6 +105,9 @@ def change_job(request: UserRequest, id: int, changes: JobChanges) -> Job:
         options=options,
         starts_after=wanted,
         notifies=changes.notifies,
+        is_archived=changes.archived,
+        changes_project="project" in changes.model_fields_set,
+        project_id=changes.project,
     )
     editing.update(job, change)
     audit_subjects.record_change(job, change.applied_to(job))

@@ -62,6 +62,7 @@ class NewJob(Schema):
     in_place: bool = Field(False, description="With path: run it where it is, without a copy")
     name: Name | None = None
     cluster: Text = ""
+    project: Key | None = Field(None, description="Left out, a copy is in its original's project")
     values: dict[Word, Value | Annotated[list[Value], Field(max_length=MAX_VALUES)]] = Field(
         {}, description="With template: by parameter. A list, or a range of numbers, makes a sweep"
     )
@@ -107,10 +108,12 @@ class JobChanges(Schema):
         None, max_length=prerequisites.MAX_PREREQUISITES
     )
     notifies: bool | None = Field(None, description="Tell me when a run ends")
+    project: Key | None = Field(None, description="null takes the job out of its project")
+    archived: bool | None = None
 
     @model_validator(mode="after")
     def _has_no_null(self) -> Self:
-        for name in sorted(self.model_fields_set):
+        for name in sorted(self.model_fields_set - {"project"}):
             if getattr(self, name) is None:
                 raise ValueError(f"{name} cannot be null; leave it out to keep it as it is")
         return self
@@ -160,6 +163,8 @@ class JobOut(Schema):
         description="Conditions on jobs that are gone. Set starts_after before you submit"
     )
     notifies: bool
+    project: int | None = Field(validation_alias="project_id")
+    archived: bool = Field(validation_alias="is_archived")
     created_at: datetime
 
     @staticmethod

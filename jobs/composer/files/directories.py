@@ -18,7 +18,7 @@ from django.utils.text import slugify
 from jobs.clusters.connecting import connections, unfinished_writes
 from jobs.clusters.connecting.connections import Connection
 from jobs.composer.files.kept_names import RESULTS, original_of
-from jobs.composer.models import Job, JobForm, MadeDirectory
+from jobs.composer.models import ACTIVE_STATES, Job, JobForm, MadeDirectory
 from scheduler.model.errors import ClusterError, Conflict, NotFound, Refused
 from scheduler.model.requests import PRIVATE_NAME
 from scheduler.transports.files import FileInfo, Kind, draft_beside
@@ -234,9 +234,11 @@ def is_unused(folder: Folder, token: uuid.UUID) -> bool:
 def refuse_if_in_use(path: str, user: User, except_by: Job | None = None) -> None:
     """Refuse to delete a directory in which another job runs.
 
-    A job can be run in place in any directory, including that of another job or of a template.
+    A job can be run in place in any directory, including that of another job or of a template. A
+    job that has ended and is being deleted no longer counts.
     """
-    inside = _jobs_in(path)
+    is_leaving = ~Q(deletion="") & ~Q(runs__state__in=ACTIVE_STATES)
+    inside = _jobs_in(path).exclude(is_leaving)
     if other := (inside.exclude(pk=except_by.pk) if except_by else inside).first():
         whose = f"The job “{other.name}”" if other.owner == user else "Another user's job"
         raise Conflict(f"{whose} runs in {path}, so the files cannot be deleted.")

@@ -22,6 +22,7 @@ from jobs.composer.job_templates.script_values import FilledTemplate
 from jobs.composer.job_templates.template_sources import Origin
 from jobs.composer.models import APP_SESSION, Job, JobForm, stored_options
 from jobs.composer.parameters.form_values import TypedValues
+from jobs.composer.projects import grouping
 from jobs.pages import changes, non_utf8
 from scheduler.model.errors import Refused, TooLarge
 from scheduler.model.requests import JobOptions
@@ -217,5 +218,6 @@ def _in_new_directory(
             form.save()
         if original:
             prerequisites.copy(original, job)
+            grouping.add_new_job(job, original.project)
     changes.announce(changes.JOBS, user=job.owner_id)
     return job

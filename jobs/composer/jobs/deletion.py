@@ -16,7 +16,7 @@ from jobs.clusters.connecting import connections
 from jobs.composer import audit_subjects, selectors
 from jobs.composer.chains import prerequisites
 from jobs.composer.files import directories
-from jobs.composer.models import Job, Prerequisite
+from jobs.composer.models import NOT_DELETED, Job, Prerequisite
 from jobs.composer.runs import stopping
 from jobs.pages import changes, non_utf8
 from jobs.prepared_queries import Prepared
@@ -85,6 +85,11 @@ def delete(job: Job, *, files: bool) -> None:
 def stop_then_delete(job: Job, *, files: bool) -> None:
     for run in selectors.lock(job).active_runs.select_for_update():
         stopping.stop_run(run)
+    delete_later(job, files=files)
+
+
+def delete_later(job: Job, *, files: bool) -> None:
+    """Leave the deletion to a worker. The caller must have locked the job."""
     _mark_for_deletion(job, files)
     enqueue(Task.FINISH_DELETION, job.pk)
 
@@ -105,7 +110,7 @@ def cancel_after_restore() -> None:
     """Unmark all jobs, because their owners may have kept them after the backup was made."""
     Job.objects.exclude(deletion="").update(
         deletion="",
-        problem="The job was not deleted.\nJobdeck was restored from a backup meanwhile. "
+        problem=f"{NOT_DELETED}\nJobdeck was restored from a backup meanwhile. "
         "Delete it again if you still want to.",
     )
 
@@ -124,7 +129,7 @@ def finish(job_id: int) -> None:
     except ClusterError as problem:
         if connections.is_transient(problem):
             return  # The next successful poll resumes the deletion.
-        message = non_utf8.readable(f"The job was not deleted.\n{problem}")
+        message = non_utf8.readable(f"{NOT_DELETED}\n{problem}")
         Job.objects.filter(pk=job_id).update(deletion="", problem=message)
         changes.announce(changes.JOBS, user=job.owner_id)
         auditing.settle(Work(WorkKind.DELETION, job_id), Outcome.REFUSED, str(problem))

@@ -16,6 +16,7 @@ from jobs.composer.chains import prerequisites
 from jobs.composer.chains.prerequisites import EarlierJob
 from jobs.composer.files import directories
 from jobs.composer.models import Job, stored_options
+from jobs.composer.projects import grouping
 from jobs.pages import changes, non_utf8
 from scheduler.model.dependencies import After
 from scheduler.model.errors import Conflict, Refused
@@ -35,6 +36,10 @@ class Change:
     options: Mapping[str, Any] = field(default_factory=dict)
     starts_after: Sequence[tuple[After, EarlierJob]] | None = None
     notifies: bool | None = None
+    is_archived: bool | None = None
+    # With `changes_project`, a project of None takes the job out of its project.
+    changes_project: bool = False
+    project_id: int | None = None
 
     def applied_to(self, job: Job) -> Job:
         """Return an unsaved copy of the job with the new name, script and options."""
@@ -67,6 +72,7 @@ def update(job: Job, change: Change, check: Callable[[Job], None] = lambda job: 
         changed = change.applied_to(present)
         if moves_to:
             _move(changed, moves_to, new_folder)
+        _organise(changed, change)
         changed.updated_at = timezone.now()
         changed.save()
         changes.announce(changes.JOBS, user=job.owner_id)
@@ -74,6 +80,22 @@ def update(job: Job, change: Change, check: Callable[[Job], None] = lambda job: 
             prerequisites.set_prerequisites(changed, change.starts_after)
         if change.notifies is not None:
             notifications.watch_job(changed, change.notifies)
+
+
+def why_not_archive(job: Job) -> str:
+    return "The job is queued or running, so it stays in the list." if job.is_active else ""
+
+
+def _organise(job: Job, change: Change) -> None:
+    """Set the locked job's project, and whether it is archived."""
+    if job.is_app_session and (change.changes_project or change.is_archived):
+        raise Refused("An app's session is not in My Jobs, so it has no project or archive.")
+    if change.changes_project:
+        job.project = grouping.get(job.owner, change.project_id) if change.project_id else None
+    if change.is_archived and (reason := why_not_archive(job)):
+        raise Conflict(reason)
+    if change.is_archived is not None:
+        job.is_archived = change.is_archived
 
 
 def _checked_script(job: Job, typed: str) -> str:

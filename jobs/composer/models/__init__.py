@@ -4,6 +4,7 @@ from jobs.composer.models.job_templates import SharedFolder
 from jobs.composer.models.jobs import (
     ACTIVE_STATES,
     APP_SESSION,
+    NOT_DELETED,
     Job,
     JobForm,
     MadeDirectory,
@@ -26,6 +27,7 @@ from jobs.composer.models.runs import LogRecord, Run, RunEvent, RunValues, store
 __all__ = [
     "ACTIVE_STATES",
     "APP_SESSION",
+    "NOT_DELETED",
     "CodeContent",
     "CodeRecord",
     "EndRecord",

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 ACTIVE_STATES = (State.SUBMITTING, *QUEUE_STATES)
 APP_SESSION = "This job is an app's session. Launch it again from Apps."
+NOT_DELETED = "The job was not deleted."
 
 
 def stored_options(options: JobOptions) -> dict[str, Any]:
@@ -167,6 +168,10 @@ class Job(Recipe):
     def active_runs(self) -> "models.QuerySet[Run]":
         """The runs that have not ended. There are several while a rerun is under way in parts."""
         return self.runs.filter(state__in=ACTIVE_STATES)
+
+    @property
+    def was_not_deleted(self) -> bool:
+        return self.problem.startswith(NOT_DELETED)
 
     @property
     def is_active(self) -> bool:

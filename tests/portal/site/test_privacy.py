@@ -12,7 +12,7 @@ from django.urls import URLResolver, get_resolver, is_valid_path
 
 from jobs.active.models import Action, QueueEntry
 from jobs.composer.job_templates import template_sources
-from jobs.composer.models import Job, Run, SharedFolder
+from jobs.composer.models import Job, Project, Run, SharedFolder
 from jobs.composer.own_templates import saving
 from jobs.files.models import DeletedItem, FileTask, Upload
 from jobs.interactive.models import AppSession, Preset
@@ -54,7 +54,8 @@ class AdasThings:
         jobdeck_site.configure_cluster('visibility = "own"')
         self.ada = ada = jobdeck_site.member("ada")
         job = ada.new_job(f"echo {SECRET}; sleep 1000")
-        ada.call("PATCH", f"jobs/{job.pk}", {"name": f"{SECRET} job"})
+        self.project = ada.call("POST", "projects", {"name": f"{SECRET} project"})["id"]
+        ada.call("PATCH", f"jobs/{job.pk}", {"name": f"{SECRET} job", "project": self.project})
         self.template = saving.save_job(job, name="mine", notes=SECRET).id
         (ada.home / SECRET).mkdir(exist_ok=True)
         self.shared = template_sources.add_shared_folder(ada.user, "oakley", f"~/{SECRET}")
@@ -86,6 +87,7 @@ class AdasThings:
             "id": dict.fromkeys(
                 [job.pk, scheduler_id, "oakley", self.terminal, self.session.pk, self.file_task]
             ),
+            "project_id": [self.project],
             "task_id": [self.file_task],
             "item_id": [DeletedItem.objects.get().pk],
             "session_id": [self.session.pk],
@@ -111,6 +113,7 @@ class AdasThings:
         form = {"name": "taken", "cluster": "oakley", "template": self.template, "days": 7}
         form |= {"files": "on", "stop": "", "path": job.directory, "way": "copy"}
         form |= {"confirm": "yes", "keys": key}
+        form |= {"shown": f"{job.pk}:{job.current_run_id}"}
         form |= {"to": "~", "mode": "777", "name": "taken"}
         for address in addresses(values):
             is_anywhere = re.match("/files/|/api/v1/clusters/oakley/(file|dir)", address)
@@ -130,6 +133,14 @@ class AdasThings:
             yield "POST", "/api/v1/clusters/oakley/file-tasks", order
         for source in ({"copy_of": job.pk}, {"template": self.template}, {"path": job.directory}):
             yield "POST", "/api/v1/jobs", source
+        for method in ("GET", "PATCH", "DELETE"):
+            body = {"name": "taken"} if method == "PATCH" else None
+            yield method, f"/api/v1/projects/{self.project}", body
+        for address in ("/jobs/", "/jobs/new/", "/api/v1/jobs"):
+            yield "GET", f"{address}?project={self.project}", None
+        yield "POST", "/api/v1/jobs", {"template": "hello", "project": self.project}
+        for order in ({"action": "move", "project": None}, {"action": "delete"}):
+            yield "POST", "/api/v1/job-actions", {"jobs": [job.pk], **order}
         for route in ("jobs", "terminals"):
             yield "POST", f"/api/v1/{route}", {"entry": key}
         for chosen in (
@@ -144,6 +155,7 @@ class AdasThings:
         return [
             files,
             list(Job.objects.filter(owner=self.ada.user).order_by("pk").values()),
+            list(Project.objects.filter(owner=self.ada.user).values()),
             list(FileTask.objects.filter(owner=self.ada.user).values()),
             list(DeletedItem.objects.filter(owner=self.ada.user).values()),
             list(Upload.objects.filter(owner=self.ada.user).values()),
@@ -223,6 +235,9 @@ def test_the_walk_finds_adas_things_when_ada_takes_it(things):
     expected = {
         "/jobs/",
         "/jobs/new/",
+        "/jobs/projects/",
+        "/jobs/ticked/move/",
+        "/api/v1/projects",
         "/active/",
         "/tokens/",
         "/terminal/",

@@ -18,6 +18,7 @@ from jobs.active.views.parameters import PageParameters, parse_query
 from jobs.composer import selectors
 from jobs.composer.models import ACTIVE_STATES, Job, Run
 from jobs.composer.runs import stopping
+from jobs.composer.views.jobs.job_list import ListParameters, listed_jobs
 from jobs.pages.responses import UserRequest
 from scheduler.model.errors import Refused
 
@@ -26,18 +27,17 @@ from scheduler.model.errors import Refused
 @control_dialog.audit_confirmation
 def from_list(request: UserRequest) -> HttpResponse:
     viewer, ticked = Viewer(request.user), parse_query(request, PageParameters).ticked
-    words, state = request.GET.get("q", ""), request.GET.get("state", "")
+    asked, is_all_ticked = parse_query(request, ListParameters), "matching" in request.GET
     jobs = selectors.jobs_of(request.user)
     methods = {}
-    if ticked:
+    if ticked and not is_all_ticked:
         some = jobs.filter(pk__in=ticked)
         methods["ticked"] = _selection_method(
             f"The {len(ticked)} ticked", some, viewer, is_explicit=True
         )
-    if words or state:
-        matching = selectors.search(request.user, words, state)
+    if asked.is_filtered or is_all_ticked:
         methods["matching"] = _selection_method(
-            "All that match the search", matching, viewer, state=state
+            "All that match the search", listed_jobs(request), viewer, state=asked.state
         )
     methods["mine"] = SelectionMethod(
         "All your jobs, also from a shell",

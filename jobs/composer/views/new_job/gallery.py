@@ -22,6 +22,8 @@ from jobs.composer.jobs.forms import NameAndClusterForm
 from jobs.composer.options import unsupported_options
 from jobs.composer.options.fields import OptionFields
 from jobs.composer.parameters import form_values
+from jobs.composer.projects import grouping
+from jobs.composer.projects.forms import posted_project
 from jobs.composer.views.values import go_to_job_after_uploads
 from jobs.pages import non_utf8
 from jobs.pages.responses import UserRequest, cleaned, is_from_script, page_or_fragment
@@ -59,6 +61,7 @@ def gallery(request: UserRequest) -> HttpResponse:
         "cluster": cluster,
         "healths": data_age.watch([cluster]),
         "groups": _group_by_source(templates),
+        "projects": grouping.projects_of(user),
         "q": words,
         "category": category.casefold(),
         "categories": _categories(suited),
@@ -109,6 +112,7 @@ def _create(request: UserRequest) -> HttpResponse:
             response["HX-Retarget"], response["HX-Reswap"] = "find .form-and-preview", "morph"
             return response
     cleaned(options)
+    project = posted_project(request.POST, request.user)
     job = creation.from_template(
         request.user,
         template,
@@ -117,6 +121,7 @@ def _create(request: UserRequest) -> HttpResponse:
         typed=typed,
         options=options.options(),
     )
+    grouping.add_new_job(job, project)
     auditing.done(audit_subjects.of_job(job))
     return go_to_job_after_uploads(request, job)
 

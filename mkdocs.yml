@@ -72,6 +72,7 @@ nav:
           - researchers/how-to/edit-a-job.md
           - researchers/how-to/software.md
           - researchers/how-to/run-a-job.md
+          - researchers/how-to/runs.md
           - researchers/how-to/files.md
           - researchers/how-to/terminal.md
           - researchers/how-to/apps.md

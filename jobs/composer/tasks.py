@@ -13,6 +13,7 @@ from jobs.composer.models import Job, Project, Run
 from jobs.composer.ondemand import importing
 from jobs.composer.output import log_records
 from jobs.composer.projects import disk_use
+from jobs.composer.provenance import produced_files
 from jobs.composer.runs import exit_codes, submit_worker
 
 SUBMITS = UserLimit(3)
@@ -44,7 +45,11 @@ def remove_leftover(write_id: int) -> None:
 
 @shared_task(name=Task.RECORD_LOGS.value)
 def record_logs(run_id: int) -> None:
-    LOG_RECORDS.run_task(_owner_of_run(run_id), lambda: log_records.record_end_of(run_id))
+    def record() -> None:
+        log_records.record_end_of(run_id)
+        produced_files.record_end_of(run_id)
+
+    LOG_RECORDS.run_task(_owner_of_run(run_id), record)
 
 
 @shared_task(name=Task.FOLLOW_RERUNS.value)

@@ -18,7 +18,15 @@ from jobs.composer.views import (
 from jobs.composer.views.chains import starts_after, submit_dialogs
 from jobs.composer.views.jobs import bulk_actions, buttons, heading, job_list, overview, ticked_jobs
 from jobs.composer.views.new_job import from_directory, from_job, gallery
-from jobs.composer.views.runs import array_tasks, history, output, usage
+from jobs.composer.views.runs import (
+    array_tasks,
+    comparison,
+    history,
+    output,
+    produced_files,
+    repeating,
+    usage,
+)
 from jobs.files.urls import workspace_routes
 
 log_routes = [path("tail/", output.tail), path("download/", output.download)]
@@ -66,6 +74,12 @@ job_routes: list[URLPattern | URLResolver] = [
     path("usage/", usage.usage, name="usage"),
     path("runs/", history.runs, name="runs"),
     path("runs/<int:number>/", history.run, name="run"),
+    path("runs/<int:number>/code/", history.code, name="run-code"),
+    path("runs/<int:number>/note/", history.note, name="run-note"),
+    path("runs/<int:number>/compare/", comparison.compare, name="compare"),
+    path("runs/<int:number>/again/", repeating.again, name="run-again"),
+    path("runs/<int:number>/files/", produced_files.listing, name="produced-files"),
+    path("runs/<int:number>/files/preview/", produced_files.preview, name="produced-preview"),
     path("runs/<int:number>/fitted-copy/", usage.fitted_copy, name="fitted-copy"),
     path("runs/<int:number>/panes/", output.panes, name="panes"),
     path("runs/<int:number>/", include(log_routes)),

@@ -7,6 +7,7 @@ from jobs.usage.views import chart_data, cluster, job, node, report
 app_name = "usage"
 urlpatterns = [
     path("usage/<int:key>/", job.charts, name="job"),
+    path("usage/<int:key>/peak-memory/", job.peak_memory, name="peak-memory"),
     path("usage/plotly.js", chart_data.chart_library, name="library"),
     path("clusters/<cluster_id>/", cluster.overview, name="cluster"),
     path("clusters/<cluster_id>/report/", report.report, name="report"),

@@ -1,6 +1,5 @@
 """Recognises files that hold passwords, keys or tokens, by their names and by their text."""
 
-import fnmatch
 import os
 import re
 from collections.abc import Sequence
@@ -47,16 +46,18 @@ _NAMES = [
     "*.kdbx",
     "*.token",
 ]
-_SECRET_NAME = re.compile("|".join(map(fnmatch.translate, _NAMES)), re.IGNORECASE)
 # These words also name programs, such as token.py, so only settings and plain text count.
-_SECRET_WORD = re.compile(
+_SECRET_WORD = (
     r"(.*[._-])?(credentials?|secrets?|passwords?|token|api[_-]?keys?)"
-    r"(\.(txt|json|ya?ml|toml|ini|cfg|conf|csv))?",
-    re.IGNORECASE,
+    r"(\.(txt|json|ya?ml|toml|ini|cfg|conf|csv))?"
+)
+# This matches a whole name, in which case does not matter. Python 3.6 can read it too.
+SECRET_NAME = "(?s)({})\\Z".format(
+    "|".join([*(re.escape(name).replace(r"\*", ".*") for name in _NAMES), _SECRET_WORD])
 )
 
-# This is an extended regular expression for grep, in which case does not matter.
-_SECRET_TEXT = "|".join(
+# This is an extended regular expression for grep and Python, in which case does not matter.
+SECRET_TEXT = "|".join(
     [
         "-----BEGIN [A-Z0-9 ]*PRIVATE KEY",
         "PuTTY-User-Key-File",
@@ -77,14 +78,14 @@ _NO_MATCH, _SOME_UNREADABLE = 1, 2
 
 
 def has_secret_name(name: str) -> bool:
-    return bool(_SECRET_NAME.match(name) or _SECRET_WORD.fullmatch(name))
+    return bool(re.match(SECRET_NAME, name, re.IGNORECASE))
 
 
 def with_secret_text(run: Run, directory: str, names: Sequence[str]) -> set[str]:
     """Return those of the named files that hold a key or token. grep reads them in place."""
     found: set[str] = set()
     for some in in_chunks(names, 1000):
-        grep = ("grep", "-lsIZiE", "--devices=skip", "-e", _SECRET_TEXT)
+        grep = ("grep", "-lsIZiE", "--devices=skip", "-e", SECRET_TEXT)
         argv = (*grep, *(f"./{name}" for name in some))
         reply = run(Command(argv, env={"LC_ALL": "C"}, directory=directory))
         if reply.exit_code not in (0, _NO_MATCH, _SOME_UNREADABLE) or reply.stderr:

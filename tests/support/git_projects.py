@@ -47,6 +47,11 @@ class GitProject:
     def status(self):
         return self.git("status", "--porcelain").splitlines()
 
+    def job(self, jobdeck, path=""):
+        """A `Job` that runs in the project, or in a folder of it."""
+        made = jobdeck.call("POST", "jobs", {"path": str(self.path / path), "in_place": True})
+        return jobdeck.user.jobs.get(pk=made["id"])
+
     def state_of_git(self):
         """It differs after anything in .git was written, even for a moment, as a lock is."""
         inside = [self.path / ".git", *(self.path / ".git").rglob("*")]

@@ -9,6 +9,7 @@ from jobs.composer.api import (
     jobs,
     ondemand,
     projects,
+    provenance,
     queue_entries,
     runs,
     sweeps,
@@ -25,5 +26,6 @@ routers = [
     queue_entries.router,
     runs.router,
     dags.router,
+    provenance.router,
     ondemand.router,
 ]

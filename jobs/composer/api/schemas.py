@@ -124,7 +124,7 @@ class NamedCondition(Schema):
     name: str = Field(description="Of the earlier job")
 
 
-class RunOut(Schema):
+class RunFields(Schema):
     number: int
     cluster: str
     directory: str
@@ -136,7 +136,11 @@ class RunOut(Schema):
     created_at: datetime
     started_at: datetime | None
     ended_at: datetime | None
+    options: JobOptions
+    note: str
 
+
+class RunOut(RunFields):
     @staticmethod
     def resolve_scheduler_id(run: Run) -> str | None:
         return run.scheduler_id or None

@@ -108,17 +108,47 @@ def make_job_directory(
             if job.is_app_session:
                 copy.mode &= 0o700  # It will hold the way into the app.
             write_marker(copy.draft, job.token, copy.mode)
-        try:
-            with transaction.atomic():
-                yield folder
-                forget()
-        except (ClusterError, DatabaseError):
-            # The commit may have happened even though its reply was lost, so the database is asked
-            # before the directory is removed.
-            with suppress(ClusterError, DatabaseError):
-                if is_unused(folder, job.token):
-                    folder.files.remove(folder.root)
-            raise
+        with _storing(folder, job, forget):
+            yield folder
+
+
+@contextmanager
+def make_filled_directory(
+    connection: Connection, job: Job, fill: Callable[[Folder], None]
+) -> Iterator[Folder]:
+    """Do as `make_job_directory` does, with a private directory whose files `fill` writes."""
+    folder = connection.folder(new_path(connection.jobs_directory(), job.name))
+    files, cluster_id = folder.files, connection.cluster.id
+    draft = Folder(files, draft_beside(folder.root))
+    with unfinished_writes.recorded(job.owner.pk, cluster_id, folder.root, job.token) as forget:
+        with folder.record_draft(draft.root):
+            try:
+                files.make_directory(draft.root, mode=0o700)
+                fill(draft)
+                write_marker(draft, job.token, 0o700)
+                files.rename(draft.root, folder.root)
+            except ClusterError:
+                with suppress(ClusterError):
+                    files.remove(draft.root)
+                raise
+        with _storing(folder, job, forget):
+            yield folder
+
+
+@contextmanager
+def _storing(folder: Folder, job: Job, forget: Callable[[], object]) -> Iterator[None]:
+    """Open the transaction that stores a new directory, and remove the directory if that fails."""
+    try:
+        with transaction.atomic():
+            yield
+            forget()
+    except (ClusterError, DatabaseError):
+        # The commit may have happened even though its reply was lost, so the database is asked
+        # before the directory is removed.
+        with suppress(ClusterError, DatabaseError):
+            if is_unused(folder, job.token):
+                folder.files.remove(folder.root)
+        raise
 
 
 @dataclass

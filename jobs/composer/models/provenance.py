@@ -19,9 +19,15 @@ class CodeRecord(models.Model):
     problem = models.TextField(default="")  # This says why there is no snapshot.
     software = models.JSONField(default=list)  # These are pairs of a kind and a name.
     form = models.JSONField(null=True)  # These are the fields of the job's `JobForm`.
+    # These are pairs of a path and a text: the scripts that Jobdeck wrote, the shell script first.
+    copies = models.JSONField(default=list, db_default=[])
 
     def __str__(self) -> str:
         return str(self.run)
+
+    @property
+    def own_folder(self) -> str:
+        return str((self.form or {}).get("own_folder", ""))
 
 
 class CodeContent(models.Model):

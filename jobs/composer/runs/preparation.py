@@ -1,4 +1,4 @@
-"""Prepares a run for submission: its script, options and values, and the earlier output."""
+"""Prepares a run for submission: its script, options, values and code, and earlier output."""
 
 import uuid
 
@@ -16,7 +16,8 @@ from jobs.composer.options.defaults import with_defaults
 from jobs.composer.output import preservation
 from jobs.composer.output.preservation import PreservedOutput
 from jobs.composer.parameters import script_block
-from jobs.composer.runs import submitted_script
+from jobs.composer.provenance import code_records, produced_files
+from jobs.composer.runs import repeated_runs, submitted_script
 from jobs.composer.runs.run_states import lock_job_of, unprepared
 from jobs.pages import non_utf8
 from scheduler.model.errors import NotFound
@@ -28,7 +29,11 @@ def prepare(run: Run, connection: Connection) -> PreservedOutput | None:
 
     Returns None if the user has stopped the run, or another worker prepared it first.
     """
-    script = submitted_script.for_run(run, connection)
+    original = run.repeats
+    if original:
+        script = repeated_runs.script_for(run, original, connection)
+    else:
+        script = submitted_script.for_run(run, connection)
     reading, program_text = connection.adapter.read_script(script.text), script.program_text
     folder = connection.folder(run.directory)
     if missing := script_values.missing_files(run.job, folder, program_text):
@@ -37,12 +42,19 @@ def prepare(run: Run, connection: Connection) -> PreservedOutput | None:
     run.notice = non_utf8.readable(script.notice)
     run.script_text, run.script_copy = script.text, non_utf8.portable(script.path)
     run.account_name = identities.of(run.job.owner, connection.cluster).name
-    if not run.is_dag:  # A default account would not reach its nodes.
+    # A default account would not reach a DAG's nodes.
+    if not (run.is_dag or original):
         options = with_defaults(run.options, reading, run.job.owner, connection.cluster)
         run.option_values = stored_options(options)
     run.dependency_values = [[each.after, each.id] for each in dependencies.dependencies_of(run)]
     command = connection.adapter.submit_command(run.as_submission(script.text))
     dag = dag_preparation.prepare(run, connection)
+    code = None
+    if not run.job.is_app_session:
+        produced_files.record_before(run, connection)
+        code = code_records.before_submit(run, connection, program_text, script.copies)
+        if original and original.job_id == run.job_id:
+            repeated_runs.refuse_other_code(original, code.record, connection)
     # Each preparation has its own token, so that a worker that is overtaken here leaves no usable
     # ticket.
     run.token = uuid.uuid4()
@@ -66,6 +78,8 @@ def prepare(run: Run, connection: Connection) -> PreservedOutput | None:
         if not is_wanted:
             return None
         preserved.record.save()
+        if code:
+            code.save()
         for text in filter(None, [run.notice, *dag.events, preserved.notice]):
             run.events.create(text=text)
         if values:

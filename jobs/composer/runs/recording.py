@@ -9,7 +9,7 @@ from django.utils import timezone
 from jobs.active.models import QueueEntry
 from jobs.background.sending import Task, enqueue
 from jobs.composer.arrays import job_tasks
-from jobs.composer.models import ACTIVE_STATES, Job, LogRecord, Run, RunEvent
+from jobs.composer.models import ACTIVE_STATES, EndRecord, Job, LogRecord, Run, RunEvent
 from jobs.pages import changes, states
 from scheduler.chunks import in_chunks
 from scheduler.model.states import State
@@ -65,6 +65,7 @@ def _record(changed: Sequence[tuple[Run, PolledFields]]) -> None:
             idle = Job.objects.filter(pk=run.job_id).exclude(current_run__state__in=ACTIVE_STATES)
             idle.update(current_run=run, problem="", is_archived=False)
             LogRecord.objects.filter(run=run).update(after=None)
+            EndRecord.objects.filter(run=run).delete()
         Run.objects.filter(pk=run.pk).update(**seen, task_outcomes=None, core_seconds=None)
         if state.is_final and not run.is_final:
             enqueue(Task.RECORD_LOGS, run.pk)

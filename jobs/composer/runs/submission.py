@@ -63,6 +63,19 @@ def request_rerun(job: Job, parts: Sequence[ChosenTasks], options: JobOptions) -
     _make_current(job, run)
 
 
+@transaction.atomic
+def request_repeat(job: Job, original: Run) -> Run:
+    """Submit the job as `original` was submitted. The job's own options stay as they are."""
+    job = selectors.lock(job)
+    _refuse_unless_submittable(job)
+    same = ["script", "starts_beside_script", "option_values", "rerun_values"]
+    details = {name: getattr(original, name) for name in same}
+    which = f"run {original.number}" if original.job_id == job.pk else str(original)
+    run = _new_run(job, f"Submitted as {which} was", repeats=original, from_rescue=False, **details)
+    _make_current(job, run)
+    return run
+
+
 def change_options(job: Job, **values: int) -> Job:
     """Change some options, and return the job, which stays locked until the transaction ends."""
     job = selectors.lock(job)

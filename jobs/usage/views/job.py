@@ -1,5 +1,6 @@
 """A job's charts, as a fragment that Active Jobs and My Jobs embed."""
 
+import numpy as np
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import render
@@ -75,6 +76,18 @@ def charts(request: UserRequest, key: int) -> HttpResponse:
         "refresh_seconds": min(max(sampling.interval(cluster), 2), 10) if is_growing else 0,
     }
     return render(request, "usage/job.html", context)
+
+
+def peak_memory(request: UserRequest, key: int) -> HttpResponse:
+    """Show the most memory that samples saw a job use, for when its scheduler does not say."""
+    viewer, peak_bytes = Viewer(request.user), None
+    entry = viewer.visible().filter(key=key).first()
+    if entry and viewer.sees_usage_of(entry):
+        usage = job_usage.read(entry, viewer.clusters[entry.cluster])
+        own = usage.total if usage.total.has("memory_bytes") else usage.share
+        if own.has("memory_bytes"):
+            peak_bytes = round(float(np.nansum(own.highest("memory_bytes"))))
+    return render(request, "usage/peak_memory.html", {"peak_bytes": peak_bytes})
 
 
 def _sampling_problem(viewer: Viewer, cluster: Cluster) -> str:

@@ -5,7 +5,7 @@ without running the script.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -71,6 +71,15 @@ def find_module_commands(root: "Node") -> list[ModuleCommand]:
             if statement.type != "comment":
                 walker.visit(statement)
     return walker.commands
+
+
+def loaded_by(words: Sequence[str]) -> list[str]:
+    """Return the modules that the words of one `module` or `ml` command load."""
+    _, subcommand, arguments = _split([(word, 0) for word in words])
+    names = [name for name, _ in arguments if name and not name.startswith("-")]
+    if subcommand in ("swap", "switch"):
+        return names[-1:]
+    return names if subcommand in (*_LOADS, "try-load", "try-add") else []
 
 
 class _ScriptWalker:

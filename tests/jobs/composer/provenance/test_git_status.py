@@ -6,17 +6,12 @@ from tests.jobs.composer.output.test_job_logs import shown
 from tests.support.git_projects import GitProject
 
 
-def job_in(jobdeck, path):
-    made = jobdeck.call("POST", "jobs", {"path": str(path), "in_place": True})
-    return jobdeck.user.jobs.get(pk=made["id"])
-
-
 def test_runs_and_their_kept_logs_leave_the_repository_as_it_was(jobdeck):
     script = "#!/bin/bash\n#SBATCH -o train.log\necho run $SLURM_JOB_ID\n"
     project = GitProject(jobdeck.home / "proj", {"job.sh": script, ".gitignore": "train.log\n"})
     (project.path / ".jobdeck").mkdir()  # An earlier version left it without a .gitignore.
     before = project.state_of_git()
-    job = job_in(jobdeck, project.path)
+    job = project.job(jobdeck)
 
     for _ in range(3):
         jobdeck.run(job)
@@ -33,7 +28,7 @@ def test_tracked_script_with_windows_line_ends_runs_and_is_not_changed(jobdeck):
     script = b"#!/bin/bash\r\necho fine >ignored\r\n"
     project = GitProject(jobdeck.home / "proj", {"job.sh": script, ".gitignore": "*.out\nignored"})
 
-    job = jobdeck.run(job_in(jobdeck, project.path))
+    job = jobdeck.run(project.job(jobdeck))
 
     assert (project.path / "ignored").read_bytes() == b"fine\n"
     assert project.status == []

@@ -69,6 +69,7 @@ nav:
       - How-to guides:
           - researchers/how-to/connect-over-ssh.md
           - researchers/how-to/make-a-job.md
+          - researchers/how-to/existing-project.md
           - researchers/how-to/edit-a-job.md
           - researchers/how-to/software.md
           - researchers/how-to/run-a-job.md

@@ -29,7 +29,14 @@ from scheduler.model.errors import Unsupported
 from scheduler.model.indices import Indices
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.records import JobRecord, Listing
-from scheduler.model.requests import JobOptions, LogPattern, ScriptReading, Starter, Submission
+from scheduler.model.requests import (
+    TASK_NUMBER,
+    JobOptions,
+    LogPattern,
+    ScriptReading,
+    Starter,
+    Submission,
+)
 
 OPTION_FOR_FEATURE = {Feature.ARRAYS: "array", Feature.MULTI_NODE: "nodes"}
 
@@ -156,6 +163,18 @@ class Adapter(ABC):
         self, submission: Submission, submission_id: str, user: str
     ) -> tuple[LogPattern, ...]:
         """Return patterns for the files to which the job writes its output and errors."""
+
+    def task_log_patterns(
+        self, submission: Submission, submission_id: str, user: str
+    ) -> tuple[LogPattern, ...]:
+        """Return an array's log patterns, with `TASK_NUMBER` for the number in a task's id.
+
+        Override this if a wildcard for digits can stand for something else.
+        """
+        return tuple(
+            LogPattern(each.stream, each.pattern.replace("[0-9]*", TASK_NUMBER))
+            for each in self.log_patterns(submission, submission_id, user)
+        )
 
     def appends_to_logs(self, submission: Submission) -> bool:
         """Tell whether the job adds to a log file that exists, instead of replacing its text."""

@@ -125,6 +125,10 @@ class LogPattern:
     pattern: str
 
 
+# In a pattern from `Adapter.task_log_patterns`, this stands for the number of an array's task.
+TASK_NUMBER = "\2"
+
+
 def distinct_logs(patterns: Iterable[tuple[Stream, str]]) -> tuple[LogPattern, ...]:
     """Return one log for each pattern. A file that has both streams counts as the first."""
     streams: dict[str, Stream] = {}

@@ -15,18 +15,20 @@ DEFAULT_ARRAY_OUTPUT = "slurm-%A_%a.out"
 
 
 def log_patterns(
-    submission: Submission, submission_id: str, user: str, name: str
+    submission: Submission, submission_id: str, user: str, name: str, task: str = ""
 ) -> tuple[LogPattern, ...]:
+    """Return the logs' patterns. `task` replaces the wildcard for a task's number."""
     script = submission.script_text
     found = readable_settings(script, arguments_for(submission.options, script))
     array = found.get("array", "")
     values = {"A": submission_id, "u": user, "x": name} | ({} if array else {"j": submission_id})
     directory = posixpath.join(submission.directory, found.get("chdir", ""))
-    return patterns_for(directory, found.get("output", ""), found.get("error", ""), array, values)
+    output, error = found.get("output", ""), found.get("error", "")
+    return patterns_for(directory, output, error, array, values, task)
 
 
 def patterns_for(
-    directory: str, output: str, error: str, array: str, values: Mapping[str, str]
+    directory: str, output: str, error: str, array: str, values: Mapping[str, str], task: str = ""
 ) -> tuple[LogPattern, ...]:
     """Return the logs' patterns, given --output, --error and --array, which may each be empty."""
 
@@ -34,7 +36,7 @@ def patterns_for(
         if letter in ("N", "b"):  # %b, a task's last digit, is left as it is by older releases
             return "*"
         if array and letter == "a":
-            return _task_wildcard(array, width)
+            return task or _task_wildcard(array, width)
         if "j" not in values and letter in ("j", "J"):  # a task gets its own job id when it starts
             return "[0-9]*"
         value = value_for(values, letter, width)

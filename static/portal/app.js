@@ -6,6 +6,7 @@ import "../pages/widgets.js";
 import "../composer/notifications.js";
 import "../pages/live.js";
 import "../composer/logs.js";
+import "../composer/task_plot.js";
 import "../pages/requests.js";
 import "../pages/session.js";
 import "../pages/row_selection.js";

@@ -2,33 +2,11 @@
 // the first use. This module also moves the keyboard's focus within the map of nodes.
 
 import { dialog, element, toast } from "../pages/notices.js";
+import { colour, loadLibrary } from "../pages/plotly.js";
 import { explain, send } from "../pages/requests.js";
 
 const REFRESH_MILLISECONDS = 5000;
 const theme = matchMedia("(prefers-color-scheme: dark)");
-let library;
-
-function loadLibrary() {
-  library ??= new Promise((resolve, reject) => {
-    const src = document.querySelector("meta[name=chart-library]").content;
-    document.head.append(element("script", { src, onload: resolve, onerror: reject }));
-  }).catch(() => {
-    library = undefined;
-    throw new Error("The chart library could not be loaded.");
-  });
-  return library;
-}
-
-// Plotly cannot read the light-dark() in the design tokens, so the browser resolves it on a
-// temporary element.
-function colour(token, opacity = 1) {
-  const probe = element("span");
-  probe.style.color = `var(--${token})`;
-  dialog.append(probe);
-  const [red, green, blue] = getComputedStyle(probe).color.match(/[\d.]+/g);
-  probe.remove();
-  return `rgba(${red}, ${green}, ${blue}, ${opacity})`;
-}
 
 // Plotly has no time zones and shows a time as it is written, so it is given local times.
 function local(seconds) {

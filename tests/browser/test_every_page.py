@@ -65,6 +65,7 @@ def my_jobs(tour, jobs):
     tour.open_dialog("From a directory", menu="New Job")
     tour.go(draft, "#checks")
     tour.open_dialog("Start after…")
+    tour.open_dialog("Copy Job", ".saved-files")
     tour.go(f"{draft}options/", "#command")
     tour.go(f"{draft}files/", "#script-warnings .icon", ".ace_directive")
     tour.open_dialog("Delete")

@@ -4,6 +4,7 @@ from jobs.composer.api import (
     bulk_actions,
     checks,
     dags,
+    directories,
     files,
     job_templates,
     jobs,
@@ -13,6 +14,7 @@ from jobs.composer.api import (
     queue_entries,
     runs,
     sweeps,
+    values,
 )
 
 routers = [
@@ -22,6 +24,8 @@ routers = [
     files.router,
     job_templates.router,
     sweeps.router,
+    values.router,
+    directories.router,
     checks.router,
     queue_entries.router,
     runs.router,

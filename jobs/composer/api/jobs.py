@@ -9,12 +9,13 @@ from jobs import auditing
 from jobs.active.access.viewer import Viewer
 from jobs.active.entries import lookup
 from jobs.clusters.config import registry
+from jobs.clusters.connecting import connections
 from jobs.composer import audit_subjects, selectors
 from jobs.composer.api.schemas import JobChanges, JobOut, NewJob, NewJobOut, Prerequisite
 from jobs.composer.audit_subjects import job_action
 from jobs.composer.chains import prerequisites
 from jobs.composer.job_templates import catalog
-from jobs.composer.jobs import creation, deletion, editing, listing
+from jobs.composer.jobs import creation, deletion, editing, existing_directories, listing
 from jobs.composer.jobs.listing import JobFilter, ProjectKey, Sort
 from jobs.composer.models import Job, Run
 from jobs.composer.options import unsupported_options
@@ -42,7 +43,7 @@ def list_jobs(
     runs = Prefetch("runs", Run.objects.defer("script_text"))
     wanted = JobFilter(q=q, state=state or "", project=project, archived=archived)
     found = listing.in_order(listing.matching(request.user, wanted), sort)
-    return items(found.prefetch_related(runs, "prerequisites"), window)
+    return items(found.prefetch_related(runs, "form", "prerequisites"), window)
 
 
 @router.post("jobs", response={201: NewJobOut}, exclude_unset=True)
@@ -58,7 +59,14 @@ def create_job(request: UserRequest, new: NewJob) -> Any:
     elif new.copy_of is not None:
         original = selectors.get_job(user, new.copy_of)
         auditing.about(detail=f"Copy of “{original.name}”", action="Copy job")
-        job = creation.from_job(original, name=name, cluster_id=new.cluster)
+        job = creation.from_job(
+            original,
+            name=name,
+            cluster_id=new.cluster,
+            in_place=new.in_place,
+            choice=new.choice,
+            typed=new.typed,
+        )
         _, dropped = prerequisites.for_copy(original, job.cluster)
         job.starts_after_dropped = dropped  # type: ignore[attr-defined]
     elif new.entry is not None:
@@ -71,8 +79,12 @@ def create_job(request: UserRequest, new: NewJob) -> Any:
             )
         job = origins.adopt(entry, viewer, name)
     else:
+        connection = connections.connect(new.cluster or creation.default_cluster(user).id, user)
+        existing = existing_directories.find(
+            connection, new.path or "", script=new.script, directory=new.directory
+        )
         job = creation.from_directory(
-            user, new.path or "", copy=not new.in_place, name=name, cluster_id=new.cluster
+            user, existing, copy=not new.in_place, name=name, choice=new.choice, typed=new.typed
         )
     if "project" in new.model_fields_set:
         grouping.add_new_job(job, project)

@@ -15,10 +15,12 @@ from pydantic import (
 )
 
 from jobs.composer.chains import prerequisites
+from jobs.composer.copies.file_choice import NamedChoice
 from jobs.composer.models import Job, Run
 from jobs.composer.options import fields, unsupported_options
 from jobs.composer.parameters.form_values import TypedValues
 from jobs.composer.parameters.numbers import MAX_VALUES
+from jobs.pages import non_utf8
 from scheduler.model.dependencies import After
 from scheduler.model.requests import JobOptions
 from scheduler.model.states import State
@@ -29,6 +31,13 @@ Word = Annotated[str, StringConstraints(max_length=200, pattern=fields.ONE_WORD)
 Key = Annotated[int, Field(ge=1, lt=2**63)]
 Line = Annotated[str, StringConstraints(max_length=4096, pattern=r"^[^\x00\r\n]*$")]
 Value = StrictBool | StrictInt | StrictFloat | Line
+Values = dict[Word, Value | Annotated[list[Value], Field(max_length=MAX_VALUES)]]
+Paths = Annotated[list[Text], Field(max_length=1000)]
+
+
+def as_typed(values: Values) -> TypedValues:
+    lists = {name: x if isinstance(x, list) else [x] for name, x in values.items()}
+    return {name: "\n".join(map(str, each)) for name, each in lists.items()}
 
 
 class Options(Schema):
@@ -59,27 +68,39 @@ class NewJob(Schema):
     copy_of: int | None = None
     path: Annotated[Text, StringConstraints(min_length=1)] | None = None
     entry: Key | None = Field(None, description="The key of a job of yours from a shell")
-    in_place: bool = Field(False, description="With path: run it where it is, without a copy")
+    in_place: bool = Field(False, description="With path or copy_of: run there, without a copy")
     name: Name | None = None
     cluster: Text = ""
     project: Key | None = Field(None, description="Left out, a copy is in its original's project")
-    values: dict[Word, Value | Annotated[list[Value], Field(max_length=MAX_VALUES)]] = Field(
-        {}, description="With template: by parameter. A list, or a range of numbers, makes a sweep"
+    values: Values = Field(
+        {}, description="By parameter of the form. A list, or a range of numbers, makes a sweep"
     )
+    script: Text = Field("", description="With the path of a directory: the script within it")
+    directory: Text = Field("", description="With the path of a script: where it is to run")
+    leave_out: Paths = Field([], description="Files and folders that a copy does without")
+    include: Paths = Field([], description="What a copy takes although it would be left out")
 
     @property
     def typed(self) -> TypedValues:
-        lists = {name: x if isinstance(x, list) else [x] for name, x in self.values.items()}
-        return {name: "\n".join(map(str, each)) for name, each in lists.items()}
+        return as_typed(self.values)
+
+    @property
+    def choice(self) -> NamedChoice:
+        return NamedChoice(*([*map(non_utf8.native, x)] for x in (self.include, self.leave_out)))
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
         if [self.template, self.copy_of, self.path, self.entry].count(None) != 3:
             raise ValueError("give exactly one of template, copy_of, path and entry")
-        if self.values and self.template is None:
-            raise ValueError("values go with template")
-        if self.in_place and self.path is None:
-            raise ValueError("in_place goes with path")
+        has_directory = self.path is not None or self.copy_of is not None
+        if self.values and self.entry is not None:
+            raise ValueError("values go with template, path or copy_of")
+        if self.in_place and not has_directory:
+            raise ValueError("in_place goes with path or copy_of")
+        if (self.script or self.directory) and self.path is None:
+            raise ValueError("script and directory go with path")
+        if (self.leave_out or self.include) and (self.in_place or not has_directory):
+            raise ValueError("leave_out and include go with a copy of path or copy_of")
         return self
 
 
@@ -156,6 +177,7 @@ class JobOut(Schema):
     unsupported_options: list[str] = Field(
         description="The options that are set, but that the cluster's scheduler lacks"
     )
+    values: dict[str, str] | None = Field(description="As typed into its form, if it has one")
     state: State
     scheduler_id: str | None
     cause: str
@@ -170,6 +192,10 @@ class JobOut(Schema):
     project: int | None = Field(validation_alias="project_id")
     archived: bool = Field(validation_alias="is_archived")
     created_at: datetime
+
+    @staticmethod
+    def resolve_values(job: Job) -> dict[str, str] | None:
+        return job.form.typed if hasattr(job, "form") else None
 
     @staticmethod
     def resolve_starts_after(job: Job) -> list[dict[str, object]]:
@@ -201,6 +227,7 @@ class JobOut(Schema):
 
 
 class NewJobOut(JobOut):
+    left_out: list[str] = Field([], description="The environments that a copy has not taken")
     starts_after_dropped: list[NamedCondition] = Field(
         [], description="Only of a copy: the conditions that it cannot keep on another cluster"
     )

@@ -1,7 +1,7 @@
-"""Lists a job's files for Save as Template, with the reason for leaving some of them out."""
+"""Lists the files for a copy or for a template, with the reason for leaving some of them out."""
 
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -17,6 +17,7 @@ from scheduler.model.errors import Refused, TooLarge
 from scheduler.transports.files import FileInfo, Kind
 from scheduler.workspace import copying, secret_files
 from scheduler.workspace.copy_links import adjust_links
+from scheduler.workspace.folder import Folder
 from scheduler.workspace.git_ignore import GitIgnore, parents_of
 
 READ_BY_OTHERS = 0o044
@@ -46,27 +47,26 @@ class Item:
         return self.is_required or self.reason is None
 
 
-class JobContents:
-    """The job's files as they are now, without its logs and results."""
+class Contents:
+    """A directory's files as they are now. Of these, a job's copy leaves out only environments."""
 
-    def __init__(self, job: Job, *, is_same_machine: bool) -> None:
-        connection = connections.connect(job.cluster, job.owner)
-        self.folder = directories.existing_folder_of(job)
-        self._run = connection.transport.run
-        self._is_output = directories.output_filter(job)
-        self._required = self._paths_to(job.script_path)
+    subject = "The copy"  # This names what is made, in a refusal.
+    too_many_files = "the most that are copied."
 
-        self._modes_are_meaningful = self._has_open_files()
-
+    def __init__(
+        self,
+        folder: Folder,
+        needed: Sequence[str],
+        is_output: Callable[[FileInfo], bool],
+        *,
+        is_same_machine: bool,
+    ) -> None:
+        """`needed` are the files that cannot be left out, beginning with the script."""
+        self.folder, self._is_output = folder, is_output
+        self._required = {each for path in needed for each in self._paths_to(path)}
         found = self._walk()
-        self._add_content_of_links(found, job.script_path, is_same_machine)
-        kept = [each.entry for each in found.values() if each.is_kept]
-        script = [job.script_path] if job.script_path else []
-        secrets = self._secret_texts([*script, *(e.name for e in kept if _is_small_file(e))])
-        for name in secrets & found.keys():
-            found[name] = replace(found[name], reason=ExclusionReason.SECRET_TEXT)
+        self._add_content_of_links(found, needed[0], is_same_machine)
         self.items = [found[name] for name in sorted(found)]  # A folder sorts before its files.
-        self.script_has_secret = job.script_path in secrets
 
     def below(self, item: Item, most: int = copying.MAX_FILES) -> list[FileInfo] | None:
         """Return everything in a folder that is left out, or None if it has over `most` entries."""
@@ -79,16 +79,26 @@ class JobContents:
         return [each for each in named if self._may_be_saved(each)]
 
     def secrets_among(self, folder: Item, entries: Sequence[FileInfo]) -> set[str]:
-        """Return the secrets within a folder that was left out for another reason."""
-        if folder.reason in (ExclusionReason.SECRET_NAME, ExclusionReason.PRIVATE):
-            return set()
-        found = self._secret_texts([each.name for each in entries if _is_small_file(each)])
-        return found | {
-            each.name
-            for each in entries
-            if _has_secret_name(each)
-            or (self._is_private(each) and not self._is_private(folder.entry))
-        }
+        """Return what stays out of a folder that was left out, even if the user ticks it."""
+        return set()
+
+    def _may_be_saved(self, entry: FileInfo) -> bool:
+        return not (entry.kind is Kind.OTHER or self._is_output(entry))
+
+    def _ignored(self, level: Sequence[FileInfo]) -> set[str]:
+        return set()
+
+    def _reason_for(self, entry: FileInfo, is_ignored: bool) -> ExclusionReason | None:
+        return None
+
+    def _item(self, entry: FileInfo, found: dict[str, Item], is_ignored: bool) -> Item:
+        """Decide whether an entry is left out, and why.
+
+        An excluded folder that leads to the script passes its reason on to everything else in it.
+        """
+        parent = found.get(posixpath.dirname(entry.name))
+        reason = self._reason_for(entry, is_ignored) or (parent.reason if parent else None)
+        return Item(entry, reason, entry.name in self._required)
 
     def _paths_to(self, script: str) -> set[str]:
         paths = [script] if script else []
@@ -97,13 +107,9 @@ class JobContents:
             paths.append(place.removeprefix(self.folder.real_root).lstrip("/"))
         return {each for path in paths for each in (path, *parents_of(path)) if each}
 
-    def _may_be_saved(self, entry: FileInfo) -> bool:
-        is_manifest = entry.name in manifests.FILE_NAMES
-        return not (entry.kind is Kind.OTHER or is_manifest or self._is_output(entry))
-
     def _walk(self) -> dict[str, Item]:
         """List the directory one level at a time, so that no excluded folder has to be walked."""
-        git, folders = GitIgnore(self.folder, self._run), [""]
+        folders = [""]
         found: dict[str, Item] = {}
         while folders:
             with closing(self.folder.list_each(folders)) as listing:
@@ -111,25 +117,15 @@ class JobContents:
                 level = list(islice(filter(self._may_be_saved, listing), allowed + 1))
             if len(level) > allowed:
                 raise TooLarge(
-                    f"{self.folder.root} holds more than {copying.MAX_FILES:,} files, the most "
-                    "that are saved. Name the folders to leave out in a file called .gitignore."
+                    f"{self.folder.root} holds more than {copying.MAX_FILES:,} files, "
+                    f"{self.too_many_files}"
                 )
             level = self._without_environments(level, found)
-            ignored = git.ignored(level)
+            ignored = self._ignored(level)
             for entry in level:
                 found[entry.name] = self._item(entry, found, entry.name in ignored)
             folders = [each.name for each in level if _is_kept_folder(found[each.name])]
         return found
-
-    def _has_open_files(self) -> bool:
-        """Return whether others can read any of the job's files or its directory.
-
-        Where everything is private, a private mode says nothing about a single file.
-        """
-        if not READ_BY_OTHERS & ~self.folder.files.umask():
-            return False
-        top = [self.folder.stat(""), *self.folder.list()]
-        return any(each.mode & READ_BY_OTHERS for each in top if each.kind is not Kind.LINK)
 
     def _without_environments(
         self, level: Sequence[FileInfo], found: dict[str, Item]
@@ -145,29 +141,6 @@ class JobContents:
         parents = (found.get(posixpath.dirname(entry.name)) for entry in level)
         pairs = zip(level, parents, strict=True)
         return [entry for entry, parent in pairs if parent is None or _is_kept_folder(parent)]
-
-    def _item(self, entry: FileInfo, found: dict[str, Item], is_ignored: bool) -> Item:
-        """Decide whether an entry is left out, and why.
-
-        An excluded folder that leads to the script passes its reason on to everything else in it.
-        """
-        parent = found.get(posixpath.dirname(entry.name))
-        reason = parent.reason if parent else None
-        if posixpath.basename(entry.name) == ".git":
-            reason = ExclusionReason.REPOSITORY
-        elif _has_secret_name(entry):
-            reason = ExclusionReason.SECRET_NAME
-        elif self._is_private(entry):
-            reason = ExclusionReason.PRIVATE
-        elif entry.kind is not Kind.FILE and posixpath.basename(entry.name) == ".venv":
-            reason = ExclusionReason.ENVIRONMENT
-        elif is_ignored:
-            reason = ExclusionReason.IGNORED
-        return Item(entry, reason, entry.name in self._required)
-
-    def _is_private(self, entry: FileInfo) -> bool:
-        is_closed = entry.kind is not Kind.LINK and not entry.mode & READ_BY_OTHERS
-        return is_closed and self._modes_are_meaningful
 
     def _add_content_of_links(
         self, found: dict[str, Item], script: str, is_same_machine: bool
@@ -190,6 +163,77 @@ class JobContents:
                 found[entry.name] = (
                     replace(item, reason=ExclusionReason.ENVIRONMENT) if is_environment else item
                 )
+
+
+class JobContents(Contents):
+    """A job's files for a template, which also leaves out secrets and what git ignores."""
+
+    subject = "The template"
+    too_many_files = (
+        "the most that are saved. Name the folders to leave out in a file called .gitignore."
+    )
+
+    def __init__(self, job: Job, *, is_same_machine: bool) -> None:
+        self._run = connections.connect(job.cluster, job.owner).transport.run
+        self.folder = directories.existing_folder_of(job)
+        self._git = GitIgnore(self.folder, self._run)
+        self._modes_are_meaningful = self._has_open_files()
+        is_output = directories.output_filter(job)
+        super().__init__(self.folder, [job.script_path], is_output, is_same_machine=is_same_machine)
+
+        kept = [each.entry for each in self.items if each.is_kept]
+        script = [job.script_path] if job.script_path else []
+        secrets = self._secret_texts([*script, *(e.name for e in kept if _is_small_file(e))])
+        self.items = [
+            replace(each, reason=ExclusionReason.SECRET_TEXT)
+            if each.entry.name in secrets
+            else each
+            for each in self.items
+        ]
+        self.script_has_secret = job.script_path in secrets
+
+    def secrets_among(self, folder: Item, entries: Sequence[FileInfo]) -> set[str]:
+        """Return the secrets within a folder that was left out for another reason."""
+        if folder.reason in (ExclusionReason.SECRET_NAME, ExclusionReason.PRIVATE):
+            return set()
+        found = self._secret_texts([each.name for each in entries if _is_small_file(each)])
+        return found | {
+            each.name
+            for each in entries
+            if _has_secret_name(each)
+            or (self._is_private(each) and not self._is_private(folder.entry))
+        }
+
+    def _may_be_saved(self, entry: FileInfo) -> bool:
+        return entry.name not in manifests.FILE_NAMES and super()._may_be_saved(entry)
+
+    def _ignored(self, level: Sequence[FileInfo]) -> set[str]:
+        return self._git.ignored(level)
+
+    def _reason_for(self, entry: FileInfo, is_ignored: bool) -> ExclusionReason | None:
+        if posixpath.basename(entry.name) == ".git":
+            return ExclusionReason.REPOSITORY
+        if _has_secret_name(entry):
+            return ExclusionReason.SECRET_NAME
+        if self._is_private(entry):
+            return ExclusionReason.PRIVATE
+        if entry.kind is not Kind.FILE and posixpath.basename(entry.name) == ".venv":
+            return ExclusionReason.ENVIRONMENT
+        return ExclusionReason.IGNORED if is_ignored else None
+
+    def _has_open_files(self) -> bool:
+        """Return whether others can read any of the job's files or its directory.
+
+        Where everything is private, a private mode says nothing about a single file.
+        """
+        if not READ_BY_OTHERS & ~self.folder.files.umask():
+            return False
+        top = [self.folder.stat(""), *self.folder.list()]
+        return any(each.mode & READ_BY_OTHERS for each in top if each.kind is not Kind.LINK)
+
+    def _is_private(self, entry: FileInfo) -> bool:
+        is_closed = entry.kind is not Kind.LINK and not entry.mode & READ_BY_OTHERS
+        return is_closed and self._modes_are_meaningful
 
     def _secret_texts(self, names: Sequence[str]) -> set[str]:
         return secret_files.with_secret_text(self._run, self.folder.root, names)

@@ -1,4 +1,4 @@
-"""Builds the checkboxes of Save as Template, and finds the files that the ticked ones stand for.
+"""Builds the checkboxes for the files of a copy or a template, and finds what the ticks mean.
 
 The dialog carries a short key for every file that it showed, including the files in a folder that
 it summed up in one row. A file with another key has appeared since, and is not saved.
@@ -9,16 +9,17 @@ import hashlib
 import os
 import posixpath
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from django.conf import settings
 
-from jobs.composer.copies.contents import ExclusionReason, Item, JobContents
+from jobs.composer.copies.contents import Contents, ExclusionReason, Item
 from jobs.pages import non_utf8
-from scheduler.model.errors import Conflict, Refused, TooLarge
+from scheduler.model.errors import Conflict, NotFound, Refused, TooLarge
 from scheduler.transports.files import FileInfo, Kind
 from scheduler.workspace.copying import MAX_FILES, CopyLimit, DirectorySize
+from scheduler.workspace.folder import normalize
 from scheduler.workspace.git_ignore import parents_of
 
 KEY_LENGTH = 8
@@ -67,12 +68,23 @@ class PostedChoice:
 
 
 @dataclass(frozen=True)
+class NamedChoice:
+    """The paths that a request to the API adds to the usual files, and takes away from them."""
+
+    include: Collection[str] = ()
+    leave_out: Collection[str] = ()
+
+
+Choice = PostedChoice | NamedChoice | None
+
+
+@dataclass(frozen=True)
 class ChosenFiles:
     entries: list[FileInfo]
     secrets_left: list[str]  # These secrets were left out of excluded folders that the user ticked.
 
 
-def list_files(contents: JobContents) -> FileListing:
+def list_files(contents: Contents) -> FileListing:
     kept = [item for item in contents.items if item.is_kept]
     rows, boxes = _kept_rows(kept)
     left_out = [item for item in contents.items if not item.is_kept]
@@ -89,25 +101,68 @@ def list_files(contents: JobContents) -> FileListing:
     )
 
 
-def files_to_save(contents: JobContents, choice: PostedChoice | None) -> ChosenFiles:
+def sizes_in(contents: Contents, folder: str) -> list[Row]:
+    """Return rows for what is kept directly in a folder, and for all that is left out below it."""
+    within: dict[str, list[FileInfo]] = defaultdict(list)
+    for item in filter(lambda item: item.is_kept, contents.items):
+        for name in (item.entry.name, *parents_of(item.entry.name)):
+            within[name].append(item.entry)
+    if folder and folder not in within:
+        raise NotFound(f"The copy has no folder “{non_utf8.readable(folder)}”.")
+    members = [each for each in contents.items if posixpath.dirname(each.entry.name) == folder]
+    kept = (Row("", x.entry.name, _extent(within[x.entry.name]), x) for x in members if x.is_kept)
+    left_out = [x for x in contents.items if not x.is_kept and folder in parents_of(x.entry.name)]
+    return [*kept, *_left_out_rows(contents, left_out)]
+
+
+def files_to_save(contents: Contents, choice: Choice) -> ChosenFiles:
     """Return the files to save.
 
     Without a choice, they are all that have no reason to be left out.
     """
-    if choice is None:
-        result = ChosenFiles([item.entry for item in contents.items if item.is_kept], [])
-    else:
+    if isinstance(choice, PostedChoice):
         result = _apply_choice(contents, choice)
+    else:
+        result = _apply_names(contents, choice or NamedChoice())
     copy_limit = CopyLimit(settings.COPY_LIMIT_BYTES)
     try:
         for entry in result.entries:
-            copy_limit.count(entry, "The template")
+            copy_limit.count(entry, contents.subject)
     except TooLarge as problem:
-        raise TooLarge(f"{problem} Untick some files.") from None
+        advice = "Untick some files." if isinstance(choice, PostedChoice) else "Leave some out."
+        raise TooLarge(f"{problem} {advice}") from None
     return result
 
 
-def _apply_choice(contents: JobContents, choice: PostedChoice) -> ChosenFiles:
+def _apply_names(contents: Contents, choice: NamedChoice) -> ChosenFiles:
+    items = {item.entry.name: item for item in contents.items}
+    include, leave_out = ({*map(normalize, x)} for x in (choice.include, choice.leave_out))
+    for name in sorted(include | leave_out):
+        if name not in items:
+            raise Refused(f"“{non_utf8.readable(name)}” is not among the files to choose from.")
+        if name in leave_out and (items[name].is_required or name in include):
+            reason = "it is to be included too" if name in include else "the job needs it"
+            raise Refused(f"“{non_utf8.readable(name)}” cannot be left out, because {reason}.")
+    taken: dict[str, FileInfo] = {}
+    for name, item in items.items():
+        is_wanted = item.is_kept and leave_out.isdisjoint([name, *parents_of(name)])
+        if is_wanted or name in include:
+            taken[name] = item.entry
+        if name in include and not is_wanted:
+            if (below := _below(contents, item)) is None:
+                raise TooLarge(f"{name} cannot be read, or has more than {MAX_FILES:,} files.")
+            taken |= {each.name: each for each in below}
+    return ChosenFiles(_with_parents(taken, contents), [])
+
+
+def _with_parents(taken: Mapping[str, FileInfo], contents: Contents) -> list[FileInfo]:
+    listed = {item.entry.name: item.entry for item in contents.items}
+    parents = {each for name in taken for each in parents_of(name)} & listed.keys()
+    whole = {**taken, **{name: listed[name] for name in parents}}
+    return [whole[name] for name in sorted(whole)]
+
+
+def _apply_choice(contents: Contents, choice: PostedChoice) -> ChosenFiles:
     taken: dict[str, FileInfo] = {}
     unticked: set[str] = set()
     secrets: set[str] = set()
@@ -133,10 +188,7 @@ def _apply_choice(contents: JobContents, choice: PostedChoice) -> ChosenFiles:
             taken |= {e.name: e for e in below if secrets.isdisjoint([e.name, *parents_of(e.name)])}
     if added:
         raise _changed_error("A file that you ticked")
-    folders = {item.entry.name: item.entry for item in contents.items}
-    for name in list(taken):
-        taken |= {each: folders[each] for each in parents_of(name) if each in folders}
-    return ChosenFiles([taken[name] for name in sorted(taken)], sorted(secrets))
+    return ChosenFiles(_with_parents(taken, contents), sorted(secrets))
 
 
 def _changed_error(name: str) -> Conflict:
@@ -183,7 +235,7 @@ def _order(item: Item) -> tuple[bool, bool, str]:
     return not item.is_required, item.entry.kind is not Kind.DIRECTORY, item.entry.name.lower()
 
 
-def _left_out_rows(contents: JobContents, items: Sequence[Item]) -> list[Row]:
+def _left_out_rows(contents: Contents, items: Sequence[Item]) -> list[Row]:
     """Return the rows for excluded items, measuring folders only up to a budget.
 
     A folder that was not measured cannot be ticked, because its contents have not been seen.
@@ -204,7 +256,7 @@ def _left_out_rows(contents: JobContents, items: Sequence[Item]) -> list[Row]:
     return rows
 
 
-def _below(contents: JobContents, item: Item, most: int = MAX_FILES) -> list[FileInfo] | None:
+def _below(contents: Contents, item: Item, most: int = MAX_FILES) -> list[FileInfo] | None:
     try:
         return contents.below(item, most) if item.entry.kind is Kind.DIRECTORY else []
     except Refused:  # Part of the folder cannot be read.

@@ -17,6 +17,7 @@ from django.utils.text import slugify
 
 from jobs.clusters.connecting import connections, unfinished_writes
 from jobs.clusters.connecting.connections import Connection
+from jobs.composer.files import own_folders
 from jobs.composer.files.kept_names import RESULTS, original_of
 from jobs.composer.models import ACTIVE_STATES, Job, JobForm, MadeDirectory
 from scheduler.model.errors import ClusterError, Conflict, NotFound, Refused
@@ -54,13 +55,16 @@ def output_filter(job: Job) -> Callable[[FileInfo], bool]:
     """Return a function that recognises the job's logs and results, which no copy includes."""
     runs = job.runs.filter(directory=job.directory).only("log_pattern_values", "job")
     patterns = {each for run in runs for each in run.log_patterns}
-    has_form = JobForm.objects.filter(job=job).exists()
-    has_results = has_form and not job.script_path.startswith(f"{RESULTS}/")
+    form = JobForm.objects.filter(job=job).first()
+    own_folder = form.own_folder if form else ""
+    has_results = form and not own_folder and not job.script_path.startswith(f"{RESULTS}/")
 
     def is_output(entry: FileInfo) -> bool:
         path = entry.name
         if has_results and original_of(path.partition("/")[0]) == RESULTS:
             return True  # Copied results would be mistaken for those of the copy.
+        if own_folders.holds_output(path, own_folder):
+            return True
         is_file = entry.kind is Kind.FILE and path != job.script_path
         return is_file and is_log(f"{job.directory}/{original_of(path)}", patterns)
 

@@ -9,10 +9,11 @@ import secrets
 from django.utils.text import slugify
 
 from jobs.clusters.connecting.connections import Connection
-from jobs.composer.files.kept_names import RESULTS
+from jobs.composer.files.kept_names import RESULTS, original_of
 from jobs.composer.models import Job, JobForm
 from scheduler.model.commands import Command
 from scheduler.model.errors import Refused
+from scheduler.workspace.folder import is_within
 from scheduler.workspace.mkdir_with_permissions import MKDIR_LIKE
 
 PARENT = "jobdeck-files"
@@ -52,3 +53,10 @@ def results_in(own_folder: str) -> str:
 
 def inputs_in(own_folder: str) -> str:
     return posixpath.join(own_folder, INPUTS)
+
+
+def holds_output(path: str, own_folder: str = "") -> bool:
+    """Return whether the path is among the job's results, or in the folder of any other job."""
+    if not (own_folder and is_within(path, own_folder)):
+        return is_within(path, PARENT) and not (own_folder and path == PARENT)
+    return original_of(path.removeprefix(f"{own_folder}/").partition("/")[0]) == RESULTS

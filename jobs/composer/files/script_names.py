@@ -1,15 +1,8 @@
-"""Guesses from their names which of a directory's files may be its job script."""
+"""Guesses from their names which of a template's files may be its job script."""
 
 from collections.abc import Iterable
 
 SCHEDULERS_SUFFIXES = (".sbatch", ".slurm", ".sub", ".submit", ".sge", ".lsf", ".bsub", ".ll")
-
-
-def in_directory(file_names: Iterable[str]) -> list[str]:
-    """Return the likely scripts, starting with those that have a scheduler's suffix."""
-    ordered, suffixes = sorted(_visible(file_names)), (".pbs", *SCHEDULERS_SUFFIXES, ".sh")
-    exact = [name for end in suffixes for name in ordered if name.endswith(end)]
-    return exact or [name for end in suffixes for name in ordered if name.lower().endswith(end)]
 
 
 def in_template(file_names: Iterable[str]) -> list[str]:

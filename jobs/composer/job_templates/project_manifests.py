@@ -11,6 +11,7 @@ from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
+from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
@@ -30,7 +31,7 @@ from scheduler.model.errors import NotFound, Refused
 from scheduler.workspace.folder import Folder, normalize
 from scheduler.workspace.text_files import read_bytes
 
-_DECLARES_A_FORM = re.compile(rb"(?m)^parameters:")
+_DECLARES_A_FORM = re.compile(r"(?m)^parameters:")
 
 
 @dataclass(frozen=True)
@@ -56,45 +57,53 @@ class ProjectManifest:
         return {name: list(x) if isinstance(x, tuple) else x for name, x in options.items()}
 
 
-def read(folder: Folder, path: str) -> ProjectManifest:
-    """Read a manifest, and refuse one with a key that looks like a mistake."""
-    keys = manifests.read(folder, path)
-    for each in keys.unused:
-        if each.looks_like_a_mistake:
-            raise Refused(each.problem)
-    return ProjectManifest(path, keys)
-
-
-def in_folder(folder: Folder, within: str = "") -> ProjectManifest | None:
+def in_folder(folder: Folder, within: str = "", script: str = "") -> ProjectManifest | None:
     """Return the manifest in a folder of the project, if there is one that is meant for Jobdeck.
 
-    Other tools use the same file name, so a file that cannot be read is refused only if it
-    declares parameters.
+    Other tools use the same file name, so a file is refused only if it seems to declare a form, or
+    if `script` reads the variables that it fails to give.
     """
     for name in manifests.FILE_NAMES:
         path = posixpath.join(within, name)
         try:
-            found = read(folder, path)
-            if found.keys.parameters or (found.script and folder.exists(found.script)):
-                return found
+            found = ProjectManifest(path, manifests.read(folder, path))
         except NotFound:
             continue
         except Refused:
-            if _declares_a_form(folder, path):
+            if _DECLARES_A_FORM.search(_text_of(folder, path)):
                 raise
+            continue
+        has_variables = any(each.variables for each in found.keys.unused)
+        _refuse_mistakes(found, _text_of(folder, script) if has_variables else "")
+        if _has_its_script(folder, found) or (found.keys.parameters and not found.keys.script):
+            return found
+        if found.keys.parameters:
+            raise Refused(f"{path} is for {found.keys.script}, which is not in {folder.root}.")
     return None
 
 
-def _declares_a_form(folder: Folder, path: str) -> bool:
-    with suppress(Refused):
-        return bool(_DECLARES_A_FORM.search(read_bytes(folder, path, manifests.LIMIT_BYTES)))
+def _refuse_mistakes(manifest: ProjectManifest, script_text: str) -> None:
+    for each in manifest.keys.unused:
+        if each.looks_like_a_mistake or each.is_needed_by(script_text):
+            raise Refused(each.problem)
+
+
+def _has_its_script(folder: Folder, manifest: ProjectManifest) -> bool:
+    with suppress(Refused):  # Its path may lead out of the directory.
+        return bool(manifest.script) and folder.exists(manifest.script)
     return False
+
+
+def _text_of(folder: Folder, path: str) -> str:
+    with suppress(Refused):
+        return read_bytes(folder, path, settings.EDITOR_LIMIT_BYTES).decode(errors="replace")
+    return ""
 
 
 def for_script(folder: Folder, script: str) -> ProjectManifest | None:
     """Return the manifest beside the script or else at the top, unless it is for another script."""
     for within in dict.fromkeys([posixpath.dirname(script), ""]):
-        if (found := in_folder(folder, within)) and found.script in ("", script):
+        if (found := in_folder(folder, within, script)) and found.script in ("", script):
             return found
     return None
 
@@ -123,15 +132,17 @@ def current_form(job: Job, preparing: Run | None = None) -> JobForm:
         return form
     path = non_utf8.native(form.manifest)
     try:
-        manifest = read(directories.folder_of(job), path)
+        manifest = ProjectManifest(path, manifests.read(directories.folder_of(job), path))
     except NotFound:
         directories.existing_folder_of(job)
         raise NotFound(
             f"The job's form comes from {path}, which is gone. Put it back, or make a new job."
         ) from None
+    shell_script = script_values.shell_script_of(job)
+    _refuse_mistakes(manifest, shell_script.text)
     if not manifest.keys.parameters:
         raise Refused(f"{path} no longer has parameters. Put them back, or make a new job.")
-    wanted = new_form(manifest, script_values.shell_script_of(job), form.own_folder)
+    wanted = new_form(manifest, shell_script, form.own_folder)
     if _as_declared(wanted) == _as_declared(form):
         return form
 

@@ -33,10 +33,10 @@ class DirectoryForm(NameAndClusterForm):
     path = forms.CharField(
         label="Directory",
         max_length=4096,
-        help_text="On the cluster, such as ~/projects/benzene. You can also name the script in it.",
+        help_text="On the cluster, such as ~/projects/benzene. You can also name a script.",
     )
     name = forms.CharField(
-        max_length=200, required=False, help_text="The directory's, if left empty"
+        max_length=200, required=False, help_text="The directory's or its manifest's, if left empty"
     )
     way = forms.ChoiceField(choices=[("copy", "copy"), ("in-place", "in-place")], initial="copy")
 

@@ -2,6 +2,7 @@
 
 import posixpath
 import uuid
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
@@ -132,6 +133,9 @@ class Job(Recipe):
     # This is when the job was made or last submitted.
     used_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
+
+    # A job that has just been copied names the environments that it lacks. This is not stored.
+    left_out: Sequence[str] = ()
 
     class Meta:
         indexes = [models.Index(fields=["owner", "-used_at"], name="job_recent")]

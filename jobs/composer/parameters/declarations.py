@@ -58,7 +58,8 @@ class Parameter:
         if self.kind is Kind.YES_NO:
             return ["yes" if _is_yes(typed) else "no"]
         if self.kind in (Kind.NUMBER, Kind.INTEGER):
-            return [self._number(each) for each in numbers.parse(typed)]
+            found = numbers.parse(typed, are_whole=self.kind is Kind.INTEGER)
+            return [self._number(each) for each in found]
         return [self._line(each) for each in self.lines(typed)]
 
     def lines(self, typed: str) -> list[str]:

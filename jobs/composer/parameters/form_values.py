@@ -86,7 +86,10 @@ class FormValues:
     @property
     def problem(self) -> str:
         """The first reason why no job can have these values, or an empty string."""
-        for each in self.all:
+        return self.problem_among(self.all)
+
+    def problem_among(self, inputs: Sequence[ParameterInput]) -> str:
+        for each in inputs:
             if reason := each.mistake or each.missing_message:
                 return f"{each.parameter.label} ({each.parameter.name}): {reason}"
         return self.size_problem

@@ -1,1 +1,1 @@
-"""Parameter sweeps: the table of their tasks, what each task wrote, and the results to download."""
+"""The table of the tasks of a sweep or any array: what each wrote, its plot and its downloads."""

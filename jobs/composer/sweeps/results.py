@@ -4,12 +4,15 @@ import posixpath
 import re
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 
+from jobs.composer.arrays.job_tasks import Task
 from jobs.composer.output.job_logs import LATE_WRITE_MARGIN
+from jobs.composer.sweeps import json_results
+from jobs.composer.sweeps.task_columns import OWN_KEYS, TaskTable
 from jobs.composer.sweeps.task_outputs import TaskOutput
 from jobs.composer.sweeps.task_table import Sweep
 from jobs.pages import non_utf8
@@ -22,20 +25,16 @@ from scheduler.workspace.zip_archive import Member, members_of
 CHANGED_LATER = "These were changed after their task's run had ended, and may not be its results:"
 
 
-def headings(sweep: Sweep) -> list[str]:
-    return ["task", *sweep.columns, "state", "exit_code", "last_line"]
+def headings(table: TaskTable) -> list[str]:
+    results = (each.key for each in table.result_columns)
+    return ["task", *table.sweep.columns, "state", "exit_code", "last_line", *results]
 
 
-def rows(sweep: Sweep, written: Mapping[int, TaskOutput]) -> Iterator[list[object]]:
-    columns = sweep.columns
-    for task in sweep.tasks:
-        yield [
-            task.number,
-            *(_cell(task.values.get(name, "")) for name in columns),
-            task.state or "",
-            task.latest.outcome.exit_code if task.latest else "",
-            _cell(written[task.number].last_line),
-        ]
+def rows(table: TaskTable, tasks: Iterable[Task]) -> Iterator[list[object]]:
+    number, *others = map(table.column, OWN_KEYS)
+    columns = [number, *table.value_columns, *others, *table.result_columns]
+    for task in tasks:
+        yield [_cell(json_results.as_text(table.cell(task, each))) for each in columns]
 
 
 def _cell(text: str) -> str | Decimal:
@@ -44,7 +43,7 @@ def _cell(text: str) -> str | Decimal:
     A negative number is returned as a number, because the export would escape it as a possible
     formula if it were text.
     """
-    is_negative = re.fullmatch(r"-[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]{1,3})?", text)
+    is_negative = re.fullmatch(r"-([0-9]+(\.[0-9]+)?([eE][-+]?[0-9]{1,3})?|Infinity)", text)
     return Decimal(text) if is_negative else non_utf8.readable(text)
 
 

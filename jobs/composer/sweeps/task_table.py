@@ -1,4 +1,4 @@
-"""The table of a sweep's tasks, read from the script at first and later from the runs."""
+"""The tasks of an array. A sweep's are read from the script at first, and later from the runs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -35,9 +35,21 @@ def is_sweep(job: Job) -> bool:
     return bool(form and job.options.array and form.is_swept)
 
 
+def is_submitted_array(job: Job) -> bool:
+    """Return whether the job's current run is an array, without asking the cluster."""
+    run = job.current_run
+    if not (run and run.scheduler_id) or run.is_dag:
+        return False
+    return bool(job.progress or run.options.array or run.only_tasks)
+
+
 def load(job: Job) -> Sweep:
+    """Return the job's tasks, of which there are none if it is no array."""
+    if not is_sweep(job):
+        is_dag = job.current_run and job.current_run.is_dag
+        return Sweep([] if is_dag else job_tasks.tasks_of(job), {})
     if newest := _as_last_submitted(job):
-        return Sweep(job_tasks.tasks_of(job) if newest.tasks else [], dict(newest.shared))
+        return Sweep(job_tasks.tasks_of(job), dict(newest.shared))
     planned = project_manifests.planned_tasks(job)
     return Sweep([Task(number, values) for number, values in planned.items()], {})
 

@@ -7,16 +7,19 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.core.cache import cache
 from django.http import HttpResponse
 from django.views.decorators.http import require_http_methods, require_POST
 
 from jobs import auditing
 from jobs.clusters.config import registry
+from jobs.clusters.connecting import connections
 from jobs.composer import audit_subjects, selectors
 from jobs.composer.audit_subjects import job_action
 from jobs.composer.chains import prerequisites
 from jobs.composer.checks import previews
-from jobs.composer.files import directories
+from jobs.composer.files import found_scripts
+from jobs.composer.job_templates import project_manifests
 from jobs.composer.jobs import editing
 from jobs.composer.jobs.forms import JobOptionsForm
 from jobs.composer.models import Job
@@ -24,10 +27,10 @@ from jobs.composer.options import defaults, unsupported_options
 from jobs.composer.options.field_context import field_context
 from jobs.composer.options.fields import word_field
 from jobs.composer.views.jobs.heading import heading_context
-from jobs.pages import non_utf8
 from jobs.pages.responses import UserRequest, cleaned, done, go_to, page_or_fragment
 from scheduler.model.errors import ClusterError
-from scheduler.transports.files import Kind
+
+SUGGESTIONS_KEPT_SECONDS = 60
 
 
 @require_http_methods(["GET", "POST"])
@@ -39,6 +42,9 @@ def options(request: UserRequest, job_id: int) -> HttpResponse:
     the script's directives for another scheduler.
     """
     job = selectors.get_job(request.user, job_id)
+    if request.method == "GET":
+        with suppress(ClusterError):  # The options may follow a manifest that has changed.
+            project_manifests.current_form(job)
     form = JobOptionsForm(job, request.POST)
     if "carry" in request.GET and form.is_valid():
         change, filled = form.change(), request.POST.copy()
@@ -82,7 +88,7 @@ def _form_context(job: Job, form: JobOptionsForm) -> dict[str, Any]:
     for described in (*fields["main_fields"], *fields["folded_fields"]):
         described["directive"] = directives.get(described["option"])
     suggestions = fields["suggestions"]
-    suggestions["script"] = _file_names(job)
+    suggestions["script"] = _scripts_of(job, is_typing=form.is_bound)
     form.fields["script"].widget.attrs["list"] = "script-choices"
     queues = fields["visible_queues"]
     return {
@@ -131,11 +137,18 @@ def _suggestion_buttons(
     ]
 
 
-def _file_names(job: Job) -> list[str]:
-    with suppress(ClusterError):
-        entries = directories.folder_of(job).list()
-        return [non_utf8.portable(each.name) for each in entries if each.kind is Kind.FILE][:200]
-    return []
+def _scripts_of(job: Job, *, is_typing: bool) -> list[str]:
+    """Return the scripts to suggest. They are not searched for again at every pause in typing."""
+    key = f"scripts-of-job:{job.pk}:{job.token.hex}"
+    paths: list[str] | None = cache.get(key) if is_typing else None
+    if paths is None:
+        paths = []
+        with suppress(ClusterError):
+            connection = connections.connect(job.cluster, job.owner)
+            found = found_scripts.in_directory(connection, job.directory)
+            paths = [each.path for each in found.scripts]
+        cache.set(key, paths, SUGGESTIONS_KEPT_SECONDS)
+    return paths
 
 
 class DefaultsForm(forms.Form):

@@ -12,8 +12,8 @@ from jobs import auditing
 from jobs.clusters.config import registry
 from jobs.composer import selectors
 from jobs.composer.audit_subjects import job_action
-from jobs.composer.files import directories
-from jobs.composer.job_templates import script_values, value_edits
+from jobs.composer.files import directories, own_folders
+from jobs.composer.job_templates import project_manifests, script_values, value_edits
 from jobs.composer.models import Job, JobForm
 from jobs.composer.parameters.form_values import FormValues
 from jobs.composer.views.jobs.heading import heading_context
@@ -27,10 +27,16 @@ from scheduler.model.errors import ClusterError
 def values(request: UserRequest, job_id: int) -> HttpResponse:
     """Show the Values tab, or save it. A POST without `?save` only previews the typed values."""
     job = selectors.get_job(request.user, job_id)
-    form = script_values.form_of(job)
+    is_saving = request.method == "POST" and "save" in request.GET
+    form, manifest_problem = script_values.form_of(job), ""
+    try:
+        form = project_manifests.current_form(job)
+    except ClusterError as problem:
+        if is_saving:
+            raise
+        manifest_problem = str(problem)
     edit = value_edits.posted(form, request.POST)
     form_values = script_values.form_values_of(job, form, edit.merged)
-    is_saving = request.method == "POST" and "save" in request.GET
     if is_saving and not form_values.problem and not edit.conflicts:
         script_values.save_values(job, form, form_values, edit.changes)
         auditing.done()
@@ -40,6 +46,10 @@ def values(request: UserRequest, job_id: int) -> HttpResponse:
         auditing.refused(auditing.INVALID if form_values.problem else auditing.CHANGED_ELSEWHERE)
     context = _preview(job, form, form_values) | {
         "form_values": form_values,
+        "job_form": form,
+        "manifest_problem": manifest_problem,
+        "inputs_folder": own_folders.inputs_in(form.own_folder),
+        "results_folder": own_folders.results_in(form.own_folder),
         # The fields keep the text that the user sees, even where a change from elsewhere would be
         # saved instead.
         "fields": script_values.form_values_of(job, form, edit.typed).all
@@ -66,17 +76,16 @@ def _preview(job: Job, form: JobForm, form_values: FormValues) -> dict[str, Any]
     cluster = registry.get(job.cluster, job.owner)
     try:
         shell_script = script_values.shell_script_of(job)
+        typed, saved = (
+            shell_script.with_values(each, cluster, form.own_folder)
+            for each in (form_values, script_values.form_values_of(job, form))
+        )
+        submitted = saved if form.own_folder else shell_script.text
         return {
-            "scripts": [
-                (
-                    shell_script.path,
-                    non_utf8.readable(shell_script.with_values(form_values, cluster)),
-                )
-            ],
-            "differs": shell_script.text
-            != shell_script.with_values(script_values.form_values_of(job, form), cluster),
+            "scripts": [(shell_script.path, non_utf8.readable(typed))],
+            "differs": submitted != saved,
             "missing_files": script_values.missing_files(
-                job, directories.folder_of(job), shell_script.text
+                job, directories.folder_of(job), submitted
             ),
         }
     except ClusterError as problem:

@@ -38,7 +38,14 @@ from scheduler.model.controls import Control, Order, Refusals
 from scheduler.model.dependencies import After
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.records import JobRecord, Listing
-from scheduler.model.requests import JobOptions, LogPattern, ScriptReading, Starter, Submission
+from scheduler.model.requests import (
+    TASK_NUMBER,
+    JobOptions,
+    LogPattern,
+    ScriptReading,
+    Starter,
+    Submission,
+)
 
 DIALECT = Dialect(
     name=script.PREFIX,
@@ -188,6 +195,11 @@ class GridEngineAdapter(Adapter):
         self, submission: Submission, submission_id: str, user: str
     ) -> tuple[LogPattern, ...]:
         return tuple(logs.log_patterns(submission, submission_id, user))
+
+    def task_log_patterns(
+        self, submission: Submission, submission_id: str, user: str
+    ) -> tuple[LogPattern, ...]:
+        return tuple(logs.log_patterns(submission, submission_id, user, TASK_NUMBER))
 
     def appends_to_logs(self, submission: Submission) -> bool:
         return True

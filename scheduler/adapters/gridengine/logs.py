@@ -9,9 +9,11 @@ from scheduler.adapters.gridengine.submission import PATH_VARIABLE, job_name, re
 from scheduler.model.requests import LogPattern, Stream, Submission
 
 
-def log_patterns(submission: Submission, job_id: str, user: str) -> Iterator[LogPattern]:
+def log_patterns(
+    submission: Submission, job_id: str, user: str, task: str = "*"
+) -> Iterator[LogPattern]:
     given = request_of(submission).given
-    known = variables(job_id, job_name(submission.name), user)
+    known = variables(job_id, job_name(submission.name), user) | {"TASK_ID": task}
     return patterns(
         given,
         directory=posixpath.join(

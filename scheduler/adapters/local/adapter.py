@@ -37,6 +37,7 @@ from scheduler.model.errors import Refused, Unsupported
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.records import JobRecord, Listing
 from scheduler.model.requests import (
+    TASK_NUMBER,
     JobOptions,
     LogPattern,
     ScriptReading,
@@ -162,11 +163,17 @@ class LocalAdapter(Adapter):
     def log_patterns(
         self, submission: Submission, submission_id: str, user: str
     ) -> tuple[LogPattern, ...]:
-        arguments = submission.options.arguments
-        name = script.readable_settings("", arguments).get("job-name")
-        return filenames.log_patterns(
-            submission, submission_id, user, name or self.job_name(submission.name)
-        )
+        return filenames.log_patterns(submission, submission_id, user, self._name_of(submission))
+
+    def task_log_patterns(
+        self, submission: Submission, submission_id: str, user: str
+    ) -> tuple[LogPattern, ...]:
+        name = self._name_of(submission)
+        return filenames.log_patterns(submission, submission_id, user, name, TASK_NUMBER)
+
+    def _name_of(self, submission: Submission) -> str:
+        given = script.readable_settings("", submission.options.arguments).get("job-name")
+        return given or self.job_name(submission.name)
 
     def appends_to_logs(self, submission: Submission) -> bool:
         return sbatch_dialect.setting(submission, "open-mode") == "append"

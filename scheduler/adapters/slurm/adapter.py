@@ -44,7 +44,14 @@ from scheduler.model.controls import Control, Order, Refusals
 from scheduler.model.errors import Refused, Unreachable
 from scheduler.model.obstacles import Obstacle
 from scheduler.model.records import JobRecord, Listing
-from scheduler.model.requests import JobOptions, LogPattern, ScriptReading, Starter, Submission
+from scheduler.model.requests import (
+    TASK_NUMBER,
+    JobOptions,
+    LogPattern,
+    ScriptReading,
+    Starter,
+    Submission,
+)
 from scheduler.sbatch import filenames, script
 
 NUMBER = re.compile(r"[0-9]+")
@@ -194,6 +201,12 @@ class SlurmAdapter(Adapter):
     ) -> tuple[LogPattern, ...]:
         name = self.job_name(submission.name)
         return filenames.log_patterns(sbatch.as_arguments(submission), submission_id, user, name)
+
+    def task_log_patterns(
+        self, submission: Submission, submission_id: str, user: str
+    ) -> tuple[LogPattern, ...]:
+        name, whole = self.job_name(submission.name), sbatch.as_arguments(submission)
+        return filenames.log_patterns(whole, submission_id, user, name, TASK_NUMBER)
 
     def appends_to_logs(self, submission: Submission) -> bool:
         return sbatch_dialect.setting(submission, "open-mode") == "append"

@@ -21,6 +21,7 @@ def overview(request: UserRequest, job_id: int) -> HttpResponse:
         "unsupported": unsupported_options.of_job(job),
         "has_dry_run": dry_run.is_offered(job),
         "is_sweep": task_table.is_sweep(job),
+        "is_array": task_table.is_submitted_array(job),
         "may_have_unfinished": job.state.is_final and (job.progress or job.options.array),
     }
     return page_or_fragment(request, "composer/jobs/overview", heading_context(job) | context)

@@ -1,6 +1,7 @@
 """The Usage tab, which embeds a run's graphs, and the copy that asks for what a run used."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 
 from django import forms
@@ -18,6 +19,7 @@ from jobs.composer.checks import previews
 from jobs.composer.jobs import creation
 from jobs.composer.models import Job, Run, stored_options
 from jobs.composer.options.fields import MAX_BYTES, MAX_SECONDS
+from jobs.composer.parameters import script_block
 from jobs.composer.views.jobs.heading import heading_context
 from jobs.pages.responses import UserRequest, cleaned, go_to, page_or_fragment
 from scheduler.model.errors import Refused
@@ -108,4 +110,7 @@ def _has_changed_since(run: Run) -> bool:
     if job.cluster != run.cluster or options_now != options_then:
         return True
     script = previews.preview(job).script
+    if script and run.script_copy and (block := script_block.block_in(run.script_text)):
+        with suppress(Refused):
+            return script_block.insert_block(script.text, run.script, block) != run.script_text
     return script is None or script.text != run.script_text

@@ -90,7 +90,7 @@ def test_fields_that_do_not_go_together_are_refused(jobdeck):
     job = jobdeck.run(jobdeck.new_job("true", cluster="local"))
     key = job.current_run.entry_key
 
-    for source in ({"template": "hello"}, {"copy_of": job.pk}, {"entry": key}):
+    for source in ({"template": "hello"}, {"entry": key}):
         answer = jobdeck.request("POST", "jobs", source | {"in_place": True})
         assert "in_place goes with path" in refusal_of(answer)
     answer = jobdeck.request("POST", "jobs", {"entry": key, "cluster": "scratch"})
@@ -141,6 +141,7 @@ def test_action_refuses_a_group_or_a_signal_that_it_would_not_use(jobdeck):
 def test_every_route_that_changes_something_refuses_an_unknown_parameter(jobdeck):
     bodies = {
         "/jobs": {"template": "hello"},
+        "/values": {"values": {}},
         "/actions": {"action": "stop", "keys": []},
         "/app-sessions": {"app": "jupyter"},
         "/file-tasks": {"action": "delete", "paths": ["a"]},

@@ -82,6 +82,8 @@ nav:
           - researchers/how-to/sweeps.md
           - researchers/how-to/arrays.md
           - researchers/how-to/dependencies.md
+          - researchers/how-to/long-jobs.md
+          - researchers/how-to/workflows.md
           - researchers/how-to/projects.md
           - researchers/how-to/find-jobs.md
           - researchers/how-to/control-jobs.md

@@ -9,6 +9,7 @@ deletes the marker can lose the reply, but cannot be submitted again.
 from dataclasses import replace
 
 from scheduler.adapters.base import Adapter
+from scheduler.in_job import legs, submits
 from scheduler.model.commands import Command, Reply
 from scheduler.model.errors import DiskFull, Refused, Unreachable
 from scheduler.model.requests import PRIVATE_NAME, Submission
@@ -61,12 +62,22 @@ def reserve_submission(adapter: Adapter, submission: Submission, token: str) -> 
         raise _write_error(reply, submission)
 
 
-def submit_once(adapter: Adapter, submission: Submission, token: str) -> str:
+def submit_command(adapter: Adapter, submission: Submission, token: str) -> Command:
+    """Return the scheduler's command, which names a wrapper if the job may continue in legs."""
+    return adapter.submit_command(legs.wrapped(adapter, submission, marker_name(token)))
+
+
+def submit_once(
+    adapter: Adapter, submission: Submission, token: str, *, records_submits: bool = False
+) -> str:
     """Submit the job unless its ticket has been used, and return the job's id either way.
 
     `Refused` means that there is no such job. `Unreachable` means that there may be one.
     """
-    command = replace(adapter.submit_command(submission), fresh_login=True)
+    command = replace(submit_command(adapter, submission, token), fresh_login=True)
+    if records_submits:
+        marker = marker_path(submission.directory, token)
+        command = submits.recording(adapter, command, marker, submission.script)
     reply = adapter.run(_with_ticket(command, submission, token))
     if reply.exit_code == TICKET_UNUSED:
         raise _write_error(reply, submission)
@@ -99,8 +110,12 @@ def marker_name(token: str) -> str:
     return f"{PRIVATE_NAME}/run-{token}"
 
 
+def marker_path(directory: str, token: str) -> str:
+    return f"{directory}/{marker_name(token)}"
+
+
 def _script(text: str, submission: Submission, token: str) -> tuple[str, ...]:
-    marker = f"{submission.directory}/{marker_name(token)}"
+    marker = marker_path(submission.directory, token)
     return ("bash", "-c", f"marker=$1; shift{text}", "jobdeck", marker)
 
 

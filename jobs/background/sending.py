@@ -31,6 +31,7 @@ class Task(StrEnum):
     FINISH_DELETION = "finish_deletion"
     REMOVE_LEFTOVER = "remove_leftover"
     RECORD_LOGS = "record_logs"
+    READ_MARKER = "read_marker"
     FOLLOW_RERUNS = "follow_reruns"
     COLLECT_EXIT_CODES = "collect_exit_codes"
     IMPORT_FROM_ONDEMAND = "import_from_ondemand"

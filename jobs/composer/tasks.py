@@ -9,6 +9,7 @@ from jobs.composer import notifications
 from jobs.composer.chains import dependencies
 from jobs.composer.files import leftovers
 from jobs.composer.jobs import deletion
+from jobs.composer.markers import reading
 from jobs.composer.models import Job, Project, Run
 from jobs.composer.ondemand import importing
 from jobs.composer.output import log_records
@@ -20,6 +21,7 @@ SUBMITS = UserLimit(3)
 DELETIONS = UserLimit(1)
 LEFTOVERS = UserLimit(1)
 LOG_RECORDS = UserLimit(1)
+MARKERS = UserLimit(2)
 RERUNS = UserLimit(1)
 EXIT_CODES = UserLimit(1)
 IMPORTS = UserLimit(1)
@@ -50,6 +52,11 @@ def record_logs(run_id: int) -> None:
         produced_files.record_end_of(run_id)
 
     LOG_RECORDS.run_task(_owner_of_run(run_id), record)
+
+
+@shared_task(name=Task.READ_MARKER.value)
+def read_marker(run_id: int) -> None:
+    MARKERS.run_task(_owner_of_run(run_id), lambda: reading.read(run_id))
 
 
 @shared_task(name=Task.FOLLOW_RERUNS.value)

@@ -20,6 +20,7 @@ from jobs.composer.views.jobs import bulk_actions, buttons, heading, job_list, o
 from jobs.composer.views.new_job import from_directory, from_job, gallery
 from jobs.composer.views.runs import (
     array_tasks,
+    children,
     comparison,
     history,
     output,
@@ -82,6 +83,7 @@ job_routes: list[URLPattern | URLResolver] = [
     path("runs/<int:number>/files/", produced_files.listing, name="produced-files"),
     path("runs/<int:number>/files/preview/", produced_files.preview, name="produced-preview"),
     path("runs/<int:number>/fitted-copy/", usage.fitted_copy, name="fitted-copy"),
+    path("runs/<int:number>/children/", children.children, name="children"),
     path("runs/<int:number>/panes/", output.panes, name="panes"),
     path("runs/<int:number>/", include(log_routes)),
 ]

@@ -25,6 +25,7 @@ TASKS_BY_QUEUE = {
         Task.MAIL_APP_NOTICES,
         Task.CHECK_APP_SESSION,
         Task.COLLECT_EXIT_CODES,
+        Task.READ_MARKER,
         Task.IMPORT_FROM_ONDEMAND,
         Task.CHECK_TERMINAL,
     ),

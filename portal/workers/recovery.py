@@ -8,6 +8,7 @@ from jobs.active.actions import operation_worker
 from jobs.active.queries import query_worker
 from jobs.composer import notifications
 from jobs.composer.files import leftovers
+from jobs.composer.markers import reading as marker_reading
 from jobs.composer.ondemand import importing
 from jobs.composer.projects import disk_use
 from jobs.composer.runs import submit_worker
@@ -23,6 +24,7 @@ from portal.storage import full_disk
 STEPS: tuple[Callable[[], None], ...] = (
     full_disk.keep_reserve,
     submit_worker.recover,
+    marker_reading.recover,
     operation_worker.recover,
     query_worker.recover,
     search_worker.recover,

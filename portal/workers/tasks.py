@@ -22,6 +22,7 @@ from jobs.composer.chains import dependencies
 from jobs.composer.checks import dry_run
 from jobs.composer.dags import queries as dag_queries
 from jobs.composer.jobs import deletion
+from jobs.composer.markers import following as children
 from jobs.composer.ondemand import unconfirmed_runs
 from jobs.composer.projects import core_hours
 from jobs.composer.runs import exit_codes, following
@@ -43,7 +44,8 @@ QUERY_TOPICS = [*topics.ALL, backfill.PAST_JOBS, dry_run.DRY_RUN, *dag_queries.A
 @shared_task(name=Task.TICK.value)
 def tick() -> None:
     """Start the polls, the rounds of sampling and the checks of apps that are due."""
-    for cluster in polling.due(with_own_jobs=following.clusters_with_active_runs()):
+    in_use = following.clusters_with_active_runs() | children.clusters_with_active_children()
+    for cluster in polling.due(with_own_jobs=in_use):
         poll.apply_async((cluster.id,), expires=30)
     for cluster in sampling.due():
         sample.apply_async((cluster.id,), expires=5)
@@ -69,6 +71,7 @@ def poll(cluster_id: str) -> None:
         update = updating.update(cluster, adapter, expected)
         following.end_replaced_runs(update.replaced)
         following.follow_runs(cluster, update.changed_ids)
+        children.follow_children(cluster, update.changed_ids)
         dependencies.request_follow_reruns(cluster)
         exit_codes.request(cluster)
         this_poll.succeeded(unreadable=update.unreadable)
@@ -111,6 +114,7 @@ def clean_up() -> None:
     core_hours.store_totals()
     retention.forget_old()
     following.forget_dropped_entries()
+    children.forget_dropped_entries()
     statuses.clean_up()
     file_task_worker.forget_old()
     trash.purge_expired()

@@ -23,6 +23,7 @@ from scheduler.model.readings import Recording, StepReading
 from scheduler.model.records import Facts, JobRecord, Listing, NodeRecord, QueueRecord
 from scheduler.model.reports import Details, DryRunResult, Origin, Outlook, Process
 from scheduler.model.requests import JobOptions, Stream, Submission
+from scheduler.notation.scripts import interpreter_words, lines_of
 
 # These are about one job, and run as the job's owner.
 
@@ -132,6 +133,47 @@ class Dags(Capability, ABC):
         """Return what to do before the submit, or raise `Conflict` if the DAG is in the queue."""
 
 
+class Requeueing(Capability, ABC):
+    """Lets a running job put itself back in the queue, so that it can go on past its time limit.
+
+    The shell commands are for bash, inside the job.
+    """
+
+    unsupported = "On {title}, a job cannot continue when its time runs out."
+    # These further arguments allow the requeue, and have each start add to the job's logs.
+    arguments: ClassVar[tuple[str, ...]] = ()
+
+    @abstractmethod
+    def time_limit_seconds(self, submission: Submission) -> int | None:
+        """Return the limit that the options, the further arguments or the script ask for."""
+
+    @abstractmethod
+    def requeue(self) -> str:
+        """Return shell commands that requeue this job or task, or fail if it is being stopped."""
+
+    def end_time(self) -> str:
+        """Return a shell command that prints the end of the job's time in seconds since 1970."""
+        return "false"
+
+    def interpreter(self, submission: Submission) -> list[str]:
+        """Return the program, with its argument, by which the scheduler would run the script."""
+        return interpreter_words(lines_of(submission.script_text)[0]) or ["/bin/bash"]
+
+
+class NestedSubmits(Capability, ABC):
+    """Lets the jobs that a job submits be recorded. Jobs must inherit their submitter's PATH."""
+
+    unsupported = "On {title}, Jobdeck cannot tell which jobs a job has submitted."
+    feature = Feature.WORKFLOWS  # The dialect must then have a `workflow_setup`.
+    program: ClassVar[str]  # the name of the submit program
+    # A shell expression for the id that the submit program gave the job or its array.
+    submission_id: ClassVar[str]
+
+    @abstractmethod
+    def ids_in(self, lines: Sequence[str]) -> Mapping[str, str]:
+        """Return, for each of the program's lines that announces a job on this cluster, its id."""
+
+
 class Shells(Capability, ABC):
     """Gives the commands that open a shell on a compute node.
 
@@ -144,7 +186,9 @@ class Shells(Capability, ABC):
     enters_allocation: ClassVar[bool] = False
     has_interactive_jobs: ClassVar[bool] = False
     # The fields of `JobOptions` that `interactive_job` leaves out.
-    not_for_interactive_jobs: ClassVar[frozenset[str]] = frozenset({"array", "script_arguments"})
+    not_for_interactive_jobs: ClassVar[frozenset[str]] = frozenset(
+        {"array", "script_arguments", "continue_times", "warning_seconds"}
+    )
 
     @abstractmethod
     def shell_in_job(self, job: JobRecord) -> Command:

@@ -18,6 +18,7 @@ class Feature(StrEnum):
     ARRAYS = "arrays"
     MULTI_NODE = "multi-node"
     DAGS = "dags"
+    WORKFLOWS = "workflows"  # The jobs that a job submits are followed, and stopped with it.
 
 
 class Evidence(StrEnum):
@@ -40,6 +41,8 @@ class Dialect:
     cores: str = "1"  # the cores that the job has on its first node
     # Shell lines that name the job's nodes and start a command on each.
     parallel_example: str = ""
+    # Shell lines for a workflow manager, which set $executor to its word for the scheduler.
+    workflow_setup: str = ""
     understands: tuple[str, ...] = ()  # other dialects whose directives the scheduler also reads
 
 

@@ -18,6 +18,7 @@ from scheduler.adapters.capabilities import (
     Inventory,
     JobDetails,
     JobOrigin,
+    NestedSubmits,
     Processes,
     RecordedUsage,
     Shells,
@@ -57,6 +58,7 @@ ABILITIES: dict[str, Callable[[type[Adapter]], bool]] = {
     "Place in the queue": _details_have("has_place_in_queue"),
     "Failed tasks run again": lambda each: each.arrays.can_rerun_tasks,
     "A waiting job follows a rerun of the one before": lambda each: each.has(DependencyChanges),
+    "Jobs that a job submits": lambda each: each.has(NestedSubmits),
     "Dry run": lambda each: each.has(DryRun),
     "Script and output of a job from a shell": lambda each: each.has(JobOrigin),
     "A job's processes": lambda each: each.has(Processes),
@@ -73,6 +75,7 @@ FEATURES = {
     Feature.ARRAYS: "Arrays",
     Feature.MULTI_NODE: "Jobs on several nodes",
     Feature.DAGS: "DAG files",
+    Feature.WORKFLOWS: "Snakemake and Nextflow templates",
 }
 OPTIONS = {
     "account": "Account",
@@ -88,6 +91,8 @@ OPTIONS = {
     "parallel_environment": "Parallel environment",
     "disk_bytes": "Disk",
     "duration_category": "Duration category",
+    "continue_times": "Continue when time runs out",
+    "warning_seconds": "Warning before time runs out",
     "arguments": "Further arguments",
     "script_arguments": "Arguments for the script",
 }

@@ -31,6 +31,8 @@ class JobOptions:
     parallel_environment: str = ""
     disk_bytes: int | None = None
     duration_category: str = ""
+    continue_times: int | None = None  # How often the job may start again when its time runs out.
+    warning_seconds: int | None = None  # How long before its time limit such a job is warned.
     arguments: tuple[str, ...] = ()  # They are passed to the submit command as they are.
     script_arguments: tuple[str, ...] = ()  # The script's $1, $2 and so on.
 

@@ -3,6 +3,7 @@
 from jobs.composer.api import (
     bulk_actions,
     checks,
+    children,
     dags,
     directories,
     files,
@@ -31,5 +32,6 @@ routers = [
     runs.router,
     dags.router,
     provenance.router,
+    children.router,
     ondemand.router,
 ]

@@ -57,6 +57,8 @@ class Options(Schema):
     parallel_environment: Word = ""
     disk_bytes: int | None = Field(None, gt=0, le=fields.MAX_BYTES)
     duration_category: Word = ""
+    continue_times: int | None = Field(None, gt=0, le=fields.MAX_CONTINUE_TIMES)
+    warning_seconds: int | None = Field(None, gt=0, le=fields.MAX_SECONDS)
     arguments: tuple[Text, ...] = Field((), max_length=100)
     script_arguments: tuple[Text, ...] = Field((), max_length=100)
 

@@ -16,6 +16,7 @@ from jobs.active.mirror.batch_totals import PRECEDENCE
 from jobs.active.models import QueueEntry
 from jobs.composer.arrays import attempts
 from jobs.composer.arrays.attempts import Attempt
+from jobs.composer.child_jobs import outcomes
 from jobs.composer.files import own_folders
 from jobs.composer.models import Job, Run, RunValues
 from jobs.composer.parameters.script_block import Values
@@ -171,16 +172,25 @@ def adopted_entry(job: Job) -> QueueEntry | None:
 
 @transaction.atomic
 def update_job_state(job_id: int) -> None:
-    """Store the job's state over all its tasks, if its current run has only some of them."""
+    """Store the job's state over all its tasks and child jobs, if its run does not decide it."""
     row = Job.objects.filter(pk=job_id)
     if (job := row.select_for_update(no_key=True).first()) is None:
         return
-    run = job.current_run
-    tasks = tasks_of(job) if run and _may_be_partial(run) else []
-    in_the_run = sum(task.run == run for task in tasks)
-    if run is None or in_the_run in (0, len(tasks)):
+    if (run := job.current_run) is None:
         row.update(tasks_state="", task_counts={})
         return
+    own, counts = _over_all_tasks(job, run)
+    state = outcomes.state_with_children(job, run, own)
+    row.update(tasks_state=state if counts or state != run.state else "", task_counts=counts)
+    if not state.is_final:
+        row.update(is_archived=False)
+
+
+def _over_all_tasks(job: Job, run: Run) -> tuple[State, dict[State, int]]:
+    """Return the job's own state, and its tasks by state if the run has only some of them."""
+    tasks = tasks_of(job) if _may_be_partial(run) else []
+    if sum(task.run == run for task in tasks) in (0, len(tasks)):
+        return State(run.state), {}
 
     def state_of(task: Task) -> State:
         is_under_way = task.run and not task.run.is_final
@@ -194,7 +204,7 @@ def update_job_state(job_id: int) -> None:
         state = State.CANCELLED
     else:
         state = next((each for each in PRECEDENCE if each.is_final and counts[each]), State.ENDED)
-    row.update(tasks_state=state, task_counts=dict(counts))
+    return state, dict(counts)
 
 
 def _may_be_partial(run: Run) -> bool:

@@ -25,7 +25,7 @@ from scheduler.adapters.capabilities import DependencyChanges
 from scheduler.adapters.shared.states import WAITING
 from scheduler.model.dependencies import After, Dependency
 from scheduler.model.errors import Conflict, Refused, Unreachable
-from scheduler.model.states import FINAL_STATES, State
+from scheduler.model.states import FINAL_STATES, QUEUE_STATES, State
 
 
 def still_to_run(chain: list[Job]) -> list[Job]:
@@ -107,11 +107,17 @@ def _dependencies_on(earlier: Run | QueueEntry, after: After, name: str) -> list
     An array is waited for as a whole, in whichever runs its tasks had their latest attempts.
     """
     ids, ended, label = [earlier.scheduler_id], set[str](), earlier.state_label
-    if isinstance(earlier, Run) and earlier.job.tasks_state and _is_current(earlier):
+    if isinstance(earlier, Run) and earlier.job.task_counts and _is_current(earlier):
         ids = list(earlier.job.active_runs.values_list("scheduler_id", flat=True))
         others = [task for task in job_tasks.tasks_of(earlier.job) if task.latest]
         states = [task.state or State.ENDED for task in others if not task.run or task.run.is_final]
         ended, label = set(states), Progress(Counter(states)).summary
+    elif isinstance(earlier, Run) and earlier.job.tasks_state and _is_current(earlier):
+        # The run has ended, and the jobs that it has submitted decide.
+        active = earlier.children.filter(state__in=QUEUE_STATES)
+        ids = list(active.values_list("scheduler_id", flat=True))
+        judged = earlier if earlier.job.is_active else earlier.job
+        ended, label = {judged.state}, judged.state_label
     elif earlier.state in FINAL_STATES:
         ids, ended = [], {earlier.state}
 

@@ -21,6 +21,7 @@ from scheduler.checks.findings import apply_edits
 from scheduler.model.commands import Command
 from scheduler.model.errors import ClusterError, Conflict, Refused
 from scheduler.model.requests import ScriptReading
+from scheduler.submit_once import submit_command
 from scheduler.workspace.folder import expand_home
 from scheduler.workspace.text_files import Script
 
@@ -54,7 +55,7 @@ def preview(job: Job, cluster_id: str = "") -> Preview:
         job, connection, script, dry_run_cache.TYPING if cluster_id else dry_run_cache.PAGE
     )
     try:
-        command = connection.adapter.submit_command(checks.submission)
+        command = submit_command(connection.adapter, checks.submission, token="N")
     except ClusterError as problem:
         return Preview(script, checks.reading, "", non_utf8.readable(str(problem)), checks)
     return Preview(script, checks.reading, non_utf8.readable(str(command)), "", checks)

@@ -15,6 +15,7 @@ from jobs.clusters.config.cluster_config import Cluster
 from jobs.clusters.connecting import connections
 from jobs.composer import audit_subjects, selectors
 from jobs.composer.chains import prerequisites
+from jobs.composer.child_jobs import stopping as child_stopping
 from jobs.composer.files import directories
 from jobs.composer.models import NOT_DELETED, Job, Prerequisite
 from jobs.composer.runs import stopping
@@ -83,8 +84,7 @@ def delete(job: Job, *, files: bool) -> None:
 
 @transaction.atomic
 def stop_then_delete(job: Job, *, files: bool) -> None:
-    for run in selectors.lock(job).active_runs.select_for_update():
-        stopping.stop_run(run)
+    stopping.stop_job(selectors.lock(job))
     delete_later(job, files=files)
 
 
@@ -121,9 +121,11 @@ def finish(job_id: int) -> None:
     if (job := marked.first()) is None:
         return
     try:
-        runs = list(job.active_runs)
+        runs = list(job.unfinished_runs)
         if refusals := [run.stop_problem for run in runs if run.stop_problem]:
             raise Conflict(refusals[0])
+        if refused := child_stopping.refused_stop(job):
+            raise Conflict(refused.problem)
         if not runs:
             delete(job, files=job.deletion == Job.Deletion.FILES)
     except ClusterError as problem:
@@ -144,7 +146,7 @@ def _mark_for_deletion(job: Job, files: bool) -> None:
 
 
 def _refuse_unless_idle(job: Job) -> Job:
-    if job.active_runs.exists():
+    if job.unfinished_runs.exists():
         raise Conflict("The job is still queued or running. Stop it first.")
     return job
 

@@ -13,6 +13,7 @@ from jobs.composer.models.jobs import (
     loaded_options,
     stored_options,
 )
+from jobs.composer.models.markers import ChildJob, Leg, Marker
 from jobs.composer.models.notifications import Watch
 from jobs.composer.models.ondemand import (
     ImportedTemplate,
@@ -28,6 +29,7 @@ __all__ = [
     "ACTIVE_STATES",
     "APP_SESSION",
     "NOT_DELETED",
+    "ChildJob",
     "CodeContent",
     "CodeRecord",
     "EndRecord",
@@ -35,8 +37,10 @@ __all__ = [
     "ImportedWorkflow",
     "Job",
     "JobForm",
+    "Leg",
     "LogRecord",
     "MadeDirectory",
+    "Marker",
     "OnDemandHome",
     "Prerequisite",
     "Project",

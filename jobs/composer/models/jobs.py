@@ -116,9 +116,10 @@ class Job(Recipe):
     token = models.UUIDField(default=uuid.uuid4)
     # This is empty before the first submit, and after a submit of the whole job that was refused.
     current_run = models.OneToOneField("Run", models.SET_NULL, null=True, related_name="+")
-    # These two fields describe all the tasks of an array, if the current run has only some of them.
-    # Otherwise they are empty.
+    # This is the job's state if the current run does not decide it alone, because of the tasks of
+    # earlier runs or the jobs that it has submitted. Otherwise it is empty.
     tasks_state = models.CharField(max_length=20, default="")
+    # This counts all the tasks of an array, if the current run has only some of them.
     task_counts = models.JSONField(default=dict)
     # This says why the last submit or delete did not happen.
     problem = models.TextField(default="")
@@ -154,7 +155,7 @@ class Job(Recipe):
 
     @property
     def deciding_run(self) -> "Run | None":
-        """The current run, or None if the tasks of other runs give the job a different state."""
+        """The current run, or None if other runs or child jobs give the job a different state."""
         run = self.current_run
         return run if run and run.state == self.state else None
 
@@ -166,7 +167,7 @@ class Job(Recipe):
     def progress(self) -> Progress | None:
         if self.current_run is None:
             return None
-        return Progress(self.task_counts) if self.tasks_state else self.current_run.progress
+        return Progress(self.task_counts) if self.task_counts else self.current_run.progress
 
     @property
     def active_runs(self) -> "models.QuerySet[Run]":
@@ -176,6 +177,17 @@ class Job(Recipe):
     @property
     def was_not_deleted(self) -> bool:
         return self.problem.startswith(NOT_DELETED)
+
+    @property
+    def unfinished_runs(self) -> "models.QuerySet[Run]":
+        """The active runs, and those whose job has, or may have, submitted jobs that are active."""
+        with_children = self.runs.filter(children__state__in=QUEUE_STATES).values("pk")
+        is_unread = models.Q(
+            marker__records_submits=True, marker__due_at__isnull=False, marker__is_unreadable=False
+        )
+        return self.runs.filter(
+            models.Q(state__in=ACTIVE_STATES) | models.Q(pk__in=with_children) | is_unread
+        )
 
     @property
     def is_active(self) -> bool:

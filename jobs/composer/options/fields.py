@@ -13,6 +13,7 @@ from scheduler.model.requests import JobOptions
 from scheduler.notation import quantities
 
 MAX_COUNT = 1_000_000  # This is the limit for nodes, cores and GPUs.
+MAX_CONTINUE_TIMES = 1000
 MAX_SECONDS = 10 * 365 * 86400
 MAX_BYTES = 1024**5
 FEATURES = r"^([A-Za-z0-9_][A-Za-z0-9_.-]*(,[A-Za-z0-9_][A-Za-z0-9_.-]*)*)?$"
@@ -29,6 +30,7 @@ MAIN_FIELDS = [
     "gpus",
     "disk",
     "duration_category",
+    "continue_times",
 ]
 FOLDED_FIELDS = [
     "array",
@@ -36,6 +38,7 @@ FOLDED_FIELDS = [
     "parallel_environment",
     "qos",
     "priority",
+    "warning",
     "arguments",
     "script_arguments",
 ]
@@ -89,6 +92,7 @@ class OptionFields(forms.Form):
         "time_limit": "time_limit_seconds",
         "memory": "memory_bytes",
         "disk": "disk_bytes",
+        "warning": "warning_seconds",
     }
 
     account = word_field("Account")
@@ -100,6 +104,19 @@ class OptionFields(forms.Form):
     gpus = _count_field("GPUs", 0, "For each node")
     disk = forms.CharField(required=False, max_length=50, help_text="Scratch space, such as 2G")
     duration_category = word_field("Duration category")
+    continue_times = forms.IntegerField(
+        label="Continue when time runs out",
+        required=False,
+        min_value=0,
+        max_value=MAX_CONTINUE_TIMES,
+        help_text="Up to this many times. The script gets SIGUSR1, and must resume by itself",
+    )
+    warning = forms.CharField(
+        label="Warning before time runs out",
+        required=False,
+        max_length=50,
+        help_text="For a job that continues. It is 2m unless you say otherwise",
+    )
     parallel_environment = word_field("Parallel environment")
     features = forms.CharField(
         label="Node features",
@@ -132,6 +149,12 @@ class OptionFields(forms.Form):
         return _parse_quantity(
             self.cleaned_data["time_limit"], quantities.parse_duration, MAX_SECONDS
         )
+
+    def clean_continue_times(self) -> int | None:
+        return self.cleaned_data["continue_times"] or None
+
+    def clean_warning(self) -> int | None:
+        return _parse_quantity(self.cleaned_data["warning"], quantities.parse_duration, MAX_SECONDS)
 
     def clean_memory(self) -> int | None:
         return _parse_quantity(self.cleaned_data["memory"], quantities.parse_size, MAX_BYTES)
@@ -170,8 +193,9 @@ class OptionFields(forms.Form):
         }
         typed["arguments"] = shlex.join(options.arguments)
         typed["script_arguments"] = shlex.join(options.script_arguments)
-        if options.time_limit_seconds:
-            typed["time_limit"] = quantities.format_duration(options.time_limit_seconds)
+        for name in ("time_limit", "warning"):
+            if typed[name]:
+                typed[name] = quantities.format_duration(typed[name])
         for name in ("memory", "disk"):
             if typed[name]:
                 typed[name] = quantities.format_exact_size(typed[name])

@@ -1,4 +1,4 @@
-"""Sums the time for which runs held their cores, over all their tasks and attempts.
+"""Sums the time for which runs held their cores, over their tasks, attempts and child jobs.
 
 The figures come from the runs' queue entries. A run that has ended stores its sum, which therefore
 outlasts History.
@@ -15,14 +15,15 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from jobs.active.models import EarlierAttempt, QueueEntry
-from jobs.composer.models import Run
+from jobs.composer.models import ChildJob, Leg, Run
 from scheduler.chunks import in_chunks
-from scheduler.model.states import FINAL_STATES, Cause, State
+from scheduler.in_job.legs import Ending
+from scheduler.model.states import FINAL_STATES, QUEUE_STATES, Cause, State
 
 # Accounting may add tasks and attempts for a while after a run has ended.
 SETTLED_AFTER = timedelta(hours=1)
-_RUN_FIELDS = ["state", "cause", "entry_key", "started_at", "task_counts"]
-_RUN_FIELDS += ["core_seconds", "has_uncounted_time"]
+_JOB_FIELDS = ["state", "cause", "entry_key", "started_at", "task_counts"]
+_RUN_FIELDS = [*_JOB_FIELDS, "core_seconds", "has_uncounted_time"]
 _ENTRY_FIELDS = ["key", "batch", "state", "cause", "is_active", "cpus", "restarts", "task_count"]
 _ENTRY_FIELDS += ["started_at", "ended_at", "suspended_at", "suspended_seconds"]
 
@@ -55,9 +56,10 @@ def by_project(runs: QuerySet[Run]) -> dict[int, CoreTime]:
 def store_totals() -> None:
     """Store the core time of the runs that have ended, before History drops their entries."""
     ended = Run.objects.filter(state__in=FINAL_STATES, core_seconds=None)
-    settled = ended.alias(end=Coalesce("ended_at", "created_at")).filter(
-        end__lt=timezone.now() - SETTLED_AFTER
-    )
+    before = timezone.now() - SETTLED_AFTER
+    recent = ChildJob.objects.filter(Q(state__in=QUEUE_STATES) | Q(ended_at__gte=before))
+    settled = ended.alias(end=Coalesce("ended_at", "created_at")).filter(end__lt=before)
+    settled = settled.exclude(pk__in=recent.values("run"))
     for run, time in _core_time(list(_for_summing(settled))):
         ended.filter(pk=run.pk).update(
             core_seconds=round(time.seconds), has_uncounted_time=bool(time.uncounted_runs)
@@ -72,25 +74,44 @@ def _for_summing(runs: QuerySet[Run]) -> QuerySet[Any]:
 def _core_time(runs: Sequence[Any]) -> Iterator[tuple[Any, CoreTime]]:
     now = timezone.now()
     for some in in_chunks(runs):
-        keys = [run.entry_key for run in some if run.entry_key]
-        entries = QueueEntry.objects.filter(Q(key__in=keys) | Q(batch__in=keys))
-        by_run, earlier = defaultdict(list), defaultdict(list)
+        run_ids = [run.pk for run in some]
+        children, legs = defaultdict(list), defaultdict(list)
+        submitted = ChildJob.objects.filter(run__in=run_ids)
+        for child in submitted.values_list("run", *_JOB_FIELDS, named=True):
+            children[child.run].append(child)
+        for leg in Leg.objects.filter(run__in=run_ids, ending=Ending.CONTINUED):
+            legs[leg.run_id].append(leg)
+
+        entries = QueueEntry.objects.none()
+        for keys in (
+            [run.entry_key for run in some if run.entry_key],
+            submitted.values("entry_key"),
+        ):
+            entries |= QueueEntry.objects.filter(Q(key__in=keys) | Q(batch__in=keys))
+        by_job, earlier = defaultdict(list), defaultdict(list)
         for entry in entries.values_list(*_ENTRY_FIELDS, named=True):
-            by_run[entry.key].append(entry)
+            by_job[entry.key].append(entry)
             if entry.batch:
-                by_run[entry.batch].append(entry)
+                by_job[entry.batch].append(entry)
         for attempt in EarlierAttempt.objects.filter(entry__in=entries.values("key")):
             earlier[attempt.entry_id].append(attempt)
+
         for run in some:
-            parts = list(_parts(run, by_run[run.entry_key], earlier, now))
+            parts = list(_parts(run, by_job[run.entry_key], earlier, legs[run.pk], now))
+            for child in children[run.pk]:
+                parts += _parts(child, by_job[child.entry_key], earlier, [], now)
             yield run, CoreTime(sum(filter(None, parts)), uncounted_runs=int(None in parts))
 
 
 def _parts(
-    run: Any, entries: Sequence[Any], earlier: dict[int, list[EarlierAttempt]], now: datetime
+    run: Any,
+    entries: Sequence[Any],
+    earlier: dict[int, list[EarlierAttempt]],
+    legs: Sequence[Leg],
+    now: datetime,
 ) -> Iterator[float | None]:
-    """Yield the core-seconds of each attempt of each of a run's tasks, or None where unknown."""
-    listed = Counter[str]()
+    """Yield the core-seconds of each attempt of each of a job's tasks, or None where unknown."""
+    listed, missing_attempts = Counter[str](), 0
     for entry in entries:
         listed[entry.state] += entry.task_count
         yield _last_attempt(entry, None if run.state in FINAL_STATES else now)
@@ -98,8 +119,17 @@ def _parts(
             # A job that is stopped before it runs again may still have its last attempt's start.
             if entry.started_at is None or each.started_at < entry.started_at:
                 yield _core_seconds(each, each.ended_at)
-        if len(earlier[entry.key]) < entry.restarts:
-            yield None
+        missing_attempts += max(entry.restarts - len(earlier[entry.key]), 0)
+    # Where the scheduler keeps no earlier attempts, the job's own record of its legs has them.
+    if missing_attempts and entries[0].cpus and not any(earlier[each.key] for each in entries):
+        for leg in legs[:missing_attempts]:
+            yield (
+                entries[0].cpus
+                * ((leg.ended_at or leg.started_at) - leg.started_at).total_seconds()
+            )
+            missing_attempts -= 1
+    if missing_attempts:
+        yield None
     if not entries and (run.started_at or _must_have_run(run.state, run.cause)):
         yield None
     if any(_must_have_run(state) for state in Counter(run.task_counts) - listed):

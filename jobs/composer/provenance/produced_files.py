@@ -15,7 +15,7 @@ from jobs.active.models import QueueEntry
 from jobs.clusters.connecting import connections
 from jobs.clusters.connecting.connections import Connection
 from jobs.composer.files.kept_names import RESULTS, in_kept_folder, suffix_of
-from jobs.composer.models import EndRecord, Run, RunEvent
+from jobs.composer.models import ChildJob, EndRecord, Run, RunEvent
 from jobs.composer.output.job_logs import ROUNDING_MARGIN, has_started
 from jobs.pages import non_utf8
 from scheduler.model.errors import ClusterError
@@ -56,9 +56,12 @@ def writing_times(runs: Sequence[Run]) -> dict[Run, tuple[float, float]]:
     # If the scheduler does not say when a job ended, that is when a poll found it gone.
     endings = RunEvent.objects.filter(run__in=ids, state__in=FINAL_STATES).exclude(run__command="")
     noticed = dict(endings.values_list("run", "at"))
+    children = ChildJob.objects.filter(run__in=ids).order_by().values_list("run")
+    last_child = dict(children.annotate(end=Max("ended_at")))
     times = {}
     for run in runs:
         ended = (run.ended_at or noticed.get(run.pk)) if run.is_final else timezone.now()
+        ended = max(filter(None, [ended, last_child.get(run.pk)]), default=None)
         # A short job can leave the queue before any poll sees it start.
         if ended and (run.started_at or (run.is_final and has_started(run))):
             end = _with_margin(ended, recorded.get(run.pk))
@@ -96,9 +99,14 @@ def record_before(run: Run, connection: Connection) -> None:
             record(each, connection)
 
 
+def has_ended(run: Run) -> bool:
+    """Tell whether the run is over, with all the jobs that it has submitted."""
+    return run.is_final and not run.job.unfinished_runs.filter(pk=run.pk).exists()
+
+
 def record(run: Run, connection: Connection) -> EndRecord | None:
     """Return the record of a run that has ended, after making it if need be."""
-    if not run.is_final:
+    if not has_ended(run):
         return None
     if known := EndRecord.objects.filter(run=run).first():
         return known
@@ -139,7 +147,9 @@ def overlapping(run: Run) -> list[Run]:
 
 
 def is_late(record: EndRecord, run: Run) -> bool:
-    return bool(run.ended_at and record.recorded_at - run.ended_at > LATE_AFTER)
+    ended = run.children.aggregate(last=Max("ended_at"))["last"]
+    ended = max(filter(None, [ended, run.ended_at]), default=None)
+    return bool(ended and record.recorded_at - ended > LATE_AFTER)
 
 
 def files_in(record: EndRecord) -> list[WrittenFile]:

@@ -11,7 +11,7 @@ from jobs.composer.arrays import job_tasks
 from jobs.composer.chains import dependencies
 from jobs.composer.dags import preparation as dag_preparation
 from jobs.composer.job_templates import script_values
-from jobs.composer.models import Run, RunValues, stored_options
+from jobs.composer.models import Marker, Run, RunValues, stored_options
 from jobs.composer.options.defaults import with_defaults
 from jobs.composer.output import preservation
 from jobs.composer.output.preservation import PreservedOutput
@@ -20,8 +20,12 @@ from jobs.composer.provenance import code_records, produced_files
 from jobs.composer.runs import repeated_runs, submitted_script
 from jobs.composer.runs.run_states import lock_job_of, unprepared
 from jobs.pages import non_utf8
+from scheduler.adapters.base import Adapter
+from scheduler.adapters.capabilities import NestedSubmits
+from scheduler.in_job import legs
 from scheduler.model.errors import NotFound
-from scheduler.submit_once import reserve_submission
+from scheduler.model.requests import Submission
+from scheduler.submit_once import marker_name, reserve_submission, submit_command
 
 
 def prepare(run: Run, connection: Connection) -> PreservedOutput | None:
@@ -47,7 +51,11 @@ def prepare(run: Run, connection: Connection) -> PreservedOutput | None:
         options = with_defaults(run.options, reading, run.job.owner, connection.cluster)
         run.option_values = stored_options(options)
     run.dependency_values = [[each.after, each.id] for each in dependencies.dependencies_of(run)]
-    command = connection.adapter.submit_command(run.as_submission(script.text))
+    # Each preparation has its own token, so that a worker that is overtaken here leaves no usable
+    # ticket.
+    run.token = uuid.uuid4()
+    adapter, submission = connection.adapter, run.as_submission(script.text)
+    command = submit_command(adapter, submission, run.token.hex)
     dag = dag_preparation.prepare(run, connection)
     code = None
     if not run.job.is_app_session:
@@ -55,11 +63,9 @@ def prepare(run: Run, connection: Connection) -> PreservedOutput | None:
         code = code_records.before_submit(run, connection, program_text, script.copies)
         if original and original.job_id == run.job_id:
             repeated_runs.refuse_other_code(original, code.record, connection)
-    # Each preparation has its own token, so that a worker that is overtaken here leaves no usable
-    # ticket.
-    run.token = uuid.uuid4()
-    reserve_submission(connection.adapter, run.as_submission(script.text), run.token.hex)
+    reserve_submission(adapter, submission, run.token.hex)
     script.write(run, connection)
+    legs.write_wrapper(adapter, submission, marker_name(run.token.hex))
     values = _values_in(program_text, run)
     preserved = preservation.preserve_earlier_output(run, values, connection, dag.to_keep)
     with transaction.atomic():
@@ -80,12 +86,21 @@ def prepare(run: Run, connection: Connection) -> PreservedOutput | None:
         preserved.record.save()
         if code:
             code.save()
+        _create_marker(run, adapter, submission)
         for text in filter(None, [run.notice, *dag.events, preserved.notice]):
             run.events.create(text=text)
         if values:
             values.save()
             job_tasks.update_job_state(run.job_id)
     return preserved
+
+
+def _create_marker(run: Run, adapter: Adapter, submission: Submission) -> None:
+    # What a user submits from inside an app must outlast the app.
+    records_submits = adapter.has(NestedSubmits) and not run.job.is_app_session
+    records_legs = legs.is_continued(adapter, submission)
+    if records_submits or records_legs:
+        Marker.objects.create(run=run, records_legs=records_legs, records_submits=records_submits)
 
 
 def _values_in(script: str, run: Run) -> RunValues | None:

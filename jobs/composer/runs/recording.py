@@ -9,7 +9,8 @@ from django.utils import timezone
 from jobs.active.models import QueueEntry
 from jobs.background.sending import Task, enqueue
 from jobs.composer.arrays import job_tasks
-from jobs.composer.models import ACTIVE_STATES, EndRecord, Job, LogRecord, Run, RunEvent
+from jobs.composer.models import ACTIVE_STATES, EndRecord, Job, LogRecord, Marker, Run, RunEvent
+from jobs.composer.runs import marker_requests
 from jobs.pages import changes, states
 from scheduler.chunks import in_chunks
 from scheduler.model.states import State
@@ -52,6 +53,7 @@ def _record(changed: Sequence[tuple[Run, PolledFields]]) -> None:
     locked = set(jobs.select_for_update(no_key=True).order_by("pk").values_list("pk", flat=True))
     jobs.update(updated_at=timezone.now())
     events: list[RunEvent] = []
+    ended, restarted = [], []
     for run, seen in changed:
         if run.job_id not in locked:
             continue  # The job has been deleted meanwhile.
@@ -66,11 +68,18 @@ def _record(changed: Sequence[tuple[Run, PolledFields]]) -> None:
             idle.update(current_run=run, problem="", is_archived=False)
             LogRecord.objects.filter(run=run).update(after=None)
             EndRecord.objects.filter(run=run).delete()
+            Marker.objects.filter(run=run).update(stops_children=False)
         Run.objects.filter(pk=run.pk).update(**seen, task_outcomes=None, core_seconds=None)
         if state.is_final and not run.is_final:
             enqueue(Task.RECORD_LOGS, run.pk)
+        if state.is_final and not run.is_final:
+            ended.append(run.pk)
+        elif was_requeued and not seen["task_counts"]:
+            restarted.append(run.pk)
     RunEvent.objects.bulk_create(events)
-    for job_id in jobs.exclude(tasks_state="").values_list("pk", flat=True):
+    not_by_run_alone = list(jobs.exclude(tasks_state="").values_list("pk", flat=True))
+    marker_requests.after_changes(ended, restarted)
+    for job_id in not_by_run_alone:
         job_tasks.update_job_state(job_id)
     for owner_id in set(jobs.values_list("owner", flat=True)):
         changes.announce(changes.JOBS, user=owner_id)

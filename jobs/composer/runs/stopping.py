@@ -6,12 +6,15 @@ from django.utils import timezone
 from jobs import auditing
 from jobs.active.actions import operations
 from jobs.active.actions.selection import Target
+from jobs.active.audit_subjects import of_operation
 from jobs.active.entries.reused_ids import AcceptedJob
 from jobs.active.models import QueueEntry
-from jobs.auditing import Work, WorkKind
+from jobs.auditing import Outcome, Work, WorkKind
 from jobs.clusters.config import registry
 from jobs.composer import audit_subjects, selectors
-from jobs.composer.models import Job, Run
+from jobs.composer.child_jobs import stopping as child_stopping
+from jobs.composer.models import ACTIVE_STATES, Job, Run
+from jobs.composer.runs import marker_requests
 from jobs.composer.runs.run_states import STOPPED_EARLY, changing_state, end_unsubmitted
 from jobs.pages import changes, non_utf8
 from scheduler.model.controls import Control, Order
@@ -30,9 +33,23 @@ def request_stop(job: Job) -> None:
     job = selectors.lock(job)
     if reason := why_not_stop(job):
         raise Conflict(reason)
-    for run in job.active_runs.select_for_update():
-        stop_run(run)
+    stop_job(job)
     changes.announce(changes.JOBS, user=job.owner_id)
+
+
+def stop_job(job: Job) -> None:
+    """Stop the runs and the child jobs of a job, which the caller must have locked."""
+    runs = list(job.active_runs.select_for_update())
+    for run in runs:
+        stop_run(run)
+    if not runs and (unreachable := runs_on_removed_clusters(job)):
+        raise _cluster_is_removed(unreachable[0])
+    if operation := child_stopping.request_stop(job):
+        auditing.requested("Stop", of_operation(operation))
+    elif not runs:
+        auditing.conclude(Outcome.SKIPPED, "No job was left in the queue.")
+    # What the job has submitted must be found, even if the job itself outlasts its stop.
+    marker_requests.request([run.pk for run in runs if run.started_at])
 
 
 @transaction.atomic
@@ -42,13 +59,15 @@ def stop_following(job: Job) -> None:
         raise Conflict("The job has no run on a cluster that is out of Jobdeck's reach.")
     for run in runs:
         with changing_state(run):
-            Run.objects.filter(pk=run.pk).update(state=State.ENDED, reason="", task_counts={})
+            active = Run.objects.filter(pk=run.pk, state__in=ACTIVE_STATES)
+            active.update(state=State.ENDED, reason="", task_counts={})
+            child_stopping.stop_following(job, run.cluster)
             run.events.create(state=State.ENDED, text=NO_LONGER_FOLLOWED)
     Job.objects.filter(pk=job.pk).update(updated_at=timezone.now())
 
 
 def runs_on_removed_clusters(job: Job) -> list[Run]:
-    runs = job.active_runs.defer("script_text") if job.is_active else ()
+    runs = job.unfinished_runs.defer("script_text") if job.is_active else ()
     return [run for run in runs if registry.find(run.cluster) is None]
 
 
@@ -58,10 +77,7 @@ def stop_run(run: Run) -> None:
     A run that is still waiting for its scheduler id is stopped as soon as it has one.
     """
     if run.attempted_at and registry.find(run.cluster) is None:
-        raise Conflict(
-            f"The cluster “{run.cluster}” is no longer configured, so the job cannot be stopped. "
-            "Stop it from a shell there. You can then clear it on its page, or delete it."
-        )
+        raise _cluster_is_removed(run)
     auditing.requested("Stop", [audit_subjects.of_run(run, WorkKind.STOP)])
     if not run.is_stopping:
         run.events.create(text="Stop requested")
@@ -85,3 +101,10 @@ def send_stop(run: Run) -> None:
     run.save(update_fields=["stop_action"])
     action = Work(WorkKind.ACTION, run.stop_action.pk)
     auditing.hand_over(Work(WorkKind.STOP, run.pk), action, run.scheduler_id)
+
+
+def _cluster_is_removed(run: Run) -> Conflict:
+    return Conflict(
+        f"The cluster “{run.cluster}” is no longer configured, so the job cannot be stopped. "
+        "Stop it from a shell there. You can then clear it on its page, or delete it."
+    )

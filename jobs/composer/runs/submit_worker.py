@@ -21,7 +21,7 @@ from jobs.clusters.users import identities
 from jobs.composer import audit_subjects
 from jobs.composer.arrays import job_tasks
 from jobs.composer.chains import dependencies
-from jobs.composer.models import Job, Run, RunEvent
+from jobs.composer.models import Job, Marker, Run, RunEvent
 from jobs.composer.output import preservation
 from jobs.composer.runs import preparation, stopping
 from jobs.composer.runs.run_states import (
@@ -113,7 +113,8 @@ def _submit_or_withdraw(run: Run, adapter: Adapter, *, is_retry: bool) -> None:
         scheduler_id = withdraw_submission(adapter, submission, token)
     else:
         earlier = recall_submission(adapter, submission, token) if is_retry else None
-        scheduler_id = earlier or submit_once(adapter, submission, token)
+        records = Marker.objects.filter(run=run, records_submits=True).exists()
+        scheduler_id = earlier or submit_once(adapter, submission, token, records_submits=records)
     if scheduler_id:
         accept(run, adapter, scheduler_id)
     # A ticket proves nothing here, because it may have come back with a snapshot of the directory.
@@ -212,8 +213,12 @@ def recover() -> None:
 
 
 def withdraw_after_restore() -> None:
-    """Mark the runs that the backup has as being submitted, so that they are only looked for."""
+    """Mark the runs that the backup has as being submitted, so that they are only looked for.
+
+    Stops that were waiting for child jobs to be found are dropped too.
+    """
     now = timezone.now()
+    Marker.objects.filter(stops_children=True).update(stops_children=False)
     runs = Run.objects.filter(state=State.SUBMITTING, is_restored=False)
     RunEvent.objects.bulk_create(
         RunEvent(run_id=run_id, text=RESTORED) for run_id in runs.values_list("pk", flat=True)

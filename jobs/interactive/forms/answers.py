@@ -15,7 +15,7 @@ from scheduler.model.errors import Conflict
 from scheduler.model.requests import JobOptions
 
 MAX_PRESETS = 20
-NOT_FOR_APPS = ("array", "script_arguments")
+NOT_FOR_APPS = ("array", "script_arguments", "continue_times", "warning")
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ from scheduler.adapters.gridengine.capabilities.inventory import GridEngineInven
 from scheduler.adapters.gridengine.capabilities.origin import GridEngineOrigin
 from scheduler.adapters.gridengine.capabilities.outlook import GridEngineOutlook
 from scheduler.adapters.gridengine.capabilities.processes import GridEngineProcesses
+from scheduler.adapters.gridengine.capabilities.requeueing import GridEngineRequeueing
 from scheduler.adapters.gridengine.capabilities.share import GridEngineFairShare
 from scheduler.adapters.gridengine.capabilities.shells import GridEngineShells
 from scheduler.adapters.gridengine.capabilities.usage import GridEngineStepUsage
@@ -77,6 +78,7 @@ class GridEngineAdapter(Adapter):
         GridEngineDetails,
         GridEngineOrigin,
         GridEngineProcesses,
+        GridEngineRequeueing,
         GridEngineShells,
         GridEngineHistory,
         GridEngineFairShare,
@@ -88,7 +90,14 @@ class GridEngineAdapter(Adapter):
         GridEngineStepUsage,
     )
     options = Options(
-        usual=("queue", "time_limit_seconds", "cores", "script_arguments"),
+        usual=(
+            "queue",
+            "time_limit_seconds",
+            "cores",
+            "script_arguments",
+            "continue_times",
+            "warning_seconds",
+        ),
         hints={
             "account": "A Grid Engine project",
             "nodes": (

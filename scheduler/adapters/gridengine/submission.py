@@ -161,11 +161,11 @@ def _script_command(submission: Submission, request: Request) -> str:
     arguments = submission.options.script_arguments
     if any("\n" in each for each in arguments):
         raise Refused("On Grid Engine, a script's argument cannot have a line break.")
-    interpreter = _interpreter(submission.script_text, request)
-    return " ".join([shlex.join(interpreter), '"$copy"', *map(shlex.quote, arguments)])
+    program = interpreter(submission.script_text, request)
+    return " ".join([shlex.join(program), '"$copy"', *map(shlex.quote, arguments)])
 
 
-def _interpreter(text: str, request: Request) -> list[str]:
+def interpreter(text: str, request: Request) -> list[str]:
     # -S may name a shell for each host: node1:/bin/ksh,/bin/sh
     for shell in request.given.get("-S", "").split(","):
         if shell and ":" not in shell:

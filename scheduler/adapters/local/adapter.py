@@ -24,6 +24,7 @@ from scheduler.adapters.local.capabilities.inventory import LocalInventory
 from scheduler.adapters.local.capabilities.origin import LocalOrigin
 from scheduler.adapters.local.capabilities.outlook import LocalOutlook
 from scheduler.adapters.local.capabilities.processes import LocalProcesses
+from scheduler.adapters.local.capabilities.requeueing import LocalRequeueing
 from scheduler.adapters.local.capabilities.shells import LocalShells
 from scheduler.adapters.local.capabilities.usage import LocalRecordedUsage
 from scheduler.adapters.local.client import Client
@@ -73,6 +74,7 @@ class LocalAdapter(Adapter):
         LocalOrigin,
         LocalProcesses,
         LocalDependencyChanges,
+        LocalRequeueing,
         LocalShells,
         LocalHistory,
         LocalDryRun,
@@ -82,7 +84,15 @@ class LocalAdapter(Adapter):
         LocalRecordedUsage,
     )
     options = Options(
-        usual=("time_limit_seconds", "cores", "memory_bytes", "array", "script_arguments"),
+        usual=(
+            "time_limit_seconds",
+            "cores",
+            "memory_bytes",
+            "array",
+            "script_arguments",
+            "continue_times",
+            "warning_seconds",
+        ),
         hints={"arguments": "As for sbatch, such as --output=run.log"},
     )
     controls = Controls(

@@ -21,6 +21,7 @@ from scheduler.adapters.lsf.capabilities.dependencies import LsfDependencyChange
 from scheduler.adapters.lsf.capabilities.details import LsfDetails
 from scheduler.adapters.lsf.capabilities.history import LsfHistory
 from scheduler.adapters.lsf.capabilities.inventory import LsfInventory
+from scheduler.adapters.lsf.capabilities.nested_submits import LsfNestedSubmits
 from scheduler.adapters.lsf.capabilities.origin import LsfOrigin
 from scheduler.adapters.lsf.capabilities.outlook import LsfOutlook
 from scheduler.adapters.lsf.capabilities.privacy import LsfPrivacy
@@ -52,6 +53,7 @@ class LsfAdapter(Adapter):
         LsfProcesses,
         LsfSpooledOutput,
         LsfDependencyChanges,
+        LsfNestedSubmits,
         LsfShells,
         LsfHistory,
         LsfFairShare,

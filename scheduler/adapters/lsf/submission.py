@@ -33,6 +33,7 @@ echo "Job $LSB_JOBID has these hosts and slots: $LSB_MCPU_HOSTS"
 
 # blaunch starts one copy for each slot. An MPI program is started with mpirun.
 blaunch hostname""",
+    workflow_setup="executor=lsf",
 )
 # bsub reads directives only from its standard input. A profile's BSUB_QUIET would hide the job's
 # id, and its LSB_JOB_CWD would start the job in another directory. Without LSB_NTRIES, bsub tries
@@ -41,7 +42,7 @@ FEED_SCRIPT = 'unset BSUB_QUIET LSB_JOB_CWD; LSB_NTRIES=1 exec "$@" <"$0"'
 # -J takes 4,094 characters, with the name and limit
 MAX_TASK_LIST_LENGTH = 4094 - MAX_NAME_LENGTH - 20
 
-_SUBMITTED = re.compile(r"Job <([1-9][0-9]*)> is submitted")
+SUBMITTED = re.compile(r"Job <([1-9][0-9]*)> is submitted")
 _ABORTED = "Request aborted by esub"
 
 
@@ -100,7 +101,7 @@ def interactive_arguments(options: JobOptions, name: str = "") -> tuple[str, ...
 
 
 def read_reply(reply: Reply) -> str:
-    found = _SUBMITTED.findall(f"{reply.error_text}\n{reply.text}")
+    found = SUBMITTED.findall(f"{reply.error_text}\n{reply.text}")
     # A site's filter may say anything, even of time-outs, and runs before the job is sent.
     if not found and _ABORTED in reply.error_text + reply.text:
         raise Refused(reply.all_text[-4000:])

@@ -6,7 +6,11 @@ from scheduler.notation.scripts import bash_script
 from scheduler.sbatch.arguments import arguments_for
 from scheduler.sbatch.header import PREFIX
 from scheduler.sbatch.script import readable_settings
+from scheduler.sbatch.values import parse_time
 
+# The last task of an array has the array's own id in SLURM_JOB_ID, which would mean every task.
+OWN_ID = '"${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}"'
+REQUEUE_ARGUMENTS = ("--requeue", "--open-mode=append")
 MAX_NAME_BYTES = 200  # leaves room for the rest of a file's name that has it
 DIALECT = Dialect(
     name=PREFIX,
@@ -31,6 +35,14 @@ def job_name(name: str) -> str:
 def setting(submission: Submission, name: str) -> str:
     """Return the value that the further arguments, or else the script, give an sbatch option."""
     return readable_settings(submission.script_text, submission.options.arguments).get(name, "")
+
+
+def time_limit_seconds(submission: Submission) -> int | None:
+    given = readable_settings(submission.script_text, arguments_for(submission.options))
+    try:
+        return parse_time(given.get("time", "0"))
+    except ValueError:
+        return None
 
 
 def starter(body: str, options: JobOptions) -> Starter:

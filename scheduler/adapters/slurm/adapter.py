@@ -28,10 +28,12 @@ from scheduler.adapters.slurm.capabilities.details import SlurmDetails
 from scheduler.adapters.slurm.capabilities.dry_run import SlurmDryRun
 from scheduler.adapters.slurm.capabilities.history import SlurmHistory
 from scheduler.adapters.slurm.capabilities.inventory import SlurmInventory
+from scheduler.adapters.slurm.capabilities.nested_submits import SlurmNestedSubmits
 from scheduler.adapters.slurm.capabilities.origin import SlurmOrigin
 from scheduler.adapters.slurm.capabilities.outlook import SlurmOutlook
 from scheduler.adapters.slurm.capabilities.privacy import SlurmPrivacy
 from scheduler.adapters.slurm.capabilities.processes import SlurmProcesses
+from scheduler.adapters.slurm.capabilities.requeueing import SlurmRequeueing
 from scheduler.adapters.slurm.capabilities.share import SlurmFairShare
 from scheduler.adapters.slurm.capabilities.shells import SlurmShells
 from scheduler.adapters.slurm.capabilities.usage import JOB_MARKS, SlurmCommandInJob, SlurmStepUsage
@@ -55,17 +57,25 @@ from scheduler.model.requests import (
 from scheduler.sbatch import filenames, script
 
 NUMBER = re.compile(r"[0-9]+")
+WORKFLOW_SETUP = """\
+executor=slurm
+# The workflow's jobs must not inherit this job's cores and memory.
+unset $(compgen -e SLURM_ | grep -v -e SLURM_CONF -e SLURM_CLUSTERS)"""
 
 
 class SlurmAdapter(Adapter):
     title = "Slurm"
     evidence = Evidence.LIVE
-    dialect = replace(sbatch_dialect.DIALECT, understands=("#PBS", "#BSUB"))
+    dialect = replace(
+        sbatch_dialect.DIALECT, understands=("#PBS", "#BSUB"), workflow_setup=WORKFLOW_SETUP
+    )
     capabilities = (
         SlurmDetails,
         SlurmOrigin,
         SlurmProcesses,
         SlurmDependencyChanges,
+        SlurmRequeueing,
+        SlurmNestedSubmits,
         SlurmShells,
         SlurmHistory,
         SlurmFairShare,
@@ -91,6 +101,8 @@ class SlurmAdapter(Adapter):
             "priority",
             "features",
             "script_arguments",
+            "continue_times",
+            "warning_seconds",
         ),
         hints={"arguments": "As on the command line, such as --mail-type=END"},
     )

@@ -33,6 +33,11 @@ class GridEngineCluster(LiveCluster):
         answer = self.run(user, "bash", "-c", '"$@" <<<"$0"', command, *argv)
         return answer.strip().partition(".")[0]
 
+    def admit_root(self):
+        """Let root submit jobs, as the `jobdeck` fixture does."""
+        edit = 'qconf -sconf | sed -E "s/^(min_.id).*/\\1 0/" >global && qconf -Mconf global'
+        self.run("root", "bash", "-c", f'cd "$0" && {edit}', str(self.directory))
+
     def cancel_all(self):
         def is_empty():
             if listed := self.run("root", "qstat", "-u", "*"):

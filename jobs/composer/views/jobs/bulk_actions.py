@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -16,7 +17,7 @@ from jobs.active.views import control_dialog
 from jobs.active.views.control_dialog import SelectionMethod
 from jobs.active.views.parameters import PageParameters, parse_query
 from jobs.composer import selectors
-from jobs.composer.models import ACTIVE_STATES, Job, Run
+from jobs.composer.models import ACTIVE_STATES, ChildJob, Job, Run
 from jobs.composer.runs import stopping
 from jobs.composer.views.jobs.job_list import ListParameters, listed_jobs
 from jobs.pages.responses import UserRequest
@@ -51,7 +52,11 @@ def _selection_method(
     label: str, jobs: QuerySet[Job], viewer: Viewer, is_explicit: bool = False, state: str = ""
 ) -> SelectionMethod:
     def choose() -> Selection:
-        keys = filter(None, _active_runs(jobs).values_list("entry_key", flat=True))
+        children = ChildJob.objects.filter(run__job__in=jobs.values("pk"), state__in=ACTIVE_STATES)
+        found = (
+            each.values_list("entry_key", flat=True) for each in (_active_runs(jobs), children)
+        )
+        keys = filter(None, chain(*found))
         return Selection(list(map(EntryPart, selection.by_keys(keys, viewer).values())))
 
     return SelectionMethod(label, choose, is_explicit, state, partial(_unlisted, jobs))

@@ -11,6 +11,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 from jobs import auditing
 from jobs.composer import selectors
 from jobs.composer.audit_subjects import job_action
+from jobs.composer.child_jobs import stopping as child_stopping
 from jobs.composer.dags import preparation as dag_preparation
 from jobs.composer.jobs import deletion
 from jobs.composer.runs import stopping, submission
@@ -36,7 +37,12 @@ def submit(request: UserRequest, job_id: int) -> HttpResponse:
 def stop(request: UserRequest, job_id: int) -> HttpResponse:
     job = selectors.get_job(request.user, job_id)
     if request.method == "GET":
-        return render(request, "composer/jobs/stop.html", {"job": job, "run": job.current_run})
+        context = {
+            "job": job,
+            "run": job.current_run,
+            "children": child_stopping.active(job).count(),
+        }
+        return render(request, "composer/jobs/stop.html", context)
     if (
         request.POST.get("run", str(job.current_run_id)) != str(job.current_run_id)
         and job.is_active
@@ -65,7 +71,7 @@ def clear(request: UserRequest, job_id: int) -> HttpResponse:
 @job_action("Delete job")
 def delete(request: UserRequest, job_id: int) -> HttpResponse:
     job = selectors.get_job(request.user, job_id)
-    is_active = job.active_runs.exists() and not stopping.runs_on_removed_clusters(job)
+    is_active = job.unfinished_runs.exists() and not stopping.runs_on_removed_clusters(job)
     if request.method == "GET":
         context: dict[str, Any] = {
             "job": job,

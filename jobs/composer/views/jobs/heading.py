@@ -13,6 +13,7 @@ from jobs.clusters.polls import polling
 from jobs.clusters.status import data_age
 from jobs.composer import selectors
 from jobs.composer.chains import prerequisites
+from jobs.composer.child_jobs import stopping as child_stopping
 from jobs.composer.models import Job
 from jobs.composer.runs import stopping, submission
 from jobs.pages.responses import UserRequest
@@ -36,6 +37,9 @@ def heading_context(job: Job) -> dict[str, Any]:
         "job_cluster": cluster,
         "has_cluster": cluster is not None,
         "is_out_of_reach": bool(stopping.runs_on_removed_clusters(job)),
+        "refused_child_stop": child_stopping.refused_stop(job)
+        if job.is_active and job.tasks_state
+        else None,
         "why_not_stop": stopping.why_not_stop(job),
         "healths": data_age.watch([cluster] if cluster and job.is_active else []),
         "refresh_seconds": 0.3 if is_fresh else 1 if job.is_active else 5,

@@ -9,6 +9,7 @@ from jobs.composer.checks import dry_run, previews
 from jobs.composer.options import unsupported_options
 from jobs.composer.sweeps import task_table
 from jobs.composer.views.jobs.heading import heading_context
+from jobs.composer.views.runs import children
 from jobs.pages.graphs.drawing import draw
 from jobs.pages.responses import UserRequest, page_or_fragment
 
@@ -23,6 +24,7 @@ def overview(request: UserRequest, job_id: int) -> HttpResponse:
         "is_sweep": task_table.is_sweep(job),
         "is_array": task_table.is_submitted_array(job),
         "may_have_unfinished": job.state.is_final and (job.progress or job.options.array),
+        **children.cards_context(job.current_run),
     }
     return page_or_fragment(request, "composer/jobs/overview", heading_context(job) | context)
 

@@ -10,9 +10,10 @@ from jobs import auditing
 from jobs.composer import selectors
 from jobs.composer.audit_subjects import job_action
 from jobs.composer.jobs import repeating
-from jobs.composer.provenance import notes
+from jobs.composer.provenance import notes, produced_files
 from jobs.composer.provenance.run_facts import RunFacts
 from jobs.composer.views.jobs.heading import heading_context
+from jobs.composer.views.runs import children
 from jobs.pages.responses import UserRequest, done, page_or_fragment
 
 PAGE_SIZE = 50
@@ -33,6 +34,8 @@ def runs(request: UserRequest, job_id: int) -> HttpResponse:
 def run(request: UserRequest, job_id: int, number: int) -> HttpResponse:
     facts = RunFacts(selectors.get_run(request.user, job_id, number))
     context = {"shown": facts.run, "facts": facts, "why_not_again": repeating.why_not(facts)}
+    context |= children.cards_context(facts.run)
+    context["has_ended"] = produced_files.has_ended(facts.run)
     return page_or_fragment(request, "composer/runs/run", heading_context(facts.run.job) | context)
 
 

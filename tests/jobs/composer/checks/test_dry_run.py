@@ -52,10 +52,7 @@ def test_refusal_is_not_remembered_once_the_directory_is_made(jobdeck):
 
 
 def test_grid_engine(jobdeck, gridengine):
-    admit_root = (
-        'cd "$0" && qconf -sconf | sed -E "s/^(min_.id).*/\\1 0/" >global && qconf -Mconf global'
-    )
-    gridengine.run("root", "bash", "-c", admit_root, str(jobdeck.root))
+    gridengine.admit_root()
     jobdeck.configure(gridengine.config("ruby", "Ruby"))
     job = jobdeck.new_job("#$ -pe smp 8\n#$ -l h_rt=1:00:00\ntrue")
     assert findings(jobdeck, job) == []

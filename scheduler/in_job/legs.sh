@@ -1,0 +1,81 @@
+# Runs a job's script for one leg. If time runs short, it warns the script and requeues the job.
+#
+# The lines above define $marker, $task, $legs, $limit, $warning, run_script, end_time and requeue.
+# This must work with bash 3.2. Each line of the record is a time, a word, and a detail.
+
+record=$marker/legs.$task
+note() { printf '%s\t%s\t%s\n' "$(date +%s)" "$1" "$2" >>"$record"; }
+say() { echo "Jobdeck: $*" >&2; }
+
+if ! [[ -O $marker ]] || ! note start "${HOSTNAME%%.*}"; then
+    say "The job cannot run, because $marker cannot be written to."
+    exit 1
+fi
+leg=$(($(grep -c $'\tcontinue\t' "$record") + 1))
+((leg > 1)) && say "Leg $leg of at most $legs begins."
+
+# The scheduler may have started its clock earlier, or have been given another limit since.
+SECONDS=0
+end=$(end_time 2>/dev/null)
+if [[ $end =~ ^[0-9]+$ ]] && ((end > $(date +%s))); then
+    limit=$((end - $(date +%s) + SECONDS))
+fi
+
+is_stopped=
+trap : USR1 USR2 HUP INT
+trap is_stopped=yes TERM
+
+# The script's exit code comes through a pipe, which closes once all its programs have ended too.
+exec 211>&1
+exec 212< <(
+    trap : USR1 USR2 HUP INT TERM
+    exec 213>&1 >&211 211>&-
+    run_script "$@"
+    echo $? >&213
+)
+exec 211>&-
+
+# Reads a line into $code. It returns 1 if the pipe has closed, and 2 at the given second.
+read_until() {
+    local asked_at
+    while ((SECONDS < $1)); do
+        asked_at=$SECONDS
+        read -r -t 2 -u 212 code && return
+        # bash 3.2 has the same status for a time-out as for a closed pipe.
+        (($? > 128 || SECONDS - asked_at >= 2)) || return 1
+    done
+    return 2
+}
+
+finish() {
+    note "$1" "$2"
+    exit "${2:-1}"
+}
+
+read_until $((limit - warning))
+waited=$?
+# A job that is being stopped is given all the time that the scheduler allows it.
+if [[ $is_stopped ]]; then
+    ((waited == 2)) && read_until $((limit + 3600))
+    finish stopped "$code"
+fi
+((waited == 2)) || finish exit "$code"
+
+say "Time runs out, so the script and its programs are sent SIGUSR1."
+kill -USR1 0
+until ! read_until $((limit - (warning < 60 ? warning / 4 : 15))); do :; done
+[[ $is_stopped ]] && finish stopped 143
+
+if ((leg < legs)) && note continue ""; then
+    say "Leg $leg of at most $legs has ended, and the job goes back to the queue."
+    requeue && sleep 120 # The scheduler ends the job meanwhile.
+    [[ $is_stopped ]] && exit 143
+    say "The job could not be put back in the queue."
+    finish refused 1
+fi
+
+# The scheduler is left to end the job, so that it records that time ran out.
+say "No leg is left, and the job has not finished."
+note last ""
+sleep $((limit - SECONDS + 120))
+exit 124

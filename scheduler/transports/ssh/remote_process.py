@@ -1,5 +1,6 @@
 """Runs one bash script on an SSH channel, and carries its input and output."""
 
+import math
 import secrets
 import time
 from collections.abc import Callable, Iterator
@@ -20,14 +21,24 @@ class RemoteProcess:
     """A script in the bash that runs on `channel`. Its methods raise `Unreachable` after `seconds`.
 
     The limit is on the total time or, with `while_idle`, on the time without any progress.
+    `killed_from` is the earliest moment at which a limit on the other side can end the script.
     """
 
-    def __init__(self, channel: Channel, host: str, seconds: float, *, while_idle: bool) -> None:
+    def __init__(
+        self,
+        channel: Channel,
+        host: str,
+        seconds: float,
+        *,
+        while_idle: bool,
+        killed_from: float = math.inf,
+    ) -> None:
         self._channel = channel
         self._host = host
         self._seconds = seconds
         self._while_idle = while_idle
         self._deadline = time.monotonic() + seconds
+        self._killed_from = killed_from
         self._mark = secrets.token_hex(8).encode()
         self._stdout = b""
 
@@ -81,7 +92,7 @@ class RemoteProcess:
     def _exit_code(self) -> int:
         if (code := self._in_time(self._channel.exit_code)) is not None:
             return code
-        if time.monotonic() >= self._deadline:
+        if time.monotonic() >= min(self._deadline, self._killed_from):
             raise self._timeout_error()
         raise Unreachable(
             f"The connection to {self._host} was lost, or the command was killed there. "

@@ -1,6 +1,7 @@
 """Holds `SshTransport`, which runs commands as one account on another machine."""
 
 import socket
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -97,8 +98,11 @@ class SshTransport(Transport):
         # Closing a channel does not end its process, so the limit is enforced at both ends.
         # The user's shell reads this line, whichever that is, so it must need no quoting.
         bash = f"exec timeout -s KILL {timeout_seconds:f} bash --norc -s"
+        killed_from = time.monotonic() + timeout_seconds
         with self._pool.channel(bash) as channel:
-            process = RemoteProcess(channel, self._host, timeout_seconds, while_idle=False)
+            process = RemoteProcess(
+                channel, self._host, timeout_seconds, while_idle=False, killed_from=killed_from
+            )
             # With SSH_CLIENT set, `bash -c` may read ~/.bashrc and print its banners again.
             process.start(f"unset SSH_CLIENT\n{script}")
             return process.finish()

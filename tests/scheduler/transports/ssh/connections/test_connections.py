@@ -15,6 +15,7 @@ from scheduler.model.requests import Stream
 from scheduler.relay import launch
 from scheduler.transports.ssh import LoginRefused
 from scheduler.transports.ssh.connections import backoff, pool
+from scheduler.transports.ssh.remote_process import RemoteProcess
 from scheduler.workspace.folder import Folder
 from scheduler.workspace.logs import Log, read_tail
 from scheduler.workspace.text_files import read_text
@@ -384,3 +385,16 @@ def test_closing_is_final_and_leaves_nothing_running(client_machine):
     with pytest.raises(Unreachable, match="closed"):
         whoami(transport)
     wait_for(lambda: set(threading.enumerate()) <= before and not server.connection_processes())
+
+
+def test_command_that_the_server_ends_first_has_timed_out(client_machine, monkeypatch):
+    """The server's clock starts when the channel opens, which a busy portal notices late."""
+    transport = client_machine.to(client_machine.cluster())
+    real = RemoteProcess.__init__
+
+    def begin_late(self, channel, host, seconds, **options):
+        real(self, channel, host, seconds + 600, **options)
+
+    monkeypatch.setattr(RemoteProcess, "__init__", begin_late)
+    with pytest.raises(TimedOut):
+        transport.run(Command(("sleep", "600"), timeout_seconds=0.2))

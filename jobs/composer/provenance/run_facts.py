@@ -11,6 +11,7 @@ from jobs.composer.options.fields import OptionFields
 from jobs.composer.provenance import code_changes, code_records, produced_files
 from jobs.composer.provenance.code_changes import FileDiff
 from scheduler.checks.analysis.named_software import Software, SoftwareKind
+from scheduler.in_job.legs import Ending
 from scheduler.snapshots.model import Contents, Snapshot
 
 
@@ -91,7 +92,13 @@ class RunFacts:
         end = run.suspended_at or run.ended_at or (timezone.now() if run.is_running else None)
         if not (run.started_at and end):
             return None
-        return max(round((end - run.started_at).total_seconds()) - run.suspended_seconds, 0)
+        elapsed = end - run.started_at
+        # A leg that has just been continued may still be the run's last start.
+        for leg in (
+            () if run.task_counts else run.legs.filter(ending=Ending.CONTINUED)[: run.restarts]
+        ):
+            elapsed += (leg.ended_at or leg.started_at) - leg.started_at
+        return max(round(elapsed.total_seconds()) - run.suspended_seconds, 0)
 
     @cached_property
     def peak_memory_bytes(self) -> int | None:

@@ -64,7 +64,7 @@ def test_gallery_offers_what_suits_the_cluster(jobdeck, site_template):
 
     for name in ("Several nodes", "Basic Job"):
         assert (name in here, name in there) == (False, True)
-    assert "3 more are for other clusters" in here
+    assert "5 more are for other clusters" in here
     assert jobdeck.new_job(template="Basic Job").cluster == "oakley"
     refusal = jobdeck.request("POST", "jobs", {"template": "multi-node", "cluster": "local"})
     assert "requires multi-node" in refusal.json()["detail"]

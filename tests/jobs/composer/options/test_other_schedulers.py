@@ -35,14 +35,24 @@ def converted(jobdeck, job, cluster, **fields):
 @pytest.mark.parametrize("scheduler", ADAPTERS)
 def test_built_in_templates_are_in_the_schedulers_own_words(jobdeck, scheduler):
     offered = jobdeck.call("GET", f"templates?cluster={scheduler}")["items"]
-    assert len(offered) == 5 + len(ADAPTERS[scheduler].features())
+    by_feature = {
+        "arrays": ["array"],
+        "multi-node": ["multi-node"],
+        "dags": ["dag"],
+        "workflows": ["snakemake", "nextflow"],
+    }
+    further = [each for feature in ADAPTERS[scheduler].features() for each in by_feature[feature]]
+    usual = ["hello", "workload", "python", "rates", "your-python"]
+    assert sorted(each["id"] for each in offered) == sorted([*usual, *further])
     values = {"rates": {"temperature": 300}, "your-python": {"script": "a.py"}}
     for template in (each["id"] for each in offered):
         job = jobdeck.new_job(template=template, cluster=scheduler, values=values.get(template, {}))
         preview = jobdeck.htmx.get(page_of(job, "script/")).context["preview"]
         assert (preview.problem, preview.reading.warnings, preview.foreign) == ("", (), None)
         limit = job.options.time_limit_seconds or preview.reading.asked.time_limit_seconds
-        assert limit in (300, 600, 3600)
+        if template == "dag":  # Its nodes have submit files of their own.
+            continue
+        assert limit in (300, 600, 3600, 4 * 3600)
         assert "@" not in Path(job.directory, "job.sh").read_text().rpartition("\n\n")[2]
         subprocess.run(["bash", "-n", f"{job.directory}/job.sh"], check=True)
 

@@ -143,6 +143,10 @@ def test_every_route_that_changes_something_refuses_an_unknown_parameter(jobdeck
         "/jobs": {"template": "hello"},
         "/values": {"values": {}},
         "/actions": {"action": "stop", "keys": []},
+        "/job-actions": {"action": "archive", "jobs": []},
+        "/projects": {"name": "a"},
+        "/projects/{id}": {"name": "a"},
+        "/runs/{number}": {"note": "a"},
         "/app-sessions": {"app": "jupyter"},
         "/file-tasks": {"action": "delete", "paths": ["a"]},
         "/fix": {"id": "x"},
@@ -156,7 +160,7 @@ def test_every_route_that_changes_something_refuses_an_unknown_parameter(jobdeck
 
     for method, path in routes:
         route = re.sub(r"\{\w+\}", "1", path.replace("{action}", "stop")).removeprefix("/api/v1/")
-        body = bodies.get(path[path.rindex("/") :], {})
+        body = next((each for end, each in bodies.items() if path.endswith(end)), {})
         assert "no parameter “typo”" in refusal_of(
             jobdeck.request(method, f"{route}?typo" + "&path=a" * route.endswith("/file"), body)
         ), path

@@ -41,9 +41,9 @@ def around_submit(monkeypatch):
     real = submit_worker.submit_once
 
     def intercept(replacement):
-        def once(*arguments):
+        def once(*arguments, **options):
             monkeypatch.setattr(submit_worker, "submit_once", real)
-            return replacement(lambda: real(*arguments))
+            return replacement(lambda: real(*arguments, **options))
 
         monkeypatch.setattr(submit_worker, "submit_once", once)
 

@@ -30,6 +30,7 @@ from scheduler.model.errors import ClusterError
 from scheduler.model.states import State
 
 PAGE_SIZE = 50
+TASKS_A_SECOND = 500  # A larger table takes longer to read, so it is refreshed less often.
 
 
 def table(request: UserRequest, job_id: int) -> HttpResponse:
@@ -101,7 +102,9 @@ def table(request: UserRequest, job_id: int) -> HttpResponse:
         "most_bytes": json_results.MAX_LINE_BYTES,
         "most_tasks": 0 if is_whole else MAX_TASKS_READ,
         "is_outdated": form and last_submitted and form.saved_at > last_submitted,
-        "refresh_seconds": 2 if is_changing and is_whole else 30,
+        "refresh_seconds": min(max(2, len(sweep.tasks) // TASKS_A_SECOND), 30)
+        if is_changing
+        else 30,
         "problem": problem,
         **(plot_context(request, listed) if is_whole else {}),
     }

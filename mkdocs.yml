@@ -84,6 +84,7 @@ nav:
           - researchers/how-to/dependencies.md
           - researchers/how-to/long-jobs.md
           - researchers/how-to/workflows.md
+          - researchers/how-to/dags.md
           - researchers/how-to/projects.md
           - researchers/how-to/find-jobs.md
           - researchers/how-to/control-jobs.md

@@ -108,6 +108,13 @@ class Dags(Capability, ABC):
 
     unsupported = "{title} does not run DAG files."
     feature = Feature.DAGS
+    # The fields of `JobOptions` that a DAG takes, each with its help. Any other is refused.
+    options: ClassVar[Mapping[str, str]] = {}
+
+    @classmethod
+    @abstractmethod
+    def is_left_by_a_run(cls, path: str) -> bool:
+        """Tell whether the file is a record of a DAG's run, which a copy must not have."""
 
     @abstractmethod
     def check(self, submission: Submission) -> list[DagProblem]:

@@ -63,7 +63,7 @@ def my_jobs(tour, jobs):
     tour.go("jobs/", ".jobs")
     tour.open_dialog("From an earlier job", menu="New Job")
     tour.open_dialog("From a directory", menu="New Job")
-    tour.go(draft, "#checks")
+    tour.go(draft, "#checks", "#graph")
     tour.open_dialog("Start after…")
     tour.open_dialog("Copy Job", ".saved-files")
     tour.go(f"{draft}options/", "#command")
@@ -192,6 +192,8 @@ def test_every_page(portal, slurm, open_page):
         api.call("PUT", f"jobs/{jobs['running']['id']}/files/{name}", content="text")
     for name, state in {"running": "running", "failed": "failed", "array": "held"}.items():
         jobs[name] = api.wait_for_state(jobs[name], state)
+    after = [{"job": jobs["running"]["id"]}, {"job": jobs["failed"]["id"], "after": "end"}]
+    api.call("PATCH", f"jobs/{jobs['draft']['id']}", json={"starts_after": after})
     my_jobs(tour, jobs)
     projects(tour)
     templates_and_import(tour, jobs)

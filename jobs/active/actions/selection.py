@@ -52,8 +52,9 @@ def applies(control: Control, entry: QueueEntry) -> bool:
     """Tell whether the control has any effect on an entry in this state."""
     if control is Control.CLEAR_ERROR and not entry.is_batch:
         return entry.is_active and entry.obstacle == Obstacle.ERROR
-    if control is Control.HOLD and entry.is_running and entry.runs_a_dag:
-        return True  # A DAG runs for as long as any of its nodes waits.
+    if entry.is_running and entry.runs_a_dag:
+        # A DAG runs even while its nodes wait. Only these controls reach its nodes.
+        return control in (Control.STOP, Control.HOLD)
     return entry.is_active and not APPLIES_TO[control].isdisjoint(entry.states)
 
 
@@ -70,6 +71,8 @@ def why_not(control: Control, entry: QueueEntry, viewer: Viewer) -> str:
         return ""
     if control is Control.CLEAR_ERROR:
         return "It is in no error state."
+    if entry.is_running and entry.runs_a_dag:
+        return "It runs a DAG, which can only be held or stopped."
     return f"It is {STATE_STYLES[State(entry.state)].label.lower()}."
 
 

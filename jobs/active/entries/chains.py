@@ -82,7 +82,7 @@ def node_of(entry: QueueEntry, is_own: bool, key: str = "") -> Node:
         note=note_in(entry.state_label),
         job_id=entry.scheduler_id,
         page=entry,
-        has_output=is_own and entry.started_at is not None,
+        has_output=is_own and entry.started_at is not None and not entry.is_batch,
     )
 
 

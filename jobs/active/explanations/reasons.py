@@ -203,6 +203,11 @@ def _explain_failure(entry: QueueEntry) -> Explanation:
             )
         case Cause.SIGNAL if entry.signal:
             return _explain_signal("It was killed by", entry.signal)
+    if entry.runs_a_dag:
+        return Explanation(
+            "The DAG could not run all its nodes.",
+            "The output of a failed node usually names the cause. Mend it, and submit again.",
+        )
     if other := dict(entry.facts).get(OTHER_EXIT_CODE):
         return Explanation(
             f"Its script ended with exit code {entry.exit_code} or {other}. "

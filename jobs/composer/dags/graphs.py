@@ -63,5 +63,5 @@ def _node(node: DagNode, entry: QueueEntry | None) -> Node:
         note=note,
         job_id=node.job_id,
         page=entry,
-        has_output=bool(entry and entry.started_at),
+        has_output=bool(entry and entry.started_at and not entry.is_batch),
     )

@@ -15,11 +15,13 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.text import slugify
 
+from jobs.clusters.config import registry
 from jobs.clusters.connecting import connections, unfinished_writes
 from jobs.clusters.connecting.connections import Connection
 from jobs.composer.files import own_folders
 from jobs.composer.files.kept_names import RESULTS, original_of
 from jobs.composer.models import ACTIVE_STATES, Job, JobForm, MadeDirectory
+from scheduler.adapters.capabilities import Dags
 from scheduler.model.errors import ClusterError, Conflict, NotFound, Refused
 from scheduler.model.requests import PRIVATE_NAME
 from scheduler.transports.files import FileInfo, Kind, draft_beside
@@ -58,6 +60,8 @@ def output_filter(job: Job) -> Callable[[FileInfo], bool]:
     form = JobForm.objects.filter(job=job).first()
     own_folder = form.own_folder if form else ""
     has_results = form and not own_folder and not job.script_path.startswith(f"{RESULTS}/")
+    cluster = registry.find(job.cluster) if job.is_dag else None
+    dags = cluster.adapter_class.implementation(Dags) if cluster else None
 
     def is_output(entry: FileInfo) -> bool:
         path = entry.name
@@ -66,6 +70,8 @@ def output_filter(job: Job) -> Callable[[FileInfo], bool]:
         if own_folders.holds_output(path, own_folder):
             return True
         is_file = entry.kind is Kind.FILE and path != job.script_path
+        if dags and is_file and (dags.is_left_by_a_run(path) or original_of(path) != path):
+            return True  # A copy must not continue from this job's rescue file.
         return is_file and is_log(f"{job.directory}/{original_of(path)}", patterns)
 
     return is_output

@@ -37,6 +37,7 @@ def _card(request: UserRequest, answer: Answer[Dag], job: Run | QueueEntry | Non
         "answer": answer,
         "dag": answer.value,
         "drawing": draw(graph, request.GET, noun="node"),
+        "is_submitted": job is not None,
         "is_live": job is not None and job.ended_at is None,
     }
     return render(request, "composer/dags/card.html", context)

@@ -28,6 +28,8 @@ from jobs.composer.options.field_context import field_context
 from jobs.composer.options.fields import word_field
 from jobs.composer.views.jobs.heading import heading_context
 from jobs.pages.responses import UserRequest, cleaned, done, go_to, page_or_fragment
+from scheduler.adapters.capabilities import Dags
+from scheduler.model.dags import is_dag_file
 from scheduler.model.errors import ClusterError
 
 SUGGESTIONS_KEPT_SECONDS = 60
@@ -87,6 +89,11 @@ def _form_context(job: Job, form: JobOptionsForm) -> dict[str, Any]:
     directives = {each.option: each for each in preview.reading.directives}
     for described in (*fields["main_fields"], *fields["folded_fields"]):
         described["directive"] = directives.get(described["option"])
+    dags = cluster.adapter_class.implementation(Dags) if is_dag_file(draft.script) else None
+    if dags:
+        for described in (*fields["main_fields"], *fields["folded_fields"]):
+            help_text = dags.options.get(described["option"], "")
+            described |= {"is_supported": bool(help_text), "help": help_text}
     suggestions = fields["suggestions"]
     suggestions["script"] = _scripts_of(job, is_typing=form.is_bound)
     form.fields["script"].widget.attrs["list"] = "script-choices"
@@ -97,6 +104,7 @@ def _form_context(job: Job, form: JobOptionsForm) -> dict[str, Any]:
         "edit": form.edit,
         "differences": form.edit.differences({each.name: str(each.label) for each in form}),
         "cluster": cluster,
+        "is_dag": bool(dags),
         "unsupported": unsupported_options.for_cluster(draft.options, cluster),
         "left_behind": [
             earlier

@@ -14,7 +14,7 @@ from jobs.pages.graphs.graph import CONDITIONS, Graph
 from scheduler.model.dependencies import After
 
 BOX_HEIGHT, ROW_GAP = 84, 36
-LEAST_COLUMN_WIDTH, MOST_COLUMN_WIDTH = 150, 240
+LEAST_COLUMN_WIDTH, MOST_COLUMN_WIDTH = 160, 240
 LANE_WIDTH = 0.12  # In columns. A line that passes a row has a lane between its boxes.
 
 Edges = Mapping[tuple[Box, Box], set[After]]

@@ -1,6 +1,7 @@
 """DAGs on HTCondor, which DAGMan runs as a job of its own."""
 
 import posixpath
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -18,7 +19,11 @@ from scheduler.adapters.htcondor.dags.dagman_log import DagRun
 from scheduler.adapters.htcondor.dags.description import MAX_FILE_BYTES, Description, describe
 from scheduler.adapters.htcondor.dags.files import output_of, read_files
 from scheduler.adapters.htcondor.dags.node_states import Evidence
-from scheduler.adapters.htcondor.dags.submission import base_directory, option_problems
+from scheduler.adapters.htcondor.dags.submission import (
+    APPLYING_OPTIONS,
+    base_directory,
+    option_problems,
+)
 from scheduler.adapters.htcondor.states import IS_DAGMAN
 from scheduler.model.dags import DAG_ID, Dag, DagPlan, DagProblem, Link, Rescue
 from scheduler.model.errors import Conflict, NotFound, TooLarge
@@ -30,9 +35,20 @@ from scheduler.notation.quantities import format_size
 _SAME_FILES = r"""
 for path in "${@:2}"; do [ "$path" -ef "$1" ] && printf '%s\0' "$path"; done
 """
+_LEFT_BY_A_RUN = re.compile(
+    r"\.dag\.(?:rescue[0-9]{3}(?:\.old)?|lock|metrics|nodes\.log|condor\.sub"
+    r"|dagman\.(?:log|out)|lib\.(?:out|err))$",
+    re.IGNORECASE,
+)
 
 
 class HTCondorDags(Dags):
+    options = APPLYING_OPTIONS
+
+    @classmethod
+    def is_left_by_a_run(cls, path: str) -> bool:
+        return bool(_LEFT_BY_A_RUN.search(path))
+
     def check(self, submission: Submission) -> list[DagProblem]:
         found = checks.problems_in(
             self._describe(submission), self.adapter.run, submission.directory
@@ -140,10 +156,11 @@ class HTCondorDags(Dags):
             done = rescue_files.done_in(self._text_of(rescue_files.path_of(path, number)))
         if last and not last.wrote_rescue and last.job_ids:
             evidence = self._evidence(submission.directory, path, last, runs[:-1], is_last=True)
+            ordinary = {name for name, node in description.nodes.items() if node.is_ordinary}
             reached = {
                 each.name
                 for each in node_states.nodes_of(description, evidence)
-                if each.state is State.COMPLETED and each.name in description.nodes
+                if each.state is State.COMPLETED and each.name in ordinary
             }
             if reached - done:
                 number, done, unwritten = number + 1, reached, rescue_files.text_for(reached)

@@ -40,7 +40,7 @@ _LINE = re.compile(
     r"|(?P<refused>submit failed after)"
     r"|Node Name: (?P<failed>\S+)"
     r"|  Error: (?P<why>.*)"
-    r"|(?P<error>(?:ERROR[: ]|Warning: ).*)"
+    r"|(?P<error>\b(?:ERROR[: ]|Warning: ).*)"
 )
 
 

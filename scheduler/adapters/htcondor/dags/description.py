@@ -64,6 +64,11 @@ class Node:
     variables: dict[str, str] = field(default_factory=dict)
     scripts: dict[str, Script] = field(default_factory=dict)
 
+    @property
+    def is_ordinary(self) -> bool:
+        """Whether it can have parents and children, and be done in a rescue file."""
+        return self.keyword in ("JOB", "SUBDAG")
+
     def path_of(self, name: str) -> str:
         return posixpath.normpath(posixpath.join(self.directory, name))
 
@@ -250,7 +255,7 @@ class _Reader:
     def _named(self, name: str, scope: _Scope, place: Place) -> list[Node]:
         if name.upper() == ALL_NODES:
             self._count(len(scope.nodes))
-            return [each for each in scope.nodes.values() if each.keyword in ("JOB", "SUBDAG")]
+            return [each for each in scope.nodes.values() if each.is_ordinary]
         if name in scope.nodes:
             return [scope.nodes[name]]
         if node := self.description.nodes.get(scope.prefix + name):
@@ -271,7 +276,7 @@ class _Reader:
                     yield from ends.parents if are_parents else ends.children
                     continue
                 for node in self._named(name, scope, place):
-                    if node.keyword in ("JOB", "SUBDAG"):
+                    if node.is_ordinary:
                         yield node.name
                     else:
                         self.complain(place, f"A {node.keyword} node has no parents or children.")

@@ -8,6 +8,7 @@ from scheduler.adapters.htcondor.dags.dagman_log import DagRun
 from scheduler.adapters.htcondor.dags.description import Description, Node
 from scheduler.adapters.htcondor.dags.node_log import Attempt, Outcome
 from scheduler.model.dags import DagNode, Link
+from scheduler.model.dependencies import After
 from scheduler.model.states import State
 
 DONE_EARLIER = "in an earlier run"
@@ -42,8 +43,8 @@ def links_of(description: Description) -> tuple[Link, ...]:
     nodes, links = description.nodes.values(), tuple(description.links)
     parents = {each for link in links for each in link.parents}
     final = tuple(each.name for each in nodes if each.keyword == "FINAL")
-    last = tuple(x.name for x in nodes if x.keyword in ("JOB", "SUBDAG") and x.name not in parents)
-    return (*links, Link(last, final)) if last and final else links
+    last = tuple(x.name for x in nodes if x.is_ordinary and x.name not in parents)
+    return (*links, Link(last, final, After.END)) if last and final else links
 
 
 def done_in(runs: Sequence[DagRun]) -> set[str]:

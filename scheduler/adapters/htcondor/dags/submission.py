@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
 
 from scheduler.adapters.base import Adapter
@@ -14,7 +14,10 @@ from scheduler.model.dags import DagProblem, is_dag_file
 from scheduler.model.errors import Refused, Unsupported
 from scheduler.model.requests import JobOptions, Submission
 
-APPLYING_OPTIONS = ("priority", "arguments")
+APPLYING_OPTIONS = {
+    "priority": "Of every node. It orders only your own jobs",
+    "arguments": "As for condor_submit_dag, such as -maxjobs 50",
+}
 
 _SUBMITS_NOTHING = re.compile(r"--?(?:no_s|h|vers|du)", re.IGNORECASE)
 _OTHER_SCHEDD = re.compile(r"--?(?:r$|rem|schedd)", re.IGNORECASE)
@@ -44,7 +47,7 @@ def option_problems(options: JobOptions) -> Iterator[DagProblem]:
             yield DagProblem(message=f"With {each}, {why}. Leave it out.", option="arguments")
 
 
-def base_directory(directory: str, file: str, arguments: tuple[str, ...] | list[str]) -> str:
+def base_directory(directory: str, file: str, arguments: Sequence[str]) -> str:
     """Return the directory in which the DAG's relative paths begin."""
     if any(each.lower().lstrip("-").startswith("used") for each in arguments if each[:1] == "-"):
         return posixpath.dirname(posixpath.join(directory, file))  # with -UseDagDir

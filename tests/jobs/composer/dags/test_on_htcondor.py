@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from jobs.active.models import ClusterQuery
+from jobs.active.models import ClusterQuery, QueueEntry
 from jobs.active.queries import query_requests
 from jobs.clusters.connecting import connections
 from jobs.composer.models import Job
@@ -121,6 +121,9 @@ def test_failed_dag_is_rescued_and_then_run_from_the_start(jobdeck, project):
     assert "2 of 4 nodes are done" in words(jobdeck.htmx.post(page_of(job, "submit/")))
     assert job.runs.count() == 1
 
+    copy = jobdeck.call("POST", "jobs", {"copy_of": job.pk})
+    assert [each.name for each in Path(copy["directory"]).glob("*.dag*")] == ["my flow.dag"]
+
     (directory / "boil.fails").unlink()
     jobdeck.htmx.post(page_of(job, "submit/"), {"start": "rescue"})
     jobdeck.wait_for_state(job, "completed")
@@ -163,6 +166,7 @@ def test_dag_from_a_shell_is_held_stopped_and_continued_as_a_whole(jobdeck, htco
         jobdeck.poll_until(lambda: jobdeck.request("POST", f"{route}/{action}").status_code < 300)
         jobdeck.poll_until(lambda: queue_of(htcondor) == expected)
 
+    assert "only be held or stopped" in jobdeck.request("POST", f"{route}/suspend").text
     held = dict.fromkeys(going, "5") | {"long": "2"}
     control("hold", held)
     nodes_when(jobdeck, route, long="running", idle="held", sub="held")
@@ -187,3 +191,9 @@ def test_dag_from_a_shell_is_held_stopped_and_continued_as_a_whole(jobdeck, htco
     jobdeck.wait_for_state(job, "completed")
     started = sorted((directory / "started").read_text().split())
     assert started == ["deep", "done", "idle", "long", "long"]
+
+    assert "Reading the DAG" in jobdeck.read(f"/active/pool/{dag_id}/")
+    QueueEntry.objects.filter(key=key).update(user="ben")
+    assert "Reading the DAG" not in jobdeck.read(f"/active/pool/{dag_id}/")
+    assert jobdeck.request("GET", f"{route}/dag").status_code == 403
+    assert jobdeck.htmx.get(f"/jobs/of-entry/{key}/dag/").status_code == 404

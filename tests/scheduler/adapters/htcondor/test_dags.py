@@ -10,6 +10,7 @@ from scheduler.adapters.htcondor.adapter import HTCondorAdapter
 from scheduler.adapters.htcondor.dags import description
 from scheduler.model.commands import Reply
 from scheduler.model.dags import Link, NodeOutput
+from scheduler.model.dependencies import After
 from scheduler.model.errors import Refused, TooLarge
 from scheduler.model.records import JobRecord
 from scheduler.model.requests import JobOptions, Submission
@@ -132,7 +133,7 @@ SOMETHING_NEW A
     assert " ".join(each.name for each in dag.nodes) == names
     assert dag.links[:2] == (Link(("part+x",), ("part+y", "part+z")), Link(("A",), ("B", "part+x")))
     assert dag.links[2].parents[:2] == ("part+y", "part+z")
-    assert dag.links[3] == Link(("sub",), ("end",))
+    assert dag.links[3] == Link(("sub",), ("end",), After.END)
 
 
 @pytest.mark.parametrize(
@@ -210,6 +211,7 @@ def test_state_of_a_node_follows_its_scripts_retries_and_tasks(project):
         *(ended(15, 0), event(1, "15.1"), submitted(16, "held"), event(12, 16)),
     ]
     lines = [
+        "DAGMAN_LOG_ON_NFS_IS_ERROR setting: False",
         "PRE Script of Job pre failed with status 1",
         "Submitting HTCondor Node refused job(s)...",
         "ERROR: submit attempt failed",

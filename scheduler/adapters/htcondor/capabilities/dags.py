@@ -71,7 +71,8 @@ class HTCondorDags(Dags):
         ids = [int(each.job_id) for each in (evidence.attempts or {}).values() if each.job_id]
         if min(ids, default=number) < number or (at is None and not ids):
             evidence = replace(evidence, attempts=None)
-        dag = _dag(posixpath.basename(path), description, replace(evidence, is_over=is_over))
+        evidence = replace(evidence, is_over=is_over, was_stopped=job.state is State.CANCELLED)
+        dag = _dag(posixpath.basename(path), description, evidence)
         if at is None and evidence.attempts is None and is_over and job.started_at:
             unknown = tuple(replace(each, state=State.ENDED) for each in dag.nodes)
             problem = "DAGMan's logs of this run are gone, so its nodes' outcomes are not known."

@@ -11,6 +11,7 @@ from scheduler.model.dags import DagNode, Link
 from scheduler.model.dependencies import After
 from scheduler.model.states import State
 
+REMOVED = "its job was removed"
 DONE_EARLIER = "in an earlier run"
 
 
@@ -20,6 +21,7 @@ class Evidence:
 
     run: DagRun
     is_over: bool
+    was_stopped: bool = False
     # This is None if the log of the nodes is a later run's.
     attempts: Mapping[str, Attempt] | None
     done_earlier: Set[str] = frozenset()  # The nodes that its rescue file let it skip.
@@ -64,7 +66,10 @@ def _node(name: str, node: Node | None, evidence: Evidence) -> DagNode:
 
     state, note = _outcome(name, node, attempt, evidence)
     number = attempt.number if attempt else 0
-    if name in run.failed and state is not State.FAILED:
+    if "JOB_ABORTED" in run.failed.get(name, ""):
+        # DAGMan counts a removed job as a failure, even if the whole DAG was stopped.
+        state, note = (State.CANCELLED, "") if evidence.was_stopped else (State.FAILED, REMOVED)
+    elif name in run.failed and state is not State.FAILED:
         state, note = State.FAILED, run.failed[name]
     elif evidence.is_over and state is not State.DRAFT and not state.is_final:
         state, note = State.CANCELLED, ""

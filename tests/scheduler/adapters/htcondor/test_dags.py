@@ -232,6 +232,14 @@ def test_state_of_a_node_follows_its_scripts_retries_and_tasks(project):
     assert project.progress(text, "running").problem == "ERROR: submit attempt failed"
 
 
+def test_removed_node_has_failed_unless_the_whole_dag_was_stopped(project):
+    why = "  Error: HTCondor reported ULOG_JOB_ABORTED event for job proc (11.0.0)"
+    log = dagman_log(10, logged_submit("A", 11), "Node Name: A", why)
+    project.write({"d.dag.nodes.log": submitted(11, "A") + event(9, 11), "d.dag.dagman.out": log})
+    assert project.states(jobs("A"), "failed") == {"A": "failed its job was removed"}
+    assert project.states(jobs("A"), "cancelled") == {"A": "cancelled"}
+
+
 def test_logs_of_another_run_are_not_taken_for_this_one(project):
     log = dagman_log(10, logged_submit("A", 11))
     project.write({"d.dag.nodes.log": submitted(11, "A") + ended(11, 3), "d.dag.dagman.out": log})

@@ -49,6 +49,9 @@ def test_built_in_templates_are_in_the_schedulers_own_words(jobdeck, scheduler):
         job = jobdeck.new_job(template=template, cluster=scheduler, values=values.get(template, {}))
         preview = jobdeck.htmx.get(page_of(job, "script/")).context["preview"]
         assert (preview.problem, preview.reading.warnings, preview.foreign) == ("", (), None)
+        if job.is_dag:  # Its nodes ask for their resources in their own submit file.
+            assert preview.checks.findings == []
+            continue
         limit = job.options.time_limit_seconds or preview.reading.asked.time_limit_seconds
         if template == "dag":  # Its nodes have submit files of their own.
             continue

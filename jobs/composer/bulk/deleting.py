@@ -8,14 +8,13 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from jobs.clusters.config import registry
-from jobs.composer import selectors
-from jobs.composer.bulk.plans import BEING_DELETED, SUBMITTED_MEANWHILE, Plan
+from jobs.composer.bulk import plans
+from jobs.composer.bulk.plans import BEING_DELETED, GONE, SUBMITTED_MEANWHILE, Plan
 from jobs.composer.jobs import deletion
 from jobs.composer.models import Job, MadeDirectory, Prerequisite, Run
 from jobs.composer.projects import disk_use
 from jobs.composer.projects.disk_use import Place
 from jobs.pages import changes
-from scheduler.model.errors import NotFound
 from scheduler.transports.files import parents_within
 from scheduler.workspace.disk_use import DiskUse
 
@@ -88,19 +87,18 @@ def perform(user: User, planned: Plan, with_files: Collection[int]) -> Plan:
     All are marked before a worker begins, because a directory is removed only if every job that
     runs in it is marked.
     """
+    present = plans.lock(user, planned)
 
     def why_not_now(job: Job) -> str:
-        try:
-            present = selectors.lock(job)
-        except NotFound as problem:
-            return str(problem)
-        is_same = present.current_run_id == job.current_run_id
-        return _why_not(present) or ("" if is_same else SUBMITTED_MEANWHILE)
+        if job.pk not in present:
+            return GONE
+        is_same = present[job.pk].current_run_id == job.current_run_id
+        return _why_not(present[job.pk]) or ("" if is_same else SUBMITTED_MEANWHILE)
 
-    done = planned.narrowed(why_not_now, sorted(planned.jobs, key=lambda job: job.pk))
-    removable = files_of(user, done.jobs).removable
-    for job in done.jobs:
-        deletion.delete_later(job, files=job.pk in with_files and job.pk in removable)
+    done = planned.narrowed(why_not_now)
+    removed = files_of(user, done.jobs).removable.keys() & with_files
+    deletion.delete_later([job for job in done.jobs if job.pk in removed], files=True)
+    deletion.delete_later([job for job in done.jobs if job.pk not in removed], files=False)
     changes.announce(changes.JOBS, user=user.pk)
     return done
 

@@ -3,6 +3,7 @@
 from django.contrib.auth.models import User
 from django.db import transaction
 
+from jobs.composer.bulk import plans
 from jobs.composer.bulk.plans import GONE, Plan
 from jobs.composer.jobs import editing
 from jobs.composer.models import Job, Project
@@ -16,7 +17,7 @@ def plan_archive(chosen: Plan, *, archived: bool) -> Plan:
 
 @transaction.atomic
 def archive(user: User, planned: Plan, *, archived: bool) -> Plan:
-    present = _lock(user, planned)
+    present = plans.lock(user, planned)
     done = planned.narrowed(
         lambda job: _why_not_archive(present[job.pk], archived) if job.pk in present else GONE
     )
@@ -26,7 +27,7 @@ def archive(user: User, planned: Plan, *, archived: bool) -> Plan:
 
 @transaction.atomic
 def move(user: User, planned: Plan, project: Project | None) -> Plan:
-    present = _lock(user, planned)
+    present = plans.lock(user, planned)
     done = planned.narrowed(lambda job: "" if job.pk in present else GONE)
     _update(user, done, project=project and grouping.get(user, project.pk))
     return done
@@ -36,15 +37,6 @@ def _why_not_archive(job: Job, archived: bool) -> str:
     if job.is_archived == archived:
         return "The job is archived already." if archived else "The job is not archived."
     return editing.why_not_archive(job) if archived else ""
-
-
-def _lock(user: User, planned: Plan) -> dict[int, Job]:
-    """Lock the planned jobs, and return them as they are now."""
-    grouping.lock(user)
-    jobs = Job.objects.filter(pk__in=[job.pk for job in planned.jobs]).order_by("pk")
-    list(jobs.select_for_update(no_key=True).values_list("pk"))
-    present = jobs.select_related("current_run").defer("current_run__script_text")
-    return {job.pk: job for job in present}
 
 
 def _update(user: User, plan: Plan, **values: object) -> None:

@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 
 from jobs.composer import selectors
 from jobs.composer.models import Job
+from jobs.composer.projects import grouping
 from scheduler.model.errors import TooLarge
 
 MAX_JOBS = 1000
@@ -57,6 +58,15 @@ def of_keys(user: User, keys: Collection[int]) -> Plan:
 def of_matching(jobs: QuerySet[Job]) -> Plan:
     _refuse_if_too_many(jobs.count())
     return Plan(list(jobs))
+
+
+def lock(user: User, planned: Plan) -> dict[int, Job]:
+    """Lock the planned jobs, and return them as they are now."""
+    grouping.lock(user)
+    jobs = Job.objects.filter(pk__in=[job.pk for job in planned.jobs]).order_by("pk")
+    list(jobs.select_for_update(no_key=True).values_list("pk"))
+    present = jobs.select_related("current_run").defer("current_run__script_text")
+    return {job.pk: job for job in present}
 
 
 def _refuse_if_too_many(count: int) -> None:

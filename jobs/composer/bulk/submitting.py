@@ -14,7 +14,9 @@ from jobs.composer.models import Job, Prerequisite
 from jobs.composer.runs import submission
 from jobs.pages.graphs.graph import CONDITIONS
 from scheduler.model.dependencies import After
-from scheduler.model.errors import ClusterError, Conflict
+from scheduler.model.errors import ClusterError, Conflict, TooLarge
+
+MAX_JOBS = 200  # The request stores a run for each job, which takes some milliseconds.
 
 
 def plan(chosen: Plan) -> Plan:
@@ -37,7 +39,13 @@ def plan(chosen: Plan) -> Plan:
         submitted.add(job.pk)
         return ""
 
-    return chosen.narrowed(why_not, _in_order(chosen.jobs, conditions))
+    planned = chosen.narrowed(why_not, _in_order(chosen.jobs, conditions))
+    if len(planned.jobs) > MAX_JOBS:
+        raise TooLarge(
+            f"At most {MAX_JOBS} jobs are submitted together, and these are "
+            f"{len(planned.jobs):,}. Choose fewer."
+        )
+    return planned
 
 
 def perform(planned: Plan) -> Plan:

@@ -3,6 +3,7 @@
 A job that the scheduler still has is stopped first, if its cluster is configured.
 """
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 from django.db import transaction
@@ -57,7 +58,7 @@ def delete(job: Job, *, files: bool) -> None:
         ):  # A run on a cluster that was removed can be neither stopped nor waited for.
             stopping.stop_following(job)
         has_begun = bool(_refuse_unless_idle(selectors.lock(job)).deletion)
-        _mark_for_deletion(job, files)
+        _mark_for_deletion([job], files)
         made = _made_folders(job) if files else []
     try:
         folders = _removable(job, made)
@@ -85,13 +86,15 @@ def delete(job: Job, *, files: bool) -> None:
 @transaction.atomic
 def stop_then_delete(job: Job, *, files: bool) -> None:
     stopping.stop_job(selectors.lock(job))
-    delete_later(job, files=files)
+    delete_later([job], files=files)
 
 
-def delete_later(job: Job, *, files: bool) -> None:
-    """Leave the deletion to a worker. The caller must have locked the job."""
-    _mark_for_deletion(job, files)
-    enqueue(Task.FINISH_DELETION, job.pk)
+def delete_later(jobs: Sequence[Job], *, files: bool) -> None:
+    """Leave the deletions to workers. The caller must have locked the jobs."""
+    if jobs:
+        _mark_for_deletion(jobs, files)
+    for job in jobs:
+        enqueue(Task.FINISH_DELETION, job.pk)
 
 
 def resume(cluster: Cluster) -> None:
@@ -137,12 +140,14 @@ def finish(job_id: int) -> None:
         auditing.settle(Work(WorkKind.DELETION, job_id), Outcome.REFUSED, str(problem))
 
 
-def _mark_for_deletion(job: Job, files: bool) -> None:
-    """Mark the job, so that it cannot be submitted and its deletion survives a crash."""
+def _mark_for_deletion(jobs: Sequence[Job], files: bool) -> None:
+    """Mark the jobs, so that they cannot be submitted and their deletion survives a crash."""
     deletion = Job.Deletion.FILES if files else Job.Deletion.RECORD
-    Job.objects.filter(pk=job.pk).update(deletion=deletion, problem="")
-    subject = audit_subjects.of_pending_work(job, Work(WorkKind.DELETION, job.pk))
-    auditing.requested("Delete job", [subject], "With its files" if files else "")
+    Job.objects.filter(pk__in=[job.pk for job in jobs]).update(deletion=deletion, problem="")
+    subjects = [
+        audit_subjects.of_pending_work(job, Work(WorkKind.DELETION, job.pk)) for job in jobs
+    ]
+    auditing.requested("Delete job", subjects, "With its files" if files else "")
 
 
 def _refuse_unless_idle(job: Job) -> Job:

@@ -62,7 +62,7 @@ def move(request: UserRequest) -> HttpResponse:
         result = organising.move(user, _shown(request), project)
         report = _report("Moved {jobs}.", result)
     audit_subjects.record_move(result.jobs, project)
-    if name:
+    if name and "stay" not in request.POST:  # The list's filter does not have the project yet.
         messages.info(request, report)
         return go_to(request, project.get_absolute_url())
     return _finished(report)

@@ -149,6 +149,16 @@ def test_stop_of_all_that_match_keeps_to_the_project(jobdeck):
     jobdeck.take_messages()
 
 
+def test_too_many_submits_are_refused_before_any_is_made(jobdeck):
+    jobs = (Job(owner=jobdeck.user, cluster="local", script="a.sh") for _ in range(201))
+    Job.objects.bulk_create(jobs)
+
+    answer = jobdeck.request("POST", "job-actions", {"action": "submit", "filter": {}})
+
+    assert answer.status_code == 413
+    assert not Run.objects.exists()
+
+
 def test_api_refuses_an_order_that_is_not_clear(jobdeck):
     for order in (
         {"action": "delete"},
